@@ -1,0 +1,1 @@
+"""The cloud manager: accounts, the broker and the sync worker."""

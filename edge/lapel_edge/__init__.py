@@ -1,0 +1,1 @@
+"""The hub: hearing, seeing, the uplink and the `lapel` command."""

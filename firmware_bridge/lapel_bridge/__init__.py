@@ -1,0 +1,1 @@
+"""Device bytes in; timed audio and frames out."""

@@ -1,0 +1,1 @@
+"""Long-term memory for AI pins and glasses, on a hub you own."""

@@ -1,0 +1,37 @@
+"""Errors that a user can act on. Each message is one line and says what to do next."""
+
+
+class LapelError(Exception):
+    """The base of every error that Lapel raises on purpose."""
+
+
+class InputError(LapelError, ValueError):
+    """What was handed in cannot be used: empty text, a corrupt file, an unknown kind."""
+
+
+class NotFoundError(LapelError, LookupError):
+    """No memory has that id."""
+
+
+class SettingsError(LapelError):
+    """A setting is unknown or has a value that cannot be used."""
+
+
+class LockedError(LapelError):
+    """The key or passphrase is missing or wrong. Nothing was changed."""
+
+
+class StoreError(LapelError):
+    """The store cannot be opened or written."""
+
+
+class NewerVersionError(StoreError):
+    """The data comes from a later release of Lapel. Nothing was changed."""
+
+
+class ModelError(LapelError):
+    """A model could not be fetched, loaded or run."""
+
+
+class SyncError(LapelError):
+    """Pairing or syncing did not complete. Nothing is lost: try again."""

@@ -1,0 +1,1 @@
+"""The gate: nothing is stored before secrets are masked and privacy is judged."""

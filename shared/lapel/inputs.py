@@ -1,0 +1,54 @@
+"""What a memory takes in: turns of speech, sightings and documents."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+ME = "me"
+"""The speaker who wears the device."""
+
+UNKNOWN = "unknown"
+"""A speaker who has not been identified, and so may be the wearer."""
+
+
+class Origin(StrEnum):
+    """How a text reached the hub. Speech recognition and OCR garble; typing does not."""
+
+    TYPED = "typed"
+    HEARD = "heard"
+    SEEN = "seen"
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """Something that one speaker said or typed.
+
+    `at` is the capture time, with its time zone; it defaults to now. `ref` is the caller's own
+    name for the turn, and comes back in the `refs` of every record that rests on it.
+    """
+
+    text: str
+    speaker: str = ME
+    at: datetime | None = None
+    ref: str | None = None
+    origin: Origin = Origin.TYPED
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A camera frame that was kept, with the text read from it, one line per line."""
+
+    text: str = ""
+    at: datetime | None = None
+    ref: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text to keep as a resource. With a `speaker`, it is also read as that person's words."""
+
+    text: str
+    title: str
+    speaker: str | None = None
+    at: datetime | None = None
+    ref: str | None = None

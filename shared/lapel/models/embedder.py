@@ -1,0 +1,87 @@
+"""Sentence and word-piece vectors from a BERT-like model, on ONNX Runtime."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapel.errors import ModelError
+from lapel.models.cache import fetch, find
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+Vector = NDArray[np.float32]
+
+MAX_PIECES = 256
+_ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    vector: Vector
+    """The whole text's vector, of length one."""
+    pieces: Vector
+    """One vector in context for each word piece."""
+    offsets: list[tuple[int, int]]
+    """The characters of the text that each piece covers."""
+
+
+class Embedder:
+    """Loads its model on first use. Safe to share between threads."""
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        # The gate, the reasoner and the index all want the same sentence within moments.
+        self.encode = lru_cache(maxsize=256)(self._encode)
+
+    def embed(self, text: str) -> Vector:
+        return self.encode(text).vector
+
+    def _encode(self, text: str) -> Encoded:
+        # One text at a time: an int8 model scales by the batch, so company would alter a vector.
+        tokens = self._tokenizer.encode(text)
+        ids = np.array([tokens.ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        states = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        mean = states.mean(axis=0)
+        return Encoded(mean / np.linalg.norm(mean), states[1:-1], tokens.offsets[1:-1])
+
+    @cached_property
+    def _tokenizer(self) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(str(fetch(self.model, "tokenizer.json")))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MAX_PIECES)
+        return tokenizer
+
+    @cached_property
+    def _session(self) -> "InferenceSession":
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # Spinning threads would take the cores that Whisper needs.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        return onnxruntime.InferenceSession(self._onnx_file(), options, ["CPUExecutionProvider"])
+
+    @cached_property
+    def _inputs(self) -> list[str]:
+        return [each.name for each in self._session.get_inputs()]
+
+    def _onnx_file(self) -> Path:
+        for name in _ONNX_FILES:
+            if path := find(self.model, name):
+                return path
+        raise ModelError(f"The text model {self.model} has none of {', '.join(_ONNX_FILES)}")
+
+
+@cache
+def load_embedder(model: str) -> Embedder:
+    """The process's one embedder for this model."""
+    return Embedder(model)

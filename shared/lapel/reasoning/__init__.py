@@ -1,0 +1,1 @@
+"""Reasoners read turns and say what in them is worth remembering."""

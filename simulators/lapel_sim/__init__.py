@@ -1,0 +1,1 @@
+"""Devices that speak the real bytes, scenarios for them, and the demo."""

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from lapel.models.embedder import load_embedder
+from lapel.settings import ENGLISH_TEXT_MODEL
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """The hub's folder, away from the user's own memories and keys."""
+    monkeypatch.setenv("LAPEL_HOME", str(tmp_path / "home"))
+    for name in ("LAPEL_KEY_FILE", "LAPEL_PASSPHRASE"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    return load_embedder(ENGLISH_TEXT_MODEL)
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Call with a reason when a program that a test needs is not installed."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
