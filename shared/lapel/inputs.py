@@ -11,6 +11,10 @@ UNKNOWN = "unknown"
 """A speaker who has not been identified, and so may be the wearer."""
 
 
+ASSISTANT = "assistant"
+"""A model that talks with the wearer. Its words are kept, and never become facts."""
+
+
 class Origin(StrEnum):
     """How a text reached the hub. Speech recognition and OCR garble; typing does not."""
 

@@ -25,6 +25,16 @@ class Author(StrEnum):
     LLM = "llm"
 
 
+class Role(StrEnum):
+    """What a source did for the record that rests on it."""
+
+    STATES = "states"
+    REPEATS = "repeats"
+    """It said again what was known, and lent the record none of its words."""
+    EXPLAINS = "explains"
+    """It was needed to understand the statement, as the name behind a pronoun is."""
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     """The characters `start:end` of the record `id`, on which another record rests."""
@@ -32,8 +42,10 @@ class Source:
     id: str
     start: int = 0
     end: int = 0
-    repeat: bool = False
-    """The source only said again what was known, and lent the record none of its words."""
+    role: Role = Role.STATES
+
+    def overlaps(self, start: int, end: int) -> bool:
+        return self.start < end and start < self.end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +67,7 @@ class Record:
     """Its own `ref` and that of each source; filled in when the record is read."""
     sources: tuple[Source, ...] = ()
     valid_from: datetime | None = None
-    """The latest time at which the fact was stated, if that is after `at`."""
+    """When the fact is first known to have held, if that is before `at`."""
     valid_until: datetime | None = None
     replaced_by: str | None = None
     version: int = 1

@@ -37,6 +37,8 @@ class ModelSettings(_Section):
 class Settings(_Section):
     language: str = "en"
     timezone: str | None = None
+    sync_unjudged: bool = False
+    """Whether turns in a language that the gate cannot judge may sync."""
     models: ModelSettings = ModelSettings()
 
     @field_validator("timezone")

@@ -1,0 +1,70 @@
+"""The durable queue of records that a reasoner has yet to read."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from lapel.store.database import Database
+from lapel.store.rows import micros
+
+_FIRST_RETRY = timedelta(seconds=30)
+_MOST_DOUBLINGS = 7
+_LONGEST_WAIT = _FIRST_RETRY * 2**_MOST_DOUBLINGS
+_NUMBERS = "SELECT n FROM records WHERE id IN (SELECT value FROM json_each(?))"
+
+
+class Stage(StrEnum):
+    LOCAL = "local"
+    LLM = "llm"
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    waiting: int
+    failing: int
+    error: str | None
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, ids: Iterable[str], stage: Stage = Stage.LOCAL) -> None:
+        sql = f"INSERT OR REPLACE INTO jobs (stage, n) SELECT ?, n FROM ({_NUMBERS})"
+        self._database.run(sql, stage, json.dumps(list(ids)))
+
+    def due(self, stage: Stage, now: datetime, limit: int) -> list[int]:
+        """Row numbers of waiting records, all of one conversation, in the order of capture."""
+        # A retry that is further off than any back-off was set by a clock that ran ahead.
+        ready = "stage = ? AND not_before NOT BETWEEN ? AND ?"
+        when = (stage, micros(now) + 1, micros(now + _LONGEST_WAIT))
+        tables = "jobs CROSS JOIN records USING (n)"
+        first = self._database.rows(
+            f"SELECT conversation, scope FROM {tables} WHERE {ready} ORDER BY n LIMIT 1", *when
+        )
+        if not first:
+            return []
+        return self._database.column(
+            f"SELECT n FROM {tables} WHERE {ready} AND conversation IS ? AND scope = ? "
+            "ORDER BY at, n LIMIT ?",
+            *(*when, *first[0], limit),
+        )
+
+    def finish(self, ids: Iterable[str], stage: Stage) -> int:
+        """How many of them were still waiting: another process may have done the work."""
+        sql = f"DELETE FROM jobs WHERE stage = ? AND n IN ({_NUMBERS}) RETURNING n"
+        return len(self._database.rows(sql, stage, json.dumps(list(ids))))
+
+    def postpone(self, ids: Iterable[str], stage: Stage, now: datetime, error: str) -> None:
+        self._database.run(
+            "UPDATE jobs SET not_before = ? + (? << min(attempts, ?)), attempts = attempts + 1, "
+            f"error = ? WHERE stage = ? AND n IN ({_NUMBERS})",
+            *(micros(now), _FIRST_RETRY // timedelta(microseconds=1), _MOST_DOUBLINGS),
+            *(error, stage, json.dumps(list(ids))),
+        )
+
+    def backlog(self) -> Backlog:
+        sql = "SELECT count(DISTINCT n), count(error), max(error) FROM jobs"
+        return Backlog(*self._database.rows(sql)[0])

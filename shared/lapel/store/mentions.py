@@ -1,0 +1,64 @@
+"""The graph's index: which facts name which entities."""
+
+import re
+from enum import StrEnum
+
+from lapel.inputs import ME
+from lapel.kinds import Fact
+from lapel.records import Record
+from lapel.store.database import Database
+
+_LEADING = re.compile(r"^(?:the|a|an|my|our)\s+")
+
+
+class Part(StrEnum):
+    SUBJECT = "subject"
+    ALIAS = "alias"
+    OBJECT = "object"
+
+
+def entity_key(name: str) -> str:
+    """The form under which "The Book Club" and "my book club" are one entity."""
+    key = _LEADING.sub("", " ".join(name.casefold().replace("’", "'").split()))
+    return ME if key == "[me]" else key
+
+
+class Mentions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def replace(self, n: int, record: Record) -> None:
+        fact = record.fields
+        if not isinstance(fact, Fact):
+            return
+        names = {
+            Part.SUBJECT: fact.subject,
+            Part.ALIAS: fact.alias,
+            Part.OBJECT: fact.object if fact.object_type else "",
+        }
+        self._database.run("DELETE FROM mentions WHERE n = ?", n)
+        self._database.run_many(
+            "INSERT INTO mentions VALUES (?, ?, ?, ?)",
+            ((entity_key(name), part, n, fact.predicate) for part, name in names.items() if name),
+        )
+
+    def of(self, name: str, part: Part, predicate: str | None = None, limit: int = -1) -> list[int]:
+        """The row numbers of the facts in which the entity plays this part, latest first."""
+        return self._database.column(
+            "SELECT n FROM mentions WHERE entity = ? AND part = ? "
+            "AND predicate = coalesce(?, predicate) ORDER BY n DESC LIMIT ?",
+            entity_key(name),
+            part,
+            predicate,
+            limit,
+        )
+
+    def beside(self, name: str, part: Part, other_part: Part) -> set[str]:
+        """The entities that play `other_part` in the facts where this one plays `part`."""
+        return set(
+            self._database.column(
+                "SELECT other.entity FROM mentions AS this JOIN mentions AS other USING (n) "
+                "WHERE this.entity = ? AND this.part = ? AND other.part = ?",
+                *(entity_key(name), part, other_part),
+            )
+        )

@@ -1,0 +1,19 @@
+-- What only the hub holds.
+
+CREATE TABLE secrets (
+    id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
+    sealed BLOB NOT NULL
+) WITHOUT ROWID;
+
+-- Keyed hashes of each value that an entry has had, by which the gate knows it again.
+CREATE TABLE fingerprints (
+    fingerprint BLOB NOT NULL,
+    id TEXT NOT NULL REFERENCES secrets ON DELETE CASCADE,
+    PRIMARY KEY (id, fingerprint)
+) WITHOUT ROWID;
+
+-- Kept when the entry is forgotten: it says that a value was shown, and nothing of the value.
+CREATE TABLE reveals (
+    id TEXT NOT NULL,
+    at INTEGER NOT NULL
+);

@@ -1,0 +1,101 @@
+-- What the hub and every replica of it hold. Times are microseconds since 1970, in UTC.
+
+CREATE TABLE meta (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE records (
+    n INTEGER PRIMARY KEY AUTOINCREMENT,  -- local to this store; never reused
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    event_type TEXT,
+    speaker TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    utc_offset INTEGER NOT NULL,  -- seconds
+    private INTEGER NOT NULL,
+    conversation TEXT,
+    ref TEXT,
+    valid_from INTEGER,
+    valid_until INTEGER,
+    replaced_by TEXT,
+    version INTEGER NOT NULL,
+    redactions INTEGER NOT NULL,
+    author TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    fields TEXT NOT NULL,  -- the kind's own fields, as JSON, without those at their default
+    text TEXT NOT NULL
+);
+CREATE INDEX records_by_time ON records (at);
+CREATE INDEX records_by_kind ON records (kind, at);
+CREATE INDEX records_by_event ON records (event_type, at) WHERE event_type IS NOT NULL;
+CREATE INDEX records_by_conversation ON records (conversation, at) WHERE conversation IS NOT NULL;
+CREATE INDEX records_by_successor ON records (replaced_by) WHERE replaced_by IS NOT NULL;
+
+CREATE TABLE sources (
+    n INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    source TEXT NOT NULL,  -- an id, since a replica may get a record before its source
+    span_start INTEGER NOT NULL,
+    span_end INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    PRIMARY KEY (n, position)
+) WITHOUT ROWID;
+CREATE INDEX sources_by_source ON sources (source);
+
+CREATE TABLE history (
+    n INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    step INTEGER NOT NULL,
+    operation TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    author TEXT NOT NULL,
+    source TEXT,
+    text_before TEXT,  -- only if this step changed the text
+    PRIMARY KEY (n, step)
+) WITHOUT ROWID;
+
+-- Erased ids, so that nothing imports or syncs them again.
+CREATE TABLE tombstones (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- The latest change to each record that other replicas may know: the hub's outbox, and the
+-- cloud's change log. It holds ids alone; payloads are built when they are sent.
+CREATE TABLE changes (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    origin TEXT  -- the replica that it came from, or NULL if it was made here
+);
+
+-- Records that a reasoner has yet to read.
+CREATE TABLE jobs (
+    stage TEXT NOT NULL,
+    n INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    not_before INTEGER NOT NULL DEFAULT 0,
+    error TEXT,
+    PRIMARY KEY (n, stage)
+) WITHOUT ROWID;
+
+-- The rest is derived from the records, and can be rebuilt from them.
+
+CREATE VIRTUAL TABLE words USING fts5(
+    text, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+);
+INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
+
+CREATE TABLE vectors (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    n INTEGER NOT NULL UNIQUE REFERENCES records ON DELETE CASCADE,
+    vector BLOB NOT NULL  -- int8, from the model that `meta` names
+);
+CREATE TABLE unembedded (n INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE);
+
+-- The graph: which facts name which entities.
+CREATE TABLE mentions (
+    entity TEXT NOT NULL,
+    part TEXT NOT NULL,  -- subject, alias or object
+    n INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    predicate TEXT NOT NULL,
+    PRIMARY KEY (entity, part, n)
+) WITHOUT ROWID;
+CREATE INDEX mentions_by_record ON mentions (n);

@@ -1,0 +1,229 @@
+"""Records in, records out. Every write keeps the indexes, history and outbox in step."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from lapel.errors import InputError
+from lapel.kinds import Kind
+from lapel.models.embedder import Vector
+from lapel.records import Page, Record, Role, Source
+from lapel.store.database import Database, Schema
+from lapel.store.history import Cause, History
+from lapel.store.jobs import Jobs
+from lapel.store.mentions import Mentions
+from lapel.store.rows import COLUMNS, from_row, micros, to_row
+from lapel.store.selection import Selection
+from lapel.store.vectors import Vectors
+from lapel.store.words import Words
+
+Clock = Callable[[], datetime]
+system_clock: Clock = partial(datetime.now, UTC)
+
+_SQL = Path(__file__).parent / "schema"
+HUB_SCHEMA: Schema = [[_SQL / "records_1.sql", _SQL / "hub_1.sql"]]
+REPLICA_SCHEMA: Schema = [[_SQL / "records_1.sql", _SQL / "replica_1.sql"]]
+
+_SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_UNSCRUBBED = "unscrubbed"
+_VECTOR_MODEL = "vector_model"
+
+
+class Store:
+    def __init__(self, database: Database, clock: Clock = system_clock) -> None:
+        self.database = database
+        self.clock = clock
+        self.words = Words(database)
+        self.vectors = Vectors(database)
+        self.mentions = Mentions(database)
+        self.history = History(database)
+        self.jobs = Jobs(database)
+
+    def transaction(self, *, keep: bool = True) -> AbstractContextManager[None]:
+        return self.database.transaction(keep=keep)
+
+    def put(
+        self,
+        record: Record,
+        cause: Cause | None = None,
+        *,
+        vector: Vector | None = None,
+        origin: str | None = None,
+    ) -> Record:
+        """Add a record, or write the next version of one. Returns it with its version.
+
+        New text without a `vector` is embedded later, outside the transaction. `origin` names
+        the replica that the change came from, so that it is not sent back there.
+        """
+        with self.transaction():
+            n, old = self._find(record.id)
+            if old is None:
+                sql = f"INSERT INTO records ({COLUMNS}) VALUES ({_SLOTS}) RETURNING n"
+                n = self.database.value(sql, *to_row(record))
+            else:
+                record = replace(record, version=old.version + 1)
+                sql = f"UPDATE records SET ({COLUMNS}) = ({_SLOTS}) WHERE n = ?"
+                self.database.run(sql, *to_row(record), n)
+            self._index(n, old, record, vector)
+            if cause:
+                before = old.text if old and old.text != record.text else None
+                self.history.note(n, cause, self.clock(), before)
+            if old and record.redactions > old.redactions:
+                self.history.drop_texts(n)
+                self.set_meta(_UNSCRUBBED, "yes")
+            if record.may_sync or (old and old.may_sync):
+                self.note_change(record.id, origin)
+        return record
+
+    def remove(self, id: str, *, origin: str | None = None) -> None:
+        """Erase one record and leave a tombstone. What derives from it is the caller's concern."""
+        with self.transaction():
+            n, old = self._find(id)
+            if old:
+                self.words.replace(n, old, None)
+                self.database.run("DELETE FROM records WHERE n = ?", n)
+                self.set_meta(_UNSCRUBBED, "yes")
+            self.database.run("INSERT OR IGNORE INTO tombstones VALUES (?)", id)
+            if old is None or old.may_sync:
+                self.note_change(id, origin)
+
+    def note_change(self, id: str, origin: str | None = None) -> None:
+        self.database.run("INSERT OR REPLACE INTO changes (id, origin) VALUES (?, ?)", id, origin)
+
+    def scrub(self) -> bool:
+        """Clear what erasures left in the index and the log. False if it has to be tried again."""
+        if self.meta(_UNSCRUBBED) is None:
+            return True
+        with self.transaction():
+            self.words.rewrite()
+            self.set_meta(_UNSCRUBBED, "log")
+        if not self.database.empty_log():
+            return False
+        # Unless something else was erased meanwhile.
+        self.database.run("DELETE FROM meta WHERE key = ? AND value = 'log'", _UNSCRUBBED)
+        return True
+
+    def get(self, id: str) -> Record | None:
+        return self._find(id)[1]
+
+    def get_all(self, ids: Iterable[str]) -> list[Record]:
+        return self.where(f"id {_LISTED}", json.dumps(list(ids)))
+
+    def numbered(self, numbers: Iterable[int]) -> dict[int, Record]:
+        """Records by the row numbers that the indexes give, in the order of capture."""
+        return self._load(f"n {_LISTED} ORDER BY at, n", json.dumps(list(numbers)))
+
+    def where(self, condition: str, *parameters: object) -> list[Record]:
+        """The records that meet a SQL condition, in the order of capture."""
+        return list(self._load(f"{condition} ORDER BY at, n", *parameters).values())
+
+    def select(self, selection: Selection) -> list[Record]:
+        condition, parameters = selection.sql()
+        return self.where(condition, *parameters)
+
+    def page(self, selection: Selection, limit: int, cursor: str | None = None) -> Page:
+        condition, parameters = selection.sql()
+        if cursor:
+            condition += " AND (at, n) < (?, ?)"
+            parameters.extend(_position(cursor))
+        found = self._load(f"{condition} ORDER BY at DESC, n DESC LIMIT ?", *parameters, limit + 1)
+        items = list(found.values())[:limit]
+        if len(found) <= limit:
+            return Page(items, None)
+        return Page(items, f"{micros(items[-1].at)}_{list(found)[limit - 1]}")
+
+    def counts(self, selection: Selection) -> dict[Kind, int]:
+        condition, parameters = selection.sql()
+        sql = f"SELECT kind, count(*) FROM records WHERE {condition} GROUP BY kind"
+        found: dict[str, int] = dict(self.database.rows(sql, *parameters))
+        return {kind: found.get(kind, 0) for kind in Kind}
+
+    def dependents(self, *ids: str) -> list[Record]:
+        """The records that name any of these as a source."""
+        return self.where(f"n IN (SELECT n FROM sources WHERE source {_LISTED})", json.dumps(ids))
+
+    def containing(self, pattern: re.Pattern[str]) -> list[Record]:
+        """The records with a match in their text, fields, speaker or history. Reads them all."""
+        sql = (
+            "SELECT n, concat_ws(char(10), text, fields, speaker, "
+            "(SELECT group_concat(text_before, char(10)) FROM history WHERE n = records.n)) "
+            "FROM records WHERE n > ? ORDER BY n LIMIT 1000"
+        )
+        matching, last = list[int](), 0
+        while rows := self.database.rows(sql, last):
+            matching.extend(n for n, text in rows if pattern.search(text))
+            last = rows[-1][0]
+        return list(self.numbered(matching).values())
+
+    def is_erased(self, id: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM tombstones WHERE id = ?", id))
+
+    def has_known(self, id: str) -> bool:
+        sql = "SELECT 1 FROM records WHERE id = ?"
+        return bool(self.database.value(sql, id)) or self.is_erased(id)
+
+    def meta(self, key: str) -> str | None:
+        value: str | None = self.database.value("SELECT value FROM meta WHERE key = ?", key)
+        return value
+
+    def set_meta(self, key: str, value: str) -> None:
+        self.database.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+
+    @property
+    def vector_model(self) -> str | None:
+        return self.meta(_VECTOR_MODEL)
+
+    def use_vector_model(self, model: str) -> None:
+        """Vectors of two models mean nothing to each other, so a change drops the old ones."""
+        if self.vector_model != model:
+            with self.transaction():
+                self.vectors.clear()
+                self.set_meta(_VECTOR_MODEL, model)
+
+    def _index(self, n: int, old: Record | None, new: Record, vector: Vector | None) -> None:
+        if new.sources != (old.sources if old else ()):
+            self.database.run("DELETE FROM sources WHERE n = ?", n)
+            self.database.run_many(
+                "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?)",
+                ((n, at, s.id, s.start, s.end, s.role) for at, s in enumerate(new.sources)),
+            )
+        self.words.replace(n, old, new)
+        if old is None or old.fields != new.fields:
+            self.mentions.replace(n, new)
+        if old is None or old.text != new.text:
+            self.vectors.set(n, vector)
+
+    def _find(self, id: str) -> tuple[int, Record | None]:
+        return next(iter(self._load("id = ?", id).items()), (0, None))
+
+    def _load(self, clause: str, *parameters: object) -> dict[int, Record]:
+        rows = self.database.rows(f"SELECT n, {COLUMNS} FROM records WHERE {clause}", *parameters)
+        if not rows:
+            return {}
+        sources, refs = defaultdict(list), defaultdict(list)
+        for n, id, start, end, role, ref in self.database.rows(
+            "SELECT sources.n, source, span_start, span_end, role, ref "
+            f"FROM sources LEFT JOIN records ON id = source WHERE sources.n {_LISTED} "
+            "ORDER BY sources.n, position",
+            json.dumps([row[0] for row in rows]),
+        ):
+            sources[n].append(Source(id, start, end, Role(role)))
+            if ref is not None:
+                refs[n].append(ref)
+        return {row[0]: from_row(row[1:], tuple(sources[row[0]]), refs[row[0]]) for row in rows}
+
+
+def _position(cursor: str) -> list[int]:
+    at, _, n = cursor.partition("_")
+    if not all(
+        part.isascii() and part.isdigit() and len(part) < 19 for part in (at.removeprefix("-"), n)
+    ):
+        raise InputError("That cursor is not one that a page gave")
+    return [int(at), int(n)]
