@@ -1,0 +1,127 @@
+"""Checking what is handed in, and shaping it into records that have yet to pass the gate."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from lapel.errors import InputError
+from lapel.inputs import ME, UNKNOWN, Document, Origin, Sighting, Turn
+from lapel.kinds import Episode, EventType, Fields, Kind, Resource
+from lapel.records import Author, Record, new_id
+from lapel.settings import Settings
+from lapel.store.store import Clock
+
+MAX_TURN_LENGTH = 100_000
+MAX_DOCUMENT_LENGTH = 5_000_000
+MAX_NAME_LENGTH = 500
+SIGHTING_PREFIX = "Saw: "
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """Its text may still hold secrets, so it is never stored as it is."""
+
+    record: Record
+    origin: Origin
+
+
+def checked_text(text: object, what: str = "text", limit: int = MAX_TURN_LENGTH) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"The {what} must be a string, not {type(text).__name__}")
+    if len(text) > limit:
+        raise InputError(f"The {what} is longer than {limit:,} characters")
+    # SQLite cuts text at a NUL, and UTF-8 has no lone surrogates.
+    text = text.replace("\0", " ").encode(errors="replace").decode()
+    if not text.strip():
+        raise InputError(f"The {what} is empty")
+    return text
+
+
+@dataclass(frozen=True, slots=True)
+class Drafter:
+    settings: Settings
+    clock: Clock
+    key: bytes
+
+    def turns(self, given: str | Turn | Sequence[str | Turn]) -> list[Draft]:
+        seen: Counter[str] = Counter()
+        drafts = []
+        for each in [given] if isinstance(given, str | Turn) else _listed(given):
+            turn = Turn(each) if isinstance(each, str) else each
+            if not isinstance(turn, Turn):
+                raise InputError(f"Expected a str or a Turn, not {type(turn).__name__}")
+            fields, text = Episode(EventType.UTTERANCE), checked_text(turn.text)
+            record = self._record(Kind.EPISODIC, fields, text, turn.speaker, turn, seen)
+            drafts.append(Draft(record, turn.origin))
+        return drafts
+
+    def sighting(self, sighting: Sighting) -> Draft:
+        read = sighting.text.strip()
+        text = SIGHTING_PREFIX + checked_text(read) if read else "Saw a new view"
+        fields = Episode(EventType.SIGHTING)
+        record = self._record(Kind.EPISODIC, fields, text, UNKNOWN, sighting, Counter())
+        return Draft(record, Origin.SEEN)
+
+    def document(self, document: Document) -> Draft:
+        text = checked_text(document.text, "document", MAX_DOCUMENT_LENGTH)
+        fields = Resource(checked_text(document.title, "title", MAX_NAME_LENGTH), "document")
+        speaker = document.speaker or UNKNOWN
+        record = self._record(Kind.RESOURCE, fields, text, speaker, document, Counter())
+        return Draft(record, Origin.TYPED)
+
+    def part_id(self, whole: str, part: int) -> str:
+        return self._hash(f"{whole}/{part}")
+
+    def _record(
+        self,
+        kind: Kind,
+        fields: Fields,
+        text: str,
+        speaker: str,
+        given: Turn | Sighting | Document,
+        seen: Counter[str],
+    ) -> Record:
+        speaker = checked_text(speaker, "speaker", MAX_NAME_LENGTH).strip()
+        speaker = speaker.lower() if speaker.lower() in (ME, UNKNOWN) else speaker
+        ref = None if given.ref is None else checked_text(given.ref, "ref", MAX_NAME_LENGTH)
+        at = self._capture_time(given.at)
+        id = new_id()
+        if given.at is not None:
+            # The same input always gets the same id, so that taking it in twice adds nothing.
+            identity = self._hash(repr((kind.value, text, speaker, at.timestamp(), ref)))
+            seen[identity] += 1
+            id = self.part_id(identity, seen[identity])
+        return Record(
+            id=id,
+            kind=kind,
+            text=text,
+            fields=fields,
+            at=at,
+            speaker=speaker,
+            ref=ref,
+            author=Author.USER,
+        )
+
+    def _capture_time(self, at: datetime | None) -> datetime:
+        if at is None:
+            return self.clock().astimezone(self.settings.zone)
+        if not isinstance(at, datetime) or at.utcoffset() is None:
+            raise InputError("`at` must be a datetime with a time zone")
+        if not 1900 <= at.year <= 2200:
+            raise InputError(f"{at.date()} is not a capture time: use a year from 1900 to 2200")
+        # An offset tells where the wearer was, but UTC usually tells only how a clock is kept.
+        in_utc = self.settings.timezone and not at.utcoffset()
+        return at.astimezone(self.settings.zone) if in_utc else at
+
+    def _hash(self, text: str) -> str:
+        hashed = hashlib.blake2b(text.encode(), key=self.key, digest_size=8, person=b"input")
+        return hashed.hexdigest()
+
+
+def _listed(given: Sequence[str | Turn]) -> list[str | Turn]:
+    try:
+        return list(given)
+    except TypeError:
+        raise InputError(f"Expected text or turns, not {type(given).__name__}") from None

@@ -1,0 +1,173 @@
+"""The first commit of a write: drafts pass the gate, and are stored with a job to file them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from filelock import FileLock
+
+from lapel.drafts import Draft, Drafter
+from lapel.gate.masking import Caught, Masked, mask_secrets
+from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
+from lapel.gate.privacy import Judged, Privacy
+from lapel.gate.secrets import Line
+from lapel.inputs import Origin
+from lapel.kinds import EventType, Kind, Resource
+from lapel.models.embedder import Embedder, Vector
+from lapel.records import Record, new_id
+from lapel.redaction import Redactor, with_text
+from lapel.store import Selection, Store
+from lapel.text import passages
+from lapel.vault import Vault
+
+SILENCE = timedelta(minutes=5)
+"""A longer pause ends a conversation."""
+
+UNJUDGED = "unjudged"
+_LOOK_BACK = 4
+_LONGEST_CONVERSATION = 200  # turns; its summary is made anew with each call
+_BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
+
+
+@dataclass(frozen=True, slots=True)
+class Screened:
+    """A record whose secrets are masked, and those secrets."""
+
+    record: Record
+    origin: Origin
+    caught: Sequence[Caught] = field(default=(), repr=False)
+
+
+class Gate:
+    def __init__(
+        self, store: Store, vault: Vault, privacy: Privacy, embedder: Embedder, drafter: Drafter
+    ) -> None:
+        self._store = store
+        self._vault = vault
+        self._privacy = privacy
+        self._embedder = embedder
+        self._drafter = drafter
+        # One writer at a time, across processes, or it could miss the turn before its own.
+        self.lock = FileLock(f"{store.database.path}.lock", mode=0o600)
+
+    def admit_turns(self, drafts: Sequence[Draft]) -> list[str]:
+        """Returns the ids of those that were new."""
+        with self.lock:
+            drafts = [draft for draft in drafts if not self._store.has_known(draft.record.id)]
+            if not drafts:
+                return []
+            earlier = self._turns_before(drafts[0].record)
+            conversation = self._conversation_after(earlier)
+            # How the earlier turns came is not kept; they most likely came the same way.
+            drafts = [*(Draft(turn, drafts[0].origin) for turn in earlier), *drafts]
+            screened = self.screen(drafts, len(earlier))
+            new = [
+                replace(each, record=replace(each.record, conversation=conversation))
+                for each in screened[len(earlier) :]
+            ]
+            return self._admit(new, screened[: len(earlier)])
+
+    def admit_sightings(self, drafts: Sequence[Draft]) -> list[str]:
+        with self.lock:
+            unseen = {d.record.id: d for d in drafts if not self._store.has_known(d.record.id)}
+            screened = [self.screen([draft])[0] for draft in unseen.values()]
+            return self._admit(
+                [replace(s, record=replace(s.record, private=bool(s.caught))) for s in screened]
+            )
+
+    def admit_document(self, draft: Draft) -> list[str]:
+        """The whole text is masked before it is cut, so that no cut hides a secret."""
+        document = draft.record
+        assert isinstance(document.fields, Resource)
+        with self.lock:
+            heading = replace(draft, record=replace(document, text=document.fields.title))
+            title, body = self.screen([heading])[0], self.screen([draft])[0]
+            parts = []
+            for index, (start, end) in enumerate(passages(body.record.text)):
+                passage = replace(
+                    document,
+                    id=self._drafter.part_id(document.id, index),
+                    conversation=document.id,
+                    fields=replace(document.fields, title=title.record.text, passage=index),
+                )
+                caught = [each for each in body.caught if start <= each.position < end]
+                caught = [*title.caught, *caught] if index == 0 else caught
+                passage = with_text(passage, body.record.text[start:end])
+                parts.append(Screened(passage, draft.origin, caught))
+            return self._admit([p for p in parts if not self._store.has_known(p.record.id)])
+
+    def screen(self, drafts: Sequence[Draft], first_new: int = 0) -> list[Screened]:
+        lines = [Line(draft.record.text, draft.record.speaker, draft.origin) for draft in drafts]
+        masked = mask_secrets(lines, first_new, self._vault.known())
+        return [_screened(draft, result) for draft, result in zip(drafts, masked, strict=True)]
+
+    def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:
+        return self._privacy.judge(records, wearer_names(self._store) | (new_names or set()))
+
+    def keep_secrets(self, screened: Sequence[Screened], previous: Record | None = None) -> None:
+        for each in screened:
+            for caught in each.caught:
+                previous = self._vault.keep(caught.finding, each.origin, each.record, previous)
+
+    def hide_names(self, names: set[str]) -> None:
+        """A name that has just been learned may have been said before."""
+        if pattern := name_pattern(names):
+            public = [record for record in self._store.containing(pattern) if not record.private]
+            Redactor(self._store, spare_private=True).mask(public, pattern, NAME_MASK)
+
+    def _admit(self, new: Sequence[Screened], earlier: Sequence[Screened] = ()) -> list[str]:
+        records: list[Record] = []
+        vectors: list[Vector] = []
+        names, unjudged = set[str](), 0
+        for start in range(0, len(new), _BATCH):
+            judged = self.judge([each.record for each in new[start : start + _BATCH]], names)
+            records += judged.records
+            vectors += [self._embedder.embed(record.text) for record in judged.records]
+            names |= judged.new_names
+            unjudged += judged.unjudged
+
+        with self._store.transaction():
+            for record, vector in zip(records, vectors, strict=True):
+                self._store.put(record, vector=vector)
+            self._store.jobs.add(record.id for record in records)
+            earlier = [each for each in earlier if self._store.get(each.record.id)]
+            previous = self._last_secret(earlier)
+            self._mask_late(earlier)
+            self.keep_secrets([*earlier, *new], previous)
+            self.hide_names(names)
+            if unjudged:
+                self._store.set_meta(UNJUDGED, str(int(self._store.meta(UNJUDGED) or 0) + unjudged))
+        return [record.id for record in records]
+
+    def _mask_late(self, earlier: Sequence[Screened]) -> None:
+        """A bare number was stored as it came, and only now has "that is my PIN" followed."""
+        for each in earlier:
+            for caught in each.caught:
+                pattern = re.compile(rf"(?<![0-9A-Za-z]){re.escape(caught.written)}(?![0-9A-Za-z])")
+                if not pattern.search(self._store.get_all([each.record.id])[0].text):
+                    pattern = re.compile(re.escape(caught.written))
+                Redactor(self._store).mask([each.record], pattern, caught.finding.label.placeholder)
+
+    def _last_secret(self, earlier: Sequence[Screened]) -> Record | None:
+        for each in reversed(earlier):
+            dependents = self._store.dependents(each.record.id)
+            if entries := [record for record in dependents if record.kind is Kind.VAULT]:
+                return entries[-1]
+        return None
+
+    def _turns_before(self, turn: Record) -> list[Record]:
+        until = turn.at + timedelta(microseconds=1)
+        recent = Selection(event_type=EventType.UTTERANCE, since=turn.at - SILENCE, until=until)
+        return self._store.page(recent, _LOOK_BACK).items[::-1]
+
+    def _conversation_after(self, earlier: Sequence[Record]) -> str:
+        if earlier and (running := earlier[-1].conversation):
+            turns = Selection(conversation=running, event_type=EventType.UTTERANCE)
+            if self._store.counts(turns)[Kind.EPISODIC] < _LONGEST_CONVERSATION:
+                return running
+        return new_id()
+
+
+def _screened(draft: Draft, masked: Masked) -> Screened:
+    return Screened(with_text(draft.record, masked.text), draft.origin, masked.caught)

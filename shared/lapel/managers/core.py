@@ -1,0 +1,61 @@
+"""The core manager: two blocks of limited size, rendered from one record per fact."""
+
+from collections.abc import Sequence
+from dataclasses import fields as dataclass_fields
+from dataclasses import replace
+
+from lapel.errors import StoreError
+from lapel.gate.names import NAME_PREDICATE
+from lapel.kinds import Block, Fact, Kind
+from lapel.records import WEARER_SCOPE, Operation, Record
+from lapel.store import Selection, Store
+from lapel.store.history import Cause
+
+BLOCK_LENGTH = 5000
+_COMPACT_AT = 0.9 * BLOCK_LENGTH
+_COMPACT_TO = 0.7 * BLOCK_LENGTH
+_VITAL = (NAME_PREDICATE, "allergy")
+
+
+def block_facts(store: Store, block: Block, scope: str = WEARER_SCOPE) -> list[Record]:
+    facts = store.select(Selection(kinds=[Kind.CORE], scope=scope))
+    return [fact for fact in facts if fact.block is block]
+
+
+def render(facts: Sequence[Record]) -> str:
+    return "\n".join(fact.text for fact in facts)
+
+
+def compact(store: Store, scope: str) -> None:
+    """Make room in a block that is 90% full, by moving facts to private semantic memory."""
+    for block in Block:
+        before = block_facts(store, block, scope)
+        length = len(render(before))
+        if length < _COMPACT_AT:
+            continue
+        for fact in sorted(before, key=_worth):
+            if length <= _COMPACT_TO:
+                break
+            _move_out(store, fact)
+            length -= len(fact.text) + 1
+        _verify(store, before)
+
+
+def _worth(fact: Record) -> tuple[bool, int, float]:
+    """Names and allergies leave last; of the rest, what was said least and longest ago first."""
+    return fact.predicate in _VITAL, len(fact.sources), fact.at.timestamp()
+
+
+def _move_out(store: Store, fact: Record) -> None:
+    plain = Fact(**{each.name: getattr(fact.fields, each.name) for each in dataclass_fields(Fact)})
+    moved = replace(fact, kind=Kind.SEMANTIC, fields=plain, private=True)
+    store.put(moved, Cause(Operation.UPDATE, "moved out of core to make room"))
+
+
+def _verify(store: Store, before: Sequence[Record]) -> None:
+    """Raising here rolls the compaction back."""
+    after = {record.id: record for record in store.get_all(fact.id for fact in before)}
+    for fact in before:
+        kept = after.get(fact.id)
+        if kept is None or kept.text != fact.text or not kept.private or kept.outdated:
+            raise StoreError("Compacting core would have lost a fact, so it was undone")

@@ -1,0 +1,40 @@
+"""The episodic manager: conversations and commitments. The gate has stored the turns."""
+
+from dataclasses import replace
+
+from lapel.inputs import ME, UNKNOWN
+from lapel.kinds import Episode, EventType, Kind
+from lapel.managers.desk import Desk
+from lapel.managers.summaries import Group, Quote
+from lapel.reasoning.reading import Commitment
+from lapel.records import Operation, Record
+from lapel.store import Store
+
+
+def file_commitment(desk: Desk, commitment: Commitment) -> None:
+    stated = commitment.sources[0]
+    if any(r.event_type is EventType.COMMITMENT for r in desk.resting_on(stated, Episode)):
+        return
+    fields = Episode(EventType.COMMITMENT, due=commitment.due)
+    new = desk.draft(Kind.EPISODIC, commitment.text, fields, commitment.sources)
+    desk.put(replace(new, speaker=commitment.owner), Operation.ADD, "a commitment", stated)
+
+
+def summarise_conversation(store: Store, turn: Record) -> None:
+    assert turn.conversation
+    group = Group.load(store, turn.conversation, turn.scope)
+    quotes = group.quotes(store)
+    fields = Episode(
+        EventType.CONVERSATION,
+        title=group.title(quotes),
+        participants=tuple(dict.fromkeys(part.speaker for part in group.parts)),
+        ended=group.parts[-1].at,
+    )
+    alone = len(fields.participants) == 1
+    text = " ".join(quote.text if alone else _attributed(quote) for quote in quotes)
+    group.keep(store, Kind.EPISODIC, text, fields, quotes)
+
+
+def _attributed(quote: Quote) -> str:
+    who = {ME: "Me", UNKNOWN: "Someone"}.get(quote.part.speaker, quote.part.speaker)
+    return f"{who}: {quote.text}"

@@ -1,0 +1,111 @@
+"""Extractive titles and summaries: a few of the parts' own words, with the spans they quote."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lapel.kinds import Fields, Kind
+from lapel.records import Record, Source
+from lapel.redaction import Redactor, is_summary
+from lapel.stopwords import STOPWORDS
+from lapel.store import Selection, Store
+from lapel.text import opening
+
+_QUOTES = 3
+_QUOTE_LENGTH = 200
+_TITLE_WORDS = 4
+_PLACEHOLDER = re.compile(r"\[[^\]]*\]")
+_WORD = re.compile(r"[^\W\d_]{3,20}")
+_CHATTER = frozenset(
+    """
+    actually always anyway awesome cool definitely get glad going gonna good got great hello hey
+    hmm know let like lot maybe mean nice okay one really right said sounds sure thank thanks thing
+    things think today want way well wow yeah yes
+    """.split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    part: Record
+    source: Source
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.part.text[self.source.start : self.source.end].split())
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """A conversation or a document, as its summary may see it."""
+
+    parts: list[Record]
+    """Those that may sync, so that the summary may too; or all of them, if none may."""
+    summaries: list[Record]
+
+    @classmethod
+    def load(cls, store: Store, id: str, scope: str) -> "Group":
+        kinds = (Kind.EPISODIC, Kind.RESOURCE)
+        records = store.select(Selection(conversation=id, kinds=kinds, scope=scope))
+        parts = [record for record in records if not record.sources]
+        public = [part for part in parts if not part.private]
+        return cls(public or parts, [record for record in records if is_summary(record)])
+
+    def quotes(self, store: Store) -> list[Quote]:
+        """The openings of the parts that say most and are most typical, in their own order."""
+        vectors = store.vectors.of(part.id for part in self.parts)
+        centre = np.mean(list(vectors.values()), axis=0) if vectors else 0.0
+
+        def worth(part: Record) -> float:
+            typical = float(np.sum(vectors[part.id] * centre)) if part.id in vectors else 0.0
+            return (0.2 + typical) * min(len(_keywords(part.text)), 8)
+
+        best = {part.id for part in sorted(self.parts, key=worth, reverse=True)[:_QUOTES]}
+        return [
+            Quote(part, Source(part.id, *opening(part.text, _QUOTE_LENGTH)))
+            for part in self.parts
+            if part.id in best
+        ]
+
+    def title(self, quotes: Sequence[Quote]) -> str:
+        """The quoted words that the whole group uses most, with names ahead of other words."""
+        uses = Counter(word.lower() for part in self.parts for word in _keywords(part.text))
+        words: dict[str, str] = {}
+        for quote in quotes:
+            for word in _keywords(quote.text):
+                words.setdefault(word.lower(), word)
+        best = sorted(words, key=lambda w: -(uses[w] + words[w].istitle() + len(w) / 20))
+        title = ", ".join(word for key, word in words.items() if key in best[:_TITLE_WORDS])
+        return title[:1].upper() + title[1:] if title else "A few words"
+
+    def keep(
+        self, store: Store, kind: Kind, text: str, fields: Fields, quotes: Sequence[Quote]
+    ) -> None:
+        """Write the summary, in place of the one before. Summaries keep no history."""
+        first = self.parts[0]
+        new = Record(
+            kind=kind,
+            text=text,
+            fields=fields,
+            at=first.at,
+            private=first.private,
+            conversation=first.conversation,
+            sources=tuple(quote.source for quote in quotes),
+            scope=first.scope,
+        )
+        old = next((each for each in self.summaries if each.private == new.private), None)
+        for other in self.summaries:
+            if other is not old:
+                Redactor(store).erase(other.id)
+        if old is None:
+            store.put(new)
+        elif old.author is new.author and (old.text, old.fields) != (text, fields):
+            store.put(replace(old, text=text, fields=fields, at=new.at, sources=new.sources))
+
+
+def _keywords(text: str) -> list[str]:
+    words = _WORD.findall(_PLACEHOLDER.sub(" ", text))
+    return [w for w in words if w.lower() not in STOPWORDS and w.lower() not in _CHATTER]

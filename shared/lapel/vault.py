@@ -1,0 +1,146 @@
+"""The vault manager. A value is sealed under its own key, and only `reveal` opens it."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from cryptography.exceptions import InvalidTag
+
+from lapel.errors import InputError, NotFoundError, StoreError
+from lapel.gate.secrets import Finding, Known, Label, canonical
+from lapel.inputs import ME, Origin
+from lapel.keys import Keys, seal, unseal
+from lapel.kinds import Kind, Secret
+from lapel.records import Author, Operation, Record, Source
+from lapel.store import Store
+from lapel.store.history import Cause
+from lapel.store.rows import micros, moment
+
+
+@dataclass(frozen=True, slots=True)
+class Reveal:
+    id: str
+    at: datetime
+
+
+def label_named(name: str) -> Label:
+    for label in Label:
+        if label.casefold() == name.casefold():
+            return label
+    raise InputError(f"Unknown label {name!r}: use one of {', '.join(Label)}")
+
+
+class Vault:
+    def __init__(self, store: Store, keys: Keys) -> None:
+        self._store = store
+        self._database = store.database
+        self._keys = keys
+
+    def reveal(self, id: str) -> str:
+        """The entry's value. The reveal is on record before the value is returned."""
+        with self._store.transaction():
+            value = self._value(id)
+            self._database.run("INSERT INTO reveals VALUES (?, ?)", id, micros(self._store.clock()))
+        return value
+
+    def reveals(self) -> list[Reveal]:
+        rows = self._database.rows("SELECT id, at FROM reveals ORDER BY rowid")
+        return [Reveal(id, moment(at)) for id, at in rows]
+
+    def correct(self, id: str, value: str) -> Record:
+        """Replace a value, such as one that was misheard. The entry then counts as verified."""
+        if not value.strip():
+            raise InputError("The value is empty")
+        with self._store.transaction():
+            entry = self._entry(id)
+            self._seal(id, value)
+            return self._verify(entry, Cause(Operation.UPDATE, "value corrected", Author.USER))
+
+    def known(self) -> Known | None:
+        """Tells the gate whether a value is in the vault; None while the vault is empty."""
+        sql = "SELECT fingerprint, text FROM fingerprints JOIN records USING (id) ORDER BY n"
+        labels = {fingerprint: Label(text) for fingerprint, text in self._database.rows(sql)}
+        return (lambda value: labels.get(self._fingerprint(value))) if labels else None
+
+    def keep(
+        self, finding: Finding, origin: Origin, source: Record | None, previous: Record | None
+    ) -> Record:
+        """File a secret that the gate took out of `source`. `previous` is the entry before it."""
+        if finding.continues and previous:
+            before = self._value(previous.id)
+            gap = "" if before[-1:].isdigit() and finding.value[:1].isdigit() else " "
+            self._seal(previous.id, before + gap + finding.value)
+            return self._cite(previous, source, Operation.UPDATE, "its next part was given")
+        if entry := self._same(finding, origin):
+            if origin is Origin.TYPED and not entry.verified:
+                self._seal(entry.id, finding.value)
+                entry = self._verify(entry, Cause(Operation.UPDATE, "typed, and so verified"))
+            return self._cite(entry, source, Operation.NOOP, "repeated")
+
+        label = finding.label
+        entry = Record(
+            kind=Kind.VAULT,
+            text=label.value,
+            fields=Secret(label.value, label.sensitivity, origin, origin is Origin.TYPED),
+            at=source.at if source else self._store.clock(),
+            speaker=source.speaker if source else ME,
+            private=True,
+            conversation=source.conversation if source else None,
+            sources=(Source(source.id),) if source else (),
+        )
+        self._store.put(
+            entry, Cause(Operation.ADD, "a secret", source=source.id if source else None)
+        )
+        self._seal(entry.id, finding.value)
+        return entry
+
+    def _same(self, finding: Finding, origin: Origin) -> Record | None:
+        fingerprint = self._fingerprint(canonical(finding.value))
+        ids = self._database.column(
+            "SELECT id FROM fingerprints WHERE fingerprint = ?", fingerprint
+        )
+        for entry in self._store.get_all(ids):
+            # Typed passwords that differ only in case or punctuation are two passwords.
+            exact = origin is Origin.TYPED and entry.verified and not finding.value.isdigit()
+            if entry.text == finding.label and not (
+                exact and self._value(entry.id) != finding.value
+            ):
+                return entry
+        return None
+
+    def _cite(self, entry: Record, source: Record | None, how: Operation, why: str) -> Record:
+        entry = self._entry(entry.id)
+        if source is None or Source(source.id) in entry.sources:
+            return entry
+        cited = replace(entry, sources=(*entry.sources, Source(source.id)))
+        return self._store.put(cited, Cause(how, why, source=source.id))
+
+    def _verify(self, entry: Record, cause: Cause) -> Record:
+        assert isinstance(entry.fields, Secret)
+        return self._store.put(replace(entry, fields=replace(entry.fields, verified=True)), cause)
+
+    def _entry(self, id: str) -> Record:
+        entry = self._store.get(id)
+        if entry is None or entry.kind is not Kind.VAULT:
+            raise NotFoundError(f"The vault has no entry {id!r}: see `lapel vault list`")
+        return entry
+
+    def _value(self, id: str) -> str:
+        sealed = self._database.value("SELECT sealed FROM secrets WHERE id = ?", self._entry(id).id)
+        try:
+            return unseal(self._keys.vault, sealed, id.encode()).decode()
+        except InvalidTag:
+            raise StoreError(f"The vault key does not open entry {id}") from None
+
+    def _seal(self, id: str, value: str) -> None:
+        self._database.run(
+            "INSERT INTO secrets VALUES (?, ?) ON CONFLICT DO UPDATE SET sealed = excluded.sealed",
+            id,
+            seal(self._keys.vault, value.encode(), id.encode()),
+        )
+        fingerprint = self._fingerprint(canonical(value))
+        self._database.run("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", fingerprint, id)
+
+    def _fingerprint(self, canonical_value: str) -> bytes:
+        key = self._keys.fingerprint
+        return hashlib.blake2b(canonical_value.encode(), key=key, digest_size=16).digest()
