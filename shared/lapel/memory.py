@@ -1,0 +1,231 @@
+"""`Memory`: the one door to the engine, on the hub and in the cloud."""
+
+import os
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from lapel import forgetting
+from lapel.drafts import Drafter
+from lapel.editing import Editor, existing
+from lapel.errors import InputError, LapelError, StoreError
+from lapel.forgetting import Erasure, Target
+from lapel.gate import repair
+from lapel.gate.gate import Gate
+from lapel.gate.privacy import Privacy
+from lapel.inputs import Document, Sighting, Turn
+from lapel.keys import KeyFile, Keys
+from lapel.kinds import Kind
+from lapel.managers.meta import MetaManager
+from lapel.models.embedder import load_embedder
+from lapel.reasoning.local import LocalReasoner, model_for
+from lapel.recall.answers import answer
+from lapel.recall.context import context
+from lapel.recall.search import Searcher
+from lapel.records import Answer, Hit, Page, Record, Revision
+from lapel.settings import Settings, default_home
+from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
+from lapel.store.store import Clock, system_clock
+from lapel.vault import Vault, label_named
+
+STORE_NAME = "memory.db"
+MAX_RESULTS = 1000
+
+
+class Memory:
+    """Safe to share between threads, and several processes may open one folder."""
+
+    def __init__(self, store: Store, settings: Settings, keys: Keys | None) -> None:
+        """Use `open`, or `open_replica`. Without `keys` there is no vault, and so no way in."""
+        self.store = store
+        self.settings = settings
+        self._embedder = load_embedder(settings.models.text)
+        reasoner = LocalReasoner(load_embedder(model_for(settings.language)))
+        self._searcher = Searcher(store, self._embedder)
+        self._hub: _Hub | None = None
+        if keys:
+            self._hub = _Hub(self, keys, reasoner)
+        self._editor = Editor(store, reasoner, self._hub.gate if self._hub else None)
+        store.use_vector_model(self._embedder.model)
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        passphrase: str | None = None,
+        key_file: KeyFile | None = None,
+        clock: Clock = system_clock,
+    ) -> Self:
+        """Open the hub's folder, creating it and its key on first use."""
+        home = default_home() if path is None else Path(path).expanduser()
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
+        settings = Settings.load(home)
+        key_file = key_file or KeyFile.for_home(home)
+        unlock = key_file.load if (home / STORE_NAME).exists() else key_file.load_or_create
+        keys = unlock(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
+        database = Database(home / STORE_NAME, keys.database, HUB_SCHEMA)
+        return cls(Store(database, clock), settings, keys)
+
+    @classmethod
+    def open_replica(
+        cls, file: Path, key: bytes, settings: Settings, *, clock: Clock = system_clock
+    ) -> Self:
+        """Open a copy of the four synced kinds, which can be read, edited and erased."""
+        return cls(Store(Database(file, key, REPLICA_SCHEMA), clock), settings, None)
+
+    def close(self) -> None:
+        self.store.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def add(self, turns: str | Turn | Sequence[str | Turn]) -> list[Record]:
+        """Remember turns of one conversation; a `str` is a turn by the wearer, now.
+
+        Returns the turns as stored, leaving out those that were taken in before.
+        """
+        hub = self._on_hub()
+        return self._filed(hub.gate.admit_turns(hub.drafter.turns(turns)))
+
+    def see(self, sightings: Iterable[Sighting]) -> list[Record]:
+        hub = self._on_hub()
+        return self._filed(hub.gate.admit_sightings([hub.drafter.sighting(s) for s in sightings]))
+
+    def add_document(self, document: Document) -> list[Record]:
+        """Keep a text as a resource. Returns its passages."""
+        hub = self._on_hub()
+        return self._filed(hub.gate.admit_document(hub.drafter.document(document)))
+
+    def catch_up(self) -> None:
+        """Finish what earlier writes left to do. Every write ends with this."""
+        self.store.scrub()
+        if self._hub:
+            self._hub.meta.file_waiting()
+            self.store.scrub()
+        while waiting := self.store.numbered(self.store.vectors.missing(100)):
+            vectors = {n: self._embedder.embed(record.text) for n, record in waiting.items()}
+            with self.store.transaction():
+                for n, record in self.store.numbered(waiting).items():
+                    if record.text == waiting[n].text:
+                        self.store.vectors.set(n, vectors[n])
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        kinds: str | Iterable[str] | None = None,
+        now: datetime | None = None,
+        thorough: bool = False,
+    ) -> list[Hit]:
+        """The `k` best hits, best first."""
+        self.catch_up()
+        return self._searcher.search(
+            query, Selection(kinds=_kinds(kinds), outdated=True), _limit(k)
+        )
+
+    def ask(self, question: str, now: datetime | None = None) -> Answer:
+        return answer(self.search(question, now=now))
+
+    def context(self, topic: str, private: bool = False) -> str:
+        """Tagged text for a prompt. With `private`, it includes core and private records."""
+        self.catch_up()
+        return context(self.store, self._searcher, topic, private)
+
+    def records(self, kind: str | None = None, *, outdated: bool = False) -> list[Record]:
+        """The current records of a kind, or of all kinds, oldest first."""
+        return self.store.select(Selection(kinds=_kinds(kind), outdated=outdated))
+
+    def page(self, kind: str | None = None, limit: int = 50, cursor: str | None = None) -> Page:
+        return self.store.page(Selection(kinds=_kinds(kind)), _limit(limit), cursor)
+
+    def counts(self) -> dict[Kind, int]:
+        return self.store.counts(Selection())
+
+    def get(self, id: str) -> Record:
+        return existing(self.store, id)
+
+    def history(self, id: str) -> list[Revision]:
+        return self.store.history.of(self.get(id))
+
+    def edit(self, id: str, text: str) -> Record:
+        """Change a record's text. The old text stays in its history."""
+        self._editor.edit(id, text)
+        return self._filed([id])[0]
+
+    def complete(self, id: str, done: bool = True) -> Record:
+        """Tick off a commitment."""
+        self._editor.complete(id, done)
+        return self.get(id)
+
+    def forget(
+        self,
+        id: str | None = None,
+        *,
+        conversation: str | None = None,
+        person: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        dry_run: bool = False,
+    ) -> Erasure:
+        """Erase for good, with all that derives from it. `dry_run` only says what would go."""
+        target = Target(id, conversation, person, since, until)
+        erasure = forgetting.forget(self.store, target, dry_run=dry_run)
+        self.catch_up()
+        return erasure
+
+    def make_private(self, id_or_text: str) -> list[Record]:
+        """Keep on the hub what the gate let through. The next sync withdraws it."""
+        self._on_hub()
+        return self._filed([each.id for each in repair.make_private(self.store, id_or_text)])
+
+    def move_to_vault(self, text: str, label: str = "password") -> Record:
+        """Mask a secret that the gate missed, everywhere. Returns its vault entry."""
+        entry = repair.move_to_vault(self.store, self.vault, text, label_named(label))
+        return self._filed([entry.id])[0]
+
+    @property
+    def vault(self) -> Vault:
+        return self._on_hub().vault
+
+    def _filed(self, ids: Sequence[str]) -> list[Record]:
+        self.catch_up()
+        records = {record.id: record for record in self.store.get_all(ids)}
+        return [records[id] for id in ids if id in records]
+
+    def _on_hub(self) -> "_Hub":
+        if self._hub is None:
+            raise LapelError("This is a replica of a memory: do that on the hub")
+        return self._hub
+
+
+class _Hub:
+    """The parts that only a hub has."""
+
+    def __init__(self, memory: Memory, keys: Keys, reasoner: LocalReasoner) -> None:
+        store, settings = memory.store, memory.settings
+        embedder = load_embedder(settings.models.text)
+        self.vault = Vault(store, keys)
+        self.drafter = Drafter(settings, store.clock, keys.fingerprint)
+        privacy = Privacy(reasoner, settings.sync_unjudged)
+        self.gate = Gate(store, self.vault, privacy, embedder, self.drafter)
+        self.meta = MetaManager(store, reasoner, embedder)
+
+
+def _kinds(names: str | Iterable[str] | None) -> list[Kind] | None:
+    if names is None:
+        return None
+    return [Kind.named(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def _limit(count: int) -> int:
+    if not isinstance(count, int) or not 1 <= count <= MAX_RESULTS:
+        raise InputError(f"Ask for 1 to {MAX_RESULTS} results, not {count!r}")
+    return count

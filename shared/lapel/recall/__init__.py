@@ -1,0 +1,1 @@
+"""The read side: search, answers and context for prompts."""
