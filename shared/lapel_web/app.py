@@ -1,0 +1,39 @@
+"""Puts the routes and their guards together."""
+
+from collections.abc import Callable, Sequence
+
+from fastapi import APIRouter, FastAPI
+from fastapi.responses import JSONResponse
+from starlette.types import Lifespan
+
+from lapel_web import rest
+from lapel_web.failures import handle_failures
+from lapel_web.guards import MAX_BODY, BodyLimit, SafeHeaders
+from lapel_web.logins import Logins
+
+
+def create_app(
+    logins: Logins,
+    *,
+    routers: Sequence[APIRouter] = (),
+    ready: Callable[[], bool] = lambda: True,
+    lifespan: Lifespan[FastAPI] | None = None,
+) -> FastAPI:
+    """`routers` get the headers, the body limit and the error format, but check their own logins.
+
+    Serve it without an access log: addresses hold login codes and what was searched for.
+    """
+    app = FastAPI(title="Lapel", openapi_url=None, lifespan=lifespan)
+    app.state.logins = logins
+    app.add_middleware(BodyLimit, limit=MAX_BODY)
+    app.add_middleware(SafeHeaders)
+    handle_failures(app)
+
+    @app.get("/healthz")
+    def health() -> JSONResponse:
+        is_ready = ready()
+        return JSONResponse({"ready": is_ready}, 200 if is_ready else 503)
+
+    for router in (*routers, rest.router):
+        app.include_router(router)
+    return app
