@@ -1,0 +1,138 @@
+"""Finds the words that announce a secret, and works out which kind they announce."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from enum import IntEnum
+
+from lapel.gate.secrets.findings import Label
+from lapel.gate.secrets.tokens import Shape, Token
+from lapel.gate.secrets.words import cues, grammar
+from lapel.inputs import Origin
+
+_VAGUE = frozenset({Label.CODE, Label.PASSWORD, Label.PIN, Label.LOCK_CODE, Label.DOOR_CODE})
+_CARD_WORDS = frozenset({"card", "visa", "mastercard", "amex", "back", "expiry", "expires"})
+_QUALIFIER_REACH = 7
+_ENTERING_REACH = 14
+_SIMILAR = 0.8
+
+
+class Strength(IntEnum):
+    TERSE = 1
+    """An everyday or misheard word, which needs its value straight after it."""
+    NAMED = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """The words at `tokens[first:stop]` say that a secret of this kind is near."""
+
+    first: int
+    stop: int
+    label: Label
+    strength: Strength
+    wordy: bool = False
+    """Its value may be made of words, as a password's may."""
+
+
+def find_cues(tokens: Sequence[Token], origin: Origin) -> list[Cue]:
+    found = []
+    index = 0
+    while index < len(tokens) - 1:
+        harmless = cues.HARMLESS.starting(tokens, index)
+        cue = None if harmless else _named(tokens, index) or _implied(tokens, index, origin)
+        if cue is not None:
+            found.append(cue)
+        index = cue.stop if cue else harmless[0] if harmless else index + 1
+    return found
+
+
+def _named(tokens: Sequence[Token], first: int) -> Cue | None:
+    named = cues.NAMES.starting(tokens, first) or _misspelled(tokens, first)
+    if named is None:
+        return None
+    stop, label = named
+    before = tokens[first - 1].word
+    is_code = label in (Label.CODE, Label.PIN, Label.LOCK_CODE)
+    if is_code and before in cues.HARMLESS_KINDS and not tokens[first].after_pause:
+        return None
+    wordy = label in (Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD, Label.RECOVERY_PHRASE)
+    wordy = wordy or tokens[first].word in ("passcode", "pass")
+    return Cue(first, stop, _sharpen(tokens, first, stop, label), Strength.NAMED, wordy)
+
+
+def _misspelled(tokens: Sequence[Token], index: int) -> tuple[int, Label] | None:
+    word = tokens[index].word
+    if not 7 <= len(word) <= 12 or not word.startswith(("pa", "combi", "bas")):
+        return None
+    for name, label in cues.LONG_NAMES.items():
+        if SequenceMatcher(None, word, name).ratio() >= _SIMILAR:
+            return index + 1, label
+    return None
+
+
+def _sharpen(tokens: Sequence[Token], first: int, stop: int, label: Label) -> Label:
+    """Makes "code" a door code, and "password" a wifi password, by what is named nearby."""
+    if label not in _VAGUE:
+        return label
+    if label is Label.CODE and tokens[first - 1].word == "security":
+        nearby = {token.word for token in tokens[max(first - 14, 0) : stop + _QUALIFIER_REACH]}
+        if nearby & _CARD_WORDS:
+            return Label.CARD_SECURITY_CODE
+    thing = _locked_thing(tokens, first, stop)
+    if thing is None or (thing is Label.PIN and label is not Label.CODE):
+        return label
+    if label is Label.PIN and thing is Label.WIFI_PASSWORD:
+        return label
+    # Chinese and Korean call a door's code its password.
+    if label is Label.PASSWORD and thing is not Label.WIFI_PASSWORD:
+        return thing if tokens[first].shape is Shape.CHARACTER else label
+    return thing
+
+
+def _locked_thing(tokens: Sequence[Token], first: int, stop: int) -> Label | None:
+    """The nearest thing with a lock, first in the cue itself or right before it."""
+    if found := cues.LOCKED.ending(tokens, first) or cues.LOCKED.ending(tokens, first + 1):
+        return found[1]
+    for index in range(stop, min(stop + _QUALIFIER_REACH, len(tokens))):
+        if tokens[index].after_stop or tokens[index].word in grammar.CLAUSE_OPENERS:
+            break
+        if found := cues.LOCKED.starting(tokens, index):
+            return found[1]
+    for index in range(first - 1, max(first - _QUALIFIER_REACH, 0), -1):
+        if tokens[index].shape in (Shape.MASK, Shape.DIGITS) and tokens[index].word != "6":
+            break
+        if found := cues.LOCKED.ending(tokens, index):
+            return found[1]
+    return None
+
+
+def _implied(tokens: Sequence[Token], first: int, origin: Origin) -> Cue | None:
+    """A cue that does not name the secret: "to get in, punch in…", "the garage is…"."""
+    if found := cues.LOGGING_IN.starting(tokens, first):
+        return Cue(first, found[0], Label.PASSWORD, Strength.TERSE, wordy=True)
+    if thing := cues.LOCKED.starting(tokens, first):
+        stop, label = thing
+        wordy = label is Label.WIFI_PASSWORD
+        entered = cues.ENTERING.within(tokens, first - _ENTERING_REACH, stop + _ENTERING_REACH)
+        return Cue(first, stop, label, Strength.NAMED if entered else Strength.TERSE, wordy)
+    if terse := cues.TERSE.starting(tokens, first):
+        return Cue(first, *terse, Strength.TERSE, wordy=terse[1] is Label.PASSWORD)
+    if found := cues.KEYING.starting(tokens, first):
+        return Cue(first, found[0], _sharpen(tokens, first, found[0], Label.CODE), Strength.TERSE)
+    if origin is not Origin.SEEN and (misheard := _misheard(tokens, first, origin)):
+        stop, label = misheard
+        sharpened = _sharpen(tokens, first, stop, label)
+        return Cue(first, stop, sharpened, Strength.TERSE, wordy=label is Label.PASSWORD)
+    return None
+
+
+def _misheard(tokens: Sequence[Token], index: int, origin: Origin) -> tuple[int, Label] | None:
+    if found := cues.MISHEARD.starting(tokens, index):
+        qualified = cues.LOCKED.before(tokens, index) or tokens[index - 1].word in ("my", "bank")
+        return found if origin is Origin.HEARD or qualified else None
+    # Whisper takes "PIN" for an acronym, and then invents one: "PDIN", "PIAN".
+    text = tokens[index].text
+    if 2 <= len(text) <= 5 and text.isupper() and SequenceMatcher(None, text, "PIN").ratio() > 0.65:
+        return index + 1, Label.PIN
+    return None

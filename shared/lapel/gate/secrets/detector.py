@@ -1,0 +1,78 @@
+"""Runs the finders over each line, and settles what they disagree on."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from lapel.gate.secrets.addresses import asks_for_address, find_addresses
+from lapel.gate.secrets.codes import find_codes
+from lapel.gate.secrets.cues import Cue
+from lapel.gate.secrets.dialogue import PATIENCE, Unfinished, named_later, open_cues
+from lapel.gate.secrets.east_asian_addresses import find_east_asian_addresses
+from lapel.gate.secrets.findings import Finding, Known, Label, Line
+from lapel.gate.secrets.keys import find_keys
+from lapel.gate.secrets.overlaps import settle
+from lapel.gate.secrets.passwords import find_passwords
+from lapel.gate.secrets.reading import Reading
+from lapel.gate.secrets.repeats import canonical, find_repeats
+from lapel.gate.secrets.tokens import Shape
+
+
+def find_secrets(
+    lines: Sequence[Line], *, first_new: int = 0, known: Known | None = None
+) -> list[Finding]:
+    """The secrets in consecutive lines, in order and never overlapping.
+
+    Lines before `first_new` are stored and masked already. They give context, and hold a finding
+    only when a new line reveals it: "4821", then "that's my PIN". `known` recognises the secrets
+    that are in the vault by their `canonical` form.
+    """
+    readings = [Reading.of(index, line) for index, line in enumerate(lines)]
+    by_line = _by_context(readings)
+    for index, judged in enumerate(_by_context(readings[:first_new])):
+        earlier = set(judged)
+        by_line[index] = [finding for finding in by_line[index] if finding not in earlier]
+
+    # What this call finds is not in the vault yet, and may be repeated in it all the same.
+    fresh = {canonical(f.value): f.label for f in chain.from_iterable(by_line) if not f.continues}
+
+    def recognise(form: str) -> Label | None:
+        return (known(form) if known else None) or fresh.get(form)
+
+    for reading in readings:
+        is_new = reading.index >= first_new
+        if fresh or (known and is_new):
+            repeats = find_repeats(reading, recognise if is_new else fresh.get)
+            by_line[reading.index] = settle(reading, chain(by_line[reading.index], repeats))
+    return list(chain.from_iterable(by_line))
+
+
+def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
+    """The findings of each line that rest on cues and shapes."""
+    by_line = []
+    questions: deque[list[Cue]] = deque(maxlen=PATIENCE)
+    unfinished: Unfinished | None = None
+    for reading in readings:
+        awaited = [cue for question in reversed(questions) for cue in question]
+        asked = any(map(asks_for_address, readings[max(reading.index - 2, 0) : reading.index]))
+        next_part = unfinished.next_part(reading) if unfinished else None
+        candidates = _candidates(reading, awaited, named_later(readings, reading.index), asked)
+        found = settle(reading, chain(filter(None, [next_part]), candidates))
+        by_line.append(found)
+
+        if found or any(token.shape is Shape.MASK for token in reading.tokens):
+            questions.clear()
+        questions.append(open_cues(reading, found))
+        unfinished = Unfinished.at_end_of(reading, found, unfinished)
+    return by_line
+
+
+def _candidates(
+    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None, asked: bool
+) -> Iterable[Finding]:
+    """Every finder's findings, from the finder that is surest of its label to the least."""
+    yield from find_keys(reading)
+    yield from find_addresses(reading, asked=asked)
+    yield from find_east_asian_addresses(reading, asked=asked)
+    yield from find_passwords(reading, awaited, named_next)
+    yield from find_codes(reading, awaited, named_next)

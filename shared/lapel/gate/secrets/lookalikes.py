@@ -1,0 +1,143 @@
+"""Recognises the numbers of everyday life: prices, times, years, rooms, counting."""
+
+import re
+from itertools import pairwise
+
+from lapel.gate.secrets.reading import Reading
+from lapel.gate.secrets.runs import Run
+from lapel.gate.secrets.tokens import Shape
+from lapel.gate.secrets.words import grammar, measures
+
+_CLOCK = re.compile(r"[0-2]?\d:[0-5]\d")
+_DATE = re.compile(
+    r"(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d(?!\d)|[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d(?!\d)"
+    r"|[0-3]?\d/[0-3]?\d(?:/\d\d)?$"
+)
+_AMOUNT = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+(?:,\d+)?|\d+\.\d+")
+_PRICE = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
+_DOTTED = re.compile(r"[vV]?\d{1,3}(?:\.\d{1,5}){2,3}(?::\d+)?")
+_TIMES_AND_PLACES = frozenset({"at", "gate", "a", "an", "las", "um"})
+
+
+def is_measure(reading: Reading, run: Run) -> bool:
+    """Its sign or unit makes it an amount or a time, whatever cue is near."""
+    before, after = reading.tokens[run.first], reading.tokens[run.stop]
+    if not measures.CURRENCY_SIGNS.isdisjoint(before.gap[-2:] + after.gap[:2].rstrip(" ")[:2]):
+        return True
+    if after.gap.startswith(("%", "°")):
+        return True
+    last = run.groups[-1]
+    if run.digits <= 4 and len(run.groups) == 2 and last.characters.lower() in measures.SUFFIXES:
+        return not last.characters.isupper() or len(last.characters) > 1
+    if after.after_pause or not measures.UNITS.at(reading.tokens, run.stop):
+        return False
+    # Nobody counts days digit by digit.
+    return len(run.groups) < 4 and not (run.characters[0] == "0" and run.digits > 4)
+
+
+def is_numbered(reading: Reading, run: Run) -> bool:
+    """It is the public number or the amount of the thing named before it: "the rent is 1200"."""
+    tokens = reading.tokens
+    if tokens[run.first].after_stop:
+        return False
+    stop = grammar.FILLERS.skip_back(tokens, run.first, 3)
+    stop = grammar.FILLERS.skip_back(tokens, grammar.COPULAS.skip_back(tokens, stop, 2), 2)
+    if measures.NUMBERED.before(tokens, stop):
+        return True
+    return measures.NUMBERED.before(tokens, measures.NUMBER_SIGNS.skip_back(tokens, stop, 1))
+
+
+def is_everyday(reading: Reading, run: Run) -> bool:
+    """It has an everyday reading, which only a cue right beside it can overrule."""
+    written = reading.written(run.first, run.stop)
+    return (
+        is_measure(reading, run)
+        or is_numbered(reading, run)
+        or is_dated(reading, run)
+        or _is_counted(reading, run)
+        or (run.digits <= 6 and _follows_preposition(reading, run))
+        or _DOTTED.fullmatch(written) is not None
+        and not is_phone_shaped(reading, run)
+    )
+
+
+def is_dated(reading: Reading, run: Run) -> bool:
+    tokens, written = reading.tokens, reading.written(run.first, run.stop)
+    if _CLOCK.search(written) or _DATE.match(written):
+        return True
+    before = tokens[run.first - 1].word
+    if run.digits <= 6 and (before in measures.MONTHS or tokens[run.stop].word in measures.MONTHS):
+        return "may" not in (before, tokens[run.stop].word) or run.digits != 4
+    return is_year(run) and measures.ROUGHLY.before(tokens, run.first)
+
+
+def is_year(run: Run) -> bool:
+    return run.numeric and run.digits == 4 and 1500 <= int(run.characters) < 2100
+
+
+def is_amount(reading: Reading, run: Run) -> bool:
+    """It is written as amounts are, with a decimal point or thousands separators."""
+    written = reading.written(run.first, run.stop)
+    return bool(_AMOUNT.fullmatch(written) or _PRICE.search(written))
+
+
+def is_series(run: Run) -> bool:
+    """Counting up or down in even steps, a count-in, or a list of years or round numbers."""
+    values = [int(group.characters[:9]) for group in run.groups if group.numeric]
+    if len(values) < 2:
+        return False
+    if all(1500 <= value < 2100 for value in values):
+        return True
+    if all(value and value % 5 == 0 for value in values) and max(values) > 5:
+        return True
+    steps = [later - earlier for earlier, later in pairwise(values)]
+    if len(steps) < 2 or not steps[0] or max(values) > 200:
+        return False
+    restarts = sum(value == values[0] for value in values[1:])
+    return sum(step != steps[0] for step in steps) <= min(restarts, len(steps) // 2)
+
+
+def is_phone_shaped(reading: Reading, run: Run) -> bool:
+    if not run.numeric or not 7 <= run.digits <= 15:
+        return False
+    if reading.tokens[run.first].gap.endswith(("+", "+(")) or (
+        reading.tokens[run.first - 1].word == "plus" and run.digits >= 10
+    ):
+        return True
+    if run.sizes in ((3, 3, 4), (1, 3, 3, 4), (3, 4, 4)):
+        return True
+    if run.sizes == (3, 4):
+        return reading.tokens[run.groups[1].first].gap == "-" and not run.characters.endswith("00")
+    return run.characters[0] == "0" and 10 <= run.digits <= 12
+
+
+def _follows_preposition(reading: Reading, run: Run) -> bool:
+    tokens = reading.tokens
+    if tokens[run.first].after_pause:
+        return False
+    before = tokens[run.first - 1].word
+    if before == "in" and tokens[run.first - 2].word in (
+        "punch",
+        "key",
+        "type",
+        "put",
+        "tap",
+        "it",
+    ):
+        return False
+    return before in _TIMES_AND_PLACES or measures.ROUGHLY.before(tokens, run.first)
+
+
+def _is_counted(reading: Reading, run: Run) -> bool:
+    """A plural follows: "300 chairs"."""
+    after = reading.tokens[run.stop]
+    return (
+        run.digits <= 6
+        and len(run.groups) <= 2
+        and after.shape is Shape.WORD
+        and not after.after_pause
+        and after.word.endswith("s")
+        and after.word not in grammar.FUNCTION_WORDS
+        and not grammar.NAMING.at(reading.tokens, run.stop)
+        and after.word not in ("gets", "lets", "disarms", "press", "turns")
+    )

@@ -1,0 +1,53 @@
+"""A line, taken apart once for all the finders."""
+
+from dataclasses import dataclass
+
+from lapel.gate.secrets.cues import Cue, find_cues
+from lapel.gate.secrets.findings import Finding, Label, Line
+from lapel.gate.secrets.numerals import Numeral, read_numerals
+from lapel.gate.secrets.runs import Run, find_runs
+from lapel.gate.secrets.tokens import Shape, Token, tokenise
+from lapel.inputs import Origin
+
+_BY_PLACEHOLDER = {label.placeholder: label for label in Label}
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    index: int
+    text: str
+    speaker: str
+    origin: Origin
+    tokens: list[Token]
+    numerals: dict[int, Numeral]
+    runs: list[Run]
+    cues: list[Cue]
+
+    @classmethod
+    def of(cls, index: int, line: Line) -> "Reading":
+        tokens = tokenise(line.text)
+        numerals = read_numerals(tokens)
+        runs, cues = find_runs(tokens, numerals), find_cues(tokens, line.origin)
+        return cls(index, line.text, line.speaker, line.origin, tokens, numerals, runs, cues)
+
+    @property
+    def size(self) -> int:
+        """The number of tokens, without the END."""
+        return len(self.tokens) - 1
+
+    @property
+    def heard(self) -> bool:
+        return self.origin is Origin.HEARD
+
+    def written(self, first: int, stop: int) -> str:
+        return self.text[self.tokens[first].start : self.tokens[stop - 1].end]
+
+    def finding(self, first: int, stop: int, label: Label, value: str | None = None) -> Finding:
+        """A finding that covers `tokens[first:stop]`; its value defaults to the text there."""
+        start, end = self.tokens[first].start, self.tokens[stop - 1].end
+        return Finding(self.index, start, end, label, value or self.text[start:end])
+
+
+def masked_as(token: Token) -> Label | None:
+    """The label in a placeholder."""
+    return _BY_PLACEHOLDER.get(token.text) if token.shape is Shape.MASK else None

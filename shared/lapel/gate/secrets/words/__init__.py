@@ -1,0 +1,1 @@
+"""The word lists that the detector reads. They are data: the logic is in the package above."""
