@@ -66,10 +66,9 @@ class Settings(_Section):
         except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
             raise SettingsError(f"{path} cannot be read: {error}") from None
 
-    @classmethod
-    def change(cls, home: Path, changes: dict[str, Any]) -> "Settings":
-        """Set dotted keys, such as `models.speech`, in the file. None restores the default."""
-        values = cls.load(home).model_dump(exclude_unset=True)
+    def changed(self, changes: dict[str, Any], home: Path) -> "Settings":
+        """With dotted keys, such as `models.speech`, set anew. None restores the default."""
+        values = self.model_dump(exclude_unset=True)
         for key, value in changes.items():
             *sections, name = key.split(".")
             table = values
@@ -81,10 +80,11 @@ class Settings(_Section):
                 table.pop(name, None)
             else:
                 table[name] = value
-        settings = cls._checked(values, home / FILE_NAME)
-        written = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        return self._checked(values, home / FILE_NAME)
+
+    def save(self, home: Path) -> None:
+        written = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
         write_private(home / FILE_NAME, tomli_w.dumps(written).encode())
-        return settings
 
     @classmethod
     def _checked(cls, values: dict[str, Any], path: Path) -> "Settings":

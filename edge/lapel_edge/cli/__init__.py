@@ -1,0 +1,59 @@
+"""The `lapel` command. Other packages add theirs through the `lapel.commands` entry points."""
+
+import sys
+from importlib.metadata import entry_points, version
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from lapel import LapelError
+from lapel_edge.cli import capture, corrections, recall, setup, syncing, vault
+from lapel_edge.cli.output import complain
+
+_PLUGINS = "lapel.commands"
+
+
+class _Commands(TyperGroup):
+    """Loads another package's command only when it is asked for."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*super().list_commands(ctx), *sorted(entry_points(group=_PLUGINS).names)]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            for plugin in entry_points(group=_PLUGINS, name=cmd_name):
+                command = typer.main.get_command(plugin.load())
+                command.name = cmd_name
+                return command
+        return super().get_command(ctx, cmd_name)
+
+
+# Typer's own tracebacks could print local variables, and so memories.
+app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
+for module in (setup, capture, recall, corrections, syncing):
+    app.add_typer(module.app)
+app.add_typer(vault.app, name="vault")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"lapel {version('lapel')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _lapel(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Long-term memory for AI pins and glasses, on a hub you own."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="lapel")
+    except LapelError as error:
+        complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,84 @@
+"""Taking in text and files."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lapel import Memory, Record, Turn
+from lapel.inputs import ME
+from lapel.redaction import is_summary
+from lapel_edge.cli.options import TIME_HELP, AsJson, open_memory, parse_time
+from lapel_edge.cli.output import complain, print_json, say, show_records
+
+if TYPE_CHECKING:
+    from lapel_edge.ingest import Outcome
+
+app = typer.Typer()
+
+At = Annotated[str | None, typer.Option(help=f"When it was captured. {TIME_HELP}")]
+
+
+@app.command()
+def remember(
+    text: Annotated[str, typer.Argument(help="What to remember.")],
+    speaker: Annotated[str, typer.Option(help="Who said it.")] = ME,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take in one turn, and show where it was filed."""
+    with open_memory() as memory:
+        turns = memory.add(Turn(text, speaker, parse_time(at, memory)))
+        filed = [*turns, *_derived(memory, turns)]
+    show_records(filed, as_json, "That was taken in before.")
+
+
+@app.command()
+def ingest(
+    paths: Annotated[
+        list[Path], typer.Argument(help="Audio, video, images, text, or folders.", readable=False)
+    ],
+    speaker: Annotated[
+        str | None, typer.Option(help="Whose speech it is; `me` for the wearer. Else unknown.")
+    ] = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take in files. One that cannot be read is reported, and the rest are still taken in."""
+    from lapel_edge.ingest import ingest
+
+    outcomes = []
+    with open_memory() as memory:
+        for outcome in ingest(memory, paths, speaker=speaker, at=parse_time(at, memory)):
+            outcomes.append(outcome)
+            if outcome.error:
+                complain(outcome.error)
+            elif not as_json:
+                say(_described(memory, outcome))
+    if as_json:
+        print_json([_as_json(outcome) for outcome in outcomes])
+    if any(outcome.error for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+def _derived(memory: Memory, records: list[Record]) -> list[Record]:
+    dependents = memory.store.dependents(*(record.id for record in records))
+    return [record for record in dependents if not is_summary(record)]
+
+
+def _described(memory: Memory, outcome: "Outcome") -> str:
+    records = [*outcome.records, *_derived(memory, list(outcome.records))]
+    counts = Counter(record.event_type or record.kind for record in records)
+    filed = ", ".join(f"{count} {name}" for name, count in counts.items()) or "nothing new"
+    when = f" (captured {outcome.at:%Y-%m-%d %H:%M})" if outcome.at else ""
+    return f"{outcome.path}{when}: {filed}"
+
+
+def _as_json(outcome: "Outcome") -> dict[str, object]:
+    return {
+        "path": str(outcome.path),
+        "error": outcome.error,
+        "at": outcome.at and outcome.at.isoformat(),
+        "records": [record.to_json() for record in outcome.records],
+    }

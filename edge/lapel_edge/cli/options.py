@@ -1,0 +1,42 @@
+"""What several commands share: their options, and opening the hub's memory."""
+
+import os
+import sys
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from lapel import InputError, Memory
+from lapel.keys import KeyFile
+from lapel.settings import default_home
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Id = Annotated[str, typer.Argument(help="A memory's id, as `list` and `search` show it.")]
+TIME_HELP = "ISO 8601, such as 2026-03-14T09:30; the wearer's local time unless it has an offset."
+
+
+def at_a_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def passphrase() -> str | None:
+    """The key's passphrase: from the environment, or else asked for if the key has one."""
+    given = os.environ.get("LAPEL_PASSPHRASE")
+    if not given and at_a_terminal() and KeyFile.for_home(default_home()).has_passphrase:
+        return str(typer.prompt("Passphrase", hide_input=True, err=True))
+    return given
+
+
+def open_memory() -> Memory:
+    return Memory.open(passphrase=passphrase())
+
+
+def parse_time(text: str | None, memory: Memory) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"{text!r} is not a time: write it as 2026-03-14T09:30") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=memory.settings.zone)

@@ -1,0 +1,103 @@
+"""Printing for people and for programs."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from lapel import Answer, Kind, Record
+from lapel.kinds import Episode, EventType, Resource, Secret
+
+# Remembered text comes from strangers and signs too, and must not steer the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_COLOURS = {
+    Kind.CORE: "magenta",
+    Kind.VAULT: "red",
+    Kind.EPISODIC: "blue",
+    Kind.SEMANTIC: "green",
+    Kind.PROCEDURAL: "yellow",
+    Kind.RESOURCE: "cyan",
+}
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub("", text), style)
+
+
+def say(*parts: str | Text, err: bool = False) -> None:
+    texts = (plain(part) if isinstance(part, str) else part for part in parts)
+    Console(stderr=err, highlight=False).print(*texts, soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    say(f"lapel: {' '.join(message.splitlines())}", err=True)
+
+
+def print_json(value: object) -> None:
+    json.dump(value, sys.stdout, indent=2)
+    print()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def kind_name(record: Record) -> Text:
+    return Text(record.event_type or record.kind, _COLOURS[record.kind])
+
+
+def show_record(record: Record, as_json: bool) -> None:
+    if as_json:
+        print_json(record.to_json())
+    else:
+        list_records([record])
+
+
+def show_records(records: Sequence[Record], as_json: bool, if_none: str = "Nothing.") -> None:
+    if as_json:
+        print_json([record.to_json() for record in records])
+    elif records:
+        list_records(records)
+    else:
+        say(if_none)
+
+
+def list_records(records: Iterable[Record], *, err: bool = False) -> None:
+    for record in records:
+        about = f"{record.at:%Y-%m-%d %H:%M}  {record.speaker}  {_notes(record)}".rstrip()
+        say(Text(record.id, "dim"), kind_name(record), plain(about, "dim"), err=err)
+        for line in record.text.splitlines():
+            say(f"  {line}", err=err)
+
+
+def show_answer(answer: Answer) -> None:
+    say(plain(answer.text, "bold"))
+    if answer.sources:
+        say("")
+        list_records(answer.sources)
+
+
+def show_pairs(pairs: Iterable[tuple[str, str]]) -> None:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, value in pairs:
+        table.add_row(plain(name), plain(value))
+    console = Console(highlight=False)
+    console.print(table, width=None if console.is_terminal else 1000, crop=False)
+
+
+def _notes(record: Record) -> str:
+    fields = record.fields
+    notes = ["private"] * record.private + ["outdated"] * record.outdated
+    if isinstance(fields, Secret):
+        notes += [f"{fields.sensitivity} sensitivity"] + ["unverified"] * (not fields.verified)
+    if isinstance(fields, Episode | Resource) and fields.title:
+        notes.append(fields.title)
+    if isinstance(fields, Episode) and fields.event_type is EventType.COMMITMENT:
+        notes += [f"due {fields.due}"] * bool(fields.due) + ["done"] * fields.done
+    return f"({'; '.join(notes)})" if notes else ""

@@ -1,0 +1,75 @@
+"""Reading the memory."""
+
+from typing import Annotated
+
+import typer
+
+from lapel_edge.cli.options import AsJson, Id, open_memory
+from lapel_edge.cli.output import plain, print_json, say, show_answer, show_records
+
+app = typer.Typer()
+
+_KINDS = "core, vault, episodic, semantic, procedural or resource"
+_SHOWN = 50
+
+
+@app.command()
+def search(
+    query: Annotated[str, typer.Argument(help="Any text.")],
+    k: Annotated[int, typer.Option("-k", help="How many hits.")] = 10,
+    kind: Annotated[list[str] | None, typer.Option(help=f"Only {_KINDS}.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find memories by their words and their meaning."""
+    with open_memory() as memory:
+        show_records(memory.search(query, k, kind), as_json, "Nothing was found.")
+
+
+@app.command()
+def ask(
+    question: Annotated[str, typer.Argument(help="A question about what was remembered.")],
+    as_json: AsJson = False,
+) -> None:
+    """Answer a question, with its sources."""
+    with open_memory() as memory:
+        answer = memory.ask(question)
+    if as_json:
+        print_json(answer.to_json())
+    else:
+        show_answer(answer)
+
+
+@app.command("list")
+def list_(
+    kind: Annotated[str | None, typer.Option(help=f"Only {_KINDS}.")] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help=f"All of them, not the latest {_SHOWN}.")
+    ] = False,
+    outdated: Annotated[bool, typer.Option("--outdated", help="Retired facts too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the current memories, oldest first."""
+    with open_memory() as memory:
+        if as_json or everything or outdated:
+            records, more = memory.records(kind, outdated=outdated), None
+        else:
+            page = memory.page(kind, _SHOWN)
+            records, more = page.items[::-1], page.next
+    show_records(records, as_json, "Nothing yet. Try `lapel remember` or `lapel ingest`.")
+    if more:
+        say(plain(f"These are the latest {_SHOWN}; --all lists the rest.", "dim"))
+
+
+@app.command()
+def history(id: Id, as_json: AsJson = False) -> None:
+    """Show what happened to a memory, and why."""
+    with open_memory() as memory:
+        steps = memory.history(id)
+    if as_json:
+        print_json([step.to_json() for step in steps])
+        return
+    for step in steps:
+        source = f", from {step.source}" if step.source else ""
+        about = f"{step.at:%Y-%m-%d %H:%M}  {step.reason} ({step.author}{source})"
+        say(plain(f"{step.operation:6}", "bold"), plain(about, "dim"))
+        say(f"  {step.text}")
