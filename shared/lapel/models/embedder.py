@@ -34,8 +34,10 @@ class Encoded:
 class Embedder:
     """Loads its model on first use. Safe to share between threads."""
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, threads: int = 0) -> None:
+        """With `threads` at 0, ONNX Runtime takes one for each core."""
         self.model = model
+        self._threads = threads
         # The gate, the reasoner and the index all want the same sentence within moments.
         self.encode = lru_cache(maxsize=256)(self._encode)
 
@@ -66,6 +68,7 @@ class Embedder:
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self._threads
         # Spinning threads would take the cores that Whisper needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(self._onnx_file(), options, ["CPUExecutionProvider"])

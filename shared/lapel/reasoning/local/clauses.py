@@ -1,0 +1,232 @@
+"""Cuts a turn into clauses, and has the network judge each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from lapel.models.embedder import Embedder, Vector
+from lapel.reasoning.local import cues
+from lapel.reasoning.local.labels import (
+    CLAUSE_HEADS,
+    LABELS,
+    TOPICS,
+    WORD_HEADS,
+    About,
+    Exposes,
+    Label,
+    Mention,
+    Opening,
+    Role,
+    Stance,
+)
+from lapel.reasoning.local.network import Network, chances, pool
+from lapel.reasoning.local.words import Span, split_words, word_vectors
+
+WINDOW_WORDS, WINDOW_CHARACTERS = 64, 400
+"""Word vectors blur in a longer text, so it is read in windows."""
+SURELY_CHAT, SURELY_HARMLESS = 0.8, 0.96
+"""A clause that is less sure than these is encoded again by itself, which is more accurate."""
+TOPIC_LIKENESS = 0.12
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """All spans count from the start of the turn."""
+
+    turn: str
+    span: Span
+    """Without the fillers at either end."""
+    label: Label
+    chances: dict[Label, float]
+    about: About
+    stance: Stance
+    exposes_speaker: float
+    exposes_listener: float
+    roles: dict[Role, Span]
+    mentions: tuple[tuple[Mention, Span], ...]
+    topic: str
+    shares_subject: bool = False
+    """Its subject is left out, and is that of the clause before."""
+
+    @property
+    def text(self) -> str:
+        return self.span.of(self.turn)
+
+    def part(self, role: Role) -> str:
+        return self.roles[role].of(self.turn) if role in self.roles else ""
+
+    def mention_in(self, role: Role) -> Mention:
+        """What the last named thing in this part of the clause is."""
+        start, end = self.roles.get(role, (0, 0))
+        kinds = [kind for kind, span in self.mentions if span.start < end and start < span.end]
+        return kinds[-1] if kinds else Mention.NONE
+
+
+@dataclass(frozen=True, slots=True)
+class _Window:
+    """A stretch of a turn that has been through the text model and the convolutions."""
+
+    words: list[Span]
+    vectors: Vector
+    states: Vector
+    openings: Vector
+    mentions: Vector
+
+
+class Parser:
+    def __init__(self, embedder: Embedder, network: Network) -> None:
+        self._embedder, self._network = embedder, network
+        # The gate asks first, then the managers, then each later scene for its earlier turns.
+        self.parse = lru_cache(maxsize=1024)(self._parse)
+
+    def _parse(self, turn: str) -> tuple[Clause, ...]:
+        clauses = []
+        for window, starts, stop in self._windows(turn):
+            for start, end in pairwise([*starts, stop]):
+                clause = self._judge(turn, window, start, end)
+                if not clause.text:
+                    continue
+                if end - start < len(window.words) and _deserves_a_closer_look(clause):
+                    clause = self._judge_alone(clause)
+                shares = bool(clauses) and window.openings[start].argmax() == Opening.SAME_SUBJECT
+                clauses.append(replace(clause, shares_subject=bool(shares)))
+        return tuple(clauses)
+
+    def _windows(self, turn: str) -> Iterator[tuple[_Window, list[int], int]]:
+        """Each window, the words that begin its clauses, and the end of its last whole clause."""
+        words, sentences, done = split_words(turn), _sentence_starts(turn), 0
+        while done < len(words):
+            ahead = words[done : done + WINDOW_WORDS]
+            size = max(1, sum(word.end - ahead[0].start <= WINDOW_CHARACTERS for word in ahead))
+            cut_short = done + size < len(words)
+            ends = [n for n in range(1, size) if _begins_sentence(turn, ahead[n], sentences)]
+            if cut_short and ends:
+                size, cut_short = ends[-1], False
+            window = self._read(turn, ahead[:size])
+            starts = _clause_starts(turn, window, sentences)
+            if cut_short and len(starts) > 1:
+                size = starts.pop()
+            yield window, starts, size
+            done += size
+
+    def _read(self, turn: str, words: list[Span]) -> _Window:
+        network, offset = self._network, words[0].start
+        text = turn[offset : words[-1].end]
+        own = [Span(word.start - offset, word.end - offset) for word in words]
+        vectors = word_vectors(self._embedder.encode(text), own)
+        inputs = network.inputs(vectors, network.spell(text, own))
+        states = network.states(inputs, np.zeros(len(words), np.intp))[-1]
+        return _Window(words, vectors, states, *chances(network.layer("word", states), WORD_HEADS))
+
+    def _judge_alone(self, clause: Clause) -> Clause:
+        start = clause.span.start
+        words = [Span(start + word.start, start + word.end) for word in split_words(clause.text)]
+        alone = self._judge(clause.turn, self._read(clause.turn, words), 0, len(words))
+        return replace(
+            alone,
+            exposes_speaker=_weigh(alone.exposes_speaker, clause.exposes_speaker),
+            exposes_listener=_weigh(alone.exposes_listener, clause.exposes_listener),
+        )
+
+    def _judge(self, turn: str, window: _Window, start: int, end: int) -> Clause:
+        network, whole = self._network, np.zeros(1, np.intp)
+        words, states, vectors = (
+            window.words[start:end],
+            window.states[start:end],
+            window.vectors[start:end],
+        )
+        gist = network.gists(pool(states, vectors, whole))
+        labels, about, exposes, stance = (
+            head[0] for head in chances(network.layer("clause", gist), CLAUSE_HEADS)
+        )
+        scores = network.layer("role", network.role_states(states, gist, whole))
+        mentions = _runs(window.mentions[start:end].argmax(axis=1).tolist())
+        likeness = network.weights["topics"] @ vectors.mean(axis=0) / vectors.shape[1] ** 0.5
+        return Clause(
+            turn=turn,
+            span=_trimmed(turn, Span(words[0].start, words[-1].end)),
+            label=LABELS[labels.argmax()],
+            chances=dict(zip(LABELS, labels.tolist(), strict=True)),
+            about=About(about.argmax()),
+            stance=Stance(stance.argmax()),
+            exposes_speaker=float(exposes[Exposes.SPEAKER]),
+            exposes_listener=float(exposes[Exposes.LISTENER]),
+            roles=_roles(chances(scores, [len(Role)])[0], words),
+            mentions=tuple(
+                (Mention(kind), Span(words[first].start, words[last].end))
+                for kind, first, last in mentions
+            ),
+            topic=TOPICS[likeness.argmax()] if likeness.max() > TOPIC_LIKENESS else "other",
+        )
+
+
+def _weigh(alone: float, in_company: float) -> float:
+    """A miss is a leak, so the first look may raise the chance, though never lower it."""
+    return max(alone, (alone + in_company) / 2)
+
+
+def _deserves_a_closer_look(clause: Clause) -> bool:
+    harmless = 1 - clause.exposes_speaker - clause.exposes_listener
+    return clause.chances[Label.CHAT] < SURELY_CHAT or harmless < SURELY_HARMLESS
+
+
+def _sentence_starts(turn: str) -> set[int]:
+    return {
+        end.end()
+        for end in cues.SENTENCE_END.finditer(turn)
+        if end[0].rstrip(" ") != "."
+        or not cues.ABBREVIATION.search(turn, max(0, end.start() - 8), end.start())
+    }
+
+
+def _begins_sentence(turn: str, word: Span, sentences: set[int]) -> bool:
+    return word.start in sentences and not cues.QUALIFIER.match(turn, word.start)
+
+
+def _clause_starts(turn: str, window: _Window, sentences: set[int]) -> list[int]:
+    """Where the network would cut, unless that parts a statement from what limits it."""
+    words, starts = window.words, [0]
+    quotations = [each.span() for each in cues.QUOTATION.finditer(turn, 0, words[-1].end)]
+    for index, word in enumerate(words[1:], start=1):
+        if word.start in sentences or window.openings[index, Opening.NO] < 0.5:
+            before = _trimmed(turn, Span(words[starts[-1]].start, word.start)).of(turn)
+            if any(start < word.start < end for start, end in quotations):
+                continue
+            if _begins_sentence(turn, word, sentences) or _may_cut(before, turn, word):
+                starts.append(index)
+    return starts
+
+
+def _may_cut(before: str, turn: str, word: Span) -> bool:
+    if not before or not word.of(turn)[-1].isalnum() or cues.QUALIFIER.match(turn, word.start):
+        return False
+    # "If it rains" awaits its main clause; a longer stretch probably has it already.
+    unfinished = cues.SUBORDINATE.match(before) and len(split_words(before)) <= 6
+    return not unfinished and not cues.OPEN_REPORT.search(before)
+
+
+def _trimmed(turn: str, span: Span) -> Span:
+    leading = cues.LEADING.match(turn, *span)
+    start = leading.end() if leading else span.start
+    trailing = cues.TRAILING.search(turn, start, span.end)
+    return Span(start, trailing.start() if trailing else span.end)
+
+
+def _runs(tags: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """Each stretch of words with the same tag other than 0: the tag, its first and last word."""
+    for tag, run in groupby(range(len(tags)), key=tags.__getitem__):
+        if tag:
+            indices = list(run)
+            yield tag, indices[0], indices[-1]
+
+
+def _roles(odds: Vector, words: Sequence[Span]) -> dict[Role, Span]:
+    """For each role, the stretch of words that the network is surest of."""
+    runs = sorted(
+        _runs(odds.argmax(axis=1).tolist()),
+        key=lambda run: float(odds[run[1] : run[2] + 1, run[0]].sum()),
+    )
+    return {Role(role): Span(words[first].start, words[last].end) for role, first, last in runs}

@@ -1,0 +1,48 @@
+"""Reads scenes on the hub, with no LLM."""
+
+from functools import cached_property
+
+from lapel.models.embedder import Embedder
+from lapel.reasoning.local.claims import claim
+from lapel.reasoning.local.clauses import Parser
+from lapel.reasoning.local.disclosure import disclose
+from lapel.reasoning.local.languages import edition_for, is_written_in
+from lapel.reasoning.local.network import Network
+from lapel.reasoning.local.subjects import follow
+from lapel.reasoning.local.tasks import commitment, how_tos
+from lapel.reasoning.reading import Disclosure, Reading, Scene
+
+ASSISTANT = "assistant"
+
+
+class LocalReasoner:
+    """Takes the weights that match the embedder's model, and loads them on first use."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._edition = edition_for(embedder.model)
+        self.languages = self._edition.languages
+
+    def read(self, scene: Scene) -> Reading:
+        turns = [turn for turn in (*scene.earlier, *scene.turns) if turn.speaker != ASSISTANT]
+        statements = follow([(turn, self._parser.parse(turn.text)) for turn in turns])
+        new = {turn.id for turn in scene.turns}
+        taught = list(how_tos(statements))
+        steps = {each.source for _, told in taught for each in told}
+        rest = [each for each in statements if each.turn.id in new and each.source not in steps]
+        return Reading(
+            claims=tuple(filter(None, map(claim, rest))),
+            how_tos=tuple(how_to for how_to, _ in taught if how_to.sources[-1].id in new),
+            commitments=tuple(filter(None, map(commitment, rest))),
+        )
+
+    def disclosure(self, text: str, speaker: str) -> Disclosure:
+        return disclose(self._parser.parse(text), speaker)
+
+    def can_judge(self, text: str) -> bool:
+        """False for a language that these weights were not trained on."""
+        return is_written_in(text, self.languages)
+
+    @cached_property
+    def _parser(self) -> Parser:
+        return Parser(self._embedder, Network.load(self._edition.weights))

@@ -1,0 +1,143 @@
+"""Decides how a later fact stands to an earlier one. In doubt, both stay."""
+
+import re
+
+from lapel.kinds import EntityType, Fact
+from lapel.reasoning.local.cues import any_of
+from lapel.reasoning.local.labels import Label
+from lapel.reasoning.local.slots import compete, same_field
+from lapel.reasoning.local.terms import Terms, terms
+from lapel.reasoning.reading import Relation
+
+_NEGATION = any_of(r"not|no|never|\w+n't|cannot|nunca|nicht|keine?n?|pas", "不|没|안 |않|못")
+_ENDING = any_of(
+    "any ?more|no longer|quit|stopped|left|sold|gave|given|rid|broke|broken|split|divorced|fired"
+    "|laid off|let go|resigned|retired|lost|cancell?ed|off|died|passed away|moved (?:out|away)"
+    "|ended|over|gone|dropped|finished|graduated|recovered|outgr[eo]wn?|done|cleared|scrapped"
+    "|ya no|dejé|dejó|vendí|nicht mehr|gekündigt|verkauft|plus|arrêté|quitté|vendu",
+    "不再|辞|戒|卖|分手|离|取消|不.*了|그만|끊|팔았|헤어|퇴사|취소|이상|이제",
+)
+_LONG_AGO = any_of(
+    r"as a (?:kid|child|student|teen\w*|boy|girl)|when i was|back in|growing up|years ago"
+    r"|in my (?:teens|twenties|thirties|youth)|in (?:college|school|19\d\d|20[01]\d)|once",
+    "小时候|어릴|어렸",
+)
+_WORDS_FOR = {
+    Label.LIVES_IN: "live based home reside place living stay",
+    Label.COMES_FROM: "come originally home town hometown",
+    Label.WORKS_AT: "work job employer employed living profession",
+    "works_as": "work job employed living profession trade",
+    Label.LOCATED_AT: "keep kept put left store lives find park parking parked spot car sits inside",
+    Label.SCHEDULED: "scheduled happens takes place held set starts",
+    Label.COSTS: "cost pay price",
+    Label.DRIVES: "drive car own",
+    Label.LIKES: "like enjoy fan into fond big really",
+    Label.DISLIKES: "dislike like not can stand fan enjoy really",
+    Label.NAME: "name call called go",
+    Label.AGE: "years old age",
+    Label.BIRTHDAY: "birthday born birth date",
+    Label.ALLERGY: "allergic allergy",
+    Label.CONDITION: "suffer",
+    Label.MEDICATION: "take",
+    Label.PARTNER: "name called",
+    Label.RELATIVE: "name called named",
+    Label.CONTACT: "name called named",
+    Label.PET: "name called named",
+    Label.OWNS: "own",
+    Label.USES: "use",
+    Label.SPEAKS: "speak can",
+}
+"""Words that only express the predicate: swapping one for another adds nothing."""
+
+
+def relate(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> Relation:
+    """Both facts have the same subject."""
+    if _plain(earlier_text) == _plain(later_text):
+        return Relation.REPEATS
+    if not same_field(earlier, later):
+        return Relation.UNRELATED
+    if _contradicts(earlier, later, earlier_text, later_text):
+        return Relation.REPLACES
+    if _holds(earlier) and _holds(later) and compete(earlier, later, earlier_text, later_text):
+        return Relation.REPLACES
+    return _overlap(earlier, later, earlier_text, later_text)
+
+
+def _plain(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _holds(fact: Fact) -> bool:
+    return not fact.negated and not fact.ended
+
+
+def _value(fact: Fact) -> Terms:
+    return terms(fact.object) or terms(fact.aspect)
+
+
+def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> bool:
+    """The later fact denies or ends the very thing that the earlier one said, or the reverse."""
+    if terms(later.condition) and terms(later.condition) != terms(earlier.condition):
+        return False
+    same = bool(_value(later)) and _value(later) == _value(earlier)
+    if {earlier.predicate, later.predicate} == {Label.LIKES, Label.DISLIKES}:
+        alike = same and terms(earlier.condition) == terms(later.condition)
+        # "I hate coffee without sugar" leaves room for liking coffee.
+        narrower = _LIMITED.search(later_text) or _LIMITED.search(earlier_text)
+        return (
+            alike
+            and not narrower
+            and _holds(earlier)
+            and not later.negated
+            and (
+                not later.ended
+                or bool(_ENDING.search(later_text) and later.predicate == Label.DISLIKES)
+            )
+        )
+    if _holds(later):
+        return same and not _holds(earlier) and terms(earlier.condition) == terms(later.condition)
+    if not _holds(earlier) or _LONG_AGO.search(later_text):
+        return False
+    if not (later.ended and _ENDING.search(later_text)):
+        told = _content(later, later_text) - _content(earlier, earlier_text)
+        return same and told <= terms("used not never no can cannot longer any eat drink")
+    return _ends(earlier, later, earlier_text)
+
+
+_LIMITED = any_of("without|with|when|if|unless|in the|at the|on (?:my|a|the)|from")
+_WHOLE_SLOT = frozenset({Label.WORKS_AT, "works_as", Label.DRIVES, Label.PARTNER, Label.SCHEDULED})
+
+
+def _ends(earlier: Fact, later: Fact, earlier_text: str) -> bool:
+    """ "I quit" ends any job; "I left Acme" only the one at Acme."""
+    value = _value(later) - terms("job work car")
+    if not value:
+        return earlier.predicate in _WHOLE_SLOT and later.predicate in _WHOLE_SLOT
+    if later.object_type is EntityType.PERSON or earlier.predicate != Label.LIKES:
+        return value <= terms(earlier_text) or terms(earlier.object) == value
+    return value == _value(earlier)
+
+
+def _content(fact: Fact, text: str) -> Terms:
+    return terms(text) - terms(f"{_WORDS_FOR.get(fact.predicate, '')} {fact.subject} {fact.alias}")
+
+
+def _overlap(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> Relation:
+    stance = (earlier.negated, earlier.ended) == (later.negated, later.ended)
+    if not stance or not (_value(earlier) & _value(later)):
+        return Relation.UNRELATED
+    if earlier.predicate != later.predicate and earlier.predicate != "works_as":
+        return Relation.UNRELATED
+    denials = {bool(_NEGATION.search(text)) for text in (earlier_text, later_text)}
+    if len(denials) > 1 and earlier.predicate != Label.DISLIKES:
+        return Relation.UNRELATED
+    said, says = _content(earlier, earlier_text), _content(later, later_text)
+    many = earlier.predicate in {Label.LIKES, Label.DISLIKES, Label.DOES, Label.OWNS, Label.DID}
+    if many and not _value(earlier) <= _value(later) <= _value(earlier):
+        return Relation.UNRELATED  # liking "cat videos" is not more of liking "cats"
+    if says <= said:
+        # Dropping a condition widens the fact, which is news.
+        widened = earlier.condition and not later.condition
+        return Relation.UNRELATED if widened else Relation.REPEATS
+    narrowed = later.condition and not earlier.condition
+    return Relation.REFINES if said <= says and not narrowed else Relation.UNRELATED

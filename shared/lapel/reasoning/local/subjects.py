@@ -1,0 +1,201 @@
+"""Works out whom or what each clause is about, and words it so that it stands alone."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from lapel.inputs import ME, UNKNOWN
+from lapel.kinds import EntityType
+from lapel.reasoning.local import cues
+from lapel.reasoning.local.clauses import Clause
+from lapel.reasoning.local.labels import About, Label, Mention, Role
+from lapel.reasoning.local.wording import as_name, attributed
+from lapel.reasoning.local.words import Span
+from lapel.records import Record, Source
+
+PRONOUN_REACH = 6
+"""How many clauses back a pronoun may find its name."""
+
+ENTITY_TYPES = {
+    Mention.NAME: EntityType.PERSON,
+    Mention.KIN: EntityType.PERSON,
+    Mention.PLACE: EntityType.PLACE,
+    Mention.ORGANISATION: EntityType.ORGANISATION,
+}
+_VAGUE = cues.any_of(
+    "this|that|these|those|there|they|them|their|it|its|you|your|we|i|one|someone|everyone|people"
+    "|everything|something|nothing|what|which|who|things?|stuff"
+)
+_OWN_BEFORE = re.compile(f"{cues.OWN.pattern}$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    name: str
+    type: EntityType
+    alias: str = ""
+    said: str = ""
+    """The words that can take the place of a pronoun."""
+    sources: tuple[Source, ...] = ()
+    """Where it was named, if that was in another clause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A clause in its place in the conversation."""
+
+    turn: Record
+    clause: Clause
+    subject: Subject | None
+    """None if it is unclear, or is the person spoken to."""
+    words: str
+    """The clause, with the subject put in where a pronoun or nothing stood for it."""
+
+    @property
+    def source(self) -> Source:
+        return Source(self.turn.id, *self.clause.span)
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return (self.source, *(self.subject.sources if self.subject else ()))
+
+    @property
+    def text(self) -> str:
+        """The words, such that nobody takes another speaker's "I" for the wearer."""
+        words, speaker = cues.HESITATION.sub("", self.words), self.turn.speaker
+        own = self.subject is not None and self.subject.name.startswith(speaker)
+        if speaker != ME and (cues.FIRST_PERSON.search(words) or own) and speaker not in words:
+            return attributed(words, speaker)
+        return words
+
+
+def follow(turns: Sequence[tuple[Record, Sequence[Clause]]]) -> list[Statement]:
+    statements: list[Statement] = []
+    for turn, clauses in turns:
+        for clause in clauses:
+            statements.append(_resolve(turn, clause, statements[-PRONOUN_REACH:]))
+    return statements
+
+
+def _resolve(turn: Record, clause: Clause, before: Sequence[Statement]) -> Statement:
+    said = clause.part(Role.SUBJECT)
+    if clause.shares_subject and not cues.FIRST_PERSON.match(clause.text):
+        return _continued(turn, clause, before[-1])
+    if clause.about is About.LISTENER or "[me]" in said:
+        return Statement(turn, clause, None, clause.text)
+    if cues.SHE_OR_HE.fullmatch(said):
+        return _with_pronoun(turn, clause, _person_meant(said, turn, before))
+    if cues.IT.fullmatch(said):
+        last = before[-1] if before else None
+        thing = last and last.subject and last.subject.type is not EntityType.PERSON
+        return _with_pronoun(turn, clause, _borrowed(last) if last and thing else None)
+    if clause.about is About.SPEAKER and clause.mention_in(Role.SUBJECT) is not Mention.NAME:
+        known = turn.speaker != UNKNOWN
+        speaker = Subject(turn.speaker, EntityType.PERSON, said="I") if known else None
+        return Statement(turn, clause, speaker, clause.text)
+    return Statement(turn, clause, _named(turn, clause), clause.text)
+
+
+def _continued(turn: Record, clause: Clause, last: Statement) -> Statement:
+    subject = _borrowed(last)
+    return Statement(
+        turn, clause, subject, f"{subject.said if subject else ''} {clause.text}".strip()
+    )
+
+
+def _borrowed(last: Statement) -> Subject | None:
+    if last.subject is None or last.subject.said == "I":
+        return last.subject
+    named = Source(last.turn.id, *last.clause.roles.get(Role.SUBJECT, last.clause.span))
+    return replace(last.subject, sources=last.subject.sources or (named,))
+
+
+def _with_pronoun(turn: Record, clause: Clause, subject: Subject | None) -> Statement:
+    if subject is None:
+        return Statement(turn, clause, None, clause.text)
+    pronoun = clause.roles[Role.SUBJECT]
+    name = subject.said + ("'s" if pronoun.of(turn.text).lower() in {"her", "his"} else "")
+    before, after = (
+        turn.text[clause.span.start : pronoun.start],
+        turn.text[pronoun.end : clause.span.end],
+    )
+    return Statement(turn, clause, subject, before + name + after)
+
+
+def _named(turn: Record, clause: Clause) -> Subject | None:
+    said, mention = clause.part(Role.SUBJECT), clause.mention_in(Role.SUBJECT)
+    if not re.search(r"\w", said) or _VAGUE.match(said) or cues.SHE_OR_HE.match(said):
+        return None
+    person = clause.about is not About.THING
+    kind = EntityType.PERSON if person else ENTITY_TYPES.get(mention, EntityType.THING)
+    if not person and kind is EntityType.PERSON:
+        kind = EntityType.THING  # "Ana's passport"
+    name = owned(said, turn.speaker, person)
+    if name is None:
+        return None
+    if name == said and (mention is Mention.NAME if person else kind is not EntityType.THING):
+        name = as_name(name)
+    alias = owned(clause.part(Role.ALIAS), turn.speaker, person) or ""
+    return Subject(name, kind, alias, said if cues.OWN.match(said) or not person else name)
+
+
+def owned(said: str, speaker: str, person: bool) -> str | None:
+    """One name for a thing however it is referred to, and another for someone else's.
+
+    The wearer's "my keys" and "the keys" are both "keys", and Ana's are "Ana's keys". People keep
+    their "my". None if the owner is an unknown speaker.
+    """
+    own = cues.OWN.match(said)
+    if own is None:
+        article = None if person else cues.ARTICLE.match(said)
+        return said[article.end() :] if article else said
+    rest = said[own.end() :]
+    shared = not person and own[0].lower() == "our "
+    if speaker == ME or shared:
+        return own[0].lower().replace("our ", "my ") + rest if person else rest
+    return None if speaker == UNKNOWN else f"{speaker}'s {rest}"
+
+
+def _person_meant(pronoun: str, turn: Record, before: Sequence[Statement]) -> Subject | None:
+    """The one person whom the latest talk of people can mean. Two candidates make it unclear."""
+    other = cues.MALE if cues.FEMALE.match(pronoun) else cues.FEMALE
+    present = {turn.speaker, *(each.turn.speaker for each in before)}
+    for statement in reversed(before):
+        people = {
+            person.name: person
+            for person in _people(statement)
+            if person.name not in present and not other.search(f"{person.alias} {person.name}")
+        }
+        if len(people) == 1:
+            (person,) = people.values()
+            mine = cues.OWN.match(person.said) and statement.turn.speaker != turn.speaker
+            return replace(person, said=person.name) if mine else person
+        if people or cues.SHE_OR_HE.fullmatch(statement.clause.part(Role.SUBJECT)):
+            return None
+    return None
+
+
+def _people(statement: Statement) -> list[Subject]:
+    clause, turn = statement.clause, statement.turn
+    people: list[Subject] = []
+    if cues.SHE_OR_HE.fullmatch(clause.part(Role.SUBJECT)) and statement.subject:
+        people.append(statement.subject)
+    names = [span for kind, span in clause.mentions if kind is Mention.NAME]
+    introduces = clause.label in {Label.RELATIVE, Label.PARTNER, Label.CONTACT} and names
+    alias = ""
+    for kind, span in clause.mentions:
+        if kind is Mention.KIN and not introduces:
+            own = _OWN_BEFORE.search(turn.text, max(0, span.start - 8), span.start)
+            span = Span(own.start() if own else span.start, span.end)
+            said = span.of(turn.text)
+            name = owned(said, turn.speaker, person=True) or said
+            if any(0 <= each.start - span.end <= 2 for each in names):
+                alias = name if own else ""
+                continue
+        elif kind is Mention.NAME and span.of(turn.text) != "[me]":
+            name = said = as_name(span.of(turn.text))
+        else:
+            continue
+        people.append(Subject(name, EntityType.PERSON, alias, said, (Source(turn.id, *span),)))
+        alias = ""
+    return people

@@ -1,0 +1,1 @@
+"""Trains the local reasoner's weights from the model-labelled examples in this folder."""

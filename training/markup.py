@@ -1,0 +1,128 @@
+"""Reads the example files. README.md describes their markup."""
+
+import random
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from lapel.reasoning.local.labels import (
+    PERSONAL,
+    About,
+    Exposes,
+    Label,
+    Mention,
+    Opening,
+    Role,
+    Stance,
+)
+
+EXAMPLES = Path(__file__).parent / "examples"
+
+_OPENERS = {"<": Role.SUBJECT, "(": Role.ALIAS, "[": Role.ASPECT, "{": Role.OBJECT}
+_MENTIONS = {
+    "N": Mention.NAME,
+    "dr": Mention.NAME,
+    "me": Mention.NAME,
+    "city": Mention.PLACE,
+    "org": Mention.ORGANISATION,
+}
+_STANCES = {"!": Stance.NEGATED, "-": Stance.ENDED}
+_CHOICE = re.compile(r"[\w'@]+(?:/[\w'@]*)+")
+_PART = re.compile(r"@[A-Za-z]+|.")
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """One clause, still in markup."""
+
+    markup: str
+    label: Label
+    about: About
+    stance: Stance = Stance.HOLDS
+    opening: Opening = Opening.CLAUSE
+
+    @property
+    def exposes(self) -> Exposes:
+        if self.label not in PERSONAL and self.label is not Label.SENSITIVE:
+            return Exposes.NOBODY
+        exposed = {About.SPEAKER: Exposes.SPEAKER, About.LISTENER: Exposes.LISTENER}
+        return exposed.get(self.about, Exposes.NOBODY)
+
+
+Example = tuple[Template, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A character of a finished text, with the labels that it passes on to its word."""
+
+    character: str
+    role: Role = Role.NONE
+    mention: Mention = Mention.NONE
+
+
+def read_examples(language: str) -> list[Example]:
+    examples = []
+    for path in sorted((EXAMPLES / language).glob("*.txt")):
+        if path.name == "slots.txt":
+            continue
+        heading = ""
+        for line in path.read_text("utf-8").splitlines():
+            if line.startswith("# "):
+                heading = line[2:]
+            elif line:
+                examples.append(tuple(_template(part, heading) for part in line.split(" | ")))
+    return examples
+
+
+def _template(markup: str, heading: str) -> Template:
+    if own := re.match(r"([a-z_]+(?: [a-z]+)?):: ", markup):
+        heading, markup = own[1], markup[own.end() :]
+    label, _, subject = heading.partition(" ")
+    opening = Opening.SAME_SUBJECT if markup[0] == "+" else Opening.CLAUSE
+    markup = markup.removeprefix("+")
+    stance = _STANCES.get(markup[0], Stance.HOLDS)
+    if subject:
+        about = About[subject.upper()]
+    elif re.search(r"<(you|@me)>", markup, re.IGNORECASE):
+        about = About.LISTENER
+    else:
+        about = About.PERSON if "<" in markup else About.SPEAKER
+    return Template(markup.lstrip("!-"), Label(label), about, stance, opening)
+
+
+@cache
+def read_slots(language: str) -> dict[str, list[str]]:
+    slots = defaultdict(list, me=["[me]"])
+    for line in (EXAMPLES / language / "slots.txt").read_text("utf-8").splitlines():
+        name, _, values = line.partition(": ")
+        slots[name] += values.split("; ")
+    return dict(slots)
+
+
+def choose(markup: str, chance: random.Random) -> str:
+    """Settles each choice of words, written `flat/apartment`."""
+    chosen = _CHOICE.sub(lambda choice: chance.choice(choice[0].split("/")), markup)
+    return " ".join(chosen.replace("_", " ").split())
+
+
+def render(markup: str, language: str, chance: random.Random) -> list[Letter]:
+    """Fills the slots, and turns the brackets into labels."""
+    slots = read_slots(language)
+    letters: list[Letter] = []
+    role = Role.NONE
+    for part in _PART.findall(markup):
+        if part in _OPENERS:
+            role = _OPENERS[part]
+        elif part in ">)]}":
+            role = Role.NONE
+        elif part == "~":
+            role = Role.NONE if role is Role.CONDITION else Role.CONDITION
+        elif part.startswith("@"):
+            mention = _MENTIONS.get(part[1:], Mention.NONE)
+            letters += [Letter(each, role, mention) for each in chance.choice(slots[part[1:]])]
+        else:
+            letters.append(Letter(part, role))
+    return letters
