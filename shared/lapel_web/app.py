@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 
 from fastapi import APIRouter, FastAPI
 from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
 from lapel_web import rest
 from lapel_web.failures import handle_failures
 from lapel_web.guards import MAX_BODY, BodyLimit, SafeHeaders
 from lapel_web.logins import Logins
+from lapel_web.pages import routes, sessions
 
 
 def create_app(
@@ -34,6 +36,7 @@ def create_app(
         is_ready = ready()
         return JSONResponse({"ready": is_ready}, 200 if is_ready else 503)
 
-    for router in (*routers, rest.router):
+    for router in (*routers, rest.router, sessions.router, routes.router):
         app.include_router(router)
+    app.mount("/static", StaticFiles(packages=[("lapel_web.pages", "static")]))
     return app

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from lapel.errors import InputError, LapelError, ModelError, NotFoundError, StoreError
+from lapel_web.pages.rendering import render
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,10 @@ def handle_failures(app: FastAPI) -> None:
 
 def _respond(request: Request, error: Exception) -> Response:
     failure = _failure(error)
+    if "text/html" in request.headers.get("accept", "") and "/api/" not in request.url.path:
+        page = render("failure", failure.status, failure=failure)
+        page.headers.update(failure.headers or {})
+        return page
     return JSONResponse({"detail": failure.message}, failure.status, failure.headers)
 
 

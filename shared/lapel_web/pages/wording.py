@@ -1,0 +1,113 @@
+"""How the engine's values read on a page. Times stay in the offset that they were captured in."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from lapel.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.kinds import EventType, Kind, Procedure, Resource
+from lapel.records import Author, Operation, Record
+from lapel.redaction import BLANK
+
+_PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    """A kind of memory, as the dashboard presents it."""
+
+    name: str
+    holds: str
+    when_empty: str
+    command: str
+
+
+SHELVES = {
+    Kind.EPISODIC: Shelf(
+        "Timeline",
+        "What was said, seen and promised",
+        "Give your hub a recording, a video or a picture.",
+        "lapel ingest recording.wav",
+    ),
+    Kind.SEMANTIC: Shelf(
+        "Facts",
+        "People, places and preferences",
+        "Tell your hub something worth knowing.",
+        'lapel remember "Ana lives in Lisbon"',
+    ),
+    Kind.PROCEDURAL: Shelf(
+        "How-tos",
+        "Ways to do things, step by step",
+        "Talk your hub through something that you do.",
+        'lapel remember "To make tea, first boil water, then steep the leaves"',
+    ),
+    Kind.RESOURCE: Shelf(
+        "Resources",
+        "Documents, and text read from pictures",
+        "Give your hub a text file, or a picture with writing in it.",
+        "lapel ingest notes.txt",
+    ),
+}
+
+OPERATIONS = {
+    Operation.ADD: "Added",
+    Operation.UPDATE: "Changed",
+    Operation.DELETE: "Retired",
+    Operation.NOOP: "Confirmed",
+}
+AUTHORS = {Author.USER: "you", Author.LOCAL: "Lapel", Author.LLM: "a language model"}
+
+
+@dataclass(frozen=True, slots=True)
+class Chip:
+    """What a page shows in place of words that it does not have."""
+
+    style: str
+    label: str
+    explanation: str
+
+
+def pieces(text: str) -> Iterator[str | Chip]:
+    """The text, cut at its placeholders. No piece is markup, so the template escapes them all."""
+    for position, piece in enumerate(_PLACEHOLDER.split(text)):
+        yield _chip(piece) if position % 2 else piece
+
+
+def chips(text: str) -> list[Chip]:
+    return list(dict.fromkeys(map(_chip, _PLACEHOLDER.findall(text))))
+
+
+def _chip(placeholder: str) -> Chip:
+    if placeholder == BLANK:
+        return Chip("erased", "forgotten", "These words were erased for good.")
+    if placeholder == f"[{ME}]":
+        return Chip("name", "your name", "Your name stayed on your hub.")
+    label = placeholder.removeprefix("[vault: ").removesuffix("]")
+    return Chip("vault", label, f"The {label} stayed on your hub, in its vault.")
+
+
+def what(record: Record) -> str:
+    if record.event_type:
+        return "Turn" if record.event_type is EventType.UTTERANCE else record.event_type.title()
+    if isinstance(record.fields, Resource):
+        return "Text in a picture" if record.fields.resource_type == "frame" else "Document"
+    if isinstance(record.fields, Procedure):
+        return record.fields.entry_type.capitalize()
+    return "Vault entry" if record.kind is Kind.VAULT else "Fact"
+
+
+def who(speaker: str) -> str:
+    return {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}.get(speaker, speaker)
+
+
+def long_day(day: date) -> str:
+    return f"{day:%A} {day.day} {day:%B %Y}"
+
+
+def short_day(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+def clock(at: datetime) -> str:
+    return f"{at:%H:%M}"
