@@ -1,0 +1,1 @@
+"""Timed audio in, timed text out: `utterances` finds speech, and `listener` has it transcribed."""
