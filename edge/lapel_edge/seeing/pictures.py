@@ -1,0 +1,92 @@
+"""Image files and camera frames, decoded upright and no larger than is worth reading."""
+
+import io
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from lapel.errors import InputError
+from lapel_bridge import Frame
+
+MAX_PIXELS = 64_000_000
+LONGEST_SIDE = 2000
+"""Pictures are scaled down to this, which is as much as OCR looks at."""
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
+_TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
+
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """An upright frame, as rows of RGB."""
+
+    at: datetime
+    pixels: Pixels = field(repr=False)
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(_TOO_LARGE)
+
+
+def open_image(file: BinaryIO) -> Image.Image | None:
+    """Read only the header. None if the file is not an image."""
+    with pillow_errors():
+        try:
+            image = Image.open(file, formats=_FORMATS)
+        except UnidentifiedImageError:
+            return None
+    check_size(*image.size)
+    return image
+
+
+def upright_pixels(image: Image.Image, quarter_turns: int = 0) -> Pixels:
+    """Decode, apply the EXIF orientation, then turn clockwise."""
+    with pillow_errors():
+        scale = min(1.0, LONGEST_SIDE / max(image.size))
+        # JPEG can decode at a fraction of its size, in a fraction of the memory.
+        image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+        ImageOps.exif_transpose(image, in_place=True)
+        image = _rgb(image)
+        image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    return np.ascontiguousarray(np.rot90(np.asarray(image), -quarter_turns))
+
+
+def decode_frame(frame: Frame) -> Picture:
+    image = open_image(io.BytesIO(frame.jpeg))
+    if image is None:
+        raise InputError("the frame is not a picture")
+    return Picture(frame.at, upright_pixels(image, frame.quarter_turns))
+
+
+@contextmanager
+def pillow_errors() -> Iterator[None]:
+    """Pillow reports damage through several built-in errors, and through warnings."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except Image.DecompressionBombError:
+        raise InputError(_TOO_LARGE) from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
+        raise InputError("the picture is damaged or cut short") from error
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # converting would clip it to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if not image.has_transparency_data:
+        return image if image.mode == "RGB" else image.convert("RGB")
+    # Dropping the alpha would leave dark text on black.
+    image = image.convert("RGBA")
+    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
