@@ -1,0 +1,1 @@
+"""A user's files: what each one holds, and when it was captured."""

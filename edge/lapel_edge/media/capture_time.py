@@ -1,0 +1,80 @@
+"""When a file's content was captured."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
+from pathlib import Path
+
+from PIL import ExifTags, Image
+
+from lapel.errors import InputError
+from lapel_edge.seeing.pictures import pillow_errors
+
+_TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date")
+_YEARS = range(1981, 2100)  # an unset clock says 1904, 1970 or 1980
+_IN_NAME = re.compile(
+    r"""(?<!\d) (\d{4}) (?P<mark>[-_.]?) (\d\d) (?P=mark) (\d\d)
+    (?: (?:[-_T\ ]|\ at\ )?
+        (?: (\d\d?)[-_.:h](\d\d)(?:[-_.:m](\d\d))?
+          | (\d\d)(\d\d)(\d\d)?(?:\d{3})? )
+        (?:\s?(?P<half>[AP])M\b)? (?P<utc>Z\b)? )?
+    (?!\d)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def capture_time(path: Path, stated: datetime | None, zone: tzinfo) -> datetime:
+    """The time that was stated, or else the one in the name, or else that of the last change."""
+    at = stated or time_in_name(path.stem, zone)
+    if at is None:
+        return datetime.fromtimestamp(path.stat().st_mtime, zone)
+    return at if at.tzinfo else at.replace(tzinfo=zone)
+
+
+def time_in_name(name: str, zone: tzinfo) -> datetime | None:
+    """Only dates that begin with the year are read: 01-02-2024 could be either of two days."""
+    for match in _IN_NAME.finditer(name):
+        year, month, day, *clock = (int(part) for part in match.groups() if part and part.isdigit())
+        hour, minute, second = [*clock, 0, 0, 0][:3]
+        if match["half"]:
+            hour = hour % 12 + (12 if match["half"].upper() == "P" else 0)
+        with suppress(ValueError):
+            at = datetime(year, month, day, tzinfo=zone)
+            if year in _YEARS:
+                with suppress(ValueError):  # what followed the date was a serial number
+                    at = at.replace(hour=hour, minute=minute, second=second)
+                return at.replace(tzinfo=UTC).astimezone(zone) if match["utc"] else at
+    return None
+
+
+def time_in_tags(tags: Mapping[str, str], zone: tzinfo) -> datetime | None:
+    tags = {name.lower(): value.strip() for name, value in tags.items()}
+    for value in (tags.get(name, "") for name in _TAGS):
+        # A bare year or day is a release date, and says less than the file's name may.
+        if ":" in value and (at := _parsed(value)):
+            # Containers keep UTC, which says nothing of where the wearer was.
+            return at.astimezone(zone) if at.utcoffset() == timedelta(0) else at
+    return None
+
+
+def time_in_exif(image: Image.Image) -> datetime | None:
+    with suppress(InputError), pillow_errors():
+        general = image.getexif()
+        tags = {**general, **general.get_ifd(ExifTags.IFD.Exif)}
+        for time, offset in (
+            (ExifTags.Base.DateTimeOriginal, ExifTags.Base.OffsetTimeOriginal),
+            (ExifTags.Base.DateTime, ExifTags.Base.OffsetTime),
+        ):
+            local = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", str(tags.get(time, "")).strip("\0 "))
+            if at := _parsed(local + str(tags.get(offset, "")).strip("\0 ")) or _parsed(local):
+                return at
+    return None
+
+
+def _parsed(text: str) -> datetime | None:
+    try:
+        at = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return at if at.year in _YEARS else None
