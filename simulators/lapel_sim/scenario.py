@@ -1,0 +1,90 @@
+"""A scenario: what is said and seen during a day, and what a memory should make of it.
+
+It is a folder with `scenario.toml`, and the sound and pictures that `scripts/make-scenario` makes
+from that file.
+"""
+
+import tomllib
+from datetime import time
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from lapel.errors import InputError
+from lapel.kinds import Kind
+
+DAY = Path(__file__).parent / "scenarios" / "day"
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Scene(_Table):
+    """Lines that the wearer says with pauses between them, photos of one view, or both."""
+
+    name: str = Field(pattern=r"^[a-z0-9-]+$")
+    at: time
+    say: tuple[str, ...] = ()
+    silence: float = 1.0
+    """Seconds for which the microphone stays on after the last line."""
+    view: Literal["room", "notice"] | None = None
+    notice: tuple[str, ...] = ()
+    photos: int = 1
+
+
+class Change(_Table):
+    """A word of the fact that is retired, and a word of the one that replaces it."""
+
+    outdated: str
+    current: str
+
+
+class Question(_Table):
+    ask: str
+    answer_holds: str
+
+
+class Expectations(_Table):
+    """Compare words without regard to case."""
+
+    keywords: dict[Kind, tuple[str, ...]]
+    """Each is in the text of a current record of that kind."""
+    name: str
+    allergen: str
+    code: str
+    """Digits only. Whisper may write marks between them."""
+    change: Change
+    frames_kept: int
+    questions: tuple[Question, ...]
+
+    @property
+    def stays_on_hub(self) -> tuple[str, ...]:
+        return (*self.name.split(), self.allergen, self.code)
+
+
+class Scenario(_Table):
+    folder: Path
+    voice: str
+    scenes: tuple[Scene, ...]
+    expect: Expectations
+
+    @classmethod
+    def load(cls, folder: Path = DAY) -> "Scenario":
+        path = folder / "scenario.toml"
+        try:
+            return cls.model_validate({**tomllib.loads(path.read_text("utf-8")), "folder": folder})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = ".".join(map(str, problem["loc"]))
+            raise InputError(f"{path}: {key}: {problem['msg']}") from None
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path} cannot be read: {error}") from None
+
+    def sound(self, scene: Scene) -> Path | None:
+        return self.folder / f"{scene.name}.opus" if scene.say else None
+
+    def photos(self, scene: Scene) -> list[Path]:
+        count = scene.photos if scene.view else 0
+        return [self.folder / f"{scene.name}-{number}.jpg" for number in range(1, count + 1)]
