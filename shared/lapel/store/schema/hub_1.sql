@@ -17,3 +17,11 @@ CREATE TABLE reveals (
     id TEXT NOT NULL,
     at INTEGER NOT NULL
 );
+
+-- Each id that the cloud may know, and the last state of it on which both sides agreed.
+CREATE TABLE synced (
+    id TEXT PRIMARY KEY,
+    version INTEGER NOT NULL DEFAULT 0,  -- the cloud's
+    redactions INTEGER NOT NULL DEFAULT 0,
+    step INTEGER NOT NULL DEFAULT 0  -- how far the hub's history of it went
+) WITHOUT ROWID;

@@ -1,0 +1,80 @@
+"""Pairing, and syncing until nothing is pending."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+from filelock import FileLock
+
+from lapel import Memory, SyncError
+from lapel.sync import BatchError, HubSide, Outbox, Pairing, adopt
+from lapel_edge.uplink.application import apply
+from lapel_edge.uplink.link import Link
+
+_log = logging.getLogger(__name__)
+
+_SENDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class SyncReport:
+    sent: int
+    """The changes that the cloud acknowledged."""
+    received: int
+    """The changes from the cloud that altered something on the hub."""
+
+
+def pair(memory: Memory, url: str, code: str) -> Pairing:
+    """Trade a one-time code for this hub's credentials, and queue all that may sync."""
+    granted = apply(url, code)
+    with _turn(memory):
+        adopt(memory.store, granted)
+    return granted
+
+
+def pairing(memory: Memory) -> Pairing | None:
+    return Pairing.load(memory.store)
+
+
+def pending(memory: Memory) -> int:
+    """How many changes wait to go up."""
+    return len(Outbox(memory.store))
+
+
+def sync(memory: Memory, *, timeout: float = 30) -> SyncReport:
+    """Sync both ways until nothing is pending. A second call waits for the first.
+
+    `timeout` is how many seconds to wait for each reply, so a long backlog does not run into it.
+    """
+    with _turn(memory):
+        paired = pairing(memory)
+        if paired is None:
+            raise SyncError("This hub is not paired with a cloud: run `lapel pair URL CODE`")
+        hub = HubSide(memory.store, paired)
+        with Link(paired, timeout) as link:
+            memory.catch_up()
+            while not hub.settled or pending(memory):
+                while not hub.settled:
+                    _exchange(hub, link, timeout)
+                # Not between batches: the next may bring what another hub has already derived.
+                memory.catch_up()
+        return SyncReport(hub.sent, hub.received)
+
+
+def _exchange(hub: HubSide, link: Link, timeout: float) -> None:
+    """A broker's PUBACK proves nothing, so the batch goes again until the manager replies."""
+    request = hub.request()
+    for _ in range(_SENDS):
+        link.send(request)
+        deadline = time.monotonic() + timeout / _SENDS
+        while (payload := link.receive(deadline)) is not None:
+            try:
+                if hub.receive(payload):
+                    return
+            except BatchError as error:
+                _log.warning("Rejected a batch from the broker: %s", error)
+    raise SyncError(f"The cloud did not answer within {timeout:g} s: try again later")
+
+
+def _turn(memory: Memory) -> FileLock:
+    return FileLock(f"{memory.store.database.path}.sync.lock", mode=0o600)

@@ -1,0 +1,98 @@
+"""One MQTT connection from the hub to the broker."""
+
+import secrets
+import time
+from queue import Empty, SimpleQueue
+from typing import Any, Self
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from lapel import SyncError
+from lapel.sync import Direction, Pairing
+
+_CONNECT_SECONDS = 5
+_KEEPALIVE_SECONDS = 60
+
+
+class Link:
+    """Paho's thread keeps the connection alive while the hub works, and only fills a queue."""
+
+    def __init__(self, pairing: Pairing, timeout: float) -> None:
+        self._pairing = pairing
+        self._timeout = timeout
+        self._where = f"the cloud's broker at {pairing.mqtt_host}:{pairing.mqtt_port}"
+        self._events: SimpleQueue[bytes | SyncError] = SimpleQueue()
+        self._client = Client(
+            CallbackAPIVersion.VERSION2,
+            client_id=f"{pairing.hub}-{secrets.token_hex(3)}",
+            protocol=MQTTv311,
+            reconnect_on_failure=False,
+        )
+        self._client.username_pw_set(pairing.hub, pairing.password)
+        self._client.connect_timeout = min(timeout, _CONNECT_SECONDS)
+        self._client.on_connect = self._connected
+        self._client.on_subscribe = self._subscribed
+        self._client.on_message = self._message
+        self._client.on_disconnect = self._disconnected
+
+    def __enter__(self) -> Self:
+        try:
+            self._client.connect(
+                self._pairing.mqtt_host, self._pairing.mqtt_port, _KEEPALIVE_SECONDS
+            )
+        except OSError as error:
+            raise SyncError(f"Cannot reach {self._where}: {error.strerror or error}") from None
+        self._client.loop_start()
+        try:
+            if self.receive(time.monotonic() + min(self._timeout, 2 * _CONNECT_SECONDS)) is None:
+                raise SyncError(f"No answer from {self._where}: try again later")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def send(self, payload: bytes) -> None:
+        self._client.publish(Direction.UP.topic(self._pairing.hub), payload, qos=1)
+
+    def receive(self, deadline: float) -> bytes | None:
+        """The next payload, or None once the monotonic clock has reached the deadline."""
+        if (left := deadline - time.monotonic()) <= 0:
+            return None
+        try:
+            event = self._events.get(timeout=left)
+        except Empty:
+            return None
+        if isinstance(event, SyncError):
+            raise event
+        return event
+
+    def _connected(
+        self, client: Client, _: Any, flags: Any, reason: ReasonCode, *rest: Any
+    ) -> None:
+        if reason.is_failure:
+            self._fail(f"The cloud refused this hub's login ({reason}): pair it again")
+        else:
+            client.subscribe(Direction.DOWN.topic(self._pairing.hub), qos=1)
+
+    def _subscribed(
+        self, client: Client, _: Any, id: int, reasons: list[ReasonCode], *rest: Any
+    ) -> None:
+        if any(reason.is_failure for reason in reasons):
+            self._fail("The cloud refused this hub's subscription: pair it again")
+        else:
+            self._events.put(b"")
+
+    def _message(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        self._events.put(bytes(message.payload))
+
+    def _disconnected(self, *details: Any) -> None:
+        self._fail(f"Lost the connection to {self._where}: try again")
+
+    def _fail(self, message: str) -> None:
+        self._events.put(SyncError(message))

@@ -1,0 +1,39 @@
+"""Sync between a hub and the cloud, as bytes in and bytes out. Nothing here opens a socket."""
+
+from lapel.sync.cloud import CloudSide
+from lapel.sync.envelope import (
+    FORMAT,
+    MAX_SEALED_BYTES,
+    BatchError,
+    Channel,
+    Direction,
+    FormatError,
+    Stamp,
+)
+from lapel.sync.hub import HubSide, adopt
+from lapel.sync.messages import Erase, Put, Reply, Request, Withdraw
+from lapel.sync.outbox import Outbox
+from lapel.sync.pairing import PAIR_PATH, Application, Grant, Pairing
+
+__all__ = [
+    "FORMAT",
+    "MAX_SEALED_BYTES",
+    "PAIR_PATH",
+    "Application",
+    "BatchError",
+    "Channel",
+    "CloudSide",
+    "Direction",
+    "Erase",
+    "FormatError",
+    "Grant",
+    "HubSide",
+    "Outbox",
+    "Pairing",
+    "Put",
+    "Reply",
+    "Request",
+    "Stamp",
+    "Withdraw",
+    "adopt",
+]

@@ -1,0 +1,79 @@
+"""Settling two changes to one record that were made in ignorance of each other."""
+
+import re
+from dataclasses import fields as dataclass_fields
+from dataclasses import replace
+from difflib import SequenceMatcher
+from enum import Enum, auto
+from itertools import accumulate
+from typing import Any
+
+from lapel.records import Author, Record
+from lapel.redaction import BLANK
+from lapel.sync.messages import Put
+from lapel.text import Edit, apply_edits
+
+_PLACEHOLDER = r"\[(?:forgotten|me|vault: [^\[\]]{1,40})\]"
+_TOKEN = re.compile(rf"{_PLACEHOLDER}|\w+\s*|.", re.DOTALL)
+
+
+class Outcome(Enum):
+    TAKE = auto()
+    KEEP = auto()
+    INTERSECT = auto()
+
+
+def settle(held: Record, put: Put) -> Outcome:
+    """What the cloud does with a change to a record that it holds. No clock has a say."""
+    redactions = put.record.redactions
+    if put.base >= held.version and redactions >= held.redactions:
+        return Outcome.TAKE
+    erased_there, erased_here = (n > put.base_redactions for n in (redactions, held.redactions))
+    if erased_there and erased_here:
+        return Outcome.INTERSECT
+    if redactions != held.redactions:
+        return Outcome.TAKE if redactions > held.redactions else Outcome.KEEP
+    if put.refill or (held.author is Author.USER and not put.by_user):
+        return Outcome.KEEP
+    return Outcome.TAKE
+
+
+def intersection(held: Record, arrived: Record) -> Record:
+    """Each side has erased words, so only those that both still have may stay."""
+
+    def common(ours: Any, theirs: Any) -> Any:
+        if isinstance(ours, tuple):
+            return tuple(map(common, ours, theirs))
+        return _common_words(ours, theirs) if type(ours) is str else ours
+
+    fields = {
+        each.name: common(getattr(held.fields, each.name), getattr(arrived.fields, each.name))
+        for each in dataclass_fields(held.fields)
+    }
+    return replace(
+        held,
+        text=common(held.text, arrived.text),
+        speaker=common(held.speaker, arrived.speaker),
+        fields=replace(held.fields, **fields),
+        redactions=max(held.redactions, arrived.redactions) + 1,
+    )
+
+
+def edits_between(old: str, new: str) -> list[Edit]:
+    """Edits of whole words that turn one text into the other."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    starts = [0, *accumulate(map(len, before))]
+    return [
+        Edit(starts[start], starts[end], "".join(after[first:last]))
+        for tag, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def _common_words(ours: str, theirs: str) -> str:
+    def mask(edit: Edit) -> str:
+        both = ours[edit.start : edit.end] + edit.replacement
+        space = " " if ours[: edit.end].endswith(" ") or both.endswith(" ") else ""
+        return " ".join(dict.fromkeys(re.findall(_PLACEHOLDER, both)) or [BLANK]) + space
+
+    return apply_edits(ours, (replace(e, replacement=mask(e)) for e in edits_between(ours, theirs)))

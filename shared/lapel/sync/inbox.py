@@ -1,0 +1,90 @@
+"""Applying the cloud's changes on the hub. They never touch a private record."""
+
+from lapel.records import Author, Operation, Record, Role
+from lapel.redaction import Redactor
+from lapel.store import Store
+from lapel.store.history import Cause
+from lapel.sync.conflicts import edits_between
+from lapel.sync.messages import Change, Erase, Put, Reply, Withdraw
+from lapel.sync.outbox import FROM_CLOUD, Outbox
+from lapel.sync.sharing import Sharer, cause_of, record_of, usable_vector
+from lapel.text import Edit
+
+_WITHDRAWN = Cause(Operation.UPDATE, "it was made private before a restore", Author.USER)
+
+
+class Inbox:
+    """Runs inside the caller's transaction."""
+
+    def __init__(self, store: Store, hub: str) -> None:
+        self._store = store
+        self._hub = hub
+        self._outbox = Outbox(store)
+        self._sharer = Sharer(store)
+        self._redactor = Redactor(store, spare_private=True)
+
+    def apply(self, reply: Reply) -> int:
+        """Returns how many of the changes were news to the hub."""
+        return sum(
+            self._put(change, reply.vector_model) if isinstance(change, Put) else self._end(change)
+            for change in sorted(reply.changes, key=_rank)
+        )
+
+    def _end(self, change: Erase | Withdraw) -> bool:
+        held = self._store.get(change.id)
+        if self._store.is_erased(change.id) or (held and not held.may_sync):
+            return False
+        if held and isinstance(change, Withdraw) and change.hub == self._hub:
+            self._redactor.withdraw(change.id, _WITHDRAWN)
+        else:
+            self._redactor.erase(change.id, origin=FROM_CLOUD)
+        self._outbox.arrived(change)
+        return held is not None
+
+    def _put(self, put: Put, vector_model: str | None) -> bool:
+        held = self._store.get(put.id)
+        if self._store.is_erased(put.id) or (held and not held.may_sync):
+            self._outbox.add(put.id)
+            return False
+        if put.id in self._outbox:
+            return False  # ours goes up first, and the cloud settles the two
+        new = record_of(put.record)
+        if held and self._sharer.shared(held) == put.record:
+            self._outbox.arrived(put)
+            return False
+        if held and held.redactions > new.redactions:
+            self._outbox.add(put.id)
+            return False
+        if self._has_lost_its_ground(new):
+            self._redactor.erase(put.id)
+            self._outbox.add(put.id)
+            return held is not None
+        if held:
+            new = self._sharer.over(held, new)
+            self._follow(held, new)
+        vector = usable_vector(self._store, put, vector_model)
+        self._store.put(new, cause_of(held, new, "elsewhere"), vector=vector, origin=FROM_CLOUD)
+        self._outbox.arrived(put)
+        return True
+
+    def _has_lost_its_ground(self, record: Record) -> bool:
+        """Whether another hub made it from a turn that has since been erased or made private."""
+        ids = {source.id for source in record.sources if source.role is not Role.REPEATS}
+        return any(map(self._store.is_erased, ids)) or any(
+            not source.may_sync for source in self._store.get_all(ids)
+        )
+
+    def _follow(self, held: Record, new: Record) -> None:
+        """Drop what rested on a turn's changed words, and have the turn read again."""
+        if held.sources or held.text == new.text:
+            return
+        redacted = new.redactions > held.redactions
+        whole = [Edit(0, len(held.text), new.text)]
+        edits = edits_between(held.text, new.text) if redacted else whole
+        self._redactor.follow_edits(held.id, edits, keep_edited=True)
+        self._store.jobs.add([held.id])
+
+
+def _rank(change: Change) -> int:
+    """Turns go first: what derives from them arrives with spans in their new text."""
+    return int(not isinstance(change, Put) or bool(change.record.sources))
