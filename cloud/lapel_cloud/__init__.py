@@ -1,1 +1,4 @@
-"""The cloud manager: accounts, the broker and the sync worker."""
+"""The cloud manager: accounts, the broker, the sync worker, and a replica for each account.
+
+This module imports nothing, so that `lapel --help` stays quick.
+"""

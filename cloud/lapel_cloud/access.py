@@ -1,0 +1,29 @@
+"""Who may log in to the broker, and what each may do there."""
+
+import hmac
+import secrets
+from dataclasses import dataclass, field
+
+from lapel.sync import Direction
+from lapel_cloud.hubs import Hubs
+
+MANAGER = "manager"
+"""The sync worker's user name. A hub's is its id, which is hexadecimal."""
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    hubs: Hubs
+    manager_password: str = field(default_factory=lambda: secrets.token_hex(24), repr=False)
+
+    def may_log_in(self, user: str, password: str) -> bool:
+        if user == MANAGER:
+            given = password.encode(errors="replace")
+            return hmac.compare_digest(given, self.manager_password.encode())
+        return self.hubs.has_password(user, password)
+
+    def may_publish(self, user: str, topic: str) -> bool:
+        return user == MANAGER or topic == Direction.UP.topic(user)
+
+    def may_receive(self, user: str, topic: str) -> bool:
+        return user == MANAGER or topic == Direction.DOWN.topic(user)

@@ -1,0 +1,90 @@
+"""The hubs that are paired with this cloud, and how one comes to be."""
+
+import hmac
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from lapel.errors import SyncError
+from lapel.keys import KEY_BYTES
+from lapel.records import new_id
+from lapel.store import Database
+from lapel.store.rows import micros, moment
+from lapel.store.store import Clock
+from lapel.sync import Channel, Grant
+from lapel_cloud.passes import Passes, Purpose, hashed
+
+WRONG_CODES = 10
+WRONG_CODE_WINDOW = timedelta(minutes=1)
+
+
+class WrongCodeError(SyncError):
+    pass
+
+
+class TooManyCodesError(SyncError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Hub:
+    account: str
+    channel: Channel
+    last_sync: datetime | None
+    rejected: int
+    """How many batches on its topic were not taken."""
+
+
+class Hubs:
+    def __init__(self, database: Database, passes: Passes, clock: Clock) -> None:
+        self._database = database
+        self._passes = passes
+        self._clock = clock
+
+    def pair(self, code: str, address: str, mqtt_port: int) -> Grant:
+        now = self._clock()
+        with self._database.transaction():
+            self._check_rate(address, now)
+            if account := self._passes.spend(Purpose.PAIRING, code):
+                return self._enrol(account, mqtt_port)
+            self._database.run("INSERT INTO wrong_codes VALUES (?, ?)", address, micros(now))
+        raise WrongCodeError(
+            "That pairing code is wrong, used or expired: get another with `lapel cloud invite`"
+        )
+
+    def get(self, id: str) -> Hub | None:
+        sql = "SELECT account, key, last_sync, rejected FROM hubs WHERE id = ?"
+        for account, key, last_sync, rejected in self._database.rows(sql, id):
+            return Hub(account, Channel(id, key), last_sync and moment(last_sync), rejected)
+        return None
+
+    def has_password(self, id: str, password: str) -> bool:
+        kept = self._database.value("SELECT password_hash FROM hubs WHERE id = ?", id)
+        return hmac.compare_digest(kept or b"", hashed(password))
+
+    def note_sync(self, id: str) -> None:
+        self._database.run("UPDATE hubs SET last_sync = ? WHERE id = ?", micros(self._clock()), id)
+
+    def note_rejection(self, id: str) -> None:
+        self._database.run("UPDATE hubs SET rejected = rejected + 1 WHERE id = ?", id)
+
+    def _check_rate(self, address: str, now: datetime) -> None:
+        window = (micros(now - WRONG_CODE_WINDOW), micros(now))
+        self._database.run("DELETE FROM wrong_codes WHERE at NOT BETWEEN ? AND ?", *window)
+        wrong = self._database.value("SELECT count(*) FROM wrong_codes WHERE address = ?", address)
+        if wrong >= WRONG_CODES:
+            raise TooManyCodesError("Too many wrong pairing codes: wait a minute and try again")
+
+    def _enrol(self, account: str, mqtt_port: int) -> Grant:
+        grant = Grant(
+            account=account,
+            hub=new_id(),
+            password=secrets.token_hex(24),
+            key=secrets.token_bytes(KEY_BYTES),
+            mqtt_port=mqtt_port,
+        )
+        self._database.run(
+            "INSERT INTO hubs (id, account, password_hash, key, paired) VALUES (?, ?, ?, ?, ?)",
+            *(grant.hub, account, hashed(grant.password), grant.key, micros(self._clock())),
+        )
+        return grant

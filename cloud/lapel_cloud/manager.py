@@ -1,0 +1,112 @@
+"""The whole cloud in one process: the broker, the sync worker and the web app."""
+
+import asyncio
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import uvicorn
+from fastapi import FastAPI
+
+from lapel import LapelError
+from lapel_cloud.access import Access
+from lapel_cloud.broker import GuardedBroker, Tap
+from lapel_cloud.directory import Directory
+from lapel_cloud.listening import http_url, listen, local_address
+from lapel_cloud.pairing import pairing_router
+from lapel_cloud.worker import Worker
+from lapel_web import create_app
+
+_START_SECONDS = 60
+_STOP_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Cloud:
+    url: str
+    mqtt_port: int
+    directory: Directory
+
+    def login_link(self, name: str) -> str:
+        return self.directory.login_link(name, self.url)
+
+
+@contextmanager
+def running_cloud(
+    data: str | os.PathLike[str],
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    mqtt_port: int = 0,
+    allow_plain_text: bool = False,
+    tap: Tap | None = None,
+) -> Iterator[Cloud]:
+    """Run a cloud in background threads, ready on entry. By default it takes free ports."""
+    with ExitStack() as stack:
+        web, mqtt = (
+            stack.enter_context(listen(host, number, option, allow_plain_text=allow_plain_text))
+            for number, option in ((port, "--port"), (mqtt_port, "--mqtt-port"))
+        )
+        directory = stack.enter_context(Directory(data))
+        cloud = Cloud(http_url(web), local_address(mqtt)[1], directory)
+        directory.note_url(cloud.url)
+
+        access = Access(directory.hubs)
+        worker = Worker(directory, *local_address(mqtt), access.manager_password)
+        stack.enter_context(_broker(mqtt, access, tap))
+        stack.enter_context(worker)
+        if not worker.subscribed.wait(_START_SECONDS):
+            raise LapelError("The cloud's broker did not start")
+
+        routers = [pairing_router(directory.hubs, cloud.mqtt_port)]
+        app = create_app(directory, routers=routers, ready=worker.subscribed.is_set)
+        stack.enter_context(_web(web, app))
+        yield cloud
+
+
+@contextmanager
+def _broker(listener: socket.socket, access: Access, tap: Tap | None) -> Iterator[None]:
+    stop = threading.Event()
+
+    async def serve() -> None:
+        async with GuardedBroker(access, tap).serving(listener):
+            while not stop.is_set():
+                await asyncio.sleep(0.1)
+
+    thread = threading.Thread(target=asyncio.run, args=[serve()], name="lapel-broker", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@contextmanager
+def _web(listener: socket.socket, app: FastAPI) -> Iterator[None]:
+    # An access log would hold login links and searches, and so would WebSocket refusals.
+    config = uvicorn.Config(
+        app,
+        access_log=False,
+        log_config=None,
+        log_level="warning",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listener]], name="lapel-web", daemon=True)
+    thread.start()
+    try:
+        while not server.started:
+            if not thread.is_alive():
+                raise LapelError("The cloud's web server did not start")
+            time.sleep(0.01)
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()

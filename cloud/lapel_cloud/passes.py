@@ -1,0 +1,73 @@
+"""Random secrets that stand for an account. Only their hashes are kept."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from enum import StrEnum
+
+from lapel.store import Database
+from lapel.store.rows import micros
+from lapel.store.store import Clock
+
+_CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which is safe to read aloud
+_MISREADINGS = str.maketrans("OIL", "011", "- \t\r\n")
+_VALID = "hash = ? AND purpose = ? AND (expires IS NULL OR expires > ?)"
+
+
+class Purpose(StrEnum):
+    TOKEN = "token"
+    PAIRING = "pairing"
+    LINK = "link"
+    SESSION = "session"
+
+
+LIFETIMES = {
+    Purpose.PAIRING: timedelta(minutes=15),
+    Purpose.LINK: timedelta(hours=1),
+    Purpose.SESSION: timedelta(days=30),
+}
+
+
+def hashed(secret: str) -> bytes:
+    """A fast hash is enough: these are random, not chosen by people."""
+    return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+class Passes:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def issue(self, purpose: Purpose, account: str) -> str:
+        secret = _pairing_code() if purpose is Purpose.PAIRING else secrets.token_hex(24)
+        now, lifetime = self._clock(), LIFETIMES.get(purpose)
+        with self._database.transaction():
+            self._database.run("DELETE FROM passes WHERE expires <= ?", micros(now))
+            self._database.run(
+                "INSERT INTO passes VALUES (?, ?, ?, ?)",
+                *(_hash(purpose, secret), purpose, account, lifetime and micros(now + lifetime)),
+            )
+        return secret
+
+    def holder(self, purpose: Purpose, secret: str) -> str | None:
+        """The id of the account that it stands for."""
+        return self._account(f"SELECT account FROM passes WHERE {_VALID}", purpose, secret)
+
+    def spend(self, purpose: Purpose, secret: str) -> str | None:
+        """As `holder`, but it works only once, however many ask at the same time."""
+        sql = f"DELETE FROM passes WHERE {_VALID} RETURNING account"
+        return self._account(sql, purpose, secret)
+
+    def _account(self, sql: str, purpose: Purpose, secret: str) -> str | None:
+        now = micros(self._clock())
+        account: str | None = self._database.value(sql, _hash(purpose, secret), purpose, now)
+        return account
+
+
+def _pairing_code() -> str:
+    """Sixty bits, as XXXX-XXXX-XXXX."""
+    return "-".join("".join(secrets.choice(_CODE_ALPHABET) for _ in range(4)) for _ in range(3))
+
+
+def _hash(purpose: Purpose, secret: str) -> bytes:
+    return hashed(secret.upper().translate(_MISREADINGS) if purpose is Purpose.PAIRING else secret)
