@@ -1,8 +1,10 @@
 import secrets
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from fastapi.testclient import TestClient
 
+from lapel.inputs import Sighting, Turn
 from lapel.memory import Memory
 from lapel.settings import Settings
 from lapel_web import Account, create_app
@@ -59,3 +61,21 @@ def app(logins):
 @pytest.fixture
 def api(app):
     return TestClient(app, "http://testserver/api/v1", headers={"Authorization": "Bearer sam"})
+
+
+@pytest.fixture
+def day(memory):
+    """Something of each kind, an hour ahead of UTC."""
+    noon = datetime(2026, 3, 3, 12, 30, tzinfo=timezone(timedelta(hours=1)))
+    memory.add(Turn("Ana lives in Porto.", at=noon - timedelta(days=1)))
+    memory.add(
+        [
+            Turn("I keep my passport in the desk drawer.", at=noon),
+            Turn("Ana moved to Lisbon.", "Ben", noon + timedelta(seconds=10)),
+            Turn("The door code is 4821.", at=noon + timedelta(seconds=20)),
+            Turn("I will send Ben the slides tomorrow.", at=noon + timedelta(seconds=30)),
+        ]
+    )
+    recipe = "To make tea, first boil the water. Then add the leaves. Finally wait three minutes."
+    memory.add(Turn(recipe, at=noon + timedelta(hours=2)))
+    memory.see([Sighting("Pool closed\nRepairs until May", noon + timedelta(hours=4))])

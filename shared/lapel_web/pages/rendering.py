@@ -18,6 +18,9 @@ _templates.globals.update(
 _templates.filters.update(
     pieces=wording.pieces,
     chips=wording.chips,
+    headline=wording.headline,
+    lead=wording.lead,
+    one_line=wording.one_line,
     what=wording.what,
     who=wording.who,
     long_day=wording.long_day,

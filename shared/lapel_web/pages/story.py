@@ -36,13 +36,15 @@ class Story:
         store, record = memory.store, memory.get(id)
         together = _together(memory, record)
         summary = is_summary(record)
+        parts = [each for each in together if not each.sources] if summary else []
+        dependents = store.dependents(id, *(part.id for part in parts))
         return cls(
             record,
             history=memory.history(id),
             sources=[] if summary else _citations(memory, record),
-            parts=[each for each in together if not each.sources] if summary else [],
+            parts=parts,
             whole=None if summary else next(filter(is_summary, together), None),
-            derived=[each for each in store.dependents(id) if not is_summary(each)],
+            derived=[each for each in dependents if not is_summary(each)],
             replaced=store.where("replaced_by = ?", id),
             replacement=store.get(record.replaced_by) if record.replaced_by else None,
         )

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from lapel.drafts import SIGHTING_PREFIX
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.kinds import EventType, Kind, Procedure, Resource
+from lapel.kinds import Episode, EventType, Kind, Procedure, Resource
 from lapel.records import Author, Operation, Record
 from lapel.redaction import BLANK
 
@@ -87,9 +88,34 @@ def _chip(placeholder: str) -> Chip:
     return Chip("vault", label, f"The {label} stayed on your hub, in its vault.")
 
 
+def headline(record: Record) -> str:
+    match record.fields:
+        case Episode(event_type=EventType.SIGHTING):
+            return record.text.removeprefix(SIGHTING_PREFIX)
+        case Episode(title=title) | Resource(title=title) | Procedure(description=title) if title:
+            return title
+        case _:
+            return record.text
+
+
+def lead(record: Record) -> str:
+    """What a list shows under the headline, if the headline does not say it all."""
+    match record.fields:
+        case Procedure(steps=steps):
+            return " → ".join(steps)
+        case Episode(title=title) | Resource(title=title) if title:
+            return "" if record.text == title else record.text.removeprefix(f"{title}\n")
+        case _:
+            return ""
+
+
+def one_line(text: str) -> str:
+    return " · ".join(filter(str.strip, text.splitlines()))
+
+
 def what(record: Record) -> str:
     if record.event_type:
-        return "Turn" if record.event_type is EventType.UTTERANCE else record.event_type.title()
+        return "Said" if record.event_type is EventType.UTTERANCE else record.event_type.title()
     if isinstance(record.fields, Resource):
         return "Text in a picture" if record.fields.resource_type == "frame" else "Document"
     if isinstance(record.fields, Procedure):
