@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from lapel import Memory
 from lapel.models.embedder import load_embedder
 from lapel.settings import ENGLISH_TEXT_MODEL
 
@@ -28,3 +29,10 @@ def embedder():
 def unavailable():
     """Call with a reason when a program that a test needs is not installed."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture
+def memory(home):
+    with Memory.open(home) as opened:
+        yield opened
+        assert opened.store.jobs.backlog().error is None, "filing failed without a word"

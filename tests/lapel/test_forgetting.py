@@ -1,0 +1,148 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from lapel import Document, InputError, Memory, Turn
+from tests.forensics import hub_pages
+
+MONDAY = datetime(2026, 3, 9, 12, tzinfo=UTC)
+
+
+def day(number):
+    return MONDAY + timedelta(days=number)
+
+
+def everything(memory):
+    return " | ".join(record.text for record in memory.records(outdated=True))
+
+
+def fact_with(memory, word):
+    (fact,) = [record for record in memory.records("semantic") if word in record.text]
+    return fact
+
+
+def test_forgetting_a_turn_leaves_nothing_in_any_page(memory, home):
+    filler = [Turn(f"Parcel {n} went to w{n}x{n * 7} street depot", at=day(-9)) for n in range(150)]
+    memory.add(filler)
+    (turn,) = memory.add(Turn("My brother Tom works at Xylophonica", at=MONDAY))
+    memory.edit(turn.id, "My brother Tom works at Xylophonica Limited")
+    assert b"xylophonica" in hub_pages(home)
+
+    erasure = memory.forget(turn.id)
+    assert {"episodic", "semantic"} <= {record.kind for record in erasure.erased}
+    assert b"xylop" not in hub_pages(home)
+    assert len([r for r in memory.records() if r.event_type == "utterance"]) == len(filler)
+
+
+def test_forgetting_a_fact_blanks_its_words_in_each_turn_and_keeps_the_rest(memory, home):
+    (first,) = memory.add(Turn("Ana lives in Valparaiso. Tom works at the zoo.", at=MONDAY))
+    (second,) = memory.add(Turn("Ana lives in Valparaiso", at=day(1)))
+    memory.forget(fact_with(memory, "Valparaiso").id)
+    assert memory.get(first.id).text.startswith("[forgotten]")
+    assert memory.get(second.id).text == "[forgotten]"
+    assert b"valpar" not in hub_pages(home)
+
+    (source,) = fact_with(memory, "zoo").sources
+    assert memory.get(first.id).text[source.start : source.end].startswith("Tom works at the zoo")
+
+
+def test_a_fact_outlives_one_of_the_turns_that_said_it(memory):
+    (first,) = memory.add(Turn("Ana lives in Porto", at=MONDAY, ref="first"))
+    memory.add(Turn("Ana lives in Porto", at=day(1), ref="second"))
+    memory.forget(first.id)
+    assert fact_with(memory, "Porto").refs == ("second",)
+
+
+def test_forgetting_a_change_brings_back_what_it_had_retired(memory):
+    memory.add(Turn("Ana lives in Porto", at=MONDAY))
+    (change,) = memory.add(Turn("Ana lives in Madrid now", at=day(1)))
+    assert "Porto" not in " ".join(fact.text for fact in memory.records("semantic"))
+    memory.forget(change.id)
+    assert not fact_with(memory, "Porto").outdated
+
+
+def test_a_forgotten_turn_is_not_imported_again(memory):
+    said = Turn("Ana lives in Porto", at=MONDAY, ref="call.wav")
+    memory.forget(memory.add(said)[0].id)
+    assert memory.add(said) == []
+    assert memory.records() == []
+
+
+def test_forgetting_a_turn_takes_its_secret_along(memory):
+    (turn,) = memory.add("The door code is 482193")
+    memory.forget(turn.id)
+    assert memory.records() == []
+    assert memory.store.database.value("SELECT count(*) FROM secrets") == 0
+
+
+def test_a_summary_is_made_again_without_a_forgotten_turn(memory):
+    turns = memory.add([Turn("The ferry was cancelled", "Ana"), Turn("We took the night train")])
+    memory.forget(turns[0].id)
+    (conversation,) = [r for r in memory.records() if r.event_type == "conversation"]
+    assert "train" in conversation.text and "ferry" not in conversation.text + conversation.title
+    assert conversation.participants == ("me",)
+
+
+@pytest.fixture
+def week(memory):
+    memory.add([Turn("I sell kayaks", "Ana", day(0)), Turn("The soup was cold", at=day(0))])
+    memory.add([Turn("Ana lives in Porto", at=day(1)), Turn("The bananas are ripe", at=day(1))])
+    memory.add(Turn("Tom works at the zoo", at=day(2)))
+    return memory
+
+
+def test_forgetting_a_conversation(week):
+    conversation = next(r for r in week.records() if r.event_type == "conversation")
+    week.forget(conversation.id)
+    assert "kayaks" not in everything(week) and "soup" not in everything(week)
+    week.forget(conversation=fact_with(week, "zoo").conversation)
+    assert "zoo" not in everything(week) and "Porto" in everything(week)
+
+
+def test_forgetting_a_person(week):
+    week.forget(person="ana")
+    assert "Ana" not in repr(week.records(outdated=True))
+    assert "kayaks" not in everything(week) and "Porto" not in everything(week)
+    assert "soup" in everything(week) and "bananas" in everything(week)
+
+
+def test_forgetting_a_time(week):
+    week.forget(since=day(0.5), until=day(2))
+    assert "Porto" not in everything(week) and "bananas" not in everything(week)
+    assert "soup" in everything(week) and "zoo" in everything(week)
+
+
+def test_a_dry_run_says_what_would_go_and_erases_nothing(week):
+    before = week.records()
+    planned = week.forget(person="Ana", dry_run=True)
+    assert week.records() == before
+    assert week.forget(person="Ana").erased == planned.erased != []
+
+
+def test_forgetting_a_document_by_its_summary(memory):
+    memory.add_document(Document("The lease runs for a year. " * 90, "Lease"))
+    (summary,) = [r for r in memory.records() if r.resource_type == "summary"]
+    memory.forget(summary.id)
+    assert memory.records() == []
+
+
+@pytest.mark.parametrize(
+    "target",
+    [{}, {"id": "a", "person": "Ana"}, {"since": day(2), "until": day(1)}, {"person": " "}],
+)
+def test_an_unclear_target_erases_nothing(week, target):
+    before = week.records()
+    with pytest.raises(InputError):
+        week.forget(**target)
+    assert week.records() == before
+
+
+def test_an_erasure_that_a_reader_held_up_is_finished_later(memory, home, monkeypatch):
+    (turn,) = memory.add("My brother Tom works at Xylophonica")
+    with monkeypatch.context() as patch:
+        patch.setattr(memory.store.database, "empty_log", lambda: False)
+        memory.forget(turn.id)
+    assert b"xylop" in hub_pages(home)
+    with Memory.open(home) as other:
+        other.catch_up()
+    assert b"xylop" not in hub_pages(home)
