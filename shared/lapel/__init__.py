@@ -12,6 +12,7 @@ from lapel.errors import (
     SyncError,
 )
 from lapel.forgetting import Erasure
+from lapel.graph import Entity
 from lapel.inputs import Document, Origin, Sighting, Turn
 from lapel.kinds import Kind
 from lapel.memory import Memory
@@ -20,6 +21,7 @@ from lapel.records import Answer, Hit, Page, Record, Revision
 __all__ = [
     "Answer",
     "Document",
+    "Entity",
     "Erasure",
     "Hit",
     "InputError",

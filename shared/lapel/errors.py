@@ -33,5 +33,13 @@ class ModelError(LapelError):
     """A model could not be fetched, loaded or run."""
 
 
+class LlmError(ModelError):
+    """The LLM endpoint gave no usable reply."""
+
+
+class LlmUnavailableError(LlmError):
+    """The endpoint is down, slow or refusing, so that other requests would fail as well."""
+
+
 class SyncError(LapelError):
     """Pairing or syncing did not complete. Nothing is lost: try again."""

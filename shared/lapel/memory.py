@@ -2,22 +2,21 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from lapel import forgetting
-from lapel.drafts import Drafter
+from lapel import forgetting, graph
+from lapel.drafts import checked_text
 from lapel.editing import Editor, existing
 from lapel.errors import InputError, LapelError, StoreError
 from lapel.forgetting import Erasure, Target
 from lapel.gate import repair
-from lapel.gate.gate import Gate
-from lapel.gate.privacy import Privacy
+from lapel.graph import Entity, Tree
 from lapel.inputs import Document, Sighting, Turn
 from lapel.keys import KeyFile, Keys
-from lapel.kinds import Kind
-from lapel.managers.meta import MetaManager
+from lapel.kinds import Block, EventType, Kind
+from lapel.managers import core
 from lapel.models.embedder import load_embedder
 from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import answer
@@ -28,25 +27,37 @@ from lapel.settings import Settings, default_home
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
 from lapel.store.store import Clock, system_clock
 from lapel.vault import Vault, label_named
+from lapel.writer import Writer
+
+if TYPE_CHECKING:
+    from httpx import BaseTransport
 
 STORE_NAME = "memory.db"
 MAX_RESULTS = 1000
+_HUB_ONLY = "This is a replica of a memory: do that on the hub"
 
 
 class Memory:
     """Safe to share between threads, and several processes may open one folder."""
 
-    def __init__(self, store: Store, settings: Settings, keys: Keys | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        keys: Keys | None = None,
+        llm_transport: "BaseTransport | None" = None,
+    ) -> None:
         """Use `open`, or `open_replica`. Without `keys` there is no vault, and so no way in."""
         self.store = store
         self.settings = settings
-        self._embedder = load_embedder(settings.models.text)
-        reasoner = LocalReasoner(load_embedder(model_for(settings.language)))
+        language_model = model_for(settings.language)
+        reasoner = LocalReasoner(load_embedder(language_model))
+        self._embedder = load_embedder(settings.models.text or language_model)
         self._searcher = Searcher(store, self._embedder)
-        self._hub: _Hub | None = None
+        self._writer: Writer | None = None
         if keys:
-            self._hub = _Hub(self, keys, reasoner)
-        self._editor = Editor(store, reasoner, self._hub.gate if self._hub else None)
+            self._writer = Writer(store, settings, keys, self._embedder, reasoner, llm_transport)
+        self._editor = Editor(store, reasoner, self._writer.gate if self._writer else None)
         store.use_vector_model(self._embedder.model)
 
     @classmethod
@@ -57,6 +68,7 @@ class Memory:
         passphrase: str | None = None,
         key_file: KeyFile | None = None,
         clock: Clock = system_clock,
+        llm_transport: "BaseTransport | None" = None,
     ) -> Self:
         """Open the hub's folder, creating it and its key on first use."""
         home = default_home() if path is None else Path(path).expanduser()
@@ -69,16 +81,18 @@ class Memory:
         unlock = key_file.load if (home / STORE_NAME).exists() else key_file.load_or_create
         keys = unlock(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
         database = Database(home / STORE_NAME, keys.database, HUB_SCHEMA)
-        return cls(Store(database, clock), settings, keys)
+        return cls(Store(database, clock), settings, keys, llm_transport)
 
     @classmethod
     def open_replica(
         cls, file: Path, key: bytes, settings: Settings, *, clock: Clock = system_clock
     ) -> Self:
         """Open a copy of the four synced kinds, which can be read, edited and erased."""
-        return cls(Store(Database(file, key, REPLICA_SCHEMA), clock), settings, None)
+        return cls(Store(Database(file, key, REPLICA_SCHEMA), clock), settings)
 
     def close(self) -> None:
+        if self._writer:
+            self._writer.close()
         self.store.database.close()
 
     def __enter__(self) -> Self:
@@ -92,24 +106,29 @@ class Memory:
 
         Returns the turns as stored, leaving out those that were taken in before.
         """
-        hub = self._on_hub()
-        return self._filed(hub.gate.admit_turns(hub.drafter.turns(turns)))
+        return self._filed(self.writer.add(turns))
 
     def see(self, sightings: Iterable[Sighting]) -> list[Record]:
-        hub = self._on_hub()
-        return self._filed(hub.gate.admit_sightings([hub.drafter.sighting(s) for s in sightings]))
+        return self._filed(self.writer.see(sightings))
 
     def add_document(self, document: Document) -> list[Record]:
         """Keep a text as a resource. Returns its passages."""
-        hub = self._on_hub()
-        return self._filed(hub.gate.admit_document(hub.drafter.document(document)))
+        return self._filed(self.writer.add_document(document))
+
+    def refile(self, since: datetime | None = None) -> int:
+        """Read again the turns from `since` on, and all that are waiting. Returns how many.
+
+        It adds what the current reasoner finds. It erases nothing, and keeps the user's edits.
+        """
+        count = self.writer.refile(since)
+        self.catch_up()
+        return count
 
     def catch_up(self) -> None:
         """Finish what earlier writes left to do. Every write ends with this."""
+        if self._writer:
+            self._writer.file_waiting()
         self.store.scrub()
-        if self._hub:
-            self._hub.meta.file_waiting()
-            self.store.scrub()
         while waiting := self.store.numbered(self.store.vectors.missing(100)):
             vectors = {n: self._embedder.embed(record.text) for n, record in waiting.items()}
             with self.store.transaction():
@@ -127,6 +146,7 @@ class Memory:
     ) -> list[Hit]:
         """The `k` best hits, best first."""
         self.catch_up()
+        query = query.replace("\0", " ").encode(errors="replace").decode()
         return self._searcher.search(
             query, Selection(kinds=_kinds(kinds), outdated=True), _limit(k)
         )
@@ -148,6 +168,23 @@ class Memory:
 
     def counts(self) -> dict[Kind, int]:
         return self.store.counts(Selection())
+
+    def core(self) -> dict[Block, str]:
+        """The `human` and `persona` blocks."""
+        return {block: core.render(core.block_facts(self.store, block)) for block in Block}
+
+    def commitments(self, *, done: bool = False) -> list[Record]:
+        """Those that are open, or all if `done`; the soonest due first."""
+        every = self.store.select(Selection(event_type=EventType.COMMITMENT))
+        return sorted((c for c in every if done or not c.done), key=lambda c: c.due or date.max)
+
+    def graph(self, name: str) -> Entity:
+        """An entity, by its name or an alias, with its relations."""
+        return graph.entity(self.store, checked_text(name, "name"))
+
+    def tree(self) -> Tree:
+        """The current semantic facts, by topic and then by entity."""
+        return graph.tree(self.records(Kind.SEMANTIC))
 
     def get(self, id: str) -> Record:
         return existing(self.store, id)
@@ -183,7 +220,8 @@ class Memory:
 
     def make_private(self, id_or_text: str) -> list[Record]:
         """Keep on the hub what the gate let through. The next sync withdraws it."""
-        self._on_hub()
+        if self._writer is None:
+            raise LapelError(_HUB_ONLY)
         return self._filed([each.id for each in repair.make_private(self.store, id_or_text)])
 
     def move_to_vault(self, text: str, label: str = "password") -> Record:
@@ -193,30 +231,18 @@ class Memory:
 
     @property
     def vault(self) -> Vault:
-        return self._on_hub().vault
+        return self.writer.vault
+
+    @property
+    def writer(self) -> Writer:
+        if self._writer is None:
+            raise LapelError(_HUB_ONLY)
+        return self._writer
 
     def _filed(self, ids: Sequence[str]) -> list[Record]:
         self.catch_up()
         records = {record.id: record for record in self.store.get_all(ids)}
         return [records[id] for id in ids if id in records]
-
-    def _on_hub(self) -> "_Hub":
-        if self._hub is None:
-            raise LapelError("This is a replica of a memory: do that on the hub")
-        return self._hub
-
-
-class _Hub:
-    """The parts that only a hub has."""
-
-    def __init__(self, memory: Memory, keys: Keys, reasoner: LocalReasoner) -> None:
-        store, settings = memory.store, memory.settings
-        embedder = load_embedder(settings.models.text)
-        self.vault = Vault(store, keys)
-        self.drafter = Drafter(settings, store.clock, keys.fingerprint)
-        privacy = Privacy(reasoner, settings.sync_unjudged)
-        self.gate = Gate(store, self.vault, privacy, embedder, self.drafter)
-        self.meta = MetaManager(store, reasoner, embedder)
 
 
 def _kinds(names: str | Iterable[str] | None) -> list[Kind] | None:

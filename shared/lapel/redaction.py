@@ -72,7 +72,10 @@ class Redactor:
             return
         told = [s for s in record.sources if s.role is not Role.EXPLAINS and s.end > s.start]
         for source_id in dict.fromkeys(source.id for source in told):
-            if source := self._store.get(source_id):
+            source = self._store.get(source_id)
+            if source and source.sources:
+                self.forget(source.id)  # a digest of facts: its words lie one step further back
+            elif source:
                 blanks = _blanks((s.start, s.end) for s in told if s.id == source_id)
                 cause = Cause(Operation.UPDATE, "a fact in it was forgotten", Author.USER)
                 self.rewrite(source, blanks, cause)

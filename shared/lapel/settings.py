@@ -3,14 +3,16 @@
 import os
 import tomllib
 from datetime import tzinfo
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import platformdirs
 import tomli_w
 import tzlocal
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from lapel.errors import SettingsError
 from lapel.files import write_private
@@ -31,15 +33,56 @@ class ModelSettings(_Section):
     """Each is a Hugging Face repository or a local folder."""
 
     speech: str = "openai/whisper-base"
-    text: str = ENGLISH_TEXT_MODEL
+    text: str | None = None
+    """By default, the one that suits the language."""
+
+
+class LlmSettings(_Section):
+    """An OpenAI-compatible endpoint. With no `url`, the local reasoner works alone."""
+
+    url: str | None = None
+    model: str = "default"
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 60
+    trusted: bool = False
+    """Treat an endpoint that is not on loopback as the wearer's own."""
+    share_private: bool = False
+    """Show private records to a remote endpoint too."""
+
+    @field_validator("url")
+    @classmethod
+    def _usable_url(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("use an address such as http://127.0.0.1:8080/v1")
+            if parts.username or parts.query:
+                raise ValueError("this file is not encrypted, so put the key in llm.api_key")
+        return url
+
+    @property
+    def on_loopback(self) -> bool:
+        host = urlsplit(self.url or "").hostname or ""
+        try:
+            return ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    @property
+    def remote(self) -> bool:
+        return not (self.on_loopback or self.trusted)
+
+    @property
+    def may_read_private(self) -> bool:
+        return not self.remote or self.share_private
 
 
 class Settings(_Section):
-    language: str = "en"
+    language: Annotated[str, Field(pattern=r"^[a-z]{2,3}$")] = "en"
     timezone: str | None = None
     sync_unjudged: bool = False
     """Whether turns in a language that the gate cannot judge may sync."""
     models: ModelSettings = ModelSettings()
+    llm: LlmSettings = LlmSettings()
 
     @field_validator("timezone")
     @classmethod

@@ -11,7 +11,7 @@ from lapel.drafts import Draft, Drafter
 from lapel.gate.masking import Caught, Masked, mask_secrets
 from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
 from lapel.gate.privacy import Judged, Privacy
-from lapel.gate.secrets import Line
+from lapel.gate.secrets import LANGUAGES, Line
 from lapel.inputs import Origin
 from lapel.kinds import EventType, Kind, Resource
 from lapel.models.embedder import Embedder, Vector
@@ -50,6 +50,11 @@ class Gate:
         self._drafter = drafter
         # One writer at a time, across processes, or it could miss the turn before its own.
         self.lock = FileLock(f"{store.database.path}.lock", mode=0o600)
+
+    @property
+    def languages(self) -> frozenset[str]:
+        """Those in which it can tell both secrets and private matters."""
+        return self._privacy.reasoner.languages & LANGUAGES
 
     def admit_turns(self, drafts: Sequence[Draft]) -> list[str]:
         """Returns the ids of those that were new."""

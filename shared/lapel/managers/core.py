@@ -6,15 +6,21 @@ from dataclasses import replace
 
 from lapel.errors import StoreError
 from lapel.gate.names import NAME_PREDICATE
-from lapel.kinds import Block, Fact, Kind
-from lapel.records import WEARER_SCOPE, Operation, Record
+from lapel.inputs import ME
+from lapel.kinds import Block, CoreFact, Fact, Kind
+from lapel.reasoning.local.labels import Label
+from lapel.records import WEARER_SCOPE, Author, Operation, Record, Source, new_id
 from lapel.store import Selection, Store
 from lapel.store.history import Cause
 
 BLOCK_LENGTH = 5000
+DIGEST = "digest"
+"""The predicate of a line that an LLM condensed from facts that had to leave core."""
+
 _COMPACT_AT = 0.9 * BLOCK_LENGTH
 _COMPACT_TO = 0.7 * BLOCK_LENGTH
-_VITAL = (NAME_PREDICATE, "allergy")
+_DIGESTS_UP_TO = 0.8 * BLOCK_LENGTH
+_VITAL = (NAME_PREDICATE, Label.ALLERGY)
 
 
 def block_facts(store: Store, block: Block, scope: str = WEARER_SCOPE) -> list[Record]:
@@ -26,8 +32,9 @@ def render(facts: Sequence[Record]) -> str:
     return "\n".join(fact.text for fact in facts)
 
 
-def compact(store: Store, scope: str) -> None:
-    """Make room in a block that is 90% full, by moving facts to private semantic memory."""
+def compact(store: Store, scope: str) -> list[Record]:
+    """Make room in a block that is 90% full. Returns the facts that moved to private records."""
+    moved = []
     for block in Block:
         before = block_facts(store, block, scope)
         length = len(render(before))
@@ -37,8 +44,29 @@ def compact(store: Store, scope: str) -> None:
             if length <= _COMPACT_TO:
                 break
             _move_out(store, fact)
+            moved.append(fact)
             length -= len(fact.text) + 1
         _verify(store, before)
+    return [fact for fact in moved if fact.predicate != DIGEST]
+
+
+def add_digest(store: Store, text: str, facts: Sequence[Record]) -> None:
+    """Bring facts back into core in fewer words, if there is room. They stay where they are too."""
+    first = facts[0]
+    block = Block.PERSONA if first.predicate == Label.INSTRUCTION else Block.HUMAN
+    if len(render(block_facts(store, block, first.scope))) + len(text) + 1 >= _DIGESTS_UP_TO:
+        return
+    digest = replace(
+        first,
+        id=new_id(),
+        kind=Kind.CORE,
+        text=text,
+        fields=CoreFact(ME, DIGEST, block=block),
+        sources=tuple(Source(fact.id, 0, len(fact.text)) for fact in facts),
+        version=1,
+        author=Author.LLM,
+    )
+    store.put(digest, Cause(Operation.ADD, "condensed from facts that left core", Author.LLM))
 
 
 def _worth(fact: Record) -> tuple[bool, int, float]:

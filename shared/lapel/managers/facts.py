@@ -6,11 +6,14 @@ from datetime import datetime
 from lapel.graph import names_of
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import CoreFact, Fact, Kind
+from lapel.managers.core import DIGEST
 from lapel.managers.desk import Desk
+from lapel.managers.verdicts import Checked, Judge, relation
 from lapel.models.embedder import Vector
-from lapel.reasoning.local import relate
+from lapel.reasoning.local.terms import terms
 from lapel.reasoning.reading import Claim, Relation
 from lapel.records import Author, Operation, Record, Role
+from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.mentions import Part, entity_key
 
@@ -37,19 +40,20 @@ def admissible(claim: Claim, speaker: str) -> Claim | None:
 
 def file_claim(desk: Desk, claim: Claim) -> None:
     stated, *context = claim.sources
-    if desk.resting_on(stated, Fact):
+    resting = desk.resting_on(stated, Fact)
+    if any(not claim.decision or each.author is Author.USER for each in resting):
         return
     kind = Kind.CORE if isinstance(claim.fact, CoreFact) else Kind.SEMANTIC
     sources = [stated, *(replace(source, role=Role.EXPLAINS) for source in context)]
     new = desk.draft(kind, claim.text, claim.fact, sources)
     similar = similar_facts(desk.store, claim.fact, desk.vectors[claim.text], new.scope)
+    judge = Checked(claim.decision, new, resting).relation if claim.decision else relation
 
-    kept = _merge(desk, new, similar)
-    if kept is None:
-        kept = desk.put(new, Operation.ADD, "a new fact", stated)
+    kept = _merge(desk, new, similar, judge) or _twin(desk, new, resting)
+    kept = kept or desk.put(new, Operation.ADD, "a new fact", stated)
     for other in similar:
         if other.id != kept.id:
-            kept = _settle(desk, kept, other, new)
+            kept = _settle(desk, kept, other, new, judge)
 
 
 def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[Record]:
@@ -65,52 +69,54 @@ def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[
         ]
         scores = store.vectors.similarity(vector, about)
         numbers.update(sorted(about, key=lambda n: -scores.get(n, 1.0))[:SIMILAR])
-    return [record for record in store.numbered(numbers).values() if record.scope == scope]
+    found = store.numbered(numbers).values()
+    return [each for each in found if each.scope == scope and each.predicate != DIGEST]
 
 
-def _merge(desk: Desk, new: Record, similar: list[Record]) -> Record | None:
+def _merge(desk: Desk, new: Record, similar: list[Record], judge: Judge) -> Record | None:
     """The known fact that `new` repeats or refines, after taking that in."""
     for known in similar:
         if known.valid_until and known.valid_until <= new.at:
             continue  # true again after a time of not being so: that is a new fact
-        relation = _relation(known, new)
-        if relation is Relation.REPEATS:
+        how = judge(known, new)
+        if how is Relation.REPEATS:
             desk.repeat(known, new)
             return desk.store.get(known.id)
         same_home = (known.kind, known.private) == (new.kind, new.private)
-        if relation is Relation.REFINES and same_home and known.author is not Author.USER:
-            sources = (*new.sources, *known.sources)
+        if how is Relation.REFINES and same_home and known.author is not Author.USER:
+            sources = tuple(dict.fromkeys((*new.sources, *known.sources)))
             refined = replace(known, text=new.text, fields=new.fields, sources=sources)
             return desk.put(refined, Operation.UPDATE, "said again, with more", new.sources[0])
     return None
 
 
-def _settle(desk: Desk, kept: Record, other: Record, new: Record) -> Record:
+def _twin(desk: Desk, new: Record, resting: list[Record]) -> Record | None:
+    """The fact that another reasoner made of the same words."""
+    twins = (each for each in resting if terms(new.object) <= terms(each.text))
+    return next(iter(desk.store.get_all(twin.id for twin in twins)), None)
+
+
+def _settle(desk: Desk, kept: Record, other: Record, new: Record, judge: Judge) -> Record:
     """If the two cannot both hold, retire the one that was last said first. Returns `kept`."""
     if other.valid_until and other.valid_until <= new.at:
         return kept
     kept_at, other_at = max(new.at, _last_said(desk.store, kept)), _last_said(desk.store, other)
     if kept_at >= other_at:
-        if _relation(other, new) is Relation.REPLACES:
+        if judge(other, new) is Relation.REPLACES:
             _retire(desk, other, kept, new.at if new.at >= other_at else kept_at, new)
         return kept
     until = other.at if other.at > kept_at else other_at
     sooner = kept.valid_until is None or until < kept.valid_until
-    if sooner and _relation(new, other) is Relation.REPLACES:
+    if sooner and judge(new, other) is Relation.REPLACES:
         return _retire(desk, kept, other, until, new)
     return kept
 
 
 def _retire(desk: Desk, old: Record, successor: Record, at: datetime, new: Record) -> Record:
+    for digest in desk.store.dependents(old.id):
+        Redactor(desk.store).erase(digest.id)  # a line of core that sums it up is no longer true
     retired = replace(old, valid_until=at, replaced_by=successor.id)
     return desk.put(retired, Operation.DELETE, "a later fact contradicts it", new.sources[0])
-
-
-def _relation(earlier: Record, later: Record) -> Relation:
-    assert isinstance(earlier.fields, Fact) and isinstance(later.fields, Fact)
-    # The two are known to be about one entity, though perhaps under two names.
-    before = replace(earlier.fields, subject=later.fields.subject)
-    return relate(before, later.fields, earlier.text, later.text)
 
 
 def _last_said(store: Store, fact: Record) -> datetime:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Protocol
 
 from lapel.kinds import Fact, Procedure
-from lapel.records import Record, Source
+from lapel.records import Operation, Record, Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +17,17 @@ class Scene:
     turns: Sequence[Record]
     earlier: Sequence[Record] = ()
     """Up to ten turns of the same conversation that have been read already."""
+    summary: str = ""
+    """The conversation so far."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What an LLM would do with a claim, given the memories most like it."""
+
+    operation: Operation
+    target: str | None = None
+    """The id of the memory that the claim repeats, updates or retires."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +42,7 @@ class Claim:
     fact: Fact
     """A `CoreFact` if it belongs in core."""
     sources: tuple[Source, ...]
+    decision: Decision | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,9 @@
 """Active retrieval: the memories that bear on a topic, tagged for a prompt."""
 
 from collections.abc import Iterable
-from html import escape
 
-from lapel.kinds import Block, Kind, Sensitivity
+from lapel.gate.prompts import for_prompt, may_reach_a_prompt
+from lapel.kinds import Block, Kind
 from lapel.managers.core import block_facts
 from lapel.recall.search import Searcher
 from lapel.records import Record
@@ -26,13 +26,7 @@ def context(store: Store, searcher: Searcher, topic: str, private: bool) -> str:
     return "\n".join(sections)
 
 
-def may_reach_a_prompt(record: Record) -> bool:
-    """No value ever does; of a high-sensitivity entry, not even the label."""
-    return record.kind is not Kind.VAULT or record.sensitivity is not Sensitivity.HIGH
-
-
 def _tagged(kind: Kind, records: Iterable[Record]) -> str:
     lines = (f"- {each.at:%Y-%m-%d %H:%M} {each.speaker}: {each.text}" for each in records)
-    # Escaped, so that remembered text cannot close the tag.
-    body = "\n".join(escape(" ".join(line.split()), quote=False) for line in lines)
+    body = "\n".join(map(for_prompt, lines))
     return f"<{kind}_memory>\n{body}\n</{kind}_memory>"

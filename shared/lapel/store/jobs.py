@@ -65,6 +65,17 @@ class Jobs:
             *(error, stage, json.dumps(list(ids))),
         )
 
+    def postpone_all(self, stage: Stage, now: datetime, error: str) -> None:
+        sql = "SELECT id FROM jobs JOIN records USING (n) WHERE stage = ? AND not_before <= ?"
+        self.postpone(self._database.column(sql, stage, micros(now)), stage, now, error)
+
+    def hasten(self) -> None:
+        """Make every postponed job due."""
+        self._database.run("UPDATE jobs SET not_before = 0")
+
+    def drop(self, stage: Stage) -> None:
+        self._database.run("DELETE FROM jobs WHERE stage = ?", stage)
+
     def backlog(self) -> Backlog:
         sql = "SELECT count(DISTINCT n), count(error), max(error) FROM jobs"
         return Backlog(*self._database.rows(sql)[0])

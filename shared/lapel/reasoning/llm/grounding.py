@@ -1,0 +1,57 @@
+"""Checking a model's words against the turns. What the turns do not support is dropped."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from lapel.gate.prompts import WITHHELD
+from lapel.reasoning.local.terms import Terms, terms
+from lapel.records import Record, Source
+from lapel.text import sentences
+
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|cannot|neither|nor|without)\b|n['’]t\b|不|没|않|못", re.I
+)
+_QUALIFIERS = terms(
+    "only unless except if when whenever until always sometimes usually rarely barely almost "
+    "slightly mildly severely deathly extremely very maybe probably might used"
+)
+# What restating a sentence in the third person brings with it.
+_RESTATING = terms("wearer user was were will named called")
+
+
+def supported(text: str, by: Iterable[str]) -> bool:
+    """Every word that carries meaning was said. A model may select, and may not add."""
+    wanted = terms(text) - _RESTATING
+    return bool(wanted) and WITHHELD not in text and wanted <= terms(" ".join(by))
+
+
+def keeps_the_sense(text: str, said: str) -> bool:
+    """No negation has come or gone, and no condition or degree has been dropped."""
+    same_polarity = bool(_NEGATION.search(text)) == bool(_NEGATION.search(said))
+    return same_polarity and terms(said) & _QUALIFIERS <= terms(text)
+
+
+def locate(text: str, turn: Record) -> Source | None:
+    """The sentence of the turn that shares most with the text, if any shares anything."""
+    wanted = terms(text)
+
+    def shared(span: tuple[int, int]) -> int:
+        return len(wanted & terms(turn.text[slice(*span)]))
+
+    best = max(sentences(turn.text), key=shared, default=None)
+    return Source(turn.id, *best) if best and shared(best) else None
+
+
+def explanations(missing: Terms, turns: Sequence[Record]) -> list[Source] | None:
+    """The latest sentences that hold these terms, or None if some of them were never said."""
+    sources = []
+    for turn in reversed(turns):
+        for start, end in reversed(sentences(turn.text)):
+            if found := missing & terms(turn.text[start:end]):
+                sources.append(Source(turn.id, start, end))
+                missing -= found
+    return None if missing else sources
+
+
+def words_of(source: Source, turn: Record) -> str:
+    return turn.text[source.start : source.end]

@@ -1,0 +1,93 @@
+"""The write path, which only a hub has: the gate, then the managers, then perhaps an LLM."""
+
+import os
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from lapel.drafts import Drafter
+from lapel.gate.gate import Gate
+from lapel.gate.privacy import Privacy
+from lapel.inputs import Document, Sighting, Turn
+from lapel.keys import Keys
+from lapel.kinds import Kind
+from lapel.managers.meta import MetaManager
+from lapel.models.embedder import Embedder
+from lapel.reasoning.local import LocalReasoner
+from lapel.settings import Settings
+from lapel.store import Selection, Store
+from lapel.store.jobs import Stage
+from lapel.vault import Vault
+
+if TYPE_CHECKING:
+    from httpx import BaseTransport
+
+    from lapel.managers.refiner import Refiner
+
+LLM_API_KEY = "llm_api_key"
+"""Where the encrypted store keeps the endpoint's key."""
+
+
+class Writer:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        keys: Keys,
+        embedder: Embedder,
+        reasoner: LocalReasoner,
+        transport: "BaseTransport | None",
+    ) -> None:
+        self._store = store
+        self._drafter = Drafter(settings, store.clock, keys.fingerprint)
+        self._meta = MetaManager(store, reasoner, embedder, settings.llm.url is not None)
+        self.vault = Vault(store, keys)
+        privacy = Privacy(reasoner, settings.sync_unjudged)
+        self.gate = Gate(store, self.vault, privacy, embedder, self._drafter)
+        self.refiner: Refiner | None = None
+        if settings.llm.url:
+            from lapel.managers import refiner
+            from lapel.reasoning.llm.client import Llm
+
+            key = os.environ.get("LAPEL_LLM_API_KEY") or store.meta(LLM_API_KEY)
+            self.refiner = refiner.Refiner(self._meta, Llm(settings.llm, key, transport))
+
+    def close(self) -> None:
+        if self.refiner:
+            self.refiner.llm.close()
+
+    def add(self, turns: str | Turn | Sequence[str | Turn]) -> list[str]:
+        return self._then_file(self.gate.admit_turns(self._drafter.turns(turns)))
+
+    def see(self, sightings: Iterable[Sighting]) -> list[str]:
+        drafts = [self._drafter.sighting(sighting) for sighting in sightings]
+        return self._then_file(self.gate.admit_sightings(drafts))
+
+    def add_document(self, document: Document) -> list[str]:
+        return self._then_file(self.gate.admit_document(self._drafter.document(document)))
+
+    def refile(self, since: datetime | None) -> int:
+        ids: list[str] = []
+        if since:
+            condition, values = Selection(kinds=(Kind.EPISODIC, Kind.RESOURCE), since=since).sql()
+            underived = "NOT EXISTS (SELECT 1 FROM sources WHERE n = records.n)"
+            sql = f"SELECT id FROM records WHERE {condition} AND {underived}"
+            ids = self._store.database.column(sql, *values)
+        with self._store.transaction():
+            if not self.refiner:
+                self._store.jobs.drop(Stage.LLM)
+            self._store.jobs.add(ids)
+            self._store.jobs.hasten()
+            waiting = self._store.jobs.backlog().waiting
+        self._then_file(ids, at_once=True)
+        return waiting
+
+    def file_waiting(self) -> None:
+        """The local reasoner's part, which is quick enough to do before any read."""
+        self._meta.file_waiting()
+
+    def _then_file(self, ids: list[str], *, at_once: bool = False) -> list[str]:
+        self.file_waiting()
+        if self.refiner:
+            self.refiner.refine_waiting(at_once=at_once)
+        return ids
