@@ -8,7 +8,17 @@ import typer
 from typer.core import TyperGroup
 
 from lapel import LapelError
-from lapel_edge.cli import capture, corrections, recall, setup, syncing, vault
+from lapel_edge.cli import (
+    capture,
+    config,
+    corrections,
+    doctor,
+    knowledge,
+    recall,
+    setup,
+    syncing,
+    vault,
+)
 from lapel_edge.cli.output import complain
 
 _PLUGINS = "lapel.commands"
@@ -31,9 +41,10 @@ class _Commands(TyperGroup):
 
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
-for module in (setup, capture, recall, corrections, syncing):
+for module in (setup, doctor, capture, recall, knowledge, corrections, syncing):
     app.add_typer(module.app)
 app.add_typer(vault.app, name="vault")
+app.add_typer(config.app, name="config")
 
 
 def _print_version(asked: bool) -> None:

@@ -10,7 +10,7 @@ from lapel import Memory, Record, Turn
 from lapel.inputs import ME
 from lapel.redaction import is_summary
 from lapel_edge.cli.options import TIME_HELP, AsJson, open_memory, parse_time
-from lapel_edge.cli.output import complain, print_json, say, show_records
+from lapel_edge.cli.output import complain, counted, print_json, say, show_records
 
 if TYPE_CHECKING:
     from lapel_edge.ingest import Outcome
@@ -59,6 +59,23 @@ def ingest(
     if as_json:
         print_json([_as_json(outcome) for outcome in outcomes])
     if any(outcome.error for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+@app.command()
+def refile(
+    since: Annotated[str | None, typer.Option(help=f"Turns from this time on. {TIME_HELP}")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run stored turns through the current reasoner, and retry what failed. Your edits stay."""
+    with open_memory() as memory:
+        count = memory.refile(parse_time(since, memory))
+        backlog = memory.store.jobs.backlog()
+    if as_json:
+        print_json({"queued": count, "waiting": backlog.waiting, "error": backlog.error})
+    else:
+        say(f"Read {count - backlog.waiting:,} of {counted(count, 'record')} again.")
+    if backlog.waiting:
         raise typer.Exit(1)
 
 

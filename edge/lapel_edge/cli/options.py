@@ -40,3 +40,12 @@ def parse_time(text: str | None, memory: Memory) -> datetime | None:
     except ValueError:
         raise InputError(f"{text!r} is not a time: write it as 2026-03-14T09:30") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=memory.settings.zone)
+
+
+def secret_input(secret: str | None) -> str:
+    """A secret that was left off the command line is asked for, or read from standard input."""
+    if secret is not None:
+        return secret
+    if at_a_terminal():
+        return str(typer.prompt("Secret", hide_input=True, err=True))
+    return sys.stdin.readline().rstrip("\r\n")

@@ -10,6 +10,7 @@ from lapel import InputError, Memory
 from lapel.gate.gate import UNJUDGED
 from lapel.keys import KeyFile
 from lapel.settings import Settings, default_home
+from lapel_edge.cli.doctor import describe_reach
 from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, passphrase
 from lapel_edge.cli.output import counted, print_json, say, show_pairs
 
@@ -25,6 +26,9 @@ _PROTECTION = {
 
 @app.command()
 def init(
+    language: Annotated[
+        str | None, typer.Option(help="The language that is spoken, such as ko; picks the models.")
+    ] = None,
     timezone: Annotated[str | None, typer.Option(help="The wearer's, such as Asia/Seoul.")] = None,
     with_passphrase: Annotated[
         bool,
@@ -37,7 +41,9 @@ def init(
     key_file = KeyFile.for_home(home)
     wrap = with_passphrase and not key_file.has_passphrase
     new = _new_passphrase() if wrap else current
-    changes = {"timezone": timezone} if timezone else {}
+    changes = {
+        key: value for key, value in [("language", language), ("timezone", timezone)] if value
+    }
     settings = Settings.load(home).changed(changes, home)
     Memory.open(home, passphrase=new).close()  # a wrong key has to stop it before any change
     if changes:
@@ -79,16 +85,21 @@ def _show_status(memory: Memory, home: Path, as_json: bool) -> None:
     protection = _protection(key_file, home)
     counts, backlog = memory.counts(), memory.store.jobs.backlog()
     pairing, unsynced = uplink.pairing(memory), uplink.pending(memory)
+    settings = memory.settings
+    judged = settings.language in memory.writer.gate.languages
     unjudged = int(memory.store.meta(UNJUDGED) or 0)
     if as_json:
         print_json(
             {
                 "home": str(home),
                 "key": {"path": str(key_file.path), "protection": protection},
-                "language": memory.settings.language,
-                "timezone": str(memory.settings.zone),
+                "language": settings.language,
+                "timezone": str(settings.zone),
                 "records": counts,
                 "filing": {"waiting": backlog.waiting, "error": backlog.error},
+                "llm": settings.llm.url
+                and {"url": settings.llm.url, "remote": settings.llm.remote},
+                "language_judged": judged,
                 "unjudged_turns": unjudged,
                 "cloud": pairing and pairing.url,
                 "unsynced": unsynced,
@@ -101,17 +112,22 @@ def _show_status(memory: Memory, home: Path, as_json: bool) -> None:
     pairs = [
         ("Folder", str(home)),
         ("Key", f"{key_file.path}: {_PROTECTION[protection]}"),
-        ("Language", f"{memory.settings.language}, in {memory.settings.zone}"),
+        ("Language", f"{settings.language}, in {settings.zone}"),
         ("Memories", ", ".join(f"{count:,} {kind}" for kind, count in counts.items())),
         (
             "Cloud",
             f"{pairing.url}, {counted(unsynced, 'change')} to send" if pairing else "not paired",
         ),
     ]
+    if settings.llm.url:
+        pairs.append(("LLM", f"{settings.llm.url}: {describe_reach(settings.llm)}"))
     if backlog.waiting:
         failure = f"; the last try failed, and will be repeated: {backlog.error}"
         pairs.append(("Filing", f"{backlog.waiting:,} waiting{failure if backlog.error else ''}"))
     if unjudged:
         kept = f"{counted(unjudged, 'turn')} kept private: the gate cannot judge their language"
-        pairs.append(("Privacy", kept))
+        pairs.append(("Privacy", f"{kept}. See `lapel init --language`, and `sync_unjudged`"))
+    if not judged:
+        fate = "sync unchecked" if settings.sync_unjudged else "stay private"
+        pairs.append(("Warning", f"The gate cannot judge {settings.language}: such turns {fate}"))
     show_pairs(pairs)

@@ -1,12 +1,11 @@
 """The vault's commands. Only `reveal` ever prints a value."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from lapel import Kind
-from lapel_edge.cli.options import AsJson, Id, at_a_terminal, open_memory
+from lapel_edge.cli.options import AsJson, Id, open_memory, secret_input
 from lapel_edge.cli.output import print_json, say, show_record, show_records
 
 app = typer.Typer(help="List, reveal and correct secrets.", invoke_without_command=True)
@@ -51,7 +50,7 @@ def set_(
 ) -> None:
     """Correct an entry's value."""
     with open_memory() as memory:
-        show_record(memory.vault.correct(id, _given(value)), as_json)
+        show_record(memory.vault.correct(id, secret_input(value)), as_json)
 
 
 @app.command()
@@ -62,7 +61,7 @@ def move(
 ) -> None:
     """Move a secret that the gate missed into the vault, and mask it everywhere."""
     with open_memory() as memory:
-        show_record(memory.move_to_vault(_given(text), label), as_json)
+        show_record(memory.move_to_vault(secret_input(text), label), as_json)
 
 
 @app.command()
@@ -76,11 +75,3 @@ def log(as_json: AsJson = False) -> None:
         print_json([{"id": id, "at": at.isoformat()} for id, at in reveals])
     else:
         say("\n".join(f"{at:%Y-%m-%d %H:%M:%S}  {id}" for id, at in reveals) or "No reveals yet.")
-
-
-def _given(secret: str | None) -> str:
-    if secret is not None:
-        return secret
-    if at_a_terminal():
-        return str(typer.prompt("Secret", hide_input=True, err=True))
-    return sys.stdin.readline().rstrip("\r\n")

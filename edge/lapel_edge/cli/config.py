@@ -1,0 +1,61 @@
+"""Reading and changing settings."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from lapel.settings import Settings, default_home
+from lapel.writer import LLM_API_KEY
+from lapel_edge.cli.options import AsJson, open_memory, secret_input
+from lapel_edge.cli.output import print_json, show_pairs
+
+app = typer.Typer(help="Show and change settings.", no_args_is_help=True)
+
+Key = Annotated[str, typer.Argument(help="A setting, such as llm.url; `config show` lists them.")]
+_API_KEY = "llm.api_key"
+
+
+@app.command()
+def show(as_json: AsJson = False) -> None:
+    """Show every setting."""
+    values = _flat(Settings.load(default_home()).model_dump(mode="json"))
+    if as_json:
+        print_json(values)
+    else:
+        show_pairs((key, json.dumps(value, ensure_ascii=False)) for key, value in values.items())
+
+
+@app.command("set")
+def set_(
+    key: Key,
+    value: Annotated[str | None, typer.Argument(help="Asked for, if left out.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a setting. llm.api_key goes into the encrypted store, not the settings file."""
+    _change(key, secret_input(value), as_json)
+
+
+@app.command()
+def unset(key: Key, as_json: AsJson = False) -> None:
+    """Restore a setting's default."""
+    _change(key, None, as_json)
+
+
+def _change(key: str, value: str | None, as_json: bool) -> None:
+    if key == _API_KEY:
+        with open_memory() as memory:
+            memory.store.set_meta(LLM_API_KEY, (value or "").strip())
+    else:
+        home = default_home()
+        Settings.load(home).changed({key: value}, home).save(home)
+    show(as_json)
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

@@ -1,0 +1,84 @@
+"""Views of what has been filed: core, commitments, the graph and the tree."""
+
+from typing import Annotated
+
+import typer
+
+from lapel import Record
+from lapel_edge.cli.options import AsJson, open_memory
+from lapel_edge.cli.output import plain, print_json, say, show_records
+
+app = typer.Typer()
+
+
+@app.command()
+def core(as_json: AsJson = False) -> None:
+    """Show the two blocks of core memory."""
+    with open_memory() as memory:
+        blocks = memory.core()
+    if as_json:
+        print_json(blocks)
+        return
+    for name, text in blocks.items():
+        say(plain(name, "bold"))
+        for line in text.splitlines() or ["(empty)"]:
+            say(f"  {line}")
+
+
+@app.command()
+def commitments(
+    everything: Annotated[bool, typer.Option("--all", help="Those that are done too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List who promised what, the soonest due first. `lapel done` ticks one off."""
+    with open_memory() as memory:
+        show_records(memory.commitments(done=everything), as_json, "No commitment is open.")
+
+
+@app.command()
+def graph(
+    name: Annotated[str, typer.Argument(help="A name or an alias; `me` for the wearer.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show a person, place or thing with its relations, past ones included."""
+    with open_memory() as memory:
+        entity = memory.graph(name)
+    if as_json:
+        print_json(entity.to_json())
+        return
+    aliases = "".join(f"; {alias}" for alias in entity.aliases)
+    say(plain(entity.name, "bold"), f"({entity.type}{aliases})")
+    for fact in entity.relations:
+        since = f"{fact.valid_from or fact.at:%Y-%m-%d}"
+        when = f"{since} to {fact.valid_until:%Y-%m-%d}" if fact.outdated else f"since {since}"
+        triple = plain(f"  {_triple(fact)}", "strike" if fact.outdated else "")
+        say(triple, plain(f" {when}  {fact.id}", "dim"))
+
+
+@app.command()
+def tree(as_json: AsJson = False) -> None:
+    """Show the semantic facts by topic, and then by whom or what they are about."""
+    with open_memory() as memory:
+        topics = memory.tree()
+    if as_json:
+        print_json(
+            {
+                topic: {name: [fact.to_json() for fact in facts] for name, facts in about.items()}
+                for topic, about in topics.items()
+            }
+        )
+        return
+    for topic, about in topics.items():
+        say(plain(topic, "bold"))
+        for name, facts in about.items():
+            say(f"  {name}")
+            for fact in facts:
+                say(f"    {fact.text}", plain(fact.id, "dim"))
+    if not topics:
+        say("No facts yet.")
+
+
+def _triple(fact: Record) -> str:
+    stance = "no longer " if fact.ended else "not " if fact.negated else ""
+    predicate = f"{stance}{fact.predicate.replace('_', ' ')} {fact.aspect}".strip()
+    return f"{fact.subject} -[{predicate}]-> {fact.object or fact.text} {fact.condition}".strip()
