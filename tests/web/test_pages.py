@@ -127,3 +127,10 @@ def test_every_page_keeps_markup_as_text_and_secrets_out(visit, day, memory):
         response = sam.get(path)
         assert "4821" not in words(response) and "<img src=x" not in response.text, path
     assert "<img src=x" not in sam.get(f"/search?q=a&kind={MARKUP}").text
+
+
+@pytest.mark.parametrize("kind", ["semantic", "procedural"])
+def test_what_an_empty_page_suggests_fills_it(visit, memory, kind):
+    sam = visit("sam")
+    memory.add(re.search(r'lapel remember "(.+?)"', words(sam.get(f"/{kind}")))[1])
+    assert "Nothing here yet" not in words(sam.get(f"/{kind}"))

@@ -41,7 +41,7 @@ SHELVES = {
         "How-tos",
         "Ways to do things, step by step",
         "Talk your hub through something that you do.",
-        'lapel remember "To make tea, first boil water, then steep the leaves"',
+        'lapel remember "To make tea, first boil the water. Then add the leaves."',
     ),
     Kind.RESOURCE: Shelf(
         "Resources",
