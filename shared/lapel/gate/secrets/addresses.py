@@ -3,38 +3,37 @@
 import re
 from collections.abc import Iterator
 
+from lapel.gate.secrets import lookalikes
 from lapel.gate.secrets.findings import Finding, Label
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
-from lapel.gate.secrets.tokens import Shape, Token
-from lapel.gate.secrets.words import grammar, measures, streets
+from lapel.gate.secrets.tokens import Shape
+from lapel.gate.secrets.words import grammar, measures, remarks, streets
 
-_LONGEST_NAME = 4
+_LONGEST_NAME = 6
+_LONGEST_TOWN = 5
 _CUE_REACH = 9
+_ANY_STREET = streets.STREETS | streets.MAYBE_STREETS
+_ORDINAL = ("st", "nd", "rd", "th")
 _POSTAL_CODE = re.compile(
-    r"\d{4,6}|\d{8,9}|[A-Z]{1,2}\d[A-Z\d]?\d[A-Z]{2}|(?:[A-Z]\d){3}|\d{4}[A-Z]{2}"
+    r"[A-Z]{0,3}(?:\d{4,6}|\d{8,9}|\d{4}[A-Z]{2}|[A-Z]\d[A-Z\d]?\d[A-Z]{2}|(?:[A-Z]\d){3})"
 )
-_HOUSE = re.compile(r"\d{1,5}[A-Z]?|\d{1,5}\d{1,3}(?:ST|ND|RD|TH)")
 
 
 def find_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
     """`asked` says that an earlier line asked for an address."""
     if not reading.runs:
         return
-    finder = _Finder(reading, asked=asked)
+    street, town = _Streets(reading, asked=asked), _Towns(reading)
     done = 0
     for run in reading.runs:
-        if run.first >= done and (span := finder.around(run)):
-            first, done = finder.with_flat(span[0], done), finder.with_town(span[1])
+        if run.first >= done and (span := street.around(run)):
+            first, done = max(town.flat_before(span[0]), done), town.end_after(span[1])
             yield reading.finding(first, done, Label.ADDRESS, _value(reading, first, done))
 
 
 def asks_for_address(reading: Reading) -> bool:
-    tokens = reading.tokens
-    start = max(reading.size - 12, 0)
-    return streets.NAMED.within(tokens, start, reading.size) or any(
-        token.word == "live" for token in tokens[start:]
-    )
+    return streets.ASKING.within(reading.tokens, reading.size - _CUE_REACH, reading.size)
 
 
 def _value(reading: Reading, first: int, stop: int) -> str:
@@ -51,246 +50,244 @@ def _value(reading: Reading, first: int, stop: int) -> str:
     return value
 
 
-class _Finder:
+class _Streets:
+    """Finds the street that goes with a house number."""
+
     def __init__(self, reading: Reading, *, asked: bool) -> None:
         self._reading = reading
         self._tokens = reading.tokens
         self._asked = asked
-        self._run_at = {group.first: run for run in reading.runs for group in run.groups}
-        self._run_to = {run.stop: run for run in reading.runs}
 
     def around(self, run: Run) -> tuple[int, int] | None:
         """The tokens of the street and the house, if the run is a house number."""
-        tokens = self._tokens
-        if box := streets.POST_BOXES.ending(tokens, run.first):
+        if box := streets.POST_BOXES.ending(self._tokens, run.first):
             return box[0], run.stop
-        if not measures.CURRENCY_SIGNS.isdisjoint(tokens[run.first].gap) or run.digits > 9:
+        if run.digits > 10 or not measures.CURRENCY_SIGNS.isdisjoint(self._tokens[run.first].gap):
             return None
-        if ":" in self._reading.written(run.first, run.stop):
+        if lookalikes.is_dated(self._reading, run) and not self._is_cued(run.first):
             return None
-        if stop := self._street_after(run) or self._french_street_after(run):
+        if stop := self._name_then_kind(run) or self._kind_then_name(run):
             return run.first, stop
         if (first := self._street_before(run)) is not None:
             return first, run.stop
-        return self._only_named(run)
+        return self._without_kind(run)
 
     def _is_cued(self, first: int) -> bool:
         return self._asked or streets.CUES.within(self._tokens, first - _CUE_REACH, first)
 
-    def _street_after(self, run: Run) -> int | None:
-        """42 Maple Street, 350 5th Avenue"""
-        tokens = self._tokens
-        if not any(group.numeric for group in run.groups[:2]) or _is_ordinal(run):
+    def _name_then_kind(self, run: Run) -> int | None:
+        """42 Maple Street; 350 5th Avenue"""
+        tokens, last = self._tokens, run.groups[-1]
+        if len(run.groups) == 2 and last.characters.lower() in _ORDINAL:
             return None
-        named = len(run.groups) > 2 and run.groups[-1].characters.lower() in measures.SUFFIXES
-        for index in range(run.stop, min(run.stop + _LONGEST_NAME + 2, self._reading.size)):
-            token = tokens[index]
-            if token.after_stop and tokens[index - 1].word not in {"st", *streets.DIRECTIONS}:
+        # The run has taken in the name if that is an ordinal, a letter or an abbreviation.
+        named = not last.numeric and (len(last.characters) > 1 or tokens[last.first].gap == " ")
+        if named and tokens[last.first].word in streets.STREETS and len(run.groups) > 2:
+            return run.stop
+        for index in range(run.stop, min(run.stop + _LONGEST_NAME, self._reading.size)):
+            if tokens[index].after_stop and not _is_abbreviation(self._reading, index - 1):
                 return None
-            if (named or token.word == "broadway") and self._is_street(run, index):
+            if (named or tokens[index].word == "broadway") and self._is_kind(run, index):
                 return index + 1
-            if not _is_name(tokens, index) and not (named and token.word in measures.SUFFIXES):
+            if not _is_name(self._reading, index):
                 return None
             named = True
         return None
 
-    def _is_street(self, run: Run, index: int) -> bool:
+    def _is_kind(self, run: Run, index: int) -> bool:
+        """The token is the "Street" that ends the name."""
         tokens = self._tokens
-        token, following = tokens[index], tokens[index + 1]
-        if following.word in streets.STREETS | streets.MAYBE_STREETS and following.gap == " ":
+        word, following = tokens[index].word, tokens[index + 1]
+        if word not in _ANY_STREET or (following.word in _ANY_STREET and following.gap == " "):
             return False
-        if measures.NUMBERED.before(tokens, run.first) and not self._is_cued(run.first):
-            return tokens[run.first - 1].word in streets.FLATS and token.word in streets.STREETS
-        capitals = all(not each.text.islower() for each in tokens[run.stop : index + 1])
-        if token.word in streets.STREETS:
-            counted = run.characters == "1" and run.spoken
-            return capitals or not counted or self._is_cued(run.first)
-        return token.word in streets.MAYBE_STREETS and (
-            capitals
-            or self._is_cued(run.first)
-            or following.word in streets.FLATS
-            or tokens[run.first - 1].word == "at"
-            and run.digits > 1
-        )
+        if self._is_cued(run.first) or following.word in streets.FLATS:
+            return True
+        before = tokens[run.first - 1].word
+        if measures.NUMBERED.before(tokens, run.first) and before not in streets.FLATS:
+            return False
+        if all(not token.text.islower() for token in tokens[run.stop : index + 1]):
+            return True
+        if word in streets.STREETS:
+            return not (run.spoken and run.characters == "1")
+        return before in ("at", "number") and run.digits > 1
 
-    def _french_street_after(self, run: Run) -> int | None:
+    def _kind_then_name(self, run: Run) -> int | None:
         """12 rue de la Paix"""
         tokens = self._tokens
         index = run.stop + (tokens[run.stop].word in ("bis", "ter"))
         kind = streets.STREETS_FIRST.starting(tokens, index)
-        if kind is None or tokens[index].after_stop or not _HOUSE.fullmatch(run.characters.upper()):
+        if kind is None or tokens[index].after_stop or run.digits > 4:
             return None
         stop = self._name_from(kind[0])
         if stop == kind[0]:
             return None
-        if tokens[index].word in streets.ALSO_ENGLISH:
-            particle = tokens[kind[0]].word in streets.PARTICLES | {"of"}
-            if not (particle and tokens[stop - 1].text.istitle() or self._is_cued(run.first)):
-                return None
-        return stop
+        foreign = tokens[index].word not in streets.ALSO_ENGLISH
+        proper = tokens[stop - 1].text.istitle() and tokens[index].word != "via"
+        return stop if foreign or proper or self._is_cued(run.first) else None
 
     def _name_from(self, first: int) -> int:
+        """Where the name that starts at `first` stops."""
         tokens = self._tokens
         stop = first
-        for index in range(first, min(first + _LONGEST_NAME + 2, self._reading.size)):
-            if index > first and tokens[index].after_pause or index in self._run_at:
+        for index in range(first, min(first + _LONGEST_NAME, self._reading.size)):
+            token = tokens[index]
+            if (index > first and token.after_pause) or index in self._reading.numerals:
                 break
-            if (
-                tokens[index].word in streets.PARTICLES
-                or tokens[index].word in ("of", "the")
-                and index < first + 2
-            ):
+            if token.word in streets.PARTICLES:
                 continue
-            if not _is_name(tokens, index):
+            if not _is_name(self._reading, index) or token.word in streets.FLATS:
                 break
-            if stop > first and tokens[stop - 1].text.istitle() and tokens[index].text.islower():
+            if stop > first and tokens[stop - 1].text.istitle() and token.text.islower():
                 break
             stop = index + 1
         return stop
 
     def _street_before(self, run: Run) -> int | None:
-        """Hauptstraße 12; Calle Mayor, número 5"""
+        """Hauptstraße 12; Calle Mayor, número 5; Birch Lane, number 14"""
         tokens = self._tokens
-        if not run.groups[0].numeric or measures.UNITS.at(tokens, run.stop):
-            return None
         stop = run.first - (tokens[run.first - 1].word in streets.FLATS)
-        if stop > 0 and streets.STREET_ENDINGS.before(tokens, stop):
-            first = stop - 1
-            separate = len(tokens[first].word) <= 7 and first > 0 and _is_name(tokens, first - 1)
-            first -= separate and (
-                tokens[first - 1].text.istitle()
-                or tokens[first].text.islower()
-                and tokens[first - 1].word.endswith("er")
-            )
-            while first > max(stop - 5, 0) and tokens[first].gap == "-":
-                first -= 1
-            return first
-        for first in range(stop - 2, max(stop - _LONGEST_NAME - 3, -1), -1):
+        if stop < 1 or not run.groups[0].numeric or lookalikes.is_measure(self._reading, run):
+            return None
+        if streets.STREET_ENDINGS.before(tokens, stop):
+            return self._compound_start(stop - 1)
+        if 1 < stop < run.first and tokens[stop - 1].word in streets.STREETS:
+            return stop - 2 if _is_name(self._reading, stop - 2) else None
+        if tokens[stop - 1].word in streets.NUMBERED_STREETS:
+            return stop - 1
+        for first in range(stop - 2, max(stop - _LONGEST_NAME - 1, -1), -1):
             kind = streets.STREETS_FIRST.starting(tokens, first)
-            if kind is None or self._name_from(kind[0]) != stop or kind[0] == stop:
-                continue
-            proper = tokens[first].text.istitle() and tokens[stop - 1].text.istitle()
-            if (
-                tokens[first].word not in streets.ALSO_ENGLISH
-                or proper
-                or self._is_cued(first)
-                and tokens[first].word == "via"
-            ):
-                return first
+            if kind is not None and kind[0] < stop == self._name_from(kind[0]):
+                proper = tokens[first].text.istitle() and tokens[stop - 1].text.istitle()
+                foreign = tokens[first].word not in streets.ALSO_ENGLISH
+                cued = tokens[first].word != "place" and self._is_cued(first)
+                return first if foreign or proper or cued else None
         return None
 
-    def _only_named(self, run: Run) -> tuple[int, int] | None:
-        """ "My address is 12 Willowbank", with no word for a street, or a garbled one."""
+    def _compound_start(self, last: int) -> int | None:
+        """Where "Karl-Marx-Allee" or "Berliner Straße" starts."""
+        tokens, first = self._tokens, last
+        while first > max(last - _LONGEST_NAME, 0) and tokens[first].gap == "-":
+            first -= 1
+        if first < last or tokens[last].word not in streets.BARE_ENDINGS:
+            return first
+        return first - 1 if first > 0 and _is_name(self._reading, first - 1) else None
+
+    def _without_kind(self, run: Run) -> tuple[int, int] | None:
+        """12 Willowbank; Am Markt 3. Only what is said before shows that it is an address."""
         tokens = self._tokens
-        stop = grammar.LEAD_INS.skip_back(tokens, run.first)
-        named = (
-            streets.NAMED.before(tokens, stop) and tokens[stop - 2].word not in streets.NOT_POSTAL
-        )
-        lives = tokens[stop - 1].word == "at" and tokens[stop - 2].word in ("live", "lives")
-        if not (named or lives or (self._asked and stop == 0)) or measures.UNITS.at(
-            tokens, run.stop
-        ):
+        if lookalikes.is_measure(self._reading, run):
             return None
-        end = self._name_from(run.stop)
-        return (run.first, end) if end > run.stop else None
+        if self._is_announced(run.first):
+            stop = self._name_from(run.stop)
+            return (run.first, stop) if stop > run.stop else None
+        first = run.first
+        while first > max(run.first - 3, 0) and tokens[first - 1].text.istitle():
+            first -= 1
+        if (
+            first < run.first
+            and run.sizes[0] <= 3
+            and not lookalikes.is_numbered(self._reading, run)
+        ):
+            with_postal_code = run.sizes[1:] == (5,) and tokens[run.stop].text.istitle()
+            if with_postal_code or (first > 0 and self._is_announced(first)):
+                return first, run.stop
+        return None
 
-    def with_flat(self, first: int, floor: int) -> int:
-        """Takes in "Flat 3," before the house number."""
-        if run := self._run_to.get(first):
-            first = run.first if self._tokens[run.first - 1].word in streets.FLATS else first
-        is_flat = first > floor and self._tokens[first - 1].word in streets.FLATS
-        return max(first - is_flat, floor)
-
-    def with_town(self, stop: int) -> int:
-        """Takes in the flat, the town, the region and the postal code that follow the street."""
+    def _is_announced(self, first: int) -> bool:
         tokens = self._tokens
-        if tokens[stop].word in streets.DIRECTIONS and not tokens[stop].after_pause:
-            stop += 1
-        index, words = stop, 0
-        while index < min(stop + 8, self._reading.size) and words <= 5:
-            token = tokens[index]
-            abbreviated = len(tokens[index - 1].word) <= 4 and token.gap.startswith(".")
-            if (
-                token.after_stop
-                and "\n" not in token.gap
-                and not (
-                    abbreviated
-                    and "," in token.gap
-                    or abbreviated
-                    and (token.word in streets.FLATS or index in self._run_at)
-                )
-            ):
-                break
-            if run := self._run_at.get(index):
-                if not self._belongs(run, index):
-                    break
+        stop = grammar.LEAD_INS.skip_back(tokens, first)
+        cue = streets.ANNOUNCING.ending(tokens, stop)
+        if cue is None:
+            return self._asked and stop == 0
+        return tokens[cue[0] - 1].word not in streets.NOT_POSTAL
+
+
+class _Towns:
+    """Extends a street and house to the flat, the town, the region and the postal code."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._tokens = reading.tokens
+        self._run_at = {group.first: run for run in reading.runs for group in run.groups}
+        self._run_to = {run.stop: run for run in reading.runs}
+
+    def flat_before(self, first: int) -> int:
+        """Where the address starts, given a "Flat 3," before the house number."""
+        flat = self._run_to[first].first if first in self._run_to else first
+        return flat - 1 if self._tokens[flat - 1].word in streets.FLATS else first
+
+    def end_after(self, stop: int) -> int:
+        tokens = self._tokens
+        stop += tokens[stop].word in streets.DIRECTIONS and not tokens[stop].after_pause
+        index, words, limit = stop, 0, min(stop + 40, self._reading.size)
+        while index < limit and words <= _LONGEST_TOWN and not self._ends_sentence(index):
+            token, run = tokens[index], self._run_at.get(index)
+            if run is not None and self._belongs(run, index):
                 index = stop = run.stop
-            elif token.word in streets.FLATS or token.word in ("in", "à", "en"):
+            elif token.word in streets.FLATS or token.text in streets.BEFORE_TOWNS:
                 index += 1
-            elif _is_name(tokens, index) or token.text.isupper() and len(token.text) == 2:
+                # "apartment B"
+                stop = index + 1 if token.word in streets.FLATS and self._is_letter(index) else stop
+            elif run is None and (_is_name(self._reading, index) or self._is_region(index)):
                 index, words = index + 1, words + 1
                 stop = index if self._is_town(stop, index) else stop
             else:
                 break
         return stop
 
-    def _belongs(self, run: Run, index: int) -> bool:
-        tokens = self._tokens
-        if measures.UNITS.at(tokens, run.stop) and not tokens[run.stop].after_pause:
+    def _is_letter(self, index: int) -> bool:
+        return len(self._tokens[index].word) == 1 and self._tokens[index].word != "i"
+
+    def _is_region(self, index: int) -> bool:
+        return self._tokens[index].text.isupper() and len(self._tokens[index].text) == 2
+
+    def _ends_sentence(self, index: int) -> bool:
+        token = self._tokens[index]
+        if not token.after_stop or "\n" in token.gap:
             return False
+        goes_on = token.word in streets.FLATS or index in self._run_at
+        return not (goes_on and len(self._tokens[index - 1].word) <= 4)
+
+    def _belongs(self, run: Run, index: int) -> bool:
+        """The run is the number of the flat, or the postal code."""
+        tokens = self._tokens
         if tokens[index - 1].word in streets.FLATS or "#" in tokens[index].gap:
             return True
-        if tokens[index - 1].word == "in" or ":" in tokens[index].gap:
-            return False
-        code = run.characters.upper()
-        return bool(
-            _POSTAL_CODE.fullmatch(code)
-            or len(code) > 6
-            and _POSTAL_CODE.fullmatch(code[2:].lstrip("W"))
-        ) and run.sizes != (3, 3, 4)
+        if lookalikes.is_measure(self._reading, run) or lookalikes.is_dated(self._reading, run):
+            return tokens[run.stop].word in streets.FLATS
+        return ":" not in tokens[index].gap and bool(_POSTAL_CODE.fullmatch(run.characters.upper()))
 
     def _is_town(self, first: int, stop: int) -> bool:
         """Capitals show a town; without them, only its place at the end of the clause does."""
         tokens = self._tokens
-        if (
-            "\n" in tokens[first].gap
-            or any(mark in tokens[stop].gap for mark in ":'’")
-            or tokens[stop].word == "'s"
-        ):
+        words = [token for token in tokens[first:stop] if token.text not in streets.BEFORE_TOWNS]
+        if "\n" in tokens[first].gap or ":" in tokens[stop].gap or tokens[stop].word == "'s":
             return False
-        if all(
-            not token.text.islower() or token.word in ("in", "a", "en")
-            for token in tokens[first:stop]
-        ):
+        if words[-1].word in measures.MONTHS or words[-1].word.endswith("day"):
+            return False
+        if not any(token.text.islower() for token in words):
             return True
-        caseless = tokens[first - 1].text.islower() or tokens[first - 1].shape is Shape.DIGITS
-        return (
-            caseless
-            and stop - first <= 3
-            and tokens[stop].after_pause
-            and tokens[stop - 1].word not in grammar.TALK
-        )
+        caseless = not any(token.text.istitle() for token in tokens[max(first - 3, 0) : first])
+        last = tokens[stop].after_pause or tokens[stop].word in grammar.CLAUSE_OPENERS
+        return caseless and last and len(words) <= 3 and words[-1].word not in remarks.WORDS
 
 
-def _is_ordinal(run: Run) -> bool:
-    return len(run.groups) == 2 and run.groups[1].characters.lower() in ("st", "nd", "rd", "th")
+def _is_abbreviation(reading: Reading, index: int) -> bool:
+    word = reading.tokens[index].word
+    return len(word) == 1 or word in ("st", "jr", "dr", "mt") or word in streets.DIRECTIONS
 
 
-def _is_name(tokens: list[Token], index: int) -> bool:
-    token = tokens[index]
+def _is_name(reading: Reading, index: int) -> bool:
+    """The token could be part of the name of a street or a town."""
+    tokens, token = reading.tokens, reading.tokens[index]
     if token.shape is Shape.DIGITS:
-        return (
-            tokens[index + 1].word in ("st", "nd", "rd", "th")
-            or tokens[index - 1].word in streets.DIRECTIONS
-        )
+        return tokens[index + 1].word in _ORDINAL or tokens[index - 1].word in streets.DIRECTIONS
     if token.word == "'s" or token.shape is Shape.ME:
         return True
-    if token.shape is not Shape.WORD:
+    if token.shape is not Shape.WORD or token.word in ("pm", "o"):
         return False
     if token.word in grammar.FUNCTION_WORDS:
-        return token.text.istitle() and len(token.text) > 1 and not token.after_pause
-    if token.text.istitle() and token.word not in ("am", "pm"):
+        return token.text.istitle() and token.word in streets.SMALL_NAMES
+    if token.text.istitle() or token.word == "second":
         return True
-    return token.word not in streets.NOT_NAMES and (
-        token.word == "second" or not measures.UNITS.at(tokens, index)
-    )
+    return token.word not in streets.NOT_NAMES and not measures.UNITS.at(tokens, index)

@@ -1,6 +1,6 @@
 """Decides which runs of digits are secrets: by a cue before or after them, or by their shape."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from lapel.gate.secrets.cues import Cue, Strength
 from lapel.gate.secrets.findings import Finding, Label
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
-from lapel.gate.secrets.shapes import CODES, fits, label_by_shape, value_of
+from lapel.gate.secrets.shapes import CODES, fits, is_distinctive, label_by_shape, value_of
 from lapel.gate.secrets.tokens import Shape, Token
 from lapel.gate.secrets.words import cues, grammar, measures
 
@@ -19,50 +19,78 @@ _FAR = 40
 """How far a speaker may ramble between them."""
 _CUES_TRIED = 6
 _NAMED_WITHIN = 9
+_SUBJECTS = (grammar.LEAD_INS, cues.LOCKED, cues.TERSE, cues.NAMES)
+_INTRODUCING = (grammar.LEAD_INS, grammar.CORRECTIONS, cues.ENTERING, cues.TAKING, cues.NAMES)
 
 
 def find_codes(
     reading: Reading, awaited: Sequence[Cue], named_next: Cue | None
 ) -> Iterator[Finding]:
-    """`awaited` are unanswered cues of earlier lines; `named_next` is a later "that's my PIN"."""
+    """`awaited` are the cues of earlier lines; `named_next` is a later "that's my PIN"."""
     stops = [cue.stop for cue in reading.cues]
     for run in reading.runs:
-        if lookalikes.is_measure(reading, run):
+        if len(run.characters) < 2:
             continue
-        nearest = bisect_right(stops, run.first)
+        nearest, following = bisect_right(stops, run.first), bisect_right(stops, run.stop)
         before = reading.cues[max(nearest - _CUES_TRIED, 0) : nearest][::-1]
-        following = bisect_left(stops, run.stop + 1)
+        after = reading.cues[following : following + _CUES_TRIED]
         label = _announced(reading, run, before)
         if label in (None, Label.NUMBER, Label.CODE):
-            after = reading.cues[following : following + _CUES_TRIED]
             label = _named_after(reading, run, after) or label
-        if label is None and not lookalikes.is_everyday(reading, run):
-            label = _from_afar(reading, run, before, awaited, named_next)
+        if label is None:
+            elsewhere = [*awaited] if run.first <= _FAR else []
+            if named_next is not None and reading.size - run.stop <= _CLOSE:
+                elsewhere.insert(0, named_next)
+            label = _from_afar(reading, run, _within_earshot(run, before, after), elsewhere)
         if label in (None, Label.NUMBER):
             label = label_by_shape(reading, run) or label
         if label is not None:
             yield finding_for(reading, run, label)
 
 
+def _within_earshot(run: Run, before: Sequence[Cue], after: Sequence[Cue]) -> list[Cue]:
+    """The cues of the line that may bear on the run. Those that follow it count for less."""
+    earlier = [cue for cue in before if run.first - cue.stop <= _FAR]
+    later = [cue for cue in after if cue.first - run.stop <= _CLOSE]
+    return [cue for cue in earlier if cue.strength is Strength.NAMED or cue.implied] + [
+        replace(cue, strength=Strength.TERSE)
+        for cue in later
+        if cue.strength is Strength.NAMED or cue.implied
+    ]
+
+
 def finding_for(reading: Reading, run: Run, label: Label) -> Finding:
+    """Takes in the marks that belong to the number: *4821#, +44…, (415)…"""
+    tokens = reading.tokens
     found = reading.finding(run.first, run.stop, label, value_of(reading, run, label))
-    opening, closing = reading.tokens[run.first].gap, reading.tokens[run.stop].gap
+    opening, closing = tokens[run.first].gap[-1:], tokens[run.stop].gap[:1]
     if label in CODES:
-        lead, tail = "*" * opening.endswith("*"), closing[:1] if closing[:1] in "#*" else ""
-        if lead and tail == "*":  # emphasis, not keys
-            lead = tail = ""
-    else:
-        bracketed = opening.endswith("(") and ")" in reading.written(run.first, run.stop)
-        lead, tail = "+" if opening.endswith("+") else "(" * bracketed, ""
-    kept = lead if lead != "(" or ")" in found.value else ""
-    start, end = found.start - len(lead), found.end + len(tail)
-    return replace(found, start=start, end=end, value=kept + found.value + tail)
+        keys = ("*", "#") if opening + closing != "**" else ()
+        lead, tail = opening * (opening in keys), closing * (closing in keys)
+        start, end = found.start - len(lead), found.end + len(tail)
+        return replace(found, start=start, end=end, value=lead + found.value + tail)
+    if opening == "+" or (opening == "(" and ")" in reading.written(run.first, run.stop)):
+        kept = opening if opening == "+" or ")" in found.value else ""
+        return replace(found, start=found.start - 1, value=kept + found.value)
+    if label is Label.PHONE_NUMBER and tokens[run.first - 1].word == "plus":
+        return replace(found, start=tokens[run.first - 1].start, value=f"+{found.value}")
+    return found
 
 
 def _announced(reading: Reading, run: Run, before: Sequence[Cue]) -> Label | None:
     """The label of a cue in the same clause: "the code for the side gate is 4821"."""
     if lookalikes.is_dated(reading, run) and not _is_stated(reading.tokens, run.first):
         return None
+    if lookalikes.is_measure(reading, run):
+        # Whisper makes "$48.21" of "forty eight twenty one", but a code is never a price.
+        garbled = reading.heard and run.digits >= 4 and _is_stated(reading.tokens, run.first)
+        if not garbled or measures.UNITS.at(reading.tokens, run.stop):
+            return None
+        before = [
+            c
+            for c in before[:1]
+            if c.strength is Strength.NAMED and c.label in CODES and not c.implied
+        ]
     linked = [cue for cue in before if fits(reading, run, cue) and _is_linked(reading, cue, run)]
     if not linked:
         return None
@@ -93,40 +121,40 @@ def _is_linked(reading: Reading, cue: Cue, run: Run) -> bool:
     if stated:
         # "The code for the meeting room is 4821" is about the code, not about the room.
         return owned or not lookalikes.is_numbered(reading, run)
+    if grammar.COPULAS.at(tokens, cue.stop) and tokens[run.first].after_pause:
+        # "Her PIN is her birth year, 1991."
+        return tokens[run.stop].after_pause
     if cue.label is Label.PHONE_NUMBER or run.digits > 6:
         return not lookalikes.is_everyday(reading, run)
     changed = tokens[run.first - 1].word in ("to", "from", "a", "en", "auf", "на")
-    return (
-        changed
-        and grammar.CHANGING.within(tokens, cue.first - 5, run.first)
-        and _is_named(cue, reading)
-    )
-
-
-def _is_named(cue: Cue, reading: Reading) -> bool:
-    """It is "the alarm code", and not just "the alarm", which one sets to a time."""
-    return not cues.LOCKED.at(reading.tokens, cue.first) or cues.NAMES.at(reading.tokens, cue.first)
+    return changed and grammar.CHANGING.within(tokens, cue.first - 5, run.first) and not cue.implied
 
 
 def _is_adjacent(reading: Reading, cue: Cue, run: Run, *, stated: bool) -> bool:
     """Nothing but "is" and fillers lies between the two. Is that enough?"""
-    if cue.strength is Strength.NAMED and _is_named(cue, reading):
-        return True
-    if cue.label in CODES and cues.LOCKED.at(reading.tokens, cue.first):
+    if cue.strength is Strength.NAMED and not cue.implied:
+        # "Code 404" is an error.
+        return stated or cue.label is not Label.CODE or run.digits > 3
+    if cue.implied:
         # "Gate 1204" and "building 4021" are places.
-        paused = reading.tokens[run.first].after_pause
-        return (stated or paused) and _is_described(reading, cue, run)
+        place = reading.tokens[cue.stop - 1].word in cues.PLACES
+        bare = reading.tokens[run.first].after_pause or (not place and is_distinctive(run))
+        return (stated or bare) and _is_described(reading, cue, run)
     if cue.label is Label.NUMBER and lookalikes.is_numbered(reading, run):
         return False
-    return stated or cue.label not in CODES or cues.KEYING.at(reading.tokens, cue.first)
+    if cues.KEYING.at(reading.tokens, cue.first):
+        return is_distinctive(run) and not lookalikes.is_everyday(reading, run)
+    return (
+        stated or cue.label not in CODES or measures.NUMBER_SIGNS.before(reading.tokens, cue.stop)
+    )
 
 
 def _is_described(reading: Reading, cue: Cue, run: Run) -> bool:
     """Could this be a code of the thing, rather than its price, its age or the time it rings?"""
     if cue.label not in CODES:
         return not lookalikes.is_numbered(reading, run)
-    if cue.label is Label.ALARM_CODE and run.sizes in ((1, 2), (2, 2)):
-        return int(run.groups[0].characters, 36) > 38 if run.numeric else False
+    if cue.label is Label.ALARM_CODE and lookalikes.could_be_a_time(run):
+        return False
     return not run.characters.endswith("00") and not lookalikes.is_dated(reading, run)
 
 
@@ -141,71 +169,58 @@ def _named_after(reading: Reading, run: Run, after: Sequence[Cue]) -> Label | No
     """The label of a cue that follows: "4821, that's my PIN", "4821 opens the gate"."""
     tokens = reading.tokens
     start = grammar.FILLERS.skip(tokens, run.stop)
-    if not grammar.NAMING.at(tokens, start) or lookalikes.is_everyday(reading, run):
+    opens = cues.OPENING.within(tokens, start, start + 3)
+    if not (opens or grammar.NAMING.at(tokens, start)) or lookalikes.is_everyday(reading, run):
         return None
-    opens = any(
-        token.word.startswith(("open", "unlock", "get")) for token in tokens[start : start + 3]
-    )
     for cue in sorted(after, key=lambda cue: -cue.strength):
         if cue.first - start > _NAMED_WITHIN or not fits(reading, run, cue):
             continue
-        if any(t.word in grammar.CLAUSE_OPENERS for t in tokens[start : cue.first]):
+        if any(token.word in grammar.CLAUSE_OPENERS for token in tokens[start : cue.first]):
             continue
         if cue.strength is Strength.NAMED or (opens and cue.label in CODES):
-            return cue.label
+            equated = opens or tokens[start].word == "as"
+            equated = equated or grammar.COPULAS.within(tokens, start, cue.first)
+            if equated or run.digits > 6 or _stands_alone(reading, run):
+                return cue.label
     return None
 
 
 def _from_afar(
-    reading: Reading,
-    run: Run,
-    before: Sequence[Cue],
-    awaited: Sequence[Cue],
-    named_next: Cue | None,
+    reading: Reading, run: Run, nearby: Sequence[Cue], elsewhere: Sequence[Cue]
 ) -> Label | None:
     """The label of a cue in another clause or line, for a number that nothing else explains."""
-    if not stands_alone(reading, run):
+    if lookalikes.is_everyday(reading, run) or (
+        lookalikes.is_amount(reading, run) and not reading.heard
+    ):
         return None
-    near = [cue for cue in before if run.first - cue.stop <= _FAR]
-    candidates = [cue for cue in near if cue.strength is Strength.NAMED]
-    if run.first <= _FAR:
-        candidates += awaited
-    if named_next is not None and reading.size - run.stop <= _CLOSE:
-        candidates.insert(0, named_next)
-    if run.digits == 3 and not run.spoken and lookalikes.is_amount(reading, run):
-        return None
-    return next((cue.label for cue in candidates if fits(reading, run, cue, afar=True)), None)
+    alone, distinctive = _stands_alone(reading, run), is_distinctive(run)
+    loose = distinctive and not grammar.COPULAS.before(reading.tokens, run.first)
+    for cue in sorted([*nearby, *elsewhere], key=lambda cue: -cue.strength):
+        if cue.strength is Strength.NAMED:
+            believed = alone or loose or (distinctive and len(run.groups) > 2)
+        else:
+            believed = alone and (distinctive or cue.label is Label.CARD_SECURITY_CODE)
+        if believed and fits(reading, run, cue, afar=True):
+            return cue.label
+    return None
 
 
-def stands_alone(reading: Reading, run: Run) -> bool:
+def _stands_alone(reading: Reading, run: Run) -> bool:
     """Nothing in its own clause says what it is the number of."""
     tokens = reading.tokens
-    stop = run.first
-    while not tokens[stop].after_pause and run.first - stop < 4:
-        if (filler := grammar.FILLERS.ending(tokens, stop)) is None:
-            break
-        stop = filler[0]
-    if tokens[stop].after_pause or tokens[stop - 1].shape in (Shape.CHARACTER, Shape.MASK):
+    stop = grammar.FILLERS.skip_back(tokens, run.first, 3)
+    if any(token.after_pause for token in tokens[stop : run.first + 1]):
         return True
-    if not grammar.COPULAS.before(tokens, stop):
+    if verb := grammar.COPULAS.ending(tokens, stop):
+        subject = grammar.FILLERS.skip_back(tokens, verb[0], 2)
         return (
-            tokens[stop - 1].word in grammar.FUNCTION_WORDS
-            or grammar.LEAD_INS.before(tokens, stop)
-            or grammar.CORRECTIONS.before(tokens, stop)
-            or cues.ENTERING.before(tokens, stop)
-            or cues.LOCKED.before(tokens, stop)
-            or run.digits >= 4
-            and len(run.groups) >= 3
-            or run.digits >= 4
-            and not (lookalikes.is_year(run) or run.characters.endswith("0"))
+            tokens[subject].after_pause
+            or tokens[subject - 1].word in grammar.POINTERS
+            or tokens[subject - 1].shape is Shape.CHARACTER
+            or any(each.before(tokens, subject) for each in _SUBJECTS)
         )
-    stop = grammar.COPULAS.skip_back(tokens, stop, 1)
-    subject = grammar.FILLERS.skip_back(tokens, stop, 2)
     return (
-        tokens[subject].after_pause
-        or tokens[subject - 1].word in grammar.POINTERS
-        or grammar.LEAD_INS.before(tokens, subject)
-        or cues.LOCKED.before(tokens, subject)
-        or cues.TERSE.before(tokens, subject)
-        or len(run.groups) >= 3
+        tokens[stop - 1].shape in (Shape.CHARACTER, Shape.MASK)
+        or tokens[stop - 1].word in grammar.FUNCTION_WORDS - grammar.OBJECTS
+        or any(each.before(tokens, stop) for each in _INTRODUCING)
     )

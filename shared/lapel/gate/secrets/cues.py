@@ -11,6 +11,9 @@ from lapel.gate.secrets.words import cues, grammar
 from lapel.inputs import Origin
 
 _VAGUE = frozenset({Label.CODE, Label.PASSWORD, Label.PIN, Label.LOCK_CODE, Label.DOOR_CODE})
+_WORDY = frozenset(
+    {Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD, Label.RECOVERY_PHRASE, Label.API_KEY}
+)
 _CARD_WORDS = frozenset({"card", "visa", "mastercard", "amex", "back", "expiry", "expires"})
 _QUALIFIER_REACH = 7
 _ENTERING_REACH = 14
@@ -33,6 +36,8 @@ class Cue:
     strength: Strength
     wordy: bool = False
     """Its value may be made of words, as a password's may."""
+    implied: bool = False
+    """It names the lock ("the garage") and not the secret."""
 
 
 def find_cues(tokens: Sequence[Token], origin: Origin) -> list[Cue]:
@@ -56,8 +61,7 @@ def _named(tokens: Sequence[Token], first: int) -> Cue | None:
     is_code = label in (Label.CODE, Label.PIN, Label.LOCK_CODE)
     if is_code and before in cues.HARMLESS_KINDS and not tokens[first].after_pause:
         return None
-    wordy = label in (Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD, Label.RECOVERY_PHRASE)
-    wordy = wordy or tokens[first].word in ("passcode", "pass")
+    wordy = label in _WORDY or tokens[first].word in ("passcode", "pass")
     return Cue(first, stop, _sharpen(tokens, first, stop, label), Strength.NAMED, wordy)
 
 
@@ -75,7 +79,7 @@ def _sharpen(tokens: Sequence[Token], first: int, stop: int, label: Label) -> La
     """Makes "code" a door code, and "password" a wifi password, by what is named nearby."""
     if label not in _VAGUE:
         return label
-    if label is Label.CODE and tokens[first - 1].word == "security":
+    if label is Label.CODE and "security" in (tokens[first - 1].word, tokens[first].word):
         nearby = {token.word for token in tokens[max(first - 14, 0) : stop + _QUALIFIER_REACH]}
         if nearby & _CARD_WORDS:
             return Label.CARD_SECURITY_CODE
@@ -115,15 +119,17 @@ def _implied(tokens: Sequence[Token], first: int, origin: Origin) -> Cue | None:
         stop, label = thing
         wordy = label is Label.WIFI_PASSWORD
         entered = cues.ENTERING.within(tokens, first - _ENTERING_REACH, stop + _ENTERING_REACH)
-        return Cue(first, stop, label, Strength.NAMED if entered else Strength.TERSE, wordy)
+        numbered = cues.NUMBER_FOR.within(tokens, first - 5, first)
+        strength = Strength.NAMED if (entered or numbered) and not wordy else Strength.TERSE
+        return Cue(first, stop, label, strength, wordy, implied=True)
     if terse := cues.TERSE.starting(tokens, first):
-        return Cue(first, *terse, Strength.TERSE, wordy=terse[1] is Label.PASSWORD)
+        return Cue(first, *terse, Strength.TERSE, wordy=terse[1] in _WORDY)
     if found := cues.KEYING.starting(tokens, first):
         return Cue(first, found[0], _sharpen(tokens, first, found[0], Label.CODE), Strength.TERSE)
     if origin is not Origin.SEEN and (misheard := _misheard(tokens, first, origin)):
         stop, label = misheard
         sharpened = _sharpen(tokens, first, stop, label)
-        return Cue(first, stop, sharpened, Strength.TERSE, wordy=label is Label.PASSWORD)
+        return Cue(first, stop, sharpened, Strength.TERSE)
     return None
 
 

@@ -7,8 +7,15 @@ from itertools import chain
 from lapel.gate.secrets.addresses import asks_for_address, find_addresses
 from lapel.gate.secrets.codes import find_codes
 from lapel.gate.secrets.cues import Cue
-from lapel.gate.secrets.dialogue import PATIENCE, Unfinished, named_later, open_cues
+from lapel.gate.secrets.dialogue import (
+    PATIENCE,
+    Unfinished,
+    named_later,
+    open_cues,
+    unfinished_after,
+)
 from lapel.gate.secrets.east_asian_addresses import find_east_asian_addresses
+from lapel.gate.secrets.east_asian_passwords import find_east_asian_passwords
 from lapel.gate.secrets.findings import Finding, Known, Label, Line
 from lapel.gate.secrets.keys import find_keys
 from lapel.gate.secrets.overlaps import settle
@@ -53,7 +60,7 @@ def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
     questions: deque[list[Cue]] = deque(maxlen=PATIENCE)
     unfinished: Unfinished | None = None
     for reading in readings:
-        awaited = [cue for question in reversed(questions) for cue in question]
+        awaited = sorted(chain.from_iterable(reversed(questions)), key=lambda cue: -cue.strength)
         asked = any(map(asks_for_address, readings[max(reading.index - 2, 0) : reading.index]))
         next_part = unfinished.next_part(reading) if unfinished else None
         candidates = _candidates(reading, awaited, named_later(readings, reading.index), asked)
@@ -63,7 +70,7 @@ def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
         if found or any(token.shape is Shape.MASK for token in reading.tokens):
             questions.clear()
         questions.append(open_cues(reading, found))
-        unfinished = Unfinished.at_end_of(reading, found, unfinished)
+        unfinished = unfinished_after(reading, found, unfinished)
     return by_line
 
 
@@ -75,4 +82,5 @@ def _candidates(
     yield from find_addresses(reading, asked=asked)
     yield from find_east_asian_addresses(reading, asked=asked)
     yield from find_passwords(reading, awaited, named_next)
+    yield from find_east_asian_passwords(reading)
     yield from find_codes(reading, awaited, named_next)

@@ -16,19 +16,23 @@ _DATE = re.compile(
 _AMOUNT = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+(?:,\d+)?|\d+\.\d+")
 _PRICE = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
 _DOTTED = re.compile(r"[vV]?\d{1,3}(?:\.\d{1,5}){2,3}(?::\d+)?")
-_TIMES_AND_PLACES = frozenset({"at", "gate", "a", "an", "las", "um"})
+_TIMES_AND_PLACES = frozenset({"at", "for", "gate", "a", "an", "las", "um"})
 
 
 def is_measure(reading: Reading, run: Run) -> bool:
     """Its sign or unit makes it an amount or a time, whatever cue is near."""
     before, after = reading.tokens[run.first], reading.tokens[run.stop]
-    if not measures.CURRENCY_SIGNS.isdisjoint(before.gap[-2:] + after.gap[:2].rstrip(" ")[:2]):
+    if not measures.CURRENCY_SIGNS.isdisjoint(before.gap[-2:] + after.gap[:2]):
         return True
     if after.gap.startswith(("%", "°")):
         return True
+    if after.word in ("by", "x") and reading.tokens[run.stop + 1].shape is Shape.DIGITS:
+        return run.digits <= 4 and len(run.groups) == 1 and run.characters.endswith("0")
     last = run.groups[-1]
     if run.digits <= 4 and len(run.groups) == 2 and last.characters.lower() in measures.SUFFIXES:
         return not last.characters.isupper() or len(last.characters) > 1
+    if run.sizes[:2] == (4, 1) and run.groups[1].characters == "s":
+        return True
     if after.after_pause or not measures.UNITS.at(reading.tokens, run.stop):
         return False
     # Nobody counts days digit by digit.
@@ -42,9 +46,10 @@ def is_numbered(reading: Reading, run: Run) -> bool:
         return False
     stop = grammar.FILLERS.skip_back(tokens, run.first, 3)
     stop = grammar.FILLERS.skip_back(tokens, grammar.COPULAS.skip_back(tokens, stop, 2), 2)
-    if measures.NUMBERED.before(tokens, stop):
-        return True
-    return measures.NUMBERED.before(tokens, measures.NUMBER_SIGNS.skip_back(tokens, stop, 1))
+    thing = measures.NUMBERED.ending(tokens, stop) or measures.NUMBERED.ending(
+        tokens, measures.NUMBER_SIGNS.skip_back(tokens, stop, 1)
+    )
+    return thing is not None and run.digits <= thing[1]
 
 
 def is_everyday(reading: Reading, run: Run) -> bool:
@@ -56,8 +61,7 @@ def is_everyday(reading: Reading, run: Run) -> bool:
         or is_dated(reading, run)
         or _is_counted(reading, run)
         or (run.digits <= 6 and _follows_preposition(reading, run))
-        or _DOTTED.fullmatch(written) is not None
-        and not is_phone_shaped(reading, run)
+        or (_DOTTED.fullmatch(written) is not None and not is_phone_shaped(reading, run))
     )
 
 
@@ -73,6 +77,14 @@ def is_dated(reading: Reading, run: Run) -> bool:
 
 def is_year(run: Run) -> bool:
     return run.numeric and run.digits == 4 and 1500 <= int(run.characters) < 2100
+
+
+def could_be_a_time(run: Run) -> bool:
+    """Such as "six thirty" or "0715"."""
+    if not run.numeric or not 3 <= run.digits <= 4 or len(run.groups) > 3:
+        return False
+    hours, minutes = divmod(int(run.characters), 100)
+    return hours < 24 and minutes < 60 and minutes % 5 == 0
 
 
 def is_amount(reading: Reading, run: Run) -> bool:

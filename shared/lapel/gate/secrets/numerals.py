@@ -50,7 +50,7 @@ class _Language:
         index = first
         while len(terms) < _MOST_IN_A_ROW and (index == first or tokens[index].gap in _GAPS):
             found = self._terms_at(tokens, index)
-            if not found:
+            if not found or _is_copula(tokens, index, len(terms)):
                 break
             terms += found
             index = found[-1].stop
@@ -71,15 +71,18 @@ class _Language:
         return []
 
     def _characters_at(self, tokens: Sequence[Token], index: int) -> list[_Term]:
-        following = tokens[index + 1]
-        is_copula = not following.gap and following.word in numbers.KOREAN_COPULA_ENDINGS
-        if tokens[index].word == "이" and is_copula and not tokens[index].gap:
-            return []
         for stop in range(min(index + 3, len(tokens) - 1), index, -1):
             name = "".join([token.word for token in tokens[index:stop]])
             if name in self.values:
                 return [_Term(index, stop, self.values[name])]
         return []
+
+
+def _is_copula(tokens: Sequence[Token], index: int, digits: int) -> bool:
+    """Korean 이 is "two" and also "is". It is a digit if a code or a phone number lacks one."""
+    if tokens[index].word != "이" or tokens[index].gap or tokens[index + 1].gap:
+        return False
+    return tokens[index + 1].word in numbers.KOREAN_COPULA_ENDINGS and digits not in (3, 5, 10)
 
 
 _LANGUAGES = [_Language(code, listing) for code, listing in numbers.NUMBER_WORDS.items()]
@@ -123,8 +126,10 @@ def _spoken_row(tokens: Sequence[Token], first: int) -> list[Numeral]:
         candidates = _COMPOUNDING
     readings = [(language.terms(tokens, first), language.code) for language in candidates]
     terms, code = max(readings, key=lambda reading: len(reading[0]))
-    # Alone, "once", "due", "elf" or "이" is more often an ordinary word of some language.
-    if not terms or (code != "en" and len(terms) < 2):
+    can_stand_alone = (
+        code in numbers.AND.keys() | numbers.COMPOUNDING and word not in numbers.AMBIGUOUS
+    )
+    if len(terms) < (1 if can_stand_alone else 2):
         return []
     if code == "ko" and _inside_a_word(tokens, first, terms):
         return []

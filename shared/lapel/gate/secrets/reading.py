@@ -39,6 +39,10 @@ class Reading:
     def heard(self) -> bool:
         return self.origin is Origin.HEARD
 
+    @property
+    def seen(self) -> bool:
+        return self.origin is Origin.SEEN
+
     def written(self, first: int, stop: int) -> str:
         return self.text[self.tokens[first].start : self.tokens[stop - 1].end]
 

@@ -137,6 +137,13 @@ def _bridge(tokens: Sequence[Token], row: list[Group], group: Group) -> list[Gro
         return None
     if numbers.BETWEEN_GROUPS.skip(tokens, last.stop) == group.first:
         return [] if last.numeric or group.numeric else None
+    if between == 1 and tokens[last.stop].word == "and":
+        # Whisper writes the letter N as "and".
+        if not row[0].numeric and last.numeric and len(group.characters) > 2 and not group.numeric:
+            return [Group(last.stop, group.first, "N", spoken=True)]
+        pairs = last.numeric and group.numeric and len(last.characters + group.characters) <= 4
+        remainder = last.characters.endswith("000") and len(group.characters) <= 2 and group.numeric
+        return [] if (pairs and len(row) > 1) or remainder else None
     digit = numbers.SOUND_ALIKES.get(tokens[last.stop].word)
     if between == 1 and digit and last.numeric and group.numeric:
         sizes = len(last.characters), len(group.characters)
@@ -171,6 +178,7 @@ def _tidy(tokens: Sequence[Token], row: list[Group]) -> list[Run]:
     while first < stop and _stray_ending(tokens, row[stop - 1]):
         stop -= 1
     row = row[first:stop]
+    row = _with_misheard_ends(tokens, row) if row else row
     parts = [row]
     if len(row) > 1 and measures.UNITS.at(tokens, row[-1].stop):
         # "4821, 5 minutes from here"
@@ -181,11 +189,27 @@ def _tidy(tokens: Sequence[Token], row: list[Group]) -> list[Run]:
     return [Run.of(part) for part in parts if any(group.numeric for group in part)]
 
 
+def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group]:
+    """Restores the fourth digit of "the PIN is for 821" and "the PIN is 481 to"."""
+    if sum(len(group.characters) for group in row) != 3 or not all(g.numeric for g in row):
+        return row
+    first, stop = row[0].first, row[-1].stop
+    digit = numbers.SOUND_ALIKES.get(tokens[first - 1].word)
+    if digit and grammar.COPULAS.before(tokens, first - 1):
+        return [Group(first - 1, first, digit, spoken=True), *row]
+    digit = numbers.SOUND_ALIKES.get(tokens[stop].word)
+    if digit and tokens[stop + 1].after_pause and tokens[stop].word != "too":
+        return [*row, Group(stop, stop + 1, digit, spoken=True)]
+    return row
+
+
 def _stray_opening(tokens: Sequence[Token], row: list[Group], index: int) -> bool:
     token = tokens[row[index].first]
     following = tokens[row[index].stop]
     if token.word == "oh":
-        return following.after_pause and index + 1 < len(row) and len(row[index + 1].characters) > 2
+        # "Oh, seven seven four one" opens with a sigh, and "oh, seven, seven, four" with a zero.
+        listed = index + 2 < len(row) and tokens[row[index + 2].first].after_pause
+        return following.after_pause and not listed
     if token.text in ("a", "I", "i", "o", "e", "y", "é"):
         spelled = index + 1 < len(row) and not row[index + 1].numeric
         return not (spelled or following.glued or token.text == "o")

@@ -6,7 +6,6 @@ from lapel.gate.secrets.findings import Label
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
 from lapel.gate.secrets.words import measures
-from lapel.inputs import Origin
 
 CODES = frozenset(
     {
@@ -56,14 +55,31 @@ def fits(reading: Reading, run: Run, cue: Cue, *, afar: bool = False) -> bool:
     if cue.label in CODES:
         if size == 2:
             return open_ended and not afar and len(run.groups) == 2 and run.numeric
-        return size >= (4 if terse else 3) and (run.numeric or size >= 4) and run.digits >= 2
+        dictated = run.spoken and cue.label is Label.LOCK_CODE and run.sizes != (1, 2)
+        return (
+            size >= (4 if terse and not dictated else 3)
+            and (run.numeric or size >= 4)
+            and run.digits >= 2
+        )
     if run.digits >= 6 or (size >= 7 and run.digits >= 3 and cue.label is not Label.PHONE_NUMBER):
         return not lookalikes.is_amount(reading, run) or not run.characters.endswith("00")
     if not afar and cue.label is not Label.NUMBER and _is_called_a_number(reading, cue):
-        return run.digits >= (3 if open_ended else 4)
+        return is_distinctive(run) or (open_ended and run.digits == 3)
+    if not afar and not terse and cue.label is Label.ID_NUMBER and is_distinctive(run):
+        return True
     if cue.label is Label.CARD_NUMBER:
         return open_ended and run.digits == 4 and not lookalikes.is_year(run) and afar
     return open_ended and run.digits >= 3 and len(run.groups) >= 3
+
+
+def is_distinctive(run: Run) -> bool:
+    """It has the look of a code: dictated, or neither round nor a year."""
+    if not 4 <= run.digits <= 20 or len(run.characters) > run.digits + 2:
+        return False
+    if not run.numeric and not (run.spoken or run.characters.isupper()):
+        return False
+    dictated = run.sizes.count(1) >= 3
+    return dictated or not (lookalikes.is_year(run) or run.characters.endswith(("00", "50")))
 
 
 def _is_called_a_number(reading: Reading, cue: Cue) -> bool:
@@ -83,7 +99,7 @@ def label_by_shape(reading: Reading, run: Run) -> Label | None:
         return Label.PHONE_NUMBER
     if run.numeric and run.sizes == (3, 2, 4):
         return Label.ID_NUMBER
-    if lookalikes.is_series(run) or _is_listed(reading, run, reach=7):
+    if lookalikes.is_series(run) or _is_listed(reading, run, reach=7 if run.digits > 6 else 2):
         return None
     if run.numeric and 15 <= run.digits <= 16 and run.characters[0] in "3456":
         return Label.CARD_NUMBER
@@ -104,7 +120,8 @@ def _is_listed(reading: Reading, run: Run, *, reach: int) -> bool:
     first = run.first
     while run.first - first < reach and first > 0 and not reading.tokens[first].after_stop:
         first -= 1
-    return measures.NUMBERED.within(reading.tokens, first, run.first)
+    things = (measures.NUMBERED.starting(reading.tokens, i) for i in range(first, run.first))
+    return any(thing is not None and run.digits <= thing[1] for thing in things)
 
 
 def _is_evenly_parted(reading: Reading, run: Run) -> bool:
@@ -118,21 +135,17 @@ def _is_evenly_parted(reading: Reading, run: Run) -> bool:
 def _is_one_number(reading: Reading, run: Run) -> bool:
     """It is not an amount, a list, or part of a name or a link."""
     opening = reading.tokens[run.first]
-    if opening.glued and opening.gap not in (":", "=", "") or len(run.characters) > run.digits + 4:
+    in_a_name = opening.glued and opening.gap not in (":", "=", "")
+    if in_a_name or len(run.characters) > run.digits + 4:
         return False
     if lookalikes.is_amount(reading, run):
-        heard = reading.origin is Origin.HEARD
-        return heard and run.digits >= 10 and not run.characters.endswith("000")
+        return reading.heard and run.digits >= 10 and not run.characters.endswith("000")
     if len(run.groups) == 1:
         return not run.characters.endswith("0000")
     gaps = {reading.tokens[group.first].gap for group in run.groups[1:]}
     if max(run.sizes) == 1:
         return run.digits >= 10 or _is_evenly_parted(reading, run)
-    return (
-        ", " not in gaps
-        or max(run.sizes) >= 4
-        or (reading.origin is Origin.HEARD and run.digits >= 10)
-    )
+    return ", " not in gaps or max(run.sizes) >= 4 or (reading.heard and run.digits >= 10)
 
 
 def value_of(reading: Reading, run: Run, label: Label) -> str:
@@ -142,7 +155,7 @@ def value_of(reading: Reading, run: Run, label: Label) -> str:
     said_twice = half >= 4 and characters[:half] == characters[half:] and len(run.groups) > 1
     if label in CODES and said_twice:
         return characters[:half]
-    if reading.origin is Origin.HEARD or run.spoken:
+    if reading.heard or run.spoken:
         return characters
     grouped = len(run.groups) < 3 or max(run.sizes) == 1
     if label in CODES and run.numeric and grouped:

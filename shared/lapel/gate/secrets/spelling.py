@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import letter_at
 from lapel.gate.secrets.tokens import UNSPACED, Shape
 from lapel.gate.secrets.words import measures, numbers
 
-_CHUNK = re.compile(rf"(?:(?!\[vault: |\[me\])[^\s{UNSPACED}，。、！？；：「」“”«»]){{1,512}}")
+_CHUNK = re.compile(
+    rf"(?:(?!\[vault: |\[me\]|&\w{{1,20}}=)[^\s{UNSPACED}，。、！？；：「」“”«»]){{1,512}}"
+)
 _LEADING_SYMBOLS = re.compile(r"[!@#$%^&*+~_]+$")
 _HYPHENATED_WORDS = re.compile(r"[^\W\d_]+(?:[-'’/][^\W\d_]+)*")
 _MEASURE = re.compile(r"[$€£]?\d[\d.,:/-]*([^\W\d_]*)%?")
@@ -50,7 +53,7 @@ def piece_at(reading: Reading, first: int) -> Piece | None:
 
     numeral = reading.numerals.get(first)
     if token.shape not in (Shape.WORD, Shape.DIGITS):
-        return numeral and piece(numeral.stop, Sort.NUMBER, numeral.digits)
+        return piece(numeral.stop, Sort.NUMBER, numeral.digits) if numeral else None
     written = _written_piece(reading, first)
     if written.sort is Sort.OPAQUE:
         return written
@@ -87,10 +90,9 @@ def _written_piece(reading: Reading, first: int) -> Piece:
 def _is_opaque(text: str, lead: str) -> bool:
     bare = text.rstrip("!")
     if _HYPHENATED_WORDS.fullmatch(bare):
-        humps = sum(a.islower() and b.isupper() for a, b in zip(bare, bare[1:], strict=False))
-        return (
-            bool(lead) or (humps > 0 and len(bare) >= 9) or bare.count("-") >= 2 and len(bare) > 14
-        )
+        humps = sum(a.islower() and b.isupper() for a, b in pairwise(bare))
+        chained = bare.count("-") >= 2 and len(bare) > 14
+        return bool(lead) or chained or (humps > 0 and len(bare) >= 9)
     if measure := _MEASURE.fullmatch(bare):
         unit = measure[1].lower()
         return len(unit) > 2 and "-" not in bare and unit not in measures.SUFFIXES
@@ -105,7 +107,7 @@ def spelled_out(reading: Reading, pieces: Sequence[Piece]) -> str:
     if not (dictated or reading.heard):
         return reading.text[pieces[0].start : pieces[-1].end]
     value = pieces[0].text
-    for previous, piece in zip(pieces, pieces[1:], strict=False):
+    for previous, piece in pairwise(pieces):
         spaced = not dictated and Sort.WORD in (previous.sort, piece.sort)
         value += " " * spaced + piece.text
     return value

@@ -14,7 +14,7 @@ _TOKEN = re.compile(
     r"|(?P<ME>\[me\])"
     r"|(?P<DIGITS>\d+)"
     rf"|(?P<CHARACTER>[{UNSPACED}])"
-    rf"|(?P<WORD>(?<=\w)['’][sS]\b|{_LETTER}+(?:['’](?:t|d|ll|re|ve|m)\b)?)"
+    rf"|(?P<WORD>(?<!\W)['’][sS]\b|{_LETTER}+(?:['’](?:t|d|ll|re|ve|m)\b)?)"
 )
 _ACCENT = re.compile("[\u0300-\u036f\u064b-\u065f]")
 _SENTENCE_END = re.compile(r"[.!?;]\W?\s|[\n。！？；]")

@@ -1,48 +1,59 @@
 """Words that give a number an everyday meaning."""
 
-from lapel.gate.secrets.phrases import Phrases, word_set
+from lapel.gate.secrets.phrases import Glossary, Phrases, word_set
 
 CURRENCY_SIGNS = frozenset("$€£¥₩₹₽")
 
 UNITS = Phrases("""
-    dollar, dollars, bucks, cents, euro, euros, pounds, quid, pence, grand, yen, yuan, won, rupees
-    pesos, francs, usd, eur, gbp, percent, per cent, million, billion, trillion, k, each, apiece
-    a month, a year, a week, a day, a night, an hour, a head, per, o'clock, am, pm, a.m, p.m, hrs
-    second, seconds, sec, minute, minutes, min, mins, hour, hours, day, days, week, weeks, month
-    months, year, years, times, bc, ad, bce, mm, cm, km, kg, mg, ml, g, lb, lbs, oz, ft, mph, kph, rpm
-    kb, mb, gb, tb, hz, mhz, ghz, kw, kwh, mah, px, dpi, ms, psi, kcal, sq, square, cubic, meter
-    meters, metres, kilometers, kilometres, mile, miles, foot, feet, inch, inches, yards, acres
-    grams, kilos, kilograms, tons, tonnes, ounces, liters, litres, gallons, cups, degrees, watts
-    volts, calories, steps, people, guests, students, users, points, votes, words, pages, lines
-    characters, chars, digit, digits, letters, bit, bits, bytes, pixels, items, units, pieces, copies
-    attempts, tries, dólares, años, personas, metros, horas, minutos, ans, heures, personnes
-    mètres, uhr, jahre, jahren, minuten, leute, anni, ore, reais, anos, jaar, uur, рубл*, год, года
-    году, лет, человек, 元, 块, 年, 月, 日, 点, 點, 分, 个, 個, 位, 人, 米, 公里, 岁, 次, 页, 万, 室, 房间
-    円, 時, 号室, 桁, 원, 년, 월, 시, 분, 명, 개, 호, 층, 살, 자리, 만
+    dollar, dollars, bucks, cents, euro, euros, pounds, quid, pence, grand, yen, yuan, won
+    rupees, pesos, francs, usd, eur, gbp, percent, per cent, million, billion, trillion, k, each
+    apiece, a month, a year, a week, a day, a night, an hour, a head, per, o'clock, am, pm, a.m
+    p.m, hrs, second, seconds, sec, minute, minutes, min, mins, hour, hours, day, days, week
+    weeks, month, months, year, years, times, bc, ad, bce, mm, cm, km, kg, mg, ml, g, lb, lbs
+    oz, ft, mph, kph, rpm, kb, mb, gb, tb, hz, mhz, ghz, kw, kwh, mah, px, dpi, ms, psi, kcal
+    sq, square, cubic, meter, meters, metres, kilometers, kilometres, mile, miles, foot, feet
+    inch, inches, yards, acres, grams, kilos, kilograms, tons, tonnes, ounces, liters, litres
+    gallons, cups, degrees, watts, volts, calories, steps, people, guests, students, users
+    points, votes, words, pages, lines, characters, chars, digit, digits, letters, bit, bits
+    bytes, pixels, items, units, pieces, copies, attempts, tries, dólares, años, personas
+    metros, horas, minutos, ans, heures, personnes, mètres, uhr, jahre, jahren, minuten, leute
+    anni, ore, reais, anos, jaar, uur, рубл*, год, года, году, лет, человек, 元, 块, 年, 月, 日
+    点, 點, 分, 个, 個, 位, 人, 米, 公里, 岁, 次, 页, 万, 室, 房间, 円, 時, 号室, 桁, 원, 년, 월
+    시, 분, 명, 개, 호, 층, 살, 자리, 만
 """)
 
 SUFFIXES = word_set(
-    "st nd rd th s am pm k m p g h x mm cm km kg mg ml lb lbs oz ft gb mb tb hz w v"
+    """
+    st nd rd th s am pm k m p g h x mm cm km kg mg ml lb lbs oz ft gb mb tb hz w v ghz mhz mbps gbps
+    kwh mph kph bit fps rpm mah min mins hrs sec ish
+"""
 )
 """Letters that make a measure of the digits they are attached to."""
 
-NUMBERED = Phrases("""
-    room, rooms, suite, flight, flights, bus, train, tram, route, line, platform, track, terminal
-    seat, row, table, floor, level, page, pages, chapter, section, verse, paragraph, article, figure
-    slide, step, item, order, invoice, receipt, ticket, tracking, reference, ref, booking, case
-    reservation, confirmation, serial, model, part, version, build, release, issue, bug, error
-    status, port, channel, episode, season, volume, size, highway, exit, apartment, apt, flat, unit
-    extension, ext, isbn, sku, upc, ean, barcode, lot, batch, zip, zip code, zipcode, postcode
-    post code, postal code, area code, error code, status code, promo code, discount code, score
-    scores, scored, price, cost, costs, total, subtotal, rent, bill, balance, salary, budget, fee, paid
-    pay, spent, owe, owes, worth, earned, charged, population, mileage, odometer, year, class, course
-    form, bib, pr, commit, timestamp, transaction, shipment, parcel, package, lottery, lotto, pi
-    habitación, vuelo, página, pedido, código postal, chambre, vol, commande, code postal, zimmer
-    raum, flug, seite, gleis, *bestellnummer, postleitzahl, plz, stanza, volo, quarto, voo, kamer
-    рейс, комната, заказ, 房间, 房间号, 航班, 航班号, 订单, 订单号, 单号, 邮编, 第, 주문 번호, 우편 번호
-    송장 번호, 注文番号, 郵便番号, 部屋
-""")
-"""Things that have a public number or an amount: "room 402", "the rent is 1200"."""
+NUMBERED = Glossary(
+    {
+        6: """
+            room, rooms, suite, flight, flights, bus, train, tram, route, line, platform, track
+            terminal, seat, row, table, floor, level, page, pages, chapter, section, verse
+            paragraph, article, figure, slide, step, error, status, port, channel, episode
+            season, volume, size, highway, exit, apartment, apt, flat, unit, extension, ext
+            area code, error code, status code, rent, bill, fee, year, class, course, form, bib
+            pr, habitación, vuelo, página, chambre, vol, zimmer, raum, flug, seite, gleis
+            stanza, volo, quarto, voo, kamer, рейс, комната, 房间, 房间号, 航班, 航班号, 第
+            버스, 部屋""",
+        40: """
+            item, order, invoice, receipt, ticket, tracking, reference, ref, booking, case
+            reservation, confirmation, serial, model, part, version, build, release, issue, bug
+            isbn, sku, upc, ean, barcode, lot, batch, zip, zip code, zipcode, postcode
+            post code, postal code, promo code, discount code, score, scores, scored, price
+            cost, costs, total, subtotal, balance, salary, budget, paid, pay, spent, owe, owes
+            worth, earned, charged, population, mileage, odometer, count, commit, timestamp
+            transaction, shipment, parcel, package, lottery, lotto, pi, pedido, código postal
+            commande, code postal, *bestellnummer, postleitzahl, plz, заказ, 订单, 订单号, 单号
+            邮编, 주문 번호, 우편 번호, 송장 번호, 注文番号, 郵便番号""",
+    }
+)
+"""Things that have a public number or an amount, by the most digits that it can have."""
 
 NUMBER_SIGNS = Phrases("number, numbers, no, nr, num, id, número, numéro, nummer, номер")
 

@@ -43,9 +43,10 @@ NUMBER_WORDS = {
     "hi": "शून्य एक दो तीन चार पांच/पाँच छह/छः सात आठ नौ",
     "ar": "صفر واحد اثنان/اثنين ثلاثة أربعة خمسة ستة سبعة ثمانية تسعة",
     "zh": "零/〇 一/幺 二/两/兩 三 四 五 六 七 八 九 十 百=100 千=1000",
-    "ko": "공/영 일 이 삼 사 오 육/륙 칠 팔 구 십 백=100 천=1000 하나=1 둘=2 셋=3 넷=4 다섯=5 여섯=6 일곱=7 여덟=8 아홉=9",
-    "ja": """ゼロ/ぜろ/れい/まる いち/イチ に/ニ さん/サン よん/ヨン ご/ゴ ろく/ロク なな/ナナ はち/ハチ
-        きゅう/キュウ""",
+    "ko": """공/영 일/하나 이/둘 삼/셋 사/넷 오/다섯 육/륙/여섯 칠/일곱 팔/여덟 구/아홉 십
+        백=100 천=1000""",
+    "ja": """ゼロ/ぜろ/れい/まる いち/イチ に/ニ さん/サン よん/ヨン ご/ゴ ろく/ロク
+        なな/ナナ はち/ハチ きゅう/キュウ""",
 }
 
 AND = {"en": "and", "es": "y", "fr": "et", "de": "und", "nl": "en", "pt": "e"}
@@ -58,7 +59,7 @@ REPEATS = {"double": 2, "triple": 3, "treble": 3, "quadruple": 4, "doble": 2, "d
 SOUND_ALIKES = {"for": "4", "to": "2", "too": "2", "won": "1", "ate": "8", "tree": "3", "sex": "6"}
 """What speech recognition writes for a digit when it takes it for a word."""
 
-KOREAN_COPULA_ENDINGS = word_set("야 에 예 고 다 라 니 었 요 지 죠 거 랑 래 네 잖 며 던")
+KOREAN_COPULA_ENDINGS = word_set("야 에 고 다 라 니 었 요 지 죠 거 랑 래 네 잖 며 던")
 """After these syllables' 이, which is also "two", the number is over: 사팔이일이야."""
 
 RADIO_ALPHABET = word_set("""
@@ -96,3 +97,9 @@ BETWEEN_GROUPS = Phrases("""
     left, right, star, hash, slash, äh, ähm, euh, guion, tiret, 다시, 에, 의, の, 杠
 """)
 """What people say between the groups of one number."""
+
+AMBIGUOUS = word_set("""
+    once due un uno um ein een elf seize cent cents sept null sei vent trent venti mil mila meia
+    dos tres acht neuf nove otto tien zes cem
+""")
+"""Alone, these are more often an ordinary word of some language than a number."""
