@@ -52,8 +52,7 @@ class Reassembler:
         self._counter, self._fragment = counter, fragment
         payload = notification[_HEADER.size :]
         if fragment:
-            self._extend(payload, fragment, step)
-            return None
+            return None if self._extend(payload, fragment, step) else self._break_off()
         closed = self._close(hole_follows=step != 1)
         self._open = _Unfinished(arrived, [payload])
         return closed
@@ -62,7 +61,7 @@ class Reassembler:
         """Give the last frame, when no other will follow."""
         return self._close(hole_follows=False)
 
-    def _extend(self, payload: bytes, fragment: int, step: int) -> None:
+    def _extend(self, payload: bytes, fragment: int, step: int) -> bool:
         frame = self._open
         if (
             frame is None
@@ -71,12 +70,17 @@ class Reassembler:
             or step > (0 if self._shares_counter else 1)
             or sum(map(len, frame.parts)) + len(payload) > _MAX_FRAME_BYTES
         ):
-            self._open = None
-            self._note_loss()
-            return
+            return False
         self._shares_counter = step == 0
         self._full_size = len(frame.parts[0])
         frame.parts.append(payload)
+        return True
+
+    def _break_off(self) -> CodecFrame | None:
+        """A fragment came that fits nowhere. Only a short last part proves the open frame whole."""
+        if self._open and len(self._open.parts[-1]) >= (self._full_size or 0):
+            self._open = None
+        return self._close(hole_follows=True)
 
     def _close(self, *, hole_follows: bool) -> CodecFrame | None:
         frame, self._open = self._open, None
