@@ -5,6 +5,7 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
 from lapel_edge.seeing.pictures import Pixels
 
@@ -15,6 +16,8 @@ _MOST_CHANGE = 0.08  # of the shared area; beyond this it is another picture in 
 _GREY_LEVELS = 28  # the least difference that is not noise
 _SMALLEST_MARK = 6  # pixels: less than one changed character of small print
 _SLACK = np.ones((3, 3), np.uint8)
+
+_Mask = NDArray[np.bool_]
 
 
 class Likeness(Enum):
@@ -78,7 +81,7 @@ class View:
         return motion if motion is not None and agreeing.sum() >= _FEWEST_MATCHES else None
 
 
-def _changes(one: MatLike, other: MatLike, shared: MatLike) -> MatLike:
+def _changes(one: MatLike, other: MatLike, shared: _Mask) -> _Mask:
     """Where either frame has a shade that the other lacks, even a pixel away."""
     # Exposure is undone on the darker frame, since highlights that burnt out cannot be restored.
     dark, bright = sorted((one, other), key=lambda grey: float(grey[shared].mean()))
@@ -91,9 +94,10 @@ def _changes(one: MatLike, other: MatLike, shared: MatLike) -> MatLike:
             cv2.subtract(cv2.erode(dark, _SLACK), bright),
         ]
     )
-    return np.logical_and(excess > _GREY_LEVELS, shared)
+    changed: _Mask = (excess > _GREY_LEVELS) & shared
+    return changed
 
 
-def _exposed_like(dark: MatLike, bright: MatLike, shared: MatLike) -> MatLike:
+def _exposed_like(dark: MatLike, bright: MatLike, shared: _Mask) -> MatLike:
     gain = float(np.median((bright[shared] + 1.0) / (dark[shared] + 1.0)))
     return cv2.convertScaleAbs(dark, alpha=gain)
