@@ -66,7 +66,6 @@ class Memory:
         path: str | os.PathLike[str] | None = None,
         *,
         passphrase: str | None = None,
-        key_file: KeyFile | None = None,
         clock: Clock = system_clock,
         llm_transport: "BaseTransport | None" = None,
     ) -> Self:
@@ -77,7 +76,7 @@ class Memory:
         except OSError as error:
             raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
         settings = Settings.load(home)
-        key_file = key_file or KeyFile.for_home(home)
+        key_file = KeyFile.for_home(home)
         unlock = key_file.load if (home / STORE_NAME).exists() else key_file.load_or_create
         keys = unlock(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
         database = Database(home / STORE_NAME, keys.database, HUB_SCHEMA)

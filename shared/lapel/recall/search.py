@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lapel.kinds import Kind
 from lapel.models.embedder import Embedder
 from lapel.records import Hit, Role
 from lapel.redaction import is_summary
@@ -14,6 +15,7 @@ _MOST_TERMS = 64
 _KEYWORD_WEIGHT = 0.3
 _OUTDATED_PENALTY = 0.3
 _SUMMARY_PENALTY = 0.15
+_PROCEDURE_BONUS = 0.3  # or the turn that announces a how-to would hide its steps
 
 
 class Searcher:
@@ -32,6 +34,8 @@ class Searcher:
         similarity |= store.vectors.similarity(vector, matches)
         best_match = max(matches.values(), default=1.0)
 
+        wants_steps = query.lower().startswith(("how do", "how to", "how can"))
+
         records = store.numbered({*matches, *similarity})
         stale = {s.id for record in records.values() if record.outdated for s in record.sources}
         hits = [
@@ -40,7 +44,8 @@ class Searcher:
                 similarity.get(n, 0.0)
                 + _KEYWORD_WEIGHT * matches.get(n, 0.0) / best_match
                 - _OUTDATED_PENALTY * (record.outdated or record.id in stale)
-                - _SUMMARY_PENALTY * is_summary(record),
+                - _SUMMARY_PENALTY * is_summary(record)
+                + _PROCEDURE_BONUS * (wants_steps and record.kind is Kind.PROCEDURAL),
             )
             for n, record in records.items()
         ]

@@ -1,0 +1,3 @@
+from lapel_edge.cli import main
+
+main()

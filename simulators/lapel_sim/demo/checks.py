@@ -1,0 +1,88 @@
+"""Whether a played and synced day came out as its scenario expects."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import httpx
+
+from lapel import Kind, Record
+from lapel.kinds import SYNCED_KINDS, EventType
+from lapel_sim.demo.stage import ACCOUNT, Stage
+from lapel_sim.scenario import Expectations
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    what: str
+    ok: bool
+
+
+def verify(stage: Stage, expect: Expectations) -> list[Check]:
+    return [*_on_the_hub(stage, expect), *_in_the_cloud(stage, expect), *_at_rest(stage)]
+
+
+def spelled(word: str) -> re.Pattern[str]:
+    """A word in any case, or a number however it is grouped; not inside an id, time or vector."""
+    body = r"[\s,.-]{0,2}".join(word) if word.isdigit() else re.escape(word)
+    return re.compile(rf"(?<![\w+/])(?<!\d[-:.]){body}(?![\w+/]|[-:.]\d)", re.IGNORECASE)
+
+
+def _holds(records: Iterable[Record], word: str) -> bool:
+    return any(word.lower() in record.text.lower() for record in records)
+
+
+def _on_the_hub(stage: Stage, expect: Expectations) -> Iterator[Check]:
+    hub = stage.hub
+    for kind, words in expect.keywords.items():
+        filed = all(_holds(hub.records(kind), word) for word in words)
+        yield Check(f"{kind} memory holds: {', '.join(words)}", filed)
+    values = [hub.vault.reveal(entry.id) for entry in hub.records(Kind.VAULT)]
+    masked = not any(spelled(expect.code).search(record.text) for record in hub.records())
+    yield Check("the code is in the vault, and in no record", expect.code in values and masked)
+
+    old, new = expect.change.outdated, expect.change.current
+    current = hub.records(Kind.SEMANTIC)
+    retired = [fact for fact in hub.records(Kind.SEMANTIC, outdated=True) if fact.outdated]
+    replaced = _holds(retired, old) and _holds(current, new) and not _holds(current, old)
+    yield Check(
+        f"{new} replaced {old}, and nothing else was retired", replaced and len(retired) == 1
+    )
+
+    kept = sum(record.event_type is EventType.SIGHTING for record in hub.records())
+    yield Check(f"{expect.frames_kept} frames were kept", kept == expect.frames_kept)
+    for question in expect.questions:
+        answer = hub.ask(question.ask)
+        right = answer.found and question.answer_holds.lower() in answer.text.lower()
+        yield Check(f"{question.ask} {question.answer_holds}", right and bool(answer.sources))
+
+
+def _in_the_cloud(stage: Stage, expect: Expectations) -> Iterator[Check]:
+    headers = {"Authorization": f"Bearer {stage.token}"}
+    with httpx.Client(base_url=stage.cloud.url, headers=headers, trust_env=False) as client:
+        listed = client.get("/api/v1/memories", params={"limit": 1000}).json()["items"]
+        found = client.get("/api/v1/search", params={"q": expect.questions[0].ask, "k": 3}).text
+    shared = {(record.id, record.text) for record in stage.hub.records() if record.may_sync}
+    same = {(item["id"], item["text"]) for item in listed} == shared
+    kinds = {item["kind"] for item in listed} == set(SYNCED_KINDS)
+    yield Check("the cloud has the four kinds, and all of them that may sync", same and kinds)
+    yield Check("the cloud's search works", expect.questions[0].answer_holds in found)
+
+    wire = "\n".join(stage.unsealed())
+    leaked = any(spelled(word).search(wire) for word in expect.stays_on_hub)
+    carried = expect.change.current in wire
+    yield Check("the name, the allergy and the code are in no message", carried and not leaked)
+
+    with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        page = browser.get(stage.cloud.login_link(ACCOUNT))
+    yield Check("the link logs in to the dashboard", expect.change.current in page.text)
+
+
+def _at_rest(stage: Stage) -> Iterator[Check]:
+    # Shorter words turn up in random bytes by chance.
+    words = {
+        word for record in stage.hub.records() for word in record.text.split() if len(word) > 5
+    }
+    files = [path.read_bytes() for path in stage.folder.rglob("*") if path.is_file()]
+    readable = any(word.encode() in content for word in words for content in files)
+    yield Check("no file of the hub or the cloud holds a memory in plain text", not readable)

@@ -1,0 +1,125 @@
+"""The demo as the terminal tells it."""
+
+import os
+import signal
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from lapel import Kind, Record
+from lapel.kinds import SYNCED_KINDS, EventType
+from lapel.redaction import is_summary
+from lapel_cloud.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
+from lapel_edge import uplink
+from lapel_edge.cli.output import counted, kind_name, plain, print_json
+from lapel_sim.demo.checks import Check, verify
+from lapel_sim.demo.stage import ACCOUNT, Stage, staged
+from lapel_sim.glasses import Glasses
+from lapel_sim.scenario import Scenario
+
+_USERS_OWN = ("LAPEL_KEY_FILE", "LAPEL_PASSPHRASE", KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE)
+
+
+def run(*, check: bool, as_json: bool) -> bool:
+    """False if the outcome was checked, and was wrong."""
+    for name in _USERS_OWN:  # the demo makes keys of its own
+        os.environ.pop(name, None)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its folder is removed
+    scenario = Scenario.load()
+    out = Console(highlight=False, soft_wrap=True, quiet=as_json)
+    with tempfile.TemporaryDirectory(prefix="lapel-demo-") as folder, staged(Path(folder)) as stage:
+        _fetch_models(out, stage)
+        _play(out, stage, scenario)
+        _sync(out, stage)
+        _ask(out, stage, scenario)
+        if not check:
+            _serve(out, stage)
+            return True
+        checks = verify(stage, scenario.expect)
+    if as_json:
+        print_json({"ok": all(each.ok for each in checks), "checks": list(map(asdict, checks))})
+    return _report(out, checks)
+
+
+def _heading(out: Console, text: str) -> None:
+    out.print(Text(f"\n{text}", "bold"))
+
+
+def _fetch_models(out: Console, stage: Stage) -> None:
+    out.print("Loading the models. The first time, they are downloaded: about 320 MB.")
+    stage.hub.search("anything")
+    stage.intake.senses.transcriber()
+
+
+def _play(out: Console, stage: Stage, scenario: Scenario) -> None:
+    _heading(out, "1. Simulated glasses send an invented person's day, as Opus and JPEG packets")
+    glasses, began = Glasses(scenario), time.monotonic()
+    yesterday = datetime.now(stage.hub.settings.zone) - timedelta(days=1)
+    for record in stage.play(glasses.codec, glasses.notifications(yesterday)):
+        _tell(out, stage, record)
+    tally = stage.intake.tally
+    out.print(
+        f"\nThe hub took {time.monotonic() - began:.0f} s over {tally.seconds_heard:.0f} s of sound"
+        f" and {tally.frames_seen} frames, of which it kept {tally.frames_kept}."
+    )
+
+
+def _tell(out: Console, stage: Stage, record: Record) -> None:
+    text = " / ".join(record.text.splitlines())
+    said = text if record.event_type is EventType.SIGHTING else f"Heard: {text}"
+    out.print(Text(f"  {record.at:%H:%M}", "dim"), plain(said))
+    for derived in stage.hub.store.dependents(record.id):
+        if is_summary(derived):
+            continue
+        retired = stage.hub.store.where("replaced_by = ?", derived.id)
+        notes = ["stays on the hub"] * derived.private + [f"retires: {r.text}" for r in retired]
+        out.print("        ->", kind_name(derived), plain("; ".join(notes), "dim"))
+
+
+def _sync(out: Console, stage: Stage) -> None:
+    _heading(out, "2. The hub syncs with the cloud, in sealed batches over MQTT")
+    uplink.sync(stage.hub)
+    counts = stage.cloud.directory.memory(ACCOUNT).counts()
+    out.print("  In the cloud:", ", ".join(f"{counts[kind]} {kind}" for kind in SYNCED_KINDS))
+    out.print("  Only on the hub:")
+    for record in stage.hub.records():
+        if record.private:
+            private = "(private)" if record.kind not in (Kind.CORE, Kind.VAULT) else ""
+            out.print("   ", kind_name(record), plain(record.text), Text(private, "dim"))
+
+
+def _ask(out: Console, stage: Stage, scenario: Scenario) -> None:
+    _heading(out, "3. The hub answers, with no network and no LLM")
+    for question in scenario.expect.questions:
+        answer = stage.hub.ask(question.ask)
+        when = "".join(f"({source.at:%H:%M})" for source in answer.sources[:1])
+        out.print(Text(f"  {question.ask}", "italic"))
+        out.print("   ", plain(" ".join(answer.text.split())), Text(when, "dim"))
+
+
+def _serve(out: Console, stage: Stage) -> None:
+    _heading(out, "4. Open the dashboard. This link logs in once:")
+    out.print(f"\n  {stage.cloud.login_link(ACCOUNT)}\n")
+    out.print("Press Ctrl-C to end the demo, which then removes its folder.")
+    with suppress(KeyboardInterrupt):
+        threading.Event().wait()
+
+
+def _report(out: Console, checks: list[Check]) -> bool:
+    _heading(out, "4. Checks")
+    for check in checks:
+        out.print(
+            Text("  ok    ", "green") if check.ok else Text("  WRONG ", "red"), plain(check.what)
+        )
+    wrong = sum(not check.ok for check in checks)
+    out.print(
+        f"\n{counted(wrong, 'check')} failed." if wrong else "\nThe day came out as expected."
+    )
+    return not wrong
