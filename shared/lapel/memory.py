@@ -142,13 +142,25 @@ class Memory:
         kinds: str | Iterable[str] | None = None,
         now: datetime | None = None,
         thorough: bool = False,
+        *,
+        method: str = "fused",
+        speaker: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        private: bool = True,
     ) -> list[Hit]:
-        """The `k` best hits, best first."""
+        """The `k` best hits, best first. Dates in the query count from `now`."""
         self.catch_up()
         query = query.replace("\0", " ").encode(errors="replace").decode()
-        return self._searcher.search(
-            query, Selection(kinds=_kinds(kinds), outdated=True), _limit(k)
+        selection = Selection(
+            kinds=_kinds(kinds),
+            speaker=speaker,
+            since=since,
+            until=until,
+            outdated=True,
+            private=private,
         )
+        return self._searcher.search(query, selection, _limit(k))
 
     def ask(self, question: str, now: datetime | None = None) -> Answer:
         return answer(self.search(question, now=now))
