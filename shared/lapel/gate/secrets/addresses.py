@@ -213,7 +213,8 @@ class _Towns:
 
     def flat_before(self, first: int) -> int:
         """Where the address starts, given a "Flat 3," before the house number."""
-        flat = self._run_to[first].first if first in self._run_to else first
+        stop = first - (self._tokens[first - 1].word == "at")
+        flat = self._run_to[stop].first if stop in self._run_to else first
         return flat - 1 if self._tokens[flat - 1].word in streets.FLATS else first
 
     def end_after(self, stop: int) -> int:
@@ -282,12 +283,13 @@ def _is_name(reading: Reading, index: int) -> bool:
     tokens, token = reading.tokens, reading.tokens[index]
     if token.shape is Shape.DIGITS:
         return tokens[index + 1].word in _ORDINAL or tokens[index - 1].word in streets.DIRECTIONS
-    if token.word == "'s" or token.shape is Shape.ME:
+    if token.word == "'s":
         return True
     if token.shape is not Shape.WORD or token.word in ("pm", "o"):
         return False
     if token.word in grammar.FUNCTION_WORDS:
-        return token.text.istitle() and token.word in streets.SMALL_NAMES
+        named = token.text.istitle() and token.word in streets.SMALL_NAMES
+        return named or (token.word in ("los", "las") and tokens[index + 1].word.endswith("s"))
     if token.text.istitle() or token.word == "second":
         return True
     return token.word not in streets.NOT_NAMES and not measures.UNITS.at(tokens, index)

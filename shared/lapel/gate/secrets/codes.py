@@ -137,7 +137,7 @@ def _is_adjacent(reading: Reading, cue: Cue, run: Run, *, stated: bool) -> bool:
         return stated or cue.label is not Label.CODE or run.digits > 3
     if cue.implied:
         # "Gate 1204" and "building 4021" are places.
-        place = reading.tokens[cue.stop - 1].word in cues.PLACES
+        place = reading.tokens[run.first - 1].word in cues.PLACES
         bare = reading.tokens[run.first].after_pause or (not place and is_distinctive(run))
         return (stated or bare) and _is_described(reading, cue, run)
     if cue.label is Label.NUMBER and lookalikes.is_numbered(reading, run):

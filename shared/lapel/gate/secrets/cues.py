@@ -1,7 +1,7 @@
 """Finds the words that announce a secret, and works out which kind they announce."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from enum import IntEnum
 
@@ -14,6 +14,7 @@ _VAGUE = frozenset({Label.CODE, Label.PASSWORD, Label.PIN, Label.LOCK_CODE, Labe
 _WORDY = frozenset(
     {Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD, Label.RECOVERY_PHRASE, Label.API_KEY}
 )
+_SHORT = frozenset({Label.PIN, Label.CARD_SECURITY_CODE, Label.ONE_TIME_CODE})
 _CARD_WORDS = frozenset({"card", "visa", "mastercard", "amex", "back", "expiry", "expires"})
 _QUALIFIER_REACH = 7
 _ENTERING_REACH = 14
@@ -46,10 +47,20 @@ def find_cues(tokens: Sequence[Token], origin: Origin) -> list[Cue]:
     while index < len(tokens) - 1:
         harmless = cues.HARMLESS.starting(tokens, index)
         cue = None if harmless else _named(tokens, index) or _implied(tokens, index, origin)
-        if cue is not None:
+        if cue is not None and found and _completes(found[-1], cue):
+            found[-1] = replace(found[-1], stop=cue.stop)
+        elif cue is not None:
             found.append(cue)
         index = cue.stop if cue else harmless[0] if harmless else index + 1
     return found
+
+
+def _completes(earlier: Cue, cue: Cue) -> bool:
+    """The "code" of "CVV code" adds nothing to the word before it."""
+    named = earlier.strength is Strength.NAMED and not earlier.implied
+    return (
+        named and cue.label is Label.CODE and earlier.stop == cue.first and earlier.label in _SHORT
+    )
 
 
 def _named(tokens: Sequence[Token], first: int) -> Cue | None:
@@ -104,7 +115,7 @@ def _locked_thing(tokens: Sequence[Token], first: int, stop: int) -> Label | Non
         if found := cues.LOCKED.starting(tokens, index):
             return found[1]
     for index in range(first - 1, max(first - _QUALIFIER_REACH, 0), -1):
-        if tokens[index].shape in (Shape.MASK, Shape.DIGITS) and tokens[index].word != "6":
+        if tokens[index].shape in (Shape.MASK, Shape.DIGITS) and len(tokens[index].word) > 2:
             break
         if found := cues.LOCKED.ending(tokens, index):
             return found[1]

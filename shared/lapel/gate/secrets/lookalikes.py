@@ -42,7 +42,9 @@ def is_measure(reading: Reading, run: Run) -> bool:
 def is_numbered(reading: Reading, run: Run) -> bool:
     """It is the public number or the amount of the thing named before it: "the rent is 1200"."""
     tokens = reading.tokens
-    if tokens[run.first].after_stop:
+    if tokens[run.first].after_stop or (
+        tokens[run.first].gap == ", " and tokens[run.first - 1].word not in ("number", "is")
+    ):
         return False
     stop = grammar.FILLERS.skip_back(tokens, run.first, 3)
     stop = grammar.FILLERS.skip_back(tokens, grammar.COPULAS.skip_back(tokens, stop, 2), 2)
@@ -94,13 +96,15 @@ def is_amount(reading: Reading, run: Run) -> bool:
 
 
 def is_series(run: Run) -> bool:
-    """Counting up or down in even steps, a count-in, or a list of years or round numbers."""
+    """Counting in even steps, or a list of years, round numbers or measurements of one size."""
     values = [int(group.characters[:9]) for group in run.groups if group.numeric]
     if len(values) < 2:
         return False
     if all(1500 <= value < 2100 for value in values):
         return True
     if all(value and value % 5 == 0 for value in values) and max(values) > 5:
+        return True
+    if len(values) >= 4 and 9 < min(values) < max(values) < min(1.5 * min(values), 1000):
         return True
     steps = [later - earlier for earlier, later in pairwise(values)]
     if len(steps) < 2 or not steps[0] or max(values) > 200:

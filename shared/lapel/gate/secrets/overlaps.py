@@ -29,14 +29,14 @@ def settle(reading: Reading, claims: Iterable[Finding]) -> list[Finding]:
         if outranks or held.label is Label.NUMBER:
             held = replace(held, label=claim.label)
         merged[-1] = min(rank, held_rank), held
-    masks = [token for token in reading.tokens if token.shape is Shape.MASK]
+    masks = [token for token in reading.tokens if token.shape in (Shape.MASK, Shape.ME)]
     ends = [mask.end for mask in masks]
     settled = []
     for _, found in merged:
         following = bisect_right(ends, found.start)
         if following < len(masks) and masks[following].start < found.end:
             found = replace(found, end=masks[following].start, value="")
-        if found.start < found.end and reading.text[found.start : found.end] != "[me]":
+        if found.start < found.end:
             settled.append(
                 replace(found, value=found.value or reading.text[found.start : found.end])
             )

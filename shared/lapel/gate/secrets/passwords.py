@@ -17,6 +17,7 @@ from lapel.gate.secrets.words import cues, grammar, remarks
 _OWNER_REACH = 10
 """How long "for the guest network upstairs" may be."""
 _FAR = 30
+_OPENING_QUOTES = ('"', "“", "„", "«", "「", " '", "‘", "`")
 _QUOTED = re.compile(r"[\"“„«「'‘`]\s?([^\"“”«»「」`\n]{2,200}?)[.,]?\s?[\"”“»」'’`](?![A-Za-z])")
 
 
@@ -161,6 +162,9 @@ def _past_lead_in(reading: Reading, first: int) -> int:
     """Skips "um, it's just", but not the start of "just4fun"."""
     tokens = reading.tokens
     stop = grammar.LEAD_INS.skip(tokens, first)
+    for index in range(first, stop):
+        if tokens[index].gap.endswith(_OPENING_QUOTES):
+            return index
     while stop > first and _is_inside_a_word(reading, stop):
         stop -= 1
     return stop
@@ -190,8 +194,14 @@ def _pointed_slots(reading: Reading, cue: Cue, limit: int) -> Iterator[_Slot]:
     tokens = reading.tokens
     if "?" in tokens[cue.stop].gap:
         yield _Slot(_past_lead_in(reading, cue.stop), Place.ANSWER)
+    if tokens[cue.stop].gap == ", " and grammar.TELLING.within(tokens, cue.first - 7, cue.first):
+        # "I gave her the password, giraffe socks, so that…"
+        yield _Slot(_past_lead_in(reading, cue.stop), Place.ANSWER)
     for index in range(cue.stop, min(cue.stop + _FAR, limit)):
-        if offered := grammar.OFFERING.starting(tokens, index):
+        if tokens[index].word == "is" and tokens[index].gap == tokens[cue.stop].gap == ", ":
+            # "My password, and don't laugh, is sunflower."
+            yield _Slot(_past_lead_in(reading, index), Place.STATED)
+        elif offered := grammar.OFFERING.starting(tokens, index):
             place = Place.ANSWER if index - cue.stop <= _OWNER_REACH else Place.HINTED
             yield _Slot(_past_lead_in(reading, offered[0]), place)
 

@@ -10,13 +10,15 @@ from lapel.gate.secrets.numerals import Numeral, read_numerals
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
 from lapel.gate.secrets.tokens import Shape, Token, tokenise
-from lapel.gate.secrets.words import numbers, streets
+from lapel.gate.secrets.words import cues, grammar, numbers, remarks, streets
 
 _SHORTEST = 3
 _MOST_WORDS = 12
 _RECOVERY_PHRASES = (15, 18, 21, 24)
-_MOST_ATOMS = 40
-_MOST_GLUED = 160
+_MOST_PARTS = 40
+_MOST_ATOMS = 120
+_EVERYDAY_WORDS = grammar.FUNCTION_WORDS | remarks.WORDS
+"""Were a password one of these, masking it everywhere would wreck the text and give it away."""
 _LONG = 7
 """No price or year is mistaken for a secret of this many digits."""
 
@@ -28,6 +30,9 @@ class _Atom:
     first: int
     stop: int
     form: str
+    apart: bool
+    """A secret could start here: after a space, or at any character of an unspaced script."""
+    is_word: bool
 
 
 def canonical(value: str) -> str:
@@ -40,15 +45,19 @@ def _atoms(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[_At
     atoms = []
     index = 0
     while index < len(tokens) - 1:
-        word = tokens[index].word
+        token = tokens[index]
         if numeral := numerals.get(index):
-            atoms.append(_Atom(index, numeral.stop, numeral.digits))
+            stop, form = numeral.stop, numeral.digits
         elif index and (symbol := numbers.SYMBOLS.starting(tokens, index)):
-            atoms.append(_Atom(index, symbol[0], ""))
+            stop, form = symbol[0], ""
         else:
-            form = streets.ABBREVIATIONS.get(word) or word.replace("'", "")
-            atoms.append(_Atom(index, index + 1, form))
-        index = atoms[-1].stop
+            stop = index + 1
+            form = streets.ABBREVIATIONS.get(token.word) or token.word.replace("'", "")
+        unspaced = Shape.CHARACTER in (token.shape, tokens[index - 1].shape)
+        apart = unspaced or not token.glued or token.gap.startswith(("=", ":", '"'))
+        is_word = apart and token.shape is Shape.WORD and not numeral and len(form) > 1
+        atoms.append(_Atom(index, stop, form, apart, is_word))
+        index = stop
     return atoms
 
 
@@ -76,16 +85,18 @@ def _longest_from(
     reading: Reading, atoms: Sequence[_Atom], start: int, run_at: Mapping[int, Run], known: Known
 ) -> tuple[int, Finding] | None:
     """The longest known secret that starts with this atom, and the atom after it."""
-    tokens, first = reading.tokens, atoms[start].first
+    first = atoms[start].first
     if not atoms[start].form:
         return None
     best = None
-    for stop, form in _windows(tokens, atoms, start):
+    for stop, form in _windows(atoms, start):
         if (label := known(form)) is not None:
             best = stop, form, label
     if best is None:
         return None
     stop, form, label = best
+    if form in _EVERYDAY_WORDS or (stop == start + 1 and cues.NAMES.at(reading.tokens, first)):
+        return None
     if not form.isdigit():
         return stop, _with_symbols(reading, reading.finding(first, atoms[stop - 1].stop, label))
     run = run_at.get(first)
@@ -96,31 +107,19 @@ def _longest_from(
     return stop, reading.finding(first, atoms[stop - 1].stop, label, form)
 
 
-def _windows(
-    tokens: Sequence[Token], atoms: Sequence[_Atom], start: int
-) -> Iterator[tuple[int, str]]:
+def _windows(atoms: Sequence[_Atom], start: int) -> Iterator[tuple[int, str]]:
     """Each stretch from `start` that could be a whole secret: where it stops, and its form."""
     form, words, parts = "", 0, 0
     # A long key is tried whole from its first character, so its inside needs no such reach.
-    inside = tokens[atoms[start].first].gap == "" and start > 0
-    for stop in range(
-        start + 1, min(start + (_MOST_ATOMS if inside else _MOST_GLUED), len(atoms)) + 1
-    ):
-        atom = atoms[stop - 1]
-        token = tokens[atom.first]
-        if token.shape is Shape.MASK:
-            return
+    reach = _MOST_ATOMS if atoms[start].apart else _MOST_WORDS
+    for stop, atom in enumerate(atoms[start : start + reach], start + 1):
         form += atom.form
-        if not token.glued or token.shape is Shape.CHARACTER or stop == start + 1:
-            parts += 1
-            words += token.shape is Shape.WORD and len(atom.form) > 2
-        if parts > _MOST_ATOMS or words > _RECOVERY_PHRASES[-1]:
+        parts += atom.apart
+        words += atom.is_word
+        if parts > _MOST_PARTS or words > _RECOVERY_PHRASES[-1]:
             return
-        if (
-            len(form) >= _SHORTEST
-            and atom.form
-            and (words <= _MOST_WORDS or words in _RECOVERY_PHRASES)
-        ):
+        whole = words <= _MOST_WORDS or words in _RECOVERY_PHRASES
+        if whole and atom.form and len(form) >= _SHORTEST:
             yield stop, form
 
 

@@ -91,10 +91,10 @@ def _is_called_a_number(reading: Reading, cue: Cue) -> bool:
 
 def label_by_shape(reading: Reading, run: Run) -> Label | None:
     """What a run is when no cue says so. Speech recognition loses cues more often than digits."""
-    if run.digits < 4 or lookalikes.is_everyday(reading, run):
-        return None
     if _is_iban(run):
         return Label.BANK_ACCOUNT
+    if run.digits < 4 or lookalikes.is_everyday(reading, run):
+        return None
     if lookalikes.is_phone_shaped(reading, run) and not _is_listed(reading, run, reach=3):
         return Label.PHONE_NUMBER
     if run.numeric and run.sizes == (3, 2, 4):
@@ -112,6 +112,8 @@ def label_by_shape(reading: Reading, run: Run) -> Label | None:
 
 def _is_iban(run: Run) -> bool:
     text = run.characters
+    if len(text) - run.digits > 8:
+        return False
     return 15 <= len(text) <= 34 and text[:2].isalpha() and text[2:4].isdigit() and run.digits >= 12
 
 

@@ -37,6 +37,9 @@ def value_at(reading: Reading, first: int, label: Label, place: Place) -> list[P
         return [head] if _is_odd(reading, head, label) else []
     whole = clause_at(reading, first, label)
     hinted = remarks.SPELLING_HINTS.at(reading.tokens, whole[-1].stop)
+    # On a sign, the value runs to the end of its line.
+    captioned = reading.seen and place is Place.STATED and ":" in reading.tokens[first].gap
+    hinted = hinted or (captioned and whole[0].word not in remarks.ON_SIGNS)
     if place is not Place.HINTED and _is_phrase(whole, label, place, hinted=hinted):
         return whole
     pieces = _up_to_grammar(reading, whole)
@@ -71,7 +74,19 @@ def clause_at(reading: Reading, first: int, label: Label) -> list[Piece]:
         first = piece.stop
         while tokens[first].word in grammar.HESITATIONS and first - piece.stop < 3:
             first += 1
+        # "sunflower followed by 42", "sunflower with a 7 on the end"
+        appended = remarks.APPENDING.starting(tokens, first)
+        if appended and (tail := piece_at(reading, appended[0])) and _is_appendix(reading, tail):
+            first = appended[0]
     return pieces
+
+
+def _is_appendix(reading: Reading, piece: Piece) -> bool:
+    counted = measures.UNITS.at(reading.tokens, piece.stop) or not (
+        ends_clause(reading, piece.stop)
+        or reading.tokens[piece.stop].word in grammar.FUNCTION_WORDS
+    )
+    return piece.sort is Sort.NUMBER and not counted
 
 
 def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
@@ -112,7 +127,9 @@ def _is_phrase(pieces: Sequence[Piece], label: Label, place: Place, *, hinted: b
         return content >= 2 and content > remarked * 2 and not _is_possession(pieces)
     if _is_grammar(opening):
         numbered = pieces[-1].sort is Sort.NUMBER and content >= 2 and not remarked
-        return len(pieces) <= 5 and (numbered or opening.word in ("i", "let"))
+        saying = opening.word == "the" and content >= 3 and not remarked
+        short = len(pieces) <= 5 and (numbered or opening.word in ("i", "let"))
+        return short or (saying and not _is_possession(pieces))
     return len(pieces) <= 4 and not any(piece.word in remarks.WORDS for piece in pieces[1:])
 
 
@@ -192,4 +209,4 @@ def is_remark(piece: Piece) -> bool:
     word = piece.word
     if piece.sort is not Sort.WORD or word in remarks.NOUNS_ALL_THE_SAME or _is_grammar(piece):
         return False
-    return word in remarks.WORDS or (len(word) > 5 and word.endswith(remarks.ENDINGS))
+    return word in remarks.WORDS or (len(word) > 4 and word.endswith(remarks.ENDINGS))

@@ -212,7 +212,7 @@ OPENING = Phrases("""
 """)
 
 TAKING = Phrases(
-    "takes, wants, needs, need, want, tap, gave me, sent me, texted me, got, star, hash"
+    "takes, wants, needs, you need, you'll need, you want, tap, gave me, sent me, texted me, star, hash"
 )
 """These lead up to a code when a lock has been named."""
 

@@ -138,3 +138,7 @@ OBJECTS = word_set("me him her us them you another some")
 
 BEFORE_NAMES = word_set("in on at into from via using the a an my your")
 """After these, something like "1Password" is a product and not a password."""
+
+TELLING = Phrases("""
+    told, gave, give, giving, sent, here's, here is, use, remember, note, wrote down
+""")

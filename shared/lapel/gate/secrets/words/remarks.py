@@ -51,8 +51,9 @@ ALSO_IN_PASSWORDS = word_set("""
 
 NOUNS_ALL_THE_SAME = word_set("""
     spring string viking lightning pudding darling duckling dumpling sterling wedding stuffing
-    jelly belly molly holly dolly sally kelly billy lilly polly family butterfly dragonfly firefly
-    italy emily hundred speed seaweed birdseed alfred sacred vegetable turntable
+    jelly belly molly holly dolly sally kelly billy lilly polly family butterfly dragonfly
+    firefly italy emily hundred speed seaweed birdseed alfred sacred olive table cable bible
+    sting swing vegetable turntable
 """)
 """These end like remarks, and are not."""
 
@@ -77,3 +78,11 @@ EAST_ASIAN = word_set("""
     必須 同じ 簡単 誕生日 大切 大事 無効 不要 ない 桁
 """)
 """Parts of a remark or a question in scripts that do not mark where words end."""
+
+APPENDING = Phrases("""
+    followed by, followed by a, followed by the number, and then, then, then the number, with a
+    with the number, and the number, plus
+""")
+
+ON_SIGNS = word_set("ask see none no not please available")
+"""A sign's "Password:" may be followed by these, to say that it is not given."""

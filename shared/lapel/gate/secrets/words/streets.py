@@ -52,7 +52,7 @@ NUMBERED_STREETS = word_set("calle carrera avenida")
 
 BEFORE_TOWNS = frozenset({"in", "à", "en", "em"})
 
-SMALL_NAMES = word_set("may will well back over el la los las")
+SMALL_NAMES = word_set("the may will well back over el la los las")
 """Small words that are names when they have a capital."""
 
 PARTICLES = word_set(
