@@ -42,7 +42,7 @@ class Cue:
 
 
 def find_cues(tokens: Sequence[Token], origin: Origin) -> list[Cue]:
-    found = []
+    found: list[Cue] = []
     index = 0
     while index < len(tokens) - 1:
         harmless = cues.HARMLESS.starting(tokens, index)

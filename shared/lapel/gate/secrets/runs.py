@@ -10,7 +10,7 @@ from lapel.gate.secrets.words import cues, grammar, measures, numbers
 _JOINING_GAPS = frozenset(
     ("", "-", "–", "‑", ".", ",", "/", ")", "(", ")-", "、", "，", "...", "…")
 )
-_LONGEST_LETTERS = 4
+_LONGEST_LETTERS = 5
 
 
 @dataclass(frozen=True, slots=True)

@@ -90,7 +90,7 @@ def _is_appendix(reading: Reading, piece: Piece) -> bool:
 
 
 def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
-    """Whisper puts commas inside a value: "Purple, monkey, dishwasher"."""
+    """Whisper puts commas and full stops inside a value: "Purple, monkey. Dishwasher"."""
     token = reading.tokens[piece.first]
     if label is Label.RECOVERY_PHRASE:
         return not token.after_stop or Sort.NUMBER in (last.sort, piece.sort) or "\n" in token.gap
@@ -101,7 +101,9 @@ def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
     if piece.sort is not Sort.WORD:
         return not measures.UNITS.at(reading.tokens, piece.stop)
     ahead = reading.tokens[piece.stop : piece.stop + 3]
-    return not token.after_stop and any(each.after_pause for each in ahead)
+    if token.after_stop:
+        return reading.heard and ahead[0].after_pause
+    return any(each.after_pause for each in ahead)
 
 
 def _is_phrase(pieces: Sequence[Piece], label: Label, place: Place, *, hinted: bool) -> bool:
@@ -140,12 +142,18 @@ def _is_possession(pieces: Sequence[Piece]) -> bool:
 
 def _up_to_grammar(reading: Reading, pieces: Sequence[Piece]) -> list[Piece]:
     """The pieces before the first small word, after which the sentence goes on."""
+    tokens = reading.tokens
     kept: list[Piece] = []
     for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
         dictated = following is not None and following.sort is not Sort.WORD
         # Inside a dictation "a" is a letter, "at" a symbol and "for" a digit.
         in_dictation = dictated and (
-            piece.sort is Sort.LETTER or (bool(kept) and piece.word in grammar.INSIDE_DICTATION)
+            piece.sort is Sort.LETTER
+            or (
+                bool(kept)
+                and piece.word in grammar.INSIDE_DICTATION
+                and tokens[piece.stop].word not in ("a", "i")
+            )
         )
         if _is_grammar(piece) and not in_dictation:
             break

@@ -211,9 +211,10 @@ OPENING = Phrases("""
     lets you, turn off, turns off, abre, abrir, ouvre, ouvrir, öffnet, apre
 """)
 
-TAKING = Phrases(
-    "takes, wants, needs, you need, you'll need, you want, tap, gave me, sent me, texted me, star, hash"
-)
+TAKING = Phrases("""
+    takes, wants, needs, you need, you'll need, you want, tap, gave me, sent me, texted me, star
+    hash
+""")
 """These lead up to a code when a lock has been named."""
 
 PLACES = word_set("""

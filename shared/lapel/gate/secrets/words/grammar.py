@@ -87,7 +87,7 @@ FUNCTION_WORDS = word_set("""
     tonight too um uh er erm hmm huh under underneath unless until up upon us usually very via was
     wasn't we we'd we'll we're we've well were weren't what whatever when whenever where whether
     which whichever while who whoever whom whose why will with within without won't would wouldn't
-    yeah yep yes yesterday yet you you'd you'll you're you've your yours yourself actually basically
+    yeah yep yes yesterday yet you you'd you'll you're you've your yours actually basically
     like sorry wait alright btw lol haha remember plus
 
     el la los las un una mi tu su muy demasiado en de del que y pero con sin para por está todo

@@ -18,22 +18,22 @@ WORDS = word_set("""
     digit numbers number symbols words word least minimum name birthday anniversary date plain
     visible available free ready down slow fast dead open upstairs downstairs online offline
     last first later problem issue mess pain nightmare joke thing stuff one ones somewhere beats
-    depends looks seems rock spotty flaky patchy unreliable ancient outdated obsolete pathetic
-    basic clever smart brilliant solid decent tough robust tiny huge enormous massive lengthy
-    cryptic bizarre odd absurd hilarious embarrassing rude awkward common popular standard
-    generic normal typical classic current previous original permanent automatic dynamic static
-    essential compulsory mine ours unreadable legible illegible clear unclear fresh stale toast
-    history trash junk crap shit horrid burnt drawn knows thinks wants asks tells keeps changes
-    took wrote knew thought went came gets goes means contains includes starts ends expires
-    sucks fails guys dude man mate honey buddy babe mum mom dad ugh oops wow whoa yikes damn
-    bummer gosh god absolutely certainly exactly indeed follow listen read show scan grab call
-    text luck staff password passwords passphrase wifi login guessable memorable unbreakable
-    active inactive true false null none string str required critical crucial key vital garbage
-    débil fuerte segura incorrecta correcta fácil difícil larga corta misma igual secreta faible
-    fort facile difficile court faux écrit même expiré schwach stark falsch richtig sicher
-    einfach lang kurz abgelaufen geheim gleich obligatoria obligatorio necesaria nueva vieja
-    otra mala buena complicada sencilla privada escrita caducada diferente inválida válida
-    importante bastante ya siempre nada obligatoire nécessaire nouveau ancien bon mauvais
+    depends looks seems rock spotty flaky patchy unreliable ancient overdue outdated obsolete
+    pathetic basic clever smart brilliant solid decent tough robust tiny huge enormous massive
+    lengthy cryptic bizarre odd absurd hilarious embarrassing rude awkward common popular
+    standard generic normal typical classic current previous original permanent automatic
+    dynamic static essential compulsory mine ours unreadable legible illegible clear unclear
+    fresh stale toast history trash junk crap shit horrid burnt drawn knows thinks wants asks
+    tells keeps changes took wrote knew thought went came gets goes means contains includes
+    starts ends expires sucks fails guys dude man mate honey buddy babe mum mom dad ugh oops wow
+    whoa yikes damn bummer gosh god absolutely certainly exactly indeed follow listen read show
+    scan grab call text luck staff password passwords passphrase wifi login guessable memorable
+    unbreakable active inactive true false null none string str required critical crucial key
+    vital garbage débil fuerte segura incorrecta correcta fácil difícil larga corta misma igual
+    secreta faible fort facile difficile court faux écrit même expiré schwach stark falsch
+    richtig sicher einfach lang kurz abgelaufen geheim gleich obligatoria obligatorio necesaria
+    nueva vieja otra mala buena complicada sencilla privada escrita caducada diferente inválida
+    válida importante bastante ya siempre nada obligatoire nécessaire nouveau ancien bon mauvais
     compliqué invalide différent sécurisé noté toujours assez vraiment déjà encore leider noch
     schon immer wieder ziemlich echt neu alt weg geändert ungültig unsicher kompliziert
     gespeichert erforderlich wichtig schwer anders dasselbe gut schlecht obbligatoria scritta
