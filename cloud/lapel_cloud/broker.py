@@ -145,6 +145,6 @@ class GuardedBroker(Broker):  # type: ignore[misc]
     async def _broadcast_message(
         self, session: Session | None, topic: str, data: bytes, force_qos: int | None = None
     ) -> None:
-        if self._tap:
+        if self._tap is not None:
             self._tap(topic, bytes(data))
         await super()._broadcast_message(session, topic, data, force_qos)

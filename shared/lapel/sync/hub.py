@@ -121,7 +121,7 @@ class HubSide:
             sql = "SELECT id, ref FROM records JOIN synced USING (id) WHERE ref IS NOT NULL"
             for id, ref in self._store.database.rows(sql):
                 if names.search(ref):
-                    self._outbox.add(id)
+                    self._store.note_change(id)
 
     def _progress(self) -> _Progress:
         return _Progress.model_validate_json(self._store.meta(_PROGRESS) or "{}")

@@ -5,7 +5,7 @@ from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.sync.conflicts import edits_between
-from lapel.sync.messages import Change, Erase, Put, Reply, Withdraw
+from lapel.sync.messages import Erase, Put, Reply, Withdraw
 from lapel.sync.outbox import FROM_CLOUD, Outbox
 from lapel.sync.sharing import Sharer, cause_of, record_of, usable_vector
 from lapel.text import Edit
@@ -25,39 +25,43 @@ class Inbox:
 
     def apply(self, reply: Reply) -> int:
         """Returns how many of the changes were news to the hub."""
-        return sum(
-            self._put(change, reply.vector_model) if isinstance(change, Put) else self._end(change)
-            for change in sorted(reply.changes, key=_rank)
-        )
+        for change in reply.changes:
+            self._outbox.known_to_cloud(change.id)
+        # Where both sides have changed a record, ours goes up first and the cloud settles it.
+        puts = [c for c in reply.changes if isinstance(c, Put) and c.id not in self._outbox]
+        # Turns lead, since what derives from them arrives with spans in their new text.
+        puts.sort(key=lambda put: bool(put.record.sources))
+        ends = [c for c in reply.changes if not isinstance(c, Put) and self._is_news(c.id)]
+        return sum(self._put(put, reply.vector_model) for put in puts) + sum(map(self._end, ends))
+
+    def _is_news(self, id: str) -> bool:
+        held = self._store.get(id)
+        return held.may_sync if held else not self._store.is_erased(id)
 
     def _end(self, change: Erase | Withdraw) -> bool:
         held = self._store.get(change.id)
-        if self._store.is_erased(change.id) or (held and not held.may_sync):
-            return False
         if held and isinstance(change, Withdraw) and change.hub == self._hub:
             self._redactor.withdraw(change.id, _WITHDRAWN)
-        else:
+        elif held is None or held.may_sync:
             self._redactor.erase(change.id, origin=FROM_CLOUD)
         self._outbox.arrived(change)
-        return held is not None
+        return held is not None or any(each.id == change.id for each in self._redactor.erased)
 
     def _put(self, put: Put, vector_model: str | None) -> bool:
         held = self._store.get(put.id)
         if self._store.is_erased(put.id) or (held and not held.may_sync):
-            self._outbox.add(put.id)
+            self._store.note_change(put.id)
             return False
-        if put.id in self._outbox:
-            return False  # ours goes up first, and the cloud settles the two
         new = record_of(put.record)
         if held and self._sharer.shared(held) == put.record:
             self._outbox.arrived(put)
             return False
         if held and held.redactions > new.redactions:
-            self._outbox.add(put.id)
+            self._store.note_change(put.id)
             return False
         if self._has_lost_its_ground(new):
             self._redactor.erase(put.id)
-            self._outbox.add(put.id)
+            self._store.note_change(put.id)
             return held is not None
         if held:
             new = self._sharer.over(held, new)
@@ -83,8 +87,3 @@ class Inbox:
         edits = edits_between(held.text, new.text) if redacted else whole
         self._redactor.follow_edits(held.id, edits, keep_edited=True)
         self._store.jobs.add([held.id])
-
-
-def _rank(change: Change) -> int:
-    """Turns go first: what derives from them arrives with spans in their new text."""
-    return int(not isinstance(change, Put) or bool(change.record.sources))

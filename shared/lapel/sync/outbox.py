@@ -58,7 +58,7 @@ class Outbox:
         rows, sharer = self._ready(MAX_CHANGES), Sharer(self._store)
         changes = fill(self._change(id, origin, hub, sharer) for _, id, origin in rows)
         for change in changes:
-            self._known_to_cloud(change.id)
+            self.known_to_cloud(change.id)
         return [
             Entry(seq, self._last_step(id), change)
             for (seq, id, _), change in zip(rows, changes, strict=False)
@@ -75,13 +75,10 @@ class Outbox:
         self._database.run("DELETE FROM changes WHERE id = ? AND origin = ?", change.id, FROM_CLOUD)
         if isinstance(change, Put):
             self._agree(change, change.version, self._last_step(change.id))
-        else:
-            self._known_to_cloud(change.id)
 
-    def add(self, id: str) -> None:
-        """Tell the cloud what has become of a record that it holds."""
-        self._known_to_cloud(id)
-        self._store.note_change(id)
+    def known_to_cloud(self, id: str) -> None:
+        """From now on, the cloud is told if the record is erased or made private."""
+        self._database.run("INSERT OR IGNORE INTO synced (id) VALUES (?)", id)
 
     def refill(self, *, doubt_queued: bool = False) -> None:
         """Queue all that the cloud should know. A restored hub doubts what it had queued."""
@@ -127,9 +124,6 @@ class Outbox:
 
     def _last_step(self, id: str) -> int:
         return int(self._database.value(f"SELECT max(step) {_STEPS}", id) or 0)
-
-    def _known_to_cloud(self, id: str) -> None:
-        self._database.run("INSERT OR IGNORE INTO synced (id) VALUES (?)", id)
 
     def _agree(self, put: Put, version: int, step: int) -> None:
         sql = "INSERT OR REPLACE INTO synced VALUES (?, ?, ?, ?)"
