@@ -129,11 +129,12 @@ class Memory:
             self._writer.file_waiting()
         self.store.scrub()
         while waiting := self.store.numbered(self.store.vectors.missing(100)):
-            vectors = {n: self._embedder.embed(record.text) for n, record in waiting.items()}
+            embedder = self._searcher.embedder
+            vectors = {n: embedder.embed(record.text) for n, record in waiting.items()}
             with self.store.transaction():
                 for n, record in self.store.numbered(waiting).items():
                     if record.text == waiting[n].text:
-                        self.store.vectors.set(n, vectors[n])
+                        self.store.vectors.set(n, vectors[n], embedder.model)
 
     def search(
         self,

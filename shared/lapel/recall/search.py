@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lapel.kinds import Kind
-from lapel.models.embedder import Embedder
+from lapel.models.embedder import Embedder, load_embedder
 from lapel.records import Hit, Role
 from lapel.redaction import is_summary
 from lapel.stopwords import STOPWORDS
@@ -22,6 +22,12 @@ class Searcher:
     def __init__(self, store: Store, embedder: Embedder) -> None:
         self._store = store
         self._embedder = embedder
+
+    @property
+    def embedder(self) -> Embedder:
+        """That of the store's vectors, which a process with newer settings may have changed."""
+        model = self._store.vector_model
+        return self._embedder if model in (None, self._store.vectors.model) else load_embedder(model)
 
     def search(self, query: str, selection: Selection, k: int) -> list[Hit]:
         if not query.strip():

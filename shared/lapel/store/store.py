@@ -20,7 +20,8 @@ from lapel.store.jobs import Jobs
 from lapel.store.mentions import Mentions
 from lapel.store.rows import COLUMNS, from_row, micros, to_row
 from lapel.store.selection import Selection
-from lapel.store.vectors import Vectors
+from lapel.store.sketches import Sketches
+from lapel.store.vectors import VECTOR_MODEL, Vectors
 from lapel.store.words import Words
 
 Clock = Callable[[], datetime]
@@ -33,7 +34,6 @@ REPLICA_SCHEMA: Schema = [[_SQL / "records_1.sql", _SQL / "replica_1.sql"]]
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _UNSCRUBBED = "unscrubbed"
-_VECTOR_MODEL = "vector_model"
 
 
 class Store:
@@ -41,7 +41,8 @@ class Store:
         self.database = database
         self.clock = clock
         self.words = Words(database)
-        self.vectors = Vectors(database)
+        self.sketches = Sketches(database)
+        self.vectors = Vectors(database, self.sketches)
         self.mentions = Mentions(database)
         self.history = History(database)
         self.jobs = Jobs(database)
@@ -88,6 +89,7 @@ class Store:
             n, old = self._find(id)
             if old:
                 self.words.replace(n, old, None)
+                self.sketches.erase(n)
                 self.database.run("DELETE FROM records WHERE n = ?", n)
                 self.set_meta(_UNSCRUBBED, "yes")
             self.database.run("INSERT OR IGNORE INTO tombstones VALUES (?)", id)
@@ -178,14 +180,16 @@ class Store:
 
     @property
     def vector_model(self) -> str | None:
-        return self.meta(_VECTOR_MODEL)
+        return self.meta(VECTOR_MODEL)
 
     def use_vector_model(self, model: str) -> None:
         """Vectors of two models mean nothing to each other, so a change drops the old ones."""
+        self.vectors.model = model
         if self.vector_model != model:
             with self.transaction():
-                self.vectors.clear()
-                self.set_meta(_VECTOR_MODEL, model)
+                if self.vector_model != model:  # another process may have got here first
+                    self.vectors.clear()
+                    self.set_meta(VECTOR_MODEL, model)
 
     def _index(self, n: int, old: Record | None, new: Record, vector: Vector | None) -> None:
         if new.sources != (old.sources if old else ()):
@@ -195,6 +199,7 @@ class Store:
                 ((n, at, s.id, s.start, s.end, s.role) for at, s in enumerate(new.sources)),
             )
         self.words.replace(n, old, new)
+        self.sketches.describe(n, new)
         if old is None or old.fields != new.fields:
             self.mentions.replace(n, new)
         if old is None or old.text != new.text:

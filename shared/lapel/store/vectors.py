@@ -8,7 +8,12 @@ import numpy as np
 from lapel.models.embedder import Vector
 from lapel.store.database import Database
 from lapel.store.selection import Selection
+from lapel.store.sketches import Sketches
 
+VECTOR_MODEL = "vector_model"
+"""Where `meta` names the model of the stored vectors."""
+
+_OF_MODEL = f"(SELECT value FROM meta WHERE key = '{VECTOR_MODEL}') IS ?"
 _SIMILARITY = "1 - vec_distance_cosine(vec_int8(vector), vec_int8(?))"
 
 
@@ -24,11 +29,19 @@ def restore(quantised: bytes) -> Vector:
 
 
 class Vectors:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    """Another process may change the store's model at any time, so each use checks it."""
 
-    def set(self, n: int, vector: Vector | None) -> None:
-        """With None, the record waits in `missing` until it is given one."""
+    def __init__(self, database: Database, sketches: Sketches) -> None:
+        self._database = database
+        self._sketches = sketches
+        self.model: str | None = None
+        """The model of the vectors that this process hands in, unless it names another."""
+
+    def set(self, n: int, vector: Vector | None, model: str | None = None) -> None:
+        """With None, or a vector of the wrong model, the record waits in `missing`."""
+        if not self._database.value(f"SELECT {_OF_MODEL}", model or self.model):
+            vector = None
+        self._sketches.sign(n, vector)
         self._database.run("DELETE FROM vectors WHERE n = ?", n)
         if vector is None:
             self._database.run("INSERT OR IGNORE INTO unembedded VALUES (?)", n)
@@ -41,13 +54,15 @@ class Vectors:
 
     def clear(self) -> None:
         self._database.run("DELETE FROM vectors")
+        self._sketches.unsign_all()
         self._database.run("INSERT OR IGNORE INTO unembedded SELECT n FROM records")
 
     def of(self, ids: Iterable[str]) -> dict[str, Vector]:
         rows = self._database.rows(
             "SELECT id, vector FROM records JOIN vectors USING (n) "
-            "WHERE id IN (SELECT value FROM json_each(?))",
+            f"WHERE id IN (SELECT value FROM json_each(?)) AND {_OF_MODEL}",
             json.dumps(list(ids)),
+            self.model,
         )
         return {id: restore(vector) for id, vector in rows}
 
@@ -63,10 +78,21 @@ class Vectors:
         )
         return dict(rows)
 
-    def similarity(self, vector: Vector, numbers: Iterable[int]) -> dict[int, float]:
+    def similarity(
+        self, vector: Vector, numbers: Iterable[int], model: str | None = None
+    ) -> dict[int, float]:
+        """Cosines by row number. Empty if the stored vectors are of another model."""
         rows = self._database.rows(
-            f"SELECT n, {_SIMILARITY} FROM vectors WHERE n IN (SELECT value FROM json_each(?))",
-            quantise(vector),
-            json.dumps(list(numbers)),
+            f"SELECT n, {_SIMILARITY} FROM vectors "
+            f"WHERE n IN (SELECT value FROM json_each(?)) AND {_OF_MODEL}",
+            *(quantise(vector), json.dumps(list(numbers)), model or self.model),
         )
         return dict(rows)
+
+    def numbered(self, numbers: Iterable[int], model: str) -> dict[int, Vector]:
+        rows = self._database.rows(
+            "SELECT n, vector FROM vectors "
+            f"WHERE n IN (SELECT value FROM json_each(?)) AND {_OF_MODEL}",
+            *(json.dumps(list(numbers)), model),
+        )
+        return {n: restore(vector) for n, vector in rows}

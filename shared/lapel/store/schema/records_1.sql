@@ -84,11 +84,18 @@ CREATE VIRTUAL TABLE words USING fts5(
 INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
 
 CREATE TABLE vectors (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
-    n INTEGER NOT NULL UNIQUE REFERENCES records ON DELETE CASCADE,
+    n INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
     vector BLOB NOT NULL  -- int8, from the model that `meta` names
 );
 CREATE TABLE unembedded (n INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE);
+
+-- What a search holds in memory. An erased record leaves a blank row, so that readers drop it.
+CREATE TABLE sketches (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    n INTEGER NOT NULL UNIQUE,
+    traits BLOB NOT NULL,  -- kind, time, speaker and the like, packed
+    signs BLOB  -- of the vector, one bit for each dimension
+);
 
 -- The graph: which facts name which entities.
 CREATE TABLE mentions (
