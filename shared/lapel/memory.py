@@ -20,7 +20,8 @@ from lapel.managers import core
 from lapel.models.embedder import load_embedder
 from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import answer
-from lapel.recall.context import context
+from lapel.recall.context import DEFAULT_TOKENS, context
+from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Searcher
 from lapel.records import Answer, Hit, Page, Record, Revision
 from lapel.settings import Settings, default_home
@@ -166,10 +167,15 @@ class Memory:
     def ask(self, question: str, now: datetime | None = None) -> Answer:
         return answer(self.search(question, now=now))
 
-    def context(self, topic: str, private: bool = False) -> str:
+    def context(self, topic: str, private: bool = False, tokens: int = DEFAULT_TOKENS) -> str:
         """Tagged text for a prompt. With `private`, it includes core and private records."""
         self.catch_up()
-        return context(self.store, self._searcher, topic, private)
+        return context(self.store, self.search, topic, private, tokens)
+
+    def recap(self, day: date | str | None = None) -> Recap:
+        """A day in the wearer's time zone: today, a date, or words such as "yesterday"."""
+        self.catch_up()
+        return recap(self.store, self.settings.zone, day)
 
     def records(self, kind: str | None = None, *, outdated: bool = False) -> list[Record]:
         """The current records of a kind, or of all kinds, oldest first."""

@@ -1,32 +1,121 @@
 """Active retrieval: the memories that bear on a topic, tagged for a prompt."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import zip_longest
+from typing import Protocol
 
+from lapel.errors import InputError
 from lapel.gate.prompts import for_prompt, may_reach_a_prompt
-from lapel.kinds import Block, Kind
+from lapel.kinds import Block, EventType, Kind
 from lapel.managers.core import block_facts
-from lapel.recall.search import Searcher
-from lapel.records import Record
-from lapel.store import Selection, Store
+from lapel.recall.standing import Sentence, standing
+from lapel.records import Hit
+from lapel.redaction import is_summary
+from lapel.store import Store
+from lapel.text import opening
+
+DEFAULT_TOKENS = 2000
 
 _PER_KIND = 10
+_LONGEST_ENTRY = 2000  # characters
+_TAG_TOKENS = 16
+# Tokenizers differ, so this counts on the high side of the common ones.
+_TOKEN = re.compile(r"[A-Za-z]{1,8}|[0-9]{1,2}|\S|\n")
 
 
-def context(store: Store, searcher: Searcher, topic: str, private: bool) -> str:
-    sections = []
+class Search(Protocol):
+    """`Memory.search`."""
+
+    def __call__(
+        self,
+        query: str,
+        k: int = ...,
+        kinds: str | Iterable[str] | None = ...,
+        now: datetime | None = ...,
+        *,
+        private: bool = ...,
+    ) -> list[Hit]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    hit: Hit
+    line: str
+    """Safe to put in a prompt."""
+    outdated: bool
+
+
+def count_tokens(text: str) -> int:
+    return len(_TOKEN.findall(text))
+
+
+def context(store: Store, search: Search, topic: str, private: bool, tokens: int) -> str:
+    if not isinstance(tokens, int) or tokens < 1:
+        raise InputError(f"The budget must be 1 token or more, not {tokens!r}")
+    return tagged(retrieve(store, search, topic, private, tokens))
+
+
+def retrieve(
+    store: Store,
+    search: Search,
+    topic: str,
+    private: bool,
+    tokens: int,
+    now: datetime | None = None,
+) -> list[Entry]:
+    """The kinds take turns, best first, so that a tight budget leaves none of them out."""
+    core = [Hit.of(fact, 0) for block in Block if private for fact in block_facts(store, block)]
+    # Facts come before episodes: where both say the same, it is the fact that stays.
+    kinds = [Kind.SEMANTIC, Kind.EPISODIC, Kind.PROCEDURAL, Kind.RESOURCE, *[Kind.VAULT] * private]
+    ranked = [search(topic, _PER_KIND, kind, now, private=private) for kind in kinds]
+    hits = [hit for row in zip_longest(*ranked) for hit in row if hit]
+    # Core is not ranked, and must leave room for what the topic is about.
+    first = within(entries(store, core, private), tokens // 2)
+    rest = sorted(entries(store, [*hits, *core], private), key=lambda entry: entry.outdated)
+    return within([*first, *rest], tokens)
+
+
+def entries(store: Store, hits: Sequence[Hit], private: bool) -> list[Entry]:
+    """Those of the hits that may reach a prompt, as they stand after edits and later facts."""
+    allowed = [hit for hit in hits if may_reach_a_prompt(hit) and (private or not hit.private)]
+    by_id = standing(store, allowed, private)
+    return [_entry(hit, by_id[hit.id]) for hit in allowed if by_id[hit.id]]
+
+
+def within(candidates: Iterable[Entry], tokens: int) -> list[Entry]:
+    """As many as fit, each once."""
+    kept: dict[str, Entry] = {}
+    kinds: set[Kind] = set()
+    for entry in candidates:
+        cost = count_tokens(f"- {entry.line}\n") + _TAG_TOKENS * (entry.hit.kind not in kinds)
+        if entry.line not in kept and cost <= tokens:
+            kept[entry.line] = entry
+            kinds.add(entry.hit.kind)
+            tokens -= cost
+    return list(kept.values())
+
+
+def tagged(shown: Sequence[Entry], *, numbered: bool = False) -> str:
+    """With `numbered`, each line has its place in `shown`, from 1, for a model to cite."""
+    lines = []
     for kind in Kind:
-        records: list[Record]
-        if kind is Kind.CORE:
-            records = [fact for block in Block if private for fact in block_facts(store, block)]
-        else:
-            hits = searcher.search(topic, Selection(kinds=[kind], private=private), _PER_KIND)
-            records = [hit for hit in hits if may_reach_a_prompt(hit)]
-        if records:
-            sections.append(_tagged(kind, records))
-    return "\n".join(sections)
+        own = [(at, entry) for at, entry in enumerate(shown, 1) if entry.hit.kind is kind]
+        if own:
+            own.sort(key=lambda pair: pair[1].outdated)
+            body = (f"{f'{at}.' if numbered else '-'} {entry.line}" for at, entry in own)
+            lines += [f"<{kind}_memory>", *body, f"</{kind}_memory>"]
+    return "\n".join(lines)
 
 
-def _tagged(kind: Kind, records: Iterable[Record]) -> str:
-    lines = (f"- {each.at:%Y-%m-%d %H:%M} {each.speaker}: {each.text}" for each in records)
-    body = "\n".join(map(for_prompt, lines))
-    return f"<{kind}_memory>\n{body}\n</{kind}_memory>"
+def _entry(hit: Hit, sentences: Sequence[Sentence]) -> Entry:
+    text = " ".join(each.text + " (outdated)" * each.outdated for each in sentences)
+    if len(text) > _LONGEST_ENTRY:
+        text = text[slice(*opening(text, _LONGEST_ENTRY))] + " …"
+    if hit.event_type is EventType.COMMITMENT:
+        text += " (done)" if hit.done else f" (due {hit.due})" if hit.due else ""
+    who = "summary" if is_summary(hit) else hit.speaker
+    line = for_prompt(f"{hit.at:%a %Y-%m-%d %H:%M} {who}: {text}")
+    return Entry(hit, line, all(each.outdated for each in sentences))

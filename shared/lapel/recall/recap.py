@@ -1,0 +1,89 @@
+"""One day of the wearer's, looked back on."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Any
+
+from lapel.dates import find_dates
+from lapel.errors import InputError
+from lapel.gate.names import NAME_MASK
+from lapel.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.kinds import EntityType, EventType, Kind
+from lapel.records import Record
+from lapel.store import Selection, Store
+from lapel.store.mentions import entity_key
+
+_NOBODY = (ME, UNKNOWN, ASSISTANT, NAME_MASK)
+
+
+@dataclass(frozen=True, slots=True)
+class Recap:
+    day: date
+    conversations: list[Record]
+    """Each one's summary, or its first turn if it was too short or too private to get one."""
+    people: list[str]
+    """Those who spoke, then those who were spoken of."""
+    commitments: list[Record]
+    """Those that were made on the day, or fall due on it."""
+    facts: list[Record]
+    """First stated on the day. Those that were replaced since are `outdated`."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "day": self.day.isoformat(),
+            "conversations": [each.to_json() for each in self.conversations],
+            "people": self.people,
+            "commitments": [each.to_json() for each in self.commitments],
+            "facts": [each.to_json() for each in self.facts],
+        }
+
+
+def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
+    day = _day(named, store.clock().astimezone(zone).date(), zone)
+    since = datetime.combine(day, time(), zone)
+    until = since + timedelta(days=1)
+    turns = store.select(Selection(event_type=EventType.UTTERANCE, since=since, until=until))
+    facts = store.select(
+        Selection(kinds=(Kind.CORE, Kind.SEMANTIC), since=since, until=until, outdated=True)
+    )
+    commitments = [
+        each
+        for each in store.select(Selection(event_type=EventType.COMMITMENT))
+        if each.due == day or since <= each.at < until
+    ]
+    return Recap(day, _conversations(store, turns), _people(turns, facts), commitments, facts)
+
+
+def _day(named: date | str | None, today: date, zone: tzinfo) -> date:
+    if isinstance(named, datetime):
+        named = named.astimezone(zone).date() if named.tzinfo else named.date()
+    if isinstance(named, str):
+        days = [(each.first, each.last) for each in find_dates(named, today)]
+        if len(days) == 1 and days[0][0] == days[0][1]:
+            return days[0][0]
+    elif named is None or (isinstance(named, date) and date.min < named < date.max):
+        return named or today
+    raise InputError(f"{named!r} is not one day: try 2026-03-14, yesterday or 'last Friday'")
+
+
+def _conversations(store: Store, turns: list[Record]) -> list[Record]:
+    found: dict[str | None, Record] = {}
+    for turn in turns:
+        if turn.conversation not in found:
+            summary = Selection(event_type=EventType.CONVERSATION, conversation=turn.conversation)
+            found[turn.conversation] = next(iter(store.select(summary)), turn)
+    return list(found.values())
+
+
+def _people(turns: list[Record], facts: list[Record]) -> list[str]:
+    names = [turn.speaker for turn in turns]
+    for fact in facts:
+        names += [fact.subject] * (fact.subject_type is EntityType.PERSON)
+        names += [fact.object] * (
+            fact.object_type is EntityType.PERSON and fact.kind is not Kind.CORE
+        )
+    spellings: dict[str, str] = {}
+    for name in names:
+        if name not in _NOBODY:
+            spellings.setdefault(entity_key(name), name)
+    return list(spellings.values())

@@ -1,0 +1,57 @@
+"""How far each sentence of a record still stands, given what became of the facts in it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lapel.kinds import Fact, Kind
+from lapel.records import Author, Record, Role
+from lapel.redaction import is_summary
+from lapel.store import Store
+from lapel.text import sentences
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    record: Record
+    """Whose words these are: the user's edit, if that took the place of what was said."""
+    derived: tuple[Record, ...] = ()
+    """The facts and commitments that it states."""
+    outdated: bool = False
+
+    @property
+    def facts(self) -> list[Record]:
+        return [each for each in self.derived if isinstance(each.fields, Fact)]
+
+
+def standing(store: Store, records: Sequence[Record], private: bool) -> dict[str, list[Sentence]]:
+    """The sentences of each record, by its id. Without `private`, none is of a private record."""
+    resting = defaultdict(list)
+    for derived in store.dependents(*(record.id for record in records)):
+        if derived.kind is not Kind.VAULT and not is_summary(derived):
+            for id in {source.id for source in derived.sources}:
+                resting[id].append(derived)
+    return {record.id: _sentences(record, resting[record.id], private) for record in records}
+
+
+def _sentences(record: Record, resting: Sequence[Record], private: bool) -> list[Sentence]:
+    if record.sources and record.kind is not Kind.RESOURCE:
+        return [Sentence(record.text, record, (record,), record.outdated)]
+    found: list[Sentence] = []
+    for start, end in sentences(record.text):
+        stated = [each for each in resting if _rests_on(each, record.id, start, end)]
+        visible = [each for each in stated if private or not each.private]
+        retired = sum(each.outdated for each in stated)
+        if any(each.author is Author.USER for each in stated) or 0 < retired < len(stated):
+            # It no longer holds as it was said, so what was made of it speaks for it.
+            shown = {sentence.record.id for sentence in found}
+            found += [Sentence(r.text, r, (r,), r.outdated) for r in visible if r.id not in shown]
+        else:
+            found.append(Sentence(record.text[start:end], record, tuple(visible), retired > 0))
+    return found
+
+
+def _rests_on(derived: Record, id: str, start: int, end: int) -> bool:
+    told = (source for source in derived.sources if source.role is not Role.EXPLAINS)
+    return any(source.id == id and source.overlaps(start, end) for source in told)
