@@ -65,7 +65,8 @@ _MONTHS = _table(
     start=1,
 )
 _WEEKDAYS = _table(
-    """monday lunes montag lundi 월요일 周一 星期一; tuesday martes dienstag mardi 화요일 周二 星期二;
+    """monday lunes montag lundi 월요일 周一 星期一;
+    tuesday martes dienstag mardi 화요일 周二 星期二;
     wednesday miércoles mittwoch mercredi 수요일 周三 星期三;
     thursday jueves donnerstag jeudi 목요일 周四 星期四;
     friday viernes freitag vendredi 금요일 周五 星期五;

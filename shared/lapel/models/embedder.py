@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapel.errors import ModelError
-from lapel.models.cache import fetch, find
+from lapel.models.cache import converted, fetch, find
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Vector = NDArray[np.float32]
 
+MULTILINGUAL_TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_PIECES = 256
 _ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
@@ -43,6 +44,10 @@ class Embedder:
 
     def embed(self, text: str) -> Vector:
         return self.encode(text).vector
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is one piece, as the common words of the model's language are."""
+        return self._tokenizer.token_to_id(word) is not None
 
     def _encode(self, text: str) -> Encoded:
         # One text at a time: an int8 model scales by the batch, so company would alter a vector.
@@ -78,10 +83,21 @@ class Embedder:
         return [each.name for each in self._session.get_inputs()]
 
     def _onnx_file(self) -> Path:
-        for name in _ONNX_FILES:
-            if path := find(self.model, name):
-                return path
-        raise ModelError(f"The text model {self.model} has none of {', '.join(_ONNX_FILES)}")
+        # A publisher's own export of this one is four times the size, and the reasoner's weights
+        # were trained on the conversion.
+        if self.model != MULTILINGUAL_TEXT_MODEL:
+            for name in _ONNX_FILES:
+                if path := find(self.model, name):
+                    return path
+        return converted(self.model, "onnx-int8", self._convert) / "model.onnx"
+
+    def _convert(self, folder: Path) -> None:
+        if not find(self.model, "model.safetensors"):
+            names = ", ".join((*_ONNX_FILES, "model.safetensors"))
+            raise ModelError(f"The text model {self.model} has none of {names}")
+        from lapel.models import bert  # onnx is slow to import, and needed only this once
+
+        bert.convert(self.model, folder)
 
 
 @cache

@@ -1,0 +1,210 @@
+"""Converts a BERT that is published only as safetensors into an int8 ONNX model, without PyTorch.
+
+The encoder is the same for every task. A `Head` adds what a task puts on top of it, such as a
+reranker's score, and is all that another kind of BERT needs to supply.
+"""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from lapel.errors import ModelError
+from lapel.models.cache import fetch
+
+FILE_NAME = "model.onnx"
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+_FUSED = "com.microsoft"
+_ROWS_AT_ONCE = 8192
+# A DistilBERT is a BERT with no token types, under other names.
+_RENAMED = {
+    "distilbert.": "",
+    "transformer.": "encoder.",
+    "q_lin": "self.query",
+    "k_lin": "self.key",
+    "v_lin": "self.value",
+    "out_lin": "output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    "ffn.lin1": "intermediate.dense",
+    "ffn.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+}
+
+
+def _bert_name(name: str) -> str:
+    for theirs, ours in _RENAMED.items():
+        name = name.replace(theirs, ours)
+    return name.removeprefix("bert.")  # where a checkpoint with a head keeps its encoder
+
+
+def _bert_config(config: dict[str, Any]) -> dict[str, Any]:
+    if config.get("model_type") != "distilbert":
+        return config
+    return {
+        "model_type": "bert",
+        "hidden_act": config["activation"],
+        "layer_norm_eps": 1e-12,
+        "num_hidden_layers": config["n_layers"],
+        "num_attention_heads": config["n_heads"],
+    }
+
+
+class Graph:
+    """An ONNX graph in the making. Its methods take and return the names of values."""
+
+    def __init__(self, checkpoint: Path, folder: Path) -> None:
+        self._checkpoint, self._folder = checkpoint, folder
+        self.tables: list[TensorProto] = []
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+        with self._open() as tensors:
+            self._names = {_bert_name(name): name for name in tensors.keys()}  # noqa: SIM118
+
+    def _open(self) -> Any:
+        # Opened anew for each read, so that the pages of a large file do not stay mapped.
+        return safe_open(self._checkpoint, "numpy")
+
+    def tensor(self, name: str, rows: slice = slice(None)) -> NDArray[np.float32]:
+        with self._open() as tensors:
+            return np.asarray(tensors.get_slice(self._names[name])[rows], dtype=np.float32)
+
+    def constant(self, values: NDArray[Any]) -> str:
+        self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def linear(self, value: str, name: str) -> str:
+        product = self.node("MatMul", value, self.constant(self.tensor(f"{name}.weight").T))
+        return self.node("Add", product, self.constant(self.tensor(f"{name}.bias")))
+
+    def normalised(self, value: str, name: str, epsilon: float) -> str:
+        scale, bias = (self.constant(self.tensor(f"{name}.{each}")) for each in ("weight", "bias"))
+        return self.node("LayerNormalization", value, scale, bias, epsilon=epsilon)
+
+    def looked_up(self, ids: str, name: str) -> str:
+        """Rows of a table that is stored as int8 in a file of its own, with a scale for each row.
+
+        A multilingual vocabulary is most of its model. This way it is never in memory whole: not
+        here, not in the quantiser, and not in ONNX Runtime, which maps the file.
+        """
+        with self._open() as tensors:
+            count, width = tensors.get_slice(self._names[name]).get_shape()
+        scales = np.empty((count, 1), np.float32)
+        with (self._folder / name).open("wb") as file:
+            for start in range(0, count, _ROWS_AT_ONCE):
+                rows = slice(start, min(start + _ROWS_AT_ONCE, count))
+                values = self.tensor(name, rows)
+                scales[rows] = np.abs(values).max(axis=1, keepdims=True) / 127 + 1e-12
+                file.write(np.rint(values / scales[rows]).astype(np.int8).tobytes())
+        table = TensorProto(name=name, data_type=TensorProto.INT8, dims=[count, width])
+        table.data_location = TensorProto.EXTERNAL
+        table.external_data.add(key="location", value=name)
+        self.tables.append(table)
+        found = self.node("Gather", name, ids)
+        cast = self.node("Cast", found, to=TensorProto.FLOAT)
+        return self.node("Mul", cast, self.node("Gather", self.constant(scales), ids))
+
+
+Head = Callable[[Graph, str], Sequence[str]]
+"""Given the encoder's states, adds a task's layers and returns the model's outputs."""
+
+
+def states_only(graph: Graph, states: str) -> Sequence[str]:
+    return [states]
+
+
+def convert(model: str, folder: Path, head: Head = states_only) -> None:
+    """Writes `FILE_NAME` into `folder`. Pass it to `cache.converted`, which calls it once."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    floats = folder / "floats.onnx"
+    tables = _write_floats(model, floats, head)
+    # The quantiser advises on the root logger, which a user of the command line cannot act on.
+    logging.disable(logging.WARNING)
+    try:
+        quantize_dynamic(
+            floats,
+            folder / FILE_NAME,
+            op_types_to_quantize=["MatMul", "Attention"],
+            per_channel=True,
+            reduce_range=True,  # eight bits overflow on x86 processors without VNNI
+            weight_type=QuantType.QInt8,
+            extra_options={"DefaultTensorType": TensorProto.FLOAT},
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+    floats.unlink()
+    quantised = onnx.load(folder / FILE_NAME)
+    del quantised.graph.input[len(_INPUTS) :]
+    quantised.graph.initializer.extend(tables)
+    (folder / FILE_NAME).write_bytes(quantised.SerializeToString())
+
+
+def _write_floats(model: str, path: Path, head: Head) -> list[TensorProto]:
+    """Returns the tables, which pass for inputs until the rest has been quantised."""
+    config = _bert_config(json.loads(fetch(model, "config.json").read_text("utf-8")))
+    if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
+        raise ModelError(f"The model {model} is not a plain BERT; name one that comes as ONNX")
+    graph = Graph(fetch(model, "model.safetensors"), path.parent)
+    outputs = head(graph, _encoder(graph, config))
+    given = [helper.make_tensor_value_info(n, TensorProto.INT64, ["texts", "n"]) for n in _INPUTS]
+    given += [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in graph.tables]
+    body = helper.make_graph(
+        graph.nodes,
+        "bert",
+        given,
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+    )
+    versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+    whole = helper.make_model(body, opset_imports=versions, ir_version=8)
+    while graph.constants:
+        whole.graph.initializer.append(graph.constants.pop())
+    onnx.save(whole, path)
+    return graph.tables
+
+
+def _encoder(graph: Graph, config: dict[str, Any]) -> str:
+    ids, mask, types = _INPUTS
+    epsilon = config["layer_norm_eps"]
+    zero, one = (graph.constant(np.array(each, np.int64)) for each in (0, 1))
+    positions = graph.node("Range", zero, graph.node("Gather", graph.node("Shape", ids), one), one)
+    embeddings = [
+        graph.looked_up(ids, "embeddings.word_embeddings.weight"),
+        graph.looked_up(positions, "embeddings.position_embeddings.weight"),
+    ]
+    if "type_vocab_size" in config:
+        embeddings.append(graph.looked_up(types, "embeddings.token_type_embeddings.weight"))
+    states = graph.node("Sum", *embeddings)
+    states = graph.normalised(states, "embeddings.LayerNorm", epsilon)
+    mask = graph.node("Cast", mask, to=TensorProto.INT32)
+    for number in range(config["num_hidden_layers"]):
+        layer = f"encoder.layer.{number}"
+        parts = [f"{layer}.attention.self.{each}" for each in ("query", "key", "value")]
+        attended = graph.node(
+            "Attention",
+            states,
+            graph.constant(np.concatenate([graph.tensor(f"{each}.weight") for each in parts]).T),
+            graph.constant(np.concatenate([graph.tensor(f"{each}.bias") for each in parts])),
+            mask,
+            domain=_FUSED,
+            num_heads=config["num_attention_heads"],
+        )
+        added = graph.node("Add", states, graph.linear(attended, f"{layer}.attention.output.dense"))
+        states = graph.normalised(added, f"{layer}.attention.output.LayerNorm", epsilon)
+        wide = graph.node(
+            "Gelu", graph.linear(states, f"{layer}.intermediate.dense"), domain=_FUSED
+        )
+        added = graph.node("Add", states, graph.linear(wide, f"{layer}.output.dense"))
+        states = graph.normalised(added, f"{layer}.output.LayerNorm", epsilon)
+    return states
