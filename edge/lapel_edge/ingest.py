@@ -17,6 +17,7 @@ from lapel.records import Record
 from lapel_edge.intake import Intake, Tally
 from lapel_edge.media.capture_time import capture_time, time_in_exif, time_in_tags
 from lapel_edge.media.folders import Unlisted, files_under
+from lapel_edge.media.pdf import read_pdf
 from lapel_edge.media.recordings import Recording
 from lapel_edge.media.text import read_plain_text
 from lapel_edge.seeing.pictures import Picture, open_image, upright_pixels
@@ -27,7 +28,7 @@ from lapel_edge.senses import Senses
 # talk.mp3, from being remembered as a document.
 _MEDIA_NAMES = re.compile(
     r"\.(wav|flac|mp3|m4[abv]|aac|opus|og[gav]|aif[fc]?|caf|amr|wm[av]|mp4|mov|mkv|webm|avi|3gp"
-    r"|jpe?g|png|gif|bmp|webp|tiff?|avif)",
+    r"|jpe?g|png|gif|bmp|webp|tiff?|avif|pdf)",
     re.IGNORECASE,
 )
 
@@ -125,9 +126,10 @@ class _Job:
         return True
 
     def _take_text(self, file: BinaryIO, outcome: Outcome) -> bool:
-        file.seek(0)
-        path = outcome.path
-        if _MEDIA_NAMES.fullmatch(path.suffix) or (text := read_plain_text(file)) is None:
+        path, text = outcome.path, read_pdf(file)
+        if text is None and not _MEDIA_NAMES.fullmatch(path.suffix):
+            text = read_plain_text(file)
+        if text is None:
             return False
         at = self._date(outcome, None)
         document = Document(text, _printable(path.stem), self.speaker, at, _printable(path.name))

@@ -16,7 +16,7 @@ _ENCODINGS = [
     *("cp932", "cp949", "cp950", "gb18030"),
 ]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_MARKUP_THAT_IS_NOT_PROSE = ("%PDF-", "%!PS", "{\\rtf", "#EXTM3U", "ffconcat ")
+_MARKUP_THAT_IS_NOT_PROSE = ("%!PS", "{\\rtf", "#EXTM3U", "ffconcat ")
 
 
 def read_plain_text(file: BinaryIO) -> str | None:

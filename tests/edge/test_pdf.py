@@ -1,0 +1,60 @@
+import pytest
+from pypdf import PdfWriter
+from pypdf.generic import ContentStream, DictionaryObject, NameObject
+
+from lapel_edge.ingest import ingest
+
+
+def names(**entries):
+    return DictionaryObject(
+        {
+            NameObject(f"/{key}"): NameObject(value) if isinstance(value, str) else value
+            for key, value in entries.items()
+        }
+    )
+
+
+def pdf(path, pages, password=None):
+    writer = PdfWriter()
+    for text in pages:
+        page = writer.add_blank_page(600, 800)
+        font = names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
+        page[NameObject("/Resources")] = names(Font=names(F1=font))
+        content = ContentStream(None, writer)
+        content.set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
+        page.replace_contents(content)
+    if password:
+        writer.encrypt(password)
+    writer.write(path)
+    return path
+
+
+def test_a_pdf_is_searchable_by_passage_and_passes_the_gate(memory, tmp_path):
+    filler = "The tenant keeps the garden tidy. " * 20
+    pages = [
+        filler,
+        "The deposit is returned within thirty days. The alarm code is 550912.",
+        filler,
+    ]
+    (outcome,) = ingest(memory, [pdf(tmp_path / "lease.pdf", pages)])
+    assert outcome.error is None and len(outcome.records) > 1
+    best = memory.search("when do I get my deposit back")[0]
+    assert "thirty days" in best.text and best.refs == ("lease.pdf",)
+    assert "550912" not in repr(memory.records()) and len(memory.records("vault")) == 1
+    assert any(record.resource_type == "summary" for record in memory.records("resource"))
+
+
+@pytest.mark.parametrize(
+    ("make", "why"),
+    [
+        (lambda path: pdf(path, ["Hello"], "letmein"), "needs a password"),
+        (lambda path: pdf(path, [""]), "holds no text"),
+        (lambda path: path.write_bytes(pdf(path, ["Hello"]).read_bytes()[:200]), "damaged"),
+        (lambda path: path.write_text("<html>404</html>"), "damaged"),
+    ],
+)
+def test_a_pdf_that_cannot_be_read_says_why(memory, tmp_path, make, why, capfd):
+    make(tmp_path / "lease.pdf")
+    (outcome,) = ingest(memory, [tmp_path / "lease.pdf"])
+    assert "lease.pdf" in outcome.error and why in outcome.error
+    assert memory.records() == [] and capfd.readouterr().err == ""
