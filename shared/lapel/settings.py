@@ -43,6 +43,7 @@ class LlmSettings(_Section):
     url: str | None = None
     model: str = "default"
     timeout: Annotated[float, Field(gt=0, le=3600)] = 60
+    max_tokens: Annotated[int, Field(gt=0)] = 2000
     trusted: bool = False
     """Treat an endpoint that is not on loopback as the wearer's own."""
     share_private: bool = False

@@ -142,5 +142,6 @@ class Vault:
         self._database.run("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", fingerprint, id)
 
     def _fingerprint(self, canonical_value: str) -> bytes:
+        # Stored fingerprints depend on `canonical`: a change to it needs them made again.
         key = self._keys.fingerprint
         return hashlib.blake2b(canonical_value.encode(), key=key, digest_size=16).digest()

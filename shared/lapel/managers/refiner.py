@@ -21,6 +21,7 @@ from lapel.store import Selection
 from lapel.store.jobs import Stage
 
 _BATCH = 8
+_CONDENSED_AT_ONCE = 30
 _REST = timedelta(seconds=30)
 
 
@@ -43,6 +44,8 @@ class Refiner:
             while due := self._meta.due(Stage.LLM, _BATCH):
                 # What is made by reading a private record is private, so the two are read apart.
                 waiting = [each for each in due if _sort(each) == _sort(due[0])]
+                if due[0].kind is Kind.SEMANTIC:
+                    waiting = self._moved_out_of_core(due[0])
                 try:
                     self._refine(waiting)
                 except Exception as error:  # noqa: BLE001  (as for the local reasoner)
@@ -51,6 +54,12 @@ class Refiner:
                         self._failed_at = self._store.clock()
                         self._store.jobs.postpone_all(Stage.LLM, self._failed_at, str(error))
                         return
+
+    def _moved_out_of_core(self, first: Record) -> list[Record]:
+        """They are condensed together, whichever conversations they came from."""
+        queued = "n IN (SELECT n FROM jobs WHERE stage = ?) AND kind = ? AND scope = ? AND id != ?"
+        others = self._store.where(queued, Stage.LLM, Kind.SEMANTIC, first.scope, first.id)
+        return [first, *others[:_CONDENSED_AT_ONCE]]
 
     def _refine(self, waiting: Sequence[Record]) -> None:
         private = waiting[0].private

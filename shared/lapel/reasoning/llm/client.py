@@ -8,8 +8,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from lapel.errors import LlmError, LlmUnavailableError
 from lapel.settings import LlmSettings
 
-_MAX_TOKENS = 2000
-
 
 class Reply(BaseModel):
     """The shape of a reply.
@@ -45,7 +43,7 @@ class Llm:
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         self.settings = settings
-        self._options: dict[str, Any] = {"temperature": 0, "max_tokens": _MAX_TOKENS}
+        self._options: dict[str, Any] = {"temperature": 0, "max_tokens": settings.max_tokens}
         self._client = httpx.Client(
             base_url=settings.url or "",
             headers={"Authorization": f"Bearer {api_key}"} if api_key else None,
@@ -77,7 +75,7 @@ class Llm:
                 "The LLM's reply is no chat completion: check llm.url"
             ) from None
         if choice.finish_reason == "length":
-            raise LlmError("The LLM's reply was cut short")
+            raise LlmError("The LLM's reply was cut short (llm.max_tokens)")
         content = (choice.message.content or "").strip()
         try:
             return shape.model_validate_json(content.removeprefix("```json").strip("`"))
