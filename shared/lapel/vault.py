@@ -16,6 +16,15 @@ from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.rows import micros, moment
 
+_WHOLE_AT = {
+    **dict.fromkeys((Label.PIN, Label.DOOR_CODE, Label.ALARM_CODE, Label.LOCK_CODE), 4),
+    **dict.fromkeys((Label.ONE_TIME_CODE, Label.SAFE_CODE, Label.CODE), 6),
+    Label.CARD_SECURITY_CODE: 3,
+    Label.PHONE_NUMBER: 10,
+    Label.CARD_NUMBER: 15,
+}
+"""How many digits make a value of that sort complete."""
+
 
 @dataclass(frozen=True, slots=True)
 class Reveal:
@@ -66,7 +75,7 @@ class Vault:
         self, finding: Finding, origin: Origin, source: Record | None, previous: Record | None
     ) -> Record:
         """File a secret that the gate took out of `source`. `previous` is the entry before it."""
-        if finding.continues and previous:
+        if finding.continues and previous and self._is_unfinished(previous, finding):
             before = self._value(previous.id)
             gap = "" if before[-1:].isdigit() and finding.value[:1].isdigit() else " "
             self._seal(previous.id, before + gap + finding.value)
@@ -93,6 +102,12 @@ class Vault:
         )
         self._seal(entry.id, finding.value)
         return entry
+
+    def _is_unfinished(self, entry: Record, rest: Finding) -> bool:
+        """The gate saw only a placeholder. Adding digits to a whole number would spoil it."""
+        digits = sum(map(str.isdigit, self._value(entry.id)))
+        whole = _WHOLE_AT.get(Label(entry.text))
+        return whole is None or not rest.value[:1].isdigit() or digits < whole
 
     def _same(self, finding: Finding, origin: Origin) -> Record | None:
         fingerprint = self._fingerprint(canonical(finding.value))

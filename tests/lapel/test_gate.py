@@ -89,6 +89,12 @@ def test_a_secret_split_across_calls_is_one_entry(memory):
     assert [value.replace(" ", "") for value in values(memory)] == ["4111111111111234"]
 
 
+def test_digits_after_a_whole_code_do_not_spoil_it(memory):
+    memory.add(Turn("the door code is 4821", at=NOON))
+    memory.add(Turn("5566", at=later(4)))
+    assert values(memory)[0] == "4821"
+
+
 def test_secrets_in_documents_frames_and_edits_are_caught_too(memory):
     memory.add_document(Document("Welcome!\n\nThe alarm code is 550912.", "House notes"))
     (sighting,) = memory.see([Sighting("Cafe Luna\nWiFi password: latte2go99")])
