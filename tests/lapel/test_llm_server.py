@@ -1,0 +1,68 @@
+"""The LLM reasoner against a real llama-server. The model is tiny, so this tries the guards too."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from lapel import Memory, Turn
+from lapel.errors import LlmError
+from lapel.reasoning.llm import condensing, deciding, facts, routing, tasks
+from lapel.reasoning.llm.client import Llm
+from lapel.reasoning.local.terms import terms
+from lapel.settings import LlmSettings, Settings
+
+
+@pytest.fixture
+def settings(home, unavailable):
+    url = os.environ.get("LAPEL_TEST_LLM_URL")
+    if not url:
+        unavailable(
+            "needs a llama-server: start one, and put its /v1 address in LAPEL_TEST_LLM_URL"
+        )
+    settings = Settings(llm=LlmSettings(url=url, timeout=300, max_tokens=200))
+    settings.save(home)
+    return settings
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        routing.Routes,
+        tasks.HowTos,
+        tasks.Promises,
+        deciding.Choice,
+        condensing.Lines,
+        facts.Statements,
+    ],
+)
+def test_the_server_takes_each_schema(settings, shape):
+    with closing(Llm(settings.llm.model_copy(update={"max_tokens": 60}))) as llm:
+        try:
+            assert isinstance(llm.ask("Reply briefly.", "Nothing was said.", shape), shape)
+        except LlmError as error:
+            assert "cut short" in str(error)  # this model rambles wherever a schema lets it
+
+
+def test_a_poor_model_invents_nothing_and_retires_nothing(settings, home):
+    said = ["My sister Ana lives in Porto.", "Ana loves rowing.", "Nice weather, isn't it?"]
+    with Memory.open(home) as memory:
+        memory.add([Turn(text, at=datetime(2026, 3, 9, tzinfo=UTC)) for text in said])
+        backlog = memory.store.jobs.backlog()
+        assert backlog.waiting == 0 or "cut short" in backlog.error
+        kept = memory.records("semantic", outdated=True)
+        assert set(said[:2]) <= {fact.text for fact in kept}
+        assert not any(fact.outdated for fact in kept)
+        assert all(terms(fact.text) <= terms(" ".join(said)) for fact in kept)
+        assert memory.records("core") == []
+
+
+def test_doctor_tries_an_extraction_and_says_how_far_away_the_endpoint_is(settings):
+    command = [sys.executable, "-m", "lapel_edge", "doctor", "--json"]
+    checks = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    assert [check["ok"] for check in checks] == [True] * 3, checks
+    assert "counts as local" in checks[-1]["detail"]
