@@ -21,6 +21,8 @@ class Sample:
     starts: list[int]
     """The first word of each clause."""
     clauses: list[Template]
+    spliced: bool = False
+    """It is two halves of harmless sentences, so all that is known is that it exposes nobody."""
 
 
 def samples(
@@ -28,12 +30,22 @@ def samples(
 ) -> Iterator[Sample]:
     """Each round gives every example alone, and about once more in the company of others."""
     speech = _Speech(language, chance)
+    goals, steps = (
+        [each for each in examples if len(each) == 1 and each[0].label is label]
+        for label in (Label.HOW_TO, Label.STEP)
+    )
+    harmless = [each[0] for each in examples if each[0].label not in {*PERSONAL, Label.SENSITIVE}]
     for number in range(rounds):
         for example in examples:
             yield speech.say(speech.vary(example, freely=number > 0))
-        for _ in range(len(examples) // 4):
+        for _ in range(len(examples) // 5):
             company = chance.sample(examples, chance.choice((2, 2, 3, 3, 4)))
             yield speech.say([each for example in company for each in speech.vary(example, True)])
+        for _ in range(len(examples) // 6):
+            yield speech.splice(*chance.sample(harmless, 2))
+        for goal in goals * 2:
+            method = [goal, *chance.sample(steps, chance.choice((1, 2, 3)))]
+            yield speech.say([each for example in method for each in speech.vary(example, True)])
 
 
 class _Speech:
@@ -48,16 +60,28 @@ class _Speech:
 
     def vary(self, example: Example, freely: bool) -> list[Template]:
         clauses = [replace(each, markup=choose(each.markup, self.chance)) for each in example]
+        if self.language == "ko" and self.chance.random() < 0.3:  # Korean often leaves "I" out
+            clauses = [replace(each, markup=each.markup.removeprefix("@I ")) for each in clauses]
         if len(clauses) > 1 or not freely:
             return clauses
         clause, draw = clauses[0], self.chance.random()
         if draw < 0.35 and self.language == "en":
             return [of_another(clause, self.chance) or clause]
-        if draw > 0.93 and clause.label in FACTS - {Label.INSTRUCTION} and "unreal" in self.slots:
+        if draw > 0.95 and clause.label in FACTS - {Label.INSTRUCTION} and "unreal" in self.slots:
             return [self._unreal(clause)]
         if draw > 0.85 and clause.label is Label.STEP:
             return [replace(clause, markup=f"{self.pick('then')}{self.space}{clause.markup}")]
         return clauses
+
+    def splice(self, first: Template, second: Template) -> Sample:
+        """Without these, any sentence unlike the examples is as likely to be private as not."""
+        head, tail = (
+            re.sub(r"[<>()\[\]{}~]", "", choose(each.markup, self.chance)).split()
+            for each in (first, second)
+        )
+        words = head[: self.chance.randint(1, len(head))] + tail[len(tail) // 2 :]
+        clause = Template(self.space.join(words), Label.CHAT, About.SPEAKER)
+        return replace(self.say([clause]), spliced=True)
 
     def _unreal(self, clause: Template) -> Template:
         bare = re.sub(r"[<>()\[\]{}~]", "", clause.markup)
@@ -66,18 +90,20 @@ class _Speech:
 
     def say(self, clauses: list[Template]) -> Sample:
         style = self.chance.choices(("written", "bare", "loose"), (5, 3, 2))[0]
-        parts = []
+        parts: list[list[Letter]] = []
         for number, clause in enumerate(clauses):
             markup, capital = clause.markup, number == 0
             if number:
                 clauses[number], markup, capital = self._join(clauses[number - 1], clause, style)
                 mark = self.pick("stop" if capital else "pause")
+                if clauses[number - 1].label is Label.HOW_TO and self.chance.random() < 0.3:
+                    mark = ":"
                 if capital or self.chance.random() < 0.5:
                     parts[-1] = self._closed(parts[-1], mark)
                 parts[-1] += [Letter(each) for each in self.space]
             if self.chance.random() < 0.15 and markup == clause.markup:
                 markup = f"{self.pick('filler')}{self.space}{markup}"
-            if self.chance.random() < 0.06 and markup[-1] not in "?.!？":
+            if self.chance.random() < 0.07 and markup[-1] not in "?.!？":
                 markup += self.pick("tail").replace("_", " ")
             letters = render(self._stumble(markup), self.language, self.chance)
             if capital:
@@ -97,6 +123,8 @@ class _Speech:
         elided = re.match(r"I (?!am )", clause.markup) and before.markup.startswith(("I ", "I'"))
         if elided and draw < 0.5 and {before.label, clause.label} <= FACTS:
             return replace(clause, opening=Opening.SAME_SUBJECT), f"and {clause.markup[2:]}", False
+        if clause.label is Label.STEP and draw < 0.3 and before.label is not Label.CHAT:
+            return clause, clause.markup, False
         if draw < 0.35:
             return clause, f"{self.pick('join')}{self.space}{clause.markup}", False
         return clause, clause.markup, style == "written" and draw > 0.55

@@ -51,7 +51,8 @@ class Lesson:
                 roles[start:end] = stance = _UNSCORED
             if clause.label in {Label.CHAT, Label.STEP, Label.HOW_TO}:
                 about = _UNSCORED
-            answers.append([LABELS.index(clause.label), about, clause.exposes, stance])
+            label = _UNSCORED if sample.spliced else LABELS.index(clause.label)
+            answers.append([label, about, clause.exposes, stance])
         return cls(
             vectors,
             network.spell(sample.text, sample.words),
@@ -178,4 +179,5 @@ class _Pass:
         return np.concatenate([getattr(lesson, field) for lesson in self.batch])
 
     def _kept(self, shape: tuple[int, ...], dropped: float) -> Vector:
-        return (self.chance.random(shape, np.float32) >= dropped) / np.float32(1 - dropped)
+        kept = self.chance.random(shape, np.float32) >= dropped
+        return kept.astype(np.float32) * np.float32(1 / (1 - dropped))

@@ -73,7 +73,10 @@ def read_examples(language: str) -> list[Example]:
             if line.startswith("# "):
                 heading = line[2:]
             elif line:
-                examples.append(tuple(_template(part, heading) for part in line.split(" | ")))
+                times = re.match(r"(\d)x ", line)
+                parts = line[times.end() if times else 0 :].split(" | ")
+                example = tuple(_template(part, heading) for part in parts)
+                examples += [example] * (int(times[1]) if times else 1)
     return examples
 
 
@@ -108,6 +111,12 @@ def choose(markup: str, chance: random.Random) -> str:
     return " ".join(chosen.replace("_", " ").split())
 
 
+def _invented(syllables: list[str], chance: random.Random) -> str:
+    """Most names that a wearer says are in no list, and Whisper respells the rest."""
+    words = ("".join(chance.choices(syllables, k=chance.choice((2, 2, 3)))) for _ in range(2))
+    return " ".join(list(words)[: chance.choice((1, 1, 2))]).title()
+
+
 def render(markup: str, language: str, chance: random.Random) -> list[Letter]:
     """Fills the slots, and turns the brackets into labels."""
     slots = read_slots(language)
@@ -122,7 +131,10 @@ def render(markup: str, language: str, chance: random.Random) -> list[Letter]:
             role = Role.NONE if role is Role.CONDITION else Role.CONDITION
         elif part.startswith("@"):
             mention = _MENTIONS.get(part[1:], Mention.NONE)
-            letters += [Letter(each, role, mention) for each in chance.choice(slots[part[1:]])]
+            value = chance.choice(slots[part[1:]])
+            if part in {"@N", "@city", "@org"} and "syllable" in slots and chance.random() < 0.25:
+                value = _invented(slots["syllable"], chance)
+            letters += [Letter(each, role, mention) for each in value]
         else:
             letters.append(Letter(part, role))
     return letters

@@ -8,25 +8,13 @@ import re
 from dataclasses import replace
 
 from lapel.reasoning.local.labels import FACTS, About, Label
+from lapel.reasoning.local.wording import ADVERBS, third_person
 from training.markup import Template
 
-_ADVERBS = (
-    "just|really|also|still|now|always|never|usually|only|actually|absolutely|finally|recently"
-    "|currently|no longer|often|mostly|normally|totally|sometimes|rarely|generally|quite|kind of"
-)
-_UNCHANGED = re.compile(
-    r".*[^e]ed|.*n't|can|cannot|will|must|should|would|could|might|had|got|took|went|left|quit|sold"
-    r"|bought|gave|grew|broke|lost|found|met|ran|won|made|came|began|became|did|was|put|saw|spent"
-    r"|wrote|built|fell|tore|threw|drove|flew|taught|kept|paid|swam|sang|hurt|caught|split|cut"
-)
-_IRREGULAR = {"am": "is", "have": "has", "don't": "doesn't", "haven't": "hasn't"}
-_OPENING = re.compile(rf"I(?:('m|'ve|'d|'ll)| ((?:(?:{_ADVERBS}) )*)([a-z']+))(?= )|[Mm]y(?= )")
-_PEOPLE = ("<@N>", "<@N>", "<@N>", "<she>", "<he>", "<my @kin>", "<my @kin>") + (
-    "(my @kin) <@N>",
-    "(my @kin) <@N>",
-    "(our @kin) <@N>",
-    "<@N>, (my @kin),",
-    "<@N's @kin>",
+_OPENING = re.compile(rf"I(?:('m|'ve|'d|'ll)| ((?:(?:{ADVERBS}) )*)([a-z']+))(?= )|[Mm]y(?= )")
+_PEOPLE = (
+    *("<@N>", "<@N>", "<@N>", "<she>", "<he>", "<my @kin>", "<my @kin>", "<@N's @kin>"),
+    *("(my @kin) <@N>", "(my @kin) <@N>", "(our @kin) <@N>", "<@N>, (my @kin),"),
 )
 
 
@@ -66,9 +54,4 @@ def _start(person: str, opening: re.Match[str], chance: random.Random) -> str:
         return person + ("'s" if short else full)
     if verb is None:
         return {"<she>": "<her>", "<he>": "<his>"}.get(person, f"{person.rstrip(',')}'s")
-    if verb in _IRREGULAR:
-        verb = _IRREGULAR[verb]
-    elif not _UNCHANGED.fullmatch(verb):
-        verb = re.sub(r"(?<=[^aeiou])y$", "ie", verb)
-        verb += "es" if verb.endswith(("o", "ch", "sh", "ss", "x")) else "s"
-    return f"{person} {adverbs}{verb}"
+    return f"{person} {adverbs}{third_person(verb)}"

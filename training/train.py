@@ -21,10 +21,10 @@ from training.augment import Sample, samples
 from training.fit import Lesson, fit, untrained
 from training.markup import read_examples, read_slots
 
-ROUNDS = {"english": 6, "multilingual": 3}
+ROUNDS = {"english": 5, "multilingual": 3}
 """How many wordings are made of each English example. The scarcer languages get more."""
-OTHER_ROUNDS = 6
-EPOCHS = 7
+OTHER_ROUNDS = 10
+EPOCHS = 6
 RARE = 10
 """A spelling that is seen less often than this is left to the text model."""
 
@@ -67,13 +67,14 @@ def _topics(embedder: Embedder) -> Vector:
         [np.mean([embedder.embed(each) for each in slots[f"topic {name}"]], 0) for name in TOPICS]
     )
     means -= means.mean(axis=0)
-    return means / np.linalg.norm(means, axis=1, keepdims=True)
+    directions: Vector = means / np.linalg.norm(means, axis=1, keepdims=True)
+    return directions
 
 
 def _report(network: Network, embedder: Embedder, unseen: Sequence[Sample]) -> None:
     right = kept = total = 0
     for sample in unseen:
-        if len(sample.clauses) > 1:
+        if len(sample.clauses) > 1 or sample.spliced:
             continue
         vectors = _vectors(embedder, sample)
         inputs = network.inputs(vectors, network.spell(sample.text, sample.words))

@@ -12,6 +12,8 @@ from lapel.reasoning.local.labels import (
     FACTS,
     HEALTH,
     PERSONAL,
+    WORKS_AS,
+    About,
     Label,
     Mention,
     Role,
@@ -23,6 +25,10 @@ from lapel.reasoning.reading import Claim
 
 SURE = 0.55
 """How likely it must be that a clause states some fact."""
+PLAUSIBLE = 0.2
+RISK = 0.25
+"""The chance of exposure that makes a turn private. It is well under a half: a miss is a leak,
+while a false alarm only keeps a turn on the hub."""
 
 _TOPICS = {
     **dict.fromkeys(PERSONAL, "identity"),
@@ -39,29 +45,57 @@ _TOPICS = {
     Label.PET: "nature",
     Label.DIET: "food",
 }
+_RETIRING = frozenset({Label.LIVES_IN, Label.WORKS_AT, Label.DRIVES, Label.PARTNER})
 _NEED_NO_OBJECT = frozenset({Label.INSTRUCTION, Label.WORKS_AT, Label.STUDIES, Label.PET, *HEALTH})
 _EMPTY = cues.any_of("it|that|this|them|those|these|you|him|her|one|there|here|so")
+SURE_OF_NAME = 0.7
+"""The name is masked wherever it is heard afterwards, so a wrong one does harm."""
+_BEFORE_NAME = cues.any_of(
+    "i|my|me|the name's|^name's|soy|llamo|llámame|nombre|habla|ich|mein|mich|hier|je|moi|mon",
+    "我|이름",
+)
+_AFTER_NAME = re.compile(
+    r"(?i) (?:speaking|here|calling|is my)\b|입니다|이?[에예]요|이?라고|이?야|인데"
+)
+_GREETING = cues.any_of("hi|hello|hey|good \\w+")
+_NAMES_ANOTHER = cues.any_of("her|him|his|its|them|their|named|(?:from|of|on) (?:my|our)")
+_ADDRESSED = cues.any_of("you|your|answers|replies|responses|summaries|reminders")
+_MONEY = re.compile(r"[$€£]|\b(?:dollars|euros|pounds|bucks)\b")
 _SECRET = re.compile(r"\[vault: [^\]]*\]")
 
 
 def claim(statement: Statement) -> Claim | None:
     clause, subject = statement.clause, statement.subject
-    label = max(FACTS, key=lambda each: (clause.chances[each], each))
-    if subject is None or sum(clause.chances[each] for each in FACTS) < SURE:
+    label = stated(clause)
+    if subject is None or label is None:
         return None
     if label is Label.INSTRUCTION:
         return _instruction(statement)
     mine = subject.name == ME
     if not is_asserted(clause, firmly=subject.name == statement.turn.speaker):
         return None
+    if label in _RETIRING and clause.chances[label] < SURE:
+        label = Label.IS  # worth keeping, but too doubtful to retire anything
     fact = _fact(statement, subject, label)
     if not _says_something(fact, label, clause):
         return None
     if mine and label in PERSONAL:
+        if clause.exposes_speaker < RISK:
+            return None  # the heads disagree, and a core fact must never rest on a public turn
         fact = CoreFact(**asdict(fact))
     ahead = label in {Label.SCHEDULED, Label.PLANS}
     text = dated(statement.text, statement.turn.at, Prefer.FUTURE if ahead else Prefer.PAST)
     return Claim(text, fact, statement.sources)
+
+
+def stated(clause: Clause) -> Label | None:
+    """The likeliest predicate, if the clause states a fact at all."""
+    chances = clause.chances
+    label = max(sorted(FACTS), key=chances.__getitem__)
+    chance = sum(chances[each] for each in FACTS)
+    if label in PERSONAL and chances[label] >= PLAUSIBLE:
+        chance += chances[Label.SENSITIVE]  # the line between a mention and a statement is thin
+    return label if chance >= SURE else None
 
 
 def is_asserted(clause: Clause, firmly: bool) -> bool:
@@ -77,10 +111,32 @@ def is_asserted(clause: Clause, firmly: bool) -> bool:
     return not reported and not quoted
 
 
+def own_name(clause: Clause) -> str | None:
+    """The name that the speaker gives as theirs. A bare one is more often someone being greeted."""
+    span = clause.roles.get(Role.OBJECT)
+    if span is None or clause.chances[Label.NAME] < SURE_OF_NAME or Role.ASPECT in clause.roles:
+        return None
+    name, before = span.of(clause.turn), clause.turn[clause.span.start : span.start]
+    introduced = (
+        _BEFORE_NAME.search(before)
+        or _AFTER_NAME.match(clause.turn, span.end)
+        or (before.lower() in {"this is ", "it's "} and _GREETING.match(clause.turn))
+    )
+    plain = name[0].isalpha() and not cues.FIRST_PERSON.search(name)
+    own = clause.about is About.SPEAKER and not _NAMES_ANOTHER.search(clause.text)
+    meant = clause.stance is Stance.HOLDS and is_asserted(clause, firmly=True)
+    return as_name(name) if introduced and plain and own and meant else None
+
+
 def _instruction(statement: Statement) -> Claim | None:
     if statement.turn.speaker != ME or cues.QUOTATION.match(statement.clause.text):
         return None
     clause = statement.clause
+    # It will steer every later answer, so a doubtful one is left out.
+    if clause.chances[Label.INSTRUCTION] < SURE:
+        return None
+    if cues.FIRST_PERSON.match(clause.text) and not _ADDRESSED.search(clause.text):
+        return None
     fact = CoreFact(
         ME,
         Label.INSTRUCTION.value,
@@ -115,6 +171,8 @@ def _fact(statement: Statement, subject: Subject, label: Label) -> Fact:
         object_type=None if label is Label.NAME else entity,
         topic=_TOPICS.get(label, clause.topic),
     )
+    if label is Label.CONTACT and not fact.aspect and re.search(r"reports? to", clause.text):
+        fact = replace(fact, aspect="manager")
     return _in_usual_form(fact, label)
 
 
@@ -127,7 +185,9 @@ def _in_usual_form(fact: Fact, label: Label) -> Fact:
             fact = replace(fact, subject=name, subject_type=EntityType.THING, alias="")
         return replace(fact, predicate=Label.LOCATED_AT.value, aspect="")
     if label is Label.WORKS_AT and fact.aspect and not fact.object:
-        return replace(fact, predicate="works_as", object=fact.aspect, aspect="")
+        return replace(fact, predicate=WORKS_AS, object=fact.aspect, aspect="")
+    if label is Label.ATTRIBUTE and not fact.aspect and _MONEY.search(fact.object):
+        return replace(fact, predicate=Label.COSTS.value, topic=_TOPICS[Label.COSTS])
     if label is Label.NAME and fact.aspect:
         return replace(fact, predicate=Label.IDENTITY.value)  # a nickname is not the name
     return fact
@@ -136,10 +196,10 @@ def _in_usual_form(fact: Fact, label: Label) -> Fact:
 def _says_something(fact: Fact, label: Label, clause: Clause) -> bool:
     if _SECRET.search(clause.text) and (not fact.object or _SECRET.search(fact.object)):
         return False
-    if "[me]" in fact.object and label is Label.NAME:
+    if fact.predicate == Label.NAME and fact.subject == ME and not own_name(clause):
         return False
     if _EMPTY.fullmatch(fact.object):
         return False
-    return bool(fact.object or fact.aspect or fact.ended or fact.negated) or (
-        label in _NEED_NO_OBJECT
-    )
+    if fact.object or fact.aspect or fact.ended or fact.negated or label in _NEED_NO_OBJECT:
+        return True
+    return clause.mention_in(Role.SUBJECT) is not Mention.NONE and clause.chances[label] > 0.7

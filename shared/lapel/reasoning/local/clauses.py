@@ -1,17 +1,23 @@
 """Cuts a turn into clauses, and has the network judge each."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby, pairwise
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from lapel.models.embedder import Embedder, Vector
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.labels import (
     CLAUSE_HEADS,
+    FACTS,
+    HEALTH,
     LABELS,
+    OF_THINGS,
+    PERSONAL,
     TOPICS,
     WORD_HEADS,
     About,
@@ -30,6 +36,7 @@ WINDOW_WORDS, WINDOW_CHARACTERS = 64, 400
 SURELY_CHAT, SURELY_HARMLESS = 0.8, 0.96
 """A clause that is less sure than these is encoded again by itself, which is more accurate."""
 TOPIC_LIKENESS = 0.12
+_LOOSE_END = re.compile("[,.;:!?，。-]|['’]s|and|the|their|of")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +86,18 @@ class _Window:
 class Parser:
     def __init__(self, embedder: Embedder, network: Network) -> None:
         self._embedder, self._network = embedder, network
+        self._threads = ThreadpoolController()
         # The gate asks first, then the managers, then each later scene for its earlier turns.
         self.parse = lru_cache(maxsize=1024)(self._parse)
 
     def _parse(self, turn: str) -> tuple[Clause, ...]:
-        clauses = []
+        # BLAS threads cost these small products far more than they save, and go on spinning
+        # while the text model needs the cores: a turn took five times as long.
+        with self._threads.limit(limits=1, user_api="blas"):
+            return self._clauses(turn)
+
+    def _clauses(self, turn: str) -> tuple[Clause, ...]:
+        clauses: list[Clause] = []
         for window, starts, stop in self._windows(turn):
             for start, end in pairwise([*starts, stop]):
                 clause = self._judge(turn, window, start, end)
@@ -91,8 +105,10 @@ class Parser:
                     continue
                 if end - start < len(window.words) and _deserves_a_closer_look(clause):
                     clause = self._judge_alone(clause)
-                shares = bool(clauses) and window.openings[start].argmax() == Opening.SAME_SUBJECT
-                clauses.append(replace(clause, shares_subject=bool(shares)))
+                elided = window.openings[start].argmax() == Opening.SAME_SUBJECT
+                if clauses and (elided or _lacks_subject(clause, clauses[-1])):
+                    clause = replace(clause, shares_subject=True)
+                clauses.append(clause)
         return tuple(clauses)
 
     def _windows(self, turn: str) -> Iterator[tuple[_Window, list[int], int]]:
@@ -119,7 +135,11 @@ class Parser:
         vectors = word_vectors(self._embedder.encode(text), own)
         inputs = network.inputs(vectors, network.spell(text, own))
         states = network.states(inputs, np.zeros(len(words), np.intp))[-1]
-        return _Window(words, vectors, states, *chances(network.layer("word", states), WORD_HEADS))
+        openings, mentions = chances(network.layer("word", states), WORD_HEADS)
+        # The network must manage without case, so it makes too little of a capital letter.
+        capitals = [word.of(text).istitle() and word.of(text) != "I" for word in own]
+        mentions[capitals, Mention.NONE] *= 0.1
+        return _Window(words, vectors, states, openings, mentions)
 
     def _judge_alone(self, clause: Clause) -> Clause:
         start = clause.span.start
@@ -143,24 +163,59 @@ class Parser:
             head[0] for head in chances(network.layer("clause", gist), CLAUSE_HEADS)
         )
         scores = network.layer("role", network.role_states(states, gist, whole))
-        mentions = _runs(window.mentions[start:end].argmax(axis=1).tolist())
+        mentions = list(_runs(window.mentions[start:end].argmax(axis=1).tolist()))
         likeness = network.weights["topics"] @ vectors.mean(axis=0) / vectors.shape[1] ** 0.5
-        return Clause(
+        odds = dict(zip(LABELS, labels.tolist(), strict=True))
+        exposes = _reconciled(exposes, about, odds)
+        clause = Clause(
             turn=turn,
             span=_trimmed(turn, Span(words[0].start, words[-1].end)),
             label=LABELS[labels.argmax()],
-            chances=dict(zip(LABELS, labels.tolist(), strict=True)),
+            chances=odds,
             about=About(about.argmax()),
             stance=Stance(stance.argmax()),
             exposes_speaker=float(exposes[Exposes.SPEAKER]),
             exposes_listener=float(exposes[Exposes.LISTENER]),
-            roles=_roles(chances(scores, [len(Role)])[0], words),
+            roles=_roles(turn, chances(scores, [len(Role)])[0], words, mentions),
             mentions=tuple(
                 (Mention(kind), Span(words[first].start, words[last].end))
                 for kind, first, last in mentions
             ),
             topic=TOPICS[likeness.argmax()] if likeness.max() > TOPIC_LIKENESS else "other",
         )
+        return _about_a_thing(clause) if clause.label in OF_THINGS else clause
+
+
+def _reconciled(exposes: Vector, about: Vector, odds: dict[Label, float]) -> Vector:
+    """On a sentence unlike any example the heads stray, but seldom all the same way."""
+    personal = sum(odds[each] for each in (*PERSONAL, Label.SENSITIVE))
+    exposes = np.minimum(exposes, 2 * personal)
+    likeliest = max(odds, key=odds.__getitem__)
+    if likeliest in {Label.CHAT, Label.DID, Label.PLANS}:
+        exposes *= 0.5
+    if likeliest in HEALTH:
+        implied = odds[likeliest] * about[About.SPEAKER] * 0.6
+        exposes[Exposes.SPEAKER] = max(exposes[Exposes.SPEAKER], implied)
+    return exposes
+
+
+def _about_a_thing(clause: Clause) -> Clause:
+    """ "I left my glasses upstairs" tells where the glasses are, not where the speaker is."""
+    roles = dict(clause.roles)
+    if Role.SUBJECT not in roles and Role.ASPECT in roles:
+        roles[Role.SUBJECT] = roles.pop(Role.ASPECT)
+    about = About.THING if clause.about is About.SPEAKER else clause.about
+    return replace(clause, about=about, roles=roles)
+
+
+def _lacks_subject(clause: Clause, before: Clause) -> bool:
+    joined = clause.turn[before.span.end : clause.span.start].strip(" ,") == "and"
+    subject = clause.roles.get(Role.SUBJECT, clause.span)
+    named = Role.SUBJECT in clause.roles and subject.start == clause.span.start
+    factual = clause.label in FACTS - OF_THINGS - {Label.INSTRUCTION}
+    pronoun = cues.SUBJECT_PRONOUN.search(clause.text) or cues.OWN.match(clause.text)
+    bare = not (named or pronoun or cues.ARTICLE.match(clause.text)) and clause.text[0].islower()
+    return joined and factual and bare
 
 
 def _weigh(alone: float, in_company: float) -> float:
@@ -189,9 +244,15 @@ def _begins_sentence(turn: str, word: Span, sentences: set[int]) -> bool:
 def _clause_starts(turn: str, window: _Window, sentences: set[int]) -> list[int]:
     """Where the network would cut, unless that parts a statement from what limits it."""
     words, starts = window.words, [0]
+    punctuated = len(re.findall("[,.!?] ", turn[words[0].start : words[-1].end])) > 1
     quotations = [each.span() for each in cues.QUOTATION.finditer(turn, 0, words[-1].end)]
     for index, word in enumerate(words[1:], start=1):
-        if word.start in sentences or window.openings[index, Opening.NO] < 0.5:
+        # A writer who punctuates would have marked most breaks.
+        unmarked = punctuated and words[index - 1].of(turn).isalnum()
+        doubt = 0.1 if unmarked and not cues.JOINER.match(turn, word.start) else 0.5
+        if not punctuated and cues.SUBJECT_PRONOUN.match(turn, word.start):
+            doubt = 0.8
+        if word.start in sentences or window.openings[index, Opening.NO] < doubt:
             before = _trimmed(turn, Span(words[starts[-1]].start, word.start)).of(turn)
             if any(start < word.start < end for start, end in quotations):
                 continue
@@ -223,10 +284,22 @@ def _runs(tags: Sequence[int]) -> Iterator[tuple[int, int, int]]:
             yield tag, indices[0], indices[-1]
 
 
-def _roles(odds: Vector, words: Sequence[Span]) -> dict[Role, Span]:
+def _roles(
+    turn: str, odds: Vector, words: Sequence[Span], mentions: Sequence[tuple[int, int, int]]
+) -> dict[Role, Span]:
     """For each role, the stretch of words that the network is surest of."""
-    runs = sorted(
-        _runs(odds.argmax(axis=1).tolist()),
-        key=lambda run: float(odds[run[1] : run[2] + 1, run[0]].sum()),
-    )
-    return {Role(role): Span(words[first].start, words[last].end) for role, first, last in runs}
+    tags = odds.argmax(axis=1).tolist()
+    roles = {}
+    for role, first, last in sorted(_runs(tags), key=lambda r: odds[r[1] : r[2] + 1, r[0]].sum()):
+        for _, start, end in mentions:  # never half a name
+            if start <= last < end and not any(tags[last + 1 : end + 1]):
+                last = end
+            if start < first <= end and not any(tags[start:first]):
+                first = start
+        while first <= last and _LOOSE_END.fullmatch(words[last].of(turn)):
+            last -= 1
+        if first <= last:
+            span = Span(words[first].start, words[last].end)
+            if role != Role.CONDITION or cues.CIRCUMSTANCE.search(span.of(turn)):
+                roles[Role(role)] = span
+    return roles

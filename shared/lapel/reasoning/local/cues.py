@@ -12,7 +12,8 @@ def any_of(spaced: str, dense: str = "") -> re.Pattern[str]:
 
 
 _FILLERS = (
-    r"u+[mh]+|erm?|hm+|oh|ah|so(?! far| many| much)|well|ok(?:ay)?|yeah|yes|yep|right|alright|and"
+    r"u+[mh]+|erm?|hm+|oh(?: no)?|ah|wow|so(?! far| many| much)|well|ok(?:ay)?|yeah|yes"
+    r"|yep|right|alright|and"
     r"|but|plus|also|anyways?|actually|honestly|basically|like|hey|hi|hello|by the way|btw|fyi"
     r"|you know(?! (?:that|how|what))|i mean|just so you know|for the record|guess what|quick note"
     r"|(?:please )?(?:remember|note|don['’]t forget)(?: that|(?=[,:]| (?:i|my|the|we|our)\b))"
@@ -39,6 +40,7 @@ ABBREVIATION = re.compile(
 )
 QUOTATION = re.compile(r'"[^"]*"|“[^”]*”|«[^»]*»|「[^」]*」')
 
+JOINER = any_of("and|but|so|then|oh|um|uh|also|plus|anyway")
 QUALIFIER = any_of(
     "(?:(?:but|and|though) )?(?:only (?:if|when|on|in|at|after|before|during|with|for)|unless"
     "|except|as long as|provided|providing)|but (?:not|never|only|just)"
@@ -46,12 +48,19 @@ QUALIFIER = any_of(
     "除非|但只",
 )
 """It limits what was said just before, and must stay with it."""
+CIRCUMSTANCE = any_of(
+    "if|when|whenever|while|unless|except|only|as|provided|on|in|at|after|before|during|every|each"
+    "|with|for|until|once|twice|times|daily|weekly|most|\\w+(?:days|ends|ings|nights)"
+    "|si|cuando|los|cada|wenn|jeden|am|quand|les?|chaque",
+    f"[{DENSE}]",
+)
+"""A condition has one of these."""
 SUBORDINATE = any_of("if|when|whenever|unless|as long as|si|cuando|wenn|quand", "如果|要是")
 
 _REPORTING = (
-    "said|says|told (?:me|him|her|them|us|everyone)|tells (?:me|everyone)|thinks|thought|claim(?:s|ed)"
-    "|assum(?:es|ed)|believes|heard|wrote|asked|wish|imagine|suppose|pretend(?:ed|ing)?|dream(?:t|ed)"
-    "|let's say|what if|hope|wonder(?:ing)?|lied|joked|rumou?r"
+    "said|says|told (?:me|him|her|them|us|everyone)|tells (?:me|everyone)|thinks|thought"
+    "|claim(?:s|ed)|assum(?:es|ed)|believes|heard|wrote that|asked|wish|imagine|suppose"
+    "|pretend(?:ed|ing)?|dream(?:t|ed)|let's say|what if|hope|wonder(?:ing)?|lied|joked|rumou?r"
     "|dijo|dice|cree|ojalá|imagina|sagte?|denkt|glaubt|a dit|pense|croit"
 )
 REPORTING = any_of(
@@ -60,17 +69,20 @@ REPORTING = any_of(
 OPEN_REPORT = re.compile(rf"\b(?:{_REPORTING})(?: that| que)?[\s,:]*$", re.IGNORECASE)
 UNREAL = any_of(
     "would(?:n't)?|might|maybe|perhaps|hypothetically|if only|if i (?:were|was|had)|someday"
-    "|i'd(?! (?:rather|been|like you))|just kidding|quizás?|tal vez|vielleicht|wäre|würde|peut-être",
+    "|i'd(?! (?:rather|been|like you))|just kidding|quizás?|tal vez|vielleicht"
+    "|wäre|würde|peut-être",
     "也许|可能|아마",
 )
 QUESTION = re.compile(
-    r"""[?？]["”]?$|^(?:(?:do|did|does|am|are|is|was|have|can|could|should|will) (?:i|you|we|my)\b"""
-    r"|(?:what|where|who|how|why|when)(?:['’]s| (?:is|are|was|do|did|does|am))\b)|[吗呢]$",
+    r"""[?？]["”]?$|^(?:(?:do|did|does|am|are|is|was|have|can|could|should|will) """
+    r"(?:i|you|we|my)\b|(?:what|where|who|how|why|when)(?:['’]s| (?:is|are|was|do|did"
+    r"|does|am))\b)|[吗呢]$",
     re.IGNORECASE,
 )
 
 FIRST_PERSON = any_of("i|my|(?<!\\[)me|mine|myself|we|our|us")
-SECOND_PERSON = any_of("you|your|yours")
+SECOND_PERSON = any_of("you|your|tú|eres|tienes|usted|du|dein|tu|vous|너는?|넌|당신은", "你|您")
+SUBJECT_PRONOUN = any_of("i|she|he|we")
 SHE_OR_HE = any_of("she|he|her|his|ella|él|elle|il|er|sie", "她|他|그녀|걔")
 IT = any_of("it|they|that", "它|그거|그건")
 OWN = re.compile(

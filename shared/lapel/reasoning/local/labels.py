@@ -55,11 +55,15 @@ class Label(StrEnum):
     PLANS = auto()
 
 
+WORKS_AS = "works_as"
+"""The predicate of a WORKS_AT clause that names a trade but no employer."""
+
 LABELS = tuple(Label)
 FACTS = frozenset(LABELS[LABELS.index(Label.INSTRUCTION) :])
 HEALTH = frozenset(LABELS[LABELS.index(Label.ALLERGY) : LABELS.index(Label.LIVES_IN)])
 PERSONAL = frozenset(LABELS[LABELS.index(Label.NAME) : LABELS.index(Label.LIVES_IN)])
 """Identity and health: core memory, when they are the wearer's."""
+OF_THINGS = frozenset({Label.LOCATED_AT, Label.SCHEDULED, Label.COSTS})
 
 
 class About(IntEnum):

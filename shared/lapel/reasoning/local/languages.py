@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lapel.errors import ModelError
+from lapel.models.embedder import MULTILINGUAL_TEXT_MODEL
 from lapel.settings import ENGLISH_TEXT_MODEL
-
-MULTILINGUAL_TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +50,12 @@ def edition_for(model: str) -> Edition:
 _COMMON_WORDS = {
     "en": """the a an and or but of to in on at for with from by is are was were be been am i you he
         she it we they my your his her our their me this that not no yes have has had do does did
-        will would can what where when who how so if as up out just about there then m s t ll ve re
-        all some very like get got go good love thanks please now new""",
+        will would can what where when who how so if as up out just about there then m s t ll
+        ve re all some very like get got go good love thanks please now new see take know think""",
     "es": """el la los las un una y pero de del en con por para es son soy estoy está tengo tiene yo
         mi mis me su que qué no muy al se lo llamo años hola gracias vivo tomo a como hay""",
     "de": """der die das den dem ein eine einen und aber von zu mit für ist sind bin ich du er sie
-        wir mein meine mir mich nicht habe hat auf im gegen auch sehr heiße jahre nehme es in was""",
+        wir mein meine mir mich nicht habe hat auf im gegen auch sehr heiße jahre nehme es in""",
     "fr": """le la les un une et mais de des du en dans avec pour est sont suis je j tu il elle nous
         vous mon ma mes ne pas ai au aux que qui très appelle ans bonjour merci à c d l m me""",
     "pt": """o os as um uma e mas de do da dos em na no com para é são sou estou tenho eu meu minha
@@ -75,7 +75,7 @@ _COMMON_WORDS = {
     "hu": "és de a az egy van vagyok nem én hogy nevem",
     "vi": "và nhưng của là tôi không có bị với tên",
     "tl": "ang ng mga sa ako ko ay hindi may si",
-    "sw": "na ya wa ni mimi nina kwa jina langu",
+    "sw": "na wa ni mimi nina kwa jina langu",
 }
 _LANGUAGES_OF: dict[str, list[str]] = {}
 for _language, _words in _COMMON_WORDS.items():
@@ -83,37 +83,47 @@ for _language, _words in _COMMON_WORDS.items():
         _LANGUAGES_OF.setdefault(_word, []).append(_language)
 _SCRIPTS = {"HANGUL": "ko", "CJK": "zh", "HIRAGANA": "ja", "KATAKANA": "ja"}
 _PLACEHOLDER = re.compile(r"\[me\]|\[vault: [^\]]*\]")
-_LETTERS = re.compile(r"[^\W\d_]+")
+_LATIN = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff-]+")
 
 
-def is_written_in(text: str, languages: frozenset[str]) -> bool:
-    """Tells by script, and for Latin letters by each language's commonest words.
+def is_written_in(text: str, languages: frozenset[str], knows: Callable[[str], bool]) -> bool:
+    """Tells by script, and for Latin letters by common words and those that the model `knows`.
 
     It takes any one sentence in another language to say no. A few words that could be names
     belong to every language.
     """
     sentences = re.split(r"[.!?。！？\n]", _PLACEHOLDER.sub(" ", text))
-    return all(_fits(_LETTERS.findall(sentence), languages) for sentence in sentences)
-
-
-def _fits(words: list[str], languages: frozenset[str]) -> bool:
-    scripts = Counter(_script(letter) for word in words if not word.isascii() for letter in word)
-    foreign = sum(count for script, count in scripts.items() if script not in {"latin", *languages})
-    if foreign > 3 or (foreign and "ja" in scripts and "zh" in scripts):
-        return False
-    votes = Counter(language for word in words for language in _LANGUAGES_OF.get(word.lower(), ()))
-    ours = max(votes[language] for language in languages)
-    theirs = max((count for each, count in votes.items() if each not in languages), default=0)
-    plain = [word for word in words if word.islower()]
-    if theirs > ours:
-        return not plain or (theirs < 2 and (ours > 0 or _could_be_english(plain, strictly=True)))
-    return (
-        ours > 0 or _could_be_english(plain, strictly=False) or len(languages) > 1 > len(plain) - 2
+    return all(
+        _script_fits(sentence, languages) and _words_fit(_LATIN.findall(sentence), languages, knows)
+        for sentence in sentences
     )
 
 
-def _could_be_english(words: list[str], strictly: bool) -> bool:
-    return all(word.isascii() for word in words) and not (strictly and len(words) > 1)
+def _script_fits(sentence: str, languages: frozenset[str]) -> bool:
+    if sentence.isascii():
+        return True
+    foreign = [
+        letter
+        for letter in sentence
+        if letter.isalpha() and _script(letter) not in {"latin", *languages}
+    ]
+    if any(_script(letter) in {"ko", "zh", "ja"} for letter in foreign):
+        # Three characters make a name, unless they are "I" or Japanese grammar.
+        return len(foreign) <= 3 and not re.search("[我\u3040-\u309f]", "".join(foreign))
+    return len(foreign) <= 3 or all(word.istitle() for word in sentence.split())
+
+
+def _words_fit(words: list[str], languages: frozenset[str], knows: Callable[[str], bool]) -> bool:
+    votes = Counter(language for word in words for language in _LANGUAGES_OF.get(word.lower(), ()))
+    ours = max(votes[language] for language in languages)
+    theirs = max((count for each, count in votes.items() if each not in languages), default=0)
+    if ours > max(theirs, 1):
+        return True
+    plain = [word for word in words if word.islower()]
+    strange = sum(not knows(word) for word in plain)
+    if theirs > ours:
+        return not plain or (theirs < 2 and not strange)
+    return strange < 3 or strange < 0.7 * len(plain)
 
 
 def _script(letter: str) -> str:

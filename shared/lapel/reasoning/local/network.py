@@ -41,6 +41,9 @@ class Network:
         names = {"labels": np.array(LABELS), "vocabulary": np.array(list(self.vocabulary))}
         np.savez_compressed(path, allow_pickle=False, **arrays, **names)
 
+    def knows(self, word: str) -> bool:
+        return f"w {word}" in self.vocabulary
+
     def spell(self, text: str, words: Sequence[Span]) -> Indices:
         """Each word's rows in the table of spellings. Row 0 stands for all that are unknown."""
         rows = [self.vocabulary.get(each, 0) for word in words for each in spellings(text, word)]

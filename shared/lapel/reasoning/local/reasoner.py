@@ -41,8 +41,18 @@ class LocalReasoner:
 
     def can_judge(self, text: str) -> bool:
         """False for a language that these weights were not trained on."""
-        return is_written_in(text, self.languages)
+        return is_written_in(text, self.languages, self._knows)
+
+    def _knows(self, word: str) -> bool:
+        # A multilingual text model knows words of many languages that the heads never saw.
+        return self._network.knows(word) or (
+            len(self.languages) == 1 and self._embedder.knows(word)
+        )
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network.load(self._edition.weights)
 
     @cached_property
     def _parser(self) -> Parser:
-        return Parser(self._embedder, Network.load(self._edition.weights))
+        return Parser(self._embedder, self._network)

@@ -4,7 +4,7 @@ import re
 
 from lapel.kinds import EntityType, Fact
 from lapel.reasoning.local.cues import any_of
-from lapel.reasoning.local.labels import Label
+from lapel.reasoning.local.labels import WORKS_AS, Label
 from lapel.reasoning.local.slots import compete, same_field
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.reasoning.reading import Relation
@@ -12,6 +12,7 @@ from lapel.reasoning.reading import Relation
 _NEGATION = any_of(r"not|no|never|\w+n't|cannot|nunca|nicht|keine?n?|pas", "不|没|안 |않|못")
 _ENDING = any_of(
     "any ?more|no longer|quit|stopped|left|sold|gave|given|rid|broke|broken|split|divorced|fired"
+    "|redundant|sacked|unemployed|notice"
     "|laid off|let go|resigned|retired|lost|cancell?ed|off|died|passed away|moved (?:out|away)"
     "|ended|over|gone|dropped|finished|graduated|recovered|outgr[eo]wn?|done|cleared|scrapped"
     "|ya no|dejé|dejó|vendí|nicht mehr|gekündigt|verkauft|plus|arrêté|quitté|vendu",
@@ -26,8 +27,8 @@ _WORDS_FOR = {
     Label.LIVES_IN: "live based home reside place living stay",
     Label.COMES_FROM: "come originally home town hometown",
     Label.WORKS_AT: "work job employer employed living profession",
-    "works_as": "work job employed living profession trade",
-    Label.LOCATED_AT: "keep kept put left store lives find park parking parked spot car sits inside",
+    WORKS_AS: "work job employed living profession trade",
+    Label.LOCATED_AT: "keep kept put left store lives find park parking parked spot car sits",
     Label.SCHEDULED: "scheduled happens takes place held set starts",
     Label.COSTS: "cost pay price",
     Label.DRIVES: "drive car own",
@@ -105,7 +106,7 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
 
 
 _LIMITED = any_of("without|with|when|if|unless|in the|at the|on (?:my|a|the)|from")
-_WHOLE_SLOT = frozenset({Label.WORKS_AT, "works_as", Label.DRIVES, Label.PARTNER, Label.SCHEDULED})
+_WHOLE_SLOT = frozenset({Label.WORKS_AT, WORKS_AS, Label.DRIVES, Label.PARTNER, Label.SCHEDULED})
 
 
 def _ends(earlier: Fact, later: Fact, earlier_text: str) -> bool:
@@ -126,7 +127,7 @@ def _overlap(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> 
     stance = (earlier.negated, earlier.ended) == (later.negated, later.ended)
     if not stance or not (_value(earlier) & _value(later)):
         return Relation.UNRELATED
-    if earlier.predicate != later.predicate and earlier.predicate != "works_as":
+    if earlier.predicate != later.predicate and earlier.predicate != WORKS_AS:
         return Relation.UNRELATED
     denials = {bool(_NEGATION.search(text)) for text in (earlier_text, later_text)}
     if len(denials) > 1 and earlier.predicate != Label.DISLIKES:

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 
 from lapel.kinds import EntityType, Fact
 from lapel.reasoning.local.cues import any_of
-from lapel.reasoning.local.labels import Label
+from lapel.reasoning.local.labels import WORKS_AS, Label
 from lapel.reasoning.local.terms import Terms, terms
-
-WORKS_AS = "works_as"
 
 _CHANGE = any_of(
     "now|nowadays|these days|new|moved?|moving|relocated|switch(?:ed)?|changed?|instead|no longer"
     "|any ?more|rescheduled|pushed|postponed|bumped|shifted|brought forward|went (?:up|down)"
-    "|gone (?:up|down)|raised|dropped|lowered|upped|increased|reduced|promoted|became|become|replaced"
+    "|gone (?:up|down)|raised|dropped|lowered|upped|increased|reduced|promoted|became"
+    "|become|replaced"
     "|traded|swapped|upgraded|transferred|took over|started|joined|turned|left|settled|correction"
     "|ahora|nuev[oa]|mud\\w+|cambi\\w+|jetzt|neue[nrs]?|\\w*gezogen|verschoben|maintenant"
     "|nouve\\w+|déménagé",
@@ -50,6 +49,8 @@ _HOUR = re.compile(
     r"\b(?! (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))",
     re.IGNORECASE,
 )
+_PASSING = any_of(r"staying|visiting|this week\w*|tonight|for (?:a few|the|\w+) (?:days|week\w*)")
+_BESIDE_A_JOB = any_of(r"work\w* (?:with|on|from)|interview\w*|appl(?:y|ied|ying)|volunteer\w*")
 _ONE_OF_MANY = any_of("(?:have|got|there's|there is|has) an?")
 _REGION = any_of(
     "america|(?:the )?(?:us|usa|uk|states)|united \\w+|canada|mexico|brazil|argentina|chile|peru"
@@ -154,7 +155,11 @@ def _named_aspect(pair: _Pair) -> bool:
 def _home(pair: _Pair) -> bool:
     places = [each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)]
     regions = {bool(_REGION.search(each.object)) for each in (pair.earlier, pair.later)}
-    if pair.changed and (places[1] or not places[0]):
+    if pair.aspects[0] != pair.aspects[1]:
+        return False
+    if _PASSING.search(pair.later_text) and not re.search("(?i)mov|reloc", pair.later_text):
+        return False
+    if pair.changed and (pair.later.object_type or not places[0]):
         return pair.differs
     return all(places) and len(regions) == 1 and pair.differs
 
@@ -166,12 +171,15 @@ def _job(pair: _Pair) -> bool:
         else (terms(each.aspect), terms(each.object))
         for each in (pair.earlier, pair.later)
     )
+    # To work "in" something names a field or a town, which any employer or trade may go with.
+    alike = len({f" in {fact.object}".lower() in text.lower() for fact, text in _both(pair)}) == 1
+    if any(_BESIDE_A_JOB.search(text) for _, text in _both(pair)):
+        return False
     if old_firm and firm and not (old_firm <= firm or firm <= old_firm):
         # "A bank" may be the Halden Bank, and "the hospital" St Mary's.
         vague = {bool(re.match("(?:an?|the) ", each.object)) for each in (pair.earlier, pair.later)}
-        return pair.changed or len(vague) == 1
-    fields = {" in " + each.object in text for each, text in _both(pair)}
-    return _differ(old_role, role, pair.changed) and (pair.changed or len(fields) == 1)
+        return alike and (pair.changed or len(vague) == 1)
+    return _differ(old_role, role, pair.changed) and (pair.changed or alike)
 
 
 def _both(pair: _Pair) -> tuple[tuple[Fact, str], tuple[Fact, str]]:

@@ -26,6 +26,8 @@ _VAGUE = cues.any_of(
     "this|that|these|those|there|they|them|their|it|its|you|your|we|i|one|someone|everyone|people"
     "|everything|something|nothing|what|which|who|things?|stuff"
 )
+_ANOTHER = cues.any_of("he|she|they|his|her|their|you|your|its|here|there")
+_FRAMED = re.compile(rf"(?:{cues.REPORTING.pattern})[\s,:]*(?:that )?(?:i|we|my)\b", re.IGNORECASE)
 _OWN_BEFORE = re.compile(f"{cues.OWN.pattern}$", re.IGNORECASE)
 
 
@@ -64,7 +66,7 @@ class Statement:
         """The words, such that nobody takes another speaker's "I" for the wearer."""
         words, speaker = cues.HESITATION.sub("", self.words), self.turn.speaker
         own = self.subject is not None and self.subject.name.startswith(speaker)
-        if speaker != ME and (cues.FIRST_PERSON.search(words) or own) and speaker not in words:
+        if speaker != ME and (cues.FIRST_PERSON.search(words) or (own and speaker not in words)):
             return attributed(words, speaker)
         return words
 
@@ -90,14 +92,27 @@ def _resolve(turn: Record, clause: Clause, before: Sequence[Statement]) -> State
         thing = last and last.subject and last.subject.type is not EntityType.PERSON
         return _with_pronoun(turn, clause, _borrowed(last) if last and thing else None)
     if clause.about is About.SPEAKER and clause.mention_in(Role.SUBJECT) is not Mention.NAME:
-        known = turn.speaker != UNKNOWN
+        known = turn.speaker != UNKNOWN and _speaks_for_self(turn, clause, before)
         speaker = Subject(turn.speaker, EntityType.PERSON, said="I") if known else None
         return Statement(turn, clause, speaker, clause.text)
     return Statement(turn, clause, _named(turn, clause), clause.text)
 
 
+def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[Statement]) -> bool:
+    if not cues.FIRST_PERSON.search(clause.text):
+        return clause.label is Label.PARKED_AT or not _ANOTHER.match(clause.text)
+    last = before[-1].clause if before and before[-1].turn is turn else None
+    # "Imagine I'm rich and I live in Monaco": the second half is no truer than the first.
+    carries_on = last and turn.text[last.span.end : clause.span.start].strip(" ,") == "and"
+    return not (last and carries_on and _FRAMED.search(last.text))
+
+
 def _continued(turn: Record, clause: Clause, last: Statement) -> Statement:
     subject = _borrowed(last)
+    if subject and subject.said == "I" and not re.search(r"(?i)\b(?:i|we)\b", last.words):
+        subject = None
+    if _FRAMED.search(last.clause.text):
+        subject = None
     return Statement(
         turn, clause, subject, f"{subject.said if subject else ''} {clause.text}".strip()
     )
@@ -124,6 +139,8 @@ def _with_pronoun(turn: Record, clause: Clause, subject: Subject | None) -> Stat
 
 def _named(turn: Record, clause: Clause) -> Subject | None:
     said, mention = clause.part(Role.SUBJECT), clause.mention_in(Role.SUBJECT)
+    if cues.ARTICLE.fullmatch(f"{said} ") or cues.OWN.fullmatch(f"{said} "):
+        return None
     if not re.search(r"\w", said) or _VAGUE.match(said) or cues.SHE_OR_HE.match(said):
         return None
     person = clause.about is not About.THING

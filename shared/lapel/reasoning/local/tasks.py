@@ -23,12 +23,12 @@ _STEP_OPENING = re.compile(
     r"|\d+[.)] )*",
     re.IGNORECASE,
 )
-_HEDGED = cues.any_of("might|maybe|perhaps|won't|will not|wish")
+_HEDGED = cues.any_of("might|maybe|perhaps|won't|will not|wish|sometime|someday|one day")
 
 
 def commitment(statement: Statement) -> Commitment | None:
     clause, turn = statement.clause, statement.turn
-    if clause.label is not Label.PROMISE or clause.chances[Label.PROMISE] < 0.5:
+    if clause.label is not Label.PROMISE or clause.chances[Label.PROMISE] < 0.4:
         return None
     if cues.QUESTION.search(clause.text) or _HEDGED.search(clause.text):
         return None
