@@ -19,7 +19,7 @@ from lapel.kinds import Block, EventType, Kind
 from lapel.managers import core
 from lapel.models.embedder import load_embedder
 from lapel.reasoning.local import LocalReasoner, model_for
-from lapel.recall.answers import answer
+from lapel.recall.answers import Answerer
 from lapel.recall.context import DEFAULT_TOKENS, context
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Searcher
@@ -59,6 +59,7 @@ class Memory:
         if keys:
             self._writer = Writer(store, settings, keys, self._embedder, reasoner, llm_transport)
         self._editor = Editor(store, reasoner, self._writer.gate if self._writer else None)
+        self.answerer = Answerer(store, self.search, self._embedder, settings, self._writer)
         store.use_vector_model(self._embedder.model)
 
     @classmethod
@@ -165,7 +166,8 @@ class Memory:
         return self._searcher.search(query, selection, _limit(k))
 
     def ask(self, question: str, now: datetime | None = None) -> Answer:
-        return answer(self.search(question, now=now))
+        """A short answer with its sources. Dates in the question count from `now`."""
+        return self.answerer.ask(question, now)
 
     def context(self, topic: str, private: bool = False, tokens: int = DEFAULT_TOKENS) -> str:
         """Tagged text for a prompt. With `private`, it includes core and private records."""

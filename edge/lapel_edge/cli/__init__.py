@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 
 from lapel import LapelError
 from lapel_edge.cli import (
+    asking,
     capture,
     config,
     corrections,
@@ -41,7 +42,7 @@ class _Commands(TyperGroup):
 
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
-for module in (setup, doctor, capture, recall, knowledge, corrections, syncing):
+for module in (setup, doctor, capture, recall, asking, knowledge, corrections, syncing):
     app.add_typer(module.app)
 app.add_typer(vault.app, name="vault")
 app.add_typer(config.app, name="config")

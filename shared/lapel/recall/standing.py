@@ -1,7 +1,7 @@
 """How far each sentence of a record still stands, given what became of the facts in it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lapel.kinds import Fact, Kind
@@ -28,11 +28,34 @@ class Sentence:
 def standing(store: Store, records: Sequence[Record], private: bool) -> dict[str, list[Sentence]]:
     """The sentences of each record, by its id. Without `private`, none is of a private record."""
     resting = defaultdict(list)
-    for derived in store.dependents(*(record.id for record in records)):
+    quoted = [source.id for record in records if is_summary(record) for source in record.sources]
+    for derived in store.dependents(*(record.id for record in records), *quoted):
         if derived.kind is not Kind.VAULT and not is_summary(derived):
             for id in {source.id for source in derived.sources}:
                 resting[id].append(derived)
-    return {record.id: _sentences(record, resting[record.id], private) for record in records}
+    return {
+        record.id: _summary(store, record, resting)
+        if is_summary(record)
+        else _sentences(record, resting[record.id], private)
+        for record in records
+    }
+
+
+def _summary(store: Store, summary: Record, resting: Mapping[str, list[Record]]) -> list[Sentence]:
+    """It quotes its turns, and loses the quotations that no longer stand."""
+    changed = [
+        source
+        for source in summary.sources
+        for each in resting[source.id]
+        if (each.outdated or each.author is Author.USER)
+        and _rests_on(each, source.id, source.start, source.end)
+    ]
+    turns = {turn.id: turn for turn in store.get_all(source.id for source in changed)}
+    stale = [turns[s.id].text[s.start : s.end] for s in changed if s.id in turns]
+    text = summary.text
+    for words in stale:
+        text = text.replace(words, "…")
+    return [Sentence(text, summary)]
 
 
 def _sentences(record: Record, resting: Sequence[Record], private: bool) -> list[Sentence]:

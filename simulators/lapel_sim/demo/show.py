@@ -15,6 +15,8 @@ from rich.text import Text
 
 from lapel import Kind, Record
 from lapel.kinds import SYNCED_KINDS, EventType
+from lapel.models.reader import load_reader
+from lapel.models.reranker import load_reranker
 from lapel.redaction import is_summary
 from lapel_cloud.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
 from lapel_edge import uplink
@@ -53,8 +55,10 @@ def _heading(out: Console, text: str) -> None:
 
 
 def _fetch_models(out: Console, stage: Stage) -> None:
-    out.print("Loading the models. The first time, they are downloaded: about 320 MB.")
+    out.print("Loading the models. The first time, they are downloaded: about 670 MB.")
     stage.hub.search("anything")
+    load_reranker().score("Anything?", "Something.")
+    load_reader().read("Anything?", "Something.")
     stage.intake.senses.transcriber()
 
 

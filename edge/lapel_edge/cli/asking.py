@@ -1,0 +1,88 @@
+"""Talking with the memory, and looking back on a day."""
+
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from lapel import InputError
+from lapel.chat import Action, Chat, Reply
+from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
+from lapel_edge.cli.output import list_records, plain, print_json, say
+
+app = typer.Typer()
+
+_WELCOME = """Ask a question, or say "Remember that …", "That's wrong, it's …" or "Forget that".
+Ctrl-D or "exit" ends the chat."""
+_GOODBYES = ("exit", "quit", "bye", "/exit", "/quit")
+
+
+@app.command()
+def chat(as_json: AsJson = False) -> None:
+    """Talk with the memory. Without a terminal, each line of standard input is a message."""
+    replies = []
+    with open_memory() as memory:
+        session = Chat(memory)
+        for message in _messages():
+            try:
+                reply = session.send(message)
+            except InputError as error:
+                reply = Reply(Action.NOTHING, str(error))
+            replies.append(reply)
+            if not as_json or at_a_terminal():
+                say(plain(reply.text, "bold"), err=as_json)
+                list_records(reply.sources, err=as_json)
+    if as_json:
+        print_json([reply.to_json() for reply in replies])
+
+
+@app.command()
+def recap(
+    day: Annotated[
+        str | None,
+        typer.Argument(help="Such as 2026-03-14, yesterday or Friday; today by default."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a day's conversations, people, commitments and new facts."""
+    with open_memory() as memory:
+        found = memory.recap(day)
+    if as_json:
+        print_json(found.to_json())
+        return
+    say(plain(f"{found.day:%A} {found.day.day} {found.day:%B %Y}", "bold"))
+    if found.people:
+        say(plain("\nPeople", "bold"))
+        say(f"  {', '.join(found.people)}")
+    sections = {
+        "Conversations": found.conversations,
+        "Commitments": found.commitments,
+        "New facts": found.facts,
+    }
+    for heading, records in sections.items():
+        if records:
+            say(plain(f"\n{heading}", "bold"))
+            list_records(records)
+    if not any(sections.values()):
+        say("Nothing was remembered on that day.")
+
+
+def _messages() -> Iterator[str]:
+    if at_a_terminal():
+        say(plain(_WELCOME, "dim"), err=True)
+    while (line := _next_line()) and line.strip().lower() not in _GOODBYES:
+        if line.strip():
+            yield line
+
+
+def _next_line() -> str:
+    """Empty at the end. The prompt goes to standard error, which leaves the output to `--json`."""
+    if at_a_terminal():
+        print("\n> ", end="", file=sys.stderr, flush=True)
+    try:
+        return sys.stdin.readline() if sys.stdin else ""
+    except KeyboardInterrupt:
+        return ""
+    except UnicodeDecodeError:
+        raise InputError("Standard input is not text in this locale's encoding") from None

@@ -1,0 +1,159 @@
+"""One chat with the memory. Only what the user asks to have remembered is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from lapel.chat import changes, followups
+from lapel.chat.orders import Correct, Forget, Remember, order_in
+from lapel.drafts import checked_text
+from lapel.kinds import Kind
+from lapel.memory import Memory
+from lapel.reasoning.local import cues
+from lapel.recall.answers import Exchange, Outcome
+from lapel.recall.answers.questions import names_in
+from lapel.records import Answer, Hit, Record
+
+_EARLIER = 6
+_UNCLEAR = "I can't tell which memory you mean, so nothing was changed."
+
+
+class Action(StrEnum):
+    ANSWERED = "answered"
+    REMEMBERED = "remembered"
+    CORRECTED = "corrected"
+    FORGOT = "forgot"
+    NOTHING = "nothing"
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    action: Action
+    text: str
+    sources: list[Hit] = field(default_factory=list)
+    """What an answer rests on, what was stored, or what an unclear order might have meant."""
+    found: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {"action": self.action, **Answer(self.found, self.text, self.sources).to_json()}
+
+
+class Chat:
+    """Not for sharing between threads: each user has a chat of their own."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._messages: list[str] = []
+        self._exchanges: list[Exchange] = []
+        self._topic = Exchange("", "")
+        """What a follow-up goes on from. It stays on the hub."""
+        self._last: Outcome | None = None
+        """What "that" means."""
+
+    def send(self, message: str) -> Reply:
+        message = checked_text(message, "message").strip()
+        match order_in(message):
+            case Remember(text):
+                return self._remember(text)
+            case Correct() as order:
+                return self._correct(order)
+            case Forget(statement):
+                return self._forget(statement)
+            case _:
+                return self._answer(message)
+
+    def _answer(self, message: str) -> Reply:
+        answerer = self._memory.answerer
+        screened = answerer.screen(message, self._messages)
+        question = self._standalone(screened.text)
+        outcome = answerer.converse(question, screened.for_llm, self._exchanges)
+        answer = outcome.answer
+        self._messages = [*self._messages, screened.text][-_EARLIER:]
+        if screened.for_llm and answerer.may_show(answer):
+            self._exchanges = [*self._exchanges, Exchange(screened.for_llm, answer.text)][
+                -_EARLIER:
+            ]
+        self._topic, self._last = Exchange(question, answer.text * answer.found), outcome
+        if not answer.found and not cues.QUESTION.search(question):
+            return Reply(
+                Action.NOTHING, f'{answer.text} To have me keep it, say "Remember that …".'
+            )
+        return Reply(Action.ANSWERED, answer.text, answer.sources, answer.found)
+
+    def _standalone(self, message: str) -> str:
+        topic = self._topic
+        return (
+            followups.standalone(message, topic.asked, topic.answered) if topic.asked else message
+        )
+
+    def _remember(self, text: str) -> Reply:
+        if not text.strip(" .!"):
+            return Reply(Action.NOTHING, 'Say what to keep: "Remember that the bins go on Monday".')
+        stored = _hits(self._memory.add(text))
+        self._last = Outcome(Answer(True, "", stored))
+        if stored:
+            self._topic = Exchange(f"About {stored[0].text}", "")
+        return Reply(Action.REMEMBERED, "I'll remember that.", stored)
+
+    def _correct(self, order: Correct) -> Reply:
+        if not order.text:
+            return Reply(Action.NOTHING, "To put it right, say \"That's wrong, it's …\".")
+        meant, words = self._meant()
+        if len(meant) != 1:
+            return self._unclear(meant, "lapel edit ID TEXT")
+        (record,) = meant
+        if record.kind is Kind.VAULT and not order.whole:
+            entry = self._memory.vault.correct(record.id, order.text.rstrip("."))
+            return Reply(Action.CORRECTED, f"The {entry.text} is corrected.", _hits([entry]))
+        text = changes.corrected(record, words, self._with_names(order))
+        if text is None or record.kind is Kind.VAULT:
+            return Reply(Action.NOTHING, "I can't tell which words to change.", _hits(meant))
+        edited = _hits([self._memory.edit(record.id, text)])
+        self._last = Outcome(
+            Answer(True, "", edited), "" if order.whole else order.text.rstrip(".")
+        )
+        return Reply(Action.CORRECTED, f"Corrected: {edited[0].text}", edited)
+
+    def _with_names(self, order: Correct) -> Correct:
+        """A "she" takes the name from the user's own question."""
+        first, _, rest = order.text.partition(" ")
+        names = names_in(self._messages[-1]) if self._messages else []
+        if order.whole and names and first.lower() in ("she", "he"):
+            return Correct(f"{names[0]} {rest}", whole=True)
+        return order
+
+    def _forget(self, statement: str) -> Reply:
+        meant = changes.stating(self._memory, statement) if statement else self._meant()[0]
+        if len(meant) != 1:
+            return self._unclear(meant, "lapel forget ID")
+        self._memory.forget(meant[0].id)
+        # What was erased must not live on in this chat's prompts.
+        self._messages, self._exchanges = [], []
+        self._topic, self._last = Exchange("", ""), None
+        return Reply(Action.FORGOT, f"Forgotten: {meant[0].text}")
+
+    def _meant(self) -> tuple[list[Record], str]:
+        """What "that" refers to, as it is now, and the words that were the answer."""
+        last = self._last
+        if last is None:
+            return [], ""
+        ids = [source.id for source in last.answer.sources]
+        if last.by_llm:
+            # A remembered text could talk the LLM into citing something else, to get that erased.
+            cited = {*ids, *(each.id for hit in last.answer.sources for each in hit.sources)}
+            last = self._memory.answerer.read(self._topic.asked)
+            ids = [
+                hit.id
+                for hit in last.answer.sources
+                if cited & {hit.id, *(source.id for source in hit.sources)}
+            ]
+        records = self._memory.store.get_all(ids)
+        return [each for each in records if each.kind is Kind.VAULT] or records, last.words
+
+    def _unclear(self, candidates: Sequence[Record], command: str) -> Reply:
+        return Reply(Action.NOTHING, f"{_UNCLEAR} You can name one: {command}", _hits(candidates))
+
+
+def _hits(records: Sequence[Record]) -> list[Hit]:
+    return [Hit.of(record, 1) for record in records]

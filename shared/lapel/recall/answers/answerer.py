@@ -1,0 +1,141 @@
+"""The read path of a question: screen it, search, then let an LLM or the reader answer."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from lapel.drafts import checked_text
+from lapel.errors import InputError, LlmError, ModelError
+from lapel.gate.names import mask_names, wearer_names
+from lapel.gate.prompts import may_reach_a_prompt
+from lapel.inputs import UNKNOWN
+from lapel.models.embedder import Embedder
+from lapel.recall import context
+from lapel.recall.answers import screening, secrets
+from lapel.recall.answers.evidence import passages
+from lapel.recall.answers.local import answer_locally
+from lapel.recall.answers.outcome import Exchange, Outcome, unknown
+from lapel.recall.answers.questions import Question, is_english, parse
+from lapel.recall.answers.quoting import quote
+from lapel.recall.answers.voice import voiced
+from lapel.recall.context import Entry, Search
+from lapel.records import Answer, Hit
+from lapel.settings import Settings
+from lapel.store import Store
+from lapel.writer import Writer
+
+_log = logging.getLogger(__name__)
+
+_HITS = 20
+_PROMPT_TOKENS = 2500
+_TOKENS_PER_SEARCH = 400
+_RETRY_AFTER = timedelta(minutes=10)
+
+
+class Answerer:
+    def __init__(
+        self,
+        store: Store,
+        search: Search,
+        embedder: Embedder,
+        settings: Settings,
+        writer: Writer | None,
+    ) -> None:
+        """A replica has no `writer`, and so neither a vault nor an LLM."""
+        self._store = store
+        self._search = search
+        self._embedder = embedder
+        self._settings = settings
+        self._writer = writer
+        self._reader_failed: datetime | None = None
+
+    def ask(self, question: str, now: datetime | None = None) -> Answer:
+        if isinstance(question, str) and not question.strip():
+            return unknown().answer
+        screened = self.screen(checked_text(question, "question"))
+        return self._answer(screened.text, screened.for_llm, self._now(now)).answer
+
+    def converse(self, question: str, for_llm: str | None, earlier: Sequence[Exchange]) -> Outcome:
+        """`question` stands alone, and stays here. The LLM gets the message as it was screened."""
+        return self._answer(question, for_llm, self._now(), earlier)
+
+    def read(self, question: str) -> Outcome:
+        """Answer a screened question with no LLM, even if there is one."""
+        return self._answer(question, None, self._now())
+
+    def screen(self, message: str, earlier: Sequence[str] = ()) -> screening.Screened:
+        return screening.screen(message, self._writer, self._now(), earlier)
+
+    def may_show(self, answer: Answer) -> bool:
+        """Whether the LLM may see this answer later in a chat."""
+        private = self._settings.llm.may_read_private
+        return all(may_reach_a_prompt(s) and (private or not s.private) for s in answer.sources)
+
+    def _answer(
+        self,
+        text: str,
+        for_llm: str | None,
+        now: datetime,
+        earlier: Sequence[Exchange] | None = None,
+    ) -> Outcome:
+        # The wearer's own name means the same as "I".
+        text = voiced(mask_names(text, wearer_names(self._store)), UNKNOWN, UNKNOWN).text
+        hits = self._search(text, _HITS, now=now)
+        question = parse(text, {hit.speaker for hit in hits})
+        if secrets.asks_for_one(question) and (
+            entry := secrets.secret_answer(self._store, question, hits)
+        ):
+            return Outcome(entry)
+        if for_llm is None:
+            return self._without_llm(question, hits, now)
+        # What the LLM may not see can still hold the answer, and then the hub gives it.
+        hidden = not self.may_show(Answer(True, "", hits))
+        local = self._without_llm(question, hits, now) if hidden else None
+        if local and not self.may_show(local.answer):
+            return local
+        try:
+            return Outcome(self._with_llm(text, for_llm, hits, now, earlier), by_llm=True)
+        except LlmError as error:
+            _log.warning("%s. Answering without it.", error)
+            return local or self._without_llm(question, hits, now)
+
+    def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:
+        found = passages(self._store, question, hits)
+        english = is_english(question.text, self._settings.language)
+        failed, clock = self._reader_failed, self._store.clock()
+        if found and english and not (failed and failed <= clock < failed + _RETRY_AFTER):
+            try:
+                return answer_locally(self._store, question, found, now)
+            except ModelError as error:
+                _log.warning("%s. Quoting instead.", error)
+                self._reader_failed = clock
+        return quote(question, found, self._embedder, english)
+
+    def _with_llm(
+        self,
+        text: str,
+        for_llm: str,
+        hits: Sequence[Hit],
+        now: datetime,
+        earlier: Sequence[Exchange] | None,
+    ) -> Answer:
+        from lapel.recall.answers.written import write  # httpx is slow to import
+
+        assert self._writer and self._writer.refiner
+        llm, store = self._writer.refiner.llm, self._store
+        private = llm.settings.may_read_private
+
+        def search(query: str) -> list[Entry]:
+            found = self._search(query, now=now, private=private)
+            return context.within(context.entries(store, found, private), _TOKENS_PER_SEARCH)
+
+        if earlier is None:
+            shown = context.within(context.entries(store, hits, private), _PROMPT_TOKENS)
+            return write(llm, for_llm, now, shown) if shown else unknown().answer
+        shown = context.retrieve(store, self._search, text, private, _PROMPT_TOKENS, now)
+        return write(llm, for_llm, now, shown, earlier, search)
+
+    def _now(self, given: datetime | None = None) -> datetime:
+        if given is not None and not isinstance(given, datetime):
+            raise InputError(f"`now` must be a datetime, not {type(given).__name__}")
+        return given or self._store.clock().astimezone(self._settings.zone)

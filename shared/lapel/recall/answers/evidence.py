@@ -1,0 +1,138 @@
+"""Turns the hits of a search into short passages that a model can read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lapel.graph import names_of
+from lapel.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.kinds import EventType, Fact, Kind
+from lapel.recall.answers.questions import Question, content
+from lapel.recall.standing import Sentence, standing
+from lapel.records import Hit, Record, Role
+from lapel.redaction import is_summary
+from lapel.store import Store
+from lapel.text import sentences
+
+_LENGTH = 450
+_PER_RECORD = 2
+_PRONOUN_FIRST = re.compile(r"(?:she|he|it)(?= )", re.IGNORECASE)
+_TURN_BESIDE = (
+    "n = (SELECT {}(n) FROM records WHERE conversation = ? AND event_type = 'utterance' "
+    "AND n {} (SELECT n FROM records WHERE id = ?))"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """Consecutive sentences of one record."""
+
+    hit: Hit
+    sentences: tuple[Sentence, ...]
+    rank: int = 0
+    listener: str = UNKNOWN
+    before: Record | None = None
+    """The turn that it follows."""
+    aliases: frozenset[str] = frozenset()
+    """Other names of those whom it is about: "sister", for Emily."""
+
+    @property
+    def speaker(self) -> str:
+        return self.hit.speaker
+
+    @property
+    def prompt(self) -> str:
+        """The question that it replies to, if any."""
+        if self.before is None or self.before.speaker == self.speaker != UNKNOWN:
+            return ""
+        parts = [self.before.text[start:end] for start, end in sentences(self.before.text)]
+        return next((part[-_LENGTH:] for part in parts[::-1] if part.endswith("?")), "")
+
+
+def passages(store: Store, question: Question, hits: Sequence[Hit]) -> list[Passage]:
+    """In the order of the hits."""
+    told = _as_told(store, hits)
+    by_id = standing(store, told, private=True)
+    found = []
+    for rank, hit in enumerate(told):
+        before = _beside(store, hit, "max", "<")
+        other = before or _beside(store, hit, "min", ">")
+        listener = other.speaker if other and other.speaker != hit.speaker else ME
+        listener = UNKNOWN if hit.speaker in (listener, UNKNOWN) else listener
+        runs = list(_runs([_resolved(sentence) for sentence in by_id[hit.id]]))
+        runs.sort(key=lambda run: -len(question.terms & content(" ".join(s.text for s in run))))
+        for run in runs[:_PER_RECORD]:
+            found.append(Passage(hit, run, rank, listener, before, _aliases(store, run)))
+    return found
+
+
+def _as_told(store: Store, hits: Sequence[Hit]) -> list[Hit]:
+    """A fact gives way to its turn, which says more, and brings the fact that replaced it."""
+    told: dict[str, Hit] = {}
+    for hit in hits:
+        if hit.kind is Kind.VAULT or is_summary(hit) or hit.speaker == ASSISTANT:
+            continue
+        turn = _turn_of(store, hit)
+        told.setdefault(turn.id, Hit.of(turn, hit.score))
+    for fact in store.dependents(*told):
+        if fact.outdated and (successor := latest(store, fact)):
+            turn = _turn_of(store, successor)
+            told.setdefault(turn.id, Hit.of(turn, hits[-1].score))
+    return list(told.values())
+
+
+def latest(store: Store, fact: Record) -> Record | None:
+    """The current fact that took the place of an outdated one, however many came between."""
+    seen, current = set[str](), fact
+    while current.outdated:
+        seen.add(current.id)
+        successor = store.get(current.replaced_by) if current.replaced_by else None
+        if successor is None or successor.id in seen:
+            return None
+        current = successor
+    return current
+
+
+def _turn_of(store: Store, record: Record) -> Record:
+    if record.kind in (Kind.PROCEDURAL, Kind.RESOURCE):
+        return record
+    stating = [source.id for source in record.sources if source.role is Role.STATES]
+    return next((turn for turn in store.get_all(stating)[::-1] if not turn.sources), record)
+
+
+def _beside(store: Store, turn: Record, nearest: str, side: str) -> Record | None:
+    if turn.event_type is not EventType.UTTERANCE:
+        return None
+    found = store.where(_TURN_BESIDE.format(nearest, side), turn.conversation, turn.id)
+    return found[0] if found else None
+
+
+def _aliases(store: Store, run: Sequence[Sentence]) -> frozenset[str]:
+    facts = (fact.fields for sentence in run for fact in sentence.facts)
+    return frozenset(name for f in facts if isinstance(f, Fact) for name in names_of(store, f))
+
+
+def _resolved(sentence: Sentence) -> Sentence:
+    """A fact has the name where its sentence has only "she"."""
+    pronoun = _PRONOUN_FIRST.match(sentence.text)
+    for fact in sentence.facts[:1]:
+        if pronoun and any(source.role is Role.EXPLAINS for source in fact.sources):
+            return replace(sentence, text=fact.subject + sentence.text[pronoun.end() :])
+    return sentence
+
+
+def _runs(all_sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, ...]]:
+    run: list[Sentence] = []
+    for sentence in (piece for each in all_sentences for piece in _cut(each)):
+        if run and sum(len(each.text) for each in (*run, sentence)) > _LENGTH:
+            yield tuple(run)
+            run = []
+        run.append(sentence)
+    if run:
+        yield tuple(run)
+
+
+def _cut(sentence: Sentence) -> Iterator[Sentence]:
+    """A transcript may run on without a full stop."""
+    for match in re.finditer(rf"\S.{{0,{_LENGTH}}}(?!\S)|\S{{{_LENGTH}}}", sentence.text, re.S):
+        yield replace(sentence, text=match[0])

@@ -1,0 +1,127 @@
+"""Answers with no LLM. Each form of question has its own way from the candidates to the words."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from lapel.kinds import Kind
+from lapel.models.reader import load_reader
+from lapel.models.reranker import load_reranker
+from lapel.recall.answers import lists, secrets, subjects, times, verdicts, weighing
+from lapel.recall.answers.evidence import Passage, latest
+from lapel.recall.answers.outcome import Outcome, cite, unknown
+from lapel.recall.answers.questions import Form, Question, content
+from lapel.recall.answers.weighing import Candidate, is_relevant
+from lapel.recall.answers.wording import CONDITION, quoted, short_answer, stated
+from lapel.records import Answer, Hit, Record
+from lapel.store import Store
+
+_GUESSING = 0.0  # below this, the reader has marked words only because it must
+_STEPS_BONUS = 6.0
+_DATED_BONUS = 1.0
+_QUOTES = 3
+_DOING = content("make cook prepare bake steps recipe instructions procedure")
+_OCCASION = re.compile(r"\b(?:when|after|before|during|in the)\b", re.IGNORECASE)
+
+
+def answer_locally(
+    store: Store, question: Question, passages: Sequence[Passage], now: datetime
+) -> Outcome:
+    if promises := lists.promised(store, question):
+        return Outcome(promises)
+    ranked = weighing.ranked(question, passages, load_reranker(), now)
+    candidates = [each for each in ranked if is_relevant(question, each)]
+    if not candidates:
+        return unknown()
+    match question.form:
+        case Form.STEPS:
+            return _steps(question, candidates)
+        case Form.TIME:
+            return _time(store, question, candidates)
+        case Form.YES_OR_NO:
+            return verdicts.yes_or_no(store, question, candidates)
+        case Form.ABOUT:
+            return _about(question, candidates)
+        case _:
+            return _extracted(store, question, candidates)
+
+
+def _steps(question: Question, candidates: Sequence[Candidate]) -> Outcome:
+    best, goal = candidates[0], question.terms - _DOING
+    for candidate in candidates:
+        derived = (each for s in candidate.passage.sentences for each in s.derived)
+        how_to = next((each for each in derived if each.kind is Kind.PROCEDURAL), None)
+        if how_to and candidate.score + _STEPS_BONUS > best.score:
+            title = content(how_to.description) - _DOING
+            # Onion soup is not tomato soup, though one takes onions.
+            rival = goal & title and goal - title and title - goal
+            if not rival or len(goal & title) > len(goal) / 2:
+                return Outcome(Answer(True, how_to.text, [Hit.of(how_to, candidate.score)]))
+            return unknown()
+    if len(goal & subjects.said_in(best.passage)) <= len(goal) / 2 and best.relevance < 0:
+        return unknown()
+    told = [each for each in best.passage.sentences if not each.outdated] or [best.sentence]
+    return Outcome(Answer(True, " ".join(map(quoted, told)), [best.passage.hit]))
+
+
+def _time(store: Store, question: Question, candidates: Sequence[Candidate]) -> Outcome:
+    def score(each: Candidate) -> float:
+        dated = times.is_dated(each.sentence) + any(map(times.is_dated, each.passage.sentences))
+        return each.score + _DATED_BONUS * dated
+
+    best = max(candidates, key=score)
+    passage, sentence = best.passage, best.sentence
+    if successor := _successor(store, question, best):
+        sentence = stated(successor)
+        passage = Passage(Hit.of(successor, best.score), (sentence,))
+    if found := times.when(question, passage, sentence):
+        source = cite(passage, found.sentence, found.words)
+        return Outcome(Answer(True, found.text, [source]), found.words)
+    if _OCCASION.search(sentence.text) or CONDITION.search(sentence.text):
+        return Outcome(Answer(True, quoted(sentence), [cite(passage, sentence)]))
+    return unknown()
+
+
+def _about(question: Question, candidates: Sequence[Candidate]) -> Outcome:
+    """Nothing in particular is asked, so the best few sentences are the answer."""
+    quotes = {
+        quoted(each.sentence): cite(each.passage, each.sentence)
+        for each in sorted(candidates, key=lambda each: not each.sentence.facts)
+        if not each.sentence.outdated and not subjects.unsupported(question, each.passage)
+    }
+    if not quotes:
+        return unknown()
+    return Outcome(Answer(True, "\n".join([*quotes][:_QUOTES]), [*quotes.values()][:_QUOTES]))
+
+
+def _extracted(store: Store, question: Question, candidates: Sequence[Candidate]) -> Outcome:
+    read = weighing.read(question, candidates, load_reader())
+    found = [each for each in read if each.certainty > _GUESSING]
+    if not found:
+        return unknown()
+    best = found[0]
+    for place in secrets.PLACEHOLDER.finditer(best.sentence.text):
+        if place.start() < best.end and best.start < place.end():
+            answer = secrets.answer_in(store, question, best.passage.hit, place[1])
+            return Outcome(answer) if answer else unknown()
+    if successor := _successor(store, question, best):
+        text = lists.item(question, successor)
+        return Outcome(Answer(True, text, [Hit.of(successor, best.score)]), successor.object)
+    if listed := lists.listed(store, question, found):
+        return Outcome(listed)
+    text = short_answer(question, best.sentence, best.start, best.end)
+    return Outcome(Answer(True, text, [cite(best.passage, best.sentence, best.words)]), best.words)
+
+
+def _successor(store: Store, question: Question, best: Candidate) -> Record | None:
+    """The current fact, if the answer lies in one that it replaced and the question is of today."""
+    if question.about_the_past or (question.dated and question.past_tense):
+        return None
+    for fact in best.sentence.facts:
+        value = content(fact.object)
+        answers = not (best.words and value) or value & content(best.words)
+        if fact.outdated and answers and (successor := latest(store, fact)):
+            only_then = (question.terms & content(best.sentence.text)) - content(successor.text)
+            if not (question.past_tense and (only_then & value or len(only_then) > 1)):
+                return successor
+    return None

@@ -1,0 +1,36 @@
+"""What answering gives besides the answer: what a chat needs in order to go on from it."""
+
+from dataclasses import dataclass
+
+from lapel.recall.answers.evidence import Passage
+from lapel.recall.standing import Sentence
+from lapel.records import Answer, Hit
+
+UNKNOWN_ANSWER = "I don't know."
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    answer: Answer
+    words: str = ""
+    """The words of the first source that answer the question, if it has them in one piece."""
+    by_llm: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """An earlier question and its answer, both fit for the LLM to see."""
+
+    asked: str
+    answered: str
+
+
+def unknown() -> Outcome:
+    return Outcome(Answer(False, UNKNOWN_ANSWER, []))
+
+
+def cite(passage: Passage, sentence: Sentence, words: str = "") -> Hit:
+    """The narrowest record that holds the words, so that correcting or erasing it takes no more."""
+    holding = [each for each in sentence.derived if words in each.text]
+    narrowest = holding[0] if len(holding) == 1 or (holding and words) else sentence.record
+    return Hit.of(narrowest, passage.hit.score)

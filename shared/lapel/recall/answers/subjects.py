@@ -1,0 +1,126 @@
+"""Whether evidence is about the person and the thing that the question is about."""
+
+import re
+
+from lapel.inputs import ME, UNKNOWN
+from lapel.kinds import EntityType
+from lapel.reasoning.local.labels import PERSONAL
+from lapel.reasoning.local.terms import Terms, terms
+from lapel.recall.answers.evidence import Passage
+from lapel.recall.answers.questions import Form, Question, content, thing_in
+from lapel.recall.answers.voice import SECOND_PERSON, vocative
+from lapel.recall.standing import Sentence
+
+LIKING = content("like love enjoy fond prefer fan")
+
+_ONESELF = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
+_VAGUE = terms("name new old current next last first best kind usual own")
+_ASKED_BY = {
+    "age": "old",
+    "allergy": "allergic avoid eat",
+    "birthday": "born",
+    "comes_from": "born grow grew hometown",
+    "condition": "health medical illness suffer",
+    "costs": "price pay charge spend",
+    "diet": "eat",
+    "dislikes": "hate like love enjoy",
+    "does": "hobby habit",
+    "drives": "car vehicle",
+    "likes": "love enjoy fond prefer fan hobby interest",
+    "lives_in": "home move city town stay",
+    "located_at": "keep put leave left find store",
+    "medication": "medicine pill drug take",
+    "owns": "buy bought",
+    "parked_at": "car leave left",
+    "partner": "married spouse",
+    "pet": "animal",
+    "speaks": "language",
+    "studies": "school university learn",
+    "works_as": "job living profession occupation career",
+    "works_at": "job employer company",
+}
+"""The words by which a question may mean a fact's predicate."""
+
+
+def names_its_subject(question: Question, passage: Passage) -> bool:
+    """A question about somebody who never spoke needs evidence that names them."""
+    if not question.names or set(question.people) - {ME}:
+        return True
+    facts = (fact.text for sentence in passage.sentences for fact in sentence.facts)
+    nearby = [passage.speaker, passage.hit.text, passage.before.text if passage.before else ""]
+    text = "\n".join([*nearby, passage.listener, getattr(passage.hit, "title", ""), *facts])
+    name = question.names[0]
+    if terms(name) <= terms(text):
+        return True
+    # "Ana" may be Ana Lee, unless the text speaks of an Ana Silva.
+    parts = [re.escape(part) for part in name.split() if len(part) > 3 or part == name.split()[0]]
+    named = any(re.search(rf"\b{part}\b", text) for part in parts)
+    namesake = any(re.search(rf"\b{part} [A-Z]|[A-Z]\w+ {part}\b", text) for part in parts)
+    return named and not namesake
+
+
+def is_theirs(question: Question, passage: Passage, sentence: Sentence) -> bool:
+    """False if the sentence is about someone other than the speaker who is asked about."""
+    if not question.people:
+        return True
+    text = vocative(passage.listener).sub("", sentence.text)
+    second = SECOND_PERSON.search(text)
+    wearer = ME in question.people
+    if any(name != ME and terms(name.split()[0]) <= terms(text) for name in question.people):
+        return True
+    if wearer and ("[me]" in text or (question.names and not _ONESELF.search(text))):
+        return True
+    if passage.speaker in question.people or (wearer and passage.speaker == UNKNOWN):
+        return not _of_a_third_person(question, sentence)
+    if second and not _ONESELF.search(text):
+        return passage.listener in question.people
+    # What somebody says of no one, such as the time of a meeting, is the wearer's business.
+    impersonal = not any(_ONESELF.search(each.text) for each in passage.sentences)
+    return wearer and impersonal and not _of_a_third_person(question, sentence)
+
+
+def of_another_thing(question: Question, passage: Passage, sentence: Sentence) -> bool:
+    """Models take "my dentist" for "my doctor" and one door for another, so code checks."""
+    wanted = content(question.thing) - _VAGUE
+    if not question.is_short or wanted <= said_in(passage):
+        return False
+    theirs = content(thing_in(sentence.text))
+    if wanted & theirs:
+        return bool(theirs - wanted - _VAGUE)
+    own = re.match(r"(?:my|our|the)\b|\w+['’]s\b", sentence.text, re.IGNORECASE)
+    personal = any(fact.predicate in PERSONAL for fact in sentence.facts)
+    return personal or bool(sentence.facts and own and theirs)
+
+
+def unsupported(question: Question, passage: Passage) -> Terms:
+    """The words of the question that the passage has nothing for."""
+    present = said_in(passage) | terms(f"{passage.speaker} {passage.listener}")
+    return question.terms - content(question.category) - present
+
+
+def said_in(passage: Passage) -> Terms:
+    context = content(
+        " ".join([passage.prompt, getattr(passage.hit, "title", ""), *passage.aliases])
+    )
+    return context.union(*map(stated_in, passage.sentences))
+
+
+def stated_in(sentence: Sentence) -> Terms:
+    """With the slots of its facts, by which "my dog" is also "my pet"."""
+    words = [sentence.text]
+    for fact in sentence.facts:
+        words += [fact.subject, fact.alias, fact.aspect, fact.predicate.replace("_", " ")]
+        words.append(_ASKED_BY.get(fact.predicate, ""))
+    return content(" ".join(words))
+
+
+def _of_a_third_person(question: Question, sentence: Sentence) -> bool:
+    facts = sentence.facts
+    if not facts or question.form is Form.PERSON or re.search(r"\b(?:I|[Ww]e|me)\b", sentence.text):
+        return False
+    return not question.thing and all(
+        fact.subject_type is EntityType.PERSON
+        and fact.subject not in question.people
+        and not content(f"{fact.subject} {fact.alias}") & question.terms
+        for fact in facts
+    )

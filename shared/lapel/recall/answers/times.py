@@ -1,0 +1,114 @@
+"""Answers "when" with a date that means the same on whatever day it is read."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from lapel.dates import DateMention, Prefer, find_dates
+from lapel.kinds import EventType
+from lapel.recall.answers.evidence import Passage
+from lapel.recall.answers.questions import Question, content
+from lapel.recall.answers.wording import CONDITION, quoted
+from lapel.recall.standing import Sentence
+
+_HOUR = r"(?:\d\d?(?:[:.]\d\d)?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
+_CLOCK = re.compile(
+    rf"\b(?:at (?:noon|midnight|(?:half|quarter) (?:past|to) {_HOUR}"
+    rf"|{_HOUR}(?: (?:thirty|fifteen|forty.five))?(?: ?[ap]\.?m\b| o['’]clock|(?=\W*$|[,.]"
+    r"| (?:on|in|to\w*|next|this|with|and|sharp|\w+day)\b)))"
+    r"|\d\d?(?::\d\d)? ?[ap]\.?m\b|\d\d?:\d\d)",
+    re.IGNORECASE,
+)
+_RECURS = re.compile(
+    r"\b(?:every|each|daily|weekly|usually|always|\w{3,6}days|weekends"
+    r"|(?:birthday|anniversary) is)\b",
+    re.IGNORECASE,
+)
+_OVER = re.compile(r"\b(?:was|were|had|did|went|got|took|met|saw|made|\w{2,}[^e]ed)\b", re.I)
+_AHEAD = re.compile(r"\b(?:will|going to|gonna|promised?|plan\w*|due|is|are)\b|['’]ll\b", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Time:
+    text: str
+    sentence: Sentence
+    words: str = ""
+    """What the sentence calls it: "yesterday"."""
+
+
+def is_dated(sentence: Sentence) -> bool:
+    return bool(find_dates(sentence.text, sentence.record.at) or _CLOCK.search(sentence.text))
+
+
+def when(question: Question, passage: Passage, focus: Sentence) -> Time | None:
+    """None if the passage gives no time."""
+    said = passage.hit.at.date()
+    habit = _RECURS.search(focus.text) and not question.past_tense
+    if habit or (is_dated(focus) and CONDITION.search(focus.text) and not question.past_tense):
+        return Time(quoted(focus), focus)
+    place = passage.sentences.index(focus)
+    for _, sentence in sorted(enumerate(passage.sentences), key=lambda each: abs(each[0] - place)):
+        clock = _CLOCK.search(sentence.text)
+        if mention := _mention(question, sentence, said):
+            words = sentence.text[mention.start : mention.end]
+            text = _spelled(question, mention, words, said) + (f" {clock[0]}" if clock else "")
+            denied = any(fact.negated and words in fact.text for fact in sentence.facts)
+            return Time(f"{quoted(sentence)} ({text})" if denied else text, sentence, words)
+        if clock:
+            return Time(f"{clock[0]} (said on {_day(said)})", sentence, clock[0])
+    if not question.past_tense:
+        return None
+    return Time(_spelled(question, DateMention(0, 0, said, said, False), "", said), focus)
+
+
+def _mention(question: Question, sentence: Sentence, said: date) -> DateMention | None:
+    """Of several dates, the one that stands nearest to the words of the question."""
+    text = sentence.text
+    past = _OVER.search(text) and (question.past_tense or not _AHEAD.search(text))
+    promised = any(each.event_type is EventType.COMMITMENT for each in sentence.derived)
+    mentions = find_dates(text, said, Prefer.PAST if past and not promised else Prefer.FUTURE)
+    # A fact spells out its dates in brackets, after the words that were said.
+    mentions = [
+        each for each in mentions if not re.search(r"\([\d -]*(?:to )?$", text[: each.start])
+    ]
+    places = [m.start() for m in re.finditer(r"\w+", text) if content(m[0]) & question.terms]
+
+    def distance(mention: DateMention) -> float:
+        moved_from = text[: mention.start].endswith("from ")
+        return sum(abs(mention.start - place) for place in places) + len(text) ** 2 * moved_from
+
+    return min(mentions, key=distance, default=None)
+
+
+def _spelled(question: Question, mention: DateMention, words: str, said: date) -> str:
+    first, last = mention.first, mention.last
+    days = (last - first).days + 1
+    if days >= 365 or re.search(r"\b(?:what|which) year\b", question.text, re.IGNORECASE):
+        return str(first.year)
+    if 28 <= days <= 31 or re.search(r"\b(?:what|which) month\b", question.text, re.IGNORECASE):
+        return f"{first:%B %Y}"
+    if days == 1:
+        weekday = f"{first:%A}"
+        return f"{weekday} {_day(first)}" if weekday.lower() in words.lower() else _day(first)
+    if days in (2, 7) and last.weekday() == 6:
+        return _week("weekend" if days == 2 else "week", first, last, said)
+    if days > 31:
+        return (
+            f"{first:%B} to {last:%B %Y}"
+            if first.year == last.year
+            else f"{first:%B %Y} to {last:%B %Y}"
+        )
+    return f"{first.day if first.month == last.month else _day(first)} to {_day(last)}"
+
+
+def _week(unit: str, first: date, last: date, said: date) -> str:
+    """People's "last week" is not the calendar's, so the day on which it was said is kept."""
+    if timedelta(0) < said - last <= timedelta(7):
+        return f"the {unit} before {_day(said)}"
+    if timedelta(0) < first - said <= timedelta(7) and unit == "week":
+        return f"the week after {_day(said)}"
+    return f"the {unit} of {_day(said if first <= said <= last else first)}"
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"

@@ -1,0 +1,28 @@
+import json
+
+from typer.testing import CliRunner
+
+from lapel_edge.cli import app
+
+
+def lapel(*arguments, stdin=""):
+    result = CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+def test_chat_takes_lines_and_gives_one_json_value():
+    lines = "Remember that my bike is in the shed\n\nWhere is it?\nNo, it's in the cellar\nexit\nHi"
+    replies = json.loads(lapel("chat", "--json", stdin=lines))
+    assert [each["action"] for each in replies] == ["remembered", "answered", "corrected"]
+    assert "shed" in replies[1]["text"] and replies[1]["sources"]
+    assert "cellar" in lapel("chat", stdin="Where is my bike?").splitlines()[0]
+    assert json.loads(lapel("chat", "--json")) == []
+
+
+def test_recap():
+    lapel("remember", "Emily lives in Boston", "--speaker", "Ana", "--at", "2026-03-02T09:00")
+    recap = json.loads(lapel("recap", "2026-03-02", "--json"))
+    assert (recap["day"], recap["people"]) == ("2026-03-02", ["Ana", "Emily"])
+    assert "New facts" in lapel("recap", "2 March 2026")
+    assert "Nothing was remembered" in lapel("recap", "2020-01-01")
