@@ -22,7 +22,7 @@ from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
 from lapel.recall.context import DEFAULT_TOKENS, context
 from lapel.recall.recap import Recap, recap
-from lapel.recall.search import Searcher
+from lapel.recall.search import Method, Searcher
 from lapel.records import Answer, Hit, Page, Record, Revision
 from lapel.settings import Settings, default_home
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
@@ -154,16 +154,21 @@ class Memory:
     ) -> list[Hit]:
         """The `k` best hits, best first. Dates in the query count from `now`."""
         self.catch_up()
+        if not isinstance(query, str):
+            raise InputError(f"The query must be a string, not {type(query).__name__}")
         query = query.replace("\0", " ").encode(errors="replace").decode()
         selection = Selection(
             kinds=_kinds(kinds),
-            speaker=speaker,
-            since=since,
-            until=until,
+            speaker=None if speaker is None else checked_text(speaker, "speaker").strip(),
+            since=_aware(since, "since"),
+            until=_aware(until, "until"),
             outdated=True,
             private=private,
         )
-        return self._searcher.search(query, selection, _limit(k))
+        now = _aware(now, "now") or self.store.clock().astimezone(self.settings.zone)
+        return self._searcher.search(
+            query, selection, _limit(k), now, thorough=thorough, method=Method.named(method)
+        )
 
     def ask(self, question: str, now: datetime | None = None) -> Answer:
         """A short answer with its sources. Dates in the question count from `now`."""
@@ -269,6 +274,12 @@ def _kinds(names: str | Iterable[str] | None) -> list[Kind] | None:
     if names is None:
         return None
     return [Kind.named(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def _aware(moment: datetime | None, name: str) -> datetime | None:
+    if moment is not None and (not isinstance(moment, datetime) or moment.utcoffset() is None):
+        raise InputError(f"`{name}` must be a datetime with a time zone")
+    return moment
 
 
 def _limit(count: int) -> int:

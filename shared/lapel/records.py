@@ -118,19 +118,30 @@ class Record:
         return flat
 
 
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """What one signal, such as "keywords", added to a hit's score."""
+
+    signal: str
+    points: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Hit(Record):
     """A record that a search found. Scores order the hits of one search and mean nothing more."""
 
     score: float
+    why: tuple[Reason, ...] = ()
+    """The parts of the score."""
 
     @classmethod
-    def of(cls, record: Record, score: float) -> "Hit":
+    def of(cls, record: Record, score: float, why: tuple[Reason, ...] = ()) -> "Hit":
         shared = {each.name: getattr(record, each.name) for each in dataclass_fields(Record)}
-        return cls(**shared, score=score)
+        return cls(**shared, score=score, why=why)
 
     def to_json(self) -> dict[str, Any]:
-        return {**super().to_json(), "score": round(self.score, 4)}
+        why = {str(reason.signal): round(reason.points, 4) for reason in self.why}
+        return {**super().to_json(), "score": round(self.score, 4), "why": why}
 
 
 @dataclass(frozen=True, slots=True)

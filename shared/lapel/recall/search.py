@@ -1,70 +1,108 @@
-"""Search: keywords and vectors, fused over the union of their candidates."""
+"""The read path of a search."""
 
-from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
 
-from lapel.kinds import Kind
+from lapel.errors import InputError
+from lapel.gate.names import wearer_names
 from lapel.models.embedder import Embedder, load_embedder
-from lapel.records import Hit, Role
-from lapel.redaction import is_summary
-from lapel.stopwords import STOPWORDS
+from lapel.recall import chains, places, second_look
+from lapel.recall.catalogue import Cataloguer
+from lapel.recall.fusion import fuse
+from lapel.recall.query import Query, keywords
+from lapel.recall.ranking import Ranking, Signal, ranked_by
+from lapel.recall.view import View
+from lapel.records import Hit
 from lapel.store import Selection, Store
 from lapel.store.words import terms
 
-_CANDIDATES = 50
-_MOST_TERMS = 64
-_KEYWORD_WEIGHT = 0.3
-_OUTDATED_PENALTY = 0.3
-_SUMMARY_PENALTY = 0.15
-_PROCEDURE_BONUS = 0.3  # or the turn that announces a how-to would hide its steps
+_SPARE = 5  # places beyond those asked for, since later steps change the order
+_LOOKED_AT_TWICE = 30
+_NEAREST = 300
+
+
+class Method(StrEnum):
+    FUSED = "fused"
+    EMBEDDING = "embedding"
+    BM25 = "bm25"
+    STRING = "string"
+
+    @classmethod
+    def named(cls, name: str) -> "Method":
+        try:
+            return cls(name)
+        except ValueError:
+            raise InputError(f"Unknown method {name!r}: use one of {', '.join(cls)}") from None
 
 
 class Searcher:
     def __init__(self, store: Store, embedder: Embedder) -> None:
         self._store = store
         self._embedder = embedder
+        self._cataloguer = Cataloguer(store)
 
     @property
     def embedder(self) -> Embedder:
         """That of the store's vectors, which a process with newer settings may have changed."""
         model = self._store.vector_model
-        return self._embedder if model in (None, self._store.vectors.model) else load_embedder(model)
+        if model is None or model == self._store.vectors.model:
+            return self._embedder
+        return load_embedder(model)
 
-    def search(self, query: str, selection: Selection, k: int) -> list[Hit]:
-        if not query.strip():
+    def search(
+        self,
+        text: str,
+        selection: Selection,
+        k: int,
+        now: datetime,
+        *,
+        thorough: bool = False,
+        method: Method = Method.FUSED,
+    ) -> list[Hit]:
+        view = self._view(selection)
+        if not text.strip() or not view.allowed.any():
             return []
-        store, limit = self._store, max(_CANDIDATES, 3 * k)
-        vector = self._embedder.embed(query)
-        words = [term for term in terms(query) if term not in STOPWORDS][:_MOST_TERMS]
-        matches = store.words.best(words, selection, limit)
-        similarity = store.vectors.nearest(vector, selection, limit)
-        similarity |= store.vectors.similarity(vector, matches)
-        best_match = max(matches.values(), default=1.0)
+        query = Query.read(text, now, view.catalogue.speakers.values(), wearer_names(self._store))
+        ranking = _RANKERS[method](view, query, k)
+        found = places.fill(view, query, ranking, max(k + _SPARE, _LOOKED_AT_TWICE * thorough))
+        if method is Method.FUSED:
+            found = second_look.for_dates(query, found)
+        if thorough:
+            found = second_look.rerank(view, query, found, _LOOKED_AT_TWICE)
+        if method is Method.FUSED:
+            found = chains.follow(view, query, found, *((4, 3) if thorough else (2, 1)))
+        found = places.mark_outdated(view, query, found, succeed=method is Method.FUSED)
+        return places.hits(view, found[:k])
 
-        wants_steps = query.lower().startswith(("how do", "how to", "how can"))
-
-        records = store.numbered({*matches, *similarity})
-        stale = {s.id for record in records.values() if record.outdated for s in record.sources}
-        hits = [
-            Hit.of(
-                record,
-                similarity.get(n, 0.0)
-                + _KEYWORD_WEIGHT * matches.get(n, 0.0) / best_match
-                - _OUTDATED_PENALTY * (record.outdated or record.id in stale)
-                - _SUMMARY_PENALTY * is_summary(record)
-                + _PROCEDURE_BONUS * (wants_steps and record.kind is Kind.PROCEDURAL),
-            )
-            for n, record in records.items()
-        ]
-        return _distinct(sorted(hits, key=lambda hit: (hit.score, hit.at), reverse=True))[:k]
+    def _view(self, selection: Selection) -> View:
+        embedder = self.embedder
+        catalogue = self._cataloguer.current(embedder.model)
+        return View(self._store, embedder, catalogue, selection, catalogue.allowed(selection))
 
 
-def _distinct(hits: Iterable[Hit]) -> list[Hit]:
-    """A fact and the turn that states it fill one place, not two."""
-    kept, shown, quoted = [], set[str](), set[str]()
-    for hit in hits:
-        stating = {s.id for s in hit.sources if s.role is not Role.EXPLAINS and s.end}
-        if hit.id not in quoted and not (stating and stating <= shown):
-            kept.append(hit)
-            shown.add(hit.id)
-            quoted |= set() if is_summary(hit) else stating
-    return kept
+def _by_embedding(view: View, query: Query, k: int) -> Ranking:
+    vector = view.embedder.embed(query.text)
+    numbers = view.catalogue.nearest(vector, [(view.allowed, _NEAREST + 4 * k)])
+    return Ranking(numbers, {Signal.MEANING: view.similarity(vector, numbers)})
+
+
+def _by_bm25(view: View, query: Query, k: int) -> Ranking:
+    words = [*(keywords(query.text) or terms(query.text)), *query.names]
+    scores = view.store.words.best(words, view.selection, 4 * (k + _SPARE))
+    # In a small store BM25 gives a word next to no weight, and a fixed penalty would swamp it.
+    highest = max(scores.values(), default=1.0)
+    return ranked_by(Signal.KEYWORDS, {n: score / highest for n, score in scores.items()})
+
+
+def _by_string(view: View, query: Query, k: int) -> Ranking:
+    spellings = {query.text.strip(), query.given.strip()}
+    numbers = view.store.words.containing(spellings, view.selection, 4 * (k + _SPARE))
+    return ranked_by(Signal.EXACT, dict.fromkeys(numbers, 1.0))
+
+
+_RANKERS = {
+    Method.FUSED: fuse,
+    Method.EMBEDDING: _by_embedding,
+    Method.BM25: _by_bm25,
+    Method.STRING: _by_string,
+}

@@ -1,6 +1,8 @@
 """The graph's index: which facts name which entities."""
 
+import json
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 
 from lapel.inputs import ME
@@ -51,6 +53,14 @@ class Mentions:
             part,
             predicate,
             limit,
+        )
+
+    def known(self, keys: Iterable[str]) -> list[str]:
+        """Those that some fact names, longest first."""
+        return self._database.column(
+            "SELECT value FROM json_each(?) WHERE EXISTS "
+            "(SELECT 1 FROM mentions WHERE entity = value) ORDER BY length(value) DESC, value",
+            json.dumps(list(keys)),
         )
 
     def beside(self, name: str, part: Part, other_part: Part) -> set[str]:

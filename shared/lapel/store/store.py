@@ -15,6 +15,7 @@ from lapel.kinds import Kind
 from lapel.models.embedder import Vector
 from lapel.records import Page, Record, Role, Source
 from lapel.store.database import Database, Schema
+from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
 from lapel.store.jobs import Jobs
 from lapel.store.mentions import Mentions
@@ -44,6 +45,7 @@ class Store:
         self.sketches = Sketches(database)
         self.vectors = Vectors(database, self.sketches)
         self.mentions = Mentions(database)
+        self.derivations = Derivations(database)
         self.history = History(database)
         self.jobs = Jobs(database)
 
@@ -118,9 +120,18 @@ class Store:
     def get_all(self, ids: Iterable[str]) -> list[Record]:
         return self.where(f"id {_LISTED}", json.dumps(list(ids)))
 
-    def numbered(self, numbers: Iterable[int]) -> dict[int, Record]:
+    def numbered(
+        self, numbers: Iterable[int], selection: Selection | None = None
+    ) -> dict[int, Record]:
         """Records by the row numbers that the indexes give, in the order of capture."""
-        return self._load(f"n {_LISTED} ORDER BY at, n", json.dumps(list(numbers)))
+        condition, parameters = selection.sql() if selection else ("1", [])
+        # The plus keeps SQLite from walking an index that suits the condition.
+        clause = f"n {_LISTED} AND +({condition}) ORDER BY at, n"
+        return self._load(clause, json.dumps(list(numbers)), *parameters)
+
+    def texts(self, numbers: Iterable[int]) -> dict[int, str]:
+        sql = f"SELECT n, text FROM records WHERE n {_LISTED}"
+        return dict(self.database.rows(sql, json.dumps(list(numbers))))
 
     def where(self, condition: str, *parameters: object) -> list[Record]:
         """The records that meet a SQL condition, in the order of capture."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from lapel.models.embedder import Vector
 from lapel.store.database import Database
-from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
 
 VECTOR_MODEL = "vector_model"
@@ -65,18 +64,6 @@ class Vectors:
             self.model,
         )
         return {id: restore(vector) for id, vector in rows}
-
-    def nearest(self, vector: Vector, selection: Selection, limit: int) -> dict[int, float]:
-        """The cosines of the most similar records, by row number."""
-        condition, parameters = selection.sql()
-        rows = self._database.rows(
-            f"SELECT n, {_SIMILARITY} AS score FROM records JOIN vectors USING (n) "
-            f"WHERE {condition} ORDER BY score DESC LIMIT ?",
-            quantise(vector),
-            *parameters,
-            limit,
-        )
-        return dict(rows)
 
     def similarity(
         self, vector: Vector, numbers: Iterable[int], model: str | None = None

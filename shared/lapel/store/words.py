@@ -1,11 +1,15 @@
 """The keyword index, on FTS5."""
 
 import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
 
 from lapel.kinds import Episode, Fact, Resource
 from lapel.records import Record
 from lapel.store.database import Database
 from lapel.store.selection import Selection
+from lapel.store.sketches import Numbers
 
 # Scripts whose words are not set apart by spaces, or carry their particles with them.
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
@@ -26,6 +30,21 @@ def terms(text: str) -> list[str]:
 
 def _spaced(text: str) -> str:
     return _CHARACTER.sub(r" \1 ", text)
+
+
+def _any_of(phrases: Iterable[str]) -> str:
+    """Quoted, so that nothing in them is an operator."""
+    quoted = (_spaced(phrase).replace('"', " ") for phrase in dict.fromkeys(phrases))
+    return " OR ".join(f'"{phrase}"' for phrase in quoted)
+
+
+def _in_any_case(text: str) -> str:
+    """A GLOB pattern, since LIKE knows the cases of ASCII letters alone."""
+    classes = []
+    for each in text:
+        cases = {case for case in (each, each.lower(), each.upper()) if len(case) == 1}
+        classes.append(f"[{''.join(cases)}]" if len(cases) > 1 or each in "*?[" else each)
+    return f"*{''.join(classes)}*"
 
 
 def _indexed(record: Record) -> str:
@@ -57,15 +76,32 @@ class Words:
         if not words:
             return {}
         condition, parameters = selection.sql()
-        query = " OR ".join(f'"{_spaced(word)}"' for word in words)
         rows = self._database.rows(
             "SELECT n, -bm25(words) AS score FROM words CROSS JOIN records ON n = words.rowid "
             f"WHERE words MATCH ? AND {condition} ORDER BY score DESC LIMIT ?",
-            query,
+            _any_of(words),
             *parameters,
             limit,
         )
         return dict(rows)
+
+    def holders(self, phrases: Iterable[str], below: int, limit: int) -> Numbers:
+        """The row numbers of the latest records that hold any of the phrases, in order."""
+        listed = self._database.value(
+            "SELECT group_concat(rowid) FROM (SELECT rowid FROM words "
+            "WHERE words MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?)",
+            *(_any_of(phrases), below, limit),
+        )
+        return np.sort(np.fromstring(listed or "", np.int64, sep=","))
+
+    def containing(self, texts: Collection[str], selection: Selection, limit: int) -> list[int]:
+        """The latest records with any of these in their text, in any case. May read them all."""
+        condition, parameters = selection.sql()
+        tests = " OR ".join(["text GLOB ?"] * len(texts))
+        return self._database.column(
+            f"SELECT n FROM records WHERE {condition} AND ({tests}) ORDER BY n DESC LIMIT ?",
+            *(*parameters, *map(_in_any_case, texts), limit),
+        )
 
     def rewrite(self) -> None:
         """Build the index's pages anew; their keys hold the beginnings of deleted words."""

@@ -1,0 +1,83 @@
+"""Chains of facts: what one statement adds to the question leads to the next statement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lapel.recall.catalogue import best
+from lapel.recall.keywords import Keywords
+from lapel.recall.places import Place, homes_of, in_order, placed
+from lapel.recall.query import Query, keywords
+from lapel.recall.ranking import Ranking, Signal
+from lapel.recall.view import View
+
+_LONGEST = 120  # characters; a longer text shares words with others by chance
+_MOST_NEW_WORDS = 6
+_CANDIDATES = 12
+_BRANCHES = 2
+_CLOSE_START = 0.15
+_LEAST_START = 0.12
+_LEAST_SHARE = 0.3
+_LEAST_STRENGTH = 0.45
+_HOP = 0.02
+_DOUBT = 0.4
+
+
+@dataclass(frozen=True, slots=True)
+class _End:
+    """The last statement of a chain so far."""
+
+    place: Place
+    used: frozenset[str]
+    visited: frozenset[int]
+
+
+def follow(view: View, query: Query, places: list[Place], hops: int, width: int) -> list[Place]:
+    """Lifts each link to just under the one before it, following `width` chains at a time."""
+    by_number = {place.n: place for place in places}
+    asked = frozenset(keywords(query.text))
+    ends = [
+        _End(place, asked, frozenset({place.n}))
+        for place in places[:width]
+        if place.score >= places[0].score - _CLOSE_START
+        and place.why.get(Signal.KEYWORDS, 0.0) >= _LEAST_START
+    ]
+    for _ in range(hops):
+        ends = [longer for end in ends for longer in _extend(view, end, by_number)]
+        ends = sorted(ends, key=lambda end: -end.place.score)[:width]
+    return in_order(by_number.values())
+
+
+def _extend(view: View, end: _End, places: dict[int, Place]) -> list[_End]:
+    text = end.place.record.text
+    new = [word for word in keywords(text) if word not in end.used]
+    if len(text) > _LONGEST or not 0 < len(new) <= _MOST_NEW_WORDS or end.place.record.outdated:
+        return []
+    strengths = _links(view, end, new)
+    homes = homes_of(view, list(strengths))
+    links = {homes[n]: strength for n, strength in reversed(strengths.items())}
+    chosen = sorted(links.keys() - end.visited, key=lambda n: -links[n])[:_BRANCHES]
+    unplaced: dict[int, dict[Signal, float]] = {n: {} for n in chosen if n not in places}
+    places |= {p.n: p for p in placed(view, Ranking(np.zeros(0, np.int64)), unplaced)}
+    longer = []
+    for link in (places[n] for n in chosen if n in places):
+        link.raise_to(end.place.score - _HOP - _DOUBT * (1 - links[link.n]), Signal.CHAIN)
+        longer.append(_End(link, end.used.union(new), end.visited | {link.n}))
+    return longer
+
+
+def _links(view: View, end: _End, new: list[str]) -> dict[int, float]:
+    """The statements that take up the new words, strongest first."""
+    words = Keywords(view.store, view.catalogue, ([word] for word in new))
+    numbers = words.best([(view.allowed, _CANDIDATES)])
+    traits, shares = view.catalogue.traits[numbers], words.share(numbers)
+    fit = (traits["length"] <= _LONGEST) & ~traits["outdated"] & ~traits["asks"]
+    fit &= (shares >= _LEAST_SHARE) & ~view.catalogue.summaries(numbers)
+    numbers, shares = numbers[fit], shares[fit]
+    vectors = view.store.vectors.numbered([end.place.n], view.embedder.model)
+    if not len(numbers) or not vectors:
+        return {}
+    strengths = (shares + view.similarity(vectors[end.place.n], numbers)) / 2 * words.rarity
+    by_number = dict(zip(numbers.tolist(), strengths.tolist(), strict=True))
+    order = best(numbers, strengths, len(numbers)).tolist()
+    return {n: by_number[n] for n in order if by_number[n] >= _LEAST_STRENGTH}

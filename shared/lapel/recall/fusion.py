@@ -1,0 +1,215 @@
+"""The default ranking: meaning and keywords, then who spoke, when, and what was said around it.
+
+Every signal is on the scale of a cosine, and none is scaled by the best match. So a weak keyword
+match stays weak, and does not hide an answer that shares no words with its question.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from lapel.gate.names import whole_words
+from lapel.inputs import ME, UNKNOWN
+from lapel.kinds import Kind
+from lapel.recall.catalogue import Catalogue, Mask, Scores, best
+from lapel.recall.entities import Entities, named_in
+from lapel.recall.keywords import Keywords
+from lapel.recall.query import Period, Query
+from lapel.recall.ranking import Ranking, Signal, ranked_by
+from lapel.recall.view import View
+from lapel.store.rows import micros
+from lapel.store.sketches import Numbers, code, name_code
+
+_BY_MEANING = 100
+_BY_KEYWORDS = 40
+_IN_FOCUS = 40
+_WITH_NEIGHBOURS = 20
+_BACKGROUND = 60  # the candidate at this rank stands for those that are beside the point
+
+_KEYWORDS = 0.3
+_EXACT = 0.15
+_FROM_FACT = 0.5
+_SPEAKER = 0.25
+_WEARER = 0.08
+_DATE = 0.3
+_ENTITY = 0.03
+_TRIPLE = 0.08
+_STEPS = 0.3
+_DIGEST = -0.2
+_QUESTION = -0.04
+_ANSWER = 0.5
+_WORDS_NEARBY = {-2: 0.35, -1: 0.65, 1: 0.5, 2: 0.35}
+_SCORE_NEARBY = {-2: 0.0, -1: 0.0, 1: 0.2, 2: 0.15}
+_MONOLOGUE = 0.2
+_DAY = 86_400e6
+_TOLD_AFTER, _TOLD_BEFORE = 7 * _DAY, 3 * _DAY
+
+
+@dataclass(frozen=True, slots=True)
+class _Neighbour:
+    step: int
+    numbers: Numbers
+    tie: Scores
+    """From 0 to 1: how likely it is to be about the same thing."""
+
+
+def fuse(view: View, query: Query, k: int) -> Ranking:
+    entities = named_in(view.store, query)
+    spellings = ((word, entities.other_names.get(word, word)) for word in query.words)
+    keywords = Keywords(view.store, view.catalogue, spellings)
+    meaning, about = _candidates(view, query, keywords, entities, k)
+    numbers = meaning.numbers
+    if not len(numbers):
+        return meaning
+    stated = view.store.derivations.sources_of(numbers.tolist())
+    meaning = _widened(view, query, keywords, meaning, [turn for _, turn in stated])
+
+    numbers, traits = meaning.numbers, view.catalogue.traits[meaning.numbers]
+    neighbours = _neighbours(view.catalogue, numbers)
+    nearby = [(each.numbers, each.tie * _WORDS_NEARBY[each.step]) for each in neighbours]
+    lend = _Lender(numbers, stated)
+    cosines = meaning.scores
+    parts = {
+        Signal.MEANING: cosines + _FROM_FACT * (lend(cosines) - cosines),
+        Signal.KEYWORDS: _KEYWORDS * keywords.share(numbers, nearby) * keywords.brevity(numbers),
+    }
+    parts[Signal.NEIGHBOURS] = _from_neighbours(view, Ranking(numbers, parts), neighbours)
+    whole = (keywords.share(numbers) > 0.999) & (not keywords.missing)
+    parts[Signal.EXACT] = whole * np.float32(_EXACT * keywords.rarity)
+    parts[Signal.SPEAKER] = _for_speakers(query, traits["speaker"], np.isin(numbers, about))
+    parts[Signal.DATE] = date_weight(query) * _closeness(traits["at"], query.periods)
+    named, asked = np.isin(numbers, entities.facts), np.isin(numbers, entities.triples)
+    parts[Signal.GRAPH] = lend((_ENTITY * named + _TRIPLE * asked).astype(np.float32))
+    parts[Signal.KIND] = _for_kinds(view.catalogue, query, numbers)
+    return Ranking(numbers, parts)
+
+
+def date_weight(query: Query) -> float:
+    return _DATE * (1 + query.only_time)
+
+
+def _candidates(
+    view: View, query: Query, keywords: Keywords, entities: Entities, k: int
+) -> tuple[Ranking, Numbers]:
+    """Their cosines; and those of them in which someone talks about a speaker who is named."""
+    focus = [(mask, _IN_FOCUS + k) for mask in _in_focus(view, query)]
+    vector = view.embedder.embed(query.voiced)
+    near = view.catalogue.nearest(vector, [(view.allowed, _BY_MEANING + 3 * k), *focus])
+    matching = keywords.best([(view.allowed, _BY_KEYWORDS + 2 * k), *focus])
+    related = view.among([*entities.facts, *entities.triples])
+    about = _about_speakers(view, query, keywords, near)
+    numbers = np.unique(np.concatenate([near, matching, related, about]))
+    cosines = view.similarity(vector, numbers)
+    if len(about):
+        as_asked = view.embedder.embed(query.text)
+        cosines[np.searchsorted(numbers, about)] = view.similarity(as_asked, about)
+    return Ranking(numbers, {Signal.MEANING: cosines}), about
+
+
+def _in_focus(view: View, query: Query) -> list[Mask]:
+    """A boost can lift only a candidate, so the named speakers and days get some of their own."""
+    traits, masks = view.catalogue.traits, []
+    for speaker in query.speakers[:2]:
+        masks.append(view.allowed & (traits["speaker"] == name_code(speaker)))
+    for period in query.periods[:2]:
+        since, until = micros(period.since), micros(period.until)
+        for end in (until, until + int(_TOLD_AFTER)):
+            masks.append(view.allowed & (traits["at"] >= since) & (traits["at"] < end))
+    return masks
+
+
+def _about_speakers(view: View, query: Query, keywords: Keywords, near: Numbers) -> Numbers:
+    """ "Ana moved" and "lunch with Ana" are about her. "Thanks, Ana!" is only said to her."""
+    if not query.names:
+        return near[:0]
+    holders = view.among(view.store.words.holders(query.names, len(view.allowed), 2000))
+    speakers = view.catalogue.traits["speaker"][holders]
+    holders = holders[~np.isin(speakers, [name_code(each) for each in query.speakers])]
+    holders = best(holders, keywords.share(holders) + np.isin(holders, near), _IN_FOCUS)
+    name = whole_words("|".join(map(re.escape, query.names)))
+    pattern = re.compile(
+        rf"{name}(?:['’]s| [^\W\d]|[\u3040-\ud7af])|\b(?:with|to|for|from|about|and|is|met) {name}",
+        re.IGNORECASE,
+    )
+    texts = view.store.texts(holders.tolist())
+    return view.among([n for n, text in texts.items() if pattern.search(text)])
+
+
+def _widened(
+    view: View, query: Query, keywords: Keywords, meaning: Ranking, turns: list[int]
+) -> Ranking:
+    """With the turns that state the facts, and the turns around the best candidates."""
+    numbers = meaning.numbers
+    leading = best(numbers, meaning.scores + _KEYWORDS * keywords.share(numbers), _WITH_NEIGHBOURS)
+    around = [view.catalogue.beside(leading, step) for step in (-2, -1, 1)]
+    more = np.setdiff1d(view.among(np.concatenate([*around, np.array(turns, np.int64)])), numbers)
+    cosines = view.similarity(view.embedder.embed(query.voiced), more)
+    every = np.concatenate([numbers, more]), np.concatenate([meaning.scores, cosines])
+    return ranked_by(Signal.MEANING, dict(zip(every[0].tolist(), every[1].tolist(), strict=True)))
+
+
+class _Lender:
+    """Gives each turn the best of its own value and those of the facts that it states."""
+
+    def __init__(self, numbers: Numbers, stated: list[tuple[int, int]]) -> None:
+        pairs = np.array(stated, np.int64).reshape(-1, 2)
+        self._facts, self._turns = np.searchsorted(numbers, pairs[np.isin(pairs[:, 1], numbers)]).T
+
+    def __call__(self, values: Scores) -> Scores:
+        lent = values.copy()
+        np.maximum.at(lent, self._turns, values[self._facts])
+        return lent
+
+
+def _neighbours(catalogue: Catalogue, numbers: Numbers) -> list[_Neighbour]:
+    """Turns belong together in an exchange. One voice going on may be a list of unrelated notes."""
+    row = {step: catalogue.beside(numbers, step) for step in _WORDS_NEARBY} | {0: numbers}
+    speaker, asks = catalogue.traits["speaker"], catalogue.traits["asks"]
+    link = {}
+    for step in (-2, -1, 0, 1):
+        first, second = row[step], row[step + 1]
+        exchange = (speaker[first] != speaker[second]) | asks[first]
+        link[step] = np.where(exchange, 1, _MONOLOGUE) * (first > 0) * (second > 0)
+    ties = {-2: link[-2] * link[-1], -1: link[-1], 1: link[0], 2: link[0] * link[1]}
+    return [_Neighbour(step, row[step], tie.astype(np.float32)) for step, tie in ties.items()]
+
+
+def _from_neighbours(view: View, own: Ranking, neighbours: list[_Neighbour]) -> Scores:
+    scores = own.scores
+    background = np.sort(scores)[-min(_BACKGROUND, len(scores) // 2 + 1)]
+    excess = np.maximum(scores - background, 0)
+    gained = np.zeros_like(scores)
+    for each in neighbours:
+        answers = view.catalogue.traits["asks"][each.numbers] & (each.step == -1)
+        weight = np.where(answers, _ANSWER, _SCORE_NEARBY[each.step])
+        gained += weight * each.tie * own.of(each.numbers, excess)
+    return gained
+
+
+def _for_speakers(query: Query, speakers: Numbers, about: Mask) -> Scores:
+    if query.speakers:
+        named = np.isin(speakers, [name_code(each) for each in query.speakers]) | about
+        return named * np.float32(_SPEAKER)
+    wearer = (speakers == name_code(ME)) | (speakers == name_code(UNKNOWN))
+    return wearer * np.float32(_WEARER * query.first_person)
+
+
+def _closeness(times: Numbers, periods: tuple[Period, ...]) -> Scores:
+    """What happened is often told in the days after, and sometimes announced before."""
+    closeness = np.zeros(len(times), np.float32)
+    for period in periods:
+        early, late = micros(period.since) - times, times - micros(period.until)
+        before = 0.4 * np.exp(-np.maximum(early, 0) / _TOLD_BEFORE)
+        after = 0.7 * np.exp(-np.maximum(late, 0) / _TOLD_AFTER)
+        closeness = np.maximum(closeness, np.where(early > 0, before, np.where(late < 0, 1, after)))
+    return closeness.astype(np.float32)
+
+
+def _for_kinds(catalogue: Catalogue, query: Query, numbers: Numbers) -> Scores:
+    """Summaries and how-tos repeat several turns, which answer better unless steps are wanted."""
+    traits = catalogue.traits[numbers]
+    steps = traits["kind"] == code(Kind.PROCEDURAL)
+    summary = catalogue.summaries(numbers)
+    scores = steps * (_STEPS if query.wants_steps else _DIGEST / 4) + summary * _DIGEST
+    return np.asarray(scores + traits["asks"] * _QUESTION, np.float32)
