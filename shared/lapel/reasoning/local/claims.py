@@ -173,6 +173,10 @@ def _fact(statement: Statement, subject: Subject, label: Label) -> Fact:
     )
     if label is Label.CONTACT and not fact.aspect and re.search(r"reports? to", clause.text):
         fact = replace(fact, aspect="manager")
+    if label is Label.WORKS_AT and fact.aspect and not value:
+        employer = rf"(?i)\b(?:at|for) ((?:the |an? )?{re.escape(fact.aspect)})"
+        if found := re.search(employer, clause.text):  # a workplace that was taken for a trade
+            fact = replace(fact, object=found[1], aspect="", object_type=EntityType.ORGANISATION)
     return _in_usual_form(fact, label)
 
 

@@ -51,6 +51,7 @@ _HOUR = re.compile(
 )
 _PASSING = any_of(r"staying|visiting|this week\w*|tonight|for (?:a few|the|\w+) (?:days|week\w*)")
 _BESIDE_A_JOB = any_of(r"work\w* (?:with|on|from)|interview\w*|appl(?:y|ied|ying)|volunteer\w*")
+_NOT_OWNED = any_of("learn(?:ed|t|ing)|rent(?:ed|al|ing)|hired?|borrow(?:ed|ing)|drove|test")
 _ONE_OF_MANY = any_of("(?:have|got|there's|there is|has) an?")
 _REGION = any_of(
     "america|(?:the )?(?:us|usa|uk|states)|united \\w+|canada|mexico|brazil|argentina|chile|peru"
@@ -215,6 +216,8 @@ def _partner(pair: _Pair) -> bool:
 
 def _car(pair: _Pair) -> bool:
     old, new = pair.values
+    if _NOT_OWNED.search(pair.later_text):
+        return False
     return pair.differs and (pair.changed or not old & new)
 
 
