@@ -8,6 +8,7 @@ Span = tuple[int, int]
 
 PASSAGE_LENGTH = 800  # about what the text model reads of one text
 
+_PLACEHOLDER = re.compile(r"\[vault: [^\]]*\]")
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z][rs])(?<!\bMrs)(?<!\b[A-Z])(?<!\b\d)[.!?…]+[\"'”’)]*(?=\s)|[。！？]+|\n"
 )
@@ -66,7 +67,10 @@ def opening(text: str, length: int) -> Span:
     start = spans[0][0]
     if fitting := [end for _, end in spans if end - start <= length]:
         return start, fitting[-1]
-    space = text.rfind(" ", start, start + length)
+    # Not inside a placeholder, whose stub would pass for a word.
+    space = _PLACEHOLDER.sub(lambda match: "_" * len(match[0]), text).rfind(
+        " ", start, start + length
+    )
     return start, space if space > start else start + length
 
 

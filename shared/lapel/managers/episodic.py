@@ -5,7 +5,7 @@ from dataclasses import replace
 from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import Episode, EventType, Kind
 from lapel.managers.desk import Desk
-from lapel.managers.summaries import Group, Quote
+from lapel.managers.summaries import Group, Quote, title
 from lapel.reasoning.reading import Commitment
 from lapel.records import Operation, Record
 from lapel.store import Store
@@ -26,7 +26,7 @@ def summarise_conversation(store: Store, turn: Record) -> None:
     quotes = group.quotes(store)
     fields = Episode(
         EventType.CONVERSATION,
-        title=group.title(quotes),
+        title=title(quotes),
         participants=tuple(dict.fromkeys(part.speaker for part in group.parts)),
         ended=group.parts[-1].at,
     )

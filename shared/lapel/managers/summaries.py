@@ -1,7 +1,6 @@
 """Extractive titles and summaries: a few of the parts' own words, with the spans they quote."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,11 +11,15 @@ from lapel.records import Record, Source
 from lapel.redaction import Redactor, is_summary
 from lapel.stopwords import STOPWORDS
 from lapel.store import Selection, Store
-from lapel.text import opening
+from lapel.text import opening, sentences
 
 _QUOTES = 3
 _QUOTE_LENGTH = 200
-_TITLE_WORDS = 4
+_TITLE_LENGTH = 60
+_SUBSTANCE = 3  # keywords
+_LEAD_IN = re.compile(
+    r"^(?:(?:ok(?:ay)?|so|well|um+|uh+|oh|and|yeah|anyway|hey)[\s,]+)+", re.IGNORECASE
+)
 _PLACEHOLDER = re.compile(r"\[[^\]]*\]")
 _WORD = re.compile(r"[^\W\d_]{3,20}")
 _CHATTER = frozenset(
@@ -63,23 +66,15 @@ class Group:
             typical = float(np.sum(vectors[part.id] * centre)) if part.id in vectors else 0.0
             return (0.2 + typical) * min(len(_keywords(part.text)), 8)
 
-        best = {part.id for part in sorted(self.parts, key=worth, reverse=True)[:_QUOTES]}
+        # The first part with substance tends to name the topic.
+        opener = next((part for part in self.parts if _has_substance(part.text)), None)
+        ranked = sorted(self.parts, key=lambda part: (part is opener, worth(part)), reverse=True)
+        best = {part.id for part in ranked[:_QUOTES]}
         return [
             Quote(part, Source(part.id, *opening(part.text, _QUOTE_LENGTH)))
             for part in self.parts
             if part.id in best
         ]
-
-    def title(self, quotes: Sequence[Quote]) -> str:
-        """The quoted words that the whole group uses most, with names ahead of other words."""
-        uses = Counter(word.lower() for part in self.parts for word in _keywords(part.text))
-        words: dict[str, str] = {}
-        for quote in quotes:
-            for word in _keywords(quote.text):
-                words.setdefault(word.lower(), word)
-        best = sorted(words, key=lambda w: -(uses[w] + words[w].istitle() + len(w) / 20))
-        title = ", ".join(word for key, word in words.items() if key in best[:_TITLE_WORDS])
-        return title[:1].upper() + title[1:] if title else "A few words"
 
     def keep(
         self, store: Store, kind: Kind, text: str, fields: Fields, quotes: Sequence[Quote]
@@ -104,6 +99,19 @@ class Group:
             store.put(new)
         elif old.author is new.author and (old.text, old.fields) != (text, fields):
             store.put(replace(old, text=text, fields=fields, at=new.at, sources=new.sources))
+
+
+def title(quotes: Sequence[Quote]) -> str:
+    """The fullest sentence of the first quote that has substance, cut to a line."""
+    text = next((q.text for q in quotes if _has_substance(q.text)), quotes[0].text)
+    fullest = max((text[slice(*span)] for span in sentences(text)), key=lambda s: len(_keywords(s)))
+    whole = _LEAD_IN.sub("", fullest).rstrip(".。") or fullest
+    line = whole if len(whole) <= _TITLE_LENGTH else whole[slice(*opening(whole, _TITLE_LENGTH))]
+    return line[:1].upper() + line[1:].rstrip(",;:") + ("…" if line != whole else "")
+
+
+def _has_substance(text: str) -> bool:
+    return len(_keywords(text)) >= _SUBSTANCE
 
 
 def _keywords(text: str) -> list[str]:
