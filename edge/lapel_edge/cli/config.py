@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from lapel import InputError
 from lapel.settings import Settings, default_home
 from lapel.writer import LLM_API_KEY
 from lapel_edge.cli.options import AsJson, open_memory, secret_input
@@ -44,6 +45,8 @@ def unset(key: Key, as_json: AsJson = False) -> None:
 
 def _change(key: str, value: str | None, as_json: bool) -> None:
     if key == _API_KEY:
+        if value and not (value.isascii() and value.isprintable()):
+            raise InputError("That is no API key: it has characters other than plain ASCII")
         with open_memory() as memory:
             memory.store.set_meta(LLM_API_KEY, (value or "").strip())
     else:

@@ -46,7 +46,9 @@ class Llm:
         self._options: dict[str, Any] = {"temperature": 0, "max_tokens": settings.max_tokens}
         self._client = httpx.Client(
             base_url=settings.url or "",
-            headers={"Authorization": f"Bearer {api_key}"} if api_key else None,
+            headers={b"Authorization": f"Bearer {api_key}".encode(errors="replace")}
+            if api_key
+            else None,
             timeout=settings.timeout,
             transport=transport,
             trust_env=settings.remote,  # no proxy may come between the hub and its own endpoint
