@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lapel.errors import InputError
+from lapel.gate.masking import mask_ref
 from lapel.inputs import ME, UNKNOWN, Document, Origin, Sighting, Turn
 from lapel.kinds import Episode, EventType, Fields, Kind, Resource
 from lapel.records import Author, Record, new_id
@@ -58,8 +59,10 @@ class Drafter:
         return drafts
 
     def sighting(self, sighting: Sighting) -> Draft:
-        read = sighting.text.strip()
-        text = SIGHTING_PREFIX + checked_text(read) if read else "Saw a new view"
+        blank = isinstance(sighting.text, str) and not sighting.text.strip()
+        text = (
+            SIGHTING_PREFIX + checked_text(sighting.text).strip() if not blank else "Saw a new view"
+        )
         fields = Episode(EventType.SIGHTING)
         record = self._record(Kind.EPISODIC, fields, text, UNKNOWN, sighting, Counter())
         return Draft(record, Origin.SEEN)
@@ -72,7 +75,7 @@ class Drafter:
         return Draft(record, Origin.TYPED)
 
     def part_id(self, whole: str, part: int) -> str:
-        return self._hash(f"{whole}/{part}")
+        return self.digest(f"{whole}/{part}")
 
     def _record(
         self,
@@ -90,7 +93,7 @@ class Drafter:
         id = new_id()
         if given.at is not None:
             # The same input always gets the same id, so that taking it in twice adds nothing.
-            identity = self._hash(repr((kind.value, text, speaker, at.timestamp(), ref)))
+            identity = self.digest(repr((kind.value, text, speaker, at.timestamp(), ref)))
             seen[identity] += 1
             id = self.part_id(identity, seen[identity])
         return Record(
@@ -100,7 +103,7 @@ class Drafter:
             fields=fields,
             at=at,
             speaker=speaker,
-            ref=ref,
+            ref=ref and mask_ref(ref),
             author=Author.USER,
         )
 
@@ -115,7 +118,8 @@ class Drafter:
         in_utc = self.settings.timezone and not at.utcoffset()
         return at.astimezone(self.settings.zone) if in_utc else at
 
-    def _hash(self, text: str) -> str:
+    def digest(self, text: str) -> str:
+        """A keyed hash: it tells the same text again, and reveals none of it."""
         hashed = hashlib.blake2b(text.encode(), key=self.key, digest_size=8, person=b"input")
         return hashed.hexdigest()
 

@@ -4,14 +4,15 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from lapel import graph
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.editing import existing
-from lapel.errors import InputError
-from lapel.gate.names import whole_words
-from lapel.records import Record
+from lapel.errors import InputError, NotFoundError
+from lapel.gate.names import spellings, whole_words
+from lapel.records import Record, Role
 from lapel.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store
-from lapel.store.mentions import Part
+from lapel.store.mentions import Part, entity_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +34,6 @@ class Target:
         given = (self.id, self.conversation, self.person, self.since or self.until)
         if sum(each is not None for each in given) != 1:
             raise InputError("Name one thing to forget: an id, a conversation, a person or a time")
-        if any(moment and moment.utcoffset() is None for moment in (self.since, self.until)):
-            raise InputError("`since` and `until` need a time zone")
         if self.since and self.until and self.since >= self.until:
             raise InputError("The time to forget ends before it starts")
 
@@ -57,19 +56,26 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
     selection = Selection(
         conversation=target.conversation, since=target.since, until=target.until, outdated=True
     )
+    records = store.select(selection) if str(target.conversation).isascii() else []
+    if target.conversation is not None and not records:
+        raise NotFoundError(f"No conversation has the id {target.conversation!r}")
     # What derives from them follows; a fact that was also said at another time is made again.
-    for record in store.select(selection):
+    for record in records:
         if not record.sources:
             redactor.erase(record.id)
 
 
 def _forget_person(store: Store, redactor: Redactor, name: str) -> None:
-    """What they said, what is known of them, and every turn that names them."""
-    pattern = re.compile(whole_words(r"\s+".join(map(re.escape, name.split()))), re.IGNORECASE)
-    about = [n for part in Part for n in store.mentions.of(name, part)]
-    for fact in store.numbered(about).values():
-        redactor.forget(fact.id)
-    for record in store.containing(pattern):
-        if pattern.search(record.speaker) or pattern.search(record.text):
-            redactor.erase(record.id)
-    redactor.mask(store.containing(pattern), pattern, BLANK)
+    """What they said, and every turn that names them or states a fact about them."""
+    names = graph.names_for(store, name)
+    about = [n for each in names for part in Part for n in store.mentions.of(each, part)]
+    facts = list(store.numbered(about).values())
+    proper = {fact.subject for fact in facts if entity_key(fact.alias) == entity_key(name)}
+    pattern = re.compile(whole_words("|".join(map(spellings, {name, *proper}))), re.IGNORECASE)
+    told = [s.id for fact in facts for s in fact.sources if s.role is not Role.EXPLAINS]
+    told += [echo.id for fact in facts for echo in store.echoes(fact.id)]
+    naming = [r.id for r in store.containing(pattern) if pattern.search(f"{r.speaker}\n{r.text}")]
+    for id in (*told, *naming, *(fact.id for fact in facts)):
+        if store.get(id):
+            redactor.erase(id)
+    redactor.mask(store.containing(pattern, refs=True), pattern, BLANK, refs=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from lapel.errors import NotFoundError
 from lapel.inputs import ME
-from lapel.kinds import EntityType, Fact
+from lapel.kinds import EntityType
 from lapel.records import WEARER_SCOPE, Record
 from lapel.store import Store
 from lapel.store.mentions import Part, entity_key
@@ -35,7 +35,7 @@ class Entity:
 
 
 def entity(store: Store, name: str) -> Entity:
-    names = _names(store, name)
+    names = names_for(store, name)
     numbers = [n for each in names for part in Part for n in store.mentions.of(each, part)]
     relations = [each for each in store.numbered(numbers).values() if each.scope == WEARER_SCOPE]
     if not relations:
@@ -70,13 +70,11 @@ def tree(facts: Iterable[Record]) -> Tree:
     return {topic: dict(sorted(topics[topic].items())) for topic in sorted(topics)}
 
 
-def names_of(store: Store, fact: Fact) -> set[str]:
-    """The names under which facts about this fact's subject may be filed."""
-    return _names(store, fact.subject)
+def names_for(store: Store, name: str) -> set[str]:
+    """The names under which facts about an entity may be filed.
 
-
-def _names(store: Store, name: str) -> set[str]:
-    """An alias counts only while it is one entity's: "my sister" is neither of two sisters."""
+    An alias counts only while it is one entity's: "my sister" is neither of two sisters.
+    """
     key = entity_key(name)
     if key == ME:
         return {ME}

@@ -121,7 +121,7 @@ class Memory:
 
         It adds what the current reasoner finds. It erases nothing, and keeps the user's edits.
         """
-        count = self.writer.refile(since)
+        count = self.writer.refile(_aware(since, "since"))
         self.catch_up()
         return count
 
@@ -238,7 +238,7 @@ class Memory:
         dry_run: bool = False,
     ) -> Erasure:
         """Erase for good, with all that derives from it. `dry_run` only says what would go."""
-        target = Target(id, conversation, person, since, until)
+        target = Target(id, conversation, person, _aware(since, "since"), _aware(until, "until"))
         erasure = forgetting.forget(self.store, target, dry_run=dry_run)
         self.catch_up()
         return erasure

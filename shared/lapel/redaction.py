@@ -12,10 +12,10 @@ from typing import Any
 
 from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import EventType, Kind, Resource
-from lapel.records import Author, Operation, Record, Role
+from lapel.records import Author, Operation, Record, Role, Source
 from lapel.store import Store
 from lapel.store.history import Cause
-from lapel.text import Edit, apply_edits, opening, shifted
+from lapel.text import Edit, apply_edits, edits_between, find_outside_placeholders, opening, shifted
 
 BLANK = "[forgotten]"
 
@@ -67,11 +67,10 @@ class Redactor:
         record = self._store.get(id)
         if record is None:
             return
+        spans = [*record.sources, *self._store.echoes(id)]
+        told = [span for span in spans if span.role is not Role.EXPLAINS and span.end > span.start]
         self.erase(id)
-        if is_summary(record):
-            return
-        told = [s for s in record.sources if s.role is not Role.EXPLAINS and s.end > s.start]
-        for source_id in dict.fromkeys(source.id for source in told):
+        for source_id in dict.fromkeys(source.id for source in told if not is_summary(record)):
             source = self._store.get(source_id)
             if source and source.sources:
                 self.forget(source.id)  # a digest of facts: its words lie one step further back
@@ -96,8 +95,7 @@ class Redactor:
     def rewrite(self, record: Record, edits: Sequence[Edit], cause: Cause) -> None:
         """Replace spans of a record's text for good: its history loses the old words too."""
         self.follow_edits(record.id, edits)
-        rewritten = with_text(record, apply_edits(record.text, edits))
-        self._redact(rewritten, cause)
+        self._redact(with_text(record, apply_edits(record.text, edits)), cause)
 
     def follow_edits(self, id: str, edits: Sequence[Edit], *, keep_edited: bool = False) -> None:
         """Erase what rests on the spans that are about to change, and move the other spans.
@@ -105,25 +103,46 @@ class Redactor:
         `keep_edited` spares what the user has edited, which could not be derived again.
         """
         for dependent in self._dependents(id):
-            spans = [source for source in dependent.sources if source.id == id]
-            touched = any(span.overlaps(edit.start, edit.end) for span in spans for edit in edits)
-            if touched and not (keep_edited and dependent.author is Author.USER):
+            spared = keep_edited and dependent.author is Author.USER
+            if not spared and any(_touched(s, edits) for s in dependent.sources if s.id == id):
                 self._detach(dependent, id)
-                self._store.jobs.add([id])
             else:
                 self._shift(dependent, id, edits)
+        self._read_again([id])
 
-    def mask(self, records: Iterable[Record], pattern: re.Pattern[str], mask: str) -> None:
+    def follow_rewording(self, record: Record, text: str) -> None:
+        """A turn is about to read otherwise. Any added word may alter any fact, so all go."""
+        self.follow_edits(record.id, [Edit(0, len(record.text), record.text)], keep_edited=True)
+        edited = [each for each in self._dependents(record.id) if each.kind is not Kind.VAULT]
+        edits = edits_between(record.text, text) if edited else []
+        for dependent in edited:
+            # Where its words are gone, it still cites the turn, and claims none of the new ones.
+            sources = tuple(
+                replace(s, start=0, end=0) if s.id == record.id and _touched(s, edits) else s
+                for s in dependent.sources
+            )
+            self._shift(self._store.put(replace(dependent, sources=sources)), record.id, edits)
+
+    def mask(
+        self, records: Iterable[Record], pattern: re.Pattern[str], mask: str, *, refs: bool = False
+    ) -> None:
         """Replace each match in these records, their history, and what derives from them."""
-        cause = Cause(Operation.UPDATE, "words in it were masked")
-        for id in [record.id for record in records if record.kind is not Kind.VAULT]:
+
+        def edits(text: str) -> list[Edit]:
+            return [Edit(*span, mask) for span in find_outside_placeholders(pattern, text)]
+
+        def masked(text: str) -> str:
+            return apply_edits(text, edits(text))
+
+        for id in [record.id for record in records]:
             if (record := self._store.get(id)) is None:
                 continue
-            edits = [Edit(*match.span(), mask) for match in pattern.finditer(record.text)]
-            self.follow_edits(id, edits, keep_edited=True)
-            edited = [each for each in self._dependents(id) if each.author is Author.USER]
-            self.mask(edited, pattern, mask)
-            self._redact(with_words_replaced(record, lambda text: pattern.sub(mask, text)), cause)
+            self.follow_edits(id, edits(record.text), keep_edited=True)
+            for dependent in self._dependents(id):
+                self.mask(self._store.containing(pattern, dependent.id), pattern, mask)
+            ref = masked(record.ref) if refs and record.ref else record.ref
+            cause = Cause(Operation.UPDATE, "words in it were masked")
+            self._redact(replace(with_words_replaced(record, masked), ref=ref), cause)
 
     def withdraw(self, id: str, cause: Cause) -> None:
         """Make a record private, and with it all that was made by reading it."""
@@ -136,8 +155,7 @@ class Redactor:
                 self._detach(dependent, id)
             else:
                 self.withdraw(dependent.id, replace(cause, reason="its source is private"))
-        if record.conversation and not record.sources:
-            self._summarise_again(record.conversation)
+        self._read_again([id])
 
     def _dependents(self, id: str) -> Iterable[Record]:
         """Each is read when its turn comes, since dealing with one may change the next."""
@@ -147,22 +165,23 @@ class Redactor:
                 yield dependent
 
     def _detach(self, dependent: Record, source_id: str) -> None:
-        others = tuple(source for source in dependent.sources if source.id != source_id)
-        if others and (dependent.kind is Kind.VAULT or _only_repeats(dependent, source_id)):
-            self._store.put(replace(dependent, sources=others))
+        if sources := _sources_without(dependent, source_id):
+            self._store.put(replace(dependent, sources=sources))
         else:
             self.erase(dependent.id)
-            self._store.jobs.add(source.id for source in dependent.sources)
+            self._read_again(source.id for source in dependent.sources)
 
     def _shift(self, dependent: Record, source_id: str, edits: Sequence[Edit]) -> None:
-        sources = tuple(
-            replace(source, start=shifted(source.start, edits), end=shifted(source.end, edits))
-            if source.id == source_id
-            else source
-            for source in dependent.sources
-        )
+        def moved(source: Source) -> Source:
+            start, end = shifted((source.start, source.end), edits)
+            return replace(source, start=start, end=end)
+
+        sources = tuple(moved(s) if s.id == source_id else s for s in dependent.sources)
         if sources != dependent.sources:
             self._store.put(replace(dependent, sources=sources))
+
+    def _read_again(self, ids: Iterable[str]) -> None:
+        self._store.jobs.add(each.id for each in self._store.get_all(ids) if not each.sources)
 
     def _redact(self, record: Record, cause: Cause) -> None:
         redacted = replace(record, redactions=record.redactions + 1)
@@ -185,6 +204,28 @@ class Redactor:
                 conversation,
             )
         )
+
+
+def _touched(source: Source, edits: Iterable[Edit]) -> bool:
+    return any(source.overlaps(edit.start, edit.end) for edit in edits)
+
+
+def _sources_without(dependent: Record, source_id: str) -> tuple[Source, ...]:
+    """What the record would still stand on; nothing, if it cannot stand without that source."""
+    others = [source for source in dependent.sources if source.id != source_id]
+    lost = {source.role for source in dependent.sources if source.id == source_id}
+    if lost == {Role.REPEATS}:
+        return tuple(others)
+    # Anything else is made again from its other sources. These two could not be.
+    edited = dependent.author is Author.USER and not is_summary(dependent)
+    if not (edited or dependent.kind is Kind.VAULT):
+        return ()
+    if Role.STATES not in lost:
+        return tuple(others)
+    repeats = [source for source in others if source.role is Role.REPEATS]
+    if not repeats or any(source.role is Role.STATES for source in others):
+        return ()
+    return (replace(repeats[0], role=Role.STATES), *(s for s in others if s is not repeats[0]))
 
 
 def _only_repeats(dependent: Record, source_id: str) -> bool:

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import accumulate
 
 Span = tuple[int, int]
 
 PASSAGE_LENGTH = 800  # about what the text model reads of one text
 
-_PLACEHOLDER = re.compile(r"\[vault: [^\]]*\]")
+PLACEHOLDER = re.compile(r"\[(?:forgotten|me|vault: [^\[\]]{1,40})\]")
+"""What stands where words were taken out."""
+
+_TOKEN = re.compile(rf"{PLACEHOLDER.pattern}|\w+\s*|.", re.DOTALL)
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z][rs])(?<!\bMrs)(?<!\b[A-Z])(?<!\b\d)[.!?…]+[\"'”’)]*(?=\s)|[。！？]+|\n"
 )
@@ -35,10 +40,34 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[at:]
 
 
-def shifted(position: int, edits: Sequence[Edit]) -> int:
-    """Where a position of the old text lies in the edited one."""
-    passed = (edit for edit in edits if edit.end <= position)
-    return position + sum(len(edit.replacement) - (edit.end - edit.start) for edit in passed)
+def shifted(span: Span, edits: Sequence[Edit]) -> Span:
+    """Where a span of the old text lies in the edited one. Text put in beside it stays outside."""
+
+    def growth(passed: Iterable[Edit]) -> int:
+        return sum(len(edit.replacement) - (edit.end - edit.start) for edit in passed)
+
+    start, end = span
+    if start == end:
+        return span
+    return (
+        start + growth(edit for edit in edits if edit.end <= start),
+        end + growth(edit for edit in edits if edit.end <= end and edit.start < end),
+    )
+
+
+def edits_between(old: str, new: str) -> list[Edit]:
+    """Edits of whole words that turn one text into the other."""
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    starts = [0, *accumulate(map(len, before))]
+    return [
+        Edit(starts[start], starts[end], "".join(after[first:last]))
+        for tag, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def find_outside_placeholders(pattern: re.Pattern[str], text: str) -> list[Span]:
+    return [match.span() for match in pattern.finditer(_without_placeholders(text))]
 
 
 def sentences(text: str) -> list[Span]:
@@ -68,10 +97,12 @@ def opening(text: str, length: int) -> Span:
     if fitting := [end for _, end in spans if end - start <= length]:
         return start, fitting[-1]
     # Not inside a placeholder, whose stub would pass for a word.
-    space = _PLACEHOLDER.sub(lambda match: "_" * len(match[0]), text).rfind(
-        " ", start, start + length
-    )
+    space = _without_placeholders(text).rfind(" ", start, start + length)
     return start, space if space > start else start + length
+
+
+def _without_placeholders(text: str) -> str:
+    return PLACEHOLDER.sub(lambda match: "\0" * len(match[0]), text)
 
 
 def _trimmed(text: str, spans: Iterable[Span]) -> Iterator[Span]:

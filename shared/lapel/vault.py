@@ -6,16 +6,20 @@ from datetime import datetime
 
 from cryptography.exceptions import InvalidTag
 
+from lapel.drafts import checked_text
 from lapel.errors import InputError, NotFoundError, StoreError
+from lapel.gate.masking import written
 from lapel.gate.secrets import Finding, Known, Label, canonical
 from lapel.inputs import ME, Origin
 from lapel.keys import Keys, seal, unseal
 from lapel.kinds import Kind, Secret
-from lapel.records import Author, Operation, Record, Source
+from lapel.records import Author, Operation, Record, Role, Source
 from lapel.store import Store
 from lapel.store.history import Cause
+from lapel.store.jobs import Stage
 from lapel.store.rows import micros, moment
 
+_LONGEST_REPEATED = 500
 _WHOLE_AT = {
     **dict.fromkeys((Label.PIN, Label.DOOR_CODE, Label.ALARM_CODE, Label.LOCK_CODE), 4),
     **dict.fromkeys((Label.ONE_TIME_CODE, Label.SAFE_CODE, Label.CODE), 6),
@@ -58,8 +62,7 @@ class Vault:
 
     def correct(self, id: str, value: str) -> Record:
         """Replace a value, such as one that was misheard. The entry then counts as verified."""
-        if not value.strip():
-            raise InputError("The value is empty")
+        value = checked_text(value, "value")
         with self._store.transaction():
             entry = self._entry(id)
             self._seal(id, value)
@@ -79,12 +82,12 @@ class Vault:
             before = self._value(previous.id)
             gap = "" if before[-1:].isdigit() and finding.value[:1].isdigit() else " "
             self._seal(previous.id, before + gap + finding.value)
-            return self._cite(previous, source, Operation.UPDATE, "its next part was given")
+            return self._cite(previous, source, Role.STATES)
         if entry := self._same(finding, origin):
             if origin is Origin.TYPED and not entry.verified:
                 self._seal(entry.id, finding.value)
                 entry = self._verify(entry, Cause(Operation.UPDATE, "typed, and so verified"))
-            return self._cite(entry, source, Operation.NOOP, "repeated")
+            return self._cite(entry, source, Role.REPEATS)
 
         label = finding.label
         entry = Record(
@@ -123,19 +126,22 @@ class Vault:
                 return entry
         return None
 
-    def _cite(self, entry: Record, source: Record | None, how: Operation, why: str) -> Record:
+    def _cite(self, entry: Record, source: Record | None, role: Role) -> Record:
         entry = self._entry(entry.id)
-        if source is None or Source(source.id) in entry.sources:
+        if source is None or any(each.id == source.id for each in entry.sources):
             return entry
-        cited = replace(entry, sources=(*entry.sources, Source(source.id)))
-        return self._store.put(cited, Cause(how, why, source=source.id))
+        cause = Cause(Operation.UPDATE, "its next part was given", source=source.id)
+        if role is Role.REPEATS:
+            cause = Cause(Operation.NOOP, "said again", source=source.id)
+        cited = replace(entry, sources=(*entry.sources, Source(source.id, role=role)))
+        return self._store.put(cited, cause)
 
     def _verify(self, entry: Record, cause: Cause) -> Record:
         assert isinstance(entry.fields, Secret)
         return self._store.put(replace(entry, fields=replace(entry.fields, verified=True)), cause)
 
     def _entry(self, id: str) -> Record:
-        entry = self._store.get(id)
+        entry = self._store.get(id) if str(id).isascii() else None
         if entry is None or entry.kind is not Kind.VAULT:
             raise NotFoundError(f"The vault has no entry {id!r}: see `lapel vault list`")
         return entry
@@ -155,6 +161,10 @@ class Vault:
         )
         fingerprint = self._fingerprint(canonical(value))
         self._database.run("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", fingerprint, id)
+        # It may have been said before it was known. A lone word may have been only a word.
+        if len(value) <= _LONGEST_REPEATED and not value.isalpha():
+            holding = self._store.containing(written(value))
+            self._store.jobs.add((record.id for record in holding), Stage.GATE)
 
     def _fingerprint(self, canonical_value: str) -> bytes:
         # Stored fingerprints depend on `canonical`: a change to it needs them made again.

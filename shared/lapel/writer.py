@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from lapel.drafts import Drafter
 from lapel.gate.gate import Gate
 from lapel.gate.privacy import Privacy
+from lapel.gate.review import review_waiting
 from lapel.inputs import Document, Sighting, Turn
 from lapel.keys import Keys
 from lapel.kinds import Kind
@@ -83,8 +84,10 @@ class Writer:
         return waiting
 
     def file_waiting(self) -> None:
-        """The local reasoner's part, which is quick enough to do before any read."""
-        self._meta.file_waiting()
+        """The part that needs no LLM, which is quick enough to do before any read."""
+        review_waiting(self._store, self.gate, self._drafter)
+        if self._meta.file_waiting():  # which may have taught it the wearer's name
+            self.file_waiting()
 
     def _then_file(self, ids: list[str], *, at_once: bool = False) -> list[str]:
         self.file_waiting()

@@ -146,3 +146,59 @@ def test_an_erasure_that_a_reader_held_up_is_finished_later(memory, home, monkey
     with Memory.open(home) as other:
         other.catch_up()
     assert b"xylop" not in hub_pages(home)
+
+
+def test_forgetting_a_fact_reaches_a_private_turn_that_repeated_it(memory, home):
+    memory.add(Turn("Ana lives in Valparaiso.", at=MONDAY))
+    (private,) = memory.add(Turn("I have asthma. Ana lives in Valparaiso.", at=day(1)))
+    memory.forget(fact_with(memory, "Valparaiso").id)
+    assert "asthma" in memory.get(private.id).text and b"valpar" not in hub_pages(home)
+
+
+def test_forgetting_half_of_a_split_secret_erases_the_entry(memory):
+    memory.add(Turn("my card number is 4111 1111", at=MONDAY))
+    (rest,) = memory.add(Turn("2222 3333", at=MONDAY + timedelta(seconds=4)))
+    memory.forget(rest.id)
+    assert memory.records("vault") == []
+
+
+def test_a_secret_outlives_one_of_the_turns_that_said_it(memory):
+    (first,) = memory.add(Turn("The door code is 482193", at=MONDAY))
+    memory.add(Turn("The door code is 482193", at=day(1)))
+    memory.forget(first.id)
+    assert memory.vault.reveal(memory.records("vault")[0].id) == "482193"
+
+
+def test_an_edited_fact_outlives_what_only_explained_or_first_said_it(memory):
+    (first,) = memory.add(Turn("Tom lives in Oslo", at=day(-2)))
+    memory.add(Turn("Tom lives in Oslo", at=day(-1)))
+    memory.add([Turn("Ana works at Acme.", at=MONDAY), Turn("She lives in Porto.", at=MONDAY)])
+    memory.edit(fact_with(memory, "Porto").id, "Ana lives in Braga")
+    memory.edit(fact_with(memory, "Oslo").id, "Tom lives in Bergen")
+    memory.forget(fact_with(memory, "Acme").id)
+    memory.forget(first.id)
+    assert {r.text for r in memory.records("semantic")} == {
+        "Ana lives in Braga",
+        "Tom lives in Bergen",
+    }
+
+
+def test_an_edited_fact_keeps_to_its_own_words_when_its_turn_is_reworded(memory):
+    (turn,) = memory.add("Ana lives in Porto.")
+    memory.edit(fact_with(memory, "Porto").id, "Ana lives in Braga")
+    memory.edit(turn.id, "Ben works at Acme. Ana lives in Porto.")
+    assert len(memory.records("semantic")) == 2
+    memory.forget(fact_with(memory, "Braga").id)
+    assert memory.get(turn.id).text == "Ben works at Acme. [forgotten]"
+
+
+def test_forgetting_a_person_follows_aliases_and_pronouns_but_not_words(memory):
+    memory.add(
+        [Turn("My brother Will works at Acme.", at=MONDAY), Turn("He lives in Porto.", at=MONDAY)]
+    )
+    memory.add(Turn("My brother drives a Volvo.", at=day(1)))
+    memory.add(Turn("The plumber will come.", at=day(2)))
+    memory.forget(person="Will")
+    assert [r.text for r in memory.records() if r.event_type == "utterance"] == [
+        "The plumber will come."
+    ]

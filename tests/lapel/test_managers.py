@@ -191,6 +191,7 @@ def test_a_commitment_is_due_in_the_wearers_time_zone_and_can_be_ticked_off(home
         assert turn.at.tzinfo == timezone(timedelta(hours=9))
         (promise,) = memory.commitments()
         assert (promise.speaker, promise.due) == ("Ana", date(2026, 3, 11))
+        assert memory.edit(promise.id, "I'll send the deck by Friday").due == date(2026, 3, 13)
         memory.complete(promise.id)
         memory.refile(since=late)
         assert memory.commitments() == [] and len(memory.commitments(done=True)) == 1

@@ -19,9 +19,8 @@ from lapel.sync import (
     FormatError,
     Stamp,
 )
-from lapel.sync.conflicts import edits_between
 from lapel.sync.envelope import MAX_PLAIN_BYTES
-from lapel.text import apply_edits
+from lapel.text import apply_edits, edits_between
 from tests.replicas import Hub, Replica, turn
 
 STAMP = Stamp(b"12345678", 7)

@@ -9,10 +9,10 @@ from filelock import FileLock
 
 from lapel.drafts import Draft, Drafter
 from lapel.gate.masking import Caught, Masked, mask_secrets
-from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
+from lapel.gate.names import wearer_names
 from lapel.gate.privacy import Judged, Privacy
 from lapel.gate.secrets import LANGUAGES, Line
-from lapel.inputs import Origin
+from lapel.inputs import ME, UNKNOWN, Origin
 from lapel.kinds import EventType, Kind, Resource
 from lapel.models.embedder import Embedder, Vector
 from lapel.records import Record, new_id
@@ -88,11 +88,13 @@ class Gate:
         with self.lock:
             heading = replace(draft, record=replace(document, text=document.fields.title))
             title, body = self.screen([heading])[0], self.screen([draft])[0]
+            private = self.judge([title.record]).records[0].private
             parts = []
             for index, (start, end) in enumerate(passages(body.record.text)):
                 passage = replace(
                     document,
                     id=self._drafter.part_id(document.id, index),
+                    private=private,
                     conversation=document.id,
                     fields=replace(document.fields, title=title.record.text, passage=index),
                 )
@@ -110,16 +112,26 @@ class Gate:
     def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:
         return self._privacy.judge(records, wearer_names(self._store) | (new_names or set()))
 
+    def judge_edited(self, record: Record) -> Record:
+        """Whoever spoke first, an "I" that is typed into a derived record may be the wearer."""
+        speaker = UNKNOWN if record.sources and record.speaker != ME else record.speaker
+        (judged,) = self.judge([replace(record, speaker=speaker)]).records
+        return replace(judged, speaker=record.speaker)
+
     def keep_secrets(self, screened: Sequence[Screened], previous: Record | None = None) -> None:
         for each in screened:
             for caught in each.caught:
                 previous = self._vault.keep(caught.finding, each.origin, each.record, previous)
 
-    def hide_names(self, names: set[str]) -> None:
-        """A name that has just been learned may have been said before."""
-        if pattern := name_pattern(names):
-            public = [record for record in self._store.containing(pattern) if not record.private]
-            Redactor(self._store, spare_private=True).mask(public, pattern, NAME_MASK)
+    def mask_stored(self, screened: Screened) -> None:
+        """Take what was caught out of the stored record, its history and what derives from it."""
+        id = screened.record.id
+        for caught in screened.caught:
+            exact = re.escape(caught.written)
+            for pattern in map(re.compile, (rf"(?<![0-9A-Za-z]){exact}(?![0-9A-Za-z])", exact)):
+                if holding := self._store.containing(pattern, id):
+                    Redactor(self._store).mask(holding, pattern, caught.finding.label.placeholder)
+                    break
 
     def _admit(self, new: Sequence[Screened], earlier: Sequence[Screened] = ()) -> list[str]:
         records: list[Record] = []
@@ -138,21 +150,12 @@ class Gate:
             self._store.jobs.add(record.id for record in records)
             earlier = [each for each in earlier if self._store.get(each.record.id)]
             previous = self._last_secret(earlier)
-            self._mask_late(earlier)
+            for each in earlier:  # a bare number, and only now "that is my PIN"
+                self.mask_stored(each)
             self.keep_secrets([*earlier, *new], previous)
-            self.hide_names(names)
             if unjudged:
                 self._store.set_meta(UNJUDGED, str(int(self._store.meta(UNJUDGED) or 0) + unjudged))
         return [record.id for record in records]
-
-    def _mask_late(self, earlier: Sequence[Screened]) -> None:
-        """A bare number was stored as it came, and only now has "that is my PIN" followed."""
-        for each in earlier:
-            for caught in each.caught:
-                pattern = re.compile(rf"(?<![0-9A-Za-z]){re.escape(caught.written)}(?![0-9A-Za-z])")
-                if not pattern.search(self._store.get_all([each.record.id])[0].text):
-                    pattern = re.compile(re.escape(caught.written))
-                Redactor(self._store).mask([each.record], pattern, caught.finding.label.placeholder)
 
     def _last_secret(self, earlier: Sequence[Screened]) -> Record | None:
         for each in reversed(earlier):

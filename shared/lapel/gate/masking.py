@@ -1,10 +1,20 @@
 """Taking the secrets out of consecutive texts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lapel.gate.secrets import Finding, Known, Line, canonical, find_secrets
+from lapel.gate.names import whole_words
+from lapel.gate.secrets import Finding, Known, Label, Line, canonical, find_secrets
+from lapel.inputs import ME, Origin
 from lapel.text import Edit, apply_edits
+
+_NAMED_IN_REFS = frozenset(
+    {
+        *(Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD, Label.PIN),
+        *(Label.DOOR_CODE, Label.ALARM_CODE, Label.SAFE_CODE, Label.LOCK_CODE),
+    }
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +56,18 @@ def _masked(text: str, findings: list[Finding]) -> Masked:
         growth += len(finding.label.placeholder) - (finding.end - finding.start)
     edits = [Edit(each.start, each.end, each.label.placeholder) for each in findings]
     return Masked(apply_edits(text, edits), caught)
+
+
+def written(text: str) -> re.Pattern[str]:
+    """The text in any case and spacing; a number, however its digits are grouped."""
+    if re.fullmatch(r"\d[\d\s,.-]*\d", text):
+        return re.compile(r"(?<!\d)" + r"[\s,.-]{0,3}".join(re.findall(r"\d", text)) + r"(?!\d)")
+    return re.compile(whole_words(r"\s+".join(map(re.escape, text.split()))), re.IGNORECASE)
+
+
+def mask_ref(ref: str) -> str:
+    """Refs are full of digits that callers need back, so only a code or password by name goes."""
+    if not re.search(r"[^\W\d_]{2}", ref):
+        return ref
+    found = find_secrets([Line(ref.replace("_", " "), ME, Origin.TYPED)])
+    return _masked(ref, [finding for finding in found if finding.label in _NAMED_IN_REFS]).text

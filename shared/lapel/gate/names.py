@@ -1,7 +1,9 @@
 """The wearer's name, which becomes `[me]` in whatever may sync."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from functools import cache
 
 from lapel.inputs import ME
 from lapel.kinds import CoreFact
@@ -32,28 +34,37 @@ def whole_words(pattern: str) -> str:
     return f"(?<!{_LETTER})(?:{pattern})(?!{_LETTER})"
 
 
+def spellings(name: str) -> str:
+    """A pattern for the name in any spacing, with or without its accents."""
+    if name.lower() in _ALSO_WORDS:
+        return f"(?-i:{name.capitalize()}|{name.upper()}){_AS_A_WORD}"
+    return r"[\s_-]+".join("".join(map(_accented, word)) for word in name.split())
+
+
 def name_pattern(names: Iterable[str]) -> re.Pattern[str] | None:
     """Matches each full name and each part of one."""
     forms = {form for name in names for form in (name, *name.split()) if form != NAME_MASK}
     forms = {form for form in forms if len(form) > 1 and form.lower().rstrip(".") not in _NOT_NAMES}
-    if not forms:
-        return None
-    options = [
-        f"(?-i:{form.capitalize()}|{form.upper()}){_AS_A_WORD}"
-        if form.lower() in _ALSO_WORDS
-        else r"[\s_-]+".join(map(re.escape, form.split()))
-        for form in sorted(forms, key=len, reverse=True)
-    ]
-    return re.compile(whole_words("|".join(options)), re.IGNORECASE)
+    options = "|".join(map(spellings, sorted(forms, key=lambda form: (-len(form), form))))
+    return re.compile(whole_words(options), re.IGNORECASE) if forms else None
 
 
 def wearer_names(store: Store) -> set[str]:
     """Every name that core holds for the wearer, former ones included."""
     records = store.numbered(store.mentions.of(ME, Part.SUBJECT, NAME_PREDICATE)).values()
-    facts = (record.fields for record in records)
-    return {fact.object for fact in facts if isinstance(fact, CoreFact) and fact.object}
+    facts = [record.fields for record in records if isinstance(record.fields, CoreFact)]
+    return {name for fact in facts for name in (fact.object, fact.alias) if name}
 
 
 def mask_names(text: str, names: Iterable[str]) -> str:
     pattern = name_pattern(names)
     return pattern.sub(NAME_MASK, text) if pattern else text
+
+
+@cache
+def _accented(letter: str) -> str:
+    base = unicodedata.normalize("NFD", letter.lower())[0]
+    if not (base.isascii() and base.isalpha()):
+        return re.escape(letter)
+    latin = map(chr, [*range(0xC0, 0x250), *range(0x1E00, 0x1F00)])
+    return f"[{base}{''.join(c for c in latin if unicodedata.normalize('NFD', c)[0] == base)}]"

@@ -1,13 +1,10 @@
 """Mending what the gate missed. Replicas follow at the next sync."""
 
-import re
-
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.errors import NotFoundError
-from lapel.gate.names import whole_words
+from lapel.gate.masking import written
 from lapel.gate.secrets import Finding, Label
 from lapel.inputs import Origin
-from lapel.kinds import Kind
 from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
@@ -20,11 +17,11 @@ _MARKED = Cause(Operation.UPDATE, "marked as private", Author.USER)
 def move_to_vault(store: Store, vault: Vault, text: str, label: Label) -> Record:
     """Keep `text` as a secret, and mask it wherever it stands or has stood."""
     value = checked_text(text, "secret", MAX_NAME_LENGTH).strip()
-    pattern = _written(value)
+    pattern = written(value)
     finding = Finding(0, 0, len(value), label, value)
     with store.transaction():
-        holders = [record for record in store.containing(pattern) if record.kind is not Kind.VAULT]
-        Redactor(store).mask(holders, pattern, label.placeholder)
+        holders = store.containing(pattern, refs=True)
+        Redactor(store).mask(holders, pattern, label.placeholder, refs=True)
         sources: list[Record | None] = [record for record in holders if not record.sources]
         entries = [vault.keep(finding, Origin.TYPED, source, None) for source in sources or [None]]
     return entries[-1]
@@ -36,7 +33,7 @@ def make_private(store: Store, id_or_text: str) -> list[Record]:
     redactor = Redactor(store)
     with store.transaction():
         record = store.get(wanted)
-        records = [record] if record else store.containing(_written(wanted))
+        records = [record] if record else store.containing(written(wanted), refs=True)
         if not records:
             raise NotFoundError("No memory has that id or holds that text")
         # Turns first: a summary that merely quotes one is then made again without it.
@@ -47,10 +44,3 @@ def make_private(store: Store, id_or_text: str) -> list[Record]:
                 for id in (*told, current.id):
                     redactor.withdraw(id, _MARKED)
         return store.get_all(each.id for each in redactor.rewritten)
-
-
-def _written(text: str) -> re.Pattern[str]:
-    """The text in any case and spacing; a number, however its digits are grouped."""
-    if re.fullmatch(r"\d[\d\s,.-]*\d", text):
-        return re.compile(r"(?<!\d)" + r"[\s,.-]{0,3}".join(re.findall(r"\d", text)) + r"(?!\d)")
-    return re.compile(whole_words(r"\s+".join(map(re.escape, text.split()))), re.IGNORECASE)

@@ -45,10 +45,10 @@ class Desk:
 
     def repeat(self, known: Record, new: Record) -> None:
         """A repeat adds a source, not a record; a private one adds nothing to what syncs."""
-        if new.private and not known.private:
-            return
         sources = [replace(s, role=Role.REPEATS) for s in new.sources if s.role is Role.STATES]
-        if unseen := [source for source in sources if not _covered(source, known.sources)]:
+        if new.private and not known.private:
+            self.store.note_echoes(known.id, sources)
+        elif unseen := [source for source in sources if not _covered(source, known.sources)]:
             since = new.at if new.at < (known.valid_from or known.at) else known.valid_from
             cited = replace(known, sources=(*known.sources, *unseen), valid_from=since)
             self.put(cited, Operation.NOOP, "said again", unseen[0])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from lapel.graph import names_of
+from lapel.graph import names_for
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import CoreFact, Fact, Kind
 from lapel.managers.core import DIGEST
@@ -62,7 +62,7 @@ def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[
     Those with the same predicate are ranked apart, so that no crowd of others hides them.
     """
     numbers: set[int] = set()
-    names = names_of(store, fact)
+    names = names_for(store, fact.subject)
     for predicate in (fact.predicate, None):
         about = [
             n for name in names for n in store.mentions.of(name, Part.SUBJECT, predicate, _RECENT)

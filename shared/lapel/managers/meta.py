@@ -32,15 +32,18 @@ class MetaManager:
     llm_follows: bool = False
     """Whether what has been filed is queued again, for an LLM to read."""
 
-    def file_waiting(self) -> None:
-        """File all that is due. What fails stays in the queue, to be tried again later."""
+    def file_waiting(self) -> bool:
+        """File all that is due, and say if anything was. What fails is tried again later."""
+        worked = False
         while waiting := self.due(Stage.LOCAL, _BATCH):
+            worked = True
             try:
                 scene = self.scene(waiting)
                 reading = self.read(self.reasoner, scene)
                 self.commit(Stage.LOCAL, waiting, scene.earlier, reading)
             except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
                 self.postpone(Stage.LOCAL, waiting, error)
+        return worked
 
     def due(self, stage: Stage, limit: int) -> list[Record]:
         numbers = self.store.jobs.due(stage, self.store.clock(), limit)

@@ -11,7 +11,7 @@ from lapel.records import Record, Source
 from lapel.redaction import Redactor, is_summary
 from lapel.stopwords import STOPWORDS
 from lapel.store import Selection, Store
-from lapel.text import opening, sentences
+from lapel.text import PLACEHOLDER, opening, sentences
 
 _QUOTES = 3
 _QUOTE_LENGTH = 200
@@ -20,7 +20,6 @@ _SUBSTANCE = 3  # keywords
 _LEAD_IN = re.compile(
     r"^(?:(?:ok(?:ay)?|so|well|um+|uh+|oh|and|yeah|anyway|hey)[\s,]+)+", re.IGNORECASE
 )
-_PLACEHOLDER = re.compile(r"\[[^\]]*\]")
 _WORD = re.compile(r"[^\W\d_]{3,20}")
 _CHATTER = frozenset(
     """
@@ -115,5 +114,5 @@ def _has_substance(text: str) -> bool:
 
 
 def _keywords(text: str) -> list[str]:
-    words = _WORD.findall(_PLACEHOLDER.sub(" ", text))
+    words = _WORD.findall(PLACEHOLDER.sub(" ", text))
     return [w for w in words if w.lower() not in STOPWORDS and w.lower() not in _CHATTER]

@@ -1,4 +1,4 @@
-"""The durable queue of records that a reasoner has yet to read."""
+"""The durable queue of records that the gate or a reasoner has yet to read."""
 
 import json
 from collections.abc import Iterable
@@ -16,6 +16,7 @@ _NUMBERS = "SELECT n FROM records WHERE id IN (SELECT value FROM json_each(?))"
 
 
 class Stage(StrEnum):
+    GATE = "gate"
     LOCAL = "local"
     LLM = "llm"
 

@@ -23,6 +23,7 @@ from lapel.store.rows import COLUMNS, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
 from lapel.store.vectors import VECTOR_MODEL, Vectors
+from lapel.store.wording import numbers_with
 from lapel.store.words import Words
 
 Clock = Callable[[], datetime]
@@ -162,18 +163,20 @@ class Store:
         """The records that name any of these as a source."""
         return self.where(f"n IN (SELECT n FROM sources WHERE source {_LISTED})", json.dumps(ids))
 
-    def containing(self, pattern: re.Pattern[str]) -> list[Record]:
-        """The records with a match in their text, fields, speaker or history. Reads them all."""
-        sql = (
-            "SELECT n, concat_ws(char(10), text, fields, speaker, "
-            "(SELECT group_concat(text_before, char(10)) FROM history WHERE n = records.n)) "
-            "FROM records WHERE n > ? ORDER BY n LIMIT 1000"
-        )
-        matching, last = list[int](), 0
-        while rows := self.database.rows(sql, last):
-            matching.extend(n for n, text in rows if pattern.search(text))
-            last = rows[-1][0]
-        return list(self.numbered(matching).values())
+    def note_echoes(self, id: str, spans: Iterable[Source]) -> None:
+        rows = ((id, span.id, span.start, span.end) for span in spans)
+        self.database.run_many("INSERT OR IGNORE INTO echoes VALUES (?, ?, ?, ?)", rows)
+
+    def echoes(self, id: str) -> list[Source]:
+        """The spans of private turns that repeat this record."""
+        sql = "SELECT turn, span_start, span_end FROM echoes WHERE id = ?"
+        return [Source(*row) for row in self.database.rows(sql, id)]
+
+    def containing(
+        self, pattern: re.Pattern[str], id: str | None = None, *, refs: bool = False
+    ) -> list[Record]:
+        """The records, or the one with `id`, whose words or earlier words hold a match."""
+        return list(self.numbered(numbers_with(self.database, pattern, id, refs=refs)).values())
 
     def is_erased(self, id: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM tombstones WHERE id = ?", id))

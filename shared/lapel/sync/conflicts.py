@@ -1,20 +1,14 @@
 """Settling two changes to one record that were made in ignorance of each other."""
 
-import re
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
-from difflib import SequenceMatcher
 from enum import Enum, auto
-from itertools import accumulate
 from typing import Any
 
 from lapel.records import Author, Record
 from lapel.redaction import BLANK
 from lapel.sync.messages import Put
-from lapel.text import Edit, apply_edits
-
-_PLACEHOLDER = r"\[(?:forgotten|me|vault: [^\[\]]{1,40})\]"
-_TOKEN = re.compile(rf"{_PLACEHOLDER}|\w+\s*|.", re.DOTALL)
+from lapel.text import PLACEHOLDER, Edit, apply_edits, edits_between
 
 
 class Outcome(Enum):
@@ -59,21 +53,10 @@ def intersection(held: Record, arrived: Record) -> Record:
     )
 
 
-def edits_between(old: str, new: str) -> list[Edit]:
-    """Edits of whole words that turn one text into the other."""
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    starts = [0, *accumulate(map(len, before))]
-    return [
-        Edit(starts[start], starts[end], "".join(after[first:last]))
-        for tag, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes()
-        if tag != "equal"
-    ]
-
-
 def _common_words(ours: str, theirs: str) -> str:
     def mask(edit: Edit) -> str:
         both = ours[edit.start : edit.end] + edit.replacement
         space = " " if ours[: edit.end].endswith(" ") or both.endswith(" ") else ""
-        return " ".join(dict.fromkeys(re.findall(_PLACEHOLDER, both)) or [BLANK]) + space
+        return " ".join(dict.fromkeys(PLACEHOLDER.findall(both)) or [BLANK]) + space
 
     return apply_edits(ours, (replace(e, replacement=mask(e)) for e in edits_between(ours, theirs)))

@@ -4,11 +4,11 @@ from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
-from lapel.sync.conflicts import edits_between
+from lapel.store.jobs import Stage
 from lapel.sync.messages import Erase, Put, Reply, Withdraw
 from lapel.sync.outbox import FROM_CLOUD, Outbox
 from lapel.sync.sharing import Sharer, cause_of, record_of, usable_vector
-from lapel.text import Edit
+from lapel.text import edits_between
 
 _WITHDRAWN = Cause(Operation.UPDATE, "it was made private before a restore", Author.USER)
 
@@ -68,6 +68,8 @@ class Inbox:
             self._follow(held, new)
         vector = usable_vector(self._store, put, vector_model)
         self._store.put(new, cause_of(held, new, "elsewhere"), vector=vector, origin=FROM_CLOUD)
+        if held and held.text != new.text and new.author is Author.USER:
+            self._store.jobs.add([new.id], Stage.GATE)  # the cloud knows no names and no vault
         self._outbox.arrived(put)
         return True
 
@@ -82,8 +84,8 @@ class Inbox:
         """Drop what rested on a turn's changed words, and have the turn read again."""
         if held.sources or held.text == new.text:
             return
-        redacted = new.redactions > held.redactions
-        whole = [Edit(0, len(held.text), new.text)]
-        edits = edits_between(held.text, new.text) if redacted else whole
-        self._redactor.follow_edits(held.id, edits, keep_edited=True)
-        self._store.jobs.add([held.id])
+        if new.redactions > held.redactions:
+            edits = edits_between(held.text, new.text)
+            self._redactor.follow_edits(held.id, edits, keep_edited=True)
+        else:
+            self._redactor.follow_rewording(held, new.text)

@@ -24,7 +24,7 @@ _WORTH_SENDING = (
 # Filing a turn may yet show it to be private. One whose filing fails is not held for ever.
 _BEING_FILED = (
     "EXISTS (SELECT 1 FROM records JOIN jobs USING (n) "
-    f"WHERE id = changes.id AND stage = '{Stage.LOCAL}' AND attempts = 0)"
+    f"WHERE id = changes.id AND stage != '{Stage.LLM}' AND attempts = 0)"
 )
 _STEPS = "FROM history JOIN records USING (n) WHERE id = ?"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lapel.graph import names_of
+from lapel.graph import names_for
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import EventType, Fact, Kind
 from lapel.recall.answers.questions import Question, content
@@ -109,7 +109,7 @@ def _beside(store: Store, turn: Record, nearest: str, side: str) -> Record | Non
 
 def _aliases(store: Store, run: Sequence[Sentence]) -> frozenset[str]:
     facts = (fact.fields for sentence in run for fact in sentence.facts)
-    return frozenset(name for f in facts if isinstance(f, Fact) for name in names_of(store, f))
+    return frozenset(name for f in facts if isinstance(f, Fact) for name in names_for(store, f.subject))
 
 
 def _resolved(sentence: Sentence) -> Sentence:

@@ -43,6 +43,21 @@ CREATE TABLE sources (
 ) WITHOUT ROWID;
 CREATE INDEX sources_by_source ON sources (source);
 
+-- Private turns that repeat a record which syncs. They are no sources of it, yet forgetting it has
+-- to reach them. A turn whose text changes is read again, which finds its echoes anew.
+CREATE TABLE echoes (
+    id TEXT NOT NULL REFERENCES records (id) ON DELETE CASCADE,
+    turn TEXT NOT NULL REFERENCES records (id) ON DELETE CASCADE,
+    span_start INTEGER NOT NULL,
+    span_end INTEGER NOT NULL,
+    PRIMARY KEY (id, turn, span_start)
+) WITHOUT ROWID;
+CREATE INDEX echoes_by_turn ON echoes (turn);
+CREATE TRIGGER echoes_follow_their_text AFTER UPDATE OF text ON records WHEN new.text != old.text
+BEGIN
+    DELETE FROM echoes WHERE turn = old.id;
+END;
+
 CREATE TABLE history (
     n INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
     step INTEGER NOT NULL,
@@ -66,7 +81,7 @@ CREATE TABLE changes (
     origin TEXT  -- the replica that it came from, or NULL if it was made here
 );
 
--- Records that a reasoner has yet to read.
+-- Records that the gate or a reasoner has yet to read.
 CREATE TABLE jobs (
     stage TEXT NOT NULL,
     n INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
