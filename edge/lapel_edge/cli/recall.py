@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from lapel_edge.cli.options import AsJson, Id, open_memory
-from lapel_edge.cli.output import plain, print_json, say, show_answer, show_records
+from lapel_edge.cli.options import TIME_HELP, AsJson, Id, open_memory, parse_time
+from lapel_edge.cli.output import list_records, plain, print_json, say, show_answer, show_records
 
 app = typer.Typer()
 
@@ -18,11 +18,35 @@ def search(
     query: Annotated[str, typer.Argument(help="Any text.")],
     k: Annotated[int, typer.Option("-k", help="How many hits.")] = 10,
     kind: Annotated[list[str] | None, typer.Option(help=f"Only {_KINDS}.")] = None,
+    method: Annotated[str, typer.Option(help="fused, embedding, bm25 or string.")] = "fused",
+    speaker: Annotated[str | None, typer.Option(help="Only what this speaker said.")] = None,
+    since: Annotated[str | None, typer.Option(help=TIME_HELP)] = None,
+    until: Annotated[str | None, typer.Option(help="Like --since, and exclusive.")] = None,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Rerank, and follow longer chains of facts.")
+    ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each score's parts.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find memories by their words and their meaning."""
     with open_memory() as memory:
-        show_records(memory.search(query, k, kind), as_json, "Nothing was found.")
+        hits = memory.search(
+            query,
+            k,
+            kind,
+            thorough=thorough,
+            method=method,
+            speaker=speaker,
+            since=parse_time(since, memory),
+            until=parse_time(until, memory),
+        )
+    if as_json or not (explain and hits):
+        show_records(hits, as_json, "Nothing was found.")
+        return
+    for hit in hits:
+        list_records([hit])
+        parts = ", ".join(f"{reason.signal} {reason.points:+.2f}" for reason in hit.why)
+        say(plain(f"  score {hit.score:.2f}: {parts}", "dim"))
 
 
 @app.command()

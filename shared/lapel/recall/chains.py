@@ -18,9 +18,9 @@ _BRANCHES = 2
 _CLOSE_START = 0.15
 _LEAST_START = 0.12
 _LEAST_SHARE = 0.3
-_LEAST_STRENGTH = 0.45
-_HOP = 0.02
-_DOUBT = 0.4
+_LEAST_STRENGTH = 0.38
+_FLOOR_RANK = 3
+_LIFT = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,13 @@ class _End:
 
 
 def follow(view: View, query: Query, places: list[Place], hops: int, width: int) -> list[Place]:
-    """Lifts each link to just under the one before it, following `width` chains at a time."""
+    """Follows `width` chains at a time, and lifts each link part of the way to the one before.
+
+    So a link passes the places that are beside the point, but not those that answer directly.
+    """
+    if not places:
+        return places
+    floor = places[min(_FLOOR_RANK, len(places) - 1)].score
     by_number = {place.n: place for place in places}
     asked = frozenset(keywords(query.text))
     ends = [
@@ -43,12 +49,12 @@ def follow(view: View, query: Query, places: list[Place], hops: int, width: int)
         and place.why.get(Signal.KEYWORDS, 0.0) >= _LEAST_START
     ]
     for _ in range(hops):
-        ends = [longer for end in ends for longer in _extend(view, end, by_number)]
+        ends = [longer for end in ends for longer in _extend(view, end, by_number, floor)]
         ends = sorted(ends, key=lambda end: -end.place.score)[:width]
     return in_order(by_number.values())
 
 
-def _extend(view: View, end: _End, places: dict[int, Place]) -> list[_End]:
+def _extend(view: View, end: _End, places: dict[int, Place], floor: float) -> list[_End]:
     text = end.place.record.text
     new = [word for word in keywords(text) if word not in end.used]
     if len(text) > _LONGEST or not 0 < len(new) <= _MOST_NEW_WORDS or end.place.record.outdated:
@@ -61,7 +67,8 @@ def _extend(view: View, end: _End, places: dict[int, Place]) -> list[_End]:
     places |= {p.n: p for p in placed(view, Ranking(np.zeros(0, np.int64)), unplaced)}
     longer = []
     for link in (places[n] for n in chosen if n in places):
-        link.raise_to(end.place.score - _HOP - _DOUBT * (1 - links[link.n]), Signal.CHAIN)
+        lead = max(end.place.score - floor, 0.0)
+        link.raise_to(end.place.score - lead * (1 - _LIFT * links[link.n]), Signal.CHAIN)
         longer.append(_End(link, end.used.union(new), end.visited | {link.n}))
     return longer
 

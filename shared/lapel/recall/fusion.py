@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lapel.gate.names import whole_words
 from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import Kind
 from lapel.recall.catalogue import Catalogue, Mask, Scores, best
@@ -44,6 +43,8 @@ _SCORE_NEARBY = {-2: 0.0, -1: 0.0, 1: 0.2, 2: 0.15}
 _MONOLOGUE = 0.2
 _DAY = 86_400e6
 _TOLD_AFTER, _TOLD_BEFORE = 7 * _DAY, 3 * _DAY
+_BEFORE_NAME = re.compile(r"\b(?:with|to|for|from|about|and|is|met) $")
+_AFTER_NAME = re.compile(r"['’]s| [^\W\d]|[\u3040-\ud7af]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +86,11 @@ def fuse(view: View, query: Query, k: int) -> Ranking:
     return Ranking(numbers, parts)
 
 
+def breadth(view: View, k: int) -> int:
+    """How many records to take by their signs. A larger store has more that pass for near."""
+    return _BY_MEANING + 3 * k + int(len(view.catalogue) ** 0.5 / 3)
+
+
 def date_weight(query: Query) -> float:
     return _DATE * (1 + query.only_time)
 
@@ -95,7 +101,7 @@ def _candidates(
     """Their cosines; and those of them in which someone talks about a speaker who is named."""
     focus = [(mask, _IN_FOCUS + k) for mask in _in_focus(view, query)]
     vector = view.embedder.embed(query.voiced)
-    near = view.catalogue.nearest(vector, [(view.allowed, _BY_MEANING + 3 * k), *focus])
+    near = view.catalogue.nearest(vector, [(view.allowed, breadth(view, k)), *focus])
     matching = keywords.best([(view.allowed, _BY_KEYWORDS + 2 * k), *focus])
     related = view.among([*entities.facts, *entities.triples])
     about = _about_speakers(view, query, keywords, near)
@@ -120,20 +126,23 @@ def _in_focus(view: View, query: Query) -> list[Mask]:
 
 
 def _about_speakers(view: View, query: Query, keywords: Keywords, near: Numbers) -> Numbers:
-    """ "Ana moved" and "lunch with Ana" are about her. "Thanks, Ana!" is only said to her."""
     if not query.names:
         return near[:0]
     holders = view.among(view.store.words.holders(query.names, len(view.allowed), 2000))
     speakers = view.catalogue.traits["speaker"][holders]
     holders = holders[~np.isin(speakers, [name_code(each) for each in query.speakers])]
     holders = best(holders, keywords.share(holders) + np.isin(holders, near), _IN_FOCUS)
-    name = whole_words("|".join(map(re.escape, query.names)))
-    pattern = re.compile(
-        rf"{name}(?:['’]s| [^\W\d]|[\u3040-\ud7af])|\b(?:with|to|for|from|about|and|is|met) {name}",
-        re.IGNORECASE,
-    )
     texts = view.store.texts(holders.tolist())
-    return view.among([n for n, text in texts.items() if pattern.search(text)])
+    return view.among([n for n, text in texts.items() if _talks_about(text, query.names)])
+
+
+def _talks_about(text: str, names: tuple[str, ...]) -> bool:
+    """A name as in "Ana moved" or "lunch with Ana". "Thanks, Ana!" is only said to her."""
+    for name in names:
+        before, *after = text.casefold().split(name.casefold())
+        if after and (_BEFORE_NAME.search(before[-8:]) or any(map(_AFTER_NAME.match, after))):
+            return True
+    return False
 
 
 def _widened(

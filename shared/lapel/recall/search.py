@@ -8,17 +8,17 @@ from lapel.gate.names import wearer_names
 from lapel.models.embedder import Embedder, load_embedder
 from lapel.recall import chains, places, second_look
 from lapel.recall.catalogue import Cataloguer
-from lapel.recall.fusion import fuse
+from lapel.recall.fusion import breadth, fuse
 from lapel.recall.query import Query, keywords
 from lapel.recall.ranking import Ranking, Signal, ranked_by
+from lapel.recall.related import with_related
 from lapel.recall.view import View
 from lapel.records import Hit
 from lapel.store import Selection, Store
 from lapel.store.words import terms
 
 _SPARE = 5  # places beyond those asked for, since later steps change the order
-_LOOKED_AT_TWICE = 30
-_NEAREST = 300
+_LOOKED_AT_TWICE = 20
 
 
 class Method(StrEnum):
@@ -64,11 +64,13 @@ class Searcher:
             return []
         query = Query.read(text, now, view.catalogue.speakers.values(), wearer_names(self._store))
         ranking = _RANKERS[method](view, query, k)
+        if thorough and method is Method.FUSED:
+            ranking = with_related(view, ranking)
         found = places.fill(view, query, ranking, max(k + _SPARE, _LOOKED_AT_TWICE * thorough))
         if method is Method.FUSED:
             found = second_look.for_dates(query, found)
         if thorough:
-            found = second_look.rerank(view, query, found, _LOOKED_AT_TWICE)
+            found = second_look.rerank(query, found, _LOOKED_AT_TWICE)
         if method is Method.FUSED:
             found = chains.follow(view, query, found, *((4, 3) if thorough else (2, 1)))
         found = places.mark_outdated(view, query, found, succeed=method is Method.FUSED)
@@ -80,10 +82,15 @@ class Searcher:
         return View(self._store, embedder, catalogue, selection, catalogue.allowed(selection))
 
 
-def _by_embedding(view: View, query: Query, k: int) -> Ranking:
-    vector = view.embedder.embed(query.text)
-    numbers = view.catalogue.nearest(vector, [(view.allowed, _NEAREST + 4 * k)])
+def nearest(view: View, text: str, k: int) -> Ranking:
+    """The candidates by meaning, as many as a fused search takes."""
+    vector = view.embedder.embed(text)
+    numbers = view.catalogue.nearest(vector, [(view.allowed, breadth(view, k))])
     return Ranking(numbers, {Signal.MEANING: view.similarity(vector, numbers)})
+
+
+def _by_embedding(view: View, query: Query, k: int) -> Ranking:
+    return nearest(view, query.text, k)
 
 
 def _by_bm25(view: View, query: Query, k: int) -> Ranking:

@@ -7,11 +7,10 @@ from lapel.recall.fusion import date_weight
 from lapel.recall.places import Place, in_order
 from lapel.recall.query import Query
 from lapel.recall.ranking import Signal
-from lapel.recall.view import View
 from lapel.records import Record
 
 _READ_FOR_DATES = 1000  # characters
-_RERANKER = 0.015
+_RERANKER = 0.02
 _LOWEST_LOGIT = -11.5
 
 
@@ -29,7 +28,7 @@ def for_dates(query: Query, places: list[Place]) -> list[Place]:
     return in_order(places)
 
 
-def rerank(view: View, query: Query, places: list[Place], count: int) -> list[Place]:
+def rerank(query: Query, places: list[Place], count: int) -> list[Place]:
     """It adds to the scores and never takes away, so the places that it skips stay behind."""
     reranker = load_reranker()
     for place in places[:count]:

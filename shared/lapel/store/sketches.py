@@ -52,7 +52,7 @@ def signs(vector: Vector) -> bytes:
     return np.packbits(vector > 0).tobytes().ljust(-(-len(vector) // 64) * 8, b"\0")
 
 
-def _traits(record: Record) -> bytes:
+def traits_of(record: Record) -> bytes:
     return _PACKED.pack(
         micros(record.at),
         *map(name_code, (record.conversation, record.speaker, record.scope)),
@@ -82,7 +82,7 @@ class Sketches:
         self._database.run(
             "INSERT OR REPLACE INTO sketches (n, traits, signs) "
             "VALUES (?1, ?2, (SELECT signs FROM sketches WHERE n = ?1))",
-            *(n, _traits(record)),
+            *(n, traits_of(record)),
         )
 
     def sign(self, n: int, vector: Vector | None) -> None:
