@@ -11,7 +11,7 @@ from lapel.gate.prompts import may_reach_a_prompt
 from lapel.inputs import UNKNOWN
 from lapel.models.embedder import Embedder
 from lapel.recall import context
-from lapel.recall.answers import screening, secrets
+from lapel.recall.answers import screening, secrets, subjects
 from lapel.recall.answers.evidence import passages
 from lapel.recall.answers.local import answer_locally
 from lapel.recall.answers.outcome import Exchange, Outcome, unknown
@@ -80,8 +80,7 @@ class Answerer:
     ) -> Outcome:
         # The wearer's own name means the same as "I".
         text = voiced(mask_names(text, wearer_names(self._store)), UNKNOWN, UNKNOWN).text
-        hits = self._search(text, _HITS, now=now)
-        question = parse(text, {hit.speaker for hit in hits})
+        question, hits = self._look_up(text, now)
         if secrets.asks_for_one(question) and (
             entry := secrets.secret_answer(self._store, question, hits)
         ):
@@ -99,7 +98,17 @@ class Answerer:
             _log.warning("%s. Answering without it.", error)
             return local or self._without_llm(question, hits, now)
 
+    def _look_up(self, text: str, now: datetime) -> tuple[Question, list[Hit]]:
+        hits = self._search(text, _HITS, now=now)
+        return parse(text, {hit.speaker for hit in hits}), hits
+
     def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:
+        outcome = self._read_or_quote(question, hits, now)
+        if not outcome.answer.found and (named := subjects.by_name(self._store, question)):
+            return self._answer(named, None, now)
+        return outcome
+
+    def _read_or_quote(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:
         found = passages(self._store, question, hits)
         english = is_english(question.text, self._settings.language)
         failed, clock = self._reader_failed, self._store.clock()

@@ -109,7 +109,9 @@ def _beside(store: Store, turn: Record, nearest: str, side: str) -> Record | Non
 
 def _aliases(store: Store, run: Sequence[Sentence]) -> frozenset[str]:
     facts = (fact.fields for sentence in run for fact in sentence.facts)
-    return frozenset(name for f in facts if isinstance(f, Fact) for name in names_for(store, f.subject))
+    return frozenset(
+        name for f in facts if isinstance(f, Fact) for name in names_for(store, f.subject)
+    )
 
 
 def _resolved(sentence: Sentence) -> Sentence:

@@ -14,7 +14,7 @@ from lapel.records import Answer, Hit, Record
 from lapel.store import Selection, Store
 from lapel.store.mentions import Part
 
-_CLOSE = 2.5  # how far an item's score may fall short of the best
+_CLOSE = 3.5  # how far an item's score may fall short of the best
 _MOST = 12
 _LATEST = 200
 _COEXISTING = ("allergy", "condition", "medication", "speaks", "pet", "diet")

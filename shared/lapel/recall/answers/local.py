@@ -84,9 +84,15 @@ def _time(store: Store, question: Question, candidates: Sequence[Candidate]) -> 
 
 def _about(question: Question, candidates: Sequence[Candidate]) -> Outcome:
     """Nothing in particular is asked, so the best few sentences are the answer."""
+    named = {*question.people, *question.names}
+    if not (named or question.terms):
+        return unknown()
+    theirs_first = sorted(
+        candidates, key=lambda c: not named & {f.subject for f in c.sentence.facts}
+    )
     quotes = {
         quoted(each.sentence): cite(each.passage, each.sentence)
-        for each in sorted(candidates, key=lambda each: not each.sentence.facts)
+        for each in theirs_first
         if not each.sentence.outdated and not subjects.unsupported(question, each.passage)
     }
     if not quotes:

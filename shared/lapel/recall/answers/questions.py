@@ -30,6 +30,7 @@ _AUXILIARY = r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|wou
 _PERIOD = r"(?:year|month|week|day|date|time)"
 _FORMS = [
     (Form.ABOUT, r"^(?:about\b|what do (?:i|you|we) (?:know|remember) (?:about|of)\b)"),
+    (Form.ABOUT, r"^what (?:did|has) \w+ (?:say|said|tell me|told me)\W*$"),
     (Form.STEPS, r"^how (?:(?:do|can|should|would) (?:i|you|we|one)|to)\b(?! feel| know| like)"),
     (Form.STEPS, r"\b(?:steps|recipe|instructions|procedure) (?:for|to)\b"),
     (Form.TIME, rf"^(?:since |until |by |around )?when\b(?: {_AUXILIARY}\b|['’]s|[^,]*$)"),

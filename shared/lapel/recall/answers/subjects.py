@@ -8,11 +8,14 @@ from lapel.reasoning.local.labels import PERSONAL
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.questions import Form, Question, content, thing_in
-from lapel.recall.answers.voice import SECOND_PERSON, vocative
+from lapel.recall.answers.voice import FIRST_PERSON, SECOND_PERSON, vocative
 from lapel.recall.standing import Sentence
+from lapel.store import Store
+from lapel.store.mentions import Part, entity_key
 
 LIKING = content("like love enjoy fond prefer fan")
 
+_TIES = ("partner", "relative", "contact", "pet")
 _ONESELF = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
 _VAGUE = terms("name new old current next last first best kind usual own")
 _ASKED_BY = {
@@ -40,6 +43,23 @@ _ASKED_BY = {
     "works_at": "job employer company",
 }
 """The words by which a question may mean a fact's predicate."""
+
+
+def by_name(store: Store, question: Question) -> str | None:
+    """The question with "Priya" for "my wife", if it asks for more than who that is."""
+    role = re.search(r"\b(?:my|our) (\w+)", question.text, re.IGNORECASE)
+    if role is None or not question.terms - terms(role[1]):
+        return None
+    numbers = [n for tie in _TIES for n in store.mentions.of(ME, Part.SUBJECT, tie)]
+    facts = [fact for fact in store.numbered(numbers).values() if not (fact.outdated or fact.ended)]
+    names = {fact.object for fact in facts if terms(fact.aspect) == terms(role[1]) and fact.object}
+    names = names or {
+        name.title()
+        for name in store.mentions.beside(entity_key(role[1]), Part.ALIAS, Part.SUBJECT)
+    }
+    if len(names) != 1 or FIRST_PERSON.search(name := names.pop()):
+        return None
+    return question.text.replace(role[0], name)
 
 
 def names_its_subject(question: Question, passage: Passage) -> bool:
@@ -82,6 +102,10 @@ def is_theirs(question: Question, passage: Passage, sentence: Sentence) -> bool:
 def of_another_thing(question: Question, passage: Passage, sentence: Sentence) -> bool:
     """Models take "my dentist" for "my doctor" and one door for another, so code checks."""
     wanted = content(question.thing) - _VAGUE
+    if question.thing.lower().startswith("my "):
+        for owner, owned in re.findall(r"(\w+)['’]s (\w+)", sentence.text):
+            if wanted & terms(owned) and content(owner) - content(question.text):
+                return True
     if not question.is_short or wanted <= said_in(passage):
         return False
     theirs = content(thing_in(sentence.text))

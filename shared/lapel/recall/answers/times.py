@@ -25,7 +25,9 @@ _RECURS = re.compile(
     re.IGNORECASE,
 )
 _OVER = re.compile(r"\b(?:was|were|had|did|went|got|took|met|saw|made|\w{2,}[^e]ed)\b", re.I)
-_AHEAD = re.compile(r"\b(?:will|going to|gonna|promised?|plan\w*|due|is|are)\b|['’]ll\b", re.I)
+_AHEAD = re.compile(
+    r"\b(?:will|going to|gonna|promised?|plan\w*|due|is|are|moved to)\b|['’]ll\b", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ def when(question: Question, passage: Passage, focus: Sentence) -> Time | None:
 def _mention(question: Question, sentence: Sentence, said: date) -> DateMention | None:
     """Of several dates, the one that stands nearest to the words of the question."""
     text = sentence.text
-    past = _OVER.search(text) and (question.past_tense or not _AHEAD.search(text))
+    past = question.past_tense and not (_AHEAD.search(text) and not _OVER.search(text))
     promised = any(each.event_type is EventType.COMMITMENT for each in sentence.derived)
     mentions = find_dates(text, said, Prefer.PAST if past and not promised else Prefer.FUTURE)
     # A fact spells out its dates in brackets, after the words that were said.

@@ -16,7 +16,7 @@ from lapel.recall.answers.wording import NEGATION
 from lapel.recall.standing import Sentence
 
 # Scores are in the reranker's logits.
-_RERANKED = 20
+_RERANKED = 16
 _READ = 8
 _READ_LENGTH = 1000  # characters; the reader's time goes by these
 _READER_WEIGHT = 0.4
@@ -28,8 +28,8 @@ _OUT_OF_ITS_TIME = 8.0
 _OUTDATED = 1.0
 _OPPOSITE = 3.0
 _RELEVANT = -5.0
-_RELEVANT_IN_OTHER_WORDS = 0.0
-_SOMEONE_ELSES_LEAD = 1.5
+_RELEVANT_IN_OTHER_WORDS = -1.5
+_SOMEONE_ELSES_LEAD = 0.5
 _TOLD_WITHIN = timedelta(days=10)
 _TEMPERATURE = 1.5
 
@@ -59,7 +59,7 @@ class Candidate:
 def ranked(
     question: Question, passages: Sequence[Passage], reranker: Reranker, now: datetime
 ) -> list[Candidate]:
-    """Best first. There are none if what fits the question best is about someone else."""
+    """Best first. If what fits best is about someone else, only an outright statement is left."""
     theirs, others = list[Candidate](), list[Candidate]()
     named = [each for each in passages if subjects.names_its_subject(question, each)]
     for passage in named[:_RERANKED]:
@@ -74,7 +74,10 @@ def ranked(
         elif not subjects.of_another_thing(question, passage, focus):
             theirs.append(replace(candidate, score=candidate.score + _fit(question, focus)))
     lead = _best_relevance(others) - _best_relevance(theirs)
-    return [] if lead > _SOMEONE_ELSES_LEAD else _sorted(theirs)
+    if lead > _SOMEONE_ELSES_LEAD:
+        # Two people may both have an allergy, and one of them word it better.
+        theirs = [each for each in theirs if _states_it(question, each.sentence)]
+    return _sorted(theirs)
 
 
 def read(question: Question, candidates: Sequence[Candidate], reader: Reader) -> list[Candidate]:
@@ -97,12 +100,18 @@ def read(question: Question, candidates: Sequence[Candidate], reader: Reader) ->
 def is_relevant(question: Question, candidate: Candidate) -> bool:
     """Either the passage has the question's words, or the reranker vouches for it."""
     if not subjects.unsupported(question, candidate.passage):
-        return bool(question.terms - content(question.category)) or candidate.relevance > _RELEVANT
+        matched = question.terms & subjects.said_in(candidate.passage)
+        return bool(matched) or question.form is Form.ABOUT or candidate.relevance > _RELEVANT
     return candidate.relevance > (_RELEVANT_IN_OTHER_WORDS if question.is_short else _RELEVANT)
 
 
 def shared(question: Question, text: str) -> float:
     return len(question.terms & content(text)) / max(1, len(question.terms))
+
+
+def _states_it(question: Question, sentence: Sentence) -> bool:
+    wanted = (question.terms - content(question.category)) or question.terms
+    return bool(sentence.derived and wanted) and wanted <= subjects.stated_in(sentence)
 
 
 def _sorted(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -24,6 +24,7 @@ _CLAUSE_BREAK = re.compile(
     r"(?:[;:]| [-–—]|,(?= (?:and|but|so|I|it|we|which)\b)| (?=(?:and|but|so) (?:I|it|we|my)\b)) *"
     r"(?!(?:\w+ )?(?:only|unless|except|if|not|never)\b)(?=\w)"
 )
+_REST_OF_NAME = re.compile(r"(?: (?!I\b)[A-Z0-9]\w*)+")
 _MORE_ITEMS = re.compile(
     r"(?:, [\w'’-]+(?: [\w'’-]+)?)*,? (?:and|or) [\w'’-]+(?: [\w'’-]+)?(?=[.,!]|$)"
 )
@@ -32,6 +33,8 @@ _MORE_ITEMS = re.compile(
 def short_answer(question: Question, sentence: Sentence, start: int, end: int) -> str:
     """The words `start:end`, or their whole clause if they would mislead without it."""
     text = sentence.text
+    if rest := _REST_OF_NAME.match(text, end):
+        end = rest.end()
     if more := _MORE_ITEMS.match(text, end):
         end = more.end() if not FIRST_PERSON.search(more[0]) else end
     words, clause = text[start:end], _clause(text, start, end)
