@@ -83,7 +83,7 @@ class _Streets:
         # The run has taken in the name if that is an ordinal, a letter or an abbreviation.
         named = not last.numeric and (len(last.characters) > 1 or tokens[last.first].gap == " ")
         if named and tokens[last.first].word in streets.STREETS and len(run.groups) > 2:
-            return run.stop
+            return None if measures.NUMBERED.before(tokens, run.first) else run.stop
         for index in range(run.stop, min(run.stop + _LONGEST_NAME, self._reading.size)):
             if tokens[index].after_stop and not _is_abbreviation(self._reading, index - 1):
                 return None
@@ -105,11 +105,26 @@ class _Streets:
         before = tokens[run.first - 1].word
         if measures.NUMBERED.before(tokens, run.first) and before not in streets.FLATS:
             return False
+        if self._is_counting(run, index):
+            return False
         if all(not token.text.islower() for token in tokens[run.stop : index + 1]):
             return True
         if word in streets.STREETS:
             return not (run.spoken and run.characters == "1")
         return before in ("at", "number") and run.digits > 1
+
+    def _is_counting(self, run: Run, kind: int) -> bool:
+        """The street describes the things counted: "2 Abbey Road posters", "a 4 Wheel Drive"."""
+        tokens = self._tokens
+        before = tokens[run.first - 1].word
+        if before in ("a", "an", "top") and not tokens[run.first].after_pause:
+            return True
+        half_named = tokens[run.stop].text.islower() and tokens[kind].text.istitle()
+        if half_named and lookalikes.is_plural(tokens, run.stop):
+            # "2 stops past King Street"
+            return True
+        plural = lookalikes.is_plural(tokens, kind + 1) and tokens[kind + 1].text.islower()
+        return plural and before not in ("at", "is", "'s")
 
     def _kind_then_name(self, run: Run) -> int | None:
         """12 rue de la Paix"""
@@ -177,6 +192,10 @@ class _Streets:
         tokens = self._tokens
         if lookalikes.is_measure(self._reading, run):
             return None
+        if self._is_cued(run.first) and (flat := self._flat_after(run)):
+            return run.first, flat
+        if lookalikes.is_plural(tokens, run.stop) and tokens[run.first - 1].word == "address":
+            return None
         if self._is_announced(run.first):
             stop = self._name_from(run.stop)
             return (run.first, stop) if stop > run.stop else None
@@ -191,6 +210,18 @@ class _Streets:
             with_postal_code = run.sizes[1:] == (5,) and tokens[run.stop].text.istitle()
             if with_postal_code or (first > 0 and self._is_announced(first)):
                 return first, run.stop
+        return None
+
+    def _flat_after(self, run: Run) -> int | None:
+        """Where "apartment 5" starts. What lies before it is a street, however it was heard."""
+        if not self._reading.heard or self._tokens[run.first - 1].word not in ("at", "to", "is"):
+            return None
+        for index in range(run.stop + 1, min(run.stop + _CUE_REACH, self._reading.size)):
+            if self._tokens[index].after_stop:
+                break
+            flat = self._tokens[index].word in ("apartment", "flat", "unit", "suite")
+            if flat and index + 1 in self._reading.numerals:
+                return index
         return None
 
     def _is_announced(self, first: int) -> bool:

@@ -19,17 +19,21 @@ _FAR = 40
 """How far a speaker may ramble between them."""
 _CUES_TRIED = 6
 _NAMED_WITHIN = 9
+_NEUTRAL = grammar.FUNCTION_WORDS - grammar.OBJECTS
 _SUBJECTS = (grammar.LEAD_INS, cues.LOCKED, cues.TERSE, cues.NAMES)
 _INTRODUCING = (grammar.LEAD_INS, grammar.CORRECTIONS, cues.ENTERING, cues.TAKING, cues.NAMES)
 
 
 def find_codes(
-    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None
+    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None, *, public: int
 ) -> Iterator[Finding]:
-    """`awaited` are the cues of earlier lines; `named_next` is a later "that's my PIN"."""
+    """`awaited` are the cues of earlier lines; `named_next` is a later "that's my PIN".
+
+    Up to `public` digits may answer a question for a number that is no secret.
+    """
     stops = [cue.stop for cue in reading.cues]
     for run in reading.runs:
-        if len(run.characters) < 2:
+        if len(run.characters) < 2 and not reading.runs_on:
             continue
         nearest, following = bisect_right(stops, run.first), bisect_right(stops, run.stop)
         before = reading.cues[max(nearest - _CUES_TRIED, 0) : nearest][::-1]
@@ -41,8 +45,11 @@ def find_codes(
             elsewhere = [*awaited] if run.first <= _FAR else []
             if named_next is not None and reading.size - run.stop <= _CLOSE:
                 elsewhere.insert(0, named_next)
-            label = _from_afar(reading, run, _within_earshot(run, before, after), elsewhere)
-        if label in (None, Label.NUMBER):
+            # The lines of a sign are not about one another.
+            nearby = _within_earshot(run, before, after)
+            nearby = [cue for cue in nearby if not (reading.seen and cue.implied)]
+            label = _from_afar(reading, run, nearby, elsewhere)
+        if label is Label.NUMBER or (label is None and run.digits > public):
             label = label_by_shape(reading, run) or label
         if label is not None:
             yield finding_for(reading, run, label)
@@ -116,6 +123,11 @@ def _is_linked(reading: Reading, cue: Cue, run: Run) -> bool:
     if any(token.after_stop for token in tokens[cue.stop : run.first + 1]):
         return False
     owned = tokens[cue.stop].word in grammar.PREPOSITIONS or tokens[cue.stop].word == "'s"
+    changed = tokens[run.first - 1].word in ("to", "from", "a", "en", "auf", "на")
+    changed = changed and grammar.CHANGING.within(tokens, cue.first - 5, run.first)
+    if changed and cue.implied:
+        # "Set the padlock to 1984", but not "set the alarm to 0645".
+        return len(between) == 1 and cue.label in (Label.LOCK_CODE, Label.SAFE_CODE)
     if cue.strength is Strength.TERSE:
         return _is_described(reading, cue, run) and stated and owned
     if stated:
@@ -126,23 +138,24 @@ def _is_linked(reading: Reading, cue: Cue, run: Run) -> bool:
         return tokens[run.stop].after_pause
     if cue.label is Label.PHONE_NUMBER or run.digits > 6:
         return not lookalikes.is_everyday(reading, run)
-    changed = tokens[run.first - 1].word in ("to", "from", "a", "en", "auf", "на")
-    return changed and grammar.CHANGING.within(tokens, cue.first - 5, run.first) and not cue.implied
+    return changed
 
 
 def _is_adjacent(reading: Reading, cue: Cue, run: Run, *, stated: bool) -> bool:
     """Nothing but "is" and fillers lies between the two. Is that enough?"""
     if cue.strength is Strength.NAMED and not cue.implied:
-        # "Code 404" is an error.
-        return stated or cue.label is not Label.CODE or run.digits > 3
+        # "Code 404" and "code P0420" are errors.
+        keyed = run.digits > 3 and (run.numeric or run.spoken)
+        return stated or cue.label is not Label.CODE or keyed
     if cue.implied:
         # "Gate 1204" and "building 4021" are places.
         place = reading.tokens[run.first - 1].word in cues.PLACES
         bare = reading.tokens[run.first].after_pause or (not place and is_distinctive(run))
         return (stated or bare) and _is_described(reading, cue, run)
-    if cue.label is Label.NUMBER and lookalikes.is_numbered(reading, run):
+    if cue.label is Label.NUMBER and lookalikes.is_everyday(reading, run):
         return False
-    if cues.KEYING.at(reading.tokens, cue.first):
+    acronym = cue.label is Label.PIN and reading.tokens[cue.first].text.isupper()
+    if cues.KEYING.at(reading.tokens, cue.first) or (acronym and not stated):
         return is_distinctive(run) and not lookalikes.is_everyday(reading, run)
     return (
         stated or cue.label not in CODES or measures.NUMBER_SIGNS.before(reading.tokens, cue.stop)
@@ -153,8 +166,18 @@ def _is_described(reading: Reading, cue: Cue, run: Run) -> bool:
     """Could this be a code of the thing, rather than its price, its age or the time it rings?"""
     if cue.label not in CODES:
         return not lookalikes.is_numbered(reading, run)
+    if lookalikes.is_dotted(reading, run) and not reading.heard:
+        return False
     if cue.label is Label.ALARM_CODE and lookalikes.could_be_a_time(run):
         return False
+    if cue.strength is Strength.TERSE and lookalikes.is_quantity(run):
+        # "The building is 1927" and "the lock was 3499 on Amazon"
+        tokens = reading.tokens
+        bought = (
+            tokens[run.first - 1].word == "was" and tokens[run.stop].word in grammar.PREPOSITIONS
+        )
+        if bought or lookalikes.is_year(run):
+            return False
     return not run.characters.endswith("00") and not lookalikes.is_dated(reading, run)
 
 
@@ -170,12 +193,17 @@ def _named_after(reading: Reading, run: Run, after: Sequence[Cue]) -> Label | No
     tokens = reading.tokens
     start = grammar.FILLERS.skip(tokens, run.stop)
     opens = cues.OPENING.within(tokens, start, start + 3)
-    if not (opens or grammar.NAMING.at(tokens, start)) or lookalikes.is_everyday(reading, run):
+    # "It's 832, the security code."
+    apposed = tokens[start].gap == ", " and tokens[start].word in grammar.DETERMINERS
+    named = opens or apposed or grammar.NAMING.at(tokens, start)
+    if not named or lookalikes.is_everyday(reading, run):
         return None
     for cue in sorted(after, key=lambda cue: -cue.strength):
         if cue.first - start > _NAMED_WITHIN or not fits(reading, run, cue):
             continue
         if any(token.word in grammar.CLAUSE_OPENERS for token in tokens[start : cue.first]):
+            continue
+        if apposed and not (cue.first - start <= 2 and tokens[cue.stop].after_pause):
             continue
         if cue.strength is Strength.NAMED or (opens and cue.label in CODES):
             equated = opens or tokens[start].word == "as"
@@ -194,15 +222,49 @@ def _from_afar(
     ):
         return None
     alone, distinctive = _stands_alone(reading, run), is_distinctive(run)
-    loose = distinctive and not grammar.COPULAS.before(reading.tokens, run.first)
+    loose = distinctive and not _has_its_own_subject(reading, run)
+    after = reading.tokens[run.stop]
+    priced = after.word in ("for", "from", "of") or "?" in after.gap
+    if priced and run.digits < 4 and lookalikes.is_quantity(run):
+        # "It's 325 for the tickets" and "how much is it, 250?"
+        return None
     for cue in sorted([*nearby, *elsewhere], key=lambda cue: -cue.strength):
         if cue.strength is Strength.NAMED:
             believed = alone or loose or (distinctive and len(run.groups) > 2)
         else:
-            believed = alone and (distinctive or cue.label is Label.CARD_SECURITY_CODE)
+            # Whisper fuses words: "the padlock coders 0318".
+            placed = (alone or (loose and reading.heard)) and not _is_incidental(reading, cue, run)
+            believed = placed and (distinctive or cue.label is Label.CARD_SECURITY_CODE)
         if believed and fits(reading, run, cue, afar=True):
             return cue.label
     return None
+
+
+def _has_its_own_subject(reading: Reading, run: Run) -> bool:
+    """Such as "the bus is the 1145", "on branch 4821" and "P0420"."""
+    tokens = reading.tokens
+    article = tokens[run.first - 1].word in ("the", "a")
+    if article or grammar.COPULAS.before(tokens, run.first) or _is_a_label(run):
+        return True
+    placed = run.first > 1 and tokens[run.first - 2].word in ("on", "in", "at")
+    return placed and lookalikes.is_quantity(run) and not reading.heard
+
+
+def _is_a_label(run: Run) -> bool:
+    """A letter and a few digits, as faults and models have."""
+    return not (run.numeric or run.spoken) and run.digits <= 4
+
+
+def _is_incidental(reading: Reading, cue: Cue, run: Run) -> bool:
+    """The lock has another part: "take the lift to 1204", "the garage wants 1240 for it"."""
+    tokens = reading.tokens
+    if not cue.implied or len(run.groups) > 1:
+        return False
+    if not _is_described(reading, cue, run):
+        return True
+    if tokens[run.first - 1].word == "to":
+        return not grammar.CHANGING.within(tokens, run.first - _CLOSE, run.first)
+    return tokens[run.stop].word == "for" and cues.REQUIRING.before(tokens, run.first)
 
 
 def _stands_alone(reading: Reading, run: Run) -> bool:
@@ -211,7 +273,7 @@ def _stands_alone(reading: Reading, run: Run) -> bool:
     stop = grammar.FILLERS.skip_back(tokens, run.first, 3)
     if any(token.after_pause for token in tokens[stop : run.first + 1]):
         return True
-    if verb := grammar.COPULAS.ending(tokens, stop):
+    if verb := grammar.COPULAS.ending(tokens, stop) or cues.REQUIRING.ending(tokens, stop):
         subject = grammar.FILLERS.skip_back(tokens, verb[0], 2)
         return (
             tokens[subject].after_pause
@@ -221,6 +283,6 @@ def _stands_alone(reading: Reading, run: Run) -> bool:
         )
     return (
         tokens[stop - 1].shape in (Shape.CHARACTER, Shape.MASK)
-        or tokens[stop - 1].word in grammar.FUNCTION_WORDS - grammar.OBJECTS
-        or any(each.before(tokens, stop) for each in _INTRODUCING)
+        or tokens[stop - 1].word in _NEUTRAL
+        or (any(each.before(tokens, stop) for each in _INTRODUCING) and not _is_a_label(run))
     )

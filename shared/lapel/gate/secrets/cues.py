@@ -7,15 +7,18 @@ from enum import IntEnum
 
 from lapel.gate.secrets.findings import Label
 from lapel.gate.secrets.tokens import Shape, Token
-from lapel.gate.secrets.words import cues, grammar
+from lapel.gate.secrets.words import cues, grammar, measures
 from lapel.inputs import Origin
 
 _VAGUE = frozenset({Label.CODE, Label.PASSWORD, Label.PIN, Label.LOCK_CODE, Label.DOOR_CODE})
-_WORDY = frozenset(
+WORDY = frozenset(
     {Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD, Label.RECOVERY_PHRASE, Label.API_KEY}
 )
-_SHORT = frozenset({Label.PIN, Label.CARD_SECURITY_CODE, Label.ONE_TIME_CODE})
+_COMPLETE = frozenset({Label.PIN, Label.CARD_SECURITY_CODE, Label.ONE_TIME_CODE, Label.ID_NUMBER})
 _CARD_WORDS = frozenset({"card", "visa", "mastercard", "amex", "back", "expiry", "expires"})
+_EVERYDAY = frozenset({"code", "codes", "pin", "pins", "combo", "combination"})
+_OWNED = frozenset({"my", "his", "her", "our", "secret", "security", "house", "room"})
+_TOPIC_REACH = 10
 _QUALIFIER_REACH = 7
 _ENTERING_REACH = 14
 _SIMILAR = 0.8
@@ -59,7 +62,10 @@ def _completes(earlier: Cue, cue: Cue) -> bool:
     """The "code" of "CVV code" adds nothing to the word before it."""
     named = earlier.strength is Strength.NAMED and not earlier.implied
     return (
-        named and cue.label is Label.CODE and earlier.stop == cue.first and earlier.label in _SHORT
+        named
+        and cue.label is Label.CODE
+        and earlier.stop == cue.first
+        and earlier.label in _COMPLETE
     )
 
 
@@ -72,17 +78,52 @@ def _named(tokens: Sequence[Token], first: int) -> Cue | None:
     is_code = label in (Label.CODE, Label.PIN, Label.LOCK_CODE)
     if is_code and before in cues.HARMLESS_KINDS and not tokens[first].after_pause:
         return None
-    wordy = label in _WORDY or tokens[first].word in ("passcode", "pass")
+    if is_code and stop == first + 1 and _has_another_sense(tokens, first):
+        return None
+    wordy = label in WORDY or tokens[first].word in ("passcode", "pass")
     return Cue(first, stop, _sharpen(tokens, first, stop, label), Strength.NAMED, wordy)
 
 
+def _has_another_sense(tokens: Sequence[Token], index: int) -> bool:
+    """The talk is of shopping, faults or food, and of nothing that a code could open."""
+    if tokens[index].word not in _EVERYDAY or tokens[index].text == "PIN":
+        return False
+    if tokens[index - 1].word in _OWNED or cues.NAMES.before(tokens, index):
+        return False
+    near = index - _TOPIC_REACH, index + _TOPIC_REACH
+    # People do state a PIN over lunch, so only a "pin" with no verb is in doubt.
+    if tokens[index].word == "pin" and grammar.COPULAS.within(tokens, index, near[1]):
+        return False
+    if cues.LOCKED.within(tokens, *near) or cues.OPENING.within(tokens, *near):
+        return False
+    return cues.HARMLESS_TOPICS.within(tokens, *_clause_around(tokens, index))
+
+
+def _clause_around(tokens: Sequence[Token], index: int) -> tuple[int, int]:
+    def opens(token: Token) -> bool:
+        # A menu or a poster has one topic, over all its lines.
+        stops = token.after_stop and "\n" not in token.gap
+        stops = stops or (token.after_pause and token.word in grammar.DETERMINERS)
+        return stops or token.shape is Shape.END or token.word in grammar.CLAUSE_OPENERS
+
+    first, stop = index, index + 1
+    while first > max(index - _TOPIC_REACH, 0) and not opens(tokens[first]):
+        first -= 1
+    while stop < index + _TOPIC_REACH and not opens(tokens[stop]):
+        stop += 1
+    return first, stop
+
+
 def _misspelled(tokens: Sequence[Token], index: int) -> tuple[int, Label] | None:
-    word = tokens[index].word
+    word, stop = tokens[index].word, index + 1
+    if word in ("pass", "past") and stop + 1 < len(tokens) and grammar.COPULAS.at(tokens, stop + 1):
+        # "My pass board is…"
+        word, stop = word + tokens[stop].word, stop + 1
     if not 7 <= len(word) <= 12 or not word.startswith(("pa", "combi", "bas")):
         return None
     for name, label in cues.LONG_NAMES.items():
         if SequenceMatcher(None, word, name).ratio() >= _SIMILAR:
-            return index + 1, label
+            return stop, label
     return None
 
 
@@ -134,7 +175,9 @@ def _implied(tokens: Sequence[Token], first: int, origin: Origin) -> Cue | None:
         strength = Strength.NAMED if (entered or numbered) and not wordy else Strength.TERSE
         return Cue(first, stop, label, strength, wordy, implied=True)
     if terse := cues.TERSE.starting(tokens, first):
-        return Cue(first, *terse, Strength.TERSE, wordy=terse[1] in _WORDY)
+        if _is_qualified(tokens, first):
+            return None
+        return Cue(first, *terse, Strength.TERSE, wordy=terse[1] in WORDY)
     if found := cues.KEYING.starting(tokens, first):
         return Cue(first, found[0], _sharpen(tokens, first, found[0], Label.CODE), Strength.TERSE)
     if origin is not Origin.SEEN and (misheard := _misheard(tokens, first, origin)):
@@ -144,12 +187,28 @@ def _implied(tokens: Sequence[Token], first: int, origin: Origin) -> Cue | None:
     return None
 
 
+def _is_qualified(tokens: Sequence[Token], index: int) -> bool:
+    """The word before it gives an everyday word its everyday sense: "job id", "season pass"."""
+    before = tokens[index - 1].word
+    if tokens[index].after_pause:
+        return False
+    return before in cues.PUBLIC_KINDS or measures.NUMBERED.before(tokens, index)
+
+
 def _misheard(tokens: Sequence[Token], index: int, origin: Origin) -> tuple[int, Label] | None:
     if found := cues.MISHEARD.starting(tokens, index):
         qualified = cues.LOCKED.before(tokens, index) or tokens[index - 1].word in ("my", "bank")
         return found if origin is Origin.HEARD or qualified else None
+    if cues.SPELLED_PIN.at(tokens, index):
+        return index + 3, Label.PIN
     # Whisper takes "PIN" for an acronym, and then invents one: "PDIN", "PIAN".
     text = tokens[index].text
-    if 2 <= len(text) <= 5 and text.isupper() and SequenceMatcher(None, text, "PIN").ratio() > 0.65:
-        return index + 1, Label.PIN
-    return None
+    if not (2 <= len(text) <= 7 and text.isupper()):
+        return None
+    # It also joins the letters to the word before, and hears the last as a word: "USPI and".
+    if text.endswith("PI") and text != "API" and tokens[index + 1].word in ("n", "and", "in", "en"):
+        return index + 2, Label.PIN
+    if len(text) == 3 and text[0] == "C" and "V" in text:
+        return index + 1, Label.CARD_SECURITY_CODE
+    alike = text.endswith("PIN") or SequenceMatcher(None, text, "PIN").ratio() > 0.65
+    return (index + 1, Label.PIN) if alike else None

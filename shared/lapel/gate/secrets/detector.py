@@ -12,7 +12,9 @@ from lapel.gate.secrets.dialogue import (
     Unfinished,
     named_later,
     open_cues,
+    public_digits_asked,
     unfinished_after,
+    with_run_ons,
 )
 from lapel.gate.secrets.east_asian_addresses import find_east_asian_addresses
 from lapel.gate.secrets.east_asian_passwords import find_east_asian_passwords
@@ -59,11 +61,11 @@ def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
     by_line = []
     questions: deque[list[Cue]] = deque(maxlen=PATIENCE)
     unfinished: Unfinished | None = None
-    for reading in readings:
+    for reading in with_run_ons(readings):
         awaited = sorted(chain.from_iterable(reversed(questions)), key=lambda cue: -cue.strength)
-        asked = any(map(asks_for_address, readings[max(reading.index - 2, 0) : reading.index]))
+        recent = readings[max(reading.index - 2, 0) : reading.index]
         next_part = unfinished.next_part(reading) if unfinished else None
-        candidates = _candidates(reading, awaited, named_later(readings, reading.index), asked)
+        candidates = _candidates(reading, awaited, named_later(readings, reading.index), recent)
         found = settle(reading, chain(filter(None, [next_part]), candidates))
         by_line.append(found)
 
@@ -75,12 +77,14 @@ def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
 
 
 def _candidates(
-    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None, asked: bool
+    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None, recent: Sequence[Reading]
 ) -> Iterable[Finding]:
     """Every finder's findings, from the finder that is surest of its label to the least."""
+    asked = any(map(asks_for_address, recent))
+    public = max(map(public_digits_asked, recent), default=0)
     yield from find_keys(reading)
     yield from find_addresses(reading, asked=asked)
     yield from find_east_asian_addresses(reading, asked=asked)
     yield from find_passwords(reading, awaited, named_next)
     yield from find_east_asian_passwords(reading)
-    yield from find_codes(reading, awaited, named_next)
+    yield from find_codes(reading, awaited, named_next, public=public)

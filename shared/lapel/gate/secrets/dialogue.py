@@ -1,17 +1,19 @@
 """What carries from one line to the next: open questions, late names and unfinished numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from lapel.gate.secrets import lookalikes
+from lapel.gate.secrets import lookalikes, wording
 from lapel.gate.secrets.codes import finding_for
-from lapel.gate.secrets.cues import Cue, Strength
+from lapel.gate.secrets.cues import WORDY, Cue, Strength
 from lapel.gate.secrets.findings import Finding, Label
 from lapel.gate.secrets.reading import Reading, masked_as
 from lapel.gate.secrets.runs import Run
-from lapel.gate.secrets.shapes import CODES, FULL_LENGTH
+from lapel.gate.secrets.shapes import CODES, FULL_LENGTH, public_digits
+from lapel.gate.secrets.spelling import spelled_out
 from lapel.gate.secrets.tokens import Shape
-from lapel.gate.secrets.words import cues, grammar
+from lapel.gate.secrets.words import cues, grammar, measures
 
 PATIENCE = 4
 """For how many lines a question waits for its answer."""
@@ -19,6 +21,15 @@ _CUES_KEPT = 3
 _NAMED_WITHIN = 2
 _TAIL = 25
 _SHORT_LINE = 8
+
+
+def with_run_ons(readings: Sequence[Reading]) -> Iterator[Reading]:
+    """Marks the lines whose number goes on in the next. A short pause is enough to end a turn."""
+    for reading, following in pairwise(readings):
+        digits = [(run.first, run.stop) for run in following.runs] == [(0, following.size)]
+        runs_on = digits and following.speaker == reading.speaker
+        yield replace(reading, runs_on=True) if runs_on else reading
+    yield from readings[-1:]
 
 
 def open_cues(reading: Reading, findings: Sequence[Finding]) -> list[Cue]:
@@ -59,6 +70,17 @@ def _is_invitation(reading: Reading, cue: Cue) -> bool:
     )
 
 
+def public_digits_asked(reading: Reading) -> int:
+    """How many digits the answer may have, if the line asks for a flight or an order number."""
+    tokens, first = reading.tokens, reading.size - _SHORT_LINE
+    if reading.runs or any(cue.strength is Strength.NAMED for cue in reading.cues):
+        return 0
+    asks = measures.NUMBER_SIGNS.within(tokens, first, reading.size) or grammar.ASKING.within(
+        tokens, first, reading.size
+    )
+    return public_digits(reading, first, reading.size) if asks else 0
+
+
 def named_later(readings: Sequence[Reading], index: int) -> Cue | None:
     """The cue of a "that's my PIN" that soon follows the line."""
     for reading in readings[index + 1 : index + 1 + _NAMED_WITHIN]:
@@ -85,6 +107,10 @@ def _points_back(reading: Reading) -> Cue | None:
             owned = any(token.word in grammar.DETERMINERS for token in before)
             whole = following[0].after_pause or following[0].word in grammar.FUNCTION_WORDS
             return cue if owned and whole else replace(cue, strength=Strength.TERSE)
+    # Whatever Whisper made of the name, "that's my…" after a bare number claims it.
+    claims = reading.heard and [token.word for token in tokens[:3]] == ["that", "'s", "my"]
+    if claims and not public_digits(reading, 3, min(6, reading.size)):
+        return Cue(0, 3, Label.CODE, Strength.TERSE)
     return None
 
 
@@ -100,6 +126,8 @@ class Unfinished:
 
     def next_part(self, reading: Reading) -> Finding | None:
         """The digits with which the line opens, if they belong to this number."""
+        if rest := self._more_words(reading):
+            return rest
         if not reading.runs or not (self.label in CODES or self.label in FULL_LENGTH):
             return None
         run = reading.runs[0]
@@ -114,6 +142,17 @@ class Unfinished:
             return replace(found, continues=True)
         # The listener reads a part back, or the speaker says it again.
         return found if run.digits >= 3 else None
+
+    def _more_words(self, reading: Reading) -> Finding | None:
+        """The end of a password that a pause cut off: "Purple." and then "Monkey 42."."""
+        follows = reading.speaker == self.speaker and reading.index == self.line + 1
+        if not (follows and reading.heard and self.label in WORDY and not reading.cues):
+            return None
+        pieces = wording.clause_at(reading, 0, self.label)
+        if not pieces or pieces[-1].stop < reading.size or not wording.is_dictated(pieces):
+            return None
+        found = reading.finding(0, reading.size, self.label, spelled_out(reading, pieces))
+        return replace(found, continues=True)
 
     def _lacks(self, run: Run) -> bool:
         if self.so_far is None:

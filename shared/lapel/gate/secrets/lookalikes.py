@@ -1,12 +1,13 @@
 """Recognises the numbers of everyday life: prices, times, years, rooms, counting."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
-from lapel.gate.secrets.tokens import Shape
-from lapel.gate.secrets.words import grammar, measures
+from lapel.gate.secrets.tokens import Shape, Token
+from lapel.gate.secrets.words import cues, grammar, measures
 
 _CLOCK = re.compile(r"[0-2]?\d:[0-5]\d")
 _DATE = re.compile(
@@ -16,6 +17,12 @@ _DATE = re.compile(
 _AMOUNT = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+(?:,\d+)?|\d+\.\d+")
 _PRICE = re.compile(r"(?<![\d.])\d+\.\d\d(?![\d.])")
 _DOTTED = re.compile(r"[vV]?\d{1,3}(?:\.\d{1,5}){2,3}(?::\d+)?")
+_NOTATION = re.compile(
+    r"0x\w+|(?:19|20)\d\d(?:0\d|1[0-2])[0-3]\d|[0-3]?\d [0-3]?\d (?:19|20)\d\d"
+    r"|\d{1,2}\.\d{3,8},? -?\d{1,3}\.\d{3,8}"
+    r"|(?:[0-2]\d[0-5]\d ){2,20}[0-2]\d[0-5]\d|[A-Z]{2}\d{9}[A-Z]{2}"
+)
+"""Hexadecimal, dates with no marks, coordinates, a row of a timetable and a parcel's number."""
 _TIMES_AND_PLACES = frozenset({"at", "for", "gate", "a", "an", "las", "um"})
 
 
@@ -27,7 +34,7 @@ def is_measure(reading: Reading, run: Run) -> bool:
     if after.gap.startswith(("%", "°")):
         return True
     if after.word in ("by", "x") and reading.tokens[run.stop + 1].shape is Shape.DIGITS:
-        return run.digits <= 4 and len(run.groups) == 1 and run.characters.endswith("0")
+        return run.digits <= 4 and len(run.groups) == 1
     last = run.groups[-1]
     if run.digits <= 4 and len(run.groups) == 2 and last.characters.lower() in measures.SUFFIXES:
         return not last.characters.isupper() or len(last.characters) > 1
@@ -62,9 +69,18 @@ def is_everyday(reading: Reading, run: Run) -> bool:
         or is_numbered(reading, run)
         or is_dated(reading, run)
         or _is_counted(reading, run)
+        or (is_quantity(run) and measures.AMOUNTING.before(reading.tokens, run.first))
+        or (len(run.groups) <= 2 and _is_a_place(reading, run))
+        or _NOTATION.fullmatch(written) is not None
         or (run.digits <= 6 and _follows_preposition(reading, run))
-        or (_DOTTED.fullmatch(written) is not None and not is_phone_shaped(reading, run))
+        or is_dotted(reading, run)
     )
+
+
+def is_dotted(reading: Reading, run: Run) -> bool:
+    """A version or an IP address."""
+    written = reading.written(run.first, run.stop)
+    return _DOTTED.fullmatch(written) is not None and not is_phone_shaped(reading, run)
 
 
 def is_dated(reading: Reading, run: Run) -> bool:
@@ -74,7 +90,20 @@ def is_dated(reading: Reading, run: Run) -> bool:
     before = tokens[run.first - 1].word
     if run.digits <= 6 and (before in measures.MONTHS or tokens[run.stop].word in measures.MONTHS):
         return "may" not in (before, tokens[run.stop].word) or run.digits != 4
-    return is_year(run) and measures.ROUGHLY.before(tokens, run.first)
+    if cues.ENTERING.before(tokens, run.first):
+        # "Punch in 1984"
+        return False
+    return is_year(run) and measures.ROUGHLY.before(
+        tokens, grammar.FILLERS.skip_back(tokens, run.first, 2)
+    )
+
+
+def is_quantity(run: Run) -> bool:
+    """It is said or written as one number, not dictated."""
+    # Three groups of three are as often an ID number.
+    thousands = run.sizes[0] <= 3 and set(run.sizes[1:]) == {3} and run.digits < 9
+    whole = len(run.groups) == 1 or thousands
+    return whole and run.numeric and run.characters[0] != "0" and run.digits <= 9
 
 
 def is_year(run: Run) -> bool:
@@ -104,13 +133,46 @@ def is_series(run: Run) -> bool:
         return True
     if all(value and value % 5 == 0 for value in values) and max(values) > 5:
         return True
-    if len(values) >= 4 and 9 < min(values) < max(values) < min(1.5 * min(values), 1000):
+    # Three groups of a secret are often of one size by chance, so they must be small too.
+    ceiling = min(1.5 * min(values), 1000 if len(values) > 3 else 300)
+    if len(values) >= 3 and 9 < min(values) < max(values) < ceiling:
+        return True
+    if _is_rising_list(values) or _is_range(values) or _is_timetable(values):
         return True
     steps = [later - earlier for earlier, later in pairwise(values)]
     if len(steps) < 2 or not steps[0] or max(values) > 200:
         return False
     restarts = sum(value == values[0] for value in values[1:])
     return sum(step != steps[0] for step in steps) <= min(restarts, len(steps) // 2)
+
+
+def _is_rising_list(values: list[int]) -> bool:
+    """Lottery numbers and sequences are given in order; the pairs of a secret seldom are."""
+    return len(values) >= 5 and values == sorted(values) and 10 < values[-1] < 100
+
+
+def _is_timetable(values: list[int]) -> bool:
+    """Such as "seven fifteen, seven forty five, eight"."""
+    minutes = [value for value in values if value > 12]
+    return len(minutes) * 3 >= len(values) > 3 and all(m % 5 == 0 and m < 60 for m in minutes)
+
+
+def _is_range(values: list[int]) -> bool:
+    """Such as "1201-1240"."""
+    return len(values) == 2 and values[0] > 99 and 0 < values[1] - values[0] < 100
+
+
+def is_a_draw(run: Run) -> bool:
+    """Five to seven different small numbers, as a lottery draws them."""
+    if not run.numeric or max(run.sizes) > 2:
+        return False
+    values = {int(group.characters) for group in run.groups}
+    small = sum(value < 10 for value in values)
+    return 5 <= len(values) == len(run.groups) <= 7 and max(values) < 70 and small <= 3
+
+
+def is_isbn(run: Run) -> bool:
+    return run.numeric and run.digits == 13 and run.characters.startswith(("978", "979"))
 
 
 def is_phone_shaped(reading: Reading, run: Run) -> bool:
@@ -132,28 +194,34 @@ def _follows_preposition(reading: Reading, run: Run) -> bool:
     if tokens[run.first].after_pause:
         return False
     before = tokens[run.first - 1].word
-    if before == "in" and tokens[run.first - 2].word in (
-        "punch",
-        "key",
-        "type",
-        "put",
-        "tap",
+    if cues.ENTERING.before(tokens, run.first) or (tokens[run.first - 2].word, before) == (
         "it",
+        "in",
     ):
         return False
     return before in _TIMES_AND_PLACES or measures.ROUGHLY.before(tokens, run.first)
 
 
+def _is_a_place(reading: Reading, run: Run) -> bool:
+    """Such as "locker 1142"."""
+    tokens = reading.tokens
+    return tokens[run.first - 1].word in cues.PLACES and not tokens[run.first].after_pause
+
+
 def _is_counted(reading: Reading, run: Run) -> bool:
     """A plural follows: "300 chairs"."""
-    after = reading.tokens[run.stop]
+    short = run.digits <= 6 and len(run.groups) <= 2
+    return (short or is_quantity(run)) and is_plural(reading.tokens, run.stop)
+
+
+def is_plural(tokens: Sequence[Token], index: int) -> bool:
+    """The token goes on from a number, and names what it counts."""
+    token = tokens[index]
     return (
-        run.digits <= 6
-        and len(run.groups) <= 2
-        and after.shape is Shape.WORD
-        and not after.after_pause
-        and after.word.endswith("s")
-        and after.word not in grammar.FUNCTION_WORDS
-        and not grammar.NAMING.at(reading.tokens, run.stop)
-        and after.word not in ("gets", "lets", "disarms", "press", "turns")
+        token.shape is Shape.WORD
+        and not token.after_pause
+        and token.word.endswith("s")
+        and token.word not in grammar.FUNCTION_WORDS
+        and not grammar.NAMING.at(tokens, index)
+        and token.word not in ("gets", "lets", "disarms", "press", "turns", "expires", "cheers")
     )

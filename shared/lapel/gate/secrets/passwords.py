@@ -93,7 +93,11 @@ def _is_firm(reading: Reading, cue: Cue) -> bool:
 def _stated_slots(reading: Reading, cue: Cue) -> Iterator[_Slot]:
     """Where a value would stand after "the password (for…) is", "password:" or "changed it to"."""
     tokens = reading.tokens
-    firm = _is_firm(reading, cue)
+    # "A good password is…" is about passwords in general.
+    generic = grammar.COPULAS.at(tokens, cue.stop) and any(
+        token.word in ("a", "any", "every") for token in tokens[max(cue.first - 2, 0) : cue.first]
+    )
+    firm = _is_firm(reading, cue) and not generic
     changed = grammar.CHANGING.within(tokens, cue.first - 5, cue.stop + 3)
     start = grammar.FILLERS.skip(tokens, cue.stop)
     owned = grammar.OWNERS.at(tokens, start)
@@ -148,7 +152,9 @@ def _is_caption(reading: Reading, cue: Cue) -> bool:
     tokens = reading.tokens
     first = found[0] if (found := cues.LOCKED.ending(tokens, cue.first)) else cue.first
     if tokens[cue.stop].after_stop:
-        return "\n" in tokens[cue.stop].gap and (tokens[first].after_pause or reading.seen)
+        # "Ask staff for password" ends a sentence, and heads nothing.
+        heading = reading.seen and tokens[first - 1].word not in grammar.PREPOSITIONS
+        return "\n" in tokens[cue.stop].gap and (tokens[first].after_pause or heading)
     if (
         cue.label in (Label.PASSPHRASE, Label.RECOVERY_PHRASE)
         or tokens[cue.first].shape is Shape.CHARACTER

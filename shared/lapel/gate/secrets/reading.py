@@ -22,6 +22,8 @@ class Reading:
     numerals: dict[int, Numeral]
     runs: list[Run]
     cues: list[Cue]
+    runs_on: bool = False
+    """The speaker's next line is only digits, so a short number that ends this one is a part."""
 
     @classmethod
     def of(cls, index: int, line: Line) -> "Reading":

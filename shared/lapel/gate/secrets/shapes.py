@@ -5,7 +5,7 @@ from lapel.gate.secrets.cues import Cue, Strength
 from lapel.gate.secrets.findings import Label
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
-from lapel.gate.secrets.words import measures
+from lapel.gate.secrets.words import cues, grammar, measures
 
 CODES = frozenset(
     {
@@ -36,40 +36,66 @@ FULL_LENGTH = {
 }
 """With fewer characters than this, more may follow. Other codes are complete with four."""
 
+_POSSESSIVES = frozenset({"my", "your", "his", "her"})
+_LEADING_UP = (grammar.LEAD_INS, cues.ENTERING, cues.LOCKED)
+_LONGEST_PIN = 12
 _UNEXPLAINED = 8
 """So many digits are masked even with no cue."""
 
 
 def fits(reading: Reading, run: Run, cue: Cue, *, afar: bool = False) -> bool:
-    """Is the run long enough to be what the cue announces?"""
+    """Has the run the length and the look of what the cue announces?"""
     size = len(run.characters)
-    terse = cue.strength is Strength.TERSE
     # What ends a turn may go on in the next one.
-    open_ended = run.stop == reading.size and not terse
+    open_ended = run.stop == reading.size and cue.strength is Strength.NAMED
     if cue.label is Label.RECOVERY_PHRASE:
         return False
+    if open_ended and reading.runs_on and not cue.implied:
+        return True
     if cue.label is Label.API_KEY:
         return size >= 8
     if cue.label is Label.CARD_SECURITY_CODE:
         return run.numeric and 3 <= size <= 6
-    if cue.label in CODES:
-        if size == 2:
-            return open_ended and not afar and len(run.groups) == 2 and run.numeric
-        dictated = run.spoken and cue.label is Label.LOCK_CODE and run.sizes != (1, 2)
-        return (
-            size >= (4 if terse and not dictated else 3)
-            and (run.numeric or size >= 4)
-            and run.digits >= 2
-        )
-    if run.digits >= 6 or (size >= 7 and run.digits >= 3 and cue.label is not Label.PHONE_NUMBER):
+    if cue.label not in CODES:
+        return _fits_a_long_number(reading, run, cue, afar=afar, open_ended=open_ended)
+    if size == 2:
+        return open_ended and not afar and len(run.groups) == 2 and run.numeric
+    return _fits_a_code(run, cue)
+
+
+def _fits_a_code(run: Run, cue: Cue) -> bool:
+    size = len(run.characters)
+    if cue.label is Label.CODE and not run.spoken and _holds_a_word(run):
+        return False
+    if cue.label is Label.PIN and not run.numeric and size > _LONGEST_PIN:
+        return False
+    dialled = cue.label is Label.LOCK_CODE and run.spoken and run.sizes != (1, 2)
+    short = run.numeric and (cue.strength is Strength.NAMED or dialled)
+    return size >= (3 if short else 4) and run.digits >= 2
+
+
+def _fits_a_long_number(
+    reading: Reading, run: Run, cue: Cue, *, afar: bool, open_ended: bool
+) -> bool:
+    terse = cue.strength is Strength.TERSE
+    if terse and lookalikes.is_quantity(run) and run.digits < _UNEXPLAINED and len(run.groups) == 1:
+        # "Wire 250000 by noon" and "the account is 482913 in the red" are sums.
+        return run.digits >= 6 and reading.tokens[run.stop].after_pause
+    lettered = len(run.characters) >= 7 and run.digits >= 3 and cue.label is not Label.PHONE_NUMBER
+    if run.digits >= 6 or lettered:
         return not lookalikes.is_amount(reading, run) or not run.characters.endswith("00")
     if not afar and cue.label is not Label.NUMBER and _is_called_a_number(reading, cue):
         return is_distinctive(run) or (open_ended and run.digits == 3)
     if not afar and not terse and cue.label is Label.ID_NUMBER and is_distinctive(run):
         return True
     if cue.label is Label.CARD_NUMBER:
-        return open_ended and run.digits == 4 and not lookalikes.is_year(run) and afar
+        return open_ended and afar and run.digits == 4 and is_distinctive(run)
     return open_ended and run.digits >= 3 and len(run.groups) >= 3
+
+
+def _holds_a_word(run: Run) -> bool:
+    """Shops make codes of words: "FREESHIP50". Locks do not."""
+    return any(not group.numeric and len(group.characters) > 3 for group in run.groups)
 
 
 def is_distinctive(run: Run) -> bool:
@@ -93,21 +119,54 @@ def label_by_shape(reading: Reading, run: Run) -> Label | None:
     """What a run is when no cue says so. Speech recognition loses cues more often than digits."""
     if _is_iban(run):
         return Label.BANK_ACCOUNT
-    if run.digits < 4 or lookalikes.is_everyday(reading, run):
+    if run.digits < 4 or lookalikes.is_everyday(reading, run) or lookalikes.is_isbn(run):
         return None
-    if lookalikes.is_phone_shaped(reading, run) and not _is_listed(reading, run, reach=3):
+    if lookalikes.is_phone_shaped(reading, run) and not _is_listed(reading, run, reach=2):
         return Label.PHONE_NUMBER
     if run.numeric and run.sizes == (3, 2, 4):
         return Label.ID_NUMBER
-    if lookalikes.is_series(run) or _is_listed(reading, run, reach=7 if run.digits > 6 else 2):
+    card = run.numeric and 15 <= run.digits <= 16 and run.characters[0] in "3456"
+    reach = 9 if run.digits > 6 and not card else 4
+    if lookalikes.is_series(run) or _is_listed(reading, run, reach=reach):
         return None
-    if run.numeric and 15 <= run.digits <= 16 and run.characters[0] in "3456":
+    if card:
         return Label.CARD_NUMBER
     if run.digits >= _UNEXPLAINED:
         return Label.NUMBER if _is_one_number(reading, run) else None
     dictated = run.numeric and set(run.sizes) <= {1, 2} and run.sizes.count(1) >= 4
     doubled = reading.tokens[run.first].word in ("double", "triple") and run.numeric
-    return Label.NUMBER if doubled or (dictated and _is_evenly_parted(reading, run)) else None
+    # "United four four one seven" belongs to the word before it, unless that is a garbled cue.
+    free = reading.heard or _leads_up(reading, run)
+    if doubled or (dictated and free and _is_evenly_parted(reading, run)):
+        return Label.NUMBER
+    return Label.NUMBER if reading.heard and _has_lost_its_cue(reading, run) else None
+
+
+def _leads_up(reading: Reading, run: Run) -> bool:
+    """What comes before the run hands it over, and does not name it."""
+    before = reading.tokens[run.first - 1]
+    return (
+        reading.tokens[run.first].after_pause
+        or not before.word.isascii()
+        or before.word in grammar.FUNCTION_WORDS
+        or any(each.before(reading.tokens, run.first) for each in _LEADING_UP)
+    )
+
+
+def _has_lost_its_cue(reading: Reading, run: Run) -> bool:
+    """Whisper grouped it as no score or range is ("5-813"), or wrote "my behind is 9146"."""
+    tokens = reading.tokens
+    if not run.numeric or not is_distinctive(run):
+        return False
+    if {tokens[group.first].gap for group in run.groups[1:]} == {"-"} and (
+        len(run.groups) > 2 or abs(run.sizes[0] - run.sizes[1]) > 1
+    ):
+        return _is_evenly_parted(reading, run)
+    if lookalikes.is_amount(reading, run) and "," in reading.written(run.first, run.stop):
+        return False
+    subject = [token.word for token in tokens[max(run.first - 8, 0) : run.first]]
+    owned = subject[-1:] == ["is"] and not _POSSESSIVES.isdisjoint(subject)
+    return owned and tokens[run.stop].after_pause
 
 
 def _is_iban(run: Run) -> bool:
@@ -122,8 +181,13 @@ def _is_listed(reading: Reading, run: Run, *, reach: int) -> bool:
     first = run.first
     while run.first - first < reach and first > 0 and not reading.tokens[first].after_stop:
         first -= 1
-    things = (measures.NUMBERED.starting(reading.tokens, i) for i in range(first, run.first))
-    return any(thing is not None and run.digits <= thing[1] for thing in things)
+    return run.digits <= public_digits(reading, first, run.first)
+
+
+def public_digits(reading: Reading, first: int, stop: int) -> int:
+    """The most digits in the public number of a thing named in `tokens[first:stop]`, or 0."""
+    things = (measures.NUMBERED.starting(reading.tokens, i) for i in range(max(first, 0), stop))
+    return max((thing[1] for thing in things if thing), default=0)
 
 
 def _is_evenly_parted(reading: Reading, run: Run) -> bool:
@@ -143,8 +207,10 @@ def _is_one_number(reading: Reading, run: Run) -> bool:
     if lookalikes.is_amount(reading, run):
         return reading.heard and run.digits >= 10 and not run.characters.endswith("000")
     if len(run.groups) == 1:
-        return not run.characters.endswith("0000")
+        return not run.characters.endswith("000" if lookalikes.is_quantity(run) else "0000")
     gaps = {reading.tokens[group.first].gap for group in run.groups[1:]}
+    if lookalikes.is_a_draw(run) and "-" not in gaps and not reading.heard:
+        return False
     if max(run.sizes) == 1:
         return run.digits >= 10 or _is_evenly_parted(reading, run)
     return ", " not in gaps or max(run.sizes) >= 4 or (reading.heard and run.digits >= 10)

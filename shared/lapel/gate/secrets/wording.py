@@ -94,7 +94,9 @@ def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
     token = reading.tokens[piece.first]
     if label is Label.RECOVERY_PHRASE:
         return not token.after_stop or Sort.NUMBER in (last.sort, piece.sort) or "\n" in token.gap
-    if "\n" in token.gap or _is_grammar(piece) or is_remark(piece):
+    # Between commas, "A" and "I" are letters.
+    spelled = piece.sort is Sort.LETTER and reading.tokens[piece.stop].after_pause
+    if "\n" in token.gap or (_is_grammar(piece) and not spelled) or is_remark(piece):
         return False
     if last.sort is Sort.OPAQUE and not reading.heard:
         return False
@@ -175,7 +177,8 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
     if pieces[0].sort is Sort.OPAQUE:
         return True
     if label is Label.API_KEY:
-        return len(pieces) >= 4 and Sort.NUMBER in sorts
+        words = sum(piece.sort is Sort.WORD for piece in pieces)
+        return len(pieces) >= 4 and Sort.NUMBER in sorts and words * 2 < len(pieces)
     if label is Label.RECOVERY_PHRASE:
         return len(pieces) >= 4
     content = sum(not is_remark(piece) for piece in pieces)
@@ -193,6 +196,14 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
     if place is Place.STATED:
         return not _is_possession(pieces)
     return complete and not (len(pieces) > 1 and pieces[1].word in remarks.WORDS and content == 1)
+
+
+def is_dictated(pieces: Sequence[Piece]) -> bool:
+    """Words mixed with numbers, letters or symbols, and nothing that makes a sentence of them."""
+    sorts = {piece.sort for piece in pieces}
+    if sorts in ({Sort.WORD}, {Sort.NUMBER}) or Sort.WORD in sorts - {pieces[0].sort}:
+        return False
+    return not any(_is_grammar(piece) or is_remark(piece) for piece in pieces)
 
 
 def ends_clause(reading: Reading, stop: int) -> bool:

@@ -1,5 +1,7 @@
 """Words that announce a secret, and words that show that they do not."""
 
+from itertools import product
+
 from lapel.gate.secrets.findings import Label
 from lapel.gate.secrets.phrases import Glossary, Phrases, word_set
 
@@ -8,7 +10,8 @@ NAMES = Glossary(
         Label.PASSWORD: """
             password, passwords, pass word, pass words, passwd, pwd, pw, p/w, pword, passw0rd
             code word, codeword, secret word, safe word, memorable word, security answer
-            past word, passed word, fast word, bass word, pass ward, secret answer, maiden name
+            path word, pat word, pause word, past word, passed word, fast word, bass word, pass ward
+            secret answer, maiden name
             credentials, creds, login, log-in, contraseña, clave, mot de passe, mdp, *passwort
             *kennwort, parola d'ordine, senha, palavra-passe, *wachtwoord, парол*, hasło
             *lösenord, şifre*, parola*, kata sandi, mật khẩu, पासवर्ड, كلمة المرور, كلمة السر
@@ -17,7 +20,7 @@ NAMES = Glossary(
         Label.WIFI_PASSWORD: """
             wifi key, wi-fi key, network key, wireless key, wpa key, wpa2 key, wep key
             security key, psk, wifi pass, wi-fi pass, wifi code, wi-fi code, wlan-schlüssel
-            clé wifi, code wifi""",
+            wifi passport, wi-fi passport, clé wifi, code wifi""",
         Label.RECOVERY_PHRASE: """
             seed phrase, recovery phrase, backup phrase, mnemonic phrase, seed words
             recovery words, wallet seed, wallet phrase, wallet words, wallet mnemonic, 助记词
@@ -46,7 +49,7 @@ NAMES = Glossary(
             kart numaram, 卡号, 卡號, 信用卡, 银行卡, 카드 번호, 신용 카드, カード番号
             クレジットカード""",
         Label.CARD_SECURITY_CODE: """
-            cvv, cvc, cvv2, cvc2, c.v.v, c.v.c, ccv, cv2, digits on the back
+            cvv, cv v, c vv, cvc, cvv2, cvc2, c.v.v, c.v.c, ccv, cv2, digits on the back
             numbers on the back, number on the back, code on the back, cryptogramme, prüfziffer
             prüfnummer, 安全码, セキュリティコード""",
         Label.BANK_ACCOUNT: """
@@ -100,10 +103,15 @@ MISHEARD = Glossary(
             p-n, bin number, pen number, in number, pan number, past code, fast code, pascode""",
         Label.CODE: """
             coat, could, quote, goat, cold, coad, coed, cord, coach, coke, cove, cote, goad
-            codec, coded""",
+            codec, coded, coder, coders, codis, *kode, *coat, *cod""",
     }
 )
 """Cues as speech recognition garbles them. They count only right before "is" and a value."""
+
+SPELLED_PIN = Phrases(
+    ", ".join(map(" ".join, product(("p", "pee", "pea"), ("i", "eye", "hi"), ("in", "en", "and"))))
+)
+"""The letters P, I and N, each taken for a word."""
 
 LONG_NAMES = {
     "password": Label.PASSWORD,
@@ -121,7 +129,7 @@ TERSE = Glossary(
         Label.ID_NUMBER: "id, social, license, licence, sin, ein, dl",
         Label.CARD_SECURITY_CODE: "three digits, 3 digits, three numbers",
         Label.API_KEY: "key",
-        Label.NUMBER: "number, digits, numbers, número, nummer, номер, 번호, 番号",
+        Label.NUMBER: "number, digits, número, nummer, номер, 번호, 番号",
     }
 )
 """Everyday words that name a secret only when a value of the right shape comes straight after."""
@@ -131,7 +139,8 @@ LOCKED = Glossary(
         Label.DOOR_CODE: """
             door, doors, storage unit, gate, garage, keypad, key pad, building, entrance, entry
             buzzer, intercom, lobby, elevator, lift, shed, barrier, restroom, bathroom, toilet
-            get in, get into, let yourself in, puerta, portal, garaje, porte, portail, immeuble
+            get in, get into, let yourself in, opener
+            puerta, portal, garaje, porte, portail, immeuble
             *tür, tor, eingang, porta, portone, cancello, portão, *deur, двер*, домофон*
             подъезд*, drzwi, kapı, 门, 門, 현관, 도어락, 대문, 출입, ドア, 玄関, オートロック""",
         Label.ALARM_CODE: """
@@ -141,7 +150,7 @@ LOCKED = Glossary(
             safe, safes, vault, strongbox, caja fuerte, coffre, tresor, tresorcode, cassaforte
             cofre, kluis, сейф*, 保险箱, 保险柜, 금고, 金庫""",
         Label.LOCK_CODE: """
-            lock, padlock, locker, lockbox, key box, keybox, key safe, keysafe, suitcase
+            lock, padlock, locker, lockbox, lock box, key box, keybox, key safe, keysafe, suitcase
             luggage, briefcase, mailbox, cabinet, candado, cadenas, *schloss, lucchetto, cadeado
             замок, замка, 锁, 자물쇠, 사물함, ロッカー""",
         Label.WIFI_PASSWORD: """
@@ -159,6 +168,7 @@ LOCKED = Glossary(
 """What a code opens. It sharpens the label, and with a verb of entering it is a cue by itself."""
 
 ENTERING = Phrases("""
+    punch in, punched in, type in, typed in
     punch, punched, key in, keyed in, type, typed, enter, entered, entering, tap in, put in
     press, dial, input, plug in, opens with, open with, open it with, opens on, unlocks with
     unlock with, unlock it with, disarm, disarms, use, hit, marca, teclea, introduce, tape
@@ -175,9 +185,26 @@ HARMLESS_KINDS = word_set("""
     civil criminal fire health cheat genetic python java legacy booking reference tracking
     project cost procedure cpt icd moral honor honour paint sku style model engine trouble http
     rolling bowling safety hair bobby drawing lapel enamel hat map gpio connector
-    winning meal flavor flavour
+    winning meal flavor flavour approval swift branch sic plu dialer exam subject tariff
+    best perfect favourite favorite stop size stock part fabric charge reason rejection decline
 """)
 """Before "code", "pin" or "combination", these make it something else."""
+
+PUBLIC_KINDS = word_set("""
+    season boarding mountain day annual monthly weekly ski rail gym parking lucky magic favourite
+    favorite birthday greeting business report score graphics memory sound library process
+""")
+"""Before "pass", "card", "id" or "number", these make it no secret."""
+
+HARMLESS_TOPICS = Phrases("""
+    checkout, check out, percent, discount, promo, coupon, voucher, sale, free shipping, off your
+    error, errors, fault, failed, fails, failing, crashed, crashes, exited, exits, returned, returns
+    throws, throwing, threw, flashing, blinking, engine, compiler, bug, lines, repo
+    flight, airline, booking, reservation, confirmation, country, dialing, dialling, abroad
+    international, colour, color, paint, course, diagnosis, barcode, produce, invoice, subtotal
+    fries, burger, menu, meal, soda, bowling, knocked, resistor, gpio
+""")
+"""Near a bare "code", "pin" or "combo" that opens nothing, these show its other sense."""
 
 HARMLESS = Phrases("""
     postcode, zipcode, barcode, unicode, encode, decode, opcode, bytecode, vscode, xcode
@@ -189,7 +216,8 @@ HARMLESS = Phrases("""
     pin down, pin up, pin a, pins and needles, combination of, combo of, combo meal
     password manager, password policy, password reset, password protected, password field
     password length, password strength, password rules, password requirements, password hint
-    phone bill, call it, token of, safe to, safe side, next door
+    card bill, card limit, card balance, card debt, card statement, account balance
+    pin pad, number of, phone bill, call it, token of, safe to, safe side, next door
 """)
 
 KEYING = Phrases("""
@@ -212,10 +240,12 @@ OPENING = Phrases("""
 """)
 
 TAKING = Phrases("""
-    takes, wants, needs, you need, you'll need, you want, tap, gave me, sent me, texted me, star
-    hash
+    you need, you'll need, you want, tap, gave me, sent me, texted me, star, hash
 """)
 """These lead up to a code when a lock has been named."""
+
+REQUIRING = Phrases("takes, wants, needs")
+"""So do these, if the lock is their subject: a keypad wants a code, and a plumber money."""
 
 PLACES = word_set("""
     door gate building entrance garage locker mailbox cabinet elevator lift puerta tor

@@ -133,7 +133,7 @@ INSIDE_PHRASES = word_set("""
 
 INSIDE_DICTATION = word_set("at and then for to plus")
 
-OBJECTS = word_set("me him her us them you another some")
+OBJECTS = word_set("me him her us them you another some the a got have had")
 """A number after these is an amount: "they quoted me 1275"."""
 
 BEFORE_NAMES = word_set("in on at into from via using the a an my your")

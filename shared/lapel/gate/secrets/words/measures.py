@@ -15,6 +15,7 @@ UNITS = Phrases("""
     inch, inches, yards, acres, grams, kilos, kilograms, tons, tonnes, ounces, liters, litres
     gallons, cups, degrees, watts, volts, calories, steps, people, guests, students, users
     points, votes, words, pages, lines, characters, chars, digit, digits, letters, bit, bits
+    megabit, gigabit, meg, megs, gig, gigs, mbps
     bytes, pixels, items, units, pieces, copies, attempts, tries, dólares, años, personas
     metros, horas, minutos, ans, heures, personnes, mètres, uhr, jahre, jahren, minuten, leute
     anni, ore, reais, anos, jaar, uur, рубл*, год, года, году, лет, человек, 元, 块, 年, 月, 日
@@ -35,7 +36,7 @@ NUMBERED = Glossary(
         6: """
             room, rooms, suite, flight, flights, bus, train, tram, route, line, platform, track
             terminal, seat, row, table, floor, level, page, pages, chapter, section, verse
-            paragraph, article, figure, slide, step, error, status, port, channel, episode
+            paragraph, article, figure, slide, step, status, port, channel, episode
             season, volume, size, highway, exit, apartment, apt, flat, unit, extension, ext
             area code, error code, status code, rent, bill, fee, year, class, course, form, bib
             pr, habitación, vuelo, página, chambre, vol, zimmer, raum, flug, seite, gleis
@@ -49,6 +50,11 @@ NUMBERED = Glossary(
             cost, costs, total, subtotal, balance, salary, budget, paid, pay, spent, owe, owes
             worth, earned, charged, population, mileage, odometer, count, commit, timestamp
             transaction, shipment, parcel, package, lottery, lotto, pi, pedido, código postal
+            powerball, winning, raffle, claim, job, po, purchase, quote, patent, catalog, catalogue
+            product, registration, permit, docket, revenue, profit, sales, turnover, debt, deficit
+            distance, readings, measurements, dimensions, stats, results, fibonacci, primes
+            courier, rma, vin, vat, bingo, draw, steps, views, number of, ups, fedex, dhl, usps
+            coordinates, firmware, error, errors, waybill, consignment, delivery, doi, issn
             commande, code postal, *bestellnummer, postleitzahl, plz, заказ, 订单, 订单号, 单号
             邮编, 주문 번호, 우편 번호, 송장 번호, 注文番号, 郵便番号""",
     }
@@ -62,6 +68,14 @@ ROUGHLY = Phrases("""
     since, until, till, by, before, after, between, during, circa, in, of, from, desde, depuis, seit
 """)
 """Before an amount or a time, and hardly ever before a code."""
+
+AMOUNTING = Phrases("""
+    came to, comes to, come to, up to, down to, adds up to, sold for, went for, goes for, bought
+    grossed, reached, topped, raised, saved, lost, won, made, makes, earns, quoted, weighs, weighed
+    holds, seats, sold, counted, walked, ran, drove, shot, bowled, rolled, averaged, times
+    divided by, minus
+""")
+"""Verbs whose object is a quantity."""
 
 MONTHS = word_set("""
     january february march april may june july august september october november december

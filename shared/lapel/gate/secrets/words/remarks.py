@@ -26,8 +26,9 @@ WORDS = word_set("""
     fresh stale toast history trash junk crap shit horrid burnt drawn knows thinks wants asks
     tells keeps changes took wrote knew thought went came gets goes means contains includes
     starts ends expires sucks fails guys dude man mate honey buddy babe mum mom dad ugh oops wow
-    whoa yikes damn bummer gosh god absolutely certainly exactly indeed follow listen read show
-    scan grab call text luck staff password passwords passphrase wifi login guessable memorable
+    policy rules customers guests members reception whoa yikes
+    damn bummer gosh god absolutely certainly exactly indeed follow listen read show
+    scan grab dial call text luck staff password passwords passphrase wifi login guessable memorable
     unbreakable active inactive true false null none string str required critical crucial key
     vital garbage débil fuerte segura incorrecta correcta fácil difícil larga corta misma igual
     secreta faible fort facile difficile court faux écrit même expiré schwach stark falsch
