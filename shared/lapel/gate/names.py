@@ -14,6 +14,7 @@ NAME_MASK = "[me]"
 NAME_PREDICATE = "name"
 
 _LETTER = r"[^\W\d_\u3040-\u9fff\uac00-\ud7af]"  # CJK text runs on without spaces
+_UNSPACED_NAME = re.compile(r"[\u4e00-\u9fff\uac00-\ud7af]{3}")
 _NOT_NAMES = frozenset(
     {"al", "bin", "da", "de", "del", "der", "di", "dr", "la", "le", "van", "von"}
 )
@@ -43,7 +44,7 @@ def spellings(name: str) -> str:
 
 def name_pattern(names: Iterable[str]) -> re.Pattern[str] | None:
     """Matches each full name and each part of one."""
-    forms = {form for name in names for form in (name, *name.split()) if form != NAME_MASK}
+    forms = {form for name in names for form in (name, *_parts(name)) if form != NAME_MASK}
     forms = {form for form in forms if len(form) > 1 and form.lower().rstrip(".") not in _NOT_NAMES}
     options = "|".join(map(spellings, sorted(forms, key=lambda form: (-len(form), form))))
     return re.compile(whole_words(options), re.IGNORECASE) if forms else None
@@ -59,6 +60,11 @@ def wearer_names(store: Store) -> set[str]:
 def mask_names(text: str, names: Iterable[str]) -> str:
     pattern = name_pattern(names)
     return pattern.sub(NAME_MASK, text) if pattern else text
+
+
+def _parts(name: str) -> list[str]:
+    """Chinese and Korean names run a surname of one character into the given name."""
+    return [name[1:]] if _UNSPACED_NAME.fullmatch(name) else name.split()
 
 
 @cache
