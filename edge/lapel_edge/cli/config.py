@@ -24,7 +24,7 @@ def show(as_json: AsJson = False) -> None:
     if as_json:
         print_json(values)
     else:
-        show_pairs((key, json.dumps(value, ensure_ascii=False)) for key, value in values.items())
+        show_pairs([(key, json.dumps(value, ensure_ascii=False)) for key, value in values.items()])
 
 
 @app.command("set")

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from lapel import Answer, Kind, Record
@@ -81,14 +80,10 @@ def show_answer(answer: Answer) -> None:
         list_records(answer.sources)
 
 
-def show_pairs(pairs: Iterable[tuple[str, str]]) -> None:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
+def show_pairs(pairs: Sequence[tuple[str, str]]) -> None:
+    width = max(len(name) for name, _ in pairs) + 1
     for name, value in pairs:
-        table.add_row(plain(name), plain(value))
-    console = Console(highlight=False)
-    console.print(table, width=None if console.is_terminal else 1000, crop=False)
+        say(plain(name.ljust(width), "bold"), value)
 
 
 def _notes(record: Record) -> str:
