@@ -9,6 +9,7 @@ If the file has too few turns, its conversations are held again in later years.
 """
 
 import argparse
+import importlib
 import os
 import tempfile
 import time
@@ -57,7 +58,7 @@ class _SameEmbedder:
 
 def open_mem0(folder: Path) -> Any:
     os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder))
-    import mem0
+    mem0 = importlib.import_module("mem0")  # only now, since it reads those as it loads
 
     # Mem0 builds these two clients whatever it is asked to do. Neither is ever called.
     unused = {"provider": "openai", "config": {"api_key": "unused"}}

@@ -1,20 +1,19 @@
 """Every record's sketch, held in memory. It picks the few records that are worth decrypting."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.kinds import EventType, Kind
+from lapel.kinds import EventType
 from lapel.models.embedder import Vector
+from lapel.recall.arrays import Mask, best, held, union
 from lapel.store import Selection, Store
 from lapel.store.rows import micros
 from lapel.store.sketches import TRAITS, Batch, Numbers, code, name_code, signs
-
-Mask = NDArray[np.bool_]
-Scores = NDArray[np.float32]
 
 _SHORTLIST = 8  # times as many records are weighed as are wanted
 _CHUNK = 1 << 15  # rows at once, so that what is worked on stays in the processor's cache
@@ -35,9 +34,12 @@ class Catalogue:
         return len(self.traits)
 
     def allowed(self, selection: Selection) -> Mask:
-        traits, kinds = self.traits, np.zeros(256, bool)
-        kinds[[code(kind) for kind in (Kind if selection.kinds is None else selection.kinds)]] = 1
-        mask: Mask = kinds[traits["kind"]] & (traits["scope"] == name_code(selection.scope))
+        traits = self.traits
+        mask: Mask = self._present & (traits["scope"] == name_code(selection.scope))
+        if selection.kinds is not None:
+            kinds = np.zeros(256, bool)
+            kinds[[code(kind) for kind in selection.kinds]] = True
+            mask &= kinds[traits["kind"]]
         if selection.event_type:
             mask &= traits["event_type"] == code(selection.event_type)
         if selection.conversation is not None:
@@ -60,7 +62,7 @@ class Catalogue:
             return np.zeros(0, np.int64)
         distances = self._distances(vector)
         found = [self._nearest(vector, distances, m & self.signed, count) for m, count in wanted]
-        return np.unique(np.concatenate(found))
+        return union(*found)
 
     def beside(self, numbers: Numbers, step: int) -> Numbers:
         """The turn that is `step` turns on from each in its conversation, or 0."""
@@ -71,13 +73,20 @@ class Catalogue:
         together = (turns[at] == numbers) & (conversation[others] == conversation[numbers])
         return np.where(together, others, 0)
 
+    def said_by(self, speakers: Iterable[str], numbers: Numbers) -> Mask:
+        return held(union([name_code(each) for each in speakers]), self.traits["speaker"][numbers])
+
     def summaries(self, numbers: Numbers) -> Mask:
         mask: Mask = self.traits["event_type"][numbers] == code(EventType.CONVERSATION)
         return mask
 
     @cached_property
     def count(self) -> int:
-        return int(np.count_nonzero(self.traits["kind"]))
+        return int(np.count_nonzero(self._present))
+
+    @cached_property
+    def _present(self) -> Mask:
+        return self.traits["kind"].astype(bool)
 
     @cached_property
     def _turns(self) -> Numbers:
@@ -108,14 +117,6 @@ class Catalogue:
         octets = np.ascontiguousarray(self.bits[:, numbers].T).view(np.uint8)
         estimates = table.ravel().take(octets + 256 * np.arange(len(table))).sum(axis=1)
         return best(numbers, estimates, count)
-
-
-def best(numbers: Numbers, scores: Scores, count: int) -> Numbers:
-    """The numbers with the highest scores, best first; of equals, the later record."""
-    if len(numbers) > count:
-        high = scores >= np.partition(scores, -count)[-count]
-        numbers, scores = numbers[high], scores[high]
-    return numbers[np.lexsort((-numbers, -scores))[:count]]
 
 
 class Cataloguer:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lapel.recall.catalogue import best
+from lapel.recall.arrays import best
 from lapel.recall.keywords import Keywords
 from lapel.recall.places import Place, homes_of, in_order, placed
 from lapel.recall.query import Query, keywords

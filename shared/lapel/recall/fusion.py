@@ -11,18 +11,22 @@ import numpy as np
 
 from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import Kind
-from lapel.recall.catalogue import Catalogue, Mask, Scores, best
+from lapel.recall.arrays import Mask, Scores, best, held, union
+from lapel.recall.catalogue import Catalogue
 from lapel.recall.entities import Entities, named_in
 from lapel.recall.keywords import Keywords
 from lapel.recall.query import Period, Query
-from lapel.recall.ranking import Ranking, Signal, ranked_by
+from lapel.recall.ranking import Ranking, Signal
 from lapel.recall.view import View
 from lapel.store.rows import micros
 from lapel.store.sketches import Numbers, code, name_code
 
 _BY_MEANING = 100
-_BY_KEYWORDS = 40
-_IN_FOCUS = 40
+_BY_KEYWORDS = 20
+_IN_FOCUS = 25
+_ABOUT = 20
+_NAMINGS = 1000
+_TRACED = 50
 _WITH_NEIGHBOURS = 20
 _BACKGROUND = 60  # the candidate at this rank stands for those that are beside the point
 
@@ -60,17 +64,18 @@ def fuse(view: View, query: Query, k: int) -> Ranking:
     spellings = ((word, entities.other_names.get(word, word)) for word in query.words)
     keywords = Keywords(view.store, view.catalogue, spellings)
     meaning, about = _candidates(view, query, keywords, entities, k)
-    numbers = meaning.numbers
-    if not len(numbers):
+    if not len(meaning.numbers):
         return meaning
-    stated = view.store.derivations.sources_of(numbers.tolist())
-    meaning = _widened(view, query, keywords, meaning, [turn for _, turn in stated])
+    rough = meaning.scores + _KEYWORDS * keywords.share(meaning.numbers)
+    rough += sum(_boosts(view.catalogue, query, meaning.numbers, about).values())
+    leading = best(meaning.numbers, rough, _TRACED + k)
+    stated = view.store.derivations.sources_of(leading.tolist())
+    meaning = _widened(view, query, meaning, leading[:_WITH_NEIGHBOURS], stated)
 
-    numbers, traits = meaning.numbers, view.catalogue.traits[meaning.numbers]
+    numbers, cosines = meaning.numbers, meaning.scores
     neighbours = _neighbours(view.catalogue, numbers)
     nearby = [(each.numbers, each.tie * _WORDS_NEARBY[each.step]) for each in neighbours]
     lend = _Lender(numbers, stated)
-    cosines = meaning.scores
     parts = {
         Signal.MEANING: cosines + _FROM_FACT * (lend(cosines) - cosines),
         Signal.KEYWORDS: _KEYWORDS * keywords.share(numbers, nearby) * keywords.brevity(numbers),
@@ -78,12 +83,9 @@ def fuse(view: View, query: Query, k: int) -> Ranking:
     parts[Signal.NEIGHBOURS] = _from_neighbours(view, Ranking(numbers, parts), neighbours)
     whole = (keywords.share(numbers) > 0.999) & (not keywords.missing)
     parts[Signal.EXACT] = whole * np.float32(_EXACT * keywords.rarity)
-    parts[Signal.SPEAKER] = _for_speakers(query, traits["speaker"], np.isin(numbers, about))
-    parts[Signal.DATE] = date_weight(query) * _closeness(traits["at"], query.periods)
-    named, asked = np.isin(numbers, entities.facts), np.isin(numbers, entities.triples)
+    named, asked = (held(union(each), numbers) for each in (entities.facts, entities.triples))
     parts[Signal.GRAPH] = lend((_ENTITY * named + _TRIPLE * asked).astype(np.float32))
-    parts[Signal.KIND] = _for_kinds(view.catalogue, query, numbers)
-    return Ranking(numbers, parts)
+    return Ranking(numbers, parts | _boosts(view.catalogue, query, numbers, about))
 
 
 def breadth(view: View, k: int) -> int:
@@ -105,7 +107,7 @@ def _candidates(
     matching = keywords.best([(view.allowed, _BY_KEYWORDS + 2 * k), *focus])
     related = view.among([*entities.facts, *entities.triples])
     about = _about_speakers(view, query, keywords, near)
-    numbers = np.unique(np.concatenate([near, matching, related, about]))
+    numbers = union(near, matching, related, about)
     cosines = view.similarity(vector, numbers)
     if len(about):
         as_asked = view.embedder.embed(query.text)
@@ -128,10 +130,9 @@ def _in_focus(view: View, query: Query) -> list[Mask]:
 def _about_speakers(view: View, query: Query, keywords: Keywords, near: Numbers) -> Numbers:
     if not query.names:
         return near[:0]
-    holders = view.among(view.store.words.holders(query.names, len(view.allowed), 2000))
-    speakers = view.catalogue.traits["speaker"][holders]
-    holders = holders[~np.isin(speakers, [name_code(each) for each in query.speakers])]
-    holders = best(holders, keywords.share(holders) + np.isin(holders, near), _IN_FOCUS)
+    holders = view.among(view.store.words.holders(query.names, len(view.allowed), _NAMINGS))
+    holders = holders[~view.catalogue.said_by(query.speakers, holders)]
+    holders = best(holders, keywords.share(holders) + held(near, holders), _ABOUT)
     texts = view.store.texts(holders.tolist())
     return view.among([n for n, text in texts.items() if _talks_about(text, query.names)])
 
@@ -146,16 +147,16 @@ def _talks_about(text: str, names: tuple[str, ...]) -> bool:
 
 
 def _widened(
-    view: View, query: Query, keywords: Keywords, meaning: Ranking, turns: list[int]
+    view: View, query: Query, meaning: Ranking, leading: Numbers, stated: list[tuple[int, int]]
 ) -> Ranking:
-    """With the turns that state the facts, and the turns around the best candidates."""
-    numbers = meaning.numbers
-    leading = best(numbers, meaning.scores + _KEYWORDS * keywords.share(numbers), _WITH_NEIGHBOURS)
-    around = [view.catalogue.beside(leading, step) for step in (-2, -1, 1)]
-    more = np.setdiff1d(view.among(np.concatenate([*around, np.array(turns, np.int64)])), numbers)
+    """With the turns that state the facts, and the turns around the leading candidates."""
+    around = (view.catalogue.beside(leading, step) for step in (-2, -1, 1))
+    more = view.among(union(*around, [turn for _, turn in stated]))
+    more = more[~held(meaning.numbers, more)]
+    numbers = np.concatenate([meaning.numbers, more])
     cosines = view.similarity(view.embedder.embed(query.voiced), more)
-    every = np.concatenate([numbers, more]), np.concatenate([meaning.scores, cosines])
-    return ranked_by(Signal.MEANING, dict(zip(every[0].tolist(), every[1].tolist(), strict=True)))
+    order = np.argsort(numbers)
+    return Ranking(numbers[order], {Signal.MEANING: np.append(meaning.scores, cosines)[order]})
 
 
 class _Lender:
@@ -163,7 +164,7 @@ class _Lender:
 
     def __init__(self, numbers: Numbers, stated: list[tuple[int, int]]) -> None:
         pairs = np.array(stated, np.int64).reshape(-1, 2)
-        self._facts, self._turns = np.searchsorted(numbers, pairs[np.isin(pairs[:, 1], numbers)]).T
+        self._facts, self._turns = np.searchsorted(numbers, pairs[held(numbers, pairs[:, 1])]).T
 
     def __call__(self, values: Scores) -> Scores:
         lent = values.copy()
@@ -188,7 +189,7 @@ def _from_neighbours(view: View, own: Ranking, neighbours: list[_Neighbour]) -> 
     scores = own.scores
     background = np.sort(scores)[-min(_BACKGROUND, len(scores) // 2 + 1)]
     excess = np.maximum(scores - background, 0)
-    gained = np.zeros_like(scores)
+    gained: Scores = np.zeros_like(scores)
     for each in neighbours:
         answers = view.catalogue.traits["asks"][each.numbers] & (each.step == -1)
         weight = np.where(answers, _ANSWER, _SCORE_NEARBY[each.step])
@@ -196,12 +197,21 @@ def _from_neighbours(view: View, own: Ranking, neighbours: list[_Neighbour]) -> 
     return gained
 
 
-def _for_speakers(query: Query, speakers: Numbers, about: Mask) -> Scores:
+def _boosts(
+    catalogue: Catalogue, query: Query, numbers: Numbers, about: Numbers
+) -> dict[Signal, Scores]:
     if query.speakers:
-        named = np.isin(speakers, [name_code(each) for each in query.speakers]) | about
-        return named * np.float32(_SPEAKER)
-    wearer = (speakers == name_code(ME)) | (speakers == name_code(UNKNOWN))
-    return wearer * np.float32(_WEARER * query.first_person)
+        named = catalogue.said_by(query.speakers, numbers) | held(about, numbers)
+        speaker = named * np.float32(_SPEAKER)
+    else:
+        wearer = catalogue.said_by((ME, UNKNOWN), numbers)
+        speaker = wearer * np.float32(_WEARER * query.first_person)
+    closeness = _closeness(catalogue.traits["at"][numbers], query.periods)
+    return {
+        Signal.SPEAKER: speaker,
+        Signal.DATE: date_weight(query) * closeness,
+        Signal.KIND: _for_kinds(catalogue, query, numbers),
+    }
 
 
 def _closeness(times: Numbers, periods: tuple[Period, ...]) -> Scores:

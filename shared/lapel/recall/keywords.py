@@ -6,7 +6,8 @@ from math import log
 
 import numpy as np
 
-from lapel.recall.catalogue import Catalogue, Mask, Scores, best
+from lapel.recall.arrays import Mask, Scores, best, held, union
+from lapel.recall.catalogue import Catalogue
 from lapel.store import Store
 from lapel.store.sketches import Numbers
 
@@ -20,11 +21,6 @@ class Keyword:
     holders: Numbers
     """In order."""
     weight: float
-
-    def held_by(self, numbers: Numbers) -> Mask:
-        at = np.minimum(np.searchsorted(self.holders, numbers), len(self.holders) - 1)
-        held: Mask = self.holders[at] == numbers
-        return held
 
 
 class Keywords:
@@ -60,7 +56,7 @@ class Keywords:
         numbers = np.flatnonzero(sums > 0)
         scores = sums[numbers] * self.brevity(numbers)
         chosen = (best(numbers[m[numbers]], scores[m[numbers]], count) for m, count in wanted)
-        return np.unique(np.concatenate(list(chosen)))
+        return union(*chosen)
 
     def share(self, numbers: Numbers, nearby: Sequence[tuple[Numbers, Scores]] = ()) -> Scores:
         """Of the words' weight. A word that only a `nearby` record holds counts in part."""
@@ -68,16 +64,16 @@ class Keywords:
         parts = np.stack([np.ones(len(numbers), np.float32), *(part for _, part in nearby)])
         shares = np.zeros(len(numbers), np.float32)
         for word in self.found:
-            shares += word.weight / self._total * (word.held_by(rows) * parts).max(axis=0)
+            shares += word.weight / self._total * (held(word.holders, rows) * parts).max(axis=0)
         return shares
 
     def brevity(self, numbers: Numbers) -> Scores:
         """A long text holds many words by chance."""
         lengths = np.minimum(self._catalogue.traits["length"][numbers] / _USUAL_LENGTH, 4)
-        return (1 / (1 + _LENGTH_MATTERS * (lengths - 1))).astype(np.float32)
+        return np.asarray(1 / (1 + _LENGTH_MATTERS * (lengths - 1)), np.float32)
 
     def _weight(self, holders: Numbers) -> float:
-        count, held = self._catalogue.count, float(len(holders))
-        if held == _MOST_HOLDERS:
-            held *= len(self._catalogue) / (len(self._catalogue) - holders[0])
-        return log(1 + (max(count - held, 0) + 0.5) / (held + 0.5))
+        count, uses = self._catalogue.count, float(len(holders))
+        if uses == _MOST_HOLDERS:
+            uses *= len(self._catalogue) / (len(self._catalogue) - holders[0])
+        return log(1 + (max(count - uses, 0) + 0.5) / (uses + 0.5))

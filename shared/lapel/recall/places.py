@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lapel.kinds import Fact
-from lapel.recall.catalogue import best
+from lapel.recall.arrays import best
 from lapel.recall.query import Query
 from lapel.recall.ranking import Ranking, Signal
 from lapel.recall.view import View

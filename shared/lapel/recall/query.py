@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from lapel.dates import Prefer, find_dates
-from lapel.gate.names import NAME_MASK, name_pattern, whole_words
+from lapel.gate.names import NAME_MASK, name_pattern
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.stopwords import STOPWORDS
 from lapel.store.words import terms
@@ -62,12 +62,12 @@ class Query:
         named = _named(text, speakers, wearer_names)
         voiced = rest = text
         for name in sorted(named, key=len, reverse=True):
-            pattern = re.compile(whole_words(re.escape(name) + "(['’]s)?"))
+            pattern = _whole(name, "(['’]s)?")
             voiced = pattern.sub(lambda match: "my" if match[1] else "I", voiced)
             rest = pattern.sub(" ", rest)
         masked = text
         for name in (name for name, speaker in named.items() if speaker == ME):
-            masked = re.sub(whole_words(re.escape(name)), NAME_MASK, masked)
+            masked = _whole(name).sub(NAME_MASK, masked)
 
         ahead = _AHEAD.search(text) and not _PAST_TENSE.search(text)
         dates = find_dates(text, now, Prefer.FUTURE if ahead else Prefer.PAST)
@@ -99,6 +99,10 @@ class Query:
 
 def keywords(text: str) -> list[str]:
     return [term for term in terms(text) if term not in STOPWORDS]
+
+
+def _whole(name: str, ending: str = "") -> re.Pattern[str]:
+    return re.compile(f"(?<![A-Za-z]){re.escape(name)}{ending}(?![A-Za-z])")
 
 
 def _named(text: str, speakers: Iterable[str], wearer_names: Iterable[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from lapel.recall.catalogue import Scores
+from lapel.recall.arrays import Scores
 from lapel.store.sketches import Numbers
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lapel.recall.catalogue import best
+from lapel.recall.arrays import best
 from lapel.recall.ranking import Ranking, Signal
 from lapel.recall.view import View
 

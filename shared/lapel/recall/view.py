@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lapel.models.embedder import Embedder, Vector
-from lapel.recall.catalogue import Catalogue, Mask, Scores
+from lapel.recall.arrays import Mask, Scores, union
+from lapel.recall.catalogue import Catalogue
 from lapel.records import Record
 from lapel.store import Selection, Store
 from lapel.store.sketches import Numbers
@@ -21,7 +22,7 @@ class View:
 
     def among(self, numbers: Numbers | list[int]) -> Numbers:
         """Those that may be shown, in order. What was written during the search is left out."""
-        unique = np.unique(np.asarray(numbers, np.int64))
+        unique = union(numbers)
         known = unique[unique < len(self.allowed)]
         return known[self.allowed[known]]
 
