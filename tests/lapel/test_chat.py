@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lapel import Turn
+from lapel import Memory, Turn
 from lapel.chat import Action, Chat
 from lapel.chat.followups import standalone
 from lapel.chat.orders import order_in
@@ -76,6 +76,22 @@ def test_a_correction_edits_the_fact(chat, memory, message):
     assert memory.get(source.id).text.rstrip(".") == "I keep my passport in the safe"
     assert "safe" in chat.send("Where is my passport?").text
     assert any("desk drawer" in step.text for step in memory.history(source.id))
+
+
+def test_a_correction_may_follow_the_complaint_and_use_a_pronoun(chat):
+    chat.send("Where does Tom live?")
+    assert chat.send("That's wrong").action is Action.NOTHING
+    assert chat.send("It's York").text == "Corrected: Tom lives in York"
+    assert chat.send("That's wrong, he lives in Hull").text == "Corrected: Tom lives in Hull"
+
+
+def test_a_corrected_date_counts_from_today(home):
+    with Memory.open(home, clock=lambda: MONDAY + timedelta(days=2, hours=3)) as memory:
+        memory.add(Turn("Dana's wedding is next Saturday", at=MONDAY))
+        chat = Chat(memory)
+        assert "7 March 2026" in chat.send("When is Dana's wedding?").text
+        assert "03-07" not in chat.send("That's wrong, it's tomorrow").text
+        assert chat.send("When is Dana's wedding?").text == "5 March 2026"
 
 
 def test_correcting_a_secret_changes_the_vault(chat, memory):

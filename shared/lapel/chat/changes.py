@@ -1,9 +1,12 @@
 """Works out which record an order is about, and its new text."""
 
 import re
+from datetime import datetime
 
 from lapel.chat.orders import Correct
-from lapel.kinds import Kind
+from lapel.dates import Prefer, find_dates
+from lapel.inputs import ME
+from lapel.kinds import Fact, Kind
 from lapel.memory import Memory
 from lapel.recall.answers.questions import content
 from lapel.recall.answers.wording import NEGATION
@@ -11,6 +14,7 @@ from lapel.records import Record
 from lapel.redaction import is_summary
 from lapel.text import sentences
 
+_SPELLED_DATE = re.compile(r" \(\d{4}[\d-]*(?: to [\d-]+)?\)")
 _PREPOSITION = r"(?:in|on|at|under|behind|near|by|inside|next to|to|with|from)"
 
 
@@ -30,14 +34,19 @@ def stating(memory: Memory, statement: str) -> list[Record]:
     return [each for each in records.values() if bool(NEGATION.search(each.text)) == negated]
 
 
-def corrected(record: Record, words: str, order: Correct) -> str | None:
+def corrected(record: Record, words: str, order: Correct, now: datetime) -> str | None:
     """The record's text with `words` put right, or None if it is unclear what to change."""
     text, start = record.text, record.text.find(words) if words else -1
+    new = _with_full_dates(order.text, record, now)
     if order.whole:
-        return _with_sentence(record, start, order.text)
+        if isinstance(record.fields, Fact) and record.subject != ME:
+            new = re.sub(r"(?i)^(?:she|he)\b", lambda _: record.subject, new)
+        return _with_sentence(record, start, new)
     if start < 0:
         return None
-    new, end = order.text.rstrip(".!"), start + len(words)
+    new, end = new.rstrip(".!"), start + len(words)
+    if spelled := _SPELLED_DATE.match(text, end):
+        end = spelled.end()
     # One preposition and one article must be left: the user's, or else the ones that were there.
     lead = re.search(rf"(?:\b({_PREPOSITION}) )?(?:\b(?:the|an?|my) )?$", text[:start], re.I)
     assert lead
@@ -46,6 +55,16 @@ def corrected(record: Record, words: str, order: Correct) -> str | None:
     if re.match(rf"{_PREPOSITION} ", new, re.IGNORECASE):
         preposition = ""
     return text[: start if own else lead.start()] + preposition + new + text[end:]
+
+
+def _with_full_dates(text: str, record: Record, now: datetime) -> str:
+    """The record keeps its own time, against which today's "tomorrow" would be another day."""
+    past = re.search(r"\b(?:was|were|had|went|\w+ed)\b", record.text)
+    for mention in find_dates(text, now, Prefer.PAST if past else Prefer.FUTURE)[::-1]:
+        day, words = mention.first, text[mention.start : mention.end]
+        if day == mention.last and (mention.relative or words.isalpha()):
+            text = f"{text[: mention.start]}{day.day} {day:%B %Y}{text[mention.end :]}"
+    return text
 
 
 def _with_sentence(record: Record, position: int, sentence: str) -> str | None:

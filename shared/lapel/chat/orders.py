@@ -48,7 +48,8 @@ class Forget:
 Order = Remember | Correct | Forget
 
 
-def order_in(message: str) -> Order | None:
+def order_in(message: str, *, disputed: bool = False) -> Order | None:
+    """`disputed` means that the message before said no more than "that's wrong"."""
     polite = re.match(r"\s*(?:can|could) you\b", message, re.IGNORECASE)
     if message.rstrip().endswith("?") and not polite:
         return None
@@ -60,6 +61,8 @@ def order_in(message: str) -> Order | None:
         return Remember(re.sub(r"^(?:my|the|i|we|our)\b", lambda word: word[0].title(), text))
     if match := _WRONG.fullmatch(message) or _NO_IT_IS.fullmatch(message):
         return _correction(match["rest"].strip())
+    if disputed and re.match(_IT_IS, message, re.IGNORECASE):
+        return _correction(message)
     return None
 
 

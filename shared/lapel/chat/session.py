@@ -1,5 +1,6 @@
 """One chat with the memory. Only what the user asks to have remembered is stored."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -12,10 +13,10 @@ from lapel.kinds import Kind
 from lapel.memory import Memory
 from lapel.reasoning.local import cues
 from lapel.recall.answers import Exchange, Outcome
-from lapel.recall.answers.questions import names_in
 from lapel.records import Answer, Hit, Record
 
 _EARLIER = 6
+_PLEASANTRY = re.compile(r"(?:(?:hi|hello|hey|thanks|thank you|ok|okay|great|help)\b\W*)+", re.I)
 _UNCLEAR = "I can't tell which memory you mean, so nothing was changed."
 
 
@@ -50,16 +51,20 @@ class Chat:
         """What a follow-up goes on from. It stays on the hub."""
         self._last: Outcome | None = None
         """What "that" means."""
+        self._disputed = False
 
     def send(self, message: str) -> Reply:
         message = checked_text(message, "message").strip()
-        match order_in(message):
+        disputed, self._disputed = self._disputed, False
+        match order_in(message, disputed=disputed):
             case Remember(text):
                 return self._remember(text)
             case Correct() as order:
                 return self._correct(order)
             case Forget(statement):
                 return self._forget(statement)
+            case _ if _PLEASANTRY.fullmatch(message):
+                return Reply(Action.NOTHING, 'Ask me anything, or say "Remember that …".')
             case _:
                 return self._answer(message)
 
@@ -98,6 +103,7 @@ class Chat:
 
     def _correct(self, order: Correct) -> Reply:
         if not order.text:
+            self._disputed = True
             return Reply(Action.NOTHING, "To put it right, say \"That's wrong, it's …\".")
         meant, words = self._meant()
         if len(meant) != 1:
@@ -106,7 +112,8 @@ class Chat:
         if record.kind is Kind.VAULT and not order.whole:
             entry = self._memory.vault.correct(record.id, order.text.rstrip("."))
             return Reply(Action.CORRECTED, f"The {entry.text} is corrected.", _hits([entry]))
-        text = changes.corrected(record, words, self._with_names(order))
+        now = self._memory.store.clock().astimezone(self._memory.settings.zone)
+        text = changes.corrected(record, words, order, now)
         if text is None or record.kind is Kind.VAULT:
             return Reply(Action.NOTHING, "I can't tell which words to change.", _hits(meant))
         edited = _hits([self._memory.edit(record.id, text)])
@@ -114,14 +121,6 @@ class Chat:
             Answer(True, "", edited), "" if order.whole else order.text.rstrip(".")
         )
         return Reply(Action.CORRECTED, f"Corrected: {edited[0].text}", edited)
-
-    def _with_names(self, order: Correct) -> Correct:
-        """A "she" takes the name from the user's own question."""
-        first, _, rest = order.text.partition(" ")
-        names = names_in(self._messages[-1]) if self._messages else []
-        if order.whole and names and first.lower() in ("she", "he"):
-            return Correct(f"{names[0]} {rest}", whole=True)
-        return order
 
     def _forget(self, statement: str) -> Reply:
         meant = changes.stating(self._memory, statement) if statement else self._meant()[0]

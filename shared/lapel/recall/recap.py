@@ -1,5 +1,6 @@
 """One day of the wearer's, looked back on."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
@@ -83,7 +84,8 @@ def _people(turns: list[Record], facts: list[Record]) -> list[str]:
             fact.object_type is EntityType.PERSON and fact.kind is not Kind.CORE
         )
     spellings: dict[str, str] = {}
-    for name in names:
+    # Of "Dana's wedding" or "Dana's sister", only Dana has a name.
+    for name in (re.split(r"['’]s ", each)[0] for each in names):
         if name not in _NOBODY:
             spellings.setdefault(entity_key(name), name)
     return list(spellings.values())

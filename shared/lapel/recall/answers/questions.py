@@ -29,7 +29,7 @@ class Form(Enum):
 _AUXILIARY = r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)"
 _PERIOD = r"(?:year|month|week|day|date|time)"
 _FORMS = [
-    (Form.ABOUT, r"^(?:about\b|what do (?:i|you|we) (?:know|remember) (?:about|of)\b)"),
+    (Form.ABOUT, r"^about\b"),
     (Form.ABOUT, r"^what (?:did|has) \w+ (?:say|said|tell me|told me)\W*$"),
     (Form.STEPS, r"^how (?:(?:do|can|should|would) (?:i|you|we|one)|to)\b(?! feel| know| like)"),
     (Form.STEPS, r"\b(?:steps|recipe|instructions|procedure) (?:for|to)\b"),
@@ -44,7 +44,7 @@ _FORMS = [
 _COURTESY = re.compile(
     r"^(?:(?:hey|ok|okay|so|and|please|lapel)\b[, ]*)*"
     r"(?:(?:(?:can|could) you )?(?:please )?(?:tell|remind) me,? "
-    r"|do you (?:know|remember|recall) )?",
+    r"|what do (?:i|you|we) (?:know|remember) (?=about)|do you (?:know|remember|recall) )?",
     re.IGNORECASE,
 )
 _NAME = re.compile(r"(?<![\w'’])[^\W\d_a-z][^\W\d_]+(?:[ -][^\W\d_a-z][^\W\d_]+)*")
@@ -57,7 +57,7 @@ _PAST = re.compile(
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|had|has|have)\b", re.IGNORECASE)
 _ASKED_FOR = re.compile(
     rf"^(?:what|which) (?:are (?:some |all |the |my |of |\w+['’]s )*(\w+(?: \w+)?)"
-    rf"|(?:(?:kinds?|types?|sorts?) of )?((?:[\w-]+ ){{1,3}}?){_AUXILIARY}\b)",
+    rf"|(?:(?:kinds?|types?|sorts?) of )?(?!{_AUXILIARY}\b)((?:[\w-]+ ){{1,3}}?){_AUXILIARY}\b)",
     re.IGNORECASE,
 )
 _DETERMINED = re.compile(
@@ -106,7 +106,7 @@ def parse(text: str, speakers: Iterable[str]) -> Question:
     dates = find_dates(text, date(2000, 1, 1))  # only their places matter here
     for mention in dates[::-1]:
         undated = f"{undated[: mention.start]},{undated[mention.end :]}"
-    undated = undated.removeprefix(_courtesy(undated))
+    undated = undated.removeprefix(_courtesy(undated)).replace("for a living", "for a job")
     people = _people(undated, speakers)
     asked_for = _ASKED_FOR.match(asking)
     category = (asked_for[1] or asked_for[2]).strip() if asked_for else ""

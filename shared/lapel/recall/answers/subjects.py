@@ -39,8 +39,8 @@ _ASKED_BY = {
     "pet": "animal",
     "speaks": "language",
     "studies": "school university learn",
-    "works_as": "job living profession occupation career",
-    "works_at": "job employer company",
+    "works_as": "job profession occupation career",
+    "works_at": "job profession occupation employer company",
 }
 """The words by which a question may mean a fact's predicate."""
 
@@ -101,7 +101,7 @@ def is_theirs(question: Question, passage: Passage, sentence: Sentence) -> bool:
 
 def of_another_thing(question: Question, passage: Passage, sentence: Sentence) -> bool:
     """Models take "my dentist" for "my doctor" and one door for another, so code checks."""
-    wanted = content(question.thing) - _VAGUE
+    wanted = (content(question.thing) & question.terms) - _VAGUE
     if question.thing.lower().startswith("my "):
         for owner, owned in re.findall(r"(\w+)['’]s (\w+)", sentence.text):
             if wanted & terms(owned) and content(owner) - content(question.text):

@@ -74,7 +74,7 @@ def ranked(
         elif not subjects.of_another_thing(question, passage, focus):
             theirs.append(replace(candidate, score=candidate.score + _fit(question, focus)))
     lead = _best_relevance(others) - _best_relevance(theirs)
-    if lead > _SOMEONE_ELSES_LEAD:
+    if lead > _SOMEONE_ELSES_LEAD and question.form is not Form.ABOUT:
         # Two people may both have an allergy, and one of them word it better.
         theirs = [each for each in theirs if _states_it(question, each.sentence)]
     return _sorted(theirs)
@@ -99,6 +99,10 @@ def read(question: Question, candidates: Sequence[Candidate], reader: Reader) ->
 
 def is_relevant(question: Question, candidate: Candidate) -> bool:
     """Either the passage has the question's words, or the reranker vouches for it."""
+    predicates = {fact.predicate for fact in candidate.sentence.facts}
+    fond = question.terms & subjects.LIKING and not NEGATION.search(question.text)
+    if fond and predicates == {"dislikes"} and question.form is Form.THING:
+        return False
     if not subjects.unsupported(question, candidate.passage):
         matched = question.terms & subjects.said_in(candidate.passage)
         return bool(matched) or question.form is Form.ABOUT or candidate.relevance > _RELEVANT
