@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from lapel.recall.arrays import best
 from lapel.recall.keywords import Keywords
 from lapel.recall.places import Place, homes_of, in_order, placed
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, Signal
+from lapel.recall.ranking import Signal
 from lapel.recall.view import View
 
 _LONGEST = 120  # characters; a longer text shares words with others by chance
@@ -64,7 +62,7 @@ def _extend(view: View, end: _End, places: dict[int, Place], floor: float) -> li
     links = {homes[n]: strength for n, strength in reversed(strengths.items())}
     chosen = sorted(links.keys() - end.visited, key=lambda n: -links[n])[:_BRANCHES]
     unplaced: dict[int, dict[Signal, float]] = {n: {} for n in chosen if n not in places}
-    places |= {p.n: p for p in placed(view, Ranking(np.zeros(0, np.int64)), unplaced)}
+    places |= {p.n: p for p in placed(view, unplaced, {})}
     longer = []
     for link in (places[n] for n in chosen if n in places):
         lead = max(end.place.score - floor, 0.0)

@@ -85,7 +85,7 @@ def fuse(view: View, query: Query, k: int) -> Ranking:
     parts[Signal.EXACT] = whole * np.float32(_EXACT * keywords.rarity)
     named, asked = (held(union(each), numbers) for each in (entities.facts, entities.triples))
     parts[Signal.GRAPH] = lend((_ENTITY * named + _TRIPLE * asked).astype(np.float32))
-    return Ranking(numbers, parts | _boosts(view.catalogue, query, numbers, about))
+    return Ranking(numbers, parts | _boosts(view.catalogue, query, numbers, about), shared=True)
 
 
 def breadth(view: View, k: int) -> int:
@@ -200,15 +200,13 @@ def _from_neighbours(view: View, own: Ranking, neighbours: list[_Neighbour]) -> 
 def _boosts(
     catalogue: Catalogue, query: Query, numbers: Numbers, about: Numbers
 ) -> dict[Signal, Scores]:
-    if query.speakers:
-        named = catalogue.said_by(query.speakers, numbers) | held(about, numbers)
-        speaker = named * np.float32(_SPEAKER)
-    else:
-        wearer = catalogue.said_by((ME, UNKNOWN), numbers)
-        speaker = wearer * np.float32(_WEARER * query.first_person)
+    named = catalogue.said_by(query.speakers, numbers) | held(about, numbers)
+    wearer = catalogue.said_by((ME, UNKNOWN), numbers) & query.first_person
+    # In "What did I promise Ana?" the wearer's words must keep up with Ana's.
+    for_wearer = _SPEAKER - _WEARER if query.speakers else _WEARER
     closeness = _closeness(catalogue.traits["at"][numbers], query.periods)
     return {
-        Signal.SPEAKER: speaker,
+        Signal.SPEAKER: np.where(named, _SPEAKER, wearer * for_wearer).astype(np.float32),
         Signal.DATE: date_weight(query) * closeness,
         Signal.KIND: _for_kinds(catalogue, query, numbers),
     }

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from lapel.kinds import Fact
 from lapel.recall.arrays import best
 from lapel.recall.query import Query
@@ -46,18 +44,22 @@ def in_order(places: Iterable[Place]) -> list[Place]:
 
 def fill(view: View, query: Query, ranking: Ranking, count: int) -> list[Place]:
     """The best places, of which there are `count` if the candidates allow."""
-    order = best(ranking.numbers, ranking.scores, len(ranking.numbers)).tolist()
+    scores = dict(zip(ranking.numbers.tolist(), ranking.scores.tolist(), strict=True))
+    order = best(ranking.numbers, ranking.scores, len(scores)).tolist()
     places: list[Place] = []
     seen: set[int] = set()
     while order and len(places) < count:
-        batch, order = order[: 2 * count], order[2 * count :]
-        homes = homes_of(view, batch)
-        new = [n for n in dict.fromkeys(homes[n] for n in batch) if n not in seen]
+        batch, order = order[: 3 * count], order[3 * count :]
+        scorers: dict[int, int] = {}  # for each place, the record whose score it takes
+        for n, home in homes_of(view, batch).items():
+            if home not in seen:
+                scorers.setdefault(home, home if ranking.shared and home in scores else n)
+        new = sorted(scorers, key=lambda home: -scores[scorers[home]])
         if len(new) > (room := count - len(places)):
             new, order = new[:room], batch + order
         seen.update(new)
-        why = {home: _why(ranking, home, batch, homes) for home in new}
-        places = _distinct(query, [*places, *placed(view, ranking, why)])
+        why = {home: ranking.why(scorers[home]) for home in new}
+        places = _distinct(query, [*places, *placed(view, why, scores)])
     return in_order(places)
 
 
@@ -70,12 +72,13 @@ def homes_of(view: View, numbers: list[int]) -> dict[int, int]:
     return homes
 
 
-def placed(view: View, ranking: Ranking, why: dict[int, dict[Signal, float]]) -> list[Place]:
+def placed(
+    view: View, why: dict[int, dict[Signal, float]], scores: dict[int, float]
+) -> list[Place]:
     records = view.load(list(why))
     stated = defaultdict(list)
     for each in view.store.derivations.stated_in(list(records)):
         stated[each.turn].append(each)
-    scores = dict(zip(ranking.numbers.tolist(), ranking.scores.tolist(), strict=True))
     return [
         Place(n, records[n], why[n], _lead(records[n], stated[n], scores, scores.get(n, 0.0)))
         for n in why
@@ -113,13 +116,6 @@ def hits(view: View, places: list[Place]) -> list[Hit]:
         why = tuple(Reason(signal, points) for signal, points in place.why.items() if points)
         shown.setdefault(record.id, Hit.of(record, place.score, why))
     return list(shown.values())
-
-
-def _why(
-    ranking: Ranking, home: int, batch: list[int], homes: dict[int, int]
-) -> dict[Signal, float]:
-    """A turn that is a candidate has had its share of its facts' scores already."""
-    return ranking.why(home) or ranking.why(next(n for n in batch if homes[n] == home))
 
 
 def _lead(
@@ -184,7 +180,7 @@ def _successor(view: View, stale: Record, places: dict[int, Place]) -> Place | N
         if not fact.outdated:
             n = view.store.derivations.number(fact.id)
             home = homes_of(view, [n])[n]
-            new = placed(view, Ranking(np.zeros(0, np.int64)), {home: {}})
+            new = placed(view, {home: {}}, {})
             return places.get(home) or next(iter(new), None)
         id = fact.replaced_by
     return None

@@ -30,6 +30,8 @@ class Ranking:
     numbers: Numbers
     """In order."""
     parts: dict[Signal, Scores] = field(default_factory=dict)
+    shared: bool = False
+    """Whether each turn's score has had its share of its facts' already."""
 
     @property
     def scores(self) -> Scores:

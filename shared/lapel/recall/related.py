@@ -1,5 +1,7 @@
 """Facts that coexist resemble each other more than the question: fedoras, beanies and caps."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lapel.recall.arrays import best
@@ -21,4 +23,4 @@ def with_related(view: View, ranking: Ranking) -> Ranking:
     centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
     leaders = best(np.arange(len(centred)), ranking.scores, _LEADERS)
     likeness = (centred @ centred[leaders].mean(axis=0)).astype(np.float32)
-    return Ranking(ranking.numbers, {**ranking.parts, Signal.RELATED: _WEIGHT * likeness})
+    return replace(ranking, parts={**ranking.parts, Signal.RELATED: _WEIGHT * likeness})

@@ -46,9 +46,10 @@ class Mentions:
 
     def of(self, name: str, part: Part, predicate: str | None = None, limit: int = -1) -> list[int]:
         """The row numbers of the facts in which the entity plays this part, latest first."""
+        test = "? IS NULL" if predicate is None else "predicate = ?"
         return self._database.column(
-            "SELECT n FROM mentions WHERE entity = ? AND part = ? "
-            "AND predicate = coalesce(?, predicate) ORDER BY n DESC LIMIT ?",
+            f"SELECT n FROM mentions WHERE entity = ? AND part = ? AND {test} "
+            "ORDER BY n DESC LIMIT ?",
             entity_key(name),
             part,
             predicate,

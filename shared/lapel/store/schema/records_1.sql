@@ -121,3 +121,4 @@ CREATE TABLE mentions (
     PRIMARY KEY (entity, part, n)
 ) WITHOUT ROWID;
 CREATE INDEX mentions_by_record ON mentions (n);
+CREATE INDEX mentions_by_predicate ON mentions (entity, part, predicate, n);
