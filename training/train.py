@@ -24,7 +24,7 @@ from training.markup import read_examples, read_slots
 ROUNDS = {"english": 5, "multilingual": 3}
 """How many wordings are made of each English example. The scarcer languages get more."""
 OTHER_ROUNDS = 10
-EPOCHS = 6
+EPOCHS = 7
 RARE = 10
 """A spelling that is seen less often than this is left to the text model."""
 

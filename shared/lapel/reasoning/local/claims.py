@@ -20,6 +20,7 @@ from lapel.reasoning.local.labels import (
     Stance,
 )
 from lapel.reasoning.local.subjects import ENTITY_TYPES, Statement, Subject, owned
+from lapel.reasoning.local.times import units_in
 from lapel.reasoning.local.wording import as_name, dated
 from lapel.reasoning.reading import Claim
 
@@ -45,7 +46,15 @@ _TOPICS = {
     Label.PET: "nature",
     Label.DIET: "food",
 }
-_RETIRING = frozenset({Label.LIVES_IN, Label.WORKS_AT, Label.DRIVES, Label.PARTNER})
+_RETIRING = {
+    Label.LIVES_IN: cues.any_of("(?:lives?|living) in|(?:moved|relocated) (?:\\w+ )?to"),
+    Label.WORKS_AT: cues.any_of("work(?:s|ing)? (?:at|for|as)|job|promoted"),
+    Label.DRIVES: cues.any_of("drives?|car"),
+    Label.PARTNER: cues.any_of("married|dating|engaged"),
+}
+"""Predicates that retire others readily, and the words that bear out a doubtful one."""
+_VEHICLE = cues.any_of(r"\w*bike|bicycle|scooter|van|truck|motorcycle")
+_PARKING = cues.any_of(r"park\w*|car|bay|spot|space|level|garage|lot|row")
 _NEED_NO_OBJECT = frozenset({Label.INSTRUCTION, Label.WORKS_AT, Label.STUDIES, Label.PET, *HEALTH})
 _EMPTY = cues.any_of("it|that|this|them|those|these|you|him|her|one|there|here|so")
 SURE_OF_NAME = 0.7
@@ -74,8 +83,7 @@ def claim(statement: Statement) -> Claim | None:
     mine = subject.name == ME
     if not is_asserted(clause, firmly=subject.name == statement.turn.speaker):
         return None
-    if label in _RETIRING and clause.chances[label] < SURE:
-        label = Label.IS  # worth keeping, but too doubtful to retire anything
+    label = _corrected(label, clause)
     fact = _fact(statement, subject, label)
     if not _says_something(fact, label, clause):
         return None
@@ -96,6 +104,23 @@ def stated(clause: Clause) -> Label | None:
     if label in PERSONAL and chances[label] >= PLAUSIBLE:
         chance += chances[Label.SENSITIVE]  # the line between a mention and a statement is thin
     return label if chance >= SURE else None
+
+
+def _corrected(label: Label, clause: Clause) -> Label:
+    """Where the network is in doubt, the words or the kind of value may settle it."""
+    value, doubtful = clause.part(Role.OBJECT), clause.chances[label] < SURE
+    if label is Label.SCHEDULED and re.search(r"\broom\b", value) and not units_in(value):
+        return Label.LOCATED_AT
+    if label is Label.PARKED_AT and doubtful:
+        return label if _PARKING.search(clause.text) or _VEHICLE.search(clause.text) else Label.IS
+    if label not in _RETIRING or not doubtful:
+        return label
+    borne_out = (
+        each
+        for each, words in _RETIRING.items()
+        if clause.chances[each] >= PLAUSIBLE and words.search(clause.text)
+    )
+    return next(borne_out, Label.IS)  # worth keeping, but too doubtful to retire anything
 
 
 def is_asserted(clause: Clause, firmly: bool) -> bool:
@@ -177,6 +202,12 @@ def _fact(statement: Statement, subject: Subject, label: Label) -> Fact:
         employer = rf"(?i)\b(?:at|for) ((?:the |an? )?{re.escape(fact.aspect)})"
         if found := re.search(employer, clause.text):  # a workplace that was taken for a trade
             fact = replace(fact, object=found[1], aspect="", object_type=EntityType.ORGANISATION)
+    if label is Label.WORKS_AT and re.search(rf"\bas an? {re.escape(value)}", clause.text):
+        fact = replace(fact, aspect=fact.aspect or value.lower(), object="", object_type=None)
+    if label is Label.PARKED_AT and (vehicle := _VEHICLE.search(clause.text.replace(value, ""))):
+        fact = replace(fact, aspect=fact.aspect or vehicle[0].lower())
+    if label is Label.SCHEDULED and re.search(r"\bmeets?\b", clause.text) and not fact.alias:
+        fact = replace(fact, alias=f"{fact.subject} meeting")
     return _in_usual_form(fact, label)
 
 
@@ -192,9 +223,19 @@ def _in_usual_form(fact: Fact, label: Label) -> Fact:
         return replace(fact, predicate=WORKS_AS, object=fact.aspect, aspect="")
     if label is Label.ATTRIBUTE and not fact.aspect and _MONEY.search(fact.object):
         return replace(fact, predicate=Label.COSTS.value, topic=_TOPICS[Label.COSTS])
+    if label is Label.RELATIVE and _names_a_relative(fact):
+        # Said of Ana, with an alias, so that "my sister moved" meets what is known of her.
+        alias = owned(f"my {fact.aspect}", fact.subject, person=True) or ""
+        return replace(fact, subject=fact.object, object=fact.subject, alias=alias)
     if label is Label.NAME and fact.aspect:
         return replace(fact, predicate=Label.IDENTITY.value)  # a nickname is not the name
     return fact
+
+
+def _names_a_relative(fact: Fact) -> bool:
+    named = fact.object_type is EntityType.PERSON and not (fact.negated or fact.ended)
+    kin = cues.FEMALE.search(fact.aspect) or cues.MALE.search(fact.aspect)
+    return named and bool(kin) and fact.subject_type is EntityType.PERSON and not fact.alias
 
 
 def _says_something(fact: Fact, label: Label, clause: Clause) -> bool:

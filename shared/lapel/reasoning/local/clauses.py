@@ -1,10 +1,10 @@
 """Cuts a turn into clauses, and has the network judge each."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -29,14 +29,16 @@ from lapel.reasoning.local.labels import (
     Stance,
 )
 from lapel.reasoning.local.network import Network, chances, pool
+from lapel.reasoning.local.roles import find_roles, runs
 from lapel.reasoning.local.words import Span, split_words, word_vectors
 
 WINDOW_WORDS, WINDOW_CHARACTERS = 64, 400
 """Word vectors blur in a longer text, so it is read in windows."""
-SURELY_CHAT, SURELY_HARMLESS = 0.8, 0.96
+SURELY_SETTLED, SURELY_HARMLESS = 0.8, 0.96
 """A clause that is less sure than these is encoded again by itself, which is more accurate."""
 TOPIC_LIKENESS = 0.12
-_LOOSE_END = re.compile("[,.;:!?，。-]|['’]s|and|the|their|of")
+_NEED_NO_CLOSER_LOOK = (Label.CHAT, Label.STEP, Label.DID)
+"""These retire nothing, and a step is known by its company: alone, "wait a minute" is chat."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,20 +165,21 @@ class Parser:
             head[0] for head in chances(network.layer("clause", gist), CLAUSE_HEADS)
         )
         scores = network.layer("role", network.role_states(states, gist, whole))
-        mentions = list(_runs(window.mentions[start:end].argmax(axis=1).tolist()))
+        mentions = list(runs(window.mentions[start:end].argmax(axis=1).tolist()))
         likeness = network.weights["topics"] @ vectors.mean(axis=0) / vectors.shape[1] ** 0.5
         odds = dict(zip(LABELS, labels.tolist(), strict=True))
         exposes = _reconciled(exposes, about, odds)
+        span = _trimmed(turn, Span(words[0].start, words[-1].end))
         clause = Clause(
             turn=turn,
-            span=_trimmed(turn, Span(words[0].start, words[-1].end)),
+            span=span,
             label=LABELS[labels.argmax()],
             chances=odds,
             about=About(about.argmax()),
             stance=Stance(stance.argmax()),
             exposes_speaker=float(exposes[Exposes.SPEAKER]),
             exposes_listener=float(exposes[Exposes.LISTENER]),
-            roles=_roles(turn, chances(scores, [len(Role)])[0], words, mentions),
+            roles=find_roles(turn, span, chances(scores, [len(Role)])[0], words, mentions),
             mentions=tuple(
                 (Mention(kind), Span(words[first].start, words[last].end))
                 for kind, first, last in mentions
@@ -225,7 +228,8 @@ def _weigh(alone: float, in_company: float) -> float:
 
 def _deserves_a_closer_look(clause: Clause) -> bool:
     harmless = 1 - clause.exposes_speaker - clause.exposes_listener
-    return clause.chances[Label.CHAT] < SURELY_CHAT or harmless < SURELY_HARMLESS
+    settled = sum(clause.chances[each] for each in _NEED_NO_CLOSER_LOOK) >= SURELY_SETTLED
+    return not settled or harmless < SURELY_HARMLESS
 
 
 def _sentence_starts(turn: str) -> set[int]:
@@ -252,6 +256,8 @@ def _clause_starts(turn: str, window: _Window, sentences: set[int]) -> list[int]
         doubt = 0.1 if unmarked and not cues.JOINER.match(turn, word.start) else 0.5
         if not punctuated and cues.SUBJECT_PRONOUN.match(turn, word.start):
             doubt = 0.8
+        if words[index - 1].of(turn) == "," and cues.SUBJECT_PRONOUN.match(turn, word.start):
+            doubt = 0.9
         if word.start in sentences or window.openings[index, Opening.NO] < doubt:
             before = _trimmed(turn, Span(words[starts[-1]].start, word.start)).of(turn)
             if any(start < word.start < end for start, end in quotations):
@@ -274,32 +280,3 @@ def _trimmed(turn: str, span: Span) -> Span:
     start = leading.end() if leading else span.start
     trailing = cues.TRAILING.search(turn, start, span.end)
     return Span(start, trailing.start() if trailing else span.end)
-
-
-def _runs(tags: Sequence[int]) -> Iterator[tuple[int, int, int]]:
-    """Each stretch of words with the same tag other than 0: the tag, its first and last word."""
-    for tag, run in groupby(range(len(tags)), key=tags.__getitem__):
-        if tag:
-            indices = list(run)
-            yield tag, indices[0], indices[-1]
-
-
-def _roles(
-    turn: str, odds: Vector, words: Sequence[Span], mentions: Sequence[tuple[int, int, int]]
-) -> dict[Role, Span]:
-    """For each role, the stretch of words that the network is surest of."""
-    tags = odds.argmax(axis=1).tolist()
-    roles = {}
-    for role, first, last in sorted(_runs(tags), key=lambda r: odds[r[1] : r[2] + 1, r[0]].sum()):
-        for _, start, end in mentions:  # never half a name
-            if start <= last < end and not any(tags[last + 1 : end + 1]):
-                last = end
-            if start < first <= end and not any(tags[start:first]):
-                first = start
-        while first <= last and _LOOSE_END.fullmatch(words[last].of(turn)):
-            last -= 1
-        if first <= last:
-            span = Span(words[first].start, words[last].end)
-            if role != Role.CONDITION or cues.CIRCUMSTANCE.search(span.of(turn)):
-                roles[Role(role)] = span
-    return roles

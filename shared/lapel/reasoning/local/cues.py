@@ -18,6 +18,7 @@ _FILLERS = (
     r"|you know(?! (?:that|how|what))|i mean|just so you know|for the record|guess what|quick note"
     r"|(?:please )?(?:remember|note|don['’]t forget)(?: that|(?=[,:]| (?:i|my|the|we|our)\b))"
     r"|(?:no|look|listen|now|sorry|wait|update|correction)(?=[,:])"
+    r"|(?:quick )?update(?= (?:i|we)\b)|(?:big|good|bad) news|turns out"
     r"|y|pero|pues|bueno|oye|por cierto|und|aber|ähm?|übrigens|et|mais|euh|alors|au fait"
     r"|음|어|아|그리고|근데|참|그런데"
 )

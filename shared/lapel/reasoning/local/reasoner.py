@@ -5,11 +5,12 @@ from functools import cached_property
 from lapel.models.embedder import Embedder
 from lapel.reasoning.local.claims import claim
 from lapel.reasoning.local.clauses import Parser
+from lapel.reasoning.local.commitments import commitments
 from lapel.reasoning.local.disclosure import disclose
 from lapel.reasoning.local.languages import edition_for, is_written_in
 from lapel.reasoning.local.network import Network
 from lapel.reasoning.local.subjects import follow
-from lapel.reasoning.local.tasks import commitment, how_tos
+from lapel.reasoning.local.tasks import how_tos
 from lapel.reasoning.reading import Disclosure, Reading, Scene
 
 ASSISTANT = "assistant"
@@ -29,11 +30,11 @@ class LocalReasoner:
         new = {turn.id for turn in scene.turns}
         taught = list(how_tos(statements))
         steps = {each.source for _, told in taught for each in told}
-        rest = [each for each in statements if each.turn.id in new and each.source not in steps]
+        rest = [each for each in statements if each.source not in steps]
         return Reading(
-            claims=tuple(filter(None, map(claim, rest))),
+            claims=tuple(filter(None, (claim(each) for each in rest if each.turn.id in new))),
             how_tos=tuple(how_to for how_to, _ in taught if how_to.sources[-1].id in new),
-            commitments=tuple(filter(None, map(commitment, rest))),
+            commitments=tuple(each for each in commitments(rest) if each.sources[0].id in new),
         )
 
     def disclosure(self, text: str, speaker: str) -> Disclosure:

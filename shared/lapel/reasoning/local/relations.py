@@ -15,14 +15,21 @@ _ENDING = any_of(
     "|redundant|sacked|unemployed|notice"
     "|laid off|let go|resigned|retired|lost|cancell?ed|off|died|passed away|moved (?:out|away)"
     "|ended|over|gone|dropped|finished|graduated|recovered|outgr[eo]wn?|done|cleared|scrapped"
+    "|packed|jacked|cut out|kicked|walked out"
     "|ya no|dejé|dejó|vendí|nicht mehr|gekündigt|verkauft|plus|arrêté|quitté|vendu",
     "不再|辞|戒|卖|分手|离|取消|不.*了|그만|끊|팔았|헤어|퇴사|취소|이상|이제",
 )
 _LONG_AGO = any_of(
     r"as a (?:kid|child|student|teen\w*|boy|girl)|when i was|back in|growing up|years ago"
-    r"|in my (?:teens|twenties|thirties|youth)|in (?:college|school|19\d\d|20[01]\d)|once",
+    r"|in my (?:teens|twenties|thirties|youth)|in (?:college|19\d\d|20[01]\d)"
+    r"|in school(?! \w)|once(?! an? )",
     "小时候|어릴|어렸",
 )
+_BYGONE = re.compile(r"(?i)(?<!ve )(?<!has )(?<!['’]s )\b(?:lived|worked|drove|used to)\b")
+_GIVEN_UP = frozenset(
+    {Label.DOES, Label.USES, Label.IS, Label.WORKS_AT, Label.DIET, Label.MEDICATION, Label.OWNS}
+)
+"""The network cannot tell from "I quit X" which of these X was."""
 _WORDS_FOR = {
     Label.LIVES_IN: "live based home reside place living stay",
     Label.COMES_FROM: "come originally home town hometown",
@@ -56,10 +63,15 @@ def relate(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> Re
     if _plain(earlier_text) == _plain(later_text):
         return Relation.REPEATS
     if not same_field(earlier, later):
-        return Relation.UNRELATED
+        quits = later.ended and {earlier.predicate, later.predicate} <= _GIVEN_UP
+        named = quits and _value(later) and _value(later) <= _value(earlier)
+        ended = named and _contradicts(earlier, later, earlier_text, later_text)
+        return Relation.REPLACES if ended else Relation.UNRELATED
     if _contradicts(earlier, later, earlier_text, later_text):
         return Relation.REPLACES
-    if _holds(earlier) and _holds(later) and compete(earlier, later, earlier_text, later_text):
+    bygone = _LONG_AGO.search(later_text) or _BYGONE.search(later_text)
+    current = _holds(earlier) and _holds(later) and not bygone
+    if current and compete(earlier, later, earlier_text, later_text):
         return Relation.REPLACES
     return _overlap(earlier, later, earlier_text, later_text)
 
@@ -105,7 +117,7 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
     return _ends(earlier, later, earlier_text)
 
 
-_LIMITED = any_of("without|with|when|if|unless|in the|at the|on (?:my|a|the)|from")
+_LIMITED = any_of("without|with|for|when|if|unless|in the|at the|on (?:my|a|the)|from")
 _WHOLE_SLOT = frozenset({Label.WORKS_AT, WORKS_AS, Label.DRIVES, Label.PARTNER, Label.SCHEDULED})
 
 

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from lapel.kinds import EntityType, Fact
 from lapel.reasoning.local.cues import any_of
 from lapel.reasoning.local.labels import WORKS_AS, Label
+from lapel.reasoning.local.places import size_indoors, size_on_the_map
 from lapel.reasoning.local.terms import Terms, terms
+from lapel.reasoning.local.times import Unit, units_in
 
 _CHANGE = any_of(
     "now|nowadays|these days|new|moved?|moving|relocated|switch(?:ed)?|changed?|instead|no longer"
     "|any ?more|rescheduled|pushed|postponed|bumped|shifted|brought forward|went (?:up|down)"
-    "|gone (?:up|down)|raised|dropped|lowered|upped|increased|reduced|promoted|became"
-    "|become|replaced"
+    "|gone (?:up|down)|(?:up|down) to|extended|raised|dropped|lowered|upped|increased|reduced"
+    "|promoted|became|become"
+    "|replaced|different|again|(?:got|took|landed|accepted) an? (?:job|post|position|role)"
     "|traded|swapped|upgraded|transferred|took over|started|joined|turned|left|settled|correction"
     "|ahora|nuev[oa]|mud\\w+|cambi\\w+|jetzt|neue[nrs]?|\\w*gezogen|verschoben|maintenant"
     "|nouve\\w+|déménagé",
@@ -37,36 +40,36 @@ _FIELDS = (
 )
 """Predicates that can speak of the same matter."""
 
-_DAY = any_of(
-    r"\w+days?|tomorrow|tonight|weekends?|week|month|\d+(?:st|nd|rd|th)|jan\w*|feb\w*|march|april"
-    r"|may|june|july|aug\w*|sep\w*|oct\w*|nov\w*|dec\w*|the \w+(?:th|st|nd|rd)"
-    r"|lunes|martes|miércoles|jueves|viernes|sábados?|domingos?|\w+tags?|mittwochs?|\w+di|dimanche",
-    r"요일|내일|\d+[일号日]|周.|星期.|明天",
+_PASSING = any_of(
+    r"staying|visiting|this week\w*|today|tonight|for (?:a few|the|a|\w+) (?:days?|week\w*|summer)"
 )
-_HOUR = re.compile(
-    r"\d:\d\d|\d ?[ap]\.?m|noon|midnight|o.clock|half past|quarter|[点시]|uhr|\dh"
-    r"|(?:^|\b(?:at|las) )(?:\d\d?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
-    r"\b(?! (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))",
-    re.IGNORECASE,
+_NOT_YET = any_of(
+    r"offered|offer from|interview\w*|appl(?:y|ied|ying)|thinking|considering|hoping|planning"
+    r"|wants? to|looking (?:at|for|to)|next (?:week|month|year|spring|summer|autumn|fall|winter)"
 )
-_PASSING = any_of(r"staying|visiting|this week\w*|tonight|for (?:a few|the|\w+) (?:days|week\w*)")
-_BESIDE_A_JOB = any_of(r"work\w* (?:with|on|from)|interview\w*|appl(?:y|ied|ying)|volunteer\w*")
+_OCCASION = any_of(
+    r"\w+days|week(?:end|day)s?|nights?|evenings?|mornings?|summers?|winters?|at (?:work|home)"
+)
+_SECOND_HOME = any_of("holiday|vacation|cabin|cottage|dorm")
+_BESIDE_A_JOB = any_of(
+    r"club|society|choir|committee|band|work\w* (?:with|on|from)|volunteer\w*|freelanc\w+|shifts"
+)
+_AS_A_JOB = any_of(r"work\w*|job|role|title|position|living")
 _NOT_OWNED = any_of("learn(?:ed|t|ing)|rent(?:ed|al|ing)|hired?|borrow(?:ed|ing)|drove|test")
+_OTHER_VEHICLE = any_of(r"\w*bike|motorcycle|scooter|van|camper\w*|truck|tractor|bus|forklift")
+_PLACED = any_of("put|parked|hid|hung|stuck|keep|keeping|found")
+_DOSE = re.compile(r"(?i)((?:\S+ ){0,3}?\S+?) ?(?:mg|mcg|ml|(?:milli|micro)grams?|units)\b")
+_PHONE = any_of("i?phone|pixel|galaxy|samsung|android|motorola|oneplus")
 _ONE_OF_MANY = any_of("(?:have|got|there's|there is|has) an?")
-_REGION = any_of(
-    "america|(?:the )?(?:us|usa|uk|states)|united \\w+|canada|mexico|brazil|argentina|chile|peru"
-    "|colombia|england|scotland|wales|ireland|britain|france|spain|portugal|italy|germany|austria"
-    "|switzerland|belgium|netherlands|holland|denmark|norway|sweden|finland|poland|czechia|greece"
-    "|turkey|ukraine|russia|israel|egypt|morocco|nigeria|kenya|ghana|africa|india|pakistan|china"
-    "|japan|korea|taiwan|vietnam|thailand|indonesia|philippines|australia|new zealand|europe|asia"
-    "|california|texas|florida|ohio|oregon|colorado|illinois|michigan|massachusetts|arizona"
-    "|georgia|virginia|ontario|quebec|bavaria|españa|méxico|deutschland",
-    "한국|미국|일본|中国|美国|日本",
+_SEVERAL = terms(
+    "friend mate colleague coworker neighbour neighbor cousin client teacher student goal hobby"
 )
-"""Living in one of these and in a town may be the same home."""
-_SEVERAL = terms("friend colleague coworker neighbour neighbor client teacher student goal hobby")
+"""People have several of these, so "my friend" need not be the same one twice."""
+_IDLE = terms("new different current regular usual family")
+"""These make no other thing of "doctor" or "phone"."""
 _ONE_EACH = terms("phone laptop bank gym browser carrier provider insurer work commute")
 _DIETS = terms("vegan vegetarian pescatarian")
+_MEAT = terms("meat beef chicken pork steak")
 _SETTINGS = tuple(
     map(
         terms,
@@ -99,8 +102,9 @@ class _Pair:
 
     @property
     def aspects(self) -> tuple[Terms, Terms]:
-        new = terms("new")
-        return terms(self.earlier.aspect) - new, terms(self.later.aspect) - new
+        old, new = (terms(each.aspect) - _IDLE for each in (self.earlier, self.later))
+        unmarked = not new and self.changed and old <= terms(self.later_text)
+        return old, old if unmarked else new
 
     @property
     def differs(self) -> bool:
@@ -109,11 +113,23 @@ class _Pair:
     @property
     def names_the_old(self) -> bool:
         """As in "I switched from tea to coffee"."""
-        old = self.values[0]
-        return bool(old and old <= terms(self.later_text) and _INSTEAD.search(self.later_text))
+        old, (before, _, after) = self.values[0], self.later_text.partition(" instead of ")
+        if old and old <= terms(after) - terms(before):
+            return True
+        return self.differs and old <= terms(before) and bool(_INSTEAD.search(self.later_text))
 
-    def both(self, pattern: re.Pattern[str]) -> bool:
-        return bool(pattern.search(self.earlier.object) and pattern.search(self.later.object))
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.earlier_text, self.later_text
+
+    def agree(self, pattern: re.Pattern[str]) -> bool:
+        """Both texts hold the same words of this kind, or neither holds any."""
+        old, new = (terms(" ".join(pattern.findall(text))) for text in self.texts)
+        return old == new
+
+    @property
+    def units(self) -> tuple[frozenset[Unit], frozenset[Unit]]:
+        return units_in(self.earlier.object), units_in(self.later.object)
 
 
 def same_field(earlier: Fact, later: Fact) -> bool:
@@ -126,15 +142,27 @@ def compete(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> b
     pair = _Pair(earlier, later, earlier_text, later_text)
     if _ADDITION.search(later_text):
         return False
-    if pair.names_the_old and pair.differs:
+    if pair.names_the_old:
         return True
-    if terms(earlier.condition) != terms(later.condition):
+    if not _same_occasion(pair):
         return False
     rule = _RULES.get(later.predicate)
     kindred = {earlier.predicate, later.predicate} <= {Label.WORKS_AT, WORKS_AS}
     if earlier.predicate != later.predicate and not kindred:
         return all(pair.aspects) and pair.changed and _by_aspect(pair)
     return rule is not None and rule(pair)
+
+
+def _same_occasion(pair: _Pair) -> bool:
+    """A job on Saturdays, or one that is only on offer, leaves the present one alone."""
+    earlier, later = pair.earlier, pair.later
+    if terms(earlier.condition) != terms(later.condition):
+        return later.predicate == Label.MEDICATION and pair.changed and not later.condition
+    if later.predicate in {Label.SCHEDULED, Label.COSTS}:
+        return True
+    if _NOT_YET.search(pair.later_text) and "accepted" not in pair.later_text:
+        return False
+    return pair.changed or (pair.agree(_OCCASION) and not terms(later.subject) & _SEVERAL)
 
 
 def _differ(old: Terms, new: Terms, changed: bool) -> bool:
@@ -155,14 +183,14 @@ def _named_aspect(pair: _Pair) -> bool:
 
 def _home(pair: _Pair) -> bool:
     places = [each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)]
-    regions = {bool(_REGION.search(each.object)) for each in (pair.earlier, pair.later)}
-    if pair.aspects[0] != pair.aspects[1]:
+    sizes = {size_on_the_map(each.object) for each in (pair.earlier, pair.later)}
+    if not pair.agree(_SECOND_HOME):
         return False
     if _PASSING.search(pair.later_text) and not re.search("(?i)mov|reloc", pair.later_text):
         return False
     if pair.changed and (pair.later.object_type or not places[0]):
         return pair.differs
-    return all(places) and len(regions) == 1 and pair.differs
+    return all(places) and len(sizes) == 1 and pair.differs
 
 
 def _job(pair: _Pair) -> bool:
@@ -174,13 +202,17 @@ def _job(pair: _Pair) -> bool:
     )
     # To work "in" something names a field or a town, which any employer or trade may go with.
     alike = len({f" in {fact.object}".lower() in text.lower() for fact, text in _both(pair)}) == 1
-    if any(_BESIDE_A_JOB.search(text) for _, text in _both(pair)):
+    if any(map(_BESIDE_A_JOB.search, pair.texts)):
+        return False
+    if _PASSING.search(pair.later_text) and not pair.changed:
         return False
     if old_firm and firm and not (old_firm <= firm or firm <= old_firm):
         # "A bank" may be the Halden Bank, and "the hospital" St Mary's.
         vague = {bool(re.match("(?:an?|the) ", each.object)) for each in (pair.earlier, pair.later)}
-        return alike and (pair.changed or len(vague) == 1)
-    return _differ(old_role, role, pair.changed) and (pair.changed or alike)
+        return pair.changed or (alike and len(vague) == 1)
+    # One can be a nurse and be a photographer; working as each is less likely.
+    employed = alike and all(map(_AS_A_JOB.search, pair.texts))
+    return _differ(old_role, role, pair.changed) and (pair.changed or employed)
 
 
 def _both(pair: _Pair) -> tuple[tuple[Fact, str], tuple[Fact, str]]:
@@ -197,15 +229,27 @@ def _same_thing(pair: _Pair) -> bool:
     return pair.aspects[0] == pair.aspects[1] and not _differ(old, new - pair.values[0], False)
 
 
-def _whereabouts(pair: _Pair) -> bool:
+def _price(pair: _Pair) -> bool:
     return _same_thing(pair) and pair.differs
+
+
+def _whereabouts(pair: _Pair) -> bool:
+    """Keys can be in the kitchen, in the bowl and on a lanyard all at once."""
+    places = pair.earlier.object, pair.later.object
+    described = any(re.match(r"\w+ an? ", place) for place in places)
+    towns = {each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)}
+    comparable = len(set(map(size_indoors, places))) == len(towns) == 1 and not described
+    moved = pair.changed or bool(_PLACED.search(pair.later_text))
+    return _same_thing(pair) and pair.differs and (moved or comparable)
 
 
 def _schedule(pair: _Pair) -> bool:
     if not _same_thing(pair) or (_ONE_OF_MANY.search(pair.later_text) and not pair.changed):
         return False
-    days = [bool(_DAY.search(each.object)) for each in (pair.earlier, pair.later)]
-    return pair.differs and (all(days) or not any(days) or pair.both(_HOUR))
+    old, new = pair.units
+    days = old - {Unit.HOUR} and new - {Unit.HOUR}
+    untold = not (old | new) - {Unit.HOUR}
+    return pair.differs and bool(old & new or untold or (days and pair.changed))
 
 
 def _partner(pair: _Pair) -> bool:
@@ -218,18 +262,36 @@ def _car(pair: _Pair) -> bool:
     old, new = pair.values
     if _NOT_OWNED.search(pair.later_text):
         return False
-    return pair.differs and (pair.changed or not old & new)
+    if not pair.agree(_OTHER_VEHICLE) and not re.search(r"(?i)\bdriv", pair.later_text):
+        return False
+    return pair.differs and (
+        pair.changed or not (old & new or _ONE_OF_MANY.search(pair.later_text))
+    )
 
 
 def _uses(pair: _Pair) -> bool:
     old, new = pair.aspects
+    if pair.changed and all(map(_PHONE.search, pair.texts)) and (old | new) <= terms("phone"):
+        return pair.differs
     return _named_aspect(pair) and (pair.changed or bool(old & new & _ONE_EACH))
 
 
 def _dose(pair: _Pair) -> bool:
     old, new = pair.values
-    doses = [{term for term in aspect if term[0].isdigit()} for aspect in pair.aspects]
+    doses = [
+        {term for term in terms(" ".join(_DOSE.findall(text))) if re.match(r"\d|hundr", term)}
+        for text in pair.texts
+    ]
     return bool(old) and old == new and all(doses) and doses[0] != doses[1]
+
+
+def _diet(pair: _Pair) -> bool:
+    old, new = pair.values
+    return (
+        pair.differs
+        and bool((old | new) & _DIETS)
+        and all(value & (_DIETS | _MEAT) for value in pair.values)
+    )
 
 
 def _instruction(pair: _Pair) -> bool:
@@ -243,7 +305,7 @@ def _instruction(pair: _Pair) -> bool:
 _RULES: dict[str, Callable[[_Pair], bool]] = {
     Label.NAME: lambda pair: pair.differs and (pair.changed or "name" in pair.later_text.lower()),
     Label.AGE: lambda pair: pair.differs and all(any(map(str.isdigit, v)) for v in pair.values),
-    Label.BIRTHDAY: lambda pair: pair.differs and pair.both(_DAY),
+    Label.BIRTHDAY: lambda pair: pair.differs and all(Unit.MONTH in u for u in pair.units),
     Label.RELIGION: lambda pair: pair.differs and (pair.changed or "convert" in pair.later_text),
     Label.IDENTITY: _named_aspect,
     Label.MEASURE: _named_aspect,
@@ -255,13 +317,13 @@ _RULES: dict[str, Callable[[_Pair], bool]] = {
     Label.STUDIES: lambda pair: pair.changed and (pair.differs or _differ(*pair.aspects, True)),
     Label.LOCATED_AT: _whereabouts,
     Label.SCHEDULED: _schedule,
-    Label.COSTS: _whereabouts,
+    Label.COSTS: _price,
     Label.DRIVES: _car,
     Label.FAVOURITE: _named_aspect,
     Label.PARTNER: _partner,
     Label.CONTACT: _by_aspect,
     Label.USES: _uses,
     Label.DOES: _named_aspect,
-    Label.DIET: lambda pair: pair.differs and all(value & _DIETS for value in pair.values),
+    Label.DIET: _diet,
     Label.ATTRIBUTE: _named_aspect,
 }

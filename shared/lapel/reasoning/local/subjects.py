@@ -22,6 +22,7 @@ ENTITY_TYPES = {
     Mention.PLACE: EntityType.PLACE,
     Mention.ORGANISATION: EntityType.ORGANISATION,
 }
+_TIES = frozenset({Label.RELATIVE, Label.PARTNER, Label.CONTACT})
 _VAGUE = cues.any_of(
     "this|that|these|those|there|they|them|their|it|its|you|your|we|i|one|someone|everyone|people"
     "|everything|something|nothing|what|which|who|things?|stuff"
@@ -91,11 +92,20 @@ def _resolve(turn: Record, clause: Clause, before: Sequence[Statement]) -> State
         last = before[-1] if before else None
         thing = last and last.subject and last.subject.type is not EntityType.PERSON
         return _with_pronoun(turn, clause, _borrowed(last) if last and thing else None)
-    if clause.about is About.SPEAKER and clause.mention_in(Role.SUBJECT) is not Mention.NAME:
+    if _is_about_the_speaker(clause):
         known = turn.speaker != UNKNOWN and _speaks_for_self(turn, clause, before)
         speaker = Subject(turn.speaker, EntityType.PERSON, said="I") if known else None
         return Statement(turn, clause, speaker, clause.text)
     return Statement(turn, clause, _named(turn, clause), clause.text)
+
+
+def _is_about_the_speaker(clause: Clause) -> bool:
+    if clause.about is About.SPEAKER:
+        return clause.mention_in(Role.SUBJECT) is not Mention.NAME
+    # "Our doctor is Dr Ruiz" names a person, but tells whom the speaker has.
+    own, aspect = cues.OWN.match(clause.turn, clause.span.start), clause.roles.get(Role.ASPECT)
+    mine = own and aspect and own.end() == aspect.start and Role.SUBJECT not in clause.roles
+    return bool(mine) and clause.label in _TIES
 
 
 def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[Statement]) -> bool:
@@ -198,7 +208,7 @@ def _people(statement: Statement) -> list[Subject]:
     if cues.SHE_OR_HE.fullmatch(clause.part(Role.SUBJECT)) and statement.subject:
         people.append(statement.subject)
     names = [span for kind, span in clause.mentions if kind is Mention.NAME]
-    introduces = clause.label in {Label.RELATIVE, Label.PARTNER, Label.CONTACT} and names
+    introduces = clause.label in _TIES and names
     alias = ""
     for kind, span in clause.mentions:
         if kind is Mention.KIN and not introduces:
@@ -209,10 +219,16 @@ def _people(statement: Statement) -> list[Subject]:
             if any(0 <= each.start - span.end <= 2 for each in names):
                 alias = name if own else ""
                 continue
-        elif kind is Mention.NAME and span.of(turn.text) != "[me]":
+        elif _is_a_name(kind, span, names, turn.text):
             name = said = as_name(span.of(turn.text))
         else:
             continue
         people.append(Subject(name, EntityType.PERSON, alias, said, (Source(turn.id, *span),)))
         alias = ""
     return people
+
+
+def _is_a_name(kind: Mention, span: Span, names: Sequence[Span], text: str) -> bool:
+    """Whatever is joined to a person by "and" is a person too."""
+    between = {text[min(span.end, each.end) : max(span.start, each.start)] for each in names}
+    return (kind is Mention.NAME or " and " in between) and span.of(text) != "[me]"

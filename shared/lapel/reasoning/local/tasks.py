@@ -1,17 +1,14 @@
-"""Finds what people undertake to do, and how they say that things are done."""
+"""Finds how people say that things are done."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 
-from lapel.dates import Prefer, find_dates
-from lapel.inputs import UNKNOWN
 from lapel.kinds import Procedure
 from lapel.reasoning.local import cues
-from lapel.reasoning.local.labels import About, Label, Role
+from lapel.reasoning.local.labels import Label, Role
 from lapel.reasoning.local.subjects import Statement
-from lapel.reasoning.reading import Commitment, HowTo
+from lapel.reasoning.reading import HowTo
 
 LIKELY_STEP = 0.12
 """Inside a how-to, a clause needs no more than this chance to count as its next step."""
@@ -23,23 +20,11 @@ _STEP_OPENING = re.compile(
     r"|\d+[.)] )*",
     re.IGNORECASE,
 )
-_HEDGED = cues.any_of("might|maybe|perhaps|won't|will not|wish|sometime|someday|one day")
-
-
-def commitment(statement: Statement) -> Commitment | None:
-    clause, turn = statement.clause, statement.turn
-    if clause.label is not Label.PROMISE or clause.chances[Label.PROMISE] < 0.4:
-        return None
-    if cues.QUESTION.search(clause.text) or _HEDGED.search(clause.text):
-        return None
-    if statement.subject is None and clause.about is not About.SPEAKER:
-        return None
-    owner = statement.subject.name if statement.subject else UNKNOWN
-    dates = find_dates(clause.text, turn.at, Prefer.FUTURE)
-    due: date | None = next(
-        (each.last for each in dates[::-1] if each.last >= turn.at.date()), None
-    )
-    return Commitment(statement.text, owner, due, statement.sources)
+_NEXT_STEP = re.compile(
+    r"(?:,? (?:and then|and|then)|[,:]) (?=(?:you )?(?!(?:the|an?|of|if|when|so|but|i|it)\b)[a-z]+ "
+    r"(?:the|it|them|an?|your|some|everything|in|on|up|off|out|down|for|to|until|with)\b)"
+)
+"""A break before what reads as a command, for where the network made no cut."""
 
 
 @dataclass(slots=True)
@@ -61,13 +46,20 @@ class _Lesson:
         return bool(ordered) or (not self.idle and clause.chances[Label.STEP] >= LIKELY_STEP)
 
     @property
+    def wording(self) -> tuple[str, ...]:
+        """The steps, with any that were run into the opening or into each other."""
+        early = _NEXT_STEP.split(self.opening.clause.text)[1:] if self.opening else []
+        later = (part for each in self.steps for part in _NEXT_STEP.split(each.clause.text))
+        return tuple(map(_step, (*early, *later)))
+
+    @property
     def is_whole(self) -> bool:
         """Two bare commands are more often chores than a method."""
         signalled = self.opening or any(cues.ORDER.match(step.clause.text) for step in self.steps)
-        return len(self.steps) >= (2 if signalled else 3)
+        return len(self.wording) >= (2 if signalled else 3)
 
     def how_to(self) -> HowTo:
-        steps = tuple(_step(each.clause.text) for each in self.steps)
+        steps = self.wording
         told = [self.opening, *self.steps] if self.opening else self.steps
         description = _goal(self.opening) if self.opening else f"Steps that begin: {steps[0]}"
         return HowTo(Procedure("how-to", description, steps), tuple(each.source for each in told))
@@ -105,5 +97,5 @@ def _goal(opening: Statement) -> str:
         lead = clause.turn[clause.span.start : goal.start]
         if re.search(r"\b(?:to|how (?:do |can )?(?:i|you|we)) $", lead, re.IGNORECASE):
             return f"How to {goal.of(clause.turn)}"
-    text = clause.text.rstrip(".!?:。？")
+    text = _NEXT_STEP.split(clause.text)[0].rstrip(".!?:。？")
     return text[:1].upper() + text[1:]

@@ -1,0 +1,96 @@
+"""Finds what people undertake to do, and by when."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+
+from lapel.dates import Prefer, find_dates
+from lapel.inputs import UNKNOWN
+from lapel.reasoning.local import cues
+from lapel.reasoning.local.labels import About, Label
+from lapel.reasoning.local.subjects import Statement
+from lapel.reasoning.reading import Commitment
+
+LIKELY, POSSIBLE = 0.4, 0.1
+"""The chance that a promise needs; the lesser serves for "I'll" with a date."""
+_HEDGED = cues.any_of("might|maybe|perhaps|won't|will not|wish|sometime|someday|one day")
+_WILL = cues.any_of(r"i(?:'ll| will)(?! (?:be|see|never)\b)")
+_GAVE_WORD = cues.any_of(r"i(?:'ve)? (?:promised? to|(?:said|promised?|told)(?: \w+)? i'(?:d|ll))")
+_REQUEST = cues.any_of("(?:can|could|will|would) you(?! (?:like|believe|be|rather))")
+_CONSENT = re.compile(
+    r"(?i)\W*(?:(?:um|uh|oh)\W+)?(?:sure|yes|yeah|yep|ok(?:ay)?|of course|no (?:problem|worries)"
+    r"|will do|absolutely|on it)\b(?!.*(?:\bbut\b|\bnot\b|n['’]t|\?))"
+)
+_REFERS_BACK = cues.any_of("(?:will|can) do|(?:'ll|will|can) do (?:it|that)|on it")
+_DEADLINE = re.compile(r"(?i)\b(?:by|before|until|no later than) (?:the )?$")
+
+
+def commitments(statements: Sequence[Statement]) -> Iterator[Commitment]:
+    """The first source of each is the clause in which it was made."""
+    last: Commitment | None = None
+    request: Statement | None = None
+    for before, statement in zip([None, *statements], statements, strict=False):
+        if last and before and last.due is None and _only_adds_a_date(before, statement):
+            words = statement.turn.text[before.clause.span.end : statement.clause.span.end]
+            due, sources = _due(words, statement.turn.at), (*last.sources, statement.source)
+            last = replace(last, text=last.text + words, due=due, sources=sources)
+            continue
+        found = _promised(statement)
+        if before and before.turn is not statement.turn:
+            request = before
+            found = _granted(request, statement) or found
+        elif found and last and request and request.source in last.sources:
+            # "Sure. I'll take it on my way" is one promise.
+            found, last = _granted(request, statement) or found, None
+        if last:
+            yield last
+        last = found
+    if last:
+        yield last
+
+
+def _promised(statement: Statement) -> Commitment | None:
+    clause = statement.clause
+    if cues.QUESTION.search(clause.text) or _HEDGED.search(clause.text):
+        return None
+    chance = clause.chances[Label.PROMISE]
+    sure = clause.label is Label.PROMISE and chance >= LIKELY
+    worded = _GAVE_WORD.search(clause.text) or (chance >= POSSIBLE and _WILL.search(clause.text))
+    if not (sure or worded) or (statement.subject is None and clause.about is not About.SPEAKER):
+        return None
+    due = _due(clause.text, statement.turn.at)
+    if not (sure or due):
+        return None
+    owner = statement.subject.name if statement.subject else UNKNOWN
+    return Commitment(statement.text, owner, due, statement.sources)
+
+
+def _granted(request: Statement, reply: Statement) -> Commitment | None:
+    """ "Can you send it by Friday?" "Sure": the reply commits, and the request says to what."""
+    speaker, asked = reply.turn.speaker, request.clause.text
+    if not _REQUEST.search(asked):
+        return None
+    if not _CONSENT.match(reply.turn.text) or not (due := _due(asked, request.turn.at)):
+        return None
+    due = _due(reply.turn.text, reply.turn.at) or due
+    own = _promised(reply)
+    if own and not _REFERS_BACK.search(reply.clause.text):
+        return replace(own, due=due, sources=(*own.sources, request.source))
+    return Commitment(f"Agreed to: {asked}", speaker, due, (reply.source, request.source))
+
+
+def _only_adds_a_date(before: Statement, statement: Statement) -> bool:
+    clause = statement.clause
+    if before.turn is not statement.turn:
+        return False
+    dates = find_dates(clause.text, statement.turn.at, Prefer.FUTURE)
+    bare = clause.label in {Label.CHAT, Label.PROMISE} and len(clause.text.split()) <= 4
+    return bool(dates) and (bare or bool(_REFERS_BACK.search(clause.text)))
+
+
+def _due(text: str, at: datetime) -> date | None:
+    """The date after "by", or else the last one that lies ahead."""
+    ahead = [each for each in find_dates(text, at, Prefer.FUTURE) if each.last >= at.date()]
+    deadlines = [each for each in ahead if _DEADLINE.search(text, 0, each.start)]
+    return (deadlines or ahead)[-1].last if ahead else None

@@ -1,0 +1,70 @@
+"""Makes whole phrases of the roles that the network gives to single words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from lapel.models.embedder import Vector
+from lapel.reasoning.local import cues
+from lapel.reasoning.local.labels import Role
+from lapel.reasoning.local.words import Span
+
+_LOOSE_END = re.compile("[,.;:!?，。-]|['’]s|and|the|their|of")
+_RESUMED = re.compile(r"(?<=\w),? (?:he|she|it|they)$")
+_WORDS = r"(?:(?!(?:of|in|on|at|to|for|and|that|i|we|is|are|now|new|uh|um|still|also)\b)[a-z]+ )"
+_REST_OF_SUBJECT = re.compile(rf"(?:['’]s)? {_WORDS}{{1,2}}(?=(?:is|are|has been)\b)")
+_MODIFIERS = re.compile(rf"(?i)\b(?:my|our|the|an?|m|favou?rite) ({_WORDS}{{1,2}})$")
+
+
+def runs(tags: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """Each stretch of words with the same tag other than 0: the tag, its first and last word."""
+    for tag, run in groupby(range(len(tags)), key=tags.__getitem__):
+        if tag:
+            indices = list(run)
+            yield tag, indices[0], indices[-1]
+
+
+def find_roles(
+    turn: str,
+    clause: Span,
+    odds: Vector,
+    words: Sequence[Span],
+    mentions: Sequence[tuple[int, int, int]],
+) -> dict[Role, Span]:
+    """For each role, the stretch of words that the network is surest of."""
+    inside = [clause.start <= word.start < clause.end for word in words]
+    tags = (odds.argmax(axis=1) * inside).tolist()
+    roles = {}
+    for role, first, last in sorted(runs(tags), key=lambda r: odds[r[1] : r[2] + 1, r[0]].sum()):
+        for _, start, end in mentions:  # never half a name
+            if start <= last < end and not any(tags[last + 1 : end + 1]):
+                last = end
+            if start < first <= end and not any(tags[start:first]):
+                first = start
+        while first <= last and _LOOSE_END.fullmatch(words[last].of(turn)):
+            last -= 1
+        if first <= last:
+            span = Span(words[first].start, words[last].end)
+            if role != Role.CONDITION or cues.CIRCUMSTANCE.search(span.of(turn)):
+                roles[Role(role)] = span
+    for role in (Role.SUBJECT, Role.ASPECT):
+        if role in roles:
+            roles[role] = _whole(turn, clause, role, roles)
+    return roles
+
+
+def _whole(turn: str, clause: Span, role: Role, roles: dict[Role, Span]) -> Span:
+    """Half a phrase names another thing: "the shed key" is not "the key", nor "the shed"."""
+    start, end = roles[role]
+    if resumed := _RESUMED.search(turn, start, end):  # "my brother, he moved"
+        return Span(start, resumed.start())
+    others = [span for each, span in roles.items() if each is not role]
+    before = max([clause.start, *(each.end for each in others if each.end <= start)])
+    after = min([clause.end, *(each.start for each in others if each.start >= end)])
+    determined = cues.OWN.match(turn, start) or cues.ARTICLE.match(turn, start)
+    modifiers = None if determined else _MODIFIERS.search(turn, before, start)
+    if modifiers and (kept := re.sub(r"(?i)^.*favou?rite ", "", modifiers[1])):
+        start -= len(kept)
+    if role is Role.SUBJECT and (rest := _REST_OF_SUBJECT.match(turn, end, after)):
+        end += len(_RESUMED.sub("", turn[end - 1 : rest.end() - 1])) - 1
+    return Span(start, end)
