@@ -3,7 +3,7 @@
     python -m benchmarks.speed LOCOMO.json STORES [--turns N ...] [--fill-only] [--agreement]
 
 STORES keeps the fills between runs, and an interrupted fill goes on where it stopped. A million
-turns take 2 GB. The sizes take turns at each query, so that any other load slows them all.
+turns take 1.5 GB. The sizes take turns at each query, so that any other load slows them all.
 """
 
 import argparse

@@ -17,7 +17,7 @@ from lapel import Kind, Memory, Record
 from lapel.kinds import EventType
 from lapel.models.embedder import Vector
 from lapel.records import Source
-from lapel.store import Selection, Store
+from lapel.store import Store
 from lapel.store.rows import COLUMNS, to_row
 from lapel.store.sketches import signs, traits_of
 from lapel.store.vectors import quantise
@@ -50,7 +50,8 @@ class Filler:
     def fill(self, memory: Memory, turns: int) -> None:
         """Goes on from where an earlier call stopped."""
         store = memory.store
-        done = store.counts(Selection(event_type=EventType.UTTERANCE))[Kind.EPISODIC]
+        sql = "SELECT count(*) FROM records WHERE event_type = ?"
+        done = store.database.value(sql, EventType.UTTERANCE)
         for first in range(done, turns, _COMMIT):
             random = np.random.default_rng(first)
             numbers = range(first, min(first + _COMMIT, turns))

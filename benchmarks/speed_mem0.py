@@ -119,13 +119,14 @@ def main() -> None:
             "add, turns a second": [turns / sum(each.wall) for each in (our_adds, their_adds)],
             "add, CPU ms a turn": [1000 * sum(e.cpu) / turns for e in (our_adds, their_adds)],
             "search median, ms": [each.milliseconds(50) for each in (ours, theirs)],
+            "search median, CPU ms": [1000 * float(np.median(e.cpu)) for e in (ours, theirs)],
             "search p95, ms": [each.milliseconds(95) for each in (ours, theirs)],
             "disk, KB a turn": [kilobytes(each) / turns for each in (home, other)],
         }
     print(f"{turns:,} turns, {len(questions)} queries, load {os.getloadavg()[1]:.1f}")
-    print(f"{'':20}    Lapel     Mem0  Mem0/Lapel")
+    print(f"{'':21}    Lapel     Mem0  Mem0/Lapel")
     for name, (one, another) in rows.items():
-        print(f"{name:20} {one:8.2f} {another:8.2f} {another / one:11.2f}")
+        print(f"{name:21} {one:8.2f} {another:8.2f} {another / one:11.2f}")
 
 
 if __name__ == "__main__":
