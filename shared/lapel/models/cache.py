@@ -43,6 +43,10 @@ def find(model: str, name: str) -> Path | None:
     except errors.RemoteEntryNotFoundError:
         return None
     except Exception as error:  # the client lets its HTTP library's errors through
+        # A mirror may answer for an absent file with a bare 404.
+        cause = error.__cause__
+        if type(cause) is errors.HfHubHTTPError and cause.response.status_code == 404:
+            return None
         reason = (str(error).splitlines() or [type(error).__name__])[0]
         raise ModelError(
             f"Could not download {name} of {model} into {folder}; "

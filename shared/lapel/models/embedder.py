@@ -1,19 +1,15 @@
 """Sentence and word-piece vectors from a BERT-like model, on ONNX Runtime."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lapel.errors import ModelError
-from lapel.models.cache import converted, fetch, find
-
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
-    from tokenizers import Tokenizer
+from lapel.models.cache import converted, find
+from lapel.models.runner import Runner
 
 Vector = NDArray[np.float32]
 
@@ -38,7 +34,7 @@ class Embedder:
     def __init__(self, model: str, threads: int = 0) -> None:
         """With `threads` at 0, ONNX Runtime takes one for each core."""
         self.model = model
-        self._threads = threads
+        self._runner = Runner(model, self._onnx_file, MAX_PIECES, threads)
         # The gate, the reasoner and the index all want the same sentence within moments.
         self.encode = lru_cache(maxsize=256)(self._encode)
 
@@ -47,40 +43,12 @@ class Embedder:
 
     def knows(self, word: str) -> bool:
         """Whether the word is one piece, as the common words of the model's language are."""
-        return self._tokenizer.token_to_id(word) is not None
+        return self._runner.tokenizer.token_to_id(word) is not None
 
     def _encode(self, text: str) -> Encoded:
-        # One text at a time: an int8 model scales by the batch, so company would alter a vector.
-        tokens = self._tokenizer.encode(text)
-        ids = np.array([tokens.ids], dtype=np.int64)
-        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        states = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        tokens, states = self._runner.run(text)
         mean = states.mean(axis=0)
         return Encoded(mean / np.linalg.norm(mean), states[1:-1], tokens.offsets[1:-1])
-
-    @cached_property
-    def _tokenizer(self) -> "Tokenizer":
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(fetch(self.model, "tokenizer.json")))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAX_PIECES)
-        return tokenizer
-
-    @cached_property
-    def _session(self) -> "InferenceSession":
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads
-        # Spinning threads would take the cores that Whisper needs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return onnxruntime.InferenceSession(self._onnx_file(), options, ["CPUExecutionProvider"])
-
-    @cached_property
-    def _inputs(self) -> list[str]:
-        return [each.name for each in self._session.get_inputs()]
 
     def _onnx_file(self) -> Path:
         # A publisher's own export of this one is four times the size, and the reasoner's weights

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.models.cache import converted, fetch
+from lapel.models.cache import converted
+from lapel.models.runner import Runner
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
-    from tokenizers import Encoding, Tokenizer
+    from tokenizers import Encoding
 
     from lapel.models.bert import Graph
 
@@ -39,34 +39,14 @@ class Reader:
 
     def __init__(self, model: str) -> None:
         self.model = model
+        self._runner = Runner(model, self._onnx_file, _MAX_PIECES)
 
     def read(self, question: str, text: str) -> list[Extract]:
         """The likeliest answers, best first. There always are some, even if none is right."""
-        tokens = self._tokenizer.encode(question, text)
-        ids = np.array([tokens.ids], dtype=np.int64)
-        given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        inputs = {each.name: given[each.name] for each in self._session.get_inputs()}
-        return _best_spans(tokens, self._session.run(None, inputs)[0][0])
+        return _best_spans(*self._runner.run(question, text))
 
-    @cached_property
-    def _tokenizer(self) -> "Tokenizer":
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(fetch(self.model, "tokenizer.json")))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_MAX_PIECES)
-        return tokenizer
-
-    @cached_property
-    def _session(self) -> "InferenceSession":
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # Spinning threads would take the cores that Whisper needs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        file = converted(self.model, "onnx-int8", self._convert) / "model.onnx"
-        return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+    def _onnx_file(self) -> Path:
+        return converted(self.model, "onnx-int8", self._convert) / "model.onnx"
 
     def _convert(self, folder: Path) -> None:
         from lapel.models import bert  # onnx is slow to import, and needed only this once

@@ -1,0 +1,59 @@
+"""Running a BERT-like model on ONNX Runtime."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapel.models.cache import fetch
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+    from tokenizers import Encoding, Tokenizer
+
+
+class Runner:
+    """Loads its tokenizer and its model on first use. Safe to share between threads."""
+
+    def __init__(
+        self, model: str, file: Callable[[], Path], max_pieces: int, threads: int = 0
+    ) -> None:
+        """With `threads` at 0, ONNX Runtime takes one for each core."""
+        self._model = model
+        self._file = file
+        self._max_pieces = max_pieces
+        self._threads = threads
+
+    def run(self, text: str, pair: str | None = None) -> tuple["Encoding", NDArray[np.float32]]:
+        # One text at a time: an int8 model scales by the batch, so company would alter a result.
+        tokens = self.tokenizer.encode(text, pair)
+        ids, types = (np.array([each], dtype=np.int64) for each in (tokens.ids, tokens.type_ids))
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
+        return tokens, self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+
+    @cached_property
+    def tokenizer(self) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(str(fetch(self._model, "tokenizer.json")))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(self._max_pieces)
+        return tokenizer
+
+    @cached_property
+    def _session(self) -> "InferenceSession":
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self._threads
+        # Spinning threads would take the cores that Whisper needs.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        return onnxruntime.InferenceSession(self._file(), options, ["CPUExecutionProvider"])
+
+    @cached_property
+    def _inputs(self) -> list[str]:
+        return [each.name for each in self._session.get_inputs()]
