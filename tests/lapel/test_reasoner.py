@@ -133,6 +133,7 @@ def test_a_how_to_grows_across_calls(reasoner):
     ("speaker", "text", "owner", "due"),
     [
         ("me", "I'll send you the deck by Friday", "me", date(2026, 3, 13)),
+        ("me", "By Friday I'll have the tickets for Sunday sorted", "me", date(2026, 3, 13)),
         ("Ben", "I'll return the ladder tomorrow", "Ben", date(2026, 3, 12)),
         ("me", "Priya will pay the invoice by the end of the month", "Priya", date(2026, 3, 31)),
     ],
@@ -140,6 +141,32 @@ def test_a_how_to_grows_across_calls(reasoner):
 def test_commitments(reasoner, speaker, text, owner, due):
     (commitment,) = reasoner.read(Scene([turn(text, speaker)])).commitments
     assert (commitment.owner, commitment.due) == (owner, due)
+
+
+@pytest.mark.parametrize("reply", ["Sure, will do.", "Sure. I'll take it on my way to work."])
+def test_granting_a_request_is_a_commitment(reasoner, reply):
+    asked, agreed = turn("Could you post my parcel tomorrow?", "Ana"), turn(reply)
+    (commitment,) = reasoner.read(Scene([agreed], [asked])).commitments
+    assert (commitment.owner, commitment.due) == ("me", date(2026, 3, 12))
+    assert [source.id for source in commitment.sources] == [agreed.id, asked.id]
+    assert not reasoner.read(Scene([turn("Yeah, sorry, I can't.")], [asked])).commitments
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "To make tea, first boil water, then steep the leaves",
+        "to reset the modem you pull the plug wait a minute and plug it back in",
+    ],
+)
+def test_a_how_to_in_one_breath(reasoner, text):
+    (how_to,) = reasoner.read(Scene([turn(text)])).how_tos
+    assert len(how_to.procedure.steps) >= 2
+
+
+def test_a_named_relative_gets_an_alias(reasoner):
+    (claim,) = claims(reasoner, "Ana is my sister")
+    assert (claim.fact.subject, claim.fact.alias) == ("Ana", "my sister")
 
 
 @pytest.mark.parametrize(
@@ -150,6 +177,10 @@ def test_commitments(reasoner, speaker, text, owner, due):
         ("Ana", "[me] is diabetic", True),
         ("Ana", "you're allergic to sesame, remember", True),
         ("me", "We walked along the river and had lunch. " * 40 + "I'm pregnant.", True),
+        ("me", "I've been clean for three years", True),
+        ("me", "my crutches are by the door", True),
+        ("me", "my boots are by the door", False),
+        ("me", "Ana lives in Lisbon. Ben likes tea.", False),
         ("Ana", "I take warfarin every evening", False),
         ("me", "My father has diabetes", False),
         ("me", "I'm from Leeds and I work as a nurse", False),
@@ -184,6 +215,11 @@ def test_the_speakers_own_name(reasoner, text, name):
         ("I love olives", "I hate olives"),
         ("I play squash", "I don't play squash any more"),
         ("My dentist is Dr Rao", "My new dentist is Dr Finch"),
+        ("Tom works at the zoo", "Tom works at the library now"),
+        ("my brother lives in hull", "so my brother he moved to derby last week"),
+        ("I'm on fifty milligrams of sertraline", "I'm on a hundred milligrams of sertraline now"),
+        ("I'm a vegetarian", "I've started eating meat again"),
+        ("My keys are in the kitchen", "I put my keys in the drawer"),
     ],
 )
 def test_a_change_replaces(reasoner, earlier, later):
@@ -201,6 +237,14 @@ def test_a_change_replaces(reasoner, earlier, later):
         ("My favourite colour is red", "My favourite film is Alien"),
         ("The meeting is on Tuesday", "The meeting is at 3pm"),
         ("I love coffee", "I don't drink coffee after four"),
+        ("I live in Berlin", "I live in Kreuzberg"),
+        ("I live in Harlem", "I live in New York"),
+        ("I live in Bath", "I lived in Wells before that"),
+        ("I work at Siemens", "I've been offered a job at Bosch"),
+        ("My keys are in the bowl", "My keys are on a red lanyard"),
+        ("The ladder is in the garage", "The ladder is behind the bikes"),
+        ("The wedding is in June", "The wedding is on a Saturday"),
+        ("I like beer", "I don't like warm beer"),
     ],
 )
 def test_compatible_facts_both_stay(reasoner, earlier, later):

@@ -19,7 +19,9 @@ from lapel.reasoning.local.labels import (
     Role,
     Stance,
 )
+from lapel.reasoning.local.slots import DIETS
 from lapel.reasoning.local.subjects import ENTITY_TYPES, Statement, Subject, owned
+from lapel.reasoning.local.terms import terms
 from lapel.reasoning.local.times import units_in
 from lapel.reasoning.local.wording import as_name, dated
 from lapel.reasoning.reading import Claim
@@ -27,7 +29,7 @@ from lapel.reasoning.reading import Claim
 SURE = 0.55
 """How likely it must be that a clause states some fact."""
 PLAUSIBLE = 0.2
-RISK = 0.25
+RISK = 0.3
 """The chance of exposure that makes a turn private. It is well under a half: a miss is a leak,
 while a false alarm only keeps a turn on the hub."""
 
@@ -50,7 +52,7 @@ _RETIRING = {
     Label.LIVES_IN: cues.any_of("(?:lives?|living) in|(?:moved|relocated) (?:\\w+ )?to"),
     Label.WORKS_AT: cues.any_of("work(?:s|ing)? (?:at|for|as)|job|promoted"),
     Label.DRIVES: cues.any_of("drives?|car"),
-    Label.PARTNER: cues.any_of("married|dating|engaged"),
+    Label.PARTNER: cues.any_of("married|dating|engaged|(?:boy|girl)friend|partner|wife|husband"),
 }
 """Predicates that retire others readily, and the words that bear out a doubtful one."""
 _VEHICLE = cues.any_of(r"\w*bike|bicycle|scooter|van|truck|motorcycle")
@@ -70,6 +72,9 @@ _GREETING = cues.any_of("hi|hello|hey|good \\w+")
 _NAMES_ANOTHER = cues.any_of("her|him|his|its|them|their|named|(?:from|of|on) (?:my|our)")
 _ADDRESSED = cues.any_of("you|your|answers|replies|responses|summaries|reminders")
 _MONEY = re.compile(r"[$€£]|\b(?:dollars|euros|pounds|bucks)\b")
+_CHARGE = cues.any_of("rent|mortgage|fares?|fees?|bill|price|subscription|premium|tuition")
+_RESUMES = cues.any_of("(?:went|gone|moved|am|i'm|is) back to")
+_HOME = re.compile(r"\b(?:moved (?:in)?to|lives? in) ([^,.!]+)")
 _SECRET = re.compile(r"\[vault: [^\]]*\]")
 
 
@@ -111,16 +116,19 @@ def _corrected(label: Label, clause: Clause) -> Label:
     value, doubtful = clause.part(Role.OBJECT), clause.chances[label] < SURE
     if label is Label.SCHEDULED and re.search(r"\broom\b", value) and not units_in(value):
         return Label.LOCATED_AT
+    if label is Label.IS and terms(value) and terms(value) <= DIETS:
+        return Label.DIET
     if label is Label.PARKED_AT and doubtful:
         return label if _PARKING.search(clause.text) or _VEHICLE.search(clause.text) else Label.IS
-    if label not in _RETIRING or not doubtful:
+    if not doubtful or label not in {*_RETIRING, Label.ATTRIBUTE, Label.IS}:
         return label
     borne_out = (
         each
         for each, words in _RETIRING.items()
         if clause.chances[each] >= PLAUSIBLE and words.search(clause.text)
     )
-    return next(borne_out, Label.IS)  # worth keeping, but too doubtful to retire anything
+    # What the words do not bear out is worth keeping, but too doubtful to retire anything.
+    return next(borne_out, Label.IS if label in _RETIRING else label)
 
 
 def is_asserted(clause: Clause, firmly: bool) -> bool:
@@ -190,25 +198,37 @@ def _fact(statement: Statement, subject: Subject, label: Label) -> Fact:
         aspect=clause.part(Role.ASPECT).lower(),
         condition=clause.part(Role.CONDITION),
         negated=clause.stance is Stance.NEGATED,
-        ended=clause.stance is Stance.ENDED,
+        ended=clause.stance is Stance.ENDED and not _RESUMES.search(clause.text),
         alias=subject.alias,
         subject_type=subject.type,
         object_type=None if label is Label.NAME else entity,
         topic=_TOPICS.get(label, clause.topic),
     )
+    return _in_usual_form(_completed(fact, label, clause), label)
+
+
+def _completed(fact: Fact, label: Label, clause: Clause) -> Fact:
+    """Fills the parts that the wording makes plain and the network left out or mistook."""
+    value = clause.part(Role.OBJECT)
     if label is Label.CONTACT and not fact.aspect and re.search(r"reports? to", clause.text):
         fact = replace(fact, aspect="manager")
     if label is Label.WORKS_AT and fact.aspect and not value:
         employer = rf"(?i)\b(?:at|for) ((?:the |an? )?{re.escape(fact.aspect)})"
         if found := re.search(employer, clause.text):  # a workplace that was taken for a trade
             fact = replace(fact, object=found[1], aspect="", object_type=EntityType.ORGANISATION)
-    if label is Label.WORKS_AT and re.search(rf"\bas an? {re.escape(value)}", clause.text):
+    if (
+        label is Label.WORKS_AT
+        and value
+        and re.search(rf"\bas an? {re.escape(value)}", clause.text)
+    ):
         fact = replace(fact, aspect=fact.aspect or value.lower(), object="", object_type=None)
+    if label is Label.LIVES_IN and not value and (home := _HOME.search(clause.text)):
+        fact = replace(fact, object=home[1])
     if label is Label.PARKED_AT and (vehicle := _VEHICLE.search(clause.text.replace(value, ""))):
         fact = replace(fact, aspect=fact.aspect or vehicle[0].lower())
     if label is Label.SCHEDULED and re.search(r"\bmeets?\b", clause.text) and not fact.alias:
         fact = replace(fact, alias=f"{fact.subject} meeting")
-    return _in_usual_form(fact, label)
+    return fact
 
 
 def _in_usual_form(fact: Fact, label: Label) -> Fact:
@@ -221,7 +241,10 @@ def _in_usual_form(fact: Fact, label: Label) -> Fact:
         return replace(fact, predicate=Label.LOCATED_AT.value, aspect="")
     if label is Label.WORKS_AT and fact.aspect and not fact.object:
         return replace(fact, predicate=WORKS_AS, object=fact.aspect, aspect="")
-    if label is Label.ATTRIBUTE and not fact.aspect and _MONEY.search(fact.object):
+    if label is Label.COSTS and _CHARGE.fullmatch(fact.aspect) and fact.aspect != "price":
+        return replace(fact, subject=f"{fact.subject} {fact.aspect}", aspect="")
+    charged = _CHARGE.search(fact.subject) and any(map(str.isdigit, terms(fact.object)))
+    if label is Label.ATTRIBUTE and not fact.aspect and (charged or _MONEY.search(fact.object)):
         return replace(fact, predicate=Label.COSTS.value, topic=_TOPICS[Label.COSTS])
     if label is Label.RELATIVE and _names_a_relative(fact):
         # Said of Ana, with an alias, so that "my sister moved" meets what is known of her.
@@ -243,7 +266,7 @@ def _says_something(fact: Fact, label: Label, clause: Clause) -> bool:
         return False
     if fact.predicate == Label.NAME and fact.subject == ME and not own_name(clause):
         return False
-    if _EMPTY.fullmatch(fact.object):
+    if _EMPTY.fullmatch(fact.object) and not units_in(fact.object):
         return False
     if fact.object or fact.aspect or fact.ended or fact.negated or label in _NEED_NO_OBJECT:
         return True

@@ -70,7 +70,8 @@ REPORTING = any_of(
 OPEN_REPORT = re.compile(rf"\b(?:{_REPORTING})(?: that| que)?[\s,:]*$", re.IGNORECASE)
 UNREAL = any_of(
     "would(?:n't)?|might|maybe|perhaps|hypothetically|if only|if i (?:were|was|had)|someday"
-    "|i'd(?! (?:rather|been|like you))|just kidding|quizás?|tal vez|vielleicht"
+    "|i'd(?! (?:rather|been|like you))|(?:nearly|almost) (?:quit|left|moved|sold|bought)"
+    "|just kidding|quizás?|tal vez|vielleicht"
     "|wäre|würde|peut-être",
     "也许|可能|아마",
 )

@@ -11,11 +11,11 @@ from lapel.reasoning.reading import Relation
 
 _NEGATION = any_of(r"not|no|never|\w+n't|cannot|nunca|nicht|keine?n?|pas", "不|没|안 |않|못")
 _ENDING = any_of(
-    "any ?more|no longer|quit|stopped|left|sold|gave|given|rid|broke|broken|split|divorced|fired"
-    "|redundant|sacked|unemployed|notice"
-    "|laid off|let go|resigned|retired|lost|cancell?ed|off|died|passed away|moved (?:out|away)"
+    "any ?more|no longer|quit|stopped|sold|gave|given|rid|broke|broken|split|divorced|fired"
+    "|left(?! work| early| the office)|redundant|sacked|unemployed|notice"
+    "|laid off|let go|resigned|retired|lost(?! at| to)|cancell?ed|off|died|passed away"
     "|ended|over|gone|dropped|finished|graduated|recovered|outgr[eo]wn?|done|cleared|scrapped"
-    "|packed|jacked|cut out|kicked|walked out"
+    "|moved (?:out|away)|packed|jacked|cut out|kicked|walked out"
     "|ya no|dejé|dejó|vendí|nicht mehr|gekündigt|verkauft|plus|arrêté|quitté|vendu",
     "不再|辞|戒|卖|分手|离|取消|不.*了|그만|끊|팔았|헤어|퇴사|취소|이상|이제",
 )
@@ -100,6 +100,7 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
         return (
             alike
             and not narrower
+            and not re.search(r"\b(?:hated|loved|(?:dis)?liked)\b", later_text)
             and _holds(earlier)
             and not later.negated
             and (
@@ -114,7 +115,7 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
     if not (later.ended and _ENDING.search(later_text)):
         told = _content(later, later_text) - _content(earlier, earlier_text)
         return same and told <= terms("used not never no can cannot longer any eat drink")
-    return _ends(earlier, later, earlier_text)
+    return _ends(earlier, later, earlier_text) or _gives_up(earlier, later_text)
 
 
 _LIMITED = any_of("without|with|for|when|if|unless|in the|at the|on (?:my|a|the)|from")
@@ -129,6 +130,13 @@ def _ends(earlier: Fact, later: Fact, earlier_text: str) -> bool:
     if later.object_type is EntityType.PERSON or earlier.predicate != Label.LIKES:
         return value <= terms(earlier_text) or terms(earlier.object) == value
     return value == _value(earlier)
+
+
+def _gives_up(earlier: Fact, later_text: str) -> bool:
+    """ "I left Acme for Initech" ends Acme, though its object is what came next."""
+    given_up = re.search(r"(?i)\b(?:left|quit|sold) (.+?) (?:for|and) ", later_text)
+    old = terms(given_up[1]) if given_up else None
+    return bool(old and old <= _value(earlier))
 
 
 def _content(fact: Fact, text: str) -> Terms:

@@ -14,6 +14,7 @@ _RESUMED = re.compile(r"(?<=\w),? (?:he|she|it|they)$")
 _WORDS = r"(?:(?!(?:of|in|on|at|to|for|and|that|i|we|is|are|now|new|uh|um|still|also)\b)[a-z]+ )"
 _REST_OF_SUBJECT = re.compile(rf"(?:['’]s)? {_WORDS}{{1,2}}(?=(?:is|are|has been)\b)")
 _MODIFIERS = re.compile(rf"(?i)\b(?:my|our|the|an?|m|favou?rite) ({_WORDS}{{1,2}})$")
+_OF_A_TASTE = re.compile(rf"\b(?:(?:dis)?like|love|hate|enjoy|stand)s? ({_WORDS})$")
 
 
 def runs(tags: Sequence[int]) -> Iterator[tuple[int, int, int]]:
@@ -47,7 +48,7 @@ def find_roles(
             span = Span(words[first].start, words[last].end)
             if role != Role.CONDITION or cues.CIRCUMSTANCE.search(span.of(turn)):
                 roles[Role(role)] = span
-    for role in (Role.SUBJECT, Role.ASPECT):
+    for role in (Role.SUBJECT, Role.ASPECT, Role.OBJECT):
         if role in roles:
             roles[role] = _whole(turn, clause, role, roles)
     return roles
@@ -56,13 +57,15 @@ def find_roles(
 def _whole(turn: str, clause: Span, role: Role, roles: dict[Role, Span]) -> Span:
     """Half a phrase names another thing: "the shed key" is not "the key", nor "the shed"."""
     start, end = roles[role]
-    if resumed := _RESUMED.search(turn, start, end):  # "my brother, he moved"
+    resumed = _RESUMED.search(turn, start, end)  # "my brother, he moved"
+    if resumed and role is Role.SUBJECT:
         return Span(start, resumed.start())
     others = [span for each, span in roles.items() if each is not role]
     before = max([clause.start, *(each.end for each in others if each.end <= start)])
     after = min([clause.end, *(each.start for each in others if each.start >= end)])
     determined = cues.OWN.match(turn, start) or cues.ARTICLE.match(turn, start)
-    modifiers = None if determined else _MODIFIERS.search(turn, before, start)
+    lead = _OF_A_TASTE if role is Role.OBJECT else _MODIFIERS
+    modifiers = None if determined else lead.search(turn, before, start)
     if modifiers and (kept := re.sub(r"(?i)^.*favou?rite ", "", modifiers[1])):
         start -= len(kept)
     if role is Role.SUBJECT and (rest := _REST_OF_SUBJECT.match(turn, end, after)):

@@ -15,7 +15,7 @@ _CHANGE = any_of(
     "now|nowadays|these days|new|moved?|moving|relocated|switch(?:ed)?|changed?|instead|no longer"
     "|any ?more|rescheduled|pushed|postponed|bumped|shifted|brought forward|went (?:up|down)"
     "|gone (?:up|down)|(?:up|down) to|extended|raised|dropped|lowered|upped|increased|reduced"
-    "|promoted|became|become"
+    "|promoted|became|become|retrained|hired"
     "|replaced|different|again|(?:got|took|landed|accepted) an? (?:job|post|position|role)"
     "|traded|swapped|upgraded|transferred|took over|started|joined|turned|left|settled|correction"
     "|ahora|nuev[oa]|mud\\w+|cambi\\w+|jetzt|neue[nrs]?|\\w*gezogen|verschoben|maintenant"
@@ -41,15 +41,17 @@ _FIELDS = (
 """Predicates that can speak of the same matter."""
 
 _PASSING = any_of(
-    r"staying|visiting|this week\w*|today|tonight|for (?:a few|the|a|\w+) (?:days?|week\w*|summer)"
+    r"travell?ing|touring|backpacking|trip|on (?:holiday|vacation)"
+    r"|staying|visiting|this week\w*|today|tonight|for (?:a few|the|a|\w+) (?:days?|week\w*|summer)"
 )
 _NOT_YET = any_of(
-    r"offered|offer from|interview\w*|appl(?:y|ied|ying)|thinking|considering|hoping|planning"
+    r"offered|offer from|interview\w*|appl(?:y|ied|ying)|thinking|considering|hoping|planning|dream"
     r"|wants? to|looking (?:at|for|to)|next (?:week|month|year|spring|summer|autumn|fall|winter)"
 )
 _OCCASION = any_of(
     r"\w+days|week(?:end|day)s?|nights?|evenings?|mornings?|summers?|winters?|at (?:work|home)"
 )
+_MOVED_A_THING = any_of("moved (?:the|my|our|it) (?!family|home)\\w+ to")
 _SECOND_HOME = any_of("holiday|vacation|cabin|cottage|dorm")
 _BESIDE_A_JOB = any_of(
     r"club|society|choir|committee|band|work\w* (?:with|on|from)|volunteer\w*|freelanc\w+|shifts"
@@ -57,6 +59,8 @@ _BESIDE_A_JOB = any_of(
 _AS_A_JOB = any_of(r"work\w*|job|role|title|position|living")
 _NOT_OWNED = any_of("learn(?:ed|t|ing)|rent(?:ed|al|ing)|hired?|borrow(?:ed|ing)|drove|test")
 _OTHER_VEHICLE = any_of(r"\w*bike|motorcycle|scooter|van|camper\w*|truck|tractor|bus|forklift")
+_PERIOD = re.compile(r"\b(?:an?|per|each|every) (hour|day|night|week|month|term|year)\b")
+_NEARBY = any_of("near|next to|close to|beside|opposite")
 _PLACED = any_of("put|parked|hid|hung|stuck|keep|keeping|found")
 _DOSE = re.compile(r"(?i)((?:\S+ ){0,3}?\S+?) ?(?:mg|mcg|ml|(?:milli|micro)grams?|units)\b")
 _PHONE = any_of("i?phone|pixel|galaxy|samsung|android|motorola|oneplus")
@@ -68,8 +72,8 @@ _SEVERAL = terms(
 _IDLE = terms("new different current regular usual family")
 """These make no other thing of "doctor" or "phone"."""
 _ONE_EACH = terms("phone laptop bank gym browser carrier provider insurer work commute")
-_DIETS = terms("vegan vegetarian pescatarian")
-_MEAT = terms("meat beef chicken pork steak")
+DIETS = terms("vegan vegetarian pescatarian")
+_MEAT = terms("meat beef chicken pork steak everything")
 _SETTINGS = tuple(
     map(
         terms,
@@ -94,7 +98,9 @@ class _Pair:
 
     @property
     def changed(self) -> bool:
-        return bool(_CHANGE.search(self.later_text))
+        # The "new" of New York announces nothing.
+        name = re.escape(self.later.object) if self.later.object_type else "$^"
+        return bool(_CHANGE.search(re.sub(name, "", self.later_text, flags=re.IGNORECASE)))
 
     @property
     def values(self) -> tuple[Terms, Terms]:
@@ -162,7 +168,8 @@ def _same_occasion(pair: _Pair) -> bool:
         return True
     if _NOT_YET.search(pair.later_text) and "accepted" not in pair.later_text:
         return False
-    return pair.changed or (pair.agree(_OCCASION) and not terms(later.subject) & _SEVERAL)
+    alike = later.predicate == Label.FAVOURITE or pair.agree(_OCCASION)
+    return pair.changed or (alike and not terms(later.subject) & _SEVERAL)
 
 
 def _differ(old: Terms, new: Terms, changed: bool) -> bool:
@@ -184,7 +191,7 @@ def _named_aspect(pair: _Pair) -> bool:
 def _home(pair: _Pair) -> bool:
     places = [each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)]
     sizes = {size_on_the_map(each.object) for each in (pair.earlier, pair.later)}
-    if not pair.agree(_SECOND_HOME):
+    if not pair.agree(_SECOND_HOME) or _MOVED_A_THING.search(pair.later_text):
         return False
     if _PASSING.search(pair.later_text) and not re.search("(?i)mov|reloc", pair.later_text):
         return False
@@ -201,7 +208,11 @@ def _job(pair: _Pair) -> bool:
         for each in (pair.earlier, pair.later)
     )
     # To work "in" something names a field or a town, which any employer or trade may go with.
-    alike = len({f" in {fact.object}".lower() in text.lower() for fact, text in _both(pair)}) == 1
+    fields = {
+        bool(re.search(rf"(?i) in (?!an? |the ){re.escape(fact.object)}", text))
+        for fact, text in _both(pair)
+    }
+    alike = len(fields) == 1
     if any(map(_BESIDE_A_JOB.search, pair.texts)):
         return False
     if _PASSING.search(pair.later_text) and not pair.changed:
@@ -209,7 +220,7 @@ def _job(pair: _Pair) -> bool:
     if old_firm and firm and not (old_firm <= firm or firm <= old_firm):
         # "A bank" may be the Halden Bank, and "the hospital" St Mary's.
         vague = {bool(re.match("(?:an?|the) ", each.object)) for each in (pair.earlier, pair.later)}
-        return pair.changed or (alike and len(vague) == 1)
+        return alike and (pair.changed or len(vague) == 1)
     # One can be a nurse and be a photographer; working as each is less likely.
     employed = alike and all(map(_AS_A_JOB.search, pair.texts))
     return _differ(old_role, role, pair.changed) and (pair.changed or employed)
@@ -230,7 +241,8 @@ def _same_thing(pair: _Pair) -> bool:
 
 
 def _price(pair: _Pair) -> bool:
-    return _same_thing(pair) and pair.differs
+    two_rates = all(map(_PERIOD.search, pair.texts)) and not pair.agree(_PERIOD)
+    return _same_thing(pair) and pair.differs and (pair.changed or not two_rates)
 
 
 def _whereabouts(pair: _Pair) -> bool:
@@ -239,7 +251,8 @@ def _whereabouts(pair: _Pair) -> bool:
     described = any(re.match(r"\w+ an? ", place) for place in places)
     towns = {each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)}
     comparable = len(set(map(size_indoors, places))) == len(towns) == 1 and not described
-    moved = pair.changed or bool(_PLACED.search(pair.later_text))
+    placed = _PLACED.search(pair.later_text) and not _NEARBY.search(pair.later_text)
+    moved = pair.changed or bool(placed)
     return _same_thing(pair) and pair.differs and (moved or comparable)
 
 
@@ -289,8 +302,8 @@ def _diet(pair: _Pair) -> bool:
     old, new = pair.values
     return (
         pair.differs
-        and bool((old | new) & _DIETS)
-        and all(value & (_DIETS | _MEAT) for value in pair.values)
+        and bool((old | new) & DIETS)
+        and all(value & (DIETS | _MEAT) for value in pair.values)
     )
 
 

@@ -101,7 +101,8 @@ def _resolve(turn: Record, clause: Clause, before: Sequence[Statement]) -> State
 
 def _is_about_the_speaker(clause: Clause) -> bool:
     if clause.about is About.SPEAKER:
-        return clause.mention_in(Role.SUBJECT) is not Mention.NAME
+        promises = clause.label is Label.PROMISE and cues.FIRST_PERSON.match(clause.text)
+        return bool(promises) or clause.mention_in(Role.SUBJECT) is not Mention.NAME
     # "Our doctor is Dr Ruiz" names a person, but tells whom the speaker has.
     own, aspect = cues.OWN.match(clause.turn, clause.span.start), clause.roles.get(Role.ASPECT)
     mine = own and aspect and own.end() == aspect.start and Role.SUBJECT not in clause.roles
@@ -110,11 +111,16 @@ def _is_about_the_speaker(clause: Clause) -> bool:
 
 def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[Statement]) -> bool:
     if not cues.FIRST_PERSON.search(clause.text):
-        return clause.label is Label.PARKED_AT or not _ANOTHER.match(clause.text)
+        theirs = clause.label in _TIES and re.search(r"\w['’]s? ", _before_the_aspect(clause))
+        return clause.label is Label.PARKED_AT or not (theirs or _ANOTHER.match(clause.text))
     last = before[-1].clause if before and before[-1].turn is turn else None
     # "Imagine I'm rich and I live in Monaco": the second half is no truer than the first.
     carries_on = last and turn.text[last.span.end : clause.span.start].strip(" ,") == "and"
     return not (last and carries_on and _FRAMED.search(last.text))
+
+
+def _before_the_aspect(clause: Clause) -> str:
+    return clause.turn[clause.span.start : clause.roles.get(Role.ASPECT, clause.span).start]
 
 
 def _continued(turn: Record, clause: Clause, last: Statement) -> Statement:

@@ -21,7 +21,8 @@ _STEP_OPENING = re.compile(
     re.IGNORECASE,
 )
 _NEXT_STEP = re.compile(
-    r"(?:,? (?:and then|and|then)|[,:]) (?=(?:you )?(?!(?:the|an?|of|if|when|so|but|i|it)\b)[a-z]+ "
+    r"(?:,? (?:and then|and|then|is to)|[,:]) "
+    r"(?=(?:you )?(?!(?:the|an?|of|if|when|so|but|i|it)\b)[a-z]+ "
     r"(?:the|it|them|an?|your|some|everything|in|on|up|off|out|down|for|to|until|with)\b)"
 )
 """A break before what reads as a command, for where the network made no cut."""
