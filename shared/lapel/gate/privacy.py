@@ -1,13 +1,18 @@
 """Judging which texts must stay on the hub."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from lapel.gate.names import NAME_MASK, mask_names
 from lapel.inputs import ME, UNKNOWN
 from lapel.reasoning.local import LocalReasoner
+from lapel.reasoning.reading import Disclosure
 from lapel.records import Record
 from lapel.redaction import with_words_replaced
+
+_WORTH_THREADS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +32,7 @@ class Privacy:
     def judge(self, records: Sequence[Record], known_names: set[str]) -> Judged:
         """Mark what discloses the wearer as private, and mask the wearer's name in the rest."""
         names, disclosing = set(known_names), []
-        for record in records:
-            disclosure = self.reasoner.disclosure(record.text, record.speaker)
+        for record, disclosure in zip(records, self._disclosures(records), strict=True):
             disclosing.append(disclosure.private)
             if disclosure.name and record.speaker == ME:
                 names.add(disclosure.name)
@@ -41,6 +45,14 @@ class Privacy:
                 private, unjudged = True, unjudged + 1
             judged.append(replace(record, private=True) if private else masked)
         return Judged(judged, names - known_names, unjudged)
+
+    def _disclosures(self, records: Sequence[Record]) -> list[Disclosure]:
+        """Side by side: the model runs without the interpreter's lock, and is most of a write."""
+        given = [record.text for record in records], [record.speaker for record in records]
+        if len(records) < _WORTH_THREADS:
+            return list(map(self.reasoner.disclosure, *given))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _WORTH_THREADS)) as pool:
+            return list(pool.map(self.reasoner.disclosure, *given))
 
     def _discloses_by_name(self, record: Record, masked: Record) -> bool:
         """Whether "Nora is diabetic" is private depends on who Nora is."""
