@@ -7,6 +7,7 @@ from benchmarks.filing.scores import Measure, Result
 from benchmarks.filing.scripts import MARKED, fresh_memory, lines, load, play
 from benchmarks.filing.traces import is_left
 from lapel import Memory
+from lapel.drafts import SIGHTING_PREFIX
 
 MASKED = Measure("Secrets masked", "at least 95%")
 LEFT_ALONE = Measure("Look-alikes left alone", "at least 95%")
@@ -22,7 +23,8 @@ def score_secrets(language: str, limit: int | None) -> Iterator[Result]:
 def score_lookalikes(language: str, limit: int | None) -> Iterator[Result]:
     for script in _scripts(language, "lookalikes")[:limit]:
         with fresh_memory(language) as memory:
-            stored = [record.text.split() for record in play(memory, script)]
+            texts = (record.text.removeprefix(SIGHTING_PREFIX) for record in play(memory, script))
+            stored = [text.split() for text in texts]
             intact = all(line.text.split() in stored for line in lines(script))
             yield Result(LEFT_ALONE, intact and not memory.records("vault"), script)
 

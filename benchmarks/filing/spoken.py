@@ -21,7 +21,7 @@ from benchmarks.filing.scripts import (
 from benchmarks.filing.traces import DIGIT_NAMES
 from lapel import Memory
 from lapel_edge.ingest import ingest
-from lapel_sim.generate import _speak, _voice
+from lapel_sim.generate import load_voice, speak
 from lapel_sim.scenario import Scene
 
 MASKED = Measure("Secrets masked after Piper and Whisper", "at least 95%")
@@ -38,13 +38,13 @@ def score_spoken(limit: int | None) -> Iterator[Result]:
         for script in own
         if group not in _UNSPEAKABLE and all(line.speaker != FRAME for line in lines(script))
     ]
-    voices = cycle([_voice(name) for name in _VOICES])
+    voices = cycle([load_voice(name) for name in _VOICES])
     for script, voice in zip(scripts[:limit], voices, strict=False):
         with fresh_memory("en") as memory, scratch_folder() as folder:
             at = START
             for number, call in enumerate(calls(script)):
                 sound = folder / f"{number}.opus"
-                _speak(voice, Scene(name="case", at=at.time(), say=tuple(map(_said, call))), sound)
+                speak(voice, Scene(name="case", at=at.time(), say=tuple(map(_said, call))), sound)
                 (outcome,) = ingest(memory, [sound], at=at)
                 if outcome.error:
                     raise SystemExit(outcome.error)

@@ -21,23 +21,23 @@ _MANNER = SynthesisConfig(length_scale=1.05, noise_scale=0.0, noise_w_scale=0.0,
 
 
 def generate(scenario: Scenario) -> None:
-    voice = _voice(scenario.voice)
+    voice = load_voice(scenario.voice)
     for scene in scenario.scenes:
         if sound := scenario.sound(scene):
-            _speak(voice, scene, sound)
+            speak(voice, scene, sound)
         view = drawing.notice(scene.notice) if scene.view == "notice" else drawing.room(scene.name)
         shake = random.Random(scene.name)
         for path in scenario.photos(scene):
             drawing.shaken(view, shake).save(path, quality=80)
 
 
-def _voice(name: str) -> PiperVoice:
+def load_voice(name: str) -> PiperVoice:
     locale, speaker, quality = name.split("-")
     path = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
     return PiperVoice.load(fetch(_VOICES, path), fetch(_VOICES, f"{path}.json"))
 
 
-def _speak(voice: PiperVoice, scene: Scene, path: Path) -> None:
+def speak(voice: PiperVoice, scene: Scene, path: Path) -> None:
     rate = voice.config.sample_rate
     parts = []
     for line in scene.say:
