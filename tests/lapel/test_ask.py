@@ -64,7 +64,7 @@ def life(tmp_path_factory):
         ("When is lunch?", ["3 March 2026", "at one"], []),
         ("When do I have to return the ladder?", ["6 March 2026"], []),
         ("What did I promise Ana?", ["ladder"], []),
-        ("How do I make tomato soup?", [". fry the onions\n", ". blend"], []),
+        ("How do I make tomato soup?", ["1. fry the onions\n", "3. blend"], ["4."]),
         ("Do I like sushi?", ["Yes"], []),
         ("Do I like olives?", ["No"], ["Yes"]),
         ("Do I drink coffee?", ["only", "Fridays"], ["Yes"]),

@@ -51,7 +51,7 @@ class _Lesson:
         """The steps, with any that were run into the opening or into each other."""
         early = _NEXT_STEP.split(self.opening.clause.text)[1:] if self.opening else []
         later = (part for each in self.steps for part in _NEXT_STEP.split(each.clause.text))
-        return tuple(map(_step, (*early, *later)))
+        return tuple(filter(None, map(_step, (*early, *later))))
 
     @property
     def is_whole(self) -> bool:
@@ -88,8 +88,9 @@ def how_tos(statements: Sequence[Statement]) -> Iterator[tuple[HowTo, list[State
 
 
 def _step(text: str) -> str:
+    """Empty for a word such as "First" that was cut off from its step."""
     opening = _STEP_OPENING.match(text)
-    return (text[opening.end() if opening else 0 :] or text).rstrip(".!。")
+    return text[opening.end() if opening else 0 :].rstrip(".!。")
 
 
 def _goal(opening: Statement) -> str:
