@@ -153,7 +153,8 @@ class Memory:
         private: bool = True,
     ) -> list[Hit]:
         """The `k` best hits, best first. Dates in the query count from `now`."""
-        self.catch_up()
+        if self.store.is_behind:
+            self.catch_up()
         if not isinstance(query, str):
             raise InputError(f"The query must be a string, not {type(query).__name__}")
         query = query.replace("\0", " ").encode(errors="replace").decode()

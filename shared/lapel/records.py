@@ -2,7 +2,6 @@
 
 import secrets
 from dataclasses import dataclass, field
-from dataclasses import fields as dataclass_fields
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -136,8 +135,8 @@ class Hit(Record):
 
     @classmethod
     def of(cls, record: Record, score: float, why: tuple[Reason, ...] = ()) -> "Hit":
-        shared = {each.name: getattr(record, each.name) for each in dataclass_fields(Record)}
-        return cls(**shared, score=score, why=why)
+        values: dict[str, Any] = vars(record) | {"score": score, "why": why}
+        return cls(**values)
 
     def to_json(self) -> dict[str, Any]:
         why = {str(reason.signal): round(reason.points, 4) for reason in self.why}

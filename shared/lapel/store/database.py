@@ -50,9 +50,12 @@ class Database:
         return int(self.value("PRAGMA user_version"))
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        with self._using() as connection:
-            rows: list[Row] = connection.execute(sql, parameters).fetchall()
-            return rows
+        try:
+            with self._turn:
+                rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
+        except sqlcipher3.Error as error:
+            raise self._unusable(error) from error
+        return rows
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *parameters)]
@@ -65,8 +68,11 @@ class Database:
         self.rows(sql, *parameters)
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
-        with self._using() as connection:
-            connection.executemany(sql, rows)
+        try:
+            with self._turn:
+                self._connection.executemany(sql, rows)
+        except sqlcipher3.Error as error:
+            raise self._unusable(error) from error
 
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
@@ -96,13 +102,8 @@ class Database:
             finally:
                 self.run(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
-    @contextmanager
-    def _using(self) -> Iterator[Any]:
-        with self._turn:
-            try:
-                yield self._connection
-            except sqlcipher3.Error as error:
-                raise StoreError(f"The store {self.path} cannot be used: {error}") from error
+    def _unusable(self, error: Exception) -> StoreError:
+        return StoreError(f"The store {self.path} cannot be used: {error}")
 
     def _unlock(self, key: bytes, newest: int) -> None:
         """Only reads, so that a store which is refused stays exactly as it was."""

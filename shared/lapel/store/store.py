@@ -17,7 +17,7 @@ from lapel.records import Page, Record, Role, Source
 from lapel.store.database import Database, Schema
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
-from lapel.store.jobs import Jobs
+from lapel.store.jobs import Jobs, Stage
 from lapel.store.mentions import Mentions
 from lapel.store.rows import COLUMNS, from_row, micros, to_row
 from lapel.store.selection import Selection
@@ -102,6 +102,17 @@ class Store:
     def note_change(self, id: str, origin: str | None = None) -> None:
         self.database.run("INSERT OR REPLACE INTO changes (id, origin) VALUES (?, ?)", id, origin)
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether a write has left work that a read should not overtake."""
+        return bool(
+            self.database.value(
+                "SELECT EXISTS (SELECT 1 FROM jobs WHERE stage != ?) "
+                "OR EXISTS (SELECT 1 FROM unembedded) OR EXISTS (SELECT 1 FROM meta WHERE key = ?)",
+                *(Stage.LLM, _UNSCRUBBED),
+            )
+        )
+
     def scrub(self) -> bool:
         """Clear what erasures left in the index and the log. False if it has to be tried again."""
         if self.meta(_UNSCRUBBED) is None:
@@ -125,10 +136,12 @@ class Store:
         self, numbers: Iterable[int], selection: Selection | None = None
     ) -> dict[int, Record]:
         """Records by the row numbers that the indexes give, in the order of capture."""
+        if not (numbers := list(numbers)):
+            return {}
         condition, parameters = selection.sql() if selection else ("1", [])
         # The plus keeps SQLite from walking an index that suits the condition.
         clause = f"n {_LISTED} AND +({condition}) ORDER BY at, n"
-        return self._load(clause, json.dumps(list(numbers)), *parameters)
+        return self._load(clause, json.dumps(numbers), *parameters)
 
     def texts(self, numbers: Iterable[int]) -> dict[int, str]:
         sql = f"SELECT n, text FROM records WHERE n {_LISTED}"
