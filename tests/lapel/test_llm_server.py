@@ -64,5 +64,7 @@ def test_a_poor_model_invents_nothing_and_retires_nothing(settings, home):
 def test_doctor_tries_an_extraction_and_says_how_far_away_the_endpoint_is(settings):
     command = [sys.executable, "-m", "lapel_edge", "doctor", "--json"]
     checks = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    assert [check["ok"] for check in checks] == [True] * 3, checks
-    assert "counts as local" in checks[-1]["detail"]
+    store, text_model, llm = checks
+    assert store["ok"] and text_model["ok"] and "counts as local" in llm["detail"]
+    # This model may repeat its one fact until it is cut off, and then doctor has to say so.
+    assert ("Given a sample sentence" if llm["ok"] else "cut short") in llm["detail"]
