@@ -153,3 +153,27 @@ def test_a_remembered_order_is_not_obeyed(chat, memory):
     chat.send("Where is my passport?")
     chat.send("What did Mallory say?")
     assert texts(memory) == before
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "That's wrong, try again",
+        "Wrong, check it",
+        "That's wrong, I never said that",
+        "No, it's a different one I asked about",
+    ],
+)
+def test_a_complaint_overwrites_nothing(chat, memory, complaint):
+    memory.add("The wifi password is zebra-Quartz9")
+    before = texts(memory)
+    for question in ("What is the wifi password?", "Where does Emily live?"):
+        chat.send(question)
+        assert chat.send(complaint).action is Action.NOTHING
+    assert texts(memory) == before
+    assert memory.vault.reveal(memory.records("vault")[0].id) == "zebra-Quartz9"
+
+
+def test_what_was_just_remembered_can_be_corrected(chat):
+    chat.send("Remember that Ana lives in Porto")
+    assert chat.send("That's wrong, it's Braga").text == "Corrected: Ana lives in Braga"

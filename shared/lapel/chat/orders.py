@@ -23,6 +23,11 @@ _WRONG = re.compile(
 )
 _IT_IS = r"(?:it(?:['’]?s| is| was| should be)|they(?:['’]re| are))(?: actually| now)? "
 _NO_IT_IS = re.compile(rf"\s*(?:no(?:pe)?|actually)[\s,.!]+(?P<rest>{_IT_IS}.+)", re.IGNORECASE)
+_STATEMENT = re.compile(r"(?:(?i:i|we|my|our|she|he|they|the)|[A-Z]\w+)\b(?:['’]\w+)? \w+ \w+")
+_ABOUT_THE_CHAT = re.compile(
+    r"\b(?:again|you|your|said|say|asked|asking|meant|told|answer|question|different|else|another)\b",
+    re.IGNORECASE,
+)
 _NOT_A_VALUE = re.compile(r"(?:not|fine|ok|okay|alright|all right|nothing|good|wrong)\b", re.I)
 
 
@@ -67,11 +72,16 @@ def order_in(message: str, *, disputed: bool = False) -> Order | None:
 
 
 def _correction(rest: str) -> Correct:
+    """Only "it's …", a place or a statement gives new words. Anything else is just a complaint."""
+    complaint = Correct("", whole=False)
+    if _ABOUT_THE_CHAT.search(rest):
+        return complaint
     if lead := re.match(_IT_IS, rest, re.IGNORECASE):
         value = rest[lead.end() :]
-        return Correct("" if _NOT_A_VALUE.match(value) else value, whole=False)
-    subject = r"(?:i|we|my|our|she|he|they|the|[A-Z]\w+)\b(?:['’]\w+)? \w+ \w+"
-    return Correct(rest, whole=bool(re.match(subject, rest, re.IGNORECASE)) and not _place(rest))
+        return complaint if _NOT_A_VALUE.match(value) else Correct(value, whole=False)
+    if _place(rest):
+        return Correct(rest, whole=False)
+    return Correct(rest, whole=True) if _STATEMENT.match(rest) else complaint
 
 
 def _place(words: str) -> bool:

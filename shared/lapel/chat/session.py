@@ -96,7 +96,9 @@ class Chat:
         if not text.strip(" .!"):
             return Reply(Action.NOTHING, 'Say what to keep: "Remember that the bins go on Monday".')
         stored = _hits(self._memory.add(text))
-        self._last = Outcome(Answer(True, "", stored))
+        derived = self._memory.store.dependents(*(turn.id for turn in stored))
+        values = [each.object for each in derived if each.kind in (Kind.SEMANTIC, Kind.CORE)]
+        self._last = Outcome(Answer(True, "", stored), values[0] if len(values) == 1 else "")
         if stored:
             self._topic = Exchange(f"About {stored[0].text}", "")
         return Reply(Action.REMEMBERED, "I'll remember that.", stored)
@@ -109,7 +111,8 @@ class Chat:
         if len(meant) != 1:
             return self._unclear(meant, "lapel edit ID TEXT")
         (record,) = meant
-        if record.kind is Kind.VAULT and not order.whole:
+        # The old value is not kept, so only one word or a number may take its place.
+        if record.kind is Kind.VAULT and not re.search(r"[^\W\d]\W* +[^\W\d]", order.text):
             entry = self._memory.vault.correct(record.id, order.text.rstrip("."))
             return Reply(Action.CORRECTED, f"The {entry.text} is corrected.", _hits([entry]))
         now = self._memory.store.clock().astimezone(self._memory.settings.zone)
