@@ -6,17 +6,15 @@ With `--llm`, that model writes the answers and judges them, as in the MIRIX and
 Its key is read from LAPEL_LLM_API_KEY. Only a capable model gives a figure worth quoting.
 """
 
-import argparse
 import re
 import string
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import mean, median
 
 from benchmarks import locomo
-from benchmarks.answers_judge import Judge, add_llm_options, answering, judge_for
+from benchmarks.answers_judge import Judge, answering, judge_for, parse_arguments
 from lapel import Memory
 from lapel.recall.context import count_tokens
 
@@ -75,12 +73,7 @@ def _report(results: list[Result], tokens: list[int]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the answers of ask on LoCoMo.")
-    parser.add_argument("data", type=Path)
-    parser.add_argument("stores", type=Path)
-    parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
-    add_llm_options(parser)
-    arguments = parser.parse_args()
+    arguments = parse_arguments("Measure the answers of ask on LoCoMo.")
     judge = judge_for(arguments)
 
     results: list[Result] = []

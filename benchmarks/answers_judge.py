@@ -39,9 +39,14 @@ class Judge:
         return self._llm.ask(_INSTRUCTIONS, data, Verdict).correct
 
 
-def add_llm_options(parser: argparse.ArgumentParser) -> None:
+def parse_arguments(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("stores", type=Path)
+    parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
     parser.add_argument("--llm", metavar="URL", help="an OpenAI-compatible endpoint")
     parser.add_argument("--model", default="default")
+    return parser.parse_args()
 
 
 def judge_for(arguments: argparse.Namespace) -> Judge | None:

@@ -7,11 +7,8 @@ With no `--llm` to judge, words stand in for meaning: an answer is right if it h
 short gold answer, or half the words that a longer one adds to the question.
 """
 
-import argparse
-from pathlib import Path
-
 from benchmarks import memfail
-from benchmarks.answers_judge import Judge, add_llm_options, answering, judge_for
+from benchmarks.answers_judge import Judge, answering, judge_for, parse_arguments
 from benchmarks.locomo import DEPTHS
 from lapel import Answer, Memory
 from lapel.recall.answers.questions import content
@@ -58,12 +55,7 @@ def _refusals(task: memfail.Task, memory: Memory) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure the answers of ask on MemFail.")
-    parser.add_argument("data", type=Path)
-    parser.add_argument("stores", type=Path)
-    parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
-    add_llm_options(parser)
-    arguments = parser.parse_args()
+    arguments = parse_arguments("Measure the answers of ask on MemFail.")
     judge = judge_for(arguments)
 
     columns = ("right", "refused", *(f"reasoning@{k}" for k in DEPTHS))
