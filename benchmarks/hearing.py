@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 
 from lapel import Memory
+from lapel_edge.hearing.transcriber import load_transcriber
 from lapel_edge.ingest import ingest
-from lapel_edge.senses import Senses
 
 
 def words(text: str) -> list[str]:
@@ -35,7 +35,7 @@ def edit_distance(truth: list[str], heard: list[str]) -> int:
 def measure_speech(memory: Memory, folder: Path) -> None:
     clips = [json.loads(line) for line in (folder / "manifest.jsonl").read_text().splitlines()]
     truths = {folder / clip["file"]: words(clip["text"]) for clip in clips}
-    Senses(memory.settings).transcriber()
+    load_transcriber(memory.settings.speech_model, "en")
     errors, seconds, began = 0, 0.0, time.process_time()
     for outcome in ingest(memory, truths):
         if outcome.error:

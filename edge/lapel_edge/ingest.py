@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from lapel import Memory
 from lapel.errors import InputError
-from lapel.inputs import UNKNOWN, Document
+from lapel.inputs import Document
 from lapel.records import Record
 from lapel_edge.intake import Intake, Tally
 from lapel_edge.media.capture_time import capture_time, time_in_exif, time_in_tags
@@ -21,8 +21,7 @@ from lapel_edge.media.pdf import read_pdf
 from lapel_edge.media.recordings import Recording
 from lapel_edge.media.text import read_plain_text
 from lapel_edge.seeing.pictures import Picture, open_image, upright_pixels
-from lapel_edge.seeing.views import RecentViews
-from lapel_edge.senses import Senses
+from lapel_edge.seeing.watcher import Watcher
 
 # Content decides the format. The name only keeps a failed download, such as an error page saved as
 # talk.mp3, from being remembered as a document.
@@ -63,7 +62,7 @@ def ingest(
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
             yield from job.take_folder(path)
         else:
-            yield job.take_file(path, RecentViews())
+            yield job.take_file(path, Watcher(memory.settings))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,18 +72,19 @@ class _Job:
     at: datetime | None
 
     def take_folder(self, folder: Path) -> Iterator[Outcome]:
-        sequences: dict[Path, RecentViews] = {}
+        sequences: dict[Path, Watcher] = {}
         entry = None
         for entry in files_under(folder):
             if isinstance(entry, Unlisted):
                 yield Outcome(entry.path, error=_one_line(entry.path, entry.error))
                 continue
             sequences = {at: views for at, views in sequences.items() if at in entry.parents}
-            yield self.take_file(entry, sequences.setdefault(entry.parent, RecentViews()))
+            watcher = sequences.setdefault(entry.parent, Watcher(self.memory.settings))
+            yield self.take_file(entry, watcher)
         if entry is None:
             yield Outcome(folder, error=_one_line(folder, InputError("the folder has no files")))
 
-    def take_file(self, path: Path, sequence: RecentViews) -> Outcome:
+    def take_file(self, path: Path, sequence: Watcher) -> Outcome:
         outcome = Outcome(path)
         try:
             with _open(path) as file:
@@ -100,13 +100,14 @@ class _Job:
             outcome.error = _one_line(path, error)
         return outcome
 
-    def _take_image(self, file: BinaryIO, outcome: Outcome, sequence: RecentViews) -> bool:
+    def _take_image(self, file: BinaryIO, outcome: Outcome, sequence: Watcher) -> bool:
         image = open_image(file)
         if image is None:
             return False
         pixels = upright_pixels(image)
         at = self._date(outcome, time_in_exif(image))
-        outcome.records += self._intake(outcome, sequence).take(Picture(at, pixels))
+        intake = self._intake(outcome, sequence)
+        outcome.records += intake.take(Picture(at, pixels)) + intake.finish()
         return True
 
     def _take_recording(self, file: BinaryIO, outcome: Outcome) -> bool:
@@ -115,7 +116,7 @@ class _Job:
             return False
         with closing(recording):
             at = self._date(outcome, time_in_tags(recording.tags, self.memory.settings.zone))
-            intake = self._intake(outcome, RecentViews())
+            intake = self._intake(outcome, Watcher(self.memory.settings))
             try:
                 for event in recording.events(at):
                     outcome.records += intake.take(event)
@@ -141,9 +142,9 @@ class _Job:
         outcome.at = capture_time(outcome.path, self.at or stated, self.memory.settings.zone)
         return outcome.at
 
-    def _intake(self, outcome: Outcome, views: RecentViews) -> Intake:
-        senses, ref = Senses(self.memory.settings), _printable(outcome.path.name)
-        intake = Intake(self.memory, senses, self.speaker or UNKNOWN, ref, views=views)
+    def _intake(self, outcome: Outcome, watcher: Watcher) -> Intake:
+        intake = Intake(self.memory, self.speaker, _printable(outcome.path.name))
+        intake.watcher = watcher
         outcome.tally = intake.tally
         return intake
 

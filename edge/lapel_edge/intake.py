@@ -1,16 +1,21 @@
 """Where every source ends up: audio and frames go in, and memories are stored."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 
 from lapel import Memory
 from lapel.errors import InputError
-from lapel.inputs import UNKNOWN, Origin, Sighting, Turn
+from lapel.inputs import Origin, Turn
 from lapel.records import Record
-from lapel_bridge import Audio, Event, Frame
-from lapel_edge.hearing.listener import Listener, Speech
+from lapel_bridge import Audio, Frame
+from lapel_edge.hearing.hints import known_names
+from lapel_edge.hearing.listener import Listener
+from lapel_edge.hearing.speech import Heard
 from lapel_edge.seeing.pictures import Picture, decode_frame
-from lapel_edge.seeing.views import RecentViews
-from lapel_edge.senses import Senses
+from lapel_edge.seeing.watcher import Seen, Watcher
+from lapel_edge.voices.speakers import Speakers, Spoken
 
 
 @dataclass(slots=True)
@@ -24,41 +29,78 @@ class Tally:
     """All audio, silence included."""
 
 
-@dataclass
-class Intake:
-    """One source's way into a memory. Speech is stored late, a window at a time: call `finish`.
+class Progress:
+    """Is told how far an intake has got, inside the transaction that stores the memories.
 
-    Intakes that share `views` are one frame sequence.
+    A subclass that sets a bookmark there can resume after any crash, with nothing lost or doubled.
     """
 
-    memory: Memory
-    senses: Senses
-    speaker: str = UNKNOWN
-    ref: str | None = None
-    views: RecentViews = field(default_factory=RecentViews, kw_only=True)
-    tally: Tally = field(default_factory=Tally, init=False)
+    def heard(self, through: datetime, ids: Sequence[str | None]) -> None:
+        """All audio before `through` is in memory."""
 
-    def __post_init__(self) -> None:
-        self._listener = Listener(self.senses.transcriber)
+    def seen(self, frames: int, ids: Sequence[str | None]) -> None:
+        """That many more frames are in memory, or were dropped. Damaged ones are not counted."""
 
-    def take(self, event: Event | Picture) -> list[Record]:
+
+class Intake:
+    """One source's way into a memory. Things are stored late, a batch at a time: call `finish`.
+
+    Without a `speaker`, the voices tell who speaks.
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        speaker: str | None = None,
+        ref: str | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> None:
+        self.memory = memory
+        self.ref = ref
+        """The ref of what is stored from here on; a frame keeps the one that it came with."""
+        self.tally = Tally()
+        self._progress = progress or Progress()
+        self.speakers = Speakers(memory, speaker)
+        self.listener = Listener(memory.settings, partial(known_names, memory))
+        self.watcher = Watcher(memory.settings)
+
+    def take(self, event: Audio | Frame | Picture) -> list[Record]:
         """Take events in order of capture. Gives the records that were stored meanwhile."""
         if isinstance(event, Audio):
             self.tally.seconds_heard += event.seconds
-            return self._store(self._listener.hear(event))
-        return self._store(self._listener.wait_until(event.at)) + self._see(event)
+            return self.store_speech(self.listener.hear(event))
+        return self.store_speech(self.listener.wait_until(event.at)) + self._see(event)
 
     def finish(self) -> list[Record]:
-        """Store the speech that is still waiting. More events may follow."""
-        return self._store(self._listener.flush())
+        """Store all that is still waiting. More events may follow."""
+        return self.store_speech(self.listener.flush()) + self.store_sightings(self.watcher.flush())
 
-    def _store(self, batches: list[list[Speech]]) -> list[Record]:
+    def store_speech(self, batches: Iterable[Heard]) -> list[Record]:
         stored: list[Record] = []
-        for batch in batches:
-            turns = [Turn(s.text, self.speaker, s.at, self.ref, Origin.HEARD) for s in batch]
-            stored += self.memory.add(turns)
+        for heard in batches:
+            stored += self._add(self.speakers.attribute(heard.speech), heard.through)
         self.tally.records += len(stored)
         return stored
+
+    def store_sightings(self, batches: Iterable[Seen]) -> list[Record]:
+        stored: list[Record] = []
+        for seen in batches:
+            progress = partial(self._progress.seen, seen.frames)
+            stored += self.memory.see(seen.sightings, alongside=progress)
+            self.tally.frames_kept += len(seen.sightings)
+        self.tally.records += len(stored)
+        return stored
+
+    def _add(self, spoken: Sequence[Spoken], through: datetime) -> list[Record]:
+        def alongside(ids: Sequence[str | None]) -> None:
+            self.speakers.keep(spoken, ids)
+            self._progress.heard(through, ids)
+
+        turns = [
+            Turn(s.speech.text, s.speaker, s.speech.at, self.ref, Origin.HEARD) for s in spoken
+        ]
+        return self.memory.add(turns, alongside=alongside)
 
     def _see(self, event: Frame | Picture) -> list[Record]:
         self.tally.frames_seen += 1
@@ -67,10 +109,4 @@ class Intake:
         except InputError:
             self.tally.frames_damaged += 1  # one bad frame must not stop a live device
             return []
-        text = self.views.look(picture, self.senses.read)
-        if text is None:
-            return []
-        stored = self.memory.see([Sighting(text, picture.at, self.ref)])
-        self.tally.frames_kept += 1
-        self.tally.records += len(stored)
-        return stored
+        return self.store_sightings(self.watcher.look(picture, self.ref))

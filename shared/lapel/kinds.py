@@ -32,6 +32,7 @@ class EventType(StrEnum):
     SIGHTING = "sighting"
     CONVERSATION = "conversation"
     COMMITMENT = "commitment"
+    MARK = "mark"
 
 
 class EntityType(StrEnum):

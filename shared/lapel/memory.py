@@ -1,7 +1,7 @@
 """`Memory`: the one door to the engine, on the hub and in the cloud."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -26,6 +26,7 @@ from lapel.recall.search import Method, Searcher
 from lapel.records import Answer, Hit, Page, Record, Revision
 from lapel.settings import Settings, default_home
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
+from lapel.store.bookmarks import Alongside
 from lapel.store.store import Clock, system_clock
 from lapel.vault import Vault, label_named
 from lapel.writer import Writer
@@ -51,6 +52,8 @@ class Memory:
         """Use `open`, or `open_replica`. Without `keys` there is no vault, and so no way in."""
         self.store = store
         self.settings = settings
+        self.after_erasing: list[Callable[[], None]] = []
+        """Run after each `forget`, for what holds capture outside the store, as a spool does."""
         language_model = model_for(settings.language)
         reasoner = LocalReasoner(load_embedder(language_model))
         self._embedder = load_embedder(settings.models.text or language_model)
@@ -102,15 +105,19 @@ class Memory:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def add(self, turns: str | Turn | Sequence[str | Turn]) -> list[Record]:
+    def add(
+        self, turns: str | Turn | Sequence[str | Turn], *, alongside: Alongside | None = None
+    ) -> list[Record]:
         """Remember turns of one conversation; a `str` is a turn by the wearer, now.
 
         Returns the turns as stored, leaving out those that were taken in before.
         """
-        return self._filed(self.writer.add(turns))
+        return self._filed(self.writer.add(turns, alongside))
 
-    def see(self, sightings: Iterable[Sighting]) -> list[Record]:
-        return self._filed(self.writer.see(sightings))
+    def see(
+        self, sightings: Iterable[Sighting], *, alongside: Alongside | None = None
+    ) -> list[Record]:
+        return self._filed(self.writer.see(sightings, alongside))
 
     def add_document(self, document: Document) -> list[Record]:
         """Keep a text as a resource. Returns its passages."""
@@ -241,6 +248,8 @@ class Memory:
         """Erase for good, with all that derives from it. `dry_run` only says what would go."""
         target = Target(id, conversation, person, _aware(since, "since"), _aware(until, "until"))
         erasure = forgetting.forget(self.store, target, dry_run=dry_run)
+        for hook in () if dry_run else self.after_erasing:
+            hook()
         self.catch_up()
         return erasure
 
@@ -254,6 +263,10 @@ class Memory:
         """Mask a secret that the gate missed, everywhere. Returns its vault entry."""
         entry = repair.move_to_vault(self.store, self.vault, text, label_named(label))
         return self._filed([entry.id])[0]
+
+    @property
+    def home(self) -> Path:
+        return self.store.database.path.parent
 
     @property
     def vault(self) -> Vault:

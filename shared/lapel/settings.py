@@ -2,7 +2,8 @@
 
 import os
 import tomllib
-from datetime import tzinfo
+from datetime import time, tzinfo
+from enum import StrEnum
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,6 +20,7 @@ from lapel.files import write_private
 
 FILE_NAME = "settings.toml"
 ENGLISH_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
+IMAGE_MODEL = "google/siglip-base-patch16-224"
 
 
 def default_home() -> Path:
@@ -29,10 +31,65 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class Profile(StrEnum):
+    """How much the hub's board can do. `lapel doctor --speed` recommends one."""
+
+    SMALL = "small"
+    STANDARD = "standard"
+    LARGE = "large"
+
+
+_SPEECH_MODELS = {
+    Profile.SMALL: "openai/whisper-tiny",
+    Profile.STANDARD: "openai/whisper-base",
+    Profile.LARGE: "openai/whisper-small",
+}
+
+
+class HearingSettings(_Section):
+    detect_language: bool = False
+    """Transcribe each stretch of speech in the language that it is in, rather than `language`."""
+    only_wearer: bool = False
+    """Keep only speech that is recognised as the wearer's."""
+
+
+class CaptureSettings(_Section):
+    quiet_hours: str | None = None
+    """Muted each day in the wearer's time zone, such as "22:30-07:00"; commas part several."""
+    spool_megabytes: Annotated[int, Field(ge=1)] = 4000
+    """Capture pauses once this much is waiting. An hour of audio takes 115."""
+
+    @field_validator("quiet_hours")
+    @classmethod
+    def _readable_hours(cls, hours: str | None) -> str | None:
+        _daily_ranges(hours)
+        return hours
+
+    @property
+    def quiet(self) -> list[tuple[time, time]]:
+        return _daily_ranges(self.quiet_hours)
+
+
+def _daily_ranges(hours: str | None) -> list[tuple[time, time]]:
+    ranges = []
+    for each in hours.split(",") if hours else ():
+        try:
+            start, end = (time.fromisoformat(part.strip().zfill(5)) for part in each.split("-"))
+        except ValueError:
+            raise ValueError("write the hours as 22:30-07:00") from None
+        if start == end or start.tzinfo or end.tzinfo:
+            raise ValueError("give two different local times, such as 22:30-07:00")
+        ranges.append((start, end))
+    return ranges
+
+
 class ModelSettings(_Section):
     """Each is a Hugging Face repository or a local folder."""
 
-    speech: str = "openai/whisper-base"
+    speech: str | None = None
+    """By default, the profile's."""
+    image: str | None = None
+    """By default, the profile's. "none" switches image vectors off."""
     text: str | None = None
     """By default, the one that suits the language."""
 
@@ -82,6 +139,9 @@ class Settings(_Section):
     timezone: str | None = None
     sync_unjudged: bool = False
     """Whether turns in a language that the gate cannot judge may sync."""
+    profile: Profile = Profile.STANDARD
+    hearing: HearingSettings = HearingSettings()
+    capture: CaptureSettings = CaptureSettings()
     models: ModelSettings = ModelSettings()
     llm: LlmSettings = LlmSettings()
 
@@ -99,6 +159,16 @@ class Settings(_Section):
     def zone(self) -> tzinfo:
         """The wearer's time zone: the one that is set, or else the machine's."""
         return ZoneInfo(self.timezone) if self.timezone else tzlocal.get_localzone()
+
+    @property
+    def speech_model(self) -> str:
+        return self.models.speech or _SPEECH_MODELS[self.profile]
+
+    @property
+    def image_model(self) -> str | None:
+        if self.models.image:
+            return None if self.models.image == "none" else self.models.image
+        return None if self.profile is Profile.SMALL else IMAGE_MODEL
 
     @classmethod
     def load(cls, home: Path) -> "Settings":

@@ -17,6 +17,7 @@ from lapel.models.embedder import Embedder
 from lapel.reasoning.local import LocalReasoner
 from lapel.settings import Settings
 from lapel.store import Selection, Store
+from lapel.store.bookmarks import Alongside
 from lapel.store.jobs import Stage
 from lapel.vault import Vault
 
@@ -40,6 +41,7 @@ class Writer:
         transport: "BaseTransport | None",
     ) -> None:
         self._store = store
+        self.keys = keys
         self._drafter = Drafter(settings, store.clock, keys.fingerprint)
         self._meta = MetaManager(store, reasoner, embedder, settings.llm.url is not None)
         self.vault = Vault(store, keys)
@@ -57,12 +59,14 @@ class Writer:
         if self.refiner:
             self.refiner.llm.close()
 
-    def add(self, turns: str | Turn | Sequence[str | Turn]) -> list[str]:
-        return self._then_file(self.gate.admit_turns(self._drafter.turns(turns)))
+    def add(
+        self, turns: str | Turn | Sequence[str | Turn], alongside: Alongside | None = None
+    ) -> list[str]:
+        return self._then_file(self.gate.admit_turns(self._drafter.turns(turns), alongside))
 
-    def see(self, sightings: Iterable[Sighting]) -> list[str]:
+    def see(self, sightings: Iterable[Sighting], alongside: Alongside | None = None) -> list[str]:
         drafts = [self._drafter.sighting(sighting) for sighting in sightings]
-        return self._then_file(self.gate.admit_sightings(drafts))
+        return self._then_file(self.gate.admit_sightings(drafts, alongside))
 
     def add_document(self, document: Document) -> list[str]:
         return self._then_file(self.gate.admit_document(self._drafter.document(document)))

@@ -11,13 +11,12 @@ from lapel.settings import Settings
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.packing import transcribe_packed
-from lapel_edge.hearing.transcriber import Transcriber
+from lapel_edge.hearing.transcriber import Transcriber, load_transcriber
 from lapel_edge.hearing.utterances import LONGEST, Segmenter, Utterance
-from lapel_edge.senses import Senses
 from lapel_sim.scenario import DAY
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
-SENSES = Senses(Settings())
+WHISPER = Settings().speech_model
 
 
 def audio(samples, seconds=0.0):
@@ -53,26 +52,26 @@ def test_speech_without_a_pause_is_cut_to_fit_and_none_is_lost(office):
 def test_digits_of_two_utterances_stay_apart(office):
     code = utterances(audio(office))[0]
     digits = Utterance(T0, code.samples[len(code.samples) * 42 // 100 :])
-    texts = transcribe_packed(SENSES.transcriber(), [code, digits])
+    texts = transcribe_packed(load_transcriber(WHISPER, "en"), [code, digits])
     assert ["".join(filter(str.isdigit, text)) for text in texts] == ["4821", "4821"]
 
 
 def test_a_long_silence_splits_batches():
-    evening, listener = decode_audio(str(DAY / "evening.opus")), Listener(SENSES.transcriber)
+    evening, listener = decode_audio(str(DAY / "evening.opus")), Listener(Settings())
     assert listener.hear(audio(evening)) == []
-    (first,) = listener.hear(audio(evening, 600))
-    (second,) = listener.flush()
+    (first,) = (heard.speech for heard in listener.hear(audio(evening, 600)))
+    (second,) = (heard.speech for heard in listener.flush())
     assert ["Chicago" in speech.text for speech in first + second] == [False, True, False, True]
     assert second[0].at - first[0].at == timedelta(seconds=600)
 
 
 def test_noise_that_passes_the_detector_gives_no_words():
     hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
-    assert transcribe_packed(SENSES.transcriber(), [Utterance(T0, hiss)]) == [""]
+    assert transcribe_packed(load_transcriber(WHISPER, "en"), [Utterance(T0, hiss)]) == [""]
 
 
 def test_silence_loads_no_whisper_and_is_not_kept():
-    listener = Listener(lambda: pytest.fail("Whisper was loaded"))
+    listener = Listener(Settings(models={"speech": "/no/such/model"}))
     second = np.zeros(SAMPLE_RATE)
     listener.hear(audio(second))
     tracemalloc.start()
@@ -84,7 +83,7 @@ def test_silence_loads_no_whisper_and_is_not_kept():
 
 
 def test_a_ready_folder_is_used_as_it_is():
-    folder = whisper_folder(Settings().models.speech)
+    folder = whisper_folder(WHISPER)
     assert whisper_folder(str(folder)) == folder
 
 
@@ -93,4 +92,4 @@ def test_a_wrong_model_or_language_is_named(tmp_path):
     with pytest.raises(ModelError, match="not a Whisper model"):
         whisper_folder(str(tmp_path))
     with pytest.raises(SettingsError, match="xx"):
-        Transcriber(Settings().models.speech, "xx")
+        Transcriber(WHISPER, "xx")

@@ -18,7 +18,6 @@ from lapel_edge.ingest import ingest
 from lapel_edge.intake import Intake
 from lapel_edge.media.capture_time import time_in_name
 from lapel_edge.media.recordings import Recording
-from lapel_edge.senses import Senses
 from lapel_sim.drawing import notice, room, shaken
 from lapel_sim.scenario import DAY
 
@@ -211,7 +210,7 @@ def test_dates_in_names(name, expected):
 
 
 def test_a_damaged_frame_from_a_device_is_only_counted(memory):
-    intake = Intake(memory, Senses(memory.settings))
+    intake = Intake(memory)
     assert intake.take(Frame(T0, b"\xff\xd8junk\xff\xd9")) == []
     assert intake.tally.frames_damaged == 1
 

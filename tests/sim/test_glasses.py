@@ -7,7 +7,6 @@ import pytest
 from lapel import InputError, Memory
 from lapel_bridge import Audio, Frame, OmiLink
 from lapel_edge.intake import Intake
-from lapel_edge.senses import Senses
 from lapel_sim.glasses import Glasses, audio_notifications, photo_notifications
 from lapel_sim.scenario import DAY, Scenario
 
@@ -43,7 +42,7 @@ def test_the_bridge_gets_the_whole_day_in_other_framings(codec, mtu):
 def test_the_day_is_heard_line_by_line_at_its_times(home):
     scenario = Scenario.load()
     with Memory.open(home) as memory:
-        intake = Intake(memory, Senses(memory.settings), "me")
+        intake = Intake(memory, "me")
         stored = [record for event in events_of(Glasses(scenario)) for record in intake.take(event)]
         stored += intake.finish()
     turns = [record for record in stored if record.event_type == "utterance"]

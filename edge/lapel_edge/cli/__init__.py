@@ -13,12 +13,16 @@ from lapel_edge.cli import (
     capture,
     config,
     corrections,
+    devices,
     doctor,
     knowledge,
     recall,
+    running,
     setup,
     syncing,
+    tokens,
     vault,
+    voices,
 )
 from lapel_edge.cli.output import complain
 
@@ -42,10 +46,11 @@ class _Commands(TyperGroup):
 
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
-for module in (setup, doctor, capture, recall, asking, knowledge, corrections, syncing):
+for module in (setup, doctor, running, tokens, capture, recall, asking, knowledge, corrections):
     app.add_typer(module.app)
-app.add_typer(vault.app, name="vault")
-app.add_typer(config.app, name="config")
+app.add_typer(syncing.app)
+for group in (devices, voices, vault, config):
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 
 def _print_version(asked: bool) -> None:

@@ -1,37 +1,39 @@
 """Audio in, what was said out, a window at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 
+from lapel.settings import Settings
 from lapel_bridge import Audio
 from lapel_edge.hearing.packing import fits, transcribe_packed
-from lapel_edge.hearing.transcriber import Transcriber
+from lapel_edge.hearing.speech import Heard, Speech
+from lapel_edge.hearing.transcriber import load_transcriber
 from lapel_edge.hearing.utterances import Segmenter, Utterance
+from lapel_edge.hearing.vad import Samples
 
 CONVERSATION_GAP = 300.0
 """Seconds between two utterances that put them in different conversations."""
 
 
-@dataclass(frozen=True, slots=True)
-class Speech:
-    at: datetime
-    text: str = field(repr=False)
-
-
 class Listener:
-    """Gives speech in batches. No batch is empty, and none reaches across two conversations.
+    """Gives speech in batches. None reaches across two conversations, and silence loads no Whisper.
 
-    `transcriber` is not called until there is speech, so silence never loads Whisper.
+    `hints` gives names that may be said. With `is_wearer`, which is for live audio, the wearer's
+    commands are given at once, without waiting for a full window.
     """
 
-    def __init__(self, transcriber: Callable[[], Transcriber]) -> None:
-        self._transcriber = transcriber
+    def __init__(
+        self,
+        settings: Settings,
+        hints: Callable[[], Sequence[str]] = tuple,
+        is_wearer: Callable[[Samples], bool] | None = None,
+    ) -> None:
+        self._settings = settings
         self._segmenter = Segmenter()
         self._waiting: list[Utterance] = []
         self._latest: datetime | None = None
 
-    def hear(self, audio: Audio) -> list[list[Speech]]:
+    def hear(self, audio: Audio) -> list[Heard]:
         batches = self.wait_until(audio.at)
         self._latest = audio.at
         batches += self._queue(self._segmenter.feed(audio))
@@ -39,14 +41,28 @@ class Listener:
             batches += self._transcribe()
         return batches
 
-    def wait_until(self, now: datetime) -> list[list[Speech]]:
+    def wait_until(self, now: datetime) -> list[Heard]:
         """Time passed without audio. Once the conversation is over, nothing is held back."""
         return self.flush() if self._latest and _apart(self._latest, now) else []
 
-    def flush(self) -> list[list[Speech]]:
+    @property
+    def waiting_since(self) -> datetime | None:
+        """The start of the oldest finished utterance that waits for its window to fill."""
+        return self._waiting[0].at if self._waiting else None
+
+    @property
+    def held_since(self) -> datetime | None:
+        """The start of the oldest audio that may yet become speech. None if it holds none."""
+        return self.waiting_since or self._segmenter.held_since
+
+    def release(self) -> list[Heard]:
+        """Transcribe the finished utterances now. One that is still being spoken stays whole."""
+        return self._transcribe()
+
+    def flush(self) -> list[Heard]:
         return self._queue(self._segmenter.flush()) + self._transcribe()
 
-    def _queue(self, utterances: list[Utterance]) -> list[list[Speech]]:
+    def _queue(self, utterances: list[Utterance]) -> list[Heard]:
         batches = []
         for utterance in utterances:
             if self._waiting and (
@@ -56,15 +72,18 @@ class Listener:
             self._waiting.append(utterance)
         return batches
 
-    def _transcribe(self) -> list[list[Speech]]:
+    def _transcribe(self) -> list[Heard]:
         if not self._waiting:
             return []
-        texts = transcribe_packed(self._transcriber(), self._waiting)
+        transcriber = load_transcriber(self._settings.speech_model, self._settings.language)
+        texts = transcribe_packed(transcriber, self._waiting)
         batch = [
-            Speech(each.at, text) for each, text in zip(self._waiting, texts, strict=True) if text
+            Speech(each.at, text, each.samples)
+            for each, text in zip(self._waiting, texts, strict=True)
+            if text
         ]
-        self._waiting = []
-        return [batch] if batch else []
+        last, self._waiting = self._waiting[-1], []
+        return [Heard(batch, last.at + timedelta(seconds=last.seconds))]
 
 
 def _apart(one: datetime, other: datetime) -> bool:

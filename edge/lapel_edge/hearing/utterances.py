@@ -40,6 +40,10 @@ class Segmenter:
     def __init__(self) -> None:
         self._run: _Run | None = None
 
+    @property
+    def held_since(self) -> datetime | None:
+        return self._run.held_since if self._run else None
+
     def feed(self, audio: Audio) -> list[Utterance]:
         found = []
         if self._run is not None:
@@ -75,6 +79,11 @@ class _Run:
     def end(self) -> float:
         samples = self._steps_read * STEP + len(self._unread) // 2
         return self._began.timestamp() + samples / SAMPLE_RATE
+
+    @property
+    def held_since(self) -> datetime:
+        offset = (self._steps_read - len(self._held)) / _STEPS_A_SECOND
+        return datetime.fromtimestamp(self._began.timestamp() + offset, self._began.tzinfo)
 
     def feed(self, pcm: bytes) -> list[Utterance]:
         self._unread += pcm
@@ -123,10 +132,9 @@ class _Run:
         return half + int(smoothed.argmin()) + 2
 
     def _cut(self, steps: int) -> list[Utterance]:
-        offset = (self._steps_read - len(self._held)) / _STEPS_A_SECOND
+        at = self.held_since
         taken, chances = self._held[: max(steps, 0)], self._chances[: max(steps, 0)]
         del self._held[: len(taken)], self._chances[: len(taken)]
         if sum(chance >= _STARTS for chance in chances) < _FEWEST_VOICED_STEPS:
             return []
-        at = datetime.fromtimestamp(self._began.timestamp() + offset, self._began.tzinfo)
         return [Utterance(at, np.concatenate(taken))]

@@ -1,7 +1,7 @@
 """The first commit of a write: drafts pass the gate, and are stored with a job to file them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
@@ -18,6 +18,7 @@ from lapel.models.embedder import Embedder, Vector
 from lapel.records import Record, new_id
 from lapel.redaction import Redactor, with_text
 from lapel.store import Selection, Store
+from lapel.store.bookmarks import Alongside
 from lapel.text import passages
 from lapel.vault import Vault
 
@@ -56,12 +57,13 @@ class Gate:
         """Those in which it can tell both secrets and private matters."""
         return self._privacy.reasoner.languages & LANGUAGES
 
-    def admit_turns(self, drafts: Sequence[Draft]) -> list[str]:
+    def admit_turns(self, drafts: Sequence[Draft], alongside: Alongside | None = None) -> list[str]:
         """Returns the ids of those that were new."""
+        also = _told(alongside, drafts)
         with self.lock:
             drafts = [draft for draft in drafts if not self._store.has_known(draft.record.id)]
             if not drafts:
-                return []
+                return self._admit([], also=also)
             earlier = self._turns_before(drafts[0].record)
             conversation = self._conversation_after(earlier)
             # How the earlier turns came is not kept; they most likely came the same way.
@@ -71,14 +73,17 @@ class Gate:
                 replace(each, record=replace(each.record, conversation=conversation))
                 for each in screened[len(earlier) :]
             ]
-            return self._admit(new, screened[: len(earlier)])
+            return self._admit(new, screened[: len(earlier)], also)
 
-    def admit_sightings(self, drafts: Sequence[Draft]) -> list[str]:
+    def admit_sightings(
+        self, drafts: Sequence[Draft], alongside: Alongside | None = None
+    ) -> list[str]:
         with self.lock:
             unseen = {d.record.id: d for d in drafts if not self._store.has_known(d.record.id)}
             screened = [self.screen([draft])[0] for draft in unseen.values()]
             return self._admit(
-                [replace(s, record=replace(s.record, private=bool(s.caught))) for s in screened]
+                [replace(s, record=replace(s.record, private=bool(s.caught))) for s in screened],
+                also=_told(alongside, drafts),
             )
 
     def admit_document(self, draft: Draft) -> list[str]:
@@ -133,7 +138,12 @@ class Gate:
                     Redactor(self._store).mask(holding, pattern, caught.finding.label.placeholder)
                     break
 
-    def _admit(self, new: Sequence[Screened], earlier: Sequence[Screened] = ()) -> list[str]:
+    def _admit(
+        self,
+        new: Sequence[Screened],
+        earlier: Sequence[Screened] = (),
+        also: Callable[[set[str]], None] | None = None,
+    ) -> list[str]:
         records: list[Record] = []
         vectors: list[Vector] = []
         names, unjudged = set[str](), 0
@@ -155,6 +165,8 @@ class Gate:
             self.keep_secrets([*earlier, *new], previous)
             if unjudged:
                 self._store.set_meta(UNJUDGED, str(int(self._store.meta(UNJUDGED) or 0) + unjudged))
+            if also:
+                also({record.id for record in records})
         return [record.id for record in records]
 
     def _last_secret(self, earlier: Sequence[Screened]) -> Record | None:
@@ -175,6 +187,12 @@ class Gate:
             if self._store.counts(turns)[Kind.EPISODIC] < _LONGEST_CONVERSATION:
                 return running
         return new_id()
+
+
+def _told(alongside: Alongside | None, drafts: Sequence[Draft]) -> Callable[[set[str]], None]:
+    """Tells `alongside` which of the drafts were stored."""
+    ids = [draft.record.id for draft in drafts]
+    return lambda new: alongside([id if id in new else None for id in ids]) if alongside else None
 
 
 def _screened(draft: Draft, masked: Masked) -> Screened:

@@ -14,6 +14,7 @@ from lapel.errors import InputError
 from lapel.kinds import Kind
 from lapel.models.embedder import Vector
 from lapel.records import Page, Record, Role, Source
+from lapel.store.bookmarks import Bookmarks
 from lapel.store.database import Database, Schema
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
@@ -22,6 +23,7 @@ from lapel.store.mentions import Mentions
 from lapel.store.rows import COLUMNS, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
+from lapel.store.stretches import Stretches
 from lapel.store.vectors import VECTOR_MODEL, Vectors
 from lapel.store.wording import numbers_with
 from lapel.store.words import Words
@@ -30,7 +32,10 @@ Clock = Callable[[], datetime]
 system_clock: Clock = partial(datetime.now, UTC)
 
 _SQL = Path(__file__).parent / "schema"
-HUB_SCHEMA: Schema = [[_SQL / "records_1.sql", _SQL / "hub_1.sql"]]
+HUB_SCHEMA: Schema = [
+    [_SQL / "records_1.sql", _SQL / "hub_1.sql"],
+    [_SQL / "capture_2.sql", _SQL / "voices_2.sql", _SQL / "pictures_2.sql"],
+]
 REPLICA_SCHEMA: Schema = [[_SQL / "records_1.sql", _SQL / "replica_1.sql"]]
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
@@ -49,6 +54,8 @@ class Store:
         self.derivations = Derivations(database)
         self.history = History(database)
         self.jobs = Jobs(database)
+        self.bookmarks = Bookmarks(database)
+        self.stretches = Stretches(database)
 
     def transaction(self, *, keep: bool = True) -> AbstractContextManager[None]:
         return self.database.transaction(keep=keep)

@@ -21,6 +21,7 @@ from lapel.redaction import is_summary
 from lapel_cloud.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
 from lapel_edge import uplink
 from lapel_edge.cli.output import counted, kind_name, plain, print_json
+from lapel_edge.hearing.transcriber import load_transcriber
 from lapel_sim.demo.checks import Check, verify
 from lapel_sim.demo.stage import ACCOUNT, Stage, staged
 from lapel_sim.glasses import Glasses
@@ -59,7 +60,7 @@ def _fetch_models(out: Console, stage: Stage) -> None:
     stage.hub.search("anything")
     load_reranker().score("Anything?", "Something.")
     load_reader().read("Anything?", "Something.")
-    stage.intake.senses.transcriber()
+    load_transcriber(stage.hub.settings.speech_model, stage.hub.settings.language)
 
 
 def _play(out: Console, stage: Stage, scenario: Scenario) -> None:

@@ -12,7 +12,6 @@ from lapel_bridge import OmiLink
 from lapel_cloud.manager import Cloud, running_cloud
 from lapel_edge import uplink
 from lapel_edge.intake import Intake
-from lapel_edge.senses import Senses
 from lapel_sim.glasses import Notification
 
 ACCOUNT = "demo"
@@ -57,5 +56,5 @@ def staged(folder: Path) -> Iterator[Stage]:
     ):
         token = cloud.directory.add_account(ACCOUNT)
         pairing = uplink.pair(hub, cloud.url, cloud.directory.invite(ACCOUNT))
-        intake = Intake(hub, Senses(hub.settings), speaker=ME)
+        intake = Intake(hub, speaker=ME)
         yield Stage(folder, hub, intake, cloud, token, pairing.channel, messages)

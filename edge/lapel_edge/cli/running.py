@@ -1,0 +1,5 @@
+"""`lapel running`."""
+
+import typer
+
+app = typer.Typer()

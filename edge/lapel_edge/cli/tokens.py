@@ -1,0 +1,5 @@
+"""`lapel tokens`."""
+
+import typer
+
+app = typer.Typer()

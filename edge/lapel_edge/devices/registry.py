@@ -1,0 +1,68 @@
+"""The kinds of device that are installed, and the devices that a hub has been given."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import entry_points
+
+from lapel import InputError, NotFoundError
+from lapel.store import Store
+from lapel_edge.devices.interface import Device
+
+_GROUP = "lapel.devices"
+_KEY = "devices"
+_NAME = re.compile(r"[\w-]{1,40}")
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    """Kept in the encrypted store, since a camera's address may hold its password."""
+
+    name: str
+    kind: str
+    address: str = field(default="", repr=False)
+    options: dict[str, str] = field(default_factory=dict)
+    speaker: str | None = None
+    """Whose speech it all is. None leaves that to the voices."""
+
+    def device(self) -> Device:
+        return device_class(self.kind)(self.address, self.options)
+
+
+def kinds() -> list[str]:
+    return sorted(entry_points(group=_GROUP).names)
+
+
+def device_class(kind: str) -> type[Device]:
+    for entry in entry_points(group=_GROUP, name=kind):
+        found: type[Device] = entry.load()
+        return found
+    raise InputError(f"Unknown kind of device {kind!r}: use one of {', '.join(kinds())}")
+
+
+def added(store: Store) -> list[Added]:
+    return [Added(**each) for each in json.loads(store.meta(_KEY) or "[]")]
+
+
+def add(store: Store, new: Added) -> None:
+    """A running hub starts it within a few seconds."""
+    if not _NAME.fullmatch(new.name):
+        raise InputError("A device's name is up to 40 letters, digits, dashes and underscores")
+    new.device()
+    with store.transaction():
+        for each in (present := added(store)):
+            if each.name == new.name or (each.kind, each.address) == (new.kind, new.address):
+                raise InputError(f"There is a device {each.name} already: remove it first")
+        _save(store, [*present, new])
+
+
+def remove(store: Store, name: str) -> None:
+    with store.transaction():
+        present = added(store)
+        if name not in (each.name for each in present):
+            raise NotFoundError(f"No device is named {name!r}: see `lapel devices list`")
+        _save(store, [each for each in present if each.name != name])
+
+
+def _save(store: Store, devices: list[Added]) -> None:
+    store.set_meta(_KEY, json.dumps([asdict(each) for each in devices]))

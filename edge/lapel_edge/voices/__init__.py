@@ -1,0 +1,1 @@
+"""Tells speakers apart by their voices."""

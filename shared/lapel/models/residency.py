@@ -1,0 +1,46 @@
+"""Models load when first asked for, and a long-running process lets go of those that lie idle."""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar, cast
+
+_Arguments = ParamSpec("_Arguments")
+_Model = TypeVar("_Model")
+
+
+@dataclass(slots=True)
+class _Loaded:
+    model: Any
+    last_used: float
+
+
+_loaded: dict[Hashable, _Loaded] = {}
+
+
+def resident(load: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
+    """Like `functools.cache`, for a model. Ask anew at each use: one that is held cannot go."""
+    loading = threading.RLock()
+
+    @wraps(load)
+    def loaded(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Model:
+        key = (load, arguments, *named.items())
+        if (entry := _loaded.get(key)) is None:
+            with loading:
+                entry = _loaded.get(key) or _Loaded(load(*arguments, **named), time.monotonic())
+                _loaded[key] = entry
+        entry.last_used = time.monotonic()
+        return cast(_Model, entry.model)
+
+    return loaded
+
+
+def unload_idle(seconds: float) -> int:
+    """Let go of the models that nobody has asked for in that long. Returns how many."""
+    since = time.monotonic() - seconds
+    idle = [key for key, entry in list(_loaded.items()) if entry.last_used <= since]
+    for key in idle:
+        _loaded.pop(key, None)
+    return len(idle)

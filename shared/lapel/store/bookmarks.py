@@ -1,0 +1,29 @@
+"""How far each long input has been taken in, so that it resumes with no turn lost or doubled."""
+
+from collections.abc import Callable, Sequence
+
+from lapel.store.database import Database
+
+Alongside = Callable[[Sequence[str | None]], None]
+"""Runs inside the transaction that stores some inputs, to write what must last exactly if they do.
+
+It is given the id of each input in order, or None for one that was taken in before.
+"""
+
+
+class Bookmarks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, name: str) -> float:
+        return self._database.value("SELECT position FROM bookmarks WHERE name = ?", name) or 0.0
+
+    def set(self, name: str, position: float) -> None:
+        self._database.run("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", name, position)
+
+    def under(self, prefix: str) -> dict[str, float]:
+        sql = "SELECT name, position FROM bookmarks WHERE name > ? AND name < ?"
+        return dict(self._database.rows(sql, prefix, f"{prefix}\U0010ffff"))
+
+    def drop(self, name: str) -> None:
+        self._database.run("DELETE FROM bookmarks WHERE name = ?", name)

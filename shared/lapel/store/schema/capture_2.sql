@@ -1,0 +1,24 @@
+-- How capture went, which only the hub knows.
+
+-- How far a recording or a piece of the spool has been taken in. Written with its turns.
+CREATE TABLE bookmarks (
+    name TEXT PRIMARY KEY,
+    position REAL NOT NULL
+) WITHOUT ROWID;
+
+-- Stretches of time: muted, forgotten, missed by a device, or already delivered by one.
+CREATE TABLE stretches (
+    kind TEXT NOT NULL,
+    source TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (kind, source, until, since)
+) WITHOUT ROWID;
+
+-- Records that were dated by a clock which may yet turn out to have been wrong.
+CREATE TABLE undated (
+    id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
+    boot TEXT NOT NULL,
+    booted REAL NOT NULL  -- when the hub started, by that clock; seconds since 1970
+) WITHOUT ROWID;

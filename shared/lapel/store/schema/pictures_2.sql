@@ -1,0 +1,1 @@
+-- The thumbnails and image vectors of sightings, which never leave the hub.

@@ -1,0 +1,1 @@
+-- Voice prints, which never leave the hub.

@@ -1,0 +1,86 @@
+"""Sets of time on the hub. Stretches of one kind, source and reason merge when they touch."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+
+from lapel.store.database import Database
+from lapel.store.rows import micros
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
+_OVERLAPS = "kind = ? AND until > ? AND since < ?"
+
+
+class Time(StrEnum):
+    MUTED = "muted"
+    FORGOTTEN = "forgotten"
+    MISSED = "missed"
+    """A gap: a device should have been capturing, and nothing of it reached the hub."""
+    DELIVERED = "delivered"
+    """The hub has had this device's audio of that time, and takes no second copy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    since: datetime
+    until: datetime
+    source: str = ""
+    reason: str = ""
+
+    @property
+    def seconds(self) -> float:
+        return self.until.timestamp() - self.since.timestamp()
+
+
+class Stretches:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def within(
+        self,
+        kind: Time,
+        since: datetime = _EPOCH,
+        until: datetime = FOREVER,
+        source: str | None = None,
+    ) -> list[Stretch]:
+        """Those that overlap a time, whole and in order."""
+        rows = self._database.rows(
+            f"SELECT since, until, source, reason FROM stretches WHERE {_OVERLAPS} "
+            f"AND source {'IS NOT' if source is None else '='} ? ORDER BY since",
+            *(kind, micros(since), micros(until), source),
+        )
+        return [Stretch(_moment(start), _moment(end), *rest) for start, end, *rest in rows]
+
+    def add(self, kind: Time, new: Stretch) -> None:
+        since, until = micros(new.since), micros(new.until)
+        if since >= until:
+            return
+        with self._database.transaction():
+            for start, end in self._database.rows(
+                f"DELETE FROM stretches WHERE {_OVERLAPS} AND source = ? AND reason = ? "
+                "RETURNING since, until",
+                *(kind, since - 1, until + 1, new.source, new.reason),
+            ):
+                since, until = min(since, start), max(until, end)
+            self._insert(kind, new.source, since, until, new.reason)
+
+    def remove(self, kind: Time, cut: Stretch) -> None:
+        """Take a time out of the stretches of one source, keeping what lies on either side."""
+        since, until = micros(cut.since), micros(cut.until)
+        with self._database.transaction():
+            for start, end, reason in self._database.rows(
+                f"DELETE FROM stretches WHERE {_OVERLAPS} AND source = ? "
+                "RETURNING since, until, reason",
+                *(kind, since, until, cut.source),
+            ):
+                for before, after in ((start, since), (until, end)):
+                    if before < after:
+                        self._insert(kind, cut.source, before, after, reason)
+
+    def _insert(self, *row: object) -> None:
+        self._database.run("INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?)", *row)
+
+
+def _moment(microseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=microseconds)
