@@ -52,7 +52,8 @@ def test_speech_without_a_pause_is_cut_to_fit_and_none_is_lost(office):
 def test_digits_of_two_utterances_stay_apart(office):
     code = utterances(audio(office))[0]
     digits = Utterance(T0, code.samples[len(code.samples) * 42 // 100 :])
-    texts = transcribe_packed(load_transcriber(WHISPER, "en"), [code, digits])
+    shares = transcribe_packed(load_transcriber(WHISPER, "en"), [code, digits])
+    texts = ["".join(word.text for word in words) for words in shares]
     assert ["".join(filter(str.isdigit, text)) for text in texts] == ["4821", "4821"]
 
 
@@ -67,7 +68,7 @@ def test_a_long_silence_splits_batches():
 
 def test_noise_that_passes_the_detector_gives_no_words():
     hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
-    assert transcribe_packed(load_transcriber(WHISPER, "en"), [Utterance(T0, hiss)]) == [""]
+    assert transcribe_packed(load_transcriber(WHISPER, "en"), [Utterance(T0, hiss)]) == [[]]
 
 
 def test_silence_loads_no_whisper_and_is_not_kept():

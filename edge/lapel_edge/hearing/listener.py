@@ -76,11 +76,11 @@ class Listener:
         if not self._waiting:
             return []
         transcriber = load_transcriber(self._settings.speech_model, self._settings.language)
-        texts = transcribe_packed(transcriber, self._waiting)
+        shares = transcribe_packed(transcriber, self._waiting)
         batch = [
-            Speech(each.at, text, each.samples)
-            for each, text in zip(self._waiting, texts, strict=True)
-            if text
+            Speech(each.at, "".join(word.text for word in words).strip(), each.samples, (*words,))
+            for each, words in zip(self._waiting, shares, strict=True)
+            if words
         ]
         last, self._waiting = self._waiting[-1], []
         return [Heard(batch, last.at + timedelta(seconds=last.seconds))]

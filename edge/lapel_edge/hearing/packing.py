@@ -5,6 +5,7 @@ share of the words is in doubt is transcribed again by itself.
 """
 
 import zlib
+from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
 
@@ -27,8 +28,8 @@ def fits(utterances: list[Utterance]) -> bool:
     return sum(each.seconds + _SPACER for each in utterances) <= WINDOW
 
 
-def transcribe_packed(transcriber: Transcriber, utterances: list[Utterance]) -> list[str]:
-    """The text of each utterance; empty for one that turns out not to be speech."""
+def transcribe_packed(transcriber: Transcriber, utterances: list[Utterance]) -> list[list[Word]]:
+    """The words of each utterance, timed from its start; none for one that turns out not to be speech."""
     if len(utterances) == 1:
         return [_alone(transcriber, utterances[0])]
     spacer = np.zeros(round(_SPACER * SAMPLE_RATE), np.float32)
@@ -39,7 +40,7 @@ def transcribe_packed(transcriber: Transcriber, utterances: list[Utterance]) -> 
         if _may_be_fused(before, after):
             doubted |= {index, index + 1}
     return [
-        _alone(transcriber, each) if index in doubted else _text(shares[index])
+        _alone(transcriber, each) if index in doubted else shares[index]
         for index, each in enumerate(utterances)
     ]
 
@@ -51,7 +52,9 @@ def _share_out(words: list[Word], utterances: list[Utterance]) -> list[list[Word
     for word in words:
         # Negative for an utterance that the word does not touch, so the nearest one wins.
         overlaps = np.minimum(ends, word.end) - np.maximum(starts, word.start)
-        shares[int(overlaps.argmax())].append(word)
+        index = int(overlaps.argmax())
+        start, end = np.clip([word.start, word.end], starts[index], ends[index]) - starts[index]
+        shares[index].append(replace(word, start=float(start), end=float(end)))
     return shares
 
 
@@ -69,19 +72,19 @@ def _may_be_fused(before: list[Word], after: list[Word]) -> bool:
     return any(character.isdigit() for character in _text(before[-1:] + after[:1]))
 
 
-def _alone(transcriber: Transcriber, utterance: Utterance) -> str:
+def _alone(transcriber: Transcriber, utterance: Utterance) -> list[Word]:
     transcript = transcriber.transcribe(utterance.samples)
     if _loops(_text(transcript.words)):
         transcript = transcriber.transcribe(utterance.samples, forbid_repeats=True)
     text = _text(transcript.words)
     if not any(character.isalnum() for character in text):
-        return ""
+        return []
     floor = _CONFIDENT if transcript.no_speech > _LIKELY_SILENT else _GUESSING
-    return text if _confidence(transcript.words) >= floor else ""
+    return transcript.words if _confidence(transcript.words) >= floor else []
 
 
 def _text(words: list[Word]) -> str:
-    return "".join(word.text for word in words).strip()
+    return [].join(word.text for word in words).strip()
 
 
 def _confidence(words: list[Word]) -> float:
