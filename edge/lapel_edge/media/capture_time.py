@@ -3,7 +3,9 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from enum import StrEnum
 from pathlib import Path
 
 from PIL import ExifTags, Image
@@ -24,12 +26,31 @@ _IN_NAME = re.compile(
 )
 
 
-def capture_time(path: Path, stated: datetime | None, zone: tzinfo) -> datetime:
-    """The time that was stated, or else the one in the name, or else that of the last change."""
-    at = stated or time_in_name(path.stem, zone)
-    if at is None:
-        return datetime.fromtimestamp(path.stat().st_mtime, zone)
-    return at if at.tzinfo else at.replace(tzinfo=zone)
+class TimeSource(StrEnum):
+    GIVEN = "given"
+    METADATA = "metadata"
+    NAME = "name"
+    MODIFIED = "modified"
+
+
+@dataclass(frozen=True, slots=True)
+class CaptureTime:
+    at: datetime
+    source: TimeSource
+
+
+def capture_time(
+    path: Path, zone: tzinfo, given: datetime | None, in_metadata: datetime | None = None
+) -> CaptureTime:
+    """The best that is known, with the file's last change as the last resort."""
+    for at, source in (
+        (given, TimeSource.GIVEN),
+        (in_metadata, TimeSource.METADATA),
+        (time_in_name(path.stem, zone), TimeSource.NAME),
+    ):
+        if at is not None:
+            return CaptureTime(at if at.tzinfo else at.replace(tzinfo=zone), source)
+    return CaptureTime(datetime.fromtimestamp(path.stat().st_mtime, zone), TimeSource.MODIFIED)
 
 
 def time_in_name(name: str, zone: tzinfo) -> datetime | None:

@@ -1,0 +1,107 @@
+"""A file becomes timed events or a document. Nothing here touches a memory."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image
+
+from lapel.errors import InputError
+from lapel.inputs import Document
+from lapel_bridge import Audio
+from lapel_edge.media.capture_time import CaptureTime, capture_time, time_in_exif, time_in_tags
+from lapel_edge.media.pdf import read_pdf
+from lapel_edge.media.recordings import Recording
+from lapel_edge.media.text import read_plain_text
+from lapel_edge.seeing.pictures import Picture, open_image, upright_pixels
+
+# Content decides the format. The name only keeps a failed download, such as an error page saved as
+# talk.mp3, from being remembered as a document.
+_MEDIA_NAMES = re.compile(
+    r"\.(wav|flac|mp3|m4[abv]|aac|opus|og[gav]|aif[fc]?|caf|amr|wm[av]|mp4|mov|mkv|webm|avi|3gp"
+    r"|jpe?g|png|gif|bmp|webp|tiff?|avif|pdf)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class PictureFile:
+    captured: CaptureTime
+    image: Image.Image = field(repr=False)
+
+    def events(self) -> Iterator[Picture]:
+        """The one picture. Raises `InputError` if it is damaged."""
+        yield Picture(self.captured.at, upright_pixels(self.image))
+
+
+@dataclass(frozen=True, slots=True)
+class RecordingFile:
+    captured: CaptureTime
+    recording: Recording
+
+    def events(self) -> Iterator[Audio | Picture]:
+        """Everything that can be decoded. Then raises `InputError` if some of it could not."""
+        return self.recording.events(self.captured.at)
+
+
+@dataclass(frozen=True, slots=True)
+class TextFile:
+    captured: CaptureTime
+    document: Document = field(repr=False)
+
+
+Contents = PictureFile | RecordingFile | TextFile
+
+
+@contextmanager
+def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[Contents]:
+    """Open a file, whose events are decoded as they are asked for, inside the `with` block.
+
+    Raises `InputError` for one that Lapel does not read, and `OSError` for one that it cannot.
+    """
+    with _open(path) as file:
+        if (image := open_image(file)) is not None:
+            yield PictureFile(capture_time(path, zone, at, time_in_exif(image)), image)
+        elif (recording := Recording.open(file)) is not None:
+            with closing(recording):
+                captured = capture_time(path, zone, at, time_in_tags(recording.tags, zone))
+                yield RecordingFile(captured, recording)
+        else:
+            text, captured = _text(file, path), capture_time(path, zone, at)
+            title, ref = printable(path.stem), printable(path.name)
+            yield TextFile(captured, Document(text, title, at=captured.at, ref=ref))
+
+
+def one_line(path: Path, error: InputError | OSError) -> str:
+    reason = error.strerror.lower() if isinstance(error, OSError) and error.strerror else error
+    return printable(f"{path}: {reason}")
+
+
+def printable(name: str) -> str:
+    """File names may hold line breaks, terminal escapes and bytes that are not text."""
+    return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", name)
+
+
+def _open(path: Path) -> BinaryIO:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("not an ordinary file")  # opening a pipe would wait for ever
+    if not status.st_size:
+        raise InputError("the file is empty")
+    # Opened by descriptor, the file has no name from which FFmpeg could guess a format.
+    return os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb")
+
+
+def _text(file: BinaryIO, path: Path) -> str:
+    text = read_pdf(file)
+    if text is None and not _MEDIA_NAMES.fullmatch(path.suffix):
+        text = read_plain_text(file)
+    if text is None:
+        raise InputError("damaged, or not a kind of audio, video, picture or text that Lapel reads")
+    return text
