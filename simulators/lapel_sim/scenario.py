@@ -7,7 +7,7 @@ from that file.
 import tomllib
 from datetime import time
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -64,17 +64,21 @@ class Expectations(_Table):
         return (*self.name.split(), self.allergen, self.code)
 
 
-class Scenario(_Table):
+class Script(_Table):
+    """A scenario that is only to be played, and so need not say what should come of it."""
+
     folder: Path
-    voice: str
+    voice: str = "en_US-ljspeech-medium"
     scenes: tuple[Scene, ...]
-    expect: Expectations
+    expect: Expectations | None = None
 
     @classmethod
-    def load(cls, folder: Path = DAY) -> "Scenario":
-        path = folder / "scenario.toml"
+    def load(cls, place: Path = DAY) -> Self:
+        """`place` is the file, or the folder that holds it as `scenario.toml`."""
+        path = place if place.suffix == ".toml" else place / "scenario.toml"
         try:
-            return cls.model_validate({**tomllib.loads(path.read_text("utf-8")), "folder": folder})
+            table = tomllib.loads(path.read_text("utf-8"))
+            return cls.model_validate({**table, "folder": path.parent})
         except ValidationError as error:
             problem = error.errors()[0]
             key = ".".join(map(str, problem["loc"]))
@@ -88,3 +92,7 @@ class Scenario(_Table):
     def photos(self, scene: Scene) -> list[Path]:
         count = scene.photos if scene.view else 0
         return [self.folder / f"{scene.name}-{number}.jpg" for number in range(1, count + 1)]
+
+
+class Scenario(Script):
+    expect: Expectations
