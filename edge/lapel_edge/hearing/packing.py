@@ -84,7 +84,7 @@ def _alone(transcriber: Transcriber, utterance: Utterance) -> list[Word]:
 
 
 def _text(words: list[Word]) -> str:
-    return [].join(word.text for word in words).strip()
+    return "".join(word.text for word in words).strip()
 
 
 def _confidence(words: list[Word]) -> float:
