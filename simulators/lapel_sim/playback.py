@@ -73,7 +73,7 @@ def cues(paths: Sequence[Path] = (), pause: float | None = PAUSE) -> Iterator[Cu
 def paced(
     played: Iterable[Cue], speed: float = 1.0, sleep: Callable[[float], object] = time.sleep
 ) -> Iterator[Cue]:
-    """Give each cue once it has been captured, `speed` times faster than life. `inf` never waits."""
+    """Give each cue once it is captured, `speed` times faster than life. `inf` never waits."""
     check_speed(speed)
     return _paced(played, speed, sleep)
 
