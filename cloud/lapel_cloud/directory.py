@@ -13,8 +13,8 @@ from lapel.settings import Settings
 from lapel.store import Database
 from lapel.store.store import Clock, system_clock
 from lapel_cloud.hubs import Hubs
-from lapel_cloud.passes import Passes, Purpose
 from lapel_web import Account, login_url
+from lapel_web.passes import Passes, PassLogins, Purpose
 
 STORE_NAME = "directory.db"
 KEY_NAME = "cloud.key"
@@ -25,7 +25,7 @@ SCHEMA = [[Path(__file__).parent / "schema" / "directory_1.sql"]]
 _LONGEST_NAME = 100
 
 
-class Directory:
+class Directory(PassLogins):
     """Also the `Logins` of the web app. Threads may share it, and processes may share a folder."""
 
     def __init__(self, data: str | os.PathLike[str], *, clock: Clock = system_clock) -> None:
@@ -39,7 +39,7 @@ class Directory:
         self._settings = Settings.load(self.data)
         self._clock = clock
         self.database = Database(self.data / STORE_NAME, _key(self.data), SCHEMA)
-        self._passes = Passes(self.database, clock)
+        super().__init__(Passes(self.database, clock))
         self.hubs = Hubs(self.database, self._passes, clock)
         self._open: dict[str, Account] = {}
         self._opening = threading.Lock()
@@ -102,22 +102,6 @@ class Directory:
 
     def note_url(self, url: str) -> None:
         self.database.run("INSERT OR REPLACE INTO meta VALUES ('url', ?)", url)
-
-    def by_token(self, token: str) -> Account | None:
-        id = self._passes.holder(Purpose.TOKEN, token)
-        return self.account(id) if id else None
-
-    def by_session(self, session: str) -> Account | None:
-        id = self._passes.holder(Purpose.SESSION, session)
-        return self.account(id) if id else None
-
-    def redeem(self, link_code: str) -> str | None:
-        with self.database.transaction():
-            id = self._passes.spend(Purpose.LINK, link_code)
-            return self._passes.issue(Purpose.SESSION, id) if id else None
-
-    def log_out(self, session: str) -> None:
-        self._passes.spend(Purpose.SESSION, session)
 
     def _id(self, name: str) -> str:
         sql = "SELECT id FROM accounts WHERE name = ?"

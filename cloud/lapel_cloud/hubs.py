@@ -12,7 +12,7 @@ from lapel.store import Database
 from lapel.store.rows import micros, moment
 from lapel.store.store import Clock
 from lapel.sync import Channel, Grant
-from lapel_cloud.passes import Passes, Purpose, hashed
+from lapel_web.passes import Passes, Purpose, hashed
 
 WRONG_CODES = 10
 WRONG_CODE_WINDOW = timedelta(minutes=1)

@@ -1,6 +1,6 @@
 """Puts the routes and their guards together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from fastapi import APIRouter, FastAPI
 from fastapi.responses import JSONResponse
@@ -9,7 +9,7 @@ from starlette.types import Lifespan
 
 from lapel_web import rest
 from lapel_web.failures import handle_failures
-from lapel_web.guards import MAX_BODY, BodyLimit, SafeHeaders
+from lapel_web.guards import BodyLimit, SafeHeaders
 from lapel_web.logins import Logins
 from lapel_web.pages import routes, sessions
 
@@ -17,7 +17,9 @@ from lapel_web.pages import routes, sessions
 def create_app(
     logins: Logins,
     *,
+    on_hub: bool = False,
     routers: Sequence[APIRouter] = (),
+    body_limits: Mapping[str, int] | None = None,
     ready: Callable[[], bool] = lambda: True,
     lifespan: Lifespan[FastAPI] | None = None,
 ) -> FastAPI:
@@ -27,7 +29,8 @@ def create_app(
     """
     app = FastAPI(title="Lapel", openapi_url=None, lifespan=lifespan)
     app.state.logins = logins
-    app.add_middleware(BodyLimit, limit=MAX_BODY)
+    app.state.on_hub = on_hub
+    app.add_middleware(BodyLimit, limits=body_limits or {})
     app.add_middleware(SafeHeaders)
     handle_failures(app)
 

@@ -1,5 +1,6 @@
 """What holds for every request and response, whichever router serves it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -40,25 +41,27 @@ class BodyLimit:
     """Counts the bytes as a route reads them, since a chunked body declares no length."""
 
     app: ASGIApp
-    limit: int
+    limits: Mapping[str, int]
+    """For the paths that take more than `MAX_BODY`."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         declared = Headers(scope=scope).get("content-length", "")
-        received = 0
+        limit, received = self.limits.get(scope["path"], MAX_BODY), 0
 
         async def receive_within_limit() -> Message:
             nonlocal received
             if declared.isdecimal():
-                self._check(int(declared))
+                _check(int(declared), limit)
             message = await receive()
             received += len(message.get("body", b""))
-            self._check(received)
+            _check(received, limit)
             return message
 
         await self.app(scope, receive_within_limit, send)
 
-    def _check(self, size: int) -> None:
-        if size > self.limit:
-            raise HTTPException(413, f"Send a body of at most {self.limit} bytes")
+
+def _check(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"Send a body of at most {limit} bytes")

@@ -1,12 +1,15 @@
 """Who is asking. The server that mounts the app keeps the tokens, sessions and links."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Protocol
+from typing import Annotated, Protocol, TypeVar
 from urllib.parse import quote
 
 from fastapi import Depends, HTTPException, Request
 
 from lapel.memory import Memory
+
+Holder = TypeVar("Holder")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +40,23 @@ def logins_of(request: Request) -> Logins:
     return logins
 
 
-def _bearer(request: Request) -> Account:
+def on_hub(request: Request) -> bool:
+    return bool(request.app.state.on_hub)
+
+
+def token_holder(request: Request, look_up: Callable[[str], Holder | None]) -> Holder:
+    """Whoever `look_up` finds for the request's token. If nobody, the answer is 401."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     token = token.strip()
-    if scheme.lower() == "bearer" and token and (account := logins_of(request).by_token(token)):
-        return account
+    if scheme.lower() == "bearer" and token and (holder := look_up(token)):
+        return holder
     raise HTTPException(
         401, "Send a valid token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"}
     )
+
+
+def _bearer(request: Request) -> Account:
+    return token_holder(request, logins_of(request).by_token)
 
 
 Bearer = Annotated[Account, Depends(_bearer)]

@@ -65,7 +65,7 @@ def resource(visitor: LoggedIn, cursor: str = "") -> Response:
 @router.get("/search")
 def search(visitor: LoggedIn, q: str = "", kind: str = "") -> Response:
     memory, q = visitor.account.memory, q.strip()
-    hits = memory.search(q, _HITS, kind or SYNCED_KINDS) if q else []
+    hits = memory.search(q, _HITS, kind or None) if q else []
     answer = memory.ask(q) if q else None
     return render("search", visitor=visitor, q=q, kind=kind, hits=hits, answer=answer)
 

@@ -7,10 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from lapel_web.logins import Account, logins_of
+from lapel_web.logins import Account, logins_of, on_hub
 from lapel_web.pages.rendering import render
 
-COOKIE = "lapel_session"
 _COOKIE_SECONDS = 30 * 24 * 60 * 60
 
 router = APIRouter()
@@ -20,6 +19,7 @@ router = APIRouter()
 class Visitor:
     account: Account
     session: str = field(repr=False)
+    on_hub: bool
 
     @property
     def csrf(self) -> str:
@@ -27,10 +27,15 @@ class Visitor:
         return hmac.new(self.session.encode(), b"csrf", "sha256").hexdigest()
 
 
+def _cookie(request: Request) -> str:
+    """Cookies ignore the port, so a hub and a cloud on one machine need a name each."""
+    return "lapel_hub_session" if on_hub(request) else "lapel_session"
+
+
 def _visitor(request: Request) -> Visitor:
-    session = request.cookies.get(COOKIE)
+    session = request.cookies.get(_cookie(request))
     if session and (account := logins_of(request).by_session(session)):
-        return Visitor(account, session)
+        return Visitor(account, session, on_hub(request))
     raise HTTPException(303, "Log in first", {"Location": "/login"})
 
 
@@ -38,20 +43,25 @@ LoggedIn = Annotated[Visitor, Depends(_visitor)]
 
 
 @router.get("/login")
-def how_to_log_in() -> Response:
-    return render("login", refused=False)
+def how_to_log_in(request: Request) -> Response:
+    return render("login", refused=False, on_hub=on_hub(request))
 
 
 @router.get("/login/{link_code}")
 def log_in(request: Request, link_code: str) -> Response:
     session = logins_of(request).redeem(link_code)
     if session is None:
-        return render("login", 403, refused=True)
+        return render("login", 403, refused=True, on_hub=on_hub(request))
     response = RedirectResponse("/", 303)
     # A Strict cookie would be left out of this redirect when the link is opened from a mail.
     secure = request.url.scheme == "https"
     response.set_cookie(
-        COOKIE, session, max_age=_COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure
+        _cookie(request),
+        session,
+        max_age=_COOKIE_SECONDS,
+        httponly=True,
+        samesite="lax",
+        secure=secure,
     )
     return response
 
@@ -62,5 +72,5 @@ def log_out(request: Request, visitor: LoggedIn, csrf: Annotated[str, Form()] = 
         raise HTTPException(403, "That form is out of date: reload the page and try again")
     logins_of(request).log_out(visitor.session)
     response = RedirectResponse("/login", 303)
-    response.delete_cookie(COOKIE)
+    response.delete_cookie(_cookie(request))
     return response

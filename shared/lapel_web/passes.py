@@ -2,12 +2,14 @@
 
 import hashlib
 import secrets
+from abc import ABC, abstractmethod
 from datetime import timedelta
 from enum import StrEnum
 
 from lapel.store import Database
 from lapel.store.rows import micros
 from lapel.store.store import Clock
+from lapel_web.logins import Account
 
 _CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which is safe to read aloud
 _MISREADINGS = str.maketrans("OIL", "011", "- \t\r\n")
@@ -16,6 +18,8 @@ _VALID = "hash = ? AND purpose = ? AND (expires IS NULL OR expires > ?)"
 
 class Purpose(StrEnum):
     TOKEN = "token"
+    PUSH = "push"
+    """A hub's token that sends audio and frames, and reads nothing."""
     PAIRING = "pairing"
     LINK = "link"
     SESSION = "session"
@@ -58,10 +62,46 @@ class Passes:
         sql = f"DELETE FROM passes WHERE {_VALID} RETURNING account"
         return self._account(sql, purpose, secret)
 
+    def trade(self, link_code: str) -> str | None:
+        """A session in return for a login link."""
+        with self._database.transaction():
+            account = self.spend(Purpose.LINK, link_code)
+            return self.issue(Purpose.SESSION, account) if account else None
+
+    def holders(self, purpose: Purpose) -> list[str]:
+        return self._database.column("SELECT account FROM passes WHERE purpose = ?", purpose)
+
+    def revoke(self, account: str) -> None:
+        self._database.run("DELETE FROM passes WHERE account = ?", account)
+
     def _account(self, sql: str, purpose: Purpose, secret: str) -> str | None:
         now = micros(self._clock())
         account: str | None = self._database.value(sql, _hash(purpose, secret), purpose, now)
         return account
+
+
+class PassLogins(ABC):
+    """`Logins` that are kept as passes."""
+
+    def __init__(self, passes: Passes) -> None:
+        self._passes = passes
+
+    @abstractmethod
+    def account(self, id: str) -> Account: ...
+
+    def by_token(self, token: str) -> Account | None:
+        id = self._passes.holder(Purpose.TOKEN, token)
+        return self.account(id) if id else None
+
+    def by_session(self, session: str) -> Account | None:
+        id = self._passes.holder(Purpose.SESSION, session)
+        return self.account(id) if id else None
+
+    def redeem(self, link_code: str) -> str | None:
+        return self._passes.trade(link_code)
+
+    def log_out(self, session: str) -> None:
+        self._passes.spend(Purpose.SESSION, session)
 
 
 def _pairing_code() -> str:
