@@ -1,15 +1,20 @@
 """Checking what is handed in, and shaping it into records that have yet to pass the gate."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+
+import numpy as np
 
 from lapel.errors import InputError
 from lapel.gate.masking import mask_ref
-from lapel.inputs import ME, UNKNOWN, Document, Origin, Sighting, Turn
+from lapel.inputs import ME, UNKNOWN, Document, ImageVector, Origin, Sighting, Turn
 from lapel.kinds import Episode, EventType, Fields, Kind, Resource
+from lapel.pictures import NOTHING_READ
+from lapel.pictures import SIGHTING_PREFIX as SIGHTING_PREFIX
 from lapel.records import Author, Record, new_id
 from lapel.settings import Settings
 from lapel.store.store import Clock
@@ -17,7 +22,8 @@ from lapel.store.store import Clock
 MAX_TURN_LENGTH = 100_000
 MAX_DOCUMENT_LENGTH = 5_000_000
 MAX_NAME_LENGTH = 500
-SIGHTING_PREFIX = "Saw: "
+MAX_THUMBNAIL_BYTES = 100_000
+_LABEL = re.compile(r"(?:[^\W\d_]|[ '-]){1,40}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +32,8 @@ class Draft:
 
     record: Record
     origin: Origin
+    sighting: Sighting | None = None
+    """For a frame, what is stored beside its words."""
 
 
 def checked_text(text: object, what: str = "text", limit: int = MAX_TURN_LENGTH) -> str:
@@ -59,13 +67,14 @@ class Drafter:
         return drafts
 
     def sighting(self, sighting: Sighting) -> Draft:
+        _check_picture(sighting)
         blank = isinstance(sighting.text, str) and not sighting.text.strip()
-        text = (
-            SIGHTING_PREFIX + checked_text(sighting.text).strip() if not blank else "Saw a new view"
-        )
+        text = NOTHING_READ if blank else SIGHTING_PREFIX + checked_text(sighting.text).strip()
         fields = Episode(EventType.SIGHTING)
         record = self._record(Kind.EPISODIC, fields, text, UNKNOWN, sighting, Counter())
-        return Draft(record, Origin.SEEN)
+        if blank and sighting.thumbnail:  # which alone tells two photos of one name and time apart
+            record = replace(record, id=self.digest(record.id + sighting.thumbnail.hex()))
+        return Draft(record, Origin.SEEN, sighting)
 
     def document(self, document: Document) -> Draft:
         text = checked_text(document.text, "document", MAX_DOCUMENT_LENGTH)
@@ -122,6 +131,25 @@ class Drafter:
         """A keyed hash: it tells the same text again, and reveals none of it."""
         hashed = hashlib.blake2b(text.encode(), key=self.key, digest_size=8, person=b"input")
         return hashed.hexdigest()
+
+
+def _check_picture(sighting: Sighting) -> None:
+    if not isinstance(sighting, Sighting):
+        raise InputError(f"Expected a Sighting, not {type(sighting).__name__}")
+    labels, image, vector = sighting.labels, sighting.thumbnail, sighting.vector
+    # Labels are not searched for secrets, so they may be nothing but a few plain words.
+    if not isinstance(labels, tuple | list) or not all(
+        isinstance(label, str) and _LABEL.fullmatch(label) for label in labels
+    ):
+        raise InputError("A sighting's labels must be a tuple of short names, without digits")
+    if image is not None and not (
+        isinstance(image, bytes) and image[8:12] == b"WEBP" and len(image) <= MAX_THUMBNAIL_BYTES
+    ):
+        raise InputError(f"A thumbnail must be WebP, of at most {MAX_THUMBNAIL_BYTES:,} bytes")
+    if vector is not None and not (
+        isinstance(vector, ImageVector) and 0 < np.linalg.norm(vector.values) < np.inf
+    ):
+        raise InputError("A sighting's vector must be an ImageVector, finite and not zero")
 
 
 def _listed(given: Sequence[str | Turn]) -> list[str | Turn]:

@@ -1,8 +1,12 @@
 """What a memory takes in: turns of speech, sightings and documents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lapel.models.embedder import Vector
 
 ME = "me"
 """The speaker who wears the device."""
@@ -38,6 +42,14 @@ class Turn:
     origin: Origin = Origin.TYPED
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class ImageVector:
+    """What an image model made of a frame, by which a text can find it."""
+
+    model: str
+    values: "Vector" = field(repr=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Sighting:
     """A camera frame that was kept, with the text read from it, one line per line."""
@@ -45,6 +57,11 @@ class Sighting:
     text: str = ""
     at: datetime | None = None
     ref: str | None = None
+    labels: tuple[str, ...] = ()
+    """The scene and the things in view."""
+    thumbnail: bytes | None = field(default=None, repr=False)
+    """A small WebP image. Like the vector, it stays on the hub."""
+    vector: ImageVector | None = None
 
 
 @dataclass(frozen=True, slots=True)

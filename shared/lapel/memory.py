@@ -222,6 +222,10 @@ class Memory:
     def get(self, id: str) -> Record:
         return existing(self.store, id)
 
+    def thumbnail(self, id: str) -> bytes | None:
+        """A sighting's picture, of `lapel.pictures.THUMBNAIL_TYPE`. None if it has none here."""
+        return self.store.pictures.thumbnail(id) if isinstance(id, str) and id.isascii() else None
+
     def history(self, id: str) -> list[Revision]:
         return self.store.history.of(self.get(id))
 

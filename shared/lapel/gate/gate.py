@@ -11,10 +11,13 @@ from lapel.drafts import Draft, Drafter
 from lapel.gate.masking import Caught, Masked, mask_secrets
 from lapel.gate.names import wearer_names
 from lapel.gate.privacy import Judged, Privacy
+from lapel.gate.qr import mask_frame
+from lapel.gate.repair import withdraw_frames
 from lapel.gate.secrets import LANGUAGES, Line
 from lapel.inputs import ME, UNKNOWN, Origin
 from lapel.kinds import EventType, Kind, Resource
 from lapel.models.embedder import Embedder, Vector
+from lapel.pictures import labelled
 from lapel.records import Record, new_id
 from lapel.redaction import Redactor, with_text
 from lapel.store import Selection, Store
@@ -38,6 +41,8 @@ class Screened:
     record: Record
     origin: Origin
     caught: Sequence[Caught] = field(default=(), repr=False)
+    labels: Sequence[str] = ()
+    """Of a frame. They join its text once that is judged, so that they cannot sway the verdict."""
 
 
 class Gate:
@@ -78,13 +83,15 @@ class Gate:
     def admit_sightings(
         self, drafts: Sequence[Draft], alongside: Alongside | None = None
     ) -> list[str]:
+        def also(new: set[str]) -> None:
+            for id, draft in unseen.items():
+                assert draft.sighting
+                self._store.pictures.keep(id, draft.sighting.thumbnail, draft.sighting.vector)
+            _told(alongside, drafts)(new)
+
         with self.lock:
             unseen = {d.record.id: d for d in drafts if not self._store.has_known(d.record.id)}
-            screened = [self.screen([draft])[0] for draft in unseen.values()]
-            return self._admit(
-                [replace(s, record=replace(s.record, private=bool(s.caught))) for s in screened],
-                also=_told(alongside, drafts),
-            )
+            return self._admit([self._screen_frame(draft) for draft in unseen.values()], also=also)
 
     def admit_document(self, draft: Draft) -> list[str]:
         """The whole text is masked before it is cut, so that no cut hides a secret."""
@@ -137,6 +144,15 @@ class Gate:
                 if holding := self._store.containing(pattern, id):
                     Redactor(self._store).mask(holding, pattern, caught.finding.label.placeholder)
                     break
+        if screened.caught:
+            withdraw_frames(self._store, [screened.record])
+
+    def _screen_frame(self, draft: Draft) -> Screened:
+        assert draft.sighting
+        line = Line(draft.record.text, draft.record.speaker, draft.origin)
+        masked = mask_frame(line, self._vault.known())
+        record = replace(draft.record, text=masked.text, private=bool(masked.caught))
+        return Screened(record, draft.origin, masked.caught, draft.sighting.labels)
 
     def _admit(
         self,
@@ -148,9 +164,11 @@ class Gate:
         vectors: list[Vector] = []
         names, unjudged = set[str](), 0
         for start in range(0, len(new), _BATCH):
-            judged = self.judge([each.record for each in new[start : start + _BATCH]], names)
-            records += judged.records
-            vectors += [self._embedder.embed(record.text) for record in judged.records]
+            batch = new[start : start + _BATCH]
+            judged = self.judge([each.record for each in batch], names)
+            for each, record in zip(batch, judged.records, strict=True):
+                records.append(replace(record, text=labelled(record.text, each.labels)))
+                vectors.append(self._embedder.embed(records[-1].text))
             names |= judged.new_names
             unjudged += judged.unjudged
 

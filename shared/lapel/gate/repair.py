@@ -1,10 +1,13 @@
 """Mending what the gate missed. Replicas follow at the next sync."""
 
+from collections.abc import Iterable
+
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.errors import NotFoundError
 from lapel.gate.masking import written
 from lapel.gate.secrets import Finding, Label
 from lapel.inputs import Origin
+from lapel.kinds import EventType
 from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
@@ -12,6 +15,7 @@ from lapel.store.history import Cause
 from lapel.vault import Vault
 
 _MARKED = Cause(Operation.UPDATE, "marked as private", Author.USER)
+_SHOWS_A_SECRET = Cause(Operation.UPDATE, "its picture shows a secret")
 
 
 def move_to_vault(store: Store, vault: Vault, text: str, label: Label) -> Record:
@@ -22,9 +26,17 @@ def move_to_vault(store: Store, vault: Vault, text: str, label: Label) -> Record
     with store.transaction():
         holders = store.containing(pattern, refs=True)
         Redactor(store).mask(holders, pattern, label.placeholder, refs=True)
+        withdraw_frames(store, holders)
         sources: list[Record | None] = [record for record in holders if not record.sources]
         entries = [vault.keep(finding, Origin.TYPED, source, None) for source in sources or [None]]
     return entries[-1]
+
+
+def withdraw_frames(store: Store, holders: Iterable[Record]) -> None:
+    """A secret can be masked in a sighting's text but not in its picture, so that turns private."""
+    for record in holders:
+        if record.event_type is EventType.SIGHTING:
+            Redactor(store).withdraw(record.id, _SHOWS_A_SECRET)
 
 
 def make_private(store: Store, id_or_text: str) -> list[Record]:

@@ -2,10 +2,10 @@
 
 import re
 
-from lapel.drafts import SIGHTING_PREFIX
 from lapel.kinds import Kind, Resource
 from lapel.managers.desk import Desk
 from lapel.managers.summaries import Group
+from lapel.pictures import SIGHTING_PREFIX, words_read
 from lapel.records import Operation, Record, Source
 from lapel.redaction import BLANK, with_text
 from lapel.store import Store
@@ -16,10 +16,8 @@ _TITLE_LENGTH = 60
 
 
 def file_frame_text(desk: Desk, sighting: Record) -> None:
-    if not sighting.text.startswith(SIGHTING_PREFIX):
-        return
-    source = Source(sighting.id, len(SIGHTING_PREFIX), len(sighting.text))
-    text = sighting.text[source.start :]
+    text = words_read(sighting.text)
+    source = Source(sighting.id, len(SIGHTING_PREFIX), len(SIGHTING_PREFIX) + len(text))
     if not _READABLE.search(text.replace(BLANK, "")) or desk.resting_on(source, Resource):
         return
     first_line = text.strip().splitlines()[0]

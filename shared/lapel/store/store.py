@@ -20,6 +20,7 @@ from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
 from lapel.store.jobs import Jobs, Stage
 from lapel.store.mentions import Mentions
+from lapel.store.pictures import Pictures
 from lapel.store.rows import COLUMNS, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
@@ -56,6 +57,7 @@ class Store:
         self.jobs = Jobs(database)
         self.bookmarks = Bookmarks(database)
         self.stretches = Stretches(database)
+        self.pictures = Pictures(database)
 
     def transaction(self, *, keep: bool = True) -> AbstractContextManager[None]:
         return self.database.transaction(keep=keep)
