@@ -123,6 +123,14 @@ class Redactor:
             )
             self._shift(self._store.put(replace(dependent, sources=sources)), record.id, edits)
 
+    def unfile(self, id: str) -> None:
+        """Undo what a reasoner made of a record, and queue it to be read again."""
+        for dependent in self._dependents(id):
+            if dependent.author is not Author.USER and _is_reasoned(dependent):
+                self._detach(dependent, id)
+        self._store.database.run("DELETE FROM echoes WHERE turn = ?", id)
+        self._read_again([id])
+
     def mask(
         self, records: Iterable[Record], pattern: re.Pattern[str], mask: str, *, refs: bool = False
     ) -> None:
@@ -204,6 +212,11 @@ class Redactor:
                 conversation,
             )
         )
+
+
+def _is_reasoned(record: Record) -> bool:
+    reasoned = (Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL)
+    return record.kind in reasoned or record.event_type is EventType.COMMITMENT
 
 
 def _touched(source: Source, edits: Iterable[Edit]) -> bool:

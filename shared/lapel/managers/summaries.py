@@ -96,7 +96,7 @@ class Group:
                 Redactor(store).erase(other.id)
         if old is None:
             store.put(new)
-        elif old.author is new.author and (old.text, old.fields) != (text, fields):
+        elif old.author is new.author and (old.text, old.fields, old.at) != (text, fields, new.at):
             store.put(replace(old, text=text, fields=fields, at=new.at, sources=new.sources))
 
 

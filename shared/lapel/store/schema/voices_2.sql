@@ -1,15 +1,16 @@
--- Voice prints, which never leave the hub.
+-- Voice prints, which never leave the hub. Each is a unit vector, as float16.
 
--- The voices that are recognised: the wearer's, and those of others who have been named.
-CREATE TABLE voices (
-    name TEXT PRIMARY KEY COLLATE NOCASE,  -- the speaker of their turns
-    print BLOB NOT NULL,  -- a unit vector, as float16
-    seconds REAL NOT NULL  -- how much speech it was learned from
-) WITHOUT ROWID;
+-- The wearer's voice, once for each time that it was enrolled.
+CREATE TABLE wearer_prints (
+    print BLOB NOT NULL,
+    seconds REAL NOT NULL  -- of the speech that it was made from
+);
 
--- How each recent turn sounded, so that its voice can be named afterwards.
+-- How turns sounded. Anybody else's voice is known only by these, and so is forgotten with them.
 CREATE TABLE turn_prints (
     n INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
     print BLOB NOT NULL,
-    seconds REAL NOT NULL
+    seconds REAL NOT NULL,
+    expires INTEGER  -- NULL for a turn by which its speaker is recognised
 );
+CREATE INDEX turn_prints_by_expiry ON turn_prints (expires);

@@ -1,0 +1,167 @@
+"""Correcting who said something, or when it was captured. What derives from it follows.
+
+What a reasoner made of it is undone and filed again. What could not be made again, such as the
+user's edits and vault entries, is corrected where it stands.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from itertools import pairwise
+
+from lapel.dates import Prefer, find_dates
+from lapel.drafts import MAX_NAME_LENGTH, checked_text
+from lapel.editing import existing
+from lapel.errors import InputError
+from lapel.gate.gate import SILENCE
+from lapel.inputs import ME, UNKNOWN
+from lapel.kinds import Episode, EventType, Fact, Kind
+from lapel.memory import Memory
+from lapel.records import Author, Operation, Record, Role, new_id
+from lapel.redaction import Redactor, is_summary
+from lapel.store import Store
+from lapel.store.history import Cause
+
+_RELABELLED = Cause(Operation.UPDATE, "its speaker was corrected", Author.USER)
+_RETIMED = Cause(Operation.UPDATE, "its time was corrected")
+_DISCLOSES = Cause(Operation.UPDATE, "from this speaker it is private")
+
+
+def relabel(memory: Memory, ids: Iterable[str], speaker: str) -> list[Record]:
+    """Give turns another speaker, and file them again. Returns those that changed.
+
+    A turn may become private by this. None stops being so, since the user may have marked it.
+    """
+    store, gate = memory.store, memory.writer.gate
+    speaker = checked_speaker(speaker)
+    with gate.lock:
+        turns = [turn for id in dict.fromkeys(ids) if (turn := _turn(store, id)).speaker != speaker]
+        judged = gate.judge([replace(turn, speaker=speaker) for turn in turns]).records
+        with store.transaction():
+            for verdict in judged:
+                if turn := store.get(verdict.id):
+                    _revise(store, replace(turn, speaker=verdict.speaker), _RELABELLED)
+                    if verdict.private:
+                        Redactor(store).withdraw(turn.id, _DISCLOSES)
+            _mend_edited_summaries(store, turns)
+    memory.catch_up()
+    return store.get_all(turn.id for turn in turns)
+
+
+def retime(memory: Memory, shifts: Mapping[str, timedelta]) -> None:
+    """Move the capture times of turns, sightings and marks. Those that are gone are skipped.
+
+    It runs no model, so it may be part of a larger transaction: `catch_up` does the filing.
+    """
+    store, zone = memory.store, memory.settings.zone
+    with store.transaction():
+        records = store.get_all(id for id, shift in shifts.items() if shift)
+        for listed in records:
+            if record := store.get(listed.id):
+                # From `listed`, since one that rests on another may have followed it already.
+                at = (listed.at + shifts[record.id]).astimezone(zone)
+                _revise(store, replace(record, at=at), _RETIMED)
+        for conversation in _conversations(records):
+            _part(store, conversation, shifts)
+        _mend_edited_summaries(store, records)
+
+
+def checked_speaker(name: str) -> str:
+    name = " ".join(checked_text(name, "speaker", MAX_NAME_LENGTH).split())
+    return name.lower() if name.lower() in (ME, UNKNOWN) else name
+
+
+def _turn(store: Store, id: str) -> Record:
+    record = existing(store, id)
+    if record.event_type is not EventType.UTTERANCE:
+        raise InputError(f"{id} is not a turn: only what was said has a speaker to change")
+    return record
+
+
+def _revise(store: Store, new: Record, cause: Cause) -> None:
+    old = existing(store, new.id)
+    resting = [each.id for each in store.dependents(new.id) if not is_summary(each)]
+    Redactor(store).unfile(new.id)
+    store.put(new, cause)
+    for kept in store.get_all(resting):
+        followed = _followed(kept, old, new) if kept.sources[0].id == new.id else kept
+        followed = _first_said(store, followed)
+        if followed != kept:
+            store.put(followed, cause)
+            _move_retirements(store, kept, followed)
+
+
+def _followed(record: Record, old: Record, new: Record) -> Record:
+    """A record that was made from `old`, and stays."""
+    if record.at == old.at:
+        record = replace(record, at=new.at)
+    if record.conversation == old.conversation:
+        record = replace(record, conversation=new.conversation)
+    if isinstance(record.fields, Episode) and record.fields.due and new.at.date() != old.at.date():
+        dates = find_dates(record.text, record.at, Prefer.FUTURE)
+        due = dates[-1].last if dates else record.fields.due
+        record = replace(record, fields=replace(record.fields, due=due))
+    if record.speaker == old.speaker != new.speaker and record.kind is not Kind.CORE:
+        record = _said_by(record, new.speaker)
+    return record
+
+
+def _said_by(record: Record, speaker: str) -> Record:
+    text, fields = record.text, record.fields
+    if isinstance(fields, Fact) and fields.subject == record.speaker and speaker != UNKNOWN:
+        fields = replace(fields, subject=speaker)
+    named = not {record.speaker, speaker} & {ME, UNKNOWN}
+    if named and text.startswith(
+        f"{record.speaker} "
+    ):  # "Ana will call": the reasoner put it there
+        text = speaker + text.removeprefix(record.speaker)
+    return replace(record, speaker=speaker, text=text, fields=fields)
+
+
+def _first_said(store: Store, record: Record) -> Record:
+    """A fact holds from its earliest telling, which may be one that has just moved."""
+    if record.valid_from is None:
+        return record
+    told = store.get_all(s.id for s in record.sources if s.role is not Role.EXPLAINS)
+    earlier = [turn.at for turn in told if turn.at < record.at]
+    return replace(record, valid_from=min(earlier, default=None))
+
+
+def _move_retirements(store: Store, before: Record, after: Record) -> None:
+    for retired in store.where("replaced_by = ?", before.id):
+        if retired.valid_until == before.at != after.at:
+            store.put(replace(retired, valid_until=max(after.at, retired.at)), _RETIMED)
+
+
+def _conversations(records: Iterable[Record]) -> set[str]:
+    turns = (each for each in records if each.event_type is EventType.UTTERANCE)
+    return {turn.conversation for turn in turns if turn.conversation}
+
+
+def _turns_of(store: Store, conversation: str) -> list[Record]:
+    return store.where("conversation = ? AND +event_type = ?", conversation, EventType.UTTERANCE)
+
+
+def _part(store: Store, conversation: str, shifts: Mapping[str, timedelta]) -> None:
+    """A clock that stood still while the hub was off joins talks that lay hours apart."""
+    turns, current = _turns_of(store, conversation), conversation
+    for before, turn in pairwise(turns):
+        if shifts.get(before.id) != shifts.get(turn.id) and turn.at - before.at > SILENCE:
+            current = new_id()
+        if current != conversation:
+            _revise(store, replace(existing(store, turn.id), conversation=current), _RETIMED)
+    if current != conversation:
+        store.jobs.add([turns[0].id])  # which renews the summary of what is left
+
+
+def _mend_edited_summaries(store: Store, revised: Sequence[Record]) -> None:
+    """Filing leaves a summary alone once the user has edited it."""
+    edited = "conversation = ? AND +event_type = ? AND author = ?"
+    for conversation in _conversations(revised):
+        for summary in store.where(edited, conversation, EventType.CONVERSATION, Author.USER):
+            assert isinstance(summary.fields, Episode)
+            turns = [t for t in _turns_of(store, conversation) if summary.private or not t.private]
+            if turns:
+                people = tuple(dict.fromkeys(turn.speaker for turn in turns))
+                fields = replace(summary.fields, participants=people, ended=turns[-1].at)
+                store.put(replace(summary, at=turns[0].at, fields=fields))
