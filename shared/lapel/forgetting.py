@@ -13,6 +13,7 @@ from lapel.records import Record, Role
 from lapel.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store
 from lapel.store.mentions import Part, entity_key
+from lapel.store.stretches import EPOCH, FOREVER, Stretch, Time
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,10 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
     records = store.select(selection) if str(target.conversation).isascii() else []
     if target.conversation is not None and not records:
         raise NotFoundError(f"No conversation has the id {target.conversation!r}")
+    if target.conversation is None and store.stretches.kept:
+        # Some of that time may still wait in the spool, or on a device that is out of range.
+        until = min(target.until or FOREVER, store.clock())
+        store.stretches.add(Time.FORGOTTEN, Stretch(target.since or EPOCH, until))
     # What derives from them follows; a fact that was also said at another time is made again.
     for record in records:
         if not record.sources:

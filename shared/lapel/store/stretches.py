@@ -7,7 +7,7 @@ from enum import StrEnum
 from lapel.store.database import Database
 from lapel.store.rows import micros
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 _OVERLAPS = "kind = ? AND until > ? AND since < ?"
 
@@ -37,10 +37,15 @@ class Stretches:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    @property
+    def kept(self) -> bool:
+        """False on a replica, which captures nothing."""
+        return bool(self._database.value("SELECT 1 FROM sqlite_schema WHERE name = 'stretches'"))
+
     def within(
         self,
         kind: Time,
-        since: datetime = _EPOCH,
+        since: datetime = EPOCH,
         until: datetime = FOREVER,
         source: str | None = None,
     ) -> list[Stretch]:
@@ -51,6 +56,12 @@ class Stretches:
             *(kind, micros(since), micros(until), source),
         )
         return [Stretch(_moment(start), _moment(end), *rest) for start, end, *rest in rows]
+
+    def last(self, kind: Time, source: str) -> datetime | None:
+        """Where the latest one ends."""
+        sql = "SELECT max(until) FROM stretches WHERE kind = ? AND source = ?"
+        end = self._database.value(sql, kind, source)
+        return None if end is None else _moment(end)
 
     def add(self, kind: Time, new: Stretch) -> None:
         since, until = micros(new.since), micros(new.until)
@@ -78,9 +89,14 @@ class Stretches:
                     if before < after:
                         self._insert(kind, cut.source, before, after, reason)
 
+    def discard(self, kind: Time, stretch: Stretch) -> None:
+        """Remove one that `within` gave."""
+        sql = "DELETE FROM stretches WHERE (kind, source, until, since) = (?, ?, ?, ?)"
+        self._database.run(sql, kind, stretch.source, micros(stretch.until), micros(stretch.since))
+
     def _insert(self, *row: object) -> None:
         self._database.run("INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?)", *row)
 
 
 def _moment(microseconds: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=microseconds)
+    return EPOCH + timedelta(microseconds=microseconds)

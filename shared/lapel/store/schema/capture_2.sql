@@ -17,8 +17,4 @@ CREATE TABLE stretches (
 ) WITHOUT ROWID;
 
 -- Records that were dated by a clock which may yet turn out to have been wrong.
-CREATE TABLE undated (
-    id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
-    boot TEXT NOT NULL,
-    booted REAL NOT NULL  -- when the hub started, by that clock; seconds since 1970
-) WITHOUT ROWID;
+CREATE TABLE undated (id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE) WITHOUT ROWID;

@@ -1,0 +1,46 @@
+"""The machine's two clocks: the time of day, which may be wrong, and the time since it started."""
+
+import ctypes
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+_TIME_ERROR = 5  # adjtimex(2): the clock is not synchronised
+_TIMEX_BYTES = 256
+
+
+def is_synchronised() -> bool:
+    """Whether a time service vouches for the clock. Only Linux tells; the others keep theirs."""
+    if sys.platform != "linux":
+        return True
+    # With its modes at zero, the call only reads.
+    state: int = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES))
+    return 0 <= state < _TIME_ERROR
+
+
+def _uptime() -> float:
+    # Unlike the monotonic clock, this one runs on while a laptop sleeps.
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
+def _boot() -> str:
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return str(round((time.time() - _uptime()) / 60))
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """The real ones by default. A simulation passes its own, and keeps `wall - uptime` steady."""
+
+    wall: Callable[[], float] = time.time
+    uptime: Callable[[], float] = _uptime
+    synchronised: Callable[[], bool] = is_synchronised
+    boot: str = field(default_factory=_boot)
+    """Changes when the machine restarts, and `uptime` with it."""
+    wait: Callable[[threading.Event, float], bool] = threading.Event.wait
+    """How devices sleep, between tries too."""

@@ -1,0 +1,93 @@
+"""The time that must not be stored: muted by hand, in quiet hours, or forgotten in advance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from lapel import InputError
+from lapel.settings import Settings
+from lapel.store import Store
+from lapel.store.stretches import FOREVER, Stretch, Time
+from lapel_edge.service.spans import Span, merged
+
+AT_ONCE = "at once"
+"""The source of a mute that began when it was asked for, and so by the hub's clock."""
+_RANGE = "range"
+_INSTANT = timedelta(microseconds=1)
+
+
+def mute(store: Store, now: datetime, seconds: float | None = None) -> None:
+    """From now, for a time or until `unmute`. It replaces an earlier mute of this sort."""
+    until = FOREVER if seconds is None else now.astimezone(UTC) + timedelta(seconds=seconds)
+    with store.transaction():
+        store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
+        store.stretches.add(Time.MUTED, Stretch(now, until, AT_ONCE))
+
+
+def mute_range(store: Store, since: datetime, until: datetime) -> None:
+    store.stretches.add(Time.MUTED, Stretch(*_ordered(since, until), _RANGE))
+
+
+def unmute(store: Store, now: datetime) -> None:
+    """End each mute that holds now. Later ranges and quiet hours stay."""
+    with store.transaction():
+        for each in store.stretches.within(Time.MUTED, now, now + _INSTANT):
+            store.stretches.remove(Time.MUTED, Stretch(now, each.until, each.source))
+        # One that lies ahead was set before the clock went back.
+        store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
+
+
+def unmute_range(store: Store, since: datetime, until: datetime) -> None:
+    with store.transaction():
+        for source in (AT_ONCE, _RANGE):
+            store.stretches.remove(Time.MUTED, Stretch(*_ordered(since, until), source))
+
+
+def _ordered(since: datetime, until: datetime) -> tuple[datetime, datetime]:
+    if since.timestamp() >= until.timestamp():
+        raise InputError("The range ends before it starts")
+    return since, until
+
+
+@dataclass(slots=True)
+class Barred:
+    """Reads the store at each call, so that it follows what other processes do."""
+
+    store: Store
+    settings: Settings
+
+    def within(self, span: Span) -> list[Span]:
+        """The barred parts of a span, in order."""
+        since, until = (datetime.fromtimestamp(each, UTC) for each in span)
+        stored = [
+            Span(each.since.timestamp(), each.until.timestamp())
+            for kind in (Time.MUTED, Time.FORGOTTEN)
+            for each in self.store.stretches.within(kind, since, until)
+        ]
+        clipped = (each.clipped(span) for each in [*stored, *self._quiet(since, until)])
+        return merged(each for each in clipped if each.seconds > 0)
+
+    def at(self, moment: datetime) -> bool:
+        return bool(self.within(Span.instant(moment.timestamp())))
+
+    def until(self, now: datetime) -> datetime | None:
+        """When the muted time around `now` ends: FOREVER if not within a year, None if it is not."""
+        ahead = Span(now.timestamp(), now.timestamp() + 366 * 86400)
+        if not self.at(now):
+            return None
+        end = self.within(ahead)[0].end
+        return FOREVER if end == ahead.end else datetime.fromtimestamp(end, self.settings.zone)
+
+    def _quiet(self, since: datetime, until: datetime) -> Iterator[Span]:
+        if not (ranges := self.settings.capture.quiet):
+            return
+        zone = self.settings.zone
+        day = since.astimezone(zone).date() - timedelta(days=1)
+        while day <= until.astimezone(zone).date():
+            for start, end in ranges:
+                last_day = day + timedelta(days=end < start)
+                yield Span(
+                    datetime.combine(day, start, zone).timestamp(),
+                    datetime.combine(last_day, end, zone).timestamp(),
+                )
+            day += timedelta(days=1)
