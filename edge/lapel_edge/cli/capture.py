@@ -19,6 +19,8 @@ app = typer.Typer()
 
 At = Annotated[str | None, typer.Option(help=f"When it was captured. {TIME_HELP}")]
 
+_INTERRUPTED = 130
+
 
 @app.command()
 def remember(
@@ -40,26 +42,37 @@ def ingest(
         list[Path], typer.Argument(help="Audio, video, images, text, or folders.", readable=False)
     ],
     speaker: Annotated[
-        str | None, typer.Option(help="Whose speech it is; `me` for the wearer. Else unknown.")
+        str | None, typer.Option(help="Whose speech it is; `me` for the wearer. Else by voice.")
     ] = None,
     at: At = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take in files. One that cannot be read is reported, and the rest are still taken in."""
+    """Take in files. One that cannot be read is reported, and the rest are still taken in.
+
+    If it is stopped, the same command goes on from there.
+    """
+    from lapel_edge.cli.bar import Bar
     from lapel_edge.ingest import ingest
 
-    outcomes = []
-    with open_memory() as memory:
-        for outcome in ingest(memory, paths, speaker=speaker, at=parse_time(at, memory)):
-            outcomes.append(outcome)
-            if outcome.error:
-                complain(outcome.error)
-            elif not as_json:
-                say(_described(memory, outcome))
+    reports, status = [], 0
+    try:
+        with open_memory() as memory, Bar() as bar:
+            time = parse_time(at, memory)
+            for outcome in ingest(memory, paths, speaker=speaker, at=time, on_advance=bar.show):
+                status = 1 if outcome.error else status
+                if as_json:
+                    reports.append(_as_json(outcome))
+                with bar.hidden():
+                    if outcome.error:
+                        complain(outcome.error)
+                    elif not as_json:
+                        say(_described(memory, outcome))
+    except KeyboardInterrupt:
+        complain("Stopped, with nothing lost. The same command goes on from here.")
+        status = _INTERRUPTED
     if as_json:
-        print_json([_as_json(outcome) for outcome in outcomes])
-    if any(outcome.error for outcome in outcomes):
-        raise typer.Exit(1)
+        print_json(reports)
+    raise typer.Exit(status)
 
 
 @app.command()
@@ -85,11 +98,10 @@ def _derived(memory: Memory, records: list[Record]) -> list[Record]:
 
 
 def _described(memory: Memory, outcome: "Outcome") -> str:
-    records = [*outcome.records, *_derived(memory, list(outcome.records))]
+    records = [*outcome.records, *_derived(memory, outcome.records)]
     counts = Counter(record.event_type or record.kind for record in records)
     filed = ", ".join(f"{count} {name}" for name, count in counts.items()) or "nothing new"
-    when = f" (captured {outcome.at:%Y-%m-%d %H:%M})" if outcome.at else ""
-    return f"{outcome.path}{when}: {filed}"
+    return f"{outcome.path} ({outcome.captured}): {'; '.join([filed, *outcome.notes])}"
 
 
 def _as_json(outcome: "Outcome") -> dict[str, object]:
@@ -97,5 +109,7 @@ def _as_json(outcome: "Outcome") -> dict[str, object]:
         "path": str(outcome.path),
         "error": outcome.error,
         "at": outcome.at and outcome.at.isoformat(),
+        "at_source": outcome.captured and outcome.captured.source,
+        "notes": outcome.notes,
         "records": [record.to_json() for record in outcome.records],
     }

@@ -31,12 +31,30 @@ class TimeSource(StrEnum):
     METADATA = "metadata"
     NAME = "name"
     MODIFIED = "modified"
+    EARLIER = "earlier"
+    """What the same file had when it was first taken in."""
+
+
+_ORIGINS = {
+    TimeSource.GIVEN: "from --at",
+    TimeSource.METADATA: "from its metadata",
+    TimeSource.NAME: "from its name",
+    TimeSource.MODIFIED: "from its modification time",
+    TimeSource.EARLIER: "as when it was first taken in",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class CaptureTime:
     at: datetime
     source: TimeSource
+
+    def __post_init__(self) -> None:
+        if not 1900 <= self.at.year <= 2200:
+            raise InputError(f"{self.at.date()} is not a capture time: give one with --at")
+
+    def __str__(self) -> str:
+        return f"captured {self.at:%Y-%m-%d %H:%M}, {_ORIGINS[self.source]}"
 
 
 def capture_time(

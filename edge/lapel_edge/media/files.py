@@ -1,5 +1,7 @@
 """A file becomes timed events or a document. Nothing here touches a memory."""
 
+import hashlib
+import math
 import os
 import re
 import stat
@@ -7,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,21 +36,43 @@ _MEDIA_NAMES = re.compile(
 @dataclass(frozen=True, slots=True)
 class PictureFile:
     captured: CaptureTime
+    path: Path
     image: Image.Image = field(repr=False)
 
     def events(self) -> Iterator[Picture]:
-        """The one picture. Raises `InputError` if it is damaged."""
-        yield Picture(self.captured.at, upright_pixels(self.image))
+        yield self.picture()
+
+    def picture(self, offset: float = 0.0) -> Picture:
+        """Raises `InputError` if it is damaged."""
+        return Picture(self.captured.at, upright_pixels(self.image))
+
+    def payload(self) -> Iterator[bytes]:
+        """What tells this picture from others: a digest, as many have the same beginning."""
+        with _open(self.path) as file:
+            yield hashlib.file_digest(file, "sha256").digest()
 
 
 @dataclass(frozen=True, slots=True)
 class RecordingFile:
     captured: CaptureTime
+    path: Path
     recording: Recording
 
     def events(self) -> Iterator[Audio | Picture]:
         """Everything that can be decoded. Then raises `InputError` if some of it could not."""
         return self.recording.events(self.captured.at)
+
+    def picture(self, offset: float) -> Picture | None:
+        """The first frame from that many seconds in."""
+        events = self.recording.events(self.captured.at, heard=math.inf, seen=offset)
+        return next((event for event in events if isinstance(event, Picture)), None)
+
+    def payload(self) -> Iterator[bytes]:
+        """What tells this recording from others. One that grows only adds to it."""
+        with _open(self.path) as file:
+            if (recording := Recording.open(file)) is not None:
+                with closing(recording):
+                    yield from recording.payload()
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,11 +92,11 @@ def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[
     """
     with _open(path) as file:
         if (image := open_image(file)) is not None:
-            yield PictureFile(capture_time(path, zone, at, time_in_exif(image)), image)
+            yield PictureFile(capture_time(path, zone, at, time_in_exif(image)), path, image)
         elif (recording := Recording.open(file)) is not None:
             with closing(recording):
                 captured = capture_time(path, zone, at, time_in_tags(recording.tags, zone))
-                yield RecordingFile(captured, recording)
+                yield RecordingFile(captured, path, recording)
         else:
             text, captured = _text(file, path), capture_time(path, zone, at)
             title, ref = printable(path.stem), printable(path.name)
@@ -88,7 +113,7 @@ def printable(name: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", name)
 
 
-def _open(path: Path) -> BinaryIO:
+def _open(path: Path) -> BufferedReader:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise InputError("not an ordinary file")  # opening a pipe would wait for ever

@@ -1,16 +1,17 @@
 """Audio and video files, read as a stream of the events that a device would send."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
-import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from lapel.errors import InputError
-from lapel_bridge import SAMPLE_RATE, Audio
+from lapel_bridge import Audio
+from lapel_edge.media.sound import MAX_DRIFT, Converter
 from lapel_edge.media.truncation import is_cut_short
 from lapel_edge.seeing.pictures import MAX_PIXELS, Picture, check_size, upright_pixels
 
@@ -26,7 +27,9 @@ _OPTIONS = {
 }
 _STILL_IMAGE_BRANDS = ("heic", "heix", "mif1", "msf1")
 _HARMLESS_FAILURES = 2  # tags after the last MP3 frame look like a bad packet
-_MAX_DRIFT = 0.5
+_RUN_UP = 1.0  # seconds that a decoder is given to settle
+_MOST_HELD_BYTES = 32 * 2**20
+_READ_FAILURES = (av.FFmpegError, IndexError)  # PyAV trips over a stream that begins midway
 
 
 class Recording:
@@ -45,6 +48,8 @@ class Recording:
         self._origin = (container.start_time or 0) / av.time_base
         self._reached = 0.0
         self._failures = 0
+        self.length = container.duration / av.time_base if container.duration else None
+        """In seconds, if the file states it."""
 
     @classmethod
     def open(cls, file: BinaryIO) -> "Recording | None":
@@ -68,17 +73,27 @@ class Recording:
     def close(self) -> None:
         self._container.close()
 
-    def events(self, began: datetime) -> Iterator[Audio | Picture]:
-        """Everything that can be decoded. Then raises `InputError` if some of it could not."""
+    def payload(self) -> Iterator[bytes]:
+        """The coded sound and frames, without the headers. It uses the recording up."""
+        with suppress(*_READ_FAILURES):
+            yield from map(bytes, self._container.demux(self._streams))
+
+    def events(
+        self, began: datetime, heard: float = 0.0, seen: float = 0.0
+    ) -> Iterator[Audio | Picture]:
+        """Everything that can be decoded. Then raises `InputError` if some of it could not.
+
+        The sound begins `heard` seconds in, and the frames `seen` seconds in.
+        """
         if self._film is not None:
             check_size(self._film.width, self._film.height)
-        sound, next_frame = _Sound(), 0.0
-        for frame in self._decoded():
+        sound, next_frame = Converter(heard), seen
+        for frame in self._decoded({"audio": heard, "video": seen}):
             offset = None if frame.time is None else frame.time - self._origin
             if isinstance(frame, av.AudioFrame):
-                start, pcm = sound.convert(frame, offset)
-                self._reached = max(self._reached, start + frame.samples / frame.sample_rate)
-                yield Audio(_after(began, start), pcm)
+                for start, pcm in sound.add(frame, offset):
+                    yield Audio(after(began, start), pcm)
+                self._reached = max(self._reached, sound.position)
             elif offset is not None:
                 self._reached = max(
                     self._reached, offset + float(frame.duration * (frame.time_base or 0)), 1e-3
@@ -86,22 +101,42 @@ class Recording:
                 if offset >= next_frame:
                     next_frame = offset + FRAME_PERIOD
                     pixels = upright_pixels(frame.to_image(), -round(frame.rotation / 90))  # type: ignore[no-untyped-call]
-                    yield Picture(_after(began, offset), pixels)
+                    yield Picture(after(began, offset), pixels)
+        yield from (Audio(after(began, start), pcm) for start, pcm in sound.finish())
         if not self._reached:
             raise InputError("the recording is empty or damaged")
         if self._cut_short or self._failures > _HARMLESS_FAILURES or self._ends_early():
             raise InputError("the recording is damaged or cut short; what was whole is taken in")
 
-    def _decoded(self) -> Iterator[av.AudioFrame | av.VideoFrame]:
+    def _decoded(self, since: dict[str, float]) -> Iterator[av.AudioFrame | av.VideoFrame]:
+        for packet in self._packets(since):
+            try:
+                frames = packet.decode()
+            except av.FFmpegError:
+                self._failures += 1
+                continue
+            yield from (f for f in frames if isinstance(f, av.AudioFrame | av.VideoFrame))
+
+    def _packets(self, since: dict[str, float]) -> Iterator["av.Packet[Any]"]:
+        """Each stream from its last key frame before `since`. Seeking can be inexact."""
+        starts = {kind: at - _RUN_UP + self._origin for kind, at in since.items() if at > _RUN_UP}
+        held: dict[str, list[av.Packet[Any]]] = {kind: [] for kind in starts}
+        sizes = dict.fromkeys(starts, 0)
         try:
             for packet in self._container.demux(self._streams):
-                try:
-                    frames = packet.decode()
-                except av.FFmpegError:
-                    self._failures += 1
+                if not starts or (kind := packet.stream.type) not in starts:
+                    yield packet
                     continue
-                yield from (f for f in frames if isinstance(f, av.AudioFrame | av.VideoFrame))
-        except (av.FFmpegError, IndexError):  # PyAV trips over a stream that begins midway
+                if packet.pts is None or packet.pts * (packet.time_base or 0) >= starts[kind]:
+                    del starts[kind]
+                elif packet.is_keyframe:
+                    held[kind], sizes[kind] = [], 0
+                held[kind].append(packet)
+                sizes[kind] += packet.size
+                if kind not in starts or sizes[kind] > _MOST_HELD_BYTES:
+                    yield from held[kind]
+                    held[kind], sizes[kind] = [], 0
+        except _READ_FAILURES:
             self._cut_short = True
 
     def _ends_early(self) -> bool:
@@ -116,36 +151,10 @@ class Recording:
         declared = max(
             lengths, default=(self._container.duration or 0) / av.time_base - self._origin
         )
-        return declared - self._reached > _MAX_DRIFT
+        return declared - self._reached > MAX_DRIFT
 
 
-class _Sound:
-    """Any rate, channel count and sample format as 16 kHz mono, even if they change midway."""
-
-    def __init__(self) -> None:
-        self._form: tuple[str, str, int] | None = None
-        self._resampler = av.AudioResampler()
-        self._position = 0.0
-
-    def convert(self, frame: av.AudioFrame, offset: float | None) -> tuple[float, bytes]:
-        form = (frame.format.name, frame.layout.name, frame.sample_rate)
-        if form != self._form:
-            # Channels are mixed below, since FFmpeg will not mix a layout that it cannot name.
-            self._form, self._resampler = form, av.AudioResampler("flt", rate=SAMPLE_RATE)
-        if offset is not None and abs(offset - self._position) > _MAX_DRIFT:
-            self._position = offset
-        try:
-            blocks = [block.to_ndarray().ravel() for block in self._resampler.resample(frame)]
-        except (av.FFmpegError, ValueError) as error:
-            raise InputError("the sound is in a form that cannot be converted") from error
-        channels = np.concatenate([*blocks, np.empty(0)]).reshape(-1, frame.layout.nb_channels)
-        mono = np.nan_to_num(channels).clip(-1, 1).mean(axis=1)
-        start = self._position
-        self._position += len(mono) / SAMPLE_RATE
-        return start, (mono * 32767).round().astype("<i2").tobytes()
-
-
-def _after(began: datetime, seconds: float) -> datetime:
+def after(began: datetime, seconds: float) -> datetime:
     # Adding a timedelta would go wrong across a change of the clocks.
     try:
         return datetime.fromtimestamp(began.timestamp() + seconds, began.tzinfo)

@@ -1,0 +1,195 @@
+"""Goes through the files of one call, and gives each one's outcome once all of it is stored."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from lapel import Memory
+from lapel.drafts import MAX_NAME_LENGTH, checked_text
+from lapel.errors import InputError
+from lapel_bridge import Audio
+from lapel_edge.ingest.marks import Mark, Marks, Track
+from lapel_edge.ingest.outcome import Outcome
+from lapel_edge.ingest.sequence import FrameSequence
+from lapel_edge.ingest.tape import Sound, Tape
+from lapel_edge.media.files import (
+    PictureFile,
+    RecordingFile,
+    TextFile,
+    one_line,
+    printable,
+    read_file,
+)
+from lapel_edge.media.folders import Unlisted, files_under
+
+_MOST_UNREPORTED = 200
+_TAKEN_BEFORE = "taken in before"
+
+
+@dataclass(frozen=True, slots=True)
+class Advance:
+    """Where the reading is."""
+
+    outcome: Outcome
+    files_read: int
+    files: int
+    seconds: float = 0.0
+    length: float | None = None
+    """Of a recording, if it states one."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Listed:
+    path: Path
+    in_folder: bool = False
+    error: InputError | OSError | None = None
+
+
+def ingest(
+    memory: Memory,
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    speaker: str | None = None,
+    at: datetime | None = None,
+    on_advance: Callable[[Advance], None] = lambda advance: None,
+) -> Iterator[Outcome]:
+    """Take in the files as the iterator advances, each from where an earlier call stopped.
+
+    A bad file is an outcome with an error. A fault of the store, a model or the settings would
+    fail every file alike, and is raised.
+    """
+    if speaker is not None:
+        speaker = checked_text(speaker, "speaker", MAX_NAME_LENGTH).strip()
+    files = [each for path in paths for each in _listed(Path(path))]
+    job = _Job(memory, speaker, at, on_advance)
+    memory.catch_up()
+    for index, file in enumerate(files):
+        job.take(file, Advance(Outcome(file.path), index, len(files)))
+        if index + 1 == len(files) or len(job.unreported) >= _MOST_UNREPORTED:
+            job.flush()
+        yield from job.settled()
+
+
+def _listed(path: Path) -> list[_Listed]:
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        return [_Listed(path)]
+    return [
+        _Listed(each.path, error=each.error) if isinstance(each, Unlisted) else _Listed(each, True)
+        for each in files_under(path)
+    ] or [_Listed(path, error=InputError("the folder has no files"))]
+
+
+class _Job:
+    def __init__(
+        self,
+        memory: Memory,
+        speaker: str | None,
+        at: datetime | None,
+        on_advance: Callable[[Advance], None],
+    ) -> None:
+        self._memory = memory
+        self._speaker = speaker
+        self._at = at
+        self._on_advance = on_advance
+        self._tape = Tape(memory)
+        self._folders: dict[Path, FrameSequence] = {}
+        self._sequence = FrameSequence(memory)
+        self.unreported: deque[Outcome] = deque()
+
+    def take(self, file: _Listed, advance: Advance) -> None:
+        outcome = advance.outcome
+        self.unreported.append(outcome)
+        try:
+            if file.error:
+                raise file.error
+            with read_file(file.path, self._memory.settings.zone, self._at) as contents:
+                outcome.captured = contents.captured
+                self._on_advance(advance)
+                if isinstance(contents, TextFile):
+                    self._take_text(contents, outcome)
+                elif isinstance(contents, PictureFile):
+                    self._take_picture(contents, outcome, file.in_folder)
+                else:
+                    self._take_recording(contents, advance)
+        except (InputError, OSError) as error:
+            outcome.error = one_line(file.path, error)
+
+    def flush(self) -> None:
+        self._tape.flush()
+        self._sequence.flush()
+
+    def settled(self) -> Iterator[Outcome]:
+        while self.unreported and not (
+            self._tape.holds(self.unreported[0]) or self._sequence.holds(self.unreported[0])
+        ):
+            outcome = self.unreported.popleft()
+            if outcome.tally.seconds_heard and not outcome.records:
+                outcome.notes.append("no speech to keep")
+            yield outcome
+
+    def _take_text(self, file: TextFile, outcome: Outcome) -> None:
+        outcome.add(self._memory.add_document(replace(file.document, speaker=self._speaker)))
+        if not outcome.records:
+            outcome.notes.append(_TAKEN_BEFORE)
+
+    def _take_picture(self, file: PictureFile, outcome: Outcome, in_folder: bool) -> None:
+        self._tape.flush()
+        self._turn_to(self._folder(outcome.path) if in_folder else FrameSequence(self._memory))
+        mark = self._mark(file, outcome, None)
+        self._sequence.pass_over(mark, outcome)
+        if mark.before:
+            outcome.notes.append(_TAKEN_BEFORE)
+        else:
+            self._sequence.look(mark, outcome, replace(file, captured=mark.captured).picture())
+
+    def _take_recording(self, file: RecordingFile, advance: Advance) -> None:
+        outcome, tally = advance.outcome, advance.outcome.tally
+        self._turn_to(FrameSequence(self._memory))
+        mark = self._mark(file, outcome, self._speaker)
+        self._sequence.pass_over(mark, outcome)
+        sound, began = Sound(mark, outcome, self._speaker), mark.captured.at
+        heard, seen = (mark.before.get(track, 0.0) for track in (Track.HEARD, Track.SEEN))
+        try:
+            for event in file.recording.events(began, heard, seen):
+                seconds = event.at.timestamp() - began.timestamp()
+                self._on_advance(replace(advance, seconds=seconds, length=file.recording.length))
+                if isinstance(event, Audio):
+                    self._tape.hear(sound, event)
+                else:
+                    self._sequence.look(mark, outcome, event)
+        except InputError as error:
+            outcome.error = one_line(outcome.path, error)
+        if tally.frames_seen:
+            self.flush()  # the speech first, for the frames to be linked to
+        if mark.before:
+            resumed = f"resumed at {timedelta(seconds=int(heard or seen))}"
+            is_new = tally.seconds_heard or tally.frames_seen
+            outcome.notes.append(resumed if is_new else _TAKEN_BEFORE)
+
+    def _mark(
+        self, file: PictureFile | RecordingFile, outcome: Outcome, speaker: str | None
+    ) -> Mark:
+        name = printable(outcome.path.name)
+        mark = Marks(self._memory).find(file.payload(), name, file.captured, speaker)
+        outcome.captured = mark.captured
+        if mark.twin:
+            other = "another speaker" if mark.twin == mark.captured.at else "another time"
+            outcome.notes.append(
+                f"also taken in before with {other}, as of {mark.twin:%Y-%m-%d %H:%M}; "
+                "`lapel forget` removes either"
+            )
+        return mark
+
+    def _folder(self, path: Path) -> FrameSequence:
+        self._folders = {at: each for at, each in self._folders.items() if at in path.parents}
+        if path.parent not in self._folders:
+            self._folders[path.parent] = FrameSequence(self._memory)
+        return self._folders[path.parent]
+
+    def _turn_to(self, sequence: FrameSequence) -> None:
+        if sequence is not self._sequence:
+            self._sequence.flush()
+            self._sequence = sequence
