@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
-from lapel_web import rest
+from lapel_web import hub_routes, rest
 from lapel_web.failures import handle_failures
 from lapel_web.guards import BodyLimit, SafeHeaders
 from lapel_web.logins import Logins
@@ -41,5 +41,7 @@ def create_app(
 
     for router in (*routers, rest.router, sessions.router, routes.router):
         app.include_router(router)
+    if on_hub:
+        app.include_router(hub_routes.router)
     app.mount("/static", StaticFiles(packages=[("lapel_web.pages", "static")]))
     return app

@@ -1,5 +1,97 @@
-"""`lapel tokens`."""
+"""`lapel token` and `lapel login-link`: the ways in to a hub's REST and pages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lapel_edge.cli.options import AsJson, open_memory
+from lapel_edge.cli.output import print_json, say, show_pairs
+
+if TYPE_CHECKING:
+    from lapel_edge.web.logins import HubLogins
+
 app = typer.Typer()
+_tokens = typer.Typer(invoke_without_command=True)
+app.add_typer(_tokens, name="token")
+
+
+@_tokens.callback()
+def token(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Option(help="What to call it, such as esp32.")] = None,
+    push_only: Annotated[
+        bool, typer.Option("--push-only", help="It can send audio and frames, and read nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make an API token for this hub."""
+    if context.invoked_subcommand is not None:
+        return
+    with _logins() as logins:
+        made, secret = logins.add_token(name, push_only=push_only)
+    advice = f"It is not shown again. To end it: lapel token revoke {made.name}"
+    _show("token", secret, as_json, f"This token {_power(push_only)}. {advice}")
+
+
+@_tokens.command("list")
+def list_(as_json: AsJson = False) -> None:
+    """List the tokens by name."""
+    with _logins() as logins:
+        tokens = logins.tokens()
+    if as_json:
+        print_json([asdict(each) for each in tokens])
+    elif tokens:
+        show_pairs([(each.name, _power(each.push_only)) for each in tokens])
+    else:
+        say("No tokens yet: `lapel token` makes one.")
+
+
+@_tokens.command()
+def revoke(
+    name: Annotated[str, typer.Argument(help="A token, or `browsers` to log every browser out.")],
+    as_json: AsJson = False,
+) -> None:
+    """End a token at once."""
+    with _logins() as logins:
+        logins.revoke(name)
+    if as_json:
+        print_json({"revoked": name})
+    else:
+        say(f"Revoked {name}.")
+
+
+@app.command()
+def login_link(
+    url: Annotated[
+        str | None, typer.Option(help="The hub's address, if not the one it last served on.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a link that logs in to this hub's pages."""
+    with _logins() as logins:
+        link = logins.login_link(url)
+    _show("url", link, as_json, "This link works once, within an hour, while `lapel run` runs.")
+
+
+@contextmanager
+def _logins() -> Iterator["HubLogins"]:
+    from lapel_edge.web.logins import HubLogins  # FastAPI is slow to import
+
+    with open_memory() as memory:
+        yield HubLogins(memory)
+
+
+def _power(push_only: bool) -> str:
+    return "only sends audio and frames" if push_only else "reads, edits and erases memories"
+
+
+def _show(key: str, value: str, as_json: bool, advice: str) -> None:
+    """Standard output gets the value alone, so that a script can take it."""
+    if as_json:
+        print_json({key: value})
+    else:
+        print(value, flush=True)
+        say(advice, err=True)

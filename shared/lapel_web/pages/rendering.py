@@ -26,6 +26,7 @@ _templates.filters.update(
     long_day=wording.long_day,
     short_day=wording.short_day,
     clock=wording.clock,
+    lasting=wording.lasting,
 )
 
 

@@ -9,7 +9,7 @@ from lapel_web.pages.rendering import render
 from lapel_web.pages.sessions import LoggedIn, Visitor
 from lapel_web.pages.shelves import by_subject, whole_resources
 from lapel_web.pages.story import Story
-from lapel_web.pages.timeline import by_day, moments
+from lapel_web.pages.timeline import by_day, moments, pictured, silences_on
 
 PAGE_SIZE = 100
 _HITS = 20
@@ -36,8 +36,17 @@ def home(visitor: LoggedIn) -> Response:
 @router.get("/episodic")
 def episodic(visitor: LoggedIn, only: EventType | None = None, cursor: str = "") -> Response:
     page = _page(visitor, Kind.EPISODIC, cursor, event_type=only)
-    days = by_day(moments(visitor.account.memory.store, page.items))
-    return render("episodic", visitor=visitor, page=page, cursor=cursor, days=days, only=only)
+    memory = visitor.account.memory
+    silent = silences_on(page, cursor, memory) if visitor.on_hub and not only else []
+    return render(
+        "episodic",
+        visitor=visitor,
+        page=page,
+        cursor=cursor,
+        only=only,
+        days=by_day(moments(memory.store, page.items), silent),
+        pictured=pictured(memory, page.items if visitor.on_hub else ()),
+    )
 
 
 @router.get("/semantic")
@@ -72,7 +81,10 @@ def search(visitor: LoggedIn, q: str = "", kind: str = "") -> Response:
 
 @router.get("/memories/{id}")
 def one_memory(visitor: LoggedIn, id: str) -> Response:
-    return render("memory", visitor=visitor, story=Story.of(visitor.account.memory, id))
+    memory = visitor.account.memory
+    story = Story.of(memory, id)
+    shown = [story.record, *(cited.record for cited in story.sources)] if visitor.on_hub else []
+    return render("memory", visitor=visitor, story=story, pictured=pictured(memory, shown))
 
 
 def _page(

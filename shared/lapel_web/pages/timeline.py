@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
 from lapel.kinds import EventType
-from lapel.records import Record
+from lapel.memory import Memory
+from lapel.records import Page, Record
 from lapel.store import Selection, Store
+from lapel.store.rows import micros
+from lapel_web.silences import BEGINNING, Silence, silences
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,11 +34,39 @@ def moments(store: Store, newest_first: Iterable[Record]) -> list[Moment]:
     return [_moment(store, group) for group in reversed(groups.values())]
 
 
-def by_day(newest_first: Iterable[Moment]) -> dict[date, list[Moment]]:
-    days: dict[date, list[Moment]] = {}
-    for moment in newest_first:
-        days.setdefault(moment.start.at.date(), []).append(moment)
+def silences_on(page: Page, cursor: str, memory: Memory) -> list[Silence]:
+    """Those that began between this page's oldest record and the page before, or now."""
+    since, now = page.items[-1].at if page.next else BEGINNING, memory.store.clock()
+    until = int(cursor.partition("_")[0]) if cursor else micros(now)
+    return [s for s in silences(memory, since, now) if micros(since) <= micros(s.since) < until]
+
+
+def by_day(
+    newest_first: Iterable[Moment], silent: Iterable[Silence] = ()
+) -> dict[date, list[Moment | list[Silence]]]:
+    """Silences with no moment between them stay together, since a weak link makes hundreds."""
+    entries: list[Moment | Silence] = [*newest_first, *silent]
+    entries.sort(key=lambda entry: _start(entry).timestamp(), reverse=True)
+    days: dict[date, list[Moment | list[Silence]]] = {}
+    for entry in entries:
+        day = days.setdefault(_start(entry).date(), [])
+        if isinstance(entry, Moment):
+            day.append(entry)
+        elif day and isinstance(day[-1], list):
+            day[-1].append(entry)
+        else:
+            day.append([entry])
     return days
+
+
+def pictured(memory: Memory, records: Iterable[Record]) -> set[str]:
+    """The ids of those that have a thumbnail."""
+    sightings = (record.id for record in records if record.event_type is EventType.SIGHTING)
+    return set(filter(memory.thumbnail, sightings))
+
+
+def _start(entry: Moment | Silence) -> datetime:
+    return entry.start.at if isinstance(entry, Moment) else entry.since
 
 
 def _moment(store: Store, group: list[Record]) -> Moment:

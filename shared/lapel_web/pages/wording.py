@@ -10,6 +10,7 @@ from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import Episode, EventType, Kind, Procedure, Resource
 from lapel.records import Author, Operation, Record
 from lapel.redaction import BLANK
+from lapel_web.silences import Silence
 
 _PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
 
@@ -137,3 +138,13 @@ def short_day(day: date) -> str:
 
 def clock(at: datetime) -> str:
     return f"{at:%H:%M}"
+
+
+def lasting(silence: Silence) -> str:
+    since, until = silence.since, silence.until
+    if until is None:
+        return "until you unmute"
+    if (seconds := until.timestamp() - since.timestamp()) < 60:
+        return f"for {max(1, round(seconds))} s"
+    day = "" if until.date() == since.date() else f"{short_day(until)}, "
+    return f"until {day}{clock(until)}"

@@ -1,0 +1,135 @@
+"""`POST /api/v1/audio` and `/frames`. The token is checked before any of a body is read."""
+
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from functools import lru_cache, partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from pydantic_core import to_jsonable_python
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from lapel import InputError
+from lapel_edge.devices.jpegs import check_jpeg
+from lapel_edge.service.pushes import Pushes, Receipt, SpoolFullError
+from lapel_edge.web.logins import HubLogins
+from lapel_edge.web.resampling import Resampler
+from lapel_web.logins import token_holder
+
+AUDIO_PATH = "/api/v1/audio"
+FRAMES_PATH = "/api/v1/frames"
+BODY_LIMITS = {AUDIO_PATH: 32 * 1024 * 1024, FRAMES_PATH: 16 * 1024 * 1024}
+
+_DEFAULT_SOURCE = "push"
+_SOURCE = re.compile(r"[\w.:@|+-]{1,128}")
+_YEARS = range(2000, 2100)
+_AUDIO_FILE = re.compile(
+    rb"RIFF....WAVE|OggS\0|fLaC|ID3[\2-\4]\0|....ftyp|\x1aE\xdf\xa3", re.DOTALL
+)
+_RETRY_SECONDS = 30
+_SOURCES_AT_ONCE = 64
+
+
+@dataclass(frozen=True, slots=True)
+class _Origin:
+    source: str
+    at: datetime | None
+
+
+@dataclass(slots=True)
+class _Channel:
+    """One source's audio, which is converted and placed a request at a time."""
+
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    resampler: Resampler | None = None
+
+    def push(self, pushes: Pushes, origin: _Origin, pcm: bytes, rate: int) -> Receipt:
+        with self.turn:
+            # It is put back only on success, so refused sound cannot leak into the next piece.
+            resampler, self.resampler = self.resampler, None
+            if resampler is None or resampler.rate != rate:
+                resampler = Resampler(rate)
+            receipt = pushes.audio(origin.source, resampler.convert(pcm), origin.at)
+            self.resampler = resampler
+            return receipt
+
+
+def push_router(logins: HubLogins, pushes: Pushes, zone: tzinfo) -> APIRouter:
+    router = APIRouter()
+    channel = lru_cache(_SOURCES_AT_ONCE)(lambda source: _Channel())
+
+    def origin(request: Request, source: str = "", uid: str = "", at: str = "") -> _Origin:
+        token = token_holder(request, logins.pusher)
+        name = source or uid or (token.name if token.push_only else _DEFAULT_SOURCE)
+        if not _SOURCE.fullmatch(name):
+            raise InputError("source: use up to 128 letters, digits, dots, dashes and underscores")
+        return _Origin(name, _time(at, zone) if at else None)
+
+    @router.post(AUDIO_PATH, status_code=202)
+    async def audio(
+        request: Request,
+        origin: Annotated[_Origin, Depends(origin)],
+        sample_rate: Annotated[int, Query(ge=4_000, le=384_000)],
+    ) -> dict[str, Any]:
+        pcm = await _body(request)
+        _check_pcm(pcm)
+        return await _accept(
+            partial(channel(origin.source).push, pushes, origin, pcm, sample_rate), origin
+        )
+
+    @router.post(FRAMES_PATH, status_code=202)
+    async def frame(
+        request: Request, origin: Annotated[_Origin, Depends(origin)]
+    ) -> dict[str, Any]:
+        jpeg = await _body(request)
+        await run_in_threadpool(check_jpeg, jpeg)
+        return await _accept(partial(pushes.frame, origin.source, jpeg, origin.at), origin)
+
+    return router
+
+
+async def _body(request: Request) -> bytes:
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise HTTPException(415, "Send the body uncompressed, with no Content-Encoding")
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise HTTPException(415, "Send the bytes themselves as the body, not a form")
+    try:
+        body = await request.body()
+    except ClientDisconnect:
+        raise InputError("The body broke off: send it again") from None
+    if not body:
+        raise InputError("The body is empty")
+    return body
+
+
+async def _accept(push: Callable[[], Receipt], origin: _Origin) -> dict[str, Any]:
+    try:
+        receipt = await run_in_threadpool(push)
+    except SpoolFullError as error:
+        raise HTTPException(507, str(error), {"Retry-After": str(_RETRY_SECONDS)}) from None
+    return {"source": origin.source, **to_jsonable_python(receipt)}
+
+
+def _check_pcm(pcm: bytes) -> None:
+    if _AUDIO_FILE.match(pcm):
+        raise HTTPException(415, "Send bare PCM16 samples: for an audio file, use `lapel ingest`")
+    if len(pcm) % 2:
+        raise InputError("PCM16 has two bytes a sample, and this body has an odd length")
+
+
+def _time(text: str, zone: tzinfo) -> datetime:
+    try:
+        if re.fullmatch(r"\d{1,12}(\.\d+)?", text):
+            at = datetime.fromtimestamp(float(text), zone)
+        else:
+            # An offset's plus sign arrives as a space unless the client escaped it.
+            at = datetime.fromisoformat(re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", text))
+    except (ValueError, OverflowError):
+        raise InputError("at: write it as 2026-03-14T09:30:00Z, or in seconds since 1970") from None
+    if at.year not in _YEARS:
+        raise InputError("at: the sender's clock is not set; leave `at` out to use the hub's")
+    return at if at.tzinfo else at.replace(tzinfo=zone)
