@@ -35,7 +35,8 @@ def relabel(memory: Memory, ids: Iterable[str], speaker: str) -> list[Record]:
     store, gate = memory.store, memory.writer.gate
     speaker = checked_speaker(speaker)
     with gate.lock:
-        turns = [turn for id in dict.fromkeys(ids) if (turn := _turn(store, id)).speaker != speaker]
+        listed = [_turn(store, id) for id in dict.fromkeys(ids)]
+        turns = [turn for turn in listed if turn.speaker != speaker]
         judged = gate.judge([replace(turn, speaker=speaker) for turn in turns]).records
         with store.transaction():
             for verdict in judged:

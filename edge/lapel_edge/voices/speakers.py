@@ -1,33 +1,120 @@
 """Who said each piece of speech."""
 
+import logging
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from lapel import Memory
+from lapel.errors import ModelError
 from lapel.inputs import ME, UNKNOWN
+from lapel.models.voice import load_voice_encoder
+from lapel.records import Record
+from lapel.revising import checked_speaker
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.vad import Samples
+from lapel_edge.voices.book import VoiceBook
+from lapel_edge.voices.changes import by_voice
+from lapel_edge.voices.known import Known
+from lapel_edge.voices.printing import sounds_of
+from lapel_edge.voices.prints import Print
+
+_log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
 class Spoken:
     speech: Speech
     speaker: str
+    """Whom the gate is to take it for: the given speaker, the wearer, or else `unknown`.
+
+    Other voices get their names in `keep`, after the gate. So the wearer's health stays on the hub
+    even when a cold makes them sound like somebody else.
+    """
+    print: Print | None = None
 
 
 class Speakers:
-    """The voices of one stream of audio. With a `speaker`, all of it is that person's."""
+    """The voices of one stream of audio. With a `speaker`, all of it is that person's.
+
+    All that it knows is in the store, so a new one carries on where another left off.
+    """
+
+    # Shared by all streams, or each file of a folder would wait for a download of its own.
+    _next_try: ClassVar[float] = 0.0
 
     def __init__(self, memory: Memory, speaker: str | None = None) -> None:
         self._memory = memory
-        self._speaker = speaker
+        self._speaker = checked_speaker(speaker) if speaker else None
+        self._book = VoiceBook(memory.store)
+        self._warned = False
 
     def is_wearer(self, samples: Samples) -> bool:
-        return self._speaker == ME
+        if self._speaker:
+            return self._speaker == ME
+        known = self._book.known()
+        return known.has_wearer and self._has_model() and known.is_wearer(*sounds_of([samples]))
 
     def attribute(self, batch: Sequence[Speech]) -> list[Spoken]:
         """The turns to store, in order."""
-        return [Spoken(speech, self._speaker or UNKNOWN) for speech in batch]
+        if not batch:
+            return []
+        if self._memory.settings.hearing.only_wearer:
+            return self._wearers_own(batch)
+        if self._speaker or not self._has_model():
+            return [Spoken(speech, self._speaker or UNKNOWN) for speech in batch]
+        return _matched(batch, self._book.known())
 
     def keep(self, spoken: Sequence[Spoken], ids: Sequence[str | None]) -> None:
         """Runs inside the transaction that stores the turns, which have these ids."""
+        store = self._memory.store
+        self._book.drop_expired()
+        new = [(id, s.print) for s, id in zip(spoken, ids, strict=True) if id and s.print]
+        if not new:
+            return
+        known = self._book.known()
+        # The longest first: short turns can join a voice, but not start one.
+        for id, heard in sorted(new, key=lambda pair: -pair[1].seconds):
+            self._book.add_turn(id, heard)
+            turn = store.get(id)
+            if turn and turn.speaker == UNKNOWN and (who := self._other(turn, heard, known)):
+                store.put(replace(turn, speaker=who))
+
+    def _other(self, turn: Record, heard: Print, known: Known) -> str | None:
+        present = self._book.present_at(turn)
+        who = known.name_of(heard) or known.one_of(heard, present)
+        return self._book.new_label() if not who and known.is_new(heard, present) else who
+
+    def _wearers_own(self, batch: Sequence[Speech]) -> list[Spoken]:
+        """Without the model this raises: the speech can be neither kept nor given up yet."""
+        if self._speaker == ME:
+            return [Spoken(speech, ME) for speech in batch]
+        if not self._speaker and (known := self._book.known()).has_wearer:
+            return [each for each in _matched(batch, known) if each.speaker == ME]
+        if not self._warned:
+            self._warned = True
+            why = "it is another's" if self._speaker else "`lapel voices enroll` has not been run"
+            _log.warning("No speech is kept: hearing.only_wearer is on, and %s", why)
+        return []
+
+    @staticmethod
+    def _has_model() -> bool:
+        if time.monotonic() < Speakers._next_try:
+            return False
+        try:
+            load_voice_encoder()
+        except ModelError as error:
+            Speakers._next_try = time.monotonic() + _RETRY_SECONDS
+            _log.warning("%s. Meanwhile, every speaker is stored as unknown", error)
+            return False
+        return True
+
+
+def _matched(batch: Sequence[Speech], known: Known) -> list[Spoken]:
+    return [
+        Spoken(speech, ME if known.is_wearer(sound) else UNKNOWN, sound.print)
+        for speech, sound in by_voice(batch, known)
+    ]

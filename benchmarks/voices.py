@@ -1,0 +1,145 @@
+"""How often the wearer is recognised, and how often somebody else is taken for them.
+
+    python benchmarks/voices.py SPEECH [--noise FOLDER] [--meetings FOLDER] [--enrol CLIPS]
+
+SPEECH is a folder with a `manifest.jsonl`, each line of which has a clip's `file` and `speaker`.
+Each speaker is the wearer in turn, enrolled from their first clips; the other clips are cut into
+turns as the hub cuts them. A meeting is a WAV file with an RTTM file, whose turns are used as they
+are. Its wearer is enrolled from their longest turns, which are then left out. Whisper is not run.
+"""
+
+import argparse
+import json
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from faster_whisper import decode_audio
+
+from lapel.models.voice import load_voice_encoder
+from lapel_bridge import SAMPLE_RATE, Audio
+from lapel_edge.hearing.utterances import Segmenter
+from lapel_edge.hearing.vad import Samples
+from lapel_edge.voices.enrolling import lesson_in
+from lapel_edge.voices.known import Known
+from lapel_edge.voices.printing import sounds_of
+
+_LONG = 2 * SAMPLE_RATE
+_MEETING_ENROLMENT = 6 * SAMPLE_RATE
+
+
+@dataclass(frozen=True, eq=False)
+class Said:
+    speaker: str
+    samples: Samples
+    room: str = ""
+    """Only the voices of one room are compared, since other rooms are too easy to tell apart."""
+
+
+def audio_of(clips: list[Samples]) -> Iterator[Audio]:
+    for hour, samples in enumerate(clips):
+        pcm = (np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes()
+        yield Audio(at=datetime.fromtimestamp(3600 * hour, UTC), pcm=pcm)
+
+
+def enrolled(clips: list[Samples]) -> Known:
+    return Known(lesson_in(audio_of(clips)).prints, {})
+
+
+def turns_in(clip: Said) -> list[Said]:
+    segmenter = Segmenter()
+    utterances = segmenter.feed(*audio_of([clip.samples])) + segmenter.flush()
+    return [Said(clip.speaker, each.samples) for each in utterances]
+
+
+def cut(turns: list[Said], seconds: float) -> list[Said]:
+    """The first two pieces of that length from each turn."""
+    size = round(seconds * SAMPLE_RATE)
+    return [
+        Said(turn.speaker, turn.samples[start : start + size])
+        for turn in turns
+        for start in (0, size)
+        if start + size <= len(turn.samples)
+    ]
+
+
+def in_noise(turns: list[Said], noises: list[Samples], decibels: int) -> list[Said]:
+    mixed = []
+    for index, turn in enumerate(turns):
+        noise = np.resize(noises[index % len(noises)], len(turn.samples))
+        gain = turn.samples.std() / max(noise.std(), 1e-6) * 10 ** (-decibels / 20)
+        mixed.append(Said(turn.speaker, (turn.samples + gain * noise).astype(np.float32)))
+    return mixed
+
+
+def score(title: str, wearers: dict[str, Known], turns: list[Said]) -> None:
+    began = time.process_time()
+    sounds = sounds_of([turn.samples for turn in turns])
+    cost = (time.process_time() - began) * SAMPLE_RATE / sum(len(t.samples) for t in turns)
+    rooms, tried, taken = {t.speaker: t.room for t in turns}, Counter[str](), Counter[str]()
+    for turn, sound in zip(turns, sounds, strict=True):
+        for wearer, known in wearers.items():
+            own = "own, over 2 s" if len(turn.samples) > _LONG else "own, shorter"
+            if rooms.get(wearer) == turn.room:
+                tried[which := own if wearer == turn.speaker else "others'"] += 1
+                taken[which] += known.is_wearer(sound)
+    shares = [f"{k} {taken[k] / n:.1%} ({taken[k]}/{n})" for k, n in sorted(tried.items())]
+    print(f"{title}: {'; '.join(shares)}; {cost:.4f} CPU s a second", flush=True)
+
+
+def measure_speech(folder: Path, enrol: int, noise: Path | None) -> None:
+    clips = defaultdict(list)
+    for clip in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines()):
+        clips[clip["speaker"]].append(decode_audio(str(folder / clip["file"])))
+    wearers = {speaker: enrolled(own[:enrol]) for speaker, own in clips.items()}
+    turns = [t for who, own in clips.items() for c in own[enrol:] for t in turns_in(Said(who, c))]
+    score("turns", wearers, turns)
+    for seconds in (2.1, 1.2):
+        score(f"cut to {seconds} s", wearers, cut(turns, seconds))
+    if noise:
+        noises = [decode_audio(str(path)) for path in sorted(noise.rglob("*.ogg"))]
+        for decibels in (10, 0):
+            score(f"{decibels} dB above noise", wearers, in_noise(turns, noises, decibels))
+
+
+def measure_meetings(folder: Path) -> None:
+    turns = []
+    for path in sorted(folder.glob("*.rttm")):
+        samples = decode_audio(str(path.with_suffix(".wav")))
+        rows = [line.split() for line in path.read_text().splitlines()]
+        room = " and ".join(sorted({row[7] for row in rows}))
+        for row in rows:
+            start, length = (round(float(each) * SAMPLE_RATE) for each in row[3:5])
+            turns.append(Said(row[7], samples[start : start + length], room))
+    for room in dict.fromkeys(turn.room for turn in turns):
+        here = sorted((t for t in turns if t.room == room), key=lambda turn: -len(turn.samples))
+        lessons: dict[str, list[Samples]] = defaultdict(list)
+        tried = []
+        for turn in here:
+            if sum(map(len, lessons[turn.speaker])) < _MEETING_ENROLMENT:
+                lessons[turn.speaker].append(turn.samples)
+            else:
+                tried.append(turn)
+        score(f"meeting of {room}", {who: enrolled(own) for who, own in lessons.items()}, tried)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure which turns are taken as the wearer's.")
+    parser.add_argument("speech", type=Path)
+    parser.add_argument("--noise", type=Path)
+    parser.add_argument("--meetings", type=Path)
+    parser.add_argument("--enrol", type=int, default=2, help="clips to enrol from (default 2)")
+    arguments = parser.parse_args()
+    load_voice_encoder()
+    print("Turns that are labelled as the wearer's")
+    measure_speech(arguments.speech, arguments.enrol, arguments.noise)
+    if arguments.meetings:
+        measure_meetings(arguments.meetings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""The voices that the hub has been taught, and whether a print is surely one of them."""
+
+from collections.abc import Mapping, Sequence
+
+from lapel_edge.voices.printing import Sound
+from lapel_edge.voices.prints import DIFFERENT, SAME, Print, pooled
+
+SHORTEST = 0.7
+"""Seconds. Nobody is recognised by less."""
+
+_LEAD = 0.03  # over the next most likely voice
+_SAME_AMONG_MANY = 0.87  # each named voice is one more chance of a wrong match
+_STANDS_ALONE = 8.0  # seconds
+_INTRUDER = 0.70
+
+
+class Known:
+    def __init__(self, wearer: Sequence[Print], named: Mapping[str, Print]) -> None:
+        # The wearer sounds otherwise in each microphone, so a long enrolment also counts by itself.
+        alone = [each for each in wearer if each.seconds >= _STANDS_ALONE]
+        self._wearer = [pooled(wearer), *alone] if wearer else []
+        self._named = named
+
+    @property
+    def has_wearer(self) -> bool:
+        return bool(self._wearer)
+
+    def like_wearer(self, heard: Print) -> float:
+        return max(map(heard.likeness, self._wearer), default=0.0)
+
+    def is_wearer(self, sound: Sound) -> bool:
+        """Whether all of it is the wearer's: a stretch in another voice would pass for theirs."""
+        heard = sound.print
+        rival = max(map(heard.likeness, self._named.values()), default=0.0)
+        return (
+            heard.seconds >= SHORTEST
+            and self.like_wearer(heard) >= max(SAME, rival + _LEAD)
+            and min(map(self.like_wearer, sound.stretches())) >= _INTRUDER
+        )
+
+    def name_of(self, heard: Print) -> str | None:
+        return self._surely(heard, self._named, _SAME_AMONG_MANY)
+
+    def one_of(self, heard: Print, present: Mapping[str, Print]) -> str | None:
+        """Who it is among those who have just spoken, for which less likeness is enough."""
+        return self._surely(heard, present, (SAME + DIFFERENT) / 2)
+
+    def is_new(self, heard: Print, present: Mapping[str, Print]) -> bool:
+        """Whether it is surely neither the wearer's voice nor one that has just spoken."""
+        others = max(map(heard.likeness, present.values()), default=0.0)
+        unlike = max(self.like_wearer(heard), others) < DIFFERENT
+        return self.has_wearer and heard.seconds >= 2 * SHORTEST and unlike
+
+    def _surely(self, heard: Print, voices: Mapping[str, Print], least: float) -> str | None:
+        if not voices or heard.seconds < SHORTEST:
+            return None
+        (best, name), *rest = sorted(
+            ((heard.likeness(v), n) for n, v in voices.items()), reverse=True
+        )
+        rival = max([self.like_wearer(heard), *(likeness for likeness, _ in rest)])
+        return name if best >= max(least, rival + _LEAD) else None
