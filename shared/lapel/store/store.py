@@ -35,7 +35,7 @@ system_clock: Clock = partial(datetime.now, UTC)
 _SQL = Path(__file__).parent / "schema"
 HUB_SCHEMA: Schema = [
     [_SQL / "records_1.sql", _SQL / "hub_1.sql"],
-    [_SQL / "capture_2.sql", _SQL / "voices_2.sql", _SQL / "pictures_2.sql"],
+    [_SQL / f"{name}_2.sql" for name in ("capture", "voices", "pictures", "logins")],
 ]
 REPLICA_SCHEMA: Schema = [[_SQL / "records_1.sql", _SQL / "replica_1.sql"]]
 
