@@ -45,7 +45,7 @@ class Progress:
 class Intake:
     """One source's way into a memory. Things are stored late, a batch at a time: call `finish`.
 
-    Without a `speaker`, the voices tell who speaks.
+    Without a `speaker`, the voices tell who speaks. If it is `live`, commands skip the wait.
     """
 
     def __init__(
@@ -55,14 +55,16 @@ class Intake:
         ref: str | None = None,
         *,
         progress: Progress | None = None,
+        live: bool = False,
     ) -> None:
         self.memory = memory
         self.ref = ref
         """The ref of what is stored from here on; a frame keeps the one that it came with."""
         self.tally = Tally()
-        self._progress = progress or Progress()
+        self.progress = progress or Progress()
         self.speakers = Speakers(memory, speaker)
-        self.listener = Listener(memory.settings, partial(known_names, memory))
+        is_wearer = self.speakers.is_wearer if live else None
+        self.listener = Listener(memory.settings, partial(known_names, memory), is_wearer)
         self.watcher = Watcher(memory.settings)
 
     def take(self, event: Audio | Frame | Picture) -> list[Record]:
@@ -79,23 +81,23 @@ class Intake:
     def store_speech(self, batches: Iterable[Heard]) -> list[Record]:
         stored: list[Record] = []
         for heard in batches:
-            stored += self._add(self.speakers.attribute(heard.speech), heard.through)
+            stored += self.store_turns(self.speakers.attribute(heard.speech), heard.through)
         self.tally.records += len(stored)
         return stored
 
     def store_sightings(self, batches: Iterable[Seen]) -> list[Record]:
         stored: list[Record] = []
         for seen in batches:
-            progress = partial(self._progress.seen, seen.frames)
+            progress = partial(self.progress.seen, seen.frames)
             stored += self.memory.see(seen.sightings, alongside=progress)
             self.tally.frames_kept += len(seen.sightings)
         self.tally.records += len(stored)
         return stored
 
-    def _add(self, spoken: Sequence[Spoken], through: datetime) -> list[Record]:
+    def store_turns(self, spoken: Sequence[Spoken], through: datetime) -> list[Record]:
         def alongside(ids: Sequence[str | None]) -> None:
             self.speakers.keep(spoken, ids)
-            self._progress.heard(through, ids)
+            self.progress.heard(through, ids)
 
         turns = [
             Turn(s.speech.text, s.speaker, s.speech.at, self.ref, Origin.HEARD) for s in spoken

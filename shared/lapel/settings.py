@@ -66,6 +66,10 @@ class CaptureSettings(_Section):
         return hours
 
     @property
+    def spool_bytes(self) -> int:
+        return self.spool_megabytes * 1_000_000
+
+    @property
     def quiet(self) -> list[tuple[time, time]]:
         return _daily_ranges(self.quiet_hours)
 

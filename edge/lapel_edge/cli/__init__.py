@@ -16,9 +16,11 @@ from lapel_edge.cli import (
     devices,
     doctor,
     knowledge,
+    muting,
     recall,
     running,
     setup,
+    status,
     syncing,
     tokens,
     vault,
@@ -46,9 +48,9 @@ class _Commands(TyperGroup):
 
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
-for module in (setup, doctor, running, tokens, capture, recall, asking, knowledge, corrections):
+_HUB = (setup, status, doctor, running, muting, tokens)
+for module in (*_HUB, capture, recall, asking, knowledge, corrections, syncing):
     app.add_typer(module.app)
-app.add_typer(syncing.app)
 for group in (devices, voices, vault, config):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 

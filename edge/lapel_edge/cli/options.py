@@ -3,6 +3,7 @@
 import os
 import sys
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -29,7 +30,15 @@ def passphrase() -> str | None:
 
 
 def open_memory() -> Memory:
-    return Memory.open(passphrase=passphrase())
+    memory = Memory.open(passphrase=passphrase())
+    memory.after_erasing.append(partial(_purge_spool, memory))
+    return memory
+
+
+def _purge_spool(memory: Memory) -> None:
+    from lapel_edge.service.purging import purge
+
+    purge(memory)
 
 
 def parse_time(text: str | None, memory: Memory) -> datetime | None:
@@ -40,6 +49,10 @@ def parse_time(text: str | None, memory: Memory) -> datetime | None:
     except ValueError:
         raise InputError(f"{text!r} is not a time: write it as 2026-03-14T09:30") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=memory.settings.zone)
+
+
+def local_time(moment: datetime, memory: Memory) -> str:
+    return f"{moment.astimezone(memory.settings.zone):%Y-%m-%d %H:%M}"
 
 
 def secret_input(secret: str | None) -> str:

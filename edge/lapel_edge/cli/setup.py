@@ -1,4 +1,4 @@
-"""Setting a hub up, and seeing how it stands."""
+"""Setting a hub up."""
 
 import os
 from pathlib import Path
@@ -6,22 +6,14 @@ from typing import Annotated
 
 import typer
 
-from lapel import InputError, Memory
-from lapel.gate.gate import UNJUDGED
+from lapel import InputError, Memory, SettingsError
 from lapel.keys import KeyFile
 from lapel.settings import Settings, default_home
-from lapel_edge.cli.doctor import describe_reach
-from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, passphrase
-from lapel_edge.cli.output import counted, print_json, say, show_pairs
+from lapel_edge.cli.options import AsJson, at_a_terminal, passphrase
+from lapel_edge.cli.output import complain, say
+from lapel_edge.cli.status import show_status
 
 app = typer.Typer()
-
-_PROTECTION = {
-    "passphrase": "wrapped by a passphrase (Argon2id)",
-    "separate file": "a file apart from the data; it protects the card if it is on other media",
-    "file beside the data": "a file beside the data, which does not protect a stolen card; "
-    "`lapel init --passphrase` does",
-}
 
 
 @app.command()
@@ -41,26 +33,24 @@ def init(
     key_file = KeyFile.for_home(home)
     wrap = with_passphrase and not key_file.has_passphrase
     new = _new_passphrase() if wrap else current
+    settings = Settings.load(home)
+    if not (timezone or settings.timezone or as_json) and at_a_terminal():
+        timezone = _confirmed_zone(settings, home)
     changes = {
         key: value for key, value in [("language", language), ("timezone", timezone)] if value
     }
-    settings = Settings.load(home).changed(changes, home)
+    settings = settings.changed(changes, home)
     Memory.open(home, passphrase=new).close()  # a wrong key has to stop it before any change
     if changes:
         settings.save(home)
     if wrap and new and not key_file.has_passphrase:
         key_file.set_passphrase(new)
     with Memory.open(home, passphrase=new) as memory:
-        _show_status(memory, home, as_json)
+        show_status(memory, as_json)
+    if not (as_json or settings.timezone):
+        say(f"\nTimes are in {settings.zone}, as on this machine. To change that, add --timezone.")
     if not as_json:
         say('\nReady. Try: lapel remember "I keep my passport in the desk drawer"')
-
-
-@app.command()
-def status(as_json: AsJson = False) -> None:
-    """Show what is stored, how the key is protected, and what is waiting."""
-    with open_memory() as memory:
-        _show_status(memory, default_home(), as_json)
 
 
 def _new_passphrase() -> str:
@@ -71,63 +61,13 @@ def _new_passphrase() -> str:
     return str(typer.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
 
 
-def _protection(key_file: KeyFile, home: Path) -> str:
-    if key_file.has_passphrase:
-        return "passphrase"
-    beside = key_file.path.resolve().is_relative_to(home.resolve())
-    return "file beside the data" if beside else "separate file"
-
-
-def _show_status(memory: Memory, home: Path, as_json: bool) -> None:
-    from lapel_edge import uplink
-
-    key_file = KeyFile.for_home(home)
-    protection = _protection(key_file, home)
-    counts, backlog = memory.counts(), memory.store.jobs.backlog()
-    pairing, unsynced = uplink.pairing(memory), uplink.pending(memory)
-    settings = memory.settings
-    judged = settings.language in memory.writer.gate.languages
-    unjudged = int(memory.store.meta(UNJUDGED) or 0)
-    if as_json:
-        print_json(
-            {
-                "home": str(home),
-                "key": {"path": str(key_file.path), "protection": protection},
-                "language": settings.language,
-                "timezone": str(settings.zone),
-                "records": counts,
-                "filing": {"waiting": backlog.waiting, "error": backlog.error},
-                "llm": settings.llm.url
-                and {"url": settings.llm.url, "remote": settings.llm.remote},
-                "language_judged": judged,
-                "unjudged_turns": unjudged,
-                "cloud": pairing and pairing.url,
-                "unsynced": unsynced,
-                # Nothing captures live, so nothing can be muted; `ingest` leaves no audio waiting.
-                "muted": False,
-                "backlog_seconds": 0,
-            }
-        )
-        return
-    pairs = [
-        ("Folder", str(home)),
-        ("Key", f"{key_file.path}: {_PROTECTION[protection]}"),
-        ("Language", f"{settings.language}, in {settings.zone}"),
-        ("Memories", ", ".join(f"{count:,} {kind}" for kind, count in counts.items())),
-        (
-            "Cloud",
-            f"{pairing.url}, {counted(unsynced, 'change')} to send" if pairing else "not paired",
-        ),
-    ]
-    if settings.llm.url:
-        pairs.append(("LLM", f"{settings.llm.url}: {describe_reach(settings.llm)}"))
-    if backlog.waiting:
-        failure = f"; the last try failed, and will be repeated: {backlog.error}"
-        pairs.append(("Filing", f"{backlog.waiting:,} waiting{failure if backlog.error else ''}"))
-    if unjudged:
-        kept = f"{counted(unjudged, 'turn')} kept private: the gate cannot judge their language"
-        pairs.append(("Privacy", f"{kept}. See `lapel init --language`, and `sync_unjudged`"))
-    if not judged:
-        fate = "sync unchecked" if settings.sync_unjudged else "stay private"
-        pairs.append(("Warning", f"The gate cannot judge {settings.language}: such turns {fate}"))
-    show_pairs(pairs)
+def _confirmed_zone(settings: Settings, home: Path) -> str:
+    """A fresh Pi is on UTC or London time, which would shift every reminder and every day."""
+    while True:
+        name = str(typer.prompt("Your time zone", default=str(settings.zone), err=True)).strip()
+        try:
+            settings.changed({"timezone": name}, home)
+        except SettingsError:
+            complain(f"{name!r} is not a time zone; use a name such as Europe/Lisbon")
+        else:
+            return name

@@ -53,6 +53,9 @@ class Feed(Protocol):
     def commit(self) -> None:
         """Return once all that was handed over is durable. Only then release it at its source."""
 
+    def recovered(self, since: datetime, until: datetime) -> None:
+        """All that the device recorded by itself in this time is committed, so it is no gap."""
+
     def connected(self) -> None:
         """Capture is under way. The hub records the time from a failure until now as a gap."""
 

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel
 
 from lapel import Memory
+from lapel.revising import retime
 from lapel.store import Store
 from lapel.store.stretches import FOREVER, Time
 from lapel_edge.service.clock import Clock
@@ -47,6 +48,9 @@ class Reckoning(BaseModel):
     def shift(self, label: Label) -> float:
         """The seconds to add to a time in the spool."""
         return self.booted.get(label.boot or "", label.booted) - label.booted
+
+    def arrival(self, label: Label) -> float | None:
+        return label.arrived and label.arrived + self.shift(label)
 
     def span(self, segment: Segment) -> Span:
         at = segment.label.at.timestamp() + self.shift(segment.label)
@@ -97,13 +101,17 @@ class Dating:
             rows = ((id,) for id in ids if id)
             self._memory.store.database.run_many("INSERT OR IGNORE INTO undated VALUES (?)", rows)
 
+    def step(self) -> float:
+        """The seconds by which the machine's clock has been set since the last `check`."""
+        uptime = self.clock.uptime()
+        step = self.clock.wall() - uptime - self._booted
+        interrupted = self.clock.uptime() - uptime > _STEP / 2
+        return 0.0 if interrupted or abs(step) < _STEP else step
+
     def check(self) -> float:
         """Follow the machine's clock. Returns the seconds by which past times were corrected."""
         vouched = self.clock.synchronised()  # first, so that its step cannot come unseen
-        uptime = self.clock.uptime()
-        step = self.clock.wall() - uptime - self._booted
-        if abs(step) < _STEP or self.clock.uptime() - uptime > _STEP / 2:
-            step = 0.0
+        step, uptime = self.step(), self.clock.uptime()
         known, store = self.reckoning, self._memory.store
         correction = 0.0 if known.vouched or abs(step) < _STEP + _DRIFT * uptime else step
         new = Reckoning(
@@ -131,8 +139,6 @@ class Dating:
         return correction
 
     def _correct(self, seconds: float) -> None:
-        from lapel.revising import retime
-
         store, shift = self._memory.store, timedelta(seconds=seconds)
         retime(self._memory, dict.fromkeys(store.database.column("SELECT id FROM undated"), shift))
         booted = datetime.fromtimestamp(self._booted, UTC)

@@ -17,11 +17,16 @@ _INSTANT = timedelta(microseconds=1)
 
 
 def mute(store: Store, now: datetime, seconds: float | None = None) -> None:
-    """From now, for a time or until `unmute`. It replaces an earlier mute of this sort."""
+    """From now, for a time or until `unmute`. It shortens no other mute."""
     until = FOREVER if seconds is None else now.astimezone(UTC) + timedelta(seconds=seconds)
+    store.stretches.add(Time.MUTED, Stretch(now, until, AT_ONCE))
+
+
+def mute_anew(store: Store, now: datetime, seconds: float | None = None) -> None:
+    """Like `mute`, in place of an earlier one. Ranges stay."""
     with store.transaction():
         store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
-        store.stretches.add(Time.MUTED, Stretch(now, until, AT_ONCE))
+        mute(store, now, seconds)
 
 
 def mute_range(store: Store, since: datetime, until: datetime) -> None:
@@ -58,25 +63,36 @@ class Barred:
 
     def within(self, span: Span) -> list[Span]:
         """The barred parts of a span, in order."""
-        since, until = (datetime.fromtimestamp(each, UTC) for each in span)
-        stored = [
-            Span(each.since.timestamp(), each.until.timestamp())
-            for kind in (Time.MUTED, Time.FORGOTTEN)
-            for each in self.store.stretches.within(kind, since, until)
-        ]
+        since, until = span.moments
+        stored = [*self._stored(Time.MUTED, span), *self._stored(Time.FORGOTTEN, span)]
         clipped = (each.clipped(span) for each in [*stored, *self._quiet(since, until)])
         return merged(each for each in clipped if each.seconds > 0)
+
+    def cuts(self, span: Span, arrived: float | None) -> list[Span]:
+        """Like `within`. What was dated ahead of its arrival is not muted by a later mute."""
+        if arrived is None:
+            return self.within(span)
+        if self.within(Span.instant(arrived)):
+            return [span]
+        return merged(each.clipped(span) for each in self._stored(Time.FORGOTTEN, span))
+
+    def summary(self) -> object:
+        """A value that changes whenever the barred time does."""
+        return self.store.stretches.summary(Time.MUTED, Time.FORGOTTEN), self.settings.capture
 
     def at(self, moment: datetime) -> bool:
         return bool(self.within(Span.instant(moment.timestamp())))
 
     def until(self, now: datetime) -> datetime | None:
-        """When the muted time around `now` ends: FOREVER if not within a year, None if it is not."""
+        """When the muted time around `now` ends; FOREVER past a year. None if it is not muted."""
         ahead = Span(now.timestamp(), now.timestamp() + 366 * 86400)
         if not self.at(now):
             return None
         end = self.within(ahead)[0].end
         return FOREVER if end == ahead.end else datetime.fromtimestamp(end, self.settings.zone)
+
+    def _stored(self, kind: Time, span: Span) -> Iterator[Span]:
+        return map(Span.of, self.store.stretches.within(kind, *span.moments))
 
     def _quiet(self, since: datetime, until: datetime) -> Iterator[Span]:
         if not (ranges := self.settings.capture.quiet):

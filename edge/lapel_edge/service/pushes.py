@@ -51,7 +51,8 @@ class Pushes:
             start = self._start(previous, now.timestamp(), seconds)
             receipt = Receipt(datetime.fromtimestamp(start, now.tzinfo), self._barred.at(now))
             if not receipt.muted:
-                self._recorder.record(Channel(source=source), [Audio(receipt.at, pcm)])
+                arrived = now.timestamp() if start + seconds > now.timestamp() + _LATE else None
+                self._recorder.record(Channel(source=source), [Audio(receipt.at, pcm)], arrived)
             # Muted audio takes up no time to come, or it would push later speech ahead.
             end = max(now.timestamp(), previous or 0) if receipt.muted else start + seconds
             self._ends.pop(source, None)

@@ -28,9 +28,13 @@ class Recorder:
         self._barred = barred
         self._dating = dating
 
-    def record(self, channel: Channel, captured: Sequence[Capture]) -> None:
-        """Durable on return, or `SpoolFullError` and none of it is kept."""
-        entries = [kept for each in self._joined(channel, captured) for kept in self._kept(each)]
+    def record(
+        self, channel: Channel, captured: Sequence[Capture], arrived: float | None = None
+    ) -> None:
+        """Durable on return, or `SpoolFullError` and none of it is kept. See `Label.arrived`."""
+        entries = [
+            kept for each in self._joined(channel, captured, arrived) for kept in self._kept(each)
+        ]
         if entries:
             self._spool.append(entries)
 
@@ -47,7 +51,9 @@ class Recorder:
         stored = store.stretches.last(Time.DELIVERED, name)
         return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
 
-    def _joined(self, channel: Channel, captured: Iterable[Capture]) -> Iterator[Entry]:
+    def _joined(
+        self, channel: Channel, captured: Iterable[Capture], arrived: float | None
+    ) -> Iterator[Entry]:
         """Audio comes in packets of milliseconds; the spool takes it in runs."""
         run, label = bytearray(), None
         for each in captured:
@@ -59,7 +65,7 @@ class Recorder:
             if label is None or not -_JITTER < hole < _LONGEST_HOLE:
                 if label:
                     yield Entry(Medium.AUDIO, self._stamped(label), bytes(run))
-                run, label = bytearray(), Label(channel=channel, at=each.at)
+                run, label = bytearray(), Label(channel=channel, at=each.at, arrived=arrived)
             elif hole >= _JITTER:
                 run += bytes(2 * round(hole * BYTES_A_SECOND / 2))
             run += each.pcm[: len(each.pcm) // 2 * 2]
@@ -86,7 +92,7 @@ class Recorder:
             return
         at, audio = entry.label.at.timestamp(), entry.medium is Medium.AUDIO
         span = Span.of_audio(at, len(entry.content)) if audio else Span.instant(at)
-        cuts = self._barred.within(span)
+        cuts = self._barred.cuts(span, entry.label.arrived)
         if entry.label.channel.recorded:
             cuts += self._had(entry.medium, entry.label.channel, span)
         if not cuts:
@@ -111,7 +117,7 @@ class Recorder:
         )
         had = [
             *map(self._dating.reckoning.span, spooled),
-            *(Span(each.since.timestamp(), each.until.timestamp()) for each in stored),
+            *map(Span.of, stored),
         ]
         return [each for each in had if each.clipped(span).seconds > 0]
 

@@ -58,6 +58,8 @@ class Label(BaseModel):
     boot: str | None = None
     """Set, with `booted`, if `at` is by a clock that may yet be corrected."""
     booted: float = 0.0
+    arrived: float | None = None
+    """Set for audio that came faster than it plays, and so is dated later than it came."""
 
     def later(self, seconds: float) -> "Label":
         at = datetime.fromtimestamp(self.at.timestamp() + seconds, self.at.tzinfo)
@@ -147,6 +149,10 @@ class Segment:
         """None if it is damaged."""
         with self.path.open("rb") as file:
             return _opened(file, self.key, self.path, chunk)
+
+    def content(self) -> bytes | None:
+        """A frame or a document. None if it is damaged."""
+        return next(map(self.read, self.chunks()), None)
 
     def overwrite(self, chunk: Chunk, content: bytes) -> None:
         """Only to erase. The size stays, so another process can do it while the hub runs."""

@@ -23,6 +23,14 @@ class Span(NamedTuple):
     def of_audio(cls, at: float, size: int) -> "Span":
         return cls(at, at + size / 2 / SAMPLE_RATE)
 
+    @classmethod
+    def of(cls, stretch: Stretch) -> "Span":
+        return cls(stretch.since.timestamp(), stretch.until.timestamp())
+
+    @property
+    def moments(self) -> tuple[datetime, datetime]:
+        return datetime.fromtimestamp(self.start, UTC), datetime.fromtimestamp(self.end, UTC)
+
     @property
     def seconds(self) -> float:
         return self.end - self.start
@@ -42,8 +50,7 @@ class Span(NamedTuple):
         return slice(*(2 * round((at - self.start) * SAMPLE_RATE) for at in part.clipped(self)))
 
     def stretch(self, source: str, reason: str = "") -> Stretch:
-        since, until = (datetime.fromtimestamp(each, UTC) for each in self)
-        return Stretch(since, until, source, reason)
+        return Stretch(*self.moments, source, reason)
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

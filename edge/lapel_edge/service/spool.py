@@ -171,9 +171,7 @@ class Spool:
         share = 0.5 if entry.medium is Medium.FRAME else 0.75 if entry.label.channel.recorded else 1
         if self._used and self._used + len(entry.content) > share * self.limit:
             raise SpoolFullError(_SPOOL_FULL)
-        # The store needs room too, or the worker could never empty the spool.
-        disk = shutil.disk_usage(self.folder.path)
-        if disk.free - len(entry.content) < min(_MOST_RESERVED, disk.total // 20):
+        if disk_is_full(self.folder.path, len(entry.content)):
             raise SpoolFullError(_DISK_FULL)
 
     def _place(self, entry: Entry, plan: dict[Segment, list[bytes]], created: list[Path]) -> None:
@@ -203,11 +201,17 @@ class Spool:
         self.grown.set()
 
 
+def disk_is_full(folder: Path, wanted: int = 0) -> bool:
+    """Some room is left for the store, or the worker could never empty the spool."""
+    disk = shutil.disk_usage(folder)
+    return disk.free - wanted < min(_MOST_RESERVED, disk.total // 20)
+
+
 def _continues(segment: Segment, planned: list[bytes], label: Label) -> bool:
     size = segment.size + sum(map(len, planned))
     end = segment.label.at.timestamp() + size / BYTES_A_SECOND
-    same_clock = (segment.label.boot, segment.label.booted) == (label.boot, label.booted)
-    return same_clock and size < _SEGMENT_BYTES and abs(label.at.timestamp() - end) < _ADJOINING
+    alike = label.model_copy(update={"at": segment.label.at}) == segment.label
+    return alike and size < _SEGMENT_BYTES and abs(label.at.timestamp() - end) < _ADJOINING
 
 
 def _undo(plan: dict[Segment, list[bytes]], created: list[Path]) -> None:

@@ -1,6 +1,6 @@
 """The hub's link to the cloud: pairing over HTTP, and sync over MQTT."""
 
 from lapel.sync import Pairing
-from lapel_edge.uplink.commands import SyncReport, pair, pairing, pending, sync
+from lapel_edge.uplink.commands import SyncReport, lag, pair, pairing, pending, sync
 
-__all__ = ["Pairing", "SyncReport", "pair", "pairing", "pending", "sync"]
+__all__ = ["Pairing", "SyncReport", "lag", "pair", "pairing", "pending", "sync"]

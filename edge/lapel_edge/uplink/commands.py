@@ -14,6 +14,7 @@ from lapel_edge.uplink.link import Link
 _log = logging.getLogger(__name__)
 
 _SENDS = 3
+_LAST_SETTLED = "last_settled"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ def pair(memory: Memory, url: str, code: str) -> Pairing:
     granted = apply(url, code)
     with _turn(memory):
         adopt(memory.store, granted)
+        _note_settled(memory)
     return granted
 
 
@@ -39,6 +41,14 @@ def pairing(memory: Memory) -> Pairing | None:
 def pending(memory: Memory) -> int:
     """How many changes wait to go up."""
     return len(Outbox(memory.store))
+
+
+def lag(memory: Memory) -> float | None:
+    """Seconds since the cloud last had everything, or 0 if it has. None if not paired."""
+    if pairing(memory) is None:
+        return None
+    now, settled = memory.store.clock().timestamp(), memory.store.meta(_LAST_SETTLED)
+    return round(max(0.0, now - float(settled or now)), 1) if pending(memory) else 0.0
 
 
 def sync(memory: Memory, *, timeout: float = 30) -> SyncReport:
@@ -58,6 +68,7 @@ def sync(memory: Memory, *, timeout: float = 30) -> SyncReport:
                     _exchange(hub, link, timeout)
                 # Not between batches: the next may bring what another hub has already derived.
                 memory.catch_up()
+        _note_settled(memory)
         return SyncReport(hub.sent, hub.received)
 
 
@@ -74,6 +85,10 @@ def _exchange(hub: HubSide, link: Link, timeout: float) -> None:
             except BatchError as error:
                 _log.warning("Rejected a batch from the broker: %s", error)
     raise SyncError(f"The cloud did not answer within {timeout:g} s: try again later")
+
+
+def _note_settled(memory: Memory) -> None:
+    memory.store.set_meta(_LAST_SETTLED, str(memory.store.clock().timestamp()))
 
 
 def _turn(memory: Memory) -> FileLock:

@@ -57,6 +57,11 @@ class Stretches:
         )
         return [Stretch(_moment(start), _moment(end), *rest) for start, end, *rest in rows]
 
+    def summary(self, *kinds: Time) -> object:
+        """A cheap value that changes when those stretches do."""
+        sql = "SELECT count(*), sum(since % 1000003), sum(until % 1000003) FROM stretches"
+        return [self._database.rows(f"{sql} WHERE kind = ?", kind) for kind in kinds]
+
     def last(self, kind: Time, source: str) -> datetime | None:
         """Where the latest one ends."""
         sql = "SELECT max(until) FROM stretches WHERE kind = ? AND source = ?"

@@ -1,0 +1,196 @@
+"""`lapel status`: how the hub stands, for people and for programs."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import typer
+from rich.filesize import decimal
+
+from lapel import Memory
+from lapel.gate.gate import UNJUDGED
+from lapel.keys import KeyFile
+from lapel.store.stretches import FOREVER, Stretch
+from lapel_edge.cli.doctor import describe_reach
+from lapel_edge.cli.muting import describe_mute, mute_as_json
+from lapel_edge.cli.options import AsJson, local_time, open_memory
+from lapel_edge.cli.output import counted, print_json, show_pairs
+from lapel_edge.voices import wearer_is_enrolled
+
+if TYPE_CHECKING:
+    from lapel_edge.service.standing import DeviceStanding, Standing
+
+app = typer.Typer()
+
+Pairs = Iterator[tuple[str, str]]
+
+_GAPS_SHOWN = 3
+_PROTECTION = {
+    "passphrase": "wrapped by a passphrase (Argon2id)",
+    "separate file": "a file apart from the data; it protects the card if it is on other media",
+    "file beside the data": "a file beside the data, which does not protect a stolen card; "
+    "`lapel init --passphrase` does",
+}
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Show the devices, what is stored and what is waiting, gaps, sync and the disk."""
+    with open_memory() as memory:
+        show_status(memory, as_json)
+
+
+def show_status(memory: Memory, as_json: bool) -> None:
+    from lapel_edge.service.standing import standing
+
+    hub = standing(memory)
+    if as_json:
+        print_json(_store_as_json(memory) | _capture_as_json(memory, hub))
+    else:
+        show_pairs([*_store(memory), *_capture(memory, hub), *_warnings(memory, hub)])
+
+
+def _store_as_json(memory: Memory) -> dict[str, object]:
+    from lapel_edge import uplink
+
+    settings, filing, pairing = memory.settings, memory.store.jobs.backlog(), uplink.pairing(memory)
+    return {
+        "home": str(memory.home),
+        "key": {"path": str(KeyFile.for_home(memory.home).path), "protection": _protection(memory)},
+        "language": settings.language,
+        "timezone": str(settings.zone),
+        "profile": settings.profile,
+        "records": memory.counts(),
+        "filing": {"waiting": filing.waiting, "error": filing.error},
+        "llm": settings.llm.url and {"url": settings.llm.url, "remote": settings.llm.remote},
+        "language_judged": settings.language in memory.writer.gate.languages,
+        "unjudged_turns": int(memory.store.meta(UNJUDGED) or 0),
+        "voice_enrolled": wearer_is_enrolled(memory.store),
+        "cloud": pairing and pairing.url,
+        "unsynced": uplink.pending(memory),
+        "sync_lag_seconds": uplink.lag(memory),
+    }
+
+
+def _capture_as_json(memory: Memory, hub: "Standing") -> dict[str, object]:
+    def iso(moment: datetime) -> str | None:
+        return None if moment == FOREVER else moment.astimezone(memory.settings.zone).isoformat()
+
+    def range(each: Stretch) -> dict[str, object]:
+        return {"since": iso(each.since), "until": iso(each.until)}
+
+    def device(each: "DeviceStanding") -> dict[str, object]:
+        seen = each.health.last_seen
+        shown = each.health.model_dump(exclude={"accounted"})
+        last_seen = seen and iso(datetime.fromtimestamp(seen, memory.settings.zone))
+        return {"name": each.name, "kind": each.kind, **shown, "last_seen": last_seen}
+
+    return {
+        "running": hub.running,
+        "url": hub.url,
+        **mute_as_json(hub.muted_until),
+        "mutes_ahead": [range(each) for each in hub.mutes_ahead],
+        "devices": [device(each) for each in hub.devices],
+        "backlog_seconds": round(hub.backlog.seconds, 3),
+        "backlog_frames": hub.backlog.frames,
+        "backlog_documents": hub.backlog.documents,
+        "backlog_error": hub.trouble,
+        "set_aside": hub.backlog.set_aside,
+        "gaps": [range(each) | {"source": each.source, "reason": each.reason} for each in hub.gaps],
+        "disk": asdict(hub.disk),
+    }
+
+
+def _store(memory: Memory) -> Pairs:
+    from lapel_edge import uplink
+
+    settings, filing = memory.settings, memory.store.jobs.backlog()
+    yield "Folder", str(memory.home)
+    yield "Key", f"{KeyFile.for_home(memory.home).path}: {_PROTECTION[_protection(memory)]}"
+    yield "Language", f"{settings.language}, in {settings.zone}"
+    yield "Memories", ", ".join(f"{count:,} {kind}" for kind, count in memory.counts().items())
+    if pairing := uplink.pairing(memory):
+        behind = f", {_duration(lag)} behind" if (lag := uplink.lag(memory)) else ""
+        yield "Cloud", f"{pairing.url}, {counted(uplink.pending(memory), 'change')} to send{behind}"
+    else:
+        yield "Cloud", "not paired"
+    if settings.llm.url:
+        yield "LLM", f"{settings.llm.url}: {describe_reach(settings.llm)}"
+    if filing.waiting:
+        failure = f"; the last try failed, and will be repeated: {filing.error}"
+        yield "Filing", f"{filing.waiting:,} waiting{failure if filing.error else ''}"
+
+
+def _capture(memory: Memory, hub: "Standing") -> Pairs:
+    from lapel_edge.service.standing import GAP_DAYS
+
+    at = f" at {hub.url}" if hub.url else ""
+    yield "Hub", f"running{at}" if hub.running else "not running; `lapel run` starts it"
+    if hub.muted_until:
+        yield "Muted", describe_mute(hub.muted_until, memory)
+    for each in hub.mutes_ahead:
+        yield "Will mute", f"{local_time(each.since, memory)} {describe_mute(each.until, memory)}"
+    for device in hub.devices:
+        yield "Device", _device(memory, device)
+    waiting = [
+        *[f"{_duration(hub.backlog.seconds)} of audio"] * bool(hub.backlog.seconds),
+        *[counted(hub.backlog.frames, "frame")] * bool(hub.backlog.frames),
+        *[counted(hub.backlog.documents, "document")] * bool(hub.backlog.documents),
+    ]
+    failure = f"; the last try failed, and will be repeated: {hub.trouble}" * bool(hub.trouble)
+    yield "Backlog", ", ".join(waiting) + failure if waiting else "none"
+    if hub.gaps:
+        total = _duration(sum(gap.seconds for gap in hub.gaps))
+        yield "Gaps", f"{len(hub.gaps):,} in the last {GAP_DAYS} days, {total} in all"
+    for gap in hub.gaps[-_GAPS_SHOWN:]:
+        when = f"{local_time(gap.since, memory)}, {_duration(gap.seconds)}"
+        yield "", f"{when}, {gap.source}: {gap.reason}"
+    store, spool, free = map(decimal, (hub.disk.store, hub.disk.spool, hub.disk.free))
+    yield "Disk", f"{store} of memories, {spool} in the spool, {free} free"
+
+
+def _device(memory: Memory, device: "DeviceStanding") -> str:
+    health = device.health
+    notes = [str(health.state)]
+    if health.battery is not None:
+        notes.append(f"battery {health.battery}%")
+    if health.last_seen and health.state != "connected":
+        seen = datetime.fromtimestamp(health.last_seen, memory.settings.zone)
+        notes.append(f"last seen {local_time(seen, memory)}")
+    problems = (health.paused and f"paused: {health.paused}", health.error, health.warning)
+    return "; ".join(
+        [f"{device.name} ({device.kind}): {', '.join(notes)}", *filter(None, problems)]
+    )
+
+
+def _warnings(memory: Memory, hub: "Standing") -> Pairs:
+    settings = memory.settings
+    if unjudged := int(memory.store.meta(UNJUDGED) or 0):
+        kept = f"{counted(unjudged, 'turn')} kept private: the gate cannot judge their language"
+        yield "Privacy", f"{kept}. See `lapel init --language`, and `sync_unjudged`"
+    if settings.language not in memory.writer.gate.languages:
+        fate = "sync unchecked" if settings.sync_unjudged else "stay private"
+        yield "Warning", f"The gate cannot judge {settings.language}: such turns {fate}"
+    if not wearer_is_enrolled(memory.store):
+        yield "Warning", "The hub cannot tell your voice from others': run `lapel voices enroll`"
+    if hub.disk.full:
+        yield "Warning", "The disk is full, and capture is paused until you free some space"
+    if hub.backlog.set_aside:
+        aside = f"{counted(hub.backlog.set_aside, 'item')} kept failing, and lie aside"
+        yield "Warning", f"{aside}: run `lapel spool retry`, or `lapel spool discard`"
+
+
+def _protection(memory: Memory) -> str:
+    key_file = KeyFile.for_home(memory.home)
+    if key_file.has_passphrase:
+        return "passphrase"
+    beside = key_file.path.resolve().is_relative_to(memory.home.resolve())
+    return "file beside the data" if beside else "separate file"
+
+
+def _duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"

@@ -1,0 +1,224 @@
+"""The hub's side of `Feed`: it buffers one device's capture, and keeps its health and its gaps."""
+
+import json
+import logging
+import threading
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from lapel import Document
+from lapel.marks import mark
+from lapel_bridge import Audio, Frame
+from lapel_edge.devices import DeviceError
+from lapel_edge.service import muting
+from lapel_edge.service.gaps import HUB_OFF, UNREACHABLE, Gaps
+from lapel_edge.service.health import DeviceHealth, State
+from lapel_edge.service.parts import Parts
+from lapel_edge.service.recorder import Capture
+from lapel_edge.service.segments import Channel
+from lapel_edge.service.spans import Span
+from lapel_edge.service.spool import SpoolFullError
+
+_log = logging.getLogger(__name__)
+
+_RECORDED_BATCH = 1_000_000  # bytes
+_MOST_UNWRITTEN = 30_000_000
+_STALLED = "the disk did not keep up"
+_SHORTEST_GAP = 2.0
+
+
+class HubFeed:
+    """See `lapel_edge.devices.Feed`. The hub calls `flush` each second, and `account` at times."""
+
+    def __init__(
+        self, parts: Parts, name: str, speaker: str | None, last: DeviceHealth | None
+    ) -> None:
+        """`last` is how it stood when the hub last ran."""
+        self.name = name
+        self.stop = threading.Event()
+        self.gaps = Gaps(parts.memory.store, name)
+        self.captures_live = True
+        self.health = DeviceHealth()
+        self._parts = parts
+        self._channel = Channel(source=name, speaker=speaker)
+        self._changing = threading.Lock()
+        self._flushing, self._committing = threading.Lock(), threading.Lock()
+        self._live: list[Audio | Frame] = []
+        self._recorded: list[tuple[str | None, Capture]] = []
+        self._live_bytes = self._recorded_bytes = 0
+        self._dropped_until: dict[type, float] = {}
+        self._refilled: Span | None = None
+        if last:
+            self.health.battery, self.health.last_seen = last.battery, last.last_seen
+        if last and last.accounted:
+            self.health.accounted = max(last.accounted, parts.recorder.latest(name) or 0)
+            self._account(HUB_OFF)
+
+    def now(self) -> datetime:
+        return self._parts.dating.now()
+
+    @property
+    def clock_is_set(self) -> bool:
+        return self._parts.dating.is_set
+
+    @property
+    def muted(self) -> bool:
+        return self._parts.barred.at(self.now())
+
+    @property
+    def stopping(self) -> bool:
+        return self.stop.is_set()
+
+    def wait(self, seconds: float) -> bool:
+        return not self._parts.dating.clock.wait(self.stop, seconds)
+
+    def put(self, event: Audio | Frame) -> None:
+        with self._changing:
+            if self._live_bytes > _MOST_UNWRITTEN:
+                self._drop([event], _STALLED)
+            else:
+                self._live.append(event)
+                self._live_bytes += _size(event)
+
+    def put_recorded(self, event: Capture, ref: str | None = None) -> None:
+        with self._changing:
+            self._recorded.append((ref, event))
+            self._recorded_bytes += _size(event)
+        if self._recorded_bytes >= min(_RECORDED_BATCH, self._parts.spool.limit // 4):
+            self.commit()
+
+    def commit(self) -> None:
+        self._flush_live()
+        while not self._flush_recorded():
+            if self.stop.wait(1):
+                raise DeviceError("The hub stopped while the spool was full")
+        if refilled := self._refilled:
+            self.recovered(*refilled.moments)
+
+    def recovered(self, since: datetime, until: datetime) -> None:
+        self.gaps.fill(Span(since.timestamp(), until.timestamp()))
+
+    def connected(self) -> None:
+        if self.health.state is not State.CONNECTED:
+            _log.info("%s is connected", self.name)
+        self.become(State.CONNECTED)
+        self._refilled = None
+
+    def missed(self, since: datetime, until: datetime, reason: str) -> None:
+        self.gaps.note(Span(since.timestamp(), until.timestamp()), reason)
+
+    def report(self, *, battery: int | None = None, warning: str | None = None) -> None:
+        if battery is not None:
+            self.health.battery = battery
+        if warning is not None:
+            self.health.warning = warning or None
+
+    def mark(self, at: datetime) -> None:
+        if not self._parts.barred.at(at):
+            with self._parts.memory.store.transaction():
+                self._parts.dating.note([mark(self._parts.memory.store, at).id])
+
+    def toggle_mute(self) -> bool:
+        change = muting.unmute if self.muted else muting.mute
+        change(self._parts.memory.store, self.now())
+        return self.muted
+
+    def recall(self, key: str) -> Any:
+        return json.loads(self._parts.memory.store.meta(self._key(key)) or "null")
+
+    def save(self, key: str, value: Any) -> None:
+        store = self._parts.memory.store
+        if value is None:
+            store.database.run("DELETE FROM meta WHERE key = ?", self._key(key))
+        else:
+            store.set_meta(self._key(key), json.dumps(value))
+
+    def become(self, state: State, error: str | None = None) -> None:
+        with self._changing:
+            self._account()
+            self.health.state, self.health.error = state, error
+            self._account()
+
+    def account(self, correction: float = 0.0) -> None:
+        """Bring its gaps up to now. `correction` is by how much the clock has just been set."""
+        with self._changing:
+            if self.health.accounted:
+                self.health.accounted += correction
+            self._account()
+
+    def flush(self) -> None:
+        self._flush_live()
+        self._flush_recorded(wait=False)
+
+    def _account(self, reason: str = UNREACHABLE) -> None:
+        health, now = self.health, self._parts.dating.seconds()
+        if health.state is State.CONNECTED:
+            health.last_seen = now
+            health.accounted = now if self.captures_live else None
+        elif health.accounted and now - health.accounted >= _SHORTEST_GAP:
+            self.gaps.note(Span(health.accounted, now), reason)
+            health.accounted = now
+
+    def _flush_live(self) -> None:
+        with self._flushing:
+            with self._changing:
+                live, self._live, self._live_bytes = self._live, [], 0
+            # Apart, since the spool stops taking frames long before it stops taking speech.
+            for medium in (Audio, Frame):
+                if events := [each for each in live if isinstance(each, medium)]:
+                    try:
+                        self._parts.recorder.record(self._channel, events)
+                    except SpoolFullError as error:
+                        self._drop(events, str(error))
+                    else:
+                        self._resume(medium)
+
+    def _drop(self, events: Sequence[Audio | Frame], reason: str) -> None:
+        last, medium = events[-1], type(events[-1])
+        reason = reason if medium is Audio else f"no pictures: {reason}"
+        if medium not in self._dropped_until:
+            _log.warning("Capture from %s is paused: %s", self.name, reason)
+        end = last.at.timestamp() + (last.seconds if isinstance(last, Audio) else 1)
+        start = self._dropped_until.get(medium, events[0].at.timestamp())
+        self.gaps.note(Span(start, end), reason.partition(";")[0])
+        self._dropped_until[medium], self.health.paused = end, reason
+
+    def _resume(self, medium: type) -> None:
+        if self._dropped_until.pop(medium, None) and not self._dropped_until:
+            _log.info("Capture from %s goes on", self.name)
+            self.health.paused = None
+
+    def _flush_recorded(self, *, wait: bool = True) -> bool:
+        """False if it has to be tried again."""
+        if not self._committing.acquire(wait):
+            return False
+        try:
+            for ref, group in groupby(list(self._recorded), key=lambda each: each[0]):
+                self._record(ref, [event for _, event in group])
+        except SpoolFullError:
+            return False
+        finally:
+            self._committing.release()
+        return True
+
+    def _record(self, ref: str | None, events: list[Capture]) -> None:
+        channel = self._channel.model_copy(update={"recorded": True, "ref": ref})
+        self._parts.recorder.record(channel, events)
+        with self._changing:
+            del self._recorded[: len(events)]
+            self._recorded_bytes -= sum(map(_size, events))
+        if ref is None and (audio := [each for each in events if isinstance(each, Audio)]):
+            # A device records nothing while all is quiet, so the holes between are no gaps.
+            start = self._refilled.start if self._refilled else audio[0].at.timestamp()
+            self._refilled = Span(start, audio[-1].at.timestamp() + audio[-1].seconds)
+
+    def _key(self, key: str) -> str:
+        return f"device/{self.name}/{key}"
+
+
+def _size(event: Capture) -> int:
+    if isinstance(event, Document):
+        return len(event.text)
+    return len(event.pcm if isinstance(event, Audio) else event.jpeg)

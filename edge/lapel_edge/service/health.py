@@ -1,0 +1,47 @@
+"""What a running hub tells other processes about itself, through the store. It holds no memory."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from lapel.store import Store
+
+_KEY = "health"
+
+
+class State(StrEnum):
+    CONNECTING = "connecting"
+    CONNECTED = "connected"
+    FAILING = "failing"
+    STOPPED = "stopped"
+
+
+class DeviceHealth(BaseModel):
+    state: State = State.CONNECTING
+    battery: int | None = None
+    error: str | None = None
+    warning: str | None = None
+    paused: str | None = None
+    """Why what it captures is being dropped."""
+    last_seen: float | None = None
+    accounted: float | None = None
+    """The time up to which its gaps are in the store. None until it has first connected."""
+
+
+class Health(BaseModel):
+    url: str | None = None
+    devices: dict[str, DeviceHealth] = {}
+    trouble: str | None = None
+    """Why the worker cannot take in what is waiting."""
+
+    @classmethod
+    def load(cls, store: Store) -> "Health":
+        return cls.model_validate_json(store.meta(_KEY) or "{}")
+
+    def save(self, store: Store) -> None:
+        store.set_meta(_KEY, self.model_dump_json(exclude_defaults=True))
+
+    @property
+    def news(self) -> str:
+        """All but what changes by the second, which is not worth a write to an SD card."""
+        return self.model_dump_json(exclude={"devices": {"__all__": {"last_seen", "accounted"}}})

@@ -1,0 +1,160 @@
+"""The whole hub in one process: devices, the spool, the worker, and the web app."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from lapel import LapelError, Memory
+from lapel.store import HUB_SCHEMA, Database, Store
+from lapel_edge.devices import Feed
+from lapel_edge.service.clock import Clock
+from lapel_edge.service.dating import Dating
+from lapel_edge.service.faults import described
+from lapel_edge.service.health import Health
+from lapel_edge.service.lock import sole_hub
+from lapel_edge.service.muting import Barred
+from lapel_edge.service.parts import Parts
+from lapel_edge.service.purging import purge
+from lapel_edge.service.pushes import Pushes
+from lapel_edge.service.recorder import Recorder
+from lapel_edge.service.spool import Spool, SpoolFolder
+from lapel_edge.service.supervisor import Supervisor
+from lapel_edge.service.upkeep import Upkeep
+from lapel_edge.service.worker import Worker
+
+_log = logging.getLogger(__name__)
+
+_FLUSH_SECONDS = 1.0
+"""Live capture is written this often: soon enough for a power cut, seldom enough for an SD card."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hub:
+    parts: Parts
+    pushes: Pushes
+    _supervisor: Supervisor
+    _worker: Worker
+    _upkeep: Upkeep
+
+    @property
+    def url(self) -> str | None:
+        return self._upkeep.url
+
+    def feed(self, name: str, speaker: str | None = None) -> Feed:
+        """A way in for a source that the caller drives itself."""
+        return self._supervisor.feed(name, speaker)
+
+    def drain(self, timeout: float = 600) -> None:
+        """Return once all that has been handed over is in memory, or has been set aside."""
+        spool, deadline = self.parts.spool, time.monotonic() + timeout
+        _flush(self._supervisor)
+        waiting = [segment for lane in spool.lanes() for segment in spool.waiting(lane)]
+        self._worker.hurry.set()
+        try:
+            while waiting := [segment for segment in waiting if segment.path.exists()]:
+                if time.monotonic() > deadline:
+                    raise LapelError(f"Capture is still waiting: {self._worker.trouble or 'slow'}")
+                spool.grown.set()
+                time.sleep(0.05)
+        finally:
+            self._worker.hurry.clear()
+        self._upkeep.report(at_once=True)
+
+
+@contextmanager
+def running_hub(
+    memory: Memory,
+    *,
+    clock: Clock | None = None,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    allow_plain_text: bool = False,
+) -> Iterator[Hub]:
+    """Run a hub in background threads. With a `port`, 0 for any, it serves its pages and REST.
+
+    On leaving, all capture is durable. What is not in memory yet is taken in at the next start.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(sole_hub(memory.home))
+        listener = None
+        if port is not None:
+            from lapel_web.serving import http_url, listen, serving
+
+            listener = listen(host, port, "--port", allow_plain_text=allow_plain_text)
+            stack.enter_context(listener)
+        parts = stack.enter_context(_parts(memory, clock or Clock()))
+        supervisor = Supervisor(parts, Health.load(memory.store).devices)
+        worker = Worker(parts)
+        upkeep = Upkeep(parts, supervisor, worker)
+        upkeep.url = http_url(listener) if listener else None
+        hub = Hub(
+            parts, Pushes(parts.recorder, parts.barred, parts.dating), supervisor, worker, upkeep
+        )
+
+        # They stop in the opposite order: what brings capture first, what takes it in last.
+        stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))
+        stack.callback(_survive, partial(upkeep.report, at_once=True))
+        stack.enter_context(_thread("spool", partial(_each_second, partial(_flush, supervisor))))
+        stack.callback(supervisor.stop)
+        upkeep.tick()
+        stack.enter_context(_thread("upkeep", partial(_each_second, upkeep.tick)))
+        if listener:
+            from lapel_edge.web import hub_app
+
+            stack.enter_context(serving(listener, hub_app(memory, hub.pushes, lambda: True)))
+        yield hub
+
+
+@contextmanager
+def _parts(memory: Memory, clock: Clock) -> Iterator[Parts]:
+    path, key = memory.store.database.path, memory.writer.keys.database
+    with closing(Database(path, key, HUB_SCHEMA)) as reader:
+        spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
+        barred, dating = Barred(Store(reader), memory.settings), Dating(memory, clock)
+        hook = partial(purge, memory)
+        memory.after_erasing.append(hook)
+        try:
+            yield Parts(memory, spool, Recorder(spool, barred, dating), dating, barred)
+        finally:
+            memory.after_erasing.remove(hook)
+
+
+@contextmanager
+def _thread(
+    name: str, run: Callable[[threading.Event], None], wake: threading.Event | None = None
+) -> Iterator[None]:
+    stop = threading.Event()
+    thread = threading.Thread(target=run, args=[stop], name=f"lapel-{name}", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        if wake:
+            wake.set()
+        thread.join()
+
+
+def _flush(supervisor: Supervisor) -> None:
+    for feed in supervisor.feeds:
+        feed.flush()
+
+
+def _each_second(task: Callable[[], None], stop: threading.Event) -> None:
+    last_fault = None
+    while not stop.wait(_FLUSH_SECONDS):
+        last_fault = _survive(task, last_fault)
+
+
+def _survive(task: Callable[[], None], last_fault: str | None = None) -> str | None:
+    try:
+        task()
+    except Exception as error:  # noqa: BLE001 (a hub is left alone for months, and tries again)
+        if (fault := described(error)) != last_fault:
+            _log.error("The hub will try again after a fault: %s", fault)
+        return fault
+    return None

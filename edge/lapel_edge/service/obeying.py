@@ -1,0 +1,58 @@
+"""An intake that does what the wearer tells it: "Lapel, remember", "forget that" and "mute"."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from lapel import Record, forgetting
+from lapel.gate.gate import SILENCE
+from lapel.inputs import ME
+from lapel.kinds import EventType
+from lapel.marks import mark
+from lapel.store import Selection
+from lapel_bridge import SAMPLE_RATE
+from lapel_edge.hearing.speech import Command, Order
+from lapel_edge.intake import Intake
+from lapel_edge.service import muting
+from lapel_edge.voices.speakers import Spoken
+
+
+class ObedientIntake(Intake):
+    """A command is obeyed in the transaction that bookmarks it, and so exactly once."""
+
+    def store_turns(self, spoken: Sequence[Spoken], through: datetime) -> list[Record]:
+        stored: list[Record] = []
+        plain: list[Spoken] = []
+        for each in spoken:
+            if each.speaker != ME or each.speech.command is None:
+                plain.append(each)
+                continue
+            stored += super().store_turns(plain, each.speech.at) if plain else []
+            stored += self._obey(each, each.speech.command)
+            plain = []
+        return stored + super().store_turns(plain, through)
+
+    def _obey(self, spoken: Spoken, command: Command) -> list[Record]:
+        speech, store = spoken.speech, self.memory.store
+        seconds = len(speech.samples) / SAMPLE_RATE
+        end = datetime.fromtimestamp(speech.at.timestamp() + seconds, speech.at.tzinfo)
+        if command.order is Order.REMEMBER and command.text:
+            words = replace(speech, text=command.text, words=())
+            return super().store_turns([replace(spoken, speech=words)], end)
+
+        def alongside(_: Sequence[str | None]) -> None:
+            marks = [mark(store, speech.at).id] if command.order is Order.REMEMBER else []
+            self.progress.heard(end, marks)
+            if command.order is Order.MUTE:
+                muting.mute(store, end, command.seconds)
+            elif command.order is Order.FORGET:
+                self._forget_last_turn(speech.at)
+
+        return self.memory.add([], alongside=alongside)
+
+    def _forget_last_turn(self, before: datetime) -> None:
+        """The last that this device heard, if the conversation is still going on."""
+        since, until = before - SILENCE, before + timedelta(microseconds=1)
+        recent = Selection(event_type=EventType.UTTERANCE, since=since, until=until)
+        for turn in [t for t in self.memory.store.select(recent) if t.ref == self.ref][-1:]:
+            forgetting.forget(self.memory.store, forgetting.Target(turn.id), dry_run=False)

@@ -1,0 +1,191 @@
+"""One lane of the spool on its way into memory. A segment goes only once all of it is there.
+
+A stream that has raised is thrown away. The next one starts from the bookmarks, as after a crash.
+"""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from lapel import Document, InputError
+from lapel.store.stretches import Time
+from lapel_bridge import Frame
+from lapel_edge.intake import Intake, Progress
+from lapel_edge.service.dating import RECORDED
+from lapel_edge.service.parts import Parts
+from lapel_edge.service.recorder import delivery
+from lapel_edge.service.segments import BYTES_A_SECOND, Medium, Segment
+from lapel_edge.service.spans import Span
+from lapel_edge.service.spool import BOOKMARKS, Lane
+
+FRAMES_WAIT = 60.0
+
+_IDLE = 10.0  # seconds with nothing new, after which a live lane is taken to have ended
+_IDLE_RECORDED = 2.0
+
+
+class OvertakenError(Exception):
+    """What a stream holds was muted, forgotten or dated anew after it was read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Part of a segment that has been read, and how the store stood then."""
+
+    segment: Segment
+    start: int
+    end: int
+    dated: Span
+    cuts: list[Span]
+    at: float
+    """The time at which it was handed on, which runs on from the piece before."""
+
+
+class Stream(Progress, ABC):
+    def __init__(self, parts: Parts, lane: Lane) -> None:
+        self.lane = lane
+        self.last_read = parts.dating.clock.uptime()
+        self.has_stored = False
+        self._parts = parts
+        self._store = parts.memory.store
+        self._channel = lane[1]
+        self._ref = self._channel.ref or self._channel.source
+        self._held: deque[Piece] = deque()
+
+    @property
+    def holds(self) -> bool:
+        return bool(self._held)
+
+    @property
+    def in_hand(self) -> int:
+        """How many segments it has read from and not finished."""
+        return len({piece.segment for piece in self._held})
+
+    @abstractmethod
+    def unread(self) -> Segment | None:
+        """The segment that `read` would read from."""
+
+    @abstractmethod
+    def read(self, segment: Segment) -> None:
+        """Take in a second of audio, a frame or a document."""
+
+    def is_due(self) -> bool:
+        """Whether what it holds has waited long enough."""
+        return self.holds and self._idle() >= self._patience()
+
+    def release(self) -> None:
+        """Store what has waited long enough."""
+        self.finish()
+
+    def finish(self) -> None:
+        """Store all that it holds."""
+
+    def _idle(self) -> float:
+        return self._parts.dating.clock.uptime() - self.last_read
+
+    def _patience(self) -> float:
+        return _IDLE_RECORDED if self._channel.recorded else _IDLE
+
+    def _bookmark(self, segment: Segment) -> int:
+        return int(self._store.bookmarks.get(BOOKMARKS + segment.name))
+
+    def _dated(self, segment: Segment, start: int, end: int) -> tuple[Span, list[Span]]:
+        """When those bytes were captured, and what of that time is barred."""
+        reckoning = self._parts.dating.reckoning
+        span = reckoning.span(segment)
+        if segment.medium is Medium.AUDIO:
+            span = Span.of_audio(span.start + start / BYTES_A_SECOND, end - start)
+        return span, self._parts.barred.cuts(span, reckoning.arrival(segment.label))
+
+    def _moment(self, segment: Segment, at: float) -> datetime:
+        zone = segment.label.at.tzinfo if self._channel.recorded else None
+        return datetime.fromtimestamp(at, zone or self._parts.memory.settings.zone)
+
+    def _confirm(self, piece: Piece) -> None:
+        if self._dated(piece.segment, piece.start, piece.end) != (piece.dated, piece.cuts):
+            raise OvertakenError
+
+    def _note(self, ids: Sequence[str | None]) -> None:
+        if self._held and self._held[-1].segment.label.boot == self._parts.dating.clock.boot:
+            self._parts.dating.note(ids)
+
+    def _remove(self, segments: Sequence[Segment]) -> None:
+        """In this order, so that a crash between any two steps neither loses nor doubles."""
+        if not segments:
+            return
+        medium, recorded = self.lane[0], self._channel.recorded
+        if medium is Medium.AUDIO or (medium is Medium.FRAME and recorded):
+            source = delivery(*self.lane, self._parts.spool.folder.key)
+            with self._store.transaction():
+                for span in map(self._parts.dating.reckoning.span, segments):
+                    had = span.stretch(source, RECORDED if recorded else "")
+                    self._store.stretches.add(Time.DELIVERED, had)
+        self._parts.spool.remove(segments)
+        self.has_stored = True
+        with self._store.transaction():
+            for segment in segments:
+                self._store.bookmarks.drop(BOOKMARKS + segment.name)
+
+
+class FrameStream(Stream):
+    def __init__(self, parts: Parts, lane: Lane) -> None:
+        super().__init__(parts, lane)
+        self._intake = Intake(parts.memory, ref=self._ref, progress=self)
+        self._done: list[Segment] = []
+        self._holding_from = 0.0
+
+    def unread(self) -> Segment | None:
+        return self._parts.spool.after(self.lane, self._held[-1].segment if self._held else None)
+
+    def read(self, segment: Segment) -> None:
+        dated, cuts = self._dated(segment, 0, segment.size)
+        jpeg = None if cuts or self._bookmark(segment) else segment.content()
+        if jpeg is None:
+            self._done.append(segment)
+        else:
+            if not self._held:
+                self._holding_from = self._parts.dating.clock.uptime()
+            self._held.append(Piece(segment, 0, segment.size, dated, cuts, dated.start))
+            damaged, at = self._intake.tally.frames_damaged, self._moment(segment, dated.start)
+            self._intake.take(Frame(at, jpeg, segment.label.quarter_turns))
+            if self._intake.tally.frames_damaged > damaged:
+                self._done.append(self._held.pop().segment)
+        self._tidy()
+        self.last_read = self._parts.dating.clock.uptime()
+
+    def is_due(self) -> bool:
+        waited = self._parts.dating.clock.uptime() - self._holding_from
+        return super().is_due() or (self.holds and waited >= FRAMES_WAIT)
+
+    def finish(self) -> None:
+        self._intake.finish()
+        self._tidy()
+
+    def seen(self, frames: int, ids: Sequence[str | None]) -> None:
+        self._note(ids)
+        for piece in [self._held.popleft() for _ in range(frames)]:
+            self._confirm(piece)
+            self._store.bookmarks.set(BOOKMARKS + piece.segment.name, piece.end)
+            self._done.append(piece.segment)
+        self._holding_from = self._parts.dating.clock.uptime()
+
+    def _tidy(self) -> None:
+        self._remove(self._done)
+        self._done = []
+
+
+class DocumentStream(Stream):
+    def unread(self) -> Segment | None:
+        return self._parts.spool.after(self.lane, None)
+
+    def read(self, segment: Segment) -> None:
+        """It needs no bookmark: the same document gets the same ids."""
+        label, text = segment.label, segment.content()
+        if text is None:
+            raise InputError("A file of the spool is damaged")
+        speaker = self._channel.speaker
+        document = Document(text.decode(), label.title, speaker, label.at, self._ref)
+        self._parts.memory.add_document(document)
+        self._remove([segment])

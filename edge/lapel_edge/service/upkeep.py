@@ -1,0 +1,113 @@
+"""What a running hub sees to each second: the clock, the settings, its devices and its report."""
+
+import logging
+import time
+from contextlib import suppress
+
+from lapel import SettingsError
+from lapel.models.residency import unload_idle
+from lapel.settings import FILE_NAME, Settings
+from lapel.store import Store
+from lapel.store.stretches import Time
+from lapel_edge.service.health import Health
+from lapel_edge.service.parts import Parts
+from lapel_edge.service.purging import purge
+from lapel_edge.service.spool import BOOKMARKS
+from lapel_edge.service.supervisor import Supervisor
+from lapel_edge.service.worker import SET_ASIDE, Worker
+
+_log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 600.0
+"""A model that has not been used for this long is unloaded."""
+
+_RETRY = "retry_aside"
+_REPORT_SECONDS = 60.0
+
+
+def ask_for_retry(store: Store) -> None:
+    """The hub puts what was set aside back in the spool, now or when it next runs."""
+    store.set_meta(_RETRY, "yes")
+
+
+class Upkeep:
+    def __init__(self, parts: Parts, supervisor: Supervisor, worker: Worker) -> None:
+        self.url: str | None = None
+        self._parts = parts
+        self._store = parts.memory.store
+        self._supervisor = supervisor
+        self._worker = worker
+        self._settings_written = self._settings_time()
+        self._bars: object = None
+        self._news, self._reported = "", 0.0
+        self._drop_stale_bookmarks()
+
+    def tick(self) -> None:
+        self._follow_clock()
+        self._follow_settings()
+        self._supervisor.follow_registry()
+        if (bars := self._parts.barred.summary()) != self._bars:
+            purge(self._parts.memory)
+            self._bars = bars
+        if self._store.meta(_RETRY):
+            self._retry_aside()
+        self.report()
+        unload_idle(IDLE_SECONDS)
+
+    def report(self, *, at_once: bool = False) -> None:
+        feeds = self._supervisor.feeds
+        devices = {feed.name: feed.health for feed in feeds}
+        health = Health(url=self.url, devices=devices, trouble=self._worker.trouble)
+        late = feeds and time.monotonic() - self._reported >= _REPORT_SECONDS
+        if at_once or late or health.news != self._news:
+            news = health.news
+            for feed in feeds:
+                feed.account()
+                feed.gaps.write()
+            health.save(self._store)
+            self._news, self._reported = news, time.monotonic()
+
+    def _follow_clock(self) -> None:
+        if self._parts.dating.step():
+            self.report(at_once=True)  # so that every gap by the old clock is there to be moved
+        if correction := self._parts.dating.check():
+            for feed in self._supervisor.feeds:
+                feed.account(correction)
+            self.report(at_once=True)
+            self._parts.memory.catch_up()
+
+    def _follow_settings(self) -> None:
+        """Those that say what may be captured hold at once. The rest wait for a restart."""
+        if (written := self._settings_time()) == self._settings_written:
+            return
+        self._settings_written, memory = written, self._parts.memory
+        try:
+            new = Settings.load(memory.home)
+        except SettingsError as error:
+            _log.warning("The settings stay as they were: %s", error)
+            return
+        changes = {"capture": new.capture, "hearing": new.hearing}
+        memory.settings = self._parts.barred.settings = memory.settings.model_copy(update=changes)
+        self._parts.spool.limit = new.capture.spool_bytes
+
+    def _settings_time(self) -> int | None:
+        with suppress(OSError):
+            return (self._parts.memory.home / FILE_NAME).stat().st_mtime_ns
+        return None
+
+    def _retry_aside(self) -> None:
+        spool, stretches = self._parts.spool, self._store.stretches
+        with self._store.transaction():
+            for gap in stretches.within(Time.MISSED):
+                if gap.reason == SET_ASIDE:
+                    stretches.discard(Time.MISSED, gap)
+        for path in spool.folder.aside.files():
+            spool.folder.take(path)
+            spool.adopt(spool.folder.path / path.name)
+        self._store.database.run("DELETE FROM meta WHERE key = ?", _RETRY)
+
+    def _drop_stale_bookmarks(self) -> None:
+        folder = self._parts.spool.folder
+        names = {BOOKMARKS + path.stem for path in [*folder.files(), *folder.aside.files()]}
+        for name in self._store.bookmarks.under(BOOKMARKS).keys() - names:
+            self._store.bookmarks.drop(name)

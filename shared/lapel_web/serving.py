@@ -1,0 +1,73 @@
+"""Running the app: taking its port first, so that a busy one is a clear error, then serving it."""
+
+import errno
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import ip_address
+
+import uvicorn
+from fastapi import FastAPI
+
+from lapel import InputError, LapelError
+
+_STOP_SECONDS = 5
+
+
+def listen(host: str, port: int, option: str, *, allow_plain_text: bool) -> socket.socket:
+    """Port 0 takes any that is free. `option` is how the user chooses another."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if not (allow_plain_text or ip_address(address[0]).is_loopback):
+            raise InputError(
+                f"On {host}, tokens, keys and memories would cross the network in plain text: "
+                "add --allow-plain-text if a VPN or a TLS proxy protects it"
+            )
+        listener = socket.create_server(address, family=family)
+    except UnicodeError:
+        raise InputError(f"{host!r} is not a host name") from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(f"Port {port} is in use: choose another with {option}") from None
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def local_address(listener: socket.socket) -> tuple[str, int]:
+    """Where this machine reaches the listener."""
+    host, port = listener.getsockname()[:2]
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
+
+
+def http_url(listener: socket.socket) -> str:
+    host, port = local_address(listener)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def serving(listener: socket.socket, app: FastAPI) -> Iterator[None]:
+    # An access log would hold login links and searches, and so would WebSocket refusals.
+    config = uvicorn.Config(
+        app,
+        access_log=False,
+        log_config=None,
+        log_level="warning",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listener]], name="lapel-web", daemon=True)
+    thread.start()
+    try:
+        while not server.started:
+            if not thread.is_alive():
+                raise LapelError("The web server did not start")
+            time.sleep(0.01)
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
