@@ -5,7 +5,6 @@ reranker's score, and is all that another kind of BERT needs to supply.
 """
 
 import json
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ FILE_NAME = "model.onnx"
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _FUSED = "com.microsoft"
 _ROWS_AT_ONCE = 8192
+_LEVELS = 64  # seven bits, since eight overflow on x86 processors without VNNI
 # A DistilBERT is a BERT with no token types, under other names.
 _RENAMED = {
     "distilbert.": "",
@@ -85,8 +85,27 @@ class Graph:
         return output
 
     def linear(self, value: str, name: str) -> str:
-        product = self.node("MatMul", value, self.constant(self.tensor(f"{name}.weight").T))
-        return self.node("Add", product, self.constant(self.tensor(f"{name}.bias")))
+        matrix, scales = self.quantised(self.tensor(f"{name}.weight"))
+        bias = self.constant(self.tensor(f"{name}.bias"))
+        return self.node("DynamicQuantizeMatMul", value, matrix, scales, "", bias, domain=_FUSED)
+
+    def attention(self, value: str, mask: str, name: str, heads: int) -> str:
+        weight, bias = (
+            np.concatenate([self.tensor(f"{name}.{of}.{part}") for of in ("query", "key", "value")])
+            for part in ("weight", "bias")
+        )
+        matrix, scales = self.quantised(weight)
+        levels, scale, zero = (f"value{len(self.nodes)}_{part}" for part in ("q", "scale", "zero"))
+        self.nodes.append(helper.make_node("DynamicQuantizeLinear", [value], [levels, scale, zero]))
+        given = levels, matrix, self.constant(bias), scale, scales, mask, zero
+        return self.node("QAttention", *given, domain=_FUSED, num_heads=heads)
+
+    def quantised(self, weight: NDArray[np.float32]) -> tuple[str, str]:
+        """A matrix and a scale for each of its outputs. Only one is ever in memory as floats."""
+        scales = np.abs(weight).max(axis=1) / _LEVELS
+        scales[scales < np.finfo(np.float32).tiny] = 1
+        matrix = np.rint(weight / scales[:, None]).astype(np.int8).T
+        return self.constant(matrix), self.constant(scales)
 
     def normalised(self, value: str, name: str, epsilon: float) -> str:
         scale, bias = (self.constant(self.tensor(f"{name}.{each}")) for each in ("weight", "bias"))
@@ -96,7 +115,7 @@ class Graph:
         """Rows of a table that is stored as int8 in a file of its own, with a scale for each row.
 
         A multilingual vocabulary is most of its model. This way it is never in memory whole: not
-        here, not in the quantiser, and not in ONNX Runtime, which maps the file.
+        here, and not in ONNX Runtime, which maps the file.
         """
         with self._open() as tensors:
             count, width = tensors.get_slice(self._names[name]).get_shape()
@@ -126,52 +145,24 @@ def states_only(graph: Graph, states: str) -> Sequence[str]:
 
 def convert(model: str, folder: Path, head: Head = states_only) -> None:
     """Writes `FILE_NAME` into `folder`. Pass it to `cache.converted`, which calls it once."""
-    from onnxruntime.quantization import QuantType, quantize_dynamic
-
-    floats = folder / "floats.onnx"
-    tables = _write_floats(model, floats, head)
-    # The quantiser advises on the root logger, which a user of the command line cannot act on.
-    logging.disable(logging.WARNING)
-    try:
-        quantize_dynamic(
-            floats,
-            folder / FILE_NAME,
-            op_types_to_quantize=["MatMul", "Attention"],
-            per_channel=True,
-            reduce_range=True,  # eight bits overflow on x86 processors without VNNI
-            weight_type=QuantType.QInt8,
-            extra_options={"DefaultTensorType": TensorProto.FLOAT},
-        )
-    finally:
-        logging.disable(logging.NOTSET)
-    floats.unlink()
-    quantised = onnx.load(folder / FILE_NAME)
-    del quantised.graph.input[len(_INPUTS) :]
-    quantised.graph.initializer.extend(tables)
-    (folder / FILE_NAME).write_bytes(quantised.SerializeToString())
-
-
-def _write_floats(model: str, path: Path, head: Head) -> list[TensorProto]:
-    """Returns the tables, which pass for inputs until the rest has been quantised."""
     config = _bert_config(json.loads(fetch(model, "config.json").read_text("utf-8")))
     if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
         raise ModelError(f"The model {model} is not a plain BERT; name one that comes as ONNX")
-    graph = Graph(fetch(model, "model.safetensors"), path.parent)
+    graph = Graph(fetch(model, "model.safetensors"), folder)
     outputs = head(graph, _encoder(graph, config))
     given = [helper.make_tensor_value_info(n, TensorProto.INT64, ["texts", "n"]) for n in _INPUTS]
-    given += [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in graph.tables]
     body = helper.make_graph(
         graph.nodes,
         "bert",
         given,
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+        graph.tables,
     )
     versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
     whole = helper.make_model(body, opset_imports=versions, ir_version=8)
     while graph.constants:
         whole.graph.initializer.append(graph.constants.pop())
-    onnx.save(whole, path)
-    return graph.tables
+    (folder / FILE_NAME).write_bytes(whole.SerializeToString())
 
 
 def _encoder(graph: Graph, config: dict[str, Any]) -> str:
@@ -190,16 +181,8 @@ def _encoder(graph: Graph, config: dict[str, Any]) -> str:
     mask = graph.node("Cast", mask, to=TensorProto.INT32)
     for number in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{number}"
-        parts = [f"{layer}.attention.self.{each}" for each in ("query", "key", "value")]
-        attended = graph.node(
-            "Attention",
-            states,
-            graph.constant(np.concatenate([graph.tensor(f"{each}.weight") for each in parts]).T),
-            graph.constant(np.concatenate([graph.tensor(f"{each}.bias") for each in parts])),
-            mask,
-            domain=_FUSED,
-            num_heads=config["num_attention_heads"],
-        )
+        heads = config["num_attention_heads"]
+        attended = graph.attention(states, mask, f"{layer}.attention.self", heads)
         added = graph.node("Add", states, graph.linear(attended, f"{layer}.attention.output.dense"))
         states = graph.normalised(added, f"{layer}.attention.output.LayerNorm", epsilon)
         wide = graph.node(

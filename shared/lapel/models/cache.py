@@ -1,5 +1,6 @@
 """One folder holds every model. A file is fetched once, and from then on no network is used."""
 
+import glob
 import os
 import shutil
 from collections.abc import Callable
@@ -9,6 +10,9 @@ import platformdirs
 from filelock import FileLock
 
 from lapel.errors import ModelError
+from lapel.models.residency import return_free_memory
+
+_WEIGHTS = (".onnx", ".bin", ".safetensors")
 
 
 def cache_folder() -> Path:
@@ -54,9 +58,20 @@ def find(model: str, name: str) -> Path | None:
         ) from error
 
 
+def is_present(model: str) -> bool:
+    """Whether the model's weights are on this machine. It uses no network."""
+    local = Path(model).expanduser()
+    if not local.is_absolute():
+        conversions = (cache_folder() / "converted").glob(f"{glob.escape(_flat(model))}--*")
+        if any(each.suffix not in (".lock", ".partial") for each in conversions):
+            return True
+        local = cache_folder() / "hub" / f"models--{_flat(model)}" / "snapshots"
+    return any(each.suffix in _WEIGHTS and each.is_file() for each in local.rglob("*"))
+
+
 def converted(model: str, form: str, convert: Callable[[Path], None]) -> Path:
     """The folder that `convert` filled for this model. It runs once, and never leaves half."""
-    folder = cache_folder() / "converted" / f"{model.strip('/').replace('/', '--')}--{form}"
+    folder = cache_folder() / "converted" / f"{_flat(model)}--{form}"
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -67,4 +82,9 @@ def converted(model: str, form: str, convert: Callable[[Path], None]) -> Path:
             unfinished.mkdir()
             convert(unfinished)
             unfinished.rename(folder)
+            return_free_memory()
     return folder
+
+
+def _flat(model: str) -> str:
+    return model.strip("/").replace("/", "--")

@@ -1,5 +1,6 @@
 """Sentence and word-piece vectors from a BERT-like model, on ONNX Runtime."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from lapel.errors import ModelError
 from lapel.models.cache import converted, find
+from lapel.models.residency import resident
 from lapel.models.runner import Runner
 
 Vector = NDArray[np.float32]
@@ -29,14 +31,16 @@ class Encoded:
 
 
 class Embedder:
-    """Loads its model on first use. Safe to share between threads."""
+    """Loads its model when it is needed. Safe to share between threads."""
 
     def __init__(self, model: str, threads: int = 0) -> None:
         """With `threads` at 0, ONNX Runtime takes one for each core."""
         self.model = model
         self._runner = Runner(model, self._onnx_file, MAX_PIECES, threads)
-        # The gate, the reasoner and the index all want the same sentence within moments.
-        self.encode = lru_cache(maxsize=256)(self._encode)
+
+    @property
+    def encode(self) -> Callable[[str], Encoded]:
+        return _remembering(self._encode)
 
     def embed(self, text: str) -> Vector:
         return self.encode(text).vector
@@ -66,6 +70,12 @@ class Embedder:
         from lapel.models import bert  # onnx is slow to import, and needed only this once
 
         bert.convert(self.model, folder)
+
+
+@resident
+def _remembering(encode: Callable[[str], Encoded]) -> Callable[[str], Encoded]:
+    """The gate, the reasoner and the index all want the same sentence within moments."""
+    return lru_cache(maxsize=256)(encode)
 
 
 @cache

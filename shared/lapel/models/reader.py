@@ -35,7 +35,7 @@ class Extract:
 
 
 class Reader:
-    """Loads its model on first use. Safe to share between threads."""
+    """Loads its model when it is needed. Safe to share between threads."""
 
     def __init__(self, model: str) -> None:
         self.model = model

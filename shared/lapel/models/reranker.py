@@ -18,7 +18,7 @@ _MAX_PIECES = 256
 
 
 class Reranker:
-    """Loads its model on first use. Safe to share between threads."""
+    """Loads its model when it is needed. Safe to share between threads."""
 
     def __init__(self, model: str) -> None:
         self.model = model

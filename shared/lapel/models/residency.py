@@ -1,5 +1,8 @@
 """Models load when first asked for, and a long-running process lets go of those that lie idle."""
 
+import ctypes
+import gc
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -31,6 +34,7 @@ def resident(load: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]
             with loading:
                 entry = _loaded.get(key) or _Loaded(load(*arguments, **named), time.monotonic())
                 _loaded[key] = entry
+            return_free_memory()  # loading takes up to twice what a model keeps
         entry.last_used = time.monotonic()
         return cast(_Model, entry.model)
 
@@ -43,4 +47,13 @@ def unload_idle(seconds: float) -> int:
     idle = [key for key, entry in list(_loaded.items()) if entry.last_used <= since]
     for key in idle:
         _loaded.pop(key, None)
+    if idle:
+        gc.collect()
+        return_free_memory()
     return len(idle)
+
+
+def return_free_memory() -> None:
+    """glibc keeps what is freed in the middle of its heaps, until it is asked to give it back."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapel.models.cache import fetch
+from lapel.models.residency import resident
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -16,14 +17,14 @@ if TYPE_CHECKING:
 
 
 class Runner:
-    """Loads its tokenizer and its model on first use. Safe to share between threads."""
+    """Loads its tokenizer and its model when they are needed. Safe to share between threads."""
 
     def __init__(
         self, model: str, file: Callable[[], Path], max_pieces: int, threads: int = 0
     ) -> None:
         """With `threads` at 0, ONNX Runtime takes one for each core."""
         self._model = model
-        self._file = file
+        self._find_file = file
         self._max_pieces = max_pieces
         self._threads = threads
 
@@ -32,28 +33,37 @@ class Runner:
         tokens = self.tokenizer.encode(text, pair)
         ids, types = (np.array([each], dtype=np.int64) for each in (tokens.ids, tokens.type_ids))
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
-        return tokens, self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        session, inputs = _session(self._file, self._threads)
+        return tokens, session.run(None, {name: given[name] for name in inputs})[0][0]
 
-    @cached_property
+    @property
     def tokenizer(self) -> "Tokenizer":
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(fetch(self._model, "tokenizer.json")))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(self._max_pieces)
-        return tokenizer
+        return _tokenizer(self._model, self._max_pieces)
 
     @cached_property
-    def _session(self) -> "InferenceSession":
-        import onnxruntime
+    def _file(self) -> Path:
+        return self._find_file()
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads
-        # Spinning threads would take the cores that Whisper needs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return onnxruntime.InferenceSession(self._file(), options, ["CPUExecutionProvider"])
 
-    @cached_property
-    def _inputs(self) -> list[str]:
-        return [each.name for each in self._session.get_inputs()]
+@resident
+def _tokenizer(model: str, max_pieces: int) -> "Tokenizer":
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(fetch(model, "tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_pieces)
+    return tokenizer
+
+
+@resident
+def _session(file: Path, threads: int) -> tuple["InferenceSession", list[str]]:
+    """With the names of its inputs."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning threads would take the cores that Whisper needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+    return session, [each.name for each in session.get_inputs()]
