@@ -40,7 +40,7 @@ SOUNDS = [
 @pytest.fixture
 def memory(home):
     home.mkdir()
-    (home / "settings.toml").write_text('timezone = "Asia/Tokyo"')
+    (home / "settings.toml").write_text('timezone = "Asia/Tokyo"\n[models]\nimage = "none"')
     with Memory.open(home) as memory:
         yield memory
 
@@ -117,13 +117,15 @@ def test_a_folder_is_a_frame_sequence_in_name_order(memory, tmp_path):
     (folder / ".DS_Store").write_bytes(b"\0")
     (folder / "notes" / "route.md").write_text("Turn left at the mill.")
     (folder / "notes" / "up").symlink_to(folder)
-    found = [(o.path.name, len(o.records), o.error) for o in ingest(memory, [folder])]
-    assert found == [
-        ("frame1.jpg", 1, None),
-        ("frame2.jpg", 0, None),
-        ("frame10.jpg", 1, None),
-        ("route.md", 1, None),
-    ]
+    Image.new("RGB", (640, 480)).save(folder / "frame3.jpg")
+    one, two, dark, other, note = outcomes = list(ingest(memory, [folder]))
+    assert [o.path.stem for o in outcomes] == ["frame1", "frame2", "frame3", "frame10", "route"]
+    dropped, kept = sorted([one, two], key=lambda outcome: len(outcome.records))
+    for outcome in (kept, other, note):
+        assert [record.refs for record in outcome.records] == [(outcome.path.name,)]
+    assert (dropped.records, dropped.notes) == ([], ["another frame of the same view is kept"])
+    assert (dark.records, dark.notes) == ([], ["too dark, blurred or blank to keep"])
+    assert len(next(ingest(memory, [dropped.path])).records) == 1
 
 
 @pytest.mark.parametrize(

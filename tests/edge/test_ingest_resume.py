@@ -20,7 +20,7 @@ from lapel_sim.drawing import room, shaken
 from lapel_sim.scenario import DAY
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
-LINE = decode_audio(str(DAY / "evening.opus"))[:44_000]  # "What a long day."
+LINE = decode_audio(str(DAY / "evening.opus"))[16_000:44_000]  # "What a long day."
 
 KILLED_WHILE_STORING = """
 import os, sys
@@ -124,6 +124,8 @@ def test_another_time_speaker_or_content_is_another_recording(memory, tmp_path):
     for options, note in (({"at": T0 + timedelta(1)}, "time"), ({"speaker": "me"}, "speaker")):
         seconds, told = take(**options)
         assert (seconds, f"with another {note}" in told) == (3, True)
+    assert take() == (0, "taken in before")
+    assert take(again=True) == (3, "no speech to keep")
     path.write_bytes(path.read_bytes()[:-2] + b"\1\0")
     assert take() == (3, "no speech to keep")
     assert "quiet" not in str(memory.store.bookmarks.under("file/"))
@@ -177,13 +179,13 @@ def test_a_folder_resumes_without_keeping_a_view_twice(memory, tmp_path):
 
 
 def test_a_stopped_video_ends_with_each_scene_once(memory, tmp_path):
-    path = write_film(tmp_path / "a.mp4", [room("a"), room("b")], seconds_each=80)
+    path = write_film(tmp_path / "a.mp4", [room("a"), room("b")], seconds_each=66)
     with pytest.raises(KeyboardInterrupt):
-        list(ingest(memory, [path], at=T0, on_advance=stop_at(seconds=76)))
+        list(ingest(memory, [path], at=T0, on_advance=stop_at(seconds=64)))
     (outcome,) = ingest(memory, [path], at=T0)
-    assert outcome.tally.frames_seen < 80
+    assert outcome.tally.frames_seen < 66
     kept = [r.at for r in memory.records("episodic") if r.event_type == "sighting"]
-    assert [(at - T0).total_seconds() // 80 for at in kept] == [0, 1]
+    assert [(at - T0).total_seconds() // 66 for at in kept] == [0, 1]
 
 
 def test_the_bar_is_drawn_on_a_terminal_alone(memory, tmp_path):

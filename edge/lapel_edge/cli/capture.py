@@ -45,6 +45,9 @@ def ingest(
         str | None, typer.Option(help="Whose speech it is; `me` for the wearer. Else by voice.")
     ] = None,
     at: At = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Read from the start what was taken in before.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Take in files. One that cannot be read is reported, and the rest are still taken in.
@@ -58,7 +61,10 @@ def ingest(
     try:
         with open_memory() as memory, Bar() as bar:
             time = parse_time(at, memory)
-            for outcome in ingest(memory, paths, speaker=speaker, at=time, on_advance=bar.show):
+            taken = ingest(
+                memory, paths, speaker=speaker, at=time, again=again, on_advance=bar.show
+            )
+            for outcome in taken:
                 status = 1 if outcome.error else status
                 if as_json:
                     reports.append(_as_json(outcome))

@@ -1,91 +1,128 @@
-"""Trying each part of the hub, and saying how to mend the ones that fail."""
+"""Checking the hub's parts, and measuring its board."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapel import Kind, LapelError, Memory, Record, StoreError
-from lapel.inputs import ME
-from lapel.kinds import Episode, EventType
-from lapel.reasoning.reading import Scene
-from lapel.settings import LlmSettings
+from lapel.settings import Settings, default_home
+from lapel_edge.checkup.reach import describe_reach
 from lapel_edge.cli.options import AsJson, open_memory
-from lapel_edge.cli.output import counted, plain, print_json, say
+from lapel_edge.cli.output import complain, plain, print_json, say, show_pairs
+
+if TYPE_CHECKING:
+    from lapel_edge.checkup.verdict import Outlook
+
+__all__ = ["app", "describe_reach"]
 
 app = typer.Typer()
 
-_SAMPLE = "My sister Ana lives in Porto."
-
-
-@dataclass(frozen=True, slots=True)
-class Check:
-    name: str
-    ok: bool
-    detail: str
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 @app.command()
-def doctor(as_json: AsJson = False) -> None:
-    """Check the store, the text model and the LLM. Exits with 1 if one of them fails."""
-    with open_memory() as memory:
-        checks = [_run(name, partial(check, memory)) for name, check in _CHECKS.items()]
-    if as_json:
-        print_json([asdict(check) for check in checks])
-    else:
-        for check in checks:
-            mark = plain("ok    ", "green") if check.ok else plain("failed", "red")
-            say(mark, f"{check.name}: {check.detail}")
-    if not all(check.ok for check in checks):
+def doctor(
+    speed: Annotated[
+        bool, typer.Option("--speed", help="Measure the board instead, and recommend a profile.")
+    ] = False,
+    fetch: Annotated[
+        bool, typer.Option("--fetch", help="First download the models that are missing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check the key, store, models, LLM, Bluetooth, clock and cloud. Exits with 1 on a failure."""
+    fetched = _fetch(Settings.load(default_home())) if fetch or speed else True
+    passed = _measure(as_json) if speed else _check(as_json)
+    if not (passed and (fetched or speed)):
         raise typer.Exit(1)
 
 
-def describe_reach(llm: LlmSettings) -> str:
-    if not llm.remote:
-        return (
-            f"local ({'on loopback' if llm.on_loopback else 'trusted'}); it reads private records"
-        )
-    return f"remote; it {'reads' if llm.share_private else 'is not shown'} private records"
+def _fetch(settings: Settings) -> bool:
+    from lapel.errors import ModelError
+    from lapel.models.cache import is_present
+    from lapel_edge.checkup.models import models_for
+
+    fetched = True
+    for model in models_for(settings):
+        if not is_present(model.name):
+            say(f"Fetching the {model.role} model, {model.name}.", err=True)
+        try:
+            model.fetch()
+        except ModelError as error:
+            complain(str(error))
+            fetched = False
+    return fetched
 
 
-def _run(name: str, check: Callable[[], str]) -> Check:
-    try:
-        return Check(name, True, check())
-    except LapelError as error:
-        return Check(name, False, str(error))
+def _check(as_json: bool) -> bool:
+    from lapel_edge.checkup.checks import State, check_up
+
+    checks = []
+    for check in check_up(open_memory):
+        checks.append({**asdict(check), "ok": check.state is not State.FAILED})
+        if not as_json:
+            say(plain(check.state.ljust(7), _COLOURS[check.state]), f"{check.name}: {check.detail}")
+    if as_json:
+        print_json(checks)
+    return all(check["ok"] for check in checks)
 
 
-def _store(memory: Memory) -> str:
-    if memory.store.database.value("PRAGMA quick_check") != "ok":
-        raise StoreError("it is damaged: copy the hub's folder before you do anything else")
-    return f"the key opens it, and its {counted(sum(memory.counts().values()), 'record')} are whole"
+def _measure(as_json: bool) -> bool:
+    from lapel_edge.checkup import trial, verdict
+
+    settings = Settings.load(default_home())
+    if not as_json:
+        say(f"Measuring the profile {settings.profile}. A Pi takes a few minutes.", err=True)
+    every = verdict.outlooks(settings, trial.measure(settings), verdict.board_megabytes())
+    (current,), best = [each for each in every if each.measured], verdict.recommended(every)
+    command = None if best is current else f"lapel config set profile {best.profile}"
+    if as_json:
+        advice = {"day": verdict.DAY, "recommended": best.profile, "command": command}
+        print_json({**_as_json(current), **advice, "profiles": [_as_json(e) for e in every]})
+    else:
+        _show_costs(current)
+        say(f"\nA day of {verdict.DAY}:")
+        show_pairs([(each.profile, _described(each)) for each in every])
+        say(f"\n{_advice(best, command)}")
+    return current.keeps_up and current.fits
 
 
-def _text_model(memory: Memory) -> str:
-    memory.writer.gate.judge([_sample(memory)])
-    memory.search(_SAMPLE)
-    return f"{memory.store.vector_model} runs"
+def _show_costs(outlook: "Outlook") -> None:
+    costs = outlook.costs
+    show_pairs(
+        [
+            ("A minute of speech", f"{60 * costs.speech_second:.1f} s"),
+            ("A minute of quiet", f"{60 * costs.quiet_second:.2f} s"),
+            ("A new view", f"{costs.new_view:.2f} s"),
+            ("A repeated frame", f"{costs.repeated_frame:.3f} s"),
+            ("Memory", f"{costs.megabytes:,.0f} MB of this board's {outlook.board_megabytes:,.0f}"),
+        ]
+    )
 
 
-def _llm(memory: Memory) -> str:
-    from lapel.reasoning.llm.facts import extract_facts
-
-    refiner, settings = memory.writer.refiner, memory.settings.llm
-    if refiner is None:
-        return "none is set, so the local reasoner works alone"
-    reach = f"{settings.url} counts as {describe_reach(settings)}"
-    try:
-        claims = extract_facts(refiner.llm, Scene([_sample(memory)]), core=False)
-    except LapelError as error:
-        raise LapelError(f"{error}. {reach}") from None
-    found = "found its fact" if claims else "found no fact that the guards accept: a weak model?"
-    return f"{reach}. Given a sample sentence, it {found}"
+def _described(outlook: "Outlook") -> str:
+    faults = ["falls behind"] * (not outlook.keeps_up) + ["lacks the memory"] * (not outlook.fits)
+    return (
+        f"{' and '.join(faults) or 'keeps up'}: {outlook.hours:.1f} hours of work, "
+        f"{outlook.costs.megabytes:,.0f} MB ({'measured' if outlook.measured else 'estimated'})"
+    )
 
 
-def _sample(memory: Memory) -> Record:
-    fields, now = Episode(EventType.UTTERANCE), memory.store.clock()
-    return Record(kind=Kind.EPISODIC, text=_SAMPLE, fields=fields, at=now, speaker=ME)
+def _advice(best: "Outlook", command: str | None) -> str:
+    advice = f"Use the profile {best.profile}" + (
+        f": `{command}`." if command else ", as it is set."
+    )
+    if not best.fits:
+        return f"{advice} Even so this board lacks the memory to see as well as hear."
+    if not best.keeps_up:
+        return f"{advice} Even so a backlog will build up on disk, until the talk or the day ends."
+    return advice
 
 
-_CHECKS = {"store": _store, "text model": _text_model, "LLM": _llm}
+def _as_json(outlook: "Outlook") -> dict[str, object]:
+    return {
+        **asdict(outlook),
+        "hours_of_work": outlook.hours,
+        "keeps_up": outlook.keeps_up,
+        "fits": outlook.fits,
+    }

@@ -24,9 +24,12 @@ from lapel_edge.media.files import (
     read_file,
 )
 from lapel_edge.media.folders import Unlisted, files_under
+from lapel_edge.seeing.likeness import View
 
 _MOST_UNREPORTED = 200
 _TAKEN_BEFORE = "taken in before"
+_UNCLEAR = "too dark, blurred or blank to keep"
+_REPEAT = "another frame of the same view is kept"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +57,18 @@ def ingest(
     *,
     speaker: str | None = None,
     at: datetime | None = None,
+    again: bool = False,
     on_advance: Callable[[Advance], None] = lambda advance: None,
 ) -> Iterator[Outcome]:
     """Take in the files as the iterator advances, each from where an earlier call stopped.
 
-    A bad file is an outcome with an error. A fault of the store, a model or the settings would
-    fail every file alike, and is raised.
+    With `again`, each is read from its start. A bad file is an outcome with an error. A fault of
+    the store, a model or the settings would fail every file alike, and is raised.
     """
     if speaker is not None:
         speaker = checked_text(speaker, "speaker", MAX_NAME_LENGTH).strip()
     files = [each for path in paths for each in _listed(Path(path))]
-    job = _Job(memory, speaker, at, on_advance)
+    job = _Job(memory, speaker, at, again, on_advance)
     memory.catch_up()
     for index, file in enumerate(files):
         job.take(file, Advance(Outcome(file.path), index, len(files)))
@@ -82,17 +86,30 @@ def _listed(path: Path) -> list[_Listed]:
     ] or [_Listed(path, error=InputError("the folder has no files"))]
 
 
+def _why_nothing(outcome: Outcome) -> str | None:
+    tally = outcome.tally
+    if tally.frames_kept:
+        return _TAKEN_BEFORE
+    if tally.seconds_heard:
+        return "no speech to keep"
+    if tally.frames_seen and _UNCLEAR not in outcome.notes:
+        return "no new view to keep" if tally.frames_seen > 1 else _REPEAT
+    return None
+
+
 class _Job:
     def __init__(
         self,
         memory: Memory,
         speaker: str | None,
         at: datetime | None,
+        again: bool,
         on_advance: Callable[[Advance], None],
     ) -> None:
         self._memory = memory
         self._speaker = speaker
         self._at = at
+        self._again = again
         self._on_advance = on_advance
         self._tape = Tape(memory)
         self._folders: dict[Path, FrameSequence] = {}
@@ -126,8 +143,8 @@ class _Job:
             self._tape.holds(self.unreported[0]) or self._sequence.holds(self.unreported[0])
         ):
             outcome = self.unreported.popleft()
-            if outcome.tally.seconds_heard and not outcome.records:
-                outcome.notes.append("no speech to keep")
+            if not outcome.records and (reason := _why_nothing(outcome)):
+                outcome.notes.append(reason)
             yield outcome
 
     def _take_text(self, file: TextFile, outcome: Outcome) -> None:
@@ -140,10 +157,14 @@ class _Job:
         self._turn_to(self._folder(outcome.path) if in_folder else FrameSequence(self._memory))
         mark = self._mark(file, outcome, None)
         self._sequence.pass_over(mark, outcome)
-        if mark.before:
+        # One that was dropped from a folder, as a repeat, is wanted if it is named by itself.
+        if (Track.SEEN if in_folder else Track.KEPT) in mark.before:
             outcome.notes.append(_TAKEN_BEFORE)
-        else:
-            self._sequence.look(mark, outcome, replace(file, captured=mark.captured).picture())
+            return
+        picture = replace(file, captured=mark.captured).picture()
+        if not View(picture.pixels).clarity.usable:
+            outcome.notes.append(_UNCLEAR)
+        self._sequence.look(mark, outcome, picture)
 
     def _take_recording(self, file: RecordingFile, advance: Advance) -> None:
         outcome, tally = advance.outcome, advance.outcome.tally
@@ -181,7 +202,7 @@ class _Job:
                 f"also taken in before with {other}, as of {mark.twin:%Y-%m-%d %H:%M}; "
                 "`lapel forget` removes either"
             )
-        return mark
+        return replace(mark, before={}) if self._again else mark
 
     def _folder(self, path: Path) -> FrameSequence:
         self._folders = {at: each for at, each in self._folders.items() if at in path.parents}
