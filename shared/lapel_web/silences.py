@@ -17,6 +17,7 @@ class Silence:
     until: datetime | None
     """None for a mute with no end."""
     source: str
+    """The device that has the gap. A mute covers them all."""
     reason: str
 
     def to_json(self) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def silences(memory: Memory, since: datetime, until: datetime) -> list[Silence]:
             kind,
             each.since.astimezone(zone),
             each.until.astimezone(zone) if each.until < FOREVER else None,
-            each.source,
+            each.source if kind is Time.MISSED else "",
             each.reason,
         )
         for kind in (Time.MISSED, Time.MUTED)

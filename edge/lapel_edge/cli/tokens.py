@@ -9,6 +9,7 @@ import typer
 
 from lapel_edge.cli.options import AsJson, open_memory
 from lapel_edge.cli.output import print_json, say, show_pairs
+from lapel_edge.cli.running import DEFAULT_PORT
 
 if TYPE_CHECKING:
     from lapel_edge.web.logins import HubLogins
@@ -71,8 +72,12 @@ def login_link(
     as_json: AsJson = False,
 ) -> None:
     """Print a link that logs in to this hub's pages."""
-    with _logins() as logins:
-        link = logins.login_link(url)
+    from lapel_edge.service.health import Health
+    from lapel_edge.web.logins import HubLogins
+
+    with open_memory() as memory:
+        base = url or Health.load(memory.store).url or f"http://127.0.0.1:{DEFAULT_PORT}"
+        link = HubLogins(memory).login_link(base)
     _show("url", link, as_json, "This link works once, within an hour, while `lapel run` runs.")
 
 

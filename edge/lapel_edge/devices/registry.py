@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 
 from lapel import InputError, NotFoundError
 from lapel.store import Store
-from lapel_edge.devices.interface import Device
+from lapel_edge.devices.interface import Device, DeviceError
 
 _GROUP = "lapel.devices"
 _KEY = "devices"
@@ -35,7 +35,10 @@ def kinds() -> list[str]:
 
 def device_class(kind: str) -> type[Device]:
     for entry in entry_points(group=_GROUP, name=kind):
-        found: type[Device] = entry.load()
+        try:
+            found: type[Device] = entry.load()
+        except (ImportError, AttributeError) as error:
+            raise DeviceError(f"The kind {kind} cannot be loaded: {error}") from None
         return found
     raise InputError(f"Unknown kind of device {kind!r}: use one of {', '.join(kinds())}")
 

@@ -1,0 +1,167 @@
+"""Cameras and the screen. Each is sampled, and is not even open while the hub is muted."""
+
+import os
+import re
+import time
+import zlib
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+from urllib.parse import urlsplit
+
+import av
+from av.container import InputContainer
+
+from lapel import InputError
+from lapel_bridge import Frame
+from lapel_edge.devices.interface import Device, DeviceError, Feed, Found
+from lapel_edge.devices.options import allow, number
+from lapel_edge.devices.reading import PATIENCE, Events, ffmpeg_errors, relay
+from lapel_edge.devices.sampling import Schedule, jpeg_of, open_video, sampled
+
+_MUTE_LOOK_SECONDS = 0.25
+_USB_CAMERAS = Path("/dev/v4l/by-id")
+
+
+class _Sampled(Device):
+    what: ClassVar[str]
+    advice: ClassVar[str]
+    default_period: ClassVar[float] = 2.0
+    own_options: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, address: str, options: Mapping[str, str]) -> None:
+        super().__init__(address, options)
+        allow(options, "every", *self.own_options)
+        self._period = number(options, "every", self.default_period, 0.1, 3600)
+
+    def run(self, feed: Feed) -> None:
+        while not feed.stopping:
+            if feed.muted:
+                feed.wait(_MUTE_LOOK_SECONDS)
+            else:
+                with ffmpeg_errors(self.what, self.advice):
+                    relay(self.what, self._frames(feed), feed, pause=lambda: feed.muted)
+
+    @abstractmethod
+    def _frames(self, feed: Feed) -> Events: ...
+
+
+class Camera(_Sampled):
+    """A V4L2 camera on the hub itself."""
+
+    what = "The camera"
+    advice = "check that it is plugged in and free, and that this user is in the video group"
+    notice = "It photographs whoever is in view. `lapel mute` switches it off."
+    own_options = ("size",)
+
+    def __init__(self, address: str, options: Mapping[str, str]) -> None:
+        super().__init__(address or "/dev/video0", options)
+        if not self.address.startswith("/"):
+            raise InputError("A camera's address is a path such as /dev/video0")
+        self._size = options.get("size", "1280x720")
+        if not re.fullmatch(r"[1-9]\d{1,3}x[1-9]\d{1,3}", self._size):
+            raise InputError("The option size is a width and a height, such as 1280x720")
+
+    @classmethod
+    def scan(cls, seconds: float) -> list[Found]:
+        # These names outlast a reboot, and leave out a Raspberry Pi's codec devices.
+        return [
+            Found(str(path), re.sub(r"^usb-|-video-index0$", "", path.name).replace("_", " "))
+            for path in sorted(_USB_CAMERAS.glob("*-video-index0"))
+        ]
+
+    def _frames(self, feed: Feed) -> Events:
+        with self._open() as container:
+            yield from sampled(container, self._period, feed.now)
+
+    def _open(self) -> InputContainer:
+        # The driver takes the nearest size and rate that the camera has.
+        wanted = {"video_size": self._size, "framerate": "5"}
+        try:
+            return open_video(self.address, "v4l2", {**wanted, "input_format": "mjpeg"})
+        except av.FFmpegError:  # it has no JPEG of its own
+            return open_video(self.address, "v4l2", wanted)
+
+
+class Stream(_Sampled):
+    """A network camera: MJPEG over HTTP, or RTSP."""
+
+    what = "The camera's stream"
+    advice = "check its address, its password and the network"
+    notice = "The address is kept encrypted. Over http and rtsp, the pictures travel unencrypted."
+
+    def __init__(self, address: str, options: Mapping[str, str]) -> None:
+        super().__init__(address, options)
+        try:
+            parts = urlsplit(address)
+            usable = parts.hostname and parts.port != 0 and "@" not in parts.path + parts.fragment
+        except ValueError:
+            usable = False
+        if not (usable and re.fullmatch(r"(https?|rtsps?)://[!-~]+", address)):
+            raise InputError(
+                "A stream's address is http://HOST/PATH or rtsp://USER:PASSWORD@HOST/PATH; "
+                "in a password, write / as %2F, # as %23 and ? as %3F"
+            )
+
+    def _frames(self, feed: Feed) -> Events:
+        if self.address.startswith("rtsp"):
+            # Over UDP, a lost packet would smear the picture.
+            form, options = "rtsp", {"rtsp_transport": "tcp", "allowed_media_types": "video"}
+        else:
+            # A proxy from the environment would be shown the password and the pictures.
+            form, options = "mpjpeg", {"http_proxy": ""}
+        options["protocol_whitelist"] = "http,https,tcp,tls"
+        with open_video(self.address, form, options, PATIENCE) as container:
+            yield from sampled(container, self._period, feed.now)
+
+
+class Screen(_Sampled):
+    """An X11 display."""
+
+    what = "The screen"
+    advice = "run the hub inside the desktop's X11 session, or give it DISPLAY and XAUTHORITY"
+    notice = (
+        "All that is on the screen is read, messages and passwords too: `lapel mute` pauses it. "
+        "It needs X11, and does not work under Wayland."
+    )
+    default_period = 1.5
+
+    def __init__(self, address: str, options: Mapping[str, str]) -> None:
+        super().__init__(address, options)
+        if address and not re.fullmatch(r"[\w.-]*:\d+(\.\d+)?", address):
+            raise InputError("A screen's address is an X11 display such as :0")
+
+    @classmethod
+    def scan(cls, seconds: float) -> list[Found]:
+        display = os.environ.get("DISPLAY")
+        return [Found(display, "This session's screen")] if display and not _on_wayland() else []
+
+    def _frames(self, feed: Feed) -> Events:
+        display, schedule, shown = self._display(), Schedule(self._period), None
+        while True:
+            time.sleep(min(max(-schedule.overdue, 0), _MUTE_LOOK_SECONDS))
+            yield None
+            if schedule.overdue < 0:
+                continue
+            schedule.advance()
+            # Opened anew each time, it follows a change of resolution and holds no buffer between.
+            with open_video(display, "x11grab", {"draw_mouse": "0"}) as container:
+                at, packet = feed.now(), next(container.demux())
+                checksum = zlib.crc32(packet)
+                if checksum != shown and (jpeg := jpeg_of(packet)):
+                    shown = checksum
+                    yield Frame(at, jpeg)
+
+    def _display(self) -> str:
+        own = os.environ.get("DISPLAY", "")
+        if _on_wayland() and self.address in ("", own):
+            # XWayland would answer, with a black picture.
+            raise DeviceError("Wayland lets no program read the screen unasked: log in with X11")
+        if not (self.address or own):
+            raise DeviceError(f"DISPLAY is not set: {self.advice}")
+        return self.address or own
+
+
+def _on_wayland() -> bool:
+    return bool(os.environ.get("WAYLAND_DISPLAY"))

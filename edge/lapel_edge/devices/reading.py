@@ -1,0 +1,87 @@
+"""Reading a source that may hang. A driver's blocked call cannot be interrupted, only left."""
+
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+
+import av
+
+from lapel_bridge import Event
+from lapel_edge.devices.interface import DeviceError, Feed
+
+Events = Generator[Event | None, None, None]
+"""What a source captures. None only says that the source is alive."""
+
+PATIENCE = 10.0
+"""Seconds of nothing after which a source has stalled."""
+
+_LOOK_SECONDS = 0.25
+_CLOSE_SECONDS = 1.0
+_hung: dict[Feed, "_Reader"] = {}
+
+
+def relay(what: str, events: Events, feed: Feed, pause: Callable[[], bool] = lambda: False) -> None:
+    """Hand the events to the hub until it stops, `pause` holds or the source fails."""
+    if (earlier := _hung.get(feed)) and not earlier.leave():  # or each retry would add one more
+        raise DeviceError(f"{what} is not answering: check that it is connected")
+    reader = _Reader(events, feed)
+    reader.start()
+    try:
+        while feed.wait(_LOOK_SECONDS) and not pause():
+            if not reader.is_alive():
+                raise reader.error or DeviceError(f"{what} stopped sending")
+            if time.monotonic() - reader.heard > PATIENCE:
+                raise DeviceError(f"{what} sent nothing for {PATIENCE:g} seconds")
+    finally:
+        _hung.pop(feed, None)
+        if not reader.leave():
+            _hung[feed] = reader
+
+
+class _Reader(threading.Thread):
+    """Runs a source apart, so that the device's own thread can watch it."""
+
+    def __init__(self, events: Events, feed: Feed) -> None:
+        super().__init__(name="lapel-reader", daemon=True)
+        self.heard = time.monotonic()
+        self.error: Exception | None = None
+        self._events = events
+        self._feed = feed
+        self._left = False
+
+    def leave(self) -> bool:
+        """False if it hangs. Then it ends by itself if it ever wakes, and hands nothing over."""
+        self._left = True
+        self.join(_CLOSE_SECONDS)
+        return not self.is_alive()
+
+    def run(self) -> None:
+        try:
+            with closing(self._events):
+                self._hand_over()
+        except Exception as error:  # noqa: BLE001 (the device's own thread raises it)
+            self.error = error
+
+    def _hand_over(self) -> None:
+        connected = False
+        for event in self._events:
+            if self._left:
+                return
+            self.heard = time.monotonic()
+            if event is not None:
+                if not connected:
+                    self._feed.connected()
+                    connected = True
+                self._feed.put(event)
+
+
+@contextmanager
+def ffmpeg_errors(what: str, advice: str) -> Iterator[None]:
+    """PyAV's messages quote the address, which may hold a password."""
+    try:
+        yield
+    except (av.error.ExitError, TimeoutError):
+        raise DeviceError(f"{what} did not answer in time: {advice}") from None
+    except (av.FFmpegError, OSError) as error:
+        raise DeviceError(f"{what} cannot be read ({error.strerror}): {advice}") from None
