@@ -2,7 +2,8 @@
 
 from lapel_bridge.codecs import Codec
 from lapel_bridge.events import SAMPLE_RATE, Audio, Event, Frame
-from lapel_bridge.omi import AUDIO_UUID, CODEC_UUID, PHOTO_UUID, OmiLink
+from lapel_bridge.gatt import AUDIO_UUID, CODEC_UUID, PHOTO_UUID
+from lapel_bridge.omi import OmiLink
 
 __all__ = [
     "AUDIO_UUID",

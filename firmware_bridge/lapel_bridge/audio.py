@@ -8,7 +8,7 @@ from lapel_bridge.fragments import CodecFrame, Reassembler
 
 _MAX_DELAY = 0.5
 """Seconds by which the radio may hold a frame up. A longer wait is a sleeping microphone."""
-_MAX_LEAD = 2.0
+_MAX_LEAD = 1.5
 """Seconds by which counted samples may run ahead of the clock, as a fast crystal makes them."""
 
 
@@ -20,6 +20,8 @@ class AudioStream:
         self._decoder = Decoder(codec)
         self._anchor: float | None = None
         self._samples = 0
+        self.resumed = False
+        """Whether packets were lost just before the latest audio."""
 
     @property
     def losses(self) -> int:
@@ -44,4 +46,5 @@ class AudioStream:
             self._anchor, self._samples = by_clock, 0
         start = self._anchor + self._samples / SAMPLE_RATE
         self._samples += samples
+        self.resumed = frame.after_loss
         return Audio(datetime.fromtimestamp(start, frame.arrived.tzinfo), pcm)

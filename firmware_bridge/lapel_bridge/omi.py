@@ -5,11 +5,8 @@ from datetime import datetime
 from lapel_bridge.audio import AudioStream
 from lapel_bridge.codecs import Codec
 from lapel_bridge.events import Event
+from lapel_bridge.gatt import AUDIO_UUID, PHOTO_UUID
 from lapel_bridge.photos import PhotoStream
-
-AUDIO_UUID = "19b10001-e8f2-537e-4f6c-d104768a1214"
-CODEC_UUID = "19b10002-e8f2-537e-4f6c-d104768a1214"
-PHOTO_UUID = "19b10005-e8f2-537e-4f6c-d104768a1214"
 
 
 class OmiLink:

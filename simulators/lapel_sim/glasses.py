@@ -26,7 +26,8 @@ _AUDIO_HEADER = 3
 _PHOTO_CHUNK = 200
 _CHUNK_SECONDS = 0.005
 _PHOTO_PERIOD = 30.0
-_MOUNTING = 2
+_SENSOR = (800, 800)
+MOUNTING = 2
 """The camera sits upside down, so its photos need two quarter turns."""
 
 
@@ -61,7 +62,7 @@ class Glasses:
     def _photos(self, day: datetime) -> Iterator[Notification]:
         for scene in self.scenario.scenes:
             for number, path in enumerate(self.scenario.photos(scene)):
-                for index, data in enumerate(photo_notifications(_as_mounted(path), _MOUNTING)):
+                for index, data in enumerate(photo_notifications(as_mounted(path), MOUNTING)):
                     seconds = number * _PHOTO_PERIOD + index * _CHUNK_SECONDS
                     yield Notification(PHOTO, data, _moment(day, scene.at, seconds))
 
@@ -74,8 +75,9 @@ def audio_notifications(frame: bytes, counter: int, mtu: int) -> list[bytes]:
     ]
 
 
-def photo_notifications(jpeg: bytes, quarter_turns: int) -> list[bytes]:
-    body = bytes([quarter_turns]) + jpeg
+def photo_notifications(jpeg: bytes, quarter_turns: int | None) -> list[bytes]:
+    """Firmware before 2.1.1 does not give the turns."""
+    body = jpeg if quarter_turns is None else bytes([quarter_turns]) + jpeg
     chunks = [
         struct.pack("<H", index) + body[start : start + _PHOTO_CHUNK]
         for index, start in enumerate(range(0, len(body), _PHOTO_CHUNK))
@@ -83,12 +85,17 @@ def photo_notifications(jpeg: bytes, quarter_turns: int) -> list[bytes]:
     return [*chunks, b"\xff\xff"]
 
 
-def _opus_frames(sound: Path, period: float) -> Iterator[bytes]:
+def opus_encoder(period: float) -> av.AudioCodecContext:
     encoder = av.CodecContext.create("libopus", "w")
     assert isinstance(encoder, av.AudioCodecContext)
     encoder.sample_rate, encoder.layout, encoder.format = 16_000, "mono", "s16"
     encoder.bit_rate = 32_000
     encoder.options = {"frame_duration": str(round(period * 1000)), "vbr": "constrained"}
+    return encoder
+
+
+def _opus_frames(sound: Path, period: float) -> Iterator[bytes]:
+    encoder = opus_encoder(period)
     with av.open(str(sound)) as container:
         for samples in container.decode(audio=0):
             samples.pts = None
@@ -96,10 +103,11 @@ def _opus_frames(sound: Path, period: float) -> Iterator[bytes]:
     yield from map(bytes, encoder.encode(None))
 
 
-def _as_mounted(path: Path) -> bytes:
+def as_mounted(photo: Path | io.BytesIO) -> bytes:
     jpeg = io.BytesIO()
-    with Image.open(path) as upright:
-        upright.rotate(90 * _MOUNTING, expand=True).save(jpeg, "JPEG", quality=80)
+    with Image.open(photo) as upright:
+        upright.thumbnail(_SENSOR)
+        upright.rotate(90 * MOUNTING, expand=True).save(jpeg, "JPEG", quality=80)
     return jpeg.getvalue()
 
 

@@ -2,7 +2,12 @@
 
 import typer
 
+from lapel_sim.omi import cli as omi
+from lapel_sim.players import cli as players
+
 app = typer.Typer(no_args_is_help=True, add_completion=False)
+app.add_typer(omi.app)
+app.add_typer(players.app)
 
 
 @app.callback()

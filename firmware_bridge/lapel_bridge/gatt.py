@@ -1,0 +1,65 @@
+"""The characteristics of Omi devices, and what the small ones hold."""
+
+import re
+from enum import Enum, IntEnum
+
+from lapel_bridge.codecs import Codec
+
+SERVICE_UUID = "19b10000-e8f2-537e-4f6c-d104768a1214"
+AUDIO_UUID = "19b10001-e8f2-537e-4f6c-d104768a1214"
+CODEC_UUID = "19b10002-e8f2-537e-4f6c-d104768a1214"
+PHOTO_UUID = "19b10005-e8f2-537e-4f6c-d104768a1214"
+CAMERA_UUID = "19b10006-e8f2-537e-4f6c-d104768a1214"
+SET_TIME_UUID = "19b10031-e8f2-537e-4f6c-d104768a1214"
+TIME_UUID = "19b10032-e8f2-537e-4f6c-d104768a1214"
+BUTTON_UUID = "23ba7925-0000-1000-7450-346eac492e92"
+STORAGE_UUID = "30295781-4301-eabd-2904-2849adfeae43"
+STORAGE_STATUS_UUID = "30295782-4301-eabd-2904-2849adfeae43"
+BUZZ_UUID = "cab1ab96-2ea5-4f4d-bb56-874b72cfc984"
+BATTERY_UUID = "00002a19-0000-1000-8000-00805f9b34fb"
+FIRMWARE_UUID = "00002a26-0000-1000-8000-00805f9b34fb"
+
+CAMERA_OFF = 0
+PHOTO_PERIODS = range(5, 128)
+"""The seconds between photos that the camera can be told."""
+PHOTO_MTU = 205
+
+_VERSION = re.compile(rb"\s*v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?!\d)")
+_RING_STATUS_BYTES = 16
+
+
+class Buzz(IntEnum):
+    SHORT = 1
+    LONG = 3
+
+
+class Storage(Enum):
+    RING = "ring"
+    MULTI_FILE = "multi-file"
+    SINGLE_FILE = "single-file"
+    UNKNOWN = "unknown"
+
+
+def storage_protocol(firmware: bytes, status: bytes) -> Storage:
+    """Three protocols share their UUIDs, and the ring's "advance" is "delete" in another.
+
+    So it is a ring only if both the firmware's version and the storage status say so.
+    """
+    match = _VERSION.match(firmware)
+    if match is None:
+        return Storage.UNKNOWN
+    version = tuple(map(int, match.groups()))
+    if version < (3, 0, 17):
+        return Storage.SINGLE_FILE
+    if version < (3, 0, 20):
+        return Storage.MULTI_FILE
+    return Storage.RING if len(status) >= _RING_STATUS_BYTES else Storage.UNKNOWN
+
+
+def battery_percent(value: bytes) -> int | None:
+    return value[0] if len(value) == 1 and value[0] <= 100 else None
+
+
+def audio_mtu(codec: Codec) -> int:
+    """The MTU below which a device may send no audio."""
+    return 166 if codec is Codec.OPUS_20MS else 100

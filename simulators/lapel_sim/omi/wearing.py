@@ -1,0 +1,102 @@
+"""Playing cues through a simulated device, along with what its wearer does meanwhile."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import NamedTuple
+
+from lapel_sim.omi.firmware import DOUBLE_TAP, TAP
+from lapel_sim.omi.microphone import AWAKE, CodecFrame, Microphone
+from lapel_sim.omi.ring import Ring
+from lapel_sim.omi.wearable import Wearable
+from lapel_sim.playback import Cue, Photo
+
+
+class Deed(Enum):
+    LEAVE = auto()
+    RETURN = auto()
+    DROP = auto()
+    TAP = auto()
+    DOUBLE_TAP = auto()
+
+
+class Incident(NamedTuple):
+    end: float
+    deed: Deed
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """All in seconds from the start of the playing."""
+
+    away: tuple[tuple[float, float], ...] = ()
+    drop_every: float | None = None
+    taps: tuple[float, ...] = ()
+    double_taps: tuple[float, ...] = ()
+
+    def incidents(self) -> Iterator[Incident]:
+        listed = [
+            *(Incident(since, Deed.LEAVE) for since, _ in self.away),
+            *(Incident(until, Deed.RETURN) for _, until in self.away),
+            *(Incident(at, Deed.TAP) for at in self.taps),
+            *(Incident(at, Deed.DOUBLE_TAP) for at in self.double_taps),
+        ]
+        times = itertools.count(self.drop_every, self.drop_every) if self.drop_every else ()
+        drops = (Incident(at, Deed.DROP) for at in times)
+        return heapq.merge(sorted(listed, key=lambda each: each.end), drops, key=lambda e: e.end)
+
+
+async def wear(
+    wearable: Wearable, cues: Iterable[Cue], plan: Plan | None = None, awake: float = AWAKE
+) -> None:
+    """From now until the last cue. What is planned for later does not happen."""
+    began, incidents = wearable.now, (plan or Plan()).incidents()
+    never = Incident(math.inf, Deed.RETURN)
+    incident = next(incidents, never)
+    for item in Microphone(wearable.firmware.model.codec, awake).hear(cues):
+        while incident.end <= item.end:
+            await wearable.advance(began + incident.end)
+            await _do(wearable, incident.deed)
+            incident = next(incidents, never)
+        await wearable.advance(began + item.end)
+        await _capture(wearable, item)
+
+
+async def _capture(wearable: Wearable, item: CodecFrame | Photo) -> None:
+    await (wearable.see(item.jpeg) if isinstance(item, Photo) else wearable.hear(item.data))
+
+
+async def _do(wearable: Wearable, deed: Deed) -> None:
+    match deed:
+        case Deed.LEAVE | Deed.RETURN:
+            await wearable.walk(in_range=deed is Deed.RETURN)
+        case Deed.DROP:
+            await wearable.drop_link()
+        case Deed.TAP | Deed.DOUBLE_TAP:
+            await wearable.press(TAP if deed is Deed.TAP else DOUBLE_TAP)
+
+
+async def meet_hub(wearable: Wearable, seconds: float = math.inf) -> bool:
+    """Wait until a hub listens and has set the clock, without which a pendant stores nothing."""
+    firmware = wearable.firmware
+    return await wearable.advance_until(
+        lambda: wearable.streaming and (firmware.model.glasses or firmware.clock(wearable.now)),
+        seconds,
+    )
+
+
+async def hand_over(wearable: Wearable, patience: float) -> None:
+    """Come back, and stay until the hub has all that was stored, or takes no more for a while."""
+    ring = wearable.firmware.ring
+    await wearable.walk(in_range=True)
+    while ring.records:
+        if not await wearable.advance_until(partial(_has_moved, ring, ring.oldest), patience):
+            return
+
+
+def _has_moved(ring: Ring, oldest: int) -> bool:
+    return ring.oldest > oldest
