@@ -2,15 +2,18 @@
 
 import argparse
 import random
+from collections.abc import Mapping
+from datetime import time
 from pathlib import Path
 
 import av
 import numpy as np
 from piper import PiperVoice, SynthesisConfig
 
-from lapel.errors import LapelError
+from lapel.errors import InputError, LapelError
 from lapel.models.cache import fetch
 from lapel_sim import drawing
+from lapel_sim.demo.cast import Cast
 from lapel_sim.scenario import DAY, Scenario, Scene
 
 _VOICES = "rhasspy/piper-voices"
@@ -21,10 +24,15 @@ _MANNER = SynthesisConfig(length_scale=1.05, noise_scale=0.0, noise_w_scale=0.0,
 
 
 def generate(scenario: Scenario) -> None:
-    voice = load_voice(scenario.voice)
+    voice, cast = load_voice(scenario.voice), Cast.load(scenario.folder)
+    others: dict[str, PiperVoice] = {}
+    for name, lines in cast.others.items():
+        others |= dict.fromkeys(lines, load_voice(name))
+    if cast.enrolment:
+        speak(voice, Scene(name="enrolment", at=time(), say=cast.enrolment), cast.enrolment_sound)
     for scene in scenario.scenes:
         if sound := scenario.sound(scene):
-            speak(voice, scene, sound)
+            speak(voice, scene, sound, others)
         view = drawing.notice(scene.notice) if scene.view == "notice" else drawing.room(scene.name)
         shake = random.Random(scene.name)
         for path in scenario.photos(scene):
@@ -37,12 +45,18 @@ def load_voice(name: str) -> PiperVoice:
     return PiperVoice.load(fetch(_VOICES, path), fetch(_VOICES, f"{path}.json"))
 
 
-def speak(voice: PiperVoice, scene: Scene, path: Path) -> None:
+def speak(
+    voice: PiperVoice, scene: Scene, path: Path, others: Mapping[str, PiperVoice] | None = None
+) -> None:
+    """`others` has the voice of each line that is not the wearer's."""
     rate = voice.config.sample_rate
     parts = []
     for line in scene.say:
+        speaker = (others or {}).get(line, voice)
+        if speaker.config.sample_rate != rate:
+            raise InputError("A scene's voices must have one sample rate: pick one quality for all")
         parts.append(np.zeros(round(_PAUSE * rate)))
-        parts += [sentence.audio_float_array for sentence in voice.synthesize(line, _MANNER)]
+        parts += [sentence.audio_float_array for sentence in speaker.synthesize(line, _MANNER)]
     samples = np.concatenate([*parts, np.zeros(round(scene.silence * rate))])
     samples += np.random.default_rng(0).normal(0, _ROOM_TONE, len(samples))
     frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[np.newaxis], "flt", "mono")

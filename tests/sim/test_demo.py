@@ -4,6 +4,7 @@ import json
 import logging
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -68,6 +69,12 @@ def test_the_checks_notice_a_day_that_came_out_otherwise(day):
         update={"code": "9999", "allergen": "jazz", "frames_kept": 9}
     )
     assert sum(not check.ok for check in verify(day, other)) == 3
+
+
+def test_the_checks_notice_speakers_who_were_mixed_up(day):
+    others = {"another": ("My sister Emily has moved to Chicago.",)}
+    miscast = replace(day, cast=day.cast.model_copy(update={"others": others}))
+    assert sum(not check.ok for check in verify(miscast, SCENARIO.expect)) == 2
 
 
 def test_no_payload_holds_what_stays_on_the_hub(day, private_words):

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import httpx
 
 from lapel import Kind, Record
+from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import SYNCED_KINDS, EventType
 from lapel_sim.demo.stage import ACCOUNT, Stage
-from lapel_sim.scenario import Expectations
+from lapel_sim.scenario import Expectations, Scenario
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +21,8 @@ class Check:
 
 
 def verify(stage: Stage, expect: Expectations) -> list[Check]:
-    return [*_on_the_hub(stage, expect), *_in_the_cloud(stage, expect), *_at_rest(stage)]
+    hub = [*_on_the_hub(stage, expect), *_of_the_voices(stage)]
+    return [*hub, *_in_the_cloud(stage, expect), *_at_rest(stage)]
 
 
 def spelled(word: str) -> re.Pattern[str]:
@@ -55,6 +58,23 @@ def _on_the_hub(stage: Stage, expect: Expectations) -> Iterator[Check]:
         answer = hub.ask(question.ask)
         right = answer.found and question.answer_holds.lower() in answer.text.lower()
         yield Check(f"{question.ask} {question.answer_holds}", right and bool(answer.sources))
+
+
+def _of_the_voices(stage: Stage) -> Iterator[Check]:
+    lines = [line for scene in Scenario.load(stage.cast.folder).scenes for line in scene.say]
+    own, others = list[Record](), list[Record]()
+    for turn in stage.hub.records(Kind.EPISODIC):
+        if turn.event_type is EventType.UTTERANCE:
+            (line,) = get_close_matches(turn.text, lines, 1, cutoff=0)
+            (others if stage.cast.voice_of(line) else own).append(turn)
+    # A word or two may be too little to be sure of.
+    known = all(t.speaker == ME or (t.speaker == UNKNOWN and len(t.text.split()) < 5) for t in own)
+    yield Check("the wearer's voice was recognised", bool(own) and known)
+    labels = {turn.speaker for turn in others}
+    apart = len(labels) == len(stage.cast.others) and not labels & {ME, UNKNOWN}
+    derived = stage.hub.store.dependents(*(turn.id for turn in others))
+    in_core = any(record.kind is Kind.CORE for record in derived)
+    yield Check("the friend's was told apart, and none of it is in core", apart and not in_core)
 
 
 def _in_the_cloud(stage: Stage, expect: Expectations) -> Iterator[Check]:

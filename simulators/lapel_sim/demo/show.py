@@ -37,8 +37,9 @@ def run(*, check: bool, as_json: bool) -> bool:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its folder is removed
     scenario = Scenario.load()
     out = Console(highlight=False, soft_wrap=True, quiet=as_json)
+    out.print("Loading the models. The first time, they are downloaded: about 690 MB.")
     with tempfile.TemporaryDirectory(prefix="lapel-demo-") as folder, staged(Path(folder)) as stage:
-        _fetch_models(out, stage)
+        _fetch_models(stage)
         _play(out, stage, scenario)
         _sync(out, stage)
         _ask(out, stage, scenario)
@@ -55,8 +56,7 @@ def _heading(out: Console, text: str) -> None:
     out.print(Text(f"\n{text}", "bold"))
 
 
-def _fetch_models(out: Console, stage: Stage) -> None:
-    out.print("Loading the models. The first time, they are downloaded: about 670 MB.")
+def _fetch_models(stage: Stage) -> None:
     stage.hub.search("anything")
     load_reranker().score("Anything?", "Something.")
     load_reader().read("Anything?", "Something.")
@@ -65,6 +65,7 @@ def _fetch_models(out: Console, stage: Stage) -> None:
 
 def _play(out: Console, stage: Stage, scenario: Scenario) -> None:
     _heading(out, "1. Simulated glasses send an invented person's day, as Opus and JPEG packets")
+    out.print("  The wearer has enrolled their voice, and is `me`. A friend has not.")
     glasses, began = Glasses(scenario), time.monotonic()
     yesterday = datetime.now(stage.hub.settings.zone) - timedelta(days=1)
     for record in stage.play(glasses.codec, glasses.notifications(yesterday)):
@@ -78,7 +79,7 @@ def _play(out: Console, stage: Stage, scenario: Scenario) -> None:
 
 def _tell(out: Console, stage: Stage, record: Record) -> None:
     text = " / ".join(record.text.splitlines())
-    said = text if record.event_type is EventType.SIGHTING else f"Heard: {text}"
+    said = text if record.event_type is EventType.SIGHTING else f"Heard {record.speaker}: {text}"
     out.print(Text(f"  {record.at:%H:%M}", "dim"), plain(said))
     for derived in stage.hub.store.dependents(record.id):
         if is_summary(derived):

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lapel import Memory, Record
-from lapel.inputs import ME
+from lapel.settings import ModelSettings, Settings
 from lapel.sync.envelope import Channel, Direction
 from lapel_bridge import OmiLink
 from lapel_cloud.manager import Cloud, running_cloud
 from lapel_edge import uplink
 from lapel_edge.intake import Intake
+from lapel_edge.voices.enrolling import lesson_in_files
+from lapel_edge.voices.roster import Roster
+from lapel_sim.demo.cast import Cast
 from lapel_sim.glasses import Notification
 
 ACCOUNT = "demo"
@@ -20,6 +23,7 @@ ACCOUNT = "demo"
 @dataclass(frozen=True, slots=True)
 class Stage:
     folder: Path
+    cast: Cast
     hub: Memory
     intake: Intake
     cloud: Cloud
@@ -49,12 +53,17 @@ class Stage:
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Stage]:
+    """The wearer is enrolled, and has said nothing yet."""
     messages: list[tuple[str, bytes]] = []
+    cast, home = Cast.load(), folder / "hub"
+    home.mkdir(mode=0o700, parents=True)
+    # The image model is a larger download than all the others together.
+    Settings(models=ModelSettings(image="none")).save(home)
     with (
         running_cloud(folder / "cloud", tap=lambda *message: messages.append(message)) as cloud,
-        Memory.open(folder / "hub") as hub,
+        Memory.open(home) as hub,
     ):
         token = cloud.directory.add_account(ACCOUNT)
         pairing = uplink.pair(hub, cloud.url, cloud.directory.invite(ACCOUNT))
-        intake = Intake(hub, speaker=ME)
-        yield Stage(folder, hub, intake, cloud, token, pairing.channel, messages)
+        Roster(hub).enrol(lesson_in_files([cast.enrolment_sound]))
+        yield Stage(folder, cast, hub, Intake(hub), cloud, token, pairing.channel, messages)
