@@ -1,1 +1,1 @@
-"""Frames in, sightings out: `pictures` decodes, `views` drops repeats, and `ocr` reads the rest."""
+"""Frames in, sightings out: `views` drops repeats, and `watcher` reads and labels the rest."""

@@ -1,18 +1,39 @@
-"""Reads the text in a picture with RapidOCR, using only the models inside its wheel."""
+"""Reads the text in a picture, using only the models inside RapidOCR's wheel.
+
+RapidOCR's own pipeline enlarges every frame, pads every word to the width of a line and keeps its
+threads spinning. Running its three models from here does without all that.
+"""
 
 from dataclasses import dataclass
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from lapel.errors import ModelError
-from lapel_edge.seeing.pictures import Pixels
+from lapel.models.residency import resident
+from lapel.models.siglip import frugal_session
+from lapel_edge.seeing.pictures import Mask, Pixels, resized
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 _LEAST_SCORE = 0.7
-_MOST_ELONGATED = 4
+_SEARCHED_PIXELS = 300_000, 950_000  # a frame is scaled to within these, to find its lines
+_LONGEST_SEARCHED = 2000
+_STRIDE = 32
+_LINE_HEIGHT = 48
+_TURNED_WIDTH = 192
+_WIDEST_LINE = 3200
+_UPSIDE_DOWN = 0.9
+_BEYOND_DOUBT = 0.95
+_MARGIN = 0.06  # of the height, so that a line is not cut along its length
+
+_Box = NDArray[np.float32]
+"""Four corners, clockwise from the top left."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,17 +44,16 @@ class _Piece:
     height: float
 
 
-def read_text(pixels: Pixels) -> str:
-    """The lines of a picture, top to bottom. Pieces on one level join, left to right."""
-    # The detector enlarges the shorter side to 736, which would make a sliver enormous.
-    least = max(pixels.shape[:2]) // _MOST_ELONGATED + 1
-    padding = [(0, max(0, least - side)) for side in pixels.shape[:2]]
-    bgr = np.pad(pixels[:, :, ::-1], [*padding, (0, 0)], mode="edge")
-    result = _engine()(bgr)
-    if not getattr(result, "txts", None):
-        return ""
+def read_text(pixels: Pixels, where: Mask | None = None) -> str:
+    """The lines of a picture, top to bottom. Pieces on one level join, left to right.
+
+    With `where`, a mask of any size over the picture, only the pieces that touch it are read.
+    """
+    bgr = np.ascontiguousarray(pixels[:, :, ::-1])
+    boxes = _boxes(bgr) if where is None else _boxes_on(bgr, where)
+    read = [(text, box) for box in boxes if (text := _read(bgr, box))]
     lines: list[list[_Piece]] = []
-    for piece in sorted(_levelled(result.txts, result.boxes), key=lambda piece: piece.middle):
+    for piece in sorted(_levelled(read), key=lambda piece: piece.middle):
         first = lines[-1][0] if lines else None
         if first and piece.middle - first.middle < min(piece.height, first.height) / 2:
             lines[-1].append(piece)
@@ -44,33 +64,89 @@ def read_text(pixels: Pixels) -> str:
         for line in lines
     )
     # A lone character is nearly always a window frame or a shadow.
-    return text if sum(character.isalnum() for character in text) > 1 else ""
+    return text if where is not None or sum(each.isalnum() for each in text) > 1 else ""
 
 
-def _levelled(texts: tuple[str, ...], boxes: Any) -> list[_Piece]:
+def _boxes(bgr: Pixels, top: int = 0, bottom: int | None = None) -> list[_Box]:
+    from rapidocr.ch_ppocr_det.utils import DBPostProcess
+
+    area = bgr.shape[0] * bgr.shape[1]
+    scale = (float(np.clip(area, *_SEARCHED_PIXELS)) / area) ** 0.5
+    scale = min(scale, _LONGEST_SEARCHED / max(bgr.shape[:2]))
+    band = bgr[top:bottom]
+    height, width = (max(1, round(side * scale / _STRIDE)) * _STRIDE for side in band.shape[:2])
+    likely = _run("det", resized(band, width, height))
+    outline = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
+    return [np.add(box, (0, top), dtype=np.float32) for box in outline(likely, band.shape[:2])[0]]
+
+
+def _boxes_on(bgr: Pixels, where: Mask) -> list[_Box]:
+    height, width = bgr.shape[:2]
+    marked = cv2.resize(where.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST)
+    _, top, _, tall = cv2.boundingRect(marked)
+    margin = max(_STRIDE, int(_MARGIN * height))
+
+    def touches(box: _Box) -> bool:
+        x, y, across, down = cv2.boundingRect(box)
+        return bool(marked[y : y + down, x : x + across].any())
+
+    return list(filter(touches, _boxes(bgr, max(0, top - margin), top + tall + margin)))
+
+
+def _read(bgr: Pixels, box: _Box) -> str:
+    from rapidocr.utils.process_img import get_rotate_crop_image
+
+    strip = np.ascontiguousarray(get_rotate_crop_image(bgr, box))
+    width = round(_LINE_HEIGHT * strip.shape[1] / strip.shape[0])
+    strip = resized(strip, min(width, _WIDEST_LINE), _LINE_HEIGHT)
+    score, text = _recognised(strip)
+    if score < _BEYOND_DOUBT and _is_upside_down(strip):
+        score, text = max((score, text), _recognised(strip[::-1, ::-1]))
+    return text if score >= _LEAST_SCORE else ""
+
+
+def _recognised(strip: Pixels) -> tuple[float, str]:
+    """Greedy CTC decoding: the likeliest character at each step, less blanks and repeats."""
+    chances = _run("rec", strip, strip.shape[1] + _LINE_HEIGHT // 2)[0]
+    likeliest = chances.argmax(axis=1)
+    steps = np.flatnonzero((likeliest != 0) & (np.diff(likeliest, prepend=0) != 0))
+    if not len(steps):
+        return 0.0, ""
+    alphabet = _alphabet()
+    text = "".join(alphabet[each] for each in likeliest[steps])
+    return float(chances[steps, likeliest[steps]].mean()), text.strip()
+
+
+def _is_upside_down(strip: Pixels) -> bool:
+    return bool(_run("cls", strip[:, :_TURNED_WIDTH], _TURNED_WIDTH)[0, 1] > _UPSIDE_DOWN)
+
+
+def _levelled(read: list[tuple[str, _Box]]) -> list[_Piece]:
     """Undo the tilt of the head, which would put the ends of one line on two levels."""
-    corners = boxes[..., 0] + 1j * boxes[..., 1]
+    corners = np.array([box[:, 0] + 1j * box[:, 1] for _, box in read]).reshape(-1, 4)
     corners = corners * np.exp(-1j * np.angle((corners[:, 1] - corners[:, 0]).sum()))
     return [
-        _Piece(text.strip(), box.real.min(), box.imag.mean(), abs(box[3] - box[0]))
-        for text, box in zip(texts, corners, strict=True)
-        if text.strip()
+        _Piece(text, box.real.min(), box.imag.mean(), abs(box[3] - box[0]))
+        for (text, _), box in zip(read, corners, strict=True)
     ]
 
 
-@cache
-def _engine() -> Any:
-    from rapidocr import RapidOCR
-
-    # Given no paths, RapidOCR downloads any model that it misses or finds changed.
-    paths = {f"{stage}.model_path": _bundled(stage) for stage in ("Det", "Cls", "Rec")}
-    return RapidOCR(
-        params={"Global.log_level": "critical", "Global.text_score": _LEAST_SCORE, **paths}
-    )
+def _run(stage: str, bgr: Pixels, width: int | None = None) -> Any:
+    given = np.zeros((1, 3, len(bgr), width or bgr.shape[1]), np.float32)
+    given[0, :, :, : bgr.shape[1]] = bgr.transpose(2, 0, 1) / np.float32(127.5) - 1
+    session = _session(stage)
+    return session.run(None, {session.get_inputs()[0].name: given})[0]
 
 
-def _bundled(stage: str) -> str:
+@resident
+def _alphabet() -> list[str]:
+    characters = _session("rec").get_modelmeta().custom_metadata_map["character"]
+    return ["", *characters.splitlines(), " "]
+
+
+@resident
+def _session(stage: str) -> "InferenceSession":
     folder = Path(str(files("rapidocr"))) / "models"
-    for path in sorted(folder.glob(f"*_{stage.lower()}_*.onnx")):
-        return str(path)
+    for path in sorted(folder.glob(f"*_{stage}_*.onnx")):
+        return frugal_session(path)
     raise ModelError(f"A text recognition model is missing from {folder}; reinstall rapidocr")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -20,10 +21,14 @@ MAX_PIXELS = 64_000_000
 LONGEST_SIDE = 2000
 """Pictures are scaled down to this, which is as much as OCR looks at."""
 
+THUMBNAIL_BYTES = 7000
+
+_THUMBNAILS = ((400, 50), (320, 50), (320, 30), (256, 35), (224, 25), (176, 25), (96, 25))
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
 
 Pixels = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +72,25 @@ def decode_frame(frame: Frame) -> Picture:
     if image is None:
         raise InputError("the frame is not a picture")
     return Picture(frame.at, upright_pixels(image, frame.quarter_turns))
+
+
+def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+    method = cv2.INTER_AREA if height < len(pixels) else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(pixels, (max(1, width), max(1, height)), interpolation=method))
+
+
+def thumbnail(pixels: Pixels) -> bytes:
+    """The largest and best WebP that fits in `THUMBNAIL_BYTES`, and with no metadata."""
+    image = Image.fromarray(pixels)
+    for side, quality in _THUMBNAILS:
+        scale = min(1.0, side / max(image.size))
+        size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+        image = image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
+        file = io.BytesIO()
+        image.save(file, "WEBP", quality=quality)
+        if file.tell() <= THUMBNAIL_BYTES:
+            break
+    return file.getvalue()
 
 
 @contextmanager

@@ -4,32 +4,32 @@ import re
 
 from lapel.gate.masking import Caught, Masked, mask_secrets
 from lapel.gate.secrets import Finding, Known, Label, Line, canonical
-from lapel.text import Edit, apply_edits
 
-_ESCAPED = re.compile(r"\\(.)")
-_FORMS = {
-    Label.WIFI_PASSWORD: re.compile(
-        r"\bWIFI:(?:(?:\\.|[^\\;\n])*;)*?P:(?P<value>(?:\\.|[^\\;\n])+)", re.IGNORECASE
-    ),
-    Label.ONE_TIME_CODE: re.compile(r"\b(?P<value>otpauth(?:-migration)?://.+)", re.IGNORECASE),
-}
+_VALUE = r"(?:\\.|[^\\;\n])"
+_WIFI = re.compile(r"\bWIFI:([A-Z]\w{0,2}:.*)", re.IGNORECASE)
+_FIELD = re.compile(rf"(\w+):({_VALUE}*)")
+_AUTHENTICATOR = re.compile(r"\botpauth(?:-migration)?://.+", re.IGNORECASE)
 
 
 def mask_frame(line: Line, known: Known | None) -> Masked:
     """The codes go first. What they held is then known, in case it is also printed beside them."""
-    text, caught = line.text, list[Caught]()
-    for label, form in _FORMS.items():
-        found = list(form.finditer(text))
-        for match in found:
-            start, end = match.span("value")
-            finding = Finding(0, start, end, label, _ESCAPED.sub(r"\1", match["value"]))
-            caught.append(Caught(finding, match["value"], start))
-        text = apply_edits(text, [Edit(*each.span("value"), label.placeholder) for each in found])
-    held = {canonical(each.finding.value): each.finding.label for each in caught}
+    caught: list[Caught] = []
+
+    def taken(match: re.Match[str], label: Label, value: str) -> str:
+        caught.append(Caught(Finding(0, *match.span(), label, value), match[0], match.start()))
+        return label.placeholder
+
+    def network(match: re.Match[str]) -> str:
+        fields = {k.upper(): re.sub(r"\\(.)", r"\1", v) for k, v in _FIELD.findall(match[1])}
+        name, password = f"network {fields.get('S', '')}", fields.get("P")
+        return f"{name}, {taken(match, Label.WIFI_PASSWORD, password)}" if password else name
 
     def also_known(value: str) -> Label | None:
         return held.get(value) or (known(value) if known else None)
 
+    text = _WIFI.sub(network, line.text)
+    text = _AUTHENTICATOR.sub(lambda match: taken(match, Label.ONE_TIME_CODE, match[0]), text)
+    held = {canonical(each.finding.value): each.finding.label for each in caught}
     (rest,) = mask_secrets(
         [Line(text, line.speaker, line.origin)], 0, also_known if held else known
     )
