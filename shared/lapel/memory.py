@@ -57,12 +57,14 @@ class Memory:
         language_model = model_for(settings.language)
         reasoner = LocalReasoner(load_embedder(language_model))
         self._embedder = load_embedder(settings.models.text or language_model)
-        self._searcher = Searcher(store, self._embedder)
+        self._searcher = Searcher(store, self._embedder, settings.image_model)
         self._writer: Writer | None = None
         if keys:
             self._writer = Writer(store, settings, keys, self._embedder, reasoner, llm_transport)
         self._editor = Editor(store, reasoner, self._writer.gate if self._writer else None)
-        self.answerer = Answerer(store, self.search, self._embedder, settings, self._writer)
+        self.answerer = Answerer(
+            store, self.search, self._searcher.last_seen, self._embedder, settings, self._writer
+        )
         store.use_vector_model(self._embedder.model)
 
     @classmethod

@@ -1,9 +1,13 @@
 """Reading the memory."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from lapel import InputError, NotFoundError
+from lapel.files import write_private
+from lapel.pictures import THUMBNAIL_TYPE
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, open_memory, parse_time
 from lapel_edge.cli.output import list_records, plain, print_json, say, show_answer, show_records
 
@@ -57,10 +61,40 @@ def ask(
     """Answer a question, with its sources."""
     with open_memory() as memory:
         answer = memory.ask(question)
+        pictured = [source.id for source in answer.sources if memory.thumbnail(source.id)]
     if as_json:
         print_json(answer.to_json())
+        return
+    show_answer(answer)
+    for id in pictured[:1]:
+        say(plain(f"\n`lapel picture {id}` saves the picture.", "dim"))
+
+
+@app.command()
+def picture(
+    id: Id,
+    to: Annotated[Path | None, typer.Option(help="A new file; ID.webp by default.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save a sighting's thumbnail, unencrypted, as a WebP file."""
+    with open_memory() as memory:
+        record = memory.get(id)
+        # Text that was read from a frame leads to that frame.
+        images = (memory.thumbnail(each) for each in (id, *(s.id for s in record.sources)))
+        image = next(filter(None, images), None)
+    if image is None:
+        raise NotFoundError(f"The memory {id} has no picture on this hub; only sightings have one")
+    to = to or Path(f"{id}.webp")
+    try:
+        if to.is_symlink() or to.exists():
+            raise InputError(f"{to} exists already: name a new file with --to")
+        write_private(to, image)
+    except OSError as error:
+        raise InputError(f"Cannot write {to}: {error.strerror}") from None
+    if as_json:
+        print_json({"id": id, "path": str(to), "type": THUMBNAIL_TYPE, "private": record.private})
     else:
-        show_answer(answer)
+        say(f"Saved {to}." + " It is private." * record.private)
 
 
 @app.command("list")

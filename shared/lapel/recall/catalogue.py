@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from lapel.kinds import EventType
 from lapel.models.embedder import Vector
-from lapel.recall.arrays import Mask, best, held, union
+from lapel.recall.arrays import Mask, best, held, sign_products, union
 from lapel.store import Selection, Store
 from lapel.store.rows import micros
 from lapel.store.sketches import TRAITS, Batch, Numbers, code, name_code, signs
 
 _SHORTLIST = 8  # times as many records are weighed as are wanted
 _CHUNK = 1 << 15  # rows at once, so that what is worked on stays in the processor's cache
-_SIGNS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * np.float32(2) - 1
 
 
 @dataclass(frozen=True)
@@ -85,6 +84,15 @@ class Catalogue:
         return int(np.count_nonzero(self._present))
 
     @cached_property
+    def sightings(self) -> Mask:
+        mask: Mask = self.traits["event_type"] == code(EventType.SIGHTING)
+        return mask
+
+    @cached_property
+    def has_sightings(self) -> bool:
+        return bool(self.sightings.any())
+
+    @cached_property
     def _present(self) -> Mask:
         return self.traits["kind"].astype(bool)
 
@@ -111,12 +119,8 @@ class Catalogue:
         reach = np.searchsorted(np.bincount(near).cumsum(), _SHORTLIST * count)
         numbers = numbers[near <= reach][-2 * _SHORTLIST * count :]
         # Counting signs treats all dimensions alike. The query's own values tell them apart.
-        values = np.zeros(64 * len(self.bits), np.float32)
-        values[: len(vector)] = vector
-        table = values.reshape(-1, 8) @ _SIGNS_OF_BYTE.T
         octets = np.ascontiguousarray(self.bits[:, numbers].T).view(np.uint8)
-        estimates = table.ravel().take(octets + 256 * np.arange(len(table))).sum(axis=1)
-        return best(numbers, estimates, count)
+        return best(numbers, sign_products(vector, octets), count)
 
 
 class Cataloguer:

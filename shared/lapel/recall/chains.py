@@ -78,6 +78,7 @@ def _links(view: View, end: _End, new: list[str]) -> dict[int, float]:
     traits, shares = view.catalogue.traits[numbers], words.share(numbers)
     fit = (traits["length"] <= _LONGEST) & ~traits["outdated"] & ~traits["asks"]
     fit &= (shares >= _LEAST_SHARE) & ~view.catalogue.summaries(numbers)
+    fit &= ~view.catalogue.sightings[numbers]  # labels state nothing; words read are a resource
     numbers, shares = numbers[fit], shares[fit]
     vectors = view.store.vectors.numbered([end.place.n], view.embedder.model)
     if not len(numbers) or not vectors:

@@ -21,6 +21,7 @@ from lapel.recall.view import View
 from lapel.store.rows import micros
 from lapel.store.sketches import Numbers, code, name_code
 
+_NO_OTHERS: Numbers = np.zeros(0, np.int64)
 _BY_MEANING = 100
 _BY_KEYWORDS = 20
 _IN_FOCUS = 25
@@ -59,11 +60,12 @@ class _Neighbour:
     """From 0 to 1: how likely it is to be about the same thing."""
 
 
-def fuse(view: View, query: Query, k: int) -> Ranking:
+def fuse(view: View, query: Query, k: int, also: Numbers = _NO_OTHERS) -> Ranking:
+    """`also` are candidates that were found some other way."""
     entities = named_in(view.store, query)
     spellings = ((word, entities.other_names.get(word, word)) for word in query.words)
     keywords = Keywords(view.store, view.catalogue, spellings)
-    meaning, about = _candidates(view, query, keywords, entities, k)
+    meaning, about = _candidates(view, query, keywords, entities, k, also)
     if not len(meaning.numbers):
         return meaning
     rough = meaning.scores + _KEYWORDS * keywords.share(meaning.numbers)
@@ -98,7 +100,7 @@ def date_weight(query: Query) -> float:
 
 
 def _candidates(
-    view: View, query: Query, keywords: Keywords, entities: Entities, k: int
+    view: View, query: Query, keywords: Keywords, entities: Entities, k: int, also: Numbers
 ) -> tuple[Ranking, Numbers]:
     """Their cosines; and those of them in which someone talks about a speaker who is named."""
     focus = [(mask, _IN_FOCUS + k) for mask in _in_focus(view, query)]
@@ -107,7 +109,7 @@ def _candidates(
     matching = keywords.best([(view.allowed, _BY_KEYWORDS + 2 * k), *focus])
     related = view.among([*entities.facts, *entities.triples])
     about = _about_speakers(view, query, keywords, near)
-    numbers = union(near, matching, related, about)
+    numbers = union(near, matching, related, about, also)
     cosines = view.similarity(vector, numbers)
     if len(about):
         as_asked = view.embedder.embed(query.text)
@@ -124,6 +126,8 @@ def _in_focus(view: View, query: Query) -> list[Mask]:
         since, until = micros(period.since), micros(period.until)
         for end in (until, until + int(_TOLD_AFTER)):
             masks.append(view.allowed & (traits["at"] >= since) & (traits["at"] < end))
+    if view.catalogue.has_sightings:  # whose labels could otherwise take every place
+        masks.append(view.allowed & ~view.catalogue.sightings)
     return masks
 
 

@@ -13,6 +13,7 @@ class Signal(StrEnum):
     MEANING = "meaning"
     KEYWORDS = "keywords"
     EXACT = "exact"
+    PICTURE = "picture"
     NEIGHBOURS = "neighbours"
     SPEAKER = "speaker"
     DATE = "date"

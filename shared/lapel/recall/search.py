@@ -7,11 +7,14 @@ from lapel.errors import InputError
 from lapel.gate.names import wearer_names
 from lapel.models.embedder import Embedder, load_embedder
 from lapel.recall import chains, places, second_look
+from lapel.recall.album import Album
 from lapel.recall.catalogue import Cataloguer
-from lapel.recall.fusion import breadth, fuse
+from lapel.recall.fusion import breadth
+from lapel.recall.last_seen import last_seen
 from lapel.recall.query import Query, keywords
 from lapel.recall.ranking import Ranking, Signal, ranked_by
 from lapel.recall.related import with_related
+from lapel.recall.sights import fuse_with_sightings
 from lapel.recall.view import View
 from lapel.records import Hit
 from lapel.store import Selection, Store
@@ -36,10 +39,11 @@ class Method(StrEnum):
 
 
 class Searcher:
-    def __init__(self, store: Store, embedder: Embedder) -> None:
+    def __init__(self, store: Store, embedder: Embedder, image_model: str | None = None) -> None:
         self._store = store
         self._embedder = embedder
         self._cataloguer = Cataloguer(store)
+        self._album = Album(store, image_model)
 
     @property
     def embedder(self) -> Embedder:
@@ -63,7 +67,10 @@ class Searcher:
         if not text.strip() or not view.allowed.any():
             return []
         query = Query.read(text, now, view.catalogue.speakers.values(), wearer_names(self._store))
-        ranking = _RANKERS[method](view, query, k)
+        if method is Method.FUSED:
+            ranking = fuse_with_sightings(view, query, k, self._album)
+        else:
+            ranking = _RANKERS[method](view, query, k)
         if thorough and method is Method.FUSED:
             ranking = with_related(view, ranking)
         found = places.fill(view, query, ranking, max(k + _SPARE, _LOOKED_AT_TWICE * thorough))
@@ -75,6 +82,10 @@ class Searcher:
             found = chains.follow(view, query, found, *((4, 3) if thorough else (2, 1)))
         found = places.mark_outdated(view, query, found, succeed=method is Method.FUSED)
         return places.hits(view, found[:k])
+
+    def last_seen(self, thing: str, selection: Selection) -> Hit | None:
+        """The latest sighting that shows the thing. Its score says how clearly."""
+        return last_seen(self._view(selection), self._album, thing)
 
     def _view(self, selection: Selection) -> View:
         embedder = self.embedder
@@ -108,7 +119,6 @@ def _by_string(view: View, query: Query, k: int) -> Ranking:
 
 
 _RANKERS = {
-    Method.FUSED: fuse,
     Method.EMBEDDING: _by_embedding,
     Method.BM25: _by_bm25,
     Method.STRING: _by_string,

@@ -17,6 +17,7 @@ from lapel.recall.answers.local import answer_locally
 from lapel.recall.answers.outcome import Exchange, Outcome, unknown
 from lapel.recall.answers.questions import Question, is_english, parse
 from lapel.recall.answers.quoting import quote
+from lapel.recall.answers.sightings import LastSeen, with_sighting
 from lapel.recall.answers.voice import voiced
 from lapel.recall.context import Entry, Search
 from lapel.records import Answer, Hit
@@ -37,6 +38,7 @@ class Answerer:
         self,
         store: Store,
         search: Search,
+        last_seen: LastSeen,
         embedder: Embedder,
         settings: Settings,
         writer: Writer | None,
@@ -44,6 +46,7 @@ class Answerer:
         """A replica has no `writer`, and so neither a vault nor an LLM."""
         self._store = store
         self._search = search
+        self._last_seen = last_seen
         self._embedder = embedder
         self._settings = settings
         self._writer = writer
@@ -78,6 +81,11 @@ class Answerer:
         now: datetime,
         earlier: Sequence[Exchange] | None = None,
     ) -> Outcome:
+        return with_sighting(text, self._told(text, for_llm, now, earlier), self._last_seen, now)
+
+    def _told(
+        self, text: str, for_llm: str | None, now: datetime, earlier: Sequence[Exchange] | None
+    ) -> Outcome:
         # The wearer's own name means the same as "I".
         text = voiced(mask_names(text, wearer_names(self._store)), UNKNOWN, UNKNOWN).text
         question, hits = self._look_up(text, now)
@@ -105,7 +113,7 @@ class Answerer:
     def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:
         outcome = self._read_or_quote(question, hits, now)
         if not outcome.answer.found and (named := subjects.by_name(self._store, question)):
-            return self._answer(named, None, now)
+            return self._told(named, None, now, None)
         return outcome
 
     def _read_or_quote(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from lapel.graph import names_for
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import EventType, Fact, Kind
+from lapel.pictures import labels_in
 from lapel.recall.answers.questions import Question, content
 from lapel.recall.standing import Sentence, standing
 from lapel.records import Hit, Record, Role
@@ -59,7 +60,7 @@ def passages(store: Store, question: Question, hits: Sequence[Hit]) -> list[Pass
         other = before or _beside(store, hit, "min", ">")
         listener = other.speaker if other and other.speaker != hit.speaker else ME
         listener = UNKNOWN if hit.speaker in (listener, UNKNOWN) else listener
-        runs = list(_runs([_resolved(sentence) for sentence in by_id[hit.id]]))
+        runs = list(_runs([_resolved(s) for s in by_id[hit.id] if not _only_labels(s)]))
         runs.sort(key=lambda run: -len(question.terms & content(" ".join(s.text for s in run))))
         for run in runs[:_PER_RECORD]:
             found.append(Passage(hit, run, rank, listener, before, _aliases(store, run)))
@@ -112,6 +113,11 @@ def _aliases(store: Store, run: Sequence[Sentence]) -> frozenset[str]:
     return frozenset(
         name for f in facts if isinstance(f, Fact) for name in names_for(store, f.subject)
     )
+
+
+def _only_labels(sentence: Sentence) -> bool:
+    """That a dog was in view does not make it the wearer's, nor answer anything else."""
+    return sentence.record.event_type is EventType.SIGHTING and bool(labels_in(sentence.text))
 
 
 def _resolved(sentence: Sentence) -> Sentence:

@@ -1,0 +1,85 @@
+"""Answers "Where did I last see my bicycle?" with the time and the picture of a sighting."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from lapel.kinds import EventType
+from lapel.pictures import labels_in
+from lapel.recall.answers.outcome import UNKNOWN_ANSWER, Outcome
+from lapel.recall.answers.questions import content, names_in
+from lapel.recall.query import Query
+from lapel.records import Answer, Hit
+from lapel.store import Selection
+
+LastSeen = Callable[[str, Selection], Hit | None]
+"""`Searcher.last_seen`."""
+
+_CLEARLY = 3.5
+_THING = (
+    r"(?:(?:my|our|the|an?|any|that|those|some) )?(?P<thing>[^\W\d_][\w'’ -]{1,50}?)"
+    r"(?= (?:last|yesterday|today|this|on|in|at|recently|lately|before|anywhere|again|now"
+    r"|for the|\w+ \w+ ago)\b| ?[?.!,]|$)"
+)
+_SEEN = [
+    rf"\b(?:i|we|you)(?: last| ever)? (?:see|seen|saw) {_THING}",
+    rf"\b(?:where|when) (?:was|were) {_THING} last seen",
+]
+_MISLAID = [
+    rf"\bwhere(?: is| are|['’]s) (?=my|our){_THING}",
+    rf"\bwhere (?:did|have) (?:i|we)(?: last)? (?:leave|left|put|park|parked) {_THING}",
+]
+_OF_PLACE_OR_TIME = re.compile(r"\b(?:where|when|last time)\b|^\W*(?:did|have)\b", re.IGNORECASE)
+# A picture can show a woman, but not that she is the wearer's sister.
+_SOMEONE = re.compile(
+    r"\b(?:you|him|her|them|it|(?:any|some)(?:one|body|thing)|family|parents?|mum|mom|mother|dad"
+    r"|father|sisters?|brothers?|wife|husband|partner|sons?|daughters?|kids|children|aunt|uncle"
+    r"|cousins?|niece|nephew|grand\w+|\w*friends?|boss|manager|colleagues?|neighbou?rs?|teacher"
+    r"|landlord|lawyer|doctor|gp|nurse|vet|physio|\w{3,}(?:ist|ician))$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Sought:
+    thing: str
+    seen: bool
+    """The question is about seeing it, rather than about where it is."""
+
+
+def with_sighting(question: str, told: Outcome, last_seen: LastSeen, now: datetime) -> Outcome:
+    """What was `told` stands, unless it is unknown or a picture is later."""
+    sought = _sought(question)
+    if sought is None or (told.answer.found and not (sought.seen and "last" in question.lower())):
+        return told
+    period = next(iter(Query.read(question, now, (), ()).periods), None)
+    since, until = (period.since, period.until) if period else (None, None)
+    hit = last_seen(
+        sought.thing, Selection(event_type=EventType.SIGHTING, since=since, until=until)
+    )
+    if hit and not sought.seen and hit.score < _CLEARLY:
+        return told
+    if hit and not any(source.at > hit.at for source in told.answer.sources if told.answer.found):
+        return Outcome(Answer(True, _worded(sought.thing, hit), [hit]))
+    if told.answer.found or not sought.seen:
+        return told
+    unseen = f'{UNKNOWN_ANSWER} I have no picture of "{sought.thing}"{" from then" * bool(period)}.'
+    return Outcome(Answer(False, unseen, []))
+
+
+def _sought(question: str) -> _Sought | None:
+    for pattern in (*_SEEN, *_MISLAID) if _OF_PLACE_OR_TIME.search(question) else ():
+        if match := re.search(pattern, question, re.IGNORECASE):
+            thing = match["thing"]
+            named = any(name in thing for name in names_in(question))
+            fit = content(thing) and not named and not _SOMEONE.search(thing)
+            return _Sought(thing, pattern in _SEEN) if fit else None
+    return None
+
+
+def _worded(thing: str, hit: Hit) -> str:
+    when = f"on {hit.at:%A} {hit.at.day} {hit.at:%B %Y} at {hit.at:%H:%M}"
+    others = [label for label in labels_in(hit.text) if content(label) != content(thing)]
+    around = f" Also in view: {', '.join(others)}." if others else ""
+    return f"{'Last' if hit.score >= _CLEARLY else 'Probably last'} seen {when}.{around}"
