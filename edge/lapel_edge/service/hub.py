@@ -4,24 +4,18 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from lapel import LapelError, Memory
-from lapel.store import HUB_SCHEMA, Database, Store
 from lapel_edge.devices import Feed
 from lapel_edge.service.clock import Clock
-from lapel_edge.service.dating import Dating
 from lapel_edge.service.faults import described
 from lapel_edge.service.health import Health
 from lapel_edge.service.lock import sole_hub
-from lapel_edge.service.muting import Barred
-from lapel_edge.service.parts import Parts
-from lapel_edge.service.purging import purge
+from lapel_edge.service.parts import Parts, assembled
 from lapel_edge.service.pushes import Pushes
-from lapel_edge.service.recorder import Recorder
-from lapel_edge.service.spool import Spool, SpoolFolder
 from lapel_edge.service.supervisor import Supervisor
 from lapel_edge.service.upkeep import Upkeep
 from lapel_edge.service.worker import Worker
@@ -86,7 +80,7 @@ def running_hub(
 
             listener = listen(host, port, "--port", allow_plain_text=allow_plain_text)
             stack.enter_context(listener)
-        parts = stack.enter_context(_parts(memory, clock or Clock()))
+        parts = stack.enter_context(assembled(memory, clock or Clock()))
         supervisor = Supervisor(parts, Health.load(memory.store).devices)
         worker = Worker(parts)
         upkeep = Upkeep(parts, supervisor, worker)
@@ -107,20 +101,6 @@ def running_hub(
 
             stack.enter_context(serving(listener, hub_app(memory, hub.pushes, lambda: True)))
         yield hub
-
-
-@contextmanager
-def _parts(memory: Memory, clock: Clock) -> Iterator[Parts]:
-    path, key = memory.store.database.path, memory.writer.keys.database
-    with closing(Database(path, key, HUB_SCHEMA)) as reader:
-        spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
-        barred, dating = Barred(Store(reader), memory.settings), Dating(memory, clock)
-        hook = partial(purge, memory)
-        memory.after_erasing.append(hook)
-        try:
-            yield Parts(memory, spool, Recorder(spool, barred, dating), dating, barred)
-        finally:
-            memory.after_erasing.remove(hook)
 
 
 @contextmanager

@@ -1,12 +1,18 @@
 """What the threads of a running hub share."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from lapel import Memory
+from lapel.store import HUB_SCHEMA, Database, Store
+from lapel_edge.service.clock import Clock
 from lapel_edge.service.dating import Dating
 from lapel_edge.service.muting import Barred
+from lapel_edge.service.purging import purge
 from lapel_edge.service.recorder import Recorder
-from lapel_edge.service.spool import Spool
+from lapel_edge.service.spool import Spool, SpoolFolder
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +23,17 @@ class Parts:
     dating: Dating
     barred: Barred
     """On a connection of its own, which only reads, and so never waits for a writer."""
+
+
+@contextmanager
+def assembled(memory: Memory, clock: Clock) -> Iterator[Parts]:
+    path, key = memory.store.database.path, memory.writer.keys.database
+    with closing(Database(path, key, HUB_SCHEMA)) as reader:
+        spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
+        barred, dating = Barred(Store(reader), memory.settings), Dating(memory, clock)
+        hook = partial(purge, memory)
+        memory.after_erasing.append(hook)
+        try:
+            yield Parts(memory, spool, Recorder(spool, barred, dating), dating, barred)
+        finally:
+            memory.after_erasing.remove(hook)
