@@ -95,7 +95,9 @@ class Stream(_Sampled):
         super().__init__(address, options)
         try:
             parts = urlsplit(address)
-            usable = parts.hostname and parts.port != 0 and "@" not in parts.path + parts.fragment
+            # A bare / ? or # in a password would make the password's start pass for the port.
+            cut_login = "@" not in parts.netloc and re.match(r"\w+://[^/?#]*:[^=]*@", address)
+            usable = parts.hostname and parts.port != 0 and not cut_login
         except ValueError:
             usable = False
         if not (usable and re.fullmatch(r"(https?|rtsps?)://[!-~]+", address)):

@@ -57,8 +57,7 @@ class Ledger:
         if self._same and self._same.at:
             namesake = self._same.namesake
         elif is_recording:
-            namesake = (self._feed.recall(_key("name", name)) or 0) + 1
-            self._feed.save(_key("name", name), namesake)
+            namesake = self._number_among_namesakes(name)
         else:
             namesake = 1
         self._entry = replace(self._new, at=at.isoformat(), namesake=namesake)
@@ -71,6 +70,13 @@ class Ledger:
         done = asdict(replace(entry, **asdict(self._version), done=True))
         self._feed.save(self._content_key, done)
         self._feed.save(self._key, done)
+
+    def _number_among_namesakes(self, name: str) -> int:
+        count, latest = self._feed.recall(_key("name", name)) or (0, None)
+        if latest != self._new.digest:
+            count += 1
+            self._feed.save(_key("name", name), (count, self._new.digest))
+        return int(count)
 
     @cached_property
     def _new(self) -> _Entry:

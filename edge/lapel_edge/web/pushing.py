@@ -49,12 +49,12 @@ class _Channel:
 
     def push(self, pushes: Pushes, origin: _Origin, pcm: bytes, rate: int) -> Receipt:
         with self.turn:
-            # It is put back only on success, so refused sound cannot leak into the next piece.
+            # It is put back only on success, so dropped sound cannot leak into the next piece.
             resampler, self.resampler = self.resampler, None
             if resampler is None or resampler.rate != rate:
                 resampler = Resampler(rate)
             receipt = pushes.audio(origin.source, resampler.convert(pcm), origin.at)
-            self.resampler = resampler
+            self.resampler = None if receipt.muted else resampler
             return receipt
 
 
