@@ -91,6 +91,13 @@ def test_ask_gives_the_latest_sighting_or_says_that_there_is_none(memory, seen):
     assert not unseen.found and "no picture" in unseen.text
 
 
+def test_a_doubtful_sighting_comes_with_the_last_clear_one(memory, seen):
+    clear, doubtful = memory.see([seen[0], Sighting(at=T0 + HOUR, labels=("street", "bicycle"))])
+    answer = memory.ask("When did I last see the bicycle?")
+    assert [source.id for source in answer.sources] == [doubtful.id, clear.id]
+    assert answer.text.startswith("Probably") and "street" in answer.text
+
+
 def test_a_label_is_no_fact_about_the_wearer(memory):
     memory.see([Sighting(labels=("park", "dog"))])
     assert not memory.ask("Do I have a dog?").found

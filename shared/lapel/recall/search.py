@@ -83,8 +83,8 @@ class Searcher:
         found = places.mark_outdated(view, query, found, succeed=method is Method.FUSED)
         return places.hits(view, found[:k])
 
-    def last_seen(self, thing: str, selection: Selection) -> Hit | None:
-        """The latest sighting that shows the thing. Its score says how clearly."""
+    def last_seen(self, thing: str, selection: Selection) -> list[Hit]:
+        """The latest sightings that show the thing. Their scores say how clearly."""
         return last_seen(self._view(selection), self._album, thing)
 
     def _view(self, selection: Selection) -> View:

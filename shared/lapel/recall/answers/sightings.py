@@ -1,7 +1,7 @@
 """Answers "Where did I last see my bicycle?" with the time and the picture of a sighting."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,14 +9,14 @@ from lapel.kinds import EventType
 from lapel.pictures import labels_in
 from lapel.recall.answers.outcome import UNKNOWN_ANSWER, Outcome
 from lapel.recall.answers.questions import content, names_in
+from lapel.recall.last_seen import CLEARLY
 from lapel.recall.query import Query
 from lapel.records import Answer, Hit
 from lapel.store import Selection
 
-LastSeen = Callable[[str, Selection], Hit | None]
+LastSeen = Callable[[str, Selection], list[Hit]]
 """`Searcher.last_seen`."""
 
-_CLEARLY = 3.5
 _THING = (
     r"(?:(?:my|our|the|an?|any|that|those|some) )?(?P<thing>[^\W\d_][\w'’ -]{1,50}?)"
     r"(?= (?:last|yesterday|today|this|on|in|at|recently|lately|before|anywhere|again|now"
@@ -55,13 +55,10 @@ def with_sighting(question: str, told: Outcome, last_seen: LastSeen, now: dateti
         return told
     period = next(iter(Query.read(question, now, (), ()).periods), None)
     since, until = (period.since, period.until) if period else (None, None)
-    hit = last_seen(
-        sought.thing, Selection(event_type=EventType.SIGHTING, since=since, until=until)
-    )
-    if hit and not sought.seen and hit.score < _CLEARLY:
-        return told
-    if hit and not any(source.at > hit.at for source in told.answer.sources if told.answer.found):
-        return Outcome(Answer(True, _worded(sought.thing, hit), [hit]))
+    selection = Selection(event_type=EventType.SIGHTING, since=since, until=until)
+    hits = [h for h in last_seen(sought.thing, selection) if sought.seen or h.score >= CLEARLY]
+    if hits and not any(source.at > hits[0].at for source in told.answer.sources):
+        return Outcome(Answer(True, _worded(sought.thing, hits), hits))
     if told.answer.found or not sought.seen:
         return told
     unseen = f'{UNKNOWN_ANSWER} I have no picture of "{sought.thing}"{" from then" * bool(period)}.'
@@ -78,8 +75,13 @@ def _sought(question: str) -> _Sought | None:
     return None
 
 
-def _worded(thing: str, hit: Hit) -> str:
-    when = f"on {hit.at:%A} {hit.at.day} {hit.at:%B %Y} at {hit.at:%H:%M}"
-    others = [label for label in labels_in(hit.text) if content(label) != content(thing)]
-    around = f" Also in view: {', '.join(others)}." if others else ""
-    return f"{'Last' if hit.score >= _CLEARLY else 'Probably last'} seen {when}.{around}"
+def _worded(thing: str, hits: Sequence[Hit]) -> str:
+    latest, *clearer = hits
+    others = [label for label in labels_in(latest.text) if content(label) != content(thing)]
+    text = f"{'Last' if latest.score >= CLEARLY else 'Probably last'} seen on {_time(latest.at)}."
+    text += f" Also in view: {', '.join(others)}." if others else ""
+    return text + "".join(f" Last seen clearly on {_time(hit.at)}." for hit in clearer)
+
+
+def _time(at: datetime) -> str:
+    return f"{at:%A} {at.day} {at:%B %Y} at {at:%H:%M}"
