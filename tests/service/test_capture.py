@@ -198,6 +198,13 @@ def test_a_steady_client_loses_just_the_muted_part_of_a_push(hub):
     assert hub.seconds_spooled() == 17
 
 
+def test_a_device_that_gives_a_bad_time_is_told_at_once(hub):
+    with pytest.raises(DeviceError, match="no time zone"):
+        hub.feed().put(Audio(moment(0).replace(tzinfo=None), hum(1)))
+    hub.play(hum(1))
+    assert hub.seconds_spooled() == 1
+
+
 def test_a_tap_marks_the_moment_unless_it_is_muted(hub):
     muting.mute(hub.memory.store, moment(5))
     hub.feed().mark(moment(1))

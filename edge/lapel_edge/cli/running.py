@@ -12,6 +12,8 @@ from lapel_edge.cli.output import complain, counted, print_json, say
 
 DEFAULT_PORT = 8700
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
 app = typer.Typer()
 spool = typer.Typer(no_args_is_help=True, help="Retry or discard capture that was set aside.")
 app.add_typer(spool, name="spool")
@@ -30,7 +32,7 @@ def run(
     """Capture from the added devices, and serve the pages and REST, until it is interrupted."""
     stops: list[int] = []  # a signal handler may take no lock, so this is not an Event
     with open_memory() as memory:
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _STOPS:
             signal.signal(number, lambda caught, _: stops.append(caught))
         from lapel_edge.devices import registry
         from lapel_edge.service.hub import running_hub
@@ -43,6 +45,8 @@ def run(
                 print("It has no devices yet: see `lapel devices add --help`.", flush=True)
             while not stops:
                 time.sleep(0.25)
+            for number in _STOPS:  # a second one ends it at once, which the spool can bear
+                signal.signal(number, signal.SIG_DFL)
 
 
 @spool.command()

@@ -64,7 +64,6 @@ class Dating:
         self.clock = clock
         self._memory = memory
         self.reckoning = known = Reckoning.load(memory.store)
-        self._last_step, self._stepped_at = 0.0, 0.0
         if known.boot != clock.boot:
             booted = [*known.booted.items(), (clock.boot, clock.wall() - clock.uptime())]
             self.reckoning = Reckoning(boot=clock.boot, booted=dict(booted[-_BOOTS_KEPT:]))
@@ -73,6 +72,7 @@ class Dating:
                 memory.store.set_meta(_KEY, self.reckoning.model_dump_json())
         self._booted = self.reckoning.booted[clock.boot]
         self.check()
+        self._last_step, self._stepped_at = 0.0, 0.0  # nothing has been dated yet
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.seconds(), self._memory.settings.zone)

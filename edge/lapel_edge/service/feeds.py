@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from lapel import Document
+from lapel import Document, StoreError
 from lapel.marks import mark
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError
@@ -75,6 +75,7 @@ class HubFeed:
         return not self._parts.dating.clock.wait(self.stop, seconds)
 
     def put(self, event: Audio | Frame) -> None:
+        _check(event)
         with self._changing:
             if self._live_bytes > _MOST_UNWRITTEN:
                 self._drop([event], _STALLED)
@@ -83,6 +84,7 @@ class HubFeed:
                 self._live_bytes += _size(event)
 
     def put_recorded(self, event: Capture, ref: str | None = None) -> None:
+        _check(event)
         with self._changing:
             self._recorded.append((ref, event))
             self._recorded_bytes += _size(event)
@@ -170,7 +172,7 @@ class HubFeed:
                 if events := [each for each in live if isinstance(each, medium)]:
                     try:
                         self._parts.recorder.record(self._channel, events)
-                    except SpoolFullError as error:
+                    except (SpoolFullError, StoreError) as error:
                         self._drop(events, str(error))
                     else:
                         self._resume(medium)
@@ -216,6 +218,14 @@ class HubFeed:
 
     def _key(self, key: str) -> str:
         return f"device/{self.name}/{key}"
+
+
+def _check(event: Capture) -> None:
+    """Here, where the fault is still its device's alone."""
+    if not isinstance(event, Audio | Frame | Document):
+        raise DeviceError(f"It gave a {type(event).__name__}, not Audio, a Frame or a Document")
+    if event.at and (event.at.utcoffset() is None or not 1900 <= event.at.year <= 2200):
+        raise DeviceError("It gave a capture time with no time zone, or outside 1900 to 2200")
 
 
 def _size(event: Capture) -> int:

@@ -122,12 +122,12 @@ class Spool:
     def append(self, entries: Sequence[Entry]) -> None:
         """All of them are durable on return, or none is kept."""
         with self._writing:
-            for entry in entries:
-                self._check_room(entry)
             plan: dict[Segment, list[bytes]] = {}
             created: list[Path] = []
             was_open = dict(self._open)
             try:
+                for entry in entries:
+                    self._check_room(entry)
                 for entry in entries:
                     self._place(entry, plan, created)
                 sizes = {segment: segment.append(contents) for segment, contents in plan.items()}
