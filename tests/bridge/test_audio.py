@@ -124,6 +124,27 @@ def test_loss_and_repeats_never_splice_or_reorder_frames(first, shared, copies):
     assert {f for n, f in enumerate(sent) if all(copies[3 * n : 3 * n + 3])} <= set(received)
 
 
+@given(st.booleans(), st.lists(st.integers(-4, 4), min_size=57, max_size=57), st.integers(3, 59))
+def test_reordered_and_cut_packets_never_splice_or_reorder_frames(shared, delays, cut):
+    packets = [
+        struct.pack("<HB", number if shared else 3 * number + part, part) + bytes([number]) * size
+        for number in range(20)
+        for part, size in enumerate((4, 4, 2))
+    ]
+    packets[cut] = packets[cut][: cut % 7]
+    order = sorted(range(3, 60), key=lambda index: index + delays[index - 3])
+    frames, _ = frames_of(*packets[:3], *(packets[index] for index in order))
+    received = [set(bytes.fromhex(frame)) for frame in frames]
+    assert all(len(frame) == 1 for frame in received)
+    numbers = [frame.pop() for frame in received]
+    assert numbers == sorted(set(numbers))
+
+
+def test_a_frame_that_never_ends_does_not_pile_up():
+    endless = [struct.pack("<HB", part, part) + bytes(200) for part in range(256)]
+    assert frames_of(*endless) == ([], 1)
+
+
 @given(
     st.sampled_from(Codec),
     st.lists(st.tuples(st.sampled_from([AUDIO_UUID, PHOTO_UUID, "2a19"]), st.binary(max_size=250))),

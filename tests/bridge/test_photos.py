@@ -51,3 +51,15 @@ def test_a_photo_arrives_whole_or_not_at_all(copies):
     chunks = ["0000 00 ffd8", "0100 aa", "0200 bb", "0300 ffd9", "ffff"]
     received = [chunk for chunk, count in zip(chunks, copies, strict=True) for _ in range(count)]
     assert photos_of(*received) == ([("ffd8aabbffd9", 0)] if all(copies) else [])
+
+
+@given(st.lists(st.integers(-2, 2), min_size=10, max_size=10))
+def test_reordered_chunks_never_make_one_photo_of_two(delays):
+    bodies = {"ffd8" + mark * 3 + "ffd9": mark for mark in ("aa", "bb")}
+    chunks = [
+        chunk
+        for m in bodies.values()
+        for chunk in (f"0000 00 ffd8{m}", f"0100 {m}", f"0200 {m}", "0300 ffd9", "ffff")
+    ]
+    order = sorted(range(10), key=lambda index: index + delays[index])
+    assert all(jpeg in bodies for jpeg, _ in photos_of(*(chunks[index] for index in order)))

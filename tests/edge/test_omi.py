@@ -23,7 +23,7 @@ from lapel_sim.omi.backend import Adapter
 from lapel_sim.omi.firmware import Model
 from lapel_sim.omi.microphone import CODECS, Microphone
 from lapel_sim.omi.wearable import Wearable
-from lapel_sim.omi.wearing import Plan, hand_over, meet_hub, wear
+from lapel_sim.omi.wearing import Plan, hand_over, wear
 from lapel_sim.playback import Photo
 from tests.pendants import PATIENCE, T0, RecordingFeed, beep_times, beeps, paired, until
 
@@ -40,6 +40,10 @@ def in_a_loop(test):
 
 def writes(wearable, characteristic):
     return [value for uuid, value in wearable.firmware.written if uuid == characteristic]
+
+
+async def meet_hub(wearable):
+    await until(wearable, lambda: wearable.streaming and wearable.firmware.settled)
 
 
 async def play(wearable, *cues, plan=None):
@@ -72,7 +76,7 @@ def photo():
 @in_a_loop
 async def test_each_codec_is_heard_at_its_time(codec):
     async with paired(Model(codec=codec, mtu=185)) as (wearable, feed):
-        await until(wearable, lambda: wearable.streaming)
+        await meet_hub(wearable)
         began = await play(wearable, beeps(1.5), beeps(1.5, offset=60))
     assert beep_times(feed.live) == pytest.approx([began + 1, began + 61], abs=0.5, rel=0)
     assert not feed.gaps, "a sleeping microphone is no gap"

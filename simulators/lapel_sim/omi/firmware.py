@@ -86,6 +86,8 @@ class Firmware:
         self.mtu: int | None = None
         """None while it is disconnected."""
         self.camera_on = False
+        self.settled = False
+        """Whether this connection has no more need of setting a clock."""
         self.written: deque[Packet] = deque(maxlen=1000)
         """The latest writes of the hub."""
         self._switched_on = now
@@ -105,6 +107,7 @@ class Firmware:
 
     def connect(self, mtu: int) -> None:
         self.mtu, self.camera_on = mtu, self.model.glasses
+        self.settled = self.model.glasses
 
     def hear(self, frame: bytes, now: float) -> list[Packet]:
         if self.mtu is None:
@@ -142,6 +145,7 @@ class Firmware:
         self.written.append((characteristic, value))
         if characteristic == SET_TIME and len(value) == 4:
             self.set_clock(int.from_bytes(value, "little"), now)
+            self.settled = True
         elif characteristic == CAMERA:
             self.camera_on = value != b"\0"
         elif characteristic == STORAGE and self._has_ring and self.mtu:

@@ -13,8 +13,8 @@ from lapel_sim.omi.firmware import Firmware, Model
 from lapel_sim.omi.gatt_server import GattServer
 
 _STRIDE = 0.25
-"""Simulated seconds by which the device may be ahead of the hub."""
-_STRIDE_AWAY = 30.0
+"""Simulated seconds by which the device may be ahead of a hub that has yet to set its clock."""
+_LONG_STRIDE = 20.0
 _STEP = 0.02
 _BUSY_SECONDS = 0.15
 
@@ -66,8 +66,11 @@ class Wearable:
             await self._keep_link()
             waiting = self.in_range and (not self.streaming or time.monotonic() < self._busy_until)
             speed = min(self.speed, 1.0) if waiting else self.speed
-            stride = min(max(_STEP * speed, _STEP), _STRIDE if self.in_range else _STRIDE_AWAY)
+            settled = not self.in_range or self.firmware.settled
+            stride = min(max(_STEP * speed, _STEP), _LONG_STRIDE if settled else _STRIDE)
             later = min(until, self.now + stride)
+            if later - self.now > _STRIDE:
+                await self._tick()  # so that what was sent does not bear the later time
             await self._pace((later - self.now) / speed)
             self.now = later
             self.on_time(later)

@@ -80,13 +80,9 @@ async def _do(wearable: Wearable, deed: Deed) -> None:
             await wearable.press(TAP if deed is Deed.TAP else DOUBLE_TAP)
 
 
-async def meet_hub(wearable: Wearable, seconds: float = math.inf) -> bool:
+async def meet_hub(wearable: Wearable) -> None:
     """Wait until a hub listens and has set the clock, without which a pendant stores nothing."""
-    firmware = wearable.firmware
-    return await wearable.advance_until(
-        lambda: wearable.streaming and (firmware.model.glasses or firmware.clock(wearable.now)),
-        seconds,
-    )
+    await wearable.advance_until(lambda: wearable.streaming and wearable.firmware.settled)
 
 
 async def hand_over(wearable: Wearable, patience: float) -> None:

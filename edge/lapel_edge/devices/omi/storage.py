@@ -32,7 +32,10 @@ _NOT_SPOKEN = (
     "What it records out of range is left on it, since its storage protocol ({}) is not "
     "supported: update its firmware to 3.0.20 or later, if it can take that"
 )
-_NO_CLOCK = "The hub's clock is not set, so stored audio waits on the device: see `lapel doctor`"
+_NO_CLOCK = (
+    "The hub's clock is not set, so the device's is not set either, and what it stored stays on "
+    "it: see `lapel doctor`"
+)
 _NOT_READY = "Its storage does not answer properly; the hub keeps trying"
 _UNSURE = "Its clock was restarted or changed while it was away, so stored audio may be misdated"
 _UNDATED = "Stored audio with no time was left out, since it might have been muted"
