@@ -92,8 +92,8 @@ def test_a_video_gives_turns_and_sightings_once(memory, tmp_path):
     (outcome,) = ingest(memory, [path])
     assert (outcome.error, outcome.at.isoformat()) == (None, "2025-03-01T18:00:00+09:00")
     assert (outcome.tally.frames_seen, outcome.tally.frames_kept) == (3, 2)
-    assert "Platform 9" in outcome.records[0].text
-    turn = outcome.records[-1]
+    *_, turn, sign, _ = outcome.records
+    assert "Platform 9" in sign.text
     assert ("Chicago" in turn.text, turn.speaker, turn.refs) == (True, "unknown", (path.name,))
     assert 2 < (turn.at - T0).total_seconds() < 5
     count = len(memory.records())
@@ -124,7 +124,7 @@ def test_a_folder_is_a_frame_sequence_in_name_order(memory, tmp_path):
     for outcome in (kept, other, note):
         assert [record.refs for record in outcome.records] == [(outcome.path.name,)]
     assert (dropped.records, dropped.notes) == ([], ["another frame of the same view is kept"])
-    assert (dark.records, dark.notes) == ([], ["too dark, blurred or blank to keep"])
+    assert (dark.records, dark.notes) == ([], ["too dark or blurred to keep"])
     assert len(next(ingest(memory, [dropped.path])).records) == 1
 
 

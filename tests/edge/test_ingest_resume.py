@@ -11,9 +11,11 @@ import av
 import numpy as np
 import pytest
 from faster_whisper import decode_audio
+from typer.testing import CliRunner
 
 from lapel import Memory
 from lapel_bridge import Audio
+from lapel_edge.cli import app
 from lapel_edge.ingest import ingest
 from lapel_edge.media.files import read_file
 from lapel_sim.drawing import room, shaken
@@ -25,6 +27,7 @@ LINE = decode_audio(str(DAY / "evening.opus"))[16_000:44_000]  # "What a long da
 KILLED_WHILE_STORING = """
 import os, sys
 from lapel import Memory
+from lapel_edge.cli import app
 from lapel_edge.ingest import ingest, marks
 
 def advance(mark, track, seconds, advance=marks.Mark.advance):
@@ -128,6 +131,8 @@ def test_another_time_speaker_or_content_is_another_recording(memory, tmp_path):
     assert take(again=True) == (3, "no speech to keep")
     path.write_bytes(path.read_bytes()[:-2] + b"\1\0")
     assert take() == (3, "no speech to keep")
+    twice = ingest(memory, [write_wav(path, 2), path])
+    assert [outcome.notes[-1] for outcome in twice] == ["no speech to keep", "taken in before"]
     assert "quiet" not in str(memory.store.bookmarks.under("file/"))
 
 
@@ -203,4 +208,4 @@ def test_the_bar_is_drawn_on_a_terminal_alone(memory, tmp_path):
     assert printed.endswith(
         "(captured 2025-03-01 09:00, from its name): nothing new; no speech to keep\n"
     )
-    assert subprocess.run(command, capture_output=True, env=environment, check=True).stderr == b""
+    assert CliRunner().invoke(app, ["ingest", str(path), "--again"]).stderr == ""

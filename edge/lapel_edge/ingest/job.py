@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from lapel import Memory
-from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.errors import InputError
+from lapel.revising import checked_speaker
 from lapel_bridge import Audio
 from lapel_edge.ingest.marks import Mark, Marks, Track
 from lapel_edge.ingest.outcome import Outcome
@@ -28,7 +28,7 @@ from lapel_edge.seeing.likeness import View
 
 _MOST_UNREPORTED = 200
 _TAKEN_BEFORE = "taken in before"
-_UNCLEAR = "too dark, blurred or blank to keep"
+_UNCLEAR = "too dark or blurred to keep"
 _REPEAT = "another frame of the same view is kept"
 
 
@@ -65,10 +65,10 @@ def ingest(
     With `again`, each is read from its start. A bad file is an outcome with an error. A fault of
     the store, a model or the settings would fail every file alike, and is raised.
     """
-    if speaker is not None:
-        speaker = checked_text(speaker, "speaker", MAX_NAME_LENGTH).strip()
+    if speaker:
+        speaker = checked_speaker(speaker)
     files = [each for path in paths for each in _listed(Path(path))]
-    job = _Job(memory, speaker, at, again, on_advance)
+    job = _Job(memory, speaker or None, at, again, on_advance)
     memory.catch_up()
     for index, file in enumerate(files):
         job.take(file, Advance(Outcome(file.path), index, len(files)))
@@ -111,6 +111,8 @@ class _Job:
         self._at = at
         self._again = again
         self._on_advance = on_advance
+        self._marks = Marks(memory)
+        self._met: set[str] = set()
         self._tape = Tape(memory)
         self._folders: dict[Path, FrameSequence] = {}
         self._sequence = FrameSequence(memory)
@@ -194,7 +196,11 @@ class _Job:
         self, file: PictureFile | RecordingFile, outcome: Outcome, speaker: str | None
     ) -> Mark:
         name = printable(outcome.path.name)
-        mark = Marks(self._memory).find(file.payload(), name, file.captured, speaker)
+        mark = self._marks.find(file.payload(), name, file.captured, speaker)
+        if mark.name in self._met:  # twice in one call, and perhaps not stored yet
+            self.flush()
+            mark = self._marks.find(file.payload(), name, file.captured, speaker)
+        self._met.add(mark.name)
         outcome.captured = mark.captured
         if mark.twin:
             other = "another speaker" if mark.twin == mark.captured.at else "another time"
