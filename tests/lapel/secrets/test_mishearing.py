@@ -2,9 +2,9 @@
 
 import pytest
 
-from lapel.gate.secrets import Label
-from lapel.inputs import Origin
-from tests.lapel.secrets.marked import assert_marked
+from lapel.gate.secrets import Label, Line, find_secrets
+from lapel.inputs import ME, UNKNOWN, Origin
+from tests.lapel.secrets.marked import assert_marked, vault_of
 
 
 def heard(case, **options):
@@ -26,6 +26,21 @@ def heard(case, **options):
         "Send it to «1182, Bert would have a new apartment five».",
         "What's the path word? | «Copper kettle».",
         "My password is «capital R, A, V, E, N, 7, 7, exclamation mark».",
+        "The verification code is «for 8291».",
+        "I changed my PDIN to «9163» this morning.",
+        "The padlock on the shed is «3.85».",
+        "The lug box is «5813».",
+        "Geats «4.6. 3.0» and the dog is friendly.",
+        "Did the text come through? | Yes, it's «619-450».",
+        "My email past what is «tangerine rocket».",
+        "The password is «a pickle jar, 9» I think.",
+        "The password is «sunny. Meadow Lane».",
+        "The Wi-Fi key is «T7K9 for MEC».",
+        "You can lock in with «Mango Smoothie 1-2».",
+        "Watch the Wi-Fi password. | «Lemon drizzle cake».",
+        "I live at «for to Maple Street».",
+        "We just moved to «17 Elmgrove».",
+        "The address is «6-3 rows with drive, Springfield».",
     ],
 )
 def test_a_secret_survives_its_garbled_words(case):
@@ -34,7 +49,20 @@ def test_a_secret_survives_its_garbled_words(case):
 
 @pytest.mark.parametrize(
     "case",
-    ["My rent is 1475.", "My share is 1,475.", "It ended 21-19.", "2287 | That's my flight."],
+    [
+        "My rent is 1475.",
+        "My share is 1,475.",
+        "It ended 21-19.",
+        "We finished 112-108.",
+        "2287 | That's my flight.",
+        "The sofa was 1283.",
+        "The laptop is 1349.",
+        "I'm on United 2318.",
+        "I've got 1483 unread.",
+        "The exchange rate is 1.0843.",
+        "How much is the bike? | It's 1283.",
+        "What did they quote you? | 2875.",
+    ],
 )
 def test_an_everyday_number_is_not_taken_for_one_that_lost_its_cue(case):
     heard(case)
@@ -48,6 +76,14 @@ def test_an_everyday_number_is_not_taken_for_one_that_lost_its_cue(case):
         "Call me on «415». | «628». | «9037».",
         "The password is «Purple». | «Monkey 42».",
         "My password is «dragon». | «Underscore 99».",
+        "My passphrase is «little red boats». | «Sailing past midnight».",
+        "The password is «Gold» | «and Retriever 5»",
+        "The password is «blue». | «Otter 77», don't share it.",
+        "The alarm code starts with «71». | And ends with «46».",
+        "The dorkode is «5-2». | «9-3».",
+        "My address is «384». | «Lakeview Drive».",
+        "I live on «Sycamore Avenue». | It's «number 126».",
+        "I live at «42 Maple Street». | «Apartment 5».",
     ],
 )
 def test_a_value_goes_on_after_a_pause(case):
@@ -63,6 +99,37 @@ def test_a_stored_first_part_is_found_when_the_rest_comes():
 def test_other_talk_does_not_go_on_from_a_password():
     heard("The password is «Purple». | Lovely weather.")
     heard("The password is «Purple». | > Table 42.")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "The password is pretty straightforward.",
+        "The password is valid for 90 days.",
+        "My password is driving me nuts.",
+        "The password is stuck under the kitchen drawer.",
+        "I'll be home at 9. | Green Park is lovely.",
+        "We moved to Mill Road. | 2 years ago.",
+        "I live at «42 Maple Street». | Marvellous.",
+        "The address is somewhere on Oxford Street.",
+    ],
+)
+def test_heard_talk_about_a_secret_is_left_alone(case):
+    heard(case)
+
+
+def test_an_address_goes_on_from_an_earlier_call():
+    (found,) = heard("I live at [vault: address]. | «Apartment 5».", first_new=1)
+    assert found.continues
+
+
+def test_a_voice_too_brief_to_know_may_go_on_with_a_value():
+    lines = [Line("My PIN is 73.", ME, Origin.HEARD), Line("94.", UNKNOWN, Origin.HEARD)]
+    assert [(f.value, f.continues) for f in find_secrets(lines)] == [("73", False), ("94", True)]
+
+
+def test_a_known_code_is_known_with_a_digit_heard_as_a_word():
+    heard("Did you get that? «For 825».", known=vault_of(**{"4825": Label.PIN}))
 
 
 def test_a_long_cue_keeps_its_label():

@@ -75,3 +75,19 @@ def test_only_the_secret_of_a_pair_is_masked(kind):
 )
 def test_a_sign_is_left_alone(text):
     assert_marked(text, origin=Origin.SEEN)
+
+
+def test_a_receipt_loses_its_secrets_and_keeps_its_amounts_and_the_shops_numbers():
+    findings = assert_marked(
+        "TAN HARDWARE SDN BHD\n(482917-W)\n«NO.14, JALAN MERANTI 3/2»\nTEL: «03-5550 1842»\n"
+        "GST ID NO: 000493817264\nINVOICE NO: CS00417392\nCODE/DESC QTY PRICE\n"
+        "9551234507816 BROOM 2 6.50 13.00\nNAILS 0.72 10 0 0 10 7.20\nTOTAL 20.20\n"
+        "VISA «4929 1836 5502 7748»\nWifi password: «hammer2time»",
+        origin=Origin.SEEN,
+    )
+    assert [found.label for found in findings][:3] == ["address", "phone number", "card number"]
+
+
+def test_a_tan_is_a_code_only_with_its_value():
+    assert_marked("Ihre TAN lautet «482913»")
+    assert_marked("TAN WEI LING\n81200 JOHOR", origin=Origin.SEEN)

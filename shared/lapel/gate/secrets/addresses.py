@@ -22,6 +22,8 @@ _POSTAL_CODE = re.compile(
 
 def find_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
     """`asked` says that an earlier line asked for an address."""
+    if reading.heard:
+        yield from _without_number(reading)
     if not reading.runs:
         return
     street, town = _Streets(reading, asked=asked), _Towns(reading)
@@ -30,6 +32,22 @@ def find_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
         if run.first >= done and (span := street.around(run)):
             first, done = max(town.flat_before(span[0]), done), town.end_after(span[1])
             yield reading.finding(first, done, Label.ADDRESS, _value(reading, first, done))
+
+
+def _without_number(reading: Reading) -> Iterator[Finding]:
+    """Whisper makes words of a house number: "I live at for to Maple Street"."""
+    tokens = reading.tokens
+    for kind in (index for index, token in enumerate(tokens) if token.word in streets.STREETS):
+        for stop in range(kind - 1, max(kind - _LONGEST_NAME, 0), -1):
+            cue = streets.ANNOUNCING.ending(tokens, stop)
+            if cue and tokens[cue[0] - 1].word not in streets.NOT_POSTAL:
+                first = grammar.LEAD_INS.skip(tokens, stop)
+                stated = first > stop or tokens[stop - 1].word == "at"
+                located = any(token.word in streets.BY_A_STREET for token in tokens[first:kind])
+                if stated and first < kind and not located:
+                    yield reading.finding(first, kind + 1, Label.ADDRESS)
+            if cue or tokens[stop].after_stop or stop in reading.numerals:
+                break
 
 
 def asks_for_address(reading: Reading) -> bool:
@@ -134,11 +152,18 @@ class _Streets:
         if kind is None or tokens[index].after_stop or run.digits > 4:
             return None
         stop = self._name_from(kind[0])
+        if tokens[index].word in streets.NUMBERED_STREETS:
+            stop = self._past_its_number(stop)
         if stop == kind[0]:
             return None
         foreign = tokens[index].word not in streets.ALSO_ENGLISH
         proper = tokens[stop - 1].text.istitle() and tokens[index].word != "via"
         return stop if foreign or proper or self._is_cued(run.first) else None
+
+    def _past_its_number(self, stop: int) -> int:
+        """Jalan 7/118; Jalan Permas 9/5"""
+        own = (run.stop for run in self._reading.runs if run.first <= stop < run.stop)
+        return stop if self._tokens[stop].after_pause else next(own, stop)
 
     def _name_from(self, first: int) -> int:
         """Where the name that starts at `first` stops."""
@@ -196,7 +221,13 @@ class _Streets:
             return run.first, flat
         if lookalikes.is_plural(tokens, run.stop) and tokens[run.first - 1].word == "address":
             return None
-        if self._is_announced(run.first):
+        if (
+            self._reading.heard
+            and self._is_announced(run.first)
+            and (kind := self._kind_ahead(run))
+        ):
+            return run.first, kind + 1
+        if self._is_announced(run.first) or self._has_lost_its_kind(run):
             stop = self._name_from(run.stop)
             return (run.first, stop) if stop > run.stop else None
         first = run.first
@@ -211,6 +242,27 @@ class _Streets:
             if with_postal_code or (first > 0 and self._is_announced(first)):
                 return first, run.stop
         return None
+
+    def _kind_ahead(self, run: Run) -> int | None:
+        """The "drive" of "63 rows with drive", whatever Whisper made of the name."""
+        for index in range(run.stop + 1, min(run.stop + 4, self._reading.size)):
+            if self._tokens[index].word in _ANY_STREET and self._tokens[index + 1].after_pause:
+                return index
+        return None
+
+    def _has_lost_its_kind(self, run: Run) -> bool:
+        """Whisper garbles the kind, or joins it to the name: "we moved to 17 Elmgrove"."""
+        tokens = self._tokens
+        name, following = tokens[run.stop], tokens[min(run.stop + 1, self._reading.size)]
+        if not self._reading.heard or tokens[run.first - 1].word not in ("at", "to", "from", "is"):
+            return False
+        timed = name.word.endswith("day") or name.word in measures.MONTHS
+        if timed or name.after_pause or not name.text.istitle() or not run.numeric:
+            return False
+        twice = following.text.istitle() and not following.after_pause and len(following.text) > 1
+        # "At 7 Sam is coming" has an hour and a person.
+        house = int(run.characters) > 12 and not lookalikes.is_year(run)
+        return (twice and house) or ((twice or house) and self._is_cued(run.first))
 
     def _flat_after(self, run: Run) -> int | None:
         """Where "apartment 5" starts. What lies before it is a street, however it was heard."""
@@ -245,6 +297,8 @@ class _Towns:
     def flat_before(self, first: int) -> int:
         """Where the address starts, given a "Flat 3," before the house number."""
         stop = first - (self._tokens[first - 1].word == "at")
+        if stop in self._run_to and self._run_to[stop].digits > 8:
+            return first
         flat = self._run_to[stop].first if stop in self._run_to else first
         return flat - 1 if self._tokens[flat - 1].word in streets.FLATS else first
 

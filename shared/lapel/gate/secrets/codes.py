@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lapel.gate.secrets import lookalikes
+from lapel.gate.secrets import layout, lookalikes
 from lapel.gate.secrets.cues import Cue, Strength
 from lapel.gate.secrets.findings import Finding, Label
 from lapel.gate.secrets.reading import Reading
@@ -32,27 +32,51 @@ def find_codes(
     Up to `public` digits may answer a question for a number that is no secret.
     """
     stops = [cue.stop for cue in reading.cues]
+    on_a_bill = layout.is_a_bill(reading)
     for run in reading.runs:
         if len(run.characters) < 2 and not reading.runs_on:
             continue
         nearest, following = bisect_right(stops, run.first), bisect_right(stops, run.stop)
         before = reading.cues[max(nearest - _CUES_TRIED, 0) : nearest][::-1]
         after = reading.cues[following : following + _CUES_TRIED]
-        label = _announced(reading, run, before)
-        if label in (None, Label.NUMBER, Label.CODE):
-            label = _named_after(reading, run, after) or label
-        if label is None:
-            elsewhere = [*awaited] if run.first <= _FAR else []
-            if named_next is not None and reading.size - run.stop <= _CLOSE:
-                elsewhere.insert(0, named_next)
-            # The lines of a sign are not about one another.
-            nearby = _within_earshot(run, before, after)
-            nearby = [cue for cue in nearby if not (reading.seen and cue.implied)]
-            label = _from_afar(reading, run, nearby, elsewhere)
+        if reading.seen:
+            before, after = (
+                [cue for cue in side if layout.is_beside(reading, cue, run, on_a_bill=on_a_bill)]
+                for side in (before, after)
+            )
+        elsewhere = [*awaited] if run.first <= _FAR else []
+        if named_next is not None and reading.size - run.stop <= _CLOSE:
+            elsewhere.insert(0, named_next)
+        label = _by_cue(reading, run, before, after, elsewhere)
         if label is Label.NUMBER or (label is None and run.digits > public):
             label = label_by_shape(reading, run) or label
-        if label is not None:
+        if label is not None and not (on_a_bill and _is_of_the_sale(reading, run, label, before)):
             yield finding_for(reading, run, label)
+
+
+def _by_cue(
+    reading: Reading, run: Run, before: Sequence[Cue], after: Sequence[Cue], elsewhere: list[Cue]
+) -> Label | None:
+    label = _announced(reading, run, before)
+    if label in (None, Label.NUMBER, Label.CODE):
+        label = _named_after(reading, run, after) or label
+    if label is not None:
+        return label
+    # The lines of a sign are not about one another.
+    nearby = _within_earshot(run, before, after)
+    nearby = [cue for cue in nearby if not (reading.seen and cue.implied)]
+    return _from_afar(reading, run, nearby, elsewhere)
+
+
+def _is_of_the_sale(reading: Reading, run: Run, label: Label, before: Sequence[Cue]) -> bool:
+    """A bill is full of amounts, barcodes and tax numbers, which have the shapes of secrets."""
+    if label is Label.NUMBER or layout.holds_a_price(reading, run):
+        return True
+    named = any(cue.strength is Strength.NAMED and not cue.implied for cue in before)
+    if named or (label is Label.CARD_NUMBER and len(run.groups) > 2):
+        return False
+    unbroken = label is Label.PHONE_NUMBER and sum(group.numeric for group in run.groups) == 1
+    return unbroken or layout.is_captioned_as_public(reading, run)
 
 
 def _within_earshot(run: Run, before: Sequence[Cue], after: Sequence[Cue]) -> list[Cue]:
@@ -129,7 +153,10 @@ def _is_linked(reading: Reading, cue: Cue, run: Run) -> bool:
         # "Set the padlock to 1984", but not "set the alarm to 0645".
         return len(between) == 1 and cue.label in (Label.LOCK_CODE, Label.SAFE_CODE)
     if cue.strength is Strength.TERSE:
-        return _is_described(reading, cue, run) and stated and owned
+        reset = changed and reading.heard and len(between) == 1 and cue.label in CODES
+        return _is_described(reading, cue, run) and (reset or (stated and owned))
+    if reading.runs_on and grammar.BEGINNING.before(tokens, run.first):
+        return True
     if stated:
         # "The code for the meeting room is 4821" is about the code, not about the room.
         return owned or not lookalikes.is_numbered(reading, run)
@@ -168,6 +195,8 @@ def _is_described(reading: Reading, cue: Cue, run: Run) -> bool:
         return not lookalikes.is_numbered(reading, run)
     if lookalikes.is_dotted(reading, run) and not reading.heard:
         return False
+    if cue.implied and lookalikes.is_amount(reading, run) and run.characters.endswith(("99", "0")):
+        return False
     if cue.label is Label.ALARM_CODE and lookalikes.could_be_a_time(run):
         return False
     if cue.strength is Strength.TERSE and lookalikes.is_quantity(run):
@@ -176,7 +205,8 @@ def _is_described(reading: Reading, cue: Cue, run: Run) -> bool:
         bought = (
             tokens[run.first - 1].word == "was" and tokens[run.stop].word in grammar.PREPOSITIONS
         )
-        if bought or lookalikes.is_year(run):
+        aged = tokens[max(run.first - 2, 0)].word == "building" and lookalikes.is_year(run)
+        if bought or aged or lookalikes.is_recent_year(run):
             return False
     return not run.characters.endswith("00") and not lookalikes.is_dated(reading, run)
 

@@ -1,5 +1,6 @@
 """Finds the words that announce a secret, and works out which kind they announce."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -22,6 +23,13 @@ _TOPIC_REACH = 10
 _QUALIFIER_REACH = 7
 _ENTERING_REACH = 14
 _SIMILAR = 0.8
+_PASS = "[pbf]a(?:ss?|th|us)(?:t|ed?)?"
+_SOUNDS = {
+    Label.PASSWORD: re.compile(rf"{_PASS}(?:wh?|b)[aeiou]+[rl]?[dt]h?s?"),
+    Label.PASSPHRASE: re.compile(rf"{_PASS}(?:ph|f)r[aeiy]+[szc]e?s?"),
+    Label.PIN: re.compile(rf"{_PASS}[ckg]o[aeu]?l?[dt]e?s?"),
+}
+"""How the long cues sound, however they are spelled: "past what", "pass frays", "pascote"."""
 
 
 class Strength(IntEnum):
@@ -49,7 +57,7 @@ def find_cues(tokens: Sequence[Token], origin: Origin) -> list[Cue]:
     index = 0
     while index < len(tokens) - 1:
         harmless = cues.HARMLESS.starting(tokens, index)
-        cue = None if harmless else _named(tokens, index) or _implied(tokens, index, origin)
+        cue = None if harmless else _named(tokens, index, origin) or _implied(tokens, index, origin)
         if cue is not None and found and _completes(found[-1], cue):
             found[-1] = replace(found[-1], stop=cue.stop)
         elif cue is not None:
@@ -69,10 +77,16 @@ def _completes(earlier: Cue, cue: Cue) -> bool:
     )
 
 
-def _named(tokens: Sequence[Token], first: int) -> Cue | None:
+def _named(tokens: Sequence[Token], first: int, origin: Origin) -> Cue | None:
     named = cues.NAMES.starting(tokens, first) or _misspelled(tokens, first)
-    if named is None:
-        return None
+    if named is None and origin is Origin.HEARD:
+        named = _by_sound(tokens, first)
+    if named is None or (
+        tokens[first].word == "p"
+        and tokens[first - 1].shape is Shape.DIGITS
+        and not tokens[first].gap
+    ):
+        return None  # the letters of "737P W/4FT" are no "p/w"
     stop, label = named
     before = tokens[first - 1].word
     is_code = label in (Label.CODE, Label.PIN, Label.LOCK_CODE)
@@ -123,6 +137,19 @@ def _misspelled(tokens: Sequence[Token], index: int) -> tuple[int, Label] | None
         return None
     for name, label in cues.LONG_NAMES.items():
         if SequenceMatcher(None, word, name).ratio() >= _SIMILAR:
+            return stop, label
+    return None
+
+
+def _by_sound(tokens: Sequence[Token], first: int) -> tuple[int, Label] | None:
+    """It must be somebody's, as in "my email past what"."""
+    if not tokens[first].word.startswith(("pa", "ba", "fa")):
+        return None
+    if not any(token.word in grammar.DETERMINERS for token in tokens[max(first - 3, 0) : first]):
+        return None
+    for stop in range(first + 1, min(first + 3, len(tokens))):
+        said = "".join(token.word for token in tokens[first:stop])
+        if label := next((each for each, sound in _SOUNDS.items() if sound.fullmatch(said)), None):
             return stop, label
     return None
 
@@ -198,7 +225,9 @@ def _is_qualified(tokens: Sequence[Token], index: int) -> bool:
 def _misheard(tokens: Sequence[Token], index: int, origin: Origin) -> tuple[int, Label] | None:
     if found := cues.MISHEARD.starting(tokens, index):
         qualified = cues.LOCKED.before(tokens, index) or tokens[index - 1].word in ("my", "bank")
-        return found if origin is Origin.HEARD or qualified else None
+        # A "quote" has a number of its own.
+        heard = origin is Origin.HEARD and not measures.NUMBERED.at(tokens, index)
+        return found if heard or qualified else None
     if cues.SPELLED_PIN.at(tokens, index):
         return index + 3, Label.PIN
     # Whisper takes "PIN" for an acronym, and then invents one: "PDIN", "PIAN".

@@ -13,17 +13,21 @@ from lapel.gate.secrets.dialogue import (
     named_later,
     open_cues,
     public_digits_asked,
+    public_digits_named,
     unfinished_after,
     with_run_ons,
 )
 from lapel.gate.secrets.east_asian_addresses import find_east_asian_addresses
 from lapel.gate.secrets.east_asian_passwords import find_east_asian_passwords
 from lapel.gate.secrets.findings import Finding, Known, Label, Line
+from lapel.gate.secrets.heard_passwords import find_named_like_things
 from lapel.gate.secrets.keys import find_keys
 from lapel.gate.secrets.overlaps import settle
 from lapel.gate.secrets.passwords import find_passwords
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.repeats import canonical, find_repeats
+from lapel.gate.secrets.shapes import CODES
+from lapel.gate.secrets.split_addresses import find_split_addresses
 from lapel.gate.secrets.tokens import Shape
 
 
@@ -61,12 +65,15 @@ def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
     by_line = []
     questions: deque[list[Cue]] = deque(maxlen=PATIENCE)
     unfinished: Unfinished | None = None
+    parts: list[list[Finding]] = [[] for _ in readings]
+    for part in find_split_addresses(readings):
+        parts[part.line].append(part)
     for reading in with_run_ons(readings):
         awaited = sorted(chain.from_iterable(reversed(questions)), key=lambda cue: -cue.strength)
-        recent = readings[max(reading.index - 2, 0) : reading.index]
         next_part = unfinished.next_part(reading) if unfinished else None
-        candidates = _candidates(reading, awaited, named_later(readings, reading.index), recent)
-        found = settle(reading, chain(filter(None, [next_part]), candidates))
+        own_parts = parts[reading.index]
+        candidates = _candidates(readings, reading, awaited)
+        found = settle(reading, chain(filter(None, [next_part]), own_parts, candidates))
         by_line.append(found)
 
         if found or any(token.shape is Shape.MASK for token in reading.tokens):
@@ -77,14 +84,18 @@ def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
 
 
 def _candidates(
-    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None, recent: Sequence[Reading]
+    readings: Sequence[Reading], reading: Reading, awaited: Sequence[Cue]
 ) -> Iterable[Finding]:
     """Every finder's findings, from the finder that is surest of its label to the least."""
+    recent = readings[max(reading.index - 2, 0) : reading.index]
+    named_next = named_later(readings, reading.index)
     asked = any(map(asks_for_address, recent))
-    public = max(map(public_digits_asked, recent), default=0)
+    public = max([*map(public_digits_asked, recent), public_digits_named(readings, reading.index)])
     yield from find_keys(reading)
     yield from find_addresses(reading, asked=asked)
     yield from find_east_asian_addresses(reading, asked=asked)
     yield from find_passwords(reading, awaited, named_next)
     yield from find_east_asian_passwords(reading)
     yield from find_codes(reading, awaited, named_next, public=public)
+    if reading.heard and any(cue.label in CODES for cue in (*reading.cues, *awaited)):
+        yield from find_named_like_things(reading)

@@ -8,6 +8,7 @@ from lapel.gate.secrets import lookalikes, wording
 from lapel.gate.secrets.codes import finding_for
 from lapel.gate.secrets.cues import WORDY, Cue, Strength
 from lapel.gate.secrets.findings import Finding, Label
+from lapel.gate.secrets.heard_passwords import is_a_tail
 from lapel.gate.secrets.reading import Reading, masked_as
 from lapel.gate.secrets.runs import Run
 from lapel.gate.secrets.shapes import CODES, FULL_LENGTH, public_digits
@@ -21,13 +22,16 @@ _CUES_KEPT = 3
 _NAMED_WITHIN = 2
 _TAIL = 25
 _SHORT_LINE = 8
+_LONGEST_AMOUNT = 6
 
 
 def with_run_ons(readings: Sequence[Reading]) -> Iterator[Reading]:
     """Marks the lines whose number goes on in the next. A short pause is enough to end a turn."""
     for reading, following in pairwise(readings):
-        digits = [(run.first, run.stop) for run in following.runs] == [(0, following.size)]
-        runs_on = digits and following.speaker == reading.speaker
+        spans = [(run.first, run.stop) for run in following.runs]
+        digits = len(spans) == 1 and spans[0][1] == following.size
+        digits = digits and spans[0][0] <= grammar.GOING_ON.skip(following.tokens, 0)
+        runs_on = digits and following.may_be_by(reading.speaker)
         yield replace(reading, runs_on=True) if runs_on else reading
     yield from readings[-1:]
 
@@ -66,8 +70,15 @@ def _is_invitation(reading: Reading, cue: Cue) -> bool:
         any("?" in token.gap for token in tokens[cue.stop : cue.stop + 7])
         or grammar.ASKING.within(tokens, cue.first - 7, cue.stop + 4)
         or grammar.COPULAS.before(tokens, grammar.FILLERS.skip_back(tokens, reading.size))
-        or (cue.stop == reading.size <= 3 and cue.strength is Strength.NAMED)
+        or (cue.stop == reading.size and cue.strength is Strength.NAMED and _is_a_prompt(reading))
     )
+
+
+def _is_a_prompt(reading: Reading) -> bool:
+    """Such as "and the security code", or a question that was misheard: "Watch the password."."""
+    if reading.heard and 3 < reading.size <= 6:
+        return not any(token.word in grammar.TELLERS for token in reading.tokens)
+    return reading.size <= 3 or (reading.size <= 5 and reading.tokens[0].word in ("and", "now"))
 
 
 def public_digits_asked(reading: Reading) -> int:
@@ -75,10 +86,20 @@ def public_digits_asked(reading: Reading) -> int:
     tokens, first = reading.tokens, reading.size - _SHORT_LINE
     if reading.runs or any(cue.strength is Strength.NAMED for cue in reading.cues):
         return 0
+    if measures.HOW_MUCH.within(tokens, first - _SHORT_LINE, reading.size):
+        return max(_LONGEST_AMOUNT, public_digits(reading, first, reading.size))
     asks = measures.NUMBER_SIGNS.within(tokens, first, reading.size) or grammar.ASKING.within(
         tokens, first, reading.size
     )
     return public_digits(reading, first, reading.size) if asks else 0
+
+
+def public_digits_named(readings: Sequence[Reading], index: int) -> int:
+    """The same for a line that the next one names: "that's my flight"."""
+    for reading in readings[index + 1 : index + 2]:
+        if reading.heard and grammar.POINTING_BACK.at(reading.tokens, 0) and not reading.cues:
+            return min(public_digits(reading, 0, min(reading.size, 6)), _LONGEST_AMOUNT)
+    return 0
 
 
 def named_later(readings: Sequence[Reading], index: int) -> Cue | None:
@@ -138,20 +159,20 @@ class Unfinished:
         if not alone or lookalikes.is_everyday(reading, run):
             return None
         found = finding_for(reading, run, self.label)
-        if reading.speaker == self.speaker and self._lacks(run):
+        if reading.may_be_by(self.speaker) and self._lacks(run):
             return replace(found, continues=True)
         # The listener reads a part back, or the speaker says it again.
         return found if run.digits >= 3 else None
 
     def _more_words(self, reading: Reading) -> Finding | None:
         """The end of a password that a pause cut off: "Purple." and then "Monkey 42."."""
-        follows = reading.speaker == self.speaker and reading.index == self.line + 1
+        follows = reading.may_be_by(self.speaker) and reading.index == self.line + 1
         if not (follows and reading.heard and self.label in WORDY and not reading.cues):
             return None
         pieces = wording.clause_at(reading, 0, self.label)
-        if not pieces or pieces[-1].stop < reading.size or not wording.is_dictated(pieces):
+        if not pieces or not is_a_tail(reading, pieces):
             return None
-        found = reading.finding(0, reading.size, self.label, spelled_out(reading, pieces))
+        found = reading.finding(0, pieces[-1].stop, self.label, spelled_out(reading, pieces))
         return replace(found, continues=True)
 
     def _lacks(self, run: Run) -> bool:

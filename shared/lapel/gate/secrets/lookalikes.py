@@ -79,7 +79,10 @@ def is_everyday(reading: Reading, run: Run) -> bool:
 
 def is_dotted(reading: Reading, run: Run) -> bool:
     """A version or an IP address."""
-    written = reading.written(run.first, run.stop)
+    written, tokens = reading.written(run.first, run.stop), reading.tokens
+    bare = tokens[run.first].after_pause or grammar.COPULAS.before(tokens, run.first)
+    if reading.heard and bare and run.digits <= 6:
+        return False  # Whisper puts dots between dictated digits
     return _DOTTED.fullmatch(written) is not None and not is_phone_shaped(reading, run)
 
 
@@ -108,6 +111,15 @@ def is_quantity(run: Run) -> bool:
 
 def is_year(run: Run) -> bool:
     return run.numeric and run.digits == 4 and 1500 <= int(run.characters) < 2100
+
+
+def is_recent_year(run: Run) -> bool:
+    """An earlier one is seldom said with nothing to show that it is a year."""
+    return is_year(run) and 1800 <= int(run.characters) <= 2060
+
+
+def ends_like_a_price(run: Run) -> bool:
+    return run.characters.endswith(("0", "25", "75", "95", "29", "49", "79", "99"))
 
 
 def could_be_a_time(run: Run) -> bool:

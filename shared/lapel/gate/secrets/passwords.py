@@ -8,6 +8,7 @@ from itertools import chain
 from lapel.gate.secrets import wording
 from lapel.gate.secrets.cues import Cue, Strength
 from lapel.gate.secrets.findings import Finding, Label
+from lapel.gate.secrets.heard_passwords import garbled_at
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.spelling import Piece, Sort, spelled_out
 from lapel.gate.secrets.tokens import Shape
@@ -17,6 +18,7 @@ from lapel.gate.secrets.words import cues, grammar, remarks
 _OWNER_REACH = 10
 """How long "for the guest network upstairs" may be."""
 _FAR = 30
+_SPOKEN = frozenset({Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD})
 _OPENING_QUOTES = ('"', "“", "„", "«", "「", " '", "‘", "`")
 _QUOTED = re.compile(r"[\"“„«「'‘`]\s?([^\"“”«»「」`\n]{2,200}?)[.,]?\s?[\"”“»」'’`](?![A-Za-z])")
 
@@ -67,7 +69,10 @@ def _first_value(reading: Reading, label: Label, slots: Iterable[_Slot]) -> Iter
         if quoted := _quoted(reading, label, slot):
             yield quoted
             return
-        if pieces := wording.value_at(reading, slot.first, label, slot.place):
+        pieces = wording.value_at(reading, slot.first, label, slot.place)
+        if not pieces and reading.heard and slot.place is Place.STATED and label in _SPOKEN:
+            pieces = garbled_at(reading, slot.first)
+        if pieces:
             yield _finding(reading, label, pieces)
             after = remarks.SPELLING_HINTS.skip(tokens, pieces[-1].stop)
             if (corrected := grammar.CORRECTIONS.skip(tokens, after)) > after:
@@ -124,8 +129,12 @@ def _stated_slots(reading: Reading, cue: Cue) -> Iterator[_Slot]:
     made = firm and cues.MAKING.within(tokens, cue.first - 3, cue.first)
     if made or (firm and _is_caption(reading, cue)):
         yield _Slot(start, Place.ANSWER)
-    elif firm or cue.label is not Label.WIFI_PASSWORD:
-        yield _Slot(start, Place.HINTED if firm else Place.NEARBY)
+    elif firm or (reading.heard and tokens[cue.first].word == "passwords"):  # for "password's"
+        yield _Slot(start, Place.HINTED)
+    elif entering := cues.LOGGING_IN.starting(tokens, cue.first):
+        yield _Slot(entering[0], Place.HINTED)
+    elif cue.label is not Label.WIFI_PASSWORD:
+        yield _Slot(start, Place.NEARBY)
 
 
 def _after_verb(reading: Reading, cue: Cue, first: int, place: Place) -> Iterator[_Slot]:

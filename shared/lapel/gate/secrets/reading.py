@@ -7,7 +7,7 @@ from lapel.gate.secrets.findings import Finding, Label, Line
 from lapel.gate.secrets.numerals import Numeral, read_numerals
 from lapel.gate.secrets.runs import Run, find_runs
 from lapel.gate.secrets.tokens import Shape, Token, tokenise
-from lapel.inputs import Origin
+from lapel.inputs import UNKNOWN, Origin
 
 _BY_PLACEHOLDER = {label.placeholder: label for label in Label}
 
@@ -44,6 +44,10 @@ class Reading:
     @property
     def seen(self) -> bool:
         return self.origin is Origin.SEEN
+
+    def may_be_by(self, speaker: str) -> bool:
+        """A few words are too few to know a voice by, so an unknown one may be anyone's."""
+        return self.speaker == speaker or (self.heard and UNKNOWN in (self.speaker, speaker))
 
     def written(self, first: int, stop: int) -> str:
         return self.text[self.tokens[first].start : self.tokens[stop - 1].end]

@@ -79,6 +79,16 @@ def find_repeats(reading: Reading, known: Known) -> Iterator[Finding]:
             label = known(run.characters.lower())
             if label is not None and not _is_coincidence(reading, run, run.characters):
                 yield finding_for(reading, run, label)
+        if reading.heard:
+            yield from _with_a_misheard_digit(reading, run, known)
+
+
+def _with_a_misheard_digit(reading: Reading, run: Run, known: Known) -> Iterator[Finding]:
+    """ "For 821" is 4821 again."""
+    digit = numbers.SOUND_ALIKES.get(reading.tokens[run.first - 1].word)
+    label = known(digit + run.characters) if digit and run.digits >= _SHORTEST else None
+    if digit and label is not None and not _is_coincidence(reading, run, run.characters):
+        yield reading.finding(run.first - 1, run.stop, label, digit + run.characters)
 
 
 def _longest_from(

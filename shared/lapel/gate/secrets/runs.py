@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lapel.gate.secrets.numerals import Numeral
 from lapel.gate.secrets.tokens import Shape, Token
-from lapel.gate.secrets.words import cues, grammar, measures, numbers
+from lapel.gate.secrets.words import cues, grammar, measures, numbers, streets
 
 _JOINING_GAPS = frozenset(
     ("", "-", "–", "‑", ".", ",", "/", ")", "(", ")-", "、", "，", "...", "…")
@@ -124,6 +124,7 @@ def _is_a_word(tokens: Sequence[Token], index: int) -> bool:
         tokens[index].word in grammar.FUNCTION_WORDS
         or measures.NUMBERED.at(tokens, index)
         or cues.LOCKED.at(tokens, index)
+        or (len(tokens[index].word) > 2 and streets.STREETS_FIRST.at(tokens, index))
     )
 
 
@@ -191,14 +192,19 @@ def _tidy(tokens: Sequence[Token], row: list[Group]) -> list[Run]:
 
 def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group]:
     """Restores the fourth digit of "the PIN is for 821" and "the PIN is 481 to"."""
-    if sum(len(group.characters) for group in row) != 3 or not all(g.numeric for g in row):
-        return row
+    size = sum(len(group.characters) for group in row)
     first, stop = row[0].first, row[-1].stop
+    # A longer one may be whole, so it takes a cue, and not "the pass is for 2026".
+    cued = size > 3 and cues.NAMES.within(tokens, first - 5, first)
+    dated = size == 4 and row[0].characters.startswith(("19", "20"))
+    if not all(group.numeric for group in row) or not (size == 3 or (cued and not dated)):
+        return row
     digit = numbers.SOUND_ALIKES.get(tokens[first - 1].word)
-    if digit and grammar.COPULAS.before(tokens, first - 1):
+    whole_line = first == 1 and tokens[stop].shape is Shape.END
+    if digit and (whole_line or grammar.COPULAS.before(tokens, first - 1)):
         return [Group(first - 1, first, digit, spoken=True), *row]
     digit = numbers.SOUND_ALIKES.get(tokens[stop].word)
-    if digit and tokens[stop + 1].after_pause and tokens[stop].word != "too":
+    if digit and size == 3 and tokens[stop + 1].after_pause and tokens[stop].word != "too":
         return [*row, Group(stop, stop + 1, digit, spoken=True)]
     return row
 

@@ -5,6 +5,7 @@ from lapel.gate.secrets.cues import Cue, Strength
 from lapel.gate.secrets.findings import Label
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
+from lapel.gate.secrets.unexplained import is_unexplained
 from lapel.gate.secrets.words import cues, grammar, measures
 
 CODES = frozenset(
@@ -36,7 +37,6 @@ FULL_LENGTH = {
 }
 """With fewer characters than this, more may follow. Other codes are complete with four."""
 
-_POSSESSIVES = frozenset({"my", "your", "his", "her"})
 _LEADING_UP = (grammar.LEAD_INS, cues.ENTERING, cues.LOCKED)
 _LONGEST_PIN = 12
 _UNEXPLAINED = 8
@@ -50,7 +50,8 @@ def fits(reading: Reading, run: Run, cue: Cue, *, afar: bool = False) -> bool:
     open_ended = run.stop == reading.size and cue.strength is Strength.NAMED
     if cue.label is Label.RECOVERY_PHRASE:
         return False
-    if open_ended and reading.runs_on and not cue.implied:
+    garbled = run.stop == reading.size and reading.heard and cue.label in CODES
+    if (open_ended or garbled) and reading.runs_on and not cue.implied:
         return True
     if cue.label is Label.API_KEY:
         return size >= 8
@@ -60,17 +61,20 @@ def fits(reading: Reading, run: Run, cue: Cue, *, afar: bool = False) -> bool:
         return _fits_a_long_number(reading, run, cue, afar=afar, open_ended=open_ended)
     if size == 2:
         return open_ended and not afar and len(run.groups) == 2 and run.numeric
-    return _fits_a_code(run, cue)
+    # "The lock is 917", but not "the lock is 12.99".
+    lock = not afar and reading.tokens[cue.stop - 1].word.endswith("lock")
+    priced = lookalikes.ends_like_a_price(run) or (len(run.groups) > 1 and not reading.heard)
+    return _fits_a_code(run, cue, on_a_dial=lock and not priced)
 
 
-def _fits_a_code(run: Run, cue: Cue) -> bool:
+def _fits_a_code(run: Run, cue: Cue, *, on_a_dial: bool) -> bool:
     size = len(run.characters)
     if cue.label is Label.CODE and not run.spoken and _holds_a_word(run):
         return False
     if cue.label is Label.PIN and not run.numeric and size > _LONGEST_PIN:
         return False
     dialled = cue.label is Label.LOCK_CODE and run.spoken and run.sizes != (1, 2)
-    short = run.numeric and (cue.strength is Strength.NAMED or dialled)
+    short = run.numeric and (cue.strength is Strength.NAMED or dialled or on_a_dial)
     return size >= (3 if short else 4) and run.digits >= 2
 
 
@@ -105,7 +109,8 @@ def is_distinctive(run: Run) -> bool:
     if not run.numeric and not (run.spoken or run.characters.isupper()):
         return False
     dictated = run.sizes.count(1) >= 3
-    return dictated or not (lookalikes.is_year(run) or run.characters.endswith(("00", "50")))
+    rounded = run.characters.endswith(("00", "50") if run.digits < 6 else "00")
+    return dictated or not (lookalikes.is_recent_year(run) or rounded)
 
 
 def _is_called_a_number(reading: Reading, cue: Cue) -> bool:
@@ -139,7 +144,8 @@ def label_by_shape(reading: Reading, run: Run) -> Label | None:
     free = reading.heard or _leads_up(reading, run)
     if doubled or (dictated and free and _is_evenly_parted(reading, run)):
         return Label.NUMBER
-    return Label.NUMBER if reading.heard and _has_lost_its_cue(reading, run) else None
+    lost = reading.heard and is_distinctive(run) and _is_evenly_parted(reading, run)
+    return Label.NUMBER if lost and is_unexplained(reading, run) else None
 
 
 def _leads_up(reading: Reading, run: Run) -> bool:
@@ -151,22 +157,6 @@ def _leads_up(reading: Reading, run: Run) -> bool:
         or before.word in grammar.FUNCTION_WORDS
         or any(each.before(reading.tokens, run.first) for each in _LEADING_UP)
     )
-
-
-def _has_lost_its_cue(reading: Reading, run: Run) -> bool:
-    """Whisper grouped it as no score or range is ("5-813"), or wrote "my behind is 9146"."""
-    tokens = reading.tokens
-    if not run.numeric or not is_distinctive(run):
-        return False
-    if {tokens[group.first].gap for group in run.groups[1:]} == {"-"} and (
-        len(run.groups) > 2 or abs(run.sizes[0] - run.sizes[1]) > 1
-    ):
-        return _is_evenly_parted(reading, run)
-    if lookalikes.is_amount(reading, run) and "," in reading.written(run.first, run.stop):
-        return False
-    subject = [token.word for token in tokens[max(run.first - 8, 0) : run.first]]
-    owned = subject[-1:] == ["is"] and not _POSSESSIVES.isdisjoint(subject)
-    return owned and tokens[run.stop].after_pause
 
 
 def _is_iban(run: Run) -> bool:
@@ -194,7 +184,13 @@ def _is_evenly_parted(reading: Reading, run: Run) -> bool:
     """Scores come in pairs ("6-4, 6-3") and ranges have a "to"; dictated digits have neither."""
     gaps = [reading.tokens[group.first].gap for group in run.groups[1:]]
     words = {reading.tokens[group.first].word for group in run.groups}
-    paired = len(set(gaps)) > 1 and len(set(gaps[::2])) == 1 and len(set(gaps[1::2])) == 1
+    paired = (
+        len(gaps) > 2
+        and len(set(gaps)) > 1
+        and len(set(gaps[::2])) == 1
+        and len(set(gaps[1::2])) == 1
+    )
+    paired = paired and {gap.strip() for gap in gaps} != {"."}
     return not paired and "to" not in words and "/" not in gaps
 
 

@@ -9,6 +9,7 @@ from lapel.gate.secrets.spelling import Piece, Sort, piece_at
 from lapel.gate.secrets.tokens import Shape
 from lapel.gate.secrets.words import cues, grammar, measures, remarks
 
+_EVERYDAY = grammar.FUNCTION_WORDS | remarks.WORDS
 _MOST_PIECES = 60
 _MOST_WORDS = 8
 _SHORTEST = 4
@@ -43,11 +44,22 @@ def value_at(reading: Reading, first: int, label: Label, place: Place) -> list[P
     if place is not Place.HINTED and _is_phrase(whole, label, place, hinted=hinted):
         return whole
     pieces = _up_to_grammar(reading, whole)
+    if reading.heard and pieces and _is_garbled_end(whole[len(pieces) :]):
+        pieces = whole
     if place is Place.HINTED:
         marked = any(piece.sort is not Sort.WORD for piece in pieces)
         if any(map(is_remark, pieces)) or not (marked or hinted):
             return []
     return pieces if is_value(reading, pieces, label, place) else []
+
+
+def _is_garbled_end(rest: Sequence[Piece]) -> bool:
+    """Whisper hears small words in a dictation: "T7K9 for MXP"."""
+    if not 2 <= len(rest) <= 3 or rest[0].word not in grammar.INSIDE_DICTATION:
+        return False
+    return not any(map(is_grammar, rest[1:])) and (
+        rest[-1].sort is not Sort.WORD or rest[-1].text.isupper()
+    )
 
 
 def _is_odd(reading: Reading, piece: Piece, label: Label) -> bool:
@@ -86,7 +98,7 @@ def _is_appendix(reading: Reading, piece: Piece) -> bool:
         ends_clause(reading, piece.stop)
         or reading.tokens[piece.stop].word in grammar.FUNCTION_WORDS
     )
-    return piece.sort is Sort.NUMBER and not counted
+    return piece.sort in (Sort.NUMBER, Sort.SYMBOL) and not counted
 
 
 def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
@@ -96,21 +108,23 @@ def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
         return not token.after_stop or Sort.NUMBER in (last.sort, piece.sort) or "\n" in token.gap
     # Between commas, "A" and "I" are letters.
     spelled = piece.sort is Sort.LETTER and reading.tokens[piece.stop].after_pause
-    if "\n" in token.gap or (_is_grammar(piece) and not spelled) or is_remark(piece):
+    if "\n" in token.gap or (is_grammar(piece) and not spelled) or is_remark(piece):
         return False
     if last.sort is Sort.OPAQUE and not reading.heard:
         return False
     if piece.sort is not Sort.WORD:
-        return not measures.UNITS.at(reading.tokens, piece.stop)
+        return piece.sort is Sort.LETTER or not measures.UNITS.at(reading.tokens, piece.stop)
     ahead = reading.tokens[piece.stop : piece.stop + 3]
     if token.after_stop:
-        return reading.heard and ahead[0].after_pause
+        rest = reading.tokens[piece.first : min(piece.first + 4, reading.size)]
+        plain = not any(each.word in _EVERYDAY for each in rest)
+        return reading.heard and (ahead[0].after_pause or (plain and len(rest) <= 3))
     return any(each.after_pause for each in ahead)
 
 
 def _is_phrase(pieces: Sequence[Piece], label: Label, place: Place, *, hinted: bool) -> bool:
     """Is the whole clause the value, small words and all, as in "tulips in spring"?"""
-    small = [piece for piece in pieces if _is_grammar(piece)]
+    small = [piece for piece in pieces if is_grammar(piece)]
     remarked = sum(map(is_remark, pieces))
     content = len(pieces) - len(small) - remarked
     opening = pieces[0]
@@ -123,21 +137,24 @@ def _is_phrase(pieces: Sequence[Piece], label: Label, place: Place, *, hinted: b
     if hinted:
         return remarked < len(pieces) and not (opening.word in remarks.OPENERS and content == 0)
     remarking = is_remark(opening) and opening.word not in remarks.ALSO_IN_PASSWORDS
-    if place is not Place.STATED or not small or _is_grammar(pieces[-1]) or remarking:
+    if place is not Place.STATED or not small or is_grammar(pieces[-1]) or remarking:
         return False
     if any(piece.word not in grammar.INSIDE_PHRASES for piece in small):
         return False
     if label is Label.PASSPHRASE:
-        return content >= 2 and content > remarked * 2 and not _is_possession(pieces)
-    if _is_grammar(opening):
+        return content >= 2 and content > remarked * 2 and not is_possession(pieces)
+    if is_grammar(opening):
         numbered = pieces[-1].sort is Sort.NUMBER and content >= 2 and not remarked
         saying = opening.word == "the" and content >= 3 and not remarked
         short = len(pieces) <= 5 and (numbered or opening.word in ("i", "let"))
-        return short or (saying and not _is_possession(pieces))
-    return len(pieces) <= 4 and not any(piece.word in remarks.WORDS for piece in pieces[1:])
+        return short or (saying and not is_possession(pieces))
+    # A longer one may be a value and then another clause: "tulip and the user is Sam".
+    single = content >= 3 and not {"and", "is", "are", "i", "you"} & {p.word for p in small}
+    brief = len(pieces) <= 4 or (single and len(pieces) <= 6 and opening.sort is Sort.WORD)
+    return brief and not any(piece.word in remarks.WORDS for piece in pieces[1:])
 
 
-def _is_possession(pieces: Sequence[Piece]) -> bool:
+def is_possession(pieces: Sequence[Piece]) -> bool:
     """Such as "my first dog's name"."""
     return any(piece.text.endswith(("'s", "’s")) for piece in pieces)
 
@@ -157,7 +174,7 @@ def _up_to_grammar(reading: Reading, pieces: Sequence[Piece]) -> list[Piece]:
                 and tokens[piece.stop].word not in ("a", "i")
             )
         )
-        if _is_grammar(piece) and not in_dictation:
+        if is_grammar(piece) and not in_dictation:
             break
         if kept and piece.sort is Sort.WORD:
             complete = kept[-1].sort is Sort.OPAQUE and not reading.heard
@@ -172,7 +189,8 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
     sorts = {piece.sort for piece in pieces}
     if sorts <= {Sort.NUMBER, Sort.SYMBOL} or sum(len(p.text) for p in pieces) < _SHORTEST:
         return False
-    if any(p.sort is Sort.NUMBER and measures.UNITS.at(reading.tokens, p.stop) for p in pieces[:2]):
+    opening = pieces if is_remark(pieces[0]) else pieces[:2]
+    if any(p.sort is Sort.NUMBER and measures.UNITS.at(reading.tokens, p.stop) for p in opening):
         return False
     if pieces[0].sort is Sort.OPAQUE:
         return True
@@ -182,7 +200,7 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
     if label is Label.RECOVERY_PHRASE:
         return len(pieces) >= 4
     content = sum(not is_remark(piece) for piece in pieces)
-    complete = ends_clause(reading, pieces[-1].stop)
+    complete = ends_clause(reading, pieces[-1].stop) or (reading.heard and Sort.SYMBOL in sorts)
     if is_remark(pieces[0]):
         # "correct horse battery staple", "open sesame", "running shoes 42"
         word = pieces[0].word
@@ -191,19 +209,27 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
         )
         if word == "password" and len(pieces) == 1:
             return complete and place is Place.STATED
+        if (
+            reading.heard
+            and place is Place.STATED
+            and complete
+            and _is_a_noun_phrase(reading, pieces)
+        ):
+            return True
         many = content >= (2 if may_open else 3) and place is Place.STATED
         return many or (may_open and content >= 1 and complete)
     if place is Place.STATED:
-        return not _is_possession(pieces)
+        return not is_possession(pieces)
     return complete and not (len(pieces) > 1 and pieces[1].word in remarks.WORDS and content == 1)
 
 
-def is_dictated(pieces: Sequence[Piece]) -> bool:
-    """Words mixed with numbers, letters or symbols, and nothing that makes a sentence of them."""
-    sorts = {piece.sort for piece in pieces}
-    if sorts in ({Sort.WORD}, {Sort.NUMBER}) or Sort.WORD in sorts - {pieces[0].sort}:
-        return False
-    return not any(_is_grammar(piece) or is_remark(piece) for piece in pieces)
+def _is_a_noun_phrase(reading: Reading, pieces: Sequence[Piece]) -> bool:
+    """A password may be "stupid", but nobody remarks that it is "stupid monkey"."""
+    opening, last = pieces[0].word, pieces[-1]
+    graded = opening in grammar.DEGREES or opening in remarks.OPENERS or opening.endswith("ly")
+    addressed = reading.tokens[last.first].after_pause
+    linked = any(map(is_grammar, pieces))
+    return len(pieces) > 1 and not (graded or addressed or linked or is_remark(last))
 
 
 def ends_clause(reading: Reading, stop: int) -> bool:
@@ -218,7 +244,7 @@ def ends_clause(reading: Reading, stop: int) -> bool:
     )
 
 
-def _is_grammar(piece: Piece) -> bool:
+def is_grammar(piece: Piece) -> bool:
     small = piece.word in grammar.FUNCTION_WORDS
     return small and (piece.sort is Sort.WORD or piece.word in ("a", "i"))
 
@@ -226,6 +252,6 @@ def _is_grammar(piece: Piece) -> bool:
 def is_remark(piece: Piece) -> bool:
     """An adjective, participle or adverb of the kind that is said about a password."""
     word = piece.word
-    if piece.sort is not Sort.WORD or word in remarks.NOUNS_ALL_THE_SAME or _is_grammar(piece):
+    if piece.sort is not Sort.WORD or word in remarks.NOUNS_ALL_THE_SAME or is_grammar(piece):
         return False
     return word in remarks.WORDS or (len(word) > 4 and word.endswith(remarks.ENDINGS))

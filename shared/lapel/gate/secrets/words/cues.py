@@ -35,7 +35,7 @@ NAMES = Glossary(
         Label.ONE_TIME_CODE: """
             otp, o.t.p, one-time code, one-time password, one-time passcode, one-time pin, 2fa
             mfa, verification code, verification number, login code, sign-in code, recovery code
-            backup code, backup codes, recovery codes, recovery key, tan, *bestätigungscode
+            backup code, backup codes, recovery codes, recovery key, *bestätigungscode
             验证码, 驗證碼, 校验码, 动态码, 인증번호, 인증 코드, 認証コード, 確認コード
             認証番号, ओटीपी""",
         Label.CODE: """
@@ -128,6 +128,7 @@ TERSE = Glossary(
         Label.BANK_ACCOUNT: "account, checking, savings, wire, transfer, bank, compte",
         Label.ID_NUMBER: "id, social, license, licence, sin, ein, dl",
         Label.CARD_SECURITY_CODE: "three digits, 3 digits, three numbers",
+        Label.ONE_TIME_CODE: "tan",
         Label.API_KEY: "key",
         Label.NUMBER: "number, digits, número, nummer, номер, 번호, 番号",
     }
@@ -139,7 +140,7 @@ LOCKED = Glossary(
         Label.DOOR_CODE: """
             door, doors, storage unit, gate, garage, keypad, key pad, building, entrance, entry
             buzzer, intercom, lobby, elevator, lift, shed, barrier, restroom, bathroom, toilet
-            get in, get into, let yourself in, opener
+            get in, get into, let yourself in, opener, buzz in, buzz yourself in
             puerta, portal, garaje, porte, portail, immeuble
             *tür, tor, eingang, porta, portone, cancello, portão, *deur, двер*, домофон*
             подъезд*, drzwi, kapı, 门, 門, 현관, 도어락, 대문, 출입, ドア, 玄関, オートロック""",
@@ -202,7 +203,7 @@ HARMLESS_TOPICS = Phrases("""
     throws, throwing, threw, flashing, blinking, engine, compiler, bug, lines, repo
     flight, airline, booking, reservation, confirmation, country, dialing, dialling, abroad
     international, colour, color, paint, course, diagnosis, barcode, produce, invoice, subtotal
-    fries, burger, menu, meal, soda, bowling, knocked, resistor, gpio
+    fries, burger, menu, meal, soda, bowling, knocked, resistor, gpio, desc, description, qty
 """)
 """Near a bare "code", "pin" or "combo" that opens nothing, these show its other sense."""
 
@@ -243,6 +244,8 @@ TAKING = Phrases("""
     you need, you'll need, you want, tap, gave me, sent me, texted me, star, hash
 """)
 """These lead up to a code when a lock has been named."""
+
+AFTER_CODES = Phrases("hash, hashtag, pound, star, enter, press, followed by, same, got it, right")
 
 REQUIRING = Phrases("takes, wants, needs")
 """So do these, if the lock is their subject: a keypad wants a code, and a plumber money."""

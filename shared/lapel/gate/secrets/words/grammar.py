@@ -59,6 +59,9 @@ PREPOSITIONS = word_set("""
     voor van от для на do
 """)
 
+TELLERS = word_set("i we he she they you my his her our their a an")
+"""With one of these, a short line tells of a secret and does not ask for it."""
+
 DETERMINERS = word_set("the my your his her our their")
 
 ASKING = Phrases("""
@@ -119,7 +122,12 @@ GOING_ON = Phrases(f"""{_FILLERS}
 """)
 """What a speaker says on taking up a number again."""
 
+BEGINNING = Phrases("starts with, begins with, starts, begins, starting with, beginning with")
+
 TRAILING = Phrases(f"{_FILLERS}, and, then, dash, got that, right")
+
+DEGREES = word_set("pretty super way far kind sort bit lot dead real fairly totally plain")
+"""These grade a remark, so the word after them is one too."""
 
 OFFERING = Phrases(
     "it's, it is, it was, its, one is, one's, it should be, it'll be, that'd be, try"

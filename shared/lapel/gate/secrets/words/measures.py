@@ -77,6 +77,32 @@ AMOUNTING = Phrases("""
 """)
 """Verbs whose object is a quantity."""
 
+QUANTITIES = Phrases("""
+    repair, repairs, deposit, share, offer, offered, offering, asking, estimate, tax, taxes, fine
+    loan, mortgage, payment, refund, bonus, wage, income, fare, tuition, cheque, check for, charge
+    buy, sell, selling, paying, spend, cheap, cheaper, expensive, money, cash price, amount, average
+    clock, high, tall, deep, wide, long, height, weight, altitude, elevation, rating, ranked, rank
+    record, index, attendance, capacity, headcount, calories, followers, subscribers, closed at
+    rate, answer, equals, sum, meter, reading, born, built, founded, died
+""")
+"""Anywhere in a sentence, these account for a number in it."""
+
+BILLING = Phrases("""
+    total, subtotal, amount due, receipt, invoice, summe, gesamt, totale, totaal, итого, 合计, 合計
+    总计, 합계
+""")
+
+OF_A_SALE = Phrases("""
+    gst, vat, sst, abn, reg, registration, company, co, invoice, inv, receipt, bill, slip, order
+    trans, transaction, doc, document, terminal, merchant, store, batch, approval, auth, ref, item
+""")
+"""On a bill, these head a number that is the shop's or the sale's, and nobody's secret."""
+
+HOW_MUCH = Phrases("""
+    how much, how many, how far, how long, how high, how tall, how big, how old, how heavy
+    what year, which year, what time, when is, when was, when did, when does
+""")
+
 MONTHS = word_set("""
     january february march april may june july august september october november december
     jan feb mar apr jun jul aug sep sept oct nov dec spring summer autumn fall winter

@@ -30,6 +30,7 @@ WORDS = word_set("""
     damn bummer gosh god absolutely certainly exactly indeed follow listen read show
     scan grab dial call text luck staff password passwords passphrase wifi login guessable memorable
     unbreakable active inactive true false null none string str required critical crucial key
+    knowledge information info news practice security material
     vital garbage débil fuerte segura incorrecta correcta fácil difícil larga corta misma igual
     secreta faible fort facile difficile court faux écrit même expiré schwach stark falsch
     richtig sicher einfach lang kurz abgelaufen geheim gleich obligatoria obligatorio necesaria
@@ -82,7 +83,7 @@ EAST_ASIAN = word_set("""
 
 APPENDING = Phrases("""
     followed by, followed by a, followed by the number, and then, then, then the number, with a
-    with the number, and the number, plus
+    with the number, and the number, plus, then a, then an, and a, and an, and then a, and then an
 """)
 
 ON_SIGNS = word_set("ask see none no not please available")

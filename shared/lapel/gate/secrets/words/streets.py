@@ -30,7 +30,7 @@ STREETS_FIRST = Phrases("""
     rue, avenue, av, boulevard, bd, allée, impasse, chemin, quai, place, route de, cours, calle
     avenida, avda, paseo, plaza, carrera, camino, carretera, ronda, via, viale, piazza, corso
     vicolo, rua, travessa, praça, alameda, улица, улице, улицу, ул, проспект, проспекте
-    переулок, бульвар, шоссе, ulica, ulicy, ul, jalan, jl, đường
+    переулок, бульвар, шоссе, ulica, ulicy, ul, jalan, jln, jl, lorong, đường
 """)
 """These come before the street's name."""
 
@@ -47,8 +47,8 @@ BARE_ENDINGS = word_set("""
 """)
 """As words of their own, these have the name before them."""
 
-NUMBERED_STREETS = word_set("calle carrera avenida")
-"""In much of Latin America a street's name is a number."""
+NUMBERED_STREETS = word_set("calle carrera avenida jalan jln")
+"""In much of Latin America and Malaysia a street's name is a number."""
 
 BEFORE_TOWNS = frozenset({"in", "à", "en", "em"})
 
@@ -89,6 +89,9 @@ ANNOUNCING = Phrases(f"""{_ADDRESS}
 """What follows these is an address even with no word for a street in it."""
 
 ASKING = Phrases(f"{_ADDRESS}, you live, she live, he live, they live, 地址, 住哪, 주소, 住所")
+
+BY_A_STREET = word_set("the a an on off near by in of that this same")
+"""With these, a street only says roughly where a place is."""
 
 NOT_POSTAL = word_set("email mail ip mac web wallet memory server network website keynote")
 
