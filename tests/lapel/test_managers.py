@@ -71,6 +71,15 @@ def test_two_speakers_things_are_not_confused(memory):
     assert retired(memory) == []
 
 
+def test_what_is_said_of_someones_sister_is_not_said_of_them(memory):
+    say(memory, "Ben's sister Mia lives in Oslo")
+    say(memory, "Ben's wife works at Acme", days=1)
+    assert {fact.subject for fact in memory.records("semantic")} == {"Mia", "Ben's wife"}
+    assert not memory.ask("Where does Ben live?").found
+    assert not memory.ask("Where does Ben work?").found
+    assert "Oslo" in memory.ask("Where does Ben's sister live?").text
+
+
 def test_a_repeat_adds_a_source_not_a_record(memory):
     say(memory, "Ana lives in Porto")
     say(memory, "ana lives in porto", 3)

@@ -220,6 +220,9 @@ def test_the_speakers_own_name(reasoner, text, name):
         ("I'm on fifty milligrams of sertraline", "I'm on a hundred milligrams of sertraline now"),
         ("I'm a vegetarian", "I've started eating meat again"),
         ("My keys are in the kitchen", "I put my keys in the drawer"),
+        ("The launch is in April", "The launch slipped to June"),
+        ("Dinner is at seven", "Dinner will be at eight"),
+        ("I weigh 82 kilos", "I'm down to 77 kilos"),
     ],
 )
 def test_a_change_replaces(reasoner, earlier, later):
@@ -245,6 +248,15 @@ def test_a_change_replaces(reasoner, earlier, later):
         ("The ladder is in the garage", "The ladder is behind the bikes"),
         ("The wedding is in June", "The wedding is on a Saturday"),
         ("I like beer", "I don't like warm beer"),
+        ("My favourite drink is tea", "My favourite drink in summer is lemonade"),
+        ("The conference starts on Monday", "The conference ends on Thursday"),
+        ("The gym costs 40 a month", "The gym costs 25 to join"),
+        ("My wife is Dana", "My tennis partner is Chris"),
+        ("I'm 45", "I'll be 46 in March"),
+        ("I work at Amazon", "I moved to the payments team"),
+        ("I work at Shell", "I had lunch at Google"),
+        ("I drive a Ford", "I got new tyres for the car"),
+        ("I drink coffee", "I stopped drinking coffee after lunch"),
     ],
 )
 def test_compatible_facts_both_stay(reasoner, earlier, later):

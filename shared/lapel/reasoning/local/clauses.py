@@ -18,6 +18,7 @@ from lapel.reasoning.local.labels import (
     LABELS,
     OF_THINGS,
     PERSONAL,
+    TIES,
     TOPICS,
     WORD_HEADS,
     About,
@@ -37,6 +38,8 @@ WINDOW_WORDS, WINDOW_CHARACTERS = 64, 400
 SURELY_SETTLED, SURELY_HARMLESS = 0.8, 0.96
 """A clause that is less sure than these is encoded again by itself, which is more accurate."""
 TOPIC_LIKENESS = 0.12
+_SOMEONES = re.compile(r"(?P<owner>(?:(?:my|our) )?\w+)['’]s ", re.IGNORECASE)
+_TIE = re.compile(r"(?:(?!(?:with|an?|my|our|the|seeing|visiting)\b)[\w-]+,? ){1,2}")
 _NEED_NO_CLOSER_LOOK = (Label.CHAT, Label.STEP, Label.DID)
 """These retire nothing, and a step is known by its company: alone, "wait a minute" is chat."""
 
@@ -186,7 +189,7 @@ class Parser:
             ),
             topic=TOPICS[likeness.argmax()] if likeness.max() > TOPIC_LIKENESS else "other",
         )
-        return _about_a_thing(clause) if clause.label in OF_THINGS else clause
+        return _about_a_thing(clause) if clause.label in OF_THINGS else _past_its_owner(clause)
 
 
 def _reconciled(exposes: Vector, about: Vector, odds: dict[Label, float]) -> Vector:
@@ -209,6 +212,33 @@ def _about_a_thing(clause: Clause) -> Clause:
         roles[Role.SUBJECT] = roles.pop(Role.ASPECT)
     about = About.THING if clause.about is About.SPEAKER else clause.about
     return replace(clause, about=about, roles=roles)
+
+
+def _past_its_owner(clause: Clause) -> Clause:
+    """ "Ben's sister Mia lives in Oslo" is about Mia, and "my boss's wife is Jo" about the boss."""
+    tie = _SOMEONES.match(clause.turn, *clause.span)
+    owners = (kind for kind, span in clause.mentions if tie and span.end == tie.end("owner"))
+    if tie is None or next(owners, None) not in (Mention.NAME, Mention.KIN):
+        return clause
+    names = (span for kind, span in clause.mentions if kind is Mention.NAME)
+    name = next((span for span in names if _is_apposed(clause, tie.end(), span)), None)
+    if name is not None:
+        roles = {role: span for role, span in clause.roles.items() if span.start >= name.end}
+        alias = Span(tie.start(), len(clause.turn[: name.start].rstrip(", ")))
+        roles |= {Role.SUBJECT: name, Role.ALIAS: alias}
+        return replace(clause, about=About.PERSON, roles=roles)
+    if clause.about is About.SPEAKER and clause.label in TIES and Role.ASPECT in clause.roles:
+        roles = clause.roles | {Role.SUBJECT: Span(*tie.span("owner"))}
+        return replace(clause, about=About.PERSON, roles=roles)
+    return clause
+
+
+def _is_apposed(clause: Clause, start: int, name: Span) -> bool:
+    """Only a tie lies between `start` and the name, and something is then said of them."""
+    kin = any(kind is Mention.KIN and 0 < name.start - s.end <= 2 for kind, s in clause.mentions)
+    value = clause.roles.get(Role.OBJECT, name)
+    tied = kin and _TIE.fullmatch(clause.turn, start, name.start)
+    return bool(tied) and value.start > name.end
 
 
 def _lacks_subject(clause: Clause, before: Clause) -> bool:

@@ -63,6 +63,7 @@ FACTS = frozenset(LABELS[LABELS.index(Label.INSTRUCTION) :])
 HEALTH = frozenset(LABELS[LABELS.index(Label.ALLERGY) : LABELS.index(Label.LIVES_IN)])
 PERSONAL = frozenset(LABELS[LABELS.index(Label.NAME) : LABELS.index(Label.LIVES_IN)])
 """Identity and health: core memory, when they are the wearer's."""
+TIES = frozenset({Label.RELATIVE, Label.PARTNER, Label.CONTACT})
 OF_THINGS = frozenset({Label.LOCATED_AT, Label.SCHEDULED, Label.COSTS})
 
 

@@ -11,8 +11,10 @@ class Size(Enum):
     REGION = auto()
     CITY = auto()
     """Large enough for people to name the district that they live in."""
+    BOROUGH = auto()
     ROOM = auto()
     FLOOR = auto()
+    COMPARTMENT = auto()
     SPOT = auto()
     """A town, a district, a drawer: whatever is not known to be larger."""
 
@@ -40,6 +42,7 @@ _ON_THE_MAP = {
         brisbane perth adelaide auckland wellington""",
         "서울 부산 대구 인천 대전 광주 北京 上海 深圳 广州 杭州 成都 南京 武汉 台北",
     ),
+    Size.BOROUGH: _listed("brooklyn queens manhattan bronx staten_island"),
     Size.REGION: _listed(
         r"""england scotland wales \w+shire cornwall devon kent essex surrey sussex norfolk suffolk
         dorset somerset cumbria county province region valley coast midlands highlands bay_area
@@ -69,6 +72,7 @@ _INDOORS = {
         r"|garden|house|home|car|car park|lot|building|upstairs|downstairs)$"
     ),
     Size.FLOOR: any_of("floor|level|deck|storey"),
+    Size.COMPARTMENT: any_of("the (?:in\\w+|front|side|back|top|zip\\w*) (?:pocket|compartment)"),
 }
 
 

@@ -112,6 +112,8 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
         return same and not _holds(earlier) and terms(earlier.condition) == terms(later.condition)
     if not _holds(earlier) or _LONG_AGO.search(later_text):
         return False
+    if _PART_OF_THE_DAY.search(later_text) and not _PART_OF_THE_DAY.search(earlier_text):
+        return False
     if not (later.ended and _ENDING.search(later_text)):
         told = _content(later, later_text) - _content(earlier, earlier_text)
         return same and told <= terms("used not never no can cannot longer any eat drink")
@@ -119,6 +121,11 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
 
 
 _LIMITED = any_of("without|with|for|when|if|unless|in the|at the|on (?:my|a|the)|from")
+_PART_OF_THE_DAY = any_of(
+    r"(?:after|before|with) (?:breakfast|lunch|dinner|meals|bed|dark|noon|\d\d? ?[ap]m)|at night"
+    r"|(?:in|on|at|during) (?:the )?(?:mornings?|afternoons?|evenings?|week(?:day|end)?s)"
+)
+"""Giving up coffee after lunch is not giving up coffee."""
 _WHOLE_SLOT = frozenset({Label.WORKS_AT, WORKS_AS, Label.DRIVES, Label.PARTNER, Label.SCHEDULED})
 
 

@@ -12,7 +12,7 @@ from lapel.reasoning.local.words import Span
 _LOOSE_END = re.compile("[,.;:!?，。-]|['’]s|and|the|their|of")
 _RESUMED = re.compile(r"(?<=\w),? (?:he|she|it|they)$")
 _WORDS = r"(?:(?!(?:of|in|on|at|to|for|and|that|i|we|is|are|now|new|uh|um|still|also)\b)[a-z]+ )"
-_REST_OF_SUBJECT = re.compile(rf"(?:['’]s)? {_WORDS}{{1,2}}(?=(?:is|are|has been)\b)")
+_REST_OF_SUBJECT = re.compile(rf"(?:['’]s)? {_WORDS}{{1,2}}(?=(?:is|are|has been|got moved)\b)")
 _MODIFIERS = re.compile(rf"(?i)\b(?:my|our|the|an?|m|favou?rite) ({_WORDS}{{1,2}})$")
 _OF_A_TASTE = re.compile(rf"\b(?:(?:dis)?like|love|hate|enjoy|stand)s? ({_WORDS})$")
 

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lapel.kinds import EntityType, Fact
-from lapel.reasoning.local.cues import any_of
+from lapel.reasoning.local.cues import IS_DENSE, any_of
 from lapel.reasoning.local.labels import WORKS_AS, Label
 from lapel.reasoning.local.places import size_indoors, size_on_the_map
+from lapel.reasoning.local.qualifiers import is_narrower
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.reasoning.local.times import Unit, units_in
 
 _CHANGE = any_of(
     "now|nowadays|these days|new|moved?|moving|relocated|switch(?:ed)?|changed?|instead|no longer"
+    "|slipped|delayed|put back"
     "|any ?more|rescheduled|pushed|postponed|bumped|shifted|brought forward|went (?:up|down)"
     "|gone (?:up|down)|(?:up|down) to|extended|raised|dropped|lowered|upped|increased|reduced"
     "|promoted|became|become|retrained|hired"
@@ -50,6 +52,7 @@ _NOT_YET = any_of(
 )
 _OCCASION = any_of(
     r"\w+days|week(?:end|day)s?|nights?|evenings?|mornings?|summers?|winters?|at (?:work|home)"
+    r"|sometimes|occasionally"
 )
 _MOVED_A_THING = any_of("moved (?:the|my|our|it) (?!family|home)\\w+ to")
 _SECOND_HOME = any_of("holiday|vacation|cabin|cottage|dorm")
@@ -57,11 +60,27 @@ _BESIDE_A_JOB = any_of(
     r"club|society|choir|committee|band|work\w* (?:with|on|from)|volunteer\w*|freelanc\w+|shifts"
 )
 _AS_A_JOB = any_of(r"work\w*|job|role|title|position|living")
-_NOT_OWNED = any_of("learn(?:ed|t|ing)|rent(?:ed|al|ing)|hired?|borrow(?:ed|ing)|drove|test")
+_EMPLOYED = any_of(
+    r"work\w*|job|role|position|employ\w+|teach\w*|intern\w*|runs?|manages?|am|is|are|\w+'(?:m|s|re)"
+    r"|trabaj\w+|arbeite\w*|travaille\w*",
+    IS_DENSE.pattern,
+)
+_WITHIN_A_FIRM = any_of(
+    "team|ward|department|dept|division|unit|desk|counter|floor|branch|office|section|project|wing"
+)
+_NOT_OWNED = any_of(
+    "learn(?:ed|t|ing)|rent(?:ed|al|ing)|hired?|borrow(?:ed|ing)|drove|test|loaner|courtesy"
+    "|(?:for|on|in|of) (?:the|my|our) (?:car|van|truck)|drives? my \\w+'s"
+)
+_OWNED = any_of(
+    r"driv\w+|is|'s|have|has|got|owns?|bought|leas\w+|picked up|conduzco|fahre|conduis",
+    IS_DENSE.pattern,
+)
+_A_COUPLE = terms("wife husband spouse partner girlfriend boyfriend fiancé fiancée fiance fiancee")
 _OTHER_VEHICLE = any_of(r"\w*bike|motorcycle|scooter|van|camper\w*|truck|tractor|bus|forklift")
 _PERIOD = re.compile(r"\b(?:an?|per|each|every) (hour|day|night|week|month|term|year)\b")
 _NEARBY = any_of("near|next to|close to|beside|opposite")
-_PLACED = any_of("put|parked|hid|hung|stuck|keep|keeping|found")
+_PLACED = any_of("put|parked|hid|hung|stuck|keep|keeping|found|locked|stored|stashed|tucked")
 _DOSE = re.compile(r"(?i)((?:\S+ ){0,3}?\S+?) ?(?:mg|mcg|ml|(?:milli|micro)grams?|units)\b")
 _PHONE = any_of("i?phone|pixel|galaxy|samsung|android|motorola|oneplus")
 _ONE_OF_MANY = any_of("(?:have|got|there's|there is|has) an?")
@@ -109,7 +128,9 @@ class _Pair:
     @property
     def aspects(self) -> tuple[Terms, Terms]:
         old, new = (terms(each.aspect) - _IDLE for each in (self.earlier, self.later))
-        unmarked = not new and self.changed and old <= terms(self.later_text)
+        named = terms(self.earlier.aspect.rpartition(" ")[2]) <= terms(self.later_text)
+        measured = self.later.predicate == Label.MEASURE and self.values[0] & self.values[1]
+        unmarked = not new and self.changed and (named or measured)
         return old, old if unmarked else new
 
     @property
@@ -122,7 +143,8 @@ class _Pair:
         old, (before, _, after) = self.values[0], self.later_text.partition(" instead of ")
         if old and old <= terms(after) - terms(before):
             return True
-        return self.differs and old <= terms(before) and bool(_INSTEAD.search(self.later_text))
+        left = self.differs and old <= terms(before) and not old < self.values[1]
+        return left and bool(_INSTEAD.search(self.later_text))
 
     @property
     def texts(self) -> tuple[str, str]:
@@ -150,7 +172,7 @@ def compete(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> b
         return False
     if pair.names_the_old:
         return True
-    if not _same_occasion(pair):
+    if not _same_occasion(pair) or is_narrower(later, pair.texts, changed=pair.changed):
         return False
     rule = _RULES.get(later.predicate)
     kindred = {earlier.predicate, later.predicate} <= {Label.WORKS_AT, WORKS_AS}
@@ -215,7 +237,11 @@ def _job(pair: _Pair) -> bool:
     alike = len(fields) == 1
     if any(map(_BESIDE_A_JOB.search, pair.texts)):
         return False
-    if _PASSING.search(pair.later_text) and not pair.changed:
+    if not pair.changed and (
+        _PASSING.search(pair.later_text) or not _EMPLOYED.search(pair.later_text)
+    ):
+        return False
+    if len({bool(_WITHIN_A_FIRM.search(fact.object)) for fact, _ in _both(pair)}) > 1 and firm:
         return False
     if old_firm and firm and not (old_firm <= firm or firm <= old_firm):
         # "A bank" may be the Halden Bank, and "the hospital" St Mary's.
@@ -268,12 +294,16 @@ def _schedule(pair: _Pair) -> bool:
 def _partner(pair: _Pair) -> bool:
     people = {each.object_type for each in (pair.earlier, pair.later)}
     single = terms("single") in pair.values
-    return pair.differs and (len(people) == 1 or single)
+    # A tennis partner and an ex leave a marriage as it is.
+    couple = all(aspect <= _A_COUPLE or not " ".join(aspect).isascii() for aspect in pair.aspects)
+    return pair.differs and couple and (len(people) == 1 or single)
 
 
 def _car(pair: _Pair) -> bool:
     old, new = pair.values
-    if _NOT_OWNED.search(pair.later_text):
+    if _NOT_OWNED.search(pair.later_text) or new <= terms("car"):
+        return False
+    if not (pair.changed or _OWNED.search(pair.later_text)):
         return False
     if not pair.agree(_OTHER_VEHICLE) and not re.search(r"(?i)\bdriv", pair.later_text):
         return False

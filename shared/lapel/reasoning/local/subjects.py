@@ -8,7 +8,7 @@ from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import EntityType
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
-from lapel.reasoning.local.labels import About, Label, Mention, Role
+from lapel.reasoning.local.labels import TIES, About, Label, Mention, Role
 from lapel.reasoning.local.wording import as_name, attributed
 from lapel.reasoning.local.words import Span
 from lapel.records import Record, Source
@@ -22,7 +22,6 @@ ENTITY_TYPES = {
     Mention.PLACE: EntityType.PLACE,
     Mention.ORGANISATION: EntityType.ORGANISATION,
 }
-_TIES = frozenset({Label.RELATIVE, Label.PARTNER, Label.CONTACT})
 _VAGUE = cues.any_of(
     "this|that|these|those|there|they|them|their|it|its|you|your|we|i|one|someone|everyone|people"
     "|everything|something|nothing|what|which|who|things?|stuff"
@@ -106,12 +105,12 @@ def _is_about_the_speaker(clause: Clause) -> bool:
     # "Our doctor is Dr Ruiz" names a person, but tells whom the speaker has.
     own, aspect = cues.OWN.match(clause.turn, clause.span.start), clause.roles.get(Role.ASPECT)
     mine = own and aspect and own.end() == aspect.start and Role.SUBJECT not in clause.roles
-    return bool(mine) and clause.label in _TIES
+    return bool(mine) and clause.label in TIES
 
 
 def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[Statement]) -> bool:
     if not cues.FIRST_PERSON.search(clause.text):
-        theirs = clause.label in _TIES and re.search(r"\w['’]s? ", _before_the_aspect(clause))
+        theirs = clause.label in TIES and re.search(r"\w['’]s? ", _before_the_aspect(clause))
         return clause.label is Label.PARKED_AT or not (theirs or _ANOTHER.match(clause.text))
     last = before[-1].clause if before and before[-1].turn is turn else None
     # "Imagine I'm rich and I live in Monaco": the second half is no truer than the first.
@@ -214,7 +213,7 @@ def _people(statement: Statement) -> list[Subject]:
     if cues.SHE_OR_HE.fullmatch(clause.part(Role.SUBJECT)) and statement.subject:
         people.append(statement.subject)
     names = [span for kind, span in clause.mentions if kind is Mention.NAME]
-    introduces = clause.label in _TIES and names
+    introduces = clause.label in TIES and names
     alias = ""
     for kind, span in clause.mentions:
         if kind is Mention.KIN and not introduces:

@@ -10,6 +10,7 @@ from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.questions import Form, Question, content, thing_in
 from lapel.recall.answers.voice import FIRST_PERSON, SECOND_PERSON, vocative
 from lapel.recall.standing import Sentence
+from lapel.records import Record
 from lapel.store import Store
 from lapel.store.mentions import Part, entity_key
 
@@ -18,6 +19,8 @@ LIKING = content("like love enjoy fond prefer fan")
 _TIES = ("partner", "relative", "contact", "pet")
 _ONESELF = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
 _VAGUE = terms("name new old current next last first best kind usual own")
+_THEIR_OWN = terms("home house flat place family job office work car hobby")
+"""What is said of these is said of their owner."""
 _ASKED_BY = {
     "age": "old",
     "allergy": "allergic avoid eat",
@@ -80,7 +83,9 @@ def names_its_subject(question: Question, passage: Passage) -> bool:
 
 
 def is_theirs(question: Question, passage: Passage, sentence: Sentence) -> bool:
-    """False if the sentence is about someone other than the speaker who is asked about."""
+    """False if the sentence is about someone other than the person who is asked about."""
+    if _of_their_relation(question, sentence):
+        return False
     if not question.people:
         return True
     text = vocative(passage.listener).sub("", sentence.text)
@@ -136,6 +141,26 @@ def stated_in(sentence: Sentence) -> Terms:
         words += [fact.subject, fact.alias, fact.aspect, fact.predicate.replace("_", " ")]
         words.append(_ASKED_BY.get(fact.predicate, ""))
     return content(" ".join(words))
+
+
+def _of_their_relation(question: Question, sentence: Sentence) -> bool:
+    """Where Ben's sister lives is not where Ben does."""
+    asked = next((name for name in (*question.people, *question.names) if name != ME), None)
+    if asked is None or question.form in (Form.PERSON, Form.ABOUT) or not sentence.facts:
+        return False
+    name = re.escape(asked)
+    itself = re.compile(rf"\b{name}\b(?!['’]s)", re.IGNORECASE)
+    if not itself.search(question.text) or itself.search(sentence.text):
+        return False
+    return all(_is_relation(name, fact, question) for fact in sentence.facts)
+
+
+def _is_relation(name: str, fact: Record, question: Question) -> bool:
+    """The fact is about someone known as that person's, and holds for them alone."""
+    ties = (re.fullmatch(rf"(?i){name}['’]s (.+)", each) for each in (fact.subject, fact.alias))
+    tie = next((found[1] for found in ties if found), "")
+    unshared = fact.subject_type is EntityType.PERSON and fact.predicate not in ("did", "plans")
+    return bool(tie) and unshared and not content(tie) & (question.terms | _THEIR_OWN)
 
 
 def _of_a_third_person(question: Question, sentence: Sentence) -> bool:
