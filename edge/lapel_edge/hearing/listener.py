@@ -1,18 +1,26 @@
-"""Audio in, what was said out, a window at a time."""
+"""Audio in, what was said out, a few windows at a time."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from lapel.settings import Settings
 from lapel_bridge import Audio
+from lapel_edge.hearing import calls
+from lapel_edge.hearing.commands import is_unfinished
+from lapel_edge.hearing.inventions import StockPhrases
+from lapel_edge.hearing.languages import Languages
 from lapel_edge.hearing.packing import fits, transcribe_packed
-from lapel_edge.hearing.speech import Heard, Speech
-from lapel_edge.hearing.transcriber import load_transcriber
-from lapel_edge.hearing.utterances import Segmenter, Utterance
+from lapel_edge.hearing.said import Said
+from lapel_edge.hearing.speech import Heard
+from lapel_edge.hearing.transcriber import Manner, Transcriber, load_transcriber
+from lapel_edge.hearing.utterances import PAUSE, Segmenter, Utterance
 from lapel_edge.hearing.vad import Samples
 
 CONVERSATION_GAP = 300.0
 """Seconds between two utterances that put them in different conversations."""
+
+_SHORTEST_COMMAND = 0.6  # voiced seconds
+_LONGEST_CALL = 1.6  # voiced seconds of "Hey Lapel, remember that"
 
 
 class Listener:
@@ -28,22 +36,29 @@ class Listener:
         hints: Callable[[], Sequence[str]] = tuple,
         is_wearer: Callable[[Samples], bool] | None = None,
     ) -> None:
-        self._settings = settings
+        self._settings, self._hints, self._is_wearer = settings, hints, is_wearer
         self._segmenter = Segmenter()
+        self._languages = Languages(settings.language)
+        self._stock_phrases = StockPhrases()
         self._waiting: list[Utterance] = []
-        self._latest: datetime | None = None
+        self._heard_until: float | None = None
 
     def hear(self, audio: Audio) -> list[Heard]:
-        batches = self.wait_until(audio.at)
-        self._latest = audio.at
-        batches += self._queue(self._segmenter.feed(audio))
-        if self._waiting and _apart(self._waiting[-1].at, audio.at):
+        start = audio.at.timestamp()
+        set_back = self._heard_until is not None and start <= self._heard_until - PAUSE
+        batches = self.flush() if set_back else self.wait_until(audio.at)
+        self._heard_until = start + audio.seconds
+        for utterance in self._segmenter.feed(audio):
+            batches += self._queue(utterance)
+            if self._may_be_command():
+                batches += self.release()
+        if self._waiting and _apart(self._waiting[-1].at.timestamp(), audio.at):
             batches += self._transcribe()
         return batches
 
     def wait_until(self, now: datetime) -> list[Heard]:
         """Time passed without audio. Once the conversation is over, nothing is held back."""
-        return self.flush() if self._latest and _apart(self._latest, now) else []
+        return self.flush() if self._heard_until and _apart(self._heard_until, now) else []
 
     @property
     def waiting_since(self) -> datetime | None:
@@ -56,35 +71,76 @@ class Listener:
         return self.waiting_since or self._segmenter.held_since
 
     def release(self) -> list[Heard]:
-        """Transcribe the finished utterances now. One that is still being spoken stays whole."""
-        return self._transcribe()
+        """Transcribe the finished utterances now. One that is still being spoken stays whole.
+
+        So does a command whose speaker has just paused after the name.
+        """
+        return self._transcribe(more_may_follow=self._is_wearer is not None)
 
     def flush(self) -> list[Heard]:
-        return self._queue(self._segmenter.flush()) + self._transcribe()
+        batches = [batch for last in self._segmenter.flush() for batch in self._queue(last)]
+        return batches + self._transcribe()
 
-    def _queue(self, utterances: list[Utterance]) -> list[Heard]:
-        batches = []
-        for utterance in utterances:
-            if self._waiting and (
-                _apart(self._waiting[-1].at, utterance.at) or not fits([*self._waiting, utterance])
-            ):
-                batches += self._transcribe()
-            self._waiting.append(utterance)
+    def _queue(self, utterance: Utterance) -> list[Heard]:
+        apart = self._waiting and _apart(self._waiting[-1].at.timestamp(), utterance.at)
+        batches = self._transcribe() if apart or not fits([*self._waiting, utterance]) else []
+        self._waiting.append(utterance)
         return batches
 
-    def _transcribe(self) -> list[Heard]:
+    def _may_be_command(self) -> bool:
+        """Whether the newest utterance is the wearer's command, or ends one."""
+        if self._is_wearer is None:
+            return False
+        *earlier, newest = self._waiting
+        candidates = [newest] + [
+            call.joined(newest)
+            for call in earlier[-1:]
+            if call.voiced_seconds <= _LONGEST_CALL and calls.may_continue(call, newest)
+        ]
+        return any(
+            each.voiced_seconds >= _SHORTEST_COMMAND
+            and self._is_wearer(each.samples)
+            and calls.sounds_like_call(self._transcriber(), each)
+            for each in candidates
+        )
+
+    def _transcribe(self, *, more_may_follow: bool = False) -> list[Heard]:
         if not self._waiting:
             return []
-        transcriber = load_transcriber(self._settings.speech_model, self._settings.language)
-        shares = transcribe_packed(transcriber, self._waiting)
-        batch = [
-            Speech(each.at, "".join(word.text for word in words).strip(), each.samples, (*words,))
-            for each, words in zip(self._waiting, shares, strict=True)
-            if words
-        ]
-        last, self._waiting = self._waiting[-1], []
-        return [Heard(batch, last.at + timedelta(seconds=last.seconds))]
+        transcriber = self._transcriber()
+        batch = self._stock_phrases.sift(self._with_words(transcriber))
+        batch = calls.with_commands(transcriber, batch)
+        done, self._waiting = self._waiting, []
+        if more_may_follow and batch and self._awaits_its_order(batch[-1], done[-1]):
+            batch.pop()
+            self._waiting.append(done.pop())
+        return [Heard([said.as_speech() for said in batch], done[-1].end)] if done else []
+
+    def _with_words(self, transcriber: Transcriber) -> list[Said]:
+        """What the waiting utterances say, in order. A window holds one language."""
+        if self._settings.hearing.detect_language:
+            parts = [p for each in self._waiting for p in self._languages.follow(transcriber, each)]
+        else:
+            parts = [(each, self._settings.language) for each in self._waiting]
+        hints, words = self._hints(), {}
+        for language in {language for _, language in parts}:
+            own = [part for part, spoken in parts if spoken == language]
+            shares = transcribe_packed(transcriber, own, Manner(language, hints))
+            words.update(zip(own, shares, strict=True))
+        return [Said(part, words[part], language) for part, language in parts if words[part]]
+
+    def _awaits_its_order(self, said: Said, newest: Utterance) -> bool:
+        now = self._segmenter.held_since
+        return (
+            said.utterance is newest
+            and is_unfinished(said.text)
+            and now is not None
+            and now.timestamp() - newest.end.timestamp() <= calls.LONGEST_PAUSE
+        )
+
+    def _transcriber(self) -> Transcriber:
+        return load_transcriber(self._settings.speech_model, self._settings.language)
 
 
-def _apart(one: datetime, other: datetime) -> bool:
-    return abs(other.timestamp() - one.timestamp()) >= CONVERSATION_GAP
+def _apart(timestamp: float, other: datetime) -> bool:
+    return abs(other.timestamp() - timestamp) >= CONVERSATION_GAP

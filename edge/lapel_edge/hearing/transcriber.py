@@ -1,21 +1,38 @@
-"""One greedy pass of Whisper over one window, with a time for each word."""
+"""Greedy passes of Whisper over windows of sound, with a time for each word."""
 
+import math
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lapel.errors import ModelError, SettingsError
+from lapel.models.cache import converted
+from lapel.models.residency import resident
 from lapel.models.whisper import whisper_folder
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.vad import Samples
 
 WINDOW = 30.0
-"""Seconds that Whisper's encoder takes in, and charges for, however few it is given."""
+"""The most seconds that Whisper takes in."""
+SHORT_WINDOW = 20.0
+"""The fewest that it transcribes well. They cost its encoder about a third as much."""
+ENDING = 1.0
+"""Seconds of silence after the last word, where a window has room for them."""
+AT_ONCE = 4
+"""Windows that share each step of the decoder. Each takes 37 MB in whisper-base."""
 
-_FEATURES_A_SECOND = 100
 _POSITIONS_A_SECOND = 50
+_FEATURES_A_POSITION = 2
+_MOST_TOKENS = 224
+_MOST_TOKENS_A_SECOND = 15  # English has about 4, and scripts that are spelt in bytes far more
+_MOST_HINT_TOKENS = 100
+_GLIMPSE_TOKENS = 4
+
+_Encoding = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,48 +51,138 @@ class Transcript:
     """Whisper's own estimate that nobody speaks in the window."""
 
 
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """How to transcribe."""
+
+    language: str | None = None
+    """By default, the one that the transcriber was loaded with."""
+    hints: Sequence[str] = field(default=(), repr=False)
+    """Names that may be said, likeliest first."""
+    forbid_repeats: bool = False
+
+
+def text_of(words: Sequence[Word]) -> str:
+    return "".join(word.text for word in words).strip()
+
+
 class Transcriber:
     def __init__(self, model: str, language: str) -> None:
         from ctranslate2.models import Whisper
         from faster_whisper.feature_extractor import FeatureExtractor
-        from faster_whisper.tokenizer import Tokenizer
+        from threadpoolctl import ThreadpoolController
         from tokenizers import Tokenizer as Vocabulary
 
         folder = whisper_folder(model)
         try:
-            self._model = Whisper(str(folder), device="cpu", compute_type="int8")
+            self._model = Whisper(str(folder), compute_type="int8", intra_threads=_threads())
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"Could not load the speech model in {folder}: {error}") from error
-        vocabulary = Vocabulary.from_file(str(folder / "tokenizer.json"))
-        multilingual = self._model.is_multilingual
-        if not (vocabulary.token_to_id(f"<|{language}|>") if multilingual else language == "en"):
+        self._vocabulary = Vocabulary.from_file(str(folder / "tokenizer.json"))
+        known = self._vocabulary.token_to_id(f"<|{language}|>")
+        if not (known if self._model.is_multilingual else language == "en"):
             raise SettingsError(
                 f"{model} does not know the language {language!r}; set a code such as en or de"
             )
-        self._tokenizer = Tokenizer(vocabulary, multilingual, "transcribe", language)
+        self._language = language
         self._features = FeatureExtractor(feature_size=self._model.n_mels)
+        self._pools = ThreadpoolController()
+        self._silence = self._encoded_silence(model)
 
-    def transcribe(self, samples: Samples, *, forbid_repeats: bool = False) -> Transcript:
-        from ctranslate2 import StorageView
+    def transcribe(self, windows: Sequence[Samples], manner: Manner) -> list[Transcript]:
+        transcripts = []
+        for first in range(0, len(windows), AT_ONCE):
+            transcripts += self._together(windows[first : first + AT_ONCE], manner)
+        return transcripts
 
-        window = np.pad(samples, (0, round(WINDOW * SAMPLE_RATE) - len(samples)))
-        features = np.ascontiguousarray(self._features(window, padding=0)[np.newaxis])
-        encoded = self._model.encode(StorageView.from_array(features))
-        prompt = [*self._tokenizer.sot_sequence, self._tokenizer.no_timestamps]
-        (result,) = self._model.generate(
-            encoded,
-            [prompt],
-            beam_size=1,
-            return_no_speech_prob=True,
-            no_repeat_ngram_size=4 if forbid_repeats else 0,
+    def glimpse(self, samples: Samples, manner: Manner) -> str:
+        """A rough guess at the first word or two of a short sound, for a tenth of the cost."""
+        encoding = self._encode(samples, len(samples) / SAMPLE_RATE + ENDING)
+        (result,) = self._generate(encoding[np.newaxis], manner, _GLIMPSE_TOKENS)
+        return str(self._tokenizer(manner).decode(result.sequences_ids[0]))
+
+    def language_of(self, samples: Samples) -> tuple[str, float]:
+        """The likeliest language of a few seconds of speech, and its probability."""
+        if not self._model.is_multilingual:
+            return self._language, 1.0
+        encoding = self._encode(samples, len(samples) / SAMPLE_RATE + ENDING)
+        token, chance = self._model.detect_language(_view(encoding[np.newaxis]))[0][0]
+        return token.strip("<|>"), chance
+
+    def _together(self, windows: Sequence[Samples], manner: Manner) -> list[Transcript]:
+        """A step of the decoder mostly reads its weights, and reads them once for all windows."""
+        lengths = [len(window) / SAMPLE_RATE for window in windows]
+        # The decoder loops unless it is given all 30 s, but what is silent needs no encoding anew.
+        encodings = np.stack([self._silence] * len(windows))
+        for encoding, window, seconds in zip(encodings, windows, lengths, strict=True):
+            own = self._encode(window, min(WINDOW, max(SHORT_WINDOW, seconds + ENDING)))
+            encoding[: len(own)] = own
+        most = min(_MOST_TOKENS, math.ceil(_MOST_TOKENS_A_SECOND * (max(lengths) + ENDING)))
+        results = self._generate(encodings, manner, most)
+        return [
+            Transcript(self._timed(each.sequences_ids[0], *heard, manner), each.no_speech_prob)
+            for each, *heard in zip(results, encodings, lengths, strict=True)
+        ]
+
+    def _encode(self, samples: Samples, seconds: float) -> _Encoding:
+        size = math.ceil(seconds * _POSITIONS_A_SECOND) * SAMPLE_RATE // _POSITIONS_A_SECOND
+        # BLAS threads would go on spinning for longer than the whole product takes.
+        with self._pools.limit(limits=1, user_api="blas"):
+            features = self._features(np.pad(samples, (0, size - len(samples))), padding=0)
+        encoded = self._model.encode(_view(np.ascontiguousarray(features[np.newaxis])))
+        encoding: _Encoding = np.array(encoded)[0]
+        return encoding
+
+    def _encoded_silence(self, model: str) -> _Encoding:
+        nothing, name = np.zeros(0, np.float32), "silence.npy"
+        folder = converted(
+            model, "silence", lambda to: np.save(to / name, self._encode(nothing, WINDOW))
         )
-        tokens = [token for token in result.sequences_ids[0] if token < self._tokenizer.eot]
-        words = self._timed(tokens, encoded, len(samples) / SAMPLE_RATE) if tokens else []
-        return Transcript(words, result.no_speech_prob)
+        try:
+            silence: _Encoding = np.load(folder / name)
+        except (OSError, ValueError, EOFError) as error:
+            raise ModelError(f"{folder} is damaged; delete it, and it is made anew") from error
+        return silence
 
-    def _timed(self, tokens: list[int], encoded: Any, seconds: float) -> list[Word]:
+    def _generate(self, encodings: _Encoding, manner: Manner, most_tokens: int) -> Any:
+        tokenizer = self._tokenizer(manner)
+        prompt = [*self._hinted(manner), *tokenizer.sot_sequence, tokenizer.no_timestamps]
+        return self._model.generate(
+            _view(encodings),
+            [prompt] * len(encodings),
+            beam_size=1,
+            # CTranslate2 writes at most half of this, and counts the prompt as well.
+            max_length=most_tokens + max(most_tokens, len(prompt) - 1),
+            return_no_speech_prob=True,
+            no_repeat_ngram_size=4 if manner.forbid_repeats else 0,
+        )
+
+    def _hinted(self, manner: Manner) -> list[int]:
+        """Hints go where Whisper expects the text of the window before."""
+        tokenizer = self._tokenizer(manner)
+        tokens: list[int] = []
+        for hint in manner.hints:
+            own = tokenizer.encode(f" {hint},")
+            if len(tokens) + len(own) <= _MOST_HINT_TOKENS:
+                tokens += own
+        return [tokenizer.sot_prev, *tokens[:-1], *tokenizer.encode(".")] if tokens else []
+
+    def _tokenizer(self, manner: Manner) -> Any:
+        from faster_whisper.tokenizer import Tokenizer
+
+        language = manner.language or self._language
+        return Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
+
+    def _timed(
+        self, written: list[int], encoding: _Encoding, seconds: float, manner: Manner
+    ) -> list[Word]:
+        tokenizer = self._tokenizer(manner)
+        tokens = [token for token in written if token < tokenizer.eot]
+        if not tokens:
+            return []
+        features = max(1, round(seconds * _POSITIONS_A_SECOND)) * _FEATURES_A_POSITION
         (aligned,) = self._model.align(
-            encoded, self._tokenizer.sot_sequence, [tokens], round(seconds * _FEATURES_A_SECOND)
+            _view(encoding[np.newaxis]), tokenizer.sot_sequence, [tokens], features
         )
         starts = [seconds] * (len(tokens) + 1)
         for index, position in reversed(aligned.alignments):
@@ -83,7 +190,7 @@ class Transcriber:
         certainty = np.log(np.maximum(aligned.text_token_probs, 1e-9))
         words: list[Word] = []
         first = 0
-        for text, own in zip(*self._tokenizer.split_to_word_tokens(tokens), strict=True):
+        for text, own in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
             after = first + len(own)
             score = float(certainty[first:after].mean())
             if words and _is_trailing_mark(text):
@@ -100,6 +207,17 @@ def _is_trailing_mark(text: str) -> bool:
     return not text.startswith(" ") and not any(character.isalnum() for character in text)
 
 
-@cache
+def _view(array: NDArray[np.float32]) -> Any:
+    from ctranslate2 import StorageView
+
+    return StorageView.from_array(array)
+
+
+def _threads() -> int:
+    """Half of the cores. Threads spin while they wait for one that has to share its core."""
+    return max(1, min(4, (os.cpu_count() or 1) // 2))
+
+
+@resident
 def load_transcriber(model: str, language: str) -> Transcriber:
     return Transcriber(model, language)

@@ -1,7 +1,9 @@
 """Cuts a stream of audio into utterances: stretches of speech between pauses."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from statistics import fmean
 
 import numpy as np
 
@@ -22,16 +24,57 @@ _MARGIN_STEPS = 8  # the detector is late for soft first sounds, and early for l
 _FEWEST_VOICED_STEPS = 5
 _BATCH_BYTES = 16 * STEP * 2  # one call of the detector for each half second
 _ROUNDING = 0.005  # seconds by which the times of adjoining audio may disagree
+_JITTER = 0.1  # seconds by which audio may come early before its clock is believed
+_SHORTEST_PIECE = 8.0  # seconds, of speech that has to be cut
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Utterance:
     at: datetime
     samples: Samples = field(repr=False)
+    chances: Sequence[float] = field(repr=False)
+    """The chance of speech in each step."""
 
     @property
     def seconds(self) -> float:
         return len(self.samples) / SAMPLE_RATE
+
+    @property
+    def end(self) -> datetime:
+        return _after(self.at, self.seconds)
+
+    @property
+    def voiced_seconds(self) -> float:
+        return _voiced_steps(self.chances) / _STEPS_A_SECOND
+
+    @property
+    def clarity(self) -> float:
+        """How sure the detector was at its surest. Speech gives nearly 1, even in noise."""
+        return fmean(sorted(self.chances)[-_FEWEST_VOICED_STEPS:])
+
+    def split(self, seconds: float) -> tuple["Utterance", "Utterance"]:
+        step = min(max(1, round(seconds * _STEPS_A_SECOND)), len(self.chances) - 1)
+        head = Utterance(self.at, self.samples[: step * STEP], self.chances[:step])
+        return head, Utterance(head.end, self.samples[step * STEP :], self.chances[step:])
+
+    def joined(self, later: "Utterance") -> "Utterance":
+        """With silence for the pause between the two, so that every word keeps its time."""
+        pause = max(0, round((later.at.timestamp() - self.end.timestamp()) * SAMPLE_RATE))
+        samples = np.concatenate([self.samples, np.zeros(pause, np.float32), later.samples])
+        return Utterance(
+            self.at, samples, [*self.chances, *[0.0] * (pause // STEP), *later.chances]
+        )
+
+    def longest_breath(self, earliest: float, latest: float) -> float:
+        """The time of the longest and quietest pause in a range: most often a sentence's end."""
+        steps = self.samples[: len(self.samples) // STEP * STEP].reshape(-1, STEP)
+        level = np.sqrt(np.square(steps).mean(axis=1))
+        # The detector rides over short pauses, and the level alone is misled by noise.
+        loudness = np.minimum(1, level / (0.3 * level.mean() + 1e-9))
+        busy = np.add(self.chances[: len(steps)], loudness)
+        around = np.convolve(busy, np.hanning(_PAUSE_STEPS + 2), "same")
+        first, last = round(earliest * _STEPS_A_SECOND), round(latest * _STEPS_A_SECOND)
+        return (first + int(around[first:last].argmin())) / _STEPS_A_SECOND
 
 
 class Segmenter:
@@ -53,6 +96,8 @@ class Segmenter:
             elif hole > _ROUNDING:
                 # Lost packets become silence, so that what follows keeps its time.
                 found += self._run.feed(bytes(2 * round(hole * SAMPLE_RATE)))
+            elif hole < -_JITTER:
+                self._run.shift(hole)
         if self._run is None:
             self._run = _Run(audio.at)
         return found + self._run.feed(audio.pcm)
@@ -82,8 +127,10 @@ class _Run:
 
     @property
     def held_since(self) -> datetime:
-        offset = (self._steps_read - len(self._held)) / _STEPS_A_SECOND
-        return datetime.fromtimestamp(self._began.timestamp() + offset, self._began.tzinfo)
+        return _after(self._began, (self._steps_read - len(self._held)) / _STEPS_A_SECOND)
+
+    def shift(self, seconds: float) -> None:
+        self._began = _after(self._began, seconds)
 
     def feed(self, pcm: bytes) -> list[Utterance]:
         self._unread += pcm
@@ -93,9 +140,15 @@ class _Run:
         return found
 
     def close(self) -> list[Utterance]:
+        end = self.end
         self._unread += bytes(-len(self._unread) % (2 * STEP))
         found = self._read(len(self._unread)) if self._unread else []
-        return found + (self._end_utterance() if self._speaking else [])
+        found += self._end_utterance() if self._speaking else []
+        # The last step was filled up, and nothing may claim time that is still to be heard.
+        return [
+            replace(each, samples=each.samples[: round((end - each.at.timestamp()) * SAMPLE_RATE)])
+            for each in found
+        ]
 
     def _read(self, size: int) -> list[Utterance]:
         steps = np.frombuffer(self._unread[:size], "<i2").astype(np.float32).reshape(-1, STEP)
@@ -118,23 +171,28 @@ class _Run:
         elif self._quiet_steps >= _PAUSE_STEPS:
             return self._end_utterance()
         elif len(self._held) >= _LONGEST_STEPS:
-            return self._cut(self._best_breath())
+            held = Utterance(self.held_since, np.concatenate(self._held), self._chances)
+            breath = held.longest_breath(_SHORTEST_PIECE, LONGEST - PAUSE)
+            return self._cut(round(breath * _STEPS_A_SECOND))
         return []
 
     def _end_utterance(self) -> list[Utterance]:
         self._speaking = False
         return self._cut(len(self._held) - max(0, self._quiet_steps - _MARGIN_STEPS))
 
-    def _best_breath(self) -> int:
-        """Where speech that never pauses is least likely to be in the middle of a word."""
-        half = len(self._chances) // 2
-        smoothed = np.convolve(self._chances[half:], np.ones(5), "valid")
-        return half + int(smoothed.argmin()) + 2
-
     def _cut(self, steps: int) -> list[Utterance]:
         at = self.held_since
         taken, chances = self._held[: max(steps, 0)], self._chances[: max(steps, 0)]
         del self._held[: len(taken)], self._chances[: len(taken)]
-        if sum(chance >= _STARTS for chance in chances) < _FEWEST_VOICED_STEPS:
+        if _voiced_steps(chances) < _FEWEST_VOICED_STEPS:
             return []
-        return [Utterance(at, np.concatenate(taken))]
+        return [Utterance(at, np.concatenate(taken), chances)]
+
+
+def _voiced_steps(chances: Sequence[float]) -> int:
+    return sum(chance >= _STARTS for chance in chances)
+
+
+def _after(moment: datetime, seconds: float) -> datetime:
+    """Adding a timedelta would go wrong on the night that the clocks change."""
+    return datetime.fromtimestamp(moment.timestamp() + seconds, moment.tzinfo)

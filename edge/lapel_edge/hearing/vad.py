@@ -1,6 +1,5 @@
 """Silero's voice activity detector, run on a stream."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,10 @@ STEP = 512
 _CONTEXT = 64
 
 
-@cache
 def _session() -> Any:
     from faster_whisper.vad import get_vad_model
 
-    return get_vad_model().session
+    return get_vad_model().session  # which faster-whisper keeps; it takes 2 MB
 
 
 class VoiceDetector:
