@@ -5,13 +5,16 @@ import gc
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 _Arguments = ParamSpec("_Arguments")
 _Model = TypeVar("_Model")
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt(3)
 
 
 @dataclass(slots=True)
@@ -45,15 +48,34 @@ def unload_idle(seconds: float) -> int:
     """Let go of the models that nobody has asked for in that long. Returns how many."""
     since = time.monotonic() - seconds
     idle = [key for key, entry in list(_loaded.items()) if entry.last_used <= since]
-    for key in idle:
-        _loaded.pop(key, None)
     if idle:
-        gc.collect()
+        with _shrinking_heaps():
+            for key in idle:
+                _loaded.pop(key, None)
+            gc.collect()
         return_free_memory()
     return len(idle)
 
 
 def return_free_memory() -> None:
     """glibc keeps what is freed in the middle of its heaps, until it is asked to give it back."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+@contextmanager
+def _shrinking_heaps() -> Iterator[None]:
+    """The end of another thread's heap is beyond `malloc_trim`: it goes only as it is freed."""
+    if glibc := _glibc():
+        glibc.mallopt(_TRIM_THRESHOLD, 0)
+    yield
+    if glibc:
+        # Setting one stops glibc from adapting either, so both get the values that it tends to.
+        glibc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)
+        glibc.mallopt(_TRIM_THRESHOLD, 64 * 2**20)
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    library = ctypes.CDLL(None) if sys.platform == "linux" else None
+    return library if hasattr(library, "gnu_get_libc_version") else None
