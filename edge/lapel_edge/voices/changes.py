@@ -15,7 +15,6 @@ from lapel_edge.voices.prints import DIFFERENT
 _SENTENCE_END = re.compile(r"""[.?!…。？！]["'”’»)]*$""")
 _PAUSE = 0.4
 _SHORTEST = 0.9  # seconds; less tells nothing of a voice
-_ANOTHER = 0.72  # stricter than DIFFERENT: a needless cut parts a sentence from what it refers to
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +57,15 @@ def _joined(parts: list[_Part], known: Known) -> list[_Part]:
     """Join neighbours of one voice, the most alike first."""
 
     def likeness(at: int) -> float:
-        first, second = parts[at].sound.print, parts[at + 1].sound.print
-        wearers = [known.is_wearer(part.sound) for part in parts[at : at + 2]]
+        first, second = pair = parts[at].sound, parts[at + 1].sound
+        wearers = list(map(known.is_wearer, pair))
         if all(wearers):
             return 1.0
-        if any(wearers) and min(known.like_wearer(first), known.like_wearer(second)) < DIFFERENT:
+        if any(wearers) and any(map(known.holds_another, pair)):
             return 0.0
-        return first.likeness(second)
+        return first.print.likeness(second.print)
 
-    while len(parts) > 1 and likeness(at := max(range(len(parts) - 1), key=likeness)) >= _ANOTHER:
+    while len(parts) > 1 and likeness(at := max(range(len(parts) - 1), key=likeness)) >= DIFFERENT:
         one, other = parts[at : at + 2]
         parts[at : at + 2] = [_Part(one.start, other.end, Sound(one.sound.runs + other.sound.runs))]
     return parts

@@ -10,8 +10,9 @@ SHORTEST = 0.7
 
 _LEAD = 0.03  # over the next most likely voice
 _SAME_AMONG_MANY = 0.87  # each named voice is one more chance of a wrong match
+_NEWCOMER = 0.80  # laxer than DIFFERENT: a second label for one guest does little harm
 _STANDS_ALONE = 8.0  # seconds
-_INTRUDER = 0.70
+_INTRUDER = 0.71  # for a single run, which strays more than a stretch does
 
 
 class Known:
@@ -35,7 +36,14 @@ class Known:
         return (
             heard.seconds >= SHORTEST
             and self.like_wearer(heard) >= max(SAME, rival + _LEAD)
-            and min(map(self.like_wearer, sound.stretches())) >= _INTRUDER
+            and not self.holds_another(sound)
+        )
+
+    def holds_another(self, sound: Sound) -> bool:
+        """Whether some of it is surely not the wearer's."""
+        return (
+            min(map(self.like_wearer, sound.stretches())) < DIFFERENT
+            or min(map(self.like_wearer, sound.runs)) < _INTRUDER
         )
 
     def name_of(self, heard: Print) -> str | None:
@@ -43,12 +51,12 @@ class Known:
 
     def one_of(self, heard: Print, present: Mapping[str, Print]) -> str | None:
         """Who it is among those who have just spoken, for which less likeness is enough."""
-        return self._surely(heard, present, (SAME + DIFFERENT) / 2)
+        return self._surely(heard, present, SAME)
 
     def is_new(self, heard: Print, present: Mapping[str, Print]) -> bool:
         """Whether it is surely neither the wearer's voice nor one that has just spoken."""
         others = max(map(heard.likeness, present.values()), default=0.0)
-        unlike = max(self.like_wearer(heard), others) < DIFFERENT
+        unlike = self.like_wearer(heard) < DIFFERENT and others < _NEWCOMER
         return self.has_wearer and heard.seconds >= 2 * SHORTEST and unlike
 
     def _surely(self, heard: Print, voices: Mapping[str, Print], least: float) -> str | None:
