@@ -107,6 +107,13 @@ def row(name: str, work: Callable[..., Figures], *arguments: object) -> float:
     return peak
 
 
+def without_conversions(folder: Path, downloads: Path) -> None:
+    """Later processes convert each model as they come to it."""
+    folder.mkdir()
+    (folder / "hub").symlink_to(downloads)
+    os.environ["LAPEL_MODELS"] = str(folder)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure peak resident memory.")
     parser.add_argument("speech", type=Path)
@@ -127,9 +134,11 @@ def main() -> None:
             )
             print(f"{'long against short':<32} {long / short:6.2f}")
         if arguments.first_run:
-            Path(scratch, "hub").symlink_to(cache_folder() / "hub")
-            os.environ["LAPEL_MODELS"] = scratch
-            row("everything, converting as it goes", everything, clips, pictures)
+            downloads = cache_folder() / "hub"
+            without_conversions(Path(scratch, "one"), downloads)
+            row("audio alone, first run", hear, clips)
+            without_conversions(Path(scratch, "other"), downloads)
+            row("everything, first run", everything, clips, pictures)
 
 
 if __name__ == "__main__":

@@ -26,15 +26,17 @@ class _Weight:
 
     speech: float
     speech_megabytes: float
+    converting_megabytes: float = 0
+    """The peak of the model's first use, where that is more than a day's."""
 
 
 _WEIGHTS = {
-    Profile.SMALL: _Weight(0.55, -60),
+    Profile.SMALL: _Weight(0.58, -50),
     Profile.STANDARD: _Weight(1.0, 0),
-    Profile.LARGE: _Weight(3.3, 350),
+    Profile.LARGE: _Weight(3.3, 300, 2100),
 }
-_IMAGE_MODEL_FACTOR = 1.5
-_IMAGE_MODEL_MEGABYTES = 250
+_IMAGE_MODEL_FACTOR = 1.9
+_IMAGE_MODEL_MEGABYTES = 125
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,10 +92,11 @@ def _estimated(settings: Settings, costs: Costs, profile: Profile) -> Costs:
     other = settings.model_copy(update={"profile": profile})
     if other.speech_model != settings.speech_model:
         old, new = _WEIGHTS[settings.profile], _WEIGHTS[profile]
+        more = new.speech_megabytes - old.speech_megabytes
         costs = replace(
             costs,
             speech_second=costs.speech_second * new.speech / old.speech,
-            megabytes=costs.megabytes + new.speech_megabytes - old.speech_megabytes,
+            megabytes=max(costs.megabytes + more, new.converting_megabytes),
         )
     added = bool(other.image_model) - bool(settings.image_model)
     return replace(
