@@ -11,6 +11,7 @@ from lapel_edge.hearing.inventions import StockPhrases
 from lapel_edge.hearing.languages import Languages
 from lapel_edge.hearing.packing import fits, transcribe_packed
 from lapel_edge.hearing.said import Said
+from lapel_edge.hearing.sentences import Sentences
 from lapel_edge.hearing.speech import Heard
 from lapel_edge.hearing.transcriber import Manner, Transcriber, load_transcriber
 from lapel_edge.hearing.utterances import PAUSE, Segmenter, Utterance
@@ -40,6 +41,7 @@ class Listener:
         self._segmenter = Segmenter()
         self._languages = Languages(settings.language)
         self._stock_phrases = StockPhrases()
+        self._sentences = Sentences()
         self._waiting: list[Utterance] = []
         self._heard_until: float | None = None
 
@@ -68,7 +70,7 @@ class Listener:
     @property
     def held_since(self) -> datetime | None:
         """The start of the oldest audio that may yet become speech. None if it holds none."""
-        return self.waiting_since or self._segmenter.held_since
+        return self._sentences.held_since or self.waiting_since or self._segmenter.held_since
 
     def release(self) -> list[Heard]:
         """Transcribe the finished utterances now. One that is still being spoken stays whole.
@@ -110,11 +112,12 @@ class Listener:
         transcriber = self._transcriber()
         batch = self._stock_phrases.sift(self._with_words(transcriber))
         batch = calls.with_commands(transcriber, batch)
-        done, self._waiting = self._waiting, []
-        if more_may_follow and batch and self._awaits_its_order(batch[-1], done[-1]):
-            batch.pop()
-            self._waiting.append(done.pop())
-        return [Heard([said.as_speech() for said in batch], done[-1].end)] if done else []
+        newest, self._waiting = self._waiting[-1], []
+        batch = self._sentences.mend(batch, still_speaking=newest.cut_short)
+        if more_may_follow and batch and self._awaits_its_order(batch[-1], newest):
+            self._waiting.append(batch.pop().utterance)
+        through = self._sentences.held_since or self.waiting_since or newest.end
+        return [Heard([said.as_speech() for said in batch], through)]
 
     def _with_words(self, transcriber: Transcriber) -> list[Said]:
         """What the waiting utterances say, in order. A window holds one language."""
@@ -133,6 +136,7 @@ class Listener:
         now = self._segmenter.held_since
         return (
             said.utterance is newest
+            and not newest.cut_short
             and is_unfinished(said.text)
             and now is not None
             and now.timestamp() - newest.end.timestamp() <= calls.LONGEST_PAUSE

@@ -7,6 +7,8 @@ from lapel_edge.hearing.speech import Command, Speech
 from lapel_edge.hearing.transcriber import Word, text_of
 from lapel_edge.hearing.utterances import Utterance
 
+_SLACK = 0.25  # seconds by which a word's time may be off
+
 
 @dataclass(frozen=True, slots=True)
 class Said:
@@ -21,7 +23,9 @@ class Said:
 
     def split(self, words: int) -> tuple["Said", "Said"]:
         """Into that many words and the others."""
-        head, tail = self.utterance.split((self.words[words - 1].end + self.words[words].start) / 2)
+        between = (self.words[words - 1].end + self.words[words].start) / 2
+        breath = self.utterance.longest_breath(between - _SLACK, between + _SLACK)
+        head, tail = self.utterance.split(breath)
         return (
             Said(head, timed_within(self.words[:words], 0, head.seconds), self.language),
             Said(tail, timed_within(self.words[words:], head.seconds, tail.seconds), self.language),

@@ -25,7 +25,7 @@ _FEWEST_VOICED_STEPS = 5
 _BATCH_BYTES = 16 * STEP * 2  # one call of the detector for each half second
 _ROUNDING = 0.005  # seconds by which the times of adjoining audio may disagree
 _JITTER = 0.1  # seconds by which audio may come early before its clock is believed
-_SHORTEST_PIECE = 8.0  # seconds, of speech that has to be cut
+_SHORTEST_PIECE = 12.0  # seconds, of speech that has to be cut
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,6 +34,8 @@ class Utterance:
     samples: Samples = field(repr=False)
     chances: Sequence[float] = field(repr=False)
     """The chance of speech in each step."""
+    cut_short: bool = False
+    """The speaker had not paused, and the next utterance begins where this one ends."""
 
     @property
     def seconds(self) -> float:
@@ -55,15 +57,15 @@ class Utterance:
     def split(self, seconds: float) -> tuple["Utterance", "Utterance"]:
         step = min(max(1, round(seconds * _STEPS_A_SECOND)), len(self.chances) - 1)
         head = Utterance(self.at, self.samples[: step * STEP], self.chances[:step])
-        return head, Utterance(head.end, self.samples[step * STEP :], self.chances[step:])
+        rest = self.samples[step * STEP :]
+        return head, Utterance(head.end, rest, self.chances[step:], self.cut_short)
 
     def joined(self, later: "Utterance") -> "Utterance":
         """With silence for the pause between the two, so that every word keeps its time."""
         pause = max(0, round((later.at.timestamp() - self.end.timestamp()) * SAMPLE_RATE))
         samples = np.concatenate([self.samples, np.zeros(pause, np.float32), later.samples])
-        return Utterance(
-            self.at, samples, [*self.chances, *[0.0] * (pause // STEP), *later.chances]
-        )
+        chances = [*self.chances, *[0.0] * (pause // STEP), *later.chances]
+        return Utterance(self.at, samples, chances, later.cut_short)
 
     def longest_breath(self, earliest: float, latest: float) -> float:
         """The time of the longest and quietest pause in a range: most often a sentence's end."""
@@ -72,8 +74,9 @@ class Utterance:
         # The detector rides over short pauses, and the level alone is misled by noise.
         loudness = np.minimum(1, level / (0.3 * level.mean() + 1e-9))
         busy = np.add(self.chances[: len(steps)], loudness)
-        around = np.convolve(busy, np.hanning(_PAUSE_STEPS + 2), "same")
-        first, last = round(earliest * _STEPS_A_SECOND), round(latest * _STEPS_A_SECOND)
+        around = np.convolve(busy, np.hanning(min(len(busy), _PAUSE_STEPS + 2)), "same")
+        first = min(max(0, round(earliest * _STEPS_A_SECOND)), len(around) - 1)
+        last = max(first + 1, round(latest * _STEPS_A_SECOND))
         return (first + int(around[first:last].argmin())) / _STEPS_A_SECOND
 
 
@@ -119,6 +122,7 @@ class _Run:
         self._chances: list[float] = []
         self._speaking = False
         self._quiet_steps = 0
+        self._was_cut_short = False
 
     @property
     def end(self) -> float:
@@ -184,9 +188,10 @@ class _Run:
         at = self.held_since
         taken, chances = self._held[: max(steps, 0)], self._chances[: max(steps, 0)]
         del self._held[: len(taken)], self._chances[: len(taken)]
-        if _voiced_steps(chances) < _FEWEST_VOICED_STEPS:
+        if _voiced_steps(chances) < _FEWEST_VOICED_STEPS and not self._was_cut_short:
             return []
-        return [Utterance(at, np.concatenate(taken), chances)]
+        self._was_cut_short = self._speaking
+        return [Utterance(at, np.concatenate(taken), chances, cut_short=self._speaking)]
 
 
 def _voiced_steps(chances: Sequence[float]) -> int:
