@@ -11,6 +11,7 @@ from lapel import InputError
 from lapel_bridge import Audio
 from lapel_edge.devices import DeviceError
 from lapel_edge.devices.folder import Folder
+from lapel_edge.media import files
 from tests.feeds import RecordingFeed, eventually, running
 
 
@@ -114,6 +115,14 @@ def test_a_bad_file_is_reported_once_and_blocks_nothing(inbox):
         looked()
         (inbox / "a.mp3").write_bytes(wav(1))
     assert (feed.warnings, seconds(feed)) == ([warning, ""], 1)
+
+
+def test_a_file_that_trips_a_parser_blocks_nothing(inbox, monkeypatch):
+    monkeypatch.setattr(files, "read_pdf", lambda file: 1 / 0)
+    (inbox / "a.pdf").write_text("%PDF-1.4")
+    (inbox / "b.wav").write_bytes(wav(1))
+    feed = look(inbox)
+    assert (feed.warnings, refs(feed)) == (["a.pdf: cannot be read (ZeroDivisionError)"], ["b.wav"])
 
 
 def test_a_copy_that_broke_off_and_was_finished_keeps_its_time_and_ref(inbox):

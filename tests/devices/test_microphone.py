@@ -111,6 +111,11 @@ def test_sound_that_waited_in_the_buffer_keeps_its_time():
     assert jumps(placed(arrivals)) == []
 
 
+def test_a_hub_that_falls_behind_and_catches_up_has_lost_nothing():
+    arrivals = [n / 10 + max(0, 2 - abs(n - 100) / 25) for n in range(1, 200)]
+    assert jumps(placed(arrivals)) == []
+
+
 def test_an_overrun_is_a_gap():
     places = placed([n / 10 + 4 * (n > 50) for n in range(1, 200)])
     assert [round(place.lost, 1) for place in places if place.lost] == jumps(places) == [4]

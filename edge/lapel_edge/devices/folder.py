@@ -1,5 +1,6 @@
 """A watched folder. Its files are only ever read."""
 
+import os
 import time
 from collections.abc import Iterator, Mapping
 from datetime import UTC
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from lapel import Document, InputError
+from lapel import Document, InputError, LapelError
 from lapel.settings import default_home
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices.arrivals import Arrivals, Version
@@ -33,7 +34,7 @@ class Folder(Device):
     def __init__(self, address: str, options: Mapping[str, str]) -> None:
         if not address or not address.isprintable():
             raise InputError("Name the folder to watch: lapel devices add folder ~/Recordings")
-        self._path = Path(address).expanduser().absolute()
+        self._path = Path(os.path.expanduser(address)).absolute()  # noqa: PTH111 (never raises)
         super().__init__(str(self._path), options)
         if default_home().resolve().is_relative_to(self._path.resolve()):
             raise InputError("That folder holds the hub's own: choose another")
@@ -55,13 +56,9 @@ class Folder(Device):
             for path, version in complete:
                 if feed.stopping:
                     return
-                try:
-                    self._take(path, version, feed)
-                    problems.note(path, None)
-                except InputError as error:
-                    problems.note(path, error)
-                except OSError as error:
-                    problems.note(path, error)
+                error = self._attempt(path, version, feed)
+                problems.note(path, error)
+                if isinstance(error, OSError):
                     arrivals.try_later(path)
             feed.wait(max(rest, min(_LOOK_SECONDS, self._settle / 2), 0.05))
 
@@ -71,6 +68,18 @@ class Folder(Device):
             if isinstance(each, Unlisted) and each.path == self._path:
                 raise DeviceError(f"The folder cannot be read: {each.error.strerror}")
         return entries
+
+    def _attempt(self, path: Path, version: Version, feed: Feed) -> InputError | OSError | None:
+        """Returns what is wrong with the file. What is wrong with the hub is raised."""
+        try:
+            self._take(path, version, feed)
+        except (InputError, OSError) as error:
+            return error
+        except LapelError:
+            raise
+        except Exception as error:  # noqa: BLE001 (a parser's bug must not block the other files)
+            return InputError(f"cannot be read ({type(error).__name__})")
+        return None
 
     def _take(self, path: Path, version: Version, feed: Feed) -> None:
         """It counts as taken only once it is durable. Until then, a restart repeats it."""

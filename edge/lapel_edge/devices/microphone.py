@@ -64,7 +64,7 @@ class Microphone(Device):
                 place = clock.place(len(pcm) / 2 / SAMPLE_RATE, now.timestamp(), time.monotonic())
                 if place.lost:
                     since, until = (_moment(place.start - each, now) for each in (place.lost, 0))
-                    feed.missed(since, until, "the microphone's sound was not read in time")
+                    feed.missed(since, until, "the hub fell behind")
                 yield Audio(_moment(place.start, now), pcm)
                 time.sleep(place.early)
 

@@ -44,7 +44,7 @@ def silences_on(page: Page, cursor: str, memory: Memory) -> list[Silence]:
 def by_day(
     newest_first: Iterable[Moment], silent: Iterable[Silence] = ()
 ) -> dict[date, list[Moment | list[Silence]]]:
-    """Silences with no moment between them stay together, since a weak link makes hundreds."""
+    """Gaps with nothing between them stay together, since a weak link makes hundreds."""
     entries: list[Moment | Silence] = [*newest_first, *silent]
     entries.sort(key=lambda entry: _start(entry).timestamp(), reverse=True)
     days: dict[date, list[Moment | list[Silence]]] = {}
@@ -52,7 +52,7 @@ def by_day(
         day = days.setdefault(_start(entry).date(), [])
         if isinstance(entry, Moment):
             day.append(entry)
-        elif day and isinstance(day[-1], list):
+        elif day and isinstance(day[-1], list) and day[-1][0].kind is entry.kind:
             day[-1].append(entry)
         else:
             day.append([entry])
