@@ -1,74 +1,125 @@
+import re
 import tracemalloc
-from datetime import UTC, datetime, timedelta
+import weakref
+from datetime import timedelta
 
 import numpy as np
 import pytest
-from faster_whisper import decode_audio
 
-from lapel import ModelError, SettingsError
-from lapel.models.whisper import whisper_folder
+from lapel import SettingsError
+from lapel.models.residency import unload_idle
 from lapel.settings import Settings
-from lapel_bridge import SAMPLE_RATE, Audio
+from lapel_bridge import SAMPLE_RATE
+from lapel_edge.hearing import inventions
+from lapel_edge.hearing.hints import known_names
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.packing import transcribe_packed
-from lapel_edge.hearing.transcriber import Transcriber, load_transcriber
-from lapel_edge.hearing.utterances import LONGEST, Segmenter, Utterance
-from lapel_sim.scenario import DAY
+from lapel_edge.hearing.said import Said
+from lapel_edge.hearing.transcriber import Manner, Transcriber, Word, load_transcriber, text_of
+from lapel_edge.hearing.utterances import Utterance
+from tests.edge.spoken import T0, audio, line, offset, talk
 
-T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
 WHISPER = Settings().speech_model
 
 
-def audio(samples, seconds=0.0):
-    return Audio(T0 + timedelta(seconds=seconds), (samples * 32767).astype("<i2").tobytes())
+def speech_in(listener, *events):
+    batches = [heard for event in events for heard in listener.hear(event)] + listener.flush()
+    return [speech for heard in batches for speech in heard.speech]
 
 
-def utterances(*events):
-    segmenter = Segmenter()
-    return [each for event in events for each in segmenter.feed(event)] + segmenter.flush()
+def said(text, seconds=0, chance=0.7):
+    sound = Utterance(T0 + timedelta(seconds=seconds), np.zeros(3 * SAMPLE_RATE), [chance] * 94)
+    return Said(sound, [Word(text, 0, 1, -0.3)], "en")
 
 
-@pytest.fixture(scope="module")
-def office():
-    return decode_audio(str(DAY / "office.opus"))
+def test_each_turn_has_its_own_words_and_time():
+    sound = talk(5, "passport", 2, "yes", 9, "sister", 2, "thanks", 1)
+    turns = speech_in(Listener(Settings()), audio(sound))
+    assert [turn.text.split()[0].strip(".,") for turn in turns] == ["I", "Yes", "My", "Thank"]
+    assert offset(turns[0].at) == pytest.approx(5, abs=0.4)
+    for turn in turns:
+        assert text_of(turn.words) == turn.text
+        assert all(0 <= w.start <= w.end <= len(turn.samples) / SAMPLE_RATE for w in turn.words)
 
 
-def test_cuts_do_not_depend_on_packet_size_and_lost_packets_keep_the_time(office):
-    whole = utterances(audio(office))
-    packets = [audio(office[n : n + 320], n / SAMPLE_RATE) for n in range(0, len(office), 320)]
-    assert len(whole) == 4
-    assert [each.at for each in utterances(*packets)] == [each.at for each in whole]
-    del packets[100:110]
-    assert abs(utterances(*packets)[-1].at - whole[-1].at) < timedelta(seconds=0.1)
+def test_a_sentence_that_the_window_cuts_stays_in_one_turn():
+    first_half, second_half = np.split(line("passport"), [SAMPLE_RATE * 14 // 10])
+    opening = talk(*["sister", "torn"] * 3)
+    sound = np.concatenate(
+        [opening, first_half, talk(0.35), second_half, opening, opening[:70_000]]
+    )
+    listener = Listener(Settings())
+    assert listener.hear(audio(sound)) == []
+    (heard,) = listener.release()
+    assert heard.speech[-1].text.endswith("torn.")
+    assert heard.through == listener.held_since
+    assert offset(heard.through) == pytest.approx(len(opening) / SAMPLE_RATE, abs=0.4)
+    (rest,) = listener.flush()
+    assert rest.speech[0].at == heard.through
+    assert re.match("I keep my passport.*the blue", rest.speech[0].text)
 
 
-def test_speech_without_a_pause_is_cut_to_fit_and_none_is_lost(office):
-    breathless = np.tile(utterances(audio(office))[2].samples[4000:-4000], 40)
-    pieces = utterances(audio(breathless))
-    assert max(piece.seconds for piece in pieces) <= LONGEST
-    assert sum(len(piece.samples) for piece in pieces) > 0.99 * len(breathless)
+def test_digits_after_a_pause_are_kept_and_stay_apart():
+    turns = speech_in(Listener(Settings()), audio(talk(1, "code", 2, "digits", 1, "digits", 1)))
+    assert ["".join(filter(str.isdigit, turn.text)) for turn in turns] == ["", "4821", "4821"]
 
 
-def test_digits_of_two_utterances_stay_apart(office):
-    code = utterances(audio(office))[0]
-    digits = Utterance(T0, code.samples[len(code.samples) * 42 // 100 :])
-    shares = transcribe_packed(load_transcriber(WHISPER, "en"), [code, digits])
-    texts = ["".join(word.text for word in words) for words in shares]
-    assert ["".join(filter(str.isdigit, text)) for text in texts] == ["4821", "4821"]
+def test_a_long_silence_or_a_clock_set_back_ends_a_batch():
+    sound, listener = talk(1, "sister", 2), Listener(Settings())
+    assert listener.hear(audio(sound)) == []
+    (first,) = listener.hear(audio(sound, 600))
+    assert listener.held_since == listener.waiting_since == first.speech[0].at + timedelta(0, 600)
+    (second,) = listener.hear(audio(talk(1), 500))
+    assert [offset(heard.through) // 100 for heard in (first, second)] == [0, 6]
+    assert listener.flush() == []
+    assert listener.held_since is None
 
 
-def test_a_long_silence_splits_batches():
-    evening, listener = decode_audio(str(DAY / "evening.opus")), Listener(Settings())
-    assert listener.hear(audio(evening)) == []
-    (first,) = (heard.speech for heard in listener.hear(audio(evening, 600)))
-    (second,) = (heard.speech for heard in listener.flush())
-    assert ["Chicago" in speech.text for speech in first + second] == [False, True, False, True]
-    assert second[0].at - first[0].at == timedelta(seconds=600)
+def test_the_language_follows_a_switch_within_a_batch():
+    listener = Listener(Settings(language="de", hearing={"detect_language": True}))
+    turns = speech_in(listener, audio(talk(1, "sister", 1, "german", 1, "passport", 1)))
+    for turn, word in zip(turns, ["moved", "Morgen", "passport"], strict=True):
+        assert word in turn.text
 
 
-def test_noise_that_passes_the_detector_gives_no_words():
+def test_a_known_name_is_spelt_right():
+    (turn,) = speech_in(Listener(Settings(), lambda: ["Siobhan"]), audio(talk(1, "friend", 1)))
+    assert "Siobhan" in turn.text
+
+
+def test_nothing_private_is_a_hint(memory):
+    memory.add("My name is Rebecca Thompson.")
+    memory.add("My sister Emily lives in Boston.")
+    memory.add("My wifi password is Marigold.")
+    memory.add("David lives in Paris.")
+    memory.make_private(memory.search("David Paris", kinds="episodic")[0].id)
+    assert sorted(known_names(memory)) == ["Boston", "Emily"]
+
+
+def test_noise_that_passes_the_detector_gives_no_words_even_among_speech_and_with_hints():
     hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
-    assert transcribe_packed(load_transcriber(WHISPER, "en"), [Utterance(T0, hiss)]) == [[]]
+    sounds = [Utterance(T0, each, [1.0] * (len(each) // 512)) for each in (line("torn"), hiss)]
+    manner = Manner(hints=["Lapel", "Emily"])
+    spoken, invented = transcribe_packed(load_transcriber(WHISPER, "en"), sounds, manner)
+    assert "torn" in text_of(spoken)
+    assert invented == []
+
+
+def test_a_faint_stock_phrase_needs_a_conversation():
+    phrases = inventions.StockPhrases()
+    talking, clear = said("Here is your coffee.", 100), said("Thank you.", 900, chance=1)
+    assert phrases.sift([said("Thank you."), talking]) == [talking]
+    answer = said("Thank you.", 105)
+    later = [answer, said("Thanks for watching!", 110), said("Bye.", 200), clear]
+    assert phrases.sift(later) == [answer, clear]
+
+
+@pytest.mark.parametrize(
+    ("text", "loops"),
+    [("And on. " * 12, True), ("1, " * 60, True), ("4, " + "1, " * 15, False), ("No, no.", False)],
+)
+def test_a_loop_is_told_from_repeated_digits(text, loops):
+    assert inventions.loops(said(text).utterance, said(text).words) is loops
 
 
 def test_silence_loads_no_whisper_and_is_not_kept():
@@ -83,14 +134,12 @@ def test_silence_loads_no_whisper_and_is_not_kept():
     assert listener.flush() == []
 
 
-def test_a_ready_folder_is_used_as_it_is():
-    folder = whisper_folder(WHISPER)
-    assert whisper_folder(str(folder)) == folder
+def test_an_idle_model_is_freed():
+    model = weakref.ref(load_transcriber(WHISPER, "en"))
+    unload_idle(0)
+    assert model() is None
 
 
-def test_a_wrong_model_or_language_is_named(tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
-    with pytest.raises(ModelError, match="not a Whisper model"):
-        whisper_folder(str(tmp_path))
+def test_an_unknown_language_is_named():
     with pytest.raises(SettingsError, match="xx"):
         Transcriber(WHISPER, "xx")

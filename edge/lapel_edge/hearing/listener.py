@@ -13,7 +13,7 @@ from lapel_edge.hearing.packing import fits, transcribe_packed
 from lapel_edge.hearing.said import Said
 from lapel_edge.hearing.sentences import Sentences
 from lapel_edge.hearing.speech import Heard
-from lapel_edge.hearing.transcriber import Manner, Transcriber, load_transcriber
+from lapel_edge.hearing.transcriber import Manner, Transcriber, Word, load_transcriber
 from lapel_edge.hearing.utterances import PAUSE, Segmenter, Utterance
 from lapel_edge.hearing.vad import Samples
 
@@ -125,7 +125,8 @@ class Listener:
             parts = [p for each in self._waiting for p in self._languages.follow(transcriber, each)]
         else:
             parts = [(each, self._settings.language) for each in self._waiting]
-        hints, words = self._hints(), {}
+        hints = self._hints()
+        words: dict[Utterance, list[Word]] = {}
         for language in {language for _, language in parts}:
             own = [part for part, spoken in parts if spoken == language]
             shares = transcribe_packed(transcriber, own, Manner(language, hints))

@@ -22,7 +22,7 @@ SHORT_WINDOW = 20.0
 """The fewest that it transcribes well. They cost its encoder about a third as much."""
 ENDING = 1.0
 """Seconds of silence after the last word, where a window has room for them."""
-AT_ONCE = 4
+AT_ONCE = 3
 """Windows that share each step of the decoder. Each takes 37 MB in whisper-base."""
 
 _POSITIONS_A_SECOND = 50
@@ -119,10 +119,11 @@ class Transcriber:
             encoding[: len(own)] = own
         most = min(_MOST_TOKENS, math.ceil(_MOST_TOKENS_A_SECOND * (max(lengths) + ENDING)))
         results = self._generate(encodings, manner, most)
-        return [
-            Transcript(self._timed(each.sequences_ids[0], *heard, manner), each.no_speech_prob)
-            for each, *heard in zip(results, encodings, lengths, strict=True)
-        ]
+        transcripts = []
+        for result, encoding, seconds in zip(results, encodings, lengths, strict=True):
+            words = self._timed(result.sequences_ids[0], encoding, seconds, manner)
+            transcripts.append(Transcript(words, result.no_speech_prob))
+        return transcripts
 
     def _encode(self, samples: Samples, seconds: float) -> _Encoding:
         size = math.ceil(seconds * _POSITIONS_A_SECOND) * SAMPLE_RATE // _POSITIONS_A_SECOND
