@@ -5,9 +5,11 @@ import functools
 import io
 import sys
 import threading
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
+from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData, BaseBleakScanner
 from bumble.core import AdvertisingData
 from PIL import Image
@@ -318,6 +320,16 @@ def test_a_hub_without_bluetooth_says_so(tmp_path, monkeypatch):
     for attempt in (lambda: Omi.scan(0), lambda: device.run(RecordingFeed(device))):
         with pytest.raises(DeviceError, match="Bluetooth is missing"):
             attempt()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is BlueZ that keeps links")
+@in_a_loop
+async def test_a_link_that_outlived_a_killed_hub_is_taken_over_without_a_scan(monkeypatch):
+    held = BLEDevice(ADDRESS, "Mine", {"path": "/org/bluez/hci0/dev", "props": {"Alias": "Mine"}})
+    adapter = AsyncMock(**{"get_connected_devices.return_value": [held]})
+    monkeypatch.setattr("bleak.BleakAdapter.get", AsyncMock(return_value=adapter))
+    client = await Omi(ADDRESS.lower(), {}).client(lambda _: None)
+    assert client.name == "Mine"
 
 
 @pytest.mark.parametrize(

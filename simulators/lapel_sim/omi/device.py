@@ -1,13 +1,15 @@
 """The kind of device `omi-sim`: the hub's own Omi code, with a simulator in place of Bluetooth."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, cast
 
+from bleak import BleakClient
+
 from lapel import InputError
 from lapel_edge.devices import Feed, Found
-from lapel_edge.devices.omi import Omi
+from lapel_edge.devices.omi.device import CONNECT_SECONDS, Omi
 from lapel_sim.extras import needing
 from lapel_sim.omi.air import HOST, PORT
 
@@ -39,9 +41,15 @@ class SimulatedOmi(Omi):
     def scan(cls, seconds: float) -> list[Found]:
         return []
 
-    def bleak_options(self) -> dict[str, Any]:
-        port = int(self.address.partition(":")[2])
-        return {"backend": self._backend, "port": port, "on_time": self._on_time}
+    async def client(self, on_lost: Callable[[BleakClient], None]) -> BleakClient:
+        return BleakClient(
+            self.address,
+            on_lost,
+            timeout=CONNECT_SECONDS,
+            backend=self._backend,
+            port=int(self.address.partition(":")[2]),
+            on_time=self._on_time,
+        )
 
     def run(self, feed: Feed) -> None:
         super().run(cast(Feed, _InSimulatedTime(feed, self)))

@@ -61,11 +61,11 @@ class Wearable:
     def streaming(self) -> bool:
         return bool(self._server and self._server.streaming)
 
-    async def advance(self, until: float) -> None:
+    async def advance(self, until: float, *, slowly: bool = False) -> None:
         while self.now < until:
             await self._keep_link()
             waiting = self.in_range and (not self.streaming or time.monotonic() < self._busy_until)
-            speed = min(self.speed, 1.0) if waiting else self.speed
+            speed = min(self.speed, 1.0) if slowly or waiting else self.speed
             settled = not self.in_range or self.firmware.settled
             stride = min(max(_STEP * speed, _STEP), _LONG_STRIDE if settled else _STRIDE)
             later = min(until, self.now + stride)
@@ -81,12 +81,9 @@ class Wearable:
         self, happened: Callable[[], object], seconds: float = math.inf
     ) -> bool:
         """Let time pass no faster than life, for at most `seconds`. Returns whether it happened."""
-        speed, self.speed, deadline = self.speed, min(self.speed, 1.0), self.now + seconds
-        try:
-            while not happened() and self.now < deadline:
-                await self.advance(self.now + _STEP)
-        finally:
-            self.speed = speed
+        deadline = self.now + seconds
+        while not happened() and self.now < deadline:
+            await self.advance(self.now + _STEP, slowly=True)
         return bool(happened())
 
     async def hear(self, frame: bytes) -> None:

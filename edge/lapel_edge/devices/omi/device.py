@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from bleak import BleakClient, BleakScanner
+from bleak import BleakAdapter, BleakClient, BleakScanner
 from bleak.exc import BleakBluetoothNotAvailableError, BleakDeviceNotFoundError, BleakError
 
 from lapel import InputError
@@ -14,10 +14,11 @@ from lapel_bridge.gatt import PHOTO_PERIODS, SERVICE_UUID
 from lapel_edge.devices.interface import Device, DeviceError, Feed, Found
 from lapel_edge.devices.omi.connection import TICK, Connection
 
+CONNECT_SECONDS = 20.0
+
 # macOS hides a device's address behind a UUID.
 _ADDRESS = re.compile(r"([0-9A-F]{2}:){5}[0-9A-F]{2}|[0-9A-F]{8}(-[0-9A-F]{4}){3}-[0-9A-F]{12}")
 _PHOTO_PERIOD = 30
-_CONNECT_SECONDS = 20.0
 _DISCONNECT_SECONDS = 1.0
 _AWAY = "Out of range, switched off, or connected to a phone. The hub keeps trying"
 _NO_BLUETOOTH = "Bluetooth is missing or switched off: see `lapel doctor`"
@@ -49,9 +50,14 @@ class Omi(Device):
     def scan(cls, seconds: float) -> list[Found]:
         return asyncio.run(find(seconds))
 
-    def bleak_options(self) -> dict[str, Any]:
-        """Further arguments of `BleakClient`, such as another backend than the platform's."""
-        return {}
+    async def client(self, on_lost: Callable[[BleakClient], None]) -> BleakClient:
+        """BlueZ keeps the link of a hub that was killed, and no scan finds a connected device."""
+        try:
+            held = await (await BleakAdapter.get()).get_connected_devices([SERVICE_UUID])
+        except NotImplementedError:
+            held = []
+        found = next((each for each in held if each.address.upper() == self.address), None)
+        return BleakClient(found or self.address, on_lost, timeout=CONNECT_SECONDS)
 
     def run(self, feed: Feed) -> None:
         asyncio.run(self._until_stopped(feed))
@@ -67,9 +73,7 @@ class Omi(Device):
     async def _capture(self, feed: Feed) -> None:
         lost = asyncio.Event()
         with _explained(_NO_BLUETOOTH):
-            client = BleakClient(
-                self.address, lambda _: lost.set(), timeout=_CONNECT_SECONDS, **self.bleak_options()
-            )
+            client = await self.client(lambda _: lost.set())
             await client.connect()
         try:
             with _explained(_AWAY):

@@ -1,0 +1,83 @@
+"""The hub's process in `day.py`, on the simulation's clock, and the handle that kills it."""
+
+import asyncio
+import mmap
+import re
+import struct
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from lapel import Memory
+from lapel_edge.service.clock import Clock
+from lapel_edge.service.hub import running_hub
+
+_TIME = struct.Struct("d")
+
+
+class SharedTime:
+    def __init__(self, folder: Path) -> None:
+        with (folder / "time").open("a+b") as file:
+            file.truncate(_TIME.size)
+            # Not struct.pack_into, which zeroes the bytes first, in sight of the other process.
+            self._cell = memoryview(mmap.mmap(file.fileno(), _TIME.size)).cast("d")
+
+    def get(self) -> float:
+        return self._cell[0]
+
+    def set(self, now: float) -> None:
+        self._cell[0] = now
+
+    def wait(self, stop: threading.Event, seconds: float) -> bool:
+        until = self.get() + seconds
+        while self.get() < until and not stop.wait(0.02):
+            pass
+        return stop.is_set()
+
+
+class HubProcess:
+    def __init__(self, folder: Path) -> None:
+        self.bytes_written = 0
+        self._folder = folder
+        self._process = self._start()
+
+    def kill(self, *, restart: bool = True) -> None:
+        self.bytes_written += self._counter("io", "write_bytes")
+        self._process.kill()
+        self._process.communicate()
+        if restart:
+            self._process = self._start()
+
+    def check_alive(self) -> None:
+        if self._process.poll() is not None:
+            raise SystemExit(f"The hub ended by itself, with status {self._process.returncode}")
+
+    async def drained_megabytes(self) -> float:
+        """Resident memory, once all capture is in memory."""
+        print(file=self._process.stdin, flush=True)
+        await asyncio.to_thread(self._process.stdout.readline)
+        self.check_alive()
+        return self._counter("status", "VmRSS") / 1000
+
+    def _start(self) -> subprocess.Popen:
+        command = [sys.executable, __file__, self._folder]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def _counter(self, file: str, name: str) -> int:
+        text = Path(f"/proc/{self._process.pid}/{file}").read_text()
+        return int(re.search(rf"^{name}:\s*(\d+)", text, re.MULTILINE)[1])
+
+
+def serve(folder: Path) -> None:
+    time = SharedTime(folder)
+    booted = time.get() - 60
+    clock = Clock(time.get, lambda: time.get() - booted, lambda: True, str(booted), time.wait)
+    with Memory.open(folder / "hub") as memory, running_hub(memory, clock=clock) as hub:
+        for _ in sys.stdin:
+            hub.drain(timeout=7200)
+            print(flush=True)
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]))
