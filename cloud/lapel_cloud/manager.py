@@ -4,25 +4,20 @@ import asyncio
 import os
 import socket
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-
-import uvicorn
-from fastapi import FastAPI
 
 from lapel import LapelError
 from lapel_cloud.access import Access
 from lapel_cloud.broker import GuardedBroker, Tap
 from lapel_cloud.directory import Directory
-from lapel_cloud.listening import http_url, listen, local_address
 from lapel_cloud.pairing import pairing_router
 from lapel_cloud.worker import Worker
 from lapel_web import create_app
+from lapel_web.serving import http_url, listen, local_address, serving
 
 _START_SECONDS = 60
-_STOP_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +59,7 @@ def running_cloud(
 
         routers = [pairing_router(directory.hubs, cloud.mqtt_port)]
         app = create_app(directory, routers=routers, ready=worker.subscribed.is_set)
-        stack.enter_context(_web(web, app))
+        stack.enter_context(serving(web, app))
         yield cloud
 
 
@@ -83,30 +78,4 @@ def _broker(listener: socket.socket, access: Access, tap: Tap | None) -> Iterato
         yield
     finally:
         stop.set()
-        thread.join()
-
-
-@contextmanager
-def _web(listener: socket.socket, app: FastAPI) -> Iterator[None]:
-    # An access log would hold login links and searches, and so would WebSocket refusals.
-    config = uvicorn.Config(
-        app,
-        access_log=False,
-        log_config=None,
-        log_level="warning",
-        ws="none",
-        server_header=False,
-        timeout_graceful_shutdown=_STOP_SECONDS,
-    )
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=[[listener]], name="lapel-web", daemon=True)
-    thread.start()
-    try:
-        while not server.started:
-            if not thread.is_alive():
-                raise LapelError("The cloud's web server did not start")
-            time.sleep(0.01)
-        yield
-    finally:
-        server.should_exit = True
         thread.join()
