@@ -87,6 +87,7 @@ def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypat
     class Steady(Device):
         def run(self, feed):
             feed.connected()
+            feed.save("place", [1, 2])
             feed.report(battery=80)
             feed.put(Audio(feed.now(), hum(1)))
             while feed.wait(1):
@@ -100,14 +101,16 @@ def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypat
 
     monkeypatch.setattr(registry, "device_class", {"steady": Steady, "broken": Broken}.get)
     registry.add(memory.store, Added("cam", "broken"))
-    with running_hub(memory, clock=Machine().clock):
+    with running_hub(memory, clock=Machine().clock) as hub:
         registry.add(memory.store, Added("pin", "steady"))
         eventually(lambda: standing(memory).backlog.seconds == 1)
         eventually(lambda: standing(memory).devices[1].health.battery == 80)
         broken, steady = (each.health for each in standing(memory).devices)
         assert (broken.state, broken.error) == ("failing", "It is unplugged")
         assert steady.state == "connected"
+        assert hub.feed("pin").recall("place") == [1, 2]
         registry.remove(memory.store, "pin")
+        assert memory.store.meta(registry.saved_key("pin", "place")) is None
         assert left.wait(60)
     assert "KeyError" in caplog.text and "secret" not in caplog.text
     assert [each.health.state for each in standing(memory).devices] == ["stopped"]

@@ -65,6 +65,13 @@ def remove(store: Store, name: str) -> None:
         if name not in (each.name for each in present):
             raise NotFoundError(f"No device is named {name!r}: see `lapel devices list`")
         _save(store, [each for each in present if each.name != name])
+        saved = saved_key(name, "")
+        store.database.run("DELETE FROM meta WHERE substr(key, 1, ?) = ?", len(saved), saved)
+
+
+def saved_key(name: str, key: str) -> str:
+    """Where the store's `meta` keeps what a device saves."""
+    return f"device/{name}/{key}"
 
 
 def _save(store: Store, devices: list[Added]) -> None:

@@ -12,6 +12,7 @@ from lapel import Document, StoreError
 from lapel.marks import mark
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError
+from lapel_edge.devices.registry import saved_key
 from lapel_edge.service import muting
 from lapel_edge.service.gaps import HUB_OFF, UNREACHABLE, Gaps
 from lapel_edge.service.health import DeviceHealth, State
@@ -128,14 +129,14 @@ class HubFeed:
         return self.muted
 
     def recall(self, key: str) -> Any:
-        return json.loads(self._parts.memory.store.meta(self._key(key)) or "null")
+        return json.loads(self._parts.memory.store.meta(saved_key(self.name, key)) or "null")
 
     def save(self, key: str, value: Any) -> None:
         store = self._parts.memory.store
         if value is None:
-            store.database.run("DELETE FROM meta WHERE key = ?", self._key(key))
+            store.database.run("DELETE FROM meta WHERE key = ?", saved_key(self.name, key))
         else:
-            store.set_meta(self._key(key), json.dumps(value))
+            store.set_meta(saved_key(self.name, key), json.dumps(value))
 
     def become(self, state: State, error: str | None = None) -> None:
         with self._changing:
@@ -215,9 +216,6 @@ class HubFeed:
             # A device records nothing while all is quiet, so the holes between are no gaps.
             start = self._refilled.start if self._refilled else audio[0].at.timestamp()
             self._refilled = Span(start, audio[-1].at.timestamp() + audio[-1].seconds)
-
-    def _key(self, key: str) -> str:
-        return f"device/{self.name}/{key}"
 
 
 def _check(event: Capture) -> None:
