@@ -23,7 +23,18 @@ LONGEST_SIDE = 2000
 
 THUMBNAIL_BYTES = 7000
 
-_THUMBNAILS = ((400, 50), (320, 50), (320, 30), (256, 35), (224, 25), (176, 25), (96, 25))
+_FEWEST_BYTES = 1950  # two of which share a page of the store
+_BYTES_A_CHARACTER = 8  # a text is stored twice, and indexed
+_THUMBNAILS = (
+    (400, 50),
+    (320, 50),
+    (320, 30),
+    (256, 35),
+    (224, 25),
+    (176, 25),
+    (128, 25),
+    (64, 25),
+)
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
 
@@ -79,8 +90,9 @@ def resized(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, (max(1, width), max(1, height)), interpolation=method))
 
 
-def thumbnail(pixels: Pixels) -> bytes:
-    """The largest and best WebP that fits in `THUMBNAIL_BYTES`, and with no metadata."""
+def thumbnail(pixels: Pixels, text: str = "") -> bytes:
+    """The best WebP that fits. It makes room for the frame's `text`, which then says more."""
+    room = max(_FEWEST_BYTES, THUMBNAIL_BYTES - _BYTES_A_CHARACTER * len(text))
     image = Image.fromarray(pixels)
     for side, quality in _THUMBNAILS:
         scale = min(1.0, side / max(image.size))
@@ -88,7 +100,7 @@ def thumbnail(pixels: Pixels) -> bytes:
         image = image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
         file = io.BytesIO()
         image.save(file, "WEBP", quality=quality)
-        if file.tell() <= THUMBNAIL_BYTES:
+        if file.tell() <= room:
             break
     return file.getvalue()
 

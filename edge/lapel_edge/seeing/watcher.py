@@ -75,7 +75,8 @@ class Watcher:
         if kept is None:
             return
         pixels, model = kept.picture.pixels, self._model
-        plain = Sighting(kept.text, kept.picture.at, kept.ref, thumbnail=thumbnail(pixels))
+        image = thumbnail(pixels, kept.text)
+        plain = Sighting(kept.text, kept.picture.at, kept.ref, thumbnail=image)
         labelled = if_available(model, partial(_labelled, plain, model, pixels)) if model else None
         self._sightings.append(labelled or plain)
 
