@@ -3,8 +3,8 @@
 Each line is cut into tokens, numbers and cues (`reading`). Finders then claim spans of it: `keys`
 by their form, `addresses` by their parts, `passwords` and `codes` by their place beside a cue, and
 `repeats` by what the vault knows. `dialogue` carries cues between lines. `unexplained`,
-`heard_passwords` and `split_addresses` make up for what hearing loses, and `layout` knows the rows of
-a frame. The vocabulary is in `words`.
+`heard_passwords` and `split_addresses` make up for what hearing loses, and `layout` knows the
+rows of a frame. The vocabulary is in `words`.
 """
 
 from lapel.gate.secrets.detector import find_secrets

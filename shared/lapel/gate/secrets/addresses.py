@@ -221,11 +221,7 @@ class _Streets:
             return run.first, flat
         if lookalikes.is_plural(tokens, run.stop) and tokens[run.first - 1].word == "address":
             return None
-        if (
-            self._reading.heard
-            and self._is_announced(run.first)
-            and (kind := self._kind_ahead(run))
-        ):
+        if self._reading.heard and (kind := self._kind_ahead(run)):
             return run.first, kind + 1
         if self._is_announced(run.first) or self._has_lost_its_kind(run):
             stop = self._name_from(run.stop)
@@ -245,8 +241,18 @@ class _Streets:
 
     def _kind_ahead(self, run: Run) -> int | None:
         """The "drive" of "63 rows with drive", whatever Whisper made of the name."""
+        tokens, announced = self._tokens, self._is_announced(run.first)
+        sent = tokens[run.first - 1].word in ("at", "to") and run.digits > 1
         for index in range(run.stop + 1, min(run.stop + 4, self._reading.size)):
-            if self._tokens[index].word in _ANY_STREET and self._tokens[index + 1].after_pause:
+            word, following = tokens[index].word, tokens[index + 1]
+            if word not in _ANY_STREET or not following.after_pause:
+                continue
+            named = word in streets.STREETS and tokens[index - 1].word not in grammar.DETERMINERS
+            placed = self._is_cued(run.first) or following.word in streets.FLATS
+            timed = lookalikes.is_dated(self._reading, run) or (
+                run.numeric and tokens[run.stop].word in streets.BY_A_STREET
+            )
+            if announced or (sent and named and placed and not timed):
                 return index
         return None
 

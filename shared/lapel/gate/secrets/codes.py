@@ -205,8 +205,7 @@ def _is_described(reading: Reading, cue: Cue, run: Run) -> bool:
         bought = (
             tokens[run.first - 1].word == "was" and tokens[run.stop].word in grammar.PREPOSITIONS
         )
-        aged = tokens[max(run.first - 2, 0)].word == "building" and lookalikes.is_year(run)
-        if bought or aged or lookalikes.is_recent_year(run):
+        if bought or (lookalikes.is_recent_year if reading.heard else lookalikes.is_year)(run):
             return False
     return not run.characters.endswith("00") and not lookalikes.is_dated(reading, run)
 

@@ -50,7 +50,10 @@ def _opens_a_remark(pieces: Sequence[Piece]) -> bool:
     placed = opening.word in remarks.OPENERS or opening.word in grammar.PREPOSITIONS
     described = opening.word in grammar.DETERMINERS or opening.text.endswith(("'s", "’s"))
     linked = len(pieces) > 1 and is_grammar(pieces[1])
-    return placed or described or (is_remark(opening) and linked)
+    if linked and opening.word in remarks.ALSO_IN_PASSWORDS and pieces[1].word == "the":
+        return False  # "open the pod bay doors"
+    compared = any(piece.word == "than" for piece in pieces)
+    return placed or described or compared or (is_remark(opening) and linked)
 
 
 def _is_strange(reading: Reading, piece: Piece) -> bool:

@@ -195,13 +195,15 @@ def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group
     size = sum(len(group.characters) for group in row)
     first, stop = row[0].first, row[-1].stop
     # A longer one may be whole, so it takes a cue, and not "the pass is for 2026".
-    cued = size > 3 and cues.NAMES.within(tokens, first - 5, first)
+    last = tokens[stop].after_pause or tokens[stop].word in grammar.FUNCTION_WORDS
+    cued = size > 3 and last and cues.NAMES.within(tokens, first - 5, first)
     dated = size == 4 and row[0].characters.startswith(("19", "20"))
     if not all(group.numeric for group in row) or not (size == 3 or (cued and not dated)):
         return row
     digit = numbers.SOUND_ALIKES.get(tokens[first - 1].word)
-    whole_line = first == 1 and tokens[stop].shape is Shape.END
-    if digit and (whole_line or grammar.COPULAS.before(tokens, first - 1)):
+    no_grammar = tokens[first - 1].word not in grammar.FUNCTION_WORDS
+    opening = first == 1 and (no_grammar or tokens[stop].shape is Shape.END)
+    if digit and (opening or grammar.COPULAS.before(tokens, first - 1)):
         return [Group(first - 1, first, digit, spoken=True), *row]
     digit = numbers.SOUND_ALIKES.get(tokens[stop].word)
     if digit and size == 3 and tokens[stop + 1].after_pause and tokens[stop].word != "too":

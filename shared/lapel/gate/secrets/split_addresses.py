@@ -33,6 +33,8 @@ def _across(first: Reading, second: Reading, *, asked: bool) -> Iterator[Finding
         return
     if not (masked or first.runs or second.runs) or "?" in first.tokens[first.size].gap:
         return
+    if not asked and _ends_with_an_hour_or_a_count(first):
+        return
     head = _STAND_IN if masked else first.text[: last.end]
     opening = second.tokens[grammar.GOING_ON.skip(second.tokens, 0)]
     joined = Reading.of(0, Line(f"{head} {second.text[opening.start :]}", "", first.origin))
@@ -42,6 +44,17 @@ def _across(first: Reading, second: Reading, *, asked: bool) -> Iterator[Finding
             if not masked:
                 yield replace(found, line=first.index, end=last.end, value="")
             yield Finding(second.index, opening.start, end, Label.ADDRESS, "", continues=True)
+
+
+def _ends_with_an_hour_or_a_count(reading: Reading) -> bool:
+    """Such as "I'm home at 6" and "we're staying for 2", but not "I live at 6"."""
+    if not reading.runs or (run := reading.runs[-1]).stop < reading.size:
+        return False
+    small = run.numeric and run.digits <= 2 and int(run.characters) <= 12
+    after = reading.tokens[run.first - 1].word
+    return after == "for" or (
+        small and after == "at" and not streets.ANNOUNCING.before(reading.tokens, run.first)
+    )
 
 
 def _adds_a_part(reading: Reading, end: int) -> bool:

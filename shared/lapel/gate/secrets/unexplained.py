@@ -7,6 +7,7 @@ from lapel.gate.secrets.tokens import Shape
 from lapel.gate.secrets.words import cues, grammar, measures
 
 _REACH = 10
+_POSSESSIVES = frozenset({"my", "your", "his", "her"})
 _OF_QUANTITIES = (measures.NUMBERED, measures.AMOUNTING, measures.QUANTITIES)
 
 
@@ -30,7 +31,8 @@ def is_unexplained(reading: Reading, run: Run) -> bool:
 def _is_oddly_grouped(reading: Reading, run: Run) -> bool:
     """As no score, range or amount is: "5-813" and "36-14-8"."""
     gaps = {reading.tokens[group.first].gap for group in run.groups[1:]}
-    if gaps != {"-"}:
+    spaced = gaps == {" "} and run.sizes == (1, 3)
+    if gaps != {"-"} and not spaced:
         return False
     return len(run.groups) > 2 or abs(run.sizes[0] - run.sizes[1]) > 1
 
@@ -61,7 +63,10 @@ def _is_a_price(reading: Reading, run: Run) -> bool:
     if len(run.groups) > 1 or not lookalikes.is_quantity(run):
         return False
     before = reading.tokens[grammar.FILLERS.skip_back(reading.tokens, run.first, 2) - 1].word
-    stated = before in ("is", "are", "'s") and lookalikes.ends_like_a_price(run)
+    subject = reading.tokens[max(run.first - _REACH, 0) : run.first]
+    owned = any(token.word in _POSSESSIVES for token in subject)
+    marked = run.digits == 4 and run.characters.endswith(("49", "75", "95", "99"))
+    stated = before in ("is", "are", "'s") and marked and not owned
     return stated or before in ("was", "were", "wants", "want") or before in grammar.OBJECTS
 
 

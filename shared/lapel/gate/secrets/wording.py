@@ -194,6 +194,8 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
         return False
     if pieces[0].sort is Sort.OPAQUE:
         return True
+    if reading.tokens[pieces[-1].stop].word == "than":
+        return False
     if label is Label.API_KEY:
         words = sum(piece.sort is Sort.WORD for piece in pieces)
         return len(pieces) >= 4 and Sort.NUMBER in sorts and words * 2 < len(pieces)

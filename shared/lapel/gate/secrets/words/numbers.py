@@ -56,7 +56,17 @@ UNITS_FIRST = ("de", "nl")
 
 REPEATS = {"double": 2, "triple": 3, "treble": 3, "quadruple": 4, "doble": 2, "doppel": 2}
 
-SOUND_ALIKES = {"for": "4", "to": "2", "too": "2", "won": "1", "ate": "8", "tree": "3", "sex": "6"}
+SOUND_ALIKES = {
+    "won": "1",
+    "to": "2",
+    "too": "2",
+    "tree": "3",
+    "free": "3",
+    "for": "4",
+    "fore": "4",
+    "sex": "6",
+    "ate": "8",
+}
 """What speech recognition writes for a digit when it takes it for a word."""
 
 KOREAN_COPULA_ENDINGS = word_set("야 에 고 다 라 니 었 요 지 죠 거 랑 래 네 잖 며 던")

@@ -88,7 +88,10 @@ ANNOUNCING = Phrases(f"""{_ADDRESS}
 """)
 """What follows these is an address even with no word for a street in it."""
 
-ASKING = Phrases(f"{_ADDRESS}, you live, she live, he live, they live, 地址, 住哪, 주소, 住所")
+ASKING = Phrases(f"""{_ADDRESS}
+    you live, she live, he live, they live, i send, i deliver, we send, we deliver, you staying
+    地址, 住哪, 주소, 住所
+""")
 
 BY_A_STREET = word_set("the a an on off near by in of that this same")
 """With these, a street only says roughly where a place is."""
