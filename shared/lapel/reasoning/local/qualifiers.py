@@ -28,6 +28,7 @@ _ENDS = any_of(
 _NOT_NOW = any_of(r"(?:will|\w+'ll|going to) (?:be|turn)|turning|nearly|almost|was|when")
 _PURPOSE = any_of(
     r"(?:for|with|without|to) (?!(?:an?|the|each|per|now|me|us)\b)[a-z]+|overnight|extra|off-peak"
+    r"|return|round trip|one way"
 )
 
 

@@ -120,7 +120,10 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
     return _ends(earlier, later, earlier_text) or _gives_up(earlier, later_text)
 
 
-_LIMITED = any_of("without|with|for|when|if|unless|in the|at the|on (?:my|a|the)|from")
+_LIMITED = any_of(
+    r"without|with|for|when|if|unless|in the|at the|on (?:my|a|the)|from"
+    r"|(?:like|love|hate) my \w+'s"
+)
 _PART_OF_THE_DAY = any_of(
     r"(?:after|before|with) (?:breakfast|lunch|dinner|meals|bed|dark|noon|\d\d? ?[ap]m)|at night"
     r"|(?:in|on|at|during) (?:the )?(?:mornings?|afternoons?|evenings?|week(?:day|end)?s)"

@@ -46,6 +46,8 @@ _PASSING = any_of(
     r"travell?ing|touring|backpacking|trip|on (?:holiday|vacation)"
     r"|staying|visiting|this week\w*|today|tonight|for (?:a few|the|a|\w+) (?:days?|week\w*|summer)"
 )
+_BUSY = any_of(r"(?:\w+'m|am|is|are|\w+'re) (?!living|residing|renting|lodging)[\w-]+ing")
+"""To be house-sitting or filming somewhere is not to live there."""
 _NOT_YET = any_of(
     r"offered|offer from|interview\w*|appl(?:y|ied|ying)|thinking|considering|hoping|planning|dream"
     r"|wants? to|looking (?:at|for|to)|next (?:week|month|year|spring|summer|autumn|fall|winter)"
@@ -58,6 +60,7 @@ _MOVED_A_THING = any_of("moved (?:the|my|our|it) (?!family|home)\\w+ to")
 _SECOND_HOME = any_of("holiday|vacation|cabin|cottage|dorm")
 _BESIDE_A_JOB = any_of(
     r"club|society|choir|committee|band|work\w* (?:with|on|from)|volunteer\w*|freelanc\w+|shifts"
+    r"|mentor\w*"
 )
 _AS_A_JOB = any_of(r"work\w*|job|role|title|position|living")
 _EMPLOYED = any_of(
@@ -219,7 +222,8 @@ def _home(pair: _Pair) -> bool:
         return False
     if pair.changed and (pair.later.object_type or not places[0]):
         return pair.differs
-    return all(places) and len(sizes) == 1 and pair.differs
+    settled = not _BUSY.search(pair.later_text)
+    return settled and all(places) and len(sizes) == 1 and pair.differs
 
 
 def _job(pair: _Pair) -> bool:
