@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True, help="Teach the hub whose voices it hears.")
 
 _QUOTE_LENGTH = 70
+_UNNAMED_SHOWN = 20
 
 
 @contextmanager
@@ -85,8 +86,11 @@ def list_(as_json: AsJson = False) -> None:
     if as_json:
         print_json([voice.to_json() for voice in voices])
         return
-    for voice in voices:
+    shown = sum(voice.recognised for voice in voices) + _UNNAMED_SHOWN
+    for voice in voices[:shown]:
         _show_voice(voice)
+    if older := voices[shown:]:
+        say(f"--json also lists {counted(len(older), 'earlier voice')}.")
     if not any(voice.name == ME and voice.recognised for voice in voices):
         say("The wearer is not enrolled: see `lapel voices enroll --help`.")
 
