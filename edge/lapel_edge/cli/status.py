@@ -173,7 +173,8 @@ def _warnings(memory: Memory, hub: "Standing") -> Pairs:
         fate = "sync unchecked" if settings.sync_unjudged else "stay private"
         yield "Warning", f"The gate cannot judge {settings.language}: such turns {fate}"
     if not wearer_is_enrolled(memory.store):
-        yield "Warning", "The hub cannot tell your voice from others': run `lapel voices enroll`"
+        fate = ", and so keeps no speech" * settings.hearing.only_wearer
+        yield "Warning", f"The hub cannot tell your voice yet{fate}: run `lapel voices enroll`"
     if hub.disk.full:
         yield "Warning", "The disk is full, and capture is paused until you free some space"
     if hub.backlog.set_aside:
