@@ -76,9 +76,9 @@ def test_a_long_silence_or_a_clock_set_back_ends_a_batch():
 
 
 def test_the_language_follows_a_switch_within_a_batch():
-    listener = Listener(Settings(language="de", hearing={"detect_language": True}))
+    listener = Listener(Settings(hearing={"detect_language": True}))
     turns = speech_in(listener, audio(talk(1, "sister", 1, "german", 1, "passport", 1)))
-    for turn, word in zip(turns, ["moved", "Morgen", "passport"], strict=True):
+    for turn, word in zip(turns, ["moved", "bin nicht", "passport"], strict=True):
         assert word in turn.text
 
 

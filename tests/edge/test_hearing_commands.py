@@ -25,6 +25,7 @@ def mute(minutes=None):
         ("Lapel, forget that.", FORGET),
         ("La Pell. Please forget what I just said", FORGET),
         ("lapel mute", mute()),
+        ("Lapelle mued for 10 minutes.", mute(10)),
         ("Lapel, mute until lunch.", mute()),
         ("Lapel, mute for ten minutes.", mute(10)),
         ("Lapel, mute 4 10 minutes.", mute(10)),

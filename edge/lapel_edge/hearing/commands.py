@@ -33,7 +33,7 @@ _ORDERS = {
     Order.MUTE: _pattern(
         _NAME,
         _PLEASE,
-        r"(?:muted?|moot|newt|mewt)(?:\s(?:yourself|it|me|the mic\w*))?",
+        r"[mn](?:ue?|ew|eu|oo)[td]e?d?(?:\s(?:yourself|it|me|the mic\w*))?",
         r"(?P<rest>\W+(?:for\b|four\b|until\b|till\b|\d)(?:[^.!?]|\.\d)*)?",
         _SENTENCE_END,
     ),

@@ -1,6 +1,6 @@
 """Transcribes several utterances in one of Whisper's windows, and gives each its own words back.
 
-A window costs much the same however little it holds, so packing is most of the speed. An utterance
+Even a window that holds one word is dear, so packing is most of the speed. An utterance
 whose share of the words is in doubt is transcribed again by itself.
 """
 
@@ -16,7 +16,6 @@ from lapel_edge.hearing.said import timed_within
 from lapel_edge.hearing.transcriber import (
     AT_ONCE,
     ENDING,
-    SHORT_WINDOW,
     Manner,
     Transcriber,
     Word,
@@ -25,6 +24,8 @@ from lapel_edge.hearing.transcriber import (
 from lapel_edge.hearing.utterances import Utterance
 from lapel_edge.hearing.vad import Samples
 
+_FULL = 20.0
+"""Seconds to fill a window to. They cost the encoder about a third as much as 30."""
 _SPACER = 0.6
 """Seconds of silence between utterances, which keep a word's time clear of its neighbours'."""
 _FEWEST_BYTES_A_SECOND = 6  # speech gives about 16 bytes of text; fewer, and some was skipped
@@ -62,7 +63,7 @@ def _windows(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
     for utterance in utterances:
         if utterance.seconds > room:
             windows.append([])
-            room = SHORT_WINDOW - ENDING
+            room = _FULL - ENDING
         windows[-1].append(utterance)
         room -= utterance.seconds + _SPACER
     return windows

@@ -18,13 +18,12 @@ from lapel_edge.hearing.vad import Samples
 
 WINDOW = 30.0
 """The most seconds that Whisper takes in."""
-SHORT_WINDOW = 20.0
-"""The fewest that it transcribes well. They cost its encoder about a third as much."""
 ENDING = 1.0
 """Seconds of silence after the last word, where a window has room for them."""
 AT_ONCE = 3
 """Windows that share each step of the decoder. Each takes 37 MB in whisper-base."""
 
+_SHORTEST_WINDOW = 15.0  # with fewer seconds, Whisper makes more mistakes
 _POSITIONS_A_SECOND = 50
 _FEATURES_A_POSITION = 2
 _MOST_TOKENS = 224
@@ -115,7 +114,7 @@ class Transcriber:
         # The decoder loops unless it is given all 30 s, but what is silent needs no encoding anew.
         encodings = np.stack([self._silence] * len(windows))
         for encoding, window, seconds in zip(encodings, windows, lengths, strict=True):
-            own = self._encode(window, min(WINDOW, max(SHORT_WINDOW, seconds + ENDING)))
+            own = self._encode(window, min(WINDOW, max(_SHORTEST_WINDOW, seconds + ENDING)))
             encoding[: len(own)] = own
         most = min(_MOST_TOKENS, math.ceil(_MOST_TOKENS_A_SECOND * (max(lengths) + ENDING)))
         results = self._generate(encodings, manner, most)

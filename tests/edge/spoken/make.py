@@ -26,7 +26,7 @@ LINES = {
     "well": "Well, forget that.",
     "friend": "I had lunch with Siobhan today.",
 }
-GERMAN = "Guten Morgen, ich möchte heute mit meiner Schwester in die Stadt gehen."
+GERMAN = "Ich bin nicht sicher, ob ich das richtig verstanden habe."
 _MANNER = SynthesisConfig(length_scale=1.05, noise_scale=0.0, noise_w_scale=0.0, volume=0.7)
 
 
