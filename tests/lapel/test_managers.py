@@ -255,3 +255,10 @@ def test_an_alias_that_two_share_names_neither(memory):
     say(memory, "My sister Mia lives in Oslo", 1)
     say(memory, "My sister lives in Madrid", 2)
     assert retired(memory) == []
+
+
+def test_what_an_unknown_voice_says_of_itself_is_someones(memory):
+    say(memory, "My sister Emily lives in Chicago", 0, "unknown")
+    assert [fact.text for fact in memory.records("semantic")] == [
+        "Someone's sister Emily lives in Chicago"
+    ]

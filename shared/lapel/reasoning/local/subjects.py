@@ -67,7 +67,7 @@ class Statement:
         words, speaker = cues.HESITATION.sub("", self.words), self.turn.speaker
         own = self.subject is not None and self.subject.name.startswith(speaker)
         if speaker != ME and (cues.FIRST_PERSON.search(words) or (own and speaker not in words)):
-            return attributed(words, speaker)
+            return attributed(words, "Someone" if speaker == UNKNOWN else speaker)
         return words
 
 
