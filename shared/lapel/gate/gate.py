@@ -8,6 +8,7 @@ from datetime import timedelta
 from filelock import FileLock
 
 from lapel.drafts import Draft, Drafter
+from lapel.gate.linking import link_sightings
 from lapel.gate.masking import Caught, Masked, mask_secrets
 from lapel.gate.names import wearer_names
 from lapel.gate.privacy import Judged, Privacy
@@ -181,6 +182,7 @@ class Gate:
             for each in earlier:  # a bare number, and only now "that is my PIN"
                 self.mask_stored(each)
             self.keep_secrets([*earlier, *new], previous)
+            link_sightings(self._store, records, SILENCE)
             if unjudged:
                 self._store.set_meta(UNJUDGED, str(int(self._store.meta(UNJUDGED) or 0) + unjudged))
             if also:

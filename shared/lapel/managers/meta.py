@@ -120,8 +120,8 @@ class MetaManager:
                 resource.file_frame_text(desk, record)
             else:
                 routines.notice_routine(desk, record)
-        if waiting[0].event_type is EventType.UTTERANCE:
-            episodic.summarise_conversation(self.store, waiting[0])
+        if turns := [record for record in waiting if record.event_type is EventType.UTTERANCE]:
+            episodic.summarise_conversation(self.store, turns[0])
         elif waiting[0].kind is Kind.RESOURCE:
             resource.summarise_document(self.store, waiting[0])
 

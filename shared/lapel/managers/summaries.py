@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lapel.kinds import Fields, Kind
+from lapel.kinds import EventType, Fields, Kind
 from lapel.records import Record, Source
 from lapel.redaction import Redactor, is_summary
 from lapel.stopwords import STOPWORDS
@@ -52,7 +52,7 @@ class Group:
     def load(cls, store: Store, id: str, scope: str) -> "Group":
         kinds = (Kind.EPISODIC, Kind.RESOURCE)
         records = store.select(Selection(conversation=id, kinds=kinds, scope=scope))
-        parts = [record for record in records if not record.sources]
+        parts = [r for r in records if not r.sources and r.event_type is not EventType.SIGHTING]
         public = [part for part in parts if not part.private]
         return cls(public or parts, [record for record in records if is_summary(record)])
 
