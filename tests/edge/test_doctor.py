@@ -92,7 +92,7 @@ def test_the_board_is_measured_without_touching_the_hub(home, tmp_path, monkeypa
     ("speech_second", "new_view", "board", "expected"),
     [
         (0.1, 1, 8000, Profile.LARGE),
-        (0.1, 1, 2000, Profile.STANDARD),
+        (0.1, 1, 1500, Profile.STANDARD),
         (0.1, 1, 1200, Profile.SMALL),
         (0.4, 4, 2000, Profile.STANDARD),
         (0.9, 8, 2000, Profile.SMALL),

@@ -26,14 +26,12 @@ class _Weight:
 
     speech: float
     speech_megabytes: float
-    converting_megabytes: float = 0
-    """The peak of the model's first use, where that is more than a day's."""
 
 
 _WEIGHTS = {
     Profile.SMALL: _Weight(0.58, -50),
     Profile.STANDARD: _Weight(1.0, 0),
-    Profile.LARGE: _Weight(3.3, 300, 2100),
+    Profile.LARGE: _Weight(3.3, 300),
 }
 _IMAGE_MODEL_FACTOR = 1.9
 _IMAGE_MODEL_MEGABYTES = 125
@@ -96,7 +94,7 @@ def _estimated(settings: Settings, costs: Costs, profile: Profile) -> Costs:
         costs = replace(
             costs,
             speech_second=costs.speech_second * new.speech / old.speech,
-            megabytes=max(costs.megabytes + more, new.converting_megabytes),
+            megabytes=costs.megabytes + more,
         )
     added = bool(other.image_model) - bool(settings.image_model)
     return replace(

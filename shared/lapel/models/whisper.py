@@ -42,7 +42,7 @@ def _ready(model: str) -> Path:
 
 def _convert(model: str, config: dict[str, Any], folder: Path) -> None:
     from ctranslate2.specs import WhisperSpec
-    from safetensors import SafetensorError, safe_open
+    from safetensors import SafetensorError
 
     tokenizer = fetch(model, "tokenizer.json")
     generation = json.loads(fetch(model, "generation_config.json").read_bytes())
@@ -53,10 +53,9 @@ def _convert(model: str, config: dict[str, Any], folder: Path) -> None:
         config["decoder_attention_heads"],
     )
     try:
-        with safe_open(fetch(model, "model.safetensors"), framework="numpy") as tensors:
-            weights = _Weights(tensors)
-            weights.fill_encoder(spec.encoder)
-            weights.fill_decoder(spec.decoder)
+        weights = _Weights(fetch(model, "model.safetensors"))
+        weights.fill_encoder(spec.encoder)
+        weights.fill_decoder(spec.decoder)
     except SafetensorError as error:
         raise ModelError(f"The weights of {model} cannot be read: {error}") from error
     spec.config.suppress_ids = generation["suppress_tokens"]
@@ -65,7 +64,7 @@ def _convert(model: str, config: dict[str, Any], folder: Path) -> None:
     spec.config.alignment_heads = generation.get("alignment_heads") or _upper_heads(config)
     spec.register_vocabulary(_vocabulary(tokenizer, config["vocab_size"]))
     spec.validate()
-    spec.optimize(quantization="int8")
+    spec.optimize()
     spec.save(str(folder))
     shutil.copyfile(tokenizer, folder / "tokenizer.json")
 
@@ -86,10 +85,13 @@ def _vocabulary(tokenizer: Path, size: int) -> list[str]:
 
 
 class _Weights:
-    """Copies tensors from their Transformers names into CTranslate2's untyped specification."""
+    """Copies tensors from their Transformers names into CTranslate2's untyped specification.
 
-    def __init__(self, tensors: Any) -> None:
-        self._tensors = tensors
+    Each is quantised as it is read: all the floats at once would not fit a small board.
+    """
+
+    def __init__(self, checkpoint: Path) -> None:
+        self._checkpoint = checkpoint
 
     def fill_encoder(self, encoder: Any) -> None:
         self._affine(encoder.conv1, "encoder.conv1")
@@ -97,7 +99,7 @@ class _Weights:
         self._stack(encoder, "encoder")
 
     def fill_decoder(self, decoder: Any) -> None:
-        decoder.embeddings.weight = self._get("decoder.embed_tokens.weight")
+        _quantise(decoder.embeddings, self._get("decoder.embed_tokens.weight"))
         decoder.projection.weight = decoder.embeddings.weight
         self._stack(decoder, "decoder")
         for index, layer in enumerate(decoder.layer):
@@ -119,15 +121,29 @@ class _Weights:
         bias = {part: self._get(f"{name}.{part}_proj.bias") for part in "qv"}
         bias["k"] = np.zeros_like(bias["q"])  # Whisper's keys have none
         for linear, parts in zip(attention.linear, fused, strict=False):
-            linear.weight = np.concatenate([self._get(f"{name}.{p}_proj.weight") for p in parts])
+            _quantise(linear, np.concatenate([self._get(f"{name}.{p}_proj.weight") for p in parts]))
             linear.bias = np.concatenate([bias[part] for part in parts])
         self._affine(attention.linear[-1], f"{name}.out_proj")
 
     def _affine(self, layer: Any, name: str) -> None:
-        layer.weight, layer.bias = self._get(f"{name}.weight"), self._get(f"{name}.bias")
+        _quantise(layer, self._get(f"{name}.weight"))
+        layer.bias = self._get(f"{name}.bias")
 
     def _norm(self, norm: Any, name: str) -> None:
         norm.gamma, norm.beta = self._get(f"{name}.weight"), self._get(f"{name}.bias")
 
     def _get(self, name: str) -> NDArray[np.float32]:
-        return np.asarray(self._tensors.get_tensor(f"model.{name}"), dtype=np.float32)
+        from safetensors import safe_open
+
+        # Opened anew each time, since the pages of a file that stays mapped stay resident.
+        with safe_open(self._checkpoint, framework="numpy") as tensors:
+            return np.asarray(tensors.get_tensor(f"model.{name}"), dtype=np.float32)
+
+
+def _quantise(layer: Any, weight: NDArray[np.float32]) -> None:
+    """To int8 with a scale for each output, as CTranslate2 expects. It overwrites `weight`."""
+    rows = weight.reshape(len(weight), -1)
+    largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+    layer.weight_scale = scales = np.float32(127) / np.where(largest > 1e-30, largest, 127)
+    rows *= scales[:, np.newaxis]
+    layer.weight = np.rint(rows, out=rows).astype(np.int8).reshape(weight.shape)
