@@ -51,6 +51,7 @@ class Machine:
             wall=lambda: self.booted + self.uptime,
             uptime=lambda: self.uptime,
             synchronised=lambda: self.synchronised,
+            battery_backed=lambda: False,
             boot=boot,
             wait=lambda stop, seconds: stop.wait(min(seconds, 0.01)),
         )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 _TIME_ERROR = 5  # adjtimex(2): the clock is not synchronised
 _TIMEX_BYTES = 256
+_RECENT = 1_750_000_000  # June 2025
 
 
 def is_synchronised() -> bool:
@@ -19,6 +20,15 @@ def is_synchronised() -> bool:
     # With its modes at zero, the call only reads.
     state: int = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES))
     return 0 <= state < _TIME_ERROR
+
+
+def is_kept_by_battery() -> bool:
+    """Whether a hardware clock agrees with the machine's. One that lost power is back in 1970."""
+    try:
+        kept = int(Path("/sys/class/rtc/rtc0/since_epoch").read_text())
+    except (OSError, ValueError):
+        return False
+    return kept > _RECENT and abs(kept - time.time()) < 60
 
 
 def _uptime() -> float:
@@ -40,6 +50,7 @@ class Clock:
     wall: Callable[[], float] = time.time
     uptime: Callable[[], float] = _uptime
     synchronised: Callable[[], bool] = is_synchronised
+    battery_backed: Callable[[], bool] = is_kept_by_battery
     boot: str = field(default_factory=_boot)
     """Changes when the machine restarts, and `uptime` with it."""
     wait: Callable[[threading.Event, float], bool] = threading.Event.wait

@@ -82,7 +82,7 @@ class Dating:
 
     @property
     def is_set(self) -> bool:
-        return self.reckoning.vouched or self.reckoning.stepped
+        return self.reckoning.vouched or self.reckoning.stepped or self.clock.battery_backed()
 
     def stamped(self, label: Label) -> Label:
         """A label for live capture, which may have been dated just before a step."""

@@ -16,7 +16,7 @@ from lapel_edge.service.parts import Parts
 _log = logging.getLogger(__name__)
 
 _LONGEST_DELAY = 30.0
-_STEADY = 30.0
+_STEADY = 3.0
 """Seconds of running after which a failure is a new one, and is retried at once."""
 _STOP_SECONDS = 5.0
 
