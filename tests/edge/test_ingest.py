@@ -221,3 +221,11 @@ def test_importing_loads_no_model_runtime():
     code = "import sys, lapel_edge.ingest; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"onnxruntime", "ctranslate2", "faster_whisper", "rapidocr"} & set(loaded)
+
+
+def test_speech_is_refused_while_only_the_wearers_is_kept_and_nobody_is_enrolled(home):
+    home.mkdir()
+    (home / "settings.toml").write_text("[hearing]\nonly_wearer = true\n")
+    with Memory.open(home) as memory:
+        (outcome,) = ingest(memory, [DAY / "evening.opus"])
+    assert "lapel voices enroll" in outcome.error

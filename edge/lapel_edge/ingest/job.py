@@ -25,10 +25,12 @@ from lapel_edge.media.files import (
 )
 from lapel_edge.media.folders import Unlisted, files_under
 from lapel_edge.seeing.likeness import View
+from lapel_edge.voices import wearer_is_enrolled
 
 _MOST_UNREPORTED = 200
 _TAKEN_BEFORE = "taken in before"
 _UNCLEAR = "too dark or blurred to keep"
+_NOT_ENROLLED = "hearing.only_wearer is on, so run `lapel voices enroll` or add `--speaker me`"
 _REPEAT = "another frame of the same view is kept"
 
 
@@ -170,6 +172,9 @@ class _Job:
 
     def _take_recording(self, file: RecordingFile, advance: Advance) -> None:
         outcome, tally = advance.outcome, advance.outcome.tally
+        only_wearer = self._memory.settings.hearing.only_wearer
+        if only_wearer and not (self._speaker or wearer_is_enrolled(self._memory.store)):
+            raise InputError(_NOT_ENROLLED)
         self._turn_to(FrameSequence(self._memory))
         mark = self._mark(file, outcome, self._speaker)
         self._sequence.pass_over(mark, outcome)
