@@ -61,10 +61,14 @@ def test_a_poor_model_invents_nothing_and_retires_nothing(settings, home):
         assert memory.records("core") == []
 
 
-def test_doctor_tries_an_extraction_and_says_how_far_away_the_endpoint_is(settings):
+def test_doctor_tries_an_extraction_and_says_how_far_away_the_endpoint_is(
+    settings, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={tmp_path / 'no-bus'}")
     command = [sys.executable, "-m", "lapel_edge", "doctor", "--json"]
     checks = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    store, text_model, llm = checks
+    named = {check["name"]: check for check in checks}
+    store, text_model, llm = named["store"], named["text model"], named["LLM"]
     assert store["ok"] and text_model["ok"] and "counts as local" in llm["detail"]
     # This model may repeat its one fact until it is cut off, and then doctor has to say so.
     assert ("Given a sample sentence" if llm["ok"] else "cut short") in llm["detail"]
