@@ -139,6 +139,18 @@ def test_one_turn_is_taken_from_the_wearer(memory, roster):
     assert memory.get(turns[1].id).speaker == ME and not memory.records(Kind.CORE)
 
 
+def test_a_turn_that_was_taken_from_the_wearer_is_not_claimed_again(memory, roster):
+    (turn,) = hear(memory, (WEARER[0], "I am allergic to peanuts."))
+    roster.name(turn.id, UNKNOWN)
+    assert roster.claim_earlier() == 0 and not memory.records(Kind.CORE)
+
+
+def test_a_turn_with_another_voice_in_it_is_not_claimed_later(memory, roster):
+    mixed = np.concatenate([*WEARER[:2], FRIEND[0], *WEARER[2:]])
+    assert who(hear(memory, (mixed, "I am allergic to peanuts."))) == [UNKNOWN]
+    assert roster.claim_earlier() == 0 and not memory.records(Kind.CORE)
+
+
 def test_taking_speech_in_again_adds_nothing(memory, roster):
     assert len(hear(memory, WEARER[0], FRIEND[0])) == 2
     roster.name("voice-1", "Ana")

@@ -39,6 +39,10 @@ class Known:
             and not self.holds_another(sound)
         )
 
+    def passes_for_wearer(self, heard: Print) -> bool:
+        """All that can be told of a stored turn, whose one print hides a second voice."""
+        return self.is_wearer(Sound((heard,)))
+
     def holds_another(self, sound: Sound) -> bool:
         """Whether some of it is surely not the wearer's."""
         return (

@@ -12,7 +12,6 @@ from lapel.store import Selection
 from lapel_edge.voices.book import TurnPrint, VoiceBook, is_unnamed
 from lapel_edge.voices.enrolling import LEAST_SECONDS, Lesson
 from lapel_edge.voices.known import SHORTEST
-from lapel_edge.voices.printing import Sound
 from lapel_edge.voices.prints import DIFFERENT, SAME, Print, pooled
 
 
@@ -73,8 +72,8 @@ class Roster:
         turn = self._turn(id)
         if not (own := self._book.of([id])):
             raise InputError(
-                "That turn has no voice print: it was typed, came with a speaker, or is too old. "
-                "`lapel voices list` shows turns that have one"
+                "That turn has no voice print: it was typed, came with a speaker, may hold two "
+                "voices, or is too old. `lapel voices list` shows turns that have one"
             )
         if own[0].print.seconds < LEAST_SECONDS:
             raise InputError("That turn is too short to learn a voice from: pick a longer one")
@@ -85,7 +84,7 @@ class Roster:
     def unclaimed(self) -> list[str]:
         """The ids of the unnamed turns that are surely the wearer's."""
         known = self._book.known()
-        return [each.id for each in self._book.unnamed() if known.is_wearer(Sound((each.print,)))]
+        return [each.id for each in self._book.unnamed() if known.passes_for_wearer(each.print)]
 
     def claim_earlier(self) -> int:
         if not self._book.wearer():
@@ -104,6 +103,8 @@ class Roster:
         relabelled = self._relabel(ids, name)
         if learns:
             self._book.recognise_by(heard)
+        if name == UNKNOWN:  # or `claim_earlier` would undo the correction
+            self._book.drop({*ids} & {*self.unclaimed()}, wearer=False)
         return Naming(name, relabelled, seconds if learns else 0.0)
 
     def delete(self, who: str) -> int:

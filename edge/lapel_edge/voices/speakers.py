@@ -78,10 +78,13 @@ class Speakers:
         known = self._book.known()
         # The longest first: short turns can join a voice, but not start one.
         for id, heard in sorted(new, key=lambda pair: -pair[1].seconds):
-            self._book.add_turn(id, heard)
             turn = store.get(id)
-            if turn and turn.speaker == UNKNOWN and (who := self._other(turn, heard, known)):
-                store.put(replace(turn, speaker=who))
+            if turn and turn.speaker == UNKNOWN:
+                if who := self._other(turn, heard, known):
+                    store.put(replace(turn, speaker=who))
+                elif known.passes_for_wearer(heard):
+                    continue  # another voice is in it, and by its print it would be claimed later
+            self._book.add_turn(id, heard)
 
     def _other(self, turn: Record, heard: Print, known: Known) -> str | None:
         present = self._book.present_at(turn)
