@@ -13,6 +13,7 @@ from lapel import InputError
 from lapel.pictures import THUMBNAIL_TYPE
 from lapel.settings import ModelSettings, Settings
 from lapel_bridge import Frame
+from lapel_edge.seeing.codes import read_codes
 from lapel_edge.seeing.ocr import read_text
 from lapel_edge.seeing.pictures import (
     THUMBNAIL_BYTES,
@@ -118,6 +119,13 @@ def test_a_new_qr_code_on_the_same_sheet_is_read(watcher):
         watcher.look(picture)
     (seen,) = watcher.flush()
     assert [each.text for each in seen.sightings] == [f"QR code: {code}" for code in codes]
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u3000"])
+def test_a_code_is_read_whatever_its_spaces(space):
+    text = f"Table{space}4, by the window"
+    assert read_codes(np.asarray(with_code(text))) == [text]
+    assert read_codes(np.asarray(with_code("\x01\x02 bytes"))) == []
 
 
 @pytest.mark.parametrize("shape", [(1500, 2000), (1, 900), (900, 1), (1, 1)])

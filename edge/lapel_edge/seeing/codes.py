@@ -1,10 +1,13 @@
 """Reads the QR codes in a picture."""
 
+import re
+
 import cv2
 
 from lapel_edge.seeing.pictures import Pixels
 
 _SMALLEST = 21  # pixels: a code has that many modules a side
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def read_codes(pixels: Pixels) -> list[str]:
@@ -17,4 +20,4 @@ def read_codes(pixels: Pixels) -> list[str]:
     except (cv2.error, UnicodeDecodeError):  # it raises on some patterns that only resemble a code
         return []
     lines = (" ".join(each.splitlines()).replace("\t", " ").strip() for each in held)
-    return sorted({line for line in lines if line and line.isprintable()})
+    return sorted({line for line in lines if line and not _CONTROL.search(line)})
