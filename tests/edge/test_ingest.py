@@ -156,6 +156,9 @@ def test_bad_files_are_named_and_the_rest_is_taken_in(memory, tmp_path, capfd):
     for form in ("jpeg", "png", "webp", "tiff"):
         room("a").save(tmp_path / "whole", form, compression="tiff_lzw")
         contents[f"half.{form}"] = (tmp_path / "whole").read_bytes()[:2000]
+    room("a").save(tmp_path / "whole", "png")
+    png = (tmp_path / "whole").read_bytes()
+    contents["holed.png"] = png[:1000] + b"\xff" * 400 + png[1400:]
     for name, content in contents.items():
         (tmp_path / name).write_bytes(content)
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:

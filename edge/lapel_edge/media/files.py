@@ -13,8 +13,6 @@ from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
-from PIL import Image
-
 from lapel.errors import InputError
 from lapel.inputs import Document
 from lapel_bridge import Audio
@@ -22,7 +20,7 @@ from lapel_edge.media.capture_time import CaptureTime, capture_time, time_in_exi
 from lapel_edge.media.pdf import read_pdf
 from lapel_edge.media.recordings import Recording
 from lapel_edge.media.text import read_plain_text
-from lapel_edge.seeing.pictures import Picture, open_image, upright_pixels
+from lapel_edge.seeing.pictures import Picture, decode, open_image
 
 # Content decides the format. The name only keeps a failed download, such as an error page saved as
 # talk.mp3, from being remembered as a document.
@@ -37,14 +35,15 @@ _MEDIA_NAMES = re.compile(
 class PictureFile:
     captured: CaptureTime
     path: Path
-    image: Image.Image = field(repr=False)
 
     def events(self) -> Iterator[Picture]:
         yield self.picture()
 
     def picture(self, offset: float = 0.0) -> Picture:
         """Raises `InputError` if it is damaged."""
-        return Picture(self.captured.at, upright_pixels(self.image))
+        # Opened anew: looking for a PNG's EXIF decodes it, and Pillow tells of damage only once.
+        with _open(self.path) as file:
+            return Picture(self.captured.at, decode(file))
 
     def payload(self) -> Iterator[bytes]:
         """What tells this picture from others: a digest, as many have the same beginning."""
@@ -92,7 +91,9 @@ def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[
     """
     with _open(path) as file:
         if (image := open_image(file)) is not None:
-            yield PictureFile(capture_time(path, zone, at, time_in_exif(image)), path, image)
+            with closing(image):
+                captured = capture_time(path, zone, at, time_in_exif(image))
+            yield PictureFile(captured, path)
         elif (recording := Recording.open(file)) is not None:
             with closing(recording):
                 captured = capture_time(path, zone, at, time_in_tags(recording.tags, zone))

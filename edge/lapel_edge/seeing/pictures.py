@@ -78,11 +78,14 @@ def upright_pixels(image: Image.Image, quarter_turns: int = 0) -> Pixels:
     return np.ascontiguousarray(np.rot90(np.asarray(image), -quarter_turns))
 
 
-def decode_frame(frame: Frame) -> Picture:
-    image = open_image(io.BytesIO(frame.jpeg))
-    if image is None:
+def decode(file: BinaryIO, quarter_turns: int = 0) -> Pixels:
+    if (image := open_image(file)) is None:
         raise InputError("the frame is not a picture")
-    return Picture(frame.at, upright_pixels(image, frame.quarter_turns))
+    return upright_pixels(image, quarter_turns)
+
+
+def decode_frame(frame: Frame) -> Picture:
+    return Picture(frame.at, decode(io.BytesIO(frame.jpeg), frame.quarter_turns))
 
 
 def resized(pixels: Pixels, width: int, height: int) -> Pixels:
