@@ -151,6 +151,14 @@ def test_a_turn_with_another_voice_in_it_is_not_claimed_later(memory, roster):
     assert roster.claim_earlier() == 0 and not memory.records(Kind.CORE)
 
 
+def test_a_print_past_its_time_serves_nothing(memory):
+    (turn,) = hear(memory, WEARER[0])
+    later = memory.store.clock() + KEPT_FOR + MINUTE
+    memory.store.clock = lambda: later
+    with pytest.raises(InputError, match="no voice print"):
+        Roster(memory).enrol_turn(turn.id)
+
+
 def test_taking_speech_in_again_adds_nothing(memory, roster):
     assert len(hear(memory, WEARER[0], FRIEND[0])) == 2
     roster.name("voice-1", "Ana")
@@ -178,7 +186,7 @@ def test_only_the_prints_of_named_voices_last(memory, roster):
     roster.name("voice-1", "Ana")
     later = memory.store.clock() + KEPT_FOR + MINUTE
     memory.store.clock = lambda: later
-    assert [(v.name, v.recognised, v.turns) for v in roster.voices()] == [
+    assert [(v.name, v.recognised, v.turns) for v in Roster(memory).voices()] == [
         (ME, True, 0),
         ("Ana", True, 1),
     ]

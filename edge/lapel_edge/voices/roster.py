@@ -42,10 +42,10 @@ class Roster:
         self._memory = memory
         self._store = memory.store
         self._book = VoiceBook(memory.store)
+        self._book.drop_expired()
 
     def voices(self) -> list[Voice]:
         """The wearer, the named voices, then those with no name, the latest first."""
-        self._book.drop_expired()
         recognised = {*self._book.named(), *[ME] * bool(self._book.wearer())}
         heard = self._book.speakers()
         voices = [
