@@ -197,6 +197,24 @@ def test_transparency_is_white_and_deep_grey_is_grey():
     assert upright_pixels(open_image(saved(Image.new("I;16", (4, 4), 32768), "PNG"))).max() == 128
 
 
+@pytest.mark.parametrize(
+    ("form", "mode"), [("PNG", "RGBA"), ("PNG", "P"), ("PNG", "I;16"), ("TIFF", "RGB")]
+)
+def test_a_large_picture_is_reduced_in_bands_and_comes_out_upright(form, mode, monkeypatch):
+    shades = np.repeat(np.array([[0, 255], [255, 255]], np.uint8), 300, 0).repeat(2003, 1)
+    image = Image.fromarray(shades.astype(np.uint16) * 257 if mode == "I;16" else shades)
+    exif = Image.Exif()
+    exif[0x0112] = 6  # a quarter turn clockwise
+    file, converted, convert = saved(image.convert(mode), form, exif=exif), [], Image.Image.convert
+    monkeypatch.setattr(
+        Image.Image, "convert", lambda own, *to: converted.append(own.size) or convert(own, *to)
+    )
+    pixels = upright_pixels(open_image(file))
+    assert pixels.shape == (2000, 300, 3)
+    assert pixels[:990, 160:].max() == 0 and pixels[1010:].min() == pixels[:, :140].min() == 255
+    assert max(width * height for width, height in converted) < shades.size / 2
+
+
 @pytest.mark.parametrize("side", [8_100, 10_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header(side):
     png = bytearray(saved(Image.new("L", (1, 1)), "PNG").getvalue())

@@ -12,7 +12,7 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from lapel.errors import InputError
 from lapel_bridge import Frame
@@ -35,6 +35,8 @@ _THUMBNAILS = (
     (128, 25),
     (64, 25),
 )
+_BAND = 128  # rows of the reduced picture
+_ORIENTATION = ExifTags.Base.Orientation
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
 
@@ -72,6 +74,8 @@ def upright_pixels(image: Image.Image, quarter_turns: int = 0) -> Pixels:
         scale = min(1.0, LONGEST_SIDE / max(image.size))
         # JPEG can decode at a fraction of its size, in a fraction of the memory.
         image.draft("RGB", (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+        if (factor := max(image.size) // LONGEST_SIDE) > 1:
+            image = _reduced(image, factor)
         ImageOps.exif_transpose(image, in_place=True)
         image = _rgb(image)
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
@@ -120,9 +124,27 @@ def pillow_errors() -> Iterator[None]:
         raise InputError("the picture is damaged or cut short") from error
 
 
-def _rgb(image: Image.Image) -> Image.Image:
+def _reduced(image: Image.Image, factor: int) -> Image.Image:
+    """A band at a time, since each turn or change of mode copies all that it is given."""
+    image.load()  # which turns a TIFF upright
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    small = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
+    for row in range(0, small.height, _BAND):
+        bottom = min((row + _BAND) * factor, image.height)
+        band = _shallow(image.crop((0, row * factor, image.width, bottom)))
+        small.paste(band.convert(mode).reduce(factor), (0, row))
+    small.getexif()[_ORIENTATION] = image.getexif().get(_ORIENTATION, 1)
+    return small
+
+
+def _shallow(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # converting would clip it to white
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    image = _shallow(image)
     if not image.has_transparency_data:
         return image if image.mode == "RGB" else image.convert("RGB")
     # Dropping the alpha would leave dark text on black.
