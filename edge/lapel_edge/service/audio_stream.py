@@ -26,10 +26,10 @@ class AudioStream(Stream):
     def __init__(self, parts: Parts, lane: Lane) -> None:
         super().__init__(parts, lane)
         # A file may be anybody's, from any time, so nothing in it is a command.
-        intake = Intake if self._channel.ref else ObedientIntake
-        live = not self._channel.recorded
-        self._intake = intake(
-            parts.memory, self._channel.speaker, self._ref, progress=self, live=live
+        self._intake = (
+            Intake(parts.memory, self._channel.speaker, self._ref, progress=self)
+            if self._channel.ref
+            else ObedientIntake(parts.memory, self._channel, self, self._arrival)
         )
         self._reading: Segment | None = None
         self._position = 0
@@ -89,6 +89,13 @@ class AudioStream(Stream):
         self._advance(through.timestamp())
         for segment, position in self._done.items():
             self._store.bookmarks.set(BOOKMARKS + segment.name, position)
+
+    def _arrival(self, moment: datetime) -> datetime:
+        """What is dated ahead is muted by when it came, so a spoken mute has to begin by then."""
+        reckoning, at = self._parts.dating.reckoning, moment.timestamp()
+        rest = (s for s in self._parts.spool.waiting(self.lane) if reckoning.span(s).end >= at)
+        arrivals = filter(None, (reckoning.arrival(each.label) for each in rest))
+        return datetime.fromtimestamp(min([at, *arrivals]), moment.tzinfo)
 
     def _patience(self) -> float:
         pause = 0 if self._channel.recorded else min(1.2 * self._burst, SPEECH_WAITS + 5)

@@ -1,10 +1,10 @@
 """An intake that does what the wearer tells it: "Lapel, remember", "forget that" and "mute"."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from lapel import Record, forgetting
+from lapel import Memory, Record, forgetting
 from lapel.gate.gate import SILENCE
 from lapel.inputs import ME
 from lapel.kinds import EventType
@@ -12,13 +12,26 @@ from lapel.marks import mark
 from lapel.store import Selection
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Command, Order
-from lapel_edge.intake import Intake
+from lapel_edge.intake import Intake, Progress
 from lapel_edge.service import muting
+from lapel_edge.service.segments import Channel
 from lapel_edge.voices.speakers import Spoken
 
 
 class ObedientIntake(Intake):
     """A command is obeyed in the transaction that bookmarks it, and so exactly once."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        channel: Channel,
+        progress: Progress,
+        arrival: Callable[[datetime], datetime],
+    ) -> None:
+        """`arrival` gives a moment of the audio, or when it came if it is dated later than that."""
+        live = not channel.recorded
+        super().__init__(memory, channel.speaker, channel.source, progress=progress, live=live)
+        self._arrival = arrival
 
     def store_turns(self, spoken: Sequence[Spoken], through: datetime) -> list[Record]:
         stored: list[Record] = []
@@ -44,7 +57,7 @@ class ObedientIntake(Intake):
             marks = [mark(store, speech.at).id] if command.order is Order.REMEMBER else []
             self.progress.heard(end, marks)
             if command.order is Order.MUTE:
-                muting.mute(store, end, command.seconds)
+                muting.mute(store, self._arrival(end), command.seconds)
             elif command.order is Order.FORGET:
                 self._forget_last_turn(speech.at)
 
