@@ -36,9 +36,10 @@ def test_remember_skips_the_wait_and_is_obeyed_once(hub):
 
 
 @pytest.mark.usefixtures("enrolled")
-def test_forget_erases_the_last_turn_once(hub):
+def test_forget_erases_the_last_turn_once_and_its_sound_with_it(hub):
     hub.pushes.audio("phone", speech("passport", "sister", "forget"))
     hub.work()
+    assert hub.seconds_spooled() < 2
     hub.restart()
     hub.drain()
     assert "passport" in said(hub.memory) and len(turns(hub.memory)) == 1

@@ -14,6 +14,7 @@ from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Command, Order
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.service import muting
+from lapel_edge.service.purging import purge
 from lapel_edge.service.segments import Channel
 from lapel_edge.voices.speakers import Spoken
 
@@ -61,7 +62,10 @@ class ObedientIntake(Intake):
             elif command.order is Order.FORGET:
                 self._forget_last_turn(speech.at)
 
-        return self.memory.add([], alongside=alongside)
+        stored = self.memory.add([], alongside=alongside)
+        if command.order is Order.FORGET:
+            purge(self.memory)
+        return stored
 
     def _forget_last_turn(self, before: datetime) -> None:
         """The last that this device heard, if the conversation is still going on."""
