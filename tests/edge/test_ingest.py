@@ -231,4 +231,6 @@ def test_speech_is_refused_while_only_the_wearers_is_kept_and_nobody_is_enrolled
     (home / "settings.toml").write_text("[hearing]\nonly_wearer = true\n")
     with Memory.open(home) as memory:
         (outcome,) = ingest(memory, [DAY / "evening.opus"])
+        (anothers,) = ingest(memory, [DAY / "evening.opus"], speaker="Ana")
     assert "lapel voices enroll" in outcome.error
+    assert "hearing.only_wearer" in anothers.error

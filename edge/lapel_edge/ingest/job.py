@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lapel import Memory
 from lapel.errors import InputError
+from lapel.inputs import ME
 from lapel.revising import checked_speaker
 from lapel_bridge import Audio
 from lapel_edge.ingest.marks import Mark, Marks, Track
@@ -31,6 +32,7 @@ _MOST_UNREPORTED = 200
 _TAKEN_BEFORE = "taken in before"
 _UNCLEAR = "too dark or blurred to keep"
 _NOT_ENROLLED = "hearing.only_wearer is on, so run `lapel voices enroll` or add `--speaker me`"
+_ANOTHERS = "hearing.only_wearer is on: turn it off to keep what somebody else says"
 _REPEAT = "another frame of the same view is kept"
 
 
@@ -172,9 +174,7 @@ class _Job:
 
     def _take_recording(self, file: RecordingFile, advance: Advance) -> None:
         outcome, tally = advance.outcome, advance.outcome.tally
-        only_wearer = self._memory.settings.hearing.only_wearer
-        if only_wearer and not (self._speaker or wearer_is_enrolled(self._memory.store)):
-            raise InputError(_NOT_ENROLLED)
+        self._check_speech_may_be_kept()
         self._turn_to(FrameSequence(self._memory))
         mark = self._mark(file, outcome, self._speaker)
         self._sequence.pass_over(mark, outcome)
@@ -196,6 +196,15 @@ class _Job:
             resumed = f"resumed at {timedelta(seconds=int(heard or seen))}"
             is_new = tally.seconds_heard or tally.frames_seen
             outcome.notes.append(resumed if is_new else _TAKEN_BEFORE)
+
+    def _check_speech_may_be_kept(self) -> None:
+        """Or all of it would be dropped, and the file still count as taken in."""
+        if not self._memory.settings.hearing.only_wearer or self._speaker == ME:
+            return
+        if self._speaker:
+            raise InputError(_ANOTHERS)
+        if not wearer_is_enrolled(self._memory.store):
+            raise InputError(_NOT_ENROLLED)
 
     def _mark(
         self, file: PictureFile | RecordingFile, outcome: Outcome, speaker: str | None
