@@ -215,3 +215,16 @@ def test_a_small_step_after_days_is_drift_and_moves_nothing(memory):
         hub.upkeep.tick()
         assert hub.feed().now() == moment(10 * 86400 + 30)
     assert [each.at for each in memory.records()] == [moment(0)]
+
+
+def test_filing_that_a_kill_cut_off_is_finished_with_no_further_speech(hub, monkeypatch):
+    def kill():
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(hub.memory.writer, "file_waiting", kill)
+        hub.memory.add("I keep my passport in the blue suitcase")
+    assert turns(hub.memory) and not hub.memory.records("semantic")
+    hub.restart()
+    hub.work()
+    assert hub.memory.records("semantic") and not hub.memory.store.is_behind

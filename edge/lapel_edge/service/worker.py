@@ -23,6 +23,7 @@ TRIES = 3
 
 _MOST_STREAMS = 8
 _LONGEST_DELAY = 300.0
+_CATCH_UP_SECONDS = 30.0
 SET_ASIDE = "it could not be taken in, and was set aside"
 _STREAMS: dict[Medium, Callable[[Parts, Lane], Stream]] = {
     Medium.AUDIO: AudioStream,
@@ -51,6 +52,7 @@ class Worker:
         self._spool = parts.spool
         self._streams: dict[Lane, Stream] = {}
         self._troubles: dict[Lane, _Trouble] = {}
+        self._next_catch_up = 0.0
 
     @property
     def trouble(self) -> str | None:
@@ -64,6 +66,8 @@ class Worker:
 
     def step(self) -> bool:
         """Do the most urgent small piece of work. False if there is none."""
+        if time.monotonic() >= self._next_catch_up:
+            self._catch_up()
         lane = min(filter(self._has_work, self._spool.lanes()), key=self._rank, default=None)
         if lane is None:
             return False
@@ -74,6 +78,15 @@ class Worker:
         else:
             self._guarded(lane, partial(self._work_on, lane))
         return True
+
+    def _catch_up(self) -> None:
+        """Filing that a kill cut off, or that failed, must not wait for somebody to speak."""
+        try:
+            if self._parts.memory.store.is_behind:
+                self._parts.memory.catch_up()
+        except Exception as error:  # noqa: BLE001 (the turns are safe, and capture goes on)
+            _log.warning("Filing will be tried again: %s", described(error))
+        self._next_catch_up = time.monotonic() + _CATCH_UP_SECONDS
 
     def _has_work(self, lane: Lane) -> bool:
         if trouble := self._troubles.get(lane):
