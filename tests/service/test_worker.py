@@ -228,3 +228,14 @@ def test_filing_that_a_kill_cut_off_is_finished_with_no_further_speech(hub, monk
     hub.restart()
     hub.work()
     assert hub.memory.records("semantic") and not hub.memory.store.is_behind
+
+
+@pytest.mark.parametrize(("piece", "pieces", "waits"), [(0.1, 150, False), (15, 1, True)])
+def test_only_a_client_that_posts_long_pieces_is_waited_for(hub, piece, pieces, waits):
+    for _ in range(pieces):
+        hub.machine.uptime += piece
+        hub.pushes.audio("phone", hum(piece))
+        hub.work()
+    hub.machine.uptime += 11
+    hub.work()
+    assert bool(hub.parts.spool.folder.files()) == waits

@@ -55,9 +55,11 @@ class AudioStream(Stream):
         if segment is not self._reading:
             self._reading, self._position = segment, self._bookmark(segment)
             self._done[segment] = self._position
-        self._burst = 1 + (self._burst if self._idle() < 1 else 0)
+        # It drains faster than sound plays, so that a steady stream builds up none.
+        self._burst = max(0.0, min(self._burst, SPEECH_WAITS) - 2 * self._idle())
         if chunk := next((each for each in segment.chunks() if each.end > self._position), None):
             start, self._position = max(self._position, chunk.start), chunk.end
+            self._burst += (chunk.end - start) / BYTES_A_SECOND
             pcm = segment.read(chunk)
             self._hear(segment, start, chunk.end, pcm and pcm[start - chunk.start :])
         elif self._position < segment.size:
