@@ -211,3 +211,8 @@ def test_a_tap_marks_the_moment_unless_it_is_muted(hub):
     hub.feed().mark(moment(6))
     (marked,) = hub.memory.search("moments that I marked")
     assert (marked.event_type, marked.at) == ("mark", moment(1))
+
+
+def test_a_frame_does_not_move_the_audio_that_is_pushed_after_it(hub):
+    hub.pushes.frame("phone", b"jpeg")
+    assert hub.pushes.audio("phone", hum(10)).at == moment(-10)

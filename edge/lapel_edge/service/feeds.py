@@ -18,7 +18,7 @@ from lapel_edge.service.gaps import HUB_OFF, UNREACHABLE, Gaps
 from lapel_edge.service.health import DeviceHealth, State
 from lapel_edge.service.parts import Parts
 from lapel_edge.service.recorder import Capture
-from lapel_edge.service.segments import Channel
+from lapel_edge.service.segments import Channel, Medium
 from lapel_edge.service.spans import Span
 from lapel_edge.service.spool import SpoolFullError
 
@@ -54,7 +54,8 @@ class HubFeed:
         if last:
             self.health.battery, self.health.last_seen = last.battery, last.last_seen
         if last and last.accounted:
-            self.health.accounted = max(last.accounted, parts.recorder.latest(name) or 0)
+            latest = parts.recorder.latest(name, Medium.AUDIO, Medium.FRAME)
+            self.health.accounted = max(last.accounted, latest or 0)
             self._account(HUB_OFF)
 
     def now(self) -> datetime:

@@ -8,7 +8,7 @@ from lapel_bridge import Audio, Frame
 from lapel_edge.service.dating import Dating
 from lapel_edge.service.muting import Barred
 from lapel_edge.service.recorder import Recorder
-from lapel_edge.service.segments import BYTES_A_SECOND, Channel
+from lapel_edge.service.segments import BYTES_A_SECOND, Channel, Medium
 from lapel_edge.service.spans import Span
 from lapel_edge.service.spool import SpoolFullError
 
@@ -47,7 +47,9 @@ class Pushes:
             now = self._dating.now()
             booted = now.timestamp() - self._dating.clock.uptime()
             known = self._ends.get(source)
-            previous = self._recorder.latest(source) if known is None else booted + known
+            previous = (
+                self._recorder.latest(source, Medium.AUDIO) if known is None else booted + known
+            )
             start = self._start(previous, now.timestamp(), seconds)
             receipt = Receipt(datetime.fromtimestamp(start, now.tzinfo), self._barred.at(now))
             if not receipt.muted:

@@ -38,13 +38,13 @@ class Recorder:
         if entries:
             self._spool.append(entries)
 
-    def latest(self, source: str) -> float | None:
-        """Where the live audio ends that the hub has had from a source."""
+    def latest(self, source: str, *media: Medium) -> float | None:
+        """Where a source's live capture ends. Of frames, it knows only those in the spool."""
         store = self._barred.store
         spooled = [
             self._dating.reckoning.span(segment).end
             for lane in self._spool.lanes()
-            if lane[1].source == source and not lane[1].recorded
+            if lane[0] in media and lane[1].source == source and not lane[1].recorded
             for segment in self._spool.waiting(lane)[-1:]
         ]
         name = delivery(Medium.AUDIO, Channel(source=source), self._spool.folder.key)
