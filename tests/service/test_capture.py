@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lapel import Memory
+from lapel import Memory, StoreError
 from lapel.settings import Settings
 from lapel.store.stretches import FOREVER, Time
 from lapel_bridge import Audio, Frame
@@ -216,3 +216,14 @@ def test_a_tap_marks_the_moment_unless_it_is_muted(hub):
 def test_a_frame_does_not_move_the_audio_that_is_pushed_after_it(hub):
     hub.pushes.frame("phone", b"jpeg")
     assert hub.pushes.audio("phone", hum(10)).at == moment(-10)
+
+
+def test_a_transfer_that_is_repeated_after_a_failed_commit_is_kept_once(hub, monkeypatch):
+    def fail(*_):
+        raise StoreError("The store cannot be used")
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError):
+        patch.setattr(hub.parts.recorder, "record", fail)
+        hand_over(hub, -100, 3)
+    hand_over(hub, -100, 3)
+    assert hub.seconds_spooled() == 3

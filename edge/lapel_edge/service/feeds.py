@@ -94,10 +94,16 @@ class HubFeed:
             self.commit()
 
     def commit(self) -> None:
-        self._flush_live()
-        while not self._flush_recorded():
-            if self.stop.wait(1):
-                raise DeviceError("The hub stopped while the spool was full")
+        try:
+            self._flush_live()
+            while not self._flush_recorded():
+                if self.stop.wait(1):
+                    raise DeviceError("The hub stopped while the spool was full")
+        except Exception:
+            # The device will hand it over again, and two copies in one batch would both be kept.
+            with self._committing, self._changing:
+                self._recorded, self._recorded_bytes = [], 0
+            raise
         if refilled := self._refilled:
             self.recovered(*refilled.moments)
 
