@@ -5,6 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from pydantic import ValidationError
 
 from lapel import Memory, StoreError
 from lapel.settings import Settings
@@ -227,3 +228,14 @@ def test_a_transfer_that_is_repeated_after_a_failed_commit_is_kept_once(hub, mon
         hand_over(hub, -100, 3)
     hand_over(hub, -100, 3)
     assert hub.seconds_spooled() == 3
+
+
+def test_what_one_device_cannot_write_does_not_hold_up_another(hub):
+    hub.feed("faulty").put_recorded(Frame(moment(0), b"jpeg", quarter_turns="left"))
+    hub.feed().put(Audio(moment(0), hum(1)))
+    with pytest.raises(ValidationError):
+        hub.supervisor.flush()
+    assert hub.seconds_spooled() == 1
+    with pytest.raises(ValidationError):
+        hub.feed("faulty").commit()
+    hub.supervisor.flush()

@@ -45,7 +45,7 @@ class Hub:
     def drain(self, timeout: float = 600) -> None:
         """Return once all that has been handed over is in memory, or has been set aside."""
         spool, deadline = self.parts.spool, time.monotonic() + timeout
-        _flush(self._supervisor)
+        self._supervisor.flush()
         waiting = [segment for lane in spool.lanes() for segment in spool.waiting(lane)]
         self._worker.hurry.set()
         try:
@@ -92,7 +92,7 @@ def running_hub(
         # They stop in the opposite order: what brings capture first, what takes it in last.
         stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))
         stack.callback(_survive, partial(upkeep.report, at_once=True))
-        stack.enter_context(_thread("spool", partial(_each_second, partial(_flush, supervisor))))
+        stack.enter_context(_thread("spool", partial(_each_second, supervisor.flush)))
         stack.callback(supervisor.stop)
         upkeep.tick()
         stack.enter_context(_thread("upkeep", partial(_each_second, upkeep.tick)))
@@ -117,11 +117,6 @@ def _thread(
         if wake:
             wake.set()
         thread.join()
-
-
-def _flush(supervisor: Supervisor) -> None:
-    for feed in supervisor.feeds:
-        feed.flush()
 
 
 def _each_second(task: Callable[[], None], stop: threading.Event) -> None:

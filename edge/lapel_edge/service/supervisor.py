@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from lapel import LapelError
@@ -47,9 +48,10 @@ class Supervisor:
         """Start what has been added, and stop what has been removed."""
         wanted = {each.name: each for each in registry.added(self._parts.memory.store)}
         gone = [name for name, each in self._running.items() if wanted.get(name) != each.added]
-        self._stop(gone)
-        for name in gone:
-            self._feeds.pop(name).gaps.write()
+        feeds = [self._feeds.pop(name) for name in gone]
+        self._stop(feeds)
+        for feed in feeds:
+            feed.gaps.write()
         for name in wanted.keys() - self._running.keys():
             feed = self.feed(name, wanted[name].speaker)
             thread = threading.Thread(
@@ -58,18 +60,21 @@ class Supervisor:
             self._running[name] = _Running(wanted[name], thread)
             thread.start()
 
-    def stop(self) -> None:
-        self._stop(list(self._feeds))
+    def flush(self) -> None:
+        _flush(self.feeds)
 
-    def _stop(self, names: list[str]) -> None:
-        for name in names:
-            self._feeds[name].stop.set()
+    def stop(self) -> None:
+        self._stop(self.feeds)
+
+    def _stop(self, feeds: list[HubFeed]) -> None:
+        for feed in feeds:
+            feed.stop.set()
         deadline = time.monotonic() + _STOP_SECONDS
-        for name in names:
-            if running := self._running.pop(name, None):
+        for feed in feeds:
+            if running := self._running.pop(feed.name, None):
                 running.thread.join(max(0, deadline - time.monotonic()))
-            self._feeds[name].flush()
-            self._feeds[name].become(State.STOPPED)
+            feed.become(State.STOPPED)
+        _flush(feeds)
 
     def _keep_running(self, added: Added, feed: HubFeed) -> None:
         backoff, uptime = Backoff(_LONGEST_DELAY), self._parts.dating.clock.uptime
@@ -84,6 +89,13 @@ class Supervisor:
                 backoff = Backoff(_LONGEST_DELAY)
             feed.become(State.FAILING, reason)
             feed.wait(backoff.next())
+
+
+def _flush(feeds: list[HubFeed]) -> None:
+    """Every one of them, even if some raise."""
+    with ExitStack() as stack:
+        for feed in feeds:
+            stack.callback(feed.flush)
 
 
 def _run(added: Added, feed: HubFeed) -> str:
