@@ -71,7 +71,7 @@ class SteppedHub:
         self.supervisor = Supervisor(self.parts, Health.load(self.memory.store).devices)
         self.worker = Worker(self.parts)
         self.upkeep = Upkeep(self.parts, self.supervisor, self.worker)
-        self.pushes = Pushes(self.parts.recorder, self.parts.barred, self.parts.dating)
+        self.pushes = Pushes(self.parts)
 
     def close(self):
         self.supervisor.stop()

@@ -17,6 +17,7 @@ from lapel_edge.service.health import State
 from lapel_edge.service.muting import Barred
 from lapel_edge.service.segments import Medium
 from lapel_edge.service.spans import Span
+from lapel_edge.service.spool import SpoolFullError
 from lapel_edge.service.standing import standing
 from tests.hubs import SECOND, T0, hum, moment
 
@@ -239,3 +240,20 @@ def test_what_one_device_cannot_write_does_not_hold_up_another(hub):
     with pytest.raises(ValidationError):
         hub.feed("faulty").commit()
     hub.supervisor.flush()
+
+
+def test_pushes_that_find_no_room_are_a_gap_unless_they_come_again_in_time(hub, caplog):
+    def push():
+        hub.machine.uptime += 2
+        hub.pushes.audio("phone", hum(2))
+
+    hub.parts.spool.limit = 3 * SECOND
+    push()
+    for _ in range(3):
+        with pytest.raises(SpoolFullError):
+            push()
+    assert gaps(hub) == [(2, 8, "the spool is full")]
+    assert caplog.text.count("paused") == 1
+    hub.drain()
+    hub.pushes.audio("phone", hum(2))
+    assert gaps(hub) == [(2, 6, "the spool is full")]

@@ -85,9 +85,7 @@ def running_hub(
         worker = Worker(parts)
         upkeep = Upkeep(parts, supervisor, worker)
         upkeep.url = http_url(listener) if listener else None
-        hub = Hub(
-            parts, Pushes(parts.recorder, parts.barred, parts.dating), supervisor, worker, upkeep
-        )
+        hub = Hub(parts, Pushes(parts), supervisor, worker, upkeep)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
         stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))

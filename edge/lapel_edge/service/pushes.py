@@ -1,18 +1,22 @@
 """Audio and frames that a client sends to the hub, usually with no time of their own."""
 
+import logging
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from lapel import StoreError
+from lapel.store.stretches import Stretch, Time
 from lapel_bridge import Audio, Frame
-from lapel_edge.service.dating import Dating
-from lapel_edge.service.muting import Barred
-from lapel_edge.service.recorder import Recorder
+from lapel_edge.service.parts import Parts
 from lapel_edge.service.segments import BYTES_A_SECOND, Channel, Medium
 from lapel_edge.service.spans import Span
 from lapel_edge.service.spool import SpoolFullError
 
 __all__ = ["Pushes", "Receipt", "SpoolFullError"]
+
+_log = logging.getLogger(__name__)
 
 _SOURCES_KEPT = 100
 _LATE = 1.5
@@ -30,10 +34,13 @@ class Receipt:
 class Pushes:
     """Each call returns once the data is durable, or raises `SpoolFullError` and keeps none."""
 
-    def __init__(self, recorder: Recorder, barred: Barred, dating: Dating) -> None:
-        self._recorder = recorder
-        self._barred = barred
-        self._dating = dating
+    def __init__(self, parts: Parts) -> None:
+        self._store = parts.memory.store
+        self._recorder = parts.recorder
+        self._barred = parts.barred
+        self._dating = parts.dating
+        self._refused: dict[str, Stretch] = {}
+        """The gap of each source whose latest audio found no room."""
         self._turn = threading.Lock()
         self._ends: dict[str, float] = {}
         """Where each source's audio ends, muted audio included, in seconds of uptime."""
@@ -53,8 +60,7 @@ class Pushes:
             start = self._start(previous, now.timestamp(), seconds)
             receipt = Receipt(datetime.fromtimestamp(start, now.tzinfo), self._barred.at(now))
             if not receipt.muted:
-                arrived = now.timestamp() if start + seconds > now.timestamp() + _LATE else None
-                self._recorder.record(Channel(source=source), [Audio(receipt.at, pcm)], arrived)
+                self._live(source, Audio(receipt.at, pcm), now.timestamp())
             # Muted audio takes up no time to come, or it would push later speech ahead.
             end = max(now.timestamp(), previous or 0) if receipt.muted else start + seconds
             self._ends.pop(source, None)
@@ -67,6 +73,29 @@ class Pushes:
         now = self._dating.now()
         self._recorder.record(Channel(source=source), [Frame(now, jpeg)])
         return Receipt(now, self._barred.at(now))
+
+    def _live(self, source: str, audio: Audio, now: float) -> None:
+        """Not every client sends again what was refused, so that is a gap until audio fills it."""
+        span = Span.of_audio(audio.at.timestamp(), len(audio.pcm))
+        arrived = now if span.end > now + _LATE else None
+        try:
+            self._recorder.record(Channel(source=source), [audio], arrived)
+        except SpoolFullError as error:
+            self._refuse(source, Span(span.start, now), str(error))
+            raise
+        if gap := self._refused.pop(source, None):
+            with suppress(StoreError), self._store.transaction():
+                self._store.stretches.add(Time.MISSED, gap)
+                self._store.stretches.remove(Time.MISSED, span.stretch(source))
+
+    def _refuse(self, source: str, span: Span, reason: str) -> None:
+        if earlier := self._refused.get(source):
+            span = Span(earlier.since.timestamp(), span.end)
+        else:
+            _log.warning("Capture from %s is paused: %s", source, reason)
+        self._refused[source] = span.stretch(source, reason.partition(";")[0])
+        with suppress(StoreError):  # the disk may be full; a later push writes it
+            self._store.stretches.add(Time.MISSED, self._refused[source])
 
     def _recorded(self, source: str, event: Audio | Frame, span: Span) -> Receipt:
         with self._turn:
