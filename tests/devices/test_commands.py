@@ -1,4 +1,4 @@
-"""The commands for devices and tokens, and the players against a real hub."""
+"""The commands for devices, muting and tokens, and the players against a real hub."""
 
 import io
 import json
@@ -63,6 +63,33 @@ def test_a_cameras_password_is_kept_and_not_listed(lapel, memory):
     (listed,) = lapel("devices", "list")
     assert added["address"] == listed["address"] == "rtsp://127.0.0.1:8554/…"
     assert registry.added(memory.store)[0].address == address
+
+
+def test_mute_and_unmute(lapel):
+    assert lapel("mute")["muted_until"] is None and lapel("status")["muted"]
+    until = datetime.fromisoformat(lapel("mute", "1h30m")["muted_until"])
+    assert 5000 < (until - datetime.now(UTC)).total_seconds() <= 5400
+    assert lapel("mute", "2h", "--since", "2150-03-14T14:00Z")["already_stored"] == 0
+    assert not lapel("unmute")["muted"]
+    (ahead,) = lapel("status")["mutes_ahead"]
+    assert datetime.fromisoformat(ahead["until"]) == datetime(2150, 3, 14, 16, tzinfo=UTC)
+    lapel("unmute", "--since", "2150-03-14T00:00Z")
+    assert lapel("status")["mutes_ahead"] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["soon"], "not a duration"),
+        (["999999d999999d999999d"], "too long"),
+        (["--until", "2020-01-01"], "ends before"),
+        (["--until", "9999-12-31T23:59-05:00"], "to 2200"),
+        (["--since", "0001-01-01T00:00+01:00"], "from 1900"),
+    ],
+)
+def test_a_mute_that_cannot_be_kept_changes_nothing(lapel, arguments, advice):
+    assert advice in lapel("mute", *arguments)
+    assert not lapel("status")["muted"]
 
 
 def test_tokens_and_links_work_on_a_hub_that_is_already_running(lapel, memory):
