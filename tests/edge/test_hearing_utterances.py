@@ -54,3 +54,14 @@ def test_audio_that_comes_early_keeps_its_own_time():
     (on_time,) = utterances(audio(talk(1, "passport", 1), 1.6))
     (early,) = utterances(audio(np.zeros(2 * SAMPLE_RATE)), audio(talk(1, "passport", 1), 1.6))
     assert offset(early.at) == pytest.approx(offset(on_time.at), abs=0.1)
+
+
+def test_the_first_word_after_minutes_of_quiet_is_heard_as_clearly_as_any():
+    def heard_after(seconds):
+        sound = talk(seconds, "yes", 1)
+        (found,) = utterances(audio(sound + np.random.default_rng(0).normal(0, 0.005, len(sound))))
+        return found
+
+    early, late = heard_after(1), heard_after(185)
+    assert late.clarity == pytest.approx(early.clarity, abs=0.02)
+    assert late.voiced_seconds == pytest.approx(early.voiced_seconds, abs=0.07)

@@ -10,6 +10,8 @@ Samples = NDArray[np.float32]
 STEP = 512
 """Samples for each probability: 32 ms."""
 _CONTEXT = 64
+_QUIET = 0.5  # a chance of speech
+_FORGETS_AFTER = 312  # quiet steps: ten seconds
 
 
 def _session() -> Any:
@@ -22,9 +24,14 @@ class VoiceDetector:
     """faster-whisper's own wrapper forgets the network's state at each call; this one keeps it."""
 
     def __init__(self) -> None:
+        self._context: Samples = np.zeros(_CONTEXT, np.float32)
+        self._forget()
+
+    def _forget(self) -> None:
+        """Minutes of quiet leave the network slow to believe the first words that follow."""
         self._hidden = np.zeros((1, 1, 128), np.float32)
         self._cell = np.zeros((1, 1, 128), np.float32)
-        self._context: Samples = np.zeros(_CONTEXT, np.float32)
+        self._quiet_steps = 0
 
     def probabilities(self, steps: Samples) -> list[float]:
         """The chance of speech in each row of `STEP` samples."""
@@ -32,4 +39,7 @@ class VoiceDetector:
         self._context = steps[-1, -_CONTEXT:].copy()
         inputs = {"input": np.hstack([contexts, steps]), "h": self._hidden, "c": self._cell}
         chances, self._hidden, self._cell = _session().run(None, inputs)
+        self._quiet_steps = self._quiet_steps + len(steps) if chances.max() < _QUIET else 0
+        if self._quiet_steps >= _FORGETS_AFTER:
+            self._forget()
         return [float(chance) for chance in chances.ravel()]
