@@ -8,7 +8,14 @@ from lapel import graph
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.editing import existing
 from lapel.errors import InputError, NotFoundError
-from lapel.gate.names import spellings, whole_words
+from lapel.gate.names import (
+    NAME_MASK,
+    mask_names,
+    name_pattern,
+    spellings,
+    wearer_names,
+    whole_words,
+)
 from lapel.records import Record, Role
 from lapel.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store
@@ -72,14 +79,18 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
 
 def _forget_person(store: Store, redactor: Redactor, name: str) -> None:
     """What they said, and every turn that names them or states a fact about them."""
-    names = graph.names_for(store, name)
+    # Of a relative who shares the wearer's surname, what may sync holds "Ana [me]".
+    written = {name, *({mask_names(name, wearer_names(store))} - {NAME_MASK})}
+    names = {each for form in written for each in graph.names_for(store, form)}
     about = [n for each in names for part in Part for n in store.mentions.of(each, part)]
     facts = list(store.numbered(about).values())
     proper = {fact.subject for fact in facts if entity_key(fact.alias) == entity_key(name)}
-    pattern = re.compile(whole_words("|".join(map(spellings, {name, *proper}))), re.IGNORECASE)
+    pattern = re.compile(whole_words("|".join(map(spellings, written | proper))), re.IGNORECASE)
     told = [s.id for fact in facts for s in fact.sources if s.role is not Role.EXPLAINS]
     told += [echo.id for fact in facts for echo in store.echoes(fact.id)]
-    naming = [r.id for r in store.containing(pattern) if pattern.search(f"{r.speaker}\n{r.text}")]
+    # `containing` does not look into a mask, so such a name is sought by its parts.
+    holders = store.containing((name_pattern([name]) if len(written) > 1 else None) or pattern)
+    naming = [r.id for r in holders if pattern.search(f"{r.speaker}\n{r.text}")]
     for id in (*told, *naming, *(fact.id for fact in facts)):
         if store.get(id):
             redactor.erase(id)

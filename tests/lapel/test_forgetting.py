@@ -202,3 +202,13 @@ def test_forgetting_a_person_follows_aliases_and_pronouns_but_not_words(memory):
     assert [r.text for r in memory.records() if r.event_type == "utterance"] == [
         "The plumber will come."
     ]
+
+
+def test_forgetting_a_relative_who_shares_the_wearers_surname(memory):
+    memory.add(Turn("My name is Nora Quinn.", at=day(0)))
+    memory.add(Turn("I work at the harbour.", "Ana Quinn", at=day(1)))
+    memory.add(Turn("Ana Quinn sells kayaks.", at=day(2)))
+    assert "Ana [me]" in repr(memory.records())
+    memory.forget(person="Ana Quinn")
+    assert "harbour" not in everything(memory) and "kayaks" not in everything(memory)
+    assert "Nora Quinn" in everything(memory)
