@@ -72,7 +72,7 @@ class Drafter:
         text = NOTHING_READ if blank else SIGHTING_PREFIX + checked_text(sighting.text).strip()
         fields = Episode(EventType.SIGHTING)
         record = self._record(Kind.EPISODIC, fields, text, UNKNOWN, sighting, Counter())
-        if blank and sighting.thumbnail:  # which alone tells two photos of one name and time apart
+        if sighting.thumbnail:  # which may alone tell two photos of one name and time apart
             record = replace(record, id=self.digest(record.id + sighting.thumbnail.hex()))
         return Draft(record, Origin.SEEN, sighting)
 
