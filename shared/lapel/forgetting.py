@@ -70,7 +70,7 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
     if target.conversation is None and store.stretches.kept:
         # Some of that time may still wait in the spool, or on a device that is out of range.
         until = min(target.until or FOREVER, store.clock())
-        store.stretches.add(Time.FORGOTTEN, Stretch(target.since or EPOCH, until))
+        store.stretches.add(Time.FORGOTTEN, Stretch(max(target.since or EPOCH, EPOCH), until))
     # What derives from them follows; a fact that was also said at another time is made again.
     for record in records:
         if not record.sources:

@@ -17,7 +17,7 @@ from lapel_edge.devices.registry import Added
 from lapel_edge.service.hub import running_hub
 from lapel_edge.service.standing import standing
 from tests.forensics import files_under
-from tests.hubs import Machine, hum, recording, said
+from tests.hubs import Machine, hum, moment, recording, said
 
 LAPEL = [sys.executable, "-m", "lapel_edge"]
 
@@ -79,6 +79,13 @@ def test_what_was_accepted_outlives_kill_9_and_a_second_hub_is_refused(memory, h
         assert process.wait(60) == 0
     assert said(memory).count("chicago") == 1
     assert "chicago" not in log.read_text().lower()
+
+
+def test_forgetting_a_range_reaches_what_is_not_in_memory_yet(hub):
+    hub.play(hum(10))
+    since, until = (moment(seconds).isoformat() for seconds in (2, 6))
+    assert lapel_json("forget", "--since", since, "--until", until, "--yes")["erased"] == []
+    assert hub.seconds_spooled() == 6
 
 
 def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypatch, caplog):

@@ -72,7 +72,8 @@ def forget(
         erasure = erase(dry_run=True)
         if dry_run or not yes:
             _preview(erasure, err=as_json)
-        if (erasure.erased or erasure.blanked) and not dry_run:
+        # Of a range, more may be waiting in the spool or on a device.
+        if (erasure.erased or erasure.blanked or start or end) and not dry_run:
             if not yes and not _confirmed(unattended=id is not None):
                 say("Nothing was erased.", err=True)
                 raise typer.Exit(1)

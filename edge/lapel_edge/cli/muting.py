@@ -17,7 +17,6 @@ app = typer.Typer()
 Since = Annotated[str | None, typer.Option(help=f"The start of a range. {TIME_HELP}")]
 Until = Annotated[str | None, typer.Option(help="Its end.")]
 
-_YEARS = range(1900, 2201)
 _LONGEST = 100 * 365 * 86400
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _PART = r"(\d{1,6}(?:\.\d+)?) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
@@ -41,7 +40,7 @@ def mute(
     seconds = None if duration is None else _seconds(duration)
     with open_memory() as memory:
         store, now = memory.store, memory.store.clock()
-        start, end = _time(since, memory), _time(until, memory)
+        start, end = parse_time(since, memory), parse_time(until, memory)
         if start and seconds:
             end = datetime.fromtimestamp(start.timestamp() + seconds, start.tzinfo)
         if end:
@@ -71,7 +70,7 @@ def unmute(since: Since = None, until: Until = None, as_json: AsJson = False) ->
     with open_memory() as memory:
         now = memory.store.clock()
         if since or until:
-            start, end = _time(since, memory), _time(until, memory)
+            start, end = parse_time(since, memory), parse_time(until, memory)
             muting.unmute_range(memory.store, start or now, end or FOREVER)
         else:
             muting.unmute(memory.store, now)
@@ -98,14 +97,6 @@ def _show(memory: Memory, as_json: bool, **more: object) -> None:
         say(f"Muted {describe_mute(until, memory)}." + f" Quiet hours are {hours}." * bool(hours))
     else:
         say("Not muted.")
-
-
-def _time(text: str | None, memory: Memory) -> datetime | None:
-    """Near the ends of the calendar, a time can be stored and then never read again."""
-    moment = parse_time(text, memory)
-    if moment and moment.year not in _YEARS:
-        raise InputError(f"Give a time from {_YEARS[0]} to {_YEARS[-1]}, or leave it out")
-    return moment
 
 
 def _seconds(duration: str) -> float:
