@@ -76,6 +76,7 @@ class AudioStream(Stream):
         else:
             self._intake.store_speech(self._intake.listener.release())
             self._tidy()
+            self._waiting = None  # what it still holds is waiting for more audio, not for time
 
     def finish(self) -> None:
         self._parts.spool.close(self._channel)

@@ -88,7 +88,7 @@ def running_hub(
         hub = Hub(parts, Pushes(parts), supervisor, worker, upkeep)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
-        stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))
+        working = stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))
         stack.callback(_survive, partial(upkeep.report, at_once=True))
         stack.enter_context(_thread("spool", partial(_each_second, supervisor.flush)))
         stack.callback(supervisor.stop)
@@ -97,19 +97,19 @@ def running_hub(
         if listener:
             from lapel_edge.web import hub_app
 
-            stack.enter_context(serving(listener, hub_app(memory, hub.pushes, lambda: True)))
+            stack.enter_context(serving(listener, hub_app(memory, hub.pushes, working.is_alive)))
         yield hub
 
 
 @contextmanager
 def _thread(
     name: str, run: Callable[[threading.Event], None], wake: threading.Event | None = None
-) -> Iterator[None]:
+) -> Iterator[threading.Thread]:
     stop = threading.Event()
     thread = threading.Thread(target=run, args=[stop], name=f"lapel-{name}", daemon=True)
     thread.start()
     try:
-        yield
+        yield thread
     finally:
         stop.set()
         if wake:

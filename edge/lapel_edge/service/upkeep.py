@@ -15,6 +15,7 @@ from lapel_edge.service.purging import purge
 from lapel_edge.service.spool import BOOKMARKS
 from lapel_edge.service.supervisor import Supervisor
 from lapel_edge.service.worker import SET_ASIDE, Worker
+from lapel_edge.voices.book import VoiceBook
 
 _log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ IDLE_SECONDS = 600.0
 
 _RETRY = "retry_aside"
 _REPORT_SECONDS = 60.0
+_SWEEP_SECONDS = 3600.0
 
 
 def ask_for_retry(store: Store) -> None:
@@ -38,6 +40,7 @@ class Upkeep:
         self._supervisor = supervisor
         self._worker = worker
         self._settings_written = self._settings_time()
+        self._next_sweep = 0.0
         self._bars: object = None
         self._news, self._reported = "", 0.0
         self._drop_stale_bookmarks()
@@ -53,6 +56,9 @@ class Upkeep:
             self._retry_aside()
         self.report()
         unload_idle(IDLE_SECONDS)
+        if (uptime := self._parts.dating.clock.uptime()) >= self._next_sweep:
+            VoiceBook(self._store).drop_expired()
+            self._next_sweep = uptime + _SWEEP_SECONDS
 
     def report(self, *, at_once: bool = False) -> None:
         feeds = self._supervisor.feeds
