@@ -72,7 +72,13 @@ class HubProcess:
 def serve(folder: Path) -> None:
     time = SharedTime(folder)
     booted = time.get() - 60
-    clock = Clock(time.get, lambda: time.get() - booted, lambda: True, str(booted), time.wait)
+    clock = Clock(
+        wall=time.get,
+        uptime=lambda: time.get() - booted,
+        synchronised=lambda: True,
+        boot=str(booted),
+        wait=time.wait,
+    )
     with Memory.open(folder / "hub") as memory, running_hub(memory, clock=clock) as hub:
         for _ in sys.stdin:
             hub.drain(timeout=7200)

@@ -43,7 +43,7 @@ def _boot() -> str:
         return str(round((time.time() - _uptime()) / 60))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Clock:
     """The real ones by default. A simulation passes its own, and keeps `wall - uptime` steady."""
 
