@@ -1,6 +1,7 @@
 """The vault manager. A value is sealed under its own key, and only `reveal` opens it."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -9,7 +10,7 @@ from cryptography.exceptions import InvalidTag
 from lapel.drafts import checked_text
 from lapel.errors import InputError, NotFoundError, StoreError
 from lapel.gate.masking import written
-from lapel.gate.secrets import Finding, Known, Label, canonical
+from lapel.gate.secrets import Finding, Given, Known, Label, canonical
 from lapel.inputs import ME, Origin
 from lapel.keys import Keys, seal, unseal
 from lapel.kinds import Kind, Secret
@@ -73,6 +74,12 @@ class Vault:
         sql = "SELECT fingerprint, text FROM fingerprints JOIN records USING (id) ORDER BY n"
         labels = {fingerprint: Label(text) for fingerprint, text in self._database.rows(sql)}
         return (lambda value: labels.get(self._fingerprint(value))) if labels else None
+
+    def given_in(self, turns: Sequence[Record]) -> list[Given]:
+        """For the gate alone: the values that were taken out of these turns."""
+        derived = self._store.dependents(*(turn.id for turn in turns)) if turns else []
+        entries = [each for each in derived if each.kind is Kind.VAULT]
+        return [Given(Label(entry.text), self._value(entry.id)) for entry in entries]
 
     def keep(
         self, finding: Finding, origin: Origin, source: Record | None, previous: Record | None

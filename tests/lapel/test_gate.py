@@ -169,3 +169,9 @@ def test_marking_words_private_takes_all_that_holds_them_out_of_the_outbox(memor
     assert "Quillfeather" in memory.search("where does Tom work")[0].text
     (conversation,) = [r for r in memory.records() if r.event_type == "conversation"]
     assert not conversation.private
+
+
+def test_a_secret_that_is_misheard_when_said_again_is_masked(memory):
+    memory.add(Turn("My passphrase is amber window falcon.", origin=Origin.HEARD))
+    (again,) = memory.add(Turn("I always fumble amber Windofalcon.", origin=Origin.HEARD))
+    assert again.text == "I always fumble [vault: passphrase]."

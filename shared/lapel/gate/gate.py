@@ -119,7 +119,9 @@ class Gate:
 
     def screen(self, drafts: Sequence[Draft], first_new: int = 0) -> list[Screened]:
         lines = [Line(draft.record.text, draft.record.speaker, draft.origin) for draft in drafts]
-        masked = mask_secrets(lines, first_new, self._vault.known())
+        heard = any(draft.origin is Origin.HEARD for draft in drafts[first_new:])
+        recent = self._vault.given_in([draft.record for draft in drafts[:first_new]] * heard)
+        masked = mask_secrets(lines, first_new, self._vault.known(), recent)
         return [_screened(draft, result) for draft, result in zip(drafts, masked, strict=True)]
 
     def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lapel.gate.names import whole_words
-from lapel.gate.secrets import Finding, Known, Label, Line, canonical, find_secrets
+from lapel.gate.secrets import Finding, Given, Known, Label, Line, canonical, find_secrets
 from lapel.inputs import ME, Origin
 from lapel.text import Edit, apply_edits
 
@@ -32,9 +32,11 @@ class Masked:
     caught: list[Caught]
 
 
-def mask_secrets(lines: Sequence[Line], first_new: int, known: Known | None) -> list[Masked]:
+def mask_secrets(
+    lines: Sequence[Line], first_new: int, known: Known | None, recent: Sequence[Given] = ()
+) -> list[Masked]:
     """One result for each line. Those before `first_new` may turn out to hold a secret too."""
-    findings = find_secrets(lines, first_new=first_new, known=known)
+    findings = find_secrets(lines, first_new=first_new, known=known, recent=recent)
     if findings:
         # What was found just now is known from here on, even where it comes without a cue.
         fresh = {canonical(each.value): each.label for each in findings if not each.continues}
@@ -42,6 +44,7 @@ def mask_secrets(lines: Sequence[Line], first_new: int, known: Known | None) -> 
             lines,
             first_new=first_new,
             known=lambda value: fresh.get(value) or (known(value) if known else None),
+            recent=recent,
         )
     by_line: list[list[Finding]] = [[] for _ in lines]
     for finding in findings:

@@ -138,3 +138,33 @@ def test_a_known_code_is_known_with_a_digit_heard_as_a_word():
 def test_a_long_cue_keeps_its_label():
     (found,) = heard("My Social Security Number is «219-478365».")
     assert found.label is Label.ID_NUMBER
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "My pin is a «double 917», I think.",
+        "Her passport number is «K for 551902» and it is new.",
+        "Note down for «36127». | Sure. | That's the code for the safe.",
+        "The guest password is «terrible to 8».",
+        "Password for the build box at «QT7 hash ZR4K».",
+        "The passphrase is «amber window falcon». | I always fumble «amber Windofalcon».",
+        "The alarm code is «583920». | Got it, I wrote «58392» down.",
+    ],
+)
+def test_small_words_for_digits_and_repeats_that_differ(case):
+    heard(case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "The password is on page 6.",
+        "The password is valid until 5.",
+        "They sold it for 48500.",
+        "The door code is «4821». | I paid 4820 dollars.",
+        "The passphrase is «amber window falcon». | Could you shut the window?",
+    ],
+)
+def test_what_only_resembles_those_is_left(case):
+    heard(case)

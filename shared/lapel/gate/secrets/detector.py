@@ -19,7 +19,8 @@ from lapel.gate.secrets.dialogue import (
 )
 from lapel.gate.secrets.east_asian_addresses import find_east_asian_addresses
 from lapel.gate.secrets.east_asian_passwords import find_east_asian_passwords
-from lapel.gate.secrets.findings import Finding, Known, Label, Line
+from lapel.gate.secrets.findings import Finding, Given, Known, Label, Line
+from lapel.gate.secrets.garbled_repeats import find_garbled_repeats
 from lapel.gate.secrets.heard_passwords import find_named_like_things
 from lapel.gate.secrets.keys import find_keys
 from lapel.gate.secrets.overlaps import settle
@@ -30,15 +31,21 @@ from lapel.gate.secrets.shapes import CODES
 from lapel.gate.secrets.split_addresses import find_split_addresses
 from lapel.gate.secrets.tokens import Shape
 
+_MOST_RECENT = 4
+
 
 def find_secrets(
-    lines: Sequence[Line], *, first_new: int = 0, known: Known | None = None
+    lines: Sequence[Line],
+    *,
+    first_new: int = 0,
+    known: Known | None = None,
+    recent: Sequence[Given] = (),
 ) -> list[Finding]:
     """The secrets in consecutive lines, in order and never overlapping.
 
     Lines before `first_new` are stored and masked already. They give context, and hold a finding
     only when a new line reveals it: "4821", then "that's my PIN". `known` recognises the secrets
-    that are in the vault by their `canonical` form.
+    that are in the vault by their `canonical` form, and `recent` are those of the stored lines.
     """
     readings = [Reading.of(index, line) for index, line in enumerate(lines)]
     by_line = _by_context(readings)
@@ -57,6 +64,12 @@ def find_secrets(
         if fresh or (known and is_new):
             repeats = find_repeats(reading, recognise if is_new else fresh.get)
             by_line[reading.index] = settle(reading, chain(by_line[reading.index], repeats))
+        if is_new and reading.heard:
+            before = chain.from_iterable(by_line[max(reading.index - PATIENCE, 0) : reading.index])
+            given = [*recent] * (reading.index < first_new + PATIENCE)
+            given += [Given(each.label, each.value) for each in before]
+            garbled = find_garbled_repeats(reading, given[-_MOST_RECENT:])
+            by_line[reading.index] = settle(reading, chain(by_line[reading.index], garbled))
     return list(chain.from_iterable(by_line))
 
 

@@ -1,7 +1,7 @@
 """What the detector reads and what it reports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from lapel.inputs import Origin
@@ -69,6 +69,14 @@ class Finding:
     """What the vault keeps: typed values verbatim, spoken ones as their characters."""
     continues: bool = False
     """This is the next part of the secret that was found, or masked, just before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """A secret that was given a moment ago."""
+
+    label: Label
+    value: str = field(repr=False)
 
 
 Known = Callable[[str], Label | None]

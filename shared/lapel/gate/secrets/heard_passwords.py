@@ -11,6 +11,8 @@ from lapel.gate.secrets.words import grammar, measures, remarks
 
 _MOST_IN_A_TAIL = 4
 _MOST_GARBLED = 7
+_JUMBLE = 6  # characters
+_BEFORE_TIMES = frozenset({"at", "until", "till", "by", "since", "in", "from", "after", "before"})
 _NAME_AND_NUMBER = re.compile(
     r"(?:^|\b(?:with|is|[Ii]t['’]s|[Tt]ry|[Uu]se|[Tt]ype) )((?:[A-Z][a-z]+ ){2,3}\d[\d-]*)[.!]?$"
 )
@@ -25,11 +27,40 @@ def garbled_at(reading: Reading, first: int) -> list[Piece]:
             return []
         pieces.append(piece)
         first = piece.stop
-    if not pieces or "?" in tokens[first].gap or _opens_a_remark(pieces):
+    if not pieces or "?" in tokens[first].gap:
+        return []
+    if _ends_as_passwords_do(reading, pieces):
+        return pieces
+    if _opens_a_remark(pieces):
         return []
     strange = [piece for piece in pieces if _is_strange(reading, piece)]
     enough = len(strange) >= 2 and len(strange) > sum(map(is_remark, pieces))
     return pieces if enough and any(piece.sort is Sort.WORD for piece in strange) else []
+
+
+def _ends_as_passwords_do(reading: Reading, pieces: Sequence[Piece]) -> bool:
+    """A word or so and then a number that counts nothing: "possible to 6", not "on page 6"."""
+    last = pieces[-1]
+    if not 2 <= len(pieces) <= _MOST_IN_A_TAIL or is_grammar(pieces[0]) or last.word == "one":
+        return False
+    if pieces[0].word in remarks.OPENERS or pieces[0].word.endswith("ed"):
+        return False
+    dated = pieces[-2].word in measures.MONTHS or pieces[-2].word in _BEFORE_TIMES
+    numbered = measures.NUMBERED.before(reading.tokens, last.first)
+    counts = dated or numbered or measures.UNITS.at(reading.tokens, last.stop)
+    return last.sort is Sort.NUMBER and reading.tokens[last.stop].after_pause and not counts
+
+
+def spelled_at(reading: Reading, first: int) -> list[Piece]:
+    """A dictated jumble, which Whisper breaks into several pieces: "XK9 hash MVQ2L"."""
+    pieces: list[Piece] = []
+    while len(pieces) < _MOST_GARBLED and (piece := piece_at(reading, first)):
+        if piece.sort is Sort.WORD or is_grammar(piece):
+            break
+        pieces.append(piece)
+        first = piece.stop
+    jumbled = pieces and pieces[0].sort is Sort.OPAQUE and len(pieces) > 1
+    return pieces if jumbled and sum(len(piece.text) for piece in pieces) >= _JUMBLE else []
 
 
 def _is_over(reading: Reading, index: int) -> bool:

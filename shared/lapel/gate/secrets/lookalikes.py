@@ -211,7 +211,14 @@ def _follows_preposition(reading: Reading, run: Run) -> bool:
         "in",
     ):
         return False
+    if reading.heard and before in ("for", "to") and _is_no_sum(run):
+        return False  # the first digit, taken for a word
     return before in _TIMES_AND_PLACES or measures.ROUGHLY.before(tokens, run.first)
+
+
+def _is_no_sum(run: Run) -> bool:
+    """It is too long for a time or a year, and nobody gives a price so exactly."""
+    return run.digits >= 5 and run.characters[-1] not in "05" and not ends_like_a_price(run)
 
 
 def _is_a_place(reading: Reading, run: Run) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lapel.gate.secrets.cues import Cue, find_cues
+from lapel.gate.secrets.cues import Cue, Strength, find_cues
 from lapel.gate.secrets.findings import Finding, Label, Line
 from lapel.gate.secrets.numerals import Numeral, read_numerals
 from lapel.gate.secrets.runs import Run, find_runs
@@ -30,6 +30,8 @@ class Reading:
         tokens = tokenise(line.text)
         numerals = read_numerals(tokens)
         runs, cues = find_runs(tokens, numerals), find_cues(tokens, line.origin)
+        if line.origin is Origin.HEARD and any(cue.strength is Strength.NAMED for cue in cues):
+            _restore_hesitations(tokens, runs)
         return cls(index, line.text, line.speaker, line.origin, tokens, numerals, runs, cues)
 
     @property
@@ -56,6 +58,14 @@ class Reading:
         """A finding that covers `tokens[first:stop]`; its value defaults to the text there."""
         start, end = self.tokens[first].start, self.tokens[stop - 1].end
         return Finding(self.index, start, end, label, value or self.text[start:end])
+
+
+def _restore_hesitations(tokens: list[Token], runs: list[Run]) -> None:
+    """Whisper writes "uh" as "a". Before a number that names nothing, that is no article."""
+    for run in runs:
+        before, after = tokens[run.first - 1], tokens[run.stop]
+        if before.word in ("a", "an") and run.digits >= 3 and after.after_pause:
+            before.word = "uh"
 
 
 def masked_as(token: Token) -> Label | None:

@@ -24,7 +24,7 @@ _LONG = 7
 
 
 @dataclass(frozen=True, slots=True)
-class _Atom:
+class Atom:
     """A word or a number, at `tokens[first:stop]`, in the form in which it is compared."""
 
     first: int
@@ -38,10 +38,10 @@ class _Atom:
 def canonical(value: str) -> str:
     """The form of a secret that all its spellings share: "Forty-eight 21" gives "4821"."""
     tokens = tokenise(value)
-    return "".join([atom.form for atom in _atoms(tokens, read_numerals(tokens))]) or value
+    return "".join([atom.form for atom in atoms_of(tokens, read_numerals(tokens))]) or value
 
 
-def _atoms(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[_Atom]:
+def atoms_of(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[Atom]:
     atoms = []
     index = 0
     while index < len(tokens) - 1:
@@ -56,7 +56,7 @@ def _atoms(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[_At
         unspaced = Shape.CHARACTER in (token.shape, tokens[index - 1].shape)
         apart = unspaced or not token.glued or token.gap.startswith(("=", ":", '"'))
         is_word = apart and token.shape is Shape.WORD and not numeral and len(form) > 1
-        atoms.append(_Atom(index, stop, form, apart, is_word))
+        atoms.append(Atom(index, stop, form, apart, is_word))
         index = stop
     return atoms
 
@@ -64,7 +64,7 @@ def _atoms(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[_At
 def find_repeats(reading: Reading, known: Known) -> Iterator[Finding]:
     """The findings may overlap."""
     run_at = {group.first: run for run in reading.runs for group in run.groups}
-    atoms = _atoms(reading.tokens, reading.numerals)
+    atoms = atoms_of(reading.tokens, reading.numerals)
     start = 0
     while start < len(atoms):
         match = _longest_from(reading, atoms, start, run_at, known)
@@ -77,7 +77,7 @@ def find_repeats(reading: Reading, known: Known) -> Iterator[Finding]:
     for run in reading.runs:
         if len(run.groups) > 1 and len(run.characters) > _SHORTEST:
             label = known(run.characters.lower())
-            if label is not None and not _is_coincidence(reading, run, run.characters):
+            if label is not None and not is_coincidence(reading, run, run.characters):
                 yield finding_for(reading, run, label)
         if reading.heard:
             yield from _with_a_misheard_digit(reading, run, known)
@@ -87,12 +87,12 @@ def _with_a_misheard_digit(reading: Reading, run: Run, known: Known) -> Iterator
     """ "For 821" is 4821 again."""
     digit = numbers.SOUND_ALIKES.get(reading.tokens[run.first - 1].word)
     label = known(digit + run.characters) if digit and run.digits >= _SHORTEST else None
-    if digit and label is not None and not _is_coincidence(reading, run, run.characters):
+    if digit and label is not None and not is_coincidence(reading, run, run.characters):
         yield reading.finding(run.first - 1, run.stop, label, digit + run.characters)
 
 
 def _longest_from(
-    reading: Reading, atoms: Sequence[_Atom], start: int, run_at: Mapping[int, Run], known: Known
+    reading: Reading, atoms: Sequence[Atom], start: int, run_at: Mapping[int, Run], known: Known
 ) -> tuple[int, Finding] | None:
     """The longest known secret that starts with this atom, and the atom after it."""
     first = atoms[start].first
@@ -110,14 +110,14 @@ def _longest_from(
     if not form.isdigit():
         return stop, _with_symbols(reading, reading.finding(first, atoms[stop - 1].stop, label))
     run = run_at.get(first)
-    if run is not None and _is_coincidence(reading, run, form):
+    if run is not None and is_coincidence(reading, run, form):
         return None
     if run is not None and (run.first, run.stop) == (first, atoms[stop - 1].stop):
         return stop, finding_for(reading, run, label)
     return stop, reading.finding(first, atoms[stop - 1].stop, label, form)
 
 
-def _windows(atoms: Sequence[_Atom], start: int) -> Iterator[tuple[int, str]]:
+def _windows(atoms: Sequence[Atom], start: int) -> Iterator[tuple[int, str]]:
     """Each stretch from `start` that could be a whole secret: where it stops, and its form."""
     form, words, parts = "", 0, 0
     # A long key is tried whole from its first character, so its inside needs no such reach.
@@ -142,7 +142,7 @@ def _with_symbols(reading: Reading, found: Finding) -> Finding:
     return replace(found, end=found.end + len(symbols), value=found.value + symbols)
 
 
-def _is_coincidence(reading: Reading, run: Run, form: str) -> bool:
+def is_coincidence(reading: Reading, run: Run, form: str) -> bool:
     """A price or a year that equals a code. Masking it would give the code away, not hide it."""
     if len(form) >= _LONG or not form.isdigit():
         return False

@@ -150,6 +150,11 @@ def _bridge(tokens: Sequence[Token], row: list[Group], group: Group) -> list[Gro
         sizes = len(last.characters), len(group.characters)
         if min(sizes) == 1 and max(sizes) <= 2:
             return [Group(last.stop, group.first, digit, spoken=True)]
+    if between == 1 and digit and len(last.characters) == 1 and len(group.characters) > 3:
+        # "X for 829173", but not "a to 5000" or "plan B for 2026"
+        spelled = last.characters not in "aAiI" and grammar.COPULAS.before(tokens, row[0].first)
+        if spelled and group.numeric and cues.NAMES.within(tokens, row[0].first - 5, row[0].first):
+            return [Group(last.stop, group.first, digit, spoken=True)]
     return None
 
 
