@@ -175,3 +175,8 @@ def test_a_secret_that_is_misheard_when_said_again_is_masked(memory):
     memory.add(Turn("My passphrase is amber window falcon.", origin=Origin.HEARD))
     (again,) = memory.add(Turn("I always fumble amber Windofalcon.", origin=Origin.HEARD))
     assert again.text == "I always fumble [vault: passphrase]."
+
+
+def test_a_name_that_is_a_word_elsewhere_makes_no_turn_foreign(memory):
+    stored = memory.add(["Ben lives in Oslo", "Mia sells kayaks", "Ben diyabet hastasıyım"])
+    assert [turn.private for turn in stored] == [False, False, True]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
+from itertools import zip_longest
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,6 +82,8 @@ _LANGUAGES_OF: dict[str, list[str]] = {}
 for _language, _words in _COMMON_WORDS.items():
     for _word in _words.split():
         _LANGUAGES_OF.setdefault(_word, []).append(_language)
+_ALSO_NAMES = frozenset({"Al", "Ben", "Dan", "Ella", "Mia", "Min"})
+"""Common words of other languages, which in "Ben lives in Oslo" are people."""
 _SCRIPTS = {"HANGUL": "ko", "CJK": "zh", "HIRAGANA": "ja", "KATAKANA": "ja"}
 _PLACEHOLDER = re.compile(r"\[me\]|\[vault: [^\]]*\]")
 _LATIN = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff-]+")
@@ -114,7 +117,12 @@ def _script_fits(sentence: str, languages: frozenset[str]) -> bool:
 
 
 def _words_fit(words: list[str], languages: frozenset[str], knows: Callable[[str], bool]) -> bool:
-    votes = Counter(language for word in words for language in _LANGUAGES_OF.get(word.lower(), ()))
+    voting = [
+        word
+        for word, following in zip_longest(words, words[1:], fillvalue="")
+        if not (word in _ALSO_NAMES and (not following or knows(following)))
+    ]
+    votes = Counter(language for word in voting for language in _LANGUAGES_OF.get(word.lower(), ()))
     ours = max(votes[language] for language in languages)
     theirs = max((count for each, count in votes.items() if each not in languages), default=0)
     if ours > max(theirs, 1):
