@@ -16,6 +16,7 @@ from lapel_edge.service.parts import assembled
 from lapel_edge.service.pushes import Pushes
 from lapel_edge.service.segments import Medium
 from lapel_edge.service.supervisor import Supervisor
+from lapel_edge.service.syncing import Syncer
 from lapel_edge.service.upkeep import Upkeep
 from lapel_edge.service.worker import Worker
 
@@ -70,7 +71,8 @@ class SteppedHub:
         self.parts = self._stack.enter_context(assembled(self.memory, self.machine.clock))
         self.supervisor = Supervisor(self.parts, Health.load(self.memory.store).devices)
         self.worker = Worker(self.parts)
-        self.upkeep = Upkeep(self.parts, self.supervisor, self.worker)
+        self.syncer = Syncer(self.parts)
+        self.upkeep = Upkeep(self.parts, self.supervisor, self.worker, self.syncer)
         self.pushes = Pushes(self.parts)
 
     def close(self):

@@ -17,6 +17,7 @@ from lapel_edge.cli import (
     doctor,
     knowledge,
     muting,
+    pairing,
     recall,
     running,
     setup,
@@ -49,7 +50,7 @@ class _Commands(TyperGroup):
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
 _HUB = (setup, status, doctor, running, muting, tokens)
-for module in (*_HUB, capture, recall, asking, knowledge, corrections, syncing):
+for module in (*_HUB, capture, recall, asking, knowledge, corrections, pairing, syncing):
     app.add_typer(module.app)
 for group in (devices, voices, vault, config):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])

@@ -96,6 +96,7 @@ def _capture_as_json(memory: Memory, hub: "Standing") -> dict[str, object]:
         "backlog_frames": hub.backlog.frames,
         "backlog_documents": hub.backlog.documents,
         "backlog_error": hub.trouble,
+        "sync_error": hub.sync_error,
         "set_aside": hub.backlog.set_aside,
         "gaps": [range(each) | {"source": each.source, "reason": each.reason} for each in hub.gaps],
         "disk": asdict(hub.disk),
@@ -175,6 +176,8 @@ def _warnings(memory: Memory, hub: "Standing") -> Pairs:
     if not wearer_is_enrolled(memory.store):
         fate = ", and so keeps no speech" * settings.hearing.only_wearer
         yield "Warning", f"The hub cannot tell your voice yet{fate}: run `lapel voices enroll`"
+    if hub.sync_error:
+        yield "Warning", f"Sync failed, and will be tried again: {hub.sync_error}"
     if hub.disk.full:
         yield "Warning", "The disk is full, and capture is paused until you free some space"
     if hub.backlog.set_aside:

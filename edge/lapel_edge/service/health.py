@@ -33,6 +33,7 @@ class Health(BaseModel):
     devices: dict[str, DeviceHealth] = {}
     trouble: str | None = None
     """Why the worker cannot take in what is waiting."""
+    sync_error: str | None = None
 
     @classmethod
     def load(cls, store: Store) -> "Health":

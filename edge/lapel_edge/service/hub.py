@@ -1,4 +1,4 @@
-"""The whole hub in one process: devices, the spool, the worker, and the web app."""
+"""The whole hub in one process: devices, the spool, the worker, sync, and the web app."""
 
 import logging
 import threading
@@ -17,6 +17,7 @@ from lapel_edge.service.lock import sole_hub
 from lapel_edge.service.parts import Parts, assembled
 from lapel_edge.service.pushes import Pushes
 from lapel_edge.service.supervisor import Supervisor
+from lapel_edge.service.syncing import Syncer
 from lapel_edge.service.upkeep import Upkeep
 from lapel_edge.service.worker import Worker
 
@@ -82,8 +83,8 @@ def running_hub(
             stack.enter_context(listener)
         parts = stack.enter_context(assembled(memory, clock or Clock()))
         supervisor = Supervisor(parts, Health.load(memory.store).devices)
-        worker = Worker(parts)
-        upkeep = Upkeep(parts, supervisor, worker)
+        worker, syncer = Worker(parts), Syncer(parts)
+        upkeep = Upkeep(parts, supervisor, worker, syncer)
         upkeep.url = http_url(listener) if listener else None
         hub = Hub(parts, Pushes(parts), supervisor, worker, upkeep)
 
@@ -94,6 +95,9 @@ def running_hub(
         stack.callback(supervisor.stop)
         upkeep.tick()
         stack.enter_context(_thread("upkeep", partial(_each_second, upkeep.tick)))
+        stack.enter_context(
+            _thread("sync", lambda stop: _each_second(partial(syncer.tick, stop.is_set), stop))
+        )
         if listener:
             from lapel_edge.web import hub_app
 

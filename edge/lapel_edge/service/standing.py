@@ -47,6 +47,7 @@ class Standing:
     running: bool
     url: str | None
     trouble: str | None
+    sync_error: str | None
     muted_until: datetime | None
     """`FOREVER` if the mute has no end, and None if the hub is not muted."""
     mutes_ahead: list[Stretch]
@@ -65,6 +66,7 @@ def standing(memory: Memory) -> Standing:
         running=running,
         url=health.url if running else None,
         trouble=health.trouble,
+        sync_error=health.sync_error if running else None,
         muted_until=Barred(store, memory.settings).until(now),
         mutes_ahead=[each for each in store.stretches.within(Time.MUTED, now) if each.since > now],
         devices=[

@@ -14,6 +14,7 @@ from lapel_edge.service.parts import Parts
 from lapel_edge.service.purging import purge
 from lapel_edge.service.spool import BOOKMARKS
 from lapel_edge.service.supervisor import Supervisor
+from lapel_edge.service.syncing import Syncer
 from lapel_edge.service.worker import SET_ASIDE, Worker
 from lapel_edge.voices.book import VoiceBook
 
@@ -33,12 +34,15 @@ def ask_for_retry(store: Store) -> None:
 
 
 class Upkeep:
-    def __init__(self, parts: Parts, supervisor: Supervisor, worker: Worker) -> None:
+    def __init__(
+        self, parts: Parts, supervisor: Supervisor, worker: Worker, syncer: Syncer
+    ) -> None:
         self.url: str | None = None
         self._parts = parts
         self._store = parts.memory.store
         self._supervisor = supervisor
         self._worker = worker
+        self._syncer = syncer
         self._settings_written = self._settings_time()
         self._next_sweep = 0.0
         self._bars: object = None
@@ -63,7 +67,12 @@ class Upkeep:
     def report(self, *, at_once: bool = False) -> None:
         feeds = self._supervisor.feeds
         devices = {feed.name: feed.health for feed in feeds}
-        health = Health(url=self.url, devices=devices, trouble=self._worker.trouble)
+        health = Health(
+            url=self.url,
+            devices=devices,
+            trouble=self._worker.trouble,
+            sync_error=self._syncer.error,
+        )
         late = feeds and time.monotonic() - self._reported >= _REPORT_SECONDS
         if at_once or late or health.news != self._news:
             news = health.news

@@ -5,8 +5,9 @@ from ipaddress import ip_address
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from lapel import InputError, SyncError
-from lapel.sync import FORMAT, PAIR_PATH, Application, Grant, Pairing
+from lapel import InputError, Memory, SyncError
+from lapel.sync import FORMAT, PAIR_PATH, Application, Grant, Pairing, adopt
+from lapel_edge.uplink.commands import note_settled, sole_sync
 
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _LONGEST_REASON = 200
@@ -14,6 +15,15 @@ _LONGEST_REASON = 200
 
 class _Refusal(BaseModel):
     detail: str
+
+
+def pair(memory: Memory, url: str, code: str) -> Pairing:
+    """Trade a one-time code for this hub's credentials, and queue all that may sync."""
+    granted = apply(url, code)
+    with sole_sync(memory):
+        adopt(memory.store, granted)
+        note_settled(memory)
+    return granted
 
 
 def apply(url: str, code: str) -> Pairing:

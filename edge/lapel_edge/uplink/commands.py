@@ -1,14 +1,15 @@
-"""Pairing, and syncing until nothing is pending."""
+"""Syncing until nothing is pending, and seeing what is."""
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from filelock import FileLock
 
 from lapel import Memory, SyncError
-from lapel.sync import BatchError, HubSide, Outbox, Pairing, adopt
-from lapel_edge.uplink.application import apply
+from lapel.sync import BatchError, HubSide, Outbox, Pairing
+from lapel.sync.messages import Change
 from lapel_edge.uplink.link import Link
 
 _log = logging.getLogger(__name__)
@@ -23,15 +24,6 @@ class SyncReport:
     """The changes that the cloud acknowledged."""
     received: int
     """The changes from the cloud that altered something on the hub."""
-
-
-def pair(memory: Memory, url: str, code: str) -> Pairing:
-    """Trade a one-time code for this hub's credentials, and queue all that may sync."""
-    granted = apply(url, code)
-    with _turn(memory):
-        adopt(memory.store, granted)
-        _note_settled(memory)
-    return granted
 
 
 def pairing(memory: Memory) -> Pairing | None:
@@ -51,45 +43,67 @@ def lag(memory: Memory) -> float | None:
     return round(max(0.0, now - float(settled or now)), 1) if pending(memory) else 0.0
 
 
-def sync(memory: Memory, *, timeout: float = 30) -> SyncReport:
+def preview(memory: Memory) -> list[Change]:
+    """Exactly what `sync` would send now. It needs no pairing, and changes nothing."""
+    memory.catch_up()
+    paired = pairing(memory)
+    with memory.store.transaction(keep=False):
+        if paired:
+            return HubSide(memory.store, paired).preview()
+        outbox = Outbox(memory.store)
+        outbox.refill()
+        return outbox.preview("unpaired")
+
+
+def sync(
+    memory: Memory,
+    *,
+    timeout: float = 30,
+    hold_after: int | None = None,
+    stopping: Callable[[], bool] = lambda: False,
+) -> SyncReport:
     """Sync both ways until nothing is pending. A second call waits for the first.
 
     `timeout` is how many seconds to wait for each reply, so a long backlog does not run into it.
+    `hold_after` is as for `Outbox`.
     """
-    with _turn(memory):
+    with sole_sync(memory):
         paired = pairing(memory)
         if paired is None:
             raise SyncError("This hub is not paired with a cloud: run `lapel pair URL CODE`")
-        hub = HubSide(memory.store, paired)
+        hub = HubSide(memory.store, paired, hold_after)
         with Link(paired, timeout) as link:
             memory.catch_up()
-            while not hub.settled or pending(memory):
+            while not hub.settled or (hold_after is None and pending(memory)):
                 while not hub.settled:
-                    _exchange(hub, link, timeout)
+                    _exchange(hub, link, timeout, stopping)
                 # Not between batches: the next may bring what another hub has already derived.
                 memory.catch_up()
-        _note_settled(memory)
+        note_settled(memory)
         return SyncReport(hub.sent, hub.received)
 
 
-def _exchange(hub: HubSide, link: Link, timeout: float) -> None:
+def _exchange(hub: HubSide, link: Link, timeout: float, stopping: Callable[[], bool]) -> None:
     """A broker's PUBACK proves nothing, so the batch goes again until the manager replies."""
     request = hub.request()
     for _ in range(_SENDS):
         link.send(request)
         deadline = time.monotonic() + timeout / _SENDS
-        while (payload := link.receive(deadline)) is not None:
+        while (now := time.monotonic()) < deadline:
+            if stopping():
+                raise SyncError("The hub is stopping")
             try:
-                if hub.receive(payload):
+                payload = link.receive(min(deadline, now + 1))
+                if payload is not None and hub.receive(payload):
                     return
             except BatchError as error:
                 _log.warning("Rejected a batch from the broker: %s", error)
     raise SyncError(f"The cloud did not answer within {timeout:g} s: try again later")
 
 
-def _note_settled(memory: Memory) -> None:
+def note_settled(memory: Memory) -> None:
     memory.store.set_meta(_LAST_SETTLED, str(memory.store.clock().timestamp()))
 
 
-def _turn(memory: Memory) -> FileLock:
+def sole_sync(memory: Memory) -> FileLock:
     return FileLock(f"{memory.store.database.path}.sync.lock", mode=0o600)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lapel.store import Store
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
 from lapel.sync.inbox import Inbox
-from lapel.sync.messages import Count, Message, Reply, Request, Verdict
+from lapel.sync.messages import Change, Count, Message, Reply, Request, Verdict
 from lapel.sync.outbox import Entry, Outbox
 from lapel.sync.pairing import Pairing
 from lapel.sync.sharing import Sharer
@@ -44,12 +44,12 @@ def adopt(store: Store, pairing: Pairing) -> None:
 class HubSide:
     """One run of sync. Only one may be at work on a store at a time."""
 
-    def __init__(self, store: Store, pairing: Pairing) -> None:
+    def __init__(self, store: Store, pairing: Pairing, hold_after: int | None = None) -> None:
         self.sent = 0
         self.received = 0
         self._store = store
         self._channel = pairing.channel
-        self._outbox = Outbox(store)
+        self._outbox = Outbox(store, hold_after)
         self._epoch = secrets.token_bytes(EPOCH_BYTES)
         self._flight: _Flight | None = None
         self._cloud_has_more = True
@@ -58,6 +58,11 @@ class HubSide:
     def settled(self) -> bool:
         """Whether neither side has anything ready for the other."""
         return not (self._flight or self._cloud_has_more or self._outbox.has_ready)
+
+    def preview(self) -> list[Change]:
+        """What it would send. Call it in a transaction that is not kept."""
+        self._queue_refs_with_new_names()
+        return self._outbox.preview(self._channel.hub)
 
     def request(self) -> bytes:
         """The next batch. Send it again, or ask for another, until `receive` takes a reply."""

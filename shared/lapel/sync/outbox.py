@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lapel.kinds import SYNCED_KINDS
+from lapel.kinds import SYNCED_KINDS, EventType
 from lapel.records import WEARER_SCOPE, Author
 from lapel.store import Store
 from lapel.store.jobs import Stage
@@ -26,6 +26,20 @@ _BEING_FILED = (
     "EXISTS (SELECT 1 FROM records JOIN jobs USING (n) "
     f"WHERE id = changes.id AND stage != '{Stage.LLM}' AND attempts = 0)"
 )
+# Not if words have been erased from it, which the cloud should lose at once.
+_HELD = f"""(
+    WITH RECURSIVE held (id) AS (
+        SELECT id FROM records AS turn WHERE n > ?2 AND +event_type = '{EventType.UTTERANCE}'
+        AND (
+            SELECT count(*) FROM records WHERE conversation = turn.conversation
+            AND at >= turn.at AND n != turn.n AND +event_type = turn.event_type
+        ) < 3
+        UNION SELECT records.id FROM held JOIN sources ON source = held.id JOIN records USING (n)
+    )
+    SELECT id FROM held JOIN records USING (id) WHERE NOT private AND NOT EXISTS (
+        SELECT 1 FROM synced WHERE id = held.id AND redactions < records.redactions
+    )
+)"""
 _STEPS = "FROM history JOIN records USING (n) WHERE id = ?"
 
 
@@ -39,7 +53,12 @@ class Entry:
 
 
 class Outbox:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, hold_after: int | None = None) -> None:
+        """With `hold_after`, a turn in a later row waits for three more of its conversation.
+
+        Any of them may show it to be a secret, as "that's my PIN" does. What quotes it waits too.
+        """
+        self._hold_after = hold_after
         self._store = store
         self._database = store.database
 
@@ -63,6 +82,11 @@ class Outbox:
             Entry(seq, self._last_step(id), change)
             for (seq, id, _), change in zip(rows, changes, strict=False)
         ]
+
+    def preview(self, hub: str) -> list[Change]:
+        """All that `take` would give, batch after batch."""
+        sharer = Sharer(self._store)
+        return [self._change(id, origin, hub, sharer) for _, id, origin in self._ready(-1)]
 
     def done(self, entry: Entry, version: int | None) -> None:
         """`version` is the cloud's, if it took the record as it was sent."""
@@ -98,8 +122,8 @@ class Outbox:
     def _ready(self, limit: int) -> list[tuple[int, str, str | None]]:
         return self._database.rows(
             f"SELECT seq, id, origin FROM changes WHERE {_WORTH_SENDING} AND NOT {_BEING_FILED} "
-            "ORDER BY seq LIMIT ?",
-            limit,
+            f"AND id NOT IN {_HELD} ORDER BY seq LIMIT ?1",
+            *(limit, self._hold_after),
         )
 
     def _change(self, id: str, origin: str | None, hub: str, sharer: Sharer) -> Change:
