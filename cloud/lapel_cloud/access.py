@@ -22,6 +22,11 @@ class Access:
             return hmac.compare_digest(given, self.manager_password.encode())
         return self.hubs.has_password(user, password)
 
+    def revoked(self, users: set[str]) -> set[str]:
+        """Those whose login has ended."""
+        hubs = users - {MANAGER}
+        return hubs and hubs - self.hubs.ids()
+
     def may_publish(self, user: str, topic: str) -> bool:
         return user == MANAGER or topic == Direction.UP.topic(user)
 

@@ -21,6 +21,7 @@ from amqtt.mqtt.connack import IDENTIFIER_REJECTED, NOT_AUTHORIZED, ConnackPacke
 from amqtt.mqtt.connect import ConnectPacket
 from amqtt.session import Session
 
+from lapel import StoreError
 from lapel.sync import MAX_SEALED_BYTES
 from lapel_cloud.access import Access
 from lapel_cloud.packets import PacketReader
@@ -31,9 +32,14 @@ Tap = Callable[[str, bytes], None]
 MAX_PACKET_BYTES = MAX_SEALED_BYTES + 1024
 MAX_KEEPALIVE_SECONDS = 600
 
+_WATCH_SECONDS = 0.25
 _CONNECT = b"\x10"
 _LISTENER = "default"
 _UNREADABLE = (AMQTTError, CodecError, MQTTError, NoDataError, ValueError, struct.error)
+
+
+def _user(client_id: str) -> str:
+    return client_id.partition("-")[0]
 
 
 class GuardedBroker(Broker):  # type: ignore[misc]
@@ -52,12 +58,24 @@ class GuardedBroker(Broker):  # type: ignore[misc]
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
         await self.start()
         server = await asyncio.start_server(self._connection, sock=listener)
+        watch = asyncio.create_task(self._cut_off_revoked())
         try:
             yield
         finally:
+            watch.cancel()
             server.close()
             await asyncio.gather(*map(self._hang_up, list(self._connections)))
             await self.shutdown()
+
+    async def _cut_off_revoked(self) -> None:
+        """It has to look, since a hub is revoked by a command in another process."""
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            clients = dict(self._by_client)
+            with suppress(StoreError):  # the worker reports it, and takes no batch meanwhile
+                revoked = await asyncio.to_thread(self._access.revoked, set(map(_user, clients)))
+                ending = [task for client, task in clients.items() if _user(client) in revoked]
+                await asyncio.gather(*map(self._hang_up, ending))
 
     async def _connection(self, stream: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()
@@ -87,7 +105,7 @@ class GuardedBroker(Broker):  # type: ignore[misc]
         known = await asyncio.to_thread(self._access.may_log_in, user, password)
         if not known or connect.will_flag or not connect.clean_session_flag:
             refusal = NOT_AUTHORIZED
-        elif connect.client_id.partition("-")[0] != user:
+        elif _user(connect.client_id) != user:
             refusal = IDENTIFIER_REJECTED  # or one hub could take over another's session
         else:
             return connect

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lapel.errors import SyncError
+from lapel.errors import NotFoundError, SyncError
 from lapel.keys import KEY_BYTES
 from lapel.records import new_id
 from lapel.store import Database
@@ -30,6 +30,7 @@ class TooManyCodesError(SyncError):
 class Hub:
     account: str
     channel: Channel
+    paired: datetime
     last_sync: datetime | None
     rejected: int
     """How many batches on its topic were not taken."""
@@ -53,10 +54,19 @@ class Hubs:
         )
 
     def get(self, id: str) -> Hub | None:
-        sql = "SELECT account, key, last_sync, rejected FROM hubs WHERE id = ?"
-        for account, key, last_sync, rejected in self._database.rows(sql, id):
-            return Hub(account, Channel(id, key), last_sync and moment(last_sync), rejected)
-        return None
+        return next(iter(self._where("id = ?", id)), None)
+
+    def of(self, account: str) -> list[Hub]:
+        return self._where("account = ?", account)
+
+    def ids(self) -> set[str]:
+        return set(self._database.column("SELECT id FROM hubs"))
+
+    def revoke(self, id: str) -> None:
+        """Its login and its key end. What it has sent stays in the account."""
+        if id not in self.ids():
+            raise NotFoundError(f"No hub has the id {id!r}: see `lapel cloud hubs`")
+        self._database.run("DELETE FROM hubs WHERE id = ?", id)
 
     def has_password(self, id: str, password: str) -> bool:
         kept = self._database.value("SELECT password_hash FROM hubs WHERE id = ?", id)
@@ -67,6 +77,17 @@ class Hubs:
 
     def note_rejection(self, id: str) -> None:
         self._database.run("UPDATE hubs SET rejected = rejected + 1 WHERE id = ?", id)
+
+    def _where(self, condition: str, value: str) -> list[Hub]:
+        rows = self._database.rows(
+            "SELECT account, id, key, paired, last_sync, rejected FROM hubs "
+            f"WHERE {condition} ORDER BY paired",
+            value,
+        )
+        return [
+            Hub(account, Channel(id, key), moment(paired), synced and moment(synced), rejected)
+            for account, id, key, paired, synced, rejected in rows
+        ]
 
     def _check_rate(self, address: str, now: datetime) -> None:
         window = (micros(now - WRONG_CODE_WINDOW), micros(now))

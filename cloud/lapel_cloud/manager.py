@@ -1,14 +1,16 @@
 """The whole cloud in one process: the broker, the sync worker and the web app."""
 
 import asyncio
+import logging
 import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
-from lapel import LapelError
+from lapel import LapelError, StoreError
 from lapel_cloud.access import Access
 from lapel_cloud.broker import GuardedBroker, Tap
 from lapel_cloud.directory import Directory
@@ -17,7 +19,10 @@ from lapel_cloud.worker import Worker
 from lapel_web import create_app
 from lapel_web.serving import http_url, listen, local_address, serving
 
+_log = logging.getLogger(__name__)
+
 _START_SECONDS = 60
+_TIDY_SECONDS = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +54,11 @@ def running_cloud(
         directory = stack.enter_context(Directory(data))
         cloud = Cloud(http_url(web), local_address(mqtt)[1], directory)
         directory.note_url(cloud.url)
+        stack.enter_context(_in_background("tidying", partial(_tidy, directory)))
 
         access = Access(directory.hubs)
         worker = Worker(directory, *local_address(mqtt), access.manager_password)
-        stack.enter_context(_broker(mqtt, access, tap))
+        stack.enter_context(_in_background("broker", partial(_broker, mqtt, access, tap)))
         stack.enter_context(worker)
         if not worker.subscribed.wait(_START_SECONDS):
             raise LapelError("The cloud's broker did not start")
@@ -63,16 +69,30 @@ def running_cloud(
         yield cloud
 
 
-@contextmanager
-def _broker(listener: socket.socket, access: Access, tap: Tap | None) -> Iterator[None]:
-    stop = threading.Event()
-
+def _broker(
+    listener: socket.socket, access: Access, tap: Tap | None, stop: threading.Event
+) -> None:
     async def serve() -> None:
         async with GuardedBroker(access, tap).serving(listener):
             while not stop.is_set():
                 await asyncio.sleep(0.1)
 
-    thread = threading.Thread(target=asyncio.run, args=[serve()], name="lapel-broker", daemon=True)
+    asyncio.run(serve())
+
+
+def _tidy(directory: Directory, stop: threading.Event) -> None:
+    while not stop.wait(_TIDY_SECONDS):
+        try:
+            directory.erase_deleted()
+        except StoreError as error:
+            _log.error("A deleted account is not erased yet: %s", error)
+
+
+@contextmanager
+def _in_background(name: str, work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """`work` runs until the event that it is given is set."""
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=[stop], name=f"lapel-{name}", daemon=True)
     thread.start()
     try:
         yield

@@ -16,6 +16,7 @@ Holder = TypeVar("Holder")
 class Account:
     name: str
     memory: Memory
+    may_write: bool = True
 
 
 class Logins(Protocol):
@@ -56,7 +57,11 @@ def token_holder(request: Request, look_up: Callable[[str], Holder | None]) -> H
 
 
 def _bearer(request: Request) -> Account:
-    return token_holder(request, logins_of(request).by_token)
+    account = token_holder(request, logins_of(request).by_token)
+    # By method rather than by route, so that no new route can forget it.
+    if not account.may_write and request.method not in ("GET", "HEAD"):
+        raise HTTPException(403, "This token only reads: use one with the scope `write`")
+    return account
 
 
 Bearer = Annotated[Account, Depends(_bearer)]

@@ -1,11 +1,15 @@
 """Random secrets that stand for an account. Only their hashes are kept."""
 
 import hashlib
+import re
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Container
 from datetime import timedelta
 from enum import StrEnum
+from itertools import count
 
+from lapel.errors import InputError
 from lapel.store import Database
 from lapel.store.rows import micros
 from lapel.store.store import Clock
@@ -13,6 +17,7 @@ from lapel_web.logins import Account
 
 _CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which is safe to read aloud
 _MISREADINGS = str.maketrans("OIL", "011", "- \t\r\n")
+_TOKEN_NAME = re.compile(r"[\w-]{1,40}")
 _VALID = "hash = ? AND purpose = ? AND (expires IS NULL OR expires > ?)"
 
 
@@ -35,6 +40,17 @@ LIFETIMES = {
 def hashed(secret: str) -> bytes:
     """A fast hash is enough: these are random, not chosen by people."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+def token_name(wanted: str | None, taken: Container[str]) -> str:
+    """The name for a new token: the one that is wanted, or else the first free number."""
+    if wanted is None:
+        return next(f"token-{n}" for n in count(1) if f"token-{n}" not in taken)
+    if not _TOKEN_NAME.fullmatch(wanted):
+        raise InputError("A token's name is up to 40 letters, digits, dashes and underscores")
+    if wanted in taken:
+        raise InputError(f"The name {wanted} is taken: choose another, or revoke that token")
+    return wanted
 
 
 class Passes:

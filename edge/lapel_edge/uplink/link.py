@@ -14,6 +14,19 @@ from lapel.sync import Direction, Pairing
 
 _CONNECT_SECONDS = 5
 _KEEPALIVE_SECONDS = 60
+_WRONG_LOGIN = ("Not authorized", "Bad user name or password")
+_REVOKED = (
+    "The cloud no longer knows this hub: it was revoked, its account was deleted, or the cloud "
+    "was restored. Its memories are safe here; to sync, pair it again"
+)
+
+
+class RefusedError(SyncError):
+    """The cloud does not know this hub, so trying again will not help."""
+
+
+class _LostError(SyncError):
+    pass
 
 
 class Link:
@@ -46,7 +59,7 @@ class Link:
             raise SyncError(f"Cannot reach {self._where}: {error.strerror or error}") from None
         self._client.loop_start()
         try:
-            if self.receive(time.monotonic() + min(self._timeout, 2 * _CONNECT_SECONDS)) is None:
+            if self._next(time.monotonic() + min(self._timeout, 2 * _CONNECT_SECONDS)) is None:
                 raise SyncError(f"No answer from {self._where}: try again later")
         except BaseException:
             self.__exit__()
@@ -62,6 +75,23 @@ class Link:
 
     def receive(self, deadline: float) -> bytes | None:
         """The next payload, or None once the monotonic clock has reached the deadline."""
+        try:
+            return self._next(deadline)
+        except _LostError:
+            self._check_login()
+            raise
+
+    def _check_login(self) -> None:
+        """MQTT 3.1.1 hangs up without a reason, so only a new login shows a revocation."""
+        try:
+            with Link(self._pairing, self._timeout):
+                pass
+        except RefusedError:
+            raise
+        except SyncError:
+            return
+
+    def _next(self, deadline: float) -> bytes | None:
         if (left := deadline - time.monotonic()) <= 0:
             return None
         try:
@@ -75,8 +105,10 @@ class Link:
     def _connected(
         self, client: Client, _: Any, flags: Any, reason: ReasonCode, *rest: Any
     ) -> None:
-        if reason.is_failure:
-            self._fail(f"The cloud refused this hub's login ({reason}): pair it again")
+        if reason.getName() in _WRONG_LOGIN:
+            self._events.put(RefusedError(_REVOKED))
+        elif reason.is_failure:
+            self._events.put(SyncError(f"No service from {self._where} ({reason}): try again"))
         else:
             client.subscribe(Direction.DOWN.topic(self._pairing.hub), qos=1)
 
@@ -84,7 +116,7 @@ class Link:
         self, client: Client, _: Any, id: int, reasons: list[ReasonCode], *rest: Any
     ) -> None:
         if any(reason.is_failure for reason in reasons):
-            self._fail("The cloud refused this hub's subscription: pair it again")
+            self._events.put(SyncError("The cloud refused this hub's subscription: pair it again"))
         else:
             self._events.put(b"")
 
@@ -92,7 +124,4 @@ class Link:
         self._events.put(bytes(message.payload))
 
     def _disconnected(self, *details: Any) -> None:
-        self._fail(f"Lost the connection to {self._where}: try again")
-
-    def _fail(self, message: str) -> None:
-        self._events.put(SyncError(message))
+        self._events.put(_LostError(f"Lost the connection to {self._where}: try again"))

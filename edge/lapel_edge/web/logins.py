@@ -1,17 +1,13 @@
 """Who may reach the hub. It has one wearer, so a pass is told apart only by its name."""
 
-import re
 from dataclasses import dataclass
-from itertools import count
 
-from lapel import InputError, Memory, NotFoundError
+from lapel import Memory, NotFoundError
 from lapel_web import Account, login_url
-from lapel_web.passes import Passes, PassLogins, Purpose
+from lapel_web.passes import Passes, PassLogins, Purpose, token_name
 
 BROWSERS = "browsers"
 """The name under which login links and sessions are kept."""
-
-_NAME = re.compile(r"[\w-]{1,40}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +43,8 @@ class HubLogins(PassLogins):
 
     def add_token(self, name: str | None = None, *, push_only: bool = False) -> tuple[Token, str]:
         """Returns it with its secret, which cannot be shown again."""
-        if name is not None and not _NAME.fullmatch(name):
-            raise InputError("A token's name is up to 40 letters, digits, dashes and underscores")
         with self._memory.store.transaction():
-            taken = {BROWSERS, *(token.name for token in self.tokens())}
-            if name in taken:
-                raise InputError(f"The name {name} is taken: choose another, or revoke that token")
-            name = name or next(f"token-{n}" for n in count(1) if f"token-{n}" not in taken)
+            name = token_name(name, {BROWSERS, *(token.name for token in self.tokens())})
             secret = self._passes.issue(Purpose.PUSH if push_only else Purpose.TOKEN, name)
         return Token(name, push_only), secret
 

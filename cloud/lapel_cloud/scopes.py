@@ -1,0 +1,8 @@
+"""What an API token may do. Apart from `tokens`, so that `lapel --help` stays quick."""
+
+from enum import StrEnum
+
+
+class Scope(StrEnum):
+    READ = "read"
+    WRITE = "write"

@@ -1,0 +1,46 @@
+"""The accounts' API tokens. Only their hashes are kept."""
+
+import secrets
+from dataclasses import dataclass
+
+from lapel import NotFoundError
+from lapel.store import Database
+from lapel_cloud.scopes import Scope
+from lapel_web.passes import hashed, token_name
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    account: str
+    name: str
+    scope: Scope
+
+
+class Tokens:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, account: str, scope: Scope, name: str | None = None) -> tuple[Token, str]:
+        """Returns it with its secret, which cannot be shown again."""
+        secret = secrets.token_hex(24)
+        with self._database.transaction():
+            name = token_name(name, {token.name for token in self.of(account)})
+            row = (hashed(secret), account, name, scope)
+            self._database.run("INSERT INTO tokens VALUES (?, ?, ?, ?)", *row)
+        return Token(account, name, scope), secret
+
+    def of(self, account: str) -> list[Token]:
+        return self._where("account = ?", account)
+
+    def find(self, secret: str) -> Token | None:
+        return next(iter(self._where("hash = ?", hashed(secret))), None)
+
+    def revoke(self, account: str, name: str) -> None:
+        if name not in {token.name for token in self.of(account)}:
+            raise NotFoundError(f"No token is named {name!r}: see `lapel cloud tokens`")
+        self._database.run("DELETE FROM tokens WHERE account = ? AND name = ?", account, name)
+
+    def _where(self, condition: str, value: object) -> list[Token]:
+        sql = f"SELECT account, name, scope FROM tokens WHERE {condition} ORDER BY name"
+        rows = self._database.rows(sql, value)
+        return [Token(account, name, Scope(scope)) for account, name, scope in rows]
