@@ -8,9 +8,11 @@ Sync needs no will, retained message or persistent session, so here there are no
 import asyncio
 import logging
 import socket
+import ssl
 import struct
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 from amqtt.adapters import BufferReader, StreamWriterAdapter
@@ -24,10 +26,12 @@ from amqtt.session import Session
 from lapel import StoreError
 from lapel.sync import MAX_SEALED_BYTES
 from lapel_cloud.access import Access
-from lapel_cloud.packets import PacketReader
+from lapel_cloud.packets import CONNECT_SECONDS, PacketReader
 
 Tap = Callable[[str, bytes], None]
 """Is shown the topic and payload of each message, before the message is passed on."""
+Listeners = Mapping[socket.socket, ssl.SSLContext | None]
+"""Where to listen, each with its TLS if it has any."""
 
 MAX_PACKET_BYTES = MAX_SEALED_BYTES + 1024
 MAX_KEEPALIVE_SECONDS = 600
@@ -42,6 +46,13 @@ def _user(client_id: str) -> str:
     return client_id.partition("-")[0]
 
 
+class _Writer(StreamWriterAdapter):  # type: ignore[misc]
+    async def close(self) -> None:
+        """Without waiting: under TLS, that would be for a goodbye that may never come."""
+        self.is_closed = True
+        self._writer.close()
+
+
 class GuardedBroker(Broker):  # type: ignore[misc]
     def __init__(self, access: Access, tap: Tap | None = None) -> None:
         # Their debug lines print packets, and so passwords.
@@ -51,19 +62,23 @@ class GuardedBroker(Broker):  # type: ignore[misc]
         super().__init__(BrokerConfig(listeners=listeners, plugins={}))
         self._access = access
         self._tap = tap
-        self._connections: dict[asyncio.Task[Any], asyncio.StreamWriter] = {}
+        self._connections: dict[asyncio.Task[Any], asyncio.WriteTransport] = {}
         self._by_client: dict[str, asyncio.Task[Any]] = {}
 
     @asynccontextmanager
-    async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
+    async def serving(self, listeners: Listeners) -> AsyncIterator[None]:
         await self.start()
-        server = await asyncio.start_server(self._connection, sock=listener)
+        servers = [
+            await asyncio.start_server(partial(self._connection, tls), sock=listener)
+            for listener, tls in listeners.items()
+        ]
         watch = asyncio.create_task(self._cut_off_revoked())
         try:
             yield
         finally:
             watch.cancel()
-            server.close()
+            for server in servers:
+                server.close()
             await asyncio.gather(*map(self._hang_up, list(self._connections)))
             await self.shutdown()
 
@@ -77,18 +92,22 @@ class GuardedBroker(Broker):  # type: ignore[misc]
                 ending = [task for client, task in clients.items() if _user(client) in revoked]
                 await asyncio.gather(*map(self._hang_up, ending))
 
-    async def _connection(self, stream: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _connection(
+        self, tls: ssl.SSLContext | None, stream: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         task = asyncio.current_task()
         assert task
-        self._connections[task] = writer
+        # The transport beneath TLS: only that can be aborted at any stage, and more than once.
+        self._connections[task] = writer.transport
         reader = PacketReader(stream)
         try:
             with suppress(OSError):
+                if tls:
+                    await writer.start_tls(tls, ssl_handshake_timeout=CONNECT_SECONDS)
                 if connect := await self._admit(reader, writer):
                     await self._session(connect, reader, writer, task)
         finally:
-            del self._connections[task]
-            writer.transport.abort()
+            self._connections.pop(task).abort()
 
     async def _admit(
         self, reader: PacketReader, writer: asyncio.StreamWriter
@@ -127,17 +146,17 @@ class GuardedBroker(Broker):  # type: ignore[misc]
         keepalive = min(connect.keep_alive or MAX_KEEPALIVE_SECONDS, MAX_KEEPALIVE_SECONDS)
         reader.max_bytes, reader.max_silence = MAX_PACKET_BYTES, 1.5 * keepalive
         try:
-            await self.external_connected(reader, StreamWriterAdapter(writer), _LISTENER)
+            await self.external_connected(reader, _Writer(writer), _LISTENER)
         finally:
-            writer.transport.abort()
+            self._connections[task].abort()
             try:
                 await self._cleanup_session(client)
             finally:
                 del self._by_client[client]
 
     async def _hang_up(self, connection: asyncio.Task[Any]) -> None:
-        if writer := self._connections.get(connection):
-            writer.transport.abort()
+        if transport := self._connections.get(connection):
+            transport.abort()
         await asyncio.wait([connection])
 
     # The rest overrides amqtt.

@@ -39,6 +39,10 @@ def serve(
     ] = DEFAULT_PORT,
     mqtt_port: Annotated[int, typer.Option(min=0, max=65535, help="For the broker.")] = 1883,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    cert: Annotated[
+        Path | None, typer.Option(help="A PEM certificate and its chain: TLS on both ports.")
+    ] = None,
+    key: Annotated[Path | None, typer.Option(help="The certificate's PEM key.")] = None,
     allow_plain_text: Annotated[
         bool, typer.Option("--allow-plain-text", help="Listen off loopback, without TLS.")
     ] = False,
@@ -48,10 +52,12 @@ def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _: stops.append(caught))
     from lapel_cloud.manager import running_cloud
+    from lapel_web.tls import Tls
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    tls = Tls.load(cert, key)
     with running_cloud(
-        data, host=host, port=port, mqtt_port=mqtt_port, allow_plain_text=allow_plain_text
+        data, host=host, port=port, mqtt_port=mqtt_port, allow_plain_text=allow_plain_text, tls=tls
     ) as cloud:
         print(f"The cloud is at {cloud.url}, with MQTT on port {cloud.mqtt_port}.", flush=True)
         while not stops:

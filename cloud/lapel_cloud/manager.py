@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,12 +11,13 @@ from functools import partial
 
 from lapel import LapelError, StoreError
 from lapel_cloud.access import Access
-from lapel_cloud.broker import GuardedBroker, Tap
+from lapel_cloud.broker import GuardedBroker, Listeners, Tap
 from lapel_cloud.directory import Directory
 from lapel_cloud.pairing import pairing_router
 from lapel_cloud.worker import Worker
 from lapel_web import create_app
 from lapel_web.serving import http_url, listen, local_address, serving
+from lapel_web.tls import Tls
 
 _log = logging.getLogger(__name__)
 
@@ -43,37 +43,43 @@ def running_cloud(
     port: int = 0,
     mqtt_port: int = 0,
     allow_plain_text: bool = False,
+    tls: Tls | None = None,
     tap: Tap | None = None,
 ) -> Iterator[Cloud]:
     """Run a cloud in background threads, ready on entry. By default it takes free ports."""
     with ExitStack() as stack:
         web, mqtt = (
-            stack.enter_context(listen(host, number, option, allow_plain_text=allow_plain_text))
+            stack.enter_context(
+                listen(host, number, option, allow_plain_text=allow_plain_text, tls=tls)
+            )
             for number, option in ((port, "--port"), (mqtt_port, "--mqtt-port"))
         )
         directory = stack.enter_context(Directory(data))
-        cloud = Cloud(http_url(web), local_address(mqtt)[1], directory)
+        cloud = Cloud(http_url(web, tls), local_address(mqtt)[1], directory)
         directory.note_url(cloud.url)
         stack.enter_context(_in_background("tidying", partial(_tidy, directory)))
 
         access = Access(directory.hubs)
-        worker = Worker(directory, *local_address(mqtt), access.manager_password)
-        stack.enter_context(_in_background("broker", partial(_broker, mqtt, access, tap)))
+        # The worker has a port of its own, since the certificate need not be good for loopback.
+        inner = (
+            stack.enter_context(listen("127.0.0.1", 0, "", allow_plain_text=False)) if tls else mqtt
+        )
+        listeners = {inner: None, mqtt: tls.context if tls else None}
+        worker = Worker(directory, *local_address(inner), access.manager_password)
+        stack.enter_context(_in_background("broker", partial(_broker, listeners, access, tap)))
         stack.enter_context(worker)
         if not worker.subscribed.wait(_START_SECONDS):
             raise LapelError("The cloud's broker did not start")
 
-        routers = [pairing_router(directory.hubs, cloud.mqtt_port)]
+        routers = [pairing_router(directory.hubs, cloud.mqtt_port, mqtt_tls=bool(tls))]
         app = create_app(directory, routers=routers, ready=worker.subscribed.is_set)
-        stack.enter_context(serving(web, app))
+        stack.enter_context(serving(web, app, tls))
         yield cloud
 
 
-def _broker(
-    listener: socket.socket, access: Access, tap: Tap | None, stop: threading.Event
-) -> None:
+def _broker(listeners: Listeners, access: Access, tap: Tap | None, stop: threading.Event) -> None:
     async def serve() -> None:
-        async with GuardedBroker(access, tap).serving(listener):
+        async with GuardedBroker(access, tap).serving(listeners):
             while not stop.is_set():
                 await asyncio.sleep(0.1)
 

@@ -12,18 +12,21 @@ import uvicorn
 from fastapi import FastAPI
 
 from lapel import InputError, LapelError
+from lapel_web.tls import Tls
 
 _STOP_SECONDS = 5
 
 
-def listen(host: str, port: int, option: str, *, allow_plain_text: bool) -> socket.socket:
+def listen(
+    host: str, port: int, option: str, *, allow_plain_text: bool, tls: Tls | None = None
+) -> socket.socket:
     """Port 0 takes any that is free. `option` is how the user chooses another."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if not (allow_plain_text or ip_address(address[0]).is_loopback):
+        if not (tls or allow_plain_text or ip_address(address[0]).is_loopback):
             raise InputError(
                 f"On {host}, tokens, keys and memories would cross the network in plain text: "
-                "add --allow-plain-text if a VPN or a TLS proxy protects it"
+                "use TLS, or add --allow-plain-text if a VPN or a TLS proxy protects it"
             )
         listener = socket.create_server(address, family=family)
     except UnicodeError:
@@ -42,13 +45,14 @@ def local_address(listener: socket.socket) -> tuple[str, int]:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
 
 
-def http_url(listener: socket.socket) -> str:
+def http_url(listener: socket.socket, tls: Tls | None = None) -> str:
     host, port = local_address(listener)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    scheme, host = ("https", tls.host or host) if tls else ("http", host)
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
 @contextmanager
-def serving(listener: socket.socket, app: FastAPI) -> Iterator[None]:
+def serving(listener: socket.socket, app: FastAPI, tls: Tls | None = None) -> Iterator[None]:
     # An access log would hold login links and searches, and so would WebSocket refusals.
     config = uvicorn.Config(
         app,
@@ -59,6 +63,8 @@ def serving(listener: socket.socket, app: FastAPI) -> Iterator[None]:
         server_header=False,
         timeout_graceful_shutdown=_STOP_SECONDS,
     )
+    config.load()
+    config.ssl = tls.context if tls else None
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], name="lapel-web", daemon=True)
     thread.start()

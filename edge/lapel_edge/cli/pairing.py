@@ -1,5 +1,6 @@
 """Pairing with a cloud manager."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,18 +15,25 @@ app = typer.Typer()
 def pair(
     url: Annotated[str, typer.Argument(help="The manager's address.")],
     code: Annotated[str, typer.Argument(help="The code from `lapel cloud invite`.")],
+    ca: Annotated[
+        Path | None, typer.Option(help="The PEM certificate of the cloud's private CA.")
+    ] = None,
+    allow_plain_text: Annotated[
+        bool, typer.Option("--allow-plain-text", help="Pair and sync off loopback, without TLS.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Pair this hub with an account of a cloud manager."""
     from lapel_edge import uplink
 
     with open_memory() as memory:
-        pairing = uplink.pair(memory, url, code)
+        pairing = uplink.pair(memory, url, code, ca=ca, allow_plain_text=allow_plain_text)
         pending = uplink.pending(memory)
     if as_json:
         print_json({"cloud": pairing.url, "unsynced": pending})
         return
-    say(f"Paired with {pairing.url}. `lapel sync` will send {counted(pending, 'change')}.")
+    say(f"Paired with {pairing.url} as the hub {pairing.hub}.")
+    say(f"`lapel sync` will send {counted(pending, 'change')}.")
     say(
         "Episodic, semantic, procedural and resource memories will leave the hub, and whoever "
         "runs the cloud can read them. The vault, core and private records stay here."

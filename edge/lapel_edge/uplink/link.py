@@ -11,6 +11,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from lapel import SyncError
 from lapel.sync import Direction, Pairing
+from lapel_edge.uplink.trust import distrust, trusting
 
 _CONNECT_SECONDS = 5
 _KEEPALIVE_SECONDS = 60
@@ -44,6 +45,8 @@ class Link:
             reconnect_on_failure=False,
         )
         self._client.username_pw_set(pairing.hub, pairing.password)
+        if pairing.mqtt_tls:
+            self._client.tls_set_context(trusting(pairing.ca))
         self._client.connect_timeout = min(timeout, _CONNECT_SECONDS)
         self._client.on_connect = self._connected
         self._client.on_subscribe = self._subscribed
@@ -56,6 +59,11 @@ class Link:
                 self._pairing.mqtt_host, self._pairing.mqtt_port, _KEEPALIVE_SECONDS
             )
         except OSError as error:
+            if reason := distrust(error):
+                raise SyncError(
+                    f"The certificate of {self._where} is not trusted ({reason}): check this "
+                    "hub's clock, renew the certificate, or pair again with its CA"
+                ) from None
             raise SyncError(f"Cannot reach {self._where}: {error.strerror or error}") from None
         self._client.loop_start()
         try:
@@ -124,4 +132,5 @@ class Link:
         self._events.put(bytes(message.payload))
 
     def _disconnected(self, *details: Any) -> None:
-        self._events.put(_LostError(f"Lost the connection to {self._where}: try again"))
+        advice = "" if self._pairing.mqtt_tls else ", or pair again if the cloud now has TLS"
+        self._events.put(_LostError(f"Lost the connection to {self._where}: try again{advice}"))

@@ -10,6 +10,10 @@ from lapel.sync.envelope import Channel
 from lapel.sync.messages import Id, Message
 
 PAIR_PATH = "/api/v1/pair"
+PLAIN_BROKER = (
+    "The cloud's broker has no TLS: serve it with --cert and --key, "
+    "or pair with --allow-plain-text if a VPN protects it"
+)
 
 _PAIRING = "pairing"
 
@@ -20,6 +24,8 @@ class Application(Message):
 
     code: Annotated[str, Field(max_length=100, repr=False)]
     format: int
+    needs_tls: bool = False
+    """The hub will not use a broker without TLS, so the code should not be spent on one."""
 
 
 class Grant(Message):
@@ -30,6 +36,7 @@ class Grant(Message):
     password: Annotated[str, Field(repr=False)]
     key: Annotated[bytes, Field(min_length=KEY_BYTES, max_length=KEY_BYTES, repr=False)]
     mqtt_port: Annotated[int, Field(gt=0, lt=2**16)]
+    mqtt_tls: bool = False
 
     @property
     def channel(self) -> Channel:
@@ -39,6 +46,8 @@ class Grant(Message):
 class Pairing(Grant):
     url: str
     mqtt_host: str
+    ca: Annotated[str | None, Field(repr=False)] = None
+    """The PEM certificates to trust instead of the system's."""
 
     @classmethod
     def load(cls, store: Store) -> Self | None:

@@ -1,0 +1,34 @@
+"""Whose certificates the hub accepts from its cloud."""
+
+import ssl
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from lapel import InputError
+
+
+def read_ca(file: Path) -> str:
+    """Its certificates alone: a private key in the same file must not be kept."""
+    try:
+        certificates = x509.load_pem_x509_certificates(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}") from None
+    except ValueError:
+        raise InputError(f"{file} holds no PEM certificate: check --ca") from None
+    return "".join(each.public_bytes(Encoding.PEM).decode() for each in certificates)
+
+
+def trusting(ca: str | None) -> ssl.SSLContext:
+    """Verifies the chain and the host name: against `ca` alone, or else the system's CAs."""
+    return ssl.create_default_context(cadata=ca)
+
+
+def distrust(error: BaseException | None) -> str | None:
+    """Why the certificate was refused, if that is what lies behind the error."""
+    while error:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return error.verify_message.rstrip(".")
+        error = error.__cause__ or error.__context__
+    return None
