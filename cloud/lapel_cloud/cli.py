@@ -1,6 +1,5 @@
 """The `lapel cloud` commands. Each imports what it needs, so that `lapel --help` stays quick."""
 
-import logging
 import signal
 import sys
 import time
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lapel import InputError
+from lapel_cloud.logs import start_logging
 from lapel_cloud.printing import Row, show_outcome, show_secret, show_table
 from lapel_cloud.scopes import Scope
 
@@ -46,6 +46,12 @@ def serve(
     allow_plain_text: Annotated[
         bool, typer.Option("--allow-plain-text", help="Listen off loopback, without TLS.")
     ] = False,
+    rate_limit: Annotated[
+        int, typer.Option(min=0, help="Each account's REST requests a minute; 0 for any number.")
+    ] = 6000,
+    log_json: Annotated[
+        bool, typer.Option("--log-json", help="Log JSON, an object a line.")
+    ] = False,
 ) -> None:
     """Run the manager, with its broker, until it is interrupted."""
     stops: list[int] = []  # a signal handler may take no lock, so this is not an Event
@@ -54,10 +60,16 @@ def serve(
     from lapel_cloud.manager import running_cloud
     from lapel_web.tls import Tls
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    start_logging(as_json=log_json)
     tls = Tls.load(cert, key)
     with running_cloud(
-        data, host=host, port=port, mqtt_port=mqtt_port, allow_plain_text=allow_plain_text, tls=tls
+        data,
+        host=host,
+        port=port,
+        mqtt_port=mqtt_port,
+        allow_plain_text=allow_plain_text,
+        tls=tls,
+        rate_limit=rate_limit,
     ) as cloud:
         print(f"The cloud is at {cloud.url}, with MQTT on port {cloud.mqtt_port}.", flush=True)
         while not stops:
@@ -194,6 +206,14 @@ def revoke_token(
     with _open(data) as directory:
         directory.tokens.revoke(directory.id_of(name), token)
     show_outcome({"revoked": token}, as_json, f"Revoked the token {token}.")
+
+
+@app.command()
+def metrics_token(data: Data, as_json: AsJson = False) -> None:
+    """Make the token that reads /metrics, in place of any earlier one."""
+    with _open(data) as directory:
+        secret = directory.tokens.renew_for_metrics()
+    show_secret("token", secret, as_json, "This token reads /metrics. It is not shown again.")
 
 
 def _open(data: Path) -> "Directory":

@@ -3,6 +3,7 @@
 import os
 import secrets
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -109,6 +110,14 @@ class Directory(PassLogins):
     def usage(self) -> list[Usage]:
         return [self._usage(id, name) for id, name in self.names().items()]
 
+    def size(self, id: str) -> int:
+        """The bytes that an account's replica takes on the disk."""
+        size = 0
+        for file in self._files(id):
+            with suppress(FileNotFoundError):  # the log goes when its last user closes it
+                size += file.stat().st_size
+        return size
+
     def by_token(self, token: str) -> Account | None:
         found = self.tokens.find(token)
         if found is None:
@@ -162,10 +171,9 @@ class Directory(PassLogins):
         if self._files(id):
             with self._opened(id).memory as memory:  # not kept open: there may be thousands
                 records = sum(memory.counts().values())
-        size = sum(file.stat().st_size for file in self._files(id))
         hubs = self.hubs.of(id)
         last_sync = max((hub.last_sync for hub in hubs if hub.last_sync), default=None)
-        return Usage(name, records, size, len(hubs), last_sync)
+        return Usage(name, records, self.size(id), len(hubs), last_sync)
 
     def _erase(self, id: str) -> None:
         with self._opening:

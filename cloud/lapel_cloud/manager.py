@@ -13,9 +13,11 @@ from lapel import LapelError, StoreError
 from lapel_cloud.access import Access
 from lapel_cloud.broker import GuardedBroker, Listeners, Tap
 from lapel_cloud.directory import Directory
+from lapel_cloud.metrics import metrics_router
 from lapel_cloud.pairing import pairing_router
 from lapel_cloud.worker import Worker
 from lapel_web import create_app
+from lapel_web.rates import RateLimit
 from lapel_web.serving import http_url, listen, local_address, serving
 from lapel_web.tls import Tls
 
@@ -44,9 +46,13 @@ def running_cloud(
     mqtt_port: int = 0,
     allow_plain_text: bool = False,
     tls: Tls | None = None,
+    rate_limit: int = 0,
     tap: Tap | None = None,
 ) -> Iterator[Cloud]:
-    """Run a cloud in background threads, ready on entry. By default it takes free ports."""
+    """Run a cloud in background threads, ready on entry. By default it takes free ports.
+
+    `rate_limit` is each account's REST requests a minute, or 0 for any number.
+    """
     with ExitStack() as stack:
         web, mqtt = (
             stack.enter_context(
@@ -71,8 +77,16 @@ def running_cloud(
         if not worker.subscribed.wait(_START_SECONDS):
             raise LapelError("The cloud's broker did not start")
 
-        routers = [pairing_router(directory.hubs, cloud.mqtt_port, mqtt_tls=bool(tls))]
-        app = create_app(directory, routers=routers, ready=worker.subscribed.is_set)
+        routers = [
+            pairing_router(directory.hubs, cloud.mqtt_port, mqtt_tls=bool(tls)),
+            metrics_router(directory, worker),
+        ]
+        app = create_app(
+            directory,
+            routers=routers,
+            rate_limit=RateLimit(rate_limit) if rate_limit else None,
+            ready=worker.subscribed.is_set,
+        )
         stack.enter_context(serving(web, app, tls))
         yield cloud
 

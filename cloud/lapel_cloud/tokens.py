@@ -1,4 +1,4 @@
-"""The accounts' API tokens. Only their hashes are kept."""
+"""The accounts' API tokens, and the one that reads the metrics. Only their hashes are kept."""
 
 import secrets
 from dataclasses import dataclass
@@ -39,6 +39,17 @@ class Tokens:
         if name not in {token.name for token in self.of(account)}:
             raise NotFoundError(f"No token is named {name!r}: see `lapel cloud tokens`")
         self._database.run("DELETE FROM tokens WHERE account = ? AND name = ?", account, name)
+
+    def renew_for_metrics(self) -> str:
+        """The new token, which ends the one before."""
+        secret = secrets.token_hex(24)
+        sql = "INSERT OR REPLACE INTO meta VALUES ('metrics_token', ?)"
+        self._database.run(sql, hashed(secret).hex())
+        return secret
+
+    def opens_metrics(self, secret: str) -> bool:
+        sql = "SELECT 1 FROM meta WHERE key = 'metrics_token' AND value = ?"
+        return bool(self._database.value(sql, hashed(secret).hex()))
 
     def _where(self, condition: str, value: object) -> list[Token]:
         sql = f"SELECT account, name, scope FROM tokens WHERE {condition} ORDER BY name"

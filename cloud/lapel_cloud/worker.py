@@ -2,7 +2,9 @@
 
 import logging
 import threading
+import time
 from collections import Counter
+from enum import StrEnum
 from queue import SimpleQueue
 from typing import Any, Self
 
@@ -21,9 +23,17 @@ _log = logging.getLogger(__name__)
 _WAITING_PER_HUB = 8  # a hub has one batch in flight, and sends again any that is dropped
 
 
+class Outcome(StrEnum):
+    COMMITTED = "committed"
+    REJECTED = "rejected"
+    FAILED = "failed"
+
+
 class Worker:
     def __init__(self, directory: Directory, host: str, port: int, password: str) -> None:
         self.subscribed = threading.Event()
+        self.outcomes = dict.fromkeys(Outcome, 0)
+        self.busy_seconds = 0.0
         self._directory = directory
         self._batches: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
         self._waiting: Counter[str] = Counter()
@@ -75,12 +85,15 @@ class Worker:
             hub, payload = batch
             with self._counting:
                 self._waiting -= Counter([hub])
+            began = time.monotonic()
             try:
                 self._answer(hub, payload)
             except Exception as error:  # noqa: BLE001  (one hub's batch must not stop the others)
                 # Only our own messages are known to quote no memory.
                 reason = str(error) if isinstance(error, LapelError) else type(error).__name__
-                _log.error("A batch from hub %s failed: %s", hub, reason)
+                _log.error("A batch from hub %s failed: %s", hub, reason, extra={"hub": hub})
+                self.outcomes[Outcome.FAILED] += 1
+            self.busy_seconds += time.monotonic() - began
 
     def _answer(self, id: str, payload: bytes) -> None:
         hub = self._directory.hubs.get(id)
@@ -96,9 +109,11 @@ class Worker:
             self._reject(id, response.refusal)
         else:
             self._directory.hubs.note_sync(id)
+            self.outcomes[Outcome.COMMITTED] += 1
         memory.store.scrub()  # first, so that a finished sync means that erased words are gone
         self._client.publish(Direction.DOWN.topic(id), response.payload, qos=1)
 
     def _reject(self, hub: str, reason: str) -> None:
-        _log.warning("Rejected a batch from hub %s: %s", hub, reason)
+        _log.warning("Rejected a batch from hub %s: %s", hub, reason, extra={"hub": hub})
+        self.outcomes[Outcome.REJECTED] += 1
         self._directory.hubs.note_rejection(hub)

@@ -12,6 +12,7 @@ from lapel_web.failures import handle_failures
 from lapel_web.guards import BodyLimit, SafeHeaders
 from lapel_web.logins import Logins
 from lapel_web.pages import routes, sessions
+from lapel_web.rates import RateLimit
 
 
 def create_app(
@@ -20,6 +21,7 @@ def create_app(
     on_hub: bool = False,
     routers: Sequence[APIRouter] = (),
     body_limits: Mapping[str, int] | None = None,
+    rate_limit: RateLimit | None = None,
     ready: Callable[[], bool] = lambda: True,
     lifespan: Lifespan[FastAPI] | None = None,
 ) -> FastAPI:
@@ -30,6 +32,7 @@ def create_app(
     app = FastAPI(title="Lapel", openapi_url=None, lifespan=lifespan)
     app.state.logins = logins
     app.state.on_hub = on_hub
+    app.state.rate_limit = rate_limit
     app.add_middleware(BodyLimit, limits=body_limits or {})
     app.add_middleware(SafeHeaders)
     handle_failures(app)

@@ -61,6 +61,10 @@ def _bearer(request: Request) -> Account:
     # By method rather than by route, so that no new route can forget it.
     if not account.may_write and request.method not in ("GET", "HEAD"):
         raise HTTPException(403, "This token only reads: use one with the scope `write`")
+    if (
+        limit := request.app.state.rate_limit
+    ) and request.method != "DELETE":  # erasing never waits
+        limit.spend(account.name)
     return account
 
 
