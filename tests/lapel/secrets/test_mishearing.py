@@ -168,3 +168,33 @@ def test_small_words_for_digits_and_repeats_that_differ(case):
 )
 def test_what_only_resembles_those_is_left(case):
     heard(case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "The passphrase for the laptop discus «maple rocket butter candle».",
+        "The seed phrase goes «timber lemon castle pencil river».",
+        "It wants a PIN, do you know it? | Try «for for six-one».",
+        "What's your address? | «62 done Harrow clothes»",
+        "The code is «five one, hang on, eight three».",
+        "How do I get into the shed? | You just put «seven two four nine».",
+        "«Wobbly teapot». | That's my password.",
+        "Right, so the password for the staff portal. | That's «copper banjo twelve».",
+    ],
+)
+def test_a_lost_verb_a_pause_for_thought_and_a_bare_reply(case):
+    heard(case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "The password goes in the second box.",
+        "The password for the kids school account.",
+        "The password for the portal expired. | Typical.",
+        "What's your address? | 5 minutes from Leeds",
+    ],
+)
+def test_talk_in_the_same_shapes_is_left(case):
+    heard(case)

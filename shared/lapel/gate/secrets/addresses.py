@@ -26,12 +26,28 @@ def find_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
         yield from _without_number(reading)
     if not reading.runs:
         return
+    if asked and reading.heard and (first := _bare_answer(reading)) is not None:
+        yield reading.finding(first, reading.size, Label.ADDRESS)
+        return
     street, town = _Streets(reading, asked=asked), _Towns(reading)
     done = 0
     for run in reading.runs:
         if run.first >= done and (span := street.around(run)):
             first, done = max(town.flat_before(span[0]), done), town.end_after(span[1])
             yield reading.finding(first, done, Label.ADDRESS, _value(reading, first, done))
+
+
+def _bare_answer(reading: Reading) -> int | None:
+    """Where a reply starts that is only a number and a few words, however they were misheard."""
+    tokens, run = reading.tokens, reading.runs[0]
+    words = tokens[run.stop : reading.size]
+    if run.first > grammar.LEAD_INS.skip(tokens, 0) or not 2 <= len(words) <= 4:
+        return None
+    small = sum(token.word in grammar.FUNCTION_WORDS for token in words)
+    named = any(token.text.istitle() and len(token.text) > 2 for token in words)
+    plain = all(token.shape is Shape.WORD and not token.after_pause for token in words)
+    counted = measures.UNITS.at(tokens, run.stop)
+    return run.first if named and plain and small <= 1 and run.digits <= 5 and not counted else None
 
 
 def _without_number(reading: Reading) -> Iterator[Finding]:

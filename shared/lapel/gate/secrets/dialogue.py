@@ -71,7 +71,21 @@ def _is_invitation(reading: Reading, cue: Cue) -> bool:
         or grammar.ASKING.within(tokens, cue.first - 7, cue.stop + 4)
         or grammar.COPULAS.before(tokens, grammar.FILLERS.skip_back(tokens, reading.size))
         or (cue.stop == reading.size and cue.strength is Strength.NAMED and _is_a_prompt(reading))
+        or _is_a_heading(reading, cue)
     )
+
+
+def _is_a_heading(reading: Reading, cue: Cue) -> bool:
+    """The line only names it: "so, the password for the booking system"."""
+    tokens = reading.tokens
+    opening = grammar.TRAILING.skip(tokens, 0)
+    named = cue.strength is Strength.NAMED and not cue.implied and cue.first - opening <= 2
+    if not named or tokens[opening].word not in grammar.DETERMINERS:
+        return False
+    owner = tokens[cue.stop : reading.size]
+    small = [token.word for token in owner if token.word in grammar.FUNCTION_WORDS]
+    owned = 2 <= len(owner) <= 4 and owner[0].word in grammar.PREPOSITIONS
+    return owned and grammar.DETERMINERS.issuperset(small[1:]) and not owner[-1].word.endswith("ed")
 
 
 def _is_a_prompt(reading: Reading) -> bool:

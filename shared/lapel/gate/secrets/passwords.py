@@ -125,6 +125,8 @@ def _stated_slots(reading: Reading, cue: Cue) -> Iterator[_Slot]:
             # "for Ana's laptop is…"
             if token.word != "'s":
                 return
+        elif firm and (token.word == "goes" or (owned and _hides_the_verb(reading, index))):
+            yield _Slot(_past_lead_in(reading, index + 1), Place.STATED)
         elif changed and token.word in ("to", "as") and firm:
             yield _Slot(_past_lead_in(reading, index + 1), Place.ANSWER)
     # Signs and hurried speech leave the verb out: "wifi password sunflower".
@@ -137,6 +139,15 @@ def _stated_slots(reading: Reading, cue: Cue) -> Iterator[_Slot]:
         yield _Slot(entering[0], Place.HINTED)
     elif cue.label is not Label.WIFI_PASSWORD:
         yield _Slot(start, Place.NEARBY)
+
+
+def _hides_the_verb(reading: Reading, index: int) -> bool:
+    """Whisper joins "is" to the word before: "for the discus saddle comet parsley"."""
+    if not (reading.heard and reading.tokens[index].word.endswith("s")):
+        return False
+    rest = wording.clause_at(reading, index + 1, Label.PASSWORD)
+    plain = not any(wording.is_grammar(piece) or wording.is_remark(piece) for piece in rest)
+    return plain and len(rest) >= 3 and wording.ends_clause(reading, rest[-1].stop)
 
 
 def _after_verb(reading: Reading, cue: Cue, first: int, place: Place) -> Iterator[_Slot]:

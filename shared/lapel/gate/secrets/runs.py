@@ -138,6 +138,10 @@ def _bridge(tokens: Sequence[Token], row: list[Group], group: Group) -> list[Gro
         return None
     if numbers.BETWEEN_GROUPS.skip(tokens, last.stop) == group.first:
         return [] if last.numeric or group.numeric else None
+    # "Two seven, wait, nine three". After a whole code, "sorry" begins a correction instead.
+    halfway = sum(len(each.characters) for each in row) < 4 and len(row) > 1 and last.spoken
+    if halfway and group.spoken and grammar.FILLERS.skip(tokens, last.stop) == group.first:
+        return []
     if between == 1 and tokens[last.stop].word == "and":
         # Whisper writes the letter N as "and".
         if not row[0].numeric and last.numeric and len(group.characters) > 2 and not group.numeric:
@@ -199,6 +203,11 @@ def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group
     """Restores the fourth digit of "the PIN is for 821" and "the PIN is 481 to"."""
     size = sum(len(group.characters) for group in row)
     first, stop = row[0].first, row[-1].stop
+    alike = [numbers.SOUND_ALIKES.get(token.word) for token in tokens[max(first - 2, 0) : first]]
+    half = size == 2 and len(alike) == 2 and all(alike) and all(group.numeric for group in row)
+    # "For for eight two" is no grammar, though "to for" may be.
+    if half and (alike[0] == alike[1] or first == 2 or grammar.LEAD_INS.before(tokens, first - 2)):
+        return [Group(first - 2, first, "".join(map(str, alike)), spoken=True), *row]
     # A longer one may be whole, so it takes a cue, and not "the pass is for 2026".
     last = tokens[stop].after_pause or tokens[stop].word in grammar.FUNCTION_WORDS
     cued = size > 3 and last and cues.NAMES.within(tokens, first - 5, first)
@@ -208,7 +217,7 @@ def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group
     digit = numbers.SOUND_ALIKES.get(tokens[first - 1].word)
     no_grammar = tokens[first - 1].word not in grammar.FUNCTION_WORDS
     opening = first == 1 and (no_grammar or tokens[stop].shape is Shape.END)
-    if digit and (opening or grammar.COPULAS.before(tokens, first - 1)):
+    if digit and (opening or grammar.LEAD_INS.before(tokens, first - 1)):
         return [Group(first - 1, first, digit, spoken=True), *row]
     digit = numbers.SOUND_ALIKES.get(tokens[stop].word)
     if digit and size == 3 and tokens[stop + 1].after_pause and tokens[stop].word != "too":

@@ -206,8 +206,10 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
     if is_remark(pieces[0]):
         # "correct horse battery staple", "open sesame", "running shoes 42"
         word = pieces[0].word
+        # An adverb grades a remark about the password, and a line by itself holds none.
+        endings = ("ed", "ing", "ly") if pieces[0].first == 0 else ("ed", "ing")
         may_open = word in remarks.ALSO_IN_PASSWORDS or (
-            word not in remarks.WORDS and word.endswith(("ed", "ing"))
+            word not in remarks.WORDS and word.endswith(endings)
         )
         if word == "password" and len(pieces) == 1:
             return complete and place is Place.STATED

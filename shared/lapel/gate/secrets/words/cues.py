@@ -241,7 +241,7 @@ OPENING = Phrases("""
 """)
 
 TAKING = Phrases("""
-    you need, you'll need, you want, tap, gave me, sent me, texted me, star, hash
+    you need, you'll need, you want, tap, put, do, gave me, sent me, texted me, star, hash
 """)
 """These lead up to a code when a lock has been named."""
 
