@@ -2,6 +2,7 @@
 
 import json
 import signal
+import ssl
 import subprocess
 import sys
 import threading
@@ -16,6 +17,8 @@ from lapel_edge.devices import Device, DeviceError, registry
 from lapel_edge.devices.registry import Added
 from lapel_edge.service.hub import running_hub
 from lapel_edge.service.standing import standing
+from lapel_web.tls import Tls
+from tests.cloud.certificates import Authority
 from tests.forensics import files_under
 from tests.hubs import Machine, hum, moment, recording, said
 
@@ -86,6 +89,14 @@ def test_forgetting_a_range_reaches_what_is_not_in_memory_yet(hub):
     since, until = (moment(seconds).isoformat() for seconds in (2, 6))
     assert lapel_json("forget", "--since", since, "--until", until, "--yes")["erased"] == []
     assert hub.seconds_spooled() == 6
+
+
+def test_it_serves_over_tls(memory, tmp_path):
+    ca = Authority(tmp_path / "ca")
+    with running_hub(memory, port=0, tls=Tls.load(*ca.issue())) as hub:
+        trust = ssl.create_default_context(cafile=ca.file)
+        assert hub.url.startswith("https://")
+        assert httpx.get(f"{hub.url}/healthz", verify=trust, trust_env=False).status_code == 200
 
 
 def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypatch, caplog):

@@ -3,6 +3,7 @@
 import logging
 import signal
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,6 +26,8 @@ def run(
         int, typer.Option(min=0, max=65535, help="For the pages, REST and pushed capture.")
     ] = DEFAULT_PORT,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    cert: Annotated[Path | None, typer.Option(help="A PEM certificate, for TLS.")] = None,
+    key: Annotated[Path | None, typer.Option(help="The certificate's PEM key.")] = None,
     allow_plain_text: Annotated[
         bool, typer.Option("--allow-plain-text", help="Listen off loopback, without TLS.")
     ] = False,
@@ -36,10 +39,13 @@ def run(
             signal.signal(number, lambda caught, _: stops.append(caught))
         from lapel_edge.devices import registry
         from lapel_edge.service.hub import running_hub
+        from lapel_web.tls import Tls
 
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         logging.getLogger("lapel_edge").setLevel(logging.INFO)
-        with running_hub(memory, host=host, port=port, allow_plain_text=allow_plain_text) as hub:
+        with running_hub(
+            memory, host=host, port=port, allow_plain_text=allow_plain_text, tls=Tls.load(cert, key)
+        ) as hub:
             print(f"The hub is at {hub.url}. `lapel login-link` opens its pages.", flush=True)
             if not registry.added(memory.store):
                 print("It has no devices yet: see `lapel devices add --help`.", flush=True)

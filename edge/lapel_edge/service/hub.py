@@ -20,6 +20,9 @@ from lapel_edge.service.supervisor import Supervisor
 from lapel_edge.service.syncing import Syncer
 from lapel_edge.service.upkeep import Upkeep
 from lapel_edge.service.worker import Worker
+from lapel_edge.web import hub_app
+from lapel_web.serving import http_url, listen, serving
+from lapel_web.tls import Tls
 
 _log = logging.getLogger(__name__)
 
@@ -68,6 +71,7 @@ def running_hub(
     host: str = "127.0.0.1",
     port: int | None = None,
     allow_plain_text: bool = False,
+    tls: Tls | None = None,
 ) -> Iterator[Hub]:
     """Run a hub in background threads. With a `port`, 0 for any, it serves its pages and REST.
 
@@ -77,15 +81,13 @@ def running_hub(
         stack.enter_context(sole_hub(memory.home))
         listener = None
         if port is not None:
-            from lapel_web.serving import http_url, listen, serving
-
-            listener = listen(host, port, "--port", allow_plain_text=allow_plain_text)
+            listener = listen(host, port, "--port", allow_plain_text=allow_plain_text, tls=tls)
             stack.enter_context(listener)
         parts = stack.enter_context(assembled(memory, clock or Clock()))
         supervisor = Supervisor(parts, Health.load(memory.store).devices)
         worker, syncer = Worker(parts), Syncer(parts)
         upkeep = Upkeep(parts, supervisor, worker, syncer)
-        upkeep.url = http_url(listener) if listener else None
+        upkeep.url = http_url(listener, tls) if listener else None
         hub = Hub(parts, Pushes(parts), supervisor, worker, upkeep)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
@@ -99,9 +101,9 @@ def running_hub(
             _thread("sync", lambda stop: _each_second(partial(syncer.tick, stop.is_set), stop))
         )
         if listener:
-            from lapel_edge.web import hub_app
-
-            stack.enter_context(serving(listener, hub_app(memory, hub.pushes, working.is_alive)))
+            stack.enter_context(
+                serving(listener, hub_app(memory, hub.pushes, working.is_alive), tls)
+            )
         yield hub
 
 
