@@ -1,5 +1,6 @@
 """Running the app: taking its port first, so that a busy one is a clear error, then serving it."""
 
+import asyncio
 import errno
 import socket
 import threading
@@ -51,6 +52,18 @@ def http_url(listener: socket.socket, tls: Tls | None = None) -> str:
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
 
+class _Server(uvicorn.Server):
+    """uvicorn's own loop wakes ten times a second, which was a quarter of an idle hub's work."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stop = threading.Event()
+
+    async def main_loop(self) -> None:
+        while not await self.on_tick(0) and not await asyncio.to_thread(self.stop.wait, 1):
+            pass
+
+
 @contextmanager
 def serving(listener: socket.socket, app: FastAPI, tls: Tls | None = None) -> Iterator[None]:
     # An access log would hold login links and searches, and so would WebSocket refusals.
@@ -65,7 +78,7 @@ def serving(listener: socket.socket, app: FastAPI, tls: Tls | None = None) -> It
     )
     config.load()
     config.ssl = tls.context if tls else None
-    server = uvicorn.Server(config)
+    server = _Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], name="lapel-web", daemon=True)
     thread.start()
     try:
@@ -75,5 +88,5 @@ def serving(listener: socket.socket, app: FastAPI, tls: Tls | None = None) -> It
             time.sleep(0.01)
         yield
     finally:
-        server.should_exit = True
+        server.stop.set()
         thread.join()
