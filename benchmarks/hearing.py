@@ -14,6 +14,7 @@ defaults  faster-whisper with its defaults, in each of the first three condition
 greedy    faster-whisper, greedy and told the language, on the clean clips
 noise     the turns that the clips of --noise leave
 silence   the share of a core that a quiet room takes
+service   the same in real time, for a whole running hub: spool, worker, upkeep and web server
 """
 
 import argparse
@@ -38,8 +39,9 @@ from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.ingest import ingest
 from lapel_edge.intake import Intake
+from lapel_edge.service.hub import running_hub
 
-PARTS = ("clean", "opus", "noisy", "live", "defaults", "greedy", "noise", "silence")
+PARTS = ("clean", "opus", "noisy", "live", "defaults", "greedy", "noise", "silence", "service")
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
 FLUSH_TIMER = timedelta(seconds=30)
 
@@ -173,8 +175,27 @@ def measure_noise(noises: list[Path]) -> str:
     return f"{turns} turns from {len(noises)} clips"
 
 
+def quiet_room(seconds: int) -> list[Audio]:
+    return list(seconds_of(np.random.default_rng(0).normal(0, 0.002, seconds * SAMPLE_RATE)))
+
+
+def measure_service(seconds: int = 120, warming: int = 10) -> str:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Memory.open(home) as memory,
+        running_hub(memory, port=0) as hub,
+    ):
+        feed, times = hub.feed("microphone"), []
+        shift = feed.now() - T0
+        for audio in quiet_room(warming + seconds + 1):
+            times.append(time.process_time())
+            feed.put(replace(audio, at=audio.at + shift))
+            time.sleep(1)
+        return f"{(times[-1] - times[warming]) / seconds:.2%} of a core"
+
+
 def measure_silence(seconds: int = 600) -> str:
-    room = list(seconds_of(np.random.default_rng(0).normal(0, 0.002, (seconds + 1) * SAMPLE_RATE)))
+    room = quiet_room(seconds + 1)
     with tempfile.TemporaryDirectory() as home, Memory.open(home) as memory:
         intake = Intake(memory)
         intake.take(room[0])
@@ -213,6 +234,8 @@ def report(parts: list[str], clips: list[Clip], noises: list[Path], scratch: Pat
         print(f"noise: {measure_noise(noises)}")
     if "silence" in parts:
         print(f"silence: {measure_silence()}")
+    if "service" in parts:
+        print(f"service in silence: {measure_service()}")
 
 
 def main() -> None:
