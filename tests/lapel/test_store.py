@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from lapel import InputError, Kind, Memory, NewerVersionError, Record, StoreError, Turn
+from lapel.keys import KeyFile
 from lapel.kinds import CoreFact, Fact
 from lapel.settings import Settings
 from lapel.store import HUB_SCHEMA, Database, Store
@@ -27,6 +28,17 @@ def test_a_record_comes_back_as_it_was_put(memory):
     memory.store.put(record)
     assert memory.get(record.id) == record
     assert memory.get(record.id).at.utcoffset() == kathmandu.utcoffset(None)
+
+
+def test_a_store_of_the_first_format_opens_whole(home):
+    key = KeyFile.for_home(home).load_or_create().database
+    old = Store(Database(home / "memory.db", key, HUB_SCHEMA[:1]))
+    record = old.put(fact())
+    old.database.close()
+    with Memory.open(home) as memory:
+        assert memory.store.database.version == len(HUB_SCHEMA)
+        assert memory.records() == [record]
+        assert [hit.id for hit in memory.search("Porto")] == [record.id]
 
 
 def test_a_store_from_a_newer_version_is_refused_untouched(home):
