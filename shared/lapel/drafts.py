@@ -11,7 +11,7 @@ import numpy as np
 
 from lapel.errors import InputError
 from lapel.gate.masking import mask_ref
-from lapel.inputs import ME, UNKNOWN, Document, ImageVector, Origin, Sighting, Turn
+from lapel.inputs import CAPTURE_YEARS, ME, UNKNOWN, Document, ImageVector, Origin, Sighting, Turn
 from lapel.kinds import Episode, EventType, Fields, Kind, Resource
 from lapel.pictures import NOTHING_READ
 from lapel.pictures import SIGHTING_PREFIX as SIGHTING_PREFIX
@@ -121,7 +121,7 @@ class Drafter:
             return self.clock().astimezone(self.settings.zone)
         if not isinstance(at, datetime) or at.utcoffset() is None:
             raise InputError("`at` must be a datetime with a time zone")
-        if not 1900 <= at.year <= 2200:
+        if at.year not in CAPTURE_YEARS:
             raise InputError(f"{at.date()} is not a capture time: use a year from 1900 to 2200")
         # An offset tells where the wearer was, but UTC usually tells only how a clock is kept.
         in_utc = self.settings.timezone and not at.utcoffset()

@@ -20,7 +20,8 @@ from lapel.records import Record, Role
 from lapel.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store
 from lapel.store.mentions import Part, entity_key
-from lapel.store.stretches import EPOCH, FOREVER, Stretch, Time
+from lapel.store.rows import EPOCH
+from lapel.store.stretches import FOREVER, Stretch, Time
 
 
 @dataclass(frozen=True, slots=True)

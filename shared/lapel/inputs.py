@@ -18,6 +18,9 @@ UNKNOWN = "unknown"
 ASSISTANT = "assistant"
 """A model that talks with the wearer. Its words are kept, and never become facts."""
 
+CAPTURE_YEARS = range(1900, 2201)
+"""Near the ends of the calendar, a time could be stored and then not be read back."""
+
 
 class Origin(StrEnum):
     """How a text reached the hub. Speech recognition and OCR garble; typing does not."""

@@ -8,17 +8,18 @@ from pydantic import AwareDatetime
 from lapel.errors import NotFoundError
 from lapel.memory import Memory
 from lapel.pictures import THUMBNAIL_TYPE
+from lapel.store.rows import EPOCH
 from lapel.store.stretches import FOREVER
 from lapel_web.logins import Bearer
 from lapel_web.pages.sessions import LoggedIn
-from lapel_web.silences import BEGINNING, silences
+from lapel_web.silences import silences
 
 router = APIRouter()
 
 
 @router.get("/api/v1/gaps")
 def list_gaps(
-    account: Bearer, since: AwareDatetime = BEGINNING, until: AwareDatetime = FOREVER
+    account: Bearer, since: AwareDatetime = EPOCH, until: AwareDatetime = FOREVER
 ) -> dict[str, Any]:
     return {"items": [each.to_json() for each in silences(account.memory, since, until)]}
 

@@ -1,13 +1,11 @@
 """Times of which a hub has nothing: the gaps in its capture, and the times that it was muted."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from lapel.memory import Memory
 from lapel.store.stretches import FOREVER, Time
-
-BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)

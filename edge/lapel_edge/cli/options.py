@@ -9,14 +9,13 @@ from typing import Annotated
 import typer
 
 from lapel import InputError, Memory
+from lapel.inputs import CAPTURE_YEARS
 from lapel.keys import KeyFile
 from lapel.settings import default_home
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Id = Annotated[str, typer.Argument(help="A memory's id, as `list` and `search` show it.")]
 TIME_HELP = "ISO 8601, such as 2026-03-14T09:30; the wearer's local time unless it has an offset."
-
-_YEARS = range(1900, 2201)
 
 
 def at_a_terminal() -> bool:
@@ -50,8 +49,10 @@ def parse_time(text: str | None, memory: Memory) -> datetime | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise InputError(f"{text!r} is not a time: write it as 2026-03-14T09:30") from None
-    if moment.year not in _YEARS:  # near the calendar's ends, a stored time could not be read back
-        raise InputError(f"Give a time from {_YEARS[0]} to {_YEARS[-1]}, or leave it out")
+    if moment.year not in CAPTURE_YEARS:
+        raise InputError(
+            f"Give a time from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}, or leave it out"
+        )
     return moment if moment.tzinfo else moment.replace(tzinfo=memory.settings.zone)
 
 

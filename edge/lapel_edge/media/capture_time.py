@@ -11,6 +11,7 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from lapel.errors import InputError
+from lapel.inputs import CAPTURE_YEARS
 from lapel_edge.seeing.pictures import pillow_errors
 
 _TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date")
@@ -50,7 +51,7 @@ class CaptureTime:
     source: TimeSource
 
     def __post_init__(self) -> None:
-        if not 1900 <= self.at.year <= 2200:
+        if self.at.year not in CAPTURE_YEARS:
             raise InputError(f"{self.at.date()} is not a capture time: give one with --at")
 
     def __str__(self) -> str:

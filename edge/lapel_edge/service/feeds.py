@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from lapel import Document, StoreError
+from lapel.inputs import CAPTURE_YEARS
 from lapel.marks import mark
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError
@@ -229,7 +230,7 @@ def _check(event: Capture) -> None:
     """Here, where the fault is still its device's alone."""
     if not isinstance(event, Audio | Frame | Document):
         raise DeviceError(f"It gave a {type(event).__name__}, not Audio, a Frame or a Document")
-    if event.at and (event.at.utcoffset() is None or not 1900 <= event.at.year <= 2200):
+    if event.at and (event.at.utcoffset() is None or event.at.year not in CAPTURE_YEARS):
         raise DeviceError("It gave a capture time with no time zone, or outside 1900 to 2200")
 
 

@@ -14,17 +14,17 @@ COLUMNS = (
     "valid_until, replaced_by, version, redactions, author, scope, fields, text"
 )
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
 def micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
+    return (moment - EPOCH) // _MICROSECOND
 
 
 def moment(microseconds: int, utc_offset: int = 0) -> datetime:
     zone = timezone(timedelta(seconds=utc_offset))
-    return (_EPOCH + microseconds * _MICROSECOND).astimezone(zone)
+    return (EPOCH + microseconds * _MICROSECOND).astimezone(zone)
 
 
 @cache

@@ -1,13 +1,12 @@
 """Sets of time on the hub. Stretches of one kind, source and reason merge when they touch."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from lapel.store.database import Database
-from lapel.store.rows import micros
+from lapel.store.rows import EPOCH, micros, moment
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 _OVERLAPS = "kind = ? AND until > ? AND since < ?"
 
@@ -55,7 +54,7 @@ class Stretches:
             f"AND source {'IS NOT' if source is None else '='} ? ORDER BY since",
             *(kind, micros(since), micros(until), source),
         )
-        return [Stretch(_moment(start), _moment(end), *rest) for start, end, *rest in rows]
+        return [Stretch(moment(start), moment(end), *rest) for start, end, *rest in rows]
 
     def summary(self, *kinds: Time) -> object:
         """A cheap value that changes when those stretches do."""
@@ -66,7 +65,7 @@ class Stretches:
         """Where the latest one ends."""
         sql = "SELECT max(until) FROM stretches WHERE kind = ? AND source = ?"
         end = self._database.value(sql, kind, source)
-        return None if end is None else _moment(end)
+        return None if end is None else moment(end)
 
     def add(self, kind: Time, new: Stretch) -> None:
         since, until = micros(new.since), micros(new.until)
@@ -101,7 +100,3 @@ class Stretches:
 
     def _insert(self, *row: object) -> None:
         self._database.run("INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?)", *row)
-
-
-def _moment(microseconds: int) -> datetime:
-    return EPOCH + timedelta(microseconds=microseconds)

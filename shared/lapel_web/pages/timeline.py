@@ -8,8 +8,8 @@ from lapel.kinds import EventType
 from lapel.memory import Memory
 from lapel.records import Page, Record
 from lapel.store import Selection, Store
-from lapel.store.rows import micros
-from lapel_web.silences import BEGINNING, Silence, silences
+from lapel.store.rows import EPOCH, micros
+from lapel_web.silences import Silence, silences
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ def moments(store: Store, newest_first: Iterable[Record]) -> list[Moment]:
 
 def silences_on(page: Page, cursor: str, memory: Memory) -> list[Silence]:
     """Those that began between this page's oldest record and the page before, or now."""
-    since, now = page.items[-1].at if page.next else BEGINNING, memory.store.clock()
+    since, now = page.items[-1].at if page.next else EPOCH, memory.store.clock()
     until = int(cursor.partition("_")[0]) if cursor else micros(now)
     return [s for s in silences(memory, since, now) if micros(since) <= micros(s.since) < until]
 
