@@ -1,0 +1,14 @@
+"""The `lapel cloud` commands. Each imports what it needs, so that `lapel --help` stays quick."""
+
+import typer
+
+from lapel_cloud.cli import accounts, hubs, serving, tokens
+
+app = typer.Typer(
+    help="Run and manage a cloud manager.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (serving, accounts, hubs, tokens):
+    app.add_typer(module.app)
