@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections import Counter
-from enum import StrEnum
 from queue import SimpleQueue
 from typing import Any, Self
 
@@ -14,19 +13,14 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from lapel import LapelError
 from lapel.records import new_id
-from lapel.sync import BatchError, CloudSide, Direction
+from lapel.sync import Direction
 from lapel_cloud.access import MANAGER
+from lapel_cloud.answering import Outcome, answer
 from lapel_cloud.directory import Directory
 
 _log = logging.getLogger(__name__)
 
 _WAITING_PER_HUB = 8  # a hub has one batch in flight, and sends again any that is dropped
-
-
-class Outcome(StrEnum):
-    COMMITTED = "committed"
-    REJECTED = "rejected"
-    FAILED = "failed"
 
 
 class Worker:
@@ -96,24 +90,7 @@ class Worker:
             self.busy_seconds += time.monotonic() - began
 
     def _answer(self, id: str, payload: bytes) -> None:
-        hub = self._directory.hubs.get(id)
-        if hub is None:
-            return
-        memory = self._directory.account(hub.account).memory
-        try:
-            response = CloudSide(memory.store, hub.channel).answer(payload)
-        except BatchError as error:
-            self._reject(id, str(error))
-            return
-        if response.refusal:
-            self._reject(id, response.refusal)
-        else:
-            self._directory.hubs.note_sync(id)
-            self.outcomes[Outcome.COMMITTED] += 1
-        memory.store.scrub()  # first, so that a finished sync means that erased words are gone
-        self._client.publish(Direction.DOWN.topic(id), response.payload, qos=1)
-
-    def _reject(self, hub: str, reason: str) -> None:
-        _log.warning("Rejected a batch from hub %s: %s", hub, reason, extra={"hub": hub})
-        self.outcomes[Outcome.REJECTED] += 1
-        self._directory.hubs.note_rejection(hub)
+        if answered := answer(self._directory, id, payload):
+            self.outcomes[answered.outcome] += 1
+            if answered.reply:
+                self._client.publish(Direction.DOWN.topic(id), answered.reply, qos=1)

@@ -1,0 +1,46 @@
+"""What the cloud does with one batch, whichever broker brought it."""
+
+import logging
+from dataclasses import dataclass
+from enum import StrEnum
+
+from lapel.sync import BatchError, CloudSide
+from lapel_cloud.directory import Directory
+
+_log = logging.getLogger(__name__)
+
+
+class Outcome(StrEnum):
+    COMMITTED = "committed"
+    REJECTED = "rejected"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    outcome: Outcome
+    reply: bytes | None = None
+
+
+def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
+    """Returns once the batch is committed or refused. None if no hub has that id."""
+    hub = directory.hubs.get(id)
+    if hub is None:
+        return None
+    memory = directory.account(hub.account).memory
+    try:
+        response = CloudSide(memory.store, hub.channel).answer(payload)
+    except BatchError as error:
+        _reject(directory, id, str(error))
+        return Answered(Outcome.REJECTED)
+    if response.refusal:
+        _reject(directory, id, response.refusal)
+    else:
+        directory.hubs.note_sync(id)
+    memory.store.scrub()  # first, so that a finished sync means that erased words are gone
+    return Answered(Outcome.REJECTED if response.refusal else Outcome.COMMITTED, response.payload)
+
+
+def _reject(directory: Directory, hub: str, reason: str) -> None:
+    _log.warning("Rejected a batch from hub %s: %s", hub, reason, extra={"hub": hub})
+    directory.hubs.note_rejection(hub)
