@@ -25,7 +25,12 @@ STORE_NAME = "directory.db"
 KEY_NAME = "cloud.key"
 KEY_FILE_VARIABLE = "LAPEL_CLOUD_KEY_FILE"
 PASSPHRASE_VARIABLE = "LAPEL_CLOUD_PASSPHRASE"
-SCHEMA = [[Path(__file__).parent / "schema" / f"directory_{n}.sql"] for n in (1, 2)]
+_SQL = Path(__file__).parent / "schema"
+SCHEMA = [
+    [_SQL / "directory_1.sql"],
+    [_SQL / "directory_2.sql"],
+    [_SQL / "limits_3.sql", _SQL / "alerts_3.sql"],
+]
 
 _LONGEST_NAME = 100
 

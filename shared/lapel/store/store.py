@@ -36,8 +36,12 @@ _SQL = Path(__file__).parent / "schema"
 HUB_SCHEMA: Schema = [
     [_SQL / "records_1.sql", _SQL / "hub_1.sql"],
     [_SQL / f"{name}_2.sql" for name in ("capture", "voices", "pictures", "logins")],
+    [_SQL / "hub_3.sql"],
 ]
-REPLICA_SCHEMA: Schema = [[_SQL / "records_1.sql", _SQL / "replica_1.sql"]]
+REPLICA_SCHEMA: Schema = [
+    [_SQL / "records_1.sql", _SQL / "replica_1.sql"],
+    [_SQL / "replica_2.sql", _SQL / "refinement_2.sql"],
+]
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
 _LISTED = "IN (SELECT value FROM json_each(?))"
