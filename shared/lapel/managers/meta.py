@@ -59,8 +59,9 @@ class MetaManager:
         turns = [record for record in waiting if _is_speech(record)]
         if not turns:
             return Scene(())
+        # The concatenation keeps the planner on the conversation's index.
         earlier = self.store.database.column(
-            "SELECT n FROM records WHERE conversation = ? AND +event_type = ? "
+            "SELECT n FROM records WHERE conversation = ? AND event_type || '' = ? "
             "AND (at, n) < (?, (SELECT n FROM records WHERE id = ?)) "
             "ORDER BY at DESC, n DESC LIMIT ?",
             *(turns[0].conversation, EventType.UTTERANCE),

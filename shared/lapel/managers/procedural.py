@@ -37,5 +37,5 @@ def file_how_to(desk: Desk, how_to: HowTo) -> None:
 
 
 def _same_text(desk: Desk, new: Record) -> Record | None:
-    condition = "kind = ? AND scope = ? AND text = ? COLLATE NOCASE"
+    condition = "kind = ? AND scope = ? AND lower(text) = lower(?)"
     return next(iter(desk.store.where(condition, new.kind, new.scope, new.text)), None)
