@@ -1,6 +1,7 @@
 """The hub's folders and its `settings.toml`."""
 
 import os
+import re
 import tomllib
 from datetime import time, tzinfo
 from enum import StrEnum
@@ -17,6 +18,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from lapel.errors import SettingsError
 from lapel.files import write_private
+from lapel.kinds import SYNCED_KINDS, Kind
 
 FILE_NAME = "settings.toml"
 ENGLISH_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -87,6 +89,29 @@ def _daily_ranges(hours: str | None) -> list[tuple[time, time]]:
     return ranges
 
 
+class SyncSettings(_Section):
+    kinds: tuple[Kind, ...] = SYNCED_KINDS
+    thumbnails: bool = False
+
+    @field_validator("kinds", mode="before")
+    @classmethod
+    def _kinds_that_can_sync(cls, given: object) -> tuple[Kind, ...]:
+        """`lapel config set` hands in one string, which may be a list as `show` prints it."""
+        names = re.findall(r"[^\s,\[\]\"']+", given.lower()) if isinstance(given, str) else given
+        if names in (["all"], ["none"]):
+            return SYNCED_KINDS if names == ["all"] else ()
+        if not isinstance(names, list | tuple) or any(name not in SYNCED_KINDS for name in names):
+            raise ValueError(
+                f"give some of {','.join(SYNCED_KINDS)}, or all, or none; no other kind can sync"
+            )
+        return tuple(kind for kind in SYNCED_KINDS if kind in names)
+
+    @property
+    def sends_thumbnails(self) -> bool:
+        """A thumbnail travels with its sighting."""
+        return self.thumbnails and Kind.EPISODIC in self.kinds
+
+
 class ModelSettings(_Section):
     """Each is a Hugging Face repository or a local folder."""
 
@@ -146,6 +171,7 @@ class Settings(_Section):
     profile: Profile = Profile.STANDARD
     hearing: HearingSettings = HearingSettings()
     capture: CaptureSettings = CaptureSettings()
+    sync: SyncSettings = SyncSettings()
     models: ModelSettings = ModelSettings()
     llm: LlmSettings = LlmSettings()
 

@@ -14,6 +14,7 @@ from lapel.sync.hub import HubSide, adopt
 from lapel.sync.messages import Erase, Put, Reply, Request, Withdraw
 from lapel.sync.outbox import Outbox
 from lapel.sync.pairing import PAIR_PATH, Application, Grant, Pairing
+from lapel.sync.wording import what_leaves
 
 __all__ = [
     "FORMAT",
@@ -36,4 +37,5 @@ __all__ = [
     "Stamp",
     "Withdraw",
     "adopt",
+    "what_leaves",
 ]

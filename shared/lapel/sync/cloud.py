@@ -165,7 +165,7 @@ class _Exchange:
 
     def _page(self, versions: dict[str, int]) -> Reply:
         rows = self._database.rows(
-            "SELECT seq, id FROM changes WHERE seq > ? AND origin IS NOT ? ORDER BY seq LIMIT ?",
+            "SELECT seq, id FROM changes WHERE seq > ? AND origin IS DISTINCT FROM ? ORDER BY seq LIMIT ?",
             *(self._request.cursor, self._origin, MAX_CHANGES + 1),
         )
         changes = fill(self._change(id) for _, id in rows)

@@ -1,0 +1,21 @@
+-- The hub's own version of a record when both sides last agreed on it, and the cloud's marks of the
+-- times that words were erased from it.
+ALTER TABLE synced ADD COLUMN own_version INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE synced ADD COLUMN marks TEXT NOT NULL DEFAULT '';
+
+-- Changes that could not go in this run of sync. The others pass them, and the next run tries again.
+CREATE TABLE parked (seq INTEGER PRIMARY KEY);
+
+-- The gaps and muted times that the cloud may have been told of.
+CREATE TABLE told_stretches (
+    kind TEXT NOT NULL,
+    source TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    acknowledged INTEGER NOT NULL,
+    PRIMARY KEY (kind, source, until, since, reason)
+) WITHOUT ROWID;
+
+-- The cloud's mutes that have been obeyed, so that one which is lifted here stays lifted.
+CREATE TABLE obeyed_mutes (id TEXT PRIMARY KEY) WITHOUT ROWID;

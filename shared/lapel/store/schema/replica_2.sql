@@ -1,0 +1,55 @@
+-- The thumbnails of sightings, from hubs that have been set to send them.
+CREATE TABLE thumbnails (
+    n INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
+    image BLOB NOT NULL
+);
+
+-- Words cannot be masked in a picture.
+CREATE TRIGGER thumbnails_go_with_their_words AFTER UPDATE ON records
+WHEN new.redactions > old.redactions
+BEGIN
+    DELETE FROM thumbnails WHERE n = old.n;
+END;
+
+-- The gaps and muted times of each hub, and under the hub '' those that were muted here.
+CREATE TABLE stretches (
+    kind TEXT NOT NULL,
+    source TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    hub TEXT NOT NULL DEFAULT '',
+    PRIMARY KEY (kind, source, until, since, hub)
+) WITHOUT ROWID;
+
+-- The ranges that were muted or unmuted here, in order, for every hub to obey.
+CREATE TABLE mutes (
+    step INTEGER PRIMARY KEY,  -- counted by the writer
+    id TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    lifted INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- What each hub last said of its health.
+CREATE TABLE reports (
+    hub TEXT PRIMARY KEY,
+    report TEXT NOT NULL  -- JSON
+) WITHOUT ROWID;
+
+-- The first parts of a large record. They are sealed by a key that comes with the last.
+CREATE TABLE parts (
+    hub TEXT NOT NULL,
+    tag TEXT NOT NULL,
+    place INTEGER NOT NULL,
+    sealed BLOB NOT NULL,
+    PRIMARY KEY (hub, tag, place)
+);
+
+-- A random mark for each time that words were erased from a record. A restored cloud may count to
+-- the same number twice, and never makes the same mark.
+CREATE TABLE redaction_marks (
+    id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
+    redactions INTEGER NOT NULL,  -- how many the marks account for
+    marks TEXT NOT NULL
+) WITHOUT ROWID;
