@@ -2,6 +2,7 @@
 
 import socket
 import struct
+import time
 
 import httpx
 
@@ -26,6 +27,21 @@ def rest(url, token):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def until(condition):
+    """Waits for what happens in the background."""
+    deadline = time.monotonic() + WAIT
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def is_healthy(url):
+    try:
+        return httpx.get(f"{url}/healthz", timeout=WAIT, trust_env=False).status_code == 200
+    except httpx.ConnectError:
+        return False
 
 
 class Wiretap(list):

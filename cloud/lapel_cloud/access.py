@@ -5,6 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 
 from lapel.sync import Direction
+from lapel.sync.pairing import EVERY_HUB, broker_password
 from lapel_cloud.hubs import Hubs
 
 MANAGER = "manager"
@@ -20,7 +21,15 @@ class Access:
         if user == MANAGER:
             given = password.encode(errors="replace")
             return hmac.compare_digest(given, self.manager_password.encode())
-        return self.hubs.has_password(user, password)
+        return self.is_hub(user, password)
+
+    def is_hub(self, user: str, password: str) -> bool:
+        """A hub has the password that its key gives, or one that it was handed at pairing."""
+        hub = self.hubs.get(user) if user.isalnum() else None
+        if hub is None:
+            return False
+        given, derived = password.encode(errors="replace"), broker_password(hub.channel).encode()
+        return hmac.compare_digest(given, derived) or self.hubs.has_password(user, password)
 
     def revoked(self, users: set[str]) -> set[str]:
         """Those whose login has ended."""
@@ -31,4 +40,4 @@ class Access:
         return user == MANAGER or topic == Direction.UP.topic(user)
 
     def may_receive(self, user: str, topic: str) -> bool:
-        return user == MANAGER or topic == Direction.DOWN.topic(user)
+        return user == MANAGER or topic in (Direction.DOWN.topic(user), EVERY_HUB)

@@ -9,23 +9,20 @@ import asyncio
 import logging
 import socket
 import ssl
-import struct
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
-from amqtt.adapters import BufferReader, StreamWriterAdapter
+from amqtt.adapters import StreamWriterAdapter
 from amqtt.broker import Broker
 from amqtt.contexts import Action, BrokerConfig, ListenerConfig, ListenerType
-from amqtt.errors import AMQTTError, CodecError, MQTTError, NoDataError
-from amqtt.mqtt.connack import IDENTIFIER_REJECTED, NOT_AUTHORIZED, ConnackPacket
 from amqtt.mqtt.connect import ConnectPacket
 from amqtt.session import Session
 
 from lapel import StoreError
-from lapel.sync import MAX_SEALED_BYTES
 from lapel_cloud.access import Access
+from lapel_cloud.admission import admit, user_of
 from lapel_cloud.packets import CONNECT_SECONDS, PacketReader
 
 Tap = Callable[[str, bytes], None]
@@ -33,17 +30,8 @@ Tap = Callable[[str, bytes], None]
 Listeners = Mapping[socket.socket, ssl.SSLContext | None]
 """Where to listen, each with its TLS if it has any."""
 
-MAX_PACKET_BYTES = MAX_SEALED_BYTES + 1024
-MAX_KEEPALIVE_SECONDS = 600
-
 _WATCH_SECONDS = 0.25
-_CONNECT = b"\x10"
 _LISTENER = "default"
-_UNREADABLE = (AMQTTError, CodecError, MQTTError, NoDataError, ValueError, struct.error)
-
-
-def _user(client_id: str) -> str:
-    return client_id.partition("-")[0]
 
 
 class _Writer(StreamWriterAdapter):  # type: ignore[misc]
@@ -88,8 +76,8 @@ class GuardedBroker(Broker):  # type: ignore[misc]
             await asyncio.sleep(_WATCH_SECONDS)
             clients = dict(self._by_client)
             with suppress(StoreError):  # the worker reports it, and takes no batch meanwhile
-                revoked = await asyncio.to_thread(self._access.revoked, set(map(_user, clients)))
-                ending = [task for client, task in clients.items() if _user(client) in revoked]
+                revoked = await asyncio.to_thread(self._access.revoked, set(map(user_of, clients)))
+                ending = [task for client, task in clients.items() if user_of(client) in revoked]
                 await asyncio.gather(*map(self._hang_up, ending))
 
     async def _connection(
@@ -104,33 +92,14 @@ class GuardedBroker(Broker):  # type: ignore[misc]
             with suppress(OSError):
                 if tls:
                     await writer.start_tls(tls, ssl_handshake_timeout=CONNECT_SECONDS)
-                if connect := await self._admit(reader, writer):
-                    await self._session(connect, reader, writer, task)
+                match await admit(reader, self._access.may_log_in):
+                    case ConnectPacket() as connect:
+                        await self._session(connect, reader, writer, task)
+                    case refusal:
+                        writer.write(refusal)
+                        await writer.drain()
         finally:
             self._connections.pop(task).abort()
-
-    async def _admit(
-        self, reader: PacketReader, writer: asyncio.StreamWriter
-    ) -> ConnectPacket | None:
-        """Check the CONNECT before amqtt sees it, so that one which fails disturbs nobody."""
-        packet = await reader.peek()
-        if not packet.startswith(_CONNECT):
-            return None
-        try:
-            connect = await ConnectPacket.from_stream(BufferReader(packet))
-        except _UNREADABLE:
-            return None
-        user, password = connect.username or "", connect.password or ""
-        known = await asyncio.to_thread(self._access.may_log_in, user, password)
-        if not known or connect.will_flag or not connect.clean_session_flag:
-            refusal = NOT_AUTHORIZED
-        elif _user(connect.client_id) != user:
-            refusal = IDENTIFIER_REJECTED  # or one hub could take over another's session
-        else:
-            return connect
-        writer.write(ConnackPacket.build(0, refusal).to_bytes())
-        await writer.drain()
-        return None
 
     async def _session(
         self,
@@ -143,8 +112,6 @@ class GuardedBroker(Broker):  # type: ignore[misc]
         while earlier := self._by_client.get(client):
             await self._hang_up(earlier)
         self._by_client[client] = task
-        keepalive = min(connect.keep_alive or MAX_KEEPALIVE_SECONDS, MAX_KEEPALIVE_SECONDS)
-        reader.max_bytes, reader.max_silence = MAX_PACKET_BYTES, 1.5 * keepalive
         try:
             await self.external_connected(reader, _Writer(writer), _LISTENER)
         finally:
@@ -170,7 +137,7 @@ class GuardedBroker(Broker):  # type: ignore[misc]
         """Each session ends with its connection, so none is left to expire."""
 
     async def _authenticate(self, session: Session, listener: ListenerConfig) -> bool:
-        return True  # no connection gets here but through `_admit`
+        return True  # no connection gets here but through `admit`
 
     async def _topic_filtering(self, session: Session, topic: str, action: Action) -> bool:
         may = self._access.may_publish if action is Action.PUBLISH else self._access.may_receive

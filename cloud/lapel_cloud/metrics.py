@@ -1,6 +1,6 @@
 """Prometheus metrics: counts, sizes and times, and nothing from a memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,14 +29,21 @@ class _Metric:
             yield f"{self.name}{{{pairs}}} {value}\n" if pairs else f"{self.name} {value}\n"
 
 
-def metrics_router(directory: Directory, worker: Worker) -> APIRouter:
+def metrics_router(
+    directory: Directory, worker: Worker | None, ready: Callable[[], bool], *, accounts: bool
+) -> APIRouter:
+    """Without `accounts` it tells only of this process, so that workers do not all repeat them."""
     router = APIRouter()
 
     @router.get("/metrics")
     def metrics(request: Request) -> Response:
         # They tell of every account, so no account's token will do.
         token_holder(request, lambda secret: directory.tokens.opens_metrics(secret) or None)
-        every = (*_of_worker(worker), *_of_accounts(directory))
+        every = (
+            _Metric("lapel_ready", "gauge", "Whether /healthz is 200.", [({}, int(ready()))]),
+            *(_of_worker(worker) if worker else ()),
+            *(_of_accounts(directory) if accounts else ()),
+        )
         text = "".join(line for metric in every for line in metric.lines())
         return Response(text, media_type=_TEXT_FORMAT)
 
@@ -44,8 +51,6 @@ def metrics_router(directory: Directory, worker: Worker) -> APIRouter:
 
 
 def _of_worker(worker: Worker) -> Iterator[_Metric]:
-    ready = int(worker.subscribed.is_set())
-    yield _Metric("lapel_ready", "gauge", "Whether the worker is subscribed.", [({}, ready)])
     outcomes = [({"outcome": each.value}, count) for each, count in worker.outcomes.items()]
     yield _Metric("lapel_batches_total", "counter", "Batches since the start.", outcomes)
     busy = worker.busy_seconds

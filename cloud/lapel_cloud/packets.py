@@ -1,6 +1,7 @@
 """Reading a client's MQTT packets within limits of size and silence, which amqtt does not set."""
 
 import asyncio
+from typing import Protocol
 
 from amqtt.adapters import ReaderAdapter
 
@@ -10,10 +11,15 @@ CONNECT_SECONDS = 10.0
 _CHUNK = 64 * 1024
 
 
+class Stream(Protocol):
+    async def read(self, n: int, /) -> bytes:
+        """At most that many bytes, and none at the end."""
+
+
 class PacketReader(ReaderAdapter):  # type: ignore[misc]
     """Hands amqtt whole packets only. A client that breaks a limit looks as if it had hung up."""
 
-    def __init__(self, stream: asyncio.StreamReader) -> None:
+    def __init__(self, stream: Stream) -> None:
         self.max_bytes = CONNECT_BYTES
         self.max_silence = CONNECT_SECONDS
         self._stream = stream

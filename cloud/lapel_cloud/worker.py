@@ -3,47 +3,49 @@
 import logging
 import threading
 import time
-from collections import Counter
 from queue import SimpleQueue
 from typing import Any, Self
 
-from paho.mqtt.client import Client, MQTTMessage, MQTTv311
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
-from lapel import LapelError
-from lapel.records import new_id
+from lapel import LapelError, StoreError
 from lapel.sync import Direction
-from lapel_cloud.access import MANAGER
+from lapel.sync.pairing import EVERY_HUB, SEND_AGAIN
+from lapel_cloud.addresses import KEEPALIVE_SECONDS, BrokerLogin
 from lapel_cloud.answering import Outcome, answer
 from lapel_cloud.directory import Directory
 
 _log = logging.getLogger(__name__)
 
 _WAITING_PER_HUB = 8  # a hub has one batch in flight, and sends again any that is dropped
+_RECONNECT_SECONDS = 1
 
 
 class Worker:
-    def __init__(self, directory: Directory, host: str, port: int, password: str) -> None:
+    def __init__(self, directory: Directory, login: BrokerLogin, shared: str | None = None) -> None:
+        """`shared` is the subscription that it shares with other workers, if there may be any."""
         self.subscribed = threading.Event()
         self.outcomes = dict.fromkeys(Outcome, 0)
         self.busy_seconds = 0.0
         self._directory = directory
+        self._shared = shared
         self._batches: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
-        self._waiting: Counter[str] = Counter()
+        self._waiting: dict[str, list[bytes]] = {}
+        """Each hub's batches, from their arrival until they are done."""
         self._counting = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="lapel-sync-worker", daemon=True)
-        self._client = Client(
-            CallbackAPIVersion.VERSION2, client_id=f"{MANAGER}-{new_id()}", protocol=MQTTv311
-        )
-        self._client.username_pw_set(MANAGER, password)
-        self._client.reconnect_delay_set(1, 5)
+        self._client = login.client(reconnect=True)
+        if shared:  # if this process dies, the hubs hand what it held to the others
+            self._client.will_set(EVERY_HUB, SEND_AGAIN)
+        self._client.reconnect_delay_set(_RECONNECT_SECONDS, _RECONNECT_SECONDS)
+        self._client.max_inflight_messages = 0  # any number: there is a reply for each hub at most
         self._client.on_connect = self._connected
         self._client.on_subscribe = self._subscription_answered
         self._client.on_disconnect = lambda *_: self.subscribed.clear()
         self._client.on_message = self._message
-        self._client.connect_async(host, port)
+        self._client.connect_async(login.host, login.port, KEEPALIVE_SECONDS if shared else 60)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -53,44 +55,63 @@ class Worker:
     def __exit__(self, *exception: object) -> None:
         """Finishes the batch in hand. The hubs send the others again."""
         self._stopping.set()
+        if self._shared:
+            self._client.unsubscribe(self._shared)
         self._batches.put(None)
         self._thread.join()
+        if self._shared:
+            self._client.publish(EVERY_HUB, SEND_AGAIN)
         self._client.disconnect()
         self._client.loop_stop()
 
-    def _connected(self, client: Client, *details: Any) -> None:
-        client.subscribe(Direction.UP.topic("+"), qos=1)
+    def _connected(
+        self, client: Client, _: Any, flags: Any, reason: ReasonCode, *rest: Any
+    ) -> None:
+        if not (reason.is_failure or self._stopping.is_set()):
+            client.subscribe(self._shared or Direction.UP.topic("+"), qos=1)
 
     def _subscription_answered(
         self, client: Client, _: Any, id: int, reasons: list[ReasonCode], *rest: Any
     ) -> None:
-        if not any(reason.is_failure for reason in reasons):
+        if reasons[0].is_failure:
+            _log.error("The broker refused the worker's subscription: check its access rules")
+        else:
+            client.publish(EVERY_HUB, SEND_AGAIN)  # what came while nobody listened is lost
             self.subscribed.set()
 
     def _message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        hub = Direction.UP.hub_in(message.topic)
+        hub, payload = Direction.UP.hub_in(message.topic), bytes(message.payload)
+        if hub is None:
+            return
         with self._counting:
-            if hub and self._waiting[hub] < _WAITING_PER_HUB:
-                self._waiting[hub] += 1
-                self._batches.put((hub, bytes(message.payload)))
+            waiting = self._waiting.setdefault(hub, [])
+            if len(waiting) < _WAITING_PER_HUB and payload not in waiting:
+                waiting.append(payload)
+                self._batches.put((hub, payload))
 
     def _work(self) -> None:
         while (batch := self._batches.get()) and not self._stopping.is_set():
             hub, payload = batch
-            with self._counting:
-                self._waiting -= Counter([hub])
             began = time.monotonic()
-            try:
-                self._answer(hub, payload)
-            except Exception as error:  # noqa: BLE001  (one hub's batch must not stop the others)
-                # Only our own messages are known to quote no memory.
-                reason = str(error) if isinstance(error, LapelError) else type(error).__name__
-                _log.error("A batch from hub %s failed: %s", hub, reason, extra={"hub": hub})
-                self.outcomes[Outcome.FAILED] += 1
+            reply = self._reply(hub, payload)
             self.busy_seconds += time.monotonic() - began
+            with self._counting:
+                self._waiting[hub].remove(payload)
+                if not self._waiting[hub]:
+                    del self._waiting[hub]
+            if reply is not None:
+                self._client.publish(Direction.DOWN.topic(hub), reply, qos=1)
 
-    def _answer(self, id: str, payload: bytes) -> None:
-        if answered := answer(self._directory, id, payload):
-            self.outcomes[answered.outcome] += 1
-            if answered.reply:
-                self._client.publish(Direction.DOWN.topic(id), answered.reply, qos=1)
+    def _reply(self, hub: str, payload: bytes) -> bytes | None:
+        try:
+            answered = answer(self._directory, hub, payload)
+        except Exception as error:  # noqa: BLE001  (one hub's batch must not stop the others)
+            # Only our own messages are known to quote no memory.
+            reason = str(error) if isinstance(error, LapelError) else type(error).__name__
+            _log.error("A batch from hub %s failed: %s", hub, reason, extra={"hub": hub})
+            self.outcomes[Outcome.FAILED] += 1
+            return SEND_AGAIN if isinstance(error, StoreError) else None
+        if answered is None:
+            return None
+        self.outcomes[answered.outcome] += 1
+        return answered.reply

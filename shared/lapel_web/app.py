@@ -36,15 +36,20 @@ def create_app(
     app.add_middleware(BodyLimit, limits=body_limits or {})
     app.add_middleware(SafeHeaders)
     handle_failures(app)
-
-    @app.get("/healthz")
-    def health() -> JSONResponse:
-        is_ready = ready()
-        return JSONResponse({"ready": is_ready}, 200 if is_ready else 503)
-
-    for router in (*routers, rest.router, sessions.router, routes.router):
+    for router in (health_router(ready), *routers, rest.router, sessions.router, routes.router):
         app.include_router(router)
     if on_hub:
         app.include_router(hub_routes.router)
     app.mount("/static", StaticFiles(packages=[("lapel_web.pages", "static")]))
     return app
+
+
+def health_router(ready: Callable[[], bool]) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/healthz")
+    def health() -> JSONResponse:
+        is_ready = ready()
+        return JSONResponse({"ready": is_ready}, 200 if is_ready else 503)
+
+    return router

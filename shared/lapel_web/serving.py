@@ -5,15 +5,18 @@ import errno
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from ipaddress import ip_address
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from lapel import InputError, LapelError
+from lapel_web.guards import MAX_BODY
 from lapel_web.tls import Tls
+
+LOOPBACK = ("127.0.0.1", "::1")
 
 _STOP_SECONDS = 5
 
@@ -65,14 +68,27 @@ class _Server(uvicorn.Server):
 
 
 @contextmanager
-def serving(listener: socket.socket, app: FastAPI, tls: Tls | None = None) -> Iterator[None]:
+def serving(
+    listener: socket.socket,
+    app: ASGIApp,
+    tls: Tls | None = None,
+    *,
+    proxies: Sequence[str] = LOOPBACK,
+    websockets: bool = False,
+) -> Iterator[None]:
+    """Only `proxies`, which are addresses or networks, may say on whose behalf they ask."""
     # An access log would hold login links and searches, and so would WebSocket refusals.
     config = uvicorn.Config(
         app,
         access_log=False,
         log_config=None,
         log_level="warning",
-        ws="none",
+        ws="auto" if websockets else "none",
+        ws_max_size=MAX_BODY,
+        ws_per_message_deflate=False,
+        ws_ping_interval=None,  # a pong may queue behind a long batch, and MQTT has pings
+        proxy_headers=bool(proxies),
+        forwarded_allow_ips=list(proxies),
         server_header=False,
         timeout_graceful_shutdown=_STOP_SECONDS,
     )

@@ -1,14 +1,16 @@
+import os
+
 import pytest
 
-from lapel_cloud.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
 from lapel_cloud.manager import running_cloud
+from tests.brokers import mosquitto  # noqa: F401
 from tests.clouds import Wiretap
 
 
 @pytest.fixture(autouse=True)
 def data(tmp_path, monkeypatch):
-    for name in (KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE, "LAPEL_CLOUD_DATA"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith("LAPEL_CLOUD_")]:
+        monkeypatch.delenv(name)
     return tmp_path / "cloud"
 
 

@@ -8,7 +8,7 @@ import pytest
 from lapel.sync import Direction, Request, Stamp
 from lapel_cloud import packets
 from lapel_cloud.access import MANAGER
-from lapel_cloud.broker import MAX_PACKET_BYTES
+from lapel_cloud.admission import MAX_PACKET_BYTES
 from tests.clouds import Mqtt
 
 UP, DOWN = Direction.UP.topic, Direction.DOWN.topic

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 from lapel import InputError, SyncError
 from lapel_cloud.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.uplink import application
+from lapel_edge.uplink import asking
 from lapel_edge.uplink.link import Link, RefusedError
 from lapel_web.tls import Tls
 from tests.cloud.certificates import Authority
@@ -36,7 +36,7 @@ def secure(data, ca):
 @pytest.fixture
 def far_away(monkeypatch):
     """The hub takes the test's own cloud for one on another machine."""
-    monkeypatch.setattr(application, "_is_loopback", lambda host: False)
+    monkeypatch.setattr(asking, "is_loopback", lambda host: False)
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.setenv(name, "*")
 
@@ -100,8 +100,8 @@ def test_plain_text_off_loopback_needs_the_hubs_flag(cloud, memory, far_away):
     code = cloud.directory.invite("ana")
     with pytest.raises(InputError, match="--allow-plain-text"):
         uplink.pair(memory, cloud.url, code)
-    behind_a_proxy = {"code": code, "format": application.FORMAT, "needs_tls": True}
-    refusal = httpx.post(cloud.url + application.PAIR_PATH, json=behind_a_proxy, trust_env=False)
+    behind_a_proxy = {"code": code, "format": asking.FORMAT, "needs_tls": True}
+    refusal = httpx.post(cloud.url + asking.PAIR_PATH, json=behind_a_proxy, trust_env=False)
     assert "broker has no TLS" in refusal.text
     assert not uplink.pair(memory, cloud.url, code, allow_plain_text=True).mqtt_tls
 

@@ -1,136 +1,134 @@
-"""One MQTT connection from the hub to the broker."""
+"""The hub's way to its cloud, which outlasts a connection, a worker and a broker's address."""
 
-import secrets
+import math
+import random
 import time
-from queue import Empty, SimpleQueue
-from typing import Any, Self
-
-from paho.mqtt.client import Client, MQTTMessage, MQTTv311
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from collections.abc import Callable
+from typing import Self
 
 from lapel import SyncError
-from lapel.sync import Direction, Pairing
-from lapel_edge.uplink.trust import distrust, trusting
+from lapel.sync import Pairing
+from lapel.sync.pairing import SEND_AGAIN
+from lapel_edge.uplink.asking import RefusedError, locate
+from lapel_edge.uplink.connection import Connection, LoginError
 
-_CONNECT_SECONDS = 5
-_KEEPALIVE_SECONDS = 60
-_WRONG_LOGIN = ("Not authorized", "Bad user name or password")
-_REVOKED = (
-    "The cloud no longer knows this hub: it was revoked, its account was deleted, or the cloud "
-    "was restored. Its memories are safe here; to sync, pair it again"
-)
+__all__ = ["Link", "RefusedError"]
 
-
-class RefusedError(SyncError):
-    """The cloud does not know this hub, so trying again will not help."""
-
-
-class _LostError(SyncError):
-    pass
+_ASK_SECONDS = 5
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 2.0
 
 
 class Link:
-    """Paho's thread keeps the connection alive while the hub works, and only fills a queue."""
+    """Entering fails at once if the cloud is away. After that, it has `timeout` to come back.
 
-    def __init__(self, pairing: Pairing, timeout: float) -> None:
+    The batch last sent goes again on each new connection, and whenever the cloud asks for that.
+    """
+
+    def __init__(
+        self, pairing: Pairing, timeout: float, on_move: Callable[[Pairing], None] | None = None
+    ) -> None:
+        """`on_move` is given the pairing to keep, once the broker is found at a new address."""
         self._pairing = pairing
         self._timeout = timeout
-        self._where = f"the cloud's broker at {pairing.mqtt_host}:{pairing.mqtt_port}"
-        self._events: SimpleQueue[bytes | SyncError] = SimpleQueue()
-        self._client = Client(
-            CallbackAPIVersion.VERSION2,
-            client_id=f"{pairing.hub}-{secrets.token_hex(3)}",
-            protocol=MQTTv311,
-            reconnect_on_failure=False,
-        )
-        self._client.username_pw_set(pairing.hub, pairing.password)
-        if pairing.mqtt_tls:
-            self._client.tls_set_context(trusting(pairing.ca))
-        self._client.connect_timeout = min(timeout, _CONNECT_SECONDS)
-        self._client.on_connect = self._connected
-        self._client.on_subscribe = self._subscribed
-        self._client.on_message = self._message
-        self._client.on_disconnect = self._disconnected
+        self._on_move = on_move
+        self._connection: Connection | None = None
+        self._batch: bytes | None = None
+        self._lost_at = 0.0
+        self._retry_at = math.inf
+        self._pause = _FIRST_PAUSE_SECONDS
 
     def __enter__(self) -> Self:
-        try:
-            self._client.connect(
-                self._pairing.mqtt_host, self._pairing.mqtt_port, _KEEPALIVE_SECONDS
-            )
-        except OSError as error:
-            if reason := distrust(error):
-                raise SyncError(
-                    f"The certificate of {self._where} is not trusted ({reason}): check this "
-                    "hub's clock, renew the certificate, or pair again with its CA"
-                ) from None
-            raise SyncError(f"Cannot reach {self._where}: {error.strerror or error}") from None
-        self._client.loop_start()
-        try:
-            if self._next(time.monotonic() + min(self._timeout, 2 * _CONNECT_SECONDS)) is None:
-                raise SyncError(f"No answer from {self._where}: try again later")
-        except BaseException:
-            self.__exit__()
-            raise
+        self._connection = self._connect()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._client.disconnect()
-        self._client.loop_stop()
+        self._hang_up()
 
     def send(self, payload: bytes) -> None:
-        self._client.publish(Direction.UP.topic(self._pairing.hub), payload, qos=1)
+        if payload == self._batch:
+            self._leave_if_moved()
+        else:
+            self._batch, self._pause = payload, _FIRST_PAUSE_SECONDS
+        if self._connection:
+            self._retry_at = math.inf
+            self._connection.send(payload)
 
     def receive(self, deadline: float) -> bytes | None:
         """The next payload, or None once the monotonic clock has reached the deadline."""
-        try:
-            return self._next(deadline)
-        except _LostError:
-            self._check_login()
-            raise
+        while (now := time.monotonic()) < deadline:
+            if now >= self._retry_at:
+                self._retry()
+            elif self._connection is None:
+                time.sleep(min(deadline, self._retry_at) - now)
+            elif payload := self._listen(self._connection, min(deadline, self._retry_at)):
+                return payload
+        return None
 
-    def _check_login(self) -> None:
-        """MQTT 3.1.1 hangs up without a reason, so only a new login shows a revocation."""
+    def _listen(self, connection: Connection, until: float) -> bytes | None:
         try:
-            with Link(self._pairing, self._timeout):
-                pass
+            payload = connection.receive(until)
+        except SyncError:
+            self._lose()
+            return None
+        if payload == SEND_AGAIN:
+            self._retry_soon()
+        return payload
+
+    def _retry(self) -> None:
+        self._retry_at = math.inf
+        try:
+            self._connection = self._connection or self._connect()
+        except SyncError as error:
+            if isinstance(error, RefusedError) or time.monotonic() > self._lost_at + self._timeout:
+                raise
+            self._retry_soon()
+        if self._connection and self._batch:
+            self._connection.send(self._batch)
+
+    def _retry_soon(self) -> None:
+        """At a random moment, so that a fleet does not come back all at once."""
+        if self._retry_at == math.inf:
+            self._retry_at = time.monotonic() + self._pause * random.uniform(0.5, 1)
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
+
+    def _connect(self) -> Connection:
+        """Only the cloud knows whether a broker that fails has moved, or has lost the login."""
+        try:
+            return Connection(self._pairing, self._timeout)
+        except SyncError as error:
+            found = self._locate()
+            if found is None or (found == self._pairing and not isinstance(error, LoginError)):
+                raise
+        connection = Connection(found, self._timeout)
+        self._keep(found)
+        return connection
+
+    def _leave_if_moved(self) -> None:
+        """The old broker may still be running, with no worker behind it."""
+        if self._connection and (found := self._locate()) and found.broker != self._pairing.broker:
+            self._keep(found)
+            self._lose()
+
+    def _locate(self) -> Pairing | None:
+        try:
+            return locate(self._pairing, min(self._timeout, _ASK_SECONDS))
         except RefusedError:
             raise
         except SyncError:
-            return
-
-    def _next(self, deadline: float) -> bytes | None:
-        if (left := deadline - time.monotonic()) <= 0:
             return None
-        try:
-            event = self._events.get(timeout=left)
-        except Empty:
-            return None
-        if isinstance(event, SyncError):
-            raise event
-        return event
 
-    def _connected(
-        self, client: Client, _: Any, flags: Any, reason: ReasonCode, *rest: Any
-    ) -> None:
-        if reason.getName() in _WRONG_LOGIN:
-            self._events.put(RefusedError(_REVOKED))
-        elif reason.is_failure:
-            self._events.put(SyncError(f"No service from {self._where} ({reason}): try again"))
-        else:
-            client.subscribe(Direction.DOWN.topic(self._pairing.hub), qos=1)
+    def _keep(self, found: Pairing) -> None:
+        if found != self._pairing and self._on_move:
+            self._on_move(found)
+        self._pairing = found
 
-    def _subscribed(
-        self, client: Client, _: Any, id: int, reasons: list[ReasonCode], *rest: Any
-    ) -> None:
-        if any(reason.is_failure for reason in reasons):
-            self._events.put(SyncError("The cloud refused this hub's subscription: pair it again"))
-        else:
-            self._events.put(b"")
+    def _lose(self) -> None:
+        self._hang_up()
+        self._lost_at = time.monotonic()
+        self._retry_soon()
 
-    def _message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        self._events.put(bytes(message.payload))
-
-    def _disconnected(self, *details: Any) -> None:
-        advice = "" if self._pairing.mqtt_tls else ", or pair again if the cloud now has TLS"
-        self._events.put(_LostError(f"Lost the connection to {self._where}: try again{advice}"))
+    def _hang_up(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None

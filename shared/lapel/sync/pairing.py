@@ -1,21 +1,37 @@
-"""What is traded at pairing, and how the hub keeps it."""
+"""What is traded at pairing, how the hub keeps it, and how it asks for its broker again."""
 
+import hmac
 from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field
 
 from lapel.keys import KEY_BYTES
 from lapel.store import Store
-from lapel.sync.envelope import Channel
+from lapel.sync.envelope import Channel, Direction
 from lapel.sync.messages import Id, Message
 
 PAIR_PATH = "/api/v1/pair"
+BROKER_PATH = "/api/v1/broker"
 PLAIN_BROKER = (
-    "The cloud's broker has no TLS: serve it with --cert and --key, "
+    "The cloud's broker has no TLS: serve it with --cert and --key or with --public-url, "
     "or pair with --allow-plain-text if a VPN protects it"
 )
+REVOKED = (
+    "The cloud no longer knows this hub: it was revoked, its account was deleted, or the cloud "
+    "was restored. Its memories are safe here; to sync, pair it again"
+)
+
+SEND_AGAIN = b""
+"""In place of a reply: the batch in flight may have been lost. It needs no seal to be harmless."""
+EVERY_HUB = Direction.DOWN.topic("all")
+"""The topic on which all hubs hear that a worker has come or gone."""
 
 _PAIRING = "pairing"
+
+
+def broker_password(channel: Channel) -> str:
+    """Worked out from the hub's key, so that the cloud can give any broker the login again."""
+    return hmac.new(channel.key, b"lapel broker password", "sha256").hexdigest()
 
 
 class Application(Message):
@@ -26,28 +42,68 @@ class Application(Message):
     format: int
     needs_tls: bool = False
     """The hub will not use a broker without TLS, so the code should not be spent on one."""
+    allow_plain_text: bool = False
+    """Without this, nor will it use one without TLS that is on another machine."""
 
 
-class Grant(Message):
+class Enquiry(Message):
+    """A paired hub asks where the broker is."""
+
+    hub: Id
+    proof: Annotated[str, Field(pattern="^[0-9a-f]{64}$", repr=False)]
+
+    @classmethod
+    def of(cls, channel: Channel) -> Self:
+        proof = hmac.new(channel.key, b"lapel enquiry", "sha256").hexdigest()
+        return cls(hub=channel.hub, proof=proof)
+
+
+class BrokerAddress(Message):
+    """How hubs reach the broker."""
+
+    mqtt_host: Annotated[str, Field(pattern="^[!-~]{0,255}$")] = ""
+    """Empty for the host of the cloud's own URL."""
+    mqtt_port: Annotated[int, Field(gt=0, lt=2**16)]
+    mqtt_tls: bool = False
+    mqtt_path: Annotated[str, Field(pattern="^/[!-~]{0,255}$")] | None = None
+    """Given for MQTT over WebSockets."""
+    mqtt_ca: Annotated[str | None, Field(repr=False)] = None
+    """The PEM certificates of the broker's private CA, trusted beside those for the cloud."""
+
+    @property
+    def broker(self) -> "BrokerAddress":
+        """The address alone, out of a grant or a pairing."""
+        return BrokerAddress(**{name: getattr(self, name) for name in BrokerAddress.model_fields})
+
+    @property
+    def broker_url(self) -> str:
+        scheme = ("ws" if self.mqtt_path else "mqtt") + ("s" if self.mqtt_tls else "")
+        host = f"[{self.mqtt_host}]" if ":" in self.mqtt_host else self.mqtt_host
+        return f"{scheme}://{host}:{self.mqtt_port}{self.mqtt_path or ''}"
+
+
+class Grant(BrokerAddress):
     """What a pairing code buys. The hub's id is also its user name at the broker."""
 
     account: Id
     hub: Id
     password: Annotated[str, Field(repr=False)]
     key: Annotated[bytes, Field(min_length=KEY_BYTES, max_length=KEY_BYTES, repr=False)]
-    mqtt_port: Annotated[int, Field(gt=0, lt=2**16)]
-    mqtt_tls: bool = False
 
     @property
     def channel(self) -> Channel:
         return Channel(self.hub, self.key)
 
+    def at(self, broker: BrokerAddress) -> Self:
+        """With that address, and the password that any broker of the cloud takes."""
+        return self.model_copy(update={**dict(broker), "password": broker_password(self.channel)})
+
 
 class Pairing(Grant):
     url: str
-    mqtt_host: str
     ca: Annotated[str | None, Field(repr=False)] = None
     """The PEM certificates to trust instead of the system's."""
+    allow_plain_text: bool = False
 
     @classmethod
     def load(cls, store: Store) -> Self | None:

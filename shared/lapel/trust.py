@@ -1,4 +1,4 @@
-"""Whose certificates the hub accepts from its cloud."""
+"""Whose certificates a hub accepts from its cloud, and the cloud from its broker."""
 
 import ssl
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from lapel import InputError
+from lapel.errors import InputError
 
 
 def read_ca(file: Path) -> str:
@@ -16,7 +16,7 @@ def read_ca(file: Path) -> str:
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}") from None
     except ValueError:
-        raise InputError(f"{file} holds no PEM certificate: check --ca") from None
+        raise InputError(f"{file} holds no PEM certificate: give the CA's") from None
     return "".join(each.public_bytes(Encoding.PEM).decode() for each in certificates)
 
 

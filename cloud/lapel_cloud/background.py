@@ -1,0 +1,51 @@
+"""What each of the cloud's processes does beside answering."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from lapel import LapelError
+from lapel_cloud.directory import Directory
+
+_log = logging.getLogger(__name__)
+
+_TIDY_SECONDS = 1
+
+
+@contextmanager
+def in_background(name: str, work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """`work` runs until the event that it is given is set."""
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=[stop], name=f"lapel-{name}", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def repeat(chore: str, work: Callable[[], None], seconds: float, stop: threading.Event) -> None:
+    """A failure is logged when it begins or changes, and not each time that it recurs."""
+    failure = None
+    while not stop.wait(seconds):
+        try:
+            work()
+        except LapelError as error:
+            if str(error) != failure:
+                _log.error("%s failed, and will be tried again: %s", chore, error)
+            failure = str(error)
+        else:
+            if failure:
+                _log.warning("%s works again", chore)
+            failure = None
+
+
+@contextmanager
+def upkeep(directory: Directory, *, refining: bool, webhook: str | None) -> Iterator[None]:
+    tidy = partial(repeat, "Erasing deleted accounts", directory.erase_deleted, _TIDY_SECONDS)
+    with ExitStack() as stack:
+        stack.enter_context(in_background("tidying", tidy))
+        yield

@@ -1,0 +1,10 @@
+"""Telling this machine from the others, by a host's name alone."""
+
+from ipaddress import ip_address
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
