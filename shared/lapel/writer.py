@@ -93,6 +93,10 @@ class Writer:
         if self._meta.file_waiting():  # which may have taught it the wearer's name
             self.file_waiting()
 
+    def retry_llm(self) -> bool:
+        """For an idle hub: have the LLM read one batch whose retry is due. True if one was."""
+        return bool(self.refiner and self.refiner.rested and self.refiner.refine_next())
+
     def _then_file(self, ids: list[str], *, at_once: bool = False) -> list[str]:
         self.file_waiting()
         if self.refiner:

@@ -8,6 +8,7 @@ from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import CoreFact, Fact, Kind
 from lapel.managers.core import DIGEST
 from lapel.managers.desk import Desk
+from lapel.managers.twins import is_twin
 from lapel.managers.verdicts import Checked, Judge, relation
 from lapel.models.embedder import Vector
 from lapel.reasoning.local.terms import terms
@@ -69,7 +70,7 @@ def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[
         ]
         scores = store.vectors.similarity(vector, about)
         numbers.update(sorted(about, key=lambda n: -scores.get(n, 1.0))[:SIMILAR])
-    found = store.numbered(numbers).values()
+    found = (each for each in store.numbered(numbers).values() if not is_twin(each))
     return [each for each in found if each.scope == scope and each.predicate != DIGEST]
 
 
@@ -100,7 +101,7 @@ def _settle(desk: Desk, kept: Record, other: Record, new: Record, judge: Judge) 
     """If the two cannot both hold, retire the one that was last said first. Returns `kept`."""
     if other.valid_until and other.valid_until <= new.at:
         return kept
-    kept_at, other_at = max(new.at, _last_said(desk.store, kept)), _last_said(desk.store, other)
+    kept_at, other_at = max(new.at, last_said(desk.store, kept)), last_said(desk.store, other)
     if kept_at >= other_at:
         if judge(other, new) is Relation.REPLACES:
             _retire(desk, other, kept, new.at if new.at >= other_at else kept_at, new)
@@ -119,6 +120,6 @@ def _retire(desk: Desk, old: Record, successor: Record, at: datetime, new: Recor
     return desk.put(retired, Operation.DELETE, "a later fact contradicts it", new.sources[0])
 
 
-def _last_said(store: Store, fact: Record) -> datetime:
+def last_said(store: Store, fact: Record) -> datetime:
     ids = [source.id for source in fact.sources if source.role is not Role.EXPLAINS]
     return max([fact.at, *(turn.at for turn in store.get_all(ids))]) if len(ids) > 1 else fact.at

@@ -31,6 +31,7 @@ class MetaManager:
     embedder: Embedder
     llm_follows: bool = False
     """Whether what has been filed is queued again, for an LLM to read."""
+    desk: type[Desk] = Desk
 
     def file_waiting(self) -> bool:
         """File all that is due, and say if anything was. What fails is tried again later."""
@@ -94,7 +95,7 @@ class MetaManager:
                 return  # another process has filed them
             self._keep_core_sources_private(reading)
             author = Author.LLM if stage is Stage.LLM else Author.LOCAL
-            desk = Desk(self.store, self.store.get_all(r.id for r in seen), vectors, author)
+            desk = self.desk(self.store, self.store.get_all(r.id for r in seen), vectors, author)
             self._route_reading(desk, reading, waiting[0].scope)
             if stage is Stage.LOCAL:
                 self._route_records(desk, [desk.turns[record.id] for record in waiting])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from lapel.kinds import Kind, Procedure
 from lapel.managers.desk import Desk
+from lapel.managers.twins import is_twin
 from lapel.reasoning.reading import HowTo
 from lapel.records import Author, Operation, Record
 
@@ -38,4 +39,5 @@ def file_how_to(desk: Desk, how_to: HowTo) -> None:
 
 def _same_text(desk: Desk, new: Record) -> Record | None:
     condition = "kind = ? AND scope = ? AND lower(text) = lower(?)"
-    return next(iter(desk.store.where(condition, new.kind, new.scope, new.text)), None)
+    same = desk.store.where(condition, new.kind, new.scope, new.text)
+    return next((each for each in same if not is_twin(each)), None)

@@ -35,25 +35,34 @@ class Refiner:
         self._alone = threading.Lock()
         self._failed_at: datetime | None = None
 
+    @property
+    def rested(self) -> bool:
+        return not self._failed_at or abs(self._store.clock() - self._failed_at) >= _REST
+
     def refine_waiting(self, *, at_once: bool = False) -> None:
         """After the endpoint fails, writes do not wait on it for a while, unless `at_once`."""
-        rested = not self._failed_at or abs(self._store.clock() - self._failed_at) >= _REST
-        if not (rested or at_once):
-            return
+        if self.rested or at_once:
+            while self.refine_next():
+                pass
+
+    def refine_next(self) -> bool:
+        """Read one batch. False if none is due, or if the endpoint has failed."""
         with self._alone:
-            while due := self._meta.due(Stage.LLM, _BATCH):
-                # What is made by reading a private record is private, so the two are read apart.
-                waiting = [each for each in due if _sort(each) == _sort(due[0])]
-                if due[0].kind is Kind.SEMANTIC:
-                    waiting = self._moved_out_of_core(due[0])
-                try:
-                    self._refine(waiting)
-                except Exception as error:  # noqa: BLE001  (as for the local reasoner)
-                    self._meta.postpone(Stage.LLM, waiting, error)
-                    if isinstance(error, LlmUnavailableError):
-                        self._failed_at = self._store.clock()
-                        self._store.jobs.postpone_all(Stage.LLM, self._failed_at, str(error))
-                        return
+            if not (due := self._meta.due(Stage.LLM, _BATCH)):
+                return False
+            # What is made by reading a private record is private, so the two are read apart.
+            waiting = [each for each in due if _sort(each) == _sort(due[0])]
+            if due[0].kind is Kind.SEMANTIC:
+                waiting = self._moved_out_of_core(due[0])
+            try:
+                self._refine(waiting)
+            except Exception as error:  # noqa: BLE001  (as for the local reasoner)
+                self._meta.postpone(Stage.LLM, waiting, error)
+                if isinstance(error, LlmUnavailableError):
+                    self._failed_at = self._store.clock()
+                    self._store.jobs.postpone_all(Stage.LLM, self._failed_at, str(error))
+                    return False
+            return True
 
     def _moved_out_of_core(self, first: Record) -> list[Record]:
         """They are condensed together, whichever conversations they came from."""

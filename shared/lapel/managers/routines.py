@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from lapel.inputs import ME
 from lapel.kinds import EventType, Kind, Procedure
 from lapel.managers.desk import Desk
+from lapel.managers.twins import is_twin
 from lapel.records import Operation, Record, Source
 from lapel.stopwords import STOPWORDS
 from lapel.store import Selection
@@ -41,7 +42,9 @@ def notice_routine(desk: Desk, turn: Record) -> None:
     known = [
         record
         for record in desk.store.dependents(*(each.id for each in occasions))
-        if isinstance(record.fields, Procedure) and record.fields.entry_type == ROUTINE
+        if isinstance(record.fields, Procedure)
+        and record.fields.entry_type == ROUTINE
+        and not is_twin(record)
     ]
     description = f"{occasions[0].text.strip().rstrip('.!')} (a routine, {_when(occasions)})"
     sources = [Source(each.id, 0, len(each.text)) for each in occasions]
