@@ -4,6 +4,7 @@ import getpass
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -62,6 +63,9 @@ class Server:
             time.sleep(0.01)
         self.kill()
         raise RuntimeError(f"{self._command[0]} did not start: {self.log.read_text()}")
+
+    def freeze(self):
+        self._process.send_signal(signal.SIGSTOP)
 
     def kill(self):
         if self._process:

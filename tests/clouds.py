@@ -7,6 +7,7 @@ import time
 import httpx
 
 from lapel.sync import Direction
+from lapel.sync.pairing import SEND_AGAIN
 from lapel_edge import uplink
 
 WAIT = 20
@@ -45,10 +46,11 @@ def is_healthy(url):
 
 
 class Wiretap(list):
-    """Pass it to `running_cloud` as `tap`. It holds each message's topic and payload."""
+    """Pass it to `running_cloud` as `tap`. It holds each batch's topic and payload."""
 
     def __call__(self, topic, payload):
-        self.append((topic, payload))
+        if payload != SEND_AGAIN:
+            self.append((topic, payload))
 
     def decrypted(self, pairing):
         """The JSON of every batch to or from one hub."""

@@ -7,7 +7,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from lapel import LapelError
+from lapel_cloud.alerts import watch
 from lapel_cloud.directory import Directory
+from lapel_cloud.refinement import refine
 
 _log = logging.getLogger(__name__)
 
@@ -48,4 +50,8 @@ def upkeep(directory: Directory, *, refining: bool, webhook: str | None) -> Iter
     tidy = partial(repeat, "Erasing deleted accounts", directory.erase_deleted, _TIDY_SECONDS)
     with ExitStack() as stack:
         stack.enter_context(in_background("tidying", tidy))
+        if refining:
+            stack.enter_context(in_background("refinement", partial(refine, directory)))
+        if webhook:
+            stack.enter_context(in_background("alerts", partial(watch, directory, webhook)))
         yield

@@ -17,6 +17,7 @@ from lapel.hosts import is_loopback
 from lapel.sync.pairing import BrokerAddress
 from lapel_cloud.access import Access
 from lapel_cloud.addresses import BrokerLogin, PublicUrl, hub_broker_address
+from lapel_cloud.alerts import checked_url
 from lapel_cloud.background import upkeep
 from lapel_cloud.broker import Tap
 from lapel_cloud.brokerage import Brokerage, embedded, outside
@@ -76,6 +77,8 @@ def running_cloud(
     """
     plain = allow_plain_text
     _check_options(broker, broker_ca, mqtt_port, worker)
+    if webhook:
+        checked_url(webhook)
     admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=plain) if broker else None
     public = PublicUrl.parse(public_url, allow_plain_text=plain) if public_url else None
     told = hub_broker_address(hub_broker, allow_plain_text=plain) if hub_broker else None
@@ -86,7 +89,7 @@ def running_cloud(
         if mqtt_port is not None or not (admin or public):
             mqtt = stack.enter_context(take(mqtt_port or 0, "--mqtt-port"))
         url = public.url if public else http_url(web, tls)
-        directory = stack.enter_context(Directory(data))
+        directory = stack.enter_context(Directory(data, database=database))
         stack.enter_context(upkeep(directory, refining=worker, webhook=webhook))
         brokerage = stack.enter_context(
             outside(directory, admin, working=worker)
@@ -121,12 +124,14 @@ def running_worker(
 ) -> Iterator[Brokerage]:
     """Run one worker in background threads, with `/healthz` and `/metrics` if it has a `port`."""
     admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=allow_plain_text)
+    if webhook:
+        checked_url(webhook)
     with ExitStack() as stack:
         web = None
         if port is not None:
             web = listen(host, port, "--port", allow_plain_text=allow_plain_text)
             stack.enter_context(web)
-        directory = stack.enter_context(Directory(data))
+        directory = stack.enter_context(Directory(data, database=database))
         stack.enter_context(upkeep(directory, refining=True, webhook=webhook))
         brokerage = stack.enter_context(outside(directory, admin, working=True))
         if web:

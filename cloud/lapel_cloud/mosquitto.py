@@ -101,6 +101,8 @@ class Mosquitto:
         if self.worker.user not in clients:
             plugin.run(self._worker_login())
         for id in paired - (admitted & clients):
+            if id in clients:  # it has lost its role, and with it its topics
+                plugin.run([{"command": "deleteClient", "username": id}])
             if hub := self._directory.hubs.get(id):
                 plugin.run(self._hub_login(hub.channel))
         self._hubs = paired

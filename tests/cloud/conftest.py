@@ -3,7 +3,6 @@ import os
 import pytest
 
 from lapel_cloud.manager import running_cloud
-from tests.brokers import mosquitto  # noqa: F401
 from tests.clouds import Wiretap
 
 

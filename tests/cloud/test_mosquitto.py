@@ -5,6 +5,7 @@ import logging
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -13,7 +14,7 @@ import httpx
 import pytest
 
 from lapel import InputError, LapelError, StoreError, SyncError
-from lapel.sync import FORMAT, PAIR_PATH, Direction, HubSide, Pairing, adopt
+from lapel.sync import FORMAT, MAX_SEALED_BYTES, PAIR_PATH, Direction, HubSide, Pairing, adopt
 from lapel_cloud import worker as working
 from lapel_cloud.directory import Directory
 from lapel_cloud.hubs import WRONG_CODES
@@ -139,6 +140,19 @@ def test_sync_gives_up_on_a_broker_that_stays_away(cloud, memory, mosquitto, mon
         uplink.sync(memory, timeout=0.5)
     with pytest.raises(SyncError, match=f"Cannot reach .*:{mosquitto.port}"):
         uplink.sync(memory)
+
+
+def test_a_hub_can_hang_up_on_a_broker_that_has_stopped_reading(cloud, memory, mosquitto):
+    join(cloud, memory, "ana")
+    link = Link(uplink.pairing(memory), WAIT).__enter__()
+    mosquitto.freeze()
+    link.send(bytes(MAX_SEALED_BYTES))
+    hanging_up = threading.Thread(target=link.__exit__)
+    hanging_up.start()
+    hanging_up.join(WAIT)
+    has_hung_up = not hanging_up.is_alive()
+    mosquitto.kill()
+    assert has_hung_up
 
 
 def test_a_batch_goes_again_when_the_database_has_failed(cloud, memory, monkeypatch):
@@ -289,6 +303,7 @@ def test_no_error_or_log_shows_the_password(data, mosquitto, caplog):
         ({"public_url": "https://lapel.invalid/lapel"}, "cannot have a path"),
         ({"public_url": "lapel.invalid"}, "such as https://"),
         ({"public_url": "http://lapel.invalid"}, "plain text"),
+        ({"webhook": "hooks.invalid"}, "webhook must be"),
         ({"trusted_proxies": ["*"]}, "an address or a network"),
     ],
 )

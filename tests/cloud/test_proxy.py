@@ -21,7 +21,7 @@ from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
 from tests.brokers import PASSWORD, program
 from tests.cloud.certificates import Authority
-from tests.clouds import WAIT, Mqtt, free_port
+from tests.clouds import WAIT, Mqtt, Wiretap, free_port, join, until
 from tests.proxies import running_nginx
 from tests.replicas import turn
 
@@ -121,6 +121,17 @@ def test_a_batch_outlasts_a_restart_behind_the_proxy(data, memory, nginx, ports,
         assert link.receive(time.monotonic() + 0.3) is None
         with running_cloud(data, **ports):
             assert hub.receive(link.receive(time.monotonic() + WAIT))
+
+
+def test_a_batch_larger_than_the_sockets_buffers_crosses_a_websocket(data, memory, ports):
+    url, tap = f"http://127.0.0.1:{ports['port']}", Wiretap()
+    batch = random.Random(1).randbytes(6 * 1024 * 1024)
+    with running_cloud(data, port=ports["port"], public_url=url, tap=tap) as cloud:
+        join(cloud, memory, "ana")
+        with Link(uplink.pairing(memory), WAIT) as link:
+            link.send(batch)
+            until(lambda: tap)
+    assert tap[0][1] == batch
 
 
 def test_wrong_codes_count_against_the_client_that_only_the_proxy_may_name(data, nginx, ports, ca):

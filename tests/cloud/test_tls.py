@@ -54,8 +54,11 @@ def test_a_hub_pairs_syncs_and_is_revoked_over_tls(secure, memory, ca, far_away,
     trust = ssl.create_default_context(cadata=pairing.ca)
     login = httpx.get(secure.login_link("ana"), verify=trust, trust_env=False)
     assert "Secure" in login.headers["set-cookie"]
-    plain = Link(pairing.model_copy(update={"mqtt_tls": False}), WAIT)
-    with pytest.raises(SyncError, match="now has TLS"), plain:
+    plain, kept = pairing.model_copy(update={"mqtt_tls": False}), []
+    with Link(plain, WAIT, kept.append):
+        assert kept == [pairing]
+    elsewhere = plain.model_copy(update={"url": secure.url.replace("https", "http")})
+    with pytest.raises(SyncError, match="now has TLS"), Link(elsewhere, WAIT):
         pass
     with Link(pairing, WAIT) as link, pytest.raises(RefusedError):
         secure.directory.hubs.revoke(pairing.hub)

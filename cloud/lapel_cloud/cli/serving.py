@@ -8,12 +8,11 @@ from typing import Annotated
 
 import typer
 
-from lapel_cloud.cli.options import DEFAULT_PORT, Data
+from lapel_cloud.cli.options import DEFAULT_PORT, Data, DatabaseUrl
 from lapel_cloud.logs import start_logging
 
 app = typer.Typer()
 
-DatabaseUrl = str | None
 _MQTT_PORT = 1883
 _BROKER = typer.Option(
     envvar="LAPEL_CLOUD_BROKER",

@@ -24,17 +24,16 @@ def pair(
     as_json: AsJson = False,
 ) -> None:
     """Pair this hub with an account of a cloud manager."""
+    from lapel.sync import what_leaves
     from lapel_edge import uplink
 
     with open_memory() as memory:
         pairing = uplink.pair(memory, url, code, ca=ca, allow_plain_text=allow_plain_text)
-        pending = uplink.pending(memory)
+        pending, leaving = uplink.pending(memory), what_leaves(memory.settings)
     if as_json:
         print_json({"cloud": pairing.url, "unsynced": pending})
         return
     say(f"Paired with {pairing.url} as the hub {pairing.hub}.")
     say(f"`lapel sync` will send {counted(pending, 'change')}.")
-    say(
-        "Episodic, semantic, procedural and resource memories will leave the hub, and whoever "
-        "runs the cloud can read them. The vault, core and private records stay here."
-    )
+    for line in leaving.splitlines():
+        say(line)

@@ -25,7 +25,19 @@ class LoginError(SyncError):
 
 
 class _Client(Client):
-    """Paho 2, mended for large batches over WebSockets."""
+    """Paho 2, mended for large batches over WebSockets, and for a broker that has gone silent."""
+
+    _abandoned = False
+
+    def close(self) -> None:
+        self.disconnect()
+        self._abandoned = True
+        self.loop_stop()
+        self._sock_close()
+
+    def loop_misc(self) -> MQTTErrorCode:
+        # Paho's thread would go on until the batch is written, or the keepalive has run out.
+        return MQTTErrorCode.MQTT_ERR_CONN_LOST if self._abandoned else super().loop_misc()
 
     def _sock_send(self, buf: bytes | bytearray) -> int:
         # Paho would make one frame of a whole batch, which the cloud would have to hold unread.
@@ -66,8 +78,7 @@ class Connection:
             raise
 
     def close(self) -> None:
-        self._client.disconnect()
-        self._client.loop_stop()
+        self._client.close()
 
     def send(self, payload: bytes) -> None:
         """Unless the same is still on its way to the broker, as over a slow link."""
@@ -136,7 +147,7 @@ class Connection:
         self._events.put(SyncError(f"Lost the connection to {self._where}: try again{advice}"))
 
 
-def _client(pairing: Pairing) -> Client:
+def _client(pairing: Pairing) -> _Client:
     client = _Client(
         CallbackAPIVersion.VERSION2,
         # Mosquitto lets anyone who knows a client's id take its place, so this cannot be guessed.

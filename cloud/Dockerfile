@@ -1,0 +1,11 @@
+# The cloud's web and worker processes. Build it from the project's root, as compose.yaml does.
+FROM python:3.12-slim
+
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[postgres]" \
+    && useradd --create-home lapel \
+    && install --directory --owner lapel --mode 700 /data /home/lapel/.cache
+
+USER lapel
+ENV LAPEL_CLOUD_DATA=/data
+ENTRYPOINT ["lapel", "cloud"]
