@@ -101,6 +101,15 @@ def test_the_later_capture_retires_the_earlier_until_it_is_forgotten(any_house, 
     assert facts(house.b) == [PORTO]
 
 
+def test_a_fact_that_another_hub_heard_again_is_weighed_again(house):
+    say(house.a, PORTO)
+    house.settle()
+    say(house.a, LISBON, days=1)
+    say(house.b, PORTO, days=2)
+    house.settle()
+    assert facts(house.a) == [PORTO]
+
+
 def test_an_edited_fact_is_not_retired(house):
     say(house.a, PORTO)
     say(house.b, LISBON, days=9)

@@ -68,6 +68,14 @@ def _hubs(store: Store) -> set[str]:
 def _note_maker(store: Store, entry: Entry) -> None:
     sql = "INSERT INTO makers (id, hub) SELECT id, ? FROM records WHERE id = ? "
     store.database.run(sql + "ON CONFLICT DO NOTHING", entry.hub, entry.id)
+    if entry.hub:
+        _note_mixed(store, entry.id, unless=entry.hub)
+
+
+def _note_mixed(store: Store, id: str, unless: str = "") -> None:
+    """No one hub has compared what several have shaped, so it counts as a maker of its own."""
+    sql = "UPDATE makers SET hub = id WHERE id = ? AND hub != ?"
+    store.database.run(sql, id, unless)
 
 
 def _vectors(store: Store, ids: list[str]) -> dict[str, Vector]:
@@ -109,6 +117,7 @@ def _compare(store: Store, id: str, vector: Vector | None) -> None:
     for other in others:
         if not (record.outdated or other.outdated) and (pair := _survivor_and_twin(other, record)):
             record = merges.merge(store, *pair)
+            _note_mixed(store, record.id)
             _inherit_retirements(store, pair[1], record)
 
 
