@@ -49,7 +49,13 @@ class Usage:
 class Directory(PassLogins):
     """Also the `Logins` of the web app. Threads may share it, and processes may share a folder."""
 
-    def __init__(self, data: str | os.PathLike[str], *, clock: Clock = system_clock) -> None:
+    def __init__(
+        self,
+        data: str | os.PathLike[str],
+        *,
+        database: str | None = None,
+        clock: Clock = system_clock,
+    ) -> None:
         """Open the folder, creating it and its key on first use."""
         self.data = Path(data).expanduser()
         try:
@@ -57,7 +63,7 @@ class Directory(PassLogins):
             (self.data / "accounts").mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise StoreError(f"Cannot use the folder {self.data}: {error.strerror}") from None
-        self._settings = Settings.load(self.data)
+        self.settings = Settings.load(self.data)
         self._clock = clock
         self.database = Database(self.data / STORE_NAME, _key(self.data), SCHEMA)
         super().__init__(Passes(self.database, clock))
@@ -167,7 +173,7 @@ class Directory(PassLogins):
 
     def _opened(self, id: str) -> Account:
         for name, key in self.database.rows("SELECT name, key FROM accounts WHERE id = ?", id):
-            memory = Memory.open_replica(self._file(id), key, self._settings, clock=self._clock)
+            memory = Memory.open_replica(self._file(id), key, self.settings, clock=self._clock)
             return Account(name, memory)
         raise NotFoundError("That account has just been deleted")
 

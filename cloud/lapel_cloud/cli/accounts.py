@@ -7,16 +7,18 @@ from typing import Annotated
 import typer
 
 from lapel import InputError
-from lapel_cloud.cli.options import DEFAULT_PORT, AsJson, Data, Name, opened
+from lapel_cloud.cli.options import DEFAULT_PORT, AsJson, Data, DatabaseUrl, Name, opened
 from lapel_cloud.cli.printing import show_outcome, show_secret, show_table
 
 app = typer.Typer()
 
 
 @app.command()
-def add_account(name: Name, data: Data, as_json: AsJson = False) -> None:
+def add_account(
+    name: Name, data: Data, database: DatabaseUrl = None, as_json: AsJson = False
+) -> None:
     """Make an account for one wearer, and print its API token."""
-    with opened(data) as directory:
+    with opened(data, database) as directory:
         token = directory.add_account(name)
     show_secret("token", token, as_json, "This is the account's API token. It is not shown again.")
 
@@ -28,19 +30,20 @@ def login_link(
     url: Annotated[
         str | None, typer.Option(help="The manager's address, if not the one it last served on.")
     ] = None,
+    database: DatabaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a link that logs in to an account's dashboard."""
-    with opened(data) as directory:
+    with opened(data, database) as directory:
         base = url or directory.url or f"http://127.0.0.1:{DEFAULT_PORT}"
         link = directory.login_link(name, base)
     show_secret("url", link, as_json, "This link works once, within an hour.")
 
 
 @app.command()
-def accounts(data: Data, as_json: AsJson = False) -> None:
+def accounts(data: Data, database: DatabaseUrl = None, as_json: AsJson = False) -> None:
     """List the accounts, with their usage and last sync."""
-    with opened(data) as directory:
+    with opened(data, database) as directory:
         rows = [asdict(each) for each in directory.usage()]
     show_table(rows, as_json, "No accounts yet: `lapel cloud add-account` makes one.")
 
@@ -50,10 +53,11 @@ def delete_account(
     name: Name,
     data: Data,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    database: DatabaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
     """Erase an account for good: its memories in the cloud, its tokens and its hubs' logins."""
-    with opened(data) as directory:
+    with opened(data, database) as directory:
         directory.id_of(name)
         if not yes:
             if as_json or not sys.stdin.isatty():
