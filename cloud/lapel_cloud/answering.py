@@ -37,6 +37,10 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
         _reject(directory, id, response.refusal)
     else:
         directory.hubs.note_sync(id)
+    for record in response.declined:
+        _log.warning("Could not store the record %s from hub %s", record, id, extra={"hub": id})
+    if response.limited:
+        _log.info("Hub %s is at its %s limit", id, response.limited.limit, extra={"hub": id})
     memory.store.scrub()  # first, so that a finished sync means that erased words are gone
     return Answered(Outcome.REJECTED if response.refusal else Outcome.COMMITTED, response.payload)
 

@@ -64,7 +64,7 @@ def _bearer(request: Request) -> Account:
     if (
         limit := request.app.state.rate_limit
     ) and request.method != "DELETE":  # erasing never waits
-        limit.spend(account.name)
+        limit.spend(account.name, account.memory.store)
     return account
 
 

@@ -1,5 +1,6 @@
 """Times of which a hub has nothing: the gaps in its capture, and the times that it was muted."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -29,7 +30,7 @@ class Silence:
 
 
 def silences(memory: Memory, since: datetime, until: datetime) -> list[Silence]:
-    """Those that overlap a time, whole and newest first. Only a hub keeps them."""
+    """Those that overlap a time, whole and newest first. The cloud has those of all its hubs."""
     zone = memory.settings.zone
     found = [
         Silence(
@@ -42,4 +43,19 @@ def silences(memory: Memory, since: datetime, until: datetime) -> list[Silence]:
         for kind in (Time.MISSED, Time.MUTED)
         for each in memory.store.stretches.within(kind, since, until)
     ]
-    return sorted(found, key=lambda each: each.since.timestamp(), reverse=True)
+    return _distinct(found)[::-1]
+
+
+def _distinct(found: list[Silence]) -> list[Silence]:
+    """In order, less those that lie within a like one: each hub tells of the cloud's own mutes."""
+
+    def end(each: Silence) -> float:
+        return (each.until or FOREVER).timestamp()
+
+    kept, covered = [], dict[tuple[Time, str, str], float]()
+    for each in sorted(found, key=lambda each: (each.since.timestamp(), -end(each))):
+        like = each.kind, each.source, each.reason
+        if end(each) > covered.get(like, -math.inf):
+            kept.append(each)
+            covered[like] = end(each)
+    return kept

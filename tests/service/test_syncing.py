@@ -102,7 +102,7 @@ def test_a_dry_run_shows_exactly_what_then_leaves(memory, replica, tap):
     tap.clear()
     memory.forget(old.id)
     memory.add(["I am allergic to peanuts", "My PIN is 4821", "Ben lives in Oslo"])
-    shown = lapel_json("sync", "--dry-run")
+    shown = lapel_json("sync", "--dry-run")["changes"]
     assert tap == [] and {change["op"] for change in shown} == {"put", "erase"}
     uplink.sync(memory)
     sent = json.loads(tap.decrypted(uplink.pairing(memory))[0])["changes"]

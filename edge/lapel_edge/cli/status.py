@@ -11,6 +11,7 @@ from rich.filesize import decimal
 from lapel import Memory
 from lapel.gate.gate import UNJUDGED
 from lapel.keys import KeyFile
+from lapel.kinds import SYNCED_KINDS
 from lapel.store.stretches import FOREVER, Stretch
 from lapel_edge.cli.doctor import describe_reach
 from lapel_edge.cli.muting import describe_mute, mute_as_json
@@ -70,6 +71,9 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
         "cloud": pairing and pairing.url,
         "unsynced": uplink.pending(memory),
         "sync_lag_seconds": uplink.lag(memory),
+        "sync_kinds": settings.sync.kinds,
+        "sync_thumbnails": settings.sync.sends_thumbnails,
+        "sync_held_back": uplink.held_back(memory),
     }
 
 
@@ -114,6 +118,9 @@ def _store(memory: Memory) -> Pairs:
     if pairing := uplink.pairing(memory):
         behind = f", {_duration(lag)} behind" if (lag := uplink.lag(memory)) else ""
         yield "Cloud", f"{pairing.url}, {counted(uplink.pending(memory), 'change')} to send{behind}"
+        chosen = [*settings.sync.kinds, *["thumbnails"] * settings.sync.sends_thumbnails]
+        off = "; the cloud keeps what it had of the rest" * (settings.sync.kinds != SYNCED_KINDS)
+        yield "Syncs", (", ".join(chosen) or "no memories") + off
     else:
         yield "Cloud", "not paired"
     if settings.llm.url:
@@ -166,6 +173,8 @@ def _device(memory: Memory, device: "DeviceStanding") -> str:
 
 
 def _warnings(memory: Memory, hub: "Standing") -> Pairs:
+    from lapel_edge import uplink
+
     settings = memory.settings
     if unjudged := int(memory.store.meta(UNJUDGED) or 0):
         kept = f"{counted(unjudged, 'turn')} kept private: the gate cannot judge their language"
@@ -176,7 +185,9 @@ def _warnings(memory: Memory, hub: "Standing") -> Pairs:
     if not wearer_is_enrolled(memory.store):
         fate = ", and so keeps no speech" * settings.hearing.only_wearer
         yield "Warning", f"The hub cannot tell your voice yet{fate}: run `lapel voices enroll`"
-    if hub.sync_error:
+    if held_back := uplink.held_back(memory):
+        yield "Warning", held_back
+    if hub.sync_error and hub.sync_error != held_back:
         yield "Warning", f"Sync failed, and will be tried again: {hub.sync_error}"
     if hub.disk.full:
         yield "Warning", "The disk is full, and capture is paused until you free some space"

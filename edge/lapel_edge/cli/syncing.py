@@ -1,15 +1,20 @@
 """Syncing with the cloud by hand, and seeing what would go."""
 
 import json
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapel_edge.cli.options import AsJson, open_memory
+from lapel.store.rows import moment
+from lapel.store.stretches import FOREVER
+from lapel_edge.cli.options import AsJson, local_time, open_memory
 from lapel_edge.cli.output import counted, list_records, print_json, say
 
 if TYPE_CHECKING:
-    from lapel.sync.messages import Change
+    from lapel import Memory
+    from lapel.sync.health import Health
+    from lapel.sync.messages import Change, Silences
 
 app = typer.Typer()
 
@@ -26,25 +31,69 @@ def sync(
 
     with open_memory() as memory:
         if dry_run:
-            _show(uplink.preview(memory), as_json)
+            _show_what_would_leave(memory, as_json)
             return
-        report = uplink.sync(memory)
+        report, warning = uplink.sync(memory), uplink.held_back(memory)
+    if warning:
+        typer.echo(f"Warning: {warning}", err=True)
     if as_json:
         print_json({"sent": report.sent, "received": report.received})
     else:
         say(f"In sync: sent {counted(report.sent, 'change')}, and received {report.received:,}.")
 
 
-def _show(changes: "list[Change]", as_json: bool) -> None:
+def _show_what_would_leave(memory: "Memory", as_json: bool) -> None:
+    from lapel_edge import uplink
+
+    preview = uplink.preview(memory)
+    if as_json:
+        print_json(
+            {
+                "changes": [json.loads(change.encode()) for change in preview.changes],
+                "health": json.loads(preview.health.encode()),
+                "silences": json.loads(preview.silences.encode()),
+            }
+        )
+        return
+    for change in preview.changes:
+        _show_change(change)
+    _show_silences(preview.silences, memory)
+    _show_health(preview.health, memory)
+    changes = counted(len(preview.changes), "change")
+    say(f"{changes} would leave the hub, with its health. Nothing was sent.")
+
+
+def _show_change(change: "Change") -> None:
     from lapel.sync import Put
     from lapel.sync.sharing import record_of
 
-    if as_json:
-        print_json([json.loads(change.encode()) for change in changes])
+    if not isinstance(change, Put):
+        say(f"{change.id} {change.op}")
         return
-    for change in changes:
-        if isinstance(change, Put):
-            list_records([record_of(change.record)])
-        else:
-            say(f"{change.id} {change.op}")
-    say(f"{counted(len(changes), 'change')} would leave the hub. Nothing was sent.")
+    list_records([record_of(change.record)])
+    if change.thumbnail:
+        say(f"  with its thumbnail, of {len(change.thumbnail):,} bytes")
+
+
+def _show_silences(silences: "Silences", memory: "Memory") -> None:
+    for heading, listed in (("No longer so", silences.removed), ("Silence", silences.added)):
+        for each in listed:
+            since, until = moment(each.since), moment(each.until)
+            end = "on" if until == FOREVER else f"to {local_time(until, memory)}"
+            cause = f", {each.source}: {each.reason}" if each.source else ""
+            say(f"{heading}: {each.kind} from {local_time(since, memory)} {end}{cause}")
+
+
+def _show_health(health: "Health", memory: "Memory") -> None:
+    def when(time: datetime | None) -> str:
+        return local_time(time, memory) if time else "never"
+
+    say(
+        f"Health: {'running' if health.running else 'not running'}, "
+        f"{'muted' if health.muted else 'not muted'}, {health.backlog_seconds:g} s of backlog, "
+        f"{health.pending:,} pending, complete until {when(health.complete_until)}, "
+        f"last backup {when(health.last_backup)}"
+    )
+    for each in health.devices:
+        battery = "" if each.battery is None else f", battery {each.battery}%"
+        say(f"Device: {each.name}, {each.state}{battery}, last seen {when(each.last_seen)}")

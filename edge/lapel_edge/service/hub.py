@@ -19,6 +19,7 @@ from lapel_edge.service.pushes import Pushes
 from lapel_edge.service.supervisor import Supervisor
 from lapel_edge.service.syncing import Syncer
 from lapel_edge.service.upkeep import Upkeep
+from lapel_edge.service.waiting import MuteWait
 from lapel_edge.service.worker import Worker
 from lapel_edge.web import hub_app
 from lapel_web.serving import http_url, listen, serving
@@ -85,7 +86,8 @@ def running_hub(
             stack.enter_context(listener)
         parts = stack.enter_context(assembled(memory, clock or Clock()))
         supervisor = Supervisor(parts, Health.load(memory.store).devices)
-        worker, syncer = Worker(parts), Syncer(parts)
+        syncer = Syncer(parts)
+        worker = Worker(parts, MuteWait(parts, syncer).free)
         upkeep = Upkeep(parts, supervisor, worker, syncer)
         upkeep.url = http_url(listener, tls) if listener else None
         hub = Hub(parts, Pushes(parts), supervisor, worker, upkeep)

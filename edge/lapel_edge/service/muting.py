@@ -8,11 +8,12 @@ from lapel import InputError
 from lapel.settings import Settings
 from lapel.store import Store
 from lapel.store.stretches import FOREVER, Stretch, Time
+from lapel.sync.mutes import RANGE
+from lapel.sync.mutes import mute_range as mute_range
 from lapel_edge.service.spans import Span, merged
 
 AT_ONCE = "at once"
 """The source of a mute that began when it was asked for, and so by the hub's clock."""
-_RANGE = "range"
 _INSTANT = timedelta(microseconds=1)
 
 
@@ -29,10 +30,6 @@ def mute_anew(store: Store, now: datetime, seconds: float | None = None) -> None
         mute(store, now, seconds)
 
 
-def mute_range(store: Store, since: datetime, until: datetime) -> None:
-    store.stretches.add(Time.MUTED, Stretch(*_ordered(since, until), _RANGE))
-
-
 def unmute(store: Store, now: datetime) -> None:
     """End each mute that holds now. Later ranges and quiet hours stay."""
     with store.transaction():
@@ -44,7 +41,7 @@ def unmute(store: Store, now: datetime) -> None:
 
 def unmute_range(store: Store, since: datetime, until: datetime) -> None:
     with store.transaction():
-        for source in (AT_ONCE, _RANGE):
+        for source in (AT_ONCE, RANGE):
             store.stretches.remove(Time.MUTED, Stretch(*_ordered(since, until), source))
 
 

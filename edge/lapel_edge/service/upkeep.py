@@ -101,7 +101,7 @@ class Upkeep:
         except SettingsError as error:
             _log.warning("The settings stay as they were: %s", error)
             return
-        changes = {"capture": new.capture, "hearing": new.hearing}
+        changes = {"capture": new.capture, "hearing": new.hearing, "sync": new.sync}
         memory.settings = self._parts.barred.settings = memory.settings.model_copy(update=changes)
         self._parts.spool.limit = new.capture.spool_bytes
 

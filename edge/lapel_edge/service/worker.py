@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -45,11 +45,13 @@ class _Trouble:
 
 
 class Worker:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, free: Callable[[Collection[Lane]], list[Lane]] = list) -> None:
+        """`free` picks the lanes that need not wait for anything."""
         self.hurry = threading.Event()
         """While this is set, nothing waits for company."""
         self._parts = parts
         self._spool = parts.spool
+        self._free = free
         self._streams: dict[Lane, Stream] = {}
         self._troubles: dict[Lane, _Trouble] = {}
         self._next_catch_up = 0.0
@@ -68,7 +70,8 @@ class Worker:
         """Do the most urgent small piece of work. False if there is none."""
         if time.monotonic() >= self._next_catch_up:
             self._catch_up()
-        lane = min(filter(self._has_work, self._spool.lanes()), key=self._rank, default=None)
+        lanes = self._free(self._spool.lanes())
+        lane = min(filter(self._has_work, lanes), key=self._rank, default=None)
         if lane is None:
             return False
         if lane not in self._streams and len(self._streams) >= _MOST_STREAMS:

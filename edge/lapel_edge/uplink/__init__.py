@@ -2,6 +2,30 @@
 
 from lapel.sync import Pairing
 from lapel_edge.uplink.application import pair
-from lapel_edge.uplink.commands import SyncReport, lag, pairing, pending, preview, sync
+from lapel_edge.uplink.commands import (
+    HeldBackError,
+    Preview,
+    SyncReport,
+    follow_settings,
+    held_back,
+    lag,
+    pairing,
+    pending,
+    preview,
+    sync,
+)
 
-__all__ = ["Pairing", "SyncReport", "lag", "pair", "pairing", "pending", "preview", "sync"]
+__all__ = [
+    "HeldBackError",
+    "Pairing",
+    "Preview",
+    "SyncReport",
+    "follow_settings",
+    "held_back",
+    "lag",
+    "pair",
+    "pairing",
+    "pending",
+    "preview",
+    "sync",
+]

@@ -1,4 +1,4 @@
-"""The thumbnails and image vectors of sightings. A replica has none, nor any table for them."""
+"""The thumbnails and image vectors of sightings. A replica has thumbnails at most."""
 
 import json
 from collections.abc import Iterable
@@ -13,13 +13,18 @@ from lapel.store.vectors import quantise, restore
 _NUMBER = "(SELECT n FROM records WHERE id = ?)"
 
 
+def is_hub(database: Database) -> bool:
+    return bool(database.value("SELECT 1 FROM meta WHERE key = 'is_hub'"))
+
+
 class Pictures:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def keep(self, id: str, thumbnail: bytes | None, vector: ImageVector | None) -> None:
         if thumbnail:
-            self._database.run(f"INSERT INTO thumbnails VALUES ({_NUMBER}, ?)", id, thumbnail)
+            sql = f"INSERT INTO thumbnails (n, image) VALUES ({_NUMBER}, ?)"
+            self._database.run(sql, id, thumbnail)
         if vector:
             self._database.run(
                 f"INSERT INTO picture_vectors VALUES ({_NUMBER}, ?, ?, ?)",
@@ -28,7 +33,7 @@ class Pictures:
 
     def thumbnail(self, id: str) -> bytes | None:
         sql = f"SELECT image FROM thumbnails WHERE n = {_NUMBER}"
-        image: bytes | None = self._database.value(sql, id) if self._kept_here else None
+        image: bytes | None = self._database.value(sql, id)
         return image
 
     def signs_after(self, n: int, model: str, limit: int) -> list[tuple[int, bytes]]:
@@ -37,7 +42,7 @@ class Pictures:
             "SELECT n, signs FROM picture_vectors INDEXED BY picture_signs "
             "WHERE model = ? AND n > ? ORDER BY n LIMIT ?"
         )
-        return self._database.rows(sql, model, n, limit) if self._kept_here else []
+        return self._database.rows(sql, model, n, limit) if self._has_vectors else []
 
     def vectors(self, numbers: Iterable[int]) -> dict[int, Vector]:
         sql = "SELECT n, vector FROM picture_vectors WHERE n IN (SELECT value FROM json_each(?))"
@@ -45,5 +50,5 @@ class Pictures:
         return {n: restore(vector) for n, vector in rows}
 
     @cached_property
-    def _kept_here(self) -> bool:
-        return bool(self._database.value("SELECT 1 FROM sqlite_schema WHERE name = 'thumbnails'"))
+    def _has_vectors(self) -> bool:
+        return is_hub(self._database)

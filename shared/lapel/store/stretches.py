@@ -1,10 +1,11 @@
-"""Sets of time on the hub. Stretches of one kind, source and reason merge when they touch."""
+"""Sets of time. Stretches of one kind, source and reason merge when they touch."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
 from lapel.store.database import Database
+from lapel.store.pictures import is_hub
 from lapel.store.rows import EPOCH, micros, moment
 
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
@@ -38,8 +39,8 @@ class Stretches:
 
     @property
     def kept(self) -> bool:
-        """False on a replica, which captures nothing."""
-        return bool(self._database.value("SELECT 1 FROM sqlite_schema WHERE name = 'stretches'"))
+        """False on a replica, which captures nothing, and has only its hubs' silences."""
+        return is_hub(self._database)
 
     def within(
         self,
@@ -49,10 +50,11 @@ class Stretches:
         source: str | None = None,
     ) -> list[Stretch]:
         """Those that overlap a time, whole and in order."""
+        sources = [] if source is None else [source]
         rows = self._database.rows(
             f"SELECT since, until, source, reason FROM stretches WHERE {_OVERLAPS} "
-            f"AND source {'IS NOT' if source is None else '='} ? ORDER BY since",
-            *(kind, micros(since), micros(until), source),
+            f"{'AND source = ?' * len(sources)} ORDER BY since",
+            *(kind, micros(since), micros(until), *sources),
         )
         return [Stretch(moment(start), moment(end), *rest) for start, end, *rest in rows]
 
@@ -99,4 +101,8 @@ class Stretches:
         self._database.run(sql, kind, stretch.source, micros(stretch.until), micros(stretch.since))
 
     def _insert(self, *row: object) -> None:
-        self._database.run("INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?)", *row)
+        self._database.run(
+            "INSERT INTO stretches (kind, source, since, until, reason) VALUES (?, ?, ?, ?, ?) "
+            "ON CONFLICT DO NOTHING",
+            *row,
+        )

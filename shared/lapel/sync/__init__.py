@@ -10,8 +10,8 @@ from lapel.sync.envelope import (
     FormatError,
     Stamp,
 )
-from lapel.sync.hub import HubSide, adopt
-from lapel.sync.messages import Erase, Put, Reply, Request, Withdraw
+from lapel.sync.hub import HubSide, adopt, choose
+from lapel.sync.messages import Blank, Erase, Put, Reply, Request, Withdraw
 from lapel.sync.outbox import Outbox
 from lapel.sync.pairing import PAIR_PATH, Application, Grant, Pairing
 from lapel.sync.wording import what_leaves
@@ -22,6 +22,7 @@ __all__ = [
     "PAIR_PATH",
     "Application",
     "BatchError",
+    "Blank",
     "Channel",
     "CloudSide",
     "Direction",
@@ -37,5 +38,6 @@ __all__ = [
     "Stamp",
     "Withdraw",
     "adopt",
+    "choose",
     "what_leaves",
 ]

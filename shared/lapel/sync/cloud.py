@@ -3,28 +3,23 @@
 All state is in the replica and commits with the batch, so any worker may take any batch.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lapel.records import Operation, Record
-from lapel.redaction import is_summary
+from lapel.errors import StoreError
 from lapel.store import Store
-from lapel.store.history import Cause
-from lapel.sync.conflicts import Outcome, intersection, settle
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
-from lapel.sync.messages import (
-    MAX_CHANGES,
-    Change,
-    Erase,
-    Put,
-    Reply,
-    Request,
-    Verdict,
-    Withdraw,
-    fill,
-)
-from lapel.sync.sharing import Sharer, cause_of, record_of, usable_vector
+from lapel.sync.health import keep_report
+from lapel.sync.messages import MAX_MUTES, Change, Limited, Load, Put, Reply, Request, Verdict
+from lapel.sync.mutes import mutes_after
+from lapel.sync.paging import Pager
+from lapel.sync.parts import gather
+from lapel.sync.sifting import failing
+from lapel.sync.silences import keep_silences
+from lapel.sync.taking import Taker, end_of_log
 
-_ON_A_HUB = "on a hub"
+# A fault of the database may look like one of a record, but the hub keeps what is declined.
+_FAULTS = (StoreError, ValueError, OverflowError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +27,9 @@ class Response:
     payload: bytes
     refusal: str | None = None
     """Why the batch was not taken, if it was not."""
+    declined: tuple[str, ...] = ()
+    """The ids of the records in it that could not be stored."""
+    limited: Limited | None = None
 
 
 class CloudSide:
@@ -46,145 +44,82 @@ class CloudSide:
             # The reply's own format tells the hub which side to upgrade.
             sealed = self._channel.seal(Direction.DOWN, replace(stamp, format=FORMAT), b"")
             return Response(sealed, f"it has format {stamp.format}, and this cloud has {FORMAT}")
-        request = parse(Request, plain)
-        with self._store.transaction():
-            reply = _Exchange(self._store, self._channel.hub, stamp, request).reply()
-        sealed = self._channel.seal(Direction.DOWN, stamp, reply.encode())
-        return Response(sealed, None if reply.verdict is Verdict.COMMITTED else reply.verdict)
+        exchange = _Exchange(self._store, self._channel.hub, stamp, parse(Request, plain))
+        try:
+            reply, load = exchange.commit()
+        except _FAULTS:
+            if not (declined := exchange.unstorable()):
+                raise
+            reply, load = exchange.commit(declined)
+        sealed = self._channel.seal(Direction.DOWN, stamp, load.within(reply))
+        refusal = None if reply.verdict is Verdict.COMMITTED else reply.verdict
+        return Response(sealed, refusal, reply.declined, reply.limited)
 
 
 class _Exchange:
     def __init__(self, store: Store, hub: str, stamp: Stamp, request: Request) -> None:
         self._store = store
         self._database = store.database
-        self._sharer = Sharer(store)
         self._hub = hub
         self._stamp = stamp
         self._request = request
+        self._changes: Sequence[Change] = ()
         # A hub is spared the echo of this run alone: by the next, it may have been restored.
         self._origin = f"{hub}/{stamp.epoch.hex()}"
 
-    def reply(self) -> Reply:
-        this = (self._stamp.epoch.hex(), self._stamp.sequence)
-        streams = self._database.rows(
-            "SELECT epoch, sequence FROM streams WHERE hub = ?", self._hub
-        )
-        epoch, sequence = streams[0] if streams else ("", 0)
-        if self._stamp.sequence <= sequence and this != (epoch, sequence):
+    def commit(self, declined: tuple[str, ...] = ()) -> tuple[Reply, Load]:
+        with self._store.transaction():
+            if refusal := self._out_of_step():
+                return refusal, Load()
+            self._note_the_hub()
+            gathered, whole = gather(self._database, self._hub, self._request.part)
+            self._changes = [*self._request.changes, *filter(None, [whole])]
+            taken = self._take([change for change in self._changes if change.id not in declined])
+            page = Pager(self._store, self._request, self._origin).page()
+            mutes = mutes_after(self._store, self._request.last_mute)
+            reply = Reply(
+                verdict=Verdict.COMMITTED,
+                sequence=self._stamp.sequence,
+                versions=taken.versions,
+                marks=taken.marks,
+                declined=declined,
+                put_off=tuple(taken.put_off),
+                limited=taken.limited,
+                gathered=gathered,
+                mutes=mutes,
+                part=page.part,
+                vector_model=self._store.vector_model,
+                cursor=page.cursor,
+                more=page.more or len(mutes) == MAX_MUTES,
+            )
+        return reply, page.load
+
+    def unstorable(self) -> tuple[str, ...]:
+        puts = [change for change in self._changes if isinstance(change, Put)]
+        return tuple(failing(self._store, puts, self._take, _FAULTS))
+
+    def _take(self, changes: Sequence[Change]) -> Taker:
+        taker = Taker(self._store, self._hub, self._origin, self._request.vector_model)
+        taker.take(changes)
+        return taker
+
+    def _out_of_step(self) -> Reply | None:
+        sql = "SELECT epoch, sequence FROM streams WHERE hub = ?"
+        epoch, sequence = next(iter(self._database.rows(sql, self._hub)), ("", 0))
+        is_resent = (self._stamp.epoch.hex(), self._stamp.sequence) == (epoch, sequence)
+        if self._stamp.sequence <= sequence and not is_resent:
             return Reply(verdict=Verdict.HUB_BEHIND, sequence=sequence)
-        if self._request.acknowledged > sequence or self._request.cursor > self._end_of_log():
+        if self._request.acknowledged > sequence or self._request.cursor > end_of_log(self._store):
             return Reply(verdict=Verdict.CLOUD_BEHIND, sequence=sequence)
+        return None
 
-        self._database.run("INSERT OR REPLACE INTO streams VALUES (?, ?, ?)", self._hub, *this)
-        versions = {}
-        for change in self._request.changes:
-            if not isinstance(change, Put):
-                self._end(change)
-            elif version := self._put(change):
-                versions[change.id] = version
-        return self._page(versions)
-
-    def _end(self, change: Erase | Withdraw) -> None:
-        """The hub sends what follows from it, since only a hub knows which of that is private."""
-        if self._store.is_erased(change.id):
-            return
-        self._store.remove(change.id, origin=self._origin)
-        if isinstance(change, Withdraw):
-            self._database.run("INSERT INTO withdrawals VALUES (?, ?)", change.id, self._hub)
-
-    def _put(self, put: Put) -> int | None:
-        """The version that it became, or None if the hub is to be sent what stands instead."""
-        if self._store.is_erased(put.id):
-            self._store.note_change(put.id)
-            return None
-        held = self._store.get(put.id)
-        if held is None:
-            return self._receipt(put, self._take(None, put))
-        if self._sharer.shared(held) == put.record:
-            return self._receipt(put, held.version)
-        rebased = self._rebased(put)
-        if rebased is None or held.kind is not put.record.kind:
-            self._store.note_change(put.id)
-            return None
-        outcome = settle(held, rebased)
-        if outcome is Outcome.TAKE:
-            return self._receipt(put, self._take(held, put))
-        if outcome is Outcome.INTERSECT:
-            common = intersection(held, record_of(put.record))
-            self._store.put(common, cause_of(held, common, _ON_A_HUB))
-        else:
-            self._keep_in_history(held, record_of(put.record))
-            self._store.note_change(put.id)
-        return self._receipt(put, None)
-
-    def _rebased(self, put: Put) -> Put | None:
-        """Allow for an acknowledgement that was lost. None if this very change came before."""
-        receipts = self._database.rows(
-            "SELECT version, redactions, became FROM receipts "
-            "WHERE id = ? AND hub = ? AND base = ?",
-            *(put.id, self._hub, put.base),
-        )
-        if not receipts:
-            return put
-        version, redactions, became = receipts[0]
-        if put.version == version and not (put.refill and put.by_user):
-            return None
-        if put.refill or became is None:
-            return put
-        return put.model_copy(update={"base": became, "base_redactions": redactions})
-
-    def _take(self, held: Record | None, put: Put) -> int:
-        new = record_of(put.record)
-        vector = usable_vector(self._store, put, self._request.vector_model)
-        cause = cause_of(held, new, _ON_A_HUB)
-        version = self._store.put(new, cause, vector=vector, origin=self._origin).version
-        if version <= put.base:
-            # The cloud was restored. Its count must pass those that the hubs remember.
-            version = put.base + 1
-            self._database.run("UPDATE records SET version = ? WHERE id = ?", version, put.id)
-        return version
-
-    def _keep_in_history(self, held: Record, loser: Record) -> None:
-        """Unless it may hold words that have been erased."""
-        if is_summary(held) or loser.redactions < held.redactions:
-            return
-        history, now = self._store.history, self._store.clock()
-        if all(step.text != loser.text for step in history.of(held)):
-            n = self._database.value("SELECT n FROM records WHERE id = ?", held.id)
-            lost = Cause(Operation.UPDATE, f"changed {_ON_A_HUB} meanwhile", loser.author)
-            history.note(n, lost, now, held.text)
-            won = Cause(Operation.UPDATE, "the other change prevailed", held.author)
-            history.note(n, won, now, loser.text)
-
-    def _receipt(self, put: Put, became: int | None) -> int | None:
+    def _note_the_hub(self) -> None:
         self._database.run(
-            "INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, ?, ?)",
-            *(put.id, self._hub, put.base, put.version, put.record.redactions, became),
+            "INSERT INTO streams (hub, epoch, sequence) VALUES (?, ?, ?) "
+            "ON CONFLICT (hub) DO UPDATE SET epoch = excluded.epoch, sequence = excluded.sequence",
+            *(self._hub, self._stamp.epoch.hex(), self._stamp.sequence),
         )
-        return became
-
-    def _page(self, versions: dict[str, int]) -> Reply:
-        rows = self._database.rows(
-            "SELECT seq, id FROM changes WHERE seq > ? AND origin IS DISTINCT FROM ? ORDER BY seq LIMIT ?",
-            *(self._request.cursor, self._origin, MAX_CHANGES + 1),
-        )
-        changes = fill(self._change(id) for _, id in rows)
-        more = len(changes) < len(rows)
-        return Reply(
-            verdict=Verdict.COMMITTED,
-            sequence=self._stamp.sequence,
-            versions=versions,
-            changes=changes,
-            vector_model=self._store.vector_model,
-            cursor=rows[len(changes) - 1][0] if more else self._end_of_log(),
-            more=more,
-        )
-
-    def _change(self, id: str) -> Change:
-        if record := self._store.get(id):
-            return self._sharer.put(record)
-        keeper = self._database.value("SELECT hub FROM withdrawals WHERE id = ?", id)
-        return Withdraw(op="withdraw", id=id, hub=keeper) if keeper else Erase(op="erase", id=id)
-
-    def _end_of_log(self) -> int:
-        return int(self._database.value("SELECT max(seq) FROM changes") or 0)
+        if self._request.health:
+            keep_report(self._store, self._hub, self._request.health)
+        if self._request.silences:
+            keep_silences(self._database, self._hub, self._request.silences)

@@ -1,5 +1,6 @@
 """Settling two changes to one record that were made in ignorance of each other."""
 
+from collections.abc import Collection
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
 from enum import Enum, auto
@@ -17,16 +18,19 @@ class Outcome(Enum):
     INTERSECT = auto()
 
 
-def settle(held: Record, put: Put) -> Outcome:
+def settle(held: Record, put: Put, marks: Collection[str]) -> Outcome:
     """What the cloud does with a change to a record that it holds. No clock has a say."""
     redactions = put.record.redactions
-    if put.base >= held.version and redactions >= held.redactions:
-        return Outcome.TAKE
-    erased_there, erased_here = (n > put.base_redactions for n in (redactions, held.redactions))
+    if put.marks:
+        erased_there, erased_here = bool({*put.marks} - {*marks}), bool({*marks} - {*put.marks})
+    else:  # it has lost no words, or lost them before there were marks
+        erased_there, erased_here = redactions > held.redactions, redactions < held.redactions
     if erased_there and erased_here:
         return Outcome.INTERSECT
-    if redactions != held.redactions:
-        return Outcome.TAKE if redactions > held.redactions else Outcome.KEEP
+    if erased_there or erased_here:
+        return Outcome.TAKE if erased_there else Outcome.KEEP
+    if put.base >= held.version:
+        return Outcome.TAKE
     if put.refill or (held.author is Author.USER and not put.by_user):
         return Outcome.KEEP
     return Outcome.TAKE

@@ -15,9 +15,9 @@ from pydantic import ValidationError
 
 from lapel.errors import SyncError
 from lapel.keys import seal, unseal
-from lapel.sync.messages import Batch
+from lapel.sync.messages import Message
 
-FORMAT = 1
+FORMAT = 2
 MAX_PLAIN_BYTES = 8 * 1024 * 1024
 MAX_SEALED_BYTES = MAX_PLAIN_BYTES + 16 * 1024  # room for what does not compress
 EPOCH_BYTES = 8
@@ -25,8 +25,9 @@ EPOCH_BYTES = 8
 _HEADER = struct.Struct(f">H{EPOCH_BYTES}sQ")
 _MAX_SEQUENCE = 2**53
 _TOPIC_ROOT = "lapel"
+_EFFORT = 1  # of zlib: most of a batch is vectors, on which more is wasted
 
-B = TypeVar("B", bound=Batch)
+B = TypeVar("B", bound=Message)
 
 
 class Direction(StrEnum):
@@ -78,7 +79,8 @@ class Channel:
         if len(plain) > MAX_PLAIN_BYTES:
             raise BatchError(f"A batch would be larger than {MAX_PLAIN_BYTES:,} bytes")
         header = _HEADER.pack(stamp.format, stamp.epoch, stamp.sequence)
-        return header + seal(self.key, zlib.compress(plain), self._context(direction, header))
+        compressed = zlib.compress(plain, _EFFORT)
+        return header + seal(self.key, compressed, self._context(direction, header))
 
     def open(self, direction: Direction, payload: bytes) -> tuple[Stamp, bytes]:
         """The stamp and the JSON of an authentic batch. In another format, the JSON is empty."""

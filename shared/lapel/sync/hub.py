@@ -2,18 +2,33 @@
 
 import hmac
 import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from lapel.settings import SyncSettings
 from lapel.store import Store
+from lapel.sync.base import Count, Id, Message
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
+from lapel.sync.health import Health
 from lapel.sync.inbox import Inbox
-from lapel.sync.messages import Change, Count, Message, Reply, Request, Verdict
+from lapel.sync.messages import MAX_CHANGES, MAX_MUTES, Change, Limited, Reply, Request, Verdict
+from lapel.sync.mutes import obey
 from lapel.sync.outbox import Entry, Outbox
+from lapel.sync.packing import Large, Packed, pack
 from lapel.sync.pairing import Pairing
+from lapel.sync.parts import Download
+from lapel.sync.reporting import completed
 from lapel.sync.sharing import Sharer
+from lapel.sync.sifting import failing
+from lapel.sync.silences import Untold, tell_afresh
 
 _PROGRESS = "sync_progress"
 _NAMES = "sync_names"
+_CLONE_RESTARTS = 3
+_TRIAL = 10  # changes
+_REPORT_EVERY = 100  # batches of a long run
+# Not a fault of the store itself, such as a full disk: the cursor must not pass what it missed.
+_FAULTS = (ValueError, OverflowError)
 
 
 class _Progress(Message):
@@ -21,12 +36,20 @@ class _Progress(Message):
     """The last number that a batch was given. No two batches get the same."""
     acknowledged: Count = 0
     cursor: Count = 0
+    last_mute: Id | None = None
+    restarts: Count = 0
+    """In how many runs in a row the cloud has said that this hub is behind."""
+    was_full: bool = False
+    """The account was at its size limit, so the next run begins with a small batch."""
+    wants_more: bool = False
+    """A kind or thumbnails have been switched on, so the cloud's log is to be read again."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Flight:
     stamp: Stamp
-    entries: list[Entry]
+    packed: Packed
+    untold: Untold | None
 
 
 def adopt(store: Store, pairing: Pairing) -> None:
@@ -39,48 +62,111 @@ def adopt(store: Store, pairing: Pairing) -> None:
         pairing.save(store)
         store.set_meta(_PROGRESS, _Progress().model_dump_json())
         outbox.refill()
+        tell_afresh(store.database)
+
+
+def choose(store: Store, choice: SyncSettings) -> None:
+    """Sync these kinds from now on, and catch up both ways on any that were off."""
+    outbox = Outbox(store)
+    if outbox.choice != choice:
+        with store.transaction():
+            if outbox.choose(choice):
+                _advance(store, wants_more=True)
+
+
+def seems_cloned(store: Store) -> bool:
+    """A restored hub is behind once. One that shares its id with another is so at every sync."""
+    return _progress(store).restarts >= _CLONE_RESTARTS
 
 
 class HubSide:
     """One run of sync. Only one may be at work on a store at a time."""
 
-    def __init__(self, store: Store, pairing: Pairing, hold_after: int | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        pairing: Pairing,
+        hold_after: int | None = None,
+        health: Callable[[], Health] | None = None,
+    ) -> None:
         self.sent = 0
         self.received = 0
+        self.has_mutes = False
+        """Whether the cloud has answered in this run, and so has handed over its muted ranges."""
+        self.newly_muted = False
+        self.limited: Limited | None = None
+        """Set while changes wait for one of the account's limits. See `resume`."""
+        self.unsent: set[str] = set()
+        """The records that the wire or the cloud could not take. They stay queued."""
+        self.untaken: set[str] = set()
+        """The cloud's records that this hub could not take."""
         self._store = store
         self._channel = pairing.channel
         self._outbox = Outbox(store, hold_after)
+        self._health = health
         self._epoch = secrets.token_bytes(EPOCH_BYTES)
         self._flight: _Flight | None = None
-        self._cloud_has_more = True
+        self._next: Packed | None = None
+        self._large: Large | None = None
+        self._built_under: object = None
+        self._download = Download()
+        self._most = MAX_CHANGES
+        self._requests = 0
+        self._cloud_has_more = self._has_untold = True
 
     @property
     def settled(self) -> bool:
         """Whether neither side has anything ready for the other."""
-        return not (self._flight or self._cloud_has_more or self._outbox.has_ready)
+        busy = self._flight or self._cloud_has_more or self._has_untold
+        return not (busy or _progress(self._store).wants_more or self._outbox.has_ready)
+
+    def resume(self) -> None:
+        """Try again what a limit put off, in batches of about what the rate allows at a time."""
+        if self.limited and self.limited.limit == "rate":
+            self._most = min(MAX_CHANGES, max(1, self.limited.allowed // 6))
+        self.limited, self._outbox.limited = None, False
+        self._outbox.unpark()
 
     def preview(self) -> list[Change]:
         """What it would send. Call it in a transaction that is not kept."""
-        self._queue_refs_with_new_names()
-        return self._outbox.preview(self._channel.hub)
+        self._begin()
+        return [each.change for each in self._outbox.entries(self._channel.hub) if each.change]
 
     def request(self) -> bytes:
         """The next batch. Send it again, or ask for another, until `receive` takes a reply."""
         with self._store.transaction():
-            if self._cloud_has_more:
+            if not self._requests:
+                self._begin()
+            elif self._cloud_has_more:
                 self._queue_refs_with_new_names()
-            progress = self._progress()
+            progress = _progress(self._store)
+            cursor = 0 if progress.wants_more else progress.cursor
             stamp = Stamp(self._epoch, progress.sequence + 1)
-            self._advance(sequence=stamp.sequence)
-            entries = self._outbox.take(self._channel.hub)
+            _advance(self._store, sequence=stamp.sequence, cursor=cursor, wants_more=False)
+            packed, untold = self._packed(), self._untold()
             request = Request(
-                changes=tuple(entry.change for entry in entries),
+                part=packed.large.upload.next_part() if packed.large else None,
                 vector_model=self._store.vector_model,
-                cursor=progress.cursor,
+                cursor=cursor,
                 acknowledged=progress.acknowledged,
+                kinds=self._outbox.choice.kinds,
+                thumbnails=self._outbox.choice.sends_thumbnails,
+                gathered=self._download.gathered,
+                last_mute=progress.last_mute,
+                health=self._report(packed),
+                silences=untold.message(Sharer(self._store).masked) if untold else None,
             )
-        self._flight = _Flight(stamp, entries)
-        return self._channel.seal(Direction.UP, stamp, request.encode())
+        self._flight = _Flight(stamp, packed, untold)
+        self._requests += 1
+        return self._channel.seal(Direction.UP, stamp, packed.load.within(request))
+
+    def prepare(self) -> None:
+        """Build the next batch while one is in flight. It is dropped if its records change."""
+        flying = self._flight.packed if self._flight else None
+        if flying and flying.entries and not (flying.is_last or flying.large or self._next):
+            ready = self._outbox.entries(self._channel.hub, after=flying.entries[-1].seq)
+            self._built_under = self._rules()
+            self._next = pack(ready, None, self._most)
 
     def receive(self, payload: bytes) -> bool:
         """False for a reply to some other request. Raises `BatchError` for one that is unsound."""
@@ -91,28 +177,130 @@ class HubSide:
         if stamp.format != FORMAT:
             raise FormatError(hub=FORMAT, cloud=stamp.format)
         reply = parse(Reply, plain)
-        with self._store.transaction():
-            if reply.verdict is Verdict.COMMITTED:
-                self._commit(flight, reply)
-            else:
-                self._start_over(flight, reply)
+        if reply.verdict is Verdict.COMMITTED:
+            self._settle(flight, reply)
+        else:
+            self._start_over(flight, reply)
         self._flight = None
         self._cloud_has_more = reply.more or reply.verdict is not Verdict.COMMITTED
         return True
 
-    def _commit(self, flight: _Flight, reply: Reply) -> None:
-        for entry in flight.entries:
-            self._outbox.done(entry, reply.versions.get(entry.change.id))
-        self.received += Inbox(self._store, self._channel.hub).apply(reply)
-        self.sent += len(flight.entries)
-        self._advance(acknowledged=flight.stamp.sequence, cursor=reply.cursor)
-        if not self._outbox.has_ready:
-            self._outbox.drop_unsendable()
+    def _begin(self) -> None:
+        self._outbox.unpark()
+        self._queue_refs_with_new_names()
+
+    def _rules(self) -> object:
+        """What a batch depends on besides its own records."""
+        return self._outbox.choice, Sharer(self._store).names, self._store.vector_model
+
+    def _packed(self) -> Packed:
+        packed, self._next = self._next, None
+        if self._large and not (
+            self._built_under == self._rules() and self._outbox.stand([self._large.entry])
+        ):
+            self._large = None
+        if not (
+            packed
+            and packed.entries
+            and not (self._flight or packed.large or packed.unsendable or self.limited)
+            and self._built_under == self._rules()
+            and self._outbox.stand(packed.entries)
+        ):
+            self._built_under = self._rules()
+            most = _TRIAL if not self._requests and _progress(self._store).was_full else self._most
+            packed = pack(self._outbox.entries(self._channel.hub), self._large, most)
+        self._large = packed.large
+        self._outbox.park(packed.unsendable)
+        self.unsent.update(entry.id for entry in packed.unsendable)
+        large = [packed.large.entry] if packed.large else []
+        self._outbox.known_to_cloud(entry.id for entry in (*packed.entries, *large))
+        return packed
+
+    def _untold(self) -> Untold | None:
+        if not self._has_untold:
+            return None
+        untold = Untold.of(self._store.database)
+        untold.sent(self._store.database)
+        return untold
+
+    def _report(self, packed: Packed) -> Health | None:
+        """Counting what is pending reads the whole queue, so not every batch has one."""
+        is_last = packed.is_last and (packed.entries or not self._cloud_has_more)
+        if self._health and (is_last or self._requests % _REPORT_EVERY == 0):
+            return completed(self._store, self._health(), len(packed.entries))
+        return None
+
+    def _settle(self, flight: _Flight, reply: Reply) -> None:
+        entries, large = list(flight.packed.entries), flight.packed.large
+        if large:
+            large.upload.gathered = reply.gathered
+            if large.upload.is_over:
+                entries, self._large = [*entries, large.entry], None
+        changes = [*reply.changes, *filter(None, [self._download.take(reply.part)])]
+        try:
+            self._commit(flight, reply, entries, changes)
+        except _FAULTS:
+            untaken = set(
+                failing(self._store, changes, lambda some: self._apply(reply, some), _FAULTS)
+            )
+            self._commit(flight, reply, entries, [c for c in changes if c.id not in untaken])
+            self.untaken |= untaken
+        self.has_mutes = len(reply.mutes) < MAX_MUTES
+        self.unsent.update(reply.declined)
+        if flight.untold and flight.untold.is_all:
+            self._has_untold = False
+        if reply.limited:
+            self.limited, self._outbox.limited = reply.limited, True
+
+    def _commit(
+        self, flight: _Flight, reply: Reply, entries: Sequence[Entry], changes: Sequence[Change]
+    ) -> None:
+        left = {*reply.declined, *reply.put_off}
+        done = [entry for entry in entries if entry.id not in left]
+        with self._store.transaction():
+            self._outbox.done(done, reply.versions, reply.marks)
+            self._outbox.park(entry for entry in entries if entry.id in left)
+            received = self._apply(reply, changes)
+            if flight.untold:
+                flight.untold.acknowledged(self._store.database)
+            if reply.mutes:
+                self.newly_muted |= obey(self._store, reply.mutes)
+                _advance(self._store, last_mute=reply.mutes[-1].id)
+            is_full = any(each and each.limit == "size" for each in (self.limited, reply.limited))
+            _advance(
+                self._store,
+                acknowledged=flight.stamp.sequence,
+                cursor=reply.cursor,
+                was_full=is_full,
+            )
+            if self._requests == 1:
+                _advance(self._store, restarts=0)
+            if flight.packed.is_last:
+                self._outbox.drop_unsendable()
+            elif entries:
+                self._outbox.drop_unsendable(through=entries[-1].seq)
+        self.sent += len(done)
+        self.received += received
+        ahead = {entry.id for entry in self._next.entries} if self._next else set()
+        if changes or any(entry.id in ahead for entry in entries):
+            self._next = None  # it builds on what has just changed
+
+    def _apply(self, reply: Reply, changes: Sequence[Change]) -> int:
+        if not changes:
+            return 0
+        return Inbox(self._store, self._channel.hub, reply.vector_model).apply(changes)
 
     def _start_over(self, flight: _Flight, reply: Reply) -> None:
         """One side was restored, so each sends the other all that it has."""
-        self._outbox.refill(doubt_queued=reply.verdict is Verdict.HUB_BEHIND)
-        self._advance(sequence=max(flight.stamp.sequence, reply.sequence), acknowledged=0, cursor=0)
+        sequence = max(flight.stamp.sequence, reply.sequence)
+        with self._store.transaction():
+            self._outbox.refill(doubt_queued=reply.verdict is Verdict.HUB_BEHIND)
+            tell_afresh(self._store.database)
+            if reply.verdict is Verdict.HUB_BEHIND:
+                _advance(self._store, restarts=_progress(self._store).restarts + 1)
+            _advance(self._store, sequence=sequence, acknowledged=0, cursor=0, last_mute=None)
+        self._next = self._large = None
+        self._has_untold = True
 
     def _queue_refs_with_new_names(self) -> None:
         """A ref may have left before the name in it was known to be the wearer's."""
@@ -123,14 +311,16 @@ class HubSide:
         digest = hmac.digest(self._channel.key, "".join(sorted(names.pattern)).encode(), "sha256")
         if self._store.meta(_NAMES) != digest.hex():
             self._store.set_meta(_NAMES, digest.hex())
-            sql = "SELECT id, ref FROM records JOIN synced USING (id) WHERE ref IS NOT NULL"
-            for id, ref in self._store.database.rows(sql):
+            tell_afresh(self._store.database)
+            self._has_untold = True
+            for id, ref in self._outbox.refs_sent():
                 if names.search(ref):
                     self._store.note_change(id)
 
-    def _progress(self) -> _Progress:
-        return _Progress.model_validate_json(self._store.meta(_PROGRESS) or "{}")
 
-    def _advance(self, **values: int) -> None:
-        advanced = self._progress().model_copy(update=values)
-        self._store.set_meta(_PROGRESS, advanced.model_dump_json())
+def _progress(store: Store) -> _Progress:
+    return _Progress.model_validate_json(store.meta(_PROGRESS) or "{}")
+
+
+def _advance(store: Store, **values: object) -> None:
+    store.set_meta(_PROGRESS, _progress(store).model_copy(update=values).model_dump_json())

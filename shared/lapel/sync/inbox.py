@@ -1,13 +1,15 @@
 """Applying the cloud's changes on the hub. They never touch a private record."""
 
+from collections.abc import Sequence
+
 from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.sync.messages import Erase, Put, Reply, Withdraw
+from lapel.sync.messages import Change, Erase, Put, Withdraw
 from lapel.sync.outbox import FROM_CLOUD, Outbox
-from lapel.sync.sharing import Sharer, cause_of, record_of, usable_vector
+from lapel.sync.sharing import Arrivals, Sharer, cause_of, record_of
 from lapel.text import edits_between
 
 _WITHDRAWN = Cause(Operation.UPDATE, "it was made private before a restore", Author.USER)
@@ -16,23 +18,26 @@ _WITHDRAWN = Cause(Operation.UPDATE, "it was made private before a restore", Aut
 class Inbox:
     """Runs inside the caller's transaction."""
 
-    def __init__(self, store: Store, hub: str) -> None:
+    def __init__(self, store: Store, hub: str, vector_model: str | None) -> None:
         self._store = store
         self._hub = hub
         self._outbox = Outbox(store)
+        self._choice = self._outbox.choice
         self._sharer = Sharer(store)
+        self._arrivals = Arrivals(store, vector_model)
         self._redactor = Redactor(store, spare_private=True)
 
-    def apply(self, reply: Reply) -> int:
+    def apply(self, changes: Sequence[Change]) -> int:
         """Returns how many of the changes were news to the hub."""
-        for change in reply.changes:
-            self._outbox.known_to_cloud(change.id)
+        ids = [change.id for change in changes]
+        self._outbox.known_to_cloud(ids)
         # Where both sides have changed a record, ours goes up first and the cloud settles it.
-        puts = [c for c in reply.changes if isinstance(c, Put) and c.id not in self._outbox]
+        ours = self._outbox.queued(ids)
+        puts = [c for c in changes if isinstance(c, Put) and c.id not in ours]
         # Turns lead, since what derives from them arrives with spans in their new text.
         puts.sort(key=lambda put: bool(put.record.sources))
-        ends = [c for c in reply.changes if not isinstance(c, Put) and self._is_news(c.id)]
-        return sum(self._put(put, reply.vector_model) for put in puts) + sum(map(self._end, ends))
+        ends = [c for c in changes if isinstance(c, Erase | Withdraw) and self._is_news(c.id)]
+        return sum(map(self._put, puts)) + sum(map(self._end, ends))
 
     def _is_news(self, id: str) -> bool:
         held = self._store.get(id)
@@ -47,15 +52,18 @@ class Inbox:
         self._outbox.arrived(change)
         return held is not None or any(each.id == change.id for each in self._redactor.erased)
 
-    def _put(self, put: Put, vector_model: str | None) -> bool:
+    def _put(self, put: Put) -> bool:
         held = self._store.get(put.id)
         if self._store.is_erased(put.id) or (held and not held.may_sync):
             self._store.note_change(put.id)
             return False
         new = record_of(put.record)
+        erases_words = held and new.redactions > held.redactions
+        if new.kind not in self._choice.kinds and not erases_words:
+            return False
         if held and self._sharer.shared(held) == put.record:
             self._outbox.arrived(put)
-            return False
+            return self._keep_thumbnail(put, held)
         if held and held.redactions > new.redactions:
             self._store.note_change(put.id)
             return False
@@ -66,12 +74,16 @@ class Inbox:
         if held:
             new = self._sharer.over(held, new)
             self._follow(held, new)
-        vector = usable_vector(self._store, put, vector_model)
+        vector = self._arrivals.vector(put)
         self._store.put(new, cause_of(held, new, "elsewhere"), vector=vector, origin=FROM_CLOUD)
         if held and held.text != new.text and new.author is Author.USER:
             self._store.jobs.add([new.id], Stage.GATE)  # the cloud knows no names and no vault
+        self._keep_thumbnail(put, new)
         self._outbox.arrived(put)
         return True
+
+    def _keep_thumbnail(self, put: Put, held: Record) -> bool:
+        return self._choice.sends_thumbnails and self._arrivals.keep_thumbnail(put, held)
 
     def _has_lost_its_ground(self, record: Record) -> bool:
         """Whether another hub made it from a turn that has since been erased or made private."""

@@ -3,36 +3,31 @@
 Any change to them, or to the fields of a synced kind, needs a new `envelope.FORMAT`.
 """
 
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from lapel.kinds import Episode, Fact, Kind, Procedure, Resource
+from lapel.drafts import MAX_THUMBNAIL_BYTES
+from lapel.keys import KEY_BYTES
+from lapel.kinds import SYNCED_KINDS, Episode, Fact, Kind, Procedure, Resource
 from lapel.records import Author, Role
+from lapel.store.stretches import Time
+from lapel.sync.base import Count, Label
+from lapel.sync.base import Id as Id
+from lapel.sync.base import Message as Message
+from lapel.sync.base import Moment as Moment
+from lapel.sync.health import Health
 
 MAX_CHANGES = 500
 FULL_BYTES = 256 * 1024
-"""A batch takes no further change once it is this large."""
+"""A batch takes no further change once it is this large, and a larger change goes in parts."""
+MAX_RECORD_BYTES = 32 * 1024 * 1024
+MAX_MUTES = 1000
 
-Id = Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")]
-Count = Annotated[int, Field(ge=0, lt=2**53)]
-# Microseconds since 1970, from about the year 70 to the year 9900.
-Moment = Annotated[int, Field(gt=-6 * 10**16, lt=25 * 10**16)]
-
-
-class Message(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        ser_json_bytes="base64",
-        val_json_bytes="base64",
-        hide_input_in_errors=True,
-    )
-
-    def encode(self) -> bytes:
-        return self.model_dump_json(exclude_defaults=True).encode()
+Marks = tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...]
+"""Which erasures of words a record has had: see `lapel.sync.marks`."""
 
 
 class _Shared(Message):
@@ -82,9 +77,10 @@ class Put(Message):
     version: Count
     """The sender's own count."""
     vector: Annotated[bytes, Field(max_length=8192)] | None = None
+    thumbnail: Annotated[bytes, Field(max_length=MAX_THUMBNAIL_BYTES)] | None = None
+    marks: Marks = ()
     base: Count = 0
     """Going up: the cloud's version on which this one builds, or 0 for none."""
-    base_redactions: Count = 0
     by_user: bool = False
     """Going up: the user has changed it since `base`."""
     refill: bool = False
@@ -108,11 +104,75 @@ class Withdraw(Message):
     hub: Id
 
 
-Change = Annotated[Put | Erase | Withdraw, Field(discriminator="op")]
+class Blank(Message):
+    """Going up: words were erased from a record whose text may no longer leave, so all must go."""
+
+    op: Literal["blank"]
+    id: Id
+    redactions: Count
+    marks: Marks
+
+
+Change = Annotated[Put | Erase | Withdraw | Blank, Field(discriminator="op")]
+
+
+class Part(Message):
+    """Some bytes of a `Put` that is too large for one batch."""
+
+    tag: Id
+    """The same in all parts of it."""
+    place: Count
+    total: Count
+    content: Annotated[bytes, Field(min_length=1, max_length=FULL_BYTES)]
+    key: Annotated[bytes, Field(min_length=KEY_BYTES, max_length=KEY_BYTES)] | None = None
+    """Going up, with the last: what the whole is sealed by."""
+
+    @property
+    def end(self) -> int:
+        return self.place + len(self.content)
+
+
+class Silence(Message):
+    """A gap in capture, or a muted time."""
+
+    kind: Literal[Time.MISSED, Time.MUTED]
+    source: Label = ""
+    since: Moment
+    until: Moment
+    reason: Label = ""
+
+
+class Silences(Message):
+    """How a hub's silences have changed."""
+
+    afresh: bool = False
+    """Drop all that it has told of before."""
+    removed: tuple[Silence, ...] = ()
+    added: tuple[Silence, ...] = ()
+
+
+class Mute(Message):
+    """A range that was muted in the cloud, or `lifted` there."""
+
+    id: Id
+    since: Moment
+    until: Moment
+    lifted: bool = False
+
+
+class Limited(Message):
+    """Why the cloud put some changes off."""
+
+    limit: Literal["size", "rate"]
+    allowed: Count
+    """Megabytes, or records a minute."""
+    wait: Annotated[float, Field(ge=0, le=60)] = 0
+    """Seconds until the rate allows more."""
 
 
 class Batch(Message):
     changes: Annotated[tuple[Change, ...], Field(max_length=MAX_CHANGES)] = ()
+    part: Part | None = None
     vector_model: str | None = None
     cursor: Count = 0
     """The place in the account's change log that the hub has, or has after this reply."""
@@ -123,6 +183,13 @@ class Request(Batch):
 
     acknowledged: Count = 0
     """The last batch for which the hub has had a reply."""
+    kinds: tuple[Kind, ...] = SYNCED_KINDS
+    thumbnails: bool = False
+    gathered: tuple[Id, Count] | None = None
+    """The tag of the record that is coming down in parts, and how many of its bytes have come."""
+    last_mute: Id | None = None
+    health: Health | None = None
+    silences: Silences | None = None
 
 
 class Verdict(StrEnum):
@@ -141,16 +208,37 @@ class Reply(Batch):
     """The last batch that the cloud has taken from this hub."""
     versions: dict[Id, Count] = Field(default_factory=dict)
     """The cloud's version of each record that it took as it was sent."""
+    marks: dict[Id, Marks] = Field(default_factory=dict)
+    """Of those, the ones that have lost words, as in `Put`."""
+    declined: tuple[Id, ...] = ()
+    """The records that it could not store."""
+    put_off: tuple[Id, ...] = ()
+    limited: Limited | None = None
+    gathered: Count = 0
+    """How many bytes it has had of the record that is going up in parts."""
+    mutes: Annotated[tuple[Mute, ...], Field(max_length=MAX_MUTES)] = ()
     more: bool = False
 
 
-def fill(changes: Iterable[Change]) -> tuple[Change, ...]:
-    """As many of the first changes as make one batch. The first always fits."""
-    taken: list[Change] = []
-    size = 0
-    for change in changes:
-        taken.append(change)
-        size += len(change.encode())
-        if size >= FULL_BYTES or len(taken) == MAX_CHANGES:
-            break
-    return tuple(taken)
+@dataclass(slots=True)
+class Load:
+    """The changes of one batch, each encoded once."""
+
+    encoded: list[bytes] = field(default_factory=list)
+    size: int = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self.size >= FULL_BYTES or len(self.encoded) >= MAX_CHANGES
+
+    def add(self, encoded: bytes) -> None:
+        self.encoded.append(encoded)
+        self.size += len(encoded)
+
+    def within(self, batch: Batch) -> bytes:
+        """The JSON of a batch that has no changes of its own, with these."""
+        rest = batch.encode()
+        if not self.encoded:
+            return rest
+        comma = b"" if rest == b"{}" else b","
+        return b'{"changes":[' + b",".join(self.encoded) + b"]" + comma + rest[1:]

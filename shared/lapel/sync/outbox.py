@@ -1,35 +1,34 @@
 """The hub's queue of ids, and what it knows of the cloud's copy of each."""
 
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from lapel.kinds import SYNCED_KINDS, EventType
-from lapel.records import WEARER_SCOPE, Author
+from pydantic import ValidationError
+
+from lapel.kinds import SYNCED_KINDS, EventType, Kind
+from lapel.records import WEARER_SCOPE, Author, Record
+from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.jobs import Stage
-from lapel.sync.messages import MAX_CHANGES, Change, Erase, Put, Withdraw, fill
-from lapel.sync.sharing import Sharer
+from lapel.sync.marks import topped_up
+from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
+from lapel.sync.sharing import Sharer, among
 
 FROM_CLOUD = "cloud"
 """The origin of a change that came down, and so does not go up."""
 
+_CHOICE = "sync_choice"
 _REFILL = "refill"
-_MAY_SYNC = (
-    f"NOT private AND scope = '{WEARER_SCOPE}' AND kind IN {tuple(map(str, SYNCED_KINDS))!r}"
-)
-# Nothing is said of a record that was erased or made private before it ever left.
-_WORTH_SENDING = (
-    "(EXISTS (SELECT 1 FROM synced WHERE id = changes.id) "
-    f"OR EXISTS (SELECT 1 FROM records WHERE id = changes.id AND {_MAY_SYNC}))"
-)
+_LOADED_AT_ONCE = 64
 # Filing a turn may yet show it to be private. One whose filing fails is not held for ever.
 _BEING_FILED = (
-    "EXISTS (SELECT 1 FROM records JOIN jobs USING (n) "
-    f"WHERE id = changes.id AND stage != '{Stage.LLM}' AND attempts = 0)"
+    f"EXISTS (SELECT 1 FROM jobs WHERE n = records.n AND stage != '{Stage.LLM}' AND attempts = 0)"
 )
 # Not if words have been erased from it, which the cloud should lose at once.
 _HELD = f"""(
     WITH RECURSIVE held (id) AS (
-        SELECT id FROM records AS turn WHERE n > ?2 AND +event_type = '{EventType.UTTERANCE}'
+        SELECT id FROM records AS turn WHERE n > ?3 AND +event_type = '{EventType.UTTERANCE}'
         AND (
             SELECT count(*) FROM records WHERE conversation = turn.conversation
             AND at >= turn.at AND n != turn.n AND +event_type = turn.event_type
@@ -40,7 +39,42 @@ _HELD = f"""(
         SELECT 1 FROM synced WHERE id = held.id AND redactions < records.redactions
     )
 )"""
-_STEPS = "FROM history JOIN records USING (n) WHERE id = ?"
+_QUEUE = "changes LEFT JOIN records USING (id) LEFT JOIN synced USING (id)"
+_STEPS = "FROM history WHERE n = records.n"
+_LAST_STEP = f"(SELECT coalesce(max(step), 0) {_STEPS})"
+_BY_USER = (
+    f"EXISTS (SELECT 1 {_STEPS} AND step > coalesce(synced.step, 0) AND author = '{Author.USER}')"
+)
+
+
+def _of(kinds: Iterable[Kind]) -> str:
+    listed = ", ".join(f"'{kind}'" for kind in kinds)
+    return f"(NOT private AND scope = '{WEARER_SCOPE}' AND kind IN ({listed}))"
+
+
+# What takes something away from the cloud. A restored one may have words back that it had lost.
+_ERASES = (
+    f"(synced.id IS NOT NULL AND (n IS NULL OR NOT {_of(SYNCED_KINDS)} "
+    f"OR records.redactions > iif(origin = '{_REFILL}', 0, synced.redactions)))"
+)
+
+
+class _Queued(NamedTuple):
+    seq: int
+    id: str
+    refill: int
+    step: int
+    by_user: int
+    base: int
+    base_redactions: int
+    own_version: int
+    marks: str
+
+
+_QUEUED = (
+    f"seq, id, origin IS '{_REFILL}', {_LAST_STEP}, {_BY_USER}, coalesce(synced.version, 0), "
+    "coalesce(synced.redactions, 0), coalesce(own_version, 0), coalesce(marks, '')"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +82,10 @@ class Entry:
     """A change on its way. If its record changes meanwhile, that gets a new `seq`."""
 
     seq: int
+    id: str
     step: int
-    change: Change
+    change: Change | None
+    """None if the wire's format cannot hold the record."""
 
 
 class Outbox:
@@ -58,97 +94,218 @@ class Outbox:
 
         Any of them may show it to be a secret, as "that's my PIN" does. What quotes it waits too.
         """
+        self.limited = False
+        """While the cloud takes no new records, only changes to those that it has are ready."""
         self._hold_after = hold_after
         self._store = store
         self._database = store.database
 
     def __len__(self) -> int:
-        return int(self._database.value(f"SELECT count(*) FROM changes WHERE {_WORTH_SENDING}"))
+        return int(self._database.value(f"SELECT count(*) FROM {_QUEUE} WHERE {self._worth}"))
 
-    def __contains__(self, id: str) -> bool:
-        return bool(self._database.value("SELECT 1 FROM changes WHERE id = ?", id))
+    @property
+    def choice(self) -> SyncSettings:
+        return SyncSettings.model_validate_json(self._store.meta(_CHOICE) or "{}")
+
+    def choose(self, new: SyncSettings) -> bool:
+        """Queue what an earlier choice held back. Returns whether anything was switched on."""
+        if (old := self.choice) == new:
+            return False
+        self._store.set_meta(_CHOICE, new.model_dump_json())
+        kinds = _of(kind for kind in new.kinds if kind not in old.kinds)
+        changed = "version IS NOT (SELECT own_version FROM synced WHERE id = records.id)"
+        self._queue(f"FROM records WHERE {kinds} AND {changed} ORDER BY n", None)
+        self._queue(f"FROM records WHERE {kinds} ORDER BY n", _REFILL)
+        if pictures := new.sends_thumbnails and not old.sends_thumbnails:
+            self._queue(f"FROM thumbnails JOIN records USING (n) WHERE {_of(new.kinds)}", _REFILL)
+        return pictures or not set(new.kinds) <= set(old.kinds)
 
     @property
     def has_ready(self) -> bool:
         return bool(self._ready(1))
 
-    def take(self, hub: str) -> list[Entry]:
-        """The next batch, built from the records as they stand. They stay queued until `done`."""
-        rows, sharer = self._ready(MAX_CHANGES), Sharer(self._store)
-        changes = fill(self._change(id, origin, hub, sharer) for _, id, origin in rows)
-        for change in changes:
-            self.known_to_cloud(change.id)
-        return [
-            Entry(seq, self._last_step(id), change)
-            for (seq, id, _), change in zip(rows, changes, strict=False)
-        ]
+    @property
+    def has_unparked(self) -> bool:
+        sql = f"SELECT 1 FROM {_QUEUE} WHERE {self._worth} AND seq NOT IN parked LIMIT 1"
+        return bool(self._database.value(sql))
 
-    def preview(self, hub: str) -> list[Change]:
-        """All that `take` would give, batch after batch."""
-        sharer = Sharer(self._store)
-        return [self._change(id, origin, hub, sharer) for _, id, origin in self._ready(-1)]
+    @property
+    def oldest(self) -> int | None:
+        """The capture time of the oldest record that the cloud has yet to get."""
+        sql = f"SELECT min(at) FROM {_QUEUE} WHERE {self._worth} AND NOT {_ERASES}"
+        at: int | None = self._database.value(f"{sql} AND coalesce(synced.version, 0) = 0")
+        return at
 
-    def done(self, entry: Entry, version: int | None) -> None:
-        """`version` is the cloud's, if it took the record as it was sent."""
-        self._database.run("DELETE FROM changes WHERE seq = ?", entry.seq)
-        if version is not None and isinstance(entry.change, Put):
-            self._agree(entry.change, version, entry.step)
+    def queued(self, ids: Collection[str]) -> set[str]:
+        sql = f"SELECT id FROM {_QUEUE} WHERE changes.id {among(ids)} AND {self._worth}"
+        return set(self._database.column(sql, *ids))
+
+    def refs_sent(self) -> Iterator[tuple[str, str]]:
+        """Each with its record's id."""
+        sql = "SELECT id, ref FROM synced JOIN records USING (id) WHERE id > ? AND ref IS NOT NULL"
+        last = ""
+        while rows := self._database.rows(f"{sql} ORDER BY id LIMIT {MAX_CHANGES}", last):
+            yield from rows
+            last = rows[-1][0]
+
+    def entries(self, hub: str, after: int = 0) -> Iterator[Entry]:
+        """All that is ready, built from the records as they stand. They stay queued till `done`."""
+        sharer, choice = Sharer(self._store), self.choice
+        while rows := self._ready(MAX_CHANGES, after):
+            for start in range(0, len(rows), _LOADED_AT_ONCE):
+                yield from self._built(rows[start : start + _LOADED_AT_ONCE], hub, sharer, choice)
+            after = rows[-1].seq
+
+    def stand(self, entries: Collection[Entry]) -> bool:
+        """Whether none of their records has changed since they were built."""
+        sql = f"SELECT count(*) FROM changes WHERE seq {among(entries)}"
+        return bool(self._database.value(sql, *(each.seq for each in entries)) == len(entries))
+
+    def done(
+        self,
+        entries: Sequence[Entry],
+        versions: Mapping[str, int],
+        marks: Mapping[str, Sequence[str]],
+    ) -> None:
+        """`versions` are the cloud's, of the records that it took as they were sent."""
+        seqs = [entry.seq for entry in entries]
+        self._database.run(f"DELETE FROM changes WHERE seq {among(seqs)}", *seqs)
+        self._agree(
+            (entry.id, version, *_counts(entry.change), entry.step, marks.get(entry.id, ()))
+            for entry in entries
+            if isinstance(entry.change, Put | Blank) and (version := versions.get(entry.id))
+        )
 
     def arrived(self, change: Change) -> None:
         """Note that the hub's copy now follows this change from the cloud."""
         self._database.run("DELETE FROM changes WHERE id = ? AND origin = ?", change.id, FROM_CLOUD)
         if isinstance(change, Put):
-            self._agree(change, change.version, self._last_step(change.id))
+            sql = f"SELECT version, {_LAST_STEP} FROM records WHERE id = ?"
+            self._agree(
+                (change.id, change.version, change.record.redactions, own, step, change.marks)
+                for own, step in self._database.rows(sql, change.id)
+            )
 
-    def known_to_cloud(self, id: str) -> None:
-        """From now on, the cloud is told if the record is erased or made private."""
-        self._database.run("INSERT OR IGNORE INTO synced (id) VALUES (?)", id)
+    def known_to_cloud(self, ids: Iterable[str]) -> None:
+        """From now on, the cloud is told if these records are erased or made private."""
+        self._database.run_many("INSERT OR IGNORE INTO synced (id) VALUES (?)", zip(ids))
+
+    def park(self, entries: Iterable[Entry]) -> None:
+        """They stay queued, and the others pass them."""
+        rows = ((entry.seq,) for entry in entries)
+        self._database.run_many("INSERT OR IGNORE INTO parked VALUES (?)", rows)
+
+    def unpark(self) -> None:
+        self._database.run("DELETE FROM parked WHERE seq > 0")
 
     def refill(self, *, doubt_queued: bool = False) -> None:
         """Queue all that the cloud should know. A restored hub doubts what it had queued."""
         if doubt_queued:
             self._database.run("UPDATE changes SET origin = ?", _REFILL)
-        for ids in ("FROM synced", f"FROM records WHERE {_MAY_SYNC} ORDER BY n"):
-            sql = f"INSERT OR IGNORE INTO changes (id, origin) SELECT id, ? {ids}"
-            self._database.run(sql, _REFILL)
+        self._queue("FROM synced", _REFILL)
+        self._queue(f"FROM records WHERE {_of(self.choice.kinds)} ORDER BY n", _REFILL)
 
     def forget_versions(self) -> None:
         """The versions of one account mean nothing in another."""
-        self._database.run("UPDATE synced SET version = 0, redactions = 0")
-
-    def drop_unsendable(self) -> None:
-        self._database.run(f"DELETE FROM changes WHERE NOT {_WORTH_SENDING}")
-
-    def _ready(self, limit: int) -> list[tuple[int, str, str | None]]:
-        return self._database.rows(
-            f"SELECT seq, id, origin FROM changes WHERE {_WORTH_SENDING} AND NOT {_BEING_FILED} "
-            f"AND id NOT IN {_HELD} ORDER BY seq LIMIT ?1",
-            *(limit, self._hold_after),
+        self._database.run(
+            "UPDATE synced SET version = 0, redactions = 0, own_version = 0, marks = ''"
         )
 
-    def _change(self, id: str, origin: str | None, hub: str, sharer: Sharer) -> Change:
-        record = self._store.get(id)
-        if record is None:
-            return Erase(op="erase", id=id)
-        if not record.may_sync:
-            return Withdraw(op="withdraw", id=id, hub=hub)
-        agreed = self._database.rows(
-            "SELECT version, redactions, step FROM synced WHERE id = ?", id
-        )
-        base, redactions, step = agreed[0] if agreed else (0, 0, 0)
-        edited = f"SELECT 1 {_STEPS} AND step > ? AND history.author = ?"
-        return sharer.put(record).model_copy(
-            update={
-                "base": base,
-                "base_redactions": redactions,
-                "by_user": bool(self._database.value(edited, id, step, Author.USER)),
-                "refill": origin == _REFILL,
-            }
+    def drop_unsendable(self, through: int = 2**62) -> None:
+        self._database.run(
+            "DELETE FROM changes WHERE seq IN "
+            f"(SELECT seq FROM {_QUEUE} WHERE seq <= ? AND {self._worth} IS NOT 1)",
+            through,
         )
 
-    def _last_step(self, id: str) -> int:
-        return int(self._database.value(f"SELECT max(step) {_STEPS}", id) or 0)
+    @property
+    def _worth(self) -> str:
+        """Nothing is said of a record that was erased or made private before it ever left."""
+        return f"({_of(self.choice.kinds)} OR {_ERASES})"
 
-    def _agree(self, put: Put, version: int, step: int) -> None:
-        sql = "INSERT OR REPLACE INTO synced VALUES (?, ?, ?, ?)"
-        self._database.run(sql, put.id, version, put.record.redactions, step)
+    def _queue(self, ids: str, origin: str | None) -> None:
+        self._database.run(f"INSERT OR IGNORE INTO changes (id, origin) SELECT id, ? {ids}", origin)
+
+    def _ready(self, limit: int, after: int = 0) -> list[_Queued]:
+        conditions = [self._worth, "seq NOT IN parked", f"NOT {_BEING_FILED}"]
+        parameters = [limit, after]
+        if self.limited:
+            conditions.append(f"(synced.version > 0 OR {_ERASES})")
+        if self._hold_after is not None:
+            conditions.append(f"id NOT IN {_HELD}")
+            parameters.append(self._hold_after)
+        sql = f"SELECT {_QUEUED} FROM {_QUEUE} WHERE seq > ?2 AND {' AND '.join(conditions)}"
+        rows = self._database.rows(f"{sql} ORDER BY seq LIMIT ?1", *parameters)
+        return list(map(_Queued._make, rows))
+
+    def _built(
+        self, rows: Sequence[_Queued], hub: str, sharer: Sharer, choice: SyncSettings
+    ) -> Iterator[Entry]:
+        ids = [row.id for row in rows]
+        records, vectors = {r.id: r for r in self._store.get_all(ids)}, sharer.vectors(ids)
+        for row in rows:
+            record = records.get(row.id)
+            marks = self._marks(record, row) if record and record.may_sync else ()
+            change: Change | None
+            if record is None:
+                change = Erase(op="erase", id=row.id)
+            elif not record.may_sync:
+                change = Withdraw(op="withdraw", id=row.id, hub=hub)
+            elif record.kind in choice.kinds or _has_only_lost_words(record, row):
+                thumbnail = sharer.thumbnail(record) if choice.sends_thumbnails else None
+                change = _put(record, row, sharer, marks, vectors.get(row.id), thumbnail)
+            else:
+                change = Blank(op="blank", id=row.id, redactions=record.redactions, marks=marks)
+            yield Entry(row.seq, row.id, row.step, change)
+
+    def _marks(self, record: Record, row: _Queued) -> tuple[str, ...]:
+        marks = tuple(row.marks.split())
+        if record.redactions > row.base_redactions:
+            marks = topped_up(marks, record.redactions)
+            self.known_to_cloud([row.id])
+            self._database.run("UPDATE synced SET marks = ? WHERE id = ?", " ".join(marks), row.id)
+        return marks
+
+    def _agree(self, rows: Iterable[tuple[str, int, int, int, int, Sequence[str]]]) -> None:
+        self._database.run_many(
+            "INSERT OR REPLACE INTO synced (id, version, redactions, own_version, step, marks) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            ((*counts, " ".join(marks)) for *counts, marks in rows),
+        )
+
+
+def _has_only_lost_words(record: Record, row: _Queued) -> bool:
+    """Then it holds no word that the cloud has not had."""
+    lost = record.redactions - row.base_redactions
+    return bool(row.own_version) and record.version - row.own_version == lost > 0
+
+
+def _put(
+    record: Record,
+    row: _Queued,
+    sharer: Sharer,
+    marks: tuple[str, ...],
+    vector: bytes | None,
+    thumbnail: bytes | None,
+) -> Put | None:
+    try:
+        return Put(
+            op="put",
+            record=sharer.shared(record),
+            version=record.version,
+            vector=vector,
+            thumbnail=thumbnail,
+            marks=marks,
+            base=row.base,
+            by_user=bool(row.by_user),
+            refill=bool(row.refill),
+        )
+    except ValidationError:
+        return None
+
+
+def _counts(change: Put | Blank) -> tuple[int, int]:
+    """Its redactions, and the hub's version that the cloud now has: none, after a `Blank`."""
+    if isinstance(change, Blank):
+        return change.redactions, 0
+    return change.record.redactions, change.version

@@ -1,11 +1,13 @@
 """The one place where a record becomes something that may travel, and back."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from pydantic import TypeAdapter
 
 from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
+from lapel.kinds import EventType
 from lapel.models.embedder import Vector
 from lapel.records import Operation, Record, Source
 from lapel.redaction import is_summary
@@ -14,6 +16,7 @@ from lapel.store.history import Cause
 from lapel.store.rows import micros, moment
 from lapel.store.vectors import restore
 from lapel.sync.messages import Put, Shared
+from lapel.text import PLACEHOLDER
 
 _SHARED: TypeAdapter[Shared] = TypeAdapter(Shared)
 
@@ -25,11 +28,14 @@ class Sharer:
         self._store = store
         self.names = name_pattern(wearer_names(store))
 
+    def masked(self, name: str) -> str:
+        """A file's or a device's name, without the wearer's."""
+        return self.names.sub(NAME_MASK, name) if self.names else name
+
     def shared(self, record: Record) -> Shared:
         if not record.may_sync:
             raise ValueError(f"The record {record.id} must stay on the hub")
         hidden = self._hidden_sources(record)
-        ref = self.names.sub(NAME_MASK, record.ref) if self.names and record.ref else record.ref
         return _SHARED.validate_python(
             {
                 "id": record.id,
@@ -40,7 +46,7 @@ class Sharer:
                 "at": micros(record.at),
                 "utc_offset": int((record.at.utcoffset() or timedelta()).total_seconds()),
                 "conversation": record.conversation,
-                "ref": ref,
+                "ref": record.ref and self.masked(record.ref),
                 "sources": [
                     (s.id, s.start, s.end, s.role) for s in record.sources if s not in hidden
                 ],
@@ -51,10 +57,20 @@ class Sharer:
             }
         )
 
-    def put(self, record: Record) -> Put:
-        sql = "SELECT vector FROM vectors JOIN records USING (n) WHERE id = ?"
-        vector = self._store.database.value(sql, record.id)
-        return Put(op="put", record=self.shared(record), version=record.version, vector=vector)
+    def vectors(self, ids: Collection[str]) -> dict[str, bytes]:
+        sql = f"SELECT id, vector FROM records JOIN vectors USING (n) WHERE id {among(ids)}"
+        return dict(self._store.database.rows(sql, *ids))
+
+    def thumbnail(self, record: Record) -> bytes | None:
+        """Only if nothing in it was masked or forgotten, which the picture would still show."""
+        if record.event_type is not EventType.SIGHTING or record.redactions:
+            return None
+        if (image := self._store.pictures.thumbnail(record.id)) is None:
+            return None
+        read = self._store.dependents(record.id)
+        texts = [step.text for step in self._store.history.of(record)] + [r.text for r in read]
+        hidden = any(each.redactions or not each.may_sync for each in read)
+        return None if hidden or any(map(PLACEHOLDER.search, texts)) else image
 
     def over(self, held: Record, arrived: Record) -> Record:
         """What arrived, with those parts of the hub's own copy that never left."""
@@ -94,12 +110,34 @@ def record_of(shared: Shared) -> Record:
     )
 
 
-def usable_vector(store: Store, put: Put, model: str | None) -> Vector | None:
-    """None leaves the record to be embedded here. One odd vector would break every search."""
-    if not put.vector or not any(put.vector) or model != store.vector_model:
-        return None
-    width = store.database.value("SELECT length(vector) FROM vectors LIMIT 1")
-    return restore(put.vector) if width in (None, len(put.vector)) else None
+def among(ids: Collection[object]) -> str:
+    """SQL that takes a batch's worth of ids as its parameters, in any database."""
+    return f"IN ({', '.join('?' * len(ids)) or 'NULL'})"
+
+
+class Arrivals:
+    """Takes the vectors and thumbnails out of one batch's puts."""
+
+    def __init__(self, store: Store, vector_model: str | None) -> None:
+        self._store = store
+        self._same_model = vector_model == store.vector_model
+        self._width: int | None = store.database.value("SELECT length(vector) FROM vectors LIMIT 1")
+
+    def vector(self, put: Put) -> Vector | None:
+        """None leaves the record to be embedded here. One odd vector would break every search."""
+        if not (self._same_model and put.vector and any(put.vector)):
+            return None
+        self._width = self._width or len(put.vector)
+        return restore(put.vector) if len(put.vector) == self._width else None
+
+    def keep_thumbnail(self, put: Put, held: Record) -> bool:
+        """Whether it was new."""
+        fits = held.event_type is EventType.SIGHTING and not held.redactions
+        if not (fits and put.thumbnail and put.thumbnail[8:12] == b"WEBP"):
+            return False
+        if new := self._store.pictures.thumbnail(held.id) is None:
+            self._store.pictures.keep(held.id, put.thumbnail, None)
+        return new
 
 
 def cause_of(held: Record | None, new: Record, where: str) -> Cause | None:

@@ -10,6 +10,7 @@ from lapel_web.pages.sessions import LoggedIn, Visitor
 from lapel_web.pages.shelves import by_subject, whole_resources
 from lapel_web.pages.story import Story
 from lapel_web.pages.timeline import by_day, moments, pictured, silences_on
+from lapel_web.thumbnails import thumbnail
 
 PAGE_SIZE = 100
 _HITS = 20
@@ -37,7 +38,7 @@ def home(visitor: LoggedIn) -> Response:
 def episodic(visitor: LoggedIn, only: EventType | None = None, cursor: str = "") -> Response:
     page = _page(visitor, Kind.EPISODIC, cursor, event_type=only)
     memory = visitor.account.memory
-    silent = silences_on(page, cursor, memory) if visitor.on_hub and not only else []
+    silent = silences_on(page, cursor, memory) if not only else []
     return render(
         "episodic",
         visitor=visitor,
@@ -45,7 +46,7 @@ def episodic(visitor: LoggedIn, only: EventType | None = None, cursor: str = "")
         cursor=cursor,
         only=only,
         days=by_day(moments(memory.store, page.items), silent),
-        pictured=pictured(memory, page.items if visitor.on_hub else ()),
+        pictured=pictured(memory, page.items),
     )
 
 
@@ -83,8 +84,13 @@ def search(visitor: LoggedIn, q: str = "", kind: str = "") -> Response:
 def one_memory(visitor: LoggedIn, id: str) -> Response:
     memory = visitor.account.memory
     story = Story.of(memory, id)
-    shown = [story.record, *(cited.record for cited in story.sources)] if visitor.on_hub else []
+    shown = [story.record, *(cited.record for cited in story.sources)]
     return render("memory", visitor=visitor, story=story, pictured=pictured(memory, shown))
+
+
+@router.get("/memories/{id}/thumbnail")
+def picture(visitor: LoggedIn, id: str) -> Response:
+    return thumbnail(visitor.account.memory, id)
 
 
 def _page(

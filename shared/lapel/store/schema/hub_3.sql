@@ -1,5 +1,8 @@
--- The hub's own version of a record when both sides last agreed on it, and the cloud's marks of the
--- times that words were erased from it.
+-- How code that also runs on a replica tells that it does not.
+INSERT INTO meta (key, value) VALUES ('is_hub', 'yes');
+
+-- The hub's own version of a record when both sides last agreed on it, and the marks of the times
+-- that words were erased from it.
 ALTER TABLE synced ADD COLUMN own_version INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE synced ADD COLUMN marks TEXT NOT NULL DEFAULT '';
 

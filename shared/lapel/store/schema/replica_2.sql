@@ -46,10 +46,8 @@ CREATE TABLE parts (
     PRIMARY KEY (hub, tag, place)
 );
 
--- A random mark for each time that words were erased from a record. A restored cloud may count to
--- the same number twice, and never makes the same mark.
+-- Which erasures of words each record has had: see lapel/sync/marks.py.
 CREATE TABLE redaction_marks (
     id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
-    redactions INTEGER NOT NULL,  -- how many the marks account for
     marks TEXT NOT NULL
 ) WITHOUT ROWID;

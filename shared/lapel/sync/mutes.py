@@ -1,0 +1,67 @@
+"""Muting a range of time, on a hub or in the cloud, from where it reaches every hub."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from lapel.errors import InputError
+from lapel.inputs import CAPTURE_YEARS
+from lapel.records import new_id
+from lapel.store import Store
+from lapel.store.pictures import is_hub
+from lapel.store.rows import micros, moment
+from lapel.store.stretches import FOREVER, Stretch, Time
+from lapel.sync.messages import MAX_MUTES, Mute
+
+RANGE = "range"
+"""The source of a mute that was given by its ends."""
+
+
+def mute_range(store: Store, since: datetime, until: datetime) -> None:
+    """Store nothing that is captured in that time. What is in memory already stays."""
+    _order(store, since, until, lifted=False)
+
+
+def lift_range(store: Store, since: datetime, until: datetime) -> None:
+    """Cancel the muted ranges within that time. What was dropped does not come back."""
+    _order(store, since, until, lifted=True)
+
+
+def mutes_after(store: Store, id: str | None) -> tuple[Mute, ...]:
+    """In the cloud: those that follow the last one a hub has, or all if that one is unknown."""
+    rows = store.database.rows(
+        "SELECT id, since, until, lifted FROM mutes "
+        "WHERE step > coalesce((SELECT max(step) FROM mutes WHERE id = ?), 0) "
+        "ORDER BY step LIMIT ?",
+        *(id or "", MAX_MUTES),
+    )
+    return tuple(Mute(id=id, since=a, until=b, lifted=bool(lifted)) for id, a, b, lifted in rows)
+
+
+def obey(store: Store, mutes: Iterable[Mute]) -> bool:
+    """On a hub. Returns whether any was new."""
+    sql = "INSERT OR IGNORE INTO obeyed_mutes VALUES (?) RETURNING 1"
+    new = [each for each in mutes if store.database.value(sql, each.id)]
+    for each in new:
+        _apply(store, each)
+    return bool(new)
+
+
+def _order(store: Store, since: datetime, until: datetime, *, lifted: bool) -> None:
+    if since.year not in CAPTURE_YEARS or not (until.year in CAPTURE_YEARS or until == FOREVER):
+        raise InputError(f"Give times from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
+    if since.timestamp() >= until.timestamp():
+        raise InputError("The range ends before it starts")
+    mute = Mute(id=new_id(), since=micros(since), until=micros(until), lifted=lifted)
+    with store.transaction():
+        _apply(store, mute)
+        if not is_hub(store.database):
+            step = (store.database.value("SELECT max(step) FROM mutes") or 0) + 1
+            store.database.run(
+                "INSERT INTO mutes (step, id, since, until, lifted) VALUES (?, ?, ?, ?, ?)",
+                *(step, mute.id, mute.since, mute.until, int(lifted)),
+            )
+
+
+def _apply(store: Store, mute: Mute) -> None:
+    change = store.stretches.remove if mute.lifted else store.stretches.add
+    change(Time.MUTED, Stretch(moment(mute.since), moment(mute.until), RANGE))
