@@ -1,0 +1,1 @@
+"""`lapel sim fleet`: many hubs on one cloud, and a check that all arrived where it should."""
