@@ -12,6 +12,7 @@ from lapel.store import Database
 from lapel.store.rows import micros, moment
 from lapel.store.store import Clock
 from lapel.sync import Channel, Grant
+from lapel_cloud.storage import Sealer
 from lapel_web.passes import Passes, Purpose, hashed
 
 WRONG_CODES = 10
@@ -37,9 +38,10 @@ class Hub:
 
 
 class Hubs:
-    def __init__(self, database: Database, passes: Passes, clock: Clock) -> None:
+    def __init__(self, database: Database, passes: Passes, sealer: Sealer, clock: Clock) -> None:
         self._database = database
         self._passes = passes
+        self._sealer = sealer
         self._clock = clock
 
     def pair(self, code: str, address: str, mqtt_port: int) -> Grant:
@@ -48,7 +50,8 @@ class Hubs:
             self._check_rate(address, now)
             if account := self._passes.spend(Purpose.PAIRING, code):
                 return self._enrol(account, mqtt_port)
-            self._database.run("INSERT INTO wrong_codes VALUES (?, ?)", address, micros(now))
+            sql = "INSERT INTO wrong_codes (address, at) VALUES (?, ?)"
+            self._database.run(sql, address, micros(now))
         raise WrongCodeError(
             "That pairing code is wrong, used or expired: get another with `lapel cloud invite`"
         )
@@ -85,7 +88,13 @@ class Hubs:
             value,
         )
         return [
-            Hub(account, Channel(id, key), moment(paired), synced and moment(synced), rejected)
+            Hub(
+                account,
+                Channel(id, self._sealer.unseal(key, id)),
+                moment(paired),
+                synced and moment(synced),
+                rejected,
+            )
             for account, id, key, paired, synced, rejected in rows
         ]
 
@@ -104,8 +113,9 @@ class Hubs:
             key=secrets.token_bytes(KEY_BYTES),
             mqtt_port=mqtt_port,
         )
+        key = self._sealer.seal(grant.key, grant.hub)
         self._database.run(
             "INSERT INTO hubs (id, account, password_hash, key, paired) VALUES (?, ?, ?, ?, ?)",
-            *(grant.hub, account, hashed(grant.password), grant.key, micros(self._clock())),
+            *(grant.hub, account, hashed(grant.password), key, micros(self._clock())),
         )
         return grant

@@ -26,7 +26,8 @@ class Tokens:
         with self._database.transaction():
             name = token_name(name, {token.name for token in self.of(account)})
             row = (hashed(secret), account, name, scope)
-            self._database.run("INSERT INTO tokens VALUES (?, ?, ?, ?)", *row)
+            sql = "INSERT INTO tokens (hash, account, name, scope) VALUES (?, ?, ?, ?)"
+            self._database.run(sql, *row)
         return Token(account, name, scope), secret
 
     def of(self, account: str) -> list[Token]:
@@ -43,8 +44,11 @@ class Tokens:
     def renew_for_metrics(self) -> str:
         """The new token, which ends the one before."""
         secret = secrets.token_hex(24)
-        sql = "INSERT OR REPLACE INTO meta VALUES ('metrics_token', ?)"
-        self._database.run(sql, hashed(secret).hex())
+        self._database.run(
+            "INSERT INTO meta (key, value) VALUES ('metrics_token', ?) "
+            "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+            hashed(secret).hex(),
+        )
         return secret
 
     def opens_metrics(self, secret: str) -> bool:

@@ -96,6 +96,11 @@ class Memory:
         """Open a copy of the four synced kinds, which can be read, edited and erased."""
         return cls(Store(Database(file, key, REPLICA_SCHEMA), clock), settings)
 
+    def rest(self) -> None:
+        """Give up what it holds in memory, and its files, until it is next used."""
+        self._searcher.rest()
+        self.store.database.rest()
+
     def close(self) -> None:
         if self._writer:
             self._writer.close()

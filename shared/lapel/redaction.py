@@ -207,7 +207,8 @@ class Redactor:
         """Reading any one turn again renews the summary and the list of participants."""
         self._store.jobs.add(
             self._store.database.column(
-                "SELECT id FROM records WHERE conversation = ? AND event_type IS NOT 'sighting' "
+                "SELECT id FROM records WHERE conversation = ? "
+                "AND event_type IS DISTINCT FROM 'sighting' "
                 "AND n NOT IN (SELECT n FROM sources WHERE n = records.n) LIMIT 1",
                 conversation,
             )

@@ -64,7 +64,7 @@ class Passes:
         with self._database.transaction():
             self._database.run("DELETE FROM passes WHERE expires <= ?", micros(now))
             self._database.run(
-                "INSERT INTO passes VALUES (?, ?, ?, ?)",
+                "INSERT INTO passes (hash, purpose, account, expires) VALUES (?, ?, ?, ?)",
                 *(_hash(purpose, secret), purpose, account, lifetime and micros(now + lifetime)),
             )
         return secret

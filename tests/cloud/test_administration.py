@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from lapel import InputError, NotFoundError, StoreError, SyncError
 from lapel.keys import KeyFile
 from lapel.store.store import system_clock
-from lapel_cloud import directory as directories
 from lapel_cloud.cli import app
 from lapel_cloud.directory import Directory
+from lapel_cloud.storage import folder
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
 from lapel_web.passes import Passes, Purpose
@@ -152,7 +152,7 @@ def test_a_deletion_that_was_cut_short_is_finished(data, monkeypatch):
 
 def test_a_folder_of_version_1_opens_whole(data, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(directories, "SCHEMA", directories.SCHEMA[:1])
+        patch.setattr(folder, "SCHEMA", folder.SCHEMA[:1])
         patch.setattr(Directory, "erase_deleted", lambda _: None)
         with Directory(data) as old:
             tokens = {}

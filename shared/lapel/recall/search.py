@@ -87,6 +87,10 @@ class Searcher:
         """The latest sightings that show the thing. Their scores say how clearly."""
         return last_seen(self._view(selection), self._album, thing)
 
+    def rest(self) -> None:
+        """Drop what is held in memory. A search that is running keeps its own."""
+        self._cataloguer = Cataloguer(self._store)
+
     def _view(self, selection: Selection) -> View:
         embedder = self.embedder
         catalogue = self._cataloguer.current(embedder.model)

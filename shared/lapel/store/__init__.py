@@ -1,4 +1,4 @@
-"""One encrypted SQLite file holds the records of every kind, and their indexes."""
+"""One database holds the records of every kind, and their indexes."""
 
 from lapel.store.database import Database
 from lapel.store.selection import Selection

@@ -1,61 +1,92 @@
-"""A SQLCipher file: opening it, migrating it, and one transaction at a time."""
+"""What a store needs of a database. `sqlite` and `postgres` are its two drivers."""
 
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-import sqlcipher3
-import sqlite_vec
-
-from lapel.errors import LockedError, NewerVersionError, StoreError
+import numpy as np
+from numpy.typing import NDArray
 
 Row = tuple[Any, ...]
 Schema = Sequence[Sequence[Path]]
 """For each version from 1 on, the SQL files that lead to it from the version before."""
 
-_WAIT_SECONDS = 60
-_CACHE_KIB = 64 * 1024  # a page that is not cached has to be decrypted again
+LIST = "json_each(?)"
+"""A table of texts, in the column `value`, which are passed as one JSON array."""
+LISTED = f"IN (SELECT value FROM {LIST})"
+"""Tests a value against a list of any length, which is passed as one JSON array."""
+WAIT_SECONDS = 60
+"""For another transaction to end."""
+
+
+class Quantised(bytes):
+    """An int8 vector as a parameter, for `vectors.vector`. It is read back as plain bytes."""
+
+
+class KeywordIndex(Protocol):
+    """Finds phrases, as FTS5's Porter tokenizer splits and stems them, by row number."""
+
+    def insert(self, n: int, text: str) -> None: ...
+
+    def delete(self, n: int, text: str) -> None:
+        """It keeps no copy of the text, and needs the same again."""
+
+    def best(
+        self, phrases: Sequence[str], condition: str, parameters: Sequence[object], limit: int
+    ) -> list[tuple[int, float]]:
+        """The highest BM25 scores among the records that meet a condition."""
+
+    def holders(self, phrases: Sequence[str], below: int, limit: int) -> NDArray[np.int64]:
+        """The latest that hold any of the phrases."""
+
+    def rewrite(self) -> None:
+        """Leave no trace of deleted words."""
+
+    def substring(self, places: Iterable[str]) -> tuple[str, str]:
+        """A test of `text` and its parameter: a run has one of these characters at each place."""
 
 
 class Database:
-    """Threads share one connection and take turns; processes rely on SQLite's own locks."""
+    """One hub's store, one account's replica, or the cloud's directory. Threads may share it.
 
-    def __init__(self, path: Path, key: bytes, schema: Schema) -> None:
-        self.path = path
-        self._turn = threading.RLock()
-        try:
-            if not path.exists():
-                path.touch(mode=0o600)
-            self._connection = sqlcipher3.connect(
-                str(path), timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        except (OSError, sqlcipher3.Error) as error:
-            raise StoreError(f"Cannot open the store {path}: {error}") from None
-        try:
-            self._unlock(key, len(schema))
-            self._configure()
-            self._migrate(schema)
-        except BaseException:
-            self._connection.close()
-            raise
+    As `Path(…)` gives this system's kind of path, `Database(path, key, schema)` gives a file.
 
-    def close(self) -> None:
-        with self._turn:
-            self._connection.close()
+    SQL that may run in the cloud, also in `Store.where`, keeps to what both drivers take. It never
+    names the account, since a replica's tables show its own rows alone.
+
+    - `?` or `?1` for values, and `column {LISTED}` with `json.dumps(values)` for a list.
+    - Named columns in `INSERT` and `SELECT`; `RETURNING`; `ON CONFLICT DO NOTHING` and
+      `ON CONFLICT (key) DO UPDATE SET c = excluded.c`, but not `INSERT OR …`.
+    - `IS NULL` and `IS [NOT] DISTINCT FROM`, but not `IS ?`.
+    - Flags are 0 or 1 and are compared: `private = 0`. A `bool` parameter is such a number.
+    - `count`, `sum`, `min` and `max` over rows; `coalesce`, `CASE`, `length`, `substr`, `||`,
+      `string_agg`, and `lower` for ASCII. No JSON, date or other function, `LIKE`, or `rowid`.
+    - `GROUP BY` names each plain column, a subquery in `FROM` has an alias, `LIMIT` is not
+      negative, and `ORDER BY` a column with NULLs says `NULLS FIRST` or `NULLS LAST`.
+    - SQLite's hints are allowed, and PostgreSQL is spared them: `+column` at the start of a test,
+      `CROSS JOIN` with `ON` or `USING`, and `INDEXED BY`.
+
+    A `StoreError` spoils the transaction around it. A failed `run` may be reported as late as the
+    next read or the commit, since writes are sent without waiting.
+    """
+
+    keywords: KeywordIndex
+    cosine_distance: str
+    """SQL for the distance between `vector` and a `Quantised` parameter."""
+
+    def __new__(cls, *arguments: object) -> "Database":
+        from lapel.store.sqlite import SqliteDatabase
+
+        return super().__new__(SqliteDatabase if cls is Database else cls)
 
     @property
-    def version(self) -> int:
-        return int(self.value("PRAGMA user_version"))
+    def path(self) -> Path:
+        """Its file. Only a hub's store is sure to have one."""
+        raise NotImplementedError
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        try:
-            with self._turn:
-                rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
-        except sqlcipher3.Error as error:
-            raise self._unusable(error) from error
-        return rows
+        raise NotImplementedError
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *parameters)]
@@ -68,92 +99,30 @@ class Database:
         self.rows(sql, *parameters)
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
-        try:
-            with self._turn:
-                self._connection.executemany(sql, rows)
-        except sqlcipher3.Error as error:
-            raise self._unusable(error) from error
+        raise NotImplementedError
 
-    @contextmanager
-    def transaction(self, *, keep: bool = True) -> Iterator[None]:
-        """All or nothing, and durable on return. An inner transaction joins the outer one.
+    def transaction(self, *, keep: bool = True) -> AbstractContextManager[None]:
+        """All or nothing, durable on return, and the only one on this database in any process.
 
-        With `keep=False` it is rolled back, which shows what a change would do.
+        An inner transaction joins the outer one. With `keep=False` it is rolled back, which shows
+        what a change would do.
         """
-        with self._turn:
-            if self._connection.in_transaction:
-                yield
-                return
-            self.run("BEGIN IMMEDIATE")
-            try:
-                yield
-                if keep:
-                    self.run("COMMIT")
-            finally:
-                if self._connection.in_transaction:
-                    self.run("ROLLBACK")
+        raise NotImplementedError
+
+    def tables(self) -> dict[str, list[str]]:
+        """The columns of each table, without those of the keyword index."""
+        raise NotImplementedError
+
+    def has_table(self, name: str) -> bool:
+        return name in self.tables()
 
     def empty_log(self) -> bool:
-        """Drop the write-ahead log's old copies of pages. False if a reader still needs them."""
-        with self._turn:
-            self.run("PRAGMA busy_timeout = 5000")
-            try:
-                return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
-            finally:
-                self.run(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+        """Drop what old copies of rows it can. False if it has to be tried again."""
+        raise NotImplementedError
 
-    def _unusable(self, error: Exception) -> StoreError:
-        return StoreError(f"The store {self.path} cannot be used: {error}")
+    def rest(self) -> None:
+        """Give up memory and files until it is next used."""
 
-    def _unlock(self, key: bytes, newest: int) -> None:
-        """Only reads, so that a store which is refused stays exactly as it was."""
-        self.run("PRAGMA cipher_log_level = NONE")
-        self.run(f"PRAGMA key = \"x'{key.hex()}'\"")
-        try:
-            version = self.version
-        except StoreError as error:
-            if isinstance(error.__cause__, sqlcipher3.OperationalError):
-                raise
-            raise LockedError(
-                f"The key does not open {self.path}: it is another store's key, "
-                "or the store is damaged"
-            ) from None
-        if version > newest:
-            raise NewerVersionError(
-                f"{self.path} has format {version}, and this Lapel reads up to {newest}: "
-                "upgrade Lapel"
-            )
-
-    def _configure(self) -> None:
-        self._connection.enable_load_extension(True)
-        sqlite_vec.load(self._connection)
-        self._connection.enable_load_extension(False)
-        for pragma in (
-            "journal_mode = WAL",
-            "synchronous = FULL",
-            "secure_delete = ON",
-            "foreign_keys = ON",
-            "temp_store = MEMORY",  # temporary files would not be encrypted
-            f"cache_size = -{_CACHE_KIB}",
-        ):
-            self.run(f"PRAGMA {pragma}")
-
-    def _migrate(self, schema: Schema) -> None:
-        while self.version < len(schema):
-            with self.transaction():
-                version = self.version  # another process may have got here first
-                if version < len(schema):
-                    for statement in _statements(schema[version]):
-                        self.run(statement)
-                    self.run(f"PRAGMA user_version = {version + 1}")
-
-
-def _statements(files: Iterable[Path]) -> Iterator[str]:
-    """One by one, because `executescript` would commit the transaction around them."""
-    for file in files:
-        statement = ""
-        for line in file.read_text("utf-8").splitlines(keepends=True):
-            statement += line
-            if sqlcipher3.complete_statement(statement):
-                yield statement
-                statement = ""
+    def close(self) -> None:
+        """Any later use raises `StoreError`."""
+        raise NotImplementedError

@@ -3,9 +3,8 @@
 import json
 from dataclasses import dataclass
 
-from lapel.store.database import Database
+from lapel.store.database import LISTED, Database
 
-_LISTED = "IN (SELECT value FROM json_each(?))"
 # Facts, commitments and text read from frames restate a turn. Summaries, how-tos and vault
 # entries rest on turns too, but are something else.
 _RESTATES = (
@@ -34,7 +33,7 @@ class Derivations:
         """Pairs of a fact and a turn that states it. An edited fact is no turn's any more."""
         return self._database.rows(
             "SELECT fact.n, turn.n FROM sources CROSS JOIN records AS fact USING (n) "
-            f"CROSS JOIN records AS turn ON turn.id = source WHERE sources.n {_LISTED} "
+            f"CROSS JOIN records AS turn ON turn.id = source WHERE sources.n {LISTED} "
             f"AND position < {_FIRST_SOURCES} AND {_RESTATES} AND NOT {_EDITED} "
             "ORDER BY sources.n, position",
             json.dumps(facts),
@@ -46,7 +45,7 @@ class Derivations:
             f"fact.valid_until IS NOT NULL OR {_EDITED} "
             "FROM records AS turn CROSS JOIN sources ON source = turn.id "
             "CROSS JOIN records AS fact ON fact.n = sources.n "
-            f"WHERE turn.n {_LISTED} AND {_RESTATES}",
+            f"WHERE turn.n {LISTED} AND {_RESTATES}",
             json.dumps(turns),
         )
         return [Derivation(turn, fact, length, bool(gone)) for turn, fact, length, gone in rows]

@@ -24,8 +24,8 @@ class History:
 
     def note(self, n: int, cause: Cause, at: datetime, text_before: str | None) -> None:
         self._database.run(
-            "INSERT INTO history SELECT ?, coalesce(max(step), 0) + 1, ?, ?, ?, ?, ?, ? "
-            "FROM history WHERE n = ?",
+            "INSERT INTO history (n, step, operation, at, reason, author, source, text_before) "
+            "SELECT ?, coalesce(max(step), 0) + 1, ?, ?, ?, ?, ?, ? FROM history WHERE n = ?",
             *(n, cause.operation, micros(at), cause.reason, cause.author, cause.source),
             *(text_before, n),
         )

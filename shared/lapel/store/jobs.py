@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from lapel.store.database import Database
+from lapel.store.database import LISTED, Database
 from lapel.store.rows import micros
 
 _FIRST_RETRY = timedelta(seconds=30)
 _MOST_DOUBLINGS = 7
 _LONGEST_WAIT = _FIRST_RETRY * 2**_MOST_DOUBLINGS
-_NUMBERS = "SELECT n FROM records WHERE id IN (SELECT value FROM json_each(?))"
+_CAPPED = f"CASE WHEN attempts < {_MOST_DOUBLINGS} THEN attempts ELSE {_MOST_DOUBLINGS} END"
+_NUMBERS = f"SELECT n FROM records WHERE id {LISTED}"
 
 
 class Stage(StrEnum):
@@ -33,8 +34,11 @@ class Jobs:
         self._database = database
 
     def add(self, ids: Iterable[str], stage: Stage = Stage.LOCAL) -> None:
-        sql = f"INSERT OR REPLACE INTO jobs (stage, n) SELECT ?, n FROM ({_NUMBERS})"
-        self._database.run(sql, stage, json.dumps(list(ids)))
+        self._database.run(
+            f"INSERT INTO jobs (stage, n) SELECT ?, n FROM records WHERE id {LISTED} "
+            "ON CONFLICT (n, stage) DO UPDATE SET attempts = 0, not_before = 0, error = NULL",
+            *(stage, json.dumps(list(ids))),
+        )
 
     def due(self, stage: Stage, now: datetime, limit: int) -> list[int]:
         """Row numbers of waiting records, all of one conversation, in the order of capture."""
@@ -48,8 +52,8 @@ class Jobs:
         if not first:
             return []
         return self._database.column(
-            f"SELECT n FROM {tables} WHERE {ready} AND conversation IS ? AND scope = ? "
-            "ORDER BY at, n LIMIT ?",
+            f"SELECT n FROM {tables} WHERE {ready} AND conversation IS NOT DISTINCT FROM ? "
+            "AND scope = ? ORDER BY at, n LIMIT ?",
             *(*when, *first[0], limit),
         )
 
@@ -60,9 +64,9 @@ class Jobs:
 
     def postpone(self, ids: Iterable[str], stage: Stage, now: datetime, error: str) -> None:
         self._database.run(
-            "UPDATE jobs SET not_before = ? + (? << min(attempts, ?)), attempts = attempts + 1, "
-            f"error = ? WHERE stage = ? AND n IN ({_NUMBERS})",
-            *(micros(now), _FIRST_RETRY // timedelta(microseconds=1), _MOST_DOUBLINGS),
+            f"UPDATE jobs SET not_before = ? + (? << CAST({_CAPPED} AS INTEGER)), "
+            f"attempts = attempts + 1, error = ? WHERE stage = ? AND n IN ({_NUMBERS})",
+            *(micros(now), _FIRST_RETRY // timedelta(microseconds=1)),
             *(error, stage, json.dumps(list(ids))),
         )
 

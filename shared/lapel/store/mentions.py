@@ -8,9 +8,11 @@ from enum import StrEnum
 from lapel.inputs import ME
 from lapel.kinds import Fact
 from lapel.records import Record
-from lapel.store.database import Database
+from lapel.store.database import LIST, Database
 
 _LEADING = re.compile(r"^(?:the|a|an|my|our)\s+")
+_LONGEST = 150  # characters, since PostgreSQL limits the size of an index's entry
+_ALL = 2**62
 
 
 class Part(StrEnum):
@@ -22,7 +24,7 @@ class Part(StrEnum):
 def entity_key(name: str) -> str:
     """The form under which "The Book Club" and "my book club" are one entity."""
     key = _LEADING.sub("", " ".join(name.casefold().replace("’", "'").split()))
-    return ME if key == "[me]" else key
+    return ME if key == "[me]" else key[:_LONGEST]
 
 
 class Mentions:
@@ -38,13 +40,16 @@ class Mentions:
             Part.ALIAS: fact.alias,
             Part.OBJECT: fact.object if fact.object_type else "",
         }
+        predicate = fact.predicate[:_LONGEST]
         self._database.run("DELETE FROM mentions WHERE n = ?", n)
         self._database.run_many(
-            "INSERT INTO mentions VALUES (?, ?, ?, ?)",
-            ((entity_key(name), part, n, fact.predicate) for part, name in names.items() if name),
+            "INSERT INTO mentions (entity, part, n, predicate) VALUES (?, ?, ?, ?)",
+            ((entity_key(name), part, n, predicate) for part, name in names.items() if name),
         )
 
-    def of(self, name: str, part: Part, predicate: str | None = None, limit: int = -1) -> list[int]:
+    def of(
+        self, name: str, part: Part, predicate: str | None = None, limit: int = _ALL
+    ) -> list[int]:
         """The row numbers of the facts in which the entity plays this part, latest first."""
         test = "? IS NULL" if predicate is None else "predicate = ?"
         return self._database.column(
@@ -52,14 +57,14 @@ class Mentions:
             "ORDER BY n DESC LIMIT ?",
             entity_key(name),
             part,
-            predicate,
+            predicate and predicate[:_LONGEST],
             limit,
         )
 
     def known(self, keys: Iterable[str]) -> list[str]:
         """Those that some fact names, longest first."""
         return self._database.column(
-            "SELECT value FROM json_each(?) WHERE EXISTS "
+            f"SELECT value FROM {LIST} WHERE EXISTS "
             "(SELECT 1 FROM mentions WHERE entity = value) ORDER BY length(value) DESC, value",
             json.dumps(list(keys)),
         )

@@ -3,10 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from string import ascii_lowercase, ascii_uppercase
 
 from lapel.kinds import EventType, Kind
 from lapel.records import WEARER_SCOPE
 from lapel.store.rows import micros
+
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,7 +33,7 @@ class Selection:
             "scope = ?": self.scope,
             "event_type = ?": self.event_type,
             "conversation = ?": self.conversation,
-            "speaker = ? COLLATE NOCASE": self.speaker,
+            "lower(speaker) = ?": self.speaker and self.speaker.translate(_ASCII_LOWER),
             "at >= ?": self.since and micros(self.since),
             "at < ?": self.until and micros(self.until),
             "private = ?": None if self.private else False,
@@ -39,7 +42,7 @@ class Selection:
         conditions: list[str] = list(given)
         parameters: list[object] = list(given.values())
         if self.kinds is not None:
-            conditions.append(f"kind IN ({', '.join('?' * len(self.kinds))})")
+            conditions.append(f"kind IN ({', '.join('?' * len(self.kinds)) or 'NULL'})")
             parameters.extend(self.kinds)
         if not self.outdated:
             conditions.append("valid_until IS NULL")

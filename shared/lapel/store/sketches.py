@@ -36,6 +36,10 @@ _PACKED = struct.Struct("<qIIIHBB????")
 _CODES = {each: code for sort in (Kind, EventType) for code, each in enumerate(sort, 1)}
 _GONE = bytes(_PACKED.size)
 _BATCH = 20_000
+_PUT = (
+    "INSERT INTO sketches (n, traits, signs) VALUES (?, ?, ?) "
+    "ON CONFLICT (n) DO UPDATE SET seq = excluded.seq, {}"
+)
 
 
 def code(sort: Kind | EventType | None) -> int:
@@ -79,21 +83,15 @@ class Sketches:
         self._database = database
 
     def describe(self, n: int, record: Record) -> None:
-        self._database.run(
-            "INSERT OR REPLACE INTO sketches (n, traits, signs) "
-            "VALUES (?1, ?2, (SELECT signs FROM sketches WHERE n = ?1))",
-            *(n, traits_of(record)),
-        )
+        self._database.run(_PUT.format("traits = excluded.traits"), n, traits_of(record), None)
 
     def sign(self, n: int, vector: Vector | None) -> None:
-        self._database.run(
-            "INSERT OR REPLACE INTO sketches (n, traits, signs) "
-            "SELECT n, traits, ? FROM sketches WHERE n = ?",
-            *(None if vector is None else signs(vector), n),
-        )
+        """For a record that has been described."""
+        bits = None if vector is None else signs(vector)
+        self._database.run(_PUT.format("signs = excluded.signs"), n, _GONE, bits)
 
     def erase(self, n: int) -> None:
-        self._database.run("INSERT OR REPLACE INTO sketches (n, traits) VALUES (?, ?)", n, _GONE)
+        self._database.run(_PUT.format("traits = excluded.traits, signs = NULL"), n, _GONE, None)
 
     def unsign_all(self) -> None:
         """Readers are not told: they start afresh when they see another model's name."""

@@ -15,7 +15,7 @@ from lapel.kinds import Kind
 from lapel.models.embedder import Vector
 from lapel.records import Page, Record, Role, Source
 from lapel.store.bookmarks import Bookmarks
-from lapel.store.database import Database, Schema
+from lapel.store.database import LISTED, Database, Schema
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
 from lapel.store.jobs import Jobs, Stage
@@ -44,7 +44,6 @@ REPLICA_SCHEMA: Schema = [
 ]
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
-_LISTED = "IN (SELECT value FROM json_each(?))"
 _UNSCRUBBED = "unscrubbed"
 
 
@@ -108,12 +107,16 @@ class Store:
                 self.sketches.erase(n)
                 self.database.run("DELETE FROM records WHERE n = ?", n)
                 self.set_meta(_UNSCRUBBED, "yes")
-            self.database.run("INSERT OR IGNORE INTO tombstones VALUES (?)", id)
+            self.database.run("INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING", id)
             if old is None or old.may_sync:
                 self.note_change(id, origin)
 
     def note_change(self, id: str, origin: str | None = None) -> None:
-        self.database.run("INSERT OR REPLACE INTO changes (id, origin) VALUES (?, ?)", id, origin)
+        self.database.run(
+            "INSERT INTO changes (id, origin) VALUES (?, ?) "
+            "ON CONFLICT (id) DO UPDATE SET seq = excluded.seq, origin = excluded.origin",
+            *(id, origin),
+        )
 
     @property
     def is_behind(self) -> bool:
@@ -143,7 +146,7 @@ class Store:
         return self._find(id)[1]
 
     def get_all(self, ids: Iterable[str]) -> list[Record]:
-        return self.where(f"id {_LISTED}", json.dumps(list(ids)))
+        return self.where(f"id {LISTED}", json.dumps(list(ids)))
 
     def numbered(
         self, numbers: Iterable[int], selection: Selection | None = None
@@ -151,17 +154,17 @@ class Store:
         """Records by the row numbers that the indexes give, in the order of capture."""
         if not (numbers := list(numbers)):
             return {}
-        condition, parameters = selection.sql() if selection else ("1", [])
+        condition, parameters = selection.sql() if selection else ("TRUE", [])
         # The plus keeps SQLite from walking an index that suits the condition.
-        clause = f"n {_LISTED} AND +({condition}) ORDER BY at, n"
+        clause = f"n {LISTED} AND +({condition}) ORDER BY at, n"
         return self._load(clause, json.dumps(numbers), *parameters)
 
     def texts(self, numbers: Iterable[int]) -> dict[int, str]:
-        sql = f"SELECT n, text FROM records WHERE n {_LISTED}"
+        sql = f"SELECT n, text FROM records WHERE n {LISTED}"
         return dict(self.database.rows(sql, json.dumps(list(numbers))))
 
     def where(self, condition: str, *parameters: object) -> list[Record]:
-        """The records that meet a SQL condition, in the order of capture."""
+        """The records that meet a condition, in the order of capture. `Database` says which SQL."""
         return list(self._load(f"{condition} ORDER BY at, n", *parameters).values())
 
     def select(self, selection: Selection) -> list[Record]:
@@ -187,11 +190,12 @@ class Store:
 
     def dependents(self, *ids: str) -> list[Record]:
         """The records that name any of these as a source."""
-        return self.where(f"n IN (SELECT n FROM sources WHERE source {_LISTED})", json.dumps(ids))
+        return self.where(f"n IN (SELECT n FROM sources WHERE source {LISTED})", json.dumps(ids))
 
     def note_echoes(self, id: str, spans: Iterable[Source]) -> None:
         rows = ((id, span.id, span.start, span.end) for span in spans)
-        self.database.run_many("INSERT OR IGNORE INTO echoes VALUES (?, ?, ?, ?)", rows)
+        sql = "INSERT INTO echoes (id, turn, span_start, span_end) VALUES (?, ?, ?, ?)"
+        self.database.run_many(f"{sql} ON CONFLICT DO NOTHING", rows)
 
     def echoes(self, id: str) -> list[Source]:
         """The spans of private turns that repeat this record."""
@@ -216,7 +220,11 @@ class Store:
         return value
 
     def set_meta(self, key: str, value: str) -> None:
-        self.database.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+        self.database.run(
+            "INSERT INTO meta (key, value) VALUES (?, ?) "
+            "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+            *(key, value),
+        )
 
     @property
     def vector_model(self) -> str | None:
@@ -235,7 +243,8 @@ class Store:
         if new.sources != (old.sources if old else ()):
             self.database.run("DELETE FROM sources WHERE n = ?", n)
             self.database.run_many(
-                "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO sources (n, position, source, span_start, span_end, role) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
                 ((n, at, s.id, s.start, s.end, s.role) for at, s in enumerate(new.sources)),
             )
         self.words.replace(n, old, new)
@@ -255,7 +264,7 @@ class Store:
         sources, refs = defaultdict(list), defaultdict(list)
         for n, id, start, end, role, ref in self.database.rows(
             "SELECT sources.n, source, span_start, span_end, role, ref "
-            f"FROM sources LEFT JOIN records ON id = source WHERE sources.n {_LISTED} "
+            f"FROM sources LEFT JOIN records ON id = source WHERE sources.n {LISTED} "
             "ORDER BY sources.n, position",
             json.dumps([row[0] for row in rows]),
         ):

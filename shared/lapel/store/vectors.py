@@ -1,4 +1,4 @@
-"""The vector index: int8 vectors of one model, compared by sqlite-vec."""
+"""The vector index: int8 vectors of one model, compared by sqlite-vec or pgvector."""
 
 import json
 from collections.abc import Iterable
@@ -6,14 +6,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from lapel.models.embedder import Vector
-from lapel.store.database import Database
+from lapel.store.database import LISTED, Database, Quantised
 from lapel.store.sketches import Sketches
 
 VECTOR_MODEL = "vector_model"
 """Where `meta` names the model of the stored vectors."""
 
-_OF_MODEL = f"(SELECT value FROM meta WHERE key = '{VECTOR_MODEL}') IS ?"
-_SIMILARITY = "1 - vec_distance_cosine(vec_int8(vector), vec_int8(?))"
+_OF_MODEL = f"(SELECT value FROM meta WHERE key = '{VECTOR_MODEL}') IS NOT DISTINCT FROM ?"
 
 
 def quantise(vector: Vector) -> bytes:
@@ -43,10 +42,11 @@ class Vectors:
         self._sketches.sign(n, vector)
         self._database.run("DELETE FROM vectors WHERE n = ?", n)
         if vector is None:
-            self._database.run("INSERT OR IGNORE INTO unembedded VALUES (?)", n)
+            self._database.run("INSERT INTO unembedded (n) VALUES (?) ON CONFLICT DO NOTHING", n)
         else:
             self._database.run("DELETE FROM unembedded WHERE n = ?", n)
-            self._database.run("INSERT INTO vectors (n, vector) VALUES (?, ?)", n, quantise(vector))
+            sql = "INSERT INTO vectors (n, vector) VALUES (?, ?)"
+            self._database.run(sql, n, Quantised(quantise(vector)))
 
     def missing(self, limit: int) -> list[int]:
         return self._database.column("SELECT n FROM unembedded ORDER BY n DESC LIMIT ?", limit)
@@ -54,12 +54,13 @@ class Vectors:
     def clear(self) -> None:
         self._database.run("DELETE FROM vectors")
         self._sketches.unsign_all()
-        self._database.run("INSERT OR IGNORE INTO unembedded SELECT n FROM records")
+        self._database.run("DELETE FROM unembedded")
+        self._database.run("INSERT INTO unembedded (n) SELECT n FROM records")
 
     def of(self, ids: Iterable[str]) -> dict[str, Vector]:
         rows = self._database.rows(
             "SELECT id, vector FROM records JOIN vectors USING (n) "
-            f"WHERE id IN (SELECT value FROM json_each(?)) AND {_OF_MODEL}",
+            f"WHERE id {LISTED} AND {_OF_MODEL}",
             json.dumps(list(ids)),
             self.model,
         )
@@ -70,16 +71,15 @@ class Vectors:
     ) -> dict[int, float]:
         """Cosines by row number. Empty if the stored vectors are of another model."""
         rows = self._database.rows(
-            f"SELECT n, {_SIMILARITY} FROM vectors "
-            f"WHERE n IN (SELECT value FROM json_each(?)) AND {_OF_MODEL}",
-            *(quantise(vector), json.dumps(list(numbers)), model or self.model),
+            f"SELECT n, 1 - {self._database.cosine_distance} FROM vectors "
+            f"WHERE n {LISTED} AND {_OF_MODEL}",
+            *(Quantised(quantise(vector)), json.dumps(list(numbers)), model or self.model),
         )
         return dict(rows)
 
     def numbered(self, numbers: Iterable[int], model: str) -> dict[int, Vector]:
         rows = self._database.rows(
-            "SELECT n, vector FROM vectors "
-            f"WHERE n IN (SELECT value FROM json_each(?)) AND {_OF_MODEL}",
+            f"SELECT n, vector FROM vectors WHERE n {LISTED} AND {_OF_MODEL}",
             *(json.dumps(list(numbers)), model),
         )
         return {n: restore(vector) for n, vector in rows}

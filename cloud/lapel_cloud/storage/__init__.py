@@ -1,0 +1,54 @@
+"""Where a cloud keeps its directory and its replicas: in its folder, or in PostgreSQL."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Protocol
+
+from lapel import InputError, StoreError
+from lapel.store import Database
+from lapel_cloud.storage.folder import STORE_NAME, InFolder, mark_moved, was_moved
+
+
+class Sealer(Protocol):
+    """Keeps the directory's secrets from resting readable. Each is bound to its `owner`'s id."""
+
+    def seal(self, secret: bytes, owner: str) -> bytes: ...
+
+    def unseal(self, sealed: bytes, owner: str) -> bytes: ...
+
+
+class Storage(Sealer, Protocol):
+    directory: Database
+
+    def replica(self, account: str, key: bytes) -> Database:
+        """Empty on first use."""
+
+    def accounts(self) -> set[str]:
+        """The ids of those that have a replica."""
+
+    def size(self, account: str) -> int: ...
+
+    def erase(self, account: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def open_storage(data: Path, url: str | None) -> Storage:
+    """Refuses whichever of the two would show a stale or an empty cloud in place of this one."""
+    if not url:
+        return InFolder(data)
+    if (data / STORE_NAME).exists() and not was_moved(data):
+        raise InputError(
+            f"{data} holds an embedded cloud: move it with `lapel cloud migrate`, "
+            "or leave out --database"
+        )
+    from lapel_cloud.storage.postgres import InPostgres
+
+    with ExitStack() as undo:
+        storage = InPostgres(data, url)
+        undo.callback(storage.close)
+        if storage.is_half_moved:
+            raise StoreError("A move to that database is not finished: run `lapel cloud migrate`")
+        mark_moved(data)
+        undo.pop_all()
+    return storage

@@ -1,0 +1,122 @@
+"""The embedded cloud: one encrypted file for the directory, and one for each account."""
+
+import fcntl
+import os
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from lapel import InputError, LockedError, StoreError
+from lapel.files import write_private
+from lapel.keys import KeyFile
+from lapel.store import REPLICA_SCHEMA, Database
+from lapel.store.sqlite import SqliteDatabase
+
+STORE_NAME = "directory.db"
+KEY_NAME = "cloud.key"
+MOVED_NAME = "uses-postgresql"
+KEY_FILE_VARIABLE = "LAPEL_CLOUD_KEY_FILE"
+PASSPHRASE_VARIABLE = "LAPEL_CLOUD_PASSPHRASE"
+SQL = Path(__file__).parent.parent / "schema"
+SCHEMA = [
+    [SQL / "directory_1.sql"],
+    [SQL / "directory_2.sql"],
+    [SQL / "limits_3.sql", SQL / "alerts_3.sql"],
+]
+
+
+class InFolder:
+    def __init__(self, data: Path, *, to_move: bool = False) -> None:
+        """Any number of processes may have it open, or one alone that is `to_move` it."""
+        self._accounts = data / "accounts"
+        with ExitStack() as undo:
+            self._lock = undo.enter_context(_locked(data, alone=to_move))
+            if was_moved(data) and not to_move:
+                raise InputError(
+                    f"The cloud in {data} keeps its data in PostgreSQL: "
+                    "add --database URL, or set LAPEL_CLOUD_DATABASE"
+                )
+            key = cloud_key(data, in_use=(data / STORE_NAME).exists())
+            self.directory: Database = SqliteDatabase(data / STORE_NAME, key, SCHEMA)
+            undo.pop_all()
+
+    def close(self) -> None:
+        self.directory.close()
+        self._lock.close()
+
+    def replica(self, account: str, key: bytes) -> Database:
+        try:
+            self._accounts.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"Cannot use the folder {self._accounts}: {error.strerror}") from None
+        return SqliteDatabase(self._files(account)[0], key, REPLICA_SCHEMA)
+
+    def accounts(self) -> set[str]:
+        return {file.name.partition(".")[0] for file in self._accounts.glob("*.db*")}
+
+    def size(self, account: str) -> int:
+        size = 0
+        for file in self._files(account):
+            with suppress(FileNotFoundError):  # the log goes when its last user closes it
+                size += file.stat().st_size
+        return size
+
+    def erase(self, account: str) -> None:
+        self.directory.empty_log()  # its old pages hold the replica's key
+        for file in self._files(account):
+            try:
+                file.unlink(missing_ok=True)
+            except OSError as error:
+                raise StoreError(f"Cannot remove {file}: {error.strerror}") from None
+
+    def seal(self, secret: bytes, owner: str) -> bytes:
+        """The whole file is encrypted."""
+        return secret
+
+    def unseal(self, sealed: bytes, owner: str) -> bytes:
+        return sealed
+
+    def _files(self, account: str) -> list[Path]:
+        return [self._accounts / f"{account}.db{ending}" for ending in ("", "-wal", "-shm")]
+
+
+def cloud_key(data: Path, *, in_use: bool) -> bytes:
+    """Made anew unless one is `in_use`. A hub on the same machine has variables of its own."""
+    file = KeyFile(Path(os.environ.get(KEY_FILE_VARIABLE) or data / KEY_NAME).expanduser())
+    unlock = file.load if in_use else file.load_or_create
+    try:
+        return unlock(os.environ.get(PASSPHRASE_VARIABLE)).database
+    except LockedError as error:
+        advice = str(error).replace("LAPEL_KEY_FILE", KEY_FILE_VARIABLE)
+        raise LockedError(advice.replace("LAPEL_PASSPHRASE", PASSPHRASE_VARIABLE)) from None
+
+
+def was_moved(data: Path) -> bool:
+    return (data / MOVED_NAME).exists()
+
+
+def mark_moved(data: Path) -> None:
+    if was_moved(data):
+        return
+    try:
+        write_private(data / MOVED_NAME, b"This cloud's data is in PostgreSQL: pass --database.\n")
+    except OSError as error:
+        raise StoreError(f"Cannot use the folder {data}: {error.strerror}") from None
+
+
+def _locked(data: Path, *, alone: bool) -> BinaryIO:
+    try:
+        descriptor = os.open(data / "in-use.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise StoreError(f"Cannot use the folder {data}: {error.strerror}") from None
+    file = os.fdopen(descriptor, "rb")
+    try:
+        fcntl.flock(file, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise StoreError(
+            f"The cloud in {data} is running: stop it first"
+            if alone
+            else f"The cloud in {data} is being moved to PostgreSQL: wait for `lapel cloud migrate`"
+        ) from None
+    return file

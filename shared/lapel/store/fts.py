@@ -1,0 +1,54 @@
+"""The keyword index in SQLite, on FTS5."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapel.store.database import Database
+
+
+class Fts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def insert(self, n: int, text: str) -> None:
+        self._database.run("INSERT INTO words (rowid, text) VALUES (?, ?)", n, text)
+
+    def delete(self, n: int, text: str) -> None:
+        sql = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)"
+        self._database.run(sql, n, text)
+
+    def best(
+        self, phrases: Sequence[str], condition: str, parameters: Sequence[object], limit: int
+    ) -> list[tuple[int, float]]:
+        return self._database.rows(
+            "SELECT n, -bm25(words) AS score FROM words CROSS JOIN records ON n = words.rowid "
+            f"WHERE words MATCH ? AND {condition} ORDER BY score DESC, n LIMIT ?",
+            *(_any_of(phrases), *parameters, limit),
+        )
+
+    def holders(self, phrases: Sequence[str], below: int, limit: int) -> NDArray[np.int64]:
+        listed = self._database.value(
+            "SELECT group_concat(rowid) FROM (SELECT rowid FROM words "
+            "WHERE words MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?)",
+            *(_any_of(phrases), below, limit),
+        )
+        return np.fromstring(listed or "", np.int64, sep=",")
+
+    def rewrite(self) -> None:
+        """The keys of the index's pages hold the beginnings of deleted words."""
+        # `optimize` leaves a lone segment as it is, so give it a second one to merge.
+        self.insert(0, "0")
+        self._database.run("INSERT INTO words (words) VALUES ('optimize')")
+        self.delete(0, "0")
+
+    def substring(self, places: Iterable[str]) -> tuple[str, str]:
+        classes = (f"[{each}]" if len(each) > 1 or each in "*?[" else each for each in places)
+        return "text GLOB ?", f"*{''.join(classes)}*"
+
+
+def _any_of(phrases: Iterable[str]) -> str:
+    """Quoted, so that nothing in them is an operator."""
+    quoted = (phrase.replace('"', " ").replace("\0", " ") for phrase in phrases)
+    return " OR ".join(f'"{phrase}"' for phrase in quoted)

@@ -1,0 +1,120 @@
+"""Reaching the server, with errors that show neither the password nor any memory."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
+
+from lapel.errors import InputError, StoreError
+from lapel.store.database import WAIT_SECONDS, Row
+
+Connection = psycopg.Connection[Row]
+
+_PATIENCE = 1.0  # seconds for the pool, before asking the server what is wrong
+_DEFAULTS = {
+    "application_name": "lapel",
+    "connect_timeout": 10,
+    # So that a server which has vanished is noticed.
+    "keepalives_idle": 20,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": WAIT_SECONDS * 1000,
+}
+_BAD_URL = (
+    "--database must look like postgresql://user:password@host:5432/name, "
+    "with any @ : / ? or % in the password written as %40 %3A %2F %3F or %25"
+)
+
+# Its warnings repeat the server's errors in full, which may quote a row.
+logging.getLogger("psycopg").setLevel(logging.ERROR)
+
+
+class Address:
+    def __init__(self, url: str) -> None:
+        scheme, _, rest = url.partition("://")
+        # With a stray @ or /, a piece of the password would be taken for a name, and be shown.
+        stray = "@" in rest.partition("?")[0].partition("/")[2] or "@" in rest.partition("@")[2]
+        if scheme not in ("postgresql", "postgres") or stray:
+            raise InputError(_BAD_URL)
+        try:
+            given = conninfo_to_dict(url)
+        except (psycopg.Error, UnicodeError):
+            raise InputError(_BAD_URL) from None
+        self.options: dict[str, Any] = {
+            **_DEFAULTS,
+            **given,
+            "client_encoding": "UTF8",
+            "autocommit": True,
+            "cursor_factory": psycopg.RawCursor,
+        }
+
+    def connect(self) -> Connection:
+        try:
+            return psycopg.connect(**self.options)
+        except psycopg.Error as error:
+            reason = str(error).splitlines()[0].removeprefix("connection failed: ")
+            raise StoreError(
+                f"Cannot reach PostgreSQL: {' '.join(reason.split())}. "
+                "Check --database, and that the server is running"
+            ) from None
+
+
+def unusable(error: psycopg.Error) -> StoreError:
+    if isinstance(error, psycopg.DataError):  # its message quotes the value
+        reason = type(error).__name__
+    else:
+        reason = error.diag.message_primary or str(error).partition("\n")[0]
+    return StoreError(f"The PostgreSQL database cannot be used: {reason}")
+
+
+class Pool:
+    """At most `size` connections, opened as they are needed."""
+
+    def __init__(
+        self, address: Address, size: int, configure: Callable[[Connection], None]
+    ) -> None:
+        self._address = address
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            kwargs=address.options,
+            min_size=0,
+            max_size=size,
+            configure=configure,
+            reconnect_timeout=_PATIENCE,  # or it would back off for minutes after a restart
+            num_workers=1,
+            open=True,
+        )
+
+    @contextmanager
+    def lease(self) -> Iterator[Connection]:
+        connection = self._take()
+        try:
+            yield connection
+        except psycopg.Error as error:
+            raise unusable(error) from None
+        finally:
+            broken = connection.broken
+            if connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                connection.close()
+            self._pool.putconn(connection)
+            if broken:
+                self._pool.check()  # after a restart the others are dead too
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _take(self) -> Connection:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                return self._pool.getconn(_PATIENCE)
+            except PoolClosed:
+                raise StoreError("The PostgreSQL database has been closed") from None
+            except PoolTimeout:
+                if self._pool.get_stats()["pool_size"] < self._pool.max_size:
+                    self._address.connect().close()
+        raise StoreError("Every connection to PostgreSQL stayed busy for a minute: try again")

@@ -1,0 +1,166 @@
+"""The directory, or one account's rows, as a `Database`."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+
+from lapel.errors import NotFoundError, StoreError
+from lapel.store.database import Database, Row
+from lapel.store.postgres.connections import Connection, Pool, unusable
+from lapel.store.postgres.dialect import Statement, as_stored, translate
+from lapel.store.postgres.layout import DIRECTORY, LOCKS, ROWS, VIEWS
+from lapel.store.postgres.postings import Postings
+
+# Both settings end with the transaction, so no connection keeps an account.
+_ENTER = "SELECT set_config('search_path', $1, true), set_config('lapel.tenant', $2, true)"
+_LOCK = f"SELECT pg_advisory_xact_lock({LOCKS}, $1::integer)"
+_SHARE = f"SELECT pg_advisory_xact_lock_shared({LOCKS}, $1::integer)"
+_EXISTS = f"SELECT 1 FROM {ROWS}.tenants WHERE tenant = $1"
+_COLUMNS = """
+SELECT relname::text, attname::text FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
+WHERE relnamespace = ?::text::regnamespace AND relkind IN ('r', 'v') AND attnum > 0
+AND NOT attisdropped AND attname != 'tenant' AND relname NOT IN ('postings', 'lengths')
+ORDER BY relname, attnum
+"""
+
+
+@dataclass(slots=True)
+class _Transaction:
+    connection: Connection
+    statements: int = 0
+    failure: StoreError | None = None
+
+
+class _OfThread(threading.local):
+    transaction: _Transaction | None = None
+
+
+class PostgresDatabase(Database):
+    """Holds a connection only for one read or one transaction. Tenant 0 is the directory."""
+
+    cosine_distance = "(vector <=> ?)"
+
+    def __init__(
+        self, pool: Pool, tenant: int, extensions: str, worked: Callable[[int], None]
+    ) -> None:
+        """`worked` is told after each commit how many statements it took."""
+        self.keywords = Postings(self)
+        self._pool, self._tenant, self._worked = pool, tenant, worked
+        self._schema = VIEWS if tenant else DIRECTORY
+        self._settings = (f"{self._schema}, {extensions}", str(tenant))
+        self._turn = threading.Lock()  # so that threads do not each wait on a connection
+        self._thread = _OfThread()
+        self._closed = False
+
+    @property
+    def path(self) -> Path:
+        raise StoreError("A replica in PostgreSQL has no folder: do that on the hub")
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        statement = translate(sql, bool(self._tenant))
+        if self._thread.transaction:
+            return self._in_transaction(statement, parameters, wait=True)
+        if statement.writes:
+            with self._alone():
+                return self._in_transaction(statement, parameters, wait=True)
+        with self._entered() as connection:
+            cursor = connection.execute(statement.sql, statement.bind(parameters), binary=True)
+        return as_stored(cursor.fetchall())
+
+    def run(self, sql: str, *parameters: object) -> None:
+        self.run_many(sql, [parameters])
+
+    def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        statement = translate(sql, bool(self._tenant))
+        with self._alone():
+            for row in rows:
+                self._in_transaction(statement, row, wait=False)
+
+    @contextmanager
+    def transaction(self, *, keep: bool = True) -> Iterator[None]:
+        if self._thread.transaction:
+            yield
+            return
+        with self._turn, self._locked(_LOCK, keep=keep):
+            yield
+
+    def tables(self) -> dict[str, list[str]]:
+        tables: dict[str, list[str]] = {}
+        for table, column in self.rows(_COLUMNS, self._schema):
+            tables.setdefault(table, []).append(column)
+        return tables
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.value("SELECT to_regclass(?) IS NOT NULL", f"{self._schema}.{name}"))
+
+    def empty_log(self) -> bool:
+        """Dead rows and the write-ahead log are the server's to clear."""
+        return True
+
+    def close(self) -> None:
+        self._closed = True
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """For a write that may be in no transaction. The directory's may run side by side."""
+        if self._thread.transaction:
+            yield
+        else:
+            with self.transaction() if self._tenant else self._locked(_SHARE, keep=True):
+                yield
+
+    @contextmanager
+    def _entered(self) -> Iterator[Connection]:
+        if self._closed:
+            raise StoreError("The PostgreSQL database has been closed")
+        with self._pool.lease() as connection:
+            try:
+                with connection.pipeline():
+                    connection.execute(_ENTER, self._settings)
+                    yield connection
+            except psycopg.Error:
+                if not connection.broken:  # it may count on statements that were never prepared
+                    connection.close()
+                raise
+
+    @contextmanager
+    def _locked(self, lock: str, *, keep: bool) -> Iterator[None]:
+        with self._entered() as connection:
+            transaction = _Transaction(connection)
+            connection.execute("BEGIN")
+            locked = connection.execute(lock, [self._tenant])
+            found = connection.execute(_EXISTS, [self._tenant]) if self._tenant else locked
+            self._thread.transaction = transaction
+            ending = "ROLLBACK"
+            try:
+                if not found.fetchone():
+                    raise NotFoundError("That account has just been deleted")
+                yield
+                if transaction.failure:  # somebody caught it, and a COMMIT would not say so
+                    raise transaction.failure
+                ending = "COMMIT" if keep else ending
+            finally:
+                self._thread.transaction = None
+                if not transaction.failure:
+                    connection.execute(ending, prepare=False)
+        self._worked(transaction.statements)
+
+    def _in_transaction(
+        self, statement: Statement, parameters: Sequence[object], *, wait: bool
+    ) -> list[Row]:
+        transaction = self._thread.transaction
+        assert transaction
+        if transaction.failure:
+            raise transaction.failure
+        transaction.statements += 1
+        try:
+            values = statement.bind(parameters)
+            cursor = transaction.connection.execute(statement.sql, values, binary=True)
+            return as_stored(cursor.fetchall()) if wait else []
+        except psycopg.Error as error:
+            transaction.failure = unusable(error)
+            raise transaction.failure from None

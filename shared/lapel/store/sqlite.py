@@ -1,0 +1,196 @@
+"""A SQLCipher file: opening it, migrating it, and one transaction at a time."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlcipher3
+import sqlite_vec
+
+from lapel.errors import LockedError, NewerVersionError, StoreError
+from lapel.store.database import WAIT_SECONDS, Database, Row, Schema
+from lapel.store.fts import Fts
+
+_CACHE_KIB = 64 * 1024  # a page that is not cached has to be decrypted again
+_COLUMNS = """
+SELECT tables.name, columns.name
+FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
+WHERE tables.type = 'table' AND tables.name NOT GLOB 'sqlite_*' AND tables.name NOT GLOB 'words*'
+ORDER BY tables.rowid, cid
+"""
+
+
+class SqliteDatabase(Database):
+    """Threads share one connection and take turns; processes rely on SQLite's own locks."""
+
+    cosine_distance = "vec_distance_cosine(vec_int8(vector), vec_int8(?))"
+
+    def __init__(self, path: Path, key: bytes, schema: Schema) -> None:
+        self.keywords = Fts(self)
+        self._path, self._key, self._schema = path, key, schema
+        self._turn = threading.RLock()
+        self._resting = False
+        try:
+            if not path.exists():
+                path.touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(f"Cannot open the store {path}: {error}") from None
+        self._connect()
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        try:
+            with self._turn:
+                if self._resting:
+                    self._wake()
+                rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
+        except sqlcipher3.Error as error:
+            raise self._unusable(error) from error
+        return rows
+
+    def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        try:
+            with self._turn:
+                if self._resting:
+                    self._wake()
+                self._connection.executemany(sql, rows)
+        except sqlcipher3.Error as error:
+            raise self._unusable(error) from error
+
+    @contextmanager
+    def transaction(self, *, keep: bool = True) -> Iterator[None]:
+        with self._turn:
+            if self._in_transaction:
+                yield
+                return
+            self.run("BEGIN IMMEDIATE")
+            try:
+                yield
+                if keep:
+                    self.run("COMMIT")
+            finally:
+                if self._in_transaction:
+                    self.run("ROLLBACK")
+
+    def tables(self) -> dict[str, list[str]]:
+        tables: dict[str, list[str]] = {}
+        for table, column in self.rows(_COLUMNS):
+            tables.setdefault(table, []).append(column)
+        return tables
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.value("SELECT 1 FROM sqlite_schema WHERE name = ?", name))
+
+    def empty_log(self) -> bool:
+        """The write-ahead log has old copies of pages, which a reader may still need."""
+        with self._turn:
+            self.run("PRAGMA busy_timeout = 5000")
+            try:
+                return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self.run(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
+
+    def rest(self) -> None:
+        with self._turn:
+            if self._open and not self._in_transaction:
+                self.close()
+                self._resting = True
+
+    def close(self) -> None:
+        with self._turn:
+            self._connection.close()
+            self._open = self._resting = False
+
+    @property
+    def _in_transaction(self) -> bool:
+        return self._open and bool(self._connection.in_transaction)
+
+    def _connect(self) -> None:
+        try:
+            self._connection = sqlcipher3.connect(
+                f"{self._path.absolute().as_uri()}?mode=rw",  # waking must not undo a deletion
+                uri=True,
+                timeout=WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        except sqlcipher3.Error as error:
+            raise StoreError(f"Cannot open the store {self._path}: {error}") from None
+        self._open, self._resting = True, False
+        try:
+            self._unlock(self._key, len(self._schema))
+            self._configure()
+            self._migrate(self._schema)
+        except BaseException:
+            self.close()
+            raise
+
+    def _wake(self) -> None:
+        try:
+            self._connect()
+        finally:
+            self._resting = not self._open
+
+    def _unusable(self, error: Exception) -> StoreError:
+        return StoreError(f"The store {self.path} cannot be used: {error}")
+
+    def _unlock(self, key: bytes, newest: int) -> None:
+        """Only reads, so that a store which is refused stays exactly as it was."""
+        self.run("PRAGMA cipher_log_level = NONE")
+        self.run(f"PRAGMA key = \"x'{key.hex()}'\"")
+        try:
+            version = self.version
+        except StoreError as error:
+            if isinstance(error.__cause__, sqlcipher3.OperationalError):
+                raise
+            raise LockedError(
+                f"The key does not open {self.path}: it is another store's key, "
+                "or the store is damaged"
+            ) from None
+        if version > newest:
+            raise NewerVersionError(
+                f"{self.path} has format {version}, and this Lapel reads up to {newest}: "
+                "upgrade Lapel"
+            )
+
+    def _configure(self) -> None:
+        self._connection.enable_load_extension(True)
+        sqlite_vec.load(self._connection)
+        self._connection.enable_load_extension(False)
+        for pragma in (
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "secure_delete = ON",
+            "foreign_keys = ON",
+            "temp_store = MEMORY",  # temporary files would not be encrypted
+            f"cache_size = -{_CACHE_KIB}",
+        ):
+            self.run(f"PRAGMA {pragma}")
+
+    def _migrate(self, schema: Schema) -> None:
+        while self.version < len(schema):
+            with self.transaction():
+                version = self.version  # another process may have got here first
+                if version < len(schema):
+                    for statement in _statements(schema[version]):
+                        self.run(statement)
+                    self.run(f"PRAGMA user_version = {version + 1}")
+
+
+def _statements(files: Iterable[Path]) -> Iterator[str]:
+    """One by one, because `executescript` would commit the transaction around them."""
+    for file in files:
+        statement = ""
+        for line in file.read_text("utf-8").splitlines(keepends=True):
+            statement += line
+            if sqlcipher3.complete_statement(statement):
+                yield statement
+                statement = ""
