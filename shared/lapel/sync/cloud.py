@@ -99,7 +99,7 @@ class _Exchange:
         return tuple(failing(self._store, puts, self._take, _FAULTS))
 
     def _take(self, changes: Sequence[Change]) -> Taker:
-        taker = Taker(self._store, self._hub, self._origin, self._request.vector_model)
+        taker = Taker(self._store, self._hub, self._origin, self._request)
         taker.take(changes)
         return taker
 

@@ -20,11 +20,7 @@ class Outcome(Enum):
 
 def settle(held: Record, put: Put, marks: Collection[str]) -> Outcome:
     """What the cloud does with a change to a record that it holds. No clock has a say."""
-    redactions = put.record.redactions
-    if put.marks:
-        erased_there, erased_here = bool({*put.marks} - {*marks}), bool({*marks} - {*put.marks})
-    else:  # it has lost no words, or lost them before there were marks
-        erased_there, erased_here = redactions > held.redactions, redactions < held.redactions
+    erased_there, erased_here = bool({*put.marks} - {*marks}), bool({*marks} - {*put.marks})
     if erased_there and erased_here:
         return Outcome.INTERSECT
     if erased_there or erased_here:

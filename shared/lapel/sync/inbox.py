@@ -7,6 +7,7 @@ from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.sync.marks import Marks
 from lapel.sync.messages import Change, Erase, Put, Withdraw
 from lapel.sync.outbox import FROM_CLOUD, Outbox
 from lapel.sync.sharing import Arrivals, Sharer, cause_of, record_of
@@ -23,6 +24,7 @@ class Inbox:
         self._hub = hub
         self._outbox = Outbox(store)
         self._choice = self._outbox.choice
+        self._marks = Marks(store.database)
         self._sharer = Sharer(store)
         self._arrivals = Arrivals(store, vector_model)
         self._redactor = Redactor(store, spare_private=True)
@@ -58,13 +60,13 @@ class Inbox:
             self._store.note_change(put.id)
             return False
         new = record_of(put.record)
-        erases_words = held and new.redactions > held.redactions
+        erases_words = held and {*put.marks} - {*self._marks.of(held)}
         if new.kind not in self._choice.kinds and not erases_words:
             return False
         if held and self._sharer.shared(held) == put.record:
             self._outbox.arrived(put)
             return self._keep_thumbnail(put, held)
-        if held and held.redactions > new.redactions:
+        if held and {*self._marks.of(held)} - {*put.marks}:
             self._store.note_change(put.id)
             return False
         if self._has_lost_its_ground(new):

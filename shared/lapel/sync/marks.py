@@ -11,38 +11,33 @@ from lapel.records import Record
 from lapel.store import Database
 
 
-def topped_up(marks: Sequence[str], redactions: int) -> tuple[str, ...]:
-    """A mark is made when a record is about to travel, and starts with the count that it covers."""
-    covered = max((int(mark.partition("-")[0]) for mark in marks), default=0)
-    return (*marks, f"{redactions}-{secrets.token_hex(4)}") if redactions > covered else (*marks,)
-
-
 class Marks:
-    """Those that the cloud keeps."""
-
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def of(self, record: Record) -> tuple[str, ...]:
+        """Each starts with the count that it covers. The cloud makes its own when first asked."""
         if not record.redactions:
             return ()
-        kept = self._kept(record.id)
-        if (marks := topped_up(kept, record.redactions)) != kept:
-            self._keep(record.id, marks)
+        marks = self._kept(record.id)
+        if record.redactions > max((int(mark.partition("-")[0]) for mark in marks), default=0):
+            marks = (*marks, f"{record.redactions}-{secrets.token_hex(4)}")
+            self.set(record.id, marks)
         return marks
 
     def adopt(self, id: str, marks: Sequence[str]) -> None:
-        """The cloud's record now lacks the words that these stand for."""
+        """The record now lacks the words that these stand for."""
         if marks:
-            self._keep(id, dict.fromkeys([*self._kept(id), *marks]))
+            self.set(id, dict.fromkeys([*self._kept(id), *marks]))
 
     def _kept(self, id: str) -> tuple[str, ...]:
         marks = self._database.value("SELECT marks FROM redaction_marks WHERE id = ?", id)
         return tuple((marks or "").split())
 
-    def _keep(self, id: str, marks: Iterable[str]) -> None:
+    def set(self, id: str, marks: Iterable[str]) -> None:
         self._database.run(
-            "INSERT INTO redaction_marks (id, marks) VALUES (?, ?) "
+            "INSERT INTO redaction_marks (id, marks) "
+            "SELECT id, CAST(? AS TEXT) FROM records WHERE id = ? "
             "ON CONFLICT (id) DO UPDATE SET marks = excluded.marks",
-            *(id, " ".join(marks)),
+            *(" ".join(marks), id),
         )

@@ -11,7 +11,7 @@ from lapel.records import WEARER_SCOPE, Author, Record
 from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.jobs import Stage
-from lapel.sync.marks import topped_up
+from lapel.sync.marks import Marks
 from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
 from lapel.sync.sharing import Sharer, among
 
@@ -68,12 +68,11 @@ class _Queued(NamedTuple):
     base: int
     base_redactions: int
     own_version: int
-    marks: str
 
 
 _QUEUED = (
     f"seq, id, origin IS '{_REFILL}', {_LAST_STEP}, {_BY_USER}, coalesce(synced.version, 0), "
-    "coalesce(synced.redactions, 0), coalesce(own_version, 0), coalesce(marks, '')"
+    "coalesce(synced.redactions, 0), coalesce(own_version, 0)"
 )
 
 
@@ -99,6 +98,7 @@ class Outbox:
         self._hold_after = hold_after
         self._store = store
         self._database = store.database
+        self._marks = Marks(store.database)
 
     def __len__(self) -> int:
         return int(self._database.value(f"SELECT count(*) FROM {_QUEUE} WHERE {self._worth}"))
@@ -171,10 +171,12 @@ class Outbox:
         seqs = [entry.seq for entry in entries]
         self._database.run(f"DELETE FROM changes WHERE seq {among(seqs)}", *seqs)
         self._agree(
-            (entry.id, version, *_counts(entry.change), entry.step, marks.get(entry.id, ()))
+            (entry.id, version, *_counts(entry.change), entry.step)
             for entry in entries
             if isinstance(entry.change, Put | Blank) and (version := versions.get(entry.id))
         )
+        for id, new in marks.items():
+            self._marks.adopt(id, new)
 
     def arrived(self, change: Change) -> None:
         """Note that the hub's copy now follows this change from the cloud."""
@@ -182,9 +184,11 @@ class Outbox:
         if isinstance(change, Put):
             sql = f"SELECT version, {_LAST_STEP} FROM records WHERE id = ?"
             self._agree(
-                (change.id, change.version, change.record.redactions, own, step, change.marks)
+                (change.id, change.version, change.record.redactions, own, step)
                 for own, step in self._database.rows(sql, change.id)
             )
+            if change.marks:
+                self._marks.set(change.id, change.marks)
 
     def known_to_cloud(self, ids: Iterable[str]) -> None:
         """From now on, the cloud is told if these records are erased or made private."""
@@ -207,9 +211,7 @@ class Outbox:
 
     def forget_versions(self) -> None:
         """The versions of one account mean nothing in another."""
-        self._database.run(
-            "UPDATE synced SET version = 0, redactions = 0, own_version = 0, marks = ''"
-        )
+        self._database.run("UPDATE synced SET version = 0, redactions = 0, own_version = 0")
 
     def drop_unsendable(self, through: int = 2**62) -> None:
         self._database.run(
@@ -245,7 +247,7 @@ class Outbox:
         records, vectors = {r.id: r for r in self._store.get_all(ids)}, sharer.vectors(ids)
         for row in rows:
             record = records.get(row.id)
-            marks = self._marks(record, row) if record and record.may_sync else ()
+            marks = self._marks.of(record) if record else ()
             change: Change | None
             if record is None:
                 change = Erase(op="erase", id=row.id)
@@ -258,20 +260,9 @@ class Outbox:
                 change = Blank(op="blank", id=row.id, redactions=record.redactions, marks=marks)
             yield Entry(row.seq, row.id, row.step, change)
 
-    def _marks(self, record: Record, row: _Queued) -> tuple[str, ...]:
-        marks = tuple(row.marks.split())
-        if record.redactions > row.base_redactions:
-            marks = topped_up(marks, record.redactions)
-            self.known_to_cloud([row.id])
-            self._database.run("UPDATE synced SET marks = ? WHERE id = ?", " ".join(marks), row.id)
-        return marks
-
-    def _agree(self, rows: Iterable[tuple[str, int, int, int, int, Sequence[str]]]) -> None:
-        self._database.run_many(
-            "INSERT OR REPLACE INTO synced (id, version, redactions, own_version, step, marks) "
-            "VALUES (?, ?, ?, ?, ?, ?)",
-            ((*counts, " ".join(marks)) for *counts, marks in rows),
-        )
+    def _agree(self, rows: Iterable[tuple[str, int, int, int, int]]) -> None:
+        sql = "INSERT OR REPLACE INTO synced (id, version, redactions, own_version, step)"
+        self._database.run_many(f"{sql} VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def _has_only_lost_words(record: Record, row: _Queued) -> bool:

@@ -10,8 +10,9 @@ from lapel.store.database import Row
 from lapel.store.history import Cause
 from lapel.sync.allowance import Allowance, weight
 from lapel.sync.conflicts import Outcome, intersection, settle
+from lapel.sync.following import Follower
 from lapel.sync.marks import Marks
-from lapel.sync.messages import Blank, Change, Erase, Limited, Put, Withdraw
+from lapel.sync.messages import Blank, Change, Erase, Limited, Put, Request, Withdraw
 from lapel.sync.sharing import Arrivals, Sharer, among, cause_of, record_of
 
 _ON_A_HUB = "on a hub"
@@ -23,7 +24,7 @@ def end_of_log(store: Store) -> int:
 
 
 class Taker:
-    def __init__(self, store: Store, hub: str, origin: str, vector_model: str | None) -> None:
+    def __init__(self, store: Store, hub: str, origin: str, request: Request) -> None:
         self.versions: dict[str, int] = {}
         """What each record became, unless the hub is to be sent what stands instead."""
         self.marks: dict[str, tuple[str, ...]] = {}
@@ -34,7 +35,9 @@ class Taker:
         self._hub = hub
         self._origin = origin
         self._sharer = Sharer(store)
-        self._arrivals = Arrivals(store, vector_model)
+        self._arrivals = Arrivals(store, request.vector_model)
+        self._follower = Follower(store, hub, request.kinds, request.cursor)
+        self._blanked: list[tuple[Record, Record, bool]] = []
         self._marks = Marks(store.database)
         self._receipts: list[Row] = []
 
@@ -48,6 +51,8 @@ class Taker:
                 self._end(change)
         if puts := {id: change for id, change in last.items() if isinstance(change, Put)}:
             self._put_all(puts)
+        for old, new, doubtful in self._blanked:
+            self._follower.follow_blanks(old, new, doubtful=doubtful)
 
     def _put_all(self, puts: dict[str, Put]) -> None:
         allowance = Allowance(self._store, end_of_log(self._store))
@@ -93,6 +98,7 @@ class Taker:
         if isinstance(change, Withdraw):
             sql = "INSERT INTO withdrawals (id, hub) VALUES (?, ?)"
             self._database.run(sql, change.id, self._hub)
+        self._follower.follow_end(change.id)
 
     def _blank(self, change: Blank) -> None:
         held = self._store.get(change.id)
@@ -104,6 +110,7 @@ class Taker:
                 ref=held.ref and BLANK,
                 redactions=max(held.redactions + 1, change.redactions),
             )
+            self._blanked.append((held, blank, True))
             held = self._store.put(blank, cause_of(held, blank, _ON_A_HUB))
             self._marks.adopt(held.id, change.marks)
         if (held.text, held.redactions) == (BLANK, change.redactions):
@@ -124,9 +131,12 @@ class Taker:
             return None
         outcome = settle(held, rebased, marks)
         if outcome is Outcome.TAKE:
+            if {*put.marks} - {*marks}:
+                self._blanked.append((held, record_of(put.record), put.refill))
             return self._receipt(put, self._take(held, put))
         if outcome is Outcome.INTERSECT:
             common = intersection(held, record_of(put.record))
+            self._blanked.append((held, common, put.refill))
             self._outrun(self._store.put(common, cause_of(held, common, _ON_A_HUB)), put.base)
             self._marks.adopt(put.id, put.marks)
         else:
@@ -153,7 +163,7 @@ class Taker:
             texts = (step.text for step in self._store.history.of(held))
             is_repeat = is_summary(held) or put.record.text in texts
             return None if is_repeat and not (put.refill and put.by_user) else put
-        if put.refill or became is None:
+        if put.version < version or became is None:
             return put
         return put.model_copy(update={"base": became})
 

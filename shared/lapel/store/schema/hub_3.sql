@@ -1,10 +1,22 @@
 -- How code that also runs on a replica tells that it does not.
 INSERT INTO meta (key, value) VALUES ('is_hub', 'yes');
 
--- The hub's own version of a record when both sides last agreed on it, and the marks of the times
--- that words were erased from it.
+-- The hub's own version of a record when both sides last agreed on it.
 ALTER TABLE synced ADD COLUMN own_version INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE synced ADD COLUMN marks TEXT NOT NULL DEFAULT '';
+
+-- Which erasures of words each record has had: see lapel/sync/marks.py. The mark is made with the
+-- erasure, so that a backup which has the one has the other.
+CREATE TABLE redaction_marks (
+    id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
+    marks TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TRIGGER redactions_are_marked AFTER UPDATE OF redactions ON records
+WHEN new.redactions > old.redactions
+BEGIN
+    INSERT INTO redaction_marks VALUES (new.id, new.redactions || '-' || lower(hex(randomblob(4))))
+    ON CONFLICT (id) DO UPDATE SET marks = marks || ' ' || excluded.marks;
+END;
 
 -- Changes that could not go in this run of sync. The others pass them, and the next run tries again.
 CREATE TABLE parked (seq INTEGER PRIMARY KEY);
