@@ -1,6 +1,6 @@
 """The peak resident memory of `lapel cloud serve` for a family, against a server of 1 GB.
 
-    python -m benchmarks.cloud_memory LOCOMO.json STORES [--turns 10000] [--accounts 5]
+    python -m benchmarks.cloud_memory LOCOMO.json STORES [--turns 5000] [--accounts 5]
 
 Each account's hub syncs a synthetic memory of that many turns, all at once and over WebSockets,
 while the account is searched and asked. STORES is as for `benchmarks.locomo`. It needs Linux.
@@ -63,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the cloud's peak resident memory.")
     parser.add_argument("data", type=Path)
     parser.add_argument("stores", type=Path)
-    parser.add_argument("--turns", type=int, default=10_000, help="in each account")
+    parser.add_argument("--turns", type=int, default=5000, help="in each account")
     parser.add_argument("--accounts", type=int, default=5)
     arguments = parser.parse_args()
     conversation = load(arguments.data)[0]

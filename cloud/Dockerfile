@@ -1,5 +1,5 @@
 # The cloud's web and worker processes. Build it from the project's root, as compose.yaml does.
-FROM python:3.12-slim
+FROM python:3.11-slim
 
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[postgres]" \

@@ -174,7 +174,7 @@ def _web_app(
             pairing_router(directory, broker, brokerage.mosquitto),
             metrics_router(directory, brokerage.worker, ready, accounts=True),
         ],
-        rate_limit=RateLimit(rate_limit) if rate_limit else None,
+        rate_limit=RateLimit(rate_limit),
         ready=ready,
     )
     if public is None:

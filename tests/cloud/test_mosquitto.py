@@ -8,12 +8,13 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
 import pytest
 
-from lapel import InputError, LapelError, StoreError, SyncError
+from lapel import InputError, LapelError, SyncError
 from lapel.sync import FORMAT, MAX_SEALED_BYTES, PAIR_PATH, Direction, HubSide, Pairing, adopt
 from lapel_cloud import worker as working
 from lapel_cloud.directory import Directory
@@ -21,8 +22,10 @@ from lapel_cloud.hubs import WRONG_CODES
 from lapel_cloud.manager import running_cloud, running_worker
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
+from tests import refining
 from tests.brokers import PASSWORD, running_mosquitto
 from tests.cloud.certificates import Authority
+from tests.cloud.test_alerts import Receiver
 from tests.clouds import WAIT, Mqtt, free_port, is_healthy, join, until
 from tests.replicas import turn
 
@@ -155,17 +158,38 @@ def test_a_hub_can_hang_up_on_a_broker_that_has_stopped_reading(cloud, memory, m
     assert has_hung_up
 
 
-def test_a_batch_goes_again_when_the_database_has_failed(cloud, memory, monkeypatch):
-    join(cloud, memory, "ana")
-    answer = working.answer
+def test_a_batch_outlasts_a_restart_of_postgresql(data, memory, mosquitto, postgres):
+    said = say(memory)
+    with running_cloud(data, database=postgres.fresh_url(), broker=mosquitto.url) as cloud:
+        join(cloud, memory, "ana")
+        with Link(uplink.pairing(memory), WAIT) as link:
+            postgres.kill()
+            try:
+                replied = exchange(link, memory)
+                assert not is_healthy(cloud.url)
+            finally:
+                postgres.start()
+            assert replied()
+        until(lambda: is_healthy(cloud.url))
+        assert cloud.directory.memory("ana").get(said.id).text == said.text
 
-    def fail_once(*batch):
-        monkeypatch.setattr(working, "answer", answer)
-        raise StoreError("The database is restarting")
 
-    monkeypatch.setattr(working, "answer", fail_once)
-    with Link(uplink.pairing(memory), WAIT) as link:
-        assert exchange(link, memory)()
+def test_a_worker_refines_and_warns(tmp_path, mosquitto):
+    with closing(refining.Household(tmp_path)) as house, Receiver() as receiver:
+        for hub in house.hubs:
+            refining.say(hub, "Ana lives in Porto.")
+            house.sync(hub)
+        assert len(refining.facts(house.cloud)) == 2
+        with Directory(
+            house.directory.data, clock=lambda: datetime(2020, 1, 1, tzinfo=UTC)
+        ) as then:
+            then.hubs.pair(then.invite("ana"), "", 1)
+        receiver.timeout = WAIT
+        with running_worker(house.directory.data, mosquitto.url, webhook=receiver.url):
+            receiver.handle_request()
+            until(lambda: len(refining.facts(house.cloud)) == 1 and receiver.taken)
+            receiver.server_close()
+        assert receiver.taken[0]["account"] == "ana"
 
 
 def test_workers_share_the_batches(data, memory, mosquitto):

@@ -75,7 +75,10 @@ def serve(
     ] = False,
     webhook: Webhook = None,
     rate_limit: Annotated[
-        int, typer.Option(min=0, help="Each account's REST requests a minute; 0 for any number.")
+        int,
+        typer.Option(
+            min=0, help="REST requests a minute, for accounts with no limit set; 0 for any."
+        ),
     ] = 6000,
     log_json: LogJson = False,
 ) -> None:
