@@ -1,5 +1,6 @@
 from fastapi.testclient import TestClient
 
+from lapel.sync.allowance import Limits
 from lapel_web import create_app
 from lapel_web.rates import RateLimit
 from tests.replicas import turn
@@ -26,3 +27,11 @@ def test_an_account_over_its_rate_waits_alone_and_can_still_erase(logins, memory
     assert statuses() == [200, 429, 429]
     now = 3600
     assert statuses() == [200, 200, 429]
+
+
+def test_an_accounts_own_limit_holds_across_servers(logins, memory):
+    Limits(requests_a_minute=3).save(memory.store)
+    servers = [TestClient(create_app(logins, rate_limit=RateLimit(0, lambda: 0))) for _ in "ab"]
+    headers = {"Authorization": "Bearer sam"}
+    statuses = [each.get("/api/v1/memories", headers=headers).status_code for each in servers * 2]
+    assert statuses == [200, 200, 200, 429]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from lapel.errors import StoreError
 from lapel.store import Store
+from lapel.store.rows import moment
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
 from lapel.sync.health import keep_report
 from lapel.sync.messages import MAX_MUTES, Change, Limited, Load, Put, Reply, Request, Verdict
@@ -75,6 +76,7 @@ class _Exchange:
             gathered, whole = gather(self._database, self._hub, self._request.part)
             self._changes = [*self._request.changes, *filter(None, [whole])]
             taken = self._take([change for change in self._changes if change.id not in declined])
+            self._keep_health({*declined, *taken.put_off})
             page = Pager(self._store, self._request, self._origin).page()
             mutes = mutes_after(self._store, self._request.last_mute)
             reply = Reply(
@@ -113,13 +115,21 @@ class _Exchange:
             return Reply(verdict=Verdict.CLOUD_BEHIND, sequence=sequence)
         return None
 
+    def _keep_health(self, left: set[str]) -> None:
+        """The hub reckoned that all of this batch would be taken."""
+        if health := self._request.health:
+            times = [
+                moment(c.record.at) for c in self._changes if isinstance(c, Put) and c.id in left
+            ]
+            until = min(filter(None, [health.complete_until, *times]), default=None)
+            mended = {"pending": health.pending + len(left), "complete_until": until}
+            keep_report(self._store, self._hub, health.model_copy(update=mended))
+
     def _note_the_hub(self) -> None:
         self._database.run(
             "INSERT INTO streams (hub, epoch, sequence) VALUES (?, ?, ?) "
             "ON CONFLICT (hub) DO UPDATE SET epoch = excluded.epoch, sequence = excluded.sequence",
             *(self._hub, self._stamp.epoch.hex(), self._stamp.sequence),
         )
-        if self._request.health:
-            keep_report(self._store, self._hub, self._request.health)
         if self._request.silences:
             keep_silences(self._database, self._hub, self._request.silences)
