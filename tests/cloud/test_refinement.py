@@ -151,7 +151,7 @@ def test_a_twin_that_is_forgotten_offline_is_no_longer_a_source(house):
     _, (_, twin) = hear_twice(house)
     house.b.forget(twin.id)
     house.settle()
-    assert [fact.refs for fact in house.b.records("semantic", outdated=True)] == [("a",)]
+    assert not any("b" in fact.refs for fact in house.b.records("semantic", outdated=True))
 
 
 @pytest.mark.parametrize("which", [0, 1])

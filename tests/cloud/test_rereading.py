@@ -9,6 +9,7 @@ from datetime import timedelta
 import httpx
 import pytest
 
+from lapel import Memory
 from lapel.reasoning.llm.client import Llm
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.terms import terms
@@ -184,12 +185,12 @@ def test_a_long_queue_holds_up_no_other_account(house, endpoint, hubs_miss_it):
     assert len(order) == 4 and set(order) == {True, False}
 
 
-def test_a_poor_model_on_a_real_server_invents_nothing_and_all_go_quiet(tmp_path, unavailable):
+def test_a_real_server_is_asked_and_its_rambling_model_does_no_harm(tmp_path, unavailable):
     url = os.environ.get("LAPEL_TEST_LLM_URL")
     if not url:
         unavailable("needs a llama-server, with its /v1 address in LAPEL_TEST_LLM_URL")
     said = ["My sister Ana lives in Porto.", "Ana loves rowing."]
-    with household(tmp_path, url=url, timeout=300, max_tokens=200) as house:
+    with household(tmp_path, url=url, timeout=300, max_tokens=50) as house:
         say(house.a, *said)
         house.sync(house.a)
         house.refine()
@@ -199,3 +200,16 @@ def test_a_poor_model_on_a_real_server_invents_nothing_and_all_go_quiet(tmp_path
         assert house.sync(house.a, house.b) == 0
         assert set(said) <= set(facts(house.b))
         assert all(terms(text) <= terms(" ".join(said)) for text in facts(house.b))
+
+
+def test_an_idle_hub_can_retry_by_itself(home, endpoint, hubs_miss_it):
+    Settings(llm=LlmSettings(url="http://127.0.0.1:9/v1")).save(home)
+    transport = httpx.MockTransport(endpoint)
+    with Memory.open(home, clock=lambda: endpoint.now, llm_transport=transport) as hub:
+        endpoint.fault = lambda request: httpx.Response(503)
+        hub.add(PORTO)
+        endpoint.fault = None
+        assert not hub.writer.retry_llm()
+        endpoint.now += timedelta(seconds=31)
+        assert hub.writer.retry_llm() and not hub.writer.retry_llm()
+        assert facts(hub) == [PORTO]
