@@ -18,7 +18,8 @@ class Sealer(Protocol):
 
 
 class Storage(Sealer, Protocol):
-    directory: Database
+    @property
+    def directory(self) -> Database: ...
 
     def replica(self, account: str, key: bytes) -> Database:
         """Empty on first use."""

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from lapel import InputError, LockedError, StoreError
 from lapel.files import write_private
 from lapel.keys import KeyFile
-from lapel.store import REPLICA_SCHEMA, Database
+from lapel.store import REPLICA_SCHEMA
 from lapel.store.sqlite import SqliteDatabase
 
 STORE_NAME = "directory.db"
@@ -37,14 +37,14 @@ class InFolder:
                     "add --database URL, or set LAPEL_CLOUD_DATABASE"
                 )
             key = cloud_key(data, in_use=(data / STORE_NAME).exists())
-            self.directory: Database = SqliteDatabase(data / STORE_NAME, key, SCHEMA)
+            self.directory = SqliteDatabase(data / STORE_NAME, key, SCHEMA)
             undo.pop_all()
 
     def close(self) -> None:
         self.directory.close()
         self._lock.close()
 
-    def replica(self, account: str, key: bytes) -> Database:
+    def replica(self, account: str, key: bytes) -> SqliteDatabase:
         try:
             self._accounts.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:

@@ -82,6 +82,12 @@ class Sketches:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def add(self, n: int, record: Record, vector: Vector | None) -> None:
+        self._database.run(
+            "INSERT INTO sketches (n, traits, signs) VALUES (?, ?, ?)",
+            *(n, traits_of(record), None if vector is None else signs(vector)),
+        )
+
     def describe(self, n: int, record: Record) -> None:
         self._database.run(_PUT.format("traits = excluded.traits"), n, traits_of(record), None)
 

@@ -65,6 +65,16 @@ class SqliteDatabase(Database):
         except sqlcipher3.Error as error:
             raise self._unusable(error) from error
 
+    def scan(self, sql: str, at_once: int) -> Iterator[list[Row]]:
+        """The rows in batches, for a table that may not fit in memory."""
+        try:
+            with self._turn:
+                cursor = self._connection.execute(sql)
+                while rows := cursor.fetchmany(at_once):
+                    yield rows
+        except sqlcipher3.Error as error:
+            raise self._unusable(error) from error
+
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
         with self._turn:

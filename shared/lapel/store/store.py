@@ -248,10 +248,13 @@ class Store:
                 ((n, at, s.id, s.start, s.end, s.role) for at, s in enumerate(new.sources)),
             )
         self.words.replace(n, old, new)
-        self.sketches.describe(n, new)
         if old is None or old.fields != new.fields:
             self.mentions.replace(n, new)
-        if old is None or old.text != new.text:
+        if old is None:
+            self.vectors.add(n, new, vector)
+            return
+        self.sketches.describe(n, new)
+        if old.text != new.text:
             self.vectors.set(n, vector)
 
     def _find(self, id: str) -> tuple[int, Record | None]:

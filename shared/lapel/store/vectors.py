@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from lapel.models.embedder import Vector
+from lapel.records import Record
 from lapel.store.database import LISTED, Database, Quantised
 from lapel.store.sketches import Sketches
 
@@ -35,18 +36,19 @@ class Vectors:
         self.model: str | None = None
         """The model of the vectors that this process hands in, unless it names another."""
 
+    def add(self, n: int, record: Record, vector: Vector | None) -> None:
+        """For a new record, with its sketch: `set` would take twice the statements."""
+        vector = self._usable(vector, None)
+        self._sketches.add(n, record, vector)
+        self._insert(n, vector)
+
     def set(self, n: int, vector: Vector | None, model: str | None = None) -> None:
         """With None, or a vector of the wrong model, the record waits in `missing`."""
-        if not self._database.value(f"SELECT {_OF_MODEL}", model or self.model):
-            vector = None
+        vector = self._usable(vector, model)
         self._sketches.sign(n, vector)
         self._database.run("DELETE FROM vectors WHERE n = ?", n)
-        if vector is None:
-            self._database.run("INSERT INTO unembedded (n) VALUES (?) ON CONFLICT DO NOTHING", n)
-        else:
-            self._database.run("DELETE FROM unembedded WHERE n = ?", n)
-            sql = "INSERT INTO vectors (n, vector) VALUES (?, ?)"
-            self._database.run(sql, n, Quantised(quantise(vector)))
+        self._database.run("DELETE FROM unembedded WHERE n = ?", n)
+        self._insert(n, vector)
 
     def missing(self, limit: int) -> list[int]:
         return self._database.column("SELECT n FROM unembedded ORDER BY n DESC LIMIT ?", limit)
@@ -83,3 +85,15 @@ class Vectors:
             *(json.dumps(list(numbers)), model),
         )
         return {n: restore(vector) for n, vector in rows}
+
+    def _usable(self, vector: Vector | None, model: str | None) -> Vector | None:
+        if vector is None or self._database.value(f"SELECT {_OF_MODEL}", model or self.model):
+            return vector
+        return None
+
+    def _insert(self, n: int, vector: Vector | None) -> None:
+        if vector is None:
+            self._database.run("INSERT INTO unembedded (n) VALUES (?)", n)
+        else:
+            sql = "INSERT INTO vectors (n, vector) VALUES (?, ?)"
+            self._database.run(sql, n, Quantised(quantise(vector)))

@@ -1,5 +1,6 @@
 """One PostgreSQL database, which holds a cloud's directory and all its replicas."""
 
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -69,8 +70,12 @@ class Cluster:
     def replica(self, account: str) -> Database:
         """Empty on first use."""
         while (tenant := self._tenant(account)) is None:
-            sql = f"INSERT INTO {ROWS}.tenants (account) VALUES (?) ON CONFLICT DO NOTHING"
-            self.directory.run(sql, account)
+            # Random: a restored database would count again to a number that a process still holds.
+            self.directory.run(
+                f"INSERT INTO {ROWS}.tenants (tenant, account) VALUES (?, ?) "
+                "ON CONFLICT DO NOTHING",
+                *(1 + secrets.randbelow(2**31 - 1), account),
+            )
         return self._database(self._replica_pool, tenant)
 
     def accounts(self) -> list[str]:
@@ -86,7 +91,7 @@ class Cluster:
         """Waits for its running transaction. Any later one fails."""
         if (tenant := self._tenant(account)) is None:
             return
-        with self._connected() as connection:  # not under the pool's time limits
+        with self._connected() as connection:
             tables = [f"{ROWS}.{table}" for table in layout.shared_tables(connection)]
             with connection.transaction():
                 connection.execute(f"SELECT pg_advisory_xact_lock({LOCKS}, {tenant})")

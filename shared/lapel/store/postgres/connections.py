@@ -1,6 +1,7 @@
 """Reaching the server, with errors that show neither the password nor any memory."""
 
 import logging
+import select
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -97,12 +98,9 @@ class Pool:
         except psycopg.Error as error:
             raise unusable(error) from None
         finally:
-            broken = connection.broken
             if connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                 connection.close()
             self._pool.putconn(connection)
-            if broken:
-                self._pool.check()  # after a restart the others are dead too
 
     def close(self) -> None:
         self._pool.close()
@@ -111,10 +109,22 @@ class Pool:
         deadline = time.monotonic() + WAIT_SECONDS
         while time.monotonic() < deadline:
             try:
-                return self._pool.getconn(_PATIENCE)
+                connection = self._pool.getconn(_PATIENCE)
             except PoolClosed:
                 raise StoreError("The PostgreSQL database has been closed") from None
             except PoolTimeout:
                 if self._pool.get_stats()["pool_size"] < self._pool.max_size:
                     self._address.connect().close()
+                continue
+            if not _was_hung_up(connection):
+                return connection
+            connection.close()
+            self._pool.putconn(connection)
         raise StoreError("Every connection to PostgreSQL stayed busy for a minute: try again")
+
+
+def _was_hung_up(idle: Connection) -> bool:
+    """As by a restart. A server has nothing else to say unasked, so this needs no round trip."""
+    poll = select.poll()
+    poll.register(idle.fileno(), select.POLLIN)
+    return bool(poll.poll(0))

@@ -123,8 +123,7 @@ class PostgresDatabase(Database):
                     connection.execute(_ENTER, self._settings)
                     yield connection
             except psycopg.Error:
-                if not connection.broken:  # it may count on statements that were never prepared
-                    connection.close()
+                connection.close()  # it may count on statements that were never prepared
                 raise
 
     @contextmanager

@@ -6,7 +6,7 @@ CREATE DOMAIN tenant AS integer DEFAULT current_setting('lapel.tenant')::integer
 CREATE DOMAIN label AS text COLLATE "C";
 
 CREATE TABLE tenants (
-    tenant integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    tenant integer PRIMARY KEY CHECK (tenant > 0),
     account label NOT NULL UNIQUE
 );
 
