@@ -375,3 +375,20 @@ def test_a_clone_that_stays_in_use_is_noticed(hub, other, said):
     )
     other.sync()
     assert not seems_cloned(other.store)
+
+
+def test_two_blankings_spare_the_words_between_them(hub, cloud, said):
+    hub.blank(said.id, "Ana")
+    cloud.blank(said.id, "tea")
+    hub.sync()
+    assert hub.text(said.id) == "[forgotten] likes [forgotten] and Ben likes rum"
+
+
+def test_a_restored_hub_is_noticed_though_its_count_has_run_on(hub, said):
+    backup = hub.backup()
+    hub.sync()
+    hub.sync()
+    hub.restore(backup)
+    side = hub.begin()
+    *_, request = (side.request() for _ in range(5))
+    assert hub.deliver(request).refusal == "hub behind"

@@ -67,6 +67,8 @@ class _Exchange:
         self._changes: Sequence[Change] = ()
         # A hub is spared the echo of this run alone: by the next, it may have been restored.
         self._origin = f"{hub}/{stamp.epoch.hex()}"
+        self._footing = f"{request.acknowledged_epoch}/{request.acknowledged}"
+        self._footing_key = f"footing of {hub}"
 
     def commit(self, declined: tuple[str, ...] = ()) -> tuple[Reply, Load]:
         with self._store.transaction():
@@ -113,6 +115,10 @@ class _Exchange:
             return Reply(verdict=Verdict.HUB_BEHIND, sequence=sequence)
         if self._request.acknowledged > sequence or self._request.cursor > end_of_log(self._store):
             return Reply(verdict=Verdict.CLOUD_BEHIND, sequence=sequence)
+        # A hub goes on from the last batch or, if that reply was lost, from what that one did.
+        last = f"{epoch}/{sequence}", self._store.meta(self._footing_key)
+        if self._request.acknowledged and self._footing not in last:
+            return Reply(verdict=Verdict.HUB_BEHIND, sequence=sequence)
         return None
 
     def _keep_health(self, left: set[str]) -> None:
@@ -131,5 +137,6 @@ class _Exchange:
             "ON CONFLICT (hub) DO UPDATE SET epoch = excluded.epoch, sequence = excluded.sequence",
             *(self._hub, self._stamp.epoch.hex(), self._stamp.sequence),
         )
+        self._store.set_meta(self._footing_key, self._footing)
         if self._request.silences:
             keep_silences(self._database, self._hub, self._request.silences)

@@ -1,5 +1,6 @@
 """Settling two changes to one record that were made in ignorance of each other."""
 
+import re
 from collections.abc import Collection
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
@@ -10,6 +11,9 @@ from lapel.records import Author, Record
 from lapel.redaction import BLANK
 from lapel.sync.messages import Put
 from lapel.text import PLACEHOLDER, Edit, apply_edits, edits_between
+
+_BLANKS = re.compile(rf"{re.escape(BLANK)}\s*")
+_UNLIKE_ANY = "[vault: \0]"  # one token, which no text holds
 
 
 class Outcome(Enum):
@@ -55,8 +59,10 @@ def intersection(held: Record, arrived: Record) -> Record:
 
 def _common_words(ours: str, theirs: str) -> str:
     def mask(edit: Edit) -> str:
-        both = ours[edit.start : edit.end] + edit.replacement
+        both = ours[edit.start : edit.end] + edit.replacement.replace(_UNLIKE_ANY, BLANK)
         space = " " if ours[: edit.end].endswith(" ") or both.endswith(" ") else ""
         return " ".join(dict.fromkeys(PLACEHOLDER.findall(both)) or [BLANK]) + space
 
+    # Blanks that stand for different words must not pair up, at the cost of the words between.
+    theirs = _BLANKS.sub(_UNLIKE_ANY, theirs)
     return apply_edits(ours, (replace(e, replacement=mask(e)) for e in edits_between(ours, theirs)))

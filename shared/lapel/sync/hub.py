@@ -35,6 +35,7 @@ class _Progress(Message):
     sequence: Count = 0
     """The last number that a batch was given. No two batches get the same."""
     acknowledged: Count = 0
+    acknowledged_epoch: Id | None = None
     cursor: Count = 0
     last_mute: Id | None = None
     restarts: Count = 0
@@ -149,6 +150,7 @@ class HubSide:
                 vector_model=self._store.vector_model,
                 cursor=cursor,
                 acknowledged=progress.acknowledged,
+                acknowledged_epoch=progress.acknowledged_epoch,
                 kinds=self._outbox.choice.kinds,
                 thumbnails=self._outbox.choice.sends_thumbnails,
                 gathered=self._download.gathered,
@@ -270,6 +272,7 @@ class HubSide:
             _advance(
                 self._store,
                 acknowledged=flight.stamp.sequence,
+                acknowledged_epoch=self._epoch.hex(),
                 cursor=reply.cursor,
                 was_full=is_full,
             )

@@ -183,6 +183,7 @@ class Request(Batch):
 
     acknowledged: Count = 0
     """The last batch for which the hub has had a reply."""
+    acknowledged_epoch: Id | None = None
     kinds: tuple[Kind, ...] = SYNCED_KINDS
     thumbnails: bool = False
     gathered: tuple[Id, Count] | None = None
