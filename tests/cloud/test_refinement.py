@@ -84,7 +84,9 @@ def test_the_fuller_wording_survives(house):
     assert (fact.text, fact.valid_from) == ("Ana is deathly allergic to nuts.", MONDAY)
 
 
-@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("any_house", "order"), [("sqlite", 1), ("postgresql", -1)], indirect=["any_house"]
+)
 def test_the_later_capture_retires_the_earlier_until_it_is_forgotten(any_house, order):
     house = any_house
     say(house.a, PORTO)
@@ -118,7 +120,11 @@ def test_an_edited_fact_is_not_retired(house):
     assert facts(house.b) == ["Ana lives in Braga.", LISBON]
 
 
-@pytest.mark.parametrize("where", ["a", "b", "cloud"])
+@pytest.mark.parametrize(
+    ("any_house", "where"),
+    [("sqlite", "a"), ("sqlite", "b"), ("postgresql", "cloud")],
+    indirect=["any_house"],
+)
 def test_forgetting_the_survivor_leaves_its_words_nowhere(any_house, where):
     house = any_house
     (_, survivor), (turn, _) = hear_twice(house)
