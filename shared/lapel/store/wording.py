@@ -36,7 +36,7 @@ def numbers_with(
 def _words(row: Row, refs: bool) -> str:
     _, text, ref, speaker, fields, earlier = row
     worded = fields and "\n".join(_worded(json.loads(fields), False))
-    parts = (text, refs and ref, speaker not in _NOBODY and speaker, worded, earlier)
+    parts = (text, ref if refs else "", "" if speaker in _NOBODY else speaker, worded, earlier)
     return "\n".join(filter(None, parts))
 
 

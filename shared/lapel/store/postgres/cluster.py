@@ -10,9 +10,10 @@ import psycopg
 from lapel.errors import StoreError
 from lapel.store.database import WAIT_SECONDS, Database, Schema
 from lapel.store.postgres import dialect, layout
-from lapel.store.postgres.connections import Address, Connection, Pool, unusable
+from lapel.store.postgres.connections import Address, Connection, Pool
 from lapel.store.postgres.driver import PostgresDatabase
 from lapel.store.postgres.layout import DIRECTORY, LOCKS, MOVING, ROWS
+from lapel.store.postgres.pipeline import failed
 
 # Apart, so that replicas whose transactions read the directory cannot leave it without any.
 DIRECTORY_CONNECTIONS = 3
@@ -34,7 +35,6 @@ SET enable_hashjoin = off;
 SET jit = off;
 SET max_parallel_workers_per_gather = 0;
 """
-_PREPARED = 400
 _BETWEEN_CHECKS = 1000  # statements
 _OUTGROWN = f"""
 SELECT oid::regclass::text FROM pg_class
@@ -121,7 +121,7 @@ class Cluster:
             with self._address.connect() as connection:
                 yield connection
         except psycopg.Error as error:
-            raise unusable(error) from None
+            raise failed(error) from None
 
     def _configure(self, connection: Connection) -> None:
         connection.execute(_SESSION)
@@ -130,7 +130,6 @@ class Cluster:
             "SELECT set_config('synchronous_commit', 'on', false) "
             "WHERE current_setting('synchronous_commit') = 'off'"
         )
-        connection.prepare_threshold, connection.prepared_max = 0, _PREPARED
         dialect.adapt(connection, self._pgvector.halfvec)
 
     def _keep_plans_apt(self, statements: int) -> None:
@@ -143,6 +142,6 @@ class Cluster:
             # The caller's work is committed, so it must not hear of a failure here.
             with suppress(StoreError), self._directory_pool.lease() as connection:
                 for (table,) in connection.execute(_OUTGROWN).fetchall():
-                    connection.execute(f"ANALYZE (SKIP_LOCKED) {table}", prepare=False)
+                    connection.execute(f"ANALYZE (SKIP_LOCKED) {table}")
         finally:
             self._analysing.release()

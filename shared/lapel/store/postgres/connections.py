@@ -5,16 +5,17 @@ import select
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from lapel.errors import InputError, StoreError
 from lapel.store.database import WAIT_SECONDS, Row
-
-Connection = psycopg.Connection[Row]
+from lapel.store.postgres.pipeline import Pipeline, failed
 
 _PATIENCE = 1.0  # seconds for the pool, before asking the server what is wrong
 _DEFAULTS = {
@@ -35,6 +36,12 @@ _BAD_URL = (
 logging.getLogger("psycopg").setLevel(logging.ERROR)
 
 
+class Connection(psycopg.Connection[Row]):
+    @cached_property
+    def statements(self) -> Pipeline:
+        return Pipeline(self)
+
+
 class Address:
     def __init__(self, url: str) -> None:
         scheme, _, rest = url.partition("://")
@@ -51,26 +58,19 @@ class Address:
             **given,
             "client_encoding": "UTF8",
             "autocommit": True,
+            "prepare_threshold": None,  # a `Pipeline` prepares its own
             "cursor_factory": psycopg.RawCursor,
         }
 
     def connect(self) -> Connection:
         try:
-            return psycopg.connect(**self.options)
+            return Connection.connect(**self.options)
         except psycopg.Error as error:
             reason = str(error).splitlines()[0].removeprefix("connection failed: ")
             raise StoreError(
                 f"Cannot reach PostgreSQL: {' '.join(reason.split())}. "
                 "Check --database, and that the server is running"
             ) from None
-
-
-def unusable(error: psycopg.Error) -> StoreError:
-    if isinstance(error, psycopg.DataError):  # its message quotes the value
-        reason = type(error).__name__
-    else:
-        reason = error.diag.message_primary or str(error).partition("\n")[0]
-    return StoreError(f"The PostgreSQL database cannot be used: {reason}")
 
 
 class Pool:
@@ -81,6 +81,7 @@ class Pool:
     ) -> None:
         self._address = address
         self._pool: ConnectionPool[Connection] = ConnectionPool(
+            connection_class=Connection,
             kwargs=address.options,
             min_size=0,
             max_size=size,
@@ -96,9 +97,10 @@ class Pool:
         try:
             yield connection
         except psycopg.Error as error:
-            raise unusable(error) from None
+            raise failed(error) from None
         finally:
-            if connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+            libpq = connection.pgconn
+            if libpq.pipeline_status or libpq.transaction_status != TransactionStatus.IDLE:
                 connection.close()
             self._pool.putconn(connection)
 

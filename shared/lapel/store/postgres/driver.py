@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,16 +10,17 @@ import psycopg
 
 from lapel.errors import NotFoundError, StoreError
 from lapel.store.database import Database, Row
-from lapel.store.postgres.connections import Connection, Pool, unusable
+from lapel.store.postgres.connections import Pool
 from lapel.store.postgres.dialect import Statement, as_stored, translate
 from lapel.store.postgres.layout import DIRECTORY, LOCKS, ROWS, VIEWS
+from lapel.store.postgres.pipeline import Pipeline, failed
 from lapel.store.postgres.postings import Postings
 
 # Both settings end with the transaction, so no connection keeps an account.
-_ENTER = "SELECT set_config('search_path', $1, true), set_config('lapel.tenant', $2, true)"
-_LOCK = f"SELECT pg_advisory_xact_lock({LOCKS}, $1::integer)"
-_SHARE = f"SELECT pg_advisory_xact_lock_shared({LOCKS}, $1::integer)"
-_EXISTS = f"SELECT 1 FROM {ROWS}.tenants WHERE tenant = $1"
+_ENTER = b"SELECT set_config('search_path', $1, true), set_config('lapel.tenant', $2, true)"
+_LOCK = f"SELECT pg_advisory_xact_lock({LOCKS}, $1::integer)".encode()
+_SHARE = f"SELECT pg_advisory_xact_lock_shared({LOCKS}, $1::integer)".encode()
+_EXISTS = f"SELECT 1 FROM {ROWS}.tenants WHERE tenant = $1".encode()
 _COLUMNS = """
 SELECT relname::text, attname::text FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
 WHERE relnamespace = ?::text::regnamespace AND relkind IN ('r', 'v') AND attnum > 0
@@ -30,7 +31,7 @@ ORDER BY relname, attnum
 
 @dataclass(slots=True)
 class _Transaction:
-    connection: Connection
+    pipeline: Pipeline
     statements: int = 0
     failure: StoreError | None = None
 
@@ -67,16 +68,16 @@ class PostgresDatabase(Database):
         if statement.writes:
             with self._alone():
                 return self._in_transaction(statement, parameters, wait=True)
-        with self._entered() as connection:
-            cursor = connection.execute(statement.sql, statement.bind(parameters), binary=True)
-        return as_stored(cursor.fetchall())
+        with self._entered() as pipeline:
+            pipeline.send(statement.sql, statement.bind(parameters))
+            return as_stored(pipeline.end())
 
     def run(self, sql: str, *parameters: object) -> None:
         self.run_many(sql, [parameters])
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         statement = translate(sql, bool(self._tenant))
-        with self._alone():
+        with nullcontext() if self._thread.transaction else self._alone():
             for row in rows:
                 self._in_transaction(statement, row, wait=False)
 
@@ -104,48 +105,41 @@ class PostgresDatabase(Database):
     def close(self) -> None:
         self._closed = True
 
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """For a write that may be in no transaction. The directory's may run side by side."""
-        if self._thread.transaction:
-            yield
-        else:
-            with self.transaction() if self._tenant else self._locked(_SHARE, keep=True):
-                yield
+    def _alone(self) -> AbstractContextManager[None]:
+        """For a write that is in no transaction. The directory's may run side by side."""
+        return self.transaction() if self._tenant else self._locked(_SHARE, keep=True)
 
     @contextmanager
-    def _entered(self) -> Iterator[Connection]:
+    def _entered(self) -> Iterator[Pipeline]:
+        """Unless the pipeline is ended, the pool drops its connection."""
         if self._closed:
             raise StoreError("The PostgreSQL database has been closed")
         with self._pool.lease() as connection:
-            try:
-                with connection.pipeline():
-                    connection.execute(_ENTER, self._settings)
-                    yield connection
-            except psycopg.Error:
-                connection.close()  # it may count on statements that were never prepared
-                raise
+            connection.statements.begin()
+            connection.statements.send(_ENTER, self._settings)
+            yield connection.statements
 
     @contextmanager
-    def _locked(self, lock: str, *, keep: bool) -> Iterator[None]:
-        with self._entered() as connection:
-            transaction = _Transaction(connection)
-            connection.execute("BEGIN")
-            locked = connection.execute(lock, [self._tenant])
-            found = connection.execute(_EXISTS, [self._tenant]) if self._tenant else locked
-            self._thread.transaction = transaction
-            ending = "ROLLBACK"
+    def _locked(self, lock: bytes, *, keep: bool) -> Iterator[None]:
+        with self._entered() as pipeline:
+            pipeline.send(b"BEGIN")
+            pipeline.send(lock, [self._tenant])
+            if self._tenant:
+                pipeline.send(_EXISTS, [self._tenant])
+            if not pipeline.rows():
+                raise NotFoundError("That account has just been deleted")
+            transaction = self._thread.transaction = _Transaction(pipeline)
+            ending = b"ROLLBACK"
             try:
-                if not found.fetchone():
-                    raise NotFoundError("That account has just been deleted")
                 yield
-                if transaction.failure:  # somebody caught it, and a COMMIT would not say so
+                if transaction.failure:  # somebody caught it
                     raise transaction.failure
-                ending = "COMMIT" if keep else ending
+                ending = b"COMMIT" if keep else ending
             finally:
                 self._thread.transaction = None
                 if not transaction.failure:
-                    connection.execute(ending, prepare=False)
+                    pipeline.send(ending)
+                    pipeline.end()
         self._worked(transaction.statements)
 
     def _in_transaction(
@@ -157,9 +151,8 @@ class PostgresDatabase(Database):
             raise transaction.failure
         transaction.statements += 1
         try:
-            values = statement.bind(parameters)
-            cursor = transaction.connection.execute(statement.sql, values, binary=True)
-            return as_stored(cursor.fetchall()) if wait else []
-        except psycopg.Error as error:
-            transaction.failure = unusable(error)
+            transaction.pipeline.send(statement.sql, statement.bind(parameters))
+            return as_stored(transaction.pipeline.rows()) if wait else []
+        except (psycopg.Error, StoreError) as error:
+            transaction.failure = error if isinstance(error, StoreError) else failed(error)
             raise transaction.failure from None

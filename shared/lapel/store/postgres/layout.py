@@ -69,7 +69,7 @@ def _versions(connection: Connection, schemas: dict[str, Schema]) -> dict[str, i
     if connection.execute("SELECT to_regclass($1)", [_VERSIONS]).fetchall() == [(None,)]:
         connection.execute("CREATE SCHEMA IF NOT EXISTS lapel")
         connection.execute(f"CREATE TABLE {_VERSIONS} (name text PRIMARY KEY, version integer)")
-    versions = dict(connection.execute(f"SELECT name, version FROM {_VERSIONS}").fetchall())
+    versions: dict[str, int] = dict(connection.execute(f"SELECT * FROM {_VERSIONS}").fetchall())
     for name, version in versions.items():
         if version > (newest := len(schemas.get(name, ()))):
             raise NewerVersionError(
