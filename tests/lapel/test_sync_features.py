@@ -392,3 +392,12 @@ def test_a_restored_hub_is_noticed_though_its_count_has_run_on(hub, said):
     side = hub.begin()
     *_, request = (side.request() for _ in range(5))
     assert hub.deliver(request).refusal == "hub behind"
+
+
+def test_a_refill_does_not_erase_what_a_hub_heard_of_and_did_not_take(hub, cloud, other, said):
+    only(other, "none")
+    cloud.blank(said.id, "rum")
+    other.sync()
+    other.pair()
+    other.sync()
+    assert cloud.text(said.id) and other.text(said.id) is None

@@ -1,5 +1,6 @@
 """Following a hub's erasures, in the cloud, into records that the hub may not have."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from lapel.kinds import Kind
 from lapel.records import Author, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
-from lapel.text import edits_between, shifted
+from lapel.text import PLACEHOLDER, edits_between, shifted
 
 
 class Follower:
@@ -36,6 +37,8 @@ class Follower:
             sql = "SELECT seq, origin FROM changes WHERE id = ?"
             seq, origin = next(iter(self._store.database.rows(sql, dependent.id)))
             is_left = origin and (doubtful or origin.startswith(f"{self._hub}/"))
+            if _still_says(dependent, old, new):
+                Redactor(self._store).erase(dependent.id)
             if is_left or self._store.is_erased(dependent.id):
                 continue
             ours = [s for s in dependent.sources if s.id == old.id]
@@ -50,3 +53,14 @@ class Follower:
             )
             if sources != dependent.sources:
                 self._store.put(replace(dependent, sources=sources))
+
+
+def _still_says(dependent: Record, old: Record, new: Record) -> bool:
+    """Whether it has a word that its only source has lost. Its spans may be of yet another text."""
+    if dependent.author is Author.USER or any(s.id != old.id for s in dependent.sources):
+        return False
+    return bool((_words(old) - _words(new)) & _words(dependent))
+
+
+def _words(record: Record) -> set[str]:
+    return set(re.findall(r"\w+", PLACEHOLDER.sub(" ", record.text)))

@@ -53,8 +53,10 @@ def _of(kinds: Iterable[Kind]) -> str:
 
 
 # What takes something away from the cloud. A restored one may have words back that it had lost.
+# The hub may know of an id whose record it never took, and that is no erasure.
 _ERASES = (
-    f"(synced.id IS NOT NULL AND (n IS NULL OR NOT {_of(SYNCED_KINDS)} "
+    f"(synced.id IS NOT NULL AND (NOT {_of(SYNCED_KINDS)} AND n IS NOT NULL "
+    "OR n IS NULL AND changes.id IN tombstones "
     f"OR records.redactions > iif(origin = '{_REFILL}', 0, synced.redactions)))"
 )
 
