@@ -155,13 +155,13 @@ class Trial:
         self._chance = random.Random(seed)
         self._sides = Sides(folder / "hub", cloud, self._outcome, seed)
         self._hub = Command(folder / "sync.log", "sync", LAPEL_HOME=folder / "hub")
-        self._victims = ["hub", "broker, worker and database"]
+        self.victims = ["hub", "broker, worker and database"]
         if cloud.workers:
-            self._victims = ["hub", "broker", "worker", "database"]
+            self.victims = ["hub", "broker", "worker", "database"]
 
     def run(self, kills: int, *, patient: bool = True) -> Outcome:
         """If `patient`, the hub is left to finish by itself after each victim's first kill."""
-        victims = cycle(self._victims)
+        victims = cycle(self.victims)
         try:
             while self._outcome.kills.total() < kills:
                 victim = next(victims)

@@ -6,14 +6,18 @@ it. A backup keeps what its replica knew, and a restore puts that back. So:
 **A restore may lose only the deeds that no replica knows afterwards**, and the history that the
 restored replica alone had. A deed that the cloud acknowledged is known on two replicas, so it
 outlasts a restore of either. Every deed that some replica still knows is *binding*.
+
+A restored cloud also forgets the order of edits. If it had taken one whose acknowledgement never
+arrived, that is sent again and may prevail over a later one, which must then be in the history.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 
 from benchmarks.schedules.nodes import WORD, Held, Node
-from lapel.kinds import Kind
+from lapel.kinds import SYNCED_KINDS, Kind
 
 
 class BrokenPromiseError(AssertionError):
@@ -52,6 +56,10 @@ class Deed:
     redactions: int = 0
     saw: frozenset[str] = frozenset()
     """The facts that quoted the blanked word, on the replica where it was blanked."""
+    acknowledged: bool = False
+    """Whether the replica on which it was done has heard that the cloud has it."""
+    may_come_again: bool = False
+    """The cloud that took it was restored before that, so it may be sent again as new."""
     follows: frozenset["Deed"] = frozenset()
     """The deeds that led to the text on which this one was done."""
 
@@ -73,6 +81,8 @@ class Ledger:
     """The record into which each word was first written."""
     secrets: dict[str, set[Node]] = field(default_factory=dict)
     """Words and ids that were private from the start, and the hubs that may hold each."""
+    wiped: set[str] = field(default_factory=set)
+    """Records that lost words on a hub that may not send them, so the cloud blanks them whole."""
     history_lost: int = 0
     """How many deeds had been done when the cloud was last restored."""
 
@@ -91,13 +101,24 @@ class Ledger:
     def of(self, id: str | None, *acts: Act) -> list[Deed]:
         return [deed for deed in self.deeds if deed.id == id and (not acts or deed.act in acts)]
 
+    def note_cloud_restore(self, forgotten: Iterable[Deed]) -> None:
+        self.history_lost = len(self.deeds)
+        for deed in forgotten:
+            deed.may_come_again |= deed.node.pairing is not None and not deed.acknowledged
+
     def learn(self, node: Node, told: frozenset[Deed]) -> None:
+        for deed in told:
+            deed.acknowledged |= deed.node is node
         if news := told - node.knows:
             held = node.held()
             node.knows.update(deed for deed in news if deed.shows(held))
 
     def check_sent(self, hub: Node, plain: bytes, words: set[str]) -> None:
         """Of a batch that the hub has just built."""
+        for change in json.loads(plain).get("changes", ()):
+            if change["op"] == "blank":
+                require(hub.kinds != SYNCED_KINDS, "words lost", f"{hub} wipes {change['id']}")
+                self.wiped.add(change["id"])
         for word in words & hub.held_back:
             raise BrokenPromiseError("switched-off kind sent", f"{hub} sent {word}")
         for secret in self.secrets:
@@ -128,7 +149,7 @@ class Audit:
         for added in self._ledger.deeds:
             if added.act is Act.ADD:
                 self._check_presence(added)
-                if added.id in self._rows:
+                if added.id in self._rows and added.id not in self._ledger.wiped:
                     self._check_text(added.id)
         for node in self._nodes:
             self._check_words(node)
@@ -157,6 +178,8 @@ class Audit:
 
         Several blankings may arrive as one, which a hub may follow by reading the turn again.
         """
+        if fact.source in self._ledger.wiped:
+            return True
         deeds = self._ledger.of(fact.source, Act.EDIT, Act.BLANK, *_ENDS)
         return len(deeds) > 1 or any(
             deed.act is not Act.BLANK or deed.word == fact.word for deed in deeds
@@ -171,7 +194,8 @@ class Audit:
         # Only where two sides blanked may the text be one that nobody wrote.
         require(authors or len(blanks) > 1, "text invented", f"{id} reads {text!r}")
         stale = authors and overtaken.issuperset(authors) and len(blanks) < 2
-        require(not stale, "edit undone", f"{id} is back at {text!r}")
+        forgivable = any(deed.may_come_again for deed in authors)
+        require(not stale or forgivable, "edit undone", f"{id} is back at {text!r}")
         # A word that was in every text which anybody wrote has no reason to go.
         written = self._ledger.of(id, Act.ADD, Act.EDIT, Act.BLANK)
         untouched = set.intersection(*(set(WORD.findall(deed.text)) for deed in written))

@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from lapel.kinds import Kind
-from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Store
 from lapel.store.database import Schema
+from lapel.store.sqlite import SqliteDatabase
 from lapel.sync import Outbox, Pairing
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -57,7 +58,7 @@ class Backup:
     knows: frozenset
 
 
-class _Mortal(Database):
+class _Mortal(SqliteDatabase):
     """It is not encrypted, which saves much time and lets its file be searched."""
 
     statements_left = -1

@@ -90,6 +90,7 @@ class World:
         audit = Audit(self._ledger, self.cloud, self.hubs)
         audit.run()
         self.tally["deeds that no replica knew after a restore"] += audit.lost_to_restores
+        self.tally["records blanked whole, as their kind was off"] += len(self._ledger.wiped)
 
     def _paired(self, name: str, disk: Disk) -> Node:
         pairing = Pairing(
@@ -213,13 +214,15 @@ class World:
         """It dies at some statement while it builds a batch or takes a reply, or just after."""
         request = self._request(hub)
         (reply,) = self._arrive(request)
+        taken = False
         try:
             with hub.dying(self._chance.randint(1, 60)):
-                self._runs[hub].receive(reply.payload)
+                taken = self._runs[hub].receive(reply.payload)
                 self._runs[hub].request()
         except DiedError:
             self._happened("hub crash inside a write", hub)
-        self._ledger.learn(hub, reply.told)
+        if taken:
+            self._ledger.learn(hub, reply.told)
         self._happened("hub crash", hub)
         del self._runs[hub]
 
@@ -242,8 +245,9 @@ class World:
             self._happened("hub restore", hub)
 
     def _cloud_restore(self, _: Node) -> None:
+        knew = frozenset(self.cloud.knows)
         if self._back_up_or_restore(self.cloud):
-            self._ledger.history_lost = len(self._ledger.deeds)
+            self._ledger.note_cloud_restore(knew - self.cloud.knows)
             self._happened("cloud restore")
 
     def _back_up_or_restore(self, node: Node) -> bool:

@@ -1,112 +1,60 @@
-"""Seeded schedules of edits, erasures, crashes, restores and an unreliable broker."""
+"""A few dozen of the seeded schedules; `python -m benchmarks.schedules` runs any number."""
 
-import random
-from itertools import count
+from collections import Counter
 
 import pytest
 
-from tests.replicas import NOON, Hub, Replica, fact, turn
+from benchmarks.schedules.ledger import BrokenPromiseError
+from benchmarks.schedules.nodes import disks
+from benchmarks.schedules.world import ACTS, FAULTS, World, shared
+from lapel.store.history import History
+from lapel.sync.inbox import Inbox
+
+SEEDS = range(40)
 
 
-class World:
-    def __init__(self, folder, seed):
-        self.random = random.Random(seed)
-        self.cloud = Replica(folder / "cloud.db")
-        self.hubs = [Hub(folder / f"{number}.db", self.cloud) for number in range(3)]
-        self.replicas = [self.cloud, *self.hubs]
-        self.runs = {hub: hub.begin() for hub in self.hubs}
-        self.requests, self.replies = [], []
-        self.words = (f"w{number}x" for number in count())
-        self.made, self.ended, self.blanked = set(), set(), set()
-        self.blanking = True
-
-    def text(self):
-        return " ".join(next(self.words) for _ in range(4))
-
-    def change(self):
-        replica = self.random.choice(self.replicas)
-        held = replica.shared()
-        action = self.random.choice(["add", "derive", "edit", "refine", "blank", "blank", "end"])
-        if not held or action == "add":
-            said = self.random.choice(self.hubs).put(turn(self.text(), id=next(self.words)))
-            self.made.add(said.id)
-            return
-        record = replica.store.get(self.random.choice(sorted(held)))
-        word = self.random.choice(record.text.split())
-        if action == "edit":
-            replica.edit(record.id, self.text())
-        elif action == "end":
-            private = replica is not self.cloud and self.random.random() < 0.5
-            (replica.withdraw if private else replica.erase)(record.id)
-            self.ended.add(record.id)
-        elif record.sources:
-            replica.refine(record.id, valid_until=None if record.outdated else NOON)
-        elif action == "derive":
-            replica.put(fact(record, word, id=next(self.words)))
-        elif word.startswith("w") and self.blanking:
-            replica.blank(record.id, word)
-            self.blanked.add((record.id, word))
-
-    def network(self):
-        hub = self.random.choice(self.hubs)
-        action = self.random.choice(["crash", "send", "send", "up", "up", "down", "down", "sync"])
-        if action == "send":
-            self.requests.append((hub, self.runs[hub].request()))
-        elif action == "up" and self.requests:
-            hub, request = self.random.choice(self.requests[-3:])
-            self.replies.append((hub, hub.deliver(request).payload))
-        elif action == "down" and self.replies:
-            hub, reply = self.random.choice(self.replies[-3:])
-            self.runs[hub].receive(reply)
-        elif action in ("crash", "sync"):
-            self.runs[hub] = hub.begin() if action == "crash" else hub.sync()
-
-    def run(self, steps):
-        for _ in range(steps):
-            (self.change if self.random.random() < 0.4 else self.network)()
-
-    def settle(self):
-        for hub in self.hubs * 3:
-            self.runs[hub] = hub.sync()
-
-    def restore(self, replica, backup):
-        replica.restore(backup)
-        self.runs = {hub: hub.begin() for hub in self.hubs}
-
-    def check(self):
-        self.settle()
-        shared = self.cloud.shared()
-        assert all(hub.shared() == shared for hub in self.hubs)
-        assert self.made - self.ended <= shared.keys()
-        assert not self.ended & shared.keys()
-        for id, word in self.blanked:
-            for replica in self.replicas if id in shared else ():
-                assert word not in " ".join(replica.history(id))
+@pytest.fixture(scope="module")
+def stores():
+    with disks() as made:
+        yield made
 
 
-@pytest.fixture
-def world(tmp_path, seed):
-    world = World(tmp_path, seed)
-    yield world
-    for replica in world.replicas:
-        replica.close()
+def test_replicas_converge_with_nothing_lost_revived_or_leaked(stores):
+    happened = Counter()
+    for seed in SEEDS:
+        world = World(stores, seed)
+        try:
+            world.run()
+        except BrokenPromiseError as error:
+            pytest.fail(f"{error}: see `python -m benchmarks.schedules --replay {seed}`")
+        happened += world.tally
+    assert {*ACTS, *FAULTS} - {"refinement"} <= happened.keys()
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_replicas_converge_with_nothing_lost_and_nothing_revived(world):
-    world.run(150)
-    world.check()
+def test_a_clock_that_is_years_off_changes_no_outcome(stores):
+    def outcome(seed, *without):
+        # Of two duplicates, refinement keeps the one that was captured first.
+        world = World(stores, seed, without=["refinement", *without])
+        world.run()
+        return shared(world.cloud), world.tally["clock skew"]
+
+    skews = 0
+    for seed in SEEDS[:6]:
+        skewed, times = outcome(seed)
+        assert outcome(seed, "clock skew") == (skewed, 0)
+        skews += times
+    assert skews
 
 
-@pytest.mark.parametrize("seed", range(100, 108))
-def test_a_restored_replica_catches_up(world, seed):
-    replica = world.replicas[seed % 2]
-    world.run(60)
-    backup = replica.backup()
-    world.run(60)
-    world.settle()
-    world.restore(replica, backup)
-    # A restored cloud has lost count of its redactions until it is refilled: see docs/cloud.md.
-    world.blanking = replica is not world.cloud
-    world.run(40)
-    world.check()
+@pytest.mark.parametrize(
+    ("target", "name", "fault", "promise"),
+    [
+        (Inbox, "apply", lambda *_: 0, "diverged"),
+        (History, "drop_texts", lambda *_: None, "erased words remain"),
+    ],
+)
+def test_the_checks_can_fail(stores, monkeypatch, target, name, fault, promise):
+    monkeypatch.setattr(target, name, fault)
+    with pytest.raises(BrokenPromiseError, match=promise):
+        for seed in SEEDS:
+            World(stores, seed).run()

@@ -86,9 +86,11 @@ def _run(
 
 
 def _directory(data: Path | None, database: str | None) -> "Directory":
-    from lapel_cloud.directory import Directory
+    from lapel_cloud.directory import KEY_FILE_VARIABLE, KEY_NAME, Directory
 
-    if data is None or not data.expanduser().is_dir():
+    # Any other folder would be made into a new cloud's.
+    key = data and Path(os.environ.get(KEY_FILE_VARIABLE) or data / KEY_NAME).expanduser()
+    if not (data and data.expanduser().is_dir() and key and key.exists()):
         raise InputError("Give that cloud's folder with --data, so that accounts can be made in it")
     return Directory(data, database=database or os.environ.get("LAPEL_CLOUD_DATABASE") or None)
 

@@ -15,7 +15,7 @@ import httpx
 import numpy as np
 
 from lapel import SyncError
-from lapel.keys import KEY_BYTES
+from lapel.keys import KEY_BYTES, Keys
 from lapel.kinds import EventType
 from lapel.memory import MAX_RESULTS
 from lapel.trust import read_ca, trusting
@@ -64,8 +64,8 @@ def drive(
     note: Callable[[str], None] = lambda line: None,
 ) -> Report:
     """`directory` is that of the cloud at `url`, and `folder` is for the hubs' stores."""
-    key, every = secrets.token_bytes(KEY_BYTES), range(plan.hubs)
-    squads = [Squad(plan, every[at : at + _SQUAD], folder, key) for at in every[::_SQUAD]]
+    keys, every = Keys.of(secrets.token_bytes(3 * KEY_BYTES)), range(plan.hubs)
+    squads = [Squad(plan, every[at : at + _SQUAD], folder, keys) for at in every[::_SQUAD]]
     deaf = (signal.SIGINT, signal.SIG_IGN)  # this process ends them, and then tidies up
     with (
         _accounts(directory, plan) as tokens,

@@ -13,7 +13,9 @@ import numpy as np
 
 from lapel import Memory, Record, SyncError
 from lapel.inputs import ME
+from lapel.keys import Keys
 from lapel.kinds import Episode, EventType, Kind
+from lapel.memory import STORE_NAME
 from lapel.records import Author
 from lapel.settings import Settings
 from lapel.store import HUB_SCHEMA, Database, Store
@@ -48,7 +50,7 @@ class Squad:
     plan: Plan
     hubs: range
     folder: Path
-    key: bytes = field(repr=False)
+    keys: Keys
 
     def pair(self, url: str, codes: Sequence[str], ca: Path | None) -> None:
         for hub in self.hubs:
@@ -72,8 +74,8 @@ class Squad:
         """Not by `Memory.open`, which would use the key file of the user's own hub."""
         home = self.folder / str(hub)
         home.mkdir(exist_ok=True)
-        store = Store(Database(home / "memory.db", self.key, HUB_SCHEMA))
-        with Memory(store, Settings()) as memory:
+        store = Store(Database(home / STORE_NAME, self.keys.database, HUB_SCHEMA))
+        with Memory(store, Settings(), self.keys) as memory:
             yield memory
 
 
