@@ -117,15 +117,18 @@ def test_erasures_of_a_kind_that_is_off_still_pass_both_ways(hub, cloud, said):
 
 
 def test_forgetting_words_sends_no_new_ones_of_a_kind_that_is_off(hub, cloud, said):
-    only(hub, "none")
-    hub.edit(said.id, "Ben likes rum and walnuts")
+    known = hub.put(fact(said, "Ana"))
+    hub.sync()
+    only(hub, "semantic")
+    hub.edit(said.id, "Ana: Ben likes rum and walnuts")
     hub.blank(said.id, "rum")
     hub.sync_and_lose_the_reply()
     hub.sync()
     assert "walnuts" not in "".join(hub.sent) and cloud.text(said.id) == "[forgotten]"
     only(hub, "all")
     hub.sync()
-    assert hub.text(said.id) == cloud.text(said.id) == "Ben likes [forgotten] and walnuts"
+    assert hub.text(said.id) == cloud.text(said.id) == "Ana: Ben likes [forgotten] and walnuts"
+    assert hub.text(known.id) == cloud.text(known.id) == "Ana"
 
 
 def test_the_clouds_own_fact_goes_with_its_turn_though_the_hub_never_gets_it(hub, cloud, said):

@@ -117,7 +117,8 @@ class _Exchange:
             return Reply(verdict=Verdict.CLOUD_BEHIND, sequence=sequence)
         # A hub goes on from the last batch or, if that reply was lost, from what that one did.
         last = f"{epoch}/{sequence}", self._store.meta(self._footing_key)
-        if self._request.acknowledged and self._footing not in last:
+        starts_over = self._request.acknowledged_epoch and not self._request.acknowledged
+        if sequence and not starts_over and self._footing not in last:
             return Reply(verdict=Verdict.HUB_BEHIND, sequence=sequence)
         return None
 

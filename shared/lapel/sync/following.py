@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lapel.kinds import Kind
 from lapel.records import Author, Record, Role
-from lapel.redaction import Redactor
+from lapel.redaction import BLANK, Redactor
 from lapel.store import Store
 from lapel.text import PLACEHOLDER, edits_between, shifted
 
@@ -24,6 +24,13 @@ class Follower:
             told = any(s.id == id and s.role is not Role.REPEATS for s in dependent.sources)
             stands = dependent.author is Author.USER and any(s.id != id for s in dependent.sources)
             if told and not stands and dependent.kind not in self._kinds:
+                Redactor(self._store).erase(dependent.id)
+
+    def follow_intersection(self, id: str) -> None:
+        """A span may be of either side's text, so what a model made goes, to be made again."""
+        for dependent in self._store.dependents(id):
+            told = any(s.id == id and s.role is not Role.REPEATS for s in dependent.sources)
+            if told and dependent.author is not Author.USER:
                 Redactor(self._store).erase(dependent.id)
 
     def follow_blanks(self, old: Record, new: Record, *, doubtful: bool) -> None:
@@ -58,6 +65,8 @@ class Follower:
 def _still_says(dependent: Record, old: Record, new: Record) -> bool:
     """Whether it has a word that its only source has lost. Its spans may be of yet another text."""
     if dependent.author is Author.USER or any(s.id != old.id for s in dependent.sources):
+        return False
+    if new.text == BLANK:  # as after a `Blank`, though the hub's own copy keeps most of its words
         return False
     return bool((_words(old) - _words(new)) & _words(dependent))
 

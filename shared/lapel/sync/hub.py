@@ -302,6 +302,7 @@ class HubSide:
             if reply.verdict is Verdict.HUB_BEHIND:
                 _advance(self._store, restarts=_progress(self._store).restarts + 1)
             _advance(self._store, sequence=sequence, acknowledged=0, cursor=0, last_mute=None)
+            _advance(self._store, acknowledged_epoch=self._epoch.hex())
         self._next = self._large = None
         self._has_untold = True
 

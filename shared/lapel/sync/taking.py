@@ -40,6 +40,7 @@ class Taker:
         self._blanked: list[tuple[Record, Record, bool]] = []
         self._marks = Marks(store.database)
         self._receipts: list[Row] = []
+        self._merged: list[str] = []
 
     def take(self, changes: Sequence[Change]) -> None:
         """Of several changes to one record, which no hub sends, the last counts."""
@@ -51,6 +52,8 @@ class Taker:
                 self._end(change)
         if puts := {id: change for id, change in last.items() if isinstance(change, Put)}:
             self._put_all(puts)
+        for id in self._merged:
+            self._follower.follow_intersection(id)
         for old, new, doubtful in self._blanked:
             self._follower.follow_blanks(old, new, doubtful=doubtful)
 
@@ -137,6 +140,8 @@ class Taker:
         if outcome is Outcome.INTERSECT:
             common = intersection(held, record_of(put.record))
             self._blanked.append((held, common, put.refill))
+            if common.text != put.record.text:  # or else the hub would not read it again
+                self._merged.append(held.id)
             self._outrun(self._store.put(common, cause_of(held, common, _ON_A_HUB)), put.base)
             self._marks.adopt(put.id, put.marks)
         else:
@@ -174,7 +179,8 @@ class Taker:
         if put.thumbnail:
             self._arrivals.keep_thumbnail(put, taken)
         self._marks.adopt(put.id, put.marks)
-        return self._outrun(taken, put.base)
+        # Were a mere copy to count as newer, its sender would later outrank a real edit.
+        return self._outrun(taken, put.base - (put.refill and not put.by_user))
 
     def _outrun(self, record: Record, base: int) -> Record:
         """A restored cloud's count must pass those that the hubs remember."""
