@@ -5,16 +5,20 @@ import re
 from collections.abc import Iterator
 
 from lapel.kinds import EventType
-from lapel.store.database import Database, Row
+from lapel.store.database import Database
 from lapel.text import find_outside_placeholders
 
 # The fields that hold somebody's words rather than Lapel's own terms, as any list's items do.
 _WORDED = {"title", "summary", "description", "subject", "alias", "aspect", "object", "condition"}
 _NOBODY = ("me", "unknown")
 _WORDS = f"""
-SELECT n, text, ref, speaker,
-    CASE WHEN event_type = '{EventType.UTTERANCE}' THEN NULL ELSE fields END,
+SELECT n, concat_ws(
+    '\n',
+    text,
+    CASE WHEN ? = 1 THEN ref END,
+    CASE WHEN speaker NOT IN {_NOBODY} THEN speaker END,
     (SELECT string_agg(text_before, '\n') FROM history WHERE n = records.n)
+), CASE WHEN event_type IS DISTINCT FROM '{EventType.UTTERANCE}' THEN fields END
 FROM records WHERE kind != 'vault' AND n > ? AND {{only}} ORDER BY n LIMIT 1000
 """
 
@@ -24,20 +28,14 @@ def numbers_with(
 ) -> list[int]:
     sql = _WORDS.format(only="id = ?" if id else "? IS NULL")
     matching, last = list[int](), 0
-    while rows := database.rows(sql, last, id or None):
-        for row in rows:
-            words = _words(row, refs)
+    while rows := database.rows(sql, refs, last, id or None):
+        for n, words, fields in rows:
+            if fields:
+                words = "\n".join([words, *_worded(json.loads(fields), False)])
             if pattern.search(words) and find_outside_placeholders(pattern, words):
-                matching.append(row[0])
+                matching.append(n)
         last = rows[-1][0]
     return matching
-
-
-def _words(row: Row, refs: bool) -> str:
-    _, text, ref, speaker, fields, earlier = row
-    worded = fields and "\n".join(_worded(json.loads(fields), False))
-    parts = (text, ref if refs else "", "" if speaker in _NOBODY else speaker, worded, earlier)
-    return "\n".join(filter(None, parts))
 
 
 def _worded(value: object, wanted: bool) -> Iterator[str]:
