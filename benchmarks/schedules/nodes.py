@@ -6,9 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest.mock import patch
+
+import sqlcipher3
 
 from lapel.kinds import Kind
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Store
@@ -75,7 +79,9 @@ class Disk:
 
     def __init__(self, path: Path, schema: Schema) -> None:
         self.path = path
-        self.database = _Mortal(path, _KEY, schema)
+        roomy = partial(sqlcipher3.connect, cached_statements=2000)
+        with patch.object(sqlcipher3, "connect", roomy):
+            self.database = _Mortal(path, _KEY, schema)
         Store(self.database).use_vector_model(_MODEL)
         self.database.run("PRAGMA synchronous = OFF")
         self.database.run("PRAGMA journal_mode = MEMORY")

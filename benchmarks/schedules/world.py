@@ -31,7 +31,7 @@ from lapel.sync.hub import choose
 from lapel.sync.taking import end_of_log
 from lapel_cloud.refinement.reconciling import reconcile_next
 
-STEPS = 50
+STEPS = 30
 # How often each comes, against the others.
 ACTS = {"add": 2, "ramble": 0.5, "confide": 1, "derive": 2, "duplicate": 2, "refine": 2}
 ACTS |= {"edit": 4, "blank": 3, "erase": 1, "withdraw": 1}

@@ -86,7 +86,8 @@ def _run(
 
 
 def _directory(data: Path | None, database: str | None) -> "Directory":
-    from lapel_cloud.directory import KEY_FILE_VARIABLE, KEY_NAME, Directory
+    from lapel_cloud.directory import Directory
+    from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, KEY_NAME
 
     # Any other folder would be made into a new cloud's.
     key = data and Path(os.environ.get(KEY_FILE_VARIABLE) or data / KEY_NAME).expanduser()
