@@ -8,6 +8,7 @@ from typing import Any
 from lapel.errors import NotFoundError
 from lapel.inputs import ME
 from lapel.kinds import EntityType
+from lapel.managers.twins import is_twin
 from lapel.records import WEARER_SCOPE, Record
 from lapel.store import Store
 from lapel.store.mentions import Part, entity_key
@@ -37,7 +38,8 @@ class Entity:
 def entity(store: Store, name: str) -> Entity:
     names = names_for(store, name)
     numbers = [n for each in names for part in Part for n in store.mentions.of(each, part)]
-    relations = [each for each in store.numbered(numbers).values() if each.scope == WEARER_SCOPE]
+    found = store.numbered(numbers).values()
+    relations = [each for each in found if each.scope == WEARER_SCOPE and not is_twin(each)]
     if not relations:
         raise NotFoundError(f"Nothing is known about {name!r}")
     spellings: Counter[str] = Counter()

@@ -12,6 +12,7 @@ from typing import Any
 
 from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import EventType, Kind, Resource
+from lapel.managers.twins import is_twin
 from lapel.records import Author, Operation, Record, Role, Source
 from lapel.store import Store
 from lapel.store.history import Cause
@@ -67,7 +68,8 @@ class Redactor:
         record = self._store.get(id)
         if record is None:
             return
-        spans = [*record.sources, *self._store.echoes(id)]
+        alike = (record, *self._twins(record))
+        spans = [*record.sources, *(span for r in alike for span in self._store.echoes(r.id))]
         told = [span for span in spans if span.role is not Role.EXPLAINS and span.end > span.start]
         self.erase(id)
         for source_id in dict.fromkeys(source.id for source in told if not is_summary(record)):
@@ -164,6 +166,12 @@ class Redactor:
             else:
                 self.withdraw(dependent.id, replace(cause, reason="its source is private"))
         self._read_again([id])
+
+    def _twins(self, record: Record) -> list[Record]:
+        """Those that the cloud merged into it. Private turns may have repeated one of them."""
+        told = {replace(source, role=Role.EXPLAINS) for source in record.sources}
+        resting = self._store.dependents(*(source.id for source in told))
+        return [each for each in resting if is_twin(each) and each.sources[0] in told]
 
     def _dependents(self, id: str) -> Iterable[Record]:
         """Each is read when its turn comes, since dealing with one may change the next."""

@@ -157,7 +157,7 @@ def test_a_twin_that_is_forgotten_offline_is_no_longer_a_source(house):
     _, (_, twin) = hear_twice(house)
     house.b.forget(twin.id)
     house.settle()
-    assert not any("b" in fact.refs for fact in house.b.records("semantic", outdated=True))
+    assert [fact.refs for fact in house.b.records("semantic", outdated=True)] == [("a",)]
 
 
 @pytest.mark.parametrize("which", [0, 1])
@@ -256,3 +256,25 @@ def test_the_loop_merges_in_the_background_and_the_command_reports_it(house):
     assert json.loads(printed) == [
         {"account": "ana", "changes": 0, "turns": 0, "failing": 0, "merged": 1, "error": None}
     ]
+
+
+def test_a_twin_is_not_recalled_as_something_that_once_held(house):
+    list(hear_twice(house))
+    house.settle()
+    for memory in (house.b, house.cloud):
+        recalled = [
+            *memory.search("Porto"),
+            *memory.graph("Ana").relations,
+            *memory.recap(MONDAY).facts,
+        ]
+        assert recalled and not any(each.outdated for each in recalled)
+
+
+def test_forgetting_the_survivor_reaches_a_private_turn_that_repeated_the_twin(house):
+    say(house.a, PORTO)
+    say(house.b, PORTO, minutes=1)
+    private = say(house.b, f"I have diabetes. {PORTO}", days=1)
+    house.settle()
+    (survivor,) = house.b.records("semantic")
+    house.b.forget(survivor.id)
+    assert private.private and "Porto" not in house.b.get(private.id).text

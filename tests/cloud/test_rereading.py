@@ -85,6 +85,7 @@ def test_what_was_made_of_a_turn_goes_if_an_offline_hub_takes_its_words_back(
     else:
         house.a.edit(turn.id, "If only Ana lives in Porto.")
     house.sync(house.a)
+    assert facts(house.a) == facts(house.cloud) == []
     house.settle()
     assert "semantic" not in house.holders(PORTO)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from lapel.kinds import Fact
+from lapel.managers.twins import is_twin
 from lapel.recall.arrays import best
 from lapel.recall.query import Query
 from lapel.recall.ranking import Ranking, Signal
@@ -82,7 +83,7 @@ def placed(
     return [
         Place(n, records[n], why[n], _lead(records[n], stated[n], scores, scores.get(n, 0.0)))
         for n in why
-        if n in records
+        if n in records and not is_twin(records[n])
     ]
 
 

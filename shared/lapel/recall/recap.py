@@ -10,6 +10,7 @@ from lapel.errors import InputError
 from lapel.gate.names import NAME_MASK
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import EntityType, EventType, Kind
+from lapel.managers.twins import is_twin
 from lapel.records import Record
 from lapel.store import Selection, Store
 from lapel.store.mentions import entity_key
@@ -47,6 +48,7 @@ def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
     facts = store.select(
         Selection(kinds=(Kind.CORE, Kind.SEMANTIC), since=since, until=until, outdated=True)
     )
+    facts = [fact for fact in facts if not is_twin(fact)]
     commitments = [
         each
         for each in store.select(Selection(event_type=EventType.COMMITMENT))

@@ -51,7 +51,11 @@ class Follower:
             ours = [s for s in dependent.sources if s.id == old.id]
             was_spared = dependent.author is Author.USER and seq <= self._cursor
             if not was_spared and any(s.overlaps(e.start, e.end) for s in ours for e in edits):
-                Redactor(self._store).erase(dependent.id)
+                if all(source.role is Role.REPEATS for source in ours):  # it lent no words
+                    others = tuple(s for s in dependent.sources if s not in ours)
+                    self._store.put(replace(dependent, sources=others))
+                else:
+                    Redactor(self._store).erase(dependent.id)
                 continue
             moved = {s: shifted((s.start, s.end), edits) for s in ours}
             sources = tuple(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lapel.managers.citations import follow_turns
 from lapel.records import Operation, Record
 from lapel.redaction import BLANK, is_summary, with_words_replaced
 from lapel.store import Store
@@ -56,6 +57,8 @@ class Taker:
             self._follower.follow_intersection(id)
         for old, new, doubtful in self._blanked:
             self._follower.follow_blanks(old, new, doubtful=doubtful)
+        # Now, or the reply would hand the hub what the cloud had made of a turn's former words.
+        follow_turns(self._store, last)
 
     def _put_all(self, puts: dict[str, Put]) -> None:
         allowance = Allowance(self._store, end_of_log(self._store))
