@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
-from lapel_web import hub_routes, rest
+from lapel_web import rest
 from lapel_web.failures import handle_failures
 from lapel_web.guards import BodyLimit, SafeHeaders
 from lapel_web.logins import Logins
@@ -36,10 +36,9 @@ def create_app(
     app.add_middleware(BodyLimit, limits=body_limits or {})
     app.add_middleware(SafeHeaders)
     handle_failures(app)
-    for router in (health_router(ready), *routers, rest.router, sessions.router, routes.router):
+    for router in (health_router(ready), *routers, sessions.router, *routes.ROUTERS):
         app.include_router(router)
-    if on_hub:
-        app.include_router(hub_routes.router)
+    rest.mount(app)
     app.mount("/static", StaticFiles(packages=[("lapel_web.pages", "static")]))
     return app
 

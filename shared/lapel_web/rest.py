@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
@@ -19,6 +19,10 @@ Json = dict[str, Any]
 Count = Annotated[int, Query(ge=1)]
 
 router = APIRouter(prefix="/api/v1")
+
+
+def mount(app: FastAPI) -> None:
+    app.include_router(router)
 
 
 class Change(BaseModel):

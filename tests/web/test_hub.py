@@ -20,7 +20,7 @@ from lapel_edge.service.pushes import Receipt, SpoolFullError
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.pushing import AUDIO_PATH, BODY_LIMITS
-from lapel_web.pages import routes
+from lapel_web.pages import paging
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
 JPEG = to_jpeg(Image.effect_noise((64, 48), 50).convert("RGB"))
@@ -171,7 +171,7 @@ def minutes(start, end, *about):
 
 
 def test_each_gap_and_mute_is_on_one_page_in_its_place(api, browser, memory, monkeypatch):
-    monkeypatch.setattr(routes, "PAGE_SIZE", 1)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 1)
     add = memory.store.stretches.add
     add(Time.MISSED, minutes(-30, -20, "pendant", "out of reach"))
     memory.add(Turn("Good morning", at=NOON))

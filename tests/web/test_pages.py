@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 
 from lapel.inputs import Document, Sighting, Turn
 from lapel_web import login_url
-from lapel_web.pages import routes
+from lapel_web.pages import paging
 
 LISTS = ["/", "/episodic", "/semantic", "/procedural", "/resource"]
 MARKUP = '"><img src=x onerror=alert(1)>'
@@ -87,7 +87,7 @@ def test_the_timeline_is_in_local_time(visit, day):
 
 
 def test_older_pages_keep_the_filter_and_lose_nothing(visit, day, memory, monkeypatch):
-    monkeypatch.setattr(routes, "PAGE_SIZE", 2)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
     sam = visit("sam")
     pages = [sam.get("/episodic?only=utterance")]
     while older := re.search(r'rel="next" href="([^"]+)"', pages[-1].text):

@@ -42,6 +42,16 @@ def _visitor(request: Request) -> Visitor:
 LoggedIn = Annotated[Visitor, Depends(_visitor)]
 
 
+def _poster(visitor: LoggedIn, csrf: Annotated[str, Form()] = "") -> Visitor:
+    if not (csrf.isascii() and hmac.compare_digest(csrf, visitor.csrf)):
+        raise HTTPException(403, "That form is out of date: reload the page and try again")
+    return visitor
+
+
+Posted = Annotated[Visitor, Depends(_poster)]
+"""A visitor who sent one of our own forms. Every page that changes something takes this."""
+
+
 @router.get("/login")
 def how_to_log_in(request: Request) -> Response:
     return render("login", refused=False, on_hub=on_hub(request))
@@ -67,9 +77,7 @@ def log_in(request: Request, link_code: str) -> Response:
 
 
 @router.post("/logout")
-def log_out(request: Request, visitor: LoggedIn, csrf: Annotated[str, Form()] = "") -> Response:
-    if not (csrf.isascii() and hmac.compare_digest(csrf, visitor.csrf)):
-        raise HTTPException(403, "That form is out of date: reload the page and try again")
+def log_out(request: Request, visitor: Posted) -> Response:
     logins_of(request).log_out(visitor.session)
     response = RedirectResponse("/login", 303)
     response.delete_cookie(_cookie(request))
