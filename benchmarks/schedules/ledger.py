@@ -9,6 +9,9 @@ outlasts a restore of either. Every deed that some replica still knows is *bindi
 
 A restored cloud also forgets the order of edits. If it had taken one whose acknowledgement never
 arrived, that is sent again and may prevail over a later one, which must then be in the history.
+
+Two conflicts cost words by design. Where two sides blanked a record, only the words that both kept
+remain. Where a hub blanked one that it may not send, since its kind is off, all its words may go.
 """
 
 import json
@@ -200,6 +203,8 @@ class Audit:
         written = self._ledger.of(id, Act.ADD, Act.EDIT, Act.BLANK)
         untouched = set.intersection(*(set(WORD.findall(deed.text)) for deed in written))
         require(untouched <= set(WORD.findall(text)), "words lost", f"{id} reads {text!r}")
+        if len({blank.word for blank in blanks}) < len(blanks):
+            return  # two sides blanked one word, and no text shows which of them an edit has seen
         for deed in writes:
             # A blanking drops each text that was written in ignorance of it.
             last = deed.act is Act.EDIT and deed not in overtaken
