@@ -17,6 +17,7 @@ from lapel.store.database import Database
 from lapel.store.mentions import entity_key
 from lapel.store.rows import micros
 from lapel.store.words import terms
+from lapel.ties import ties
 
 UNLISTED = "unlisted"
 """In `meta`, while a store has records from before this index."""
@@ -74,11 +75,6 @@ def document_of(record: Record) -> str:
     assert isinstance(record.fields, Resource)
     whole = None if record.fields.resource_type == "frame" else record.conversation
     return f"{END[0] - micros(record.at):019}_{whole or record.id}"
-
-
-def other_end(fact: Fact) -> str:
-    """The entity to which a fact relates its subject. "My sister Ana" ties her to the wearer."""
-    return fact.object if fact.object_type else ""
 
 
 class Listings:
@@ -147,7 +143,8 @@ def _places(record: Record) -> Iterator[Place]:
 
 
 def _of_fact(record: Record, fact: Fact) -> Iterator[Place]:
-    subject, other, alias = map(entity_key, (fact.subject, other_end(fact), fact.alias))
+    subject, alias = entity_key(fact.subject), entity_key(fact.alias)
+    other = entity_key(fact.object) if fact.object_type else ""
     if record.kind is Kind.SEMANTIC and not record.outdated:
         yield Place(Listing.TREE, fact.topic[:_LONGEST_TOPIC], entry_for(fact.subject))
     for key, type in ((subject, fact.subject_type), (other, fact.object_type)):
@@ -155,9 +152,11 @@ def _of_fact(record: Record, fact: Fact) -> Iterator[Place]:
             yield Place(Listing.BEFORE if record.outdated else Listing.NOW, key)
         if type is EntityType.PERSON:
             yield from _person(key)
-    if subject and other and subject != other:
-        yield Place(Listing.LINKS, subject, entry_for(other))
-        yield Place(Listing.LINKS, other, entry_for(subject))
+    for tie in ties(fact):
+        one, another = entity_key(tie.subject.name), entity_key(tie.object.name)
+        if one and another and one != another:
+            yield Place(Listing.LINKS, one, entry_for(tie.object.name))
+            yield Place(Listing.LINKS, another, entry_for(tie.subject.name))
     if subject and alias and subject != alias:
         yield Place(Listing.ALIASES, subject, alias)
         yield Place(Listing.BEARERS, alias, subject)
