@@ -1,0 +1,60 @@
+"""When nothing was captured, and when nothing is to be."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+
+from lapel.store.rows import EPOCH
+from lapel.store.stretches import FOREVER, Time
+from lapel.sync.mutes import lift_range, mute_range
+from lapel_web.logins import Bearer
+from lapel_web.rest.inputs import Given, Moment, body
+from lapel_web.rest.records import Shown, Stamp
+from lapel_web.silences import silences
+
+router = APIRouter(tags=["capture"])
+
+
+class Gap(Shown):
+    kind: Literal[Time.MISSED, Time.MUTED]
+    since: Stamp
+    until: Stamp | None
+    """Null for a mute with no end."""
+    source: str
+    """The device that has the gap. A mute covers them all."""
+    reason: str
+
+
+class Gaps(Shown):
+    items: list[Gap]
+
+
+class Mute(Given):
+    since: Moment
+    until: Moment
+
+
+class Range(Shown):
+    since: Stamp
+    until: Stamp
+
+
+@router.get("/gaps")
+def list_gaps(account: Bearer, since: Moment | None = None, until: Moment | None = None) -> Gaps:
+    """The missed and muted times that overlap a range, newest first."""
+    found = silences(account.memory, since or EPOCH, until or FOREVER)
+    return Gaps.model_validate({"items": [each.to_json() for each in found]})
+
+
+@router.post("/mutes", status_code=201)
+def mute_time(account: Bearer, range: Annotated[Mute, body(Mute)]) -> Range:
+    """Store nothing that is captured in that time. In the cloud, it mutes every hub."""
+    mute_range(account.memory.store, range.since, range.until)
+    return Range(since=range.since.isoformat(), until=range.until.isoformat())
+
+
+@router.delete("/mutes")
+def unmute_time(account: Bearer, since: Moment, until: Moment) -> Range:
+    """Cancel the muted ranges within that time."""
+    lift_range(account.memory.store, since, until)
+    return Range(since=since.isoformat(), until=until.isoformat())

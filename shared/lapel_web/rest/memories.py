@@ -1,0 +1,147 @@
+"""Records: listing, adding, changing and forgetting them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from lapel.drafts import checked_text
+from lapel.forgetting import Erasure
+from lapel.kinds import EventType, Kind
+from lapel.pictures import THUMBNAIL_TYPE
+from lapel.records import Author, Operation
+from lapel.store import Selection
+from lapel_web.logins import Bearer
+from lapel_web.rest.inputs import (
+    Count,
+    Cursor,
+    Given,
+    KindName,
+    Moment,
+    Name,
+    Private,
+    Since,
+    Speaker,
+    Text,
+    Until,
+    body,
+)
+from lapel_web.rest.records import AnyRecord, RecordPage, Shown, Stamp, shown
+from lapel_web.thumbnails import thumbnail
+
+router = APIRouter(tags=["memories"])
+
+
+class Change(Given):
+    text: Text
+
+
+class Step(Shown):
+    id: str
+    operation: Operation
+    text: str
+    """The record's text after this step."""
+    at: Stamp
+    reason: str
+    author: Author
+    source: str | None
+    """The id of the turn that caused the step."""
+
+
+class History(Shown):
+    items: list[Step]
+
+
+class Forgetting(BaseModel):
+    """Unknown parameters are refused: a misspelt `dry_run` must not erase anything."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    dry_run: bool = Field(False, description="Only say what would go.")
+
+
+class Target(Forgetting):
+    conversation: Name | None = Field(None, description="A conversation's id.")
+    person: Name | None = Field(None, description="What they said, and all that names them.")
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+class Erased(Shown):
+    erased: list[str]
+    """The ids of the records that are gone for good."""
+    blanked: list[str]
+    """The ids of those that stay, and lost some words."""
+
+
+@router.get("/memories")
+def list_memories(
+    account: Bearer,
+    kind: KindName = "",
+    limit: Count = 50,
+    cursor: Cursor = "",
+    event_type: EventType | None = None,
+    speaker: Speaker = None,
+    since: Since = None,
+    until: Until = None,
+    outdated: Annotated[bool, Query(description="Whether retired facts are included.")] = False,
+    private: Private = True,
+) -> RecordPage:
+    """Current records, turns included, newest first."""
+    selection = Selection(
+        kinds=[Kind.named(kind)] if kind else None,
+        event_type=event_type,
+        speaker=None if speaker is None else checked_text(speaker, "speaker").strip(),
+        since=since,
+        until=until,
+        outdated=outdated,
+        private=private,
+    )
+    return RecordPage.of(account.memory.store.page(selection, limit, cursor or None))
+
+
+@router.delete("/memories", responses={404: {}})
+def forget_memories(account: Bearer, target: Annotated[Target, Query()]) -> Erased:
+    """Erase for good one of these: a conversation, a person, or the time `since` and `until`."""
+    return _erased(account.memory.forget(**dict(target)))
+
+
+@router.get("/memories/{id}")
+def get_memory(account: Bearer, id: str) -> AnyRecord:
+    """One record, even if it is retired."""
+    return shown(account.memory.get(id))
+
+
+@router.patch("/memories/{id}")
+def edit_memory(account: Bearer, id: str, change: Annotated[Change, body(Change)]) -> AnyRecord:
+    """Change a record's text. The old text stays in its history."""
+    return shown(account.memory.edit(id, change.text))
+
+
+@router.delete("/memories/{id}")
+def forget_memory(account: Bearer, id: str, how: Annotated[Forgetting, Query()]) -> Erased:
+    """Erase a record for good, with all that derives from it."""
+    return _erased(account.memory.forget(id, dry_run=how.dry_run))
+
+
+@router.get("/memories/{id}/history")
+def get_history(account: Bearer, id: str) -> History:
+    """What changed and why, oldest first."""
+    return History.model_validate({"items": [s.to_json() for s in account.memory.history(id)]})
+
+
+@router.get(
+    "/memories/{id}/thumbnail",
+    response_class=Response,
+    responses={200: {"content": {THUMBNAIL_TYPE: {}}}},
+)
+def get_thumbnail(account: Bearer, id: str) -> Response:
+    """A sighting's picture. The cloud has those that were synced."""
+    return thumbnail(account.memory, id)
+
+
+def _erased(erasure: Erasure) -> Erased:
+    return Erased(
+        erased=[record.id for record in erasure.erased],
+        blanked=[record.id for record in erasure.blanked],
+    )

@@ -1,0 +1,103 @@
+"""Finding things out: search, questions, context for a prompt, and a day's recap."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from lapel.recall.context import DEFAULT_TOKENS
+from lapel_web.logins import Bearer
+from lapel_web.rest.inputs import Count, KindName, Private, Since, Speaker, Until
+from lapel_web.rest.records import AnyHit, AnyRecord, Shown
+
+router = APIRouter(tags=["recall"])
+
+
+class Hits(Shown):
+    items: list[AnyHit]
+
+
+class Answer(Shown):
+    found: bool
+    """False if the memory does not hold the answer."""
+    text: str
+    sources: list[AnyHit]
+
+
+class Context(Shown):
+    text: str
+    """A line for each memory, within tags such as `<semantic_memory>`."""
+
+
+class Recap(Shown):
+    day: date
+    conversations: list[AnyRecord]
+    """Each one's summary, or its first turn if it has none."""
+    people: list[str]
+    commitments: list[AnyRecord]
+    """Those that were made on the day, or fall due on it."""
+    facts: list[AnyRecord]
+
+
+@router.get("/search")
+def search(
+    account: Bearer,
+    q: str,
+    k: Count = 10,
+    kind: KindName = "",
+    speaker: Speaker = None,
+    since: Since = None,
+    until: Until = None,
+    private: Private = True,
+    thorough: Annotated[bool, Query(description="Slower: it also reranks the best.")] = False,
+) -> Hits:
+    """The closest records by words and by meaning, best first. Retired facts are included."""
+    hits = account.memory.search(
+        q,
+        k,
+        kind or None,
+        thorough=thorough,
+        speaker=speaker,
+        since=since,
+        until=until,
+        private=private,
+    )
+    return Hits.model_validate({"items": [hit.to_json() for hit in hits]})
+
+
+@router.get("/ask")
+def ask(
+    account: Bearer,
+    q: str,
+    kind: KindName = "",
+    speaker: Speaker = None,
+    since: Since = None,
+    until: Until = None,
+    private: Private = True,
+) -> Answer:
+    """A short answer with its sources."""
+    answer = account.memory.ask(q)
+    return Answer.model_validate(answer.to_json())
+
+
+@router.get("/context")
+def context(
+    account: Bearer,
+    q: Annotated[str, Query(description="The topic.")],
+    tokens: Annotated[int, Query(ge=1, description="The most that it may take.")] = DEFAULT_TOKENS,
+    private: Private = False,
+) -> Context:
+    """The memories that bear on a topic, as text for a prompt."""
+    return Context(text=account.memory.context(q, private, tokens))
+
+
+@router.get("/recap")
+def recap(
+    account: Bearer,
+    day: Annotated[
+        str, Query(description="A date, or words such as `yesterday`. Without it, today.")
+    ] = "",
+    private: Private = True,
+) -> Recap:
+    """One day in the wearer's time zone, looked back on."""
+    return Recap.model_validate(account.memory.recap(day or None).to_json())
