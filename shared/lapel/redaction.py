@@ -16,6 +16,7 @@ from lapel.managers.twins import is_twin
 from lapel.records import Author, Operation, Record, Role, Source
 from lapel.store import Store
 from lapel.store.history import Cause
+from lapel.store.marks import Marks
 from lapel.text import Edit, apply_edits, edits_between, find_outside_placeholders, opening, shifted
 
 BLANK = "[forgotten]"
@@ -202,6 +203,7 @@ class Redactor:
     def _redact(self, record: Record, cause: Cause) -> None:
         redacted = replace(record, redactions=record.redactions + 1)
         self.rewritten.append(self._store.put(redacted, cause))
+        Marks(self._store.database).of(redacted)  # now, so that no backup has the one alone
 
     def _reinstate(self, erased: Record) -> None:
         """What the erased fact had retired holds again, for as long as that fact would have."""

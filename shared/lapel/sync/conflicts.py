@@ -29,7 +29,7 @@ def settle(held: Record, put: Put, marks: Collection[str]) -> Outcome:
         return Outcome.INTERSECT
     if erased_there or erased_here:
         return Outcome.TAKE if erased_there else Outcome.KEEP
-    if put.base >= held.version:
+    if put.base >= held.version or (put.by_user and held.author is not Author.USER):
         return Outcome.TAKE
     if put.refill or (held.author is Author.USER and not put.by_user):
         return Outcome.KEEP

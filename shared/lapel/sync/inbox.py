@@ -7,7 +7,7 @@ from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.sync.marks import Marks
+from lapel.store.marks import Marks
 from lapel.sync.messages import Change, Erase, Put, Withdraw
 from lapel.sync.outbox import FROM_CLOUD, Outbox
 from lapel.sync.sharing import Arrivals, Sharer, cause_of, record_of

@@ -27,7 +27,7 @@ MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_MUTES = 1000
 
 Marks = tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...]
-"""Which erasures of words a record has had: see `lapel.sync.marks`."""
+"""Which erasures of words a record has had: see `lapel.store.marks`."""
 
 
 class _Shared(Message):

@@ -11,7 +11,7 @@ from lapel.records import WEARER_SCOPE, Author, Record
 from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.jobs import Stage
-from lapel.sync.marks import Marks
+from lapel.store.marks import Marks
 from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
 from lapel.sync.sharing import Sharer, among
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from lapel.records import Record
 from lapel.store import Store
-from lapel.sync.marks import Marks
+from lapel.store.marks import Marks
 from lapel.sync.messages import (
     FULL_BYTES,
     MAX_CHANGES,

@@ -9,10 +9,10 @@ from lapel.redaction import BLANK, is_summary, with_words_replaced
 from lapel.store import Store
 from lapel.store.database import Row
 from lapel.store.history import Cause
+from lapel.store.marks import Marks
 from lapel.sync.allowance import Allowance, weight
 from lapel.sync.conflicts import Outcome, intersection, settle
 from lapel.sync.following import Follower
-from lapel.sync.marks import Marks
 from lapel.sync.messages import Blank, Change, Erase, Limited, Put, Request, Withdraw
 from lapel.sync.sharing import Arrivals, Sharer, among, cause_of, record_of
 

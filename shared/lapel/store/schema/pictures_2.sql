@@ -1,4 +1,4 @@
--- The thumbnails and image vectors of sightings, which never leave the hub.
+-- The thumbnails and image vectors of sightings.
 
 CREATE TABLE thumbnails (
     n INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,

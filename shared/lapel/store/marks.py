@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 
 from lapel.records import Record
-from lapel.store import Database
+from lapel.store.database import Database
 
 
 class Marks:
@@ -16,7 +16,7 @@ class Marks:
         self._database = database
 
     def of(self, record: Record) -> tuple[str, ...]:
-        """Each starts with the count that it covers. The cloud makes its own when first asked."""
+        """Each starts with the count that it covers. One that is missing is made now."""
         if not record.redactions:
             return ()
         marks = self._kept(record.id)
