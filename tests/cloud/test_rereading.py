@@ -17,6 +17,9 @@ from lapel.reasoning.reading import Reading
 from lapel.settings import LlmSettings, Settings
 from lapel_cloud.refinement import refine, rereading, standing
 from lapel_cloud.refinement.tasks import LEASE, Task
+from lapel_edge.service.clock import Clock
+from lapel_edge.service.parts import assembled
+from lapel_edge.service.worker import Worker
 from tests.lapel.test_llm import Endpoint
 from tests.refining import Household, facts, say
 
@@ -210,7 +213,9 @@ def test_an_idle_hub_can_retry_by_itself(home, endpoint, hubs_miss_it):
         endpoint.fault = lambda request: httpx.Response(503)
         hub.add(PORTO)
         endpoint.fault = None
-        assert not hub.writer.retry_llm()
-        endpoint.now += timedelta(seconds=31)
-        assert hub.writer.retry_llm() and not hub.writer.retry_llm()
+        with assembled(hub, Clock()) as parts:
+            Worker(parts).step()
+            assert facts(hub) == []
+            endpoint.now += timedelta(seconds=31)
+            Worker(parts).step()
         assert facts(hub) == [PORTO]

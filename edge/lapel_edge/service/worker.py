@@ -87,6 +87,8 @@ class Worker:
         try:
             if self._parts.memory.store.is_behind:
                 self._parts.memory.catch_up()
+            if not self._spool.lanes():  # an endpoint may be slow, and speech comes first
+                self._parts.memory.writer.retry_llm()
         except Exception as error:  # noqa: BLE001 (the turns are safe, and capture goes on)
             _log.warning("Filing will be tried again: %s", described(error))
         self._next_catch_up = time.monotonic() + _CATCH_UP_SECONDS
