@@ -5,7 +5,6 @@ import re
 import tomllib
 from datetime import time, tzinfo
 from enum import StrEnum
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -18,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from lapel.errors import SettingsError
 from lapel.files import write_private
+from lapel.hosts import is_loopback
 from lapel.kinds import SYNCED_KINDS, Kind
 
 FILE_NAME = "settings.toml"
@@ -148,11 +148,7 @@ class LlmSettings(_Section):
 
     @property
     def on_loopback(self) -> bool:
-        host = urlsplit(self.url or "").hostname or ""
-        try:
-            return ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return is_loopback(urlsplit(self.url or "").hostname or "")
 
     @property
     def remote(self) -> bool:
