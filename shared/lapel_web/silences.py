@@ -1,8 +1,9 @@
 """Times of which a hub has nothing: the gaps in its capture, and the times that it was muted."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from lapel.memory import Memory
@@ -31,7 +32,7 @@ class Silence:
 
 def silences(memory: Memory, since: datetime, until: datetime) -> list[Silence]:
     """Those that overlap a time, whole and newest first. The cloud has those of all its hubs."""
-    zone = memory.settings.zone
+    zone = memory.zone
     found = [
         Silence(
             kind,
@@ -44,6 +45,19 @@ def silences(memory: Memory, since: datetime, until: datetime) -> list[Silence]:
         for each in memory.store.stretches.within(kind, since, until)
     ]
     return _distinct(found)[::-1]
+
+
+def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Silence]:
+    """As they are set now, since no record is kept of them. A hub does not tell its cloud."""
+    zone = memory.settings.zone
+    day = since.astimezone(zone).date() - timedelta(days=1)
+    while memory.store.stretches.kept and day <= until.astimezone(zone).date():
+        for start, end in memory.settings.capture.quiet:
+            began = datetime.combine(day, start, zone)
+            ended = datetime.combine(day + timedelta(days=end < start), end, zone)
+            if began < until and since < ended:
+                yield Silence(Time.MUTED, began, ended, "", "quiet hours, as set now")
+        day += timedelta(days=1)
 
 
 def _distinct(found: list[Silence]) -> list[Silence]:

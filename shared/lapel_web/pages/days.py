@@ -1,27 +1,130 @@
-"""The timeline."""
+"""The timeline: a month, one of its days, and muting a range of time."""
 
-from fastapi import APIRouter, Response
+from datetime import date, datetime
+from typing import Annotated
+from urllib.parse import quote, urlencode
 
-from lapel.kinds import EventType, Kind
-from lapel_web.pages.paging import page_of
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
+
+from lapel.errors import InputError
+from lapel.inputs import CAPTURE_YEARS
+from lapel.kinds import EventType
+from lapel.store.rows import micros
+from lapel.store.stretches import Time
+from lapel.sync.mutes import RANGE, lift_range, mute_range
+from lapel_web.pages.calendars import Calendar, named_day
+from lapel_web.pages.pulse import Pulse
 from lapel_web.pages.rendering import render
-from lapel_web.pages.sessions import LoggedIn
-from lapel_web.pages.timeline import by_day, moments, pictured, silences_on
+from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
+from lapel_web.pages.timeline import cursor_to, day_page, origin
+
+_MOST_MUTES = 10
 
 router = APIRouter()
 
+Typed = Annotated[str, Form()]
+
+
+@router.get("/timeline")
+def timeline(
+    visitor: LoggedIn,
+    day: str = "",
+    only: EventType | None = None,
+    cursor: str = "",
+    moment: str = "",
+    done: str = "",
+) -> Response:
+    named = named_day(day) if day else None
+    return _timeline(visitor, named, only=only, cursor=cursor, moment=moment, done=done)
+
 
 @router.get("/episodic")
-def episodic(visitor: LoggedIn, only: EventType | None = None, cursor: str = "") -> Response:
-    page = page_of(visitor, Kind.EPISODIC, cursor, event_type=only)
+def episodic(request: Request) -> Response:
+    """Each kind has an address of its name."""
+    return RedirectResponse(request.url.replace(scheme="", netloc="", path="/timeline"), 303)
+
+
+@router.get("/moments/{id}")
+def find_moment(visitor: LoggedIn, id: str) -> Response:
+    """Worked out when a link is followed, so that a list of links costs nothing."""
     memory = visitor.account.memory
-    silent = silences_on(page, cursor, memory) if not only else []
+    if (moment := origin(memory.store, memory.get(id))) is None:
+        return RedirectResponse(f"/memories/{quote(id, safe='')}", 303)
+    day = Calendar(memory).day_of(moment)
+    query = {"day": day.date, "cursor": cursor_to(memory.store, day, moment), "moment": moment.id}
+    given = urlencode({name: value for name, value in query.items() if value})
+    return RedirectResponse(f"/timeline?{given}#m-{quote(moment.id, safe='')}", 303)
+
+
+@router.post("/timeline/mute")
+def mute(visitor: Posted, day: Typed = "", since: Typed = "", until: Typed = "") -> Response:
+    memory = visitor.account.memory
+    calendar = Calendar(memory)
+    try:
+        start, end = _time(calendar, since), _time(calendar, until)
+        mute_range(memory.store, start, end)
+    except InputError as error:
+        shown = named_day(day) if day else None
+        return _timeline(visitor, shown, problem=str(error), typed=(since, until))
+    return RedirectResponse(f"/timeline?day={start.date()}&done=muted", 303)
+
+
+@router.post("/timeline/unmute")
+def unmute(visitor: Posted, since: Typed = "", until: Typed = "") -> Response:
+    memory = visitor.account.memory
+    calendar = Calendar(memory)
+    start, end = _time(calendar, since), _time(calendar, until)
+    # What has passed was muted, and the timeline goes on saying so.
+    if micros(calendar.now) < micros(end):
+        lift_range(memory.store, max(start, calendar.now, key=micros), end)
+    return RedirectResponse(f"/timeline?day={start.date()}&done=unmuted", 303)
+
+
+def _time(calendar: Calendar, text: str) -> datetime:
+    try:
+        given = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError("Give both a start and an end, each with its day and time") from None
+    if given.year not in CAPTURE_YEARS:
+        raise InputError(f"Give times from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
+    return given if given.tzinfo else calendar.local(given)
+
+
+def _timeline(
+    visitor: Visitor,
+    named: date | None,
+    *,
+    only: EventType | None = None,
+    cursor: str = "",
+    moment: str = "",
+    done: str = "",
+    problem: str = "",
+    typed: tuple[str, str] | None = None,
+) -> Response:
+    memory = visitor.account.memory
+    calendar = Calendar(memory)
+    pulse = Pulse.of(visitor, calendar.now)
+    day = calendar.day(named) if named else calendar.latest()
+    # One with no end was set by a command, and is cancelled by one.
+    ahead = memory.store.stretches.within(Time.MUTED, calendar.now, source=RANGE)
     return render(
-        "episodic",
+        "timeline",
+        400 if problem else 200,
         visitor=visitor,
-        page=page,
-        cursor=cursor,
+        pulse=pulse,
+        now=calendar.now,
+        day=day,
+        named=named,
+        month=calendar.month(day.date),
+        before=calendar.before(day),
+        after=calendar.after(day),
+        page=day_page(memory, day, cursor, only),
         only=only,
-        days=by_day(moments(memory.store, page.items), silent),
-        pictured=pictured(memory, page.items),
+        cursor=cursor,
+        moment=moment,
+        mutes_ahead=[each for each in ahead if each.until.year in CAPTURE_YEARS][:_MOST_MUTES],
+        done=done,
+        problem=problem,
+        typed=typed,
     )

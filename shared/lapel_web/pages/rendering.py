@@ -5,17 +5,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lapel_web.pages import wording
 
-_templates = Environment(
+templates = Environment(
     loader=PackageLoader("lapel_web.pages"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(
+templates.globals.update(
     SHELVES=wording.SHELVES, OPERATIONS=wording.OPERATIONS, AUTHORS=wording.AUTHORS
 )
-_templates.filters.update(
+templates.filters.update(
     pieces=wording.pieces,
     chips=wording.chips,
     headline=wording.headline,
@@ -25,10 +25,13 @@ _templates.filters.update(
     who=wording.who,
     long_day=wording.long_day,
     short_day=wording.short_day,
+    near_day=wording.near_day,
+    utc_offset=wording.utc_offset,
+    listed=wording.listed,
     clock=wording.clock,
     lasting=wording.lasting,
 )
 
 
 def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
-    return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status)
+    return HTMLResponse(templates.get_template(f"{template}.html").render(values), status)

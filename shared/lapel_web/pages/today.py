@@ -1,28 +1,86 @@
 """The first page."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
 
-from lapel.kinds import SYNCED_KINDS, Kind
-from lapel_web.pages.paging import page_of
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import RedirectResponse
+
+from lapel.errors import InputError, LapelError, ModelError, StoreError
+from lapel.kinds import SYNCED_KINDS, EventType, Kind
+from lapel.records import Record
+from lapel.store import Selection, Store
+from lapel_web.pages.calendars import Calendar
+from lapel_web.pages.commitments import most_pressing
+from lapel_web.pages.glance import Glance
+from lapel_web.pages.pulse import Pulse
 from lapel_web.pages.rendering import render
-from lapel_web.pages.sessions import LoggedIn
-from lapel_web.pages.shelves import whole_resources
-from lapel_web.pages.timeline import moments
+from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
+from lapel_web.pages.timeline import moments, pictured
+
+_COMMITMENTS = 6
+_MOMENTS = 4
+_RECORDS = 16
+"""That are read to find the latest moments."""
 
 router = APIRouter()
 
 
 @router.get("/")
-def home(visitor: LoggedIn) -> Response:
+def today(visitor: LoggedIn, ticked: str = "", noted: str = "") -> Response:
+    note = visitor.account.memory.store.get(noted) if noted.isalnum() else None
+    return _today(visitor, ticked=ticked, note=note)
+
+
+@router.post("/notes")
+def add_note(visitor: Posted, text: Annotated[str, Form()] = "") -> Response:
+    text = text.replace("\r\n", "\n")
+    if not text.strip():
+        return _today(visitor, 400, problem="Write something first.")
+    try:
+        added = visitor.account.memory.note(text.strip())
+    except (StoreError, ModelError):
+        problem = "The memory cannot be reached just now: try again in a moment."
+        return _today(visitor, 503, problem=problem, typed=text)
+    except LapelError as error:
+        status = 400 if isinstance(error, InputError) else 409
+        return _today(visitor, status, problem=str(error), typed=text)
+    return RedirectResponse("/?" + "".join(f"noted={turn.id}" for turn in added.turns[:1]), 303)
+
+
+def _today(
+    visitor: Visitor,
+    status: int = 200,
+    *,
+    ticked: str = "",
+    note: Record | None = None,
+    problem: str = "",
+    typed: str = "",
+) -> Response:
     memory = visitor.account.memory
-    latest = {kind: page_of(visitor, kind).items for kind in SYNCED_KINDS}
+    store, calendar = memory.store, Calendar(memory)
+    pulse, day = Pulse.of(visitor, calendar.now), calendar.latest()
+    episodes = store.page(day.narrow(Selection(kinds=[Kind.EPISODIC])), _RECORDS).items
+    # Commitments have a list of their own.
+    episodes = [each for each in episodes if each.event_type is not EventType.COMMITMENT]
+    latest = moments(store, episodes)[:_MOMENTS]
     return render(
-        "home",
+        "today",
+        status,
         visitor=visitor,
-        counts=memory.counts(),
-        newest=max((records[0].at for records in latest.values() if records), default=None),
-        moments=moments(memory.store, latest[Kind.EPISODIC]),
-        facts=latest[Kind.SEMANTIC],
-        procedures=latest[Kind.PROCEDURAL],
-        resources=whole_resources(latest[Kind.RESOURCE]),
+        pulse=pulse,
+        today=calendar.today,
+        day=day,
+        glance=Glance.of(store, day),
+        commitments=most_pressing(store, _COMMITMENTS, ticked),
+        moments=latest,
+        pictured=pictured(memory, (moment.record for moment in latest)),
+        newest={kind: _newest(store, kind) for kind in SYNCED_KINDS},
+        ticked=ticked,
+        note=note,
+        problem=problem,
+        typed=typed,
     )
+
+
+def _newest(store: Store, kind: Kind) -> Record | None:
+    return next(iter(store.page(Selection(kinds=[kind]), 1).items), None)

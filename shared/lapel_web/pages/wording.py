@@ -1,7 +1,7 @@
 """How the engine's values read on a page. Times stay in the offset that they were captured in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -20,6 +20,7 @@ class Shelf:
     """A kind of memory, as the dashboard presents it."""
 
     name: str
+    address: str
     holds: str
     when_empty: str
     command: str
@@ -28,24 +29,28 @@ class Shelf:
 SHELVES = {
     Kind.EPISODIC: Shelf(
         "Timeline",
+        "/timeline",
         "What was said, seen and promised",
         "Give your hub a recording, a video or a picture.",
         "lapel ingest recording.wav",
     ),
     Kind.SEMANTIC: Shelf(
         "Facts",
+        "/knowledge",
         "People, places and preferences",
         "Tell your hub something worth knowing.",
         'lapel remember "Ana lives in Lisbon"',
     ),
     Kind.PROCEDURAL: Shelf(
         "How-tos",
+        "/procedures",
         "Ways to do things, step by step",
         "Talk your hub through something that you do.",
         'lapel remember "To make tea, first boil the water. Then add the leaves."',
     ),
     Kind.RESOURCE: Shelf(
         "Resources",
+        "/resources",
         "Documents, and text read from pictures",
         "Give your hub a text file, or a picture with writing in it.",
         "lapel ingest notes.txt",
@@ -134,6 +139,26 @@ def long_day(day: date) -> str:
 
 def short_day(day: date) -> str:
     return f"{day.day} {day:%b %Y}"
+
+
+def near_day(day: date, today: date) -> str:
+    """As one would say it."""
+    if word := {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((day - today).days):
+        return word
+    return f"{day:%a} {day.day} {day:%b}" if day.year == today.year else short_day(day)
+
+
+def utc_offset(at: datetime) -> str:
+    offset = f"{at:%z}"
+    return f"UTC{offset[:3]}:{offset[3:5]}" if at.utcoffset() else "UTC"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def clock(at: datetime) -> str:

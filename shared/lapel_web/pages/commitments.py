@@ -1,0 +1,73 @@
+"""What was promised, to tick off."""
+
+import re
+from datetime import date
+from typing import Annotated
+from urllib.parse import parse_qsl, quote, urlencode
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import RedirectResponse
+
+from lapel.kinds import EventType
+from lapel.records import WEARER_SCOPE, Page, Record
+from lapel.store import Selection, Store
+from lapel_web.pages.calendars import Calendar
+from lapel_web.pages.rendering import render
+from lapel_web.pages.sessions import LoggedIn, Posted
+
+PAGE_SIZE = 30
+
+_OWN_PAGE = re.compile(r"/(?:[\w%-][\w%/.-]*)?", re.ASCII)
+
+router = APIRouter()
+
+
+@router.get("/commitments")
+def commitments(
+    visitor: LoggedIn, done: bool = False, cursor: str = "", ticked: str = ""
+) -> Response:
+    memory = visitor.account.memory
+    page = _page(memory.store, done, cursor)
+    shown = _with(memory.store, page.items, ticked)
+    return render(
+        "commitment_list",
+        visitor=visitor,
+        today=Calendar(memory).today,
+        commitments=sorted(shown, key=lambda each: each.at, reverse=True),
+        older=page.next,
+        done=done,
+        cursor=cursor,
+    )
+
+
+@router.post("/commitments/{id}")
+def tick(
+    visitor: Posted,
+    id: str,
+    done: Annotated[bool, Form()] = True,
+    back: Annotated[str, Form()] = "/",
+) -> Response:
+    visitor.account.memory.complete(id, done)
+    path, _, query = back.partition("?")
+    kept = urlencode(dict(parse_qsl(query), ticked=id))
+    path = path if _OWN_PAGE.fullmatch(path) else "/"
+    return RedirectResponse(f"{path}?{kept}#tick-{quote(id, safe='')}", 303)
+
+
+def most_pressing(store: Store, count: int, ticked: str = "") -> list[Record]:
+    """Of the latest page of open ones, those that are due soonest, and then the newest."""
+    latest = _with(store, _page(store, done=False).items, ticked)
+    latest.sort(key=lambda each: (each.due or date.max, -each.at.timestamp()))
+    return [each for place, each in enumerate(latest) if place < count or each.id == ticked]
+
+
+def _page(store: Store, done: bool, cursor: str = "") -> Page:
+    return store.page(Selection(event_type=EventType.COMMITMENT, done=done), PAGE_SIZE, cursor)
+
+
+def _with(store: Store, listed: list[Record], ticked: str) -> list[Record]:
+    """One that was just ticked stays in view, so that a slip can be undone."""
+    if not ticked.isalnum() or any(each.id == ticked for each in listed):
+        return listed
+    sql = "id = ? AND +event_type = ? AND scope = ?"
+    return listed + store.where(sql, ticked, EventType.COMMITMENT, WEARER_SCOPE)
