@@ -1,6 +1,6 @@
 """Gradient descent for the reasoner's network, in numpy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,19 +83,32 @@ def untrained(vocabulary: Sequence[str], size: int, chance: np.random.Generator)
 def fit(
     network: Network, lessons: Sequence[Lesson], epochs: int, chance: np.random.Generator
 ) -> None:
+    def slopes(batch: Indices) -> dict[str, Vector]:
+        return _Pass(network, [lessons[each] for each in batch], chance).run()
+
+    descend(network.weights, slopes, len(lessons), epochs, chance)
+
+
+def descend(
+    weights: dict[str, Vector],
+    slopes: Callable[[Indices], dict[str, Vector]],
+    count: int,
+    epochs: int,
+    chance: np.random.Generator,
+) -> None:
     """AdamW, with a rate that rises briefly and then falls to nothing."""
-    means = {name: np.zeros_like(weight) for name, weight in network.weights.items()}
-    squares = {name: np.zeros_like(weight) for name, weight in network.weights.items()}
-    order = np.concatenate([chance.permutation(len(lessons)) for _ in range(epochs)])
+    means = {name: np.zeros_like(weight) for name, weight in weights.items()}
+    squares = {name: np.zeros_like(weight) for name, weight in weights.items()}
+    order = np.concatenate([chance.permutation(count) for _ in range(epochs)])
     steps = len(order) // BATCH
     for step, batch in enumerate(order[: steps * BATCH].reshape(steps, BATCH), start=1):
         rate = RATE * min(step / 100, 1 - step / steps) * (1 - 0.99**step) ** 0.5
-        for name, slope in _Pass(network, [lessons[each] for each in batch], chance).run().items():
+        for name, slope in slopes(batch).items():
             # The tiny terms keep unused rows from decaying into subnormal floats, which are slow.
             means[name] += 0.1 * (slope - means[name] + 1e-20)
             squares[name] += 0.01 * (slope * slope - squares[name] + 1e-14)
-            network.weights[name] *= 1 - rate * DECAY
-            network.weights[name] -= rate * means[name] / np.sqrt(squares[name])
+            weights[name] *= 1 - rate * DECAY
+            weights[name] -= rate * means[name] / np.sqrt(squares[name])
 
 
 class _Pass:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from filelock import FileLock
 
 from lapel.drafts import Draft, Drafter
+from lapel.gate.learned import SecondOpinion
 from lapel.gate.linking import link_sightings
 from lapel.gate.masking import Caught, Masked, mask_secrets
 from lapel.gate.names import wearer_names
@@ -55,6 +56,7 @@ class Gate:
         self._privacy = privacy
         self._embedder = embedder
         self._drafter = drafter
+        self._opinion = SecondOpinion(embedder)
         # One writer at a time, across processes, or it could miss the turn before its own.
         self.lock = FileLock(f"{store.database.path}.lock", mode=0o600)
 
@@ -121,7 +123,10 @@ class Gate:
         lines = [Line(draft.record.text, draft.record.speaker, draft.origin) for draft in drafts]
         heard = any(draft.origin is Origin.HEARD for draft in drafts[first_new:])
         recent = self._vault.given_in([draft.record for draft in drafts[:first_new]] * heard)
-        masked = mask_secrets(lines, first_new, self._vault.known(), recent)
+        # The tagger learned from talk. Documents are full of numbers of other kinds.
+        talk = all(draft.record.kind is not Kind.RESOURCE for draft in drafts)
+        opinion = self._opinion if talk else None
+        masked = mask_secrets(lines, first_new, self._vault.known(), recent, opinion)
         return [_screened(draft, result) for draft, result in zip(drafts, masked, strict=True)]
 
     def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:

@@ -7,12 +7,22 @@ by their form, `addresses` by their parts, `passwords` and `codes` by their plac
 rows of a frame. The vocabulary is in `words`.
 """
 
-from lapel.gate.secrets.detector import find_secrets
+from lapel.gate.secrets.detector import Opinion, find_secrets
 from lapel.gate.secrets.findings import Finding, Given, Known, Label, Line
 from lapel.gate.secrets.repeats import canonical
 from lapel.gate.secrets.words.numbers import NUMBER_WORDS
 
-__all__ = ["LANGUAGES", "Finding", "Given", "Known", "Label", "Line", "canonical", "find_secrets"]
+__all__ = [
+    "LANGUAGES",
+    "Finding",
+    "Given",
+    "Known",
+    "Label",
+    "Line",
+    "Opinion",
+    "canonical",
+    "find_secrets",
+]
 
 LANGUAGES: frozenset[str] = frozenset(NUMBER_WORDS)
 """ISO 639-1 codes of the languages whose cue words and number words the detector knows."""

@@ -1,7 +1,7 @@
 """Runs the finders over each line, and settles what they disagree on."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
 from lapel.gate.secrets.addresses import asks_for_address, find_addresses
@@ -33,6 +33,9 @@ from lapel.gate.secrets.tokens import Shape
 
 _MOST_RECENT = 4
 
+Opinion = Callable[[Sequence[Reading], int], Iterable[Finding]]
+"""Finds secrets by other means than the rules, given the lines and the index of the first new."""
+
 
 def find_secrets(
     lines: Sequence[Line],
@@ -40,18 +43,23 @@ def find_secrets(
     first_new: int = 0,
     known: Known | None = None,
     recent: Sequence[Given] = (),
+    opinion: Opinion | None = None,
 ) -> list[Finding]:
     """The secrets in consecutive lines, in order and never overlapping.
 
     Lines before `first_new` are stored and masked already. They give context, and hold a finding
     only when a new line reveals it: "4821", then "that's my PIN". `known` recognises the secrets
     that are in the vault by their `canonical` form, and `recent` are those of the stored lines.
+    What an `opinion` finds is added to what the rules find.
     """
     readings = [Reading.of(index, line) for index, line in enumerate(lines)]
     by_line = _by_context(readings)
     for index, judged in enumerate(_by_context(readings[:first_new])):
         earlier = set(judged)
         by_line[index] = [finding for finding in by_line[index] if finding not in earlier]
+    for found in opinion(readings, first_new) if opinion else ():
+        if not _is_a_remark(readings, by_line, found):
+            by_line[found.line] = _with_opinion(readings[found.line], by_line[found.line], found)
 
     # What this call finds is not in the vault yet, and may be repeated in it all the same.
     fresh = {canonical(f.value): f.label for f in chain.from_iterable(by_line) if not f.continues}
@@ -71,6 +79,20 @@ def find_secrets(
             garbled = find_garbled_repeats(reading, given[-_MOST_RECENT:])
             by_line[reading.index] = settle(reading, chain(by_line[reading.index], garbled))
     return list(chain.from_iterable(by_line))
+
+
+def _is_a_remark(readings: Sequence[Reading], by_line: list[list[Finding]], found: Finding) -> bool:
+    """Plain words in the turn after a secret. The rules know better whether it goes on."""
+    if not found.line or readings[found.line].cues or any(map(str.isdigit, canonical(found.value))):
+        return False
+    before = readings[found.line - 1]
+    return bool(by_line[before.index]) or any(token.shape is Shape.MASK for token in before.tokens)
+
+
+def _with_opinion(reading: Reading, ruled: list[Finding], found: Finding) -> list[Finding]:
+    """The rules know best where a typed value ends. Of a garbled one they may see only a part."""
+    overlaps = any(each.start < found.end and found.start < each.end for each in ruled)
+    return ruled if overlaps and not reading.heard else settle(reading, [*ruled, found])
 
 
 def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:

@@ -1,0 +1,1 @@
+"""Trains the gate's second opinion on secrets."""
