@@ -70,6 +70,11 @@ class Neighbour:
     relations: list[Relation]
     """The latest few, newest first."""
 
+    @property
+    def shown(self) -> Relation:
+        """The latest that still holds, or else the latest."""
+        return min(self.relations, key=lambda relation: relation.outdated)
+
 
 class Browser:
     """Over the wearer's records, private ones included."""
@@ -90,11 +95,7 @@ class Browser:
         topic = _start(topic)
         keys = _first(self._listings.entries(Listing.TREE, topic, _start(cursor)), limit)
         pages = (self._page([Place(Listing.TREE, topic, key)], facts) for key in keys.items)
-        found = [
-            Branch(Node(page.items[0].subject, page.items[0].subject_type), page)
-            for page in pages
-            if page.items
-        ]
+        found = [Branch(subject_of(page.items[0]), page) for page in pages if page.items]
         return Listed(found, keys.next)
 
     def branch(self, topic: str, name: str, limit: int, cursor: str | None = None) -> Page:
@@ -216,6 +217,10 @@ class Browser:
         records = self._store.numbered(each.n for each in found[:limit])
         next = "{}_{}".format(*found[limit - 1]) if len(found) > limit else None
         return Page(list(records.values())[::-1], next)
+
+
+def subject_of(fact: Record) -> Node:
+    return Node(fact.subject, fact.subject_type)
 
 
 def position(cursor: str | None) -> tuple[int, int]:

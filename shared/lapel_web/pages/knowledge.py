@@ -1,33 +1,137 @@
-"""What is known: facts, how-tos and resources."""
+"""What is known: the tree of facts, people, the graph, how-tos and resources."""
+
+from typing import Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
 
-from lapel.kinds import Kind
-from lapel_web.pages.paging import page_of
-from lapel_web.pages.rendering import render
-from lapel_web.pages.sessions import LoggedIn
-from lapel_web.pages.shelves import by_subject, whole_resources
+from lapel.browsing import Browser, Profile, subject_of
+from lapel.errors import NotFoundError
+from lapel.inputs import ME
+from lapel.kinds import EntityType, Kind
+from lapel.records import Page
+from lapel.store import Selection
+from lapel.store.mentions import entity_key
+from lapel.ties import Node
+from lapel_web.pages import drawing
+from lapel_web.pages.rendering import render, templates
+from lapel_web.pages.sessions import LoggedIn, Visitor
+
+PAGE_SIZE = 30
+NEIGHBOURS = 12
+_GLIMPSE = 5
+
+Part = Literal["now", "before", "conversations", "commitments"]
 
 router = APIRouter()
 
 
-@router.get("/semantic")
-def semantic(visitor: LoggedIn, retired: bool = False, cursor: str = "") -> Response:
-    page = page_of(visitor, Kind.SEMANTIC, cursor, outdated=retired)
-    subjects = by_subject(page.items)
+def address(entity: Node | Profile) -> str:
+    name = " ".join(entity.name.split())
+    # A browser resolves a segment of dots away, even an escaped one. A space is no part of a key.
+    segment = quote(f"{name} " if name in (".", "..") else name, safe="")
+    return f"/{'people' if entity.type is EntityType.PERSON else 'entities'}/{segment}"
+
+
+templates.filters.update(address=address, named=drawing.named, subject=subject_of)
+
+
+def _browser(visitor: Visitor) -> Browser:
+    return Browser(visitor.account.memory.store)
+
+
+@router.get("/knowledge")
+def tree(visitor: LoggedIn, topic: str = "", entity: str = "", cursor: str = "") -> Response:
+    browser = _browser(visitor)
+    shared = {"visitor": visitor, "topic": topic, "entity": entity, "cursor": cursor}
+    if topic and entity:
+        return render("topic", 200, page=browser.branch(topic, entity, PAGE_SIZE, cursor), **shared)
+    if topic:
+        page = browser.branches(topic, PAGE_SIZE, cursor, facts=_GLIMPSE)
+        return render("topic", 200, page=page, **shared)
+    topics = browser.topics(PAGE_SIZE, cursor)
+    glimpses = {each: browser.branches(each, 3, facts=1) for each in topics.items}
+    return render("knowledge", 200, page=topics, glimpses=glimpses, **shared)
+
+
+@router.get("/people")
+def people(visitor: LoggedIn, cursor: str = "", start: str = "") -> Response:
+    browser = _browser(visitor)
+    page = browser.people(PAGE_SIZE, cursor or entity_key(start))
+    latest = {person: browser.facts(person, 1).items for person in page.items}
+    return render("people", visitor=visitor, page=page, cursor=cursor, start=start, latest=latest)
+
+
+@router.get("/people/{name:path}")
+@router.get("/entities/{name:path}")
+def entity(visitor: LoggedIn, name: str, part: Part | None = None, cursor: str = "") -> Response:
+    if not name.strip():
+        return RedirectResponse("/people", 303)
+    browser = _browser(visitor)
+    profile = browser.profile(name)
+    lists = _lists(browser, profile, part, cursor)
     return render(
-        "semantic", visitor=visitor, page=page, cursor=cursor, subjects=subjects, retired=retired
+        "entity",
+        visitor=visitor,
+        profile=profile,
+        part=part,
+        cursor=cursor,
+        lists=lists,
+        neighbours=None if part else browser.neighbours(profile, NEIGHBOURS),
     )
 
 
-@router.get("/procedural")
-def procedural(visitor: LoggedIn, cursor: str = "") -> Response:
-    page = page_of(visitor, Kind.PROCEDURAL, cursor)
-    return render("procedural", visitor=visitor, page=page, cursor=cursor)
+def _lists(browser: Browser, of: Profile, only: Part | None, cursor: str) -> dict[Part, Page]:
+    """One list of an entity's, or the beginning of each."""
+    limit, start = (PAGE_SIZE, cursor) if only else (2 * _GLIMPSE, None)
+    readers = {
+        "now": lambda: browser.facts(of, limit, start),
+        "commitments": lambda: browser.commitments(of, limit, start),
+        "conversations": lambda: browser.conversations(of, limit, start),
+        "before": lambda: browser.facts(of, limit, start, outdated=True),
+    }
+    parts: tuple[Part, ...] = (only,) if only else ("now", "commitments", "conversations", "before")
+    return {part: readers[part]() for part in parts}
 
 
-@router.get("/resource")
-def resource(visitor: LoggedIn, cursor: str = "") -> Response:
-    page = page_of(visitor, Kind.RESOURCE, cursor)
-    resources = whole_resources(page.items)
-    return render("resource", visitor=visitor, page=page, cursor=cursor, resources=resources)
+@router.get("/graph")
+def graph(visitor: LoggedIn, name: str = "", cursor: str = "") -> Response:
+    browser, name = _browser(visitor), name.strip()
+    try:
+        centre = browser.profile(name) if name else _first_centre(browser)
+    except NotFoundError:
+        alike = browser.linked(NEIGHBOURS, name) or browser.linked(NEIGHBOURS, name[:1])
+        return render("graph", visitor=visitor, name=name, centre=None, alike=alike)
+    page = browser.neighbours(centre, NEIGHBOURS, cursor)
+    return render(
+        "graph",
+        visitor=visitor,
+        name=name,
+        centre=centre,
+        page=page,
+        cursor=cursor,
+        drawings={
+            "wide": drawing.wide(centre, page.items),
+            "tall": drawing.tall(centre, page.items),
+        },
+    )
+
+
+def _first_centre(browser: Browser) -> Profile:
+    wearer = browser.profile(ME)
+    if browser.neighbours(wearer, 1).items:
+        return wearer
+    return next(iter(browser.linked(1)), wearer)
+
+
+@router.get("/procedures")
+def procedures(visitor: LoggedIn, cursor: str = "") -> Response:
+    page = visitor.account.memory.store.page(Selection(kinds=[Kind.PROCEDURAL]), PAGE_SIZE, cursor)
+    return render("procedures", visitor=visitor, page=page, cursor=cursor)
+
+
+@router.get("/resources")
+def resources(visitor: LoggedIn, cursor: str = "") -> Response:
+    page = _browser(visitor).resources(PAGE_SIZE, cursor)
+    return render("resources", visitor=visitor, page=page, cursor=cursor)

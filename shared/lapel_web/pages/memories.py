@@ -1,24 +1,158 @@
-"""One memory."""
+"""One memory: reading it, and editing, restoring and forgetting it."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+from urllib.parse import quote
 
+from fastapi import APIRouter, Form, Query, Response
+from fastapi.responses import RedirectResponse
+
+from lapel.errors import InputError
+from lapel.inputs import ME
+from lapel.kinds import Kind
+from lapel.records import Record
+from lapel.redaction import is_summary
+from lapel.store.mentions import entity_key
 from lapel_web.pages.rendering import render
-from lapel_web.pages.sessions import LoggedIn
+from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.pages.story import Story
 from lapel_web.pages.timeline import pictured
 from lapel_web.thumbnails import thumbnail
+
+_SECRET = "[vault: "
+_NOTICES = {
+    "edited": "Saved. The earlier words are in its history.",
+    "vaulted": "Saved. A secret in it was moved to the vault.",
+    "dropped": "Saved. A secret in it was masked and not kept, since the cloud has no vault.",
+    "restored": "Restored.",
+}
+_OVERTAKEN = "This memory changed while you were editing. Save again to replace what it says now."
+
+Count = Annotated[int, Query(ge=0, le=10**9)]
+Typed = Annotated[str, Form()]
 
 router = APIRouter()
 
 
 @router.get("/memories/{id}")
-def one_memory(visitor: LoggedIn, id: str) -> Response:
+def one_memory(visitor: LoggedIn, id: str, page: Count = 0, did: str = "") -> Response:
+    return _story(visitor, id, page, notice=_NOTICES.get(did, ""))
+
+
+def _story(
+    visitor: Visitor, id: str, page: int = 0, *, notice: str = "", problem: str = ""
+) -> Response:
     memory = visitor.account.memory
-    story = Story.of(memory, id)
+    story = Story.of(memory, id, page)
     shown = [story.record, *(cited.record for cited in story.sources)]
-    return render("memory", visitor=visitor, story=story, pictured=pictured(memory, shown))
+    return render(
+        "memory",
+        400 if problem else 200,
+        visitor=visitor,
+        story=story,
+        page=page,
+        editable=_editable(story.record),
+        pictured=pictured(memory, shown),
+        notice=notice,
+        problem=problem,
+    )
+
+
+def _editable(record: Record) -> bool:
+    """A summary is shown by its parts, and a vault entry has a page of its own."""
+    return record.kind is not Kind.VAULT and not is_summary(record)
+
+
+def _back_to(id: str, did: str) -> Response:
+    return RedirectResponse(f"/memories/{quote(id, safe='')}?did={did}", 303)
 
 
 @router.get("/memories/{id}/thumbnail")
 def picture(visitor: LoggedIn, id: str) -> Response:
     return thumbnail(visitor.account.memory, id)
+
+
+@router.get("/memories/{id}/edit")
+def edit_form(visitor: LoggedIn, id: str) -> Response:
+    record = visitor.account.memory.get(id)
+    return _form(visitor, record, record.text) if _editable(record) else _back_to(id, "")
+
+
+@router.post("/memories/{id}/edit")
+def edit(visitor: Posted, id: str, text: Typed = "", version: Typed = "") -> Response:
+    memory = visitor.account.memory
+    old, text = memory.get(id), text.replace("\r\n", "\n").strip()
+    if text == old.text.replace("\r\n", "\n").strip():
+        return _back_to(id, "")
+    if version != str(old.version):
+        return _form(visitor, old, text, _OVERTAKEN, 409)
+    try:
+        new = memory.edit(id, text)
+    except InputError as error:
+        return _form(visitor, old, text, str(error), 400)
+    if new.text.count(_SECRET) > text.count(_SECRET):
+        return _back_to(id, "vaulted" if visitor.on_hub else "dropped")
+    return _back_to(id, "edited")
+
+
+def _form(
+    visitor: Visitor, record: Record, text: str, problem: str = "", status: int = 200
+) -> Response:
+    return render(
+        "edit",
+        status,
+        visitor=visitor,
+        record=record,
+        text=text,
+        problem=problem,
+        overtaken=problem == _OVERTAKEN,
+    )
+
+
+@router.post("/memories/{id}/restore")
+def restore(visitor: Posted, id: str, step: Annotated[int | None, Form()] = None) -> Response:
+    try:
+        restored = visitor.account.memory.restore(id, step)
+    except InputError as error:
+        return _story(visitor, id, problem=str(error))
+    return _back_to(restored.id, "restored")
+
+
+@router.get("/memories/{id}/forget")
+def what_would_go(visitor: LoggedIn, id: str) -> Response:
+    memory = visitor.account.memory
+    record, erasure = memory.get(id), memory.forget(id, dry_run=True)
+    whole = is_summary(record)
+    return render("forget", visitor=visitor, record=record, whole=whole, erasure=erasure)
+
+
+@router.post("/memories/{id}/forget")
+def forget(visitor: Posted, id: str) -> Response:
+    erasure = visitor.account.memory.forget(id)
+    return _done(len(erasure.erased), len(erasure.blanked))
+
+
+@router.get("/forget")
+def what_would_go_with(visitor: LoggedIn, person: str) -> Response:
+    erasure = visitor.account.memory.forget(person=_another(person), dry_run=True)
+    return render("forget", visitor=visitor, record=None, person=person, erasure=erasure)
+
+
+@router.post("/forget")
+def forget_person(visitor: Posted, person: Typed = "") -> Response:
+    erasure = visitor.account.memory.forget(person=_another(person))
+    return _done(len(erasure.erased), len(erasure.blanked))
+
+
+def _another(person: str) -> str:
+    if entity_key(person) == ME:
+        raise InputError("That is you: forget single memories or conversations instead")
+    return person
+
+
+def _done(erased: int, blanked: int) -> Response:
+    return RedirectResponse(f"/forgotten?erased={erased}&blanked={blanked}", 303)
+
+
+@router.get("/forgotten")
+def forgotten(visitor: LoggedIn, erased: Count = 0, blanked: Count = 0) -> Response:
+    return render("forgotten", visitor=visitor, erased=erased, blanked=blanked)
