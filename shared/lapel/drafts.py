@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from lapel.inputs import CAPTURE_YEARS, ME, UNKNOWN, Document, ImageVector, Orig
 from lapel.kinds import Episode, EventType, Fields, Kind, Resource
 from lapel.pictures import NOTHING_READ
 from lapel.pictures import SIGHTING_PREFIX as SIGHTING_PREFIX
-from lapel.records import Author, Record, new_id
+from lapel.records import WEARER_SCOPE, Author, Record, new_id
 from lapel.settings import Settings
 from lapel.store.store import Clock
 
@@ -23,6 +23,7 @@ MAX_TURN_LENGTH = 100_000
 MAX_DOCUMENT_LENGTH = 5_000_000
 MAX_NAME_LENGTH = 500
 MAX_THUMBNAIL_BYTES = 100_000
+_ID = re.compile(r"[0-9A-Za-z_-]{1,64}")
 _LABEL = re.compile(r"(?:[^\W\d_]|[ '-]){1,40}")
 
 
@@ -53,8 +54,20 @@ class Drafter:
     settings: Settings
     clock: Clock
     key: bytes
+    zone: Callable[[], tzinfo] | None = None
+    """The wearer's, where the machine's own says nothing about it."""
 
-    def turns(self, given: str | Turn | Sequence[str | Turn]) -> list[Draft]:
+    def turns(
+        self,
+        given: str | Turn | Sequence[str | Turn],
+        scope: str = WEARER_SCOPE,
+        *,
+        conversation: str | None = None,
+        fresh_ids: bool = False,
+    ) -> list[Draft]:
+        """With `fresh_ids`, a turn is new even if the same was taken in, or forgotten, before."""
+        if conversation is not None and not _ID.fullmatch(str(conversation)):
+            raise InputError("A conversation's id is up to 64 letters, digits, `_` and `-`")
         seen: Counter[str] = Counter()
         drafts = []
         for each in [given] if isinstance(given, str | Turn) else _listed(given):
@@ -63,7 +76,8 @@ class Drafter:
                 raise InputError(f"Expected a str or a Turn, not {type(turn).__name__}")
             fields, text = Episode(EventType.UTTERANCE), checked_text(turn.text)
             record = self._record(Kind.EPISODIC, fields, text, turn.speaker, turn, seen)
-            drafts.append(Draft(record, turn.origin))
+            record = replace(record, id=new_id() if fresh_ids else record.id, scope=scope)
+            drafts.append(Draft(replace(record, conversation=conversation), turn.origin))
         return drafts
 
     def sighting(self, sighting: Sighting) -> Draft:
@@ -118,14 +132,17 @@ class Drafter:
 
     def _capture_time(self, at: datetime | None) -> datetime:
         if at is None:
-            return self.clock().astimezone(self.settings.zone)
+            return self.clock().astimezone(self._zone())
         if not isinstance(at, datetime) or at.utcoffset() is None:
             raise InputError("`at` must be a datetime with a time zone")
         if at.year not in CAPTURE_YEARS:
             raise InputError(f"{at.date()} is not a capture time: use a year from 1900 to 2200")
         # An offset tells where the wearer was, but UTC usually tells only how a clock is kept.
-        in_utc = self.settings.timezone and not at.utcoffset()
-        return at.astimezone(self.settings.zone) if in_utc else at
+        in_utc = (self.settings.timezone or self.zone) and not at.utcoffset()
+        return at.astimezone(self._zone()) if in_utc else at
+
+    def _zone(self) -> tzinfo:
+        return self.zone() if self.zone else self.settings.zone
 
     def digest(self, text: str) -> str:
         """A keyed hash: it tells the same text again, and reveals none of it."""

@@ -1,7 +1,6 @@
 """The user's edits. New text passes the gate, as any other does."""
 
 import re
-from contextlib import nullcontext
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
 
@@ -9,12 +8,12 @@ from lapel.dates import Prefer, find_dates
 from lapel.drafts import Draft, checked_text
 from lapel.errors import InputError, NotFoundError
 from lapel.gate.gate import Gate, Screened
-from lapel.gate.masking import mask_secrets
 from lapel.gate.names import NAME_PREDICATE
-from lapel.gate.secrets import Line
-from lapel.inputs import ME, Origin
+from lapel.inputs import Origin
 from lapel.kinds import Episode, EventType, Fact, Fields, Kind, Procedure
 from lapel.managers import core
+from lapel.managers.facts import latest
+from lapel.managers.twins import is_twin
 from lapel.reasoning.reading import Reasoner, Scene
 from lapel.records import Author, Operation, Record
 from lapel.redaction import Redactor, with_text
@@ -22,6 +21,8 @@ from lapel.store import Store
 from lapel.store.history import Cause
 
 _EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
+_RESTORED = Cause(Operation.UPDATE, "restored", Author.USER)
+_DISPLACED = Cause(Operation.DELETE, "the fact that it had replaced was restored", Author.USER)
 _LONGEST_NAME = 4  # words
 _STEP_NUMBER = re.compile(r"^\s*(?:\d+[.)]|[-*])\s*")
 
@@ -34,24 +35,37 @@ def existing(store: Store, id: str) -> Record:
 
 
 class Editor:
-    def __init__(self, store: Store, reasoner: Reasoner, gate: Gate | None) -> None:
-        """A replica has no gate: there, a secret is masked and dropped."""
+    def __init__(self, store: Store, reasoner: Reasoner, gate: Gate) -> None:
         self._store = store
         self._reasoner = reasoner
         self._gate = gate
 
-    def edit(self, id: str, text: str) -> None:
-        with self._gate.lock if self._gate else nullcontext():
+    def edit(self, id: str, text: str, cause: Cause = _EDITED) -> None:
+        with self._gate.lock:
             old = existing(self._store, id)
             if old.kind is Kind.VAULT:
                 raise InputError("A vault entry's text is its label: use `lapel vault set`")
             screened = self._screened(with_text(old, checked_text(text)))
             fields = self._fields(screened.record, old)
             with self._store.transaction():
-                self._commit(replace(screened.record, fields=fields))
-                if self._gate:
-                    self._gate.mask_stored(screened)  # the old text may hold it too
-                    self._gate.keep_secrets([screened])
+                self._commit(replace(screened.record, fields=fields), cause)
+                self._gate.mask_stored(screened)  # the old text may hold it too
+                self._gate.keep_secrets([screened])
+
+    def restore(self, id: str, step: int | None) -> None:
+        record = existing(self._store, id)
+        texts = [each.text for each in self._store.history.of(record)]
+        if is_twin(record):
+            raise InputError("That is a second copy of a memory which still holds: use that one")
+        if step is None and not record.outdated:
+            step = max((at for at, text in enumerate(texts) if text != record.text), default=None)
+            if step is None:
+                raise InputError("That memory is current, and has no earlier text to restore")
+        if step is not None and (not isinstance(step, int) or not 0 <= step < len(texts)):
+            raise InputError(f"That memory's history has the steps 0 to {len(texts) - 1}")
+        if step is not None and texts[step] != record.text:
+            self.edit(id, texts[step], _RESTORED)
+        self._reinstate(id)
 
     def complete(self, id: str, done: bool) -> None:
         with self._store.transaction():
@@ -62,14 +76,25 @@ class Editor:
             ticked = replace(record, fields=replace(record.fields, done=done), author=Author.USER)
             self._store.put(ticked, replace(_EDITED, reason="ticked off" if done else "reopened"))
 
+    def _reinstate(self, id: str) -> None:
+        """The two cannot both hold, so the fact that took its place is retired in its turn."""
+        with self._store.transaction():
+            record = existing(self._store, id)
+            if not record.outdated:
+                return
+            if rival := latest(self._store, record):
+                until = max(self._store.clock(), rival.at)
+                self._store.put(replace(rival, valid_until=until, replaced_by=id), _DISPLACED)
+            current = replace(record, valid_until=None, replaced_by=None, author=Author.USER)
+            self._store.put(current, _RESTORED)
+            if record.kind is Kind.CORE:
+                core.compact(self._store, record.scope)
+
     def _screened(self, record: Record) -> Screened:
-        if self._gate is None:
-            masked = mask_secrets([Line(record.text, ME, Origin.TYPED)], 0, None)[0]
-            return Screened(with_text(record, masked.text), Origin.TYPED)
         (screened,) = self._gate.screen([Draft(record, Origin.TYPED)])
         return replace(screened, record=self._gate.judge_edited(screened.record))
 
-    def _commit(self, edited: Record) -> None:
+    def _commit(self, edited: Record, cause: Cause) -> None:
         redactor = Redactor(self._store)
         if edited.private:
             redactor.withdraw(edited.id, replace(_EDITED, reason="its new text is private"))
@@ -77,7 +102,7 @@ class Editor:
         if not old.sources:
             redactor.follow_rewording(old, edited.text)
         new = replace(old, text=edited.text, fields=edited.fields, author=Author.USER)
-        self._store.put(new, _EDITED)
+        self._store.put(new, cause)
         if new.kind is Kind.CORE:
             core.compact(self._store, new.scope)
 

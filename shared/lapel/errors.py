@@ -43,3 +43,7 @@ class LlmUnavailableError(LlmError):
 
 class SyncError(LapelError):
     """Pairing or syncing did not complete. Nothing is lost: try again."""
+
+
+class FullError(LapelError):
+    """The account has reached a limit. Nothing was stored."""

@@ -63,6 +63,8 @@ class Episode:
     ended: datetime | None = None
     due: date | None = None
     done: bool = False
+    via_cloud: bool = False
+    """The turn entered through the cloud, so a hub that gets it has yet to judge it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -13,20 +14,25 @@ from lapel.errors import InputError, LapelError, StoreError
 from lapel.forgetting import Erasure, Target
 from lapel.gate import repair
 from lapel.graph import Entity, Tree
-from lapel.inputs import Document, Sighting, Turn
+from lapel.inputs import ME, Document, Sighting, Turn
 from lapel.keys import KeyFile, Keys
 from lapel.kinds import Block, EventType, Kind
 from lapel.managers import core
 from lapel.models.embedder import load_embedder
+from lapel.notes import Added, added, labels_masked
 from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
+from lapel.recall.answers.narrowing import Narrowed
 from lapel.recall.context import DEFAULT_TOKENS, context
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.records import Answer, Hit, Page, Record, Revision
+from lapel.replica_writer import ReplicaWriter
+from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
 from lapel.store.bookmarks import Alongside
+from lapel.store.public import PublicStore
 from lapel.store.store import Clock, system_clock
 from lapel.vault import Vault, label_named
 from lapel.writer import Writer
@@ -36,6 +42,8 @@ if TYPE_CHECKING:
 
 STORE_NAME = "memory.db"
 MAX_RESULTS = 1000
+_LOOK_BACK = 4
+_SMALL_EDIT = 1000  # bytes by which a record may still grow in a full account
 _HUB_ONLY = "This is a replica of a memory: do that on the hub"
 
 
@@ -49,7 +57,7 @@ class Memory:
         keys: Keys | None = None,
         llm_transport: "BaseTransport | None" = None,
     ) -> None:
-        """Use `open`, or `open_replica`. Without `keys` there is no vault, and so no way in."""
+        """Use `open`, or `open_replica`. Without `keys` there is no vault and no core."""
         self.store = store
         self.settings = settings
         self.after_erasing: list[Callable[[], None]] = []
@@ -61,7 +69,10 @@ class Memory:
         self._writer: Writer | None = None
         if keys:
             self._writer = Writer(store, settings, keys, self._embedder, reasoner, llm_transport)
-        self._editor = Editor(store, reasoner, self._writer.gate if self._writer else None)
+        self._way_in = self._writer or ReplicaWriter(
+            store, settings, partial(_zone, store, settings), self._embedder, reasoner
+        )
+        self._editor = Editor(store, reasoner, self._way_in.gate)
         self.answerer = Answerer(
             store, self.search, self._searcher.last_seen, self._embedder, settings, self._writer
         )
@@ -93,7 +104,7 @@ class Memory:
     def open_replica(
         cls, file: Path, key: bytes, settings: Settings, *, clock: Clock = system_clock
     ) -> Self:
-        """Open a copy of the four synced kinds, which can be read, edited and erased."""
+        """Open a copy of the four synced kinds, in which a secret is masked and dropped."""
         return cls(Store(Database(file, key, REPLICA_SCHEMA), clock), settings)
 
     def rest(self) -> None:
@@ -113,13 +124,43 @@ class Memory:
         self.close()
 
     def add(
-        self, turns: str | Turn | Sequence[str | Turn], *, alongside: Alongside | None = None
+        self,
+        turns: str | Turn | Sequence[str | Turn],
+        *,
+        alongside: Alongside | None = None,
+        conversation: str | None = None,
     ) -> list[Record]:
         """Remember turns of one conversation; a `str` is a turn by the wearer, now.
 
-        Returns the turns as stored, leaving out those that were taken in before.
+        Returns the turns as stored, leaving out those that were taken in before. They go on
+        with a conversation that is running at their time, unless `conversation` gives them an id.
         """
-        return self._filed(self.writer.add(turns, alongside))
+        return self._filed(self._way_in.add(turns, alongside, conversation=conversation))
+
+    def note(
+        self,
+        text: str | Sequence[Turn],
+        *,
+        speaker: str = ME,
+        at: datetime | None = None,
+        ref: str | None = None,
+        scope: Scope = WEARER,
+        alongside: Alongside | None = None,
+    ) -> Added:
+        """Like `add`, and says what came of it. Turns bring their own speaker, time and ref."""
+        given = (
+            list(text)
+            if isinstance(text, list | tuple)
+            else [Turn(checked_text(text), speaker, at, ref)]
+        )
+        # "That was my PIN" masks the turn before.
+        latest = Selection(event_type=EventType.UTTERANCE, scope=scope.key)
+        earlier = self.store.page(latest, _LOOK_BACK).items
+        turns = self._filed(self._way_in.add(given, alongside, scope.key))
+        before = [each.text for each in (*earlier, *given)]
+        after = [each.text for each in (*self.store.get_all(e.id for e in earlier), *turns)]
+        labels = labels_masked(before, after)
+        return added(self.store, turns, labels, has_vault=self.has_vault)
 
     def see(
         self, sightings: Iterable[Sighting], *, alongside: Alongside | None = None
@@ -141,8 +182,7 @@ class Memory:
 
     def catch_up(self) -> None:
         """Finish what earlier writes left to do. Every write ends with this."""
-        if self._writer:
-            self._writer.file_waiting()
+        self._way_in.file_waiting()
         self.store.scrub()
         while waiting := self.store.numbered(self.store.vectors.missing(100)):
             embedder = self._searcher.embedder
@@ -165,6 +205,7 @@ class Memory:
         since: datetime | None = None,
         until: datetime | None = None,
         private: bool = True,
+        scopes: Iterable[Scope] = (WEARER,),
     ) -> list[Hit]:
         """The `k` best hits, best first. Dates in the query count from `now`."""
         if self.store.is_behind:
@@ -179,32 +220,65 @@ class Memory:
             until=_aware(until, "until"),
             outdated=True,
             private=private,
+            scope=tuple(scope.key for scope in scopes),
         )
-        now = _aware(now, "now") or self.store.clock().astimezone(self.settings.zone)
+        now = _aware(now, "now") or self.store.clock().astimezone(self.zone)
         return self._searcher.search(
             query, selection, _limit(k), now, thorough=thorough, method=Method.named(method)
         )
 
-    def ask(self, question: str, now: datetime | None = None) -> Answer:
-        """A short answer with its sources. Dates in the question count from `now`."""
-        return self.answerer.ask(question, now)
+    def ask(
+        self,
+        question: str,
+        now: datetime | None = None,
+        *,
+        kinds: str | Iterable[str] | None = None,
+        speaker: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        private: bool = True,
+    ) -> Answer:
+        """A short answer with its sources. Dates in the question count from `now`.
+
+        Without `private`, it is answered as if there were no core, vault or private record.
+        """
+        part = Selection(
+            kinds=_kinds(kinds),
+            speaker=None if speaker is None else checked_text(speaker, "speaker").strip(),
+            since=_aware(since, "since"),
+            until=_aware(until, "until"),
+            private=private,
+        )
+        now = self.store.clock().astimezone(self.zone) if now is None else now
+        narrowed = Narrowed(part, self.search, self._searcher.last_seen)
+        answerer = self.answerer.within(self._view(private), narrowed.search, narrowed.last_seen)
+        return narrowed.checked(answerer.ask(question, now))
 
     def context(self, topic: str, private: bool = False, tokens: int = DEFAULT_TOKENS) -> str:
         """Tagged text for a prompt. With `private`, it includes core and private records."""
         self.catch_up()
         return context(self.store, self.search, topic, private, tokens)
 
-    def recap(self, day: date | str | None = None) -> Recap:
+    def recap(self, day: date | str | None = None, *, private: bool = True) -> Recap:
         """A day in the wearer's time zone: today, a date, or words such as "yesterday"."""
         self.catch_up()
-        return recap(self.store, self.settings.zone, day)
+        return recap(self._view(private), self.zone, day)
 
     def records(self, kind: str | None = None, *, outdated: bool = False) -> list[Record]:
         """The current records of a kind, or of all kinds, oldest first."""
         return self.store.select(Selection(kinds=_kinds(kind), outdated=outdated))
 
-    def page(self, kind: str | None = None, limit: int = 50, cursor: str | None = None) -> Page:
-        return self.store.page(Selection(kinds=_kinds(kind)), _limit(limit), cursor)
+    def page(
+        self,
+        kind: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        *,
+        private: bool = True,
+    ) -> Page:
+        return self.store.page(
+            Selection(kinds=_kinds(kind), private=private), _limit(limit), cursor
+        )
 
     def counts(self) -> dict[Kind, int]:
         return self.store.counts(Selection())
@@ -215,8 +289,10 @@ class Memory:
 
     def commitments(self, *, done: bool = False) -> list[Record]:
         """Those that are open, or all if `done`; the soonest due first."""
-        every = self.store.select(Selection(event_type=EventType.COMMITMENT))
-        return sorted((c for c in every if done or not c.done), key=lambda c: c.due or date.max)
+        every = self.store.select(
+            Selection(event_type=EventType.COMMITMENT, done=None if done else False)
+        )
+        return sorted(every, key=lambda c: c.due or date.max)
 
     def graph(self, name: str) -> Entity:
         """An entity, by its name or an alias, with its relations."""
@@ -238,7 +314,18 @@ class Memory:
 
     def edit(self, id: str, text: str) -> Record:
         """Change a record's text. The old text stays in its history."""
+        growth = len(checked_text(text).encode()) - len(self.get(id).text.encode())
+        if growth > _SMALL_EDIT:
+            self.make_room(growth)
         self._editor.edit(id, text)
+        return self._filed([id])[0]
+
+    def restore(self, id: str, step: int | None = None) -> Record:
+        """Bring back a retired fact, or the text after `history(id)[step]`, or else the last one.
+
+        The fact that had replaced it is retired in its turn.
+        """
+        self._editor.restore(id, step)
         return self._filed([id])[0]
 
     def complete(self, id: str, done: bool = True) -> Record:
@@ -275,6 +362,20 @@ class Memory:
         entry = repair.move_to_vault(self.store, self.vault, text, label_named(label))
         return self._filed([entry.id])[0]
 
+    def make_room(self, growth: int) -> None:
+        """Count bytes towards a cloud account's size, or raise `FullError`. A hub has no limit."""
+        if isinstance(self._way_in, ReplicaWriter):
+            self._way_in.make_room(growth)
+
+    @property
+    def zone(self) -> tzinfo:
+        """The wearer's time zone."""
+        return self.settings.zone if self._writer else _zone(self.store, self.settings)
+
+    @property
+    def has_vault(self) -> bool:
+        return self._writer is not None
+
     @property
     def home(self) -> Path:
         return self.store.database.path.parent
@@ -289,10 +390,22 @@ class Memory:
             raise LapelError(_HUB_ONLY)
         return self._writer
 
+    def _view(self, private: bool) -> Store:
+        return self.store if private else PublicStore(self.store)
+
     def _filed(self, ids: Sequence[str]) -> list[Record]:
         self.catch_up()
         records = {record.id: record for record in self.store.get_all(ids)}
         return [records[id] for id in ids if id in records]
+
+
+def _zone(store: Store, settings: Settings) -> tzinfo:
+    """A replica's machine says nothing of where the wearer is, but the latest capture does."""
+    if not settings.timezone:
+        recent = store.page(Selection(kinds=[Kind.EPISODIC], until=store.clock()), 1).items
+        if recent and (zone := recent[0].at.tzinfo):
+            return zone
+    return settings.zone
 
 
 def _kinds(names: str | Iterable[str] | None) -> list[Kind] | None:

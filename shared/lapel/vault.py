@@ -14,7 +14,7 @@ from lapel.gate.secrets import Finding, Given, Known, Label, canonical
 from lapel.inputs import ME, Origin
 from lapel.keys import Keys, seal, unseal
 from lapel.kinds import Kind, Secret
-from lapel.records import Author, Operation, Record, Role, Source
+from lapel.records import WEARER_SCOPE, Author, Operation, Record, Role, Source
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
@@ -90,7 +90,8 @@ class Vault:
             gap = "" if before[-1:].isdigit() and finding.value[:1].isdigit() else " "
             self._seal(previous.id, before + gap + finding.value)
             return self._cite(previous, source, Role.STATES)
-        if entry := self._same(finding, origin):
+        scope = source.scope if source else WEARER_SCOPE
+        if entry := self._same(finding, origin, scope):
             if origin is Origin.TYPED and not entry.verified:
                 self._seal(entry.id, finding.value)
                 entry = self._verify(entry, Cause(Operation.UPDATE, "typed, and so verified"))
@@ -106,6 +107,7 @@ class Vault:
             private=True,
             conversation=source.conversation if source else None,
             sources=(Source(source.id),) if source else (),
+            scope=scope,
         )
         self._store.put(
             entry, Cause(Operation.ADD, "a secret", source=source.id if source else None)
@@ -119,7 +121,7 @@ class Vault:
         whole = _WHOLE_AT.get(Label(entry.text))
         return whole is None or not rest.value[:1].isdigit() or digits < whole
 
-    def _same(self, finding: Finding, origin: Origin) -> Record | None:
+    def _same(self, finding: Finding, origin: Origin, scope: str) -> Record | None:
         fingerprint = self._fingerprint(canonical(finding.value))
         ids = self._database.column(
             "SELECT id FROM fingerprints WHERE fingerprint = ?", fingerprint
@@ -127,7 +129,7 @@ class Vault:
         for entry in self._store.get_all(ids):
             # Typed passwords that differ only in case or punctuation are two passwords.
             exact = origin is Origin.TYPED and entry.verified and not finding.value.isdigit()
-            if entry.text == finding.label and not (
+            if (entry.text, entry.scope) == (finding.label, scope) and not (
                 exact and self._value(entry.id) != finding.value
             ):
                 return entry

@@ -1,4 +1,4 @@
-"""The write path, which only a hub has: the gate, then the managers, then perhaps an LLM."""
+"""The write path of a hub: the gate, then the managers, then perhaps an LLM."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,7 @@ from lapel.kinds import Kind
 from lapel.managers.meta import MetaManager
 from lapel.models.embedder import Embedder
 from lapel.reasoning.local import LocalReasoner
+from lapel.records import WEARER_SCOPE
 from lapel.settings import Settings
 from lapel.store import Selection, Store
 from lapel.store.bookmarks import Alongside
@@ -60,9 +61,16 @@ class Writer:
             self.refiner.llm.close()
 
     def add(
-        self, turns: str | Turn | Sequence[str | Turn], alongside: Alongside | None = None
+        self,
+        turns: str | Turn | Sequence[str | Turn],
+        alongside: Alongside | None = None,
+        scope: str = WEARER_SCOPE,
+        conversation: str | None = None,
     ) -> list[str]:
-        return self._then_file(self.gate.admit_turns(self._drafter.turns(turns), alongside))
+        drafts = self._drafter.turns(
+            turns, scope, conversation=conversation, fresh_ids=scope != WEARER_SCOPE
+        )
+        return self._then_file(self.gate.admit_turns(drafts, alongside))
 
     def see(self, sightings: Iterable[Sighting], alongside: Alongside | None = None) -> list[str]:
         drafts = [self._drafter.sighting(sighting) for sighting in sightings]

@@ -32,6 +32,10 @@ def render(facts: Sequence[Record]) -> str:
     return "\n".join(fact.text for fact in facts)
 
 
+def as_ordinary(fact: Fact) -> Fact:
+    return Fact(**{each.name: getattr(fact, each.name) for each in dataclass_fields(Fact)})
+
+
 def compact(store: Store, scope: str) -> list[Record]:
     """Make room in a block that is 90% full. Returns the facts that moved to private records."""
     moved = []
@@ -75,8 +79,8 @@ def _worth(fact: Record) -> tuple[bool, int, float]:
 
 
 def _move_out(store: Store, fact: Record) -> None:
-    plain = Fact(**{each.name: getattr(fact.fields, each.name) for each in dataclass_fields(Fact)})
-    moved = replace(fact, kind=Kind.SEMANTIC, fields=plain, private=True)
+    assert isinstance(fact.fields, Fact)
+    moved = replace(fact, kind=Kind.SEMANTIC, fields=as_ordinary(fact.fields), private=True)
     store.put(moved, Cause(Operation.UPDATE, "moved out of core to make room"))
 
 

@@ -1,11 +1,12 @@
 """Mem0's update step, for semantic and core memory alike: ADD, UPDATE, DELETE or NOOP."""
 
+import json
 from dataclasses import replace
 from datetime import datetime
 
 from lapel.graph import names_for
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.kinds import CoreFact, Fact, Kind
+from lapel.kinds import CoreFact, Episode, Fact, Kind
 from lapel.managers.core import DIGEST
 from lapel.managers.desk import Desk
 from lapel.managers.twins import is_twin
@@ -13,13 +14,14 @@ from lapel.managers.verdicts import Checked, Judge, relation
 from lapel.models.embedder import Vector
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.reading import Claim, Relation
-from lapel.records import Author, Operation, Record, Role
+from lapel.records import WEARER_SCOPE, Author, Operation, Record, Role
 from lapel.redaction import Redactor
-from lapel.store import Store
+from lapel.store import Selection, Store
 from lapel.store.mentions import Part, entity_key
 
 SIMILAR = 10
 _RECENT = 300
+_RECENT_IN_A_SCOPE = 5000
 
 
 def admissible(claim: Claim, speaker: str) -> Claim | None:
@@ -42,6 +44,8 @@ def admissible(claim: Claim, speaker: str) -> Claim | None:
 def file_claim(desk: Desk, claim: Claim) -> None:
     stated, *context = claim.sources
     resting = desk.resting_on(stated, Fact)
+    if isinstance(claim.fact, CoreFact) and _came_via_cloud(desk.turns[stated.id]):
+        resting = _without_stand_ins(desk, resting)
     if any(not claim.decision or each.author is Author.USER for each in resting):
         return
     kind = Kind.CORE if isinstance(claim.fact, CoreFact) else Kind.SEMANTIC
@@ -63,15 +67,47 @@ def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[
     Those with the same predicate are ranked apart, so that no crowd of others hides them.
     """
     numbers: set[int] = set()
-    names = names_for(store, fact.subject)
-    for predicate in (fact.predicate, None):
-        about = [
-            n for name in names for n in store.mentions.of(name, Part.SUBJECT, predicate, _RECENT)
-        ]
+    for about in _about(store, fact) if scope == WEARER_SCOPE else _about_in(store, fact, scope):
         scores = store.vectors.similarity(vector, about)
         numbers.update(sorted(about, key=lambda n: -scores.get(n, 1.0))[:SIMILAR])
     found = (each for each in store.numbered(numbers).values() if not is_twin(each))
     return [each for each in found if each.scope == scope and each.predicate != DIGEST]
+
+
+def _about(store: Store, fact: Fact) -> list[list[int]]:
+    """The row numbers of the subject's facts with the same predicate, and with any."""
+    names = names_for(store, fact.subject)
+    return [
+        [n for name in names for n in store.mentions.of(name, Part.SUBJECT, predicate, _RECENT)]
+        for predicate in (fact.predicate, None)
+    ]
+
+
+def _about_in(store: Store, fact: Fact, scope: str) -> list[list[int]]:
+    """The same in an agent's scope, which is not in the graph's index."""
+    condition, parameters = Selection(kinds=[Kind.SEMANTIC], outdated=True, scope=scope).sql()
+    sql = f"SELECT n, fields FROM records WHERE {condition} ORDER BY at DESC LIMIT ?"
+    rows = store.database.rows(sql, *parameters, _RECENT_IN_A_SCOPE)
+    facts = {n: Fact(**json.loads(fields)) for n, fields in rows}
+    key = entity_key(fact.subject)
+    bearers = {entity_key(f.subject) for f in facts.values() if entity_key(f.alias) == key}
+    names = {key, *(bearers if len(bearers) == 1 else ())}
+    about = [n for n, other in facts.items() if entity_key(other.subject) in names]
+    return [[n for n in about if facts[n].predicate == fact.predicate], about]
+
+
+def _came_via_cloud(turn: Record) -> bool:
+    return isinstance(turn.fields, Episode) and turn.fields.via_cloud
+
+
+def _without_stand_ins(desk: Desk, resting: list[Record]) -> list[Record]:
+    """Erase the ordinary fact that the cloud made, so that it is filed afresh, as core."""
+    for known in desk.store.get_all(each.id for each in resting):
+        if known.kind is Kind.SEMANTIC and known.private and known.author is not Author.USER:
+            Redactor(desk.store).erase(known.id)
+            # Another turn that said the same is read again, and then repeats the core fact.
+            desk.store.jobs.add({source.id for source in known.sources} - desk.turns.keys())
+    return desk.store.get_all(each.id for each in resting)
 
 
 def _merge(desk: Desk, new: Record, similar: list[Record], judge: Judge) -> Record | None:
@@ -123,3 +159,15 @@ def _retire(desk: Desk, old: Record, successor: Record, at: datetime, new: Recor
 def last_said(store: Store, fact: Record) -> datetime:
     ids = [source.id for source in fact.sources if source.role is not Role.EXPLAINS]
     return max([fact.at, *(turn.at for turn in store.get_all(ids))]) if len(ids) > 1 else fact.at
+
+
+def latest(store: Store, fact: Record) -> Record | None:
+    """The current fact that took the place of an outdated one, however many came between."""
+    seen, current = set[str](), fact
+    while current.outdated:
+        seen.add(current.id)
+        successor = store.get(current.replaced_by) if current.replaced_by else None
+        if successor is None or successor.id in seen:
+            return None
+        current = successor
+    return current

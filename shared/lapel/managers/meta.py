@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from lapel.errors import LapelError
 from lapel.inputs import ASSISTANT, UNKNOWN
 from lapel.kinds import CoreFact, EventType, Kind
-from lapel.managers import core, episodic, facts, procedural, resource, routines
+from lapel.managers import core, episodic, facts, procedural, remarks, resource, routines
 from lapel.managers.desk import Desk
 from lapel.models.embedder import Embedder
-from lapel.reasoning.reading import Reading, Reasoner, Scene
-from lapel.records import Author, Operation, Record
+from lapel.reasoning.reading import Claim, Reading, Reasoner, Scene
+from lapel.records import WEARER_SCOPE, Author, Operation, Record
 from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
@@ -32,6 +32,8 @@ class MetaManager:
     llm_follows: bool = False
     """Whether what has been filed is queued again, for an LLM to read."""
     desk: type[Desk] = Desk
+    on_hub: bool = True
+    """A replica has no core, and files only what entered there."""
 
     def file_waiting(self) -> bool:
         """File all that is due, and say if anything was. What fails is tried again later."""
@@ -47,7 +49,7 @@ class MetaManager:
         return worked
 
     def due(self, stage: Stage, limit: int) -> list[Record]:
-        numbers = self.store.jobs.due(stage, self.store.clock(), limit)
+        numbers = self.store.jobs.due(stage, self.store.clock(), limit, own=not self.on_hub)
         return list(self.store.numbered(numbers).values())
 
     def postpone(self, stage: Stage, waiting: Sequence[Record], error: Exception) -> None:
@@ -76,12 +78,16 @@ class MetaManager:
         speakers = {turn.id: turn.speaker for turn in (*scene.earlier, *scene.turns)}
         claims = (facts.admissible(each, speakers[each.sources[0].id]) for each in reading.claims)
         said = {id for id, speaker in speakers.items() if speaker.lower() != ASSISTANT}
-        return replace(
+        agents = any(turn.scope != WEARER_SCOPE for turn in scene.turns)
+        has_core = self.on_hub and not agents
+        reading = replace(
             reading,
-            claims=[claim for claim in claims if claim],
+            claims=[each if has_core else _ordinary(each) for each in claims if each],
             how_tos=[each for each in reading.how_tos if each.sources[0].id in said],
             commitments=[each for each in reading.commitments if each.sources[0].id in said],
         )
+        rest = remarks.remarks(self.store, self.embedder, scene.turns, reading) if agents else ()
+        return replace(reading, claims=[*reading.claims, *rest])
 
     def commit(
         self, stage: Stage, waiting: Sequence[Record], earlier: Sequence[Record], reading: Reading
@@ -97,7 +103,8 @@ class MetaManager:
             author = Author.LLM if stage is Stage.LLM else Author.LOCAL
             desk = self.desk(self.store, self.store.get_all(r.id for r in seen), vectors, author)
             self._route_reading(desk, reading, waiting[0].scope)
-            if stage is Stage.LOCAL:
+            # An agent's turns were not judged for privacy, and no list shows their summary.
+            if stage is Stage.LOCAL and waiting[0].scope == WEARER_SCOPE:
                 self._route_records(desk, [desk.turns[record.id] for record in waiting])
                 self._queue_for_llm([record for record in waiting if _is_speech(record)])
 
@@ -107,7 +114,8 @@ class MetaManager:
 
     def _route_reading(self, desk: Desk, reading: Reading, scope: str) -> None:
         for claim in reading.claims:
-            facts.file_claim(desk, claim)
+            file = facts.file_claim if claim.fact.subject else remarks.file_remark
+            file(desk, claim)
         if any(isinstance(claim.fact, CoreFact) for claim in reading.claims):
             self._queue_for_llm(core.compact(self.store, scope))
         for how_to in reading.how_tos:
@@ -137,6 +145,10 @@ class MetaManager:
             if isinstance(claim.fact, CoreFact):
                 cause = Cause(Operation.UPDATE, "it states something that core holds")
                 Redactor(self.store).withdraw(claim.sources[0].id, cause)
+
+
+def _ordinary(claim: Claim) -> Claim:
+    return replace(claim, fact=core.as_ordinary(claim.fact))
 
 
 def _is_speech(record: Record) -> bool:

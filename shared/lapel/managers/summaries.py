@@ -63,7 +63,7 @@ class Group:
 
         def worth(part: Record) -> float:
             typical = float(np.sum(vectors[part.id] * centre)) if part.id in vectors else 0.0
-            return (0.2 + typical) * min(len(_keywords(part.text)), 8)
+            return (0.2 + typical) * min(len(keywords(part.text)), 8)
 
         # The first part with substance tends to name the topic.
         opener = next((part for part in self.parts if _has_substance(part.text)), None)
@@ -103,16 +103,16 @@ class Group:
 def title(quotes: Sequence[Quote]) -> str:
     """The fullest sentence of the first quote that has substance, cut to a line."""
     text = next((q.text for q in quotes if _has_substance(q.text)), quotes[0].text)
-    fullest = max((text[slice(*span)] for span in sentences(text)), key=lambda s: len(_keywords(s)))
+    fullest = max((text[slice(*span)] for span in sentences(text)), key=lambda s: len(keywords(s)))
     whole = _LEAD_IN.sub("", fullest).rstrip(".。") or fullest
     line = whole if len(whole) <= _TITLE_LENGTH else whole[slice(*opening(whole, _TITLE_LENGTH))]
     return line[:1].upper() + line[1:].rstrip(",;:") + ("…" if line != whole else "")
 
 
 def _has_substance(text: str) -> bool:
-    return len(_keywords(text)) >= _SUBSTANCE
+    return len(keywords(text)) >= _SUBSTANCE
 
 
-def _keywords(text: str) -> list[str]:
+def keywords(text: str) -> list[str]:
     words = _WORD.findall(PLACEHOLDER.sub(" ", text))
     return [w for w in words if w.lower() not in STOPWORDS and w.lower() not in _CHATTER]

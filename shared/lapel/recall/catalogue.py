@@ -34,7 +34,9 @@ class Catalogue:
 
     def allowed(self, selection: Selection) -> Mask:
         traits = self.traits
-        mask: Mask = self._present & (traits["scope"] == name_code(selection.scope))
+        codes = [name_code(scope) for scope in selection.scopes]
+        scoped = traits["scope"] == codes[0] if len(codes) == 1 else np.isin(traits["scope"], codes)
+        mask: Mask = self._present & scoped
         if selection.kinds is not None:
             kinds = np.zeros(256, bool)
             kinds[[code(kind) for kind in selection.kinds]] = True

@@ -1,5 +1,6 @@
 """One day of the wearer's, looked back on."""
 
+import json
 import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -13,6 +14,7 @@ from lapel.kinds import EntityType, EventType, Kind
 from lapel.managers.twins import is_twin
 from lapel.records import Record
 from lapel.store import Selection, Store
+from lapel.store.database import LISTED
 from lapel.store.mentions import entity_key
 
 _NOBODY = (ME, UNKNOWN, ASSISTANT, NAME_MASK)
@@ -49,11 +51,7 @@ def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
         Selection(kinds=(Kind.CORE, Kind.SEMANTIC), since=since, until=until, outdated=True)
     )
     facts = [fact for fact in facts if not is_twin(fact)]
-    commitments = [
-        each
-        for each in store.select(Selection(event_type=EventType.COMMITMENT))
-        if each.due == day or since <= each.at < until
-    ]
+    commitments = _commitments(store, day, since, until)
     return Recap(day, _conversations(store, turns), _people(turns, facts), commitments, facts)
 
 
@@ -67,6 +65,15 @@ def _day(named: date | str | None, today: date, zone: tzinfo) -> date:
     elif named is None or (isinstance(named, date) and date.min < named < date.max):
         return named or today
     raise InputError(f"{named!r} is not one day: try 2026-03-14, yesterday or 'last Friday'")
+
+
+def _commitments(store: Store, day: date, since: datetime, until: datetime) -> list[Record]:
+    """Those made on the day, and those due on it, which an index finds by their stored fields."""
+    made = store.select(Selection(event_type=EventType.COMMITMENT, since=since, until=until))
+    due = f'{{"event_type":"commitment","due":"{day}"'
+    wanted = json.dumps([f"{due}}}", f'{due},"done":true}}'])
+    falling = store.where(f"event_type = 'commitment' AND fields {LISTED} AND +scope = ''", wanted)
+    return sorted({each.id: each for each in (*made, *falling)}.values(), key=lambda each: each.at)
 
 
 def _conversations(store: Store, turns: list[Record]) -> list[Record]:

@@ -14,6 +14,11 @@ _MOST_DOUBLINGS = 7
 _LONGEST_WAIT = _FIRST_RETRY * 2**_MOST_DOUBLINGS
 _CAPPED = f"CASE WHEN attempts < {_MOST_DOUBLINGS} THEN attempts ELSE {_MOST_DOUBLINGS} END"
 _NUMBERS = f"SELECT n FROM records WHERE id {LISTED}"
+# What a replica files itself: an agent's records, and its own turns while no hub has changed them.
+_OWN = (
+    """(scope != '' OR (fields = '{"event_type":"utterance","via_cloud":true}' """
+    "AND EXISTS (SELECT 1 FROM changes WHERE changes.id = records.id AND origin IS NULL)))"
+)
 
 
 class Stage(StrEnum):
@@ -40,10 +45,13 @@ class Jobs:
             *(stage, json.dumps(list(ids))),
         )
 
-    def due(self, stage: Stage, now: datetime, limit: int) -> list[int]:
-        """Row numbers of waiting records, all of one conversation, in the order of capture."""
+    def due(self, stage: Stage, now: datetime, limit: int, *, own: bool = False) -> list[int]:
+        """Row numbers of waiting records, all of one conversation, in the order of capture.
+
+        With `own`, only those that a replica does not leave to a hub.
+        """
         # A retry that is further off than any back-off was set by a clock that ran ahead.
-        ready = "stage = ? AND not_before NOT BETWEEN ? AND ?"
+        ready = "stage = ? AND not_before NOT BETWEEN ? AND ?" + f" AND {_OWN}" * own
         when = (stage, micros(now) + 1, micros(now + _LONGEST_WAIT))
         tables = "jobs CROSS JOIN records USING (n)"
         first = self._database.rows(
@@ -79,7 +87,10 @@ class Jobs:
         self._database.run("UPDATE jobs SET not_before = 0")
 
     def drop(self, stage: Stage) -> None:
-        self._database.run("DELETE FROM jobs WHERE stage = ?", stage)
+        """A replica's own filing stays, since no hub would do it."""
+        spared = f" AND NOT EXISTS (SELECT 1 FROM records WHERE n = jobs.n AND {_OWN})"
+        sql = "DELETE FROM jobs WHERE stage = ?" + spared * (stage is Stage.LOCAL)
+        self._database.run(sql, stage)
 
     def backlog(self) -> Backlog:
         sql = "SELECT count(DISTINCT n), count(error), max(error) FROM jobs"

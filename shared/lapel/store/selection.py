@@ -1,5 +1,6 @@
 """Which records a listing or a search is about."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,8 +8,11 @@ from string import ascii_lowercase, ascii_uppercase
 
 from lapel.kinds import EventType, Kind
 from lapel.records import WEARER_SCOPE
+from lapel.store.database import LISTED
 from lapel.store.rows import micros
 
+# As the index of open commitments has it.
+_DONE = """event_type = 'commitment' AND substr(fields, length(fields) - 11) {} '"done":true}}'"""
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
@@ -21,16 +25,23 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     """Exclusive."""
+    done: bool | None = None
+    """If given, only commitments: those that are ticked off, or those that are open."""
     outdated: bool = False
     """Whether retired facts are included."""
     private: bool = True
     """Whether private records are included."""
-    scope: str = WEARER_SCOPE
+    scope: str | tuple[str, ...] = WEARER_SCOPE
+    """One, or any of several."""
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return (self.scope,) if isinstance(self.scope, str) else self.scope
 
     def sql(self) -> tuple[str, list[object]]:
         """A condition on `records`, and its parameters."""
         tests = {
-            "scope = ?": self.scope,
+            **self._scope_test(),
             "event_type = ?": self.event_type,
             "conversation = ?": self.conversation,
             "lower(speaker) = ?": self.speaker and self.speaker.translate(_ASCII_LOWER),
@@ -44,6 +55,15 @@ class Selection:
         if self.kinds is not None:
             conditions.append(f"kind IN ({', '.join('?' * len(self.kinds)) or 'NULL'})")
             parameters.extend(self.kinds)
+        if self.done is not None:
+            conditions.append(_DONE.format("=" if self.done else "!="))
         if not self.outdated:
             conditions.append("valid_until IS NULL")
         return " AND ".join(conditions), parameters
+
+    def _scope_test(self) -> dict[str, str]:
+        # The index of scopes leaves out the wearer's, and serves only a query that says so.
+        indexed = "" if WEARER_SCOPE in self.scopes or self.conversation else "scope != '' AND "
+        if len(self.scopes) == 1:
+            return {f"{indexed}scope = ?": self.scopes[0]}
+        return {f"{indexed}scope {LISTED}": json.dumps(self.scopes)}

@@ -13,12 +13,14 @@ from pathlib import Path
 from lapel.errors import InputError
 from lapel.kinds import Kind
 from lapel.models.embedder import Vector
-from lapel.records import Page, Record, Role, Source
+from lapel.records import WEARER_SCOPE, Page, Record, Role, Source
+from lapel.store.annotations import Annotations
 from lapel.store.bookmarks import Bookmarks
 from lapel.store.database import LISTED, Database, Schema
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
 from lapel.store.jobs import Jobs, Stage
+from lapel.store.listings import Listings
 from lapel.store.mentions import Mentions
 from lapel.store.pictures import Pictures
 from lapel.store.rows import COLUMNS, from_row, micros, to_row
@@ -33,14 +35,15 @@ Clock = Callable[[], datetime]
 system_clock: Clock = partial(datetime.now, UTC)
 
 _SQL = Path(__file__).parent / "schema"
+_ON_BOTH = [_SQL / f"{name}.sql" for name in ("scopes", "listings", "commitments")]
 HUB_SCHEMA: Schema = [
     [_SQL / "records_1.sql", _SQL / "hub_1.sql"],
     [_SQL / f"{name}_2.sql" for name in ("capture", "voices", "pictures", "logins")],
-    [_SQL / "hub_3.sql"],
+    [*(_SQL / f"{name}_3.sql" for name in ("hub", "logins", "arrivals")), *_ON_BOTH],
 ]
 REPLICA_SCHEMA: Schema = [
     [_SQL / "records_1.sql", _SQL / "replica_1.sql"],
-    [_SQL / "replica_2.sql", _SQL / "refinement_2.sql"],
+    [_SQL / "replica_2.sql", _SQL / "refinement_2.sql", *_ON_BOTH],
 ]
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
@@ -58,6 +61,8 @@ class Store:
         self.derivations = Derivations(database)
         self.history = History(database)
         self.jobs = Jobs(database)
+        self.annotations = Annotations(database)
+        self.listings = Listings(database)
         self.bookmarks = Bookmarks(database)
         self.stretches = Stretches(database)
         self.pictures = Pictures(database)
@@ -248,8 +253,9 @@ class Store:
                 ((n, at, s.id, s.start, s.end, s.role) for at, s in enumerate(new.sources)),
             )
         self.words.replace(n, old, new)
-        if old is None or old.fields != new.fields:
-            self.mentions.replace(n, new)
+        if new.scope == WEARER_SCOPE and (old is None or old.fields != new.fields):
+            self.mentions.replace(n, new)  # the graph is the wearer's
+        self.listings.replace(n, old, new)
         if old is None:
             self.vectors.add(n, new, vector)
             return

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from lapel.drafts import checked_text
@@ -33,6 +35,11 @@ _TOKENS_PER_SEARCH = 400
 _RETRY_AFTER = timedelta(minutes=10)
 
 
+@dataclass(slots=True)
+class _ReaderHealth:
+    failed: datetime | None = None
+
+
 class Answerer:
     def __init__(
         self,
@@ -50,7 +57,13 @@ class Answerer:
         self._embedder = embedder
         self._settings = settings
         self._writer = writer
-        self._reader_failed: datetime | None = None
+        self._reader = _ReaderHealth()
+
+    def within(self, store: Store, search: Search, last_seen: LastSeen) -> "Answerer":
+        """One that knows only a part of the memory."""
+        narrowed = copy(self)
+        narrowed._store, narrowed._search, narrowed._last_seen = store, search, last_seen
+        return narrowed
 
     def ask(self, question: str, now: datetime | None = None) -> Answer:
         if isinstance(question, str) and not question.strip():
@@ -119,13 +132,13 @@ class Answerer:
     def _read_or_quote(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:
         found = passages(self._store, question, hits)
         english = is_english(question.text, self._settings.language)
-        failed, clock = self._reader_failed, self._store.clock()
+        failed, clock = self._reader.failed, self._store.clock()
         if found and english and not (failed and failed <= clock < failed + _RETRY_AFTER):
             try:
                 return answer_locally(self._store, question, found, now)
             except ModelError as error:
                 _log.warning("%s. Quoting instead.", error)
-                self._reader_failed = clock
+                self._reader.failed = clock
         return quote(question, found, self._embedder, english)
 
     def _with_llm(

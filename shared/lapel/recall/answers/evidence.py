@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from lapel.graph import names_for
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import EventType, Fact, Kind
+from lapel.managers.facts import latest
 from lapel.pictures import labels_in
 from lapel.recall.answers.questions import Question, content
 from lapel.recall.standing import Sentence, standing
@@ -80,18 +81,6 @@ def _as_told(store: Store, hits: Sequence[Hit]) -> list[Hit]:
             turn = _turn_of(store, successor)
             told.setdefault(turn.id, Hit.of(turn, hits[-1].score))
     return list(told.values())
-
-
-def latest(store: Store, fact: Record) -> Record | None:
-    """The current fact that took the place of an outdated one, however many came between."""
-    seen, current = set[str](), fact
-    while current.outdated:
-        seen.add(current.id)
-        successor = store.get(current.replaced_by) if current.replaced_by else None
-        if successor is None or successor.id in seen:
-            return None
-        current = successor
-    return current
 
 
 def _turn_of(store: Store, record: Record) -> Record:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from lapel.kinds import Kind
+from lapel.managers.facts import latest
 from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
 from lapel.recall.answers import lists, secrets, subjects, times, verdicts, weighing
-from lapel.recall.answers.evidence import Passage, latest
+from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.outcome import Outcome, cite, unknown
 from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.answers.weighing import Candidate, is_relevant

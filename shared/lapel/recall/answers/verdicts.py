@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from lapel.managers.facts import latest
 from lapel.recall.answers import subjects
-from lapel.recall.answers.evidence import latest
 from lapel.recall.answers.outcome import Outcome, cite, unknown
 from lapel.recall.answers.questions import Question, content
 from lapel.recall.answers.weighing import Candidate

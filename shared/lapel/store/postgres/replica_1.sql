@@ -333,3 +333,37 @@ CREATE TABLE citations (
     FOREIGN KEY (tenant, id) REFERENCES records (tenant, id) ON DELETE CASCADE
 );
 CREATE INDEX ON citations (tenant, turn);
+
+-- Agents' scopes.
+
+CREATE INDEX ON records (tenant, scope, at) WHERE scope != '';
+
+CREATE TABLE annotations (
+    tenant tenant,
+    id label,
+    batch label NOT NULL,
+    metadata label NOT NULL,
+    PRIMARY KEY (tenant, id),
+    FOREIGN KEY (tenant, id) REFERENCES records (tenant, id) ON DELETE CASCADE
+) WITH (autovacuum_vacuum_threshold = 0, autovacuum_vacuum_scale_factor = 0.001);
+CREATE INDEX ON annotations (tenant, batch);
+ALTER TABLE annotations ALTER metadata SET STATISTICS 0;
+
+-- Lists.
+
+CREATE INDEX ON records (tenant, at, n)
+WHERE event_type = 'commitment' AND substr(fields, length(fields) - 11) != '"done":true}';
+CREATE INDEX ON records (tenant, fields) WHERE event_type = 'commitment';
+
+CREATE TABLE listings (
+    tenant tenant,
+    listing label,
+    heading label,
+    entry label,
+    at bigint,
+    n bigint,
+    PRIMARY KEY (tenant, listing, heading, entry, at, n),
+    FOREIGN KEY (tenant, n) REFERENCES records ON DELETE CASCADE
+) WITH (autovacuum_vacuum_threshold = 0, autovacuum_vacuum_scale_factor = 0.001);
+CREATE INDEX ON listings (tenant, n);
+ALTER TABLE listings ALTER heading SET STATISTICS 0, ALTER entry SET STATISTICS 0;

@@ -34,3 +34,5 @@ CREATE TABLE told_stretches (
 
 -- The cloud's mutes that have been obeyed, so that one which is lifted here stays lifted.
 CREATE TABLE obeyed_mutes (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE INDEX private_records ON records (at) WHERE private = 1;
