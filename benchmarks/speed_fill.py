@@ -56,7 +56,7 @@ class Filler:
             random = np.random.default_rng(first)
             numbers = range(first, min(first + _COMMIT, turns))
             made = (each for number in numbers for each in self._made(number, turns, random))
-            _write(store, dict(enumerate(made, store.sketches.highest() + 1)))
+            write_in_bulk(store, dict(enumerate(made, store.sketches.highest() + 1)))
 
     def _made(
         self, number: int, turns: int, random: np.random.Generator
@@ -82,7 +82,7 @@ class Filler:
             yield record, vector / np.linalg.norm(vector)
 
 
-def _write(store: Store, made: dict[int, tuple[Record, Vector]]) -> None:
+def write_in_bulk(store: Store, made: dict[int, tuple[Record, Vector]]) -> None:
     """What `Store.put` writes, but a table at a time, which is several times quicker."""
     run_many, records = store.database.run_many, {n: pair[0] for n, pair in made.items()}
     with store.transaction():
@@ -105,6 +105,7 @@ def _write(store: Store, made: dict[int, tuple[Record, Vector]]) -> None:
         run_many("INSERT INTO changes (id) VALUES (?)", ((each.id,) for each in records.values()))
         for n, record in records.items():
             store.mentions.replace(n, record)
+            store.listings.replace(n, None, record)
         for n, record in records.items():
             store.words.replace(n, None, record)
 

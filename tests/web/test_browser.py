@@ -1,99 +1,108 @@
-import shutil
-import socket
-import threading
+"""Today, the timeline and asking, in real Chromium."""
+
+from datetime import UTC, datetime, timedelta
 
 import pytest
-import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from lapel import Turn
+from lapel.store.stretches import Time
 from lapel_web import login_url
+from tests.browsers import DESKTOP, PHONE, fits, follow, tab_to
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
-
-
-@pytest.fixture(scope="module")
-def browser(unavailable):
-    if not (chromium := shutil.which("chromium")):
-        unavailable("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
-def site(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
-    # The socket listens already, so a request waits for the server to start.
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
+def log_in(open_page, site, logins):
+    return lambda width, **options: open_page(login_url(site, logins.link("sam")), width, **options)
 
 
-@pytest.fixture
-def log_in(browser, site, logins):
-    """Opens Sam's login link. No page may then report an error or ask another host."""
-    errors, requests = [], []
-    with browser.new_context() as context:
-        context.on("console", lambda message: message.type == "error" and errors.append(message))
-        context.on("request", lambda request: requests.append(request.url))
-
-        def log_in(width):
-            page = context.new_page()
-            page.set_viewport_size({"width": width, "height": 800})
-            page.goto(login_url(site, logins.link("sam")))
-            return page
-
-        yield log_in
-    assert errors == []
-    assert all(url.startswith(f"{site}/") for url in requests)
+def poll(page):
+    """What the script does when its tab comes back, so that no test waits for its timer."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
-    page.wait_for_load_state()
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+def test_a_day_on_a_laptop_by_keyboard(day, memory, log_in, site):
+    page = log_in(DESKTOP)
+    slides = page.get_by_role("checkbox", name="slides")
+    tab_to(page, slides)
+    for done in (True, False):
+        page.keyboard.press("Space")
+        expect(slides).to_be_checked(checked=done)
+        expect(slides).to_be_focused()
+        assert memory.commitments(done=True)[0].done == done
 
+    tab_to(page, page.get_by_label("Add a note"))
+    page.keyboard.type("I parked on level three")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Noted")
+    expect(page.locator("#latest")).to_contain_text("I parked on level three")
 
-def test_browsing_on_a_laptop(day, log_in, site):
-    page = log_in(1280)
-    follow(page, "Timeline")
+    page.goto(f"{site}/timeline?day=2026-03-10")
+    tab_to(page, page.get_by_role("link", name="Tuesday 3 March 2026: afternoon"))
+    page.keyboard.press("Enter")
     expect(page.locator(".transcript .chip")).to_have_text("door code")
-    follow(page, "How-tos")
-    expect(page.locator(".steps li")).to_contain_text(["boil the water", "leaves", "three minutes"])
-    follow(page, "Facts")
-    expect(page.locator("main")).not_to_contain_text("Porto")
-    follow(page, "With retired facts")
-    follow(page, "Ana lives in Porto")
-    expect(page.locator(".heading")).to_contain_text("Retired 3 Mar 2026")
-    expect(page.locator("section", has_text="Replaced by")).to_contain_text("Lisbon")
-    expect(page.locator("mark")).to_contain_text("Ana lives in Porto")
 
-    page.get_by_role("button", name="Log out").click()
+    follow(page, "Log out", "button")
     expect(page).to_have_url(f"{site}/login")
-    page.goto(site)
-    expect(page.locator("h1")).to_have_text("Log in with a link")
 
 
-def test_asking_on_a_phone(day, memory, log_in):
+def test_asking_and_muting_on_a_phone_without_scripts(day, memory, log_in):
     markup = f"<script>alert(1)</script> <b>{'wide' * 40}</b>"
     memory.add(markup)
-    page = log_in(360)
+    page = log_in(PHONE, java_script_enabled=False)
+    expect(page.locator("#latest .text")).to_have_text(markup)
+    assert fits(page)
     page.get_by_role("searchbox").fill("Where is my passport?")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Answer")).to_contain_text("desk drawer")
     follow(page, "Source:")
-    expect(page.locator("h1")).to_contain_text("desk drawer")
+    expect(page.locator(":target")).to_contain_text("I keep my passport in the desk drawer.")
+    expect(page.locator(":target")).to_be_in_viewport()
 
-    follow(page, "Timeline")
-    follow(page, markup)
-    expect(page.locator("h1")).to_have_text(markup)
-    expect(page.locator("script, b")).to_have_count(0)
+    follow(page, "Whole month")
+    follow(page, "Friday 20 March")
+    page.get_by_text("Mute a range of time").click()
+    page.get_by_label("Until").fill("2026-03-20T10:30")
+    follow(page, "Mute", "button")
+    expect(page.locator(".silence")).to_have_text("Muted until 10:30")
+    assert [each.seconds for each in memory.store.stretches.within(Time.MUTED)] == [90 * 60]
+
+
+def test_new_memories_arrive_and_disturb_nothing(memory, log_in, logins):
+    noon = datetime(2026, 3, 3, 12, tzinfo=UTC)
+    first, *_ = memory.add([Turn(f"Hello {n}", at=noon + timedelta(seconds=n)) for n in range(6)])
+    page = log_in(DESKTOP)
+    page.get_by_label("Add a note").fill("Half a thought")
+    page.get_by_text("3 earlier turns").click()
+    (reading := page.get_by_role("link", name="Hello 3").last).focus()
+
+    memory.add(Turn("Hello again", at=noon + timedelta(seconds=9)))
+    memory.add(Turn("I will call Ben tomorrow.", at=noon + timedelta(hours=1)))
+    # This once, by its own timer.
+    expect(page.get_by_role("checkbox", name="call Ben")).to_be_visible()
+    expect(page.locator(".transcript li")).to_have_count(7)
+    expect(page.locator(f"#m-{first.id}")).to_be_visible()
+    expect(reading).to_be_focused()
+    expect(page.get_by_label("Add a note")).to_have_value("Half a thought")
+
+    memory.forget(first.id)
+    poll(page)
+    expect(page.locator("main")).not_to_contain_text("Hello 0")
+
+    page.evaluate(
+        "window.asked = 0; const real = fetch; fetch = (...a) => (asked++, real(...a)); 0"
+    )
+    page.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true}); 0")
+    before = page.evaluate("asked")
+    poll(page)
+    assert page.evaluate("asked") == before
+    page.evaluate("delete document.hidden")
+    logins.sessions.clear()
+    poll(page)
+    expect(page.locator("#standing")).to_contain_text("Logged out")
+    before = page.evaluate("asked")
+    poll(page)
+    assert page.evaluate("asked") == before

@@ -1,5 +1,6 @@
 """The hub's own app: its tokens, its push routes, and what only it can show."""
 
+import html
 import io
 import itertools
 import re
@@ -11,16 +12,18 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from lapel import Turn
+from lapel import Memory, Turn
 from lapel.inputs import Sighting
 from lapel.marks import mark
+from lapel.settings import CaptureSettings, Settings
 from lapel.store.stretches import FOREVER, Stretch, Time
 from lapel_edge.devices.jpegs import to_jpeg
 from lapel_edge.service.pushes import Receipt, SpoolFullError
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.pushing import AUDIO_PATH, BODY_LIMITS
-from lapel_web.pages import paging
+from lapel_web.pages import timeline
+from lapel_web.tokens import Scope
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
 JPEG = to_jpeg(Image.effect_noise((64, 48), 50).convert("RGB"))
@@ -135,14 +138,14 @@ def test_a_full_spool_says_when_to_try_again(api, tap):
 
 def test_a_push_only_token_reads_nothing_and_can_be_revoked(app, logins, tap, memory):
     (turn,) = memory.add("Lunch is at one")
-    esp32 = client(app, secret := logins.add_token("esp32", push_only=True)[1])
+    esp32 = client(app, secret := logins.add_token("esp32", Scope.PUSH)[1])
     assert esp32.post(AUDIO, content=b"\0\0").json()["source"] == "esp32"
     one = f"/memories/{turn.id}"
     for path in ("/memories", "/search?q=a", "/ask?q=a", "/gaps", one, f"{one}/thumbnail"):
         assert esp32.get(path).status_code == 401
     assert esp32.delete(one).status_code == 401
     assert TestClient(app).get(f"/login/{secret}").status_code == 403
-    assert secret not in str(memory.store.database.rows("SELECT * FROM passes"))
+    assert secret not in str(memory.store.database.rows("SELECT * FROM tokens"))
     logins.revoke("esp32")
     assert esp32.post(AUDIO, content=b"\0\0").status_code == 401
 
@@ -171,7 +174,7 @@ def minutes(start, end, *about):
 
 
 def test_each_gap_and_mute_is_on_one_page_in_its_place(api, browser, memory, monkeypatch):
-    monkeypatch.setattr(paging, "PAGE_SIZE", 1)
+    monkeypatch.setattr(timeline, "PAGE_SIZE", 1)
     add = memory.store.stretches.add
     add(Time.MISSED, minutes(-30, -20, "pendant", "out of reach"))
     memory.add(Turn("Good morning", at=NOON))
@@ -179,10 +182,12 @@ def test_each_gap_and_mute_is_on_one_page_in_its_place(api, browser, memory, mon
     mark(memory.store, NOON + timedelta(minutes=20))
     add(Time.MUTED, Stretch(NOON + timedelta(minutes=30), FOREVER))
     add(Time.MUTED, Stretch(FOREVER - timedelta(days=2), FOREVER - timedelta(days=1), "later"))
-    seen, query = [], "?"
+    seen, query = [], "/timeline"
     while query:
-        page = browser.get(f"/episodic{query}").text
-        seen += re.findall(r"Muted|Marked this|door: the spool|Good morning|pendant: out", page)
+        page = browser.get(html.unescape(query)).text
+        seen += re.findall(
+            r"(?<=<strong>)Muted|Marked this|door: the spool|Good morning|pendant: out", page
+        )
         query = "".join(re.findall(r'rel="next" href="([^"]+)', page))
     assert seen == ["Muted", "Marked this", "door: the spool", "Good morning", "pendant: out"]
     gaps = api.get("/gaps?since=2026-03-03T12:00:00Z&until=2026-03-04T00:00:00Z").json()["items"]
@@ -192,10 +197,23 @@ def test_each_gap_and_mute_is_on_one_page_in_its_place(api, browser, memory, mon
     ]
 
 
+def test_the_timeline_shows_quiet_hours_and_today_how_complete_it_is(home, tap):
+    capture = CaptureSettings(quiet_hours="22:30-07:00")
+    home.mkdir()
+    Settings(timezone="Asia/Tokyo", capture=capture).save(home)
+    with Memory.open(home, clock=lambda: NOON) as memory:
+        browser = TestClient(hub_app(memory, tap, lambda: True))
+        today = browser.get(HubLogins(memory).login_link("http://testserver")).text
+        assert "Complete up to 21:00" in today
+        page = browser.get("/timeline").text
+    quiet = re.findall(r">([\d:]+)</time>[^/]*Muted</strong> until (.*)", page)
+    assert quiet == [("22:30", "4 Mar 2026, 07:00"), ("00:00", "07:00")]
+
+
 def test_a_thumbnail_needs_a_login_and_goes_with_its_sighting(app, api, browser, memory):
     Image.new("RGB", (32, 24)).save(webp := io.BytesIO(), "WEBP")
     (seen,) = memory.see([Sighting("Pool closed", NOON, thumbnail=webp.getvalue())])
-    (path,) = re.findall(r'src="(/memories/[^"]+)', browser.get("/episodic").text)
+    (path,) = re.findall(r'src="(/memories/[^"]+)', browser.get("/timeline").text)
     for answer in (browser.get(path), api.get(path)):
         assert (answer.content, answer.headers["content-type"]) == (webp.getvalue(), "image/webp")
     assert TestClient(app).get(path).url.path == "/login"

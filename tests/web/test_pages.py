@@ -6,9 +6,9 @@ from fastapi.testclient import TestClient
 
 from lapel.inputs import Document, Sighting, Turn
 from lapel_web import login_url
-from lapel_web.pages import paging
+from lapel_web.pages import timeline
 
-LISTS = ["/", "/episodic", "/semantic", "/procedural", "/resource"]
+LISTS = ["/", "/timeline", "/knowledge", "/procedures", "/resources"]
 MARKUP = '"><img src=x onerror=alert(1)>'
 
 
@@ -31,9 +31,16 @@ def words(response):
 
 def test_pages_need_a_session_and_the_api_a_token(app, visit):
     stranger = TestClient(app, headers={"Authorization": "Bearer sam"})
-    for path in [*LISTS, "/search?q=a", "/memories/0123"]:
+    for path in [
+        *LISTS,
+        "/search?q=a",
+        "/memories/0123",
+        "/moments/0123",
+        "/pulse",
+        "/commitments",
+    ]:
         assert "lapel cloud login-link NAME" in words(stranger.get(path))
-    assert stranger.get("/docs").status_code == stranger.get("/openapi.json").status_code == 404
+    assert stranger.get("/docs").status_code == 404
     assert visit("sam").get("/api/v1/memories").status_code == 401
 
 
@@ -60,7 +67,7 @@ def test_logging_out_takes_the_form_of_that_session(visit, logins):
 
 def test_nothing_is_cached_or_referred_and_errors_are_pages(visit):
     sam = visit("sam")
-    statuses = {"/": 200, "/memories/0": 404, "/semantic?cursor=x": 400, "/episodic?only=x": 400}
+    statuses = {"/": 200, "/memories/0": 404, "/moments/0": 404, "/episodic?only=x": 400}
     for path, status in statuses.items():
         response = sam.get(path)
         assert response.status_code == status and "<h1>" in response.text
@@ -79,27 +86,53 @@ def test_an_empty_account_is_told_what_to_do_and_sees_no_other(visit, day, memor
 
 def test_the_timeline_is_in_local_time(visit, day):
     sam = visit("sam")
-    text = words(sam.get("/episodic"))
-    assert re.search("Tuesday 3 March 2026 16:30 Pool closed.* Monday 2 March 2026 12:30", text)
+    text = words(sam.get("/timeline"))
+    assert re.search("Tuesday 3 March 2026 .* 16:30 Pool closed.* 14:30 To make tea", text)
     assert "Conversation You, Ben You I keep my passport in the desk drawer. Ben Ana" in text
-    promised = words(sam.get("/episodic?only=commitment"))
-    assert "Commitment You Due 4 Mar 2026" in promised and "passport" not in promised
+    promised = words(sam.get("/timeline?only=commitment"))
+    assert re.search("Commitment You Was due .*4 Mar", promised) and "passport" not in promised
 
 
-def test_older_pages_keep_the_filter_and_lose_nothing(visit, day, memory, monkeypatch):
-    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+def test_earlier_pages_keep_the_filter_and_lose_nothing(visit, day, memory, monkeypatch):
+    monkeypatch.setattr(timeline, "PAGE_SIZE", 2)
     sam = visit("sam")
-    pages = [sam.get("/episodic?only=utterance")]
-    while older := re.search(r'rel="next" href="([^"]+)"', pages[-1].text):
-        pages.append(sam.get(f"/episodic{html.unescape(older[1])}"))
+    pages = [sam.get("/timeline?only=utterance")]
+    while earlier := re.search(r'rel="next" href="([^"]+)"', pages[-1].text):
+        pages.append(sam.get(html.unescape(earlier[1])))
     seen = "".join(page.text for page in pages)
     assert len(pages) == 3 and "Pool closed" not in seen
-    assert all(seen.count(r.id) == 1 for r in memory.records() if r.event_type == "utterance")
+    turns = [each for each in memory.records() if each.event_type == "utterance"]
+    assert [seen.count(f'id="m-{turn.id}"') for turn in turns] == [0, 1, 1, 1, 1, 1]
+
+
+def test_today_recaps_the_day_and_leads_to_each_kind(visit, day):
+    sam = visit("sam")
+    page = sam.get("/")
+    assert re.search(
+        "1 sighting 1 commitment .* 1 how-to With Ben .* Learned .*Lisbon", words(page)
+    )
+    kinds = page.text.partition('id="kinds"')[2].partition("</nav>")[0]
+    shown = [words(sam.get(path)) for path in re.findall(r'href="([^"]+)', kinds)]
+    for expected, text in zip(("slides", "Lisbon", "leaves", "Pool closed"), shown, strict=True):
+        assert expected in text
+
+
+def test_each_memory_leads_to_the_moment_that_it_came_from(visit, day, memory):
+    (passage,) = memory.add_document(Document("Rent is due on the third.", "Flat lease"))
+    sam = visit("sam")
+    for record in memory.records(outdated=True):
+        page = sam.get(f"/moments/{record.id}")
+        if passage.id in (record.id, *(source.id for source in record.sources)):
+            assert page.url.path == f"/memories/{record.id}"
+        else:
+            moment = page.url.params["moment"]
+            assert moment in ([source.id for source in record.sources] or [record.id])
+            assert f'id="m-{moment}"' in page.text
 
 
 def test_a_long_document_is_listed_once(visit, memory):
     memory.add_document(Document("Rent is due on the third of the month.\n\n" * 60, "Flat lease"))
-    assert words(visit("sam").get("/resource")).count("Flat lease") == 1
+    assert words(visit("sam").get("/resources")).count("Flat lease") == 1
 
 
 def test_search_filters_by_kind(visit, day):
@@ -123,14 +156,21 @@ def test_every_page_keeps_markup_as_text_and_secrets_out(visit, day, memory):
         memory.edit(memory.records(kind)[0].id, f"{MARKUP}\n1. {MARKUP}")
     sam = visit("sam")
     each = [f"/memories/{record.id}" for record in memory.records(outdated=True)]
-    for path in [*LISTS, *each, f"/search?q={MARKUP}", "/search?q=door+code"]:
+    for path in [
+        *LISTS,
+        *each,
+        "/commitments",
+        f"/search?q=a&speaker={MARKUP}",
+        f"/search?q={MARKUP}",
+        "/search?q=door+code",
+    ]:
         response = sam.get(path)
         assert "4821" not in words(response) and "<img src=x" not in response.text, path
     assert "<img src=x" not in sam.get(f"/search?q=a&kind={MARKUP}").text
 
 
-@pytest.mark.parametrize("kind", ["semantic", "procedural"])
-def test_what_an_empty_page_suggests_fills_it(visit, memory, kind):
+@pytest.mark.parametrize("path", ["/knowledge", "/procedures"])
+def test_what_an_empty_page_suggests_fills_it(visit, memory, path):
     sam = visit("sam")
-    memory.add(re.search(r'lapel remember "(.+?)"', words(sam.get(f"/{kind}")))[1])
-    assert "Nothing here yet" not in words(sam.get(f"/{kind}"))
+    memory.add(re.search(r'lapel remember "(.+?)"', words(sam.get(path)))[1])
+    assert "Nothing here yet" not in words(sam.get(path))

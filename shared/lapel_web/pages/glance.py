@@ -8,7 +8,6 @@ from lapel.kinds import EventType, Kind
 from lapel.records import Record
 from lapel.store import Selection, Store
 from lapel_web.pages.calendars import Day
-from lapel_web.pages.wording import counted
 
 _LISTED = 4
 _MOST_COUNTED = 99
@@ -18,7 +17,7 @@ _CONVERSATIONS = Selection(event_type=EventType.CONVERSATION)
 _COUNTED = {
     "conversation": _CONVERSATIONS,
     "sighting": Selection(event_type=EventType.SIGHTING),
-    "marked moment": Selection(event_type=EventType.MARK),
+    "mark": Selection(event_type=EventType.MARK),
     "commitment": Selection(event_type=EventType.COMMITMENT),
     "new fact": _FACTS,
     "how-to": Selection(kinds=[Kind.PROCEDURAL]),
@@ -27,8 +26,8 @@ _COUNTED = {
 
 @dataclass(frozen=True, slots=True)
 class Glance:
-    tallies: list[str]
-    """Such as "3 conversations"."""
+    tallies: list[tuple[str, str]]
+    """Such as "3" and "conversations"."""
     conversations: list[Record]
     people: list[str]
     """Those who spoke in these conversations."""
@@ -53,5 +52,6 @@ def _count(store: Store, selection: Selection) -> int:
     return int(store.database.value(sql, *parameters, _MOST_COUNTED + 1))
 
 
-def _tally(count: int, noun: str) -> str:
-    return counted(count, noun) if count <= _MOST_COUNTED else f"over {_MOST_COUNTED} {noun}s"
+def _tally(count: int, noun: str) -> tuple[str, str]:
+    number = str(count) if count <= _MOST_COUNTED else f"{_MOST_COUNTED}+"
+    return number, noun if count == 1 else f"{noun}s"

@@ -14,7 +14,7 @@ from lapel.sync.health import Health
 from lapel_web.pages.sessions import LoggedIn, Visitor
 from lapel_web.pages.wording import clock, counted, short_day
 
-_LAG = timedelta(minutes=15)
+_LAG = timedelta(minutes=5)
 """More than a healthy hub leaves between its reports."""
 
 router = APIRouter()
@@ -32,10 +32,10 @@ class Pulse:
         """Take it before reading the page's records, so that no change falls between the two."""
         stamp, hubs = (
             _stamp(visitor.account.memory.store, now),
-            getattr(visitor.account, "health", tuple)(),
+            visitor.account.health(),
         )
         until = complete_until(hubs)
-        behind = bool(hubs) and (until is None or now - until > _LAG)
+        behind = until is None or now - until > _LAG
         return cls(stamp, " · ".join(_standing(hubs, now, on_hub=visitor.on_hub)), behind)
 
 

@@ -18,7 +18,7 @@ from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.pages.timeline import moments, pictured
 
 _COMMITMENTS = 6
-_MOMENTS = 4
+_MOMENTS = 3
 _RECORDS = 16
 """That are read to find the latest moments."""
 
