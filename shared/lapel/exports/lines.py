@@ -1,0 +1,242 @@
+"""The lines of the JSON Lines format. Any change to them needs a new `VERSION`."""
+
+import re
+from dataclasses import astuple
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import to_json
+
+from lapel.drafts import MAX_THUMBNAIL_BYTES
+from lapel.gate.secrets import Label
+from lapel.inputs import CAPTURE_YEARS, UNKNOWN
+from lapel.kinds import EventType, Kind
+from lapel.records import Author, Operation, Record, Role, Source
+from lapel.scopes import WEARER, Scope
+from lapel.store.rows import fields_adapter
+from lapel.store.stretches import Time
+
+NAME: Literal["lapel-export"] = "lapel-export"
+VERSION = 1
+MAX_LINE_LENGTH = 16 * 2**20
+FILE_BOOKMARK = r"^file/[0-9a-f]{16}/(-?[0-9.]+|[0-9]+(/[0-9a-f]{16}){2}/(heard|seen|kept))$"
+
+_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{[^{}]*"format"\s*:\s*"%b"' % NAME.encode())
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # which JSON allows, and some readers split at
+_YEARS = range(2, 9999)
+
+
+def is_export(head: bytes) -> bool:
+    """Whether a file that begins like this, in UTF-8, is a JSON Lines export."""
+    return bool(_HEADER.match(head))
+
+
+def _time(given: object) -> datetime:
+    try:
+        time = datetime.fromisoformat(given) if isinstance(given, str) else given
+    except ValueError:
+        time = None
+    if not isinstance(time, datetime) or time.utcoffset() is None or time.year not in _YEARS:
+        raise ValueError("it must be a time with its offset, such as 2026-03-14T09:30:00+01:00")
+    return time
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL character")
+    return text
+
+
+Id = Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Text = Annotated[str, AfterValidator(_without_nul)]
+Name = Annotated[str, Field(max_length=2000), AfterValidator(_without_nul)]
+Moment = Annotated[datetime, PlainValidator(_time), PlainSerializer(datetime.isoformat)]
+
+
+class Part(BaseModel):
+    """An unknown field is refused, since dropping it would be a loss that nobody is told of."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+    )
+
+    def encode(self) -> bytes:
+        text = self.model_dump_json(exclude_defaults=True)
+        return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode() + b"\n"
+
+
+class Header(Part):
+    format: Literal["lapel-export"]
+    version: Annotated[int, Field(ge=1)]
+
+
+class Span(Part):
+    id: Id
+    start: Count
+    end: Count
+    role: Role = Role.STATES
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls(id=source.id, start=source.start, end=source.end, role=source.role)
+
+
+class Step(Part):
+    operation: Operation
+    at: Moment
+    reason: Name
+    author: Author
+    source: Id | None = None
+    text_before: Text | None = None
+
+
+class PictureVector(Part):
+    model: Name
+    values: Annotated[bytes, Field(max_length=8192)]
+
+
+class Annotation(Part):
+    batch: Name
+    metadata: dict[str, JsonValue]
+
+
+class RecordLine(Part):
+    type: Literal["record"]
+    id: Id
+    kind: Kind
+    at: Moment
+    speaker: Name = UNKNOWN
+    text: Text
+    fields: dict[str, JsonValue]
+    author: Author
+    private: bool = False
+    scope: Scope = WEARER
+    conversation: Id | None = None
+    ref: Name | None = None
+    sources: tuple[Span, ...] = ()
+    valid_from: Moment | None = None
+    valid_until: Moment | None = None
+    replaced_by: Id | None = None
+    version: Annotated[int, Field(ge=1, lt=2**30)] = 1
+    redactions: Annotated[int, Field(ge=0, lt=2**30)] = 0
+    marks: tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...] = ()
+    history: tuple[Step, ...] = ()
+    echoes: tuple[Span, ...] = ()
+    """Where this private turn repeats the record `id`."""
+    annotation: Annotation | None = None
+    unread: bool = False
+    thumbnail: Annotated[bytes, Field(max_length=MAX_THUMBNAIL_BYTES, repr=False)] | None = None
+    picture_vector: PictureVector | None = None
+    value: Annotated[Text, Field(min_length=1)] | None = Field(default=None, repr=False)
+
+    @field_validator("fields")
+    @classmethod
+    def _suit_the_kind(cls, fields: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if "kind" in info.data:
+            own = fields_adapter(info.data["kind"]).validate_json(to_json(fields), extra="forbid")
+            for value in astuple(own):
+                if isinstance(value, datetime):
+                    _time(value)
+                for each in value if isinstance(value, tuple) else [value]:
+                    _without_nul(str(each))
+        return fields
+
+    @model_validator(mode="after")
+    def _hangs_together(self) -> Self:
+        event = self.fields.get("event_type")
+        if self.at.year not in CAPTURE_YEARS:
+            raise ValueError("`at` must be in a year from 1900 to 2200")
+        if (self.kind is Kind.VAULT) != (self.value is not None):
+            raise ValueError("a vault entry has a `value`, and no other record has")
+        if self.kind is Kind.VAULT and self.text not in tuple(Label):
+            raise ValueError("a vault entry's text must be a label, such as password or PIN")
+        if (self.thumbnail or self.picture_vector) and event != EventType.SIGHTING:
+            raise ValueError("only a sighting has a picture")
+        if self.thumbnail and self.thumbnail[8:12] != b"WEBP":
+            raise ValueError("a thumbnail must be WebP")
+        is_part = event == EventType.UTTERANCE or (self.kind is Kind.RESOURCE and not self.sources)
+        if is_part and self.conversation is None:
+            raise ValueError("a turn or a passage must have a `conversation`")
+        if any(span.id == self.id or span.start > span.end for span in self.sources):
+            raise ValueError("a source must be a span of another record")
+        return self
+
+    def record(self) -> Record:
+        return Record(
+            id=self.id,
+            kind=self.kind,
+            text=self.text,
+            fields=fields_adapter(self.kind).validate_json(to_json(self.fields)),
+            at=self.at,
+            speaker=self.speaker,
+            private=self.private or self.kind in (Kind.CORE, Kind.VAULT),
+            conversation=self.conversation,
+            ref=self.ref,
+            sources=tuple(Source(s.id, s.start, s.end, s.role) for s in self.sources),
+            valid_from=self.valid_from,
+            valid_until=self.valid_until,
+            replaced_by=self.replaced_by,
+            version=self.version,
+            redactions=self.redactions,
+            author=self.author,
+            scope=self.scope.key,
+        )
+
+    @classmethod
+    def of(cls, record: Record, **rest: Any) -> Self:
+        """Unchecked: whatever a store holds can be exported."""
+        adapter = fields_adapter(record.kind)
+        own = {name: value for name, value in vars(record).items() if name != "refs"} | {
+            "fields": adapter.dump_python(record.fields, mode="json", exclude_defaults=True),
+            "scope": Scope.keyed(record.scope),
+            "sources": tuple(map(Span.of, record.sources)),
+        }
+        return cls.model_construct(type="record", **(own | rest))
+
+
+class Tombstone(Part):
+    type: Literal["tombstone"]
+    id: Id
+
+
+class StretchLine(Part):
+    type: Literal["stretch"]
+    kind: Literal[Time.MISSED, Time.MUTED, Time.FORGOTTEN]
+    since: Moment
+    until: Moment
+    source: Name = ""
+    reason: Name = ""
+
+
+class Bookmark(Part):
+    type: Literal["bookmark"]
+    name: Annotated[str, Field(pattern=FILE_BOOKMARK, max_length=200)]
+    position: Annotated[float, Field(gt=-1e10, lt=1e10)]
+
+
+class End(Part):
+    type: Literal["end"]
+    lines: Annotated[int, Field(ge=0)]
+    """How many stand between the header and this one."""
+
+
+Line = RecordLine | Tombstone | StretchLine | Bookmark | End
+LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
