@@ -143,7 +143,7 @@ class RecordLine(Part):
     """Where this private turn repeats the record `id`."""
     annotation: Annotation | None = None
     unread: bool = False
-    thumbnail: Annotated[bytes, Field(max_length=MAX_THUMBNAIL_BYTES, repr=False)] | None = None
+    thumbnail: Annotated[bytes, Field(max_length=MAX_THUMBNAIL_BYTES)] | None = None
     picture_vector: PictureVector | None = None
     value: Annotated[Text, Field(min_length=1)] | None = Field(default=None, repr=False)
 
@@ -209,7 +209,8 @@ class RecordLine(Part):
             "scope": Scope.keyed(record.scope),
             "sources": tuple(map(Span.of, record.sources)),
         }
-        return cls.model_construct(type="record", **(own | rest))
+        values: dict[str, Any] = {"type": "record", **own, **rest}
+        return cls.model_construct(**values)
 
 
 class Tombstone(Part):

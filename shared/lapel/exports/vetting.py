@@ -25,10 +25,10 @@ from lapel.models.embedder import load_embedder
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.pictures import NOTHING_READ, labels_in
 from lapel.records import Author, Record, Role
-from lapel.redaction import is_summary, with_text, with_words_replaced
+from lapel.redaction import is_summary, with_words_replaced
 from lapel.settings import IMAGE_MODEL
 from lapel.store.mentions import entity_key
-from lapel.text import PLACEHOLDER
+from lapel.text import PLACEHOLDER, Edit, apply_edits, find_outside_placeholders
 
 _LOOK_BACK = 4
 _WORD = re.compile(r"[^\W_]+")
@@ -190,8 +190,13 @@ def _without_span(span: Span) -> Span:
 
 def _without(record: Record, secret: str, placeholder: str) -> Record:
     """The fields that restate a text hold its secrets too."""
-    masked = with_words_replaced(record, lambda words: words.replace(secret, placeholder))
-    return with_text(masked, record.text) if secret not in record.text else masked
+    pattern = re.compile(re.escape(secret))
+
+    def masked(words: str) -> str:
+        spans = find_outside_placeholders(pattern, words)
+        return apply_edits(words, [Edit(*span, placeholder) for span in spans])
+
+    return with_words_replaced(record, masked)
 
 
 def _without_labels(record: Record) -> str:
