@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import lru_cache, partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
-from pydantic_core import to_jsonable_python
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
@@ -19,6 +18,9 @@ from lapel_edge.service.pushes import Pushes, Receipt, SpoolFullError
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.resampling import Resampler
 from lapel_web.logins import token_holder
+from lapel_web.rest.inputs import raw_body
+from lapel_web.rest.records import Shown
+from lapel_web.tokens import Scope
 
 AUDIO_PATH = "/api/v1/audio"
 FRAMES_PATH = "/api/v1/frames"
@@ -32,6 +34,21 @@ _AUDIO_FILE = re.compile(
 )
 _RETRY_SECONDS = 30
 _SOURCES_AT_ONCE = 64
+
+
+_Source = Annotated[
+    str, Query(description="The device's name. By default a push-only token's name, or `push`.")
+]
+_Uid = Annotated[str, Query(description="Another name for `source`, as Omi's webhook sends it.")]
+_At = Annotated[str, Query(description="When its capture began: ISO 8601, or seconds since 1970.")]
+
+
+class Accepted(Shown):
+    source: str
+    at: datetime
+    """The capture time that it was given."""
+    muted: bool
+    """All of it was dropped, as it falls in muted time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,29 +79,33 @@ def push_router(logins: HubLogins, pushes: Pushes, zone: tzinfo) -> APIRouter:
     router = APIRouter()
     channel = lru_cache(_SOURCES_AT_ONCE)(lambda source: _Channel())
 
-    def origin(request: Request, source: str = "", uid: str = "", at: str = "") -> _Origin:
-        token = token_holder(request, logins.pusher)
-        name = source or uid or (token.name if token.push_only else _DEFAULT_SOURCE)
+    def origin(request: Request, source: _Source = "", uid: _Uid = "", at: _At = "") -> _Origin:
+        token = token_holder(request, logins.token)
+        if token.scope is Scope.READ:
+            raise HTTPException(403, "This token only reads: use one with the scope `push`")
+        name = source or uid or (token.name if token.scope is Scope.PUSH else _DEFAULT_SOURCE)
         if not _SOURCE.fullmatch(name):
             raise InputError("source: use up to 128 letters, digits, dots, dashes and underscores")
         return _Origin(name, _time(at, zone) if at else None)
 
-    @router.post(AUDIO_PATH, status_code=202)
-    async def audio(
+    @router.post(
+        AUDIO_PATH, status_code=202, tags=["capture"], **raw_body("application/octet-stream")
+    )
+    async def push_audio(
         request: Request,
         origin: Annotated[_Origin, Depends(origin)],
         sample_rate: Annotated[int, Query(ge=4_000, le=384_000)],
-    ) -> dict[str, Any]:
+    ) -> Accepted:
+        """Push bare mono PCM16 LE. The answer comes once it is durable."""
         pcm = await _body(request)
         _check_pcm(pcm)
         return await _accept(
             partial(channel(origin.source).push, pushes, origin, pcm, sample_rate), origin
         )
 
-    @router.post(FRAMES_PATH, status_code=202)
-    async def frame(
-        request: Request, origin: Annotated[_Origin, Depends(origin)]
-    ) -> dict[str, Any]:
+    @router.post(FRAMES_PATH, status_code=202, tags=["capture"], **raw_body("image/jpeg"))
+    async def push_frame(request: Request, origin: Annotated[_Origin, Depends(origin)]) -> Accepted:
+        """Push one JPEG. The answer comes once it is durable."""
         jpeg = await _body(request)
         await run_in_threadpool(check_jpeg, jpeg)
         return await _accept(partial(pushes.frame, origin.source, jpeg, origin.at), origin)
@@ -106,12 +127,12 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-async def _accept(push: Callable[[], Receipt], origin: _Origin) -> dict[str, Any]:
+async def _accept(push: Callable[[], Receipt], origin: _Origin) -> Accepted:
     try:
         receipt = await run_in_threadpool(push)
     except SpoolFullError as error:
         raise HTTPException(507, str(error), {"Retry-After": str(_RETRY_SECONDS)}) from None
-    return {"source": origin.source, **to_jsonable_python(receipt)}
+    return Accepted(source=origin.source, at=receipt.at, muted=receipt.muted)
 
 
 def _check_pcm(pcm: bytes) -> None:

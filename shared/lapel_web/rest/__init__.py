@@ -2,13 +2,36 @@
 
 from functools import cache, partial
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
+from fastapi.routing import iter_route_contexts
+from starlette.exceptions import HTTPException
 
-from lapel_web.rest import capture, document, memories, recall
+from lapel_web import mem0
+from lapel_web.mcp import endpoint
+from lapel_web.rest import adding, capture, days, document, knowledge, memories, recall, whole
 
 
 def mount(app: FastAPI) -> None:
-    for area in (memories, recall, capture):
+    """Adds all that takes a token: REST with its OpenAPI document, MCP and Mem0's API."""
+    for area in (memories, adding, recall, days, knowledge, capture, whole):
         app.include_router(area.router, prefix=document.PREFIX)
-    app.include_router(document.router)
+    if app.state.on_hub:
+        app.include_router(knowledge.hub_router, prefix=document.PREFIX)
+    for router in (document.router, endpoint.router, mem0.router):
+        app.include_router(router)
+    app.add_exception_handler(405, _wrong_method)
     app.openapi = cache(partial(document.document, app))  # type: ignore[method-assign]
+
+
+def _wrong_method(request: Request, _: Exception) -> Response:
+    """Starlette's `Allow` has the methods of only the first route with that path."""
+    methods = {
+        method
+        for route in iter_route_contexts(request.app.routes)
+        if route.methods and route.path_regex.match(request.url.path)
+        for method in route.methods
+    }
+    allowed = ", ".join(sorted(methods or ["GET"]))  # static files have no routes
+    refusal = HTTPException(405, f"Use another method: {allowed}", {"Allow": allowed})
+    response: Response = request.app.exception_handlers[HTTPException](request, refusal)
+    return response

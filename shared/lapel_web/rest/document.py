@@ -37,7 +37,7 @@ _ERRORS = {
     415: "The body is not in the form that the route takes.",
     429: "The account is over its rate limit: wait for `Retry-After` seconds.",
     503: "The store or a model cannot be reached: try again.",
-    507: "The disk is full, and nothing was kept: wait for `Retry-After` seconds.",
+    507: "The disk or the account is full, and nothing was kept.",
 }
 
 router = APIRouter()
@@ -102,7 +102,7 @@ def _add_errors(operation: Json, method: str, path: str) -> None:
         413: bool(body),
         415: raw,
         429: method != "DELETE",
-        507: raw,
+        507: raw or "507" in responses,
     }
     content = {"application/json": {"schema": {"$ref": _SCHEMAS + "Error"}}}
     for status, description in _ERRORS.items():

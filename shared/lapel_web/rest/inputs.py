@@ -74,9 +74,13 @@ def _moment(given: object) -> datetime:
     return moment
 
 
-def _day(day: date) -> date:
+def _day(given: object) -> date:
+    try:
+        day = date.fromisoformat(str(given))
+    except ValueError:
+        raise PydanticCustomError("day", "write it as 2026-03-14") from None
     if day.year not in CAPTURE_YEARS:
-        raise PydanticCustomError("day", f"use a year from 1900 to {CAPTURE_YEARS[-1]}")
+        raise PydanticCustomError("day", "use a year from 1900 to 2200")
     return day
 
 
@@ -84,10 +88,11 @@ def _at_most(count: int) -> int:
     return min(count, MAX_RESULTS)
 
 
+# Pydantic's own would take any number for seconds since 1970.
 Moment = Annotated[
     datetime, PlainValidator(_moment), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
-Day = Annotated[date, AfterValidator(_day)]
+Day = Annotated[date, PlainValidator(_day), WithJsonSchema({"type": "string", "format": "date"})]
 # The engine refuses blank text, in better words than a pattern's.
 Text = Annotated[str, Field(max_length=MAX_TURN_LENGTH, json_schema_extra=dict(_NOT_BLANK))]
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH, json_schema_extra=dict(_NOT_BLANK))]

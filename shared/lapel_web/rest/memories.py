@@ -36,6 +36,10 @@ class Change(Given):
     text: Text
 
 
+class Restoring(Given):
+    step: int | None = Field(None, ge=0, description="A place in the history, from 0.")
+
+
 class Step(Shown):
     id: str
     operation: Operation
@@ -112,7 +116,7 @@ def get_memory(account: Bearer, id: str) -> AnyRecord:
     return shown(account.memory.get(id))
 
 
-@router.patch("/memories/{id}")
+@router.patch("/memories/{id}", responses={507: {}})
 def edit_memory(account: Bearer, id: str, change: Annotated[Change, body(Change)]) -> AnyRecord:
     """Change a record's text. The old text stays in its history."""
     return shown(account.memory.edit(id, change.text))
@@ -128,6 +132,14 @@ def forget_memory(account: Bearer, id: str, how: Annotated[Forgetting, Query()])
 def get_history(account: Bearer, id: str) -> History:
     """What changed and why, oldest first."""
     return History.model_validate({"items": [s.to_json() for s in account.memory.history(id)]})
+
+
+@router.post("/memories/{id}/restore")
+def restore_memory(
+    account: Bearer, id: str, to: Annotated[Restoring, body(Restoring)]
+) -> AnyRecord:
+    """Bring back a retired fact, or the text after a step, or else the text before this one."""
+    return shown(account.memory.restore(id, to.step))
 
 
 @router.get(

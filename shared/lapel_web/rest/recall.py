@@ -76,7 +76,9 @@ def ask(
     private: Private = True,
 ) -> Answer:
     """A short answer with its sources."""
-    answer = account.memory.ask(q)
+    answer = account.memory.ask(
+        q, kinds=kind or None, speaker=speaker, since=since, until=until, private=private
+    )
     return Answer.model_validate(answer.to_json())
 
 
@@ -100,4 +102,4 @@ def recap(
     private: Private = True,
 ) -> Recap:
     """One day in the wearer's time zone, looked back on."""
-    return Recap.model_validate(account.memory.recap(day or None).to_json())
+    return Recap.model_validate(account.memory.recap(day or None, private=private).to_json())

@@ -73,6 +73,8 @@ class EpisodicRecord(_Common):
     ended: Stamp | None
     due: date | None
     done: bool
+    via_cloud: bool
+    """Whether it was added in the cloud."""
 
 
 class SemanticRecord(_Fact):

@@ -1,0 +1,27 @@
+"""`lapel mcp`: the memory as tools for an assistant on this machine."""
+
+from typing import Annotated
+
+import typer
+
+from lapel_edge.cli.options import open_memory
+
+app = typer.Typer()
+
+
+@app.command()
+def mcp(
+    write: Annotated[bool, typer.Option("--write", help="Offer the tool `remember` too.")] = False,
+    private: Annotated[
+        bool,
+        typer.Option(
+            "--private", help="Let the client's model read core and private records. Never secrets."
+        ),
+    ] = False,
+) -> None:
+    """Serve MCP on standard input and output, for a client that starts this command."""
+    with open_memory() as memory:
+        from lapel_web import Account
+        from lapel_web.mcp.server import serve_stdio
+
+        serve_stdio(Account("Your hub", memory, may_write=write, private=private))

@@ -1,0 +1,60 @@
+"""Streamable HTTP at /mcp, behind the same tokens and rate limit as REST."""
+
+from importlib import import_module
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive, Scope, Send
+
+from lapel.errors import InputError
+from lapel_web.logins import Account, logins_of, token_holder
+
+router = APIRouter()
+
+
+@router.post("/mcp", include_in_schema=False)
+async def exchange(request: Request) -> Response:
+    account = await run_in_threadpool(_caller, request)
+    try:
+        message = await request.body()
+    except ClientDisconnect:
+        raise InputError("The body broke off: send it again") from None
+    # On first use, so that a hub which never speaks MCP does not hold the SDK; off the event loop.
+    await run_in_threadpool(import_module, "lapel_web.mcp.server")
+    return _Exchange(account, message)
+
+
+def _caller(request: Request) -> Account:
+    """Unlike `Bearer`, it lets a read-only token POST: the server offers it no tool that writes."""
+    account = token_holder(request, logins_of(request).by_token)
+    if _is_from_another_site(request):
+        raise HTTPException(403, "Pages of other sites may not call this server")
+    if limit := request.app.state.rate_limit:
+        limit.spend(account.name, account.memory.store)
+    return account
+
+
+def _is_from_another_site(request: Request) -> bool:
+    """The protocol demands this check. Desktop apps send no origin, or a scheme of their own."""
+    scheme, _, host = request.headers.get("origin", "").lower().partition("://")
+    return scheme in ("http", "https") and host != request.headers.get("host", "").lower()
+
+
+class _Exchange(Response):
+    """Lets the SDK answer a message that was read already, within the limit on bodies."""
+
+    def __init__(self, account: Account, message: bytes) -> None:
+        super().__init__()
+        self._account = account
+        self._message = message
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        from lapel_web.mcp.server import serve_request
+
+        unread: list[Message] = [{"type": "http.request", "body": self._message}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await serve_request(self._account, scope, receive_again, send)

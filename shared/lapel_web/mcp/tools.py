@@ -1,0 +1,221 @@
+"""The tools. Each is a class: its docstring describes it, and its fields are its arguments."""
+
+from abc import abstractmethod
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
+from lapel.errors import InputError
+from lapel.inputs import CAPTURE_YEARS, ME
+from lapel.recall import context
+from lapel_web.logins import Account
+from lapel_web.mcp.disclosure import (
+    Mention,
+    Remembered,
+    Reply,
+    Result,
+    disclosed,
+    mention,
+    reply,
+    words,
+)
+
+_MOST_HITS = 50
+_MOST_TOKENS = 20_000
+_MOST_IN_A_RECAP = 100
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    title: ClassVar[str]
+    writes: ClassVar[bool] = False
+
+    @abstractmethod
+    def run(self, account: Account) -> Result: ...
+
+
+class _Filtered(Tool):
+    speaker: str | None = None
+    """Only what this person said: a name, or `me` for the wearer."""
+    since: str | None = None
+    """The first day, as 2026-03-14, or a time in ISO 8601. Local unless it has an offset."""
+    until: str | None = None
+    """The last day, which is included, or a time."""
+
+    def _period(self, zone: tzinfo) -> tuple[datetime | None, datetime | None]:
+        return _moment(self.since, "since", zone), _moment(self.until, "until", zone, end=True)
+
+
+class Hits(Result):
+    memories: list[Remembered]
+    """Best first."""
+
+
+class Search(_Filtered):
+    """Search the wearer's memory by words and by meaning: conversations, facts, how-tos,
+    documents and what their camera saw. Use it to gather evidence or several items; for one
+    short answer use `ask`. It gives the closest memories even when none is relevant, so judge
+    each one."""
+
+    title = "Search memory"
+
+    query: str
+    """A few words or a question. Names and dates in it, such as "last Friday", count."""
+    limit: int = Field(10, ge=1, le=_MOST_HITS)
+    kind: Literal["episodic", "semantic", "procedural", "resource"] | None = None
+    """Only what was said or seen, only facts, only how-tos, or only documents."""
+
+    def run(self, account: Account) -> Hits:
+        since, until = self._period(account.memory.zone)
+        hits = account.memory.search(
+            self.query,
+            self.limit,
+            self.kind,
+            speaker=self.speaker or None,
+            since=since,
+            until=until,
+            private=account.private,
+        )
+        return Hits(memories=disclosed(hits, account.private))
+
+
+class Ask(_Filtered):
+    """Ask one factual question of the wearer's memory, and get a short answer with the memories
+    that it rests on. If `found` is false, try `search` or say that it is not known: do not
+    guess."""
+
+    title = "Ask memory"
+
+    question: str
+    """Whole, and as the wearer would put it: "Where did I leave my passport?"."""
+
+    def run(self, account: Account) -> Reply:
+        since, until = self._period(account.memory.zone)
+        answer = account.memory.ask(
+            self.question,
+            speaker=self.speaker or None,
+            since=since,
+            until=until,
+            private=account.private,
+        )
+        return reply(answer, account.private)
+
+
+class Briefing(Result):
+    text: str
+    """A dated line for each memory, within tags such as <semantic_memory>."""
+    sources: list[Mention]
+
+
+class Context(Tool):
+    """Get background on a topic from every kind of the wearer's memory, within a budget of
+    tokens. Use it before you plan, advise or write for them."""
+
+    title = "Get context"
+
+    topic: str
+    """What the task is about: "a birthday dinner for Ana"."""
+    tokens: int = Field(context.DEFAULT_TOKENS, ge=1, le=_MOST_TOKENS)
+    """The most that the text may take."""
+
+    def run(self, account: Account) -> Briefing:
+        memory = account.memory
+        entries = context.retrieve(
+            memory.store, memory.search, self.topic, account.private, self.tokens
+        )
+        return Briefing(text=context.tagged(entries), sources=[mention(e.hit) for e in entries])
+
+
+class Day(Result):
+    day: date
+    conversations: list[Remembered]
+    """Each one's summary, or its first turn."""
+    people: list[str]
+    commitments: list[Remembered]
+    """Made on the day, or due on it."""
+    facts: list[Remembered]
+    """First stated on the day."""
+    more: bool
+    """True if a list was cut short. `search` with `since` and `until` reaches the rest."""
+
+
+class Recap(Tool):
+    """Look back on one of the wearer's days: its conversations, the people in it, the
+    commitments made or due, and the facts that were learned."""
+
+    title = "Recap a day"
+
+    day: str = "today"
+    """A date such as 2026-03-14, or words such as "yesterday" or "last Friday"."""
+
+    def run(self, account: Account) -> Day:
+        recap = account.memory.recap(self.day or None, private=account.private)
+        conversations, commitments, facts = lists = [
+            disclosed(records, account.private)
+            for records in (recap.conversations, recap.commitments, recap.facts)
+        ]
+        return Day(
+            day=recap.day,
+            conversations=conversations[:_MOST_IN_A_RECAP],
+            people=[words(name) for name in recap.people],
+            commitments=commitments[:_MOST_IN_A_RECAP],
+            facts=facts[:_MOST_IN_A_RECAP],
+            more=any(len(each) > _MOST_IN_A_RECAP for each in lists),
+        )
+
+
+class Receipt(Result):
+    stored: list[Mention]
+    secrets_vaulted: int
+    """How many secrets were taken out of the text and kept in the hub's vault."""
+    secrets_dropped: int
+    """How many were taken out and not kept, since the cloud has no vault. Tell the user."""
+
+
+class Remember(Tool):
+    """Add a note to the wearer's memory. Use it when they ask you to remember something, and
+    give their own words rather than your conclusions. A new fact retires the one that it
+    contradicts into history; nothing is erased. Secrets in the text are masked, and cannot be
+    read back through these tools."""
+
+    title = "Remember"
+    writes = True
+
+    text: str = Field(max_length=MAX_TURN_LENGTH)
+    """Sentences that stand alone, in the speaker's voice: "I keep my passport in the desk"."""
+    speaker: str = Field(ME, max_length=MAX_NAME_LENGTH)
+    """Whose words they are: `me` for the wearer, or a name."""
+
+    def run(self, account: Account) -> Receipt:
+        added = account.memory.note(self.text, speaker=self.speaker)
+        return Receipt(
+            stored=[mention(record) for record in added.turns],
+            secrets_vaulted=len(added.vaulted),
+            secrets_dropped=len(added.dropped),
+        )
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "search": Search,
+    "ask": Ask,
+    "context": Context,
+    "recap": Recap,
+    "remember": Remember,
+}
+
+
+def _moment(text: str | None, name: str, zone: tzinfo, *, end: bool = False) -> datetime | None:
+    if not text:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = None
+    if moment is None or moment.year not in CAPTURE_YEARS:
+        raise InputError(f"{name}: write it as 2026-03-14 or as 2026-03-14T09:30")
+    if end and moment.time() == time() and ":" not in text:
+        moment += timedelta(days=1)
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)

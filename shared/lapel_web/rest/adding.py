@@ -1,0 +1,65 @@
+"""Text that is handed in: a note, or the turns of a conversation. The gate runs on both."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from lapel import notes
+from lapel.gate.secrets import Label
+from lapel.inputs import ME, Turn
+from lapel_web.logins import Bearer
+from lapel_web.rest.inputs import Given, Moment, Name, Text, body
+from lapel_web.rest.records import AnyRecord, Shown
+
+MAX_TURNS = 500
+
+router = APIRouter(tags=["memories"])
+
+
+class NewTurn(Given):
+    text: Text
+    speaker: Name = Field(ME, description="A name, `me` for the wearer, or `unknown`.")
+    at: Moment | None = Field(
+        None, description="When it was said; by default now. With it, sending again adds nothing."
+    )
+    ref: Name | None = Field(None, description="Your own name for it, which comes back in `refs`.")
+
+    @property
+    def turn(self) -> Turn:
+        return Turn(self.text, self.speaker, self.at, self.ref)
+
+
+class NewConversation(Given):
+    turns: list[NewTurn] = Field(min_length=1, max_length=MAX_TURNS)
+
+
+class Added(Shown):
+    turns: list[AnyRecord]
+    """As they were stored, without those that had been taken in before."""
+    derived: list[AnyRecord]
+    """The facts, how-tos and commitments that rest on them."""
+    vaulted: list[Label]
+    """The secrets that were masked, and kept in the hub's vault."""
+    dropped: list[Label]
+    """Those that were masked and not kept, since the cloud has no vault."""
+    notice: str
+    """The same in a sentence, to show to the user. Empty if there is nothing to say."""
+
+
+@router.post("/memories", status_code=201, responses={507: {}})
+def add_note(account: Bearer, note: Annotated[NewTurn, body(NewTurn)]) -> Added:
+    """Remember one turn. The reply comes once it is stored and filed."""
+    return _added(account.memory.note([note.turn]))
+
+
+@router.post("/conversations", status_code=201, responses={507: {}})
+def add_conversation(
+    account: Bearer, talk: Annotated[NewConversation, body(NewConversation)]
+) -> Added:
+    """Remember the turns of one conversation, in order: all of them, or none."""
+    return _added(account.memory.note([each.turn for each in talk.turns]))
+
+
+def _added(added: notes.Added) -> Added:
+    return Added.model_validate(added.to_json())

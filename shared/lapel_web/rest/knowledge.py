@@ -1,0 +1,187 @@
+"""What is known: the tree, people, the graph, resources and core."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import AfterValidator
+
+from lapel import browsing
+from lapel.browsing import Browser
+from lapel.inputs import ME
+from lapel.kinds import Block, EntityType
+from lapel.ties import Node
+from lapel_web.logins import Bearer
+from lapel_web.rest.inputs import Cursor, Name
+from lapel_web.rest.records import AnyRecord, RecordPage, Shown, shown
+
+_MOST = 100  # since each item costs a few queries
+
+router = APIRouter(tags=["knowledge"])
+hub_router = APIRouter(tags=["knowledge"])
+
+Few = Annotated[
+    int,
+    Query(ge=1, description=f"More than {_MOST} counts as {_MOST}."),
+    AfterValidator(lambda count: min(count, _MOST)),
+]
+# In the query rather than the path, since a name may hold a slash.
+Who = Annotated[Name, Query(description="A name or an alias; `me` for the wearer.")]
+
+
+class Topics(Shown):
+    items: list[str]
+    next: str | None
+
+
+class Branch(Shown):
+    entity: Node
+    facts: RecordPage
+    """Its latest few in the topic. `/tree/facts` takes the cursor."""
+
+
+class Branches(Shown):
+    items: list[Branch]
+    next: str | None
+
+
+class Entity(Shown):
+    name: str
+    type: EntityType
+    aliases: list[str]
+
+
+class People(Shown):
+    items: list[Entity]
+    next: str | None
+
+
+class Edge(Shown):
+    subject: str
+    label: str
+    """Such as "lives in", or "sister" if the object is the subject's."""
+    object: str
+    outdated: bool
+    fact: AnyRecord
+
+
+class Neighbour(Shown):
+    entity: Node
+    edges: list[Edge]
+    """The latest few, newest first."""
+
+
+class Neighbourhood(Shown):
+    entity: Entity
+    items: list[Neighbour]
+    next: str | None
+
+
+class Core(Shown):
+    human: str
+    """The wearer's identity and health."""
+    persona: str
+    """Standing instructions to the assistant."""
+
+
+@router.get("/tree")
+def list_topics(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> Topics:
+    """The topics of the current facts."""
+    topics = Browser(account.memory.store).topics(limit, cursor)
+    return Topics(items=topics.items, next=topics.next)
+
+
+@router.get("/tree/branches")
+def list_branches(account: Bearer, topic: str, limit: Few = 50, cursor: Cursor = "") -> Branches:
+    """The entities within a topic: the wearer first, then by name."""
+    found = Browser(account.memory.store).branches(topic, limit, cursor)
+    items = [Branch(entity=each.entity, facts=RecordPage.of(each.facts)) for each in found.items]
+    return Branches(items=items, next=found.next)
+
+
+@router.get("/tree/facts")
+def list_branch(
+    account: Bearer, topic: str, name: str, limit: Few = 50, cursor: Cursor = ""
+) -> RecordPage:
+    """An entity's current facts within a topic, newest first."""
+    return RecordPage.of(Browser(account.memory.store).branch(topic, name, limit, cursor))
+
+
+@router.get("/people")
+def list_people(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> People:
+    """Those who spoke or were spoken of, by name, without the wearer."""
+    found = Browser(account.memory.store).people(limit, cursor)
+    return People(items=[_entity(each) for each in found.items], next=found.next)
+
+
+@router.get("/people/facts", responses={404: {}})
+def list_facts_about(
+    account: Bearer,
+    name: Who,
+    outdated: Annotated[bool, Query(description="The retired facts, not the current.")] = False,
+    limit: Few = 50,
+    cursor: Cursor = "",
+) -> RecordPage:
+    """The facts about a person, or about any other entity, newest first."""
+    browser = Browser(account.memory.store)
+    return RecordPage.of(browser.facts(browser.profile(name), limit, cursor, outdated=outdated))
+
+
+@router.get("/people/conversations", responses={404: {}})
+def list_conversations_with(
+    account: Bearer, name: Who, limit: Few = 50, cursor: Cursor = ""
+) -> RecordPage:
+    """The summaries of the conversations in which a person spoke, newest first."""
+    browser = Browser(account.memory.store)
+    return RecordPage.of(browser.conversations(browser.profile(name), limit, cursor))
+
+
+@router.get("/people/commitments", responses={404: {}})
+def list_commitments_with(
+    account: Bearer, name: Who, limit: Few = 50, cursor: Cursor = ""
+) -> RecordPage:
+    """Those that a person made, or that name them. A page may be short and still go on."""
+    browser = Browser(account.memory.store)
+    return RecordPage.of(browser.commitments(browser.profile(name), limit, cursor))
+
+
+@router.get("/graph", responses={404: {}})
+def get_neighbourhood(
+    account: Bearer, name: Who = ME, limit: Few = 50, cursor: Cursor = ""
+) -> Neighbourhood:
+    """A person, place or thing, and those that facts relate it to, retired facts included."""
+    browser = Browser(account.memory.store)
+    profile = browser.profile(name)
+    found = browser.neighbours(profile, limit, cursor)
+    items = [
+        Neighbour(entity=each.entity, edges=[_edge(relation) for relation in each.relations])
+        for each in found.items
+    ]
+    return Neighbourhood(entity=_entity(profile), items=items, next=found.next)
+
+
+@router.get("/resources")
+def list_resources(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> RecordPage:
+    """One record for each document, newest first: its summary, or its only passage."""
+    return RecordPage.of(Browser(account.memory.store).resources(limit, cursor))
+
+
+@hub_router.get("/core")
+def get_core(account: Bearer) -> Core:
+    """The two blocks of core memory, which never leaves the hub."""
+    blocks = account.memory.core()
+    return Core(human=blocks[Block.HUMAN], persona=blocks[Block.PERSONA])
+
+
+def _entity(profile: browsing.Profile) -> Entity:
+    return Entity(name=profile.name, type=profile.type, aliases=list(profile.aliases))
+
+
+def _edge(relation: browsing.Relation) -> Edge:
+    tie = relation.tie
+    return Edge(
+        subject=tie.subject.name,
+        label=tie.label,
+        object=tie.object.name,
+        outdated=relation.outdated,
+        fact=shown(relation.fact),
+    )
