@@ -5,6 +5,7 @@ import secrets
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,7 @@ from lapel.records import new_id
 from lapel.settings import Settings
 from lapel.store import Database, Selection, Store
 from lapel.store.store import Clock, system_clock
+from lapel.sync.health import Health, reported
 from lapel_cloud.hubs import Hubs
 from lapel_cloud.replicas import OpenReplicas
 from lapel_cloud.scopes import Scope
@@ -21,7 +23,9 @@ from lapel_cloud.storage import open_storage
 from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
 from lapel_cloud.tokens import Tokens
 from lapel_web import Account, login_url
-from lapel_web.passes import Passes, PassLogins, Purpose
+from lapel_web.links import password_url
+from lapel_web.logins import PassLogins
+from lapel_web.passes import Purpose
 
 __all__ = ["KEY_FILE_VARIABLE", "PASSPHRASE_VARIABLE", "Directory", "Usage"]
 
@@ -62,8 +66,8 @@ class Directory(PassLogins):
         self._clock = clock
         self._storage = open_storage(self.data, database)
         self.database = self._storage.directory
-        super().__init__(Passes(self.database, clock))
-        self.hubs = Hubs(self.database, self._passes, self._storage, clock)
+        super().__init__(self.database, clock)
+        self.hubs = Hubs(self.database, self.passes, self._storage, clock)
         self.tokens = Tokens(self.database)
         self._open = OpenReplicas(self._opened)
         self.erase_deleted()
@@ -133,18 +137,22 @@ class Directory(PassLogins):
 
     def invite(self, name: str) -> str:
         """A code that pairs one hub with the account."""
-        return self._passes.issue(Purpose.PAIRING, self.id_of(name))
+        return self.passes.issue(Purpose.PAIRING, self.id_of(name))
+
+    def password_link(self, name: str, base_url: str) -> str:
+        """A link that sets the account's password once. `lapel cloud login-link` prints it."""
+        return password_url(base_url, self.passes.issue(Purpose.PASSWORD, self.id_of(name)))
 
     def login_link(self, name: str, base_url: str) -> str:
-        """A link that logs in to the dashboard once."""
-        return login_url(base_url, self._passes.issue(Purpose.LINK, self.id_of(name)))
+        """A link that logs one browser in as soon as it is opened, with no password."""
+        return login_url(base_url, self.passes.issue(Purpose.LINK, self.id_of(name)))
 
     def memory(self, name: str) -> Memory:
         """The account's replica. The directory closes it."""
         return self.account(self.id_of(name)).memory
 
     def account(self, id: str) -> Account:
-        return self._open.get(id)
+        return replace(self._open.get(id), health=partial(self._health, id))
 
     @property
     def url(self) -> str | None:
@@ -159,14 +167,22 @@ class Directory(PassLogins):
             url,
         )
 
-    def id_of(self, name: str) -> str:
+    def id_named(self, name: str) -> str | None:
         sql = "SELECT id FROM accounts WHERE name = ?"
         id: str | None = self.database.value(sql, name) if _is_name(name) else None
+        return id
+
+    def id_of(self, name: str) -> str:
+        id = self.id_named(name)
         if id is None:
             raise NotFoundError(
                 f"There is no account named {name!r}: make it with `lapel cloud add-account`"
             )
         return id
+
+    def _health(self, id: str) -> list[Health]:
+        reports = reported(self._open.get(id).memory.store)
+        return [reports.get(hub.channel.hub, Health()) for hub in self.hubs.of(id)]
 
     def _opened(self, id: str) -> Account:
         name, replica = self._replica(id)

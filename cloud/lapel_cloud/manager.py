@@ -24,10 +24,12 @@ from lapel_cloud.brokerage import Brokerage, embedded, outside
 from lapel_cloud.directory import Directory
 from lapel_cloud.metrics import metrics_router
 from lapel_cloud.pairing import pairing_router
+from lapel_cloud.premises import CloudPremises, premises_router
 from lapel_cloud.proxied import Https, MqttOverWebSockets
 from lapel_web import create_app
 from lapel_web.app import health_router
 from lapel_web.failures import handle_failures
+from lapel_web.hosts import allowed_hosts
 from lapel_web.rates import RateLimit
 from lapel_web.serving import LOOPBACK, http_url, listen, local_address, serving
 from lapel_web.tls import Tls
@@ -68,6 +70,7 @@ def running_cloud(
     worker: bool = True,
     public_url: str | None = None,
     trusted_proxies: Sequence[str] = (),
+    allow_hosts: Sequence[str] = (),
     webhook: str | None = None,
     tap: Tap | None = None,
 ) -> Iterator[Cloud]:
@@ -83,6 +86,7 @@ def running_cloud(
     public = PublicUrl.parse(public_url, allow_plain_text=plain) if public_url else None
     told = hub_broker_address(hub_broker, allow_plain_text=plain) if hub_broker else None
     proxies = _networks(trusted_proxies or (LOOPBACK if public else ()))
+    hosts = [host, *allowed_hosts(allow_hosts), *([public.broker.mqtt_host] if public else [])]
     with ExitStack() as stack:
         take = partial(listen, host, allow_plain_text=plain, tls=tls)
         web, mqtt = stack.enter_context(take(port, "--port")), None
@@ -106,7 +110,9 @@ def running_cloud(
         else:
             address = _seen_from_hubs(brokerage.login, urlsplit(url).hostname or "", host)
         app = _web_app(brokerage, address, public, rate_limit)
-        stack.enter_context(serving(web, app, tls, proxies=proxies, websockets=bool(public)))
+        stack.enter_context(
+            serving(web, app, tls, proxies=proxies, websockets=bool(public), hosts=hosts)
+        )
         yield Cloud(url, local_address(web)[1], address, directory)
 
 
@@ -170,7 +176,9 @@ def _web_app(
     directory, ready = brokerage.directory, brokerage.is_ready
     app: ASGIApp = create_app(
         directory,
+        premises=CloudPremises(directory, rate_limit),
         routers=[
+            premises_router(directory, public.url if public else None),
             pairing_router(directory, broker, brokerage.mosquitto),
             metrics_router(directory, brokerage.worker, ready, accounts=True),
         ],

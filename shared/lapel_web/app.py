@@ -7,11 +7,12 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
-from lapel_web import rest
+from lapel_web import management, rest
 from lapel_web.failures import handle_failures
 from lapel_web.guards import BodyLimit, SafeHeaders
 from lapel_web.logins import Logins
-from lapel_web.pages import routes, sessions
+from lapel_web.pages import devices, routes, sessions, settings
+from lapel_web.premises import Premises
 from lapel_web.rates import RateLimit
 
 
@@ -19,6 +20,7 @@ def create_app(
     logins: Logins,
     *,
     on_hub: bool = False,
+    premises: Premises | None = None,
     routers: Sequence[APIRouter] = (),
     body_limits: Mapping[str, int] | None = None,
     rate_limit: RateLimit | None = None,
@@ -27,18 +29,35 @@ def create_app(
 ) -> FastAPI:
     """`routers` get the headers, the body limit and the error format, but check their own logins.
 
+    Without `premises` there is no Devices or Settings page.
+
     Serve it without an access log: addresses hold login codes and what was searched for.
     """
-    app = FastAPI(title="Lapel", openapi_url=None, lifespan=lifespan)
+    app = bare_app(on_hub=on_hub, ready=ready, body_limits=body_limits, lifespan=lifespan)
     app.state.logins = logins
-    app.state.on_hub = on_hub
+    app.state.premises = premises
     app.state.rate_limit = rate_limit
+    managing = (devices.router, settings.router, management.router) if premises else ()
+    for router in (*routers, *managing, sessions.router, *routes.ROUTERS):
+        app.include_router(router)
+    rest.mount(app)
+    return app
+
+
+def bare_app(
+    *,
+    on_hub: bool,
+    ready: Callable[[], bool],
+    body_limits: Mapping[str, int] | None = None,
+    lifespan: Lifespan[FastAPI] | None = None,
+) -> FastAPI:
+    """The guards, `/healthz` and the pages' files: all that needs no memory."""
+    app = FastAPI(title="Lapel", openapi_url=None, lifespan=lifespan)
+    app.state.on_hub = on_hub
     app.add_middleware(BodyLimit, limits=body_limits or {})
     app.add_middleware(SafeHeaders)
     handle_failures(app)
-    for router in (health_router(ready), *routers, sessions.router, *routes.ROUTERS):
-        app.include_router(router)
-    rest.mount(app)
+    app.include_router(health_router(ready))
     app.mount("/static", StaticFiles(packages=[("lapel_web.pages", "static")]))
     return app
 

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from lapel.errors import InputError, LapelError, ModelError, NotFoundError, StoreError
+from lapel.errors import FullError, InputError, LapelError, ModelError, NotFoundError, StoreError
 from lapel_web.pages.rendering import render
 
 
@@ -45,6 +45,8 @@ def _failure(error: Exception) -> Failure:
             return Failure(404, str(error))
         case InputError():
             return Failure(400, str(error))
+        case FullError():
+            return Failure(507, str(error))
         case StoreError() | ModelError():
             # Their messages name the server's files, which are no business of a client's.
             return Failure(503, "The memory cannot be reached just now: try again later")

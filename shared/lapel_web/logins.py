@@ -1,6 +1,7 @@
 """Who is asking. The server that mounts the app keeps the tokens, sessions and links."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Protocol, TypeVar
 from urllib.parse import quote
@@ -8,6 +9,11 @@ from urllib.parse import quote
 from fastapi import Depends, HTTPException, Request
 
 from lapel.memory import Memory
+from lapel.store import Database
+from lapel.store.store import Clock
+from lapel.sync.health import Health
+from lapel_web.passes import Passes, Purpose
+from lapel_web.passwords import Passwords
 
 Holder = TypeVar("Holder")
 
@@ -17,10 +23,21 @@ class Account:
     name: str
     memory: Memory
     may_write: bool = True
+    private: bool = False
+    """Whether its token opted in to private records over MCP."""
+    health: Callable[[], Sequence[Health]] = tuple
+    """How each of its hubs stands, or last said that it did."""
 
 
 class Logins(Protocol):
     """Called from worker threads, with whatever text a client sent."""
+
+    passwords: Passwords
+
+    def id_named(self, name: str) -> str | None:
+        """The id of the account with that name. A hub has one, whatever the name."""
+
+    def account(self, id: str) -> Account: ...
 
     def by_token(self, token: str) -> Account | None: ...
 
@@ -30,6 +47,27 @@ class Logins(Protocol):
         """A new session, or None if the code is wrong or was used before."""
 
     def log_out(self, session: str) -> None: ...
+
+
+class PassLogins(ABC):
+    """The part of `Logins` that is kept as passes and passwords."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.passes = Passes(database, clock)
+        self.passwords = Passwords(database, self.passes, clock)
+
+    @abstractmethod
+    def account(self, id: str) -> Account: ...
+
+    def by_session(self, session: str) -> Account | None:
+        id = self.passes.holder(Purpose.SESSION, session)
+        return self.account(id) if id else None
+
+    def redeem(self, link_code: str) -> str | None:
+        return self.passes.trade(link_code)
+
+    def log_out(self, session: str) -> None:
+        self.passes.spend(Purpose.SESSION, session)
 
 
 def login_url(base_url: str, link_code: str) -> str:

@@ -3,8 +3,7 @@
 import hashlib
 import re
 import secrets
-from abc import ABC, abstractmethod
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from datetime import timedelta
 from enum import StrEnum
 from itertools import count
@@ -13,27 +12,33 @@ from lapel.errors import InputError
 from lapel.store import Database
 from lapel.store.rows import micros
 from lapel.store.store import Clock
-from lapel_web.logins import Account
 
 _CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which is safe to read aloud
 _MISREADINGS = str.maketrans("OIL", "011", "- \t\r\n")
 _TOKEN_NAME = re.compile(r"[\w-]{1,40}")
-_VALID = "hash = ? AND purpose = ? AND (expires IS NULL OR expires > ?)"
+_VALID = "hash = ? AND purpose = ? AND expires > ?"
 
 
 class Purpose(StrEnum):
-    TOKEN = "token"
-    PUSH = "push"
-    """A hub's token that sends audio and frames, and reads nothing."""
     PAIRING = "pairing"
+    PASSWORD = "password"
+    """A link that sets the password."""
     LINK = "link"
+    """A link that logs in with no password, as the demo's does."""
     SESSION = "session"
+    BROWSER = "browser"
+    """Marks a browser that has given the right password before."""
+    REVEAL = "reveal"
+    """Makes the form that reveals a secret work once."""
 
 
 LIFETIMES = {
     Purpose.PAIRING: timedelta(minutes=15),
     Purpose.LINK: timedelta(hours=1),
+    Purpose.PASSWORD: timedelta(hours=1),
     Purpose.SESSION: timedelta(days=30),
+    Purpose.BROWSER: timedelta(days=400),  # browsers keep no cookie longer
+    Purpose.REVEAL: timedelta(minutes=15),
 }
 
 
@@ -60,12 +65,12 @@ class Passes:
 
     def issue(self, purpose: Purpose, account: str) -> str:
         secret = _pairing_code() if purpose is Purpose.PAIRING else secrets.token_hex(24)
-        now, lifetime = self._clock(), LIFETIMES.get(purpose)
+        now = self._clock()
         with self._database.transaction():
             self._database.run("DELETE FROM passes WHERE expires <= ?", micros(now))
             self._database.run(
                 "INSERT INTO passes (hash, purpose, account, expires) VALUES (?, ?, ?, ?)",
-                *(_hash(purpose, secret), purpose, account, lifetime and micros(now + lifetime)),
+                *(_hash(purpose, secret), purpose, account, micros(now + LIFETIMES[purpose])),
             )
         return secret
 
@@ -84,40 +89,15 @@ class Passes:
             account = self.spend(Purpose.LINK, link_code)
             return self.issue(Purpose.SESSION, account) if account else None
 
-    def holders(self, purpose: Purpose) -> list[str]:
-        return self._database.column("SELECT account FROM passes WHERE purpose = ?", purpose)
-
-    def revoke(self, account: str) -> None:
-        self._database.run("DELETE FROM passes WHERE account = ?", account)
+    def revoke(self, account: str, purposes: Iterable[Purpose]) -> None:
+        sql = "DELETE FROM passes WHERE account = ? AND purpose = ?"
+        with self._database.transaction():
+            self._database.run_many(sql, [(account, purpose) for purpose in purposes])
 
     def _account(self, sql: str, purpose: Purpose, secret: str) -> str | None:
         now = micros(self._clock())
         account: str | None = self._database.value(sql, _hash(purpose, secret), purpose, now)
         return account
-
-
-class PassLogins(ABC):
-    """`Logins` that are kept as passes."""
-
-    def __init__(self, passes: Passes) -> None:
-        self._passes = passes
-
-    @abstractmethod
-    def account(self, id: str) -> Account: ...
-
-    def by_token(self, token: str) -> Account | None:
-        id = self._passes.holder(Purpose.TOKEN, token)
-        return self.account(id) if id else None
-
-    def by_session(self, session: str) -> Account | None:
-        id = self._passes.holder(Purpose.SESSION, session)
-        return self.account(id) if id else None
-
-    def redeem(self, link_code: str) -> str | None:
-        return self._passes.trade(link_code)
-
-    def log_out(self, session: str) -> None:
-        self._passes.spend(Purpose.SESSION, session)
 
 
 def _pairing_code() -> str:

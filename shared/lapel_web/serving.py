@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 
 from lapel import InputError, LapelError
 from lapel_web.guards import MAX_BODY
+from lapel_web.hosts import KnownHosts
 from lapel_web.tls import Tls
 
 LOOPBACK = ("127.0.0.1", "::1")
@@ -75,11 +76,15 @@ def serving(
     *,
     proxies: Sequence[str] = LOOPBACK,
     websockets: bool = False,
+    hosts: Sequence[str] = (),
 ) -> Iterator[None]:
-    """Only `proxies`, which are addresses or networks, may say on whose behalf they ask."""
+    """Only `proxies`, which are addresses or networks, may say on whose behalf they ask.
+
+    It answers to IP addresses, loopback's names, those of the certificate, and `hosts`.
+    """
     # An access log would hold login links and searches, and so would WebSocket refusals.
     config = uvicorn.Config(
-        app,
+        KnownHosts(app, [*hosts, *(tls.names if tls else ())]),
         access_log=False,
         log_config=None,
         log_level="warning",

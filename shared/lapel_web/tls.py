@@ -1,11 +1,14 @@
 """A server's certificate and key, checked before it listens."""
 
+import secrets
 import ssl
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, Self
 
 from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 from lapel import InputError
 
@@ -13,8 +16,33 @@ from lapel import InputError
 @dataclass(frozen=True, slots=True)
 class Tls:
     context: ssl.SSLContext
+    certificate: x509.Certificate
     host: str | None
-    """The first name that the certificate is good for, so the one to put in links."""
+    """A name that the certificate is good for, to put in links."""
+
+    @property
+    def names(self) -> list[str]:
+        return names_in(self.certificate)
+
+    @property
+    def fingerprint(self) -> str:
+        """SHA-256, as browsers show it."""
+        return self.certificate.fingerprint(hashes.SHA256()).hex(":").upper()
+
+    @classmethod
+    def from_pem(cls, pem: bytes, host: str) -> Self:
+        """From a certificate and its key. OpenSSL reads only files, so it gets a sealed one."""
+        own, password = x509.load_pem_x509_certificate(pem), secrets.token_hex(32).encode()
+        sealed = serialization.load_pem_private_key(pem, None).private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.PKCS8,
+            serialization.BestAvailableEncryption(password),
+        )
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        with tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(own.public_bytes(serialization.Encoding.PEM) + sealed)
+            context.load_cert_chain(file.name, password=password)
+        return cls(context, own, host)
 
     @classmethod
     def load(cls, cert: Path | None, key: Path | None) -> Self | None:
@@ -39,7 +67,7 @@ class Tls:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
         except ValueError:
             raise InputError(f"{cert} holds no PEM certificate: check --cert") from None
-        return cls(context, _first_name(own))
+        return cls(context, own, next((name for name in names_in(own) if "*" not in name), None))
 
 
 def _refuse_to_ask() -> NoReturn:
@@ -47,10 +75,9 @@ def _refuse_to_ask() -> NoReturn:
     raise InputError("The TLS key has a passphrase: remove it with `openssl pkey`")
 
 
-def _first_name(certificate: x509.Certificate) -> str | None:
+def names_in(certificate: x509.Certificate) -> list[str]:
     try:
         names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     except x509.ExtensionNotFound:
-        return None
-    hosts = (str(name.value) for name in names if isinstance(name, x509.DNSName | x509.IPAddress))
-    return next((host for host in hosts if "*" not in host), None)
+        return []
+    return [str(name.value) for name in names if isinstance(name, x509.DNSName | x509.IPAddress)]

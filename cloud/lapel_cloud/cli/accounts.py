@@ -1,5 +1,6 @@
 """The commands for accounts."""
 
+import json
 import sys
 from dataclasses import asdict
 from typing import Annotated
@@ -33,11 +34,16 @@ def login_link(
     database: DatabaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a link that logs in to an account's dashboard."""
+    """Print a link, and its QR code, that sets or resets an account's password."""
+    from lapel_web.links import print_link
+
     with opened(data, database) as directory:
         base = url or directory.url or f"http://127.0.0.1:{DEFAULT_PORT}"
-        link = directory.login_link(name, base)
-    show_secret("url", link, as_json, "This link works once, within an hour.")
+        link = directory.password_link(name, base)
+    if as_json:
+        print(json.dumps({"url": link}))
+    else:
+        print_link(link, f"Open it within an hour, to choose a password for {name}.")
 
 
 @app.command()

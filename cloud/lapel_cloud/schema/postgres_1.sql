@@ -73,3 +73,17 @@ CREATE TABLE notices (
     attempts bigint NOT NULL DEFAULT 0,
     not_before bigint NOT NULL DEFAULT 0
 );
+
+-- Logins.
+
+CREATE TABLE passwords (
+    account label PRIMARY KEY REFERENCES accounts ON DELETE CASCADE,
+    hash label NOT NULL
+);
+
+CREATE TABLE guesses (
+    id label NOT NULL,
+    guesser bytea NOT NULL,
+    at bigint NOT NULL
+);
+CREATE INDEX ON guesses (guesser);

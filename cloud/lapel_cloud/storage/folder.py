@@ -21,7 +21,7 @@ SQL = Path(__file__).parent.parent / "schema"
 SCHEMA = [
     [SQL / "directory_1.sql"],
     [SQL / "directory_2.sql"],
-    [SQL / "limits_3.sql", SQL / "alerts_3.sql"],
+    [SQL / "alerts_3.sql", SQL / "logins_3.sql"],
 ]
 
 

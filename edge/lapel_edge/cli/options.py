@@ -30,8 +30,15 @@ def passphrase() -> str | None:
     return given
 
 
-def open_memory() -> Memory:
-    memory = Memory.open(passphrase=passphrase())
+def is_locked() -> bool:
+    """Whether the key has a passphrase that is neither given nor can be asked for."""
+    at_hand = os.environ.get("LAPEL_PASSPHRASE") or at_a_terminal()
+    return not at_hand and KeyFile.for_home(default_home()).has_passphrase
+
+
+def open_memory(given: str | None = None) -> Memory:
+    """`given` is the key's passphrase, if the caller has it."""
+    memory = Memory.open(passphrase=given or passphrase())
     memory.after_erasing.append(partial(_purge_spool, memory))
     return memory
 

@@ -1,8 +1,6 @@
 """Running the hub, and dealing with what it has set aside."""
 
 import logging
-import signal
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +10,6 @@ from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
 from lapel_edge.cli.output import complain, counted, print_json, say
 
 DEFAULT_PORT = 8700
-
-_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 app = typer.Typer()
 spool = typer.Typer(no_args_is_help=True, help="Retry or discard capture that was set aside.")
@@ -25,7 +21,15 @@ def run(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="For the pages, REST and pushed capture.")
     ] = DEFAULT_PORT,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Annotated[
+        str | None, typer.Option(help="The address to listen on: 127.0.0.1, or with --lan all.")
+    ] = None,
+    lan: Annotated[
+        bool, typer.Option("--lan", help="Serve the local network, over TLS of the hub's own.")
+    ] = False,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(help="Another name that it is reached by. Repeatable.")
+    ] = None,
     cert: Annotated[Path | None, typer.Option(help="A PEM certificate, for TLS.")] = None,
     key: Annotated[Path | None, typer.Option(help="The certificate's PEM key.")] = None,
     allow_plain_text: Annotated[
@@ -33,26 +37,11 @@ def run(
     ] = False,
 ) -> None:
     """Capture from the added devices, and serve the pages and REST, until it is interrupted."""
-    stops: list[int] = []  # a signal handler may take no lock, so this is not an Event
-    with open_memory() as memory:
-        for number in _STOPS:
-            signal.signal(number, lambda caught, _: stops.append(caught))
-        from lapel_edge.devices import registry
-        from lapel_edge.service.hub import running_hub
-        from lapel_web.tls import Tls
+    from lapel_edge.cli.starting import Door, serve
 
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-        logging.getLogger("lapel_edge").setLevel(logging.INFO)
-        with running_hub(
-            memory, host=host, port=port, allow_plain_text=allow_plain_text, tls=Tls.load(cert, key)
-        ) as hub:
-            print(f"The hub is at {hub.url}. `lapel login-link` opens its pages.", flush=True)
-            if not registry.added(memory.store):
-                print("It has no devices yet: see `lapel devices add --help`.", flush=True)
-            while not stops:
-                time.sleep(0.25)
-            for number in _STOPS:  # a second one ends it at once, which the spool can bear
-                signal.signal(number, signal.SIG_DFL)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("lapel_edge").setLevel(logging.INFO)
+    serve(Door.of(host, port, lan, allow_host or [], cert, key, allow_plain_text=allow_plain_text))
 
 
 @spool.command()

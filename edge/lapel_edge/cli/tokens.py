@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lapel import InputError
 from lapel_edge.cli.options import AsJson, open_memory
 from lapel_edge.cli.output import print_json, say, show_pairs
 from lapel_edge.cli.running import DEFAULT_PORT
@@ -26,15 +27,30 @@ def token(
     push_only: Annotated[
         bool, typer.Option("--push-only", help="It can send audio and frames, and read nothing.")
     ] = False,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="It can search, ask and list, and change nothing.")
+    ] = False,
+    mcp_private: Annotated[
+        bool, typer.Option("--mcp-private", help="Over MCP too, it gets core and private records.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make an API token for this hub."""
     if context.invoked_subcommand is not None:
         return
+    if push_only and read_only:
+        raise InputError("Give --push-only or --read-only, not both")
+    from lapel_web.tokens import Scope
+
+    scope = Scope.PUSH if push_only else Scope.READ if read_only else Scope.WRITE
     with _logins() as logins:
-        made, secret = logins.add_token(name, push_only=push_only)
+        made, secret = logins.add_token(name, scope, private=mcp_private)
+    if as_json:
+        print_json({"token": secret})
+        return
+    print(secret, flush=True)  # alone on standard output, so that a script can take it
     advice = f"It is not shown again. To end it: lapel token revoke {made.name}"
-    _show("token", secret, as_json, f"This token {_power(push_only)}. {advice}")
+    say(f"This token {made.power}. {advice}", err=True)
 
 
 @_tokens.command("list")
@@ -45,7 +61,7 @@ def list_(as_json: AsJson = False) -> None:
     if as_json:
         print_json([asdict(each) for each in tokens])
     elif tokens:
-        show_pairs([(each.name, _power(each.push_only)) for each in tokens])
+        show_pairs([(each.name, each.power) for each in tokens])
     else:
         say("No tokens yet: `lapel token` makes one.")
 
@@ -71,14 +87,18 @@ def login_link(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a link that logs in to this hub's pages."""
+    """Print a link, and its QR code, that sets or resets the password of this hub's pages."""
     from lapel_edge.service.health import Health
     from lapel_edge.web.logins import HubLogins
+    from lapel_web.links import print_link
 
     with open_memory() as memory:
         base = url or Health.load(memory.store).url or f"http://127.0.0.1:{DEFAULT_PORT}"
-        link = HubLogins(memory).login_link(base)
-    _show("url", link, as_json, "This link works once, within an hour, while `lapel run` runs.")
+        link = HubLogins(memory).password_link(base)
+    if as_json:
+        print_json({"url": link})
+    else:
+        print_link(link, "Open it within an hour, while `lapel run` runs, to choose a password.")
 
 
 @contextmanager
@@ -87,16 +107,3 @@ def _logins() -> Iterator["HubLogins"]:
 
     with open_memory() as memory:
         yield HubLogins(memory)
-
-
-def _power(push_only: bool) -> str:
-    return "only sends audio and frames" if push_only else "reads, edits and erases memories"
-
-
-def _show(key: str, value: str, as_json: bool, advice: str) -> None:
-    """Standard output gets the value alone, so that a script can take it."""
-    if as_json:
-        print_json({key: value})
-    else:
-        print(value, flush=True)
-        say(advice, err=True)

@@ -1,9 +1,10 @@
 """The whole hub in one process: devices, the spool, the worker, sync, and the web app."""
 
 import logging
+import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -73,14 +74,17 @@ def running_hub(
     port: int | None = None,
     allow_plain_text: bool = False,
     tls: Tls | None = None,
+    hosts: Sequence[str] = (),
+    listener: socket.socket | None = None,
 ) -> Iterator[Hub]:
     """Run a hub in background threads. With a `port`, 0 for any, it serves its pages and REST.
+
+    Or it serves them on a `listener`, which stays its caller's. `hosts` is as for `serving`.
 
     On leaving, all capture is durable. What is not in memory yet is taken in at the next start.
     """
     with ExitStack() as stack:
         stack.enter_context(sole_hub(memory.home))
-        listener = None
         if port is not None:
             listener = listen(host, port, "--port", allow_plain_text=allow_plain_text, tls=tls)
             stack.enter_context(listener)
@@ -103,9 +107,8 @@ def running_hub(
             _thread("sync", lambda stop: _each_second(partial(syncer.tick, stop.is_set), stop))
         )
         if listener:
-            stack.enter_context(
-                serving(listener, hub_app(memory, hub.pushes, working.is_alive), tls)
-            )
+            app = hub_app(memory, hub.pushes, working.is_alive)
+            stack.enter_context(serving(listener, app, tls, hosts=hosts))
         yield hub
 
 

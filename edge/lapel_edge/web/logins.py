@@ -1,57 +1,82 @@
-"""Who may reach the hub. It has one wearer, so a pass is told apart only by its name."""
+"""Who may reach the hub. It has one wearer, so a token is told apart only by its name."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import replace
 
-from lapel import Memory, NotFoundError
+from lapel import InputError, Memory, NotFoundError
+from lapel_edge.service.reporting import health_of
 from lapel_web import Account, login_url
-from lapel_web.passes import Passes, PassLogins, Purpose, token_name
+from lapel_web.links import password_url
+from lapel_web.logins import PassLogins
+from lapel_web.passes import Purpose, hashed, token_name
+from lapel_web.tokens import Scope, Token
 
 BROWSERS = "browsers"
-"""The name under which login links and sessions are kept."""
-
-
-@dataclass(frozen=True, slots=True)
-class Token:
-    name: str
-    push_only: bool
+"""The name under which the password, login links and sessions are kept."""
 
 
 class HubLogins(PassLogins):
     """Read from the store at each request, so a running hub sees what a command has changed."""
 
     def __init__(self, memory: Memory) -> None:
-        super().__init__(Passes(memory.store.database, memory.store.clock))
-        self._memory = memory
+        self._database = memory.store.database
+        super().__init__(self._database, memory.store.clock)
+        self._account = Account("Your hub", memory, health=lambda: [health_of(memory)])
 
     def account(self, id: str) -> Account:
-        return Account("Your hub", self._memory)
+        return self._account
 
-    def pusher(self, secret: str) -> Token | None:
-        """Every token may push."""
-        for purpose in (Purpose.PUSH, Purpose.TOKEN):
-            if name := self._passes.holder(purpose, secret):
-                return Token(name, purpose is Purpose.PUSH)
-        return None
+    def id_named(self, name: str) -> str:
+        return BROWSERS
+
+    def by_token(self, token: str) -> Account | None:
+        found = self.token(token)
+        if found is None or found.scope is Scope.PUSH:
+            return None
+        return replace(self._account, may_write=found.scope is Scope.WRITE, private=found.private)
+
+    def token(self, secret: str) -> Token | None:
+        return next(iter(self._tokens("hash = ?", hashed(secret))), None)
 
     def tokens(self) -> list[Token]:
-        every = [
-            Token(name, purpose is Purpose.PUSH)
-            for purpose in (Purpose.PUSH, Purpose.TOKEN)
-            for name in self._passes.holders(purpose)
-        ]
-        return sorted(every, key=lambda token: token.name)
+        return self._tokens("TRUE")
 
-    def add_token(self, name: str | None = None, *, push_only: bool = False) -> tuple[Token, str]:
+    def add_token(
+        self, name: str | None = None, scope: Scope = Scope.WRITE, *, private: bool = False
+    ) -> tuple[Token, str]:
         """Returns it with its secret, which cannot be shown again."""
-        with self._memory.store.transaction():
+        if private and scope is Scope.PUSH:
+            raise InputError(
+                "A token that only pushes reads nothing, so it gets no private records"
+            )
+        secret = secrets.token_hex(24)
+        with self._database.transaction():
             name = token_name(name, {BROWSERS, *(token.name for token in self.tokens())})
-            secret = self._passes.issue(Purpose.PUSH if push_only else Purpose.TOKEN, name)
-        return Token(name, push_only), secret
+            sql = "INSERT INTO tokens (hash, name, scope, private) VALUES (?, ?, ?, ?)"
+            self._database.run(sql, hashed(secret), name, scope, private)
+        return Token(name, scope, private), secret
 
     def revoke(self, name: str) -> None:
-        if name not in {BROWSERS, *(token.name for token in self.tokens())}:
+        """A token, or with `BROWSERS` every session and unused link."""
+        if name == BROWSERS:
+            self.passes.revoke(BROWSERS, list(Purpose))
+        else:
+            self.revoke_token(name)
+
+    def revoke_token(self, name: str) -> None:
+        if name not in {token.name for token in self.tokens()}:
             raise NotFoundError(f"No token is named {name!r}: see `lapel token list`")
-        self._passes.revoke(name)
+        self._database.run("DELETE FROM tokens WHERE name = ?", name)
+
+    def password_link(self, base_url: str) -> str:
+        """A link that sets the password once. It is what `lapel login-link` prints."""
+        return password_url(base_url, self.passes.issue(Purpose.PASSWORD, BROWSERS))
 
     def login_link(self, base_url: str) -> str:
-        return login_url(base_url, self._passes.issue(Purpose.LINK, BROWSERS))
+        """A link that logs one browser in as soon as it is opened, with no password."""
+        return login_url(base_url, self.passes.issue(Purpose.LINK, BROWSERS))
+
+    def _tokens(self, condition: str, *values: object) -> list[Token]:
+        sql = f"SELECT name, scope, private FROM tokens WHERE {condition} ORDER BY name"
+        rows = self._database.rows(sql, *values)
+        return [Token(name, Scope(scope), bool(private)) for name, scope, private in rows]

@@ -81,6 +81,12 @@ class _Size(Message):
     """The end of the change log when it was counted, if nothing has been added since."""
 
 
+def estimated_size(store: Store) -> int:
+    """As `size_of`, without reading every record. It may still count what has been erased."""
+    kept = store.meta(_SIZE)
+    return _Size.model_validate_json(kept).bytes if kept else size_of(store)
+
+
 class Allowance:
     """What one batch may add. Counting reads every record, so it runs on an estimate from above."""
 

@@ -1,6 +1,7 @@
 """The demo as the terminal tells it."""
 
 import os
+import secrets
 import signal
 import tempfile
 import threading
@@ -111,8 +112,11 @@ def _ask(out: Console, stage: Stage, scenario: Scenario) -> None:
 
 
 def _serve(out: Console, stage: Stage) -> None:
+    directory, password = stage.cloud.directory, secrets.token_hex(6)
+    directory.passwords.set(directory.id_of(ACCOUNT), password)
     _heading(out, "4. Open the dashboard. This link logs in once:")
     out.print(f"\n  {stage.cloud.login_link(ACCOUNT)}\n")
+    out.print(f"To log in again, the account is {ACCOUNT} and its password is {password}")
     out.print("Press Ctrl-C to end the demo, which then removes its folder.")
     with suppress(KeyboardInterrupt):
         threading.Event().wait()

@@ -1,0 +1,131 @@
+"""The certificates with which `lapel run --lan` serves a phone. The hub signs them itself."""
+
+import re
+import socket
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from ipaddress import IPv4Address, ip_address
+from pathlib import Path
+
+import ifaddr
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from lapel import Memory, StoreError
+from lapel.files import write_private
+from lapel_web.tls import Tls, names_in
+
+CERTIFICATE_NAME = "lan.pem"
+"""A copy without the key, in the hub's folder, for clients to trust."""
+UNLOCK_NAME = "unlock.pem"
+
+_KEPT = "lan_certificate"
+_LIFETIME = timedelta(days=820)  # Apple's devices take none above 825
+_RENEWED_BEFORE = timedelta(days=180)  # a hub may run for months, and renews only as it starts
+_VIRTUAL = ("docker", "br-", "veth", "virbr", "tun", "tap", "wg", "tailscale")
+_PEM = serialization.Encoding.PEM
+
+
+def own_names(host: str | None) -> list[str]:
+    """The first is the one for links: `host`, if the hub listens on that alone."""
+    machine = socket.gethostname().partition(".")[0].lower()
+    named = [f"{machine}.local", machine] if re.fullmatch(r"[a-z0-9-]{1,63}", machine) else []
+    chosen = _addresses() if host in (None, "", "0.0.0.0", "::") else [host or ""]
+    return list(dict.fromkeys([*chosen, *named, "localhost", "127.0.0.1"]))
+
+
+def lan_tls(memory: Memory, names: Sequence[str]) -> Tls:
+    """Its key rests in the encrypted store."""
+    kept = (memory.store.meta(_KEPT) or "").encode()
+    pem = _good_for(names, kept, "Lapel hub")
+    if pem != kept:
+        memory.store.set_meta(_KEPT, pem.decode())
+    _write(memory.home / CERTIFICATE_NAME, x509.load_pem_x509_certificate(pem).public_bytes(_PEM))
+    return Tls.from_pem(pem, names[0])
+
+
+def unlock_tls(home: Path, names: Sequence[str]) -> Tls:
+    """Its key has to be readable while the store is not, so it is another, for that page alone."""
+    path = home / UNLOCK_NAME
+    pem = _good_for(names, _read(path), "Lapel hub, locked")
+    _write(path, pem)
+    return Tls.from_pem(pem, names[0])
+
+
+def _addresses() -> list[str]:
+    """Those that a phone is likeliest to reach come first."""
+    found = [
+        (adapter.name.startswith(_VIRTUAL), IPv4Address(each.ip))
+        for adapter in ifaddr.get_adapters()
+        for each in adapter.ips
+        if isinstance(each.ip, str)
+    ]
+    found.sort(key=lambda each: (each[0], not each[1].is_private))
+    return [str(ip) for _, ip in found if not (ip.is_loopback or ip.is_link_local)]
+
+
+def _good_for(names: Sequence[str], kept: bytes, title: str) -> bytes:
+    """A certificate and its key. A new one means a new warning on each phone, so it is rare."""
+    now = datetime.now(UTC)
+    try:
+        old, key = (
+            x509.load_pem_x509_certificate(kept),
+            serialization.load_pem_private_key(kept, None),
+        )
+    except ValueError:
+        return _signed(ec.generate_private_key(ec.SECP256R1()), names, title, now)
+    # Of the other addresses, a container's or a VPN's come and go.
+    if names[0] in names_in(old) and now < old.not_valid_after_utc - _RENEWED_BEFORE:
+        return kept
+    assert isinstance(key, ec.EllipticCurvePrivateKey)
+    return _signed(key, names, title, now)
+
+
+def _signed(
+    key: ec.EllipticCurvePrivateKey, names: Sequence[str], title: str, now: datetime
+) -> bytes:
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, title)])
+    since = now - timedelta(days=1)
+    certificate = (
+        x509.CertificateBuilder(
+            subject,
+            subject,
+            key.public_key(),
+            x509.random_serial_number(),
+            since,
+            since + _LIFETIME,
+        )
+        .add_extension(x509.SubjectAlternativeName(map(_general_name, names)), critical=False)
+        # Whoever installs it trusts it for these names alone.
+        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    readable = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    return certificate.public_bytes(_PEM) + key.private_bytes(_PEM, *readable)
+
+
+def _general_name(name: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ip_address(name))
+    except ValueError:
+        return x509.DNSName(name.encode("idna").decode())
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise StoreError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        if _read(path) != content:
+            write_private(path, content)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,66 @@
+"""The Devices page. A hub and a cloud each add the routes of their own forms."""
+
+import math
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Response
+
+from lapel_web.pages.rendering import render, templates
+from lapel_web.pages.sessions import LoggedIn, Visitor
+from lapel_web.premises import Here, Premises
+
+_DONE = {
+    "removed": "The device is removed. What it captured stays in memory.",
+    "paired": "This hub is paired, and will sync by itself while it runs.",
+    "revoked": "The hub is cut off. What it sent stays here, and it keeps its own memories.",
+}
+_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+
+router = APIRouter()
+
+
+@dataclass(frozen=True, slots=True)
+class Invitation:
+    code: str
+    command: str
+    """What to run on the hub, within 15 minutes."""
+
+
+@router.get("/devices")
+def devices(visitor: LoggedIn, premises: Here, done: str = "") -> Response:
+    return devices_page(visitor, premises, notice=_DONE.get(done, ""))
+
+
+def devices_page(
+    visitor: Visitor,
+    premises: Premises,
+    problem: str = "",
+    *,
+    form: str = "",
+    notice: str = "",
+    typed: dict[str, str] | None = None,
+    invitation: Invitation | None = None,
+) -> Response:
+    """`form` names the one that has the `problem`, and `typed` holds its fields."""
+    memory = visitor.account.memory
+    return render(
+        "devices",
+        visitor=visitor,
+        hubs=premises.hubs(visitor.account),
+        now=memory.store.clock(),
+        zone=memory.zone,
+        problems={form: problem},
+        notice=notice,
+        typed=typed or {},
+        invitation=invitation,
+    )
+
+
+def _span(seconds: float) -> str:
+    for unit, length in _UNITS:
+        if (count := math.floor(seconds / length)) >= (1 if unit == "minute" else 2):
+            return f"{count:,} {unit}{'s' * (count > 1)}"
+    return "under a minute"
+
+
+templates.filters.update(time_span=_span)
