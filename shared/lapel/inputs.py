@@ -1,5 +1,6 @@
 """What a memory takes in: turns of speech, sightings and documents."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -20,6 +21,11 @@ ASSISTANT = "assistant"
 
 CAPTURE_YEARS = range(1900, 2201)
 """Near the ends of the calendar, a time could be stored and then not be read back."""
+
+
+def is_numbered(speaker: str) -> bool:
+    """Whether it is a transcript's "Speaker 1", who is someone else in each conversation."""
+    return bool(re.fullmatch(r"Speaker \d+", speaker))
 
 
 class Origin(StrEnum):

@@ -13,7 +13,6 @@ from datetime import tzinfo
 from lapel.drafts import Drafter
 from lapel.errors import FullError
 from lapel.gate.gate import Gate, Screened
-from lapel.gate.learned import SecondOpinion
 from lapel.gate.privacy import Judged, Privacy
 from lapel.inputs import Turn
 from lapel.kinds import Episode, EventType
@@ -95,14 +94,6 @@ class _NoVault(Vault):
 
 
 class _VaultlessGate(Gate):
-    def __init__(
-        self, store: Store, vault: Vault, privacy: Privacy, embedder: Embedder, drafter: Drafter
-    ) -> None:
-        self._store, self._vault, self._privacy = store, vault, privacy
-        self._embedder, self._drafter = embedder, drafter
-        self._opinion = SecondOpinion(embedder)
-        self.lock = self._new_lock()  # type: ignore[assignment]
-
     def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:
         return Judged(list(records), set(), 0)
 

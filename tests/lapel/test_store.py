@@ -33,6 +33,7 @@ def test_a_record_comes_back_as_it_was_put(memory):
 def test_a_store_of_the_first_format_opens_whole(home):
     key = KeyFile.for_home(home).load_or_create().database
     old = Store(Database(home / "memory.db", key, HUB_SCHEMA[:1]))
+    old.listings.replace = lambda *_: None  # that format had none
     record = old.put(fact())
     old.database.close()
     with Memory.open(home) as memory:

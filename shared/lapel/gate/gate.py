@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
@@ -20,7 +21,7 @@ from lapel.inputs import ME, UNKNOWN, Origin
 from lapel.kinds import EventType, Kind, Resource
 from lapel.models.embedder import Embedder, Vector
 from lapel.pictures import labelled
-from lapel.records import Record, new_id
+from lapel.records import WEARER_SCOPE, Record, new_id
 from lapel.redaction import Redactor, with_text
 from lapel.store import Selection, Store
 from lapel.store.bookmarks import Alongside
@@ -57,8 +58,7 @@ class Gate:
         self._embedder = embedder
         self._drafter = drafter
         self._opinion = SecondOpinion(embedder)
-        # One writer at a time, across processes, or it could miss the turn before its own.
-        self.lock = FileLock(f"{store.database.path}.lock", mode=0o600)
+        self.lock = self._new_lock()
 
     @property
     def languages(self) -> frozenset[str]:
@@ -73,7 +73,7 @@ class Gate:
             if not drafts:
                 return self._admit([], also=also)
             earlier = self._turns_before(drafts[0].record)
-            conversation = self._conversation_after(earlier)
+            conversation = drafts[0].record.conversation or self._conversation_after(earlier)
             # How the earlier turns came is not kept; they most likely came the same way.
             drafts = [*(Draft(turn, drafts[0].origin) for turn in earlier), *drafts]
             screened = self.screen(drafts, len(earlier))
@@ -130,6 +130,8 @@ class Gate:
         return [_screened(draft, result) for draft, result in zip(drafts, masked, strict=True)]
 
     def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:
+        if records and records[0].scope != WEARER_SCOPE:  # nothing there syncs, or is the wearer's
+            return Judged(list(records), set(), 0)
         return self._privacy.judge(records, wearer_names(self._store) | (new_names or set()))
 
     def judge_edited(self, record: Record) -> Record:
@@ -154,6 +156,10 @@ class Gate:
                     break
         if screened.caught:
             withdraw_frames(self._store, [screened.record])
+
+    def _new_lock(self) -> AbstractContextManager[object]:
+        """One writer at a time, across processes, or it could miss the turn before its own."""
+        return FileLock(f"{self._store.database.path}.lock", mode=0o600)
 
     def _screen_frame(self, draft: Draft) -> Screened:
         assert draft.sighting
@@ -206,11 +212,13 @@ class Gate:
     def _turns_before(self, turn: Record) -> list[Record]:
         until = turn.at + timedelta(microseconds=1)
         recent = Selection(event_type=EventType.UTTERANCE, since=turn.at - SILENCE, until=until)
+        recent = replace(recent, scope=turn.scope, conversation=turn.conversation)
         return self._store.page(recent, _LOOK_BACK).items[::-1]
 
     def _conversation_after(self, earlier: Sequence[Record]) -> str:
         if earlier and (running := earlier[-1].conversation):
             turns = Selection(conversation=running, event_type=EventType.UTTERANCE)
+            turns = replace(turns, scope=earlier[-1].scope)
             if self._store.counts(turns)[Kind.EPISODIC] < _LONGEST_CONVERSATION:
                 return running
         return new_id()

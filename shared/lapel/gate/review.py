@@ -48,6 +48,6 @@ def _review(store: Store, gate: Gate, record: Record, names: re.Pattern[str] | N
             redactor.withdraw(record.id, _DISCLOSES)
         gate.mask_stored(replace(screened, record=record))
         gate.keep_secrets([screened])
-        if names and not (private or record.private):
+        if names and record.may_sync and not private:
             holding = store.containing(names, record.id)
             Redactor(store, spare_private=True).mask(holding, names, NAME_MASK)

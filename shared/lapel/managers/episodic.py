@@ -7,8 +7,8 @@ from lapel.kinds import Episode, EventType, Kind
 from lapel.managers.desk import Desk
 from lapel.managers.summaries import Group, Quote, title
 from lapel.reasoning.reading import Commitment
-from lapel.records import Operation, Record
-from lapel.store import Store
+from lapel.records import WEARER_SCOPE, Operation, Record
+from lapel.store import Selection, Store
 
 
 def file_commitment(desk: Desk, commitment: Commitment) -> None:
@@ -17,7 +17,19 @@ def file_commitment(desk: Desk, commitment: Commitment) -> None:
         return
     fields = Episode(EventType.COMMITMENT, due=commitment.due)
     new = desk.draft(Kind.EPISODIC, commitment.text, fields, commitment.sources)
-    desk.put(replace(new, speaker=commitment.owner), Operation.ADD, "a commitment", stated)
+    new = replace(new, speaker=commitment.owner)
+    if same := _promised_before(desk.store, new):
+        desk.repeat(same[0], new)
+    else:
+        desk.put(new, Operation.ADD, "a commitment", stated)
+
+
+def _promised_before(store: Store, new: Record) -> list[Record]:
+    """An agent sends its messages again and again. The wearer may mean a promise anew."""
+    if new.scope == WEARER_SCOPE:
+        return []
+    still_open = store.select(Selection(done=False, speaker=new.speaker, scope=new.scope))
+    return [each for each in still_open if (each.text, each.due) == (new.text, new.due)]
 
 
 def summarise_conversation(store: Store, turn: Record) -> None:

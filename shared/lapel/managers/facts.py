@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from lapel.graph import names_for
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.inputs import ASSISTANT, ME, UNKNOWN, is_numbered
 from lapel.kinds import CoreFact, Episode, Fact, Kind
 from lapel.managers.core import DIGEST
 from lapel.managers.desk import Desk
@@ -29,6 +29,8 @@ def admissible(claim: Claim, speaker: str) -> Claim | None:
     fact = claim.fact
     if speaker.lower() == ASSISTANT or not fact.subject.strip():
         return None
+    if is_numbered(fact.subject.replace("’", "'").partition("'")[0]):
+        return None
     if speaker == ME:
         return claim
     if isinstance(fact, CoreFact) or entity_key(fact.subject) == ME:
@@ -36,7 +38,7 @@ def admissible(claim: Claim, speaker: str) -> Claim | None:
     owner, _, owned = fact.subject.partition(" ")
     if owner.lower() not in ("my", "our"):
         return claim
-    if speaker == UNKNOWN:
+    if speaker == UNKNOWN or is_numbered(speaker):
         return None
     return replace(claim, fact=replace(fact, subject=f"{speaker}'s {owned}"))
 

@@ -29,6 +29,7 @@ _PLEASANTRIES = (
     "Hi there, how are you doing today?",
     "Good morning, nice to meet you.",
     "Thanks a lot, that was really helpful.",
+    "Wow, that is great news, well done!",
     "Haha, that is so funny.",
     "Lovely weather we're having today.",
     "Have a wonderful weekend, see you later.",
@@ -46,16 +47,13 @@ def remarks(
     store: Store, embedder: Embedder, turns: Sequence[Record], reading: Reading
 ) -> Iterator[Claim]:
     """One for each sentence, or part of one, that nothing else stands for."""
-    filed = [
-        each for each in store.dependents(*(t.id for t in turns)) if each.kind is not Kind.VAULT
+    filed = store.dependents(*(turn.id for turn in turns))
+    taken = [
+        *(claim.sources[0] for claim in reading.claims),
+        *(source for how_to in reading.how_tos for source in how_to.sources),
+        *(commitment.sources[0] for commitment in reading.commitments),
+        *(s for r in filed for s in r.sources if s.role is not Role.EXPLAINS and s.end),
     ]
-    made = (*reading.claims, *reading.how_tos, *reading.commitments, *filed)
-    taken = [source for each in made for source in each.sources if source.role is not Role.EXPLAINS]
-    # A claim's further sources only explain it, though they are not yet marked so.
-    for claim in reading.claims:
-        for source in claim.sources[1:]:
-            if source in taken:
-                taken.remove(source)
     for turn in turns:
         if turn.speaker.lower() != ASSISTANT:
             for start, end in _left_over(turn.text, [s for s in taken if s.id == turn.id]):

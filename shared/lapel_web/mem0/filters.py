@@ -1,0 +1,155 @@
+"""Mem0's filters: which scopes to look in, and which of their memories count."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from lapel.errors import InputError
+from lapel.inputs import ME
+from lapel.scopes import WEARER, Scope, agents_scopes
+from lapel.store import Store
+from lapel_web.mem0.access import shown, unsupported
+
+IDS = ("user_id", "agent_id", "run_id")
+
+_TIMES = ("created_at", "updated_at")
+_JOINS = ("AND", "OR", "NOT")
+_ANY = "*"
+_DEEPEST = 10
+_DATE_LENGTH = len("2026-03-14")
+_ORDERINGS = ("gt", "gte", "lt", "lte")
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "lt": operator.lt,
+    "lte": operator.le,
+    "in": lambda value, wanted: value in wanted,
+    "nin": lambda value, wanted: value not in wanted,
+    "contains": lambda value, wanted: wanted in value,
+    "icontains": lambda value, wanted: isinstance(value, str) and wanted.lower() in value.lower(),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Test:
+    field: str
+    operator: str
+    wanted: Any
+    key: str | None = None
+    """Within the metadata."""
+
+    def holds(self, item: Mapping[str, Any]) -> bool | None:
+        """None if that cannot be told from as much of the item as is given."""
+        if self.field not in item:
+            return None
+        value = item[self.field] if self.key is None else item[self.field].get(self.key)
+        if self.field in _TIMES:
+            value = datetime.fromisoformat(value)
+        if self.wanted == _ANY and self.operator == "eq":
+            return value is not None
+        try:
+            return _OPERATORS[self.operator](value, self.wanted)
+        except TypeError:  # metadata that is missing, or of another type
+            return False
+
+    def tests(self) -> Iterator["_Test"]:
+        yield self
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    join: str
+    parts: tuple["Filter | _Test", ...]
+
+    @classmethod
+    def read(cls, *given: Mapping[str, Any]) -> "Filter":
+        """All of them must hold, and one must name an id."""
+        filter = cls("AND", tuple(_read(each, 0) for each in given if each))
+        if not any(test.field in IDS for test in filter.tests()):
+            raise InputError("Name a `user_id`, an `agent_id` or a `run_id` in `filters`")
+        return filter
+
+    def holds(self, item: Mapping[str, Any]) -> bool | None:
+        verdicts = {part.holds(item) for part in self.parts}
+        decisive = self.join != "AND"
+        if decisive in verdicts:
+            return self.join == "OR"
+        return None if None in verdicts else self.join != "OR"
+
+    def tests(self) -> Iterator[_Test]:
+        for part in self.parts:
+            yield from part.tests()
+
+    @property
+    def by_ids_alone(self) -> bool:
+        return all(test.field in IDS for test in self.tests())
+
+    def scopes(self, store: Store) -> list[Scope]:
+        """The wearer's is among them only when it is asked for by name, never by a wildcard."""
+        named = any(
+            test.field == "user_id"
+            and (
+                test.wanted == ME
+                if test.operator == "eq"
+                else test.operator == "in" and ME in test.wanted
+            )
+            for test in self.tests()
+        )
+        known = [*agents_scopes(store), *[WEARER] * named]
+        return [scope for scope in known if self.holds(asdict(scope)) is not False]
+
+
+def _read(given: object, depth: int) -> Filter:
+    if not isinstance(given, Mapping) or not given or depth > _DEEPEST:
+        raise InputError(f"A filter must be an object with a field, at most {_DEEPEST} deep")
+    parts: list[Filter | _Test] = []
+    for name, value in given.items():
+        if name in _JOINS:
+            listed = value if isinstance(value, list) and value else [value]
+            parts.append(Filter(name, tuple(_read(each, depth + 1) for each in listed)))
+        elif name == "metadata":
+            if not isinstance(value, Mapping) or not value:
+                raise InputError('Filter on metadata as {"metadata": {"key": "value"}}')
+            parts += [test for key, each in value.items() for test in _tests(name, each, key)]
+        elif name == "memory_ids":
+            parts += _tests("id", value)
+        elif name in (*IDS, *_TIMES):
+            parts += _tests(name, value)
+        else:
+            raise InputError(
+                f"Lapel does not support the filter `{shown(name)}`: use "
+                f"{', '.join((*IDS, *_TIMES))}, memory_ids or metadata"
+            )
+    return Filter("AND", tuple(parts))
+
+
+def _tests(field: str, given: object, key: str | None = None) -> list[_Test]:
+    if not (isinstance(given, Mapping) and given):
+        given = {"in" if isinstance(given, list) and key is None else "eq": given}
+    return [_test(field, name, wanted, key) for name, wanted in given.items()]
+
+
+def _test(field: str, name: str, wanted: Any, key: str | None) -> _Test:
+    if name not in _OPERATORS or (field in _TIMES and name not in _ORDERINGS):
+        raise unsupported("operator", f"{name} on {field}")
+    if name in ("in", "nin") and not isinstance(wanted, list):
+        raise InputError(f"`{name}` takes a list")
+    listed = wanted if name in ("in", "nin") else [wanted]
+    if (key is None or name == "icontains") and not all(isinstance(s, str) and s for s in listed):
+        raise InputError(f"Compare `{field}` with text that is not empty")
+    return _Test(field, name, _time(wanted, name) if field in _TIMES else wanted, key)
+
+
+def _time(given: str, comparison: str) -> datetime:
+    """A bare date is the whole of that day, in UTC."""
+    try:
+        at = datetime.fromisoformat(given)
+        if len(given) <= _DATE_LENGTH and comparison in ("gt", "lte"):
+            at += timedelta(days=1, microseconds=-1)
+    except (ValueError, OverflowError):
+        raise InputError("Write a time in ISO 8601, such as 2026-03-14") from None
+    return at if at.tzinfo else at.replace(tzinfo=UTC)

@@ -1,0 +1,77 @@
+"""Metadata passes the detector too. A secret in it is masked and dropped, on a hub as well."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lapel.errors import InputError
+from lapel.gate.masking import mask_secrets
+from lapel.gate.secrets import Known, Label, Line, canonical
+from lapel.inputs import ME, Origin, Turn
+from lapel.memory import Memory
+from lapel.store.annotations import Metadata
+
+MAX_BYTES = 4000
+_DEEPEST = 10
+# In talk, ten digits with no explanation may be a secret. In metadata they are a time.
+_UNIX_TIME = re.compile(r"1\d{9}(?:\.\d+)?")
+_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
+
+
+@dataclass(slots=True)
+class Screen:
+    known: Known
+    dropped: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, memory: Memory, turns: Sequence[Turn] = ()) -> "Screen":
+        """It knows the vault's secrets, and those in the turns that the metadata comes with."""
+        vaulted = memory.vault.known() if memory.has_vault else None
+        lines = [Line(turn.text, turn.speaker, turn.origin) for turn in turns]
+        told = {
+            canonical(caught.finding.value): caught.finding.label
+            for masked in (mask_secrets(lines, 0, None) if lines else ())
+            for caught in masked.caught
+        }
+
+        def known(value: str) -> Label | None:
+            return told.get(value) or (vaulted(value) if vaulted else None)
+
+        return cls(known)
+
+    def checked(self, metadata: Metadata) -> Metadata:
+        try:
+            size = len(json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode())
+        except ValueError:
+            raise InputError("Metadata must be plain JSON, without NaN or Infinity") from None
+        if size > MAX_BYTES:
+            raise InputError(f"Metadata may have at most {MAX_BYTES:,} bytes as JSON")
+        return self.masked(metadata)
+
+    def masked(self, metadata: Metadata, depth: int = 0) -> Metadata:
+        return {self._text(key): self._value(key, each, depth) for key, each in metadata.items()}
+
+    def _value(self, key: str, value: Any, depth: int) -> Any:
+        if depth > _DEEPEST:
+            raise InputError(f"Metadata may be at most {_DEEPEST} deep")
+        if isinstance(value, dict):
+            return self.masked(value, depth + 1)
+        if isinstance(value, list):
+            return [self._value(key, each, depth + 1) for each in value]
+        if value is None or isinstance(value, bool):
+            return value
+        # The key is often all that tells a secret from any other number.
+        masked = self._text(str(value), f"{_WORD_BREAK.sub(' ', key)}: ")
+        return value if masked == str(value) else masked
+
+    def _text(self, text: str, lead: str = "") -> str:
+        (masked,) = mask_secrets([Line(lead + text, ME, Origin.TYPED)], 0, self.known)
+        if not masked.text.startswith(lead):
+            return self._text(text)
+        labels = [caught.finding.label for caught in masked.caught]
+        if labels == [Label.NUMBER] and _UNIX_TIME.fullmatch(text) and not self.known(text):
+            return text
+        self.dropped += [label.value for label in labels]
+        return masked.text.removeprefix(lead)
