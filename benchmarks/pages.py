@@ -59,7 +59,6 @@ _PAGES = [
     "/memories/{fact}/edit",
     "/memories/{fact}/forget",
     "/memories/{conversation}/forget",
-    f"/forget?person={FRIEND}",
     "/core",
     "/vault",
     "/voices",
@@ -69,6 +68,7 @@ _PAGES = [
     "/shared?state=withdrawn",
     "/devices",
     "/settings",
+    f"/forget?person={FRIEND}",
 ]
 
 

@@ -152,7 +152,8 @@ def test_a_range_is_muted_in_local_time_and_erases_nothing(ana, replica):
     put(replica, "Said before", NOON)
     text = words(send(ana, "/timeline/mute", since="2026-03-03T11:00", until="2026-03-04T09:00"))
     assert "Said before" in text and "11:00 Muted until 4 Mar 2026, 09:00" in text
-    assert "00:00 Muted until 09:00" in words(page := ana.get("/timeline?day=2026-03-04"))
+    page = ana.get("/timeline?day=2026-03-04")
+    assert "00:00 Muted until 09:00" in words(page)
     ends = dict(re.findall(r'"hidden" name="(since|until)" value="([^"]+)', page.text))
     assert "11:00 Muted until 20:00" in words(send(ana, "/timeline/unmute", **ends))
     assert replica.store.stretches.within(Time.MUTED) == [

@@ -15,7 +15,7 @@ from lapel_web.pages.sessions import LoggedIn
 from lapel_web.pages.timeline import pictured
 from lapel_web.pages.wording import who
 
-_HITS = 20
+_HITS = 10
 _LAST_PAGE = 10
 _AS_SHOWN = {who(speaker).casefold(): speaker for speaker in (ME, UNKNOWN, ASSISTANT)}
 

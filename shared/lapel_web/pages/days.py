@@ -1,6 +1,6 @@
 """The timeline: a month, one of its days, and muting a range of time."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from typing import Annotated
 from urllib.parse import quote, urlencode
 
@@ -78,7 +78,8 @@ def unmute(visitor: Posted, since: Typed = "", until: Typed = "") -> Response:
     # What has passed was muted, and the timeline goes on saying so.
     if micros(calendar.now) < micros(end):
         lift_range(memory.store, max(start, calendar.now, key=micros), end)
-    return RedirectResponse(f"/timeline?day={start.date()}&done=unmuted", 303)
+    day = start.astimezone(calendar.now.tzinfo).date()
+    return RedirectResponse(f"/timeline?day={day}&done=unmuted", 303)
 
 
 def _time(calendar: Calendar, text: str) -> datetime:
@@ -89,6 +90,12 @@ def _time(calendar: Calendar, text: str) -> datetime:
     if given.year not in CAPTURE_YEARS:
         raise InputError(f"Give times from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
     return given if given.tzinfo else calendar.local(given)
+
+
+def _an_hour_of(day: date, now: datetime) -> tuple[str, str]:
+    """What the form offers."""
+    start = datetime.combine(day, now.time() if day == now.date() else time(9))
+    return start.isoformat("T", "minutes"), (start + timedelta(hours=1)).isoformat("T", "minutes")
 
 
 def _timeline(
@@ -106,7 +113,6 @@ def _timeline(
     calendar = Calendar(memory)
     pulse = Pulse.of(visitor, calendar.now)
     day = calendar.day(named) if named else calendar.latest()
-    # One with no end was set by a command, and is cancelled by one.
     ahead = memory.store.stretches.within(Time.MUTED, calendar.now, source=RANGE)
     return render(
         "timeline",
@@ -123,8 +129,9 @@ def _timeline(
         only=only,
         cursor=cursor,
         moment=moment,
+        # One with no end was set by a command, and is cancelled by one.
         mutes_ahead=[each for each in ahead if each.until.year in CAPTURE_YEARS][:_MOST_MUTES],
         done=done,
         problem=problem,
-        typed=typed,
+        typed=typed or _an_hour_of(day.date, calendar.now),
     )
