@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lapel.inputs import ME, UNKNOWN
+from lapel.inputs import ME, UNKNOWN, is_numbered
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.claims import RISK, own_name
 from lapel.reasoning.local.clauses import Clause
@@ -17,7 +17,7 @@ def disclose(clauses: Sequence[Clause], speaker: str) -> Disclosure:
 
 def _exposes(clause: Clause, speaker: str) -> bool:
     risk = 0.0
-    if speaker in {ME, UNKNOWN}:
+    if speaker in {ME, UNKNOWN} or is_numbered(speaker):
         risk += clause.exposes_speaker
     if speaker != ME:
         risk += clause.exposes_listener
