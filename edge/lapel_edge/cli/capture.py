@@ -14,6 +14,7 @@ from lapel_edge.cli.output import complain, counted, print_json, say, show_recor
 
 if TYPE_CHECKING:
     from lapel_edge.ingest import Outcome
+    from lapel_edge.ingest.outcome import Imported
 
 app = typer.Typer()
 
@@ -39,10 +40,17 @@ def remember(
 @app.command()
 def ingest(
     paths: Annotated[
-        list[Path], typer.Argument(help="Audio, video, images, text, or folders.", readable=False)
+        list[Path],
+        typer.Argument(
+            help="Audio, video, images, text, transcripts, exports, or folders.", readable=False
+        ),
     ],
     speaker: Annotated[
         str | None, typer.Option(help="Whose speech it is; `me` for the wearer. Else by voice.")
+    ] = None,
+    me: Annotated[
+        list[str] | None,
+        typer.Option("--me", help="Your own name or label in a transcript. May be repeated."),
     ] = None,
     at: At = None,
     again: Annotated[
@@ -62,7 +70,13 @@ def ingest(
         with open_memory() as memory, Bar() as bar:
             time = parse_time(at, memory)
             taken = ingest(
-                memory, paths, speaker=speaker, at=time, again=again, on_advance=bar.show
+                memory,
+                paths,
+                speaker=speaker,
+                me=me or (),
+                at=time,
+                again=again,
+                on_advance=bar.show,
             )
             for outcome in taken:
                 status = 1 if outcome.error else status
@@ -71,7 +85,7 @@ def ingest(
                 with bar.hidden():
                     if outcome.error:
                         complain(outcome.error)
-                    elif not as_json:
+                    if not as_json and (not outcome.error or _took_some(outcome)):
                         say(_described(memory, outcome))
     except KeyboardInterrupt:
         complain("Stopped, with nothing lost. The same command goes on from here.")
@@ -103,11 +117,36 @@ def _derived(memory: Memory, records: list[Record]) -> list[Record]:
     return [record for record in dependents if not is_summary(record)]
 
 
+def _took_some(outcome: "Outcome") -> bool:
+    return bool(outcome.imported and (outcome.imported.new or outcome.imported.known))
+
+
 def _described(memory: Memory, outcome: "Outcome") -> str:
+    about = [
+        each for each in (outcome.imported and outcome.imported.format, outcome.captured) if each
+    ]
+    name = f"{outcome.path} ({', '.join(map(str, about))})" if about else str(outcome.path)
+    filed = _imported(outcome.imported) if outcome.imported else [_filed(memory, outcome)]
+    return f"{name}: {'; '.join([*filed, *outcome.notes])}"
+
+
+def _imported(imported: "Imported") -> list[str]:
+    def listed(counts: Counter[str]) -> str:
+        return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+    rest = {
+        "taken in before": imported.known,
+        "updated": imported.changed,
+        "skipped": imported.skipped,
+    }
+    told = [f"{listed(counts)} {how}" for how, counts in rest.items() if counts]
+    return [listed(imported.new) or "nothing new", *told]
+
+
+def _filed(memory: Memory, outcome: "Outcome") -> str:
     records = [*outcome.records, *_derived(memory, outcome.records)]
     counts = Counter(record.event_type or record.kind for record in records)
-    filed = ", ".join(f"{count} {name}" for name, count in counts.items()) or "nothing new"
-    return f"{outcome.path} ({outcome.captured}): {'; '.join([filed, *outcome.notes])}"
+    return ", ".join(f"{count} {name}" for name, count in counts.items()) or "nothing new"
 
 
 def _as_json(outcome: "Outcome") -> dict[str, object]:
@@ -117,5 +156,6 @@ def _as_json(outcome: "Outcome") -> dict[str, object]:
         "at": outcome.at and outcome.at.isoformat(),
         "at_source": outcome.captured and outcome.captured.source,
         "notes": outcome.notes,
+        "imported": outcome.imported and vars(outcome.imported),
         "records": [record.to_json() for record in outcome.records],
     }

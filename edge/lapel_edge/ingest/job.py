@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -12,10 +12,14 @@ from lapel.errors import InputError
 from lapel.inputs import ME
 from lapel.revising import checked_speaker
 from lapel_bridge import Audio
+from lapel_edge.importers.formats import Import, find_import
+from lapel_edge.importers.limitless import beside_lifelogs
+from lapel_edge.ingest.importing import Importer, Who
 from lapel_edge.ingest.marks import Mark, Marks, Track
 from lapel_edge.ingest.outcome import Outcome
 from lapel_edge.ingest.sequence import FrameSequence
 from lapel_edge.ingest.tape import Sound, Tape
+from lapel_edge.media.capture_time import capture_time
 from lapel_edge.media.files import (
     PictureFile,
     RecordingFile,
@@ -33,6 +37,7 @@ _TAKEN_BEFORE = "taken in before"
 _UNCLEAR = "too dark or blurred to keep"
 _NOT_ENROLLED = "hearing.only_wearer is on, so run `lapel voices enroll` or add `--speaker me`"
 _ANOTHERS = "hearing.only_wearer is on: turn it off to keep what somebody else says"
+_BESIDE_LIFELOGS = "left out, as the lifelogs beside it hold the speech; name it to take it in"
 _REPEAT = "another frame of the same view is kept"
 
 
@@ -53,6 +58,7 @@ class _Listed:
     path: Path
     in_folder: bool = False
     error: InputError | OSError | None = None
+    left_out: str | None = None
 
 
 def ingest(
@@ -60,19 +66,22 @@ def ingest(
     paths: Iterable[str | os.PathLike[str]],
     *,
     speaker: str | None = None,
+    me: str | Sequence[str] = (),
     at: datetime | None = None,
     again: bool = False,
     on_advance: Callable[[Advance], None] = lambda advance: None,
 ) -> Iterator[Outcome]:
     """Take in the files as the iterator advances, each from where an earlier call stopped.
 
-    With `again`, each is read from its start. A bad file is an outcome with an error. A fault of
-    the store, a model or the settings would fail every file alike, and is raised.
+    `me` is the wearer's label, or labels, in transcripts. With `again`, each recording is read
+    from its start. A bad file is an outcome with an error. A fault of the store, a model or the
+    settings would fail every file alike, and is raised.
     """
     if speaker:
         speaker = checked_speaker(speaker)
     files = [each for path in paths for each in _listed(Path(path))]
-    job = _Job(memory, speaker or None, at, again, on_advance)
+    labels = [checked_speaker(label) for label in ([me] if isinstance(me, str) else me)]
+    job = _Job(memory, Who(speaker or None, labels), at, again, on_advance)
     memory.catch_up()
     for index, file in enumerate(files):
         job.take(file, Advance(Outcome(file.path), index, len(files)))
@@ -84,10 +93,15 @@ def ingest(
 def _listed(path: Path) -> list[_Listed]:
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
         return [_Listed(path)]
-    return [
+    entries = list(files_under(path))
+    spare = beside_lifelogs(path, [each for each in entries if isinstance(each, Path)])
+    listed = [
         _Listed(each.path, error=each.error) if isinstance(each, Unlisted) else _Listed(each, True)
-        for each in files_under(path)
-    ] or [_Listed(path, error=InputError("the folder has no files"))]
+        for each in entries
+        if isinstance(each, Unlisted) or spare.isdisjoint(each.parents)
+    ]
+    listed += [_Listed(folder, left_out=_BESIDE_LIFELOGS) for folder in sorted(spare)]
+    return listed or [_Listed(path, error=InputError("the folder has no files"))]
 
 
 def _why_nothing(outcome: Outcome) -> str | None:
@@ -105,13 +119,14 @@ class _Job:
     def __init__(
         self,
         memory: Memory,
-        speaker: str | None,
+        who: Who,
         at: datetime | None,
         again: bool,
         on_advance: Callable[[Advance], None],
     ) -> None:
         self._memory = memory
-        self._speaker = speaker
+        self._who = who
+        self._speaker = who.unlabelled
         self._at = at
         self._again = again
         self._on_advance = on_advance
@@ -128,15 +143,12 @@ class _Job:
         try:
             if file.error:
                 raise file.error
-            with read_file(file.path, self._memory.settings.zone, self._at) as contents:
-                outcome.captured = contents.captured
-                self._on_advance(advance)
-                if isinstance(contents, TextFile):
-                    self._take_text(contents, outcome)
-                elif isinstance(contents, PictureFile):
-                    self._take_picture(contents, outcome, file.in_folder)
-                else:
-                    self._take_recording(contents, advance)
+            if file.left_out:
+                outcome.notes.append(file.left_out)
+            elif found := find_import(file.path, self._memory.settings.zone):
+                self._take_import(found, advance)
+            else:
+                self._take_media(file, advance)
         except (InputError, OSError) as error:
             outcome.error = one_line(file.path, error)
 
@@ -152,6 +164,26 @@ class _Job:
             if not outcome.records and (reason := _why_nothing(outcome)):
                 outcome.notes.append(reason)
             yield outcome
+
+    def _take_import(self, found: Import, advance: Advance) -> None:
+        outcome = advance.outcome
+        dated = capture_time(outcome.path, self._memory.settings.zone, self._at)
+        importer = Importer(
+            self._memory, outcome, dated, self._who, lambda: self._on_advance(advance)
+        )
+        importer.take(found)
+
+    def _take_media(self, file: _Listed, advance: Advance) -> None:
+        outcome = advance.outcome
+        with read_file(file.path, self._memory.settings.zone, self._at) as contents:
+            outcome.captured = contents.captured
+            self._on_advance(advance)
+            if isinstance(contents, TextFile):
+                self._take_text(contents, outcome)
+            elif isinstance(contents, PictureFile):
+                self._take_picture(contents, outcome, file.in_folder)
+            else:
+                self._take_recording(contents, advance)
 
     def _take_text(self, file: TextFile, outcome: Outcome) -> None:
         outcome.add(self._memory.add_document(replace(file.document, speaker=self._speaker)))

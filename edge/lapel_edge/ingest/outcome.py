@@ -1,5 +1,6 @@
 """What came of a file."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -8,10 +9,37 @@ from lapel.records import Record
 from lapel_edge.intake import Tally
 from lapel_edge.media.capture_time import CaptureTime
 
+_MOST_PROBLEMS_NAMED = 5
+
+
+@dataclass
+class Imported:
+    """What an export or a transcript held, counted by nouns such as "turn" and "to-do"."""
+
+    format: str
+    new: Counter[str] = field(default_factory=Counter)
+    known: Counter[str] = field(default_factory=Counter)
+    """Taken in before."""
+    changed: Counter[str] = field(default_factory=Counter)
+    """Taken in before, and now ticked off or given to the wearer."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    failed: int = 0
+    problems: list[str] = field(default_factory=list)
+    """What was wrong with the first few that failed."""
+
+    def fault(self, reason: str) -> None:
+        self.failed += 1
+        if len(self.problems) < _MOST_PROBLEMS_NAMED:
+            self.problems.append(reason)
+
+    def faults(self) -> str:
+        more = self.failed - len(self.problems)
+        return "; ".join([*self.problems, *[f"and {more:,} more"] * bool(more)])
+
 
 @dataclass(slots=True)
 class Outcome:
-    """A recording that breaks off has both records and an error."""
+    """A recording that breaks off, or an export with a bad item, has both records and an error."""
 
     path: Path
     records: list[Record] = field(default_factory=list)
@@ -23,6 +51,8 @@ class Outcome:
     """What the records do not show: where it resumed, or why nothing was kept."""
     error: str | None = None
     """One line, which begins with the path."""
+    imported: Imported | None = None
+    """Of an export or a transcript. It counts all, while `records` lists only so many."""
 
     @property
     def at(self) -> datetime | None:

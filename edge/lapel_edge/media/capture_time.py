@@ -30,6 +30,7 @@ _IN_NAME = re.compile(
 class TimeSource(StrEnum):
     GIVEN = "given"
     METADATA = "metadata"
+    CONTENT = "content"
     NAME = "name"
     MODIFIED = "modified"
     EARLIER = "earlier"
@@ -39,6 +40,7 @@ class TimeSource(StrEnum):
 _ORIGINS = {
     TimeSource.GIVEN: "from --at",
     TimeSource.METADATA: "from its metadata",
+    TimeSource.CONTENT: "from its content",
     TimeSource.NAME: "from its name",
     TimeSource.MODIFIED: "from its modification time",
     TimeSource.EARLIER: "as when it was first taken in",

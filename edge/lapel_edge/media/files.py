@@ -24,7 +24,7 @@ from lapel_edge.seeing.pictures import Picture, decode, open_image
 
 # Content decides the format. The name only keeps a failed download, such as an error page saved as
 # talk.mp3, from being remembered as a document.
-_MEDIA_NAMES = re.compile(
+MEDIA_NAMES = re.compile(
     r"\.(wav|flac|mp3|m4[abv]|aac|opus|og[gav]|aif[fc]?|caf|amr|wm[av]|mp4|mov|mkv|webm|avi|3gp"
     r"|jpe?g|png|gif|bmp|webp|tiff?|avif|pdf)",
     re.IGNORECASE,
@@ -42,12 +42,12 @@ class PictureFile:
     def picture(self, offset: float = 0.0) -> Picture:
         """Raises `InputError` if it is damaged."""
         # Opened anew: looking for a PNG's EXIF decodes it, and Pillow tells of damage only once.
-        with _open(self.path) as file:
+        with open_file(self.path) as file:
             return Picture(self.captured.at, decode(file))
 
     def payload(self) -> Iterator[bytes]:
         """What tells this picture from others: a digest, as many have the same beginning."""
-        with _open(self.path) as file:
+        with open_file(self.path) as file:
             yield hashlib.file_digest(file, "sha256").digest()
 
 
@@ -68,7 +68,7 @@ class RecordingFile:
 
     def payload(self) -> Iterator[bytes]:
         """What tells this recording from others. One that grows only adds to it."""
-        with _open(self.path) as file:
+        with open_file(self.path) as file:
             if (recording := Recording.open(file)) is not None:
                 with closing(recording):
                     yield from recording.payload()
@@ -89,7 +89,7 @@ def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[
 
     Raises `InputError` for one that Lapel does not read, and `OSError` for one that it cannot.
     """
-    with _open(path) as file:
+    with open_file(path) as file:
         if (image := open_image(file)) is not None:
             with closing(image):
                 captured = capture_time(path, zone, at, time_in_exif(image))
@@ -114,7 +114,7 @@ def printable(name: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", name)
 
 
-def _open(path: Path) -> BufferedReader:
+def open_file(path: Path) -> BufferedReader:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise InputError("not an ordinary file")  # opening a pipe would wait for ever
@@ -125,8 +125,11 @@ def _open(path: Path) -> BufferedReader:
 
 
 def _text(file: BinaryIO, path: Path) -> str:
+    file.seek(0)
+    if file.read(4) == b"PK\x03\x04":
+        raise InputError("an archive, which only `lapel ingest` opens")
     text = read_pdf(file)
-    if text is None and not _MEDIA_NAMES.fullmatch(path.suffix):
+    if text is None and not MEDIA_NAMES.fullmatch(path.suffix):
         text = read_plain_text(file)
     if text is None:
         raise InputError("damaged, or not a kind of audio, video, picture or text that Lapel reads")

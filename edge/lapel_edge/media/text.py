@@ -1,5 +1,6 @@
 """Plain text and Markdown files."""
 
+import codecs
 import re
 from typing import BinaryIO
 
@@ -11,10 +12,20 @@ MAX_BYTES = 10 * 2**20
 
 # Unicode and what Windows saves. Left to choose among all, a short note comes out as a rare one.
 _ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("utf_16_le", "utf_16_be"),
     *(f"cp{page}" for page in range(1250, 1257)),
     *("cp932", "cp949", "cp950", "gb18030"),
 ]
+_BYTE_ORDER_MARKS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+    (codecs.BOM_UTF8,): "utf-8-sig",
+}
+# Bytes that Windows-1252 lacks, whole words of accents, and its symbols inside a word.
+_NOT_WESTERN = re.compile(
+    rb"[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{4}|[\x80-\xff]{6}|[a-z][\xb3\xb9\xbe\xbf][a-z]"
+)
+_ENOUGH_LETTERS = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _MARKUP_THAT_IS_NOT_PROSE = ("%!PS", "{\\rtf", "#EXTM3U", "ffconcat ")
 
@@ -26,12 +37,47 @@ def read_plain_text(file: BinaryIO) -> str | None:
         raise InputError(
             f"not audio, video or a picture, and over the {MAX_BYTES >> 20} MB allowed for text"
         )
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if decoded is None:
+    text = plain_text(data)
+    if text is not None and not text.strip():
+        raise InputError("the file holds only blank space")
+    return text
+
+
+def plain_text(data: bytes) -> str | None:
+    if (encoding := encoding_of(data)) is None:
         return None
-    text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
+    text = data.decode(encoding, "replace").replace("\ufeff", "").rstrip("\x1a")
     if _CONTROL.search(text) or text.startswith(_MARKUP_THAT_IS_NOT_PROSE):
         return None
-    if not text.strip():
-        raise InputError("the file holds only blank space")
-    return "\n".join(text.splitlines())
+    return "\n".join(text.replace("\r\r\n", "\n").splitlines())
+
+
+def encoding_of(data: bytes) -> str | None:
+    """Of a file or its beginning; None if it is not text.
+
+    The same words must come out of each way of saving them, so guessing is the last resort.
+    """
+    for marks, encoding in _BYTE_ORDER_MARKS.items():
+        if data.startswith(marks):
+            return encoding
+    even, odd = data[::2].count(0), data[1::2].count(0)
+    if max(even, odd) > 4 * min(even, odd) and even + odd > len(data) / 100:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    if even or odd:
+        return None
+    as_utf_8 = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
+    faults = as_utf_8.count("\ufffd") - data.count("\ufffd".encode())
+    beyond_ascii = len(as_utf_8) - len(as_utf_8.encode("ascii", "ignore"))
+    if beyond_ascii >= 3 * faults and (beyond_ascii or data.isascii()):
+        return "utf-8-sig"
+    guess = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if not _NOT_WESTERN.search(data) and not (guess and _is_other_latin(data, guess.encoding)):
+        return "cp1252"
+    return guess.encoding if guess else None
+
+
+def _is_other_latin(data: bytes, guess: str) -> bool:
+    """Between Windows' Latin pages, a guess is worth following only on many letters."""
+    western, guessed = data.decode("cp1252"), data.decode(guess, "replace")
+    differing = sum(one != other for one, other in zip(western, guessed, strict=False))
+    return guess in ("cp1250", "cp1254") and differing >= max(_ENOUGH_LETTERS, len(data) / 40)

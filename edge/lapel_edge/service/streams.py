@@ -12,6 +12,7 @@ from datetime import datetime
 from lapel import Document, InputError
 from lapel.store.stretches import Time
 from lapel_bridge import Frame
+from lapel_edge.ingest.importing import take_document
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.service.dating import RECORDED
 from lapel_edge.service.parts import Parts
@@ -187,5 +188,5 @@ class DocumentStream(Stream):
             raise InputError("A file of the spool is damaged")
         speaker = self._channel.speaker
         document = Document(text.decode(), label.title, speaker, label.at, self._ref)
-        self._parts.memory.add_document(document)
+        take_document(self._parts.memory, document)
         self._remove([segment])

@@ -1,0 +1,1 @@
+"""Reads other products' exports, subtitles and transcripts. Nothing here touches a memory."""

@@ -1,0 +1,118 @@
+"""The Markdown files that `bee sync` writes."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+
+from lapel.inputs import CAPTURE_YEARS
+from lapel_edge.importers.items import (
+    Conversation,
+    Item,
+    Line,
+    Note,
+    Problem,
+    Skipped,
+    ToDo,
+    speaker_named,
+)
+
+_PLACEHOLDERS = ("(none)", "(empty)", "(no utterances)")
+_TITLE = re.compile(r"^# Conversation (\S+)", re.MULTILINE)
+_TIME = re.compile(r"^- (start_time|end_time|created_at): *(\S+)", re.MULTILINE)
+_TRANSCRIPTION = re.compile(r"^### Transcription \S+ *$", re.MULTILINE)
+_REALTIME = re.compile(r"^- realtime: *(\w+) *$", re.MULTILINE)
+_DAILY = re.compile(r"# Daily Summary\b.*\n+- id: .*\n- date_time: ")
+_UTTERANCE = re.compile(r"([^:]{1,100}):(.*)")
+_SPAN = re.compile(r" \((\d{4}-\S{1,30}|n/a) - (?:\d{4}-\S{1,30}|n/a)\)$")
+_FACT = re.compile(r"(?: \[[^\[\]]{0,500}\])? \((\d{4}-\S{1,30}|n/a), id ([\w-]{1,40})\) *$", re.M)
+_TO_DO = re.compile(r" \(id ([\w-]{1,40}), created (\S{1,40}?)(?:, alarm (\S{1,40}))?\) *$", re.M)
+_EMPTY_LIST = re.compile(r"# (?:Facts|Todos)(?:\s+## \w+\s+- \(none\))+")
+
+
+def read_bee(text: str, zone: tzinfo) -> Iterator[Item] | None:
+    """None if Bee did not write it."""
+    text = text.lstrip()
+    if _DAILY.match(text):
+        return iter([Skipped("daily digest")])
+    if _EMPTY_LIST.fullmatch(text.rstrip()):
+        return iter([Skipped("empty list")])
+    if not text.startswith(("#", "- ")):
+        return None
+    if "- start_time:" in text and (_TITLE.match(text) or _TRANSCRIPTION.search(text)):
+        return _conversation(text)
+    if _lists(_TO_DO, text):
+        return _to_dos(text, zone)
+    return _facts(text) if _lists(_FACT, text) else None
+
+
+def _lists(ending: re.Pattern[str], text: str) -> bool:
+    found = len(ending.findall(text))
+    return found > 0 and 2 * found >= sum(1 for _ in _bullets(text))
+
+
+def _conversation(text: str) -> Iterator[Item]:
+    heading, *transcriptions = _TRANSCRIPTION.split(text)
+    times = {name: _time(value) for name, value in reversed(_TIME.findall(heading))}
+    start = times.get("start_time") or times.get("created_at")
+    live: list[Line] = []
+    final: list[Line] = []
+    for transcription in transcriptions:
+        realtime = _REALTIME.search(transcription)
+        lines = live if realtime and realtime[1].lower() == "true" else final
+        lines += _lines(_REALTIME.sub("", transcription, count=1), start)
+    title = _TITLE.search(heading)
+    name = title[1] if title else start and start.timestamp()
+    # The live transcription is a draft of the same speech.
+    yield Conversation(final or live, f"bee/{name}" if name else None, start, times.get("end_time"))
+
+
+def _lines(transcription: str, start: datetime | None) -> Iterator[Line]:
+    for _, _, bullet in _bullets(transcription):
+        said = _UTTERANCE.fullmatch(bullet)
+        speaker, words = (speaker_named(said[1]), said[2].strip()) if said else (None, bullet)
+        offset = None
+        if span := _SPAN.search(words):
+            words, at = words[: span.start()], _time(span[1])
+            offset = (at - start).total_seconds() if at and start and at >= start else None
+        if words not in _PLACEHOLDERS:
+            yield Line(words, speaker, offset)
+
+
+def _facts(text: str) -> Iterator[Item]:
+    for number, section, bullet in _bullets(text):
+        if end := _FACT.search(bullet):
+            words = bullet[: end.start()]
+            yield Note(f"bee/fact/{end[2]}", words, _time(end[1]), section != "pending")
+        else:
+            yield Problem(f"line {number}: the fact has no time and id")
+
+
+def _to_dos(text: str, zone: tzinfo) -> Iterator[Item]:
+    for number, section, bullet in _bullets(text):
+        if end := _TO_DO.search(bullet):
+            alarm, words = _time(end[3] or ""), bullet[: end.start()]
+            due = alarm.astimezone(zone).date() if alarm else None
+            yield ToDo(f"bee/to-do/{end[1]}", words, _time(end[2]), due, section == "completed")
+        else:
+            yield Problem(f"line {number}: the to-do has no id and time")
+
+
+def _bullets(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each one's line number, section and words, which may run over several lines."""
+    section, number = "", 1
+    for block in re.split(r"\n(?=- |#)", text):
+        if block.startswith("#"):
+            section = block.partition("\n")[0].strip("# ").lower()
+        elif block.startswith("- ") and (words := " ".join(block[2:].split())) not in _PLACEHOLDERS:
+            yield number, section, words
+        number += block.count("\n") + 1
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        at = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    if at.year not in CAPTURE_YEARS:
+        return None
+    return at if at.tzinfo else at.replace(tzinfo=UTC)

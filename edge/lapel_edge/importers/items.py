@@ -1,0 +1,93 @@
+"""What every format is read into."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from lapel.inputs import ME, UNKNOWN
+
+_NUMBERED = re.compile(r"(?:(?:unknown[ _])?speaker[ _-]?)?0*(\d{1,6})", re.IGNORECASE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """What one speaker said."""
+
+    text: str = field(repr=False)
+    speaker: str | None = None
+    """None if the file gives no label at all."""
+    offset: float | None = None
+    """Seconds from the conversation's start, if the file says."""
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    lines: Sequence[Line]
+    key: str | None = None
+    """What it is called in every export. Without one, it is known by its words."""
+    start: datetime | None = None
+    end: datetime | None = None
+    from_midnight: bool = False
+    """Its offsets are times of day."""
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A fact about the wearer, as another product worded it."""
+
+    key: str
+    text: str = field(repr=False)
+    at: datetime | None = None
+    confirmed: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class ToDo:
+    key: str
+    text: str = field(repr=False)
+    at: datetime | None = None
+    due: date | None = None
+    done: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class OwnExport:
+    """Lapel's own JSON Lines."""
+
+    lines: Iterator[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """Left out on purpose."""
+
+    what: str
+    """A noun that takes a plain plural: "discarded conversation"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A part that could not be read. The reason says where it is, and quotes none of it."""
+
+    reason: str
+
+
+Item = Conversation | Note | ToDo | OwnExport | Skipped | Problem
+
+
+def tidied(text: str) -> str:
+    """Without the differences that copying makes and nobody sees."""
+    return unicodedata.normalize("NFC", _COLOUR.sub("", text).replace("\xa0", " "))
+
+
+def speaker_named(label: str) -> str:
+    """`SPEAKER_01`, `speaker 1` and `1` are all `Speaker 1`."""
+    label = " ".join(tidied(label).split())
+    if numbered := _NUMBERED.fullmatch(label):
+        return f"Speaker {numbered[1]}"
+    if label.lower() in ("", UNKNOWN, "unknown speaker", "unidentified speaker"):
+        return UNKNOWN
+    return ME if label.lower() == ME else label

@@ -1,0 +1,93 @@
+"""The items of a JSON file's lists, one at a time, so that its size does not matter."""
+
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any, TextIO
+
+import ijson
+from pydantic import AfterValidator, ValidationError
+
+from lapel.errors import InputError
+from lapel.inputs import CAPTURE_YEARS
+from lapel_edge.importers.items import Problem, tidied
+
+MAX_ITEM_BYTES = 16 * 2**20
+_DEEPEST = 64
+
+Place = tuple[str, ...]
+"""The keys that lead to a value, with `EACH` for the items of a list."""
+EACH = "[]"
+
+
+def _capture_time(at: datetime) -> datetime:
+    if at.year not in CAPTURE_YEARS:
+        raise ValueError("not a capture time")
+    return at if at.tzinfo else at.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, AfterValidator(_capture_time)]
+"""A server's time, so in UTC unless it says otherwise."""
+
+
+class _Rationed:
+    """Gives the parser UTF-8, and only so much for one item."""
+
+    def __init__(self, text: TextIO) -> None:
+        self._text = text
+        self.spent = 0
+        self.line = 1
+
+    def read(self, size: int) -> bytes:
+        data = self._text.read(size).encode()
+        self.spent += len(data)
+        self.line += data.count(b"\n")
+        if self.spent > MAX_ITEM_BYTES:
+            raise InputError(f"an item is over the {MAX_ITEM_BYTES >> 20} MB allowed for one")
+        return data
+
+
+def items_at(text: TextIO, places: Collection[Place]) -> Iterator[tuple[Place, Any]]:
+    """Raises `InputError` where the JSON breaks, after all that comes before."""
+    source, path = _Rationed(text), list[str]()
+    builder, depth = None, 0
+    for event, value in _events(source):
+        if builder is None:
+            source.spent = 0
+            if event not in ("map_key", "end_map", "end_array") and tuple(path) in places:
+                builder, depth = ijson.ObjectBuilder(), len(path)
+        _follow(path, event, value)
+        if builder is not None:
+            builder.event(event, tidied(value).strip() if event == "string" else value)
+            if len(path) == depth:
+                yield tuple(path), builder.value
+                builder = None
+
+
+def invalid(what: str, error: ValidationError) -> Problem:
+    """Pydantic's own message quotes the value."""
+    first = error.errors()[0]
+    if not first["loc"]:
+        return Problem(f"{what} is not an object")
+    state = "missing" if first["type"] == "missing" else "not valid"
+    return Problem(f"{what}: `{first['loc'][0]}` is {state}")
+
+
+def _events(source: _Rationed) -> Iterator[tuple[str, Any]]:
+    try:
+        yield from ijson.basic_parse(source, buf_size=4096, multiple_values=True)
+    except InputError:
+        raise
+    except (ijson.JSONError, ValueError, ArithmeticError):
+        where = f"at or before line {source.line:,}"
+        raise InputError(f"the JSON is damaged or cut short {where}; export it again") from None
+
+
+def _follow(path: list[str], event: str, value: Any) -> None:
+    if event in ("start_map", "start_array"):
+        path.append(EACH if event == "start_array" else "")
+        if len(path) > _DEEPEST:
+            raise InputError(f"the JSON is nested more than {_DEEPEST} deep")
+    elif event == "map_key":
+        path[-1] = value
+    elif event in ("end_map", "end_array"):
+        path.pop()

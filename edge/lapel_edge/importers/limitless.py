@@ -1,0 +1,138 @@
+"""Limitless's lifelogs: the Markdown of its export, and the JSON of its API."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from lapel.inputs import ME, UNKNOWN
+from lapel_edge.importers.items import Conversation, Item, Line, Problem, speaker_named
+from lapel_edge.importers.json_items import EACH, Moment, invalid, items_at
+
+_TURN = re.compile(r">\s*\[([^\]]{0,200})\]\(#startMs=(\d{1,13})(?:&[^)]{0,60})?\):?(.*)")
+_LISTS = (("data", "lifelogs", EACH), ("data", "lifelog"), ("lifelogs", EACH), (EACH,))
+_OTHER_FOLDERS = ("audio", "chats", "meetings", "pendants", "persons", "reminders", "user")
+_LIFELOG_NAME = re.compile(r"\d{4}-\d\d-\d\d_\d\dh\d\dm\d\ds.*\.md")
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+
+
+class _Node(_Shape):
+    type: str | None = None
+    content: str | None = None
+    start_time: Moment | None = None
+    start_offset_ms: Annotated[float, Field(ge=0, lt=1e10)] | None = None
+    speaker_name: str | None = None
+    speaker_identifier: str | None = None
+    children: list[Any] | None = None
+
+
+class _Lifelog(_Shape):
+    start_time: Moment | None = None
+    contents: list[Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Said:
+    at: datetime | None
+    speaker: str
+    text: str
+
+
+def is_lifelog(text: str) -> bool:
+    """Headings and turns, and next to nothing else: a note may quote a turn."""
+    lines = [line for line in map(str.strip, text.split("\n")) if line and line[0] != "#"]
+    turns = sum(bool(_TURN.match(line)) for line in lines)
+    return turns > 0 and 2 * turns >= len(lines)
+
+
+def is_lifelog_json(keys: set[str]) -> bool:
+    return "lifelogs" in keys or {"startTime", "contents"} <= keys
+
+
+def beside_lifelogs(top: Path, files: Sequence[Path]) -> set[Path]:
+    """The other folders of an unpacked export. Its audio would give every conversation twice."""
+    lifelogs = {
+        folder
+        for file in files
+        if _LIFELOG_NAME.fullmatch(file.name)
+        for folder in file.parents
+        if folder.name == "lifelogs" and top in folder.parents
+    }
+    others = {folder.with_name(name) for folder in lifelogs for name in _OTHER_FOLDERS}
+    return {folder for folder in others if folder.is_dir()}
+
+
+def read_lifelog(text: str) -> Iterator[Item]:
+    said: list[_Said] = []
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if turn := _TURN.match(line):
+            at = datetime.fromtimestamp(int(turn[2]) / 1000, UTC)
+            said.append(_Said(at, _speaker(turn[1]), turn[3]))
+        elif "startMs" in line:
+            yield Problem(f"line {number}: the turn's time is not valid")
+        elif said and line and line[0] != "#":
+            last = said.pop()
+            said.append(_Said(last.at, last.speaker, f"{last.text} {line.lstrip('> ')}"))
+    yield _conversation(said, None)
+
+
+def read_lifelog_json(open_text: Callable[[], TextIO], *, alone: bool) -> Iterator[Item]:
+    """With `alone`, the file is one lifelog rather than a list."""
+    with open_text() as text:
+        for number, (_, value) in enumerate(items_at(text, [()] if alone else _LISTS), 1):
+            yield from _lifelog(value, f"lifelog {number}")
+
+
+def _lifelog(value: Any, what: str) -> Iterator[Item]:
+    try:
+        lifelog = _Lifelog.model_validate(value)
+    except ValidationError as error:
+        yield invalid(what, error)
+        return
+    parts = list(_parts(lifelog.contents or (), lifelog.start_time, what))
+    yield from (part for part in parts if isinstance(part, Problem))
+    said = [part for part in parts if isinstance(part, _Said)]
+    if lifelog.start_time or any(each.at for each in said):
+        yield _conversation(said, lifelog.start_time)
+    else:
+        yield Problem(f"{what}: `startTime` is missing")
+
+
+def _parts(nodes: Sequence[Any], start: datetime | None, what: str) -> Iterator[_Said | Problem]:
+    for value in nodes:
+        try:
+            node = _Node.model_validate(value)
+        except ValidationError as error:
+            yield invalid(f"a part of {what}", error)
+            continue
+        if node.content and (node.type == "blockquote" or node.speaker_name):
+            at = node.start_time
+            if at is None and start and node.start_offset_ms is not None:
+                at = start + timedelta(milliseconds=node.start_offset_ms)
+            speaker = ME if node.speaker_identifier == "user" else _speaker(node.speaker_name)
+            yield _Said(at, speaker, node.content)
+        yield from _parts(node.children or (), start, what)
+
+
+def _speaker(label: str | None) -> str:
+    return ME if label == "You" else speaker_named(label or UNKNOWN)
+
+
+def _conversation(said: Sequence[_Said], start: datetime | None) -> Conversation:
+    """Known by the second of its first turn, which the two forms share and a new title leaves."""
+    start = min((each.at for each in said if each.at), default=start)
+    if start is None:
+        return Conversation(())
+    lines = [
+        Line(each.text, each.speaker, (each.at - start).total_seconds() if each.at else None)
+        for each in said
+    ]
+    return Conversation(lines, f"limitless/{int(start.timestamp())}", start)

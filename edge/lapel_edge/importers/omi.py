@@ -1,0 +1,186 @@
+"""Omi's "Export All Data", and the bare list of conversations that its API gives."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, tzinfo
+from typing import Annotated, Any, TextIO
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from lapel.errors import InputError
+from lapel.inputs import ME, UNKNOWN
+from lapel_edge.importers.items import (
+    Conversation,
+    Item,
+    Line,
+    Note,
+    Problem,
+    Skipped,
+    ToDo,
+    speaker_named,
+)
+from lapel_edge.importers.json_items import EACH, Moment, Place, invalid, items_at
+
+_PEOPLE, _ACTIONS, _MEMORIES = (("people", EACH), ("action_items", EACH), ("memories", EACH))
+_CONVERSATIONS = (("conversations", EACH), (EACH,))
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _Person(_Shape):
+    id: str
+    name: str
+
+
+class _Segment(_Shape):
+    text: str | None
+    speaker: str | None = None
+    speaker_id: str | None = None
+    is_user: bool | None = None
+    person_id: str | None = None
+    start: Annotated[float, Field(gt=-1e7, lt=1e7)] | None = None
+
+
+class _Action(_Shape):
+    description: str
+    id: str | None = None
+    conversation_id: str | None = None
+    completed: bool | None = None
+    deleted: bool | None = None
+    created_at: Moment | None = None
+    due_at: Moment | None = None
+
+
+class _Structured(_Shape):
+    action_items: list[Any] | None = None
+
+
+class _Conversation(_Shape):
+    id: str | None = None
+    started_at: Moment | None = None
+    created_at: Moment | None = None
+    finished_at: Moment | None = None
+    discarded: bool | None = None
+    deleted: bool | None = None
+    structured: _Structured | None = None
+    transcript_segments: list[Any] | None = None
+
+
+class _Memory(_Shape):
+    content: str
+    id: str | None = None
+    created_at: Moment | None = None
+    deleted: bool | None = None
+    user_review: bool | None = None
+
+
+def is_omi(keys: set[str]) -> bool:
+    # Photos may put a conversation's segments out of sight, and an export may have none.
+    others = (
+        {"conversations", "structured", "started_at"},
+        {"conversations", "memories", "action_items"},
+    )
+    return "transcript_segments" in keys or any(each <= keys for each in others)
+
+
+def read_omi(open_text: Callable[[], TextIO], zone: tzinfo, *, alone: bool) -> Iterator[Item]:
+    """With `alone`, the file is one conversation rather than lists."""
+    places = [()] if alone else [*_CONVERSATIONS, _MEMORIES, _ACTIONS]
+    export, numbers = _Export(zone), Counter[Place]()
+    # People and to-dos follow the conversations that need them. Damage is told on the next pass.
+    with open_text() as text, suppress(InputError):
+        for place, value in items_at(text, (_PEOPLE, _ACTIONS)):
+            export.preview(place, value)
+    with open_text() as text:
+        for place, value in items_at(text, places):
+            numbers[place] += 1
+            yield from export.read(place, value, numbers[place])
+
+
+@dataclass(slots=True)
+class _Export:
+    zone: tzinfo
+    people: dict[str, str] = field(default_factory=dict)
+    listed: set[tuple[str | None, int]] = field(default_factory=set)
+    """The to-dos of the export's own list, which is newer than a conversation's copy."""
+
+    def preview(self, place: Place, value: Any) -> None:
+        with suppress(ValidationError):
+            if place == _PEOPLE:
+                person = _Person.model_validate(value)
+                self.people[person.id] = person.name
+            else:
+                action = _Action.model_validate(value)
+                self.listed.add((action.conversation_id, hash(action.description)))
+
+    def read(self, place: Place, value: Any, number: int) -> Iterator[Item]:
+        # Omi once called its conversations memories.
+        spoken = place not in (_MEMORIES, _ACTIONS) or (
+            isinstance(value, dict) and "transcript_segments" in value
+        )
+        noun = "conversation" if spoken else "memory" if place == _MEMORIES else "action item"
+        try:
+            if spoken:
+                yield from self._conversation(_Conversation.model_validate(value), number)
+            elif place == _MEMORIES:
+                yield _note(_Memory.model_validate(value))
+            else:
+                yield self._to_do(_Action.model_validate(value), value)
+        except ValidationError as error:
+            yield invalid(f"{noun} {number}", error)
+
+    def _conversation(self, talk: _Conversation, number: int) -> Iterator[Item]:
+        if talk.discarded or talk.deleted:
+            yield Skipped("discarded conversation")
+            return
+        if (start := talk.started_at or talk.created_at) is None:
+            yield Problem(f"conversation {number}: `started_at` is missing")
+            return
+        lines = []
+        for index, value in enumerate(talk.transcript_segments or (), 1):
+            try:
+                segment = _Segment.model_validate(value)
+            except ValidationError as error:
+                yield invalid(f"conversation {number}, segment {index}", error)
+            else:
+                lines.append(Line(segment.text or "", self._speaker(segment), segment.start))
+        yield Conversation(lines, f"omi/{talk.id or start.timestamp()}", start, talk.finished_at)
+        for index, value in enumerate((talk.structured or _Structured()).action_items or (), 1):
+            given = {"description": value} if isinstance(value, str) else value
+            try:
+                action = _Action.model_validate(given)
+            except ValidationError as error:
+                yield invalid(f"conversation {number}, action item {index}", error)
+                continue
+            action.conversation_id, action.created_at = talk.id, action.created_at or start
+            if not any((id, hash(action.description)) in self.listed for id in (talk.id, None)):
+                yield self._to_do(action, given)
+
+    def _speaker(self, segment: _Segment) -> str:
+        if segment.is_user:
+            return ME
+        name = self.people.get(segment.person_id or "")
+        return speaker_named(name or segment.speaker or segment.speaker_id or UNKNOWN)
+
+    def _to_do(self, action: _Action, given: dict[str, Any]) -> ToDo | Skipped:
+        if action.deleted:
+            return Skipped("deleted to-do")
+        due = action.due_at.astimezone(self.zone).date() if action.due_at else None
+        if _DAY.fullmatch(written := str(given.get("due_at"))):
+            due = date.fromisoformat(written)
+        # A conversation's copy has no id, so both are known by the conversation and the words.
+        own = None if action.conversation_id else action.id
+        key = f"omi/to-do/{own or (action.conversation_id, action.description)}"
+        return ToDo(key, action.description, action.created_at, due, bool(action.completed))
+
+
+def _note(memory: _Memory) -> Note | Skipped:
+    if memory.deleted or memory.user_review is False:
+        return Skipped("rejected fact")
+    return Note(f"omi/fact/{memory.id or memory.content}", memory.content, memory.created_at)

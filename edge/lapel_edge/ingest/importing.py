@@ -1,0 +1,309 @@
+"""Stores what an importer has read, each item once, through the gate."""
+
+import io
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from lapel import Memory
+from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
+from lapel.errors import InputError, NewerVersionError
+from lapel.exports import import_export
+from lapel.inputs import ME, UNKNOWN, Document, Origin, Turn
+from lapel.kinds import Episode, EventType, Kind
+from lapel.records import Author, Operation, Record, Source
+from lapel.revising import relabel
+from lapel.store import Selection
+from lapel.store.history import Cause
+from lapel_edge.importers.formats import Import, recognise
+from lapel_edge.importers.items import (
+    Conversation,
+    Item,
+    Line,
+    Note,
+    OwnExport,
+    Problem,
+    Skipped,
+    ToDo,
+    speaker_named,
+)
+from lapel_edge.importers.wording import in_first_person
+from lapel_edge.ingest.outcome import Imported, Outcome
+from lapel_edge.ingest.receipts import Receipt, Receipts
+from lapel_edge.ingest.timing import times_of
+from lapel_edge.media.capture_time import CaptureTime, TimeSource
+from lapel_edge.media.files import one_line, printable
+
+_log = logging.getLogger(__name__)
+
+MOST_RECORDS_LISTED = 10_000
+_BATCH = 100
+_LONGEST_CONVERSATION = 5000  # turns; its summary is made anew with each batch
+_OPEN, _DONE = 1.0, 2.0
+_IMPORTED = Cause(Operation.ADD, "an imported to-do", Author.USER)
+
+
+@dataclass(frozen=True, slots=True)
+class Who:
+    """What the user says of the speakers."""
+
+    unlabelled: str | None = None
+    """Who says the lines that name nobody."""
+    me: Sequence[str] = ()
+    """The wearer's own labels."""
+
+    def is_me(self, label: str) -> bool:
+        return any(speaker_named(own).casefold() == label.casefold() for own in self.me)
+
+    def says(self, line: Line) -> str:
+        if line.speaker is None:
+            return self.unlabelled or UNKNOWN
+        return ME if self.is_me(line.speaker) else line.speaker
+
+
+def take_document(memory: Memory, document: Document) -> None:
+    """For a watched folder, which hands over each text file as a document."""
+    data, zone = document.text.encode(), memory.settings.zone
+    if (found := recognise(partial(io.BytesIO, data), len(data), zone)) is None:
+        memory.add_document(document)
+        return
+    outcome = Outcome(Path(document.ref or document.title))
+    dated = CaptureTime(document.at or memory.store.clock(), TimeSource.MODIFIED)
+    Importer(memory, outcome, dated, Who(document.speaker)).take(found)
+    if outcome.error:
+        _log.warning("Part of a watched %s was not read; `lapel ingest` says why", found.format)
+
+
+@dataclass(slots=True)
+class Importer:
+    """For one file. `dated` is the file's own time, for whatever in it has none."""
+
+    memory: Memory
+    outcome: Outcome
+    dated: CaptureTime
+    who: Who
+    on_stored: Callable[[], None] = lambda: None
+    _counts: Imported = field(init=False)
+    _receipts: Receipts = field(init=False)
+    _labels: Counter[bool] = field(default_factory=Counter)
+    """How many lines have one of the wearer's labels, and how many another."""
+
+    def take(self, found: Import) -> None:
+        self._counts = self.outcome.imported = Imported(found.format)
+        self._receipts = Receipts(self.memory)
+        for item in _until_broken(found.items):
+            try:
+                self._take(item)
+            except InputError as error:
+                self._counts.fault(str(error))
+        if self.who.me and self._labels[False] and not self._labels[True]:
+            self.outcome.notes.append("no speaker has the label given with --me")
+        if self._counts.failed:
+            self.outcome.error = one_line(self.outcome.path, InputError(self._counts.faults()))
+
+    def _take(self, item: Item) -> None:
+        match item:
+            case Conversation():
+                self._conversation(item)
+            case Note() | ToDo() if not item.text.strip():
+                self._counts.skipped["empty item"] += 1
+            case Note():
+                self._note(item)
+            case ToDo():
+                self._to_do(item)
+            case OwnExport():
+                self._own_export(item)
+            case Skipped():
+                self._counts.skipped[item.what] += 1
+            case Problem():
+                self._counts.fault(item.reason)
+
+    def _conversation(self, talk: Conversation) -> None:
+        talk = replace(talk, lines=list(self._usable(talk.lines)))
+        if not talk.lines:
+            self._counts.skipped["empty conversation"] += 1
+            return
+        id, start = self._identity(talk)
+        times = times_of(talk, start, self.memory.settings.zone)
+        self._date(times[0] if talk.start else start, stated=bool(talk.start))
+        turns = [
+            Turn(line.text, self.who.says(line), at, self._ref, Origin.HEARD)
+            for line, at in zip(talk.lines, times, strict=True)
+        ]
+        receipts, stored = list(self._receipts.for_lines(id, talk.lines)), 0
+        kept = self._receipts.kept_for(id)
+        wanted = self._wanted(turns, receipts, kept)
+        if kept:
+            self._claim(id, len(turns))
+        if wanted and kept and not self.memory.store.page(Selection(conversation=id), 1).items:
+            self._counts.skipped["forgotten conversation"] += 1
+            return
+        for batch in _batches(wanted):
+            keep = partial(self._keep, [receipts[n] for n in batch])
+            stored += self._add([turns[n] for n in batch], self._part(id, batch[0]), keep)
+        if stored:
+            self._counts.new.update(conversation=1, turn=stored)
+        elif kept:
+            self._counts.known["conversation"] += 1
+
+    def _usable(self, lines: Sequence[Line]) -> Iterator[Line]:
+        for line in lines:
+            text = " ".join(line.text.replace("\0", " ").split())
+            if len(text) > MAX_TURN_LENGTH or len(line.speaker or "") > MAX_NAME_LENGTH:
+                self._counts.fault(f"a turn is longer than {MAX_TURN_LENGTH:,} characters")
+            elif text:
+                if line.speaker:
+                    self._labels[self.who.is_me(line.speaker)] += 1
+                yield replace(line, text=text)
+
+    def _identity(self, talk: Conversation) -> tuple[str, datetime]:
+        """Its id here, and its start. One with no key keeps the time that it first had."""
+        given = self.dated.source is TimeSource.GIVEN
+        if talk.key:
+            return self._receipts.digest(talk.key), talk.start or self.dated.at
+        start = self.dated.at if given else talk.start or self.dated.at
+        name, earlier = self._receipts.starts(talk.lines)
+        if earlier and not given:
+            start = earlier[0]
+            self.outcome.captured = self.outcome.captured or CaptureTime(start, TimeSource.EARLIER)
+        elif given:
+            self.outcome.captured = self.dated
+            if earlier and start.timestamp() not in [each.timestamp() for each in earlier]:
+                self.outcome.notes.append(
+                    f"also taken in before with another time, as of {earlier[0]:%Y-%m-%d %H:%M}; "
+                    "`lapel forget` removes either"
+                )
+        self._receipts.keep_start(name, start)
+        return self._receipts.digest(f"{name} {start.timestamp()}"), start
+
+    def _wanted(
+        self, turns: Sequence[Turn], receipts: Sequence[Receipt], kept: dict[str, float]
+    ) -> list[int]:
+        # A line in the place of one that is gone from the file is that line, reworded.
+        vacated = {kept[name] for name in kept.keys() - {each.name for each in receipts}}
+        new = [n for n, r in enumerate(receipts) if r.name not in kept and r.place not in vacated]
+        if not self.memory.settings.hearing.only_wearer:
+            return new
+        own = [n for n in new if turns[n].speaker == ME]
+        self._counts.skipped += Counter({"non-wearer turn": len(new) - len(own)})
+        return own
+
+    def _claim(self, conversation: str, length: int) -> None:
+        """`--me`, given only now, also holds for the turns that are stored already."""
+        for first in range(0, length if self.who.me else 0, _LONGEST_CONVERSATION):
+            part = self._part(conversation, first)
+            turns = Selection(conversation=part, event_type=EventType.UTTERANCE)
+            ids = [t.id for t in self.memory.store.select(turns) if self.who.is_me(t.speaker)]
+            if changed := relabel(self.memory, ids, ME):
+                self._counts.changed["turn"] += len(changed)
+
+    def _part(self, conversation: str, index: int) -> str:
+        part = index // _LONGEST_CONVERSATION
+        return self._receipts.digest(f"{conversation} {part}") if part else conversation
+
+    def _note(self, note: Note) -> None:
+        receipt = Receipt(f"import/{self._receipts.digest(note.key)}", _OPEN)
+        if self.memory.store.bookmarks.get(receipt.name):
+            self._counts.known["fact"] += 1
+            return
+        # A guess that the wearer never confirmed can be found, but says nothing on their behalf.
+        speaker = ME if note.confirmed else UNKNOWN
+        text = in_first_person(note.text.strip())
+        self._add_alone(note, text, speaker, partial(self._keep, [receipt]))
+        self._counts.new["fact"] += 1
+
+    def _to_do(self, to_do: ToDo) -> None:
+        id, store = self._receipts.digest(to_do.key), self.memory.store
+        receipt = Receipt(f"import/{id}", _DONE if to_do.done else _OPEN)
+
+        def commit(turns: Sequence[Record]) -> None:
+            self._receipts.keep(receipt)
+            for turn in turns:
+                store.put(_commitment(id, to_do, turn), replace(_IMPORTED, source=turn.id))
+
+        before = store.bookmarks.get(receipt.name)
+        if not before:
+            self._add_alone(to_do, to_do.text.strip(), ME, commit)
+            self._counts.new["to-do"] += 1
+        elif receipt.place > before and (stored := store.get(id)) and not stored.done:
+            self.memory.complete(id)
+            self._receipts.keep(receipt)
+            self._counts.changed["to-do"] += 1
+        else:
+            self._counts.known["to-do"] += 1
+
+    def _own_export(self, export: OwnExport) -> None:
+        try:
+            result = import_export(self.memory, export.lines)
+        except NewerVersionError as error:  # the fault is this file's, not the store's
+            raise InputError(str(error)) from None
+        self._counts.new += Counter(record=result.added)
+        self._counts.known += Counter(record=result.known)
+        self.outcome.notes += [note.rstrip(".").lower() for note in replace(result, known=0).notes]
+
+    def _add_alone(
+        self, item: Note | ToDo, text: str, speaker: str, also: Callable[[Sequence[Record]], None]
+    ) -> None:
+        """As a conversation of its own, since it continues nothing that was said around then."""
+        at = item.at.astimezone(self.memory.settings.zone) if item.at else self.dated.at
+        self._date(at, stated=bool(item.at))
+        turn = Turn(text, speaker, at, self._ref, Origin.HEARD)
+        self._add([turn], self._receipts.digest(f"alone {item.key}"), also)
+
+    def _add(
+        self, turns: Sequence[Turn], conversation: str, also: Callable[[Sequence[Record]], None]
+    ) -> int:
+        """`also` runs in the transaction that stores the turns, and is given the new ones."""
+        store = self.memory.store
+
+        def alongside(ids: Sequence[str | None]) -> None:
+            also(store.get_all(filter(None, ids)))
+
+        records = self.memory.add(turns, alongside=alongside, conversation=conversation)
+        self.outcome.add(records[: MOST_RECORDS_LISTED - len(self.outcome.records)])
+        self.on_stored()
+        return len(records)
+
+    def _keep(self, receipts: Sequence[Receipt], turns: Sequence[Record]) -> None:
+        for receipt in receipts:
+            self._receipts.keep(receipt)
+
+    def _date(self, at: datetime, *, stated: bool) -> None:
+        """The outcome has the time of the file's first item."""
+        if self.outcome.captured is None:
+            self.outcome.captured = CaptureTime(at, TimeSource.CONTENT) if stated else self.dated
+
+    @property
+    def _ref(self) -> str:
+        return printable(self.outcome.path.name)
+
+
+def _until_broken(items: Iterator[Item]) -> Iterator[Item]:
+    try:
+        yield from items
+    except InputError as error:
+        yield Problem(str(error))
+
+
+def _batches(numbers: Sequence[int]) -> list[list[int]]:
+    batches: dict[int, list[int]] = {}
+    for number in numbers:
+        batches.setdefault(number // _BATCH, []).append(number)
+    return list(batches.values())
+
+
+def _commitment(id: str, to_do: ToDo, turn: Record) -> Record:
+    """It rests on the turn, and so has the gate's wording and verdict, and is erased with it."""
+    return replace(
+        turn,
+        id=id,
+        kind=Kind.EPISODIC,
+        fields=Episode(EventType.COMMITMENT, due=to_do.due, done=to_do.done),
+        sources=(Source(turn.id, 0, len(turn.text)),),
+        ref=None,
+        version=1,
+    )
