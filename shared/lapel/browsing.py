@@ -175,7 +175,7 @@ class Browser:
                     if entity_key(near.name) in of.keys and entry_for(far.name) == entry:
                         entity = entity or far
                         relations.setdefault((tie.label, far is tie.object), Relation(tie, fact))
-        return entity and Neighbour(entity, list(relations.values()))
+        return Neighbour(entity, list(relations.values())) if entity else None
 
     def _bearer(self, key: str) -> str:
         """An alias counts only while it is one entity's: "my sister" is neither of two sisters."""

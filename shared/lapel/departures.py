@@ -59,4 +59,4 @@ def departures(
     shown = [id for *_, id in found[:limit]]
     records, queued = {each.id: each for each in store.get_all(shown)}, outbox.queued(shown)
     items = [Departure(id, records.get(id), id in queued) for id in shown]
-    return Listed(items, last and f"{last[0]}_{last[1]}")
+    return Listed(items, f"{last[0]}_{last[1]}" if last else None)

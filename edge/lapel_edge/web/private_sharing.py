@@ -65,7 +65,7 @@ def list_shared(
         policy=what_leaves(Settings.load(memory.home)),
         items=[
             SharedRecord(
-                id=each.id, record=each.record and shown(each.record), waiting=each.waiting
+                id=each.id, record=shown(each.record) if each.record else None, waiting=each.waiting
             )
             for each in page.items
         ],

@@ -62,6 +62,8 @@ class Drawing:
     height: float
     centre: Box
     spokes: list[Spoke]
+    trunk: str = ""
+    """A path that the spokes share."""
 
 
 def named(entity: Node | Profile) -> str:
@@ -97,21 +99,21 @@ def wide(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
 
 def tall(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
     """The centre on top, and a branch from its trunk to each neighbour."""
-    width, row, trunk, end = 326, 70, 26, 176
-    hub = _box(named(centre), _CENTRE_SIZE, 8, 44, width - 16, 1)
+    width, row, trunk, end = 326, 72, 32, 178
+    hub = _box(named(centre), _CENTRE_SIZE, 12, 44, width - 24, 1)
     spokes = []
     for place, neighbour in enumerate(neighbours):
         y = 120 + place * row
         box = _box(named(neighbour.entity), _NAME_SIZE, end, y, width - end - 6, 1)
-        above = y - row - 12 if place else hub.y + hub.height
-        path = f"M{trunk} {above}V{y - 12}q0 12 12 12H{end}"
+        path = f"M{trunk} {y - 12}q0 12 12 12H{end}"
         labels = [
             Line(text, trunk + _PADDING, y + (-7, _LABEL_LINE + 1)[at])
             for at, text in enumerate(_labels(neighbour, end - trunk - _PADDING - 8))
         ]
-        arrow = _arrow(centre, neighbour, trunk + 10, end, y)
+        arrow = _arrow(centre, neighbour, trunk + 12, end, y)
         spokes.append(_spoke(neighbour, box, path, arrow, labels, "start"))
-    return Drawing(width, 90 + len(neighbours) * row, hub, spokes)
+    last = 120 + (len(neighbours) - 1) * row
+    return Drawing(width, last + 44, hub, spokes, f"M{trunk} {hub.middle}V{last - 12}")
 
 
 def _spoke(

@@ -112,8 +112,8 @@ def graph(visitor: LoggedIn, name: str = "", cursor: str = "") -> Response:
         page=page,
         cursor=cursor,
         drawings={
-            "wide": drawing.wide(centre, page.items),
-            "tall": drawing.tall(centre, page.items),
+            "across": drawing.wide(centre, page.items),
+            "down": drawing.tall(centre, page.items),
         },
     )
 
