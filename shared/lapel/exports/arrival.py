@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from lapel.exports.lines import Bookmark, PictureVector, RecordLine, StretchLine
 from lapel.exports.staging import Fate, Staged, Staging
 from lapel.gate.gate import Screened
-from lapel.gate.masking import mask_ref
+from lapel.gate.masking import mask_ref, written
 from lapel.inputs import ImageVector
 from lapel.kinds import Kind
 from lapel.memory import Memory
@@ -51,23 +52,34 @@ class Arrival:
                         self._store_record(staged)
 
     def store_the_rest(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
-        for batch in staging.batches(_ARRIVED):
-            with self._store.transaction():
-                for staged in batch:
-                    if self._store_record(staged):
-                        self._gate.keep_secrets(secrets.get(staged.line.id, ()))
+        self._store_passed(staging, secrets)
         self.store_secrets(staging, lone_words=True)
         for batch in staging.batches(f"({_ARRIVED} OR fate = '{Fate.HELD}')"):
             with self._store.transaction():
                 for staged in batch:
                     self._link(staging, staged)
-        for others in (*staging.others("stretch"), *staging.others("bookmark")):
+        for others in chain(staging.others("stretch"), staging.others("bookmark")):
             with self._store.transaction():
                 for line in others:
                     if isinstance(line, StretchLine):
                         self._store_stretch(line)
                     elif isinstance(line, Bookmark):
                         self._store_bookmark(line)
+
+    def _store_passed(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
+        values = {
+            caught.finding.value
+            for screened in chain.from_iterable(secrets.values())
+            for caught in screened.caught
+        }
+        repeats = [written(value) for value in values if not value.isalpha()]
+        for batch in staging.batches(_ARRIVED):
+            with self._store.transaction():
+                for staged in filter(self._store_record, batch):
+                    self._gate.keep_secrets(secrets.get(staged.line.id, ()))
+                    # The gate met it before the vault had these, so it looks again.
+                    if any(repeat.search(staged.line.text) for repeat in repeats):
+                        self._store.jobs.add([staged.line.id], Stage.GATE)
 
     def _store_record(self, staged: Staged) -> bool:
         line, store = staged.line, self._store
@@ -127,5 +139,5 @@ class Arrival:
         self._store.stretches.add(line.kind, stretch)
 
     def _store_bookmark(self, line: Bookmark) -> None:
-        if line.position > self._store.bookmarks.get(line.name):
-            self._store.bookmarks.set(line.name, line.position)
+        sql = "INSERT INTO bookmarks (name, position) VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._store.database.run(sql, line.name, line.position)

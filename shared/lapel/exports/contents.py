@@ -1,6 +1,6 @@
 """Which notes a Markdown export has. A link can only be made to one of these, so all resolve."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from datetime import date, datetime
 
 from lapel.exports.holdings import Holdings
@@ -9,6 +9,7 @@ from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import EntityType, EventType, Fact, Kind
 from lapel.records import WEARER_SCOPE, Record
 from lapel.redaction import BLANK
+from lapel.scopes import Scope
 from lapel.store.mentions import entity_key
 from lapel.store.stretches import Time
 
@@ -73,7 +74,8 @@ class Contents:
 
     def _enter(self, record: Record) -> None:
         if record.scope != WEARER_SCOPE:
-            self.scopes.setdefault(record.scope, Note(record.scope.replace("null", ""), record.at))
+            title = ", ".join(filter(None, astuple(Scope.keyed(record.scope))))
+            self.scopes.setdefault(record.scope, Note(title, record.at))
             return
         if record.kind is not Kind.VAULT:
             self.days.add(record.at.date())

@@ -48,11 +48,7 @@ def _batches(holdings: Holdings) -> Iterator[Sequence[Part]]:
         ]
     # They say that all of a recording is there, which only a whole export can.
     if holdings.private and holdings.memory.has_vault:
-        yield [
-            lines.Bookmark(type="bookmark", name=name, position=position)
-            for name, position in sorted(holdings.store.bookmarks.under("file/").items())
-            if re.match(lines.FILE_BOOKMARK, name)
-        ]
+        yield from _bookmarks(holdings)
 
 
 def _record_lines(holdings: Holdings, records: Sequence[Record]) -> Iterator[RecordLine]:
@@ -94,6 +90,18 @@ def _beside(holdings: Holdings, records: Sequence[Record]) -> dict[str, dict[str
             if stage == Stage.LOCAL:
                 found[id]["unread"] = True
     return found
+
+
+def _bookmarks(holdings: Holdings) -> Iterator[list[lines.Bookmark]]:
+    sql = "SELECT name, position FROM bookmarks WHERE name > ? ORDER BY name LIMIT ?"
+    last = ""
+    while rows := holdings.store.database.rows(sql, last, BATCH):
+        last = rows[-1][0]
+        yield [
+            lines.Bookmark(type="bookmark", name=name, position=position)
+            for name, position in rows
+            if re.match(lines.BOOKMARK, name) and abs(position) < lines.LATEST_POSITION
+        ]
 
 
 def _tombstones(holdings: Holdings) -> Iterator[list[lines.Tombstone]]:

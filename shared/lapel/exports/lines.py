@@ -32,7 +32,10 @@ from lapel.store.stretches import Time
 NAME: Literal["lapel-export"] = "lapel-export"
 VERSION = 1
 MAX_LINE_LENGTH = 16 * 2**20
-FILE_BOOKMARK = r"^file/[0-9a-f]{16}/(-?[0-9.]+|[0-9]+(/[0-9a-f]{16}){2}/(heard|seen|kept))$"
+LATEST_POSITION = 1e10  # seconds, since some bookmarks are read as times
+_HASH = "[0-9a-f]{16}"
+BOOKMARK = rf"^(file|import)/{_HASH}/(-?[0-9.]+|{_HASH}|[0-9]+(/{_HASH}){{2}}/(heard|seen|kept))$"
+"""The names of those bookmarks by which `lapel ingest` knows a file again."""
 
 _HEADER = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{[^{}]*"format"\s*:\s*"%b"' % NAME.encode())
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # which JSON allows, and some readers split at
@@ -229,8 +232,8 @@ class StretchLine(Part):
 
 class Bookmark(Part):
     type: Literal["bookmark"]
-    name: Annotated[str, Field(pattern=FILE_BOOKMARK, max_length=200)]
-    position: Annotated[float, Field(gt=-1e10, lt=1e10)]
+    name: Annotated[str, Field(pattern=BOOKMARK, max_length=200)]
+    position: Annotated[float, Field(gt=-LATEST_POSITION, lt=LATEST_POSITION)]
 
 
 class End(Part):

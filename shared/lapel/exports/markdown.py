@@ -71,7 +71,7 @@ def front_matter(**properties: object) -> str:
     import yaml
 
     given = {name: value for name, value in properties.items() if value}
-    return f"---\n{yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=1000)}---\n\n"
+    return f"---\n{yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=1000)}---\n"
 
 
 def fenced(text: str) -> str:

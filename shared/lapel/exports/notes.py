@@ -107,7 +107,8 @@ class Notebook:
             # No second task, which would be counted twice and ticked off once.
             yield "Commitments", record.id, f"- {self._promise(record)} ([[Commitments]])\n"
         elif record.kind is Kind.RESOURCE:
-            if note := contents.resources.get(resource_key(record)):
+            # What was read from a frame stands there already, as the sighting.
+            if not record.sources and (note := contents.resources.get(resource_key(record))):
                 yield "Timeline", note.path, f"{when} {note.link}\n"
         elif note := contents.how_tos.get(record.id):
             yield "Learned", record.id, f"- {note.link}\n"
@@ -144,7 +145,7 @@ class Notebook:
         )
         people = ", ".join(map(self._contents.entity_link, speakers))
         yield f"{self._contents.day_link(note.at.date())} · {people}\n"
-        summaries = (f"{escaped(each.text)}\n\n" for each in records(EventType.CONVERSATION))
+        summaries = (f"{escaped(each.text)}\n" for each in records(EventType.CONVERSATION))
         yield from _section("Summary", summaries)
         yield from _section("Transcript", map(_turn, records(EventType.UTTERANCE)))
 
