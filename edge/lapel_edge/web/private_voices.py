@@ -155,13 +155,13 @@ def _heard(voice: Voice) -> HeardVoice:
     return HeardVoice(voice.name, voice.recognised, voice.turns, id, at)
 
 
-@router.post("/api/v1/voices/name", tags=["hub"])
+@router.post("/api/v1/voices/name", tags=["hub"], responses={404: {}})
 def name_voice(account: Bearer, new: Annotated[NewName, body(NewName)]) -> Naming:
     """Name a voice. Its turns are relabelled and filed again, and it is known from now on."""
     return Roster(account.memory).name(new.who, new.name)
 
 
-@router.delete("/api/v1/voices", tags=["hub"])
+@router.delete("/api/v1/voices", tags=["hub"], responses={404: {}})
 def delete_voice(account: Bearer, who: Name) -> ErasedPrints:
     """Erase a speaker's voice prints. What they said stays."""
     return ErasedPrints(Roster(account.memory).delete(who))
