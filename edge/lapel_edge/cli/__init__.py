@@ -15,7 +15,9 @@ from lapel_edge.cli import (
     corrections,
     devices,
     doctor,
+    exporting,
     knowledge,
+    mcp,
     muting,
     pairing,
     recall,
@@ -50,7 +52,8 @@ class _Commands(TyperGroup):
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
 _HUB = (setup, status, doctor, running, muting, tokens)
-for module in (*_HUB, capture, recall, asking, knowledge, corrections, pairing, syncing):
+_MEMORY = (capture, recall, asking, knowledge, corrections, exporting, mcp)
+for module in (*_HUB, *_MEMORY, pairing, syncing):
     app.add_typer(module.app)
 for group in (devices, voices, vault, config):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
