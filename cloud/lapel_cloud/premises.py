@@ -63,7 +63,7 @@ class CloudPremises:
         own = limits.requests_a_minute
         size = size_in_words(limits.megabytes * MEGABYTE) if limits.megabytes else "No limit"
         return [
-            Figure("Used, at most", size_in_words(estimated_size(account.memory.store))),
+            Figure("Used", f"About {size_in_words(estimated_size(account.memory.store))}"),
             Figure("Size limit", size),
             Figure("Records a minute", _limit(limits.records_a_minute)),
             Figure("Requests a minute", _limit(self._rate_limit if own is None else own)),

@@ -79,9 +79,8 @@ def _premises(request: Request) -> Premises:
 Here = Annotated[Premises, Depends(_premises)]
 
 
-def size_in_words(size: float) -> str:
-    for unit in ("kB", "MB", "GB"):
-        size /= 1000
-        if size < 999.5 or unit == "GB":
-            break
-    return f"{size:,.1f} {unit}" if 0 < size < 100 and unit != "kB" else f"{size:,.0f} {unit}"
+def size_in_words(size: int) -> str:
+    for unit, length in (("GB", 10**9), ("MB", 10**6)):
+        if size >= length:
+            return f"{size / length:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{size / 1000:.0f} kB"

@@ -11,13 +11,12 @@ from typer.testing import CliRunner
 
 from lapel import InputError, NotFoundError, StoreError, SyncError
 from lapel.keys import KeyFile
-from lapel.store.store import system_clock
 from lapel_cloud.cli import app
 from lapel_cloud.directory import Directory
 from lapel_cloud.storage import folder
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
-from lapel_web.passes import Passes, Purpose
+from lapel_web.passes import hashed
 from tests.clouds import WAIT, Mqtt, join, rest
 from tests.forensics import decrypted
 from tests.replicas import turn
@@ -158,7 +157,9 @@ def test_a_folder_of_version_1_opens_whole(data, monkeypatch):
             tokens = {}
             for name in ("ana", "ben"):
                 old.database.run("INSERT INTO accounts VALUES (?, ?, ?)", name, name, bytes(32))
-                tokens[name] = Passes(old.database, system_clock).issue(Purpose.TOKEN, name)
+                tokens[name] = f"the token of {name}"
+                sql = "INSERT INTO passes VALUES (?, 'token', ?, NULL)"
+                old.database.run(sql, hashed(tokens[name]), name)
             old.memory("ana").store.put(turn("The ladder is in the shed"))
             grant, code = old.hubs.pair(old.invite("ana"), "here", 1), old.invite("ben")
             session = old.redeem(old.login_link("ana", "").rpartition("/")[2])

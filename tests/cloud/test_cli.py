@@ -32,7 +32,7 @@ def test_the_commands_work_beside_a_server_that_sigterm_stops_cleanly(data, memo
             assert httpx.get(f"{url}/healthz", trust_env=False).status_code == 200
             invitation, link = ask("invite", data), ask("login-link", data)
             assert (key, invitation[0], link[0]) == ("token", "code", "url")
-            assert httpx.get(link[1], trust_env=False).status_code == 303
+            assert "Choose a password" in httpx.get(link[1], trust_env=False).text
             memory.add("The ladder is in the shed")
             pairing = uplink.pair(memory, url, invitation[1])
             uplink.sync(memory)

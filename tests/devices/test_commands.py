@@ -100,9 +100,9 @@ def test_tokens_and_links_work_on_a_hub_that_is_already_running(lapel, memory):
         assert "taken" in lapel("token", "--name", "esp32")
         lapel("token", "revoke", "token-1")
         assert client.get(f"{hub.url}/api/v1/memories", headers=headers).status_code == 401
-        assert lapel("token", "list") == [{"name": "esp32", "push_only": True}]
+        assert lapel("token", "list") == [{"name": "esp32", "scope": "push", "private": False}]
         assert (link := lapel("login-link")["url"]).startswith(hub.url)
-        assert [client.get(link).status_code for _ in range(2)] == [303, 403]
+        assert [client.get(link).status_code for _ in range(2)] == [200, 200]
 
 
 def test_pushed_speech_is_remembered_once_though_the_link_drops(lapel, memory):

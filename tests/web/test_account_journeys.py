@@ -65,6 +65,7 @@ def test_by_keyboard_from_the_link_to_a_secret_and_a_token(memory, site, open_pa
     headers = {"Authorization": f"Bearer {page.locator('#secret').inner_text()}"}
     assert httpx.get(f"{site}/api/v1/devices", headers=headers, trust_env=False).is_success
     follow(page, "Revoke laptop", "button")
+    follow(page, "Yes, revoke it", "button")
     expect(page.get_by_role("status")).to_contain_text("revoked")
 
     expect(page.get_by_label("Your password, for the vault")).to_be_hidden()
@@ -108,6 +109,7 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
             expect(page.get_by_role("img", name="Battery 17%")).to_be_visible()
         expect(account.get_by_text("Sync lag")).to_be_visible()
         follow(hub, "Remove pendant", "button")
+        follow(hub, "Yes, remove it", "button")
         expect(hub.get_by_text("No devices yet")).to_be_visible()
         unfold(account, "Revoke this hub")
         follow(account, "Revoke hub", "button")

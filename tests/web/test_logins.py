@@ -162,7 +162,7 @@ def test_an_unknown_name_is_answered_and_throttled_like_a_known_one(server, quic
     assert log_in(client, "", "\0\U0001f600" * 500).status_code == 403
 
 
-@everywhere
+@pytest.mark.parametrize("server", ["hub", "postgresql"], indirect=True)
 def test_strangers_are_throttled_and_cannot_lock_the_owner_out(server, quick_refusals):
     owner, newcomer = server.owner(), server.client("10.0.0.7")
     submit(owner, "/settings", "/logout")

@@ -64,6 +64,9 @@ def serve(
         list[str] | None,
         typer.Option(help="The proxy's address or network, if it is not on loopback. Repeatable."),
     ] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(help="Another name that it is reached by. Repeatable.")
+    ] = None,
     broker: Annotated[str | None, _BROKER] = None,
     broker_ca: BrokerCa = None,
     hub_broker: Annotated[
@@ -105,6 +108,7 @@ def serve(
         worker=not no_worker,
         public_url=public_url,
         trusted_proxies=trusted_proxy or (),
+        allow_hosts=allow_host or (),
         webhook=webhook,
     ) as cloud:
         mqtt = cloud.broker
