@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import date, datetime, tzinfo
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lapel import forgetting, graph
+from lapel.arguments import MAX_RESULTS as MAX_RESULTS
+from lapel.arguments import aware, checked_kinds, checked_limit, checked_selection
 from lapel.drafts import checked_text
 from lapel.editing import Editor, existing
 from lapel.errors import InputError, LapelError, StoreError
@@ -27,7 +30,7 @@ from lapel.recall.context import DEFAULT_TOKENS, context
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.records import Answer, Hit, Page, Record, Revision
-from lapel.replica_writer import ReplicaWriter
+from lapel.replica_writer import ReplicaWriter, replica_zone
 from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
@@ -41,7 +44,6 @@ if TYPE_CHECKING:
     from httpx import BaseTransport
 
 STORE_NAME = "memory.db"
-MAX_RESULTS = 1000
 _LOOK_BACK = 4
 _SMALL_EDIT = 1000  # bytes by which a record may still grow in a full account
 _HUB_ONLY = "This is a replica of a memory: do that on the hub"
@@ -70,7 +72,7 @@ class Memory:
         if keys:
             self._writer = Writer(store, settings, keys, self._embedder, reasoner, llm_transport)
         self._way_in = self._writer or ReplicaWriter(
-            store, settings, partial(_zone, store, settings), self._embedder, reasoner
+            store, settings, partial(replica_zone, store, settings), self._embedder, reasoner
         )
         self._editor = Editor(store, reasoner, self._way_in.gate)
         self.answerer = Answerer(
@@ -176,7 +178,7 @@ class Memory:
 
         It adds what the current reasoner finds. It erases nothing, and keeps the user's edits.
         """
-        count = self.writer.refile(_aware(since, "since"))
+        count = self.writer.refile(aware(since, "since"))
         self.catch_up()
         return count
 
@@ -213,18 +215,14 @@ class Memory:
         if not isinstance(query, str):
             raise InputError(f"The query must be a string, not {type(query).__name__}")
         query = query.replace("\0", " ").encode(errors="replace").decode()
-        selection = Selection(
-            kinds=_kinds(kinds),
-            speaker=None if speaker is None else checked_text(speaker, "speaker").strip(),
-            since=_aware(since, "since"),
-            until=_aware(until, "until"),
+        selection = replace(
+            checked_selection(kinds, speaker, since, until, private),
             outdated=True,
-            private=private,
             scope=tuple(scope.key for scope in scopes),
         )
-        now = _aware(now, "now") or self.store.clock().astimezone(self.zone)
+        now = aware(now, "now") or self.store.clock().astimezone(self.zone)
         return self._searcher.search(
-            query, selection, _limit(k), now, thorough=thorough, method=Method.named(method)
+            query, selection, checked_limit(k), now, thorough=thorough, method=Method.named(method)
         )
 
     def ask(
@@ -242,13 +240,7 @@ class Memory:
 
         Without `private`, it is answered as if there were no core, vault or private record.
         """
-        part = Selection(
-            kinds=_kinds(kinds),
-            speaker=None if speaker is None else checked_text(speaker, "speaker").strip(),
-            since=_aware(since, "since"),
-            until=_aware(until, "until"),
-            private=private,
-        )
+        part = checked_selection(kinds, speaker, since, until, private)
         now = self.store.clock().astimezone(self.zone) if now is None else now
         narrowed = Narrowed(part, self.search, self._searcher.last_seen)
         answerer = self.answerer.within(self._view(private), narrowed.search, narrowed.last_seen)
@@ -266,7 +258,7 @@ class Memory:
 
     def records(self, kind: str | None = None, *, outdated: bool = False) -> list[Record]:
         """The current records of a kind, or of all kinds, oldest first."""
-        return self.store.select(Selection(kinds=_kinds(kind), outdated=outdated))
+        return self.store.select(Selection(kinds=checked_kinds(kind), outdated=outdated))
 
     def page(
         self,
@@ -277,7 +269,7 @@ class Memory:
         private: bool = True,
     ) -> Page:
         return self.store.page(
-            Selection(kinds=_kinds(kind), private=private), _limit(limit), cursor
+            Selection(kinds=checked_kinds(kind), private=private), checked_limit(limit), cursor
         )
 
     def counts(self) -> dict[Kind, int]:
@@ -344,7 +336,7 @@ class Memory:
         dry_run: bool = False,
     ) -> Erasure:
         """Erase for good, with all that derives from it. `dry_run` only says what would go."""
-        target = Target(id, conversation, person, _aware(since, "since"), _aware(until, "until"))
+        target = Target(id, conversation, person, aware(since, "since"), aware(until, "until"))
         erasure = forgetting.forget(self.store, target, dry_run=dry_run)
         for hook in () if dry_run else self.after_erasing:
             hook()
@@ -370,7 +362,7 @@ class Memory:
     @property
     def zone(self) -> tzinfo:
         """The wearer's time zone."""
-        return self.settings.zone if self._writer else _zone(self.store, self.settings)
+        return self.settings.zone if self._writer else replica_zone(self.store, self.settings)
 
     @property
     def has_vault(self) -> bool:
@@ -397,30 +389,3 @@ class Memory:
         self.catch_up()
         records = {record.id: record for record in self.store.get_all(ids)}
         return [records[id] for id in ids if id in records]
-
-
-def _zone(store: Store, settings: Settings) -> tzinfo:
-    """A replica's machine says nothing of where the wearer is, but the latest capture does."""
-    if not settings.timezone:
-        recent = store.page(Selection(kinds=[Kind.EPISODIC], until=store.clock()), 1).items
-        if recent and (zone := recent[0].at.tzinfo):
-            return zone
-    return settings.zone
-
-
-def _kinds(names: str | Iterable[str] | None) -> list[Kind] | None:
-    if names is None:
-        return None
-    return [Kind.named(name) for name in ([names] if isinstance(names, str) else names)]
-
-
-def _aware(moment: datetime | None, name: str) -> datetime | None:
-    if moment is not None and (not isinstance(moment, datetime) or moment.utcoffset() is None):
-        raise InputError(f"`{name}` must be a datetime with a time zone")
-    return moment
-
-
-def _limit(count: int) -> int:
-    if not isinstance(count, int) or not 1 <= count <= MAX_RESULTS:
-        raise InputError(f"Ask for 1 to {MAX_RESULTS} results, not {count!r}")
-    return count

@@ -15,7 +15,7 @@ from lapel.errors import FullError
 from lapel.gate.gate import Gate, Screened
 from lapel.gate.privacy import Judged, Privacy
 from lapel.inputs import Turn
-from lapel.kinds import Episode, EventType
+from lapel.kinds import Episode, EventType, Kind
 from lapel.managers.citations import note_citations
 from lapel.managers.desk import Desk
 from lapel.managers.meta import MetaManager
@@ -23,7 +23,7 @@ from lapel.models.embedder import Embedder
 from lapel.reasoning.local import LocalReasoner
 from lapel.records import WEARER_SCOPE, Operation, Record, Source
 from lapel.settings import Settings
-from lapel.store import Store
+from lapel.store import Selection, Store
 from lapel.store.bookmarks import Alongside
 from lapel.store.rows import micros
 from lapel.vault import Vault
@@ -83,6 +83,15 @@ class ReplicaWriter:
                     else f"This account may add {allowed:,} records a minute: try again shortly"
                 )
             allowance.save()
+
+
+def replica_zone(store: Store, settings: Settings) -> tzinfo:
+    """A replica's machine says nothing of where the wearer is, but the latest capture does."""
+    if not settings.timezone:
+        recent = store.page(Selection(kinds=[Kind.EPISODIC], until=store.clock()), 1).items
+        if recent and (zone := recent[0].at.tzinfo):
+            return zone
+    return settings.zone
 
 
 class _NoVault(Vault):

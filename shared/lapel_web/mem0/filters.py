@@ -99,8 +99,18 @@ class Filter:
             )
             for test in self.tests()
         )
-        known = [*agents_scopes(store), *[WEARER] * named]
+        known = [*agents_scopes(store, self._only_user()), *[WEARER] * named]
         return [scope for scope in known if self.holds(asdict(scope)) is not False]
+
+    def _only_user(self) -> str | None:
+        """The user whom every match must have, which spares a look at all the others."""
+        for part in self.parts if self.join == "AND" else ():
+            if isinstance(part, Filter):
+                if user := part._only_user():
+                    return user
+            elif (part.field, part.operator) == ("user_id", "eq") and part.wanted != _ANY:
+                return str(part.wanted)
+        return None
 
 
 def _read(given: object, depth: int) -> Filter:

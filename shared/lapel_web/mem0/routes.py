@@ -133,7 +133,7 @@ def delete_entity(account: Writer, type: str, name: str) -> Json:
 
 
 def _not_offered(_: Reader) -> None:
-    raise InputError("Lapel does not offer that part of Mem0's API: see its page on Mem0")
+    raise InputError("Lapel does not offer that part of Mem0's API, or the final `/` is missing")
 
 
 for _version in ("v1", "v2", "v3"):
@@ -149,7 +149,7 @@ def _decoded(text: str) -> Any:
     if len(text) <= _LONGEST_FILTER:
         for decode in (json.loads, ast.literal_eval):
             try:
-                return json.loads(json.dumps(decode(text)))
+                return json.loads(json.dumps(decode(text), ensure_ascii=False).encode())
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
     raise InputError(f"Give a filter as JSON, of at most {_LONGEST_FILTER:,} characters")
