@@ -38,6 +38,7 @@ def live(memory):
     say(3, ("me", "I will send Ben the report by Friday."), ("me", "Remind me to buy a kettle."))
     say(4, ("me", "To make tea, first boil the water, then add the leaves, then wait."))
     say(24, ("me", "Ana moved to Lisbon."), ("Ben", "Carla works at Siemens. It rains."))
+    say(25, ("me", "I'm going to a pottery conference this month."), ("Ben", "I love jazz."))
     (regretted,) = say(26, ("Ben", "The ferry to Ystad leaves at noon."))
     memory.forget(regretted.id)
     memory.forget(holding(memory, "Siemens", "semantic").id)

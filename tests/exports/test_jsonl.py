@@ -190,6 +190,12 @@ def test_a_bad_file_is_refused_whole(lines, message, memory):
     assert memory.records() == []
 
 
+def test_a_mangled_export_is_not_taken_for_a_document(lived):
+    lines = exported(lived)
+    assert is_export(json.dumps([*map(json.loads, lines)], indent=2).encode())
+    assert is_export(lines[1].encode()) and not is_export(b'{"format": "other", "version": 1}')
+
+
 def test_a_newer_format_is_refused(memory):
     header = '{"version": 2, "format": "lapel-export", "more": 1}'
     assert is_export(header.encode())

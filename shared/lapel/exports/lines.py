@@ -37,14 +37,17 @@ _HASH = "[0-9a-f]{16}"
 BOOKMARK = rf"^(file|import)/{_HASH}/(-?[0-9.]+|{_HASH}|[0-9]+(/{_HASH}){{2}}/(heard|seen|kept))$"
 """The names of those bookmarks by which `lapel ingest` knows a file again."""
 
-_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{[^{}]*"format"\s*:\s*"%b"' % NAME.encode())
+_OPENING = re.compile(rb'(?s).{0,200}?(?:"format"\s*:\s*"%b"|\{"type":"record","id")' % NAME.encode())
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # which JSON allows, and some readers split at
 _YEARS = range(2, 9999)
 
 
 def is_export(head: bytes) -> bool:
-    """Whether a file that begins like this, in UTF-8, is a JSON Lines export."""
-    return bool(_HEADER.match(head))
+    """Whether a file that begins like this, in UTF-8, is meant as a JSON Lines export.
+
+    One that was rewrapped or has lost its header counts, or it would be kept as a document.
+    """
+    return bool(_OPENING.match(head))
 
 
 def _time(given: object) -> datetime:

@@ -24,6 +24,7 @@ from lapel.memory import Memory
 from lapel.models.embedder import load_embedder
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.pictures import NOTHING_READ, labels_in
+from lapel.reasoning.local.wording import third_person
 from lapel.records import Author, Record, Role
 from lapel.redaction import is_summary, with_words_replaced
 from lapel.settings import IMAGE_MODEL
@@ -32,8 +33,14 @@ from lapel.text import PLACEHOLDER, Edit, apply_edits, find_outside_placeholders
 
 _LOOK_BACK = 4
 _WORD = re.compile(r"[^\W_]+")
-_JOINERS = frozenset({ME, "someone"})
-_STEP_NUMBER = re.compile(r"^\d{1,2}\. ", re.MULTILINE)
+_JOINERS = frozenset({ME, "someone", "how", "to", "is", "has", "would", "will"})
+_DATE = r"(?:19|2[0-2])\d\d(?:-[01]\d(?:-[0-3]\d)?)?"
+_ADDITIONS = re.compile(
+    rf"^\d\d?\. | \({_DATE}(?: to {_DATE})?\)"
+    r"| \(a routine, (?:on [A-Z][a-z]{2,5}days )?around \d\d:\d\d\)",
+    re.MULTILINE,
+)
+"""What filing adds to a speaker's words: a step's number, the date meant, a routine's time."""
 _TERMS = frozenset({"predicate", "aspect", "topic", "entry_type", "resource_type"})
 _TERM = re.compile(r"[a-z]{0,20}(?:[_ -][a-z]{1,20}){0,2}")
 
@@ -106,8 +113,9 @@ class Vetter:
         ground = self._ground(record, in_file)
         if record.may_sync and not all(each.may_sync for each in ground):
             record = replace(record, private=True)
-        known = _words(f"{each.speaker} {each.text}" for each in ground) | _JOINERS
-        is_grounded = _words([_STEP_NUMBER.sub("", record.text)]) <= known
+        said = _words(f"{each.speaker} {each.text}" for each in ground)
+        known = {*said, *map(third_person, said), *_JOINERS}
+        is_grounded = bool(ground) and _words([_ADDITIONS.sub(" ", record.text)]) <= known
         screened = Screened(record, Origin.TYPED) if is_grounded else self._screen(record)
         self._pass(staged, screened, known, judge=not is_grounded)
 
