@@ -47,3 +47,7 @@ class SyncError(LapelError):
 
 class FullError(LapelError):
     """The account has reached a limit. Nothing was stored."""
+
+
+class BackupError(LapelError):
+    """A backup could not be written or read. The store and the older backups are as they were."""

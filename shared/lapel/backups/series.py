@@ -1,0 +1,74 @@
+"""Backups in a folder: their names, their order, and which of them go."""
+
+import os
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from lapel.backups.archive import Origin
+from lapel.errors import BackupError
+
+SUFFIX = ".lapel-backup"
+_NAME = re.compile(rf"(hub|cloud)-(\w+)-(\d+)-(\d{{8}}T\d{{6}}Z){re.escape(SUFFIX)}")
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """One hub's or cloud's backups. They are numbered, since a Pi's clock may be wrong."""
+
+    folder: Path
+    origin: Origin
+    owner: str
+    """Letters and digits that keep apart those who share a folder."""
+
+    def files(self) -> list[Path]:
+        """Oldest first."""
+        return [path for _, path in self._numbered()]
+
+    def next_path(self, now: datetime) -> Path:
+        number = max((number for number, _ in self._numbered()), default=0) + 1
+        stamp = f"{now.astimezone(UTC):%Y%m%dT%H%M%SZ}"
+        return self.folder / f"{self.origin}-{self.owner}-{number:05}-{stamp}{SUFFIX}"
+
+    def rotate(self, keep: int) -> list[Path]:
+        """Remove all but the newest, and return what went. Call it after a backup succeeded."""
+        old = self.files()[: -max(keep, 1)]
+        for path in old:
+            path.unlink(missing_ok=True)
+        return old
+
+    def sweep(self) -> None:
+        """Remove what an interrupted backup left. No other of this series may be under way."""
+        for path in self.folder.glob(f".{self.origin}-{self.owner}-*.partial"):
+            path.unlink(missing_ok=True)
+
+    def _numbered(self) -> list[tuple[int, Path]]:
+        return sorted(
+            (int(name[3]), self.folder / name[0])
+            for name in _names(self.folder)
+            if (name[1], name[2]) == (self.origin, self.owner)
+        )
+
+
+def series_in(folder: Path, origin: Origin) -> list[Series]:
+    owners = {name[2] for name in _names(folder) if name[1] == origin}
+    return [Series(folder, origin, owner) for owner in sorted(owners)]
+
+
+def on_same_disk(one: Path, other: Path) -> bool:
+    """Also for two partitions of one card."""
+    return _disk(one) == _disk(other)
+
+
+def _disk(path: Path) -> Path:
+    device = path.stat().st_dev
+    block = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve()
+    return block.parent if (block / "partition").exists() else block
+
+
+def _names(folder: Path) -> list[re.Match[str]]:
+    try:
+        return [name for path in folder.iterdir() if (name := _NAME.fullmatch(path.name))]
+    except OSError as error:
+        raise BackupError(f"Cannot read the folder {folder}: {error.strerror}") from None
