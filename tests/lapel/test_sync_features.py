@@ -230,6 +230,31 @@ def test_what_the_wire_or_the_cloud_cannot_take_waits_and_blocks_nothing(hub, cl
     assert hub.sync().unsent == {unfit.id} and cloud.text(odd.id)
 
 
+@pytest.mark.parametrize("failures", [2, 3, 4, 100])
+def test_a_database_that_goes_away_in_mid_batch_is_no_fault_of_the_records(
+    hub, cloud, monkeypatch, failures
+):
+    for text in ("One", "Two", "Three"):
+        hub.put(turn(text))
+    side, transaction, tries = hub.begin(), cloud.store.transaction, []
+
+    def away(**options):
+        tries.append(options)
+        if len(tries) < failures:
+            raise StoreError("Cannot reach it")
+        return transaction(**options)
+
+    def dying(*record, **options):
+        monkeypatch.undo()
+        monkeypatch.setattr(cloud.store, "transaction", away)
+        raise StoreError("The connection was lost")
+
+    monkeypatch.setattr(cloud.store, "put", dying)
+    with pytest.raises(StoreError):
+        hub.deliver(side.request())
+    assert failures < 100 or len(tries) == 2  # each may take seconds, for which all hubs wait
+
+
 def test_what_a_hub_cannot_take_blocks_nothing_but_a_full_disk_skips_nothing(
     hub, cloud, monkeypatch
 ):

@@ -12,13 +12,27 @@ def failing(
     apply: Callable[[Sequence[Change]], object],
     faults: tuple[type[Exception], ...],
 ) -> Iterator[str]:
-    """Their ids, by halving. Nothing is kept, so call it outside any transaction."""
-    try:
+    """Their ids, by halving. Nothing is kept, so call it outside any transaction.
+
+    It raises if the store fails with no change at all, as one that is away does.
+    """
+
+    def attempt(some: Sequence[Change]) -> None:
         with store.transaction(keep=False):
-            apply(changes)
-    except faults:
-        if len(changes) <= 1:
-            yield from (change.id for change in changes)
-            return
+            apply(some)
+
+    def fails(some: Sequence[Change]) -> bool:
+        try:
+            attempt(some)
+        except faults:
+            return True
+        return False
+
+    if not fails(changes):
+        return
+    attempt(())
+    if len(changes) > 1:
         for half in (changes[: len(changes) // 2], changes[len(changes) // 2 :]):
             yield from failing(store, half, apply, faults)
+    elif fails(changes):  # again, as the store may only just have come back
+        yield from (change.id for change in changes)
