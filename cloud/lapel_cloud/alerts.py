@@ -16,6 +16,7 @@ from enum import StrEnum
 import httpx
 
 from lapel import InputError, LapelError
+from lapel.hosts import is_loopback
 from lapel.records import new_id
 from lapel.store.rows import micros, moment
 from lapel.store.store import Clock, system_clock
@@ -98,7 +99,7 @@ class _Vitals:
         return "has never been backed up"
 
 
-def checked_url(url: str) -> httpx.URL:
+def checked_url(url: str, *, allow_plain_text: bool = True) -> httpx.URL:
     """The error does not quote it, since a webhook's address is often its password."""
     try:
         parsed = httpx.URL(url)
@@ -106,6 +107,11 @@ def checked_url(url: str) -> httpx.URL:
         parsed = httpx.URL()
     if parsed.scheme not in ("http", "https") or not parsed.host:
         raise InputError("The webhook must be an address that starts with https:// or http://")
+    if parsed.scheme == "http" and not (allow_plain_text or is_loopback(parsed.host)):
+        raise InputError(
+            "The webhook's address and its notices would cross the network in plain text: "
+            "use https://, or add --allow-plain-text if a VPN protects them"
+        )
     return parsed
 
 

@@ -81,7 +81,7 @@ def running_cloud(
     plain = allow_plain_text
     _check_options(broker, broker_ca, mqtt_port, worker)
     if webhook:
-        checked_url(webhook)
+        checked_url(webhook, allow_plain_text=allow_plain_text)
     admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=plain) if broker else None
     public = PublicUrl.parse(public_url, allow_plain_text=plain) if public_url else None
     told = hub_broker_address(hub_broker, allow_plain_text=plain) if hub_broker else None
@@ -131,7 +131,7 @@ def running_worker(
     """Run one worker in background threads, with `/healthz` and `/metrics` if it has a `port`."""
     admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=allow_plain_text)
     if webhook:
-        checked_url(webhook)
+        checked_url(webhook, allow_plain_text=allow_plain_text)
     with ExitStack() as stack:
         web = None
         if port is not None:

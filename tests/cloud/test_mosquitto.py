@@ -328,6 +328,7 @@ def test_no_error_or_log_shows_the_password(data, mosquitto, caplog):
         ({"public_url": "lapel.invalid"}, "such as https://"),
         ({"public_url": "http://lapel.invalid"}, "plain text"),
         ({"webhook": "hooks.invalid"}, "webhook must be"),
+        ({"webhook": "http://hooks.invalid"}, "notices would cross the network in plain text"),
         ({"trusted_proxies": ["*"]}, "an address or a network"),
     ],
 )

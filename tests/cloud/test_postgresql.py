@@ -15,6 +15,7 @@ from lapel import InputError, LockedError, NotFoundError, StoreError
 from lapel.errors import NewerVersionError
 from lapel.store import Selection
 from lapel.store.postgres.cluster import DIRECTORY_CONNECTIONS, REPLICA_CONNECTIONS
+from lapel.store.postgres.connections import Address
 from lapel.store.postgres.layout import ROWS, shared_tables
 from lapel.store.words import terms
 from lapel_cloud.cli import moving as command
@@ -190,6 +191,20 @@ def test_what_is_missing_is_named_and_the_password_is_not(data, postgres, monkey
         monkeypatch.delitem(sys.modules, name)
     with pytest.raises(StoreError, match=r'pip install "\.\[postgres\]"'):
         Directory(data, database=url)
+
+
+def test_off_loopback_the_url_must_say_whether_it_has_tls(monkeypatch):
+    for name in ("PGHOST", "PGHOSTADDR", "PGSSLMODE"):
+        monkeypatch.delenv(name, raising=False)
+    for place in ("localhost/db", "[::1]/db", "/db", "/db?host=/run/postgresql"):
+        Address(f"postgresql://{place}")
+    for place in ("db.invalid/db", "localhost,db.invalid/db", "localhost/db?hostaddr=192.0.2.1"):
+        with pytest.raises(InputError, match="sslmode=verify-full"):
+            Address(f"postgresql://{place}")
+    monkeypatch.setenv("PGHOST", "db.invalid")
+    with pytest.raises(InputError, match="plain text"):
+        Address("postgresql:///db")
+    assert Address("postgresql:///db?sslmode=disable").options["sslmode"] == "disable"
 
 
 def test_a_moved_cloud_is_the_same_to_its_hubs(data, memory, postgres, monkeypatch):

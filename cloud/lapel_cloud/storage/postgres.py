@@ -51,7 +51,7 @@ class InPostgres:
         return set(self.cluster.accounts())
 
     def size(self, account: str) -> int:
-        """It is asked for with each batch, and measuring reads every record."""
+        """Every scrape of the metrics asks, and measuring reads every record."""
         start = time.monotonic()
         if (last := self._measured.get(account)) and start < last.good_until:
             return last.size

@@ -1,9 +1,10 @@
 """Reaching the server, with errors that show neither the password nor any memory."""
 
 import logging
+import os
 import select
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from lapel.errors import InputError, StoreError
+from lapel.hosts import is_loopback
 from lapel.store.database import WAIT_SECONDS, Row
 from lapel.store.postgres.pipeline import Pipeline, failed
 
@@ -30,6 +32,10 @@ _DEFAULTS = {
 _BAD_URL = (
     "--database must look like postgresql://user:password@host:5432/name, "
     "with any @ : / ? or % in the password written as %40 %3A %2F %3F or %25"
+)
+_PLAIN_TEXT = (
+    "Memories could cross the network to PostgreSQL in plain text: add ?sslmode=verify-full to "
+    "--database, or ?sslmode=disable if a private network protects it"
 )
 
 # Its warnings repeat the server's errors in full, which may quote a row.
@@ -53,6 +59,9 @@ class Address:
             given = conninfo_to_dict(url)
         except (psycopg.Error, UnicodeError):
             raise InputError(_BAD_URL) from None
+        # libpq's default falls back to plain text without a word.
+        if not (_setting(given, "sslmode") or _is_on_this_machine(given)):
+            raise InputError(_PLAIN_TEXT)
         self.options: dict[str, Any] = {
             **_DEFAULTS,
             **given,
@@ -71,6 +80,16 @@ class Address:
                 f"Cannot reach PostgreSQL: {' '.join(reason.split())}. "
                 "Check --database, and that the server is running"
             ) from None
+
+
+def _setting(given: Mapping[str, object], name: str) -> str:
+    return str(given.get(name) or os.environ.get(f"PG{name.upper()}", ""))
+
+
+def _is_on_this_machine(given: Mapping[str, object]) -> bool:
+    """No host, or one that starts with / or @, is a Unix socket."""
+    hosts = _setting(given, "hostaddr") or _setting(given, "host")
+    return all(host[:1] in "/@" or is_loopback(host) for host in hosts.split(","))
 
 
 class Pool:
