@@ -4,10 +4,12 @@
 
 The hub is `lapel sync`. Before each kill, both sides are given a backlog of new records, edits and
 erasures. A kill counts only if that run of `lapel sync` had just had a batch acknowledged, was
-still going, and had changes left both to send and to receive.
+still going, and had changes left both to send and to receive. A hub that was spared has to go on
+by itself: it may give up only if the cloud was away for much of its 30 seconds of patience.
 """
 
 import argparse
+import json
 import random
 import sys
 import time
@@ -40,7 +42,8 @@ _ACCOUNT = "wearer"
 _PADDING = " " + "-" * 8000
 _BACKLOG = 200
 _EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
-_IMPATIENCE = 1.0
+_LOOK_SECONDS = 0.01
+_SHORT_ABSENCE = 15  # seconds
 
 
 @dataclass(slots=True)
@@ -48,6 +51,10 @@ class Outcome:
     kills: Counter[str] = field(default_factory=Counter)
     uncounted: int = 0
     """Kills that came too late to be in mid-sync."""
+    recoveries: list[float] = field(default_factory=list)
+    """Seconds from the cloud's return until a hub that was spared had a batch acknowledged."""
+    gave_up: int = 0
+    """Syncs that ended because the cloud was too slow to start again."""
     changes: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
 
@@ -143,6 +150,10 @@ class Sides:
         }
 
 
+def _acknowledged(store: Store) -> int:
+    return json.loads(store.meta("sync_progress"))["acknowledged"]
+
+
 def _repeats(store: Store, record: Record) -> bool:
     texts = [step.text for step in store.history.of(record)]
     return len(texts) > len(set(texts))
@@ -153,14 +164,13 @@ class Trial:
         self._outcome = Outcome()
         self._cloud = cloud
         self._chance = random.Random(seed)
-        self._sides = Sides(folder / "hub", cloud, self._outcome, seed)
+        self.sides = Sides(folder / "hub", cloud, self._outcome, seed)
         self._hub = Command(folder / "sync.log", "sync", LAPEL_HOME=folder / "hub")
         self.victims = ["hub", "broker, worker and database"]
         if cloud.workers:
             self.victims = ["hub", "broker", "worker", "database"]
 
-    def run(self, kills: int, *, patient: bool = True) -> Outcome:
-        """If `patient`, the hub is left to finish by itself after each victim's first kill."""
+    def run(self, kills: int) -> Outcome:
         victims = cycle(self.victims)
         try:
             while self._outcome.kills.total() < kills:
@@ -170,17 +180,15 @@ class Trial:
                     if self._outcome.uncounted > 10 + kills:
                         raise RuntimeError("Too few of the kills come in mid-sync")
                 self._outcome.kills[victim] += 1
-                if patient and self._outcome.kills[victim] == 1:
-                    self._hub.wait()
             self._finish()
         finally:
             self._hub.kill()
-        self._sides.check()
+        self.sides.check()
         return self._outcome
 
     def _strike(self, victim: str) -> bool:
         """Kill it and start it again. Returns whether that was in mid-sync."""
-        self._sides.top_up()
+        self.sides.top_up()
         pace = self._wait_for_progress()
         ticks = {worker: worker.cpu_ticks for worker in self._cloud.workers}
         time.sleep(self._chance.uniform(0, pace))
@@ -192,32 +200,44 @@ class Trial:
         }.get(victim, self._cloud.web)
         syncing = self._hub.running
         process.kill()
-        in_mid_sync = syncing and all(self._sides.pending())
+        killed, pending = time.monotonic(), self.sides.pending()
         if process is not self._hub:
             process.start()
-        for worker in self._cloud.workers:
-            worker.wait_until_ready()
-        return in_mid_sync
+            for worker in self._cloud.workers:
+                worker.wait_until_ready()
+            if syncing:
+                self._await_recovery(victim, time.monotonic() - killed)
+        return syncing and all(pending)
+
+    def _await_recovery(self, victim: str, absence: float) -> None:
+        """Until the same run of `lapel sync` has gone on, or has ended."""
+        began = time.monotonic()
+        with self.sides.hub() as store:
+            acknowledged = _acknowledged(store)
+            while self._hub.running and _acknowledged(store) == acknowledged:
+                if time.monotonic() - began > WAIT:
+                    raise RuntimeError(f"Sync hangs after a kill of the {victim}")
+                time.sleep(_LOOK_SECONDS)
+        if self._hub.running or not self._hub.wait():
+            self._outcome.recoveries.append(time.monotonic() - began)
+        elif absence < _SHORT_ABSENCE:
+            self._outcome.faults[f"stalled after a kill of the {victim}"] += 1
+            print(self._hub.last_words, file=sys.stderr)
+        else:
+            self._outcome.gave_up += 1
 
     def _wait_for_progress(self) -> float:
-        """Until two batches have been acknowledged. Returns the seconds between them.
-
-        A hub whose batch was lost sends it again after some seconds. To save those, it is
-        started afresh, which is not counted as a kill.
-        """
+        """Until two batches have been acknowledged. Returns the seconds between them."""
         began, moves = time.monotonic(), []
-        leftover = self._hub.running
-        with self._sides.hub() as store:
+        with self.sides.hub() as store:
             pending = len(Outbox(store))
             while len(moves) < 2 and pending:
-                waited = time.monotonic() - began
-                if waited > WAIT:
+                if time.monotonic() - began > WAIT:
                     raise RuntimeError(f"Sync does not go on: {self._hub.last_words}")
-                if not self._hub.running or (leftover and not moves and waited > _IMPATIENCE):
-                    self._hub.kill()
+                if not self._hub.running:
                     self._hub.launch()
-                    leftover, moves = False, []
-                time.sleep(0.005)
+                    moves = []
+                time.sleep(_LOOK_SECONDS)
                 before, pending = pending, len(Outbox(store))
                 if pending < before:
                     moves.append(time.monotonic())
@@ -245,9 +265,13 @@ def main() -> int:
         seconds = time.monotonic() - began
         print(f"{name}: {outcome.kills.total()} kills in mid-sync, in {seconds:.0f} s")
         lines = {f"kills of the {victim}": times for victim, times in outcome.kills.items()}
-        lines |= {"more kills, too late to count": outcome.uncounted} | outcome.changes
-        for what, times in (lines | outcome.faults).items():
+        lines["more kills, too late to count"] = outcome.uncounted
+        lines["syncs that gave up on a cloud that was slow to start"] = outcome.gave_up
+        for what, times in (lines | outcome.changes | outcome.faults).items():
             print(f"{times:>8,}  {what}")
+        if outcome.recoveries:
+            median, worst = np.percentile(outcome.recoveries, [50, 100])
+            print(f"A hub that was spared went on within {worst:.1f} s; median {median:.1f} s.")
         print("FAILED" if outcome.faults else "No record was lost, doubled or revived.", flush=True)
         failed |= bool(outcome.faults)
     return int(failed)

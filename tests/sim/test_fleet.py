@@ -1,6 +1,7 @@
 """`lapel sim fleet`, and the kills and the fleet of `benchmarks/` at a small size."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,9 @@ from benchmarks import fleet
 from benchmarks.deployment import embedded, spread
 from benchmarks.kills import Trial
 from lapel import InputError
+from lapel.records import Operation
+from lapel.store import Selection
+from lapel.store.history import Cause
 from lapel_cloud.manager import running_cloud
 from lapel_sim.fleet import cli, driving
 from lapel_sim.fleet.plan import Faults, Plan
@@ -56,16 +60,26 @@ def test_a_cloud_needs_its_folder(tmp_path):
     assert not (tmp_path / "missing").exists()
 
 
-def test_kills_of_the_embedded_cloud_and_the_hub_lose_nothing(tmp_path):
+def test_kills_of_the_embedded_cloud_and_the_hub_lose_nothing_and_faults_would_show(tmp_path):
     with embedded(tmp_path) as cloud:
-        outcome = Trial(tmp_path, cloud, seed=0).run(2, patient=False)
-    assert len(outcome.kills) == 2 and not outcome.faults
+        trial = Trial(tmp_path, cloud, seed=0)
+        outcome = trial.run(2)
+        assert len(outcome.kills) == 2 and not outcome.faults
+        cloud.web.kill()
+        with trial.sides.hub() as store:
+            lost, doubled, repeated = store.select(Selection())[:3]
+            store.remove(lost.id)
+            store.put(replace(doubled, id="copy"))
+            store.put(repeated, Cause(Operation.UPDATE, "again"))
+        trial.sides.check()
+    found = ("lost", "doubled", "revived or unknown", "applied twice")
+    assert outcome.faults == {f"{fault} on the hub": 1 for fault in found}
 
 
 def test_kills_of_mosquitto_and_postgresql_lose_nothing(servers, tmp_path):
     trial = Trial(tmp_path, servers, seed=0)
     trial.victims = ["broker", "database"]  # the other tests kill a hub and a worker
-    outcome = trial.run(2, patient=False)
+    outcome = trial.run(2)
     with servers.directory() as directory:
         directory.delete_account("wearer")
     assert len(outcome.kills) == 2 and not outcome.faults
