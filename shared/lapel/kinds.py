@@ -4,24 +4,17 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 
-from lapel.errors import InputError
+from lapel.choices import Choice
 from lapel.inputs import Origin
 
 
-class Kind(StrEnum):
+class Kind(Choice):
     CORE = "core"
     VAULT = "vault"
     EPISODIC = "episodic"
     SEMANTIC = "semantic"
     PROCEDURAL = "procedural"
     RESOURCE = "resource"
-
-    @classmethod
-    def named(cls, name: str) -> "Kind":
-        try:
-            return cls(name)
-        except ValueError:
-            raise InputError(f"Unknown kind {name!r}: use one of {', '.join(cls)}") from None
 
 
 SYNCED_KINDS = (Kind.EPISODIC, Kind.SEMANTIC, Kind.PROCEDURAL, Kind.RESOURCE)

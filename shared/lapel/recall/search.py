@@ -1,9 +1,8 @@
 """The read path of a search."""
 
 from datetime import datetime
-from enum import StrEnum
 
-from lapel.errors import InputError
+from lapel.choices import Choice
 from lapel.gate.names import wearer_names
 from lapel.models.embedder import Embedder, load_embedder
 from lapel.recall import chains, places, second_look
@@ -24,18 +23,11 @@ _SPARE = 5  # places beyond those asked for, since later steps change the order
 _LOOKED_AT_TWICE = 20
 
 
-class Method(StrEnum):
+class Method(Choice):
     FUSED = "fused"
     EMBEDDING = "embedding"
     BM25 = "bm25"
     STRING = "string"
-
-    @classmethod
-    def named(cls, name: str) -> "Method":
-        try:
-            return cls(name)
-        except ValueError:
-            raise InputError(f"Unknown method {name!r}: use one of {', '.join(cls)}") from None
 
 
 class Searcher:
