@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 from lapel import forgetting, graph
 from lapel.arguments import MAX_RESULTS as MAX_RESULTS
 from lapel.arguments import aware, checked_kinds, checked_limit, checked_selection
+from lapel.backups.swap import finish_swap
 from lapel.drafts import checked_text
 from lapel.editing import Editor, existing
 from lapel.errors import InputError, LapelError, StoreError
@@ -95,6 +96,7 @@ class Memory:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
+        finish_swap(home)
         settings = Settings.load(home)
         key_file = KeyFile.for_home(home)
         unlock = key_file.load if (home / STORE_NAME).exists() else key_file.load_or_create

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from datetime import time, tzinfo
+from datetime import time, timedelta, tzinfo
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -112,6 +112,26 @@ class SyncSettings(_Section):
         return self.thumbnails and Kind.EPISODIC in self.kinds
 
 
+class BackupSettings(_Section):
+    to: str | None = None
+    """The folder, on another disk, that `lapel run` writes backups to."""
+    every_hours: Annotated[float, Field(ge=0.01, le=24 * 366)] = 24
+    """The time between scheduled backups."""
+    keep: Annotated[int, Field(ge=1)] = 7
+    """How many of this hub's backups stay in that folder."""
+
+    @field_validator("to")
+    @classmethod
+    def _whole_path(cls, to: str | None) -> str | None:
+        if to is not None and not (to.startswith(("/", "~/")) and to.isprintable()):
+            raise ValueError("give the folder's whole path, such as /mnt/usb/lapel")
+        return to
+
+    @property
+    def interval(self) -> timedelta:
+        return timedelta(hours=self.every_hours)
+
+
 class ModelSettings(_Section):
     """Each is a Hugging Face repository or a local folder."""
 
@@ -168,6 +188,7 @@ class Settings(_Section):
     hearing: HearingSettings = HearingSettings()
     capture: CaptureSettings = CaptureSettings()
     sync: SyncSettings = SyncSettings()
+    backup: BackupSettings = BackupSettings()
     models: ModelSettings = ModelSettings()
     llm: LlmSettings = LlmSettings()
 

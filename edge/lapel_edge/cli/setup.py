@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from lapel import InputError, Memory, SettingsError
+from lapel.backups import logbook
+from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.keys import KeyFile
 from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import AsJson, at_a_terminal, passphrase
-from lapel_edge.cli.output import complain, say
+from lapel_edge.cli.output import complain, plain, say
 from lapel_edge.cli.status import show_status
 
 app = typer.Typer()
@@ -28,11 +30,11 @@ def init(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Create the hub's folder, key and store. Running it again loses nothing."""
+    """Create the hub's folder, key, store and recovery key. Running it again loses nothing."""
     home, current = default_home(), passphrase()
     key_file = KeyFile.for_home(home)
     wrap = with_passphrase and not key_file.has_passphrase
-    new = _new_passphrase() if wrap else current
+    new = new_passphrase() if wrap else current
     settings = Settings.load(home)
     if not (timezone or settings.timezone or as_json) and at_a_terminal():
         timezone = _confirmed_zone(settings, home)
@@ -45,15 +47,25 @@ def init(
         settings.save(home)
     if wrap and new and not key_file.has_passphrase:
         key_file.set_passphrase(new)
-    with Memory.open(home, passphrase=new) as memory:
-        show_status(memory, as_json)
+    # In one transaction, so that a recovery key is kept only if it could be shown.
+    with Memory.open(home, passphrase=new) as memory, memory.store.transaction():
+        recovery = logbook.first_recovery_key(memory.store)
+        show_status(memory, as_json, recovery_key=recovery and recovery.text)
+        if recovery and not as_json:
+            show_recovery_key(recovery)
     if not (as_json or settings.timezone):
         say(f"\nTimes are in {settings.zone}, as on this machine. To change that, add --timezone.")
     if not as_json:
         say('\nReady. Try: lapel remember "I keep my passport in the desk drawer"')
 
 
-def _new_passphrase() -> str:
+def show_recovery_key(key: RecoveryKey) -> None:
+    say(f"\nYour recovery key (id {key_id(key.public)}), shown only this once:\n")
+    say(plain(f"    {key.text}\n", "bold"))
+    say("Write it down, and keep it away from the hub. Nothing else opens your backups.")
+
+
+def new_passphrase() -> str:
     if given := os.environ.get("LAPEL_PASSPHRASE"):
         return given
     if not at_a_terminal():

@@ -9,6 +9,7 @@ import typer
 from rich.filesize import decimal
 
 from lapel import Memory
+from lapel.backups.standing import BackupStanding, backup_standing
 from lapel.gate.gate import UNJUDGED
 from lapel.keys import KeyFile
 from lapel.kinds import SYNCED_KINDS
@@ -37,19 +38,21 @@ _PROTECTION = {
 
 @app.command()
 def status(as_json: AsJson = False) -> None:
-    """Show the devices, what is stored and what is waiting, gaps, sync and the disk."""
+    """Show the devices, what is stored and what is waiting, gaps, sync, the disk and backups."""
     with open_memory() as memory:
         show_status(memory, as_json)
 
 
-def show_status(memory: Memory, as_json: bool) -> None:
+def show_status(memory: Memory, as_json: bool, **more_json: object) -> None:
     from lapel_edge.service.standing import standing
 
-    hub = standing(memory)
+    hub, backups = standing(memory), backup_standing(memory)
     if as_json:
-        print_json(_store_as_json(memory) | _capture_as_json(memory, hub))
+        shown = _store_as_json(memory) | _capture_as_json(memory, hub)
+        print_json(shown | _backups_as_json(memory, backups) | more_json)
     else:
-        show_pairs([*_store(memory), *_capture(memory, hub), *_warnings(memory, hub)])
+        pairs = [*_store(memory), *_capture(memory, hub), *_backups(memory, backups)]
+        show_pairs([*pairs, *_warnings(memory, hub)])
 
 
 def _store_as_json(memory: Memory) -> dict[str, object]:
@@ -107,6 +110,20 @@ def _capture_as_json(memory: Memory, hub: "Standing") -> dict[str, object]:
     }
 
 
+def _backups_as_json(memory: Memory, backups: BackupStanding) -> dict[str, object]:
+    last = backups.book.last
+    return {
+        "last_backup": backups.at and backups.at.astimezone(memory.settings.zone).isoformat(),
+        "backup": {
+            "recent": backups.recent,
+            "path": last and str(last.path),
+            "scheduled_to": memory.settings.backup.to,
+            "recovery_key_id": backups.key_id,
+            "warnings": backups.warnings,
+        },
+    }
+
+
 def _store(memory: Memory) -> Pairs:
     from lapel_edge import uplink
 
@@ -156,6 +173,18 @@ def _capture(memory: Memory, hub: "Standing") -> Pairs:
         yield "", f"{when}, {gap.source}: {gap.reason}"
     store, spool, free = map(decimal, (hub.disk.store, hub.disk.spool, hub.disk.free))
     yield "Disk", f"{store} of memories, {spool} in the spool, {free} free"
+
+
+def _backups(memory: Memory, backups: BackupStanding) -> Pairs:
+    settings, last = memory.settings.backup, backups.book.last
+    when = local_time(backups.at, memory) if backups.at else "none yet"
+    where = f", in {last.path.parent}" if last else ""
+    schedule = (
+        f"every {settings.every_hours:g} h to {settings.to}" if settings.to else "no schedule"
+    )
+    yield "Backup", f"{when}{where}; {schedule}"
+    for warning in backups.warnings:
+        yield "Warning", warning
 
 
 def _device(memory: Memory, device: "DeviceStanding") -> str:

@@ -1,4 +1,4 @@
-"""The whole hub in one process: devices, the spool, the worker, sync, and the web app."""
+"""The whole hub in one process: devices, the spool, the worker, sync, backups and the web app."""
 
 import logging
 import socket
@@ -11,6 +11,7 @@ from functools import partial
 
 from lapel import LapelError, Memory
 from lapel_edge.devices import Feed
+from lapel_edge.service.backing_up import BackupSchedule
 from lapel_edge.service.clock import Clock
 from lapel_edge.service.faults import described
 from lapel_edge.service.health import Health
@@ -103,9 +104,9 @@ def running_hub(
         stack.callback(supervisor.stop)
         upkeep.tick()
         stack.enter_context(_thread("upkeep", partial(_each_second, upkeep.tick)))
-        stack.enter_context(
-            _thread("sync", lambda stop: _each_second(partial(syncer.tick, stop.is_set), stop))
-        )
+        stack.enter_context(_thread("sync", partial(_until_stopped, syncer.tick)))
+        schedule = BackupSchedule(memory, parts.dating.clock)
+        stack.enter_context(_thread("backup", partial(_until_stopped, schedule.tick)))
         if listener:
             app = hub_app(memory, hub.pushes, working.is_alive)
             stack.enter_context(serving(listener, app, tls, hosts=hosts))
@@ -126,6 +127,11 @@ def _thread(
         if wake:
             wake.set()
         thread.join()
+
+
+def _until_stopped(task: Callable[[Callable[[], bool]], None], stop: threading.Event) -> None:
+    """For a task that may take long, and so is told how to see that the hub is stopping."""
+    _each_second(partial(task, stop.is_set), stop)
 
 
 def _each_second(task: Callable[[], None], stop: threading.Event) -> None:

@@ -92,7 +92,7 @@ class Upkeep:
             self._parts.memory.catch_up()
 
     def _follow_settings(self) -> None:
-        """Those that say what may be captured hold at once. The rest wait for a restart."""
+        """Those for capture, sync and backups hold at once. The rest wait for a restart."""
         if (written := self._settings_time()) == self._settings_written:
             return
         self._settings_written, memory = written, self._parts.memory
@@ -101,7 +101,7 @@ class Upkeep:
         except SettingsError as error:
             _log.warning("The settings stay as they were: %s", error)
             return
-        changes = {"capture": new.capture, "hearing": new.hearing, "sync": new.sync}
+        changes = {name: getattr(new, name) for name in ("backup", "capture", "hearing", "sync")}
         memory.settings = self._parts.barred.settings = memory.settings.model_copy(update=changes)
         self._parts.spool.limit = new.capture.spool_bytes
 

@@ -69,7 +69,7 @@ def writing(path: Path, public: bytes, origin: Origin) -> Iterator[ArchiveWriter
     header = _HEADER.pack(_MAGIC, FORMAT, *fields, one_time.public_key().public_bytes_raw())
     cipher = _cipher(one_time.exchange(X25519PublicKey.from_public_bytes(public)), header, public)
     draft = scratch_for(path, "draft")
-    try:
+    with writing_in(path.parent):
         try:
             with open(draft, "w+b", opener=partial(os.open, mode=0o600)) as file:
                 file.write(header)
@@ -81,9 +81,16 @@ def writing(path: Path, public: bytes, origin: Origin) -> Iterator[ArchiveWriter
         finally:
             draft.unlink(missing_ok=True)
         sync_folder(path.parent)
+
+
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Explains a disk that fails."""
+    try:
+        yield
     except OSError as error:
         raise BackupError(
-            f"Cannot write a backup in {path.parent}: {error.strerror}. "
+            f"Cannot write a backup in {folder}: {error.strerror}. "
             "Check that the disk is plugged in, writable and has room"
         ) from None
 

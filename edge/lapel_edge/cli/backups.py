@@ -1,0 +1,225 @@
+"""Backing the hub up, bringing it back, and the recovery key."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from lapel import InputError, LockedError, Memory
+from lapel.backups import logbook, restoring
+from lapel.backups.choosing import backups_at, newest_for
+from lapel.backups.contents import Manifest
+from lapel.backups.making import (
+    Made,
+    back_up,
+    make_folder,
+    prepare_scheduled_folder,
+    scheduled_folder,
+)
+from lapel.backups.recovery import RecoveryKey, key_id
+from lapel.backups.standing import SAME_DISK
+from lapel.backups.swap import is_swapping
+from lapel.errors import BackupError
+from lapel.memory import STORE_NAME
+from lapel.settings import default_home
+from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
+from lapel_edge.cli.output import complain, counted, plain, print_json, say
+from lapel_edge.cli.setup import new_passphrase, show_recovery_key
+from lapel_edge.service.lock import sole_hub
+
+app = typer.Typer()
+
+GivenKey = Annotated[
+    str | None,
+    typer.Option(
+        "--recovery-key",
+        help="Other users can see a command line: rather let it ask, or set LAPEL_RECOVERY_KEY.",
+    ),
+]
+
+
+@app.command()
+def backup(
+    to: Annotated[
+        str | None,
+        typer.Option(help="A folder on another disk, or a new file. By default, backup.to."),
+    ] = None,
+    keep: Annotated[
+        int | None,
+        typer.Option(min=1, help="Then remove all but this many of this hub's backups there."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write an encrypted copy of the hub, which only the recovery key opens. The hub may run."""
+    with _open_existing() as memory:
+        scheduled = scheduled_folder(memory)
+        if to:
+            target = Path(to).expanduser().resolve()
+        elif scheduled:
+            prepare_scheduled_folder(memory, target := scheduled)
+        else:
+            raise InputError("Say where: add --to FOLDER, or `lapel config set backup.to FOLDER`")
+        if to and to.endswith(os.sep):
+            make_folder(target)
+        made = back_up(memory, target, keep or (memory.settings.backup.keep if not to else None))
+    _show_backup(made, as_json)
+
+
+@app.command()
+def restore(
+    source: Annotated[Path, typer.Argument(help="A backup, or a folder of them for the newest.")],
+    given: GivenKey = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Move the store that is here aside.")
+    ] = False,
+    with_passphrase: Annotated[
+        bool,
+        typer.Option("--passphrase", help="Wrap the key; asks for one, or reads LAPEL_PASSPHRASE."),
+    ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only read the backup through; change nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring a hub back from a backup. It needs only the recovery key."""
+    home, groups = default_home(), backups_at(source.expanduser(), "hub")
+    if not check:
+        restoring.check_vacant(home, replace)
+    key = _recovery_key(given)
+    path, earlier = newest_for(key, groups)
+    try:
+        manifest = restoring.check(path, key)
+    except (BackupError, LockedError) as error:
+        hint = f". This key's newest backup before it is {earlier}" if earlier else ""
+        raise type(error)(f"{error}{hint}") from None
+    if check:
+        _show_check(path, manifest, as_json)
+        return
+    passphrase = os.environ.get("LAPEL_PASSPHRASE")
+    if with_passphrase or (manifest.had_passphrase and at_a_terminal()):
+        passphrase = new_passphrase()
+    with restoring.restoring_into(home), sole_hub(home):
+        restored = restoring.restore(path, key, home, passphrase, replace)
+    _show_restore(path, restored, bool(passphrase), as_json)
+
+
+@app.command("recovery-key")
+def recovery_key(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only test that your copy is the current key.")
+    ] = False,
+    given: GivenKey = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Replace the recovery key, and show the new one once. Older backups still need the old one."""
+    with _open_existing() as memory:
+        old = logbook.current_key_id(memory.store)
+        if check or given:
+            _check_key(memory, given, as_json)
+            return
+        if old and not (yes or as_json) and at_a_terminal():
+            typer.confirm("Replace the recovery key?", abort=True, err=True)
+        logbook.set_recovery_key(memory.store, key := RecoveryKey.new())
+    if as_json:
+        print_json({"recovery_key": key.text, "key_id": key_id(key.public), "replaced": old})
+        return
+    show_recovery_key(key)
+    if old:
+        say(f"Older backups open only with the old key (id {old}). Run `lapel backup` now.")
+
+
+def _open_existing() -> Memory:
+    """A backup of a store that a mistyped LAPEL_HOME made just now would be false comfort."""
+    home = default_home()
+    if not ((home / STORE_NAME).exists() or is_swapping(home)):
+        raise InputError(f"There is no store in {home}: run `lapel init`, or set LAPEL_HOME")
+    return open_memory()
+
+
+def _recovery_key(given: str | None) -> RecoveryKey:
+    if text := given or os.environ.get("LAPEL_RECOVERY_KEY"):
+        return RecoveryKey.parse(text)
+    if not at_a_terminal():
+        raise InputError("With no terminal to ask at, put the recovery key in LAPEL_RECOVERY_KEY")
+    while True:
+        try:
+            return RecoveryKey.parse(typer.prompt("Recovery key", hide_input=True, err=True))
+        except LockedError as error:
+            complain(str(error))
+
+
+def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
+    if not (current := logbook.current_key_id(memory.store)):
+        raise InputError("This hub has no recovery key yet: run `lapel recovery-key`")
+    if (public := _recovery_key(given).public) != logbook.public_key(memory.store):
+        raise LockedError(
+            f"That key (id {key_id(public)}) is not this hub's (id {current}): "
+            "if yours is lost, run `lapel recovery-key` and back up again"
+        )
+    if as_json:
+        print_json({"key_id": current, "current": True})
+    else:
+        say(f"That is this hub's recovery key (id {current}).")
+
+
+def _show_backup(made: Made, as_json: bool) -> None:
+    warnings = [f"The backup is {SAME_DISK}"] * made.backup.same_disk
+    _warn(warnings)
+    if as_json:
+        details = {
+            "bytes": made.size,
+            "removed": [str(path) for path in made.removed],
+            "recovery_key": made.new_key and made.new_key.text,
+            "warnings": warnings,
+        }
+        print_json(made.backup.model_dump(mode="json") | details)
+        return
+    say(f"Backed up to {made.backup.path} ({decimal(made.size)}), and read it back.")
+    if made.removed:
+        say(f"Removed {counted(len(made.removed), 'older backup')}.")
+    if made.new_key:
+        show_recovery_key(made.new_key)
+
+
+def _show_check(path: Path, manifest: Manifest, as_json: bool) -> None:
+    if as_json:
+        print_json({"path": str(path), "at": manifest.at.isoformat(), "whole": True})
+    else:
+        say(f"{_described(path, manifest)} is whole, and this key opens it.")
+
+
+def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_json: bool) -> None:
+    manifest, home = restored.manifest, default_home()
+    unwrapped = "The key had a passphrase, and now has none: run `lapel init --passphrase`"
+    warnings = [unwrapped] * (manifest.had_passphrase and not wrapped)
+    _warn(warnings)
+    if as_json:
+        print_json(
+            {
+                "path": str(path),
+                "at": manifest.at.isoformat(),
+                "home": str(home),
+                "records": restored.counts,
+                "passphrase": wrapped,
+                "aside": restored.aside and str(restored.aside),
+                "warnings": warnings,
+            }
+        )
+        return
+    say(f"Restored {_described(path, manifest)} into {home}:")
+    say("  " + ", ".join(f"{count:,} {kind}" for kind, count in restored.counts.items()))
+    if restored.aside:
+        say(f"What was there is now in {restored.aside}; delete it when you are sure.")
+    say("What you forgot after the backup is back. If the hub is paired, run `lapel sync` now.")
+
+
+def _described(path: Path, manifest: Manifest) -> str:
+    return f"{path} (of {manifest.at.astimezone():%Y-%m-%d %H:%M %Z})"
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        say(plain("Warning:", "bold"), warning, err=True)

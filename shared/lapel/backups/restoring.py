@@ -1,0 +1,169 @@
+"""Bringing a hub back from a backup, with nothing but the recovery key."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from lapel.backups import contents, logbook
+from lapel.backups.archive import reading, save_pieces
+from lapel.backups.contents import Manifest
+from lapel.backups.making import sole_backup
+from lapel.backups.recovery import RecoveryKey
+from lapel.backups.swap import Move, finish_swap, is_swapping, swap
+from lapel.errors import BackupError, NewerVersionError
+from lapel.files import sync_folder
+from lapel.keys import KeyFile, Keys
+from lapel.kinds import Kind
+from lapel.memory import STORE_NAME
+from lapel.settings import FILE_NAME
+from lapel.store import HUB_SCHEMA, Database, Selection, Store
+from lapel.sync.health import LAST_BACKUP
+
+_STAGING = ".restoring"
+_NAMES = {contents.STORE: STORE_NAME, contents.SETTINGS: FILE_NAME}
+_OF_A_STORE = (f"{STORE_NAME}*", FILE_NAME, "spool", "importing")
+"""What goes aside with a store: it is sealed by that store's key, or would be replaced."""
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    manifest: Manifest
+    counts: dict[Kind, int]
+    aside: Path | None
+    """Where the store that was there now lies."""
+
+
+def check(path: Path, key: RecoveryKey) -> Manifest:
+    """Read all of a backup, and write nothing."""
+    return _unpack(path, key, None)
+
+
+def restore(
+    path: Path, key: RecoveryKey, home: Path, passphrase: str | None = None, replace: bool = False
+) -> Restored:
+    """Nothing in `home` changes until all of the backup has been read and its store has opened."""
+    home, key_path = home.absolute(), KeyFile.for_home(home).path.absolute()
+    staging, new_key = home / _STAGING, key_path.with_name(f".{key_path.name}.restoring")
+    with restoring_into(home), sole_backup(home):
+        check_vacant(home, replace)
+        _discard(staging, new_key)
+        try:
+            staging.mkdir(mode=0o700)
+            manifest = _unpack(path, key, staging)
+            counts = _adopt(staging / STORE_NAME, manifest, key, path)
+            KeyFile(new_key).save(Keys.of(manifest.keys), passphrase)
+            sync_folder(staging)
+            check_vacant(home, replace)  # a command may have made a store meanwhile
+            aside, leaving = _leaving(home, key_path)
+            coming = [(staging / name, home / name) for name in _NAMES.values()]
+            swap(home, [*leaving, (new_key, key_path), *coming])
+        finally:
+            if not is_swapping(home):
+                _discard(staging, new_key)
+    return Restored(manifest, counts, aside if aside.exists() else None)
+
+
+def check_vacant(home: Path, replace: bool) -> None:
+    finish_swap(home)
+    store, key_path = home / STORE_NAME, KeyFile.for_home(home).path
+    if not replace and store.exists():
+        raise BackupError(
+            f"{home} already has a store: add --replace to move it aside, "
+            "or set LAPEL_HOME to a new folder"
+        )
+    if not replace and key_path.exists() and key_path.absolute().parent != home.absolute():
+        raise BackupError(
+            f"There is a key at {key_path}: add --replace to move it aside, "
+            "or set LAPEL_KEY_FILE to a new file"
+        )
+    if _is_open(store):
+        raise BackupError(f"Another program has the store in {home} open: stop it first")
+
+
+def _unpack(path: Path, key: RecoveryKey, staging: Path | None) -> Manifest:
+    manifest, names = b"", []
+    for name, pieces in reading(path, key, "hub"):
+        names.append(name)
+        if name == contents.MANIFEST:
+            manifest = b"".join(pieces)
+        elif staging and name in _NAMES:
+            save_pieces(pieces, staging / _NAMES[name])
+    with suppress(ValidationError):
+        if sorted(names) == sorted([contents.MANIFEST, *_NAMES]):
+            return Manifest.model_validate_json(manifest)
+    raise _too_new(path)
+
+
+def _adopt(file: Path, manifest: Manifest, key: RecoveryKey, path: Path) -> dict[Kind, int]:
+    """Open the store, and have it forget the old machine's disks."""
+    try:
+        database = Database(file, Keys.of(manifest.keys).database, HUB_SCHEMA)
+    except NewerVersionError:
+        raise _too_new(path) from None
+    with closing(database):
+        store = Store(database)
+        with logbook.editing(store) as book:
+            book.backups, book.error = [], None
+            logbook.set_recovery_key(store, key)
+            store.set_meta(LAST_BACKUP, manifest.at.isoformat())
+        database.empty_log()  # only the main file is moved, and closing would not tell of a fault
+        return store.counts(Selection())
+
+
+def _leaving(home: Path, key_path: Path) -> tuple[Path, list[Move]]:
+    stamp = f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+    names = (f"{stamp}-{number}" if number else stamp for number in count())
+    name = next(
+        each for each in names if not ((home / each).exists() or _beside(key_path, each).exists())
+    )
+    aside = home / name
+    moves = [(path, aside / path.name) for each in _OF_A_STORE for path in home.glob(each)]
+    if key_path.exists():
+        # A key that was kept apart from the data stays apart.
+        inside = key_path.parent == home
+        moves.append((key_path, aside / "key" if inside else _beside(key_path, name)))
+    return aside, moves
+
+
+def _beside(key_path: Path, name: str) -> Path:
+    return key_path.with_name(f"{key_path.name}.{name}")
+
+
+def _is_open(store: Path) -> bool:
+    """By another process: SQLite holds a lock on a file in WAL mode for as long as it is open."""
+    with suppress(FileNotFoundError), store.open("r+b") as file:
+        try:
+            os.lockf(file.fileno(), os.F_TLOCK, 0)
+        except (BlockingIOError, PermissionError):
+            return True
+    return False
+
+
+def _discard(staging: Path, new_key: Path) -> None:
+    shutil.rmtree(staging, ignore_errors=True)
+    with suppress(OSError):
+        new_key.unlink()
+
+
+@contextmanager
+def restoring_into(home: Path) -> Iterator[None]:
+    """Makes the folder, and explains a disk that fails."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise BackupError(
+            f"Cannot restore into {error.filename or home}: {error.strerror}. "
+            "Check that the disk is writable and has room"
+        ) from None
+
+
+def _too_new(path: Path) -> NewerVersionError:
+    return NewerVersionError(f"{path} was made by a later release: upgrade Lapel")
