@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from lapel import LapelError
 from lapel_edge.cli import (
     asking,
+    backups,
     capture,
     config,
     corrections,
@@ -51,7 +52,7 @@ class _Commands(TyperGroup):
 
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
-_HUB = (setup, status, doctor, running, muting, tokens)
+_HUB = (setup, status, doctor, backups, running, muting, tokens)
 _MEMORY = (capture, recall, asking, knowledge, corrections, exporting, mcp)
 for module in (*_HUB, *_MEMORY, pairing, syncing):
     app.add_typer(module.app)

@@ -101,7 +101,9 @@ def _path_for(series: Series, memory: Memory) -> Path:
 def _write(memory: Memory, path: Path, public: bytes, stopping: Callable[[], bool]) -> Backup:
     keys, at = memory.writer.keys, memory.store.clock()
     wrapped = KeyFile.for_home(memory.home).has_passphrase
-    manifest = contents.Manifest(at=at, keys=keys.material, had_passphrase=wrapped)
+    manifest = contents.Manifest(
+        at=at, keys=keys.database + keys.vault + keys.fingerprint, had_passphrase=wrapped
+    )
     store, scratch = memory.store.database.path, scratch_for(path, "store")
     with writing(path, public, "hub") as archive:
         archive.add(contents.MANIFEST, manifest.model_dump_json().encode())

@@ -58,7 +58,7 @@ def restore(
             staging.mkdir(mode=0o700)
             manifest = _unpack(path, key, staging)
             counts = _adopt(staging / STORE_NAME, manifest, key, path)
-            KeyFile(new_key).save(Keys.of(manifest.keys), passphrase)
+            KeyFile(new_key)._write(manifest.keys, passphrase)
             sync_folder(staging)
             check_vacant(home, replace)  # a command may have made a store meanwhile
             aside, leaving = _leaving(home, key_path)
