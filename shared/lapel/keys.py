@@ -1,7 +1,10 @@
 """The keys of a store, and the file that holds them."""
 
+import glob
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -46,6 +49,14 @@ class Keys:
     def of(cls, material: bytes) -> "Keys":
         return cls(*(material[at : at + KEY_BYTES] for at in range(0, 3 * KEY_BYTES, KEY_BYTES)))
 
+    @property
+    def material(self) -> bytes:
+        return self.database + self.vault + self.fingerprint
+
+    def successors(self) -> "Keys":
+        """The fingerprint key stays: what it has hashed is gone, and cannot be hashed again."""
+        return Keys.of(secrets.token_bytes(2 * KEY_BYTES) + self.fingerprint)
+
 
 class _Hex(BaseModel):
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
@@ -88,19 +99,45 @@ class KeyFile:
     def load_or_create(self, passphrase: str | None = None) -> Keys:
         """Only for a folder with no store yet: a new key could not open an old one."""
         if not self.path.exists():
-            try:
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with FileLock(f"{self.path}.lock", mode=0o600):
-                    if not self.path.exists():
-                        self._write(secrets.token_bytes(3 * KEY_BYTES), passphrase)
-            except OSError as error:
-                raise LockedError(f"Cannot create the key {self.path}: {error.strerror}") from None
+            with self._changing("create"):
+                if not self.path.exists():
+                    self._write(secrets.token_bytes(3 * KEY_BYTES), passphrase)
         return self.load(passphrase)
+
+    def save(self, keys: Keys, passphrase: str | None) -> None:
+        """In one step. The keys that the file held are gone."""
+        try:
+            self._write(keys.material, passphrase)
+        except OSError as error:
+            raise LockedError(f"Cannot write the key {self.path}: {error.strerror}") from None
 
     def set_passphrase(self, new: str, old: str | None = None) -> None:
         if not new:
             raise InputError("The passphrase is empty")
-        self._write(self._material(old), new)
+        with self._changing("write"):
+            self._write(self._material(old), new)
+
+    def remove_passphrase(self, old: str | None) -> None:
+        with self._changing("write"):
+            self._write(self._material(old), None)
+
+    def replace(self, keys: Keys, passphrase: str | None) -> None:
+        """`save`, where a change of passphrase might otherwise write the old keys back."""
+        with self._changing("write"):
+            self._write(keys.material, passphrase)
+
+    @contextmanager
+    def _changing(self, verb: str) -> Iterator[None]:
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with FileLock(f"{self.path}.lock", mode=0o600):
+                # A write that was killed leaves its draft, which may hold the keys unwrapped.
+                real = self.path.resolve()
+                for draft in real.parent.glob(f".{glob.escape(real.name)}.{'?' * 8}"):
+                    draft.unlink()
+                yield
+        except OSError as error:
+            raise LockedError(f"Cannot {verb} the key {self.path}: {error.strerror}") from None
 
     def _material(self, passphrase: str | None) -> bytes:
         contents = self._read()
@@ -134,4 +171,5 @@ class KeyFile:
             stretching = _Stretching(salt=secrets.token_bytes(16))
             wrapped = seal(stretching.key(passphrase), material, _WRAPPING)
             contents = _Contents(format=1, keys=wrapped, argon2id=stretching)
-        write_private(self.path, contents.model_dump_json(exclude_none=True).encode() + b"\n")
+        written = contents.model_dump_json(exclude_none=True).encode() + b"\n"
+        write_private(self.path.resolve(), written)  # a link to other media stays a link
