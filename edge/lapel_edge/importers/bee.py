@@ -1,10 +1,11 @@
 """The Markdown files that `bee sync` writes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from lapel.inputs import CAPTURE_YEARS
+from lapel.stopwords import STOPWORDS
 from lapel_edge.importers.items import (
     Conversation,
     Item,
@@ -17,7 +18,7 @@ from lapel_edge.importers.items import (
 )
 
 _PLACEHOLDERS = ("(none)", "(empty)", "(no utterances)")
-_TITLE = re.compile(r"^# Conversation (\S+)", re.MULTILINE)
+_TITLE = re.compile(r"^# Conversation (\S+) *$", re.MULTILINE)
 _TIME = re.compile(r"^- (start_time|end_time|created_at): *(\S+)", re.MULTILINE)
 _TRANSCRIPTION = re.compile(r"^### Transcription \S+ *$", re.MULTILINE)
 _REALTIME = re.compile(r"^- realtime: *(\w+) *$", re.MULTILINE)
@@ -54,16 +55,31 @@ def _conversation(text: str) -> Iterator[Item]:
     heading, *transcriptions = _TRANSCRIPTION.split(text)
     times = {name: _time(value) for name, value in reversed(_TIME.findall(heading))}
     start = times.get("start_time") or times.get("created_at")
-    live: list[Line] = []
-    final: list[Line] = []
-    for transcription in transcriptions:
-        realtime = _REALTIME.search(transcription)
-        lines = live if realtime and realtime[1].lower() == "true" else final
-        lines += _lines(_REALTIME.sub("", transcription, count=1), start)
+    parts = [
+        (_is_live(each), list(_lines(_REALTIME.sub("", each, count=1), start)))
+        for each in transcriptions
+    ]
+    final = {word for live, lines in parts if not live for word in _words(lines)}
+    said = [line for live, lines in parts if not (live and _drafts(lines, final)) for line in lines]
     title = _TITLE.search(heading)
     name = title[1] if title else start and start.timestamp()
-    # The live transcription is a draft of the same speech.
-    yield Conversation(final or live, f"bee/{name}" if name else None, start, times.get("end_time"))
+    yield Conversation(said, f"bee/{name}" if name else None, start, times.get("end_time"))
+
+
+def _is_live(transcription: str) -> bool:
+    realtime = _REALTIME.search(transcription)
+    return realtime is not None and realtime[1].lower() == "true"
+
+
+def _drafts(live: Sequence[Line], final: set[str]) -> bool:
+    """A live transcription is mostly a draft of the final one, but may hold other speech."""
+    words = _words(live)
+    words = words - STOPWORDS or words
+    return 2 * len(words & final) >= len(words)
+
+
+def _words(lines: Sequence[Line]) -> set[str]:
+    return {word for line in lines for word in re.findall(r"\w+", line.text.casefold())}
 
 
 def _lines(transcription: str, start: datetime | None) -> Iterator[Line]:

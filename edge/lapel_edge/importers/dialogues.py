@@ -15,7 +15,7 @@ _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?: ?[APap][Mm])?"
 _STAMP = rf"(?P<stamp>(?:\d{{4}}-\d\d-\d\d(?:T|,? ))?{_CLOCK}(?:Z|[+-]\d\d:\d\d(?![:\d]))?)"
 _TIME = rf"[\[(]?{_STAMP}(?: ?(?:-->|[-–]) ?{_CLOCK})?[\])]?"
 _NAME = r"(?P<name>[^\W\d_][^:：\[\]]{0,59}?)"
-_WORDS = r"(?::(?: |$)|：)(?P<text>.*)"
+_WORDS = r"(?::(?: |$|(?=[A-Z]))|：)(?P<text>.*)"
 _FORMS = [
     re.compile(form)
     for form in (
@@ -34,6 +34,9 @@ _PERSONAL = re.compile(
     r"[?？!！]|\b(?:I|(?i:me|my|we|our|us|you|your|yes|yeah|ok|okay|hi|hello|thanks|let['’]s))\b"
 )
 _SENTENCE = re.compile(r"\w[^\w\s]*[.。…][\"'”’)]*$")
+_NO_STATEMENT = re.compile(r"(?:An?|To) |\S+ (?:the|an?) |[a-z\d]|[!-~]+(?: \S+)?$")
+"""As after a label in a list: "A red fruit.", "Mow the lawn." or "200 g."."""
+_MOST_SPEAKERS = 6  # among whom nobody speaks twice
 _LONGEST_HEADING = 500  # characters
 _LATEST_OFFSET = 5
 """A first stamp from 5:00 on is a time of day, as a recording begins near zero."""
@@ -93,13 +96,16 @@ def _is_talk(entries: Sequence[_Entry]) -> bool:
     personal = sum(bool(_PERSONAL.search(each.text)) for each in said) / len(said)
     spoken = sum(_is_speech(each.text) for each in said) / len(said)
     order = [name for name, _ in groupby(each.name.casefold() for each in said)]
-    timed = all(each.stamp for each in said)
+    stated = sum(not _NO_STATEMENT.match(each.text) for each in said) / len(said)
     if len(order) > len(set(order)):  # somebody speaks again, after another
         as_keys = all(each.name.islower() and "speaker" not in each.name for each in said)
-        return personal >= 0.25 if as_keys else spoken >= 0.5 or personal >= 0.25
-    if timed:
+        wordy = 2 * sum(_is_wordy(each.text) for each in said) >= len(said)
+        return personal >= 0.25 or (not as_keys and (spoken >= 0.5 or wordy))
+    if all(each.stamp for each in said):
         return spoken >= 0.5 and (personal > 0 or len(order) < len(said))
-    return spoken == 1 and personal >= 0.5 and len(order) <= 4 and len(more) <= len(said)
+    if spoken < 1 or len(order) > _MOST_SPEAKERS or len(more) > len(said):
+        return False
+    return personal >= 0.5 or (stated == 1 and not more)
 
 
 def _is_field_row(row: str) -> bool:
@@ -109,6 +115,11 @@ def _is_field_row(row: str) -> bool:
 
 def _is_speech(text: str) -> bool:
     return bool(_PERSONAL.search(text) or _SENTENCE.search(text[-20:]))
+
+
+def _is_wordy(text: str) -> bool:
+    """Speech recognition may leave out the punctuation. An amount or a setting is still shorter."""
+    return sum(word.isalpha() for word in text.split(maxsplit=20)) >= 4
 
 
 def _conversation(entries: Sequence[_Entry], start: datetime | None, zone: tzinfo) -> Conversation:

@@ -25,13 +25,15 @@ from lapel_edge.importers.limitless import (
 from lapel_edge.importers.omi import is_omi, read_omi
 from lapel_edge.importers.subtitles import is_subtitles, read_subtitles
 from lapel_edge.media.files import open_file
-from lapel_edge.media.text import MAX_BYTES, encoding_of, plain_text
+from lapel_edge.media.text import MAX_BYTES, encoding_of, plain_text, refuse_spoiled_text
 
 MAX_JSON_BYTES = 2**30
 _HEAD_BYTES = 2**18
 _KEY = re.compile(r'(?<!\\)"(\w{1,30})"\s*:')
+_OMI_LIST = re.compile(r'"(conversations|action_items)"\s*:\s*\[')
 _WRAPPED = re.compile(r"(?:```|//).*\n\s*[{[]")
 _LISTS = ("conversations", "memories", "lifelogs", "lifelog")
+_TEXT_NAMES = (".md", ".json", ".jsonl", ".srt", ".vtt", ".txt")
 _NO_EXPORT = "the archive holds no export or transcript; for other files, unpack it first"
 _DAMAGED = "damaged; download the archive again"
 
@@ -68,7 +70,10 @@ def recognise(open_bytes: Opener, size: int, zone: tzinfo) -> Import | None:
     if size > MAX_BYTES:
         raise InputError(f"over the {MAX_BYTES >> 20} MB allowed for a transcript: split it")
     with open_bytes() as file:
-        return _text(plain_text(file.read(MAX_BYTES)) or "", zone)
+        data = file.read(MAX_BYTES)
+    if (text := plain_text(data)) is None:
+        refuse_spoiled_text(data)
+    return _text(text or "", zone)
 
 
 def _text(text: str, zone: tzinfo) -> Import | None:
@@ -88,6 +93,8 @@ def _json(opening: str, open_bytes: Opener, size: int, zone: tzinfo) -> Import |
     open_text, keys = partial(_decoded, open_bytes), set(_KEY.findall(opening))
     if is_export(opening.encode()):
         return Import("Lapel export", iter([OwnExport(_lines(open_text))]))
+    if "memories" in keys and _HEAD_BYTES < size <= MAX_JSON_BYTES and not is_omi(keys):
+        keys |= _later_lists(open_text)
     if not (is_omi(keys) or is_lifelog_json(keys)):
         return None
     if size > MAX_JSON_BYTES:
@@ -96,6 +103,13 @@ def _json(opening: str, open_bytes: Opener, size: int, zone: tzinfo) -> Import |
     if is_omi(keys):
         return Import("Omi export", _some(read_omi(open_text, zone, alone=alone)))
     return Import("Limitless export", _some(read_lifelog_json(open_text, alone=alone)))
+
+
+def _later_lists(open_text: Callable[[], TextIO]) -> set[str]:
+    """A long list of facts may put the rest of an Omi export out of sight."""
+    with open_text() as text:
+        blocks = iter(partial(text.read, _HEAD_BYTES), "")
+        return {key for block in blocks for key in _OMI_LIST.findall(block)}
 
 
 def _some(items: Iterator[Item]) -> Iterator[Item]:
@@ -142,12 +156,22 @@ def _member(
         if not archives.is_media(member):
             archives.check_member(member)
             found = recognise(partial(archive.open, member), member.file_size, zone)
+            if not found and member.filename.lower().endswith(_TEXT_NAMES):
+                _check_text(archive, member)
         for item in found.items if found else [other]:
             yield OwnExport(_undamaged(item.lines)) if isinstance(item, OwnExport) else item
     except InputError as error:
         yield Problem(str(error))
     except archives.DAMAGE:
         yield Problem(_DAMAGED)
+
+
+def _check_text(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """Or a spoiled transcript would be skipped as just another file."""
+    with archive.open(member) as file:
+        head = file.read(_HEAD_BYTES)
+    if plain_text(head) is None:
+        refuse_spoiled_text(head)
 
 
 def _undamaged(lines: Iterator[str]) -> Iterator[str]:

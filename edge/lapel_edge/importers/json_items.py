@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, TextIO
 
 import ijson
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ValidationError
 
 from lapel.errors import InputError
 from lapel.inputs import CAPTURE_YEARS
 from lapel_edge.importers.items import Problem, tidied
 
 MAX_ITEM_BYTES = 16 * 2**20
+_MOST_VALUES = 1_000_000  # in one item: built, a value takes many times its bytes
 _DEEPEST = 64
 
 Place = tuple[str, ...]
@@ -25,8 +26,11 @@ def _capture_time(at: datetime) -> datetime:
     return at if at.tzinfo else at.replace(tzinfo=UTC)
 
 
-Moment = Annotated[datetime, AfterValidator(_capture_time)]
-"""A server's time, so in UTC unless it says otherwise."""
+Moment = Annotated[
+    Annotated[datetime, AfterValidator(_capture_time)] | None,
+    BeforeValidator(lambda given: None if given == "" else given),
+]
+"""A server's time, so in UTC unless it says otherwise. None if it is null or empty."""
 
 
 class _Rationed:
@@ -35,11 +39,15 @@ class _Rationed:
     def __init__(self, text: TextIO) -> None:
         self._text = text
         self.spent = 0
+        self.pending = 0
+        """What was read since the parser last gave a value."""
         self.line = 1
 
     def read(self, size: int) -> bytes:
-        data = self._text.read(size).encode()
+        # The parser begins an unfinished value anew with each piece, so the pieces have to grow.
+        data = self._text.read(size and max(size, self.pending // 4)).encode()
         self.spent += len(data)
+        self.pending += len(data)
         self.line += data.count(b"\n")
         if self.spent > MAX_ITEM_BYTES:
             raise InputError(f"an item is over the {MAX_ITEM_BYTES >> 20} MB allowed for one")
@@ -49,10 +57,13 @@ class _Rationed:
 def items_at(text: TextIO, places: Collection[Place]) -> Iterator[tuple[Place, Any]]:
     """Raises `InputError` where the JSON breaks, after all that comes before."""
     source, path = _Rationed(text), list[str]()
-    builder, depth = None, 0
+    builder, depth, values = None, 0, 0
     for event, value in _events(source):
+        source.pending, values = 0, values + 1
+        if values > _MOST_VALUES:
+            raise InputError(f"an item has more than the {_MOST_VALUES:,} values allowed for one")
         if builder is None:
-            source.spent = 0
+            source.spent = values = 0
             if event not in ("map_key", "end_map", "end_array") and tuple(path) in places:
                 builder, depth = ijson.ObjectBuilder(), len(path)
         _follow(path, event, value)
@@ -74,7 +85,8 @@ def invalid(what: str, error: ValidationError) -> Problem:
 
 def _events(source: _Rationed) -> Iterator[tuple[str, Any]]:
     try:
-        yield from ijson.basic_parse(source, buf_size=4096, multiple_values=True)
+        # Without `use_float`, an integer of thousands of digits crashes ijson's C parser.
+        yield from ijson.basic_parse(source, buf_size=4096, multiple_values=True, use_float=True)
     except InputError:
         raise
     except (ijson.JSONError, ValueError, ArithmeticError):

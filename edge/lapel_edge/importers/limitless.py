@@ -27,7 +27,7 @@ class _Shape(BaseModel):
 class _Node(_Shape):
     type: str | None = None
     content: str | None = None
-    start_time: Moment | None = None
+    start_time: Moment = None
     start_offset_ms: Annotated[float, Field(ge=0, lt=1e10)] | None = None
     speaker_name: str | None = None
     speaker_identifier: str | None = None
@@ -35,7 +35,7 @@ class _Node(_Shape):
 
 
 class _Lifelog(_Shape):
-    start_time: Moment | None = None
+    start_time: Moment = None
     contents: list[Any] | None = None
 
 
@@ -71,17 +71,16 @@ def beside_lifelogs(top: Path, files: Sequence[Path]) -> set[Path]:
 
 
 def read_lifelog(text: str) -> Iterator[Item]:
-    said: list[_Said] = []
+    turns: list[tuple[datetime, str, list[str]]] = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if turn := _TURN.match(line):
             at = datetime.fromtimestamp(int(turn[2]) / 1000, UTC)
-            said.append(_Said(at, _speaker(turn[1]), turn[3]))
+            turns.append((at, _speaker(turn[1]), [turn[3]]))
         elif "startMs" in line:
             yield Problem(f"line {number}: the turn's time is not valid")
-        elif said and line and line[0] != "#":
-            last = said.pop()
-            said.append(_Said(last.at, last.speaker, f"{last.text} {line.lstrip('> ')}"))
-    yield _conversation(said, None)
+        elif turns and line and line[0] != "#":
+            turns[-1][2].append(line.lstrip("> "))
+    yield _conversation([_Said(at, who, " ".join(rows)) for at, who, rows in turns], None)
 
 
 def read_lifelog_json(open_text: Callable[[], TextIO], *, alone: bool) -> Iterator[Item]:

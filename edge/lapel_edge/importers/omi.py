@@ -53,8 +53,8 @@ class _Action(_Shape):
     conversation_id: str | None = None
     completed: bool | None = None
     deleted: bool | None = None
-    created_at: Moment | None = None
-    due_at: Moment | None = None
+    created_at: Moment = None
+    due_at: Moment = None
 
 
 class _Structured(_Shape):
@@ -63,9 +63,9 @@ class _Structured(_Shape):
 
 class _Conversation(_Shape):
     id: str | None = None
-    started_at: Moment | None = None
-    created_at: Moment | None = None
-    finished_at: Moment | None = None
+    started_at: Moment = None
+    created_at: Moment = None
+    finished_at: Moment = None
     discarded: bool | None = None
     deleted: bool | None = None
     structured: _Structured | None = None
@@ -75,7 +75,7 @@ class _Conversation(_Shape):
 class _Memory(_Shape):
     content: str
     id: str | None = None
-    created_at: Moment | None = None
+    created_at: Moment = None
     deleted: bool | None = None
     user_review: bool | None = None
 
@@ -84,7 +84,8 @@ def is_omi(keys: set[str]) -> bool:
     # Photos may put a conversation's segments out of sight, and an export may have none.
     others = (
         {"conversations", "structured", "started_at"},
-        {"conversations", "memories", "action_items"},
+        {"conversations", "memories", "content"},
+        {"memories", "action_items"},
     )
     return "transcript_segments" in keys or any(each <= keys for each in others)
 

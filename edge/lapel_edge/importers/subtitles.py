@@ -25,7 +25,7 @@ _BREAK = re.compile(r"<br ?/?>|\\N")
 _ENTITY = re.compile(r"&#?\w{1,30};")
 _LABEL = re.compile(r"([^:]{1,60}):(?: (.*))?")
 _NEW_VOICE = re.compile(r"(?:>>+|[-–—](?![\d-])) ?")
-_SOUND = re.compile(r"(?:\[[^\[\]]*\]|\([^()]*\)|[♪♫ ])+")
+_SOUND = re.compile(r"(?:\[[^\[\]]*\]|\([^()]*\)|[♪♫ ])++")
 _FINISHED = re.compile(r"(?:(?<!\.\.)(?<!\b[DM]r)(?<!\bMrs)\.|[!?。！？؟।])[\"'”’»)\]」]*$")
 _WITHOUT_SPACES = re.compile(r"[\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")
 
@@ -156,7 +156,7 @@ def _repeated(before: _Cue, cue: _Cue) -> int:
 def _speaker_labels(cues: Sequence[_Cue]) -> set[str]:
     """Those of the words before a colon that name a speaker."""
     rows = [row for cue in cues for row in cue.rows if not row.voice]
-    counts = Counter(label for row in rows if (label := _label(row)) and not is_field(label))
+    counts = Counter(label for row in rows if (label := _label(row)) and _may_speak(label))
     firsts = [cue.rows[0] for cue in cues if cue.rows]
     opening = [label for row in firsts if not row.voice and (label := _label(row)) in counts]
     names = {label for label in counts if is_name(label)}
@@ -165,7 +165,16 @@ def _speaker_labels(cues: Sequence[_Cue]) -> set[str]:
         return {label for label in opening if label and len(label.split()) <= 6} | {
             name for name in names if name.isupper() or counts[name] > 1
         }
-    return {name for name in names if name.isupper() or (counts[name] > 1 and not name.islower())}
+    # Some files name a speaker only where the speaker changes.
+    take_turns = 2 * len(opening) >= len(firsts) and len(names.intersection(opening)) > 1
+    least = 1 if take_turns else 2
+    return {n for n in names if n.isupper() or (counts[n] >= least and not n.islower())}
+
+
+def _may_speak(label: str) -> bool:
+    """`Page Turner` may, but neither `Page 2` nor `Action Items`."""
+    words = [word for word in label.split() if not word.isdigit()]
+    return not is_field(label) or (label.istitle() and not all(map(is_field, words)))
 
 
 def _label(row: _Row) -> str | None:

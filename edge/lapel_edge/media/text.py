@@ -27,6 +27,8 @@ _NOT_WESTERN = re.compile(
 )
 _ENOUGH_LETTERS = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_ASCII_OR_NUL = re.compile(rb"[\0\t\n\r -~]*")
+_CONTROL_BYTE = re.compile(_CONTROL.pattern.encode())
 _MARKUP_THAT_IS_NOT_PROSE = ("%!PS", "{\\rtf", "#EXTM3U", "ffconcat ")
 
 
@@ -38,9 +40,22 @@ def read_plain_text(file: BinaryIO) -> str | None:
             f"not audio, video or a picture, and over the {MAX_BYTES >> 20} MB allowed for text"
         )
     text = plain_text(data)
+    if text is None:
+        refuse_spoiled_text(data)
     if text is not None and not text.strip():
         raise InputError("the file holds only blank space")
     return text
+
+
+def refuse_spoiled_text(data: bytes) -> None:
+    """Names the cause if it would be text but for a few control bytes, or a crash's NUL padding."""
+    bare = data.rstrip(b"\0")
+    clean, strays = _CONTROL_BYTE.subn(b"", bare)
+    found = _CONTROL_BYTE.search(data)
+    if found and clean and strays <= max(1, len(bare) / 50) and plain_text(clean):
+        line = data.count(b"\n", 0, found.start()) + 1
+        what = "a NUL byte" if found[0] == b"\0" else f"the control byte {found[0][0]:#04x}"
+        raise InputError(f"line {line:,} has {what}: remove it, and save the file as UTF-8")
 
 
 def plain_text(data: bytes) -> str | None:
@@ -61,7 +76,9 @@ def encoding_of(data: bytes) -> str | None:
         if data.startswith(marks):
             return encoding
     even, odd = data[::2].count(0), data[1::2].count(0)
-    if max(even, odd) > 4 * min(even, odd) and even + odd > len(data) / 100:
+    # In UTF-16, half the bytes of ASCII are NUL. Fewer are strays in a file of single bytes.
+    least = len(data) / (4 if _ASCII_OR_NUL.fullmatch(data) else 100)
+    if max(even, odd) > 4 * min(even, odd) and even + odd > least:
         return "utf-16-be" if even > odd else "utf-16-le"
     if even or odd:
         return None

@@ -136,6 +136,7 @@ def test_ways_of_writing_a_transcript(form, offsets):
         "Monday: I ran.\nTuesday: I swam.\nMonday: I rested.",
         "Apple: A red fruit.\nPear: A green fruit.\nPlum: A purple fruit.",
         "09:00 INFO: Started.\n09:01 ERROR: It failed!\n09:02 INFO: Stopped.",
+        "Kitchen: Fix the tap.\nGarden: Mow the lawn.",
         "Sam: 555 0100\nRenée: 555 0101",
         "09:00 -> 10:00 Breakfast with the neighbours\n10:00 -> 11:00 Walk",
         "# Facts\n\n- The moon is far away.",
@@ -145,6 +146,46 @@ def test_ways_of_writing_a_transcript(form, offsets):
 )
 def test_ordinary_text_is_no_import(text):
     assert read(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ana: The boat leaves at noon.\nBen: The tickets are in the glovebox.",
+        "Ana: The boat leaves at noon.\nAna: Parking costs five euros.",
+        "Ana: the boat leaves at noon\nBen: tickets are in the car\nAna: good",
+        "Ana:Are you free?\nBen:Yes.\nAna:Good.",
+        "Jürgen: Der Zug fährt um neun.\nZoë: Das Ticket liegt im Büro.",
+        "田中: 明日は会議があります。\n佐藤: わかりました。",
+    ],
+)
+def test_short_and_plain_talk_keeps_its_speakers(text):
+    lines = [tuple(map(str.strip, line.split(":"))) for line in text.split("\n")]
+    assert [line[1:] for line in said(text)] == lines
+
+
+def test_subtitles_name_a_speaker_once_or_oddly():
+    def speakers(*cues):
+        timed = (f"00:0{n}.000 --> 00:0{n}.900\n{cue}\n" for n, cue in enumerate(cues))
+        return [speaker for _, speaker, _ in said("\n".join(["WEBVTT\n", *timed]))]
+
+    assert speakers("Ana: Hi.", "It is blue.", "Ben: So?", "Well.") == ["Ana", None, "Ben", None]
+    assert speakers("Ana: Hi.", "Page Li: Hi.", "Action Items: none.") == ["Ana", "Page Li", None]
+
+
+def test_bees_live_speech_is_kept_unless_it_is_a_draft():
+    text = (SAMPLES / "bee/conversations/2025-03-01/71.md").read_text()
+    later = "\n### Transcription 4\n- realtime: true\n- Ana: The ferry is late.\n"
+    assert said(text + later) == [*said(text), (None, "Ana", "The ferry is late.")]
+    assert len(said(text)) == 2
+
+
+def test_an_empty_time_is_none_and_facts_may_come_first():
+    talk = {"started_at": "2025-03-01T09:00:00Z", "finished_at": ""}
+    talk["transcript_segments"] = [{"text": "Hello."}]
+    facts = [{"id": n, "content": "Likes tea. " * 100} for n in range(300)]
+    *notes, last = read(json.dumps({"memories": facts, "conversations": [talk]}))
+    assert (len(notes), last.lines[0].text) == (300, "Hello.")
 
 
 def test_a_bad_item_is_named_without_its_words():
@@ -173,6 +214,11 @@ def test_one_conversation_alone_or_none():
 def test_json_has_limits(monkeypatch):
     with pytest.raises(InputError, match="nested more than"):
         read('[{"transcript_segments": ' + "[" * 100_000)
+    with pytest.raises(InputError, match="damaged"):
+        read('[{"transcript_segments": ' + "1" * 5000 + "}]")
+    monkeypatch.setattr(json_items, "_MOST_VALUES", 100)
+    with pytest.raises(InputError, match="100 values"):
+        read(json.dumps([{"transcript_segments": [0] * 100}]))
     monkeypatch.setattr(json_items, "MAX_ITEM_BYTES", 10_000)
     talk = {"started_at": "2025-03-01T09:00:00Z", "transcript_segments": [{"text": "Hello."}]}
     assert len(read(json.dumps([talk] * 500))) == 500

@@ -195,3 +195,22 @@ def test_a_watched_folders_text_is_imported_or_kept_whole(memory):
         importing.take_document(memory, Document(text, "title", at=NINE, ref="file"))
     assert [each.speaker for each in turns(memory)] == ["Sam Okafor", "Renée’s iPhone"]
     assert [each.text for each in memory.records("resource")] == ["The train leaves at noon."]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"Sam: Are you free?\nAna: I\0 am.\n", "line 2 has a NUL byte"),
+        ((SAMPLES / "zoom.vtt").read_bytes() + bytes(4096), "a NUL byte"),
+        ((SAMPLES / "omi.json").read_bytes().replace(b"{", b"{\0", 1), "line 1 has a NUL byte"),
+        (b"Sam: Are you \x07free?\nAna: I am.\n", "line 1 has the control byte 0x07"),
+    ],
+    ids=["short", "padded", "json", "bell"],
+)
+def test_a_stray_byte_is_named(data, cause, memory, tmp_path):
+    (tmp_path / "talk.txt").write_bytes(data)
+    with zipfile.ZipFile(tmp_path / "talks.zip", "w") as archive:
+        archive.writestr("talk.txt", data)
+    for name in ("talk.txt", "talks.zip"):
+        assert cause in take(memory, tmp_path / name).error
+    assert not memory.records()
