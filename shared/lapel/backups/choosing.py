@@ -11,10 +11,13 @@ from lapel.errors import BackupError, NewerVersionError
 
 def backups_at(source: Path, origin: Origin) -> list[list[Path]]:
     """Those of each owner, oldest first. Found before a key is asked for."""
-    if not source.is_dir():
-        header_of(source)
-        return [[source]]
-    groups = [series.files() for series in series_in(source, origin)] or [_renamed(source, origin)]
+    try:
+        if not source.is_dir():
+            header_of(source)
+            return [[source]]
+        groups = [each.files() for each in series_in(source, origin)] or [_renamed(source, origin)]
+    except OSError as error:
+        raise BackupError(f"Cannot read {source}: {error.strerror}") from None
     if not groups[0]:
         raise BackupError(f"{source} holds no backup of a {origin}: name the folder that does")
     return groups

@@ -105,6 +105,7 @@ def _write(memory: Memory, path: Path, public: bytes, stopping: Callable[[], boo
         at=at, keys=keys.database + keys.vault + keys.fingerprint, had_passphrase=wrapped
     )
     store, scratch = memory.store.database.path, scratch_for(path, "store")
+    memory.store.scrub()  # or the index might carry forgotten words into the backup
     with writing(path, public, "hub") as archive:
         archive.add(contents.MANIFEST, manifest.model_dump_json().encode())
         archive.add(contents.SETTINGS, _settings(memory.home))
