@@ -8,6 +8,7 @@ from pathlib import Path
 from lapel import Memory, Record
 from lapel.settings import ModelSettings, Settings
 from lapel.sync.envelope import Channel, Direction
+from lapel.sync.pairing import SEND_AGAIN
 from lapel_bridge import OmiLink
 from lapel_cloud.manager import Cloud, running_cloud
 from lapel_edge import uplink
@@ -48,6 +49,7 @@ class Stage:
         return [
             self.channel.open(Direction.UP if topic == up else Direction.DOWN, payload)[1].decode()
             for topic, payload in self.messages
+            if payload != SEND_AGAIN  # which is empty, and has no seal
         ]
 
 
