@@ -29,6 +29,14 @@ class NewerVersionError(StoreError):
     """The data comes from a later release of Lapel. Nothing was changed."""
 
 
+class DamagedError(StoreError):
+    """Part of the store cannot be read. It was left as it is."""
+
+
+class BusyError(StoreError):
+    """Another program has the store, in a way that rules this out. Nothing was changed."""
+
+
 class ModelError(LapelError):
     """A model could not be fetched, loaded or run."""
 

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Self
 from lapel import forgetting, graph
 from lapel.arguments import MAX_RESULTS as MAX_RESULTS
 from lapel.arguments import aware, checked_kinds, checked_limit, checked_selection
-from lapel.backups.swap import finish_swap
 from lapel.drafts import checked_text
 from lapel.editing import Editor, existing
-from lapel.errors import InputError, LapelError, StoreError
+from lapel.errors import InputError, LapelError
+from lapel.folder import STORE_NAME as STORE_NAME
+from lapel.folder import open_store
 from lapel.forgetting import Erasure, Target
 from lapel.gate import repair
 from lapel.graph import Entity, Tree
 from lapel.inputs import ME, Document, Sighting, Turn
-from lapel.keys import KeyFile, Keys
+from lapel.keys import Keys
 from lapel.kinds import Block, EventType, Kind
 from lapel.managers import core
 from lapel.models.embedder import load_embedder
@@ -34,7 +35,7 @@ from lapel.records import Answer, Hit, Page, Record, Revision
 from lapel.replica_writer import ReplicaWriter, replica_zone
 from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
-from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
+from lapel.store import REPLICA_SCHEMA, Database, Selection, Store
 from lapel.store.bookmarks import Alongside
 from lapel.store.public import PublicStore
 from lapel.store.store import Clock, system_clock
@@ -44,7 +45,6 @@ from lapel.writer import Writer
 if TYPE_CHECKING:
     from httpx import BaseTransport
 
-STORE_NAME = "memory.db"
 _LOOK_BACK = 4
 _SMALL_EDIT = 1000  # bytes by which a record may still grow in a full account
 _HUB_ONLY = "This is a replica of a memory: do that on the hub"
@@ -92,17 +92,13 @@ class Memory:
     ) -> Self:
         """Open the hub's folder, creating it and its key on first use."""
         home = default_home() if path is None else Path(path).expanduser()
+        keys, database = open_store(home, passphrase)
         try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
-        finish_swap(home)
-        settings = Settings.load(home)
-        key_file = KeyFile.for_home(home)
-        unlock = key_file.load if (home / STORE_NAME).exists() else key_file.load_or_create
-        keys = unlock(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
-        database = Database(home / STORE_NAME, keys.database, HUB_SCHEMA)
-        return cls(Store(database, clock), settings, keys, llm_transport)
+            settings = Settings.load(home)  # which a restore may have brought just now
+            return cls(Store(database, clock), settings, keys, llm_transport)
+        except BaseException:
+            database.close()
+            raise
 
     @classmethod
     def open_replica(

@@ -8,17 +8,20 @@ from datetime import datetime
 from cryptography.exceptions import InvalidTag
 
 from lapel.drafts import checked_text
-from lapel.errors import InputError, NotFoundError, StoreError
+from lapel.errors import DamagedError, InputError, NotFoundError
 from lapel.gate.masking import written
 from lapel.gate.secrets import Finding, Given, Known, Label, canonical
 from lapel.inputs import ME, Origin
 from lapel.keys import Keys, seal, unseal
 from lapel.kinds import Kind, Secret
 from lapel.records import WEARER_SCOPE, Author, Operation, Record, Role, Source
-from lapel.store import Store
+from lapel.store import Database, Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 from lapel.store.rows import micros, moment
+
+LOST = "[lost]"
+"""The value of an entry whose own did not survive damage to the store."""
 
 _LONGEST_REPEATED = 500
 _WHOLE_AT = {
@@ -156,18 +159,10 @@ class Vault:
         return entry
 
     def _value(self, id: str) -> str:
-        sealed = self._database.value("SELECT sealed FROM secrets WHERE id = ?", self._entry(id).id)
-        try:
-            return unseal(self._keys.vault, sealed, id.encode()).decode()
-        except InvalidTag:
-            raise StoreError(f"The vault key does not open entry {id}") from None
+        return _unsealed(self._database, self._keys, self._entry(id).id)
 
     def _seal(self, id: str, value: str) -> None:
-        self._database.run(
-            "INSERT INTO secrets VALUES (?, ?) ON CONFLICT DO UPDATE SET sealed = excluded.sealed",
-            id,
-            seal(self._keys.vault, value.encode(), id.encode()),
-        )
+        _put(self._database, self._keys, id, value)
         fingerprint = self._fingerprint(canonical(value))
         self._database.run("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", fingerprint, id)
         # It may have been said before it was known. A lone word may have been only a word.
@@ -179,3 +174,46 @@ class Vault:
         # Stored fingerprints depend on `canonical`: a change to it needs them made again.
         key = self._keys.fingerprint
         return hashlib.blake2b(canonical_value.encode(), key=key, digest_size=16).digest()
+
+
+def unopened_values(database: Database, keys: Keys) -> list[str]:
+    """The entries whose value is missing, or does not open."""
+    unopened = []
+    for id in database.column("SELECT id FROM records WHERE kind = ?", Kind.VAULT):
+        try:
+            _unsealed(database, keys, id)
+        except DamagedError:
+            unopened.append(id)
+    return unopened
+
+
+def mark_lost_values(database: Database, keys: Keys) -> list[str]:
+    """Only for a copy. Each entry keeps its label and its sources, and can be given a value."""
+    lost = unopened_values(database, keys)
+    for id in lost:
+        _put(database, keys, id, LOST)
+    return lost
+
+
+def reseal_values(database: Database, old: Keys, new: Keys) -> int:
+    with database.transaction():
+        ids = database.column("SELECT id FROM secrets")
+        for id in ids:
+            _put(database, new, id, _unsealed(database, old, id))
+    return len(ids)
+
+
+def _unsealed(database: Database, keys: Keys, id: str) -> str:
+    sealed = database.value("SELECT sealed FROM secrets WHERE id = ?", id)
+    try:
+        return unseal(keys.vault, sealed or b"", id.encode()).decode()
+    except InvalidTag:
+        raise DamagedError(f"The vault key does not open entry {id}: run `lapel doctor`") from None
+
+
+def _put(database: Database, keys: Keys, id: str, value: str) -> None:
+    database.run(
+        "INSERT INTO secrets VALUES (?, ?) ON CONFLICT DO UPDATE SET sealed = excluded.sealed",
+        id,
+        seal(keys.vault, value.encode(), id.encode()),
+    )

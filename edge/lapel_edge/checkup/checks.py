@@ -10,11 +10,13 @@ from enum import StrEnum
 from functools import partial
 from pathlib import Path
 
-from lapel import Kind, LapelError, Memory, Record, StoreError
+from lapel import Kind, LapelError, Memory, Record, folder
 from lapel.errors import LockedError, SettingsError
 from lapel.inputs import ME
 from lapel.keys import KeyFile
 from lapel.kinds import Episode, EventType
+from lapel.mending.examining import Findings, examine
+from lapel.mending.repairing import originals
 from lapel.models.cache import is_present
 from lapel.reasoning.reading import Scene
 from lapel.settings import default_home
@@ -25,6 +27,7 @@ from lapel_edge.service import clock
 
 _SAMPLE = "My sister Ana lives in Porto."
 _FETCH = "`lapel doctor --fetch` downloads what is missing now"
+_REPAIR = "With the hub stopped, `lapel doctor --repair`"
 _SET_CLOCK = "connect the hub to a network, and run `sudo timedatectl set-ntp true`"
 _CLOCK_SLACK = 3600
 _BLUETOOTH_SECONDS = 10
@@ -47,18 +50,36 @@ class Check:
 _Finding = tuple[State, str]
 
 
-def check_up(open_memory: Callable[[], Memory]) -> Iterator[Check]:
-    """Without a store, the reason is told, with the checks that need none."""
+def check_up(
+    passphrase: Callable[[], str | None], open_memory: Callable[[str | None], Memory]
+) -> Iterator[Check]:
+    """Without a sound store, the reason is told, with the checks that need none."""
+    home = default_home()
     try:
-        memory = open_memory()
+        given = passphrase()
+        findings = _examined(home, given)
+        memory = None if findings.file else open_memory(given)
     except LapelError as error:
         name = {LockedError: "key", SettingsError: "settings"}.get(type(error), "store")
         yield Check(name, State.FAILED, str(error))
-        yield _run("clock", partial(_clock, default_home()))
+        yield _run("clock", partial(_clock, home))
+        return
+    yield _run("key", partial(_key, home))
+    yield Check("store", *_store(home, findings))
+    if memory is None:
+        yield _run("clock", partial(_clock, home))
         return
     with memory:
+        yield Check("indexes", *_indexes(findings))
+        yield Check("vault", *_vault(findings))
         for name, check in _CHECKS.items():
             yield _run(name, partial(check, memory))
+
+
+def _examined(home: Path, passphrase: str | None) -> Findings:
+    with folder.among_others(home):
+        keys = folder.unlock(home, passphrase)
+        return examine(home, keys) if folder.is_in_use(home) else Findings([])
 
 
 def _run(name: str, check: Callable[[], _Finding]) -> Check:
@@ -68,18 +89,39 @@ def _run(name: str, check: Callable[[], _Finding]) -> Check:
         return Check(name, State.FAILED, str(error))
 
 
-def _key(memory: Memory) -> _Finding:
-    key = KeyFile.for_home(memory.home)
+def _key(home: Path) -> _Finding:
+    key = KeyFile.for_home(home)
     if os.name == "posix" and key.path.stat().st_mode & 0o077:
         return State.WARNING, f"other users may read it: run `chmod 600 {key.path}`"
     guard = "with its passphrase" if key.has_passphrase else "and has no passphrase"
     return State.OK, f"{key.path} opens the store, {guard}. Keep a copy of it elsewhere"
 
 
-def _store(memory: Memory) -> _Finding:
-    if memory.store.database.value("PRAGMA quick_check") != "ok":
-        raise StoreError("it is damaged: copy the hub's folder before you do anything else")
-    return State.OK, f"it is whole; records: {sum(memory.counts().values()):,}"
+def _store(home: Path, findings: Findings) -> _Finding:
+    if findings.file:
+        return State.FAILED, (
+            f"it is damaged ({'; '.join(findings.file)}). {_REPAIR} copies what can be read into "
+            "a new file, and keeps this one. Or run `lapel restore BACKUPS --replace`"
+        )
+    whole = f"it is whole; records: {findings.records:,}"
+    if kept := originals(home):
+        return State.WARNING, f"{whole}. {kept[0]} keeps forgotten text: delete it when you can"
+    return State.OK, whole
+
+
+def _indexes(findings: Findings) -> _Finding:
+    if findings.indexes:
+        return State.FAILED, f"{'; '.join(findings.indexes)}. {_REPAIR} rebuilds the indexes"
+    return State.OK, "they agree with the records"
+
+
+def _vault(findings: Findings) -> _Finding:
+    if findings.vault:
+        return State.FAILED, (
+            f"{'; '.join(findings.vault)}. If you have a copy of the key, try that first. "
+            f"{_REPAIR} marks them as lost"
+        )
+    return State.OK, "every value opens"
 
 
 def _models(memory: Memory) -> _Finding:
@@ -175,8 +217,6 @@ def _cloud(memory: Memory) -> _Finding:
 
 
 _CHECKS: dict[str, Callable[[Memory], _Finding]] = {
-    "key": _key,
-    "store": _store,
     "models": _models,
     "text model": _text_model,
     "LLM": _llm,

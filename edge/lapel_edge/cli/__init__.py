@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from lapel import LapelError
+from lapel.systemd import adopt_credentials
 from lapel_edge.cli import (
     asking,
     backups,
@@ -17,12 +18,15 @@ from lapel_edge.cli import (
     devices,
     doctor,
     exporting,
+    keys,
     knowledge,
     mcp,
+    models,
     muting,
     pairing,
     recall,
     running,
+    service,
     setup,
     status,
     syncing,
@@ -56,7 +60,7 @@ _HUB = (setup, status, doctor, backups, running, muting, tokens)
 _MEMORY = (capture, recall, asking, knowledge, corrections, exporting, mcp)
 for module in (*_HUB, *_MEMORY, pairing, syncing):
     app.add_typer(module.app)
-for group in (devices, voices, vault, config):
+for group in (devices, voices, vault, keys, config, models, service):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 
@@ -77,6 +81,7 @@ def _lapel(
 
 def main() -> None:
     try:
+        adopt_credentials()
         app(prog_name="lapel")
     except LapelError as error:
         complain(str(error))

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lapel import InputError
 from lapel.settings import Settings, default_home
 from lapel_edge.checkup.reach import describe_reach
-from lapel_edge.cli.options import AsJson, open_memory
+from lapel_edge.cli.options import AsJson, open_memory, passphrase
 from lapel_edge.cli.output import complain, plain, print_json, say, show_pairs
 
 if TYPE_CHECKING:
@@ -28,9 +29,20 @@ def doctor(
     fetch: Annotated[
         bool, typer.Option("--fetch", help="First download the models that are missing.")
     ] = False,
+    repair: Annotated[
+        bool,
+        typer.Option("--repair", help="Rebuild the indexes instead, and salvage a damaged store."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check the key, store, models, LLM, Bluetooth, clock and cloud. Exits with 1 on a failure."""
+    if repair:
+        from lapel_edge.cli.repairing import repair_store
+
+        if speed or fetch:
+            raise InputError("--repair goes with neither --speed nor --fetch: run it by itself")
+        repair_store(as_json)
+        return
     fetched = _fetch(Settings.load(default_home())) if fetch or speed else True
     passed = _measure(as_json) if speed else _check(as_json)
     if not (passed and (fetched or speed)):
@@ -58,7 +70,7 @@ def _check(as_json: bool) -> bool:
     from lapel_edge.checkup.checks import State, check_up
 
     checks = []
-    for check in check_up(open_memory):
+    for check in check_up(passphrase, open_memory):
         checks.append({**asdict(check), "ok": check.state is not State.FAILED})
         if not as_json:
             say(plain(check.state.ljust(7), _COLOURS[check.state]), f"{check.name}: {check.detail}")

@@ -4,11 +4,14 @@ import os
 import sys
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lapel import InputError, Memory
+from lapel.backups.swap import is_swapping
+from lapel.folder import is_in_use
 from lapel.inputs import CAPTURE_YEARS
 from lapel.keys import KeyFile
 from lapel.settings import default_home
@@ -41,6 +44,13 @@ def open_memory(given: str | None = None) -> Memory:
     memory = Memory.open(passphrase=given or passphrase())
     memory.after_erasing.append(partial(_purge_spool, memory))
     return memory
+
+
+def require_store(home: Path) -> Path:
+    """For a command that would mean nothing on a store that a mistyped LAPEL_HOME made just now."""
+    if not (is_in_use(home) or is_swapping(home)):
+        raise InputError(f"There is no store in {home}: run `lapel init`, or set LAPEL_HOME")
+    return home
 
 
 def _purge_spool(memory: Memory) -> None:

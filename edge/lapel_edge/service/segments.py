@@ -154,6 +154,16 @@ class Segment:
         """A frame or a document. None if it is damaged."""
         return next(map(self.read, self.chunks()), None)
 
+    def resealed(self, key: bytes) -> bytes:
+        """The whole file under another key. What is damaged or torn stays so, in its place."""
+        with self.path.open("rb") as file:
+            whole = bytearray(file.read())
+            for chunk in _chunks(file, len(MAGIC)):
+                if (content := _opened(file, self.key, self.path, chunk)) is not None:
+                    sealed = _sealed(key, self.path, chunk.place, content)
+                    whole[chunk.place : chunk.next_place] = sealed
+        return bytes(whole)
+
     def overwrite(self, chunk: Chunk, content: bytes) -> None:
         """Only to erase. The size stays, so another process can do it while the hub runs."""
         assert len(content) == chunk.size

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from lapel import LapelError, Memory
 from lapel.files import sync_folder
+from lapel.keys import Keys
 from lapel_edge.service.segments import BYTES_A_SECOND, Channel, Label, Medium, Segment
 
 BOOKMARKS = "spool/"
@@ -50,8 +51,12 @@ class SpoolFolder:
 
     @classmethod
     def of(cls, memory: Memory) -> "SpoolFolder":
-        key = hashlib.blake2b(key=memory.writer.keys.database, digest_size=32, person=b"spool")
-        return cls(memory.home / "spool", key.digest())
+        return cls.at(memory.home, memory.writer.keys)
+
+    @classmethod
+    def at(cls, home: Path, keys: Keys) -> "SpoolFolder":
+        key = hashlib.blake2b(key=keys.database, digest_size=32, person=b"spool")
+        return cls(home / "spool", key.digest())
 
     @property
     def aside(self) -> "SpoolFolder":

@@ -113,9 +113,6 @@ class Database:
         """The columns of each table, without those of the keyword index."""
         raise NotImplementedError
 
-    def has_table(self, name: str) -> bool:
-        return name in self.tables()
-
     def empty_log(self) -> bool:
         """Drop what old copies of rows it can. False if it has to be tried again."""
         raise NotImplementedError

@@ -82,7 +82,7 @@ class Listings:
         self._database = database
 
     def replace(self, n: int, old: Record | None, new: Record) -> None:
-        before, after = _rows(old) if old else set(), _rows(new)
+        before, after = rows_of(old) if old else set(), rows_of(new)
         if before == after:
             return
         if before:
@@ -120,7 +120,7 @@ class Listings:
             found = self._database.value(sql.format(">"), *values, found)
 
 
-def _rows(record: Record) -> set[tuple[Listing, str, str, int]]:
+def rows_of(record: Record) -> set[tuple[Listing, str, str, int]]:
     if record.scope != WEARER_SCOPE or is_twin(record):
         return set()
     return {(*place, micros(record.at)) for place in _places(record)}

@@ -27,24 +27,31 @@ def entity_key(name: str) -> str:
     return ME if key == "[me]" else key[:_LONGEST]
 
 
+def rows_of(record: Record) -> list[tuple[str, Part, str]]:
+    """Each entity that it names, with its part and the predicate."""
+    fact = record.fields
+    if not isinstance(fact, Fact):
+        return []
+    names = {
+        Part.SUBJECT: fact.subject,
+        Part.ALIAS: fact.alias,
+        Part.OBJECT: fact.object if fact.object_type else "",
+    }
+    predicate = fact.predicate[:_LONGEST]
+    return [(entity_key(name), part, predicate) for part, name in names.items() if name]
+
+
 class Mentions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def replace(self, n: int, record: Record) -> None:
-        fact = record.fields
-        if not isinstance(fact, Fact):
+        if not isinstance(record.fields, Fact):
             return
-        names = {
-            Part.SUBJECT: fact.subject,
-            Part.ALIAS: fact.alias,
-            Part.OBJECT: fact.object if fact.object_type else "",
-        }
-        predicate = fact.predicate[:_LONGEST]
         self._database.run("DELETE FROM mentions WHERE n = ?", n)
         self._database.run_many(
             "INSERT INTO mentions (entity, part, n, predicate) VALUES (?, ?, ?, ?)",
-            ((entity_key(name), part, n, predicate) for part, name in names.items() if name),
+            ((entity, part, n, predicate) for entity, part, predicate in rows_of(record)),
         )
 
     def of(

@@ -1,18 +1,23 @@
 """A SQLCipher file: opening it, migrating it, and one transaction at a time."""
 
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlcipher3
 import sqlite_vec
 
-from lapel.errors import LockedError, NewerVersionError, StoreError
+from lapel.errors import DamagedError, LockedError, NewerVersionError, StoreError
 from lapel.store.database import WAIT_SECONDS, Database, Row, Schema
 from lapel.store.fts import Fts
 
+PAGE_BYTES = 4096
+
 _CACHE_KIB = 64 * 1024  # a page that is not cached has to be decrypted again
+_ADVICE = "keep a copy of it, and restore a backup"
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_FAULTS = (sqlcipher3.Error, MemoryError)  # the second is SQLCipher's, for a bad first page
 _COLUMNS = """
 SELECT tables.name, columns.name
 FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
@@ -26,8 +31,10 @@ class SqliteDatabase(Database):
 
     cosine_distance = "vec_distance_cosine(vec_int8(vector), vec_int8(?))"
 
-    def __init__(self, path: Path, key: bytes, schema: Schema) -> None:
+    def __init__(self, path: Path, key: bytes, schema: Schema, if_damaged: str = _ADVICE) -> None:
         self.keywords = Fts(self)
+        self.on_close: Callable[[], object] = lambda: None
+        self._if_damaged = if_damaged
         self._path, self._key, self._schema = path, key, schema
         self._turn = threading.RLock()
         self._resting = False
@@ -52,7 +59,7 @@ class SqliteDatabase(Database):
                 if self._resting:
                     self._wake()
                 rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
-        except sqlcipher3.Error as error:
+        except _FAULTS as error:
             raise self._unusable(error) from error
         return rows
 
@@ -62,7 +69,7 @@ class SqliteDatabase(Database):
                 if self._resting:
                     self._wake()
                 self._connection.executemany(sql, rows)
-        except sqlcipher3.Error as error:
+        except _FAULTS as error:
             raise self._unusable(error) from error
 
     def scan(self, sql: str, at_once: int) -> Iterator[list[Row]]:
@@ -72,7 +79,7 @@ class SqliteDatabase(Database):
                 cursor = self._connection.execute(sql)
                 while rows := cursor.fetchmany(at_once):
                     yield rows
-        except sqlcipher3.Error as error:
+        except _FAULTS as error:
             raise self._unusable(error) from error
 
     @contextmanager
@@ -96,8 +103,15 @@ class SqliteDatabase(Database):
             tables.setdefault(table, []).append(column)
         return tables
 
-    def has_table(self, name: str) -> bool:
-        return bool(self.value("SELECT 1 FROM sqlite_schema WHERE name = ?", name))
+    def copy_to(self, path: Path, key: bytes) -> None:
+        """Page by page, into a new file under another key."""
+        path.touch(mode=0o600, exist_ok=False)
+        try:
+            with self._turn, closing(sqlcipher3.connect(path)) as copy:
+                copy.execute(_keying(key))
+                self._connection.backup(copy)
+        except _FAULTS as error:
+            raise self._unusable(error) from error
 
     def empty_log(self) -> bool:
         """The write-ahead log has old copies of pages, which a reader may still need."""
@@ -111,13 +125,17 @@ class SqliteDatabase(Database):
     def rest(self) -> None:
         with self._turn:
             if self._open and not self._in_transaction:
-                self.close()
+                self._disconnect()
                 self._resting = True
 
     def close(self) -> None:
         with self._turn:
-            self._connection.close()
-            self._open = self._resting = False
+            self._disconnect()
+            self.on_close()
+
+    def _disconnect(self) -> None:
+        self._connection.close()
+        self._open = self._resting = False
 
     @property
     def _in_transaction(self) -> bool:
@@ -140,7 +158,7 @@ class SqliteDatabase(Database):
             self._configure()
             self._migrate(self._schema)
         except BaseException:
-            self.close()
+            self._disconnect()
             raise
 
     def _wake(self) -> None:
@@ -150,12 +168,14 @@ class SqliteDatabase(Database):
             self._resting = not self._open
 
     def _unusable(self, error: Exception) -> StoreError:
+        if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+            return DamagedError(f"The store {self.path} is damaged: {self._if_damaged}")
         return StoreError(f"The store {self.path} cannot be used: {error}")
 
     def _unlock(self, key: bytes, newest: int) -> None:
         """Only reads, so that a store which is refused stays exactly as it was."""
         self.run("PRAGMA cipher_log_level = NONE")
-        self.run(f"PRAGMA key = \"x'{key.hex()}'\"")
+        self.run(_keying(key))
         try:
             version = self.version
         except StoreError as error:
@@ -163,7 +183,7 @@ class SqliteDatabase(Database):
                 raise
             raise LockedError(
                 f"The key does not open {self.path}: it is another store's key, "
-                "or the store is damaged"
+                f"or the store is damaged. Put the right key back, or else {self._if_damaged}"
             ) from None
         if version > newest:
             raise NewerVersionError(
@@ -193,6 +213,10 @@ class SqliteDatabase(Database):
                     for statement in _statements(schema[version]):
                         self.run(statement)
                     self.run(f"PRAGMA user_version = {version + 1}")
+
+
+def _keying(key: bytes) -> str:
+    return f"PRAGMA key = \"x'{key.hex()}'\""
 
 
 def _statements(files: Iterable[Path]) -> Iterator[str]:

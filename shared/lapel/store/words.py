@@ -42,7 +42,7 @@ def _cases(character: str) -> str:
     return "".join(sorted(case for case in cases if len(case) == 1))
 
 
-def _indexed(record: Record) -> str:
+def indexed(record: Record) -> str:
     """The index keeps no copy, and needs this same text to delete it: a change is a migration."""
     fields = record.fields
     if isinstance(fields, Episode | Resource):
@@ -58,8 +58,8 @@ class Words:
         self._index = database.keywords
 
     def replace(self, n: int, old: Record | None, new: Record | None) -> None:
-        before = _indexed(old) if old else None
-        after = _indexed(new) if new else None
+        before = indexed(old) if old else None
+        after = indexed(new) if new else None
         if before == after:
             return
         if before is not None:

@@ -95,9 +95,6 @@ class PostgresDatabase(Database):
             tables.setdefault(table, []).append(column)
         return tables
 
-    def has_table(self, name: str) -> bool:
-        return bool(self.value("SELECT to_regclass(?) IS NOT NULL", f"{self._schema}.{name}"))
-
     def empty_log(self) -> bool:
         """Dead rows and the write-ahead log are the server's to clear."""
         return True

@@ -1,0 +1,119 @@
+"""Giving a hub new keys: its store, its vault and its spool are copied, and then replaced."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from lapel import StoreError, folder, succession
+from lapel.errors import DamagedError
+from lapel.files import sync_folder, write_private
+from lapel.keys import KeyFile, Keys
+from lapel.mending.examining import damage_to_file
+from lapel.mending.repairing import originals
+from lapel.store import HUB_SCHEMA
+from lapel.store.sqlite import SqliteDatabase
+from lapel.vault import reseal_values
+from lapel_edge.service.spool import SpoolFolder
+
+_SPARE_BYTES = 20_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Rekeyed:
+    vault_values: int
+    spool_files: int
+    old_key: Path | None
+    """A key file that lies outside the folder may serve other folders too, and so is kept."""
+
+
+def rekey(home: Path, passphrase: str | None, new_passphrase: str | None = None) -> Rekeyed:
+    """The new keys are wrapped by `new_passphrase`, or else as the old ones were."""
+    key_file, passphrase = KeyFile.for_home(home), passphrase or os.environ.get("LAPEL_PASSPHRASE")
+    with folder.alone_in(home):
+        old = folder.unlock(home, passphrase)
+        wrapping = new_passphrase or (passphrase if key_file.has_passphrase else None)
+        _check_fit(home, old)
+        new = old.successors()
+        waiting = succession.waiting_folder(home, old, new)
+        with _dropped_on_failure(waiting):
+            waiting.mkdir(mode=0o700)
+            values = _copy_store(home, waiting, old, new)
+            files = _copy_spool(SpoolFolder.at(home, old), SpoolFolder.at(waiting, new))
+            sync_folder(waiting)
+            sync_folder(home)
+            kept = _keep_if_shared(key_file, home)
+        key_file.replace(new, wrapping)
+        succession.settle(home, new)
+    return Rekeyed(values, files, kept)
+
+
+def _check_fit(home: Path, keys: Keys) -> None:
+    if kept := originals(home):
+        raise StoreError(
+            f"{kept[0]} opens only with the present keys: "
+            "delete it, or move it elsewhere with a copy of the key, and try again"
+        )
+    if damage := damage_to_file(home, keys):
+        raise DamagedError(f"The store is damaged ({damage[0]}): run `lapel doctor`")
+    spool = SpoolFolder.at(home, keys)
+    files = [*home.glob(f"{folder.STORE_NAME}*"), *spool.files(), *spool.aside.files()]
+    needed = sum(path.stat().st_size for path in files) + _SPARE_BYTES
+    if shutil.disk_usage(home).free < needed:
+        raise StoreError(
+            f"New keys need {needed / 1e6:,.0f} MB in {home}, for a copy of the store and the "
+            "spool: free some space"
+        )
+
+
+@contextmanager
+def _dropped_on_failure(waiting: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        shutil.rmtree(waiting, ignore_errors=True)
+        if isinstance(error, OSError):
+            raise StoreError(
+                f"The keys were not changed ({error.filename or waiting}: {error.strerror}): "
+                "check that the disk is writable and has room"
+            ) from None
+        raise
+
+
+def _copy_store(home: Path, waiting: Path, old: Keys, new: Keys) -> int:
+    path = waiting / folder.STORE_NAME
+    with closing(folder.connect(home, old)) as database:
+        if not database.empty_log():
+            raise StoreError(f"Another program is reading the store in {home}: stop it first")
+        database.copy_to(path, new.database)
+    with closing(SqliteDatabase(path, new.database, HUB_SCHEMA)) as copy:
+        values = reseal_values(copy, old, new)
+        copy.empty_log()  # only the main file is moved, and closing would not tell of a fault
+    if damage := damage_to_file(waiting, new):
+        raise StoreError(f"The keys were not changed, as the copy came out damaged ({damage[0]})")
+    return values
+
+
+def _copy_spool(old: SpoolFolder, new: SpoolFolder) -> int:
+    """Under the same names, by which the bookmarks know them. Unreadable files stay as they are."""
+    count = 0
+    for source, destination in ((old, new), (old.aside, new.aside)):
+        for segment in source.segments():
+            new.path.mkdir(mode=0o700, exist_ok=True)
+            write_private(destination.path / segment.path.name, segment.resealed(new.key))
+            count += 1
+    if count:
+        sync_folder(new.path)
+    return count
+
+
+def _keep_if_shared(key_file: KeyFile, home: Path) -> Path | None:
+    path = key_file.path.resolve()
+    if path.is_relative_to(home.resolve()):
+        return None
+    kept = path.with_name(f"{path.name}.old-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}")
+    write_private(kept, path.read_bytes())
+    return kept

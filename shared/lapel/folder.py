@@ -1,0 +1,126 @@
+"""A hub's folder: opening its key and its store, and having it to oneself."""
+
+import fcntl
+import os
+import shutil
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from lapel.backups.swap import finish_swap
+from lapel.errors import BusyError, DamagedError, StoreError
+from lapel.files import sync_folder
+from lapel.keys import KeyFile, Keys
+from lapel.store import HUB_SCHEMA
+from lapel.store.sqlite import PAGE_BYTES, SqliteDatabase
+from lapel.succession import STORE_NAME as STORE_NAME
+from lapel.succession import settle
+
+REPAIRING = ".repairing"
+"""Where a repaired store is made."""
+
+_ADVICE = "run `lapel doctor`"
+_OPENER_WAITS, _LONER_WAITS = 10.0, 1.0  # seconds
+
+
+def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase]:
+    """Both are made on first use. Until the store is closed, nobody is `alone_in` the folder."""
+    with ExitStack() as held:
+        held.enter_context(among_others(home))
+        keys = unlock(home, passphrase)
+        if not is_in_use(home):
+            _create(home, keys)
+        database = connect(home, keys)
+        database.on_close = weakref.finalize(database, held.pop_all().close)
+    return keys, database
+
+
+def unlock(home: Path, passphrase: str | None) -> Keys:
+    """For one who holds the folder. It ends a restore, repair or change of keys that was killed."""
+    finish_swap(home)
+    shutil.rmtree(home / REPAIRING, ignore_errors=True)
+    key_file = KeyFile.for_home(home)
+    load = key_file.load if is_in_use(home) else key_file.load_or_create
+    keys = load(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
+    settle(home, keys)
+    return keys
+
+
+def is_in_use(home: Path) -> bool:
+    """A log with no store beside it may be all that is left of one."""
+    log = home / f"{STORE_NAME}-wal"
+    return (log.exists() and log.stat().st_size > 0) or (home / STORE_NAME).exists()
+
+
+def connect(home: Path, keys: Keys) -> SqliteDatabase:
+    path = home / STORE_NAME
+    # SQLite would take such a file for a new one, and delete its log.
+    if not path.exists() or (path.is_file() and path.stat().st_size < PAGE_BYTES):
+        raise DamagedError(f"The store {path} is damaged (it is empty or gone): {_ADVICE}")
+    return SqliteDatabase(path, keys.database, HUB_SCHEMA, _ADVICE)
+
+
+@contextmanager
+def among_others(home: Path) -> Iterator[None]:
+    refusal = f"The store in {home} is being repaired, restored or given new keys: try again later"
+    with _held(home, fcntl.LOCK_SH, _OPENER_WAITS, refusal):
+        yield
+
+
+@contextmanager
+def alone_in(home: Path) -> Iterator[None]:
+    """To replace the store's file, which a program that has it open would go on writing to."""
+    refusal = (
+        f"Another program has the store in {home} open: "
+        "stop the hub, `lapel mcp` and any other `lapel` command, and try again"
+    )
+    with _held(home, fcntl.LOCK_EX, _LONER_WAITS, refusal):
+        yield
+
+
+@contextmanager
+def _held(home: Path, how: int, seconds: float, refusal: str) -> Iterator[None]:
+    """A lock on the folder itself, which the kernel drops with its process."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = os.open(home, os.O_RDONLY)
+    except OSError as error:
+        raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
+    try:
+        deadline = time.monotonic() + seconds
+        while not _took(folder, how):
+            if time.monotonic() > deadline:
+                raise BusyError(refusal)
+            time.sleep(0.05)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _took(folder: int, how: int) -> bool:
+    try:
+        fcntl.flock(folder, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _create(home: Path, keys: Keys) -> None:
+    """Under another name at first, so that an empty `memory.db` is always a damaged one."""
+    draft = home / ".new.db"
+    try:
+        with FileLock(home / "creating.lock", mode=0o600):
+            if is_in_use(home):
+                return
+            for left in home.glob(f"{draft.name}*"):
+                left.unlink()
+            with closing(SqliteDatabase(draft, keys.database, HUB_SCHEMA)) as database:
+                database.empty_log()
+            draft.replace(home / STORE_NAME)
+            sync_folder(home)
+    except OSError as error:
+        raise StoreError(f"Cannot open the store {home / STORE_NAME}: {error.strerror}") from None

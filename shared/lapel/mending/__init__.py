@@ -1,0 +1,1 @@
+"""Finding damage in a hub's store, and mending it."""
