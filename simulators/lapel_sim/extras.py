@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lapel import LapelError
+from lapel.extras import install_command
 
 
 class MissingExtraError(LapelError):
@@ -19,5 +20,5 @@ def needing(extra: str, purpose: str) -> Iterator[None]:
         if (error.name or "").partition(".")[0] != extra:
             raise
         raise MissingExtraError(
-            f"{purpose} needs the {extra} extra: in Lapel's folder, run pip install '.[{extra}]'"
+            f"{purpose} needs the {extra} extra: run `{install_command(extra)}`"
         ) from None

@@ -189,7 +189,7 @@ def test_what_is_missing_is_named_and_the_password_is_not(data, postgres, monkey
     monkeypatch.setitem(sys.modules, "psycopg", None)
     for name in ("lapel.store.postgres", "lapel_cloud.storage.postgres"):
         monkeypatch.delitem(sys.modules, name)
-    with pytest.raises(StoreError, match=r'pip install "\.\[postgres\]"'):
+    with pytest.raises(StoreError, match=r"pip install 'psycopg\[binary,pool\]"):
         Directory(data, database=url)
 
 

@@ -128,5 +128,5 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
     for name in [n for n in sys.modules if n.startswith(("bumble.", "lapel_sim.omi.backend"))]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "bumble", None)
-    with pytest.raises(LapelError, match=r"pip install '\.\[bumble\]'"):
+    with pytest.raises(LapelError, match="pip install 'bumble>="):
         SimulatedOmi("9000", {})
