@@ -1,18 +1,26 @@
 """One folder holds every model. A file is fetched once, and from then on no network is used."""
 
 import glob
+import logging
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock
 
 from lapel.errors import ModelError
+from lapel.files import sync_folder
+from lapel.models import checksums
 from lapel.models.residency import return_free_memory
 
+_log = logging.getLogger(__name__)
+
 _WEIGHTS = (".onnx", ".bin", ".safetensors")
+_offline = ContextVar("offline", default=False)
 
 
 def cache_folder() -> Path:
@@ -30,19 +38,135 @@ def fetch(model: str, name: str) -> Path:
 
 def find(model: str, name: str) -> Path | None:
     """Like `fetch`, but None if the model has no such file."""
+    return find_first(model, [name])
+
+
+def find_first(model: str, names: Sequence[str]) -> Path | None:
+    """The first of these files that the model has. One that is here saves asking for the rest."""
     local = Path(model).expanduser()
     if local.is_absolute():
-        return local / name if (local / name).is_file() else None
+        return next((local / name for name in names if (local / name).is_file()), None)
+    for look in (_downloaded, _download):
+        for name in names:
+            if path := look(model, name):
+                return path
+    return None
 
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    """In this thread, a file that is not here is an error."""
+    token = _offline.set(True)
+    try:
+        yield
+    finally:
+        _offline.reset(token)
+
+
+def is_present(model: str) -> bool:
+    """Whether the model's weights are on this machine. It uses no network."""
+    local = Path(model).expanduser()
+    if local.is_absolute():
+        return any(each.suffix in _WEIGHTS and each.is_file() for each in local.rglob("*"))
+    weights = (each for each in _downloads(model) if each.suffix in _WEIGHTS and each.is_file())
+    return bool(_conversions(model)) or any(weights)
+
+
+def is_converted(model: str, form: str) -> bool:
+    return _conversion(model, form).is_dir()
+
+
+def converted(model: str, form: str, convert: Callable[[Path], None]) -> Path:
+    """The folder that `convert` filled for this model. It runs once, and never leaves half."""
+    folder = _conversion(model, form)
+    if checksums.is_sound_conversion(folder):
+        return folder
+    with _writing(folder):
+        if not checksums.is_sound_conversion(folder):
+            if folder.exists():
+                _log.warning("%s is damaged, and is made anew.", folder)
+            unfinished = _clear(folder)
+            unfinished.mkdir()
+            convert(unfinished)
+            checksums.seal(unfinished)
+            unfinished.rename(folder)
+            sync_folder(folder.parent)
+            return_free_memory()
+    return folder
+
+
+def size_of(model: str) -> int:
+    """The bytes that its downloads and conversions take."""
+    made = (each for folder in _conversions(model) for each in folder.rglob("*"))
+    files = {each.resolve() for each in (*_downloads(model), *made) if each.is_file()}
+    return sum(each.stat().st_size for each in files)
+
+
+def damage_in(model: str) -> list[Path]:
+    """Reads all of it. What it returns is replaced when the model is next loaded."""
+    return [
+        *(d for d in _downloads(model) if not checksums.is_sound_download(d, thorough=True)),
+        *(c for c in _conversions(model) if not checksums.is_sound_conversion(c, thorough=True)),
+    ]
+
+
+def discard_doubtful(model: str) -> list[Path]:
+    """Delete what is damaged, and return it. Conversions without checksums go too."""
+    damaged = damage_in(model)
+    for path in damaged:
+        if path.is_symlink():
+            with _writing(_repository(model)):
+                _delete_download(path)
+    for folder in _conversions(model):
+        # Without its source, one that may well be sound could not be made again offline.
+        unproven = not checksums.is_sealed(folder) and _downloads(model)
+        if folder in damaged or unproven:
+            with _writing(folder):
+                _clear(folder)
+    return damaged
+
+
+def _downloaded(model: str, name: str) -> Path | None:
+    # Of any revision: the publisher may have moved on between two of our downloads.
+    found = _repository(model).glob(f"snapshots/*/{glob.escape(name)}")
+    newest = sorted(found, key=lambda each: each.lstat().st_mtime, reverse=True)
+    return next(filter(checksums.is_sound_download, newest), None)
+
+
+def _download(model: str, name: str) -> Path | None:
+    repository = _repository(model)
+    if any(repository.glob(f".no_exist/*/{glob.escape(name)}")):
+        return None  # the client's note that the repository lacks the file
+    if _offline.get():
+        raise ModelError(f"{name} of {model} is not here: run `lapel models fetch`")
+    with _writing(repository):
+        if path := _downloaded(model, name):  # by another process, meanwhile
+            return path
+        _delete_leftovers(model, name)
+        path = _ask_hugging_face(model, name)
+        if path and not checksums.is_sound_download(path, thorough=True):
+            _delete_download(path)
+            raise ModelError(
+                f"{name} of {model} arrived with the wrong checksum, and was deleted; try again"
+            )
+        return path
+
+
+def _delete_leftovers(model: str, name: str) -> None:
+    for damaged in _repository(model).glob(f"snapshots/*/{glob.escape(name)}"):
+        _log.warning("%s is damaged, and is fetched anew.", damaged)
+        _delete_download(damaged)
+    # A process that is killed leaves its part, which the client never takes up again.
+    for unfinished in _repository(model).glob("blobs/*.incomplete"):
+        unfinished.unlink(missing_ok=True)
+
+
+def _ask_hugging_face(model: str, name: str) -> Path | None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, hf_hub_download
 
     folder = cache_folder() / "hub"
     try:
-        cached = try_to_load_from_cache(model, name, cache_dir=folder)
-        if cached is not None:
-            # Anything but a path is the cache's note that the repository lacks the file.
-            return Path(cached) if isinstance(cached, str) else None
         return Path(hf_hub_download(model, name, cache_dir=folder))
     except errors.RemoteEntryNotFoundError:
         return None
@@ -58,32 +182,50 @@ def find(model: str, name: str) -> Path | None:
         ) from error
 
 
-def is_present(model: str) -> bool:
-    """Whether the model's weights are on this machine. It uses no network."""
-    local = Path(model).expanduser()
-    if not local.is_absolute():
-        conversions = (cache_folder() / "converted").glob(f"{glob.escape(_flat(model))}--*")
-        if any(each.suffix not in (".lock", ".partial") for each in conversions):
-            return True
-        local = cache_folder() / "hub" / f"models--{_flat(model)}" / "snapshots"
-    return any(each.suffix in _WEIGHTS and each.is_file() for each in local.rglob("*"))
+def _delete_download(path: Path) -> None:
+    """The blob may itself be a link, to a store that repositories share."""
+    for each in (path.resolve(), checksums.blob_of(path), path):
+        if each.parent.resolve().is_relative_to((cache_folder() / "hub").resolve()):
+            each.unlink(missing_ok=True)
 
 
-def converted(model: str, form: str, convert: Callable[[Path], None]) -> Path:
-    """The folder that `convert` filled for this model. It runs once, and never leaves half."""
-    folder = cache_folder() / "converted" / f"{_flat(model)}--{form}"
-    if folder.is_dir():
-        return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not folder.is_dir():
-            unfinished = Path(f"{folder}.partial")
-            shutil.rmtree(unfinished, ignore_errors=True)
-            unfinished.mkdir()
-            convert(unfinished)
-            unfinished.rename(folder)
-            return_free_memory()
-    return folder
+def _clear(folder: Path) -> Path:
+    """Delete a conversion, so that no crash leaves half. Returns the free name for a draft."""
+    unfinished = Path(f"{folder}.partial")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder.rename(unfinished))
+    return unfinished
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            yield
+    except OSError as error:
+        raise ModelError(
+            f"Could not write the model in {folder}: {error.strerror or error}; "
+            "make room, or name another folder in LAPEL_MODELS"
+        ) from error
+
+
+def _repository(model: str) -> Path:
+    return cache_folder() / "hub" / f"models--{_flat(model)}"
+
+
+def _downloads(model: str) -> list[Path]:
+    return [each for each in (_repository(model) / "snapshots").rglob("*") if not each.is_dir()]
+
+
+def _conversion(model: str, form: str) -> Path:
+    return cache_folder() / "converted" / f"{_flat(model)}--{form}"
+
+
+def _conversions(model: str) -> list[Path]:
+    found = (cache_folder() / "converted").glob(f"{glob.escape(_flat(model))}--*")
+    return [each for each in found if each.suffix not in (".lock", ".partial")]
 
 
 def _flat(model: str) -> str:

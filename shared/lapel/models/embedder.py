@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapel.errors import ModelError
-from lapel.models.cache import converted, find
+from lapel.models.cache import converted, find, find_first, is_converted
 from lapel.models.residency import resident
 from lapel.models.runner import Runner
 
@@ -17,6 +17,7 @@ Vector = NDArray[np.float32]
 
 MULTILINGUAL_TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_PIECES = 256
+_FORM = "onnx-int8"
 _ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
@@ -57,11 +58,10 @@ class Embedder:
     def _onnx_file(self) -> Path:
         # A publisher's own export of this one is four times the size, and the reasoner's weights
         # were trained on the conversion.
-        if self.model != MULTILINGUAL_TEXT_MODEL:
-            for name in _ONNX_FILES:
-                if path := find(self.model, name):
-                    return path
-        return converted(self.model, "onnx-int8", self._convert) / "model.onnx"
+        exported = self.model != MULTILINGUAL_TEXT_MODEL and not is_converted(self.model, _FORM)
+        if exported and (path := find_first(self.model, _ONNX_FILES)):
+            return path
+        return converted(self.model, _FORM, self._convert) / "model.onnx"
 
     def _convert(self, folder: Path) -> None:
         if not find(self.model, "model.safetensors"):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lapel.errors import ModelError
 from lapel.models.cache import fetch
 from lapel.models.residency import resident
 
@@ -65,5 +66,8 @@ def _session(file: Path, threads: int) -> tuple["InferenceSession", list[str]]:
     options.intra_op_num_threads = threads
     # Spinning threads would take the cores that Whisper needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+    try:
+        session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+    except Exception as error:  # the runtime's errors share no narrower class
+        raise ModelError(f"The model {file} does not load: run `lapel models fetch`") from error
     return session, [each.name for each in session.get_inputs()]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapel.errors import ModelError
-from lapel.models.cache import cache_folder, converted
+from lapel.models.cache import converted
 from lapel.models.residency import resident
 
 Floats = NDArray[np.float32]
@@ -43,13 +43,7 @@ class VoiceEncoder:
 
 @resident
 def load_voice_encoder() -> VoiceEncoder:
-    try:
-        folder = converted(_MODEL, "onnx", _convert)
-    except OSError as error:
-        raise ModelError(
-            f"Could not put the voice model in {cache_folder()}: {error.strerror}"
-        ) from error
-    return VoiceEncoder(folder / _FILE_NAME)
+    return VoiceEncoder(converted(_MODEL, "onnx", _convert) / _FILE_NAME)
 
 
 def _convert(folder: Path) -> None:

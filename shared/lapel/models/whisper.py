@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapel.errors import ModelError
-from lapel.models.cache import converted, fetch
+from lapel.models.cache import converted, fetch, find_first
 
 _TIMESTAMP_STEP = 0.02
 
@@ -28,15 +28,12 @@ def whisper_folder(model: str) -> Path:
 
 
 def _ready(model: str) -> Path:
-    fetch(model, "tokenizer.json")
-
+    tokenizer = fetch(model, "tokenizer.json")
     folder = fetch(model, "model.bin").parent
-    # The vocabulary has either of two names. Looking on disk first keeps a later run offline.
-    if not any(folder.glob("vocabulary.*")):
-        try:
-            fetch(model, "vocabulary.txt")
-        except ModelError:
-            fetch(model, "vocabulary.json")
+    either = find_first(model, ["vocabulary.txt", "vocabulary.json"])
+    for file in (tokenizer, either or fetch(model, "vocabulary.json"), fetch(model, "config.json")):
+        if not (folder / file.name).exists():  # it came with an earlier revision
+            shutil.copyfile(file, folder / file.name)
     return folder
 
 
