@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from datetime import time, timedelta, tzinfo
+from difflib import get_close_matches
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -218,34 +219,49 @@ class Settings(_Section):
         return None if self.profile is Profile.SMALL else IMAGE_MODEL
 
     @classmethod
+    def names(cls) -> list[str]:
+        """Each setting's dotted name."""
+        return list(cls().flat())
+
+    def flat(self) -> dict[str, Any]:
+        """The JSON values, by their dotted names."""
+        flat = {}
+        for name, value in self.model_dump(mode="json").items():
+            inner = value.items() if isinstance(value, dict) else None
+            flat |= {name: value} if inner is None else {f"{name}.{k}": v for k, v in inner}
+        return flat
+
+    @classmethod
     def load(cls, home: Path) -> "Settings":
-        path = home / FILE_NAME
-        try:
-            return cls._checked(tomllib.loads(path.read_text("utf-8-sig")), path)
-        except FileNotFoundError:
-            return cls()
-        except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
-            raise SettingsError(f"{path} cannot be read: {error}") from None
+        return cls._checked(_read(home / FILE_NAME), home / FILE_NAME)
+
+    @classmethod
+    def load_changed(cls, changes: dict[str, Any], home: Path) -> "Settings":
+        """Like `changed`, of the file. It is checked only afterwards, so a change can mend it."""
+        return cls._merged(_read(home / FILE_NAME), changes, home / FILE_NAME)
 
     def changed(self, changes: dict[str, Any], home: Path) -> "Settings":
         """With dotted keys, such as `models.speech`, set anew. None restores the default."""
-        values = self.model_dump(exclude_unset=True)
+        return self._merged(self.model_dump(exclude_unset=True), changes, home / FILE_NAME)
+
+    def save(self, home: Path) -> None:
+        written = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        write_private(home / FILE_NAME, tomli_w.dumps(written).encode())
+
+    @classmethod
+    def _merged(cls, values: dict[str, Any], changes: dict[str, Any], path: Path) -> "Settings":
         for key, value in changes.items():
             *sections, name = key.split(".")
             table = values
             for section in sections:
                 table = table.setdefault(section, {})
                 if not isinstance(table, dict):
-                    raise SettingsError(f"{home / FILE_NAME}: {key}: there is no such setting")
-            if value is None:
-                table.pop(name, None)
-            else:
+                    raise cls._unknown(key, path)
+            if value is not None:
                 table[name] = value
-        return self._checked(values, home / FILE_NAME)
-
-    def save(self, home: Path) -> None:
-        written = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-        write_private(home / FILE_NAME, tomli_w.dumps(written).encode())
+            elif table.pop(name, None) is None and key not in (*cls.names(), *cls.model_fields):
+                raise cls._unknown(key, path)
+        return cls._checked(values, path)
 
     @classmethod
     def _checked(cls, values: dict[str, Any], path: Path) -> "Settings":
@@ -254,6 +270,33 @@ class Settings(_Section):
         except ValidationError as error:
             problem = error.errors()[0]
             key = ".".join(str(part) for part in problem["loc"])
-            unknown = problem["type"] == "extra_forbidden"
-            message = "there is no such setting" if unknown else problem["msg"]
-            raise SettingsError(f"{path}: {key}: {message.removeprefix('Value error, ')}") from None
+            if problem["type"] == "extra_forbidden":
+                raise cls._unknown(key, path) from None
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "model_type":
+                message = f"this is a section: write its settings under [{key}]"
+            raise SettingsError(f"{path}: {key}: {message}") from None
+
+    @classmethod
+    def _unknown(cls, key: str, path: Path) -> SettingsError:
+        near = get_close_matches(key, [*cls.names(), *cls.model_fields], 1)
+        advice = f"; {near[0]} is the nearest" if near else ""
+        return SettingsError(f"{path}: {key}: there is no such setting{advice}")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text("utf-8-sig")
+        return tomllib.loads(text)
+    except FileNotFoundError:
+        return {}
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"{path} cannot be read: {error}") from None
+    except tomllib.TOMLDecodeError as error:
+        # Only the key is quoted from the line: its value may be a secret that was misplaced.
+        at = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
+        key = re.match(r"\s*([\w.]+)\s*=", line)
+        raise SettingsError(
+            f"{path}{f': {key[1]}' if key else ''} cannot be read: {error}"
+        ) from None

@@ -1,7 +1,7 @@
 """Reading and changing settings."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -20,7 +20,7 @@ _API_KEY = "llm.api_key"
 @app.command()
 def show(as_json: AsJson = False) -> None:
     """Show every setting."""
-    values = _flat(Settings.load(default_home()).model_dump(mode="json"))
+    values = Settings.load(default_home()).flat()
     if as_json:
         print_json(values)
     else:
@@ -51,14 +51,5 @@ def _change(key: str, value: str | None, as_json: bool) -> None:
             memory.store.set_meta(LLM_API_KEY, (value or "").strip())
     else:
         home = default_home()
-        Settings.load(home).changed({key: value}, home).save(home)
+        Settings.load_changed({key: value}, home).save(home)
     show(as_json)
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat
