@@ -2,7 +2,17 @@
 
 import typer
 
-from lapel_cloud.cli import accounts, exporting, hubs, limits, moving, refinement, serving, tokens
+from lapel_cloud.cli import (
+    accounts,
+    exporting,
+    hubs,
+    limits,
+    moving,
+    refinement,
+    service,
+    serving,
+    tokens,
+)
 
 app = typer.Typer(
     help="Run and manage a cloud manager.",
@@ -10,5 +20,5 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (serving, accounts, hubs, tokens, refinement, limits, moving, exporting):
+for module in (serving, service, accounts, hubs, tokens, refinement, limits, moving, exporting):
     app.add_typer(module.app)

@@ -1,0 +1,112 @@
+"""Running the hub under systemd."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lapel import InputError
+from lapel.keys import KeyFile
+from lapel.models.cache import cache_folder
+from lapel.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
+from lapel.settings import Settings, default_home
+from lapel.systemd import UNIT_FOLDER, Unit, check_owner, named_credentials, service_user
+from lapel_edge.cli.options import AsJson
+from lapel_edge.cli.running import run
+
+if TYPE_CHECKING:
+    from pwd import struct_passwd
+
+app = typer.Typer(help="Run the hub as a systemd service.", no_args_is_help=True)
+
+_DEVICE_GROUPS = ("audio", "video", "bluetooth")
+_REACH = (
+    "# Sound cards and cameras are in /dev, and BlueZ is on D-Bus. Netlink lists our addresses.",
+    "RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK AF_BLUETOOTH",
+    "# It asks whether the clock is synchronised, which ProtectClock would forbid.",
+    "SystemCallFilter=adjtimex clock_adjtime",
+)
+
+
+@app.command()
+def install(
+    options: Annotated[
+        list[str] | None, typer.Argument(help="After --, options for `lapel run`, such as --lan.")
+    ] = None,
+    user: User = None,
+    home: Annotated[
+        Path | None, typer.Option(envvar="LAPEL_HOME", help="The hub's folder, if not the usual.")
+    ] = None,
+    models: Annotated[
+        Path | None, typer.Option(envvar="LAPEL_MODELS", help="The models', if not the usual.")
+    ] = None,
+    key_file: Annotated[
+        Path | None, typer.Option(envvar="LAPEL_KEY_FILE", help="The key, if it is kept apart.")
+    ] = None,
+    credential: Credentials = None,
+    writable: Writable = None,
+    into: Into = UNIT_FOLDER,
+    printed: Print = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write lapel.service, which runs the hub confined. It starts nothing."""
+    owner = service_user(user)
+    home, models = _folders(owner, home, models)
+    key = KeyFile(key_file.absolute() if key_file else home / "key")
+    if not key.path.exists():
+        raise InputError(f"There is no key at {key.path}: run `lapel init`, or give --key-file")
+    backups = Settings.load(home).backup.to
+    others = [*([backups] if backups else []), *(writable or [])]
+    unit = Unit(
+        name="lapel.service",
+        description="Lapel hub",
+        user=owner.pw_name,
+        arguments=["run", *(options or [])],
+        environment={
+            "LAPEL_HOME": home,
+            "LAPEL_MODELS": models,
+            "LAPEL_KEY_FILE": key.path,
+            "HF_XET_CACHE": models / "xet",  # a download would otherwise write in the user's home
+        },
+        credentials=named_credentials(credential or []),
+        needs=[home, models, *([] if key.path.is_relative_to(home) else [key.path.parent])],
+        may_use=[_for(owner, Path(each)) for each in others],
+        ports=[parsed(run, "lapel run", options or [])["port"]],
+        # Not network-online: capture must not wait for a network that may never come.
+        after=["network.target", "bluetooth.service", "sound.target"],
+        directives=[f"SupplementaryGroups={' '.join(_device_groups())}", *_REACH],
+    )
+    notes = []
+    if key.has_passphrase and "LAPEL_PASSPHRASE" not in unit.credentials:
+        notes.append("After each start it captures nothing until you unlock it, at /unlock.")
+    if not backups:
+        notes.append("backup.to is not set. Once it is, run this again to make it writable.")
+    deliver(unit, into, notes, printed=printed, as_json=as_json)
+
+
+def _folders(owner: "struct_passwd", home: Path | None, models: Path | None) -> tuple[Path, Path]:
+    """Under sudo the defaults would be root's."""
+    own = owner.pw_uid == os.geteuid()
+    home = _for(owner, home or (default_home() if own else Path("~/.local/share/lapel")))
+    models = _for(owner, models or (cache_folder() if own else Path("~/.cache/lapel/models")))
+    for folder, command, option in (home, "init", "--home"), (models, "models fetch", "--models"):
+        if not os.access(folder, os.X_OK):
+            raise InputError(
+                f"Cannot find {folder}: run `lapel {command}` as {owner.pw_name}, or give {option}"
+            )
+    check_owner(home, owner)
+    return home, models
+
+
+def _for(owner: "struct_passwd", path: Path) -> Path:
+    theirs = Path(owner.pw_dir, *path.parts[1:]) if path.parts[:1] == ("~",) else path
+    return theirs.expanduser().resolve()
+
+
+def _device_groups() -> list[str]:
+    """systemd refuses to start a service with a group that the machine lacks."""
+    import grp
+
+    known = {group.gr_name for group in grp.getgrall()}
+    return [name for name in _DEVICE_GROUPS if name in known]
