@@ -1,8 +1,8 @@
 import shutil
 from pathlib import Path
 
+from lapel import Memory
 from lapel_edge.cli import backups, setup
-from lapel_edge.service.lock import sole_hub
 from tests.edge.test_cli import lapel, one_line
 from tests.forensics import files_under
 
@@ -47,8 +47,8 @@ def test_a_store_is_replaced_only_when_told_and_is_kept(lapel, home, usb, monkey
     first, second = (Path(lapel("backup", "--to", usb, "--json").json["path"]) for _ in range(2))
     lapel("remember", "The kayak is at the marina")
     second.write_bytes(second.read_bytes()[:-1])
-    with sole_hub(home):
-        assert "stop it first" in one_line(lapel("restore", first, "--replace"))
+    with Memory.open(home):
+        assert "stop the hub" in one_line(lapel("restore", first, "--replace"))
     before = files_under(home)
     assert "--replace" in one_line(lapel("restore", first))
     refusal = one_line(lapel("restore", usb, "--replace"))
@@ -73,6 +73,18 @@ def test_a_new_key_opens_only_new_backups(lapel, usb):
     assert "does not open" in one_line(lapel("restore", first, "--check", "--recovery-key", new))
     assert len(lapel("backup", "--to", usb, "--keep", 1, "--json").json["removed"]) == 2
     assert lapel("restore", usb, "--check", "--recovery-key", new).status == 0
+
+
+def test_new_store_keys_change_nothing_for_backups(lapel, usb, monkeypatch):
+    monkeypatch.setenv("LAPEL_RECOVERY_KEY", lapel("init", "--json").json["recovery_key"])
+    lapel("remember", "My PIN is 4821")
+    before = lapel("backup", "--to", usb, "--json").json["path"]
+    assert lapel("keys", "rotate").status == 0
+    for path in (lapel("backup", "--to", usb, "--json").json["path"], before):
+        assert lapel("restore", path, "--replace").status == 0
+        assert (
+            "4821" in lapel("vault", "reveal", lapel("vault", "list", "--json").json[0]["id"]).out
+        )
 
 
 def test_a_terminal_is_asked_again_after_a_slip(lapel, home, usb, monkeypatch):

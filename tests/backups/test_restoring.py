@@ -1,7 +1,6 @@
 import errno
 import os
-import subprocess
-import sys
+import resource
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from lapel import Memory
 from lapel.backups.making import back_up
 from lapel.backups.recovery import RecoveryKey
 from lapel.backups.restoring import restore
+from lapel.backups.snapshot import snapshot
 from lapel.errors import BackupError, NewerVersionError
 from lapel.keys import KeyFile
 from lapel_cloud.manager import running_cloud
@@ -144,11 +144,16 @@ def test_a_key_on_other_media_stays_there(memory, key, usb, tmp_path, monkeypatc
     assert not list((tmp_path / "new").rglob("key"))
 
 
-def test_a_store_that_another_program_has_open_is_not_replaced(memory, key, usb, home):
-    path = back_up(memory, usb).backup.path
-    command = ["-m", "lapel_edge", "restore", path, "--replace", "--recovery-key", key.text]
-    run = subprocess.run([sys.executable, *command], capture_output=True, text=True)
-    assert run.returncode == 1 and "Another program" in run.stderr
+def test_a_target_that_fills_up_is_not_taken_for_a_damaged_store(memory, usb, home):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    copying = snapshot(home / "memory.db", memory.writer.keys.database, usb / "copy")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(BackupError, match="has room"), copying:
+            pass
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(usb.iterdir())
 
 
 def test_a_restored_hub_forgets_again_and_goes_on_syncing(memory, key, usb, tmp_path):

@@ -20,14 +20,11 @@ from lapel.backups.making import (
 )
 from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.backups.standing import SAME_DISK
-from lapel.backups.swap import is_swapping
 from lapel.errors import BackupError
-from lapel.memory import STORE_NAME
 from lapel.settings import default_home
-from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
+from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, require_store
 from lapel_edge.cli.output import complain, counted, plain, print_json, say
 from lapel_edge.cli.setup import new_passphrase, show_recovery_key
-from lapel_edge.service.lock import sole_hub
 
 app = typer.Typer()
 
@@ -53,7 +50,8 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write an encrypted copy of the hub, which only the recovery key opens. The hub may run."""
-    with _open_existing() as memory:
+    require_store(default_home())
+    with open_memory() as memory:
         scheduled = scheduled_folder(memory)
         if to:
             target = Path(to).expanduser().resolve()
@@ -100,8 +98,7 @@ def restore(
     passphrase = os.environ.get("LAPEL_PASSPHRASE")
     if with_passphrase or (manifest.had_passphrase and at_a_terminal()):
         passphrase = new_passphrase()
-    with restoring.restoring_into(home), sole_hub(home):
-        restored = restoring.restore(path, key, home, passphrase, replace)
+    restored = restoring.restore(path, key, home, passphrase, replace)
     _show_restore(path, restored, bool(passphrase), as_json)
 
 
@@ -115,7 +112,8 @@ def recovery_key(
     as_json: AsJson = False,
 ) -> None:
     """Replace the recovery key, and show the new one once. Older backups still need the old one."""
-    with _open_existing() as memory:
+    require_store(default_home())
+    with open_memory() as memory:
         old = logbook.current_key_id(memory.store)
         if check or given:
             _check_key(memory, given, as_json)
@@ -129,14 +127,6 @@ def recovery_key(
     show_recovery_key(key)
     if old:
         say(f"Older backups open only with the old key (id {old}). Run `lapel backup` now.")
-
-
-def _open_existing() -> Memory:
-    """A backup of a store that a mistyped LAPEL_HOME made just now would be false comfort."""
-    home = default_home()
-    if not ((home / STORE_NAME).exists() or is_swapping(home)):
-        raise InputError(f"There is no store in {home}: run `lapel init`, or set LAPEL_HOME")
-    return open_memory()
 
 
 def _recovery_key(given: str | None) -> RecoveryKey:

@@ -33,7 +33,7 @@ def back_up(
     memory: Memory, to: Path, keep: int | None = None, stopping: Callable[[], bool] = lambda: False
 ) -> Made:
     """`to` is a folder, or a new file if it has a suffix. With `keep`, older backups then go."""
-    with sole_backup(memory.home), writing_in(to):
+    with _sole_backup(memory.home), writing_in(to):
         to = to.resolve()
         with logbook.editing(memory.store) as book:
             series = Series(to, "hub", book.owner)
@@ -78,11 +78,11 @@ def make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def sole_backup(home: Path) -> Iterator[None]:
+def _sole_backup(home: Path) -> Iterator[None]:
     try:
         held = FileLock(home / "backup.lock", mode=0o600).acquire(0)
     except Timeout:
-        raise BackupError(f"A backup or restore of {home} is under way: try again later") from None
+        raise BackupError(f"Another backup of {home} is under way: try again later") from None
     with held:
         yield
 
@@ -101,9 +101,7 @@ def _path_for(series: Series, memory: Memory) -> Path:
 def _write(memory: Memory, path: Path, public: bytes, stopping: Callable[[], bool]) -> Backup:
     keys, at = memory.writer.keys, memory.store.clock()
     wrapped = KeyFile.for_home(memory.home).has_passphrase
-    manifest = contents.Manifest(
-        at=at, keys=keys.database + keys.vault + keys.fingerprint, had_passphrase=wrapped
-    )
+    manifest = contents.Manifest(at=at, keys=keys.material, had_passphrase=wrapped)
     store, scratch = memory.store.database.path, scratch_for(path, "store")
     memory.store.scrub()  # or the index might carry forgotten words into the backup
     with writing(path, public, "hub") as archive:

@@ -1,6 +1,5 @@
 """Bringing a hub back from a backup, with nothing but the recovery key."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -14,21 +13,20 @@ from pydantic import ValidationError
 from lapel.backups import contents, logbook
 from lapel.backups.archive import reading, save_pieces
 from lapel.backups.contents import Manifest
-from lapel.backups.making import sole_backup
 from lapel.backups.recovery import RecoveryKey
 from lapel.backups.swap import Move, finish_swap, is_swapping, swap
 from lapel.errors import BackupError, NewerVersionError
 from lapel.files import sync_folder
+from lapel.folder import STORE_NAME, alone_in, is_in_use
 from lapel.keys import KeyFile, Keys
 from lapel.kinds import Kind
-from lapel.memory import STORE_NAME
 from lapel.settings import FILE_NAME
 from lapel.store import HUB_SCHEMA, Database, Selection, Store
 from lapel.sync.health import LAST_BACKUP
 
 _STAGING = ".restoring"
 _NAMES = {contents.STORE: STORE_NAME, contents.SETTINGS: FILE_NAME}
-_OF_A_STORE = (f"{STORE_NAME}*", FILE_NAME, "spool", "importing")
+_OF_A_STORE = (f"{STORE_NAME}*", FILE_NAME, "spool", "importing", ".rekeying-*")
 """What goes aside with a store: it is sealed by that store's key, or would be replaced."""
 
 
@@ -51,16 +49,15 @@ def restore(
     """Nothing in `home` changes until all of the backup has been read and its store has opened."""
     home, key_path = home.absolute(), KeyFile.for_home(home).path.absolute()
     staging, new_key = home / _STAGING, key_path.with_name(f".{key_path.name}.restoring")
-    with restoring_into(home), sole_backup(home):
+    with alone_in(home), _restoring_into(home):
         check_vacant(home, replace)
         _discard(staging, new_key)
         try:
             staging.mkdir(mode=0o700)
             manifest = _unpack(path, key, staging)
             counts = _adopt(staging / STORE_NAME, manifest, key, path)
-            KeyFile(new_key)._write(manifest.keys, passphrase)
+            KeyFile(new_key).save(Keys.of(manifest.keys), passphrase)
             sync_folder(staging)
-            check_vacant(home, replace)  # a command may have made a store meanwhile
             aside, leaving = _leaving(home, key_path)
             coming = [(staging / name, home / name) for name in _NAMES.values()]
             swap(home, [*leaving, (new_key, key_path), *coming])
@@ -71,20 +68,21 @@ def restore(
 
 
 def check_vacant(home: Path, replace: bool) -> None:
-    finish_swap(home)
-    store, key_path = home / STORE_NAME, KeyFile.for_home(home).path
-    if not replace and store.exists():
+    """Worth calling before the key is asked for."""
+    with _restoring_into(home):
+        finish_swap(home)
+        has_store, key_path = is_in_use(home), KeyFile.for_home(home).path.absolute()
+        has_key_elsewhere = key_path.exists() and key_path.parent != home.absolute()
+    if not replace and has_store:
         raise BackupError(
             f"{home} already has a store: add --replace to move it aside, "
             "or set LAPEL_HOME to a new folder"
         )
-    if not replace and key_path.exists() and key_path.absolute().parent != home.absolute():
+    if not replace and has_key_elsewhere:
         raise BackupError(
             f"There is a key at {key_path}: add --replace to move it aside, "
             "or set LAPEL_KEY_FILE to a new file"
         )
-    if _is_open(store):
-        raise BackupError(f"Another program has the store in {home} open: stop it first")
 
 
 def _unpack(path: Path, key: RecoveryKey, staging: Path | None) -> Manifest:
@@ -136,16 +134,6 @@ def _beside(key_path: Path, name: str) -> Path:
     return key_path.with_name(f"{key_path.name}.{name}")
 
 
-def _is_open(store: Path) -> bool:
-    """By another process: SQLite holds a lock on a file in WAL mode for as long as it is open."""
-    with suppress(FileNotFoundError), store.open("r+b") as file:
-        try:
-            os.lockf(file.fileno(), os.F_TLOCK, 0)
-        except (BlockingIOError, PermissionError):
-            return True
-    return False
-
-
 def _discard(staging: Path, new_key: Path) -> None:
     shutil.rmtree(staging, ignore_errors=True)
     with suppress(OSError):
@@ -153,10 +141,8 @@ def _discard(staging: Path, new_key: Path) -> None:
 
 
 @contextmanager
-def restoring_into(home: Path) -> Iterator[None]:
-    """Makes the folder, and explains a disk that fails."""
+def _restoring_into(home: Path) -> Iterator[None]:
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
         yield
     except OSError as error:
         raise BackupError(

@@ -11,7 +11,8 @@ from lapel.errors import BackupError
 from lapel.store.database import WAIT_SECONDS
 
 _PAGES_AT_ONCE = 1024
-_OF_THE_DISK = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+_OF_THE_DISK = ("disk is full", "disk I/O error", "unable to open", "readonly database")
+"""SQLite's words: an error from the driver's `backup` carries no code."""
 
 
 @contextmanager
@@ -77,7 +78,7 @@ def _connected(path: Path, key: bytes, options: str) -> Iterator[sqlcipher3.Conn
 
 
 def _explained(error: Exception, path: Path, scratch: Path) -> BackupError:
-    if getattr(error, "sqlite_errorname", "").startswith(_OF_THE_DISK):
+    if any(words in str(error) for words in _OF_THE_DISK):
         return BackupError(
             f"Cannot copy {path} to {scratch.parent}: {error}. "
             "Check that the disk is plugged in, writable and has room"
