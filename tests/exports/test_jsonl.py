@@ -220,3 +220,13 @@ def test_with_the_old_key_the_originals_are_known_again(lived, tmp_path):
         import_export(new, whole(lived))
         assert new.add(Turn("My name is Nora Lind.", at=MORNING)) == []
         assert new.store.bookmarks.under("file/") == lived.store.bookmarks.under("file/")
+
+
+def test_metadata_keeps_no_secret_on_its_way_in_or_out(memory):
+    metadata = {"password": "hunter2!x", "note": "zebra7714x", "app": "chat"}
+    annotated = turn("a", "I like jazz.", annotation={"batch": "b", "metadata": metadata})
+    import_export(memory, file_of(annotated))
+    assert memory.store.annotations.of(["a"])["a"] == metadata | {"password": "[vault: password]"}
+    memory.add("The wifi password is zebra7714x.")
+    text = "".join(exported(memory, private=True))
+    assert '"app":"chat"' in text and "zebra7714x" not in text

@@ -1,8 +1,10 @@
 """Mem0's unmodified client against a hub, a cloud on SQLite and a cloud on PostgreSQL."""
 
+import re
 import secrets
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 import pytest
@@ -203,6 +205,7 @@ def test_lists_have_pages_and_filters(client, user):
     late_and_even = {**user, "metadata": {"even": True, "day": {"gte": 1}}}
     assert listed(client, late_and_even) == ["Entry 2", "Entry 4"]
     assert said(client.search("Entry 1", filters=user, metadata={"day": 3})) == ["Entry 3"]
+    assert said(client.search("Entry 1", filters=user, limit=1)) == ["Entry 1"]
     assert listed(client, user, end_date="2026-03-04") == ["Entry 0", "Entry 1"]
     assert listed(client, {**user, "NOT": [{"created_at": {"lt": "2026-03-07"}}]}) == ["Entry 4"]
     id = page["results"][0]["id"]
@@ -220,6 +223,7 @@ def test_secrets_are_masked_across_messages_and_in_metadata(server, client, user
     ]
     plain = {"session": "3f2b8c1e-9d4a-4c6b-8e1f-2a7b5c9d0e13", "sent_at": MARCH, "rank": 1234}
     metadata = {"login": {"password": "hunter2!x"}, "echo": "73915", **plain}
+    metadata["password"] = {"value": "tiger9981q"}
     reply = client.add(messages, **user, metadata=metadata)
     assert "PIN" in reply["vaulted" if server.memory.has_vault else "dropped"]
     assert "password" in reply["dropped"]
@@ -227,7 +231,7 @@ def test_secrets_are_masked_across_messages_and_in_metadata(server, client, user
     (item,) = client.get_all(filters=user)["results"]
     assert plain.items() < item["metadata"].items()
     assert "door code" in client.update(item["id"], text="The door code is 48213.")["message"]
-    assert not any(holds(server, secret) for secret in ("73915", "hunter2", "48213"))
+    assert not any(holds(server, secret) for secret in ("73915", "hunter2", "tiger9", "48213"))
     assert server.memory.records("vault") == []
 
 
@@ -284,3 +288,14 @@ def test_the_rate_limit_applies(mem0, server, client, user):
             client.search("tea", filters=user)
     finally:
         Limits().save(server.memory.store)
+
+
+def test_the_manuals_example_runs(mem0, tmp_path, capsys, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/mem0.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.setenv("no_proxy", "*")
+    with running_hub(tmp_path / "hub") as hub:
+        address = re.compile(r"http://127\.0\.0\.1:\d+")
+        assert address.search(example)
+        exec(address.sub(hub.url, example), {"TOKEN": hub.token})
+    assert capsys.readouterr().out == "['I love sushi.', 'I hate sushi.']\n"

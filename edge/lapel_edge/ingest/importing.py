@@ -41,6 +41,7 @@ from lapel_edge.media.files import one_line, printable
 _log = logging.getLogger(__name__)
 
 MOST_RECORDS_LISTED = 10_000
+_MOST_FAULTS = 10_000
 _BATCH = 100
 _LONGEST_CONVERSATION = 5000  # turns; its summary is made anew with each batch
 _OPEN, _DONE = 1.0, 2.0
@@ -100,6 +101,9 @@ class Importer:
                 self._take(item)
             except InputError as error:
                 self._counts.fault(str(error))
+            if self._counts.failed >= _MOST_FAULTS:
+                self._counts.problems[-1] = "too much is damaged, so the rest was not read"
+                break
         if self.who.me and self._labels[False] and not self._labels[True]:
             self.outcome.notes.append("no speaker has the label given with --me")
         if self._counts.failed:

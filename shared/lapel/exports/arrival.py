@@ -11,6 +11,7 @@ from lapel.gate.masking import mask_ref, written
 from lapel.inputs import ImageVector
 from lapel.kinds import Kind
 from lapel.memory import Memory
+from lapel.metadata import Screen
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.records import Operation, Record, Role, Source
 from lapel.settings import IMAGE_MODEL
@@ -34,6 +35,7 @@ class _ReceivingVault(Vault):
 class Arrival:
     def __init__(self, memory: Memory) -> None:
         self.added = 0
+        self._memory = memory
         self._store = memory.store
         self._gate = memory.writer.gate
         self._vault = _ReceivingVault(memory.store, memory.writer.keys)
@@ -94,7 +96,8 @@ class Arrival:
         Marks(store.database).adopt(line.id, line.marks)
         store.pictures.keep(line.id, line.thumbnail, self._usable(line.picture_vector))
         if line.annotation:
-            store.annotations.keep(line.id, line.annotation.batch, line.annotation.metadata)
+            metadata = Screen.of(self._memory).masked(line.annotation.metadata)
+            store.annotations.keep(line.id, line.annotation.batch, metadata)
         if line.value is not None:
             self._vault.adopt(line.id, line.value)
         if line.fields.get("via_cloud"):

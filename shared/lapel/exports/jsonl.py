@@ -12,6 +12,7 @@ from lapel.exports import lines
 from lapel.exports.holdings import BATCH, Holdings
 from lapel.exports.lines import Annotation, Part, PictureVector, RecordLine, Span, Step
 from lapel.kinds import Kind
+from lapel.metadata import as_shown
 from lapel.records import Record
 from lapel.store.database import LISTED, Row
 from lapel.store.jobs import Stage
@@ -81,8 +82,10 @@ def _beside(holdings: Holdings, records: Sequence[Record]) -> dict[str, dict[str
         found[turn]["echoes"] += (Span(id=id, start=start, end=end),)
     for id, marks in rows("marks", "redaction_marks"):
         found[id]["marks"] = tuple(marks.split())
-    for id, batch, metadata in rows("batch, metadata", "annotations"):
-        found[id]["annotation"] = Annotation(batch=batch, metadata=json.loads(metadata))
+    annotations = rows("batch, metadata", "annotations")
+    metadata = as_shown(holdings.memory, {id: json.loads(text) for id, _, text in annotations})
+    for id, batch, _ in annotations:
+        found[id]["annotation"] = Annotation(batch=batch, metadata=metadata[id])
     if holdings.memory.has_vault:
         for id, model, values in rows("model, vector", "records JOIN picture_vectors USING (n)"):
             found[id]["picture_vector"] = PictureVector(model=model, values=values)

@@ -37,7 +37,9 @@ _HASH = "[0-9a-f]{16}"
 BOOKMARK = rf"^(file|import)/{_HASH}/(-?[0-9.]+|{_HASH}|[0-9]+(/{_HASH}){{2}}/(heard|seen|kept))$"
 """The names of those bookmarks by which `lapel ingest` knows a file again."""
 
-_OPENING = re.compile(rb'(?s).{0,200}?(?:"format"\s*:\s*"%b"|\{"type":"record","id")' % NAME.encode())
+_OPENING = re.compile(
+    rb'(?s).{0,200}?(?:"format"\s*:\s*"%b"|\{"type":"record","id")' % NAME.encode()
+)
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # which JSON allows, and some readers split at
 _YEARS = range(2, 9999)
 

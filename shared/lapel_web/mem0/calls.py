@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from lapel.errors import InputError
 from lapel.inputs import ASSISTANT, CAPTURE_YEARS, ME, Turn
@@ -88,7 +88,7 @@ class _Reading(_Call):
 class Searching(_Reading):
     query: Annotated[str, Field(max_length=10_000)]
     metadata: Json = {}
-    top_k: Annotated[int, Field(ge=1, le=MAX_RESULTS)] = 10
+    top_k: int = Field(10, ge=1, le=MAX_RESULTS, validation_alias=AliasChoices("top_k", "limit"))
     threshold: Annotated[float, Field(ge=0, le=1)] = 0.0
     rerank: bool = False
     keyword_search: bool = True

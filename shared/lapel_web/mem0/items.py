@@ -11,6 +11,7 @@ from lapel.inputs import ASSISTANT, ME
 from lapel.kinds import EventType, Kind
 from lapel.managers.remarks import ASIDE
 from lapel.memory import Memory
+from lapel.metadata import as_shown
 from lapel.records import WEARER_SCOPE, Operation, Record, Role
 from lapel.scopes import Scope
 from lapel.store import Selection
@@ -18,7 +19,6 @@ from lapel.store.annotations import Metadata
 from lapel.store.database import LISTED
 from lapel.store.rows import fields_adapter, moment
 from lapel_web.logins import Account
-from lapel_web.mem0.metadata import Screen
 
 Item = dict[str, Any]
 
@@ -139,12 +139,7 @@ def _item(record: Record, metadata: Metadata, changed: int | None) -> Item:
 def _metadata(memory: Memory, records: Sequence[Record]) -> list[Metadata]:
     """A memory has its turns' metadata, the later over the earlier, until it gets its own."""
     ids = {id for record in records for id in (record.id, *told_in(record))}
-    kept = memory.store.annotations.of(ids)
-    if memory.has_vault and any(kept.values()) and memory.vault.known():
-        # The vault may have learned a value since.
-        screen, texts = Screen.of(memory), {id: json.dumps(each) for id, each in kept.items()}
-        masked = {text: screen.masked(json.loads(text)) for text in set(texts.values())}
-        kept = {id: masked[text] for id, text in texts.items()}
+    kept = as_shown(memory, memory.store.annotations.of(ids))
     return [
         kept[record.id]
         if record.id in kept

@@ -11,6 +11,7 @@ from lapel.kinds import Kind
 from lapel.managers.desk import Desk
 from lapel.managers.remarks import NOTE, file_remark
 from lapel.memory import Memory
+from lapel.metadata import Screen
 from lapel.notes import Added, labels_masked
 from lapel.reasoning.reading import Claim
 from lapel.records import WEARER_SCOPE, Author, Operation, Record, Source, new_id
@@ -24,7 +25,6 @@ from lapel_web.logins import Account
 from lapel_web.mem0.calls import Adding, Updating, capture_time
 from lapel_web.mem0.filters import Filter
 from lapel_web.mem0.items import Item, is_listed, items_of, numbers_of, predecessors, told_in
-from lapel_web.mem0.metadata import Screen
 from lapel_web.mem0.reading import echoes, passing
 
 _RETIMED = Cause(Operation.UPDATE, "its time was corrected", Author.USER)

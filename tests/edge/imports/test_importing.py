@@ -214,3 +214,10 @@ def test_a_stray_byte_is_named(data, cause, memory, tmp_path):
     for name in ("talk.txt", "talks.zip"):
         assert cause in take(memory, tmp_path / name).error
     assert not memory.records()
+
+
+def test_a_file_of_junk_is_given_up(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "_MOST_FAULTS", 20)
+    (tmp_path / "junk.json").write_text(json.dumps([{"transcript_segments": []}, *range(99)]))
+    outcome = take(memory, tmp_path / "junk.json")
+    assert outcome.imported.failed == 20 and "the rest was not read" in outcome.error

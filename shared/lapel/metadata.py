@@ -1,8 +1,8 @@
-"""Metadata passes the detector too. A secret in it is masked and dropped, on a hub as well."""
+"""A client's metadata passes the detector. A secret in it is masked and dropped, on a hub too."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +17,8 @@ MAX_BYTES = 4000
 _DEEPEST = 10
 # In talk, ten digits with no explanation may be a secret. In metadata they are a time.
 _UNIX_TIME = re.compile(r"1\d{9}(?:\.\d+)?")
+_SAYS_NOTHING = frozenset(("value", "val", "text", "current", "new", "old"))
+"""Under these keys, the key above tells what a value is."""
 _WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
 
 
@@ -48,18 +50,21 @@ class Screen:
             raise InputError("Metadata must be plain JSON, without NaN or Infinity") from None
         if size > MAX_BYTES:
             raise InputError(f"Metadata may have at most {MAX_BYTES:,} bytes as JSON")
+        if _is_deeper(metadata, _DEEPEST + 1):
+            raise InputError(f"Metadata may be at most {_DEEPEST} deep")
         return self.masked(metadata)
 
-    def masked(self, metadata: Metadata, depth: int = 0) -> Metadata:
-        return {self._text(key): self._value(key, each, depth) for key, each in metadata.items()}
+    def masked(self, metadata: Metadata, above: str = "") -> Metadata:
+        return {
+            self._text(key): self._value(above if above and key in _SAYS_NOTHING else key, each)
+            for key, each in metadata.items()
+        }
 
-    def _value(self, key: str, value: Any, depth: int) -> Any:
-        if depth > _DEEPEST:
-            raise InputError(f"Metadata may be at most {_DEEPEST} deep")
+    def _value(self, key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return self.masked(value, depth + 1)
+            return self.masked(value, key)
         if isinstance(value, list):
-            return [self._value(key, each, depth + 1) for each in value]
+            return [self._value(key, each) for each in value]
         if value is None or isinstance(value, bool):
             return value
         # The key is often all that tells a secret from any other number.
@@ -75,3 +80,17 @@ class Screen:
             return text
         self.dropped += [label.value for label in labels]
         return masked.text.removeprefix(lead)
+
+
+def as_shown(memory: Memory, kept: Mapping[str, Metadata]) -> Mapping[str, Metadata]:
+    """Stored metadata, by record, without the values that the vault has learned since."""
+    if not (memory.has_vault and any(kept.values()) and memory.vault.known()):
+        return kept
+    screen, texts = Screen.of(memory), {id: json.dumps(each) for id, each in kept.items()}
+    masked = {text: screen.masked(json.loads(text)) for text in set(texts.values())}
+    return {id: masked[text] for id, text in texts.items()}
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(levels == 0 or _is_deeper(each, levels - 1) for each in inner)
