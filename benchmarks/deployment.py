@@ -23,6 +23,7 @@ WAIT = 120
 def environment(**more: object) -> dict[str, str]:
     """Without the variables that would point a command at the user's own hub or cloud."""
     kept = {k: v for k, v in os.environ.items() if k == "LAPEL_MODELS" or k[:6] != "LAPEL_"}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)  # or each start would compile Lapel anew
     return kept | {"OMP_NUM_THREADS": "1"} | {name: str(value) for name, value in more.items()}
 
 

@@ -1,8 +1,9 @@
 """The addresses that an operator gives: the broker's, the one for hubs, and the public URL."""
 
+import socket
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from paho.mqtt.client import Client, MQTTv311
@@ -70,9 +71,15 @@ class BrokerLogin:
             reconnect_on_failure=reconnect,
         )
         client.username_pw_set(self.user, self.password)
+        client.on_socket_open = _send_without_delay
         if self.tls:
             client.tls_set_context(trusting(self.ca))
         return client
+
+
+def _send_without_delay(client: Client, _: Any, opened: Any) -> None:
+    """Or a reply could wait for the delayed ACK of the PUBACK before it."""
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,5 @@
 import random
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,6 +8,7 @@ from lapel import InputError, Memory, StoreError, SyncError
 from lapel.sync import CloudSide
 from lapel_cloud.manager import running_cloud
 from lapel_edge import uplink
+from lapel_edge.uplink.connection import Connection
 from tests.clouds import free_port, join, rest
 from tests.forensics import files_under, hub_pages
 from tests.replicas import turn
@@ -91,6 +93,14 @@ def test_two_syncs_at_once_send_each_change_once(memory, api, home):
     with Memory.open(home) as again, ThreadPoolExecutor(3) as pool:
         reports = list(pool.map(uplink.sync, [memory, again, memory]))
     assert sorted(report.sent for report in reports) == [0, 0, waiting]
+
+
+def test_a_closed_connection_holds_no_socket(memory, api):
+    """They would pile up, and the MQTT client fails on a descriptor past 1,023."""
+    connection = Connection(uplink.pairing(memory), 30)
+    held = [each for each in vars(connection._client).values() if isinstance(each, socket.socket)]
+    connection.close()
+    assert {each.fileno() for each in held} == {-1}
 
 
 def test_a_batch_whose_reply_is_lost_is_sent_again(cloud, memory, api, monkeypatch):

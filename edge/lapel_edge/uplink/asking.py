@@ -1,5 +1,6 @@
 """What the hub asks of its cloud over HTTP: to be paired, and where the broker is now."""
 
+import ssl
 from typing import TypeVar
 
 import httpx
@@ -72,12 +73,14 @@ def _post(
     url: str, path: str, body: BaseModel, ca: str | None, timeout: httpx.Timeout
 ) -> httpx.Response:
     parsed = _parsed(url)
+    # Loading the system's CAs costs more than the request. Without TLS it trusts nobody.
+    trust = trusting(ca) if parsed.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         return httpx.post(
             url + path,
             json=body.model_dump(),
             timeout=timeout,
-            verify=trusting(ca),
+            verify=trust,
             trust_env=not is_loopback(parsed.host),  # a proxy's loopback is not ours
         )
     except (httpx.HTTPError, UnicodeError) as error:

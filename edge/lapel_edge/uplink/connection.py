@@ -1,7 +1,9 @@
 """One MQTT connection from the hub to the broker."""
 
 import secrets
+import socket
 import time
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -17,6 +19,7 @@ from lapel.trust import distrust, trusting
 _CONNECT_SECONDS = 5
 _KEEPALIVE_SECONDS = 60
 _FRAME_BYTES = 64 * 1024
+_HEAD_START_SECONDS = 0.02
 _WRONG_LOGIN = ("Not authorized", "Bad user name or password")
 
 
@@ -33,7 +36,7 @@ class _Client(Client):
         self.disconnect()
         self._abandoned = True
         self.loop_stop()
-        self._sock_close()
+        self._reset_sockets()  # or two would stay open until the garbage collector came
 
     def loop_misc(self) -> MQTTErrorCode:
         # Paho's thread would go on until the batch is written, or the keepalive has run out.
@@ -51,6 +54,12 @@ class _Client(Client):
             return super()._create_socket()
         finally:
             self._keepalive = _KEEPALIVE_SECONDS
+
+    def _create_socket_connection(self) -> socket.socket:
+        # Or the end of a batch could wait for the delayed ACK of the packet before it.
+        made = super()._create_socket_connection()
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return made
 
 
 class Connection:
@@ -85,6 +94,9 @@ class Connection:
         if not (self._sending and self._sending[0] == payload and self._is_sending()):
             topic = Direction.UP.topic(self._pairing.hub)
             self._sending = payload, self._client.publish(topic, payload, qos=1)
+            # Paho's thread could hardly write it once this one is busy building the next.
+            with suppress(RuntimeError):  # `receive` tells of a connection that has ended
+                self._sending[1].wait_for_publish(_HEAD_START_SECONDS)
 
     def receive(self, deadline: float) -> bytes | None:
         """The next payload, or None at the deadline. Raises if the connection has ended."""
