@@ -118,7 +118,9 @@ class _Exchange:
         # A hub goes on from the last batch or, if that reply was lost, from what that one did.
         last = f"{epoch}/{sequence}", self._store.meta(self._footing_key)
         starts_over = self._request.acknowledged_epoch and not self._request.acknowledged
-        if sequence and not starts_over and self._footing not in last:
+        # A hub that has just been upgraded from store format 2 kept the number and not the epoch.
+        upgraded = not self._request.acknowledged_epoch and self._request.acknowledged == sequence
+        if sequence and not (starts_over or upgraded) and self._footing not in last:
             return Reply(verdict=Verdict.HUB_BEHIND, sequence=sequence)
         return None
 
