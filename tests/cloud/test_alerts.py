@@ -13,6 +13,8 @@ from lapel import InputError
 from lapel.sync.health import Health, keep_report
 from lapel_cloud.alerts import Watcher, watch
 from lapel_cloud.directory import Directory
+from lapel_cloud.manager import running_cloud
+from tests.clouds import WAIT
 
 SECRET = "T0KEN-in-the-path"
 
@@ -50,7 +52,7 @@ class Site:
     def __init__(self, data, database, url):
         self.now = datetime(2025, 3, 9, 12, tzinfo=UTC)
         self.open = lambda: Directory(data, database=database, clock=lambda: self.now)
-        self.directory, self.url = self.open(), url
+        self.directory, self.database, self.url = self.open(), database, url
         self.directory.add_account("ana")
         self.hub = self.directory.hubs.pair(self.directory.invite("ana"), "127.0.0.1", 1).hub
 
@@ -135,6 +137,12 @@ def test_notices_wait_in_order_for_a_failing_receiver_and_its_address_is_not_log
     assert receiver.news() == [("hub_silent", "warning"), ("hub_silent", "cleared")]
     assert "HTTP 307" in caplog.text and "cannot be reached" in caplog.text
     assert SECRET not in caplog.text
+
+
+def test_the_manager_warns(site, receiver):
+    with running_cloud(site.directory.data, database=site.database, webhook=receiver.url):
+        assert receiver.called.wait(WAIT)
+    assert receiver.news() == [("hub_silent", "warning")]
 
 
 def test_the_loop_warns_until_it_is_stopped_and_a_revoked_hub_is_not_missed(site, receiver):

@@ -49,7 +49,10 @@ def open_storage(data: Path, url: str | None) -> Storage:
         storage = InPostgres(data, url)
         undo.callback(storage.close)
         if storage.is_half_moved:
-            raise StoreError("A move to that database is not finished: run `lapel cloud migrate`")
+            raise StoreError(
+                "A move to that database is not finished: run `lapel cloud migrate`, "
+                "or the restore, again"
+            )
         mark_moved(data)
         undo.pop_all()
     return storage

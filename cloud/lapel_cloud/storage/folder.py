@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lapel import InputError, LockedError, StoreError
+from lapel.backups.swap import finish_swap
 from lapel.files import write_private
 from lapel.keys import KeyFile
 from lapel.store import REPLICA_SCHEMA
@@ -30,7 +31,8 @@ class InFolder:
         """Any number of processes may have it open, or one alone that is `to_move` it."""
         self._accounts = data / "accounts"
         with ExitStack() as undo:
-            self._lock = undo.enter_context(_locked(data, alone=to_move))
+            self._lock = undo.enter_context(locked(data, alone=to_move))
+            finish_swap(data)  # of a restore that was cut short
             if was_moved(data) and not to_move:
                 raise InputError(
                     f"The cloud in {data} keeps its data in PostgreSQL: "
@@ -104,7 +106,7 @@ def mark_moved(data: Path) -> None:
         raise StoreError(f"Cannot use the folder {data}: {error.strerror}") from None
 
 
-def _locked(data: Path, *, alone: bool) -> BinaryIO:
+def locked(data: Path, *, alone: bool) -> BinaryIO:
     try:
         descriptor = os.open(data / "in-use.lock", os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
@@ -117,6 +119,6 @@ def _locked(data: Path, *, alone: bool) -> BinaryIO:
         raise StoreError(
             f"The cloud in {data} is running: stop it first"
             if alone
-            else f"The cloud in {data} is being moved to PostgreSQL: wait for `lapel cloud migrate`"
+            else f"The cloud in {data} is being moved to PostgreSQL or restored: wait for that"
         ) from None
     return file
