@@ -58,10 +58,12 @@ def salvage(pages: Pages, new: Database) -> set[str]:
         found, whole = trees.claim(root)
         if name in tables:
             tables[name].pages, tables[name].whole = found, whole
+    # Where the schema is lost, a table most likely begins where a new store has it.
+    is_usual = bool(roots) and roots.items() <= usual.items()
     for table in tables.values():
-        # Where the schema is lost, a table most likely begins where a new store has it.
         if table.name not in roots and _suits(trees, usual[table.name], table):
-            table.pages, table.whole = trees.claim(usual[table.name])
+            table.pages, whole = trees.claim(usual[table.name])
+            table.whole = whole and is_usual
     _adopt_strays(trees, [table for table in tables.values() if not table.whole])
 
     new.run("PRAGMA foreign_keys = OFF")
