@@ -95,7 +95,10 @@ def test_from_the_tree_to_a_person_who_is_then_forgotten(enter, day, memory):
     page.get_by_role("checkbox", name="slides").click()
     expect(page.get_by_role("checkbox", name="slides")).to_be_checked()
     follow(page, "Forget this person")
+    follow(page, "Show what would go", "button")
     expect(page.locator("main")).to_contain_text("Ana moved to Lisbon.")
+    expect(page.locator("main")).to_contain_text("1 summary will be made again")
+    expect(page.locator("main")).not_to_contain_text("passport")
     assert any(record.speaker == "Ben" for record in memory.records())
     follow(page, "Forget for good", "button")
     expect(page.get_by_role("status")).to_contain_text("Erased")
@@ -171,7 +174,8 @@ def test_a_refused_edit_keeps_what_was_typed(visit, day, memory):
     assert "steps 0 to" in words(
         sam.post(f"{path}/restore", data={"csrf": sam.csrf, "step": 9}), 400
     )
-    for action in (f"{path}/edit", f"{path}/restore", f"{path}/forget", "/forget"):
+    actions = [f"{path}/{each}" for each in ("edit", "restore", "forget")]
+    for action in (*actions, "/forget", "/forget/rehearsal"):
         assert sam.post(action, data={"text": "x", "person": "Ana"}).status_code == 403
     assert "That is you" in words(sam.post("/forget", data={"csrf": sam.csrf, "person": "Me"}), 400)
     assert visit("kim").get(f"{path}/forget").status_code == 404
@@ -193,11 +197,13 @@ def test_a_document_is_listed_once_and_read_in_pages(visit, memory, monkeypatch)
 def test_any_name_has_a_page_and_stays_text(visit, crowd):
     sam = visit()
     paths = re.findall(r'portrait" href="([^"]+)"', sam.get("/people").text)
-    pages = [sam.get(html.unescape(path)).text for path in paths]
+    # Unlike a server, the test client decodes a path twice.
+    pages = [sam.get(html.unescape(path).replace("%25", "%2525")).text for path in paths]
     headings = (re.search("<h1.*><bdi>(.*)</bdi>", page)[1] for page in pages)
     assert sorted(map(html.unescape, headings)) == sorted(NAMES)
     pages += [sam.get(path).text for path in (*LISTS, "/knowledge?topic=other", "/people/me")]
     pages += [sam.get(path + NAMES[3]).text for path in ("/graph?name=", "/forget?person=")]
+    pages += [sam.post("/forget/rehearsal", data={"csrf": sam.csrf, "person": NAMES[3]}).text]
     assert not any("<img src=x" in page for page in pages)
 
 

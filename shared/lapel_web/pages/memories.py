@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
 from lapel.errors import InputError
+from lapel.forgetting import Erasure
 from lapel.inputs import ME
 from lapel.kinds import Kind
 from lapel.records import Record
@@ -121,26 +122,47 @@ def restore(visitor: Posted, id: str, step: Annotated[int | None, Form()] = None
 def what_would_go(visitor: LoggedIn, id: str) -> Response:
     memory = visitor.account.memory
     record, erasure = memory.get(id), memory.forget(id, dry_run=True)
-    whole = is_summary(record)
-    return render("forget", visitor=visitor, record=record, whole=whole, erasure=erasure)
+    return _rehearsal(visitor, erasure, record=record)
+
+
+def _rehearsal(
+    visitor: Visitor, erasure: Erasure, *, record: Record | None = None, person: str = ""
+) -> Response:
+    """A summary goes with any of its parts and is made again, so it is no loss to list."""
+    return render(
+        "forget",
+        visitor=visitor,
+        record=record,
+        whole=record and is_summary(record),
+        person=person,
+        erased=[each for each in erasure.erased if not is_summary(each)],
+        blanked=erasure.blanked,
+        summaries=sum(map(is_summary, erasure.erased)),
+    )
 
 
 @router.post("/memories/{id}/forget")
 def forget(visitor: Posted, id: str) -> Response:
     erasure = visitor.account.memory.forget(id)
-    return _done(len(erasure.erased), len(erasure.blanked))
+    return _done(erasure)
 
 
 @router.get("/forget")
-def what_would_go_with(visitor: LoggedIn, person: str) -> Response:
+def ask_about_person(visitor: LoggedIn, person: str) -> Response:
+    return render("forget_person", visitor=visitor, person=_another(person))
+
+
+@router.post("/forget/rehearsal")
+def what_would_go_with(visitor: Posted, person: Typed = "") -> Response:
+    """It reads every record while other writers wait, so no mere link may set it off."""
     erasure = visitor.account.memory.forget(person=_another(person), dry_run=True)
-    return render("forget", visitor=visitor, record=None, person=person, erasure=erasure)
+    return _rehearsal(visitor, erasure, person=person)
 
 
 @router.post("/forget")
 def forget_person(visitor: Posted, person: Typed = "") -> Response:
     erasure = visitor.account.memory.forget(person=_another(person))
-    return _done(len(erasure.erased), len(erasure.blanked))
+    return _done(erasure)
 
 
 def _another(person: str) -> str:
@@ -149,7 +171,8 @@ def _another(person: str) -> str:
     return person
 
 
-def _done(erased: int, blanked: int) -> Response:
+def _done(erasure: Erasure) -> Response:
+    erased, blanked = sum(not is_summary(each) for each in erasure.erased), len(erasure.blanked)
     return RedirectResponse(f"/forgotten?erased={erased}&blanked={blanked}", 303)
 
 
