@@ -15,6 +15,7 @@ from lapel_edge.voices import wearer_is_enrolled
 from lapel_edge.voices.book import is_unnamed
 from lapel_edge.voices.roster import Naming, Roster, Voice
 from lapel_web.logins import Bearer
+from lapel_web.pages import wording
 from lapel_web.pages.rendering import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.rest.inputs import Given, Name, body
@@ -95,7 +96,7 @@ def _strangers(memory: Memory, voice: Voice) -> list[_Stranger]:
     turns = sorted(fullest, key=lambda turn: turn.at)
     if voice.name == UNKNOWN:
         return [_Stranger(turn.id, "Someone", 1, [turn]) for turn in turns]
-    return [_Stranger(voice.name, voice.name.replace("-", " ").capitalize(), voice.turns, turns)]
+    return [_Stranger(voice.name, wording.who(voice.name), voice.turns, turns)]
 
 
 @router.post("/voices/name")

@@ -6,18 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from lapel.errors import InputError
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.memory import Memory
 from lapel.records import Answer, Hit
 from lapel_web.pages.calendars import Calendar, named_day
 from lapel_web.pages.rendering import render
 from lapel_web.pages.sessions import LoggedIn
 from lapel_web.pages.timeline import pictured
-from lapel_web.pages.wording import who
+from lapel_web.pages.wording import speaker_shown_as
 
 _HITS = 10
 _LAST_PAGE = 10
-_AS_SHOWN = {who(speaker).casefold(): speaker for speaker in (ME, UNKNOWN, ASSISTANT)}
 
 router = APIRouter()
 
@@ -64,8 +62,8 @@ def search(visitor: LoggedIn, form: Annotated[Search, Depends()], page: int = 1)
 def _look_up(memory: Memory, form: Search, page: int) -> tuple[Answer | None, list[Hit]]:
     if not (words := form.q.strip()):
         return None, []
-    calendar, kinds, name = Calendar(memory), form.kind or None, form.speaker.strip()
-    speaker = _AS_SHOWN.get(name.casefold(), name) or None
+    calendar, kinds = Calendar(memory), form.kind or None
+    speaker = speaker_shown_as(form.speaker.strip()) or None
     since = calendar.day(named_day(form.since)).since if form.since else None
     until = calendar.day(named_day(form.until)).until if form.until else None
     if since and until and since >= until:

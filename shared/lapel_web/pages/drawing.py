@@ -75,11 +75,12 @@ def wide(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
     width, row, node_width, run = 1000, 76, 170, 170
     split = len(neighbours) // 2
     height = max(len(neighbours) - split, 2) * row + 2 * _GAP
-    hub = _box(named(centre), _CENTRE_SIZE, width / 2, height / 2, 150)
+    middle = width / 2 - (0 if split else width / 5)  # a lone neighbour leaves the left empty
+    hub = _box(named(centre), _CENTRE_SIZE, middle, height / 2, 150)
     spokes = []
     for side, column in ((-1, neighbours[:split]), (1, neighbours[split:])):
-        start = width / 2 + side * hub.width / 2
-        end = width / 2 + side * (width / 2 - node_width - _GAP)
+        start = middle + side * hub.width / 2
+        end = middle + side * (width / 2 - node_width - _GAP)
         bend = end - side * run
         for place, neighbour in enumerate(column):
             y = height / 2 + (place - (len(column) - 1) / 2) * row

@@ -15,6 +15,7 @@ templates = Environment(
 templates.globals.update(
     SHELVES=wording.SHELVES, OPERATIONS=wording.OPERATIONS, AUTHORS=wording.AUTHORS
 )
+templates.tests.update(numbered=wording.is_numbered)
 templates.filters.update(
     pieces=wording.pieces,
     chips=wording.chips,

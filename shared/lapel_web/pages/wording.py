@@ -13,6 +13,8 @@ from lapel.redaction import BLANK
 from lapel_web.silences import Silence
 
 _PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
+_NUMBERED_VOICE = re.compile(r"voice[- ](\d+)", re.IGNORECASE)
+_SPOKEN_OF = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,11 +128,26 @@ def what(record: Record) -> str:
         return "Text in a picture" if record.fields.resource_type == "frame" else "Document"
     if isinstance(record.fields, Procedure):
         return record.fields.entry_type.capitalize()
-    return "Vault entry" if record.kind is Kind.VAULT else "Fact"
+    return {Kind.VAULT: "Vault entry", Kind.CORE: "Core fact"}.get(record.kind, "Fact")
+
+
+def is_numbered(speaker: str) -> bool:
+    """A voice that was told apart, and has no name yet."""
+    return "-" in speaker and bool(_NUMBERED_VOICE.fullmatch(speaker))
 
 
 def who(speaker: str) -> str:
-    return {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}.get(speaker, speaker)
+    if is_numbered(speaker):
+        return speaker.replace("-", " ").capitalize()
+    return _SPOKEN_OF.get(speaker, speaker)
+
+
+def speaker_shown_as(name: str) -> str:
+    """The inverse of `who`, since people type what they read."""
+    if voice := _NUMBERED_VOICE.fullmatch(name):
+        return f"voice-{voice[1]}"
+    matches = (each for each, shown in _SPOKEN_OF.items() if shown.casefold() == name.casefold())
+    return next(matches, name)
 
 
 def long_day(day: date) -> str:
