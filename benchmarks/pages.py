@@ -4,7 +4,8 @@
 
 It fills two hubs, and asks their own apps for each page in turn, so that any other load slows
 both. The times are medians of CPU time, after a first visit. FOLDER keeps the fills between runs.
-It exits with 1 if a ratio is above 2.
+It exits with 1 if a ratio is above 2. Finding all that would go with a person is no page view: it
+reads every record, so it is timed once, apart.
 """
 
 import argparse
@@ -108,6 +109,13 @@ def milliseconds(page: str, hubs: list[tuple[TestClient, dict[str, str]]]) -> li
     return [1000 * statistics.median(watch.cpu[1:]) for watch in watches]
 
 
+def _rehearsal_seconds(client: TestClient) -> float:
+    (csrf, *_), watch = re.findall(r'"csrf" value="(\w+)"', client.get("/people").text), Stopwatch()
+    form = {"csrf": csrf, "person": FRIEND}
+    watch.time(lambda: client.post("/forget/rehearsal", data=form).raise_for_status())
+    return watch.cpu[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure how the dashboard's pages scale.")
     parser.add_argument("--records", type=int, nargs=2, default=[10_000, 100_000])
@@ -123,6 +131,9 @@ def main() -> None:
             small, large = milliseconds(page, hubs)
             ratios.append(large / small)
             print(f"{small:7.1f} ms {large:7.1f} ms  {ratios[-1]:5.2f}  {page}", flush=True)
+        if not arguments.only:
+            small, large = (_rehearsal_seconds(client) for client, _ in hubs)
+            print(f"Finding what would go with {FRIEND} takes {small:.1f} s and {large:.1f} s.")
     median, worst = statistics.median(ratios), max(ratios)
     print(f"Of {len(ratios)} pages, the median ratio is {median:.2f} and the worst {worst:.2f}.")
     raise SystemExit(worst > TARGET)

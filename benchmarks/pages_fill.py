@@ -2,7 +2,8 @@
 
 It is made of scenes of twenty records, so ten times the records are ten times the people,
 conversations, facts, commitments, sightings, how-tos, secrets and gaps, in all and on each day.
-`FRIEND` is in every fifth scene. The vectors are random, and so it says nothing about recall.
+Only core and the outbox do not grow, as on a hub that syncs. `FRIEND` is in every fifth scene.
+The vectors are random, and so it says nothing about recall.
 """
 
 from collections.abc import Iterator
@@ -30,7 +31,9 @@ from lapel.kinds import (
 from lapel.models.embedder import load_embedder
 from lapel.records import Source
 from lapel.settings import ENGLISH_TEXT_MODEL
+from lapel.store import Store
 from lapel.store.stretches import Stretch, Time
+from lapel.sync import Outbox, Pairing, adopt
 
 DAYS = 100
 FRIEND = "Ana"
@@ -39,6 +42,8 @@ TOPICS = ["home", "work", "family", "food", "travel", "other"]
 _SCENE = 20  # records
 _TURNS = 11
 _COMMIT = 250  # scenes
+_IN_CORE = 300  # the scenes whose facts about fill a block; later ones are moved out of it
+_WAITING = 200  # changes
 _WORDS = ["".join(each) for each in product(*["bdfgklmnprst", "aeiou"] * 2)]
 _PERSON, _PLACE = EntityType.PERSON, EntityType.PLACE
 
@@ -60,6 +65,18 @@ def fill(memory: Memory, records: int, until: datetime) -> None:
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         numbered = enumerate(zip(made, vectors, strict=True), store.sketches.highest() + 1)
         write_in_bulk(store, dict(numbered))
+    _pair(store)
+
+
+def _pair(store: Store) -> None:
+    """As a hub stands whose cloud has all but its latest changes."""
+    url, key = "https://cloud.example", bytes(32)
+    adopt(store, Pairing(url=url, account="a", hub="b", password="", key=key, mqtt_port=1))
+    last = store.sketches.highest() - _WAITING
+    with store.transaction():
+        sent = "SELECT id FROM records WHERE n <= ?"
+        Outbox(store).known_to_cloud(store.database.column(f"{sent} AND NOT private", last))
+        store.database.run(f"DELETE FROM changes WHERE id IN ({sent})", last)
 
 
 class _Scene:
@@ -102,8 +119,9 @@ class _Scene:
             secret = Secret("code", Sensitivity.HIGH, Origin.TYPED, verified=True)
             return self._record(Kind.VAULT, "door code", secret, turn)
         word = self._words(1)
-        allergy = CoreFact(ME, "allergy", word, subject_type=_PERSON)
-        return self._record(Kind.CORE, f"I am allergic to {word}", allergy, turn)
+        kind, fields = (Kind.CORE, CoreFact) if self._number < _IN_CORE else (Kind.SEMANTIC, Fact)
+        allergy = fields(ME, "allergy", word, subject_type=_PERSON)
+        return self._record(kind, f"I am allergic to {word}", allergy, turn)
 
     def _record(
         self, kind: Kind, text: str, fields: Fields, source: Record | None = None, who: str = ME
