@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 import uvicorn
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 PHONE, DESKTOP = 360, 1280
 OFFLINE = [
@@ -18,6 +18,8 @@ OFFLINE = [
     "--disable-sync",
     "--no-first-run",
 ]
+
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="session")
@@ -101,6 +103,11 @@ def follow(page, name, role="link"):
     page.get_by_role(role, name=name).first.click()
     page.wait_for_load_state()
     assert fits(page)
+
+
+def poll(page):
+    """What the script does when its tab comes back, so that no test waits for its timer."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def tab_to(page, locator):

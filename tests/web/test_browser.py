@@ -8,19 +8,12 @@ from playwright.sync_api import expect
 from lapel import Turn
 from lapel.store.stretches import Time
 from lapel_web import login_url
-from tests.browsers import DESKTOP, PHONE, fits, follow, tab_to
-
-expect.set_options(timeout=20_000)
+from tests.browsers import DESKTOP, PHONE, fits, follow, poll, tab_to
 
 
 @pytest.fixture
 def log_in(open_page, site, logins):
     return lambda width, **options: open_page(login_url(site, logins.link("sam")), width, **options)
-
-
-def poll(page):
-    """What the script does when its tab comes back, so that no test waits for its timer."""
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def test_a_day_on_a_laptop_by_keyboard(day, memory, log_in, site):

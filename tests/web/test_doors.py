@@ -11,6 +11,7 @@ import httpx
 import pytest
 import segno
 from fastapi.testclient import TestClient
+from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from lapel import InputError, Memory
@@ -22,7 +23,8 @@ from lapel_edge.web.unlocking import Latch, unlock_app
 from lapel_web.app import bare_app
 from lapel_web.hosts import allowed_hosts
 from lapel_web.serving import listen, serving
-from tests.web.forms import choose_password, is_logged_in, submit
+from tests.browsers import PHONE, follow
+from tests.web.forms import PASSWORD, choose_password, is_logged_in, submit
 
 PASSPHRASE = "a long walk home"
 
@@ -144,3 +146,29 @@ def test_a_locked_hub_is_unlocked_by_a_phone_and_carries_on(home, monkeypatch):
             assert is_logged_in(client)
     files = (path for path in home.rglob("*") if path.is_file())
     assert [path.name for path in files if b"PRIVATE KEY" in path.read_bytes()] == ["unlock.pem"]
+
+
+def test_a_phones_browser_unlocks_logs_in_and_changes_its_password(home, open_page, monkeypatch):
+    Memory.open(home, passphrase=PASSPHRASE).close()
+    with lapel_run("--lan", "--host", "127.0.0.1") as output:
+        url = re.search(r"https://127.0.0.1:\d+", output.readline())[0]
+        page = open_page(url, PHONE, ignore_https_errors=True)
+        page.get_by_label("Passphrase").fill(PASSPHRASE)
+        page.keyboard.press("Enter")
+        page.wait_for_url(f"{url}/login", timeout=120_000)
+
+        monkeypatch.setenv("LAPEL_PASSPHRASE", PASSPHRASE)
+        page.goto(CliRunner().invoke(cli.app, ["login-link"]).stdout.strip())
+        for field in page.locator("[type=password]").all():
+            field.fill(PASSWORD)
+        follow(page, "Set the password", "button")
+        cookies = {(c["secure"], c["httpOnly"], c["sameSite"]) for c in page.context.cookies()}
+        assert cookies == {(True, True, "Lax")}
+
+        follow(page, "Settings")
+        page.locator("summary", has_text="Change").click()
+        for name, typed in (("current", PASSWORD), ("password", PASSPHRASE), ("again", PASSPHRASE)):
+            page.locator(f"form[action*='/password'] [name={name}]").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("status")).to_contain_text("Your password is changed")
+        page.close()
