@@ -4,6 +4,7 @@ import typer
 
 from lapel_cloud.cli import (
     accounts,
+    backups,
     exporting,
     hubs,
     limits,
@@ -20,5 +21,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (serving, service, accounts, hubs, tokens, refinement, limits, moving, exporting):
+_DATA = (moving, backups, exporting)
+for module in (serving, service, accounts, hubs, tokens, refinement, limits, *_DATA):
     app.add_typer(module.app)

@@ -1,0 +1,1 @@
+"""Backups of a cloud. Whichever database it uses, a backup holds it as an embedded cloud."""

@@ -1,0 +1,109 @@
+"""A cloud in PostgreSQL, copied into the files of an embedded one, all as of one moment."""
+
+import shutil
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psycopg
+
+from lapel.backups.archive import pieces_of, writing_in
+from lapel.store import REPLICA_SCHEMA, Store
+from lapel.store.database import Row
+from lapel.store.postgres import dialect
+from lapel.store.postgres.connections import Address, Connection
+from lapel.store.postgres.layout import DIRECTORY, ROWS
+from lapel.store.postgres.pipeline import failed
+from lapel.store.sqlite import SqliteDatabase
+from lapel_cloud.backups.contents import Stream, replica_name
+from lapel_cloud.storage import Sealer
+from lapel_cloud.storage.folder import SCHEMA, STORE_NAME
+from lapel_cloud.storage.postgres import KEY_CHECK
+
+_AT_ONCE = 100  # rows
+_WITH_SEALED_KEYS = ("accounts", "hubs")
+_HALFVEC = "SELECT oid FROM pg_type WHERE typname = 'halfvec'"
+_REPLICAS = f"""
+SELECT id, key, tenant FROM {DIRECTORY}.accounts JOIN {ROWS}.tenants ON account = id ORDER BY id
+"""
+
+
+def postgres_streams(
+    url: str, sealer: Sealer, key: bytes, scratch: Path
+) -> Generator[Stream, None, None]:
+    """One encrypted file at a time lies in the folder `scratch`. `key` is for the directory's."""
+    with _one_moment(url) as source:
+        for id, sealed, tenant in source.execute(_REPLICAS).fetchall():
+            with _fresh_file(scratch) as file:
+                with closing(SqliteDatabase(file, sealer.unseal(sealed, id), REPLICA_SCHEMA)) as to:
+                    _copy_replica(source, tenant, to)
+                yield replica_name(id), pieces_of(file)
+        with _fresh_file(scratch) as file:
+            with closing(SqliteDatabase(file, key, SCHEMA)) as to:
+                _copy_directory(source, sealer, to)
+            yield STORE_NAME, pieces_of(file)
+
+
+def _copy_directory(source: Connection, sealer: Sealer, target: SqliteDatabase) -> None:
+    _copy(source, DIRECTORY, "TRUE", target)
+    with target.transaction():
+        target.run("DELETE FROM meta WHERE key = ?", KEY_CHECK)
+        for table in _WITH_SEALED_KEYS:
+            for id, sealed in target.rows(f"SELECT id, key FROM {table}"):
+                key = sealer.unseal(sealed, id)
+                target.run(f"UPDATE {table} SET key = ? WHERE id = ?", key, id)
+
+
+def _copy_replica(source: Connection, tenant: int, target: SqliteDatabase) -> None:
+    _copy(source, ROWS, f"tenant = {tenant}", target)
+    store, last = Store(target), 0
+    following = "SELECT n FROM records WHERE n > ? ORDER BY n LIMIT ?"
+    while numbers := target.column(following, last, _AT_ONCE):
+        with target.transaction():
+            for n, record in store.numbered(numbers).items():
+                store.words.replace(n, None, record)
+        last = numbers[-1]
+    # An erased record has left its sketch, and its number must not be given again.
+    target.run("DELETE FROM sqlite_sequence WHERE name = 'records'")
+    target.run("INSERT INTO sqlite_sequence SELECT 'records', coalesce(max(n), 0) FROM sketches")
+
+
+def _copy(source: Connection, schema: str, condition: str, target: SqliteDatabase) -> None:
+    for table, columns in target.tables().items():
+        names, slots = ", ".join(columns), ", ".join("?" * len(columns))
+        for rows in _batches(source, f"SELECT {names} FROM {schema}.{table} WHERE {condition}"):
+            with target.transaction():
+                target.run_many(f"INSERT INTO {table} ({names}) VALUES ({slots})", rows)
+
+
+def _batches(source: Connection, sql: str) -> Iterator[list[Row]]:
+    with source.cursor("backup", binary=True) as cursor:  # named, so the server holds the rows
+        cursor.execute(sql)
+        while rows := cursor.fetchmany(_AT_ONCE):
+            yield dialect.as_stored(rows)
+
+
+@contextmanager
+def _one_moment(url: str) -> Iterator[Connection]:
+    """It holds up no writer."""
+    try:
+        with Address(url).connect() as connection, connection.transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            # It is idle for as long as an account takes to index and to seal.
+            connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            ((halfvec,),) = connection.execute(_HALFVEC).fetchall()
+            dialect.adapt(connection, halfvec)
+            yield connection
+    except psycopg.Error as error:
+        raise failed(error) from None
+
+
+@contextmanager
+def _fresh_file(scratch: Path) -> Iterator[Path]:
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        with writing_in(scratch.parent):
+            scratch.mkdir(mode=0o700)
+        yield scratch / "copy.db"
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
