@@ -1,0 +1,30 @@
+"""Capture that waits in a hub's spool."""
+
+import hashlib
+
+from lapel_edge.service.segments import Channel, Label, Medium
+from lapel_edge.service.spool import Entry, Spool, SpoolFolder
+from tests.formats.story import MONDAY
+
+_NOTE = b"The allotment committee meets in the greenhouse."
+
+
+def fill(memory):
+    pin, folder = Channel(source="pin", speaker="me"), Channel(source="notes", ref="notes.txt")
+    Spool(SpoolFolder.of(memory), 10**6).append(
+        [
+            Entry(Medium.AUDIO, Label(channel=pin, at=MONDAY), bytes(range(256)) * 4),
+            Entry(Medium.DOCUMENT, Label(channel=folder, at=MONDAY, title="Allotment"), _NOTE),
+        ]
+    )
+
+
+def spooled(memory):
+    return [
+        {
+            "medium": segment.medium,
+            "label": segment.label.model_dump(mode="json", exclude_defaults=True),
+            "sha256": hashlib.sha256(b"".join(map(segment.read, segment.chunks()))).hexdigest(),
+        }
+        for segment in SpoolFolder.of(memory).segments()
+    ]
