@@ -72,10 +72,18 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
         # Some of that time may still wait in the spool, or on a device that is out of range.
         until = min(target.until or FOREVER, store.clock())
         store.stretches.add(Time.FORGOTTEN, Stretch(max(target.since or EPOCH, EPOCH), until))
+    _forget_what_stands_alone(store, redactor, records)
     # What derives from them follows; a fact that was also said at another time is made again.
     for record in records:
         if not record.sources:
             redactor.erase(record.id)
+
+
+def _forget_what_stands_alone(store: Store, redactor: Redactor, records: list[Record]) -> None:
+    """Those whose turns are only on another replica, and so cannot take them along."""
+    for record in records:
+        if record.sources and not any(store.has_known(source.id) for source in record.sources):
+            redactor.forget(record.id)
 
 
 def _forget_person(store: Store, redactor: Redactor, name: str) -> None:
@@ -92,6 +100,7 @@ def _forget_person(store: Store, redactor: Redactor, name: str) -> None:
     # `containing` does not look into a mask, so such a name is sought by its parts.
     holders = store.containing((name_pattern([name]) if len(written) > 1 else None) or pattern)
     naming = [r.id for r in holders if pattern.search(f"{r.speaker}\n{r.text}")]
+    _forget_what_stands_alone(store, redactor, facts + store.get_all(naming))
     for id in (*told, *naming, *(fact.id for fact in facts)):
         if store.get(id):
             redactor.erase(id)

@@ -20,10 +20,16 @@ from lapel.store.marks import Marks
 from lapel.text import Edit, apply_edits, edits_between, find_outside_placeholders, opening, shifted
 
 BLANK = "[forgotten]"
+WORDS_OF = "-words-"
+"""Before a record's id, a tombstone that asks other replicas to blank its words in their turns.
+
+It sorts before any id that Lapel makes, so that even a refill sends it ahead of the record's own.
+"""
 
 # Fields whose values are Lapel's own terms, rather than anybody's words.
 _TERMS = frozenset({"predicate", "topic", "entry_type", "resource_type"})
 _LEAD_LENGTH = 160
+_LONGEST_ID = 64
 
 
 def with_text(record: Record, text: str) -> Record:
@@ -67,20 +73,26 @@ class Redactor:
     def forget(self, id: str) -> None:
         """Erase a record, and blank the spans of its sources that say what it says."""
         record = self._store.get(id)
-        if record is None:
+        if record is None or (self._spare_private and record.private):
             return
         alike = (record, *self._twins(record))
         spans = [*record.sources, *(span for r in alike for span in self._store.echoes(r.id))]
         told = [span for span in spans if span.role is not Role.EXPLAINS and span.end > span.start]
+        self._ask_others_to_blank(record, told)
         self.erase(id)
         for source_id in dict.fromkeys(source.id for source in told if not is_summary(record)):
             source = self._store.get(source_id)
             if source and source.sources:
                 self.forget(source.id)  # a digest of facts: its words lie one step further back
-            elif source:
+            elif source and not (self._spare_private and source.private):
                 blanks = _blanks((s.start, s.end) for s in told if s.id == source_id)
                 cause = Cause(Operation.UPDATE, "a fact in it was forgotten", Author.USER)
                 self.rewrite(source, blanks, cause)
+
+    def follow_tombstone(self, id: str) -> None:
+        """One that has come from another replica may ask for a record's words."""
+        if id.startswith(WORDS_OF):
+            self.forget(id.removeprefix(WORDS_OF))
 
     def erase(self, id: str, *, origin: str | None = None) -> None:
         """Erase a record and what derives from it."""
@@ -167,6 +179,14 @@ class Redactor:
             else:
                 self.withdraw(dependent.id, replace(cause, reason="its source is private"))
         self._read_again([id])
+
+    def _ask_others_to_blank(self, record: Record, told: Iterable[Source]) -> None:
+        """A turn that is not here, as when turns do not sync, would give the fact again."""
+        request = WORDS_OF + record.id
+        if record.may_sync and not is_summary(record) and len(request) <= _LONGEST_ID:
+            elsewhere = not all(self._store.has_known(span.id) for span in told)
+            if elsewhere and not self._store.is_erased(request):
+                self._store.remove(request)
 
     def _twins(self, record: Record) -> list[Record]:
         """Those that the cloud merged into it. Private turns may have repeated one of them."""

@@ -64,9 +64,13 @@ def _show_what_would_leave(memory: "Memory", as_json: bool) -> None:
 
 
 def _show_change(change: "Change") -> None:
+    from lapel.redaction import WORDS_OF
     from lapel.sync import Put
     from lapel.sync.sharing import record_of
 
+    if change.id.startswith(WORDS_OF) and change.op == "erase":
+        say(f"{change.id.removeprefix(WORDS_OF)} forget its words, in turns that are elsewhere")
+        return
     if not isinstance(change, Put):
         say(f"{change.id} {change.op}")
         return

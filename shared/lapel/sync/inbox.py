@@ -51,6 +51,7 @@ class Inbox:
             self._redactor.withdraw(change.id, _WITHDRAWN)
         elif held is None or held.may_sync:
             self._redactor.erase(change.id, origin=FROM_CLOUD)
+            self._redactor.follow_tombstone(change.id)
         self._outbox.arrived(change)
         return held is not None or any(each.id == change.id for each in self._redactor.erased)
 

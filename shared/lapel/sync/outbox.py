@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from lapel.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.records import WEARER_SCOPE, Author, Record
+from lapel.redaction import WORDS_OF
 from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.jobs import Stage
@@ -55,7 +56,8 @@ def _of(kinds: Iterable[Kind]) -> str:
 # What takes something away from the cloud. A restored one may have words back that it had lost.
 # The hub may know of an id whose record it never took, and that is no erasure.
 _ERASES = (
-    f"(synced.id IS NOT NULL AND (NOT {_of(SYNCED_KINDS)} AND n IS NOT NULL "
+    f"(n IS NULL AND changes.id GLOB '{WORDS_OF}*' AND changes.id IN tombstones "
+    f"OR synced.id IS NOT NULL AND (NOT {_of(SYNCED_KINDS)} AND n IS NOT NULL "
     "OR n IS NULL AND changes.id IN tombstones "
     f"OR records.redactions > iif(origin = '{_REFILL}', 0, synced.redactions)))"
 )

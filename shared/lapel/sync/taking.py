@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lapel.managers.citations import follow_turns
 from lapel.records import Operation, Record
-from lapel.redaction import BLANK, is_summary, with_words_replaced
+from lapel.redaction import BLANK, Redactor, is_summary, with_words_replaced
 from lapel.store import Store
 from lapel.store.database import Row
 from lapel.store.history import Cause
@@ -105,6 +105,7 @@ class Taker:
             sql = "INSERT INTO withdrawals (id, hub) VALUES (?, ?)"
             self._database.run(sql, change.id, self._hub)
         self._follower.follow_end(change.id)
+        Redactor(self._store).follow_tombstone(change.id)
 
     def _blank(self, change: Blank) -> None:
         held = self._store.get(change.id)
