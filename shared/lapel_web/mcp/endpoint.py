@@ -4,10 +4,9 @@ from importlib import import_module
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
-from lapel.errors import InputError
+from lapel_web.bodies import whole_body
 from lapel_web.logins import Account, logins_of, token_holder
 
 router = APIRouter()
@@ -16,10 +15,7 @@ router = APIRouter()
 @router.post("/mcp", include_in_schema=False)
 async def exchange(request: Request) -> Response:
     account = await run_in_threadpool(_caller, request)
-    try:
-        message = await request.body()
-    except ClientDisconnect:
-        raise InputError("The body broke off: send it again") from None
+    message = await whole_body(request)
     # On first use, so that a hub which never speaks MCP does not hold the SDK; off the event loop.
     await run_in_threadpool(import_module, "lapel_web.mcp.server")
     return _Exchange(account, message)

@@ -148,7 +148,7 @@ class Recap(Tool):
 
     title = "Recap a day"
 
-    day: str = "today"
+    day: str = Field("today", max_length=100)
     """A date such as 2026-03-14, or words such as "yesterday" or "last Friday"."""
 
     def run(self, account: Account) -> Day:

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 from pydantic import BaseModel, ValidationError
-from starlette.requests import ClientDisconnect
 
 from lapel.errors import InputError
+from lapel_web.bodies import whole_body
 from lapel_web.logins import Account, logins_of
 
 _SHOWN = 40  # characters of a name that the client made up
@@ -43,9 +43,7 @@ def body(model: type[BaseModel]) -> Any:
 
     async def parsed(request: Request, _: Reader) -> BaseModel:
         try:
-            return model.model_validate_json(await request.body() or b"{}")
-        except ClientDisconnect:
-            raise InputError("The body broke off: send it again") from None
+            return model.model_validate_json(await whole_body(request) or b"{}")
         except ValidationError as error:
             problem = error.errors()[0]
             name = shown(next((p for p in problem["loc"][::-1] if isinstance(p, str)), "body"))

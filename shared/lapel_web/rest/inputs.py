@@ -17,13 +17,12 @@ from pydantic import (
     WithJsonSchema,
 )
 from pydantic_core import PydanticCustomError
-from starlette.requests import ClientDisconnect
 
 from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
-from lapel.errors import InputError
 from lapel.inputs import CAPTURE_YEARS
 from lapel.kinds import Kind
 from lapel.memory import MAX_RESULTS
+from lapel_web.bodies import whole_body
 from lapel_web.logins import Bearer
 
 # An offset's plus sign arrives in a query as a space, unless the client escaped it.
@@ -45,9 +44,7 @@ class JsonBody:
 
     async def __call__(self, request: Request, _: Bearer) -> BaseModel:
         try:
-            return self.model.model_validate_json(await request.body() or b"{}")
-        except ClientDisconnect:
-            raise InputError("The body broke off: send it again") from None
+            return self.model.model_validate_json(await whole_body(request) or b"{}")
         except ValidationError as error:
             problems = [{**each, "loc": ("body", *each["loc"])} for each in error.errors()]
             raise RequestValidationError(problems) from None
