@@ -121,6 +121,7 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
         type_in(account, "ana", PASSWORD)
         expect(account.get_by_role("status")).to_contain_text("erased")
         assert cloud.directory.names() == {}
+        account.close()  # or it may ask for its icon once the cloud has gone
 
 
 def test_unlocking(home, serve_app, open_page):
