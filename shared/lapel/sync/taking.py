@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lapel.managers.citations import follow_turns
+from lapel.models.embedder import Vector
 from lapel.records import Operation, Record
 from lapel.redaction import BLANK, Redactor, is_summary, with_words_replaced
 from lapel.store import Store
@@ -42,6 +43,7 @@ class Taker:
         self._marks = Marks(store.database)
         self._receipts: list[Row] = []
         self._merged: list[str] = []
+        self._unpacked: dict[str, tuple[Record, Vector | None]] = {}
 
     def take(self, changes: Sequence[Change]) -> None:
         """Of several changes to one record, which no hub sends, the last counts."""
@@ -65,6 +67,8 @@ class Taker:
         records = {record.id: record for record in self._store.get_all(puts)}
         sql = f"SELECT id FROM tombstones WHERE id {among(puts)}"
         erased = set(self._database.column(sql, *puts))
+        # In one go, which is quicker than between the writes.
+        self._unpacked = {id: self._unpack(put) for id, put in puts.items()}
         for id, put in puts.items():
             held = records.get(id)
             if id in erased:
@@ -84,6 +88,9 @@ class Taker:
             "became = excluded.became",
             self._receipts,
         )
+
+    def _unpack(self, put: Put) -> tuple[Record, Vector | None]:
+        return record_of(put.record), self._arrivals.vector(put)
 
     def _is_allowed(self, held: Record | None, put: Put, allowance: Allowance) -> bool:
         """No limit holds up erased words, nor a conflict on which the cloud's own change waits."""
@@ -177,7 +184,7 @@ class Taker:
         return put.model_copy(update={"base": became})
 
     def _take(self, held: Record | None, put: Put) -> Record:
-        new, vector = record_of(put.record), self._arrivals.vector(put)
+        new, vector = self._unpacked[put.id]
         cause = cause_of(held, new, _ON_A_HUB)
         taken = self._store.put(new, cause, vector=vector, origin=self._origin)
         if put.thumbnail:
