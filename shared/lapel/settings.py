@@ -225,7 +225,7 @@ class Settings(_Section):
 
     def flat(self) -> dict[str, Any]:
         """The JSON values, by their dotted names."""
-        flat = {}
+        flat: dict[str, Any] = {}
         for name, value in self.model_dump(mode="json").items():
             inner = value.items() if isinstance(value, dict) else None
             flat |= {name: value} if inner is None else {f"{name}.{k}": v for k, v in inner}

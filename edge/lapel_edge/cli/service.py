@@ -57,7 +57,7 @@ def install(
     if not key.path.exists():
         raise InputError(f"There is no key at {key.path}: run `lapel init`, or give --key-file")
     backups = Settings.load(home).backup.to
-    others = [*([backups] if backups else []), *(writable or [])]
+    others = [*([Path(backups)] if backups else []), *(writable or [])]
     unit = Unit(
         name="lapel.service",
         description="Lapel hub",
@@ -71,7 +71,7 @@ def install(
         },
         credentials=named_credentials(credential or []),
         needs=[home, models, *([] if key.path.is_relative_to(home) else [key.path.parent])],
-        may_use=[_for(owner, Path(each)) for each in others],
+        may_use=[_for(owner, each) for each in others],
         ports=[parsed(run, "lapel run", options or [])["port"]],
         # Not network-online: capture must not wait for a network that may never come.
         after=["network.target", "bluetooth.service", "sound.target"],
