@@ -130,6 +130,7 @@ def test_what_was_only_in_the_log_is_kept(hub, tmp_path):
     [
         ("keyword", "INSERT INTO words (words) VALUES ('delete-all')"),
         ("keyword", "INSERT INTO words (rowid, text) VALUES (9999, 'zeppelin')"),
+        ("keyword", "UPDATE records SET text = replace(text, 'Remark', 'Saying') WHERE n = 20"),
         ("vector", "DELETE FROM sketches WHERE n = 1"),
         ("vector", "UPDATE sketches SET signs = zeroblob(48) WHERE n = 1"),
         ("graph", "UPDATE mentions SET entity = entity || 's'"),
@@ -140,6 +141,7 @@ def test_an_index_that_disagrees_is_rebuilt_in_place(hub, index, sql):
     rows = every_row(hub)
     with opened(hub) as (store, keys):
         store.database.run(sql)
+    rows["records"] = every_row(hub)["records"]
     (fault,) = examine(hub, keys).faults
     assert f"the {index} index" in fault
     assert repair(hub, None).original is None

@@ -17,6 +17,13 @@ TABLES = ("vectors", "unembedded", "sketches", "mentions", "listings")
 
 _BATCH = 1000
 _SPAN = "n BETWEEN ? AND ?"
+# The keyword index keeps no text, so it is held to each record's length and each word's count.
+_SCRATCH = (
+    "again USING fts5(text, content = '', tokenize = 'porter unicode61 remove_diacritics 2')",
+    "terms_again USING fts5vocab(temp, again, row)",
+    "terms USING fts5vocab(main, words, row)",
+)
+_TERMS = "SELECT term, cnt FROM terms"
 _STRANGERS = {
     "keyword": "SELECT count(*) FROM words_docsize WHERE id NOT IN (SELECT n FROM records)",
     "vector": "SELECT count(*) FROM sketches WHERE n NOT IN (SELECT n FROM records) "
@@ -38,22 +45,27 @@ def unreadable_records(store: Store) -> list[int]:
 
 
 def disagreements(store: Store) -> Counter[str]:
-    """For each index, how many records it has wrong. It only reads."""
+    """For each index, at least how many records it has wrong. The store is only read."""
     wrong = Counter({index: store.database.value(sql) for index, sql in _STRANGERS.items()})
     is_listed = not store.meta(listings.UNLISTED)
+    words = Counter[str]()
+    for table in _SCRATCH:
+        store.database.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}")
     for batch in _batches(store):
+        wrong["keyword"] += _sizes_wrong(store, batch, words)
         graph = _rows(store, "entity, part, predicate", "mentions", batch)
         listed = _rows(store, "listing, heading, entry, at", "listings", batch)
         sketches, vectors = _rows(store, "traits, signs", "sketches", batch), _vectors(store, batch)
         waiting = _rows(store, "1", "unembedded", batch)
         for n, record in batch.items():
-            wrong["keyword"] += not _has_words(store, n, record)
             wrong["graph"] += graph[n] != _mentions(record)
             wrong["listing"] += is_listed and listed[n] != listings.rows_of(record)
             wrong["vector"] += (n in vectors) == bool(waiting[n]) or not any(
                 traits == traits_of(record) and _agree(bits, vectors.get(n))
                 for traits, bits in sketches[n]
             )
+    if not wrong["keyword"]:
+        wrong["keyword"] += words != Counter(dict(store.database.rows(_TERMS)))
     return +wrong
 
 
@@ -112,10 +124,12 @@ def _mentions(record: Record) -> set[Row]:
     return {*mentions.rows_of(record)} if record.scope == WEARER_SCOPE else set()
 
 
-def _has_words(store: Store, n: int, record: Record) -> bool:
-    """All of its text, from the start, as one phrase. A text may have no words."""
-    phrase = indexed(record).replace('"', " ").replace("\0", " ")
-    return bool(
-        store.database.value("SELECT 1 FROM words(?) WHERE rowid = ?", f'^"{phrase}"', n)
-        or store.database.value("SELECT sz = x'00' FROM words_docsize WHERE id = ?", n)
-    )
+def _sizes_wrong(store: Store, batch: dict[int, Record], expected: Counter[str]) -> int:
+    """Index the batch again, apart. Adds how often each word occurs in it to `expected`."""
+    database = store.database
+    database.run("INSERT INTO again (again) VALUES ('delete-all')")
+    rows = ((n, indexed(record)) for n, record in batch.items())
+    database.run_many("INSERT INTO again (rowid, text) VALUES (?, ?)", rows)
+    expected.update(dict(database.rows("SELECT term, cnt FROM terms_again")))
+    sql = "SELECT count(*) FROM again_docsize AS a LEFT JOIN words_docsize AS w USING (id)"
+    return int(database.value(f"{sql} WHERE a.sz IS NOT w.sz"))
