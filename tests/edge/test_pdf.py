@@ -48,6 +48,8 @@ def test_a_pdf_is_searchable_by_passage_and_passes_the_gate(memory, tmp_path):
     ("make", "why"),
     [
         (lambda path: pdf(path, ["Hello"], "letmein"), "needs a password"),
+        (lambda path: pdf(path, ["Hello", "word " * 2_000_001]), "page 2 of the PDF is too large"),
+        (lambda path: path.write_bytes(b"%PDF-1.4" + bytes(10**7)), "its end is missing"),
         (lambda path: pdf(path, [""]), "holds no text"),
         (lambda path: path.write_bytes(pdf(path, ["Hello"]).read_bytes()[:200]), "damaged"),
         (lambda path: path.write_text("<html>404</html>"), "damaged"),

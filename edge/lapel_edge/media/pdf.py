@@ -1,6 +1,7 @@
 """The text of PDF files."""
 
 import logging
+import os
 from typing import TYPE_CHECKING, BinaryIO
 
 from lapel.drafts import MAX_DOCUMENT_LENGTH
@@ -10,6 +11,10 @@ if TYPE_CHECKING:
     import pypdf
 
 MAX_PAGES = 2000
+MAX_PAGE_BYTES = 10_000_000
+"""Of what draws one page, unpacked and without its pictures. Parsing takes many times that."""
+
+_TAIL_BYTES = 10_000_000
 
 
 def read_pdf(file: BinaryIO) -> str | None:
@@ -19,6 +24,8 @@ def read_pdf(file: BinaryIO) -> str | None:
     file.seek(0)
     if not is_pdf:
         return None
+    if _lacks_its_end(file):
+        raise InputError("the PDF is damaged: its end is missing")
     import pypdf
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
@@ -28,6 +35,8 @@ def read_pdf(file: BinaryIO) -> str | None:
         raise
     except pypdf.errors.FileNotDecryptedError:
         raise InputError("the PDF needs a password; save a copy without one") from None
+    except (MemoryError, pypdf.errors.LimitReachedError):
+        raise InputError("the PDF is too large to read; split it, or save its text") from None
     except Exception as error:  # a damaged PDF can fail anywhere in the parser
         raise InputError("the PDF is damaged") from error
     if not text.strip():
@@ -36,12 +45,35 @@ def read_pdf(file: BinaryIO) -> str | None:
 
 
 def _text(reader: "pypdf.PdfReader") -> str:
-    if len(reader.pages) > MAX_PAGES:
+    # Counting the pages parses each of them, so the file's own word comes first.
+    stated = reader.root_object["/Pages"].get_object()
+    count = stated.get("/Count") if isinstance(stated, dict) else None
+    if (isinstance(count, int) and count > MAX_PAGES) or len(reader.pages) > MAX_PAGES:
         raise InputError(f"the PDF has more than {MAX_PAGES:,} pages")
     pages, length = [], 0
-    for page in reader.pages:
+    for number, page in enumerate(reader.pages, 1):
+        if _drawing_bytes(page) > MAX_PAGE_BYTES:
+            raise InputError(
+                f"page {number} of the PDF is too large to read; ingest it as a picture"
+            )
         pages.append(page.extract_text().strip())
         length += len(pages[-1])
         if length > MAX_DOCUMENT_LENGTH:
             raise InputError(f"the PDF holds more than {MAX_DOCUMENT_LENGTH:,} characters")
     return "\n\n".join(pages)
+
+
+def _lacks_its_end(file: BinaryIO) -> bool:
+    """The parser would search backwards through all of a large download that broke off."""
+    file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+    tail = file.read()
+    file.seek(0)
+    return len(tail) == _TAIL_BYTES and b"%%EOF" not in tail
+
+
+def _drawing_bytes(page: "pypdf.PageObject") -> int:
+    try:
+        drawing = page.get_contents()
+        return 0 if drawing is None else len(drawing.get_data())
+    except (AttributeError, KeyError):  # which `extract_text` takes for a blank page
+        return 0
