@@ -161,8 +161,8 @@ def test_bad_files_are_named_and_the_others_are_still_taken_in(lapel, tmp_path):
 
 
 def test_remembered_text_cannot_steer_the_terminal(lapel):
-    shown = lapel("remember", "Hello \x1b]0;owned\x07 [bold red]world").out
-    assert "\x1b" not in shown and "[bold red]world" in shown
+    shown = lapel("remember", "Hello \x1b[H there, said the [bold] wide world").out
+    assert "\x1b" not in shown and "[H there, said the [bold] wide world" in shown
 
 
 def test_settings_are_checked_and_the_api_key_is_not_readable(lapel, home):

@@ -49,6 +49,21 @@ def test_look_alikes_are_left_alone(opinion, origin, case):
     assert_marked(*case.split(" | "), origin=origin, opinion=opinion)
 
 
+@pytest.mark.parametrize("origin", [Origin.TYPED, Origin.HEARD])
+@pytest.mark.parametrize(
+    "case",
+    [
+        "She owns 3 sheds and collects miniature copper kettles from 19th-century inns.",
+        "He gets up at 5 and brews smoky juniper tea with crushed walnut shells.",
+        "His secret is patience. "
+        + "He waits and he watches the river. " * 6
+        + "He packs 2 flasks and lightweight canvas gaiters plus waxed maps.",
+    ],
+)
+def test_descriptive_words_are_no_password_without_talk_of_one(opinion, origin, case):
+    assert_marked(case, origin=origin, opinion=opinion)
+
+
 def test_a_lock_beside_a_typed_price_does_not_make_it_a_code(opinion):
     assert_marked("The garage door repair was 1475.", opinion=opinion)
 

@@ -1,16 +1,15 @@
 """Asks the tagger about the turns that could hold a secret, and makes findings of its answers."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 import numpy as np
 
+from lapel.gate.learned.prose import speaks_of_passwords
 from lapel.gate.learned.spans import findings_in
 from lapel.gate.learned.tagger import Tagger, weights_of
 from lapel.gate.learned.units import Unit, traits_of, units_of, vectors_of
 from lapel.gate.secrets import Finding
-from lapel.gate.secrets.cues import WORDY
 from lapel.gate.secrets.phrases import word_set
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.spelling import Sort, piece_at
@@ -20,10 +19,6 @@ from lapel.reasoning.local.languages import edition_for, is_written_in
 
 _LINES_BEFORE, _LINES_AFTER = 3, 2
 _UNITS_BEFORE, _UNITS_AT_ONCE, _UNITS_AFTER = 24, 48, 16
-_OF_PASSWORDS = re.compile(
-    r"\b(?:(?:de|en)crypt|unlock|(?:log|sign)\w* ?[io]n\b|wi-?fi|network|router|hotspot|pass ?w)",
-    re.IGNORECASE,
-)
 _ENGLISH = frozenset({"en"})
 _ONLY_ENGLISH = word_set("the is it that my your our and to for with at you what 's")
 
@@ -49,7 +44,8 @@ class SecondOpinion:
             if self._is_english(reading, [*before, *after]):
                 passage = [(r, unit) for r in (*before, reading, *after) for unit in units(r.index)]
                 own, first = units(reading.index), sum(len(units(each.index)) for each in before)
-                yield from findings_in(reading, own, self._tagged(passage, first, first + len(own)))
+                tagged = self._tagged(passage, first, first + len(own))
+                yield from findings_in(reading, own, tagged, [*before, *after])
 
     def _is_english(self, reading: Reading, neighbours: Sequence[Reading]) -> bool:
         """A word or two could be any language, so a hub that hears several wants a sign of it."""
@@ -84,9 +80,4 @@ def _is_worth_asking(reading: Reading, neighbours: Sequence[Reading]) -> bool:
     joined = (index - 1 for index, token in enumerate(reading.tokens) if token.glued)
     if any((p := piece_at(reading, index)) and p.sort is Sort.OPAQUE for index in joined):
         return True
-    return any(map(_speaks_of_passwords, (reading, *neighbours)))
-
-
-def _speaks_of_passwords(reading: Reading) -> bool:
-    named = any(cue.wordy or cue.label in WORDY for cue in reading.cues)
-    return named or _OF_PASSWORDS.search(reading.text) is not None
+    return any(map(speaks_of_passwords, (reading, *neighbours)))

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from lapel.gate.learned.prose import is_prose, reads_as_harmless
 from lapel.gate.learned.tagger import TAGS
 from lapel.gate.learned.units import Form, Unit
 from lapel.gate.secrets import Finding, Label, lookalikes
 from lapel.gate.secrets.codes import finding_for
 from lapel.gate.secrets.cues import WORDY
 from lapel.gate.secrets.reading import Reading
-from lapel.gate.secrets.runs import Run
 from lapel.gate.secrets.shapes import CODES
 from lapel.models.embedder import Vector
 
@@ -24,7 +24,9 @@ _SURE_OF_LABEL = 0.75
 _SHORTEST = 3
 
 
-def findings_in(reading: Reading, units: Sequence[Unit], tagged: Vector) -> Iterator[Finding]:
+def findings_in(
+    reading: Reading, units: Sequence[Unit], tagged: Vector, neighbours: Sequence[Reading]
+) -> Iterator[Finding]:
     secret = 1 - tagged[:, 0]
     least = _PART_IF_HEARD if reading.heard else _PART_IF_TYPED
 
@@ -35,6 +37,8 @@ def findings_in(reading: Reading, units: Sequence[Unit], tagged: Vector) -> Iter
         if is_part:
             places = _without_asides(reading, units, list(group), secret)
             own, label = [units[place] for place in places], _label(tagged[places])
+            if is_prose(reading, own, label, neighbours):
+                continue
             if _could_be(own, label) and secret[places].max() >= _bar(reading, own):
                 yield _finding(reading, own, label)
 
@@ -75,18 +79,11 @@ def _could_be(units: Sequence[Unit], label: Label) -> bool:
 def _bar(reading: Reading, units: Sequence[Unit]) -> float:
     if all(unit.form is Form.WORD for unit in units):
         return _SURE_OF_HEARD_WORDS if reading.heard else _SURE_OF_TYPED_WORDS
-    if len(units) == 1 and units[0].run and _reads_as_harmless(reading, units[0].run):
+    if len(units) == 1 and units[0].run and reads_as_harmless(reading, units[0].run):
         # Whisper writes codes as dates and times too, but "in 2019" is a year.
         in_doubt = reading.heard and not lookalikes.is_year(units[0].run)
         return _SURE_OF_TYPED_WORDS if in_doubt else math.inf
     return _SURE_IF_HEARD if reading.heard else _SURE_IF_TYPED
-
-
-def _reads_as_harmless(reading: Reading, run: Run) -> bool:
-    """The tagger sees no digits, so it cannot tell that they count upwards or make a date."""
-    uses = (lookalikes.is_measure, lookalikes.is_numbered, lookalikes.is_dated)
-    in_order = len(run.groups) > 2 and lookalikes.is_series(run)
-    return in_order or lookalikes.is_isbn(run) or any(use(reading, run) for use in uses)
 
 
 def _finding(reading: Reading, units: Sequence[Unit], label: Label) -> Finding:
