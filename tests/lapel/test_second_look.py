@@ -86,17 +86,18 @@ def test_repairs_do_not_match_lapels_own_words(memory):
 
 def test_an_edit_in_the_cloud_passes_the_gate_on_the_hub(memory, tmp_path):
     say(memory, "My name is Ingrid")
-    say(memory, "The safe code is 771234", 1)
+    say(memory, "My password is marzipanfox", 1)
     first, second = say(memory, "Ben works at Acme", 2), say(memory, "Lovely weather", 3)
     with running_cloud(tmp_path / "cloud") as cloud:
         cloud.directory.add_account("mia")
         uplink.pair(memory, cloud.url, cloud.directory.invite("mia"))
         uplink.sync(memory)
         replica = cloud.directory.memory("mia")
-        replica.edit(first.id, "Ben works at Acme with Ingrid, 771234")
+        replica.edit(first.id, "Ben works at Acme with Ingrid on marzipanfox")
+        assert "marzipanfox" in replica.get(first.id).text  # only the hub's vault knows it
         replica.edit(second.id, "I have diabetes")
         uplink.sync(memory)
-        assert replica.get(first.id).text == "Ben works at Acme with [me], [vault: safe code]"
+        assert replica.get(first.id).text == "Ben works at Acme with [me] on [vault: password]"
         held = repr([(record, replica.history(record.id)) for record in replica.records()])
-    assert not any(word in held for word in ("Ingrid", "771234", "diabetes"))
+    assert not any(word in held for word in ("Ingrid", "marzipanfox", "diabetes"))
     assert memory.get(second.id).private
