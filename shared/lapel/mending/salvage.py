@@ -52,7 +52,7 @@ class _Table:
 def salvage(pages: Pages, new: Database) -> set[str]:
     """Fill an empty store of the same format. Returns the tables that may have lost rows."""
     trees = Trees(pages)
-    usual: dict[str, int] = dict(new.rows("SELECT name, rootpage FROM sqlite_schema"))
+    usual = {row[0]: row[1] for row in new.rows("SELECT name, rootpage FROM sqlite_schema")}
     tables = {name: _describe(new, name) for name in [*new.tables(), _SEQUENCES]}
     roots = _roots(trees, _describe(new, "sqlite_schema"))
     for name, root in roots.items():
