@@ -1,17 +1,17 @@
 """A hub's folder: opening its key and its store, and having it to oneself."""
 
 import fcntl
+import glob
 import os
 import shutil
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
-from lapel.backups.swap import finish_swap
 from lapel.errors import BusyError, DamagedError, StoreError
 from lapel.files import sync_folder
 from lapel.keys import KeyFile, Keys
@@ -19,10 +19,12 @@ from lapel.store import HUB_SCHEMA
 from lapel.store.sqlite import PAGE_BYTES, SqliteDatabase
 from lapel.succession import STORE_NAME as STORE_NAME
 from lapel.succession import settle
+from lapel.swap import finish_swap
 
-REPAIRING = ".repairing"
-"""Where a repaired store is made."""
+REPAIRING, RESTORING = ".repairing", ".restoring"
+"""Where the next store is made."""
 
+_HAS_STORE = "has-store"
 _ADVICE = "run `lapel doctor`"
 _OPENER_WAITS, _LONER_WAITS = 10.0, 1.0  # seconds
 
@@ -35,6 +37,7 @@ def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase
         if not is_in_use(home):
             _create(home, keys)
         database = connect(home, keys)
+        _mark(home)
         database.on_close = weakref.finalize(database, held.pop_all().close)
     return keys, database
 
@@ -42,12 +45,41 @@ def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase
 def unlock(home: Path, passphrase: str | None) -> Keys:
     """For one who holds the folder. It ends a restore, repair or change of keys that was killed."""
     finish_swap(home)
-    shutil.rmtree(home / REPAIRING, ignore_errors=True)
+    drop_drafts(home)
+    refuse_if_lost(home)
     key_file = KeyFile.for_home(home)
     load = key_file.load if is_in_use(home) else key_file.load_or_create
     keys = load(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
     settle(home, keys)
     return keys
+
+
+def draft_key(home: Path) -> KeyFile:
+    """Where a restore writes the key: beside the real one, which may be on other media."""
+    path = KeyFile.for_home(home).path.resolve()
+    return KeyFile(path.with_name(f".{path.name}{RESTORING}"))
+
+
+def drop_drafts(home: Path) -> None:
+    """Of a repair or restore that never came to its swap. The key's may have no passphrase."""
+    if (home / RESTORING).exists():  # or else the key's draft is another folder's
+        key = draft_key(home).path
+        name = glob.escape(key.name)
+        with suppress(OSError):
+            for path in [*key.parent.glob(f"{name}*"), *key.parent.glob(f".{name}.*")]:
+                path.unlink(missing_ok=True)
+    for staging in (REPAIRING, RESTORING):
+        shutil.rmtree(home / staging, ignore_errors=True)
+
+
+def refuse_if_lost(home: Path) -> None:
+    """An empty store in its place would hide the loss."""
+    # In this order, since another process may be making the first store.
+    if (home / _HAS_STORE).exists() and not is_in_use(home):
+        raise DamagedError(
+            f"The store {home / STORE_NAME} is gone: put it back, or run `lapel restore BACKUPS`. "
+            f"To begin with an empty one, delete {home / _HAS_STORE}"
+        )
 
 
 def is_in_use(home: Path) -> bool:
@@ -107,6 +139,12 @@ def _took(folder: int, how: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def _mark(home: Path) -> None:
+    with suppress(OSError):  # a full disk must not keep anyone from reading
+        if not (home / _HAS_STORE).exists():
+            (home / _HAS_STORE).touch(mode=0o600)
 
 
 def _create(home: Path, keys: Keys) -> None:

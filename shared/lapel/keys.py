@@ -18,6 +18,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from lapel.errors import InputError, LockedError
 from lapel.files import write_private
 
+KEY_NAME = "key"
 KEY_BYTES = 32
 _NONCE_BYTES = 12
 _WRAPPING = b"lapel key file"
@@ -87,11 +88,15 @@ class KeyFile:
 
     @classmethod
     def for_home(cls, home: Path) -> "KeyFile":
-        return cls(Path(os.environ.get("LAPEL_KEY_FILE") or home / "key").expanduser())
+        return cls(Path(os.environ.get("LAPEL_KEY_FILE") or home / KEY_NAME).expanduser())
 
     @property
     def has_passphrase(self) -> bool:
         return self.path.exists() and self._read().argon2id is not None
+
+    def lies_in(self, folder: Path) -> bool:
+        """A link to other media does not."""
+        return self.path.resolve().is_relative_to(folder.resolve())
 
     def load(self, passphrase: str | None = None) -> Keys:
         return Keys.of(self._material(passphrase))
@@ -106,10 +111,8 @@ class KeyFile:
 
     def save(self, keys: Keys, passphrase: str | None) -> None:
         """In one step. The keys that the file held are gone."""
-        try:
+        with self._changing("write"):
             self._write(keys.material, passphrase)
-        except OSError as error:
-            raise LockedError(f"Cannot write the key {self.path}: {error.strerror}") from None
 
     def set_passphrase(self, new: str, old: str | None = None) -> None:
         if not new:
@@ -120,11 +123,6 @@ class KeyFile:
     def remove_passphrase(self, old: str | None) -> None:
         with self._changing("write"):
             self._write(self._material(old), None)
-
-    def replace(self, keys: Keys, passphrase: str | None) -> None:
-        """`save`, where a change of passphrase might otherwise write the old keys back."""
-        with self._changing("write"):
-            self._write(keys.material, passphrase)
 
     @contextmanager
     def _changing(self, verb: str) -> Iterator[None]:

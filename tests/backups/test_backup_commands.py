@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 from lapel import Memory
-from lapel_edge.cli import backups, setup
+from lapel_edge.cli import backups, options
 from tests.edge.test_cli import lapel, one_line
 from tests.forensics import files_under
 
@@ -93,8 +93,9 @@ def test_a_terminal_is_asked_again_after_a_slip(lapel, home, usb, monkeypatch):
     shutil.rmtree(home)
     answers = iter([key[:-1], key.lower(), "open sesame"])
     monkeypatch.setattr("typer.prompt", lambda *_, **__: next(answers))
-    for module in (backups, setup):
-        monkeypatch.setattr(module, "at_a_terminal", lambda: True)
-    run = lapel("restore", usb, "--passphrase", "--json")
+    with monkeypatch.context() as patch:
+        for module in (backups, options):
+            patch.setattr(module, "at_a_terminal", lambda: True)
+        run = lapel("restore", usb, "--passphrase", "--json")
     assert run.json["passphrase"] and "this has 39" in run.err
     assert "LAPEL_PASSPHRASE" in one_line(lapel("status"))

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from lapel import InputError, LockedError, Memory, NewerVersionError, StoreError, SyncError
-from lapel.backups import archive, swap
+from lapel import InputError, LockedError, Memory, NewerVersionError, StoreError, SyncError, swap
+from lapel.backups import archive
 from lapel.backups.recovery import RecoveryKey
 from lapel.errors import BackupError
 from lapel_cloud.backups import postgres as from_postgres
@@ -217,6 +217,16 @@ def test_a_restore_that_is_cut_short_is_finished_by_the_next_command(
         patch.setattr(swap, "_move", until_the_power_fails)
         restore(path, data, key, "--replace")
     assert (names(data), names(data / "replaced-1")) == (["ana"], ["ana", "ben"])
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_lost_directory_is_not_taken_for_a_new_cloud(data, saved, lose):
+    key, path = saved
+    lose(data / "directory.db")
+    with pytest.raises(StoreError, match="empty or gone"):
+        names(data)
+    restore(path, data, key, "--replace")
+    assert names(data) == ["ana"]
 
 
 def test_a_bad_backup_or_a_wrong_key_changes_nothing(data, saved, tmp_path):

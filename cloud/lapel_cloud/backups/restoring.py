@@ -12,12 +12,12 @@ from pydantic import ValidationError
 
 from lapel.backups.archive import reading, save_pieces
 from lapel.backups.recovery import RecoveryKey
-from lapel.backups.swap import finish_swap, is_swapping, swap
 from lapel.errors import BackupError, InputError, NewerVersionError
 from lapel.files import sync_folder, write_private
 from lapel.settings import FILE_NAME
 from lapel.store import Selection, Store
 from lapel.store.sqlite import SqliteDatabase
+from lapel.swap import finish_swap, is_swapping, swap
 from lapel_cloud.backups.contents import (
     ACCOUNTS_NAME,
     MANIFEST_NAME,
@@ -27,6 +27,7 @@ from lapel_cloud.backups.contents import (
     keep_recovery_key,
 )
 from lapel_cloud.storage.folder import (
+    DRAFT_NAME,
     KEY_NAME,
     MOVED_NAME,
     SCHEMA,
@@ -108,7 +109,7 @@ def _of_a_later_release(path: Path) -> NewerVersionError:
 @contextmanager
 def _sole_use(data: Path) -> Iterator[Path]:
     """Gives an empty folder to unpack in."""
-    draft = data / ".restore-draft"
+    draft = data / DRAFT_NAME
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(data, alone=True):

@@ -11,7 +11,6 @@ import typer
 from rich.filesize import decimal
 
 from lapel import InputError, LockedError
-from lapel.errors import BackupError
 from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, opened
 from lapel_cloud.cli.printing import show_outcome, show_secret
 
@@ -110,18 +109,13 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Bring a cloud back, into a folder or an empty database. It needs only the recovery key."""
-    from lapel.backups.choosing import backups_at, newest_for
+    from lapel.backups.choosing import backups_at, newest_checked
     from lapel_cloud.backups import restoring
 
     if not (data or check):
         raise InputError("Name the folder to restore into: add --data DIR")
     groups, key = backups_at(source.expanduser(), "cloud"), _asked_for(given)
-    path, earlier = newest_for(key, groups)
-    try:
-        made = restoring.check(path, key)
-    except (BackupError, LockedError) as error:
-        hint = f". This key's newest backup before it is {earlier}" if earlier else ""
-        raise type(error)(f"{error}{hint}") from None
+    path, made = newest_checked(key, groups, restoring.check)
     described = f"{path} (of {made.astimezone():%Y-%m-%d %H:%M %Z})"
     if check or data is None:
         outcome = {"path": str(path), "at": made.isoformat(), "whole": True}

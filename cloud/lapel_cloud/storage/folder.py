@@ -2,20 +2,22 @@
 
 import fcntl
 import os
+import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from lapel import InputError, LockedError, StoreError
-from lapel.backups.swap import finish_swap
 from lapel.files import write_private
 from lapel.keys import KeyFile
 from lapel.store import REPLICA_SCHEMA
 from lapel.store.sqlite import SqliteDatabase
+from lapel.swap import finish_swap
 
 STORE_NAME = "directory.db"
 KEY_NAME = "cloud.key"
 MOVED_NAME = "uses-postgresql"
+DRAFT_NAME = ".restore-draft"
 KEY_FILE_VARIABLE = "LAPEL_CLOUD_KEY_FILE"
 PASSPHRASE_VARIABLE = "LAPEL_CLOUD_PASSPHRASE"
 SQL = Path(__file__).parent.parent / "schema"
@@ -33,11 +35,13 @@ class InFolder:
         with ExitStack() as undo:
             self._lock = undo.enter_context(locked(data, alone=to_move))
             finish_swap(data)  # of a restore that was cut short
+            shutil.rmtree(data / DRAFT_NAME, ignore_errors=True)
             if was_moved(data) and not to_move:
                 raise InputError(
                     f"The cloud in {data} keeps its data in PostgreSQL: "
                     "add --database URL, or set LAPEL_CLOUD_DATABASE"
                 )
+            self._refuse_if_lost(data / STORE_NAME)
             key = cloud_key(data, in_use=(data / STORE_NAME).exists())
             self.directory = SqliteDatabase(data / STORE_NAME, key, SCHEMA)
             undo.pop_all()
@@ -77,6 +81,14 @@ class InFolder:
 
     def unseal(self, sealed: bytes, owner: str) -> bytes:
         return sealed
+
+    def _refuse_if_lost(self, directory: Path) -> None:
+        """An empty one in its place would tell every hub that its account is gone."""
+        if self.accounts() and not (directory.exists() and directory.stat().st_size):
+            raise StoreError(
+                f"{directory} is empty or gone, and {self._accounts} cannot be read without it: "
+                "put it back, or run `lapel cloud restore BACKUPS --replace`"
+            )
 
     def _files(self, account: str) -> list[Path]:
         return [self._accounts / f"{account}.db{ending}" for ending in ("", "-wal", "-shm")]

@@ -11,12 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from lapel import Kind, LapelError, Memory, Record, folder
+from lapel.aside import aside_warnings
 from lapel.errors import LockedError, SettingsError
 from lapel.inputs import ME
 from lapel.keys import KeyFile
 from lapel.kinds import Episode, EventType
 from lapel.mending.examining import Findings, examine
-from lapel.mending.repairing import originals
 from lapel.models.cache import is_present
 from lapel.reasoning.reading import Scene
 from lapel.settings import default_home
@@ -104,8 +104,8 @@ def _store(home: Path, findings: Findings) -> _Finding:
             "a new file, and keeps this one. Or run `lapel restore BACKUPS --replace`"
         )
     whole = f"it is whole; records: {findings.records:,}"
-    if kept := originals(home):
-        return State.WARNING, f"{whole}. {kept[0]} keeps forgotten text: delete it when you can"
+    if warnings := aside_warnings(home):
+        return State.WARNING, ". ".join([whole, *warnings])
     return State.OK, whole
 
 

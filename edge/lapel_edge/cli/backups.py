@@ -9,7 +9,7 @@ from rich.filesize import decimal
 
 from lapel import InputError, LockedError, Memory
 from lapel.backups import logbook, restoring
-from lapel.backups.choosing import backups_at, newest_for
+from lapel.backups.choosing import backups_at, newest_checked
 from lapel.backups.contents import Manifest
 from lapel.backups.making import (
     Made,
@@ -20,11 +20,10 @@ from lapel.backups.making import (
 )
 from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.backups.standing import SAME_DISK
-from lapel.errors import BackupError
 from lapel.settings import default_home
-from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, require_store
-from lapel_edge.cli.output import complain, counted, plain, print_json, say
-from lapel_edge.cli.setup import new_passphrase, show_recovery_key
+from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, open_memory, require_store
+from lapel_edge.cli.output import complain, counted, print_json, say, warn
+from lapel_edge.cli.setup import show_recovery_key
 
 app = typer.Typer()
 
@@ -86,12 +85,7 @@ def restore(
     if not check:
         restoring.check_vacant(home, replace)
     key = _recovery_key(given)
-    path, earlier = newest_for(key, groups)
-    try:
-        manifest = restoring.check(path, key)
-    except (BackupError, LockedError) as error:
-        hint = f". This key's newest backup before it is {earlier}" if earlier else ""
-        raise type(error)(f"{error}{hint}") from None
+    path, manifest = newest_checked(key, groups, restoring.check)
     if check:
         _show_check(path, manifest, as_json)
         return
@@ -157,7 +151,7 @@ def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
 
 def _show_backup(made: Made, as_json: bool) -> None:
     warnings = [f"The backup is {SAME_DISK}"] * made.backup.same_disk
-    _warn(warnings)
+    warn(warnings)
     if as_json:
         details = {
             "bytes": made.size,
@@ -185,7 +179,7 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
     manifest, home = restored.manifest, default_home()
     unwrapped = "The key had a passphrase, and now has none: run `lapel init --passphrase`"
     warnings = [unwrapped] * (manifest.had_passphrase and not wrapped)
-    _warn(warnings)
+    warn(warnings)
     if as_json:
         print_json(
             {
@@ -195,6 +189,7 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
                 "records": restored.counts,
                 "passphrase": wrapped,
                 "aside": restored.aside and str(restored.aside),
+                "old_key_file": restored.old_key and str(restored.old_key),
                 "warnings": warnings,
             }
         )
@@ -203,13 +198,10 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
     say("  " + ", ".join(f"{count:,} {kind}" for kind, count in restored.counts.items()))
     if restored.aside:
         say(f"What was there is now in {restored.aside}; delete it when you are sure.")
+    if restored.old_key:
+        say(f"The old key is now {restored.old_key}: any store that used it needs that file.")
     say("What you forgot after the backup is back. If the hub is paired, run `lapel sync` now.")
 
 
 def _described(path: Path, manifest: Manifest) -> str:
     return f"{path} (of {manifest.at.astimezone():%Y-%m-%d %H:%M %Z})"
-
-
-def _warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        say(plain("Warning:", "bold"), warning, err=True)

@@ -5,9 +5,19 @@ from typing import Annotated
 
 import typer
 
-from lapel import Erasure, InputError
+from lapel import Erasure, InputError, Memory
+from lapel.aside import aside_warnings
+from lapel.backups.logbook import last_backup
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, at_a_terminal, open_memory, parse_time
-from lapel_edge.cli.output import counted, list_records, print_json, say, show_record, show_records
+from lapel_edge.cli.output import (
+    counted,
+    list_records,
+    print_json,
+    say,
+    show_record,
+    show_records,
+    warn,
+)
 
 app = typer.Typer()
 
@@ -78,10 +88,18 @@ def forget(
                 say("Nothing was erased.", err=True)
                 raise typer.Exit(1)
             erasure = erase(dry_run=False)
+            warn(_out_of_reach(memory, erasure))
     if as_json:
         print_json({name: [r.id for r in getattr(erasure, name)] for name in ("erased", "blanked")})
     elif not dry_run:
         say(f"Erased {counted(len(erasure.erased), 'record')}.")
+
+
+def _out_of_reach(memory: Memory, erasure: Erasure) -> list[str]:
+    if not (erasure.erased or erasure.blanked):
+        return []
+    backups = "Earlier backups may keep it: `lapel backup --to FOLDER --keep 1` removes them"
+    return [backups] * bool(last_backup(memory.store)) + aside_warnings(memory.home)
 
 
 def _preview(erasure: Erasure, err: bool) -> None:

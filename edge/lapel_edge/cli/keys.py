@@ -1,16 +1,16 @@
 """Changing the passphrase, and the keys that it wraps."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lapel import InputError, Memory, folder
+from lapel import Memory, folder
+from lapel.aside import aside_warnings
 from lapel.keys import KeyFile
 from lapel.settings import default_home
-from lapel_edge.cli.options import AsJson, at_a_terminal, passphrase, require_store
-from lapel_edge.cli.output import counted, print_json, say
+from lapel_edge.cli.options import AsJson, new_passphrase, passphrase, require_store
+from lapel_edge.cli.output import counted, print_json, say, warn
 
 app = typer.Typer(help="Change the passphrase, or replace the keys.", no_args_is_help=True)
 
@@ -28,12 +28,13 @@ def change_passphrase(
     """Set or change the passphrase. It asks, or reads LAPEL_PASSPHRASE and LAPEL_NEW_PASSPHRASE."""
     home, old = _unlocked()
     key_file = KeyFile.for_home(home)
-    new, had_one = None if remove else _new_passphrase(), key_file.has_passphrase
+    new, had_one = None if remove else new_passphrase(_NEW), key_file.has_passphrase
     with folder.among_others(home):
         if new:
             key_file.set_passphrase(new, old)
         elif had_one:
             key_file.remove_passphrase(old)
+    warn(aside_warnings(home))
     if as_json:
         print_json({"key_file": str(key_file.path), "passphrase": bool(new)})
     elif new:
@@ -55,8 +56,9 @@ def rotate(
     from lapel_edge.service.rekeying import rekey
 
     home, old = _unlocked()
-    done = rekey(home, old, _new_passphrase() if with_passphrase else None)
+    done = rekey(home, old, new_passphrase(_NEW) if with_passphrase else None)
     key_file = KeyFile.for_home(home)
+    warn(aside_warnings(home))
     if as_json:
         print_json(
             {
@@ -85,11 +87,3 @@ def _unlocked() -> tuple[Path, str | None]:
     given = passphrase()
     Memory.open(home, passphrase=given).close()
     return home, given
-
-
-def _new_passphrase() -> str:
-    if given := os.environ.get(_NEW):
-        return given
-    if not at_a_terminal():
-        raise InputError(f"With no terminal to ask at, put the new passphrase in {_NEW}")
-    return str(typer.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))

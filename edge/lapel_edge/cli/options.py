@@ -10,11 +10,11 @@ from typing import Annotated
 import typer
 
 from lapel import InputError, Memory
-from lapel.backups.swap import is_swapping
-from lapel.folder import is_in_use
+from lapel.folder import is_in_use, refuse_if_lost
 from lapel.inputs import CAPTURE_YEARS
 from lapel.keys import KeyFile
 from lapel.settings import default_home
+from lapel.swap import finish_swap
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Id = Annotated[str, typer.Argument(help="A memory's id, as `list` and `search` show it.")]
@@ -28,15 +28,28 @@ def at_a_terminal() -> bool:
 def passphrase() -> str | None:
     """The key's passphrase: from the environment, or else asked for if the key has one."""
     given = os.environ.get("LAPEL_PASSPHRASE")
-    if not given and at_a_terminal() and KeyFile.for_home(default_home()).has_passphrase:
+    if not given and at_a_terminal() and _has_passphrase():
         return str(typer.prompt("Passphrase", hide_input=True, err=True))
     return given
+
+
+def new_passphrase(variable: str = "LAPEL_PASSPHRASE") -> str:
+    if given := os.environ.get(variable):
+        return given
+    if not at_a_terminal():
+        raise InputError(f"With no terminal to ask at, put the new passphrase in {variable}")
+    return str(typer.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
 
 
 def is_locked() -> bool:
     """Whether the key has a passphrase that is neither given nor can be asked for."""
     at_hand = os.environ.get("LAPEL_PASSPHRASE") or at_a_terminal()
-    return not at_hand and KeyFile.for_home(default_home()).has_passphrase
+    return not at_hand and _has_passphrase()
+
+
+def _has_passphrase() -> bool:
+    finish_swap(home := default_home())  # a restore that was cut short may yet bring another key
+    return KeyFile.for_home(home).has_passphrase
 
 
 def open_memory(given: str | None = None) -> Memory:
@@ -48,7 +61,9 @@ def open_memory(given: str | None = None) -> Memory:
 
 def require_store(home: Path) -> Path:
     """For a command that would mean nothing on a store that a mistyped LAPEL_HOME made just now."""
-    if not (is_in_use(home) or is_swapping(home)):
+    finish_swap(home)
+    refuse_if_lost(home)
+    if not is_in_use(home):
         raise InputError(f"There is no store in {home}: run `lapel init`, or set LAPEL_HOME")
     return home
 

@@ -36,6 +36,11 @@ def complain(message: str) -> None:
     say(f"lapel: {' '.join(message.splitlines())}", err=True)
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(plain("Warning:", "bold"), warning, err=True)
+
+
 def print_json(value: object) -> None:
     json.dump(value, sys.stdout, indent=2)
     print()

@@ -48,7 +48,10 @@ def _account(done: Repair) -> Iterator[str]:
     yield from losses or ["Nothing was lost."]
     if losses and done.paired:
         yield "`lapel sync` brings back what had synced: no vault, core or private record."
-    if losses:
+    if done.backup:
+        yield f"To go back to the last backup instead, run `lapel restore {done.backup} --replace`."
+        yield "The backups made so far are no longer rotated: delete them when you are sure."
+    elif losses:
         yield "To go back to a backup instead, run `lapel restore BACKUPS --replace`."
     yield (
         f"The damaged files are unchanged in {done.original}. They keep text that you forget "
@@ -77,4 +80,5 @@ def _as_json(done: Repair) -> dict[str, object]:
         **asdict(done),
         "lost": {**asdict(done.lost), "since": since, "until": until},
         "original": done.original and str(done.original),
+        "backup": done.backup and str(done.backup),
     }

@@ -1,17 +1,16 @@
 """Setting a hub up."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lapel import InputError, Memory, SettingsError
+from lapel import Memory, SettingsError
 from lapel.backups import logbook
 from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.keys import KeyFile
 from lapel.settings import Settings, default_home
-from lapel_edge.cli.options import AsJson, at_a_terminal, passphrase
+from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, passphrase
 from lapel_edge.cli.output import complain, plain, say
 from lapel_edge.cli.status import show_status
 
@@ -63,14 +62,6 @@ def show_recovery_key(key: RecoveryKey) -> None:
     say(f"\nYour recovery key (id {key_id(key.public)}), shown only this once:\n")
     say(plain(f"    {key.text}\n", "bold"))
     say("Write it down, and keep it away from the hub. Nothing else opens your backups.")
-
-
-def new_passphrase() -> str:
-    if given := os.environ.get("LAPEL_PASSPHRASE"):
-        return given
-    if not at_a_terminal():
-        raise InputError("With no terminal to ask at, put the passphrase in LAPEL_PASSPHRASE")
-    return str(typer.prompt("New passphrase", hide_input=True, confirmation_prompt=True, err=True))
 
 
 def _confirmed_zone(settings: Settings, home: Path) -> str:

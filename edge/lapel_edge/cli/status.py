@@ -9,6 +9,7 @@ import typer
 from rich.filesize import decimal
 
 from lapel import Memory
+from lapel.aside import aside_warnings
 from lapel.backups.standing import BackupStanding, backup_standing
 from lapel.gate.gate import UNJUDGED
 from lapel.keys import KeyFile
@@ -62,6 +63,7 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
     return {
         "home": str(memory.home),
         "key": {"path": str(KeyFile.for_home(memory.home).path), "protection": _protection(memory)},
+        "old_store_warnings": aside_warnings(memory.home),
         "language": settings.language,
         "timezone": str(settings.zone),
         "profile": settings.profile,
@@ -223,14 +225,15 @@ def _warnings(memory: Memory, hub: "Standing") -> Pairs:
     if hub.backlog.set_aside:
         aside = f"{counted(hub.backlog.set_aside, 'item')} kept failing, and lie aside"
         yield "Warning", f"{aside}: run `lapel spool retry`, or `lapel spool discard`"
+    for warning in aside_warnings(memory.home):
+        yield "Warning", warning
 
 
 def _protection(memory: Memory) -> str:
     key_file = KeyFile.for_home(memory.home)
     if key_file.has_passphrase:
         return "passphrase"
-    beside = key_file.path.resolve().is_relative_to(memory.home.resolve())
-    return "file beside the data" if beside else "separate file"
+    return "file beside the data" if key_file.lies_in(memory.home) else "separate file"
 
 
 def _duration(seconds: float) -> str:

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from lapel import StoreError, folder, succession
+from lapel.aside import DAMAGED, set_aside
 from lapel.errors import DamagedError
 from lapel.files import sync_folder, write_private
 from lapel.keys import KeyFile, Keys
 from lapel.mending.examining import damage_to_file
-from lapel.mending.repairing import originals
 from lapel.store import HUB_SCHEMA
 from lapel.store.sqlite import SqliteDatabase
 from lapel.vault import reseal_values
@@ -46,13 +46,13 @@ def rekey(home: Path, passphrase: str | None, new_passphrase: str | None = None)
             sync_folder(waiting)
             sync_folder(home)
             kept = _keep_if_shared(key_file, home)
-        key_file.replace(new, wrapping)
+        key_file.save(new, wrapping)
         succession.settle(home, new)
     return Rekeyed(values, files, kept)
 
 
 def _check_fit(home: Path, keys: Keys) -> None:
-    if kept := originals(home):
+    if kept := set_aside(home, DAMAGED):
         raise StoreError(
             f"{kept[0]} opens only with the present keys: "
             "delete it, or move it elsewhere with a copy of the key, and try again"
@@ -111,9 +111,9 @@ def _copy_spool(old: SpoolFolder, new: SpoolFolder) -> int:
 
 
 def _keep_if_shared(key_file: KeyFile, home: Path) -> Path | None:
-    path = key_file.path.resolve()
-    if path.is_relative_to(home.resolve()):
+    if key_file.lies_in(home):
         return None
+    path = key_file.path.resolve()
     kept = path.with_name(f"{path.name}.old-{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}")
     write_private(kept, path.read_bytes())
     return kept

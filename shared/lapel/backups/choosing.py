@@ -1,12 +1,16 @@
 """Which backup in a folder to restore."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from lapel.backups.archive import Origin, header_of
 from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.backups.series import series_in
-from lapel.errors import BackupError, NewerVersionError
+from lapel.errors import BackupError, LockedError, NewerVersionError
+
+_Found = TypeVar("_Found")
 
 
 def backups_at(source: Path, origin: Origin) -> list[list[Path]]:
@@ -23,15 +27,18 @@ def backups_at(source: Path, origin: Origin) -> list[list[Path]]:
     return groups
 
 
-def newest_for(key: RecoveryKey, groups: list[list[Path]]) -> tuple[Path, Path | None]:
-    """The newest backup of the key's owner, and the newest earlier one that was made for the key.
-
-    The first may not open. It is for the user to settle for an older one.
-    """
-    for files in groups:
-        if own := [path for path in files if _is_for(key, path)]:
-            return files[-1], next((path for path in own[::-1] if path != files[-1]), None)
-    return groups[-1][-1], None
+def newest_checked(
+    key: RecoveryKey, groups: list[list[Path]], check: Callable[[Path, RecoveryKey], _Found]
+) -> tuple[Path, _Found]:
+    """The newest of the key's owner. If it fails, it is for the user to settle for an older one."""
+    theirs = [files for files in groups if any(_is_for(key, path) for path in files)]
+    *earlier, newest = (path for files in theirs or groups for path in files)
+    try:
+        return newest, check(newest, key)
+    except (BackupError, LockedError) as error:
+        if before := next((path for path in reversed(earlier) if _is_for(key, path)), None):
+            raise type(error)(f"{error}. This key's newest backup before it is {before}") from None
+        raise
 
 
 def _is_for(key: RecoveryKey, path: Path) -> bool:

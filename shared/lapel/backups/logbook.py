@@ -53,9 +53,17 @@ class Logbook(BaseModel):
 def editing(store: Store) -> Iterator[Logbook]:
     with store.transaction():
         book = Logbook.load(store)
-        book.owner = book.owner or secrets.token_hex(3)
+        book.owner = book.owner or _new_owner()
         yield book
         store.set_meta(_LOGBOOK, book.model_dump_json())
+
+
+def spare_backups(store: Store) -> Path | None:
+    """Begin a new series, so that none made so far is rotated away. Returns the last of them."""
+    if last := Logbook.load(store).last:
+        with editing(store) as book:
+            book.owner = _new_owner()
+    return last.path if last else None
 
 
 def last_backup(store: Store) -> datetime | None:
@@ -83,3 +91,7 @@ def first_recovery_key(store: Store) -> RecoveryKey | None:
             return None
         set_recovery_key(store, key := RecoveryKey.new())
         return key
+
+
+def _new_owner() -> str:
+    return secrets.token_hex(3)

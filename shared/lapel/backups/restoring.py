@@ -1,32 +1,29 @@
 """Bringing a hub back from a backup, with nothing but the recovery key."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from lapel.aside import DAMAGED, REPLACED, free_folders
 from lapel.backups import contents, logbook
 from lapel.backups.archive import reading, save_pieces
 from lapel.backups.contents import Manifest
 from lapel.backups.recovery import RecoveryKey
-from lapel.backups.swap import Move, finish_swap, is_swapping, swap
 from lapel.errors import BackupError, NewerVersionError
 from lapel.files import sync_folder
-from lapel.folder import STORE_NAME, alone_in, is_in_use
-from lapel.keys import KeyFile, Keys
+from lapel.folder import RESTORING, STORE_NAME, alone_in, draft_key, drop_drafts, is_in_use
+from lapel.keys import KEY_NAME, KeyFile, Keys
 from lapel.kinds import Kind
 from lapel.settings import FILE_NAME
 from lapel.store import HUB_SCHEMA, Database, Selection, Store
+from lapel.swap import Move, finish_swap, is_swapping, swap
 from lapel.sync.health import LAST_BACKUP
 
-_STAGING = ".restoring"
 _NAMES = {contents.STORE: STORE_NAME, contents.SETTINGS: FILE_NAME}
-_OF_A_STORE = (f"{STORE_NAME}*", FILE_NAME, "spool", "importing", ".rekeying-*")
+_OF_A_STORE = (f"{STORE_NAME}*", FILE_NAME, "spool", "importing", ".rekeying-*", f"{DAMAGED}-*")
 """What goes aside with a store: it is sealed by that store's key, or would be replaced."""
 
 
@@ -36,6 +33,8 @@ class Restored:
     counts: dict[Kind, int]
     aside: Path | None
     """Where the store that was there now lies."""
+    old_key: Path | None
+    """The new name of a key file that was kept apart from the data."""
 
 
 def check(path: Path, key: RecoveryKey) -> Manifest:
@@ -47,32 +46,33 @@ def restore(
     path: Path, key: RecoveryKey, home: Path, passphrase: str | None = None, replace: bool = False
 ) -> Restored:
     """Nothing in `home` changes until all of the backup has been read and its store has opened."""
-    home, key_path = home.absolute(), KeyFile.for_home(home).path.absolute()
-    staging, new_key = home / _STAGING, key_path.with_name(f".{key_path.name}.restoring")
     with alone_in(home), _restoring_into(home):
         check_vacant(home, replace)
-        _discard(staging, new_key)
+        drop_drafts(home)
+        home, key_path = home.resolve(), KeyFile.for_home(home).path.resolve()  # a link stays one
+        staging, new_key = home / RESTORING, draft_key(home)
         try:
             staging.mkdir(mode=0o700)
             manifest = _unpack(path, key, staging)
             counts = _adopt(staging / STORE_NAME, manifest, key, path)
-            KeyFile(new_key).save(Keys.of(manifest.keys), passphrase)
+            new_key.save(Keys.of(manifest.keys), passphrase)
             sync_folder(staging)
             aside, leaving = _leaving(home, key_path)
             coming = [(staging / name, home / name) for name in _NAMES.values()]
-            swap(home, [*leaving, (new_key, key_path), *coming])
+            swap(home, [*leaving, (new_key.path, key_path), *coming])
         finally:
             if not is_swapping(home):
-                _discard(staging, new_key)
-    return Restored(manifest, counts, aside if aside.exists() else None)
+                drop_drafts(home)
+    old_key = next((to for _, to in leaving if to.parent != aside), None)
+    return Restored(manifest, counts, aside if aside.exists() else None, old_key)
 
 
 def check_vacant(home: Path, replace: bool) -> None:
     """Worth calling before the key is asked for."""
     with _restoring_into(home):
         finish_swap(home)
-        has_store, key_path = is_in_use(home), KeyFile.for_home(home).path.absolute()
-        has_key_elsewhere = key_path.exists() and key_path.parent != home.absolute()
+        has_store, key_path = is_in_use(home), KeyFile.for_home(home).path.resolve()
+        has_key_elsewhere = key_path.exists() and key_path.parent != home.resolve()
     if not replace and has_store:
         raise BackupError(
             f"{home} already has a store: add --replace to move it aside, "
@@ -116,28 +116,18 @@ def _adopt(file: Path, manifest: Manifest, key: RecoveryKey, path: Path) -> dict
 
 
 def _leaving(home: Path, key_path: Path) -> tuple[Path, list[Move]]:
-    stamp = f"replaced-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
-    names = (f"{stamp}-{number}" if number else stamp for number in count())
-    name = next(
-        each for each in names if not ((home / each).exists() or _beside(key_path, each).exists())
-    )
-    aside = home / name
+    folders = free_folders(home, REPLACED)
+    aside = next(each for each in folders if not _beside(key_path, each).exists())
     moves = [(path, aside / path.name) for each in _OF_A_STORE for path in home.glob(each)]
     if key_path.exists():
         # A key that was kept apart from the data stays apart.
         inside = key_path.parent == home
-        moves.append((key_path, aside / "key" if inside else _beside(key_path, name)))
+        moves.append((key_path, aside / KEY_NAME if inside else _beside(key_path, aside)))
     return aside, moves
 
 
-def _beside(key_path: Path, name: str) -> Path:
-    return key_path.with_name(f"{key_path.name}.{name}")
-
-
-def _discard(staging: Path, new_key: Path) -> None:
-    shutil.rmtree(staging, ignore_errors=True)
-    with suppress(OSError):
-        new_key.unlink()
+def _beside(key_path: Path, aside: Path) -> Path:
+    return key_path.with_name(f"{key_path.name}.{aside.name}")
 
 
 @contextmanager

@@ -52,8 +52,10 @@ class Series:
 
 
 def series_in(folder: Path, origin: Origin) -> list[Series]:
-    owners = {name[2] for name in _names(folder) if name[1] == origin}
-    return [Series(folder, origin, owner) for owner in sorted(owners)]
+    """The one with the latest backup comes last."""
+    by_time = sorted((name[4], name[2]) for name in _names(folder) if name[1] == origin)
+    latest = {owner: time for time, owner in by_time}
+    return [Series(folder, origin, owner) for owner in sorted(latest, key=latest.__getitem__)]
 
 
 def on_same_disk(one: Path, other: Path) -> bool:

@@ -1,17 +1,16 @@
 """Mending a store. Only indexes are mended in place: any other repair goes into a new file."""
 
 import json
-import shutil
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from itertools import count
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from lapel import folder
-from lapel.backups.swap import is_swapping, swap
+from lapel.aside import DAMAGED, free_folders
+from lapel.backups.logbook import spare_backups
 from lapel.errors import NewerVersionError, StoreError
 from lapel.files import sync_folder
 from lapel.folder import STORE_NAME
@@ -25,10 +24,10 @@ from lapel.store.database import LISTED, Database
 from lapel.store.rows import moment
 from lapel.store.sketches import TRAITS
 from lapel.store.sqlite import SqliteDatabase
+from lapel.swap import is_swapping, swap
 from lapel.sync import Pairing, adopt
 from lapel.vault import mark_lost_values
 
-_ASIDE = "damaged"
 _REMADE = {*indexes.TABLES, "sqlite_sequence"}
 
 
@@ -52,11 +51,8 @@ class Repair:
     original: Path | None = None
     """The folder to which the damaged files were moved."""
     paired: bool = False
-
-
-def originals(home: Path) -> list[Path]:
-    """What earlier repairs have set aside."""
-    return sorted(home.glob(f"{_ASIDE}-*"))
+    backup: Path | None = None
+    """If something was lost, the last backup from before. Later ones do not rotate it away."""
 
 
 def repair(home: Path, passphrase: str | None) -> Repair:
@@ -72,7 +68,7 @@ def repair(home: Path, passphrase: str | None) -> Repair:
 
 
 def _replace(home: Path, keys: Keys, found: list[str]) -> Repair:
-    staging, aside = home / folder.REPAIRING, _new_aside(home)
+    staging, aside = home / folder.REPAIRING, next(free_folders(home, DAMAGED))
     try:
         staging.mkdir(mode=0o700)
         repaired = _salvaged(home / STORE_NAME, staging / STORE_NAME, keys)
@@ -91,7 +87,7 @@ def _replace(home: Path, keys: Keys, found: list[str]) -> Repair:
         ) from None
     finally:
         if not is_swapping(home):
-            shutil.rmtree(staging, ignore_errors=True)
+            folder.drop_drafts(home)
     return replace(repaired, found=found, original=aside)
 
 
@@ -109,9 +105,10 @@ def _salvaged(damaged: Path, new: Path, keys: Keys) -> Repair:
             indexes.rebuild(store)
             if (pairing := Pairing.load(store)) and (lost.records or lost.tables):
                 adopt(store, pairing)  # as after a restore, each side sends all that it has
+            backup = spare_backups(store) if lost != Losses() else None
         database.empty_log()  # only the main file is moved, and closing would not tell of a fault
         records = sum(store.counts(Selection()).values())
-    return Repair([], records, lost, paired=pairing is not None)
+    return Repair([], records, lost, paired=pairing is not None, backup=backup)
 
 
 def _tidy(store: Store, keys: Keys, broken: set[str]) -> Losses:
@@ -145,12 +142,6 @@ def _lost_records(database: Database) -> Losses:
         return Losses(lost)
     times = np.frombuffer(b"".join(traits), TRAITS)["at"]
     return Losses(lost, moment(int(times.min())), moment(int(times.max())))
-
-
-def _new_aside(home: Path) -> Path:
-    stamp = f"{_ASIDE}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
-    names = (f"{stamp}-{number}" if number else stamp for number in count())
-    return next(home / name for name in names if not (home / name).exists())
 
 
 def _files(home: Path) -> list[Path]:

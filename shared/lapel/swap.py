@@ -37,7 +37,7 @@ def finish_swap(home: Path) -> None:
                 sync_folder(home)
     except OSError as error:
         raise StoreError(
-            f"The restore of {home} is unfinished ({error.filename}: {error.strerror}): "
+            f"The restore or repair of {home} is unfinished ({error.filename}: {error.strerror}): "
             "mend that, and any `lapel` command will finish it"
         ) from None
 
