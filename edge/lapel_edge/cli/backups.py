@@ -201,6 +201,7 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
     if restored.old_key:
         say(f"The old key is now {restored.old_key}: any store that used it needs that file.")
     say("What you forgot after the backup is back. If the hub is paired, run `lapel sync` now.")
+    say("Run only one copy of this hub: both would use its pairing, and rotate its backups.")
 
 
 def _described(path: Path, manifest: Manifest) -> str:

@@ -103,7 +103,8 @@ def _out_of_reach(memory: Memory, erasure: Erasure) -> list[str]:
 
 
 def _preview(erasure: Erasure, err: bool) -> None:
-    for heading, records in (("To be erased:", erasure.erased), ("To read:", erasure.blanked)):
+    changes = ("To be erased:", erasure.erased), ("To be left as:", erasure.blanked)
+    for heading, records in changes:
         if records:
             say(heading, err=err)
             list_records(records, err=err)

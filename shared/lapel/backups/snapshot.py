@@ -84,6 +84,6 @@ def _explained(error: Exception, path: Path, scratch: Path) -> BackupError:
             "Check that the disk is plugged in, writable and has room"
         )
     return BackupError(
-        f"{path} seems damaged, and was not backed up ({error}): keep the older backups, "
-        "and check the store"
+        f"{path} seems damaged, and was not backed up ({error}): keep the older backups. "
+        "On a hub, run `lapel doctor`"
     )
