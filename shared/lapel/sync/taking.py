@@ -168,20 +168,30 @@ class Taker:
             self._store.note_change(put.id, self._origin)
 
     def _rebased(self, held: Record, put: Put) -> Put | None:
-        """Allow for an acknowledgement that was lost. None if this very change came before."""
-        sql = "SELECT version, became FROM receipts WHERE id = ? AND hub = ? AND base = ?"
+        """Place a change by the last one from its hub. None if this very change came before.
+
+        The acknowledgement of that one may have been lost, or have reached another copy of the
+        card. A hub's own count of a record's versions tells which of the two is the older.
+        """
+        sql = "SELECT base, version, became FROM receipts WHERE id = ? AND hub = ? AND base >= ?"
         receipts = self._database.rows(sql, put.id, self._hub, put.base)
         if not receipts:
             return put
-        version, became = receipts[0]
-        if put.version == version:
+        base, version, became = receipts[0]
+        if put.version < version:
+            return put.model_copy(update={"refill": True})
+        if base == put.base and put.version == version:
             # A cloned card may give the same number to another change.
-            texts = (step.text for step in self._store.history.of(held))
-            is_repeat = is_summary(held) or put.record.text in texts
+            is_repeat = is_summary(held) or self._has_read(held, put.record.text)
             return None if is_repeat and not (put.refill and put.by_user) else put
-        if put.version < version or became is None:
+        if put.version == version or became is None:
+            return put
+        if base > put.base and (not put.by_user or self._has_read(held, put.record.text)):
             return put
         return put.model_copy(update={"base": became})
+
+    def _has_read(self, held: Record, text: str) -> bool:
+        return any(step.text == text for step in self._store.history.of(held))
 
     def _take(self, held: Record | None, put: Put) -> Record:
         new, vector = self._unpacked[put.id]
@@ -204,7 +214,7 @@ class Taker:
         if is_summary(held):
             return
         history, now = self._store.history, self._store.clock()
-        if all(step.text != loser.text for step in history.of(held)):
+        if not self._has_read(held, loser.text):
             n = self._database.value("SELECT n FROM records WHERE id = ?", held.id)
             lost = Cause(Operation.UPDATE, f"changed {_ON_A_HUB} meanwhile", loser.author)
             history.note(n, lost, now, held.text)

@@ -10,28 +10,7 @@ from lapel.store.jobs import Stage
 from lapel.sync import Outbox
 from lapel.sync.messages import MAX_CHANGES
 from tests.forensics import decrypted
-from tests.replicas import KEY, NOON, Hub, Replica, fact, turn
-
-
-@pytest.fixture
-def cloud(tmp_path):
-    replica = Replica(tmp_path / "cloud.db")
-    yield replica
-    replica.close()
-
-
-@pytest.fixture
-def hub(tmp_path, cloud):
-    replica = Hub(tmp_path / "hub.db", cloud)
-    yield replica
-    replica.close()
-
-
-@pytest.fixture
-def other(tmp_path, cloud):
-    replica = Hub(tmp_path / "other.db", cloud)
-    yield replica
-    replica.close()
+from tests.replicas import KEY, NOON, Replica, fact, turn
 
 
 @pytest.fixture

@@ -13,36 +13,14 @@ from lapel.store.stretches import FOREVER, Stretch, Time
 from lapel.sync import Direction, HubSide, Outbox, choose, what_leaves
 from lapel.sync.allowance import Limits
 from lapel.sync.health import Device, Health, reported
-from lapel.sync.hub import seems_cloned
 from lapel.sync.messages import FULL_BYTES, MAX_CHANGES
 from lapel.sync.mutes import RANGE, lift_range, mute_range
 from tests.forensics import decrypted
-from tests.replicas import KEY, NOON, Hub, Replica, fact, turn
+from tests.replicas import KEY, NOON, fact, turn
 
 WEBP = b"RIFF\0\0\0\0WEBPa picture"
 HOUR = timedelta(hours=1)
 LARGE = "walnut " * (FULL_BYTES // 3)
-
-
-@pytest.fixture
-def cloud(tmp_path):
-    replica = Replica(tmp_path / "cloud.db")
-    yield replica
-    replica.close()
-
-
-@pytest.fixture
-def hub(tmp_path, cloud):
-    replica = Hub(tmp_path / "hub.db", cloud)
-    yield replica
-    replica.close()
-
-
-@pytest.fixture
-def other(tmp_path, cloud):
-    replica = Hub(tmp_path / "other.db", cloud)
-    yield replica
-    replica.close()
 
 
 @pytest.fixture
@@ -387,23 +365,6 @@ def test_an_edit_on_a_restored_hub_beats_the_text_that_it_edited(hub, cloud):
     hub.edit(said.id, "Second")
     hub.sync()
     assert cloud.text(said.id) == "Second"
-
-
-def test_a_clone_that_stays_in_use_is_noticed(hub, other, said):
-    other.restore(hub.backup())
-    other.pairing = hub.pairing
-    hub.blank(said.id, "tea")
-    other.blank(said.id, "rum")
-    for each in (hub, other) * 3:
-        each.sync()
-    assert seems_cloned(other.store)
-    assert (
-        hub.text(said.id)
-        == other.text(said.id)
-        == "Ana likes [forgotten] and Ben likes [forgotten]"
-    )
-    other.sync()
-    assert not seems_cloned(other.store)
 
 
 def test_two_blankings_spare_the_words_between_them(hub, cloud, said):

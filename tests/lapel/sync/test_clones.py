@@ -1,0 +1,52 @@
+"""Two copies of one hub's card."""
+
+from lapel.sync.hub import seems_cloned
+from tests.replicas import turn
+
+
+def clone(hub, other):
+    other.restore(hub.backup())
+    other.pairing = hub.pairing
+
+
+def test_a_clone_that_stays_in_use_is_noticed(hub, other):
+    said = hub.put(turn("Ana likes tea and Ben likes rum"))
+    hub.sync()
+    clone(hub, other)
+    hub.blank(said.id, "tea")
+    other.blank(said.id, "rum")
+    for each in (hub, other) * 3:
+        each.sync()
+    assert seems_cloned(other.store)
+    assert (
+        hub.text(said.id)
+        == other.text(said.id)
+        == "Ana likes [forgotten] and Ben likes [forgotten]"
+    )
+    other.sync()
+    assert not seems_cloned(other.store)
+
+
+def test_an_edit_beats_the_text_that_it_was_made_on(hub, other, cloud):
+    said = hub.put(turn("Ana likes tea"))
+    first = hub.begin()
+    request = first.request()
+    hub.edit(said.id, "Ana likes gin")
+    clone(hub, other)
+    first.receive(hub.deliver(request).payload)
+    hub.sync()
+    other.edit(said.id, "Ana likes port")
+    other.sync()
+    assert cloud.text(said.id) == "Ana likes port"
+
+
+def test_an_older_copy_that_passes_unnoticed_undoes_no_edit(hub, other, cloud):
+    said = hub.put(turn("Ana likes tea"))
+    hub.edit(said.id, "Ana likes rum")
+    clone(hub, other)
+    hub.edit(said.id, "Ana likes gin")
+    hub.sync()
+    other.begin().request()  # which is lost, so that the next has an unused number
+    other.sync()
+    assert cloud.text(said.id) == other.text(said.id) == "Ana likes gin"
+    assert "Ana likes rum" in cloud.history(said.id)
