@@ -10,6 +10,7 @@ from lapel.errors import StoreError
 from lapel.store import Store
 from lapel.store.rows import moment
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
+from lapel.sync.footing import Footing
 from lapel.sync.health import keep_report
 from lapel.sync.messages import MAX_MUTES, Change, Limited, Load, Put, Reply, Request, Verdict
 from lapel.sync.mutes import mutes_after
@@ -17,7 +18,7 @@ from lapel.sync.paging import Pager
 from lapel.sync.parts import gather
 from lapel.sync.sifting import failing
 from lapel.sync.silences import keep_silences
-from lapel.sync.taking import Taker, end_of_log
+from lapel.sync.taking import Taker
 
 # A fault of the database may look like one of a record, but the hub keeps what is declined.
 _FAULTS = (StoreError, ValueError, OverflowError)
@@ -67,14 +68,15 @@ class _Exchange:
         self._changes: Sequence[Change] = ()
         # A hub is spared the echo of this run alone: by the next, it may have been restored.
         self._origin = f"{hub}/{stamp.epoch.hex()}"
-        self._footing = f"{request.acknowledged_epoch}/{request.acknowledged}"
-        self._footing_key = f"footing of {hub}"
 
     def commit(self, declined: tuple[str, ...] = ()) -> tuple[Reply, Load]:
         with self._store.transaction():
-            if refusal := self._out_of_step():
+            footing = Footing(self._store, self._hub, self._stamp, self._request)
+            if refusal := footing.refusal():
                 return refusal, Load()
-            self._note_the_hub()
+            ticket = footing.advance()
+            if self._request.silences:
+                keep_silences(self._database, self._hub, self._request.silences)
             gathered, whole = gather(self._database, self._hub, self._request.part)
             self._changes = [*self._request.changes, *filter(None, [whole])]
             taken = self._take([change for change in self._changes if change.id not in declined])
@@ -94,6 +96,7 @@ class _Exchange:
                 part=page.part,
                 vector_model=self._store.vector_model,
                 cursor=page.cursor,
+                ticket=ticket,
                 more=page.more or len(mutes) == MAX_MUTES,
             )
         return reply, page.load
@@ -107,23 +110,6 @@ class _Exchange:
         taker.take(changes)
         return taker
 
-    def _out_of_step(self) -> Reply | None:
-        sql = "SELECT epoch, sequence FROM streams WHERE hub = ?"
-        epoch, sequence = next(iter(self._database.rows(sql, self._hub)), ("", 0))
-        is_resent = (self._stamp.epoch.hex(), self._stamp.sequence) == (epoch, sequence)
-        if self._stamp.sequence <= sequence and not is_resent:
-            return Reply(verdict=Verdict.HUB_BEHIND, sequence=sequence)
-        if self._request.acknowledged > sequence or self._request.cursor > end_of_log(self._store):
-            return Reply(verdict=Verdict.CLOUD_BEHIND, sequence=sequence)
-        # A hub goes on from the last batch or, if that reply was lost, from what that one did.
-        last = f"{epoch}/{sequence}", self._store.meta(self._footing_key)
-        starts_over = self._request.acknowledged_epoch and not self._request.acknowledged
-        # A hub that has just been upgraded from store format 2 kept the number and not the epoch.
-        upgraded = not self._request.acknowledged_epoch and self._request.acknowledged == sequence
-        if sequence and not (starts_over or upgraded) and self._footing not in last:
-            return Reply(verdict=Verdict.HUB_BEHIND, sequence=sequence)
-        return None
-
     def _keep_health(self, left: set[str]) -> None:
         """The hub reckoned that all of this batch would be taken."""
         if health := self._request.health:
@@ -133,13 +119,3 @@ class _Exchange:
             until = min(filter(None, [health.complete_until, *times]), default=None)
             mended = {"pending": health.pending + len(left), "complete_until": until}
             keep_report(self._store, self._hub, health.model_copy(update=mended))
-
-    def _note_the_hub(self) -> None:
-        self._database.run(
-            "INSERT INTO streams (hub, epoch, sequence) VALUES (?, ?, ?) "
-            "ON CONFLICT (hub) DO UPDATE SET epoch = excluded.epoch, sequence = excluded.sequence",
-            *(self._hub, self._stamp.epoch.hex(), self._stamp.sequence),
-        )
-        self._store.set_meta(self._footing_key, self._footing)
-        if self._request.silences:
-            keep_silences(self._database, self._hub, self._request.silences)

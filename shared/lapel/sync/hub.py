@@ -37,6 +37,7 @@ class _Progress(Message):
     acknowledged: Count = 0
     acknowledged_epoch: Id | None = None
     cursor: Count = 0
+    ticket: Id | None = None
     last_mute: Id | None = None
     restarts: Count = 0
     """In how many runs in a row the cloud has said that this hub is behind."""
@@ -149,6 +150,7 @@ class HubSide:
                 part=packed.large.upload.next_part() if packed.large else None,
                 vector_model=self._store.vector_model,
                 cursor=cursor,
+                ticket=progress.ticket,
                 acknowledged=progress.acknowledged,
                 acknowledged_epoch=progress.acknowledged_epoch,
                 kinds=self._outbox.choice.kinds,
@@ -274,6 +276,7 @@ class HubSide:
                 acknowledged=flight.stamp.sequence,
                 acknowledged_epoch=self._epoch.hex(),
                 cursor=reply.cursor,
+                ticket=reply.ticket,
                 was_full=is_full,
             )
             if self._requests == 1:
@@ -302,7 +305,7 @@ class HubSide:
             if reply.verdict is Verdict.HUB_BEHIND:
                 _advance(self._store, restarts=_progress(self._store).restarts + 1)
             _advance(self._store, sequence=sequence, acknowledged=0, cursor=0, last_mute=None)
-            _advance(self._store, acknowledged_epoch=self._epoch.hex())
+            _advance(self._store, acknowledged_epoch=self._epoch.hex(), ticket=None)
         self._next = self._large = None
         self._has_untold = True
 

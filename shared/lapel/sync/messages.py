@@ -176,6 +176,8 @@ class Batch(Message):
     vector_model: str | None = None
     cursor: Count = 0
     """The place in the account's change log that the hub has, or has after this reply."""
+    ticket: Id | None = None
+    """Random for each reply. The hub shows that of the last one that it took."""
 
 
 class Request(Batch):
@@ -198,7 +200,7 @@ class Verdict(StrEnum):
     HUB_BEHIND = "hub behind"
     """The batch's number is used up: it is a replay, or the hub was restored or cloned."""
     CLOUD_BEHIND = "cloud behind"
-    """The cloud lacks a batch that it once acknowledged: it was restored."""
+    """The cloud lacks a batch that it once acknowledged, or its reply: it was restored."""
 
 
 class Reply(Batch):

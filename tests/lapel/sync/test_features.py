@@ -376,7 +376,7 @@ def test_two_blankings_spare_the_words_between_them(hub, cloud, said):
 
 def test_an_upgraded_hub_is_not_taken_for_a_restored_one(hub, said):
     progress = json.loads(hub.store.meta("sync_progress"))
-    del progress["acknowledged_epoch"]
+    del progress["acknowledged_epoch"], progress["ticket"]
     hub.store.set_meta("sync_progress", json.dumps(progress))
     assert hub.deliver(hub.begin().request()).refusal is None
 
