@@ -37,9 +37,16 @@ class Inbox:
         ours = self._outbox.queued(ids)
         puts = [c for c in changes if isinstance(c, Put) and c.id not in ours]
         # Turns lead, since what derives from them arrives with spans in their new text.
-        puts.sort(key=lambda put: bool(put.record.sources))
+        # But an echo comes first, or it would put back the spans that its turn has just moved.
+        echoes = self._echoes([put for put in puts if put.record.sources])
+        puts.sort(key=lambda put: (put.id not in echoes, bool(put.record.sources)))
         ends = [c for c in changes if isinstance(c, Erase | Withdraw) and self._is_news(c.id)]
         return sum(map(self._put, puts)) + sum(map(self._end, ends))
+
+    def _echoes(self, puts: Sequence[Put]) -> set[str]:
+        sent = {put.id: put.record for put in puts}
+        held = (each for each in self._store.get_all(sent) if each.may_sync)
+        return {each.id for each in held if self._sharer.shared(each) == sent[each.id]}
 
     def _is_news(self, id: str) -> bool:
         held = self._store.get(id)

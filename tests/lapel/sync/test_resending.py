@@ -1,7 +1,7 @@
-"""One batch that the cloud answers more than once, on both sides of a backup or a restore."""
+"""One batch that the cloud answers more than once, perhaps across a backup or a restore."""
 
 from lapel.sync.footing import TICKETS_KEPT
-from tests.replicas import turn
+from tests.replicas import fact, turn
 
 
 def test_a_cursor_from_after_the_clouds_backup_skips_nothing(hub, other, cloud):
@@ -48,3 +48,15 @@ def test_a_hub_that_hears_no_reply_for_long_is_still_in_step(hub):
     for _ in range(2 * TICKETS_KEPT):
         assert hub.deliver(request).refusal is None
     assert hub.deliver(hub.begin().request()).refusal is None
+
+
+def test_the_echo_of_a_fact_does_not_put_back_its_place_in_the_old_words(hub, cloud):
+    said = hub.put(turn("Ana likes tea and rum"))
+    hub.sync()
+    made = hub.put(fact(said, "rum"))
+    cloud.blank(said.id, "tea")
+    hub.sync_and_lose_the_reply()
+    hub.sync()
+    cloud.blank(said.id, "rum")
+    hub.sync()
+    assert hub.text(made.id) is cloud.text(made.id) is None
