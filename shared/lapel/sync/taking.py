@@ -188,6 +188,8 @@ class Taker:
             return put
         if base > put.base and (not put.by_user or self._has_read(held, put.record.text)):
             return put
+        if put.refill and not put.by_user and self._has_read(held, put.record.text):
+            return put  # a mere copy, however many versions its card has counted
         return put.model_copy(update={"base": became})
 
     def _has_read(self, held: Record, text: str) -> bool:

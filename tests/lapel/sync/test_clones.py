@@ -50,3 +50,20 @@ def test_an_older_copy_that_passes_unnoticed_undoes_no_edit(hub, other, cloud):
     other.sync()
     assert cloud.text(said.id) == other.text(said.id) == "Ana likes gin"
     assert "Ana likes rum" in cloud.history(said.id)
+
+
+def test_a_copy_that_counts_more_versions_undoes_no_edit_with_the_clouds_old_text(
+    hub, other, cloud
+):
+    said = hub.put(turn("Ana likes tea"))
+    hub.sync()
+    clone(hub, other)
+    cloud.edit(said.id, "Ana likes gin")
+    other.sync()
+    for drink in ("rum", "port"):
+        hub.edit(said.id, f"Ana likes {drink}")
+    hub.sync()
+    other.edit(said.id, "Ana likes cider")
+    other.sync()
+    hub.sync()
+    assert cloud.text(said.id) == hub.text(said.id) == "Ana likes cider"
