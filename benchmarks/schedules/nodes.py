@@ -2,6 +2,7 @@
 
 import os
 import re
+from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -159,4 +160,5 @@ class Node:
     def words_on_disk(self) -> set[str]:
         """From every page of the file: each table, each index and the free space."""
         self.store.scrub()
-        return traces(self._disk.path.read_bytes())
+        key = urlsafe_b64encode(self.pairing.key) if self.pairing else b""
+        return traces(self._disk.path.read_bytes().replace(key, b""))  # it may spell one by chance
