@@ -85,7 +85,10 @@ class Taker:
             "INSERT INTO receipts (id, hub, base, version, redactions, became) "
             "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id, hub) DO UPDATE SET base = excluded.base, "
             "version = excluded.version, redactions = excluded.redactions, "
-            "became = excluded.became",
+            "became = excluded.became "
+            # What an older copy of the card sent in vain does not hide what a newer one achieved.
+            "WHERE excluded.became IS NOT NULL OR receipts.became IS NULL "
+            "OR excluded.version >= receipts.version OR excluded.base > receipts.base",
             self._receipts,
         )
 

@@ -67,3 +67,14 @@ def test_a_copy_that_counts_more_versions_undoes_no_edit_with_the_clouds_old_tex
     other.sync()
     hub.sync()
     assert cloud.text(said.id) == hub.text(said.id) == "Ana likes cider"
+
+
+def test_an_older_copy_does_not_cost_the_newer_its_next_edit(hub, other, cloud):
+    said = hub.put(turn("Ana likes tea"))
+    clone(hub, other)
+    hub.edit(said.id, "Ana likes rum")
+    hub.sync_and_lose_the_reply()
+    hub.edit(said.id, "Ana likes gin")
+    other.sync()
+    hub.sync()
+    assert cloud.text(said.id) == hub.text(said.id) == "Ana likes gin"
