@@ -29,6 +29,9 @@ def settle(held: Record, put: Put, marks: Collection[str]) -> Outcome:
         return Outcome.INTERSECT
     if erased_there or erased_here:
         return Outcome.TAKE if erased_there else Outcome.KEEP
+    is_a_models_copy = put.refill and not put.by_user and put.record.author is not Author.USER
+    if is_a_models_copy and held.author is Author.USER:
+        return Outcome.KEEP  # whatever its base: a restored cloud gives the same numbers again
     if put.base >= held.version or (put.by_user and held.author is not Author.USER):
         return Outcome.TAKE
     if put.refill or (held.author is Author.USER and not put.by_user):
