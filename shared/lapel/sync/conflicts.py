@@ -29,7 +29,7 @@ def settle(held: Record, put: Put, marks: Collection[str]) -> Outcome:
         return Outcome.INTERSECT
     if erased_there or erased_here:
         return Outcome.TAKE if erased_there else Outcome.KEEP
-    is_a_models_copy = put.refill and not put.by_user and put.record.author is not Author.USER
+    is_a_models_copy = put.is_mere_copy and put.record.author is not Author.USER
     if is_a_models_copy and held.author is Author.USER:
         return Outcome.KEEP  # whatever its base: a restored cloud gives the same numbers again
     if put.base >= held.version or (put.by_user and held.author is not Author.USER):

@@ -90,6 +90,11 @@ class Put(Message):
     def id(self) -> str:
         return self.record.id
 
+    @property
+    def is_mere_copy(self) -> bool:
+        """Sent again for a refill, with no edit of the user's in it."""
+        return self.refill and not self.by_user
+
 
 class Erase(Message):
     op: Literal["erase"]

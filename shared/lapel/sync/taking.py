@@ -191,8 +191,8 @@ class Taker:
             return put
         if base > put.base and (not put.by_user or self._has_read(held, put.record.text)):
             return put
-        if put.refill and not put.by_user and self._has_read(held, put.record.text):
-            return put  # a mere copy, however many versions its card has counted
+        if put.is_mere_copy and self._has_read(held, put.record.text):
+            return put  # however many versions its card has counted
         return put.model_copy(update={"base": became})
 
     def _has_read(self, held: Record, text: str) -> bool:
@@ -206,7 +206,7 @@ class Taker:
             self._arrivals.keep_thumbnail(put, taken)
         self._marks.adopt(put.id, put.marks)
         # Were a mere copy to count as newer, its sender would later outrank a real edit.
-        return self._outrun(taken, put.base - (put.refill and not put.by_user))
+        return self._outrun(taken, put.base - put.is_mere_copy)
 
     def _outrun(self, record: Record, base: int) -> Record:
         """A restored cloud's count must pass those that the hubs remember."""
