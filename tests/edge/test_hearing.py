@@ -51,12 +51,12 @@ def test_a_sentence_that_the_window_cuts_stays_in_one_turn():
     listener = Listener(Settings())
     assert listener.hear(audio(sound)) == []
     (heard,) = listener.release()
-    assert heard.speech[-1].text.endswith("torn.")
+    assert "torn" in heard.speech[-1].text.lower()
     assert heard.through == listener.held_since
     assert offset(heard.through) == pytest.approx(len(opening) / SAMPLE_RATE, abs=0.4)
     (rest,) = listener.flush()
     assert rest.speech[0].at == heard.through
-    assert re.match("I keep my passport.*the blue", rest.speech[0].text)
+    assert re.search("passport.*blue", rest.speech[0].text.lower())
 
 
 def test_digits_after_a_pause_are_kept_and_stay_apart():

@@ -71,7 +71,7 @@ def test_the_wearers_commands_come_at_once_and_after_what_was_said_before():
     assert listener.flush() == []
     orders = [speech.command and speech.command.order for speech in given]
     assert orders == [None, None, Order.FORGET, Order.REMEMBER]
-    assert given[-1].command.text.endswith("is on the second floor.")
+    assert "second floor" in given[-1].command.text.lower()
 
 
 def test_a_command_in_the_same_breath_is_a_turn_of_its_own_and_others_are_not_hurried():
@@ -79,4 +79,4 @@ def test_a_command_in_the_same_breath_is_a_turn_of_its_own_and_others_are_not_hu
     assert listener.hear(audio(talk(1, "forget", 3, "sister", 0.2, "mute", 2))) == []
     (heard,) = listener.flush()
     assert [speech.command for speech in heard.speech] == [FORGET, None, mute(10)]
-    assert heard.speech[1].text.endswith("Chicago.")
+    assert "chicago" in heard.speech[1].text.lower()

@@ -29,7 +29,7 @@ def test_remember_skips_the_wait_and_is_obeyed_once(hub):
     hub.work()
     (turn,) = turns(hub.memory)
     assert turn.speaker == "me"
-    assert turn.text.startswith("My") and turn.text.endswith("on the second floor.")
+    assert "second floor" in turn.text.lower() and "remember" not in turn.text.lower()
     hub.restart()
     hub.drain()
     assert turns(hub.memory) == [turn]

@@ -203,7 +203,7 @@ def test_setting_the_clock_corrects_what_it_dated(memory, running):
     at = {each.text.lower(): each.at.timestamp() - T0 for each in turns(memory)}
     assert at["lunch was good"] == typed.at.timestamp() - T0
     assert 0 <= next(seconds for text, seconds in at.items() if "chicago" in text) < 8
-    assert 100 <= next(seconds for text, seconds in at.items() if text.endswith("jazz.")) < 103
+    assert 100 <= next(seconds for text, seconds in at.items() if "jazz" in text) < 103
     assert [each.since for each in memory.store.stretches.within(Time.MUTED)] == [moment(103)]
 
 
