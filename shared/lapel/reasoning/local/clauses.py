@@ -150,6 +150,8 @@ class Parser:
         start = clause.span.start
         words = [Span(start + word.start, start + word.end) for word in split_words(clause.text)]
         alone = self._judge(clause.turn, self._read(clause.turn, words), 0, len(words))
+        if not alone.text:  # it was a filler, which only trimming it again shows
+            return clause
         return replace(
             alone,
             exposes_speaker=_weigh(alone.exposes_speaker, clause.exposes_speaker),
