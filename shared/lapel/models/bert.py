@@ -5,7 +5,7 @@ reranker's score, and is all that another kind of BERT needs to supply.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,9 @@ _RENAMED = {
     "output_layer_norm": "output.LayerNorm",
 }
 
+Adapter = Mapping[str, NDArray[np.floating[Any]]]
+"""`NAME.up @ NAME.down` is added to the publisher's tensor `NAME`. Other tensors are a head's."""
+
 
 def _bert_name(name: str) -> str:
     for theirs, ours in _RENAMED.items():
@@ -59,8 +62,8 @@ def _bert_config(config: dict[str, Any]) -> dict[str, Any]:
 class Graph:
     """An ONNX graph in the making. Its methods take and return the names of values."""
 
-    def __init__(self, checkpoint: Path, folder: Path) -> None:
-        self._checkpoint, self._folder = checkpoint, folder
+    def __init__(self, checkpoint: Path, folder: Path, adapter: Adapter | None = None) -> None:
+        self._checkpoint, self._folder, self._adapter = checkpoint, folder, adapter or {}
         self.tables: list[TensorProto] = []
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
@@ -72,8 +75,13 @@ class Graph:
         return safe_open(self._checkpoint, "numpy")
 
     def tensor(self, name: str, rows: slice = slice(None)) -> NDArray[np.float32]:
+        if name in self._adapter:
+            return self._adapter[name][rows].astype(np.float32)
         with self._open() as tensors:
-            return np.asarray(tensors.get_slice(self._names[name])[rows], dtype=np.float32)
+            values = np.asarray(tensors.get_slice(self._names[name])[rows], dtype=np.float32)
+        if f"{name}.up" in self._adapter:
+            values = values + self.tensor(f"{name}.up", rows) @ self.tensor(f"{name}.down")
+        return values
 
     def constant(self, values: NDArray[Any]) -> str:
         self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))
@@ -143,12 +151,14 @@ def states_only(graph: Graph, states: str) -> Sequence[str]:
     return [states]
 
 
-def convert(model: str, folder: Path, head: Head = states_only) -> None:
+def convert(
+    model: str, folder: Path, head: Head = states_only, adapter: Adapter | None = None
+) -> None:
     """Writes `FILE_NAME` into `folder`. Pass it to `cache.converted`, which calls it once."""
     config = _bert_config(json.loads(fetch(model, "config.json").read_text("utf-8")))
     if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
         raise ModelError(f"The model {model} is not a plain BERT; name one that comes as ONNX")
-    graph = Graph(fetch(model, "model.safetensors"), folder)
+    graph = Graph(fetch(model, "model.safetensors"), folder, adapter)
     outputs = head(graph, _encoder(graph, config))
     given = [helper.make_tensor_value_info(n, TensorProto.INT64, ["texts", "n"]) for n in _INPUTS]
     body = helper.make_graph(
