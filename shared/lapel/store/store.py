@@ -16,11 +16,13 @@ from lapel.models.embedder import Vector
 from lapel.records import WEARER_SCOPE, Page, Record, Role, Source
 from lapel.store.annotations import Annotations
 from lapel.store.bookmarks import Bookmarks
+from lapel.store.circumstances import Circumstances
 from lapel.store.database import LISTED, Database, Schema
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
 from lapel.store.jobs import Jobs, Stage
 from lapel.store.listings import Listings
+from lapel.store.masks import Masks
 from lapel.store.mentions import Mentions
 from lapel.store.pictures import Pictures
 from lapel.store.rows import COLUMNS, from_row, micros, to_row
@@ -40,6 +42,7 @@ HUB_SCHEMA: Schema = [
     [_SQL / "records_1.sql", _SQL / "hub_1.sql"],
     [_SQL / f"{name}_2.sql" for name in ("capture", "voices", "pictures", "logins")],
     [*(_SQL / f"{name}_3.sql" for name in ("hub", "logins", "arrivals")), *_ON_BOTH],
+    [_SQL / "hub_4.sql"],
 ]
 REPLICA_SCHEMA: Schema = [
     [_SQL / "records_1.sql", _SQL / "replica_1.sql"],
@@ -48,6 +51,12 @@ REPLICA_SCHEMA: Schema = [
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
 _UNSCRUBBED = "unscrubbed"
+_IDS = (
+    *(("records", "id"), ("records", "replaced_by"), ("sources", "source"), ("history", "source")),
+    *(("echoes", "id"), ("echoes", "turn"), ("annotations", "id"), ("undated", "id")),
+    ("redaction_marks", "id"),
+)
+"""Each table and column that names a record which can sync, but for the state of sync itself."""
 
 
 class Store:
@@ -66,6 +75,8 @@ class Store:
         self.bookmarks = Bookmarks(database)
         self.stretches = Stretches(database)
         self.pictures = Pictures(database)
+        self.masks = Masks(database)
+        self.circumstances = Circumstances(database)
 
     def transaction(self, *, keep: bool = True) -> AbstractContextManager[None]:
         return self.database.transaction(keep=keep)
@@ -115,6 +126,14 @@ class Store:
             self.database.run("INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING", id)
             if old is None or old.may_sync:
                 self.note_change(id, origin)
+
+    def rename(self, id: str, new: str) -> None:
+        """Give a hub's record another id, and leave a tombstone for the one that it had."""
+        with self.transaction():
+            self.database.run("PRAGMA defer_foreign_keys = ON")
+            for table, column in _IDS:
+                self.database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, id)
+            self.database.run("INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING", id)
 
     def note_change(self, id: str, origin: str | None = None) -> None:
         self.database.run(
@@ -262,6 +281,7 @@ class Store:
         self.sketches.describe(n, new)
         if old.text != new.text:
             self.vectors.set(n, vector)
+            self.masks.follow(new.id, old.text, new.text)
 
     def _find(self, id: str) -> tuple[int, Record | None]:
         return next(iter(self._load("id = ?", id).items()), (0, None))
