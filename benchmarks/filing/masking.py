@@ -29,8 +29,8 @@ def score_lookalikes(language: str, limit: int | None) -> Iterator[Result]:
             yield Result(LEFT_ALONE, intact and not memory.records("vault"), script)
 
 
-def is_masked(memory: Memory, script: str) -> bool:
-    context = MARKED.sub(" masked ", script)
+def is_masked(memory: Memory, script: str, other_talk: str = "") -> bool:
+    context = f"{MARKED.sub(' masked ', script)} {other_talk}"
     texts = set(_texts(memory))
     return bool(memory.records("vault")) and not any(
         is_left(value, text, context) for value in MARKED.findall(script) for text in texts

@@ -94,13 +94,18 @@ class Intake:
         self.tally.records += len(stored)
         return stored
 
-    def store_turns(self, spoken: Sequence[Spoken], through: datetime) -> list[Record]:
+    def store_turns(
+        self, spoken: Sequence[Spoken], through: datetime, *, told: bool = False
+    ) -> list[Record]:
+        """They are `told` if they were addressed to Lapel."""
+
         def alongside(ids: Sequence[str | None]) -> None:
             self.speakers.keep(spoken, ids)
             self.progress.heard(through, ids)
 
         turns = [
-            Turn(s.speech.text, s.speaker, s.speech.at, self.ref, Origin.HEARD) for s in spoken
+            Turn(s.speech.text, s.speaker, s.speech.at, self.ref, Origin.HEARD, told)
+            for s in spoken
         ]
         return self.memory.add(turns, alongside=alongside)
 

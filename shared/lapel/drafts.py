@@ -11,12 +11,23 @@ import numpy as np
 
 from lapel.errors import InputError
 from lapel.gate.masking import mask_ref
-from lapel.inputs import CAPTURE_YEARS, ME, UNKNOWN, Document, ImageVector, Origin, Sighting, Turn
+from lapel.inputs import (
+    ASSISTANT,
+    CAPTURE_YEARS,
+    ME,
+    UNKNOWN,
+    Document,
+    ImageVector,
+    Origin,
+    Sighting,
+    Turn,
+)
 from lapel.kinds import Episode, EventType, Fields, Kind, Resource
 from lapel.pictures import NOTHING_READ
 from lapel.pictures import SIGHTING_PREFIX as SIGHTING_PREFIX
 from lapel.records import WEARER_SCOPE, Author, Record, new_id
 from lapel.settings import Settings
+from lapel.store.circumstances import Circumstance
 from lapel.store.store import Clock
 
 MAX_TURN_LENGTH = 100_000
@@ -24,6 +35,7 @@ MAX_DOCUMENT_LENGTH = 5_000_000
 MAX_NAME_LENGTH = 500
 MAX_THUMBNAIL_BYTES = 100_000
 _ID = re.compile(r"[0-9A-Za-z_-]{1,64}")
+_TOLD = Circumstance(overheard=False)
 _LABEL = re.compile(r"(?:[^\W\d_]|[ '-]){1,40}")
 
 
@@ -35,6 +47,7 @@ class Draft:
     origin: Origin
     sighting: Sighting | None = None
     """For a frame, what is stored beside its words."""
+    circumstance: Circumstance = _TOLD
 
 
 def checked_text(text: object, what: str = "text", limit: int = MAX_TURN_LENGTH) -> str:
@@ -69,15 +82,18 @@ class Drafter:
         if conversation is not None and not _ID.fullmatch(str(conversation)):
             raise InputError("A conversation's id is up to 64 letters, digits, `_` and `-`")
         seen: Counter[str] = Counter()
+        turns = [
+            _turn(each) for each in ([given] if isinstance(given, str | Turn) else _listed(given))
+        ]
+        in_company = len({str(turn.speaker).strip().lower() for turn in turns} - {ASSISTANT}) > 1
         drafts = []
-        for each in [given] if isinstance(given, str | Turn) else _listed(given):
-            turn = Turn(each) if isinstance(each, str) else each
-            if not isinstance(turn, Turn):
-                raise InputError(f"Expected a str or a Turn, not {type(turn).__name__}")
+        for turn in turns:
             fields, text = Episode(EventType.UTTERANCE), checked_text(turn.text)
             record = self._record(Kind.EPISODIC, fields, text, turn.speaker, turn, seen)
             record = replace(record, id=new_id() if fresh_ids else record.id, scope=scope)
-            drafts.append(Draft(replace(record, conversation=conversation), turn.origin))
+            overheard = (in_company or turn.origin is Origin.HEARD) and not turn.told
+            how = Circumstance(overheard, bool(turn.maybe_wearer))
+            drafts.append(Draft(replace(record, conversation=conversation), turn.origin, None, how))
         return drafts
 
     def sighting(self, sighting: Sighting) -> Draft:
@@ -100,6 +116,14 @@ class Drafter:
     def part_id(self, whole: str, part: int) -> str:
         return self.digest(f"{whole}/{part}")
 
+    def was_made_from(self, turn: Record, text: str, speaker: str) -> bool:
+        """Whether these were its words before the gate. Only a turn that came with a time tells."""
+        identity = self._identity(turn.kind, text, speaker, turn.at, turn.ref)
+        return turn.id == self.part_id(identity, 1)
+
+    def _identity(self, kind: Kind, text: str, speaker: str, at: datetime, ref: str | None) -> str:
+        return self.digest(repr((kind.value, text, speaker, at.timestamp(), ref)))
+
     def _record(
         self,
         kind: Kind,
@@ -116,7 +140,7 @@ class Drafter:
         id = new_id()
         if given.at is not None:
             # The same input always gets the same id, so that taking it in twice adds nothing.
-            identity = self.digest(repr((kind.value, text, speaker, at.timestamp(), ref)))
+            identity = self._identity(kind, text, speaker, at, ref)
             seen[identity] += 1
             id = self.part_id(identity, seen[identity])
         return Record(
@@ -167,6 +191,12 @@ def _check_picture(sighting: Sighting) -> None:
         isinstance(vector, ImageVector) and 0 < np.linalg.norm(vector.values) < np.inf
     ):
         raise InputError("A sighting's vector must be an ImageVector, finite and not zero")
+
+
+def _turn(given: object) -> Turn:
+    if not isinstance(given, str | Turn):
+        raise InputError(f"Expected a str or a Turn, not {type(given).__name__}")
+    return Turn(given) if isinstance(given, str) else given
 
 
 def _listed(given: Sequence[str | Turn]) -> list[str | Turn]:

@@ -5,11 +5,10 @@ from dataclasses import fields as dataclass_fields
 from dataclasses import replace
 
 from lapel.dates import Prefer, find_dates
-from lapel.drafts import Draft, checked_text
+from lapel.drafts import checked_text
 from lapel.errors import InputError, NotFoundError
-from lapel.gate.gate import Gate, Screened
+from lapel.gate.gate import Gate
 from lapel.gate.names import NAME_PREDICATE
-from lapel.inputs import Origin
 from lapel.kinds import Episode, EventType, Fact, Fields, Kind, Procedure
 from lapel.managers import core
 from lapel.managers.facts import latest
@@ -45,12 +44,14 @@ class Editor:
             old = existing(self._store, id)
             if old.kind is Kind.VAULT:
                 raise InputError("A vault entry's text is its label: use `lapel vault set`")
-            screened = self._screened(with_text(old, checked_text(text)))
+            unnamed = self._gate.screen_edit(old, with_text(old, checked_text(text)))
+            screened = replace(unnamed, record=self._gate.judge_edited(unnamed.record))
             fields = self._fields(screened.record, old)
             with self._store.transaction():
                 self._commit(replace(screened.record, fields=fields), cause)
                 self._gate.mask_stored(screened)  # the old text may hold it too
                 self._gate.keep_secrets([screened])
+                self._gate.note_names([unnamed.record])
 
     def restore(self, id: str, step: int | None) -> None:
         record = existing(self._store, id)
@@ -89,10 +90,6 @@ class Editor:
             self._store.put(current, _RESTORED)
             if record.kind is Kind.CORE:
                 core.compact(self._store, record.scope)
-
-    def _screened(self, record: Record) -> Screened:
-        (screened,) = self._gate.screen([Draft(record, Origin.TYPED)])
-        return replace(screened, record=self._gate.judge_edited(screened.record))
 
     def _commit(self, edited: Record, cause: Cause) -> None:
         redactor = Redactor(self._store)

@@ -1,5 +1,10 @@
 """Errors that a user can act on. Each message is one line and says what to do next."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
 
 class LapelError(Exception):
     """The base of every error that Lapel raises on purpose."""
@@ -59,3 +64,18 @@ class FullError(LapelError):
 
 class BackupError(LapelError):
     """A backup could not be written or read. The store and the older backups are as they were."""
+
+
+def attempt(work: Callable[[], _T]) -> _T | Exception:
+    """Its result, or the unforeseen error that it raised. One of Lapel's own is still raised."""
+    try:
+        return work()
+    except LapelError:
+        raise
+    except Exception as error:  # noqa: BLE001  (the caller keeps the input, and shows the failure)
+        return error
+
+
+def reason_for(error: Exception) -> str:
+    """Only Lapel's own messages are known to quote no memory."""
+    return str(error) if isinstance(error, LapelError) else type(error).__name__

@@ -28,6 +28,10 @@ def is_numbered(speaker: str) -> bool:
     return bool(re.fullmatch(r"Speaker \d+", speaker))
 
 
+def may_be_wearer(speaker: str) -> bool:
+    return speaker in (ME, UNKNOWN) or is_numbered(speaker)
+
+
 class Origin(StrEnum):
     """How a text reached the hub. Speech recognition and OCR garble; typing does not."""
 
@@ -49,6 +53,10 @@ class Turn:
     at: datetime | None = None
     ref: str | None = None
     origin: Origin = Origin.TYPED
+    told: bool = False
+    """It was addressed to Lapel, though it was heard or came with other people's turns."""
+    maybe_wearer: bool = False
+    """Nobody has said which of the named speakers is the wearer, so this one may be."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

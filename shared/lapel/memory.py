@@ -17,7 +17,8 @@ from lapel.errors import InputError, LapelError
 from lapel.folder import STORE_NAME as STORE_NAME
 from lapel.folder import open_store
 from lapel.forgetting import Erasure, Target
-from lapel.gate import repair
+from lapel.gate import releasing, repair, wearer_name
+from lapel.gate.unmasking import Unmasked
 from lapel.graph import Entity, Tree
 from lapel.inputs import ME, Document, Sighting, Turn
 from lapel.keys import Keys
@@ -28,6 +29,7 @@ from lapel.notes import Added, added, labels_masked
 from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
 from lapel.recall.answers.narrowing import Narrowed
+from lapel.recall.answers.secret_mentions import VaultEntry, vault_entries
 from lapel.recall.context import DEFAULT_TOKENS, context
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
@@ -351,6 +353,32 @@ class Memory:
         """Mask a secret that the gate missed, everywhere. Returns its vault entry."""
         entry = repair.move_to_vault(self.store, self.vault, text, label_named(label))
         return self._filed([entry.id])[0]
+
+    def vault_entries(self) -> list[VaultEntry]:
+        """Each with its masked sentence, and whether a later one has replaced it. No values."""
+        return vault_entries(self.store)
+
+    def unmask(self, id: str) -> Unmasked:
+        """Say that a vault entry is no secret, or that a name in core is not the wearer's.
+
+        Its words go back into every record, it is erased, and it is not masked again.
+        """
+        with self.writer.gate.lock:
+            unmasked = self.writer.unmasker.unmask(id)
+        return replace(unmasked, records=self._filed([each.id for each in unmasked.records]))
+
+    def make_not_private(self, id: str) -> list[Record]:
+        """Let a private memory sync, or all the turns of a conversation, given its summary.
+
+        Returns the turns. One that had been withdrawn from the cloud has a new id.
+        """
+        with self.writer.gate.lock:
+            ids = releasing.release(self.store, self.writer.gate, self.get(id))
+        return self._filed(ids)
+
+    def set_name(self, name: str) -> Record:
+        """The wearer's name. It is kept in core, and masked in all that may sync."""
+        return self._filed([wearer_name.set_name(self.store, self.vault, name).id])[0]
 
     def make_room(self, growth: int) -> None:
         """Count bytes towards a cloud account's size, or raise `FullError`. A hub has no limit."""

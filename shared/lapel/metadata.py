@@ -8,7 +8,7 @@ from typing import Any
 
 from lapel.errors import InputError
 from lapel.gate.masking import mask_secrets
-from lapel.gate.secrets import Known, Label, Line, canonical
+from lapel.gate.secrets import Background, Known, Label, Line, canonical
 from lapel.inputs import ME, Origin, Turn
 from lapel.memory import Memory
 from lapel.store.annotations import Metadata
@@ -34,7 +34,7 @@ class Screen:
         lines = [Line(turn.text, turn.speaker, turn.origin) for turn in turns]
         told = {
             canonical(caught.finding.value): caught.finding.label
-            for masked in (mask_secrets(lines, 0, None) if lines else ())
+            for masked in (mask_secrets(lines, 0, Background()) if lines else ())
             for caught in masked.caught
         }
 
@@ -72,7 +72,7 @@ class Screen:
         return value if masked == str(value) else masked
 
     def _text(self, text: str, lead: str = "") -> str:
-        (masked,) = mask_secrets([Line(lead + text, ME, Origin.TYPED)], 0, self.known)
+        (masked,) = mask_secrets([Line(lead + text, ME, Origin.TYPED)], 0, Background(self.known))
         if not masked.text.startswith(lead):
             return self._text(text)
         labels = [caught.finding.label for caught in masked.caught]

@@ -5,16 +5,17 @@ A turn that enters here is marked `via_cloud`, and each hub that gets it puts it
 
 import secrets
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import tzinfo
 
-from lapel.drafts import Drafter
-from lapel.errors import FullError
-from lapel.gate.gate import Gate, Screened
+from lapel.drafts import Draft, Drafter
+from lapel.errors import FullError, InputError
+from lapel.gate.gate import Gate
 from lapel.gate.privacy import Judged, Privacy
-from lapel.inputs import Turn
+from lapel.gate.screener import Screened, Spared
+from lapel.inputs import Origin, Turn
 from lapel.kinds import Episode, EventType, Kind
 from lapel.managers.citations import note_citations
 from lapel.managers.desk import Desk
@@ -25,6 +26,7 @@ from lapel.records import WEARER_SCOPE, Operation, Record, Source
 from lapel.settings import Settings
 from lapel.store import Selection, Store
 from lapel.store.bookmarks import Alongside
+from lapel.store.circumstances import Circumstance
 from lapel.store.rows import micros
 from lapel.vault import Vault
 
@@ -101,10 +103,36 @@ class _NoVault(Vault):
     def known(self) -> None:
         return None
 
+    def is_verified(self, value: str) -> bool:
+        return False
+
+    def is_dismissed(self, value: str, label: str) -> bool:
+        return False
+
 
 class _VaultlessGate(Gate):
-    def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:
-        return Judged(list(records), set(), 0)
+    def screen(
+        self, drafts: Sequence[Draft], first_new: int = 0, spared: Spared | None = None
+    ) -> list[Screened]:
+        screened = super().screen(drafts, first_new, spared)
+        if any(each.failure for each in screened[first_new:]):  # nothing here can be private
+            raise InputError("That text could not be checked for secrets here: add it on the hub")
+        return screened
+
+    def screen_edit(self, old: Record, new: Record) -> Screened:
+        """What the old text showed, the user has said on a hub to be no secret."""
+        (before,) = self.screen([Draft(old, Origin.TYPED)])
+        shown = {(each.finding.value, each.finding.label) for each in before.caught}
+        drafts = [Draft(new, Origin.TYPED)]
+        return self.screen(drafts, 0, lambda found: (found.value, found.label) in shown)[0]
+
+    def judge(
+        self,
+        records: Sequence[Record],
+        new_names: set[str] | None = None,
+        how: Mapping[str, Circumstance] | None = None,
+    ) -> Judged:
+        return Judged(list(records))
 
     def keep_secrets(self, screened: Sequence[Screened], previous: Record | None = None) -> None:
         """They have been masked, and are dropped."""
@@ -121,9 +149,10 @@ class _VaultlessGate(Gate):
         new: Sequence[Screened],
         earlier: Sequence[Screened] = (),
         also: Callable[[set[str]], None] | None = None,
+        how: Mapping[str, Circumstance] | None = None,
     ) -> list[str]:
         unseen = [each for each in new if not _was_said(self._store, each.record)]
-        return super()._admit(unseen, earlier, also)
+        return super()._admit(unseen, earlier, also, how)
 
 
 def _was_said(store: Store, turn: Record) -> bool:

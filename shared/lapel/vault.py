@@ -1,7 +1,7 @@
 """The vault manager. A value is sealed under its own key, and only `reveal` opens it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -18,12 +18,15 @@ from lapel.records import WEARER_SCOPE, Author, Operation, Record, Role, Source
 from lapel.store import Database, Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.store.masks import Mask, Masks
 from lapel.store.rows import micros, moment
 
 LOST = "[lost]"
 """The value of an entry whose own did not survive damage to the store."""
 
 _LONGEST_REPEATED = 500
+_MASK = b"mask"
+_VAGUE = (Label.CODE, Label.NUMBER)
 _WHOLE_AT = {
     **dict.fromkeys((Label.PIN, Label.DOOR_CODE, Label.ALARM_CODE, Label.LOCK_CODE), 4),
     **dict.fromkeys((Label.ONE_TIME_CODE, Label.SAFE_CODE, Label.CODE), 6),
@@ -69,6 +72,7 @@ class Vault:
         value = checked_text(value, "value")
         with self._store.transaction():
             entry = self._entry(id)
+            self.reconsider(value)
             self._seal(id, value)
             return self._verify(entry, Cause(Operation.UPDATE, "value corrected", Author.USER))
 
@@ -77,6 +81,52 @@ class Vault:
         sql = "SELECT fingerprint, text FROM fingerprints JOIN records USING (id) ORDER BY n"
         labels = {fingerprint: Label(text) for fingerprint, text in self._database.rows(sql)}
         return (lambda value: labels.get(self._fingerprint(value))) if labels else None
+
+    def is_verified(self, value: str) -> bool:
+        """Whether the vault has it from the user's own hand."""
+        return any(entry.verified for entry in self._entries_of(value))
+
+    def dismiss(self, value: str, label: str) -> None:
+        """Remember that the value is not what it was taken for: a secret's label, or a name."""
+        sql = "INSERT OR IGNORE INTO dismissed VALUES (?, ?)"
+        self._database.run(sql, self._fingerprint(canonical(value)), label)
+
+    def reconsider(self, value: str) -> None:
+        """The user now says that it is a secret, or their name, after all."""
+        sql = "DELETE FROM dismissed WHERE fingerprint = ?"
+        self._database.run(sql, self._fingerprint(canonical(value)))
+
+    def is_dismissed(self, value: str, label: str) -> bool:
+        """A price that was taken for a code is still masked when it is given as a PIN."""
+        sql = "SELECT label FROM dismissed WHERE fingerprint = ?"
+        labels = self._database.column(sql, self._fingerprint(canonical(value)))
+        return label in labels or (bool(labels) and label in _VAGUE)
+
+    def note_masks(self, id: str, hidden: Iterable[tuple[int, str | None, str]]) -> None:
+        """Keep the words under a record's placeholders: each one's start, entry and words."""
+        self._store.masks.put(
+            Mask(id, start, entry, seal(self._keys.vault, words.encode(), _MASK))
+            for start, entry, words in hidden
+        )
+
+    def words_under(self, mask: Mask) -> str | None:
+        """None if they did not survive damage to the store."""
+        return _words_under(self._keys, mask)
+
+    def twins_of(self, entry: Record) -> list[Record]:
+        """The entry, and the others of its label whose values differ from its own only in case."""
+        value = self._value(entry.id)
+        return [entry] + [
+            each
+            for each in self._entries_of(value)
+            if (each.text, each.scope) == (entry.text, entry.scope)
+            and each.id != entry.id
+            and self._value(each.id).casefold() == value.casefold()
+        ]
+
+    def values_of(self, entries: Iterable[Record]) -> dict[str, str]:
+        """For unmasking alone, which shows no value but the one that it puts back."""
+        return {entry.id: self._value(entry.id) for entry in entries}
 
     def given_in(self, turns: Sequence[Record]) -> list[Given]:
         """For the gate alone: the values that were taken out of these turns."""
@@ -125,11 +175,7 @@ class Vault:
         return whole is None or not rest.value[:1].isdigit() or digits < whole
 
     def _same(self, finding: Finding, origin: Origin, scope: str) -> Record | None:
-        fingerprint = self._fingerprint(canonical(finding.value))
-        ids = self._database.column(
-            "SELECT id FROM fingerprints WHERE fingerprint = ?", fingerprint
-        )
-        for entry in self._store.get_all(ids):
+        for entry in self._entries_of(finding.value):
             # Typed passwords that differ only in case or punctuation are two passwords.
             exact = origin is Origin.TYPED and entry.verified and not finding.value.isdigit()
             if (entry.text, entry.scope) == (finding.label, scope) and not (
@@ -137,6 +183,10 @@ class Vault:
             ):
                 return entry
         return None
+
+    def _entries_of(self, value: str) -> list[Record]:
+        sql = "SELECT id FROM fingerprints WHERE fingerprint = ?"
+        return self._store.get_all(self._database.column(sql, self._fingerprint(canonical(value))))
 
     def _cite(self, entry: Record, source: Record | None, role: Role) -> Record:
         entry = self._entry(entry.id)
@@ -200,7 +250,18 @@ def reseal_values(database: Database, old: Keys, new: Keys) -> int:
         ids = database.column("SELECT id FROM secrets")
         for id in ids:
             _put(database, new, id, _unsealed(database, old, id))
+        masks = Masks(database)
+        for mask in masks.every():
+            if words := _words_under(old, mask):
+                masks.put([replace(mask, sealed=seal(new.vault, words.encode(), _MASK))])
     return len(ids)
+
+
+def _words_under(keys: Keys, mask: Mask) -> str | None:
+    try:
+        return unseal(keys.vault, mask.sealed, _MASK).decode()
+    except InvalidTag:
+        return None
 
 
 def _unsealed(database: Database, keys: Keys, id: str) -> str:

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lapel.drafts import Drafter
 from lapel.gate.gate import Gate
+from lapel.gate.health_talk import withdraw_health_talk
 from lapel.gate.privacy import Privacy
 from lapel.gate.review import review_waiting
+from lapel.gate.unmasking import Unmasker
+from lapel.gate.wearer_name import accepts_name
 from lapel.inputs import Document, Sighting, Turn
 from lapel.keys import Keys
 from lapel.kinds import Kind
@@ -44,10 +48,19 @@ class Writer:
         self._store = store
         self.keys = keys
         self._drafter = Drafter(settings, store.clock, keys.fingerprint)
-        self._meta = MetaManager(store, reasoner, embedder, settings.llm.url is not None)
         self.vault = Vault(store, keys)
-        privacy = Privacy(reasoner, settings.sync_unjudged)
+        accepts = partial(accepts_name, store, self.vault)
+        self._meta = MetaManager(
+            store,
+            reasoner,
+            embedder,
+            settings.llm.url is not None,
+            before_filing=partial(withdraw_health_talk, store, reasoner),
+            accepts_name=accepts,
+        )
+        privacy = Privacy(reasoner, settings.sync_unjudged, accepts)
         self.gate = Gate(store, self.vault, privacy, embedder, self._drafter)
+        self.unmasker = Unmasker(store, self.vault, self._drafter)
         self.refiner: Refiner | None = None
         if settings.llm.url:
             from lapel.managers import refiner
@@ -97,7 +110,7 @@ class Writer:
 
     def file_waiting(self) -> None:
         """The part that needs no LLM, which is quick enough to do before any read."""
-        review_waiting(self._store, self.gate, self._drafter)
+        review_waiting(self._store, self.gate, self.vault, self._drafter)
         if self._meta.file_waiting():  # which may have taught it the wearer's name
             self.file_waiting()
 

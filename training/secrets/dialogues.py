@@ -3,12 +3,17 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lapel.gate.secrets import Label
-from training.markup import choose
+from tokenizers import Tokenizer
+
+from lapel.gate.learned.tagger import BASE_MODEL
+from lapel.gate.secrets import Label, Line, find_secrets
+from lapel.inputs import ME, Origin
+from lapel.models.cache import fetch
+from training.augment import samples
+from training.markup import choose, read_examples
 from training.secrets.mishearing import Mishearing
 from training.secrets.values import Style, Values
 
@@ -17,6 +22,8 @@ _LINE = re.compile(r"([?<=]?)(?:(\d)x)? ?(.*)")
 _VALUE = re.compile(r"(\{\{\w+\}\}|\{\w+\}|#\w+)")
 _SLOT = re.compile("@([a-z]+)")
 _SECRET = re.compile(r"(?<!\{)\{\w+\}")
+_MISHEARD_AS = 13_000  # words
+_SAME = "\0"
 _HARMLESS = {
     "number": ("#price", "#count", "#label"),
     "year": ("#year",),
@@ -50,7 +57,7 @@ def read_topics(name: str) -> list[Topic]:
     topics = []
     for section in re.split(r"^# ", (_EXAMPLES / f"{name}.txt").read_text("utf-8"), flags=re.M)[1:]:
         heading, *lines = section.strip().splitlines()
-        label = Label(heading) if name == "secrets" else None
+        label = Label(heading) if name in ("secrets", "exchanges") else None
         topic = Topic(label, _SECRET.findall(section) or [*_HARMLESS.get(heading, ())])
         lists = {"": topic.statements, "?": topic.questions, "<": topic.namings}
         for match in filter(None, map(_LINE.fullmatch, lines)):
@@ -68,36 +75,55 @@ def read_slots() -> dict[str, list[str]]:
 
 
 class Dialogues:
-    """`chatter` is talk of other things, with no secret in it."""
-
-    def __init__(self, chatter: Sequence[str], ear: Mishearing, chance: random.Random) -> None:
-        self._chatter, self._ear, self._chance = chatter, ear, chance
+    def __init__(self, chance: random.Random) -> None:
+        self._chatter, self._chance, words = _chatter(chance), chance, _words()
+        self._ear = Mishearing(words[:_MISHEARD_AS], chance)
+        self._prose = (_EXAMPLES / "prose.txt").read_text("utf-8").splitlines()
         self._slots = read_slots()
-        self._values = Values(self._slots, ear.words, chance)
+        self._values = Values(self._slots, words, self._prose, chance)
         self._secrets, self._harmless = read_topics("secrets"), read_topics("lookalikes")
         self._evasions = [line for topic in self._harmless for line in topic.evasions]
+        self._whole = [
+            (topic.label, line)
+            for topic in (*read_topics("exchanges"), *read_topics("harmless"))
+            for line in topic.statements
+        ]
         self._style = Style.TYPED
 
     def make(self, style: Style) -> list[Turn]:
         self._style = style
         turns = self._exchange()
-        if self._often(0.28):
+        if self._often(0.2):
             turns = self._joined(
                 self._masked(turns) if self._often(0.5) else turns, self._exchange()
             )
-        if self._often(0.25):
+        if self._often(0.12):
             turns = self._joined([self._small_talk()], turns)
-        if self._often(0.25):
+        if self._often(0.12):
             turns = self._joined(turns, [self._small_talk()])
         return [self._written(turn) for turn in turns]
+
+    def make_to_be_read(self, longest: int) -> list[Turn]:
+        """One exchange for a synthetic voice: punctuated, and with its numbers as words."""
+        self._style = Style.SPOKEN
+        while True:
+            turns = [turn for turn in self._exchange() if any(p.text.strip() for p in turn)]
+            text = "".join(part.text for turn in turns for part in turn)
+            wanted = any(part.label for turn in turns for part in turn) or self._often(0.5)
+            if wanted and len(text) <= longest and "[vault" not in text:
+                return turns
 
     def _often(self, share: float) -> bool:
         return self._chance.random() < share
 
     def _exchange(self) -> list[Turn]:
         chance = self._chance
-        if self._often(0.06):
+        if self._often(0.03):
             return [self._small_talk()]
+        if self._often(0.025):
+            return [[Part(chance.choice(self._prose))]]
+        if self._often(0.5):
+            return self._written_whole()
         topics = self._secrets if self._often(0.5) else self._harmless
         (topic,) = chance.choices(topics, [len(each.statements) + 8 for each in topics])
         way = chance.random()
@@ -106,6 +132,19 @@ class Dialogues:
         if topic.namings and (way < 0.4 or not topic.statements):
             return self._named_afterwards(topic)
         return self._stated(topic)
+
+    def _written_whole(self) -> list[Turn]:
+        label, markup = self._chance.choice(self._whole)
+        turns = [self._filled(each.replace("{same}", _SAME), label) for each in markup.split(" | ")]
+        first = next((part for turn in turns for part in turn if part.label), None)
+        if (
+            first
+            and len(turns) > 1
+            and _SECRET.search(markup.partition(" | ")[0])
+            and self._often(0.2)
+        ):
+            turns[:1] = self._masked(turns[:1])
+        return [[each for part in turn for each in _repeating(part, first)] for turn in turns]
 
     def _stated(self, topic: Topic) -> list[Turn]:
         markup = self._chance.choice(topic.statements)
@@ -182,8 +221,11 @@ class Dialogues:
 
     def _written(self, turn: Turn) -> Turn:
         turn = [part for part in turn if part.text]
-        if self._style is Style.SPOKEN:
-            return [self._changed(p, re.sub(r"[,.?!:]", "", p.text.lower())) for p in turn]
+        if self._style is not Style.TYPED and self._often(0.3):
+            turn = [p if p.label else self._changed(p, self._stumbling(p.text)) for p in turn]
+        if self._style is Style.SPOKEN and self._often(0.45):
+            turn = [self._changed(p, re.sub(r"[,.?!:]", "", p.text.lower())) for p in turn]
+            return turn + [Part(".")] * self._often(0.5)
         if self._style is Style.HEARD:
             share = self._chance.choice((0, 0.04, 0.1, 0.2))
             turn = [
@@ -197,5 +239,42 @@ class Dialogues:
             turn += [Part(".")] * (turn[-1].text[-1:] not in ".?!" and self._often(0.85))
         return turn
 
+    def _stumbling(self, text: str) -> str:
+        def said(word: re.Match[str]) -> str:
+            if not self._often(0.1):
+                return word[0]
+            slips = (
+                word[0],
+                f"{word[0][:2].strip()}- ",
+                "uh, ",
+                "um ",
+                "erm ",
+                "you know, ",
+                "like, ",
+            )
+            return self._chance.choice(slips) + word[0]
+
+        return re.sub(r"(?<!\S)[A-Za-z']+ ", said, text)
+
     def _changed(self, part: Part, text: str) -> Part:
         return part if part.text.startswith("[vault") else replace(part, text=text)
+
+
+def _repeating(part: Part, secret: Part | None) -> list[Part]:
+    """With the line's first secret wherever it says `{same}`."""
+    first, *rest = part.text.split(_SAME)
+    repeats = (each for text in rest if secret for each in (secret, Part(text)))
+    return [replace(part, text=first), *repeats]
+
+
+def _chatter(chance: random.Random) -> list[str]:
+    """The reasoner's examples are notes and talk of everything else."""
+    texts = (sample.text for sample in samples(read_examples("en"), "en", 2, chance))
+    short = (text for text in texts if len(text) < 120 and "[" not in text)
+    return [text for text in short if not find_secrets([Line(text, ME, Origin.TYPED)])]
+
+
+def _words() -> list[str]:
+    """The most frequent first."""
+    ranks = Tokenizer.from_file(str(fetch(BASE_MODEL, "tokenizer.json"))).get_vocab()
+    return [word for word in sorted(ranks, key=ranks.get) if re.fullmatch("[a-z]{2,}", word)]

@@ -5,8 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lapel.gate.learned.units import sound_of
-
+_SOUNDS = str.maketrans("bvfdgcqxzjm", "ppptkkkkssn", "aeiouyhw'")
 _OFTEN_LOST = {
     "pin": (
         "pen",
@@ -34,12 +33,16 @@ _OFTEN_LOST = {
 }
 
 
+def sound_of(word: str) -> str:
+    """The consonants, with those that Whisper confuses made one."""
+    return re.sub(r"(.)\1+", r"\1", re.sub("c(?=[eiy])", "s", word).translate(_SOUNDS))
+
+
 class Mishearing:
     def __init__(self, vocabulary: Iterable[str], chance: random.Random) -> None:
         self._chance = chance
         self._alike: dict[str, list[str]] = defaultdict(list)
-        self.words = sorted(set(vocabulary))
-        for word in self.words:
+        for word in sorted(set(vocabulary)):
             self._alike[sound_of(word)].append(word)
 
     def garble(self, text: str, share: float) -> str:

@@ -1,166 +1,119 @@
-"""Trains one set of the tagger's weights: `python -m training.secrets.train english`."""
-
-import os
-
-# Sums that are split between threads round differently from run to run.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+"""Trains the gate's tagger: `python -m training.secrets.train DATA HEARD…`."""
 
 import argparse
+import json
+import logging
 import random
-import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
+import torch
 from tokenizers import Tokenizer
 
-from lapel.gate.learned.tagger import REACHES, TAGS, Member, Tagger, weights_of
-from lapel.gate.learned.units import TRAITS, Unit, traits_of, units_of, vectors_of
-from lapel.gate.secrets import Label, Line, find_secrets
-from lapel.gate.secrets.reading import Reading
-from lapel.inputs import ME, Origin
+from lapel.gate.learned import tagger
+from lapel.gate.secrets import Label
 from lapel.models.cache import fetch
-from lapel.models.embedder import Embedder, Vector
-from lapel.reasoning.local.languages import EDITIONS, Edition
-from lapel.reasoning.local.network import Indices, chances, with_neighbours
-from lapel.settings import ENGLISH_TEXT_MODEL
-from training.augment import samples
-from training.fit import descend
-from training.markup import read_examples
-from training.secrets.dialogues import Dialogues, Turn
-from training.secrets.mishearing import Mishearing
+from training import corpora
+from training.adapter import UNSCORED, Adapted, Example, fit
+from training.secrets.dialogues import Dialogues, Part, Turn
+from training.secrets.real_talk import RealTalk
 from training.secrets.values import Style
 
-DIALOGUES = {"english": 30_000, "multilingual": 16_000}
-MEMBERS, EPOCHS = 3, 2
-WIDTH, TRAIT = 112, 16
-RARE = 12
-"""A trait that is seen less often than this is left to the text model."""
-_STYLES = (Style.TYPED, Style.TYPED, Style.SPOKEN, Style.HEARD, Style.HEARD, Style.HEARD)
-_COMMON_WORDS = 16_000
+DIALOGUES = 180_000
+PLANTED = 0.5
+"""The share of the invented dialogues that get real talk around them."""
+REAL_ROUNDS = 6
+"""How often each real turn with a number in it is shown, in different company."""
+HEARD_ROUNDS = 5
+_STYLES = (Style.TYPED, Style.TYPED, Style.SPOKEN, Style.SPOKEN, Style.HEARD, Style.HEARD)
+_CONTEXT = (40, 80, tagger.BEFORE)
 
 
-@dataclass(frozen=True, slots=True)
-class Lesson:
-    vectors: Vector
-    traits: list[tuple[str, ...]]
-    answers: Indices
+class Examples:
+    def __init__(self, data: Path, chance: random.Random) -> None:
+        self._chance = chance
+        self._tokenizer = Tokenizer.from_file(str(fetch(tagger.BASE_MODEL, "tokenizer.json")))
+        self._tokenizer.no_padding()
+        readers = (corpora.meetings, corpora.everyday, corpora.visits)
+        self._real = RealTalk([t for read in readers for t in read(data, held_out=False)], chance)
+        self._dialogues = Dialogues(chance)
 
+    def invented(self, count: int) -> Iterator[Example]:
+        for style in self._chance.choices(_STYLES, k=count):
+            heard = style is Style.HEARD or (style is Style.SPOKEN and self._chance.random() < 0.6)
+            yield self._perhaps_planted(self._dialogues.make(style), heard=heard)
 
-def lessons_for(edition: Edition, count: int) -> list[Lesson]:
-    chance = random.Random(0)
-    dialogues = Dialogues(_chatter(chance), Mishearing(_common_words(), chance), chance)
-    embedder = Embedder(edition.model, threads=1)
-    styles = chance.choices(_STYLES, k=count)
-    return [_lesson(dialogues.make(style), style, embedder) for style in styles]
+    def transcribed(self, files: Sequence[Path], rounds: int) -> Iterator[Example]:
+        lines = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+        for line in lines * rounds:
+            exchange = [[Part(text, label and Label(label)) for text, label in t] for t in line]
+            yield self._perhaps_planted(exchange, heard=True)
 
+    def _perhaps_planted(self, exchange: list[Turn], *, heard: bool) -> Example:
+        planted = self._chance.random() < PLANTED
+        turns, first = self._real.plant(exchange) if planted else (exchange, 0)
+        return self._example(turns, range(first, first + len(exchange) + planted), heard=heard)
 
-def _chatter(chance: random.Random) -> list[str]:
-    """The reasoner's examples are talk of everything else."""
-    texts = (sample.text for sample in samples(read_examples("en"), "en", 2, chance))
-    short = (text for text in texts if len(text) < 120 and "[" not in text)
-    return [text for text in short if not find_secrets([Line(text, ME, Origin.TYPED)])]
+    def real(self, rounds: int) -> Iterator[Example]:
+        others = (self._real.anywhere() for _ in range(len(self._real.tempting) // 4))
+        for place in (*self._real.tempting * rounds, *others):
+            turns, index = self._real.around(place)
+            yield self._example(turns, range(index, index + 1), heard=self._chance.random() < 0.7)
 
+    def _example(self, turns: Sequence[Turn], own: range, *, heard: bool) -> Example:
+        """The `own` turns and some of the rest, as the gate would show them."""
+        text, starts = "", []
+        labels: list[Label | None] = []
+        for turn in turns:
+            starts.append(len(text))
+            text += "".join(part.text for part in turn) + tagger.BETWEEN_TURNS
+            labels += [part.label for part in turn for _ in part.text]
+            labels += [None] * len(tagger.BETWEEN_TURNS)
+        text = text.removesuffix(tagger.BETWEEN_TURNS)
+        first, last = self._shown(text, labels, starts[own.start], [*starts, len(text)], own)
+        opening = tagger.prefix(heard=heard)
+        pieces = self._tokenizer.encode(opening + text[first:last])
+        answers = [
+            tagger.TAGS.index(labels[start - len(opening) + first])
+            if start >= len(opening)
+            else UNSCORED
+            for start, _ in pieces.offsets
+        ]
+        return Example(pieces.ids, answers)
 
-def _common_words() -> list[str]:
-    pieces = Tokenizer.from_file(str(fetch(ENGLISH_TEXT_MODEL, "tokenizer.json"))).get_vocab()
-    return [
-        w for w, rank in pieces.items() if rank < _COMMON_WORDS and re.fullmatch("[a-z]{2,}", w)
-    ]
-
-
-def _lesson(turns: Sequence[Turn], style: Style, embedder: Embedder) -> Lesson:
-    origin = Origin.HEARD if style is Style.HEARD else Origin.TYPED
-    passage: list[tuple[Reading, Unit]] = []
-    answers = []
-    for index, turn in enumerate(turns):
-        reading = Reading.of(index, Line("".join(part.text for part in turn), ME, origin))
-        labels: list[Label | None] = [part.label for part in turn for _ in part.text]
-        for unit in units_of(reading):
-            passage.append((reading, unit))
-            answers.append(TAGS.index(next(filter(None, labels[unit.start : unit.end]), None)))
-    vectors = vectors_of(passage, embedder).astype(np.float16)
-    return Lesson(vectors, list(traits_of(passage, embedder)), np.array(answers))
-
-
-def train(lessons: Sequence[Lesson]) -> Tagger:
-    chance = np.random.default_rng(0)
-    counts = Counter(trait for lesson in lessons for own in lesson.traits for trait in own)
-    vocabulary = sorted(trait for trait, count in counts.items() if count >= RARE)
-    size = lessons[0].vectors.shape[1]
-    tagger = Tagger([_untrained(vocabulary, size, chance) for _ in range(MEMBERS)], vocabulary)
-    rows = [tagger.rows(lesson.traits) for lesson in lessons]
-
-    def slopes(member: Member, batch: Indices) -> dict[str, Vector]:
-        own_rows = np.concatenate([rows[each] for each in batch])
-        return _slopes(member, [lessons[each] for each in batch], own_rows, chance)
-
-    for member in tagger.members:
-        descend(member.weights, partial(slopes, member), len(lessons), EPOCHS, chance)
-    return tagger
-
-
-def _untrained(vocabulary: Sequence[str], size: int, chance: np.random.Generator) -> Member:
-    shapes = {
-        "input": (size + TRAITS * TRAIT, WIDTH),
-        **{f"depth{depth}": (3 * WIDTH, WIDTH) for depth in range(len(REACHES))},
-        "tag": (WIDTH, len(TAGS)),
-    }
-    weights = {f"{name}_bias": np.zeros(shape[1], np.float32) for name, shape in shapes.items()}
-    for name, shape in shapes.items():
-        weights[name] = chance.standard_normal(shape, np.float32) * 0.6 / shape[0] ** 0.5
-    weights["traits"] = chance.standard_normal((len(vocabulary) + 1, TRAIT), np.float32) * 0.4
-    return Member(weights)
-
-
-def _slopes(
-    member: Member, batch: Sequence[Lesson], rows: Indices, chance: np.random.Generator
-) -> dict[str, Vector]:
-    """One batch, forwards with dropout and then backwards."""
-    slopes: dict[str, Vector] = {}
-
-    def back(name: str, inputs: Vector, slope: Vector) -> Vector:
-        slopes.update({name: inputs.T @ slope, f"{name}_bias": slope.sum(axis=0)})
-        return slope @ member.weights[name].T
-
-    vectors = np.concatenate([lesson.vectors for lesson in batch]).astype(np.float32)
-    passages = np.repeat(np.arange(len(batch)), [len(lesson.answers) for lesson in batch])
-    # Hiding words, vectors and what the rules know keeps the network from leaning on any one.
-    rows[chance.random(len(rows)) < 0.3, :2] = 0
-    rows[chance.random(len(rows)) < 0.25, 3:5] = 0
-    vectors *= (chance.random(vectors.shape, np.float32) >= 0.25) / np.float32(0.75)
-    vectors *= chance.random((len(vectors), 1)) >= 0.05
-    inputs = member.inputs(vectors, rows)
-    states = member.states(inputs, passages)
-
-    (error,) = chances(member.layer("tag", states[-1]), [len(TAGS)])
-    error[np.arange(len(error)), np.concatenate([lesson.answers for lesson in batch])] -= 1
-    slope = back("tag", states[-1], error / len(batch))
-    for depth, reach in reversed(list(enumerate(REACHES))):
-        before, after = states[depth : depth + 2]
-        around = with_neighbours(before, passages, reach)
-        wide = back(f"depth{depth}", around, slope * (after > before))
-        same = (passages[reach:] == passages[:-reach])[:, None]
-        slope += wide[:, WIDTH:-WIDTH]
-        slope[:-reach] += wide[reach:, :WIDTH] * same
-        slope[reach:] += wide[:-reach, -WIDTH:] * same
-    slope *= states[0] > 0
-    slopes |= {"input": inputs.T @ slope, "input_bias": slope.sum(axis=0)}
-    table = slopes["traits"] = np.zeros_like(member.weights["traits"])
-    cells = rows.reshape(-1, 1) * TRAIT + np.arange(TRAIT)
-    by_cell = slope @ member.weights["input"][vectors.shape[1] :].T
-    np.add.at(table.ravel(), cells.ravel(), by_cell.ravel())
-    return slopes
+    def _shown(
+        self, text: str, labels: list[Label | None], start: int, starts: list[int], own: range
+    ) -> tuple[int, int]:
+        """A long turn is cut down to a stretch, which holds its secrets if it has any."""
+        end = starts[min(own.stop, len(starts) - 1)]
+        if secret := [place for place, label in enumerate(labels) if label]:
+            start, end = max(start, secret[0] - tagger.BEFORE), min(end, secret[-1] + tagger.AFTER)
+        elif end - start > tagger.AT_ONCE:
+            start = self._chance.randint(start, end - tagger.AT_ONCE)
+            end = start + tagger.AT_ONCE
+        # Less context than the gate shows is quicker to learn from, and mostly says as much.
+        spared = tagger.BEFORE - self._chance.choice(_CONTEXT)
+        first, last = tagger.widened(text, min(start + spared, len(text)), end)
+        return min(first, start), last
 
 
 def main() -> None:
-    editions = {edition.name: edition for edition in EDITIONS}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("edition", choices=editions)
-    edition = editions[parser.parse_args().edition]
-    train(lessons_for(edition, DIALOGUES[edition.name])).save(weights_of(edition))
+    parser.add_argument("data", type=Path, help="the folder that training/corpora.py describes")
+    parser.add_argument("heard", type=Path, nargs="+", help="what `transcribe` has written")
+    parser.add_argument("--dialogues", type=int, default=DIALOGUES)
+    parser.add_argument("--to", type=Path, default=tagger.ADAPTER)
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    chance = random.Random(0)
+    torch.manual_seed(0)
+    examples = Examples(arguments.data, chance)
+    network = Adapted(tagger.BASE_MODEL, "tag", len(tagger.TAGS))
+    taught = [*examples.invented(arguments.dialogues), *examples.real(REAL_ROUNDS)]
+    fit(network, [*taught, *examples.transcribed(arguments.heard, HEARD_ROUNDS)], chance)
+    arrays = network.arrays() | {"tags": np.array(tagger.TAG_NAMES)}
+    np.savez_compressed(arguments.to, allow_pickle=False, **arrays)
 
 
 if __name__ == "__main__":

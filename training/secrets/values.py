@@ -8,9 +8,13 @@ from enum import Enum, auto
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
+DIGIT_NAMES = _SMALL[:10]
 _TENS = "- - twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 _SYMBOLS = {"!": "exclamation mark", "#": "hash", "_": "underscore", "@": "at", "$": "dollar sign"}
 _MISHEARD_DIGITS = {"1": "won", "2": "to", "3": "free", "4": "for", "6": "sex", "8": "a", "0": "oh"}
+
+_REMARKS, _COMMON = 4000, 13_000
+_NO_NOUN = ("ed", "ing", "ly", "ble", "ive", "ous", "al", "ful", "less", "ent", "ic", "ary", "s")
 
 _FIGURES = {
     "big": ("<100000 99999999>", "<100 999>,000", "<1 99>,<000 999>,<000 999>"),
@@ -31,16 +35,25 @@ _FIGURES = {
 class Style(Enum):
     TYPED = auto()
     SPOKEN = auto()
-    """A transcript with no capitals or punctuation, and with numbers as words."""
+    """A transcript with numbers as words, and often no capitals or punctuation."""
     HEARD = auto()
     """As Whisper writes."""
 
 
 class Values:
     def __init__(
-        self, slots: Mapping[str, Sequence[str]], vocabulary: Sequence[str], chance: random.Random
+        self,
+        slots: Mapping[str, Sequence[str]],
+        vocabulary: Sequence[str],
+        prose: Sequence[str],
+        chance: random.Random,
     ) -> None:
-        self._slots, self._vocabulary, self._chance = slots, vocabulary, chance
+        """The `vocabulary` has its most frequent words first."""
+        self._slots, self._vocabulary, self._chance = slots, vocabulary[:_COMMON], chance
+        self._prose = [re.findall("[a-z]+", line) for line in prose]
+        rare = {*vocabulary[_REMARKS:], *(w for line in self._prose for w in line)}
+        rare -= {*vocabulary[:_REMARKS]}
+        self._nouns = sorted(w for w in rare if len(w) > 3 and not w.endswith(_NO_NOUN))
 
     def make(self, kind: str, style: Style) -> str:
         """A `kind` that is a number stands for that many digits."""
@@ -71,6 +84,7 @@ class Values:
         return {
             "password": lambda style: self._chance.choice((self._odd, self._phrase))(style),
             "odd": self._odd,
+            "word": lambda _: self._words(1)[0],
             "phrase": self._phrase,
             "seed": lambda _: " ".join(self._words(self._chance.choice((4, 6, 6, 8, 12)))),
             "address": self._address,
@@ -89,14 +103,15 @@ class Values:
         return "".join(self._chance.choices(string.digits, k=size))
 
     def _words(self, count: int) -> list[str]:
-        """Any word may be one of several. By itself it might read as a remark."""
-        lists = [self._slots["word"]] * 2 + [self._vocabulary] * (count > 1)
+        """Any word may be one of several. By itself, a common one might read as a remark."""
+        lists = [self._slots["word"], self._nouns, self._nouns] + [self._vocabulary] * (count > 1)
         return [self._chance.choice(self._chance.choice(lists)) for _ in range(count)]
 
     def _number(self, groups: Sequence[str], style: Style) -> str:
         if style is Style.SPOKEN or (style is Style.HEARD and self._chance.random() < 0.04):
             by_pairs = self._chance.random() < 0.25
-            return " ".join(self._said(group, by_pairs=by_pairs) for group in groups)
+            between = self._chance.choice((" ", " ", ", ", ", ", " er ", ", um, "))
+            return between.join(self._said(group, by_pairs=by_pairs) for group in groups)
         if style is Style.HEARD or self._chance.random() < 0.1:
             return self._regrouped("".join(groups), garbled=style is Style.HEARD)
         return self._chance.choice("- ").join(groups)
@@ -104,10 +119,15 @@ class Values:
     def _said(self, digits: str, *, by_pairs: bool) -> str:
         if len(digits) == 2 or (by_pairs and len(digits) in (3, 4, 6)):
             odd = len(digits) % 2
-            return " ".join(map(_pair, [*digits[:odd], *re.findall("..", digits[odd:])]))
-        zero = self._chance.choice(("oh", "zero"))
+            pairs = map(_pair, [*digits[:odd], *re.findall("..", digits[odd:])])
+            hyphen = self._chance.choice(("ty ", "ty ", "ty-"))
+            between = self._chance.choice((" ", " ", " ", ", "))
+            return between.join(pair.replace("ty ", hyphen) for pair in pairs)
+        zero = self._chance.choice(("oh", "oh", "oh", "zero", "zero", "o", "nought"))
         said = " ".join(_SMALL[int(digit)] for digit in digits).replace("zero", zero)
-        return re.sub(r"\b(\w+) \1\b", r"double \1", said) if by_pairs else said
+        if by_pairs or self._chance.random() < 0.3:
+            return re.sub(r"\b(\w+) \1\b", r"double \1", said)
+        return said.replace(" ", self._chance.choice((" ",) * 6 + (", ", "-")))
 
     def _regrouped(self, digits: str, *, garbled: bool) -> str:
         chance = self._chance
@@ -156,7 +176,9 @@ class Values:
         """A password with digits or symbols in it."""
         chance = self._chance
         if chance.random() < 0.15:
-            parts = chance.choices(string.ascii_letters + string.digits * 3 + "!#", k=8)
+            parts = chance.choices(
+                string.ascii_letters + string.digits * 3 + "!#$&", k=chance.randint(6, 12)
+            )
         else:
             parts = self._words(chance.choice((1, 1, 2, 2)))
             parts = [self._name()] if chance.random() < 0.15 else parts
@@ -175,10 +197,14 @@ class Values:
         chance = self._chance
         if chance.random() < 0.08:
             return chance.choice(self._slots["saying"])
-        words = self._words(chance.choice((1, 2, 2, 3, 3, 4)))
+        if chance.random() < 0.14:  # a passphrase that reads as a sentence
+            line, size = chance.choice(self._prose), chance.randint(3, 5)
+            start = chance.choice([n for n, w in enumerate(line) if len(w) > 4 and n >= size - 1])
+            return " ".join(line[start - size + 1 : start + 1])
+        words = self._words(chance.choice((1, 1, 2, 2, 2, 3, 3, 4)))
         if style is Style.HEARD and chance.random() < 0.3:
             words = [word.title() for word in words]
-        return chance.choice((" ",) * 6 + ("",) if len(words) < 3 else (" ",)).join(words)
+        return chance.choice((" ",) * 6 + ("", "", "-") if len(words) < 4 else (" ",)).join(words)
 
     def _name(self) -> str:
         return self._chance.choice(self._slots["stem"]) + self._chance.choice(self._slots["ending"])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from lapel.gate.learned.tagger import BASE_MODEL, load_tagger
 from lapel.models import siglip, voice
 from lapel.models.embedder import load_embedder
 from lapel.models.reader import READER_MODEL, load_reader
@@ -41,6 +42,7 @@ def models_for(settings: Settings) -> list[Model]:
         Model("speech", speech, partial(whisper_folder, speech)),
         Model("voices", _VOICE_MODEL, voice.load_voice_encoder),
         *(Model("text", n, partial(load_embedder(n).embed, _TEXT)) for n in text_models(settings)),
+        Model("secrets", BASE_MODEL, partial(load_tagger().tag, (), _TEXT, (), heard=False)),
         Model("reranker", RERANKER_MODEL, partial(load_reranker().score, _TEXT, _TEXT)),
         Model("reader", READER_MODEL, partial(load_reader().read, _TEXT, _TEXT)),
         *([Model("pictures", image, partial(siglip.prepare, image))] if image else []),

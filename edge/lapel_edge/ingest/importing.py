@@ -134,8 +134,9 @@ class Importer:
         id, start = self._identity(talk)
         times = times_of(talk, start, self.memory.settings.zone)
         self._date(times[0] if talk.start else start, stated=bool(talk.start))
+        anyone = ME not in map(self.who.says, talk.lines)
         turns = [
-            Turn(line.text, self.who.says(line), at, self._ref, Origin.HEARD)
+            Turn(line.text, self.who.says(line), at, self._ref, Origin.HEARD, maybe_wearer=anyone)
             for line, at in zip(talk.lines, times, strict=True)
         ]
         receipts, stored = list(self._receipts.for_lines(id, talk.lines)), 0
@@ -255,7 +256,7 @@ class Importer:
         """As a conversation of its own, since it continues nothing that was said around then."""
         at = item.at.astimezone(self.memory.settings.zone) if item.at else self.dated.at
         self._date(at, stated=bool(item.at))
-        turn = Turn(text, speaker, at, self._ref, Origin.HEARD)
+        turn = Turn(text, speaker, at, self._ref, Origin.HEARD, told=True)
         self._add([turn], self._receipts.digest(f"alone {item.key}"), also)
 
     def _add(

@@ -34,7 +34,9 @@ class ObedientIntake(Intake):
         super().__init__(memory, channel.speaker, channel.source, progress=progress, live=live)
         self._arrival = arrival
 
-    def store_turns(self, spoken: Sequence[Spoken], through: datetime) -> list[Record]:
+    def store_turns(
+        self, spoken: Sequence[Spoken], through: datetime, *, told: bool = False
+    ) -> list[Record]:
         stored: list[Record] = []
         plain: list[Spoken] = []
         for each in spoken:
@@ -44,7 +46,7 @@ class ObedientIntake(Intake):
             stored += super().store_turns(plain, each.speech.at) if plain else []
             stored += self._obey(each, each.speech.command)
             plain = []
-        return stored + super().store_turns(plain, through)
+        return stored + super().store_turns(plain, through, told=told)
 
     def _obey(self, spoken: Spoken, command: Command) -> list[Record]:
         speech, store = spoken.speech, self.memory.store
@@ -52,7 +54,7 @@ class ObedientIntake(Intake):
         end = datetime.fromtimestamp(speech.at.timestamp() + seconds, speech.at.tzinfo)
         if command.order is Order.REMEMBER and command.text:
             words = replace(speech, text=command.text, words=())
-            return super().store_turns([replace(spoken, speech=words)], end)
+            return super().store_turns([replace(spoken, speech=words)], end, told=True)
 
         def alongside(_: Sequence[str | None]) -> None:
             marks = [mark(store, speech.at).id] if command.order is Order.REMEMBER else []

@@ -6,8 +6,8 @@ from itertools import chain
 
 from lapel.exports.lines import Bookmark, PictureVector, RecordLine, StretchLine
 from lapel.exports.staging import Fate, Staged, Staging
-from lapel.gate.gate import Screened
 from lapel.gate.masking import mask_ref, written
+from lapel.gate.screener import Screened
 from lapel.inputs import ImageVector
 from lapel.kinds import Kind
 from lapel.memory import Memory

@@ -13,11 +13,9 @@ from itertools import groupby, islice
 from lapel.drafts import Draft
 from lapel.exports.lines import RecordLine, Span
 from lapel.exports.staging import BATCH, Fate, Staged, Staging
-from lapel.gate.gate import Screened
 from lapel.gate.masking import mask_ref
 from lapel.gate.names import NAME_PREDICATE, mask_names, wearer_names
-from lapel.gate.qr import mask_frame
-from lapel.gate.secrets import Line
+from lapel.gate.screener import Screened
 from lapel.inputs import ME, Origin
 from lapel.kinds import CoreFact, EventType, Kind
 from lapel.memory import Memory
@@ -59,7 +57,6 @@ class Vetter:
         self._store = memory.store
         self._staging = staging
         self._gate = memory.writer.gate
-        self._vault = memory.vault
         self._embedder = load_embedder(str(memory.store.vectors.model))
         self._names = wearer_names(memory.store)
         self._stating_core: set[str] = set()
@@ -92,7 +89,8 @@ class Vetter:
         screened = self._gate.screen(drafts, len(earlier)) if drafts else []
         with self._staging.transaction():
             for each in frames:
-                self._pass(each, self._screen_frame(each.line.record()))
+                frame = Draft(each.line.record(), Origin.SEEN)
+                self._pass(each, self._gate.screener.screen_frame(frame))
             return [
                 self._pass(each, result) if each.fate is Fate.NEW or result.caught else each
                 for each, result in zip(turns, screened, strict=True)
@@ -127,11 +125,6 @@ class Vetter:
 
     def _screen(self, record: Record) -> Screened:
         return self._gate.screen([Draft(record, Origin.TYPED)])[0]
-
-    def _screen_frame(self, frame: Record) -> Screened:
-        masked = mask_frame(Line(frame.text, frame.speaker, Origin.SEEN), self._vault.known())
-        record = replace(frame, text=masked.text, private=frame.private or bool(masked.caught))
-        return Screened(record, Origin.SEEN, masked.caught)
 
     def _pass(
         self, staged: Staged, screened: Screened, known: Iterable[str] = (), *, judge: bool = True

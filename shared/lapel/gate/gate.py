@@ -1,22 +1,25 @@
 """The first commit of a write: drafts pass the gate, and are stored with a job to file them."""
 
+import logging
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import timedelta
 
 from filelock import FileLock
 
 from lapel.drafts import Draft, Drafter
-from lapel.gate.learned import SecondOpinion
+from lapel.errors import reason_for
 from lapel.gate.linking import link_sightings
-from lapel.gate.masking import Caught, Masked, mask_secrets
-from lapel.gate.names import wearer_names
-from lapel.gate.privacy import Judged, Privacy
-from lapel.gate.qr import mask_frame
+from lapel.gate.masking import Caught
+from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
+from lapel.gate.placeholders import note_hidden, note_masked
+from lapel.gate.privacy import Judged, Privacy, title_words
 from lapel.gate.repair import withdraw_frames
-from lapel.gate.secrets import LANGUAGES, Line
+from lapel.gate.screener import Screened, Screener, Spared
+from lapel.gate.secrets import LANGUAGES
 from lapel.inputs import ME, UNKNOWN, Origin
 from lapel.kinds import EventType, Kind, Resource
 from lapel.models.embedder import Embedder, Vector
@@ -25,27 +28,20 @@ from lapel.records import WEARER_SCOPE, Record, new_id
 from lapel.redaction import Redactor, with_text
 from lapel.store import Selection, Store
 from lapel.store.bookmarks import Alongside
+from lapel.store.circumstances import Circumstance
+from lapel.store.jobs import Stage
 from lapel.text import passages
 from lapel.vault import Vault
+
+_log = logging.getLogger(__name__)
 
 SILENCE = timedelta(minutes=5)
 """A longer pause ends a conversation."""
 
 UNJUDGED = "unjudged"
 _LOOK_BACK = 4
-_LONGEST_CONVERSATION = 200  # turns; its summary is made anew with each call
+LONGEST_CONVERSATION = 200  # turns; its summary is made anew with each call
 _BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
-
-
-@dataclass(frozen=True, slots=True)
-class Screened:
-    """A record whose secrets are masked, and those secrets."""
-
-    record: Record
-    origin: Origin
-    caught: Sequence[Caught] = field(default=(), repr=False)
-    labels: Sequence[str] = ()
-    """Of a frame. They join its text once that is judged, so that they cannot sway the verdict."""
 
 
 class Gate:
@@ -57,7 +53,7 @@ class Gate:
         self._privacy = privacy
         self._embedder = embedder
         self._drafter = drafter
-        self._opinion = SecondOpinion(embedder)
+        self.screener = Screener(vault, embedder)
         self.lock = self._new_lock()
 
     @property
@@ -74,14 +70,15 @@ class Gate:
                 return self._admit([], also=also)
             earlier = self._turns_before(drafts[0].record)
             conversation = drafts[0].record.conversation or self._conversation_after(earlier)
-            # How the earlier turns came is not kept; they most likely came the same way.
+            how = {draft.record.id: draft.circumstance for draft in drafts}
+            # The earlier turns most likely came the same way.
             drafts = [*(Draft(turn, drafts[0].origin) for turn in earlier), *drafts]
             screened = self.screen(drafts, len(earlier))
             new = [
                 replace(each, record=replace(each.record, conversation=conversation))
                 for each in screened[len(earlier) :]
             ]
-            return self._admit(new, screened[: len(earlier)], also)
+            return self._admit(new, screened[: len(earlier)], also, how)
 
     def admit_sightings(
         self, drafts: Sequence[Draft], alongside: Alongside | None = None
@@ -94,7 +91,7 @@ class Gate:
 
         with self.lock:
             unseen = {d.record.id: d for d in drafts if not self._store.has_known(d.record.id)}
-            return self._admit([self._screen_frame(draft) for draft in unseen.values()], also=also)
+            return self._admit([*map(self.screener.screen_frame, unseen.values())], also=also)
 
     def admit_document(self, draft: Draft) -> list[str]:
         """The whole text is masked before it is cut, so that no cut hides a secret."""
@@ -103,36 +100,43 @@ class Gate:
         with self.lock:
             heading = replace(draft, record=replace(document, text=document.fields.title))
             title, body = self.screen([heading])[0], self.screen([draft])[0]
-            private = self.judge([title.record]).records[0].private
+            private = self.judge([title_words(title.record)]).records[0].private
+            failure = title.failure or body.failure
             parts = []
             for index, (start, end) in enumerate(passages(body.record.text)):
                 passage = replace(
                     document,
                     id=self._drafter.part_id(document.id, index),
-                    private=private,
+                    private=private or failure is not None,
                     conversation=document.id,
                     fields=replace(document.fields, title=title.record.text, passage=index),
                 )
-                caught = [each for each in body.caught if start <= each.position < end]
-                caught = [*title.caught, *caught] if index == 0 else caught
+                caught = [replace(each, position=None) for each in title.caught if index == 0]
+                caught += _caught_in(body, start, end)
                 passage = with_text(passage, body.record.text[start:end])
-                parts.append(Screened(passage, draft.origin, caught))
+                parts.append(Screened(passage, draft.origin, caught, failure=failure))
             return self._admit([p for p in parts if not self._store.has_known(p.record.id)])
 
-    def screen(self, drafts: Sequence[Draft], first_new: int = 0) -> list[Screened]:
-        lines = [Line(draft.record.text, draft.record.speaker, draft.origin) for draft in drafts]
-        heard = any(draft.origin is Origin.HEARD for draft in drafts[first_new:])
-        recent = self._vault.given_in([draft.record for draft in drafts[:first_new]] * heard)
-        # The tagger learned from talk. Documents are full of numbers of other kinds.
-        talk = all(draft.record.kind is not Kind.RESOURCE for draft in drafts)
-        opinion = self._opinion if talk else None
-        masked = mask_secrets(lines, first_new, self._vault.known(), recent, opinion)
-        return [_screened(draft, result) for draft, result in zip(drafts, masked, strict=True)]
+    def screen(
+        self, drafts: Sequence[Draft], first_new: int = 0, spared: Spared | None = None
+    ) -> list[Screened]:
+        return self.screener.screen(drafts, first_new, spared)
 
-    def judge(self, records: Sequence[Record], new_names: set[str] | None = None) -> Judged:
+    def screen_edit(self, old: Record, new: Record) -> Screened:
+        return self.screen([Draft(new, Origin.TYPED)])[0]
+
+    def judge(
+        self,
+        records: Sequence[Record],
+        new_names: set[str] | None = None,
+        how: Mapping[str, Circumstance] | None = None,
+    ) -> Judged:
+        """`how` they came is given for those that are not stored yet."""
         if records and records[0].scope != WEARER_SCOPE:  # nothing there syncs, or is the wearer's
-            return Judged(list(records), set(), 0)
-        return self._privacy.judge(records, wearer_names(self._store) | (new_names or set()))
+            return Judged(list(records))
+        circumstances = self._store.circumstances.of(record.id for record in records)
+        names = wearer_names(self._store) | (new_names or set())
+        return self._privacy.judge(records, names, circumstances | dict(how or {}))
 
     def judge_edited(self, record: Record) -> Record:
         """Whoever spoke first, an "I" that is typed into a derived record may be the wearer."""
@@ -141,9 +145,31 @@ class Gate:
         return replace(judged, speaker=record.speaker)
 
     def keep_secrets(self, screened: Sequence[Screened], previous: Record | None = None) -> None:
+        """Call once the records are stored, and masked."""
         for each in screened:
+            hidden = defaultdict(list)
             for caught in each.caught:
                 previous = self._vault.keep(caught.finding, each.origin, each.record, previous)
+                if caught.position is not None:
+                    placeholder = caught.finding.label.placeholder
+                    hidden[placeholder].append((caught.position, previous.id, caught.written))
+            for placeholder, own in hidden.items():
+                note_hidden(self._store, self._vault, each.record, placeholder, own)
+
+    def mask_names(self, records: Sequence[Record], names: re.Pattern[str]) -> None:
+        Redactor(self._store, spare_private=True).mask(records, names, NAME_MASK)
+        note_masked(self._store, self._vault, records, names, None)
+
+    def note_names(self, unmasked: Sequence[Record], new_names: Iterable[str] = ()) -> None:
+        """These have been stored as `judge` left them."""
+        if names := name_pattern({*wearer_names(self._store), *new_names}):
+            note_masked(self._store, self._vault, unmasked, names, None)
+
+    def postpone(self, id: str, failure: Exception) -> None:
+        """The record is private, since the gate could not judge it. It will look again."""
+        reason = reason_for(failure)
+        _log.warning("The gate failed (%s); %s is kept, as a private memory", reason, id)
+        self._store.jobs.postpone([id], Stage.GATE, self._store.clock(), reason)
 
     def mask_stored(self, screened: Screened) -> None:
         """Take what was caught out of the stored record, its history and what derives from it."""
@@ -161,35 +187,37 @@ class Gate:
         """One writer at a time, across processes, or it could miss the turn before its own."""
         return FileLock(f"{self._store.database.path}.lock", mode=0o600)
 
-    def _screen_frame(self, draft: Draft) -> Screened:
-        assert draft.sighting
-        line = Line(draft.record.text, draft.record.speaker, draft.origin)
-        masked = mask_frame(line, self._vault.known())
-        record = replace(draft.record, text=masked.text, private=bool(masked.caught))
-        return Screened(record, draft.origin, masked.caught, draft.sighting.labels)
-
     def _admit(
         self,
         new: Sequence[Screened],
         earlier: Sequence[Screened] = (),
         also: Callable[[set[str]], None] | None = None,
+        how: Mapping[str, Circumstance] | None = None,
     ) -> list[str]:
+        failures = {each.record.id: each.failure for each in new if each.failure}
         records: list[Record] = []
         vectors: list[Vector] = []
         names, unjudged = set[str](), 0
         for start in range(0, len(new), _BATCH):
             batch = new[start : start + _BATCH]
-            judged = self.judge([each.record for each in batch], names)
+            judged = self.judge([each.record for each in batch], names, how)
             for each, record in zip(batch, judged.records, strict=True):
                 records.append(replace(record, text=labelled(record.text, each.labels)))
                 vectors.append(self._embedder.embed(records[-1].text))
             names |= judged.new_names
             unjudged += judged.unjudged
+            failures |= judged.failures
 
         with self._store.transaction():
             for record, vector in zip(records, vectors, strict=True):
                 self._store.put(record, vector=vector)
+                if how:
+                    self._store.circumstances.put(record.id, how[record.id])
             self._store.jobs.add(record.id for record in records)
+            self._store.jobs.add(failures, Stage.GATE)
+            for id, failure in failures.items():
+                self.postpone(id, failure)
+            self.note_names([each.record for each in new], names)
             earlier = [each for each in earlier if self._store.get(each.record.id)]
             previous = self._last_secret(earlier)
             for each in earlier:  # a bare number, and only now "that is my PIN"
@@ -219,7 +247,7 @@ class Gate:
         if earlier and (running := earlier[-1].conversation):
             turns = Selection(conversation=running, event_type=EventType.UTTERANCE)
             turns = replace(turns, scope=earlier[-1].scope)
-            if self._store.counts(turns)[Kind.EPISODIC] < _LONGEST_CONVERSATION:
+            if self._store.counts(turns)[Kind.EPISODIC] < LONGEST_CONVERSATION:
                 return running
         return new_id()
 
@@ -230,5 +258,10 @@ def _told(alongside: Alongside | None, drafts: Sequence[Draft]) -> Callable[[set
     return lambda new: alongside([id if id in new else None for id in ids]) if alongside else None
 
 
-def _screened(draft: Draft, masked: Masked) -> Screened:
-    return Screened(with_text(draft.record, masked.text), draft.origin, masked.caught)
+def _caught_in(document: Screened, start: int, end: int) -> list[Caught]:
+    """Those of one passage, with their positions in it."""
+    return [
+        replace(each, position=each.position - start)
+        for each in document.caught
+        if each.position is not None and start <= each.position < end
+    ]

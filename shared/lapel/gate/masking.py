@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from lapel.gate.names import whole_words
-from lapel.gate.secrets import Finding, Given, Known, Label, Line, Opinion, canonical, find_secrets
-from lapel.gate.secrets.reading import Reading
+from lapel.gate.secrets import Background, Finding, Label, Line, Opinion, find_secrets
 from lapel.inputs import ME, Origin
 from lapel.text import Edit, apply_edits
 
@@ -24,8 +22,8 @@ class Caught:
     finding: Finding
     written: str
     """The secret as it stood in the text."""
-    position: int
-    """Where its placeholder starts in the masked text."""
+    position: int | None
+    """Where its placeholder starts in the masked text, if that is known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,36 +33,14 @@ class Masked:
 
 
 def mask_secrets(
-    lines: Sequence[Line],
-    first_new: int,
-    known: Known | None,
-    recent: Sequence[Given] = (),
-    opinion: Opinion | None = None,
+    lines: Sequence[Line], first_new: int, background: Background, opinion: Opinion | None = None
 ) -> list[Masked]:
     """One result for each line. Those before `first_new` may turn out to hold a secret too."""
-    find = partial(find_secrets, lines, first_new=first_new, recent=recent, opinion=_once(opinion))
-    findings = find(known=known)
-    if findings:
-        # What was found just now is known from here on, even where it comes without a cue.
-        fresh = {canonical(each.value): each.label for each in findings if not each.continues}
-        findings = find(known=lambda value: fresh.get(value) or (known(value) if known else None))
+    findings = find_secrets(lines, first_new=first_new, background=background, opinion=opinion)
     by_line: list[list[Finding]] = [[] for _ in lines]
     for finding in findings:
         by_line[finding.line].append(finding)
     return [_masked(line.text, found) for line, found in zip(lines, by_line, strict=True)]
-
-
-def _once(opinion: Opinion | None) -> Opinion:
-    """It runs a model, and would say the same of the same lines a second time."""
-    given: list[Finding] | None = None
-
-    def remembered(readings: Sequence[Reading], first_new: int) -> list[Finding]:
-        nonlocal given
-        if given is None:
-            given = list(opinion(readings, first_new)) if opinion else []
-        return given
-
-    return remembered
 
 
 def _masked(text: str, findings: list[Finding]) -> Masked:

@@ -7,6 +7,7 @@ from functools import cache
 
 from lapel.inputs import ME
 from lapel.kinds import CoreFact
+from lapel.records import Record
 from lapel.store import Store
 from lapel.store.mentions import Part
 
@@ -44,17 +45,25 @@ def spellings(name: str) -> str:
 
 def name_pattern(names: Iterable[str]) -> re.Pattern[str] | None:
     """Matches each full name and each part of one."""
+    options = "|".join(map(spellings, name_forms(names)))
+    return re.compile(whole_words(options), re.IGNORECASE) if options else None
+
+
+def name_forms(names: Iterable[str]) -> list[str]:
+    """Each full name and each part of one, the longest first."""
     forms = {form for name in names for form in (name, *_parts(name)) if form != NAME_MASK}
     forms = {form for form in forms if len(form) > 1 and form.lower().rstrip(".") not in _NOT_NAMES}
-    options = "|".join(map(spellings, sorted(forms, key=lambda form: (-len(form), form))))
-    return re.compile(whole_words(options), re.IGNORECASE) if forms else None
+    return sorted(forms, key=lambda form: (-len(form), form))
+
+
+def name_facts(store: Store) -> list[Record]:
+    """Core's records of the wearer's names, former ones included."""
+    records = store.numbered(store.mentions.of(ME, Part.SUBJECT, NAME_PREDICATE)).values()
+    return [record for record in records if isinstance(record.fields, CoreFact)]
 
 
 def wearer_names(store: Store) -> set[str]:
-    """Every name that core holds for the wearer, former ones included."""
-    records = store.numbered(store.mentions.of(ME, Part.SUBJECT, NAME_PREDICATE)).values()
-    facts = [record.fields for record in records if isinstance(record.fields, CoreFact)]
-    return {name for fact in facts for name in (fact.object, fact.alias) if name}
+    return {name for fact in name_facts(store) for name in (fact.object, fact.alias) if name}
 
 
 def mask_names(text: str, names: Iterable[str]) -> str:

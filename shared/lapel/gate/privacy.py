@@ -1,62 +1,109 @@
 """Judging which texts must stay on the hub."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from lapel.dates import find_dates
+from lapel.errors import attempt
 from lapel.gate.names import NAME_MASK, mask_names
 from lapel.inputs import ME, UNKNOWN
+from lapel.kinds import Kind
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.reading import Disclosure
 from lapel.records import Record
 from lapel.redaction import with_words_replaced
+from lapel.store.circumstances import Circumstance
+from lapel.text import Edit, apply_edits
 
 _WORTH_THREADS = 4
+_HEADING = re.compile(r"\A.{1,60}$|^#.{1,60}$", re.MULTILINE)
+_WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_a-zA-Z]+")
 
 
 @dataclass(frozen=True, slots=True)
 class Judged:
     records: list[Record]
-    new_names: set[str]
+    new_names: set[str] = field(default_factory=set)
     """Names that the wearer gave as their own for the first time."""
-    unjudged: int
+    unjudged: int = 0
     """How many are private only because the gate does not know their language."""
+    failures: dict[str, Exception] = field(default_factory=dict)
+    """By id, what the reasoner raised. Those records are private too."""
 
 
 @dataclass(frozen=True, slots=True)
 class Privacy:
     reasoner: LocalReasoner
     sync_unjudged: bool
+    accepts_name: Callable[[str, bool], bool] = lambda name, overheard: True
 
-    def judge(self, records: Sequence[Record], known_names: set[str]) -> Judged:
+    def judge(
+        self, records: Sequence[Record], known_names: set[str], how: Mapping[str, Circumstance]
+    ) -> Judged:
         """Mark what discloses the wearer as private, and mask the wearer's name in the rest."""
-        names, disclosing = set(known_names), []
-        for record, disclosure in zip(records, self._disclosures(records), strict=True):
-            disclosing.append(disclosure.private)
-            if disclosure.name and record.speaker == ME:
-                names.add(disclosure.name)
+        names, disclosures = set(known_names), self._disclosures(records, how)
+        for record, disclosure in zip(records, disclosures, strict=True):
+            name = disclosure.name if isinstance(disclosure, Disclosure) else None
+            overheard = bool(how[record.id].overheard)
+            if name and record.speaker == ME and self.accepts_name(name, overheard):
+                names.add(name)
 
-        judged, unjudged = [], 0
-        for record, discloses in zip(records, disclosing, strict=True):
+        judged, unjudged, failures = [], 0, {}
+        for record, disclosure in zip(records, disclosures, strict=True):
             masked = with_words_replaced(record, lambda text: mask_names(text, names))
-            private = record.private or discloses or self._discloses_by_name(record, masked)
+            if isinstance(disclosure, Disclosure) and not (record.private or disclosure.private):
+                disclosure = attempt(partial(self._disclosure_by_name, record, masked))
+            if isinstance(disclosure, Exception):
+                failures[record.id] = disclosure
+            private = record.private or isinstance(disclosure, Exception) or disclosure.private
             if not private and not self.sync_unjudged and not self.reasoner.can_judge(record.text):
                 private, unjudged = True, unjudged + 1
             judged.append(replace(record, private=True) if private else masked)
-        return Judged(judged, names - known_names, unjudged)
+        return Judged(judged, names - known_names, unjudged, failures)
 
-    def _disclosures(self, records: Sequence[Record]) -> list[Disclosure]:
+    def _disclosures(
+        self, records: Sequence[Record], how: Mapping[str, Circumstance]
+    ) -> list[Disclosure | Exception]:
         """Side by side: the model runs without the interpreter's lock, and is most of a write."""
-        given = [record.text for record in records], [record.speaker for record in records]
-        if len(records) < _WORTH_THREADS:
-            return list(map(self.reasoner.disclosure, *given))
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _WORTH_THREADS)) as pool:
-            return list(pool.map(self.reasoner.disclosure, *given))
 
-    def _discloses_by_name(self, record: Record, masked: Record) -> bool:
+        def disclosure(record: Record) -> Disclosure | Exception:
+            speaker = UNKNOWN if how[record.id].maybe_wearer else record.speaker
+            overheard = bool(how[record.id].overheard)
+            return attempt(
+                lambda: self.reasoner.disclosure(_statements(record), speaker, overheard)
+            )
+
+        if len(records) < _WORTH_THREADS:
+            return list(map(disclosure, records))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _WORTH_THREADS)) as pool:
+            return list(pool.map(disclosure, records))
+
+    def _disclosure_by_name(self, record: Record, masked: Record) -> Disclosure:
         """Whether "Nora is diabetic" is private depends on who Nora is."""
         if (masked.text, masked.speaker) == (record.text, record.speaker):
-            return False
+            return Disclosure(private=False)
         speaker = UNKNOWN if NAME_MASK in masked.speaker else masked.speaker
-        return self.reasoner.disclosure(masked.text, speaker).private
+        return self.reasoner.disclosure(_statements(masked), speaker)
+
+
+def title_words(title: Record) -> Record:
+    """What a title says, less the dates, counters and abbreviations that fill files' names."""
+    words = _WORD.findall(_undated(title.text.replace("_", " "), title))
+    return replace(title, text=" ".join(words))
+
+
+def _statements(record: Record) -> str:
+    """A date that heads a document is not a date of birth."""
+    if record.kind is not Kind.RESOURCE:
+        return record.text
+    return _HEADING.sub(
+        lambda line: line[0] if _WORD.search(_undated(line[0], record)) else "", record.text
+    )
+
+
+def _undated(text: str, record: Record) -> str:
+    return apply_edits(text, [Edit(d.start, d.end, " ") for d in find_dates(text, record.at)])

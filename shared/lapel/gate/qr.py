@@ -1,9 +1,10 @@
 """Secrets in QR codes. Their form tells them, whatever the value looks like."""
 
 import re
+from dataclasses import replace
 
 from lapel.gate.masking import Caught, Masked, mask_secrets
-from lapel.gate.secrets import Finding, Known, Label, Line, canonical
+from lapel.gate.secrets import Background, Finding, Label, Line, canonical
 
 _VALUE = r"(?:\\.|[^\\;\n])"
 _WIFI = re.compile(r"\bWIFI:([A-Z]\w{0,2}:.*)", re.IGNORECASE)
@@ -11,12 +12,12 @@ _FIELD = re.compile(rf"(\w+):({_VALUE}*)")
 _AUTHENTICATOR = re.compile(r"\botpauth(?:-migration)?://.+", re.IGNORECASE)
 
 
-def mask_frame(line: Line, known: Known | None) -> Masked:
+def mask_frame(line: Line, background: Background) -> Masked:
     """The codes go first. What they held is then known, in case it is also printed beside them."""
     caught: list[Caught] = []
 
     def taken(match: re.Match[str], label: Label, value: str) -> str:
-        caught.append(Caught(Finding(0, *match.span(), label, value), match[0], match.start()))
+        caught.append(Caught(Finding(0, *match.span(), label, value), match[0], None))
         return label.placeholder
 
     def network(match: re.Match[str]) -> str:
@@ -25,12 +26,11 @@ def mask_frame(line: Line, known: Known | None) -> Masked:
         return f"{name}, {taken(match, Label.WIFI_PASSWORD, password)}" if password else name
 
     def also_known(value: str) -> Label | None:
-        return held.get(value) or (known(value) if known else None)
+        return held.get(value) or (background.known(value) if background.known else None)
 
     text = _WIFI.sub(network, line.text)
     text = _AUTHENTICATOR.sub(lambda match: taken(match, Label.ONE_TIME_CODE, match[0]), text)
     held = {canonical(each.finding.value): each.finding.label for each in caught}
-    (rest,) = mask_secrets(
-        [Line(text, line.speaker, line.origin)], 0, also_known if held else known
-    )
+    knowing = replace(background, known=also_known) if held else background
+    (rest,) = mask_secrets([Line(text, line.speaker, line.origin)], 0, knowing)
     return Masked(rest.text, [*caught, *rest.caught])

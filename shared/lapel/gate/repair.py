@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.errors import NotFoundError
 from lapel.gate.masking import written
+from lapel.gate.placeholders import note_masked
 from lapel.gate.secrets import Finding, Label
 from lapel.inputs import Origin
 from lapel.kinds import EventType
@@ -24,11 +25,13 @@ def move_to_vault(store: Store, vault: Vault, text: str, label: Label) -> Record
     pattern = written(value)
     finding = Finding(0, 0, len(value), label, value)
     with store.transaction():
+        vault.reconsider(value)
         holders = store.containing(pattern, refs=True)
         Redactor(store).mask(holders, pattern, label.placeholder, refs=True)
         withdraw_frames(store, holders)
         sources: list[Record | None] = [record for record in holders if not record.sources]
         entries = [vault.keep(finding, Origin.TYPED, source, None) for source in sources or [None]]
+        note_masked(store, vault, holders, pattern, entries[-1])
     return entries[-1]
 
 

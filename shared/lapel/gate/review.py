@@ -2,52 +2,85 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from lapel.drafts import Draft, Drafter
 from lapel.gate.gate import Gate
-from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
+from lapel.gate.names import name_pattern, wearer_names
+from lapel.gate.screener import Spared
+from lapel.gate.secrets import Finding, canonical
 from lapel.inputs import Origin
 from lapel.records import Author, Operation, Record
 from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.text import edits_between
+from lapel.vault import Vault
 
 _NAMES_SEEN = "names_seen"
 _BATCH = 100
 _DISCLOSES = Cause(Operation.UPDATE, "a second look showed it to be private")
 
 
-def review_waiting(store: Store, gate: Gate, drafter: Drafter) -> None:
+def review_waiting(store: Store, gate: Gate, vault: Vault, drafter: Drafter) -> None:
     names = wearer_names(store)
     pattern = name_pattern(names)
-    digest = drafter.digest(repr(sorted(names)))
-    if pattern and store.meta(_NAMES_SEEN) != digest:
+    digest, seen = drafter.digest(repr(sorted(names))), store.meta(_NAMES_SEEN)
+    if (pattern or seen) and seen != digest:
         with store.transaction():  # a name that has just been learned may have been said before
-            named = [record.id for record in store.containing(pattern) if not record.private]
-            store.jobs.add(named, Stage.GATE)
+            named = store.containing(pattern) if pattern else []
+            store.jobs.add([record.id for record in named if not record.private], Stage.GATE)
+            _drop_forgotten_names(store, vault, pattern)
             store.set_meta(_NAMES_SEEN, digest)
     while waiting := store.numbered(store.jobs.due(Stage.GATE, store.clock(), _BATCH)):
         # Turns first: what derives from them follows.
         for listed in sorted(waiting.values(), key=lambda record: bool(record.sources)):
             if record := store.get(listed.id):
-                _review(store, gate, record, pattern)
+                _review(store, gate, vault, record, pattern)
 
 
-def _review(store: Store, gate: Gate, record: Record, names: re.Pattern[str] | None) -> None:
-    (screened,) = gate.screen([Draft(record, Origin.TYPED)])
-    own_words = record.author is Author.USER and not record.private
-    private = own_words and gate.judge_edited(screened.record).private
+def _drop_forgotten_names(store: Store, vault: Vault, names: re.Pattern[str] | None) -> None:
+    masks = store.masks.of_entry(None)
+    store.masks.remove(m for m in masks if not (names and names.search(vault.words_under(m) or "")))
+
+
+def _review(
+    store: Store, gate: Gate, vault: Vault, record: Record, names: re.Pattern[str] | None
+) -> None:
+    (screened,) = gate.screen([Draft(record, Origin.TYPED)], 0, _put_back(store, vault, record))
+    overruled = store.circumstances.of([record.id])[record.id].not_private
+    own_words = record.author is Author.USER and not (record.private or overruled)
+    private = bool(screened.failure) or (own_words and gate.judge_edited(screened.record).private)
     with store.transaction():
         current = store.get(record.id)
         if current is None or current.version != record.version:
             return
-        store.jobs.finish([record.id], Stage.GATE)
-        redactor = Redactor(store)
+        if screened.failure:
+            gate.postpone(record.id, screened.failure)
+        else:
+            store.jobs.finish([record.id], Stage.GATE)
         if private:
-            redactor.withdraw(record.id, _DISCLOSES)
+            Redactor(store).withdraw(record.id, _DISCLOSES)
         gate.mask_stored(replace(screened, record=record))
         gate.keep_secrets([screened])
         if names and record.may_sync and not private:
-            holding = store.containing(names, record.id)
-            Redactor(store, spare_private=True).mask(holding, names, NAME_MASK)
+            gate.mask_names(store.containing(names, record.id), names)
+
+
+def _put_back(store: Store, vault: Vault, record: Record) -> Spared:
+    """Words that took a placeholder's place were unmasked, perhaps on another hub, and stay.
+
+    A value that is in this hub's vault is masked all the same.
+    """
+
+    def is_spared(found: Finding) -> bool:
+        form, known = canonical(found.value), vault.known()
+        texts = [revision.text for revision in store.history.of(record)]
+        return not (known and known(form)) and any(
+            "[vault: " in old[edit.start : edit.end] and form in canonical(edit.replacement)
+            for old, new in pairwise(texts)
+            for edit in edits_between(old, new)
+        )
+
+    return is_spared

@@ -1,15 +1,17 @@
 """The second commit of a write: read the waiting turns, and route what they hold."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from lapel.errors import LapelError
+from lapel.errors import LapelError, attempt, reason_for
+from lapel.gate.names import NAME_PREDICATE
 from lapel.inputs import ASSISTANT, UNKNOWN
-from lapel.kinds import CoreFact, EventType, Kind
+from lapel.kinds import Block, CoreFact, EventType, Kind
 from lapel.managers import core, episodic, facts, procedural, remarks, resource, routines
 from lapel.managers.desk import Desk
 from lapel.models.embedder import Embedder
+from lapel.reasoning.local.cues import CALLS_LAPEL
 from lapel.reasoning.reading import Claim, Reading, Reasoner, Scene
 from lapel.records import WEARER_SCOPE, Author, Operation, Record
 from lapel.redaction import Redactor
@@ -34,28 +36,47 @@ class MetaManager:
     desk: type[Desk] = Desk
     on_hub: bool = True
     """A replica has no core, and files only what entered there."""
+    before_filing: Callable[[Sequence[Record]], None] = lambda waiting: None
+    """It may make them private. Until they are filed, they do not sync."""
+    accepts_name: Callable[[str, bool], bool] = lambda name, overheard: True
 
     def file_waiting(self) -> bool:
         """File all that is due, and say if anything was. What fails is tried again later."""
         worked = False
         while waiting := self.due(Stage.LOCAL, _BATCH):
             worked = True
-            try:
-                scene = self.scene(waiting)
-                reading = self.read(self.reasoner, scene)
-                self.commit(Stage.LOCAL, waiting, scene.earlier, reading)
-            except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
-                self.postpone(Stage.LOCAL, waiting, error)
+            self._file(waiting)
         return worked
+
+    def _file(self, waiting: Sequence[Record]) -> None:
+        """After a failure it halves the batch, so that only the turn at fault has to wait."""
+        try:
+            self.before_filing(waiting)
+            if waiting := self.store.get_all(record.id for record in waiting):
+                scene = self.scene(waiting)
+                self.commit(Stage.LOCAL, waiting, scene.earlier, self._read_somehow(scene))
+        except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
+            if len(waiting) == 1 or isinstance(error, LapelError):
+                self.postpone(Stage.LOCAL, waiting, error)
+            else:
+                self._file(waiting[: len(waiting) // 2])
+                self._file(waiting[len(waiting) // 2 :])
+
+    def _read_somehow(self, scene: Scene) -> Reading:
+        """The turn at fault may be one of the earlier ones, which are only context."""
+        reading = attempt(lambda: self.read(self.reasoner, scene))
+        if isinstance(reading, Exception):
+            return self.read(self.reasoner, replace(scene, earlier=()))
+        return reading
 
     def due(self, stage: Stage, limit: int) -> list[Record]:
         numbers = self.store.jobs.due(stage, self.store.clock(), limit, own=not self.on_hub)
         return list(self.store.numbered(numbers).values())
 
     def postpone(self, stage: Stage, waiting: Sequence[Record], error: Exception) -> None:
-        # Only our own messages are known to quote no memory.
-        reason = str(error) if isinstance(error, LapelError) else type(error).__name__
-        _log.warning("%s; the turns are kept, and will be read again later", reason)
+        reason = reason_for(error)
+        which = f"turn {waiting[0].id} is" if len(waiting) == 1 else "turns are"
+        _log.warning("Filing failed (%s); the %s kept, and will be read again later", reason, which)
         self.store.jobs.postpone((each.id for each in waiting), stage, self.store.clock(), reason)
 
     def scene(self, waiting: Sequence[Record]) -> Scene:
@@ -70,24 +91,50 @@ class MetaManager:
             *(turns[0].conversation, EventType.UTTERANCE),
             *(micros(turns[0].at), turns[0].id, _EARLIER),
         )
-        return Scene(turns, list(self.store.numbered(earlier).values()))
+        scene = Scene(turns, list(self.store.numbered(earlier).values()))
+        return replace(scene, overheard=self._overheard(scene))
+
+    def _overheard(self, scene: Scene) -> frozenset[str]:
+        """Where it is not known how a turn came, other speakers show that it was in talk."""
+        people = {turn.speaker.lower() for turn in (*scene.earlier, *scene.turns)} - {ASSISTANT}
+        known = self.store.circumstances.of(turn.id for turn in scene.turns)
+        return frozenset(
+            turn.id
+            for turn in scene.turns
+            if known[turn.id].overheard or (known[turn.id].overheard is None and len(people) > 1)
+        )
 
     def read(self, reasoner: Reasoner, scene: Scene) -> Reading:
         """What the reasoner finds, less what the guards on speakers forbid."""
         reading = reasoner.read(scene) if scene.turns else Reading()
         speakers = {turn.id: turn.speaker for turn in (*scene.earlier, *scene.turns)}
         claims = (facts.admissible(each, speakers[each.sources[0].id]) for each in reading.claims)
+        allowed = [each for each in claims if each and self._may_enter_core(each, scene)]
         said = {id for id, speaker in speakers.items() if speaker.lower() != ASSISTANT}
         agents = any(turn.scope != WEARER_SCOPE for turn in scene.turns)
         has_core = self.on_hub and not agents
         reading = replace(
             reading,
-            claims=[each if has_core else _ordinary(each) for each in claims if each],
+            claims=[each if has_core else _ordinary(each) for each in allowed],
             how_tos=[each for each in reading.how_tos if each.sources[0].id in said],
             commitments=[each for each in reading.commitments if each.sources[0].id in said],
         )
         rest = remarks.remarks(self.store, self.embedder, scene.turns, reading) if agents else ()
         return replace(reading, claims=[*reading.claims, *rest])
+
+    def _may_enter_core(self, claim: Claim, scene: Scene) -> bool:
+        """True of any other claim too."""
+        turn = next((each for each in scene.turns if each.id == claim.sources[0].id), None)
+        if turn is None or not isinstance(claim.fact, CoreFact):
+            return True
+        if self.store.circumstances.of([turn.id])[turn.id].not_private:
+            return False
+        overheard = turn.id in scene.overheard
+        if claim.fact.predicate == NAME_PREDICATE:
+            return self.accepts_name(claim.fact.object, overheard)
+        if claim.fact.block is Block.PERSONA and (overheard or turn.kind is Kind.RESOURCE):
+            return CALLS_LAPEL.search(turn.text, 0, claim.sources[0].end) is not None
+        return True
 
     def commit(
         self, stage: Stage, waiting: Sequence[Record], earlier: Sequence[Record], reading: Reading

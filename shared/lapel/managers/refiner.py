@@ -94,7 +94,7 @@ class Refiner:
             )
         )
         earlier = [turn for turn in scene.earlier if private or not turn.private]
-        return Scene(scene.turns, earlier, " ".join(summary.text for summary in summaries))
+        return replace(scene, earlier=earlier, summary=" ".join(each.text for each in summaries))
 
     def _decided(self, turn: Record, claim: Claim) -> Claim:
         vector = self._meta.embedder.embed(claim.text)

@@ -19,6 +19,8 @@ class Scene:
     """Up to ten turns of the same conversation that have been read already."""
     summary: str = ""
     """The conversation so far."""
+    overheard: frozenset[str] = frozenset()
+    """The ids of the turns that were not addressed to Lapel."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,7 +73,7 @@ def test_a_lock_beside_a_typed_price_does_not_make_it_a_code(opinion):
 )
 def test_other_languages_are_left_to_the_rules(opinion, text):
     (line,) = lines_of(text, origin=Origin.HEARD)
-    assert not list(opinion([Reading.of(0, line)], 0))
+    assert opinion([Reading.of(0, line)], 0, [[]]) == [[]]
 
 
 def test_a_typed_value_ends_where_the_rules_say(opinion):

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lapel.gate.secrets import Label, canonical, find_secrets
+from lapel.gate.secrets import Background, Label, canonical, find_secrets
 from lapel.inputs import Origin
 from tests.lapel.secrets.marked import assert_marked, lines_of, vault_of
 
@@ -27,7 +27,9 @@ TEXTS = st.lists(PIECES, max_size=10).map("".join) | st.text(max_size=20)
 @given(st.lists(TEXTS, max_size=4), st.sampled_from(Origin), st.integers(0, 4))
 def test_findings_are_in_order_apart_and_clear_of_placeholders(texts, origin, first_new):
     lines = lines_of(*texts, origin=origin)
-    findings = find_secrets(lines, first_new=first_new, known=vault_of(**{"4821": Label.PIN}))
+    findings = find_secrets(
+        lines, first_new=first_new, background=Background(vault_of(**{"4821": Label.PIN}))
+    )
     for earlier, later in pairwise(findings):
         assert (earlier.line, earlier.end) <= (later.line, later.start)
     for found in findings:
@@ -54,7 +56,7 @@ def test_any_code_is_found_and_then_known_however_it_is_dictated(code, gap, in_w
 def test_the_vault_is_asked_a_number_of_times_that_grows_linearly():
     def questions(words):
         asked = []
-        find_secrets(lines_of("alpha 12 的 " * words), known=asked.append)
+        find_secrets(lines_of("alpha 12 的 " * words), background=Background(asked.append))
         return len(asked)
 
     assert questions(400) < 2.2 * questions(200)

@@ -1,7 +1,7 @@
 """A second opinion on English turns, for the wordings and mishearings that no rule foresaw.
 
-`units` shows a few turns as the network sees them, `tagger` is the network, and `opinion` picks
-the turns that are worth asking about and makes findings of the answers. `training/` has the rest.
+`opinion` picks the turns that are worth asking about, `tagger` is the network, and `spans` makes
+findings of its answers. `training/` has the rest.
 """
 
 from lapel.gate.learned.opinion import SecondOpinion

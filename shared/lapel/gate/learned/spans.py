@@ -1,60 +1,84 @@
 """Makes findings of the tagger's chances: where a secret starts and ends, and what it is."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
-from lapel.gate.learned.prose import is_prose, reads_as_harmless
+import numpy as np
+
 from lapel.gate.learned.tagger import TAGS
-from lapel.gate.learned.units import Form, Unit
-from lapel.gate.secrets import Finding, Label, lookalikes
+from lapel.gate.secrets import Finding, Label
 from lapel.gate.secrets.codes import finding_for
 from lapel.gate.secrets.cues import WORDY
 from lapel.gate.secrets.reading import Reading
+from lapel.gate.secrets.runs import Run
 from lapel.gate.secrets.shapes import CODES
+from lapel.gate.secrets.spelling import Sort, piece_at
+from lapel.gate.secrets.tokens import Shape
 from lapel.models.embedder import Vector
 
-_SURE_IF_TYPED, _SURE_IF_HEARD = 0.65, 0.15
-"""Garbling lowers every chance, and a miss costs more than a number that is masked in vain."""
-_SURE_OF_TYPED_WORDS, _SURE_OF_HEARD_WORDS = 0.8, 0.45
-"""A word that is taken for a password is masked wherever it comes again, so that costs more."""
-_PART_IF_TYPED, _PART_IF_HEARD = 0.3, 0.15
+_SURE = 0.4
+_VERY_SURE = 0.9
+"""For a digit or two, and for plain words where nobody speaks of passwords."""
+_PART, _PART_OF_A_PHRASE = 0.25, 0.05
 """Enough for a unit that adjoins a sure one."""
-_SURE_OF_LABEL = 0.75
+_PLAUSIBLE = 0.005
+"""Enough for what the rules suspect."""
+_SURE_OF_LABEL = 0.6
 _SHORTEST = 3
 
 
-def findings_in(
-    reading: Reading, units: Sequence[Unit], tagged: Vector, neighbours: Sequence[Reading]
-) -> Iterator[Finding]:
-    secret = 1 - tagged[:, 0]
-    least = _PART_IF_HEARD if reading.heard else _PART_IF_TYPED
+@dataclass(frozen=True, slots=True)
+class _Unit:
+    """What is masked whole or not at all: a word, a run of digits, or a jumble with no space."""
 
-    def may_be_part(index: int) -> bool:
-        return secret[index] >= least and units[index].form not in (Form.MASK, Form.END)
+    start: int
+    end: int
+    run: Run | None = None
+    is_mask: bool = False
 
-    for is_part, group in groupby(range(len(units)), may_be_part):
-        if is_part:
-            places = _without_asides(reading, units, list(group), secret)
-            own, label = [units[place] for place in places], _label(tagged[places])
-            if is_prose(reading, own, label, neighbours):
-                continue
-            if _could_be(own, label) and secret[places].max() >= _bar(reading, own):
+
+def findings_in(reading: Reading, chances: Vector, *, password_expected: bool) -> Iterator[Finding]:
+    """`chances` has a row for each character of the line."""
+    units = list(_units(reading))
+    rows = [chances[unit.start : unit.end].sum(axis=0) for unit in units]
+    tagged = np.array([row / max(row.sum(), 1e-6) for row in rows]).reshape(-1, len(TAGS))
+    secret = tagged[:, 1:].sum(axis=1) * [not unit.is_mask for unit in units]
+    for places in _stretches(secret, range(len(units)), _PART_OF_A_PHRASE):
+        is_a_phrase = _label(tagged[places]) in WORDY
+        for part in [places] if is_a_phrase else _stretches(secret, places, _PART):
+            own, label = [units[place] for place in part], _label(tagged[part])
+            written = reading.text[own[0].start : own[-1].end]
+            plain = label in WORDY and not password_expected and written.replace(" ", "").isalpha()
+            bar = _VERY_SURE if plain or _is_short(own, label) else _SURE
+            if secret[part].max() >= bar and len(written) > 1:
                 yield _finding(reading, own, label)
 
 
-def _without_asides(
-    reading: Reading, units: Sequence[Unit], places: list[int], secret: Vector
-) -> list[int]:
-    """It takes more to reach across a comma for a word: "Yes, 4821, thanks"."""
+def is_plausible(finding: Finding, chances: Vector) -> bool:
+    return bool(chances[finding.start : finding.end, 1:].sum(axis=1).max() >= _PLAUSIBLE)
 
-    def is_aside(place: int, after_gap: int) -> bool:
-        parted = reading.tokens[units[after_gap].first].after_pause
-        return parted and units[place].form is Form.WORD and secret[place] < _SURE_OF_TYPED_WORDS
 
-    if len(places) > 1 and is_aside(places[0], places[1]):
-        places = places[1:]
-    return places[:-1] if len(places) > 1 and is_aside(places[-1], places[-1]) else places
+def _stretches(secret: Vector, places: Iterable[int], least: float) -> list[list[int]]:
+    groups = groupby(places, lambda place: secret[place] >= least)
+    return [list(group) for is_part, group in groups if is_part]
+
+
+def _units(reading: Reading) -> Iterator[_Unit]:
+    runs = {index: run for run in reading.runs for index in range(run.first, run.stop)}
+    index = 0
+    while index < reading.size:
+        token, run = reading.tokens[index], runs.get(index)
+        piece = piece_at(reading, index) if token.shape in (Shape.WORD, Shape.DIGITS) else None
+        if piece and piece.sort is Sort.OPAQUE and (run is None or run.stop <= piece.stop):
+            yield _Unit(piece.start, piece.end)
+            index = piece.stop
+        elif run:
+            yield _Unit(token.start, reading.tokens[run.stop - 1].end, run)
+            index = run.stop
+        else:
+            yield _Unit(token.start, token.end, is_mask=token.shape in (Shape.MASK, Shape.ME))
+            index += 1
 
 
 def _label(tagged: Vector) -> Label:
@@ -67,27 +91,17 @@ def _label(tagged: Vector) -> Label:
     return Label.PASSWORD if best in WORDY else Label.CODE if best in CODES else Label.NUMBER
 
 
-def _could_be(units: Sequence[Unit], label: Label) -> bool:
-    if label in WORDY:
-        return sum(unit.end - unit.start for unit in units) > _SHORTEST
+def _is_short(units: Sequence[_Unit], label: Label) -> bool:
     if label is Label.ADDRESS:
-        return len(units) > 1
-    digits = sum(unit.run.digits for unit in units if unit.run)
-    return digits + len(units) > _SHORTEST or any(unit.form is Form.OPAQUE for unit in units)
+        return len(units) == 1
+    if label in WORDY:
+        return units[-1].end - units[0].start <= _SHORTEST
+    sizes = (len(unit.run.characters) if unit.run else unit.end - unit.start for unit in units)
+    return sum(sizes) < _SHORTEST
 
 
-def _bar(reading: Reading, units: Sequence[Unit]) -> float:
-    if all(unit.form is Form.WORD for unit in units):
-        return _SURE_OF_HEARD_WORDS if reading.heard else _SURE_OF_TYPED_WORDS
-    if len(units) == 1 and units[0].run and reads_as_harmless(reading, units[0].run):
-        # Whisper writes codes as dates and times too, but "in 2019" is a year.
-        in_doubt = reading.heard and not lookalikes.is_year(units[0].run)
-        return _SURE_OF_TYPED_WORDS if in_doubt else math.inf
-    return _SURE_IF_HEARD if reading.heard else _SURE_IF_TYPED
-
-
-def _finding(reading: Reading, units: Sequence[Unit], label: Label) -> Finding:
-    if len(units) == 1 and units[0].run:
+def _finding(reading: Reading, units: Sequence[_Unit], label: Label) -> Finding:
+    if len(units) == 1 and units[0].run and (label not in WORDY or units[0].run.digits > 2):
         return finding_for(reading, units[0].run, label)
     start, end = units[0].start, units[-1].end
     return Finding(reading.index, start, end, label, reading.text[start:end])

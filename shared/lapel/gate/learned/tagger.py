@@ -1,85 +1,91 @@
-"""The network that labels each unit of a passage: convolutions over the text model's vectors."""
+"""The network that labels each character of a few turns as part of a secret, or of none."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lapel.errors import ModelError
-from lapel.gate.learned.units import TRAITS
 from lapel.gate.secrets import Label
+from lapel.models.cache import converted
 from lapel.models.embedder import Vector
-from lapel.reasoning.local.languages import Edition
-from lapel.reasoning.local.network import Indices, chances, relu, with_neighbours
+from lapel.models.runner import Runner
 
-REACHES = (1, 2, 4, 8, 1)
-"""How far to each side each convolution looks. The last tidies the ends of a value."""
+if TYPE_CHECKING:
+    from lapel.models.bert import Graph
+
+BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+ADAPTER = Path(__file__).parent / "adapter.npz"
 TAGS = (None, *Label)
-"""What a unit may be part of; first, of no secret."""
-_NAMES = [tag or "" for tag in TAGS]
+"""What a character may be part of; first, of no secret."""
+TAG_NAMES = [tag or "" for tag in TAGS]
+BETWEEN_TURNS = " [SEP] "
+BEFORE, AT_ONCE, AFTER = 200, 200, 100
+"""How many characters are labelled in one run of the model, and shown to each side of them."""
+_MAX_PIECES = 512
 
 
-def weights_of(edition: Edition) -> Path:
-    return Path(__file__).parent / "weights" / f"{edition.name}.npz"
+def prefix(*, heard: bool) -> str:
+    """Opens what the model is shown, so that it expects garbled words only of speech."""
+    return f"{'heard' if heard else 'typed'}{BETWEEN_TURNS}"
+
+
+def widened(text: str, start: int, end: int) -> tuple[int, int]:
+    """The stretch of whole words that is shown in order to label `text[start:end]`."""
+    first = 0 if start <= BEFORE else text.find(" ", start - BEFORE, start) + 1 or start
+    last = len(text) if end + AFTER >= len(text) else max(text.rfind(" ", end, end + AFTER), end)
+    return first, last
 
 
 class Tagger:
-    """Several networks that learned the same lessons. Alone, each is too sure of its mistakes."""
+    """Loads its model when it is needed. Safe to share between threads."""
 
-    def __init__(self, members: Sequence["Member"], vocabulary: Sequence[str]) -> None:
-        self.members = members
-        self._vocabulary = {trait: row for row, trait in enumerate(vocabulary, start=1)}
+    def __init__(self, adapter: Path) -> None:
+        self._adapter = adapter
+        self._runner = Runner(BASE_MODEL, self._onnx_file, _MAX_PIECES)
 
-    @classmethod
-    def load(cls, path: Path) -> "Tagger":
-        with np.load(path, allow_pickle=False) as stored:
+    def tag(self, before: Sequence[str], turn: str, after: Sequence[str], *, heard: bool) -> Vector:
+        """For each character of `turn`, the chance of each of `TAGS`. A space has none."""
+        lead = "".join(each[-BEFORE:] + BETWEEN_TURNS for each in before)
+        text = lead + BETWEEN_TURNS.join([turn, *(each[:AFTER] for each in after)])
+        opening, stop = prefix(heard=heard), len(lead) + len(turn)
+        chances = np.zeros((len(text), len(TAGS)), np.float32)
+        for start in range(len(lead), stop, AT_ONCE):
+            end = min(start + AT_ONCE, stop)
+            first, last = widened(text, start, end)
+            pieces, tagged = self._runner.run(opening + text[first:last])
+            shift = first - len(opening)
+            for (since, until), row in zip(pieces.offsets, tagged, strict=True):
+                if start < until + shift and since + shift < end:
+                    chances[max(since + shift, start) : until + shift] = row
+        return chances[len(lead) : stop]
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is one piece, as the common words of English are."""
+        return self._runner.tokenizer.token_to_id(word) is not None
+
+    def _onnx_file(self) -> Path:
+        version = hashlib.sha256(self._adapter.read_bytes()).hexdigest()[:8]
+        return converted(BASE_MODEL, f"tagger-{version}", self._convert) / "model.onnx"
+
+    def _convert(self, folder: Path) -> None:
+        from lapel.models import bert  # onnx is slow to import, and needed only this once
+
+        with np.load(self._adapter, allow_pickle=False) as stored:
             arrays = dict(stored)
-        if arrays.pop("tags").tolist() != _NAMES:
-            raise ModelError(f"{path} was trained for other labels; run training/secrets/train.py")
-        vocabulary = arrays.pop("vocabulary").tolist()
-        members = [
-            Member({name: array[index].astype(np.float32) for name, array in arrays.items()})
-            for index in range(len(arrays["tag"]))
-        ]
-        return cls(members, vocabulary)
-
-    def save(self, path: Path) -> None:
-        arrays = {
-            name: np.array([member.weights[name] for member in self.members], np.float16)
-            for name in self.members[0].weights
-        }
-        names = {"tags": np.array(_NAMES), "vocabulary": np.array(list(self._vocabulary))}
-        np.savez_compressed(path, allow_pickle=False, **arrays, **names)
-
-    def rows(self, traits: Iterable[Sequence[str]]) -> Indices:
-        """Each unit's rows in the table of traits. Row 0 stands for all that are unknown."""
-        rows = [self._vocabulary.get(trait, 0) for own in traits for trait in own]
-        return np.array(rows, dtype=np.intp).reshape(-1, TRAITS)
-
-    def tag(self, vectors: Vector, rows: Indices) -> Vector:
-        """For each unit of one passage, the chance of each of `TAGS`."""
-        mean: Vector = np.mean([member.tag(vectors, rows) for member in self.members], axis=0)
-        return mean
+        if arrays.pop("tags").tolist() != TAG_NAMES:
+            raise ModelError(f"{self._adapter} was trained for other labels: see training/")
+        bert.convert(BASE_MODEL, folder, _tag_head, arrays)
 
 
-class Member:
-    def __init__(self, weights: dict[str, Vector]) -> None:
-        self.weights = weights
+def _tag_head(graph: "Graph", states: str) -> Sequence[str]:
+    return [graph.node("Softmax", graph.linear(states, "tag"))]
 
-    def tag(self, vectors: Vector, rows: Indices) -> Vector:
-        states = self.states(self.inputs(vectors, rows), np.zeros(len(rows), np.intp))
-        return chances(self.layer("tag", states[-1]), [len(TAGS)])[0]
 
-    def inputs(self, vectors: Vector, rows: Indices) -> Vector:
-        return np.hstack([vectors, self.weights["traits"][rows].reshape(len(vectors), -1)])
-
-    def layer(self, name: str, inputs: Vector) -> Vector:
-        return inputs @ self.weights[name] + self.weights[f"{name}_bias"]
-
-    def states(self, inputs: Vector, passages: Indices) -> list[Vector]:
-        """Before and after each convolution. `passages` numbers each unit's passage."""
-        states = [relu(self.layer("input", inputs))]
-        for depth, reach in enumerate(REACHES):
-            around = with_neighbours(states[-1], passages, reach)
-            states.append(states[-1] + relu(self.layer(f"depth{depth}", around)))
-        return states
+@cache
+def load_tagger() -> Tagger:
+    """The process's one tagger."""
+    return Tagger(ADAPTER)

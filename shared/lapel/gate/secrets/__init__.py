@@ -2,18 +2,19 @@
 
 Each line is cut into tokens, numbers and cues (`reading`). Finders then claim spans of it: `keys`
 by their form, `addresses` by their parts, `passwords` and `codes` by their place beside a cue, and
-`repeats` by what the vault knows. `dialogue` carries cues between lines. `unexplained`,
-`heard_passwords` and `split_addresses` make up for what hearing loses, and `layout` knows the
-rows of a frame. The vocabulary is in `words`.
+`repeats` by what the vault knows. `dialogue` carries cues between lines, `split_addresses`
+and `garbled_repeats` make up for what hearing loses, and `layout` knows the rows of a frame. The
+vocabulary is in `words`.
 """
 
 from lapel.gate.secrets.detector import Opinion, find_secrets
-from lapel.gate.secrets.findings import Finding, Given, Known, Label, Line
+from lapel.gate.secrets.findings import Background, Finding, Given, Known, Label, Line
 from lapel.gate.secrets.repeats import canonical
 from lapel.gate.secrets.words.numbers import NUMBER_WORDS
 
 __all__ = [
     "LANGUAGES",
+    "Background",
     "Finding",
     "Given",
     "Known",

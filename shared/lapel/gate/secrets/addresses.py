@@ -1,6 +1,7 @@
 """Finds street addresses, in the orders that different countries write them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lapel.gate.secrets import lookalikes
 from lapel.gate.secrets.findings import Finding, Label
@@ -17,48 +18,15 @@ _ANY_STREET = streets.STREETS | streets.MAYBE_STREETS
 
 def find_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
     """`asked` says that an earlier line asked for an address."""
-    if reading.heard:
-        yield from _without_number(reading)
     if not reading.runs:
-        return
-    if asked and reading.heard and (first := _bare_answer(reading)) is not None:
-        yield reading.finding(first, reading.size, Label.ADDRESS)
         return
     street, town = _Streets(reading, asked=asked), Towns(reading)
     done = 0
     for run in reading.runs:
         if run.first >= done and (span := street.around(run)):
             first, done = max(town.flat_before(span[0]), done), town.end_after(span[1])
-            yield reading.finding(first, done, Label.ADDRESS, _value(reading, first, done))
-
-
-def _bare_answer(reading: Reading) -> int | None:
-    """Where a reply starts that is only a number and a few words, however they were misheard."""
-    tokens, run = reading.tokens, reading.runs[0]
-    words = tokens[run.stop : reading.size]
-    if run.first > grammar.LEAD_INS.skip(tokens, 0) or not 2 <= len(words) <= 4:
-        return None
-    small = sum(token.word in grammar.FUNCTION_WORDS for token in words)
-    named = any(token.text.istitle() and len(token.text) > 2 for token in words)
-    plain = all(token.shape is Shape.WORD and not token.after_pause for token in words)
-    counted = measures.UNITS.at(tokens, run.stop)
-    return run.first if named and plain and small <= 1 and run.digits <= 5 and not counted else None
-
-
-def _without_number(reading: Reading) -> Iterator[Finding]:
-    """Whisper makes words of a house number: "I live at for to Maple Street"."""
-    tokens = reading.tokens
-    for kind in (index for index, token in enumerate(tokens) if token.word in streets.STREETS):
-        for stop in range(kind - 1, max(kind - _LONGEST_NAME, 0), -1):
-            cue = streets.ANNOUNCING.ending(tokens, stop)
-            if cue and tokens[cue[0] - 1].word not in streets.NOT_POSTAL:
-                first = grammar.LEAD_INS.skip(tokens, stop)
-                stated = first > stop or tokens[stop - 1].word == "at"
-                located = any(token.word in streets.BY_A_STREET for token in tokens[first:kind])
-                if stated and first < kind and not located:
-                    yield reading.finding(first, kind + 1, Label.ADDRESS)
-            if cue or tokens[stop].after_stop or stop in reading.numerals:
-                break
+            found = reading.finding(first, done, Label.ADDRESS, _value(reading, first, done))
+            yield replace(found, tentative=run.spoken and not street.is_cued(run.first))
 
 
 def asks_for_address(reading: Reading) -> bool:
@@ -93,7 +61,7 @@ class _Streets:
             return box[0], run.stop
         if run.digits > 10 or not measures.CURRENCY_SIGNS.isdisjoint(self._tokens[run.first].gap):
             return None
-        if lookalikes.is_dated(self._reading, run) and not self._is_cued(run.first):
+        if lookalikes.is_dated(self._reading, run) and not self.is_cued(run.first):
             return None
         if stop := self._name_then_kind(run) or self._kind_then_name(run):
             return run.first, stop
@@ -101,7 +69,7 @@ class _Streets:
             return first, run.stop
         return self._without_kind(run)
 
-    def _is_cued(self, first: int) -> bool:
+    def is_cued(self, first: int) -> bool:
         return self._asked or streets.CUES.within(self._tokens, first - _CUE_REACH, first)
 
     def _name_then_kind(self, run: Run) -> int | None:
@@ -129,7 +97,7 @@ class _Streets:
         word, following = tokens[index].word, tokens[index + 1]
         if word not in _ANY_STREET or (following.word in _ANY_STREET and following.gap == " "):
             return False
-        if self._is_cued(run.first) or following.word in streets.FLATS:
+        if self.is_cued(run.first) or following.word in streets.FLATS:
             return True
         before = tokens[run.first - 1].word
         if measures.NUMBERED.before(tokens, run.first) and before not in streets.FLATS:
@@ -169,7 +137,7 @@ class _Streets:
             return None
         foreign = tokens[index].word not in streets.ALSO_ENGLISH
         proper = tokens[stop - 1].text.istitle() and tokens[index].word != "via"
-        return stop if foreign or proper or self._is_cued(run.first) else None
+        return stop if foreign or proper or self.is_cued(run.first) else None
 
     def _past_its_number(self, stop: int) -> int:
         """Jalan 7/118; Jalan Permas 9/5"""
@@ -210,7 +178,7 @@ class _Streets:
             if kind is not None and kind[0] < stop == self._name_from(kind[0]):
                 proper = tokens[first].text.istitle() and tokens[stop - 1].text.istitle()
                 foreign = tokens[first].word not in streets.ALSO_ENGLISH
-                cued = tokens[first].word != "place" and self._is_cued(first)
+                cued = tokens[first].word != "place" and self.is_cued(first)
                 return first if foreign or proper or cued else None
         return None
 
@@ -228,13 +196,9 @@ class _Streets:
         tokens = self._tokens
         if lookalikes.is_measure(self._reading, run):
             return None
-        if self._is_cued(run.first) and (flat := self._flat_after(run)):
-            return run.first, flat
         if lookalikes.is_plural(tokens, run.stop) and tokens[run.first - 1].word == "address":
             return None
-        if self._reading.heard and (kind := self._kind_ahead(run)):
-            return run.first, kind + 1
-        if self._is_announced(run.first) or self._has_lost_its_kind(run):
+        if self._is_announced(run.first):
             stop = self._name_from(run.stop)
             return (run.first, stop) if stop > run.stop else None
         first = run.first
@@ -248,49 +212,6 @@ class _Streets:
             with_postal_code = run.sizes[1:] == (5,) and tokens[run.stop].text.istitle()
             if with_postal_code or (first > 0 and self._is_announced(first)):
                 return first, run.stop
-        return None
-
-    def _kind_ahead(self, run: Run) -> int | None:
-        """The "drive" of "63 rows with drive", whatever Whisper made of the name."""
-        tokens, announced = self._tokens, self._is_announced(run.first)
-        sent = tokens[run.first - 1].word in ("at", "to") and run.digits > 1
-        for index in range(run.stop + 1, min(run.stop + 4, self._reading.size)):
-            word, following = tokens[index].word, tokens[index + 1]
-            if word not in _ANY_STREET or not following.after_pause:
-                continue
-            named = word in streets.STREETS and tokens[index - 1].word not in grammar.DETERMINERS
-            placed = self._is_cued(run.first) or following.word in streets.FLATS
-            timed = lookalikes.is_dated(self._reading, run) or (
-                run.numeric and tokens[run.stop].word in streets.BY_A_STREET
-            )
-            if announced or (sent and named and placed and not timed):
-                return index
-        return None
-
-    def _has_lost_its_kind(self, run: Run) -> bool:
-        """Whisper garbles the kind, or joins it to the name: "we moved to 17 Elmgrove"."""
-        tokens = self._tokens
-        name, following = tokens[run.stop], tokens[min(run.stop + 1, self._reading.size)]
-        if not self._reading.heard or tokens[run.first - 1].word not in ("at", "to", "from", "is"):
-            return False
-        timed = name.word.endswith("day") or name.word in measures.MONTHS
-        if timed or name.after_pause or not name.text.istitle() or not run.numeric:
-            return False
-        twice = following.text.istitle() and not following.after_pause and len(following.text) > 1
-        # "At 7 Sam is coming" has an hour and a person.
-        house = int(run.characters) > 12 and not lookalikes.is_year(run)
-        return (twice and house) or ((twice or house) and self._is_cued(run.first))
-
-    def _flat_after(self, run: Run) -> int | None:
-        """Where "apartment 5" starts. What lies before it is a street, however it was heard."""
-        if not self._reading.heard or self._tokens[run.first - 1].word not in ("at", "to", "is"):
-            return None
-        for index in range(run.stop + 1, min(run.stop + _CUE_REACH, self._reading.size)):
-            if self._tokens[index].after_stop:
-                break
-            flat = self._tokens[index].word in ("apartment", "flat", "unit", "suite")
-            if flat and index + 1 in self._reading.numerals:
-                return index
         return None
 
     def _is_announced(self, first: int) -> bool:

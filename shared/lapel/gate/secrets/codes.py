@@ -18,6 +18,7 @@ _CLOSE = 12
 _FAR = 40
 """How far a speaker may ramble between them."""
 _CUES_TRIED = 6
+_LONG = 7
 _NAMED_WITHIN = 9
 _NEUTRAL = grammar.FUNCTION_WORDS - grammar.OBJECTS
 _SUBJECTS = (grammar.LEAD_INS, cues.LOCKED, cues.TERSE, cues.NAMES)
@@ -47,25 +48,33 @@ def find_codes(
         elsewhere = [*awaited] if run.first <= _FAR else []
         if named_next is not None and reading.size - run.stop <= _CLOSE:
             elsewhere.insert(0, named_next)
-        label = _by_cue(reading, run, before, after, elsewhere)
+        label, firm = _by_cue(reading, run, before, after, elsewhere)
         if label is Label.NUMBER or (label is None and run.digits > public):
-            label = label_by_shape(reading, run) or label
+            label, firm = label_by_shape(reading, run) or label, False
         if label is not None and not (on_a_bill and _is_of_the_sale(reading, run, label, before)):
-            yield finding_for(reading, run, label)
+            tentative = not firm and not _is_written_out(reading, run)
+            yield replace(finding_for(reading, run, label), tentative=tentative)
 
 
 def _by_cue(
     reading: Reading, run: Run, before: Sequence[Cue], after: Sequence[Cue], elsewhere: list[Cue]
-) -> Label | None:
+) -> tuple[Label | None, bool]:
+    """With whether a cue in its own clause names it outright."""
     label = _announced(reading, run, before)
     if label in (None, Label.NUMBER, Label.CODE):
         label = _named_after(reading, run, after) or label
     if label is not None:
-        return label
+        named = (c for c in (*before[:2], *after[:1]) if c.strength is Strength.NAMED)
+        return label, any(not cue.implied for cue in named)
     # The lines of a sign are not about one another.
     nearby = _within_earshot(run, before, after)
     nearby = [cue for cue in nearby if not (reading.seen and cue.implied)]
-    return _from_afar(reading, run, nearby, elsewhere)
+    return _from_afar(reading, run, nearby, elsewhere), False
+
+
+def _is_written_out(reading: Reading, run: Run) -> bool:
+    """A long number in figures, as phones, cards and accounts are typed."""
+    return run.digits >= _LONG and not (run.spoken or reading.heard) and max(run.sizes) > 2
 
 
 def _is_of_the_sale(reading: Reading, run: Run, label: Label, before: Sequence[Cue]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 
 from lapel.gate.secrets.addresses import asks_for_address, find_addresses
 from lapel.gate.secrets.codes import find_codes
@@ -19,80 +19,66 @@ from lapel.gate.secrets.dialogue import (
 )
 from lapel.gate.secrets.east_asian_addresses import find_east_asian_addresses
 from lapel.gate.secrets.east_asian_passwords import find_east_asian_passwords
-from lapel.gate.secrets.findings import Finding, Given, Known, Label, Line
+from lapel.gate.secrets.findings import Background, Finding, Given, Label, Line
 from lapel.gate.secrets.garbled_repeats import find_garbled_repeats
-from lapel.gate.secrets.heard_passwords import find_named_like_things
 from lapel.gate.secrets.keys import find_keys
 from lapel.gate.secrets.overlaps import settle
 from lapel.gate.secrets.passwords import find_passwords
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.repeats import canonical, find_repeats
-from lapel.gate.secrets.shapes import CODES
 from lapel.gate.secrets.split_addresses import find_split_addresses
 from lapel.gate.secrets.tokens import Shape
 
 _MOST_RECENT = 4
+_NOTHING_KNOWN = Background()
 
-Opinion = Callable[[Sequence[Reading], int], Iterable[Finding]]
-"""Finds secrets by other means than the rules, given the lines and the index of the first new."""
+Opinion = Callable[[Sequence[Reading], int, list[list[Finding]]], list[list[Finding]]]
+"""Revises the rules' findings of each line, given the lines and the index of the first new one."""
 
 
 def find_secrets(
     lines: Sequence[Line],
     *,
     first_new: int = 0,
-    known: Known | None = None,
-    recent: Sequence[Given] = (),
+    background: Background = _NOTHING_KNOWN,
     opinion: Opinion | None = None,
 ) -> list[Finding]:
     """The secrets in consecutive lines, in order and never overlapping.
 
     Lines before `first_new` are stored and masked already. They give context, and hold a finding
-    only when a new line reveals it: "4821", then "that's my PIN". `known` recognises the secrets
-    that are in the vault by their `canonical` form, and `recent` are those of the stored lines.
-    What an `opinion` finds is added to what the rules find.
+    only when a new line reveals it: "4821", then "that's my PIN".
     """
     readings = [Reading.of(index, line) for index, line in enumerate(lines)]
     by_line = _by_context(readings)
     for index, judged in enumerate(_by_context(readings[:first_new])):
         earlier = set(judged)
         by_line[index] = [finding for finding in by_line[index] if finding not in earlier]
-    for found in opinion(readings, first_new) if opinion else ():
-        if not _is_a_remark(readings, by_line, found):
-            by_line[found.line] = _with_opinion(readings[found.line], by_line[found.line], found)
+    if opinion:
+        by_line = opinion(readings, first_new, by_line)
+    by_line = [list(filterfalse(background.is_dismissed, own)) for own in by_line]
 
     # What this call finds is not in the vault yet, and may be repeated in it all the same.
     fresh = {canonical(f.value): f.label for f in chain.from_iterable(by_line) if not f.continues}
 
     def recognise(form: str) -> Label | None:
-        return (known(form) if known else None) or fresh.get(form)
+        return (background.known(form) if background.known else None) or fresh.get(form)
 
     for reading in readings:
-        is_new = reading.index >= first_new
-        if fresh or (known and is_new):
-            repeats = find_repeats(reading, recognise if is_new else fresh.get)
-            by_line[reading.index] = settle(reading, chain(by_line[reading.index], repeats))
-        if is_new and reading.heard:
-            before = chain.from_iterable(by_line[max(reading.index - PATIENCE, 0) : reading.index])
-            given = [*recent] * (reading.index < first_new + PATIENCE)
-            given += [Given(each.label, each.value) for each in before]
-            garbled = find_garbled_repeats(reading, given[-_MOST_RECENT:])
-            by_line[reading.index] = settle(reading, chain(by_line[reading.index], garbled))
+        index, is_new = reading.index, reading.index >= first_new
+        before = chain.from_iterable(by_line[max(index - PATIENCE, 0) : index])
+        given = [*background.recent] * (first_new <= index < first_new + PATIENCE)
+        given += [Given(each.label, each.value) for each in before]
+        repeats: list[Finding] = []
+        if fresh or (background.known and is_new):
+            just_given = {canonical(each.value) for each in given}
+            just_given |= {canonical(each.value) for each in by_line[index]}
+            known = recognise if is_new else fresh.get
+            repeats += find_repeats(reading, known, just_given, background.is_common)
+        if is_new:
+            repeats += find_garbled_repeats(reading, given[-_MOST_RECENT:])
+        wanted = filterfalse(background.is_dismissed, repeats)
+        by_line[index] = settle(reading, chain(by_line[index], wanted))
     return list(chain.from_iterable(by_line))
-
-
-def _is_a_remark(readings: Sequence[Reading], by_line: list[list[Finding]], found: Finding) -> bool:
-    """Plain words in the turn after a secret. The rules know better whether it goes on."""
-    if not found.line or readings[found.line].cues or any(map(str.isdigit, canonical(found.value))):
-        return False
-    before = readings[found.line - 1]
-    return bool(by_line[before.index]) or any(token.shape is Shape.MASK for token in before.tokens)
-
-
-def _with_opinion(reading: Reading, ruled: list[Finding], found: Finding) -> list[Finding]:
-    """The rules know best where a typed value ends. Of a garbled one they may see only a part."""
-    overlaps = any(each.start < found.end and found.start < each.end for each in ruled)
-    return ruled if overlaps and not reading.heard else settle(reading, [*ruled, found])
 
 
 def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
@@ -132,5 +118,3 @@ def _candidates(
     yield from find_passwords(reading, awaited, named_next)
     yield from find_east_asian_passwords(reading)
     yield from find_codes(reading, awaited, named_next, public=public)
-    if reading.heard and any(cue.label in CODES for cue in (*reading.cues, *awaited)):
-        yield from find_named_like_things(reading)

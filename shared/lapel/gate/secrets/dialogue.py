@@ -8,13 +8,12 @@ from lapel.gate.secrets import lookalikes, wording
 from lapel.gate.secrets.codes import finding_for
 from lapel.gate.secrets.cues import WORDY, Cue, Strength
 from lapel.gate.secrets.findings import Finding, Label
-from lapel.gate.secrets.heard_passwords import is_a_tail
 from lapel.gate.secrets.reading import Reading, masked_as
 from lapel.gate.secrets.runs import Run
 from lapel.gate.secrets.shapes import CODES, FULL_LENGTH, public_digits
-from lapel.gate.secrets.spelling import spelled_out
+from lapel.gate.secrets.spelling import Piece, Sort, spelled_out
 from lapel.gate.secrets.tokens import Shape
-from lapel.gate.secrets.words import cues, grammar, measures
+from lapel.gate.secrets.words import cues, grammar, measures, remarks
 
 PATIENCE = 4
 """For how many lines a question waits for its answer."""
@@ -23,6 +22,7 @@ _NAMED_WITHIN = 2
 _TAIL = 25
 _SHORT_LINE = 8
 _LONGEST_AMOUNT = 6
+_MOST_IN_A_TAIL = 4
 
 
 def with_run_ons(readings: Sequence[Reading]) -> Iterator[Reading]:
@@ -158,6 +158,7 @@ class Unfinished:
     speaker: str
     so_far: str | None
     """None if it was masked before this call."""
+    tentative: bool = False
 
     def next_part(self, reading: Reading) -> Finding | None:
         """The digits with which the line opens, if they belong to this number."""
@@ -172,7 +173,7 @@ class Unfinished:
         alone = after.after_pause or after.word in grammar.FUNCTION_WORDS or run.digits > 2
         if not alone or lookalikes.is_everyday(reading, run):
             return None
-        found = finding_for(reading, run, self.label)
+        found = replace(finding_for(reading, run, self.label), tentative=self.tentative)
         if reading.may_be_by(self.speaker) and self._lacks(run):
             return replace(found, continues=True)
         # The listener reads a part back, or the speaker says it again.
@@ -184,7 +185,7 @@ class Unfinished:
         if not (follows and reading.heard and self.label in WORDY and not reading.cues):
             return None
         pieces = wording.clause_at(reading, 0, self.label)
-        if not pieces or not is_a_tail(reading, pieces):
+        if not pieces or not _is_a_tail(reading, pieces):
             return None
         found = reading.finding(0, pieces[-1].stop, self.label, spelled_out(reading, pieces))
         return replace(found, continues=True)
@@ -197,6 +198,31 @@ class Unfinished:
         return len(self.so_far) < FULL_LENGTH.get(self.label, 4) and not repeated
 
 
+def _is_a_tail(reading: Reading, pieces: Sequence[Piece]) -> bool:
+    """The line is a few words, numbers or letters, and nothing makes a sentence of them."""
+    words = [piece for piece in pieces if piece.sort is Sort.WORD]
+    if "?" in reading.text or len(words) > _MOST_IN_A_TAIL:
+        return False
+    mixed = 0 < len(words) < len(pieces) or any(piece.sort is Sort.OPAQUE for piece in pieces)
+    if pieces[-1].stop < reading.size and not mixed:
+        return False
+    if all(piece.sort is Sort.NUMBER for piece in pieces):
+        return sum(len(piece.text) for piece in pieces) <= 4 and ":" not in reading.text
+    if any(
+        p.word in remarks.WORDS or p.word.endswith(("ly", "'s")) for p in words[:1] + words[-1:]
+    ):
+        return False
+    if wording.is_possession(pieces) or measures.UNITS.within(
+        reading.tokens, 1, 2 * (len(words) == 1)
+    ):
+        return False
+    # Whisper leaves out the capital where it hears the sentence go on.
+    inner = pieces[1:-1] if reading.text[0].isupper() else pieces[:-1]
+    small = [piece for piece in words if wording.is_grammar(piece)]
+    linking = grammar.INSIDE_PHRASES - {"is", "are", "has", "have", "i", "you", "me"}
+    return len(small) <= 2 and all(piece in inner and piece.word in linking for piece in small)
+
+
 def unfinished_after(
     reading: Reading, findings: Sequence[Finding], earlier: Unfinished | None
 ) -> Unfinished | None:
@@ -204,9 +230,10 @@ def unfinished_after(
     waiting = earlier and reading.size <= _SHORT_LINE and reading.index - earlier.line <= 2
     stop = grammar.TRAILING.skip_back(reading.tokens, reading.size)
     last = reading.tokens[stop - 1]
-    label, so_far = masked_as(last), None
+    label, so_far, tentative = masked_as(last), None, False
     if stop and findings and findings[-1].end >= last.end:
         label, so_far = findings[-1].label, "".join(filter(str.isalnum, findings[-1].value))
+        tentative = findings[-1].tentative
         if findings[-1].continues and earlier:
             so_far = earlier.so_far and earlier.so_far + so_far
     # Neither "uh huh" nor a read-back interrupts a dictation.
@@ -219,4 +246,4 @@ def unfinished_after(
         return earlier
     if label is None:
         return earlier if waiting else None
-    return Unfinished(label, reading.index, reading.speaker, so_far)
+    return Unfinished(label, reading.index, reading.speaker, so_far, tentative)

@@ -1,6 +1,6 @@
 """What the detector reads and what it reports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -69,6 +69,8 @@ class Finding:
     """What the vault keeps: typed values verbatim, spoken ones as their characters."""
     continues: bool = False
     """This is the next part of the secret that was found, or masked, just before it."""
+    tentative: bool = field(default=False, compare=False)
+    """The rules only suspect it. Where the tagger reads the line, that has the last word."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +83,16 @@ class Given:
 
 Known = Callable[[str], Label | None]
 """Gives the label of the vault entry whose `canonical` form this is, if there is one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Background:
+    """What the detector is told besides the lines."""
+
+    known: Known | None = None
+    recent: Sequence[Given] = ()
+    """The secrets that were taken out of the stored lines."""
+    is_dismissed: Callable[[Finding], bool] = lambda finding: False
+    """The user has said that this is no secret."""
+    is_common: Callable[[str], bool] = lambda word: False
+    """The word is so frequent that it says nothing of a password which is made of it."""

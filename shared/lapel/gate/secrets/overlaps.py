@@ -25,6 +25,7 @@ def settle(reading: Reading, claims: Iterable[Finding]) -> list[Finding]:
         held_rank, held = merged[-1]
         if claim.end > held.end:
             held = replace(held, end=claim.end, value="")
+        held = replace(held, tentative=held.tentative and claim.tentative)
         outranks = rank < held_rank and claim.label is not Label.NUMBER
         if outranks or held.label is Label.NUMBER:
             held = replace(held, label=claim.label)

@@ -8,7 +8,6 @@ from itertools import chain
 from lapel.gate.secrets import wording
 from lapel.gate.secrets.cues import Cue, Strength
 from lapel.gate.secrets.findings import Finding, Label
-from lapel.gate.secrets.heard_passwords import garbled_at, spelled_at
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.spelling import Piece, Sort, spelled_out
 from lapel.gate.secrets.tokens import Shape
@@ -18,7 +17,6 @@ from lapel.gate.secrets.words import cues, grammar, remarks
 _OWNER_REACH = 10
 """How long "for the guest network upstairs" may be."""
 _FAR = 30
-_SPOKEN = frozenset({Label.PASSWORD, Label.PASSPHRASE, Label.WIFI_PASSWORD})
 _OPENING_QUOTES = ('"', "“", "„", "«", "「", " '", "‘", "`")
 _QUOTED = re.compile(r"[\"“„«「'‘`]\s?([^\"“”«»「」`\n]{2,200}?)[.,]?\s?[\"”“»」'’`](?![A-Za-z])")
 
@@ -70,10 +68,6 @@ def _first_value(reading: Reading, label: Label, slots: Iterable[_Slot]) -> Iter
             yield quoted
             return
         pieces = wording.value_at(reading, slot.first, label, slot.place)
-        if not pieces and reading.heard and slot.place is Place.STATED and label in _SPOKEN:
-            pieces = garbled_at(reading, slot.first)
-        if reading.heard and slot.place is Place.NEARBY and label in _SPOKEN:
-            pieces = spelled_at(reading, slot.first) or pieces
         if pieces:
             yield _finding(reading, label, pieces)
             after = remarks.SPELLING_HINTS.skip(tokens, pieces[-1].stop)

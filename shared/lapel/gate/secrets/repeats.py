@@ -1,6 +1,6 @@
 """Recognises a secret that is already in the vault, however it is spelled this time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lapel.gate.secrets import lookalikes
@@ -17,8 +17,10 @@ _MOST_WORDS = 12
 _RECOVERY_PHRASES = (15, 18, 21, 24)
 _MOST_PARTS = 40
 _MOST_ATOMS = 120
-_EVERYDAY_WORDS = grammar.FUNCTION_WORDS | remarks.WORDS
-"""Were a password one of these, masking it everywhere would wreck the text and give it away."""
+_TELLING_DIGITS = 4
+_EVERYDAY_WORDS = frozenset(
+    word.replace("'", "") for word in grammar.FUNCTION_WORDS | remarks.WORDS
+)
 _LONG = 7
 """No price or year is mistaken for a secret of this many digits."""
 
@@ -61,8 +63,41 @@ def atoms_of(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[A
     return atoms
 
 
-def find_repeats(reading: Reading, known: Known) -> Iterator[Finding]:
-    """The findings may overlap."""
+def find_repeats(
+    reading: Reading, known: Known, just_given: Container[str], is_common: Callable[[str], bool]
+) -> Iterator[Finding]:
+    """The findings may overlap. A value that is not distinctive counts only while it is read back.
+
+    Masking it wherever it comes would wreck the text, and give the value away.
+    """
+    for found in _matches(reading, known):
+        written = reading.text[found.start : found.end]
+        if canonical(found.value) in just_given or is_distinctive(written, is_common):
+            yield found
+
+
+def is_distinctive(value: str, is_common: Callable[[str], bool]) -> bool:
+    """Whether it is unlikely to be said by chance, as "999", "she's" and "two or three" are not."""
+    tokens = tokenise(value)
+    atoms = atoms_of(tokens, read_numerals(tokens))
+    form = "".join(atom.form for atom in atoms)
+    if form.isdigit():
+        return len(form) >= _TELLING_DIGITS and not (len(form) < _LONG and form.endswith("00"))
+    words = [atom.form for atom in atoms if tokens[atom.first].shape is Shape.WORD]
+    telling = [word for word in words if word.isalpha() and not _is_everyday(word)]
+    digits = sum(map(str.isdigit, form))
+    if " " not in value and (digits or len(atoms) > 2) and len(value) > _TELLING_DIGITS:
+        return True  # a jumble, or a script without spaces
+    if len(telling) == 1 and digits < 2:
+        return len(atoms) > _SHORTEST or not is_common(telling[0])
+    return bool(telling) or digits > _TELLING_DIGITS or len(atoms) > _TELLING_DIGITS
+
+
+def _is_everyday(word: str) -> bool:
+    return len(word) < _SHORTEST or word in _EVERYDAY_WORDS
+
+
+def _matches(reading: Reading, known: Known) -> Iterator[Finding]:
     run_at = {group.first: run for run in reading.runs for group in run.groups}
     atoms = atoms_of(reading.tokens, reading.numerals)
     start = 0
@@ -96,11 +131,12 @@ def _longest_from(
 ) -> tuple[int, Finding] | None:
     """The longest known secret that starts with this atom, and the atom after it."""
     first = atoms[start].first
-    if not atoms[start].form:
+    if not atoms[start].form or _is_inside_a_word(reading.tokens, first):
         return None
     best = None
     for stop, form in _windows(atoms, start):
-        if (label := known(form)) is not None:
+        label = known(form)
+        if label is not None and not _is_inside_a_word(reading.tokens, atoms[stop - 1].stop):
             best = stop, form, label
     if best is None:
         return None
@@ -115,6 +151,13 @@ def _longest_from(
     if run is not None and (run.first, run.stop) == (first, atoms[stop - 1].stop):
         return stop, finding_for(reading, run, label)
     return stop, reading.finding(first, atoms[stop - 1].stop, label, form)
+
+
+def _is_inside_a_word(tokens: Sequence[Token], index: int) -> bool:
+    """Letters or digits touch just before the token, as in "A4821" and "4821st"."""
+    pair = tokens[index - 1].shape, tokens[index].shape
+    joined = not tokens[index].gap and tokens[index].text[:1].isalnum()
+    return joined and {*pair} <= {Shape.WORD, Shape.DIGITS}
 
 
 def _windows(atoms: Sequence[Atom], start: int) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """Turns the statements that state facts into claims, and guards what is said of the wearer."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from lapel.dates import Prefer
@@ -8,18 +9,21 @@ from lapel.inputs import ME
 from lapel.kinds import Block, CoreFact, EntityType, Fact
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
+from lapel.reasoning.local.health import HealthChances
+from lapel.reasoning.local.introductions import own_name
 from lapel.reasoning.local.labels import (
     FACTS,
     HEALTH,
     PERSONAL,
     WORKS_AS,
-    About,
     Label,
     Mention,
     Role,
     Stance,
 )
+from lapel.reasoning.local.overheard import belongs_in_core
 from lapel.reasoning.local.slots import DIETS
+from lapel.reasoning.local.stance import is_asserted
 from lapel.reasoning.local.subjects import ENTITY_TYPES, Statement, Subject, owned
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.local.times import units_in
@@ -59,18 +63,9 @@ _VEHICLE = cues.any_of(r"\w*bike|bicycle|scooter|van|truck|motorcycle")
 _PARKING = cues.any_of(r"park\w*|car|bay|spot|space|level|garage|lot|row")
 _NEED_NO_OBJECT = frozenset({Label.INSTRUCTION, Label.WORKS_AT, Label.STUDIES, Label.PET, *HEALTH})
 _EMPTY = cues.any_of("it|that|this|them|those|these|you|him|her|one|there|here|so")
-SURE_OF_NAME = 0.7
-"""The name is masked wherever it is heard afterwards, so a wrong one does harm."""
-_BEFORE_NAME = cues.any_of(
-    "i|my|me|the name's|^name's|soy|llamo|llámame|nombre|habla|ich|mein|mich|hier|je|moi|mon",
-    "我|이름",
-)
-_AFTER_NAME = re.compile(
-    r"(?i) (?:speaking|here|calling|is my)\b|입니다|이?[에예]요|이?라고|이?야|인데"
-)
-_GREETING = cues.any_of("hi|hello|hey|good \\w+")
-_NAMES_ANOTHER = cues.any_of("her|him|his|its|them|their|named|(?:from|of|on) (?:my|our)")
 _ADDRESSED = cues.any_of("you|your|answers|replies|responses|summaries|reminders")
+_OTHER_DOERS = cues.any_of("we|let's|they|he|she|everyone|agreed|decided")
+_ONGOING = re.compile(r"(?!going forward|starting)\w{3,}ing\b", re.IGNORECASE)
 _MONEY = re.compile(r"[$€£]|\b(?:dollars|euros|pounds|bucks)\b")
 _CHARGE = cues.any_of("rent|mortgage|fares?|fees?|bill|price|subscription|premium|tuition")
 _RESUMES = cues.any_of("(?:went|gone|moved|am|i'm|is) back to")
@@ -78,9 +73,12 @@ _HOME = re.compile(r"\b(?:moved (?:in)?to|lives? in) ([^,.!]+)")
 _SECRET = re.compile(r"\[vault: [^\]]*\]")
 
 
-def claim(statement: Statement) -> Claim | None:
+def claim(
+    statement: Statement, health: Callable[[str], HealthChances], *, overheard: bool
+) -> Claim | None:
     clause, subject = statement.clause, statement.subject
-    label = stated(clause)
+    name = own_name(clause, overheard=overheard)
+    label = Label.NAME if name else stated(clause)
     if subject is None or label is None:
         return None
     if label is Label.INSTRUCTION:
@@ -93,8 +91,13 @@ def claim(statement: Statement) -> Claim | None:
     if not _says_something(fact, label, clause):
         return None
     if mine and label in PERSONAL:
-        if clause.exposes_speaker < RISK:
+        if clause.exposes_speaker < RISK and not name:
             return None  # the heads disagree, and a core fact must never rest on a public turn
+        if not name and (
+            fact.predicate == Label.NAME
+            or (overheard and not belongs_in_core(clause, label, health))
+        ):
+            return None
         fact = CoreFact(**asdict(fact))
     ahead = label in {Label.SCHEDULED, Label.PLANS}
     text = dated(statement.text, statement.turn.at, Prefer.FUTURE if ahead else Prefer.PAST)
@@ -131,36 +134,6 @@ def _corrected(label: Label, clause: Clause) -> Label:
     return next(borne_out, Label.IS if label in _RETIRING else label)
 
 
-def is_asserted(clause: Clause, firmly: bool) -> bool:
-    """Not asked or supposed; and, `firmly`, not quoted or put in someone else's mouth either."""
-    text = clause.text
-    if cues.QUESTION.search(text) or cues.UNREAL.search(text):
-        return False
-    if not firmly:
-        return True
-    value = clause.roles.get(Role.OBJECT, clause.span)
-    reported = cues.REPORTING.search(clause.turn, clause.span.start, value.end)
-    quoted = any(cues.FIRST_PERSON.search(each) for each in cues.QUOTATION.findall(text))
-    return not reported and not quoted
-
-
-def own_name(clause: Clause) -> str | None:
-    """The name that the speaker gives as theirs. A bare one is more often someone being greeted."""
-    span = clause.roles.get(Role.OBJECT)
-    if span is None or clause.chances[Label.NAME] < SURE_OF_NAME or Role.ASPECT in clause.roles:
-        return None
-    name, before = span.of(clause.turn), clause.turn[clause.span.start : span.start]
-    introduced = (
-        _BEFORE_NAME.search(before)
-        or _AFTER_NAME.match(clause.turn, span.end)
-        or (before.lower() in {"this is ", "it's "} and _GREETING.match(clause.turn))
-    )
-    plain = name[0].isalpha() and not cues.FIRST_PERSON.search(name)
-    own = clause.about is About.SPEAKER and not _NAMES_ANOTHER.search(clause.text)
-    meant = clause.stance is Stance.HOLDS and is_asserted(clause, firmly=True)
-    return as_name(name) if introduced and plain and own and meant else None
-
-
 def _instruction(statement: Statement) -> Claim | None:
     if statement.turn.speaker != ME or cues.QUOTATION.match(statement.clause.text):
         return None
@@ -169,6 +142,8 @@ def _instruction(statement: Statement) -> Claim | None:
     if clause.chances[Label.INSTRUCTION] < SURE:
         return None
     if cues.FIRST_PERSON.match(clause.text) and not _ADDRESSED.search(clause.text):
+        return None
+    if not _is_an_order(clause):
         return None
     fact = CoreFact(
         ME,
@@ -180,6 +155,15 @@ def _instruction(statement: Statement) -> Claim | None:
         block=Block.PERSONA,
     )
     return Claim(clause.text, fact, (statement.source,))
+
+
+def _is_an_order(clause: Clause) -> bool:
+    """Rather than the report of one, or of what some people have decided to do."""
+    sentence = cues.SENTENCE_END.split(clause.turn[: clause.span.start])[-1]
+    value = clause.roles.get(Role.OBJECT, clause.span)
+    lead = sentence + clause.turn[clause.span.start : value.start].partition(",")[0]
+    reported = _OTHER_DOERS.search(lead) or cues.REPORTING.search(sentence)
+    return not (reported or _ONGOING.match(clause.text))
 
 
 def _fact(statement: Statement, subject: Subject, label: Label) -> Fact:
@@ -263,8 +247,6 @@ def _names_a_relative(fact: Fact) -> bool:
 
 def _says_something(fact: Fact, label: Label, clause: Clause) -> bool:
     if _SECRET.search(clause.text) and (not fact.object or _SECRET.search(fact.object)):
-        return False
-    if fact.predicate == Label.NAME and fact.subject == ME and not own_name(clause):
         return False
     if _EMPTY.fullmatch(fact.object) and not units_in(fact.object):
         return False

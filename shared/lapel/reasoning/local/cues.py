@@ -99,6 +99,9 @@ FEMALE = any_of(
     "she|her|sister|mum|mom|mother|wife|daughter|aunt|grandma|grandmother|niece|girlfriend|mrs|ms"
 )
 MALE = any_of("he|his|brother|dad|father|husband|son|uncle|grandpa|grandfather|nephew|boyfriend|mr")
+CALLS_LAPEL = re.compile(
+    r"(?:^|[.!?,]\s)\W*(?:(?:hey|hi|ok|okay|oh|and)\W+)?lapel\b(?!['’]s| is)", re.I
+)
 ORDER = any_of(
     "first(?:ly)?|second(?:ly)?|third|then|next|after that|afterwards|finally|lastly|step \\w+"
     "|primero|luego|después|zuerst|dann|danach|d'abord|ensuite|puis",

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 
-from lapel.inputs import ME, UNKNOWN, is_numbered
+from lapel.inputs import ME, may_be_wearer
 from lapel.reasoning.local import cues
-from lapel.reasoning.local.claims import RISK, own_name
+from lapel.reasoning.local.claims import RISK
 from lapel.reasoning.local.clauses import Clause
+from lapel.reasoning.local.introductions import own_name
 from lapel.reasoning.local.labels import PERSONAL, Label
 from lapel.reasoning.reading import Disclosure
 
 
-def disclose(clauses: Sequence[Clause], speaker: str) -> Disclosure:
-    name = next(filter(None, map(own_name, clauses)), None)
-    return Disclosure(any(_exposes(clause, speaker) for clause in clauses), name)
+def disclose(clauses: Sequence[Clause], speaker: str, *, overheard: bool) -> Disclosure:
+    name = next(filter(None, (own_name(each, overheard=overheard) for each in clauses)), None)
+    introduced = name is not None and may_be_wearer(speaker)
+    return Disclosure(introduced or any(_exposes(clause, speaker) for clause in clauses), name)
 
 
 def _exposes(clause: Clause, speaker: str) -> bool:
     risk = 0.0
-    if speaker in {ME, UNKNOWN} or is_numbered(speaker):
+    if may_be_wearer(speaker):
         risk += clause.exposes_speaker
     if speaker != ME:
         risk += clause.exposes_listener

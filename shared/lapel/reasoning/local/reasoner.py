@@ -7,6 +7,7 @@ from lapel.reasoning.local.claims import claim
 from lapel.reasoning.local.clauses import Parser
 from lapel.reasoning.local.commitments import commitments
 from lapel.reasoning.local.disclosure import disclose
+from lapel.reasoning.local.health import HealthChances, HealthClassifier
 from lapel.reasoning.local.languages import edition_for, is_written_in
 from lapel.reasoning.local.network import Network
 from lapel.reasoning.local.subjects import follow
@@ -31,14 +32,22 @@ class LocalReasoner:
         taught = list(how_tos(statements))
         steps = {each.source for _, told in taught for each in told}
         rest = [each for each in statements if each.source not in steps]
+        claims = (
+            claim(each, self.health, overheard=each.turn.id in scene.overheard)
+            for each in rest
+            if each.turn.id in new
+        )
         return Reading(
-            claims=tuple(filter(None, (claim(each) for each in rest if each.turn.id in new))),
+            claims=tuple(filter(None, claims)),
             how_tos=tuple(how_to for how_to, _ in taught if how_to.sources[-1].id in new),
             commitments=tuple(each for each in commitments(rest) if each.sources[0].id in new),
         )
 
-    def disclosure(self, text: str, speaker: str) -> Disclosure:
-        return disclose(self._parser.parse(text), speaker)
+    def disclosure(self, text: str, speaker: str, overheard: bool = False) -> Disclosure:
+        return disclose(self._parser.parse(text), speaker, overheard=overheard)
+
+    def health(self, text: str) -> HealthChances:
+        return self._health.classify(self._embedder.embed(text))
 
     def can_judge(self, text: str) -> bool:
         """False for a language that these weights were not trained on."""
@@ -49,6 +58,10 @@ class LocalReasoner:
         return self._network.knows(word) or (
             len(self.languages) == 1 and self._embedder.knows(word)
         )
+
+    @cached_property
+    def _health(self) -> HealthClassifier:
+        return HealthClassifier(self._edition)
 
     @cached_property
     def _network(self) -> Network:

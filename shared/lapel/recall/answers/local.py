@@ -8,7 +8,15 @@ from lapel.kinds import Kind
 from lapel.managers.facts import latest
 from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
-from lapel.recall.answers import lists, secrets, subjects, times, verdicts, weighing
+from lapel.recall.answers import (
+    lists,
+    secret_mentions,
+    secrets,
+    subjects,
+    times,
+    verdicts,
+    weighing,
+)
 from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.outcome import Outcome, cite, unknown
 from lapel.recall.answers.questions import Form, Question, content
@@ -107,7 +115,7 @@ def _extracted(store: Store, question: Question, candidates: Sequence[Candidate]
     if not found:
         return unknown()
     best = found[0]
-    for place in secrets.PLACEHOLDER.finditer(best.sentence.text):
+    for place in secret_mentions.PLACEHOLDER.finditer(best.sentence.text):
         if place.start() < best.end and best.start < place.end():
             answer = secrets.answer_in(store, question, best.passage.hit, place[1])
             return Outcome(answer) if answer else unknown()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lapel.gate.masking import mask_secrets
-from lapel.gate.secrets import Line
+from lapel.gate.secrets import Background, Line
 from lapel.inputs import ME, Origin
 from lapel.kinds import Episode, EventType, Kind
 from lapel.records import Record
@@ -27,9 +27,9 @@ def screen(
 ) -> Screened:
     """`earlier` messages may tell that a bare number is a PIN."""
     lines = [Line(each, ME, Origin.TYPED) for each in (*earlier, text)]
-    known = writer.vault.known() if writer else None
+    background = writer.gate.screener.background() if writer else Background()
     # Cut after masking, so that the cut hides no secret from the detector.
-    text = mask_secrets(lines, len(earlier), known)[-1].text[:MAX_LENGTH]
+    text = mask_secrets(lines, len(earlier), background)[-1].text[:MAX_LENGTH]
     if writer is None or writer.refiner is None:
         return Screened(text, None)
     if writer.refiner.llm.settings.may_read_private:

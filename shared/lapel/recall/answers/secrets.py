@@ -2,51 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from lapel.gate.secrets import Label
 from lapel.inputs import ME, UNKNOWN
-from lapel.kinds import EventType, Kind
+from lapel.kinds import Kind
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.recall.answers.questions import Form, Question, content
+from lapel.recall.answers.secret_mentions import ASKING_TERMS, Mention, mentions_in
 from lapel.recall.answers.voice import FIRST_PERSON
 from lapel.records import Answer, Hit, Record
 from lapel.store import Selection, Store
-
-PLACEHOLDER = re.compile(rf"\[vault: ({'|'.join(Label)})\]")
 
 _NAMES_A_SECRET = re.compile(
     r"\b(?:pass(?:word|phrase|code)|pin|code|combination|number|address|iban|cvv|account"
     r"|(?:api|private) key|recovery phrase)s?\b",
     re.IGNORECASE,
 )
-_CODE = terms("code pin combination passcode password passphrase")
-_ASKING = terms("show give need use remind again new current secret please open unlock vault")
 _SHOWN = 5
-
-
-@dataclass(frozen=True, slots=True)
-class _Mention:
-    """A place where a secret was given."""
-
-    label: str
-    entry: Record | None
-    """None on a replica, which has no vault."""
-    turn: Record
-    """The entry itself, if it was put in the vault by hand."""
-    words: str
-    """What was said around it, which tells one door's code from another's."""
-
-    @property
-    def terms(self) -> Terms:
-        said = content(f"{self.label} {self.words}")
-        if FIRST_PERSON.search(self.words):
-            said |= terms(self.turn.speaker)
-        return said | _CODE if said & _CODE else said
-
-    @property
-    def details(self) -> Terms:
-        return content(self.words) - terms(self.label) - _CODE - _ASKING
 
 
 def asks_for_one(question: Question) -> bool:
@@ -58,7 +29,7 @@ def asks_for_one(question: Question) -> bool:
 def secret_answer(store: Store, question: Question, hits: Sequence[Hit]) -> Answer | None:
     """The entries that fit every word of the question, if there are any."""
     others = " ".join(person for person in question.people if person != ME)
-    wanted = (question.terms | terms(others)) - _ASKING
+    wanted = (question.terms | terms(others)) - ASKING_TERMS
     mentions = [each for each in _mentions(store, hits) if _may_be_theirs(each, question)]
     fitting = [each for each in mentions if wanted <= each.terms]
     # "The front door code" may be the one that was given as just "the door code".
@@ -74,47 +45,21 @@ def answer_in(store: Store, question: Question, turn: Record, label: str) -> Ans
     """For when the reader's answer is a placeholder, as with "Where does Ana live?"."""
     if asks_for_one(question):
         return None  # then `secret_answer` has been tried, and it is the better judge
-    found = [each for each in _in_turn(store, turn) if each.label == label]
+    found = [each for each in mentions_in(store, turn) if each.label == label]
     best = max(found, key=lambda each: len(question.terms & each.terms), default=None)
     return _answer([best], question.terms) if best else None
 
 
-def _mentions(store: Store, hits: Sequence[Hit]) -> Iterator[_Mention]:
+def _mentions(store: Store, hits: Sequence[Hit]) -> Iterator[Mention]:
     entries = store.select(Selection(kinds=[Kind.VAULT]))
     turns = {t.id: t for t in store.get_all(s.id for entry in entries for s in entry.sources)}
     turns |= {hit.id: hit for hit in hits if not hit.sources and hit.kind is not Kind.VAULT}
     for turn in turns.values():
-        yield from _in_turn(store, turn)
-    yield from (_Mention(entry.text, entry, entry, "") for entry in entries if not entry.sources)
+        yield from mentions_in(store, turn)
+    yield from (Mention(entry.text, entry, entry) for entry in entries if not entry.sources)
 
 
-def _in_turn(store: Store, turn: Record) -> Iterator[_Mention]:
-    places = list(PLACEHOLDER.finditer(turn.text))
-    entries = [each for each in store.dependents(turn.id) if each.kind is Kind.VAULT]
-    for at, place in enumerate(places):
-        before = turn.text[places[at - 1].end() if at else 0 : place.start()]
-        words = re.split(r"[.!?]\s+(?=\S)", before)[-1]
-        if at == len(places) - 1:
-            words += re.split(r"[.!?]", turn.text[place.end() :])[0]
-        if not content(words) - _ASKING:
-            words += " " + PLACEHOLDER.sub("", f"{before} {_asked_before(store, turn)}")
-        labelled = [entry for entry in entries if entry.text == place[1]]
-        nth = sum(each[1] == place[1] for each in places[:at])
-        yield _Mention(
-            place[1], labelled[min(nth, len(labelled) - 1)] if labelled else None, turn, words
-        )
-
-
-def _asked_before(store: Store, turn: Record) -> str:
-    """A bare "it's 4821" takes its meaning from the turn before."""
-    if turn.event_type is not EventType.UTTERANCE:
-        return ""
-    talk = store.select(Selection(conversation=turn.conversation, event_type=turn.event_type))
-    ids = [each.id for each in talk]
-    return talk[ids.index(turn.id) - 1].text if turn.id in ids[1:] else ""
-
-
-def _may_be_theirs(mention: _Mention, question: Question) -> bool:
+def _may_be_theirs(mention: Mention, question: Question) -> bool:
     if question.people != (ME,) or question.names:
         return True
     owners = re.findall(r"(\w+)['’]s\b", mention.words)
@@ -123,7 +68,7 @@ def _may_be_theirs(mention: _Mention, question: Question) -> bool:
     return mention.turn.speaker in (ME, UNKNOWN) or not FIRST_PERSON.search(mention.words)
 
 
-def _answer(fitting: Sequence[_Mention], wanted: Terms) -> Answer:
+def _answer(fitting: Sequence[Mention], wanted: Terms) -> Answer:
     """Of those that were described alike, the latest holds: a code gets changed."""
     labelled = [each for each in fitting if terms(each.label) & wanted] or fitting
     by_time = sorted(labelled, key=lambda each: each.turn.at)
@@ -138,7 +83,7 @@ def _answer(fitting: Sequence[_Mention], wanted: Terms) -> Answer:
     return Answer(True, "\n".join(lines), list(sources.values()))
 
 
-def _how_to_reveal(mention: _Mention) -> str:
+def _how_to_reveal(mention: Mention) -> str:
     if mention.entry is None:
         return f"The {mention.label} is not here. To look on the hub: lapel vault list"
     return f"The {mention.label} is in the vault. To see it: lapel vault reveal {mention.entry.id}"

@@ -93,8 +93,6 @@ ASKING = Phrases(f"""{_ADDRESS}
     地址, 住哪, 주소, 住所
 """)
 
-BY_A_STREET = word_set("the a an on off near by in of that this same")
-"""With these, a street only says roughly where a place is."""
 
 NOT_POSTAL = word_set("email mail ip mac web wallet memory server network website keynote")
 

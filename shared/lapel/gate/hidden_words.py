@@ -1,0 +1,114 @@
+"""Works out what a placeholder hides where that was not noted: in an import, or before hub store 4.
+
+The vault has a value there, but neither its place in the turn nor how it was written. A turn's id
+is a keyed hash of its first words, though, so a guess at them can be checked.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, product
+
+from lapel.drafts import Drafter
+from lapel.gate.names import NAME_MASK
+from lapel.gate.secrets.words.numbers import NUMBER_WORDS, VALUES
+from lapel.records import Record
+from lapel.store.masks import SPEAKER
+from lapel.text import PLACEHOLDER, Edit, apply_edits
+
+_GUESSED_CHARACTERS = 5_000_000
+_MOST_DIGITS_RESPELLED = 8
+_SAID = {v: words.split("/") for v, words in zip(VALUES, NUMBER_WORDS["en"].split(), strict=True)}
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    placeholder: str
+    owner: str
+    """The id of a vault entry, or one of the wearer's names."""
+    words: str
+
+
+def work_out(
+    record: Record,
+    noted: Mapping[int, Candidate],
+    candidates: Sequence[Candidate],
+    drafter: Drafter,
+) -> dict[int, Candidate]:
+    """What stands under each placeholder, by its start. Those that stay in doubt are left out."""
+    holes = {found.start(): found[0] for found in PLACEHOLDER.finditer(record.text)}
+    if record.speaker == NAME_MASK:
+        holes[SPEAKER] = NAME_MASK
+    fitting = {
+        start: [each for each in candidates if each.placeholder == placeholder]
+        for start, placeholder in holes.items()
+        if start not in noted
+    }
+    if not any(fitting.values()):
+        return dict(noted)
+    options = {
+        start: [noted[start]] if start in noted else _spelled(fitting[start]) for start in holes
+    }
+    return _checked(record, options, drafter) or {**_by_order(holes, fitting, noted), **noted}
+
+
+def _checked(
+    record: Record, options: Mapping[int, Sequence[Candidate]], drafter: Drafter
+) -> dict[int, Candidate] | None:
+    tries = 0 if record.sources else _GUESSED_CHARACTERS // (len(record.text) + 100)
+    for chosen in islice(product(*options.values()), tries):
+        guess = dict(zip(options, chosen, strict=True))
+        edits = [
+            Edit(start, start + len(each.placeholder), each.words)
+            for start, each in guess.items()
+            if start != SPEAKER
+        ]
+        speaker = guess[SPEAKER].words if SPEAKER in guess else record.speaker
+        if drafter.was_made_from(record, apply_edits(record.text, edits), speaker):
+            return guess
+    return None
+
+
+def _by_order(
+    holes: Mapping[int, str],
+    fitting: Mapping[int, Sequence[Candidate]],
+    noted: Mapping[int, Candidate],
+) -> dict[int, Candidate]:
+    """Sure only if one secret or name fits, or if there is a secret for each placeholder."""
+    found = {}
+    placed = {each.owner for each in noted.values()}
+    for start, candidates in fitting.items():
+        alike = [other for other in fitting if holes[other] == holes[start]]
+        unplaced = [each for each in candidates if each.owner not in placed]
+        if len({each.owner for each in candidates}) == 1:
+            found[start] = max(candidates, key=lambda each: len(each.words))
+        elif holes[start] != NAME_MASK and len(unplaced) == len(alike):
+            found[start] = unplaced[alike.index(start)]
+    return found
+
+
+def _spelled(candidates: Sequence[Candidate]) -> list[Candidate]:
+    forms = ((each, words) for each in candidates for words in _spellings(each.words))
+    return list(dict.fromkeys(replace(each, words=words) for each, words in forms))
+
+
+def _spellings(value: str) -> Iterator[str]:
+    """The vault keeps a spoken number as its digits, and a repeat in any case as the first one."""
+    is_short_number = re.fullmatch(rf"[0-9]{{2,{_MOST_DIGITS_RESPELLED}}}", value)
+    for words in (value, *(_regrouped(value) if is_short_number else ())):
+        yield from (words, words.lower(), words.capitalize())
+
+
+def _regrouped(digits: str) -> Iterator[str]:
+    for cuts in product(("", " "), repeat=len(digits) - 1):
+        groups = "".join(map("".join, zip(digits, (*cuts, ""), strict=True))).split()
+        yield from (mark.join(groups) for mark in (" ", "-", ".", ",", ", ", ":"))
+        if all(len(group) == 1 or (len(group) == 2 and group[0] != "0") for group in groups):
+            for mark, joiner, zero in product((" ", ", ", "-"), " -", _SAID[0][:3]):
+                yield mark.join(_said(int(group), joiner) or zero for group in groups)
+
+
+def _said(number: int, joiner: str) -> str:
+    if number in _SAID:
+        return _SAID[number][0] if number else ""
+    return _SAID[number // 10 * 10][0] + joiner + _SAID[number % 10][0]

@@ -1,0 +1,40 @@
+"""Whose health a turn is about: a linear classifier over the text model's sentence vector."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lapel.models.embedder import Vector
+from lapel.reasoning.local.languages import Edition
+from lapel.reasoning.local.network import chances
+
+_FEWEST_WORDS, _FEWEST_DENSE_CHARACTERS = 5, 8
+
+
+class HealthChances(NamedTuple):
+    """What is left of 1 is the chance that it is about nobody's."""
+
+    speaker: float
+    listener: float
+    other: float
+
+
+def weights_of(edition: Edition) -> Path:
+    return Path(__file__).parent / "weights" / f"{edition.name}_health.npz"
+
+
+def has_a_topic(text: str) -> bool:
+    """ "Yes, a bit" could belong to any conversation."""
+    unspaced = not text.isascii() and len(text) >= _FEWEST_DENSE_CHARACTERS
+    return unspaced or len(text.split()) >= _FEWEST_WORDS
+
+
+class HealthClassifier:
+    def __init__(self, edition: Edition) -> None:
+        with np.load(weights_of(edition), allow_pickle=False) as stored:
+            self._weights, self._bias = stored["weights"], stored["bias"]
+
+    def classify(self, vector: Vector) -> HealthChances:
+        (found,) = chances(vector[None] @ self._weights + self._bias, [len(self._bias)])
+        return HealthChances(*found[0, 1:].tolist())

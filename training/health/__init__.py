@@ -1,0 +1,1 @@
+"""The examples and the script for the classifier of whose health a turn is about."""
