@@ -104,7 +104,7 @@ def _cell(text: str | None) -> str:
 def faults_of_settings(page: str) -> Iterator[str]:
     rows = dict(re.findall(r"^\| `([a-z_.]+)` \| (.*?) \|", page, re.MULTILINE))
     defaults = Settings().flat()
-    for name in sorted(rows.keys() ^ {*defaults, "llm.api_key"}):
+    for name in sorted(rows.keys() ^ {*defaults, "name", "llm.api_key"}):
         yield f"{name} is no setting" if name in rows else f"{name} has no row"
     for name in sorted(rows.keys() & defaults.keys()):
         if not _is_default(name, rows[name].strip("`")):

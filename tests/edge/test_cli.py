@@ -196,3 +196,25 @@ def test_help_and_status_load_no_model_runtime(command):
     imported = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
     assert "lapel.memory" in imported
     assert not any(name in imported for name in ("onnxruntime", "ctranslate2", "cv2", "tokenizers"))
+
+
+def test_a_mask_a_name_and_a_private_mark_can_be_undone(lapel, home):
+    assert "cannot be a name" in one_line(lapel("init", "--name", "7"))
+    assert lapel("init", "--name", "Sunny").status == 0
+    lapel("config", "set", "name", "Maren Holt")
+    assert not any(b"Maren" in data for data in files_under(home).values())
+    lapel("remember", "The gate code is 4821, on the sunny side where Maren parks.")
+    (entry,) = lapel("vault", "list", "--json").json
+    assert entry["current"] and entry["sentence"].startswith("The gate code is [vault: door code]")
+    assert entry["sentence"] in lapel("vault", "list").out
+    assert f"vault unmask {entry['id']}" in lapel("forget", entry["id"], "--dry-run").out
+
+    wrong = lapel("list", "--kind", "core", "--outdated", "--json").json[0]
+    assert lapel("vault", "unmask", wrong["id"]).status == 0
+    turn = lapel("vault", "unmask", entry["id"], "--json").json[0]
+    assert turn["text"] == "The gate code is 4821, on the sunny side where [me] parks."
+    assert "no entry" in one_line(lapel("vault", "unmask", entry["id"]))
+    lapel("private", turn["id"])
+    assert [each["private"] for each in lapel("private", "--undo", turn["id"], "--json").json] == [
+        False
+    ]

@@ -270,6 +270,28 @@ def test_a_secret_is_shown_once_for_the_password_and_guesses_run_out(server, qui
 
 
 @on_a_hub
+def test_the_pages_undo_a_mask_for_the_password_and_set_and_undo_the_rest(server):
+    owner, memory = server.owner(), server.logins.account("").memory
+    assert submit(owner, "/settings", "/settings/name", name="?").status_code == 400
+    assert "name is saved" in submit(owner, "/settings", "/settings/name", name="Sunny").text
+    (turn,) = memory.add("The door code is 482193, on the <b>sunny</b> side.")
+    (entry,), (name,) = memory.records("vault"), memory.records("core")
+    listed = owner.get("/vault").text
+    assert "The door code is" in listed and "Current" in listed and "<b>" not in listed
+    for id in (entry.id, name.id):
+        path, before = f"/vault/{id}/unmask", memory.get(turn.id).text
+        assert submit(owner, path, password="wrong").status_code == 403
+        assert memory.get(turn.id).text == before
+        assert "The words are back" in submit(owner, path, password=PASSWORD).text
+    assert memory.get(turn.id).text == "The door code is 482193, on the <b>sunny</b> side."
+
+    memory.make_private(turn.id)
+    assert "Not private…" in owner.get(f"/memories/{turn.id}").text
+    assert "no longer private" in submit(owner, f"/memories/{turn.id}/release").text
+    assert not memory.get(turn.id).private
+
+
+@on_a_hub
 def test_an_export_has_core_on_request_and_the_vault_for_the_password(server):
     owner, memory = server.owner(), server.logins.account("").memory
     memory.add(["I am allergic to peanuts.", "The door code is 482193.", "The ladder is outside."])

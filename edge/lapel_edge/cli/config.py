@@ -9,12 +9,12 @@ from lapel import InputError
 from lapel.settings import Settings, default_home
 from lapel.writer import LLM_API_KEY
 from lapel_edge.cli.options import AsJson, open_memory, secret_input
-from lapel_edge.cli.output import print_json, show_pairs
+from lapel_edge.cli.output import print_json, show_pairs, show_record
 
 app = typer.Typer(help="Show and change settings.", no_args_is_help=True)
 
 Key = Annotated[str, typer.Argument(help="A setting, such as llm.url; `config show` lists them.")]
-_API_KEY = "llm.api_key"
+_API_KEY, _NAME = "llm.api_key", "name"
 
 
 @app.command()
@@ -33,7 +33,7 @@ def set_(
     value: Annotated[str | None, typer.Argument(help="Asked for, if left out.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change a setting. llm.api_key goes into the encrypted store, not the settings file."""
+    """Change a setting. name and llm.api_key go into the encrypted store, not the file."""
     _change(key, secret_input(value), as_json)
 
 
@@ -44,6 +44,12 @@ def unset(key: Key, as_json: AsJson = False) -> None:
 
 
 def _change(key: str, value: str | None, as_json: bool) -> None:
+    if key == _NAME:
+        if value is None:
+            raise InputError("To drop a name, unmask it: see `lapel list --kind core --outdated`")
+        with open_memory() as memory:
+            show_record(memory.set_name(value), as_json)
+        return
     if key == _API_KEY:
         if value and not (value.isascii() and value.isprintable()):
             raise InputError("That is no API key: it has characters other than plain ASCII")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lapel import Erasure, InputError, Memory
+from lapel import Erasure, InputError, Kind, Memory
 from lapel.aside import aside_warnings
 from lapel.backups.logbook import last_backup
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, at_a_terminal, open_memory, parse_time
@@ -45,11 +45,17 @@ def done(
 @app.command()
 def private(
     what: Annotated[str, typer.Argument(help="A memory's id, or words that it holds.")],
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Let it sync after all; a summary's id means all of it.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Keep on the hub what the gate let through. The next sync withdraws it from the cloud."""
     with open_memory() as memory:
-        show_records(memory.make_private(what), as_json, "That is private already.")
+        if undo:
+            show_records(memory.make_not_private(what), as_json, "That is not private.")
+        else:
+            show_records(memory.make_private(what), as_json, "That is private already.")
 
 
 @app.command()
@@ -108,6 +114,8 @@ def _preview(erasure: Erasure, err: bool) -> None:
         if records:
             say(heading, err=err)
             list_records(records, err=err)
+    if len(erasure.erased) == 1 and (entry := erasure.erased[0]).kind is Kind.VAULT:
+        say(f"Its mask stays. If it is no secret, run `lapel vault unmask {entry.id}`.", err=err)
 
 
 def _confirmed(unattended: bool) -> bool:

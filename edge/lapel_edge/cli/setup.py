@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-from lapel import Memory, SettingsError
+from lapel import InputError, Memory, SettingsError
 from lapel.backups import logbook
 from lapel.backups.recovery import RecoveryKey, key_id
+from lapel.gate.names import wearer_names
+from lapel.gate.wearer_name import checked_name
 from lapel.keys import KeyFile
 from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, passphrase
@@ -23,6 +25,9 @@ def init(
         str | None, typer.Option(help="The language that is spoken, such as ko; picks the models.")
     ] = None,
     timezone: Annotated[str | None, typer.Option(help="The wearer's, such as Asia/Seoul.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="Yours, which is then masked in all that may sync.")
+    ] = None,
     with_passphrase: Annotated[
         bool,
         typer.Option("--passphrase", help="Wrap the key; asks for one, or reads LAPEL_PASSPHRASE."),
@@ -31,6 +36,7 @@ def init(
 ) -> None:
     """Create the hub's folder, key, store and recovery key. Running it again loses nothing."""
     home, current = default_home(), passphrase()
+    name = None if name is None else checked_name(name)
     key_file = KeyFile.for_home(home)
     wrap = with_passphrase and not key_file.has_passphrase
     new = new_passphrase() if wrap else current
@@ -41,9 +47,14 @@ def init(
         key: value for key, value in [("language", language), ("timezone", timezone)] if value
     }
     settings = settings.changed(changes, home)
-    Memory.open(home, passphrase=new).close()  # a wrong key has to stop it before any change
+    with Memory.open(home, passphrase=new) as memory:  # a wrong key stops it before any change
+        if not (name or as_json or wearer_names(memory.store)) and at_a_terminal():
+            name = _asked_name()
     if changes:
         settings.save(home)
+    if name:
+        with Memory.open(home, passphrase=new) as memory:
+            memory.set_name(name)
     if wrap and new and not key_file.has_passphrase:
         key_file.set_passphrase(new)
     # In one transaction, so that a recovery key is kept only if it could be shown.
@@ -62,6 +73,16 @@ def show_recovery_key(key: RecoveryKey) -> None:
     say(f"\nYour recovery key (id {key_id(key.public)}), shown only this once:\n")
     say(plain(f"    {key.text}\n", "bold"))
     say("Write it down, and keep it away from the hub. Nothing else opens your backups.")
+
+
+def _asked_name() -> str | None:
+    question = "Your name, to keep it out of all that syncs (Enter skips this)"
+    while name := str(typer.prompt(question, default="", show_default=False, err=True)).strip():
+        try:
+            return checked_name(name)
+        except InputError as error:
+            complain(str(error))
+    return None
 
 
 def _confirmed_zone(settings: Settings, home: Path) -> str:

@@ -1,15 +1,16 @@
-"""The vault's commands. Only `reveal` ever prints a value."""
+"""The vault's commands. Only `reveal` ever prints a value that is still a secret."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from lapel import Kind
-from lapel_edge.cli.options import AsJson, Id, open_memory, secret_input
-from lapel_edge.cli.output import print_json, say, show_record, show_records
+from lapel_edge.cli.options import AsJson, Id, at_a_terminal, open_memory, secret_input
+from lapel_edge.cli.output import counted, list_records, print_json, say, show_record
 
-app = typer.Typer(help="List, reveal and correct secrets.", invoke_without_command=True)
+app = typer.Typer(help="List, reveal, correct and unmask secrets.", invoke_without_command=True)
 
+_MOST_SHOWN = 10
 _ASKED = "Leave it out to be asked, which keeps it out of the shell's history."
 
 
@@ -21,9 +22,17 @@ def _vault(context: typer.Context, as_json: AsJson = False) -> None:
 
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
-    """List the entries by their labels."""
+    """List the entries, each with the sentence in which it was given."""
     with open_memory() as memory:
-        show_records(memory.records(Kind.VAULT), as_json, "The vault is empty.")
+        entries = memory.vault_entries()
+    if as_json:
+        print_json([entry.to_json() for entry in entries])
+    elif not entries:
+        say("The vault is empty.")
+    for entry in () if as_json else entries:
+        state = "current" if entry.current else f"replaced by {entry.replaced_by}"
+        text = f"{entry.record.text} ({state})\n{entry.sentence}"
+        list_records([replace(entry.record, text=text)])
 
 
 @app.command()
@@ -62,6 +71,26 @@ def move(
     """Move a secret that the gate missed into the vault, and mask it everywhere."""
     with open_memory() as memory:
         show_record(memory.move_to_vault(secret_input(text), label), as_json)
+
+
+@app.command()
+def unmask(
+    id: Annotated[str, typer.Argument(help="A vault entry's id, or that of a wrong name in core.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say that this is no secret, or not your name: put the words back, here and in the cloud."""
+    with open_memory() as memory:
+        if at_a_terminal() and not yes:
+            sentences = {each.record.id: each.sentence for each in memory.vault_entries()}
+            say(sentences.get(id) or memory.get(id).text, err=True)
+            typer.confirm("Put the words back, and let them sync?", abort=True, err=True)
+        unmasked = memory.unmask(id)
+    if as_json:
+        print_json([record.to_json() for record in unmasked.records])
+        return
+    list_records(unmasked.records[:_MOST_SHOWN])
+    say(f'"{unmasked.words}" is back in {counted(len(unmasked.records), "record")}, and stays so.')
 
 
 @app.command()

@@ -1,15 +1,23 @@
-"""The pages and routes that only a hub has: core, voices, mute, and what has left it."""
+"""The pages and routes that only a hub has: core, voices, mute, and what may leave it."""
 
 from dataclasses import dataclass
+from functools import partial
+from urllib.parse import quote
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
 from lapel import Memory, Record
+from lapel.gate.releasing import to_release
 from lapel.kinds import Block
 from lapel.managers import core
 from lapel_edge.web import private_muting, private_sharing, private_voices
+from lapel_web.pages.refusals import REFUSALS, refused
 from lapel_web.pages.rendering import render
-from lapel_web.pages.sessions import LoggedIn
+from lapel_web.pages.sessions import LoggedIn, Posted
+from lapel_web.pages.settings import settings_page
+from lapel_web.pages.strangers import Text
+from lapel_web.premises import Here
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +38,26 @@ def private_router(memory: Memory) -> APIRouter:
         """It needs no paging, since a block's size is limited."""
         blocks = [_Filled(block, core.block_facts(memory.store, block)) for block in Block]
         return render("core", visitor=visitor, blocks=blocks, room=core.BLOCK_LENGTH)
+
+    @router.post("/settings/name")
+    def set_name(request: Request, visitor: Posted, premises: Here, name: Text = "") -> Response:
+        try:
+            memory.set_name(name)
+        except REFUSALS as error:
+            return refused(error, partial(settings_page, request, visitor, premises, form="name"))
+        return RedirectResponse("/settings?done=named#main", 303)
+
+    @router.get("/memories/{id}/release")
+    def what_would_sync(visitor: LoggedIn, id: str) -> Response:
+        record = memory.get(id)
+        return render(
+            "release", visitor=visitor, record=record, turns=to_release(memory.store, record)
+        )
+
+    @router.post("/memories/{id}/release")
+    def release(visitor: Posted, id: str) -> Response:
+        shown = next((each.id for each in memory.make_not_private(id)), id)
+        return RedirectResponse(f"/memories/{quote(shown, safe='')}?did=released", 303)
 
     for part in (private_voices, private_muting, private_sharing):
         router.include_router(part.router)

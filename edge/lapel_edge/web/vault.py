@@ -3,8 +3,10 @@
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
 
 from lapel import InputError, Kind, Memory, NotFoundError, Record
+from lapel.gate.names import name_facts
 from lapel_edge.web.logins import BROWSERS, HubLogins
 from lapel_web.pages.paging import page_of
 from lapel_web.pages.refusals import REFUSALS, refused
@@ -14,6 +16,7 @@ from lapel_web.pages.strangers import Text
 from lapel_web.passes import Purpose
 
 _SHOWN_SECONDS = 60
+_NOTICES = {"unmasked": "The words are back, and will not be masked again."}
 
 
 def vault_router(memory: Memory, logins: HubLogins) -> APIRouter:
@@ -25,9 +28,37 @@ def vault_router(memory: Memory, logins: HubLogins) -> APIRouter:
         return render("reveal", visitor=visitor, entry=entry, ticket=ticket, problem=problem)
 
     @router.get("/vault")
-    def entries(visitor: LoggedIn, cursor: str = "") -> Response:
-        page = page_of(visitor, Kind.VAULT, cursor)
-        return render("vault", visitor=visitor, page=page, cursor=cursor)
+    def entries(visitor: LoggedIn, cursor: str = "", done: str = "") -> Response:
+        return render(
+            "vault",
+            visitor=visitor,
+            page=page_of(visitor, Kind.VAULT, cursor),
+            cursor=cursor,
+            entries={each.record.id: each for each in memory.vault_entries()},
+            names=name_facts(memory.store),
+            notice=_NOTICES.get(done, ""),
+        )
+
+    def confirming(visitor: Visitor, id: str, problem: str) -> Response:
+        sentences = {each.record.id: each.sentence for each in memory.vault_entries()}
+        record = next((fact for fact in name_facts(memory.store) if fact.id == id), None)
+        record = record or _entry(memory, id)
+        sentence = sentences.get(id, record.text)
+        return render("unmask", visitor=visitor, record=record, sentence=sentence, problem=problem)
+
+    @router.get("/vault/{id}/unmask")
+    def ask_before_unmasking(visitor: LoggedIn, id: str) -> Response:
+        return confirming(visitor, id, "")
+
+    @router.post("/vault/{id}/unmask")
+    def unmask(request: Request, visitor: Posted, id: str, password: Text = "") -> Response:
+        """It shows the value in the memories, so it takes the password, as a reveal does."""
+        try:
+            confirm(request, visitor, password)
+            memory.unmask(id)
+        except REFUSALS as error:
+            return refused(error, partial(confirming, visitor, id))
+        return RedirectResponse("/vault?done=unmasked", 303)
 
     @router.get("/vault/{id}")
     def ask_for_password(visitor: LoggedIn, id: str) -> Response:

@@ -25,6 +25,7 @@ _NOTICES = {
     "vaulted": "Saved. A secret in it was moved to the vault.",
     "dropped": "Saved. A secret in it was masked and not kept, since the cloud has no vault.",
     "restored": "Restored.",
+    "released": "It is no longer private, and goes with the next sync.",
 }
 _OVERTAKEN = "This memory changed while you were editing. Save again to replace what it says now."
 

@@ -1,4 +1,4 @@
-"""The Settings page: tokens, the password, export, and limits and usage."""
+"""The Settings page: the name, tokens, the password, export, and limits and usage."""
 
 from functools import partial
 from itertools import chain
@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 
 from lapel import InputError
 from lapel.exports import FORMATS, export
+from lapel.gate.names import name_facts
 from lapel_web.logins import logins_of
 from lapel_web.pages.refusals import REFUSALS, refused
 from lapel_web.pages.rendering import render
@@ -29,6 +30,7 @@ from lapel_web.tokens import Scope, Token
 Ticked = Annotated[bool, Form()]
 
 _DONE = {
+    "named": "Your name is saved, and masked in all that may sync.",
     "revoked": "The token is revoked, and no longer works.",
     "changed": "Your password is changed, and every other browser is logged out.",
 }
@@ -56,6 +58,9 @@ def settings_page(
     return render(
         "settings",
         visitor=visitor,
+        names=[
+            fact.object for fact in name_facts(visitor.account.memory.store) if not fact.outdated
+        ],
         tokens=premises.tokens(visitor.account),
         scopes=premises.scopes,
         usage=premises.usage(visitor.account),
