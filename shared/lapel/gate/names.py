@@ -16,6 +16,8 @@ NAME_PREDICATE = "name"
 
 _LETTER = r"[^\W\d_\u3040-\u9fff\uac00-\ud7af]"  # CJK text runs on without spaces
 _UNSPACED_NAME = re.compile(r"[\u4e00-\u9fff\uac00-\ud7af]{3}")
+_BETWEEN = re.compile(r"[\s-]+")
+_LONG_PART = re.compile(r"[^\s-]{4,}")
 _NOT_NAMES = frozenset(
     {"al", "bin", "da", "de", "del", "der", "di", "dr", "la", "le", "van", "von"}
 )
@@ -40,7 +42,7 @@ def spellings(name: str) -> str:
     """A pattern for the name in any spacing, with or without its accents."""
     if name.lower() in _ALSO_WORDS:
         return f"(?-i:{name.capitalize()}|{name.upper()}){_AS_A_WORD}"
-    return r"[\s_-]+".join("".join(map(_accented, word)) for word in name.split())
+    return r"[\s_-]+".join("".join(map(_accented, word)) for word in _BETWEEN.split(name))
 
 
 def name_pattern(names: Iterable[str]) -> re.Pattern[str] | None:
@@ -73,11 +75,15 @@ def mask_names(text: str, names: Iterable[str]) -> str:
 
 def _parts(name: str) -> list[str]:
     """Chinese and Korean names run a surname of one character into the given name."""
-    return [name[1:]] if _UNSPACED_NAME.fullmatch(name) else name.split()
+    if _UNSPACED_NAME.fullmatch(name):
+        return [name[1:]]
+    return [*name.split(), *_LONG_PART.findall(name)]  # of "Lima-Souza", but not of "Min-jun"
 
 
 @cache
 def _accented(letter: str) -> str:
+    if letter in "'’":
+        return "['’]?"
     base = unicodedata.normalize("NFD", letter.lower())[0]
     if not (base.isascii() and base.isalpha()):
         return re.escape(letter)
