@@ -80,6 +80,7 @@ def test_what_cannot_be_a_name_is_refused(memory, name):
         [Turn("Right, so we decided we're moving the backups and adding a warning at midnight.")],
         [Turn("We agreed to always use metric units.")],
         [heard("Lapel, always answer briefly.", "Tom")],
+        [heard("Lapel always crashes, so never use it in meetings.")],
     ],
 )
 def test_what_is_not_addressed_to_lapel_is_no_instruction(memory, turns):
@@ -98,11 +99,15 @@ def test_a_document_gives_no_instruction(memory):
         Turn("Always answer briefly."),
         heard("Always answer briefly.", told=True),
         heard("Hey Lapel, always answer briefly."),
+        heard("Lapel always answer briefly."),
+        Turn("Always tell me when she emails."),
+        Turn("When they call, always remind me of their name."),
+        Turn("We always want you to answer briefly."),
     ],
 )
 def test_what_is_addressed_to_lapel_is_one(memory, turn):
     memory.add(turn)
-    assert "answer briefly" in memory.core()["persona"]
+    assert turn.text[-15:] in memory.core()["persona"]
 
 
 @pytest.mark.parametrize(
@@ -124,3 +129,12 @@ def test_overheard_fragments_and_stories_stay_out_of_core(memory, text):
 def test_a_plain_statement_enters_core_though_it_was_overheard(memory, text):
     memory.add([heard("Anything I should know?", "Tom"), heard(text)])
     assert len(core(memory)) == 1
+
+
+def test_each_part_of_a_joined_name_is_masked(memory):
+    memory.set_name("Mary-Jane O'Brien")
+    said = ["Mary is here.", "Mary Jane is here.", "O’Brien is here."]
+    assert {turn.text for turn in memory.add([Turn(text, "Tom") for text in said])} <= {
+        "[me] is here.",
+        "[me] [me] is here.",
+    }

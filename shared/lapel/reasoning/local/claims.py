@@ -64,7 +64,12 @@ _PARKING = cues.any_of(r"park\w*|car|bay|spot|space|level|garage|lot|row")
 _NEED_NO_OBJECT = frozenset({Label.INSTRUCTION, Label.WORKS_AT, Label.STUDIES, Label.PET, *HEALTH})
 _EMPTY = cues.any_of("it|that|this|them|those|these|you|him|her|one|there|here|so")
 _ADDRESSED = cues.any_of("you|your|answers|replies|responses|summaries|reminders")
-_OTHER_DOERS = cues.any_of("we|let's|they|he|she|everyone|agreed|decided")
+_OTHER_DOERS = re.compile(
+    r"(?:(?!(?:when\w*|if|unless|always|never|don't|me)\b)\S+\s+){0,4}"
+    r"(?:we|let's|they|he|she|everyone|agreed|decided)\b(?!.*\b(?:want|like|need) you to\b)",
+    re.IGNORECASE,
+)
+"""At the start of a sentence, before any word that opens an order or its condition."""
 _ONGOING = re.compile(r"(?!going forward|starting)\w{3,}ing\b", re.IGNORECASE)
 _MONEY = re.compile(r"[$€£]|\b(?:dollars|euros|pounds|bucks)\b")
 _CHARGE = cues.any_of("rent|mortgage|fares?|fees?|bill|price|subscription|premium|tuition")
@@ -160,9 +165,8 @@ def _instruction(statement: Statement) -> Claim | None:
 def _is_an_order(clause: Clause) -> bool:
     """Rather than the report of one, or of what some people have decided to do."""
     sentence = cues.SENTENCE_END.split(clause.turn[: clause.span.start])[-1]
-    value = clause.roles.get(Role.OBJECT, clause.span)
-    lead = sentence + clause.turn[clause.span.start : value.start].partition(",")[0]
-    reported = _OTHER_DOERS.search(lead) or cues.REPORTING.search(sentence)
+    starts = (sentence + clause.text).lstrip(), clause.text
+    reported = any(map(_OTHER_DOERS.match, starts)) or cues.REPORTING.search(sentence)
     return not (reported or _ONGOING.match(clause.text))
 
 

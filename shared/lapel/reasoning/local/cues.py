@@ -100,8 +100,11 @@ FEMALE = any_of(
 )
 MALE = any_of("he|his|brother|dad|father|husband|son|uncle|grandpa|grandfather|nephew|boyfriend|mr")
 CALLS_LAPEL = re.compile(
-    r"(?:^|[.!?,]\s)\W*(?:(?:hey|hi|ok|okay|oh|and)\W+)?lapel\b(?!['’]s| is)", re.I
+    r"(?:^|[.!?,]\s)\W*(?:(?:hey|hi|ok|okay|oh|and)\W+)?lapel\b"
+    r"(?!['’]s| (?:always |never )?(?!always)\w*[^\Wsu]s\b)",
+    re.IGNORECASE,
 )
+"""Not "Lapel is…" or "Lapel always crashes". Whisper often leaves out the comma of an address."""
 ORDER = any_of(
     "first(?:ly)?|second(?:ly)?|third|then|next|after that|afterwards|finally|lastly|step \\w+"
     "|primero|luego|después|zuerst|dann|danach|d'abord|ensuite|puis",
