@@ -88,8 +88,8 @@ class Vault:
 
     def dismiss(self, value: str, label: str) -> None:
         """Remember that the value is not what it was taken for: a secret's label, or a name."""
-        sql = "INSERT OR IGNORE INTO dismissed VALUES (?, ?)"
-        self._database.run(sql, self._fingerprint(canonical(value)), label)
+        sql = "INSERT OR IGNORE INTO dismissed VALUES (?, ?, ?)"
+        self._database.run(sql, *self._as_dismissed(value), label)
 
     def reconsider(self, value: str) -> None:
         """The user now says that it is a secret, or their name, after all."""
@@ -98,8 +98,8 @@ class Vault:
 
     def is_dismissed(self, value: str, label: str) -> bool:
         """A price that was taken for a code is still masked when it is given as a PIN."""
-        sql = "SELECT label FROM dismissed WHERE fingerprint = ?"
-        labels = self._database.column(sql, self._fingerprint(canonical(value)))
+        sql = "SELECT label FROM dismissed WHERE fingerprint = ? AND spelling = ?"
+        labels = self._database.column(sql, *self._as_dismissed(value))
         return label in labels or (bool(labels) and label in _VAGUE)
 
     def note_masks(self, id: str, hidden: Iterable[tuple[int, str | None, str]]) -> None:
@@ -114,13 +114,14 @@ class Vault:
         return _words_under(self._keys, mask)
 
     def twins_of(self, entry: Record) -> list[Record]:
-        """The entry, and the others of its label whose values differ from its own only in case."""
+        """The entry, and the others of its label that are the same value, heard in another case."""
         value = self._value(entry.id)
         return [entry] + [
             each
             for each in self._entries_of(value)
             if (each.text, each.scope) == (entry.text, entry.scope)
             and each.id != entry.id
+            and not (entry.verified or each.verified)
             and self._value(each.id).casefold() == value.casefold()
         ]
 
@@ -219,6 +220,12 @@ class Vault:
         if len(value) <= _LONGEST_REPEATED and not value.isalpha():
             holding = self._store.containing(written(value))
             self._store.jobs.add((record.id for record in holding), Stage.GATE)
+
+    def _as_dismissed(self, value: str) -> tuple[bytes, bytes]:
+        """A number is the same however it is said. "Sun.Set!" is another password than "sunset"."""
+        form = canonical(value)
+        spelling = form if form.isdigit() else value[:1].lower() + value[1:]
+        return self._fingerprint(form), self._fingerprint(spelling)
 
     def _fingerprint(self, canonical_value: str) -> bytes:
         # Stored fingerprints depend on `canonical`: a change to it needs them made again.

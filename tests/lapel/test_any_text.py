@@ -92,3 +92,12 @@ def test_ingest_goes_on_to_the_next_file(home, fragile, tmp_path):
     with Memory.open(home) as memory:
         outcomes = list(ingest(memory, files, at=START + timedelta(days=1)))
         assert [len(each.records) for each in outcomes] == [3, 3]
+
+
+def test_a_turn_that_failed_is_searched_for_secrets_before_it_is_released(home, fragile):
+    with Memory.open(home) as memory:
+        (turn,) = memory.add("The gremlin knows that my PIN is 4821.")
+        fragile.undo()
+        (released,) = memory.make_not_private(turn.id)
+        assert not released.private
+        assert not any("4821" in each.text for each in memory.records())

@@ -1,5 +1,6 @@
 """Talk of the wearer's health is private as a whole. The conversations are model-written."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -79,6 +80,21 @@ def test_a_visit_goes_on_past_the_end_of_a_full_conversation(memory):
     after = memory.add(said[-2:])
     assert after[0].conversation != utterances(memory)[0].conversation
     assert all(turn.private for turn in after)
+
+
+def test_a_visit_goes_on_after_an_examination_and_the_chat_after_it_syncs(memory):
+    def later(minutes, said):
+        return [replace(t, at=t.at + timedelta(minutes=minutes)) for t in turns(said)]
+
+    memory.add(turns(VISIT))
+    verdict = [("Doctor", "Okay, so the scan shows a small tumour on the nerve.")]
+    assert memory.add(later(9, verdict))[0].private
+    assert not any(turn.private for turn in memory.add(later(20, CHAT)))
+
+
+def test_a_typed_consultation_with_an_assistant_is_private_too(memory):
+    said = [Turn(text, "me" if who == "Patient" else "assistant") for who, text in VISIT]
+    assert all(turn.private for turn in memory.add(said))
 
 
 def test_talk_of_somebody_elses_health_syncs(memory):

@@ -32,7 +32,12 @@ def apart(*said, **options):
 @pytest.fixture(params=["noted", "from an earlier release"])
 def age(request):
     """Hub store 3 kept no words under its masks."""
-    return lambda memory: request.param == "noted" or memory.store.database.run("DELETE FROM masks")
+    return (lambda memory: None) if request.param == "noted" else as_in_store_3
+
+
+def as_in_store_3(memory):
+    for table in ("masks", "circumstances"):
+        memory.store.database.run(f"DELETE FROM {table}")
 
 
 @pytest.fixture
@@ -198,6 +203,101 @@ def test_what_was_withdrawn_returns_to_every_replica_under_a_new_id(memory, netw
     for replica in (memory, cloud, other):
         assert [fact.sources[0].id for fact in replica.records("semantic")] == [released.id]
     assert memory.records("vault")[0].sources[0].id == released.id
+
+
+def test_a_password_that_differs_in_case_or_symbols_stays_a_secret(memory):
+    for turn in apart("The demo password is tulipfield9.", "My bank password is TulipField9."):
+        memory.add(turn)
+    memory.unmask(entry_for(memory, "tulipfield9").id)
+    memory.add("My email password is Tulip.Field9!")
+    assert texts(memory)[0] == "The demo password is tulipfield9."
+    assert all("[vault: password]" in text for text in texts(memory)[1:])
+    assert len(memory.records("vault")) == 2
+
+
+def test_the_mask_of_a_forgotten_secret_does_not_get_another_secrets_words(memory, age):
+    memory.add(apart("The gate code is 7164 and the door code is 4821."))
+    memory.forget(entry_for(memory, "7164").id)
+    age(memory)
+    is_noted = bool(memory.store.masks.every())
+    unmasked = memory.unmask(entry_for(memory, "4821").id)
+    assert texts(memory)[0].startswith("The gate code is [vault: door code]")
+    assert texts(memory)[0].endswith("4821.") is is_noted
+    assert is_noted or unmasked.left == 1
+
+
+def test_the_mask_of_a_forgotten_name_does_not_get_another_name(memory):
+    right = memory.set_name("Maren")
+    memory.add(apart("Maren lives in Porto.", speaker="Tom"))
+    memory.forget(right.id)
+    memory.unmask(memory.set_name("Batman").id)
+    assert not any("Batman" in each.text for each in memory.records())
+
+
+def test_a_wrong_name_is_not_written_into_another_hubs_masks(memory, network):
+    memory.set_name("Maren")
+    memory.add(apart("Maren lives in Porto.", speaker="Tom"))
+    _, other = network()
+    other.add("My name is Batman.")
+    as_in_store_3(memory)
+    other.store.database.run("DELETE FROM circumstances WHERE NOT from_another_hub")
+    other.unmask(name_fact(other, "Batman").id)
+    network()
+    assert texts(memory)[0] == "[me] lives in Porto."
+
+
+def test_an_old_wrong_name_comes_back_after_the_right_one_is_set(memory):
+    memory.add(["My name is Sunny.", Turn("Sunny days are rare.", "Tom")])
+    as_in_store_3(memory)
+    memory.set_name("Maren")
+    memory.unmask(name_fact(memory, "Sunny").id)
+    assert texts(memory)[-1] == "Sunny days are rare."
+
+
+def test_the_next_turn_on_another_replica_does_not_mask_it_again(memory, network):
+    memory.add(apart("The door code is 4821."))
+    memory.unmask(entry_for(memory, "4821").id)
+    for seconds, replica in enumerate(network(), start=20):
+        replica.add(Turn("Nice weather.", at=START + timedelta(seconds=seconds)))
+        network()
+    assert texts(memory)[0] == "The door code is 4821."
+
+
+def test_another_hub_leaves_a_released_turn_alone_when_its_masks_change(memory, network):
+    (turn,) = memory.add(apart("I have asthma, Maren, and the door code is 4821."))
+    memory.make_not_private(turn.id)
+    _, other = network()
+    for change in (
+        lambda: memory.set_name("Maren"),
+        lambda: memory.unmask(entry_for(memory, "4821").id),
+        lambda: other.refile(START),
+    ):
+        change()
+        network()
+    assert texts(memory) == texts(other) == ["I have asthma, [me], and the door code is 4821."]
+    assert not memory.get(turn.id).private
+
+
+def test_one_wrong_entry_does_not_release_the_rest_of_its_turn(memory):
+    (turn,) = memory.add("I have diabetes. Never deploy on Fridays.")
+    (wrong,) = [fact for fact in memory.records("core") if fact.predicate == "instruction"]
+    with pytest.raises(InputError, match=turn.id):
+        memory.make_not_private(wrong.id)
+    assert not outbox(memory)
+
+
+def test_a_commitment_that_is_done_is_released_with_its_turn(memory, network):
+    (turn,) = memory.add(apart("I will call Tom on Friday. The door code is 4821."))
+    memory.complete(memory.commitments()[0].id)
+    network()
+    memory.make_private(turn.id)
+    network()
+    memory.make_not_private(turn.id)
+    network()
+    memory.unmask(entry_for(memory, "4821").id)
+    for replica in (*network(), memory):
+        assert not replica.commitments()
+        assert any(each.event_type == "commitment" for each in replica.records())
 
 
 def test_a_summary_stands_for_its_whole_conversation(memory):

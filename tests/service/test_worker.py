@@ -53,7 +53,7 @@ def test_live_speech_is_stored_within_45_seconds_and_then_leaves_the_spool(hub):
     [(Intake, "store_turns"), ("memory", "catch_up"), (Spool, "remove"), ("bookmarks", "drop")],
 )
 def test_a_kill_at_each_step_loses_and_doubles_nothing(hub, monkeypatch, owner, step):
-    def kill(*_):
+    def kill(*_, **__):
         raise Killed
 
     hub.play(recording("evening"))

@@ -8,6 +8,7 @@ import typer
 from lapel import Erasure, InputError, Kind, Memory
 from lapel.aside import aside_warnings
 from lapel.backups.logbook import last_backup
+from lapel.gate.releasing import to_release
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, at_a_terminal, open_memory, parse_time
 from lapel_edge.cli.output import (
     counted,
@@ -48,11 +49,19 @@ def private(
     undo: Annotated[
         bool, typer.Option("--undo", help="Let it sync after all; a summary's id means all of it.")
     ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="With --undo, do not ask.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Keep on the hub what the gate let through. The next sync withdraws it from the cloud."""
     with open_memory() as memory:
         if undo:
+            if (
+                at_a_terminal()
+                and not yes
+                and (turns := to_release(memory.store, memory.get(what)))
+            ):
+                list_records(turns, err=True)
+                typer.confirm("Let all of that sync?", abort=True, err=True)
             show_records(memory.make_not_private(what), as_json, "That is not private.")
         else:
             show_records(memory.make_private(what), as_json, "That is private already.")

@@ -90,7 +90,10 @@ def unmask(
         print_json([record.to_json() for record in unmasked.records])
         return
     list_records(unmasked.records[:_MOST_SHOWN])
-    say(f'"{unmasked.words}" is back in {counted(len(unmasked.records), "record")}, and stays so.')
+    say(f'Unmasked "{unmasked.words}" in {counted(len(unmasked.records), "record")}.')
+    if unmasked.left:
+        doubt = "a mask that may hide it or something else: `lapel edit` corrects it"
+        say(f"Left in {counted(unmasked.left, 'record')} is {doubt}.", err=True)
 
 
 @app.command()

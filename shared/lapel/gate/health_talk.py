@@ -9,7 +9,7 @@ from datetime import timedelta
 import numpy as np
 
 from lapel.gate.gate import LONGEST_CONVERSATION, SILENCE
-from lapel.inputs import ASSISTANT, ME, may_be_wearer
+from lapel.inputs import ME, may_be_wearer
 from lapel.kinds import EventType
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.health import has_a_topic
@@ -24,6 +24,8 @@ _ENOUGH = 2.2
 """Of the turns in a window. It takes three, so that two remarks in passing stay remarks."""
 _WHOLE = 1 / 3
 """A conversation with this share of its turns in such windows is about the wearer's health."""
+_BREAK = timedelta(minutes=30)
+"""An examination or a wait may end a conversation, and the visit goes on."""
 _ABOUT_HEALTH = Cause(Operation.UPDATE, "it is part of talk about your health")
 
 
@@ -38,16 +40,15 @@ def withdraw_health_talk(store: Store, reasoner: LocalReasoner, waiting: Sequenc
         scores.put(new)
         talk = scores.of_conversation(turns[0].conversation)
         redactor = Redactor(store)
-        for turn in about_health([*_cut_off_before(store, scores, talk), *talk]):
-            if not (turn.private or turn.not_private):
+        for turn in (*about_health(talk), *_continued(store, scores, talk)):
+            if not (turn.private or turn.not_private or turn.from_another_hub):
                 redactor.withdraw(turn.id, _ABOUT_HEALTH)
 
 
 def about_health(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
     """All of the turns, or the stretches in which a longer conversation turns to it."""
-    people = {turn.speaker.lower() for turn in talk} - {ASSISTANT}
-    if len(people) < 2 and not any(turn.overheard for turn in talk):
-        return []  # notes that follow each other share no topic
+    if _are_notes(talk):
+        return []
     places = [place for place, turn in enumerate(talk) if turn.chances and not turn.not_private]
     if not places:
         return []
@@ -65,6 +66,12 @@ def about_health(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
     return [turn for turn, is_inside in zip(talk, inside, strict=True) if is_inside]
 
 
+def _are_notes(talk: Sequence[ScoredTurn]) -> bool:
+    """Notes that follow each other share no topic."""
+    speakers = {turn.speaker.lower() for turn in talk}
+    return len(speakers) < 2 and not any(turn.overheard for turn in talk)
+
+
 def _whose(turn: ScoredTurn) -> tuple[float, float]:
     """The chances that it is about the wearer's health, and about anybody else's."""
     assert turn.chances
@@ -74,13 +81,20 @@ def _whose(turn: ScoredTurn) -> tuple[float, float]:
     return own, sum(turn.chances) - own
 
 
-def _cut_off_before(store: Store, scores: HealthScores, talk: list[ScoredTurn]) -> list[ScoredTurn]:
-    """The conversation that this one goes on from, if only its length ended that."""
+def _continued(store: Store, scores: HealthScores, talk: list[ScoredTurn]) -> Sequence[ScoredTurn]:
+    """What is about health only when it is read with the conversation before."""
     first = store.get(talk[0].id) if talk else None
-    if first is None:
+    if first is None or _are_notes(talk):
         return []
     until = first.at + timedelta(microseconds=1)
-    recent = Selection(event_type=EventType.UTTERANCE, since=first.at - SILENCE, until=until)
-    others = {turn.conversation for turn in store.page(recent, 3).items} - {first.conversation}
-    earlier = (scores.of_conversation(each) for each in others if each)
-    return next((each for each in earlier if len(each) >= LONGEST_CONVERSATION), [])
+    recent = Selection(event_type=EventType.UTTERANCE, since=first.at - _BREAK, until=until)
+    others = (t for t in store.page(recent, 3).items if t.conversation != first.conversation)
+    last = next(others, None)
+    if last is None or last.conversation is None:
+        return []
+    earlier = scores.of_conversation(last.conversation)
+    if len(earlier) >= LONGEST_CONVERSATION and first.at - last.at <= SILENCE:
+        return about_health([*earlier, *talk])  # only its length ended that one
+    if not any(turn.chances and sum(turn.chances) >= 0.5 for turn in talk):
+        return []
+    return list({*talk} & {*about_health([*earlier[-2 * _WINDOW :], *talk])})

@@ -11,13 +11,14 @@ from itertools import islice, product
 
 from lapel.drafts import Drafter
 from lapel.gate.names import NAME_MASK
+from lapel.gate.secrets import canonical
 from lapel.gate.secrets.words.numbers import NUMBER_WORDS, VALUES
 from lapel.records import Record
 from lapel.store.masks import SPEAKER
 from lapel.text import PLACEHOLDER, Edit, apply_edits
 
 _GUESSED_CHARACTERS = 5_000_000
-_MOST_DIGITS_RESPELLED = 8
+_MOST_DIGITS_RESPELLED, _MOST_LETTERS_RESPELLED = 8, 5
 _SAID = {v: words.split("/") for v, words in zip(VALUES, NUMBER_WORDS["en"].split(), strict=True)}
 
 
@@ -47,9 +48,19 @@ def work_out(
     if not any(fitting.values()):
         return dict(noted)
     options = {
-        start: [noted[start]] if start in noted else _spelled(fitting[start]) for start in holes
+        start: [noted[start]]
+        if start in noted
+        else _spelled(fitting[start], _is_inside_a_word(record.text, start))
+        for start in holes
     }
-    return _checked(record, options, drafter) or {**_by_order(holes, fitting, noted), **noted}
+    return _checked(record, options, drafter) or {
+        **_by_order(record, holes, fitting, noted),
+        **noted,
+    }
+
+
+def _is_inside_a_word(text: str, start: int) -> bool:
+    return start > 0 and text[start - 1].isalnum() and text[start - 1].isascii()
 
 
 def _checked(
@@ -70,25 +81,33 @@ def _checked(
 
 
 def _by_order(
+    record: Record,
     holes: Mapping[int, str],
     fitting: Mapping[int, Sequence[Candidate]],
     noted: Mapping[int, Candidate],
 ) -> dict[int, Candidate]:
-    """Sure only if one secret or name fits, or if there is a secret for each placeholder."""
+    """Sure only if one name or word fits, or if there is a secret for each placeholder.
+
+    Two placeholders and one code may mean that the other was forgotten.
+    """
     found = {}
     placed = {each.owner for each in noted.values()}
     for start, candidates in fitting.items():
         alike = [other for other in fitting if holes[other] == holes[start]]
         unplaced = [each for each in candidates if each.owner not in placed]
-        if len({each.owner for each in candidates}) == 1:
+        recurs = len(alike) > 1 and all(canonical(each.words).isalpha() for each in unplaced)
+        owners = {each.owner for each in candidates}
+        if len(owners) == 1 and (holes[start] == NAME_MASK or (recurs and unplaced)):
             found[start] = max(candidates, key=lambda each: len(each.words))
         elif holes[start] != NAME_MASK and len(unplaced) == len(alike):
-            found[start] = unplaced[alike.index(start)]
+            own, gap = unplaced[alike.index(start)], " " * _is_inside_a_word(record.text, start)
+            found[start] = replace(own, words=gap + own.words)
     return found
 
 
-def _spelled(candidates: Sequence[Candidate]) -> list[Candidate]:
-    forms = ((each, words) for each in candidates for words in _spellings(each.words))
+def _spelled(candidates: Sequence[Candidate], inside_a_word: bool) -> list[Candidate]:
+    spellings = _across_words if inside_a_word else _spellings
+    forms = ((each, words) for each in candidates for words in spellings(each.words))
     return list(dict.fromkeys(replace(each, words=words) for each, words in forms))
 
 
@@ -97,6 +116,19 @@ def _spellings(value: str) -> Iterator[str]:
     is_short_number = re.fullmatch(rf"[0-9]{{2,{_MOST_DIGITS_RESPELLED}}}", value)
     for words in (value, *(_regrouped(value) if is_short_number else ())):
         yield from (words, words.lower(), words.capitalize())
+    yield from (f"{value}-", f"{value.lower()}-")  # a word that was broken off
+
+
+def _across_words(value: str) -> Iterator[str]:
+    """Hub store 3 has masks that ignore where words end: "she's" was found in "he's he's"."""
+    yield from _spellings(value)
+    letters = canonical(value)
+    if letters.isalpha() and len(letters) <= _MOST_LETTERS_RESPELLED:
+        ways = (
+            (c, f"'{c}", f" {c}", f", {c}", *(m + c.upper() for m in (" ", ". ", "? ")))
+            for c in letters
+        )
+        yield from map("".join, product(*ways))
 
 
 def _regrouped(digits: str) -> Iterator[str]:

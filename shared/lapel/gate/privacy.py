@@ -60,8 +60,11 @@ class Privacy:
             if isinstance(disclosure, Exception):
                 failures[record.id] = disclosure
             private = record.private or isinstance(disclosure, Exception) or disclosure.private
-            if not private and not self.sync_unjudged and not self.reasoner.can_judge(record.text):
-                private, unjudged = True, unjudged + 1
+            if not private and not self.sync_unjudged:
+                can_judge = attempt(partial(self.reasoner.can_judge, record.text))
+                if isinstance(can_judge, Exception):
+                    failures[record.id] = can_judge
+                private, unjudged = can_judge is not True, unjudged + (can_judge is False)
             judged.append(replace(record, private=True) if private else masked)
         return Judged(judged, names - known_names, unjudged, failures)
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from lapel.errors import InputError
 from lapel.gate.gate import Gate
-from lapel.gate.names import name_facts, name_pattern, wearer_names
+from lapel.gate.names import NAME_PREDICATE, name_facts, name_pattern, wearer_names
 from lapel.kinds import EventType, Kind
 from lapel.records import WEARER_SCOPE, Author, Operation, Record, Role, new_id
 from lapel.redaction import Redactor, is_summary
 from lapel.store import Selection, Store
 from lapel.store.history import Cause
+from lapel.store.jobs import Stage
 
 _RELEASED = Cause(Operation.UPDATE, "marked as not private", Author.USER)
 
@@ -23,11 +24,23 @@ def to_release(store: Store, record: Record) -> list[Record]:
         found = [r for r in whole if not r.sources and r.event_type is not EventType.SIGHTING]
     elif record.sources:
         found = store.get_all(s.id for s in record.sources if s.role is not Role.REPEATS)
+        _refuse_if_more_is_said(store, record, found)
     else:
         found = [record]
     if not is_summary(record) and record.sources and record.kind is not Kind.CORE:
         found += [record] * (record.author is Author.USER)
     return [r for r in found if r.private and r.kind is not Kind.CORE and r.scope == WEARER_SCOPE]
+
+
+def _refuse_if_more_is_said(store: Store, derived: Record, turns: list[Record]) -> None:
+    """One wrong fact is no reason to publish the diagnosis that was given in the same breath."""
+    for turn in turns:
+        others = [each for each in store.dependents(turn.id) if each.id != derived.id]
+        if any(each.kind is Kind.CORE and each.predicate != NAME_PREDICATE for each in others):
+            raise InputError(
+                f"It rests on memory {turn.id}, which says more about you. "
+                "Release that memory to let all of it sync, or forget this entry alone"
+            )
 
 
 def release(store: Store, gate: Gate, record: Record) -> list[str]:
@@ -50,6 +63,7 @@ def _release(store: Store, gate: Gate, record: Record) -> str:
         elif _is_made_again(dependent):
             Redactor(store).erase(dependent.id)
             store.jobs.add(source.id for source in dependent.sources)
+    ticked = [each.id for each in store.dependents(record.id) if _is_only_ticked(store, each)]
 
     id = record.id
     if store.database.value("SELECT 1 FROM synced WHERE id = ?", id):
@@ -61,7 +75,17 @@ def _release(store: Store, gate: Gate, record: Record) -> str:
         gate.mask_names(store.containing(pattern, id), pattern)
     if not record.sources:
         store.jobs.add([id])
+    store.jobs.add([id], Stage.GATE)  # it may be private because the search for secrets failed
+    for each in store.get_all(ticked):
+        if all(source.may_sync for source in store.get_all(s.id for s in each.sources)):
+            _release(store, gate, each)
     return id
+
+
+def _is_only_ticked(store: Store, derived: Record) -> bool:
+    """A commitment that was marked as done holds none of the user's own words."""
+    texts = {revision.text for revision in store.history.of(derived)}
+    return derived.private and derived.event_type is EventType.COMMITMENT and len(texts) == 1
 
 
 def _is_made_again(derived: Record) -> bool:

@@ -1,6 +1,7 @@
 """The gate's second look at stored records, when it has learned more or they changed elsewhere."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,7 +16,7 @@ from lapel.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.text import edits_between
+from lapel.text import PLACEHOLDER, edits_between
 from lapel.vault import Vault
 
 _NAMES_SEEN = "names_seen"
@@ -49,8 +50,9 @@ def _review(
     store: Store, gate: Gate, vault: Vault, record: Record, names: re.Pattern[str] | None
 ) -> None:
     (screened,) = gate.screen([Draft(record, Origin.TYPED)], 0, _put_back(store, vault, record))
-    overruled = store.circumstances.of([record.id])[record.id].not_private
-    own_words = record.author is Author.USER and not (record.private or overruled)
+    how = store.circumstances.of([record.id])[record.id]
+    is_settled = how.not_private or (how.from_another_hub and not _was_reworded(store, record))
+    own_words = record.author is Author.USER and not (record.private or is_settled)
     private = bool(screened.failure) or (own_words and gate.judge_edited(screened.record).private)
     with store.transaction():
         current = store.get(record.id)
@@ -68,6 +70,17 @@ def _review(
             gate.mask_names(store.containing(names, record.id), names)
 
 
+def _was_reworded(store: Store, record: Record) -> bool:
+    """Rather than only masked or unmasked."""
+    return any(not PLACEHOLDER.search(old + new) for old, new in _changes(store, record))
+
+
+def _changes(store: Store, record: Record) -> Iterator[tuple[str, str]]:
+    """The words that each of its edits took out, and those that it put in."""
+    for old, new in pairwise(revision.text for revision in store.history.of(record)):
+        yield from ((old[e.start : e.end], e.replacement) for e in edits_between(old, new))
+
+
 def _put_back(store: Store, vault: Vault, record: Record) -> Spared:
     """Words that took a placeholder's place were unmasked, perhaps on another hub, and stay.
 
@@ -76,11 +89,8 @@ def _put_back(store: Store, vault: Vault, record: Record) -> Spared:
 
     def is_spared(found: Finding) -> bool:
         form, known = canonical(found.value), vault.known()
-        texts = [revision.text for revision in store.history.of(record)]
         return not (known and known(form)) and any(
-            "[vault: " in old[edit.start : edit.end] and form in canonical(edit.replacement)
-            for old, new in pairwise(texts)
-            for edit in edits_between(old, new)
+            "[vault: " in old and form in canonical(new) for old, new in _changes(store, record)
         )
 
     return is_spared

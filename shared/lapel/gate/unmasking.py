@@ -1,6 +1,6 @@
 """Undoing a mask: "this is no secret", and "this is not my name". Sync carries the change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lapel.drafts import Drafter
@@ -28,6 +28,8 @@ class Unmasked:
     """What is no longer taken for a secret, or for the wearer's name."""
     records: list[Record]
     """Those that have it back, as they now read."""
+    left: int = 0
+    """How many records keep a mask that may be this one, since their words are in doubt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +70,10 @@ class Unmasker:
         for words in {value, *filter(None, map(self._vault.words_under, masks))}:
             self._vault.dismiss(words, entry.text)
         cited = self._store.get_all(source.id for each in entries for source in each.sources)
-        restored = self._restore_all([*(r.id for r in cited), *(m.id for m in masks)], wrong)
+        restored, left = self._restore_all([*(r.id for r in cited), *(m.id for m in masks)], wrong)
         for each in entries:
             Redactor(self._store).erase(each.id)
-        return Unmasked(value, self._store.get_all(restored))
+        return Unmasked(value, self._store.get_all(restored), left)
 
     def _unmask_name(self, fact: Record) -> Unmasked:
         """A name that was corrected by an edit keeps the wrong one as its alias: that one goes."""
@@ -79,16 +81,16 @@ class Unmasker:
         same = [fact] if fact.alias else [f for f in name_facts(self._store) if _is(f, name)]
         holders = self._store.where("instr(text || speaker || fields, ?)", NAME_MASK)
         wrong = _Wrong(NAME_MASK, frozenset({name}), name)
-        restored = self._restore_all([record.id for record in holders], wrong)
-        self._vault.dismiss(name, NAME_PREDICATE)
+        restored, left = self._restore_all([record.id for record in holders], wrong)
+        self._vault.dismiss(name.casefold(), NAME_PREDICATE)
         for each in self._store.get_all(each.id for each in same):
             if isinstance(each.fields, Fact) and each.alias:
                 self._store.put(replace(each, fields=replace(each.fields, alias="")), _FORMER_NAMES)
             else:
                 Redactor(self._store).erase(each.id)
-        return Unmasked(name, self._store.get_all(restored))
+        return Unmasked(name, self._store.get_all(restored), left)
 
-    def _restore_all(self, ids: Sequence[str], wrong: _Wrong) -> list[str]:
+    def _restore_all(self, ids: Sequence[str], wrong: _Wrong) -> tuple[list[str], int]:
         """Turns first. What was made of them is made again, but for what the user has edited."""
         listed = self._store.get_all(ids)
         documents = {each.conversation for each in listed if each.kind is Kind.RESOURCE}
@@ -96,12 +98,26 @@ class Unmasker:
             listed += self._store.where("conversation = ? AND kind = ?", document, Kind.RESOURCE)
         listed += self._store.dependents(*(each.id for each in listed))
         ordered = {r.id: None for r in sorted(listed, key=lambda each: bool(each.sources))}
-        records = (record for id in ordered if (record := self._store.get(id)))
-        return [r.id for r in records if r.kind is not Kind.VAULT and self._restore(r, wrong)]
+        restored: list[str] = []
+        left = 0
+        for record in (found for id in ordered if (found := self._store.get(id))):
+            is_grounded = not record.sources or any(s.id in restored for s in record.sources)
+            candidates = self._candidates(record) if is_grounded else []
+            hidden = work_out(record, self._noted(record), candidates, self._drafter)
+            if record.kind is not Kind.VAULT and self._restore(record, wrong, candidates, hidden):
+                restored.append(record.id)
+            in_doubt = (m for m in PLACEHOLDER.finditer(record.text) if m.start() not in hidden)
+            if not record.sources and any(each.owner in wrong.owners for each in candidates):
+                left += any(found[0] == wrong.placeholder for found in in_doubt)
+        return restored, left
 
-    def _restore(self, record: Record, wrong: _Wrong) -> bool:
-        candidates = self._candidates(record)
-        hidden = work_out(record, self._noted(record), candidates, self._drafter)
+    def _restore(
+        self,
+        record: Record,
+        wrong: _Wrong,
+        candidates: Sequence[Candidate],
+        hidden: Mapping[int, Candidate],
+    ) -> bool:
         edits = [
             Edit(found.start(), found.end(), each.words)
             for found in PLACEHOLDER.finditer(record.text)
@@ -109,7 +125,10 @@ class Unmasker:
         ]
         new = replace(record, text="")
         owners = {each.owner for each in candidates if each.placeholder == wrong.placeholder}
-        if owners <= wrong.owners and (owners or record.kind is Kind.RESOURCE):
+        owners |= {each.owner for each in hidden.values() if each.placeholder == wrong.placeholder}
+        # Every passage has its document's title, and only the first is cited for a secret in it.
+        titled = record.kind is Kind.RESOURCE and wrong.placeholder != NAME_MASK
+        if owners <= wrong.owners and (owners or titled):
             new = with_words_replaced(
                 new, lambda each: each.replace(wrong.placeholder, wrong.words)
             )
@@ -123,7 +142,9 @@ class Unmasker:
         Redactor(self._store).follow_edits(record.id, edits, keep_edited=True)
         if new.speaker != record.speaker:
             Redactor(self._store).unfile(record.id)
+        how = self._store.circumstances.of([record.id])[record.id]
         self._store.put(new, _UNMASKED)
+        self._store.circumstances.put(record.id, how)  # new words would otherwise be judged anew
         self._store.jobs.add([record.id], Stage.GATE)  # the words may be a name or an illness
         return True
 
@@ -140,13 +161,19 @@ class Unmasker:
 
     def _name_in(self, words: str) -> str:
         """The name of which these words are a part. Of two, the right one, which is the later."""
-        fitting = (n for n in self._names() if (p := name_pattern([n])) and p.search(words))
+        names = _likeliest_first(name_facts(self._store))
+        fitting = (n for n in names if (p := name_pattern([n])) and p.search(words))
         return next(fitting, "")
 
-    def _names(self) -> list[str]:
-        """The likeliest to be right come first."""
-        facts = sorted(name_facts(self._store), key=lambda f: (f.author is Author.USER, f.at))[::-1]
-        return [name for fact in facts for name in (fact.object, fact.alias) if name]
+    def _unnoted_names(self, record: Record) -> list[str]:
+        """Those that may stand under a mask with no note. The likeliest to be right come last.
+
+        They came in an import, or before hub store 4. Another hub's mask hides another hub's name.
+        """
+        facts = name_facts(self._store)
+        how = self._store.circumstances.of([record.id, *(s.id for f in facts for s in f.sources)])
+        old = [fact for fact in facts if any(how[s.id].overheard is None for s in fact.sources)]
+        return [] if how[record.id].from_another_hub else _likeliest_first(old)[::-1]
 
     def _candidates(self, record: Record) -> list[Candidate]:
         """What its placeholders may stand for, the secrets in the order in which they were kept."""
@@ -162,8 +189,13 @@ class Unmasker:
             Candidate(Label(entry.text).placeholder, entry.id, values[entry.id])
             for entry in sorted(entries, key=kept_at)
         ]
-        forms = {form: name for name in self._names()[::-1] for form in name_forms([name])}
+        forms = {form: name for name in self._unnoted_names(record) for form in name_forms([name])}
         return [*secrets, *(Candidate(NAME_MASK, name, form) for form, name in forms.items())]
+
+
+def _likeliest_first(facts: Sequence[Record]) -> list[str]:
+    ordered = sorted(facts, key=lambda fact: (fact.author is Author.USER, fact.at))[::-1]
+    return [name for fact in ordered for name in (fact.object, fact.alias) if name]
 
 
 def _is(fact: Record, name: str) -> bool:

@@ -18,7 +18,7 @@ _REPLACED = Cause(Operation.DELETE, "another name was set", Author.USER)
 
 def accepts_name(store: Store, vault: Vault, name: str, overheard: bool) -> bool:
     """Once the user has set their name, an overheard one is a quotation or was misheard."""
-    if vault.is_dismissed(name, NAME_PREDICATE):
+    if vault.is_dismissed(name.casefold(), NAME_PREDICATE):
         return False
     return not (overheard and any(fact.author is Author.USER for fact in name_facts(store)))
 

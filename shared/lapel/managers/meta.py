@@ -127,7 +127,8 @@ class MetaManager:
         turn = next((each for each in scene.turns if each.id == claim.sources[0].id), None)
         if turn is None or not isinstance(claim.fact, CoreFact):
             return True
-        if self.store.circumstances.of([turn.id])[turn.id].not_private:
+        how = self.store.circumstances.of([turn.id])[turn.id]
+        if how.not_private or (how.from_another_hub and not turn.private):
             return False
         overheard = turn.id in scene.overheard
         if claim.fact.predicate == NAME_PREDICATE:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 from lapel.store.database import LISTED, Database
@@ -18,6 +18,8 @@ class Circumstance:
     """Its speaker has another name, and may be the wearer all the same."""
     not_private: bool = False
     """The user has overruled the gate."""
+    from_another_hub: bool = False
+    """That hub has judged it, and would lose it if this one made it private."""
 
 
 class Circumstances:
@@ -29,7 +31,7 @@ class Circumstances:
     def of(self, ids: Iterable[str]) -> defaultdict[str, Circumstance]:
         found = defaultdict[str, Circumstance](Circumstance)
         sql = (
-            "SELECT id, overheard, maybe_wearer, not_private "
+            "SELECT id, overheard, maybe_wearer, not_private, from_another_hub "
             f"FROM circumstances JOIN records USING (n) WHERE id {LISTED}"
         )
         rows = self._database.rows(sql, json.dumps(list(ids))) if self._kept else []
@@ -42,8 +44,9 @@ class Circumstances:
     def put(self, id: str, circumstance: Circumstance) -> None:
         if self._kept:
             self._database.run(
-                "INSERT OR REPLACE INTO circumstances SELECT n, ?, ?, ? FROM records WHERE id = ?",
-                *(circumstance.overheard, circumstance.maybe_wearer, circumstance.not_private, id),
+                "INSERT OR REPLACE INTO circumstances "
+                "SELECT n, ?, ?, ?, ? FROM records WHERE id = ?",
+                *(*astuple(circumstance), id),
             )
 
     @cached_property

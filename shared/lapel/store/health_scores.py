@@ -15,6 +15,7 @@ class ScoredTurn:
     overheard: bool
     maybe_wearer: bool
     not_private: bool
+    from_another_hub: bool
     chances: tuple[float, float, float] | None
     """Of the speaker's, the listener's and somebody else's health. None if it has no topic."""
 
@@ -34,15 +35,15 @@ class HealthScores:
     def of_conversation(self, conversation: str) -> list[ScoredTurn]:
         rows = self._database.rows(
             "SELECT id, records.speaker, private, overheard, maybe_wearer, not_private, "
-            "health_scores.speaker, listener, other FROM records "
+            "from_another_hub, health_scores.speaker, listener, other FROM records "
             "LEFT JOIN circumstances USING (n) LEFT JOIN health_scores USING (n) "
             "WHERE conversation = ? AND +event_type = ? ORDER BY at, n",
             *(conversation, EventType.UTTERANCE),
         )
         return [
             ScoredTurn(
-                *(id, speaker, bool(private), bool(overheard), bool(maybe), bool(overruled)),
-                None if own is None else (own, listener, other),
+                *(id, speaker, bool(private), bool(heard), bool(maybe), bool(freed), bool(foreign)),
+                None if chances[0] is None else (chances[0], chances[1], chances[2]),
             )
-            for id, speaker, private, overheard, maybe, overruled, own, listener, other in rows
+            for id, speaker, private, heard, maybe, freed, foreign, *chances in rows
         ]

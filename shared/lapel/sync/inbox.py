@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
+from lapel.store.circumstances import Circumstance
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 from lapel.store.marks import Marks
@@ -86,6 +87,8 @@ class Inbox:
             self._follow(held, new)
         vector = self._arrivals.vector(put)
         self._store.put(new, cause_of(held, new, "elsewhere"), vector=vector, origin=FROM_CLOUD)
+        if held is None and not (new.sources or new.via_cloud):
+            self._store.circumstances.put(new.id, Circumstance(from_another_hub=True))
         if held and held.text != new.text and new.author is Author.USER:
             self._store.jobs.add([new.id], Stage.GATE)  # the cloud knows no names and no vault
         self._keep_thumbnail(put, new)

@@ -50,11 +50,14 @@ def find_secrets(
     """
     readings = [Reading.of(index, line) for index, line in enumerate(lines)]
     by_line = _by_context(readings)
-    for index, judged in enumerate(_by_context(readings[:first_new])):
-        earlier = set(judged)
-        by_line[index] = [finding for finding in by_line[index] if finding not in earlier]
     if opinion:
         by_line = opinion(readings, first_new, by_line)
+    if any(by_line[:first_new]):
+        # What shows without the new lines was judged when it was stored, or has been unmasked.
+        stored = readings[:first_new]
+        ruled = _by_context(stored)
+        for index, judged in enumerate(opinion(stored, first_new, ruled) if opinion else ruled):
+            by_line[index] = [f for f in by_line[index] if not any(_holds(j, f) for j in judged)]
     by_line = [list(filterfalse(background.is_dismissed, own)) for own in by_line]
 
     # What this call finds is not in the vault yet, and may be repeated in it all the same.
@@ -79,6 +82,10 @@ def find_secrets(
         wanted = filterfalse(background.is_dismissed, repeats)
         by_line[index] = settle(reading, chain(by_line[index], wanted))
     return list(chain.from_iterable(by_line))
+
+
+def _holds(outer: Finding, inner: Finding) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
 
 
 def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:

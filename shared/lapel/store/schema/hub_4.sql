@@ -12,8 +12,9 @@ CREATE INDEX masks_by_entry ON masks (entry);
 -- Keyed hashes of what the user has said to be no secret, or not their name.
 CREATE TABLE dismissed (
     fingerprint BLOB NOT NULL,
+    spelling BLOB NOT NULL,  -- the fingerprint ignores case and symbols, and this does not
     label TEXT NOT NULL,  -- what it had been taken for
-    PRIMARY KEY (fingerprint, label)
+    PRIMARY KEY (fingerprint, spelling, label)
 ) WITHOUT ROWID;
 
 -- What the hub knows of a record beyond its words. No row stands for all the defaults.
@@ -21,7 +22,8 @@ CREATE TABLE circumstances (
     n INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
     overheard INTEGER,  -- it was not addressed to Lapel; NULL if that is not known
     maybe_wearer INTEGER NOT NULL DEFAULT 0,  -- whatever its speaker is called
-    not_private INTEGER NOT NULL DEFAULT 0  -- by the user's word
+    not_private INTEGER NOT NULL DEFAULT 0,  -- by the user's word
+    from_another_hub INTEGER NOT NULL DEFAULT 0
 );
 
 -- The chances that a turn is about its speaker's health, the listener's, or somebody else's.
