@@ -322,4 +322,6 @@ def test_the_list_tells_codes_apart_and_says_which_are_current(memory):
     assert [each.current for each in entries] == [False, True, True, True, True]
     assert entries[0].replaced_by == entries[3].record.id
     assert entries[0].sentence == "The garage code is [vault: door code]."
+    assert entries[1].sentence.startswith("The gate code is [vault: door code] and")
+    assert entries[2].sentence.startswith("The gate code is … and")
     assert entries[4].sentence == "What's the code for the gym door? — It's [vault: door code]."

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import Memory, Record
-from lapel.gate.releasing import to_release
+from lapel.gate.releasing import source_that_says_more, to_release
 from lapel.kinds import Block
 from lapel.managers import core
 from lapel_edge.web import private_muting, private_sharing, private_voices
@@ -50,6 +50,7 @@ def private_router(memory: Memory) -> APIRouter:
     @router.get("/memories/{id}/release")
     def what_would_sync(visitor: LoggedIn, id: str) -> Response:
         record = memory.get(id)
+        record = source_that_says_more(memory.store, record) or record
         return render(
             "release", visitor=visitor, record=record, turns=to_release(memory.store, record)
         )

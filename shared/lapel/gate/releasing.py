@@ -24,7 +24,6 @@ def to_release(store: Store, record: Record) -> list[Record]:
         found = [r for r in whole if not r.sources and r.event_type is not EventType.SIGHTING]
     elif record.sources:
         found = store.get_all(s.id for s in record.sources if s.role is not Role.REPEATS)
-        _refuse_if_more_is_said(store, record, found)
     else:
         found = [record]
     if not is_summary(record) and record.sources and record.kind is not Kind.CORE:
@@ -32,20 +31,24 @@ def to_release(store: Store, record: Record) -> list[Record]:
     return [r for r in found if r.private and r.kind is not Kind.CORE and r.scope == WEARER_SCOPE]
 
 
-def _refuse_if_more_is_said(store: Store, derived: Record, turns: list[Record]) -> None:
+def source_that_says_more(store: Store, record: Record) -> Record | None:
     """One wrong fact is no reason to publish the diagnosis that was given in the same breath."""
-    for turn in turns:
-        others = [each for each in store.dependents(turn.id) if each.id != derived.id]
-        if any(each.kind is Kind.CORE and each.predicate != NAME_PREDICATE for each in others):
-            raise InputError(
-                f"It rests on memory {turn.id}, which says more about you. "
-                "Release that memory to let all of it sync, or forget this entry alone"
-            )
+    for turn in to_release(store, record):
+        others = (each for each in store.dependents(turn.id) if each.id != record.id)
+        says_more = any(r.kind is Kind.CORE and r.predicate != NAME_PREDICATE for r in others)
+        if says_more and turn.id != record.id and not is_summary(record):
+            return turn
+    return None
 
 
 def release(store: Store, gate: Gate, record: Record) -> list[str]:
     """Returns the ids of those that may now sync. What was made of them is made again."""
     with store.transaction():
+        if turn := source_that_says_more(store, record):
+            raise InputError(
+                f"It rests on memory {turn.id}, which says more about you. "
+                "Release that memory to let all of it sync, or forget this entry alone"
+            )
         listed = to_release(store, record)
         current = (found for each in listed if (found := store.get(each.id)))
         return [_release(store, gate, each) for each in current]

@@ -125,13 +125,14 @@ def _asked_before(store: Store, turn: Record) -> str:
 
 
 def _around(lead: str, text: str, place: re.Match[str]) -> str:
-    """The placeholder's sentence, after the `lead` that explains it. A long one is cut."""
+    """The placeholder's sentence, after the `lead` that explains it. Other secrets are left out."""
     before, after = text[: place.start()], re.split(r"(?<=[.!?])\s", text[place.end() :])[0]
     before = f"{lead} — {before}" if lead else re.split(r"[.!?]\s+(?=\S)", before)[-1]
     if len(before) > _SHOWN_AROUND:
         before = "… " + before[-_SHOWN_AROUND:].partition(" ")[2]
     if len(after) > _SHOWN_AROUND:
         after = after[:_SHOWN_AROUND].rpartition(" ")[0] + " …"
+    before, after = PLACEHOLDER.sub("…", before), PLACEHOLDER.sub("…", after)
     return " ".join(f"{before}{place[0]}{after}".split())
 
 
