@@ -28,7 +28,7 @@ VISIT = [
 ]
 CHAT = [
     ("Ana", "Did you get the tickets for the match on Saturday?"),
-    ("Patient", "Not yet, the website kept crashing on me."),
+    ("Patient", "Not yet, they only go on sale tomorrow."),
     ("Ana", "We could take the train and have lunch first."),
     ("Patient", "There's a new noodle place next to the station."),
 ]

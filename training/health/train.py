@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 
 from lapel.models.embedder import Embedder
-from lapel.reasoning.local.health import HealthChances, has_a_topic, weights_of
+from lapel.reasoning.local.health import HealthChances, features, has_a_topic, weights_of
 from lapel.reasoning.local.languages import EDITIONS, Edition
 from training import corpora
 
@@ -45,7 +45,8 @@ def examples(data: Path) -> Iterator[Example]:
 
 def train(edition: Edition, taught: list[Example]) -> None:
     embedder = Embedder(edition.model)
-    vectors = torch.tensor(np.array([embedder.embed(each.text) for each in taught])) * _SCALE
+    rows = [features(each.text, embedder.embed(each.text)) for each in taught]
+    vectors = torch.tensor(np.array(rows)) * _SCALE
     answers = torch.tensor([CLASSES.index(each.answer) for each in taught])
     weights = torch.tensor([each.weight for each in taught])
     torch.manual_seed(0)

@@ -20,10 +20,10 @@ from lapel.store.health_scores import HealthScores, ScoredTurn
 from lapel.store.history import Cause
 
 _WINDOW = 8
-_ENOUGH = 2.2
-"""Of the turns in a window. It takes three, so that two remarks in passing stay remarks."""
-_WHOLE = 1 / 3
-"""A conversation with this share of its turns in such windows is about the wearer's health."""
+_ENOUGH = 2.6
+"""The sum of the chances in a window that makes it talk of the wearer's health."""
+_FEWEST, _WHOLE = 2.1, 0.15
+"""The sum and the mean that make a whole conversation so. Two remarks in passing stay remarks."""
 _BREAK = timedelta(minutes=30)
 """An examination or a wait may end a conversation, and the visit goes on."""
 _ABOUT_HEALTH = Cause(Operation.UPDATE, "it is part of talk about your health")
@@ -52,13 +52,11 @@ def about_health(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
     places = [place for place, turn in enumerate(talk) if turn.chances and not turn.not_private]
     if not places:
         return []
-    window = np.ones(_WINDOW)
-    own, others = (
-        np.convolve(each, window) for each in zip(*(_whose(talk[n]) for n in places), strict=True)
-    )
-    about = (own >= _ENOUGH) & (own > others)
-    if about.mean() >= _WHOLE:
+    own, others = np.array([_whose(talk[place]) for place in places]).T
+    if own.sum() >= _FEWEST and own.mean() >= _WHOLE and own.sum() > others.sum():
         return talk
+    own, others = (np.convolve(each, np.ones(_WINDOW)) for each in (own, others))
+    about = (own >= _ENOUGH) & (own > others)
     inside = np.zeros(len(talk), bool)
     bounds = [0, *places[1:], len(talk)]
     for last in np.flatnonzero(about).tolist():

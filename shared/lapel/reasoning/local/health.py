@@ -1,5 +1,6 @@
 """Whose health a turn is about: a linear classifier over the text model's sentence vector."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,11 @@ from lapel.reasoning.local.languages import Edition
 from lapel.reasoning.local.network import chances
 
 _FEWEST_WORDS, _FEWEST_DENSE_CHARACTERS = 5, 8
+_PERSONS = [
+    re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
+    for words in ("i|me|my", "you(?! know)|your", "he|she|his|her|him")
+]
+_PERSON_WEIGHT = 0.15  # beside a unit vector
 
 
 class HealthChances(NamedTuple):
@@ -30,11 +36,18 @@ def has_a_topic(text: str) -> bool:
     return unspaced or len(text.split()) >= _FEWEST_WORDS
 
 
+def features(text: str, vector: Vector) -> Vector:
+    """A sentence's vector says what it is about, and hardly whom. Its pronouns do."""
+    persons = [_PERSON_WEIGHT * bool(pattern.search(text)) for pattern in _PERSONS]
+    return np.concatenate([vector, persons], dtype=np.float32)
+
+
 class HealthClassifier:
     def __init__(self, edition: Edition) -> None:
         with np.load(weights_of(edition), allow_pickle=False) as stored:
             self._weights, self._bias = stored["weights"], stored["bias"]
 
-    def classify(self, vector: Vector) -> HealthChances:
-        (found,) = chances(vector[None] @ self._weights + self._bias, [len(self._bias)])
+    def classify(self, text: str, vector: Vector) -> HealthChances:
+        scores = features(text, vector)[None] @ self._weights + self._bias
+        (found,) = chances(scores, [len(self._bias)])
         return HealthChances(*found[0, 1:].tolist())

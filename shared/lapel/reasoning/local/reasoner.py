@@ -47,7 +47,7 @@ class LocalReasoner:
         return disclose(self._parser.parse(text), speaker, overheard=overheard)
 
     def health(self, text: str) -> HealthChances:
-        return self._health.classify(self._embedder.embed(text))
+        return self._health.classify(text, self._embedder.embed(text))
 
     def can_judge(self, text: str) -> bool:
         """False for a language that these weights were not trained on."""
