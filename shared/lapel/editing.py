@@ -23,7 +23,7 @@ _EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
 _RESTORED = Cause(Operation.UPDATE, "restored", Author.USER)
 _DISPLACED = Cause(Operation.DELETE, "the fact that it had replaced was restored", Author.USER)
 _LONGEST_NAME = 4  # words
-_STEP_NUMBER = re.compile(r"^\s*(?:\d+[.)]|[-*])\s*")
+_STEP_NUMBER = re.compile(r"^\s*(?:\d+(?:\)|\.(?!\d))\s*|[-*]\s+)")
 
 
 def existing(store: Store, id: str) -> Record:
