@@ -177,3 +177,16 @@ def test_a_complaint_overwrites_nothing(chat, memory, complaint):
 def test_what_was_just_remembered_can_be_corrected(chat):
     chat.send("Remember that Ana lives in Porto")
     assert chat.send("That's wrong, it's Braga").text == "Corrected: Ana lives in Braga"
+
+
+def test_a_vault_entry_is_erased_only_on_a_yes(memory):
+    chat = Chat(memory)
+    chat.send("Remember that the door code is 4821")
+    for answer in ("No", "Where is my bike?"):
+        asking = chat.send("Forget that the door code")
+        assert asking.action is Action.NOTHING and "vault" in {hit.kind for hit in asking.sources}
+        chat.send(answer)
+        assert chat.send("Yes").action is not Action.FORGOT and memory.records("vault")
+    chat.send("What is the door code?")
+    assert chat.send("Forget that").action is Action.NOTHING and memory.records("vault")
+    assert chat.send("Yes").action is Action.FORGOT and not memory.records("vault")

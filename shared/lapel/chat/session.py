@@ -17,6 +17,8 @@ from lapel.records import Answer, Hit, Record
 
 _EARLIER = 6
 _PLEASANTRY = re.compile(r"(?:(?:hi|hello|hey|thanks|thank you|ok|okay|great|help)\b\W*)+", re.I)
+_YES = re.compile(r"(?:y|yes|yeah|yep)(?:\W+(?:please|erase it|forget it))?\W*", re.I)
+_NO = re.compile(r"(?:n|no|nope|cancel)(?:\W+(?:thanks|keep it))?\W*", re.I)
 _UNCLEAR = "I can't tell which memory you mean, so nothing was changed."
 
 
@@ -52,10 +54,17 @@ class Chat:
         self._last: Outcome | None = None
         """What "that" means."""
         self._disputed = False
+        self._to_forget: Record | None = None
+        """What it has asked whether to erase."""
 
     def send(self, message: str) -> Reply:
         message = checked_text(message, "message").strip()
         disputed, self._disputed = self._disputed, False
+        asked, self._to_forget = self._to_forget, None
+        if asked and _YES.fullmatch(message) and self._memory.store.get(asked.id):
+            return self._erase(asked)
+        if asked and _NO.fullmatch(message):
+            return Reply(Action.NOTHING, "Nothing was erased.")
         match order_in(message, disputed=disputed):
             case Remember(text):
                 return self._remember(text)
@@ -129,11 +138,20 @@ class Chat:
         meant = changes.stating(self._memory, statement) if statement else self._meant()[0]
         if len(meant) != 1:
             return self._unclear(meant, "lapel forget ID")
-        self._memory.forget(meant[0].id)
+        going = self._memory.forget(meant[0].id, dry_run=True).erased
+        if not any(each.kind is Kind.VAULT for each in going):
+            return self._erase(meant[0])
+        self._to_forget = meant[0]
+        labels = " and the ".join(each.text for each in going if each.kind is Kind.VAULT)
+        question = f'That would erase the {labels} from the vault, for good. Say "yes" to erase it.'
+        return Reply(Action.NOTHING, question, _hits(going))
+
+    def _erase(self, record: Record) -> Reply:
+        self._memory.forget(record.id)
         # What was erased must not live on in this chat's prompts.
         self._messages, self._exchanges = [], []
         self._topic, self._last = Exchange("", ""), None
-        return Reply(Action.FORGOT, f"Forgotten: {meant[0].text}")
+        return Reply(Action.FORGOT, f"Forgotten: {record.text}")
 
     def _meant(self) -> tuple[list[Record], str]:
         """What "that" refers to, as it is now, and the words that were the answer."""
