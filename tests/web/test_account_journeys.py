@@ -132,3 +132,16 @@ def test_unlocking(home, serve_app, open_page):
     type_in(page, "a long walk home")
     expect(page.get_by_role("heading")).to_have_text("Your hub is unlocked")
     assert latch.passphrase
+
+
+def test_the_password_does_not_stay_in_the_form_after_a_vault_export(memory, site, open_page):
+    memory.add("The door code is 482193.")
+    page = first_visit(open_page, HubLogins(memory).password_link(site), DESKTOP)
+    page.goto(f"{site}/settings")
+    page.locator("[name=vault]").check()
+    password = page.get_by_label("Your password, for the vault")
+    password.fill(PASSWORD)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    assert "482193" in Path(download.value.path()).read_text()
+    expect(password).to_have_value("")

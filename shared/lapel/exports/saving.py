@@ -1,9 +1,7 @@
 """Putting an export on the disk: whole or not at all, and readable by its owner alone."""
 
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from lapel.errors import InputError
 from lapel.exports.formats import ICAL, JSONL, MARKDOWN, Format, format_named
 from lapel.exports.holdings import Holdings, Tally
 from lapel.exports.notebook import note_files
+from lapel.exports.scratch import scratch_folder
 from lapel.files import sync_folder
 
 STANDARD_OUTPUT = Path("-")
@@ -101,8 +100,7 @@ def save(holdings: Holdings, target: Target) -> Saved:
 
 
 def _save(holdings: Holdings, target: Target, path: Path) -> None:
-    scratch = Path(tempfile.mkdtemp(dir=path.parent, prefix=".lapel-export-"))
-    try:
+    with scratch_folder(path.parent) as scratch:
         made = scratch / "export"
         if target.is_folder:
             _write_notes(holdings, made)
@@ -111,8 +109,6 @@ def _save(holdings: Holdings, target: Target, path: Path) -> None:
         target.check()  # again, since that took a while
         made.replace(path)
         sync_folder(path.parent)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _write_notes(holdings: Holdings, root: Path) -> None:
