@@ -152,7 +152,7 @@ class LlmSettings(_Section):
     timeout: Annotated[float, Field(gt=0, le=3600)] = 60
     max_tokens: Annotated[int, Field(gt=0)] = 2000
     trusted: bool = False
-    """Treat an endpoint that is not on loopback as the wearer's own."""
+    """The endpoint is the wearer's own, and passes nothing on. A proxy on loopback does."""
     share_private: bool = False
     """Show private records to a remote endpoint too."""
 
@@ -177,7 +177,7 @@ class LlmSettings(_Section):
 
     @property
     def may_read_private(self) -> bool:
-        return not self.remote or self.share_private
+        return self.trusted or self.share_private
 
 
 class Settings(_Section):
@@ -246,7 +246,11 @@ class Settings(_Section):
 
     def save(self, home: Path) -> None:
         written = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-        write_private(home / FILE_NAME, tomli_w.dumps(written).encode())
+        try:
+            write_private(home / FILE_NAME, tomli_w.dumps(written).encode())
+        except OSError as error:
+            problem = f"Cannot write {home / FILE_NAME}: {error.strerror}"
+            raise SettingsError(f"{problem}. The settings are as they were") from None
 
     @classmethod
     def _merged(cls, values: dict[str, Any], changes: dict[str, Any], path: Path) -> "Settings":

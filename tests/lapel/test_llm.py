@@ -260,7 +260,8 @@ def test_no_transaction_is_open_while_the_model_is_asked(memory, endpoint, home)
 @pytest.mark.parametrize(
     ("settings", "reads_private"),
     [
-        ({}, True),
+        ({}, False),
+        ({"trusted": True}, True),
         ({"url": "https://llm.example/v1"}, False),
         ({"url": "https://localhost.example/v1"}, False),
         ({"url": "https://llm.example/v1", "trusted": True}, True),

@@ -4,8 +4,5 @@ from lapel.settings import LlmSettings
 
 
 def describe_reach(llm: LlmSettings) -> str:
-    if not llm.remote:
-        return (
-            f"local ({'on loopback' if llm.on_loopback else 'trusted'}); it reads private records"
-        )
-    return f"remote; it {'reads' if llm.share_private else 'is not shown'} private records"
+    where = "remote" if llm.remote else f"local ({'trusted' if llm.trusted else 'on loopback'})"
+    return f"{where}; it {'reads' if llm.may_read_private else 'is not shown'} private records"

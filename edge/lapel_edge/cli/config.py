@@ -1,20 +1,21 @@
 """Reading and changing settings."""
 
 import json
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from lapel import InputError
+from lapel import InputError, LapelError
 from lapel.settings import Settings, default_home
 from lapel.writer import LLM_API_KEY
-from lapel_edge.cli.options import AsJson, open_memory, secret_input
+from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, secret_input
 from lapel_edge.cli.output import print_json, show_pairs, show_record
 
 app = typer.Typer(help="Show and change settings.", no_args_is_help=True)
 
 Key = Annotated[str, typer.Argument(help="A setting, such as llm.url; `config show` lists them.")]
-_API_KEY, _NAME = "llm.api_key", "name"
+_API_KEY, _LLM_URL, _NAME = "llm.api_key", "llm.url", "name"
 
 
 @app.command()
@@ -57,5 +58,23 @@ def _change(key: str, value: str | None, as_json: bool) -> None:
             memory.store.set_meta(LLM_API_KEY, (value or "").strip())
     else:
         home = default_home()
-        Settings.load_changed({key: value}, home).save(home)
+        changed = Settings.load_changed({key: value}, home)
+        if key == _LLM_URL:
+            changed = Settings.load_changed({key: value, **_trust_in(changed, as_json)}, home)
+        changed.save(home)
     show(as_json)
+
+
+def _trust_in(changed: Settings, as_json: bool) -> dict[str, str | None]:
+    """What was granted to one endpoint does not pass to the next."""
+    question = (
+        f"May {changed.llm.url} read your private memories? Say no unless the model runs on a "
+        "machine of yours: a proxy, or Ollama with a :cloud model, passes them on"
+    )
+    if changed.llm.url and at_a_terminal() and not as_json:
+        trusted = typer.confirm(question, err=True)
+        return {"llm.trusted": "true" if trusted else None, "llm.share_private": None}
+    with suppress(LapelError):  # this change may be the one that mends the file
+        if Settings.load(default_home()).llm.url in (None, changed.llm.url):
+            return {}
+    return {"llm.trusted": None, "llm.share_private": None}

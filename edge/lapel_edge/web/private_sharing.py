@@ -44,7 +44,9 @@ def shared_page(visitor: LoggedIn, state: State = State.SENT, cursor: str = "") 
         "shared",
         visitor=visitor,
         cloud=pairing and pairing.url,
-        llm=settings.llm if settings.llm.url and not settings.llm.on_loopback else None,
+        llm=settings.llm
+        if settings.llm.url and not (settings.llm.on_loopback and settings.llm.trusted)
+        else None,
         policy=what_leaves(settings),
         held_back=uplink.held_back(memory),
         state=state,
