@@ -43,7 +43,13 @@ class CloudPremises:
         return [Token(each.name, Scope(each.scope)) for each in every]
 
     def add_token(
-        self, account: Account, name: str | None, scope: Scope, *, private: bool
+        self,
+        account: Account,
+        name: str | None,
+        scope: Scope,
+        *,
+        private: bool,
+        maker: str | None = None,
     ) -> tuple[Token, str]:
         if private or scope not in self.scopes:
             raise InputError("Only a hub has private records and takes capture: make it there")

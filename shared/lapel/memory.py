@@ -39,7 +39,7 @@ from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
 from lapel.store import REPLICA_SCHEMA, Database, Selection, Store
 from lapel.store.bookmarks import Alongside
-from lapel.store.public import PublicStore
+from lapel.store.public import public_view
 from lapel.store.store import Clock, system_clock
 from lapel.vault import Vault, label_named
 from lapel.writer import Writer
@@ -344,10 +344,13 @@ class Memory:
         return erasure
 
     def make_private(self, id_or_text: str) -> list[Record]:
-        """Keep on the hub what the gate let through. The next sync withdraws it."""
-        if self._writer is None:
-            raise LapelError(_HUB_ONLY)
-        return self._filed([each.id for each in repair.make_private(self.store, id_or_text)])
+        """Keep on the hub what the gate let through. The next sync withdraws it.
+
+        Words stay private when they are said again, until `make_not_private` is given them.
+        """
+        with self.writer.gate.lock:
+            withdrawn = repair.make_private(self.store, self.writer.gate.phrases, id_or_text)
+        return self._filed([each.id for each in withdrawn])
 
     def move_to_vault(self, text: str, label: str = "password") -> Record:
         """Mask a secret that the gate missed, everywhere. Returns its vault entry."""
@@ -370,8 +373,11 @@ class Memory:
     def make_not_private(self, id: str) -> list[Record]:
         """Let a private memory sync, or all the turns of a conversation, given its summary.
 
-        Returns the turns. One that had been withdrawn from the cloud has a new id.
+        Returns the turns. One that had been withdrawn from the cloud has a new id. Given words
+        that were made private, it lets them sync from now on, and changes no record.
         """
+        if self.writer.gate.phrases.lift(checked_text(id)):
+            return []
         with self.writer.gate.lock:
             ids = releasing.release(self.store, self.writer.gate, self.get(id))
         return self._filed(ids)
@@ -409,7 +415,7 @@ class Memory:
         return self._writer
 
     def _view(self, private: bool) -> Store:
-        return self.store if private else PublicStore(self.store)
+        return self.store if private else public_view(self.store)
 
     def _filed(self, ids: Sequence[str]) -> list[Record]:
         self.catch_up()

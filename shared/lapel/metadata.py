@@ -4,19 +4,27 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from lapel.errors import InputError
 from lapel.gate.masking import mask_secrets
+from lapel.gate.names import NAME_MASK
 from lapel.gate.secrets import Background, Known, Label, Line, canonical
 from lapel.inputs import ME, Origin, Turn
+from lapel.kinds import Episode, EventType, Kind
 from lapel.memory import Memory
-from lapel.store.annotations import Metadata
+from lapel.records import Record
+from lapel.store.annotations import Metadata, reworded, texts_in
 
 MAX_BYTES = 4000
 _DEEPEST = 10
 # In talk, ten digits with no explanation may be a secret. In metadata they are a time.
-_UNIX_TIME = re.compile(r"1\d{9}(?:\.\d+)?")
+_TIME = re.compile(r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?|20\d\d[01]\d[0-3]\d(?:[T_-]?\d{4,6}Z?)?")
+_UNNAMED = (Label.NUMBER, Label.PHONE_NUMBER, Label.CARD_NUMBER, Label.ID_NUMBER)
+_OF_A_TIME = re.compile(r"time|date|stamp|epoch|\b(?:ts|at|when|created|updated|expires)\b", re.I)
+_OF_A_PERSON = re.compile(r"My (?:\w+ )*?(?:birth\w*|age) (?:\w+ )?is\b")
+_SENTENCE = 3  # words
 _SAYS_NOTHING = frozenset(("value", "val", "text", "current", "new", "old"))
 """Under these keys, the key above tells what a value is."""
 _WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
@@ -76,19 +84,46 @@ class Screen:
         if not masked.text.startswith(lead):
             return self._text(text)
         labels = [caught.finding.label for caught in masked.caught]
-        if labels == [Label.NUMBER] and _UNIX_TIME.fullmatch(text) and not self.known(text):
+        vague = _UNNAMED if _OF_A_TIME.search(lead) else (Label.NUMBER,)
+        if {*labels} <= {*vague} and _TIME.fullmatch(text) and not self.known(text):
             return text
         self.dropped += [label.value for label in labels]
         return masked.text.removeprefix(lead)
 
 
+def is_private(memory: Memory, metadata: Metadata) -> bool:
+    """Whether the gate would keep it on the hub, if the wearer had said it."""
+    if not memory.has_vault:
+        return False
+    gate, said, now = memory.writer.gate, Episode(EventType.UTTERANCE), memory.store.clock()
+    statements = []
+    for key, value in texts_in(metadata):
+        statement = f"My {_WORD_BREAK.sub(' ', key).lower()} is {value}."
+        if len(value.split()) >= _SENTENCE:
+            statements.append(value)
+        # Any "my … is" with an id or a user name in it would pass for an identity.
+        is_words = not any(map(str.isdigit, value))
+        if _OF_A_PERSON.search(statement) or (is_words and gate.is_of_own_health(statement)):
+            statements.append(statement)
+    return gate.discloses(
+        [Record(kind=Kind.EPISODIC, text=s, fields=said, at=now, speaker=ME) for s in statements]
+    )
+
+
 def as_shown(memory: Memory, kept: Mapping[str, Metadata]) -> Mapping[str, Metadata]:
-    """Stored metadata, by record, without the values that the vault has learned since."""
-    if not (memory.has_vault and any(kept.values()) and memory.vault.known()):
+    """Stored metadata, by record, without the wearer's name or the vault's newer values."""
+    if not (memory.has_vault and any(kept.values())):
         return kept
-    screen, texts = Screen.of(memory), {id: json.dumps(each) for id, each in kept.items()}
-    masked = {text: screen.masked(json.loads(text)) for text in set(texts.values())}
-    return {id: masked[text] for id, text in texts.items()}
+    if memory.vault.known():
+        screen, texts = Screen.of(memory), {id: json.dumps(each) for id, each in kept.items()}
+        masked = {text: screen.masked(json.loads(text)) for text in set(texts.values())}
+        kept = {id: masked[text] for id, text in texts.items()}
+    names = memory.writer.gate.names
+    syncing = {each.id for each in memory.store.get_all(kept) if each.may_sync} if names else ()
+    return {
+        id: reworded(each, partial(names.sub, NAME_MASK)) if names and id in syncing else each
+        for id, each in kept.items()
+    }
 
 
 def _is_deeper(value: Any, levels: int) -> bool:

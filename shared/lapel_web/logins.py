@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Protocol, TypeVar
 from urllib.parse import quote
 
 from fastapi import Depends, HTTPException, Request
 
 from lapel.memory import Memory
+from lapel.public import public_memory
 from lapel.store import Database
 from lapel.store.store import Clock
 from lapel.sync.health import Health
@@ -24,9 +25,21 @@ class Account:
     memory: Memory
     may_write: bool = True
     private: bool = False
-    """Whether its token opted in to private records over MCP."""
+    """Whether its token was made to see private records."""
     health: Callable[[], Sequence[Health]] = tuple
     """How each of its hubs stands, or last said that it did."""
+
+    @property
+    def view(self) -> Memory:
+        """What its token may read."""
+        return self.memory if self.private else public_memory(self.memory)
+
+    def require_private(self) -> None:
+        """For a request that asks for private records outright, and would be wrong without."""
+        if self.memory.has_vault and not self.private:
+            raise HTTPException(
+                403, "This token gets no private records: use `lapel token --private`"
+            )
 
 
 class Logins(Protocol):
@@ -83,11 +96,14 @@ def on_hub(request: Request) -> bool:
     return bool(request.app.state.on_hub)
 
 
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
 def token_holder(request: Request, look_up: Callable[[str], Holder | None]) -> Holder:
     """Whoever `look_up` finds for the request's token. If nobody, the answer is 401."""
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    token = token.strip()
-    if scheme.lower() == "bearer" and token and (holder := look_up(token)):
+    if (token := bearer_token(request)) and (holder := look_up(token)):
         return holder
     raise HTTPException(
         401, "Send a valid token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"}
@@ -97,14 +113,18 @@ def token_holder(request: Request, look_up: Callable[[str], Holder | None]) -> H
 def _bearer(request: Request) -> Account:
     account = token_holder(request, logins_of(request).by_token)
     # By method rather than by route, so that no new route can forget it.
-    if not account.may_write and request.method not in ("GET", "HEAD"):
+    reads = request.method in ("GET", "HEAD")
+    if not account.may_write and not reads:
         raise HTTPException(403, "This token only reads: use one with the scope `write`")
     if (
         limit := request.app.state.rate_limit
     ) and request.method != "DELETE":  # erasing never waits
         limit.spend(account.name, account.memory.store)
-    return account
+    return replace(account, memory=account.view) if reads else account
 
 
 Bearer = Annotated[Account, Depends(_bearer)]
-"""The account whose API token the request carries. A session cookie does not count."""
+"""The account whose API token the request carries. A session cookie does not count.
+
+For a request that only reads, its `memory` is the token's view.
+"""

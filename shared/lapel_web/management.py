@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import Field
 
-from lapel_web.logins import Bearer
+from lapel_web.logins import Bearer, bearer_token
 from lapel_web.premises import Here, HubStatus
 from lapel_web.rest.inputs import Given, body
 from lapel_web.tokens import Scope, Token
@@ -27,7 +27,7 @@ class TokenList:
 class TokenWanted(Given):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")] | None = None
     scope: Scope = Scope.READ
-    private: bool = Field(False, description="On a hub: whether MCP gives it private records.")
+    private: bool = Field(False, description="On a hub: whether it gets private records.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +52,22 @@ def list_tokens(account: Bearer, premises: Here) -> TokenList:
 
 @router.post("/tokens", tags=["tokens"], status_code=201)
 def add_token(
-    account: Bearer, premises: Here, wanted: Annotated[TokenWanted, body(TokenWanted)]
+    request: Request,
+    account: Bearer,
+    premises: Here,
+    wanted: Annotated[TokenWanted, body(TokenWanted)],
 ) -> TokenMade:
     """Make a token that is no stronger than this one. Its secret is not shown again."""
     # Only the scope `write` gets this far, and no scope is above it.
     if wanted.private and not account.private:
         raise HTTPException(403, "This token gets no private records, so it cannot pass that on")
-    token, secret = premises.add_token(account, wanted.name, wanted.scope, private=wanted.private)
+    token, secret = premises.add_token(
+        account, wanted.name, wanted.scope, private=wanted.private, maker=bearer_token(request)
+    )
     return TokenMade(token.name, token.scope, token.private, secret)
 
 
 @router.delete("/tokens/{name}", tags=["tokens"], status_code=204)
 def revoke_token(account: Bearer, premises: Here, name: str) -> None:
-    """End a token at once."""
+    """End a token at once, and those that it made."""
     premises.revoke_token(account, name)

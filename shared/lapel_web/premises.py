@@ -59,7 +59,13 @@ class Premises(Protocol):
     def tokens(self, account: Account) -> list[Token]: ...
 
     def add_token(
-        self, account: Account, name: str | None, scope: Scope, *, private: bool
+        self,
+        account: Account,
+        name: str | None,
+        scope: Scope,
+        *,
+        private: bool,
+        maker: str | None = None,
     ) -> tuple[Token, str]:
         """Returns it with its secret, which cannot be shown again."""
 

@@ -1,5 +1,7 @@
+import errno
 import io
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -218,3 +220,48 @@ def test_a_mask_a_name_and_a_private_mark_can_be_undone(lapel, home):
     assert [each["private"] for each in lapel("private", "--undo", turn["id"], "--json").json] == [
         False
     ]
+
+
+def test_trust_is_asked_for_at_a_terminal_and_ends_with_its_endpoint(lapel, monkeypatch):
+    def trusted_after(url, **options):
+        assert lapel("config", "set", "llm.url", url, **options).status == 0
+        return lapel("config", "show", "--json").json["llm.trusted"]
+
+    assert not trusted_after("http://127.0.0.1:8080/v1")
+    with monkeypatch.context() as patch:
+        patch.setattr("lapel_edge.cli.config.at_a_terminal", lambda: True)
+        assert not trusted_after("http://127.0.0.1:8080/v1", stdin="\n")
+        assert trusted_after("http://127.0.0.1:8080/v1", stdin="y\n")
+    assert trusted_after("http://127.0.0.1:8080/v1")
+    assert not trusted_after("http://127.0.0.1:11434/v1")
+
+
+def test_a_full_disk_is_named_and_changes_no_setting(lapel, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        assert "No space left" in one_line(lapel("config", "set", "language", "ko"))
+    assert lapel("config", "show", "--json").json["language"] == "en"
+
+
+def test_a_terminal_is_asked_for_the_name_by_init_and_by_pair(lapel, monkeypatch, tmp_path):
+    lapel("config", "set", "timezone", "UTC")
+    for module in ("setup", "pairing"):
+        monkeypatch.setattr(f"lapel_edge.cli.{module}.at_a_terminal", lambda: True)
+    assert "Your name" in lapel("init", stdin="\n\n").err
+    with running_cloud(tmp_path / "cloud") as cloud:
+        cloud.directory.add_account("ana")
+        assert lapel("pair", cloud.url, cloud.directory.invite("ana"), stdin="Maren\n").status == 0
+    assert lapel("list", "--kind", "core", "--json").out.count("Maren")
+
+
+def test_an_edited_how_to_keeps_the_numbers_that_open_its_steps(memory):
+    memory.add("To make rice, first rinse it. Then add water. Finally simmer for ten minutes.")
+    (how_to,) = memory.records("procedural")
+    text = "Rice\n1. Rinse it\n1.5 cups of water\n3) 0.5 spoons of salt\n- Simmer\n-5 is too cold"
+    edited = memory.edit(how_to.id, text)
+    assert edited.text == text
+    steps = "Rinse it", "1.5 cups of water", "0.5 spoons of salt", "Simmer", "-5 is too cold"
+    assert edited.steps == steps

@@ -181,3 +181,21 @@ def test_a_secret_that_is_misheard_when_said_again_is_masked(memory):
 def test_a_name_that_is_a_word_elsewhere_makes_no_turn_foreign(memory):
     stored = memory.add(["Ben lives in Oslo", "Mia sells kayaks", "Ben diyabet hastasıyım"])
     assert [turn.private for turn in stored] == [False, False, True]
+
+
+def test_words_that_were_made_private_stay_so_until_that_is_lifted(memory, home):
+    (first,) = memory.add("The bus stops at the Marlow clinic.")
+    memory.make_private("Marlow clinic")
+    again = memory.add([Turn("Turn left at the MARLOW  Clinic.", "Tom"), "Marlow is a town."])
+    assert [turn.private for turn in again] == [True, False]
+    assert memory.add_document(Document("Open at nine.", "Marlow clinic"))[0].private
+    assert memory.edit(again[1].id, "The Marlow clinic is shut.").private
+    assert memory.make_not_private("marlow clinic") == [] and memory.get(first.id).private
+    assert not memory.add("The Marlow clinic has a car park.")[0].private
+
+
+def test_a_private_phrase_leaves_no_trace_once_its_records_are_forgotten(memory, home):
+    (turn,) = memory.add("The bus stops at the Marlow clinic.")
+    memory.make_private("Marlow clinic")
+    memory.forget(turn.id)
+    assert b"marlow" not in hub_pages(home)

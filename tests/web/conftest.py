@@ -50,7 +50,7 @@ def memory(home):
 def logins(memory, tmp_path):
     """Sam has a hub's memory, and Kim an empty replica."""
     with Memory.open_replica(tmp_path / "kim.db", bytes(32), Settings()) as replica:
-        yield Keyring(Account("sam", memory), Account("kim", replica))
+        yield Keyring(Account("sam", memory, private=True), Account("kim", replica))
 
 
 @pytest.fixture

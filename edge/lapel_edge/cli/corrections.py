@@ -8,6 +8,7 @@ import typer
 from lapel import Erasure, InputError, Kind, Memory
 from lapel.aside import aside_warnings
 from lapel.backups.logbook import last_backup
+from lapel.drafts import checked_text
 from lapel.gate.releasing import to_release
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, at_a_terminal, open_memory, parse_time
 from lapel_edge.cli.output import (
@@ -54,7 +55,11 @@ def private(
 ) -> None:
     """Keep on the hub what the gate let through. The next sync withdraws it from the cloud."""
     with open_memory() as memory:
-        if undo:
+        if undo and memory.writer.gate.phrases.lift(checked_text(what)):
+            show_records(
+                [], as_json, "Those words may sync from now on. What is stored stays private."
+            )
+        elif undo:
             if (
                 at_a_terminal()
                 and not yes

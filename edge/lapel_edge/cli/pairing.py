@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from lapel_edge.cli.options import AsJson, open_memory
+from lapel.gate.names import wearer_names
+from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
 from lapel_edge.cli.output import counted, print_json, say
+from lapel_edge.cli.setup import asked_name
 
 app = typer.Typer()
 
@@ -28,6 +30,12 @@ def pair(
     from lapel_edge import uplink
 
     with open_memory() as memory:
+        if (
+            at_a_terminal()
+            and not (as_json or wearer_names(memory.store))
+            and (name := asked_name())
+        ):
+            memory.set_name(name)
         pairing = uplink.pair(memory, url, code, ca=ca, allow_plain_text=allow_plain_text)
         pending, leaving = uplink.pending(memory), what_leaves(memory.settings)
     if as_json:

@@ -49,7 +49,7 @@ def init(
     settings = settings.changed(changes, home)
     with Memory.open(home, passphrase=new) as memory:  # a wrong key stops it before any change
         if not (name or as_json or wearer_names(memory.store)) and at_a_terminal():
-            name = _asked_name()
+            name = asked_name()
     if changes:
         settings.save(home)
     if name:
@@ -75,7 +75,7 @@ def show_recovery_key(key: RecoveryKey) -> None:
     say("Write it down, and keep it away from the hub. Nothing else opens your backups.")
 
 
-def _asked_name() -> str | None:
+def asked_name() -> str | None:
     question = "Your name, to keep it out of all that syncs (Enter skips this)"
     while name := str(typer.prompt(question, default="", show_default=False, err=True)).strip():
         try:

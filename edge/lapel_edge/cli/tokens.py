@@ -30,8 +30,8 @@ def token(
     read_only: Annotated[
         bool, typer.Option("--read-only", help="It can search, ask and list, and change nothing.")
     ] = False,
-    mcp_private: Annotated[
-        bool, typer.Option("--mcp-private", help="Over MCP too, it gets core and private records.")
+    private: Annotated[
+        bool, typer.Option("--private", "--mcp-private", help="It gets core and private records.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -44,7 +44,7 @@ def token(
 
     scope = Scope.PUSH if push_only else Scope.READ if read_only else Scope.WRITE
     with _logins() as logins:
-        made, secret = logins.add_token(name, scope, private=mcp_private)
+        made, secret = logins.add_token(name, scope, private=private)
     if as_json:
         print_json({"token": secret})
         return
@@ -71,7 +71,7 @@ def revoke(
     name: Annotated[str, typer.Argument(help="A token, or `browsers` to log every browser out.")],
     as_json: AsJson = False,
 ) -> None:
-    """End a token at once."""
+    """End a token at once, and those that it made."""
     with _logins() as logins:
         logins.revoke(name)
     if as_json:

@@ -9,7 +9,7 @@ from lapel_web import Account, login_url
 from lapel_web.links import password_url
 from lapel_web.logins import PassLogins
 from lapel_web.passes import Purpose, hashed, token_name
-from lapel_web.tokens import Scope, Token
+from lapel_web.tokens import Makers, Scope, Token
 
 BROWSERS = "browsers"
 """The name under which the password, login links and sessions are kept."""
@@ -42,7 +42,12 @@ class HubLogins(PassLogins):
         return self._tokens("TRUE")
 
     def add_token(
-        self, name: str | None = None, scope: Scope = Scope.WRITE, *, private: bool = False
+        self,
+        name: str | None = None,
+        scope: Scope = Scope.WRITE,
+        *,
+        private: bool = False,
+        maker: str | None = None,
     ) -> tuple[Token, str]:
         """Returns it with its secret, which cannot be shown again."""
         if private and scope is Scope.PUSH:
@@ -54,6 +59,8 @@ class HubLogins(PassLogins):
             name = token_name(name, {BROWSERS, *(token.name for token in self.tokens())})
             sql = "INSERT INTO tokens (hash, name, scope, private) VALUES (?, ?, ?, ?)"
             self._database.run(sql, hashed(secret), name, scope, private)
+            if maker:
+                Makers(self._database).note(secret, maker)
         return Token(name, scope, private), secret
 
     def revoke(self, name: str) -> None:
@@ -64,9 +71,10 @@ class HubLogins(PassLogins):
             self.revoke_token(name)
 
     def revoke_token(self, name: str) -> None:
-        if name not in {token.name for token in self.tokens()}:
+        hashes = dict(self._database.rows("SELECT name, hash FROM tokens"))
+        if name not in hashes:
             raise NotFoundError(f"No token is named {name!r}: see `lapel token list`")
-        self._database.run("DELETE FROM tokens WHERE name = ?", name)
+        Makers(self._database).revoke(hashes[name])
 
     def password_link(self, base_url: str) -> str:
         """A link that sets the password once. It is what `lapel login-link` prints."""

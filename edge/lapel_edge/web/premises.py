@@ -40,9 +40,15 @@ class HubPremises:
         return self._logins.tokens()
 
     def add_token(
-        self, account: Account, name: str | None, scope: Scope, *, private: bool
+        self,
+        account: Account,
+        name: str | None,
+        scope: Scope,
+        *,
+        private: bool,
+        maker: str | None = None,
     ) -> tuple[Token, str]:
-        return self._logins.add_token(name, scope, private=private)
+        return self._logins.add_token(name, scope, private=private, maker=maker)
 
     def revoke_token(self, account: Account, name: str) -> None:
         self._logins.revoke_token(name)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from lapel.kinds import EventType, Kind
 from lapel.memory import Memory
+from lapel.public import public_memory
 from lapel.records import Record
 from lapel.store.stretches import Stretch, Time
-from lapel.text import PLACEHOLDER
 
 BATCH = 200
 
@@ -67,14 +67,14 @@ class Holdings:
         image = self.store.pictures.thumbnail(record.id)
         if image is None or (self.private and self.vault):
             return image
-        masks = PLACEHOLDER.findall(record.text)
-        read = self.store.dependents(record.id)
-        has_secret = any(mask.startswith("[vault") for mask in masks)
-        hidden = (has_secret and not self.vault) or not all(map(self.shows, read))
-        if hidden or ((masks or record.redactions) and not self.private):
-            self.tally.pictures += 1
-            return None
-        return image
+        if self.private:
+            read = self.store.dependents(record.id)
+            texts = [step.text for step in self.store.history.of(record)]
+            shown = all(map(self.shows, read)) and not any("[vault" in text for text in texts)
+        else:
+            shown = public_memory(self.memory).thumbnail(record.id) is not None
+        self.tally.pictures += not shown
+        return image if shown else None
 
     def stretches(self, kind: Time) -> list[Stretch]:
         """Up to now: a mute that goes on is a state of this hub, and no memory."""

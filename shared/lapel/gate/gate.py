@@ -17,6 +17,7 @@ from lapel.gate.masking import Caught
 from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
 from lapel.gate.placeholders import note_hidden, note_masked
 from lapel.gate.privacy import Judged, Privacy, title_words
+from lapel.gate.private_phrases import PrivatePhrases
 from lapel.gate.repair import withdraw_frames
 from lapel.gate.screener import Screened, Screener, Spared
 from lapel.gate.secrets import LANGUAGES
@@ -40,6 +41,7 @@ SILENCE = timedelta(minutes=5)
 
 UNJUDGED = "unjudged"
 _LOOK_BACK = 4
+_OF_HEALTH = 0.3
 LONGEST_CONVERSATION = 200  # turns; its summary is made anew with each call
 _BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
 
@@ -54,12 +56,18 @@ class Gate:
         self._embedder = embedder
         self._drafter = drafter
         self.screener = Screener(vault, embedder)
+        self.phrases = PrivatePhrases(store, drafter.digest)
         self.lock = self._new_lock()
 
     @property
     def languages(self) -> frozenset[str]:
         """Those in which it can tell both secrets and private matters."""
         return self._privacy.reasoner.languages & LANGUAGES
+
+    @property
+    def names(self) -> re.Pattern[str] | None:
+        """Matches the wearer's."""
+        return name_pattern(wearer_names(self._store))
 
     def admit_turns(self, drafts: Sequence[Draft], alongside: Alongside | None = None) -> list[str]:
         """Returns the ids of those that were new."""
@@ -136,7 +144,23 @@ class Gate:
             return Judged(list(records))
         circumstances = self._store.circumstances.of(record.id for record in records)
         names = wearer_names(self._store) | (new_names or set())
+        records = [replace(r, private=True) if self.holds_a_phrase(r) else r for r in records]
         return self._privacy.judge(records, names, circumstances | dict(how or {}))
+
+    def discloses(self, records: Sequence[Record]) -> bool:
+        """Whether any is private for what it says, rather than for its language."""
+        judged = self.judge(records)
+        return sum(record.private for record in judged.records) > judged.unjudged
+
+    def is_of_own_health(self, text: str) -> bool:
+        return self._privacy.reasoner.health(text).speaker >= _OF_HEALTH
+
+    def holds_a_phrase(self, record: Record) -> bool:
+        """One that the user has marked as private."""
+        title = record.fields.title if isinstance(record.fields, Resource) else ""
+        return self.phrases.are_in(
+            "\n".join((record.speaker, record.text, title, record.ref or ""))
+        )
 
     def judge_edited(self, record: Record) -> Record:
         """Whoever spoke first, an "I" that is typed into a derived record may be the wearer."""

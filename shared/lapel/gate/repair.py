@@ -6,6 +6,7 @@ from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.errors import NotFoundError
 from lapel.gate.masking import written
 from lapel.gate.placeholders import note_masked
+from lapel.gate.private_phrases import PrivatePhrases
 from lapel.gate.secrets import Finding, Label
 from lapel.inputs import Origin
 from lapel.kinds import EventType
@@ -42,7 +43,7 @@ def withdraw_frames(store: Store, holders: Iterable[Record]) -> None:
             Redactor(store).withdraw(record.id, _SHOWS_A_SECRET)
 
 
-def make_private(store: Store, id_or_text: str) -> list[Record]:
+def make_private(store: Store, phrases: PrivatePhrases, id_or_text: str) -> list[Record]:
     """Mark a record, or each record that holds a text, and all that says the same."""
     wanted = checked_text(id_or_text).strip()
     redactor = Redactor(store)
@@ -51,6 +52,8 @@ def make_private(store: Store, id_or_text: str) -> list[Record]:
         records = [record] if record else store.containing(written(wanted), refs=True)
         if not records:
             raise NotFoundError("No memory has that id or holds that text")
+        if record is None:
+            phrases.add(wanted)
         # Turns first: a summary that merely quotes one is then made again without it.
         for each in sorted(records, key=lambda each: bool(each.sources)):
             current = store.get(each.id)

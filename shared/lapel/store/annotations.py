@@ -1,12 +1,34 @@
 """What a client said about a record: its metadata, and which call brought it."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from lapel.store.database import LISTED, Database
 
 Metadata = dict[str, Any]
+
+
+def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Each string and number, with the key that it stands under."""
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from texts_in(each, name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from texts_in(each, key)
+    elif value is not None and not isinstance(value, bool) and str(value).strip():
+        yield key, str(value)
+
+
+def reworded(value: Any, change: Callable[[str], str]) -> Any:
+    """With `change` applied to each string and key."""
+    if isinstance(value, dict):
+        return {change(key): reworded(each, change) for key, each in value.items()}
+    if isinstance(value, list):
+        return [reworded(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
 
 
 class Annotations:
@@ -20,6 +42,16 @@ class Annotations:
             "ON CONFLICT (id) DO UPDATE SET metadata = excluded.metadata",
             *(id, batch, json.dumps(metadata)),
         )
+
+    def mask(self, pattern: re.Pattern[str], mask: str) -> list[str]:
+        """Replace each match, in all metadata. Returns the ids of the records that had one."""
+        changed = []
+        for id, text in self._database.rows("SELECT id, metadata FROM annotations"):
+            old = json.loads(text)
+            if (new := reworded(old, lambda words: pattern.sub(mask, words))) != old:
+                self.keep(id, "", new)
+                changed.append(id)
+        return changed
 
     def drop(self, id: str) -> None:
         self._database.run("DELETE FROM annotations WHERE id = ?", id)

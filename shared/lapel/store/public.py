@@ -1,30 +1,40 @@
-"""A store as it would read if it held no private record, and so no core and no vault."""
+"""A hub's store as it would read if it held no private record, and so no core and no vault."""
 
-from lapel.records import Record
-from lapel.store.mentions import Mentions, Part, entity_key
+from lapel.store.database import Database, Row
+from lapel.store.pictures import is_hub
 from lapel.store.store import Store
 
-
-class PublicStore(Store):
-    """For reading. Every record is loaded in one place, so no caller can let one through."""
-
-    def __init__(self, store: Store) -> None:
-        super().__init__(store.database, store.clock)
-        self.vectors = store.vectors
-        self.mentions = _PublicMentions(store.database)
-
-    def _load(self, clause: str, *parameters: object) -> dict[int, Record]:
-        loaded = super()._load(clause, *parameters)
-        return {n: record for n, record in loaded.items() if not record.private}
+_PUBLIC = "EXISTS (SELECT 1 FROM main.records WHERE n = listed.n AND private = 0)"
+_SHADOWS = ", ".join(
+    f"{table} AS NOT MATERIALIZED (SELECT * FROM main.{table} AS listed WHERE {test})"
+    for table, test in (("records", "+private = 0"), ("listings", _PUBLIC), ("mentions", _PUBLIC))
+)
 
 
-class _PublicMentions(Mentions):
-    def beside(self, name: str, part: Part, other_part: Part) -> set[str]:
-        return set(
-            self._database.column(
-                "SELECT other.entity FROM mentions AS this JOIN mentions AS other USING (n) "
-                "JOIN records USING (n) "
-                "WHERE this.entity = ? AND this.part = ? AND other.part = ? AND private = 0",
-                *(entity_key(name), part, other_part),
-            )
-        )
+def public_view(store: Store) -> Store:
+    """For reading only. A replica holds nothing private, and is its own view."""
+    if isinstance(store.database, _PublicDatabase) or not is_hub(store.database):
+        return store
+    view = Store(_PublicDatabase(store.database), store.clock)
+    view.vectors = store.vectors
+    return view
+
+
+class _PublicDatabase(Database):
+    """Each query finds the tables that hold words shadowed, so no caller can forget a filter.
+
+    Any query but a plain `SELECT` fails.
+    """
+
+    def __init__(self, whole: Database) -> None:
+        self._whole = whole
+        self.keywords, self.cosine_distance = whole.keywords, whole.cosine_distance
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        if not sql.startswith("SELECT"):
+            raise NotImplementedError("The public view of a store only reads")
+        return self._whole.rows(f"WITH {_SHADOWS} {sql}", *parameters)
+
+    def run(self, sql: str, *parameters: object) -> None:
+        """For the housekeeping that a read may do. It gives no rows back."""
+        self._whole.run(sql, *parameters)

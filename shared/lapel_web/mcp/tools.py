@@ -70,14 +70,13 @@ class Search(_Filtered):
 
     def run(self, account: Account) -> Hits:
         since, until = self._period(account.memory.zone)
-        hits = account.memory.search(
+        hits = account.view.search(
             self.query,
             self.limit,
             self.kind,
             speaker=self.speaker or None,
             since=since,
             until=until,
-            private=account.private,
         )
         return Hits(memories=disclosed(hits, account.private))
 
@@ -94,12 +93,11 @@ class Ask(_Filtered):
 
     def run(self, account: Account) -> Reply:
         since, until = self._period(account.memory.zone)
-        answer = account.memory.ask(
+        answer = account.view.ask(
             self.question,
             speaker=self.speaker or None,
             since=since,
             until=until,
-            private=account.private,
         )
         return reply(answer, account.private)
 
@@ -122,7 +120,7 @@ class Context(Tool):
     """The most that the text may take."""
 
     def run(self, account: Account) -> Briefing:
-        memory = account.memory
+        memory = account.view
         entries = context.retrieve(
             memory.store, memory.search, self.topic, account.private, self.tokens
         )
@@ -152,7 +150,7 @@ class Recap(Tool):
     """A date such as 2026-03-14, or words such as "yesterday" or "last Friday"."""
 
     def run(self, account: Account) -> Day:
-        recap = account.memory.recap(self.day or None, private=account.private)
+        recap = account.view.recap(self.day or None)
         conversations, commitments, facts = lists = [
             disclosed(records, account.private)
             for records in (recap.conversations, recap.commitments, recap.facts)

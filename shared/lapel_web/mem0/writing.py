@@ -11,7 +11,7 @@ from lapel.kinds import Kind
 from lapel.managers.desk import Desk
 from lapel.managers.remarks import NOTE, file_remark
 from lapel.memory import Memory
-from lapel.metadata import Screen
+from lapel.metadata import Screen, is_private
 from lapel.notes import Added, labels_masked
 from lapel.reasoning.reading import Claim
 from lapel.records import WEARER_SCOPE, Author, Operation, Record, Source, new_id
@@ -28,6 +28,7 @@ from lapel_web.mem0.items import Item, is_listed, items_of, numbers_of, predeces
 from lapel_web.mem0.reading import echoes, passing
 
 _RETIMED = Cause(Operation.UPDATE, "its time was corrected", Author.USER)
+_PRIVATE_METADATA = Cause(Operation.UPDATE, "its metadata is private")
 _KEPT_PRIVATE = "Some of it is private: it stays on the hub, and this token does not see it."
 
 
@@ -40,11 +41,14 @@ def add(account: Account, call: Adding) -> Item:
     metadata = screen.checked(call.metadata)
     if metadata:
         memory.make_room(len(json.dumps(metadata)) * len(turns))
+    private = scope == WEARER and is_private(memory, metadata)
 
     def alongside(ids: Sequence[str | None]) -> None:
         new = [id for id in ids if id]
         for id in new:
             memory.store.annotations.keep(id, batch, metadata)
+            if private:
+                Redactor(memory.store).withdraw(id, _PRIVATE_METADATA)
         if not call.infer:
             _keep_verbatim(memory.store, new)
 
@@ -70,7 +74,10 @@ def update(account: Account, record: Record, call: Updating) -> Item:
     if call.text is not None:
         record = memory.edit(record.id, checked_text(call.text))
         labels = labels_masked([call.text], [record.text])
+    private = record.scope == WEARER_SCOPE and is_private(memory, metadata or {})
     with store.transaction():
+        for id in (*told_in(record), record.id) if private else ():
+            Redactor(store).withdraw(id, _PRIVATE_METADATA)
         record = memory.get(record.id)
         if at:
             record = store.put(replace(record, at=at, valid_from=None), _RETIMED)

@@ -87,7 +87,7 @@ def add_token(
     try:
         made = premises.add_token(visitor.account, name.strip(), scope, private=private)
     except REFUSALS as error:
-        typed: dict[str, object] = {"name": name, "scope": scope, "mcp_private": private}
+        typed: dict[str, object] = {"name": name, "scope": scope, "token_private": private}
         return refused(error, partial(page, form="token", typed=typed))
     return page(made=made)
 

@@ -1,5 +1,6 @@
 """Text that is handed in: a note, or the turns of a conversation. The gate runs on both."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -8,7 +9,7 @@ from pydantic import Field
 from lapel import notes
 from lapel.gate.secrets import Label
 from lapel.inputs import ME, Turn
-from lapel_web.logins import Bearer
+from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import Given, Moment, Name, Text, body
 from lapel_web.rest.records import AnyRecord, Shown
 
@@ -50,7 +51,7 @@ class Added(Shown):
 @router.post("/memories", status_code=201, responses={507: {}})
 def add_note(account: Bearer, note: Annotated[NewTurn, body(NewTurn)]) -> Added:
     """Remember one turn. The reply comes once it is stored and filed."""
-    return _added(account.memory.note([note.turn]))
+    return _added(account, account.memory.note([note.turn]))
 
 
 @router.post("/conversations", status_code=201, responses={507: {}})
@@ -58,8 +59,10 @@ def add_conversation(
     account: Bearer, talk: Annotated[NewConversation, body(NewConversation)]
 ) -> Added:
     """Remember the turns of one conversation, in order: all of them, or none."""
-    return _added(account.memory.note([each.turn for each in talk.turns]))
+    return _added(account, account.memory.note([each.turn for each in talk.turns]))
 
 
-def _added(added: notes.Added) -> Added:
-    return Added.model_validate(added.to_json())
+def _added(account: Account, added: notes.Added) -> Added:
+    """The turns are the token's own words. A private fact may hold earlier ones."""
+    derived = [each for each in added.derived if account.private or not each.private]
+    return Added.model_validate(replace(added, derived=derived).to_json())

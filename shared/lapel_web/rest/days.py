@@ -135,6 +135,6 @@ def list_commitments(
 @router.patch("/commitments/{id}")
 def tick_commitment(account: Bearer, id: str, tick: Annotated[Tick, body(Tick)]) -> AnyRecord:
     """Tick off a commitment, or open it again."""
-    if account.memory.get(id).event_type is not EventType.COMMITMENT:
+    if account.view.get(id).event_type is not EventType.COMMITMENT:
         raise NotFoundError("That memory is not a commitment")
     return shown(account.memory.complete(id, tick.done))

@@ -106,4 +106,6 @@ KindName = Annotated[
 Speaker = Annotated[Name | None, Query(description="A name, `me` for the wearer, or `unknown`.")]
 Since = Annotated[Moment | None, Query(description="Only what was captured from then on.")]
 Until = Annotated[Moment | None, Query(description="Only what was captured before then.")]
-Private = Annotated[bool, Query(description="Whether a hub includes core and private records.")]
+Private = Annotated[
+    bool, Query(description="With core and private records, if the token gets them.")
+]

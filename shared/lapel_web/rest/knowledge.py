@@ -168,6 +168,7 @@ def list_resources(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> Rec
 @hub_router.get("/core")
 def get_core(account: Bearer) -> Core:
     """The two blocks of core memory, which never leaves the hub."""
+    account.require_private()
     blocks = account.memory.core()
     return Core(human=blocks[Block.HUMAN], persona=blocks[Block.PERSONA])
 

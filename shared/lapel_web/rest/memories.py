@@ -11,7 +11,7 @@ from lapel.kinds import EventType, Kind
 from lapel.pictures import THUMBNAIL_TYPE
 from lapel.records import Author, Operation
 from lapel.store import Selection
-from lapel_web.logins import Bearer
+from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import (
     Count,
     Cursor,
@@ -107,7 +107,7 @@ def list_memories(
 @router.delete("/memories", responses={404: {}})
 def forget_memories(account: Bearer, target: Annotated[Target, Query()]) -> Erased:
     """Erase for good one of these: a conversation, a person, or the time `since` and `until`."""
-    return _erased(account.memory.forget(**dict(target)))
+    return _erased(account, account.memory.forget(**dict(target)))
 
 
 @router.get("/memories/{id}")
@@ -119,13 +119,13 @@ def get_memory(account: Bearer, id: str) -> AnyRecord:
 @router.patch("/memories/{id}", responses={507: {}})
 def edit_memory(account: Bearer, id: str, change: Annotated[Change, body(Change)]) -> AnyRecord:
     """Change a record's text. The old text stays in its history."""
-    return shown(account.memory.edit(id, change.text))
+    return shown(account.memory.edit(account.view.get(id).id, change.text))
 
 
 @router.delete("/memories/{id}")
 def forget_memory(account: Bearer, id: str, how: Annotated[Forgetting, Query()]) -> Erased:
     """Erase a record for good, with all that derives from it."""
-    return _erased(account.memory.forget(id, dry_run=how.dry_run))
+    return _erased(account, account.memory.forget(account.view.get(id).id, dry_run=how.dry_run))
 
 
 @router.get("/memories/{id}/history")
@@ -139,7 +139,7 @@ def restore_memory(
     account: Bearer, id: str, to: Annotated[Restoring, body(Restoring)]
 ) -> AnyRecord:
     """Bring back a retired fact, or the text after a step, or else the text before this one."""
-    return shown(account.memory.restore(id, to.step))
+    return shown(account.memory.restore(account.view.get(id).id, to.step))
 
 
 @router.get(
@@ -152,8 +152,9 @@ def get_thumbnail(account: Bearer, id: str) -> Response:
     return thumbnail(account.memory, id)
 
 
-def _erased(erasure: Erasure) -> Erased:
+def _erased(account: Account, erasure: Erasure) -> Erased:
+    """A dry run would otherwise tell whether a private record holds a word."""
     return Erased(
-        erased=[record.id for record in erasure.erased],
-        blanked=[record.id for record in erasure.blanked],
+        erased=[record.id for record in erasure.erased if account.private or not record.private],
+        blanked=[record.id for record in erasure.blanked if account.private or not record.private],
     )

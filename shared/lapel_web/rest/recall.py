@@ -90,6 +90,8 @@ def context(
     private: Private = False,
 ) -> Context:
     """The memories that bear on a topic, as text for a prompt."""
+    if private:
+        account.require_private()
     return Context(text=account.memory.context(q, private, tokens))
 
 

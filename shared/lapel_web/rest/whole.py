@@ -66,6 +66,8 @@ def export_memory(
     private: Private = False,
 ) -> StreamingResponse:
     """JSON Lines that import again, a ZIP of Markdown, or commitments as iCalendar. No vault."""
+    if private:
+        account.require_private()
     pieces = export(account.memory, format, private=private)
     saved_as = {"Content-Disposition": f'attachment; filename="{FORMATS[format].file_name}"'}
     return StreamingResponse(pieces, media_type=FORMATS[format].media_type, headers=saved_as)

@@ -1,0 +1,47 @@
+"""The memory as a token or a client reads it, unless the owner has shown it private records."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from lapel.browsing import Browser
+from lapel.gate.thumbnails import public_thumbnail
+from lapel.memory import Memory
+from lapel.recall.context import DEFAULT_TOKENS
+from lapel.records import Answer, Hit
+from lapel.store.public import public_view
+
+
+def public_memory(memory: Memory) -> Memory:
+    """For reading only. A replica holds nothing private, and is its own view."""
+    is_whole_hub = memory.has_vault and not isinstance(memory, _PublicMemory)
+    return _PublicMemory(memory) if is_whole_hub else memory
+
+
+class _PublicMemory(Memory):
+    """It shares the models and indexes of the whole."""
+
+    def __init__(self, whole: Memory) -> None:
+        Browser(whole.store)  # which completes the listings of an upgraded store
+        vars(self).update(vars(whole), store=public_view(whole.store))
+        self._whole = whole
+
+    def catch_up(self) -> None:
+        self._whole.catch_up()
+
+    def search(self, *arguments: Any, **options: Any) -> list[Hit]:
+        return self._whole.search(*arguments, **options | {"private": False})
+
+    def ask(self, question: str, now: datetime | None = None, **options: Any) -> Answer:
+        return self._whole.ask(question, now, **options | {"private": False})
+
+    def context(self, topic: str, private: bool = False, tokens: int = DEFAULT_TOKENS) -> str:
+        return self._whole.context(topic, False, tokens)
+
+    def thumbnail(self, id: str) -> bytes | None:
+        record = self.store.get(id) if self._whole.thumbnail(id) else None
+        return public_thumbnail(self._whole.store, record) if record else None
+
+    @property
+    def home(self) -> Path:
+        return self._whole.home
