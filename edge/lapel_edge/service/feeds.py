@@ -55,7 +55,7 @@ class HubFeed:
         if last:
             self.health.battery, self.health.last_seen = last.battery, last.last_seen
         if last and last.accounted:
-            latest = parts.recorder.latest(name, Medium.AUDIO, Medium.FRAME)
+            latest = parts.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
             self.health.accounted = max(last.accounted, latest or 0)
             self._account(HUB_OFF)
 

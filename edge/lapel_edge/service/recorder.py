@@ -38,16 +38,16 @@ class Recorder:
         if entries:
             self._spool.append(entries)
 
-    def latest(self, source: str, *media: Medium) -> float | None:
-        """Where a source's live capture ends. Of frames, it knows only those in the spool."""
+    def latest(self, channel: Channel, *media: Medium) -> float | None:
+        """Where a channel's live capture ends. Of frames, it knows only those in the spool."""
         store = self._barred.store
         spooled = [
             self._dating.reckoning.span(segment).end
             for lane in self._spool.lanes()
-            if lane[0] in media and lane[1].source == source and not lane[1].recorded
+            if lane[0] in media and _origin(lane[1]) == _origin(channel) and not lane[1].recorded
             for segment in self._spool.waiting(lane)[-1:]
         ]
-        name = delivery(Medium.AUDIO, Channel(source=source), self._spool.folder.key)
+        name = delivery(Medium.AUDIO, channel, self._spool.folder.key)
         stored = store.stretches.last(Time.DELIVERED, name)
         return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
 
@@ -108,7 +108,7 @@ class Recorder:
         spooled: list[Segment] = [
             segment
             for lane in self._spool.lanes()
-            if (lane[0], lane[1].source, lane[1].ref) == (medium, channel.source, channel.ref)
+            if lane[0] is medium and _origin(lane[1]) == _origin(channel)
             for segment in self._spool.waiting(lane)
         ]
         asked = span.stretch(delivery(medium, channel, self._spool.folder.key))
@@ -124,5 +124,10 @@ class Recorder:
 
 def delivery(medium: Medium, channel: Channel, key: bytes) -> str:
     """The name under which the store notes what it has had. It does not give a file's name away."""
-    named = repr((medium.value, channel.source, channel.ref)).encode()
+    named = repr((medium.value, *_origin(channel))).encode()
     return hashlib.blake2b(named, key=key, digest_size=8, person=b"delivery").hexdigest()
+
+
+def _origin(channel: Channel) -> tuple[str | None, ...]:
+    """Capture of one origin and one time is the same capture."""
+    return channel.source, channel.ref, *([channel.track] if channel.track else [])

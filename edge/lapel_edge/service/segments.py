@@ -46,6 +46,8 @@ class Channel(BaseModel):
     """It was captured earlier and handed over later, by a clock that is not the hub's."""
     ref: str | None = None
     """The name of the file that it was read from."""
+    track: str | None = None
+    """Tells apart captures of one source that may overlap in time, such as two tokens' pushes."""
 
 
 class Label(BaseModel):

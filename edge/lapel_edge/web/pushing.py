@@ -18,6 +18,7 @@ from lapel_edge.service.pushes import Pushes, Receipt, SpoolFullError
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.resampling import Resampler
 from lapel_web.logins import token_holder
+from lapel_web.passes import hashed
 from lapel_web.rest.inputs import raw_body
 from lapel_web.rest.records import Shown
 from lapel_web.tokens import Scope
@@ -55,6 +56,8 @@ class Accepted(Shown):
 class _Origin:
     source: str
     at: datetime | None
+    sender: str
+    """Stands for the token. Its name would not do, as a later token may be given the same."""
 
 
 @dataclass(slots=True)
@@ -70,23 +73,24 @@ class _Channel:
             resampler, self.resampler = self.resampler, None
             if resampler is None or resampler.rate != rate:
                 resampler = Resampler(rate)
-            receipt = pushes.audio(origin.source, resampler.convert(pcm), origin.at)
+            receipt = pushes.audio(origin.source, resampler.convert(pcm), origin.at, origin.sender)
             self.resampler = None if receipt.muted else resampler
             return receipt
 
 
 def push_router(logins: HubLogins, pushes: Pushes, zone: tzinfo) -> APIRouter:
     router = APIRouter()
-    channel = lru_cache(_SOURCES_AT_ONCE)(lambda source: _Channel())
+    channel = lru_cache(_SOURCES_AT_ONCE)(lambda source, sender: _Channel())
 
     def origin(request: Request, source: _Source = "", uid: _Uid = "", at: _At = "") -> _Origin:
         token = token_holder(request, logins.token)
+        sender = token_holder(request, hashed).hex()[:16]
         if token.scope is Scope.READ:
             raise HTTPException(403, "This token only reads: use one with the scope `push`")
         name = source or uid or (token.name if token.scope is Scope.PUSH else _DEFAULT_SOURCE)
         if not _SOURCE.fullmatch(name):
             raise InputError("source: use up to 128 letters, digits, dots, dashes and underscores")
-        return _Origin(name, _time(at, zone) if at else None)
+        return _Origin(name, _time(at, zone) if at else None, sender)
 
     @router.post(
         AUDIO_PATH, status_code=202, tags=["capture"], **raw_body("application/octet-stream")
@@ -99,16 +103,16 @@ def push_router(logins: HubLogins, pushes: Pushes, zone: tzinfo) -> APIRouter:
         """Push bare mono PCM16 LE. The answer comes once it is durable."""
         pcm = await _body(request)
         _check_pcm(pcm)
-        return await _accept(
-            partial(channel(origin.source).push, pushes, origin, pcm, sample_rate), origin
-        )
+        push = channel(origin.source, origin.sender).push
+        return await _accept(partial(push, pushes, origin, pcm, sample_rate), origin)
 
     @router.post(FRAMES_PATH, status_code=202, tags=["capture"], **raw_body("image/jpeg"))
     async def push_frame(request: Request, origin: Annotated[_Origin, Depends(origin)]) -> Accepted:
         """Push one JPEG. The answer comes once it is durable."""
         jpeg = await _body(request)
         await run_in_threadpool(check_jpeg, jpeg)
-        return await _accept(partial(pushes.frame, origin.source, jpeg, origin.at), origin)
+        push = partial(pushes.frame, origin.source, jpeg, origin.at, origin.sender)
+        return await _accept(push, origin)
 
     return router
 
