@@ -27,7 +27,8 @@ class RecordingFeed:
 
     def __init__(self, device):
         self.device = device
-        self.clock_is_set = True
+        self.clock_is_set = self.takes_recordings = True
+        self.barred = []
         self.muted = self.stopping = self.dead = False
         self.live, self.pending, self.recorded = [], [], []
         self.gaps, self.marks, self.errors = [], [], []
@@ -41,7 +42,10 @@ class RecordingFeed:
     def put(self, event):
         self.live.append(event)
 
-    def put_recorded(self, event, ref=None):
+    def is_muted_within(self, since, until):
+        return any(since.timestamp() <= at < until.timestamp() for at in self.barred)
+
+    def put_recorded(self, event, ref=None, *, recording=None):
         self._step("put_recorded")
         self.pending.append(event)
 

@@ -18,6 +18,9 @@ _CRYSTAL_DRIFT = 100e-6
 _SLACK = 2.0
 _SHARP = 0.15
 
+LONGEST_READ = 128
+"""Records in one read, about 12 s of audio."""
+
 
 @dataclass(frozen=True, slots=True)
 class Reading:
@@ -70,10 +73,21 @@ class Spell:
 
     end: int
     since: float
-    """None of its records that are still to be collected is older."""
+    """The pendant was connected until then, at least."""
     until: float
     before: Reading | None
     after: Reading | None
+    reached: float | None = None
+    """Where the audio that has been collected from it ends."""
+    lost: int = 0
+    """How many records are gone from just after that, and not yet known as a gap."""
+
+    @property
+    def stamps(self) -> range:
+        """Where its stamps are likely to lie, even if the clock went back on the way."""
+        shown = [self.until, *(each.device for each in (self.before, self.after) if each)]
+        likely = [round(each) for each in shown if each >= _EARLIEST]
+        return range(min(likely, default=0), max(likely, default=0) + 1)
 
     @property
     def steady(self) -> bool:
@@ -83,22 +97,24 @@ class Spell:
         allowed = _SLACK + _MAX_DRIFT * (self.after.hub - self.before.hub)
         return abs(self.after.ahead - self.before.ahead) <= allowed
 
-    def date(self, stamp: int, since: float) -> float | None:
-        """When the pendant's clock turned `stamp`, given that it was not before `since`."""
+    def date(self, stamp: int, since: float, following: float = 0.0) -> float | None:
+        """When the pendant's clock turned `stamp`, given that it was not before `since`.
+
+        At least `following` seconds of audio were recorded after it.
+        """
         if not stamp:
             return None
+        # If the clock jumped, the side of the jump that makes sense is the one.
+        errors = [each.ahead for each in (self.before, self.after) if each]
+        latest = self.until + _SLACK
         if self.steady and self.before and self.after:
             span = max(self.after.device - self.before.device, 1.0)
             share = min(max((stamp - self.before.device) / span, 0.0), 1.0)
-            guesses = [stamp - self.before.ahead - share * (self.after.ahead - self.before.ahead)]
-            since = 0.0
+            errors[0] += share * (self.after.ahead - self.before.ahead)
         else:
-            # The clock jumped at some point. Whichever side of the jump makes sense is the one.
-            guesses = [stamp - each.ahead for each in (self.before, self.after) if each]
-        for guess in guesses:
-            if max(since - _SLACK, _EARLIEST) <= guess <= self.until + _SLACK:
-                return guess
-        return stamp if _EARLIEST <= stamp <= self.until + _SLACK else None
+            latest -= following
+        guesses = (stamp - error for error in [*errors, 0.0])
+        return next((at for at in guesses if max(since - _SLACK, _EARLIEST) <= at <= latest), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,8 +126,8 @@ class ClockLog:
     """How the clock stood when last seen: two readings, if it may or may not have been set."""
     seen: float = 0.0
     """The pendant was connected until then, at least."""
-    dropped: int | None = None
-    """The ring's count of overwritten records, as far as they are known as gaps."""
+    next: int | None = None
+    """The records before this one are durable, or counted as lost."""
 
     def confirms(self, reading: Reading | None) -> bool:
         """Whether the two clocks agree so well that the hub's needs no time service's word."""
@@ -122,17 +138,25 @@ class ClockLog:
 
     def returned(self, unread: range, reading: Reading | None, now: float) -> "ClockLog":
         """The pendant is back, and its clock is about to be set."""
-        spells = [each for each in self.spells if unread.start < each.end <= unread.stop]
-        if unread.stop > (spells[-1].end if spells else unread.start):
+        following = self._resumed(unread)
+        spells = [each for each in self.spells if following < each.end <= unread.stop]
+        if unread.stop > (spells[-1].end if spells else following):
             ahead = reading.ahead if reading else 0.0
             before = min(self.settings, key=lambda each: abs(each.ahead - ahead), default=None)
             spells.append(Spell(unread.stop, self.seen, now, before, reading))
         settings = (Reading(now, now), reading) if reading else (Reading(now, now),)
-        return replace(self, spells=tuple(spells), settings=settings, seen=now)
+        return ClockLog(tuple(spells), settings, now, following)
 
-    def collected(self, spell: Spell, until: float) -> "ClockLog":
-        later = replace(spell, since=until)
-        return replace(self, spells=tuple(later if s.end == spell.end else s for s in self.spells))
+    def _resumed(self, unread: range) -> int:
+        """The pendant may not have released the last read yet, or its ring may have been wiped."""
+        if self.next is None or self.next > min(unread.stop, unread.start + LONGEST_READ):
+            return unread.start
+        return self.next
+
+    def collected(self, spell: Spell, following: int) -> "ClockLog":
+        """`spell` is as it stands once the records before `following` are dealt with."""
+        spells = tuple(spell if each.end == spell.end else each for each in self.spells)
+        return replace(self, spells=spells, next=following)
 
     def spell_of(self, sequence: int) -> Spell | None:
         return next((each for each in self.spells if sequence < each.end), None)
@@ -145,11 +169,11 @@ class ClockLog:
         if saved is None:
             return cls()
         spells = tuple(
-            Spell(s["end"], s["since"], s["until"], _reading(s["before"]), _reading(s["after"]))
+            Spell(**s | {"before": _reading(s["before"]), "after": _reading(s["after"])})
             for s in saved["spells"]
         )
         settings = tuple(Reading(**each) for each in saved["settings"])
-        return cls(spells, settings, saved["seen"], saved["dropped"])
+        return cls(spells, settings, saved["seen"], saved.get("next"))
 
 
 def _reading(saved: dict[str, float] | None) -> Reading | None:

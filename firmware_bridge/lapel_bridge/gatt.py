@@ -45,15 +45,23 @@ def storage_protocol(firmware: bytes, status: bytes) -> Storage:
 
     So it is a ring only if both the firmware's version and the storage status say so.
     """
-    match = _VERSION.match(firmware)
-    if match is None:
+    if not (version := _version(firmware)):
         return Storage.UNKNOWN
-    version = tuple(map(int, match.groups()))
     if version < (3, 0, 17):
         return Storage.SINGLE_FILE
     if version < (3, 0, 20):
         return Storage.MULTI_FILE
     return Storage.RING if len(status) >= _RING_STATUS_BYTES else Storage.UNKNOWN
+
+
+def releases_when_read(firmware: bytes) -> bool:
+    """Whether its ring frees each record as it is sent, so that none can be read twice."""
+    return _version(firmware) >= (3, 0, 21)
+
+
+def _version(firmware: bytes) -> tuple[int, ...]:
+    match = _VERSION.match(firmware)
+    return tuple(map(int, match.groups())) if match else ()
 
 
 def battery_percent(value: bytes) -> int | None:

@@ -1,7 +1,7 @@
 """Ring records become audio with capture times, from stamps that are whole seconds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -10,19 +10,26 @@ import numpy as np
 from lapel_bridge.clock import Spell
 from lapel_bridge.codecs import Codec, Decoder
 from lapel_bridge.events import SAMPLE_RATE, Audio
-from lapel_bridge.ring import Record
+from lapel_bridge.ring import RECORD_SECONDS, Record
 
 _MAX_LAG = 0.7
 """Seconds by which counted samples may fall behind the stamps. More is a sleeping microphone."""
-_MAX_LEAD = 1.5
 _STRETCH = 0.02
 _LOOK_AHEAD = 30
 """Records, enough to hold a tick of the clock."""
+_SHORTEST_RECORD = 0.07
+"""Seconds that records last on average, at the least."""
+
+
+class Undated(Audio):
+    """Its stamp was of no use, so it is placed after the audio before it."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)
 class _Block:
-    second: float
+    second: float | None
     """It ended within a second from then, by the hub's clock."""
     pcm: bytes = field(repr=False)
 
@@ -36,44 +43,58 @@ class RecordedAudio:
 
     Where the stamps tick shows when a stretch began, to a tenth of a second, so a transfer that
     is repeated gives the same times. From there samples are counted. When the count drifts from
-    the stamps, the sound is stretched a little: a step back would look like a second copy.
+    the stamps, the sound is stretched a little. A step back would look like a second copy.
     """
 
     def __init__(self, spell: Spell) -> None:
         self.spell = spell
-        self.reached = spell.since
-        """The time of the latest record."""
-        self.undated = 0
-        """How many records were left out, since nothing tells when they were made."""
         self._decoder = Decoder(Codec.OPUS_20MS)
-        self._next: float | None = None
+        self._next = spell.reached
+        self._since = 0.0 if spell.steady else spell.since
+        """No stamp from here on stands for an earlier time."""
+        if spell.reached:
+            self._since = spell.reached - 1
 
-    def feed(self, records: Sequence[Record]) -> list[Audio]:
-        """Take the records that follow on the previous ones."""
-        blocks = [block for record in records if (block := self._dated(record))]
-        heard = []
+    def feed(self, records: Sequence[Record], left: int = 0) -> list[Audio]:
+        """Take the next records, whatever their stamps. `left` more of the spell follow them."""
+        blocks = [block for block in self._dated(records, left) if block.pcm]
+        heard: list[Audio] = []
         for index, block in enumerate(blocks):
-            start = self._next
-            if start is None or not -_MAX_LAG <= _lead(start, block) <= _MAX_LEAD:
-                start = _beginning(blocks[index : index + _LOOK_AHEAD])
+            start = self._start(blocks[index : index + _LOOK_AHEAD], left + len(blocks) - index)
             lead = _lead(start, block)
             pcm = _stretched(block.pcm, 1 - math.copysign(_STRETCH, lead)) if lead else block.pcm
-            heard.append(Audio(datetime.fromtimestamp(start, UTC), pcm))
+            kind = Undated if block.second is None else Audio
+            heard.append(kind(datetime.fromtimestamp(start, UTC), pcm))
             self._next = start + heard[-1].seconds
         return heard
 
-    def _dated(self, record: Record) -> _Block | None:
-        second = self.spell.date(record.stamp, self.reached)
-        if second is None:
-            self.undated += 1
-            return None
-        self.reached = second
-        pcm = b"".join(map(self._decoder.decode, record.frames()))
-        return _Block(second, pcm) if pcm else None
+    def skip(self, records: int) -> None:
+        """At least that many are missing here. The stamps alone would not show so short a hole."""
+        if self._next:
+            self._next += records * RECORD_SECONDS
+
+    def _dated(self, records: Sequence[Record], left: int) -> Iterator[_Block]:
+        sounds = [b"".join(map(self._decoder.decode, record.frames())) for record in records]
+        following = sum(map(len, sounds)) / 2 / SAMPLE_RATE + left * _SHORTEST_RECORD
+        for record, pcm in zip(records, sounds, strict=True):
+            following -= len(pcm) / 2 / SAMPLE_RATE
+            block = _Block(self.spell.date(record.stamp, self._since, following), pcm)
+            self._since = block.second or self._since + block.seconds
+            yield block
+
+    def _start(self, blocks: Sequence[_Block], left: int) -> float:
+        if self._next is not None:
+            paused = _lead(self._next, blocks[0]) < -_MAX_LAG
+            return max(self._next, _beginning(blocks)) if paused else self._next
+        if blocks[0].second is None:
+            return self.spell.since or self.spell.until - left * RECORD_SECONDS
+        return _beginning(blocks)
 
 
 def _lead(start: float, block: _Block) -> float:
     """By how much a block that began at `start` would end after its second, or before it."""
+    if block.second is None:
+        return 0.0
     into = start + block.seconds - block.second
     return into - min(max(into, 0.0), 1.0)
 
@@ -82,6 +103,8 @@ def _beginning(blocks: Sequence[_Block]) -> float:
     """The middle of the times that suit the first block and those that follow without a pause."""
     earliest, latest, length = -math.inf, math.inf, 0.0
     for block in blocks:
+        if block.second is None:
+            break
         length += block.seconds
         first = block.second - length
         if first > latest or first + 1 < earliest:

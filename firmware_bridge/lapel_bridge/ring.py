@@ -1,15 +1,16 @@
 """The ring storage protocol of firmware 3.0.20 and later.
 
 Each exchange has a `command` to write, and is fed the notifications until it is `done`. There is
-no command here to clear the ring: only `Advance` releases anything.
+no command here to clear the ring. `Advance` releases records, and from 3.0.21 so does reading them.
 """
 
 import struct
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
 from typing import Protocol
 
 RECORD_BYTES = 444
+RECORD_SECONDS = 0.1
+"""How long a record of speech lasts, roughly."""
 
 _STAMP_BYTES = 4
 _BLOCK_BYTES = 440
@@ -17,8 +18,8 @@ _ACK, _INFO, _DATA, _END, _BEGIN = (bytes([code]) for code in range(1, 6))
 _INFO_FORM = struct.Struct(">xQQIQH")
 _BEGIN_FORM = struct.Struct(">xQI")
 _END_FORM = struct.Struct(">xBQ")
-_MAX_STEP = 7 * 86_400
-"""Seconds between neighbouring records, past which the second may be bytes out of place."""
+_MAX_STEP = 86_400
+"""Seconds from any likely time, past which a stamp may be bytes out of place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,16 @@ class Record:
             if offset > start:
                 frames.append(self.block[start:offset])
         return frames
+
+
+@dataclass(frozen=True, slots=True)
+class Intact:
+    """What is left of a read."""
+
+    runs: list[list[Record]]
+    """Records are missing between any two. The first and the last run may be empty."""
+    count: int
+    """How many sequence numbers they cover, with what is missing between them."""
 
 
 class Exchange(Protocol):
@@ -81,11 +92,11 @@ class Advance:
 class Transfer:
     """One read. Its data has no numbering, so a lost or repeated part shifts all that follows."""
 
-    def __init__(self, start: int, count: int, previous: int | None = None) -> None:
-        """`previous` is the stamp of the record before `start`, if that is known."""
+    def __init__(self, start: int, count: int, likely: range = range(0)) -> None:
+        """`likely` holds the stamps to expect. They show where records begin in a damaged read."""
         self.command = struct.pack(">BQI", 0x11, start, count)
         self.done = False
-        self._start, self._count, self._previous = start, count, previous
+        self._start, self._count, self._likely = start, count, likely
         self._data: bytearray | None = None
         self._sent: int | None = None
 
@@ -103,41 +114,57 @@ class Transfer:
             self.done = bool(_status(notification))
         elif kind == _DATA:
             self._data += notification[1:]
-            if len(self._data) > self._count * RECORD_BYTES:
+            if len(self._data) > (self._count + 2) * RECORD_BYTES:
                 self.done, self._sent = True, self._count
         elif kind == _END and len(notification) >= _END_FORM.size:
             self.done, self._sent = True, _END_FORM.unpack_from(notification)[1] - self._start
 
-    def records(self) -> list[Record]:
-        """Those from the start on that are sure to be whole, however the read ended.
+    def numbered(self) -> Intact:
+        """The intact records whose sequence numbers are sure. The rest can be read again."""
+        first, *others = self.intact().runs
+        # With one run in a read of the wrong length, whole records are missing, anywhere in it.
+        sure = first if others or self._sent in (None, len(first)) else []
+        return Intact([sure[: self._count]], min(len(sure), self._count))
 
-        A record is, if the next one's stamp is in its place, or if it ends a read of the right
-        length. If that leaves none, as where the clock jumped, read a single record.
-        """
+    def intact(self) -> Intact:
+        """Every record that arrived whole, however the read ended and whatever its stamp says."""
         data = bytes(self._data or b"")
-        whole = self._sent is not None and len(data) == self._sent * RECORD_BYTES
-        if self._sent is not None and not whole and len(data) % RECORD_BYTES == 0:
-            return []  # the stamps are in their places, and cannot tell where the fault is
-        starts = range(0, len(data) - _STAMP_BYTES + 1, RECORD_BYTES)
-        found = [
-            Record(
-                int.from_bytes(data[at : at + _STAMP_BYTES], "big"),
-                data[at + _STAMP_BYTES : at + RECORD_BYTES],
-            )
-            for at in starts
-        ]
-        steps = (_follows(a.stamp, b.stamp) for a, b in pairwise(found))
-        sound = sum(takewhile(bool, steps))
-        if sound == len(found) - 1 and (whole or self._sent is None):
-            return found if whole else found[:-1]
-        # Bytes out of place can pass for a row of stamps, so the first has to be vouched for.
-        if found and self._previous is not None and _follows(self._previous, found[0].stamp):
-            return found[:sound]
-        return []
+        if self._sent is not None and len(data) == self._sent * RECORD_BYTES:
+            records = [_record(data, at) for at in range(0, len(data), RECORD_BYTES)]
+            return Intact([records], min(self._sent, self._count))
+        runs = self._runs(data, self._likely)
+        if not any(runs):  # its clock was somewhere else altogether
+            runs = self._runs(data, range(_stamp(data, 0), _stamp(data, 0) + 1))
+        if self._sent is not None and len(runs) > 1:
+            return Intact(runs, min(max(self._sent, 0), self._count))
+        return Intact(runs, min(sum(map(len, runs)) + len(runs) - 1, self._count))
+
+    def _runs(self, data: bytes, likely: range) -> list[list[Record]]:
+        """A record is whole if it begins with a stamp, and the next stamp or the end follows it."""
+        stamps = range(max(likely.start - _MAX_STEP, 1), likely.stop + _MAX_STEP)
+        runs: list[list[Record]] = [[]]
+        at = expected = 0
+        while (end := at + RECORD_BYTES) <= len(data):
+            last = end == len(data) or (self._sent is None and end + _STAMP_BYTES > len(data))
+            if _stamp(data, at) in stamps and (last or _stamp(data, end) in stamps):
+                if at != expected:
+                    runs.append([])
+                runs[-1].append(_record(data, at))
+                at = expected = end
+            else:
+                at += 1
+        # The record in which a read broke off is no hole: the pendant still has it.
+        if len(data) - expected >= (RECORD_BYTES if self._sent is None else 1):
+            runs.append([])
+        return runs
 
 
-def _follows(stamp: int, following: int) -> bool:
-    return 0 <= following - stamp <= _MAX_STEP
+def _stamp(data: bytes, at: int) -> int:
+    return int.from_bytes(data[at : at + _STAMP_BYTES], "big")
+
+
+def _record(data: bytes, at: int) -> Record:
+    return Record(_stamp(data, at), data[at + _STAMP_BYTES : at + RECORD_BYTES])
 
 
 def _status(notification: bytes) -> int | None:

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from lapel_bridge import ring
 from lapel_bridge.clock import ClockLog, ClockProbe, Reading, Spell, time_setting
-from lapel_bridge.recorded import RecordedAudio
+from lapel_bridge.recorded import RecordedAudio, Undated
 
 T0 = 1_740_819_600
+LIKELY = range(T0, T0 + 60)
 BLOCK = bytes.fromhex("0c bb05" + "fffe" * 5).ljust(440, b"\0")  # 100 ms of silence in Opus
 
 
@@ -59,10 +60,10 @@ def test_transfer_bytes():
         "03 cc90 02aabb 00 01cc" + "00" * 434,
         "04 00 0000000000000103",
     )
-    (record,) = transfer.records()
+    ((record,),) = transfer.intact().runs
     assert (transfer.done, record.stamp, record.frames()) == (True, T0, [b"\xaa\xbb", b"\xcc"])
     refused = fed(ring.Transfer(258, 1), "010a")
-    assert (refused.done, refused.records()) == (True, [])
+    assert (refused.done, refused.intact()) == (True, ring.Intact([[]], 0))
 
 
 @pytest.mark.parametrize(("length", "frames"), [(116, 3), (117, 2), (160, 2)])
@@ -71,45 +72,48 @@ def test_the_stale_tail_of_a_block_is_not_read(length, frames):
     assert len(ring.Record(T0, block).frames()) == frames
 
 
-def test_a_read_that_breaks_off_gives_what_is_whole():
+@pytest.mark.parametrize("likely", [LIKELY, range(0)])
+def test_a_read_that_breaks_off_gives_what_is_whole(likely):
     records = numbered(6)
-    assert fed(ring.Transfer(7, 6), *read_of(records)[:7]).records() == records[:3]
+    transfer = fed(ring.Transfer(7, 6, likely), *read_of(records)[:7])
+    assert transfer.intact() == transfer.numbered() == ring.Intact([records[:3]], 3)
 
 
-def test_a_read_with_a_hole_gives_what_came_before_it():
+def test_a_read_with_a_hole_gives_what_came_before_and_after_it():
     records = numbered(6)
     packets = read_of(records)
     del packets[7]
-    assert fed(ring.Transfer(7, 6, previous=T0), *packets).records() == records[:3]
+    transfer = fed(ring.Transfer(7, 6, LIKELY), *packets)
+    assert transfer.intact() == ring.Intact([records[:3], records[4:]], 6)
+    assert transfer.numbered() == ring.Intact([records[:3]], 3)
 
 
-def test_a_jump_of_the_clock_is_passed_one_record_at_a_time():
-    records = [ring.Record(T0, BLOCK), ring.Record(5, BLOCK)]
-    assert fed(ring.Transfer(7, 2), *read_of(records)).records() == []
-    assert fed(ring.Transfer(7, 1), *read_of(records[:1])).records() == records[:1]
+def test_a_jump_of_the_clock_is_no_damage():
+    records = [ring.Record(stamp, BLOCK) for stamp in (T0, T0 - 600, 5, T0)]
+    assert fed(ring.Transfer(7, 4, LIKELY), *read_of(records)).numbered().runs == [records]
+    assert fed(ring.Transfer(7, 4, LIKELY), *read_of(records[:2])[:-1]).intact().count == 2
 
 
 @given(
     st.sampled_from([96, 181, 243, 444, 494]),
-    st.sampled_from(["lose", "repeat", "swap", "cut"]),
+    st.sampled_from(["lose", "repeat", "cut"]),
     st.integers(0, 100),
-    st.integers(0, 100),
+    st.integers(1, 100),
 )
 @settings(max_examples=400)
-def test_a_faulty_packet_never_splices_or_renumbers_records(room, fault, place, length):
+def test_a_faulty_packet_costs_only_its_records_and_splices_none(room, fault, place, length):
     records = numbered(9)
     packets = read_of(records, room)
-    at = place % (len(packets) - 1)
-    packets[at : at + 2] = {
-        "lose": packets[at + 1 : at + 2],
-        "repeat": [packets[at], *packets[at : at + 2]],
-        "swap": packets[at : at + 2][::-1],
-        "cut": [packets[at][:length], packets[at + 1]],
-    }[fault]
-    taken = fed(ring.Transfer(7, 9, previous=T0), *packets).records()
-    assert set(taken) <= set(records)
-    if not (fault == "swap" and room == 444):  # whole records of one second, out of order
-        assert taken == records[: len(taken)]
+    at = 1 + place % (len(packets) - 2)
+    packets[at : at + 1] = {"lose": [], "repeat": [packets[at]] * 2, "cut": [packets[at][:length]]}[
+        fault
+    ]
+    transfer = fed(ring.Transfer(7, 9, LIKELY), *packets)
+    kept = {record for run in transfer.intact().runs for record in run}
+    touched = records[max((at - 1) * room - 4, 0) // 444 : at * room // 444 + 1]
+    assert set(records) - set(touched) <= kept <= set(records)
+    (sure,) = transfer.numbered().runs
+    assert sure == records[: len(sure)]
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.binary(max_size=500))))
@@ -119,15 +123,15 @@ def test_random_bytes_never_raise_or_pile_up(packets):
     fed(ring.Advance(1), b"", *packets)
     transfer = fed(ring.Transfer(7, 2), read_of([])[0], b"", *packets, *[b"\x03" * 500] * 20)
     assert transfer.done
-    assert len(transfer.records()) <= 3
+    assert transfer.numbered().count <= transfer.intact().count <= 2
 
 
 @given(st.lists(st.tuples(st.integers(0, 2**32 - 1) | st.just(T0), st.binary(max_size=440))))
 @settings(max_examples=50)
 def test_random_records_never_raise_or_lie_in_the_future(records):
     audio = RecordedAudio(Spell(1, 0, T0 + 10, Reading(T0, T0), Reading(T0 + 10, T0 + 10)))
-    for each in audio.feed([ring.Record(*record) for record in records]):
-        assert each.at.timestamp() < T0 + 15
+    for each in (heard := audio.feed([ring.Record(*record) for record in records])):
+        assert each.at.timestamp() < T0 + 15 + sum(audio.seconds for audio in heard)
 
 
 @given(st.floats(-100, 100), st.floats(0.01, 0.04))
@@ -191,9 +195,9 @@ def test_unbroken_audio_has_unbroken_times_though_its_samples_drift(sampling):
     [
         (0, -900, [T0 + 500, T0 + 100], [500, 1000]),
         (0, -T0 - 800, [T0 + 500, 200], [500, 1000]),
-        (0, None, [T0 + 500, 0, 200], [500]),
+        (0, None, [T0 + 500, 0, 200], [500, None, None]),
         (None, 30, [T0 + 530], [500]),
-        (None, None, [T0 + 500, T0 + 10**6], [500]),
+        (None, None, [T0 + 500, T0 + 10**6], [500, None]),
     ],
     ids=["set back", "counts from zero", "stopped", "first seen", "never read"],
 )
@@ -201,9 +205,18 @@ def test_a_clock_that_did_more_than_drift(before, after, stamps, expected):
     end = T0 + 2000
     first = None if before is None else Reading(T0 + before, T0)
     audio = RecordedAudio(Spell(9, T0, end, first, after and Reading(end + after, end)))
-    times = starts(audio.feed([ring.Record(stamp, BLOCK) for stamp in stamps]))
-    assert [math.floor(at - T0) for at in times] == expected
-    assert audio.undated == len(stamps) - len(expected)
+    heard = audio.feed([ring.Record(stamp, BLOCK) for stamp in stamps])
+    times = [None if isinstance(a, Undated) else math.floor(a.at.timestamp() - T0) for a in heard]
+    assert times == expected
+    assert starts(heard) == sorted(starts(heard))
+
+
+def test_a_step_back_that_could_be_drift_overlaps_nothing():
+    spell = Spell(200, T0, T0 + 9000, Reading(T0, T0), Reading(T0 + 8992, T0 + 9000))
+    stamps = [T0 + 100 + n // 10 - 8 * (n >= 100) for n in range(200)]
+    heard = timed(spell, [ring.Record(stamp, BLOCK) for stamp in stamps])
+    assert spell.steady
+    assert starts(heard) == pytest.approx([T0 + 100 + n / 10 for n in range(200)], abs=0.5, rel=0)
 
 
 def test_each_spell_keeps_its_own_drift_until_it_is_collected():
@@ -214,9 +227,17 @@ def test_each_spell_keeps_its_own_drift_until_it_is_collected():
     assert log.spell_of(99).date(T0 + 5005, 0) == pytest.approx(T0 + 5000, abs=0.01, rel=0)
     assert log.spell_of(100).date(T0 + 10_500, 0) == pytest.approx(T0 + 10_499.5, abs=0.01, rel=0)
     assert log.spell_of(150) is None
+    log = log.collected(log.spell_of(149), 150)
     assert not log.returned(range(150, 150), None, T0 + 12_000).spells
     cleared = log.returned(range(20), None, T0 + 12_000)
     assert [spell.end for spell in cleared.spells] == [20]
+
+
+def test_a_log_that_does_not_say_how_far_it_got_goes_on_from_the_oldest_record():
+    spell = {"end": 9, "since": T0, "until": T0 + 5, "before": None, "after": None}
+    log = ClockLog.from_json({"spells": [spell], "settings": [], "seen": T0, "dropped": 0})
+    log = log.returned(range(4, 9), None, T0 + 60)
+    assert (log.next, log.spell_of(4).until) == (4, T0 + 5)
 
 
 def test_a_kill_before_the_clock_was_set_is_told_from_one_after():

@@ -3,11 +3,11 @@
 import asyncio
 import functools
 import io
+import itertools
 import sys
 import threading
 from unittest.mock import AsyncMock
 
-import numpy as np
 import pytest
 from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData, BaseBleakScanner
@@ -199,23 +199,109 @@ async def test_kills_at_every_step_lose_nothing_and_repeat_the_same_times():
     assert times[:3] == pytest.approx(times[3:], abs=0.01, rel=0)
 
 
+RELEASING = "3.0.21"
+
+
+def seconds_of(events):
+    return sum(audio.seconds for audio in events)
+
+
+async def collect(wearable, feed):
+    """An empty ring does not show that the hub has dealt with what it released."""
+    await hand_over(wearable, PATIENCE)
+    await until(wearable, lambda: feed.saved["clock"]["next"] == wearable.firmware.ring.written)
+
+
+@pytest.mark.parametrize("stretches", [(21, 42), (4, 4), (4, 4, 4)])
 @in_a_loop
-async def test_a_transfer_that_breaks_off_keeps_what_hasty_firmware_released():
-    async with paired(Model(version="3.0.21")) as (wearable, feed):
+async def test_a_restart_while_away_loses_nothing_though_nothing_can_be_read_twice(stretches):
+    async with paired(Model(version=RELEASING)) as (wearable, feed):
+        await meet_hub(wearable)
+        truth = await spend_away(wearable, beeps(stretches[0]))
+        for seconds in stretches[1:]:
+            wearable.firmware.restart(wearable.now)
+            truth += await spend_away(wearable, beeps(seconds))
+        await hand_over(wearable, PATIENCE)
+    assert seconds_of(feed.recorded) == pytest.approx(sum(stretches), abs=1)
+    assert beep_times(feed.recorded) == pytest.approx(truth, abs=1, rel=0)
+    assert not feed.gaps
+
+
+@in_a_loop
+async def test_a_transfer_that_breaks_off_keeps_what_was_released():
+    async with paired(Model(version=RELEASING)) as (wearable, feed):
+        await meet_hub(wearable)
+        truth = await spend_away(wearable, beeps(8))
+        ring, answer = wearable.firmware.ring, wearable.firmware.ring.answer
+        ring.answer = lambda *command: itertools.islice(answer(*command), 25)
+        await wearable.walk(in_range=True)
+        await until(wearable, lambda: ring.oldest)
+        ring.answer = answer
+        await wearable.advance(wearable.now + 0.3, slowly=True)
+        await wearable.drop_link()
+        await collect(wearable, feed)
+    assert beep_times(feed.recorded) == pytest.approx(truth, abs=1, rel=0)
+    assert seconds_of(feed.recorded) == pytest.approx(8, abs=0.4)
+    assert not feed.gaps
+
+
+@in_a_loop
+async def test_a_lost_packet_costs_only_its_own_records_and_is_a_gap():
+    async with paired(Model(version=RELEASING, mtu=185, loss=0.02)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(20))
-        ring, answer = wearable.firmware.ring, wearable.firmware.ring.answer
-        ring.answer = lambda *command: (
-            p for p, _ in zip(answer(*command), range(70), strict=False)
-        )
-        await wearable.walk(in_range=True)
-        await until(wearable, lambda: ring.oldest >= 32)
-        await wearable.advance_until(lambda: False, 0.3)
-        ring.answer = answer
-        await wearable.drop_link()
-        await hand_over(wearable, PATIENCE)
-    times = np.array(beep_times(feed.recorded))
-    assert all(np.abs(times - at).min() < 1 for at in truth)
+        await collect(wearable, feed)
+    assert 17.5 < seconds_of(feed.recorded) < 20
+    assert feed.gaps
+    assert all(truth[0] - 2 < since < end < truth[-1] + 2 for since, end in feed.gaps)
+    assert sum(end - since for since, end in feed.gaps) < 4
+
+
+@pytest.mark.parametrize("seconds", [2, 30])
+@in_a_loop
+async def test_a_kill_costs_one_short_read_which_is_a_gap(seconds):
+    def kill(step):
+        if step == "commit":
+            feed.dead, feed.before = True, lambda step: None
+
+    async with paired(Model(version=RELEASING)) as (wearable, feed):
+        await meet_hub(wearable)
+        truth = await spend_away(wearable, beeps(seconds))
+        feed.before = kill
+        await collect(wearable, feed)
+        await until(wearable, lambda: feed.gaps)
+    ((since, end),) = feed.gaps
+    assert since < truth[0] < end
+    assert seconds_of(feed.recorded) > seconds / 2 - 2
+
+
+@pytest.mark.parametrize("muted", [False, True])
+@in_a_loop
+async def test_records_with_no_usable_time_are_kept_unless_they_may_have_been_muted(muted):
+    async with paired(Model(version=RELEASING)) as (wearable, feed):
+        await meet_hub(wearable)
+        truth = await spend_away(wearable, beeps(4))
+        wearable.firmware.set_clock(5, wearable.now)
+        later = await spend_away(wearable, beeps(4))
+        wearable.firmware.set_clock(None, wearable.now)
+        feed.barred = later[-1:] * muted
+        await collect(wearable, feed)
+        await until(wearable, lambda: feed.warning)
+    kept = truth if muted else truth + later
+    assert beep_times(feed.recorded) == pytest.approx(kept, abs=1, rel=0)
+    assert bool(feed.gaps) == ("muted" in feed.warning) == muted
+
+
+@in_a_loop
+async def test_a_feed_that_only_listens_reads_nothing_from_the_ring():
+    def prepare(wearable, feed):
+        feed.takes_recordings = False
+
+    async with paired(Model(version=RELEASING), prepare) as (wearable, feed):
+        await until(wearable, lambda: feed.connections)
+        await play(wearable, beeps(2))
+    assert feed.live
+    assert not writes(wearable, firmware.STORAGE)
 
 
 @in_a_loop

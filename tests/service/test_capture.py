@@ -55,6 +55,18 @@ def test_a_mute_outlasts_a_restart_and_covers_what_the_device_stored_meanwhile(h
     assert hub.seconds_spooled() == 20
 
 
+def test_a_named_recording_is_a_copy_only_of_itself_and_is_muted_like_any(hub):
+    hub.play(hum(4))
+    feed = hub.feed()
+    muting.mute_range(hub.memory.store, moment(5), moment(6))
+    for _ in range(2):
+        feed.put_recorded(Audio(moment(2), hum(4)), recording="away")
+        feed.commit()
+    assert hub.seconds_spooled() == 4 + 3
+    assert feed.is_muted_within(moment(0), moment(9))
+    assert not feed.is_muted_within(moment(0), moment(5))
+
+
 def test_unmuting_keeps_a_later_range(memory):
     store, barred = memory.store, Barred(memory.store, memory.settings)
     muting.mute_range(store, moment(100), moment(200))

@@ -43,6 +43,22 @@ def test_ring_bytes():
     assert not ring.records
 
 
+@pytest.mark.parametrize(("version", "left"), [("3.0.20", [50] * 3), ("3.0.21", [30, 25, 0])])
+def test_later_firmware_releases_during_a_read_on_a_break_and_at_its_end(version, left):
+    pendant = Firmware(Model(version=version), 0)
+    ring = pendant.ring
+    while ring.written < 50:
+        ring.store(bytes(160), T0)
+    read = ring.answer(bytes.fromhex("11 0000000000000000"), 445)
+    for _ in range(27):
+        next(read)
+    counts = [len(ring.records)]
+    pendant.disconnect()
+    counts.append(len(ring.records))
+    answer(ring, f"11 {ring.oldest:016x}")
+    assert [*counts, len(ring.records)] == left
+
+
 def test_clock_and_button_bytes():
     pendant = Firmware(Model(drift=1000), 0)
     assert pendant.read(firmware.TIME, 0).hex() == "00000000"

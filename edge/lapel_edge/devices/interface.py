@@ -30,6 +30,13 @@ class Feed(Protocol):
     @property
     def muted(self) -> bool: ...
 
+    def is_muted_within(self, since: datetime, until: datetime) -> bool:
+        """Whether any of that time is muted or forgotten. Ask it for capture of unknown time."""
+
+    @property
+    def takes_recordings(self) -> bool:
+        """False if it only listens, as for an enrolment. Then leave the device's storage alone."""
+
     @property
     def stopping(self) -> bool: ...
 
@@ -42,12 +49,20 @@ class Feed(Protocol):
         If the spool is full, the hub drops the event and records a gap.
         """
 
-    def put_recorded(self, event: Audio | Frame | Document, ref: str | None = None) -> None:
+    def put_recorded(
+        self,
+        event: Audio | Frame | Document,
+        ref: str | None = None,
+        *,
+        recording: str | None = None,
+    ) -> None:
         """Hand over what was captured earlier, in order: a device's storage, or the file `ref`.
 
         The hub takes no second copy of a time that it has had from this device and `ref`, live or
         recorded, so a transfer that broke off can simply be repeated. While the spool is full this
         blocks, and raises `DeviceError` if the hub stops meanwhile.
+
+        Name the `recording` if its times may be wrong. It is then compared only with itself.
         """
 
     def commit(self) -> None:

@@ -34,6 +34,8 @@ _SHORTEST_GAP = 2.0
 class HubFeed:
     """See `lapel_edge.devices.Feed`. The hub calls `flush` each second, and `account` at times."""
 
+    takes_recordings = True
+
     def __init__(
         self, parts: Parts, name: str, speaker: str | None, last: DeviceHealth | None
     ) -> None:
@@ -48,7 +50,7 @@ class HubFeed:
         self._changing = threading.Lock()
         self._flushing, self._committing = threading.Lock(), threading.Lock()
         self._live: list[Audio | Frame] = []
-        self._recorded: list[tuple[str | None, Capture]] = []
+        self._recorded: list[tuple[Channel, Capture]] = []
         self._live_bytes = self._recorded_bytes = 0
         self._dropped_until: dict[type, float] = {}
         self._refilled: Span | None = None
@@ -70,6 +72,9 @@ class HubFeed:
     def muted(self) -> bool:
         return self._parts.barred.at(self.now())
 
+    def is_muted_within(self, since: datetime, until: datetime) -> bool:
+        return bool(self._parts.barred.within(Span(since.timestamp(), until.timestamp())))
+
     @property
     def stopping(self) -> bool:
         return self.stop.is_set()
@@ -86,10 +91,13 @@ class HubFeed:
                 self._live.append(event)
                 self._live_bytes += _size(event)
 
-    def put_recorded(self, event: Capture, ref: str | None = None) -> None:
+    def put_recorded(
+        self, event: Capture, ref: str | None = None, *, recording: str | None = None
+    ) -> None:
         _check(event)
+        changes = {"recorded": True, "ref": ref, "track": recording}
         with self._changing:
-            self._recorded.append((ref, event))
+            self._recorded.append((self._channel.model_copy(update=changes), event))
             self._recorded_bytes += _size(event)
         if self._recorded_bytes >= min(_RECORDED_BATCH, self._parts.spool.limit // 4):
             self.commit()
@@ -206,21 +214,20 @@ class HubFeed:
         if not self._committing.acquire(wait):
             return False
         try:
-            for ref, group in groupby(list(self._recorded), key=lambda each: each[0]):
-                self._record(ref, [event for _, event in group])
+            for channel, group in groupby(list(self._recorded), key=lambda each: each[0]):
+                self._record(channel, [event for _, event in group])
         except SpoolFullError:
             return False
         finally:
             self._committing.release()
         return True
 
-    def _record(self, ref: str | None, events: list[Capture]) -> None:
-        channel = self._channel.model_copy(update={"recorded": True, "ref": ref})
+    def _record(self, channel: Channel, events: list[Capture]) -> None:
         self._parts.recorder.record(channel, events)
         with self._changing:
             del self._recorded[: len(events)]
             self._recorded_bytes -= sum(map(_size, events))
-        if ref is None and (audio := [each for each in events if isinstance(each, Audio)]):
+        if channel.ref is None and (audio := [each for each in events if isinstance(each, Audio)]):
             # A device records nothing while all is quiet, so the holes between are no gaps.
             start = self._refilled.start if self._refilled else audio[0].at.timestamp()
             self._refilled = Span(start, audio[-1].at.timestamp() + audio[-1].seconds)

@@ -82,7 +82,7 @@ class Model:
 class Firmware:
     def __init__(self, model: Model, now: float) -> None:
         self.model = model
-        self.ring = Ring(model.capacity, hasty=model.release == (3, 0, 21))
+        self.ring = Ring(model.capacity, releases=model.release >= (3, 0, 21))
         self.mtu: int | None = None
         """None while it is disconnected."""
         self.camera_on = False
@@ -92,12 +92,18 @@ class Firmware:
         """The latest writes of the hub."""
         self._switched_on = now
         self._clock: tuple[float, float] | None = None
+        self._saved_time: float | None = None
         self._counter = 0
         self._chance = random.Random(0)
 
     def set_clock(self, shown: float | None, now: float) -> None:
         """None is a clock that was never set, or lost with the battery."""
         self._clock = None if shown is None else (shown, now)
+        self._saved_time = shown
+
+    def restart(self, now: float) -> None:
+        """Its clock goes back to the time that it was last set to."""
+        self.set_clock(self._saved_time, now)
 
     def clock(self, now: float) -> int:
         if self._clock is None:
@@ -108,6 +114,10 @@ class Firmware:
     def connect(self, mtu: int) -> None:
         self.mtu, self.camera_on = mtu, self.model.glasses
         self.settled = self.model.glasses
+
+    def disconnect(self) -> None:
+        self.mtu = None
+        self.ring.disconnect()
 
     def hear(self, frame: bytes, now: float) -> list[Packet]:
         if self.mtu is None:

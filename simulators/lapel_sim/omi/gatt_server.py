@@ -116,4 +116,5 @@ class GattServer:
 
     def _on_disconnection(self, connection: Connection | None = None) -> None:
         if connection in (None, self._connection):
-            self._connection, self._firmware.mtu, self.streaming = None, None, False
+            self._connection, self.streaming = None, False
+            self._firmware.disconnect()

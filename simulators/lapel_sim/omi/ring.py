@@ -8,17 +8,20 @@ from itertools import islice
 _BLOCK = 440
 _RECORD = 4 + _BLOCK
 _OK, _BAD_COMMAND, _OUT_OF_RANGE = 0, 6, 10
-_HASTE = 32
-"""Records that stand for the two seconds after which firmware 3.0.21 releases what it sent."""
+_CHECKPOINT = 20
+"""Records that stand for two seconds of a transfer, on a slow link."""
 
 
 class Ring:
-    def __init__(self, capacity: int, hasty: bool = False) -> None:
+    def __init__(self, capacity: int, releases: bool = False) -> None:
+        """If it `releases`, it frees what it has sent: during a read, after it, and on a break."""
         self.records: deque[bytes] = deque(maxlen=capacity)
         self.written = 0
         self.dropped = 0
         self._capacity = capacity
-        self._hasty = hasty
+        self._releases = releases
+        self._sent = 0
+        """The records before this one have been sent whole."""
         self._block = bytearray(_BLOCK)  # never cleared, so each block ends in an older one's bytes
         self._filled = 0
 
@@ -35,6 +38,9 @@ class Ring:
             self._block[0], self._filled = len(frame), 0
         self._block[self._filled + 1 : self._filled + 1 + len(frame)] = frame
         self._filled += 1 + len(frame)
+
+    def disconnect(self) -> None:
+        self._checkpoint()
 
     def status(self, clock_valid: bool) -> bytes:
         unread = len(self.records)
@@ -54,7 +60,7 @@ class Ring:
             yield bytes([1, self._release(int.from_bytes(argument, "big"))])
         elif operation == b"\x13":
             self.records.clear()
-            self.written = self.dropped = 0
+            self.written = self.dropped = self._sent = 0
             yield bytes([1, _OK])
         else:
             yield bytes([1, _OK if operation == b"\x03" else _BAD_COMMAND])
@@ -67,10 +73,16 @@ class Ring:
         data = b"".join(islice(self.records, start - self.oldest, start - self.oldest + count))
         yield struct.pack(">BQI", 5, start, count)
         for sent in range(0, len(data), room - 1):
-            if self._hasty:
-                self._release(start + sent // _RECORD // _HASTE * _HASTE)
             yield b"\x03" + data[sent : sent + room - 1]
+            self._sent = start + min(sent + room - 1, len(data)) // _RECORD
+            if self._sent - self.oldest >= _CHECKPOINT:
+                self._checkpoint()
+        self._checkpoint()
         yield struct.pack(">BBQ", 4, _OK, start + count)
+
+    def _checkpoint(self) -> None:
+        if self._releases:
+            self._release(self._sent)
 
     def _release(self, sequence: int) -> int:
         if not self.oldest <= sequence <= self.written:

@@ -15,6 +15,8 @@ from lapel_sim.omi.ring import Ring
 from lapel_sim.omi.wearable import Wearable
 from lapel_sim.playback import Cue, Photo
 
+_IN_FLIGHT = 0.2  # seconds
+
 
 class Deed(Enum):
     LEAVE = auto()
@@ -92,6 +94,8 @@ async def hand_over(wearable: Wearable, patience: float) -> None:
     while ring.records:
         if not await wearable.advance_until(partial(_has_moved, ring, ring.oldest), patience):
             return
+    # A ring that releases by itself is empty while its last records are still on their way.
+    await wearable.advance(wearable.now + _IN_FLIGHT, slowly=True)
 
 
 def _has_moved(ring: Ring, oldest: int) -> bool:

@@ -1,8 +1,9 @@
 """Collecting what a pendant recorded while it was away, and setting its clock.
 
 A kill may come at any point, so the order matters. How far the clock had drifted is saved before
-the clock is set. Records are released after they are durable. Nothing notes how far a transfer
-got: it starts again from what the pendant still has, and the hub drops what it has had.
+the clock is set. Each read is made durable, then noted in the log, then released. Firmware that
+releases records as it sends them cannot be asked twice: all that is intact is kept, and whatever
+lies between the log and the pendant's oldest record is a gap.
 """
 
 import asyncio
@@ -11,23 +12,26 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from lapel_bridge import Audio, gatt, ring
-from lapel_bridge.clock import ClockLog, ClockProbe, Reading, Spell, time_setting
-from lapel_bridge.recorded import RecordedAudio
+from lapel_bridge.clock import LONGEST_READ, ClockLog, ClockProbe, Reading, Spell, time_setting
+from lapel_bridge.recorded import RecordedAudio, Undated
 from lapel_edge.devices.interface import Feed
 from lapel_edge.devices.omi.peripheral import Peripheral, Warnings
 
 _LOG = "clock"
-_BATCH = 128
-"""Records in one read, about 12 s of audio. Some firmware releases records by itself two seconds
-into a read, so a read should be over by then."""
+_SHORT_READ = 32
+"""Records in a read that cannot be repeated. A kill loses one such read, about 3 s of speech."""
+_LONGEST_AWAY = 30 * 86_400
+"""Seconds that a pendant which the hub has never seen is taken to have been recording for."""
 _SILENCE_SECONDS = 5.0
+_SEEN_SECONDS = 60.0
 _RETRY_SECONDS = 1.0
 _MAX_RETRY_SECONDS = 60.0
 _MAX_FAILURES = 8
 _PROBES = 25
 _PROBE_SECONDS = 0.05
 
-_LOST = "the device overwrote what it had stored"
+_LOST = "stored audio was overwritten, or lost on its way"
+_LEFT_OUT = "stored audio had no time, and might have been muted"
 _NOT_SPOKEN = (
     "What it records out of range is left on it, since its storage protocol ({}) is not "
     "supported: update its firmware to 3.0.20 or later, if it can take that"
@@ -49,16 +53,17 @@ class StoredAudio:
         self._log = ClockLog()
         self._exchange: ring.Exchange | None = None
         self._answered = asyncio.Event()
-        self._dropped = 0
+        self._releases = False
+        self._is_set = False
+        self._oldest = 0
+        """The first record that the pendant still had when it was last asked."""
         self._audio: RecordedAudio | None = None
-        self._next: int | None = None
-        self._stamp: int | None = None
-        self._lost = 0
-        """How many records are gone from just before the next one."""
         self._doubt = ""
 
     async def look_after(self) -> None:
         """Runs until it is cancelled, when the connection ends."""
+        if not self._feed.takes_recordings:
+            await asyncio.Event().wait()
         self._log = ClockLog.from_json(await asyncio.to_thread(self._feed.recall, _LOG))
         if not await self._is_ring():
             await self._trusted_reading()
@@ -72,7 +77,9 @@ class StoredAudio:
             delay = min(2 * delay, _MAX_RETRY_SECONDS)
         await self._warnings.set("storage", self._doubt)
         try:
-            await asyncio.Event().wait()
+            while True:  # so that a kill does not hide how long it stayed
+                await asyncio.sleep(_SEEN_SECONDS)
+                await self._save(replace(self._log, seen=self._now()))
         finally:
             await self._save(replace(self._log, seen=self._now()))
 
@@ -80,6 +87,7 @@ class StoredAudio:
         if not self._device.has(gatt.STORAGE_UUID):
             return False
         firmware = await self._device.read(gatt.FIRMWARE_UUID)
+        self._releases = gatt.releases_when_read(firmware)
         protocol = gatt.storage_protocol(
             firmware, await self._device.read(gatt.STORAGE_STATUS_UUID)
         )
@@ -89,33 +97,46 @@ class StoredAudio:
 
     async def _collect(self) -> bool:
         """Whether it got all. The pendant stores nothing while it is connected."""
-        enquiry = ring.Enquiry()
-        await self._ask(enquiry)
-        if (info := enquiry.info) is None:
+        if (info := await self._enquire()) is None:
             return False
         if info.record_bytes != ring.RECORD_BYTES:
             self._doubt = _NOT_SPOKEN.format(f"records of {info.record_bytes} bytes")
             return True
-        if self._next is None:
+        if not self._is_set:
             await self._set_clock(info)
-        else:
-            self._lost += max(info.unread.start - self._next, 0)  # released unasked
-        self._audio, self._next = None, info.unread.start
-        count, failures = _BATCH, 0
+        if self._next > info.unread.start:
+            await self._ask(ring.Advance(self._next))
+        count, failures = LONGEST_READ, 0
         while (spell := self._log.spell_of(self._next)) and failures < _MAX_FAILURES:
-            taken = await self._take(spell, self._next, min(count, spell.end - self._next))
-            self._next += taken
-            count, failures = min(max(2 * taken, 1), _BATCH), 0 if taken else failures + 1
+            start = self._next
+            if start < self._oldest:
+                gone = ring.Intact([[], []], min(self._oldest, spell.end) - start)
+                await asyncio.to_thread(self._keep, spell, gone)
+                continue
+            asked = min(_SHORT_READ if self._releases else count, spell.end - start)
+            await self._take(spell, asked)
+            if (taken := self._next - start) < asked:
+                await self._enquire()
+            count, failures = min(max(2 * taken, 1), LONGEST_READ), 0 if taken else failures + 1
         return failures < _MAX_FAILURES
+
+    @property
+    def _next(self) -> int:
+        return self._log.next or 0
+
+    async def _enquire(self) -> ring.Info | None:
+        enquiry = ring.Enquiry()
+        await self._ask(enquiry)
+        if enquiry.info:
+            self._oldest = enquiry.info.unread.start
+        return enquiry.info
 
     async def _set_clock(self, info: ring.Info) -> None:
         reading = await self._trusted_reading()
         log = self._log.returned(info.unread, reading, self._now())
-        if log.dropped is None or log.dropped > info.dropped:
-            log = replace(log, dropped=info.dropped)
-        self._dropped, self._lost = info.dropped, info.dropped - (log.dropped or 0)
         await self._save(log)
         await self._save(replace(log, settings=(await self._write_time(),)))
+        self._is_set = True
 
     async def _trusted_reading(self) -> Reading | None:
         """The device's clock against the hub's, once the hub's is right."""
@@ -147,46 +168,64 @@ class StoredAudio:
             await self._device.write(gatt.SET_TIME_UUID, value)
         return setting
 
-    async def _take(self, spell: Spell, start: int, count: int) -> int:
-        """One read: how many records are durable now."""
-        transfer = ring.Transfer(start, count, self._stamp)
+    async def _take(self, spell: Spell, count: int) -> None:
+        transfer = ring.Transfer(self._next, count, spell.stamps)
         try:
             await self._ask(transfer)
         finally:
             # Even if the link is gone, for the pendant may have released them unasked.
-            if records := transfer.records():
-                await asyncio.to_thread(self._keep, spell, records)
-        if records:
-            self._stamp = records[-1].stamp
-            await self._ask(ring.Advance(start + len(records)))
-            if self._audio and not spell.steady:
-                await self._save(self._log.collected(spell, self._audio.reached))
-        return len(records)
+            read = transfer.intact() if self._releases else transfer.numbered()
+            if read.count:
+                await asyncio.to_thread(self._keep, spell, read)
+        if read.count:
+            await self._ask(ring.Advance(self._next))
 
-    def _keep(self, spell: Spell, records: list[ring.Record]) -> None:
+    def _keep(self, spell: Spell, read: ring.Intact) -> None:
         if self._audio is None or self._audio.spell.end != spell.end:
             self._audio = RecordedAudio(spell)
-        heard = self._audio.feed(records)
-        for audio in heard:
-            self._feed.put_recorded(audio)
+        following, holes = self._next + read.count, len(read.runs) - 1
+        missing = read.count - sum(map(len, read.runs))
+        for index, run in enumerate(read.runs):
+            if index:
+                spell = replace(spell, lost=spell.lost + max(missing // holes, 1))
+                self._audio.skip(1)
+            spell = self._hand_over(spell, self._audio.feed(run, spell.end - following))
         self._feed.commit()
-        if self._lost and heard:
-            self._note_lost(spell, heard)
-        if self._audio.undated:
-            self._doubt = _UNDATED
-        elif spell.before and not spell.steady:
-            self._doubt = self._doubt or _UNSURE
-
-    def _note_lost(self, spell: Spell, heard: list[Audio]) -> None:
-        """Their stamps went with them: they lasted at least as long as that many records do."""
-        until = heard[0].at
-        seconds = self._lost * sum(audio.seconds for audio in heard) / len(heard)
-        since = max(until.timestamp() - seconds, spell.since)
-        if since < until.timestamp():
-            self._feed.missed(datetime.fromtimestamp(since, UTC), until, _LOST)
-        self._log = replace(self._log, dropped=self._dropped)
-        self._lost = 0
+        if spell.lost and following >= spell.end:
+            self._note_lost(spell, spell.until)
+        self._log = self._log.collected(spell, following)
         self._feed.save(_LOG, self._log.to_json())
+
+    def _hand_over(self, spell: Spell, heard: list[Audio]) -> Spell:
+        """Returns the spell as it stands after that audio."""
+        if not heard:
+            return spell
+        if spell.lost:
+            self._note_lost(spell, heard[0].at.timestamp())
+        for audio in self._unmuted(spell, heard):
+            # It records only while it is away, so even a wrong time makes it no copy of live audio.
+            self._feed.put_recorded(audio, recording=str(spell.until))
+        if spell.before and not spell.steady:
+            self._doubt = self._doubt or _UNSURE
+        return replace(spell, reached=_end(heard[-1]), lost=0)
+
+    def _unmuted(self, spell: Spell, heard: list[Audio]) -> list[Audio]:
+        """The hub mutes by time. Undated audio may be from any time until the pendant returned."""
+        if not (undated := [each for each in heard if isinstance(each, Undated)]):
+            return heard
+        since = spell.reached or spell.since or spell.until - _LONGEST_AWAY
+        if not self._feed.is_muted_within(_moment(min(since, spell.until)), _moment(spell.until)):
+            self._doubt = self._doubt or _UNSURE
+            return heard
+        self._doubt = _UNDATED
+        self._feed.missed(undated[0].at, _moment(_end(undated[-1])), _LEFT_OUT)
+        return [each for each in heard if not isinstance(each, Undated)]
+
+    def _note_lost(self, spell: Spell, until: float) -> None:
+        """Their stamps went with them, so the gap is all the time in which they may have lain."""
+        shortest = until - ring.RECORD_SECONDS
+        since = spell.reached or spell.since or until - spell.lost * ring.RECORD_SECONDS
+        self._feed.missed(_moment(min(since, shortest)), _moment(until), _LOST)
 
     async def _ask(self, exchange: ring.Exchange) -> None:
         """Until it is done, or the pendant falls silent."""
@@ -209,3 +248,11 @@ class StoredAudio:
 
     def _now(self) -> float:
         return self._feed.now().timestamp()
+
+
+def _end(audio: Audio) -> float:
+    return audio.at.timestamp() + audio.seconds
+
+
+def _moment(at: float) -> datetime:
+    return datetime.fromtimestamp(at, UTC)
