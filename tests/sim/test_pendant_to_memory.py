@@ -6,6 +6,8 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from lapel.store.stretches import Time
 from lapel_edge.devices import registry
 from lapel_edge.service.hub import running_hub
@@ -15,7 +17,8 @@ from lapel_sim.scenario import DAY
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
 
 
-def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, tmp_path):
+@pytest.mark.parametrize("version", ["3.0.20", "3.0.21"])
+def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, tmp_path, version):
     scene = '[[scenes]]\nname = "{}"\nat = {}\nsay = ["as recorded"]\n'
     hours = {"evening": 9, "afternoon": 10, "office": 11}
     for name in hours:
@@ -27,7 +30,10 @@ def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, 
     options = f"--port 0 --speed inf --hours --away 20-9000 --drift 3000 --at {T0.isoformat()}"
     command = [sys.executable, "-m", "lapel_edge", "sim", "pendant", tmp_path, *options.split()]
     with subprocess.Popen(
-        [*command, "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [*command, "--firmware", version, "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as sim:
         try:
             address = re.search(r"add omi-sim (\S+)`", sim.stderr.readline())[1]
