@@ -1,10 +1,11 @@
 """What the user asks to forget: a record, a conversation, a person or a stretch of time."""
 
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from lapel import graph
+from lapel import graph, pending_erasures
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.editing import existing
 from lapel.errors import InputError, NotFoundError
@@ -16,12 +17,15 @@ from lapel.gate.names import (
     wearer_names,
     whole_words,
 )
+from lapel.pending_erasures import PendingErasure, Person
 from lapel.records import Record, Role
 from lapel.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store
 from lapel.store.mentions import Part, entity_key
 from lapel.store.rows import EPOCH
 from lapel.store.stretches import FOREVER, Stretch, Time
+
+_PRINTS_KEPT = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,11 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
     redactor = Redactor(store)
     with store.transaction(keep=not dry_run):
         if target.person is not None:
-            _forget_person(store, redactor, checked_text(target.person, "name", MAX_NAME_LENGTH))
+            name = checked_text(target.person, "name", MAX_NAME_LENGTH)
+            person, facts = _identified(store, Person(name=name))
+            if not dry_run:
+                _cover_spool(store, person)
+            _forget_person(store, redactor, person, facts)
         elif target.id is None:
             _forget_all(store, redactor, target)
         elif is_summary(record := existing(store, target.id)):
@@ -59,6 +67,20 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
         else:
             redactor.forget(record.id)
         return Erasure(redactor.erased, store.get_all(each.id for each in redactor.rewritten))
+
+
+def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Iterable[str]) -> None:
+    """Forget a person in these new turns or passages only. `spoken` are those in their voice."""
+    redactor = Redactor(store)
+    with store.transaction():
+        person, facts = _identified(store, person)
+        pattern = _pattern(person)
+        naming = [r.id for r in store.get_all(ids) if _names(pattern, r)]
+        for id in (*spoken, *naming, *_telling(store, facts)):
+            if id in ids and store.get(id):
+                redactor.erase(id)
+        left = [record for id in ids for record in store.containing(pattern, id, refs=True)]
+        redactor.mask(left, pattern, BLANK, refs=True)
 
 
 def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
@@ -86,22 +108,56 @@ def _forget_what_stands_alone(store: Store, redactor: Redactor, records: list[Re
             redactor.forget(record.id)
 
 
-def _forget_person(store: Store, redactor: Redactor, name: str) -> None:
+def _forget_person(store: Store, redactor: Redactor, person: Person, facts: list[Record]) -> None:
     """What they said, and every turn that names them or states a fact about them."""
-    # Of a relative who shares the wearer's surname, what may sync holds "Ana [me]".
-    written = {name, *({mask_names(name, wearer_names(store))} - {NAME_MASK})}
-    names = {each for form in written for each in graph.names_for(store, form)}
-    about = [n for each in names for part in Part for n in store.mentions.of(each, part)]
-    facts = list(store.numbered(about).values())
-    proper = {fact.subject for fact in facts if entity_key(fact.alias) == entity_key(name)}
-    pattern = re.compile(whole_words("|".join(map(spellings, written | proper))), re.IGNORECASE)
-    told = [s.id for fact in facts for s in fact.sources if s.role is not Role.EXPLAINS]
-    told += [echo.id for fact in facts for echo in store.echoes(fact.id)]
+    pattern, told = _pattern(person), _telling(store, facts)
     # `containing` does not look into a mask, so such a name is sought by its parts.
-    holders = store.containing((name_pattern([name]) if len(written) > 1 else None) or pattern)
-    naming = [r.id for r in holders if pattern.search(f"{r.speaker}\n{r.text}")]
+    masked = len(_written(store, person.name)) > 1
+    holders = store.containing((name_pattern([person.name]) if masked else None) or pattern)
+    naming = [record.id for record in holders if _names(pattern, record)]
     _forget_what_stands_alone(store, redactor, facts + store.get_all(naming))
     for id in (*told, *naming, *(fact.id for fact in facts)):
         if store.get(id):
             redactor.erase(id)
     redactor.mask(store.containing(pattern, refs=True), pattern, BLANK, refs=True)
+
+
+def _identified(store: Store, person: Person) -> tuple[Person, list[Record]]:
+    """The person with every name that the store adds, and the facts about them."""
+    written = _written(store, person.name)
+    entities = person.entities | {each for form in written for each in graph.names_for(store, form)}
+    about = [n for each in entities for part in Part for n in store.mentions.of(each, part)]
+    facts = list(store.numbered(about).values())
+    proper = {fact.subject for fact in facts if entity_key(fact.alias) == entity_key(person.name)}
+    known = {"spellings": person.spellings | written | proper, "entities": entities}
+    return person.model_copy(update=known), facts
+
+
+def _written(store: Store, name: str) -> set[str]:
+    """Of a relative who shares the wearer's surname, what may sync holds "Ana [me]"."""
+    return {name, *({mask_names(name, wearer_names(store))} - {NAME_MASK})}
+
+
+def _pattern(person: Person) -> re.Pattern[str]:
+    return re.compile(whole_words("|".join(map(spellings, person.spellings))), re.IGNORECASE)
+
+
+def _names(pattern: re.Pattern[str], record: Record) -> bool:
+    return bool(pattern.search(f"{record.speaker}\n{record.text}"))
+
+
+def _telling(store: Store, facts: list[Record]) -> list[str]:
+    """The ids of the turns and passages that state these facts."""
+    told = [s.id for fact in facts for s in fact.sources if s.role is not Role.EXPLAINS]
+    return told + [echo.id for fact in facts for echo in store.echoes(fact.id)]
+
+
+def _cover_spool(store: Store, person: Person) -> None:
+    """Call it before their turns are erased, since their voice prints go with those."""
+    if files := pending_erasures.spooled(store):
+        pattern = _pattern(person)
+        sql = "SELECT speaker, hex(print), seconds FROM turn_prints CROSS JOIN records USING (n)"
+        rows = store.database.rows(f"{sql} ORDER BY expires IS NOT NULL, seconds DESC")
+        voice = [(vector, seconds) for speaker, vector, seconds in rows if pattern.search(speaker)]
+        person = person.model_copy(update={"voice": voice[:_PRINTS_KEPT]})
+        pending_erasures.add(store, PendingErasure(person=person, files=files))

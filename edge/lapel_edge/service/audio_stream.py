@@ -89,6 +89,7 @@ class AudioStream(Stream):
             if piece.at < through.timestamp():
                 self._confirm(piece)
         self._note(ids)
+        self._erase_forgotten(self._held, ids)
         self._advance(through.timestamp())
         for segment, position in self._done.items():
             self._store.bookmarks.set(BOOKMARKS + segment.name, position)

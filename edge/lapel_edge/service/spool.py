@@ -14,6 +14,7 @@ from pathlib import Path
 from lapel import LapelError, Memory
 from lapel.files import sync_folder
 from lapel.keys import Keys
+from lapel.pending_erasures import SPOOL
 from lapel_edge.service.segments import BYTES_A_SECOND, Channel, Label, Medium, Segment
 
 BOOKMARKS = "spool/"
@@ -56,7 +57,7 @@ class SpoolFolder:
     @classmethod
     def at(cls, home: Path, keys: Keys) -> "SpoolFolder":
         key = hashlib.blake2b(key=keys.database, digest_size=32, person=b"spool")
-        return cls(home / "spool", key.digest())
+        return cls(home / SPOOL, key.digest())
 
     @property
     def aside(self) -> "SpoolFolder":

@@ -5,16 +5,20 @@ A stream that has raised is thrown away. The next one starts from the bookmarks,
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
-from lapel import Document, InputError
+from lapel import Document, InputError, pending_erasures
+from lapel.forgetting import forget_among
 from lapel.store.stretches import Time
 from lapel_bridge import Frame
 from lapel_edge.ingest.importing import take_document
 from lapel_edge.intake import Intake, Progress
+from lapel_edge.media.files import printable
 from lapel_edge.service.dating import RECORDED
+from lapel_edge.service.late_erasure import bytes_covered, erase_from
 from lapel_edge.service.parts import Parts
 from lapel_edge.service.recorder import delivery
 from lapel_edge.service.segments import BYTES_A_SECOND, Medium, Segment
@@ -112,6 +116,16 @@ class Stream(Progress, ABC):
         if self._held and self._held[-1].segment.label.boot == self._parts.dating.clock.boot:
             self._parts.dating.note(ids)
 
+    def _erase_forgotten(self, pieces: Collection[Piece], ids: Sequence[str | None]) -> None:
+        """Of the records made from these pieces, those of a person who was forgotten meanwhile."""
+        files = {piece.segment.path.name for piece in pieces}
+        for erasure in pending_erasures.covering(self._store, files):
+            ends = {each: bytes_covered(erasure, each) for each in {p.segment for p in pieces}}
+            covered = [p.at + p.dated.seconds for p in pieces if p.end <= ends[p.segment]]
+            records = self._store.get_all(filter(None, ids))
+            earlier = {r.id for r in records if r.at.timestamp() < max(covered, default=0)}
+            erase_from(self._parts.memory, erasure.person, earlier)
+
     def _remove(self, segments: Sequence[Segment]) -> None:
         """In this order, so that a crash between any two steps neither loses nor doubles."""
         if not segments:
@@ -128,6 +142,7 @@ class Stream(Progress, ABC):
         with self._store.transaction():
             for segment in segments:
                 self._store.bookmarks.drop(BOOKMARKS + segment.name)
+        pending_erasures.drop_finished(self._store)
 
 
 class FrameStream(Stream):
@@ -166,10 +181,12 @@ class FrameStream(Stream):
 
     def seen(self, frames: int, ids: Sequence[str | None]) -> None:
         self._note(ids)
-        for piece in [self._held.popleft() for _ in range(frames)]:
+        pieces = [self._held.popleft() for _ in range(frames)]
+        for piece in pieces:
             self._confirm(piece)
             self._store.bookmarks.set(BOOKMARKS + piece.segment.name, piece.end)
             self._done.append(piece.segment)
+        self._erase_forgotten(pieces, ids)
         self._holding_from = self._parts.dating.clock.uptime()
 
     def _tidy(self) -> None:
@@ -189,4 +206,9 @@ class DocumentStream(Stream):
         speaker = self._channel.speaker
         document = Document(text.decode(), label.title, speaker, label.at, self._ref)
         take_document(self._parts.memory, document)
+        for erasure in pending_erasures.covering(self._store, [segment.path.name]):
+            # What an importer reads bears only the last part of the file's name.
+            made = self._store.where("ref IN (?, ?)", self._ref, printable(Path(self._ref).name))
+            forget_among(self._store, erasure.person, {r.id for r in made if not r.sources}, ())
+            self._parts.memory.catch_up()
         self._remove([segment])

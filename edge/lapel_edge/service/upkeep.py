@@ -4,7 +4,7 @@ import logging
 import time
 from contextlib import suppress
 
-from lapel import SettingsError
+from lapel import SettingsError, pending_erasures
 from lapel.models.residency import unload_idle
 from lapel.settings import FILE_NAME, Settings
 from lapel.store import Store
@@ -58,6 +58,7 @@ class Upkeep:
             self._bars = bars
         if self._store.meta(_RETRY):
             self._retry_aside()
+        pending_erasures.drop_finished(self._store)
         self.report()
         unload_idle(IDLE_SECONDS)
         if (uptime := self._parts.dating.clock.uptime()) >= self._next_sweep:
