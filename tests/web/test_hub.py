@@ -37,7 +37,7 @@ class Tap:
     def __init__(self):
         self.calls, self.full = [], False
 
-    def audio(self, source, content, at=None):
+    def audio(self, source, content, at=None, sender=None):
         if self.full:
             raise SpoolFullError("the spool is full")
         self.calls.append((source, content, at))

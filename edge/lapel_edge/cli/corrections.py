@@ -9,6 +9,7 @@ from lapel import Erasure, InputError, Kind, Memory
 from lapel.aside import aside_warnings
 from lapel.backups.logbook import last_backup
 from lapel.gate.releasing import to_release
+from lapel.pending_erasures import spooled
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, at_a_terminal, open_memory, parse_time
 from lapel_edge.cli.output import (
     counted,
@@ -97,8 +98,9 @@ def forget(
         erasure = erase(dry_run=True)
         if dry_run or not yes:
             _preview(erasure, err=as_json)
-        # Of a range, more may be waiting in the spool or on a device.
-        if (erasure.erased or erasure.blanked or start or end) and not dry_run:
+        # More may be waiting: of a range in the spool or on a device, of a person in the spool.
+        waiting = start or end or (person and spooled(memory.store))
+        if (erasure.erased or erasure.blanked or waiting) and not dry_run:
             if not yes and not _confirmed(unattended=id is not None):
                 say("Nothing was erased.", err=True)
                 raise typer.Exit(1)

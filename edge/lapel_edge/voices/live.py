@@ -93,6 +93,13 @@ class _Recorder:
     def now(self) -> datetime:
         return system_clock()
 
+    def is_muted_within(self, since: datetime, until: datetime) -> bool:
+        return False
+
+    @property
+    def takes_recordings(self) -> bool:
+        return False
+
     @property
     def stopping(self) -> bool:
         # A microphone that sleeps in silence may never send enough.
@@ -115,7 +122,13 @@ class _Recorder:
             self.audio.append(event)
             self._heard += event.seconds
 
-    def put_recorded(self, event: Audio | Frame | Document, ref: str | None = None) -> None:
+    def put_recorded(
+        self,
+        event: Audio | Frame | Document,
+        ref: str | None = None,
+        *,
+        recording: str | None = None,
+    ) -> None:
         """Taking it quietly would let the device release what nobody has kept."""
         raise DeviceError("That device has stored audio to hand over: start `lapel run` first")
 
