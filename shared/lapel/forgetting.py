@@ -120,6 +120,9 @@ def _forget_person(store: Store, redactor: Redactor, person: Person, facts: list
         if store.get(id):
             redactor.erase(id)
     redactor.mask(store.containing(pattern, refs=True), pattern, BLANK, refs=True)
+    if annotated := store.annotations.mask(pattern, BLANK):
+        redactor.rewritten += store.get_all(annotated)
+        store.note_erased_words()
 
 
 def _identified(store: Store, person: Person) -> tuple[Person, list[Record]]:

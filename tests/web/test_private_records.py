@@ -16,6 +16,7 @@ from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web.mcp.tools import TOOLS
 from lapel_web.tokens import Scope
+from tests.forensics import hub_pages
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
 PLANTED = ("zephyrine", "epilepsy", "quillon", "marlow", "oxbow")
@@ -165,3 +166,10 @@ def test_ordinary_metadata_and_its_times_stay_as_they_are(memory):
     assert [each["annotation"]["metadata"] for each in lines if each.get("annotation")] == [
         metadata
     ]
+
+
+def test_forgetting_a_person_reaches_metadata(memory, home):
+    assert "Quillon" in added(memory, {"from": {"people": ["Ben", "Dr Quillon"]}})
+    assert memory.forget(person="Quillon").blanked
+    assert b"quillon" not in hub_pages(home)
+    assert "Dr [forgotten]" in b"".join(export(memory, "jsonl")).decode()

@@ -109,7 +109,7 @@ class Store:
                 self.history.note(n, cause, self.clock(), before)
             if old and record.redactions > old.redactions:
                 self.history.drop_texts(n)
-                self.set_meta(_UNSCRUBBED, "yes")
+                self.note_erased_words()
             if record.may_sync or (old and old.may_sync):
                 self.note_change(record.id, origin)
         return record
@@ -122,7 +122,7 @@ class Store:
                 self.words.replace(n, old, None)
                 self.sketches.erase(n)
                 self.database.run("DELETE FROM records WHERE n = ?", n)
-                self.set_meta(_UNSCRUBBED, "yes")
+                self.note_erased_words()
             self.database.run("INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING", id)
             if old is None or old.may_sync:
                 self.note_change(id, origin)
@@ -152,6 +152,10 @@ class Store:
                 *(Stage.LLM, _UNSCRUBBED),
             )
         )
+
+    def note_erased_words(self) -> None:
+        """So that the next `scrub` clears their old copies from the log."""
+        self.set_meta(_UNSCRUBBED, "yes")
 
     def scrub(self) -> bool:
         """Clear what erasures left in the index and the log. False if it has to be tried again."""
