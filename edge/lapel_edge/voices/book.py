@@ -1,4 +1,4 @@
-"""The voice prints in the hub's store. No other part of Lapel reads these tables, so none sync."""
+"""The voice prints in the hub's store. They never sync."""
 
 import json
 import re
