@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lapel.kinds import Episode
 from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
@@ -87,7 +88,8 @@ class Inbox:
             self._follow(held, new)
         vector = self._arrivals.vector(put)
         self._store.put(new, cause_of(held, new, "elsewhere"), vector=vector, origin=FROM_CLOUD)
-        if held is None and not (new.sources or new.via_cloud):
+        via_cloud = isinstance(new.fields, Episode) and new.fields.via_cloud
+        if held is None and not (new.sources or via_cloud):
             self._store.circumstances.put(new.id, Circumstance(from_another_hub=True))
         if held and held.text != new.text and new.author is Author.USER:
             self._store.jobs.add([new.id], Stage.GATE)  # the cloud knows no names and no vault

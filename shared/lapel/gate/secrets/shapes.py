@@ -5,6 +5,7 @@ from lapel.gate.secrets.cues import Cue, Strength
 from lapel.gate.secrets.findings import Label
 from lapel.gate.secrets.reading import Reading
 from lapel.gate.secrets.runs import Run
+from lapel.gate.secrets.unexplained import is_unexplained
 from lapel.gate.secrets.words import cues, grammar, measures
 
 CODES = frozenset(
@@ -144,7 +145,7 @@ def label_by_shape(reading: Reading, run: Run) -> Label | None:
     if doubled or (dictated and free and _is_evenly_parted(reading, run)):
         return Label.NUMBER
     lost = reading.heard and is_distinctive(run) and _is_evenly_parted(reading, run)
-    return Label.NUMBER if lost and run.numeric else None
+    return Label.NUMBER if lost and is_unexplained(reading, run) else None
 
 
 def _leads_up(reading: Reading, run: Run) -> bool:

@@ -245,6 +245,7 @@ TAKING = Phrases("""
 """)
 """These lead up to a code when a lock has been named."""
 
+AFTER_CODES = Phrases("hash, hashtag, pound, star, enter, press, followed by, same, got it, right")
 
 REQUIRING = Phrases("takes, wants, needs")
 """So do these, if the lock is their subject: a keypad wants a code, and a plumber money."""

@@ -77,6 +77,15 @@ AMOUNTING = Phrases("""
 """)
 """Verbs whose object is a quantity."""
 
+QUANTITIES = Phrases("""
+    repair, repairs, deposit, share, offer, offered, offering, asking, estimate, tax, taxes, fine
+    loan, mortgage, payment, refund, bonus, wage, income, fare, tuition, cheque, check for, charge
+    buy, sell, selling, paying, spend, cheap, cheaper, expensive, money, cash price, amount, average
+    clock, high, tall, deep, wide, long, height, weight, altitude, elevation, rating, ranked, rank
+    record, index, attendance, capacity, headcount, calories, followers, subscribers, closed at
+    rate, answer, equals, sum, meter, reading, born, built, founded, died
+""")
+"""Anywhere in a sentence, these account for a number in it."""
 
 BILLING = Phrases("""
     total, subtotal, amount due, receipt, invoice, summe, gesamt, totale, totaal, итого, 合计, 合計
