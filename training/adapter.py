@@ -3,7 +3,7 @@
 import json
 import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,6 +86,10 @@ class Adapted(nn.Module):
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: each.detach().half().numpy() for name, each in self.learned.items()}
 
+    def load(self, arrays: Mapping[str, np.ndarray]) -> None:
+        for name, each in self.learned.items():
+            each.data = torch.from_numpy(arrays[name]).float()
+
     def _linear(self, states: Tensor, name: str) -> Tensor:
         states = states.bfloat16()
         low = functional.linear(states, self.learned[f"{name}.weight.down"])
@@ -100,12 +104,14 @@ class Adapted(nn.Module):
         return functional.layer_norm(states, scale.shape, scale, bias, epsilon)
 
 
-def fit(network: Adapted, examples: Sequence[Example], chance: random.Random) -> None:
+def fit(
+    network: Adapted, examples: Sequence[Example], chance: random.Random, rate: float = RATE
+) -> None:
     """One pass, with a rate that rises briefly and then falls to nothing."""
     torch.set_flush_denormal(True)  # they are slow
     batches = _batches(examples, chance)
     weights = list(network.learned.values())
-    optimiser = torch.optim.AdamW(weights, RATE, betas=(0.9, 0.98), weight_decay=0.05)
+    optimiser = torch.optim.AdamW(weights, rate, betas=(0.9, 0.98), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 300, 1 - step / len(batches))
     )

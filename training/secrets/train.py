@@ -1,4 +1,11 @@
-"""Trains the gate's tagger: `python -m training.secrets.train DATA HEARD…`."""
+"""Trains the gate's tagger, in two passes.
+
+    python -m training.secrets.train DATA                    # from the publisher's weights
+    python -m training.secrets.train DATA --heard FILE…      # goes on from the saved adapter
+
+What Whisper has really heard is slow to make, so there is little of it. It comes last, with a
+share of the rest so that the model keeps what it has learned.
+"""
 
 import argparse
 import json
@@ -25,7 +32,7 @@ PLANTED = 0.5
 """The share of the invented dialogues that get real talk around them."""
 REAL_ROUNDS = 6
 """How often each real turn with a number in it is shown, in different company."""
-HEARD_ROUNDS = 5
+HEARD_ROUNDS, HEARD_RATE, DIALOGUES_AGAIN, REAL_ROUNDS_AGAIN = 4, 6e-4, 80_000, 2
 _STYLES = (Style.TYPED, Style.TYPED, Style.SPOKEN, Style.SPOKEN, Style.HEARD, Style.HEARD)
 _CONTEXT = (40, 80, tagger.BEFORE)
 
@@ -101,19 +108,24 @@ class Examples:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that training/corpora.py describes")
-    parser.add_argument("heard", type=Path, nargs="+", help="what `transcribe` has written")
-    parser.add_argument("--dialogues", type=int, default=DIALOGUES)
-    parser.add_argument("--to", type=Path, default=tagger.ADAPTER)
+    parser.add_argument("--heard", type=Path, nargs="+", help="what `transcribe` has written")
+    parser.add_argument("--adapter", type=Path, default=tagger.ADAPTER)
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    chance = random.Random(0)
-    torch.manual_seed(0)
+    seed = 100 if arguments.heard else 0
+    chance = random.Random(seed)
+    torch.manual_seed(seed)
     examples = Examples(arguments.data, chance)
     network = Adapted(tagger.BASE_MODEL, "tag", len(tagger.TAGS))
-    taught = [*examples.invented(arguments.dialogues), *examples.real(REAL_ROUNDS)]
-    fit(network, [*taught, *examples.transcribed(arguments.heard, HEARD_ROUNDS)], chance)
+    if arguments.heard:
+        network.load(np.load(arguments.adapter, allow_pickle=False))
+        again = [*examples.invented(DIALOGUES_AGAIN), *examples.real(REAL_ROUNDS_AGAIN)]
+        heard = examples.transcribed(arguments.heard, HEARD_ROUNDS)
+        fit(network, [*again, *heard], chance, HEARD_RATE)
+    else:
+        fit(network, [*examples.invented(DIALOGUES), *examples.real(REAL_ROUNDS)], chance)
     arrays = network.arrays() | {"tags": np.array(tagger.TAG_NAMES)}
-    np.savez_compressed(arguments.to, allow_pickle=False, **arrays)
+    np.savez_compressed(arguments.adapter, allow_pickle=False, **arrays)
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ def _letters(text: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Make dialogues as Whisper hears them.")
     parser.add_argument("file", type=Path)
-    parser.add_argument("--count", type=int, default=2500)
+    parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     chance = random.Random(arguments.seed)

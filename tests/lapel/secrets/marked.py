@@ -1,18 +1,10 @@
 """Cases in which «guillemets» mark what must be masked. They are model-labelled."""
 
-from functools import cache
+import re
 
-from lapel.gate.learned import SecondOpinion
 from lapel.gate.learned.tagger import load_tagger
 from lapel.gate.secrets import Background, Line, canonical, find_secrets
 from lapel.inputs import Origin
-from lapel.models.embedder import load_embedder
-from lapel.reasoning.local.languages import EDITIONS
-
-
-@cache
-def default_opinion():
-    return SecondOpinion(load_embedder(EDITIONS[0].model))
 
 
 def lines_of(*texts, origin=Origin.TYPED):
@@ -27,12 +19,11 @@ def vault_of(**labels):
     return {canonical(value): label for value, label in labels.items()}.get
 
 
-def assert_marked(*marked, origin=Origin.TYPED, known=None, recent=(), opinion=None, **options):
+def assert_marked(*marked, origin=Origin.TYPED, known=None, recent=(), **options):
     """Checks that exactly the marked spans are found, and returns the findings."""
     lines = lines_of(*(text.replace("«", "").replace("»", "") for text in marked), origin=origin)
     background = Background(known, recent, is_common=load_tagger().knows)
-    opinion = opinion or default_opinion()
-    findings = find_secrets(lines, background=background, opinion=opinion, **options)
+    findings = find_secrets(lines, background=background, **options)
     texts = [line.text for line in lines]
     for found in reversed(findings):
         text = texts[found.line]
@@ -41,3 +32,14 @@ def assert_marked(*marked, origin=Origin.TYPED, known=None, recent=(), opinion=N
         )
     assert texts == [text.removeprefix("> ") for text in marked], f"{marked} gave {texts}"
     return findings
+
+
+def is_covered(case, opinion):
+    """Whether the marked spans of a heard case are masked; with none, whether nothing is."""
+    marked = case.split(" | ")
+    lines = lines_of(*(re.sub("[«»]", "", text) for text in marked), origin=Origin.HEARD)
+    findings = find_secrets(lines, opinion=opinion)
+    spans = [(n, s) for n, text in enumerate(marked) for s in re.findall("«(.*?)»", text)]
+    masked = [(found.line, lines[found.line].text[found.start : found.end]) for found in findings]
+    covered = all(any(n == line and s in text for line, text in masked) for n, s in spans)
+    return covered if spans else not findings

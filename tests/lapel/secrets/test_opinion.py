@@ -8,7 +8,7 @@ from lapel.gate.secrets.reading import Reading
 from lapel.inputs import Origin
 from lapel.models.embedder import Embedder, load_embedder
 from lapel.reasoning.local.languages import EDITIONS
-from tests.lapel.secrets.marked import assert_marked, lines_of
+from tests.lapel.secrets.marked import assert_marked, is_covered, lines_of
 
 
 @pytest.fixture(scope="module", params=EDITIONS, ids=lambda edition: edition.name)
@@ -62,6 +62,37 @@ def test_look_alikes_are_left_alone(opinion, origin, case):
 )
 def test_descriptive_words_are_no_password_without_talk_of_one(opinion, origin, case):
     assert_marked(case, origin=origin, opinion=opinion)
+
+
+GARBLED = [
+    "Send it to «1182, Bert would have a new apartment five».",
+    "The password is «a pickle jar, 9» I think.",
+    "You can lock in with «Mango Smoothie 1-2».",
+    "I live at «for to Maple Street».",
+    "Where should I send it? | To «460FM on street, Unit 2».",
+    "We just moved to «17 Elmgrove».",
+    "The address is «6-3 rows with drive, Springfield».",
+    "The guest password is «terrible to 8».",
+    "Password for the build box at «QT7 hash ZR4K».",
+    "What's your address? | «62 done Harrow clothes»",
+]
+
+
+def test_it_masks_garbled_secrets_that_no_rule_knows(opinion):
+    """A single case near a threshold could fall either way on another processor."""
+    assert sum(is_covered(case, opinion) for case in GARBLED) >= 3
+    assert not any(is_covered(case, None) for case in GARBLED)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "The ratings were four, five, five, three, four.",
+        "So we got three, two, two, one, three for that.",
+    ],
+)
+def test_it_clears_what_the_rules_only_suspect(opinion, case):
+    assert is_covered(case, opinion) and not is_covered(case, None)
 
 
 def test_a_lock_beside_a_typed_price_does_not_make_it_a_code(opinion):

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,7 +51,8 @@ def test_any_code_is_found_and_then_known_however_it_is_dictated(code, gap, in_w
     said = gap.join(DIGITS[int(digit)] if in_words else digit for digit in code)
     (found,) = assert_marked(f"my PIN is «{said}» okay", origin=Origin.HEARD)
     assert found.value == code
-    assert_marked(f"he muttered «{code}» again", known=vault_of(**{said: Label.PIN}))
+    if not code.endswith("00"):  # a round number is said too often to be masked for being known
+        assert_marked(f"he muttered «{code}» again", known=vault_of(**{said: Label.PIN}))
 
 
 def test_the_vault_is_asked_a_number_of_times_that_grows_linearly():
@@ -60,3 +62,20 @@ def test_the_vault_is_asked_a_number_of_times_that_grows_linearly():
         return len(asked)
 
     assert questions(400) < 2.2 * questions(200)
+
+
+@pytest.mark.parametrize(
+    ("value", "later"),
+    [
+        ("she's", "I think she's late, and he's he's not."),
+        ("999", "Call 999 if it burns."),
+        ("monkey", "The monkey took my hat."),
+        ("two or three", "Give me two or three days."),
+        ("4821", "Part A4821 and the 14821st."),
+        ("4821", "It was «4821» all along."),
+        ("zorblatt", "I typed «zorblatt» at Zorblattville."),
+        ("purple monkey", "Who picks «Purple Monkey» anyway?"),
+    ],
+)
+def test_a_known_value_is_masked_again_only_if_distinctive_and_whole(value, later):
+    assert_marked(later, known=vault_of(**{value: Label.PASSWORD}))

@@ -18,11 +18,11 @@ from lapel.gate.secrets.tokens import Shape
 from lapel.models.embedder import Vector
 
 _SURE = 0.4
-_VERY_SURE = 0.9
+_VERY_SURE = 0.97
 """For a digit or two, and for plain words where nobody speaks of passwords."""
-_PART, _PART_OF_A_PHRASE = 0.25, 0.05
+_PART, _PART_OF_A_PHRASE = 0.25, 0.01
 """Enough for a unit that adjoins a sure one."""
-_PLAUSIBLE = 0.005
+_PLAUSIBLE = 0.02
 """Enough for what the rules suspect."""
 _SURE_OF_LABEL = 0.6
 _SHORTEST = 3

@@ -18,7 +18,7 @@ _CLOSE = 12
 _FAR = 40
 """How far a speaker may ramble between them."""
 _CUES_TRIED = 6
-_LONG = 7
+_LONG, _LONG_IF_HEARD = 7, 5
 _NAMED_WITHIN = 9
 _NEUTRAL = grammar.FUNCTION_WORDS - grammar.OBJECTS
 _SUBJECTS = (grammar.LEAD_INS, cues.LOCKED, cues.TERSE, cues.NAMES)
@@ -73,8 +73,10 @@ def _by_cue(
 
 
 def _is_written_out(reading: Reading, run: Run) -> bool:
-    """A long number in figures, as phones, cards and accounts are typed."""
-    return run.digits >= _LONG and not (run.spoken or reading.heard) and max(run.sizes) > 2
+    """A long number in figures: as phones and cards are typed, or as Whisper writes dictation."""
+    if reading.heard:
+        return run.digits >= _LONG_IF_HEARD and len(run.groups) == 1 and not run.spoken
+    return run.digits >= _LONG and not run.spoken and max(run.sizes) > 2
 
 
 def _is_of_the_sale(reading: Reading, run: Run, label: Label, before: Sequence[Cue]) -> bool:

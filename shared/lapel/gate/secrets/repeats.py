@@ -71,7 +71,7 @@ def find_repeats(
     Masking it wherever it comes would wreck the text, and give the value away.
     """
     for found in _matches(reading, known):
-        written = reading.text[found.start : found.end]
+        written = found.value if found.value.isdigit() else reading.text[found.start : found.end]
         if canonical(found.value) in just_given or is_distinctive(written, is_common):
             yield found
 
