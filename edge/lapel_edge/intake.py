@@ -10,6 +10,7 @@ from lapel.errors import InputError
 from lapel.inputs import Origin, Turn
 from lapel.records import Record
 from lapel_bridge import Audio, Frame
+from lapel_edge.file_conversations import FileConversations
 from lapel_edge.hearing.hints import known_names
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.speech import Heard
@@ -46,6 +47,7 @@ class Intake:
     """One source's way into a memory. Things are stored late, a batch at a time: call `finish`.
 
     Without a `speaker`, the voices tell who speaks. If it is `live`, commands skip the wait.
+    If it is `a_file`, its turns are not mixed with others of the same time.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Intake:
         *,
         progress: Progress | None = None,
         live: bool = False,
+        a_file: bool = False,
     ) -> None:
         self.memory = memory
         self.ref = ref
@@ -66,11 +69,14 @@ class Intake:
         is_wearer = self.speakers.is_wearer if live else None
         self.listener = Listener(memory.settings, partial(known_names, memory), is_wearer)
         self.watcher = Watcher(memory.settings)
+        self.conversations = FileConversations(memory.store) if a_file else None
 
     def take(self, event: Audio | Frame | Picture) -> list[Record]:
         """Take events in order of capture. Gives the records that were stored meanwhile."""
         if isinstance(event, Audio):
             self.tally.seconds_heard += event.seconds
+            if self.conversations:
+                self.conversations.reach(event.at)
             return self.store_speech(self.listener.hear(event))
         return self.store_speech(self.listener.wait_until(event.at)) + self._see(event)
 
@@ -107,7 +113,10 @@ class Intake:
             Turn(s.speech.text, s.speaker, s.speech.at, self.ref, Origin.HEARD, told)
             for s in spoken
         ]
-        return self.memory.add(turns, alongside=alongside)
+        if not (self.conversations and turns):
+            return self.memory.add(turns, alongside=alongside)
+        conversation = self.conversations.at(spoken[0].speech.at, self.ref)
+        return self.memory.add(turns, alongside=alongside, conversation=conversation)
 
     def _see(self, event: Frame | Picture) -> list[Record]:
         self.tally.frames_seen += 1

@@ -105,7 +105,7 @@ def test_a_file_is_known_when_grown_renamed_or_copied(memory, tmp_path):
         return next(ingest(memory, [path], **options))
 
     path = write_wav(tmp_path / "memo.wav", 6, [1])
-    os.utime(path, (0, T0.timestamp()))
+    os.utime(path, (0, T0.timestamp() + 6))
     take(path, speaker="Ana")
     grown = take(write_wav(path, 12, [1, 7]), speaker="Ana")
     assert (grown.at, grown.captured.source) == (T0, "earlier")

@@ -124,7 +124,7 @@ def _is_wordy(text: str) -> bool:
 
 def _conversation(entries: Sequence[_Entry], start: datetime | None, zone: tzinfo) -> Conversation:
     moments = [_moment(each.stamp, zone) for each in entries]
-    from_midnight = False
+    from_midnight = may_be_elapsed = False
     if first := min(filter(None, moments), default=None):
         start, offsets = (
             first,
@@ -134,12 +134,16 @@ def _conversation(entries: Sequence[_Entry], start: datetime | None, zone: tzinf
         stamps = [each.stamp if each.stamp and "-" not in each.stamp else None for each in entries]
         from_midnight = _are_times_of_day([stamp for stamp in stamps if stamp])
         offsets = list(_offsets(stamps, from_midnight))
+        short = all(each.count(":") == 1 and each[-1].isdigit() for each in filter(None, stamps))
+        may_be_elapsed = from_midnight and short and max(filter(None, offsets)) < _DAY
     lines = [
         Line(each.text, speaker_named(each.name), offset)
         for each, offset in zip(entries, offsets, strict=True)
     ]
     key = f"dialogue/{first.timestamp()}/{entries[0].text}" if first else None
-    return Conversation(lines, key, start, from_midnight=from_midnight)
+    return Conversation(
+        lines, key, start, from_midnight=from_midnight, may_be_elapsed=may_be_elapsed
+    )
 
 
 def _moment(stamp: str | None, zone: tzinfo) -> datetime | None:

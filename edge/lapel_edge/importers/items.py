@@ -32,6 +32,8 @@ class Conversation:
     end: datetime | None = None
     from_midnight: bool = False
     """Its offsets are times of day."""
+    may_be_elapsed: bool = False
+    """Its stamps, read as hours and minutes, could also be minutes and seconds from the start."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,8 +34,8 @@ from lapel_edge.importers.items import (
 from lapel_edge.importers.wording import in_first_person
 from lapel_edge.ingest.outcome import Imported, Outcome
 from lapel_edge.ingest.receipts import Receipt, Receipts
-from lapel_edge.ingest.timing import times_of
-from lapel_edge.media.capture_time import CaptureTime, TimeSource
+from lapel_edge.ingest.timing import counted_from, start_of, times_of
+from lapel_edge.media.capture_time import CaptureTime, TimeSource, time_in_name
 from lapel_edge.media.files import one_line, printable
 
 _log = logging.getLogger(__name__)
@@ -73,7 +73,8 @@ def take_document(memory: Memory, document: Document) -> None:
         memory.add_document(document)
         return
     outcome = Outcome(Path(document.ref or document.title))
-    dated = CaptureTime(document.at or memory.store.clock(), TimeSource.MODIFIED)
+    source = TimeSource.NAME if time_in_name(document.title, zone) else TimeSource.MODIFIED
+    dated = CaptureTime(document.at or memory.store.clock(), source)
     Importer(memory, outcome, dated, Who(document.speaker)).take(found)
     if outcome.error:
         _log.warning("Part of a watched %s was not read; `lapel ingest` says why", found.format)
@@ -132,8 +133,16 @@ class Importer:
             self._counts.skipped["empty conversation"] += 1
             return
         id, start = self._identity(talk)
-        times = times_of(talk, start, self.memory.settings.zone)
-        self._date(times[0] if talk.start else start, stated=bool(talk.start))
+        times = times_of(self._timed(talk, id, start), start, self.memory.settings.zone)
+        if talk.start:
+            self._date(times[0], stated=True)
+        elif self.outcome.captured is None:
+            at = (
+                times[0]
+                if talk.from_midnight and self.dated.source is TimeSource.MODIFIED
+                else start
+            )
+            self.outcome.captured = replace(self.dated, at=at)
         anyone = ME not in map(self.who.says, talk.lines)
         turns = [
             Turn(line.text, self.who.says(line), at, self._ref, Origin.HEARD, maybe_wearer=anyone)
@@ -169,8 +178,8 @@ class Importer:
         """Its id here, and its start. One with no key keeps the time that it first had."""
         given = self.dated.source is TimeSource.GIVEN
         if talk.key:
-            return self._receipts.digest(talk.key), talk.start or self.dated.at
-        start = self.dated.at if given else talk.start or self.dated.at
+            return self._receipts.digest(talk.key), talk.start or start_of(talk, self.dated)
+        start = self.dated.at if given else talk.start or start_of(talk, self.dated)
         name, earlier = self._receipts.starts(talk.lines)
         if earlier and not given:
             start = earlier[0]
@@ -184,6 +193,15 @@ class Importer:
                 )
         self._receipts.keep_start(name, start)
         return self._receipts.digest(f"{name} {start.timestamp()}"), start
+
+    def _timed(self, talk: Conversation, id: str, start: datetime) -> Conversation:
+        """Stamps that once counted from `--at` still do when the file comes without it."""
+        if not talk.may_be_elapsed:
+            return talk
+        noted = Receipt(f"import/{self._receipts.digest(f'given {id}')}/{start.timestamp()}", 1)
+        if self.dated.source is TimeSource.GIVEN and not self._receipts.kept_for(id):
+            self._receipts.keep(noted)
+        return counted_from(talk, start) if self.memory.store.bookmarks.get(noted.name) else talk
 
     def _wanted(
         self, turns: Sequence[Turn], receipts: Sequence[Receipt], kept: dict[str, float]

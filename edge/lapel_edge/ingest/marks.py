@@ -68,6 +68,8 @@ class Marks:
         head, began = start[:_HEAD_BYTES], captured.at.timestamp()
         by_name = self._folder(head, f"name {file_name}")
         times = [began, *self.memory.store.bookmarks.under(by_name).values()]
+        if captured.modified:  # which earlier releases took for its start
+            times.append(captured.modified.timestamp())
         earlier = [each for time in dict.fromkeys(times) for each in self._earlier(head, time)]
         digests = self._digests(chain([start], payload), {each.size for each in earlier})
         earlier = [each for each in earlier if digests.get(each.size) == each.digest]

@@ -32,7 +32,10 @@ class Sound(Progress):
         self.outcome = outcome
         self.began = mark.captured.at
         self.marked = mark.before.get(Track.HEARD, 0.0)
-        self.intake = Intake(mark.memory, speaker, printable(outcome.path.name), progress=self)
+        ref = printable(outcome.path.name)
+        self.intake = Intake(mark.memory, speaker, ref, progress=self, a_file=True)
+        assert self.intake.conversations
+        self.intake.conversations.reach(after(self.began, self.marked))
         self._mark = mark
 
     def heard(self, through: datetime, ids: Sequence[str | None] = ()) -> None:

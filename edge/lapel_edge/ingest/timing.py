@@ -1,15 +1,39 @@
 """Gives each line of an imported conversation a time of its own, in the order of speaking."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
 
 from lapel.errors import InputError
 from lapel.inputs import CAPTURE_YEARS
 from lapel_edge.importers.items import Conversation, Line
+from lapel_edge.media.capture_time import CaptureTime, TimeSource
 
 _SECONDS_A_CHARACTER = 0.06
 _TICK = 0.001
+
+
+def start_of(talk: Conversation, dated: CaptureTime) -> datetime:
+    """By its file's time. A modification time is when it ended."""
+    if dated.source is not TimeSource.MODIFIED:
+        return dated.at
+    last = max(_offsets(talk.lines, None))
+    if talk.from_midnight:  # by the wall clock, as only the date is used
+        return dated.at - timedelta(seconds=max(line.offset or 0.0 for line in talk.lines))
+    return dated.counted_back(last + len(talk.lines[-1].text) * _SECONDS_A_CHARACTER).at
+
+
+def counted_from(talk: Conversation, given: datetime) -> Conversation:
+    """With a given start, `05:10` is minutes and seconds.
+
+    It stays a time of day if only a date is given, or the very time that the first stamp names.
+    """
+    first = next((line.offset for line in talk.lines if line.offset is not None), None)
+    if not talk.may_be_elapsed or given.hour * 3600 + given.minute * 60 in (0, first):
+        return talk
+    lines = [replace(line, offset=line.offset and line.offset / 60) for line in talk.lines]
+    return replace(talk, lines=lines, from_midnight=False, may_be_elapsed=False)
 
 
 def times_of(talk: Conversation, start: datetime, zone: tzinfo) -> list[datetime]:

@@ -51,10 +51,17 @@ _ORIGINS = {
 class CaptureTime:
     at: datetime
     source: TimeSource
+    modified: datetime | None = None
+    """The file's modification time, if `at` was counted back from it."""
 
     def __post_init__(self) -> None:
         if self.at.year not in CAPTURE_YEARS:
             raise InputError(f"{self.at.date()} is not a capture time: give one with --at")
+
+    def counted_back(self, seconds: float) -> "CaptureTime":
+        """A file is last written when its content ends, so that began this much earlier."""
+        began = max(self.at.timestamp() - seconds, 0)
+        return CaptureTime(datetime.fromtimestamp(began, self.at.tzinfo), self.source, self.at)
 
     def __str__(self) -> str:
         return f"captured {self.at:%Y-%m-%d %H:%M}, {_ORIGINS[self.source]}"

@@ -16,7 +16,13 @@ from typing import BinaryIO
 from lapel.errors import InputError
 from lapel.inputs import Document
 from lapel_bridge import Audio
-from lapel_edge.media.capture_time import CaptureTime, capture_time, time_in_exif, time_in_tags
+from lapel_edge.media.capture_time import (
+    CaptureTime,
+    TimeSource,
+    capture_time,
+    time_in_exif,
+    time_in_tags,
+)
 from lapel_edge.media.pdf import read_pdf
 from lapel_edge.media.recordings import Recording
 from lapel_edge.media.text import read_plain_text
@@ -97,6 +103,8 @@ def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[
         elif (recording := Recording.open(file)) is not None:
             with closing(recording):
                 captured = capture_time(path, zone, at, time_in_tags(recording.tags, zone))
+                if captured.source is TimeSource.MODIFIED:
+                    captured = captured.counted_back(_length(path))
                 yield RecordingFile(captured, path, recording)
         else:
             text, captured = _text(file, path), capture_time(path, zone, at)
@@ -122,6 +130,14 @@ def open_file(path: Path) -> BufferedReader:
         raise InputError("the file is empty")
     # Opened by descriptor, the file has no name from which FFmpeg could guess a format.
     return os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb")
+
+
+def _length(path: Path) -> float:
+    with open_file(path) as file:
+        if (recording := Recording.open(file)) is None:
+            return 0.0
+        with closing(recording):
+            return recording.measure()
 
 
 def _text(file: BinaryIO, path: Path) -> str:

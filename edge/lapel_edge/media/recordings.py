@@ -78,6 +78,15 @@ class Recording:
         with suppress(*_READ_FAILURES):
             yield from map(bytes, self._container.demux(self._streams))
 
+    def measure(self) -> float:
+        """Its length in seconds, since a stated one may be a guess. It uses the recording up."""
+        end = self._origin
+        with suppress(*_READ_FAILURES):
+            for packet in self._container.demux(self._streams):
+                if packet.pts is not None and packet.time_base:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        return round(end - self._origin, 3)
+
     def events(
         self, began: datetime, heard: float = 0.0, seen: float = 0.0
     ) -> Iterator[Audio | Picture]:
