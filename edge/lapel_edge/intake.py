@@ -23,6 +23,8 @@ from lapel_edge.voices.speakers import Speakers, Spoken
 class Tally:
     records: int = 0
     """Turns, sightings and passages stored; not what was derived from them."""
+    turns_known: int = 0
+    """Heard again, and stored or forgotten already."""
     frames_seen: int = 0
     frames_kept: int = 0
     frames_damaged: int = 0
@@ -38,6 +40,9 @@ class Progress:
 
     def heard(self, through: datetime, ids: Sequence[str | None]) -> None:
         """All audio before `through` is in memory."""
+
+    def spoken(self, turns: Sequence[Spoken], ids: Sequence[str | None]) -> None:
+        """These are the turns that have those ids."""
 
     def seen(self, frames: int, ids: Sequence[str | None]) -> None:
         """That many more frames are in memory, or were dropped. Damaged ones are not counted."""
@@ -107,6 +112,7 @@ class Intake:
 
         def alongside(ids: Sequence[str | None]) -> None:
             self.speakers.keep(spoken, ids)
+            self.progress.spoken(spoken, ids)
             self.progress.heard(through, ids)
 
         turns = [

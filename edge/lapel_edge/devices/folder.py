@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from lapel_edge.devices.interface import Device, DeviceError, Feed
 from lapel_edge.devices.jpegs import to_jpeg
 from lapel_edge.devices.ledger import Ledger
 from lapel_edge.devices.options import allow, number
-from lapel_edge.media.files import Contents, RecordingFile, TextFile, one_line, read_file
+from lapel_edge.media.files import Contents, RecordingFile, TextFile, one_line, printable, read_file
 from lapel_edge.media.folders import Unlisted, files_under
 
 _LOOK_SECONDS = 1.0
@@ -89,7 +90,7 @@ class Folder(Device):
         try:
             with read_file(path, feed.now().tzinfo or UTC, ledger.earlier_time()) as contents:
                 ref = ledger.begin(contents.captured.at, isinstance(contents, RecordingFile))
-                for event in _events(contents):
+                for event in _events(contents, path):
                     if feed.stopping:
                         return
                     feed.put_recorded(event, ref)
@@ -125,9 +126,10 @@ class _Problems:
             self._feed.report(warning=next(reversed(lines.values()), "") + more)
 
 
-def _events(contents: Contents) -> Iterator[Audio | Frame | Document]:
+def _events(contents: Contents, path: Path) -> Iterator[Audio | Frame | Document]:
     if isinstance(contents, TextFile):
-        yield contents.document
+        # The hub knows a changed text by its path, and stores only the name.
+        yield replace(contents.document, ref=printable(str(path)))
         return
     for event in contents.events():
         if not isinstance(event, Audio):

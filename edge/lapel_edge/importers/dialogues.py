@@ -142,7 +142,7 @@ def _conversation(entries: Sequence[_Entry], start: datetime | None, zone: tzinf
     ]
     key = f"dialogue/{first.timestamp()}/{entries[0].text}" if first else None
     return Conversation(
-        lines, key, start, from_midnight=from_midnight, may_be_elapsed=may_be_elapsed
+        lines, key, start, from_midnight=from_midnight, may_be_elapsed=may_be_elapsed, member=""
     )
 
 

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from lapel.exports import MAX_LINE_LENGTH, is_export
 from lapel_edge.importers import archives
 from lapel_edge.importers.bee import read_bee
 from lapel_edge.importers.dialogues import read_dialogue
-from lapel_edge.importers.items import Item, OwnExport, Problem, Skipped, tidied
+from lapel_edge.importers.items import Conversation, Item, OwnExport, Problem, Skipped, tidied
 from lapel_edge.importers.limitless import (
     is_lifelog,
     is_lifelog_json,
@@ -159,7 +159,10 @@ def _member(
             if not found and member.filename.lower().endswith(_TEXT_NAMES):
                 _check_text(archive, member)
         for item in found.items if found else [other]:
-            yield OwnExport(_undamaged(item.lines)) if isinstance(item, OwnExport) else item
+            if isinstance(item, Conversation) and item.member is not None:
+                yield replace(item, member=member.filename)
+            else:
+                yield OwnExport(_undamaged(item.lines)) if isinstance(item, OwnExport) else item
     except InputError as error:
         yield Problem(str(error))
     except archives.DAMAGE:

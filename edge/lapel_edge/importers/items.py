@@ -34,6 +34,8 @@ class Conversation:
     """Its offsets are times of day."""
     may_be_elapsed: bool = False
     """Its stamps, read as hours and minutes, could also be minutes and seconds from the start."""
+    member: str | None = None
+    """Set if it is all of a file that people edit: that file's path in its archive, or else ""."""
 
 
 @dataclass(frozen=True, slots=True)

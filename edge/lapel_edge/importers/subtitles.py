@@ -85,7 +85,8 @@ def read_subtitles(text: str) -> Iterator[Item]:
         elif piece.text:
             spoken.append(piece)
     spoken.sort(key=lambda piece: piece.start)
-    yield Conversation([Line(each.text, each.speaker, each.start) for each in _joined(spoken)])
+    lines = [Line(each.text, each.speaker, each.start) for each in _joined(spoken)]
+    yield Conversation(lines, member="")
 
 
 def _cues(lines: list[str]) -> Iterator[_Cue | Problem]:

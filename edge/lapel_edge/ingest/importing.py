@@ -3,7 +3,7 @@
 import io
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -32,9 +32,14 @@ from lapel_edge.importers.items import (
     speaker_named,
 )
 from lapel_edge.importers.wording import in_first_person
-from lapel_edge.ingest.outcome import Imported, Outcome
+from lapel_edge.ingest.documents import take_text
+from lapel_edge.ingest.hashes import Hashed
+from lapel_edge.ingest.outcome import LEFT_OUT, Imported, Outcome
 from lapel_edge.ingest.receipts import Receipt, Receipts
 from lapel_edge.ingest.timing import counted_from, start_of, times_of
+from lapel_edge.ingest.transcripts import as_stored, revise, stored_turns
+from lapel_edge.ingest.updates import keep_private
+from lapel_edge.ingest.versions import Version, Versions
 from lapel_edge.media.capture_time import CaptureTime, TimeSource, time_in_name
 from lapel_edge.media.files import one_line, printable
 
@@ -67,17 +72,20 @@ class Who:
 
 
 def take_document(memory: Memory, document: Document) -> None:
-    """For a watched folder, which hands over each text file as a document."""
+    """For a device. A watched folder hands over each text file with its whole path as the ref."""
     data, zone = document.text.encode(), memory.settings.zone
-    if (found := recognise(partial(io.BytesIO, data), len(data), zone)) is None:
-        memory.add_document(document)
-        return
     outcome = Outcome(Path(document.ref or document.title))
     source = TimeSource.NAME if time_in_name(document.title, zone) else TimeSource.MODIFIED
     dated = CaptureTime(document.at or memory.store.clock(), source)
-    Importer(memory, outcome, dated, Who(document.speaker)).take(found)
-    if outcome.error:
-        _log.warning("Part of a watched %s was not read; `lapel ingest` says why", found.format)
+    is_file = outcome.path.is_absolute()
+    if found := recognise(partial(io.BytesIO, data), len(data), zone):
+        Importer(memory, outcome, dated, Who(document.speaker), is_file=is_file).take(found)
+        if outcome.error:
+            _log.warning("Part of a watched %s was not read; `lapel ingest` says why", found.format)
+    elif is_file:
+        take_text(memory, replace(document, at=dated.at, ref=outcome.path.name), dated, outcome)
+    else:
+        memory.add_document(document)
 
 
 @dataclass(slots=True)
@@ -89,6 +97,8 @@ class Importer:
     dated: CaptureTime
     who: Who
     on_stored: Callable[[], None] = lambda: None
+    is_file: bool = True
+    """Whether the outcome's path is a file's, by which its next version can be known."""
     _counts: Imported = field(init=False)
     _receipts: Receipts = field(init=False)
     _labels: Counter[bool] = field(default_factory=Counter)
@@ -131,38 +141,118 @@ class Importer:
         talk = replace(talk, lines=list(self._usable(talk.lines)))
         if not talk.lines:
             self._counts.skipped["empty conversation"] += 1
+        elif talk.member is not None and self.is_file:
+            self._transcript(talk, Versions(self.memory, self.outcome.path, talk.member))
+        else:
+            self._store(talk, *self._identity(talk))
+
+    def _transcript(self, talk: Conversation, versions: Versions) -> None:
+        """A file that is one conversation, and replaces its earlier version."""
+        units = [versions.hasher.hashed(line.text, line.speaker) for line in talk.lines]
+        stated = talk.start and (talk.key or self.dated.source is not TimeSource.GIVEN)
+        dated = CaptureTime(talk.start, TimeSource.CONTENT) if talk.start and stated else self.dated
+        earlier = versions.earlier(units, dated)
+        if earlier and (earlier.is_own or versions.is_copy_of(earlier.version, units)):
+            versions.keep(self._follow(talk, earlier.version, units))
             return
         id, start = self._identity(talk)
-        times = times_of(self._timed(talk, id, start), start, self.memory.settings.zone)
-        if talk.start:
-            self._date(times[0], stated=True)
-        elif self.outcome.captured is None:
-            at = (
-                times[0]
-                if talk.from_midnight and self.dated.source is TimeSource.MODIFIED
-                else start
-            )
-            self.outcome.captured = replace(self.dated, at=at)
-        anyone = ME not in map(self.who.says, talk.lines)
-        turns = [
-            Turn(line.text, self.who.says(line), at, self._ref, Origin.HEARD, maybe_wearer=anyone)
-            for line, at in zip(talk.lines, times, strict=True)
-        ]
-        receipts, stored = list(self._receipts.for_lines(id, talk.lines)), 0
+        version = versions.version(id, start, units)
+        if earlier and not self._receipts.kept_for(id):
+            stored = stored_turns(self.memory, self._parts(earlier.version))
+            withheld, overruled = earlier.withheld(as_stored(self.memory, stored), units)
+            version = replace(version, overruled=overruled)
+            self._store(talk, id, start, withheld)
+        else:
+            self._store(talk, id, start)
+        versions.keep(version)
+
+    def _follow(self, talk: Conversation, last: Version, units: Sequence[Hashed]) -> Version:
+        start = datetime.fromtimestamp(last.start, (talk.start or self.dated.at).tzinfo)
+        if self.dated.source is not TimeSource.GIVEN and not talk.start:
+            self.outcome.captured = self.outcome.captured or CaptureTime(start, TimeSource.EARLIER)
+        if last.units == units:
+            self._store(talk, last.conversation, start)
+        elif self._is_forgotten(last.conversation):
+            self._alias(talk, last.conversation, start)
+            self._counts.skipped["forgotten conversation"] += 1
+        else:
+            return self._revise(talk, last, units, start)
+        return last
+
+    def _revise(
+        self, talk: Conversation, last: Version, units: Sequence[Hashed], start: datetime
+    ) -> Version:
+        id, had = last.conversation, {*last.former, *(unit.digest for unit in last.units)}
+        turns, receipts = self._turns(talk, id, start), self._receipts.for_lines(id, talk.lines)
+        revised = revise(self.memory, last, self._parts(last), turns, units)
+        kept, keepable = self._receipts.kept_for(id), set(self._keepable(turns, range(len(turns))))
+        # A longer copy may have brought a line, which has been forgotten since.
+        added = {n for n in revised.added if receipts[n].name not in kept or units[n].digest in had}
+        with self.memory.store.transaction():
+            self._keep([receipts[n] for n in keepable - added], ())
+            self._alias(talk, id, start)
+        turns = [revised.added.get(n, turn) for n, turn in enumerate(turns)]
+        for batch in _batches(sorted(added & keepable)):
+            private = {turns[n].at for n in revised.merge.private.intersection(batch)}
+            keep = partial(self._keep, [receipts[n] for n in batch], private=private)
+            stored = self._add([turns[n] for n in batch], self._part(id, batch[0]), keep)
+            self._counts.new += Counter(turn=stored)
+        self._claim(id, len(turns))
+        self._counts.changed += Counter(turn=revised.changed)
+        self._counts.known["conversation"] += 1
+        self.outcome.notes += [LEFT_OUT] * bool(revised.merge.withheld)
+        former = sorted(had - {unit.digest for unit in units})
+        return replace(last, units=units, overruled=revised.merge.overruled, former=former)
+
+    def _alias(self, talk: Conversation, id: str, start: datetime) -> None:
+        name, earlier = self._receipts.starts(talk.lines)
+        if talk.key:
+            self._receipts.keep_alias(self._receipts.digest(talk.key), id)
+        elif not earlier:
+            self._receipts.keep_start(name, start)
+            self._receipts.keep_alias(self._receipts.digest(f"{name} {start.timestamp()}"), id)
+
+    def _store(
+        self, talk: Conversation, id: str, start: datetime, withheld: Collection[int] = ()
+    ) -> None:
+        """Adds the lines that have no receipt."""
+        turns, receipts = self._turns(talk, id, start), self._receipts.for_lines(id, talk.lines)
         kept = self._receipts.kept_for(id)
-        wanted = self._wanted(turns, receipts, kept)
+        wanted = self._keepable(turns, [n for n in _unknown(receipts, kept) if n not in withheld])
         if kept:
             self._claim(id, len(turns))
-        if wanted and kept and not self.memory.store.page(Selection(conversation=id), 1).items:
+        if wanted and kept and self._is_forgotten(id):
             self._counts.skipped["forgotten conversation"] += 1
             return
+        stored, left_out = 0, [receipts[n] for n in withheld]
         for batch in _batches(wanted):
-            keep = partial(self._keep, [receipts[n] for n in batch])
+            # With the first turns, or a run after a crash would let those lines in.
+            keep = partial(self._keep, [*left_out, *(receipts[n] for n in batch)])
             stored += self._add([turns[n] for n in batch], self._part(id, batch[0]), keep)
+            left_out = []
+        self._keep(left_out, ())
+        self.outcome.notes += [LEFT_OUT] * bool(withheld)
         if stored:
             self._counts.new.update(conversation=1, turn=stored)
         elif kept:
             self._counts.known["conversation"] += 1
+
+    def _turns(self, talk: Conversation, id: str, start: datetime) -> list[Turn]:
+        times = times_of(self._timed(talk, id, start), start, self.memory.settings.zone)
+        if talk.start:
+            self._date(times[0], stated=True)
+        elif self.outcome.captured is None:
+            by_stamp = talk.from_midnight and self.dated.source is TimeSource.MODIFIED
+            self.outcome.captured = replace(self.dated, at=times[0] if by_stamp else start)
+        anyone = ME not in map(self.who.says, talk.lines)
+        return [
+            Turn(line.text, self.who.says(line), at, self._ref, Origin.HEARD, maybe_wearer=anyone)
+            for line, at in zip(talk.lines, times, strict=True)
+        ]
+
+    def _is_forgotten(self, conversation: str) -> bool:
+        is_empty = not self.memory.store.page(Selection(conversation=conversation), 1).items
+        return is_empty and bool(self._receipts.kept_for(conversation))
 
     def _usable(self, lines: Sequence[Line]) -> Iterator[Line]:
         for line in lines:
@@ -178,7 +268,8 @@ class Importer:
         """Its id here, and its start. One with no key keeps the time that it first had."""
         given = self.dated.source is TimeSource.GIVEN
         if talk.key:
-            return self._receipts.digest(talk.key), talk.start or start_of(talk, self.dated)
+            id = self._receipts.resolved(self._receipts.digest(talk.key))
+            return id, talk.start or start_of(talk, self.dated)
         start = self.dated.at if given else talk.start or start_of(talk, self.dated)
         name, earlier = self._receipts.starts(talk.lines)
         if earlier and not given:
@@ -192,7 +283,7 @@ class Importer:
                     "`lapel forget` removes either"
                 )
         self._receipts.keep_start(name, start)
-        return self._receipts.digest(f"{name} {start.timestamp()}"), start
+        return self._receipts.resolved(self._receipts.digest(f"{name} {start.timestamp()}")), start
 
     def _timed(self, talk: Conversation, id: str, start: datetime) -> Conversation:
         """Stamps that once counted from `--at` still do when the file comes without it."""
@@ -203,16 +294,11 @@ class Importer:
             self._receipts.keep(noted)
         return counted_from(talk, start) if self.memory.store.bookmarks.get(noted.name) else talk
 
-    def _wanted(
-        self, turns: Sequence[Turn], receipts: Sequence[Receipt], kept: dict[str, float]
-    ) -> list[int]:
-        # A line in the place of one that is gone from the file is that line, reworded.
-        vacated = {kept[name] for name in kept.keys() - {each.name for each in receipts}}
-        new = [n for n, r in enumerate(receipts) if r.name not in kept and r.place not in vacated]
+    def _keepable(self, turns: Sequence[Turn], indexes: Sequence[int]) -> Sequence[int]:
         if not self.memory.settings.hearing.only_wearer:
-            return new
-        own = [n for n in new if turns[n].speaker == ME]
-        self._counts.skipped += Counter({"non-wearer turn": len(new) - len(own)})
+            return indexes
+        own = [n for n in indexes if turns[n].speaker == ME]
+        self._counts.skipped += Counter({"non-wearer turn": len(indexes) - len(own)})
         return own
 
     def _claim(self, conversation: str, length: int) -> None:
@@ -223,6 +309,10 @@ class Importer:
             ids = [t.id for t in self.memory.store.select(turns) if self.who.is_me(t.speaker)]
             if changed := relabel(self.memory, ids, ME):
                 self._counts.changed["turn"] += len(changed)
+
+    def _parts(self, version: Version) -> list[str]:
+        firsts = range(0, len(version.units) + _LONGEST_CONVERSATION, _LONGEST_CONVERSATION)
+        return [self._part(version.conversation, first) for first in firsts]
 
     def _part(self, conversation: str, index: int) -> str:
         part = index // _LONGEST_CONVERSATION
@@ -291,9 +381,18 @@ class Importer:
         self.on_stored()
         return len(records)
 
-    def _keep(self, receipts: Sequence[Receipt], turns: Sequence[Record]) -> None:
+    def _keep(
+        self,
+        receipts: Sequence[Receipt],
+        turns: Sequence[Record],
+        private: Collection[datetime | None] = (),
+    ) -> None:
+        """The turns of the `private` times are marked so."""
         for receipt in receipts:
             self._receipts.keep(receipt)
+        for turn in turns:
+            if turn.at in private:
+                keep_private(self.memory.store, turn.id)
 
     def _date(self, at: datetime, *, stated: bool) -> None:
         """The outcome has the time of the file's first item."""
@@ -310,6 +409,12 @@ def _until_broken(items: Iterator[Item]) -> Iterator[Item]:
         yield from items
     except InputError as error:
         yield Problem(str(error))
+
+
+def _unknown(receipts: Sequence[Receipt], kept: dict[str, float]) -> list[int]:
+    """A line in the place of one that is gone from the file is that line, reworded."""
+    vacated = {kept[name] for name in kept.keys() - {each.name for each in receipts}}
+    return [n for n, r in enumerate(receipts) if r.name not in kept and r.place not in vacated]
 
 
 def _batches(numbers: Sequence[int]) -> list[list[int]]:

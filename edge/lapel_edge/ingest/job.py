@@ -14,9 +14,10 @@ from lapel.revising import checked_speaker
 from lapel_bridge import Audio
 from lapel_edge.importers.formats import Import, find_import
 from lapel_edge.importers.limitless import beside_lifelogs
+from lapel_edge.ingest.documents import take_text
 from lapel_edge.ingest.importing import Importer, Who
 from lapel_edge.ingest.marks import Mark, Marks, Track
-from lapel_edge.ingest.outcome import Outcome
+from lapel_edge.ingest.outcome import TAKEN_BEFORE, UPDATED, Outcome
 from lapel_edge.ingest.sequence import FrameSequence
 from lapel_edge.ingest.tape import Sound, Tape
 from lapel_edge.media.capture_time import capture_time
@@ -33,7 +34,6 @@ from lapel_edge.seeing.likeness import View
 from lapel_edge.voices import wearer_is_enrolled
 
 _MOST_UNREPORTED = 200
-_TAKEN_BEFORE = "taken in before"
 _UNCLEAR = "too dark or blurred to keep"
 _NOT_ENROLLED = "hearing.only_wearer is on, so run `lapel voices enroll` or add `--speaker me`"
 _ANOTHERS = "hearing.only_wearer is on: turn it off to keep what somebody else says"
@@ -106,10 +106,12 @@ def _listed(path: Path) -> list[_Listed]:
 
 def _why_nothing(outcome: Outcome) -> str | None:
     tally = outcome.tally
+    if UPDATED in outcome.notes:
+        return None
     if tally.frames_kept:
-        return _TAKEN_BEFORE
+        return TAKEN_BEFORE
     if tally.seconds_heard:
-        return "no speech to keep"
+        return TAKEN_BEFORE if tally.turns_known else "no speech to keep"
     if tally.frames_seen and _UNCLEAR not in outcome.notes:
         return "no new view to keep" if tally.frames_seen > 1 else _REPEAT
     return None
@@ -186,9 +188,8 @@ class _Job:
                 self._take_recording(contents, advance)
 
     def _take_text(self, file: TextFile, outcome: Outcome) -> None:
-        outcome.add(self._memory.add_document(replace(file.document, speaker=self._speaker)))
-        if not outcome.records:
-            outcome.notes.append(_TAKEN_BEFORE)
+        document = replace(file.document, speaker=self._speaker)
+        take_text(self._memory, document, file.captured, outcome)
 
     def _take_picture(self, file: PictureFile, outcome: Outcome, in_folder: bool) -> None:
         self._tape.flush()
@@ -197,7 +198,7 @@ class _Job:
         self._sequence.pass_over(mark, outcome)
         # One that was dropped from a folder, as a repeat, is wanted if it is named by itself.
         if (Track.SEEN if in_folder else Track.KEPT) in mark.before:
-            outcome.notes.append(_TAKEN_BEFORE)
+            outcome.notes.append(TAKEN_BEFORE)
             return
         picture = replace(file, captured=mark.captured).picture()
         if not View(picture.pixels).clarity.usable:
@@ -227,7 +228,7 @@ class _Job:
         if mark.before:
             resumed = f"resumed at {timedelta(seconds=int(heard or seen))}"
             is_new = tally.seconds_heard or tally.frames_seen
-            outcome.notes.append(resumed if is_new else _TAKEN_BEFORE)
+            outcome.notes.append(resumed if is_new else TAKEN_BEFORE)
 
     def _check_speech_may_be_kept(self) -> None:
         """Or all of it would be dropped, and the file still count as taken in."""
@@ -242,10 +243,10 @@ class _Job:
         self, file: PictureFile | RecordingFile, outcome: Outcome, speaker: str | None
     ) -> Mark:
         name = printable(outcome.path.name)
-        mark = self._marks.find(file.payload(), name, file.captured, speaker)
+        mark = self._marks.find(file.payload(), name, file.captured, speaker, again=self._again)
         if mark.name in self._met:  # twice in one call, and perhaps not stored yet
             self.flush()
-            mark = self._marks.find(file.payload(), name, file.captured, speaker)
+            mark = self._marks.find(file.payload(), name, file.captured, speaker, again=self._again)
         self._met.add(mark.name)
         outcome.captured = mark.captured
         if mark.twin:
@@ -254,7 +255,7 @@ class _Job:
                 f"also taken in before with {other}, as of {mark.twin:%Y-%m-%d %H:%M}; "
                 "`lapel forget` removes either"
             )
-        return replace(mark, before={}) if self._again else mark
+        return mark
 
     def _folder(self, path: Path) -> FrameSequence:
         self._folders = {at: each for at, each in self._folders.items() if at in path.parents}

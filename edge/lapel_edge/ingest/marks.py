@@ -34,7 +34,11 @@ class Mark:
     by_file_name: str
     """A bookmark that leads from the file's name to its capture time."""
     before: dict[Track, float]
+    """Where this run begins."""
+    reached: dict[Track, float]
     """How far earlier runs got."""
+    earlier: frozenset[str]
+    """The names that they gave it, one for each length that it had."""
     twin: datetime | None
     """When the same payload was captured, if it was taken in at another time or as another's."""
 
@@ -42,13 +46,14 @@ class Mark:
         bookmarks = self.memory.store.bookmarks
         with self.memory.store.transaction():
             bookmarks.set(self.by_file_name, self.captured.at.timestamp())
-            for each, position in {**self.before, track: seconds}.items():
+            for each, position in [*self.reached.items(), (track, seconds)]:
                 if position > bookmarks.get(name := f"{self.name}/{each}"):
                     bookmarks.set(name, position)
 
 
 @dataclass(frozen=True, slots=True)
 class _Earlier:
+    name: str
     began: float
     size: int
     digest: str
@@ -62,8 +67,15 @@ class Marks:
     memory: Memory
 
     def find(
-        self, payload: Iterator[bytes], file_name: str, captured: CaptureTime, speaker: str | None
+        self,
+        payload: Iterator[bytes],
+        file_name: str,
+        captured: CaptureTime,
+        speaker: str | None,
+        *,
+        again: bool = False,
     ) -> Mark:
+        """With `again`, it is read from its start, and another speaker corrects the earlier one."""
         start = _at_least(payload, _HEAD_BYTES)
         head, began = start[:_HEAD_BYTES], captured.at.timestamp()
         by_name = self._folder(head, f"name {file_name}")
@@ -76,23 +88,26 @@ class Marks:
 
         voice = self._digest((speaker or "").casefold().encode())
         same = [each for each in earlier if speaker is None or each.speaker == voice]
+        same = earlier if again else same
         if same and same[0].began != began and captured.source is TimeSource.MODIFIED:
             # Growing and copying change the modification time, but not when it was captured.
             began = same[0].began
             captured = CaptureTime(self._time(began), TimeSource.EARLIER)
         same = [each for each in same if each.began == began]
-        before = {each.track: each.position for each in sorted(same, key=lambda e: e.position)}
+        reached = {each.track: each.position for each in sorted(same, key=lambda e: e.position)}
 
         size = max(digests)
         name = f"{self._folder(head, f'at {began}')}{size}/{digests[size]}/{voice}"
         twin = self._time(earlier[0].began) if earlier and not same else None
-        return Mark(self.memory, captured, name, f"{by_name}{began}", before, twin)
+        before, names = {} if again else reached, frozenset(each.name for each in same)
+        return Mark(self.memory, captured, name, f"{by_name}{began}", before, reached, names, twin)
 
     def _earlier(self, head: bytes, began: float) -> Iterator[_Earlier]:
         folder = self._folder(head, f"at {began}")
         for name, position in self.memory.store.bookmarks.under(folder).items():
             size, digest, speaker, track = name.removeprefix(folder).split("/")
-            yield _Earlier(began, int(size), digest, speaker, Track(track), position)
+            whole = name.rpartition("/")[0]
+            yield _Earlier(whole, began, int(size), digest, speaker, Track(track), position)
 
     def _digests(self, payload: Iterable[bytes], sizes: set[int]) -> dict[int, str]:
         """Of the whole, and of each beginning that is as long as one of `sizes`."""

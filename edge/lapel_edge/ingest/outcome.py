@@ -9,6 +9,10 @@ from lapel.records import Record
 from lapel_edge.intake import Tally
 from lapel_edge.media.capture_time import CaptureTime
 
+TAKEN_BEFORE = "taken in before"
+UPDATED = "what was taken in before is updated"
+LEFT_OUT = "what you edited or forgot stays so"
+
 _MOST_PROBLEMS_NAMED = 5
 
 
@@ -21,7 +25,7 @@ class Imported:
     known: Counter[str] = field(default_factory=Counter)
     """Taken in before."""
     changed: Counter[str] = field(default_factory=Counter)
-    """Taken in before, and now ticked off or given to the wearer."""
+    """Taken in before, and now ticked off, given to the wearer, reworded or removed."""
     skipped: Counter[str] = field(default_factory=Counter)
     failed: int = 0
     problems: list[str] = field(default_factory=list)

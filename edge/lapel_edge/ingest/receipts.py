@@ -6,7 +6,7 @@ Receipts do not, and they outlast `forget`, so that what was forgotten does not 
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -50,13 +50,22 @@ class Receipts:
     def keep_start(self, name: str, start: datetime) -> None:
         self.keep(Receipt(f"import/{name}/{start.timestamp()}", start.timestamp()))
 
-    def for_lines(self, conversation: str, lines: Sequence[Line]) -> Iterator[Receipt]:
-        said = Counter[str]()
+    def keep_alias(self, id: str, conversation: str) -> None:
+        """A changed transcript's words give another id, by which a copy of it will be sought."""
+        if id != conversation:
+            self.memory.store.set_meta(f"file/alias/{id}", conversation)
+
+    def resolved(self, id: str) -> str:
+        return self.memory.store.meta(f"file/alias/{id}") or id
+
+    def for_lines(self, conversation: str, lines: Sequence[Line]) -> list[Receipt]:
+        said, receipts = Counter[str](), []
         for index, line in enumerate(lines):
             said[line.text] += 1
             name = self.digest(f"{conversation} {said[line.text]} {line.text}")
             place = -1 - index if line.offset is None else round(line.offset, 3)
-            yield Receipt(f"import/{conversation}/{name}", place)
+            receipts.append(Receipt(f"import/{conversation}/{name}", place))
+        return receipts
 
     def kept_for(self, conversation: str) -> dict[str, float]:
         return self.memory.store.bookmarks.under(f"import/{conversation}/")

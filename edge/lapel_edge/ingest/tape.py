@@ -14,10 +14,12 @@ from lapel import Memory
 from lapel_bridge import Audio
 from lapel_edge.hearing.speech import Heard
 from lapel_edge.ingest.marks import Mark, Track
-from lapel_edge.ingest.outcome import Outcome
+from lapel_edge.ingest.outcome import UPDATED, Outcome
+from lapel_edge.ingest.transcribed import Transcribed
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
 from lapel_edge.media.recordings import after
+from lapel_edge.voices.speakers import Spoken
 
 _LEADER = 6.0
 """Seconds between two splices, which no utterance reaches across."""
@@ -37,10 +39,25 @@ class Sound(Progress):
         assert self.intake.conversations
         self.intake.conversations.reach(after(self.began, self.marked))
         self._mark = mark
+        self._transcribed = Transcribed(mark, ref, speaker)
+
+    def store(self, heard: Heard) -> None:
+        spoken = self.intake.speakers.attribute(heard.speech)
+        if self._mark.before != self._mark.reached:
+            count, spoken = len(spoken), self._transcribed.unheard(spoken)
+            self.outcome.tally.turns_known += count - len(spoken)
+        self.outcome.add(self.intake.store_turns(spoken, heard.through))
+        if self._transcribed.updated and UPDATED not in self.outcome.notes:
+            self.outcome.notes.append(UPDATED)
+
+    def spoken(self, turns: Sequence[Spoken], ids: Sequence[str | None]) -> None:
+        self._transcribed.keep(turns, ids)
 
     def heard(self, through: datetime, ids: Sequence[str | None] = ()) -> None:
         self.marked = through.timestamp() - self.began.timestamp()
-        self._mark.advance(Track.HEARD, self.marked)
+        with self._mark.memory.store.transaction():
+            self._transcribed.keep([], [])
+            self._mark.advance(Track.HEARD, self.marked)
 
 
 @dataclass(slots=True)
@@ -101,8 +118,7 @@ class Tape:
                     if splice.holds(each.at)
                 ]
                 if speech:
-                    own = Heard(speech, splice.time(heard.through.timestamp()))
-                    splice.sound.outcome.add(splice.sound.intake.store_speech([own]))
+                    splice.sound.store(Heard(speech, splice.time(heard.through.timestamp())))
 
     def _pass(self, on_tape: float) -> None:
         """All speech before that point is stored, so the bookmarks may move over the silence."""
