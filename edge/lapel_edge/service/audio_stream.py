@@ -27,7 +27,7 @@ class AudioStream(Stream):
         super().__init__(parts, lane)
         # A file may be anybody's, from any time, so nothing in it is a command.
         self._intake = (
-            Intake(parts.memory, self._channel.speaker, self._ref, progress=self)
+            Intake(parts.memory, self._channel.speaker, self._ref, progress=self, a_file=True)
             if self._channel.ref
             else ObedientIntake(parts.memory, self._channel, self, self._arrival)
         )
