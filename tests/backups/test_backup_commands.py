@@ -65,13 +65,18 @@ def test_a_store_is_replaced_only_when_told_and_is_kept(lapel, home, usb, monkey
 def test_a_new_key_opens_only_new_backups(lapel, usb):
     old = lapel("init", "--json").json["recovery_key"]
     first = lapel("backup", "--to", usb, "--json").json["path"]
-    new = lapel("recovery-key", "--json").json["recovery_key"]
+    for options_given in ([], ["--json"]):
+        assert "--yes" in one_line(lapel("recovery-key", *options_given))
+    assert lapel("recovery-key", "--check", "--recovery-key", old).status == 0
+    new = lapel("recovery-key", "--yes", "--json").json["recovery_key"]
     assert "not this hub's" in one_line(lapel("recovery-key", "--check", "--recovery-key", old))
     assert lapel("recovery-key", "--check", "--recovery-key", new).status == 0
     lapel("backup", "--to", usb)
     assert first in one_line(lapel("restore", usb, "--check", "--recovery-key", old))
     assert "does not open" in one_line(lapel("restore", first, "--check", "--recovery-key", new))
-    assert len(lapel("backup", "--to", usb, "--keep", 1, "--json").json["removed"]) == 2
+    made = lapel("backup", "--to", usb, "--keep", 1, "--json").json
+    assert len(made["removed"]) == 1 and first in made["warnings"][-1]
+    assert lapel("restore", first, "--check", "--recovery-key", old).status == 0
     assert lapel("restore", usb, "--check", "--recovery-key", new).status == 0
 
 

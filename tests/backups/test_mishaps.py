@@ -87,7 +87,8 @@ def test_a_restore_killed_in_its_swap_ends_before_the_key_is_used(lapel, backed_
 
 def test_backups_from_before_a_loss_are_not_rotated_away(lapel, home, usb, monkeypatch):
     fill(home, turns=40)
-    monkeypatch.setenv("LAPEL_RECOVERY_KEY", lapel("recovery-key", "--json").json["recovery_key"])
+    key = lapel("recovery-key", "--yes", "--json").json["recovery_key"]
+    monkeypatch.setenv("LAPEL_RECOVERY_KEY", key)
     good = Path(lapel("backup", "--to", usb, "--json").json["path"])
     spoil(home, pages_of(home, "records")[2])
     assert lapel("doctor", "--repair", "--json").json["backup"] == str(good)

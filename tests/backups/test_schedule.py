@@ -46,6 +46,7 @@ def test_it_waits_for_a_key_and_follows_a_new_one(memory, after):
     set_recovery_key(memory.store, RecoveryKey.new())
     assert warned(memory, "new recovery key")
     assert after(1) == [1, 2] and not warned(memory, "recovery")
+    assert [after(24) for _ in range(3)][-1] == [1, 4, 5]
 
 
 def test_an_unplugged_disk_is_a_warning_until_it_is_back(memory, key, after, usb, monkeypatch):

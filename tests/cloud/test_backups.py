@@ -296,6 +296,7 @@ def test_the_recovery_key_is_replaced_only_when_asked(data, saved, tmp_path):
     new_key(data)
     with pytest.raises(LockedError, match="not this cloud's"):
         run("recovery-key", "--data", data, "--recovery-key", old)
-    back_up(data)
+    last = [back_up(data, "--keep", 1) for _ in range(2)][-1]
+    assert sorted(path.parent.glob("*.lapel-backup")) == [path, last]
     with pytest.raises(LockedError, match=f"before it is {path}"):
         restore(path.parent, tmp_path / "new", old)

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lapel.backups.archive import scratch_for, writing, writing_in
-from lapel.backups.series import Series, on_same_disk
+from lapel.backups.series import Rotation, Series, on_same_disk
 from lapel.backups.snapshot import snapshot
 from lapel.errors import BackupError, InputError
 from lapel.keys import KEY_BYTES
@@ -25,6 +25,8 @@ class Saved:
     path: Path
     bytes: int
     removed: list[Path]
+    spared: list[Path]
+    """Each is the last that an earlier recovery key opens."""
     same_disk: bool
     """Whether one failing disk would take both the backup and an embedded cloud."""
 
@@ -45,8 +47,9 @@ def back_up(data: Path, url: str | None, folder: Path, keep: int | None = None) 
         series.sweep()
         path = series.next_path(system_clock())
         _write(path, recipient.public, data, url, storage)
-        removed = series.rotate(keep) if keep else []
-        return Saved(path, path.stat().st_size, removed, not url and on_same_disk(data, folder))
+        rotation = series.rotate(keep) if keep else Rotation()
+        same_disk = not url and on_same_disk(data, folder)
+        return Saved(path, path.stat().st_size, rotation.removed, rotation.spared, same_disk)
 
 
 def _write(path: Path, public: bytes, data: Path, url: str | None, storage: Storage) -> None:

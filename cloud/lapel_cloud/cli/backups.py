@@ -78,10 +78,11 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write an encrypted copy of the cloud, which only the recovery key opens. It may run."""
+    from lapel.backups.series import SPARED
     from lapel_cloud.backups.saving import back_up
 
     saved = back_up(data.expanduser(), database, to.expanduser().absolute(), keep)
-    warnings = [_SAME_DISK] * saved.same_disk
+    warnings = [_SAME_DISK] * saved.same_disk + [f"{path} {SPARED}" for path in saved.spared]
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     if as_json:

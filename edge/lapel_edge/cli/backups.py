@@ -19,6 +19,7 @@ from lapel.backups.making import (
     scheduled_folder,
 )
 from lapel.backups.recovery import RecoveryKey, key_id
+from lapel.backups.series import SPARED
 from lapel.backups.standing import SAME_DISK
 from lapel.settings import default_home
 from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, open_memory, require_store
@@ -102,7 +103,7 @@ def recovery_key(
         bool, typer.Option("--check", help="Only test that your copy is the current key.")
     ] = False,
     given: GivenKey = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace it without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Replace the recovery key, and show the new one once. Older backups still need the old one."""
@@ -112,7 +113,9 @@ def recovery_key(
         if check or given:
             _check_key(memory, given, as_json)
             return
-        if old and not (yes or as_json) and at_a_terminal():
+        if old and not yes:
+            if as_json or not at_a_terminal():
+                raise InputError("This hub has a recovery key: add --yes to replace it")
             typer.confirm("Replace the recovery key?", abort=True, err=True)
         logbook.set_recovery_key(memory.store, key := RecoveryKey.new())
     if as_json:
@@ -151,19 +154,20 @@ def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
 
 def _show_backup(made: Made, as_json: bool) -> None:
     warnings = [f"The backup is {SAME_DISK}"] * made.backup.same_disk
+    warnings += [f"{path} {SPARED}" for path in made.rotation.spared]
     warn(warnings)
     if as_json:
         details = {
             "bytes": made.size,
-            "removed": [str(path) for path in made.removed],
+            "removed": [str(path) for path in made.rotation.removed],
             "recovery_key": made.new_key and made.new_key.text,
             "warnings": warnings,
         }
         print_json(made.backup.model_dump(mode="json") | details)
         return
     say(f"Backed up to {made.backup.path} ({decimal(made.size)}), and read it back.")
-    if made.removed:
-        say(f"Removed {counted(len(made.removed), 'older backup')}.")
+    if made.rotation.removed:
+        say(f"Removed {counted(len(made.rotation.removed), 'older backup')}.")
     if made.new_key:
         show_recovery_key(made.new_key)
 

@@ -8,6 +8,7 @@ from lapel import LapelError, Memory
 from lapel.backups import logbook
 from lapel.backups.logbook import Logbook
 from lapel.backups.making import back_up, prepare_scheduled_folder, scheduled_folder
+from lapel.backups.series import SPARED
 from lapel.backups.standing import SAME_DISK
 from lapel_edge.service.clock import Clock
 
@@ -44,6 +45,8 @@ class BackupSchedule:
             _log.info("Backed up to %s", made.backup.path)
             if made.backup.same_disk:
                 _log.warning("The backup is %s", SAME_DISK)
+            for path in made.rotation.spared:
+                _log.warning("%s %s", path, SPARED)
 
     def _is_due(self, folder: Path) -> bool:
         store = self._memory.store

@@ -11,7 +11,7 @@ from lapel.backups import contents, logbook
 from lapel.backups.archive import scratch_for, writing, writing_in
 from lapel.backups.logbook import Backup, Logbook
 from lapel.backups.recovery import RecoveryKey, key_id
-from lapel.backups.series import Series, on_same_disk
+from lapel.backups.series import Rotation, Series, on_same_disk
 from lapel.backups.snapshot import snapshot
 from lapel.errors import BackupError
 from lapel.keys import KeyFile
@@ -24,7 +24,7 @@ from lapel.sync.health import LAST_BACKUP
 class Made:
     backup: Backup
     size: int
-    removed: list[Path]
+    rotation: Rotation
     new_key: RecoveryKey | None
     """If the hub had no recovery key. The caller must show it, since it is kept nowhere."""
 
@@ -49,8 +49,8 @@ def back_up(
             memory.store.set_meta(LAST_BACKUP, backup.at.isoformat())
             if not known:
                 logbook.set_recovery_key(memory.store, spare)
-        removed = series.rotate(keep) if keep and path.parent == to else []
-    return Made(backup, size, removed, None if known else spare)
+        rotation = series.rotate(keep) if keep and path.parent == to else Rotation()
+    return Made(backup, size, rotation, None if known else spare)
 
 
 def scheduled_folder(memory: Memory) -> Path | None:

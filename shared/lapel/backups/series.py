@@ -2,15 +2,24 @@
 
 import os
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from lapel.backups.archive import Origin
-from lapel.errors import BackupError
+from lapel.backups.archive import Origin, header_of
+from lapel.errors import BackupError, NewerVersionError
 
 SUFFIX = ".lapel-backup"
 _NAME = re.compile(rf"(hub|cloud)-(\w+)-(\d+)-(\d{{8}}T\d{{6}}Z){re.escape(SUFFIX)}")
+SPARED = "is the last backup that an earlier recovery key opens: delete it when you are sure"
+
+
+@dataclass(frozen=True, slots=True)
+class Rotation:
+    removed: list[Path] = field(default_factory=list)
+    spared: list[Path] = field(default_factory=list)
+    """Old enough to go, but each is the last that an earlier recovery key opens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +40,14 @@ class Series:
         stamp = f"{now.astimezone(UTC):%Y%m%dT%H%M%SZ}"
         return self.folder / f"{self.origin}-{self.owner}-{number:05}-{stamp}{SUFFIX}"
 
-    def rotate(self, keep: int) -> list[Path]:
-        """Remove all but the newest, and return what went. Call it after a backup succeeded."""
-        old = self.files()[: -max(keep, 1)]
-        for path in old:
+    def rotate(self, keep: int) -> Rotation:
+        """Remove all but the newest, and each key's last. Call it after a backup succeeded."""
+        files = self.files()
+        old, last_of_a_key = files[: -max(keep, 1)], {_key_id(p): p for p in files}.values()
+        removed = [path for path in old if path not in last_of_a_key]
+        for path in removed:
             path.unlink(missing_ok=True)
-        return old
+        return Rotation(removed, [path for path in old if path in last_of_a_key])
 
     def sweep(self) -> None:
         """Remove what an interrupted backup left. No other of this series may be under way."""
@@ -61,6 +72,12 @@ def series_in(folder: Path, origin: Origin) -> list[Series]:
 def on_same_disk(one: Path, other: Path) -> bool:
     """Also for two partitions of one card."""
     return _disk(one) == _disk(other)
+
+
+def _key_id(path: Path) -> str | None:
+    with suppress(BackupError, NewerVersionError):
+        return header_of(path).key_id
+    return None
 
 
 def _disk(path: Path) -> Path:
