@@ -1,10 +1,13 @@
 """What the cloud does with one batch, whichever broker brought it."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
+from lapel.errors import DamagedError, LockedError, StoreError
 from lapel.sync import BatchError, CloudSide
+from lapel.sync.outages import Outage, is_disk_full, outage_notice
 from lapel_cloud.directory import Directory
 
 _log = logging.getLogger(__name__)
@@ -43,6 +46,22 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
         _log.info("Hub %s is at its %s limit", id, response.limited.limit, extra={"hub": id})
     memory.store.scrub()  # first, so that a finished sync means that erased words are gone
     return Answered(Outcome.REJECTED if response.refusal else Outcome.COMMITTED, response.payload)
+
+
+def outage_behind(directory: Directory, error: Exception) -> Outage | None:
+    """What the operator has to mend, if sending the batch again would not help."""
+    if isinstance(error, DamagedError | LockedError):
+        return Outage.DAMAGED
+    if isinstance(error, StoreError) and (is_disk_full(error) or directory.is_full()):
+        return Outage.DISK_FULL
+    return None
+
+
+def notice_for(directory: Directory, id: str, payload: bytes, outage: Outage) -> bytes | None:
+    with suppress(StoreError, BatchError):
+        if hub := directory.hubs.get(id):
+            return outage_notice(hub.channel, payload, outage)
+    return None
 
 
 def _reject(directory: Directory, hub: str, reason: str) -> None:

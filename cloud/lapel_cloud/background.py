@@ -14,6 +14,7 @@ from lapel_cloud.refinement import refine
 _log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 1
+_CHECK_SECONDS = 10
 
 
 @contextmanager
@@ -48,7 +49,9 @@ def repeat(chore: str, work: Callable[[], None], seconds: float, stop: threading
 @contextmanager
 def upkeep(directory: Directory, *, refining: bool, webhook: str | None) -> Iterator[None]:
     tidy = partial(repeat, "Erasing deleted accounts", directory.erase_deleted, _TIDY_SECONDS)
+    check = partial(repeat, "Checking the storage", directory.check_storage, _CHECK_SECONDS)
     with ExitStack() as stack:
+        stack.enter_context(in_background("checking", check))
         stack.enter_context(in_background("tidying", tidy))
         if refining:
             stack.enter_context(in_background("refinement", partial(refine, directory)))

@@ -37,13 +37,13 @@ class Brokerage:
     mosquitto: Mosquitto | None = None
 
     def is_ready(self) -> bool:
-        """Whether the broker and the database both answer."""
-        if self.worker and not self.worker.subscribed.is_set():
+        """Whether the broker and the database both answer, and every account can be written."""
+        if self.worker and (self.worker.found_disk_full or not self.worker.subscribed.is_set()):
             return False
         if self.mosquitto and not self.mosquitto.is_ready():
             return False
         with suppress(StoreError):
-            self.directory.database.value("SELECT count(*) FROM meta")
+            self.directory.check_storage()
             return True
         return False
 

@@ -119,6 +119,7 @@ class Directory(PassLogins):
         return dict(self.database.rows("SELECT id, name FROM accounts ORDER BY name"))
 
     def usage(self) -> list[Usage]:
+        self._storage.refuse_if_lost()
         stored, found = self._storage.accounts(), []
         for id, name in self.names().items():
             with suppress(NotFoundError):  # deleted meanwhile
@@ -128,6 +129,19 @@ class Directory(PassLogins):
     def size(self, id: str) -> int:
         """The bytes that an account's replica takes on the disk. In PostgreSQL, an estimate."""
         return self._storage.size(id)
+
+    def check_storage(self) -> None:
+        """Raises `StoreError` if the database is away, an account is lost or the disk is full."""
+        self.database.value("SELECT count(*) FROM meta")
+        self._storage.refuse_if_lost()
+        self._storage.refuse_if_full()
+
+    def is_full(self) -> bool:
+        try:
+            self._storage.refuse_if_full()
+        except StoreError:
+            return True
+        return False
 
     def by_token(self, token: str) -> Account | None:
         found = self.tokens.find(token)
@@ -152,6 +166,7 @@ class Directory(PassLogins):
         return self.account(self.id_of(name)).memory
 
     def account(self, id: str) -> Account:
+        self._storage.refuse_if_lost(id)  # one that is open would go on writing to a deleted file
         return replace(self._open.get(id), health=partial(self._health, id))
 
     @property

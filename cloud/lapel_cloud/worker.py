@@ -11,15 +11,17 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from lapel import LapelError, StoreError
 from lapel.sync import Direction
+from lapel.sync.outages import Outage
 from lapel.sync.pairing import EVERY_HUB, SEND_AGAIN
 from lapel_cloud.addresses import KEEPALIVE_SECONDS, BrokerLogin
-from lapel_cloud.answering import Outcome, answer
+from lapel_cloud.answering import Outcome, answer, notice_for, outage_behind
 from lapel_cloud.directory import Directory
 
 _log = logging.getLogger(__name__)
 
 _WAITING_PER_HUB = 8  # a hub has one batch in flight, and sends again any that is dropped
 _RECONNECT_SECONDS = 1
+_FULL_FOR_SECONDS = 360  # longer than a hub waits before it tries again
 
 
 class Worker:
@@ -30,6 +32,7 @@ class Worker:
         self.busy_seconds = 0.0
         self._directory = directory
         self._shared = shared
+        self._full_until = 0.0
         self._batches: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
         self._waiting: dict[str, list[bytes]] = {}
         """Each hub's batches, from their arrival until they are done."""
@@ -63,6 +66,11 @@ class Worker:
             self._client.publish(EVERY_HUB, SEND_AGAIN)
         self._client.disconnect()
         self._client.loop_stop()
+
+    @property
+    def found_disk_full(self) -> bool:
+        """Lately, and no batch has been committed since."""
+        return time.monotonic() < self._full_until
 
     def _connected(
         self, client: Client, _: Any, flags: Any, reason: ReasonCode, *rest: Any
@@ -110,8 +118,18 @@ class Worker:
             reason = str(error) if isinstance(error, LapelError) else type(error).__name__
             _log.error("A batch from hub %s failed: %s", hub, reason, extra={"hub": hub})
             self.outcomes[Outcome.FAILED] += 1
-            return SEND_AGAIN if isinstance(error, StoreError) else None
+            return self._after_failure(hub, payload, error)
         if answered is None:
             return None
         self.outcomes[answered.outcome] += 1
+        if answered.outcome is Outcome.COMMITTED:
+            self._full_until = 0.0
         return answered.reply
+
+    def _after_failure(self, hub: str, payload: bytes, error: Exception) -> bytes | None:
+        outage = outage_behind(self._directory, error)
+        if outage is Outage.DISK_FULL:
+            self._full_until = time.monotonic() + _FULL_FOR_SECONDS
+        if outage and (notice := notice_for(self._directory, hub, payload, outage)):
+            return notice
+        return SEND_AGAIN if isinstance(error, StoreError) else None

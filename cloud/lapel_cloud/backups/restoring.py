@@ -164,12 +164,11 @@ def _opened_whole(draft: Path) -> tuple[int, int, int]:
     with closing(InFolder(draft)) as storage:
         keys: dict[str, bytes] = dict(storage.directory.rows("SELECT id, key FROM accounts"))
         records = 0
-        for id in storage.accounts():
-            if id in keys:
-                with closing(storage.replica(id, keys[id])) as replica:
-                    records += sum(Store(replica).counts(Selection()).values())
-            else:
-                storage.erase(id)  # it was deleted while the backup ran
+        for id in storage.accounts() - keys.keys():
+            storage.erase(id)  # it was deleted while the backup ran
+        for id, key in keys.items():  # one that was first used while the backup ran has no file
+            with closing(storage.open_or_create(id, key)) as replica:
+                records += sum(Store(replica).counts(Selection()).values())
         storage.directory.empty_log()  # its log is not moved, and closing would not tell of a fault
         return len(keys), storage.directory.value("SELECT count(*) FROM hubs"), records
 

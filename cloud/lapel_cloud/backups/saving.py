@@ -78,6 +78,7 @@ def _embedded_streams(
     The directory comes last, so that it lacks whatever was revoked or deleted meanwhile.
     """
     directory, stored = storage.directory, storage.accounts()
+    storage.refuse_if_lost()
     for id, its_key in directory.rows("SELECT id, key FROM accounts ORDER BY id"):
         if id not in stored:
             continue

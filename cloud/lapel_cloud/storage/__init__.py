@@ -27,6 +27,12 @@ class Storage(Sealer, Protocol):
     def accounts(self) -> set[str]:
         """The ids of those that have a replica."""
 
+    def refuse_if_lost(self, account: str | None = None) -> None:
+        """Raises `DamagedError` if the replica that it once had is gone. By default, for any."""
+
+    def refuse_if_full(self) -> None:
+        """Raises `StoreError` if it can tell that a batch would not fit."""
+
     def size(self, account: str) -> int: ...
 
     def erase(self, account: str) -> None: ...

@@ -3,11 +3,13 @@
 import fcntl
 import os
 import shutil
+import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from lapel import InputError, LockedError, StoreError
+from lapel.errors import DamagedError
 from lapel.files import write_private
 from lapel.keys import KeyFile
 from lapel.store import REPLICA_SCHEMA
@@ -27,11 +29,23 @@ SCHEMA = [
     [SQL / "alerts_3.sql", SQL / "logins_3.sql"],
 ]
 
+_HAS_REPLICA = "has replica "
+"""In the directory's `meta`, before the id of each account whose file has been made."""
+# A sync shows that there was a file, also where no release noted it.
+_WITH_REPLICAS = f"""
+SELECT id, name FROM accounts WHERE (?1 IS NULL OR id = ?1) AND (
+    '{_HAS_REPLICA}' || id IN (SELECT key FROM meta)
+    OR id IN (SELECT account FROM hubs WHERE last_sync IS NOT NULL)
+)
+"""
+_ROOM_NEEDED = 32 * 2**20  # bytes
+_TRIAL_WRITE = 64 * 1024  # bytes
+
 
 class InFolder:
     def __init__(self, data: Path, *, to_move: bool = False) -> None:
         """Any number of processes may have it open, or one alone that is `to_move` it."""
-        self._accounts = data / "accounts"
+        self._data, self._accounts = data, data / "accounts"
         with ExitStack() as undo:
             self._lock = undo.enter_context(locked(data, alone=to_move))
             finish_swap(data)  # of a restore that was cut short
@@ -41,21 +55,52 @@ class InFolder:
                     f"The cloud in {data} keeps its data in PostgreSQL: "
                     "add --database URL, or set LAPEL_CLOUD_DATABASE"
                 )
-            self._refuse_if_lost(data / STORE_NAME)
+            self._refuse_without_directory(data / STORE_NAME)
             key = cloud_key(data, in_use=(data / STORE_NAME).exists())
             self.directory = SqliteDatabase(data / STORE_NAME, key, SCHEMA)
             undo.pop_all()
+        self._note_replicas(self.accounts())
 
     def close(self) -> None:
         self.directory.close()
         self._lock.close()
 
     def replica(self, account: str, key: bytes) -> SqliteDatabase:
+        self.refuse_if_lost(account)
+        return self.open_or_create(account, key)
+
+    def open_or_create(self, account: str, key: bytes) -> SqliteDatabase:
+        """Even in place of a file that is lost."""
         try:
             self._accounts.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise StoreError(f"Cannot use the folder {self._accounts}: {error.strerror}") from None
-        return SqliteDatabase(self._files(account)[0], key, REPLICA_SCHEMA)
+        replica = SqliteDatabase(self._files(account)[0], key, REPLICA_SCHEMA)
+        self._note_replicas({account})
+        return replica
+
+    def refuse_if_lost(self, account: str | None = None) -> None:
+        if account and self._has_file(account):
+            return
+        for id, name in self.directory.rows(_WITH_REPLICAS, account):
+            # Asked again, since the account may have been deleted just now.
+            if not self._has_file(id) and self.directory.rows(_WITH_REPLICAS, id):
+                raise DamagedError(
+                    f"{self._files(id)[0]}, which holds the account {name!r}, is empty or gone: "
+                    "stop the cloud and put it back, or run `lapel cloud restore BACKUPS --replace`"
+                )
+
+    def refuse_if_full(self) -> None:
+        """The trial finds what the free space does not show, such as a quota."""
+        folder = self._accounts if self._accounts.is_dir() else self._data
+        try:
+            free = shutil.disk_usage(folder).free
+            with tempfile.TemporaryFile(dir=folder) as trial:
+                trial.write(bytes(_TRIAL_WRITE))
+        except OSError as error:
+            raise StoreError(f"Cannot write in {folder}: {error.strerror}") from None
+        if free < _ROOM_NEEDED:
+            raise StoreError(f"The disk of {folder} is full: make room on it")
 
     def accounts(self) -> set[str]:
         return {file.name.partition(".")[0] for file in self._accounts.glob("*.db*")}
@@ -68,6 +113,7 @@ class InFolder:
         return size
 
     def erase(self, account: str) -> None:
+        self.directory.run("DELETE FROM meta WHERE key = ?", _HAS_REPLICA + account)
         self.directory.empty_log()  # its old pages hold the replica's key
         for file in self._files(account):
             try:
@@ -82,13 +128,28 @@ class InFolder:
     def unseal(self, sealed: bytes, owner: str) -> bytes:
         return sealed
 
-    def _refuse_if_lost(self, directory: Path) -> None:
+    def _refuse_without_directory(self, directory: Path) -> None:
         """An empty one in its place would tell every hub that its account is gone."""
         if self.accounts() and not (directory.exists() and directory.stat().st_size):
             raise StoreError(
                 f"{directory} is empty or gone, and {self._accounts} cannot be read without it: "
                 "put it back, or run `lapel cloud restore BACKUPS --replace`"
             )
+
+    def _note_replicas(self, accounts: set[str]) -> None:
+        with suppress(StoreError):  # a full disk must not keep anyone from reading
+            sql = "SELECT key FROM meta WHERE key GLOB ?"
+            noted = set(self.directory.column(sql, f"{_HAS_REPLICA}*"))
+            new = [id for id in accounts if _HAS_REPLICA + id not in noted and self._has_file(id)]
+            if new:
+                with self.directory.transaction():
+                    sql = "INSERT OR IGNORE INTO meta (key, value) VALUES (?, 'yes')"
+                    self.directory.run_many(sql, [(_HAS_REPLICA + id,) for id in new])
+
+    def _has_file(self, account: str) -> bool:
+        with suppress(OSError):
+            return self._files(account)[0].stat().st_size > 0
+        return False
 
     def _files(self, account: str) -> list[Path]:
         return [self._accounts / f"{account}.db{ending}" for ending in ("", "-wal", "-shm")]

@@ -34,6 +34,7 @@ def move(data: Path, url: str, done: Callable[[str], None] = lambda name: None) 
         closing(InPostgres(data, url)) as target,
         target.cluster.moving(),
     ):
+        source.refuse_if_lost()
         _begin(data, target)
         _copy(source.directory, target.directory, _sealing(target))
         records, stored = 0, source.accounts()

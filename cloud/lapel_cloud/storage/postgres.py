@@ -50,6 +50,12 @@ class InPostgres:
     def accounts(self) -> set[str]:
         return set(self.cluster.accounts())
 
+    def refuse_if_lost(self, account: str | None = None) -> None:
+        """A replica is rows in the directory's own database, and cannot go missing alone."""
+
+    def refuse_if_full(self) -> None:
+        """Only a write that fails shows that the server's disk is full."""
+
     def size(self, account: str) -> int:
         """Every scrape of the metrics asks, and measuring reads every record."""
         start = time.monotonic()

@@ -14,6 +14,7 @@ from lapel.sync.footing import Footing
 from lapel.sync.health import keep_report
 from lapel.sync.messages import MAX_MUTES, Change, Limited, Load, Put, Reply, Request, Verdict
 from lapel.sync.mutes import mutes_after
+from lapel.sync.outages import is_disk_full
 from lapel.sync.paging import Pager
 from lapel.sync.parts import gather
 from lapel.sync.sifting import failing
@@ -49,8 +50,8 @@ class CloudSide:
         exchange = _Exchange(self._store, self._channel.hub, stamp, parse(Request, plain))
         try:
             reply, load = exchange.commit()
-        except _FAULTS:
-            if not (declined := exchange.unstorable()):
+        except _FAULTS as error:
+            if is_disk_full(error) or not (declined := exchange.unstorable()):
                 raise
             reply, load = exchange.commit(declined)
         sealed = self._channel.seal(Direction.DOWN, stamp, load.within(reply))

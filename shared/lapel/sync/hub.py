@@ -13,6 +13,7 @@ from lapel.sync.health import Health
 from lapel.sync.inbox import Inbox
 from lapel.sync.messages import MAX_CHANGES, MAX_MUTES, Change, Limited, Reply, Request, Verdict
 from lapel.sync.mutes import obey
+from lapel.sync.outages import NOTICE_SEQUENCE, outage_error
 from lapel.sync.outbox import Entry, Outbox
 from lapel.sync.packing import Large, Packed, pack
 from lapel.sync.pairing import Pairing
@@ -175,6 +176,8 @@ class HubSide:
     def receive(self, payload: bytes) -> bool:
         """False for a reply to some other request. Raises `BatchError` for one that is unsound."""
         stamp, plain = self._channel.open(Direction.DOWN, payload)
+        if (stamp.epoch, stamp.sequence) == (self._epoch, NOTICE_SEQUENCE):
+            raise outage_error(plain)
         flight = self._flight
         if flight is None or (stamp.epoch, stamp.sequence) != (self._epoch, flight.stamp.sequence):
             return False
