@@ -50,7 +50,9 @@ def repeat(chore: str, work: Callable[[], None], seconds: float, stop: threading
 def upkeep(directory: Directory, *, refining: bool, webhook: str | None) -> Iterator[None]:
     tidy = partial(repeat, "Erasing deleted accounts", directory.erase_deleted, _TIDY_SECONDS)
     check = partial(repeat, "Checking the storage", directory.check_storage, _CHECK_SECONDS)
+    ledgers = partial(repeat, "Writing the ledger", directory.keep_ledgers, _CHECK_SECONDS)
     with ExitStack() as stack:
+        stack.enter_context(in_background("ledgers", ledgers))
         stack.enter_context(in_background("checking", check))
         stack.enter_context(in_background("tidying", tidy))
         if refining:

@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from lapel import InputError, Memory, NotFoundError, StoreError
+from lapel import InputError, LapelError, Memory, NotFoundError, StoreError
 from lapel.keys import KEY_BYTES
 from lapel.records import new_id
 from lapel.settings import Settings
 from lapel.store import Database, Selection, Store
 from lapel.store.store import Clock, system_clock
 from lapel.sync.health import Health, reported
+from lapel_cloud.backups.ledgers import keep_ledgers
 from lapel_cloud.hubs import Hubs
 from lapel_cloud.replicas import OpenReplicas
 from lapel_cloud.scopes import Scope
@@ -73,6 +74,8 @@ class Directory(PassLogins):
         self.erase_deleted()
 
     def close(self) -> None:
+        with suppress(LapelError):  # the next process catches up
+            self.keep_ledgers()
         for id in self._open.ids():
             self._open.close(id)
         self._storage.close()
@@ -113,6 +116,10 @@ class Directory(PassLogins):
         if deleted := set(self.database.column("SELECT id FROM deleted_accounts")):
             for id in deleted & (self._open.ids() | self._storage.accounts()):
                 self._erase(id)
+
+    def keep_ledgers(self) -> None:
+        """Write beside the backups what has been deleted, revoked or erased since the last call."""
+        keep_ledgers(self._storage, {id: each.store for id, each in self._open.recent().items()})
 
     def names(self) -> dict[str, str]:
         """Each account's name by its id, in the order of the names."""

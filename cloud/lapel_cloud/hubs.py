@@ -12,6 +12,7 @@ from lapel.store import Database
 from lapel.store.rows import micros, moment
 from lapel.store.store import Clock
 from lapel.sync import Channel, Grant
+from lapel_cloud.revocations import note_revoked
 from lapel_cloud.storage import Sealer
 from lapel_web.passes import Passes, Purpose, hashed
 
@@ -69,7 +70,9 @@ class Hubs:
         """Its login and its key end. What it has sent stays in the account."""
         if id not in self.ids():
             raise NotFoundError(f"No hub has the id {id!r}: see `lapel cloud hubs`")
-        self._database.run("DELETE FROM hubs WHERE id = ?", id)
+        with self._database.transaction():
+            self._database.run("DELETE FROM hubs WHERE id = ?", id)
+            note_revoked(self._database, id)
 
     def has_password(self, id: str, password: str) -> bool:
         kept = self._database.value("SELECT password_hash FROM hubs WHERE id = ?", id)

@@ -37,6 +37,11 @@ class OpenReplicas:
         with self._lock:
             return {*self._recent, *self._resting}
 
+    def recent(self) -> dict[str, Memory]:
+        """Those that are not resting. Asking does not count as using them."""
+        with self._lock:
+            return {id: account.memory for id, account in self._recent.items()}
+
     def close(self, id: str) -> None:
         account = self._held(id)
         with self._lock:

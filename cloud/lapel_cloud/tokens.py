@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lapel import NotFoundError
 from lapel.store import Database
+from lapel_cloud.revocations import note_revoked
 from lapel_cloud.scopes import Scope
 from lapel_web.passes import hashed, token_name
 
@@ -39,16 +40,20 @@ class Tokens:
     def revoke(self, account: str, name: str) -> None:
         if name not in {token.name for token in self.of(account)}:
             raise NotFoundError(f"No token is named {name!r}: see `lapel cloud tokens`")
-        self._database.run("DELETE FROM tokens WHERE account = ? AND name = ?", account, name)
+        sql = "DELETE FROM tokens WHERE account = ? AND name = ? RETURNING hash"
+        with self._database.transaction():
+            for hash in self._database.column(sql, account, name):
+                note_revoked(self._database, hash)
 
     def renew_for_metrics(self) -> str:
         """The new token, which ends the one before."""
         secret = secrets.token_hex(24)
-        self._database.run(
-            "INSERT INTO meta (key, value) VALUES ('metrics_token', ?) "
-            "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-            hashed(secret).hex(),
-        )
+        with self._database.transaction():
+            sql = "DELETE FROM meta WHERE key = 'metrics_token' RETURNING value"
+            for old in self._database.column(sql):
+                note_revoked(self._database, old)
+            sql = "INSERT INTO meta (key, value) VALUES ('metrics_token', ?)"
+            self._database.run(sql, hashed(secret).hex())
         return secret
 
     def opens_metrics(self, secret: str) -> bool:

@@ -96,5 +96,5 @@ def test_rotation_follows_the_order_of_writing_and_spares_others(usb):
         paths.append(ours.next_path(now - timedelta(days)))
         for path in [*paths, *others]:
             path.touch()
-    assert ours.rotate(2) == paths[:2]
+    assert ours.rotate(2).removed == paths[:2]
     assert set(usb.iterdir()) == {*paths[2:], *others}

@@ -96,7 +96,7 @@ def test_backups_from_before_a_loss_are_not_rotated_away(lapel, home, usb, monke
         tomorrow = memory.store.clock() + timedelta(days=1)
         memory.store.clock = lambda: tomorrow
         last = [back_up(memory, usb, 1).backup.path for _ in range(2)][-1]
-    assert set(usb.iterdir()) == {good, last}
+    assert set(usb.glob("*.lapel-backup")) == {good, last}
     assert lapel("restore", usb, "--check", "--json").json["path"] == str(last)
     assert lapel("restore", good, "--replace").status == 0
     assert lapel("keys", "rotate").status == 0  # the damaged store has gone aside with its key

@@ -44,7 +44,7 @@ def test_a_backup_of_format_1_restores_whole(home):
 def test_every_table_comes_back_and_the_backup_shows_nothing(memory, key, usb, tmp_path):
     memory.add([PASSPORT, "My name is Ana", "My PIN is 4821"])
     path = back_up(memory, usb).backup.path
-    assert list(usb.iterdir()) == [path]
+    assert list(usb.glob("*.lapel-backup")) == [path] and len(list(usb.iterdir())) == 2
     assert not any(each in path.read_bytes() for each in (b"drawer", b"keys", b"SQLite"))
     restore(path, key, tmp_path / "new")
     with Memory.open(tmp_path / "new") as new:
@@ -97,7 +97,8 @@ def test_a_failed_backup_costs_no_older_one(memory, key, usb, home, monkeypatch,
 def test_what_a_killed_backup_left_is_swept(memory, key, usb):
     first = back_up(memory, usb).backup.path
     first.rename(usb / f".{first.name}.old.partial")
-    assert [back_up(memory, usb).backup.path] == list(usb.iterdir())
+    assert [back_up(memory, usb).backup.path] == list(usb.glob("*.lapel-backup"))
+    assert not list(usb.glob(".*"))
 
 
 def test_a_store_from_a_later_release_is_refused(memory, key, usb, tmp_path):

@@ -25,7 +25,7 @@ def after(memory, usb, home):
     def wait(hours):
         machine.uptime += hours * 3600
         schedule.tick()
-        return sorted(int(path.name.split("-")[2]) for path in usb.glob("lapel/*"))
+        return sorted(int(path.name.split("-")[2]) for path in usb.glob("lapel/*.lapel-backup"))
 
     return wait
 
@@ -66,4 +66,4 @@ def test_a_running_hub_starts_a_schedule_that_is_set_meanwhile(memory, key, usb,
     with running_hub(memory):
         memory.settings.changed({"backup.to": str(usb)}, home).save(home)
         until(lambda: memory.store.meta("last_backup"))
-    assert len(list(usb.iterdir())) == 1
+    assert len(list(usb.glob("*.lapel-backup"))) == 1

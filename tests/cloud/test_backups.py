@@ -41,6 +41,10 @@ def restore(source, data, key, *options, url=None):
     return run("restore", source, "--data", data, "--recovery-key", key, *options, url=url)
 
 
+def lose_ledger(backup):
+    shutil.rmtree(next(backup.parent.glob("*.lapel-ledger")))
+
+
 def names(data, url=None):
     with Directory(data, database=url) as directory:
         return list(directory.names().values())
@@ -106,6 +110,7 @@ def test_hubs_refill_a_cloud_that_is_restored_on_a_new_machine(
             for hub in (memory, other):
                 uplink.sync(hub)
         shutil.rmtree(data)
+        lose_ledger(path)
         assert b"passport" not in path.read_bytes()
 
         outcome = restore(path.parent, new_data, key, url=new_url)
@@ -134,6 +139,8 @@ def test_a_backup_of_postgresql_is_of_one_moment(data, postgres_url, memory, tmp
         hub = DirectHub(memory, directory, "ana")
         memory.add("I live in Porto.")
         hub.sync(directory)
+        key = new_key(data, postgres_url)
+        back_up(data, url=postgres_url)  # which notes in the replica that its ledger is written
         held, batches = rows(directory.memory("ana").store.database), from_postgres._batches
 
         def with_a_sync_between_tables(source, sql):
@@ -143,8 +150,9 @@ def test_a_backup_of_postgresql_is_of_one_moment(data, postgres_url, memory, tmp
             return batches(source, sql)
 
         monkeypatch.setattr(from_postgres, "_batches", with_a_sync_between_tables)
-        key, path = new_key(data, postgres_url), back_up(data, url=postgres_url)
+        path = back_up(data, url=postgres_url)
         assert rows(directory.memory("ana").store.database) != held
+    lose_ledger(path)
     restore(path, tmp_path / "new", key)
     with Directory(tmp_path / "new") as directory:
         assert rows(directory.memory("ana").store.database) == held
@@ -266,14 +274,14 @@ def test_the_settings_come_back_and_the_new_key_may_lie_apart_and_be_wrapped(
 
 def test_old_backups_go_only_once_a_sound_one_is_written(data, saved):
     second, third = back_up(data), back_up(data, "--keep", 2)
-    assert sorted(third.parent.iterdir()) == [second, third]
+    assert sorted(third.parent.glob("*.lapel-backup")) == [second, third]
     (replica,) = (data / "accounts").glob("*.db")
     with replica.open("r+b") as file:
         file.seek(3 * 4096 + 100)
         file.write(b"damage")
     with pytest.raises(BackupError, match="damaged"):
         back_up(data, "--keep", 1)
-    assert sorted(third.parent.iterdir()) == [second, third]
+    assert sorted(third.parent.glob("*.lapel-backup")) == [second, third]
 
 
 def test_a_backup_needs_a_cloud_a_key_and_a_disk(data):

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from lapel.backups.archive import reading, save_pieces
 from lapel.backups.recovery import RecoveryKey
-from lapel.errors import BackupError, InputError, NewerVersionError
+from lapel.errors import BackupError, InputError, LapelError, NewerVersionError
 from lapel.files import sync_folder, write_private
 from lapel.settings import FILE_NAME
 from lapel.store import Selection, Store
@@ -26,6 +26,7 @@ from lapel_cloud.backups.contents import (
     is_cloud_file,
     keep_recovery_key,
 )
+from lapel_cloud.backups.ledgers import replay_ledgers
 from lapel_cloud.storage.folder import (
     DRAFT_NAME,
     KEY_NAME,
@@ -50,6 +51,8 @@ class Restored:
     records: int
     aside: Path | None
     """Where the embedded cloud from before now is."""
+    ledger: bool
+    """Whether a ledger, or the cloud from before, told what had ended since the backup."""
 
 
 def check(path: Path, key: RecoveryKey) -> datetime:
@@ -70,6 +73,7 @@ def restore(
             _refuse_to_replace(data, url)
         _unpack(streams, draft)
         _adopt(draft, manifest, key, data)
+        had_ledger = _replay(draft, manifest, path.parent, data)
         accounts, hubs, records = _opened_whole(draft)
         if (draft / FILE_NAME).exists() and not (data / FILE_NAME).exists():
             write_private(data / FILE_NAME, (draft / FILE_NAME).read_bytes())
@@ -78,7 +82,7 @@ def restore(
             _into_postgres(draft, data, url)
         else:
             aside = _into_folder(draft, data)
-    return Restored(accounts, hubs, records, aside)
+    return Restored(accounts, hubs, records, aside, had_ledger)
 
 
 def _opened(path: Path, key: RecoveryKey) -> tuple[Manifest, Iterator[Stream]]:
@@ -159,15 +163,24 @@ def _adopt(draft: Path, manifest: Manifest, key: RecoveryKey, data: Path) -> Non
         write_private(draft / KEY_NAME, (data / KEY_NAME).read_bytes())
 
 
+def _replay(draft: Path, manifest: Manifest, backups: Path, data: Path) -> bool:
+    with ExitStack() as stack:
+        restored, old = stack.enter_context(closing(InFolder(draft))), None
+        with suppress(LapelError):  # damage may be why it is being replaced
+            if (file := data / STORE_NAME).exists() and file.stat().st_size:
+                old = stack.enter_context(closing(InFolder(data, to_replace=True)))
+        return replay_ledgers(restored, manifest.at, backups, old)
+
+
 def _opened_whole(draft: Path) -> tuple[int, int, int]:
     """Open each file, which migrates it. Returns the numbers of accounts, hubs and records."""
     with closing(InFolder(draft)) as storage:
         keys: dict[str, bytes] = dict(storage.directory.rows("SELECT id, key FROM accounts"))
         records = 0
         for id in storage.accounts() - keys.keys():
-            storage.erase(id)  # it was deleted while the backup ran
-        for id, key in keys.items():  # one that was first used while the backup ran has no file
-            with closing(storage.open_or_create(id, key)) as replica:
+            storage.erase(id)  # it was deleted while the backup ran, or since
+        for id, key in keys.items():
+            with closing(storage.replica(id, key)) as replica:
                 records += sum(Store(replica).counts(Selection()).values())
         storage.directory.empty_log()  # its log is not moved, and closing would not tell of a fault
         return len(keys), storage.directory.value("SELECT count(*) FROM hubs"), records

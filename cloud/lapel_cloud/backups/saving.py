@@ -16,6 +16,7 @@ from lapel.keys import KEY_BYTES
 from lapel.settings import FILE_NAME
 from lapel.store.store import system_clock
 from lapel_cloud.backups.contents import MANIFEST_NAME, Manifest, Stream, recipient_of, replica_name
+from lapel_cloud.backups.ledgers import begin_ledgers
 from lapel_cloud.storage import Storage, open_storage
 from lapel_cloud.storage.folder import STORE_NAME, cloud_key, was_moved
 
@@ -46,6 +47,7 @@ def back_up(data: Path, url: str | None, folder: Path, keep: int | None = None) 
         series = Series(folder, "cloud", recipient.series)
         series.sweep()
         path = series.next_path(system_clock())
+        begin_ledgers(storage, folder)
         _write(path, recipient.public, data, url, storage)
         rotation = series.rotate(keep) if keep else Rotation()
         same_disk = not url and on_same_disk(data, folder)

@@ -161,7 +161,11 @@ def _show_restore(described: str, restored: "Restored") -> None:
     )
     if restored.aside:
         print(f"The cloud from before is now in {restored.aside}; delete it when you are sure.")
-    print(
-        "Before serving, delete again the accounts, and revoke again the hubs and tokens, that "
-        "were ended after the backup. Hubs refill the rest at their next sync."
-    )
+    if restored.ledger:
+        print("What was deleted, revoked or erased after the backup stays so.")
+    else:
+        print(
+            "No ledger lies beside the backup. Before serving, delete again the accounts, and "
+            "revoke again the hubs and tokens, that were ended after it."
+        )
+    print("Hubs refill the rest at their next sync.")

@@ -43,13 +43,17 @@ _TRIAL_WRITE = 64 * 1024  # bytes
 
 
 class InFolder:
-    def __init__(self, data: Path, *, to_move: bool = False) -> None:
-        """Any number of processes may have it open, or one alone that is `to_move` it."""
+    def __init__(self, data: Path, *, to_move: bool = False, to_replace: bool = False) -> None:
+        """Any number of processes may have it open, or one alone that is `to_move` it.
+
+        One that is `to_replace` it has locked the folder already, and has its draft there.
+        """
         self._data, self._accounts = data, data / "accounts"
         with ExitStack() as undo:
-            self._lock = undo.enter_context(locked(data, alone=to_move))
-            finish_swap(data)  # of a restore that was cut short
-            shutil.rmtree(data / DRAFT_NAME, ignore_errors=True)
+            if not to_replace:
+                undo.enter_context(locked(data, alone=to_move))
+                finish_swap(data)  # of a restore that was cut short
+                shutil.rmtree(data / DRAFT_NAME, ignore_errors=True)
             if was_moved(data) and not to_move:
                 raise InputError(
                     f"The cloud in {data} keeps its data in PostgreSQL: "
@@ -58,7 +62,7 @@ class InFolder:
             self._refuse_without_directory(data / STORE_NAME)
             key = cloud_key(data, in_use=(data / STORE_NAME).exists())
             self.directory = SqliteDatabase(data / STORE_NAME, key, SCHEMA)
-            undo.pop_all()
+            self._lock = undo.pop_all()
         self._note_replicas(self.accounts())
 
     def close(self) -> None:

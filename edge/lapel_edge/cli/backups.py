@@ -1,6 +1,7 @@
 """Backing the hub up, bringing it back, and the recovery key."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,11 @@ from lapel.settings import default_home
 from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, open_memory, require_store
 from lapel_edge.cli.output import complain, counted, print_json, say, warn
 from lapel_edge.cli.setup import show_recovery_key
+
+_NO_LEDGER = (
+    "No ledger lies beside the backup, so what was forgotten, made private or revoked after it is "
+    "back: a paired hub learns of that at its next sync, and on any other, do it again"
+)
 
 app = typer.Typer()
 
@@ -183,6 +189,7 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
     manifest, home = restored.manifest, default_home()
     unwrapped = "The key had a passphrase, and now has none: run `lapel init --passphrase`"
     warnings = [unwrapped] * (manifest.had_passphrase and not wrapped)
+    warnings += [_NO_LEDGER] * (not restored.ledgers)
     warn(warnings)
     if as_json:
         print_json(
@@ -194,6 +201,7 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
                 "passphrase": wrapped,
                 "aside": restored.aside and str(restored.aside),
                 "old_key_file": restored.old_key and str(restored.old_key),
+                "replayed": asdict(restored.replayed),
                 "warnings": warnings,
             }
         )
@@ -204,7 +212,13 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
         say(f"What was there is now in {restored.aside}; delete it when you are sure.")
     if restored.old_key:
         say(f"The old key is now {restored.old_key}: any store that used it needs that file.")
-    say("What you forgot after the backup is back. If the hub is paired, run `lapel sync` now.")
+    if restored.ledgers:
+        again = restored.replayed
+        say(
+            f"As after the backup: {again.erased:,} erased, {again.private:,} made private, "
+            f"{again.redacted:,} with words taken out, and {again.revoked:,} of the logins revoked."
+        )
+    say("If the hub is paired, run `lapel sync` now.")
     say("Run only one copy of this hub: both would use its pairing, and rotate its backups.")
 
 

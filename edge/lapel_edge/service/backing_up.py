@@ -1,4 +1,4 @@
-"""Backs a running hub up on its schedule."""
+"""Backs a running hub up on its schedule, and keeps its ledger up to date."""
 
 import logging
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lapel import LapelError, Memory
 from lapel.backups import logbook
+from lapel.backups.ledger_copies import keep_ledger
 from lapel.backups.logbook import Logbook
 from lapel.backups.making import back_up, prepare_scheduled_folder, scheduled_folder
 from lapel.backups.series import SPARED
@@ -25,8 +26,12 @@ class BackupSchedule:
         self._memory, self._uptime = memory, clock.uptime
         self._settings = memory.settings.backup
         self._look_at, self._delay = 0.0, _FIRST_DELAY
+        self._ledger_at = 0.0
 
     def tick(self, stopping: Callable[[], bool] = lambda: False) -> None:
+        if self._uptime() >= self._ledger_at:
+            self._ledger_at = self._uptime() + _LOOK_SECONDS
+            keep_ledger(self._memory.store, self._memory.writer.keys)
         settings = self._memory.settings.backup
         if self._uptime() < self._look_at and settings == self._settings:
             return

@@ -9,6 +9,8 @@ from functools import partial
 from filelock import FileLock
 
 from lapel import Memory, SyncError
+from lapel.backups.receipts import follow_receipts, issue_receipts
+from lapel.backups.replay import replay_on_arrivals
 from lapel.settings import Settings
 from lapel.sync import BatchError, HubSide, Outbox, Pairing, choose
 from lapel.sync.health import Health
@@ -82,6 +84,7 @@ def held_back(memory: Memory) -> str | None:
 
 def preview(memory: Memory) -> Preview:
     """Exactly what `sync` would send now. It needs no pairing, and changes nothing."""
+    _follow_backups(memory)
     memory.catch_up()
     follow_settings(memory)
     store, paired = memory.store, pairing(memory)
@@ -135,10 +138,13 @@ class _Run:
     def finish(self, *, all: bool) -> None:
         """With `all`, it also waits for turns that are being filed."""
         hub, outbox = self.hub, Outbox(self.memory.store)
+        _follow_backups(self.memory)
         self.memory.catch_up()
         while True:
             while not hub.settled:
                 self._step()
+            follow_receipts(self.memory.store, self.memory.writer.keys)
+            _follow_backups(self.memory)
             # Not between batches: the next may bring what another hub has already derived.
             self.memory.catch_up()
             if hub.settled and hub.limited and hub.limited.limit == "rate":
@@ -189,6 +195,11 @@ class _Run:
     def _check_stopping(self) -> None:
         if self.stopping():
             raise SyncError("The hub is stopping")
+
+
+def _follow_backups(memory: Memory) -> None:
+    replay_on_arrivals(memory.store, memory.writer.keys)
+    issue_receipts(memory.store, memory.writer.keys)
 
 
 def _trouble(hub: HubSide) -> str | None:

@@ -9,7 +9,9 @@ from filelock import FileLock, Timeout
 
 from lapel.backups import contents, logbook
 from lapel.backups.archive import scratch_for, writing, writing_in
+from lapel.backups.ledger_copies import keep_ledger, write_copy
 from lapel.backups.logbook import Backup, Logbook
+from lapel.backups.receipts import note_backed_up
 from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.backups.series import Rotation, Series, on_same_disk
 from lapel.backups.snapshot import snapshot
@@ -40,7 +42,10 @@ def back_up(
         path = _path_for(series, memory)
         # A first key is kept only once there is a backup to show it with.
         known, spare = logbook.public_key(memory.store), RecoveryKey.new()
+        note_backed_up(memory.store)
         backup = _write(memory, path, known or spare.public, stopping)
+        note_backed_up(memory.store)  # also what came while it began
+        write_copy(memory.store, memory.writer.keys, path.parent)
         size = path.stat().st_size
         with logbook.editing(memory.store) as book:
             book.add(backup)
@@ -49,6 +54,7 @@ def back_up(
             memory.store.set_meta(LAST_BACKUP, backup.at.isoformat())
             if not known:
                 logbook.set_recovery_key(memory.store, spare)
+        keep_ledger(memory.store, memory.writer.keys)
         rotation = series.rotate(keep) if keep and path.parent == to else Rotation()
     return Made(backup, size, rotation, None if known else spare)
 

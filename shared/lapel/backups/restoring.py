@@ -1,5 +1,6 @@
 """Bringing a hub back from a backup, with nothing but the recovery key."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,7 +12,11 @@ from lapel.aside import DAMAGED, REPLACED, free_folders
 from lapel.backups import contents, logbook
 from lapel.backups.archive import reading, save_pieces
 from lapel.backups.contents import Manifest
+from lapel.backups.ledger import Ledger, merged
+from lapel.backups.ledger_copies import forget_copies, ledgers_for
+from lapel.backups.receipts import await_receipts
 from lapel.backups.recovery import RecoveryKey
+from lapel.backups.replay import Replayed, replay_on_hub
 from lapel.errors import BackupError, NewerVersionError
 from lapel.files import sync_folder
 from lapel.folder import RESTORING, STORE_NAME, alone_in, draft_key, drop_drafts, is_in_use
@@ -21,6 +26,7 @@ from lapel.settings import FILE_NAME
 from lapel.store import HUB_SCHEMA, Database, Selection, Store
 from lapel.swap import Move, finish_swap, is_swapping, swap
 from lapel.sync.health import LAST_BACKUP
+from lapel.sync.hub import read_first
 
 _NAMES = {contents.STORE: STORE_NAME, contents.SETTINGS: FILE_NAME}
 _OF_A_STORE = (f"{STORE_NAME}*", FILE_NAME, "spool", "importing", ".rekeying-*", f"{DAMAGED}-*")
@@ -35,6 +41,9 @@ class Restored:
     """Where the store that was there now lies."""
     old_key: Path | None
     """The new name of a key file that was kept apart from the data."""
+    ledgers: list[Path]
+    """The files, and the replaced store, that told what had ended since the backup."""
+    replayed: Replayed
 
 
 def check(path: Path, key: RecoveryKey) -> Manifest:
@@ -54,8 +63,11 @@ def restore(
         try:
             staging.mkdir(mode=0o700)
             manifest = _unpack(path, key, staging)
-            counts = _adopt(staging / STORE_NAME, manifest, key, path)
-            new_key.save(Keys.of(manifest.keys), passphrase)
+            keys, at_hand = Keys.of(manifest.keys), os.environ.get("LAPEL_PASSPHRASE") or passphrase
+            ledgers = ledgers_for(path, home, keys, at_hand)
+            ledger = merged(ledgers.values())
+            counts, replayed = _adopt(staging / STORE_NAME, manifest, key, path, ledger)
+            new_key.save(keys, passphrase)
             sync_folder(staging)
             aside, leaving = _leaving(home, key_path)
             coming = [(staging / name, home / name) for name in _NAMES.values()]
@@ -64,7 +76,8 @@ def restore(
             if not is_swapping(home):
                 drop_drafts(home)
     old_key = next((to for _, to in leaving if to.parent != aside), None)
-    return Restored(manifest, counts, aside if aside.exists() else None, old_key)
+    kept = aside if aside.exists() else None
+    return Restored(manifest, counts, kept, old_key, list(ledgers), replayed)
 
 
 def check_vacant(home: Path, replace: bool) -> None:
@@ -99,10 +112,13 @@ def _unpack(path: Path, key: RecoveryKey, staging: Path | None) -> Manifest:
     raise _too_new(path)
 
 
-def _adopt(file: Path, manifest: Manifest, key: RecoveryKey, path: Path) -> dict[Kind, int]:
-    """Open the store, and have it forget the old machine's disks."""
+def _adopt(
+    file: Path, manifest: Manifest, key: RecoveryKey, path: Path, ledger: Ledger
+) -> tuple[dict[Kind, int], Replayed]:
+    """Open the store, and have it forget the old machine's disks and all that has ended since."""
+    keys = Keys.of(manifest.keys)
     try:
-        database = Database(file, Keys.of(manifest.keys).database, HUB_SCHEMA)
+        database = Database(file, keys.database, HUB_SCHEMA)
     except NewerVersionError:
         raise _too_new(path) from None
     with closing(database):
@@ -111,8 +127,14 @@ def _adopt(file: Path, manifest: Manifest, key: RecoveryKey, path: Path) -> dict
             book.backups, book.error = [], None
             logbook.set_recovery_key(store, key)
             store.set_meta(LAST_BACKUP, manifest.at.isoformat())
+            forget_copies(store)
+            read_first(store)
+            await_receipts(store)
+            database.run("DELETE FROM passes")  # a link may have been spent, or a session ended
+        replayed = replay_on_hub(store, keys, ledger)
+        store.scrub()
         database.empty_log()  # only the main file is moved, and closing would not tell of a fault
-        return store.counts(Selection())
+        return store.counts(Selection()), replayed
 
 
 def _leaving(home: Path, key_path: Path) -> tuple[Path, list[Move]]:

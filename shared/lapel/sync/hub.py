@@ -25,6 +25,8 @@ from lapel.sync.silences import Untold, tell_afresh
 
 _PROGRESS = "sync_progress"
 _NAMES = "sync_names"
+_FORMER_IDS = "sync_former_ids"
+_READS_FIRST = "sync_reads_first"
 _CLONE_RESTARTS = 3
 _TRIAL = 10  # changes
 _REPORT_EVERY = 100  # batches of a long run
@@ -62,6 +64,8 @@ def adopt(store: Store, pairing: Pairing) -> None:
         earlier = Pairing.load(store)
         if earlier and earlier.account != pairing.account:
             outbox.forget_versions()
+        if earlier:
+            store.set_meta(_FORMER_IDS, " ".join([*_former_ids(store), earlier.hub]))
         pairing.save(store)
         store.set_meta(_PROGRESS, _Progress().model_dump_json())
         outbox.refill()
@@ -75,6 +79,11 @@ def choose(store: Store, choice: SyncSettings) -> None:
         with store.transaction():
             if outbox.choose(choice):
                 _advance(store, wants_more=True)
+
+
+def read_first(store: Store) -> None:
+    """For a restored hub: send no change until it has read what the cloud knows to have ended."""
+    store.set_meta(_READS_FIRST, "yes")
 
 
 def seems_cloned(store: Store) -> bool:
@@ -192,6 +201,10 @@ class HubSide:
         self._cloud_has_more = reply.more or reply.verdict is not Verdict.COMMITTED
         return True
 
+    @property
+    def _reads_first(self) -> bool:
+        return bool(self._store.meta(_READS_FIRST))
+
     def _begin(self) -> None:
         self._outbox.unpark()
         self._queue_refs_with_new_names()
@@ -201,6 +214,8 @@ class HubSide:
         return self._outbox.choice, Sharer(self._store).names, self._store.vector_model
 
     def _packed(self) -> Packed:
+        if self._reads_first:
+            return Packed(is_last=False)
         packed, self._next = self._next, None
         if self._large and not (
             self._built_under == self._rules() and self._outbox.stand([self._large.entry])
@@ -282,6 +297,8 @@ class HubSide:
                 ticket=reply.ticket,
                 was_full=is_full,
             )
+            if self._reads_first and not reply.more:
+                self._store.set_meta(_READS_FIRST, "")
             if self._requests == 1:
                 _advance(self._store, restarts=0)
             if flight.packed.is_last:
@@ -297,7 +314,9 @@ class HubSide:
     def _apply(self, reply: Reply, changes: Sequence[Change]) -> int:
         if not changes:
             return 0
-        return Inbox(self._store, self._channel.hub, reply.vector_model).apply(changes)
+        own_ids = [self._channel.hub, *_former_ids(self._store)]
+        inbox = Inbox(self._store, own_ids, reply.vector_model)
+        return inbox.apply(changes, restored=self._reads_first)
 
     def _start_over(self, flight: _Flight, reply: Reply) -> None:
         """One side was restored, so each sends the other all that it has."""
@@ -326,6 +345,10 @@ class HubSide:
             for id, ref in self._outbox.refs_sent():
                 if names.search(ref):
                     self._store.note_change(id)
+
+
+def _former_ids(store: Store) -> list[str]:
+    return (store.meta(_FORMER_IDS) or "").split()
 
 
 def _progress(store: Store) -> _Progress:

@@ -1,7 +1,8 @@
 """Applying the cloud's changes on the hub. They never touch a private record."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from lapel.kinds import Episode
 from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
 from lapel.store import Store
@@ -14,15 +15,19 @@ from lapel.sync.outbox import FROM_CLOUD, Outbox
 from lapel.sync.sharing import Arrivals, Sharer, cause_of, record_of
 from lapel.text import edits_between
 
+WITHDRAWN_NOT_HELD = "withdrawn/"
+"""A bookmark, before the id of a record that this hub withdrew, and its restored store lacks."""
+
 _WITHDRAWN = Cause(Operation.UPDATE, "it was made private before a restore", Author.USER)
 
 
 class Inbox:
     """Runs inside the caller's transaction."""
 
-    def __init__(self, store: Store, hub: str, vector_model: str | None) -> None:
+    def __init__(self, store: Store, own_ids: Collection[str], vector_model: str | None) -> None:
+        """`own_ids` are the hub's id, and those of its earlier pairings."""
         self._store = store
-        self._hub = hub
+        self._own_ids = own_ids
         self._outbox = Outbox(store)
         self._choice = self._outbox.choice
         self._marks = Marks(store.database)
@@ -30,12 +35,14 @@ class Inbox:
         self._arrivals = Arrivals(store, vector_model)
         self._redactor = Redactor(store, spare_private=True)
 
-    def apply(self, changes: Sequence[Change]) -> int:
+    def apply(self, changes: Sequence[Change], *, restored: bool = False) -> int:
         """Returns how many of the changes were news to the hub."""
         ids = [change.id for change in changes]
         self._outbox.known_to_cloud(ids)
         # Where both sides have changed a record, ours goes up first and the cloud settles it.
         ours = self._outbox.queued(ids)
+        if restored:  # but not with words that have been erased since the backup
+            ours -= {c.id for c in changes if isinstance(c, Put) and self._erases_words(c)}
         puts = [c for c in changes if isinstance(c, Put) and c.id not in ours]
         # Turns lead, since what derives from them arrives with spans in their new text.
         # But an echo comes first, or it would put back the spans that its turn has just moved.
@@ -43,6 +50,10 @@ class Inbox:
         puts.sort(key=lambda put: (put.id not in echoes, bool(put.record.sources)))
         ends = [c for c in changes if isinstance(c, Erase | Withdraw) and self._is_news(c.id)]
         return sum(map(self._put, puts)) + sum(map(self._end, ends))
+
+    def _erases_words(self, put: Put) -> bool:
+        held = self._store.get(put.id)
+        return held is not None and {*put.marks} > {*self._marks.of(held)}
 
     def _echoes(self, puts: Sequence[Put]) -> set[str]:
         sent = {put.id: put.record for put in puts}
@@ -55,7 +66,10 @@ class Inbox:
 
     def _end(self, change: Erase | Withdraw) -> bool:
         held = self._store.get(change.id)
-        if held and isinstance(change, Withdraw) and change.hub == self._hub:
+        is_ours = isinstance(change, Withdraw) and change.hub in self._own_ids
+        if is_ours and held is None:
+            self._store.bookmarks.set(WITHDRAWN_NOT_HELD + change.id, 1)
+        if is_ours and held:
             self._redactor.withdraw(change.id, _WITHDRAWN)
         elif held is None or held.may_sync:
             self._redactor.erase(change.id, origin=FROM_CLOUD)
@@ -87,7 +101,8 @@ class Inbox:
             self._follow(held, new)
         vector = self._arrivals.vector(put)
         self._store.put(new, cause_of(held, new, "elsewhere"), vector=vector, origin=FROM_CLOUD)
-        if held is None and not (new.sources or new.via_cloud):
+        via_cloud = isinstance(new.fields, Episode) and new.fields.via_cloud
+        if held is None and not (new.sources or via_cloud):
             self._store.circumstances.put(new.id, Circumstance(from_another_hub=True))
         if held and held.text != new.text and new.author is Author.USER:
             self._store.jobs.add([new.id], Stage.GATE)  # the cloud knows no names and no vault

@@ -13,11 +13,20 @@ from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.jobs import Stage
 from lapel.store.marks import Marks
+from lapel.sync.health import LAST_BACKUP
 from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
 from lapel.sync.sharing import Sharer, among
 
 FROM_CLOUD = "cloud"
 """The origin of a change that came down, and so does not go up."""
+
+BACKED_UP_THROUGH = "backed_up_through"
+"""In `meta`: the last row that a backup holds. If a backup has not noted that, it may hold any."""
+_LAST_BACKED_UP = f"""coalesce(
+    (SELECT CAST(value AS INTEGER) FROM meta WHERE key = '{BACKED_UP_THROUGH}'),
+    (SELECT 1 << 62 FROM meta WHERE key = '{LAST_BACKUP}'), -1
+)"""
+IN_A_BACKUP = f"n <= {_LAST_BACKED_UP}"
 
 _CHOICE = "sync_choice"
 _REFILL = "refill"
@@ -55,8 +64,10 @@ def _of(kinds: Iterable[Kind]) -> str:
 
 # What takes something away from the cloud. A restored one may have words back that it had lost.
 # The hub may know of an id whose record it never took, and that is no erasure.
+# It also hears of what it never had, if a backup could bring that back as a record that syncs.
 _ERASES = (
-    f"(n IS NULL AND changes.id GLOB '{WORDS_OF}*' AND changes.id IN tombstones "
+    f"(n IS NULL AND (changes.id GLOB '{WORDS_OF}*' OR {_LAST_BACKED_UP} >= 0) "
+    f"AND changes.id IN tombstones OR n IS NOT NULL AND private AND {IN_A_BACKUP} "
     f"OR synced.id IS NOT NULL AND (NOT {_of(SYNCED_KINDS)} AND n IS NOT NULL "
     "OR n IS NULL AND changes.id IN tombstones "
     f"OR records.redactions > iif(origin = '{_REFILL}', 0, synced.redactions)))"
@@ -226,7 +237,7 @@ class Outbox:
 
     @property
     def _worth(self) -> str:
-        """Nothing is said of a record that was erased or made private before it ever left."""
+        """With no backup, nothing is said of a record that ended before it ever left."""
         return f"({_of(self.choice.kinds)} OR {_ERASES})"
 
     def _queue(self, ids: str, origin: str | None) -> None:

@@ -4,10 +4,12 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pytest
 
+from lapel.backups.receipts import note_backed_up
 from lapel.kinds import CoreFact, Kind, Procedure, Resource
 from lapel.records import Role, Source
 from lapel.store.jobs import Stage
 from lapel.sync import Outbox
+from lapel.sync.hub import read_first
 from lapel.sync.messages import MAX_CHANGES
 from tests.forensics import decrypted
 from tests.replicas import KEY, NOON, Replica, fact, turn
@@ -275,6 +277,23 @@ def test_a_restored_hub_erases_what_it_does_not_know_it_has_sent(hub, cloud):
     hub.erase(said.id)
     hub.sync()
     assert not cloud.shared()
+
+
+def test_only_what_a_backup_holds_is_named_if_it_ends_before_it_has_left(hub, cloud):
+    erased, withdrawn = (hub.put(turn(text)) for text in ("A zeppelin", "A kayak"))
+    secret = hub.put(turn("I have asthma", private=True))
+    note_backed_up(hub.store)
+    backup, later = hub.backup(), hub.put(turn("My pulse is odd"))
+    hub.erase(erased.id)
+    for record in (withdrawn, later):
+        hub.withdraw(record.id)
+    hub.sync()
+    hub.restore(backup)
+    read_first(hub.store)
+    hub.sync()
+    assert hub.text(erased.id) is None and hub.store.get(withdrawn.id).private
+    for hidden in ("zeppelin", "kayak", secret.id, later.id):
+        assert hidden not in "".join(hub.sent)
 
 
 def test_pairing_with_another_cloud_sends_it_everything(hub, said, tmp_path):

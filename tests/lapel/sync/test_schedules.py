@@ -49,7 +49,7 @@ def test_a_clock_that_is_years_off_changes_no_outcome(stores):
 @pytest.mark.parametrize(
     ("target", "name", "fault", "promise"),
     [
-        (Inbox, "apply", lambda *_: 0, "diverged"),
+        (Inbox, "apply", lambda *_, **__: 0, "diverged"),
         (History, "drop_texts", lambda *_: None, "erased words remain"),
     ],
 )

@@ -1,0 +1,173 @@
+"""What a restore of the cloud must not undo, kept in a folder beside its backups.
+
+The directory's ledger is plain JSON of random ids and hashes. Each account's is sealed by its key.
+"""
+
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from lapel.backups.archive import writing_in
+from lapel.backups.ledger import (
+    SUFFIX,
+    ledger_of,
+    login_name,
+    merged,
+    read_ledger,
+    state_of,
+    unreadable,
+    write_ledger,
+)
+from lapel.backups.replay import replay_on_replica
+from lapel.errors import LapelError
+from lapel.files import write_private
+from lapel.store import Database, Store
+from lapel.store.store import system_clock
+from lapel_cloud.backups.contents import recipient_of
+from lapel_cloud.revocations import keep_revoked, revoked
+from lapel_cloud.storage import Storage
+from lapel_cloud.storage.folder import InFolder
+
+_DIRECTORY = "directory.json"
+_FOLDER = "ledger_folder"
+_WRITTEN = "ledger_written"
+"""In `meta`, of the directory and of each replica: its state when its ledger was written."""
+
+
+class DirectoryLedger(BaseModel):
+    at: AwareDatetime
+    deleted: list[str]
+    revoked: list[str]
+    passwords: dict[str, str]
+    """The hash of the hash of each account's."""
+
+
+def begin_ledgers(storage: Storage, backups: Path) -> None:
+    """For a backup: write them all beside it, where they are kept up to date from now on."""
+    directory = storage.directory
+    folder = _folder_in(backups, directory)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    Store(directory).set_meta(_FOLDER, str(folder.absolute()))
+    _write_directory(directory, folder)
+    for id in storage.accounts():
+        with suppress(LapelError):  # deleted meanwhile, or damaged, which the backup reports
+            if key := _key_of(storage, id):
+                with closing(storage.replica(id, key)) as replica:
+                    _write_account(Store(replica), folder / id, key)
+
+
+def keep_ledgers(storage: Storage, replicas: Mapping[str, Store]) -> None:
+    """Write those that have changed. Only a replica that is open can have."""
+    directory = storage.directory
+    if (path := Store(directory).meta(_FOLDER)) is None:
+        return
+    folder = Path(path)
+    with writing_in(folder):
+        if Store(directory).meta(_WRITTEN) != _state(_ledger_of(directory)):
+            _write_directory(directory, _plugged_in(folder))
+        for id, store in replicas.items():
+            if (key := _key_of(storage, id)) and store.meta(_WRITTEN) != state_of(store):
+                _write_account(store, _plugged_in(folder) / id, key)
+
+
+def replay_ledgers(restored: InFolder, made: datetime, backups: Path, old: Storage | None) -> bool:
+    """`old` is the cloud that is being replaced. Returns whether there was any ledger."""
+    directory = restored.directory
+    folder = _folder_in(backups, directory)
+    ledgers = [*_read_directory(folder)]
+    if old:
+        with suppress(LapelError):  # damage may be why it is being replaced
+            ledgers.append(_ledger_of(old.directory))
+    with directory.transaction():
+        for ledger in ledgers:
+            _replay_directory(directory, ledger, made)
+        # A cloud that is restored as a trial must not write over the real one's ledgers.
+        directory.run("DELETE FROM meta WHERE key = ?", _FOLDER)
+    for id, key in directory.rows("SELECT id, key FROM accounts"):
+        found = [read_ledger(folder / id, key)]
+        if old and id in old.accounts():
+            with suppress(LapelError), closing(old.replica(id, key)) as replica:
+                found.append(ledger_of(Store(replica), key))
+        # An account that was first used while the backup ran has no file in it.
+        with closing(restored.open_or_create(id, key)) as replica:
+            replay_on_replica(store := Store(replica), key, merged(filter(None, found)))
+            store.scrub()
+            replica.empty_log()
+    return bool(ledgers)
+
+
+def _replay_directory(directory: Database, ledger: DirectoryLedger, made: datetime) -> None:
+    def delete(table: str, column: str, values: Iterable[object]) -> None:
+        directory.run_many(f"DELETE FROM {table} WHERE {column} = ?", zip(values))
+
+    delete("accounts", "id", ledger.deleted)
+    directory.run_many("INSERT OR IGNORE INTO deleted_accounts VALUES (?)", zip(ledger.deleted))
+    keep_revoked(directory, ended := set(ledger.revoked))
+    for table, column in (("tokens", "hash"), ("hubs", "id"), ("meta", "value")):
+        held = directory.column(f"SELECT {column} FROM {table}")
+        delete(table, column, [each for each in held if login_name(each) in ended])
+    if ledger.at >= made:
+        own = _ledger_of(directory).passwords
+        changed = [id for id in own if ledger.passwords.get(id, own[id]) != own[id]]
+        delete("passwords", "account", changed)
+
+
+def _ledger_of(directory: Database) -> DirectoryLedger:
+    passwords = directory.rows("SELECT account, hash FROM passwords ORDER BY account")
+    return DirectoryLedger(
+        at=system_clock(),
+        deleted=sorted(directory.column("SELECT id FROM deleted_accounts")),
+        revoked=sorted(revoked(directory)),
+        passwords={id: login_name(hash) for id, hash in passwords},
+    )
+
+
+def _state(ledger: DirectoryLedger) -> str:
+    return login_name(ledger.model_dump_json(exclude={"at"}))
+
+
+def _write_directory(directory: Database, folder: Path) -> None:
+    """No transaction is open while the backups' disk is written, since it may be slow.
+
+    A process that puts an older ledger over a newer one notes the older state, so it is redone.
+    """
+    ledger = _ledger_of(directory)
+    write_private(folder / _DIRECTORY, ledger.model_dump_json().encode())
+    Store(directory).set_meta(_WRITTEN, _state(ledger))
+    for id in ledger.deleted:
+        (folder / id).unlink(missing_ok=True)
+
+
+def _write_account(store: Store, path: Path, key: bytes) -> None:
+    state = state_of(store)
+    write_ledger(path, ledger_of(store, key), key)
+    store.set_meta(_WRITTEN, state)
+
+
+def _read_directory(folder: Path) -> list[DirectoryLedger]:
+    try:
+        return [DirectoryLedger.model_validate_json((folder / _DIRECTORY).read_bytes())]
+    except FileNotFoundError:
+        return []
+    except (OSError, ValidationError):
+        raise unreadable(folder / _DIRECTORY) from None
+
+
+def _folder_in(backups: Path, directory: Database) -> Path:
+    recipient = recipient_of(directory)
+    assert recipient
+    return backups / f"cloud-{recipient.series}{SUFFIX}"
+
+
+def _plugged_in(folder: Path) -> Path:
+    """Raises rather than let it be made anew under a mount point."""
+    folder.stat()
+    return folder
+
+
+def _key_of(storage: Storage, id: str) -> bytes | None:
+    sealed = storage.directory.value("SELECT key FROM accounts WHERE id = ?", id)
+    return storage.unseal(sealed, id) if sealed else None

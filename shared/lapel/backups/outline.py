@@ -1,0 +1,85 @@
+"""A text without its words: enough to take the same words out of an older copy of it."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import fields as dataclass_fields
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from lapel.records import Record
+from lapel.redaction import BLANK, with_words_replaced
+from lapel.text import PLACEHOLDER, Edit
+
+Outline = list[str | tuple[int, str]]
+"""Each placeholder, and the length and keyed hash of each run of words around them."""
+
+TEXT = "text"
+
+_PIECES = re.compile(f"({PLACEHOLDER.pattern})")
+
+
+def outline_of(text: str, key: bytes) -> Outline:
+    return [
+        piece if PLACEHOLDER.fullmatch(piece) else (len(piece), short_hash(piece, key))
+        for piece in _PIECES.split(text)
+        if piece
+    ]
+
+
+def length_of(outline: Outline) -> int:
+    return sum(len(piece) if isinstance(piece, str) else piece[0] for piece in outline)
+
+
+def edits_towards(old: str, outline: Outline, key: bytes) -> list[Edit]:
+    """They leave of `old` only the runs that the outline has. One that was reworded since goes."""
+    edits, at, placeholders = [], 0, ""
+    for index, piece in enumerate(outline):
+        if isinstance(piece, str):
+            placeholders += piece
+            continue
+        length, wanted = piece
+        starts: Iterable[int] = range(at + bool(placeholders), len(old) - length + 1)
+        if index == len(outline) - 1 and len(old) - length >= at:
+            starts = chain([len(old) - length], starts)
+        found = (s for s in starts if short_hash(old[s : s + length], key) == wanted)
+        if (start := next(found, None)) is not None:
+            edits.append(Edit(at, start, placeholders or BLANK))
+            at, placeholders = start + length, ""
+    edits.append(Edit(at, len(old), placeholders or BLANK))
+    return [edit for edit in edits if old[edit.start : edit.end] not in ("", edit.replacement)]
+
+
+def parts_of(record: Record) -> dict[str, str]:
+    """Each string in a record that holds somebody's words, by a name such as `fields.steps.0`."""
+    wordless = dict(_strings(replace(with_words_replaced(record, lambda _: ""), ref=None)))
+    return {name: words for name, words in _strings(record) if words != wordless.get(name, "")}
+
+
+def with_parts(record: Record, parts: dict[str, str]) -> Record:
+    def changed(name: str, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(changed(f"{name}.{index}", each) for index, each in enumerate(value))
+        return parts.get(name, value)
+
+    own = {name: changed(f"fields.{name}", value) for name, value in _fields(record)}
+    common: dict[str, Any] = {n: parts[n] for n in (TEXT, "speaker", "ref") if n in parts}
+    return replace(record, fields=replace(record.fields, **own), **common)
+
+
+def short_hash(text: str, key: bytes) -> str:
+    return hashlib.blake2b(text.encode(), key=key, digest_size=4, person=b"outline").hexdigest()
+
+
+def _fields(record: Record) -> Iterator[tuple[str, Any]]:
+    return ((f.name, getattr(record.fields, f.name)) for f in dataclass_fields(record.fields))
+
+
+def _strings(record: Record) -> Iterator[tuple[str, str]]:
+    yield from ((TEXT, record.text), ("speaker", record.speaker), ("ref", record.ref or ""))
+    for name, value in _fields(record):
+        if isinstance(value, tuple):
+            yield from ((f"fields.{name}.{index}", each) for index, each in enumerate(value))
+        elif isinstance(value, str):
+            yield f"fields.{name}", value

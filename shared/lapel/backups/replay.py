@@ -1,0 +1,202 @@
+"""Doing again, to a restored store, what its ledger says was done after the backup."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lapel.backups.ledger import (
+    PHRASES,
+    UNAPPLIED,
+    Ledger,
+    Redaction,
+    logins_in,
+    metadata_hash,
+    unapplied,
+)
+from lapel.backups.outline import TEXT, edits_towards, length_of, parts_of, with_parts
+from lapel.gate.names import name_facts
+from lapel.gate.secrets import Finding, Label, canonical
+from lapel.inputs import Origin
+from lapel.keys import Keys
+from lapel.kinds import Kind
+from lapel.records import Operation, Record
+from lapel.redaction import WORDS_OF, Redactor
+from lapel.store import Store
+from lapel.store.history import Cause
+from lapel.store.marks import Marks
+from lapel.store.stretches import Stretch, Time
+from lapel.text import Edit, apply_edits, shifted
+from lapel.vault import Vault
+
+_MADE_PRIVATE = Cause(Operation.UPDATE, "it was made private before a restore")
+_LOST_WORDS = Cause(Operation.UPDATE, "it had lost words before a restore")
+_LABELS = {label.placeholder: label for label in Label}
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    """How many records and logins the backup had that have been dealt with again."""
+
+    erased: int = 0
+    private: int = 0
+    redacted: int = 0
+    revoked: int = 0
+
+
+def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
+    with store.transaction():
+        ledger = unapplied(store).followed_by(ledger)
+        _follow_releases(store, ledger)
+        private = _make_private(store, ledger.private)
+        erased = _erase(store, ledger.erased - _unmasked(store, keys, ledger.dismissed))
+        redacted = _redact_on_hub(store, keys, ledger)
+        _keep_rules(store, ledger)
+        store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
+        return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
+
+
+def replay_on_arrivals(store: Store, keys: Keys) -> None:
+    """The cloud may bring a record that the backup lacks, as it was before it ended."""
+    waiting = unapplied(store)
+    if store.get_all({*waiting.private, *waiting.redacted}):
+        replay_on_hub(store, keys, Ledger())
+
+
+def replay_on_replica(store: Store, key: bytes, ledger: Ledger) -> None:
+    """It erases only what is listed: whatever else it erased, the hubs would erase too."""
+    with store.transaction():
+        for id in ledger.erased - set(store.database.column("SELECT id FROM tombstones")):
+            store.remove(id)
+            if hub := ledger.withdrawn.get(id):
+                store.database.run("INSERT INTO withdrawals (id, hub) VALUES (?, ?)", id, hub)
+        for record, redaction in _behind(store, ledger):
+            edits = edits_towards(record.text, redaction.parts.get(TEXT, []), key)
+            for dependent in store.dependents(record.id):
+                store.put(_with_spans_moved(dependent, record.id, edits))
+            _redact(store, key, record, redaction, edits)
+
+
+def _follow_releases(store: Store, ledger: Ledger) -> None:
+    """A record that was given a new id gets it here too, rather than go with its old one."""
+    for new, (n, at) in ledger.released.items():
+        old = store.database.value("SELECT id FROM records WHERE n = ? AND at = ?", n, at)
+        if old in ledger.erased and new not in ledger.erased and not store.has_known(new):
+            store.rename(old, new)
+            store.note_change(old)
+            if store.get_all([new])[0].may_sync:
+                store.note_change(new)
+
+
+def _make_private(store: Store, ids: Collection[str]) -> int:
+    redactor = Redactor(store)
+    for record in sorted(store.get_all(ids), key=lambda each: bool(each.sources)):
+        redactor.withdraw(record.id, _MADE_PRIVATE)
+    return len(redactor.rewritten)
+
+
+def _unmasked(store: Store, keys: Keys, dismissed: Collection[str]) -> set[str]:
+    """The backup's texts still have their placeholders, so these entries hold the only copy."""
+    return {id for id, fingerprint in masking(store, keys) if fingerprint in dismissed}
+
+
+def masking(store: Store, keys: Keys) -> Iterator[tuple[str, str]]:
+    """The id of each vault entry and name, with the fingerprint under which it is dismissed."""
+    for id, fingerprint in store.database.rows("SELECT id, fingerprint FROM fingerprints"):
+        yield id, fingerprint.hex()
+    for fact in name_facts(store):
+        name = canonical(fact.object.casefold()).encode()
+        yield fact.id, hashlib.blake2b(name, key=keys.fingerprint, digest_size=16).hexdigest()
+
+
+def _erase(store: Store, ids: set[str]) -> int:
+    redactor = Redactor(store)
+    for listed in store.get_all(ids):
+        if record := store.get(listed.id):
+            redactor.erase(record.id)
+            # A reasoner may have erased it to make it anew, and the new one is not in the backup.
+            sources = store.get_all(source.id for source in record.sources)
+            store.jobs.add(s.id for s in sources if not s.sources and record.kind is not Kind.VAULT)
+    for request in (id for id in ids if id.startswith(WORDS_OF) and not store.is_erased(id)):
+        store.remove(request)
+    sql = "INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING"
+    store.database.run_many(sql, zip(ids))
+    return len(redactor.erased)
+
+
+def _behind(store: Store, ledger: Ledger) -> Iterator[tuple[Record, Redaction]]:
+    """The records that have missed an erasure of words. Turns first, which may change the rest."""
+    for listed in sorted(store.get_all(ledger.redacted), key=lambda each: bool(each.sources)):
+        record, redaction = store.get(listed.id), ledger.redacted[listed.id]
+        if record and {*redaction.marks} - {*Marks(store.database).of(record)}:
+            yield record, redaction
+
+
+def _redact_on_hub(store: Store, keys: Keys, ledger: Ledger) -> int:
+    count = 0
+    for record, redaction in _behind(store, ledger):
+        edits = edits_towards(record.text, redaction.parts.get(TEXT, []), keys.fingerprint)
+        Redactor(store).follow_edits(record.id, edits, keep_edited=True)
+        redacted = _redact(store, keys.fingerprint, record, redaction, edits)
+        if len(redacted.text) == length_of(redaction.parts.get(TEXT, [])):
+            _vault_again(Vault(store, keys), record, edits, redaction.vaulted)
+        count += 1
+    return count
+
+
+def _redact(
+    store: Store, key: bytes, record: Record, redaction: Redaction, edits: Sequence[Edit]
+) -> Record:
+    parts = {
+        name: apply_edits(words, edits_towards(words, redaction.parts.get(name, []), key))
+        for name, words in parts_of(record).items()
+        if name != TEXT
+    }
+    new = with_parts(record, {**parts, TEXT: apply_edits(record.text, edits)})
+    marks, count = Marks(store.database), max(record.redactions + 1, redaction.count)
+    own = marks.of(record)
+    new = store.put(replace(new, redactions=count), _LOST_WORDS)
+    # The same marks, or other replicas would take this for another erasure than theirs.
+    marks.set(record.id, dict.fromkeys([*own, *redaction.marks]))
+    if metadata_hash(store, record.id, key) != redaction.metadata:
+        store.annotations.drop(record.id)
+    return new
+
+
+def _vault_again(vault: Vault, old: Record, edits: Sequence[Edit], starts: list[int]) -> None:
+    """A secret that was moved to the vault after the backup has no entry there."""
+    growth = 0
+    for edit in edits:
+        start, words = edit.start + growth, old.text[edit.start : edit.end]
+        growth += len(edit.replacement) - len(words)
+        if start in starts and (label := _LABELS.get(edit.replacement)):
+            entry = vault.keep(Finding(0, 0, len(words), label, words), Origin.TYPED, old, None)
+            vault.note_masks(old.id, [(start, entry.id, words)])
+
+
+def _with_spans_moved(dependent: Record, id: str, edits: Sequence[Edit]) -> Record:
+    spans = {s: shifted((s.start, s.end), edits) for s in dependent.sources if s.id == id}
+    sources = tuple(
+        replace(s, start=spans[s][0], end=spans[s][1]) if s in spans else s
+        for s in dependent.sources
+    )
+    return replace(dependent, sources=sources)
+
+
+def _keep_rules(store: Store, ledger: Ledger) -> None:
+    """Those for what is yet to be captured, or still lies on a device."""
+    for kind, times in ((Time.FORGOTTEN, ledger.forgotten_times), (Time.MUTED, ledger.muted_times)):
+        for since, until in times:
+            store.stretches.add(kind, Stretch(since, until))
+    if ledger.phrases:
+        phrases = json.loads(store.meta(PHRASES) or "{}") | ledger.phrases
+        store.set_meta(PHRASES, json.dumps(phrases))
+
+
+def _revoke(store: Store, valid: set[str] | None) -> int:
+    if valid is None:
+        return 0
+    revoked = [login for name, login in logins_in(store.database).items() if name not in valid]
+    for table, hash in revoked:
+        store.database.run(f"DELETE FROM {table} WHERE hash = ?", hash)
+    return len(revoked)
