@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 from lapel import forgetting, graph
 from lapel.arguments import MAX_RESULTS as MAX_RESULTS
 from lapel.arguments import aware, checked_kinds, checked_limit, checked_selection
+from lapel.backups.ledger_copies import keep_ledger
 from lapel.drafts import checked_text
 from lapel.editing import Editor, existing
 from lapel.errors import InputError, LapelError
@@ -116,6 +117,7 @@ class Memory:
 
     def close(self) -> None:
         if self._writer:
+            keep_ledger(self.store, self._writer.keys)
             self._writer.close()
         self.store.database.close()
 
