@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from lapel import InputError, Memory, NotFoundError, StoreError
+from lapel import InputError, LapelError, Memory, NotFoundError, StoreError
 from lapel.keys import KEY_BYTES
 from lapel.records import new_id
 from lapel.settings import Settings
 from lapel.store import Database, Selection, Store
 from lapel.store.store import Clock, system_clock
 from lapel.sync.health import Health, reported
+from lapel_cloud.backups.ledgers import keep_ledgers
 from lapel_cloud.hubs import Hubs
 from lapel_cloud.replicas import OpenReplicas
 from lapel_cloud.scopes import Scope
@@ -73,6 +74,8 @@ class Directory(PassLogins):
         self.erase_deleted()
 
     def close(self) -> None:
+        with suppress(LapelError):  # the next process catches up
+            self.keep_ledgers()
         for id in self._open.ids():
             self._open.close(id)
         self._storage.close()
@@ -114,11 +117,16 @@ class Directory(PassLogins):
             for id in deleted & (self._open.ids() | self._storage.accounts()):
                 self._erase(id)
 
+    def keep_ledgers(self) -> None:
+        """Write beside the backups what has been deleted, revoked or erased since the last call."""
+        keep_ledgers(self._storage, {id: each.store for id, each in self._open.recent().items()})
+
     def names(self) -> dict[str, str]:
         """Each account's name by its id, in the order of the names."""
         return dict(self.database.rows("SELECT id, name FROM accounts ORDER BY name"))
 
     def usage(self) -> list[Usage]:
+        self._storage.refuse_if_lost()
         stored, found = self._storage.accounts(), []
         for id, name in self.names().items():
             with suppress(NotFoundError):  # deleted meanwhile
@@ -128,6 +136,19 @@ class Directory(PassLogins):
     def size(self, id: str) -> int:
         """The bytes that an account's replica takes on the disk. In PostgreSQL, an estimate."""
         return self._storage.size(id)
+
+    def check_storage(self) -> None:
+        """Raises `StoreError` if the database is away, an account is lost or the disk is full."""
+        self.database.value("SELECT count(*) FROM meta")
+        self._storage.refuse_if_lost()
+        self._storage.refuse_if_full()
+
+    def is_full(self) -> bool:
+        try:
+            self._storage.refuse_if_full()
+        except StoreError:
+            return True
+        return False
 
     def by_token(self, token: str) -> Account | None:
         found = self.tokens.find(token)
@@ -152,6 +173,7 @@ class Directory(PassLogins):
         return self.account(self.id_of(name)).memory
 
     def account(self, id: str) -> Account:
+        self._storage.refuse_if_lost(id)  # one that is open would go on writing to a deleted file
         return replace(self._open.get(id), health=partial(self._health, id))
 
     @property

@@ -87,7 +87,8 @@ def test_a_restore_killed_in_its_swap_ends_before_the_key_is_used(lapel, backed_
 
 def test_backups_from_before_a_loss_are_not_rotated_away(lapel, home, usb, monkeypatch):
     fill(home, turns=40)
-    monkeypatch.setenv("LAPEL_RECOVERY_KEY", lapel("recovery-key", "--json").json["recovery_key"])
+    key = lapel("recovery-key", "--yes", "--json").json["recovery_key"]
+    monkeypatch.setenv("LAPEL_RECOVERY_KEY", key)
     good = Path(lapel("backup", "--to", usb, "--json").json["path"])
     spoil(home, pages_of(home, "records")[2])
     assert lapel("doctor", "--repair", "--json").json["backup"] == str(good)
@@ -95,7 +96,7 @@ def test_backups_from_before_a_loss_are_not_rotated_away(lapel, home, usb, monke
         tomorrow = memory.store.clock() + timedelta(days=1)
         memory.store.clock = lambda: tomorrow
         last = [back_up(memory, usb, 1).backup.path for _ in range(2)][-1]
-    assert set(usb.iterdir()) == {good, last}
+    assert set(usb.glob("*.lapel-backup")) == {good, last}
     assert lapel("restore", usb, "--check", "--json").json["path"] == str(last)
     assert lapel("restore", good, "--replace").status == 0
     assert lapel("keys", "rotate").status == 0  # the damaged store has gone aside with its key

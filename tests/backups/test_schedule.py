@@ -25,7 +25,7 @@ def after(memory, usb, home):
     def wait(hours):
         machine.uptime += hours * 3600
         schedule.tick()
-        return sorted(int(path.name.split("-")[2]) for path in usb.glob("lapel/*"))
+        return sorted(int(path.name.split("-")[2]) for path in usb.glob("lapel/*.lapel-backup"))
 
     return wait
 
@@ -46,6 +46,7 @@ def test_it_waits_for_a_key_and_follows_a_new_one(memory, after):
     set_recovery_key(memory.store, RecoveryKey.new())
     assert warned(memory, "new recovery key")
     assert after(1) == [1, 2] and not warned(memory, "recovery")
+    assert [after(24) for _ in range(3)][-1] == [1, 4, 5]
 
 
 def test_an_unplugged_disk_is_a_warning_until_it_is_back(memory, key, after, usb, monkeypatch):
@@ -65,4 +66,4 @@ def test_a_running_hub_starts_a_schedule_that_is_set_meanwhile(memory, key, usb,
     with running_hub(memory):
         memory.settings.changed({"backup.to": str(usb)}, home).save(home)
         until(lambda: memory.store.meta("last_backup"))
-    assert len(list(usb.iterdir())) == 1
+    assert len(list(usb.glob("*.lapel-backup"))) == 1

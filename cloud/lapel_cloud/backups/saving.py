@@ -9,13 +9,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lapel.backups.archive import scratch_for, writing, writing_in
-from lapel.backups.series import Series, on_same_disk
+from lapel.backups.series import Rotation, Series, on_same_disk
 from lapel.backups.snapshot import snapshot
 from lapel.errors import BackupError, InputError
 from lapel.keys import KEY_BYTES
 from lapel.settings import FILE_NAME
 from lapel.store.store import system_clock
 from lapel_cloud.backups.contents import MANIFEST_NAME, Manifest, Stream, recipient_of, replica_name
+from lapel_cloud.backups.ledgers import begin_ledgers
 from lapel_cloud.storage import Storage, open_storage
 from lapel_cloud.storage.folder import STORE_NAME, cloud_key, was_moved
 
@@ -25,6 +26,8 @@ class Saved:
     path: Path
     bytes: int
     removed: list[Path]
+    spared: list[Path]
+    """Each is the last that an earlier recovery key opens."""
     same_disk: bool
     """Whether one failing disk would take both the backup and an embedded cloud."""
 
@@ -44,9 +47,11 @@ def back_up(data: Path, url: str | None, folder: Path, keep: int | None = None) 
         series = Series(folder, "cloud", recipient.series)
         series.sweep()
         path = series.next_path(system_clock())
+        begin_ledgers(storage, folder)
         _write(path, recipient.public, data, url, storage)
-        removed = series.rotate(keep) if keep else []
-        return Saved(path, path.stat().st_size, removed, not url and on_same_disk(data, folder))
+        rotation = series.rotate(keep) if keep else Rotation()
+        same_disk = not url and on_same_disk(data, folder)
+        return Saved(path, path.stat().st_size, rotation.removed, rotation.spared, same_disk)
 
 
 def _write(path: Path, public: bytes, data: Path, url: str | None, storage: Storage) -> None:
@@ -75,6 +80,7 @@ def _embedded_streams(
     The directory comes last, so that it lacks whatever was revoked or deleted meanwhile.
     """
     directory, stored = storage.directory, storage.accounts()
+    storage.refuse_if_lost()
     for id, its_key in directory.rows("SELECT id, key FROM accounts ORDER BY id"):
         if id not in stored:
             continue

@@ -78,10 +78,11 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write an encrypted copy of the cloud, which only the recovery key opens. It may run."""
+    from lapel.backups.series import SPARED
     from lapel_cloud.backups.saving import back_up
 
     saved = back_up(data.expanduser(), database, to.expanduser().absolute(), keep)
-    warnings = [_SAME_DISK] * saved.same_disk
+    warnings = [_SAME_DISK] * saved.same_disk + [f"{path} {SPARED}" for path in saved.spared]
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     if as_json:
@@ -160,7 +161,11 @@ def _show_restore(described: str, restored: "Restored") -> None:
     )
     if restored.aside:
         print(f"The cloud from before is now in {restored.aside}; delete it when you are sure.")
-    print(
-        "Before serving, delete again the accounts, and revoke again the hubs and tokens, that "
-        "were ended after the backup. Hubs refill the rest at their next sync."
-    )
+    if restored.ledger:
+        print("What was deleted, revoked or erased after the backup stays so.")
+    else:
+        print(
+            "No ledger lies beside the backup. Before serving, delete again the accounts, and "
+            "revoke again the hubs and tokens, that were ended after it."
+        )
+    print("Hubs refill the rest at their next sync.")

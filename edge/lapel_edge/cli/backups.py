@@ -1,6 +1,7 @@
 """Backing the hub up, bringing it back, and the recovery key."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -19,11 +20,17 @@ from lapel.backups.making import (
     scheduled_folder,
 )
 from lapel.backups.recovery import RecoveryKey, key_id
+from lapel.backups.series import SPARED
 from lapel.backups.standing import SAME_DISK
 from lapel.settings import default_home
 from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, open_memory, require_store
 from lapel_edge.cli.output import complain, counted, print_json, say, warn
 from lapel_edge.cli.setup import show_recovery_key
+
+_NO_LEDGER = (
+    "No ledger lies beside the backup, so what was forgotten, made private or revoked after it is "
+    "back: a paired hub learns of that at its next sync, and on any other, do it again"
+)
 
 app = typer.Typer()
 
@@ -102,7 +109,7 @@ def recovery_key(
         bool, typer.Option("--check", help="Only test that your copy is the current key.")
     ] = False,
     given: GivenKey = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace it without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Replace the recovery key, and show the new one once. Older backups still need the old one."""
@@ -112,7 +119,9 @@ def recovery_key(
         if check or given:
             _check_key(memory, given, as_json)
             return
-        if old and not (yes or as_json) and at_a_terminal():
+        if old and not yes:
+            if as_json or not at_a_terminal():
+                raise InputError("This hub has a recovery key: add --yes to replace it")
             typer.confirm("Replace the recovery key?", abort=True, err=True)
         logbook.set_recovery_key(memory.store, key := RecoveryKey.new())
     if as_json:
@@ -151,19 +160,20 @@ def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
 
 def _show_backup(made: Made, as_json: bool) -> None:
     warnings = [f"The backup is {SAME_DISK}"] * made.backup.same_disk
+    warnings += [f"{path} {SPARED}" for path in made.rotation.spared]
     warn(warnings)
     if as_json:
         details = {
             "bytes": made.size,
-            "removed": [str(path) for path in made.removed],
+            "removed": [str(path) for path in made.rotation.removed],
             "recovery_key": made.new_key and made.new_key.text,
             "warnings": warnings,
         }
         print_json(made.backup.model_dump(mode="json") | details)
         return
     say(f"Backed up to {made.backup.path} ({decimal(made.size)}), and read it back.")
-    if made.removed:
-        say(f"Removed {counted(len(made.removed), 'older backup')}.")
+    if made.rotation.removed:
+        say(f"Removed {counted(len(made.rotation.removed), 'older backup')}.")
     if made.new_key:
         show_recovery_key(made.new_key)
 
@@ -179,6 +189,7 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
     manifest, home = restored.manifest, default_home()
     unwrapped = "The key had a passphrase, and now has none: run `lapel init --passphrase`"
     warnings = [unwrapped] * (manifest.had_passphrase and not wrapped)
+    warnings += [_NO_LEDGER] * (not restored.ledgers)
     warn(warnings)
     if as_json:
         print_json(
@@ -190,6 +201,7 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
                 "passphrase": wrapped,
                 "aside": restored.aside and str(restored.aside),
                 "old_key_file": restored.old_key and str(restored.old_key),
+                "replayed": asdict(restored.replayed),
                 "warnings": warnings,
             }
         )
@@ -200,7 +212,13 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
         say(f"What was there is now in {restored.aside}; delete it when you are sure.")
     if restored.old_key:
         say(f"The old key is now {restored.old_key}: any store that used it needs that file.")
-    say("What you forgot after the backup is back. If the hub is paired, run `lapel sync` now.")
+    if restored.ledgers:
+        again = restored.replayed
+        say(
+            f"As after the backup: {again.erased:,} erased, {again.private:,} made private, "
+            f"{again.redacted:,} with words taken out, and {again.revoked:,} of the logins revoked."
+        )
+    say("If the hub is paired, run `lapel sync` now.")
     say("Run only one copy of this hub: both would use its pairing, and rotate its backups.")
 
 
