@@ -53,7 +53,9 @@ class CloudPremises:
     ) -> tuple[Token, str]:
         if private or scope not in self.scopes:
             raise InputError("Only a hub has private records and takes capture: make it there")
-        made, secret = self._directory.tokens.add(self._id(account), scopes.Scope(scope), name)
+        made, secret = self._directory.tokens.add(
+            self._id(account), scopes.Scope(scope), name, maker
+        )
         return Token(made.name, scope), secret
 
     def revoke_token(self, account: Account, name: str) -> None:

@@ -8,6 +8,7 @@ from lapel.store import Database
 from lapel_cloud.revocations import note_revoked
 from lapel_cloud.scopes import Scope
 from lapel_web.passes import hashed, token_name
+from lapel_web.tokens import Makers
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +22,9 @@ class Tokens:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, account: str, scope: Scope, name: str | None = None) -> tuple[Token, str]:
+    def add(
+        self, account: str, scope: Scope, name: str | None = None, maker: str | None = None
+    ) -> tuple[Token, str]:
         """Returns it with its secret, which cannot be shown again."""
         secret = secrets.token_hex(24)
         with self._database.transaction():
@@ -29,6 +32,8 @@ class Tokens:
             row = (hashed(secret), account, name, scope)
             sql = "INSERT INTO tokens (hash, account, name, scope) VALUES (?, ?, ?, ?)"
             self._database.run(sql, *row)
+            if maker:
+                Makers(self._database).note(secret, maker)
         return Token(account, name, scope), secret
 
     def of(self, account: str) -> list[Token]:
@@ -40,10 +45,11 @@ class Tokens:
     def revoke(self, account: str, name: str) -> None:
         if name not in {token.name for token in self.of(account)}:
             raise NotFoundError(f"No token is named {name!r}: see `lapel cloud tokens`")
-        sql = "DELETE FROM tokens WHERE account = ? AND name = ? RETURNING hash"
+        sql = "SELECT hash FROM tokens WHERE account = ? AND name = ?"
         with self._database.transaction():
-            for hash in self._database.column(sql, account, name):
-                note_revoked(self._database, hash)
+            for named in self._database.column(sql, account, name):
+                for hash in Makers(self._database).revoke(named):
+                    note_revoked(self._database, hash)
 
     def renew_for_metrics(self) -> str:
         """The new token, which ends the one before."""

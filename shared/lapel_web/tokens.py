@@ -49,14 +49,14 @@ class Makers:
         row = _MADE_BY + hashed(secret).hex(), hashed(maker).hex()
         self._database.run("INSERT INTO meta (key, value) VALUES (?, ?)", *row)
 
-    def revoke(self, hash: bytes) -> None:
-        """The token, those that it made, and so on."""
+    def revoke(self, hash: bytes) -> list[bytes]:
+        """The token, those that it made, and so on. Returns their hashes."""
         doomed = [bytes(hash).hex()]
         sql = f"SELECT key FROM meta WHERE value = ? AND substr(key, 1, {len(_MADE_BY)}) = ?"
         with self._database.transaction():
-            while doomed:
-                token = doomed.pop()
+            for token in doomed:  # which grows
                 made = self._database.column(sql, token, _MADE_BY)
                 doomed += [key.removeprefix(_MADE_BY) for key in made]
                 self._database.run("DELETE FROM meta WHERE key = ?", _MADE_BY + token)
                 self._database.run("DELETE FROM tokens WHERE hash = ?", bytes.fromhex(token))
+        return list(map(bytes.fromhex, doomed))

@@ -241,3 +241,13 @@ def test_an_outline_turns_the_old_text_into_the_new(words):
 def test_words_that_were_reworded_as_well_go_whole():
     old, outline = "Ana likes rum, and figs.", outline_of("Ana loves [forgotten], and figs.", b"k")
     assert apply_edits(old, edits_towards(old, outline, b"k")) == "[forgotten], and figs."
+
+
+def test_words_that_were_made_private_after_the_backup_stay_so(home, usb):
+    with Memory.open(home) as memory:
+        key = first_recovery_key(memory.store)
+        say(memory, CLINIC)
+        path = back_up(memory, usb).backup.path
+        memory.make_private("Marlow depot")
+    with restored(path, key, home) as memory:
+        assert say(memory, "The Marlow depot shuts at five")[0].private

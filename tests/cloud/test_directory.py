@@ -7,6 +7,7 @@ from lapel import InputError, LockedError, NewerVersionError, NotFoundError
 from lapel.keys import KeyFile
 from lapel_cloud.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE, Directory
 from lapel_cloud.hubs import WRONG_CODES, TooManyCodesError, WrongCodeError
+from lapel_cloud.scopes import Scope
 from tests.forensics import decrypted, files_under
 
 
@@ -119,3 +120,15 @@ def test_a_newer_directory_is_refused_untouched(data):
     with pytest.raises(NewerVersionError):
         Directory(data)
     assert files_under(data) == before
+
+
+def test_revoking_a_token_revokes_those_that_it_made(directory):
+    directory.add_account("mia")
+    account, tokens = directory.id_of("mia"), directory.tokens
+    before, secret = tokens.of(account), None
+    for name in ("first", "second", "third"):
+        _, secret = tokens.add(account, Scope.WRITE, name, maker=secret)
+    tokens.revoke(account, "first")
+    assert tokens.of(account) == before
+    with pytest.raises(InputError, match="revoked"):
+        tokens.add(account, Scope.WRITE, maker=secret)

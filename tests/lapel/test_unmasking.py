@@ -1,5 +1,6 @@
 """Undoing a wrong mask, a wrong name and a wrong "private", here and on every replica."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -276,6 +277,20 @@ def test_another_hub_leaves_a_released_turn_alone_when_its_masks_change(memory, 
         network()
     assert texts(memory) == texts(other) == ["I have asthma, [me], and the door code is 4821."]
     assert not memory.get(turn.id).private
+
+
+def test_the_name_and_health_that_another_hub_let_through_go_on_arrival(memory, network):
+    memory.set_name("Maren")
+    cloud, other = network()
+    for turn in apart("Maren lives in Porto.", "Maren is diabetic.", speaker="Tom"):
+        other.add(turn)
+    other.add(Turn("I have asthma.", "Maren"))
+    network()
+    network()
+    for replica in (cloud, other):
+        assert texts(replica) == ["[me] lives in Porto."]
+        assert not re.search("Maren|diabetic|asthma", repr(replica.records(outdated=True)))
+    assert len(texts(memory)) == 3
 
 
 def test_one_wrong_entry_does_not_release_the_rest_of_its_turn(memory):

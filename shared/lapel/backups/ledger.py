@@ -17,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 from lapel.backups.outline import Outline, outline_of, parts_of, short_hash
 from lapel.errors import BackupError
 from lapel.files import write_private
+from lapel.gate.private_phrases import PHRASES
 from lapel.keys import seal, unseal
 from lapel.kinds import Kind
 from lapel.records import Record
@@ -28,7 +29,6 @@ from lapel.store.stretches import Time
 from lapel.sync.inbox import WITHDRAWN_NOT_HELD
 
 SUFFIX = ".lapel-ledger"
-PHRASES = "private_phrases"
 UNAPPLIED = "unapplied_ledger"
 """In `meta`: what a restore's ledger said of records that the backup did not have."""
 

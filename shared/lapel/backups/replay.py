@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lapel.backups.ledger import (
-    PHRASES,
     UNAPPLIED,
     Ledger,
     Redaction,
@@ -16,6 +15,7 @@ from lapel.backups.ledger import (
 )
 from lapel.backups.outline import TEXT, edits_towards, length_of, parts_of, with_parts
 from lapel.gate.names import name_facts
+from lapel.gate.private_phrases import PHRASES
 from lapel.gate.secrets import Finding, Label, canonical
 from lapel.inputs import Origin
 from lapel.keys import Keys

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from lapel.store import Store
 
-_PHRASES = "private_phrases"
+PHRASES = "private_phrases"
 _UNIT = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|\d|[^\W\d_\u3040-\u9fff\uac00-\ud7af]+")
 """A word, a digit, or a character of a script whose words run together."""
 
@@ -43,10 +43,10 @@ class PrivatePhrases:
 
     def _lengths(self) -> dict[str, int]:
         """By each phrase's hash."""
-        return dict(json.loads(self._store.meta(_PHRASES) or "{}"))
+        return dict(json.loads(self._store.meta(PHRASES) or "{}"))
 
     def _save(self, lengths: dict[str, int]) -> None:
-        self._store.set_meta(_PHRASES, json.dumps(lengths))
+        self._store.set_meta(PHRASES, json.dumps(lengths))
 
     def _hashed(self, units: list[str]) -> str:
         return self._digest(f"private {' '.join(units)}")

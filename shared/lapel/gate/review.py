@@ -51,7 +51,10 @@ def _review(
 ) -> None:
     (screened,) = gate.screen([Draft(record, Origin.TYPED)], 0, _put_back(store, vault, record))
     how = store.circumstances.of([record.id])[record.id]
-    is_settled = how.not_private or (how.from_another_hub and not _was_reworded(store, record))
+    # Another hub has judged it, unless it did not know whom the name stands for.
+    is_news = bool(names and names.search(f"{record.speaker}\n{record.text}"))
+    is_judged = how.from_another_hub and not (is_news or _was_reworded(store, record))
+    is_settled = how.not_private or is_judged
     own_words = record.author is Author.USER and not (record.private or is_settled)
     private = bool(screened.failure) or (own_words and gate.judge_edited(screened.record).private)
     with store.transaction():

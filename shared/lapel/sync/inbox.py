@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from lapel.gate.names import name_pattern, wearer_names
 from lapel.kinds import Episode
 from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import Redactor
@@ -28,6 +29,7 @@ class Inbox:
         """`own_ids` are the hub's id, and those of its earlier pairings."""
         self._store = store
         self._own_ids = own_ids
+        self._names = name_pattern(wearer_names(store))
         self._outbox = Outbox(store)
         self._choice = self._outbox.choice
         self._marks = Marks(store.database)
@@ -104,8 +106,9 @@ class Inbox:
         via_cloud = isinstance(new.fields, Episode) and new.fields.via_cloud
         if held is None and not (new.sources or via_cloud):
             self._store.circumstances.put(new.id, Circumstance(from_another_hub=True))
-        if held and held.text != new.text and new.author is Author.USER:
-            self._store.jobs.add([new.id], Stage.GATE)  # the cloud knows no names and no vault
+        is_edited = held and held.text != new.text and new.author is Author.USER
+        if is_edited or (self._names and self._names.search(f"{new.speaker}\n{new.text}")):
+            self._store.jobs.add([new.id], Stage.GATE)  # only this hub has its names and vault
         self._keep_thumbnail(put, new)
         self._outbox.arrived(put)
         return True

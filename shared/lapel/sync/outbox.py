@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from lapel.gate.thumbnails import public_thumbnail
 from lapel.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.records import WEARER_SCOPE, Author, Record
 from lapel.redaction import WORDS_OF
@@ -269,7 +270,9 @@ class Outbox:
             elif not record.may_sync:
                 change = Withdraw(op="withdraw", id=row.id, hub=hub)
             elif record.kind in choice.kinds or _has_only_lost_words(record, row):
-                thumbnail = sharer.thumbnail(record) if choice.sends_thumbnails else None
+                thumbnail = (
+                    public_thumbnail(self._store, record) if choice.sends_thumbnails else None
+                )
                 change = _put(record, row, sharer, marks, vectors.get(row.id), thumbnail)
             else:
                 change = Blank(op="blank", id=row.id, redactions=record.redactions, marks=marks)

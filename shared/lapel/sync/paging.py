@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from lapel.gate.thumbnails import public_thumbnail
 from lapel.records import Record
 from lapel.store import Store
 from lapel.store.marks import Marks
@@ -85,7 +86,9 @@ class Pager:
                 record=self._sharer.shared(record),
                 version=record.version,
                 vector=vector,
-                thumbnail=self._sharer.thumbnail(record) if self._request.thumbnails else None,
+                thumbnail=public_thumbnail(self._store, record)
+                if self._request.thumbnails
+                else None,
                 marks=Marks(self._store.database).of(record),
             )
         except ValidationError:

@@ -16,7 +16,6 @@ from lapel.store.history import Cause
 from lapel.store.rows import micros, moment
 from lapel.store.vectors import restore
 from lapel.sync.messages import Put, Shared
-from lapel.text import PLACEHOLDER
 
 _SHARED: TypeAdapter[Shared] = TypeAdapter(Shared)
 
@@ -60,17 +59,6 @@ class Sharer:
     def vectors(self, ids: Collection[str]) -> dict[str, bytes]:
         sql = f"SELECT id, vector FROM records JOIN vectors USING (n) WHERE id {among(ids)}"
         return dict(self._store.database.rows(sql, *ids))
-
-    def thumbnail(self, record: Record) -> bytes | None:
-        """Only if nothing in it was masked or forgotten, which the picture would still show."""
-        if record.event_type is not EventType.SIGHTING or record.redactions:
-            return None
-        if (image := self._store.pictures.thumbnail(record.id)) is None:
-            return None
-        read = self._store.dependents(record.id)
-        texts = [step.text for step in self._store.history.of(record)] + [r.text for r in read]
-        hidden = any(each.redactions or not each.may_sync for each in read)
-        return None if hidden or any(map(PLACEHOLDER.search, texts)) else image
 
     def over(self, held: Record, arrived: Record) -> Record:
         """What arrived, with those parts of the hub's own copy that never left."""
