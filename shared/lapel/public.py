@@ -30,10 +30,12 @@ class _PublicMemory(Memory):
         self._whole.catch_up()
 
     def search(self, *arguments: Any, **options: Any) -> list[Hit]:
-        return self._whole.search(*arguments, **options | {"private": False})
+        options["private"] = False
+        return self._whole.search(*arguments, **options)
 
     def ask(self, question: str, now: datetime | None = None, **options: Any) -> Answer:
-        return self._whole.ask(question, now, **options | {"private": False})
+        options["private"] = False
+        return self._whole.ask(question, now, **options)
 
     def context(self, topic: str, private: bool = False, tokens: int = DEFAULT_TOKENS) -> str:
         return self._whole.context(topic, False, tokens)

@@ -71,7 +71,7 @@ class HubLogins(PassLogins):
             self.revoke_token(name)
 
     def revoke_token(self, name: str) -> None:
-        hashes = dict(self._database.rows("SELECT name, hash FROM tokens"))
+        hashes: dict[str, bytes] = dict(self._database.rows("SELECT name, hash FROM tokens"))
         if name not in hashes:
             raise NotFoundError(f"No token is named {name!r}: see `lapel token list`")
         Makers(self._database).revoke(hashes[name])
