@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from lapel.gate.learned.spans import findings_in, is_plausible
 from lapel.gate.learned.tagger import Tagger, load_tagger
@@ -17,6 +18,7 @@ from lapel.models.embedder import Embedder, Vector
 from lapel.reasoning.local.languages import edition_for, is_written_in
 
 _LINES_BEFORE, _LINES_AFTER = 4, 2
+_LONGEST_REMARK, _CLOSE = 600, 100  # characters
 _ENGLISH = frozenset({"en"})
 _ONLY_ENGLISH = word_set("the is it that my your our and to for with at you what 's")
 _OF_PASSWORDS = re.compile(
@@ -47,7 +49,7 @@ class SecondOpinion:
             if is_worth_asking(reading, neighbours) and self._is_english(reading, neighbours):
                 earlier, later = ([each.text for each in side] for side in (before, after))
                 chances = self._tagger.tag(earlier, reading.text, later, heard=reading.heard)
-                expected = any(map(_speaks_of_passwords, (reading, *neighbours)))
+                expected = partial(_is_password_expected, reading, neighbours)
                 tagged = findings_in(reading, chances, password_expected=expected)
                 revised[reading.index] = _merged(reading, ruled[reading.index], tagged, chances)
         return revised
@@ -94,6 +96,14 @@ def is_worth_asking(reading: Reading, neighbours: Sequence[Reading]) -> bool:
 
 def _speaks_of_secrets(reading: Reading) -> bool:
     return bool(reading.cues or _OF_SECRETS.search(reading.text)) or _speaks_of_passwords(reading)
+
+
+def _is_password_expected(reading: Reading, neighbours: Sequence[Reading], place: int) -> bool:
+    """In an essay, only a password that is named close by counts."""
+    if len(reading.text) <= _LONGEST_REMARK:
+        return any(map(_speaks_of_passwords, (reading, *neighbours)))
+    starts = (reading.tokens[cue.stop - 1].start for cue in reading.cues if cue.label in WORDY)
+    return any(abs(start - place) <= _CLOSE for start in starts)
 
 
 def _speaks_of_passwords(reading: Reading) -> bool:

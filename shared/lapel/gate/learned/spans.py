@@ -1,6 +1,7 @@
 """Makes findings of the tagger's chances: where a secret starts and ends, and what it is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -26,6 +27,7 @@ _PLAUSIBLE = 0.02
 """Enough for what the rules suspect."""
 _SURE_OF_LABEL = 0.6
 _SHORTEST = 3
+_WORDS = re.compile(r"[^\W\d_]+(?:[ —–]+[^\W\d_]+)*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +40,10 @@ class _Unit:
     is_mask: bool = False
 
 
-def findings_in(reading: Reading, chances: Vector, *, password_expected: bool) -> Iterator[Finding]:
-    """`chances` has a row for each character of the line."""
+def findings_in(
+    reading: Reading, chances: Vector, *, password_expected: Callable[[int], bool]
+) -> Iterator[Finding]:
+    """`chances` has a row for each character of the line, and `password_expected` takes a place."""
     units = list(_units(reading))
     rows = [chances[unit.start : unit.end].sum(axis=0) for unit in units]
     tagged = np.array([row / max(row.sum(), 1e-6) for row in rows]).reshape(-1, len(TAGS))
@@ -49,7 +53,8 @@ def findings_in(reading: Reading, chances: Vector, *, password_expected: bool) -
         for part in [places] if is_a_phrase else _stretches(secret, places, _PART):
             own, label = [units[place] for place in part], _label(tagged[part])
             written = reading.text[own[0].start : own[-1].end]
-            plain = label in WORDY and not password_expected and written.replace(" ", "").isalpha()
+            is_words = label in WORDY and _WORDS.fullmatch(written)
+            plain = is_words and not password_expected(own[0].start)
             bar = _VERY_SURE if plain or _is_short(own, label) else _SURE
             if secret[part].max() >= bar and len(written) > 1:
                 yield _finding(reading, own, label)
