@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from lapel.models.embedder import Embedder
@@ -44,11 +45,24 @@ def examples(data: Path) -> Iterator[Example]:
 
 
 def train(edition: Edition, taught: list[Example]) -> None:
+    """A visit's greetings and small talk would teach that all talk of you and me is of health.
+
+    So a first classifier learns without the visits, and picks their turns for the second.
+    """
     embedder = Embedder(edition.model)
     rows = [features(each.text, embedder.embed(each.text)) for each in taught]
     vectors = torch.tensor(np.array(rows)) * _SCALE
     answers = torch.tensor([CLASSES.index(each.answer) for each in taught])
     weights = torch.tensor([each.weight for each in taught])
+    is_sure = weights != _OF_A_VISIT
+    first = _fitted(vectors, answers, weights * is_sure)
+    is_of_health = first(vectors).softmax(1)[:, 0] <= 0.5
+    layer = _fitted(vectors, answers, weights * (is_sure | is_of_health))
+    matrix, bias = layer.weight.detach().numpy().T * _SCALE, layer.bias.detach().numpy()
+    np.savez_compressed(weights_of(edition), allow_pickle=False, weights=matrix, bias=bias)
+
+
+def _fitted(vectors: Tensor, answers: Tensor, weights: Tensor) -> torch.nn.Linear:
     torch.manual_seed(0)
     layer = torch.nn.Linear(vectors.shape[1], len(CLASSES))
     optimiser = torch.optim.AdamW(layer.parameters(), RATE, weight_decay=DECAY)
@@ -57,8 +71,7 @@ def train(edition: Edition, taught: list[Example]) -> None:
         losses = functional.cross_entropy(layer(vectors), answers, reduction="none")
         (losses @ weights / weights.sum()).backward()
         optimiser.step()
-    matrix, bias = layer.weight.detach().numpy().T * _SCALE, layer.bias.detach().numpy()
-    np.savez_compressed(weights_of(edition), allow_pickle=False, weights=matrix, bias=bias)
+    return layer
 
 
 def main() -> None:

@@ -22,8 +22,10 @@ from lapel.store.history import Cause
 _WINDOW = 8
 _ENOUGH = 2.6
 """The sum of the chances in a window that makes it talk of the wearer's health."""
-_FEWEST, _WHOLE = 2.1, 0.15
-"""The sum and the mean that make a whole conversation so. Two remarks in passing stay remarks."""
+_FEWEST, _WHOLE = 1.5, 0.15
+"""The sum and the mean that make a whole conversation so. A remark in passing stays one."""
+_TO_THE_LISTENER = 0.3
+"""The weight of what others say. Encouragement and advice sound alike whatever they are about."""
 _BREAK = timedelta(minutes=30)
 """An examination or a wait may end a conversation, and the visit goes on."""
 _ABOUT_HEALTH = Cause(Operation.UPDATE, "it is part of talk about your health")
@@ -52,11 +54,12 @@ def about_health(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
     places = [place for place, turn in enumerate(talk) if turn.chances and not turn.not_private]
     if not places:
         return []
-    own, others = np.array([_whose(talk[place]) for place in places]).T
-    if own.sum() >= _FEWEST and own.mean() >= _WHOLE and own.sum() > others.sum():
+    said, told, others = np.array([_whose(talk[place]) for place in places]).T
+    own, lead = said + _TO_THE_LISTENER * told, said + told - others
+    if own.sum() >= _FEWEST and own.mean() >= _WHOLE and lead.sum() > 0:
         return talk
-    own, others = (np.convolve(each, np.ones(_WINDOW)) for each in (own, others))
-    about = (own >= _ENOUGH) & (own > others)
+    own, lead = (np.convolve(each, np.ones(_WINDOW)) for each in (own, lead))
+    about = (own >= _ENOUGH) & (lead > 0)
     inside = np.zeros(len(talk), bool)
     bounds = [0, *places[1:], len(talk)]
     for last in np.flatnonzero(about).tolist():
@@ -70,13 +73,13 @@ def _are_notes(talk: Sequence[ScoredTurn]) -> bool:
     return len(speakers) < 2 and not any(turn.overheard for turn in talk)
 
 
-def _whose(turn: ScoredTurn) -> tuple[float, float]:
-    """The chances that it is about the wearer's health, and about anybody else's."""
+def _whose(turn: ScoredTurn) -> tuple[float, float, float]:
+    """The chances that the wearer speaks of their health, is told of it, or it is another's."""
     assert turn.chances
     speaker, listener, _ = turn.chances
-    own = speaker * (turn.maybe_wearer or may_be_wearer(turn.speaker))
-    own += listener * (turn.speaker != ME)
-    return own, sum(turn.chances) - own
+    said = speaker * (turn.maybe_wearer or may_be_wearer(turn.speaker))
+    told = listener * (turn.speaker != ME)
+    return said, told, sum(turn.chances) - said - told
 
 
 def _continued(store: Store, scores: HealthScores, talk: list[ScoredTurn]) -> Sequence[ScoredTurn]:
