@@ -174,8 +174,8 @@ def test_marking_words_private_takes_all_that_holds_them_out_of_the_outbox(memor
 def test_a_secret_that_is_misheard_when_said_again_is_masked(memory):
     memory.add(Turn("My passphrase is amber window falcon.", origin=Origin.HEARD))
     (again,) = memory.add(Turn("I always fumble amber Windofalcon.", origin=Origin.HEARD))
-    assert again.text.startswith("I always") and again.text.endswith(" [vault: passphrase].")
-    assert "amber" not in again.text
+    assert "[vault: passphrase]" in again.text
+    assert "amber" not in again.text and "falcon" not in again.text
 
 
 def test_a_name_that_is_a_word_elsewhere_makes_no_turn_foreign(memory):

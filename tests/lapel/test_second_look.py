@@ -43,9 +43,10 @@ def test_a_name_is_masked_without_its_accents_too(memory):
 
 
 def test_a_secret_that_was_said_long_before_its_cue_is_masked_back(memory, home):
-    bare = say(memory, "I wrote Zx9kkq on the pad")
+    bare = say(memory, "The Zx9kkq is a fine little car")
+    assert "Zx9kkq" in bare.text
     say(memory, "My password is Zx9kkq", 5)
-    assert memory.get(bare.id).text == "I wrote [vault: password] on the pad"
+    assert memory.get(bare.id).text == "The [vault: password] is a fine little car"
     assert len(memory.records("vault")) == 1 and b"zx9kkq" not in hub_pages(home)
 
 

@@ -24,6 +24,8 @@ _ENOUGH = 2.6
 """The sum of the chances in a window that makes it talk of the wearer's health."""
 _FEWEST, _WHOLE = 1.5, 0.15
 """The sum and the mean that make a whole conversation so. A remark in passing stays one."""
+_LONG, _WHOLE_IF_LONG = 50, 0.09
+"""Over so many turns with a topic, a lower mean is no accident. A dietitian talks of food."""
 _TO_THE_LISTENER = 0.3
 """The weight of what others say. Encouragement and advice sound alike whatever they are about."""
 _BREAK = timedelta(minutes=30)
@@ -56,7 +58,8 @@ def about_health(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
         return []
     said, told, others = np.array([_whose(talk[place]) for place in places]).T
     own, lead = said + _TO_THE_LISTENER * told, said + told - others
-    if own.sum() >= _FEWEST and own.mean() >= _WHOLE and lead.sum() > 0:
+    least = _WHOLE_IF_LONG if len(places) >= _LONG else _WHOLE
+    if own.sum() >= _FEWEST and own.mean() >= least and lead.sum() > 0:
         return talk
     own, lead = (np.convolve(each, np.ones(_WINDOW)) for each in (own, lead))
     about = (own >= _ENOUGH) & (lead > 0)
