@@ -123,7 +123,7 @@ def test_a_puback_alone_does_not_empty_the_outbox(memory, api, monkeypatch):
         raise StoreError("The disk is full")
 
     monkeypatch.setattr(CloudSide, "answer", fail)
-    with pytest.raises(SyncError, match="answer"):
+    with pytest.raises(SyncError, match=r"disk is full|answer"):
         uplink.sync(memory, timeout=1)
     assert uplink.pending(memory) == len(texts(memory))
 

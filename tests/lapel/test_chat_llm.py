@@ -59,7 +59,7 @@ def hub(home, endpoint):
     with ExitStack() as stack:
 
         def opened(url):
-            Settings().changed({"llm.url": url}, home).save(home)
+            Settings().changed({"llm.url": url, "llm.trusted": url == OWN}, home).save(home)
             return stack.enter_context(
                 Memory.open(home, llm_transport=httpx.MockTransport(endpoint))
             )

@@ -306,9 +306,10 @@ def test_refiling_uses_the_new_reasoner_and_keeps_the_users_edits(home, connect,
     assert any("Quito" in text for text in facts(memory))
 
 
-def test_it_condenses_what_had_to_leave_core(memory, endpoint, monkeypatch):
+def test_it_condenses_what_had_to_leave_core(connect, endpoint, monkeypatch):
     from lapel.managers import core
 
+    memory = connect(trusted=True)
     for name, length in [("_COMPACT_AT", 70), ("_COMPACT_TO", 30)]:
         monkeypatch.setattr(core, name, length)
     endpoint.replies["Lines"] = {

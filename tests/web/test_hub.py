@@ -150,7 +150,8 @@ def test_a_push_only_token_reads_nothing_and_can_be_revoked(app, logins, tap, me
     assert esp32.post(AUDIO, content=b"\0\0").status_code == 401
 
 
-def test_the_owner_sees_private_records_and_never_a_vault_value(api, browser, memory):
+def test_the_owner_sees_private_records_and_never_a_vault_value(app, logins, browser, memory):
+    api = client(app, logins.add_token(private=True)[1])
     memory.add(["I am allergic to peanuts.", "The door code is 48-21."])
     listed = api.get("/memories").json()["items"]
     assert {"core", "vault"} <= {each["kind"] for each in listed}

@@ -30,7 +30,7 @@ _ERROR = {
 _ERRORS = {
     400: "A parameter or the body cannot be used.",
     401: "The token is missing or wrong.",
-    403: "The token only reads.",
+    403: "The token only reads, or gets no private records.",
     404: "This account has nothing of that id or name.",
     409: "It cannot be done here, or in this state.",
     413: "The body is too large.",
@@ -96,7 +96,7 @@ def _add_errors(operation: Json, method: str, path: str) -> None:
     raw = bool(body) and "application/json" not in body
     applies = {
         400: bool(body or operation.get("parameters")),
-        403: method != "GET",
+        403: method != "GET" or "403" in responses,
         404: "{" in path or "404" in responses,
         409: method != "GET" or "409" in responses,
         413: bool(body),

@@ -165,7 +165,7 @@ def list_resources(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> Rec
     return RecordPage.of(Browser(account.memory.store).resources(limit, cursor))
 
 
-@hub_router.get("/core")
+@hub_router.get("/core", responses={403: {}})
 def get_core(account: Bearer) -> Core:
     """The two blocks of core memory, which never leaves the hub."""
     account.require_private()

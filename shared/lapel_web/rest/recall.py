@@ -82,7 +82,7 @@ def ask(
     return Answer.model_validate(answer.to_json())
 
 
-@router.get("/context")
+@router.get("/context", responses={403: {}})
 def context(
     account: Bearer,
     q: Annotated[str, Query(description="The topic.")],

@@ -58,7 +58,7 @@ def get_status(request: Request, account: Bearer) -> Status:
 @router.get(
     "/export",
     response_class=StreamingResponse,
-    responses={200: {"content": {each.media_type: {} for each in FORMATS.values()}}},
+    responses={200: {"content": {each.media_type: {} for each in FORMATS.values()}}, 403: {}},
 )
 def export_memory(
     account: Bearer,
