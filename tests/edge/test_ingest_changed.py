@@ -140,8 +140,17 @@ def test_secrets_stay_masked_forgotten_or_kept(memory, tmp_path):
     take(memory, path, text)
     take(memory, path, text.replace("The door code is 7731.\n", ""))
     assert {memory.vault.reveal(e.id) for e in memory.records("vault")} == {"7731", "kx83-Plm2q"}
-    assert memory.get(door.id) and "door" not in text_of(memory)
+    assert memory.get(door.id)
     assert not any(rests_anywhere(memory, word) for word in ("tulip", "kx83"))
+
+
+def test_lines_that_leave_a_file_stay_and_are_not_doubled_when_they_return(memory, tmp_path):
+    take(memory, path := tmp_path / "talk.txt", TALK)
+    before, said = lines(memory), TALK.splitlines(keepends=True)
+    memory.make_private(turns(memory)[-1].id)
+    for text in ("".join(said[:-1]), TALK, "".join(said[1:]), TALK):
+        take(memory, path, text)
+        assert lines(memory) == before and turns(memory)[-1].private
 
 
 def test_different_files_never_replace_each_other(memory, tmp_path):
@@ -219,7 +228,7 @@ def test_a_changed_transcript_replaces_its_earlier_version(memory, tmp_path, for
         take(memory, each, stamped(changed, form))
         assert lines(memory) == expected
     take(memory, path, stamped(changed.replace("Ana: Let me look.\n", ""), form))
-    assert lines(memory) == [expected[0], *expected[2:]]
+    assert lines(memory) == expected  # a line that has left the file stays
     take(memory, path, stamped(changed, form))
     assert lines(memory) == expected
     assert {turn.conversation for turn in turns(memory)} == {first[0].conversation}

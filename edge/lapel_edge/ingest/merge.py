@@ -40,6 +40,7 @@ class Merge:
     reworded: dict[int, int] = field(default_factory=dict)
     """From a stored unit to the new one whose words it takes."""
     removed: set[int] = field(default_factory=set)
+    """Stored units whose words have gone into another, as when two sentences are joined."""
     added: dict[int, int | None] = field(default_factory=dict)
     """From a new unit to the stored one that it follows."""
     private: set[int] = field(default_factory=set)
@@ -87,8 +88,10 @@ def merge(
         if index in result.added:
             result.added[index] = kept[max(found)]
             result.private.add(index)
-    gone = kept.keys() - {*alignment.pairs.values(), *overruled, *spared}
-    result.removed = {kept[each] for each in gone}
+    # What has only left the file stays: a log may have rolled on, or a write been cut short.
+    gone = kept.keys() - {*alignment.pairs.values(), *overruled, *spared, *private}
+    absorbed = (found for _, found, _ in _traces(last, new, alignment, gone))
+    result.removed = {kept[each] for found in absorbed for each in found}
     return result
 
 
