@@ -251,3 +251,22 @@ def test_words_that_were_made_private_after_the_backup_stay_so(home, usb):
         memory.make_private("Marlow depot")
     with restored(path, key, home) as memory:
         assert say(memory, "The Marlow depot shuts at five")[0].private
+
+
+def test_only_the_reworded_sentence_goes_with_the_forgotten_one():
+    old = "Ben lives in Porto. The pary is at six. Cleo works at Siemens."
+    outline = outline_of("[forgotten] The party is at six. Cleo works at Siemens.", b"k")
+    assert (
+        apply_edits(old, edits_towards(old, outline, b"k")) == "[forgotten]Cleo works at Siemens."
+    )
+
+
+def test_a_secret_that_outlived_its_first_turn_outlives_the_restore(home, usb):
+    with Memory.open(home) as memory:
+        key = first_recovery_key(memory.store)
+        (first,) = say(memory, "The door code is 7395")
+        path = back_up(memory, usb).backup.path
+        say(memory, "Remember, the door code is 7395")
+        memory.forget(first.id)
+    with restored(path, key, home) as memory:
+        assert [memory.vault.reveal(each.id) for each in memory.records("vault")] == ["7395"]

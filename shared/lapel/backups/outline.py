@@ -12,43 +12,61 @@ from lapel.records import Record
 from lapel.redaction import BLANK, with_words_replaced
 from lapel.text import PLACEHOLDER, Edit
 
-Outline = list[str | tuple[int, str]]
-"""Each placeholder, and the length and keyed hash of each run of words around them."""
+_Run = tuple[int, str]
+"""A length and a keyed hash."""
+Outline = list[str | list[_Run]]
+"""Each placeholder, and each run of words around them: first whole, then sentence by sentence."""
 
 TEXT = "text"
 
+_AFTER_A_SENTENCE = re.compile(r"(?<=[.!?]\s)")
 _PIECES = re.compile(f"({PLACEHOLDER.pattern})")
 
 
 def outline_of(text: str, key: bytes) -> Outline:
     return [
-        piece if PLACEHOLDER.fullmatch(piece) else (len(piece), short_hash(piece, key))
+        piece if PLACEHOLDER.fullmatch(piece) else _runs(piece, key)
         for piece in _PIECES.split(text)
         if piece
     ]
 
 
+def _runs(words: str, key: bytes) -> list[_Run]:
+    sentences = list(filter(None, _AFTER_A_SENTENCE.split(words)))
+    parts = [words, *sentences] if len(sentences) > 1 else [words]
+    return [(len(part), short_hash(part, key)) for part in parts]
+
+
 def length_of(outline: Outline) -> int:
-    return sum(len(piece) if isinstance(piece, str) else piece[0] for piece in outline)
+    return sum(len(piece) if isinstance(piece, str) else piece[0][0] for piece in outline)
 
 
 def edits_towards(old: str, outline: Outline, key: bytes) -> list[Edit]:
-    """They leave of `old` only the runs that the outline has. One that was reworded since goes."""
+    """They leave of `old` only the runs that the outline has. A reworded sentence goes too."""
     edits, at, placeholders = [], 0, ""
     for index, piece in enumerate(outline):
         if isinstance(piece, str):
             placeholders += piece
             continue
-        length, wanted = piece
-        starts: Iterable[int] = range(at + bool(placeholders), len(old) - length + 1)
-        if index == len(outline) - 1 and len(old) - length >= at:
-            starts = chain([len(old) - length], starts)
-        found = (s for s in starts if short_hash(old[s : s + length], key) == wanted)
-        if (start := next(found, None)) is not None:
-            edits.append(Edit(at, start, placeholders or BLANK))
-            at, placeholders = start + length, ""
+        is_last = index == len(outline) - 1
+        is_whole = _start(old, piece[0], at, bool(placeholders), is_last, key) is not None
+        for run in piece[:1] if is_whole else piece[1:]:
+            start = _start(old, run, at, bool(placeholders), is_last and is_whole, key)
+            if start is not None:
+                edits.append(Edit(at, start, placeholders or BLANK))
+                at, placeholders = start + run[0], ""
     edits.append(Edit(at, len(old), placeholders or BLANK))
     return [edit for edit in edits if old[edit.start : edit.end] not in ("", edit.replacement)]
+
+
+def _start(
+    old: str, run: _Run, at: int, after_a_gap: bool, is_last: bool, key: bytes
+) -> int | None:
+    length, wanted = run
+    starts: Iterable[int] = range(at + after_a_gap, len(old) - length + 1)
+    if is_last and len(old) - length >= at:
+        starts = chain([len(old) - length], starts)
+    return next((s for s in starts if short_hash(old[s : s + length], key) == wanted), None)
 
 
 def parts_of(record: Record) -> dict[str, str]:
