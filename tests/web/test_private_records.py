@@ -173,3 +173,11 @@ def test_forgetting_a_person_reaches_metadata(memory, home):
     assert memory.forget(person="Quillon").blanked
     assert b"quillon" not in hub_pages(home)
     assert "Dr [forgotten]" in b"".join(export(memory, "jsonl")).decode()
+
+
+def test_the_history_of_a_released_record_has_none_of_its_private_wordings(memory):
+    (turn,) = memory.add("I have epilepsy.")
+    memory.edit(turn.id, "I have a bicycle.")
+    memory.make_not_private(turn.id)
+    history = client(memory).get(f"/api/v1/memories/{turn.id}/history").raise_for_status().text
+    assert "epilepsy" not in history + b"".join(export(memory, "jsonl")).decode()

@@ -73,6 +73,7 @@ def _release(store: Store, gate: Gate, record: Record) -> str:
         # Every other replica has a tombstone for a withdrawn id, and never takes it again.
         store.rename(record.id, id := new_id())
     store.put(replace(store.get_all([id])[0], private=False), _RELEASED)
+    store.history.drop_texts(store.derivations.number(id))  # only its present words were released
     store.circumstances.put(id, replace(store.circumstances.of([id])[id], not_private=True))
     if pattern := name_pattern(wearer_names(store)):
         gate.mask_names(store.containing(pattern, id), pattern)
