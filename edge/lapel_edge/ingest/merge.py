@@ -57,7 +57,7 @@ def merge(
     new: Sequence[Hashed],
     overruled_before: Sequence[Hashed],
 ) -> Merge:
-    kept = _kept(last, stored)
+    kept = _kept(last, stored, {each.digest for each in new} - {each.digest for each in last})
     overruled = {n for n in range(len(last)) if not _is_intact(last[n], kept.get(n), stored)}
     alignment = align(last, new)
     result = Merge(withheld=_returning(last, new, alignment, overruled, overruled_before))
@@ -132,13 +132,17 @@ def _shared_in_parts(
     return shared
 
 
-def _kept(last: Sequence[Hashed], stored: Sequence[Stored]) -> dict[int, int]:
-    """From each unit of the last version to the stored one, unless it is forgotten."""
+def _kept(last: Sequence[Hashed], stored: Sequence[Stored], returned: set[str]) -> dict[int, int]:
+    """From each unit of the last version to the stored one, unless it is forgotten.
+
+    `returned` are digests that only the new version has. Stored, they stand for no older unit.
+    """
     alignment = align(last, [each.hashed for each in stored])
     kept = {before: index for index, before in alignment.pairs.items()}
     for olds, news in alignment.gaps:  # masks and edits may leave little that is alike
         befores = [each for each in olds if each not in kept]
         indexes = [each for each in news if each not in alignment.pairs]
+        indexes = [each for each in indexes if stored[each].hashed.digest not in returned]
         if len(befores) == len(indexes):
             kept.update(zip(befores, indexes, strict=True))
     return kept
