@@ -19,8 +19,8 @@ from lapel.redaction import Redactor, with_text
 from lapel.store import Store
 from lapel.store.history import Cause
 
-_EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
-_RESTORED = Cause(Operation.UPDATE, "restored", Author.USER)
+EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
+RESTORED = Cause(Operation.UPDATE, "restored", Author.USER)
 _DISPLACED = Cause(Operation.DELETE, "the fact that it had replaced was restored", Author.USER)
 _LONGEST_NAME = 4  # words
 _STEP_NUMBER = re.compile(r"^\s*(?:\d+(?:\)|\.(?!\d))\s*|[-*]\s+)")
@@ -39,7 +39,7 @@ class Editor:
         self._reasoner = reasoner
         self._gate = gate
 
-    def edit(self, id: str, text: str, cause: Cause = _EDITED) -> None:
+    def edit(self, id: str, text: str, cause: Cause = EDITED) -> None:
         with self._gate.lock:
             old = existing(self._store, id)
             if old.kind is Kind.VAULT:
@@ -65,7 +65,7 @@ class Editor:
         if step is not None and (not isinstance(step, int) or not 0 <= step < len(texts)):
             raise InputError(f"That memory's history has the steps 0 to {len(texts) - 1}")
         if step is not None and texts[step] != record.text:
-            self.edit(id, texts[step], _RESTORED)
+            self.edit(id, texts[step], RESTORED)
         self._reinstate(id)
 
     def complete(self, id: str, done: bool) -> None:
@@ -75,7 +75,7 @@ class Editor:
                 raise InputError(f"{id} is not a commitment")
             assert isinstance(record.fields, Episode)
             ticked = replace(record, fields=replace(record.fields, done=done), author=Author.USER)
-            self._store.put(ticked, replace(_EDITED, reason="ticked off" if done else "reopened"))
+            self._store.put(ticked, replace(EDITED, reason="ticked off" if done else "reopened"))
 
     def _reinstate(self, id: str) -> None:
         """The two cannot both hold, so the fact that took its place is retired in its turn."""
@@ -87,14 +87,14 @@ class Editor:
                 until = max(self._store.clock(), rival.at)
                 self._store.put(replace(rival, valid_until=until, replaced_by=id), _DISPLACED)
             current = replace(record, valid_until=None, replaced_by=None, author=Author.USER)
-            self._store.put(current, _RESTORED)
+            self._store.put(current, RESTORED)
             if record.kind is Kind.CORE:
                 core.compact(self._store, record.scope)
 
     def _commit(self, edited: Record, cause: Cause) -> None:
         redactor = Redactor(self._store)
         if edited.private:
-            redactor.withdraw(edited.id, replace(_EDITED, reason="its new text is private"))
+            redactor.withdraw(edited.id, replace(EDITED, reason="its new text is private"))
         old = existing(self._store, edited.id)
         if not old.sources:
             redactor.follow_rewording(old, edited.text)

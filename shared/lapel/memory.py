@@ -78,7 +78,7 @@ class Memory:
         self._way_in = self._writer or ReplicaWriter(
             store, settings, partial(replica_zone, store, settings), self._embedder, reasoner
         )
-        self._editor = Editor(store, reasoner, self._way_in.gate)
+        self.editor = Editor(store, reasoner, self._way_in.gate)
         self.answerer = Answerer(
             store, self.search, self._searcher.last_seen, self._embedder, settings, self._writer
         )
@@ -311,7 +311,7 @@ class Memory:
         growth = len(checked_text(text).encode()) - len(self.get(id).text.encode())
         if growth > _SMALL_EDIT:
             self.make_room(growth)
-        self._editor.edit(id, text)
+        self.editor.edit(id, text)
         return self._filed([id])[0]
 
     def restore(self, id: str, step: int | None = None) -> Record:
@@ -319,12 +319,12 @@ class Memory:
 
         The fact that had replaced it is retired in its turn.
         """
-        self._editor.restore(id, step)
+        self.editor.restore(id, step)
         return self._filed([id])[0]
 
     def complete(self, id: str, done: bool = True) -> Record:
         """Tick off a commitment."""
-        self._editor.complete(id, done)
+        self.editor.complete(id, done)
         return self.get(id)
 
     def forget(

@@ -5,7 +5,7 @@ erased, and its other sources are queued to be read again, so nothing else is lo
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
 from typing import Any
@@ -106,6 +106,13 @@ class Redactor:
             self._detach(dependent, id)
         if record.conversation and not record.sources:
             self._summarise_again(record.conversation)
+
+    def spare_secrets(self, ids: Collection[str]) -> None:
+        """Before these are erased: let the vault entries that are not among them outlive them."""
+        for entry in self._store.dependents(*ids):
+            if entry.kind is Kind.VAULT and entry.id not in ids:
+                others = tuple(source for source in entry.sources if source.id not in ids)
+                self._store.put(replace(entry, sources=others))
 
     def rewrite(self, record: Record, edits: Sequence[Edit], cause: Cause) -> None:
         """Replace spans of a record's text for good: its history loses the old words too."""

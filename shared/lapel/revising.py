@@ -22,7 +22,7 @@ from lapel.redaction import Redactor, is_summary
 from lapel.store import Store
 from lapel.store.history import Cause
 
-_RELABELLED = Cause(Operation.UPDATE, "its speaker was corrected", Author.USER)
+RELABELLED = Cause(Operation.UPDATE, "its speaker was corrected", Author.USER)
 _RETIMED = Cause(Operation.UPDATE, "its time was corrected")
 _DISCLOSES = Cause(Operation.UPDATE, "from this speaker it is private")
 
@@ -41,7 +41,7 @@ def relabel(memory: Memory, ids: Iterable[str], speaker: str) -> list[Record]:
         with store.transaction():
             for verdict in judged:
                 if turn := store.get(verdict.id):
-                    _revise(store, replace(turn, speaker=verdict.speaker), _RELABELLED)
+                    _revise(store, replace(turn, speaker=verdict.speaker), RELABELLED)
                     if verdict.private:
                         Redactor(store).withdraw(turn.id, _DISCLOSES)
             _mend_edited_summaries(store, turns)

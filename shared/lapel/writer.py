@@ -47,7 +47,7 @@ class Writer:
     ) -> None:
         self._store = store
         self.keys = keys
-        self._drafter = Drafter(settings, store.clock, keys.fingerprint)
+        self.drafter = Drafter(settings, store.clock, keys.fingerprint)
         self.vault = Vault(store, keys)
         accepts = partial(accepts_name, store, self.vault)
         self._meta = MetaManager(
@@ -59,8 +59,8 @@ class Writer:
             accepts_name=accepts,
         )
         privacy = Privacy(reasoner, settings.sync_unjudged, accepts)
-        self.gate = Gate(store, self.vault, privacy, embedder, self._drafter)
-        self.unmasker = Unmasker(store, self.vault, self._drafter)
+        self.gate = Gate(store, self.vault, privacy, embedder, self.drafter)
+        self.unmasker = Unmasker(store, self.vault, self.drafter)
         self.refiner: Refiner | None = None
         if settings.llm.url:
             from lapel.managers import refiner
@@ -80,17 +80,17 @@ class Writer:
         scope: str = WEARER_SCOPE,
         conversation: str | None = None,
     ) -> list[str]:
-        drafts = self._drafter.turns(
+        drafts = self.drafter.turns(
             turns, scope, conversation=conversation, fresh_ids=scope != WEARER_SCOPE
         )
         return self._then_file(self.gate.admit_turns(drafts, alongside))
 
     def see(self, sightings: Iterable[Sighting], alongside: Alongside | None = None) -> list[str]:
-        drafts = [self._drafter.sighting(sighting) for sighting in sightings]
+        drafts = [self.drafter.sighting(sighting) for sighting in sightings]
         return self._then_file(self.gate.admit_sightings(drafts, alongside))
 
     def add_document(self, document: Document) -> list[str]:
-        return self._then_file(self.gate.admit_document(self._drafter.document(document)))
+        return self._then_file(self.gate.admit_document(self.drafter.document(document)))
 
     def refile(self, since: datetime | None) -> int:
         ids: list[str] = []
@@ -110,7 +110,7 @@ class Writer:
 
     def file_waiting(self) -> None:
         """The part that needs no LLM, which is quick enough to do before any read."""
-        review_waiting(self._store, self.gate, self.vault, self._drafter)
+        review_waiting(self._store, self.gate, self.vault, self.drafter)
         if self._meta.file_waiting():  # which may have taught it the wearer's name
             self.file_waiting()
 

@@ -9,7 +9,6 @@ from datetime import datetime
 from itertools import groupby, pairwise
 
 from lapel import Memory
-from lapel.drafts import Drafter
 from lapel.gate.masking import mask_ref
 from lapel.gate.screener import Screened
 from lapel.inputs import UNKNOWN, Document
@@ -50,7 +49,7 @@ class _TextFile:
     ) -> None:
         self._memory, self._store, self._gate = memory, memory.store, memory.writer.gate
         self._document, self._dated, self._outcome = document, dated, outcome
-        self._drafter = Drafter(memory.settings, memory.store.clock, memory.writer.keys.fingerprint)
+        self._drafter = memory.writer.drafter
         self._draft = self._drafter.document(document)
         self._versions = Versions(memory, outcome.path)
         self._spans = list(_units(document.text))

@@ -6,7 +6,6 @@ from datetime import timedelta
 from itertools import groupby
 
 from lapel import Memory
-from lapel.drafts import Drafter
 from lapel.inputs import Turn
 from lapel.kinds import EventType
 from lapel.records import Record
@@ -83,7 +82,7 @@ def stored_turns(memory: Memory, conversations: Sequence[str]) -> list[Record]:
 
 def _with_free_id(memory: Memory, turn: Turn) -> Turn:
     """A line that the file has lost and got back would have the id of its erased turn."""
-    drafter = Drafter(memory.settings, memory.store.clock, memory.writer.keys.fingerprint)
+    drafter = memory.writer.drafter
     while turn.at and memory.store.is_erased(drafter.turns(turn)[0].record.id):
         turn = replace(turn, at=turn.at + _TICK)
     return turn

@@ -2,25 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import pairwise
 
 from lapel import Memory
-from lapel.editing import Editor
+from lapel.editing import EDITED, RESTORED
 from lapel.gate.names import NAME_MASK
 from lapel.kinds import Kind
-from lapel.models.embedder import load_embedder
-from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.records import Author, Operation, Record
 from lapel.redaction import Redactor, is_summary
+from lapel.revising import RELABELLED
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.text import PLACEHOLDER, Span
 
 _REREAD = Cause(Operation.UPDATE, "its file was read again")
 _OF_A_PRIVATE_PART = Cause(Operation.UPDATE, "it continues a private part of its file")
-_USERS_EDITS = ("edited", "restored")
-_CORRECTED = "its speaker was corrected"
+_USERS_EDITS = (EDITED.reason, RESTORED.reason)
 
 
 @contextmanager
@@ -33,16 +30,14 @@ def atomically(memory: Memory) -> Iterator[None]:
 
 def reword(memory: Memory, id: str, text: str) -> None:
     """Through the gate, as an edit is. The record keeps its id, its history and its privacy."""
-    reasoner = LocalReasoner(load_embedder(model_for(memory.settings.language)))
-    Editor(memory.store, reasoner, memory.writer.gate).edit(id, text, _REREAD)
+    memory.editor.edit(id, text, _REREAD)
 
 
 def remove(store: Store, id: str) -> bool:
     """Unless it is needed. Its vault entries stay, since a secret may be kept nowhere else."""
     if is_needed(store, id):
         return False
-    for entry in (each for each in store.dependents(id) if each.kind is Kind.VAULT):
-        store.put(replace(entry, sources=tuple(s for s in entry.sources if s.id != id)))
+    Redactor(store).spare_secrets({id})
     Redactor(store).erase(id)
     return True
 
@@ -65,7 +60,7 @@ def is_edited(store: Store, record: Record) -> bool:
 
 
 def is_relabelled(store: Store, record: Record) -> bool:
-    return any(step.reason == _CORRECTED for step in store.history.of(record))
+    return any(step.reason == RELABELLED.reason for step in store.history.of(record))
 
 
 def is_only_masked(store: Store, record: Record, span: Span) -> bool:

@@ -18,6 +18,7 @@ from lapel.backups.outline import Outline, outline_of, parts_of, short_hash
 from lapel.errors import BackupError
 from lapel.files import write_private
 from lapel.gate.private_phrases import PHRASES
+from lapel.gate.releasing import RELEASED
 from lapel.keys import seal, unseal
 from lapel.kinds import Kind
 from lapel.records import Record
@@ -33,7 +34,6 @@ UNAPPLIED = "unapplied_ledger"
 """In `meta`: what a restore's ledger said of records that the backup did not have."""
 
 _CONTEXT = b"lapel ledger 1"
-_RELEASED = "marked as not private"  # the reason that a release leaves in the history
 _CHANGING = (
     "SELECT count(*) FROM tombstones",
     "SELECT count(*), sum(length(marks)) FROM redaction_marks",
@@ -220,7 +220,7 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     sql = "SELECT id FROM records WHERE private = 1 AND kind NOT IN (?, ?)"
     ledger.private = {*database.column(sql, Kind.CORE, Kind.VAULT), *withdrawn}
     sql = "SELECT id, n, at FROM records WHERE n IN (SELECT n FROM history WHERE reason = ?)"
-    ledger.released = {id: (n, at) for id, n, at in database.rows(sql, _RELEASED)}
+    ledger.released = {id: (n, at) for id, n, at in database.rows(sql, RELEASED.reason)}
     ledger.dismissed = {each.hex() for each in database.column("SELECT fingerprint FROM dismissed")}
     ledger.phrases = json.loads(store.meta(PHRASES) or "{}")
     ledger.forgotten_times = [(s.since, s.until) for s in store.stretches.within(Time.FORGOTTEN)]

@@ -112,9 +112,7 @@ def masking(store: Store, keys: Keys) -> Iterator[tuple[str, str]]:
 def _erase(store: Store, ids: set[str]) -> int:
     redactor = Redactor(store)
     # A secret that was said again after the backup outlived this turn. One that ended is in `ids`.
-    for entry in store.dependents(*ids):
-        if entry.kind is Kind.VAULT and entry.id not in ids:
-            store.put(replace(entry, sources=tuple(s for s in entry.sources if s.id not in ids)))
+    redactor.spare_secrets(ids)
     for listed in store.get_all(ids):
         if record := store.get(listed.id):
             redactor.erase(record.id)

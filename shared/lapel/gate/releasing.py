@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lapel.errors import InputError
 from lapel.gate.gate import Gate
-from lapel.gate.names import NAME_PREDICATE, name_facts, name_pattern, wearer_names
+from lapel.gate.names import NAME_PREDICATE, name_facts
 from lapel.kinds import EventType, Kind
 from lapel.records import WEARER_SCOPE, Author, Operation, Record, Role, new_id
 from lapel.redaction import Redactor, is_summary
@@ -12,7 +12,7 @@ from lapel.store import Selection, Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 
-_RELEASED = Cause(Operation.UPDATE, "marked as not private", Author.USER)
+RELEASED = Cause(Operation.UPDATE, "marked as not private", Author.USER)
 
 
 def to_release(store: Store, record: Record) -> list[Record]:
@@ -72,10 +72,10 @@ def _release(store: Store, gate: Gate, record: Record) -> str:
     if store.database.value("SELECT 1 FROM synced WHERE id = ?", id):
         # Every other replica has a tombstone for a withdrawn id, and never takes it again.
         store.rename(record.id, id := new_id())
-    store.put(replace(store.get_all([id])[0], private=False), _RELEASED)
+    store.put(replace(store.get_all([id])[0], private=False), RELEASED)
     store.history.drop_texts(store.derivations.number(id))  # only its present words were released
     store.circumstances.put(id, replace(store.circumstances.of([id])[id], not_private=True))
-    if pattern := name_pattern(wearer_names(store)):
+    if pattern := gate.names:
         gate.mask_names(store.containing(pattern, id), pattern)
     if not record.sources:
         store.jobs.add([id])
