@@ -19,6 +19,7 @@ from lapel.folder import STORE_NAME as STORE_NAME
 from lapel.folder import open_store
 from lapel.forgetting import Erasure, Target
 from lapel.gate import releasing, repair, wearer_name
+from lapel.gate.policy import Audience
 from lapel.gate.unmasking import Unmasked
 from lapel.graph import Entity, Tree
 from lapel.inputs import ME, Document, Sighting, Turn
@@ -40,7 +41,6 @@ from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
 from lapel.store import REPLICA_SCHEMA, Database, Selection, Store
 from lapel.store.bookmarks import Alongside
-from lapel.store.public import public_view
 from lapel.store.store import Clock, system_clock
 from lapel.vault import Vault, label_named
 from lapel.writer import Writer
@@ -245,18 +245,20 @@ class Memory:
         part = checked_selection(kinds, speaker, since, until, private)
         now = self.store.clock().astimezone(self.zone) if now is None else now
         narrowed = Narrowed(part, self.search, self._searcher.last_seen)
-        answerer = self.answerer.within(self._view(private), narrowed.search, narrowed.last_seen)
+        answerer = self.answerer.within(
+            Audience.token(private).view(self.store), narrowed.search, narrowed.last_seen
+        )
         return narrowed.checked(answerer.ask(question, now))
 
     def context(self, topic: str, private: bool = False, tokens: int = DEFAULT_TOKENS) -> str:
         """Tagged text for a prompt. With `private`, it includes core and private records."""
         self.catch_up()
-        return context(self.store, self.search, topic, private, tokens)
+        return context(self.store, self.search, topic, Audience.model(private), tokens)
 
     def recap(self, day: date | str | None = None, *, private: bool = True) -> Recap:
         """A day in the wearer's time zone: today, a date, or words such as "yesterday"."""
         self.catch_up()
-        return recap(self._view(private), self.zone, day)
+        return recap(Audience.token(private).view(self.store), self.zone, day)
 
     def records(self, kind: str | None = None, *, outdated: bool = False) -> list[Record]:
         """The current records of a kind, or of all kinds, oldest first."""
@@ -415,9 +417,6 @@ class Memory:
         if self._writer is None:
             raise LapelError(_HUB_ONLY)
         return self._writer
-
-    def _view(self, private: bool) -> Store:
-        return self.store if private else public_view(self.store)
 
     def _filed(self, ids: Sequence[str]) -> list[Record]:
         self.catch_up()

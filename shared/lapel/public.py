@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from lapel.browsing import Browser
-from lapel.gate.thumbnails import public_thumbnail
+from lapel.gate.policy import PUBLIC
 from lapel.memory import Memory
 from lapel.recall.context import DEFAULT_TOKENS
 from lapel.records import Answer, Hit
-from lapel.store.public import public_view
 
 
 def public_memory(memory: Memory) -> Memory:
@@ -23,7 +22,7 @@ class _PublicMemory(Memory):
 
     def __init__(self, whole: Memory) -> None:
         Browser(whole.store)  # which completes the listings of an upgraded store
-        vars(self).update(vars(whole), store=public_view(whole.store))
+        vars(self).update(vars(whole), store=PUBLIC.view(whole.store))
         self._whole = whole
 
     def catch_up(self) -> None:
@@ -42,7 +41,7 @@ class _PublicMemory(Memory):
 
     def thumbnail(self, id: str) -> bytes | None:
         record = self.store.get(id) if self._whole.thumbnail(id) else None
-        return public_thumbnail(self._whole.store, record) if record else None
+        return PUBLIC.thumbnail(self._whole.store, record) if record else None
 
     @property
     def home(self) -> Path:

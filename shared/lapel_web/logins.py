@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, HTTPException, Request
 
+from lapel.gate.policy import Audience
 from lapel.memory import Memory
 from lapel.public import public_memory
 from lapel.store import Database
@@ -28,6 +29,10 @@ class Account:
     """Whether its token was made to see private records."""
     health: Callable[[], Sequence[Health]] = tuple
     """How each of its hubs stands, or last said that it did."""
+
+    @property
+    def audience(self) -> Audience:
+        return Audience.token(self.private)
 
     @property
     def view(self) -> Memory:

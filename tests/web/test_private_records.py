@@ -5,17 +5,23 @@ import json
 import zipfile
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from lapel import Document, Sighting, Turn
+from lapel import Document, Memory, Sighting, Turn
+from lapel.chat import Chat
 from lapel.exports import FORMATS, export
+from lapel.gate.policy import CLOUD
+from lapel.settings import Settings
+from lapel_cloud.directory import Directory
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web.mcp.tools import TOOLS
 from lapel_web.tokens import Scope
+from tests.direct import DirectHub
 from tests.forensics import hub_pages
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
@@ -96,6 +102,47 @@ def test_only_a_private_token_gets_a_private_word_by_any_way(memory, planted):
     assert all(word in told for word in PLANTED)
     told = " ".join(walked(client(memory, Scope.READ), planted)).lower()
     assert "porto" in told and [word for word in PLANTED if word in told] == []
+
+
+def prompted(home, trusted):
+    """All that an LLM is sent while it files, answers and chats. It finds nothing."""
+    sent = []
+
+    def endpoint(request):
+        sent.append(request.content.decode())
+        schema = json.loads(request.content)["response_format"]["json_schema"]["schema"]
+        empty = {"array": [], "string": "", "boolean": False, "integer": 0}
+        reply = {name: empty[field["type"]] for name, field in schema["properties"].items()}
+        return httpx.Response(200, json={"choices": [{"message": {"content": json.dumps(reply)}}]})
+
+    changes = {"llm.url": "http://127.0.0.1:9/v1", "llm.trusted": trusted}
+    Settings().changed(changes, home).save(home)
+    with Memory.open(home, llm_transport=httpx.MockTransport(endpoint)) as memory:
+        memory.refile(NOON - timedelta(days=1))
+        memory.add(Turn("Ana lives in Lisbon now.", at=NOON + timedelta(hours=5, seconds=9)))
+        chat = Chat(memory)
+        for question in (*QUESTIONS, "Where does Ana live?"):
+            memory.ask(question)
+            chat.send(question)
+    return " ".join(sent).lower()
+
+
+def test_only_a_trusted_llm_is_sent_a_private_word(home, planted):
+    told = prompted(home, trusted=False)
+    assert "porto" in told and [word for word in PLANTED if word in told] == []
+    told = prompted(home, trusted=True)
+    assert all(word in told for word in PLANTED) and "4821" not in told
+
+
+def test_no_export_or_sync_has_a_private_word(memory, planted, tmp_path):
+    with Directory(tmp_path / "cloud") as directory:
+        directory.add_account("ana")
+        DirectHub(memory, directory, "ana").sync(directory)
+        synced = directory.memory("ana").records(outdated=True)
+    exports = [httpx.Response(200, content=b"".join(export(memory, name))) for name in FORMATS]
+    told = " ".join([*map(readable, exports), str(synced)]).lower()
+    assert "porto" in told and [word for word in PLANTED if word in told] == []
+    assert all(CLOUD.sees(record) == record.may_sync for record in memory.records())
 
 
 def test_a_token_changes_no_private_record_and_learns_nothing_by_forgetting(memory, planted):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from lapel.gate.policy import Audience
 from lapel.kinds import EventType, Kind
 from lapel.memory import Memory
-from lapel.public import public_memory
 from lapel.records import Record
 from lapel.store.stretches import Stretch, Time
 
@@ -30,6 +30,7 @@ class Holdings:
         self.store = memory.store
         self.private = private
         self.vault = vault
+        self.audience = Audience.export(private, vault)
         self.tally = Tally()
 
     def everything(self, condition: str = "TRUE") -> Iterator[list[Record]]:
@@ -51,30 +52,16 @@ class Holdings:
         sql = f"SELECT n FROM records WHERE {condition} ORDER BY at, n"
         numbers = self.store.database.column(sql, *parameters)
         for start in range(0, len(numbers), BATCH):
-            yield from filter(
-                self.shows, self.store.numbered(numbers[start : start + BATCH]).values()
+            yield from self.audience.filter(
+                self.store.numbered(numbers[start : start + BATCH]).values()
             )
 
-    def shows(self, record: Record) -> bool:
-        if record.kind is Kind.VAULT:
-            return self.vault
-        return self.private or not (record.private or record.kind is Kind.CORE)
-
     def thumbnail(self, record: Record) -> bytes | None:
-        """A picture still shows what was masked in its text: a secret, or the wearer's name."""
         if record.event_type is not EventType.SIGHTING:
             return None
-        image = self.store.pictures.thumbnail(record.id)
-        if image is None or (self.private and self.vault):
-            return image
-        if self.private:
-            read = self.store.dependents(record.id)
-            texts = [step.text for step in self.store.history.of(record)]
-            shown = all(map(self.shows, read)) and not any("[vault" in text for text in texts)
-        else:
-            shown = public_memory(self.memory).thumbnail(record.id) is not None
-        self.tally.pictures += not shown
-        return image if shown else None
+        image = self.audience.thumbnail(self.store, record)
+        self.tally.pictures += image is None and bool(self.store.pictures.thumbnail(record.id))
+        return image
 
     def stretches(self, kind: Time) -> list[Stretch]:
         """Up to now: a mute that goes on is a state of this hub, and no memory."""
@@ -84,7 +71,7 @@ class Holdings:
         return sorted(ended, key=lambda each: (each.since, each.until, each.source, each.reason))
 
     def _count(self, record: Record) -> bool:
-        if shown := self.shows(record):
+        if shown := self.audience.sees(record):
             self.tally.records += 1
         elif record.kind is Kind.VAULT:
             self.tally.vault += 1

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from lapel.errors import LlmUnavailableError
+from lapel.gate.policy import Audience
 from lapel.kinds import EventType, Kind
 from lapel.managers import core, facts
 from lapel.managers.meta import MetaManager
@@ -71,37 +72,38 @@ class Refiner:
         return [first, *others[:_CONDENSED_AT_ONCE]]
 
     def _refine(self, waiting: Sequence[Record]) -> None:
-        private = waiting[0].private
-        if private and not self.llm.settings.may_read_private:
+        if not Audience.model(self.llm.settings.may_read_private).sees(waiting[0]):
             self._store.jobs.finish((record.id for record in waiting), Stage.LLM)
         elif waiting[0].kind is Kind.SEMANTIC:
             self._condense(waiting)
         else:
-            scene = self._scene(waiting, private)
+            scene = self._scene(waiting)
             reading = self._meta.read(LlmReasoner(self.llm), scene)
             with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
                 claims = list(pool.map(partial(self._decided, waiting[0]), reading.claims))
             self._meta.commit(Stage.LLM, waiting, scene.earlier, replace(reading, claims=claims))
 
-    def _scene(self, waiting: Sequence[Record], private: bool) -> Scene:
+    def _scene(self, waiting: Sequence[Record]) -> Scene:
+        audience = _audience_for(waiting[0])
         scene = self._meta.scene(waiting)
         summaries = self._store.select(
             Selection(
                 conversation=waiting[0].conversation,
                 event_type=EventType.CONVERSATION,
-                private=private,
                 scope=waiting[0].scope,
             )
         )
-        earlier = [turn for turn in scene.earlier if private or not turn.private]
-        return replace(scene, earlier=earlier, summary=" ".join(each.text for each in summaries))
+        earlier = audience.filter(scene.earlier)
+        return replace(
+            scene,
+            earlier=earlier,
+            summary=" ".join(each.text for each in audience.filter(summaries)),
+        )
 
     def _decided(self, turn: Record, claim: Claim) -> Claim:
         vector = self._meta.embedder.embed(claim.text)
         similar = facts.similar_facts(self._store, claim.fact, vector, turn.scope)
-        shown = [
-            each for each in similar if not each.outdated and (turn.private or not each.private)
-        ]
+        shown = [each for each in _audience_for(turn).filter(similar) if not each.outdated]
         # A fact of the same predicate is the likeliest to matter.
         shown.sort(key=lambda each: each.predicate != claim.fact.predicate)
         return replace(claim, decision=decide(self.llm, claim, shown[: facts.SIMILAR]))
@@ -114,6 +116,11 @@ class Refiner:
             ):
                 for digest in digests:
                     core.add_digest(self._store, digest.text, digest.facts)
+
+
+def _audience_for(turn: Record) -> Audience:
+    """What is made of a public turn may sync, so even a trusted model makes it from public ones."""
+    return Audience.model(turn.private)
 
 
 def _sort(record: Record) -> tuple[Kind, bool]:

@@ -8,7 +8,8 @@ from itertools import zip_longest
 from typing import Protocol
 
 from lapel.errors import InputError
-from lapel.gate.prompts import for_prompt, may_reach_a_prompt
+from lapel.gate.policy import Audience
+from lapel.gate.prompts import for_prompt
 from lapel.kinds import Block, EventType, Kind
 from lapel.managers.core import block_facts
 from lapel.recall.standing import Sentence, standing
@@ -52,36 +53,42 @@ def count_tokens(text: str) -> int:
     return len(_TOKEN.findall(text))
 
 
-def context(store: Store, search: Search, topic: str, private: bool, tokens: int) -> str:
+def context(store: Store, search: Search, topic: str, audience: Audience, tokens: int) -> str:
     if not isinstance(tokens, int) or tokens < 1:
         raise InputError(f"The budget must be 1 token or more, not {tokens!r}")
-    return tagged(retrieve(store, search, topic, private, tokens))
+    return tagged(retrieve(store, search, topic, audience, tokens))
 
 
 def retrieve(
     store: Store,
     search: Search,
     topic: str,
-    private: bool,
+    audience: Audience,
     tokens: int,
     now: datetime | None = None,
 ) -> list[Entry]:
     """The kinds take turns, best first, so that a tight budget leaves none of them out."""
-    core = [Hit.of(fact, 0) for block in Block if private for fact in block_facts(store, block)]
+    core = [Hit.of(fact, 0) for block in Block for fact in block_facts(store, block)]
     # Facts come before episodes: where both say the same, it is the fact that stays.
-    kinds = [Kind.SEMANTIC, Kind.EPISODIC, Kind.PROCEDURAL, Kind.RESOURCE, *[Kind.VAULT] * private]
-    ranked = [search(topic, _PER_KIND, kind, now, private=private) for kind in kinds]
+    kinds = [
+        Kind.SEMANTIC,
+        Kind.EPISODIC,
+        Kind.PROCEDURAL,
+        Kind.RESOURCE,
+        *[Kind.VAULT] * audience.private,
+    ]
+    ranked = [search(topic, _PER_KIND, kind, now, private=audience.private) for kind in kinds]
     hits = [hit for row in zip_longest(*ranked) for hit in row if hit]
     # Core is not ranked, and must leave room for what the topic is about.
-    first = within(entries(store, core, private), tokens // 2)
-    rest = sorted(entries(store, [*hits, *core], private), key=lambda entry: entry.outdated)
+    first = within(entries(store, core, audience), tokens // 2)
+    rest = sorted(entries(store, [*hits, *core], audience), key=lambda entry: entry.outdated)
     return within([*first, *rest], tokens)
 
 
-def entries(store: Store, hits: Sequence[Hit], private: bool) -> list[Entry]:
+def entries(store: Store, hits: Sequence[Hit], audience: Audience) -> list[Entry]:
     """Those of the hits that may reach a prompt, as they stand after edits and later facts."""
-    allowed = [hit for hit in hits if may_reach_a_prompt(hit) and (private or not hit.private)]
-    by_id = standing(store, allowed, private)
+    allowed = audience.filter(hits)
+    by_id = standing(store, allowed, audience)
     return [_entry(hit, by_id[hit.id]) for hit in allowed if by_id[hit.id]]
 
 

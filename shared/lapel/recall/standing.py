@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from lapel.gate.policy import Audience
 from lapel.kinds import Fact, Kind
 from lapel.records import Author, Record, Role
 from lapel.redaction import is_summary
@@ -25,8 +26,10 @@ class Sentence:
         return [each for each in self.derived if isinstance(each.fields, Fact)]
 
 
-def standing(store: Store, records: Sequence[Record], private: bool) -> dict[str, list[Sentence]]:
-    """The sentences of each record, by its id. Without `private`, none is of a private record."""
+def standing(
+    store: Store, records: Sequence[Record], audience: Audience
+) -> dict[str, list[Sentence]]:
+    """The sentences of each record, by its id. None is of a record hidden from the audience."""
     resting = defaultdict(list)
     quoted = [source.id for record in records if is_summary(record) for source in record.sources]
     for derived in store.dependents(*(record.id for record in records), *quoted):
@@ -36,7 +39,7 @@ def standing(store: Store, records: Sequence[Record], private: bool) -> dict[str
     return {
         record.id: _summary(store, record, resting)
         if is_summary(record)
-        else _sentences(record, resting[record.id], private)
+        else _sentences(record, resting[record.id], audience)
         for record in records
     }
 
@@ -58,13 +61,13 @@ def _summary(store: Store, summary: Record, resting: Mapping[str, list[Record]])
     return [Sentence(text, summary)]
 
 
-def _sentences(record: Record, resting: Sequence[Record], private: bool) -> list[Sentence]:
+def _sentences(record: Record, resting: Sequence[Record], audience: Audience) -> list[Sentence]:
     if record.sources and record.kind is not Kind.RESOURCE:
         return [Sentence(record.text, record, (record,), record.outdated)]
     found: list[Sentence] = []
     for start, end in sentences(record.text):
         stated = [each for each in resting if _rests_on(each, record.id, start, end)]
-        visible = [each for each in stated if private or not each.private]
+        visible = audience.filter(stated)
         retired = sum(each.outdated for each in stated)
         if any(each.author is Author.USER for each in stated) or 0 < retired < len(stated):
             # It no longer holds as it was said, so what was made of it speaks for it.

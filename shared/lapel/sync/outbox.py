@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from lapel.gate.thumbnails import public_thumbnail
+from lapel.gate.policy import CLOUD
 from lapel.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.records import WEARER_SCOPE, Author, Record
 from lapel.redaction import WORDS_OF
@@ -267,11 +267,11 @@ class Outbox:
             change: Change | None
             if record is None:
                 change = Erase(op="erase", id=row.id)
-            elif not record.may_sync:
+            elif not CLOUD.sees(record):
                 change = Withdraw(op="withdraw", id=row.id, hub=hub)
             elif record.kind in choice.kinds or _has_only_lost_words(record, row):
                 thumbnail = (
-                    public_thumbnail(self._store, record) if choice.sends_thumbnails else None
+                    CLOUD.thumbnail(self._store, record) if choice.sends_thumbnails else None
                 )
                 change = _put(record, row, sharer, marks, vectors.get(row.id), thumbnail)
             else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from lapel.gate.thumbnails import public_thumbnail
+from lapel.gate.policy import CLOUD
 from lapel.records import Record
 from lapel.store import Store
 from lapel.store.marks import Marks
@@ -86,7 +86,7 @@ class Pager:
                 record=self._sharer.shared(record),
                 version=record.version,
                 vector=vector,
-                thumbnail=public_thumbnail(self._store, record)
+                thumbnail=CLOUD.thumbnail(self._store, record)
                 if self._request.thumbnails
                 else None,
                 marks=Marks(self._store.database).of(record),

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from pydantic import TypeAdapter
 
 from lapel.gate.names import NAME_MASK, name_pattern, wearer_names
+from lapel.gate.policy import CLOUD
 from lapel.kinds import EventType
 from lapel.models.embedder import Vector
 from lapel.records import Operation, Record, Source
@@ -32,7 +33,7 @@ class Sharer:
         return self.names.sub(NAME_MASK, name) if self.names else name
 
     def shared(self, record: Record) -> Shared:
-        if not record.may_sync:
+        if not CLOUD.sees(record):
             raise ValueError(f"The record {record.id} must stay on the hub")
         hidden = self._hidden_sources(record)
         return _SHARED.validate_python(
@@ -73,7 +74,7 @@ class Sharer:
         if not record.sources:
             return []
         sources = self._store.get_all(source.id for source in record.sources)
-        hidden = {source.id for source in sources if not source.may_sync}
+        hidden = {source.id for source in sources if not CLOUD.sees(source)}
         return [source for source in record.sources if source.id in hidden]
 
 

@@ -6,9 +6,9 @@ from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
-from lapel.gate.prompts import WITHHELD, may_reach_a_prompt
-from lapel.gate.secrets import Label
-from lapel.kinds import Episode, EventType, Kind, Resource, Sensitivity
+from lapel.gate.policy import Audience
+from lapel.gate.prompts import without_sensitive_labels
+from lapel.kinds import Episode, EventType, Kind, Resource
 from lapel.records import Answer, Record
 from lapel.text import opening
 
@@ -58,7 +58,7 @@ def mention(record: Record) -> Mention:
 
 
 def disclosed(records: Iterable[Record], private: bool) -> list[Remembered]:
-    return [_remembered(record) for record in records if _may_see(record, private)]
+    return [_remembered(record) for record in Audience.model(private).filter(records)]
 
 
 def reply(answer: Answer, private: bool) -> Reply:
@@ -72,14 +72,8 @@ def reply(answer: Answer, private: bool) -> Reply:
 
 
 def words(text: str) -> str:
-    for label in Label:
-        if label.sensitivity is Sensitivity.HIGH:
-            text = text.replace(label.placeholder, WITHHELD)
+    text = without_sensitive_labels(text)
     return text if len(text) <= _LONGEST else text[slice(*opening(text, _LONGEST))] + " …"
-
-
-def _may_see(record: Record, private: bool) -> bool:
-    return may_reach_a_prompt(record) and (private or not record.private)
 
 
 def _remembered(record: Record) -> Remembered:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
 from lapel.errors import InputError
+from lapel.gate.policy import Audience
 from lapel.inputs import CAPTURE_YEARS, ME
 from lapel.recall import context
 from lapel_web.logins import Account
@@ -122,7 +123,7 @@ class Context(Tool):
     def run(self, account: Account) -> Briefing:
         memory = account.view
         entries = context.retrieve(
-            memory.store, memory.search, self.topic, account.private, self.tokens
+            memory.store, memory.search, self.topic, Audience.model(account.private), self.tokens
         )
         return Briefing(text=context.tagged(entries), sources=[mention(e.hit) for e in entries])
 

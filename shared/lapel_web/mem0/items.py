@@ -56,7 +56,7 @@ def reachable(account: Account, id: str) -> Record:
         record = account.memory.get(id)
     except NotFoundError:
         record = None
-    if record is None or record.kind is Kind.VAULT or (record.private and not account.private):
+    if record is None or record.kind is Kind.VAULT or not account.audience.sees(record):
         raise NotFoundError("No memory has that id")
     return record
 
@@ -94,7 +94,7 @@ def items_of(memory: Memory, records: Sequence[Record]) -> list[Item]:
 def history_of(account: Account, record: Record) -> list[Item]:
     """A change of mind reads as an update, though the fact that it replaced has another id."""
     memory, steps, before = account.memory, list[Item](), None
-    older = [each for each in predecessors(memory, record) if account.private or not each.private]
+    older = account.audience.filter(predecessors(memory, record))
     for each in (*older, record):
         for step in memory.history(each.id):
             retires = step.operation is Operation.DELETE

@@ -53,7 +53,7 @@ def add(account: Account, call: Adding) -> Item:
             _keep_verbatim(memory.store, new)
 
     added = memory.note(turns, scope=scope, alongside=alongside)
-    hidden = not account.private and any(turn.private for turn in added.turns)
+    hidden = not all(map(account.audience.sees, added.turns))
     reply = _secrets(added, screen)
     message = f"{reply['message']} {_KEPT_PRIVATE * hidden}".strip()
     return {"results": _events(account, added), **reply, "message": message or "Added."}
@@ -94,7 +94,7 @@ def delete(account: Account, records: Sequence[Record], *, linked: bool = False)
         for record in records:
             whole = linked or record.scope != WEARER_SCOPE
             older = predecessors(memory, record) if whole else []
-            for each in (*(o for o in older if account.private or not o.private), record):
+            for each in (*account.audience.filter(older), record):
                 if current := memory.store.get(each.id):
                     _forget(memory, current)
     _finish_erasing(memory)
@@ -139,7 +139,7 @@ def _events(account: Account, added: Added) -> list[Item]:
         steps = [step.operation for step in memory.history(record.id) if step.source in turns]
         order = (Operation.DELETE, Operation.ADD, Operation.UPDATE)
         event = next((each for each in order if each in steps), None)
-        if event and (account.private or not record.private):
+        if event and account.audience.sees(record):
             events[record.id] = record, event
     ordered = sorted(events.values(), key=lambda pair: pair[1] is Operation.DELETE)
     items = items_of(memory, [record for record, _ in ordered])

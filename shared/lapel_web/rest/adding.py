@@ -64,5 +64,5 @@ def add_conversation(
 
 def _added(account: Account, added: notes.Added) -> Added:
     """The turns are the token's own words. A private fact may hold earlier ones."""
-    derived = [each for each in added.derived if account.private or not each.private]
+    derived = account.audience.filter(added.derived)
     return Added.model_validate(replace(added, derived=derived).to_json())

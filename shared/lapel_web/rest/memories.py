@@ -155,6 +155,6 @@ def get_thumbnail(account: Bearer, id: str) -> Response:
 def _erased(account: Account, erasure: Erasure) -> Erased:
     """A dry run would otherwise tell whether a private record holds a word."""
     return Erased(
-        erased=[record.id for record in erasure.erased if account.private or not record.private],
-        blanked=[record.id for record in erasure.blanked if account.private or not record.private],
+        erased=[record.id for record in account.audience.filter(erasure.erased)],
+        blanked=[record.id for record in account.audience.filter(erasure.blanked)],
     )

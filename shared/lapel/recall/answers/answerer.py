@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from lapel.drafts import checked_text
 from lapel.errors import InputError, LlmError, ModelError
 from lapel.gate.names import mask_names, wearer_names
-from lapel.gate.prompts import may_reach_a_prompt
+from lapel.gate.policy import Audience
 from lapel.inputs import UNKNOWN
 from lapel.models.embedder import Embedder
 from lapel.recall import context
@@ -57,6 +57,7 @@ class Answerer:
         self._embedder = embedder
         self._settings = settings
         self._writer = writer
+        self._llm_audience = Audience.model(settings.llm.may_read_private)
         self._reader = _ReaderHealth()
 
     def within(self, store: Store, search: Search, last_seen: LastSeen) -> "Answerer":
@@ -84,8 +85,7 @@ class Answerer:
 
     def may_show(self, answer: Answer) -> bool:
         """Whether the LLM may see this answer later in a chat."""
-        private = self._settings.llm.may_read_private
-        return all(may_reach_a_prompt(s) and (private or not s.private) for s in answer.sources)
+        return all(map(self._llm_audience.sees, answer.sources))
 
     def _answer(
         self,
@@ -153,16 +153,16 @@ class Answerer:
 
         assert self._writer and self._writer.refiner
         llm, store = self._writer.refiner.llm, self._store
-        private = llm.settings.may_read_private
+        audience = self._llm_audience
 
         def search(query: str) -> list[Entry]:
-            found = self._search(query, now=now, private=private)
-            return context.within(context.entries(store, found, private), _TOKENS_PER_SEARCH)
+            found = self._search(query, now=now, private=audience.private)
+            return context.within(context.entries(store, found, audience), _TOKENS_PER_SEARCH)
 
         if earlier is None:
-            shown = context.within(context.entries(store, hits, private), _PROMPT_TOKENS)
+            shown = context.within(context.entries(store, hits, audience), _PROMPT_TOKENS)
             return write(llm, for_llm, now, shown) if shown else unknown().answer
-        shown = context.retrieve(store, self._search, text, private, _PROMPT_TOKENS, now)
+        shown = context.retrieve(store, self._search, text, audience, _PROMPT_TOKENS, now)
         return write(llm, for_llm, now, shown, earlier, search)
 
     def _now(self, given: datetime | None = None) -> datetime:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from lapel.gate.policy import OWNER
 from lapel.graph import names_for
 from lapel.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.kinds import EventType, Fact, Kind
@@ -54,7 +55,7 @@ class Passage:
 def passages(store: Store, question: Question, hits: Sequence[Hit]) -> list[Passage]:
     """In the order of the hits."""
     told = _as_told(store, hits)
-    by_id = standing(store, told, private=True)
+    by_id = standing(store, told, OWNER)
     found = []
     for rank, hit in enumerate(told):
         before = _beside(store, hit, "max", "<")
