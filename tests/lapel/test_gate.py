@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lapel import Document, InputError, Origin, Sighting, Turn
+from lapel import Document, InputError, NotFoundError, Origin, Sighting, Turn
 from tests.forensics import hub_pages, outbox
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
@@ -199,3 +199,33 @@ def test_a_private_phrase_leaves_no_trace_once_its_records_are_forgotten(memory,
     memory.make_private("Marlow clinic")
     memory.forget(turn.id)
     assert b"marlow" not in hub_pages(home)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"ref": "Call recording +447700900123_250301.m4a"},
+        {"ref": "card 4111 1111 1111 1111.jpg"},
+        {"ref": "my HIV test results.m4a"},
+        {"speaker": "+44 7700 900123"},
+    ],
+)
+def test_a_file_or_speaker_whose_name_gives_something_away_is_private(memory, given):
+    memory.add(Turn("Ana lives in Porto.", **given))
+    assert {record.private for record in memory.records()} == {True}
+
+
+def test_the_names_that_devices_give_their_files_are_not_private(memory):
+    names = """IMG_20260301_143012.jpg|PXL_20260101_123456789.jpg|1772539200123.m4a|REC0012.WAV
+        |Screenshot 2026-03-01 at 14.30.12.png|New Recording 112.m4a|AUD-20260301-WA0003.opus
+        |2026-03-01 14-30-12.mkv|Voice 260301_143012.m4a|GMT20260301-143012_Recording.m4a
+        |Weekly team meeting.wav|lunch with Ana.mp3|20260301 143012.wav|audio1234567890.m4a
+        |WhatsApp Audio 2026-03-01 at 14.30.12.opus|my holiday plans.m4a|Interview John Smith.mp3"""
+    turns = [Turn("See you then.", "Speaker 101", ref=name.strip()) for name in names.split("|")]
+    assert [turn.ref for turn in memory.add(turns) if turn.private] == []
+
+
+def test_words_that_no_record_holds_yet_are_private_when_they_come(memory):
+    with pytest.raises(NotFoundError, match="it will be private"):
+        memory.make_private("Marlow clinic")
+    assert memory.add("Park behind the Marlow clinic.")[0].private

@@ -15,6 +15,13 @@ _NAMED_IN_REFS = frozenset(
         *(Label.DOOR_CODE, Label.ALARM_CODE, Label.SAFE_CODE, Label.LOCK_CODE),
     }
 )
+_IDENTIFYING = frozenset(
+    {
+        *(Label.PHONE_NUMBER, Label.CARD_NUMBER, Label.BANK_ACCOUNT),
+        *(Label.PASSPORT_NUMBER, Label.ID_NUMBER),
+    }
+)
+_COUNTER_OR_TIME = re.compile(r"[\d_.-]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,3 +72,15 @@ def mask_ref(ref: str) -> str:
         return ref
     found = find_secrets([Line(ref.replace("_", " "), ME, Origin.TYPED)])
     return _masked(ref, [finding for finding in found if finding.label in _NAMED_IN_REFS]).text
+
+
+def holds_personal_number(name: str) -> bool:
+    """Whether a file's or a speaker's name holds a phone, card, bank or ID number."""
+    if not re.search(r"\d{3}", name):
+        return False
+    # A call recorder writes "+447700900123_250301": a number, and then a date.
+    text = name.replace("_", ", ")
+    return any(
+        each.label in _IDENTIFYING and not _COUNTER_OR_TIME.fullmatch(text[each.start : each.end])
+        for each in find_secrets([Line(text, ME, Origin.TYPED)])
+    )

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 from lapel.dates import find_dates
 from lapel.errors import attempt
+from lapel.gate.masking import holds_personal_number
 from lapel.gate.names import NAME_MASK, mask_names
 from lapel.inputs import ME, UNKNOWN
 from lapel.kinds import Kind
@@ -21,6 +22,7 @@ from lapel.text import Edit, apply_edits
 
 _WORTH_THREADS = 4
 _HEADING = re.compile(r"\A.{1,60}$|^#.{1,60}$", re.MULTILINE)
+_FILE_NAME = re.compile(r"([^/]+)\.[a-z][a-z0-9]{1,3}\Z", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_a-zA-Z]+")
 
 
@@ -53,13 +55,17 @@ class Privacy:
                 names.add(name)
 
         judged, unjudged, failures = [], 0, {}
+        by_file_name = cache(self._disclosure_by_file_name)
         for record, disclosure in zip(records, disclosures, strict=True):
             masked = with_words_replaced(record, lambda text: mask_names(text, names))
             if isinstance(disclosure, Disclosure) and not (record.private or disclosure.private):
                 disclosure = attempt(partial(self._disclosure_by_name, record, masked))
+            if isinstance(disclosure, Disclosure) and not (record.private or disclosure.private):
+                disclosure = attempt(partial(by_file_name, _file_stem(record)))
             if isinstance(disclosure, Exception):
                 failures[record.id] = disclosure
             private = record.private or isinstance(disclosure, Exception) or disclosure.private
+            private = private or holds_personal_number(record.speaker)
             if not private and not self.sync_unjudged:
                 can_judge = attempt(partial(self.reasoner.can_judge, record.text))
                 if isinstance(can_judge, Exception):
@@ -91,6 +97,20 @@ class Privacy:
             return Disclosure(private=False)
         speaker = UNKNOWN if NAME_MASK in masked.speaker else masked.speaker
         return self.reasoner.disclosure(_statements(masked), speaker)
+
+    def _disclosure_by_file_name(self, stem: str) -> Disclosure:
+        """A ref syncs with its record, and "my HIV test results.m4a" says as much as the turns."""
+        if holds_personal_number(stem):
+            return Disclosure(private=True)
+        words = [word for word in re.findall(r"[^\W\d_]+", stem) if len(word) > 1]
+        if len(words) < 2:
+            return Disclosure(private=False)
+        return self.reasoner.disclosure(" ".join(words), ME)
+
+
+def _file_stem(record: Record) -> str:
+    named = _FILE_NAME.search(record.ref or "")
+    return named[1] if named else ""
 
 
 def title_words(title: Record) -> Record:

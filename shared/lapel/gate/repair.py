@@ -1,5 +1,6 @@
 """Mending what the gate missed. Replicas follow at the next sync."""
 
+import re
 from collections.abc import Iterable
 
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
@@ -17,6 +18,8 @@ from lapel.store.history import Cause
 from lapel.vault import Vault
 
 _MARKED = Cause(Operation.UPDATE, "marked as private", Author.USER)
+_ID = re.compile("[0-9a-f]{16}")
+_NOT_SAID_YET = "No memory holds that text: check its spelling. If it is said, it will be private"
 _SHOWS_A_SECRET = Cause(Operation.UPDATE, "its picture shows a secret")
 
 
@@ -47,13 +50,14 @@ def make_private(store: Store, phrases: PrivatePhrases, id_or_text: str) -> list
     """Mark a record, or each record that holds a text, and all that says the same."""
     wanted = checked_text(id_or_text).strip()
     redactor = Redactor(store)
+    is_id = bool(store.get(wanted) or _ID.fullmatch(wanted))
+    if not is_id:
+        phrases.add(wanted)  # even if no record holds them: they may be waiting in the spool
     with store.transaction():
         record = store.get(wanted)
         records = [record] if record else store.containing(written(wanted), refs=True)
         if not records:
-            raise NotFoundError("No memory has that id or holds that text")
-        if record is None:
-            phrases.add(wanted)
+            raise NotFoundError("No memory has that id" if is_id else _NOT_SAID_YET)
         # Turns first: a summary that merely quotes one is then made again without it.
         for each in sorted(records, key=lambda each: bool(each.sources)):
             current = store.get(each.id)
