@@ -15,6 +15,7 @@ from lapel import Document, Memory, Sighting, Turn
 from lapel.chat import Chat
 from lapel.exports import FORMATS, export
 from lapel.gate.policy import CLOUD
+from lapel.scopes import Scope as AgentScope
 from lapel.settings import Settings
 from lapel_cloud.directory import Directory
 from lapel_edge.web import hub_app
@@ -178,6 +179,12 @@ def test_revoking_a_token_revokes_those_that_it_made(memory):
         api.headers["Authorization"] = f"Bearer {secret}"
     logins.revoke("first")
     assert [token.name for token in logins.tokens()] == ["other"]
+
+
+def test_agents_records_are_exported_only_with_the_private_ones(memory):
+    memory.note("I have asthma.", scope=AgentScope("zora"))
+    told = [b"".join(export(memory, "jsonl", private=private)) for private in (False, True)]
+    assert [b"asthma" in each for each in told] == [False, True]
 
 
 def added(memory, metadata):

@@ -30,7 +30,7 @@ class Holdings:
         self.store = memory.store
         self.private = private
         self.vault = vault
-        self.audience = Audience.export(private, vault)
+        self.audience = Audience.export(private, vault, on_hub=memory.has_vault)
         self.tally = Tally()
 
     def everything(self, condition: str = "TRUE") -> Iterator[list[Record]]:

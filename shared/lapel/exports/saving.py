@@ -79,7 +79,7 @@ class Saved:
         noun = ("commitment" if format is ICAL else "record") + "s" * (tally.records != 1)
         where = "" if self.target.path == STANDARD_OUTPUT else f" to {self.target.path}"
         left_out = {
-            "core and private records (--private adds them)": tally.private,
+            "core, private and agents' records (--private adds them)": tally.private,
             "vault entries (--vault adds them)": tally.vault,
             "pictures that show masked words (--private --vault adds them)": tally.pictures,
         }

@@ -5,7 +5,7 @@
 | `CLOUD` | no | no | no |
 | `Audience.token` | if the owner said so | with them, never the values | yes |
 | `Audience.model` | if the owner said so | with them, but not the most sensitive | yes |
-| `Audience.export` | if the owner said so | if the owner said so | yes |
+| `Audience.export` | if the owner said so | if the owner said so | as private ones, on a hub |
 """
 
 from collections.abc import Iterable
@@ -42,8 +42,9 @@ class Audience:
         return cls(private, _WHOLE_VAULT - {Sensitivity.HIGH} if private else frozenset())
 
     @classmethod
-    def export(cls, private: bool, vault: bool = False) -> Self:
-        return cls(private, _WHOLE_VAULT if vault else frozenset())
+    def export(cls, private: bool, vault: bool, *, on_hub: bool) -> Self:
+        """Agents' records are not judged for privacy, so a hub counts them as private."""
+        return cls(private, _WHOLE_VAULT if vault else frozenset(), private or not on_hub)
 
     def sees(self, record: Record) -> bool:
         if not self.agents and record.scope != WEARER_SCOPE:
