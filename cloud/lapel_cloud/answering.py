@@ -31,8 +31,12 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
     if hub is None:
         return None
     memory = directory.account(hub.account).memory
+
+    def hubs() -> list[str]:
+        return [each.channel.hub for each in directory.hubs.of(hub.account)]
+
     try:
-        response = CloudSide(memory.store, hub.channel).answer(payload)
+        response = CloudSide(memory.store, hub.channel, hubs).answer(payload)
     except BatchError as error:
         _reject(directory, id, str(error))
         return Answered(Outcome.REJECTED)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from lapel import graph, pending_erasures
 from lapel.drafts import MAX_NAME_LENGTH, checked_text
@@ -22,10 +23,12 @@ from lapel.records import Record, Role
 from lapel.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store
 from lapel.store.mentions import Part, entity_key
+from lapel.store.pictures import is_hub
 from lapel.store.rows import EPOCH
 from lapel.store.stretches import FOREVER, Stretch, Time
 
 _PRINTS_KEPT = 10
+_ID = re.compile(rf"[ -~]{{1,{MAX_NAME_LENGTH}}}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,8 @@ class Erasure:
     erased: list[Record]
     blanked: list[Record]
     """Records that stay, as they read once the forgotten words are gone."""
+    request: str | None = None
+    """In the cloud, the id of the request by which the hubs forget what only they hold."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +55,18 @@ class Target:
         if self.since and self.until and self.since >= self.until:
             raise InputError("The time to forget ends before it starts")
 
+    @property
+    def what(self) -> Literal["record", "conversation", "person", "time"]:
+        if self.id is not None:
+            return "record"
+        if self.conversation is not None:
+            return "conversation"
+        return "time" if self.person is None else "person"
+
 
 def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
     redactor = Redactor(store)
-    with store.transaction(keep=not dry_run):
+    with store.transaction(keep=not dry_run), store.unhidden():
         if target.person is not None:
             name = checked_text(target.person, "name", MAX_NAME_LENGTH)
             person, facts = _identified(store, Person(name=name))
@@ -67,6 +80,27 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
         else:
             redactor.forget(record.id)
         return Erasure(redactor.erased, store.get_all(each.id for each in redactor.rewritten))
+
+
+def target_for_hubs(store: Store, target: Target) -> Target | None:
+    """What a replica asks its hubs to forget as well. An agent's records are on no hub."""
+    if target.id is None:
+        if target.person is not None:
+            return Target(person=checked_text(target.person, "name", MAX_NAME_LENGTH))
+        if target.conversation is not None and not _ID.fullmatch(target.conversation):
+            raise NotFoundError(f"No conversation has the id {target.conversation!r}")
+        return target
+    record = existing(store, target.id)
+    if not record.may_sync:
+        return None
+    return Target(conversation=record.conversation) if is_summary(record) else target
+
+
+def may_cover_capture(store: Store, target: Target) -> bool:
+    """Whether more may wait: a time in the spool or on a device, a person in the spool."""
+    return target.what == "time" or (
+        target.what == "person" and bool(pending_erasures.spooled(store))
+    )
 
 
 def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Iterable[str]) -> None:
@@ -88,7 +122,8 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
         conversation=target.conversation, since=target.since, until=target.until, outdated=True
     )
     records = store.select(selection) if str(target.conversation).isascii() else []
-    if target.conversation is not None and not records:
+    # A conversation that the cloud does not know may be a private one on a hub.
+    if target.conversation is not None and not records and is_hub(store.database):
         raise NotFoundError(f"No conversation has the id {target.conversation!r}")
     if target.conversation is None and store.stretches.kept:
         # Some of that time may still wait in the spool, or on a device that is out of range.

@@ -42,6 +42,7 @@ from lapel.store import REPLICA_SCHEMA, Database, Selection, Store
 from lapel.store.bookmarks import Alongside
 from lapel.store.public import public_view
 from lapel.store.store import Clock, system_clock
+from lapel.sync import forget_requests, holds
 from lapel.vault import Vault, label_named
 from lapel.writer import Writer
 
@@ -188,11 +189,12 @@ class Memory:
         """Finish what earlier writes left to do. Every write ends with this."""
         self._way_in.file_waiting()
         self.store.scrub()
-        while waiting := self.store.numbered(self.store.vectors.missing(100)):
+        every = self.store.with_hidden
+        while waiting := every.numbered(self.store.vectors.missing(100)):
             embedder = self._searcher.embedder
             vectors = {n: embedder.embed(record.text) for n, record in waiting.items()}
             with self.store.transaction():
-                for n, record in self.store.numbered(waiting).items():
+                for n, record in every.numbered(waiting).items():
                     if record.text == waiting[n].text:
                         self.store.vectors.set(n, vectors[n], embedder.model)
 
@@ -301,7 +303,8 @@ class Memory:
 
     def thumbnail(self, id: str) -> bytes | None:
         """A sighting's picture, of `lapel.pictures.THUMBNAIL_TYPE`. None if it has none here."""
-        return self.store.pictures.thumbnail(id) if isinstance(id, str) and id.isascii() else None
+        is_shown = isinstance(id, str) and id.isascii() and self.store.get(id)
+        return self.store.pictures.thumbnail(id) if is_shown else None
 
     def history(self, id: str) -> list[Revision]:
         return self.store.history.of(self.get(id))
@@ -337,13 +340,30 @@ class Memory:
         until: datetime | None = None,
         dry_run: bool = False,
     ) -> Erasure:
-        """Erase for good, with all that derives from it. `dry_run` only says what would go."""
+        """Erase for good, with all that derives from it. `dry_run` only says what would go.
+
+        In the cloud it also asks the hubs, which hide what only they hold: see `confirm_request`.
+        """
         target = Target(id, conversation, person, aware(since, "since"), aware(until, "until"))
-        erasure = forgetting.forget(self.store, target, dry_run=dry_run)
-        for hook in () if dry_run else self.after_erasing:
-            hook()
+        with self.store.transaction(keep=not dry_run):
+            for_hubs = None if self.has_vault else forgetting.target_for_hubs(self.store, target)
+            erasure = forgetting.forget(self.store, target, dry_run=dry_run)
+            if for_hubs and not dry_run:
+                request = forget_requests.ask_hubs(self.store, for_hubs)
+                erasure = replace(erasure, request=None if for_hubs.id else request.id)
+        return self._erased(erasure, dry_run)
+
+    def confirm_request(self, id: str, *, dry_run: bool = False) -> Erasure:
+        """Erase what the hub has hidden because it was forgotten in the cloud."""
+        with self.writer.gate.lock:
+            erasure = holds.confirm(self.store, id, dry_run=dry_run)
+        return self._erased(erasure, dry_run)
+
+    def decline_request(self, id: str) -> None:
+        """Keep what the hub has hidden because it was forgotten in the cloud, and show it again."""
+        with self.writer.gate.lock:
+            holds.decline(self.store, id)
         self.catch_up()
-        return erasure
 
     def make_private(self, id_or_text: str) -> list[Record]:
         """Keep on the hub what the gate let through. The next sync withdraws it.
@@ -415,6 +435,12 @@ class Memory:
         if self._writer is None:
             raise LapelError(_HUB_ONLY)
         return self._writer
+
+    def _erased(self, erasure: Erasure, dry_run: bool) -> Erasure:
+        for hook in () if dry_run else self.after_erasing:
+            hook()
+        self.catch_up()
+        return erasure
 
     def _view(self, private: bool) -> Store:
         return self.store if private else public_view(self.store)

@@ -9,9 +9,19 @@ from lapel import Erasure, InputError, Kind, Memory
 from lapel.aside import aside_warnings
 from lapel.backups.logbook import last_backup
 from lapel.drafts import checked_text
+from lapel.forgetting import Target, may_cover_capture
 from lapel.gate.releasing import to_release
-from lapel.pending_erasures import spooled
-from lapel_edge.cli.options import TIME_HELP, AsJson, Id, at_a_terminal, open_memory, parse_time
+from lapel.store.rows import moment
+from lapel.sync import holds
+from lapel_edge.cli.options import (
+    TIME_HELP,
+    AsJson,
+    Id,
+    at_a_terminal,
+    local_time,
+    open_memory,
+    parse_time,
+)
 from lapel_edge.cli.output import (
     counted,
     list_records,
@@ -103,14 +113,96 @@ def forget(
         erasure = erase(dry_run=True)
         if dry_run or not yes:
             _preview(erasure, err=as_json)
-        # More may be waiting: of a range in the spool or on a device, of a person in the spool.
-        waiting = start or end or (person and spooled(memory.store))
+        waiting = may_cover_capture(memory.store, Target(id, conversation, person, start, end))
         if (erasure.erased or erasure.blanked or waiting) and not dry_run:
             if not yes and not _confirmed(unattended=id is not None):
                 say("Nothing was erased.", err=True)
                 raise typer.Exit(1)
             erasure = erase(dry_run=False)
             warn(_out_of_reach(memory, erasure))
+    _report(erasure, as_json, dry_run)
+
+
+@app.command()
+def requests(
+    id: Annotated[str | None, typer.Argument(help="A request's id: show what would go.")] = None,
+    confirm: Annotated[bool, typer.Option("--confirm", help="Erase it for good.")] = False,
+    decline: Annotated[bool, typer.Option("--decline", help="Keep it, and show it again.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="With --confirm, do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List or answer what was forgotten in the cloud. What matches here is hidden until then."""
+    if (confirm and decline) or (id is None and (confirm or decline)):
+        raise InputError("Give a request's id, and either --confirm or --decline")
+    with open_memory() as memory:
+        if id is None:
+            _list_requests(memory, as_json)
+        elif decline:
+            memory.decline_request(id)
+            if as_json:
+                print_json({"declined": id})
+            else:
+                say("Kept. What was hidden is shown again.")
+        else:
+            _report(_review(memory, id, confirm, yes, as_json), as_json, dry_run=not confirm)
+
+
+def requests_as_json(memory: Memory) -> list[dict[str, object]]:
+    return [
+        {
+            "id": hold.request.id,
+            "what": hold.request.what,
+            "description": hold.request.describe(memory.zone),
+            "asked": moment(hold.request.asked).astimezone(memory.zone).isoformat(),
+            "hidden": len(memory.store.with_hidden.get_all(hold.ids)),
+        }
+        for hold in holds.waiting(memory.store)
+    ]
+
+
+def requests_notice(memory: Memory) -> str | None:
+    if not (count := len(holds.waiting(memory.store))):
+        return None
+    return (
+        f"{counted(count, 'request')} from the cloud to forget. What matches here is hidden, "
+        "and not erased until you confirm: see `lapel requests`"
+    )
+
+
+def _list_requests(memory: Memory, as_json: bool) -> None:
+    if as_json:
+        print_json(requests_as_json(memory))
+        return
+    waiting = holds.waiting(memory.store)
+    for hold in waiting:
+        request, hidden = hold.request, len(memory.store.with_hidden.get_all(hold.ids))
+        asked = local_time(moment(request.asked), memory)
+        what = request.describe(memory.zone)
+        say(f"{request.id}  {asked}  Forget {what}: {counted(hidden, 'record')} hidden")
+    answer = "Answer with `lapel requests ID --confirm`, or `--decline`."
+    say(answer if waiting else "Nothing is waiting.")
+
+
+def _review(memory: Memory, id: str, confirm: bool, yes: bool, as_json: bool) -> Erasure:
+    request = holds.named(memory.store, id).request
+    if request.what == "person" and not request.subject:
+        warn(["The name is no longer kept: to be sure, also run `lapel forget --person NAME`"])
+    erasure = memory.confirm_request(id, dry_run=True)
+    if not (confirm and yes):
+        _preview(erasure, err=as_json)
+        if not (erasure.erased or erasure.blanked):
+            say("No memory on this hub matches.", err=as_json)
+    if not confirm:
+        return erasure
+    if not yes and not _confirmed(unattended=False):
+        say("Nothing was erased.", err=True)
+        raise typer.Exit(1)
+    erasure = memory.confirm_request(id)
+    warn(_out_of_reach(memory, erasure))
+    return erasure
+
+
+def _report(erasure: Erasure, as_json: bool, dry_run: bool) -> None:
     if as_json:
         print_json({name: [r.id for r in getattr(erasure, name)] for name in ("erased", "blanked")})
     elif not dry_run:

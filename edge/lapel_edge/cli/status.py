@@ -15,6 +15,7 @@ from lapel.gate.gate import UNJUDGED
 from lapel.keys import KeyFile
 from lapel.kinds import SYNCED_KINDS
 from lapel.store.stretches import FOREVER, Stretch
+from lapel_edge.cli.corrections import requests_as_json, requests_notice
 from lapel_edge.cli.doctor import describe_reach
 from lapel_edge.cli.muting import describe_mute, mute_as_json
 from lapel_edge.cli.options import AsJson, local_time, open_memory
@@ -79,6 +80,7 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
         "sync_kinds": settings.sync.kinds,
         "sync_thumbnails": settings.sync.sends_thumbnails,
         "sync_held_back": uplink.held_back(memory),
+        "forget_requests": requests_as_json(memory),
     }
 
 
@@ -142,6 +144,8 @@ def _store(memory: Memory) -> Pairs:
         yield "Syncs", (", ".join(chosen) or "no memories") + off
     else:
         yield "Cloud", "not paired"
+    if notice := requests_notice(memory):
+        yield "Waiting", notice
     if settings.llm.url:
         yield "LLM", f"{settings.llm.url}: {describe_reach(settings.llm)}"
     if filing.waiting:

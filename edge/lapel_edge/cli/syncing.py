@@ -8,6 +8,7 @@ import typer
 
 from lapel.store.rows import moment
 from lapel.store.stretches import FOREVER
+from lapel_edge.cli.corrections import requests_notice
 from lapel_edge.cli.options import AsJson, local_time, open_memory
 from lapel_edge.cli.output import counted, list_records, print_json, say
 
@@ -34,8 +35,11 @@ def sync(
             _show_what_would_leave(memory, as_json)
             return
         report, warning = uplink.sync(memory), uplink.held_back(memory)
+        waiting = requests_notice(memory)
     if warning:
         typer.echo(f"Warning: {warning}", err=True)
+    if waiting:
+        typer.echo(f"Waiting: {waiting}", err=True)
     if as_json:
         print_json({"sent": report.sent, "received": report.received})
     else:

@@ -11,7 +11,7 @@ from lapel import Memory, Record
 from lapel.gate.releasing import source_that_says_more, to_release
 from lapel.kinds import Block
 from lapel.managers import core
-from lapel_edge.web import private_muting, private_sharing, private_voices
+from lapel_edge.web import forget_requests, private_muting, private_sharing, private_voices
 from lapel_web.pages.refusals import REFUSALS, refused
 from lapel_web.pages.rendering import render
 from lapel_web.pages.sessions import LoggedIn, Posted
@@ -60,6 +60,6 @@ def private_router(memory: Memory) -> APIRouter:
         shown = next((each.id for each in memory.make_not_private(id)), id)
         return RedirectResponse(f"/memories/{quote(shown, safe='')}?did=released", 303)
 
-    for part in (private_voices, private_muting, private_sharing):
+    for part in (private_voices, private_muting, private_sharing, forget_requests):
         router.include_router(part.router)
     return router

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from lapel.store.database import LISTED, Database
-from lapel.store.rows import micros
+from lapel.store.rows import HIDDEN, micros
 
 _FIRST_RETRY = timedelta(seconds=30)
 _MOST_DOUBLINGS = 7
@@ -41,6 +41,7 @@ class Jobs:
     def add(self, ids: Iterable[str], stage: Stage = Stage.LOCAL) -> None:
         self._database.run(
             f"INSERT INTO jobs (stage, n) SELECT ?, n FROM records WHERE id {LISTED} "
+            f"AND substr(scope, 1, {len(HIDDEN)}) != '{HIDDEN}' "
             "ON CONFLICT (n, stage) DO UPDATE SET attempts = 0, not_before = 0, error = NULL",
             *(stage, json.dumps(list(ids))),
         )

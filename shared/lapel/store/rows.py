@@ -14,6 +14,9 @@ COLUMNS = (
     "valid_until, replaced_by, version, redactions, author, scope, fields, text"
 )
 
+HIDDEN = "hidden:"
+"""Before a hidden record's own scope. That takes it out of every `Selection` and listing."""
+
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 

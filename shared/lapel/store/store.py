@@ -1,10 +1,11 @@
 """Records in, records out. Every write keeps the indexes, history and outbox in step."""
 
+import copy
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -24,8 +25,8 @@ from lapel.store.jobs import Jobs, Stage
 from lapel.store.listings import Listings
 from lapel.store.masks import Masks
 from lapel.store.mentions import Mentions
-from lapel.store.pictures import Pictures
-from lapel.store.rows import COLUMNS, from_row, micros, to_row
+from lapel.store.pictures import Pictures, is_hub
+from lapel.store.rows import COLUMNS, HIDDEN, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
 from lapel.store.stretches import Stretches
@@ -50,6 +51,7 @@ REPLICA_SCHEMA: Schema = [
 ]
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
+_SCOPE = COLUMNS.split(", ").index("scope") + 1  # in a row that starts with `n`
 _UNSCRUBBED = "unscrubbed"
 _IDS = (
     *(("records", "id"), ("records", "replaced_by"), ("sources", "source"), ("history", "source")),
@@ -77,6 +79,14 @@ class Store:
         self.pictures = Pictures(database)
         self.masks = Masks(database)
         self.circumstances = Circumstances(database)
+        self._loads_hidden = False
+
+    @property
+    def with_hidden(self) -> "Store":
+        """The same store, for code that keeps hidden records in step and shows none."""
+        view = copy.copy(self)
+        view._loads_hidden = True
+        return view
 
     def transaction(self, *, keep: bool = True) -> AbstractContextManager[None]:
         return self.database.transaction(keep=keep)
@@ -135,6 +145,39 @@ class Store:
                 self.database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, id)
             self.database.run("INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING", id)
 
+    def hide(self, ids: Iterable[str]) -> None:
+        """Take a hub's records out of every read, until `unhide`. Their jobs are dropped."""
+        with self.transaction():
+            for n, record in self._load(f"id {LISTED}", json.dumps(list(ids)), hidden=True).items():
+                if not record.scope.startswith(HIDDEN):
+                    self._move(n, record, HIDDEN + record.scope)
+                    self.database.run("DELETE FROM jobs WHERE n = ?", n)
+
+    def unhide(self, ids: Iterable[str]) -> list[Record]:
+        """Returns those that had been hidden."""
+        with self.transaction():
+            found = self._load(f"id {LISTED}", json.dumps(list(ids)), hidden=True)
+            return [
+                self._move(n, record, record.scope.removeprefix(HIDDEN))
+                for n, record in found.items()
+                if record.scope.startswith(HIDDEN)
+            ]
+
+    @contextmanager
+    def unhidden(self) -> Iterator[None]:
+        """A transaction in which nothing is hidden, so that an erasure reaches all records."""
+        sql = "SELECT id FROM records WHERE scope != '' AND scope GLOB ?"
+        with self.transaction():
+            ids = self.database.column(sql, f"{HIDDEN}*") if is_hub(self.database) else []
+            if not ids:
+                yield
+                return
+            self.unhide(ids)
+            try:
+                yield
+            finally:  # an outer transaction may go on after the error
+                self.hide(ids)
+
     def note_change(self, id: str, origin: str | None = None) -> None:
         self.database.run(
             "INSERT INTO changes (id, origin) VALUES (?, ?) "
@@ -171,7 +214,7 @@ class Store:
         return True
 
     def get(self, id: str) -> Record | None:
-        return self._find(id)[1]
+        return next(iter(self._load("id = ?", id).values()), None)
 
     def get_all(self, ids: Iterable[str]) -> list[Record]:
         return self.where(f"id {LISTED}", json.dumps(list(ids)))
@@ -254,6 +297,14 @@ class Store:
             *(key, value),
         )
 
+    def meta_under(self, prefix: str) -> list[str]:
+        """The values of the keys that start with it."""
+        sql = f"SELECT value FROM meta WHERE substr(key, 1, {len(prefix)}) = ?"
+        return self.database.column(sql, prefix)
+
+    def drop_meta(self, key: str) -> None:
+        self.database.run("DELETE FROM meta WHERE key = ?", key)
+
     @property
     def vector_model(self) -> str | None:
         return self.meta(VECTOR_MODEL)
@@ -267,6 +318,14 @@ class Store:
                     self.vectors.clear()
                     self.set_meta(VECTOR_MODEL, model)
 
+    def _move(self, n: int, record: Record, scope: str) -> Record:
+        moved = replace(record, scope=scope)
+        self.database.run("UPDATE records SET scope = ? WHERE n = ?", scope, n)
+        self._index(n, record, moved, None)
+        if record.may_sync or moved.may_sync:
+            self.note_change(record.id)
+        return moved
+
     def _index(self, n: int, old: Record | None, new: Record, vector: Vector | None) -> None:
         if new.sources != (old.sources if old else ()):
             self.database.run("DELETE FROM sources WHERE n = ?", n)
@@ -276,7 +335,11 @@ class Store:
                 ((n, at, s.id, s.start, s.end, s.role) for at, s in enumerate(new.sources)),
             )
         self.words.replace(n, old, new)
-        if new.scope == WEARER_SCOPE and (old is None or old.fields != new.fields):
+        if old and old.scope == WEARER_SCOPE != new.scope:
+            self.database.run("DELETE FROM mentions WHERE n = ?", n)
+        elif new.scope == WEARER_SCOPE and (
+            old is None or (old.fields, old.scope) != (new.fields, new.scope)
+        ):
             self.mentions.replace(n, new)  # the graph is the wearer's
         self.listings.replace(n, old, new)
         if old is None:
@@ -288,10 +351,12 @@ class Store:
             self.masks.follow(new.id, old.text, new.text)
 
     def _find(self, id: str) -> tuple[int, Record | None]:
-        return next(iter(self._load("id = ?", id).items()), (0, None))
+        return next(iter(self._load("id = ?", id, hidden=True).items()), (0, None))
 
-    def _load(self, clause: str, *parameters: object) -> dict[int, Record]:
+    def _load(self, clause: str, *parameters: object, hidden: bool = False) -> dict[int, Record]:
         rows = self.database.rows(f"SELECT n, {COLUMNS} FROM records WHERE {clause}", *parameters)
+        if not (hidden or self._loads_hidden):
+            rows = [row for row in rows if not row[_SCOPE].startswith(HIDDEN)]
         if not rows:
             return {}
         sources, refs = defaultdict(list), defaultdict(list)

@@ -3,19 +3,31 @@
 All state is in the replica and commits with the batch, so any worker may take any batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lapel.errors import StoreError
 from lapel.store import Store
 from lapel.store.rows import moment
+from lapel.sync import forget_requests
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
 from lapel.sync.footing import Footing
 from lapel.sync.health import keep_report
-from lapel.sync.messages import MAX_MUTES, Change, Limited, Load, Put, Reply, Request, Verdict
+from lapel.sync.messages import (
+    MAX_FORGET_REQUESTS,
+    MAX_MUTES,
+    Change,
+    Limited,
+    Load,
+    Put,
+    Reply,
+    Request,
+    Verdict,
+)
 from lapel.sync.mutes import mutes_after
 from lapel.sync.outages import is_disk_full
-from lapel.sync.paging import Pager
+from lapel.sync.paging import Page, Pager
 from lapel.sync.parts import gather
 from lapel.sync.sifting import failing
 from lapel.sync.silences import keep_silences
@@ -23,6 +35,8 @@ from lapel.sync.taking import Taker
 
 # A fault of the database may look like one of a record, but the hub keeps what is declined.
 _FAULTS = (StoreError, ValueError, OverflowError)
+
+Hubs = Callable[[], Collection[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +50,9 @@ class Response:
 
 
 class CloudSide:
-    def __init__(self, store: Store, channel: Channel) -> None:
+    def __init__(self, store: Store, channel: Channel, hubs: Hubs | None = None) -> None:
+        """`hubs` gives the ids of the account's hubs. By default, all that have ever synced."""
+        self._hubs = hubs or partial(forget_requests.synced_hubs, store)
         self._store = store
         self._channel = channel
 
@@ -47,7 +63,8 @@ class CloudSide:
             # The reply's own format tells the hub which side to upgrade.
             sealed = self._channel.seal(Direction.DOWN, replace(stamp, format=FORMAT), b"")
             return Response(sealed, f"it has format {stamp.format}, and this cloud has {FORMAT}")
-        exchange = _Exchange(self._store, self._channel.hub, stamp, parse(Request, plain))
+        request = parse(Request, plain)
+        exchange = _Exchange(self._store, self._channel.hub, stamp, request, self._hubs)
         try:
             reply, load = exchange.commit()
         except _FAULTS as error:
@@ -60,7 +77,8 @@ class CloudSide:
 
 
 class _Exchange:
-    def __init__(self, store: Store, hub: str, stamp: Stamp, request: Request) -> None:
+    def __init__(self, store: Store, hub: str, stamp: Stamp, request: Request, hubs: Hubs) -> None:
+        self._hubs = hubs
         self._store = store
         self._database = store.database
         self._hub = hub
@@ -82,7 +100,8 @@ class _Exchange:
             self._changes = [*self._request.changes, *filter(None, [whole])]
             taken = self._take([change for change in self._changes if change.id not in declined])
             self._keep_health({*declined, *taken.put_off})
-            page = Pager(self._store, self._request, self._origin).page()
+            forget = forget_requests.exchange(self._store, self._hub, self._request, self._hubs)
+            page = self._page(held_back=len(forget) == MAX_FORGET_REQUESTS)
             mutes = mutes_after(self._store, self._request.last_mute)
             reply = Reply(
                 verdict=Verdict.COMMITTED,
@@ -94,17 +113,24 @@ class _Exchange:
                 limited=taken.limited,
                 gathered=gathered,
                 mutes=mutes,
+                forget_requests=forget,
                 part=page.part,
                 vector_model=self._store.vector_model,
                 cursor=page.cursor,
                 ticket=ticket,
-                more=page.more or len(mutes) == MAX_MUTES,
+                more=page.more or len(mutes) == MAX_MUTES or bool(forget),
             )
         return reply, page.load
 
     def unstorable(self) -> tuple[str, ...]:
         puts = [change for change in self._changes if isinstance(change, Put)]
         return tuple(failing(self._store, puts, self._take, _FAULTS))
+
+    def _page(self, *, held_back: bool) -> Page:
+        """A hub needs each forget request before its erasures, which take the facts that match."""
+        if held_back:
+            return Page(Load(), self._request.cursor, more=True)
+        return Pager(self._store, self._request, self._origin).page()
 
     def _take(self, changes: Sequence[Change]) -> Taker:
         taker = Taker(self._store, self._hub, self._origin, self._request)

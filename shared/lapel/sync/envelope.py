@@ -17,7 +17,7 @@ from lapel.errors import SyncError
 from lapel.keys import seal, unseal
 from lapel.sync.messages import Message
 
-FORMAT = 2
+FORMAT = 3
 MAX_PLAIN_BYTES = 8 * 1024 * 1024
 MAX_SEALED_BYTES = MAX_PLAIN_BYTES + 16 * 1024  # room for what does not compress
 EPOCH_BYTES = 8

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from lapel.settings import SyncSettings
 from lapel.store import Store
+from lapel.sync import holds
 from lapel.sync.base import Count, Id, Message
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
 from lapel.sync.health import Health
@@ -55,6 +56,7 @@ class _Flight:
     stamp: Stamp
     packed: Packed
     untold: Untold | None
+    answered: tuple[str, ...]
 
 
 def adopt(store: Store, pairing: Pairing) -> None:
@@ -146,6 +148,8 @@ class HubSide:
 
     def request(self) -> bytes:
         """The next batch. Send it again, or ask for another, until `receive` takes a reply."""
+        if not self._requests:
+            holds.cover_late_arrivals(self._store)
         with self._store.transaction():
             if not self._requests:
                 self._begin()
@@ -169,8 +173,10 @@ class HubSide:
                 last_mute=progress.last_mute,
                 health=self._report(packed),
                 silences=untold.message(Sharer(self._store).masked) if untold else None,
+                holding=holds.holding(self._store),
+                answered=holds.untold_answers(self._store),
             )
-        self._flight = _Flight(stamp, packed, untold)
+        self._flight = _Flight(stamp, packed, untold, request.answered)
         self._requests += 1
         return self._channel.seal(Direction.UP, stamp, packed.load.within(request))
 
@@ -259,6 +265,7 @@ class HubSide:
             if large.upload.is_over:
                 entries, self._large = [*entries, large.entry], None
         changes = [*reply.changes, *filter(None, [self._download.take(reply.part)])]
+        holds.take(self._store, reply.forget_requests, {entry.id for entry in entries})
         try:
             self._commit(flight, reply, entries, changes)
         except _FAULTS:
@@ -285,6 +292,7 @@ class HubSide:
             received = self._apply(reply, changes)
             if flight.untold:
                 flight.untold.acknowledged(self._store.database)
+            holds.note_told(self._store, flight.answered)
             if reply.mutes:
                 self.newly_muted |= obey(self._store, reply.mutes)
                 _advance(self._store, last_mute=reply.mutes[-1].id)

@@ -27,7 +27,7 @@ class Inbox:
 
     def __init__(self, store: Store, own_ids: Collection[str], vector_model: str | None) -> None:
         """`own_ids` are the hub's id, and those of its earlier pairings."""
-        self._store = store
+        self._store = store.with_hidden  # or a hidden record would pass for one that it lacks
         self._own_ids = own_ids
         self._names = name_pattern(wearer_names(store))
         self._outbox = Outbox(store)

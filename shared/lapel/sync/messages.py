@@ -4,15 +4,17 @@ Any change to them, or to the fields of a synced kind, needs a new `envelope.FOR
 """
 
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lapel.drafts import MAX_THUMBNAIL_BYTES
+from lapel.drafts import MAX_NAME_LENGTH, MAX_THUMBNAIL_BYTES
 from lapel.keys import KEY_BYTES
 from lapel.kinds import SYNCED_KINDS, Episode, Fact, Kind, Procedure, Resource
 from lapel.records import Author, Role
+from lapel.store.rows import moment
 from lapel.store.stretches import Time
 from lapel.sync.base import Count, Label
 from lapel.sync.base import Id as Id
@@ -25,6 +27,7 @@ FULL_BYTES = 256 * 1024
 """A batch takes no further change once it is this large, and a larger change goes in parts."""
 MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_MUTES = 1000
+MAX_FORGET_REQUESTS = 100
 
 Marks = tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...]
 """Which erasures of words a record has had: see `lapel.store.marks`."""
@@ -165,6 +168,32 @@ class Mute(Message):
     lifted: bool = False
 
 
+class ForgetRequest(Message):
+    """Something was forgotten in the cloud, and a hub may hold private records of it."""
+
+    id: Id
+    asked: Moment
+    what: Literal["record", "conversation", "person", "time"]
+    subject: Annotated[str, Field(max_length=MAX_NAME_LENGTH)] | None = None
+    """The record's or the conversation's id, or the person's name while that is kept."""
+    since: Moment | None = None
+    until: Moment | None = None
+
+    @property
+    def nameless(self) -> "ForgetRequest":
+        return self.model_copy(update={"subject": None}) if self.what == "person" else self
+
+    def describe(self, zone: tzinfo) -> str:
+        if self.what == "person":
+            name = "".join(filter(str.isprintable, self.subject or ""))
+            return f"all about {name or 'a person whose name is no longer kept'}"
+        if self.what != "time":
+            return "one memory" if self.what == "record" else "a conversation"
+        ends = (("from", self.since), ("until", self.until))
+        times = (f"{word} {moment(t).astimezone(zone):%Y-%m-%d %H:%M}" for word, t in ends if t)
+        return " ".join(["everything", *times])
+
+
 class Limited(Message):
     """Why the cloud put some changes off."""
 
@@ -198,6 +227,10 @@ class Request(Batch):
     last_mute: Id | None = None
     health: Health | None = None
     silences: Silences | None = None
+    holding: tuple[Id, ...] = ()
+    """The forget requests that wait for the hub's owner, whether or not anything matched."""
+    answered: tuple[Id, ...] = ()
+    """Those that have been confirmed or declined."""
 
 
 class Verdict(StrEnum):
@@ -225,6 +258,9 @@ class Reply(Batch):
     gathered: Count = 0
     """How many bytes it has had of the record that is going up in parts."""
     mutes: Annotated[tuple[Mute, ...], Field(max_length=MAX_MUTES)] = ()
+    forget_requests: Annotated[
+        tuple[ForgetRequest, ...], Field(max_length=MAX_FORGET_REQUESTS)
+    ] = ()
     more: bool = False
 
 

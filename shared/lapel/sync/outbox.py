@@ -112,7 +112,7 @@ class Outbox:
         self.limited = False
         """While the cloud takes no new records, only changes to those that it has are ready."""
         self._hold_after = hold_after
-        self._store = store
+        self._store = store.with_hidden  # or a hidden record would pass for an erased one
         self._database = store.database
         self._marks = Marks(store.database)
 

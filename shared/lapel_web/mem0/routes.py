@@ -86,8 +86,9 @@ def update(account: Writer, id: str, call: Annotated[Updating, body(Updating)]) 
 
 @router.delete("/v1/memories/{id}/", dependencies=_only("delete_linked"))
 def delete(account: Writer, id: str, delete_linked: bool = False) -> Json:
-    writing.delete(account, [reachable(account, id)], linked=delete_linked)
-    return {"message": "Memory deleted successfully!"}
+    record = reachable(account, id)
+    writing.delete(account, [record], linked=delete_linked)
+    return {"message": "Memory deleted successfully!", **writing.hub_notice(account, [record])}
 
 
 @router.delete("/v1/memories/", dependencies=_only(*IDS, "filters", "metadata"))
@@ -109,8 +110,10 @@ def update_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
 
 @router.delete("/v1/batch/", dependencies=_only())
 def delete_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
-    writing.delete(account, [reachable(account, each.memory_id) for each in call.memories])
-    return {"message": f"Successfully deleted {len(call.memories)} memories"}
+    records = [reachable(account, each.memory_id) for each in call.memories]
+    writing.delete(account, records)
+    message = f"Successfully deleted {len(records)} memories"
+    return {"message": message, **writing.hub_notice(account, records)}
 
 
 @router.get("/v1/entities/", dependencies=_only())

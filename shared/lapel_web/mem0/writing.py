@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lapel.drafts import checked_text
 from lapel.errors import InputError
+from lapel.forgetting import Target
 from lapel.inputs import ASSISTANT
 from lapel.kinds import Kind
 from lapel.managers.desk import Desk
@@ -21,6 +22,8 @@ from lapel.store import Selection, Store
 from lapel.store.database import LISTED
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.sync.forget_requests import ask_hubs
+from lapel_web.forget_requests import CLOUD_NOTICE
 from lapel_web.logins import Account
 from lapel_web.mem0.calls import Adding, Updating, capture_time
 from lapel_web.mem0.filters import Filter
@@ -100,6 +103,11 @@ def delete(account: Account, records: Sequence[Record], *, linked: bool = False)
     _finish_erasing(memory)
 
 
+def hub_notice(account: Account, deleted: Sequence[Record]) -> Item:
+    reaches_a_hub = not account.memory.has_vault and any(each.may_sync for each in deleted)
+    return {"notice": CLOUD_NOTICE} if reaches_a_hub else {}
+
+
 def delete_all(account: Account, filter: Filter) -> None:
     memory = account.memory
     scopes = filter.scopes(memory.store)
@@ -164,6 +172,8 @@ def _forget(memory: Memory, record: Record) -> None:
         answers = agents and other.speaker == ASSISTANT and echoes(memory, other, record)
         if answers and not any(map(is_listed, store.dependents(other.id))):
             redactor.erase(other.id)
+    if record.may_sync and not memory.has_vault:
+        ask_hubs(store, Target(record.id))
     redactor.forget(record.id)
     for turn in store.get_all(turns):
         resting = [each for each in store.dependents(turn.id) if each.kind is not Kind.VAULT]

@@ -7,12 +7,14 @@ from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
 from lapel.errors import InputError
-from lapel.forgetting import Erasure
+from lapel.forgetting import Erasure, Target, may_cover_capture
 from lapel.inputs import ME
 from lapel.kinds import Kind
 from lapel.records import Record
 from lapel.redaction import is_summary
 from lapel.store.mentions import entity_key
+from lapel.sync.messages import ForgetRequest
+from lapel_web.forget_requests import progress
 from lapel_web.pages.rendering import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.pages.story import Story
@@ -123,19 +125,28 @@ def restore(visitor: Posted, id: str, step: Annotated[int | None, Form()] = None
 def what_would_go(visitor: LoggedIn, id: str) -> Response:
     memory = visitor.account.memory
     record, erasure = memory.get(id), memory.forget(id, dry_run=True)
-    return _rehearsal(visitor, erasure, record=record)
+    return rehearsal(visitor, erasure, record=record)
 
 
-def _rehearsal(
-    visitor: Visitor, erasure: Erasure, *, record: Record | None = None, person: str = ""
+def rehearsal(
+    visitor: Visitor,
+    erasure: Erasure,
+    *,
+    record: Record | None = None,
+    person: str = "",
+    request: ForgetRequest | None = None,
 ) -> Response:
     """A summary goes with any of its parts and is made again, so it is no loss to list."""
+    memory = visitor.account.memory
     return render(
         "forget",
         visitor=visitor,
         record=record,
         whole=record and is_summary(record),
         person=person,
+        request=request,
+        zone=memory.zone,
+        spooled=person and may_cover_capture(memory.store, Target(person=person)),
         erased=[each for each in erasure.erased if not is_summary(each)],
         blanked=erasure.blanked,
         summaries=sum(map(is_summary, erasure.erased)),
@@ -145,7 +156,7 @@ def _rehearsal(
 @router.post("/memories/{id}/forget")
 def forget(visitor: Posted, id: str) -> Response:
     erasure = visitor.account.memory.forget(id)
-    return _done(erasure)
+    return done(erasure)
 
 
 @router.get("/forget")
@@ -157,13 +168,13 @@ def ask_about_person(visitor: LoggedIn, person: str) -> Response:
 def what_would_go_with(visitor: Posted, person: Typed = "") -> Response:
     """It reads every record while other writers wait, so no mere link may set it off."""
     erasure = visitor.account.memory.forget(person=_another(person), dry_run=True)
-    return _rehearsal(visitor, erasure, person=person)
+    return rehearsal(visitor, erasure, person=person)
 
 
 @router.post("/forget")
 def forget_person(visitor: Posted, person: Typed = "") -> Response:
     erasure = visitor.account.memory.forget(person=_another(person))
-    return _done(erasure)
+    return done(erasure)
 
 
 def _another(person: str) -> str:
@@ -172,9 +183,16 @@ def _another(person: str) -> str:
     return person
 
 
-def _done(erasure: Erasure) -> Response:
+def done(erasure: Erasure) -> Response:
     erased, blanked = sum(not is_summary(each) for each in erasure.erased), len(erasure.blanked)
     return RedirectResponse(f"/forgotten?erased={erased}&blanked={blanked}", 303)
+
+
+@router.get("/forget-requests")
+def forget_requests(visitor: LoggedIn, declined: bool = False) -> Response:
+    memory = visitor.account.memory
+    shown = {"requests": progress(memory)[::-1], "zone": memory.zone, "declined": declined}
+    return render("forget_requests", 200, visitor=visitor, **shown)
 
 
 @router.get("/forgotten")

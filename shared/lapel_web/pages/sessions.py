@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError
+from lapel_web.forget_requests import count_waiting
 from lapel_web.links import PASSWORD_PATH
 from lapel_web.logins import Account, logins_of, on_hub
 from lapel_web.pages.refusals import REFUSALS, refused
@@ -37,6 +38,11 @@ class Visitor:
     @property
     def csrf(self) -> str:
         return csrf_token(self.session)
+
+    @property
+    def forget_requests(self) -> int:
+        """How many wait for an answer on a hub."""
+        return count_waiting(self.account.memory)
 
 
 def _visitor(request: Request) -> Visitor:

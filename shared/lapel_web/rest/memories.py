@@ -1,6 +1,6 @@
 """Records: listing, adding, changing and forgetting them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,6 +11,7 @@ from lapel.kinds import EventType, Kind
 from lapel.pictures import THUMBNAIL_TYPE
 from lapel.records import Author, Operation
 from lapel.store import Selection
+from lapel_web.forget_requests import CLOUD_NOTICE, State, progress
 from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import (
     Count,
@@ -76,6 +77,23 @@ class Erased(Shown):
     """The ids of the records that are gone for good."""
     blanked: list[str]
     """The ids of those that stay, and lost some words."""
+    request: str | None
+    """In the cloud, for a conversation, a person or a time: its id in `/forget-requests`."""
+    notice: str
+    """In the cloud, what still waits for the hub, to show to the user. Empty on a hub."""
+
+
+class ForgetRequest(Shown):
+    id: str
+    what: Literal["record", "conversation", "person", "time"]
+    state: State
+    """`undelivered` until a hub has synced, then `waiting` for its owner to confirm or decline."""
+    asked: Stamp
+    answered: Stamp | None
+
+
+class ForgetRequests(Shown):
+    items: list[ForgetRequest]
 
 
 @router.get("/memories")
@@ -108,6 +126,24 @@ def list_memories(
 def forget_memories(account: Bearer, target: Annotated[Target, Query()]) -> Erased:
     """Erase for good one of these: a conversation, a person, or the time `since` and `until`."""
     return _erased(account, account.memory.forget(**dict(target)))
+
+
+@router.get("/forget-requests")
+def list_forget_requests(account: Bearer) -> ForgetRequests:
+    """What was forgotten in the cloud, and whether it has been answered on the hub."""
+    items = [
+        {
+            "id": each.request.id,
+            "what": each.request.what,
+            "state": each.state,
+            "asked": each.asked.isoformat(),
+            "answered": each.answered and each.answered.isoformat(),
+        }
+        for each in progress(account.memory)
+        # A hub asks about a single record only if something private rests on it.
+        if account.private or each.request.what != "record"
+    ]
+    return ForgetRequests.model_validate({"items": items})
 
 
 @router.get("/memories/{id}")
@@ -157,4 +193,6 @@ def _erased(account: Account, erasure: Erasure) -> Erased:
     return Erased(
         erased=[record.id for record in erasure.erased if account.private or not record.private],
         blanked=[record.id for record in erasure.blanked if account.private or not record.private],
+        request=erasure.request,
+        notice="" if account.memory.has_vault else CLOUD_NOTICE,
     )

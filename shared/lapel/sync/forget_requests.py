@@ -1,0 +1,131 @@
+"""The cloud's side of asking hubs to forget what only they hold. `holds` is the hub's side.
+
+A hub says that it has a request, and later that its owner has answered. It never says what
+matched, or what the answer was.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from datetime import timedelta
+
+from pydantic import BaseModel
+
+from lapel.forgetting import Target
+from lapel.records import new_id
+from lapel.store import Store
+from lapel.store.rows import micros, moment
+from lapel.sync.messages import MAX_FORGET_REQUESTS, ForgetRequest, Request
+
+META = "forget request/"
+"""In `meta` on either side, before a request's id."""
+KEPT_FOR = timedelta(days=30)
+"""How long a name waits for a hub that is away, and an answered request stays listed."""
+
+
+class Asked(BaseModel):
+    request: ForgetRequest
+    delivered_to: set[str] = set()
+    answered_by: set[str] = set()
+    answered: int | None = None
+    """When the last of the account's hubs had answered."""
+
+
+def ask_hubs(store: Store, target: Target) -> ForgetRequest:
+    """Call it in the transaction that forgets the target in the cloud."""
+    now = store.clock()
+    until = min(target.until or now, now) if target.since or target.until else None
+    request = ForgetRequest(
+        id=new_id(),
+        asked=micros(now),
+        what=target.what,
+        subject=target.id or target.conversation or target.person,
+        since=_bounded(micros(target.since), now=micros(now)) if target.since else None,
+        until=_bounded(micros(until), now=micros(now)) if until else None,
+    )
+    _save(store, Asked(request=request))
+    return request
+
+
+def exchange(
+    store: Store, hub: str, told: Request, hubs: Callable[[], Collection[str]]
+) -> tuple[ForgetRequest, ...]:
+    """Note what a hub has and has answered, and return the requests that it lacks."""
+    waiting = [each for each in asked(store) if each.answered is None]
+    everyone = {hub, *hubs()} if waiting else set()
+    for each in waiting:
+        before = each.model_copy(deep=True)
+        if each.request.id in told.answered:
+            each.answered_by.add(hub)
+        if each.request.id in (*told.answered, *told.holding):
+            each.delivered_to.add(hub)
+        if each.delivered_to >= everyone:
+            _drop_name(store, each)
+        if each.answered_by >= everyone:
+            each.answered = micros(store.clock())
+        if each.answered and each.request.what == "record":
+            store.drop_meta(META + each.request.id)
+        elif each != before:
+            _save(store, each)
+    lacking = (e for e in waiting if hub not in e.answered_by and e.request.id not in told.holding)
+    return tuple(each.request for each in lacking)[:MAX_FORGET_REQUESTS]
+
+
+def asked(store: Store) -> list[Asked]:
+    """Oldest first, once those that have outlived `KEPT_FOR` are dropped or have lost the name."""
+    if any(_is_overdue(store, each) for each in _all(store)):
+        with store.transaction():
+            for each in _all(store):
+                if _is_overdue(store, each):
+                    _expire(store, each)
+    return _all(store)
+
+
+def synced_hubs(store: Store) -> list[str]:
+    """All that have ever synced, revoked ones too."""
+    return store.database.column("SELECT hub FROM streams")
+
+
+def for_ledger(store: Store) -> dict[str, str]:
+    """A ledger holds no names."""
+    waiting = (each.request.nameless for each in _all(store) if each.answered is None)
+    return {each.id: Asked(request=each).model_dump_json() for each in waiting}
+
+
+def restore(store: Store, kept: Mapping[str, str]) -> None:
+    """Ask again what was asked after the backup. A hub that has answered just says so."""
+    for id, each in kept.items():
+        if store.meta(META + id) is None:
+            store.set_meta(META + id, each)
+
+
+def _bounded(time: int, *, now: int) -> int:
+    """The wire takes no time before the year 70."""
+    return min(max(time, -59 * 10**15), now)
+
+
+def _is_overdue(store: Store, each: Asked) -> bool:
+    if store.clock() - moment(each.answered or each.request.asked) < KEPT_FOR:
+        return False
+    return bool(each.answered or each.request != each.request.nameless or not synced_hubs(store))
+
+
+def _expire(store: Store, each: Asked) -> None:
+    _drop_name(store, each)
+    if each.answered or not synced_hubs(store):
+        store.drop_meta(META + each.request.id)
+    else:
+        _save(store, each)
+
+
+def _drop_name(store: Store, each: Asked) -> None:
+    if each.request != each.request.nameless:
+        each.request = each.request.nameless
+        store.note_erased_words()
+
+
+def _all(store: Store) -> list[Asked]:
+    found = map(Asked.model_validate_json, store.meta_under(META))
+    return sorted(found, key=lambda each: (each.request.asked, each.request.id))
+
+
+def _save(store: Store, each: Asked) -> None:
+    store.set_meta(META + each.request.id, each.model_dump_json())
