@@ -12,6 +12,7 @@ from lapel import forgetting, graph
 from lapel.arguments import MAX_RESULTS as MAX_RESULTS
 from lapel.arguments import aware, checked_kinds, checked_limit, checked_selection
 from lapel.backups.ledger_copies import keep_ledger
+from lapel.cloud_consent import require_consent
 from lapel.drafts import checked_text
 from lapel.editing import Editor, existing
 from lapel.errors import InputError, LapelError
@@ -21,7 +22,7 @@ from lapel.forgetting import Erasure, Target
 from lapel.gate import releasing, repair, wearer_name
 from lapel.gate.unmasking import Unmasked
 from lapel.graph import Entity, Tree
-from lapel.inputs import ME, Document, Sighting, Turn
+from lapel.inputs import ME, UNKNOWN, Document, Sighting, Turn
 from lapel.keys import Keys
 from lapel.kinds import Block, EventType, Kind
 from lapel.managers import core
@@ -39,6 +40,7 @@ from lapel.replica_writer import ReplicaWriter, replica_zone
 from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
 from lapel.store import REPLICA_SCHEMA, Database, Selection, Store
+from lapel.store.annotations import Metadata
 from lapel.store.bookmarks import Alongside
 from lapel.store.public import public_view
 from lapel.store.store import Clock, system_clock
@@ -70,7 +72,7 @@ class Memory:
         self.after_erasing: list[Callable[[], None]] = []
         """Run after each `forget`, for what holds capture outside the store, as a spool does."""
         language_model = model_for(settings.language)
-        reasoner = LocalReasoner(load_embedder(language_model))
+        self._reasoner = reasoner = LocalReasoner(load_embedder(language_model))
         self._embedder = load_embedder(settings.models.text or language_model)
         self._searcher = Searcher(store, self._embedder, settings.image_model)
         self._writer: Writer | None = None
@@ -166,6 +168,22 @@ class Memory:
         after = [each.text for each in (*self.store.get_all(e.id for e in earlier), *turns)]
         labels = labels_masked(before, after)
         return added(self.store, turns, labels, has_vault=self.has_vault)
+
+    def check_for_cloud(
+        self, turns: Sequence[Turn], metadata: Metadata | None = None, scope: Scope = WEARER
+    ) -> None:
+        """In the cloud, raise `ConsentError` if a hub would keep these private."""
+        if not self.has_vault:
+            checked = [replace(turn, text=checked_text(turn.text)) for turn in turns]
+            require_consent(self._reasoner, checked, metadata or {}, wearers=scope == WEARER)
+
+    def check_edit_for_cloud(
+        self, record: Record, text: str | None, metadata: Metadata | None = None
+    ) -> None:
+        """Whoever spoke first, an "I" that is typed into a derived record may be the wearer."""
+        speaker = UNKNOWN if record.sources and record.speaker != ME else record.speaker
+        turns = [] if text is None or text == record.text else [Turn(text, speaker)]
+        self.check_for_cloud(turns, metadata, Scope.keyed(record.scope))
 
     def see(
         self, sightings: Iterable[Sighting], *, alongside: Alongside | None = None

@@ -143,8 +143,8 @@ def test_all_that_is_added_is_found_and_only_statements_are_listed(client, user)
         {"role": "assistant", "content": "I live in Oslo, and recommend Trattoria Roma."},
         {"role": "user", "content": "Thanks, that was helpful! Have a nice weekend."},
     ]
-    assert sorted(said(client.add(messages, **user))) == statements
-    assert client.add(messages, **user)["results"] == []
+    assert sorted(said(client.add(messages, keep_in_cloud=True, **user))) == statements
+    assert client.add(messages, keep_in_cloud=True, **user)["results"] == []
     assert listed(client, user) == statements
     for query, word in (("rollback", "approvals"), ("Trattoria", "Roma"), ("weekend", "nice")):
         found = said(client.search(query, filters=user))

@@ -32,7 +32,7 @@ SAID = [
 
 def fuzz(url, token, folder):
     with rest(url, token) as api:
-        api.post("/conversations", json={"turns": SAID}).raise_for_status()
+        api.post("/conversations", json={"turns": SAID, "keep_in_cloud": True}).raise_for_status()
         records = api.get("/memories").json()["items"]
         (own,) = api.get("/tokens").json()["items"]
     ids = {

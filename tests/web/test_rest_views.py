@@ -31,7 +31,7 @@ def client(logins, name):
 def either(request, logins):
     api = client(logins, request.param)
     api.on_hub = request.param == "sam"
-    api.added = api.post("/conversations", json={"turns": TURNS})
+    api.added = api.post("/conversations", json={"turns": TURNS, "keep_in_cloud": True})
     return api
 
 
@@ -51,13 +51,18 @@ def test_adding_says_what_became_of_secrets(either):
     assert "Siemens" in texts(added["derived"]) and "4821." not in either.added.text
     kept, lost = ("vaulted", "dropped") if either.on_hub else ("dropped", "vaulted")
     assert (added[kept], added[lost]) == (["door code"], []) and "door code" in added["notice"]
-    assert either.post("/conversations", json={"turns": TURNS}).json()["turns"] == []
+    assert (
+        either.post("/conversations", json={"turns": TURNS, "keep_in_cloud": True}).json()["turns"]
+        == []
+    )
 
     (note,) = either.post("/memories", json={"text": "Buy milk", "ref": "n1"}).json()["turns"]
     assert (note["speaker"], note["refs"]) == ("me", ["n1"])
     before = got(either, "/memories")
     for turn in ({"text": " "}, {"text": "Hi", "at": "2026-03-03T12:00"}, {"txet": "Hi"}):
-        response = either.post("/conversations", json={"turns": [{"text": "Fine"}, turn]})
+        response = either.post(
+            "/conversations", json={"turns": [{"text": "Fine"}, turn], "keep_in_cloud": True}
+        )
         assert response.status_code == 400
     assert got(either, "/memories") == before
 
@@ -112,7 +117,7 @@ def test_forgetting_can_be_rehearsed(either):
     assert first["id"] in either.delete(f"/memories/{first['id']}?dry_run=true").json()["erased"]
     rehearsal = either.delete("/memories?person=Ben&dry_run=true").json()
     assert remembered() == before
-    assert either.delete("/memories?person=Ben").json() == rehearsal
+    assert either.delete("/memories?person=Ben").json() | {"request": None} == rehearsal
     assert "Siemens" not in remembered() and "Porto" in remembered()
     either.delete("/memories?until=2026-03-03T12:30:05+01:00")
     assert "Porto" not in remembered() and "penicillin" in remembered()

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
 from lapel.errors import InputError
-from lapel.inputs import CAPTURE_YEARS, ME
+from lapel.inputs import CAPTURE_YEARS, ME, Turn
 from lapel.recall import context
 from lapel_web.logins import Account
 from lapel_web.mcp.disclosure import (
@@ -186,8 +186,13 @@ class Remember(Tool):
     """Sentences that stand alone, in the speaker's voice: "I keep my passport in the desk"."""
     speaker: str = Field(ME, max_length=MAX_NAME_LENGTH)
     """Whose words they are: `me` for the wearer, or a name."""
+    keep_in_cloud: bool = False
+    """The cloud refuses text about the wearer's health or identity, since its operator can read
+    it. Tell the user, and set this only if they agree. A hub keeps such text private."""
 
     def run(self, account: Account) -> Receipt:
+        if not self.keep_in_cloud:
+            account.memory.check_for_cloud([Turn(self.text, self.speaker)])
         added = account.memory.note(self.text, speaker=self.speaker)
         return Receipt(
             stored=[mention(record) for record in added.turns],

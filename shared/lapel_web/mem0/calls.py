@@ -50,6 +50,7 @@ class Adding(_Call):
     metadata: Json = {}
     infer: bool = True
     timestamp: Any = None
+    keep_in_cloud: bool = False
     async_mode: bool = False
     """It permits a later result, and asks for none."""
 
@@ -102,6 +103,7 @@ class Listing(_Reading):
 class Updating(_Call):
     text: str | None = None
     metadata: Json | None = None
+    keep_in_cloud: bool = False
     timestamp: Any = None
 
 

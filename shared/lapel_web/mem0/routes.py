@@ -81,7 +81,7 @@ def history(account: Reader, id: str) -> list[Json]:
 
 @router.put("/v1/memories/{id}/", dependencies=_only())
 def update(account: Writer, id: str, call: Annotated[Updating, body(Updating)]) -> Json:
-    return writing.update(account, reachable(account, id), call)
+    return writing.update(account, [(reachable(account, id), call)])[0]
 
 
 @router.delete("/v1/memories/{id}/", dependencies=_only("delete_linked"))
@@ -104,7 +104,7 @@ def delete_all(request: Request, account: Writer) -> Json:
 @router.put("/v1/batch/", dependencies=_only())
 def update_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
     records = [reachable(account, each.memory_id) for each in call.memories]
-    results = [writing.update(account, *pair) for pair in zip(records, call.memories, strict=True)]
+    results = writing.update(account, list(zip(records, call.memories, strict=True)))
     return {"message": f"Successfully updated {len(results)} memories", "results": results}
 
 

@@ -42,6 +42,8 @@ def add(account: Account, call: Adding) -> Item:
     turns = call.turns(memory.zone)
     screen = Screen.of(memory, turns if call.metadata else ())
     metadata = screen.checked(call.metadata)
+    if not call.keep_in_cloud:
+        memory.check_for_cloud(turns, metadata, scope)
     if metadata:
         memory.make_room(len(json.dumps(metadata)) * len(turns))
     private = scope == WEARER and is_private(memory, metadata)
@@ -62,7 +64,17 @@ def add(account: Account, call: Adding) -> Item:
     return {"results": _events(account, added), **reply, "message": message or "Added."}
 
 
-def update(account: Account, record: Record, call: Updating) -> Item:
+def update(account: Account, changes: Sequence[tuple[Record, Updating]]) -> list[Item]:
+    """If the cloud needs consent for one of them, none is stored."""
+    memory = account.memory
+    for record, call in () if memory.has_vault else changes:
+        if not call.keep_in_cloud:
+            metadata = Screen.of(memory).checked(call.metadata or {})
+            memory.check_edit_for_cloud(record, call.text, metadata)
+    return [_update(account, record, call) for record, call in changes]
+
+
+def _update(account: Account, record: Record, call: Updating) -> Item:
     memory, store = account.memory, account.memory.store
     if all(each is None for each in (call.text, call.metadata, call.timestamp)):
         raise InputError("Give `text`, `metadata` or `timestamp`")

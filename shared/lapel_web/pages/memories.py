@@ -6,6 +6,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
+from lapel.cloud_consent import ConsentError
 from lapel.errors import InputError
 from lapel.forgetting import Erasure, Target, may_cover_capture
 from lapel.inputs import ME
@@ -82,7 +83,13 @@ def edit_form(visitor: LoggedIn, id: str) -> Response:
 
 
 @router.post("/memories/{id}/edit")
-def edit(visitor: Posted, id: str, text: Typed = "", version: Typed = "") -> Response:
+def edit(
+    visitor: Posted,
+    id: str,
+    text: Typed = "",
+    version: Typed = "",
+    keep_in_cloud: Annotated[bool, Form()] = False,
+) -> Response:
     memory = visitor.account.memory
     old, text = memory.get(id), text.replace("\r\n", "\n").strip()
     if text == old.text.replace("\r\n", "\n").strip():
@@ -90,7 +97,11 @@ def edit(visitor: Posted, id: str, text: Typed = "", version: Typed = "") -> Res
     if version != str(old.version):
         return _form(visitor, old, text, _OVERTAKEN, 409)
     try:
+        if not keep_in_cloud:
+            memory.check_edit_for_cloud(old, text)
         new = memory.edit(id, text)
+    except ConsentError as error:
+        return _form(visitor, old, text, status=409, sensitive=error.topic)
     except InputError as error:
         return _form(visitor, old, text, str(error), 400)
     if new.text.count(_SECRET) > text.count(_SECRET):
@@ -99,7 +110,12 @@ def edit(visitor: Posted, id: str, text: Typed = "", version: Typed = "") -> Res
 
 
 def _form(
-    visitor: Visitor, record: Record, text: str, problem: str = "", status: int = 200
+    visitor: Visitor,
+    record: Record,
+    text: str,
+    problem: str = "",
+    status: int = 200,
+    sensitive: str = "",
 ) -> Response:
     return render(
         "edit",
@@ -108,6 +124,7 @@ def _form(
         record=record,
         text=text,
         problem=problem,
+        sensitive=sensitive,
         overtaken=problem == _OVERTAKEN,
     )
 

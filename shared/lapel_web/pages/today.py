@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
+from lapel.cloud_consent import ConsentError
 from lapel.errors import InputError, LapelError, ModelError, StoreError
+from lapel.inputs import Turn
 from lapel.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.records import Record
 from lapel.store import Selection, Store
@@ -32,12 +34,20 @@ def today(visitor: LoggedIn, ticked: str = "", noted: str = "") -> Response:
 
 
 @router.post("/notes")
-def add_note(visitor: Posted, text: Annotated[str, Form()] = "") -> Response:
+def add_note(
+    visitor: Posted,
+    text: Annotated[str, Form()] = "",
+    keep_in_cloud: Annotated[bool, Form()] = False,
+) -> Response:
     text = text.replace("\r\n", "\n")
     if not text.strip():
         return _today(visitor, 400, problem="Write something first.")
     try:
+        if not keep_in_cloud:
+            visitor.account.memory.check_for_cloud([Turn(text.strip())])
         added = visitor.account.memory.note(text.strip())
+    except ConsentError as error:
+        return _today(visitor, 409, sensitive=error.topic, typed=text)
     except (StoreError, ModelError):
         problem = "The memory cannot be reached just now: try again in a moment."
         return _today(visitor, 503, problem=problem, typed=text)
@@ -55,6 +65,7 @@ def _today(
     note: Record | None = None,
     problem: str = "",
     typed: str = "",
+    sensitive: str = "",
 ) -> Response:
     memory = visitor.account.memory
     store, calendar = memory.store, Calendar(memory)
@@ -79,6 +90,7 @@ def _today(
         note=note,
         problem=problem,
         typed=typed,
+        sensitive=sensitive,
     )
 
 

@@ -6,11 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from lapel import notes
 from lapel.gate.secrets import Label
 from lapel.inputs import ME, Turn
 from lapel_web.logins import Account, Bearer
-from lapel_web.rest.inputs import Given, Moment, Name, Text, body
+from lapel_web.rest.inputs import Given, KeepInCloud, Moment, Name, Text, body
 from lapel_web.rest.records import AnyRecord, Shown
 
 MAX_TURNS = 500
@@ -31,8 +30,13 @@ class NewTurn(Given):
         return Turn(self.text, self.speaker, self.at, self.ref)
 
 
+class NewNote(NewTurn):
+    keep_in_cloud: KeepInCloud = False
+
+
 class NewConversation(Given):
     turns: list[NewTurn] = Field(min_length=1, max_length=MAX_TURNS)
+    keep_in_cloud: KeepInCloud = False
 
 
 class Added(Shown):
@@ -48,21 +52,24 @@ class Added(Shown):
     """The same in a sentence, to show to the user. Empty if there is nothing to say."""
 
 
-@router.post("/memories", status_code=201, responses={507: {}})
-def add_note(account: Bearer, note: Annotated[NewTurn, body(NewTurn)]) -> Added:
+@router.post("/memories", status_code=201, responses={409: {}, 507: {}})
+def add_note(account: Bearer, note: Annotated[NewNote, body(NewNote)]) -> Added:
     """Remember one turn. The reply comes once it is stored and filed."""
-    return _added(account, account.memory.note([note.turn]))
+    return _add(account, [note.turn], note.keep_in_cloud)
 
 
-@router.post("/conversations", status_code=201, responses={507: {}})
+@router.post("/conversations", status_code=201, responses={409: {}, 507: {}})
 def add_conversation(
     account: Bearer, talk: Annotated[NewConversation, body(NewConversation)]
 ) -> Added:
     """Remember the turns of one conversation, in order: all of them, or none."""
-    return _added(account, account.memory.note([each.turn for each in talk.turns]))
+    return _add(account, [each.turn for each in talk.turns], talk.keep_in_cloud)
 
 
-def _added(account: Account, added: notes.Added) -> Added:
+def _add(account: Account, turns: list[Turn], keep_in_cloud: bool) -> Added:
     """The turns are the token's own words. A private fact may hold earlier ones."""
+    if not keep_in_cloud:
+        account.memory.check_for_cloud(turns)
+    added = account.memory.note(turns)
     derived = [each for each in added.derived if account.private or not each.private]
     return Added.model_validate(replace(added, derived=derived).to_json())

@@ -93,6 +93,13 @@ Day = Annotated[date, PlainValidator(_day), WithJsonSchema({"type": "string", "f
 # The engine refuses blank text, in better words than a pattern's.
 Text = Annotated[str, Field(max_length=MAX_TURN_LENGTH, json_schema_extra=dict(_NOT_BLANK))]
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH, json_schema_extra=dict(_NOT_BLANK))]
+KeepInCloud = Annotated[
+    bool,
+    Field(
+        description="Store it in the cloud although it seems to be about your health or identity. "
+        "Without this the cloud answers 409. A hub keeps such text private, and ignores this."
+    ),
+]
 
 Count = Annotated[
     int,

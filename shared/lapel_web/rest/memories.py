@@ -17,6 +17,7 @@ from lapel_web.rest.inputs import (
     Count,
     Cursor,
     Given,
+    KeepInCloud,
     KindName,
     Moment,
     Name,
@@ -35,6 +36,7 @@ router = APIRouter(tags=["memories"])
 
 class Change(Given):
     text: Text
+    keep_in_cloud: KeepInCloud = False
 
 
 class Restoring(Given):
@@ -152,10 +154,13 @@ def get_memory(account: Bearer, id: str) -> AnyRecord:
     return shown(account.memory.get(id))
 
 
-@router.patch("/memories/{id}", responses={507: {}})
+@router.patch("/memories/{id}", responses={409: {}, 507: {}})
 def edit_memory(account: Bearer, id: str, change: Annotated[Change, body(Change)]) -> AnyRecord:
     """Change a record's text. The old text stays in its history."""
-    return shown(account.memory.edit(account.view.get(id).id, change.text))
+    record = account.view.get(id)
+    if not change.keep_in_cloud:
+        account.memory.check_edit_for_cloud(record, change.text)
+    return shown(account.memory.edit(record.id, change.text))
 
 
 @router.delete("/memories/{id}")

@@ -1,0 +1,58 @@
+"""Text that a hub would keep private is stored in the cloud only if its sender says so."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from lapel.errors import LapelError
+from lapel.gate.masking import mask_secrets
+from lapel.gate.secrets import Background, Line
+from lapel.inputs import ME, Origin, Turn
+from lapel.reasoning.local import LocalReasoner
+from lapel.store.annotations import Metadata, texts_in
+
+_OF_HEALTH = 0.3
+_SENTENCE = 3  # words
+_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
+
+
+class ConsentError(LapelError):
+    def __init__(self, topic: str) -> None:
+        super().__init__(
+            f"Nothing was stored: this seems to be about your {topic}, and whoever runs the cloud "
+            "could read it. Add it on your hub, where it stays, "
+            "or send it again with `keep_in_cloud` set to true"
+        )
+        self.topic = topic
+
+
+def require_consent(
+    reasoner: LocalReasoner, turns: Sequence[Turn], metadata: Metadata, *, wearers: bool
+) -> None:
+    """An agent's user is not the wearer, and telling an agent their name is what it is for."""
+    said = list(_without_secrets(turns))
+    if any(_is_health(reasoner, *each) for each in (*said, *_statements(metadata))):
+        raise ConsentError("health")
+    if wearers and any(reasoner.disclosure(*each).private for each in said):
+        raise ConsentError("identity or health")
+
+
+def _without_secrets(turns: Sequence[Turn]) -> Iterable[tuple[str, str]]:
+    """Those are dropped in any case. Each text comes with its speaker."""
+    lines = [Line(turn.text, turn.speaker, Origin.TYPED) for turn in turns]
+    masked = mask_secrets(lines, 0, Background()) if lines else []
+    return ((each.text, turn.speaker) for each, turn in zip(masked, turns, strict=True))
+
+
+def _statements(metadata: Metadata) -> Iterator[tuple[str, str]]:
+    for key, value in texts_in(metadata):
+        if len(value.split()) >= _SENTENCE:
+            yield value, ME
+        if not any(map(str.isdigit, value)):
+            yield f"My {_WORD_BREAK.sub(' ', key).lower()} is {value}.", ME
+
+
+def _is_health(reasoner: LocalReasoner, text: str, speaker: str) -> bool:
+    if not reasoner.disclosure(text, speaker).private:
+        return False
+    chances = reasoner.health(text)
+    return chances.speaker + chances.listener >= _OF_HEALTH
