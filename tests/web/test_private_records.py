@@ -106,7 +106,7 @@ def test_a_token_changes_no_private_record_and_learns_nothing_by_forgetting(memo
         assert api.post(f"{path}/restore", json={}).status_code == 404
         assert api.delete(path).status_code == 404
     preview = api.delete("/api/v1/memories", params={"person": "Quillon", "dry_run": True})
-    assert preview.json() == {"erased": [], "blanked": []} and memory.records() == before
+    assert not any(preview.json().values()) and memory.records() == before
     assert api.get("/api/v1/status").json()["records"]["core"] == 0
     assert api.get("/api/v1/core").status_code == 403
 

@@ -110,7 +110,8 @@ class Store:
                 sql = f"INSERT INTO records ({COLUMNS}) VALUES ({_SLOTS}) RETURNING n"
                 n = self.database.value(sql, *to_row(record))
             else:
-                record = replace(record, version=old.version + 1)
+                scope = old.scope if old.scope.startswith(HIDDEN) else record.scope
+                record = replace(record, version=old.version + 1, scope=scope)
                 sql = f"UPDATE records SET ({COLUMNS}) = ({_SLOTS}) WHERE n = ?"
                 self.database.run(sql, *to_row(record), n)
             self._index(n, old, record, vector)

@@ -186,7 +186,7 @@ class ForgetRequest(Message):
     def describe(self, zone: tzinfo) -> str:
         if self.what == "person":
             name = "".join(filter(str.isprintable, self.subject or ""))
-            return f"all about {name or 'a person whose name is no longer kept'}"
+            return f"all about {name or 'a person'}"
         if self.what != "time":
             return "one memory" if self.what == "record" else "a conversation"
         ends = (("from", self.since), ("until", self.until))
