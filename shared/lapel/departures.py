@@ -49,7 +49,7 @@ def departures(
     else:
         rows = database.rows(
             f"SELECT at, n, id FROM records WHERE private = {int(state is State.WITHDRAWN)} "
-            "AND (at, n) < (?, ?) ORDER BY at DESC, n DESC LIMIT ?",
+            "AND +scope = '' AND (at, n) < (?, ?) ORDER BY at DESC, n DESC LIMIT ?",
             *(*before, LOOKED_AT),
         )
         ids = json.dumps([id for *_, id in rows])

@@ -65,7 +65,7 @@ def is_summary(record: Record) -> bool:
 class Redactor:
     def __init__(self, store: Store, *, spare_private: bool = False) -> None:
         """`spare_private` is for changes from another replica, which may not touch those."""
-        self._store = store
+        self._store = store.with_hidden
         self._spare_private = spare_private
         self.erased: list[Record] = []
         self.rewritten: list[Record] = []

@@ -79,7 +79,7 @@ class VoiceBook:
         """Each whose turns have prints, with their number and the last one's id; latest first."""
         rows = self._database.rows(
             "SELECT speaker, count(*), id, max(at) FROM turn_prints CROSS JOIN records USING (n) "
-            "GROUP BY speaker ORDER BY 4 DESC"
+            "WHERE scope = '' GROUP BY speaker ORDER BY 4 DESC"
         )
         return [(speaker, turns, last) for speaker, turns, last, _ in rows]
 

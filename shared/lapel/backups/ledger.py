@@ -27,6 +27,7 @@ from lapel.store.database import LIST
 from lapel.store.masks import SPEAKER
 from lapel.store.pictures import is_hub
 from lapel.store.stretches import Time
+from lapel.sync import forget_requests, holds
 from lapel.sync.inbox import WITHDRAWN_NOT_HELD
 
 SUFFIX = ".lapel-ledger"
@@ -37,6 +38,8 @@ _CONTEXT = b"lapel ledger 1"
 _CHANGING = (
     "SELECT count(*) FROM tombstones",
     "SELECT count(*), sum(length(marks)) FROM redaction_marks",
+    f"SELECT key, length(value) FROM meta WHERE substr(key, 1, {len(forget_requests.META)}) = "
+    f"'{forget_requests.META}' ORDER BY key",
 )
 _CHANGING_ON_A_HUB = (
     "SELECT count(*), sum(n) FROM records WHERE private = 1",
@@ -60,6 +63,8 @@ class Redaction(BaseModel):
 class Ledger(BaseModel):
     erased: set[str] = set()
     redacted: dict[str, Redaction] = {}
+    forget_requests: dict[str, str] = {}
+    """Those from the cloud that are still unanswered, by id."""
 
     withdrawn: dict[str, str] = {}
     """In the cloud: the hub that keeps each."""
@@ -122,10 +127,11 @@ def ledger_of(store: Store, key: bytes) -> Ledger:
     with store.transaction(keep=False):  # or an erasure could be read without its reason
         ledger = Ledger(
             erased=set(database.column("SELECT id FROM tombstones")),
-            redacted=_redactions(store, key),
+            redacted=_redactions(store.with_hidden, key),
         )
         if not is_hub(database):
             ledger.withdrawn = dict(database.rows("SELECT id, hub FROM withdrawals"))
+            ledger.forget_requests = forget_requests.for_ledger(store)
             return ledger
         _add_what_only_a_hub_has(ledger, store)
         return unapplied(store).followed_by(ledger)
@@ -225,4 +231,5 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     ledger.phrases = json.loads(store.meta(PHRASES) or "{}")
     ledger.forgotten_times = [(s.since, s.until) for s in store.stretches.within(Time.FORGOTTEN)]
     ledger.muted_times = [(s.since, s.until) for s in store.stretches.within(Time.MUTED)]
+    ledger.forget_requests = holds.for_ledger(store)
     ledger.logins = set(logins_in(database))

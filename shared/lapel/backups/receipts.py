@@ -58,7 +58,7 @@ def follow_receipts(store: Store, keys: Keys) -> None:
 
     if not store.meta(_AWAITED):
         return
-    with store.transaction():
+    with store.unhidden():
         private = store.database.column("SELECT id FROM records WHERE private = 1")
         erased = {id for id in private if happened(_ERASED, id)}
         for record in [each for each in store.get_all(erased) if _was_told(store, each, happened)]:

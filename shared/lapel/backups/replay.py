@@ -26,6 +26,7 @@ from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.marks import Marks
 from lapel.store.stretches import Stretch, Time
+from lapel.sync import forget_requests, holds
 from lapel.text import Edit, apply_edits, shifted
 from lapel.vault import Vault
 
@@ -47,10 +48,12 @@ class Replayed:
 def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
     with store.transaction():
         ledger = unapplied(store).followed_by(ledger)
-        _follow_releases(store, ledger)
-        private = _make_private(store, ledger.private)
-        erased = _erase(store, ledger.erased - _unmasked(store, keys, ledger.dismissed))
-        redacted = _redact_on_hub(store, keys, ledger)
+        with store.unhidden():
+            _follow_releases(store, ledger)
+            private = _make_private(store, ledger.private)
+            erased = _erase(store, ledger.erased - _unmasked(store, keys, ledger.dismissed))
+            redacted = _redact_on_hub(store, keys, ledger)
+        holds.restore(store, ledger.forget_requests)
         _keep_rules(store, ledger)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
         return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
@@ -66,6 +69,7 @@ def replay_on_arrivals(store: Store, keys: Keys) -> None:
 def replay_on_replica(store: Store, key: bytes, ledger: Ledger) -> None:
     """It erases only what is listed: whatever else it erased, the hubs would erase too."""
     with store.transaction():
+        forget_requests.restore(store, ledger.forget_requests)
         for id in ledger.erased - set(store.database.column("SELECT id FROM tombstones")):
             store.remove(id)
             if hub := ledger.withdrawn.get(id):

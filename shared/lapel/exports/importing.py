@@ -101,7 +101,7 @@ def _bury(store: Store, staging: Staging) -> int:
     for batch in staging.others("tombstone"):
         ids = {line.id for line in batch if isinstance(line, Tombstone)}
         with store.transaction():
-            held = {record.id for record in store.get_all(ids)}
+            held = {record.id for record in store.with_hidden.get_all(ids)}
             sql = "INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING"
             store.database.run_many(sql, ((id,) for id in ids - held))
         still_held += len(held)
@@ -120,7 +120,7 @@ def _sort_out(store: Store, staging: Staging) -> None:
 
 def _settled(store: Store, staging: Staging, staged: Staged) -> Staged:
     line = staged.line
-    if held := store.get(line.id):
+    if held := store.with_hidden.get(line.id):
         return replace(staged, fate=Fate.HELD if held.text == line.text else Fate.REWORDED)
     if store.is_erased(line.id) or (not line.sources and _in_forgotten_time(store, line)):
         return replace(staged, fate=Fate.FORGOTTEN)

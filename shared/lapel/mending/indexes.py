@@ -92,7 +92,7 @@ def rebuild(store: Store) -> None:
 def _batches(store: Store) -> Iterator[dict[int, Record]]:
     sql, last = f"SELECT n FROM records WHERE n > ? ORDER BY n LIMIT {_BATCH}", 0
     while numbers := store.database.column(sql, last):
-        yield dict(sorted(store.numbered(numbers).items()))
+        yield dict(sorted(store.with_hidden.numbered(numbers).items()))
         last = numbers[-1]
 
 
