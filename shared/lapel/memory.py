@@ -12,6 +12,7 @@ from lapel import forgetting, graph
 from lapel.arguments import MAX_RESULTS as MAX_RESULTS
 from lapel.arguments import aware, checked_kinds, checked_limit, checked_selection
 from lapel.backups.ledger_copies import keep_ledger
+from lapel.cloud_consent import require_consent
 from lapel.drafts import checked_text
 from lapel.editing import Editor, existing
 from lapel.errors import InputError, LapelError
@@ -22,7 +23,7 @@ from lapel.gate import releasing, repair, wearer_name
 from lapel.gate.policy import Audience
 from lapel.gate.unmasking import Unmasked
 from lapel.graph import Entity, Tree
-from lapel.inputs import ME, Document, Sighting, Turn
+from lapel.inputs import ME, UNKNOWN, Document, Sighting, Turn
 from lapel.keys import Keys
 from lapel.kinds import Block, EventType, Kind
 from lapel.managers import core
@@ -40,8 +41,10 @@ from lapel.replica_writer import ReplicaWriter, replica_zone
 from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
 from lapel.store import REPLICA_SCHEMA, Database, Selection, Store
+from lapel.store.annotations import Metadata
 from lapel.store.bookmarks import Alongside
 from lapel.store.store import Clock, system_clock
+from lapel.sync import forget_requests, holds
 from lapel.vault import Vault, label_named
 from lapel.writer import Writer
 
@@ -69,7 +72,7 @@ class Memory:
         self.after_erasing: list[Callable[[], None]] = []
         """Run after each `forget`, for what holds capture outside the store, as a spool does."""
         language_model = model_for(settings.language)
-        reasoner = LocalReasoner(load_embedder(language_model))
+        self._reasoner = reasoner = LocalReasoner(load_embedder(language_model))
         self._embedder = load_embedder(settings.models.text or language_model)
         self._searcher = Searcher(store, self._embedder, settings.image_model)
         self._writer: Writer | None = None
@@ -166,6 +169,22 @@ class Memory:
         labels = labels_masked(before, after)
         return added(self.store, turns, labels, has_vault=self.has_vault)
 
+    def check_for_cloud(
+        self, turns: Sequence[Turn], metadata: Metadata | None = None, scope: Scope = WEARER
+    ) -> None:
+        """In the cloud, raise `ConsentError` if a hub would keep these private."""
+        if not self.has_vault:
+            checked = [replace(turn, text=checked_text(turn.text)) for turn in turns]
+            require_consent(self._reasoner, checked, metadata or {}, wearers=scope == WEARER)
+
+    def check_edit_for_cloud(
+        self, record: Record, text: str | None, metadata: Metadata | None = None
+    ) -> None:
+        """Whoever spoke first, an "I" that is typed into a derived record may be the wearer."""
+        speaker = UNKNOWN if record.sources and record.speaker != ME else record.speaker
+        turns = [] if text is None or text == record.text else [Turn(text, speaker)]
+        self.check_for_cloud(turns, metadata, Scope.keyed(record.scope))
+
     def see(
         self, sightings: Iterable[Sighting], *, alongside: Alongside | None = None
     ) -> list[Record]:
@@ -188,11 +207,12 @@ class Memory:
         """Finish what earlier writes left to do. Every write ends with this."""
         self._way_in.file_waiting()
         self.store.scrub()
-        while waiting := self.store.numbered(self.store.vectors.missing(100)):
+        every = self.store.with_hidden
+        while waiting := every.numbered(self.store.vectors.missing(100)):
             embedder = self._searcher.embedder
             vectors = {n: embedder.embed(record.text) for n, record in waiting.items()}
             with self.store.transaction():
-                for n, record in self.store.numbered(waiting).items():
+                for n, record in every.numbered(waiting).items():
                     if record.text == waiting[n].text:
                         self.store.vectors.set(n, vectors[n], embedder.model)
 
@@ -303,7 +323,8 @@ class Memory:
 
     def thumbnail(self, id: str) -> bytes | None:
         """A sighting's picture, of `lapel.pictures.THUMBNAIL_TYPE`. None if it has none here."""
-        return self.store.pictures.thumbnail(id) if isinstance(id, str) and id.isascii() else None
+        is_shown = isinstance(id, str) and id.isascii() and self.store.get(id)
+        return self.store.pictures.thumbnail(id) if is_shown else None
 
     def history(self, id: str) -> list[Revision]:
         return self.store.history.of(self.get(id))
@@ -339,13 +360,30 @@ class Memory:
         until: datetime | None = None,
         dry_run: bool = False,
     ) -> Erasure:
-        """Erase for good, with all that derives from it. `dry_run` only says what would go."""
+        """Erase for good, with all that derives from it. `dry_run` only says what would go.
+
+        In the cloud it also asks the hubs, which hide what only they hold: see `confirm_request`.
+        """
         target = Target(id, conversation, person, aware(since, "since"), aware(until, "until"))
-        erasure = forgetting.forget(self.store, target, dry_run=dry_run)
-        for hook in () if dry_run else self.after_erasing:
-            hook()
+        with self.store.transaction(keep=not dry_run):
+            for_hubs = None if self.has_vault else forgetting.target_for_hubs(self.store, target)
+            erasure = forgetting.forget(self.store, target, dry_run=dry_run)
+            if for_hubs and not dry_run:
+                request = forget_requests.ask_hubs(self.store, for_hubs)
+                erasure = replace(erasure, request=None if for_hubs.id else request.id)
+        return self._erased(erasure, dry_run)
+
+    def confirm_request(self, id: str, *, dry_run: bool = False) -> Erasure:
+        """Erase what the hub has hidden because it was forgotten in the cloud."""
+        with self.writer.gate.lock:
+            erasure = holds.confirm(self.store, id, dry_run=dry_run)
+        return self._erased(erasure, dry_run)
+
+    def decline_request(self, id: str) -> None:
+        """Keep what the hub has hidden because it was forgotten in the cloud, and show it again."""
+        with self.writer.gate.lock:
+            holds.decline(self.store, id)
         self.catch_up()
-        return erasure
 
     def make_private(self, id_or_text: str) -> list[Record]:
         """Keep on the hub what the gate let through. The next sync withdraws it.
@@ -417,6 +455,12 @@ class Memory:
         if self._writer is None:
             raise LapelError(_HUB_ONLY)
         return self._writer
+
+    def _erased(self, erasure: Erasure, dry_run: bool) -> Erasure:
+        for hook in () if dry_run else self.after_erasing:
+            hook()
+        self.catch_up()
+        return erasure
 
     def _filed(self, ids: Sequence[str]) -> list[Record]:
         self.catch_up()

@@ -81,13 +81,14 @@ def history(account: Reader, id: str) -> list[Json]:
 
 @router.put("/v1/memories/{id}/", dependencies=_only())
 def update(account: Writer, id: str, call: Annotated[Updating, body(Updating)]) -> Json:
-    return writing.update(account, reachable(account, id), call)
+    return writing.update(account, [(reachable(account, id), call)])[0]
 
 
 @router.delete("/v1/memories/{id}/", dependencies=_only("delete_linked"))
 def delete(account: Writer, id: str, delete_linked: bool = False) -> Json:
-    writing.delete(account, [reachable(account, id)], linked=delete_linked)
-    return {"message": "Memory deleted successfully!"}
+    record = reachable(account, id)
+    writing.delete(account, [record], linked=delete_linked)
+    return {"message": "Memory deleted successfully!", **writing.hub_notice(account, [record])}
 
 
 @router.delete("/v1/memories/", dependencies=_only(*IDS, "filters", "metadata"))
@@ -103,14 +104,16 @@ def delete_all(request: Request, account: Writer) -> Json:
 @router.put("/v1/batch/", dependencies=_only())
 def update_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
     records = [reachable(account, each.memory_id) for each in call.memories]
-    results = [writing.update(account, *pair) for pair in zip(records, call.memories, strict=True)]
+    results = writing.update(account, list(zip(records, call.memories, strict=True)))
     return {"message": f"Successfully updated {len(results)} memories", "results": results}
 
 
 @router.delete("/v1/batch/", dependencies=_only())
 def delete_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
-    writing.delete(account, [reachable(account, each.memory_id) for each in call.memories])
-    return {"message": f"Successfully deleted {len(call.memories)} memories"}
+    records = [reachable(account, each.memory_id) for each in call.memories]
+    writing.delete(account, records)
+    message = f"Successfully deleted {len(records)} memories"
+    return {"message": message, **writing.hub_notice(account, records)}
 
 
 @router.get("/v1/entities/", dependencies=_only())

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lapel.drafts import checked_text
 from lapel.errors import InputError
+from lapel.forgetting import Target
 from lapel.inputs import ASSISTANT
 from lapel.kinds import Kind
 from lapel.managers.desk import Desk
@@ -21,6 +22,8 @@ from lapel.store import Selection, Store
 from lapel.store.database import LISTED
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.sync.forget_requests import ask_hubs
+from lapel_web.forget_requests import CLOUD_NOTICE
 from lapel_web.logins import Account
 from lapel_web.mem0.calls import Adding, Updating, capture_time
 from lapel_web.mem0.filters import Filter
@@ -39,6 +42,8 @@ def add(account: Account, call: Adding) -> Item:
     turns = call.turns(memory.zone)
     screen = Screen.of(memory, turns if call.metadata else ())
     metadata = screen.checked(call.metadata)
+    if not call.keep_in_cloud:
+        memory.check_for_cloud(turns, metadata, scope)
     if metadata:
         memory.make_room(len(json.dumps(metadata)) * len(turns))
     private = scope == WEARER and is_private(memory, metadata)
@@ -59,7 +64,17 @@ def add(account: Account, call: Adding) -> Item:
     return {"results": _events(account, added), **reply, "message": message or "Added."}
 
 
-def update(account: Account, record: Record, call: Updating) -> Item:
+def update(account: Account, changes: Sequence[tuple[Record, Updating]]) -> list[Item]:
+    """If the cloud needs consent for one of them, none is stored."""
+    memory = account.memory
+    for record, call in () if memory.has_vault else changes:
+        if not call.keep_in_cloud:
+            metadata = Screen.of(memory).checked(call.metadata or {})
+            memory.check_edit_for_cloud(record, call.text, metadata)
+    return [_update(account, record, call) for record, call in changes]
+
+
+def _update(account: Account, record: Record, call: Updating) -> Item:
     memory, store = account.memory, account.memory.store
     if all(each is None for each in (call.text, call.metadata, call.timestamp)):
         raise InputError("Give `text`, `metadata` or `timestamp`")
@@ -98,6 +113,11 @@ def delete(account: Account, records: Sequence[Record], *, linked: bool = False)
                 if current := memory.store.get(each.id):
                     _forget(memory, current)
     _finish_erasing(memory)
+
+
+def hub_notice(account: Account, deleted: Sequence[Record]) -> Item:
+    reaches_a_hub = not account.memory.has_vault and any(each.may_sync for each in deleted)
+    return {"notice": CLOUD_NOTICE} if reaches_a_hub else {}
 
 
 def delete_all(account: Account, filter: Filter) -> None:
@@ -164,6 +184,8 @@ def _forget(memory: Memory, record: Record) -> None:
         answers = agents and other.speaker == ASSISTANT and echoes(memory, other, record)
         if answers and not any(map(is_listed, store.dependents(other.id))):
             redactor.erase(other.id)
+    if record.may_sync and not memory.has_vault:
+        ask_hubs(store, Target(record.id))
     redactor.forget(record.id)
     for turn in store.get_all(turns):
         resting = [each for each in store.dependents(turn.id) if each.kind is not Kind.VAULT]

@@ -6,13 +6,16 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
+from lapel.cloud_consent import ConsentError
 from lapel.errors import InputError
-from lapel.forgetting import Erasure
+from lapel.forgetting import Erasure, Target, may_cover_capture
 from lapel.inputs import ME
 from lapel.kinds import Kind
 from lapel.records import Record
 from lapel.redaction import is_summary
 from lapel.store.mentions import entity_key
+from lapel.sync.messages import ForgetRequest
+from lapel_web.forget_requests import progress
 from lapel_web.pages.rendering import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.pages.story import Story
@@ -80,7 +83,13 @@ def edit_form(visitor: LoggedIn, id: str) -> Response:
 
 
 @router.post("/memories/{id}/edit")
-def edit(visitor: Posted, id: str, text: Typed = "", version: Typed = "") -> Response:
+def edit(
+    visitor: Posted,
+    id: str,
+    text: Typed = "",
+    version: Typed = "",
+    keep_in_cloud: Annotated[bool, Form()] = False,
+) -> Response:
     memory = visitor.account.memory
     old, text = memory.get(id), text.replace("\r\n", "\n").strip()
     if text == old.text.replace("\r\n", "\n").strip():
@@ -88,7 +97,11 @@ def edit(visitor: Posted, id: str, text: Typed = "", version: Typed = "") -> Res
     if version != str(old.version):
         return _form(visitor, old, text, _OVERTAKEN, 409)
     try:
+        if not keep_in_cloud:
+            memory.check_edit_for_cloud(old, text)
         new = memory.edit(id, text)
+    except ConsentError as error:
+        return _form(visitor, old, text, status=409, sensitive=error.topic)
     except InputError as error:
         return _form(visitor, old, text, str(error), 400)
     if new.text.count(_SECRET) > text.count(_SECRET):
@@ -97,7 +110,12 @@ def edit(visitor: Posted, id: str, text: Typed = "", version: Typed = "") -> Res
 
 
 def _form(
-    visitor: Visitor, record: Record, text: str, problem: str = "", status: int = 200
+    visitor: Visitor,
+    record: Record,
+    text: str,
+    problem: str = "",
+    status: int = 200,
+    sensitive: str = "",
 ) -> Response:
     return render(
         "edit",
@@ -106,6 +124,7 @@ def _form(
         record=record,
         text=text,
         problem=problem,
+        sensitive=sensitive,
         overtaken=problem == _OVERTAKEN,
     )
 
@@ -123,19 +142,28 @@ def restore(visitor: Posted, id: str, step: Annotated[int | None, Form()] = None
 def what_would_go(visitor: LoggedIn, id: str) -> Response:
     memory = visitor.account.memory
     record, erasure = memory.get(id), memory.forget(id, dry_run=True)
-    return _rehearsal(visitor, erasure, record=record)
+    return rehearsal(visitor, erasure, record=record)
 
 
-def _rehearsal(
-    visitor: Visitor, erasure: Erasure, *, record: Record | None = None, person: str = ""
+def rehearsal(
+    visitor: Visitor,
+    erasure: Erasure,
+    *,
+    record: Record | None = None,
+    person: str = "",
+    request: ForgetRequest | None = None,
 ) -> Response:
     """A summary goes with any of its parts and is made again, so it is no loss to list."""
+    memory = visitor.account.memory
     return render(
         "forget",
         visitor=visitor,
         record=record,
         whole=record and is_summary(record),
         person=person,
+        request=request,
+        zone=memory.zone,
+        spooled=person and may_cover_capture(memory.store, Target(person=person)),
         erased=[each for each in erasure.erased if not is_summary(each)],
         blanked=erasure.blanked,
         summaries=sum(map(is_summary, erasure.erased)),
@@ -145,7 +173,7 @@ def _rehearsal(
 @router.post("/memories/{id}/forget")
 def forget(visitor: Posted, id: str) -> Response:
     erasure = visitor.account.memory.forget(id)
-    return _done(erasure)
+    return done(erasure)
 
 
 @router.get("/forget")
@@ -157,13 +185,13 @@ def ask_about_person(visitor: LoggedIn, person: str) -> Response:
 def what_would_go_with(visitor: Posted, person: Typed = "") -> Response:
     """It reads every record while other writers wait, so no mere link may set it off."""
     erasure = visitor.account.memory.forget(person=_another(person), dry_run=True)
-    return _rehearsal(visitor, erasure, person=person)
+    return rehearsal(visitor, erasure, person=person)
 
 
 @router.post("/forget")
 def forget_person(visitor: Posted, person: Typed = "") -> Response:
     erasure = visitor.account.memory.forget(person=_another(person))
-    return _done(erasure)
+    return done(erasure)
 
 
 def _another(person: str) -> str:
@@ -172,9 +200,16 @@ def _another(person: str) -> str:
     return person
 
 
-def _done(erasure: Erasure) -> Response:
+def done(erasure: Erasure) -> Response:
     erased, blanked = sum(not is_summary(each) for each in erasure.erased), len(erasure.blanked)
     return RedirectResponse(f"/forgotten?erased={erased}&blanked={blanked}", 303)
+
+
+@router.get("/forget-requests")
+def forget_requests(visitor: LoggedIn, declined: bool = False) -> Response:
+    memory = visitor.account.memory
+    shown = {"requests": progress(memory)[::-1], "zone": memory.zone, "declined": declined}
+    return render("forget_requests", 200, visitor=visitor, **shown)
 
 
 @router.get("/forgotten")

@@ -1,6 +1,6 @@
 """Records: listing, adding, changing and forgetting them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,11 +11,13 @@ from lapel.kinds import EventType, Kind
 from lapel.pictures import THUMBNAIL_TYPE
 from lapel.records import Author, Operation
 from lapel.store import Selection
+from lapel_web.forget_requests import CLOUD_NOTICE, State, progress
 from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import (
     Count,
     Cursor,
     Given,
+    KeepInCloud,
     KindName,
     Moment,
     Name,
@@ -34,6 +36,7 @@ router = APIRouter(tags=["memories"])
 
 class Change(Given):
     text: Text
+    keep_in_cloud: KeepInCloud = False
 
 
 class Restoring(Given):
@@ -76,6 +79,23 @@ class Erased(Shown):
     """The ids of the records that are gone for good."""
     blanked: list[str]
     """The ids of those that stay, and lost some words."""
+    request: str | None
+    """In the cloud, for a conversation, a person or a time: its id in `/forget-requests`."""
+    notice: str
+    """In the cloud, what still waits for the hub, to show to the user. Empty on a hub."""
+
+
+class ForgetRequest(Shown):
+    id: str
+    what: Literal["record", "conversation", "person", "time"]
+    state: State
+    """`undelivered` until a hub has synced, then `waiting` for its owner to confirm or decline."""
+    asked: Stamp
+    answered: Stamp | None
+
+
+class ForgetRequests(Shown):
+    items: list[ForgetRequest]
 
 
 @router.get("/memories")
@@ -110,16 +130,37 @@ def forget_memories(account: Bearer, target: Annotated[Target, Query()]) -> Eras
     return _erased(account, account.memory.forget(**dict(target)))
 
 
+@router.get("/forget-requests")
+def list_forget_requests(account: Bearer) -> ForgetRequests:
+    """What was forgotten in the cloud, and whether it has been answered on the hub."""
+    items = [
+        {
+            "id": each.request.id,
+            "what": each.request.what,
+            "state": each.state,
+            "asked": each.asked.isoformat(),
+            "answered": each.answered and each.answered.isoformat(),
+        }
+        for each in progress(account.memory)
+        # A hub asks about a single record only if something private rests on it.
+        if account.private or each.request.what != "record"
+    ]
+    return ForgetRequests.model_validate({"items": items})
+
+
 @router.get("/memories/{id}")
 def get_memory(account: Bearer, id: str) -> AnyRecord:
     """One record, even if it is retired."""
     return shown(account.memory.get(id))
 
 
-@router.patch("/memories/{id}", responses={507: {}})
+@router.patch("/memories/{id}", responses={409: {}, 507: {}})
 def edit_memory(account: Bearer, id: str, change: Annotated[Change, body(Change)]) -> AnyRecord:
     """Change a record's text. The old text stays in its history."""
-    return shown(account.memory.edit(account.view.get(id).id, change.text))
+    record = account.view.get(id)
+    if not change.keep_in_cloud:
+        account.memory.check_edit_for_cloud(record, change.text)
+    return shown(account.memory.edit(record.id, change.text))
 
 
 @router.delete("/memories/{id}")
@@ -157,4 +198,6 @@ def _erased(account: Account, erasure: Erasure) -> Erased:
     return Erased(
         erased=[record.id for record in account.audience.filter(erasure.erased)],
         blanked=[record.id for record in account.audience.filter(erasure.blanked)],
+        request=erasure.request,
+        notice="" if account.memory.has_vault else CLOUD_NOTICE,
     )
