@@ -37,6 +37,7 @@ def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase
         if not is_in_use(home):
             _create(home, keys)
         database = connect(home, keys)
+        KeyFile.for_home(home).check_public_key(keys)
         _mark(home)
         database.on_close = weakref.finalize(database, held.pop_all().close)
     return keys, database
