@@ -1,11 +1,14 @@
 """Forgetting a person reaches what waits in the spool, with the real models."""
 
+import io
 from datetime import timedelta
 
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 from typer.testing import CliRunner
 
 from lapel import Document, Memory, Turn, pending_erasures
+from lapel_bridge import Frame
 from lapel_edge.cli import app
 from lapel_edge.voices.roster import Roster
 from tests.edge.voiced import FRIEND, NOON, enrol, hear
@@ -72,6 +75,30 @@ def test_a_waiting_document_is_covered(hub):
     hub.memory.forget(person="Emily")
     hub.drain()
     assert {each.ref for each in hub.memory.records()} == {"b.txt"}
+
+
+def sign(text):
+    picture, jpeg = Image.new("RGB", (640, 240), "white"), io.BytesIO()
+    ImageDraw.Draw(picture).text((30, 80), text, "black", ImageFont.load_default(56))
+    picture.save(jpeg, "JPEG")
+    return jpeg.getvalue()
+
+
+def test_a_waiting_frame_is_covered_and_a_later_one_is_not(hub, home):
+    def look(camera, text):
+        hub.feed(camera).put(Frame(moment(hub.machine.uptime), sign(text)))
+        hub.feed(camera).flush()
+        hub.machine.uptime += 600
+
+    look("door", "Parcel for Emily")
+    look("street", "Bakery open daily")
+    hub.memory.forget(person="Emily")
+    hub.drain()
+    assert {each.ref for each in hub.memory.records("episodic")} == {"street"}
+    assert b"emily" not in hub_pages(home) and not keys(hub)
+    look("hall", "Parcel for Emily")
+    hub.drain()
+    assert any("emily" in each.text.lower() for each in hub.memory.records())
 
 
 @pytest.mark.parametrize(("option", "kept"), [("--yes", 1), ("--dry-run", 0)])

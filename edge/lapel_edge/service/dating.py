@@ -101,6 +101,17 @@ class Dating:
             rows = ((id,) for id in ids if id)
             self._memory.store.database.run_many("INSERT OR IGNORE INTO undated VALUES (?)", rows)
 
+    def learn(self, other: Reckoning) -> None:
+        """Take over what a locked session found out about its clock."""
+        known = self.reckoning
+        own = {known.boot: known.booted[known.boot]}
+        stepped = known.stepped or (other.boot == known.boot and other.stepped)
+        new = known.model_copy(
+            update={"booted": known.booted | other.booted | own, "stepped": stepped}
+        )
+        self._memory.store.set_meta(_KEY, new.model_dump_json())
+        self.reckoning = new
+
     def step(self) -> float:
         """The seconds by which the machine's clock has been set since the last `check`."""
         uptime = self.clock.uptime()

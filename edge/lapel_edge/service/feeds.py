@@ -3,7 +3,8 @@
 import json
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -32,9 +33,10 @@ _SHORTEST_GAP = 2.0
 
 
 class HubFeed:
-    """See `lapel_edge.devices.Feed`. The hub calls `flush` each second, and `account` at times."""
+    """See `lapel_edge.devices.Feed`. The hub calls `flush` each second, and `account` at times.
 
-    takes_recordings = True
+    While the hub is locked it takes live capture, and whatever needs the store waits.
+    """
 
     def __init__(
         self, parts: Parts, name: str, speaker: str | None, last: DeviceHealth | None
@@ -44,6 +46,7 @@ class HubFeed:
         self.stop = threading.Event()
         self.gaps = Gaps(parts.memory.store, name)
         self.captures_live = True
+        self.takes_recordings = parts.locked is None
         self.health = DeviceHealth()
         self._parts = parts
         self._channel = Channel(source=name, speaker=speaker)
@@ -54,10 +57,21 @@ class HubFeed:
         self._live_bytes = self._recorded_bytes = 0
         self._dropped_until: dict[type, float] = {}
         self._refilled: Span | None = None
+        self._go_on_from(last)
+
+    def move_to(self, parts: Parts, last: DeviceHealth | None) -> None:
+        """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
+        with self._changing:
+            self._parts, self.takes_recordings = parts, True
+            self.gaps.move_to(parts.memory.store)
+            if self.health.accounted is None:
+                self._go_on_from(last)
+
+    def _go_on_from(self, last: DeviceHealth | None) -> None:
         if last:
             self.health.battery, self.health.last_seen = last.battery, last.last_seen
         if last and last.accounted:
-            latest = parts.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
+            latest = self._parts.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
             self.health.accounted = max(last.accounted, latest or 0)
             self._account(HUB_OFF)
 
@@ -70,10 +84,11 @@ class HubFeed:
 
     @property
     def muted(self) -> bool:
-        return self._parts.barred.at(self.now())
+        with self._steady() as parts:
+            return parts.barred.at(self.now())
 
     def is_muted_within(self, since: datetime, until: datetime) -> bool:
-        return bool(self._parts.barred.within(Span(since.timestamp(), until.timestamp())))
+        return bool(self._unlocked().barred.within(Span(since.timestamp(), until.timestamp())))
 
     @property
     def stopping(self) -> bool:
@@ -95,6 +110,7 @@ class HubFeed:
         self, event: Capture, ref: str | None = None, *, recording: str | None = None
     ) -> None:
         _check(event)
+        self._unlocked()
         changes = {"recorded": True, "ref": ref, "track": recording}
         with self._changing:
             self._recorded.append((self._channel.model_copy(update=changes), event))
@@ -117,6 +133,7 @@ class HubFeed:
             self.recovered(*refilled.moments)
 
     def recovered(self, since: datetime, until: datetime) -> None:
+        self._unlocked()
         self.gaps.fill(Span(since.timestamp(), until.timestamp()))
 
     def connected(self) -> None:
@@ -135,20 +152,25 @@ class HubFeed:
             self.health.warning = warning or None
 
     def mark(self, at: datetime) -> None:
-        if not self._parts.barred.at(at):
-            with self._parts.memory.store.transaction():
-                self._parts.dating.note([mark(self._parts.memory.store, at).id])
+        with self._steady() as parts:
+            if not parts.barred.at(at):
+                with parts.memory.store.transaction():
+                    parts.dating.note([mark(parts.memory.store, at).id])
 
     def toggle_mute(self) -> bool:
-        change = muting.unmute if self.muted else muting.mute
-        change(self._parts.memory.store, self.now())
-        return self.muted
+        with self._steady() as parts:
+            if parts.locked:
+                parts.locked.set_mute(not self.muted)
+            else:
+                change = muting.unmute if self.muted else muting.mute
+                change(parts.memory.store, self.now())
+            return self.muted
 
     def recall(self, key: str) -> Any:
-        return json.loads(self._parts.memory.store.meta(saved_key(self.name, key)) or "null")
+        return json.loads(self._unlocked().memory.store.meta(saved_key(self.name, key)) or "null")
 
     def save(self, key: str, value: Any) -> None:
-        store = self._parts.memory.store
+        store = self._unlocked().memory.store
         if value is None:
             store.database.run("DELETE FROM meta WHERE key = ?", saved_key(self.name, key))
         else:
@@ -171,6 +193,19 @@ class HubFeed:
         self._flush_live()
         self._flush_recorded(wait=False)
 
+    @contextmanager
+    def _steady(self) -> Iterator[Parts]:
+        """The parts, which no unlocking replaces meanwhile."""
+        locked = self._parts.locked
+        with locked.handover if locked else nullcontext():
+            yield self._parts
+
+    def _unlocked(self) -> Parts:
+        while self._parts.locked:
+            if self.stop.wait(0.2):
+                raise DeviceError("The hub stopped while it was locked")
+        return self._parts
+
     def _account(self, reason: str = UNREACHABLE) -> None:
         health, now = self.health, self._parts.dating.seconds()
         if health.state is State.CONNECTED:
@@ -181,7 +216,7 @@ class HubFeed:
             health.accounted = now
 
     def _flush_live(self) -> None:
-        with self._flushing:
+        with self._steady(), self._flushing:
             with self._changing:
                 live, self._live, self._live_bytes = self._live, [], 0
             # Apart, since the spool stops taking frames long before it stops taking speech.

@@ -23,6 +23,9 @@ class Gaps:
         self._noting = threading.Lock()
         self._unwritten: deque[Stretch] = deque(maxlen=_MOST_UNWRITTEN)
 
+    def move_to(self, store: Store) -> None:
+        self._store = store
+
     def note(self, span: Span, reason: str) -> None:
         new = span.stretch(self._source, reason)
         with self._noting:

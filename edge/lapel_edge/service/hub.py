@@ -5,17 +5,21 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from lapel import LapelError, Memory
+from lapel.folder import among_others
 from lapel_edge.devices import Feed
+from lapel_edge.service import standby
 from lapel_edge.service.backing_up import BackupSchedule
 from lapel_edge.service.clock import Clock
 from lapel_edge.service.faults import described
 from lapel_edge.service.health import Health
 from lapel_edge.service.lock import sole_hub
+from lapel_edge.service.locked_capture import LockedCapture, merge_sessions
 from lapel_edge.service.parts import Parts, assembled
 from lapel_edge.service.pushes import Pushes
 from lapel_edge.service.supervisor import Supervisor
@@ -77,20 +81,22 @@ def running_hub(
     tls: Tls | None = None,
     hosts: Sequence[str] = (),
     listener: socket.socket | None = None,
+    locked: LockedCapture | None = None,
 ) -> Iterator[Hub]:
     """Run a hub in background threads. With a `port`, 0 for any, it serves its pages and REST.
 
     Or it serves them on a `listener`, which stays its caller's. `hosts` is as for `serving`.
+    It takes over the devices of `locked`, which `locked_hub` gave, without stopping them.
 
     On leaving, all capture is durable. What is not in memory yet is taken in at the next start.
     """
     with ExitStack() as stack:
-        stack.enter_context(sole_hub(memory.home))
+        if locked is None:
+            stack.enter_context(sole_hub(memory.home))
         if port is not None:
             listener = listen(host, port, "--port", allow_plain_text=allow_plain_text, tls=tls)
             stack.enter_context(listener)
-        parts = stack.enter_context(assembled(memory, clock or Clock()))
-        supervisor = Supervisor(parts, Health.load(memory.store).devices)
+        parts, supervisor = stack.enter_context(taken_over(memory, clock or Clock(), locked))
         syncer = Syncer(parts)
         worker = Worker(parts, MuteWait(parts, syncer).free)
         upkeep = Upkeep(parts, supervisor, worker, syncer)
@@ -111,6 +117,38 @@ def running_hub(
             app = hub_app(memory, hub.pushes, working.is_alive)
             stack.enter_context(serving(listener, app, tls, hosts=hosts))
         yield hub
+
+
+@contextmanager
+def locked_hub(
+    home: Path, public_key: bytes, clock: Clock | None = None
+) -> Iterator[LockedCapture]:
+    """Capture in background threads, with the store shut."""
+    with (
+        sole_hub(home),
+        among_others(home),  # so that the keys are not replaced meanwhile
+        closing(LockedCapture(home, public_key, clock or Clock())) as capture,
+        _thread("locked-spool", partial(_each_second, capture.flush)),
+    ):
+        _survive(capture.tick)
+        with _thread("locked-upkeep", partial(_each_second, capture.tick)):
+            yield capture
+
+
+@contextmanager
+def taken_over(
+    memory: Memory, clock: Clock, locked: LockedCapture | None
+) -> Iterator[tuple[Parts, Supervisor]]:
+    """A hub's parts, with all that was captured and asked while it was locked."""
+    with ExitStack() as stack:
+        with locked.handing_over() if locked else nullcontext() as running:
+            parts = stack.enter_context(assembled(memory, clock))
+            merge_sessions(parts)
+            standby.catch_up(memory, clock)
+            last = Health.load(memory.store).devices
+            if running:
+                running.move_to(parts, last)
+        yield parts, running or Supervisor(parts, last)
 
 
 @contextmanager

@@ -1,5 +1,9 @@
-"""One hub runs on a folder at a time. The kernel drops the lock with its process."""
+"""One hub runs on a folder at a time. The kernel drops the lock with its process.
 
+`lapel lock` reaches that hub through a file, which the hub deletes once it has shut its store.
+"""
+
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from lapel import LapelError
 
+_REQUEST = "lock-request"
 _LOOKING = 1.0
 """Seconds to wait out another process that holds the lock only to see whether it is free."""
 
@@ -31,6 +36,26 @@ def is_running(home: Path) -> bool:
             return False
     except Timeout:
         return True
+
+
+def ask_to_lock(home: Path, seconds: float) -> bool:
+    """Whether the hub has done so, or has ended, in that time. If not, the request stands."""
+    try:
+        (home / _REQUEST).touch(mode=0o600)
+    except OSError:
+        return False
+    deadline = time.monotonic() + seconds
+    while is_asked_to_lock(home) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return not is_asked_to_lock(home) or not is_running(home)
+
+
+def is_asked_to_lock(home: Path) -> bool:
+    return (home / _REQUEST).exists()
+
+
+def confirm_locked(home: Path) -> None:
+    (home / _REQUEST).unlink(missing_ok=True)
 
 
 def _lock(home: Path) -> FileLock:

@@ -1,5 +1,6 @@
 """The time that must not be stored: muted by hand, in quiet hours, or forgotten in advance."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -15,6 +16,8 @@ from lapel_edge.service.spans import Span, merged
 AT_ONCE = "at once"
 """The source of a mute that began when it was asked for, and so by the hub's clock."""
 _INSTANT = timedelta(microseconds=1)
+_UNMUTED = "unmuted"
+_UNMUTES_KEPT = 100
 
 
 def mute(store: Store, now: datetime, seconds: float | None = None) -> None:
@@ -30,6 +33,19 @@ def mute_anew(store: Store, now: datetime, seconds: float | None = None) -> None
         mute(store, now, seconds)
 
 
+def mute_as_spoken(store: Store, at: datetime, seconds: float | None) -> Stretch:
+    """It may be understood long after it was said, and then ends at an `unmute` that followed."""
+    until = FOREVER if seconds is None else at.astimezone(UTC) + timedelta(seconds=seconds)
+    later = (datetime.fromtimestamp(each, UTC) for each in _unmutes(store) if each > at.timestamp())
+    muted = Stretch(at, min([until, *later]), AT_ONCE)
+    store.stretches.add(Time.MUTED, muted)
+    return muted
+
+
+def _unmutes(store: Store) -> list[float]:
+    return list(json.loads(store.meta(_UNMUTED) or "[]"))
+
+
 def unmute(store: Store, now: datetime) -> None:
     """End each mute that holds now. Later ranges and quiet hours stay."""
     with store.transaction():
@@ -37,6 +53,8 @@ def unmute(store: Store, now: datetime) -> None:
             store.stretches.remove(Time.MUTED, Stretch(now, each.until, each.source))
         # One that lies ahead was set before the clock went back.
         store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
+        earlier = [each for each in _unmutes(store) if each < now.timestamp()]
+        store.set_meta(_UNMUTED, json.dumps([*earlier, now.timestamp()][-_UNMUTES_KEPT:]))
 
 
 def unmute_range(store: Store, since: datetime, until: datetime) -> None:

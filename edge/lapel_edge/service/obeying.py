@@ -11,6 +11,7 @@ from lapel.kinds import EventType
 from lapel.marks import mark
 from lapel.store import Selection
 from lapel_bridge import SAMPLE_RATE
+from lapel_edge.devices import registry
 from lapel_edge.hearing.speech import Command, Order
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.service import muting
@@ -60,7 +61,8 @@ class ObedientIntake(Intake):
             marks = [mark(store, speech.at).id] if command.order is Order.REMEMBER else []
             self.progress.heard(end, marks)
             if command.order is Order.MUTE:
-                muting.mute(store, self._arrival(end), command.seconds)
+                muted = muting.mute_as_spoken(store, self._arrival(end), command.seconds)
+                self._erase_captured(end, muted.until)
             elif command.order is Order.FORGET:
                 self._forget_last_turn(speech.at)
 
@@ -68,6 +70,16 @@ class ObedientIntake(Intake):
         if command.order is Order.FORGET:
             purge(self.memory)
         return stored
+
+    def _erase_captured(self, since: datetime, until: datetime) -> None:
+        """What other devices gave for that time may have been taken in before these words."""
+        store = self.memory.store
+        devices = {each.name for each in registry.added(store)}
+        for event in (EventType.UTTERANCE, EventType.SIGHTING, EventType.MARK):
+            covered = Selection(event_type=event, since=since, until=until)
+            for record in store.select(covered):
+                if (event is EventType.MARK or record.ref in devices) and store.get(record.id):
+                    forgetting.forget(store, forgetting.Target(record.id), dry_run=False)
 
     def _forget_last_turn(self, before: datetime) -> None:
         """The last that this device heard, if the conversation is still going on."""

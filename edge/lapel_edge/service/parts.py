@@ -1,8 +1,9 @@
 """What the threads of a running hub share."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from lapel import Memory
@@ -16,6 +17,13 @@ from lapel_edge.service.spool import Spool, SpoolFolder
 
 
 @dataclass(frozen=True, slots=True)
+class Locked:
+    set_mute: Callable[[bool], None]
+    handover: "threading.RLock" = field(default_factory=threading.RLock)
+    """Held to use the stand-in for the store, and while the real one takes its place."""
+
+
+@dataclass(frozen=True, slots=True)
 class Parts:
     memory: Memory
     spool: Spool
@@ -23,6 +31,8 @@ class Parts:
     dating: Dating
     barred: Barred
     """On a connection of its own, which only reads, and so never waits for a writer."""
+    locked: Locked | None = None
+    """Set while the store is shut, and `memory` only stands in for it."""
 
 
 @contextmanager

@@ -17,6 +17,8 @@ def purge(memory: Memory) -> None:
     bookmarks = store.bookmarks.under(BOOKMARKS)
     for each in (folder, folder.aside):
         for segment in each.segments(Medium.AUDIO, Medium.FRAME):
+            if segment.label.boot not in (None, *reckoning.booted):
+                continue  # a locked session's, whose true time the hub learns when it starts
             span = reckoning.span(segment)
             cuts = barred.cuts(span, reckoning.arrival(segment.label))
             if done := bookmarks.get(BOOKMARKS + segment.name):

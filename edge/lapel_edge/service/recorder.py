@@ -1,8 +1,10 @@
 """What devices hand over goes to the spool, less the muted time and what the hub has had."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 
 from lapel import Document
 from lapel.store.stretches import Time
@@ -11,7 +13,7 @@ from lapel_edge.service.dating import Dating
 from lapel_edge.service.muting import Barred
 from lapel_edge.service.segments import BYTES_A_SECOND, Channel, Label, Medium, Segment
 from lapel_edge.service.spans import Span
-from lapel_edge.service.spool import Entry, Spool
+from lapel_edge.service.spool import Entry, Lane, Spool
 
 Capture = Audio | Frame | Document
 
@@ -38,18 +40,23 @@ class Recorder:
         if entries:
             self._spool.append(entries)
 
-    def latest(self, channel: Channel, *media: Medium) -> float | None:
+    def latest(self, channel: Channel, *media: Medium, before: float = math.inf) -> float | None:
         """Where a channel's live capture ends. Of frames, it knows only those in the spool."""
         store = self._barred.store
         spooled = [
-            self._dating.reckoning.span(segment).end
+            end
             for lane in self._spool.lanes()
             if lane[0] in media and _origin(lane[1]) == _origin(channel) and not lane[1].recorded
-            for segment in self._spool.waiting(lane)[-1:]
+            for end in islice(self._ends(lane, before), 1)
         ]
         name = delivery(Medium.AUDIO, channel, self._spool.folder.key)
         stored = store.stretches.last(Time.DELIVERED, name)
         return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
+
+    def _ends(self, lane: Lane, before: float) -> Iterator[float]:
+        """Of the segments that began before a time, the last first."""
+        spans = map(self._dating.reckoning.span, reversed(self._spool.waiting(lane)))
+        return (span.end for span in spans if span.start < before)
 
     def _joined(
         self, channel: Channel, captured: Iterable[Capture], arrived: float | None

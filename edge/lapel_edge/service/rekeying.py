@@ -10,14 +10,15 @@ from pathlib import Path
 
 from lapel import StoreError, folder, succession
 from lapel.aside import DAMAGED, set_aside
-from lapel.errors import DamagedError
+from lapel.errors import DamagedError, LockedError
 from lapel.files import sync_folder, write_private
 from lapel.keys import KeyFile, Keys
 from lapel.mending.examining import damage_to_file
+from lapel.pending_erasures import SPOOL
 from lapel.store import HUB_SCHEMA
 from lapel.store.sqlite import SqliteDatabase
 from lapel.vault import reseal_values
-from lapel_edge.service.spool import SpoolFolder
+from lapel_edge.service.spool import SessionKeys, SpoolFolder
 
 _SPARE_BYTES = 20_000_000
 
@@ -35,6 +36,8 @@ def rekey(home: Path, passphrase: str | None, new_passphrase: str | None = None)
     key_file, passphrase = KeyFile.for_home(home), passphrase or os.environ.get("LAPEL_PASSPHRASE")
     with folder.alone_in(home):
         old = folder.unlock(home, passphrase)
+        if key_file.has_passphrase and not passphrase:
+            raise LockedError("New keys need the passphrase itself: set LAPEL_PASSPHRASE")
         wrapping = new_passphrase or (passphrase if key_file.has_passphrase else None)
         _check_fit(home, old)
         new = old.successors()
@@ -43,6 +46,7 @@ def rekey(home: Path, passphrase: str | None, new_passphrase: str | None = None)
             waiting.mkdir(mode=0o700)
             values = _copy_store(home, waiting, old, new)
             files = _copy_spool(SpoolFolder.at(home, old), SpoolFolder.at(waiting, new))
+            _copy_session_keys(SessionKeys(home / SPOOL, old), SessionKeys(waiting / SPOOL), new)
             sync_folder(waiting)
             sync_folder(home)
             kept = _keep_if_shared(key_file, home)
@@ -108,6 +112,13 @@ def _copy_spool(old: SpoolFolder, new: SpoolFolder) -> int:
     if count:
         sync_folder(new.path)
     return count
+
+
+def _copy_session_keys(old: SessionKeys, new: SessionKeys, keys: Keys) -> None:
+    """They still open the gaps and marks of locked sessions that no hub has merged yet."""
+    for session in old.names():
+        if key := old.key(session):
+            new.add(session, key, keys.public)
 
 
 def _keep_if_shared(key_file: KeyFile, home: Path) -> Path | None:

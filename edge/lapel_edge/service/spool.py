@@ -11,9 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cryptography.exceptions import InvalidTag
+
 from lapel import LapelError, Memory
-from lapel.files import sync_folder
-from lapel.keys import Keys
+from lapel.files import sync_folder, write_private
+from lapel.keys import Keys, seal_to
 from lapel.pending_erasures import SPOOL
 from lapel_edge.service.segments import BYTES_A_SECOND, Channel, Label, Medium, Segment
 
@@ -44,11 +46,43 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
+class SessionKeys:
+    """The key of each locked session, sealed to the hub's public key. A segment names its own."""
+
+    folder: Path
+    keys: Keys | None = None
+
+    def names(self) -> list[str]:
+        return [path.stem.removeprefix("key-") for path in self.folder.glob(self._file("*").name)]
+
+    def add(self, session: str, key: bytes, public_key: bytes) -> None:
+        write_private(self._file(session), seal_to(public_key, key, session.encode()))
+
+    def key(self, session: str) -> bytes | None:
+        with suppress(FileNotFoundError, InvalidTag):
+            sealed = self._file(session).read_bytes()
+            return self.keys.unseal(sealed, session.encode()) if self.keys else None
+        return None
+
+    def drop_unused(self) -> None:
+        """Only for the unlocked hub, once it has merged the sessions."""
+        for session in self.names():
+            # The aside folder last, since the worker may be moving a file there.
+            pattern = f"[0-9]*-{session}.*"
+            if not any(self.folder.glob(pattern)) and not any(self.folder.glob(f"*/{pattern}")):
+                self._file(session).unlink(missing_ok=True)
+
+    def _file(self, session: str) -> Path:
+        return self.folder / f"key-{session}.sealed"
+
+
+@dataclass(frozen=True, slots=True)
 class SpoolFolder:
     """The files alone, which any process may read."""
 
     path: Path
     key: bytes = field(repr=False)
+    sessions: SessionKeys | None = None
 
     @classmethod
     def of(cls, memory: Memory) -> "SpoolFolder":
@@ -57,12 +91,12 @@ class SpoolFolder:
     @classmethod
     def at(cls, home: Path, keys: Keys) -> "SpoolFolder":
         key = hashlib.blake2b(key=keys.database, digest_size=32, person=b"spool")
-        return cls(home / SPOOL, key.digest())
+        return cls(home / SPOOL, key.digest(), SessionKeys(home / SPOOL, keys))
 
     @property
     def aside(self) -> "SpoolFolder":
         """What could not be taken in, and waits for its owner."""
-        return SpoolFolder(self.path / "aside", self.key)
+        return SpoolFolder(self.path / "aside", self.key, self.sessions)
 
     def files(self, *media: Medium) -> list[Path]:
         """Oldest first."""
@@ -71,8 +105,15 @@ class SpoolFolder:
     def segments(self, *media: Medium) -> Iterator[Segment]:
         for path in self.files(*media):
             with suppress(FileNotFoundError):  # the hub has finished with it meanwhile
-                if segment := Segment.open(path, self.key):
+                if segment := self.open(path):
                     yield segment
+
+    def open(self, path: Path) -> Segment | None:
+        """A locked session's file is under that session's key, until the keys are rotated."""
+        if segment := Segment.open(path, self.key):
+            return segment
+        key = self.sessions and self.sessions.key(path.stem.rpartition("-")[2])
+        return Segment.open(path, key) if key else None
 
     def take(self, path: Path) -> None:
         self.path.mkdir(mode=0o700, exist_ok=True)
@@ -100,9 +141,8 @@ class Spool:
     def adopt(self, path: Path) -> None:
         """Queue a file that is in the folder already."""
         with self._writing:
-            number = path.stem.partition("-")[0]
-            self._number = max(self._number, int(number) if number.isdecimal() else 0)
-            if (segment := Segment.open(path, self.folder.key)) and segment.size:
+            self._number_after(path)
+            if (segment := self.folder.open(path)) and segment.size:
                 self._publish(segment, segment.size, segment.file_size, new=True)
             elif segment or path.stat().st_size < _EMPTY_FILE_BYTES:
                 path.unlink()  # a crash came before anything in it was accepted
@@ -172,6 +212,14 @@ class Spool:
                     del self._lanes[lane]
         sync_folder(self.folder.path)
 
+    def _number_after(self, path: Path) -> None:
+        number = path.stem.partition("-")[0]
+        self._number = max(self._number, int(number) if number.isdecimal() else 0)
+
+    def _stem(self) -> str:
+        # Numbers start again in an empty spool, and an old bookmark must not fit a new file.
+        return f"{self._number:012}-{secrets.token_hex(6)}"
+
     def _check_room(self, entry: Entry) -> None:
         """Live speech cannot be asked for again, so it gets the last of the room."""
         share = 0.5 if entry.medium is Medium.FRAME else 0.75 if entry.label.channel.recorded else 1
@@ -193,8 +241,7 @@ class Spool:
 
     def _create(self, medium: Medium, label: Label, created: list[Path]) -> Segment:
         self._number += 1
-        # Numbers start again in an empty spool, and an old bookmark must not fit a new file.
-        created.append(self.folder.path / f"{self._number:012}-{secrets.token_hex(6)}.{medium}")
+        created.append(self.folder.path / f"{self._stem()}.{medium}")
         return Segment.create(created[-1], label, self.folder.key)
 
     def _publish(self, segment: Segment, size: int, file_size: int, *, new: bool) -> None:
@@ -205,6 +252,21 @@ class Spool:
                 lane = segment.medium, segment.label.channel
                 self._lanes.setdefault(lane, deque()).append(segment)
         self.grown.set()
+
+
+class LockedSpool(Spool):
+    """A locked session's view. It cannot read the files that it finds, and only counts them."""
+
+    def __init__(self, folder: SpoolFolder, limit: int, session: str) -> None:
+        self._session = session
+        super().__init__(folder, limit)
+
+    def adopt(self, path: Path) -> None:
+        self._number_after(path)
+        self._used += path.stat().st_size
+
+    def _stem(self) -> str:
+        return f"{self._number:012}-{self._session}"
 
 
 def disk_is_full(folder: Path, wanted: int = 0) -> bool:

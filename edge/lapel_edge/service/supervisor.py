@@ -44,9 +44,18 @@ class Supervisor:
             self._feeds[name] = HubFeed(self._parts, name, speaker, self._last.pop(name, None))
         return self._feeds[name]
 
+    def move_to(self, parts: Parts, last: dict[str, DeviceHealth]) -> None:
+        """From a locked hub's parts to the unlocked one's, with the devices still running."""
+        self._parts, self._last = parts, last
+        for feed in self.feeds:
+            feed.move_to(parts, last.pop(feed.name, None))
+
     def follow_registry(self) -> None:
+        self.follow(registry.added(self._parts.memory.store))
+
+    def follow(self, devices: list[Added]) -> None:
         """Start what has been added, and stop what has been removed."""
-        wanted = {each.name: each for each in registry.added(self._parts.memory.store)}
+        wanted = {each.name: each for each in devices}
         gone = [name for name, each in self._running.items() if wanted.get(name) != each.added]
         feeds = [self._feeds.pop(name) for name in gone]
         self._stop(feeds)

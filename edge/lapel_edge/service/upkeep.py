@@ -9,7 +9,8 @@ from lapel.models.residency import unload_idle
 from lapel.settings import FILE_NAME, Settings
 from lapel.store import Store
 from lapel.store.stretches import Time
-from lapel_edge.service.health import Health
+from lapel_edge.service import standby
+from lapel_edge.service.health import DeviceHealth, Health
 from lapel_edge.service.parts import Parts
 from lapel_edge.service.purging import purge
 from lapel_edge.service.spool import BOOKMARKS
@@ -33,47 +34,19 @@ def ask_for_retry(store: Store) -> None:
     store.set_meta(_RETRY, "yes")
 
 
-class Upkeep:
-    def __init__(
-        self, parts: Parts, supervisor: Supervisor, worker: Worker, syncer: Syncer
-    ) -> None:
-        self.url: str | None = None
+class CaptureUpkeep:
+    """The part that a locked hub sees to as well."""
+
+    def __init__(self, parts: Parts, supervisor: Supervisor) -> None:
         self._parts = parts
         self._store = parts.memory.store
         self._supervisor = supervisor
-        self._worker = worker
-        self._syncer = syncer
         self._settings_written = self._settings_time()
-        self._next_sweep = 0.0
-        self._bars: object = None
         self._news, self._reported = "", 0.0
-        self._drop_stale_bookmarks()
-
-    def tick(self) -> None:
-        self._follow_clock()
-        self._follow_settings()
-        self._supervisor.follow_registry()
-        if (bars := self._parts.barred.summary()) != self._bars:
-            purge(self._parts.memory)
-            self._bars = bars
-        if self._store.meta(_RETRY):
-            self._retry_aside()
-        pending_erasures.drop_finished(self._store)
-        self.report()
-        unload_idle(IDLE_SECONDS)
-        if (uptime := self._parts.dating.clock.uptime()) >= self._next_sweep:
-            VoiceBook(self._store).drop_expired()
-            self._next_sweep = uptime + _SWEEP_SECONDS
 
     def report(self, *, at_once: bool = False) -> None:
         feeds = self._supervisor.feeds
-        devices = {feed.name: feed.health for feed in feeds}
-        health = Health(
-            url=self.url,
-            devices=devices,
-            trouble=self._worker.trouble,
-            sync_error=self._syncer.error,
-        )
+        health = self._health({feed.name: feed.health for feed in feeds})
         late = feeds and time.monotonic() - self._reported >= _REPORT_SECONDS
         if at_once or late or health.news != self._news:
             news = health.news
@@ -83,14 +56,18 @@ class Upkeep:
             health.save(self._store)
             self._news, self._reported = news, time.monotonic()
 
-    def _follow_clock(self) -> None:
+    def _health(self, devices: dict[str, DeviceHealth]) -> Health:
+        return Health(devices=devices)
+
+    def _follow_clock(self) -> bool:
+        """Whether past times were corrected."""
         if self._parts.dating.step():
             self.report(at_once=True)  # so that every gap by the old clock is there to be moved
         if correction := self._parts.dating.check():
             for feed in self._supervisor.feeds:
                 feed.account(correction)
             self.report(at_once=True)
-            self._parts.memory.catch_up()
+        return bool(correction)
 
     def _follow_settings(self) -> None:
         """Those for capture, sync and backups hold at once. The rest wait for a restart."""
@@ -110,6 +87,43 @@ class Upkeep:
         with suppress(OSError):
             return (self._parts.memory.home / FILE_NAME).stat().st_mtime_ns
         return None
+
+
+class Upkeep(CaptureUpkeep):
+    def __init__(
+        self, parts: Parts, supervisor: Supervisor, worker: Worker, syncer: Syncer
+    ) -> None:
+        super().__init__(parts, supervisor)
+        self.url: str | None = None
+        self._worker = worker
+        self._syncer = syncer
+        self._next_sweep = 0.0
+        self._bars: object = None
+        self._drop_stale_bookmarks()
+
+    def tick(self) -> None:
+        if self._follow_clock():
+            self._parts.memory.catch_up()
+        self._follow_settings()
+        standby.catch_up(self._parts.memory, self._parts.dating.clock)
+        self._supervisor.follow_registry()
+        if (bars := self._parts.barred.summary()) != self._bars:
+            purge(self._parts.memory)
+            self._bars = bars
+        if self._store.meta(_RETRY):
+            self._retry_aside()
+        pending_erasures.drop_finished(self._store)
+        if sessions := self._parts.spool.folder.sessions:
+            sessions.drop_unused()
+        self.report()
+        unload_idle(IDLE_SECONDS)
+        if (uptime := self._parts.dating.clock.uptime()) >= self._next_sweep:
+            VoiceBook(self._store).drop_expired()
+            self._next_sweep = uptime + _SWEEP_SECONDS
+
+    def _health(self, devices: dict[str, DeviceHealth]) -> Health:
+        trouble, sync_error = self._worker.trouble, self._syncer.error
+        return Health(url=self.url, devices=devices, trouble=trouble, sync_error=sync_error)
 
     def _retry_aside(self) -> None:
         spool, stretches = self._parts.spool, self._store.stretches

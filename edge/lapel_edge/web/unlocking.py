@@ -23,7 +23,7 @@ _WINDOW_SECONDS = 60
 _FROM_ONE_ADDRESS = 5
 _FROM_ALL = 30
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
-_LOCKED = "This hub is locked: open /unlock in a browser, and give it its passphrase"
+_LOCKED = "This hub is locked: open /unlock or run `lapel unlock`, then send this again"
 
 
 afterwards = APIRouter()
