@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lapel.errors import InputError, LockedError
+from lapel.files import write_private
 
 if TYPE_CHECKING:
     from pwd import struct_passwd
@@ -167,6 +169,36 @@ def named_credentials(given: Sequence[str]) -> dict[str, Path]:
         except OSError:
             raise InputError(f"The file for {name} is not there: put the secret in it") from None
     return credentials
+
+
+def has_tpm() -> bool:
+    """Whether the firmware, the kernel and systemd all support one."""
+    try:
+        return _creds("has-tpm2").returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def bind_to_tpm(name: str, secret: str, file: Path) -> None:
+    """Write a credential that only this machine's TPM opens, once it is known to open."""
+    try:
+        sealed = _creds("encrypt", "--with-key=tpm2", f"--name={name}", "-", "-", given=secret)
+        opened = _creds("decrypt", f"--name={name}", "-", "-", given=os.fsdecode(sealed.stdout))
+        if sealed.returncode == 0 and opened.stdout == os.fsencode(secret):
+            write_private(file, sealed.stdout)
+            return
+        reason = os.fsdecode(sealed.stderr if sealed.returncode else opened.stderr)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = str(error)
+    raise InputError(
+        f"The key could not be bound to the TPM ({' '.join(reason.split())}): "
+        "run this with sudo, or add --no-tpm"
+    )
+
+
+def _creds(*arguments: str, given: str = "") -> "subprocess.CompletedProcess[bytes]":
+    command = ["systemd-creds", *arguments]
+    return subprocess.run(command, input=os.fsencode(given), capture_output=True, timeout=120)
 
 
 def adopt_credentials() -> None:

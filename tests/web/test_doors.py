@@ -135,6 +135,7 @@ def test_a_locked_hub_is_unlocked_by_a_phone_and_carries_on(home, monkeypatch):
             assert locked.get("/").url.path == "/unlock"
             assert "is unlocked" in submit(locked, "/unlock", passphrase=PASSPHRASE).text
         with phone(output, home / "lan.pem") as client:
+            KeyFile.for_home(home).lock()  # the page unlocks this user's commands too
             assert client.base_url == locked.base_url
             assert client.get("/healthz").status_code == 200
             client.cookies = locked.cookies
@@ -156,6 +157,7 @@ def test_a_phones_browser_unlocks_logs_in_and_changes_its_password(home, open_pa
         page.get_by_label("Passphrase").fill(PASSPHRASE)
         page.keyboard.press("Enter")
         page.wait_for_url(f"{url}/login", timeout=120_000)
+        KeyFile.for_home(home).lock()
 
         monkeypatch.setenv("LAPEL_PASSPHRASE", PASSPHRASE)
         page.goto(CliRunner().invoke(cli.app, ["login-link"]).stdout.strip())

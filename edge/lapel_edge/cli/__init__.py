@@ -60,6 +60,7 @@ _HUB = (setup, status, doctor, backups, running, muting, tokens)
 _MEMORY = (capture, recall, asking, knowledge, corrections, exporting, mcp)
 for module in (*_HUB, *_MEMORY, pairing, syncing):
     app.add_typer(module.app)
+app.add_typer(keys.locking)
 for group in (devices, voices, vault, keys, config, models, service):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 

@@ -1,21 +1,91 @@
-"""Changing the passphrase, and the keys that it wraps."""
+"""Locking and unlocking, changing the passphrase, and replacing the keys that it wraps."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lapel import Memory, folder
+from lapel import InputError, LockedError, Memory, folder
 from lapel.aside import aside_warnings
 from lapel.keys import KeyFile
 from lapel.settings import default_home
-from lapel_edge.cli.options import AsJson, new_passphrase, passphrase, require_store
+from lapel_edge.cli.options import (
+    AsJson,
+    actual_passphrase,
+    after_new_key_file,
+    ask_passphrase,
+    at_a_terminal,
+    new_passphrase,
+    open_memory,
+    require_store,
+)
 from lapel_edge.cli.output import counted, print_json, say, warn
 
 app = typer.Typer(help="Change the passphrase, or replace the keys.", no_args_is_help=True)
+locking = typer.Typer()
 
 _NEW = "LAPEL_NEW_PASSPHRASE"
-_TELL_OTHERS = "Give it to whatever starts Lapel with LAPEL_PASSPHRASE, such as a service."
+_TELL_OTHERS = (
+    "Give it to whatever starts Lapel with LAPEL_PASSPHRASE. If a TPM holds it, "
+    "run `lapel service install` again."
+)
+_LOCK_SECONDS = 120.0
+
+
+@locking.command()
+def unlock(as_json: AsJson = False) -> None:
+    """Unlock the hub until the next boot or `lapel lock`. It asks, or reads LAPEL_PASSPHRASE."""
+    from lapel_edge.service.lock import is_running
+
+    home = require_store(default_home())
+    key_file, given = KeyFile.for_home(home), os.environ.get("LAPEL_PASSPHRASE")
+    if key_file.is_locked:
+        if given:
+            key_file.unlock(given)
+        elif at_a_terminal():
+            ask_passphrase()
+        else:
+            raise InputError("With no terminal to ask at, put the passphrase in LAPEL_PASSPHRASE")
+    if key_file.is_locked:
+        raise LockedError(
+            "This system has no kernel keyring to keep an unlock in: each command will ask, "
+            "and a running hub is unlocked at its page /unlock"
+        )
+    open_memory().close()
+    if as_json:
+        print_json({"locked": False, "passphrase": key_file.has_passphrase})
+    elif not key_file.has_passphrase:
+        say("The key has no passphrase, so the hub is never locked: see `lapel keys passphrase`.")
+    else:
+        say("Unlocked until the next boot, or `lapel lock`.")
+        if is_running(home):
+            say("The running hub takes in whatever it captured while it was locked.")
+
+
+@locking.command()
+def lock(as_json: AsJson = False) -> None:
+    """Need the passphrase again. A running hub shuts its store, and goes on capturing."""
+    from lapel_edge.service.lock import ask_to_lock, is_running
+
+    home = require_store(default_home())
+    key_file = KeyFile.for_home(home)
+    if not key_file.has_passphrase:
+        raise InputError("The key has no passphrase to lock it with: run `lapel keys passphrase`")
+    key_file.lock()
+    running = is_running(home)
+    if running and not ask_to_lock(home, _LOCK_SECONDS):
+        raise LockedError(
+            "Commands are locked, but the running hub has not confirmed that it shut its store: "
+            "stop it to be sure"
+        )
+    if as_json:
+        print_json({"locked": True, "running": running})
+        return
+    say("Locked. Commands ask for the passphrase again.")
+    if running:
+        say("The running hub has shut its store and its pages, and seals what it captures.")
+    say("Other programs that have the store open, such as `lapel mcp`, keep it until they end.")
 
 
 @app.command("passphrase")
@@ -34,6 +104,7 @@ def change_passphrase(
             key_file.set_passphrase(new, old)
         elif had_one:
             key_file.remove_passphrase(old)
+    after_new_key_file(new)
     warn(aside_warnings(home))
     if as_json:
         print_json({"key_file": str(key_file.path), "passphrase": bool(new)})
@@ -56,7 +127,9 @@ def rotate(
     from lapel_edge.service.rekeying import rekey
 
     home, old = _unlocked()
-    done = rekey(home, old, new_passphrase(_NEW) if with_passphrase else None)
+    new = new_passphrase(_NEW) if with_passphrase else None
+    done = rekey(home, old, new)
+    after_new_key_file(new or old)
     key_file = KeyFile.for_home(home)
     warn(aside_warnings(home))
     if as_json:
@@ -84,6 +157,6 @@ def rotate(
 def _unlocked() -> tuple[Path, str | None]:
     """A wrong passphrase, or another store's key, has to stop it before a new one is asked for."""
     home = require_store(default_home())
-    given = passphrase()
+    given = actual_passphrase()
     Memory.open(home, passphrase=given).close()
     return home, given

@@ -1,16 +1,23 @@
 """`lapel mute` and `lapel unmute`."""
 
 import re
-from datetime import datetime
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lapel import InputError, Memory
-from lapel.store import Selection
+from lapel.settings import Settings, default_home
+from lapel.store import Selection, Store
 from lapel.store.stretches import FOREVER
-from lapel_edge.cli.options import TIME_HELP, AsJson, local_time, open_memory, parse_time
+from lapel_edge.cli.options import TIME_HELP, AsJson, needs_passphrase, open_memory, parse_time_in
 from lapel_edge.cli.output import counted, print_json, say
+
+if TYPE_CHECKING:
+    from lapel_edge.service.standby import MuteOrder
 
 app = typer.Typer()
 
@@ -32,53 +39,84 @@ def mute(
     as_json: AsJson = False,
 ) -> None:
     """Store nothing from any device: from now, or for a past or future range."""
-    from lapel_edge.service import muting
-    from lapel_edge.service.purging import purge
+    from lapel_edge.service.standby import MuteOrder
 
     if duration and until:
         raise InputError("Give a duration or --until, not both")
     seconds = None if duration is None else _seconds(duration)
-    with open_memory() as memory:
-        store, now = memory.store, memory.store.clock()
-        start, end = parse_time(since, memory), parse_time(until, memory)
+    with _mutes() as mutes:
+        store, zone = mutes.store, mutes.settings.zone
+        start, end = parse_time_in(since, zone), parse_time_in(until, zone)
         if start and seconds:
             end = datetime.fromtimestamp(start.timestamp() + seconds, start.tzinfo)
-        if end:
-            muting.mute_range(store, start or now, end)
-        elif start:
-            muting.mute(store, start)
-        else:
-            muting.mute_anew(store, now, seconds)
-        purge(memory)
+        mutes.order(MuteOrder(mute=True, at=store.clock(), since=start, until=end, seconds=seconds))
         stored = sum(store.counts(Selection(since=start, until=end)).values()) if start else 0
         if start and not as_json:
-            to = f"to {local_time(end, memory)}" if end else "on"
-            say(f"Nothing captured from {local_time(start, memory)} {to} will be stored.")
-        if start and stored and not as_json:
+            to = f"to {_local(end, zone)}" if end else "on"
+            say(f"Nothing captured from {_local(start, zone)} {to} will be stored.")
+        if start and (stored or (mutes.locked and start < store.clock())) and not as_json:
             range = f"--since {start.isoformat()}" + (f" --until {end.isoformat()}" if end else "")
-            say(f"{counted(stored, 'record')} of that time came in before. To erase them:")
+            some = "Records" if mutes.locked else counted(stored, "record")
+            came = "may have come" if mutes.locked else "came"
+            say(f"{some} of that time {came} in before. To erase them:")
             say(f"  lapel forget {range}")
         if as_json or not start:
-            _show(memory, as_json, already_stored=stored)
+            _show(mutes, as_json, already_stored=None if mutes.locked and start else stored)
 
 
 @app.command()
 def unmute(since: Since = None, until: Until = None, as_json: AsJson = False) -> None:
     """End the mute that holds now, or cancel a range. What was dropped does not come back."""
-    from lapel_edge.service import muting
+    from lapel_edge.service.standby import MuteOrder
 
-    with open_memory() as memory:
-        now = memory.store.clock()
-        if since or until:
-            start, end = parse_time(since, memory), parse_time(until, memory)
-            muting.unmute_range(memory.store, start or now, end or FOREVER)
-        else:
-            muting.unmute(memory.store, now)
-        _show(memory, as_json)
+    with _mutes() as mutes:
+        start, end = (parse_time_in(each, mutes.settings.zone) for each in (since, until))
+        mutes.order(MuteOrder(mute=False, at=mutes.store.clock(), since=start, until=end))
+        _show(mutes, as_json)
+
+
+@dataclass(frozen=True, slots=True)
+class _Mutes:
+    store: Store
+    settings: Settings
+    order: Callable[["MuteOrder"], None]
+    locked: bool = False
+
+
+@contextmanager
+def _mutes() -> Iterator[_Mutes]:
+    """Muting must not wait for a passphrase, so a locked hub is left an order."""
+    from lapel_edge.service import standby
+    from lapel_edge.service.clock import Clock
+    from lapel_edge.service.purging import purge
+
+    def carry_out(order: "MuteOrder") -> None:
+        order.carry_out(memory.store)
+        purge(memory)
+
+    def leave(order: "MuteOrder") -> None:
+        order.carry_out(store)  # which checks it
+        standby.give_order(home, order.by(clock))
+
+    if needs_passphrase():
+        home, clock = default_home(), Clock()
+        with standby.mutes_while_locked(home, clock) as store:
+            yield _Mutes(store, Settings.load(home), leave, locked=True)
+    else:
+        with open_memory() as memory:
+            yield _Mutes(memory.store, memory.settings, carry_out)
 
 
 def describe_mute(until: datetime, memory: Memory) -> str:
-    return "until `lapel unmute`" if until == FOREVER else f"until {local_time(until, memory)}"
+    return _until(until, memory.settings.zone)
+
+
+def _until(until: datetime, zone: tzinfo) -> str:
+    return "until `lapel unmute`" if until == FOREVER else f"until {_local(until, zone)}"
+
+
+def _local(moment: datetime, zone: tzinfo) -> str:
+    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}"
 
 
 def mute_as_json(until: datetime | None) -> dict[str, object]:
@@ -86,15 +124,15 @@ def mute_as_json(until: datetime | None) -> dict[str, object]:
     return {"muted": until is not None, "muted_until": end}
 
 
-def _show(memory: Memory, as_json: bool, **more: object) -> None:
+def _show(mutes: _Mutes, as_json: bool, **more: object) -> None:
     from lapel_edge.service.muting import Barred
 
-    until = Barred(memory.store, memory.settings).until(memory.store.clock())
+    until = Barred(mutes.store, mutes.settings).until(mutes.store.clock())
     if as_json:
         print_json(mute_as_json(until) | more)
     elif until:
-        hours = memory.settings.capture.quiet_hours
-        say(f"Muted {describe_mute(until, memory)}." + f" Quiet hours are {hours}." * bool(hours))
+        hours, zone = mutes.settings.capture.quiet_hours, mutes.settings.zone
+        say(f"Muted {_until(until, zone)}." + f" Quiet hours are {hours}." * bool(hours))
     else:
         say("Not muted.")
 

@@ -2,14 +2,15 @@
 
 import os
 import sys
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lapel import InputError, Memory
+from lapel import InputError, LapelError, Memory
 from lapel.folder import is_in_use, refuse_if_lost
 from lapel.inputs import CAPTURE_YEARS
 from lapel.keys import KeyFile
@@ -26,11 +27,53 @@ def at_a_terminal() -> bool:
 
 
 def passphrase() -> str | None:
-    """The key's passphrase: from the environment, or else asked for if the key has one."""
-    given = os.environ.get("LAPEL_PASSPHRASE")
-    if not given and at_a_terminal() and _has_passphrase():
-        return str(typer.prompt("Passphrase", hide_input=True, err=True))
+    """From the environment, or else asked for: for a new hub, and for a key that is locked."""
+    if (given := os.environ.get("LAPEL_PASSPHRASE")) or not at_a_terminal():
+        return given
+    if is_new_hub():
+        return create_key()
+    return ask_passphrase() if key_file().is_locked else None
+
+
+def ask_passphrase() -> str:
+    """It unlocks the key for the commands that follow."""
+    given = str(typer.prompt("Passphrase", hide_input=True, err=True))
+    key_file().unlock(given)
     return given
+
+
+def actual_passphrase() -> str | None:
+    """For wrapping keys anew, which an earlier unlock does not allow."""
+    given = os.environ.get("LAPEL_PASSPHRASE")
+    return given or (ask_passphrase() if at_a_terminal() and key_file().has_passphrase else None)
+
+
+def after_new_key_file(new: str | None) -> None:
+    """An earlier unlock ends, but who has just typed the passphrase is not asked again."""
+    key_file().lock()
+    if new and at_a_terminal() and not os.environ.get("LAPEL_PASSPHRASE"):
+        key_file().unlock(new)
+    with suppress(LapelError), Memory.open(passphrase=new) as memory:
+        _catch_up(memory)
+
+
+def is_new_hub() -> bool:
+    if key_file().path.exists():
+        return False
+    refuse_if_lost(home := default_home())
+    return not is_in_use(home)
+
+
+def create_key() -> str:
+    typer.echo(
+        f"This makes a new hub in {default_home()}. Choose a passphrase, so that a stolen card "
+        "gives nothing.\nTo go without, press Ctrl-C and run `lapel init --no-passphrase`.",
+        err=True,
+    )
+    new = new_passphrase()
+    key_file().load_or_create(new)
+    key_file().unlock(new)
+    return new
 
 
 def new_passphrase(variable: str = "LAPEL_PASSPHRASE") -> str:
@@ -42,21 +85,42 @@ def new_passphrase(variable: str = "LAPEL_PASSPHRASE") -> str:
 
 
 def is_locked() -> bool:
-    """Whether the key has a passphrase that is neither given nor can be asked for."""
-    at_hand = os.environ.get("LAPEL_PASSPHRASE") or at_a_terminal()
-    return not at_hand and _has_passphrase()
+    """Whether the key is locked, and its passphrase is neither given nor can be asked for."""
+    return not at_a_terminal() and needs_passphrase()
 
 
-def _has_passphrase() -> bool:
+def needs_passphrase() -> bool:
+    return not os.environ.get("LAPEL_PASSPHRASE") and key_file().is_locked
+
+
+def key_file() -> KeyFile:
     finish_swap(home := default_home())  # a restore that was cut short may yet bring another key
-    return KeyFile.for_home(home).has_passphrase
+    return KeyFile.for_home(home)
+
+
+class _HubMemory(Memory):
+    def close(self) -> None:
+        """The command may have changed the devices or the mutes, which a locked hub must know."""
+        try:
+            _catch_up(self)
+        finally:
+            super().close()
 
 
 def open_memory(given: str | None = None) -> Memory:
     """`given` is the key's passphrase, if the caller has it."""
-    memory = Memory.open(passphrase=given or passphrase())
+    memory = _HubMemory.open(passphrase=given or passphrase())
     memory.after_erasing.append(partial(_purge_spool, memory))
+    _catch_up(memory)
     return memory
+
+
+def _catch_up(memory: Memory) -> None:
+    from lapel_edge.service.clock import Clock
+    from lapel_edge.service.standby import catch_up
+
+    with suppress(LapelError):  # a full disk must not keep anyone from reading
+        catch_up(memory, Clock())
 
 
 def require_store(home: Path) -> Path:
@@ -75,6 +139,10 @@ def _purge_spool(memory: Memory) -> None:
 
 
 def parse_time(text: str | None, memory: Memory) -> datetime | None:
+    return parse_time_in(text, memory.settings.zone)
+
+
+def parse_time_in(text: str | None, zone: tzinfo) -> datetime | None:
     if text is None:
         return None
     try:
@@ -85,7 +153,7 @@ def parse_time(text: str | None, memory: Memory) -> datetime | None:
         raise InputError(
             f"Give a time from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}, or leave it out"
         )
-    return moment if moment.tzinfo else moment.replace(tzinfo=memory.settings.zone)
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def local_time(moment: datetime, memory: Memory) -> str:

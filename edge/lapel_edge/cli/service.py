@@ -1,6 +1,7 @@
 """Running the hub under systemd."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +12,16 @@ from lapel.keys import KeyFile
 from lapel.models.cache import cache_folder
 from lapel.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
 from lapel.settings import Settings, default_home
-from lapel.systemd import UNIT_FOLDER, Unit, check_owner, named_credentials, service_user
-from lapel_edge.cli.options import AsJson
+from lapel.systemd import (
+    UNIT_FOLDER,
+    Unit,
+    bind_to_tpm,
+    check_owner,
+    has_tpm,
+    named_credentials,
+    service_user,
+)
+from lapel_edge.cli.options import AsJson, at_a_terminal
 from lapel_edge.cli.running import run
 
 if TYPE_CHECKING:
@@ -20,6 +29,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Run the hub as a systemd service.", no_args_is_help=True)
 
+_PASSPHRASE = "LAPEL_PASSPHRASE"
+_SEALED = "lapel-passphrase.cred"
+_LOCKED = "After each boot it seals what it captures, until `lapel unlock` or its page /unlock."
 _DEVICE_GROUPS = ("audio", "video", "bluetooth")
 _REACH = (
     "# Sound cards and cameras are in /dev, and BlueZ is on D-Bus. Netlink lists our addresses.",
@@ -45,6 +57,13 @@ def install(
         Path | None, typer.Option(envvar="LAPEL_KEY_FILE", help="The key, if it is kept apart.")
     ] = None,
     credential: Credentials = None,
+    no_tpm: Annotated[
+        bool, typer.Option("--no-tpm", help="Do not have a TPM unlock the hub at each start.")
+    ] = False,
+    allow_unprotected_key: Annotated[
+        bool,
+        typer.Option("--allow-unprotected-key", help="Accept a key that a stolen card gives away."),
+    ] = False,
     writable: Writable = None,
     into: Into = UNIT_FOLDER,
     printed: Print = False,
@@ -56,6 +75,11 @@ def install(
     key = KeyFile(key_file.absolute() if key_file else home / "key")
     if not key.path.exists():
         raise InputError(f"There is no key at {key.path}: run `lapel init`, or give --key-file")
+    if not (allow_unprotected_key or _is_protected(key, home)):
+        raise InputError(
+            f"{key.path} has no passphrase and is on the same disk as the store, so a stolen card "
+            "gives everything: run `lapel keys passphrase`, or add --allow-unprotected-key"
+        )
     backups = Settings.load(home).backup.to
     others = [*([Path(backups)] if backups else []), *(writable or [])]
     unit = Unit(
@@ -78,11 +102,40 @@ def install(
         directives=[f"SupplementaryGroups={' '.join(_device_groups())}", *_REACH],
     )
     notes = []
-    if key.has_passphrase and "LAPEL_PASSPHRASE" not in unit.credentials:
-        notes.append("After each start it captures nothing until you unlock it, at /unlock.")
+    if key.has_passphrase and _PASSPHRASE not in unit.credentials:
+        unit, note = (
+            (unit, _LOCKED) if no_tpm or not has_tpm() else _bound(unit, key, into, printed)
+        )
+        notes.append(note)
     if not backups:
         notes.append("backup.to is not set. Once it is, run this again to make it writable.")
     deliver(unit, into, notes, printed=printed, as_json=as_json)
+    if not printed and (sealed := into.absolute() / _SEALED) not in unit.credentials.values():
+        sealed.unlink(missing_ok=True)  # the TPM would still open it
+
+
+def _is_protected(key: KeyFile, home: Path) -> bool:
+    return key.has_passphrase or key.path.stat().st_dev != home.stat().st_dev
+
+
+def _bound(unit: Unit, key: KeyFile, into: Path, printed: bool) -> tuple[Unit, str]:
+    """The unit with its passphrase in the TPM's care, and what the owner should know."""
+    file = into.absolute() / _SEALED
+    bound = replace(unit, credentials={**unit.credentials, _PASSPHRASE: file})
+    if printed:
+        return bound, f"Without --print, this also has the TPM seal the passphrase, in {file}."
+    given = os.environ.get(_PASSPHRASE)
+    if not given and at_a_terminal():
+        given = str(typer.prompt("Passphrase, for the TPM to keep", hide_input=True, err=True))
+    if not given:
+        advice = f"To have the TPM unlock it, run this at a terminal, or set {_PASSPHRASE}."
+        return unit, f"{_LOCKED} {advice}"
+    key.load(given)
+    bind_to_tpm(_PASSPHRASE, given, file)
+    return bound, (
+        "The key is bound to this machine's TPM, so the hub opens by itself at each start. "
+        "That protects a stolen disk, but not a stolen machine: for that, add --no-tpm."
+    )
 
 
 def _folders(owner: "struct_passwd", home: Path | None, models: Path | None) -> tuple[Path, Path]:

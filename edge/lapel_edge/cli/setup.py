@@ -1,5 +1,6 @@
 """Setting a hub up."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +11,16 @@ from lapel.backups import logbook
 from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.gate.names import wearer_names
 from lapel.gate.wearer_name import checked_name
-from lapel.keys import KeyFile
 from lapel.settings import Settings, default_home
-from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, passphrase
+from lapel_edge.cli.options import (
+    AsJson,
+    after_new_key_file,
+    at_a_terminal,
+    is_new_hub,
+    key_file,
+    new_passphrase,
+    passphrase,
+)
 from lapel_edge.cli.output import complain, plain, say
 from lapel_edge.cli.status import show_status
 
@@ -32,13 +40,19 @@ def init(
         bool,
         typer.Option("--passphrase", help="Wrap the key; asks for one, or reads LAPEL_PASSPHRASE."),
     ] = False,
+    no_passphrase: Annotated[
+        bool,
+        typer.Option("--no-passphrase", help="Ask for none: a stolen card then gives everything."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Create the hub's folder, key, store and recovery key. Running it again loses nothing."""
-    home, current = default_home(), passphrase()
+    if no_passphrase and (with_passphrase or os.environ.get("LAPEL_PASSPHRASE")):
+        raise InputError("--no-passphrase goes with neither --passphrase nor LAPEL_PASSPHRASE")
     name = None if name is None else checked_name(name)
-    key_file = KeyFile.for_home(home)
-    wrap = with_passphrase and not key_file.has_passphrase
+    home, key = default_home(), key_file()
+    current = None if no_passphrase and is_new_hub() else passphrase()
+    wrap = with_passphrase and not key.has_passphrase
     new = new_passphrase() if wrap else current
     settings = Settings.load(home)
     if not (timezone or settings.timezone or as_json) and at_a_terminal():
@@ -55,8 +69,11 @@ def init(
     if name:
         with Memory.open(home, passphrase=new) as memory:
             memory.set_name(name)
-    if wrap and new and not key_file.has_passphrase:
-        key_file.set_passphrase(new)
+    if wrap and new and not key.has_passphrase:
+        key.set_passphrase(new)
+        after_new_key_file(new)
+    if no_passphrase and key.has_passphrase:
+        complain("The key keeps its passphrase. To drop it, run `lapel keys passphrase --remove`")
     # In one transaction, so that a recovery key is kept only if it could be shown.
     with Memory.open(home, passphrase=new) as memory, memory.store.transaction():
         recovery = logbook.first_recovery_key(memory.store)
