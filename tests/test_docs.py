@@ -91,7 +91,7 @@ def prepare(words, home):
     if words[0] in ("private", "service"):
         with Memory.open(home) as memory:
             memory.add("We met at the clinic.")
-    return ["--yes"] if words[0] == "forget" else []
+    return {"forget": ["--yes"], "service": ["--allow-unprotected-key"]}.get(words[0], [])
 
 
 @each_page(runnable)

@@ -103,4 +103,5 @@ def test_a_terminal_is_asked_again_after_a_slip(lapel, home, usb, monkeypatch):
             patch.setattr(module, "at_a_terminal", lambda: True)
         run = lapel("restore", usb, "--passphrase", "--json")
     assert run.json["passphrase"] and "this has 39" in run.err
+    assert lapel("lock").status == 0
     assert "LAPEL_PASSPHRASE" in one_line(lapel("status"))

@@ -305,6 +305,22 @@ async def test_a_feed_that_only_listens_reads_nothing_from_the_ring():
 
 
 @in_a_loop
+async def test_what_it_stored_waits_on_it_while_the_hub_is_locked():
+    async with paired(Model(version=RELEASING)) as (wearable, feed):
+        await meet_hub(wearable)
+        truth = await spend_away(wearable, beeps(4))
+        feed.takes_recordings, connections = False, feed.connections + 1
+        await wearable.walk(in_range=True)
+        await until(wearable, lambda: feed.connections == connections)
+        await play(wearable, beeps(2))
+        assert wearable.firmware.ring.records and not feed.recorded
+        feed.takes_recordings = True
+        await hand_over(wearable, PATIENCE)
+    assert beep_times(feed.recorded) == pytest.approx(truth, abs=1, rel=0)
+    assert feed.connections == connections
+
+
+@in_a_loop
 async def test_what_the_ring_overwrote_is_a_gap():
     async with paired(Model(capacity=40)) as (wearable, feed):
         await meet_hub(wearable)

@@ -23,7 +23,14 @@ from lapel.backups.recovery import RecoveryKey, key_id
 from lapel.backups.series import SPARED
 from lapel.backups.standing import SAME_DISK
 from lapel.settings import default_home
-from lapel_edge.cli.options import AsJson, at_a_terminal, new_passphrase, open_memory, require_store
+from lapel_edge.cli.options import (
+    AsJson,
+    after_new_key_file,
+    at_a_terminal,
+    new_passphrase,
+    open_memory,
+    require_store,
+)
 from lapel_edge.cli.output import complain, counted, print_json, say, warn
 from lapel_edge.cli.setup import show_recovery_key
 
@@ -82,6 +89,10 @@ def restore(
         bool,
         typer.Option("--passphrase", help="Wrap the key; asks for one, or reads LAPEL_PASSPHRASE."),
     ] = False,
+    no_passphrase: Annotated[
+        bool,
+        typer.Option("--no-passphrase", help="Ask for none: a stolen card then gives everything."),
+    ] = False,
     check: Annotated[
         bool, typer.Option("--check", help="Only read the backup through; change nothing.")
     ] = False,
@@ -96,10 +107,11 @@ def restore(
     if check:
         _show_check(path, manifest, as_json)
         return
-    passphrase = os.environ.get("LAPEL_PASSPHRASE")
-    if with_passphrase or (manifest.had_passphrase and at_a_terminal()):
+    passphrase = None if no_passphrase else os.environ.get("LAPEL_PASSPHRASE")
+    if with_passphrase or (at_a_terminal() and not no_passphrase):
         passphrase = new_passphrase()
     restored = restoring.restore(path, key, home, passphrase, replace)
+    after_new_key_file(passphrase)
     _show_restore(path, restored, bool(passphrase), as_json)
 
 

@@ -62,8 +62,8 @@ class StoredAudio:
 
     async def look_after(self) -> None:
         """Runs until it is cancelled, when the connection ends."""
-        if not self._feed.takes_recordings:
-            await asyncio.Event().wait()
+        while not self._feed.takes_recordings:
+            await asyncio.sleep(_RETRY_SECONDS)
         self._log = ClockLog.from_json(await asyncio.to_thread(self._feed.recall, _LOG))
         if not await self._is_ring():
             await self._trusted_reading()
