@@ -1,18 +1,19 @@
 """Text that a hub would keep private is stored in the cloud only if its sender says so."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from lapel.errors import LapelError
 from lapel.gate.masking import mask_secrets
 from lapel.gate.secrets import Background, Line
+from lapel.gate.statements import Pair, statements_in
 from lapel.inputs import ME, Origin, Turn
 from lapel.reasoning.local import LocalReasoner
-from lapel.store.annotations import Metadata, texts_in
+from lapel.store.annotations import Metadata
 
-_OF_HEALTH = 0.3
-_SENTENCE = 3  # words
-_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
+_OF_HEALTH = 0.2
+"""Low, since it only tells health from identity in what is private already."""
+_BY_ITSELF = 0.5
 
 
 class ConsentError(LapelError):
@@ -29,8 +30,9 @@ def require_consent(
     reasoner: LocalReasoner, turns: Sequence[Turn], metadata: Metadata, *, wearers: bool
 ) -> None:
     """An agent's user is not the wearer, and telling an agent their name is what it is for."""
-    said = list(_without_secrets(turns))
-    if any(_is_health(reasoner, *each) for each in (*said, *_statements(metadata))):
+    stated = statements_in(metadata, partial(_names_health, reasoner), identity=wearers)
+    said = [*_without_secrets(turns), *((each, ME) for each in stated)]
+    if any(_is_health(reasoner, *each) for each in said):
         raise ConsentError("health")
     if wearers and any(reasoner.disclosure(*each).private for each in said):
         raise ConsentError("identity or health")
@@ -43,12 +45,10 @@ def _without_secrets(turns: Sequence[Turn]) -> Iterable[tuple[str, str]]:
     return ((each.text, turn.speaker) for each, turn in zip(masked, turns, strict=True))
 
 
-def _statements(metadata: Metadata) -> Iterator[tuple[str, str]]:
-    for key, value in texts_in(metadata):
-        if len(value.split()) >= _SENTENCE:
-            yield value, ME
-        if not any(map(str.isdigit, value)):
-            yield f"My {_WORD_BREAK.sub(' ', key).lower()} is {value}.", ME
+def _names_health(reasoner: LocalReasoner, pair: Pair) -> bool:
+    """The key or the value must: "My severity is high" sounds ill only for its "my"."""
+    chances = (reasoner.health(f"I have {words}.") for words in pair)
+    return any(max(each.speaker, each.listener) >= _BY_ITSELF for each in chances)
 
 
 def _is_health(reasoner: LocalReasoner, text: str, speaker: str) -> bool:

@@ -11,11 +11,12 @@ from lapel.errors import InputError
 from lapel.gate.masking import mask_secrets
 from lapel.gate.names import NAME_MASK
 from lapel.gate.secrets import Background, Known, Label, Line, canonical
+from lapel.gate.statements import statements_in, words_of
 from lapel.inputs import ME, Origin, Turn
 from lapel.kinds import Episode, EventType, Kind
 from lapel.memory import Memory
 from lapel.records import Record
-from lapel.store.annotations import Metadata, reworded, texts_in
+from lapel.store.annotations import Metadata, reworded
 
 MAX_BYTES = 4000
 _DEEPEST = 10
@@ -23,11 +24,8 @@ _DEEPEST = 10
 _TIME = re.compile(r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?|20\d\d[01]\d[0-3]\d(?:[T_-]?\d{4,6}Z?)?")
 _UNNAMED = (Label.NUMBER, Label.PHONE_NUMBER, Label.CARD_NUMBER, Label.ID_NUMBER)
 _OF_A_TIME = re.compile(r"time|date|stamp|epoch|\b(?:ts|at|when|created|updated|expires)\b", re.I)
-_OF_A_PERSON = re.compile(r"My (?:\w+ )*?(?:birth\w*|age) (?:\w+ )?is\b")
-_SENTENCE = 3  # words
 _SAYS_NOTHING = frozenset(("value", "val", "text", "current", "new", "old"))
 """Under these keys, the key above tells what a value is."""
-_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass(slots=True)
@@ -76,7 +74,7 @@ class Screen:
         if value is None or isinstance(value, bool):
             return value
         # The key is often all that tells a secret from any other number.
-        masked = self._text(str(value), f"{_WORD_BREAK.sub(' ', key)}: ")
+        masked = self._text(str(value), f"{words_of(key)}: ")
         return value if masked == str(value) else masked
 
     def _text(self, text: str, lead: str = "") -> str:
@@ -96,15 +94,7 @@ def is_private(memory: Memory, metadata: Metadata) -> bool:
     if not memory.has_vault:
         return False
     gate, said, now = memory.writer.gate, Episode(EventType.UTTERANCE), memory.store.clock()
-    statements = []
-    for key, value in texts_in(metadata):
-        statement = f"My {_WORD_BREAK.sub(' ', key).lower()} is {value}."
-        if len(value.split()) >= _SENTENCE:
-            statements.append(value)
-        # Any "my … is" with an id or a user name in it would pass for an identity.
-        is_words = not any(map(str.isdigit, value))
-        if _OF_A_PERSON.search(statement) or (is_words and gate.is_of_own_health(statement)):
-            statements.append(statement)
+    statements = statements_in(metadata, lambda pair: gate.is_of_own_health(pair.statement))
     return gate.discloses(
         [Record(kind=Kind.EPISODIC, text=s, fields=said, at=now, speaker=ME) for s in statements]
     )

@@ -92,3 +92,24 @@ def test_what_a_hub_would_sync_needs_no_consent(client, api):
     assert client.post("/v3/memories/add/", json=said(named, user_id="nora")).is_success
     assert client.post("/api/v1/memories", json={"text": named}).status_code == 409
     assert api.post("/memories", json={"text": HEALTH}).json()["turns"][0]["private"]
+
+
+@pytest.mark.parametrize(
+    ("metadata", "user", "status"),
+    [
+        ({"severity": "high", "test": "positive"}, "alice", 200),
+        ({"condition": "new", "weight": "heavy", "type": "condition"}, "alice", 200),
+        ({"hiv_status": "positive"}, "alice", 409),
+        ({"condition": "diabetes"}, "alice", 409),
+        ({"birthday": "3 March 1985", "age": "34"}, "alice", 200),
+        ({"birthday": "3 March 1985"}, "me", 409),
+    ],
+)
+def test_metadata_needs_consent_only_for_what_it_tells(metadata, user, status, client):
+    call = said("The parcel came today.", user_id=user, metadata=metadata)
+    assert client.post("/v3/memories/add/", json=call).status_code == status
+
+
+def test_an_agents_user_is_asked_about_therapy(client):
+    call = said("I'm in therapy for depression.", user_id="alice")
+    assert client.post("/v3/memories/add/", json=call).status_code == 409
