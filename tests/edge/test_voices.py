@@ -257,3 +257,13 @@ def test_enrolment_wants_one_voice_and_the_same_one(memory, roster):
         roster.enrol(lesson_in(heard(*FRIEND)))
     assert len(VoiceBook(memory.store).wearer()) == 4
     assert not Speakers(memory).is_wearer(FRIEND[0])
+
+
+def test_a_hidden_turn_names_no_voice_and_its_print_can_be_deleted(memory, roster):
+    (turn,) = hear(memory, (FRIEND[0], "I live in Porto."))
+    roster.name("voice-1", "Ana")
+    memory.store.hide([turn.id])
+    assert who(hear(memory, FRIEND[1], at=NOON + DAY)) != ["Ana"]
+    assert roster.delete("Ana")
+    memory.store.unhide([turn.id])
+    assert not VoiceBook(memory.store).named()

@@ -143,7 +143,7 @@ class VoiceBook:
     def _turns(self, condition: str, *parameters: object) -> list[TurnPrint]:
         rows = self._database.rows(
             "SELECT id, speaker, print, seconds FROM turn_prints JOIN records USING (n) "
-            f"WHERE {condition}",
+            f"WHERE +scope = '' AND {condition}",  # a hidden turn names nobody
             *parameters,
         )
         return [TurnPrint(id, speaker, _print(*rest)) for id, speaker, *rest in rows]

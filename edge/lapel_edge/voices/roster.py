@@ -110,12 +110,13 @@ class Roster:
     def delete(self, who: str) -> int:
         """Erase a speaker's prints, and those of unnamed turns in that voice. Returns how many."""
         who = checked_speaker(who)
-        ids = self._said_by(who)
-        own = [each.print for each in self._book.of(ids)]
-        own += self._book.wearer() if who == ME else []
-        if own and who != UNKNOWN:
-            voice = pooled(own)
-            ids += [each.id for each in self._book.unnamed() if _is_surely(each.print, voice)]
+        with self._store.unhidden():
+            ids = self._said_by(who)
+            own = [each.print for each in self._book.of(ids)]
+            own += self._book.wearer() if who == ME else []
+            if own and who != UNKNOWN:
+                voice = pooled(own)
+                ids += [each.id for each in self._book.unnamed() if _is_surely(each.print, voice)]
         if not (count := self._book.drop(ids, wearer=who == ME)):
             raise NotFoundError(f"There is no voice print of {who!r}: see `lapel voices list`")
         return count
