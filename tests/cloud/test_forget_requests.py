@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -11,7 +12,7 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
-from lapel import Memory, NotFoundError, Turn
+from lapel import Kind, Memory, NotFoundError, Turn
 from lapel.backups.ledger import ledger_of
 from lapel.backups.ledger_copies import keep_ledger
 from lapel.backups.logbook import first_recovery_key
@@ -23,6 +24,7 @@ from lapel.exports.importing import import_export
 from lapel.mending import indexes
 from lapel.pending_erasures import SPOOL
 from lapel.sync import Direction, Stamp, forget_requests, holds
+from lapel.vault import reseal_values
 from lapel_cloud.answering import answer
 from lapel_cloud.directory import Directory
 from lapel_edge.cli import app as cli
@@ -430,3 +432,80 @@ def test_on_postgresql(memory, data, database):
         memory.confirm_request(only_request(memory))
         hub.sync(directory)
         assert states(replica) == ["answered"]
+
+
+def test_a_phrase_made_private_meanwhile_does_not_sync(memory, replica, hub, directory):
+    replica.forget(person="Quillon")
+    hub.sync(directory)
+    memory.add(Turn("Quillon sails from Marlow.", at=NOON))  # as from the spool
+    hub.sync(directory)
+    with suppress(NotFoundError):
+        assert memory.make_private("Marlow") == []
+    memory.decline_request(only_request(memory))
+    hub.sync(directory)
+    assert "Marlow" in str(memory.records()) and "Marlow" not in str(replica.records())
+
+
+@pytest.mark.parametrize("how", ["moved", "said"])
+def test_a_secret_learned_meanwhile_is_masked(how, memory, replica, hub, directory):
+    value = "marzipan" if how == "moved" else "73914"
+    memory.add(Turn(f"I have epilepsy, Quillon. We counted {value} birds.", at=NOON))
+    assert not memory.records("vault")
+    replica.forget(person="Quillon")
+    hub.sync(directory)
+    if how == "moved":
+        memory.move_to_vault(value)
+    else:
+        memory.add(f"The alarm code is {value}.")
+    id = only_request(memory)
+    assert Kind.VAULT not in {each.kind for each in memory.confirm_request(id, dry_run=True).erased}
+    memory.decline_request(id)
+    assert "birds" in str(memory.records()) and value not in str(memory.records())
+
+
+def test_a_hidden_secret_is_masked_and_outlives_a_new_key(memory, replica, hub, directory, visit):
+    (entry,) = memory.records("vault")
+    replica.forget(person="Quillon")
+    hub.sync(directory)
+    assert "4821" not in memory.add("Try 4821 then.")[0].text
+    keys = memory.writer.keys
+    assert reseal_values(memory.store.database, keys, keys) == 2
+    memory.decline_request(only_request(memory))
+    assert memory.vault.reveal(entry.id) == "4821"
+
+
+def test_what_was_said_meanwhile_still_holds(memory, replica, hub, directory):
+    def say(*texts, at):
+        for turn in memory.add([Turn(text, at=at) for text in texts]):
+            memory.make_private(turn.id)
+
+    say("Ben lives in Oxbow.", "I have epilepsy.", "Cleo works at Siemens.", at=NOON)
+    untouched = next(each for each in memory.records("semantic") if "Cleo" in each.text)
+    replica.forget(since=NOON - HOUR, until=NOON + HOUR)
+    hub.sync(directory)
+    say("Ben lives in Bath.", "I have epilepsy.", at=NOON + 9 * HOUR)
+    memory.decline_request(only_request(memory))
+    facts = memory.records("semantic")
+    assert [each.object for each in facts] == ["Siemens", "Bath"] and facts[0].id == untouched.id
+    assert "Oxbow" in str(memory.records("semantic", outdated=True))
+    assert len(memory.records("core")) == 1
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/v1/memories/?user_id=al",
+        '/v1/memories/?user_id=*&metadata={"from":"chat"}',
+        "/v2/entities/user/al/",
+    ],
+)
+def test_what_an_agent_deletes_meanwhile_stays_deleted(path, memory, replica, hub, directory):
+    client, said = dashboard(memory), [{"role": "user", "content": "Quillon lives in Oxbow."}]
+    call = {"messages": said, "user_id": "al", "metadata": {"from": "chat"}}
+    assert client.post("/v3/memories/add/", json=call).json()["results"]
+    replica.forget(person="Quillon")
+    hub.sync(directory)
+    assert not client.post("/v3/memories/", json={"filters": {"user_id": "*"}}).json()["results"]
+    assert client.delete(path).is_success
+    memory.decline_request(only_request(memory))
+    assert b"oxbow" not in hub_pages(memory.home)

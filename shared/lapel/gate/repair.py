@@ -30,12 +30,14 @@ def move_to_vault(store: Store, vault: Vault, text: str, label: Label) -> Record
     finding = Finding(0, 0, len(value), label, value)
     with store.transaction():
         vault.reconsider(value)
-        holders = store.containing(pattern, refs=True)
+        holders = store.with_hidden.containing(pattern, refs=True)
         Redactor(store).mask(holders, pattern, label.placeholder, refs=True)
         withdraw_frames(store, holders)
-        sources: list[Record | None] = [record for record in holders if not record.sources]
+        # An entry that rested on a hidden turn would be erased with it.
+        shown = {record.id for record in store.get_all(each.id for each in holders)}
+        sources: list[Record | None] = [r for r in holders if r.id in shown and not r.sources]
         entries = [vault.keep(finding, Origin.TYPED, source, None) for source in sources or [None]]
-        note_masked(store, vault, holders, pattern, entries[-1])
+        note_masked(store.with_hidden, vault, holders, pattern, entries[-1])
     return entries[-1]
 
 

@@ -14,13 +14,14 @@ from lapel import forgetting
 from lapel.errors import InputError, NotFoundError
 from lapel.forgetting import Erasure, Target
 from lapel.gate.names import name_facts
-from lapel.kinds import Kind
-from lapel.records import Author, Operation, Record
+from lapel.kinds import Fact, Kind
+from lapel.records import Author, Operation, Record, Role
 from lapel.redaction import BLANK, Redactor
 from lapel.store import Store
 from lapel.store.database import LISTED
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.store.mentions import Part
 from lapel.store.rows import micros, moment
 from lapel.sync.forget_requests import META
 from lapel.sync.messages import ForgetRequest
@@ -45,6 +46,8 @@ class Hold(BaseModel):
     rewrites: dict[str, Blanks] = {}
     looked_through: int = 0
     """The last row that has been matched against the request."""
+    taken_after: int = 0
+    """The last row when the request came. Later ones were filed without what is hidden."""
 
     @property
     def ids(self) -> set[str]:
@@ -113,14 +116,17 @@ def confirm(store: Store, id: str, *, dry_run: bool) -> Erasure:
 def decline(store: Store, id: str) -> None:
     """Show again what is held. What the cloud erased stays erased."""
     with store.transaction():
-        _release(store, id)
+        hold = _release(store, id)
+        for fact in store.get_all(hold.ids):
+            if _is_overtaken(store, fact, hold):
+                _file_again(store, fact)
 
 
 def for_ledger(store: Store) -> dict[str, str]:
     """A ledger holds no names."""
     return {
         hold.request.id: hold.model_copy(
-            update={"request": hold.request.nameless, "looked_through": 0}
+            update={"request": hold.request.nameless, "looked_through": 0, "taken_after": 0}
         ).model_dump_json()
         for hold in waiting(store)
     }
@@ -136,7 +142,7 @@ def restore(store: Store, kept: Mapping[str, str]) -> None:
 
 
 def _take(store: Store, request: ForgetRequest, just_sent: Collection[str]) -> None:
-    hold = Hold(request=request)
+    hold = Hold(request=request, taken_after=store.sketches.highest())
     matched = _match(store, hold)
     with store.transaction():
         if request.what == "record":
@@ -195,9 +201,26 @@ def _release(store: Store, id: str) -> Hold:
         store.bookmarks.set(_ANSWERED + id, _UNTOLD)
     shown = store.unhide(hold.ids.difference(*(other.ids for other in waiting(store))))
     # Their jobs were dropped, and the gate may have learned a name or a secret meanwhile.
-    store.jobs.add((r.id for r in shown if r.may_sync), Stage.GATE)
+    store.jobs.add((r.id for r in shown if r.kind is not Kind.VAULT), Stage.GATE)
     store.jobs.add(r.id for r in shown if not r.sources and r.kind not in (Kind.CORE, Kind.VAULT))
     return hold
+
+
+def _is_overtaken(store: Store, fact: Record, hold: Hold) -> bool:
+    """Whether a fact that was filed meanwhile may repeat or replace it."""
+    if not (isinstance(fact.fields, Fact) and fact.subject) or fact.outdated:
+        return False
+    alike = store.mentions.of(fact.subject, Part.SUBJECT, fact.predicate)
+    later = store.numbered(n for n in alike if n > hold.taken_after)
+    return any(each.id not in hold.ids for each in later.values())
+
+
+def _file_again(store: Store, fact: Record) -> None:
+    """Only from a turn that is still there, or the fact would be lost."""
+    stating = (source.id for source in fact.sources if source.role is Role.STATES)
+    for turn in store.get_all(stating):
+        if not turn.sources:
+            Redactor(store).unfile(turn.id)
 
 
 def _forget(store: Store, request: ForgetRequest, *, dry_run: bool) -> Erasure:

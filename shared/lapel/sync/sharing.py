@@ -25,7 +25,7 @@ class Sharer:
     """Make one for each transaction: it reads the wearer's names once."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store = store.with_hidden  # or a hidden source would pass for one that may sync
         self.names = name_pattern(wearer_names(store))
 
     def masked(self, name: str) -> str:

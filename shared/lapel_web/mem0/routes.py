@@ -130,8 +130,7 @@ def entities(account: Reader) -> Json:
 def delete_entity(account: Writer, type: str, name: str) -> Json:
     if f"{type}_id" not in IDS:
         raise unsupported("type", type)
-    scopes = agents_scopes(account.memory.store)
-    writing.clear(account.memory, [each for each in scopes if asdict(each)[f"{type}_id"] == name])
+    writing.delete_entity(account.memory, f"{type}_id", name)
     return {"message": "Entity deleted successfully!"}
 
 

@@ -17,7 +17,7 @@ from lapel.notes import Added, labels_masked
 from lapel.reasoning.reading import Claim
 from lapel.records import WEARER_SCOPE, Author, Operation, Record, Source, new_id
 from lapel.redaction import Redactor
-from lapel.scopes import WEARER, Scope
+from lapel.scopes import WEARER, Scope, agents_scopes
 from lapel.store import Selection, Store
 from lapel.store.database import LISTED
 from lapel.store.history import Cause
@@ -32,6 +32,7 @@ from lapel_web.mem0.reading import echoes, passing
 
 _RETIMED = Cause(Operation.UPDATE, "its time was corrected", Author.USER)
 _PRIVATE_METADATA = Cause(Operation.UPDATE, "its metadata is private")
+_WEARERS_OWN = "That is the wearer's own memory: to erase much of it, use `lapel forget`"
 _KEPT_PRIVATE = "Some of it is private: it stays on the hub, and this token does not see it."
 
 
@@ -103,16 +104,9 @@ def _update(account: Account, record: Record, call: Updating) -> Item:
 
 
 def delete(account: Account, records: Sequence[Record], *, linked: bool = False) -> None:
-    """An agent's memory goes with those that it replaced, or they would hold again."""
-    memory = account.memory
-    with memory.store.transaction():
-        for record in records:
-            whole = linked or record.scope != WEARER_SCOPE
-            older = predecessors(memory, record) if whole else []
-            for each in (*account.audience.filter(older), record):
-                if current := memory.store.get(each.id):
-                    _forget(memory, current)
-    _finish_erasing(memory)
+    with account.memory.store.transaction():
+        _delete(account, records, linked=linked)
+    _finish_erasing(account.memory)
 
 
 def hub_notice(account: Account, deleted: Sequence[Record]) -> Item:
@@ -122,24 +116,43 @@ def hub_notice(account: Account, deleted: Sequence[Record]) -> Item:
 
 def delete_all(account: Account, filter: Filter) -> None:
     memory = account.memory
-    scopes = filter.scopes(memory.store)
-    if WEARER in scopes:
-        raise InputError("That is the wearer's own memory: to erase much of it, use `lapel forget`")
-    if filter.by_ids_alone:
-        clear(memory, scopes)
-    else:
-        numbers = numbers_of(memory, Selection(scope=tuple(s.key for s in scopes)), findable=True)
-        delete(account, [record for _, record, _ in passing(memory, numbers, filter)])
-
-
-def clear(memory: Memory, scopes: Sequence[Scope]) -> None:
-    """Nothing outside a scope rests on what is in it."""
-    keys = json.dumps([scope.key for scope in scopes])
-    with memory.store.transaction():
-        sql = f"SELECT id FROM records WHERE scope != '' AND scope {LISTED}"
-        for id in memory.store.database.column(sql, keys):
-            memory.store.remove(id)
+    with memory.store.unhidden():
+        scopes = filter.scopes(memory.store)
+        if WEARER in scopes:
+            raise InputError(_WEARERS_OWN)
+        if filter.by_ids_alone:
+            _clear(memory.store, scopes)
+        else:
+            selection = Selection(scope=tuple(scope.key for scope in scopes))
+            numbers = numbers_of(memory, selection, findable=True)
+            _delete(account, [record for _, record, _ in passing(memory, numbers, filter)])
     _finish_erasing(memory)
+
+
+def delete_entity(memory: Memory, field: str, id: str) -> None:
+    """Every agent's scope that has this `user_id`, `agent_id` or `run_id`."""
+    with memory.store.unhidden():
+        scopes = agents_scopes(memory.store)
+        _clear(memory.store, [each for each in scopes if getattr(each, field) == id])
+    _finish_erasing(memory)
+
+
+def _delete(account: Account, records: Sequence[Record], *, linked: bool = False) -> None:
+    """An agent's memory goes with those that it replaced, or they would hold again."""
+    memory = account.memory
+    for record in records:
+        whole = linked or record.scope != WEARER_SCOPE
+        older = predecessors(memory, record) if whole else []
+        for each in (*account.audience.filter(older), record):
+            if current := memory.store.get(each.id):
+                _forget(memory, current)
+
+
+def _clear(store: Store, scopes: Sequence[Scope]) -> None:
+    """Nothing outside a scope rests on what is in it."""
+    sql = f"SELECT id FROM records WHERE scope != '' AND scope {LISTED}"
+    for id in store.database.column(sql, json.dumps([scope.key for scope in scopes])):
+        store.remove(id)
 
 
 def _keep_verbatim(store: Store, ids: list[str]) -> None:
