@@ -26,15 +26,12 @@ class ConsentError(LapelError):
         self.topic = topic
 
 
-def require_consent(
-    reasoner: LocalReasoner, turns: Sequence[Turn], metadata: Metadata, *, wearers: bool
-) -> None:
-    """An agent's user is not the wearer, and telling an agent their name is what it is for."""
-    stated = statements_in(metadata, partial(_names_health, reasoner), identity=wearers)
+def require_consent(reasoner: LocalReasoner, turns: Sequence[Turn], metadata: Metadata) -> None:
+    stated = statements_in(metadata, partial(_names_health, reasoner))
     said = [*_without_secrets(turns), *((each, ME) for each in stated)]
     if any(_is_health(reasoner, *each) for each in said):
         raise ConsentError("health")
-    if wearers and any(reasoner.disclosure(*each).private for each in said):
+    if any(reasoner.disclosure(*each).private for each in said):
         raise ConsentError("identity or health")
 
 

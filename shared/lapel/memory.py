@@ -172,10 +172,13 @@ class Memory:
     def check_for_cloud(
         self, turns: Sequence[Turn], metadata: Metadata | None = None, scope: Scope = WEARER
     ) -> None:
-        """In the cloud, raise `ConsentError` if a hub would keep these private."""
-        if not self.has_vault:
+        """In the cloud, raise `ConsentError` if a hub would keep these private.
+
+        An agent's user is not the wearer, and no hub judges what they say.
+        """
+        if not self.has_vault and scope == WEARER:
             checked = [replace(turn, text=checked_text(turn.text)) for turn in turns]
-            require_consent(self._reasoner, checked, metadata or {}, wearers=scope == WEARER)
+            require_consent(self._reasoner, checked, metadata or {})
 
     def check_edit_for_cloud(
         self, record: Record, text: str | None, metadata: Metadata | None = None

@@ -35,7 +35,6 @@ CALLS = {
     "talk": ("POST", "/api/v1/conversations", {"turns": [{"text": "Hello."}, {"text": HEALTH}]}),
     "edit": ("PATCH", "/api/v1/memories/ID", {"text": HEALTH}),
     "mem0 add": ("POST", "/v3/memories/add/", said(HEALTH, user_id="me")),
-    "mem0 agent": ("POST", "/v3/memories/add/", said(HEALTH, user_id="alice")),
     "mem0 metadata": (
         "POST",
         "/v3/memories/add/",
@@ -97,10 +96,10 @@ def test_what_a_hub_would_sync_needs_no_consent(client, api):
 @pytest.mark.parametrize(
     ("metadata", "user", "status"),
     [
-        ({"severity": "high", "test": "positive"}, "alice", 200),
-        ({"condition": "new", "weight": "heavy", "type": "condition"}, "alice", 200),
-        ({"hiv_status": "positive"}, "alice", 409),
-        ({"condition": "diabetes"}, "alice", 409),
+        ({"severity": "high", "test": "positive"}, "me", 200),
+        ({"condition": "new", "weight": "heavy", "type": "condition"}, "me", 200),
+        ({"hiv_status": "positive"}, "me", 409),
+        ({"condition": "diabetes"}, "me", 409),
         ({"birthday": "3 March 1985", "age": "34"}, "alice", 200),
         ({"birthday": "3 March 1985"}, "me", 409),
     ],
@@ -110,6 +109,6 @@ def test_metadata_needs_consent_only_for_what_it_tells(metadata, user, status, c
     assert client.post("/v3/memories/add/", json=call).status_code == status
 
 
-def test_an_agents_user_is_asked_about_therapy(client):
-    call = said("I'm in therapy for depression.", user_id="alice")
-    assert client.post("/v3/memories/add/", json=call).status_code == 409
+def test_an_agents_user_is_not_taken_for_the_wearer(client):
+    call = said("I'm a vegetarian and allergic to nuts.", user_id="alice")
+    assert client.post("/v3/memories/add/", json=call).is_success

@@ -24,15 +24,13 @@ def words_of(key: str) -> str:
     return _WORD_BREAK.sub(" ", key)
 
 
-def statements_in(
-    metadata: Metadata, is_of_health: Callable[[Pair], bool], *, identity: bool = True
-) -> Iterator[str]:
-    """What it may say of its sender, in the first person. `identity` adds age and birth."""
+def statements_in(metadata: Metadata, is_of_health: Callable[[Pair], bool]) -> Iterator[str]:
+    """What it may say of its sender, in the first person."""
     for key, value in texts_in(metadata):
         pair = Pair(words_of(key).lower(), value)
         if len(value.split()) >= _SENTENCE:
             yield value
         # Any "my … is" with an id or a user name in it would pass for an identity.
         is_words = not any(map(str.isdigit, value))
-        if (identity and _OF_A_PERSON.search(pair.statement)) or (is_words and is_of_health(pair)):
+        if _OF_A_PERSON.search(pair.statement) or (is_words and is_of_health(pair)):
             yield pair.statement
