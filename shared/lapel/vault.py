@@ -80,7 +80,7 @@ class Vault:
         """Tells the gate whether a value is in the vault; None while the vault is empty."""
         sql = "SELECT fingerprint, text FROM fingerprints JOIN records USING (id) ORDER BY n"
         labels = {fingerprint: Label(text) for fingerprint, text in self._database.rows(sql)}
-        return (lambda value: labels.get(self._fingerprint(value))) if labels else None
+        return (lambda value: labels.get(self.fingerprint(value))) if labels else None
 
     def is_verified(self, value: str) -> bool:
         """Whether the vault has it from the user's own hand."""
@@ -94,7 +94,7 @@ class Vault:
     def reconsider(self, value: str) -> None:
         """The user now says that it is a secret, or their name, after all."""
         sql = "DELETE FROM dismissed WHERE fingerprint = ?"
-        self._database.run(sql, self._fingerprint(canonical(value)))
+        self._database.run(sql, self.fingerprint(canonical(value)))
 
     def is_dismissed(self, value: str, label: str) -> bool:
         """A price that was taken for a code is still masked when it is given as a PIN."""
@@ -187,7 +187,7 @@ class Vault:
 
     def _entries_of(self, value: str) -> list[Record]:
         sql = "SELECT id FROM fingerprints WHERE fingerprint = ?"
-        return self._store.get_all(self._database.column(sql, self._fingerprint(canonical(value))))
+        return self._store.get_all(self._database.column(sql, self.fingerprint(canonical(value))))
 
     def _cite(self, entry: Record, source: Record | None, role: Role) -> Record:
         entry = self._entry(entry.id)
@@ -214,7 +214,7 @@ class Vault:
 
     def _seal(self, id: str, value: str) -> None:
         _put(self._database, self._keys, id, value)
-        fingerprint = self._fingerprint(canonical(value))
+        fingerprint = self.fingerprint(canonical(value))
         self._database.run("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", fingerprint, id)
         # It may have been said before it was known. A lone word may have been only a word.
         if len(value) <= _LONGEST_REPEATED and not value.isalpha():
@@ -225,9 +225,9 @@ class Vault:
         """A number is the same however it is said. "Sun.Set!" is another password than "sunset"."""
         form = canonical(value)
         spelling = form if form.isdigit() else value[:1].lower() + value[1:]
-        return self._fingerprint(form), self._fingerprint(spelling)
+        return self.fingerprint(form), self.fingerprint(spelling)
 
-    def _fingerprint(self, canonical_value: str) -> bytes:
+    def fingerprint(self, canonical_value: str) -> bytes:
         # Stored fingerprints depend on `canonical`: a change to it needs them made again.
         key = self._keys.fingerprint
         return hashlib.blake2b(canonical_value.encode(), key=key, digest_size=16).digest()

@@ -270,3 +270,79 @@ def test_a_secret_that_outlived_its_first_turn_outlives_the_restore(home, usb):
         memory.forget(first.id)
     with restored(path, key, home) as memory:
         assert [memory.vault.reveal(each.id) for each in memory.records("vault")] == ["7395"]
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize("edited", [False, True])
+@pytest.mark.parametrize("repeated", ["before the backup", "after the backup", "never"])
+def test_a_repeated_fact_outlives_its_first_turn_and_the_restore(
+    repeated, edited, paired, home, usb, request
+):
+    def facts(memory):
+        return sorted(each.text for kind in ("core", "semantic") for each in memory.records(kind))
+
+    said = ("Ben lives in Porto", ALLERGY)
+    with Memory.open(home) as memory:
+        key = first_recovery_key(memory.store)
+        first = say(memory, *said)
+        say(memory, *said * (repeated == "before the backup"))
+        for fact in (one(memory, "semantic"), one(memory, "core")) if edited else ():
+            memory.edit(fact.id, f"{fact.text}, I think")
+        if paired:
+            join(cloud := request.getfixturevalue("cloud"), memory, "ana")
+            uplink.sync(memory)
+        path = back_up(memory, usb).backup.path
+        say(memory, *said * (repeated == "after the backup"))
+        for turn in first:
+            memory.forget(turn.id)
+        if paired:
+            uplink.sync(memory)
+        expected = facts(memory)
+        assert len(expected) == (0 if repeated == "never" else 2)
+    shutil.rmtree(home)
+    with restored(path, key, home) as memory:
+        assert facts(memory) == expected and not memory.store.get_all(t.id for t in first)
+        if paired:
+            uplink.sync(memory)
+            assert facts(memory) == expected
+            assert facts(cloud.directory.memory("ana")) == [t for t in expected if "Porto" in t]
+        for fact in [*memory.records("semantic"), *memory.records("core")]:
+            memory.forget(fact.id)
+        assert facts(memory) == []
+
+
+def test_a_repeated_fact_keeps_a_later_edit_that_the_cloud_has(home, usb, cloud):
+    with Memory.open(home) as memory:
+        key = first_recovery_key(memory.store)
+        join(cloud, memory, "ana")
+        (first,) = say(memory, "Ben lives in Porto")
+        uplink.sync(memory)
+        path = back_up(memory, usb).backup.path
+        say(memory, first.text)
+        fact = memory.edit(one(memory, "semantic").id, "Ben lives in old Porto")
+        memory.forget(first.id)
+        uplink.sync(memory)
+    with restored(path, key, home) as memory:
+        uplink.sync(memory)
+        assert memory.get(fact.id).text == fact.text
+        assert cloud.directory.memory("ana").get(fact.id).text == fact.text
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_name_that_was_forgotten_in_metadata_stays_forgotten(replaced, home, usb):
+    metadata = {"with": ["Zoë Quill", "Ben"], "Zoë Quill's note": "Ask. Then wait.", "rank": 3}
+    with Memory.open(home) as memory:
+        key, annotations = first_recovery_key(memory.store), memory.store.annotations
+        ids = [turn.id for turn in say(memory, CLINIC, PASSPORT)]
+        annotations.keep(ids[0], "a", metadata)
+        annotations.keep(ids[1], "b", {"app": "chat"})
+        path = back_up(memory, usb).backup.path
+        memory.forget(person="Zoë Quill")
+        expected = annotations.of(ids)
+        assert expected[ids[0]]["with"] == ["[forgotten]", "Ben"]
+        if replaced:
+            annotations.keep(ids[0], "a", {"app": "mail"})
+            expected[ids[0]] = {}
+    shutil.rmtree(home)
+    with restored(path, key, home) as memory:
+        assert memory.store.annotations.of(ids) == expected and b"quill" not in hub_pages(home)

@@ -20,15 +20,17 @@ from lapel.files import write_private
 from lapel.gate.private_phrases import PHRASES
 from lapel.gate.releasing import RELEASED
 from lapel.keys import seal, unseal
-from lapel.kinds import Kind
-from lapel.records import Record
+from lapel.kinds import EventType, Kind
+from lapel.records import Author, Record, Source
 from lapel.store import Database, Store
+from lapel.store.annotations import MASKINGS
 from lapel.store.database import LIST
 from lapel.store.masks import SPEAKER
 from lapel.store.pictures import is_hub
 from lapel.store.stretches import Time
 from lapel.sync import forget_requests, holds
 from lapel.sync.inbox import WITHDRAWN_NOT_HELD
+from lapel.sync.outbox import BACKED_UP_THROUGH
 
 SUFFIX = ".lapel-ledger"
 UNAPPLIED = "unapplied_ledger"
@@ -40,6 +42,7 @@ _CHANGING = (
     "SELECT count(*), sum(length(marks)) FROM redaction_marks",
     f"SELECT key, length(value) FROM meta WHERE substr(key, 1, {len(forget_requests.META)}) = "
     f"'{forget_requests.META}' ORDER BY key",
+    f"SELECT value FROM meta WHERE key = '{MASKINGS}'",
 )
 _CHANGING_ON_A_HUB = (
     "SELECT count(*), sum(n) FROM records WHERE private = 1",
@@ -60,11 +63,29 @@ class Redaction(BaseModel):
     """The hash of what a client said about it."""
 
 
+class MaskedMetadata(BaseModel):
+    """A record's metadata, in which a forgotten name was blanked."""
+
+    count: int
+    outline: Outline
+    """Of its JSON."""
+    hash: str
+
+
+class LiveFact(BaseModel):
+    """A fact that still holds, perhaps through a turn that was said after the backup."""
+
+    hash: str
+    at: datetime
+    sources: list[Source]
+
+
 class Ledger(BaseModel):
     erased: set[str] = set()
     redacted: dict[str, Redaction] = {}
     forget_requests: dict[str, str] = {}
     """Those from the cloud that are still unanswered, by id."""
+    metadata: dict[str, MaskedMetadata] = {}
 
     withdrawn: dict[str, str] = {}
     """In the cloud: the hub that keeps each."""
@@ -72,6 +93,8 @@ class Ledger(BaseModel):
     private: set[str] = set()
     released: dict[str, tuple[int, int]] = {}
     """Each one's row and time. A release may change the id, and the old one then looks erased."""
+    facts: dict[str, LiveFact] = {}
+    """Those that the user has edited, or that were made since the last backup."""
     dismissed: set[str] = set()
     """Fingerprints of what was unmasked. Its entry is erased because the words were put back."""
     phrases: dict[str, int] = {}
@@ -87,10 +110,16 @@ class Ledger(BaseModel):
             for id, mine in self.redacted.items()
             if id not in later.redacted or {*mine.marks} > {*later.redacted[id].marks}
         }
+        masked_more = {
+            id: mine
+            for id, mine in self.metadata.items()
+            if id not in later.metadata or mine.count > later.metadata[id].count
+        }
         return later.model_copy(
             update={
                 "erased": self.erased | later.erased,
                 "redacted": later.redacted | further,
+                "metadata": later.metadata | masked_more,
                 "withdrawn": self.withdrawn | later.withdrawn,
                 "private": self.private | later.private,
                 "released": self.released | later.released,
@@ -102,13 +131,15 @@ class Ledger(BaseModel):
 
     def beyond(self, store: Store) -> "Ledger":
         """What it says of records that the store has never known, and another backup may have."""
-        listed = json.dumps([*self.erased, *self.private, *self.redacted, *self.released])
+        ids = [*self.erased, *self.private, *self.redacted, *self.metadata, *self.released]
+        listed = json.dumps(ids)
         known = "value IN (SELECT id FROM records) OR value IN (SELECT id FROM tombstones)"
         absent = set(store.database.column(f"SELECT value FROM {LIST} WHERE NOT ({known})", listed))
         return Ledger(
             erased=self.erased & absent,
             private=self.private & absent,
             redacted={id: each for id, each in self.redacted.items() if id in absent},
+            metadata={id: each for id, each in self.metadata.items() if id in absent},
             released={id: each for id, each in self.released.items() if id in absent},
         )
 
@@ -128,12 +159,14 @@ def ledger_of(store: Store, key: bytes) -> Ledger:
         ledger = Ledger(
             erased=set(database.column("SELECT id FROM tombstones")),
             redacted=_redactions(store.with_hidden, key),
+            metadata=_masked_metadata(store, key),
         )
         if not is_hub(database):
             ledger.withdrawn = dict(database.rows("SELECT id, hub FROM withdrawals"))
             ledger.forget_requests = forget_requests.for_ledger(store)
             return ledger
         _add_what_only_a_hub_has(ledger, store)
+        ledger.facts = _live_facts(store.with_hidden, key)
         return unapplied(store).followed_by(ledger)
 
 
@@ -168,6 +201,12 @@ def login_name(hash: bytes | str) -> str:
 def metadata_hash(store: Store, id: str, key: bytes) -> str:
     metadata = store.annotations.of([id]).get(id)
     return short_hash(json.dumps(metadata, sort_keys=True), key) if metadata else ""
+
+
+def fact_hash(fact: Record, key: bytes) -> str:
+    """The same for two facts that have the same words in every part."""
+    said = repr((fact.kind.value, fact.scope, sorted(parts_of(fact).items())))
+    return hashlib.blake2b(said.encode(), key=key, digest_size=8, person=b"fact").hexdigest()
 
 
 def write_ledger(path: Path, ledger: Ledger, key: bytes) -> None:
@@ -208,6 +247,32 @@ def _redactions(store: Store, key: bytes) -> dict[str, Redaction]:
             metadata=metadata_hash(store, record.id, key),
         )
         for record in store.get_all(marks)
+    }
+
+
+def _masked_metadata(store: Store, key: bytes) -> dict[str, MaskedMetadata]:
+    counts = store.annotations.maskings()
+    kept = store.annotations.of(counts)
+    return {
+        id: MaskedMetadata(
+            count=count,
+            outline=outline_of(json.dumps(kept.get(id, {})), key),
+            hash=metadata_hash(store, id, key),
+        )
+        for id, count in counts.items()
+    }
+
+
+def _live_facts(store: Store, key: bytes) -> dict[str, LiveFact]:
+    facts = store.where(
+        "(kind IN (?, ?, ?) OR event_type = ?) AND (author = ? OR n > ?)",
+        *(Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT),
+        *(Author.USER, int(store.meta(BACKED_UP_THROUGH) or 0)),
+    )
+    return {
+        fact.id: LiveFact(hash=fact_hash(fact, key), at=fact.at, sources=list(fact.sources))
+        for fact in facts
+        if fact.sources and (fact.author is Author.USER or not fact.replaced_by)
     }
 
 

@@ -1,14 +1,16 @@
 """Doing again, to a restored store, what its ledger says was done after the backup."""
 
-import hashlib
 import json
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lapel.backups.ledger import (
     UNAPPLIED,
     Ledger,
+    LiveFact,
     Redaction,
+    fact_hash,
     logins_in,
     metadata_hash,
     unapplied,
@@ -49,10 +51,13 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
     with store.transaction():
         ledger = unapplied(store).followed_by(ledger)
         with store.unhidden():
+            masked = _mask_metadata(store, keys.fingerprint, ledger)
             _follow_releases(store, ledger)
+            masked += _mask_metadata(store, keys.fingerprint, ledger)  # of those with a new id
+            _keep_repeated_facts(store, keys.fingerprint, ledger)
             private = _make_private(store, ledger.private)
             erased = _erase(store, ledger.erased - _unmasked(store, keys, ledger.dismissed))
-            redacted = _redact_on_hub(store, keys, ledger)
+            redacted = masked + _redact_on_hub(store, keys, ledger)
         holds.restore(store, ledger.forget_requests)
         _keep_rules(store, ledger)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
@@ -74,6 +79,7 @@ def replay_on_replica(store: Store, key: bytes, ledger: Ledger) -> None:
             store.remove(id)
             if hub := ledger.withdrawn.get(id):
                 store.database.run("INSERT INTO withdrawals (id, hub) VALUES (?, ?)", id, hub)
+        _mask_metadata(store, key, ledger)
         for record, redaction in _behind(store, ledger):
             edits = edits_towards(record.text, redaction.parts.get(TEXT, []), key)
             for dependent in store.dependents(record.id):
@@ -92,6 +98,69 @@ def _follow_releases(store: Store, ledger: Ledger) -> None:
                 store.note_change(new)
 
 
+def _mask_metadata(store: Store, key: bytes, ledger: Ledger) -> int:
+    """Metadata that was also replaced after the backup is emptied, since the name may be in it."""
+    annotations, own = store.annotations, store.annotations.maskings()
+    missed = {id: each for id, each in ledger.metadata.items() if each.count > own.get(id, 0)}
+    held = annotations.of(missed)
+    for id, metadata in held.items():
+        old = json.dumps(metadata)
+        with suppress(json.JSONDecodeError):
+            masked = apply_edits(old, edits_towards(old, missed[id].outline, key))
+            annotations.keep(id, "", json.loads(masked))
+        if metadata_hash(store, id, key) != missed[id].hash:
+            annotations.keep(id, "", {})
+        store.note_erased_words()
+    annotations.note_maskings({id: missed[id].count for id in held})
+    return len(held)
+
+
+def _keep_repeated_facts(store: Store, key: bytes, ledger: Ledger) -> None:
+    """A fact whose turn was erased stays if it was said again, even after the backup.
+
+    An edited fact kept its id then. Any other was erased, and made anew under another id.
+    """
+    # The ledger's spans do not fit a turn that has yet to lose its words.
+    unfit = ledger.erased | {record.id for record, _ in _behind(store, ledger)}
+    live = {
+        id: fact
+        for id, fact in ledger.facts.items()
+        if id not in ledger.erased and unfit.isdisjoint(source.id for source in fact.sources)
+    }
+    remade = {fact.hash: id for id, fact in live.items() if not store.has_known(id)}
+    for listed in store.dependents(*ledger.erased) if live else ():
+        (fact,) = store.get_all([listed.id])
+        if fact.id in live:
+            _set_sources(store, fact, live[fact.id])
+        elif fact.id in ledger.erased and (new := remade.pop(fact_hash(fact, key), None)):
+            _remake(store, fact, new, live[new])
+
+
+def _set_sources(store: Store, fact: Record, live: LiveFact) -> None:
+    """This is not sent: the cloud's copy may have an edit that the backup's lacks."""
+    was_unsent = store.database.value("SELECT 1 FROM changes WHERE id = ?", fact.id)
+    store.put(replace(fact, sources=tuple(live.sources)))
+    if not was_unsent:
+        store.database.run("DELETE FROM changes WHERE id = ?", fact.id)
+
+
+def _remake(store: Store, old: Record, id: str, live: LiveFact) -> None:
+    store.rename(old.id, id)
+    if old.may_sync:
+        store.note_change(old.id)
+    store.history.drop_texts(store.database.value("SELECT n FROM records WHERE id = ?", id))
+    store.note_erased_words()
+    store.put(
+        replace(
+            old,
+            id=id,
+            sources=tuple(live.sources),
+            at=live.at,
+            valid_from=old.valid_from and live.at,
+        )
+    )
+
+
 def _make_private(store: Store, ids: Collection[str]) -> int:
     redactor = Redactor(store)
     for record in sorted(store.get_all(ids), key=lambda each: bool(each.sources)):
@@ -108,9 +177,9 @@ def masking(store: Store, keys: Keys) -> Iterator[tuple[str, str]]:
     """The id of each vault entry and name, with the fingerprint under which it is dismissed."""
     for id, fingerprint in store.database.rows("SELECT id, fingerprint FROM fingerprints"):
         yield id, fingerprint.hex()
+    vault = Vault(store, keys)
     for fact in name_facts(store):
-        name = canonical(fact.object.casefold()).encode()
-        yield fact.id, hashlib.blake2b(name, key=keys.fingerprint, digest_size=16).hexdigest()
+        yield fact.id, vault.fingerprint(canonical(fact.object.casefold())).hex()
 
 
 def _erase(store: Store, ids: set[str]) -> int:

@@ -8,6 +8,8 @@ from typing import Any
 from lapel.store.database import LISTED, Database
 
 Metadata = dict[str, Any]
+MASKINGS = "metadata_maskings"
+"""In `meta`: how often each record's metadata has been masked. A restore masks it again."""
 
 
 def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
@@ -51,7 +53,21 @@ class Annotations:
             if (new := reworded(old, lambda words: pattern.sub(mask, words))) != old:
                 self.keep(id, "", new)
                 changed.append(id)
+        counts = self.maskings()
+        self.note_maskings({id: counts.get(id, 0) + 1 for id in changed})
         return changed
+
+    def maskings(self) -> dict[str, int]:
+        counts = self._database.value("SELECT value FROM meta WHERE key = ?", MASKINGS)
+        return dict(json.loads(counts or "{}"))
+
+    def note_maskings(self, counts: dict[str, int]) -> None:
+        if counts:
+            self._database.run(
+                "INSERT INTO meta (key, value) VALUES (?, ?) "
+                "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+                *(MASKINGS, json.dumps(self.maskings() | counts)),
+            )
 
     def drop(self, id: str) -> None:
         self._database.run("DELETE FROM annotations WHERE id = ?", id)
