@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from lapel import Document
+from lapel import Document, Memory
 from lapel_edge.devices.folder import Folder
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.ingest import documents, ingest
@@ -129,6 +129,15 @@ def test_what_was_forgotten_stays_out_after_it_left_the_file_and_came_back(memor
     take(memory, path, NOTE)
     assert not rests_anywhere(memory, "Porto")
     assert text_of(memory).count("ferry") == 1
+
+
+def test_what_was_forgotten_while_it_was_out_of_the_file_stays_out(memory, tmp_path):
+    take(memory, path := tmp_path / "note.md", text := f"{NOTE} Bring a warm coat.", speaker="me")
+    assert "updated" in take(memory, path, text.partition(". ")[2]).notes[0]
+    forget_fact(memory, "Porto")
+    for more in ("", " And a hat."):
+        take(memory, path, text + more)
+        assert not rests_anywhere(memory, "Porto")
 
 
 def test_secrets_stay_masked_forgotten_or_kept(memory, tmp_path):
@@ -267,6 +276,111 @@ def test_a_forgotten_transcript_gains_nothing_from_a_change(memory, tmp_path):
     memory.forget(conversation=first[0].conversation)
     take(memory, path, TALK.replace("libary", "library") + "Sam: Goodbye.\n")
     assert memory.records() == []
+
+
+def said(memory):
+    return " ".join(each.text for each in memory.records() if not each.sources)
+
+
+AS_A_DOCUMENT = "# Friday\n\n- " + TALK.replace("\n", "\n- ") + "The end."
+
+
+@pytest.mark.parametrize("forms", [(TALK, AS_A_DOCUMENT), (AS_A_DOCUMENT, TALK)])
+def test_a_file_that_changes_its_form_loses_no_line(memory, tmp_path, forms):
+    first, second = (take(memory, tmp_path / "talk.txt", text) for text in forms)
+    assert bool(first.imported) != bool(second.imported) and not second.notes
+    now = " ".join(each.text for each in second.records)
+    assert all(line.partition(": ")[2] in now for line in TALK.splitlines())
+
+
+def test_a_file_that_changes_its_form_brings_nothing_forgotten_back(memory, tmp_path):
+    take(memory, path := tmp_path / "talk.txt", AS_A_DOCUMENT)
+    more = "Sam: Hello again, the walrus has come. It is grey.\n"
+    take(memory, path, TALK + more)
+    memory.forget(holding(memory, "walrus").id)
+    outcome = take(memory, path, f"{AS_A_DOCUMENT}\n- {more}Bring a coat.")
+    assert not outcome.imported and "coat" in said(memory)
+    assert not rests_anywhere(memory, "walrus")
+
+
+@pytest.mark.parametrize("name", ["elsewhere/note.md", "renamed.md"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("libary", "library"),
+        ("lives", "livs"),
+        ("Ana lives", "Ana\nlives"),
+        ("o. The", "o, and the"),
+    ],
+)
+def test_a_moved_and_changed_document_brings_nothing_forgotten_back(memory, tmp_path, name, change):
+    take(memory, tmp_path / "note.md", NOTE, speaker="me")
+    forget_fact(memory, "Porto")
+    for more in ("Bring a coat.", "Bring a coat. And a hat."):
+        take(memory, tmp_path / name, f"{NOTE.replace(*change)}\n{more}")
+        assert more in text_of(memory) and not rests_anywhere(memory, "Porto")
+
+
+@pytest.mark.parametrize("form", ["", "[0:{}0] "])
+def test_a_moved_and_changed_transcript_brings_nothing_forgotten_back(memory, tmp_path, form):
+    memory.forget(take(memory, tmp_path / "talk.txt", stamped(TALK, form)).records[1].id)
+    changed = TALK.replace("Friday", "Monday").replace("ofice", "office")
+    outcome = take(memory, tmp_path / "old/chat.txt", stamped(changed, form))
+    assert len(outcome.records) == 3 and not rests_anywhere(memory, "zebra")
+
+
+def test_the_next_file_from_a_template_keeps_all_that_differs(memory, tmp_path):
+    text = "The meter in the cellar read {} units. It was read out to {} on the phone."
+    memory.forget(take(memory, tmp_path / "a/log.md", text.format(81, "Tove")).records[0].id)
+    take(memory, tmp_path / "b/log.md", text.format(82, "Ingrid"))
+    assert text_of(memory) == text.format(82, "Ingrid")
+
+
+def drop_versions(memory):
+    memory.store.database.run("DELETE FROM meta WHERE key GLOB 'file/*'")
+
+
+def test_a_file_that_was_edited_before_it_had_a_version(memory, tmp_path):
+    take(memory, note := tmp_path / "note.md", NOTE, speaker="me")
+    long = take(memory, shelves := tmp_path / "shelves.md", "\n\n".join(LONG)).records
+    talk = take(memory, path := tmp_path / "talk.txt", TALK).records
+    drop_versions(memory)
+    forget_fact(memory, "Porto")
+    for record in (long[1], talk[1]):
+        memory.forget(record.id)
+    take(memory, note, NOTE.replace("libary", "library") + " Bring a coat.", speaker="me")
+    take(memory, shelves, "\n\n".join(["A list of things.", *LONG]))
+    take(memory, path, TALK.replace("Friday", "Sunday"))
+    assert all(word in said(memory) for word in ("library", "coat", "A list", "Sunday"))
+    assert not [word for word in ("Porto", "walrus", "zebra") if rests_anywhere(memory, word)]
+
+
+def test_lines_that_were_joined_can_be_split_again(memory, tmp_path):
+    take(
+        memory, path := tmp_path / "talk.txt", text := TALK.replace("Ana: Yes,", "Sam: Yes, I will")
+    )
+    before = lines(memory)
+    take(memory, path, text.replace("then.\nSam: Yes", "then. Yes"))
+    assert len(turns(memory)) == 3
+    take(memory, path, text)
+    assert lines(memory) == before
+
+
+def test_a_line_that_was_forgotten_after_it_left_its_transcript_stays_out(memory, tmp_path):
+    first = take(memory, path := tmp_path / "talk.txt", TALK).records
+    take(memory, path, TALK.replace("Ana: Yes, see you there.\n", ""))
+    memory.forget(first[3].id)
+    take(memory, path, TALK)
+    assert len(turns(memory)) == 3
+
+
+def test_the_lines_of_others_that_were_not_kept_are_not_taken_for_forgotten(home, tmp_path):
+    home.mkdir()
+    for only_wearer, word, expected in (("true", "libary", 2), ("false", "library", 4)):
+        (home / "settings.toml").write_text(f"[hearing]\nonly_wearer = {only_wearer}")
+        with Memory.open(home) as memory:
+            take(memory, tmp_path / "talk.txt", TALK.replace("libary", word), me="Sam")
+            assert len(turns(memory)) == expected
 
 
 def test_each_transcript_in_an_archive_is_its_own_file(memory, tmp_path):

@@ -1,12 +1,12 @@
 """Stores a text file as a document. A changed file replaces its earlier version."""
 
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
-from itertools import groupby, pairwise
+from functools import cached_property
+from itertools import groupby
 
 from lapel import Memory
 from lapel.gate.masking import mask_ref
@@ -15,28 +15,24 @@ from lapel.inputs import UNKNOWN, Document
 from lapel.kinds import Kind, Resource
 from lapel.records import Record, new_id
 from lapel.redaction import BLANK
-from lapel.store import Selection
-from lapel.text import PASSAGE_LENGTH, Edit, Span, apply_edits, sentences
-from lapel_edge.ingest.hashes import Hashed
-from lapel_edge.ingest.merge import Merge, Stored
+from lapel.text import PASSAGE_LENGTH, Edit, Span, apply_edits
+from lapel_edge.ingest.hashes import Hashed, align
+from lapel_edge.ingest.merge import Merge
 from lapel_edge.ingest.outcome import LEFT_OUT, TAKEN_BEFORE, UPDATED, Outcome
-from lapel_edge.ingest.updates import atomically, is_only_masked, keep_private, remove, reword
+from lapel_edge.ingest.units import (
+    Form,
+    Sentence,
+    as_stored,
+    sentence_spans,
+    sentences_of,
+    stored_passages,
+)
+from lapel_edge.ingest.updates import atomically, keep_private, remove, reword
 from lapel_edge.ingest.versions import Earlier, Version, Versions
 from lapel_edge.media.capture_time import CaptureTime, TimeSource
 
-_BLANK_SENTENCE = re.compile(rf"{re.escape(BLANK)}(?= +[^\sa-z])")
-_LONGEST_UNIT = 400  # characters
-_WORDS_A_UNIT = 16
 _LONGEST_GROWN = PASSAGE_LENGTH * 3 // 2
 _MOST_LINES_APPENDED = 100
-
-
-@dataclass(frozen=True, slots=True)
-class _Sentence:
-    """Of a stored passage."""
-
-    passage: Record
-    span: Span
 
 
 def take_text(memory: Memory, document: Document, dated: CaptureTime, outcome: Outcome) -> None:
@@ -51,17 +47,18 @@ class _TextFile:
         self._document, self._dated, self._outcome = document, dated, outcome
         self._drafter = memory.writer.drafter
         self._draft = self._drafter.document(document)
-        self._versions = Versions(memory, outcome.path)
-        self._spans = list(_units(document.text))
-        self._units = [
-            self._versions.hasher.hashed(self._words(n)) for n in range(len(self._spans))
-        ]
+        self._spans = list(sentence_spans(document.text))
+        lines = [(self._words(n), None) for n in range(len(self._spans))]
+        self._versions = Versions(
+            memory, outcome.path, Form.DOCUMENT, lines, dated, speaker=document.speaker
+        )
+        self._units = self._versions.units
 
     def take(self) -> None:
-        earlier = self._versions.earlier(self._units, self._dated, self._document.speaker)
+        earlier = self._versions.earlier()
         if not (earlier and earlier.is_own):
             earlier = self._without_version() or earlier
-        if earlier and self._versions.is_copy_of(earlier.version, self._units):
+        if earlier and self._versions.is_copy_of(earlier.version):
             self._versions.keep(earlier.version)
             self._note(TAKEN_BEFORE, earlier.version)
         elif earlier and earlier.is_own:
@@ -84,58 +81,72 @@ class _TextFile:
                 document is self._document or not self._versions.has_owner(id)
             ):
                 hashed = self._versions.hasher.hashed
-                units = [hashed(document.text[slice(*span)]) for span in _units(document.text)]
+                units = [
+                    hashed(document.text[slice(*span)]) for span in sentence_spans(document.text)
+                ]
                 assert document.at
-                version = self._versions.version(id, document.at, units, document.speaker)
-                return Earlier(version, is_alike=True, is_own=True)
+                version = self._versions.version(id, document.at, document.speaker)
+                return Earlier(replace(version, units=units), is_alike=True, is_own=True)
         return None
 
     def _perhaps_stored(self) -> Iterator[Document]:
         """As it is, and as it was before it was touched or appended to."""
         yield self._document
-        text, ref = self._document.text, mask_ref(self._document.ref or "")
-        sql = "SELECT min(id), conversation FROM records WHERE kind = ? AND ref = ? GROUP BY 2"
-        rows = self._store.database.rows(sql, Kind.RESOURCE, ref)
-        unowned = self._store.get_all(id for id, each in rows if not self._versions.has_owner(each))
+        text = self._document.text
         ends = [*(line.start() for line in re.finditer("\n", text)), len(text)]
-        for at in dict.fromkeys(passage.at for passage in unowned):
+        for at in dict.fromkeys(passage.at for passage in self._namesakes):
             if self._dated.source is TimeSource.MODIFIED or at == self._dated.at:
                 for end in reversed(ends[-_MOST_LINES_APPENDED:]):
                     if text[:end].strip():
                         yield replace(self._document, text=text[:end], at=at)
 
+    @cached_property
+    def _namesakes(self) -> list[Record]:
+        """A passage of each document that has this file's name, and no version."""
+        sql = "SELECT min(id), conversation FROM records WHERE kind = ? AND ref = ? GROUP BY 2"
+        rows = self._store.database.rows(sql, Kind.RESOURCE, mask_ref(self._document.ref or ""))
+        return self._store.get_all(id for id, each in rows if not self._versions.has_owner(each))
+
+    def _forgotten_in_namesakes(self) -> set[int]:
+        found = set[int]()
+        for each in self._namesakes:
+            on_time = self._dated.source is not TimeSource.GIVEN or each.at == self._dated.at
+            if on_time and self._document.speaker in (None, each.speaker):
+                stored = sentences_of(stored_passages(self._store, each.conversation or ""))
+                hashes = [self._versions.hasher.hashed(sentence.text) for sentence in stored]
+                found |= _in_forgotten_places(stored, hashes, self._units)
+        return found
+
     def _add(self, earlier: Earlier | None) -> None:
-        document, withheld, overruled = self._document, set[int](), list[Hashed]()
-        if earlier:
-            stored = self._stored(_sentences(self._passages(earlier.version.conversation)))
-            withheld, overruled = earlier.withheld(stored, self._units)
-            cuts = _cuts(self._spans, withheld, len(document.text))
-            document = replace(document, text=apply_edits(document.text, cuts))
+        withheld, overruled = self._versions.withheld(earlier)
+        withheld |= self._forgotten_in_namesakes()
+        cuts = _cuts(self._spans, withheld, len(self._document.text))
+        document = replace(self._document, text=apply_edits(self._document.text, cuts))
         if withheld:
             self._outcome.notes.append(LEFT_OUT)
         id = new_id()
         if document.text.strip():
             id = self._drafter.document(document).record.id
             self._outcome.add(self._memory.add_document(document))
-        version = self._versions.version(id, self._dated.at, self._units, document.speaker)
+        version = self._versions.version(id, self._dated.at, document.speaker)
         self._versions.keep(replace(version, overruled=overruled))
 
     def _replace(self, last: Version) -> None:
         (whole,) = self._gate.screen([self._draft])
         with atomically(self._memory):
-            passages = self._passages(last.conversation)
-            stored = _sentences(passages)
-            merged = last.merged(self._stored(stored), self._units)
+            passages = stored_passages(self._store, last.conversation)
+            stored, barred = sentences_of(passages), self._versions.barred(last)
+            merged = last.merged(as_stored(self._memory, stored), self._units, barred)
             order, written = self._apply(merged, passages, stored)
             self._mask_across_cuts(written, merged, whole)
             self._number(order, last.conversation)
-            self._versions.keep(replace(last, units=self._units, overruled=merged.overruled))
+            self._versions.keep(last.followed_by(self._units, merged))
         self._outcome.add(self._store.get_all(written))
         if merged.withheld:
             self._outcome.notes.append(LEFT_OUT)
 
     def _apply(
-        self, merged: Merge, passages: Sequence[Record], stored: Sequence[_Sentence]
+        self, merged: Merge, passages: Sequence[Record], stored: Sequence[Sentence]
     ) -> tuple[list[str], list[str]]:
         """Gives the ids of all passages in order, and of those that were written."""
         runs = defaultdict[int | None, list[int]](list)
@@ -160,7 +171,7 @@ class _TextFile:
     def _merged_text(
         self,
         merged: Merge,
-        stored: Sequence[_Sentence],
+        stored: Sequence[Sentence],
         own: Sequence[int],
         runs: dict[int | None, list[int]],
     ) -> tuple[str, list[int]]:
@@ -221,20 +232,6 @@ class _TextFile:
                 fields = replace(passage.fields, passage=number)
                 self._store.put(replace(passage, fields=fields, conversation=conversation))
 
-    def _passages(self, conversation: str) -> list[Record]:
-        parts = self._store.select(Selection(conversation=conversation, kinds=(Kind.RESOURCE,)))
-        return sorted((part for part in parts if not part.sources), key=lambda part: part.passage)
-
-    def _stored(self, stored: Sequence[_Sentence]) -> list[Stored]:
-        return [
-            Stored(
-                self._versions.hasher.hashed(each.passage.text[slice(*each.span)]),
-                is_only_masked(self._store, each.passage, each.span),
-                each.passage.private,
-            )
-            for each in stored
-        ]
-
     def _words(self, index: int) -> str:
         return self._document.text[slice(*self._spans[index])]
 
@@ -244,21 +241,29 @@ class _TextFile:
         return "".join(text[spans[n - 1][1] if n else 0 : spans[n][1]] for n in indexes)
 
 
-def _sentences(passages: Sequence[Record]) -> list[_Sentence]:
-    return [_Sentence(passage, span) for passage in passages for span in _units(passage.text)]
+def _in_forgotten_places(
+    stored: Sequence[Sentence], hashes: Sequence[Hashed], units: Sequence[Hashed]
+) -> set[int]:
+    """The units that stand where a document without a version has a blank, or lacks a passage.
 
-
-def _units(text: str) -> Iterator[Span]:
-    """Sentences. A long one is cut before certain words, so that an edit moves no other cut."""
-    # A blank may have taken its sentence's full stop.
-    for start, end in sentences(_BLANK_SENTENCE.sub(BLANK[:-1] + ".", text)):
-        if end - start <= _LONGEST_UNIT:
-            yield start, end
-            continue
-        words = re.compile(r"(?<=\s)\w+(?![^\[\]]{0,30}\])").finditer(text, start, end)
-        cuts = [w.start() for w in words if zlib.crc32(w[0].encode()) % _WORDS_A_UNIT == 0]
-        for first, last in pairwise(sorted({start, *cuts, end})):
-            yield first, first + len(text[first:last].rstrip())
+    Where there is more text than can have been forgotten, some of it is new, and none is given.
+    """
+    blanked = {n for n, each in enumerate(stored) if BLANK in each.text}
+    alignment = align(hashes, units)
+    pairs = {index: n for index, n in alignment.pairs.items() if n not in blanked}
+    if not pairs or 2 * len(pairs) < len(stored) - len(blanked):
+        return set()
+    found, taken = set[int](), set(pairs.values())
+    for olds, news in alignment.gaps:
+        strays = [index for index in news if index not in pairs]
+        lost = [n for n in olds if n not in taken]
+        before = stored[olds.start - 1].passage.passage if olds.start else -1
+        after = stored[olds.stop].passage.passage if olds.stop < len(stored) else before
+        erased = {*range(before + 1, after)} - {stored[n].passage.passage for n in olds}
+        fits = sum(units[index].size for index in strays) <= len(erased) * PASSAGE_LENGTH
+        if blanked.issuperset(lost) and (len(strays) <= len(lost) or fits):
+            found.update(strays)
+    return found
 
 
 def _cuts(spans: Sequence[Span], removed: set[int], length: int) -> list[Edit]:

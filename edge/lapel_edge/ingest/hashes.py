@@ -4,12 +4,16 @@ They outlast `forget`, so they hold no words.
 """
 
 import hashlib
+import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from string import ascii_lowercase
 
 import numpy as np
+
+from lapel.text import sentences
 
 REWORDED = 0.4
 """The likeness from which one sentence is taken for another, reworded."""
@@ -18,6 +22,15 @@ _GRAM = 4  # characters
 _HASHES = 64
 _CHANCE = 1 / 16  # that two hex digits of unrelated sketches agree
 _REACH = 100  # sentences within which a reworded one is sought
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_STAMP_AND_LABEL = re.compile(
+    r"\W*(?:\d[\d\sT/.,-]*:[\d:.,]+\W*)?(?:[^\s:]+(?: [^\s:]+){0,2}(?<!\d):\W* (?=.))?"
+)
+_SHORTEST_PHRASE = 10  # characters; a shorter one may turn up in any file
+_SHORTEST_RUN = 4  # words; fewer may be part of another sentence by chance
+_MOST_RUNS = 5_000_000
+_LONGEST_RESPELLED = 200  # characters
+_MOST_RESPELLED = 200  # sentences
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +41,8 @@ class Hashed:
     """A MinHash of its 4-grams, one hex digit for each hash function."""
     speaker: str = ""
     """The digest of a transcript line's label."""
+    phrases: str = ""
+    """`COUNT:DIGEST` of the bare words of each sentence, which are the same in any form of file."""
 
     def likeness(self, other: "Hashed") -> float:
         """About the share of 4-grams that the two have in common."""
@@ -50,7 +65,48 @@ class Hasher:
     def hashed(self, text: str, speaker: str | None = None) -> Hashed:
         text = " ".join(text.split())
         label = self.digest(speaker) if speaker else ""
-        return Hashed(self.digest(text), len(text), self._sketch(text.casefold()), label)
+        phrases = " ".join(self._phrase(words) for words in _phrases(text))
+        return Hashed(self.digest(text), len(text), self._sketch(text.casefold()), label, phrases)
+
+    def quoting(
+        self, sought: Sequence[Hashed], texts: Sequence[str], units: Sequence[Hashed]
+    ) -> set[int]:
+        """The units that hold a sentence of the sought ones, word for word or but for a typo.
+
+        The sentence may be joined to another or wrapped anew. One that differs by a word or a
+        number is another sentence, as in the next file that is made from the same template.
+        """
+        phrases = {phrase for each in sought for phrase in each.phrases.split()}
+        found = {n for n, unit in enumerate(units) if not phrases.isdisjoint(unit.phrases.split())}
+        missing = phrases.difference(*(units[n].phrases.split() for n in found))
+        found |= self._running_across(missing, texts)
+        sought = [each for each in sought if not missing.isdisjoint(each.phrases.split())]
+        alike = [
+            n
+            for n, unit in enumerate(units)
+            if n not in found
+            and any(unit.likeness(o) >= REWORDED for o in sought[:_MOST_RESPELLED])
+        ]
+        return found | {n for n in alike[:_MOST_RESPELLED] if self._is_typo(texts[n], missing)}
+
+    def _running_across(self, phrases: set[str], texts: Sequence[str]) -> set[int]:
+        placed = [(n, word) for n, text in enumerate(texts) for word in _words(text)]
+        words, found = [word for _, word in placed], set[int]()
+        counts = {int(phrase.partition(":")[0]) for phrase in phrases}
+        tried = sorted(count for count in counts if count >= _SHORTEST_RUN)
+        for count in tried[: _MOST_RUNS // max(len(words), 1)]:
+            for start in range(len(words) - count + 1):
+                if self._phrase(words[start : start + count]) in phrases:
+                    found.update(n for n, _ in placed[start : start + count])
+        return found
+
+    def _is_typo(self, text: str, phrases: set[str]) -> bool:
+        said = (" ".join(words) for words in _phrases(text))
+        respelled = (new for old in said if len(old) <= _LONGEST_RESPELLED for new in _typos(old))
+        return any(self._phrase(each.split()) in phrases for each in respelled)
+
+    def _phrase(self, words: Sequence[str]) -> str:
+        return f"{len(words)}:{self.digest(' '.join(words))}"
 
     def _sketch(self, text: str) -> str:
         padded = f" {text} ".ljust(_GRAM).encode("utf-32-le", "replace")
@@ -63,6 +119,28 @@ class Hasher:
             mixed = mixed * np.uint64(factor)
             mixed ^= mixed >> np.uint64(31)
         return "".join(f"{least & 15:x}" for least in mixed.min(axis=1).tolist())
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _phrases(text: str) -> list[list[str]]:
+    """The words of each sentence, without a time stamp or a speaker's label."""
+    spoken = _STAMP_AND_LABEL.sub("", text, count=1)
+    phrases = (_words(spoken[slice(*span)]) for span in sentences(spoken))
+    return [words for words in phrases if len(" ".join(words)) >= _SHORTEST_PHRASE]
+
+
+def _typos(text: str) -> Iterator[str]:
+    """With one letter or space dropped, added, changed or swapped. Digits stay as they are."""
+    letters = {*ascii_lowercase, " ", *filter(str.isalpha, text)}
+    for at in range(len(text) + 1):
+        head, tail = text[:at], text[at:]
+        yield from (head + letter + tail for letter in letters)
+        if tail and not tail[0].isdigit():
+            yield from (head + letter + tail[1:] for letter in ("", *letters))
+            yield head + tail[1:2] + tail[0] + tail[2:]
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from lapel import Memory
 from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
 from lapel.errors import InputError, NewerVersionError
 from lapel.exports import import_export
+from lapel.gate.masking import mask_ref
 from lapel.inputs import ME, UNKNOWN, Document, Origin, Turn
 from lapel.kinds import Episode, EventType, Kind
 from lapel.records import Author, Operation, Record, Source
@@ -33,11 +34,11 @@ from lapel_edge.importers.items import (
 )
 from lapel_edge.importers.wording import in_first_person
 from lapel_edge.ingest.documents import take_text
-from lapel_edge.ingest.hashes import Hashed
 from lapel_edge.ingest.outcome import LEFT_OUT, Imported, Outcome
 from lapel_edge.ingest.receipts import Receipt, Receipts
 from lapel_edge.ingest.timing import counted_from, start_of, times_of
-from lapel_edge.ingest.transcripts import as_stored, revise, stored_turns
+from lapel_edge.ingest.transcripts import joined_name, revise
+from lapel_edge.ingest.units import LONGEST_CONVERSATION, Form, part_of
 from lapel_edge.ingest.updates import keep_private
 from lapel_edge.ingest.versions import Version, Versions
 from lapel_edge.media.capture_time import CaptureTime, TimeSource, time_in_name
@@ -48,7 +49,6 @@ _log = logging.getLogger(__name__)
 MOST_RECORDS_LISTED = 10_000
 _MOST_FAULTS = 10_000
 _BATCH = 100
-_LONGEST_CONVERSATION = 5000  # turns; its summary is made anew with each batch
 _OPEN, _DONE = 1.0, 2.0
 _IMPORTED = Cause(Operation.ADD, "an imported to-do", Author.USER)
 
@@ -142,52 +142,75 @@ class Importer:
         if not talk.lines:
             self._counts.skipped["empty conversation"] += 1
         elif talk.member is not None and self.is_file:
-            self._transcript(talk, Versions(self.memory, self.outcome.path, talk.member))
+            self._transcript(talk, talk.member)
         else:
             self._store(talk, *self._identity(talk))
 
-    def _transcript(self, talk: Conversation, versions: Versions) -> None:
+    def _transcript(self, talk: Conversation, member: str) -> None:
         """A file that is one conversation, and replaces its earlier version."""
-        units = [versions.hasher.hashed(line.text, line.speaker) for line in talk.lines]
         stated = talk.start and (talk.key or self.dated.source is not TimeSource.GIVEN)
         dated = CaptureTime(talk.start, TimeSource.CONTENT) if talk.start and stated else self.dated
-        earlier = versions.earlier(units, dated)
-        if earlier and (earlier.is_own or versions.is_copy_of(earlier.version, units)):
-            versions.keep(self._follow(talk, earlier.version, units))
-            return
-        id, start = self._identity(talk)
-        version = versions.version(id, start, units)
-        if earlier and not self._receipts.kept_for(id):
-            stored = stored_turns(self.memory, self._parts(earlier.version))
-            withheld, overruled = earlier.withheld(as_stored(self.memory, stored), units)
-            version = replace(version, overruled=overruled)
-            self._store(talk, id, start, withheld)
+        lines = [(line.text, line.speaker) for line in talk.lines]
+        versions = Versions(
+            self.memory, self.outcome.path, Form.TRANSCRIPT, lines, dated, member=member
+        )
+        earlier = versions.earlier()
+        if earlier and (earlier.is_own or versions.is_copy_of(earlier.version)):
+            version = self._follow(talk, earlier.version, versions)
         else:
-            self._store(talk, id, start)
+            id, start = self._identity(talk)
+            version, withheld = versions.version(id, start), set[int]()
+            if not self._receipts.kept_for(id):
+                withheld, overruled = versions.withheld(earlier)
+                withheld |= versions.barred_by(self._namesakes(talk, versions))
+                version = replace(version, overruled=overruled)
+            self._store(talk, id, start, withheld)
+        if version.units == versions.units:
+            version = replace(version, skipped=self._skipped(talk, version.conversation))
         versions.keep(version)
 
-    def _follow(self, talk: Conversation, last: Version, units: Sequence[Hashed]) -> Version:
+    def _namesakes(self, talk: Conversation, versions: Versions) -> Iterator[Version]:
+        """Of each conversation with this file's name and no version, the lines that it took in."""
+        if self.dated.source is TimeSource.GIVEN:
+            return
+        sql = "SELECT DISTINCT conversation FROM records WHERE event_type = ? AND ref = ?"
+        for id in self.memory.store.database.column(sql, EventType.UTTERANCE, mask_ref(self._ref)):
+            if id and not versions.has_owner(id) and (kept := self._receipts.kept_for(id)):
+                receipts = self._receipts.for_lines(id, talk.lines)
+                had = [u for u, r in zip(versions.units, receipts, strict=True) if r.name in kept]
+                if 2 * len(had) >= len(kept):
+                    yield replace(versions.version(id, self.dated.at), units=had)
+
+    def _skipped(self, talk: Conversation, id: str) -> list[int]:
+        if not self.memory.settings.hearing.only_wearer:
+            return []
+        kept, receipts = self._receipts.kept_for(id), self._receipts.for_lines(id, talk.lines)
+        others = (n for n, line in enumerate(talk.lines) if self.who.says(line) != ME)
+        return [n for n in others if receipts[n].name not in kept]
+
+    def _follow(self, talk: Conversation, last: Version, versions: Versions) -> Version:
         start = datetime.fromtimestamp(last.start, (talk.start or self.dated.at).tzinfo)
         if self.dated.source is not TimeSource.GIVEN and not talk.start:
             self.outcome.captured = self.outcome.captured or CaptureTime(start, TimeSource.EARLIER)
-        if last.units == units:
+        if last.units == versions.units:
             self._store(talk, last.conversation, start)
         elif self._is_forgotten(last.conversation):
             self._alias(talk, last.conversation, start)
             self._counts.skipped["forgotten conversation"] += 1
         else:
-            return self._revise(talk, last, units, start)
+            return self._revise(talk, last, versions, start)
         return last
 
     def _revise(
-        self, talk: Conversation, last: Version, units: Sequence[Hashed], start: datetime
+        self, talk: Conversation, last: Version, versions: Versions, start: datetime
     ) -> Version:
-        id, had = last.conversation, {*last.former, *(unit.digest for unit in last.units)}
+        id, units, had = last.conversation, versions.units, {unit.digest for unit in last.units}
         turns, receipts = self._turns(talk, id, start), self._receipts.for_lines(id, talk.lines)
-        revised = revise(self.memory, last, self._parts(last), turns, units)
+        revised = revise(self.memory, last, turns, units, versions.barred(last))
         kept, keepable = self._receipts.kept_for(id), set(self._keepable(turns, range(len(turns))))
         # A longer copy may have brought a line, which has been forgotten since.
         added = {n for n in revised.added if receipts[n].name not in kept or units[n].digest in had}
+        added |= revised.split_off
         with self.memory.store.transaction():
             self._keep([receipts[n] for n in keepable - added], ())
             self._alias(talk, id, start)
@@ -195,14 +218,15 @@ class Importer:
         for batch in _batches(sorted(added & keepable)):
             private = {turns[n].at for n in revised.merge.private.intersection(batch)}
             keep = partial(self._keep, [receipts[n] for n in batch], private=private)
-            stored = self._add([turns[n] for n in batch], self._part(id, batch[0]), keep)
+            stored = self._add([turns[n] for n in batch], part_of(self.memory, id, batch[0]), keep)
             self._counts.new += Counter(turn=stored)
+        for n in revised.split_off:
+            self.memory.store.bookmarks.drop(joined_name(last, units[n]))
         self._claim(id, len(turns))
         self._counts.changed += Counter(turn=revised.changed)
         self._counts.known["conversation"] += 1
         self.outcome.notes += [LEFT_OUT] * bool(revised.merge.withheld)
-        former = sorted(had - {unit.digest for unit in units})
-        return replace(last, units=units, overruled=revised.merge.overruled, former=former)
+        return last.followed_by(units, revised.merge)
 
     def _alias(self, talk: Conversation, id: str, start: datetime) -> None:
         name, earlier = self._receipts.starts(talk.lines)
@@ -228,7 +252,7 @@ class Importer:
         for batch in _batches(wanted):
             # With the first turns, or a run after a crash would let those lines in.
             keep = partial(self._keep, [*left_out, *(receipts[n] for n in batch)])
-            stored += self._add([turns[n] for n in batch], self._part(id, batch[0]), keep)
+            stored += self._add([turns[n] for n in batch], part_of(self.memory, id, batch[0]), keep)
             left_out = []
         self._keep(left_out, ())
         self.outcome.notes += [LEFT_OUT] * bool(withheld)
@@ -303,20 +327,12 @@ class Importer:
 
     def _claim(self, conversation: str, length: int) -> None:
         """`--me`, given only now, also holds for the turns that are stored already."""
-        for first in range(0, length if self.who.me else 0, _LONGEST_CONVERSATION):
-            part = self._part(conversation, first)
+        for first in range(0, length if self.who.me else 0, LONGEST_CONVERSATION):
+            part = part_of(self.memory, conversation, first)
             turns = Selection(conversation=part, event_type=EventType.UTTERANCE)
             ids = [t.id for t in self.memory.store.select(turns) if self.who.is_me(t.speaker)]
             if changed := relabel(self.memory, ids, ME):
                 self._counts.changed["turn"] += len(changed)
-
-    def _parts(self, version: Version) -> list[str]:
-        firsts = range(0, len(version.units) + _LONGEST_CONVERSATION, _LONGEST_CONVERSATION)
-        return [self._part(version.conversation, first) for first in firsts]
-
-    def _part(self, conversation: str, index: int) -> str:
-        part = index // _LONGEST_CONVERSATION
-        return self._receipts.digest(f"{conversation} {part}") if part else conversation
 
     def _note(self, note: Note) -> None:
         receipt = Receipt(f"import/{self._receipts.digest(note.key)}", _OPEN)

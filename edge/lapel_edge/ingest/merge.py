@@ -5,7 +5,7 @@ version, the user has edited or forgotten something, and that wins over the file
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lapel_edge.ingest.hashes import Alignment, Hashed, align, near
@@ -43,6 +43,8 @@ class Merge:
     """Stored units whose words have gone into another, as when two sentences are joined."""
     added: dict[int, int | None] = field(default_factory=dict)
     """From a new unit to the stored one that it follows."""
+    departed: set[str] = field(default_factory=set)
+    """The digests of distinctive units that have left the file, and stay in the store."""
     private: set[int] = field(default_factory=set)
     """Added units that hold part of a private one, which they then follow."""
     withheld: set[int] = field(default_factory=set)
@@ -56,7 +58,9 @@ def merge(
     stored: Sequence[Stored],
     new: Sequence[Hashed],
     overruled_before: Sequence[Hashed],
+    barred: Collection[int] = (),
 ) -> Merge:
+    """`barred` are new units that are never added: if not stored, they were forgotten."""
     kept = _kept(last, stored, {each.digest for each in new} - {each.digest for each in last})
     overruled = {n for n in range(len(last)) if not _is_intact(last[n], kept.get(n), stored)}
     alignment = align(last, new)
@@ -81,6 +85,8 @@ def merge(
                 result.reworded[previous] = index
         elif elsewhere[unit.digest]:
             elsewhere[unit.digest] -= 1
+        elif index in barred:
+            result.withheld.add(index)
         elif index not in result.withheld:
             result.added[index] = previous
     private = {before for before, index in kept.items() if stored[index].private}
@@ -92,6 +98,8 @@ def merge(
     gone = kept.keys() - {*alignment.pairs.values(), *overruled, *spared, *private}
     absorbed = (found for _, found, _ in _traces(last, new, alignment, gone))
     result.removed = {kept[each] for found in absorbed for each in found}
+    left = (last[n] for n in gone if kept[n] not in result.removed)
+    result.departed = {unit.digest for unit in left if unit.size >= _DISTINCTIVE}
     return result
 
 

@@ -1,19 +1,18 @@
 """Makes a stored conversation follow its changed transcript."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import groupby
 
 from lapel import Memory
 from lapel.inputs import Turn
-from lapel.kinds import EventType
 from lapel.records import Record
 from lapel.revising import relabel
-from lapel.store import Selection
-from lapel_edge.ingest.hashes import Hashed, Hasher
-from lapel_edge.ingest.merge import Merge, Stored
-from lapel_edge.ingest.updates import atomically, is_only_masked, is_relabelled, remove, reword
+from lapel_edge.ingest.hashes import Hashed
+from lapel_edge.ingest.merge import Merge
+from lapel_edge.ingest.units import as_stored, stored_turns
+from lapel_edge.ingest.updates import atomically, is_relabelled, remove, reword
 from lapel_edge.ingest.versions import Version
 
 _TICK = timedelta(microseconds=1)
@@ -24,37 +23,31 @@ class Revised:
     merge: Merge
     added: dict[int, Turn]
     """Still to be stored, by their lines' indexes."""
+    split_off: set[int]
+    """Those of them that were stored before, and then joined to another line."""
     changed: int
     """How many stored turns were reworded, relabelled or removed."""
-
-
-def as_stored(memory: Memory, records: Sequence[Record]) -> list[Stored]:
-    hasher = Hasher(memory.writer.keys.fingerprint)
-    return [
-        Stored(
-            hasher.hashed(turn.text),
-            is_only_masked(memory.store, turn, (0, len(turn.text))),
-            turn.private,
-        )
-        for turn in records
-    ]
 
 
 def revise(
     memory: Memory,
     last: Version,
-    conversations: Sequence[str],
     turns: Sequence[Turn],
     units: Sequence[Hashed],
+    barred: Collection[int],
 ) -> Revised:
     """Running it again, after a crash, changes nothing more."""
     store = memory.store
     with atomically(memory):
-        stored = stored_turns(memory, conversations)
-        merged = last.merged(as_stored(memory, stored), units)
+        stored = stored_turns(memory, last.conversation, len(last.units))
+        hashed = as_stored(memory, stored)
+        merged = last.merged(hashed, units, barred)
         for place, index in merged.reworded.items():
             reword(memory, stored[place].id, turns[index].text)
-        changed = {*merged.reworded, *(n for n in merged.removed if remove(store, stored[n].id))}
+        removed = [n for n in merged.removed if remove(store, stored[n].id)]
+        for n in removed:
+            store.bookmarks.set(joined_name(last, hashed[n].hashed), 1)
+        changed = {*merged.reworded, *removed}
     for index, place in merged.same.items():
         turn = (
             store.get(stored[place].id)
@@ -68,20 +61,18 @@ def revise(
         ):
             changed.add(place)
     added = _in_place(merged, stored, turns)
-    former = set(last.former)
-    added |= {n: _with_free_id(memory, added[n]) for n in added if units[n].digest in former}
-    return Revised(merged, added, len(changed))
+    split = {n for n in added if store.bookmarks.get(joined_name(last, units[n]))}
+    added |= {n: _with_free_id(memory, added[n]) for n in split}
+    return Revised(merged, added, split, len(changed))
 
 
-def stored_turns(memory: Memory, conversations: Sequence[str]) -> list[Record]:
-    selections = (
-        Selection(conversation=id, event_type=EventType.UTTERANCE) for id in conversations
-    )
-    return [turn for selection in selections for turn in memory.store.select(selection)]
+def joined_name(version: Version, line: Hashed) -> str:
+    """The bookmark of a line whose turn was erased only because another line took its words."""
+    return f"joined/{version.conversation}/{line.digest}"
 
 
 def _with_free_id(memory: Memory, turn: Turn) -> Turn:
-    """A line that the file has lost and got back would have the id of its erased turn."""
+    """A line that is split off again would have the id of its erased turn."""
     drafter = memory.writer.drafter
     while turn.at and memory.store.is_erased(drafter.turns(turn)[0].record.id):
         turn = replace(turn, at=turn.at + _TICK)

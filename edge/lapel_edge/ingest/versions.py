@@ -1,27 +1,36 @@
 """What each text file held when it was last taken in, as keyed hashes.
 
 A file is known by its path. The one that started a document or a conversation owns it, and only
-that file can change it, so two files never replace each other.
+that file can change it, so two files never replace each other. A file that was moved, or has
+changed its form, is found by its sentences, only to leave out what was edited or forgotten.
 """
 
 import json
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 from lapel import Memory
+from lapel.store.database import LISTED
 from lapel_edge.ingest.hashes import Hashed, Hasher
 from lapel_edge.ingest.merge import Merge, Stored, merge, repeats, resembles
+from lapel_edge.ingest.units import Form, stored_units
 from lapel_edge.media.capture_time import CaptureTime, TimeSource
 from lapel_edge.media.files import printable
 
 _MOST_AT_A_PATH = 8
+_ANCHORS = 8
+"""How many of a version's sentences lead to its path."""
+_MOST_RELATED = 8
+_FEWEST_IN_AN_EXCERPT = 3  # sentences
 
 
 @dataclass(frozen=True, slots=True)
 class Version:
+    form: Form
     conversation: str
     start: float
     name: str
@@ -31,11 +40,23 @@ class Version:
     units: Sequence[Hashed]
     overruled: Sequence[Hashed] = ()
     """What the user had edited or forgotten of the versions before it."""
-    former: Sequence[str] = ()
-    """The digests of a transcript's lines that only versions before it had."""
+    skipped: Sequence[int] = ()
+    """The lines that `hearing.only_wearer` kept out. They were not forgotten."""
+    departed: Sequence[str] = ()
+    """The digests of units that only earlier versions had. They may have been forgotten since."""
 
-    def merged(self, stored: Sequence[Stored], units: Sequence[Hashed]) -> Merge:
-        return merge(self.units, stored, units, self.overruled)
+    def merged(
+        self, stored: Sequence[Stored], units: Sequence[Hashed], barred: Collection[int] = ()
+    ) -> Merge:
+        skipped = set(self.skipped)
+        taken = [unit for n, unit in enumerate(self.units) if n not in skipped]
+        departed = set(self.departed)
+        returned = {n for n, unit in enumerate(units) if unit.digest in departed}
+        return merge(taken, stored, units, self.overruled, {*barred, *returned})
+
+    def followed_by(self, units: Sequence[Hashed], merged: Merge) -> "Version":
+        departed = {*self.departed, *merged.departed} - {unit.digest for unit in units}
+        return replace(self, units=units, overruled=merged.overruled, departed=sorted(departed))
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,64 +66,73 @@ class Earlier:
     is_own: bool
     """The file is its next version, and replaces it."""
 
-    def withheld(
-        self, stored: Sequence[Stored], units: Sequence[Hashed]
-    ) -> tuple[set[int], list[Hashed]]:
-        """For a file that does not replace it: the units to leave out, and all overruled."""
-        merged = self.version.merged(stored, units if self.is_alike else self.version.units)
-        if self.is_alike:
-            return merged.withheld, merged.overruled
-        return repeats(merged.overruled, dict(enumerate(units))), merged.overruled
-
 
 class Versions:
-    """Of one path, or of one member of the archive at that path."""
+    """Those that bear on one file, or one member of an archive, as it now reads.
 
-    def __init__(self, memory: Memory, path: Path, member: str = "") -> None:
+    With another `--at` or speaker there is none: that is how a file is taken in anew.
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        path: Path,
+        form: Form,
+        lines: Sequence[tuple[str, str | None]],
+        dated: CaptureTime,
+        *,
+        speaker: str | None = None,
+        member: str = "",
+    ) -> None:
+        """`lines` are the words of each unit, and its label."""
         self.hasher = Hasher(memory.writer.keys.fingerprint)
-        self._store = memory.store
+        self.units = [self.hasher.hashed(*line) for line in lines]
+        self._memory, self._store = memory, memory.store
+        self._form, self._dated, self._speaker = form, dated, speaker
+        self._texts = [text for text, _ in lines]
         self._name = self.hasher.digest(printable(path.name))
         self._place = self.hasher.digest(f"{printable(os.path.realpath(path))}\0{member}")
 
-    def version(
-        self,
-        conversation: str,
-        start: datetime,
-        units: Sequence[Hashed],
-        speaker: str | None = None,
-    ) -> Version:
-        return Version(conversation, start.timestamp(), self._name, self._voice(speaker), units)
+    def version(self, conversation: str, start: datetime, speaker: str | None = None) -> Version:
+        voice = self._voice(speaker)
+        return Version(self._form, conversation, start.timestamp(), self._name, voice, self.units)
 
-    def earlier(
-        self, units: Sequence[Hashed], dated: CaptureTime, speaker: str | None = None
-    ) -> Earlier | None:
-        """What this path held before, or else a file that held the very same.
-
-        With another `--at` or speaker there is none: that is how a file is taken in anew.
-        """
-
-        def fitting(versions: Sequence[Version]) -> list[Version]:
-            timely = [
-                each
-                for each in versions
-                if dated.source is not TimeSource.GIVEN or each.start == dated.at.timestamp()
-            ]
-            return [each for each in timely if not speaker or each.speaker == self._voice(speaker)]
-
-        here = fitting(self._at(self._place))
+    def earlier(self) -> Earlier | None:
+        """What this path held before in the same form, or else a file that held the very same."""
+        units, dated = self.units, self._dated
+        here = [each for each in self._fitting(self._place) if each.form is self._form]
         alike = [each for each in here if each.units == units]
         alike = alike or [each for each in here if resembles(each.units, units)]
         if alike:
             stated = dated.source is TimeSource.CONTENT
             on_time = not stated or alike[0].start == dated.at.timestamp()
             return Earlier(alike[0], True, on_time and self._owns(alike[0].conversation))
-        twins = fitting(self._at(self._store.meta(self._content_key(units)) or ""))
-        if twins := [each for each in twins if resembles(each.units, units)]:
+        twins = self._fitting(self._store.meta(self._content_key(units)) or "")
+        if twins := [t for t in twins if t.form is self._form and resembles(t.units, units)]:
             return Earlier(twins[0], True, False)
         return Earlier(here[0], False, False) if here else None
 
-    def is_copy_of(self, version: Version, units: Sequence[Hashed]) -> bool:
-        return (version.name, version.units) == (self._name, units)
+    def withheld(self, earlier: Earlier | None) -> tuple[set[int], list[Hashed]]:
+        """For a file that replaces nothing: the units to leave out, and all that is overruled."""
+        if earlier is None:
+            return self.barred(None), []
+        last = earlier.version
+        merged = self._merged(last, self.units if earlier.is_alike else last.units)
+        numbered = dict(enumerate(self.units))
+        withheld = merged.withheld if earlier.is_alike else repeats(merged.overruled, numbered)
+        return withheld | self.barred(last), merged.overruled
+
+    def barred(self, known: Version | None) -> set[int]:
+        """The units that were edited or forgotten in a related file, other than the `known` one."""
+        others = (v for v in self._related() if not known or v.conversation != known.conversation)
+        return self.barred_by(others)
+
+    def barred_by(self, versions: Iterable[Version]) -> set[int]:
+        overruled = [unit for each in versions for unit in self._merged(each, each.units).overruled]
+        return self.hasher.quoting(overruled, self._texts, self.units) if overruled else set()
+
+    def is_copy_of(self, version: Version) -> bool:
+        return (version.name, version.units) == (self._name, self.units)
 
     def has_owner(self, conversation: str) -> bool:
         return self._store.meta(f"file/owner/{conversation}") is not None
@@ -114,18 +144,53 @@ class Versions:
         with self._store.transaction():
             self._store.set_meta(f"file/versions/{self._place}", json.dumps(kept))
             self._store.set_meta(self._content_key(version.units), self._place)
+            for anchor in (self._name, *sorted(_phrases(version.units), key=_digest)[:_ANCHORS]):
+                self._lead_here(_anchor_key(anchor))
             if not self.has_owner(version.conversation):
                 self._store.set_meta(f"file/owner/{version.conversation}", self._place)
 
+    def _related(self) -> Iterator[Version]:
+        """Those at this path, and those elsewhere with which it has much text in common."""
+        yield from self._fitting(self._place)
+        own = _phrases(self.units)
+        keys = json.dumps([_anchor_key(each) for each in (self._name, *sorted(own))])
+        listed = self._store.database.column(f"SELECT value FROM meta WHERE key {LISTED}", keys)
+        places = Counter(each for value in listed for each in value.split() if each != self._place)
+        for place, _ in places.most_common(_MOST_RELATED):
+            for version in self._fitting(place):
+                shared = len(own & (theirs := _phrases(version.units)))
+                is_excerpt = shared >= _FEWEST_IN_AN_EXCERPT and 2 * shared >= len(own)
+                if is_excerpt or 2 * shared >= len(theirs) or resembles(version.units, self.units):
+                    yield version
+
+    def _lead_here(self, key: str) -> None:
+        places = dict.fromkeys([self._place, *(self._store.meta(key) or "").split()])
+        self._store.set_meta(key, " ".join(list(places)[:_MOST_RELATED]))
+
+    def _merged(self, last: Version, units: Sequence[Hashed]) -> Merge:
+        stored = stored_units(self._memory, last.form, last.conversation, len(last.units))
+        return last.merged(stored, units)
+
     def _owns(self, conversation: str) -> bool:
         return self._store.meta(f"file/owner/{conversation}") == self._place
+
+    def _fitting(self, place: str) -> list[Version]:
+        given = self._dated.source is TimeSource.GIVEN
+        return [
+            each
+            for each in self._at(place)
+            if not given or each.start == self._dated.at.timestamp()
+            if not self._speaker
+            or each.form is Form.TRANSCRIPT
+            or each.speaker == self._voice(self._speaker)
+        ]
 
     def _at(self, place: str) -> list[Version]:
         """The latest first."""
         kept = json.loads(self._store.meta(f"file/versions/{place}") or "[]")
         return [
-            Version(id, start, name, speaker, _hashed(units), _hashed(overruled), former)
-            for id, start, name, speaker, units, overruled, former in kept
+            Version(Form(form), id, start, name, speaker, _hashed(units), _hashed(overruled), *rest)
+            for form, id, start, name, speaker, units, overruled, *rest in kept
         ]
 
     def _content_key(self, units: Sequence[Hashed]) -> str:
@@ -135,5 +200,17 @@ class Versions:
         return self.hasher.digest(speaker.casefold()) if speaker else ""
 
 
-def _hashed(rows: Sequence[tuple[str, int, str, str]]) -> list[Hashed]:
+def _hashed(rows: Sequence[tuple[str, int, str, str, str]]) -> list[Hashed]:
     return [Hashed(*row) for row in rows]
+
+
+def _phrases(units: Sequence[Hashed]) -> set[str]:
+    return {phrase for unit in units for phrase in unit.phrases.split()}
+
+
+def _digest(phrase: str) -> str:
+    return phrase.rpartition(":")[2]
+
+
+def _anchor_key(anchor: str) -> str:
+    return f"file/anchor/{_digest(anchor)}"

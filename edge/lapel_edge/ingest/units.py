@@ -1,0 +1,98 @@
+"""The units in which versions are compared: a document's sentences, a transcript's lines."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+
+from lapel import Memory
+from lapel.kinds import EventType, Kind
+from lapel.records import Record
+from lapel.redaction import BLANK
+from lapel.store import Selection, Store
+from lapel.text import Span, sentences
+from lapel_edge.ingest.hashes import Hasher
+from lapel_edge.ingest.merge import Stored
+from lapel_edge.ingest.receipts import Receipts
+from lapel_edge.ingest.updates import is_only_masked
+
+LONGEST_CONVERSATION = 5000  # turns; its summary is made anew with each batch
+
+_BLANK_SENTENCE = re.compile(rf"{re.escape(BLANK)}(?= +[^\sa-z])")
+_LONGEST_UNIT = 400  # characters
+_WORDS_A_UNIT = 16
+
+
+class Form(StrEnum):
+    DOCUMENT = "document"
+    TRANSCRIPT = "transcript"
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Of a stored passage."""
+
+    passage: Record
+    span: Span
+
+    @property
+    def text(self) -> str:
+        return self.passage.text[slice(*self.span)]
+
+
+def sentence_spans(text: str) -> Iterator[Span]:
+    """Sentences. A long one is cut before certain words, so that an edit moves no other cut."""
+    # A blank may have taken its sentence's full stop.
+    for start, end in sentences(_BLANK_SENTENCE.sub(BLANK[:-1] + ".", text)):
+        if end - start <= _LONGEST_UNIT:
+            yield start, end
+            continue
+        words = re.compile(r"(?<=\s)\w+(?![^\[\]]{0,30}\])").finditer(text, start, end)
+        cuts = [w.start() for w in words if zlib.crc32(w[0].encode()) % _WORDS_A_UNIT == 0]
+        for first, last in pairwise(sorted({start, *cuts, end})):
+            yield first, first + len(text[first:last].rstrip())
+
+
+def sentences_of(passages: Sequence[Record]) -> list[Sentence]:
+    return [Sentence(each, span) for each in passages for span in sentence_spans(each.text)]
+
+
+def stored_passages(store: Store, conversation: str) -> list[Record]:
+    parts = store.select(Selection(conversation=conversation, kinds=(Kind.RESOURCE,)))
+    return sorted((part for part in parts if not part.sources), key=lambda part: part.passage)
+
+
+def part_of(memory: Memory, conversation: str, line: int) -> str:
+    """A long transcript is stored as several conversations. This is the id of that line's."""
+    part = line // LONGEST_CONVERSATION
+    return Receipts(memory).digest(f"{conversation} {part}") if part else conversation
+
+
+def stored_turns(memory: Memory, conversation: str, lines: int) -> list[Record]:
+    firsts = range(0, lines + LONGEST_CONVERSATION, LONGEST_CONVERSATION)
+    parts = (part_of(memory, conversation, first) for first in firsts)
+    selections = (Selection(conversation=id, event_type=EventType.UTTERANCE) for id in parts)
+    return [turn for selection in selections for turn in memory.store.select(selection)]
+
+
+def as_stored(memory: Memory, units: Sequence[Sentence | Record]) -> list[Stored]:
+    """Of sentences, or of whole turns."""
+    hasher = Hasher(memory.writer.keys.fingerprint)
+    parts = (u if isinstance(u, Sentence) else Sentence(u, (0, len(u.text))) for u in units)
+    return [
+        Stored(
+            hasher.hashed(each.text),
+            is_only_masked(memory.store, each.passage, each.span),
+            each.passage.private,
+        )
+        for each in parts
+    ]
+
+
+def stored_units(memory: Memory, form: Form, conversation: str, count: int) -> list[Stored]:
+    """What the store has of a version that had `count` units."""
+    if form is Form.TRANSCRIPT:
+        return as_stored(memory, stored_turns(memory, conversation, count))
+    return as_stored(memory, sentences_of(stored_passages(memory.store, conversation)))
