@@ -14,8 +14,9 @@ from lapel_edge.hearing.speech import Speech
 from lapel_edge.ingest import documents, ingest
 from lapel_edge.service import muting
 from lapel_edge.voices.speakers import Speakers, Spoken
+from lapel_sim.drawing import room
 from lapel_sim.scenario import DAY
-from tests.edge.test_ingest_resume import write_wav
+from tests.edge.test_ingest_resume import write_film, write_wav
 from tests.edge.voiced import enrol
 from tests.feeds import eventually, running
 from tests.hubs import SteppedHub, moment, turns
@@ -182,7 +183,7 @@ def test_a_copy_or_a_rewrite_brings_nothing_forgotten_back(memory, tmp_path):
 
 
 def test_a_file_is_taken_in_anew_at_another_given_time(memory, tmp_path):
-    memory.forget(take(memory, path := tmp_path / "note.md", NOTE).records[0].id)
+    take(memory, path := tmp_path / "note.md", NOTE)
     assert take(memory, path, NOTE).records == []
     assert len(take(memory, path, at=T0 - timedelta(1)).records) == 1
 
@@ -429,6 +430,41 @@ def test_a_turn_that_is_heard_again_in_two_parts_gives_way_to_them(memory, tmp_p
     for _ in range(2):
         take(memory, path, again=True)
         assert lines(memory) == ["me: What a", "unknown: long day."]
+
+
+OTHERWISE = [{"speaker": "me"}, {"at": T0 - timedelta(days=1)}]
+
+
+@pytest.mark.parametrize("places", ["noted", "not noted"])
+@pytest.mark.parametrize("options", OTHERWISE)
+def test_forgotten_speech_stays_out_with_another_speaker_or_time(memory, tmp_path, options, places):
+    path = write_wav(tmp_path / "memo.wav", 18, [1, 7, 13])
+    forgotten, private, _ = take(memory, path, speaker="Ana").records
+    memory.forget(forgotten.id)
+    memory.make_private(private.id)
+    for name in memory.store.bookmarks.under("turns/") if places == "not noted" else ():
+        memory.store.bookmarks.drop(name)
+    outcome = take(memory, path, **options)
+    assert [(each.at - outcome.at).seconds // 6 for each in outcome.records] == [2]
+    assert "left out" in outcome.notes[-1]
+
+
+def test_a_forgotten_picture_or_film_stays_out_at_another_time(memory, tmp_path):
+    room("attic").save(photo := tmp_path / "photo.jpg")
+    write_film(film := tmp_path / "film.mp4", [room("hall")] * 3)
+    for path in (photo, film):
+        memory.forget(take(memory, path, at=T0).records[0].id)
+        assert take(memory, path, at=T0 - timedelta(days=1)).records == []
+
+
+@pytest.mark.parametrize("options", OTHERWISE)
+def test_forgotten_text_stays_out_with_another_speaker_or_time(memory, tmp_path, options):
+    take(memory, note := tmp_path / "note.md", NOTE, speaker="Sam")
+    memory.forget(person="Porto")
+    memory.forget(take(memory, talk := tmp_path / "talk.txt", TALK).records[1].id)
+    for path in (note, talk):
+        take(memory, path, **options)
+    assert not [word for word in ("Porto", "zebra") if rests_anywhere(memory, word)]
 
 
 @pytest.fixture

@@ -79,7 +79,7 @@ class Hasher:
         phrases = {phrase for each in sought for phrase in each.phrases.split()}
         found = {n for n, unit in enumerate(units) if not phrases.isdisjoint(unit.phrases.split())}
         missing = phrases.difference(*(units[n].phrases.split() for n in found))
-        found |= self._running_across(missing, texts)
+        found.update(*self.running_across(missing, texts).values())
         sought = [each for each in sought if not missing.isdisjoint(each.phrases.split())]
         alike = [
             n
@@ -89,15 +89,16 @@ class Hasher:
         ]
         return found | {n for n in alike[:_MOST_RESPELLED] if self._is_typo(texts[n], missing)}
 
-    def _running_across(self, phrases: set[str], texts: Sequence[str]) -> set[int]:
+    def running_across(self, phrases: set[str], texts: Sequence[str]) -> dict[str, set[int]]:
+        """The phrases whose words follow each other somewhere, each with the texts it spans."""
         placed = [(n, word) for n, text in enumerate(texts) for word in _words(text)]
-        words, found = [word for _, word in placed], set[int]()
+        words, found = [word for _, word in placed], defaultdict[str, set[int]](set)
         counts = {int(phrase.partition(":")[0]) for phrase in phrases}
         tried = sorted(count for count in counts if count >= _SHORTEST_RUN)
         for count in tried[: _MOST_RUNS // max(len(words), 1)]:
             for start in range(len(words) - count + 1):
-                if self._phrase(words[start : start + count]) in phrases:
-                    found.update(n for n, _ in placed[start : start + count])
+                if (phrase := self._phrase(words[start : start + count])) in phrases:
+                    found[phrase].update(n for n, _ in placed[start : start + count])
         return found
 
     def _is_typo(self, text: str, phrases: set[str]) -> bool:

@@ -20,6 +20,7 @@ from lapel_edge.ingest.marks import Mark, Marks, Track
 from lapel_edge.ingest.outcome import TAKEN_BEFORE, UPDATED, Outcome
 from lapel_edge.ingest.sequence import FrameSequence
 from lapel_edge.ingest.tape import Sound, Tape
+from lapel_edge.ingest.twins import LEFT_OUT
 from lapel_edge.media.capture_time import capture_time
 from lapel_edge.media.files import (
     PictureFile,
@@ -106,7 +107,7 @@ def _listed(path: Path) -> list[_Listed]:
 
 def _why_nothing(outcome: Outcome) -> str | None:
     tally = outcome.tally
-    if UPDATED in outcome.notes:
+    if UPDATED in outcome.notes or LEFT_OUT in outcome.notes:
         return None
     if tally.frames_kept:
         return TAKEN_BEFORE
@@ -249,10 +250,11 @@ class _Job:
             mark = self._marks.find(file.payload(), name, file.captured, speaker, again=self._again)
         self._met.add(mark.name)
         outcome.captured = mark.captured
-        if mark.twin:
-            other = "another speaker" if mark.twin == mark.captured.at else "another time"
+        if mark.twins and not mark.earlier:
+            began = mark.twins[0].began
+            other = "another speaker" if began == mark.captured.at else "another time"
             outcome.notes.append(
-                f"also taken in before with {other}, as of {mark.twin:%Y-%m-%d %H:%M}; "
+                f"also taken in before with {other}, as of {began:%Y-%m-%d %H:%M}; "
                 "`lapel forget` removes either"
             )
         return mark

@@ -27,6 +27,15 @@ class Track(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Twin:
+    """The same payload, taken in at another time or as another speaker's."""
+
+    name: str
+    began: datetime
+    heard: float
+
+
+@dataclass(frozen=True, slots=True)
 class Mark:
     memory: Memory
     captured: CaptureTime
@@ -39,8 +48,7 @@ class Mark:
     """How far earlier runs got."""
     earlier: frozenset[str]
     """The names that they gave it, one for each length that it had."""
-    twin: datetime | None
-    """When the same payload was captured, if it was taken in at another time or as another's."""
+    twins: tuple[Twin, ...]
 
     def advance(self, track: Track, seconds: float) -> None:
         bookmarks = self.memory.store.bookmarks
@@ -98,9 +106,11 @@ class Marks:
 
         size = max(digests)
         name = f"{self._folder(head, f'at {began}')}{size}/{digests[size]}/{voice}"
-        twin = self._time(earlier[0].began) if earlier and not same else None
         before, names = {} if again else reached, frozenset(each.name for each in same)
-        return Mark(self.memory, captured, name, f"{by_name}{began}", before, reached, names, twin)
+        heard = {each.name: each.position for each in earlier if each.track is Track.HEARD}
+        others = {each.name: self._time(each.began) for each in earlier if each.name not in names}
+        twins = tuple(Twin(other, at, heard.get(other, 0.0)) for other, at in others.items())
+        return Mark(self.memory, captured, name, f"{by_name}{began}", before, reached, names, twins)
 
     def _earlier(self, head: bytes, began: float) -> Iterator[_Earlier]:
         folder = self._folder(head, f"at {began}")

@@ -10,6 +10,7 @@ from lapel import Memory
 from lapel.errors import InputError
 from lapel_edge.ingest.marks import Mark, Track
 from lapel_edge.ingest.outcome import Outcome
+from lapel_edge.ingest.twins import LEFT_OUT, note_sighting, shows_overruled_view
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import TextFile, printable, read_file
 from lapel_edge.media.recordings import FRAME_PERIOD
@@ -53,6 +54,10 @@ class FrameSequence(Progress):
             self._last_kept_before = mark, outcome
 
     def look(self, mark: Mark, outcome: Outcome, picture: Picture) -> None:
+        if shows_overruled_view(mark, picture.at):
+            if LEFT_OUT not in outcome.notes:
+                outcome.notes.append(LEFT_OUT)
+            return
         if self._last_kept_before:
             self._remind(*self._last_kept_before)
             self._last_kept_before = None
@@ -66,8 +71,10 @@ class FrameSequence(Progress):
 
     def seen(self, frames: int, ids: Sequence[str | None]) -> None:
         self._ids = ids
-        for frame, at in self._kept:
+        for (frame, at), id in zip(self._kept, ids, strict=True):
             frame.advance(Track.KEPT, at)
+            if id:
+                note_sighting(frame.mark, id, at)
         for frame in [self._waiting.popleft() for _ in range(frames)]:
             frame.advance(Track.SEEN, frame.at)
 

@@ -16,6 +16,7 @@ from lapel_edge.hearing.speech import Heard
 from lapel_edge.ingest.marks import Mark, Track
 from lapel_edge.ingest.outcome import UPDATED, Outcome
 from lapel_edge.ingest.transcribed import Transcribed
+from lapel_edge.ingest.twins import LEFT_OUT
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
 from lapel_edge.media.recordings import after
@@ -46,7 +47,10 @@ class Sound(Progress):
         if self._mark.before != self._mark.reached:
             count, spoken = len(spoken), self._transcribed.unheard(spoken)
             self.outcome.tally.turns_known += count - len(spoken)
-        self.outcome.add(self.intake.store_turns(spoken, heard.through))
+        wanted = [each for each in spoken if not self._transcribed.is_overruled_in_a_twin(each)]
+        if len(wanted) < len(spoken) and LEFT_OUT not in self.outcome.notes:
+            self.outcome.notes.append(LEFT_OUT)
+        self.outcome.add(self.intake.store_turns(wanted, heard.through))
         if self._transcribed.updated and UPDATED not in self.outcome.notes:
             self.outcome.notes.append(UPDATED)
 

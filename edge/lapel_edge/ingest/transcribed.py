@@ -16,7 +16,8 @@ from lapel.revising import relabel
 from lapel.store import Selection
 from lapel.text import PLACEHOLDER
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.ingest.marks import Mark, Track
+from lapel_edge.ingest.marks import Mark, Track, Twin
+from lapel_edge.ingest.twins import has_intact_turn, is_overruled
 from lapel_edge.ingest.updates import (
     atomically,
     is_edited,
@@ -58,6 +59,7 @@ class Transcribed:
         self._replaced: dict[str, list[datetime]] = {}
         """Turns that go once the parts of these times are stored."""
         self.updated = 0
+        self._twins = [(twin, *self._places_of(twin)) for twin in mark.twins]
         for prefix in (f"turns/{name}/" for name in mark.earlier):
             for name, position in self._store.bookmarks.under(prefix).items():
                 id, _, end = name.removeprefix(prefix).partition("/")
@@ -95,6 +97,28 @@ class Transcribed:
         for id, heard in parts.items():
             new += self._update(id, heard)
         return sorted(new, key=lambda each: each.speech.at)
+
+    def is_overruled_in_a_twin(self, spoken: Spoken) -> bool:
+        place, store = self._place(spoken), self._store
+        for twin, places, listed_from in self._twins:
+            ids = [id for id, each in places.items() if each.overlaps(place)]
+            if any(is_overruled(store, store.get(id)) for id in ids):
+                return True
+            is_unlisted = not ids and place.start < listed_from - _SLACK
+            if is_unlisted and not has_intact_turn(store, twin.began, place.start):
+                return True
+        return False
+
+    def _places_of(self, twin: Twin) -> tuple[dict[str, _Place], float]:
+        """By each turn's id, and the second from which they were noted."""
+        prefix = f"turns/{twin.name}/"
+        noted = self._store.bookmarks.under(prefix)
+        listed_from = noted.pop(prefix + _LISTED_FROM, twin.heard)
+        places = {}
+        for name, start in noted.items():
+            id, _, end = name.removeprefix(prefix).partition("/")
+            places[id] = _Place(start, float(end))
+        return places, listed_from
 
     def _update(self, id: str, heard: Sequence[Spoken]) -> Sequence[Spoken]:
         """Gives the parts that take the turn's place, if it is now heard as several."""

@@ -151,17 +151,28 @@ class Versions:
 
     def _related(self) -> Iterator[Version]:
         """Those at this path, and those elsewhere with which it has much text in common."""
-        yield from self._fitting(self._place)
+        yield from self._at(self._place)
         own = _phrases(self.units)
         keys = json.dumps([_anchor_key(each) for each in (self._name, *sorted(own))])
         listed = self._store.database.column(f"SELECT value FROM meta WHERE key {LISTED}", keys)
         places = Counter(each for value in listed for each in value.split() if each != self._place)
         for place, _ in places.most_common(_MOST_RELATED):
-            for version in self._fitting(place):
+            for version in self._at(place):
                 shared = len(own & (theirs := _phrases(version.units)))
                 is_excerpt = shared >= _FEWEST_IN_AN_EXCERPT and 2 * shared >= len(own)
-                if is_excerpt or 2 * shared >= len(theirs) or resembles(version.units, self.units):
+                if (
+                    is_excerpt
+                    or resembles(version.units, self.units)
+                    or self._has_half(theirs, own)
+                ):
                     yield version
+
+    def _has_half(self, theirs: set[str], own: set[str]) -> bool:
+        """Sentences that were joined or wrapped anew count too, where that can tip the balance."""
+        shared = len(own & theirs)
+        if len(theirs) <= 4 * shared < 2 * len(theirs):
+            shared += len(self.hasher.running_across(theirs - own, self._texts))
+        return 2 * shared >= len(theirs)
 
     def _lead_here(self, key: str) -> None:
         places = dict.fromkeys([self._place, *(self._store.meta(key) or "").split()])

@@ -142,8 +142,12 @@ def test_a_transcript_is_known_by_its_words(memory, tmp_path):
     ]
     assert len({each.conversation for each in turns(memory)}) == 1
     moved = take(memory, copy, at=NINE + timedelta(days=1), me="Nobody")
-    assert len(moved.records) == 4
-    assert [note[:20] for note in moved.notes] == ["also taken in before", "no speaker has the l"]
+    assert len(moved.records) == 3  # without the forgotten line
+    assert [note[:15] for note in moved.notes] == [
+        "also taken in b",
+        "what you edited",
+        "no speaker has ",
+    ]
 
 
 def test_speaker_says_the_lines_that_name_nobody(memory):
