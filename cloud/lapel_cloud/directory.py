@@ -138,9 +138,10 @@ class Directory(PassLogins):
         return self._storage.size(id)
 
     def check_storage(self) -> None:
-        """Raises `StoreError` if the database is away, an account is lost or the disk is full."""
+        """Raises `StoreError` if the database is away, an account unreadable or the disk full."""
         self.database.value("SELECT count(*) FROM meta")
         self._storage.refuse_if_lost()
+        self._storage.refuse_if_damaged()
         self._storage.refuse_if_full()
 
     def is_full(self) -> bool:

@@ -91,3 +91,20 @@ def test_a_disk_that_takes_no_write_is_unhealthy_before_any_batch(data):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert not healthy and is_healthy(cloud.url)
+
+
+@pytest.mark.parametrize("spoil", [lambda whole: whole[::-1], lambda whole: whole[:8192]])
+def test_a_damaged_account_is_unhealthy_until_it_is_put_back(data, spoil):
+    with Directory(data) as directory:
+        for name in ("ana", "never used"):
+            directory.add_account(name)
+        directory.memory("ana").store.put(turn("The ladder is in the shed"))
+    whole = (file := next((data / "accounts").glob("*.db"))).read_bytes()
+    with running_cloud(data) as cloud:
+        assert is_healthy(cloud.url)
+        file.write_bytes(spoil(whole))
+        assert not is_healthy(cloud.url)
+        with pytest.raises(DamagedError, match="'ana', is damaged"):
+            cloud.directory.check_storage()
+        file.write_bytes(whole)
+        assert is_healthy(cloud.url)

@@ -30,6 +30,9 @@ class Storage(Sealer, Protocol):
     def refuse_if_lost(self, account: str | None = None) -> None:
         """Raises `DamagedError` if the replica that it once had is gone. By default, for any."""
 
+    def refuse_if_damaged(self) -> None:
+        """Raises `DamagedError` if a replica does not open."""
+
     def refuse_if_full(self) -> None:
         """Raises `StoreError` if it can tell that a batch would not fit."""
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lapel import InputError, LockedError, StoreError
+from lapel.backups.snapshot import opens
 from lapel.errors import DamagedError
 from lapel.files import write_private
 from lapel.keys import KeyFile
@@ -49,6 +50,7 @@ class InFolder:
         One that is `to_replace` it has locked the folder already, and has its draft there.
         """
         self._data, self._accounts = data, data / "accounts"
+        self._found_whole: dict[str, tuple[int, int, int]] = {}
         with ExitStack() as undo:
             if not to_replace:
                 undo.enter_context(locked(data, alone=to_move))
@@ -89,10 +91,17 @@ class InFolder:
         for id, name in self.directory.rows(_WITH_REPLICAS, account):
             # Asked again, since the account may have been deleted just now.
             if not self._has_file(id) and self.directory.rows(_WITH_REPLICAS, id):
-                raise DamagedError(
-                    f"{self._files(id)[0]}, which holds the account {name!r}, is empty or gone: "
-                    "stop the cloud and put it back, or run `lapel cloud restore BACKUPS --replace`"
-                )
+                raise self._damaged(id, name, "empty or gone")
+
+    def refuse_if_damaged(self) -> None:
+        """Only a file that has changed since it last opened is tried again."""
+        for id, name, key in self.directory.rows("SELECT id, name, key FROM accounts"):
+            with suppress(OSError):  # it was never used, or has just been deleted
+                stat = (file := self._files(id)[0]).stat()
+                state = (stat.st_ino, stat.st_size, stat.st_ctime_ns)
+                if self._found_whole.get(id) != state and not opens(file, key) and file.exists():
+                    raise self._damaged(id, name, "damaged")
+                self._found_whole[id] = state
 
     def refuse_if_full(self) -> None:
         """The trial finds what the free space does not show, such as a quota."""
@@ -131,6 +140,12 @@ class InFolder:
 
     def unseal(self, sealed: bytes, owner: str) -> bytes:
         return sealed
+
+    def _damaged(self, account: str, name: str, how: str) -> DamagedError:
+        return DamagedError(
+            f"{self._files(account)[0]}, which holds the account {name!r}, is {how}: "
+            "stop the cloud and put it back, or run `lapel cloud restore BACKUPS --replace`"
+        )
 
     def _refuse_without_directory(self, directory: Path) -> None:
         """An empty one in its place would tell every hub that its account is gone."""

@@ -53,6 +53,9 @@ class InPostgres:
     def refuse_if_lost(self, account: str | None = None) -> None:
         """A replica is rows in the directory's own database, and cannot go missing alone."""
 
+    def refuse_if_damaged(self) -> None:
+        """The server looks after its own files."""
+
     def refuse_if_full(self) -> None:
         """Only a write that fails shows that the server's disk is full."""
 

@@ -47,6 +47,16 @@ def snapshot(
         scratch.unlink(missing_ok=True)
 
 
+def opens(path: Path, key: bytes) -> bool:
+    """False for a file that is cut short, or whose header or schema is damaged."""
+    try:
+        with _connected(path, key, "mode=rw") as connection:
+            connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()
+    except (sqlcipher3.Error, MemoryError):
+        return False
+    return True
+
+
 def _copy(path: Path, key: bytes, scratch: Path, go_on: Callable[..., None]) -> None:
     # No locks and no journal for the copy: it is ours alone, and may be on a network share.
     with _connected(path, key, "mode=rw") as source, _connected(scratch, key, "nolock=1") as copy:
