@@ -224,7 +224,8 @@ def test_a_running_hub_writes_the_ledger_once_its_disk_is_back(memory, key, usb,
     away.replace(usb)
     BackupSchedule(memory, Clock()).tick()
     assert restore(path, key, tmp_path / "new").replayed.erased
-    next(usb.glob("*.lapel-ledger")).write_bytes(b"damaged")
+    for ledger in usb.glob("*.lapel-ledger"):
+        ledger.write_bytes(b"damaged")
     with pytest.raises(BackupError, match=r"ledger.*cannot be read"):
         restore(path, key, tmp_path / "newer")
 

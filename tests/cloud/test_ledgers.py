@@ -8,6 +8,7 @@ from lapel_cloud.directory import Directory
 from lapel_cloud.scopes import Scope
 from tests.cloud.test_backups import back_up, database, names, new_key, restore, run
 from tests.direct import DirectHub
+from tests.replicas import turn
 
 __all__ = ["database"]
 
@@ -62,3 +63,23 @@ def test_what_ended_after_the_backup_stays_ended(kind, source, data, database, m
         assert memory.store.is_erased(erased.id)
         shared = {r.id: r.text for r in memory.records() if r.may_sync}
         assert shared == {r.id: r.text for r in replica.records()}
+
+
+@pytest.mark.parametrize("kind", ["embedded", "postgresql"])
+@pytest.mark.parametrize("trial", [False, True])
+def test_a_restored_cloud_keeps_a_ledger_unless_the_original_goes_on(trial, kind, data, database):
+    with Directory(data) as directory:
+        for name in ("ana", "ben"):
+            directory.add_account(name)
+        said = directory.memory("ana").store.put(turn("The ladder is in the shed"))
+    key, path = new_key(data), back_up(data)
+    restore(path, second := data.with_name("second"), key, url=(url := database(kind)))
+    if trial:
+        assert names(data) == ["ana", "ben"]
+    with Directory(second, database=url) as directory:
+        directory.memory("ana").forget(said.id)
+        directory.delete_account("ben")
+    restore(path, third := data.with_name("third"), key)
+    with Directory(third) as directory:
+        assert bool(directory.id_named("ben")) == trial
+        assert directory.memory("ana").store.is_erased(said.id) != trial

@@ -21,6 +21,7 @@ from lapel.backups.ledger import (
     unreadable,
     write_ledger,
 )
+from lapel.backups.lineage import drop_later, is_dropped, lineage, next_in_line
 from lapel.backups.replay import replay_on_replica
 from lapel.errors import LapelError
 from lapel.files import write_private
@@ -57,6 +58,7 @@ def begin_ledgers(storage: Storage, backups: Path) -> None:
             if key := _key_of(storage, id):
                 with closing(storage.replica(id, key)) as replica:
                     _write_account(Store(replica), folder / id, key)
+    drop_later(folder)
 
 
 def keep_ledgers(storage: Storage, replicas: Mapping[str, Store]) -> None:
@@ -66,6 +68,9 @@ def keep_ledgers(storage: Storage, replicas: Mapping[str, Store]) -> None:
         return
     folder = Path(path)
     with writing_in(folder):
+        if is_dropped(folder):  # this cloud was restored as a trial
+            return
+        drop_later(folder)
         if Store(directory).meta(_WRITTEN) != _state(_ledger_of(directory)):
             _write_directory(directory, _plugged_in(folder))
         for id, store in replicas.items():
@@ -76,18 +81,22 @@ def keep_ledgers(storage: Storage, replicas: Mapping[str, Store]) -> None:
 def replay_ledgers(restored: InFolder, made: datetime, backups: Path, old: Storage | None) -> bool:
     """`old` is the cloud that is being replaced. Returns whether there was any ledger."""
     directory = restored.directory
-    folder = _folder_in(backups, directory)
-    ledgers = [*_read_directory(folder)]
+    folders = _folders_for(_folder_in(backups.absolute(), directory), old)
+    ledgers = [ledger for folder in folders for ledger in _read_directory(folder)]
     if old:
         with suppress(LapelError):  # damage may be why it is being replaced
             ledgers.append(_ledger_of(old.directory))
     with directory.transaction():
         for ledger in ledgers:
             _replay_directory(directory, ledger, made)
-        # A cloud that is restored as a trial must not write over the real one's ledgers.
-        directory.run("DELETE FROM meta WHERE key = ?", _FOLDER)
+        directory.run("DELETE FROM meta WHERE key IN (?, ?)", _FOLDER, _WRITTEN)
+    for folder in folders[-1:]:
+        with suppress(OSError):  # the disk may be read-only
+            drop_later(folder)
+            (own := next_in_line(folder)).mkdir(mode=0o700)
+            Store(directory).set_meta(_FOLDER, str(own))
     for id, key in directory.rows("SELECT id, key FROM accounts"):
-        found = [read_ledger(folder / id, key)]
+        found = [read_ledger(folder / id, key) for folder in folders]
         if old and id in old.accounts():
             with suppress(LapelError), closing(old.replica(id, key)) as replica:
                 found.append(ledger_of(Store(replica), key))
@@ -97,6 +106,15 @@ def replay_ledgers(restored: InFolder, made: datetime, backups: Path, old: Stora
             store.scrub()
             replica.empty_log()
     return bool(ledgers)
+
+
+def _folders_for(original: Path, old: Storage | None) -> list[Path]:
+    """Any after the one that `old` keeps is a trial's."""
+    folders = lineage(original)
+    with suppress(LapelError, ValueError):
+        if old and (kept := Store(old.directory).meta(_FOLDER)):
+            return folders[: folders.index(Path(kept)) + 1]
+    return folders
 
 
 def _replay_directory(directory: Database, ledger: DirectoryLedger, made: datetime) -> None:

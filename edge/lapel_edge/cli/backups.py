@@ -202,6 +202,15 @@ def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_js
     unwrapped = "The key had a passphrase, and now has none: run `lapel init --passphrase`"
     warnings = [unwrapped] * (manifest.had_passphrase and not wrapped)
     warnings += [_NO_LEDGER] * (not restored.ledgers)
+    if restored.unused_settings:
+        warnings.append(
+            f"The settings that were here stay. The backup's are in {restored.unused_settings}"
+        )
+    if restored.capture_aside:
+        warnings.append(
+            f"{decimal(restored.capture_aside)} of capture waits in {restored.aside}, since only "
+            "that store can take it in: `lapel run` with that folder as LAPEL_HOME does so"
+        )
     warn(warnings)
     if as_json:
         print_json(

@@ -35,6 +35,7 @@ from lapel.sync.outbox import BACKED_UP_THROUGH
 SUFFIX = ".lapel-ledger"
 UNAPPLIED = "unapplied_ledger"
 """In `meta`: what a restore's ledger said of records that the backup did not have."""
+_DELETED_PRINTS = "deleted_prints"
 
 _CONTEXT = b"lapel ledger 1"
 _CHANGING = (
@@ -47,6 +48,7 @@ _CHANGING = (
 _CHANGING_ON_A_HUB = (
     "SELECT count(*), sum(n) FROM records WHERE private = 1",
     "SELECT count(*) FROM dismissed",
+    f"SELECT value FROM meta WHERE key = '{_DELETED_PRINTS}'",
     f"SELECT value FROM meta WHERE key IN ('{PHRASES}', '{UNAPPLIED}') ORDER BY key",
 )
 
@@ -80,6 +82,29 @@ class LiveFact(BaseModel):
     sources: list[Source]
 
 
+class DeletedPrints(BaseModel):
+    """Voice prints that the user has deleted."""
+
+    turns: set[str] = set()
+    wearer: int = 0
+    """How many times all of the wearer's were."""
+
+    @classmethod
+    def load(cls, store: Store) -> "DeletedPrints":
+        return cls.model_validate_json(store.meta(_DELETED_PRINTS) or "{}")
+
+    @classmethod
+    def note(cls, store: Store, turns: Iterable[str], wearer: bool) -> None:
+        cls(turns={*turns}, wearer=cls.load(store).wearer + wearer).add_to(store)
+
+    def add_to(self, store: Store) -> None:
+        if (whole := self.joined(own := self.load(store))) != own:
+            store.set_meta(_DELETED_PRINTS, whole.model_dump_json())
+
+    def joined(self, other: "DeletedPrints") -> "DeletedPrints":
+        return DeletedPrints(turns=self.turns | other.turns, wearer=max(self.wearer, other.wearer))
+
+
 class Ledger(BaseModel):
     erased: set[str] = set()
     redacted: dict[str, Redaction] = {}
@@ -98,6 +123,7 @@ class Ledger(BaseModel):
     dismissed: set[str] = set()
     """Fingerprints of what was unmasked. Its entry is erased because the words were put back."""
     phrases: dict[str, int] = {}
+    prints: DeletedPrints = DeletedPrints()
     forgotten_times: list[tuple[datetime, datetime]] = []
     muted_times: list[tuple[datetime, datetime]] = []
     logins: set[str] | None = None
@@ -123,6 +149,7 @@ class Ledger(BaseModel):
                 "withdrawn": self.withdrawn | later.withdrawn,
                 "private": self.private | later.private,
                 "released": self.released | later.released,
+                "prints": self.prints.joined(later.prints),
                 "phrases": self.phrases | later.phrases,
                 "forgotten_times": [*self.forgotten_times, *later.forgotten_times],
                 "logins": set.intersection(*known) if known else None,
@@ -293,6 +320,7 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     sql = "SELECT id, n, at FROM records WHERE n IN (SELECT n FROM history WHERE reason = ?)"
     ledger.released = {id: (n, at) for id, n, at in database.rows(sql, RELEASED.reason)}
     ledger.dismissed = {each.hex() for each in database.column("SELECT fingerprint FROM dismissed")}
+    ledger.prints = DeletedPrints.load(store)
     ledger.phrases = json.loads(store.meta(PHRASES) or "{}")
     ledger.forgotten_times = [(s.since, s.until) for s in store.stretches.within(Time.FORGOTTEN)]
     ledger.muted_times = [(s.since, s.until) for s in store.stretches.within(Time.MUTED)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from lapel.backups.ledger import (
     UNAPPLIED,
+    DeletedPrints,
     Ledger,
     LiveFact,
     Redaction,
@@ -25,6 +26,7 @@ from lapel.kinds import Kind
 from lapel.records import Operation, Record
 from lapel.redaction import WORDS_OF, Redactor
 from lapel.store import Store
+from lapel.store.database import LISTED
 from lapel.store.history import Cause
 from lapel.store.marks import Marks
 from lapel.store.stretches import Stretch, Time
@@ -60,6 +62,7 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
             redacted = masked + _redact_on_hub(store, keys, ledger)
         holds.restore(store, ledger.forget_requests)
         _keep_rules(store, ledger)
+        _delete_prints(store, ledger.prints)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
         return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
 
@@ -266,6 +269,14 @@ def _keep_rules(store: Store, ledger: Ledger) -> None:
     if ledger.phrases:
         phrases = json.loads(store.meta(PHRASES) or "{}") | ledger.phrases
         store.set_meta(PHRASES, json.dumps(phrases))
+
+
+def _delete_prints(store: Store, deleted: DeletedPrints) -> None:
+    if deleted.wearer > DeletedPrints.load(store).wearer:
+        store.database.run("DELETE FROM wearer_prints")
+    sql = f"DELETE FROM turn_prints WHERE n IN (SELECT n FROM records WHERE id {LISTED})"
+    store.database.run(sql, json.dumps([*deleted.turns]))
+    deleted.add_to(store)
 
 
 def _revoke(store: Store, valid: set[str] | None) -> int:

@@ -13,15 +13,17 @@ from lapel.backups import contents, logbook
 from lapel.backups.archive import reading, save_pieces
 from lapel.backups.contents import Manifest
 from lapel.backups.ledger import Ledger, merged
-from lapel.backups.ledger_copies import forget_copies, ledgers_for
+from lapel.backups.ledger_copies import inherit_copies, ledgers_for
 from lapel.backups.receipts import await_receipts
 from lapel.backups.recovery import RecoveryKey
+from lapel.backups.replaced import Replaced, read_replaced
 from lapel.backups.replay import Replayed, replay_on_hub
 from lapel.errors import BackupError, NewerVersionError
-from lapel.files import sync_folder
+from lapel.files import sync_folder, write_private
 from lapel.folder import RESTORING, STORE_NAME, alone_in, draft_key, drop_drafts, is_in_use
 from lapel.keys import KEY_NAME, KeyFile, Keys
 from lapel.kinds import Kind
+from lapel.pending_erasures import SPOOL
 from lapel.settings import FILE_NAME
 from lapel.store import HUB_SCHEMA, Database, Selection, Store
 from lapel.swap import Move, finish_swap, is_swapping, swap
@@ -29,7 +31,8 @@ from lapel.sync.health import LAST_BACKUP
 from lapel.sync.hub import read_first
 
 _NAMES = {contents.STORE: STORE_NAME, contents.SETTINGS: FILE_NAME}
-_OF_A_STORE = (f"{STORE_NAME}*", FILE_NAME, "spool", "importing", ".rekeying-*", f"{DAMAGED}-*")
+_BACKUPS_SETTINGS = "settings.from-backup.toml"
+_OF_A_STORE = (f"{STORE_NAME}*", _BACKUPS_SETTINGS, "importing", ".rekeying-*", f"{DAMAGED}-*")
 """What goes aside with a store: it is sealed by that store's key, or would be replaced."""
 
 
@@ -44,6 +47,10 @@ class Restored:
     ledgers: list[Path]
     """The files, and the replaced store, that told what had ended since the backup."""
     replayed: Replayed
+    unused_settings: Path | None
+    """Where the backup's settings are, if other ones were there and stay."""
+    capture_aside: int
+    """The bytes of the spool, if it went aside with its store."""
 
 
 def check(path: Path, key: RecoveryKey) -> Manifest:
@@ -64,20 +71,25 @@ def restore(
             staging.mkdir(mode=0o700)
             manifest = _unpack(path, key, staging)
             keys, at_hand = Keys.of(manifest.keys), os.environ.get("LAPEL_PASSPHRASE") or passphrase
-            ledgers = ledgers_for(path, home, keys, at_hand)
+            old = read_replaced(home, keys, at_hand)
+            ledgers = ledgers_for(path, home, keys, old.ledger_copies)
+            if old.ledger:
+                ledgers[home / STORE_NAME] = old.ledger
             ledger = merged(ledgers.values())
-            counts, replayed = _adopt(staging / STORE_NAME, manifest, key, path, ledger)
+            counts, replayed = _adopt(staging / STORE_NAME, manifest, key, path, ledger, old)
             new_key.save(keys, passphrase)
+            aside, leaving = _leaving(home, key_path, old.keeps_spool)
+            coming = [(staging / STORE_NAME, home / STORE_NAME), *_settings(staging, home, aside)]
             sync_folder(staging)
-            aside, leaving = _leaving(home, key_path)
-            coming = [(staging / name, home / name) for name in _NAMES.values()]
             swap(home, [*leaving, (new_key.path, key_path), *coming])
         finally:
             if not is_swapping(home):
                 drop_drafts(home)
     old_key = next((to for _, to in leaving if to.parent != aside), None)
     kept = aside if aside.exists() else None
-    return Restored(manifest, counts, kept, old_key, list(ledgers), replayed)
+    unused = next((to for _, to in coming if to.name == _BACKUPS_SETTINGS), None)
+    capture = sum(each.stat().st_size for each in (aside / SPOOL).rglob("*") if each.is_file())
+    return Restored(manifest, counts, kept, old_key, list(ledgers), replayed, unused, capture)
 
 
 def check_vacant(home: Path, replace: bool) -> None:
@@ -113,7 +125,7 @@ def _unpack(path: Path, key: RecoveryKey, staging: Path | None) -> Manifest:
 
 
 def _adopt(
-    file: Path, manifest: Manifest, key: RecoveryKey, path: Path, ledger: Ledger
+    file: Path, manifest: Manifest, key: RecoveryKey, path: Path, ledger: Ledger, old: Replaced
 ) -> tuple[dict[Kind, int], Replayed]:
     """Open the store, and have it forget the old machine's disks and all that has ended since."""
     keys = Keys.of(manifest.keys)
@@ -127,20 +139,34 @@ def _adopt(
             book.backups, book.error = [], None
             logbook.set_recovery_key(store, key)
             store.set_meta(LAST_BACKUP, manifest.at.isoformat())
-            forget_copies(store)
             read_first(store)
             await_receipts(store)
             database.run("DELETE FROM passes")  # a link may have been spent, or a session ended
+        old.carry_into(store, keys)
         replayed = replay_on_hub(store, keys, ledger)
+        inherit_copies(store, keys, path, ledger, old.ledger_copies)
         store.scrub()
         database.empty_log()  # only the main file is moved, and closing would not tell of a fault
         return store.counts(Selection()), replayed
 
 
-def _leaving(home: Path, key_path: Path) -> tuple[Path, list[Move]]:
+def _settings(staging: Path, home: Path, aside: Path) -> list[Move]:
+    """Settings that are there stay. The replaced store gets a copy, so that it works as before."""
+    backups, present, copy = staging / FILE_NAME, home / FILE_NAME, staging / "present.toml"
+    if not present.exists():
+        return [(backups, present)]
+    write_private(copy, present.read_bytes())
+    moves = [(copy, aside / FILE_NAME)] if (home / STORE_NAME).exists() else []
+    if backups.read_bytes() != copy.read_bytes():
+        moves.append((backups, home / _BACKUPS_SETTINGS))
+    return moves
+
+
+def _leaving(home: Path, key_path: Path, keeps_spool: bool) -> tuple[Path, list[Move]]:
     folders = free_folders(home, REPLACED)
     aside = next(each for each in folders if not _beside(key_path, each).exists())
-    moves = [(path, aside / path.name) for each in _OF_A_STORE for path in home.glob(each)]
+    patterns = _OF_A_STORE if keeps_spool else (*_OF_A_STORE, SPOOL, "locked-*.db*")
+    moves = [(path, aside / path.name) for each in patterns for path in home.glob(each)]
     if key_path.exists():
         # A key that was kept apart from the data stays apart.
         inside = key_path.parent == home
