@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from lapel import LapelError, LockedError, Memory, StoreError, folder
+from lapel.backups.making import back_up
 from lapel.keys import KeyFile, Keys
 from lapel.mending.examining import examine
 from lapel.mending.pages import Pages
@@ -214,3 +215,17 @@ def test_a_kill_at_any_step_of_a_repair_loses_neither_copy(hub):
         else:
             assert contents(copy)["records"] == records
         assert not (copy / folder.REPAIRING).exists()
+
+
+def test_the_ledger_brings_back_lost_erasures_and_private_phrases(home, tmp_path):
+    with Memory.open(home) as memory:
+        gone, _ = memory.add(["Look, a zeppelin.", "Park at the Marlow depot"])
+        back_up(memory, tmp_path / "usb")
+        memory.forget(gone.id)
+        memory.make_private("Marlow depot")
+    for page in [*pages_of(home, "tombstones"), *pages_of(home, "meta")]:
+        spoil(home, page)
+    assert {"tombstones", "meta"} <= {*repair(home, None).lost.tables}
+    with Memory.open(home) as memory:
+        assert memory.store.is_erased(gone.id)
+        assert memory.add("The Marlow depot shuts at five")[0].private

@@ -10,7 +10,10 @@ import numpy as np
 
 from lapel import folder
 from lapel.aside import DAMAGED, free_folders
+from lapel.backups.ledger import Ledger
+from lapel.backups.ledger_copies import ledger_in
 from lapel.backups.logbook import spare_backups
+from lapel.backups.replay import replay_on_hub
 from lapel.errors import NewerVersionError, StoreError
 from lapel.files import sync_folder
 from lapel.folder import STORE_NAME
@@ -103,12 +106,26 @@ def _salvaged(damaged: Path, new: Path, keys: Keys) -> Repair:
         with store.transaction():
             lost = _tidy(store, keys, broken - _REMADE)
             indexes.rebuild(store)
+            if ledger := ledger_in(damaged.parent, keys):
+                replay_on_hub(store, keys, _fit_for_salvage(ledger, broken))
             if (pairing := Pairing.load(store)) and (lost.records or lost.tables):
                 adopt(store, pairing)  # as after a restore, each side sends all that it has
             backup = spare_backups(store) if lost != Losses() else None
+        if ledger:
+            store.scrub()
         database.empty_log()  # only the main file is moved, and closing would not tell of a fault
         records = sum(store.counts(Selection()).values())
     return Repair([], records, lost, paired=pairing is not None, backup=backup)
+
+
+def _fit_for_salvage(ledger: Ledger, broken: set[str]) -> Ledger:
+    """Unlike a backup, the store may be newer than its ledger: logins and edits since then stay."""
+    unfit: dict[str, object] = {"logins": None}
+    if "redaction_marks" in broken:
+        unfit["redacted"] = {}
+    if "meta" in broken:
+        unfit |= {"metadata": {}, "prints": ledger.prints.model_copy(update={"wearer": 0})}
+    return ledger.model_copy(update=unfit)
 
 
 def _tidy(store: Store, keys: Keys, broken: set[str]) -> Losses:
