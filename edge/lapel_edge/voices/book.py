@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from lapel.backups.ledger import DeletedPrints
 from lapel.gate.gate import SILENCE
 from lapel.gate.names import mask_names, wearer_names
 from lapel.inputs import ME, UNKNOWN
@@ -115,6 +116,8 @@ class VoiceBook:
         """Erase the prints of some turns or of all, and perhaps the wearer's. Returns how many."""
         condition, values = ("1", []) if ids is None else (_NUMBERS, [json.dumps(list(ids))])
         with self._store.transaction():
+            turns = f"SELECT id FROM turn_prints JOIN records USING (n) WHERE {condition}"
+            DeletedPrints.note(self._store, self._database.column(turns, *values), wearer)
             sql = f"DELETE FROM turn_prints WHERE {condition} RETURNING 1"
             gone = self._database.rows(sql, *values)
             gone += self._database.rows("DELETE FROM wearer_prints WHERE ? RETURNING 1", wearer)
