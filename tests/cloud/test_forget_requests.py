@@ -28,6 +28,7 @@ from lapel.vault import reseal_values
 from lapel_cloud.answering import answer
 from lapel_cloud.directory import Directory
 from lapel_edge.cli import app as cli
+from lapel_edge.ingest import ingest
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web import Account, create_app
@@ -176,6 +177,25 @@ def test_declining_shows_all_again(memory, replica, hub, directory, visit):
     assert "epilepsy" in memory.core()["human"] and memory.graph("Quillon").relations
     assert memory.search("Oxbow") and states(replica) == ["answered"]
     assert "Quillon" not in str(replica.records())
+
+
+@pytest.mark.parametrize(
+    "text", ["Quillon lives in {}.", "Ana: Hi.\nBo: Quillon is in {}.\nAna: Oh."]
+)
+def test_a_file_that_is_edited_meanwhile_waits_for_the_answer(
+    text, memory, replica, hub, directory, tmp_path
+):
+    file = tmp_path / "notes.txt"
+    file.write_text(text.format("Oxbow"))
+    list(ingest(memory, [file]))
+    memory.make_private("Quillon")
+    replica.forget(person="Quillon")
+    hub.sync(directory)
+    file.write_text(text.format("Bath"))
+    assert "lapel requests" in str(list(ingest(memory, [file])))
+    memory.decline_request(only_request(memory))
+    list(ingest(memory, [file]))
+    assert "Bath" in str(memory.records())
 
 
 def test_a_record_stays_hidden_while_any_request_holds_it(memory, replica, hub, directory, visit):

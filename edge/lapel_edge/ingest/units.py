@@ -3,15 +3,17 @@
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
 
 from lapel import Memory
+from lapel.errors import InputError
 from lapel.kinds import EventType, Kind
 from lapel.records import Record
 from lapel.redaction import BLANK
 from lapel.store import Selection, Store
+from lapel.store.rows import HIDDEN
 from lapel.text import Span, sentences
 from lapel_edge.ingest.hashes import Hasher
 from lapel_edge.ingest.merge import Stored
@@ -60,7 +62,7 @@ def sentences_of(passages: Sequence[Record]) -> list[Sentence]:
 
 
 def stored_passages(store: Store, conversation: str) -> list[Record]:
-    parts = store.select(Selection(conversation=conversation, kinds=(Kind.RESOURCE,)))
+    parts = _whole(store, Selection(conversation=conversation, kinds=(Kind.RESOURCE,)))
     return sorted((part for part in parts if not part.sources), key=lambda part: part.passage)
 
 
@@ -74,7 +76,16 @@ def stored_turns(memory: Memory, conversation: str, lines: int) -> list[Record]:
     firsts = range(0, lines + LONGEST_CONVERSATION, LONGEST_CONVERSATION)
     parts = (part_of(memory, conversation, first) for first in firsts)
     selections = (Selection(conversation=id, event_type=EventType.UTTERANCE) for id in parts)
-    return [turn for selection in selections for turn in memory.store.select(selection)]
+    return [turn for selection in selections for turn in _whole(memory.store, selection)]
+
+
+def _whole(store: Store, selection: Selection) -> list[Record]:
+    """A record that is hidden until the owner answers would be taken for forgotten."""
+    if store.with_hidden.select(replace(selection, scope=HIDDEN)):
+        raise InputError(
+            "Some of its earlier text was forgotten in the cloud: answer `lapel requests` first"
+        )
+    return store.select(selection)
 
 
 def as_stored(memory: Memory, units: Sequence[Sentence | Record]) -> list[Stored]:
