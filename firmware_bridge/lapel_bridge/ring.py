@@ -97,30 +97,43 @@ class Transfer:
         self.command = struct.pack(">BQI", 0x11, start, count)
         self.done = False
         self._start, self._count, self._likely = start, count, likely
-        self._data: bytearray | None = None
+        self._data = bytearray()
+        self._begun: int | None = None
+        """The start that the latest BEGIN gave. Until it is this read's, data may be another's."""
         self._sent: int | None = None
 
     def feed(self, notification: bytes) -> None:
-        kind = notification[:1]
+        kind, is_own = notification[:1], self._begun == self._start
         if self.done:
             return
         if kind == _BEGIN and len(notification) >= _BEGIN_FORM.size:
-            start, _ = _BEGIN_FORM.unpack_from(notification)
-            if self._data is None and start == self._start:
-                self._data = bytearray()
+            if not is_own:
+                self._begun, _ = _BEGIN_FORM.unpack_from(notification)
+                self._data, self._sent = bytearray(), None
             elif self._data:  # another read's data would follow
                 self.done = True
-        elif self._data is None:
-            self.done = bool(_status(notification))
-        elif kind == _DATA:
+        elif kind == _DATA and (is_own or self._begun is None):
             self._data += notification[1:]
             if len(self._data) > (self._count + 2) * RECORD_BYTES:
-                self.done, self._sent = True, self._count
+                self._end(self._count if is_own else 0)
         elif kind == _END and len(notification) >= _END_FORM.size:
-            self.done, self._sent = True, _END_FORM.unpack_from(notification)[1] - self._start
+            self._end(_END_FORM.unpack_from(notification)[1] - self._start)
+        elif not is_own:
+            self.done = bool(_status(notification))
+
+    def _end(self, sent: int) -> None:
+        if self._begun == self._start:
+            self.done, self._sent = True, sent
+        elif self._begun is None and self._data and 0 < sent <= self._count:
+            # BEGIN was lost, or else this ends an earlier read and BEGIN is still to come.
+            self.done, self._sent = len(self._data) == sent * RECORD_BYTES, sent
+        else:
+            self._data, self._begun, self._sent = bytearray(), None, None
 
     def numbered(self) -> Intact:
         """The intact records whose sequence numbers are sure. The rest can be read again."""
+        if self._begun != self._start:
+            return Intact([[]], 0)
         first, *others = self.intact().runs
         # With one run in a read of the wrong length, whole records are missing, anywhere in it.
         sure = first if others or self._sent in (None, len(first)) else []
@@ -128,7 +141,7 @@ class Transfer:
 
     def intact(self) -> Intact:
         """Every record that arrived whole, however the read ended and whatever its stamp says."""
-        data = bytes(self._data or b"")
+        data = b"" if self._begun is None and self._sent is None else bytes(self._data)
         if self._sent is not None and len(data) == self._sent * RECORD_BYTES:
             records = [_record(data, at) for at in range(0, len(data), RECORD_BYTES)]
             return Intact([records], min(self._sent, self._count))

@@ -88,6 +88,24 @@ def test_a_read_with_a_hole_gives_what_came_before_and_after_it():
     assert transfer.numbered() == ring.Intact([records[:3]], 3)
 
 
+def test_a_read_whose_begin_was_lost_is_kept():
+    records = numbered(6)
+    _, *packets = read_of(records)
+    transfer = fed(ring.Transfer(7, 6, LIKELY), *packets)
+    assert transfer.done and transfer.intact() == ring.Intact([records], 6)
+    assert not transfer.numbered().count, "firmware that can be asked again is asked again"
+    del packets[6]
+    transfer = fed(ring.Transfer(7, 6, LIKELY), *packets)
+    assert transfer.intact() == ring.Intact([records[:3], records[4:]], 6)
+
+
+@pytest.mark.parametrize("begin", [[], ["05 0000000000000003 00000006"]])
+def test_the_end_of_an_earlier_read_is_not_taken_for_this_one(begin):
+    records = numbered(6)
+    transfer = fed(ring.Transfer(7, 6, LIKELY), *begin, *read_of(records[:2])[2:])
+    assert fed(transfer, *read_of(records)).intact() == ring.Intact([records], 6)
+
+
 def test_a_jump_of_the_clock_is_no_damage():
     records = [ring.Record(stamp, BLOCK) for stamp in (T0, T0 - 600, 5, T0)]
     assert fed(ring.Transfer(7, 4, LIKELY), *read_of(records)).numbered().runs == [records]
