@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 class RecordingFeed:
     clock_is_set = True
 
+    collected_until = None
+
     def __init__(self, saved=None):
         """`saved` is what an earlier run left."""
         self.muted = False
@@ -42,6 +44,9 @@ class RecordingFeed:
 
     def recovered(self, since, until):
         self.gaps = [gap for gap in self.gaps if not since <= gap[0] <= gap[1] <= until]
+
+    def collected(self, until):
+        self.collected_until = until
 
     def connected(self):
         self.connections += 1

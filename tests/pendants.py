@@ -25,6 +25,8 @@ class KilledError(Exception):
 class RecordingFeed:
     """Recorded audio counts once it is committed. `before` is told of each step on disk."""
 
+    collected_until = None
+
     def __init__(self, device):
         self.device = device
         self.clock_is_set = self.takes_recordings = True
@@ -54,6 +56,9 @@ class RecordingFeed:
         self.recorded += self.pending
         self.pending = []
         self._step("committed")
+
+    def collected(self, until):
+        self.collected_until = until
 
     def connected(self):
         self.connections += 1

@@ -97,6 +97,18 @@ class Spell:
         allowed = _SLACK + _MAX_DRIFT * (self.after.hub - self.before.hub)
         return abs(self.after.ahead - self.before.ahead) <= allowed
 
+    @property
+    def jump(self) -> float:
+        """Seconds by which audio after a jump of the clock is later than `before` dates it."""
+        if self.before is None or self.after is None or self.steady:
+            return 0.0
+        return self.before.ahead - self.after.ahead
+
+    def other_date(self, at: float) -> float | None:
+        """When audio that `before` dates to `at` was recorded, if the clock had jumped by then."""
+        other = at + self.jump
+        return other if self.jump and self.since - _SLACK <= other <= self.until + _SLACK else None
+
     def date(self, stamp: int, since: float, following: float = 0.0) -> float | None:
         """When the pendant's clock turned `stamp`, given that it was not before `since`.
 

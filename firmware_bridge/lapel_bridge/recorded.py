@@ -27,11 +27,18 @@ class Undated(Audio):
     __slots__ = ()
 
 
+class AfterJump(Audio):
+    """Its stamp fits only the time after the clock jumped, so it has no `Spell.other_date`."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class _Block:
     second: float | None
     """It ended within a second from then, by the hub's clock."""
     pcm: bytes = field(repr=False)
+    kind: type[Audio]
 
     @property
     def seconds(self) -> float:
@@ -63,8 +70,7 @@ class RecordedAudio:
             start = self._start(blocks[index : index + _LOOK_AHEAD], left + len(blocks) - index)
             lead = _lead(start, block)
             pcm = _stretched(block.pcm, 1 - math.copysign(_STRETCH, lead)) if lead else block.pcm
-            kind = Undated if block.second is None else Audio
-            heard.append(kind(datetime.fromtimestamp(start, UTC), pcm))
+            heard.append(block.kind(datetime.fromtimestamp(start, UTC), pcm))
             self._next = start + heard[-1].seconds
         return heard
 
@@ -78,9 +84,16 @@ class RecordedAudio:
         following = sum(map(len, sounds)) / 2 / SAMPLE_RATE + left * _SHORTEST_RECORD
         for record, pcm in zip(records, sounds, strict=True):
             following -= len(pcm) / 2 / SAMPLE_RATE
-            block = _Block(self.spell.date(record.stamp, self._since, following), pcm)
+            second = self.spell.date(record.stamp, self._since, following)
+            block = _Block(second, pcm, self._kind(record.stamp, second))
             self._since = block.second or self._since + block.seconds
             yield block
+
+    def _kind(self, stamp: int, second: float | None) -> type[Audio]:
+        if second is None:
+            return Undated
+        after = self.spell.after
+        return AfterJump if self.spell.jump and after and second == stamp - after.ahead else Audio
 
     def _start(self, blocks: Sequence[_Block], left: int) -> float:
         if self._next is not None:

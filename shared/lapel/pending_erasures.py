@@ -1,12 +1,14 @@
-"""People who were forgotten while capture waited in the spool, and must go from that too.
+"""People who were forgotten while capture waited in the spool or on a device.
 
 What identifies them is sealed in the store, under a key in a file of the spool. Backups leave
 the spool out, so once that file is deleted no copy of the store gives them away.
 """
 
+import json
 import secrets
 from collections.abc import Collection
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -19,6 +21,9 @@ from lapel.store import Store
 
 SPOOL = "spool"
 """The spool's folder, in the hub's."""
+
+STORING = "storing_devices"
+"""In `meta`: the names of the added devices that keep capture until the hub collects it."""
 
 _META = "pending_erasure/"
 _KEY_SUFFIX = ".erasure"
@@ -39,6 +44,20 @@ class PendingErasure(BaseModel):
     person: Person
     files: dict[str, int]
     """The spool's files at the time, with their sizes. What was added later is not covered."""
+    before: float
+    """When they were forgotten. What a device hands over is covered up to this capture time."""
+    devices: set[str]
+    """The storing devices that have not been collected since."""
+    collected: set[str] = set()
+    """The spool's files at the end of each of those collections."""
+
+    def covers_recording(self, files: Collection[str], device: str | None) -> bool:
+        return device in self.devices or not self.collected.isdisjoint(files)
+
+
+def may_wait(store: Store) -> bool:
+    """Whether there may be capture that the store has not seen."""
+    return bool(_storing(store) or spooled(store))
 
 
 def spooled(store: Store) -> dict[str, int]:
@@ -53,8 +72,12 @@ def spooled(store: Store) -> dict[str, int]:
     return sizes
 
 
-def add(store: Store, erasure: PendingErasure) -> None:
+def add(store: Store, person: Person) -> None:
     """Call it in the transaction that forgets them."""
+    now = store.clock().timestamp()
+    erasure = PendingErasure(
+        person=person, files=spooled(store), before=now, devices=_storing(store)
+    )
     id, key = secrets.token_hex(8), secrets.token_bytes(32)
     try:
         write_private(_key_file(store, id), key)
@@ -63,24 +86,49 @@ def add(store: Store, erasure: PendingErasure) -> None:
             f"Nothing was forgotten, as the spool cannot be written ({error.strerror}): "
             "check that the disk is writable and has room"
         ) from None
-    store.set_meta(_META + id, seal(key, erasure.model_dump_json().encode(), id.encode()).hex())
+    _save(store, id, erasure)
 
 
-def covering(store: Store, files: Collection[str]) -> list[PendingErasure]:
-    return [each for each in _all(store).values() if each and each.files.keys() & files]
+def covering(
+    store: Store, files: Collection[str], device: str | None = None
+) -> list[PendingErasure]:
+    """`device` is the one that handed these files over, if they are not live capture."""
+    pending = filter(None, _all(store).values())
+    return [e for e in pending if e.files.keys() & files or e.covers_recording(files, device)]
+
+
+def note_collected(store: Store, device: str, until: datetime) -> None:
+    """All that the device captured before `until` has reached the spool."""
+    for id, erasure in _all(store).items():
+        if erasure and device in erasure.devices and erasure.before <= until.timestamp():
+            with store.transaction():
+                if latest := _all(store).get(id):  # another device may have changed it
+                    latest.devices.discard(device)
+                    latest.collected.update(spooled(store))
+                    _save(store, id, latest)
 
 
 def drop_finished(store: Store) -> None:
-    """Drop those whose files have all left the spool."""
+    """Drop those whose devices have been collected, and whose files have all left the spool."""
+    storing = _storing(store)  # first, since removing a device adds to `collected`
     if not (pending := _all(store)):
         return
     waiting = spooled(store).keys()
-    for id, erasure in pending.items():
-        if erasure is None or not erasure.files.keys() & waiting:
+    for id, each in pending.items():
+        if each is None or not (each.devices & storing or waiting & {*each.files, *each.collected}):
             with suppress(FileNotFoundError):
                 _key_file(store, id).unlink()
                 sync_folder(_folder(store))
             store.database.run("DELETE FROM meta WHERE key = ?", _META + id)
+
+
+def _storing(store: Store) -> set[str]:
+    return set(json.loads(store.meta(STORING) or "[]"))
+
+
+def _save(store: Store, id: str, erasure: PendingErasure) -> None:
+    key = _key_file(store, id).read_bytes()
+    store.set_meta(_META + id, seal(key, erasure.model_dump_json().encode(), id.encode()).hex())
 
 
 def _all(store: Store) -> dict[str, PendingErasure | None]:

@@ -184,3 +184,12 @@ def test_a_missing_folder_fails_and_the_hubs_own_is_refused(tmp_path):
         Folder(str(tmp_path / "unplugged"), {}).run(RecordingFeed())
     with pytest.raises(InputError, match="hub's own"):
         Folder(str(tmp_path), {})
+
+
+def test_it_counts_as_collected_only_once_its_files_have_settled_and_been_taken(inbox):
+    (inbox / "a.wav").write_bytes(wav(1))
+    feed, taken = RecordingFeed(), []
+    feed.collected = lambda until: taken.append(bool(feed.recorded))
+    with watching(inbox, feed, settle="0.3"):
+        eventually(lambda: taken)
+    assert all(taken)

@@ -292,6 +292,35 @@ async def test_records_with_no_usable_time_are_kept_unless_they_may_have_been_mu
     assert bool(feed.gaps) == ("muted" in feed.warning) == muted
 
 
+@pytest.mark.parametrize("muted", [False, True])
+@in_a_loop
+async def test_a_restart_that_the_stamps_do_not_show_lets_no_muted_audio_in(muted):
+    async with paired(Model(version=RELEASING)) as (wearable, feed):
+        await meet_hub(wearable)
+        saved = wearable.now
+        await wearable.walk(in_range=False)
+        await wearable.advance(saved + HOUR)
+        wearable.firmware.set_clock(round(saved), wearable.now)
+        await wearable.advance(wearable.now + 60)
+        truth = await spend_away(wearable, beeps(4))
+        feed.barred = [truth[0] + n / 100 for n in range(-500, 800)] * muted
+        await collect(wearable, feed)
+    assert len(beep_times(feed.recorded)) == (0 if muted else len(truth))
+    assert bool(feed.gaps) == muted
+
+
+@in_a_loop
+async def test_it_counts_as_collected_only_once_all_that_it_stored_is_committed():
+    async with paired(Model()) as (wearable, feed):
+        await meet_hub(wearable)
+        truth = await spend_away(wearable, beeps(4))
+        told = []
+        feed.collected = lambda until: told.append((until.timestamp(), beep_times(feed.recorded)))
+        await hand_over(wearable, PATIENCE)
+        await until(wearable, lambda: told)
+    assert told[0][0] > truth[-1] and len(told[0][1]) == len(truth)
+
+
 @in_a_loop
 async def test_a_feed_that_only_listens_reads_nothing_from_the_ring():
     def prepare(wearable, feed):

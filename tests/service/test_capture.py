@@ -234,12 +234,23 @@ def test_a_frame_does_not_move_the_audio_that_is_pushed_after_it(hub):
 
 def test_a_transfer_that_is_repeated_after_a_failed_commit_is_kept_once(hub, monkeypatch):
     def fail(*_):
-        raise StoreError("The store cannot be used")
+        raise OSError
 
-    with monkeypatch.context() as patch, pytest.raises(StoreError):
+    with monkeypatch.context() as patch, pytest.raises(OSError):
         patch.setattr(hub.parts.recorder, "record", fail)
         hand_over(hub, -100, 3)
     hand_over(hub, -100, 3)
+    assert hub.seconds_spooled() == 3
+
+
+def test_a_transfer_outlasts_a_failing_store_without_being_repeated(hub, monkeypatch):
+    def fail_once(*_):
+        patch.undo()
+        raise StoreError("The store cannot be used")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(hub.parts.recorder, "record", fail_once)
+        hand_over(hub, -100, 3)
     assert hub.seconds_spooled() == 3
 
 

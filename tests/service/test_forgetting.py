@@ -1,6 +1,7 @@
 """Forgetting a person reaches what waits in the spool, with the real models."""
 
 import io
+import sys
 from datetime import timedelta
 
 import pytest
@@ -8,8 +9,14 @@ from PIL import Image, ImageDraw, ImageFont
 from typer.testing import CliRunner
 
 from lapel import Document, Memory, Turn, pending_erasures
-from lapel_bridge import Frame
+from lapel.store.rows import micros
+from lapel.sync import holds
+from lapel.sync.messages import ForgetRequest
+from lapel_bridge import Audio, Frame
 from lapel_edge.cli import app
+from lapel_edge.devices import registry
+from lapel_edge.devices.registry import Added
+from lapel_edge.service import streams
 from lapel_edge.voices.roster import Roster
 from tests.edge.voiced import FRIEND, NOON, enrol, hear
 from tests.forensics import hub_pages
@@ -75,6 +82,86 @@ def test_a_waiting_document_is_covered(hub):
     hub.memory.forget(person="Emily")
     hub.drain()
     assert {each.ref for each in hub.memory.records()} == {"b.txt"}
+
+
+def hand_over(hub, text, ref, at=-9):
+    hub.feed().put_recorded(Document(text, "Note", at=moment(at)), ref)
+    hub.feed().commit()
+
+
+def texts(hub):
+    return {each.text for each in hub.memory.records("resource")}
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_waiting_document_whose_name_is_masked_is_covered(hub, monkeypatch, killed):
+    hand_over(hub, "Emily has the spare key.", "/in/door code 4821.txt")
+    hub.memory.forget(person="Emily")
+    if killed:
+        with monkeypatch.context() as patch, pytest.raises(SystemExit):
+            patch.setattr(streams, "forget_among", lambda *_: sys.exit())
+            hub.drain()
+        hub.restart()
+    hub.memory.add_document(Document("Emily is back in May.", "Later", ref="later.txt"))
+    hub.drain()
+    assert texts(hub) == {"Emily is back in May."}
+
+
+def test_a_changed_document_is_covered_and_its_later_namesake_is_not(hub):
+    hand_over(hub, "The lease ends in May. The rent is due.", "/in/a.txt")
+    hub.drain()
+    hand_over(hub, "The lease ends in May. Emily has the key. The rent is due.", "/in/a.txt")
+    hub.memory.forget(person="Emily")
+    hub.memory.add_document(Document("Emily is back in May.", "Later", ref="a.txt"))
+    hub.drain()
+    assert {each for each in texts(hub) if "Emily" in each} == {"Emily is back in May."}
+
+
+PENDANT = Added("pin", "omi", "C4:7A:10:2B:9E:51")
+
+
+def forget_in_the_cloud(memory):
+    request = ForgetRequest(id="a" * 32, asked=micros(moment(0)), what="person", subject="Emily")
+    holds.take(memory.store, [request], ())
+    memory.confirm_request(request.id)
+
+
+@pytest.mark.parametrize("forget", [lambda m: m.forget(person="Emily"), forget_in_the_cloud])
+def test_it_covers_what_a_pendant_still_held_until_that_is_collected(hub, home, forget):
+    registry.add(hub.memory.store, PENDANT)
+    forget(hub.memory)
+    hub.machine.uptime += 7200
+    feed = hub.feed()
+    feed.collected(moment(-1))
+    pending_erasures.drop_finished(hub.memory.store)
+    for at in (-3600, 3600):
+        feed.put_recorded(Audio(moment(at), speech("sister")), recording="away")
+    feed.commit()
+    feed.collected(feed.now())
+    pending_erasures.drop_finished(hub.memory.store)
+    hub.restart()
+    hub.drain()
+    (turn,) = turns(hub.memory)
+    assert turn.at > moment(0) and not keys(hub)
+
+
+def test_it_covers_a_watched_folder_until_the_folder_is_removed(hub, tmp_path):
+    registry.add(hub.memory.store, Added("pin", "folder", str(tmp_path / "in")))
+    hub.memory.forget(person="Emily")
+    hand_over(hub, "Emily has the spare key.", "/in/a.txt")
+    hand_over(hub, "Emily is back in May.", "/in/b.txt", at=9)
+    hub.drain()
+    assert texts(hub) == {"Emily is back in May."} and keys(hub)
+    registry.remove(hub.memory.store, "pin")
+    hub.upkeep.tick()
+    assert not keys(hub)
+
+
+def test_the_command_covers_a_pendant_that_an_earlier_release_added(hub, home):
+    registry.add(hub.memory.store, PENDANT)
+    hub.memory.store.drop_meta(pending_erasures.STORING)
+    CliRunner().invoke(app, ["forget", "--person", "Emily", "--yes"], env={"LAPEL_HOME": str(home)})
+    assert keys(hub)
 
 
 def sign(text):

@@ -31,6 +31,7 @@ from lapel_edge.cli.output import (
     show_records,
     warn,
 )
+from lapel_edge.devices import registry
 
 app = typer.Typer()
 
@@ -110,6 +111,8 @@ def forget(
                 dry_run=dry_run,
             )
 
+        if person and not dry_run:
+            registry.note_storing(memory.store)  # an earlier release may have added them
         erasure = erase(dry_run=True)
         if dry_run or not yes:
             _preview(erasure, err=as_json)

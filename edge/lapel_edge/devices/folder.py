@@ -2,9 +2,10 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
 
 from PIL import Image
@@ -27,6 +28,7 @@ _REST = 20
 
 class Folder(Device):
     captures_live = False
+    stores_capture = True
     notice = (
         "Every file in it is taken in, those already there too. "
         "None is changed or deleted, so they stay readable on the disk until you remove them."
@@ -44,9 +46,11 @@ class Folder(Device):
 
     def run(self, feed: Feed) -> None:
         arrivals, problems = Arrivals(self._settle), _Problems(feed, self._path)
+        looks: deque[tuple[float, datetime]] = deque()
         while not feed.stopping:
-            began, entries = time.monotonic(), self._entries()
+            now, began, entries = feed.now(), time.monotonic(), self._entries()
             complete = arrivals.complete(each for each in entries if isinstance(each, Path))
+            looks.append((time.monotonic(), now))
             rest = _REST * (time.monotonic() - began)
             feed.connected()
             problems.keep_only(
@@ -61,6 +65,9 @@ class Folder(Device):
                 problems.note(path, error)
                 if isinstance(error, OSError):
                     arrivals.try_later(path)
+            # What an earlier look saw has now had time to settle, and has been taken.
+            while looks and began - looks[0][0] > self._settle:
+                feed.collected(looks.popleft()[1])
             feed.wait(max(rest, min(_LOOK_SECONDS, self._settle / 2), 0.05))
 
     def _entries(self) -> list[Path | Unlisted]:

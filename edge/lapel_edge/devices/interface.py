@@ -71,6 +71,9 @@ class Feed(Protocol):
     def recovered(self, since: datetime, until: datetime) -> None:
         """All that the device recorded by itself in this time is committed, so it is no gap."""
 
+    def collected(self, until: datetime) -> None:
+        """It holds nothing from before that time that is not committed. See `stores_capture`."""
+
     def connected(self) -> None:
         """Capture is under way. The hub records the time from a failure until now as a gap."""
 
@@ -104,6 +107,8 @@ class Device(ABC):
 
     captures_live: ClassVar[bool] = True
     """False if nothing is missed while the device is down, as with a folder."""
+    stores_capture: ClassVar[bool] = False
+    """If True, whoever is forgotten is also erased from what it hands over, until `collected`."""
     notice: ClassVar[str] = ""
     """What its owner should know, which `lapel devices add` prints."""
 

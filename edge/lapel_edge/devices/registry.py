@@ -5,8 +5,9 @@ import re
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import entry_points
 
-from lapel import InputError, NotFoundError
+from lapel import InputError, LapelError, NotFoundError, pending_erasures
 from lapel.store import Store
+from lapel.store.stretches import FOREVER
 from lapel_edge.devices.interface import Device, DeviceError
 
 _GROUP = "lapel.devices"
@@ -65,8 +66,16 @@ def remove(store: Store, name: str) -> None:
         if name not in (each.name for each in present):
             raise NotFoundError(f"No device is named {name!r}: see `lapel devices list`")
         _save(store, [each for each in present if each.name != name])
+        pending_erasures.note_collected(store, name, FOREVER)
         saved = saved_key(name, "")
         store.database.run("DELETE FROM meta WHERE substr(key, 1, ?) = ?", len(saved), saved)
+
+
+def note_storing(store: Store) -> None:
+    """Tell `forget` which devices may hold capture, since it knows nothing of their kinds."""
+    names = json.dumps([each.name for each in added(store) if _stores_capture(each)])
+    if names != (store.meta(pending_erasures.STORING) or "[]"):
+        store.set_meta(pending_erasures.STORING, names)
 
 
 def saved_key(name: str, key: str) -> str:
@@ -76,3 +85,11 @@ def saved_key(name: str, key: str) -> str:
 
 def _save(store: Store, devices: list[Added]) -> None:
     store.set_meta(_KEY, json.dumps([asdict(each) for each in devices]))
+    note_storing(store)
+
+
+def _stores_capture(device: Added) -> bool:
+    try:
+        return device_class(device.kind).stores_capture
+    except LapelError:  # its plug-in is missing for now
+        return True

@@ -4,12 +4,12 @@ import json
 import logging
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from lapel import Document, StoreError
+from lapel import Document, StoreError, pending_erasures
 from lapel.inputs import CAPTURE_YEARS
 from lapel.marks import mark
 from lapel_bridge import Audio, Frame
@@ -121,11 +121,11 @@ class HubFeed:
     def commit(self) -> None:
         try:
             self._flush_live()
-            while not self._flush_recorded():
+            while not self._try_commit():
                 if self.stop.wait(1):
-                    raise DeviceError("The hub stopped while the spool was full")
+                    raise DeviceError("The hub stopped before it could write what was handed over")
         except Exception:
-            # The device will hand it over again, and two copies in one batch would both be kept.
+            # The device may hand it over again, and two copies in one batch would both be kept.
             with self._committing, self._changing:
                 self._recorded, self._recorded_bytes = [], 0
             raise
@@ -135,6 +135,10 @@ class HubFeed:
     def recovered(self, since: datetime, until: datetime) -> None:
         self._unlocked()
         self.gaps.fill(Span(since.timestamp(), until.timestamp()))
+
+    def collected(self, until: datetime) -> None:
+        with suppress(StoreError):  # the device says so again
+            pending_erasures.note_collected(self._unlocked().memory.store, self.name, until)
 
     def connected(self) -> None:
         if self.health.state is not State.CONNECTED:
@@ -243,6 +247,12 @@ class HubFeed:
         if self._dropped_until.pop(medium, None) and not self._dropped_until:
             _log.info("Capture from %s goes on", self.name)
             self.health.paused = None
+
+    def _try_commit(self) -> bool:
+        """A batch outlasts a busy or failing store, since some devices cannot send it again."""
+        with suppress(StoreError):  # `flush` meets it too, and the hub logs that
+            return self._flush_recorded()
+        return False
 
     def _flush_recorded(self, *, wait: bool = True) -> bool:
         """False if it has to be tried again."""

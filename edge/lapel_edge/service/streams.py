@@ -12,6 +12,9 @@ from pathlib import Path
 
 from lapel import Document, InputError, pending_erasures
 from lapel.forgetting import forget_among
+from lapel.gate.masking import mask_ref
+from lapel.pending_erasures import PendingErasure
+from lapel.records import Operation, Record
 from lapel.store.stretches import Time
 from lapel_bridge import Frame
 from lapel_edge.ingest.importing import take_document
@@ -57,6 +60,7 @@ class Stream(Progress, ABC):
         self._store = parts.memory.store
         self._channel = lane[1]
         self._ref = self._channel.ref or self._channel.source
+        self._device = self._channel.source if self._channel.recorded else None
         self._held: deque[Piece] = deque()
 
     @property
@@ -119,9 +123,11 @@ class Stream(Progress, ABC):
     def _erase_forgotten(self, pieces: Collection[Piece], ids: Sequence[str | None]) -> None:
         """Of the records made from these pieces, those of a person who was forgotten meanwhile."""
         files = {piece.segment.path.name for piece in pieces}
-        for erasure in pending_erasures.covering(self._store, files):
+        for erasure in pending_erasures.covering(self._store, files, self._device):
             ends = {each: bytes_covered(erasure, each) for each in {p.segment for p in pieces}}
             covered = [p.at + p.dated.seconds for p in pieces if p.end <= ends[p.segment]]
+            if self._device and erasure.covers_recording(files, self._device):
+                covered.append(erasure.before)
             records = self._store.get_all(filter(None, ids))
             earlier = {r.id for r in records if r.at.timestamp() < max(covered, default=0)}
             erase_from(self._parts.memory, erasure.person, earlier)
@@ -199,16 +205,34 @@ class DocumentStream(Stream):
         return self._parts.spool.after(self.lane, None)
 
     def read(self, segment: Segment) -> None:
-        """It needs no bookmark: the same document gets the same ids."""
+        """The same document gets the same ids, so its bookmark serves only for erasing."""
         label, text = segment.label, segment.content()
         if text is None:
             raise InputError("A file of the spool is damaged")
         speaker = self._channel.speaker
         document = Document(text.decode(), label.title, speaker, label.at, self._ref)
+        store, bookmark = self._store, BOOKMARKS + segment.name
+        first = store.database.value("SELECT coalesce(max(n), 0) + 1 FROM records")
+        began, first_tried = store.clock().timestamp(), self._bookmark(segment)
+        if not first_tried and self._erasures(segment):
+            store.bookmarks.set(bookmark, first)
         take_document(self._parts.memory, document)
-        for erasure in pending_erasures.covering(self._store, [segment.path.name]):
-            # What an importer reads bears only the last part of the file's name.
-            made = self._store.where("ref IN (?, ?)", self._ref, printable(Path(self._ref).name))
-            forget_among(self._store, erasure.person, {r.id for r in made if not r.sources}, ())
+        for erasure in self._erasures(segment):
+            written = self._written(first, began)
+            if first_tried:  # other capture has been stored since that attempt broke off
+                refs = {mask_ref(each) for each in (self._ref, printable(Path(self._ref).name))}
+                written += [r for r in self._written(first_tried, erasure.before) if r.ref in refs]
+            forget_among(store, erasure.person, {r.id for r in written if not r.sources}, ())
             self._parts.memory.catch_up()
         self._remove([segment])
+
+    def _written(self, first: int, since: float) -> list[Record]:
+        """The records from row `first` on, and those that were changed since that time."""
+        changed = "SELECT n FROM history WHERE operation = ? AND at >= ?"
+        values = first, Operation.UPDATE, round(since * 1e6)
+        return self._store.where(f"(n >= ? OR n IN ({changed}))", *values)
+
+    def _erasures(self, segment: Segment) -> list[PendingErasure]:
+        name, at = segment.path.name, segment.label.at.timestamp()
+        found = pending_erasures.covering(self._store, [name], self._device)
+        return [each for each in found if name in each.files or at < each.before]

@@ -9,6 +9,7 @@ from lapel.models.residency import unload_idle
 from lapel.settings import FILE_NAME, Settings
 from lapel.store import Store
 from lapel.store.stretches import Time
+from lapel_edge.devices import registry
 from lapel_edge.service import standby
 from lapel_edge.service.health import DeviceHealth, Health
 from lapel_edge.service.parts import Parts
@@ -100,6 +101,7 @@ class Upkeep(CaptureUpkeep):
         self._next_sweep = 0.0
         self._bars: object = None
         self._drop_stale_bookmarks()
+        registry.note_storing(self._store)
 
     def tick(self) -> None:
         if self._follow_clock():

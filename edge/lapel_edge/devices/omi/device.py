@@ -25,6 +25,7 @@ _NO_BLUETOOTH = "Bluetooth is missing or switched off: see `lapel doctor`"
 
 
 class Omi(Device):
+    stores_capture = True
     notice = (
         "Its Bluetooth link is neither paired nor encrypted: anyone nearby can listen in, or "
         "connect while the hub does not. It takes one connection, so the hub displaces the phone "

@@ -10,10 +10,12 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
 
 from lapel_bridge import Audio, gatt, ring
 from lapel_bridge.clock import LONGEST_READ, ClockLog, ClockProbe, Reading, Spell, time_setting
-from lapel_bridge.recorded import RecordedAudio, Undated
+from lapel_bridge.recorded import AfterJump, RecordedAudio, Undated
 from lapel_edge.devices.interface import Feed
 from lapel_edge.devices.omi.peripheral import Peripheral, Warnings
 
@@ -31,7 +33,7 @@ _PROBES = 25
 _PROBE_SECONDS = 0.05
 
 _LOST = "stored audio was overwritten, or lost on its way"
-_LEFT_OUT = "stored audio had no time, and might have been muted"
+_LEFT_OUT = "stored audio had no sure time, and might have been muted"
 _NOT_SPOKEN = (
     "What it records out of range is left on it, since its storage protocol ({}) is not "
     "supported: update its firmware to 3.0.20 or later, if it can take that"
@@ -42,7 +44,7 @@ _NO_CLOCK = (
 )
 _NOT_READY = "Its storage does not answer properly; the hub keeps trying"
 _UNSURE = "Its clock was restarted or changed while it was away, so stored audio may be misdated"
-_UNDATED = "Stored audio with no time was left out, since it might have been muted"
+_UNDATED = "Stored audio with no sure time was left out, since it might have been muted"
 
 
 class StoredAudio:
@@ -68,9 +70,11 @@ class StoredAudio:
         if not await self._is_ring():
             await self._trusted_reading()
             await self._write_time()
-            await asyncio.Event().wait()
+            while True:
+                await asyncio.to_thread(self._feed.collected, self._feed.now())
+                await asyncio.sleep(_SEEN_SECONDS)
         await self._device.subscribe(gatt.STORAGE_UUID, self._on_notification)
-        delay = _RETRY_SECONDS
+        delay, connected = _RETRY_SECONDS, self._now()
         while not await self._collect():
             await self._warnings.set("storage", _NOT_READY)
             await asyncio.sleep(delay)
@@ -78,6 +82,8 @@ class StoredAudio:
         await self._warnings.set("storage", self._doubt)
         try:
             while True:  # so that a kill does not hide how long it stayed
+                await asyncio.to_thread(self._feed.collected, _moment(connected))
+                connected = self._now()  # told a round later, as a lost link shows only in time
                 await asyncio.sleep(_SEEN_SECONDS)
                 await self._save(replace(self._log, seen=self._now()))
         finally:
@@ -210,16 +216,26 @@ class StoredAudio:
         return replace(spell, reached=_end(heard[-1]), lost=0)
 
     def _unmuted(self, spell: Spell, heard: list[Audio]) -> list[Audio]:
-        """The hub mutes by time. Undated audio may be from any time until the pendant returned."""
-        if not (undated := [each for each in heard if isinstance(each, Undated)]):
-            return heard
-        since = spell.reached or spell.since or spell.until - _LONGEST_AWAY
-        if not self._feed.is_muted_within(_moment(min(since, spell.until)), _moment(spell.until)):
+        """The hub mutes by an audio's date. This leaves out what may have another, muted one."""
+        kept: list[Audio] = []
+        for may_be_muted, group in groupby(heard, partial(self._may_be_muted, spell)):
+            run = list(group)
+            if may_be_muted:
+                self._doubt = _UNDATED
+                self._feed.missed(run[0].at, _moment(_end(run[-1])), _LEFT_OUT)
+            else:
+                kept += run
+        if any(isinstance(each, Undated) for each in kept):
             self._doubt = self._doubt or _UNSURE
-            return heard
-        self._doubt = _UNDATED
-        self._feed.missed(undated[0].at, _moment(_end(undated[-1])), _LEFT_OUT)
-        return [each for each in heard if not isinstance(each, Undated)]
+        return kept
+
+    def _may_be_muted(self, spell: Spell, audio: Audio) -> bool:
+        if isinstance(audio, Undated):  # it may be from any time until the pendant returned
+            since = min(spell.reached or spell.since or spell.until - _LONGEST_AWAY, spell.until)
+            return self._feed.is_muted_within(_moment(since), _moment(spell.until))
+        if isinstance(audio, AfterJump) or not (other := spell.other_date(audio.at.timestamp())):
+            return False
+        return self._feed.is_muted_within(_moment(other), _moment(other + audio.seconds))
 
     def _note_lost(self, spell: Spell, until: float) -> None:
         """Their stamps went with them, so the gap is all the time in which they may have lain."""
