@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
+from fastapi.testclient import TestClient
 
 from lapel import Memory
 from lapel.keys import KeyFile, Keys
@@ -17,7 +18,8 @@ from lapel_edge.devices.registry import Added
 from lapel_edge.service import muting, standby
 from lapel_edge.service.gaps import HUB_OFF
 from lapel_edge.service.hub import locked_hub, running_hub, taken_over
-from lapel_edge.service.locked_capture import LockedCapture
+from lapel_edge.service.locked_capture import UNTRUSTED, LockedCapture
+from lapel_edge.service.pushes import Pushes
 from lapel_edge.service.rekeying import rekey
 from lapel_edge.service.segments import Medium
 from lapel_edge.service.spool import SpoolFolder
@@ -26,6 +28,10 @@ from lapel_edge.service.upkeep import Upkeep
 from lapel_edge.service.worker import Worker
 from lapel_edge.voices.enrolling import lesson_in_files
 from lapel_edge.voices.roster import Roster
+from lapel_edge.web.logins import HubLogins
+from lapel_edge.web.unlocking import Latch, unlock_app
+from lapel_web.passes import hashed
+from lapel_web.tokens import Scope
 from tests.forensics import files_under
 from tests.hubs import DAY, SECOND, T0, Machine, SteppedHub, hum, moment, said, turns
 from tests.service.test_obeying import speech
@@ -329,3 +335,57 @@ def test_devices_with_secrets_wait_for_the_unlock(card, home, tmp_path):
     standby.publish(card.memory)
     assert [each.name for each in standby.Standby.load(home).devices] == ["pin"]
     assert not any(word in (home / standby.STANDBY).read_text() for word in ("hunter2", "diary"))
+
+
+def tokens(card, **scopes):
+    made = [HubLogins(card.memory).add_token(*each)[1] for each in scopes.items()]
+    card.upkeep.tick()
+    return made
+
+
+def push(card, token, seconds=2, **query):
+    client = TestClient(unlock_app(Latch(KeyFile.for_home(card.home)), card.locked))
+    return client.post(
+        "/api/v1/audio",
+        params={"sample_rate": 16000, **query},
+        headers={"Authorization": f"Bearer {token}"},
+        content=hum(seconds),
+    ).status_code
+
+
+def test_a_locked_hub_takes_pushes_from_the_tokens_that_may_push(card, home):
+    made = tokens(card, phone=Scope.PUSH, app=Scope.WRITE, reader=Scope.READ, lost=Scope.PUSH)
+    HubLogins(card.memory).revoke("lost")
+    card.upkeep.tick()
+    card.cut_power(off=100)
+    assert [push(card, each) for each in [*made, "wrong"]] == [202, 202, 503, 503, 503]
+    standby.give_order(home, MuteOrder(mute=True, at=moment(100)))
+    card.locked.tick()
+    card.machine.uptime += 10
+    assert push(card, made[0]) == 202
+    on_disk = b"".join(files_under(home).values())
+    assert hum(0.01) not in on_disk and not any(each.encode() in on_disk for each in made)
+    card.unlock()
+    assert card.captured() == [98, 98, 99, 99] and not card.gaps()
+
+
+def test_a_recording_that_is_pushed_again_while_locked_is_kept_once(card):
+    (token,) = tokens(card, phone=Scope.PUSH)
+    Pushes(card.parts).audio("phone", hum(2), moment(-60), hashed(token).hex()[:16])
+    for seconds in (4, 60):
+        card.cut_power(off=100)
+        assert push(card, token, seconds, at=T0 - 60) == 202
+    card.unlock()
+    assert card.captured() == list(range(-60, 0))
+
+
+def test_a_sender_that_may_not_trust_the_locked_hubs_certificate_gets_a_gap(card):
+    phone, *_ = tokens(card, phone=Scope.PUSH, pinned=Scope.PUSH, app=Scope.WRITE)
+    card.cut_power(off=100)
+    card.locked.has_other_certificate = True
+    card.machine.uptime += 90
+    card.locked.tick()
+    push(card, phone)
+    card.unlock()
+    (gap,) = card.memory.store.stretches.within(Time.MISSED)
+    assert gap.source == "pinned" and card.gaps() == [(moment(100), moment(190), UNTRUSTED)]

@@ -105,7 +105,7 @@ def _run_from_locked(
 ) -> None:
     with ExitStack() as stack:
         capture, meanwhile = _start_locked(stack, home)
-        passphrase = _await_unlock(door, listener, home, meanwhile, stopping)
+        passphrase = _await_unlock(door, listener, home, capture, meanwhile, stopping)
         if not stopping():
             with open_memory(passphrase) as memory:
                 _run(door, listener, memory, stopping, capture)
@@ -120,16 +120,23 @@ def _start_locked(stack: ExitStack, home: Path) -> tuple[LockedCapture | None, s
     except LapelError as error:
         return None, f"captures nothing ({error})"
     names = ", ".join(feed.name for feed in capture.supervisor.feeds)
-    return capture, f"seals what it gets from {names}" if names else "has no device to start"
+    return capture, f"seals what it gets from {names}" if names else "seals what is pushed to it"
 
 
 def _await_unlock(
-    door: Door, listener: socket.socket, home: Path, meanwhile: str, stopping: Callable[[], bool]
+    door: Door,
+    listener: socket.socket,
+    home: Path,
+    capture: LockedCapture | None,
+    meanwhile: str,
+    stopping: Callable[[], bool],
 ) -> str | None:
     """Returns the passphrase, if it came by the page and not by `lapel unlock`."""
     key = KeyFile.for_home(home)
     latch = Latch(key)
     tls = unlock_tls(home, door.lan_names) if door.lan_names else door.tls
+    if capture and door.lan_names:
+        capture.has_other_certificate = True
 
     def is_over() -> bool:
         confirm_locked(home)
@@ -138,7 +145,7 @@ def _await_unlock(
         return stopping()
 
     # The server closes its copy. The port stays open, so a request waits for the hub to start.
-    with listener.dup() as copy, serving(copy, unlock_app(latch), tls, hosts=door.hosts):
+    with listener.dup() as copy, serving(copy, unlock_app(latch, capture), tls, hosts=door.hosts):
         url = http_url(listener, tls)
         _tell(f"The hub is locked, and {meanwhile}. Run `lapel unlock`, or open {url}/unlock")
         if tls and door.lan_names:

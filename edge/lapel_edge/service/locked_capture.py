@@ -28,6 +28,7 @@ from lapel_edge.service.gaps import HUB_OFF
 from lapel_edge.service.health import DeviceHealth, Health
 from lapel_edge.service.muting import Barred
 from lapel_edge.service.parts import Locked, Parts
+from lapel_edge.service.purging import blank
 from lapel_edge.service.recorder import Recorder
 from lapel_edge.service.segments import Channel, Medium
 from lapel_edge.service.spans import Span
@@ -42,6 +43,8 @@ _STARTED = "started"
 _MERGED = "locked_session"
 """In the store's: the session that was merged last, whose stand-in a crash may have left."""
 _SHORTEST_GAP = 2.0
+_NOTING_SECONDS = 60.0
+UNTRUSTED = "it sent nothing to the locked hub, whose certificate it may not trust"
 
 
 class LockedCapture(CaptureUpkeep):
@@ -68,6 +71,16 @@ class LockedCapture(CaptureUpkeep):
             self._versions: object = None
             self._closing = stack.pop_all()
         self._open = True
+        self.has_other_certificate = False
+        """Whether a sender that trusts only the unlocked hub's certificate cannot connect."""
+        self._admitted: set[str] = set()
+        self._began = self._noted = clock.uptime()
+
+    def admit(self, token_hash: str) -> standby.Sender | None:
+        sender = standby.Standby.load(self.parts.memory.home).senders.get(token_hash)
+        if sender:
+            self._admitted.add(sender.name)
+        return sender
 
     def tick(self) -> None:
         with self._locked.handover:
@@ -77,6 +90,8 @@ class LockedCapture(CaptureUpkeep):
                     standby.correct_orders(self.parts.memory.home, self._booted)
                 self._follow_settings()
                 self.report()
+                if self.parts.dating.clock.uptime() - self._noted >= _NOTING_SECONDS:
+                    self._note_absent_senders()
 
     def flush(self) -> None:
         with self._locked.handover:
@@ -102,6 +117,22 @@ class LockedCapture(CaptureUpkeep):
             self.supervisor.flush()
             self._follow_clock()
             self.report(at_once=True)
+            self._note_absent_senders()
+
+    def _note_absent_senders(self) -> None:
+        """A handshake that fails names no sender, so each silent push-only token gets a gap."""
+        self._noted, now = self.parts.dating.clock.uptime(), self.parts.dating.seconds()
+        locked = Span(now - (self._noted - self._began), now)
+        if not self.has_other_certificate or locked.seconds < _SHORTEST_GAP:
+            return
+        stretches = self._store.stretches
+        with self._store.transaction():
+            for gap in stretches.within(Time.MISSED):
+                if gap.reason == UNTRUSTED:
+                    stretches.discard(Time.MISSED, gap)
+            for sender in standby.Standby.load(self.parts.memory.home).senders.values():
+                if sender.scope == "push" and sender.name not in self._admitted:
+                    stretches.add(Time.MISSED, locked.stretch(sender.name, UNTRUSTED))
 
     @property
     def _booted(self) -> dict[str, float]:
@@ -144,9 +175,20 @@ def merge_sessions(parts: Parts) -> None:
         for store in stores.values():
             parts.dating.learn(Reckoning.load(store))
         for session in sorted(stores, key=lambda each: _started(stores[each], parts.dating)):
+            _blank_repeats(session, parts)
             _merge(session, stores[session], parts)
             _delete(home, session)
     _delete(home, "*")
+
+
+def _blank_repeats(session: str, parts: Parts) -> None:
+    """A locked hub cannot tell that it has had a pushed recording before."""
+    for medium, channel in parts.spool.lanes():
+        for segment in parts.spool.waiting((medium, channel)) if channel.recorded else ():
+            if segment.name.endswith(session):
+                span = parts.dating.reckoning.span(segment)
+                if cuts := parts.recorder.had(medium, channel, span, before=segment):
+                    blank(segment, span.start, cuts)
 
 
 def _merge(session: str, stand_in: Store, parts: Parts) -> None:

@@ -25,15 +25,15 @@ def purge(memory: Memory) -> None:
                 cuts.append(Span.of_audio(span.start, int(done)))
             if cuts:
                 with suppress(FileNotFoundError):  # the hub has finished with it meanwhile
-                    _blank(segment, span.start, cuts)
+                    blank(segment, span.start, cuts)
 
 
-def _blank(segment: Segment, at: float, cuts: list[Span]) -> None:
+def blank(segment: Segment, at: float, cuts: list[Span]) -> None:
     for chunk in segment.chunks():
         content = segment.read(chunk)
-        blank = bytes(chunk.size)
+        left = bytes(chunk.size)
         if content and segment.medium is Medium.AUDIO:
             span = Span.of_audio(at + chunk.start / BYTES_A_SECOND, chunk.size)
-            blank = silenced(content, span, cuts)
-        if content and blank != content:
-            segment.overwrite(chunk, blank)
+            left = silenced(content, span, cuts)
+        if content and left != content:
+            segment.overwrite(chunk, left)

@@ -101,7 +101,7 @@ class Recorder:
         span = Span.of_audio(at, len(entry.content)) if audio else Span.instant(at)
         cuts = self._barred.cuts(span, entry.label.arrived)
         if entry.label.channel.recorded:
-            cuts += self._had(entry.medium, entry.label.channel, span)
+            cuts += self.had(entry.medium, entry.label.channel, span)
         if not cuts:
             yield entry
         elif audio:
@@ -110,13 +110,17 @@ class Recorder:
                     label = entry.label.later(part.start - span.start)
                     yield Entry(entry.medium, label, entry.content[span.bytes_of(part)])
 
-    def _had(self, medium: Medium, channel: Channel, span: Span) -> list[Span]:
+    def had(
+        self, medium: Medium, channel: Channel, span: Span, before: Segment | None = None
+    ) -> list[Span]:
+        """What of that time the hub has had from this origin, or had `before` a segment."""
         # The spool first: the worker notes a delivery in the store before it removes the segment.
         spooled: list[Segment] = [
             segment
             for lane in self._spool.lanes()
             if lane[0] is medium and _origin(lane[1]) == _origin(channel)
             for segment in self._spool.waiting(lane)
+            if before is None or segment.name < before.name
         ]
         asked = span.stretch(delivery(medium, channel, self._spool.folder.key))
         stored = self._barred.store.stretches.within(

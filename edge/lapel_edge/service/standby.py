@@ -1,4 +1,4 @@
-"""What a hub has to know while it is locked, and so keeps readable: its devices and its mutes.
+"""What a hub has to know while it is locked, and so keeps readable: devices, mutes and senders.
 
 The store has the last word. `standby.json` is a copy of part of it, and `mute-orders.json` lists
 what was asked while it was shut, until someone who can open it carries that out.
@@ -75,10 +75,19 @@ class MuteOrder(BaseModel):
 _Orders = TypeAdapter(list[MuteOrder])
 
 
+class Sender(BaseModel):
+    """A token that may push. Tokens are random, so its hash does not give it away."""
+
+    name: str
+    scope: str
+
+
 class Standby(BaseModel):
     devices: list[Added] = []
     barred: list[tuple[Time, Stretch]] = []
     """Those that had not ended when it was written."""
+    senders: dict[str, Sender] = {}
+    """By the token's hash, in hex."""
 
     @classmethod
     def load(cls, home: Path) -> Self:
@@ -109,9 +118,11 @@ def publish(memory: Memory) -> None:
             path.unlink()
         return
     now = store.clock()
+    tokens = store.database.rows("SELECT hash, name, scope FROM tokens WHERE scope != 'read'")
     standby = Standby(
         devices=[each for each in registry.added(store) if starts_locked(each)],
         barred=[(kind, each) for kind in _BARRING for each in store.stretches.within(kind, now)],
+        senders={hash.hex(): Sender(name=name, scope=scope) for hash, name, scope in tokens},
     )
     if standby != Standby.load(memory.home):
         try:

@@ -21,7 +21,7 @@ def hub_app(memory: Memory, pushes: Pushes, ready: Callable[[], bool]) -> FastAP
         on_hub=True,
         premises=premises.HubPremises(memory, logins),
         routers=[
-            push_router(logins, pushes, memory.settings.zone),
+            push_router(logins.token, pushes, memory.settings.zone),
             private_router(memory),
             vault_router(memory, logins),
             premises.router,

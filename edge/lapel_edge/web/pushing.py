@@ -15,13 +15,12 @@ from starlette.requests import ClientDisconnect
 from lapel import InputError
 from lapel_edge.devices.jpegs import check_jpeg
 from lapel_edge.service.pushes import Pushes, Receipt, SpoolFullError
-from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.resampling import Resampler
 from lapel_web.logins import token_holder
 from lapel_web.passes import hashed
 from lapel_web.rest.inputs import raw_body
 from lapel_web.rest.records import Shown
-from lapel_web.tokens import Scope
+from lapel_web.tokens import Scope, Token
 
 AUDIO_PATH = "/api/v1/audio"
 FRAMES_PATH = "/api/v1/frames"
@@ -78,12 +77,12 @@ class _Channel:
             return receipt
 
 
-def push_router(logins: HubLogins, pushes: Pushes, zone: tzinfo) -> APIRouter:
+def push_router(look_up: Callable[[str], Token | None], pushes: Pushes, zone: tzinfo) -> APIRouter:
     router = APIRouter()
     channel = lru_cache(_SOURCES_AT_ONCE)(lambda source, sender: _Channel())
 
     def origin(request: Request, source: _Source = "", uid: _Uid = "", at: _At = "") -> _Origin:
-        token = token_holder(request, logins.token)
+        token = token_holder(request, look_up)
         sender = token_holder(request, hashed).hex()[:16]
         if token.scope is Scope.READ:
             raise HTTPException(403, "This token only reads: use one with the scope `push`")

@@ -6,18 +6,24 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import LockedError
 from lapel.keys import KeyFile
+from lapel_edge.service.locked_capture import LockedCapture
+from lapel_edge.service.pushes import Pushes
+from lapel_edge.web.pushing import BODY_LIMITS, push_router
 from lapel_web.app import bare_app
 from lapel_web.hashing import place_in_line
+from lapel_web.logins import bearer_token
 from lapel_web.pages.refusals import REFUSALS, refused
 from lapel_web.pages.rendering import render
 from lapel_web.pages.strangers import Stranger, Text, render_form
+from lapel_web.passes import hashed
 from lapel_web.passwords import WrongPasswordError
 from lapel_web.throttle import ThrottledError, network_of
+from lapel_web.tokens import Scope, Token
 
 _WINDOW_SECONDS = 60
 _FROM_ONE_ADDRESS = 5
@@ -66,8 +72,10 @@ class Latch:
                 raise ThrottledError("Too many wrong passphrases", times[-allowed] - start)
 
 
-def unlock_app(latch: Latch) -> FastAPI:
-    app = bare_app(on_hub=True, ready=lambda: False)
+def unlock_app(latch: Latch, capture: LockedCapture | None = None) -> FastAPI:
+    app = bare_app(on_hub=True, ready=lambda: False, body_limits=BODY_LIMITS if capture else {})
+    if capture:
+        _take_pushes(app, capture)
 
     @app.get("/unlock")
     def ask(request: Request) -> Response:
@@ -89,6 +97,20 @@ def unlock_app(latch: Latch) -> FastAPI:
         raise HTTPException(503, _LOCKED, {"Retry-After": "60"})
 
     return app
+
+
+def _take_pushes(app: FastAPI, capture: LockedCapture) -> None:
+    def look_up(secret: str) -> Token | None:
+        sender = capture.admit(hashed(secret).hex())
+        return Token(sender.name, Scope(sender.scope)) if sender else None
+
+    def require_sender(request: Request) -> None:
+        """Not 401: only the store can say that a token is wrong."""
+        if not look_up(bearer_token(request) or ""):
+            raise HTTPException(503, _LOCKED, {"Retry-After": "60"})
+
+    router = push_router(look_up, Pushes(capture.parts), capture.parts.memory.settings.zone)
+    app.include_router(router, dependencies=[Depends(require_sender)])
 
 
 def _form(request: Request, problem: str) -> Response:
