@@ -6,7 +6,7 @@ import logging
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -218,7 +218,8 @@ class KeyFile:
                 # A write that was killed leaves its draft, which may hold the keys unwrapped.
                 real = self.path.resolve()
                 for draft in real.parent.glob(f".{glob.escape(real.name)}.{'?' * 8}"):
-                    draft.unlink()
+                    with _wiped_after(draft):
+                        draft.unlink()
                 yield
         except OSError as error:
             raise LockedError(f"Cannot {verb} the key {self.path}: {error.strerror}") from None
@@ -228,7 +229,10 @@ class KeyFile:
         if contents.argon2id is None:
             return contents.keys
         if not passphrase:
-            raise LockedError(f"The key {self.path} needs its passphrase: set LAPEL_PASSPHRASE")
+            raise LockedError(
+                f"The key {self.path} needs its passphrase: "
+                "set LAPEL_PASSPHRASE, or run `lapel unlock`"
+            )
         return self._unwrapped(contents, contents.argon2id.key(passphrase))
 
     def _unwrapped(self, contents: _Contents, wrapping: bytes) -> bytes:
@@ -247,7 +251,7 @@ class KeyFile:
 
     @property
     def _keyring_name(self) -> str:
-        return f"lapel:{hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()[:32]}"
+        return hashlib.sha256(os.fsencode(self.path.resolve())).hexdigest()[:32]
 
     @staticmethod
     def _is_public_key_right(contents: _Contents, keys: Keys) -> bool:
@@ -255,7 +259,10 @@ class KeyFile:
 
     def _read(self) -> _Contents:
         try:
-            return _Contents.model_validate_json(self.path.read_bytes())
+            read = self.path.read_bytes()
+            if b"\0" in read:  # it was replaced and wiped just after it was opened
+                read = self.path.read_bytes()
+            return _Contents.model_validate_json(read)
         except FileNotFoundError:
             raise LockedError(
                 f"The key {self.path} is missing: put it back, or name it in LAPEL_KEY_FILE"
@@ -280,4 +287,19 @@ class KeyFile:
 
     def _replace(self, contents: _Contents) -> None:
         written = contents.model_dump_json(exclude_none=True).encode() + b"\n"
-        write_private(self.path.resolve(), written)  # a link to other media stays a link
+        with _wiped_after(real := self.path.resolve()):  # a link to other media stays a link
+            write_private(real, written)
+
+
+@contextmanager
+def _wiped_after(path: Path) -> Iterator[None]:
+    """Overwrite a file once it has been replaced or deleted, or free blocks would keep its keys."""
+    with ExitStack() as stack:
+        old = None
+        with suppress(OSError):
+            old = stack.enter_context(path.open("r+b", buffering=0))
+        yield
+        with suppress(OSError):  # the change itself has been made
+            if old and not (status := os.fstat(old.fileno())).st_nlink:
+                old.write(bytes(status.st_size))
+                os.fsync(old.fileno())

@@ -14,6 +14,7 @@ import pytest
 from lapel import LockedError, Memory, keyring
 from lapel.keys import KeyFile
 from lapel_edge.service.rekeying import rekey
+from tests.keyrings import names_under, own_keyring
 
 WORDS = "a long passphrase"
 LAPEL = [sys.executable, "-m", "lapel_edge"]
@@ -41,11 +42,9 @@ def at_a_terminal(*arguments, typed=()):
 
 @pytest.fixture(autouse=True)
 def key(home, unavailable):
-    if not keyring.put("lapel:test", b"x"):
-        unavailable("There is no kernel keyring")
-    keyring.drop("lapel:test")
-    yield (key := KeyFile.for_home(home))
-    key.lock()
+    if not keyring.put("probe", b"x"):
+        unavailable("There is nowhere to keep an unlock")
+    return KeyFile.for_home(home)
 
 
 @pytest.fixture
@@ -124,6 +123,62 @@ def test_an_unlock_changes_no_passphrase_and_ends_with_the_key_file(hub, key, ho
             Memory.open(home)
 
 
+@pytest.fixture
+def container(tmp_path, monkeypatch):
+    """No kernel keyring, and a /proc of the test's making."""
+    for folder in ("shm", "proc"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "proc/mounts").write_text(f"shm {tmp_path}/shm tmpfs rw,nosuid 0 0\n")
+    (tmp_path / "proc/swaps").write_text("Filename Type\n/dev/zram0 partition\n")
+    monkeypatch.setattr(keyring, "_CALLS", {})
+    monkeypatch.setattr(keyring, "_SHARED_MEMORY", tmp_path / "shm")
+    monkeypatch.setattr(keyring, "_PROC", tmp_path / "proc")
+    return tmp_path
+
+
+def test_without_a_keyring_an_unlock_is_kept_in_shared_memory(hub, key, container):
+    assert key.unlock(WORDS) and not key.is_locked
+    (kept,) = container.glob("shm/*/*")
+    assert kept.stat().st_mode & 0o777 == 0o600 and WORDS.encode() not in kept.read_bytes()
+    key.lock()
+    assert key.is_locked and not kept.exists()
+
+
+@pytest.mark.parametrize("fault", ["on a disk", "swapped", "open to others", "a link"])
+def test_shared_memory_that_could_give_an_unlock_away_is_not_used(hub, key, container, fault):
+    if fault == "on a disk":
+        (container / "proc/mounts").write_text(f"/dev/sda {container}/shm ext4 rw 0 0\n")
+    elif fault == "swapped":
+        (container / "proc/swaps").write_text("Filename Type\n/var/swap file\n")
+    elif fault == "open to others":
+        keyring._folder().mkdir()
+        keyring._folder().chmod(0o755)
+    else:
+        (container / "shm/other").mkdir(mode=0o700)
+        keyring._folder().symlink_to(container / "shm/other")
+    assert not key.unlock(WORDS) and key.is_locked and not list(container.glob("shm/*/*"))
+
+
+def test_tests_neither_see_nor_leave_each_others_unlocks(hub, key):
+    with own_keyring() as prefix:
+        key.unlock(WORDS)
+        assert names_under(prefix)
+        with own_keyring():
+            assert key.is_locked
+    assert not names_under(prefix)
+
+
+def test_a_first_passphrase_overwrites_the_unwrapped_keys_but_not_the_owners_copy(key, tmp_path):
+    keys = key.load_or_create()
+    (draft := key.path.with_name(".key.12345678")).write_bytes(key.path.read_bytes())
+    with key.path.open("rb") as freed, draft.open("rb") as freed_draft:
+        key.set_passphrase(WORDS)
+        assert set(freed.read()) == set(freed_draft.read()) == {0}
+    (tmp_path / "copy").hardlink_to(key.path)
+    key.set_passphrase("another", WORDS)
+    assert KeyFile(tmp_path / "copy").load(WORDS) == key.load("another") == keys
+
+
 def test_muting_needs_no_passphrase(hub, key, lapel):
     assert lapel("mute", "2h", "--json").json["muted"] and key.is_locked
     assert "ends before" in lapel("mute", "--until", "2001-01-01").err
@@ -172,10 +227,10 @@ def test_a_service_is_refused_an_unprotected_key(home, models, lapel, tmp_path):
 
 
 @pytest.fixture
-def tpm(tmp_path_factory, monkeypatch):
+def tpm(tmp_path_factory, monkeypatch, unavailable):
     """swtpm, and the real `systemd-creds` pointed at it. Only `has-tpm2` is answered for it."""
     if not (shutil.which("swtpm") and (real := shutil.which("systemd-creds"))):
-        pytest.skip("swtpm or systemd-creds is not installed")
+        unavailable("swtpm or systemd-creds is not installed")
     folder = tmp_path_factory.mktemp("tpm")
     (shim := folder / "systemd-creds").write_text(
         f'#!/bin/sh\n[ "$1" = has-tpm2 ] || exec {real} --tpm2-device=swtpm:path={folder}/s "$@"\n'

@@ -49,7 +49,7 @@ def unlock(as_json: AsJson = False) -> None:
             raise InputError("With no terminal to ask at, put the passphrase in LAPEL_PASSPHRASE")
     if key_file.is_locked:
         raise LockedError(
-            "This system has no kernel keyring to keep an unlock in: each command will ask, "
+            "This system has nowhere off the disk to keep an unlock: each command will ask, "
             "and a running hub is unlocked at its page /unlock"
         )
     open_memory().close()
