@@ -18,7 +18,7 @@ from lapel.gate.names import (
     wearer_names,
     whole_words,
 )
-from lapel.pending_erasures import PendingErasure, Person
+from lapel.pending_erasures import Person
 from lapel.records import Record, Role
 from lapel.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store
@@ -97,10 +97,8 @@ def target_for_hubs(store: Store, target: Target) -> Target | None:
 
 
 def may_cover_capture(store: Store, target: Target) -> bool:
-    """Whether more may wait: a time in the spool or on a device, a person in the spool."""
-    return target.what == "time" or (
-        target.what == "person" and bool(pending_erasures.spooled(store))
-    )
+    """Whether more may wait: a time or a person, in the spool or on a device."""
+    return target.what == "time" or (target.what == "person" and pending_erasures.may_wait(store))
 
 
 def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Iterable[str]) -> None:
@@ -192,10 +190,10 @@ def _telling(store: Store, facts: list[Record]) -> list[str]:
 
 def _cover_spool(store: Store, person: Person) -> None:
     """Call it before their turns are erased, since their voice prints go with those."""
-    if files := pending_erasures.spooled(store):
+    if pending_erasures.may_wait(store):
         pattern = _pattern(person)
         sql = "SELECT speaker, hex(print), seconds FROM turn_prints CROSS JOIN records USING (n)"
         rows = store.database.rows(f"{sql} ORDER BY expires IS NOT NULL, seconds DESC")
         voice = [(vector, seconds) for speaker, vector, seconds in rows if pattern.search(speaker)]
         person = person.model_copy(update={"voice": voice[:_PRINTS_KEPT]})
-        pending_erasures.add(store, PendingErasure(person=person, files=files))
+        pending_erasures.add(store, person)
