@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lapel import Answer, Memory
-from lapel.gate.prompts import for_prompt
 from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.prompt_safety import for_prompt
 from lapel.settings import LlmSettings, Settings
 
 _INSTRUCTIONS = (

@@ -25,14 +25,14 @@ from typing import TypeVar
 import numpy as np
 
 from lapel import Kind, Memory, Record
-from lapel.kinds import Episode, EventType
 from lapel.models.embedder import Vector
 from lapel.store import Store
 from lapel.sync import Direction
-from lapel_cloud.directory import Directory
-from lapel_cloud.manager import running_cloud
+from lapel.types.kinds import Episode, EventType
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.checkup.trial import peak_megabytes
+from lapel_edge.doctor.speed import peak_megabytes
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 DIMENSIONS = 384

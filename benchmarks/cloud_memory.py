@@ -23,7 +23,7 @@ import httpx
 from benchmarks.locomo import Question, load, open_store
 from benchmarks.speed_fill import Filler
 from lapel import Memory
-from lapel_cloud.directory import Directory
+from lapel_cloud.accounts.directory import Directory
 from lapel_edge import uplink
 
 QUESTIONS = 20

@@ -21,9 +21,9 @@ import psycopg
 from benchmarks.locomo import Conversation, first_refs, load, open_store
 from lapel import Memory
 from lapel.store import Selection
-from lapel.store.postgres.layout import ROWS, shared_tables
-from lapel_cloud.directory import Directory
-from lapel_cloud.storage.moving import move
+from lapel.store.postgres.migrations import ROWS, shared_tables
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.storage.move import move
 from tests.postgres import running_postgres
 
 DEPTH = 10

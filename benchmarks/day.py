@@ -26,8 +26,8 @@ from day_speech import Line, Speaker, keywords_in
 from lapel import Memory, Record
 from lapel_edge.devices import registry
 from lapel_sim.omi.firmware import Model
+from lapel_sim.omi.session import Plan, hand_over, meet_hub, wear
 from lapel_sim.omi.wearable import Wearable
-from lapel_sim.omi.wearing import Plan, hand_over, meet_hub, wear
 
 HOUR = 3600
 MORNING = datetime(2025, 3, 1, 7, tzinfo=UTC).timestamp()

@@ -10,8 +10,8 @@ import threading
 from pathlib import Path
 
 from lapel import Memory
-from lapel_edge.service.clock import Clock
 from lapel_edge.service.hub import running_hub
+from lapel_edge.spool.clock import Clock
 
 _TIME = struct.Struct("d")
 

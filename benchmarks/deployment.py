@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from lapel_cloud.directory import Directory
+from lapel_cloud.accounts.directory import Directory
 from tests.brokers import Mosquitto, running_mosquitto
 from tests.clouds import free_port
 from tests.postgres import Postgres, running_postgres

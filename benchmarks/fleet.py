@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.deployment import LAPEL, Deployment, environment, spread
-from lapel_sim.fleet.driving import SYNCING
+from lapel_sim.fleet.driver import SYNCING
 
 _SAMPLE = 10
 _MIDWAY = 0.5

@@ -26,13 +26,13 @@ import numpy as np
 
 from benchmarks.deployment import WAIT, Command, Deployment, embedded, spread
 from lapel import Memory, Record
-from lapel.keys import KeyFile
-from lapel.kinds import Episode, EventType, Kind
 from lapel.memory import STORE_NAME
-from lapel.records import Author, Operation
 from lapel.store import HUB_SCHEMA, Database, Selection, Store
 from lapel.store.history import Cause
+from lapel.store.keys import KeyFile
 from lapel.sync import Outbox
+from lapel.types.kinds import Episode, EventType, Kind
+from lapel.types.records import Author, Operation
 from lapel_edge import uplink
 
 SETUPS = {"embedded": embedded, "spread": spread}

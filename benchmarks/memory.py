@@ -22,7 +22,7 @@ from lapel import Memory
 from lapel.models.cache import cache_folder
 from lapel.models.residency import unload_idle
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.checkup.trial import peak_megabytes
+from lapel_edge.doctor.speed import peak_megabytes
 from lapel_edge.ingest import ingest
 
 CLIPS = 8

@@ -25,8 +25,8 @@ from benchmarks.locomo import filled
 from benchmarks.pages_fill import DAYS, FRIEND, TOPICS, fill
 from benchmarks.speed_mem0 import Stopwatch
 from lapel import Kind, Memory
-from lapel.kinds import EventType
 from lapel.store import Selection
+from lapel.types.kinds import EventType
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 

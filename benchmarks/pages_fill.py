@@ -15,8 +15,13 @@ import numpy as np
 
 from benchmarks.speed_fill import write_in_bulk
 from lapel import Kind, Memory, Record
-from lapel.inputs import ME, Origin
-from lapel.kinds import (
+from lapel.models.embedder import load_embedder
+from lapel.settings import ENGLISH_TEXT_MODEL
+from lapel.store import Store
+from lapel.store.intervals import Stretch, Time
+from lapel.sync import Outbox, Pairing, adopt
+from lapel.types.inputs import ME, Origin
+from lapel.types.kinds import (
     CoreFact,
     EntityType,
     Episode,
@@ -28,12 +33,7 @@ from lapel.kinds import (
     Secret,
     Sensitivity,
 )
-from lapel.models.embedder import load_embedder
-from lapel.records import Source
-from lapel.settings import ENGLISH_TEXT_MODEL
-from lapel.store import Store
-from lapel.store.stretches import Stretch, Time
-from lapel.sync import Outbox, Pairing, adopt
+from lapel.types.records import Source
 
 DAYS = 100
 FRIEND = "Ana"

@@ -21,12 +21,12 @@ import numpy as np
 from PIL import Image
 
 from lapel import Memory, Record
-from lapel.pictures import words_read
 from lapel.settings import ModelSettings, Settings
-from lapel_edge.intake import Intake
+from lapel.types.sightings import words_read
+from lapel_edge.pipeline.intake import Intake
 from lapel_edge.seeing.pictures import Picture, Pixels, open_image, upright_pixels
 from lapel_edge.seeing.watcher import Watcher
-from lapel_sim.drawing import shaken
+from lapel_sim.pictures import shaken
 
 _START = datetime(2025, 3, 1, 9, tzinfo=UTC)
 _APART = timedelta(seconds=2)

@@ -24,9 +24,9 @@ from benchmarks.speed_fill import SPAN, START, Filler
 from benchmarks.speed_mem0 import Stopwatch, kilobytes
 from lapel import Memory
 from lapel.models.embedder import Vector, load_embedder
-from lapel.recall.catalogue import Cataloguer
+from lapel.recall.ranking import View
 from lapel.recall.search import nearest
-from lapel.recall.view import View
+from lapel.recall.vector_index import Cataloguer
 from lapel.settings import ENGLISH_TEXT_MODEL
 from lapel.store import Selection
 

@@ -17,7 +17,7 @@ from benchmarks import memfail
 from benchmarks.filing.masking import is_masked
 from benchmarks.filing.scripts import calls, fresh_memory, load, scratch_folder
 from lapel import Memory, Origin, Record, Turn
-from lapel.inputs import ME
+from lapel.types.inputs import ME
 from lapel_edge.ingest import ingest
 from training import corpora
 from training.corpora import Said, Transcript

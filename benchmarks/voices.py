@@ -24,16 +24,15 @@ import numpy as np
 from faster_whisper import decode_audio
 
 from lapel import Memory
-from lapel.inputs import ME, UNKNOWN
 from lapel.models.voice import load_voice_encoder
+from lapel.types.inputs import ME, UNKNOWN
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.utterances import Segmenter
 from lapel_edge.hearing.vad import Samples
-from lapel_edge.intake import Intake
-from lapel_edge.voices.enrolling import lesson_in
+from lapel_edge.pipeline.intake import Intake
+from lapel_edge.voices.enrolment import lesson_in
 from lapel_edge.voices.known import Known
-from lapel_edge.voices.printing import sounds_of
-from lapel_edge.voices.prints import pooled
+from lapel_edge.voices.prints import pooled, sounds_of
 from lapel_edge.voices.roster import Roster
 
 _LONG = 2 * SAMPLE_RATE

@@ -1,7 +1,7 @@
 """A hub that hands its batches straight to a directory, with no broker between them."""
 
 from lapel.sync import HubSide, Pairing, adopt
-from lapel_cloud.answering import answer
+from lapel_cloud.mqtt.batch import answer
 
 
 class DirectHub:

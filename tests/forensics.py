@@ -2,7 +2,7 @@
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from lapel.keys import KeyFile
+from lapel.store.keys import KeyFile
 
 PAGE = 4096
 RESERVED = 80  # SQLCipher ends each page with its IV and its HMAC

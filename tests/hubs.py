@@ -10,15 +10,15 @@ import numpy as np
 from faster_whisper import decode_audio
 
 from lapel_bridge import SAMPLE_RATE, Audio
-from lapel_edge.service.clock import Clock
-from lapel_edge.service.health import Health
-from lapel_edge.service.parts import assembled
-from lapel_edge.service.pushes import Pushes
-from lapel_edge.service.segments import Medium
-from lapel_edge.service.supervisor import Supervisor
-from lapel_edge.service.syncing import Syncer
-from lapel_edge.service.upkeep import Upkeep
-from lapel_edge.service.worker import Worker
+from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.supervisor import Supervisor
+from lapel_edge.pipeline.worker import Worker
+from lapel_edge.service.housekeeping import Upkeep
+from lapel_edge.service.sync_job import Syncer
+from lapel_edge.spool.clock import Clock
+from lapel_edge.spool.context import assembled
+from lapel_edge.spool.health import Health
+from lapel_edge.spool.segments import Medium
 
 DAY = files("lapel_sim") / "scenarios" / "day"
 T0 = datetime(2026, 3, 14, 9, 0, tzinfo=UTC).timestamp()

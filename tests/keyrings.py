@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from lapel import keyring
+from lapel.system import keyring
 
 _DESCRIBE = 6
 

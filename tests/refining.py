@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 import httpx
 
 from lapel import Memory, Turn
-from lapel.records import Role
 from lapel.store import Selection
 from lapel.sync import HubSide, Pairing, adopt
-from lapel_cloud.answering import answer
-from lapel_cloud.directory import Directory
+from lapel.types.records import Role
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.mqtt.batch import answer
 from lapel_cloud.refinement import refine_now
 
 MONDAY = datetime(2026, 3, 9, 12, tzinfo=UTC)

@@ -4,13 +4,13 @@ import secrets
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from lapel.kinds import Episode, EventType, Fact, Kind
-from lapel.records import Author, Operation, Record, Source
-from lapel.redaction import BLANK, Redactor
+from lapel.privacy.redaction import BLANK, Redactor
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
 from lapel.store.history import Cause
 from lapel.sync import CloudSide, Direction, HubSide, Pairing, adopt
-from lapel.text import Edit
+from lapel.text.spans import Edit
+from lapel.types.kinds import Episode, EventType, Fact, Kind
+from lapel.types.records import Author, Operation, Record, Source
 
 KEY = bytes(range(32))
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)

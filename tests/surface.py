@@ -17,11 +17,11 @@ from fastapi.routing import iter_route_contexts
 import lapel
 from lapel import Memory, exports
 from lapel.chat import Chat
+from lapel.privacy.vault import Vault
 from lapel.sync.pairing import BrokerAddress
-from lapel.vault import Vault
-from lapel_cloud import manager
-from lapel_cloud.brokerage import Brokerage
-from lapel_cloud.directory import Directory
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.service import manager
+from lapel_cloud.service.broker_startup import Brokerage
 from lapel_edge.cli import app
 from lapel_edge.web import hub_app
 from lapel_web.mcp.tools import TOOLS

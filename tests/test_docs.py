@@ -14,7 +14,7 @@ from PIL import Image
 
 from lapel import Memory, Turn
 from lapel.models.cache import cache_folder
-from lapel_cloud.directory import Directory
+from lapel_cloud.accounts.directory import Directory
 from lapel_edge.cli import app
 from tests.manual import PAGES, ROOT, blocks, commands_in, mentions, shell_lines
 
@@ -107,7 +107,7 @@ def test_the_commands_that_need_nothing_else_run(page, desk, root, monkeypatch):
 @each_page(lambda page: blocks(page, "python") and page.name not in RUN_ELSEWHERE)
 def test_the_python_examples_run(page, desk, capsys):
     from lapel_bridge import OmiLink
-    from lapel_edge.intake import Intake
+    from lapel_edge.pipeline.intake import Intake
 
     with Memory.open(desk) as memory:
         if page.name == "asking.md":

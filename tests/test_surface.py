@@ -1,6 +1,6 @@
 import pytest
 
-from lapel_cloud.directory import Directory
+from lapel_cloud.accounts.directory import Directory
 from tests import surface
 
 

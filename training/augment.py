@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from lapel.reasoning.local.labels import FACTS, PERSONAL, About, Label, Mention, Opening, Stance
-from lapel.reasoning.local.words import Span, split_words
+from lapel.reasoning.local.word_vectors import Span, split_words
 from training.markup import Example, Letter, Template, choose, read_slots, render
 from training.persons import of_another
 

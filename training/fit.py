@@ -15,7 +15,7 @@ from lapel.reasoning.local.network import (
     pool,
     with_neighbours,
 )
-from lapel.reasoning.local.words import SPELLINGS
+from lapel.reasoning.local.word_vectors import SPELLINGS
 from training.augment import Sample
 
 WIDTH, GIST, SPELLING = 112, 192, 24

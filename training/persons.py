@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from lapel.reasoning.local.labels import FACTS, About, Label
-from lapel.reasoning.local.wording import ADVERBS, third_person
+from lapel.reasoning.local.rewrite import ADVERBS, third_person
 from training.markup import Template
 
 _OPENING = re.compile(rf"I(?:('m|'ve|'d|'ll)| ((?:(?:{ADVERBS}) )*)([a-z']+))(?= )|[Mm]y(?= )")

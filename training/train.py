@@ -16,7 +16,7 @@ from lapel.models.embedder import Embedder, Vector
 from lapel.reasoning.local.labels import LABELS, TOPICS, Label
 from lapel.reasoning.local.languages import EDITIONS, Edition
 from lapel.reasoning.local.network import Network, chances, pool
-from lapel.reasoning.local.words import spellings, word_vectors
+from lapel.reasoning.local.word_vectors import spellings, word_vectors
 from training.augment import Sample, samples
 from training.fit import Lesson, fit, untrained
 from training.markup import read_examples, read_slots

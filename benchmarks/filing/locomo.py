@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.filing.scores import Measure, Result
 from benchmarks.filing.scripts import START, fresh_memory
 from lapel import Turn
-from lapel.inputs import ME
+from lapel.types.inputs import ME
 
 _BY_NAME = Measure("LoCoMo masked or private, speakers by name", "at most 3%", counts_faults=True)
 _AS_WEARER = Measure("LoCoMo masked or private, first as wearer", "at most 3%", counts_faults=True)

@@ -7,7 +7,7 @@ from benchmarks.filing.scores import Measure, Result
 from benchmarks.filing.scripts import MARKED, fresh_memory, lines, load, play
 from benchmarks.filing.traces import is_left
 from lapel import Memory
-from lapel.drafts import SIGHTING_PREFIX
+from lapel.privacy.drafts import SIGHTING_PREFIX
 
 MASKED = Measure("Secrets masked", "at least 95%")
 LEFT_ALONE = Measure("Look-alikes left alone", "at least 95%")

@@ -17,9 +17,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from lapel import Memory, Turn
-from lapel.inputs import ME, Sighting
-from lapel.records import Record
 from lapel.settings import Settings
+from lapel.types.inputs import ME, Sighting
+from lapel.types.records import Record
 
 CASES = Path(__file__).parents[1] / "cases"
 ZONE = "America/Chicago"

@@ -6,7 +6,7 @@ from datetime import timedelta
 from benchmarks.filing.scores import Measure, Result
 from benchmarks.filing.scripts import MARKED, START, fresh_memory, load, play
 from lapel import Memory
-from lapel.records import Record
+from lapel.types.records import Record
 
 RETIRED = Measure("Real changes that retire the old fact", "at least 85%")
 WRONGLY_RETIRED = Measure("Compatible facts wrongly retired", "none", counts_faults=True)

@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from benchmarks.schedules.nodes import WORD, Held, Node
-from lapel.kinds import SYNCED_KINDS, Kind
+from lapel.types.kinds import SYNCED_KINDS, Kind
 
 
 class BrokenPromiseError(AssertionError):

@@ -15,11 +15,11 @@ from unittest.mock import patch
 
 import sqlcipher3
 
-from lapel.kinds import Kind
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Store
 from lapel.store.database import Schema
 from lapel.store.sqlite import SqliteDatabase
 from lapel.sync import Outbox, Pairing
+from lapel.types.kinds import Kind
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 WORD = re.compile(r"\d+(zq\d+x)")

@@ -9,12 +9,12 @@ import numpy as np
 
 from benchmarks.schedules.ledger import Act, Deed, Ledger
 from benchmarks.schedules.nodes import NOON, WORD, Node, word
-from lapel.inputs import Origin
-from lapel.kinds import CoreFact, Episode, EventType, Fact, Kind, Secret, Sensitivity
-from lapel.records import Author, Operation, Record, Source
-from lapel.redaction import BLANK, Redactor
+from lapel.privacy.redaction import BLANK, Redactor
 from lapel.store.history import Cause
-from lapel.text import Edit
+from lapel.text.spans import Edit
+from lapel.types.inputs import Origin
+from lapel.types.kinds import CoreFact, Episode, EventType, Fact, Kind, Secret, Sensitivity
+from lapel.types.records import Author, Operation, Record, Source
 
 SMALL_BATCH = 700
 """Bytes that close a batch in some schedules, so that a few records take several."""

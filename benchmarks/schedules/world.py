@@ -11,7 +11,6 @@ from unittest.mock import patch
 from benchmarks.schedules.ledger import Audit, BrokenPromiseError, Ledger, require
 from benchmarks.schedules.nodes import Backup, DiedError, Disk, Node, traces
 from benchmarks.schedules.wearer import SMALL_BATCH, Wearer
-from lapel.kinds import SYNCED_KINDS, Kind
 from lapel.settings import SyncSettings
 from lapel.store import Selection
 from lapel.sync import (
@@ -20,16 +19,17 @@ from lapel.sync import (
     HubSide,
     Pairing,
     adopt,
-    allowance,
+    change_feed,
+    chunks,
     messages,
-    packing,
-    paging,
-    parts,
+    quota,
 )
-from lapel.sync.allowance import Limits
+from lapel.sync import hub as hub_side
+from lapel.sync.cloud_apply import end_of_log
 from lapel.sync.hub import choose
-from lapel.sync.taking import end_of_log
-from lapel_cloud.refinement.reconciling import reconcile_next
+from lapel.sync.quota import Limits
+from lapel.types.kinds import SYNCED_KINDS, Kind
+from lapel_cloud.refinement.reconcile import reconcile_next
 
 STEPS = 30
 # How often each comes, against the others.
@@ -317,8 +317,8 @@ def _choose(hub: Node, kinds: tuple[Kind, ...]) -> None:
 def _scaled_down(*, batches: bool) -> Iterator[None]:
     """Two short records fill a "megabyte", and perhaps a batch."""
     with ExitStack() as stack:
-        stack.enter_context(patch.object(allowance, "MEGABYTE", 1500))
-        for module in (messages, packing, paging, parts) if batches else ():
+        stack.enter_context(patch.object(quota, "MEGABYTE", 1500))
+        for module in (messages, hub_side, change_feed, chunks) if batches else ():
             stack.enter_context(patch.object(module, "FULL_BYTES", SMALL_BATCH))
         yield
 

@@ -11,12 +11,12 @@ from lapel.errors import (
     StoreError,
     SyncError,
 )
-from lapel.forgetting import Erasure
-from lapel.graph import Entity
-from lapel.inputs import Document, Origin, Sighting, Turn
-from lapel.kinds import Kind
 from lapel.memory import Memory
-from lapel.records import Answer, Hit, Page, Record, Revision
+from lapel.store.graph import Entity
+from lapel.types.inputs import Document, Origin, Sighting, Turn
+from lapel.types.kinds import Kind
+from lapel.types.records import Answer, Hit, Page, Record, Revision
+from lapel.write.forget import Erasure
 
 __all__ = [
     "Answer",

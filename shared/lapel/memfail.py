@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from lapel.errors import InputError
-from lapel.inputs import ME, Turn
 from lapel.memory import Memory
+from lapel.types.inputs import ME, Turn
 
 Message = str | Turn | Mapping[str, str]
 """A mapping is a chat message, with `role` and `content`."""

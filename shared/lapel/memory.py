@@ -8,45 +8,45 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from lapel import forgetting, graph
-from lapel.arguments import MAX_RESULTS as MAX_RESULTS
-from lapel.arguments import aware, checked_kinds, checked_limit, checked_selection
-from lapel.backups.ledger_copies import keep_ledger
-from lapel.cloud_consent import require_consent
-from lapel.drafts import checked_text
-from lapel.editing import Editor, existing
 from lapel.errors import InputError, LapelError
-from lapel.folder import STORE_NAME as STORE_NAME
-from lapel.folder import open_store
-from lapel.forgetting import Erasure, Target
-from lapel.gate import releasing, repair, wearer_name
-from lapel.gate.policy import Audience
-from lapel.gate.unmasking import Unmasked
-from lapel.graph import Entity, Tree
-from lapel.inputs import ME, UNKNOWN, Document, Sighting, Turn
-from lapel.keys import Keys
-from lapel.kinds import Block, EventType, Kind
-from lapel.managers import core
+from lapel.maintenance.backup.ledger_copies import keep_ledger
 from lapel.models.embedder import load_embedder
-from lapel.notes import Added, added, labels_masked
+from lapel.privacy import corrections, release, wearer_name
+from lapel.privacy.cloud_consent import require_consent
+from lapel.privacy.drafts import checked_text
+from lapel.privacy.policy import Audience
+from lapel.privacy.unmask import Unmasked
+from lapel.privacy.vault import Vault, label_named
 from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
-from lapel.recall.answers.narrowing import Narrowed
-from lapel.recall.answers.secret_mentions import VaultEntry, vault_entries
+from lapel.recall.answers.filters import Narrowed
+from lapel.recall.answers.secrets import VaultEntry, vault_entries
 from lapel.recall.context import DEFAULT_TOKENS, context
+from lapel.recall.filters import MAX_RESULTS as MAX_RESULTS
+from lapel.recall.filters import aware, checked_kinds, checked_limit, checked_selection
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
-from lapel.records import Answer, Hit, Page, Record, Revision
-from lapel.replica_writer import ReplicaWriter, replica_zone
-from lapel.scopes import WEARER, Scope
 from lapel.settings import Settings, default_home
-from lapel.store import REPLICA_SCHEMA, Database, Selection, Store
-from lapel.store.annotations import Metadata
-from lapel.store.bookmarks import Alongside
+from lapel.store import REPLICA_SCHEMA, Database, Selection, Store, graph
+from lapel.store.checkpoints import Alongside
+from lapel.store.graph import Entity, Tree
+from lapel.store.home import STORE_NAME as STORE_NAME
+from lapel.store.home import open_store
+from lapel.store.keys import Keys
+from lapel.store.metadata import Metadata
 from lapel.store.store import Clock, system_clock
-from lapel.sync import forget_requests, holds
-from lapel.vault import Vault, label_named
-from lapel.writer import Writer
+from lapel.sync import forget_holds, forget_requests
+from lapel.sync.replica_writer import ReplicaWriter, replica_zone
+from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn
+from lapel.types.kinds import Block, EventType, Kind
+from lapel.types.records import Answer, Hit, Page, Record, Revision
+from lapel.types.scopes import WEARER, Scope
+from lapel.write import forget
+from lapel.write.add_result import Added, added, labels_masked
+from lapel.write.edit import Editor, existing
+from lapel.write.forget import Erasure, Target
+from lapel.write.managers import core
+from lapel.write.writer import Writer
 
 if TYPE_CHECKING:
     from httpx import BaseTransport
@@ -325,7 +325,7 @@ class Memory:
         return existing(self.store, id)
 
     def thumbnail(self, id: str) -> bytes | None:
-        """A sighting's picture, of `lapel.pictures.THUMBNAIL_TYPE`. None if it has none here."""
+        """A sighting's picture, as WebP. None if it has none here."""
         is_shown = isinstance(id, str) and id.isascii() and self.store.get(id)
         return self.store.pictures.thumbnail(id) if is_shown else None
 
@@ -369,8 +369,8 @@ class Memory:
         """
         target = Target(id, conversation, person, aware(since, "since"), aware(until, "until"))
         with self.store.transaction(keep=not dry_run):
-            for_hubs = None if self.has_vault else forgetting.target_for_hubs(self.store, target)
-            erasure = forgetting.forget(self.store, target, dry_run=dry_run)
+            for_hubs = None if self.has_vault else forget.target_for_hubs(self.store, target)
+            erasure = forget.forget(self.store, target, dry_run=dry_run)
             if for_hubs and not dry_run:
                 request = forget_requests.ask_hubs(self.store, for_hubs)
                 erasure = replace(erasure, request=None if for_hubs.id else request.id)
@@ -379,13 +379,13 @@ class Memory:
     def confirm_request(self, id: str, *, dry_run: bool = False) -> Erasure:
         """Erase what the hub has hidden because it was forgotten in the cloud."""
         with self.writer.gate.lock:
-            erasure = holds.confirm(self.store, id, dry_run=dry_run)
+            erasure = forget_holds.confirm(self.store, id, dry_run=dry_run)
         return self._erased(erasure, dry_run)
 
     def decline_request(self, id: str) -> None:
         """Keep what the hub has hidden because it was forgotten in the cloud, and show it again."""
         with self.writer.gate.lock:
-            holds.decline(self.store, id)
+            forget_holds.decline(self.store, id)
         self.catch_up()
 
     def make_private(self, id_or_text: str) -> list[Record]:
@@ -394,12 +394,12 @@ class Memory:
         Words stay private when they are said again, until `make_not_private` is given them.
         """
         with self.writer.gate.lock:
-            withdrawn = repair.make_private(self.store, self.writer.gate.phrases, id_or_text)
+            withdrawn = corrections.make_private(self.store, self.writer.gate.phrases, id_or_text)
         return self._filed([each.id for each in withdrawn])
 
     def move_to_vault(self, text: str, label: str = "password") -> Record:
         """Mask a secret that the gate missed, everywhere. Returns its vault entry."""
-        entry = repair.move_to_vault(self.store, self.vault, text, label_named(label))
+        entry = corrections.move_to_vault(self.store, self.vault, text, label_named(label))
         return self._filed([entry.id])[0]
 
     def vault_entries(self) -> list[VaultEntry]:
@@ -424,7 +424,7 @@ class Memory:
         if self.writer.gate.phrases.lift(checked_text(id)):
             return []
         with self.writer.gate.lock:
-            ids = releasing.release(self.store, self.writer.gate, self.get(id))
+            ids = release.release(self.store, self.writer.gate, self.get(id))
         return self._filed(ids)
 
     def set_name(self, name: str) -> Record:

@@ -4,11 +4,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lapel.browsing import Browser
-from lapel.gate.policy import PUBLIC
 from lapel.memory import Memory
+from lapel.privacy.policy import PUBLIC
+from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS
-from lapel.records import Answer, Hit
+from lapel.types.records import Answer, Hit
 
 
 def public_memory(memory: Memory) -> Memory:

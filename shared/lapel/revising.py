@@ -9,18 +9,18 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 
-from lapel.dates import Prefer, find_dates
-from lapel.drafts import MAX_NAME_LENGTH, checked_text
-from lapel.editing import existing
 from lapel.errors import InputError
-from lapel.gate.gate import SILENCE
-from lapel.inputs import ME, UNKNOWN
-from lapel.kinds import Episode, EventType, Fact, Kind
 from lapel.memory import Memory
-from lapel.records import Author, Operation, Record, Role, new_id
-from lapel.redaction import Redactor, is_summary
+from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
+from lapel.privacy.gate import SILENCE
+from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Store
 from lapel.store.history import Cause
+from lapel.text.dates import Prefer, find_dates
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import Episode, EventType, Fact, Kind
+from lapel.types.records import Author, Operation, Record, Role, new_id
+from lapel.write.edit import existing
 
 RELABELLED = Cause(Operation.UPDATE, "its speaker was corrected", Author.USER)
 _RETIMED = Cause(Operation.UPDATE, "its time was corrected")

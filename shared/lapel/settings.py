@@ -17,9 +17,9 @@ import tzlocal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from lapel.errors import SettingsError
-from lapel.files import write_private
-from lapel.hosts import is_loopback
-from lapel.kinds import SYNCED_KINDS, Kind
+from lapel.system.files import write_private
+from lapel.system.loopback import is_loopback
+from lapel.types.kinds import SYNCED_KINDS, Kind
 
 FILE_NAME = "settings.toml"
 ENGLISH_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -7,13 +7,14 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
-from lapel_web import management, rest
-from lapel_web.failures import handle_failures
-from lapel_web.guards import BodyLimit, SafeHeaders
+from lapel_web import rest
+from lapel_web.errors import handle_failures
 from lapel_web.logins import Logins
 from lapel_web.pages import devices, routes, sessions, settings
-from lapel_web.premises import Premises
-from lapel_web.rates import RateLimit
+from lapel_web.rest import management
+from lapel_web.server.middleware import BodyLimit, SafeHeaders
+from lapel_web.server.rate_limit import RateLimit
+from lapel_web.views.backend import Premises
 
 
 def create_app(

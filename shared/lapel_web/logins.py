@@ -8,14 +8,14 @@ from urllib.parse import quote
 
 from fastapi import Depends, HTTPException, Request
 
-from lapel.gate.policy import Audience
 from lapel.memory import Memory
+from lapel.privacy.policy import Audience
 from lapel.public import public_memory
 from lapel.store import Database
 from lapel.store.store import Clock
 from lapel.sync.health import Health
-from lapel_web.passes import Passes, Purpose
-from lapel_web.passwords import Passwords
+from lapel_web.auth.passwords import Passwords
+from lapel_web.auth.session_tokens import Passes, Purpose
 
 Holder = TypeVar("Holder")
 

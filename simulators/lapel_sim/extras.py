@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lapel import LapelError
-from lapel.extras import install_command
+from lapel.system.extras import install_command
 
 
 class MissingExtraError(LapelError):

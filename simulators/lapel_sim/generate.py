@@ -12,7 +12,7 @@ from piper import PiperVoice, SynthesisConfig
 
 from lapel.errors import InputError, LapelError
 from lapel.models.cache import fetch
-from lapel_sim import drawing
+from lapel_sim import pictures
 from lapel_sim.demo.cast import Cast
 from lapel_sim.scenario import DAY, Scenario, Scene
 
@@ -33,10 +33,12 @@ def generate(scenario: Scenario) -> None:
     for scene in scenario.scenes:
         if sound := scenario.sound(scene):
             speak(voice, scene, sound, others)
-        view = drawing.notice(scene.notice) if scene.view == "notice" else drawing.room(scene.name)
+        view = (
+            pictures.notice(scene.notice) if scene.view == "notice" else pictures.room(scene.name)
+        )
         shake = random.Random(scene.name)
         for path in scenario.photos(scene):
-            drawing.shaken(view, shake).save(path, quality=80)
+            pictures.shaken(view, shake).save(path, quality=80)
 
 
 def load_voice(name: str) -> PiperVoice:

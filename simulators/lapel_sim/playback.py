@@ -22,7 +22,7 @@ from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.media.folders import Unlisted, files_under
 from lapel_edge.media.recordings import FRAME_PERIOD, Recording
 from lapel_edge.seeing.pictures import open_image, upright_pixels
-from lapel_sim import drawing
+from lapel_sim import pictures
 from lapel_sim.extras import needing
 from lapel_sim.scenario import DAY, Scene, Script
 
@@ -162,9 +162,9 @@ def _views(script: Script, scene: Scene) -> Iterator[bytes]:
         if path.exists():
             yield from (cue.jpeg for cue in _file(path) if isinstance(cue, Photo))
         elif scene.view == "notice":
-            yield _jpeg(drawing.shaken(drawing.notice(scene.notice), shake))
+            yield _jpeg(pictures.shaken(pictures.notice(scene.notice), shake))
         else:
-            yield _jpeg(drawing.shaken(drawing.room(scene.name), shake))
+            yield _jpeg(pictures.shaken(pictures.room(scene.name), shake))
 
 
 def _file(path: Path) -> Iterator[Cue]:

@@ -12,7 +12,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lapel.errors import InputError
-from lapel.kinds import Kind
+from lapel.types.kinds import Kind
 
 DAY = Path(__file__).parent / "scenarios" / "day"
 

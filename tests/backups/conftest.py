@@ -1,6 +1,6 @@
 import pytest
 
-from lapel.backups.logbook import first_recovery_key
+from lapel.maintenance.backup.state import first_recovery_key
 
 
 @pytest.fixture(autouse=True)

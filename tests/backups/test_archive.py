@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import LapelError, LockedError
-from lapel.backups import archive
-from lapel.backups.archive import PIECE_BYTES, reading, writing
-from lapel.backups.recovery import RecoveryKey
-from lapel.backups.series import Series
 from lapel.errors import BackupError, NewerVersionError
+from lapel.maintenance.backup import archive
+from lapel.maintenance.backup.archive import PIECE_BYTES, reading, writing
+from lapel.maintenance.backup.recovery_key import RecoveryKey
+from lapel.maintenance.backup.retention import Series
 
 KEY = RecoveryKey(bytes(range(20)))
 HEADER = 52

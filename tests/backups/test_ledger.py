@@ -9,19 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lapel import Memory
-from lapel.backups.ledger import read_ledger
-from lapel.backups.logbook import first_recovery_key
-from lapel.backups.making import back_up
-from lapel.backups.outline import edits_towards, outline_of
-from lapel.backups.restoring import restore
 from lapel.errors import BackupError
-from lapel.records import new_id
-from lapel.store.stretches import Time
-from lapel.text import apply_edits
-from lapel_cloud.manager import running_cloud
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.backup.ledger import read_ledger
+from lapel.maintenance.backup.outline import edits_towards, outline_of
+from lapel.maintenance.backup.restore import restore
+from lapel.maintenance.backup.state import first_recovery_key
+from lapel.store.intervals import Time
+from lapel.text.spans import apply_edits
+from lapel.types.records import new_id
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.service.backing_up import BackupSchedule
-from lapel_edge.service.clock import Clock
+from lapel_edge.service.backup_job import BackupSchedule
+from lapel_edge.spool.clock import Clock
 from lapel_edge.web.logins import BROWSERS, HubLogins
 from tests.clouds import Wiretap, join
 from tests.edge.test_cli import lapel

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from lapel import Memory
-from lapel.backups import restoring
-from lapel.backups.making import back_up
-from lapel.keys import KeyFile
+from lapel.maintenance.backup import restore
+from lapel.maintenance.backup.create import back_up
+from lapel.store.keys import KeyFile
 from lapel_edge.cli.options import is_locked
 from tests.edge.test_cli import lapel, one_line
 from tests.mending.hubs import fill
@@ -64,8 +64,8 @@ def test_a_key_that_is_linked_to_other_media_stays_off_the_card(lapel, home, bac
 
 
 def test_a_restore_killed_before_its_swap_leaves_no_bare_key(lapel, home, backed_up, monkeypatch):
-    monkeypatch.setattr(restoring, "swap", killed)
-    monkeypatch.setattr(restoring, "drop_drafts", lambda _: None)
+    monkeypatch.setattr(restore, "swap", killed)
+    monkeypatch.setattr(restore, "drop_drafts", lambda _: None)
     assert lapel("restore", backed_up, "--replace").status
     assert (home / ".key.restoring").exists()
     assert "kayak" in lapel("list").out

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from lapel import Document, Memory, Turn
-from lapel.backups.making import back_up
-from lapel.backups.restoring import restore
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.backup.restore import restore
 from lapel_edge.devices import registry
-from lapel_edge.service.rekeying import rekey
+from lapel_edge.service.key_rotation import rekey
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.prints import Print
 from tests.edge.test_cli import lapel

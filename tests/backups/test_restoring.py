@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from lapel import Memory
-from lapel.backups.making import back_up
-from lapel.backups.recovery import RecoveryKey
-from lapel.backups.restoring import restore
-from lapel.backups.snapshot import snapshot
 from lapel.errors import BackupError, NewerVersionError
-from lapel.keys import KeyFile
-from lapel_cloud.manager import running_cloud
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.backup.recovery_key import RecoveryKey
+from lapel.maintenance.backup.restore import restore
+from lapel.maintenance.backup.snapshot import snapshot
+from lapel.store.keys import KeyFile
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from tests.clouds import join, rest
 from tests.forensics import files_under, hub_pages

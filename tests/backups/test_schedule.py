@@ -2,13 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from lapel.backups import making
-from lapel.backups.logbook import first_recovery_key, set_recovery_key
-from lapel.backups.recovery import RecoveryKey
-from lapel.backups.standing import backup_standing
-from lapel_edge.service.backing_up import BackupSchedule
+from lapel.maintenance.backup import create
+from lapel.maintenance.backup.recovery_key import RecoveryKey
+from lapel.maintenance.backup.state import backup_standing, first_recovery_key, set_recovery_key
+from lapel_edge.service.backup_job import BackupSchedule
 from lapel_edge.service.hub import running_hub
-from lapel_edge.service.reporting import health_of
+from lapel_edge.uplink.health_report import health_of
 from tests.clouds import until
 from tests.hubs import Machine
 
@@ -50,7 +49,7 @@ def test_it_waits_for_a_key_and_follows_a_new_one(memory, after):
 
 
 def test_an_unplugged_disk_is_a_warning_until_it_is_back(memory, key, after, usb, monkeypatch):
-    monkeypatch.setattr(making, "on_same_disk", lambda *_: not (usb / "mounted").exists())
+    monkeypatch.setattr(create, "on_same_disk", lambda *_: not (usb / "mounted").exists())
     (usb / "mounted").touch()
     assert after(0) == [1] and not backup_standing(memory).warnings
     away = usb.rename(usb.with_name("away"))

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from tests.clouds import Wiretap
 
 

@@ -10,13 +10,13 @@ import pytest
 from typer.testing import CliRunner
 
 from lapel import InputError, NotFoundError, StoreError, SyncError
-from lapel.keys import KeyFile
+from lapel.store.keys import KeyFile
+from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.cli import app
-from lapel_cloud.directory import Directory
 from lapel_cloud.storage import folder
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
-from lapel_web.passes import hashed
+from lapel_web.auth.session_tokens import hashed
 from tests.clouds import WAIT, Mqtt, join, rest
 from tests.forensics import decrypted
 from tests.replicas import turn

@@ -11,9 +11,9 @@ import pytest
 
 from lapel import InputError
 from lapel.sync.health import Health, keep_report
-from lapel_cloud.alerts import Watcher, watch
-from lapel_cloud.directory import Directory
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.service.alerts import Watcher, watch
+from lapel_cloud.service.manager import running_cloud
 from tests.clouds import WAIT
 
 SECRET = "T0KEN-in-the-path"

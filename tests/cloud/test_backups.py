@@ -6,16 +6,17 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from lapel import InputError, LockedError, Memory, NewerVersionError, StoreError, SyncError, swap
-from lapel.backups import archive
-from lapel.backups.recovery import RecoveryKey
+from lapel import InputError, LockedError, Memory, NewerVersionError, StoreError, SyncError
 from lapel.errors import BackupError
+from lapel.maintenance.backup import archive
+from lapel.maintenance.backup.recovery_key import RecoveryKey
+from lapel.system import atomic_rename
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.backups import create
 from lapel_cloud.backups import postgres as from_postgres
-from lapel_cloud.backups import saving
 from lapel_cloud.cli import app
-from lapel_cloud.directory import Directory
-from lapel_cloud.manager import running_cloud
-from lapel_cloud.storage import moving
+from lapel_cloud.service.manager import running_cloud
+from lapel_cloud.storage import move as moving
 from lapel_edge import uplink
 from tests.clouds import join, rest
 from tests.direct import DirectHub
@@ -163,7 +164,7 @@ def test_an_account_that_is_deleted_during_a_backup_stays_deleted(data, tmp_path
         for name in ("ana", "ben"):
             directory.add_account(name)
             directory.memory(name)
-        snapshot, key = saving.snapshot, new_key(data)
+        snapshot, key = create.snapshot, new_key(data)
 
         def deleting_both_after_the_first(path, *rest):
             if path.stem == max(directory.names(), default=None):
@@ -171,7 +172,7 @@ def test_an_account_that_is_deleted_during_a_backup_stays_deleted(data, tmp_path
                     directory.delete_account(name)
             return snapshot(path, *rest)
 
-        monkeypatch.setattr(saving, "snapshot", deleting_both_after_the_first)
+        monkeypatch.setattr(create, "snapshot", deleting_both_after_the_first)
         path = back_up(data)
     assert restore(path, tmp_path / "new", key)["accounts"] == 0
     assert list((tmp_path / "new" / "accounts").iterdir()) == []
@@ -214,7 +215,7 @@ def test_a_database_is_restored_into_until_it_holds_a_whole_cloud(
 def test_a_restore_that_is_cut_short_is_finished_by_the_next_command(
     survived, data, saved, monkeypatch
 ):
-    (key, path), move, moves = saved, swap._move, iter(range(survived))
+    (key, path), move, moves = saved, atomic_rename._move, iter(range(survived))
 
     def until_the_power_fails(*paths):
         if next(moves, None) is None:
@@ -222,7 +223,7 @@ def test_a_restore_that_is_cut_short_is_finished_by_the_next_command(
         move(*paths)
 
     with monkeypatch.context() as patch, pytest.raises(StoreError, match="unfinished"):
-        patch.setattr(swap, "_move", until_the_power_fails)
+        patch.setattr(atomic_rename, "_move", until_the_power_fails)
         restore(path, data, key, "--replace")
     assert (names(data), names(data / "replaced-1")) == (["ana"], ["ana", "ben"])
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 import pytest
 
 from lapel.sync import Direction, Request, Stamp
-from lapel_cloud import packets
-from lapel_cloud.access import MANAGER
-from lapel_cloud.admission import MAX_PACKET_BYTES
+from lapel_cloud.mqtt import connect_check
+from lapel_cloud.mqtt.acl import MANAGER
+from lapel_cloud.mqtt.connect_check import MAX_PACKET_BYTES
 from tests.clouds import Mqtt
 
 UP, DOWN = Direction.UP.topic, Direction.DOWN.topic
@@ -111,15 +111,15 @@ def test_sessions_are_clean_and_a_reconnected_client_hears(dial, ana):
 
 
 def test_a_silent_client_is_dropped(dial, ana, monkeypatch):
-    monkeypatch.setattr(packets, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(connect_check, "CONNECT_SECONDS", 1)
     before_login, after_login = dial(), dial(ana, keepalive=1)
     assert before_login.packet() is after_login.packet() is None
 
 
 def test_an_oversized_packet_is_refused_before_it_is_read(dial, ana, monkeypatch):
-    monkeypatch.setattr(packets, "CONNECT_SECONDS", 600)
+    monkeypatch.setattr(connect_check, "CONNECT_SECONDS", 600)
     before_login, after_login = dial(), dial(ana)
-    before_login.send(0x10, b"", length=packets.CONNECT_BYTES + 1)
+    before_login.send(0x10, b"", length=connect_check.CONNECT_BYTES + 1)
     after_login.send(0x30, b"", length=MAX_PACKET_BYTES + 1)
     assert before_login.packet() is after_login.packet() is None
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from lapel import InputError
 from lapel_cloud.cli import app
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from tests.clouds import WAIT, Mqtt, rest
 

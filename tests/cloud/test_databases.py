@@ -9,13 +9,13 @@ from datetime import timedelta
 import pytest
 
 from lapel import NotFoundError, StoreError, Turn
-from lapel.kinds import Kind
 from lapel.store import Selection
 from lapel.store.jobs import Stage
-from lapel_cloud import replicas
-from lapel_cloud.answering import Outcome, answer
-from lapel_cloud.directory import Directory
-from lapel_cloud.hubs import WrongCodeError
+from lapel.types.kinds import Kind
+from lapel_cloud.accounts import replicas
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.accounts.hubs import WrongCodeError
+from lapel_cloud.mqtt.batch import Outcome, answer
 from tests.direct import DirectHub
 from tests.replicas import NOON, fact, turn
 

@@ -7,9 +7,9 @@ import sys
 import typer.main
 import yaml
 
-from lapel_cloud.admission import MAX_KEEPALIVE_SECONDS, MAX_PACKET_BYTES
+from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.cli import app
-from lapel_cloud.directory import Directory
+from lapel_cloud.mqtt.connect_check import MAX_KEEPALIVE_SECONDS, MAX_PACKET_BYTES
 from lapel_edge import uplink
 from tests.brokers import DEPLOYMENT
 from tests.clouds import WAIT, free_port, rest

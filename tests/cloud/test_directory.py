@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import InputError, LockedError, NewerVersionError, NotFoundError
-from lapel.keys import KeyFile
-from lapel_cloud.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE, Directory
-from lapel_cloud.hubs import WRONG_CODES, TooManyCodesError, WrongCodeError
-from lapel_cloud.scopes import Scope
+from lapel.store.keys import KeyFile
+from lapel_cloud.accounts.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE, Directory
+from lapel_cloud.accounts.hubs import WRONG_CODES, TooManyCodesError, WrongCodeError
+from lapel_cloud.accounts.scopes import Scope
 from tests.forensics import decrypted, files_under
 
 

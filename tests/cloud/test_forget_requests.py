@@ -13,20 +13,20 @@ from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from lapel import Kind, Memory, NotFoundError, Turn
-from lapel.backups.ledger import ledger_of
-from lapel.backups.ledger_copies import keep_ledger
-from lapel.backups.logbook import first_recovery_key
-from lapel.backups.making import back_up
-from lapel.backups.replay import replay_on_replica
-from lapel.backups.restoring import restore
 from lapel.exports import FORMATS, export
-from lapel.exports.importing import import_export
-from lapel.mending import indexes
-from lapel.pending_erasures import SPOOL
-from lapel.sync import Direction, Stamp, forget_requests, holds
-from lapel.vault import reseal_values
-from lapel_cloud.answering import answer
-from lapel_cloud.directory import Directory
+from lapel.exports.importer import import_export
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.backup.ledger import ledger_of
+from lapel.maintenance.backup.ledger_copies import keep_ledger
+from lapel.maintenance.backup.replay import replay_on_replica
+from lapel.maintenance.backup.restore import restore
+from lapel.maintenance.backup.state import first_recovery_key
+from lapel.maintenance.repair import indexes
+from lapel.privacy.vault import reseal_values
+from lapel.sync import Direction, Stamp, forget_holds, forget_requests
+from lapel.write.pending_erasures import SPOOL
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.mqtt.batch import answer
 from lapel_edge.cli import app as cli
 from lapel_edge.ingest import ingest
 from lapel_edge.web import hub_app
@@ -92,7 +92,7 @@ def private(memory):
 
 
 def only_request(memory):
-    (hold,) = holds.waiting(memory.store)
+    (hold,) = forget_holds.waiting(memory.store)
     return hold.request.id
 
 
@@ -131,7 +131,7 @@ def test_the_hub_hides_at_once_and_erases_when_told(how, memory, replica, hub, d
 
     assert held <= {each.id for each in memory.confirm_request(only_request(memory)).erased}
     hub.sync(directory)
-    assert states(replica) == ["answered"] and not holds.waiting(memory.store)
+    assert states(replica) == ["answered"] and not forget_holds.waiting(memory.store)
     assert not [w for w in (b"quillon", b"epilepsy", b"oxbow") if w in hub_pages(memory.home)]
     assert "Ben lives in Porto." in [each.text for each in memory.records("semantic")]
 
@@ -202,7 +202,7 @@ def test_a_record_stays_hidden_while_any_request_holds_it(memory, replica, hub, 
     for how in ("person", "time"):
         replica.forget(**target(how, visit))
     hub.sync(directory)
-    first, second = (hold.request.id for hold in holds.waiting(memory.store))
+    first, second = (hold.request.id for hold in forget_holds.waiting(memory.store))
     memory.decline_request(first)
     assert not private(memory)
     memory.decline_request(second)
@@ -252,7 +252,7 @@ def test_every_hub_is_asked_once(memory, replica, hub, directory, visit, tmp_pat
         memory.decline_request(only_request(memory))
         hub.sync(directory)
         hub.sync(directory)
-        assert not holds.waiting(memory.store) and states(replica) == ["undelivered"]
+        assert not forget_holds.waiting(memory.store) and states(replica) == ["undelivered"]
         other.sync(directory)
         assert not private(second)
         second.confirm_request(only_request(second))
@@ -275,14 +275,14 @@ def test_what_had_not_left_yet_or_comes_late_is_covered(memory, replica, hub, di
 def test_one_turn_takes_its_vault_entry_along(memory, replica, hub, directory, visit):
     replica.forget(next(r.id for r in replica.records("semantic") if "Porto" in r.text))
     hub.sync(directory)
-    assert not holds.waiting(memory.store)
+    assert not forget_holds.waiting(memory.store)
     (entry,) = memory.records("vault")
     replica.forget(visit[0].id)
     hub.sync(directory)
     assert memory.records("vault") == forget_requests.asked(replica.store) == []
     assert memory.records("core") and not memory.store.is_erased(entry.id)
     memory.confirm_request(only_request(memory))
-    assert memory.store.is_erased(entry.id) and not holds.untold_answers(memory.store)
+    assert memory.store.is_erased(entry.id) and not forget_holds.untold_answers(memory.store)
 
 
 def test_a_fact_takes_its_words_from_private_turns(memory, replica, hub, directory):
@@ -392,7 +392,7 @@ def test_both_dashboards_say_what_waits(memory, replica, hub, directory, visit):
     assert "Oxbow" not in there.get("/forget-requests").text
     address = f"/forget-requests/{only_request(memory)}"
     assert "lives in Oxbow" in submit(here, "/forget-requests", f"{address}/review").text
-    assert here.post(f"{address}/confirm").status_code == 403 and holds.waiting(memory.store)
+    assert here.post(f"{address}/confirm").status_code == 403 and forget_holds.waiting(memory.store)
     assert "Erased" in submit(here, "/forget-requests", f"{address}/confirm").text
     hub.sync(directory)
     assert "/forget-requests" not in there.get("/").text + here.get("/").text
@@ -422,7 +422,7 @@ def test_the_commands(memory, replica, hub, directory, visit):
     (listed,) = json.loads(run("status", "--json").stdout)["forget_requests"]
     assert listed["hidden"] and "epilepsy" in run("requests", id).output
     assert run("requests", id, "--confirm", input="n\n").exit_code == 1
-    assert run("requests", id, "--confirm").exit_code and holds.waiting(memory.store)
+    assert run("requests", id, "--confirm").exit_code and forget_holds.waiting(memory.store)
     assert run("requests", id, "--confirm", "--yes").exit_code == 0
     assert b"epilepsy" not in hub_pages(memory.home)
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from lapel_cloud.directory import Directory
-from lapel_cloud.scopes import Scope
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.accounts.scopes import Scope
 from tests.cloud.test_backups import back_up, database, names, new_key, restore, run
 from tests.direct import DirectHub
 from tests.replicas import turn

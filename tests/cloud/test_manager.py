@@ -4,7 +4,7 @@ import httpx
 
 from lapel import Memory
 from lapel.sync import FORMAT, PAIR_PATH
-from lapel_cloud.hubs import WRONG_CODES
+from lapel_cloud.accounts.hubs import WRONG_CODES
 from lapel_edge import uplink
 from tests.clouds import join, rest
 from tests.forensics import files_under

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from lapel.sync import Direction
-from lapel_cloud.logs import start_logging
+from lapel_cloud.service.logs import start_logging
 from lapel_edge import uplink
 from tests.clouds import Mqtt, join, rest
 from tests.replicas import turn

@@ -16,10 +16,10 @@ import pytest
 
 from lapel import InputError, LapelError, SyncError
 from lapel.sync import FORMAT, MAX_SEALED_BYTES, PAIR_PATH, Direction, HubSide, Pairing, adopt
-from lapel_cloud import worker as working
-from lapel_cloud.directory import Directory
-from lapel_cloud.hubs import WRONG_CODES
-from lapel_cloud.manager import running_cloud, running_worker
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.accounts.hubs import WRONG_CODES
+from lapel_cloud.mqtt import worker as working
+from lapel_cloud.service.manager import running_cloud, running_worker
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
 from tests import refining

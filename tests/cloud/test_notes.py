@@ -2,7 +2,7 @@
 
 import pytest
 
-from lapel.scopes import Scope
+from lapel.types.scopes import Scope
 from tests.refining import Household, facts
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from lapel import SyncError
 from lapel.errors import DamagedError
-from lapel_cloud.directory import Directory
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from tests.cloud.test_backups import back_up, new_key, restore, run
 from tests.clouds import is_healthy, join, rest

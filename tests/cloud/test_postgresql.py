@@ -14,13 +14,13 @@ from typer.testing import CliRunner
 from lapel import InputError, LockedError, NotFoundError, StoreError
 from lapel.errors import NewerVersionError
 from lapel.store import Selection
+from lapel.store.keywords import terms
 from lapel.store.postgres.cluster import DIRECTORY_CONNECTIONS, REPLICA_CONNECTIONS
 from lapel.store.postgres.connections import Address
-from lapel.store.postgres.layout import ROWS, shared_tables
-from lapel.store.words import terms
-from lapel_cloud.cli import moving as command
-from lapel_cloud.directory import Directory
-from lapel_cloud.storage import moving
+from lapel.store.postgres.migrations import ROWS, shared_tables
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.cli import move as command
+from lapel_cloud.storage import move
 from tests.direct import DirectHub
 from tests.postgres import PASSWORD
 from tests.replicas import fact, turn
@@ -221,15 +221,15 @@ def test_a_moved_cloud_is_the_same_to_its_hubs(data, memory, postgres, monkeypat
         old.memory("ana").edit(ladder.id, "The ladder is in the attic.")
         before = contents(old.memory("ana").store.database)
         with pytest.raises(StoreError, match="is running"):
-            moving.move(data, url)
+            move.move(data, url)
 
     with pytest.raises(ZeroDivisionError):
-        moving.move(data, url, done=lambda name: 1 / 0)
+        move.move(data, url, done=lambda name: 1 / 0)
     Directory(data).close()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        mark = moving.mark_moved
-        patch.setattr(moving, "mark_moved", lambda data: (mark(data), 1 / 0))
-        moving.move(data, url)
+        mark = move.mark_moved
+        patch.setattr(move, "mark_moved", lambda data: (mark(data), 1 / 0))
+        move.move(data, url)
     with pytest.raises(StoreError, match="not finished"):
         Directory(data, database=url)
     ran = CliRunner().invoke(command.app, ["--data", str(data), "--database", url, "--json"])
@@ -250,6 +250,6 @@ def test_a_moved_cloud_is_the_same_to_its_hubs(data, memory, postgres, monkeypat
     with pytest.raises(InputError, match="add --database"):
         Directory(data)
     with pytest.raises(InputError, match="already holds"):
-        moving.move(data, url)
+        move.move(data, url)
     with pytest.raises(InputError, match="out of date"):
-        moving.move(data, postgres.fresh_url())
+        move.move(data, postgres.fresh_url())

@@ -13,10 +13,9 @@ from websockets.sync.client import connect
 
 from lapel import SyncError
 from lapel.sync import FORMAT, PAIR_PATH, Direction, HubSide
-from lapel_cloud.admission import MAX_PACKET_BYTES
-from lapel_cloud.hubs import WRONG_CODES
-from lapel_cloud.manager import running_cloud
-from lapel_cloud.packets import CONNECT_BYTES
+from lapel_cloud.accounts.hubs import WRONG_CODES
+from lapel_cloud.mqtt.connect_check import CONNECT_BYTES, MAX_PACKET_BYTES
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
 from tests.brokers import PASSWORD, program

@@ -12,8 +12,8 @@ from datetime import timedelta
 import pytest
 
 from lapel.store.store import system_clock
-from lapel_cloud.refinement import merges, reconciling, refine, refine_now, standing
-from lapel_cloud.refinement.agenda import Agenda
+from lapel_cloud.refinement import merges, reconcile, refine, refine_now, standing
+from lapel_cloud.refinement.scheduler import Agenda
 from tests.refining import MONDAY, Household, facts, say, synced
 
 PORTO, LISBON = "Ana lives in Porto.", "Ana lives in Lisbon."
@@ -216,7 +216,7 @@ def test_a_step_that_dies_is_done_again_whole_and_once_by_several_processes(any_
     before = synced(house.cloud)
     with monkeypatch.context() as dying, pytest.raises(ZeroDivisionError):
         dying.setattr(merges, "as_twin", lambda record: 1 / 0)
-        reconciling.reconcile_next(house.cloud.store, llm_follows=False)
+        reconcile.reconcile_next(house.cloud.store, llm_follows=False)
     assert synced(house.cloud) == before
     with house.another_process() as one, house.another_process() as two, ThreadPoolExecutor() as p:
         list(p.map(refine_now, [one, two], [house.id] * 2))

@@ -10,16 +10,16 @@ import httpx
 import pytest
 
 from lapel import Memory
+from lapel.reasoning.interface import Reading
 from lapel.reasoning.llm.client import Llm
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.terms import terms
-from lapel.reasoning.reading import Reading
 from lapel.settings import LlmSettings, Settings
-from lapel_cloud.refinement import refine, rereading, standing
+from lapel_cloud.refinement import llm_pass, refine, standing
 from lapel_cloud.refinement.tasks import LEASE, Task
-from lapel_edge.service.clock import Clock
-from lapel_edge.service.parts import assembled
-from lapel_edge.service.worker import Worker
+from lapel_edge.pipeline.worker import Worker
+from lapel_edge.spool.clock import Clock
+from lapel_edge.spool.context import assembled
 from tests.lapel.test_llm import Endpoint
 from tests.refining import Household, facts, say
 
@@ -143,10 +143,10 @@ def test_a_failure_backs_off_is_shown_and_loses_nothing(any_house, endpoint, hub
     assert (failed.turns, failed.failing, failed.error) == (1, 1, "The LLM answered HTTP 503")
     endpoint.fault, store = None, house.cloud.store
     with closing(Llm(house.directory.settings.llm, None, house.transport)) as llm:
-        assert not rereading.reread_next(store, llm)
+        assert not llm_pass.reread_next(store, llm)
         later = store.clock() + timedelta(seconds=31)
         store.clock = lambda: later
-        assert rereading.reread_next(store, llm)
+        assert llm_pass.reread_next(store, llm)
     assert facts(house.cloud) == [PORTO] and standing(house.directory, house.id).error is None
 
 

@@ -11,11 +11,11 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 
 from lapel import InputError, SyncError
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.uplink import asking
+from lapel_edge.uplink import pairing_client
 from lapel_edge.uplink.link import Link, RefusedError
-from lapel_web.tls import Tls
+from lapel_web.server.tls import Tls
 from tests.cloud.certificates import Authority
 from tests.clouds import WAIT, join
 from tests.replicas import turn
@@ -36,7 +36,7 @@ def secure(data, ca):
 @pytest.fixture
 def far_away(monkeypatch):
     """The hub takes the test's own cloud for one on another machine."""
-    monkeypatch.setattr(asking, "is_loopback", lambda host: False)
+    monkeypatch.setattr(pairing_client, "is_loopback", lambda host: False)
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.setenv(name, "*")
 
@@ -103,8 +103,8 @@ def test_plain_text_off_loopback_needs_the_hubs_flag(cloud, memory, far_away):
     code = cloud.directory.invite("ana")
     with pytest.raises(InputError, match="--allow-plain-text"):
         uplink.pair(memory, cloud.url, code)
-    behind_a_proxy = {"code": code, "format": asking.FORMAT, "needs_tls": True}
-    refusal = httpx.post(cloud.url + asking.PAIR_PATH, json=behind_a_proxy, trust_env=False)
+    behind_a_proxy = {"code": code, "format": pairing_client.FORMAT, "needs_tls": True}
+    refusal = httpx.post(cloud.url + pairing_client.PAIR_PATH, json=behind_a_proxy, trust_env=False)
     assert "broker has no TLS" in refusal.text
     assert not uplink.pair(memory, cloud.url, code, allow_plain_text=True).mqtt_tls
 

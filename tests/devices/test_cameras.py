@@ -17,7 +17,7 @@ from lapel import InputError
 from lapel_edge.devices import DeviceError, Found, cameras, reading
 from lapel_edge.devices.cameras import Camera, Screen, Stream
 from lapel_edge.devices.jpegs import to_jpeg
-from lapel_sim.drawing import notice
+from lapel_sim.pictures import notice
 from lapel_sim.players.camera import mjpeg_camera
 from lapel_sim.players.link import Link
 from tests.feeds import RecordingFeed, eventually, running

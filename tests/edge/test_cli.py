@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge.cli import main
 from lapel_sim.scenario import DAY
 from tests.forensics import files_under

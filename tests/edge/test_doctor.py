@@ -6,12 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from lapel.settings import Profile, Settings
-from lapel_cloud.manager import running_cloud
-from lapel_edge.checkup import verdict
-from lapel_edge.checkup.trial import Costs
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge.cli import app
 from lapel_edge.devices import registry
-from lapel_edge.service import clock
+from lapel_edge.doctor import speed
+from lapel_edge.doctor.speed import Costs
+from lapel_edge.spool import clock
 
 
 @pytest.fixture(autouse=True)
@@ -101,12 +101,12 @@ def test_the_board_is_measured_without_touching_the_hub(home, tmp_path, monkeypa
     ],
 )
 def test_the_largest_profile_with_room_is_recommended(speech_second, new_view, board, expected):
-    every = verdict.outlooks(Settings(), Costs(speech_second, 0.01, new_view, 0.05, 1000), board)
-    assert verdict.recommended(every).profile is expected
+    every = speed.outlooks(Settings(), Costs(speech_second, 0.01, new_view, 0.05, 1000), board)
+    assert speed.recommended(every).profile is expected
     assert every[1].keeps_up == (speech_second < 1)
 
 
 def test_a_profile_that_would_change_nothing_is_not_recommended():
     settings = Settings(models={"speech": "a/b", "image": "none"})
-    every = verdict.outlooks(settings, Costs(0.01, 0.001, 1, 0.01, 500), 8000)
-    assert verdict.recommended(every).profile is settings.profile
+    every = speed.outlooks(settings, Costs(0.01, 0.001, 1, 0.01, 500), 8000)
+    assert speed.recommended(every).profile is settings.profile

@@ -10,13 +10,13 @@ from lapel import SettingsError
 from lapel.models.residency import unload_idle
 from lapel.settings import Settings
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.hearing import inventions
+from lapel_edge.hearing import hallucinations
 from lapel_edge.hearing.hints import known_names
 from lapel_edge.hearing.listener import Listener
-from lapel_edge.hearing.packing import transcribe_packed
-from lapel_edge.hearing.said import Said
 from lapel_edge.hearing.transcriber import Manner, Transcriber, Word, load_transcriber, text_of
 from lapel_edge.hearing.utterances import Utterance
+from lapel_edge.hearing.windows import transcribe_packed
+from lapel_edge.hearing.worded_utterance import Said
 from tests.edge.spoken import T0, audio, line, offset, talk
 
 WHISPER = Settings().speech_model
@@ -106,7 +106,7 @@ def test_noise_that_passes_the_detector_gives_no_words_even_among_speech_and_wit
 
 
 def test_a_faint_stock_phrase_needs_a_conversation():
-    phrases = inventions.StockPhrases()
+    phrases = hallucinations.StockPhrases()
     talking, clear = said("Here is your coffee.", 100), said("Thank you.", 900, chance=1)
     assert phrases.sift([said("Thank you."), talking]) == [talking]
     answer = said("Thank you.", 105)
@@ -119,7 +119,7 @@ def test_a_faint_stock_phrase_needs_a_conversation():
     [("And on. " * 12, True), ("1, " * 60, True), ("4, " + "1, " * 15, False), ("No, no.", False)],
 )
 def test_a_loop_is_told_from_repeated_digits(text, loops):
-    assert inventions.loops(said(text).utterance, said(text).words) is loops
+    assert hallucinations.loops(said(text).utterance, said(text).words) is loops
 
 
 def test_silence_loads_no_whisper_and_is_not_kept():

@@ -18,7 +18,7 @@ from lapel_bridge import Audio
 from lapel_edge.cli import app
 from lapel_edge.ingest import ingest
 from lapel_edge.media.files import read_file
-from lapel_sim.drawing import room, shaken
+from lapel_sim.pictures import room, shaken
 from lapel_sim.scenario import DAY
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import Document
-from lapel_edge.ingest import importing, ingest
+from lapel_edge.ingest import importer, ingest
 from lapel_edge.media.files import read_file
 from tests.edge.test_ingest import SOUNDS, SPEECH, record
 from tests.edge.test_ingest_resume import T0, memory, turn_offsets, write_wav  # noqa: F401
@@ -56,7 +56,7 @@ def test_times_of_day_are_never_after_the_modification_time(memory, tmp_path):
 
 def test_a_watched_transcript_starts_at_the_time_in_its_name(memory):
     text = "[0:00] Sam: Shall we begin?\n[50:00] Ana: We are done.\n"
-    importing.take_document(memory, Document(text, "2025-03-01 09.00", at=T0))
+    importer.take_document(memory, Document(text, "2025-03-01 09.00", at=T0))
     assert turn_offsets(memory) == [0, 3000]
 
 

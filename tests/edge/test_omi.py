@@ -20,12 +20,12 @@ from lapel_edge.devices.omi import Omi
 from lapel_edge.devices.omi.device import find
 from lapel_edge.seeing.pictures import decode_frame
 from lapel_sim.omi import firmware
-from lapel_sim.omi.air import ADDRESS
 from lapel_sim.omi.backend import Adapter
 from lapel_sim.omi.firmware import Model
 from lapel_sim.omi.microphone import CODECS, Microphone
+from lapel_sim.omi.radio import ADDRESS
+from lapel_sim.omi.session import Plan, hand_over, wear
 from lapel_sim.omi.wearable import Wearable
-from lapel_sim.omi.wearing import Plan, hand_over, wear
 from lapel_sim.playback import Photo
 from tests.pendants import PATIENCE, T0, RecordingFeed, beep_times, beeps, paired, until
 

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from lapel import InputError, Memory, NotFoundError, Sighting, Turn
 from lapel.models import siglip
-from lapel.pictures import labels_in
 from lapel.settings import Settings
+from lapel.types.sightings import labels_in
 from lapel_edge.cli import app
 from lapel_edge.seeing.pictures import Picture
 from lapel_edge.seeing.watcher import Watcher

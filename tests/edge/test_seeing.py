@@ -10,10 +10,11 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 from lapel import InputError
-from lapel.pictures import THUMBNAIL_TYPE
 from lapel.settings import ModelSettings, Settings
+from lapel.types.sightings import THUMBNAIL_TYPE
 from lapel_bridge import Frame
 from lapel_edge.seeing.codes import read_codes
+from lapel_edge.seeing.dedup import RecentViews
 from lapel_edge.seeing.ocr import read_text
 from lapel_edge.seeing.pictures import (
     THUMBNAIL_BYTES,
@@ -23,9 +24,8 @@ from lapel_edge.seeing.pictures import (
     thumbnail,
     upright_pixels,
 )
-from lapel_edge.seeing.views import RecentViews
 from lapel_edge.seeing.watcher import Watcher
-from lapel_sim.drawing import notice, room, shaken
+from lapel_sim.pictures import notice, room, shaken
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
 

@@ -6,7 +6,7 @@ import pytest
 
 from lapel import InputError, Memory, StoreError, SyncError
 from lapel.sync import CloudSide
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.uplink.connection import Connection
 from tests.clouds import free_port, join, rest

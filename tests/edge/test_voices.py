@@ -6,15 +6,15 @@ import pytest
 
 from lapel import InputError, Kind, Memory, NotFoundError
 from lapel.errors import ModelError
-from lapel.inputs import ME, UNKNOWN
 from lapel.models.residency import unload_idle
 from lapel.settings import HearingSettings
+from lapel.types.inputs import ME, UNKNOWN
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Command, Order, Speech
 from lapel_edge.hearing.transcriber import Word
 from lapel_edge.voices import wearer_is_enrolled
 from lapel_edge.voices.book import KEPT_FOR, VoiceBook
-from lapel_edge.voices.enrolling import lesson_in
+from lapel_edge.voices.enrolment import lesson_in
 from lapel_edge.voices.roster import Roster
 from lapel_edge.voices.speakers import Speakers
 from tests.edge.voiced import FRIEND, NOON, STRANGER, WEARER, as_audio, enrol, hear, speeches, who

@@ -6,11 +6,11 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from lapel.inputs import ME
+from lapel.types.inputs import ME
 from lapel_edge.devices import registry
 from lapel_edge.devices.interface import Device, DeviceError
-from lapel_edge.service.lock import sole_hub
-from lapel_edge.voices import live, wearer_is_enrolled
+from lapel_edge.spool.lock import sole_hub
+from lapel_edge.voices import live_enrolment, wearer_is_enrolled
 from lapel_edge.voices.roster import Roster
 from lapel_edge.voices.speakers import Speakers
 from lapel_sim.scenario import DAY
@@ -91,7 +91,7 @@ def test_enrol_through_a_device_that_no_hub_holds(lapel, memory, pendant):
 
 def test_a_device_releases_nothing_to_an_enrolment():
     with pytest.raises(DeviceError, match="stored audio"):
-        live.record(Hoarder("", {}), 5, print)
+        live_enrolment.record(Hoarder("", {}), 5, print)
 
 
 def test_enrol_from_what_a_running_hub_stores_next(memory, home, pendant):
@@ -108,7 +108,9 @@ def test_enrol_from_what_a_running_hub_stores_next(memory, home, pendant):
 
     speaking = threading.Thread(target=hub)
     with sole_hub(home):
-        heard = live.listen(memory, "pendant", 20, lambda _: speaking.ident or speaking.start())
+        heard = live_enrolment.listen(
+            memory, "pendant", 20, lambda _: speaking.ident or speaking.start()
+        )
     speaking.join()
     Roster(memory).enrol(*heard)
     assert who(memory.get(turn.id) for turn in stored) == [ME] * len(WEARER) + ["unknown"]

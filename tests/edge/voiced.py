@@ -7,11 +7,11 @@ import numpy as np
 from faster_whisper import decode_audio
 
 from lapel import Turn
-from lapel.inputs import Origin
+from lapel.types.inputs import Origin
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.utterances import Segmenter
-from lapel_edge.voices.enrolling import lesson_in_files
+from lapel_edge.voices.enrolment import lesson_in_files
 from lapel_edge.voices.roster import Roster
 from lapel_edge.voices.speakers import Speakers
 from lapel_sim.scenario import DAY

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from lapel import Memory
-from lapel.inputs import Document, ImageVector, Sighting, Turn
-from lapel.marks import mark
-from lapel.scopes import Scope
-from lapel.store.stretches import Stretch, Time
+from lapel.store.intervals import Stretch, Time
+from lapel.types.inputs import Document, ImageVector, Sighting, Turn
+from lapel.types.scopes import Scope
+from lapel.write.moments import mark
 
 MORNING = datetime(2026, 3, 2, 9, tzinfo=timezone(timedelta(hours=5, minutes=30)))
 

@@ -8,9 +8,9 @@ import pytest
 
 from lapel import InputError, Memory
 from lapel.exports import FORMATS, export, import_export
-from lapel.exports.holdings import Holdings
-from lapel.exports.saving import Target, save
-from lapel_cloud.directory import Directory
+from lapel.exports.save import Target, save
+from lapel.exports.source import Holdings
+from lapel_cloud.accounts.directory import Directory
 from lapel_edge.cli import main
 from tests.direct import DirectHub
 from tests.exports.conftest import holding

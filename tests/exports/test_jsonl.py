@@ -7,8 +7,8 @@ import pytest
 from lapel import InputError, Memory
 from lapel.errors import NewerVersionError
 from lapel.exports import MAX_LINE_LENGTH, export, import_export, is_export
-from lapel.inputs import Turn
-from lapel.store.stretches import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.types.inputs import Turn
 from tests.exports.conftest import MORNING, holding, picture
 
 QUERIES = ("Where does Ana live?", "report", "tea", "allergy", "wifi", "Malmö")

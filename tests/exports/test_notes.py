@@ -11,8 +11,8 @@ from icalendar import Calendar
 from markdown_it import MarkdownIt
 
 from lapel.exports import export
-from lapel.exports.markdown import Paths, escaped
-from lapel.inputs import Document, Turn
+from lapel.exports.markdown_text import Paths, escaped
+from lapel.types.inputs import Document, Turn
 from tests.exports.conftest import MORNING, picture
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

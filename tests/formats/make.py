@@ -14,13 +14,13 @@ from PIL import Image
 
 from lapel import Memory
 from lapel.exports import export
-from lapel.inputs import Sighting
-from lapel.keys import KeyFile
-from lapel.store.stretches import Stretch, Time
-from lapel_cloud.manager import running_cloud
-from lapel_cloud.scopes import Scope as CloudScope
+from lapel.store.intervals import Stretch, Time
+from lapel.store.keys import KeyFile
+from lapel.types.inputs import Sighting
+from lapel_cloud.accounts.scopes import Scope as CloudScope
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web.logins import HubLogins
-from lapel_web.tokens import Scope
+from lapel_web.auth.api_tokens import Scope
 from tests.formats import packing, sealed, spooling, story, versions
 from tests.postgres import programs, running_postgres
 

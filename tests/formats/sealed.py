@@ -5,11 +5,11 @@ streams of a real hub's and a real cloud's backup, which a test seals again.
 """
 
 from lapel import Memory
-from lapel.backups import archive, logbook, making
-from lapel.backups.recovery import RecoveryKey
-from lapel_cloud.backups import saving
+from lapel.maintenance.backup import archive, create, state
+from lapel.maintenance.backup.recovery_key import RecoveryKey
+from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.backups.contents import keep_recovery_key
-from lapel_cloud.directory import Directory
+from lapel_cloud.backups.create import back_up
 from tests.formats import packing, story
 
 SAMPLE = "sample.lapel-backup"
@@ -21,11 +21,11 @@ def make(scratch, of):
     old, root, key = scratch / "old", scratch / "streams", RecoveryKey.new()
     packing.unpack(of, old)
     with Memory.open(old / "hub", passphrase=story.PASSPHRASE) as memory:
-        logbook.set_recovery_key(memory.store, key)
-        files = {"hub": making.back_up(memory, scratch / "disk").backup.path}
+        state.set_recovery_key(memory.store, key)
+        files = {"hub": create.back_up(memory, scratch / "disk").backup.path}
     with Directory(old / "cloud") as directory:
         keep_recovery_key(directory.database, key.public)
-    files["cloud"] = saving.back_up(old / "cloud", None, scratch / "disk").path
+    files["cloud"] = back_up(old / "cloud", None, scratch / "disk").path
     streams = {origin: _opened(file, key, origin, root) for origin, file in files.items()}
     with archive.writing(root / SAMPLE, key.public, "hub") as sample:
         for name, content in SAMPLE_STREAMS.items():

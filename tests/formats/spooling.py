@@ -2,8 +2,8 @@
 
 import hashlib
 
-from lapel_edge.service.segments import Channel, Label, Medium
-from lapel_edge.service.spool import Entry, Spool, SpoolFolder
+from lapel_edge.spool.queue import Entry, Spool, SpoolFolder
+from lapel_edge.spool.segments import Channel, Label, Medium
 from tests.formats.story import MONDAY
 
 _NOTE = b"The allotment committee meets in the greenhouse."

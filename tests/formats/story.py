@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta, timezone
 
 from lapel import Turn
-from lapel.inputs import Document, Sighting
+from lapel.types.inputs import Document, Sighting
 from lapel_edge import uplink
 
 PASSPHRASE = "a passphrase for the fixtures"

@@ -11,17 +11,17 @@ import psycopg
 import pytest
 
 from lapel import Kind, LockedError, Memory
-from lapel.backups import archive
-from lapel.backups import restoring as hub_restoring
-from lapel.backups.recovery import RecoveryKey
-from lapel.browsing import Browser
 from lapel.exports import import_export
+from lapel.maintenance.backup import archive
+from lapel.maintenance.backup import restore as hub_restoring
+from lapel.maintenance.backup.recovery_key import RecoveryKey
+from lapel.recall.browse import Browser
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Store
+from lapel.store.intervals import Time
 from lapel.store.sqlite import SqliteDatabase
-from lapel.store.stretches import Time
-from lapel_cloud.backups import restoring as cloud_restoring
-from lapel_cloud.directory import Directory
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.backups import restore as cloud_restoring
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.web.logins import HubLogins
 from tests.formats import packing, sealed, spooling, story, versions

@@ -4,20 +4,20 @@ import hashlib
 import re
 from pathlib import Path
 
-from lapel.backups import archive
-from lapel.exports import lines
-from lapel.keys import KeyFile
+from lapel.exports.schema import VERSION
+from lapel.maintenance.backup import archive
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA
-from lapel.store.postgres import layout
+from lapel.store.keys import KeyFile
+from lapel.store.postgres import migrations
 from lapel_cloud.storage import folder, postgres
-from lapel_edge.service.segments import MAGIC
+from lapel_edge.spool.segments import MAGIC
 
 RELEASED = Path(__file__).parent / "schemas.txt"
 SCHEMAS = {
     "hub store": HUB_SCHEMA,
     "cloud replica": REPLICA_SCHEMA,
     "cloud directory": folder.SCHEMA,
-    "PostgreSQL replica": layout.REPLICA_SCHEMA,
+    "PostgreSQL replica": migrations.REPLICA_SCHEMA,
     "PostgreSQL directory": postgres.SCHEMA,
 }
 
@@ -26,7 +26,7 @@ def current(scratch):
     """The key file's version is read from one that is made in the folder `scratch`."""
     KeyFile(scratch / "new.key").load_or_create()
     key_file = int(re.search(r'"format":(\d+)', (scratch / "new.key").read_text())[1])
-    others = {"spool": MAGIC[-1], "export": lines.VERSION, "key file": key_file}
+    others = {"spool": MAGIC[-1], "export": VERSION, "key file": key_file}
     others["backup"] = archive.FORMAT
     return {name: len(schema) for name, schema in SCHEMAS.items()} | others
 

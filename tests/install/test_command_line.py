@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lapel.extras import install_command
+from lapel.system.extras import install_command
 
 RUNTIMES = {"onnxruntime", "onnx", "ctranslate2", "faster_whisper", "tokenizers", "safetensors"}
 RUNTIMES |= {"huggingface_hub", "cv2", "rapidocr", "piper"}

@@ -13,8 +13,8 @@ from huggingface_hub import constants
 from lapel import ModelError
 from lapel.models import cache
 from lapel.models.embedder import Embedder
-from lapel_edge.checkup import stock
-from lapel_edge.checkup.models import Model
+from lapel_edge.doctor import models
+from lapel_edge.doctor.models import Model
 
 MODEL = "some/model"
 WEIGHTS = b"weights " * 1000
@@ -123,19 +123,19 @@ def test_files_that_were_cut_short_are_replaced_at_the_next_load(hub, caplog):
 
 def test_silent_damage_is_found_by_verify_and_mended_by_fetch(hub):
     model = Model("speech", MODEL, prepared)
-    assert stock.verify(model).state == "missing" and not hub.asked
-    assert stock.fetch(model).state == stock.verify(model).state == "ready"
+    assert models.verify(model).state == "missing" and not hub.asked
+    assert models.fetch(model).state == models.verify(model).state == "ready"
     for damaged in (prepared, lambda: cache.fetch(MODEL, "model.onnx")):
         rot(damaged())
-        assert stock.verify(model).state == "damaged"
-        assert stock.fetch(model).ok and stock.verify(model).ok
+        assert models.verify(model).state == "damaged"
+        assert models.fetch(model).ok and models.verify(model).ok
         assert prepared().read_bytes() == WEIGHTS.upper()
 
 
 def test_verify_misses_no_small_file_and_fetches_none(hub):
     cache.fetch(MODEL, "model.onnx")
     hub.asked.clear()
-    found = stock.verify(Model("text", MODEL, lambda: cache.fetch(MODEL, "config.json")))
+    found = models.verify(Model("text", MODEL, lambda: cache.fetch(MODEL, "config.json")))
     assert (found.state, "config.json" in found.detail, hub.asked) == ("missing", True, [])
 
 

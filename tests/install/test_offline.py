@@ -12,9 +12,9 @@ import httpx
 
 from lapel import Memory
 from lapel.models.cache import cache_folder
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.checkup.sample import view
+from lapel_edge.doctor.speed import view
 from lapel_sim.scenario import DAY
 
 

@@ -11,9 +11,10 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from lapel import LockedError, Memory, keyring
-from lapel.keys import KeyFile
-from lapel_edge.service.rekeying import rekey
+from lapel import LockedError, Memory
+from lapel.store.keys import KeyFile
+from lapel.system import keyring
+from lapel_edge.service.key_rotation import rekey
 from tests.keyrings import names_under, own_keyring
 
 WORDS = "a long passphrase"

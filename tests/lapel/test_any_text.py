@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lapel import Document, Memory, Origin, Sighting, Turn
-from lapel.gate.learned import SecondOpinion
-from lapel.gate.secrets.reading import Reading
+from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.tagger import SecondOpinion
 from lapel.reasoning.local.clauses import Parser
 from lapel_edge.ingest import ingest
 

@@ -3,13 +3,14 @@ from datetime import timedelta
 
 import pytest
 
-from lapel import InputError, NotFoundError, departures
-from lapel.browsing import Browser
-from lapel.departures import State
-from lapel.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
-from lapel.records import Record
+from lapel import InputError, NotFoundError
+from lapel.recall import sent_log
+from lapel.recall.browse import Browser
+from lapel.recall.sent_log import State
 from lapel.store import HUB_SCHEMA, Database, Store
-from lapel_cloud.directory import Directory
+from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
+from lapel.types.records import Record
+from lapel_cloud.accounts.directory import Directory
 from tests.replicas import KEY, NOON, Hub, Replica, turn
 
 PERSON, PLACE = EntityType.PERSON, EntityType.PLACE
@@ -123,12 +124,12 @@ def test_records_from_before_the_index_are_listed(tmp_path):
 
 @pytest.mark.parametrize("looked_at", [3, 1000])
 def test_departures_follow_the_sync(tmp_path, monkeypatch, looked_at):
-    monkeypatch.setattr(departures, "LOOKED_AT", looked_at)
+    monkeypatch.setattr(sent_log, "LOOKED_AT", looked_at)
     cloud = Replica(tmp_path / "cloud.db")
     hub = Hub(tmp_path / "hub.db", cloud)
 
     def listed(state):
-        return [(e.id, e.waiting) for e in every(departures.departures, hub.store, state)]
+        return [(e.id, e.waiting) for e in every(sent_log.departures, hub.store, state)]
 
     ids = [hub.put(turn(f"Turn {number}")).id for number in range(5)][::-1]
     for _ in range(4):

@@ -3,9 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import Memory, Turn
-from lapel.chat import Action, Chat
-from lapel.chat.followups import standalone
-from lapel.chat.orders import order_in
+from lapel.chat import Action, Chat, order_in, standalone
 
 MONDAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lapel.dates import Prefer, find_dates
+from lapel.text.dates import Prefer, find_dates
 
 WEDNESDAY = date(2026, 3, 11)
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from lapel.exports.scratch import scratch_folder
+from lapel.exports.save import scratch_folder
 
 WRITER = """
 import pathlib, sys

@@ -7,7 +7,7 @@ import pytest
 
 from lapel import Document, Origin, Turn
 from lapel.revising import relabel
-from lapel_cloud.directory import Directory
+from lapel_cloud.accounts.directory import Directory
 from lapel_edge.ingest import ingest
 from tests.direct import DirectHub
 from tests.forensics import outbox

@@ -3,7 +3,7 @@ import stat
 import pytest
 
 from lapel import LockedError, Memory
-from lapel.keys import KeyFile
+from lapel.store.keys import KeyFile
 from tests.forensics import files_under
 
 NOTE = "The spare tyre is behind the freezer"

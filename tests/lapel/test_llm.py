@@ -87,8 +87,8 @@ def memory(connect):
 @pytest.fixture
 def llm_alone(monkeypatch):
     """As when the local reasoner finds nothing in a turn."""
+    from lapel.reasoning.interface import Reading
     from lapel.reasoning.local import LocalReasoner
-    from lapel.reasoning.reading import Reading
 
     monkeypatch.setattr(LocalReasoner, "read", lambda self, scene: Reading())
 
@@ -307,7 +307,7 @@ def test_refiling_uses_the_new_reasoner_and_keeps_the_users_edits(home, connect,
 
 
 def test_it_condenses_what_had_to_leave_core(connect, endpoint, monkeypatch):
-    from lapel.managers import core
+    from lapel.write.managers import core
 
     memory = connect(trusted=True)
     for name, length in [("_COMPACT_AT", 70), ("_COMPACT_TO", 30)]:

@@ -11,7 +11,7 @@ import pytest
 
 from lapel import Memory, Turn
 from lapel.errors import LlmError
-from lapel.reasoning.llm import condensing, deciding, facts, routing, tasks
+from lapel.reasoning.llm import condense, facts, reasoner, tasks, update_decision
 from lapel.reasoning.llm.client import Llm
 from lapel.reasoning.local.terms import terms
 from lapel.settings import LlmSettings, Settings
@@ -32,11 +32,11 @@ def settings(home, unavailable):
 @pytest.mark.parametrize(
     "shape",
     [
-        routing.Routes,
+        reasoner.Routes,
         tasks.HowTos,
         tasks.Promises,
-        deciding.Choice,
-        condensing.Lines,
+        update_decision.Choice,
+        condense.Lines,
         facts.Statements,
     ],
 )

@@ -4,8 +4,8 @@ from itertools import permutations
 import pytest
 
 from lapel import InputError, Memory, NotFoundError, Turn
-from lapel.managers.core import BLOCK_LENGTH
 from lapel.settings import Settings
+from lapel.write.managers.core import BLOCK_LENGTH
 from tests.forensics import outbox
 
 MONDAY = datetime(2026, 3, 9, 12, tzinfo=UTC)

@@ -6,11 +6,11 @@ import pytest
 
 from lapel import InputError, Kind, Memory, Record, Turn
 from lapel.errors import FullError
-from lapel.kinds import EventType, Resource
-from lapel.scopes import Scope
 from lapel.settings import Settings
 from lapel.store import Selection
-from lapel.sync.allowance import Limits
+from lapel.sync.quota import Limits
+from lapel.types.kinds import EventType, Resource
+from lapel.types.scopes import Scope
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=timezone(timedelta(hours=9)))
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from lapel import Kind, Memory, Turn
-from lapel.redaction import is_summary
+from lapel.privacy.redaction import is_summary
 from tests.forensics import outbox
 
 START = datetime(2026, 3, 9, tzinfo=UTC)

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lapel.errors import ModelError
-from lapel.kinds import Block, CoreFact, EntityType, Episode, EventType, Kind
 from lapel.models.embedder import Embedder, load_embedder
+from lapel.reasoning.interface import Reading, Relation, Scene
 from lapel.reasoning.local import LocalReasoner, model_for, relate
-from lapel.reasoning.reading import Reading, Relation, Scene
-from lapel.records import Record
+from lapel.types.kinds import Block, CoreFact, EntityType, Episode, EventType, Kind
+from lapel.types.records import Record
 
 WEDNESDAY = datetime(2026, 3, 11, 10, tzinfo=UTC)
 

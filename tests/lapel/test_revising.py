@@ -3,10 +3,10 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from lapel import InputError, Kind, Memory, NotFoundError, Turn
-from lapel.inputs import ME, UNKNOWN, Sighting
-from lapel.kinds import EventType
 from lapel.revising import relabel, retime
 from lapel.sync import HubSide
+from lapel.types.inputs import ME, UNKNOWN, Sighting
+from lapel.types.kinds import EventType
 from tests.replicas import Hub, Replica
 
 MONDAY = datetime(2026, 3, 2, 12, tzinfo=UTC)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import Document, NotFoundError, Turn
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from tests.forensics import hub_pages, outbox
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from lapel import InputError, Kind, Memory, NewerVersionError, Record, StoreError, Turn
-from lapel.keys import KeyFile
-from lapel.kinds import CoreFact, Fact
 from lapel.settings import Settings
 from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store.keys import KeyFile
+from lapel.types.kinds import CoreFact, Fact
 from tests.forensics import files_under
 
 KEY = bytes(range(32))

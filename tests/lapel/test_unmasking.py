@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import Document, InputError, Memory, NotFoundError, Origin, Turn
-from lapel_cloud.directory import Directory
+from lapel_cloud.accounts.directory import Directory
 from tests.direct import DirectHub
 from tests.forensics import hub_pages, outbox
 

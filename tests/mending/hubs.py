@@ -7,13 +7,14 @@ from datetime import timedelta
 
 from typer.testing import CliRunner
 
-from lapel import Memory, Turn, folder
-from lapel.keys import KeyFile
+from lapel import Memory, Turn
+from lapel.privacy.vault import Vault
 from lapel.store import Selection, Store
-from lapel.vault import Vault
+from lapel.store.home import open_store
+from lapel.store.keys import KeyFile
 from lapel_edge.cli import app
-from lapel_edge.service.segments import Channel, Label, Medium
-from lapel_edge.service.spool import Entry, Spool, SpoolFolder
+from lapel_edge.spool.queue import Entry, Spool, SpoolFolder
+from lapel_edge.spool.segments import Channel, Label, Medium
 from tests.replicas import NOON, turn
 
 SAID = Turn("My sister Ana lives in Porto.", at=NOON)
@@ -41,7 +42,7 @@ def fill(home, turns=0):
 @contextmanager
 def opened(home, passphrase=None):
     """With no models, and so quickly."""
-    keys, database = folder.open_store(home, passphrase)
+    keys, database = open_store(home, passphrase)
     with closing(database):
         yield Store(database), keys
 

@@ -8,10 +8,10 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from lapel.keys import KeyFile
-from lapel.mending.repairing import repair
+from lapel.maintenance.repair.repair import repair
+from lapel.store.keys import KeyFile
 from lapel.store.sqlite import SqliteDatabase
-from lapel_edge.service.rekeying import rekey
+from lapel_edge.service.key_rotation import rekey
 
 _CHANGES = {
     "rekey": lambda home: rekey(home, None),

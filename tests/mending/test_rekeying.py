@@ -3,12 +3,13 @@ import shutil
 
 import pytest
 
-from lapel import InputError, LockedError, Memory, StoreError, folder
+from lapel import InputError, LockedError, Memory, StoreError
 from lapel.errors import BusyError, DamagedError
-from lapel.keys import KeyFile
-from lapel.mending.examining import examine
-from lapel_edge.service import rekeying
-from lapel_edge.service.rekeying import rekey
+from lapel.maintenance.repair.check import examine
+from lapel.store import home as folder
+from lapel.store.keys import KeyFile
+from lapel_edge.service import key_rotation
+from lapel_edge.service.key_rotation import rekey
 from tests.forensics import files_under
 from tests.mending.hubs import AUDIO, SAID, contents, fill, keys_of, lapel
 from tests.mending.killing import killed_copies
@@ -100,7 +101,7 @@ def test_a_full_disk_or_a_damaged_store_changes_nothing(hub, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     before = files_under(hub)
-    monkeypatch.setattr(rekeying, "write_private", full)
+    monkeypatch.setattr(key_rotation, "write_private", full)
     with pytest.raises(StoreError, match=r"not changed.*No space"):
         rekey(hub, None)
     assert files_under(hub) == before

@@ -3,15 +3,16 @@ import shutil
 
 import pytest
 
-from lapel import LapelError, LockedError, Memory, StoreError, folder
-from lapel.backups.making import back_up
-from lapel.keys import KeyFile, Keys
-from lapel.mending.examining import examine
-from lapel.mending.pages import Pages
-from lapel.mending.repairing import repair
-from lapel.mending.trees import Trees
+from lapel import LapelError, LockedError, Memory, StoreError
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.repair.btree import Trees
+from lapel.maintenance.repair.check import examine
+from lapel.maintenance.repair.pages import Pages
+from lapel.maintenance.repair.repair import repair
 from lapel.store import HUB_SCHEMA, Database, Store
-from lapel_edge.service.rekeying import rekey
+from lapel.store.home import REPAIRING, unlock
+from lapel.store.keys import KeyFile, Keys
+from lapel_edge.service.key_rotation import rekey
 from tests import replicas
 from tests.forensics import PAGE, files_under, hub_pages
 from tests.mending.hubs import contents, fill, keys_of, lapel, opened
@@ -210,11 +211,11 @@ def test_a_kill_at_any_step_of_a_repair_loses_neither_copy(hub):
     assert len(copies) > 6
     for copy in copies:
         assert damaged in [path.read_bytes() for path in copy.rglob("memory.db")]
-        if examine(copy, folder.unlock(copy, None)).faults:
+        if examine(copy, unlock(copy, None)).faults:
             assert (copy / "memory.db").read_bytes() == damaged
         else:
             assert contents(copy)["records"] == records
-        assert not (copy / folder.REPAIRING).exists()
+        assert not (copy / REPAIRING).exists()
 
 
 def test_the_ledger_brings_back_lost_erasures_and_private_phrases(home, tmp_path):

@@ -9,16 +9,16 @@ from pydantic import ValidationError
 
 from lapel import Memory, StoreError
 from lapel.settings import Settings
-from lapel.store.stretches import FOREVER, Time
+from lapel.store.intervals import FOREVER, Time
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError
-from lapel_edge.service import muting
-from lapel_edge.service.health import State
-from lapel_edge.service.muting import Barred
-from lapel_edge.service.segments import Medium
-from lapel_edge.service.spans import Span
-from lapel_edge.service.spool import SpoolFullError
-from lapel_edge.service.standing import standing
+from lapel_edge.spool import mutes
+from lapel_edge.spool.health import State
+from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.queue import SpoolFullError
+from lapel_edge.spool.segments import Medium
+from lapel_edge.spool.spans import Span
+from lapel_edge.spool.status import standing
 from tests.hubs import SECOND, T0, hum, moment
 
 
@@ -36,7 +36,7 @@ def hand_over(hub, at, seconds, ref=None):
 
 
 def test_muted_time_never_reaches_the_disk(hub):
-    muting.mute(hub.memory.store, moment(2.5), 3)
+    mutes.mute(hub.memory.store, moment(2.5), 3)
     hub.play(hum(4))
     hub.feed().put(Frame(moment(4), b"jpeg"))
     hub.play(hum(4))
@@ -58,7 +58,7 @@ def test_a_mute_outlasts_a_restart_and_covers_what_the_device_stored_meanwhile(h
 def test_a_named_recording_is_a_copy_only_of_itself_and_is_muted_like_any(hub):
     hub.play(hum(4))
     feed = hub.feed()
-    muting.mute_range(hub.memory.store, moment(5), moment(6))
+    mutes.mute_range(hub.memory.store, moment(5), moment(6))
     for _ in range(2):
         feed.put_recorded(Audio(moment(2), hum(4)), recording="away")
         feed.commit()
@@ -69,12 +69,12 @@ def test_a_named_recording_is_a_copy_only_of_itself_and_is_muted_like_any(hub):
 
 def test_unmuting_keeps_a_later_range(memory):
     store, barred = memory.store, Barred(memory.store, memory.settings)
-    muting.mute_range(store, moment(100), moment(200))
-    muting.mute(store, moment(0))
+    mutes.mute_range(store, moment(100), moment(200))
+    mutes.mute(store, moment(0))
     assert barred.until(moment(5)) == FOREVER
-    muting.mute_anew(store, moment(5), 20)
+    mutes.mute_anew(store, moment(5), 20)
     assert barred.until(moment(6)) == moment(25)
-    muting.unmute(store, moment(10))
+    mutes.unmute(store, moment(10))
     assert barred.within(Span(T0, T0 + 999)) == [Span(T0, T0 + 10), Span(T0 + 100, T0 + 200)]
 
 
@@ -99,7 +99,7 @@ def test_muting_or_forgetting_a_past_range_reaches_the_spool(hub, home):
     hub.memory.forget(since=moment(1), until=moment(2.5))
     assert hub.seconds_spooled() == 8.5
     with Memory.open(home) as other_process:
-        muting.mute_range(other_process.store, moment(5), moment(8))
+        mutes.mute_range(other_process.store, moment(5), moment(8))
     hub.upkeep.tick()
     assert hub.seconds_spooled() == 5.5
 
@@ -195,17 +195,17 @@ def test_a_push_that_was_accepted_outlives_a_later_mute(hub):
     for _ in range(3):
         hub.pushes.audio("phone", hum(10))
     hub.machine.uptime = 1
-    muting.mute(hub.memory.store, moment(1))
+    mutes.mute(hub.memory.store, moment(1))
     hub.upkeep.tick()
     assert hub.pushes.audio("phone", hum(10)).muted
     hub.machine.uptime = 2
-    muting.unmute(hub.memory.store, moment(2))
+    mutes.unmute(hub.memory.store, moment(2))
     assert not hub.pushes.audio("new", hum(10)).muted
     assert hub.seconds_spooled() == 40
 
 
 def test_a_steady_client_loses_just_the_muted_part_of_a_push(hub):
-    muting.mute(hub.memory.store, moment(2), 3)
+    mutes.mute(hub.memory.store, moment(2), 3)
     hub.pushes.audio("phone", hum(10))
     hub.machine.uptime = 10.4
     hub.pushes.audio("phone", hum(10))
@@ -220,7 +220,7 @@ def test_a_device_that_gives_a_bad_time_is_told_at_once(hub):
 
 
 def test_a_tap_marks_the_moment_unless_it_is_muted(hub):
-    muting.mute(hub.memory.store, moment(5))
+    mutes.mute(hub.memory.store, moment(5))
     hub.feed().mark(moment(1))
     hub.feed().mark(moment(6))
     (marked,) = hub.memory.search("moments that I marked")

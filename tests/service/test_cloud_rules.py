@@ -11,14 +11,14 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from lapel import Sighting
-from lapel.store.stretches import Stretch, Time
-from lapel.sync.allowance import Limits
+from lapel.store.intervals import Stretch, Time
+from lapel.sync.quota import Limits
 from lapel_bridge import Audio
 from lapel_cloud.cli import hubs, limits
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.service.waiting import LONGEST_WAIT, MuteWait
-from lapel_edge.service.worker import Worker
+from lapel_edge.pipeline.worker import Worker
+from lapel_edge.service.cloud_mutes import LONGEST_WAIT, MuteWait
 from tests.clouds import join, rest
 from tests.hubs import hum, moment
 from tests.replicas import turn

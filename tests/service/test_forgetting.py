@@ -8,15 +8,16 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from typer.testing import CliRunner
 
-from lapel import Document, Memory, Turn, pending_erasures
+from lapel import Document, Memory, Turn
 from lapel.store.rows import micros
-from lapel.sync import holds
+from lapel.sync import forget_holds
 from lapel.sync.messages import ForgetRequest
+from lapel.write import pending_erasures
 from lapel_bridge import Audio, Frame
 from lapel_edge.cli import app
 from lapel_edge.devices import registry
 from lapel_edge.devices.registry import Added
-from lapel_edge.service import streams
+from lapel_edge.pipeline import streams
 from lapel_edge.voices.roster import Roster
 from tests.edge.voiced import FRIEND, NOON, enrol, hear
 from tests.forensics import hub_pages
@@ -122,7 +123,7 @@ PENDANT = Added("pin", "omi", "C4:7A:10:2B:9E:51")
 
 def forget_in_the_cloud(memory):
     request = ForgetRequest(id="a" * 32, asked=micros(moment(0)), what="person", subject="Emily")
-    holds.take(memory.store, [request], ())
+    forget_holds.take(memory.store, [request], ())
     memory.confirm_request(request.id)
 
 

@@ -9,29 +9,29 @@ import pytest
 from fastapi.testclient import TestClient
 
 from lapel import Memory
-from lapel.keys import KeyFile, Keys
 from lapel.settings import Settings
-from lapel.store.stretches import FOREVER, Time
+from lapel.store.intervals import FOREVER, Time
+from lapel.store.keys import KeyFile, Keys
 from lapel_bridge import Audio, Frame
+from lapel_edge.capture.feed import HUB_OFF
+from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.locked import UNTRUSTED, LockedCapture
 from lapel_edge.devices import Device, registry
 from lapel_edge.devices.registry import Added
-from lapel_edge.service import muting, standby
-from lapel_edge.service.gaps import HUB_OFF
+from lapel_edge.pipeline.worker import Worker
+from lapel_edge.service.housekeeping import Upkeep
 from lapel_edge.service.hub import locked_hub, running_hub, taken_over
-from lapel_edge.service.locked_capture import UNTRUSTED, LockedCapture
-from lapel_edge.service.pushes import Pushes
-from lapel_edge.service.rekeying import rekey
-from lapel_edge.service.segments import Medium
-from lapel_edge.service.spool import SpoolFolder
-from lapel_edge.service.standby import MuteOrder
-from lapel_edge.service.upkeep import Upkeep
-from lapel_edge.service.worker import Worker
-from lapel_edge.voices.enrolling import lesson_in_files
+from lapel_edge.service.key_rotation import rekey
+from lapel_edge.spool import mutes, standby
+from lapel_edge.spool.queue import SpoolFolder
+from lapel_edge.spool.segments import Medium
+from lapel_edge.spool.standby import MuteOrder
+from lapel_edge.voices.enrolment import lesson_in_files
 from lapel_edge.voices.roster import Roster
 from lapel_edge.web.logins import HubLogins
-from lapel_edge.web.unlocking import Latch, unlock_app
-from lapel_web.passes import hashed
-from lapel_web.tokens import Scope
+from lapel_edge.web.unlock import Latch, unlock_app
+from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.session_tokens import hashed
 from tests.forensics import files_under
 from tests.hubs import DAY, SECOND, T0, Machine, SteppedHub, hum, moment, said, turns
 from tests.service.test_obeying import speech
@@ -163,7 +163,7 @@ def test_a_device_runs_on_through_the_unlock_with_no_gap_and_nothing_doubled(hom
 
 
 def test_a_range_and_quiet_hours_hold_while_locked(card, home):
-    muting.mute_range(card.memory.store, moment(55), moment(58))
+    mutes.mute_range(card.memory.store, moment(55), moment(58))
     card.upkeep.tick()
     changes = {"timezone": "UTC", "capture.quiet_hours": "09:01-10:00"}
     Settings.load(home).changed(changes, home).save(home)
@@ -192,7 +192,7 @@ def test_an_open_mute_outlasts_the_power_and_the_button_ends_and_begins_one(card
 
 
 def test_the_stores_mutes_hold_even_if_the_readable_copy_was_changed(card, home):
-    muting.mute(card.memory.store, moment(0))
+    mutes.mute(card.memory.store, moment(0))
     card.upkeep.tick()
     (home / standby.STANDBY).write_text("{}")
     card.cut_power()

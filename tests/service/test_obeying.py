@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from faster_whisper import decode_audio
 
-from lapel_edge.service.standing import standing
-from lapel_edge.voices.enrolling import lesson_in_files
+from lapel_edge.spool.status import standing
+from lapel_edge.voices.enrolment import lesson_in_files
 from lapel_edge.voices.roster import Roster
 from tests.hubs import DAY, hum, moment, pcm, said, turns
 

@@ -16,8 +16,8 @@ from lapel_bridge import Audio
 from lapel_edge.devices import Device, DeviceError, registry
 from lapel_edge.devices.registry import Added
 from lapel_edge.service.hub import running_hub
-from lapel_edge.service.standing import standing
-from lapel_web.tls import Tls
+from lapel_edge.spool.status import standing
+from lapel_web.server.tls import Tls
 from tests.cloud.certificates import Authority
 from tests.forensics import files_under
 from tests.hubs import Machine, hum, moment, recording, said

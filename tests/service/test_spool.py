@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lapel import NewerVersionError
-from lapel_edge.service.segments import MAGIC, Channel, Label, Medium
-from lapel_edge.service.spans import Span
-from lapel_edge.service.spool import Entry, Spool, SpoolFolder, SpoolFullError
+from lapel_edge.spool.queue import Entry, Spool, SpoolFolder, SpoolFullError
+from lapel_edge.spool.segments import MAGIC, Channel, Label, Medium
+from lapel_edge.spool.spans import Span
 from tests.forensics import files_under
 from tests.hubs import SECOND, hum, moment
 

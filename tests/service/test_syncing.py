@@ -6,10 +6,10 @@ import pytest
 
 from lapel import Turn
 from lapel_bridge import Audio
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.service.hub import running_hub
-from lapel_edge.service.standing import standing
+from lapel_edge.spool.status import standing
 from tests.clouds import Wiretap, free_port, join
 from tests.hubs import hum, moment, said
 from tests.service.test_run import eventually, lapel, lapel_json

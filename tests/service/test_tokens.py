@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from lapel_edge.devices.jpegs import to_jpeg
-from lapel_edge.service.segments import Medium
+from lapel_edge.spool.segments import Medium
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from tests.hubs import T0, hum, moment

@@ -7,14 +7,15 @@ from types import SimpleNamespace
 import pytest
 
 from lapel import Document, ModelError, Turn
-from lapel.store.stretches import Time
+from lapel.store.intervals import Time
 from lapel_bridge import Audio, Frame
-from lapel_edge.intake import Intake
-from lapel_edge.service import muting, worker
-from lapel_edge.service.segments import Medium
-from lapel_edge.service.spool import Spool
-from lapel_edge.service.standing import standing
-from lapel_edge.service.upkeep import ask_for_retry
+from lapel_edge.pipeline import worker
+from lapel_edge.pipeline.intake import Intake
+from lapel_edge.service.housekeeping import ask_for_retry
+from lapel_edge.spool import mutes
+from lapel_edge.spool.queue import Spool
+from lapel_edge.spool.segments import Medium
+from lapel_edge.spool.status import standing
 from tests.hubs import DAY, SECOND, T0, Machine, SteppedHub, hum, moment, recording, said, turns
 
 HOURS = 3 * 3600
@@ -86,7 +87,7 @@ def test_a_kill_in_the_middle_of_a_segment_resumes_after_the_last_turn(hub):
 
 def test_a_mute_reaches_speech_that_is_waiting_for_its_window(hub):
     hub.play(recording("afternoon")[: 3 * SECOND] + hum(2) + recording("evening"), work=True)
-    muting.mute_range(hub.memory.store, moment(4), moment(60))
+    mutes.mute_range(hub.memory.store, moment(4), moment(60))
     hub.drain()
     assert "jazz" in said(hub.memory) and "chicago" not in said(hub.memory)
 
@@ -187,7 +188,7 @@ def test_setting_the_clock_corrects_what_it_dated(memory, running):
         hub.drain()
         machine.uptime = 100
         hub.play(recording("afternoon")[: 3 * SECOND], work=True)
-        muting.mute(memory.store, hub.feed().now(), 600)
+        mutes.mute(memory.store, hub.feed().now(), 600)
         assert not hub.feed().clock_is_set
 
         machine.booted, machine.synchronised = T0, True

@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 import pytest
 
 from lapel import Kind
-from lapel.keys import KeyFile
+from lapel.store.keys import KeyFile
 from lapel_edge import uplink
 from lapel_sim.demo.checks import spelled, verify
-from lapel_sim.demo.stage import ACCOUNT, staged
+from lapel_sim.demo.system import ACCOUNT, staged
 from lapel_sim.glasses import Glasses
 from lapel_sim.scenario import Scenario
 from tests.forensics import decrypted, files_under

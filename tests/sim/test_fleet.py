@@ -9,11 +9,11 @@ from benchmarks import fleet
 from benchmarks.deployment import embedded, spread
 from benchmarks.kills import Trial
 from lapel import InputError
-from lapel.records import Operation
 from lapel.store import Selection
 from lapel.store.history import Cause
-from lapel_cloud.manager import running_cloud
-from lapel_sim.fleet import cli, driving
+from lapel.types.records import Operation
+from lapel_cloud.service.manager import running_cloud
+from lapel_sim.fleet import cli, driver
 from lapel_sim.fleet.plan import Faults, Plan
 from tests.brokers import MISSING, has_mosquitto
 from tests.clouds import free_port
@@ -47,7 +47,7 @@ def test_a_fleet_finds_a_loss_and_leaves_other_accounts_alone(tmp_path):
             if line.startswith("Checking"):
                 cloud.directory.memory("fleet-1").store.remove(PLAN.turn(2, 0)[0])
 
-        report = driving.drive(PLAN, cloud.directory, cloud.url, tmp_path, note=lose_one)
+        report = driver.drive(PLAN, cloud.directory, cloud.url, tmp_path, note=lose_one)
         assert list(cloud.directory.names().values()) == ["ana"]
         assert not cloud.directory.hubs.ids()
     assert (report.ok, report.records, report.errors) == (False, 6, [])

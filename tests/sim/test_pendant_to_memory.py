@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lapel.store.stretches import Time
+from lapel.store.intervals import Time
 from lapel_edge.devices import registry
 from lapel_edge.service.hub import running_hub
-from lapel_edge.service.muting import mute_range
+from lapel_edge.spool.mutes import mute_range
 from lapel_sim.scenario import DAY
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)

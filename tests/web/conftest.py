@@ -4,9 +4,9 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from fastapi.testclient import TestClient
 
-from lapel.inputs import Sighting, Turn
 from lapel.memory import Memory
 from lapel.settings import Settings
+from lapel.types.inputs import Sighting, Turn
 from lapel_web import Account, create_app
 
 

@@ -7,13 +7,13 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from lapel.keys import KeyFile
-from lapel_cloud.manager import running_cloud
+from lapel.store.keys import KeyFile
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.service.health import DeviceHealth, Health
+from lapel_edge.spool.health import DeviceHealth, Health
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_edge.web.unlocking import Latch, unlock_app
+from lapel_edge.web.unlock import Latch, unlock_app
 from tests.browsers import DESKTOP, PHONE, fits, follow, tab_to
 from tests.web.forms import PASSWORD
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from lapel import Turn
-from lapel.store.stretches import Time
+from lapel.store.intervals import Time
 from lapel_web import login_url
 from tests.browsers import DESKTOP, PHONE, fits, follow, poll, tab_to
 

@@ -9,14 +9,15 @@ import pytest
 from fastapi.testclient import TestClient
 
 from lapel import Kind, Record, Turn
-from lapel.kinds import Episode, EventType
-from lapel.store.stretches import Stretch, Time
+from lapel.store.intervals import Stretch, Time
 from lapel.sync.health import Health
 from lapel.sync.mutes import mutes_after
-from lapel_cloud.directory import Directory
+from lapel.types.kinds import Episode, EventType
+from lapel_cloud.accounts.directory import Directory
 from lapel_web import Account, create_app, login_url
-from lapel_web.pages import commitments, timeline
-from lapel_web.pages.calendars import Calendar
+from lapel_web.pages import commitments
+from lapel_web.views import timeline
+from lapel_web.views.calendar import Calendar
 from tests.web.conftest import Keyring
 
 TOKYO, LIMA = (timezone(timedelta(hours=hours)) for hours in (9, -5))

@@ -15,14 +15,14 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from lapel import InputError, Memory
-from lapel.keys import KeyFile
-from lapel_cloud.manager import running_cloud
+from lapel.store.keys import KeyFile
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import cli
 from lapel_edge.web.lan import lan_tls, own_names
-from lapel_edge.web.unlocking import Latch, unlock_app
+from lapel_edge.web.unlock import Latch, unlock_app
 from lapel_web.app import bare_app
-from lapel_web.hosts import allowed_hosts
-from lapel_web.serving import listen, serving
+from lapel_web.server.allowed_hosts import allowed_hosts
+from lapel_web.server.run import listen, serving
 from tests.browsers import PHONE, follow
 from tests.web.forms import PASSWORD, choose_password, is_logged_in, submit
 

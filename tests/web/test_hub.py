@@ -13,17 +13,17 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from lapel import Memory, Turn
-from lapel.inputs import Sighting
-from lapel.marks import mark
 from lapel.settings import CaptureSettings, Settings
-from lapel.store.stretches import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.types.inputs import Sighting
+from lapel.write.moments import mark
+from lapel_edge.capture.http_feed import Receipt, SpoolFullError
 from lapel_edge.devices.jpegs import to_jpeg
-from lapel_edge.service.pushes import Receipt, SpoolFullError
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_edge.web.pushing import AUDIO_PATH, BODY_LIMITS
-from lapel_web.pages import timeline
-from lapel_web.tokens import Scope
+from lapel_edge.web.push import AUDIO_PATH, BODY_LIMITS
+from lapel_web.auth.api_tokens import Scope
+from lapel_web.views import timeline
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
 JPEG = to_jpeg(Image.effect_noise((64, 48), 50).convert("RGB"))

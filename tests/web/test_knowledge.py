@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from lapel.inputs import Document, Turn
-from lapel.kinds import EntityType, Fact, Kind
-from lapel.records import Record
-from lapel_cloud.directory import Directory
+from lapel.types.inputs import Document, Turn
+from lapel.types.kinds import EntityType, Fact, Kind
+from lapel.types.records import Record
+from lapel_cloud.accounts.directory import Directory
 from lapel_web import Account, login_url
-from lapel_web.pages import story
-from lapel_web.pages.changes import difference
+from lapel_web.pages import memory_detail
+from lapel_web.pages.history import difference
 from tests.browsers import DESKTOP, PHONE, fits, follow, tab_to
 from tests.replicas import NOON
 
@@ -182,7 +182,7 @@ def test_a_refused_edit_keeps_what_was_typed(visit, day, memory):
 
 
 def test_a_document_is_listed_once_and_read_in_pages(visit, memory, monkeypatch):
-    monkeypatch.setattr(story, "PAGE_SIZE", 2)
+    monkeypatch.setattr(memory_detail, "PAGE_SIZE", 2)
     passages = memory.add_document(Document("Rent is due on the third.\n\n" * 150, "Flat lease"))
     sam = visit()
     (path,) = re.findall(r'href="(/memories/\w+)"', sam.get("/resources").text)

@@ -12,13 +12,14 @@ import pytest
 from fastapi.testclient import TestClient
 
 from lapel import Memory
-from lapel_cloud.directory import Directory
-from lapel_cloud.premises import CloudPremises, premises_router
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.web.backend import CloudPremises, premises_router
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_web import create_app, hashing, passwords
-from lapel_web.throttle import WINDOW, ThrottledError, network_of
-from lapel_web.tokens import Scope
+from lapel_web import create_app
+from lapel_web.auth import hashes, passwords
+from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.throttle import WINDOW, ThrottledError, network_of
 from tests.web.forms import PASSWORD, choose_password, is_logged_in, submit
 
 everywhere = pytest.mark.parametrize("server", ["hub", "cloud", "postgresql"], indirect=True)
@@ -192,8 +193,8 @@ def test_guesses_at_once_wait_in_a_short_line_and_all_count(server, monkeypatch)
     def guess():
         return server.logins.passwords.log_in("browsers", "", "wrong", "10.0.0.2", "")
 
-    with ThreadPoolExecutor(hashing.MOST_WAITING) as pool:
-        waiting = [pool.submit(guess) for _ in range(hashing.MOST_WAITING)]
+    with ThreadPoolExecutor(hashes.MOST_WAITING) as pool:
+        waiting = [pool.submit(guess) for _ in range(hashes.MOST_WAITING)]
         try:
             assert all(entered.acquire(timeout=60) for _ in waiting)
             with pytest.raises(ThrottledError, match="at once"):

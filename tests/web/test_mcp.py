@@ -18,16 +18,16 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from lapel import StoreError, Turn
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web import create_app
-from lapel_web.guards import MAX_BODY
-from lapel_web.mcp.disclosure import IN_THE_VAULT
+from lapel_web.auth.api_tokens import Scope
+from lapel_web.mcp.results import IN_THE_VAULT
 from lapel_web.mcp.server import server_for
-from lapel_web.rates import RateLimit
-from lapel_web.serving import http_url, listen, serving
-from lapel_web.tokens import Scope
+from lapel_web.server.middleware import MAX_BODY
+from lapel_web.server.rate_limit import RateLimit
+from lapel_web.server.run import http_url, listen, serving
 
 NOON = datetime(2026, 3, 3, 12, 30, tzinfo=timezone(timedelta(hours=1)))
 READING = ["search", "ask", "context", "recap"]

@@ -10,13 +10,13 @@ import httpx
 import pytest
 
 from lapel import Memory, Turn
-from lapel.scopes import Scope
-from lapel.sync.allowance import Limits
-from lapel_cloud import scopes
-from lapel_cloud.manager import running_cloud
+from lapel.sync.quota import Limits
+from lapel.types.scopes import Scope
+from lapel_cloud.accounts import scopes
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_web import tokens
+from lapel_web.auth import api_tokens
 from tests.browsers import _serving
 
 MARCH = 1_772_539_200
@@ -46,7 +46,9 @@ def mem0(tmp_path_factory):
 def running_hub(folder):
     with Memory.open(folder) as memory, _serving(hub_app(memory, None, lambda: True)) as url:
         add = HubLogins(memory).add_token
-        yield Server(url, memory, add()[1], add(scope=tokens.Scope.READ)[1], add(private=True)[1])
+        yield Server(
+            url, memory, add()[1], add(scope=api_tokens.Scope.READ)[1], add(private=True)[1]
+        )
 
 
 @pytest.fixture(scope="module", params=["hub", "sqlite", "postgres"])

@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
-from lapel_cloud.manager import running_cloud
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge.service.hub import running_hub
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_web.tokens import Scope
+from lapel_web.auth.api_tokens import Scope
 from tests.clouds import rest
 
 LONG = os.environ.get("LAPEL_TEST_FUZZ_EXAMPLES")

@@ -4,9 +4,9 @@ import re
 import pytest
 from fastapi.testclient import TestClient
 
-from lapel.inputs import Document, Sighting, Turn
+from lapel.types.inputs import Document, Sighting, Turn
 from lapel_web import login_url
-from lapel_web.pages import timeline
+from lapel_web.views import timeline
 
 LISTS = ["/", "/timeline", "/knowledge", "/procedures", "/resources"]
 MARKUP = '"><img src=x onerror=alert(1)>'

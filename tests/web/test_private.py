@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from lapel import Turn
 from lapel.sync import Outbox, Pairing, adopt
 from lapel.sync.mutes import mute_range
-from lapel_edge.service.muting import Barred
+from lapel_edge.spool.mutes import Barred
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.prints import Print
-from lapel_edge.web.private import private_router
+from lapel_edge.web.core import private_router
 from lapel_web import Account, create_app, login_url
 from tests.browsers import DESKTOP, PHONE, follow, tab_to
 

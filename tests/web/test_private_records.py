@@ -14,14 +14,14 @@ from PIL import Image
 from lapel import Document, Memory, Sighting, Turn
 from lapel.chat import Chat
 from lapel.exports import FORMATS, export
-from lapel.gate.policy import CLOUD
-from lapel.scopes import Scope as AgentScope
+from lapel.privacy.policy import CLOUD
 from lapel.settings import Settings
-from lapel_cloud.directory import Directory
+from lapel.types.scopes import Scope as AgentScope
+from lapel_cloud.accounts.directory import Directory
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
+from lapel_web.auth.api_tokens import Scope
 from lapel_web.mcp.tools import TOOLS
-from lapel_web.tokens import Scope
 from tests.direct import DirectHub
 from tests.forensics import hub_pages
 

@@ -1,8 +1,8 @@
 from fastapi.testclient import TestClient
 
-from lapel.sync.allowance import Limits
+from lapel.sync.quota import Limits
 from lapel_web import create_app
-from lapel_web.rates import RateLimit
+from lapel_web.server.rate_limit import RateLimit
 from tests.replicas import turn
 
 

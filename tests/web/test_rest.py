@@ -3,7 +3,7 @@ from fastapi import APIRouter
 from fastapi.testclient import TestClient
 
 from lapel_web import create_app
-from lapel_web.guards import MAX_BODY
+from lapel_web.server.middleware import MAX_BODY
 
 PASSPORT = "I keep my passport in the desk drawer"
 KIM = {"Authorization": "Bearer kim"}

@@ -7,13 +7,13 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from lapel.inputs import Document, Sighting, Turn
-from lapel.store.stretches import Stretch, Time
-from lapel_cloud.manager import running_cloud
+from lapel.store.intervals import Stretch, Time
+from lapel.types.inputs import Document, Sighting, Turn
+from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_web.pages import timeline
+from lapel_web.views import timeline
 from tests.browsers import DESKTOP, PHONE, fits, follow, poll, tab_to
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)

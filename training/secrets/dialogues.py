@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from lapel.gate.learned.tagger import BASE_MODEL
-from lapel.gate.secrets import Label, Line, find_secrets
-from lapel.inputs import ME, Origin
 from lapel.models.cache import fetch
+from lapel.privacy.secrets import Label, Line, find_secrets
+from lapel.privacy.tagger.network import BASE_MODEL
+from lapel.types.inputs import ME, Origin
 from training.augment import samples
 from training.markup import choose, read_examples
 from training.secrets.mishearing import Mishearing

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lapel.gate.learned.opinion import is_worth_asking
-from lapel.gate.secrets import Line
-from lapel.gate.secrets.reading import Reading
-from lapel.gate.secrets.runs import Run
-from lapel.inputs import ME, Origin
-from lapel.text import Edit, apply_edits
+from lapel.privacy.secrets import Line
+from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.runs import Run
+from lapel.privacy.tagger.opinion import is_worth_asking
+from lapel.text.spans import Edit, apply_edits
+from lapel.types.inputs import ME, Origin
 from training.corpora import Transcript, rejoined
 from training.secrets.dialogues import Part, Turn
 

@@ -18,9 +18,20 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
-from lapel.gate.learned import tagger
-from lapel.gate.secrets import Label
 from lapel.models.cache import fetch
+from lapel.privacy.secrets import Label
+from lapel.privacy.tagger.network import (
+    ADAPTER,
+    AFTER,
+    AT_ONCE,
+    BASE_MODEL,
+    BEFORE,
+    BETWEEN_TURNS,
+    TAG_NAMES,
+    TAGS,
+    prefix,
+    widened,
+)
 from training import corpora
 from training.adapter import UNSCORED, Adapted, Example, fit
 from training.secrets.dialogues import Dialogues, Part, Turn
@@ -34,13 +45,13 @@ REAL_ROUNDS = 6
 """How often each real turn with a number in it is shown, in different company."""
 HEARD_ROUNDS, HEARD_RATE, DIALOGUES_AGAIN, REAL_ROUNDS_AGAIN = 4, 6e-4, 80_000, 2
 _STYLES = (Style.TYPED, Style.TYPED, Style.SPOKEN, Style.SPOKEN, Style.HEARD, Style.HEARD)
-_CONTEXT = (40, 80, tagger.BEFORE)
+_CONTEXT = (40, 80, BEFORE)
 
 
 class Examples:
     def __init__(self, data: Path, chance: random.Random) -> None:
         self._chance = chance
-        self._tokenizer = Tokenizer.from_file(str(fetch(tagger.BASE_MODEL, "tokenizer.json")))
+        self._tokenizer = Tokenizer.from_file(str(fetch(BASE_MODEL, "tokenizer.json")))
         self._tokenizer.no_padding()
         readers = (corpora.meetings, corpora.everyday, corpora.visits)
         self._real = RealTalk([t for read in readers for t in read(data, held_out=False)], chance)
@@ -74,17 +85,15 @@ class Examples:
         labels: list[Label | None] = []
         for turn in turns:
             starts.append(len(text))
-            text += "".join(part.text for part in turn) + tagger.BETWEEN_TURNS
+            text += "".join(part.text for part in turn) + BETWEEN_TURNS
             labels += [part.label for part in turn for _ in part.text]
-            labels += [None] * len(tagger.BETWEEN_TURNS)
-        text = text.removesuffix(tagger.BETWEEN_TURNS)
+            labels += [None] * len(BETWEEN_TURNS)
+        text = text.removesuffix(BETWEEN_TURNS)
         first, last = self._shown(text, labels, starts[own.start], [*starts, len(text)], own)
-        opening = tagger.prefix(heard=heard)
+        opening = prefix(heard=heard)
         pieces = self._tokenizer.encode(opening + text[first:last])
         answers = [
-            tagger.TAGS.index(labels[start - len(opening) + first])
-            if start >= len(opening)
-            else UNSCORED
+            TAGS.index(labels[start - len(opening) + first]) if start >= len(opening) else UNSCORED
             for start, _ in pieces.offsets
         ]
         return Example(pieces.ids, answers)
@@ -95,13 +104,13 @@ class Examples:
         """A long turn is cut down to a stretch, which holds its secrets if it has any."""
         end = starts[min(own.stop, len(starts) - 1)]
         if secret := [place for place, label in enumerate(labels) if label]:
-            start, end = max(start, secret[0] - tagger.BEFORE), min(end, secret[-1] + tagger.AFTER)
-        elif end - start > tagger.AT_ONCE:
-            start = self._chance.randint(start, end - tagger.AT_ONCE)
-            end = start + tagger.AT_ONCE
+            start, end = max(start, secret[0] - BEFORE), min(end, secret[-1] + AFTER)
+        elif end - start > AT_ONCE:
+            start = self._chance.randint(start, end - AT_ONCE)
+            end = start + AT_ONCE
         # Less context than the gate shows is quicker to learn from, and mostly says as much.
-        spared = tagger.BEFORE - self._chance.choice(_CONTEXT)
-        first, last = tagger.widened(text, min(start + spared, len(text)), end)
+        spared = BEFORE - self._chance.choice(_CONTEXT)
+        first, last = widened(text, min(start + spared, len(text)), end)
         return min(first, start), last
 
 
@@ -109,14 +118,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that training/corpora.py describes")
     parser.add_argument("--heard", type=Path, nargs="+", help="what `transcribe` has written")
-    parser.add_argument("--adapter", type=Path, default=tagger.ADAPTER)
+    parser.add_argument("--adapter", type=Path, default=ADAPTER)
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     seed = 100 if arguments.heard else 0
     chance = random.Random(seed)
     torch.manual_seed(seed)
     examples = Examples(arguments.data, chance)
-    network = Adapted(tagger.BASE_MODEL, "tag", len(tagger.TAGS))
+    network = Adapted(BASE_MODEL, "tag", len(TAGS))
     if arguments.heard:
         network.load(np.load(arguments.adapter, allow_pickle=False))
         again = [*examples.invented(DIALOGUES_AGAIN), *examples.real(REAL_ROUNDS_AGAIN)]
@@ -124,7 +133,7 @@ def main() -> None:
         fit(network, [*again, *heard], chance, HEARD_RATE)
     else:
         fit(network, [*examples.invented(DIALOGUES), *examples.real(REAL_ROUNDS)], chance)
-    arrays = network.arrays() | {"tags": np.array(tagger.TAG_NAMES)}
+    arrays = network.arrays() | {"tags": np.array(TAG_NAMES)}
     np.savez_compressed(arguments.adapter, allow_pickle=False, **arrays)
 
 

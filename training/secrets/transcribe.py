@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from piper import PiperVoice, SynthesisConfig
 
-from lapel.gate.secrets import Label
+from lapel.privacy.secrets import Label
 from lapel.settings import Settings
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.listener import Listener

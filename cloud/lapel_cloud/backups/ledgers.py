@@ -10,8 +10,9 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from lapel.backups.archive import writing_in
-from lapel.backups.ledger import (
+from lapel.errors import LapelError
+from lapel.maintenance.backup.archive import writing_in
+from lapel.maintenance.backup.ledger import (
     SUFFIX,
     ledger_of,
     login_name,
@@ -21,14 +22,13 @@ from lapel.backups.ledger import (
     unreadable,
     write_ledger,
 )
-from lapel.backups.lineage import drop_later, is_dropped, lineage, next_in_line
-from lapel.backups.replay import replay_on_replica
-from lapel.errors import LapelError
-from lapel.files import write_private
+from lapel.maintenance.backup.lineage import drop_later, is_dropped, lineage, next_in_line
+from lapel.maintenance.backup.replay import replay_on_replica
 from lapel.store import Database, Store
 from lapel.store.store import system_clock
+from lapel.system.files import write_private
+from lapel_cloud.accounts.revocations import keep_revoked, revoked
 from lapel_cloud.backups.contents import recipient_of
-from lapel_cloud.revocations import keep_revoked, revoked
 from lapel_cloud.storage import Storage
 from lapel_cloud.storage.folder import InFolder
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import psycopg
 
-from lapel.backups.archive import pieces_of, writing_in
+from lapel.maintenance.backup.archive import pieces_of, writing_in
 from lapel.store import REPLICA_SCHEMA, Store
 from lapel.store.database import Row
 from lapel.store.postgres import dialect
 from lapel.store.postgres.connections import Address, Connection
-from lapel.store.postgres.layout import DIRECTORY, ROWS
+from lapel.store.postgres.migrations import DIRECTORY, ROWS
 from lapel.store.postgres.pipeline import failed
 from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.backups.contents import Stream, replica_name

@@ -5,13 +5,13 @@ import typer
 from lapel_cloud.cli import (
     accounts,
     backups,
-    exporting,
+    export,
     hubs,
     limits,
-    moving,
+    move,
     refinement,
+    serve,
     service,
-    serving,
     tokens,
 )
 
@@ -21,6 +21,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_DATA = (moving, backups, exporting)
-for module in (serving, service, accounts, hubs, tokens, refinement, limits, *_DATA):
+_DATA = (move, backups, export)
+for module in (serve, service, accounts, hubs, tokens, refinement, limits, *_DATA):
     app.add_typer(module.app)

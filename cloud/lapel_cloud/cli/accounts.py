@@ -8,8 +8,17 @@ from typing import Annotated
 import typer
 
 from lapel import InputError
-from lapel_cloud.cli.options import DEFAULT_PORT, AsJson, Data, DatabaseUrl, Name, opened
-from lapel_cloud.cli.printing import show_outcome, show_secret, show_table
+from lapel_cloud.cli.options import (
+    DEFAULT_PORT,
+    AsJson,
+    Data,
+    DatabaseUrl,
+    Name,
+    opened,
+    show_outcome,
+    show_secret,
+    show_table,
+)
 
 app = typer.Typer()
 
@@ -35,7 +44,7 @@ def login_link(
     as_json: AsJson = False,
 ) -> None:
     """Print a link, and its QR code, that sets or resets an account's password."""
-    from lapel_web.links import print_link
+    from lapel_web.auth.login_links import print_link
 
     with opened(data, database) as directory:
         base = url or directory.url or f"http://127.0.0.1:{DEFAULT_PORT}"

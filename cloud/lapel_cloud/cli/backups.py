@@ -11,12 +11,11 @@ import typer
 from rich.filesize import decimal
 
 from lapel import InputError, LockedError
-from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, opened
-from lapel_cloud.cli.printing import show_outcome, show_secret
+from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, opened, show_outcome, show_secret
 
 if TYPE_CHECKING:
-    from lapel.backups.recovery import RecoveryKey
-    from lapel_cloud.backups.restoring import Restored
+    from lapel.maintenance.backup.recovery_key import RecoveryKey
+    from lapel_cloud.backups.restore import Restored
 
 KEY_VARIABLE = "LAPEL_CLOUD_RECOVERY_KEY"
 _SAME_DISK = "The backup is on the same disk as the cloud: copy it to another"
@@ -44,7 +43,7 @@ def recovery_key(
     as_json: AsJson = False,
 ) -> None:
     """Make or replace the key that opens the cloud's backups, and print it once."""
-    from lapel.backups.recovery import RecoveryKey, key_id
+    from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
     from lapel_cloud.backups.contents import keep_recovery_key, recipient_of
 
     with opened(data, database) as directory:
@@ -78,8 +77,8 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write an encrypted copy of the cloud, which only the recovery key opens. It may run."""
-    from lapel.backups.series import SPARED
-    from lapel_cloud.backups.saving import back_up
+    from lapel.maintenance.backup.retention import SPARED
+    from lapel_cloud.backups.create import back_up
 
     saved = back_up(data.expanduser(), database, to.expanduser().absolute(), keep)
     warnings = [_SAME_DISK] * saved.same_disk + [f"{path} {SPARED}" for path in saved.spared]
@@ -110,8 +109,8 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Bring a cloud back, into a folder or an empty database. It needs only the recovery key."""
-    from lapel.backups.choosing import backups_at, newest_checked
-    from lapel_cloud.backups import restoring
+    from lapel.maintenance.backup.retention import backups_at, newest_checked
+    from lapel_cloud.backups import restore as restoring
 
     if not (data or check):
         raise InputError("Name the folder to restore into: add --data DIR")
@@ -131,7 +130,7 @@ def restore(
 
 
 def _asked_for(given: str | None) -> "RecoveryKey":
-    from lapel.backups.recovery import RecoveryKey
+    from lapel.maintenance.backup.recovery_key import RecoveryKey
 
     text = given or os.environ.get(KEY_VARIABLE)
     if not (text or sys.stdin.isatty()):
@@ -140,7 +139,7 @@ def _asked_for(given: str | None) -> "RecoveryKey":
 
 
 def _check_key(current: bytes | None, given: str | None, as_json: bool) -> None:
-    from lapel.backups.recovery import key_id
+    from lapel.maintenance.backup.recovery_key import key_id
 
     if current is None:
         raise InputError("This cloud has no recovery key yet: run `lapel cloud recovery-key`")

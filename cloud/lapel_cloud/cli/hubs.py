@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, Name, opened
-from lapel_cloud.cli.printing import Row, show_outcome, show_secret, show_table
+from lapel_cloud.cli.options import (
+    AsJson,
+    Data,
+    DatabaseUrl,
+    Name,
+    Row,
+    opened,
+    show_outcome,
+    show_secret,
+    show_table,
+)
 
 if TYPE_CHECKING:
     from lapel.sync.health import Report
-    from lapel_cloud.hubs import Hub
+    from lapel_cloud.accounts.hubs import Hub
 
 app = typer.Typer()
 

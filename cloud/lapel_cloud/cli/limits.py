@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from lapel import InputError
-from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, Name, opened
-from lapel_cloud.cli.printing import Row, show_outcome
+from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, Name, Row, opened, show_outcome
 
 app = typer.Typer()
 
@@ -35,7 +34,7 @@ def limit(
     as_json: AsJson = False,
 ) -> None:
     """Show an account's size and rate limits, or change them."""
-    from lapel.sync.allowance import MEGABYTE, Limits, size_of
+    from lapel.sync.quota import MEGABYTE, Limits, size_of
 
     given = {
         "megabytes": megabytes,

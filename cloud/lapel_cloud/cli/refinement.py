@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, opened
-from lapel_cloud.cli.printing import Row, show_table
+from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, Row, opened, show_table
 
 app = typer.Typer()
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from lapel import InputError
-from lapel.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
-from lapel.systemd import (
+from lapel.system.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
+from lapel.system.systemd import (
     SECRETS,
     UNIT_FOLDER,
     Unit,
@@ -16,7 +16,7 @@ from lapel.systemd import (
     named_credentials,
     service_user,
 )
-from lapel_cloud.cli import serving
+from lapel_cloud.cli import serve
 from lapel_cloud.cli.options import AsJson, Data
 
 app = typer.Typer()
@@ -59,7 +59,7 @@ def install(
         raise InputError(f"There is no cloud in {data}: run `lapel cloud add-account` first")
     check_owner(data, owner)
     credentials = named_credentials(credential or [])
-    command = serving.worker if worker else serving.serve
+    command = serve.worker if worker else serve.serve
     given = ["--data", str(data), *(options or [])]
     # A credential is read only at the start, so a stand-in lets the other options be checked.
     broker = ["--broker", "mqtts://broker"] if "LAPEL_CLOUD_BROKER" in credentials else []

@@ -4,9 +4,17 @@ from typing import Annotated
 
 import typer
 
-from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, Name, opened
-from lapel_cloud.cli.printing import show_outcome, show_secret, show_table
-from lapel_cloud.scopes import Scope
+from lapel_cloud.accounts.scopes import Scope
+from lapel_cloud.cli.options import (
+    AsJson,
+    Data,
+    DatabaseUrl,
+    Name,
+    opened,
+    show_outcome,
+    show_secret,
+    show_table,
+)
 
 app = typer.Typer()
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from lapel.managers.citations import note_citations
-from lapel.managers.twins import as_twin, is_twin
+from lapel.privacy.redaction import BLANK, Redactor
 from lapel.reasoning.local.terms import terms
-from lapel.records import Author, Operation, Record, Role, Source
-from lapel.redaction import BLANK, Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
+from lapel.types.duplicates import as_twin, is_twin
+from lapel.types.records import Author, Operation, Record, Role, Source
+from lapel.write.managers.citations import note_citations
 
 _COLUMNS = "twin, roles, survivor, turn, redactions"
 _HEARD_TOO = Cause(Operation.NOOP, "another hub heard it too")

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from lapel import StoreError
-from lapel.records import new_id
 from lapel.store import Store
 from lapel.store.rows import micros
+from lapel.types.records import new_id
 
 _log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lapel import InputError, LockedError, StoreError
-from lapel.backups.snapshot import opens
 from lapel.errors import DamagedError
-from lapel.files import write_private
-from lapel.keys import KeyFile
+from lapel.maintenance.backup.snapshot import opens
 from lapel.store import REPLICA_SCHEMA
+from lapel.store.keys import KeyFile
 from lapel.store.sqlite import SqliteDatabase
-from lapel.swap import finish_swap
+from lapel.system.atomic_rename import finish_swap
+from lapel.system.files import write_private
 
 STORE_NAME = "directory.db"
 KEY_NAME = "cloud.key"

@@ -8,28 +8,27 @@ import typer
 from typer.core import TyperGroup
 
 from lapel import LapelError
-from lapel.systemd import adopt_credentials
+from lapel.system.systemd import adopt_credentials
 from lapel_edge.cli import (
-    asking,
     backups,
-    capture,
+    chat,
     config,
     corrections,
     devices,
     doctor,
-    exporting,
+    export,
+    ingest,
     keys,
     knowledge,
     mcp,
     models,
-    muting,
-    pairing,
+    mute,
     recall,
-    running,
+    run,
     service,
     setup,
     status,
-    syncing,
+    sync,
     tokens,
     vault,
     voices,
@@ -56,9 +55,9 @@ class _Commands(TyperGroup):
 
 # Typer's own tracebacks could print local variables, and so memories.
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
-_HUB = (setup, status, doctor, backups, running, muting, tokens)
-_MEMORY = (capture, recall, asking, knowledge, corrections, exporting, mcp)
-for module in (*_HUB, *_MEMORY, pairing, syncing):
+_HUB = (setup, status, doctor, backups, run, mute, tokens)
+_MEMORY = (ingest, recall, chat, knowledge, corrections, export, mcp)
+for module in (*_HUB, *_MEMORY, sync, sync):
     app.add_typer(module.app)
 app.add_typer(keys.locking)
 for group in (devices, voices, vault, keys, config, models, service):

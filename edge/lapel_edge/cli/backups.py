@@ -9,19 +9,19 @@ import typer
 from rich.filesize import decimal
 
 from lapel import InputError, LockedError, Memory
-from lapel.backups import logbook, restoring
-from lapel.backups.choosing import backups_at, newest_checked
-from lapel.backups.contents import Manifest
-from lapel.backups.making import (
+from lapel.maintenance.backup import restore as restoring
+from lapel.maintenance.backup import state
+from lapel.maintenance.backup.create import (
     Made,
+    Manifest,
     back_up,
     make_folder,
     prepare_scheduled_folder,
     scheduled_folder,
 )
-from lapel.backups.recovery import RecoveryKey, key_id
-from lapel.backups.series import SPARED
-from lapel.backups.standing import SAME_DISK
+from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
+from lapel.maintenance.backup.retention import SPARED, backups_at, newest_checked
+from lapel.maintenance.backup.state import SAME_DISK
 from lapel.settings import default_home
 from lapel_edge.cli.options import (
     AsJson,
@@ -127,7 +127,7 @@ def recovery_key(
     """Replace the recovery key, and show the new one once. Older backups still need the old one."""
     require_store(default_home())
     with open_memory() as memory:
-        old = logbook.current_key_id(memory.store)
+        old = state.current_key_id(memory.store)
         if check or given:
             _check_key(memory, given, as_json)
             return
@@ -135,7 +135,7 @@ def recovery_key(
             if as_json or not at_a_terminal():
                 raise InputError("This hub has a recovery key: add --yes to replace it")
             typer.confirm("Replace the recovery key?", abort=True, err=True)
-        logbook.set_recovery_key(memory.store, key := RecoveryKey.new())
+        state.set_recovery_key(memory.store, key := RecoveryKey.new())
     if as_json:
         print_json({"recovery_key": key.text, "key_id": key_id(key.public), "replaced": old})
         return
@@ -157,9 +157,9 @@ def _recovery_key(given: str | None) -> RecoveryKey:
 
 
 def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
-    if not (current := logbook.current_key_id(memory.store)):
+    if not (current := state.current_key_id(memory.store)):
         raise InputError("This hub has no recovery key yet: run `lapel recovery-key`")
-    if (public := _recovery_key(given).public) != logbook.public_key(memory.store):
+    if (public := _recovery_key(given).public) != state.public_key(memory.store):
         raise LockedError(
             f"That key (id {key_id(public)}) is not this hub's (id {current}): "
             "if yours is lost, run `lapel recovery-key` and back up again"

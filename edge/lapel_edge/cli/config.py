@@ -8,7 +8,7 @@ import typer
 
 from lapel import InputError, LapelError
 from lapel.settings import Settings, default_home
-from lapel.writer import LLM_API_KEY
+from lapel.write.writer import LLM_API_KEY
 from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, secret_input
 from lapel_edge.cli.output import print_json, show_pairs, show_record
 

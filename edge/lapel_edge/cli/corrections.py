@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from lapel import Erasure, InputError, Kind, Memory
-from lapel.aside import aside_warnings
-from lapel.backups.logbook import last_backup
-from lapel.drafts import checked_text
-from lapel.forgetting import Target, may_cover_capture
-from lapel.gate.releasing import to_release
+from lapel.maintenance.backup.state import last_backup
+from lapel.privacy.drafts import checked_text
+from lapel.privacy.release import to_release
+from lapel.store.quarantine import aside_warnings
 from lapel.store.rows import moment
-from lapel.sync import holds
+from lapel.sync import forget_holds
+from lapel.write.forget import Target, may_cover_capture
 from lapel_edge.cli.options import (
     TIME_HELP,
     AsJson,
@@ -159,12 +159,12 @@ def requests_as_json(memory: Memory) -> list[dict[str, object]]:
             "asked": moment(hold.request.asked).astimezone(memory.zone).isoformat(),
             "hidden": len(memory.store.with_hidden.get_all(hold.ids)),
         }
-        for hold in holds.waiting(memory.store)
+        for hold in forget_holds.waiting(memory.store)
     ]
 
 
 def requests_notice(memory: Memory) -> str | None:
-    if not (count := len(holds.waiting(memory.store))):
+    if not (count := len(forget_holds.waiting(memory.store))):
         return None
     return (
         f"{counted(count, 'request')} from the cloud to forget. What matches here is hidden, "
@@ -176,7 +176,7 @@ def _list_requests(memory: Memory, as_json: bool) -> None:
     if as_json:
         print_json(requests_as_json(memory))
         return
-    waiting = holds.waiting(memory.store)
+    waiting = forget_holds.waiting(memory.store)
     for hold in waiting:
         request, hidden = hold.request, len(memory.store.with_hidden.get_all(hold.ids))
         asked = local_time(moment(request.asked), memory)
@@ -187,7 +187,7 @@ def _list_requests(memory: Memory, as_json: bool) -> None:
 
 
 def _review(memory: Memory, id: str, confirm: bool, yes: bool, as_json: bool) -> Erasure:
-    request = holds.named(memory.store, id).request
+    request = forget_holds.named(memory.store, id).request
     if request.what == "person" and not request.subject:
         warn(["The name is no longer kept: to be sure, also run `lapel forget --person NAME`"])
     erasure = memory.confirm_request(id, dry_run=True)

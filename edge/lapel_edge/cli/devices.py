@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lapel import InputError, LapelError
-from lapel.drafts import checked_text
+from lapel.privacy.drafts import checked_text
 from lapel_edge.cli.options import AsJson, open_memory, secret_input
 from lapel_edge.cli.output import complain, print_json, say, show_pairs
 

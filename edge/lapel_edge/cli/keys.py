@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from lapel import InputError, LockedError, Memory, folder
-from lapel.aside import aside_warnings
-from lapel.keys import KeyFile
+from lapel import InputError, LockedError, Memory
 from lapel.settings import default_home
+from lapel.store.home import among_others
+from lapel.store.keys import KeyFile
+from lapel.store.quarantine import aside_warnings
 from lapel_edge.cli.options import (
     AsJson,
     actual_passphrase,
@@ -36,7 +37,7 @@ _LOCK_SECONDS = 120.0
 @locking.command()
 def unlock(as_json: AsJson = False) -> None:
     """Unlock the hub until the next boot or `lapel lock`. It asks, or reads LAPEL_PASSPHRASE."""
-    from lapel_edge.service.lock import is_running
+    from lapel_edge.spool.lock import is_running
 
     home = require_store(default_home())
     key_file, given = KeyFile.for_home(home), os.environ.get("LAPEL_PASSPHRASE")
@@ -66,7 +67,7 @@ def unlock(as_json: AsJson = False) -> None:
 @locking.command()
 def lock(as_json: AsJson = False) -> None:
     """Need the passphrase again. A running hub shuts its store, and goes on capturing."""
-    from lapel_edge.service.lock import ask_to_lock, is_running
+    from lapel_edge.spool.lock import ask_to_lock, is_running
 
     home = require_store(default_home())
     key_file = KeyFile.for_home(home)
@@ -99,7 +100,7 @@ def change_passphrase(
     home, old = _unlocked()
     key_file = KeyFile.for_home(home)
     new, had_one = None if remove else new_passphrase(_NEW), key_file.has_passphrase
-    with folder.among_others(home):
+    with among_others(home):
         if new:
             key_file.set_passphrase(new, old)
         elif had_one:
@@ -124,7 +125,7 @@ def rotate(
     as_json: AsJson = False,
 ) -> None:
     """Encrypt the store, the vault and the spool under new keys. Stop the hub first."""
-    from lapel_edge.service.rekeying import rekey
+    from lapel_edge.service.key_rotation import rekey
 
     home, old = _unlocked()
     new = new_passphrase(_NEW) if with_passphrase else None

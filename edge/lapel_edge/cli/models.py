@@ -11,8 +11,7 @@ from lapel_edge.cli.options import AsJson
 from lapel_edge.cli.output import plain, print_json, say
 
 if TYPE_CHECKING:
-    from lapel_edge.checkup.models import Model
-    from lapel_edge.checkup.stock import Stock
+    from lapel_edge.doctor.models import Model, Stock
 
 app = typer.Typer(help="Fetch and verify the models that the settings need.", no_args_is_help=True)
 
@@ -20,34 +19,34 @@ app = typer.Typer(help="Fetch and verify the models that the settings need.", no
 @app.command()
 def fetch(as_json: AsJson = False) -> None:
     """Download and convert all that the hub needs to work offline, and replace what is damaged."""
-    from lapel_edge.checkup import stock
+    from lapel_edge.doctor import models
 
     found = []
     for model in _needed():
-        if not stock.glance(model).ok:
+        if not models.glance(model).ok:
             say(f"Fetching the {model.role} model, {model.name}.", err=True)
-        found.append(stock.fetch(model))
-    _report([*found, *stock.packaged(thorough=True)], as_json)
+        found.append(models.fetch(model))
+    _report([*found, *models.packaged(thorough=True)], as_json)
 
 
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """Show which are here, and the room that they take."""
-    from lapel_edge.checkup import stock
+    from lapel_edge.doctor import models
 
-    _show([*map(stock.glance, _needed()), *stock.packaged(thorough=False)], as_json)
+    _show([*map(models.glance, _needed()), *models.packaged(thorough=False)], as_json)
 
 
 @app.command()
 def verify(as_json: AsJson = False) -> None:
     """Check every file's checksum, with no network. Exits with 1 unless all are ready."""
-    from lapel_edge.checkup import stock
+    from lapel_edge.doctor import models
 
-    _report([*map(stock.verify, _needed()), *stock.packaged(thorough=True)], as_json)
+    _report([*map(models.verify, _needed()), *models.packaged(thorough=True)], as_json)
 
 
 def _needed() -> list["Model"]:
-    from lapel_edge.checkup.models import models_for
+    from lapel_edge.doctor.models import models_for
 
     return models_for(Settings.load(default_home()))
 

@@ -11,11 +11,11 @@ from typing import Annotated
 import typer
 
 from lapel import InputError, LapelError, Memory
-from lapel.folder import is_in_use, refuse_if_lost
-from lapel.inputs import CAPTURE_YEARS
-from lapel.keys import KeyFile
 from lapel.settings import default_home
-from lapel.swap import finish_swap
+from lapel.store.home import is_in_use, refuse_if_lost
+from lapel.store.keys import KeyFile
+from lapel.system.atomic_rename import finish_swap
+from lapel.types.inputs import CAPTURE_YEARS
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Id = Annotated[str, typer.Argument(help="A memory's id, as `list` and `search` show it.")]
@@ -116,8 +116,8 @@ def open_memory(given: str | None = None) -> Memory:
 
 
 def _catch_up(memory: Memory) -> None:
-    from lapel_edge.service.clock import Clock
-    from lapel_edge.service.standby import catch_up
+    from lapel_edge.spool.clock import Clock
+    from lapel_edge.spool.standby import catch_up
 
     with suppress(LapelError):  # a full disk must not keep anyone from reading
         catch_up(memory, Clock())
@@ -133,7 +133,7 @@ def require_store(home: Path) -> Path:
 
 
 def _purge_spool(memory: Memory) -> None:
-    from lapel_edge.service.purging import purge
+    from lapel_edge.spool.purge import purge
 
     purge(memory)
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from lapel import Answer, Kind, Record
-from lapel.kinds import Episode, EventType, Resource, Secret
+from lapel.types.kinds import Episode, EventType, Resource, Secret
 
 # Remembered text comes from strangers and signs too, and must not steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from lapel import InputError, NotFoundError
-from lapel.files import write_private
-from lapel.pictures import THUMBNAIL_TYPE
+from lapel.system.files import write_private
+from lapel.types.sightings import THUMBNAIL_TYPE
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, open_memory, parse_time
 from lapel_edge.cli.output import list_records, plain, print_json, say, show_answer, show_records
 

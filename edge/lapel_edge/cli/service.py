@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lapel import InputError
-from lapel.keys import KeyFile
 from lapel.models.cache import cache_folder
-from lapel.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
 from lapel.settings import Settings, default_home
-from lapel.systemd import (
+from lapel.store.keys import KeyFile
+from lapel.system.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
+from lapel.system.systemd import (
     UNIT_FOLDER,
     Unit,
     bind_to_tpm,
@@ -22,7 +22,7 @@ from lapel.systemd import (
     service_user,
 )
 from lapel_edge.cli.options import AsJson, at_a_terminal
-from lapel_edge.cli.running import run
+from lapel_edge.cli.run import run
 
 if TYPE_CHECKING:
     from pwd import struct_passwd

@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from lapel import InputError, Memory, SettingsError
-from lapel.backups import logbook
-from lapel.backups.recovery import RecoveryKey, key_id
-from lapel.gate.names import wearer_names
-from lapel.gate.wearer_name import checked_name
+from lapel.maintenance.backup import state
+from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
+from lapel.privacy.names import wearer_names
+from lapel.privacy.wearer_name import checked_name
 from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import (
     AsJson,
@@ -76,7 +76,7 @@ def init(
         complain("The key keeps its passphrase. To drop it, run `lapel keys passphrase --remove`")
     # In one transaction, so that a recovery key is kept only if it could be shown.
     with Memory.open(home, passphrase=new) as memory, memory.store.transaction():
-        recovery = logbook.first_recovery_key(memory.store)
+        recovery = state.first_recovery_key(memory.store)
         show_status(memory, as_json, recovery_key=recovery and recovery.text)
         if recovery and not as_json:
             show_recovery_key(recovery)

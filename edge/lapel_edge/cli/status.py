@@ -9,21 +9,21 @@ import typer
 from rich.filesize import decimal
 
 from lapel import Memory
-from lapel.aside import aside_warnings
-from lapel.backups.standing import BackupStanding, backup_standing
-from lapel.gate.gate import UNJUDGED
-from lapel.keys import KeyFile
-from lapel.kinds import SYNCED_KINDS
-from lapel.store.stretches import FOREVER, Stretch
+from lapel.maintenance.backup.state import BackupStanding, backup_standing
+from lapel.privacy.gate import UNJUDGED
+from lapel.store.intervals import FOREVER, Stretch
+from lapel.store.keys import KeyFile
+from lapel.store.quarantine import aside_warnings
+from lapel.types.kinds import SYNCED_KINDS
 from lapel_edge.cli.corrections import requests_as_json, requests_notice
 from lapel_edge.cli.doctor import describe_reach
-from lapel_edge.cli.muting import describe_mute, mute_as_json
+from lapel_edge.cli.mute import describe_mute, mute_as_json
 from lapel_edge.cli.options import AsJson, local_time, open_memory
 from lapel_edge.cli.output import counted, print_json, show_pairs
 from lapel_edge.voices import wearer_is_enrolled
 
 if TYPE_CHECKING:
-    from lapel_edge.service.standing import DeviceStanding, Standing
+    from lapel_edge.spool.status import DeviceStanding, Standing
 
 app = typer.Typer()
 
@@ -46,7 +46,7 @@ def status(as_json: AsJson = False) -> None:
 
 
 def show_status(memory: Memory, as_json: bool, **more_json: object) -> None:
-    from lapel_edge.service.standing import standing
+    from lapel_edge.spool.status import standing
 
     hub, backups = standing(memory), backup_standing(memory)
     if as_json:
@@ -154,7 +154,7 @@ def _store(memory: Memory) -> Pairs:
 
 
 def _capture(memory: Memory, hub: "Standing") -> Pairs:
-    from lapel_edge.service.standing import GAP_DAYS
+    from lapel_edge.spool.status import GAP_DAYS
 
     at = f" at {hub.url}" if hub.url else ""
     yield "Hub", f"running{at}" if hub.running else "not running; `lapel run` starts it"

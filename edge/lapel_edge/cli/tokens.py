@@ -10,7 +10,7 @@ import typer
 from lapel import InputError
 from lapel_edge.cli.options import AsJson, open_memory
 from lapel_edge.cli.output import print_json, say, show_pairs
-from lapel_edge.cli.running import DEFAULT_PORT
+from lapel_edge.cli.run import DEFAULT_PORT
 
 if TYPE_CHECKING:
     from lapel_edge.web.logins import HubLogins
@@ -40,7 +40,7 @@ def token(
         return
     if push_only and read_only:
         raise InputError("Give --push-only or --read-only, not both")
-    from lapel_web.tokens import Scope
+    from lapel_web.auth.api_tokens import Scope
 
     scope = Scope.PUSH if push_only else Scope.READ if read_only else Scope.WRITE
     with _logins() as logins:
@@ -88,9 +88,9 @@ def login_link(
     as_json: AsJson = False,
 ) -> None:
     """Print a link, and its QR code, that sets or resets the password of this hub's pages."""
-    from lapel_edge.service.health import Health
+    from lapel_edge.spool.health import Health
     from lapel_edge.web.logins import HubLogins
-    from lapel_web.links import print_link
+    from lapel_web.auth.login_links import print_link
 
     with open_memory() as memory:
         base = url or Health.load(memory.store).url or f"http://127.0.0.1:{DEFAULT_PORT}"

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lapel import InputError, Memory
-from lapel.inputs import ME, UNKNOWN
-from lapel.text import opening
+from lapel.text.spans import opening
+from lapel.types.inputs import ME, UNKNOWN
 from lapel_edge.cli.options import AsJson, open_memory
 from lapel_edge.cli.output import counted, plain, print_json, say
 
@@ -50,8 +50,8 @@ def enroll(
     as_json: AsJson = False,
 ) -> None:
     """Learn the wearer's voice. Each further enrolment adds to what is known."""
-    from lapel_edge.voices.enrolling import ENOUGH_SECONDS, lesson_in_files
-    from lapel_edge.voices.live import listen
+    from lapel_edge.voices.enrolment import ENOUGH_SECONDS, lesson_in_files
+    from lapel_edge.voices.live_enrolment import listen
     from lapel_edge.voices.roster import Naming
 
     sources = sum(map(bool, (files, device, turn)))

@@ -1,11 +1,18 @@
-"""A watched folder. Its files are only ever read."""
+"""A watched folder: when a file is complete, and which were taken. Its files are only ever read."""
 
+import hashlib
 import os
+import re
+import signal
+import stat
+import sys
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from PIL import Image
@@ -13,13 +20,180 @@ from PIL import Image
 from lapel import Document, InputError, LapelError
 from lapel.settings import default_home
 from lapel_bridge import Audio, Frame
-from lapel_edge.devices.arrivals import Arrivals, Version
 from lapel_edge.devices.interface import Device, DeviceError, Feed
 from lapel_edge.devices.jpegs import to_jpeg
-from lapel_edge.devices.ledger import Ledger
 from lapel_edge.devices.options import allow, number
 from lapel_edge.media.files import Contents, RecordingFile, TextFile, one_line, printable, read_file
 from lapel_edge.media.folders import Unlisted, files_under
+
+# Telling when a file in a watched folder is complete.
+
+_UNFINISHED = re.compile(r"(\.(part|partial|filepart|tmp|temp|crdownload|download)|~)$", re.I)
+_RETRY_SECONDS = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    size: int
+    modified: int
+    """In nanoseconds."""
+
+
+@dataclass(slots=True)
+class _Watched:
+    version: Version
+    changed: int
+    """It moves even if the writer sets the time back, and when the permissions are mended."""
+    due: float | None
+    """None once it has been handed out."""
+
+
+class Arrivals:
+    def __init__(self, settle: float) -> None:
+        self._settle = settle
+        self._watched: dict[Path, _Watched] = {}
+
+    def complete(self, paths: Iterable[Path]) -> list[tuple[Path, Version]]:
+        """Those that have come to rest since the last look, and that nobody is writing."""
+        before, self._watched, ready = self._watched, {}, []
+        for path in paths:
+            try:
+                status = path.stat()
+            except OSError:  # it has gone, or is a dead link
+                continue
+            # Some programs make an empty file first, and fill it much later.
+            if _UNFINISHED.search(path.name) or not (
+                stat.S_ISREG(status.st_mode) and status.st_size
+            ):
+                continue
+            version, now = Version(status.st_size, status.st_mtime_ns), time.monotonic()
+            watched = before.get(path)
+            if not watched or (watched.version, watched.changed) != (version, status.st_ctime_ns):
+                watched = _Watched(version, status.st_ctime_ns, now + self._settle)
+            elif watched.due is not None and now >= watched.due and not _is_being_written(path):
+                watched.due = None
+                ready.append((path, version))
+            self._watched[path] = watched
+        return ready
+
+    def try_later(self, path: Path) -> None:
+        self._watched[path].due = time.monotonic() + _RETRY_SECONDS
+
+
+def _is_being_written(path: Path) -> bool:
+    """Linux refuses a read lease on a file that is open for writing; it tells only its owner."""
+    if sys.platform != "linux":
+        return False
+    import fcntl
+
+    with suppress(OSError), os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        # A writer who comes meanwhile raises a signal, and the default one would end the hub.
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+        try:
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return True
+    return False
+
+
+# What a watched folder has taken. Files are known by hashes, so no name outlives `forget`.
+
+_HEADER = 1024
+"""Bytes that a recorder may rewrite as its file grows."""
+_BLOCK = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    size: int
+    modified: int
+    digest: str
+    at: str | None = None
+    namesake: int = 1
+    """Which it is of the recordings that have had its name."""
+    done: bool = False
+
+
+class Ledger:
+    """One version of one file, beside what was taken from that path before."""
+
+    def __init__(self, feed: Feed, path: Path, version: Version) -> None:
+        self._feed = feed
+        self._path = path
+        self._version = version
+        self._key = _key("path", str(path))
+        saved = feed.recall(self._key)
+        self._entry = _Entry(**saved) if saved else None
+
+    def is_taken(self) -> bool:
+        """Under this name, or under another before it was moved."""
+        entry = self._entry
+        if entry and Version(entry.size, entry.modified) == self._version:
+            return entry.done
+        if moved := self._feed.recall(self._content_key):
+            self._feed.save(self._key, moved)
+        return bool(moved)
+
+    def earlier_time(self) -> datetime | None:
+        """A file that has only grown keeps its time, by which the hub knows the part it has had."""
+        return datetime.fromisoformat(self._same.at) if self._same and self._same.at else None
+
+    def begin(self, at: datetime, is_recording: bool) -> str:
+        """Returns its ref. Two recordings with one ref and one time would pass for copies."""
+        name = printable(self._path.name)
+        if self._same and self._same.at:
+            namesake = self._same.namesake
+        elif is_recording:
+            namesake = self._number_among_namesakes(name)
+        else:
+            namesake = 1
+        self._entry = replace(self._new, at=at.isoformat(), namesake=namesake)
+        if is_recording:
+            self._feed.save(self._key, asdict(self._entry))
+        return name if namesake == 1 else f"{name} ({namesake})"
+
+    def finish(self) -> None:
+        entry = self._entry if self._entry and self._entry.digest == self._new.digest else self._new
+        done = asdict(replace(entry, **asdict(self._version), done=True))
+        self._feed.save(self._content_key, done)
+        self._feed.save(self._key, done)
+
+    def _number_among_namesakes(self, name: str) -> int:
+        count, latest = self._feed.recall(_key("name", name)) or (0, None)
+        if latest != self._new.digest:
+            count += 1
+            self._feed.save(_key("name", name), (count, self._new.digest))
+        return int(count)
+
+    @cached_property
+    def _new(self) -> _Entry:
+        return _Entry(**asdict(self._version), digest=_digest(self._path, self._version.size))
+
+    @cached_property
+    def _same(self) -> _Entry | None:
+        """The earlier entry, if the file still holds what it held then."""
+        entry = self._entry
+        return entry if entry and _digest(self._path, entry.size) == entry.digest else None
+
+    @property
+    def _content_key(self) -> str:
+        return _key("content", f"{self._new.size} {self._new.modified} {self._new.digest}")
+
+
+def _key(kind: str, name: str) -> str:
+    return f"{kind}/{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}"
+
+
+def _digest(path: Path, size: int) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        file.seek(_HEADER if size > 8 * _HEADER else 0)
+        while block := file.read(min(_BLOCK, size - file.tell())):
+            digest.update(block)
+    return digest.hexdigest()[:32]
+
+
+# A watched folder. Its files are only ever read.
 
 _LOOK_SECONDS = 1.0
 _REST = 20

@@ -16,8 +16,8 @@ from lapel import InputError
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.devices.interface import Device, Feed, Found
 from lapel_edge.devices.options import allow, number
-from lapel_edge.devices.pacing import SampleClock
 from lapel_edge.devices.reading import Events, ffmpeg_errors, relay
+from lapel_edge.devices.sample_clock import SampleClock
 
 _WHAT = "The microphone"
 _ADVICE = "check that it is plugged in and free, and that this user is in the audio group"

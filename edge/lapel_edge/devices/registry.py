@@ -5,9 +5,10 @@ import re
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import entry_points
 
-from lapel import InputError, LapelError, NotFoundError, pending_erasures
+from lapel import InputError, LapelError, NotFoundError
 from lapel.store import Store
-from lapel.store.stretches import FOREVER
+from lapel.store.intervals import FOREVER
+from lapel.write import pending_erasures
 from lapel_edge.devices.interface import Device, DeviceError
 
 _GROUP = "lapel.devices"

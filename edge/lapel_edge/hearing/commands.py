@@ -2,7 +2,7 @@
 
 import re
 
-from lapel.gate.secrets.words.numbers import NUMBER_WORDS, VALUES
+from lapel.privacy.secrets.words.numbers import NUMBER_WORDS, VALUES
 from lapel_edge.hearing.speech import Command, Order
 
 NAME = "Lapel"

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from lapel import Memory
-from lapel.kinds import EntityType, Kind
 from lapel.store.selection import Selection
+from lapel.types.kinds import EntityType, Kind
 
 _FACTS_READ = 200
 _MOST_NAMES = 20

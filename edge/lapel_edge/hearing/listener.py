@@ -5,17 +5,17 @@ from datetime import datetime
 
 from lapel.settings import Settings
 from lapel_bridge import Audio
-from lapel_edge.hearing import calls
+from lapel_edge.hearing import wake_word
 from lapel_edge.hearing.commands import is_unfinished
-from lapel_edge.hearing.inventions import StockPhrases
+from lapel_edge.hearing.hallucinations import StockPhrases
 from lapel_edge.hearing.languages import Languages
-from lapel_edge.hearing.packing import fits, transcribe_packed
-from lapel_edge.hearing.said import Said
 from lapel_edge.hearing.sentences import Sentences
 from lapel_edge.hearing.speech import Heard
 from lapel_edge.hearing.transcriber import Manner, Transcriber, Word, load_transcriber
 from lapel_edge.hearing.utterances import PAUSE, Segmenter, Utterance
 from lapel_edge.hearing.vad import Samples
+from lapel_edge.hearing.windows import fits, transcribe_packed
+from lapel_edge.hearing.worded_utterance import Said
 
 CONVERSATION_GAP = 300.0
 """Seconds between two utterances that put them in different conversations."""
@@ -97,12 +97,12 @@ class Listener:
         candidates = [newest] + [
             call.joined(newest)
             for call in earlier[-1:]
-            if call.voiced_seconds <= _LONGEST_CALL and calls.may_continue(call, newest)
+            if call.voiced_seconds <= _LONGEST_CALL and wake_word.may_continue(call, newest)
         ]
         return any(
             each.voiced_seconds >= _SHORTEST_COMMAND
             and self._is_wearer(each.samples)
-            and calls.sounds_like_call(self._transcriber(), each)
+            and wake_word.sounds_like_call(self._transcriber(), each)
             for each in candidates
         )
 
@@ -111,7 +111,7 @@ class Listener:
             return []
         transcriber = self._transcriber()
         batch = self._stock_phrases.sift(self._with_words(transcriber))
-        batch = calls.with_commands(transcriber, batch)
+        batch = wake_word.with_commands(transcriber, batch)
         newest, self._waiting = self._waiting[-1], []
         batch = self._sentences.mend(batch, still_speaking=newest.cut_short)
         if more_may_follow and batch and self._awaits_its_order(batch[-1], newest):
@@ -140,7 +140,7 @@ class Listener:
             and not newest.cut_short
             and is_unfinished(said.text)
             and now is not None
-            and now.timestamp() - newest.end.timestamp() <= calls.LONGEST_PAUSE
+            and now.timestamp() - newest.end.timestamp() <= wake_word.LONGEST_PAUSE
         )
 
     def _transcriber(self) -> Transcriber:

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from lapel_edge.hearing.said import Said
 from lapel_edge.hearing.utterances import LONGEST
+from lapel_edge.hearing.worded_utterance import Said
 
 _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\b[A-Z])[.!?。！？][\"”']?$")
 _ADJOINING = 0.2  # seconds

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 
-from lapel.inputs import CAPTURE_YEARS
-from lapel.stopwords import STOPWORDS
+from lapel.text.stopwords import STOPWORDS
+from lapel.types.inputs import CAPTURE_YEARS
 from lapel_edge.importers.items import (
     Conversation,
     Item,

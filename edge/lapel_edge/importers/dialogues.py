@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from itertools import groupby
 
-from lapel.inputs import CAPTURE_YEARS
+from lapel.types.inputs import CAPTURE_YEARS
 from lapel_edge.importers.items import Conversation, Item, Line, Skipped, speaker_named
 from lapel_edge.importers.labels import is_field, is_name
 from lapel_edge.media.capture_time import time_in_name

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from lapel.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME, UNKNOWN
 
 _NUMBERED = re.compile(r"(?:(?:unknown[ _])?speaker[ _-]?)?0*(\d{1,6})", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

@@ -8,7 +8,7 @@ import ijson
 from pydantic import AfterValidator, BeforeValidator, ValidationError
 
 from lapel.errors import InputError
-from lapel.inputs import CAPTURE_YEARS
+from lapel.types.inputs import CAPTURE_YEARS
 from lapel_edge.importers.items import Problem, tidied
 
 MAX_ITEM_BYTES = 16 * 2**20

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from lapel.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME, UNKNOWN
 from lapel_edge.importers.items import Conversation, Item, Line, Problem, speaker_named
 from lapel_edge.importers.json_items import EACH, Moment, invalid, items_at
 

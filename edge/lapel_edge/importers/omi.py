@@ -11,7 +11,7 @@ from typing import Annotated, Any, TextIO
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lapel.errors import InputError
-from lapel.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME, UNKNOWN
 from lapel_edge.importers.items import (
     Conversation,
     Item,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
-from lapel.stopwords import STOPWORDS
+from lapel.text.stopwords import STOPWORDS
 from lapel_edge.importers.items import Conversation, Item, Line, Problem, Skipped, speaker_named
 from lapel_edge.importers.labels import is_field, is_name
 

@@ -9,13 +9,13 @@ from functools import cached_property
 from itertools import groupby
 
 from lapel import Memory
-from lapel.gate.masking import mask_ref
-from lapel.gate.screener import Screened
-from lapel.inputs import UNKNOWN, Document
-from lapel.kinds import Kind, Resource
-from lapel.records import Record, new_id
-from lapel.redaction import BLANK
-from lapel.text import PASSAGE_LENGTH, Edit, Span, apply_edits
+from lapel.privacy.masks import mask_ref
+from lapel.privacy.redaction import BLANK
+from lapel.privacy.screener import Screened
+from lapel.text.spans import PASSAGE_LENGTH, Edit, Span, apply_edits
+from lapel.types.inputs import UNKNOWN, Document
+from lapel.types.kinds import Kind, Resource
+from lapel.types.records import Record, new_id
 from lapel_edge.ingest.hashes import Hashed, align
 from lapel_edge.ingest.merge import Merge
 from lapel_edge.ingest.outcome import LEFT_OUT, TAKEN_BEFORE, UPDATED, Outcome

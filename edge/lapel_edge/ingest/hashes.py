@@ -13,7 +13,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from lapel.text import sentences
+from lapel.text.spans import sentences
 
 REWORDED = 0.4
 """The likeness from which one sentence is taken for another, reworded."""

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from lapel import Memory
 from lapel.errors import InputError
-from lapel.inputs import ME
 from lapel.revising import checked_speaker
+from lapel.types.inputs import ME
 from lapel_bridge import Audio
 from lapel_edge.importers.formats import Import, find_import
 from lapel_edge.importers.limitless import beside_lifelogs
+from lapel_edge.ingest.audio_queue import Sound, Tape
 from lapel_edge.ingest.documents import take_text
-from lapel_edge.ingest.importing import Importer, Who
-from lapel_edge.ingest.marks import Mark, Marks, Track
+from lapel_edge.ingest.fingerprints import Mark, Marks, Track
+from lapel_edge.ingest.frames import FrameSequence
+from lapel_edge.ingest.importer import Importer, Who
 from lapel_edge.ingest.outcome import TAKEN_BEFORE, UPDATED, Outcome
-from lapel_edge.ingest.sequence import FrameSequence
-from lapel_edge.ingest.tape import Sound, Tape
-from lapel_edge.ingest.twins import LEFT_OUT
+from lapel_edge.ingest.reingest import LEFT_OUT
 from lapel_edge.media.capture_time import capture_time
 from lapel_edge.media.files import (
     PictureFile,
@@ -31,7 +31,7 @@ from lapel_edge.media.files import (
     read_file,
 )
 from lapel_edge.media.folders import Unlisted, files_under
-from lapel_edge.seeing.likeness import View
+from lapel_edge.seeing.similarity import View
 from lapel_edge.voices import wearer_is_enrolled
 
 _MOST_UNREPORTED = 200

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from lapel.records import Record
-from lapel_edge.intake import Tally
+from lapel.types.records import Record
 from lapel_edge.media.capture_time import CaptureTime
+from lapel_edge.pipeline.intake import Tally
 
 TAKEN_BEFORE = "taken in before"
 UPDATED = "what was taken in before is updated"

@@ -6,9 +6,9 @@ from datetime import timedelta
 from itertools import groupby
 
 from lapel import Memory
-from lapel.inputs import Turn
-from lapel.records import Record
 from lapel.revising import relabel
+from lapel.types.inputs import Turn
+from lapel.types.records import Record
 from lapel_edge.ingest.hashes import Hashed
 from lapel_edge.ingest.merge import Merge
 from lapel_edge.ingest.units import as_stored, stored_turns

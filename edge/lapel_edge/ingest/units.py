@@ -9,12 +9,12 @@ from itertools import pairwise
 
 from lapel import Memory
 from lapel.errors import InputError
-from lapel.kinds import EventType, Kind
-from lapel.records import Record
-from lapel.redaction import BLANK
+from lapel.privacy.redaction import BLANK
 from lapel.store import Selection, Store
 from lapel.store.rows import HIDDEN
-from lapel.text import Span, sentences
+from lapel.text.spans import Span, sentences
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import Record
 from lapel_edge.ingest.hashes import Hasher
 from lapel_edge.ingest.merge import Stored
 from lapel_edge.ingest.receipts import Receipts

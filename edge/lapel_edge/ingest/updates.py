@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 from lapel import Memory
-from lapel.editing import EDITED, RESTORED
-from lapel.gate.names import NAME_MASK
-from lapel.kinds import Kind
-from lapel.records import Author, Operation, Record
-from lapel.redaction import Redactor, is_summary
+from lapel.privacy.names import NAME_MASK
+from lapel.privacy.redaction import Redactor, is_summary
 from lapel.revising import RELABELLED
 from lapel.store import Store
 from lapel.store.history import Cause
-from lapel.text import PLACEHOLDER, Span
+from lapel.text.spans import PLACEHOLDER, Span
+from lapel.types.kinds import Kind
+from lapel.types.records import Author, Operation, Record
+from lapel.write.edit import EDITED, RESTORED
 
 _REREAD = Cause(Operation.UPDATE, "its file was read again")
 _OF_A_PRIVATE_PART = Cause(Operation.UPDATE, "it continues a private part of its file")

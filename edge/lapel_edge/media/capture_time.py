@@ -11,7 +11,7 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from lapel.errors import InputError
-from lapel.inputs import CAPTURE_YEARS
+from lapel.types.inputs import CAPTURE_YEARS
 from lapel_edge.seeing.pictures import pillow_errors
 
 _TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date")

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lapel.errors import InputError
-from lapel.inputs import Document
+from lapel.types.inputs import Document
 from lapel_bridge import Audio
 from lapel_edge.media.capture_time import (
     CaptureTime,

@@ -4,8 +4,8 @@ import logging
 import os
 from typing import TYPE_CHECKING, BinaryIO
 
-from lapel.drafts import MAX_DOCUMENT_LENGTH
 from lapel.errors import InputError
+from lapel.privacy.drafts import MAX_DOCUMENT_LENGTH
 
 if TYPE_CHECKING:
     import pypdf

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from lapel.inputs import ImageVector, Sighting
 from lapel.models.siglip import if_available, picture_vector
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.settings import Settings
+from lapel.types.inputs import ImageVector, Sighting
 from lapel_edge.seeing.codes import read_codes
+from lapel_edge.seeing.dedup import Kept, RecentViews
 from lapel_edge.seeing.ocr import read_text
 from lapel_edge.seeing.pictures import Mask, Picture, Pixels, thumbnail
-from lapel_edge.seeing.views import Kept, RecentViews
 
 _BATCH = 20
 _LONGEST_WAIT = timedelta(minutes=1)

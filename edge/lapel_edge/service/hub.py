@@ -11,25 +11,25 @@ from functools import partial
 from pathlib import Path
 
 from lapel import LapelError, Memory
-from lapel.folder import among_others
+from lapel.store.home import among_others
+from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.locked import LockedCapture, merge_sessions
+from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.devices import Feed
-from lapel_edge.service import standby
-from lapel_edge.service.backing_up import BackupSchedule
-from lapel_edge.service.clock import Clock
-from lapel_edge.service.faults import described
-from lapel_edge.service.health import Health
-from lapel_edge.service.lock import sole_hub
-from lapel_edge.service.locked_capture import LockedCapture, merge_sessions
-from lapel_edge.service.parts import Parts, assembled
-from lapel_edge.service.pushes import Pushes
-from lapel_edge.service.supervisor import Supervisor
-from lapel_edge.service.syncing import Syncer
-from lapel_edge.service.upkeep import Upkeep
-from lapel_edge.service.waiting import MuteWait
-from lapel_edge.service.worker import Worker
+from lapel_edge.pipeline.worker import Worker
+from lapel_edge.service.backup_job import BackupSchedule
+from lapel_edge.service.cloud_mutes import MuteWait
+from lapel_edge.service.housekeeping import Upkeep
+from lapel_edge.service.sync_job import Syncer
+from lapel_edge.spool import standby
+from lapel_edge.spool.clock import Clock
+from lapel_edge.spool.context import Parts, assembled
+from lapel_edge.spool.health import Health
+from lapel_edge.spool.lock import sole_hub
+from lapel_edge.spool.retry import described
 from lapel_edge.web import hub_app
-from lapel_web.serving import http_url, listen, serving
-from lapel_web.tls import Tls
+from lapel_web.server.run import http_url, listen, serving
+from lapel_web.server.tls import Tls
 
 _log = logging.getLogger(__name__)
 

@@ -1,14 +1,14 @@
 """The hub's link to the cloud: pairing over HTTP, and sync over MQTT."""
 
 from lapel.sync import Pairing
-from lapel_edge.uplink.application import pair
-from lapel_edge.uplink.commands import (
+from lapel_edge.uplink.sync_run import (
     HeldBackError,
     Preview,
     SyncReport,
     follow_settings,
     held_back,
     lag,
+    pair,
     pairing,
     pending,
     preview,

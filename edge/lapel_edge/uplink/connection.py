@@ -14,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from lapel import SyncError
 from lapel.sync import Direction, Pairing
 from lapel.sync.pairing import EVERY_HUB
-from lapel.trust import distrust, trusting
+from lapel.system.tls import distrust, trusting
 
 _CONNECT_SECONDS = 5
 _KEEPALIVE_SECONDS = 60

@@ -9,8 +9,8 @@ from typing import Self
 from lapel import SyncError
 from lapel.sync import Pairing
 from lapel.sync.pairing import SEND_AGAIN
-from lapel_edge.uplink.asking import RefusedError, locate
 from lapel_edge.uplink.connection import Connection, LoginError
+from lapel_edge.uplink.pairing_client import RefusedError, locate
 
 __all__ = ["Link", "RefusedError"]
 

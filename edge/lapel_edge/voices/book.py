@@ -9,13 +9,13 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from lapel.backups.ledger import DeletedPrints
-from lapel.gate.gate import SILENCE
-from lapel.gate.names import mask_names, wearer_names
-from lapel.inputs import ME, UNKNOWN
-from lapel.records import Record
+from lapel.maintenance.backup.ledger import DeletedPrints
+from lapel.privacy.gate import SILENCE
+from lapel.privacy.names import mask_names, wearer_names
 from lapel.store import Store
 from lapel.store.rows import micros
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.records import Record
 from lapel_edge.voices.known import Known
 from lapel_edge.voices.prints import Print, pooled
 

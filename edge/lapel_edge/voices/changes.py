@@ -9,8 +9,7 @@ from itertools import islice, pairwise
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.voices.known import Known
-from lapel_edge.voices.printing import Sound, sounds_of
-from lapel_edge.voices.prints import DIFFERENT
+from lapel_edge.voices.prints import DIFFERENT, Sound, sounds_of
 
 _SENTENCE_END = re.compile(r"""[.?!…。？！]["'”’»)]*$""")
 _PAUSE = 0.4

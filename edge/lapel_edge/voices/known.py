@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lapel_edge.voices.printing import Sound
-from lapel_edge.voices.prints import DIFFERENT, SAME, Print, pooled
+from lapel_edge.voices.prints import DIFFERENT, SAME, Print, Sound, pooled
 
 SHORTEST = 0.7
 """Seconds. Nobody is recognised by less."""

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lapel import InputError, Memory, NotFoundError, Record
-from lapel.gate.names import NAME_MASK
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.kinds import EventType
+from lapel.privacy.names import NAME_MASK
 from lapel.revising import checked_speaker, relabel
 from lapel.store import Selection
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EventType
 from lapel_edge.voices.book import TurnPrint, VoiceBook, is_unnamed
-from lapel_edge.voices.enrolling import LEAST_SECONDS, Lesson
+from lapel_edge.voices.enrolment import LEAST_SECONDS, Lesson
 from lapel_edge.voices.known import SHORTEST
 from lapel_edge.voices.prints import DIFFERENT, SAME, Print, pooled
 

@@ -8,17 +8,16 @@ from typing import ClassVar
 
 from lapel import Memory
 from lapel.errors import ModelError
-from lapel.inputs import ME, UNKNOWN
 from lapel.models.voice import load_voice_encoder
-from lapel.records import Record
 from lapel.revising import checked_speaker
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.records import Record
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.vad import Samples
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.changes import by_voice
 from lapel_edge.voices.known import Known
-from lapel_edge.voices.printing import sounds_of
-from lapel_edge.voices.prints import Print
+from lapel_edge.voices.prints import Print, sounds_of
 
 _log = logging.getLogger(__name__)
 

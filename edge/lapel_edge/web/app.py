@@ -5,11 +5,11 @@ from collections.abc import Callable
 from fastapi import FastAPI
 
 from lapel import Memory
-from lapel_edge.service.pushes import Pushes
-from lapel_edge.web import premises, unlocking
+from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.web import backend, unlock
+from lapel_edge.web.core import private_router
 from lapel_edge.web.logins import HubLogins
-from lapel_edge.web.private import private_router
-from lapel_edge.web.pushing import BODY_LIMITS, push_router
+from lapel_edge.web.push import BODY_LIMITS, push_router
 from lapel_edge.web.vault import vault_router
 from lapel_web import create_app
 
@@ -19,13 +19,13 @@ def hub_app(memory: Memory, pushes: Pushes, ready: Callable[[], bool]) -> FastAP
     return create_app(
         logins,
         on_hub=True,
-        premises=premises.HubPremises(memory, logins),
+        premises=backend.HubPremises(memory, logins),
         routers=[
             push_router(logins.token, pushes, memory.settings.zone),
             private_router(memory),
             vault_router(memory, logins),
-            premises.router,
-            unlocking.afterwards,
+            backend.router,
+            unlock.afterwards,
         ],
         body_limits=BODY_LIMITS,
         ready=ready,

@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from lapel import Memory, StoreError
-from lapel.files import write_private
-from lapel_web.tls import Tls, names_in
+from lapel.system.files import write_private
+from lapel_web.server.tls import Tls, names_in
 
 CERTIFICATE_NAME = "lan.pem"
 """A copy without the key, in the hub's folder, for clients to trust."""

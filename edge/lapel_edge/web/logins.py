@@ -4,12 +4,12 @@ import secrets
 from dataclasses import replace
 
 from lapel import InputError, Memory, NotFoundError
-from lapel_edge.service.reporting import health_of
+from lapel_edge.uplink.health_report import health_of
 from lapel_web import Account, login_url
-from lapel_web.links import password_url
+from lapel_web.auth.api_tokens import Makers, Scope, Token
+from lapel_web.auth.login_links import password_url
+from lapel_web.auth.session_tokens import Purpose, hashed, token_name
 from lapel_web.logins import PassLogins
-from lapel_web.passes import Purpose, hashed, token_name
-from lapel_web.tokens import Makers, Scope, Token
 
 BROWSERS = "browsers"
 """The name under which the password, login links and sessions are kept."""

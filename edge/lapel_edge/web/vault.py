@@ -6,14 +6,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError, Kind, Memory, NotFoundError, Record
-from lapel.gate.names import name_facts
+from lapel.privacy.names import name_facts
 from lapel_edge.web.logins import BROWSERS, HubLogins
-from lapel_web.pages.paging import page_of
-from lapel_web.pages.refusals import REFUSALS, refused
-from lapel_web.pages.rendering import render
+from lapel_web.auth.session_tokens import Purpose
+from lapel_web.pages.csrf import Text
+from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.pagination import page_of
+from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor, confirm
-from lapel_web.pages.strangers import Text
-from lapel_web.passes import Purpose
 
 _SHOWN_SECONDS = 60
 _NOTICES = {"unmasked": "The words are back, and will not be masked again."}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from lapel.exports.formats import FORMATS, Format, format_named
-from lapel.exports.holdings import Holdings
-from lapel.exports.importing import Imported, import_export
-from lapel.exports.lines import MAX_LINE_LENGTH, is_export
+from lapel.exports.importer import Imported, import_export
+from lapel.exports.schema import MAX_LINE_LENGTH, is_export
+from lapel.exports.source import Holdings
 from lapel.memory import Memory
 
 __all__ = [

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lapel.errors import InputError
-from lapel.exports.calendars import calendar
-from lapel.exports.holdings import Holdings
+from lapel.exports.ical import calendar
 from lapel.exports.jsonl import json_lines
-from lapel.exports.notebook import zipped_notes
+from lapel.exports.markdown import zipped_notes
+from lapel.exports.source import Holdings
 
 
 @dataclass(frozen=True, slots=True)

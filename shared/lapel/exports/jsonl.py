@@ -8,26 +8,26 @@ from contextlib import suppress
 from typing import Any
 
 from lapel.errors import NotFoundError
-from lapel.exports import lines
-from lapel.exports.holdings import BATCH, Holdings
-from lapel.exports.lines import Annotation, Part, PictureVector, RecordLine, Span, Step
-from lapel.kinds import Kind
-from lapel.metadata import as_shown
-from lapel.records import Record
+from lapel.exports import schema
+from lapel.exports.schema import Annotation, Part, PictureVector, RecordLine, Span, Step
+from lapel.exports.source import BATCH, Holdings
+from lapel.privacy.client_metadata import as_shown
 from lapel.store.database import LISTED, Row
+from lapel.store.intervals import Time
 from lapel.store.jobs import Stage
 from lapel.store.rows import moment
-from lapel.store.stretches import Time
+from lapel.types.kinds import Kind
+from lapel.types.records import Record
 
 
 def json_lines(holdings: Holdings) -> Iterator[bytes]:
-    yield lines.Header(format=lines.NAME, version=lines.VERSION).encode()
+    yield schema.Header(format=schema.NAME, version=schema.VERSION).encode()
     count = 0
     for batch in _batches(holdings):
         count += len(batch)
         if batch:
             yield b"".join(line.encode() for line in batch)
-    yield lines.End(type="end", lines=count).encode()
+    yield schema.End(type="end", lines=count).encode()
 
 
 def _batches(holdings: Holdings) -> Iterator[Sequence[Part]]:
@@ -37,7 +37,7 @@ def _batches(holdings: Holdings) -> Iterator[Sequence[Part]]:
     yield from _tombstones(holdings)
     for kind in (Time.MISSED, Time.MUTED, Time.FORGOTTEN):
         yield [
-            lines.StretchLine(
+            schema.StretchLine(
                 type="stretch",
                 kind=kind,
                 since=each.since,
@@ -95,23 +95,23 @@ def _beside(holdings: Holdings, records: Sequence[Record]) -> dict[str, dict[str
     return found
 
 
-def _bookmarks(holdings: Holdings) -> Iterator[list[lines.Bookmark]]:
+def _bookmarks(holdings: Holdings) -> Iterator[list[schema.Bookmark]]:
     sql = "SELECT name, position FROM bookmarks WHERE name > ? ORDER BY name LIMIT ?"
     last = ""
     while rows := holdings.store.database.rows(sql, last, BATCH):
         last = rows[-1][0]
         yield [
-            lines.Bookmark(type="bookmark", name=name, position=position)
+            schema.Bookmark(type="bookmark", name=name, position=position)
             for name, position in rows
-            if re.match(lines.BOOKMARK, name) and abs(position) < lines.LATEST_POSITION
+            if re.match(schema.BOOKMARK, name) and abs(position) < schema.LATEST_POSITION
         ]
 
 
-def _tombstones(holdings: Holdings) -> Iterator[list[lines.Tombstone]]:
+def _tombstones(holdings: Holdings) -> Iterator[list[schema.Tombstone]]:
     # A replica also buries what a hub has made private, and that is not forgotten.
     withdrawn = " AND id NOT IN (SELECT id FROM withdrawals)" * (not holdings.memory.has_vault)
     sql = f"SELECT id FROM tombstones WHERE id > ?{withdrawn} ORDER BY id LIMIT ?"
     last = ""
     while ids := holdings.store.database.column(sql, last, BATCH):
         last = ids[-1]
-        yield [lines.Tombstone(type="tombstone", id=id) for id in ids]
+        yield [schema.Tombstone(type="tombstone", id=id) for id in ids]

@@ -1,80 +1,291 @@
-"""Writing remembered words into Markdown so that they stay words, and naming the files."""
+"""A folder of Markdown notes for Obsidian, or the same as a ZIP file."""
 
-import re
-import unicodedata
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import chain
+from time import localtime
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
-# Beyond CommonMark: Obsidian's tags, block ids, maths, comments and highlights, Dataview's
-# fields, and addresses, which would turn into links.
-_MARKUP = re.compile(
-    r"[\\`*_\[\]#|~$^&>@]|%(?=%)|(?<=%)%|=(?==)|(?<==)=|:(?=[^\s\d])|(?<=www)\.|^[-+=:]"
-    r"|(?<=\d)[.)](?=\s|$)",
-    re.IGNORECASE,
-)
-_NUMBERED = re.compile(r"\d+$")
-_IN_NAMES = frozenset(" '\u2019,()+-")
-_RESERVED = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[\d¹²³])", re.IGNORECASE)
-_LONGEST_NAME = 100  # bytes, which leaves room for the folders within Windows' 260 characters
+from lapel.errors import NotFoundError
+from lapel.exports.markdown_index import Contents, EntityNote, Note, resource_key
+from lapel.exports.markdown_text import escaped, fenced, front_matter, inline, plain_name
+from lapel.exports.source import Holdings
+from lapel.privacy.redaction import is_summary
+from lapel.store.intervals import Time
+from lapel.store.mentions import entity_key
+from lapel.store.rows import micros
+from lapel.types.duplicates import is_twin
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import Block, EventType, Fact, Kind
+from lapel.types.records import Record
 
+# What each note of a Markdown export says.
 
-def escaped(text: str, indent: str = "") -> str:
-    """Text that renders as it is. Its later lines are indented to stay in a list item."""
-    lines = (" ".join(line.split()) for line in _CONTROLS.sub(" ", text).splitlines())
-    safe = (_MARKUP.sub(_backslash, line).replace("<", "&lt;") for line in lines if line)
-    return f"  \n{indent}".join(safe)
+Lines = Iterator[str]
 
-
-def inline(text: str) -> str:
-    return escaped(" ".join(text.split()))
-
-
-def _backslash(found: re.Match[str]) -> str:
-    """A full stop after a number needs one only where it would begin a list."""
-    ends_a_sentence = found[0] in ".)" and found.string[found.start() - 1].isdigit()
-    if ends_a_sentence and not _NUMBERED.match(found.string, 0, found.start()):
-        return found[0]
-    return f"\\{found[0]}"
+_DAY = timedelta(days=1)
+_WEARERS = "+scope = ''"
+_IN_ITEM = "  "
+_SILENCES = {Time.MISSED: "Not captured", Time.MUTED: "Muted"}
 
 
-def plain_name(title: str) -> str:
-    """Valid as a file's name on Windows, macOS and Linux, and inside a wikilink or a property."""
-    kept = (
-        each if each in _IN_NAMES or unicodedata.category(each)[0] in "LMN" else " "
-        for each in unicodedata.normalize("NFC", title)
-    )
-    whole = " ".join("".join(kept).split()).encode()
-    name = whole[:_LONGEST_NAME].decode(errors="ignore").strip() or "Untitled"
-    return f"{name} (note)" if _RESERVED.fullmatch(name) else name
+class Notebook:
+    def __init__(self, holdings: Holdings) -> None:
+        self._holdings = holdings
+        self._contents = Contents(holdings)
+        self._pictures: list[tuple[str, bytes]] = []
+        """Those that the note in hand shows."""
+
+    def files(self) -> Iterator[tuple[str, Iterator[bytes]]]:
+        for path, lines in self._notes():
+            yield f"{path}.md", (line.encode() for line in lines)
+            while self._pictures:
+                picture, image = self._pictures.pop()
+                yield picture, iter([image])
+
+    def _notes(self) -> Iterator[tuple[str, Lines]]:
+        contents = self._contents
+        yield "Lapel", self._index()
+        yield "Commitments", self._commitments()
+        if self._holdings.private:
+            yield "Core", self._core()
+        if self._holdings.vault:
+            yield "Vault", self._vault()
+        yield from ((f"Days/{day}", self._day(day)) for day in sorted(contents.days))
+        yield from ((n.path, self._conversation(id, n)) for id, n in contents.conversations.items())
+        yield from ((n.path, self._entity(key, n)) for key, n in contents.entities.items())
+        yield from ((n.path, self._how_to(id, n)) for id, n in contents.how_tos.items())
+        yield from ((n.path, self._resource(key, n)) for key, n in contents.resources.items())
+        yield from ((n.path, self._agent(scope)) for scope, n in contents.scopes.items())
+
+    def _index(self) -> Lines:
+        contents = self._contents
+        yield front_matter(type="index")
+        yield "- [[Commitments]]\n" + "- [[Core]]\n" * self._holdings.private
+        yield "- [[Vault]]\n" * self._holdings.vault
+        listed: dict[str, Iterable[Note]] = {
+            "People and things": contents.entities.values(),
+            "How-tos": contents.how_tos.values(),
+            "Resources": contents.resources.values(),
+            "Agents": contents.scopes.values(),
+        }
+        for heading, notes in listed.items():
+            ordered = sorted(notes, key=lambda note: note.path.casefold())
+            yield from _section(heading, (f"- {note.link}\n" for note in ordered))
+        days = sorted(contents.days, reverse=True)
+        yield from _section("Days", (f"- {contents.day_link(day)}\n" for day in days))
+
+    def _day(self, day: date) -> Lines:
+        start = datetime.combine(day, time(), UTC)
+        around = (
+            f"at >= ? AND at < ? AND {_WEARERS}",
+            micros(start - _DAY),
+            micros(start + 2 * _DAY),
+        )
+        records = self._holdings.where(
+            f"{around[0]} AND at + CAST(utc_offset AS BIGINT) * 1000000 BETWEEN ? AND ?",
+            *(*around[1:], micros(start), micros(start + _DAY) - 1),
+        )
+        sections: dict[str, dict[str, str]] = {"Timeline": {}, "Commitments": {}, "Learned": {}}
+        zone = self._holdings.memory.zone
+        for record in records:
+            zone = record.at.tzinfo or zone
+            for heading, key, line in self._day_entries(record):
+                sections[heading].setdefault(key, line)
+        yield front_matter(type="day", date=day)
+        for heading, entries in sections.items():
+            yield from _section(heading, entries.values())
+        yield from _section("Gaps", self._gaps(start.replace(tzinfo=zone)))
+
+    def _day_entries(self, record: Record) -> Iterator[tuple[str, str, str]]:
+        """The heading, what the line is about, and the line."""
+        contents, when = self._contents, f"- {record.at:%H:%M}"
+        if record.event_type is EventType.UTTERANCE:
+            if note := contents.conversations.get(str(record.conversation)):
+                yield "Timeline", note.path, f"{when} {note.link}\n"
+        elif record.event_type in (EventType.SIGHTING, EventType.MARK):
+            text = escaped(record.text, _IN_ITEM)
+            yield "Timeline", record.id, f"{when} {text}\n{self._picture(record)}"
+        elif record.event_type is EventType.COMMITMENT and not record.outdated:
+            # No second task, which would be counted twice and ticked off once.
+            yield "Commitments", record.id, f"- {self._promise(record)} ([[Commitments]])\n"
+        elif record.kind is Kind.RESOURCE:
+            # What was read from a frame stands there already, as the sighting.
+            if not record.sources and (note := contents.resources.get(resource_key(record))):
+                yield "Timeline", note.path, f"{when} {note.link}\n"
+        elif note := contents.how_tos.get(record.id):
+            yield "Learned", record.id, f"- {note.link}\n"
+        elif isinstance(record.fields, Fact) and not is_twin(record):
+            yield "Learned", record.id, self._fact(record)
+
+    def _picture(self, sighting: Record) -> str:
+        if (image := self._holdings.thumbnail(sighting)) is None:
+            return ""
+        path = self._contents.paths.unique("Pictures", f"{sighting.at:%Y-%m-%d %H%M%S}") + ".webp"
+        self._pictures.append((path, image))
+        return f"{_IN_ITEM}![[{path}]]\n"
+
+    def _gaps(self, midnight: datetime) -> Lines:
+        for kind, stretches in self._contents.silences.items():
+            for each in stretches:
+                since, until = max(each.since, midnight), min(each.until, midnight + _DAY)
+                if since < until:
+                    times = (f"{t.astimezone(midnight.tzinfo):%H:%M}" for t in (since, until))
+                    why = inline(", ".join(filter(None, (each.source, each.reason))))
+                    yield f"- {_SILENCES[kind]} from {' to '.join(times)}{why and f' ({why})'}\n"
+
+    def _conversation(self, id: str, note: Note) -> Lines:
+        def records(event: EventType) -> Iterator[Record]:
+            condition = f"conversation = ? AND +event_type = ? AND {_WEARERS}"
+            return self._holdings.where(condition, id, event)
+
+        speakers = dict.fromkeys(turn.speaker for turn in records(EventType.UTTERANCE))
+        yield front_matter(
+            type="conversation",
+            date=note.at.date(),
+            started=note.at.isoformat(timespec="seconds"),
+            participants=[plain_name(name) for name in speakers],
+        )
+        people = ", ".join(map(self._contents.entity_link, speakers))
+        yield f"{self._contents.day_link(note.at.date())} · {people}\n"
+        summaries = (f"{escaped(each.text)}\n" for each in records(EventType.CONVERSATION))
+        yield from _section("Summary", summaries)
+        yield from _section("Transcript", map(_turn, records(EventType.UTTERANCE)))
+
+    def _entity(self, key: str, note: EntityNote) -> Lines:
+        def facts(held: str) -> Lines:
+            named = f"n IN (SELECT n FROM mentions WHERE entity = ?) AND valid_until {held}"
+            found = self._holdings.where(named, key)
+            return (self._fact(each, about=key) for each in found if not is_twin(each))
+
+        yield front_matter(type=str(note.type), aliases=sorted(note.aliases))
+        yield from _section("Facts", facts("IS NULL"))
+        yield from _section("No longer true", facts("IS NOT NULL"))
+        talks = map(self._contents.conversations.__getitem__, note.conversations)
+        ordered = sorted(talks, key=lambda talk: talk.at, reverse=True)
+        yield from _section("Conversations", (f"- {t.at.date()} {t.link}\n" for t in ordered))
+
+    def _fact(self, fact: Record, about: str = "") -> str:
+        contents = self._contents
+        names = [fact.subject, fact.object if fact.object_type else ""]
+        others = {entity_key(name) for name in names} - {about}
+        links = [contents.entities[key].link for key in sorted(others) if key in contents.entities]
+        until = [f"until {fact.valid_until.date()}"] if fact.valid_until else []
+        notes = ", ".join([*links, contents.origin_link(fact), *until])
+        said = "" if fact.speaker in (ME, UNKNOWN) else f"{inline(fact.speaker)}: "
+        return f"- {said}{inline(fact.text)} ({notes})\n"
+
+    def _how_to(self, id: str, note: Note) -> Lines:
+        yield front_matter(type="how-to", date=note.at.date())
+        for how_to in self._holdings.where("id = ?", id):
+            yield f"{escaped(how_to.description)} ({self._contents.origin_link(how_to)})\n\n"
+            yield from (f"{n}. {inline(step)}\n" for n, step in enumerate(how_to.steps, 1))
+
+    def _resource(self, key: str, note: Note) -> Lines:
+        yield front_matter(type="resource", date=note.at.date())
+        yield f"# {inline(note.title)}\n\n{self._contents.day_link(note.at.date())}\n"
+        found = self._holdings.where("(id = ?1 OR conversation = ?1) AND +kind = 'resource'", key)
+        parts = [each for each in found if resource_key(each) == key and not is_summary(each)]
+        for part in sorted(parts, key=lambda part: part.passage):
+            yield from (f"\n{escaped(each)}\n" for each in part.text.split("\n\n") if each.strip())
+
+    def _agent(self, scope: str) -> Lines:
+        def records(kinds: str) -> Iterator[Record]:
+            current = f"scope != '' AND scope = ? AND valid_until IS NULL AND {kinds}"
+            return self._holdings.where(current, scope)
+
+        yield front_matter(type="agent")
+        memories = records("event_type IS DISTINCT FROM 'utterance'")
+        yield from _section("Memories", (f"- {inline(each.text)}\n" for each in memories))
+        yield from _section("Messages", map(_turn, records("+event_type = 'utterance'")))
+
+    def _commitments(self) -> Lines:
+        def tasks(done: bool) -> Lines:
+            current = f"event_type = ? AND valid_until IS NULL AND {_WEARERS}"
+            for each in self._holdings.where(current, EventType.COMMITMENT):
+                if each.done == done:
+                    origin = self._contents.origin_link(each)
+                    due = f" 📅 {each.due}" if each.due else ""  # as the Tasks plugin reads it
+                    yield f"- [{'x' if done else ' '}] {self._promise(each)} ({origin}){due}\n"
+
+        yield front_matter(type="commitments")
+        yield from _section("Open", tasks(done=False))
+        yield from _section("Done", tasks(done=True))
+
+    def _promise(self, commitment: Record) -> str:
+        is_own = commitment.speaker in (ME, UNKNOWN)
+        owner = "" if is_own else f"{self._contents.entity_link(commitment.speaker)}: "
+        return owner + inline(commitment.text)
+
+    def _core(self) -> Lines:
+        yield front_matter(type="core")
+        facts = list(self._holdings.where("kind = ? AND valid_until IS NULL", Kind.CORE))
+        for heading, block in (("About me", Block.HUMAN), ("For the assistant", Block.PERSONA)):
+            yield from _section(heading, (self._fact(f, ME) for f in facts if f.block is block))
+
+    def _vault(self) -> Lines:
+        yield front_matter(type="vault")
+        for entry in self._holdings.where("kind = ?", Kind.VAULT):
+            with suppress(NotFoundError):  # forgotten just now
+                value = self._holdings.memory.vault.reveal(entry.id)
+                doubt = "" if entry.verified else f", only {entry.source}"
+                yield f"\n**{entry.text}** ({self._contents.origin_link(entry)}{doubt})\n\n"
+                yield fenced(value)
 
 
-class Paths:
-    """Gives each path once, also where a file system ignores case or how accents are composed."""
+def _turn(turn: Record) -> str:
+    who = {ME: "Me", UNKNOWN: "Someone"}.get(turn.speaker) or inline(turn.speaker)
+    return f"- {turn.at:%H:%M} **{who}**: {escaped(turn.text, _IN_ITEM)}\n"
+
+
+def _section(heading: str, lines: Iterable[str]) -> Lines:
+    """Nothing, if there are no lines."""
+    rest = iter(lines)
+    if (first := next(rest, None)) is not None:
+        yield from chain([f"\n## {heading}\n\n", first], rest)
+
+
+# A folder of notes for Obsidian, and the same as a ZIP file.
+
+_FOLDER = "Lapel"
+
+
+def note_files(holdings: Holdings) -> Iterator[tuple[str, Iterator[bytes]]]:
+    """Each file's path within the folder, and its content, to be read before the next."""
+    return Notebook(holdings).files()
+
+
+class _Outflow:
+    """What `ZipFile` writes to. Since it cannot seek, all that is written can leave at once."""
 
     def __init__(self) -> None:
-        self._uses: dict[str, int] = {}
+        self._waiting = bytearray()
 
-    def unique(self, folder: str, title: str) -> str:
-        path = wanted = f"{folder}/{plain_name(title)}".removeprefix("/")
-        while _folded(path) in self._uses:
-            self._uses[_folded(wanted)] += 1
-            path = f"{wanted} ({self._uses[_folded(wanted)]})"
-        self._uses[_folded(path)] = 1
-        return path
+    def write(self, data: bytes, /) -> int:
+        self._waiting += data
+        return len(data)
 
+    def flush(self) -> None: ...
 
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFKD", path.upper().casefold())
+    def close(self) -> None: ...
 
-
-def front_matter(**properties: object) -> str:
-    """Text values must be `plain_name`s: Obsidian finds links in properties too."""
-    import yaml
-
-    given = {name: value for name, value in properties.items() if value}
-    return f"---\n{yaml.safe_dump(given, allow_unicode=True, sort_keys=False, width=1000)}---\n"
+    def taken(self, at_least: int = 2**16) -> Iterator[bytes]:
+        if len(self._waiting) >= at_least:
+            data, self._waiting = bytes(self._waiting), bytearray()
+            yield data
 
 
-def fenced(text: str) -> str:
-    """A block that can be copied character for character."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}\n"
+def zipped_notes(holdings: Holdings) -> Iterator[bytes]:
+    outflow = _Outflow()
+    with ZipFile(outflow, "w") as archive:
+        for path, content in note_files(holdings):
+            entry = ZipInfo(f"{_FOLDER}/{path}", max(localtime()[:6], (1980, 1, 1, 0, 0, 0)))
+            entry.compress_type = ZIP_DEFLATED
+            entry.external_attr = (stat.S_IFREG | 0o600) << 16
+            with archive.open(entry, "w") as file:
+                for piece in content:
+                    file.write(piece)
+                    yield from outflow.taken()
+    yield from outflow.taken(1)

@@ -13,9 +13,9 @@ import platformdirs
 from filelock import FileLock
 
 from lapel.errors import ModelError
-from lapel.files import sync_folder
 from lapel.models import checksums
 from lapel.models.residency import return_free_memory
+from lapel.system.files import sync_folder
 
 _log = logging.getLogger(__name__)
 

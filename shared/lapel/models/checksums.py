@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from lapel.files import sync_folder
+from lapel.system.files import sync_folder
 
 _LIST_NAME = ".checksums.json"
 _PUBLISHED = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")

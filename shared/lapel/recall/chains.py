@@ -1,13 +1,16 @@
-"""Chains of facts: what one statement adds to the question leads to the next statement."""
+"""Widening a search from its first hits: chains of facts, and facts that resemble each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from lapel.recall.arrays import best
 from lapel.recall.keywords import Keywords
-from lapel.recall.places import Place, homes_of, in_order, placed
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Signal
-from lapel.recall.view import View
+from lapel.recall.ranking import Ranking, Signal, View
+from lapel.recall.results import Place, homes_of, in_order, placed
+
+# Chains of facts: what one statement adds to the question leads to the next statement.
 
 _LONGEST = 120  # characters; a longer text shares words with others by chance
 _MOST_NEW_WORDS = 6
@@ -87,3 +90,23 @@ def _links(view: View, end: _End, new: list[str]) -> dict[int, float]:
     by_number = dict(zip(numbers.tolist(), strengths.tolist(), strict=True))
     order = best(numbers, strengths, len(numbers)).tolist()
     return {n: by_number[n] for n in order if by_number[n] >= _LEAST_STRENGTH}
+
+
+# Facts that coexist resemble each other more than the question: fedoras, beanies and caps.
+
+_LEADERS = 8
+_ENOUGH = 40
+_WEIGHT = 0.3
+
+
+def with_related(view: View, ranking: Ranking) -> Ranking:
+    """Adds each candidate's likeness to the best ones, less what all candidates have in common."""
+    vectors = view.store.vectors.numbered(ranking.numbers.tolist(), view.embedder.model)
+    if len(vectors) < max(_ENOUGH, len(ranking.numbers)):
+        return ranking
+    centred = np.array([vectors[n] for n in ranking.numbers.tolist()])
+    centred -= centred.mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9
+    leaders = best(np.arange(len(centred)), ranking.scores, _LEADERS)
+    likeness = (centred @ centred[leaders].mean(axis=0)).astype(np.float32)
+    return replace(ranking, parts={**ranking.parts, Signal.RELATED: _WEIGHT * likeness})

@@ -8,15 +8,15 @@ from itertools import zip_longest
 from typing import Protocol
 
 from lapel.errors import InputError
-from lapel.gate.policy import Audience
-from lapel.gate.prompts import for_prompt
-from lapel.kinds import Block, EventType, Kind
-from lapel.managers.core import block_facts
-from lapel.recall.standing import Sentence, standing
-from lapel.records import Hit
-from lapel.redaction import is_summary
+from lapel.privacy.policy import Audience
+from lapel.privacy.redaction import is_summary
+from lapel.reasoning.prompt_safety import for_prompt
+from lapel.recall.staleness import Sentence, standing
 from lapel.store import Store
-from lapel.text import opening
+from lapel.text.spans import opening
+from lapel.types.kinds import Block, EventType, Kind
+from lapel.types.records import Hit
+from lapel.write.managers.core import block_facts
 
 DEFAULT_TOKENS = 2000
 

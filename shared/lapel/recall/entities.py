@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from lapel.inputs import ME
 from lapel.recall.query import Query
-from lapel.stopwords import STOPWORDS
 from lapel.store import Store
 from lapel.store.mentions import Part, entity_key
+from lapel.text.stopwords import STOPWORDS
+from lapel.types.inputs import ME
 
 _LONGEST_NAME = 3  # words
 _MOST_WORDS = 40

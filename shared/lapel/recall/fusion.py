@@ -9,17 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lapel.inputs import ME, UNKNOWN
-from lapel.kinds import Kind
 from lapel.recall.arrays import Mask, Scores, best, held, union
-from lapel.recall.catalogue import Catalogue
 from lapel.recall.entities import Entities, named_in
 from lapel.recall.keywords import Keywords
 from lapel.recall.query import Period, Query
-from lapel.recall.ranking import Ranking, Signal
-from lapel.recall.view import View
+from lapel.recall.ranking import Ranking, Signal, View
+from lapel.recall.vector_index import Catalogue
 from lapel.store.rows import micros
 from lapel.store.sketches import Numbers, code, name_code
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import Kind
 
 _NO_OTHERS: Numbers = np.zeros(0, np.int64)
 _BY_MEANING = 100

@@ -7,7 +7,7 @@ from math import log
 import numpy as np
 
 from lapel.recall.arrays import Mask, Scores, best, held, union
-from lapel.recall.catalogue import Catalogue
+from lapel.recall.vector_index import Catalogue
 from lapel.store import Store
 from lapel.store.sketches import Numbers
 

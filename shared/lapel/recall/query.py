@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from lapel.dates import Prefer, find_dates
-from lapel.gate.names import NAME_MASK, name_pattern
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.stopwords import STOPWORDS
-from lapel.store.words import terms
+from lapel.privacy.names import NAME_MASK, name_pattern
+from lapel.store.keywords import terms
+from lapel.text.dates import Prefer, find_dates
+from lapel.text.stopwords import STOPWORDS
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 
 _LONGEST = 2000  # characters; the embedder reads no further either
 _MOST_WORDS = 32

@@ -1,12 +1,18 @@
-"""The scores of the candidates, kept in parts so that a hit can say why it ranks where it does."""
+"""What the steps of one search share: its context, and the scores of its candidates."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
 
-from lapel.recall.arrays import Scores
+from lapel.models.embedder import Embedder, Vector
+from lapel.recall.arrays import Mask, Scores, union
+from lapel.recall.vector_index import Catalogue
+from lapel.store import Selection, Store
 from lapel.store.sketches import Numbers
+from lapel.types.records import Record
+
+# The scores of the candidates, kept in parts so that a hit can say why it ranks where it does.
 
 
 class Signal(StrEnum):
@@ -54,3 +60,33 @@ def ranked_by(signal: Signal, scores: dict[int, float]) -> Ranking:
     numbers = sorted(scores)
     values = np.array([scores[n] for n in numbers], np.float32)
     return Ranking(np.array(numbers, np.int64), {signal: values})
+
+
+# What the steps of one search share.
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    store: Store
+    embedder: Embedder
+    catalogue: Catalogue
+    selection: Selection
+    allowed: Mask
+
+    def among(self, numbers: Numbers | list[int]) -> Numbers:
+        """Those that may be shown, in order. What was written during the search is left out."""
+        unique = union(numbers)
+        known = unique[unique < len(self.allowed)]
+        return known[self.allowed[known]]
+
+    def allows(self, n: int) -> bool:
+        return n < len(self.allowed) and bool(self.allowed[n])
+
+    def load(self, numbers: list[int]) -> dict[int, Record]:
+        """The store applies the selection again, so that no stale sketch lets a record through."""
+        return self.store.numbered(numbers, self.selection) if numbers else {}
+
+    def similarity(self, vector: Vector, numbers: Numbers) -> Scores:
+        listed = numbers.tolist()
+        cosines = self.store.vectors.similarity(vector, listed, self.embedder.model)
+        return np.array([cosines.get(n) or 0.0 for n in listed], np.float32)

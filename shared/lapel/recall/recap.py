@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
 
-from lapel.dates import find_dates
 from lapel.errors import InputError
-from lapel.gate.names import NAME_MASK
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.kinds import EntityType, EventType, Kind
-from lapel.managers.twins import is_twin
-from lapel.records import Record
+from lapel.privacy.names import NAME_MASK
 from lapel.store import Selection, Store
 from lapel.store.database import LISTED
 from lapel.store.mentions import entity_key
+from lapel.text.dates import find_dates
+from lapel.types.duplicates import is_twin
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EntityType, EventType, Kind
+from lapel.types.records import Record
 
 _NOBODY = (ME, UNKNOWN, ASSISTANT, NAME_MASK)
 

@@ -2,22 +2,20 @@
 
 from datetime import datetime
 
-from lapel.choices import Choice
-from lapel.gate.names import wearer_names
 from lapel.models.embedder import Embedder, load_embedder
-from lapel.recall import chains, places, second_look
-from lapel.recall.album import Album
-from lapel.recall.catalogue import Cataloguer
+from lapel.privacy.names import wearer_names
+from lapel.recall import chains, rerank, results
+from lapel.recall.chains import with_related
 from lapel.recall.fusion import breadth
-from lapel.recall.last_seen import last_seen
+from lapel.recall.image_index import Album
+from lapel.recall.image_ranking import fuse_with_sightings, last_seen
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, Signal, ranked_by
-from lapel.recall.related import with_related
-from lapel.recall.sights import fuse_with_sightings
-from lapel.recall.view import View
-from lapel.records import Hit
+from lapel.recall.ranking import Ranking, Signal, View, ranked_by
+from lapel.recall.vector_index import Cataloguer
 from lapel.store import Selection, Store
-from lapel.store.words import terms
+from lapel.store.keywords import terms
+from lapel.types.choices import Choice
+from lapel.types.records import Hit
 
 _SPARE = 5  # places beyond those asked for, since later steps change the order
 _LOOKED_AT_TWICE = 20
@@ -65,15 +63,15 @@ class Searcher:
             ranking = _RANKERS[method](view, query, k)
         if thorough and method is Method.FUSED:
             ranking = with_related(view, ranking)
-        found = places.fill(view, query, ranking, max(k + _SPARE, _LOOKED_AT_TWICE * thorough))
+        found = results.fill(view, query, ranking, max(k + _SPARE, _LOOKED_AT_TWICE * thorough))
         if method is Method.FUSED:
-            found = second_look.for_dates(query, found)
+            found = rerank.for_dates(query, found)
         if thorough:
-            found = second_look.rerank(query, found, _LOOKED_AT_TWICE)
+            found = rerank.rerank(query, found, _LOOKED_AT_TWICE)
         if method is Method.FUSED:
             found = chains.follow(view, query, found, *((4, 3) if thorough else (2, 1)))
-        found = places.mark_outdated(view, query, found, succeed=method is Method.FUSED)
-        return places.hits(view, found[:k])
+        found = results.mark_outdated(view, query, found, succeed=method is Method.FUSED)
+        return results.hits(view, found[:k])
 
     def last_seen(self, thing: str, selection: Selection) -> list[Hit]:
         """The latest sightings that show the thing. Their scores say how clearly."""

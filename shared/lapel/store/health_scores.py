@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lapel.kinds import EventType
 from lapel.store.database import Database
+from lapel.types.kinds import EventType
 
 
 @dataclass(frozen=True, slots=True)

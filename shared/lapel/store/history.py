@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from lapel.records import Author, Operation, Record, Revision
 from lapel.store.database import Database
 from lapel.store.rows import micros, moment
+from lapel.types.records import Author, Operation, Record, Revision
 
 
 @dataclass(frozen=True, slots=True)

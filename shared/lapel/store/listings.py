@@ -9,15 +9,15 @@ from collections.abc import Collection, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
-from lapel.managers.twins import is_twin
-from lapel.records import WEARER_SCOPE, Record
 from lapel.store.database import Database
+from lapel.store.keywords import terms
 from lapel.store.mentions import entity_key
 from lapel.store.rows import micros
-from lapel.store.words import terms
-from lapel.ties import ties
+from lapel.types.duplicates import is_twin
+from lapel.types.edges import ties
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
+from lapel.types.records import WEARER_SCOPE, Record
 
 UNLISTED = "unlisted"
 """In `meta`, while a store has records from before this index."""

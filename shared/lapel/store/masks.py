@@ -6,7 +6,7 @@ from functools import cached_property
 
 from lapel.store.database import Database
 from lapel.store.pictures import is_hub
-from lapel.text import PLACEHOLDER, edits_between, shifted
+from lapel.text.spans import PLACEHOLDER, edits_between, shifted
 
 SPEAKER = -1
 """The `start` of a mask in a record's speaker, rather than in its text."""

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 
-from lapel.inputs import ME
-from lapel.kinds import Fact
-from lapel.records import Record
 from lapel.store.database import LIST, Database
+from lapel.types.inputs import ME
+from lapel.types.kinds import Fact
+from lapel.types.records import Record
 
 _LEADING = re.compile(r"^(?:the|a|an|my|our)\s+")
 _LONGEST = 150  # characters, since PostgreSQL limits the size of an index's entry

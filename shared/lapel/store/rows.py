@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 
 from pydantic import TypeAdapter
 
-from lapel.kinds import FIELDS, Fields, Kind
-from lapel.records import Author, Record, Source
 from lapel.store.database import Row
+from lapel.types.kinds import FIELDS, Fields, Kind
+from lapel.types.records import Author, Record, Source
 
 COLUMNS = (
     "id, kind, event_type, speaker, at, utc_offset, private, conversation, ref, valid_from, "

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from string import ascii_lowercase, ascii_uppercase
 
-from lapel.kinds import EventType, Kind
-from lapel.records import WEARER_SCOPE
 from lapel.store.database import LISTED
 from lapel.store.rows import micros
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import WEARER_SCOPE
 
 # As the index of open commitments has it.
 _DONE = """event_type = 'commitment' AND substr(fields, length(fields) - 11) {} '"done":true}}'"""

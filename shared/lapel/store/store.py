@@ -12,27 +12,27 @@ from functools import partial
 from pathlib import Path
 
 from lapel.errors import InputError
-from lapel.kinds import Kind
 from lapel.models.embedder import Vector
-from lapel.records import WEARER_SCOPE, Page, Record, Role, Source
-from lapel.store.annotations import Annotations
-from lapel.store.bookmarks import Bookmarks
+from lapel.store.checkpoints import Bookmarks
 from lapel.store.circumstances import Circumstances
 from lapel.store.database import LISTED, Database, Schema
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
+from lapel.store.intervals import Stretches
 from lapel.store.jobs import Jobs, Stage
+from lapel.store.keywords import Words
 from lapel.store.listings import Listings
 from lapel.store.masks import Masks
 from lapel.store.mentions import Mentions
+from lapel.store.metadata import Annotations
 from lapel.store.pictures import Pictures, is_hub
 from lapel.store.rows import COLUMNS, HIDDEN, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
-from lapel.store.stretches import Stretches
+from lapel.store.text_scan import numbers_with
 from lapel.store.vectors import VECTOR_MODEL, Vectors
-from lapel.store.wording import numbers_with
-from lapel.store.words import Words
+from lapel.types.kinds import Kind
+from lapel.types.records import WEARER_SCOPE, Page, Record, Role, Source
 
 Clock = Callable[[], datetime]
 system_clock: Clock = partial(datetime.now, UTC)

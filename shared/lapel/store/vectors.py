@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from lapel.models.embedder import Vector
-from lapel.records import Record
 from lapel.store.database import LISTED, Database, Quantised
 from lapel.store.sketches import Sketches
+from lapel.types.records import Record
 
 VECTOR_MODEL = "vector_model"
 """Where `meta` names the model of the stored vectors."""

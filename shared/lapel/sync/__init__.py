@@ -14,7 +14,7 @@ from lapel.sync.hub import HubSide, adopt, choose
 from lapel.sync.messages import Blank, Erase, Put, Reply, Request, Withdraw
 from lapel.sync.outbox import Outbox
 from lapel.sync.pairing import PAIR_PATH, Application, Grant, Pairing
-from lapel.sync.wording import what_leaves
+from lapel.sync.summary import what_leaves
 
 __all__ = [
     "FORMAT",

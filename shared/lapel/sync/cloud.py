@@ -11,8 +11,12 @@ from lapel.errors import StoreError
 from lapel.store import Store
 from lapel.store.rows import moment
 from lapel.sync import forget_requests
+from lapel.sync.bisect import failing
+from lapel.sync.change_feed import Page, Pager
+from lapel.sync.chunks import gather
+from lapel.sync.cloud_apply import Taker
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
-from lapel.sync.footing import Footing
+from lapel.sync.gaps import keep_silences
 from lapel.sync.health import keep_report
 from lapel.sync.messages import (
     MAX_FORGET_REQUESTS,
@@ -27,11 +31,7 @@ from lapel.sync.messages import (
 )
 from lapel.sync.mutes import mutes_after
 from lapel.sync.outages import is_disk_full
-from lapel.sync.paging import Page, Pager
-from lapel.sync.parts import gather
-from lapel.sync.sifting import failing
-from lapel.sync.silences import keep_silences
-from lapel.sync.taking import Taker
+from lapel.sync.stream_state import Footing
 
 # A fault of the database may look like one of a record, but the hub keeps what is declined.
 _FAULTS = (StoreError, ValueError, OverflowError)

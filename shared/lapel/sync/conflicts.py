@@ -7,10 +7,10 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
 
-from lapel.records import Author, Record
-from lapel.redaction import BLANK
+from lapel.privacy.redaction import BLANK
 from lapel.sync.messages import Put
-from lapel.text import PLACEHOLDER, Edit, apply_edits, edits_between
+from lapel.text.spans import PLACEHOLDER, Edit, apply_edits, edits_between
+from lapel.types.records import Author, Record
 
 _BLANKS = re.compile(rf"{re.escape(BLANK)}\s*")
 _UNLIKE_ANY = "[vault: \0]"  # one token, which no text holds

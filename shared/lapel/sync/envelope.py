@@ -14,7 +14,7 @@ from cryptography.exceptions import InvalidTag
 from pydantic import ValidationError
 
 from lapel.errors import SyncError
-from lapel.keys import seal, unseal
+from lapel.store.keys import seal, unseal
 from lapel.sync.messages import Message
 
 FORMAT = 3

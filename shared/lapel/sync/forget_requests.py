@@ -9,11 +9,11 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from lapel.forgetting import Target
-from lapel.records import new_id
 from lapel.store import Store
 from lapel.store.rows import micros, moment
 from lapel.sync.messages import MAX_FORGET_REQUESTS, ForgetRequest, Request
+from lapel.types.records import new_id
+from lapel.write.forget import Target
 
 META = "forget request/"
 """In `meta` on either side, before a request's id."""

@@ -2,27 +2,97 @@
 
 import hmac
 import secrets
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from lapel.settings import SyncSettings
 from lapel.store import Store
-from lapel.sync import holds
-from lapel.sync.base import Count, Id, Message
+from lapel.store.rows import moment
+from lapel.sync import forget_holds
+from lapel.sync.base import Count, Id, Message, label
+from lapel.sync.bisect import failing
+from lapel.sync.chunks import Download, Upload
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
+from lapel.sync.gaps import Untold, tell_afresh
 from lapel.sync.health import Health
-from lapel.sync.inbox import Inbox
-from lapel.sync.messages import MAX_CHANGES, MAX_MUTES, Change, Limited, Reply, Request, Verdict
+from lapel.sync.hub_apply import Inbox
+from lapel.sync.messages import (
+    FULL_BYTES,
+    MAX_CHANGES,
+    MAX_MUTES,
+    MAX_RECORD_BYTES,
+    Change,
+    Limited,
+    Load,
+    Reply,
+    Request,
+    Verdict,
+)
 from lapel.sync.mutes import obey
 from lapel.sync.outages import NOTICE_SEQUENCE, outage_error
 from lapel.sync.outbox import Entry, Outbox
-from lapel.sync.packing import Large, Packed, pack
 from lapel.sync.pairing import Pairing
-from lapel.sync.parts import Download
-from lapel.sync.reporting import completed
-from lapel.sync.sharing import Sharer
-from lapel.sync.sifting import failing
-from lapel.sync.silences import Untold, tell_afresh
+from lapel.sync.serialize import Sharer
+
+# The part of a hub's health that only sync knows.
+
+
+def completed(store: Store, health: Health, sending: int) -> Health:
+    """As it will stand once that many of the queued changes have arrived."""
+    outbox, sharer = Outbox(store), Sharer(store)
+    pending = max(0, len(outbox) - sending)
+    oldest = outbox.oldest if pending else None
+    until = [health.complete_until, None if oldest is None else moment(oldest)]
+    devices = (d.model_copy(update={"name": label(sharer.masked(d.name))}) for d in health.devices)
+    return health.model_copy(
+        update={
+            "pending": pending,
+            "complete_until": min(filter(None, until), default=None),
+            "devices": tuple(devices),
+        }
+    )
+
+
+# Filling the hub's next batch from its outbox.
+
+
+@dataclass(frozen=True, slots=True)
+class Large:
+    """A record that goes in parts, one with each batch."""
+
+    entry: Entry
+    upload: Upload
+
+
+@dataclass(slots=True)
+class Packed:
+    entries: list[Entry] = field(default_factory=list)
+    load: Load = field(default_factory=Load)
+    large: Large | None = None
+    unsendable: list[Entry] = field(default_factory=list)
+    is_last: bool = True
+    """Whether nothing else was ready."""
+
+
+def pack(ready: Iterable[Entry], large: Large | None, most: int = MAX_CHANGES) -> Packed:
+    """`large` is the record that is on its way already. Any other such waits its turn."""
+    packed = Packed(large=large)
+    for seen, entry in enumerate(ready):
+        if packed.load.is_full or len(packed.entries) >= most or seen >= MAX_CHANGES:
+            packed.is_last = False
+            break
+        if large and entry.seq == large.entry.seq:
+            continue
+        encoded = entry.change.encode() if entry.change else b""
+        if not 0 < len(encoded) <= MAX_RECORD_BYTES:
+            packed.unsendable.append(entry)
+        elif len(encoded) <= FULL_BYTES:
+            packed.entries.append(entry)
+            packed.load.add(encoded)
+        elif packed.large is None:
+            packed.large = Large(entry, Upload(encoded))
+    return packed
+
 
 _PROGRESS = "sync_progress"
 _NAMES = "sync_names"
@@ -149,7 +219,7 @@ class HubSide:
     def request(self) -> bytes:
         """The next batch. Send it again, or ask for another, until `receive` takes a reply."""
         if not self._requests:
-            holds.cover_late_arrivals(self._store)
+            forget_holds.cover_late_arrivals(self._store)
         with self._store.transaction():
             if not self._requests:
                 self._begin()
@@ -173,8 +243,8 @@ class HubSide:
                 last_mute=progress.last_mute,
                 health=self._report(packed),
                 silences=untold.message(Sharer(self._store).masked) if untold else None,
-                holding=holds.holding(self._store),
-                answered=holds.untold_answers(self._store),
+                holding=forget_holds.holding(self._store),
+                answered=forget_holds.untold_answers(self._store),
             )
         self._flight = _Flight(stamp, packed, untold, request.answered)
         self._requests += 1
@@ -265,7 +335,7 @@ class HubSide:
             if large.upload.is_over:
                 entries, self._large = [*entries, large.entry], None
         changes = [*reply.changes, *filter(None, [self._download.take(reply.part)])]
-        holds.take(self._store, reply.forget_requests, {entry.id for entry in entries})
+        forget_holds.take(self._store, reply.forget_requests, {entry.id for entry in entries})
         try:
             self._commit(flight, reply, entries, changes)
         except _FAULTS:
@@ -292,7 +362,7 @@ class HubSide:
             received = self._apply(reply, changes)
             if flight.untold:
                 flight.untold.acknowledged(self._store.database)
-            holds.note_told(self._store, flight.answered)
+            forget_holds.note_told(self._store, flight.answered)
             if reply.mutes:
                 self.newly_muted |= obey(self._store, reply.mutes)
                 _advance(self._store, last_mute=reply.mutes[-1].id)

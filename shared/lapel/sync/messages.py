@@ -10,17 +10,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lapel.drafts import MAX_NAME_LENGTH, MAX_THUMBNAIL_BYTES
-from lapel.keys import KEY_BYTES
-from lapel.kinds import SYNCED_KINDS, Episode, Fact, Kind, Procedure, Resource
-from lapel.records import Author, Role
+from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_THUMBNAIL_BYTES
+from lapel.store.intervals import Time
+from lapel.store.keys import KEY_BYTES
 from lapel.store.rows import moment
-from lapel.store.stretches import Time
 from lapel.sync.base import Count, Label
 from lapel.sync.base import Id as Id
 from lapel.sync.base import Message as Message
 from lapel.sync.base import Moment as Moment
 from lapel.sync.health import Health
+from lapel.types.kinds import SYNCED_KINDS, Episode, Fact, Kind, Procedure, Resource
+from lapel.types.records import Author, Role
 
 MAX_CHANGES = 500
 FULL_BYTES = 256 * 1024
@@ -30,7 +30,7 @@ MAX_MUTES = 1000
 MAX_FORGET_REQUESTS = 100
 
 Marks = tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...]
-"""Which erasures of words a record has had: see `lapel.store.marks`."""
+"""Which erasures of words a record has had: see `lapel.store.redaction_ids`."""
 
 
 class _Shared(Message):

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from lapel.errors import InputError
-from lapel.inputs import CAPTURE_YEARS
-from lapel.records import new_id
 from lapel.store import Store
+from lapel.store.intervals import FOREVER, Stretch, Time
 from lapel.store.pictures import is_hub
 from lapel.store.rows import micros, moment
-from lapel.store.stretches import FOREVER, Stretch, Time
 from lapel.sync.messages import MAX_MUTES, Mute
+from lapel.types.inputs import CAPTURE_YEARS
+from lapel.types.records import new_id
 
 RANGE = "range"
 """The source of a mute that was given by its ends."""

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from lapel.gate.policy import CLOUD
-from lapel.kinds import SYNCED_KINDS, EventType, Kind
-from lapel.records import WEARER_SCOPE, Author, Record
-from lapel.redaction import WORDS_OF
+from lapel.privacy.policy import CLOUD
+from lapel.privacy.redaction import WORDS_OF
 from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.jobs import Stage
-from lapel.store.marks import Marks
+from lapel.store.redaction_ids import Marks
 from lapel.sync.health import LAST_BACKUP
 from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
-from lapel.sync.sharing import Sharer, among
+from lapel.sync.serialize import Sharer, among
+from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
+from lapel.types.records import WEARER_SCOPE, Author, Record
 
 FROM_CLOUD = "cloud"
 """The origin of a change that came down, and so does not go up."""

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field
 
-from lapel.keys import KEY_BYTES
 from lapel.store import Store
+from lapel.store.keys import KEY_BYTES
 from lapel.sync.envelope import Channel, Direction
 from lapel.sync.messages import Id, Message
 

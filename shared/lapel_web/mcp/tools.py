@@ -6,13 +6,13 @@ from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
 from lapel.errors import InputError
-from lapel.gate.policy import Audience
-from lapel.inputs import CAPTURE_YEARS, ME, Turn
+from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
+from lapel.privacy.policy import Audience
 from lapel.recall import context
+from lapel.types.inputs import CAPTURE_YEARS, ME, Turn
 from lapel_web.logins import Account
-from lapel_web.mcp.disclosure import (
+from lapel_web.mcp.results import (
     Mention,
     Remembered,
     Reply,

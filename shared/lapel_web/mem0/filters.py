@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from lapel.errors import InputError
-from lapel.inputs import ME
-from lapel.scopes import WEARER, Scope, agents_scopes
 from lapel.store import Store
-from lapel_web.mem0.access import shown, unsupported
+from lapel.types.inputs import ME
+from lapel.types.scopes import WEARER, Scope, agents_scopes
+from lapel_web.mem0.auth import shown, unsupported
 
 IDS = ("user_id", "agent_id", "run_id")
 

@@ -7,17 +7,17 @@ from dataclasses import asdict
 from typing import Any
 
 from lapel.errors import NotFoundError
-from lapel.inputs import ASSISTANT, ME
-from lapel.kinds import EventType, Kind
-from lapel.managers.remarks import ASIDE
 from lapel.memory import Memory
-from lapel.metadata import as_shown
-from lapel.records import WEARER_SCOPE, Operation, Record, Role
-from lapel.scopes import Scope
+from lapel.privacy.client_metadata import as_shown
 from lapel.store import Selection
-from lapel.store.annotations import Metadata
 from lapel.store.database import LISTED
+from lapel.store.metadata import Metadata
 from lapel.store.rows import fields_adapter, moment
+from lapel.types.inputs import ASSISTANT, ME
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import WEARER_SCOPE, Operation, Record, Role
+from lapel.types.scopes import Scope
+from lapel.write.managers.verbatim import ASIDE
 from lapel_web.logins import Account
 
 Item = dict[str, Any]

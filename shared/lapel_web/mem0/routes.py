@@ -9,12 +9,13 @@ from fastapi import APIRouter, Depends, Query, Request
 
 from lapel.errors import InputError
 from lapel.memory import MAX_RESULTS
-from lapel.scopes import agents_scopes
-from lapel_web.mem0 import reading, writing
-from lapel_web.mem0.access import Reader, Writer, body, unsupported
-from lapel_web.mem0.calls import Adding, Batch, Json, Listing, Searching, Updating
+from lapel.types.scopes import agents_scopes
+from lapel_web.mem0 import changes
+from lapel_web.mem0.auth import Reader, Writer, body, unsupported
 from lapel_web.mem0.filters import IDS, Filter
 from lapel_web.mem0.items import history_of, items_of, reachable
+from lapel_web.mem0.requests import Adding, Batch, Json, Listing, Searching, Updating
+from lapel_web.mem0.search import found, listed
 
 router = APIRouter(include_in_schema=False)
 
@@ -41,12 +42,12 @@ def ping(account: Reader) -> Json:
 
 @router.post("/v3/memories/add/", dependencies=_only())
 def add(account: Writer, call: Annotated[Adding, body(Adding)]) -> Json:
-    return writing.add(account, call)
+    return changes.add(account, call)
 
 
 @router.post("/v3/memories/search/", dependencies=_only())
 def search(account: Reader, call: Annotated[Searching, body(Searching)]) -> Json:
-    return {"results": reading.found(account, call)}
+    return {"results": found(account, call)}
 
 
 @router.post("/v3/memories/", dependencies=_only("page", "page_size"))
@@ -60,7 +61,7 @@ def get_all(
     def address(number: int) -> str:
         return str(request.url.include_query_params(page=number, page_size=page_size))
 
-    count, items = reading.listed(account, call, (page - 1) * page_size, page_size)
+    count, items = listed(account, call, (page - 1) * page_size, page_size)
     return {
         "count": count,
         "next": address(page + 1) if page * page_size < count else None,
@@ -81,14 +82,14 @@ def history(account: Reader, id: str) -> list[Json]:
 
 @router.put("/v1/memories/{id}/", dependencies=_only())
 def update(account: Writer, id: str, call: Annotated[Updating, body(Updating)]) -> Json:
-    return writing.update(account, [(reachable(account, id), call)])[0]
+    return changes.update(account, [(reachable(account, id), call)])[0]
 
 
 @router.delete("/v1/memories/{id}/", dependencies=_only("delete_linked"))
 def delete(account: Writer, id: str, delete_linked: bool = False) -> Json:
     record = reachable(account, id)
-    writing.delete(account, [record], linked=delete_linked)
-    return {"message": "Memory deleted successfully!", **writing.hub_notice(account, [record])}
+    changes.delete(account, [record], linked=delete_linked)
+    return {"message": "Memory deleted successfully!", **changes.hub_notice(account, [record])}
 
 
 @router.delete("/v1/memories/", dependencies=_only(*IDS, "filters", "metadata"))
@@ -97,23 +98,23 @@ def delete_all(request: Request, account: Writer) -> Json:
         _decoded(value) if name == "filters" else {name: value if name in IDS else _decoded(value)}
         for name, value in request.query_params.multi_items()
     ]
-    writing.delete_all(account, Filter.read(*given))
+    changes.delete_all(account, Filter.read(*given))
     return {"message": "Memories deleted successfully!"}
 
 
 @router.put("/v1/batch/", dependencies=_only())
 def update_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
     records = [reachable(account, each.memory_id) for each in call.memories]
-    results = writing.update(account, list(zip(records, call.memories, strict=True)))
+    results = changes.update(account, list(zip(records, call.memories, strict=True)))
     return {"message": f"Successfully updated {len(results)} memories", "results": results}
 
 
 @router.delete("/v1/batch/", dependencies=_only())
 def delete_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
     records = [reachable(account, each.memory_id) for each in call.memories]
-    writing.delete(account, records)
+    changes.delete(account, records)
     message = f"Successfully deleted {len(records)} memories"
-    return {"message": message, **writing.hub_notice(account, records)}
+    return {"message": message, **changes.hub_notice(account, records)}
 
 
 @router.get("/v1/entities/", dependencies=_only())
@@ -130,7 +131,7 @@ def entities(account: Reader) -> Json:
 def delete_entity(account: Writer, type: str, name: str) -> Json:
     if f"{type}_id" not in IDS:
         raise unsupported("type", type)
-    writing.delete_entity(account.memory, f"{type}_id", name)
+    changes.delete_entity(account.memory, f"{type}_id", name)
     return {"message": "Entity deleted successfully!"}
 
 

@@ -8,12 +8,12 @@ from urllib.parse import parse_qsl, quote, urlencode
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from lapel.kinds import EventType
-from lapel.records import WEARER_SCOPE, Page, Record
 from lapel.store import Selection, Store
-from lapel_web.pages.calendars import Calendar
-from lapel_web.pages.rendering import render
+from lapel.types.kinds import EventType
+from lapel.types.records import WEARER_SCOPE, Page, Record
+from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted
+from lapel_web.views.calendar import Calendar
 
 PAGE_SIZE = 30
 

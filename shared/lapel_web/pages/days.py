@@ -8,16 +8,16 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel.errors import InputError
-from lapel.inputs import CAPTURE_YEARS
-from lapel.kinds import EventType
+from lapel.store.intervals import Time
 from lapel.store.rows import micros
-from lapel.store.stretches import Time
 from lapel.sync.mutes import RANGE, lift_range, mute_range
-from lapel_web.pages.calendars import Calendar, named_day
-from lapel_web.pages.pulse import Pulse
-from lapel_web.pages.rendering import render
+from lapel.types.inputs import CAPTURE_YEARS
+from lapel.types.kinds import EventType
+from lapel_web.pages.poll import Pulse
+from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
-from lapel_web.pages.timeline import cursor_to, day_page, origin
+from lapel_web.views.calendar import Calendar, named_day
+from lapel_web.views.timeline import cursor_to, day_page, origin
 
 _MOST_MUTES = 10
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
-from lapel_web.pages.rendering import render, templates
+from lapel_web.pages.render import render, templates
 from lapel_web.pages.sessions import LoggedIn, Visitor
-from lapel_web.premises import Here, Premises
+from lapel_web.views.backend import Here, Premises
 
 _DONE = {
     "removed": "The device is removed. What it captured stays in memory.",

@@ -6,16 +6,16 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from lapel.browsing import Browser, Profile, subject_of
 from lapel.errors import NotFoundError
-from lapel.inputs import ME
-from lapel.kinds import EntityType, Kind
-from lapel.records import Page
+from lapel.recall.browse import Browser, Profile, subject_of
 from lapel.store import Selection
 from lapel.store.mentions import entity_key
-from lapel.ties import Node
-from lapel_web.pages import drawing
-from lapel_web.pages.rendering import render, templates
+from lapel.types.edges import Node
+from lapel.types.inputs import ME
+from lapel.types.kinds import EntityType, Kind
+from lapel.types.records import Page
+from lapel_web.pages import graph_layout
+from lapel_web.pages.render import render, templates
 from lapel_web.pages.sessions import LoggedIn, Visitor
 
 PAGE_SIZE = 30
@@ -34,7 +34,7 @@ def address(entity: Node | Profile) -> str:
     return f"/{'people' if entity.type is EntityType.PERSON else 'entities'}/{segment}"
 
 
-templates.filters.update(address=address, named=drawing.named, subject=subject_of)
+templates.filters.update(address=address, named=graph_layout.named, subject=subject_of)
 
 
 def _browser(visitor: Visitor) -> Browser:
@@ -112,8 +112,8 @@ def graph(visitor: LoggedIn, name: str = "", cursor: str = "") -> Response:
         page=page,
         cursor=cursor,
         drawings={
-            "across": drawing.wide(centre, page.items),
-            "down": drawing.tall(centre, page.items),
+            "across": graph_layout.wide(centre, page.items),
+            "down": graph_layout.tall(centre, page.items),
         },
     )
 

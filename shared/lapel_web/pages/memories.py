@@ -6,21 +6,21 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
-from lapel.cloud_consent import ConsentError
 from lapel.errors import InputError
-from lapel.forgetting import Erasure, Target, may_cover_capture
-from lapel.inputs import ME
-from lapel.kinds import Kind
-from lapel.records import Record
-from lapel.redaction import is_summary
+from lapel.privacy.cloud_consent import ConsentError
+from lapel.privacy.redaction import is_summary
 from lapel.store.mentions import entity_key
 from lapel.sync.messages import ForgetRequest
-from lapel_web.forget_requests import progress
-from lapel_web.pages.rendering import render
+from lapel.types.inputs import ME
+from lapel.types.kinds import Kind
+from lapel.types.records import Record
+from lapel.write.forget import Erasure, Target, may_cover_capture
+from lapel_web.pages.memory_detail import Story
+from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
-from lapel_web.pages.story import Story
-from lapel_web.pages.timeline import pictured
-from lapel_web.thumbnails import thumbnail
+from lapel_web.views.forget_requests import progress
+from lapel_web.views.thumbnails import thumbnail
+from lapel_web.views.timeline import pictured
 
 _SECRET = "[vault: "
 _NOTICES = {

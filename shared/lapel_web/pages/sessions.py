@@ -8,12 +8,11 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError
-from lapel_web.forget_requests import count_waiting
-from lapel_web.links import PASSWORD_PATH
+from lapel_web.auth.login_links import PASSWORD_PATH
+from lapel_web.auth.passwords import SHORTEST, Welcome, WrongPasswordError
+from lapel_web.auth.session_tokens import LIFETIMES, Purpose
 from lapel_web.logins import Account, logins_of, on_hub
-from lapel_web.pages.refusals import REFUSALS, refused
-from lapel_web.pages.rendering import render
-from lapel_web.pages.strangers import (
+from lapel_web.pages.csrf import (
     Stranger,
     Text,
     check_csrf,
@@ -23,8 +22,9 @@ from lapel_web.pages.strangers import (
     render_form,
     set_cookie,
 )
-from lapel_web.passes import LIFETIMES, Purpose
-from lapel_web.passwords import SHORTEST, Welcome, WrongPasswordError
+from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.render import render
+from lapel_web.views.forget_requests import count_waiting
 
 router = APIRouter()
 

@@ -9,10 +9,13 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 
 from lapel import InputError
 from lapel.exports import FORMATS, export
-from lapel.gate.names import name_facts
+from lapel.privacy.names import name_facts
+from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.passwords import SHORTEST
 from lapel_web.logins import logins_of
-from lapel_web.pages.refusals import REFUSALS, refused
-from lapel_web.pages.rendering import render
+from lapel_web.pages.csrf import Text
+from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.render import render
 from lapel_web.pages.sessions import (
     LoggedIn,
     Posted,
@@ -22,10 +25,7 @@ from lapel_web.pages.sessions import (
     let_in,
     typed_twice,
 )
-from lapel_web.pages.strangers import Text
-from lapel_web.passwords import SHORTEST
-from lapel_web.premises import Here, Premises
-from lapel_web.tokens import Scope, Token
+from lapel_web.views.backend import Here, Premises
 
 Ticked = Annotated[bool, Form()]
 

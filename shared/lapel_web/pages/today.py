@@ -5,19 +5,19 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from lapel.cloud_consent import ConsentError
 from lapel.errors import InputError, LapelError, ModelError, StoreError
-from lapel.inputs import Turn
-from lapel.kinds import SYNCED_KINDS, EventType, Kind
-from lapel.records import Record
+from lapel.privacy.cloud_consent import ConsentError
 from lapel.store import Selection, Store
-from lapel_web.pages.calendars import Calendar
+from lapel.types.inputs import Turn
+from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
+from lapel.types.records import Record
 from lapel_web.pages.commitments import most_pressing
-from lapel_web.pages.glance import Glance
-from lapel_web.pages.pulse import Pulse
-from lapel_web.pages.rendering import render
+from lapel_web.pages.poll import Pulse
+from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
-from lapel_web.pages.timeline import moments, pictured
+from lapel_web.views.calendar import Calendar
+from lapel_web.views.day_summary import Glance
+from lapel_web.views.timeline import moments, pictured
 
 _COMMITMENTS = 6
 _MOMENTS = 3

@@ -8,19 +8,19 @@ from starlette.exceptions import HTTPException
 
 from lapel_web import mem0
 from lapel_web.mcp import endpoint
-from lapel_web.rest import adding, capture, days, document, knowledge, memories, recall, whole
+from lapel_web.rest import add, capture, days, knowledge, memories, openapi, recall, status_export
 
 
 def mount(app: FastAPI) -> None:
     """Adds all that takes a token: REST with its OpenAPI document, MCP and Mem0's API."""
-    for area in (memories, adding, recall, days, knowledge, capture, whole):
-        app.include_router(area.router, prefix=document.PREFIX)
+    for area in (memories, add, recall, days, knowledge, capture, status_export):
+        app.include_router(area.router, prefix=openapi.PREFIX)
     if app.state.on_hub:
-        app.include_router(knowledge.hub_router, prefix=document.PREFIX)
-    for router in (document.router, endpoint.router, mem0.router):
+        app.include_router(knowledge.hub_router, prefix=openapi.PREFIX)
+    for router in (openapi.router, endpoint.router, mem0.router):
         app.include_router(router)
     app.add_exception_handler(405, _wrong_method)
-    app.openapi = cache(partial(document.document, app))  # type: ignore[method-assign]
+    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
 
 
 def _wrong_method(request: Request, _: Exception) -> Response:

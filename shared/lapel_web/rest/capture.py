@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter
 
+from lapel.store.intervals import FOREVER, Time
 from lapel.store.rows import EPOCH
-from lapel.store.stretches import FOREVER, Time
 from lapel.sync.mutes import lift_range, mute_range
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Given, Moment, body
 from lapel_web.rest.records import Shown, Stamp
-from lapel_web.silences import silences
+from lapel_web.views.gaps import silences
 
 router = APIRouter(tags=["capture"])
 

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from lapel.errors import NotFoundError
-from lapel.kinds import EventType
 from lapel.store import Selection
+from lapel.types.kinds import EventType
 from lapel_web.logins import Bearer
-from lapel_web.pages.calendars import PARTS, Calendar
-from lapel_web.pages.timeline import day_page
 from lapel_web.rest.capture import Gap
 from lapel_web.rest.inputs import Count, Cursor, Day, Given, Since, Until, body
 from lapel_web.rest.records import AnyRecord, RecordPage, Shown, Stamp, all_shown, shown
+from lapel_web.views.calendar import PARTS, Calendar
+from lapel_web.views.timeline import day_page
 
 router = APIRouter(tags=["days"])
 

@@ -18,12 +18,12 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from lapel.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
-from lapel.inputs import CAPTURE_YEARS
-from lapel.kinds import Kind
 from lapel.memory import MAX_RESULTS
-from lapel_web.bodies import whole_body
+from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
+from lapel.types.inputs import CAPTURE_YEARS
+from lapel.types.kinds import Kind
 from lapel_web.logins import Bearer
+from lapel_web.server.middleware import whole_body
 
 # An offset's plus sign arrives in a query as a space, unless the client escaped it.
 _LOST_PLUS = re.compile(r"(:[\d.]+) (\d\d:\d\d)$")

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator
 
-from lapel import browsing
-from lapel.browsing import Browser
-from lapel.inputs import ME
-from lapel.kinds import Block, EntityType
-from lapel.ties import Node
+from lapel.recall import browse
+from lapel.recall.browse import Browser
+from lapel.types.edges import Node
+from lapel.types.inputs import ME
+from lapel.types.kinds import Block, EntityType
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Cursor, Name
 from lapel_web.rest.records import AnyRecord, RecordPage, Shown, shown
@@ -173,11 +173,11 @@ def get_core(account: Bearer) -> Core:
     return Core(human=blocks[Block.HUMAN], persona=blocks[Block.PERSONA])
 
 
-def _entity(profile: browsing.Profile) -> Entity:
+def _entity(profile: browse.Profile) -> Entity:
     return Entity(name=profile.name, type=profile.type, aliases=list(profile.aliases))
 
 
-def _edge(relation: browsing.Relation) -> Edge:
+def _edge(relation: browse.Relation) -> Edge:
     tie = relation.tie
     return Edge(
         subject=tie.subject.name,

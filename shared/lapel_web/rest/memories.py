@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from lapel.drafts import checked_text
-from lapel.forgetting import Erasure
-from lapel.kinds import EventType, Kind
-from lapel.pictures import THUMBNAIL_TYPE
-from lapel.records import Author, Operation
+from lapel.privacy.drafts import checked_text
 from lapel.store import Selection
-from lapel_web.forget_requests import CLOUD_NOTICE, State, progress
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import Author, Operation
+from lapel.types.sightings import THUMBNAIL_TYPE
+from lapel.write.forget import Erasure
 from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import (
     Count,
@@ -29,7 +28,8 @@ from lapel_web.rest.inputs import (
     body,
 )
 from lapel_web.rest.records import AnyRecord, RecordPage, Shown, Stamp, shown
-from lapel_web.thumbnails import thumbnail
+from lapel_web.views.forget_requests import CLOUD_NOTICE, State, progress
+from lapel_web.views.thumbnails import thumbnail
 
 router = APIRouter(tags=["memories"])
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema
 
-from lapel import records
-from lapel.inputs import Origin
-from lapel.kinds import Block, EntityType, EventType, Kind, Sensitivity
-from lapel.records import Author
+from lapel.types import records
+from lapel.types.inputs import Origin
+from lapel.types.kinds import Block, EntityType, EventType, Kind, Sensitivity
+from lapel.types.records import Author
 
 Stamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 """A time as the engine wrote it, with the UTC offset that held then."""

@@ -8,9 +8,9 @@ from difflib import get_close_matches
 import httpx
 
 from lapel import Kind, Record
-from lapel.inputs import ME, UNKNOWN
-from lapel.kinds import SYNCED_KINDS, EventType
-from lapel_sim.demo.stage import ACCOUNT, Stage
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import SYNCED_KINDS, EventType
+from lapel_sim.demo.system import ACCOUNT, Stage
 from lapel_sim.scenario import Expectations, Scenario
 
 

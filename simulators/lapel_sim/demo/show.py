@@ -15,16 +15,16 @@ from rich.console import Console
 from rich.text import Text
 
 from lapel import Kind, Record
-from lapel.kinds import SYNCED_KINDS, EventType
 from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
-from lapel.redaction import is_summary
-from lapel_cloud.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
+from lapel.privacy.redaction import is_summary
+from lapel.types.kinds import SYNCED_KINDS, EventType
+from lapel_cloud.accounts.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
 from lapel_edge import uplink
 from lapel_edge.cli.output import counted, kind_name, plain, print_json
 from lapel_edge.hearing.transcriber import load_transcriber
 from lapel_sim.demo.checks import Check, verify
-from lapel_sim.demo.stage import ACCOUNT, Stage, staged
+from lapel_sim.demo.system import ACCOUNT, Stage, staged
 from lapel_sim.glasses import Glasses
 from lapel_sim.scenario import Scenario
 

@@ -19,8 +19,8 @@ from lapel_edge.cli.output import counted, print_json, say
 from lapel_sim.fleet.plan import Plan
 
 if TYPE_CHECKING:
-    from lapel_cloud.directory import Directory
-    from lapel_sim.fleet.driving import Report
+    from lapel_cloud.accounts.directory import Directory
+    from lapel_sim.fleet.driver import Report
 
 app = typer.Typer()
 
@@ -72,8 +72,8 @@ def fleet(
 def _run(
     plan: Plan, url: str | None, data: Path | None, database: str | None, ca: Path | None
 ) -> "Report":
-    from lapel_cloud.manager import running_cloud
-    from lapel_sim.fleet.driving import drive
+    from lapel_cloud.service.manager import running_cloud
+    from lapel_sim.fleet.driver import drive
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="lapel-fleet-")))
@@ -86,7 +86,7 @@ def _run(
 
 
 def _directory(data: Path | None, database: str | None) -> "Directory":
-    from lapel_cloud.directory import Directory
+    from lapel_cloud.accounts.directory import Directory
     from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, KEY_NAME
 
     # Any other folder would be made into a new cloud's.

@@ -12,13 +12,13 @@ from typing import TypeVar
 import numpy as np
 
 from lapel import Memory, Record, SyncError
-from lapel.inputs import ME
-from lapel.keys import Keys
-from lapel.kinds import Episode, EventType, Kind
 from lapel.memory import STORE_NAME
-from lapel.records import Author
 from lapel.settings import Settings
 from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store.keys import Keys
+from lapel.types.inputs import ME
+from lapel.types.kinds import Episode, EventType, Kind
+from lapel.types.records import Author
 from lapel_edge import uplink
 from lapel_sim.fleet.plan import Faults, Plan
 

@@ -15,7 +15,7 @@ from bumble.device import Device, Peer
 from bumble.hci import Address
 from bumble.host import Host
 
-from lapel_sim.omi.air import ADDRESS, HOST, TICK, Air
+from lapel_sim.omi.radio import ADDRESS, HOST, TICK, Air
 
 _T = TypeVar("_T")
 _HUB_ADDRESS = "F0:00:00:00:00:01"

@@ -16,12 +16,12 @@ from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import TIME_HELP, AsJson
 from lapel_edge.cli.output import print_json, say
 from lapel_sim.extras import needing
-from lapel_sim.omi.air import HOST, PORT
+from lapel_sim.omi.radio import HOST, PORT
 
 if TYPE_CHECKING:
     from lapel_sim.omi.firmware import Model
+    from lapel_sim.omi.session import Plan
     from lapel_sim.omi.wearable import Wearable
-    from lapel_sim.omi.wearing import Plan
     from lapel_sim.playback import Cue
 
 app = typer.Typer(add_completion=False)
@@ -72,7 +72,7 @@ def pendant(
     from lapel_sim.omi.firmware import Model
 
     with needing("bumble", "A simulated pendant"):
-        from lapel_sim.omi.wearing import Plan
+        from lapel_sim.omi.session import Plan
 
     plan = Plan(_spans(away), drop_every, tuple(tap or ()), tuple(double_tap or ()))
     model = Model(codec=codec, version=firmware, drift=drift, loss=loss)
@@ -97,7 +97,7 @@ def glasses(
     from lapel_sim.omi.firmware import Model
 
     with needing("bumble", "A simulated pair of glasses"):
-        from lapel_sim.omi.wearing import Plan
+        from lapel_sim.omi.session import Plan
 
     model = Model(glasses=True, codec=codec, version=firmware, loss=loss)
     _play(model, _cues(paths, hours), Plan(_spans(away), drop_every), speed, port, at, as_json)
@@ -163,7 +163,7 @@ def _play(
 
 
 async def _serve(wearable: "Wearable", cues: Iterable["Cue"], plan: "Plan", port: int) -> float:
-    from lapel_sim.omi.wearing import hand_over, meet_hub, wear
+    from lapel_sim.omi.session import hand_over, meet_hub, wear
 
     async with wearable.listening(port):
         add = f"lapel devices add omi-sim {HOST}:{wearable.port}"

@@ -11,7 +11,7 @@ from lapel import InputError
 from lapel_edge.devices import Feed, Found
 from lapel_edge.devices.omi.device import CONNECT_SECONDS, Omi
 from lapel_sim.extras import needing
-from lapel_sim.omi.air import HOST, PORT
+from lapel_sim.omi.radio import HOST, PORT
 
 _ADDRESS = re.compile(r"(?:(?:127\.0\.0\.1|localhost):)?([1-9]\d{0,4})")
 

@@ -14,8 +14,8 @@ from bumble.link import LocalLink
 from bumble.transport.common import AsyncPipeSink
 
 from lapel_sim.glasses import AUDIO
-from lapel_sim.omi.air import ADDRESS, Air
 from lapel_sim.omi.firmware import SERVICE, Firmware, Packet
+from lapel_sim.omi.radio import ADDRESS, Air
 
 _ACL_BYTES = 1021  # so that no notification is split
 _ADVERTISING_MS = 20

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from lapel import InputError
-from lapel_sim.omi.air import HOST, TICK, Air
 from lapel_sim.omi.firmware import Firmware, Model
 from lapel_sim.omi.gatt_server import GattServer
+from lapel_sim.omi.radio import HOST, TICK, Air
 
 _STRIDE = 0.25
 """Simulated seconds by which the device may be ahead of a hub that has yet to set its clock."""

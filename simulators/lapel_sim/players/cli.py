@@ -15,7 +15,7 @@ from lapel import InputError
 from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import TIME_HELP, AsJson
 from lapel_edge.cli.output import counted, print_json, say
-from lapel_edge.cli.running import DEFAULT_PORT
+from lapel_edge.cli.run import DEFAULT_PORT
 from lapel_sim.players.link import Link
 
 app = typer.Typer()
@@ -96,7 +96,7 @@ def folder(
 ) -> None:
     """Play as a recorder that copies WAV files and photos into a folder."""
     from lapel_sim.playback import cues
-    from lapel_sim.players.dropper import drop
+    from lapel_sim.players.file_sync import drop
 
     link, played, began = Link(0, drop_every, drop_for), cues(paths or ()), _began(at)
     _how_to_add("folder", str(into.absolute()))

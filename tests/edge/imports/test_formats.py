@@ -11,9 +11,9 @@ import pytest
 
 from lapel import InputError
 from lapel_edge.importers import archives, json_items
+from lapel_edge.importers.first_person import in_first_person
 from lapel_edge.importers.formats import find_import, recognise
 from lapel_edge.importers.items import Conversation, Problem
-from lapel_edge.importers.wording import in_first_person
 from lapel_edge.media.text import plain_text
 
 SAMPLES = Path(__file__).parent / "samples"

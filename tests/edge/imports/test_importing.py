@@ -10,7 +10,7 @@ import pytest
 
 from lapel import Document, Memory
 from lapel.exports import export as exported
-from lapel_edge.ingest import importing, ingest
+from lapel_edge.ingest import importer, ingest
 
 SAMPLES = Path(__file__).parent / "samples"
 NINE = datetime(2025, 3, 1, 9, tzinfo=UTC)
@@ -160,7 +160,7 @@ def test_an_interrupted_import_resumes(memory, monkeypatch):
     def stop(advance):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(importing, "_BATCH", 2)
+    monkeypatch.setattr(importer, "_BATCH", 2)
     with pytest.raises(KeyboardInterrupt):
         take(memory, SAMPLES / "talk.txt", on_advance=stop)
     assert len(turns(memory)) == 2
@@ -196,7 +196,7 @@ def test_a_numbered_speaker_may_be_the_wearer(memory, tmp_path):
 
 def test_a_watched_folders_text_is_imported_or_kept_whole(memory):
     for text in ((SAMPLES / "zoom.vtt").read_text(), "The train leaves at noon."):
-        importing.take_document(memory, Document(text, "title", at=NINE, ref="file"))
+        importer.take_document(memory, Document(text, "title", at=NINE, ref="file"))
     assert [each.speaker for each in turns(memory)] == ["Sam Okafor", "Renée’s iPhone"]
     assert [each.text for each in memory.records("resource")] == ["The train leaves at noon."]
 
@@ -221,7 +221,7 @@ def test_a_stray_byte_is_named(data, cause, memory, tmp_path):
 
 
 def test_a_file_of_junk_is_given_up(memory, tmp_path, monkeypatch):
-    monkeypatch.setattr(importing, "_MOST_FAULTS", 20)
+    monkeypatch.setattr(importer, "_MOST_FAULTS", 20)
     (tmp_path / "junk.json").write_text(json.dumps([{"transcript_segments": []}, *range(99)]))
     outcome = take(memory, tmp_path / "junk.json")
     assert outcome.imported.failed == 20 and "the rest was not read" in outcome.error

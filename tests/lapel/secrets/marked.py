@@ -2,9 +2,9 @@
 
 import re
 
-from lapel.gate.learned.tagger import load_tagger
-from lapel.gate.secrets import Background, Line, canonical, find_secrets
-from lapel.inputs import Origin
+from lapel.privacy.secrets import Background, Line, canonical, find_secrets
+from lapel.privacy.tagger.network import load_tagger
+from lapel.types.inputs import Origin
 
 
 def lines_of(*texts, origin=Origin.TYPED):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lapel.gate.secrets import Label, canonical
+from lapel.privacy.secrets import Label, canonical
 from tests.lapel.secrets.marked import assert_marked, vault_of
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from lapel.inputs import Origin
+from lapel.types.inputs import Origin
 from tests.lapel.secrets.marked import assert_marked
 
 LOOKALIKES = """

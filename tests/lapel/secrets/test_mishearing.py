@@ -2,8 +2,8 @@
 
 import pytest
 
-from lapel.gate.secrets import Label, Line, find_secrets
-from lapel.inputs import ME, UNKNOWN, Origin
+from lapel.privacy.secrets import Label, Line, find_secrets
+from lapel.types.inputs import ME, UNKNOWN, Origin
 from tests.lapel.secrets.marked import assert_marked, vault_of
 
 

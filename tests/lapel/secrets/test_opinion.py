@@ -2,12 +2,12 @@
 
 import pytest
 
-from lapel.gate.learned import SecondOpinion
-from lapel.gate.secrets import Label, find_secrets
-from lapel.gate.secrets.reading import Reading
-from lapel.inputs import Origin
 from lapel.models.embedder import Embedder, load_embedder
+from lapel.privacy.secrets import Label, find_secrets
+from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.tagger import SecondOpinion
 from lapel.reasoning.local.languages import EDITIONS
+from lapel.types.inputs import Origin
 from tests.lapel.secrets.marked import assert_marked, is_covered, lines_of
 
 

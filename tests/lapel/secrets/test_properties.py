@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lapel.gate.secrets import Background, Label, canonical, find_secrets
-from lapel.inputs import Origin
+from lapel.privacy.secrets import Background, Label, canonical, find_secrets
+from lapel.types.inputs import Origin
 from tests.lapel.secrets.marked import assert_marked, lines_of, vault_of
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)

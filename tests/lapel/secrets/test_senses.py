@@ -2,7 +2,7 @@
 
 import pytest
 
-from lapel.inputs import Origin
+from lapel.types.inputs import Origin
 from tests.lapel.secrets.marked import assert_marked
 
 PAIRS = {

@@ -2,9 +2,9 @@
 
 import pytest
 
-from lapel.gate.secrets import LANGUAGES, Label
-from lapel.inputs import Origin
-from lapel.kinds import Sensitivity
+from lapel.privacy.secrets import LANGUAGES, Label
+from lapel.types.inputs import Origin
+from lapel.types.kinds import Sensitivity
 from tests.lapel.secrets.marked import assert_marked
 
 TYPED = [

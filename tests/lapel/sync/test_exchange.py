@@ -4,13 +4,13 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from lapel.backups.receipts import note_backed_up
-from lapel.kinds import CoreFact, Kind, Procedure, Resource
-from lapel.records import Role, Source
+from lapel.maintenance.backup.receipts import note_backed_up
 from lapel.store.jobs import Stage
 from lapel.sync import Outbox
 from lapel.sync.hub import read_first
 from lapel.sync.messages import MAX_CHANGES
+from lapel.types.kinds import CoreFact, Kind, Procedure, Resource
+from lapel.types.records import Role, Source
 from tests.forensics import decrypted
 from tests.replicas import KEY, NOON, Replica, fact, turn
 

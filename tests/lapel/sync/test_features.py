@@ -7,14 +7,14 @@ from datetime import timedelta
 import pytest
 
 from lapel import InputError, SettingsError, StoreError
-from lapel.kinds import Episode, EventType
 from lapel.settings import Settings, SyncSettings
-from lapel.store.stretches import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Stretch, Time
 from lapel.sync import Direction, HubSide, Outbox, choose, what_leaves
-from lapel.sync.allowance import Limits
 from lapel.sync.health import Device, Health, reported
 from lapel.sync.messages import FULL_BYTES, MAX_CHANGES
 from lapel.sync.mutes import RANGE, lift_range, mute_range
+from lapel.sync.quota import Limits
+from lapel.types.kinds import Episode, EventType
 from tests.forensics import decrypted
 from tests.replicas import KEY, NOON, fact, turn
 

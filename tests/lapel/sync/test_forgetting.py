@@ -6,10 +6,10 @@ from datetime import timedelta
 
 import pytest
 
-from lapel.forgetting import Target, forget
-from lapel.records import Role, Source
 from lapel.settings import SyncSettings
 from lapel.sync import choose
+from lapel.types.records import Role, Source
+from lapel.write.forget import Target, forget
 from tests.replicas import NOON, Hub, Replica, fact, turn
 
 SAID = "Ana likes tea and Ben likes rum"

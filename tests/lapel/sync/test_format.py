@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lapel.keys import seal
+from lapel.store.keys import seal
 from lapel.sync import (
     FORMAT,
     MAX_SEALED_BYTES,
@@ -20,7 +20,7 @@ from lapel.sync import (
     Stamp,
 )
 from lapel.sync.envelope import MAX_PLAIN_BYTES
-from lapel.text import apply_edits, edits_between
+from lapel.text.spans import apply_edits, edits_between
 from tests.replicas import Hub, Replica, turn
 
 STAMP = Stamp(b"12345678", 7)

@@ -1,6 +1,6 @@
 """One batch that the cloud answers more than once, perhaps across a backup or a restore."""
 
-from lapel.sync.footing import TICKETS_KEPT
+from lapel.sync.stream_state import TICKETS_KEPT
 from tests.replicas import fact, turn
 
 

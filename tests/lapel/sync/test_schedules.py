@@ -8,7 +8,7 @@ from benchmarks.schedules.ledger import BrokenPromiseError
 from benchmarks.schedules.nodes import disks
 from benchmarks.schedules.world import ACTS, FAULTS, World, shared
 from lapel.store.history import History
-from lapel.sync.inbox import Inbox
+from lapel.sync.hub_apply import Inbox
 
 SEEDS = range(40)
 

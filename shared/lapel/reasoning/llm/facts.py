@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from lapel.dates import Prefer
-from lapel.inputs import ME
-from lapel.kinds import Block, CoreFact, EntityType, Fact
+from lapel.reasoning.interface import Claim, Scene
 from lapel.reasoning.llm import grounding
 from lapel.reasoning.llm.client import Llm, Reply
 from lapel.reasoning.llm.transcript import PREAMBLE, cited, transcript
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.labels import FACTS, PERSONAL, Label
+from lapel.reasoning.local.rewrite import dated
 from lapel.reasoning.local.terms import terms
-from lapel.reasoning.local.wording import dated
-from lapel.reasoning.reading import Claim, Scene
-from lapel.records import Record
+from lapel.text.dates import Prefer
+from lapel.types.inputs import ME
+from lapel.types.kinds import Block, CoreFact, EntityType, Fact
+from lapel.types.records import Record
 
 if TYPE_CHECKING:
     Predicate = Label

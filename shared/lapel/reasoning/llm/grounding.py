@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from lapel.gate.prompts import WITHHELD
 from lapel.reasoning.local.terms import Terms, terms
-from lapel.records import Record, Source
-from lapel.text import sentences
+from lapel.reasoning.prompt_safety import WITHHELD
+from lapel.text.spans import sentences
+from lapel.types.records import Record, Source
 
 _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|neither|nor|without)\b|n['’]t\b|不|没|않|못", re.I

@@ -4,11 +4,32 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from lapel.reasoning.llm.client import Llm
+from lapel.reasoning.interface import Reading, Scene
+from lapel.reasoning.llm.client import Llm, Reply
 from lapel.reasoning.llm.facts import extract_facts
-from lapel.reasoning.llm.routing import route
 from lapel.reasoning.llm.tasks import extract_commitments, extract_how_tos
-from lapel.reasoning.reading import Reading, Scene
+from lapel.reasoning.llm.transcript import PREAMBLE, transcript
+
+# Which managers the turns concern.
+
+_INSTRUCTIONS = f"""{PREAMBLE}Say what the numbered turns hold.
+core: the wearer states their own name, identity or health, or gives you a standing instruction.
+semantic: a lasting fact or preference about any person, place or thing.
+procedural: the steps of how to do something.
+commitments: someone promises to do something.
+Small talk, questions and suppositions are none of these."""
+
+
+class Routes(Reply):
+    core: bool
+    semantic: bool
+    procedural: bool
+    commitments: bool
+
+
+def route(llm: Llm, scene: Scene) -> Routes:
+    return llm.ask(_INSTRUCTIONS, transcript(scene), Routes)
+
 
 T = TypeVar("T")
 

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lapel.dates import Prefer, find_dates
-from lapel.kinds import Procedure
+from lapel.reasoning.interface import Commitment, HowTo, Scene
 from lapel.reasoning.llm import grounding
 from lapel.reasoning.llm.client import Llm, Reply
 from lapel.reasoning.llm.transcript import PREAMBLE, cited, transcript
-from lapel.reasoning.reading import Commitment, HowTo, Scene
-from lapel.records import Source
+from lapel.text.dates import Prefer, find_dates
+from lapel.types.kinds import Procedure
+from lapel.types.records import Source
 
 _OWN_WORDS = "Use the speaker's own words, add none, and give the number of the turn they are from."
 _HOW_TOS = f"""{PREAMBLE}List the how-tos in the numbered turns: what each is for, and its steps.

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from lapel.gate.prompts import for_prompt
-from lapel.reasoning.reading import Scene
-from lapel.records import Record
+from lapel.reasoning.interface import Scene
+from lapel.reasoning.prompt_safety import for_prompt
+from lapel.types.records import Record
 
 PREAMBLE = (
     'You keep the long-term memory of a person, the wearer, who is the speaker "me". '

@@ -4,9 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
-from lapel.dates import Prefer
-from lapel.inputs import ME
-from lapel.kinds import Block, CoreFact, EntityType, Fact
+from lapel.reasoning.interface import Claim
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.health import HealthChances
@@ -21,14 +19,15 @@ from lapel.reasoning.local.labels import (
     Role,
     Stance,
 )
-from lapel.reasoning.local.overheard import belongs_in_core
+from lapel.reasoning.local.rewrite import as_name, dated
 from lapel.reasoning.local.slots import DIETS
-from lapel.reasoning.local.stance import is_asserted
+from lapel.reasoning.local.stance import belongs_in_core, is_asserted
 from lapel.reasoning.local.subjects import ENTITY_TYPES, Statement, Subject, owned
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.local.times import units_in
-from lapel.reasoning.local.wording import as_name, dated
-from lapel.reasoning.reading import Claim
+from lapel.text.dates import Prefer
+from lapel.types.inputs import ME
+from lapel.types.kinds import Block, CoreFact, EntityType, Fact
 
 SURE = 0.55
 """How likely it must be that a clause states some fact."""

@@ -31,7 +31,7 @@ from lapel.reasoning.local.labels import (
 )
 from lapel.reasoning.local.network import Network, chances, pool
 from lapel.reasoning.local.roles import find_roles, runs
-from lapel.reasoning.local.words import Span, split_words, word_vectors
+from lapel.reasoning.local.word_vectors import Span, split_words, word_vectors
 
 WINDOW_WORDS, WINDOW_CHARACTERS = 64, 400
 """Word vectors blur in a longer text, so it is read in windows."""

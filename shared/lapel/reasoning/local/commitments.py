@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 
-from lapel.dates import Prefer, find_dates
-from lapel.inputs import UNKNOWN
+from lapel.reasoning.interface import Commitment
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.labels import About, Label
 from lapel.reasoning.local.subjects import Statement
-from lapel.reasoning.reading import Commitment
+from lapel.text.dates import Prefer, find_dates
+from lapel.types.inputs import UNKNOWN
 
 LIKELY, POSSIBLE = 0.4, 0.1
 """The chance that a promise needs; the lesser serves for "I'll" with a date."""

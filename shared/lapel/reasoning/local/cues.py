@@ -2,7 +2,7 @@
 
 import re
 
-from lapel.reasoning.local.words import DENSE
+from lapel.reasoning.local.word_vectors import DENSE
 
 
 def any_of(spaced: str, dense: str = "") -> re.Pattern[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from lapel.inputs import ME, may_be_wearer
+from lapel.reasoning.interface import Disclosure
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.claims import RISK
 from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.introductions import own_name
 from lapel.reasoning.local.labels import PERSONAL, Label
-from lapel.reasoning.reading import Disclosure
+from lapel.types.inputs import ME, may_be_wearer
 
 
 def disclose(clauses: Sequence[Clause], speaker: str, *, overheard: bool) -> Disclosure:

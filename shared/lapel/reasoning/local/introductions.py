@@ -8,9 +8,9 @@ import re
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.labels import About, Label, Mention, Role, Stance
+from lapel.reasoning.local.rewrite import as_name
 from lapel.reasoning.local.stance import is_asserted, is_retold
-from lapel.reasoning.local.wording import as_name
-from lapel.reasoning.local.words import Span
+from lapel.reasoning.local.word_vectors import Span
 
 _SURE = 0.7
 _SURE_WITHOUT_A_CAPITAL = 0.9

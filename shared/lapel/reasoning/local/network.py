@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lapel.errors import ModelError
 from lapel.models.embedder import Vector
 from lapel.reasoning.local.labels import LABELS
-from lapel.reasoning.local.words import SPELLINGS, Span, spellings
+from lapel.reasoning.local.word_vectors import SPELLINGS, Span, spellings
 
 Indices = NDArray[np.intp]
 

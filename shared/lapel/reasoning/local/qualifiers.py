@@ -2,10 +2,10 @@
 
 import re
 
-from lapel.kinds import Fact
 from lapel.reasoning.local.cues import FIRST_PERSON, any_of
 from lapel.reasoning.local.labels import Label
 from lapel.reasoning.local.terms import Terms, terms
+from lapel.types.kinds import Fact
 
 _ANYWHERE = "will going gonna really think believe probably definitely apparently said says today"
 _PLAIN: dict[str, Terms] = {

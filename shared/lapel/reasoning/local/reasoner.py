@@ -3,16 +3,16 @@
 from functools import cached_property
 
 from lapel.models.embedder import Embedder
+from lapel.reasoning.interface import Disclosure, Reading, Scene
 from lapel.reasoning.local.claims import claim
 from lapel.reasoning.local.clauses import Parser
 from lapel.reasoning.local.commitments import commitments
 from lapel.reasoning.local.disclosure import disclose
 from lapel.reasoning.local.health import HealthChances, HealthClassifier
+from lapel.reasoning.local.how_tos import how_tos
 from lapel.reasoning.local.languages import edition_for, is_written_in
 from lapel.reasoning.local.network import Network
 from lapel.reasoning.local.subjects import follow
-from lapel.reasoning.local.tasks import how_tos
-from lapel.reasoning.reading import Disclosure, Reading, Scene
 
 ASSISTANT = "assistant"
 

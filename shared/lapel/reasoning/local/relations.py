@@ -2,12 +2,12 @@
 
 import re
 
-from lapel.kinds import EntityType, Fact
+from lapel.reasoning.interface import Relation
 from lapel.reasoning.local.cues import any_of
 from lapel.reasoning.local.labels import WORKS_AS, Label
 from lapel.reasoning.local.slots import compete, same_field
 from lapel.reasoning.local.terms import Terms, terms
-from lapel.reasoning.reading import Relation
+from lapel.types.kinds import EntityType, Fact
 
 _NEGATION = any_of(r"not|no|never|\w+n't|cannot|nunca|nicht|keine?n?|pas", "不|没|안 |않|못")
 _ENDING = any_of(

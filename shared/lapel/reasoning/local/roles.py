@@ -7,7 +7,7 @@ from itertools import groupby
 from lapel.models.embedder import Vector
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.labels import Role
-from lapel.reasoning.local.words import Span
+from lapel.reasoning.local.word_vectors import Span
 
 _LOOSE_END = re.compile("[,.;:!?，。-]|['’]s|and|the|their|of")
 _RESUMED = re.compile(r"(?<=\w),? (?:he|she|it|they)$")

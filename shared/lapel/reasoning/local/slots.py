@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lapel.kinds import EntityType, Fact
 from lapel.reasoning.local.cues import IS_DENSE, any_of
 from lapel.reasoning.local.labels import WORKS_AS, Label
 from lapel.reasoning.local.places import size_indoors, size_on_the_map
 from lapel.reasoning.local.qualifiers import is_narrower
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.reasoning.local.times import Unit, units_in
+from lapel.types.kinds import EntityType, Fact
 
 _CHANGE = any_of(
     "now|nowadays|these days|new|moved?|moving|relocated|switch(?:ed)?|changed?|instead|no longer"

@@ -1,8 +1,14 @@
-"""Whether a speaker stands behind a clause, or only asks, supposes or passes it on."""
+"""Whether a speaker stands behind a clause, and the stronger evidence that core asks of talk."""
+
+import re
+from collections.abc import Callable
 
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
-from lapel.reasoning.local.labels import Role
+from lapel.reasoning.local.health import HealthChances
+from lapel.reasoning.local.labels import HEALTH, Label, Role, Stance
+
+# Whether a speaker stands behind a clause, or only asks, supposes or passes it on.
 
 _RETELLING = cues.any_of("said|says|(?:he|she|they) (?:goes|go|went)|(?:'s|was|were|'re) like")
 _RETOLD_WITHIN = 150  # characters
@@ -25,3 +31,42 @@ def is_retold(clause: Clause) -> bool:
     """Speech has no quotation marks: after "she says", any "I" may be hers."""
     since = max(clause.span.start - _RETOLD_WITHIN, 0)
     return _RETELLING.search(clause.turn, since, clause.span.end) is not None
+
+
+# The stronger evidence that core asks of words which were not addressed to Lapel.
+# The network learned from whole sentences. Real talk is full of fragments that it reads too
+# surely.
+
+_SURE = 0.8
+_OF_OWN_HEALTH = 0.6
+_LONGEST_CLAUSE = 20  # words
+_OF_MYSELF = re.compile(r"(?:i|my)\b", re.IGNORECASE)
+_WHAT_I_AM = re.compile(
+    r"(?:i ?['’]m|i am|i was born [io]n|i(?:['’]ve)?(?: just)? turned"
+    r"|my [\w ]+(?: is|['’]s)(?: on)?)"
+    r"(?: an?| the| actually| only| nearly| now)* ",
+    re.IGNORECASE,
+)
+_ENGLISH = cues.any_of("the|and|of|it|you|is|was|that|got|have|had|to|with|not|i|my|we")
+_BROKEN_OFF = re.compile(r"\w-(?!\w)|\b(\w+) \1\b|\b(?:[b-hj-z]|the|an?|my|to|and|of)\W*$|\.\.")
+_UNSURE = cues.any_of("think|guess|either|probably|or|if|gonna|gotta|going to|must|should|'ll")
+_MATTER_IF_DENIED = (Label.ALLERGY, Label.MEDICATION)
+
+
+def belongs_in_core(clause: Clause, label: Label, health: Callable[[str], HealthChances]) -> bool:
+    """For a clause that seems to state the wearer's identity or health, other than their name."""
+    text = clause.text
+    if clause.chances[label] < _SURE or Role.OBJECT not in clause.roles or is_retold(clause):
+        return False
+    if clause.stance is Stance.NEGATED and label not in _MATTER_IF_DENIED:
+        return False  # a doctor's list of questions gets a list of noes
+    if _ENGLISH.search(clause.turn) or clause.turn.isascii():
+        whole = len(text.split()) <= _LONGEST_CLAUSE and not _BROKEN_OFF.search(text)
+        lead = clause.turn[clause.span.start : clause.roles[Role.OBJECT].start]
+        if label in HEALTH:
+            whole = whole and bool(_OF_MYSELF.match(text) or (clause.shares_subject and lead))
+        if not whole or (label not in HEALTH and not _WHAT_I_AM.fullmatch(lead)):
+            return False
+    if _UNSURE.search(text):
+        return False
+    return label not in HEALTH or health(text).speaker >= _OF_OWN_HEALTH

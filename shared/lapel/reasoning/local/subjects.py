@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lapel.inputs import ME, UNKNOWN
-from lapel.kinds import EntityType
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.labels import TIES, About, Label, Mention, Role
-from lapel.reasoning.local.wording import as_name, attributed
-from lapel.reasoning.local.words import Span
-from lapel.records import Record, Source
+from lapel.reasoning.local.rewrite import as_name, attributed
+from lapel.reasoning.local.word_vectors import Span
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import EntityType
+from lapel.types.records import Record, Source
 
 PRONOUN_REACH = 6
 """How many clauses back a pronoun may find its name."""

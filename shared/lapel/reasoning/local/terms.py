@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from lapel.reasoning.local.words import DENSE
+from lapel.reasoning.local.word_vectors import DENSE
 
 Terms = frozenset[str]
 

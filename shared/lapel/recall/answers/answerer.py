@@ -6,26 +6,26 @@ from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lapel.drafts import checked_text
 from lapel.errors import InputError, LlmError, ModelError
-from lapel.gate.names import mask_names, wearer_names
-from lapel.gate.policy import Audience
-from lapel.inputs import UNKNOWN
 from lapel.models.embedder import Embedder
+from lapel.privacy.drafts import checked_text
+from lapel.privacy.names import mask_names, wearer_names
+from lapel.privacy.policy import Audience
 from lapel.recall import context
-from lapel.recall.answers import screening, secrets, subjects
+from lapel.recall.answers import question_gate, secrets, subjects
 from lapel.recall.answers.evidence import passages
 from lapel.recall.answers.local import answer_locally
 from lapel.recall.answers.outcome import Exchange, Outcome, unknown
+from lapel.recall.answers.pronouns import voiced
 from lapel.recall.answers.questions import Question, is_english, parse
-from lapel.recall.answers.quoting import quote
+from lapel.recall.answers.quote import quote
 from lapel.recall.answers.sightings import LastSeen, with_sighting
-from lapel.recall.answers.voice import voiced
 from lapel.recall.context import Entry, Search
-from lapel.records import Answer, Hit
 from lapel.settings import Settings
 from lapel.store import Store
-from lapel.writer import Writer
+from lapel.types.inputs import UNKNOWN
+from lapel.types.records import Answer, Hit
+from lapel.write.writer import Writer
 
 _log = logging.getLogger(__name__)
 
@@ -80,8 +80,8 @@ class Answerer:
         """Answer a screened question with no LLM, even if there is one."""
         return self._answer(question, None, self._now())
 
-    def screen(self, message: str, earlier: Sequence[str] = ()) -> screening.Screened:
-        return screening.screen(message, self._writer, self._now(), earlier)
+    def screen(self, message: str, earlier: Sequence[str] = ()) -> question_gate.Screened:
+        return question_gate.screen(message, self._writer, self._now(), earlier)
 
     def may_show(self, answer: Answer) -> bool:
         """Whether the LLM may see this answer later in a chat."""
@@ -149,7 +149,7 @@ class Answerer:
         now: datetime,
         earlier: Sequence[Exchange] | None,
     ) -> Answer:
-        from lapel.recall.answers.written import write  # httpx is slow to import
+        from lapel.recall.answers.llm import write  # httpx is slow to import
 
         assert self._writer and self._writer.refiner
         llm, store = self._writer.refiner.llm, self._store

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lapel.gate.policy import OWNER
-from lapel.graph import names_for
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.kinds import EventType, Fact, Kind
-from lapel.managers.facts import latest
-from lapel.pictures import labels_in
+from lapel.privacy.policy import OWNER
+from lapel.privacy.redaction import is_summary
 from lapel.recall.answers.questions import Question, content
-from lapel.recall.standing import Sentence, standing
-from lapel.records import Hit, Record, Role
-from lapel.redaction import is_summary
+from lapel.recall.staleness import Sentence, standing
 from lapel.store import Store
-from lapel.text import sentences
+from lapel.store.graph import names_for
+from lapel.text.spans import sentences
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EventType, Fact, Kind
+from lapel.types.records import Hit, Record, Role
+from lapel.types.sightings import labels_in
+from lapel.write.managers.facts import latest
 
 _LENGTH = 450
 _PER_RECORD = 2

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from lapel.inputs import ME, UNKNOWN
-from lapel.kinds import EventType, Fact
 from lapel.recall.answers.outcome import cite
 from lapel.recall.answers.questions import Form, Question, content
-from lapel.recall.answers.weighing import Candidate
-from lapel.recall.answers.wording import quoted, short_answer, stated
-from lapel.records import Answer, Hit, Record
+from lapel.recall.answers.ranking import Candidate
+from lapel.recall.answers.trim import quoted, short_answer, stated
 from lapel.store import Selection, Store
 from lapel.store.mentions import Part
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import EventType, Fact
+from lapel.types.records import Answer, Hit, Record
 
 _CLOSE = 3.5  # how far an item's score may fall short of the best
 _MOST = 12

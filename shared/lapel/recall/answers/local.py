@@ -4,26 +4,18 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from lapel.kinds import Kind
-from lapel.managers.facts import latest
 from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
-from lapel.recall.answers import (
-    lists,
-    secret_mentions,
-    secrets,
-    subjects,
-    times,
-    verdicts,
-    weighing,
-)
+from lapel.recall.answers import lists, ranking, secrets, subjects, times, yes_no
 from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.outcome import Outcome, cite, unknown
 from lapel.recall.answers.questions import Form, Question, content
-from lapel.recall.answers.weighing import Candidate, is_relevant
-from lapel.recall.answers.wording import CONDITION, quoted, short_answer, stated
-from lapel.records import Answer, Hit, Record
+from lapel.recall.answers.ranking import Candidate, is_relevant
+from lapel.recall.answers.trim import CONDITION, quoted, short_answer, stated
 from lapel.store import Store
+from lapel.types.kinds import Kind
+from lapel.types.records import Answer, Hit, Record
+from lapel.write.managers.facts import latest
 
 _GUESSING = 0.0  # below this, the reader has marked words only because it must
 _STEPS_BONUS = 6.0
@@ -38,7 +30,7 @@ def answer_locally(
 ) -> Outcome:
     if promises := lists.promised(store, question):
         return Outcome(promises)
-    ranked = weighing.ranked(question, passages, load_reranker(), now)
+    ranked = ranking.ranked(question, passages, load_reranker(), now)
     candidates = [each for each in ranked if is_relevant(question, each)]
     if not candidates:
         return unknown()
@@ -48,7 +40,7 @@ def answer_locally(
         case Form.TIME:
             return _time(store, question, candidates)
         case Form.YES_OR_NO:
-            return verdicts.yes_or_no(store, question, candidates)
+            return yes_no.yes_or_no(store, question, candidates)
         case Form.ABOUT:
             return _about(question, candidates)
         case _:
@@ -110,12 +102,12 @@ def _about(question: Question, candidates: Sequence[Candidate]) -> Outcome:
 
 
 def _extracted(store: Store, question: Question, candidates: Sequence[Candidate]) -> Outcome:
-    read = weighing.read(question, candidates, load_reader())
+    read = ranking.read(question, candidates, load_reader())
     found = [each for each in read if each.certainty > _GUESSING]
     if not found:
         return unknown()
     best = found[0]
-    for place in secret_mentions.PLACEHOLDER.finditer(best.sentence.text):
+    for place in secrets.PLACEHOLDER.finditer(best.sentence.text):
         if place.start() < best.end and best.start < place.end():
             answer = secrets.answer_in(store, question, best.passage.hit, place[1])
             return Outcome(answer) if answer else unknown()

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from lapel.recall.answers.evidence import Passage
-from lapel.recall.standing import Sentence
-from lapel.records import Answer, Hit
+from lapel.recall.staleness import Sentence
+from lapel.types.records import Answer, Hit
 
 UNKNOWN_ANSWER = "I don't know."
 

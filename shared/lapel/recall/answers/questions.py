@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 from enum import Enum, auto
 
-from lapel.dates import find_dates
-from lapel.gate.names import NAME_MASK
-from lapel.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.privacy.names import NAME_MASK
 from lapel.reasoning.local.terms import Terms, terms
-from lapel.stopwords import STOPWORDS
-from lapel.text import sentences
+from lapel.text.dates import find_dates
+from lapel.text.spans import sentences
+from lapel.text.stopwords import STOPWORDS
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 
 
 class Form(Enum):

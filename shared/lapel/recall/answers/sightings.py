@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from lapel.kinds import EventType
-from lapel.pictures import labels_in
 from lapel.recall.answers.outcome import UNKNOWN_ANSWER, Outcome
 from lapel.recall.answers.questions import content, names_in
-from lapel.recall.last_seen import CLEARLY
+from lapel.recall.image_ranking import CLEARLY
 from lapel.recall.query import Query
-from lapel.records import Answer, Hit
 from lapel.store import Selection
+from lapel.types.kinds import EventType
+from lapel.types.records import Answer, Hit
+from lapel.types.sightings import labels_in
 
 LastSeen = Callable[[str, Selection], list[Hit]]
 """`Searcher.last_seen`."""

@@ -2,17 +2,17 @@
 
 import re
 
-from lapel.inputs import ME, UNKNOWN
-from lapel.kinds import EntityType
 from lapel.reasoning.local.labels import PERSONAL
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.recall.answers.evidence import Passage
+from lapel.recall.answers.pronouns import FIRST_PERSON, SECOND_PERSON, vocative
 from lapel.recall.answers.questions import Form, Question, content, thing_in
-from lapel.recall.answers.voice import FIRST_PERSON, SECOND_PERSON, vocative
-from lapel.recall.standing import Sentence
-from lapel.records import Record
+from lapel.recall.staleness import Sentence
 from lapel.store import Store
 from lapel.store.mentions import Part, entity_key
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import EntityType
+from lapel.types.records import Record
 
 LIKING = content("like love enjoy fond prefer fan")
 

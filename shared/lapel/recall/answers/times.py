@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from lapel.dates import DateMention, Prefer, find_dates
-from lapel.kinds import EventType
 from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.questions import Question, content
-from lapel.recall.answers.wording import CONDITION, quoted
-from lapel.recall.standing import Sentence
+from lapel.recall.answers.trim import CONDITION, quoted
+from lapel.recall.staleness import Sentence
+from lapel.text.dates import DateMention, Prefer, find_dates
+from lapel.types.kinds import EventType
 
 _HOUR = r"(?:\d\d?(?:[:.]\d\d)?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _CLOCK = re.compile(

@@ -1,7 +1,7 @@
 """The PostgreSQL driver, for a cloud of many processes. It is the extra `postgres`."""
 
 from lapel.errors import StoreError
-from lapel.extras import install_command
+from lapel.system.extras import install_command
 
 try:
     import psycopg  # noqa: F401

@@ -9,10 +9,10 @@ import psycopg
 
 from lapel.errors import StoreError
 from lapel.store.database import WAIT_SECONDS, Database, Schema
-from lapel.store.postgres import dialect, layout
+from lapel.store.postgres import dialect, migrations
 from lapel.store.postgres.connections import Address, Connection, Pool
 from lapel.store.postgres.driver import PostgresDatabase
-from lapel.store.postgres.layout import DIRECTORY, LOCKS, MOVING, ROWS
+from lapel.store.postgres.migrations import DIRECTORY, LOCKS, MOVING, ROWS
 from lapel.store.postgres.pipeline import failed
 
 # Apart, so that replicas whose transactions read the directory cannot leave it without any.
@@ -56,7 +56,7 @@ class Cluster:
         """Connects, and creates or migrates the schemas."""
         self._address = Address(url)
         with self._connected() as connection:
-            self._pgvector = layout.migrate(connection, directory)
+            self._pgvector = migrations.migrate(connection, directory)
         self._directory_pool = Pool(self._address, DIRECTORY_CONNECTIONS, self._configure)
         self._replica_pool = Pool(self._address, REPLICA_CONNECTIONS, self._configure)
         self._statements = 0
@@ -92,7 +92,7 @@ class Cluster:
         if (tenant := self._tenant(account)) is None:
             return
         with self._connected() as connection:
-            tables = [f"{ROWS}.{table}" for table in layout.shared_tables(connection)]
+            tables = [f"{ROWS}.{table}" for table in migrations.shared_tables(connection)]
             with connection.transaction():
                 connection.execute(f"SELECT pg_advisory_xact_lock({LOCKS}, {tenant})")
                 for table in reversed(tables):

@@ -15,9 +15,9 @@ from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from lapel.errors import InputError, StoreError
-from lapel.hosts import is_loopback
 from lapel.store.database import WAIT_SECONDS, Row
 from lapel.store.postgres.pipeline import Pipeline, failed
+from lapel.system.loopback import is_loopback
 
 _PATIENCE = 1.0  # seconds for the pool, before asking the server what is wrong
 _DEFAULTS = {

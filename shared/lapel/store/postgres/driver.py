@@ -12,7 +12,7 @@ from lapel.errors import NotFoundError, StoreError
 from lapel.store.database import Database, Row
 from lapel.store.postgres.connections import Pool
 from lapel.store.postgres.dialect import Statement, as_stored, translate
-from lapel.store.postgres.layout import DIRECTORY, LOCKS, ROWS, VIEWS
+from lapel.store.postgres.migrations import DIRECTORY, LOCKS, ROWS, VIEWS
 from lapel.store.postgres.pipeline import Pipeline, failed
 from lapel.store.postgres.postings import Postings
 

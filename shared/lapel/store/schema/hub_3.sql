@@ -4,7 +4,7 @@ INSERT INTO meta (key, value) VALUES ('is_hub', 'yes');
 -- The hub's own version of a record when both sides last agreed on it.
 ALTER TABLE synced ADD COLUMN own_version INTEGER NOT NULL DEFAULT 0;
 
--- Which erasures of words each record has had: see lapel/store/marks.py. The mark is made with the
+-- Which erasures of words each record has had: see lapel/store/redaction_ids.py. The mark is made with the
 -- erasure, so that a backup which has the one has the other.
 CREATE TABLE redaction_marks (
     id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,

@@ -46,7 +46,7 @@ CREATE TABLE parts (
     PRIMARY KEY (hub, tag, place)
 );
 
--- Which erasures of words each record has had: see lapel/store/marks.py.
+-- Which erasures of words each record has had: see lapel/store/redaction_ids.py.
 CREATE TABLE redaction_marks (
     id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
     marks TEXT NOT NULL

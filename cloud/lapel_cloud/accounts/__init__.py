@@ -1,0 +1,1 @@
+"""The directory of accounts, with their hubs, tokens and replicas."""

@@ -1,0 +1,72 @@
+"""The accounts' API tokens, and the one that reads the metrics. Only their hashes are kept."""
+
+import secrets
+from dataclasses import dataclass
+
+from lapel import NotFoundError
+from lapel.store import Database
+from lapel_cloud.accounts.revocations import note_revoked
+from lapel_cloud.accounts.scopes import Scope
+from lapel_web.auth.api_tokens import Makers
+from lapel_web.auth.session_tokens import hashed, token_name
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    account: str
+    name: str
+    scope: Scope
+
+
+class Tokens:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(
+        self, account: str, scope: Scope, name: str | None = None, maker: str | None = None
+    ) -> tuple[Token, str]:
+        """Returns it with its secret, which cannot be shown again."""
+        secret = secrets.token_hex(24)
+        with self._database.transaction():
+            name = token_name(name, {token.name for token in self.of(account)})
+            row = (hashed(secret), account, name, scope)
+            sql = "INSERT INTO tokens (hash, account, name, scope) VALUES (?, ?, ?, ?)"
+            self._database.run(sql, *row)
+            if maker:
+                Makers(self._database).note(secret, maker)
+        return Token(account, name, scope), secret
+
+    def of(self, account: str) -> list[Token]:
+        return self._where("account = ?", account)
+
+    def find(self, secret: str) -> Token | None:
+        return next(iter(self._where("hash = ?", hashed(secret))), None)
+
+    def revoke(self, account: str, name: str) -> None:
+        if name not in {token.name for token in self.of(account)}:
+            raise NotFoundError(f"No token is named {name!r}: see `lapel cloud tokens`")
+        sql = "SELECT hash FROM tokens WHERE account = ? AND name = ?"
+        with self._database.transaction():
+            for named in self._database.column(sql, account, name):
+                for hash in Makers(self._database).revoke(named):
+                    note_revoked(self._database, hash)
+
+    def renew_for_metrics(self) -> str:
+        """The new token, which ends the one before."""
+        secret = secrets.token_hex(24)
+        with self._database.transaction():
+            sql = "DELETE FROM meta WHERE key = 'metrics_token' RETURNING value"
+            for old in self._database.column(sql):
+                note_revoked(self._database, old)
+            sql = "INSERT INTO meta (key, value) VALUES ('metrics_token', ?)"
+            self._database.run(sql, hashed(secret).hex())
+        return secret
+
+    def opens_metrics(self, secret: str) -> bool:
+        sql = "SELECT 1 FROM meta WHERE key = 'metrics_token' AND value = ?"
+        return bool(self._database.value(sql, hashed(secret).hex()))
+
+    def _where(self, condition: str, value: object) -> list[Token]:
+        sql = f"SELECT account, name, scope FROM tokens WHERE {condition} ORDER BY name"
+        rows = self._database.rows(sql, value)
+        return [Token(account, name, Scope(scope)) for account, name, scope in rows]

@@ -1,0 +1,1 @@
+"""The broker, embedded or Mosquitto, and the worker that answers hubs through it."""

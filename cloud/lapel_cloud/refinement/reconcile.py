@@ -1,0 +1,171 @@
+"""Comparing what each hub has made with what the others have. A hub has compared its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from lapel.models.embedder import Vector, load_embedder
+from lapel.store import Store
+from lapel.store.history import Cause
+from lapel.store.jobs import Stage
+from lapel.store.rows import micros
+from lapel.types.duplicates import is_twin
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import Author, Operation, Record, Role
+from lapel.write.managers.citations import follow_turns
+from lapel.write.managers.facts import last_said
+from lapel_cloud.refinement import duplicates, merges
+from lapel_cloud.refinement.tasks import Entry, Task
+
+TASK = "reconcile"
+
+_ENTRIES = 500
+_COMPARED = 25  # in one transaction, for which the account's hubs have to wait
+_RETIRED = Cause(Operation.DELETE, "a later fact from another hub contradicts it")
+_REINSTATED = Cause(Operation.UPDATE, "the fact that replaced it was erased")
+
+
+def reconcile_next(store: Store, *, llm_follows: bool) -> bool:
+    """Deal with the next stretch of the change log, if there is one. It needs no lease."""
+    task = Task(store, TASK)
+    entries = task.next_entries(_ENTRIES)
+    if not entries:
+        return False
+    several = len(_hubs(store) | {entry.hub for entry in entries if _is_compared(entry)}) > 1
+    if several:
+        entries = _first_few(entries)
+    vectors = _vectors(store, [e.id for e in entries if several and e.kind == Kind.SEMANTIC])
+    with store.transaction():
+        if task.next_entries(len(entries)) != entries:
+            return True  # another process has got here first, or a hub has changed one again
+        _follow_changes(store, entries)
+        for entry in filter(_is_compared, entries):
+            _note_maker(store, entry)
+            if several:
+                _compare(store, entry.id, vectors.get(entry.id))
+        _hand_over_jobs(store, llm_follows)
+        task.advance(entries[-1].seq)
+    store.scrub()
+    return True
+
+
+def _is_compared(entry: Entry) -> bool:
+    kinds = (Kind.SEMANTIC, Kind.PROCEDURAL)
+    return entry.kind in kinds or entry.event_type == EventType.COMMITMENT
+
+
+def _first_few(entries: list[Entry]) -> list[Entry]:
+    places = [place for place, entry in enumerate(entries) if _is_compared(entry)]
+    return entries[: places[_COMPARED]] if len(places) > _COMPARED else entries
+
+
+def _hubs(store: Store) -> set[str]:
+    """Two of the makers, if there are so many."""
+    ends = (store.database.value(f"SELECT {end}(hub) FROM makers") for end in ("min", "max"))
+    return {hub for hub in ends if hub is not None}
+
+
+def _note_maker(store: Store, entry: Entry) -> None:
+    sql = "INSERT INTO makers (id, hub) SELECT id, ? FROM records WHERE id = ? "
+    store.database.run(sql + "ON CONFLICT DO NOTHING", entry.hub, entry.id)
+    if entry.hub:
+        _note_mixed(store, entry.id, unless=entry.hub)
+
+
+def _note_mixed(store: Store, id: str, unless: str = "") -> None:
+    """No one hub has compared what several have shaped, so it counts as a maker of its own."""
+    sql = "UPDATE makers SET hub = id WHERE id = ? AND hub != ?"
+    store.database.run(sql, id, unless)
+
+
+def _vectors(store: Store, ids: list[str]) -> dict[str, Vector]:
+    vectors = store.vectors.of(ids)
+    for record in store.get_all(id for id in ids if id not in vectors):
+        assert store.vectors.model
+        vectors[record.id] = load_embedder(store.vectors.model).embed(record.text)
+    return vectors
+
+
+def _follow_changes(store: Store, entries: Sequence[Entry]) -> None:
+    """What a hub could not do, because it had not heard what the cloud had done."""
+    ids = [entry.id for entry in entries]
+    follow_turns(store, ids)
+    merges.review(store, ids)
+    if gone := [entry.id for entry in entries if entry.kind is None]:
+        for older in store.where(f"replaced_by IN ({', '.join('?' * len(gone))})", *gone):
+            # A fact that has become private still holds, and so does what it retired.
+            if not merges.is_withdrawn(store, str(older.replaced_by)):
+                store.put(replace(older, valid_until=None, replaced_by=None), _REINSTATED)
+
+
+def _hand_over_jobs(store: Store, llm_follows: bool) -> None:
+    """Erasing queues turns for the local reasoner. That is the hubs' part."""
+    if llm_follows:
+        queued = "SELECT id FROM jobs JOIN records USING (n) WHERE stage = ? AND event_type = ?"
+        store.jobs.add(store.database.column(queued, Stage.LOCAL, EventType.UTTERANCE), Stage.LLM)
+    store.jobs.drop(Stage.LOCAL)
+
+
+def _compare(store: Store, id: str, vector: Vector | None) -> None:
+    record = store.get(id)
+    if record is None or is_twin(record) or not _has_ground(store, record):
+        return
+    others = _from_elsewhere(store, record, duplicates.candidates(store, record, vector))
+    # First, so that what held, ceased and holds again stays two facts, as it does on a hub.
+    record = _retire_if_replaced(store, record, others)
+    others = [_retire_if_replaced(store, other, [record]) for other in others]
+    for other in others:
+        if not (record.outdated or other.outdated) and (pair := _survivor_and_twin(other, record)):
+            record = merges.merge(store, *pair)
+            _note_mixed(store, record.id)
+            _inherit_retirements(store, pair[1], record)
+
+
+def _from_elsewhere(store: Store, record: Record, found: list[Record]) -> list[Record]:
+    """One that has no maker yet lies further on in the log, and is compared from there."""
+    ids = [record.id, *(each.id for each in found)]
+    sql = f"SELECT id, hub FROM makers WHERE id IN ({', '.join('?' * len(ids))})"
+    makers: dict[str, str] = dict(store.database.rows(sql, *ids))
+    own = makers[record.id]
+    return [each for each in found if makers.get(each.id, own) != own and _has_ground(store, each)]
+
+
+def _has_ground(store: Store, record: Record) -> bool:
+    """One whose turn is erased is about to go, in a later batch."""
+    ids = {source.id for source in record.sources if source.role is not Role.REPEATS}
+    return bool(ids) and not any(map(store.is_erased, ids))
+
+
+def _retire_if_replaced(store: Store, record: Record, by: Sequence[Record]) -> Record:
+    if record.kind is not Kind.SEMANTIC or record.outdated or record.author is Author.USER:
+        return record
+    said = last_said(store, record)
+    endings: list[tuple[datetime, str]] = []
+    for other in by:
+        at = other.at if other.at > said else last_said(store, other)
+        # An LLM may have mislabelled its fact, so that retires only as it is filed, under guards.
+        if at > said and other.author is not Author.LLM and duplicates.replaces(other, record):
+            endings.append((at, other.id))
+    if not endings:
+        return record
+    until, successor = min(endings)
+    return store.put(replace(record, valid_until=until, replaced_by=successor), _RETIRED)
+
+
+def _survivor_and_twin(one: Record, other: Record) -> tuple[Record, Record] | None:
+    """The user's wording stays; failing that the fuller, and failing that the earlier."""
+    earlier, later = sorted((one, other), key=lambda record: record.at)
+    for survivor, twin in ((earlier, later), (later, earlier)):
+        if twin.author is not Author.USER and duplicates.covers(survivor, twin):
+            return survivor, twin
+    return None
+
+
+def _inherit_retirements(store: Store, twin: Record, survivor: Record) -> None:
+    """What the twin retired on its own hub holds again if the survivor is forgotten."""
+    if twin.kind is Kind.SEMANTIC:
+        for retired in store.where("kind = ? AND valid_until = ?", twin.kind, micros(twin.at)):
+            if not is_twin(retired) and duplicates.replaces(twin, retired):
+                # Which fact replaced another does not sync, so this is no change to the record.
+                sql = "UPDATE records SET replaced_by = ? WHERE id = ?"
+                store.database.run(sql, survivor.id, retired.id)

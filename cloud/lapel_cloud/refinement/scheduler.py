@@ -1,0 +1,195 @@
+"""Visits the accounts that are due, a step for each, so that a long queue holds up no other."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from httpx import BaseTransport
+
+from lapel import LapelError
+from lapel.reasoning.llm.client import Llm
+from lapel.store import Store
+from lapel.store.jobs import Stage
+from lapel.store.store import system_clock
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.refinement import llm_pass
+from lapel_cloud.refinement.reconcile import TASK, reconcile_next
+from lapel_cloud.refinement.tasks import Task
+
+# Which accounts a process should look at. It only saves effort: the queues are in the replicas.
+
+_SWEEP = timedelta(hours=1)
+"""For changes that no sync announces, such as those made on the dashboard."""
+_FIRST_RETRY = timedelta(seconds=5)
+_MOST_DOUBLINGS = 7
+
+
+@dataclass(slots=True)
+class _Visit:
+    syncs: object
+    due: datetime
+    failures: int = 0
+
+
+class Agenda:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._visits: dict[str, _Visit] = {}
+
+    def due(self, now: datetime) -> list[str]:
+        """Those that have synced since their last visit, or asked for another. It is one query."""
+        rows = self._directory.database.rows(
+            "SELECT accounts.id, sum(last_sync) FROM accounts "
+            "LEFT JOIN hubs ON hubs.account = accounts.id GROUP BY accounts.id"
+        )
+        known = self._visits
+        self._visits = {id: known.get(id) or _Visit(None, now + _SWEEP) for id, _ in rows}
+        for id, syncs in rows:
+            visit = self._visits[id]
+            if syncs != visit.syncs and not visit.failures:
+                visit.syncs, visit.due = syncs, now
+        return [id for id, visit in self._visits.items() if not now < visit.due <= now + _SWEEP]
+
+    def visited(self, id: str, now: datetime, again_in: timedelta | None) -> None:
+        visit = self._visits[id]
+        visit.due, visit.failures = now + (_SWEEP if again_in is None else again_in), 0
+
+    def failed(self, id: str, now: datetime) -> None:
+        visit = self._visits[id]
+        visit.due = now + _FIRST_RETRY * 2 ** min(visit.failures, _MOST_DOUBLINGS)
+        visit.failures += 1
+
+
+# Going round the accounts, a step for each in turn, so that a long queue holds up no other.
+
+_log = logging.getLogger(__name__)
+
+Step = Callable[[Store], timedelta | None]
+"""Does a little, and says how soon there will be more to do, if there will."""
+
+_PAUSE_SECONDS = 1.0
+_PAUSE_AFTER_FAILING = 5.0
+_AT_ONCE = timedelta()
+_RETRIES_LOOKED_AT = timedelta(seconds=30)
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    changes: int
+    """That wait to be compared."""
+    turns: int
+    """That wait for the LLM, if there is one."""
+    failing: int
+    """The turns that it has failed to read."""
+    merged: int
+    error: str | None
+
+
+def refine(
+    directory: Directory, stop: threading.Event, transport: BaseTransport | None = None
+) -> None:
+    """Until `stop` is set. Any number of processes may do this at once."""
+    if directory.settings.llm.url:
+        # Apart, and never waited for, since a model may take minutes to answer.
+        reading = partial(_keep_rereading, directory, stop, transport)
+        threading.Thread(target=reading, name="rereading", daemon=True).start()
+    step = partial(_reconcile, llm_follows=bool(directory.settings.llm.url))
+    _go_round(directory, TASK, step, stop)
+
+
+def refine_now(directory: Directory, id: str, transport: BaseTransport | None = None) -> None:
+    """Do all that waits in one account, and try again what has failed."""
+    store, llm_follows = directory.account(id).memory.store, bool(directory.settings.llm.url)
+    reconcile = partial(_reconcile, llm_follows=llm_follows)
+    _exhaust(store, reconcile)
+    if llm_follows:
+        store.jobs.hasten()
+        with closing(_llm(directory, transport)) as llm:
+            _exhaust(store, partial(_reread, llm=llm))
+        _exhaust(store, reconcile)
+
+
+def standing(directory: Directory, id: str) -> Standing:
+    store = directory.account(id).memory.store
+    tasks = [Task(store, TASK), Task(store, llm_pass.TASK)]
+    backlog, reads = store.jobs.backlog(), bool(directory.settings.llm.url)
+    return Standing(
+        changes=tasks[0].waiting,
+        turns=llm_pass.unread(store) if reads else 0,
+        failing=backlog.failing if reads else 0,
+        merged=store.database.value("SELECT count(*) FROM merges"),
+        error=tasks[0].error or ((tasks[1].error or backlog.error) if reads else None),
+    )
+
+
+def _llm(directory: Directory, transport: BaseTransport | None) -> Llm:
+    return Llm(directory.settings.llm, os.environ.get("LAPEL_LLM_API_KEY"), transport)
+
+
+def _keep_rereading(
+    directory: Directory, stop: threading.Event, transport: BaseTransport | None
+) -> None:
+    with closing(_llm(directory, transport)) as llm:
+        _go_round(directory, llm_pass.TASK, partial(_reread, llm=llm), stop)
+
+
+def _reconcile(store: Store, llm_follows: bool) -> timedelta | None:
+    return _AT_ONCE if reconcile_next(store, llm_follows=llm_follows) else None
+
+
+def _reread(store: Store, llm: Llm) -> timedelta | None:
+    # First, so that the model meets no duplicates, and afterwards for what it has made.
+    if reconcile_next(store, llm_follows=True) or llm_pass.reread_next(store, llm):
+        return _AT_ONCE
+    waiting = store.database.value("SELECT 1 FROM jobs WHERE stage = ? LIMIT 1", Stage.LLM)
+    return _RETRIES_LOOKED_AT if waiting else None
+
+
+def _exhaust(store: Store, step: Step) -> None:
+    while step(store) == _AT_ONCE:
+        pass
+
+
+def _go_round(directory: Directory, task: str, step: Step, stop: threading.Event) -> None:
+    agenda, pause = Agenda(directory), 0.0
+    while not stop.wait(pause):
+        try:
+            due = agenda.due(system_clock())
+        except LapelError as error:
+            _log.warning("Refinement cannot read the accounts: %s", error)
+            pause = _PAUSE_AFTER_FAILING
+            continue
+        pause = _PAUSE_SECONDS
+        for id in due:
+            if stop.is_set():
+                return
+            try:
+                again_in = _visit(directory, id, task, step)
+            except Exception as error:  # noqa: BLE001  (one account must not stop the others)
+                if not stop.is_set():
+                    _note_failure(directory, id, task, error)
+                agenda.failed(id, system_clock())
+            else:
+                agenda.visited(id, system_clock(), again_in)
+                pause = 0.0 if again_in == _AT_ONCE else pause
+
+
+def _visit(directory: Directory, id: str, task: str, step: Step) -> timedelta | None:
+    store = directory.account(id).memory.store
+    again_in = step(store)
+    if (progress := Task(store, task)).error:
+        progress.note_error(None)
+    return again_in
+
+
+def _note_failure(directory: Directory, id: str, task: str, error: Exception) -> None:
+    # Only our own messages are known to quote no memory.
+    reason = str(error) if isinstance(error, LapelError) else type(error).__name__
+    _log.warning("Refining account %s failed, and will be tried again: %s", id, reason)
+    with suppress(LapelError):  # the replica itself may be what failed
+        Task(directory.account(id).memory.store, task).note_error(reason)

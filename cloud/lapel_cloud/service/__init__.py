@@ -1,0 +1,1 @@
+"""The cloud's processes, and what they do in the background."""

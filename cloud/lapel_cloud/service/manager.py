@@ -1,0 +1,199 @@
+"""The cloud's two kinds of process: the manager, which may be the whole cloud, and a worker."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from ipaddress import ip_network
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI
+from starlette.types import ASGIApp
+
+from lapel import InputError
+from lapel.sync.pairing import BrokerAddress
+from lapel.system.loopback import is_loopback
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.mqtt.acl import Access
+from lapel_cloud.mqtt.addresses import BrokerLogin, PublicUrl, hub_broker_address
+from lapel_cloud.mqtt.embedded import Tap
+from lapel_cloud.service.alerts import checked_url
+from lapel_cloud.service.background import upkeep
+from lapel_cloud.service.broker_startup import Brokerage, embedded, outside
+from lapel_cloud.web.backend import CloudPremises, premises_router
+from lapel_cloud.web.metrics import metrics_router
+from lapel_cloud.web.pairing import pairing_router
+from lapel_cloud.web.proxy import Https, MqttOverWebSockets
+from lapel_web import create_app
+from lapel_web.app import health_router
+from lapel_web.errors import handle_failures
+from lapel_web.server.allowed_hosts import allowed_hosts
+from lapel_web.server.rate_limit import RateLimit
+from lapel_web.server.run import LOOPBACK, http_url, listen, local_address, serving
+from lapel_web.server.tls import Tls
+
+
+@dataclass(frozen=True, slots=True)
+class Cloud:
+    url: str
+    """The public one, if there is a proxy."""
+    port: int
+    """Where the web server listens."""
+    broker: BrokerAddress
+    """As hubs are told."""
+    directory: Directory
+
+    @property
+    def mqtt_port(self) -> int:
+        return self.broker.mqtt_port
+
+    def login_link(self, name: str) -> str:
+        return self.directory.login_link(name, self.url)
+
+
+@contextmanager
+def running_cloud(
+    data: str | os.PathLike[str],
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    mqtt_port: int | None = None,
+    allow_plain_text: bool = False,
+    tls: Tls | None = None,
+    rate_limit: int = 0,
+    database: str | None = None,
+    broker: str | None = None,
+    broker_ca: Path | None = None,
+    hub_broker: str | None = None,
+    worker: bool = True,
+    public_url: str | None = None,
+    trusted_proxies: Sequence[str] = (),
+    allow_hosts: Sequence[str] = (),
+    webhook: str | None = None,
+    tap: Tap | None = None,
+) -> Iterator[Cloud]:
+    """Run a cloud in background threads, ready on entry. By default it takes free ports.
+
+    The options are those of `lapel cloud serve`. `tap` sees only the embedded broker's messages.
+    """
+    plain = allow_plain_text
+    _check_options(broker, broker_ca, mqtt_port, worker)
+    if webhook:
+        checked_url(webhook, allow_plain_text=allow_plain_text)
+    admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=plain) if broker else None
+    public = PublicUrl.parse(public_url, allow_plain_text=plain) if public_url else None
+    told = hub_broker_address(hub_broker, allow_plain_text=plain) if hub_broker else None
+    proxies = _networks(trusted_proxies or (LOOPBACK if public else ()))
+    hosts = [host, *allowed_hosts(allow_hosts), *([public.broker.mqtt_host] if public else [])]
+    with ExitStack() as stack:
+        take = partial(listen, host, allow_plain_text=plain, tls=tls)
+        web, mqtt = stack.enter_context(take(port, "--port")), None
+        if mqtt_port is not None or not (admin or public):
+            mqtt = stack.enter_context(take(mqtt_port or 0, "--mqtt-port"))
+        url = public.url if public else http_url(web, tls)
+        directory = stack.enter_context(Directory(data, database=database))
+        stack.enter_context(upkeep(directory, refining=worker, webhook=webhook))
+        brokerage = stack.enter_context(
+            outside(directory, admin, working=worker)
+            if admin
+            else embedded(directory, mqtt, tls, tap)
+        )
+        directory.note_url(url)
+        if told:
+            address = told.model_copy(update={"mqtt_ca": brokerage.login.ca})
+        elif public:
+            address = public.broker
+        elif mqtt:
+            address = BrokerAddress(mqtt_port=local_address(mqtt)[1], mqtt_tls=bool(tls))
+        else:
+            address = _seen_from_hubs(brokerage.login, urlsplit(url).hostname or "", host)
+        app = _web_app(brokerage, address, public, rate_limit)
+        stack.enter_context(
+            serving(web, app, tls, proxies=proxies, websockets=bool(public), hosts=hosts)
+        )
+        yield Cloud(url, local_address(web)[1], address, directory)
+
+
+@contextmanager
+def running_worker(
+    data: str | os.PathLike[str],
+    broker: str,
+    *,
+    database: str | None = None,
+    broker_ca: Path | None = None,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    allow_plain_text: bool = False,
+    webhook: str | None = None,
+) -> Iterator[Brokerage]:
+    """Run one worker in background threads, with `/healthz` and `/metrics` if it has a `port`."""
+    admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=allow_plain_text)
+    if webhook:
+        checked_url(webhook, allow_plain_text=allow_plain_text)
+    with ExitStack() as stack:
+        web = None
+        if port is not None:
+            web = listen(host, port, "--port", allow_plain_text=allow_plain_text)
+            stack.enter_context(web)
+        directory = stack.enter_context(Directory(data, database=database))
+        stack.enter_context(upkeep(directory, refining=True, webhook=webhook))
+        brokerage = stack.enter_context(outside(directory, admin, working=True))
+        if web:
+            stack.enter_context(serving(web, _worker_app(brokerage), proxies=()))
+        yield brokerage
+
+
+def _check_options(
+    broker: str | None, broker_ca: Path | None, mqtt_port: int | None, worker: bool
+) -> None:
+    if broker and mqtt_port is not None:
+        raise InputError("--mqtt-port is the embedded broker's: with --broker, use --hub-broker")
+    if not broker and (broker_ca or not worker):
+        raise InputError("--broker-ca and --no-worker are for an outside broker: add --broker")
+
+
+def _networks(proxies: Sequence[str]) -> list[str]:
+    try:
+        return [str(ip_network(proxy, strict=False)) for proxy in proxies]
+    except ValueError:
+        raise InputError(
+            "--trusted-proxy takes an address or a network, such as 10.0.0.2 or 10.0.0.0/24"
+        ) from None
+
+
+def _seen_from_hubs(broker: BrokerLogin, *web_hosts: str) -> BrokerAddress:
+    """A broker on this machine is wherever a hub on another machine finds the cloud."""
+    if is_loopback(broker.host) and not all(map(is_loopback, web_hosts)):
+        return broker.address.model_copy(update={"mqtt_host": ""})
+    return broker.address
+
+
+def _web_app(
+    brokerage: Brokerage, broker: BrokerAddress, public: PublicUrl | None, rate_limit: int
+) -> ASGIApp:
+    directory, ready = brokerage.directory, brokerage.is_ready
+    app: ASGIApp = create_app(
+        directory,
+        premises=CloudPremises(directory, rate_limit),
+        routers=[
+            premises_router(directory, public.url if public else None),
+            pairing_router(directory, broker, brokerage.mosquitto),
+            metrics_router(directory, brokerage.worker, ready, accounts=True),
+        ],
+        rate_limit=RateLimit(rate_limit),
+        ready=ready,
+    )
+    if public is None:
+        return app
+    app = MqttOverWebSockets(app, Access(directory.hubs), brokerage.login)
+    return Https(app) if public.broker.mqtt_tls else app
+
+
+def _worker_app(brokerage: Brokerage) -> FastAPI:
+    app, ready = FastAPI(openapi_url=None), brokerage.is_ready
+    handle_failures(app)
+    app.include_router(health_router(ready))
+    app.include_router(metrics_router(brokerage.directory, brokerage.worker, ready, accounts=False))
+    return app

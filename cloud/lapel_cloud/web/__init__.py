@@ -1,0 +1,1 @@
+"""What the cloud adds to the shared web app."""

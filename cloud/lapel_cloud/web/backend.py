@@ -1,0 +1,151 @@
+"""The cloud behind the Devices and Settings pages, and the forms that only it has."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import partial
+from urllib.parse import urlsplit
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from lapel import InputError, NotFoundError
+from lapel.sync.health import Report, reported
+from lapel.sync.quota import MEGABYTE, Limits, estimated_size
+from lapel.system.loopback import is_loopback
+from lapel_cloud.accounts import scopes
+from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.accounts.hubs import Hub
+from lapel_web import Account
+from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.logins import Bearer
+from lapel_web.pages.csrf import Text
+from lapel_web.pages.devices import Invitation, devices_page
+from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.sessions import Posted, confirm, logged_out
+from lapel_web.pages.settings import settings_page
+from lapel_web.views.backend import DeviceStatus, Figure, Here, HubStatus, size_in_words
+
+_SILENT_AFTER = timedelta(hours=1)
+
+
+class CloudPremises:
+    def __init__(self, directory: Directory, rate_limit: int) -> None:
+        self._directory = directory
+        self._rate_limit = rate_limit
+
+    @property
+    def scopes(self) -> Sequence[Scope]:
+        return Scope.READ, Scope.WRITE
+
+    def tokens(self, account: Account) -> list[Token]:
+        every = self._directory.tokens.of(self._id(account))
+        return [Token(each.name, Scope(each.scope)) for each in every]
+
+    def add_token(
+        self,
+        account: Account,
+        name: str | None,
+        scope: Scope,
+        *,
+        private: bool,
+        maker: str | None = None,
+    ) -> tuple[Token, str]:
+        if private or scope not in self.scopes:
+            raise InputError("Only a hub has private records and takes capture: make it there")
+        made, secret = self._directory.tokens.add(
+            self._id(account), scopes.Scope(scope), name, maker
+        )
+        return Token(made.name, scope), secret
+
+    def revoke_token(self, account: Account, name: str) -> None:
+        self._directory.tokens.revoke(self._id(account), name)
+
+    def hubs(self, account: Account) -> list[HubStatus]:
+        store = account.memory.store
+        reports, paired = reported(store), self._directory.hubs.of(self._id(account))
+        return [_status(hub, reports.get(hub.channel.hub), store.clock()) for hub in paired]
+
+    def usage(self, account: Account) -> list[Figure]:
+        limits = Limits.of(account.memory.store)
+        own = limits.requests_a_minute
+        size = size_in_words(limits.megabytes * MEGABYTE) if limits.megabytes else "No limit"
+        return [
+            Figure("Used", f"About {size_in_words(estimated_size(account.memory.store))}"),
+            Figure("Size limit", size),
+            Figure("Records a minute", _limit(limits.records_a_minute)),
+            Figure("Requests a minute", _limit(self._rate_limit if own is None else own)),
+        ]
+
+    def _id(self, account: Account) -> str:
+        return self._directory.id_of(account.name)
+
+
+def premises_router(directory: Directory, public_url: str | None) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/api/v1/pairing-codes", tags=["devices"], status_code=201)
+    def invite(request: Request, account: Bearer) -> Invitation:
+        """A code that pairs one hub with this account, within 15 minutes."""
+        return _invitation(public_url or str(request.base_url), directory.invite(account.name))
+
+    @router.delete("/api/v1/hubs/{id}", tags=["devices"], status_code=204)
+    def revoke_hub(account: Bearer, id: str) -> None:
+        """Cut a hub off at once. What it has sent stays in the account."""
+        if id not in {hub.channel.hub for hub in directory.hubs.of(directory.id_of(account.name))}:
+            raise NotFoundError("This account has no hub with that id")
+        directory.hubs.revoke(id)
+
+    @router.post("/devices/invite")
+    def invite_by_form(request: Request, visitor: Posted, premises: Here) -> Response:
+        return devices_page(visitor, premises, invitation=invite(request, visitor.account))
+
+    @router.post("/devices/revoke")
+    def revoke_by_form(visitor: Posted, id: Text = "") -> Response:
+        revoke_hub(visitor.account, id)
+        return RedirectResponse("/devices?done=revoked", 303)
+
+    @router.post("/settings/delete")
+    def delete_account(
+        request: Request, visitor: Posted, premises: Here, name: Text = "", password: Text = ""
+    ) -> Response:
+        try:
+            if name.strip() != visitor.account.name:
+                raise InputError("That is not this account's name, so nothing was erased")
+            confirm(request, visitor, password)
+        except REFUSALS as error:
+            page = partial(settings_page, request, visitor, premises, typed={"account": name})
+            return refused(error, partial(page, form="delete"))
+        directory.delete_account(visitor.account.name)
+        return logged_out(request, "/login?done=deleted")
+
+    return router
+
+
+def _invitation(url: str, code: str) -> Invitation:
+    parts = urlsplit(url)
+    plain = parts.scheme == "http" and not is_loopback(parts.hostname or "")
+    words = ["lapel", "pair", url.rstrip("/"), code, *["--allow-plain-text"] * plain]
+    return Invitation(code, shlex.join(words))
+
+
+def _status(hub: Hub, report: Report | None, now: datetime) -> HubStatus:
+    id, seen = hub.channel.hub, hub.last_sync
+    if report is None:
+        return HubStatus(id, "stopped" if seen else "waiting", seen, None, 0, 0, [])
+    seen = max(report.at, seen or report.at)
+    state = "muted" if report.muted else "running" if report.running else "stopped"
+    complete = report.complete_until
+    return HubStatus(
+        id=id,
+        state="silent" if now - seen > _SILENT_AFTER else state,
+        last_seen=seen,
+        sync_lag_seconds=round(max(0.0, (now - complete).total_seconds()), 1) if complete else None,
+        pending=report.pending,
+        backlog_seconds=report.backlog_seconds,
+        devices=[DeviceStatus(d.name, d.state, d.battery, d.last_seen) for d in report.devices],
+    )
+
+
+def _limit(count: int) -> str:
+    return f"{count:,}" if count else "No limit"

@@ -1,0 +1,1 @@
+"""From devices and HTTP pushes to the spool."""

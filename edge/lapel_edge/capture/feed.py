@@ -1,0 +1,351 @@
+"""The hub's side of `Feed`: it buffers one device's capture, and keeps its health and its gaps."""
+
+import json
+import logging
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from lapel import Document, StoreError
+from lapel.store import Store
+from lapel.store.intervals import Stretch, Time
+from lapel.types.inputs import CAPTURE_YEARS
+from lapel.write import pending_erasures
+from lapel.write.moments import mark
+from lapel_bridge import Audio, Frame
+from lapel_edge.devices import DeviceError
+from lapel_edge.devices.registry import saved_key
+from lapel_edge.spool import mutes
+from lapel_edge.spool.context import Parts
+from lapel_edge.spool.health import DeviceHealth, State
+from lapel_edge.spool.queue import SpoolFullError
+from lapel_edge.spool.recorder import Capture
+from lapel_edge.spool.segments import Channel, Medium
+from lapel_edge.spool.spans import Span
+
+# One device's gaps: the time in which it should have been capturing, and was not.
+
+UNREACHABLE = "the device was out of reach"
+HUB_OFF = "the hub was not running"
+
+_SHORTEST = 2.0  # seconds; what is left of a gap below this is the error of a device's clock
+_MOST_UNWRITTEN_GAPS = 1000
+
+
+class Gaps:
+    """Noting one never waits for the store, which may be locked or on a full disk."""
+
+    def __init__(self, store: Store, source: str) -> None:
+        self._store = store
+        self._source = source
+        self._noting = threading.Lock()
+        self._unwritten: deque[Stretch] = deque(maxlen=_MOST_UNWRITTEN_GAPS)
+
+    def move_to(self, store: Store) -> None:
+        self._store = store
+
+    def note(self, span: Span, reason: str) -> None:
+        new = span.stretch(self._source, reason)
+        with self._noting:
+            last = self._unwritten[-1] if self._unwritten else None
+            if last and last.reason == reason and last.since <= new.since <= last.until:
+                self._unwritten[-1] = Stretch(
+                    last.since, max(last.until, new.until), last.source, reason
+                )
+            else:
+                self._unwritten.append(new)
+
+    def write(self) -> None:
+        with self._noting:
+            noted = list(self._unwritten)
+        if noted:
+            with self._store.transaction():
+                for each in noted:
+                    self._store.stretches.add(Time.MISSED, each)
+            with self._noting:
+                left = (each for each in self._unwritten if each not in noted)
+                self._unwritten = deque(left, _MOST_UNWRITTEN_GAPS)
+
+    def fill(self, span: Span) -> None:
+        """The device has handed over what it recorded by itself in this time."""
+        self.write()
+        stretches, filled = self._store.stretches, span.stretch(self._source)
+        with self._store.transaction():
+            for gap in stretches.within(Time.MISSED, filled.since, filled.until, self._source):
+                if gap.reason in (UNREACHABLE, HUB_OFF):
+                    stretches.discard(Time.MISSED, gap)
+                    for left in Span.of(gap).without([span]):
+                        if left.seconds >= _SHORTEST:
+                            stretches.add(Time.MISSED, left.stretch(self._source, gap.reason))
+
+
+_log = logging.getLogger(__name__)
+
+_RECORDED_BATCH = 1_000_000  # bytes
+_MOST_UNWRITTEN = 30_000_000
+_STALLED = "the disk did not keep up"
+_SHORTEST_GAP = 2.0
+
+
+class HubFeed:
+    """See `lapel_edge.devices.Feed`. The hub calls `flush` each second, and `account` at times.
+
+    While the hub is locked it takes live capture, and whatever needs the store waits.
+    """
+
+    def __init__(
+        self, parts: Parts, name: str, speaker: str | None, last: DeviceHealth | None
+    ) -> None:
+        """`last` is how it stood when the hub last ran."""
+        self.name = name
+        self.stop = threading.Event()
+        self.gaps = Gaps(parts.memory.store, name)
+        self.captures_live = True
+        self.takes_recordings = parts.locked is None
+        self.health = DeviceHealth()
+        self._parts = parts
+        self._channel = Channel(source=name, speaker=speaker)
+        self._changing = threading.Lock()
+        self._flushing, self._committing = threading.Lock(), threading.Lock()
+        self._live: list[Audio | Frame] = []
+        self._recorded: list[tuple[Channel, Capture]] = []
+        self._live_bytes = self._recorded_bytes = 0
+        self._dropped_until: dict[type, float] = {}
+        self._refilled: Span | None = None
+        self._go_on_from(last)
+
+    def move_to(self, parts: Parts, last: DeviceHealth | None) -> None:
+        """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
+        with self._changing:
+            self._parts, self.takes_recordings = parts, True
+            self.gaps.move_to(parts.memory.store)
+            if self.health.accounted is None:
+                self._go_on_from(last)
+
+    def _go_on_from(self, last: DeviceHealth | None) -> None:
+        if last:
+            self.health.battery, self.health.last_seen = last.battery, last.last_seen
+        if last and last.accounted:
+            latest = self._parts.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
+            self.health.accounted = max(last.accounted, latest or 0)
+            self._account(HUB_OFF)
+
+    def now(self) -> datetime:
+        return self._parts.dating.now()
+
+    @property
+    def clock_is_set(self) -> bool:
+        return self._parts.dating.is_set
+
+    @property
+    def muted(self) -> bool:
+        with self._steady() as parts:
+            return parts.barred.at(self.now())
+
+    def is_muted_within(self, since: datetime, until: datetime) -> bool:
+        return bool(self._unlocked().barred.within(Span(since.timestamp(), until.timestamp())))
+
+    @property
+    def stopping(self) -> bool:
+        return self.stop.is_set()
+
+    def wait(self, seconds: float) -> bool:
+        return not self._parts.dating.clock.wait(self.stop, seconds)
+
+    def put(self, event: Audio | Frame) -> None:
+        _check(event)
+        with self._changing:
+            if self._live_bytes > _MOST_UNWRITTEN:
+                self._drop([event], _STALLED)
+            else:
+                self._live.append(event)
+                self._live_bytes += _size(event)
+
+    def put_recorded(
+        self, event: Capture, ref: str | None = None, *, recording: str | None = None
+    ) -> None:
+        _check(event)
+        self._unlocked()
+        changes = {"recorded": True, "ref": ref, "track": recording}
+        with self._changing:
+            self._recorded.append((self._channel.model_copy(update=changes), event))
+            self._recorded_bytes += _size(event)
+        if self._recorded_bytes >= min(_RECORDED_BATCH, self._parts.spool.limit // 4):
+            self.commit()
+
+    def commit(self) -> None:
+        try:
+            self._flush_live()
+            while not self._try_commit():
+                if self.stop.wait(1):
+                    raise DeviceError("The hub stopped before it could write what was handed over")
+        except Exception:
+            # The device may hand it over again, and two copies in one batch would both be kept.
+            with self._committing, self._changing:
+                self._recorded, self._recorded_bytes = [], 0
+            raise
+        if refilled := self._refilled:
+            self.recovered(*refilled.moments)
+
+    def recovered(self, since: datetime, until: datetime) -> None:
+        self._unlocked()
+        self.gaps.fill(Span(since.timestamp(), until.timestamp()))
+
+    def collected(self, until: datetime) -> None:
+        with suppress(StoreError):  # the device says so again
+            pending_erasures.note_collected(self._unlocked().memory.store, self.name, until)
+
+    def connected(self) -> None:
+        if self.health.state is not State.CONNECTED:
+            _log.info("%s is connected", self.name)
+        self.become(State.CONNECTED)
+        self._refilled = None
+
+    def missed(self, since: datetime, until: datetime, reason: str) -> None:
+        self.gaps.note(Span(since.timestamp(), until.timestamp()), reason)
+
+    def report(self, *, battery: int | None = None, warning: str | None = None) -> None:
+        if battery is not None:
+            self.health.battery = battery
+        if warning is not None:
+            self.health.warning = warning or None
+
+    def mark(self, at: datetime) -> None:
+        with self._steady() as parts:
+            if not parts.barred.at(at):
+                with parts.memory.store.transaction():
+                    parts.dating.note([mark(parts.memory.store, at).id])
+
+    def toggle_mute(self) -> bool:
+        with self._steady() as parts:
+            if parts.locked:
+                parts.locked.set_mute(not self.muted)
+            else:
+                change = mutes.unmute if self.muted else mutes.mute
+                change(parts.memory.store, self.now())
+            return self.muted
+
+    def recall(self, key: str) -> Any:
+        return json.loads(self._unlocked().memory.store.meta(saved_key(self.name, key)) or "null")
+
+    def save(self, key: str, value: Any) -> None:
+        store = self._unlocked().memory.store
+        if value is None:
+            store.database.run("DELETE FROM meta WHERE key = ?", saved_key(self.name, key))
+        else:
+            store.set_meta(saved_key(self.name, key), json.dumps(value))
+
+    def become(self, state: State, error: str | None = None) -> None:
+        with self._changing:
+            self._account()
+            self.health.state, self.health.error = state, error
+            self._account()
+
+    def account(self, correction: float = 0.0) -> None:
+        """Bring its gaps up to now. `correction` is by how much the clock has just been set."""
+        with self._changing:
+            if self.health.accounted:
+                self.health.accounted += correction
+            self._account()
+
+    def flush(self) -> None:
+        self._flush_live()
+        self._flush_recorded(wait=False)
+
+    @contextmanager
+    def _steady(self) -> Iterator[Parts]:
+        """The parts, which no unlocking replaces meanwhile."""
+        locked = self._parts.locked
+        with locked.handover if locked else nullcontext():
+            yield self._parts
+
+    def _unlocked(self) -> Parts:
+        while self._parts.locked:
+            if self.stop.wait(0.2):
+                raise DeviceError("The hub stopped while it was locked")
+        return self._parts
+
+    def _account(self, reason: str = UNREACHABLE) -> None:
+        health, now = self.health, self._parts.dating.seconds()
+        if health.state is State.CONNECTED:
+            health.last_seen = now
+            health.accounted = now if self.captures_live else None
+        elif health.accounted and now - health.accounted >= _SHORTEST_GAP:
+            self.gaps.note(Span(health.accounted, now), reason)
+            health.accounted = now
+
+    def _flush_live(self) -> None:
+        with self._steady(), self._flushing:
+            with self._changing:
+                live, self._live, self._live_bytes = self._live, [], 0
+            # Apart, since the spool stops taking frames long before it stops taking speech.
+            for medium in (Audio, Frame):
+                if events := [each for each in live if isinstance(each, medium)]:
+                    try:
+                        self._parts.recorder.record(self._channel, events)
+                    except (SpoolFullError, StoreError) as error:
+                        self._drop(events, str(error))
+                    else:
+                        self._resume(medium)
+
+    def _drop(self, events: Sequence[Audio | Frame], reason: str) -> None:
+        last, medium = events[-1], type(events[-1])
+        reason = reason if medium is Audio else f"no pictures: {reason}"
+        if medium not in self._dropped_until:
+            _log.warning("Capture from %s is paused: %s", self.name, reason)
+        end = last.at.timestamp() + (last.seconds if isinstance(last, Audio) else 1)
+        start = self._dropped_until.get(medium, events[0].at.timestamp())
+        self.gaps.note(Span(start, end), reason.partition(";")[0])
+        self._dropped_until[medium], self.health.paused = end, reason
+
+    def _resume(self, medium: type) -> None:
+        if self._dropped_until.pop(medium, None) and not self._dropped_until:
+            _log.info("Capture from %s goes on", self.name)
+            self.health.paused = None
+
+    def _try_commit(self) -> bool:
+        """A batch outlasts a busy or failing store, since some devices cannot send it again."""
+        with suppress(StoreError):  # `flush` meets it too, and the hub logs that
+            return self._flush_recorded()
+        return False
+
+    def _flush_recorded(self, *, wait: bool = True) -> bool:
+        """False if it has to be tried again."""
+        if not self._committing.acquire(wait):
+            return False
+        try:
+            for channel, group in groupby(list(self._recorded), key=lambda each: each[0]):
+                self._record(channel, [event for _, event in group])
+        except SpoolFullError:
+            return False
+        finally:
+            self._committing.release()
+        return True
+
+    def _record(self, channel: Channel, events: list[Capture]) -> None:
+        self._parts.recorder.record(channel, events)
+        with self._changing:
+            del self._recorded[: len(events)]
+            self._recorded_bytes -= sum(map(_size, events))
+        if channel.ref is None and (audio := [each for each in events if isinstance(each, Audio)]):
+            # A device records nothing while all is quiet, so the holes between are no gaps.
+            start = self._refilled.start if self._refilled else audio[0].at.timestamp()
+            self._refilled = Span(start, audio[-1].at.timestamp() + audio[-1].seconds)
+
+
+def _check(event: Capture) -> None:
+    """Here, where the fault is still its device's alone."""
+    if not isinstance(event, Audio | Frame | Document):
+        raise DeviceError(f"It gave a {type(event).__name__}, not Audio, a Frame or a Document")
+    if event.at and (event.at.utcoffset() is None or event.at.year not in CAPTURE_YEARS):
+        raise DeviceError("It gave a capture time with no time zone, or outside 1900 to 2200")
+
+
+def _size(event: Capture) -> int:
+    if isinstance(event, Document):
+        return len(event.text)
+    return len(event.pcm if isinstance(event, Audio) else event.jpeg)

@@ -1,0 +1,120 @@
+"""Audio and frames that a client sends to the hub, usually with no time of their own."""
+
+import logging
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from lapel import StoreError
+from lapel.store.intervals import Stretch, Time
+from lapel_bridge import Audio, Frame
+from lapel_edge.spool.context import Parts
+from lapel_edge.spool.queue import SpoolFullError
+from lapel_edge.spool.segments import BYTES_A_SECOND, Channel, Medium
+from lapel_edge.spool.spans import Span
+
+__all__ = ["Pushes", "Receipt", "SpoolFullError"]
+
+_log = logging.getLogger(__name__)
+
+_SOURCES_KEPT = 100
+_LATE = 1.5
+"""Seconds by which the network may delay audio that follows on from the last."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    at: datetime
+    """The capture time that it was given."""
+    muted: bool
+    """All of it was dropped, as it falls in muted time."""
+
+
+class Pushes:
+    """Each call returns once the data is durable, or raises `SpoolFullError` and keeps none.
+
+    Each `sender` is a source of its own, even if another gives the same `source` as its name.
+    """
+
+    def __init__(self, parts: Parts) -> None:
+        self._store = parts.memory.store
+        self._recorder = parts.recorder
+        self._barred = parts.barred
+        self._dating = parts.dating
+        self._refused: dict[Channel, Stretch] = {}
+        """The gap of each source whose latest audio found no room."""
+        self._turn = threading.Lock()
+        self._ends: dict[Channel, float] = {}
+        """Where each source's audio ends, muted audio included, in seconds of uptime."""
+
+    def audio(
+        self, source: str, pcm: bytes, at: datetime | None = None, sender: str | None = None
+    ) -> Receipt:
+        """With `at` it is a recording, of which the hub takes no second copy."""
+        channel, seconds = Channel(source=source, track=sender), len(pcm) / BYTES_A_SECOND
+        if at:
+            return self._recorded(channel, Audio(at, pcm), Span.of_audio(at.timestamp(), len(pcm)))
+        with self._turn:
+            now = self._dating.now()
+            booted = now.timestamp() - self._dating.clock.uptime()
+            known = self._ends.get(channel)
+            previous = (
+                self._recorder.latest(channel, Medium.AUDIO) if known is None else booted + known
+            )
+            start = self._start(previous, now.timestamp(), seconds)
+            receipt = Receipt(datetime.fromtimestamp(start, now.tzinfo), self._barred.at(now))
+            if not receipt.muted:
+                self._live(channel, Audio(receipt.at, pcm), now.timestamp())
+            # Muted audio takes up no time to come, or it would push later speech ahead.
+            end = max(now.timestamp(), previous or 0) if receipt.muted else start + seconds
+            self._ends.pop(channel, None)
+            self._ends = dict([*self._ends.items(), (channel, end - booted)][-_SOURCES_KEPT:])
+        return receipt
+
+    def frame(
+        self, source: str, jpeg: bytes, at: datetime | None = None, sender: str | None = None
+    ) -> Receipt:
+        channel = Channel(source=source, track=sender)
+        if at:
+            return self._recorded(channel, Frame(at, jpeg), Span.instant(at.timestamp()))
+        now = self._dating.now()
+        self._recorder.record(channel, [Frame(now, jpeg)])
+        return Receipt(now, self._barred.at(now))
+
+    def _live(self, channel: Channel, audio: Audio, now: float) -> None:
+        """Not every client sends again what was refused, so that is a gap until audio fills it."""
+        span = Span.of_audio(audio.at.timestamp(), len(audio.pcm))
+        arrived = now if span.end > now + _LATE else None
+        try:
+            self._recorder.record(channel, [audio], arrived)
+        except SpoolFullError as error:
+            self._refuse(channel, Span(span.start, now), str(error))
+            raise
+        if gap := self._refused.pop(channel, None):
+            with suppress(StoreError), self._store.transaction():
+                self._store.stretches.add(Time.MISSED, gap)
+                self._store.stretches.remove(Time.MISSED, span.stretch(channel.source))
+
+    def _refuse(self, channel: Channel, span: Span, reason: str) -> None:
+        if earlier := self._refused.get(channel):
+            span = Span(earlier.since.timestamp(), span.end)
+        else:
+            _log.warning("Capture from %s is paused: %s", channel.source, reason)
+        self._refused[channel] = span.stretch(channel.source, reason.partition(";")[0])
+        with suppress(StoreError):  # the disk may be full; a later push writes it
+            self._store.stretches.add(Time.MISSED, self._refused[channel])
+
+    def _recorded(self, channel: Channel, event: Audio | Frame, span: Span) -> Receipt:
+        with self._turn:
+            self._recorder.record(channel.model_copy(update={"recorded": True}), [event])
+        return Receipt(event.at, not span.without(self._barred.within(span)))
+
+    def _start(self, previous: float | None, now: float, seconds: float) -> float:
+        """It is taken to end as it arrives, unless that would overlap the audio before it."""
+        start = now - seconds
+        if previous is not None and abs(start - previous) <= _LATE:
+            return previous
+        # It does not run on from the last, so nothing says that it was captured during a mute.
+        muted = self._barred.within(Span(start, now))
+        return max(start, previous or start, *(each.end for each in muted))

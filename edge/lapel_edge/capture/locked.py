@@ -1,0 +1,246 @@
+"""Capture while the store is shut, and its handover to the unlocked hub.
+
+Each locked session makes a random key, and leaves it in the spool sealed to the hub's public key.
+That key seals the session's segments. It also encrypts a small stand-in for the store, so that
+feeds keep their gaps, marks and clock corrections just as they do in the real one.
+"""
+
+import logging
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from lapel import LapelError, Memory, StoreError
+from lapel.settings import Settings
+from lapel.store import HUB_SCHEMA, Database, Selection, Store
+from lapel.store.intervals import Time
+from lapel.store.keys import KEY_BYTES
+from lapel.types.kinds import EventType
+from lapel.write.moments import mark
+from lapel.write.pending_erasures import SPOOL
+from lapel_edge.capture.feed import HUB_OFF
+from lapel_edge.capture.supervisor import Supervisor
+from lapel_edge.service.housekeeping import CaptureUpkeep
+from lapel_edge.spool import standby
+from lapel_edge.spool.clock import Clock
+from lapel_edge.spool.clock_correction import Dating, Reckoning
+from lapel_edge.spool.context import Locked, Parts
+from lapel_edge.spool.health import DeviceHealth, Health
+from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.purge import blank
+from lapel_edge.spool.queue import LockedSpool, SessionKeys, SpoolFolder
+from lapel_edge.spool.recorder import Recorder
+from lapel_edge.spool.segments import Channel, Medium
+from lapel_edge.spool.spans import Span
+
+_log = logging.getLogger(__name__)
+
+_STARTED = "started"
+"""In a stand-in's `meta`: the uptime at which its session began."""
+_MERGED = "locked_session"
+"""In the store's: the session that was merged last, whose stand-in a crash may have left."""
+_SHORTEST_GAP = 2.0
+_NOTING_SECONDS = 60.0
+UNTRUSTED = "it sent nothing to the locked hub, whose certificate it may not trust"
+
+
+class LockedCapture(CaptureUpkeep):
+    def __init__(self, home: Path, public_key: bytes, clock: Clock) -> None:
+        session, key = secrets.token_hex(6), secrets.token_bytes(KEY_BYTES)
+        settings = Settings.load(home)
+        try:
+            SessionKeys(home / SPOOL).add(session, key, public_key)
+        except OSError as error:
+            raise StoreError(f"The spool cannot be written: {error.strerror}") from None
+        with ExitStack() as stack:
+            database = Database(_stand_in(home, session), key, HUB_SCHEMA)
+            memory = Memory(Store(stack.enter_context(closing(database))), settings)
+            memory.store.set_meta(_STARTED, str(clock.uptime()))
+            spool = LockedSpool(
+                SpoolFolder(home / SPOOL, key), settings.capture.spool_bytes, session
+            )
+            barred, dating = Barred(memory.store, settings), Dating(memory, clock)
+            self._locked = Locked(self._order)
+            recorder = Recorder(spool, barred, dating)
+            self.parts = Parts(memory, spool, recorder, dating, barred, self._locked)
+            self.supervisor = Supervisor(self.parts, {})
+            super().__init__(self.parts, self.supervisor)
+            self._versions: object = None
+            self._closing = stack.pop_all()
+        self._open = True
+        self.has_other_certificate = False
+        """Whether a sender that trusts only the unlocked hub's certificate cannot connect."""
+        self._admitted: set[str] = set()
+        self._began = self._noted = clock.uptime()
+
+    def admit(self, token_hash: str) -> standby.Sender | None:
+        sender = standby.Standby.load(self.parts.memory.home).senders.get(token_hash)
+        if sender:
+            self._admitted.add(sender.name)
+        return sender
+
+    def tick(self) -> None:
+        with self._locked.handover:
+            if self._open:
+                self._follow_standby()
+                if self._follow_clock():
+                    standby.correct_orders(self.parts.memory.home, self._booted)
+                self._follow_settings()
+                self.report()
+                if self.parts.dating.clock.uptime() - self._noted >= _NOTING_SECONDS:
+                    self._note_absent_senders()
+
+    def flush(self) -> None:
+        with self._locked.handover:
+            if self._open:
+                self.supervisor.flush()
+
+    @contextmanager
+    def handing_over(self) -> Iterator[Supervisor]:
+        """The devices run on, and their feeds hold what they give until the supervisor is moved."""
+        with self._locked.handover:
+            self._shut()
+            yield self.supervisor
+
+    def close(self) -> None:
+        if self._open:
+            self.supervisor.stop()
+            with self._locked.handover:
+                self._shut()
+
+    def _shut(self) -> None:
+        self._open = False
+        with self._closing, suppress(StoreError):  # a full disk must not keep the hub locked
+            self.supervisor.flush()
+            self._follow_clock()
+            self.report(at_once=True)
+            self._note_absent_senders()
+
+    def _note_absent_senders(self) -> None:
+        """A handshake that fails names no sender, so each silent push-only token gets a gap."""
+        self._noted, now = self.parts.dating.clock.uptime(), self.parts.dating.seconds()
+        locked = Span(now - (self._noted - self._began), now)
+        if not self.has_other_certificate or locked.seconds < _SHORTEST_GAP:
+            return
+        stretches = self._store.stretches
+        with self._store.transaction():
+            for gap in stretches.within(Time.MISSED):
+                if gap.reason == UNTRUSTED:
+                    stretches.discard(Time.MISSED, gap)
+            for sender in standby.Standby.load(self.parts.memory.home).senders.values():
+                if sender.scope == "push" and sender.name not in self._admitted:
+                    stretches.add(Time.MISSED, locked.stretch(sender.name, UNTRUSTED))
+
+    @property
+    def _booted(self) -> dict[str, float]:
+        return self.parts.dating.reckoning.booted
+
+    def _order(self, mute: bool) -> None:
+        dating = self.parts.dating
+        order = standby.MuteOrder(mute=mute, at=dating.now())
+        if not dating.reckoning.vouched:
+            order.boot, order.booted = dating.clock.boot, self._booted[dating.clock.boot]
+        standby.give_order(self.parts.memory.home, order)
+        self._follow_standby()
+
+    def _follow_standby(self) -> None:
+        """The mutes first, so that no device starts without them."""
+        home = self.parts.memory.home
+        versions = [_version(home / name) for name in (standby.STANDBY, standby.ORDERS)]
+        if versions != self._versions:
+            standby.copy_mutes(home, self._store, self._booted)
+            self._versions = versions
+            self.supervisor.follow(standby.Standby.load(home).devices)
+
+
+def merge_sessions(parts: Parts) -> None:
+    """Bring into the store what the locked sessions noted. Their capture is in the spool."""
+    home, sessions = parts.memory.home, parts.spool.folder.sessions
+    assert sessions is not None
+    with ExitStack() as stack:
+        stores = {}
+        for session in sessions.names():
+            if (path := _stand_in(home, session)).exists() and (key := sessions.key(session)):
+                with suppress(LapelError):  # a power cut came as it was made
+                    database = stack.enter_context(closing(Database(path, key, HUB_SCHEMA)))
+                    stores[session] = Store(database)
+            elif path.exists():
+                _log.warning(
+                    "What was captured while the hub was locked is not sealed to this hub's key, "
+                    "and is set aside. If someone changed the key file, they can read that capture"
+                )
+        for store in stores.values():
+            parts.dating.learn(Reckoning.load(store))
+        for session in sorted(stores, key=lambda each: _started(stores[each], parts.dating)):
+            _blank_repeats(session, parts)
+            _merge(session, stores[session], parts)
+            _delete(home, session)
+    _delete(home, "*")
+
+
+def _blank_repeats(session: str, parts: Parts) -> None:
+    """A locked hub cannot tell that it has had a pushed recording before."""
+    for medium, channel in parts.spool.lanes():
+        for segment in parts.spool.waiting((medium, channel)) if channel.recorded else ():
+            if segment.name.endswith(session):
+                span = parts.dating.reckoning.span(segment)
+                if cuts := parts.recorder.had(medium, channel, span, before=segment):
+                    blank(segment, span.start, cuts)
+
+
+def _merge(session: str, stand_in: Store, parts: Parts) -> None:
+    store, dating, theirs = parts.memory.store, parts.dating, Reckoning.load(stand_in)
+    if not stand_in.meta(_STARTED) or not theirs.boot or session == store.meta(_MERGED):
+        return
+    seconds = dating.reckoning.booted.get(theirs.boot, 0) - theirs.booted[theirs.boot]
+    shift = timedelta(seconds=seconds if theirs.boot == dating.clock.boot else 0)
+    with store.transaction():
+        for gap in stand_in.stretches.within(Time.MISSED):
+            moved = replace(gap, since=gap.since + shift, until=gap.until + shift)
+            store.stretches.add(Time.MISSED, moved)
+        for each in stand_in.select(Selection(event_type=EventType.MARK)):
+            if not parts.barred.at(each.at + shift):
+                id = mark(store, each.at + shift).id
+                dating.note([id] if theirs.boot == dating.clock.boot else [])
+        health, started = Health.load(store), _started(stand_in, dating)
+        for name, device in Health.load(stand_in).devices.items():
+            if device.accounted:
+                _note_off(parts, name, health.devices.get(name), started)
+                device.accounted += shift.total_seconds()
+                health.devices[name] = device
+        health.save(store)
+        store.set_meta(_MERGED, session)
+
+
+def _note_off(parts: Parts, name: str, last: DeviceHealth | None, started: float) -> None:
+    """The gap between the hub's last run and a locked session."""
+    if last and last.accounted:
+        latest = parts.recorder.latest(Channel(source=name), *Medium, before=started)
+        off = Span(max(last.accounted, latest or 0), started)
+        if off.seconds >= _SHORTEST_GAP:
+            parts.memory.store.stretches.add(Time.MISSED, off.stretch(name, HUB_OFF))
+
+
+def _started(stand_in: Store, dating: Dating) -> float:
+    theirs = Reckoning.load(stand_in)
+    booted = (theirs.booted | dating.reckoning.booted).get(theirs.boot, 0)
+    return booted + float(stand_in.meta(_STARTED) or 0)
+
+
+def _stand_in(home: Path, session: str) -> Path:
+    return home / f"locked-{session}.db"
+
+
+def _delete(home: Path, session: str) -> None:
+    for path in sorted(home.glob(f"{_stand_in(home, session).name}*")):
+        path.unlink(missing_ok=True)
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_mtime_ns
+    return None

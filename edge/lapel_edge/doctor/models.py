@@ -1,0 +1,141 @@
+"""The models that a hub's settings call for, whether they are here, and fetching the rest."""
+
+import base64
+import hashlib
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from importlib.metadata import PackagePath, distribution
+from pathlib import Path
+
+from lapel.errors import ModelError
+from lapel.models import cache, siglip, voice
+from lapel.models.embedder import load_embedder
+from lapel.models.reader import READER_MODEL, load_reader
+from lapel.models.reranker import RERANKER_MODEL, load_reranker
+from lapel.models.residency import unload_idle
+from lapel.models.whisper import whisper_folder
+from lapel.privacy.tagger.network import BASE_MODEL, load_tagger
+from lapel.reasoning.local import model_for
+from lapel.settings import Settings
+
+# The models that a hub's settings call for.
+
+_VOICE_MODEL = "resemblyzer-0.1.4"
+_TEXT = "A sample."
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    role: str
+    name: str
+    prepare: Callable[[], object]
+
+    def fetch(self) -> None:
+        """Download and convert it, unless that is done, and leave nothing in memory."""
+        self.prepare()
+        unload_idle(0)
+
+
+def text_models(settings: Settings) -> list[str]:
+    """The reasoner keeps its own when the settings name another for search."""
+    own = model_for(settings.language)
+    return list(dict.fromkeys([own, settings.models.text or own]))
+
+
+def models_for(settings: Settings) -> list[Model]:
+    speech, image = settings.speech_model, settings.image_model
+    return [
+        Model("speech", speech, partial(whisper_folder, speech)),
+        Model("voices", _VOICE_MODEL, voice.load_voice_encoder),
+        *(Model("text", n, partial(load_embedder(n).embed, _TEXT)) for n in text_models(settings)),
+        Model("secrets", BASE_MODEL, partial(load_tagger().tag, (), _TEXT, (), heard=False)),
+        Model("reranker", RERANKER_MODEL, partial(load_reranker().score, _TEXT, _TEXT)),
+        Model("reader", READER_MODEL, partial(load_reader().read, _TEXT, _TEXT)),
+        *([Model("pictures", image, partial(siglip.prepare, image))] if image else []),
+    ]
+
+
+# Whether this machine has all that a hub needs to work offline, and getting what it lacks.
+
+_PACKAGED = {"voice activity": "faster-whisper", "OCR": "rapidocr"}
+"""The models that come inside a package, by role."""
+
+
+class State(StrEnum):
+    PRESENT = "present"
+    """Its weights are here, and were not read."""
+    READY = "ready"
+    """Its checksums are right, and it needs no download."""
+    MISSING = "missing"
+    DAMAGED = "damaged"
+
+
+@dataclass(frozen=True, slots=True)
+class Stock:
+    role: str
+    name: str
+    state: State
+    bytes: int
+    detail: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.state in (State.PRESENT, State.READY)
+
+
+def glance(model: Model) -> Stock:
+    return _stock(model, State.PRESENT if cache.is_present(model.name) else State.MISSING)
+
+
+def verify(model: Model) -> Stock:
+    """Uses no network."""
+    if damaged := cache.damage_in(model.name):
+        return _stock(model, State.DAMAGED, f"{damaged[0]} is damaged: run `lapel models fetch`")
+    if not cache.is_present(model.name):
+        return _stock(model, State.MISSING, "Run `lapel models fetch`")
+    with cache.without_downloads():
+        return _prepared(model)
+
+
+def fetch(model: Model) -> Stock:
+    damaged = cache.discard_doubtful(model.name)
+    return _prepared(model, "It was damaged, and is mended" if damaged else "")
+
+
+def packaged(*, thorough: bool) -> list[Stock]:
+    return [_in_package(role, package, thorough) for role, package in _PACKAGED.items()]
+
+
+def _prepared(model: Model, detail: str = "") -> Stock:
+    try:
+        model.fetch()
+    except ModelError as error:
+        return _stock(model, State.MISSING, str(error))
+    return _stock(model, State.READY, detail)
+
+
+def _stock(model: Model, state: State, detail: str = "") -> Stock:
+    return Stock(model.role, model.name, state, cache.size_of(model.name), detail)
+
+
+def _in_package(role: str, package: str, thorough: bool) -> Stock:
+    installed = distribution(package)
+    files = [each for each in installed.files or () if each.suffix == ".onnx"]
+    size = sum(each.size or 0 for each in files)
+    if files and all(_is_as_installed(each, thorough) for each in files):
+        return Stock(role, package, State.READY if thorough else State.PRESENT, size)
+    again = ["install", "--force-reinstall", "--no-deps", f"{package}=={installed.version}"]
+    advice = f"Run `{shlex.join([sys.executable, '-m', 'pip', *again])}`"
+    return Stock(role, package, State.DAMAGED, size, advice)
+
+
+def _is_as_installed(file: PackagePath, thorough: bool) -> bool:
+    path = Path(str(file.locate()))
+    if not (thorough and file.hash and path.is_file()):
+        return path.is_file()
+    digest = hashlib.new(file.hash.mode, path.read_bytes()).digest()
+    return base64.urlsafe_b64encode(digest).decode().rstrip("=") == file.hash.value

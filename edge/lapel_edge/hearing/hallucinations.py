@@ -1,0 +1,98 @@
+"""Tells what was said from what Whisper made up: guesses, loops and stock phrases."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from statistics import fmean
+
+from lapel_edge.hearing.transcriber import Transcript, Word, text_of
+from lapel_edge.hearing.utterances import Utterance
+from lapel_edge.hearing.worded_utterance import Said
+
+_CLEAR = 0.9  # noise that passes the detector seldom convinces it this much
+# Mean log probabilities of the words. Unclear speech scores near -1, and noise near -3.
+_CONFIDENT, _UNSURE, _GUESSING = -0.7, -1.0, -2.0
+_MAYBE_SILENT, _LIKELY_SILENT = 0.4, 0.6
+_LOOPING = 2.4  # text that compresses better than this repeats itself; OpenAI's threshold
+_MOST_DIGITS_A_SECOND = 5
+_COMPANY = 30.0  # seconds within which other speech makes a conversation
+
+# Whisper learned from subtitles, and writes their sign-offs and credits for any sound.
+_CREDITS = re.compile(
+    r"for watching|subscribe|subtitle|captions by|transcri(?:bed|ption) by|amara org|next video"
+    r"|untertitel|sous titr|subtítulos|legendas|субтитры|字幕|ご視聴|시청해"
+)
+_SMALL_WORDS = re.compile(
+    r"(?:(?:you|thanks?|very|so|much|(?:good)?bye|yes|yeah|no|okay|hello|hey|the|end|music"
+    r"|[aeou]+h+|u+m+|h*m+|(?:h[aeu])+h?|wow|who+a?|wo+f?)(?: |$))+"
+)
+
+
+def may_be_noise(utterance: Utterance) -> bool:
+    return utterance.clarity < _CLEAR
+
+
+def is_confident(words: Sequence[Word]) -> bool:
+    return bool(words) and _confidence(words) >= _CONFIDENT
+
+
+def loops(utterance: Utterance, words: Sequence[Word]) -> bool:
+    """A number may well repeat its digits, as long as there was time to say them."""
+    text = text_of(words)
+    if sum(map(str.isdigit, text)) > _MOST_DIGITS_A_SECOND * (utterance.seconds + 1):
+        return True
+    others = re.sub(r"\d\W*", "", text).encode()
+    return len(others) > _LOOPING * len(zlib.compress(others))
+
+
+def believed(utterance: Utterance, transcript: Transcript) -> list[Word]:
+    """The words of an utterance that had a window to itself; none if Whisper only guessed."""
+    text = _plain(text_of(transcript.words))
+    if not text:
+        return []
+    if may_be_noise(utterance):
+        slight = len(set(text.split())) < 3 and not any(map(str.isdigit, text))
+        if slight and transcript.no_speech > _MAYBE_SILENT:
+            return []
+    floor = _UNSURE if may_be_noise(utterance) else _GUESSING
+    if transcript.no_speech > _LIKELY_SILENT:
+        floor = _CONFIDENT
+    return transcript.words if _confidence(transcript.words) >= floor else []
+
+
+class StockPhrases:
+    """Drops a "Thank you" that was barely heard and that nobody speaks around."""
+
+    def __init__(self) -> None:
+        self._last_talk: list[tuple[float, float]] = []
+
+    def sift(self, batch: list[Said]) -> list[Said]:
+        talk = self._last_talk + [_span(said) for said in batch if _stands_alone(said)]
+        self._last_talk = talk[-1:]
+        return [said for said in batch if _stands_alone(said) or _has_company(said, talk)]
+
+
+def _stands_alone(said: Said) -> bool:
+    text = _plain(said.text)
+    if len(text) > 80 or not (_SMALL_WORDS.fullmatch(text) or _CREDITS.search(text)):
+        return True
+    return not may_be_noise(said.utterance) and is_confident(said.words)
+
+
+def _has_company(said: Said, talk: list[tuple[float, float]]) -> bool:
+    if _CREDITS.search(_plain(said.text)) and may_be_noise(said.utterance):
+        return False
+    start, end = _span(said)
+    return any(max(start - until, since - end) <= _COMPANY for since, until in talk)
+
+
+def _span(said: Said) -> tuple[float, float]:
+    return said.utterance.at.timestamp(), said.utterance.end.timestamp()
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.lower()))
+
+
+def _confidence(words: Sequence[Word]) -> float:
+    return fmean(word.log_probability for word in words)

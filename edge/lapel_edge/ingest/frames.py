@@ -1,0 +1,100 @@
+"""The frames of a video, or the pictures of a folder, for one watcher."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from lapel import Memory
+from lapel.errors import InputError
+from lapel_edge.ingest.fingerprints import Mark, Track
+from lapel_edge.ingest.outcome import Outcome
+from lapel_edge.ingest.reingest import LEFT_OUT, note_sighting, shows_overruled_view
+from lapel_edge.media.files import TextFile, printable, read_file
+from lapel_edge.media.recordings import FRAME_PERIOD
+from lapel_edge.pipeline.intake import Intake, Progress
+from lapel_edge.seeing.pictures import Picture
+from lapel_edge.seeing.watcher import Seen
+
+
+@dataclass(frozen=True, slots=True)
+class _Frame:
+    mark: Mark
+    outcome: Outcome
+    at: datetime
+
+    @property
+    def ref(self) -> str:
+        return printable(self.outcome.path.name)
+
+    def advance(self, track: Track, at: datetime) -> None:
+        """To where the frame after the one of that time is due."""
+        offset = at.timestamp() - self.mark.captured.at.timestamp()
+        self.mark.advance(track, offset + FRAME_PERIOD - 0.001)
+
+
+class FrameSequence(Progress):
+    """The watcher holds frames back, so a file's sightings may come while later ones are read."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._intake = Intake(memory, progress=self)
+        self._waiting: deque[_Frame] = deque()
+        self._kept: list[tuple[_Frame, datetime]] = []
+        self._ids: Sequence[str | None] = ()
+        self._last_kept_before: tuple[Mark, Outcome] | None = None
+
+    def holds(self, outcome: Outcome) -> bool:
+        return any(frame.outcome is outcome for frame in self._waiting)
+
+    def pass_over(self, mark: Mark, outcome: Outcome) -> None:
+        """Note what an earlier run kept of this file, so that the view is not kept again."""
+        if Track.KEPT in mark.before:
+            self._last_kept_before = mark, outcome
+
+    def look(self, mark: Mark, outcome: Outcome, picture: Picture) -> None:
+        if shows_overruled_view(mark, picture.at):
+            if LEFT_OUT not in outcome.notes:
+                outcome.notes.append(LEFT_OUT)
+            return
+        if self._last_kept_before:
+            self._remind(*self._last_kept_before)
+            self._last_kept_before = None
+        outcome.tally.frames_seen += 1
+        self._waiting.append(frame := _Frame(mark, outcome, picture.at))
+        self._store(self._intake.watcher.look(picture, frame.ref))
+
+    def flush(self) -> None:
+        if self._waiting:
+            self._store(self._intake.watcher.flush())
+
+    def seen(self, frames: int, ids: Sequence[str | None]) -> None:
+        self._ids = ids
+        for (frame, at), id in zip(self._kept, ids, strict=True):
+            frame.advance(Track.KEPT, at)
+            if id:
+                note_sighting(frame.mark, id, at)
+        for frame in [self._waiting.popleft() for _ in range(frames)]:
+            frame.advance(Track.SEEN, frame.at)
+
+    def _store(self, batches: Iterable[Seen]) -> None:
+        for seen in batches:
+            by_ref: dict[str | None, _Frame] = {frame.ref: frame for frame in self._waiting}
+            frames = [by_ref[sighting.ref] for sighting in seen.sightings]
+            self._kept = [(f, s.at or f.at) for f, s in zip(frames, seen.sightings, strict=True)]
+            records = self._intake.store_sightings([seen])
+            for frame, id in zip(frames, self._ids, strict=True):
+                frame.outcome.tally.frames_kept += 1
+                frame.outcome.add([record for record in records if record.id == id])
+
+    def _remind(self, mark: Mark, outcome: Outcome) -> None:
+        self.flush()
+        picture, zone = None, self._memory.settings.zone
+        # If the file has gone meanwhile, the worst is that its view is kept once more.
+        with suppress(InputError, OSError), read_file(outcome.path, zone, mark.captured.at) as file:
+            if not isinstance(file, TextFile):
+                picture = file.picture(mark.before[Track.KEPT] - FRAME_PERIOD)
+        if picture is not None:
+            self._intake.watcher.look(picture)
+            self._intake.watcher.flush()

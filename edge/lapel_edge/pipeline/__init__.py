@@ -1,0 +1,1 @@
+"""From the spool, or a file, through hearing and seeing into the memory."""

@@ -1,0 +1,239 @@
+"""One lane of the spool on its way into memory. A segment goes only once all of it is there.
+
+A stream that has raised is thrown away. The next one starts from the bookmarks, as after a crash.
+"""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from lapel import Document, InputError
+from lapel.privacy.masks import mask_ref
+from lapel.store.intervals import Time
+from lapel.types.records import Operation, Record
+from lapel.write import pending_erasures
+from lapel.write.forget import forget_among
+from lapel.write.pending_erasures import PendingErasure
+from lapel_bridge import Frame
+from lapel_edge.ingest.importer import take_document
+from lapel_edge.media.files import printable
+from lapel_edge.pipeline.intake import Intake, Progress
+from lapel_edge.pipeline.late_erasure import bytes_covered, erase_from
+from lapel_edge.spool.clock_correction import RECORDED
+from lapel_edge.spool.context import Parts
+from lapel_edge.spool.queue import BOOKMARKS, Lane
+from lapel_edge.spool.recorder import delivery
+from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
+from lapel_edge.spool.spans import Span
+
+FRAMES_WAIT = 60.0
+
+_IDLE = 10.0  # seconds with nothing new, after which a live lane is taken to have ended
+_IDLE_RECORDED = 2.0
+
+
+class OvertakenError(Exception):
+    """What a stream holds was muted, forgotten or dated anew after it was read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Part of a segment that has been read, and how the store stood then."""
+
+    segment: Segment
+    start: int
+    end: int
+    dated: Span
+    cuts: list[Span]
+    at: float
+    """The time at which it was handed on, which runs on from the piece before."""
+
+
+class Stream(Progress, ABC):
+    def __init__(self, parts: Parts, lane: Lane) -> None:
+        self.lane = lane
+        self.last_read = parts.dating.clock.uptime()
+        self.has_stored = False
+        self._parts = parts
+        self._store = parts.memory.store
+        self._channel = lane[1]
+        self._ref = self._channel.ref or self._channel.source
+        self._device = self._channel.source if self._channel.recorded else None
+        self._held: deque[Piece] = deque()
+
+    @property
+    def holds(self) -> bool:
+        return bool(self._held)
+
+    @property
+    def in_hand(self) -> int:
+        """How many segments it has read from and not finished."""
+        return len({piece.segment for piece in self._held})
+
+    @abstractmethod
+    def unread(self) -> Segment | None:
+        """The segment that `read` would read from."""
+
+    @abstractmethod
+    def read(self, segment: Segment) -> None:
+        """Take in a second of audio, a frame or a document."""
+
+    def is_due(self) -> bool:
+        """Whether what it holds has waited long enough."""
+        return self.holds and self._idle() >= self._patience()
+
+    def release(self) -> None:
+        """Store what has waited long enough."""
+        self.finish()
+
+    def finish(self) -> None:
+        """Store all that it holds."""
+
+    def _idle(self) -> float:
+        return self._parts.dating.clock.uptime() - self.last_read
+
+    def _patience(self) -> float:
+        return _IDLE_RECORDED if self._channel.recorded else _IDLE
+
+    def _bookmark(self, segment: Segment) -> int:
+        return int(self._store.bookmarks.get(BOOKMARKS + segment.name))
+
+    def _dated(self, segment: Segment, start: int, end: int) -> tuple[Span, list[Span]]:
+        """When those bytes were captured, and what of that time is barred."""
+        reckoning = self._parts.dating.reckoning
+        span = reckoning.span(segment)
+        if segment.medium is Medium.AUDIO:
+            span = Span.of_audio(span.start + start / BYTES_A_SECOND, end - start)
+        return span, self._parts.barred.cuts(span, reckoning.arrival(segment.label))
+
+    def _moment(self, segment: Segment, at: float) -> datetime:
+        zone = segment.label.at.tzinfo if self._channel.recorded else None
+        return datetime.fromtimestamp(at, zone or self._parts.memory.settings.zone)
+
+    def _confirm(self, piece: Piece) -> None:
+        if self._dated(piece.segment, piece.start, piece.end) != (piece.dated, piece.cuts):
+            raise OvertakenError
+
+    def _note(self, ids: Sequence[str | None]) -> None:
+        if self._held and self._held[-1].segment.label.boot == self._parts.dating.clock.boot:
+            self._parts.dating.note(ids)
+
+    def _erase_forgotten(self, pieces: Collection[Piece], ids: Sequence[str | None]) -> None:
+        """Of the records made from these pieces, those of a person who was forgotten meanwhile."""
+        files = {piece.segment.path.name for piece in pieces}
+        for erasure in pending_erasures.covering(self._store, files, self._device):
+            ends = {each: bytes_covered(erasure, each) for each in {p.segment for p in pieces}}
+            covered = [p.at + p.dated.seconds for p in pieces if p.end <= ends[p.segment]]
+            if self._device and erasure.covers_recording(files, self._device):
+                covered.append(erasure.before)
+            records = self._store.get_all(filter(None, ids))
+            earlier = {r.id for r in records if r.at.timestamp() < max(covered, default=0)}
+            erase_from(self._parts.memory, erasure.person, earlier)
+
+    def _remove(self, segments: Sequence[Segment]) -> None:
+        """In this order, so that a crash between any two steps neither loses nor doubles."""
+        if not segments:
+            return
+        medium, recorded = self.lane[0], self._channel.recorded
+        if medium is Medium.AUDIO or (medium is Medium.FRAME and recorded):
+            source = delivery(*self.lane, self._parts.spool.folder.key)
+            with self._store.transaction():
+                for span in map(self._parts.dating.reckoning.span, segments):
+                    had = span.stretch(source, RECORDED if recorded else "")
+                    self._store.stretches.add(Time.DELIVERED, had)
+        self._parts.spool.remove(segments)
+        self.has_stored = True
+        with self._store.transaction():
+            for segment in segments:
+                self._store.bookmarks.drop(BOOKMARKS + segment.name)
+        pending_erasures.drop_finished(self._store)
+
+
+class FrameStream(Stream):
+    def __init__(self, parts: Parts, lane: Lane) -> None:
+        super().__init__(parts, lane)
+        self._intake = Intake(parts.memory, ref=self._ref, progress=self)
+        self._done: list[Segment] = []
+        self._holding_from = 0.0
+
+    def unread(self) -> Segment | None:
+        return self._parts.spool.after(self.lane, self._held[-1].segment if self._held else None)
+
+    def read(self, segment: Segment) -> None:
+        dated, cuts = self._dated(segment, 0, segment.size)
+        jpeg = None if cuts or self._bookmark(segment) else segment.content()
+        if jpeg is None:
+            self._done.append(segment)
+        else:
+            if not self._held:
+                self._holding_from = self._parts.dating.clock.uptime()
+            self._held.append(Piece(segment, 0, segment.size, dated, cuts, dated.start))
+            damaged, at = self._intake.tally.frames_damaged, self._moment(segment, dated.start)
+            self._intake.take(Frame(at, jpeg, segment.label.quarter_turns))
+            if self._intake.tally.frames_damaged > damaged:
+                self._done.append(self._held.pop().segment)
+        self._tidy()
+        self.last_read = self._parts.dating.clock.uptime()
+
+    def is_due(self) -> bool:
+        waited = self._parts.dating.clock.uptime() - self._holding_from
+        return super().is_due() or (self.holds and waited >= FRAMES_WAIT)
+
+    def finish(self) -> None:
+        self._intake.finish()
+        self._tidy()
+
+    def seen(self, frames: int, ids: Sequence[str | None]) -> None:
+        self._note(ids)
+        pieces = [self._held.popleft() for _ in range(frames)]
+        for piece in pieces:
+            self._confirm(piece)
+            self._store.bookmarks.set(BOOKMARKS + piece.segment.name, piece.end)
+            self._done.append(piece.segment)
+        self._erase_forgotten(pieces, ids)
+        self._holding_from = self._parts.dating.clock.uptime()
+
+    def _tidy(self) -> None:
+        self._remove(self._done)
+        self._done = []
+
+
+class DocumentStream(Stream):
+    def unread(self) -> Segment | None:
+        return self._parts.spool.after(self.lane, None)
+
+    def read(self, segment: Segment) -> None:
+        """The same document gets the same ids, so its bookmark serves only for erasing."""
+        label, text = segment.label, segment.content()
+        if text is None:
+            raise InputError("A file of the spool is damaged")
+        speaker = self._channel.speaker
+        document = Document(text.decode(), label.title, speaker, label.at, self._ref)
+        store, bookmark = self._store, BOOKMARKS + segment.name
+        first = store.database.value("SELECT coalesce(max(n), 0) + 1 FROM records")
+        began, first_tried = store.clock().timestamp(), self._bookmark(segment)
+        if not first_tried and self._erasures(segment):
+            store.bookmarks.set(bookmark, first)
+        take_document(self._parts.memory, document)
+        for erasure in self._erasures(segment):
+            written = self._written(first, began)
+            if first_tried:  # other capture has been stored since that attempt broke off
+                refs = {mask_ref(each) for each in (self._ref, printable(Path(self._ref).name))}
+                written += [r for r in self._written(first_tried, erasure.before) if r.ref in refs]
+            forget_among(store, erasure.person, {r.id for r in written if not r.sources}, ())
+            self._parts.memory.catch_up()
+        self._remove([segment])
+
+    def _written(self, first: int, since: float) -> list[Record]:
+        """The records from row `first` on, and those that were changed since that time."""
+        changed = "SELECT n FROM history WHERE operation = ? AND at >= ?"
+        values = first, Operation.UPDATE, round(since * 1e6)
+        return self._store.where(f"(n >= ? OR n IN ({changed}))", *values)
+
+    def _erasures(self, segment: Segment) -> list[PendingErasure]:
+        name, at = segment.path.name, segment.label.at.timestamp()
+        found = pending_erasures.covering(self._store, [name], self._device)
+        return [each for each in found if name in each.files or at < each.before]

@@ -1,0 +1,90 @@
+"""An intake that does what the wearer tells it: "Lapel, remember", "forget that" and "mute"."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from lapel import Memory, Record
+from lapel.privacy.gate import SILENCE
+from lapel.store import Selection
+from lapel.types.inputs import ME
+from lapel.types.kinds import EventType
+from lapel.write import forget
+from lapel.write.moments import mark
+from lapel_bridge import SAMPLE_RATE
+from lapel_edge.devices import registry
+from lapel_edge.hearing.speech import Command, Order
+from lapel_edge.pipeline.intake import Intake, Progress
+from lapel_edge.spool import mutes
+from lapel_edge.spool.purge import purge
+from lapel_edge.spool.segments import Channel
+from lapel_edge.voices.speakers import Spoken
+
+
+class ObedientIntake(Intake):
+    """A command is obeyed in the transaction that bookmarks it, and so exactly once."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        channel: Channel,
+        progress: Progress,
+        arrival: Callable[[datetime], datetime],
+    ) -> None:
+        """`arrival` gives a moment of the audio, or when it came if it is dated later than that."""
+        live = not channel.recorded
+        super().__init__(memory, channel.speaker, channel.source, progress=progress, live=live)
+        self._arrival = arrival
+
+    def store_turns(
+        self, spoken: Sequence[Spoken], through: datetime, *, told: bool = False
+    ) -> list[Record]:
+        stored: list[Record] = []
+        plain: list[Spoken] = []
+        for each in spoken:
+            if each.speaker != ME or each.speech.command is None:
+                plain.append(each)
+                continue
+            stored += super().store_turns(plain, each.speech.at) if plain else []
+            stored += self._obey(each, each.speech.command)
+            plain = []
+        return stored + super().store_turns(plain, through, told=told)
+
+    def _obey(self, spoken: Spoken, command: Command) -> list[Record]:
+        speech, store = spoken.speech, self.memory.store
+        seconds = len(speech.samples) / SAMPLE_RATE
+        end = datetime.fromtimestamp(speech.at.timestamp() + seconds, speech.at.tzinfo)
+        if command.order is Order.REMEMBER and command.text:
+            words = replace(speech, text=command.text, words=())
+            return super().store_turns([replace(spoken, speech=words)], end, told=True)
+
+        def alongside(_: Sequence[str | None]) -> None:
+            marks = [mark(store, speech.at).id] if command.order is Order.REMEMBER else []
+            self.progress.heard(end, marks)
+            if command.order is Order.MUTE:
+                muted = mutes.mute_as_spoken(store, self._arrival(end), command.seconds)
+                self._erase_captured(end, muted.until)
+            elif command.order is Order.FORGET:
+                self._forget_last_turn(speech.at)
+
+        stored = self.memory.add([], alongside=alongside)
+        if command.order is Order.FORGET:
+            purge(self.memory)
+        return stored
+
+    def _erase_captured(self, since: datetime, until: datetime) -> None:
+        """What other devices gave for that time may have been taken in before these words."""
+        store = self.memory.store
+        devices = {each.name for each in registry.added(store)}
+        for event in (EventType.UTTERANCE, EventType.SIGHTING, EventType.MARK):
+            covered = Selection(event_type=event, since=since, until=until)
+            for record in store.select(covered):
+                if (event is EventType.MARK or record.ref in devices) and store.get(record.id):
+                    forget.forget(store, forget.Target(record.id), dry_run=False)
+
+    def _forget_last_turn(self, before: datetime) -> None:
+        """The last that this device heard, if the conversation is still going on."""
+        since, until = before - SILENCE, before + timedelta(microseconds=1)
+        recent = Selection(event_type=EventType.UTTERANCE, since=since, until=until)
+        for turn in [t for t in self.memory.store.select(recent) if t.ref == self.ref][-1:]:
+            forget.forget(self.memory.store, forget.Target(turn.id), dry_run=False)

@@ -1,0 +1,118 @@
+"""Keeps a running hub in step with its cloud, whatever its devices are doing."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+
+from lapel import SettingsError, SyncError
+from lapel.sync import Outbox
+from lapel_edge import uplink
+from lapel_edge.spool.context import Parts
+from lapel_edge.spool.retry import Backoff
+from lapel_edge.spool.segments import Medium
+
+_log = logging.getLogger(__name__)
+
+HOLD_SECONDS = 120.0
+"""How long the last turns of a conversation wait for the next, which may reveal a secret."""
+
+_LOOK_SECONDS = 10.0
+_ASK_SECONDS = 60.0
+"""How often it asks for the cloud's changes when it has none of its own."""
+_LONGEST_DELAY = 300.0
+_HURRIED_DELAY = 2.0
+
+
+class Syncer:
+    def __init__(self, parts: Parts) -> None:
+        self.error: str | None = None
+        self._parts = parts
+        self._backoff = Backoff(_LONGEST_DELAY)
+        self._look_at = self._ask_at = 0.0
+        self._rows: deque[tuple[float, int]] = deque()
+        """The store's last row at recent uptimes, which tells how long ago a turn was stored."""
+        self._aged = 0
+        self._is_held_back = False
+        self.answered = 0
+        """The last call of `hurry` for which the cloud's mutes have come, or are not coming."""
+        self._calls = self._serving = 0
+        self._hurry_until = 0.0
+
+    def hurry(self, seconds: float) -> int:
+        """Sync at once, and keep trying for that long. Returns the number of this call.
+
+        A cloud that is known to be away gets one try.
+        """
+        known_away = self.error is not None and not self._is_held_back
+        self._hurry_until = 0.0 if known_away else self._parts.dating.clock.uptime() + seconds
+        self._calls += 1
+        return self._calls
+
+    def tick(self, stopping: Callable[[], bool] = lambda: False) -> None:
+        memory, uptime = self._parts.memory, self._parts.dating.clock.uptime
+        if uptime() < self._look_at and self._serving == self._calls:
+            return
+        self._serving, self._look_at = self._calls, uptime() + _LOOK_SECONDS
+        self._age(uptime())
+        if uplink.pairing(memory) is None:
+            return
+        try:
+            if self.answered < self._serving or uptime() >= self._ask_at or self._has_ready():
+                self._sync(stopping)
+        except (SyncError, SettingsError) as error:
+            self._fail(error, stopping)
+
+    def _has_ready(self) -> bool:
+        uplink.follow_settings(self._parts.memory)
+        outbox = Outbox(self._parts.memory.store, self._aged)
+        outbox.limited = self._is_held_back
+        return outbox.has_ready
+
+    def _sync(self, stopping: Callable[[], bool]) -> None:
+        """What is held back is no reason to back off: erasures still pass, both ways."""
+        try:
+            uplink.sync(
+                self._parts.memory, hold_after=self._aged, stopping=stopping, on_mutes=self._answer
+            )
+        except uplink.HeldBackError as error:
+            if str(error) != self.error:
+                _log.warning("%s", error)
+            self.error, self._is_held_back = str(error), True
+        else:
+            self.error, self._is_held_back = None, False
+        self._backoff = Backoff(_LONGEST_DELAY)
+        self._ask_at = self._parts.dating.clock.uptime() + _ASK_SECONDS
+
+    def _answer(self) -> None:
+        """A call that came during this exchange is answered by the next."""
+        if self.answered < self._serving:
+            self.answered = self._serving
+            self._parts.spool.grown.set()
+        self._serving = self._calls
+        if self.answered < self._serving:
+            self._look_at = 0.0
+
+    def _fail(self, error: Exception, stopping: Callable[[], bool]) -> None:
+        now = self._parts.dating.clock.uptime()
+        if self.answered < self._serving and now < self._hurry_until:
+            self._look_at = now + _HURRIED_DELAY
+        else:
+            self.answered = self._serving
+            self._look_at = now + _LOOK_SECONDS + self._backoff.next()
+        if not stopping() and str(error) != self.error:
+            _log.warning("Sync failed, and will be tried again: %s", error)
+            self.error, self._is_held_back = str(error), False
+
+    def _age(self, now: float) -> None:
+        last = self._parts.memory.store.sketches.highest()
+        if self._is_behind():  # the next turn may be in the spool
+            self._rows.clear()
+        self._rows.append((now, last))
+        while now - self._rows[0][0] >= HOLD_SECONDS:
+            self._aged = self._rows.popleft()[1]
+
+    def _is_behind(self) -> bool:
+        spool, dating = self._parts.spool, self._parts.dating
+        oldest = (spool.after(lane, None) for lane in spool.lanes() if lane[0] is Medium.AUDIO)
+        ends = (dating.reckoning.span(segment).end for segment in oldest if segment)
+        return any(dating.seconds() - end > HOLD_SECONDS / 2 for end in ends)

@@ -1,0 +1,1 @@
+"""The encrypted queue on disk between capture and the models, and the state that they share."""

@@ -1,0 +1,168 @@
+"""Capture times on a hub that may have started with a wrong clock, as a Pi does with no network.
+
+Until a time service vouches for the clock, each step that it takes is read as a correction of
+everything that it has dated since the machine started.
+"""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from pydantic import BaseModel
+
+from lapel import Memory
+from lapel.revising import retime
+from lapel.store import Store
+from lapel.store.intervals import FOREVER, Time
+from lapel_edge.spool.clock import Clock
+from lapel_edge.spool.mutes import AT_ONCE
+from lapel_edge.spool.segments import Label, Segment
+from lapel_edge.spool.spans import Span
+
+_log = logging.getLogger(__name__)
+
+RECORDED = "recorded"
+"""The reason of a stretch that a device's own clock dated, and that so needs no correction."""
+
+_KEY = "clock"
+_STEP = 1.0  # seconds
+_DRIFT = 100e-6  # what a crystal may gain or lose; a step within that corrects only the present
+_IN_FLIGHT = 30.0
+_BOOTS_KEPT = 50
+
+
+class Reckoning(BaseModel):
+    """What the store knows of the clock."""
+
+    boot: str = ""
+    vouched: bool = False
+    stepped: bool = False
+    booted: dict[str, float] = {}
+    """When each recent boot began, as last corrected."""
+
+    @classmethod
+    def load(cls, store: Store) -> "Reckoning":
+        return cls.model_validate_json(store.meta(_KEY) or "{}")
+
+    def shift(self, label: Label) -> float:
+        """The seconds to add to a time in the spool."""
+        return self.booted.get(label.boot or "", label.booted) - label.booted
+
+    def arrival(self, label: Label) -> float | None:
+        return label.arrived and label.arrived + self.shift(label)
+
+    def span(self, segment: Segment) -> Span:
+        at = segment.label.at.timestamp() + self.shift(segment.label)
+        return Span(at, at + segment.seconds) if segment.seconds else Span.instant(at)
+
+
+class Dating:
+    """The hub's own time. It follows a step of the machine's only in `check`."""
+
+    def __init__(self, memory: Memory, clock: Clock) -> None:
+        self.clock = clock
+        self._memory = memory
+        self.reckoning = known = Reckoning.load(memory.store)
+        if known.boot != clock.boot:
+            booted = [*known.booted.items(), (clock.boot, clock.wall() - clock.uptime())]
+            self.reckoning = Reckoning(boot=clock.boot, booted=dict(booted[-_BOOTS_KEPT:]))
+            with memory.store.transaction():
+                memory.store.database.run("DELETE FROM undated")
+                memory.store.set_meta(_KEY, self.reckoning.model_dump_json())
+        self._booted = self.reckoning.booted[clock.boot]
+        self.check()
+        self._last_step, self._stepped_at = 0.0, 0.0  # nothing has been dated yet
+
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.seconds(), self._memory.settings.zone)
+
+    def seconds(self) -> float:
+        return self._booted + self.clock.uptime()
+
+    @property
+    def is_set(self) -> bool:
+        return self.reckoning.vouched or self.reckoning.stepped or self.clock.battery_backed()
+
+    def stamped(self, label: Label) -> Label:
+        """A label for live capture, which may have been dated just before a step."""
+        behind = self.seconds() - label.at.timestamp()
+        recent = self.clock.uptime() - self._stepped_at < _IN_FLIGHT
+        if recent and abs(behind - self._last_step) < abs(behind):
+            label = label.later(self._last_step)
+        if self.reckoning.vouched:
+            return label
+        booted = self.reckoning.booted[self.clock.boot]
+        return label.model_copy(update={"boot": self.clock.boot, "booted": booted})
+
+    def note(self, ids: Iterable[str | None]) -> None:
+        """These records were dated by this clock. Call it in the transaction that stores them."""
+        if not self.reckoning.vouched:
+            rows = ((id,) for id in ids if id)
+            self._memory.store.database.run_many("INSERT OR IGNORE INTO undated VALUES (?)", rows)
+
+    def learn(self, other: Reckoning) -> None:
+        """Take over what a locked session found out about its clock."""
+        known = self.reckoning
+        own = {known.boot: known.booted[known.boot]}
+        stepped = known.stepped or (other.boot == known.boot and other.stepped)
+        new = known.model_copy(
+            update={"booted": known.booted | other.booted | own, "stepped": stepped}
+        )
+        self._memory.store.set_meta(_KEY, new.model_dump_json())
+        self.reckoning = new
+
+    def step(self) -> float:
+        """The seconds by which the machine's clock has been set since the last `check`."""
+        uptime = self.clock.uptime()
+        step = self.clock.wall() - uptime - self._booted
+        interrupted = self.clock.uptime() - uptime > _STEP / 2
+        return 0.0 if interrupted or abs(step) < _STEP else step
+
+    def check(self) -> float:
+        """Follow the machine's clock. Returns the seconds by which past times were corrected."""
+        vouched = self.clock.synchronised()  # first, so that its step cannot come unseen
+        step, uptime = self.step(), self.clock.uptime()
+        known, store = self.reckoning, self._memory.store
+        correction = 0.0 if known.vouched or abs(step) < _STEP + _DRIFT * uptime else step
+        new = Reckoning(
+            boot=known.boot,
+            vouched=known.vouched or vouched,
+            stepped=known.stepped or bool(step),
+            booted=known.booted | {known.boot: known.booted[known.boot] + correction},
+        )
+        if new != known:
+            try:
+                with store.transaction():
+                    if correction:
+                        self._correct(correction)
+                    if new.vouched:
+                        store.database.run("DELETE FROM undated")
+                    store.set_meta(_KEY, new.model_dump_json())
+                    self.reckoning = new  # in here, so that no turn is stored between the two
+            except BaseException:
+                self.reckoning = known
+                raise
+        if step:
+            self._booted += step
+            self._last_step, self._stepped_at = step, uptime
+            _log.info("The clock was set, by %+.0f s", step)
+        return correction
+
+    def _correct(self, seconds: float) -> None:
+        store, shift = self._memory.store, timedelta(seconds=seconds)
+        retime(self._memory, dict.fromkeys(store.database.column("SELECT id FROM undated"), shift))
+        booted = datetime.fromtimestamp(self._booted, UTC)
+        for kind in (Time.MUTED, Time.MISSED, Time.DELIVERED):
+            moving = [
+                each
+                for each in store.stretches.within(kind, booted)
+                if each.reason != RECORDED
+                and (kind is not Time.MUTED or (each.source == AT_ONCE and each.since >= booted))
+            ]
+            for each in moving:
+                store.stretches.discard(kind, each)
+            for each in moving:
+                since = each.since + shift if each.since >= booted else each.since
+                until = FOREVER if each.until == FOREVER else each.until + shift
+                store.stretches.add(kind, replace(each, since=since, until=until))

@@ -1,0 +1,49 @@
+"""What the threads of a running hub share."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from lapel import Memory
+from lapel.store import HUB_SCHEMA, Database, Store
+from lapel_edge.spool.clock import Clock
+from lapel_edge.spool.clock_correction import Dating
+from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.purge import purge
+from lapel_edge.spool.queue import Spool, SpoolFolder
+from lapel_edge.spool.recorder import Recorder
+
+
+@dataclass(frozen=True, slots=True)
+class Locked:
+    set_mute: Callable[[bool], None]
+    handover: "threading.RLock" = field(default_factory=threading.RLock)
+    """Held to use the stand-in for the store, and while the real one takes its place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    memory: Memory
+    spool: Spool
+    recorder: Recorder
+    dating: Dating
+    barred: Barred
+    """On a connection of its own, which only reads, and so never waits for a writer."""
+    locked: Locked | None = None
+    """Set while the store is shut, and `memory` only stands in for it."""
+
+
+@contextmanager
+def assembled(memory: Memory, clock: Clock) -> Iterator[Parts]:
+    path, key = memory.store.database.path, memory.writer.keys.database
+    with closing(Database(path, key, HUB_SCHEMA)) as reader:
+        spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
+        barred, dating = Barred(Store(reader), memory.settings), Dating(memory, clock)
+        hook = partial(purge, memory)
+        memory.after_erasing.append(hook)
+        try:
+            yield Parts(memory, spool, Recorder(spool, barred, dating), dating, barred)
+        finally:
+            memory.after_erasing.remove(hook)

@@ -1,0 +1,124 @@
+"""The time that must not be stored: muted by hand, in quiet hours, or forgotten in advance."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from lapel import InputError
+from lapel.settings import Settings
+from lapel.store import Store
+from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.sync.mutes import RANGE
+from lapel.sync.mutes import mute_range as mute_range
+from lapel_edge.spool.spans import Span, merged
+
+AT_ONCE = "at once"
+"""The source of a mute that began when it was asked for, and so by the hub's clock."""
+_INSTANT = timedelta(microseconds=1)
+_UNMUTED = "unmuted"
+_UNMUTES_KEPT = 100
+
+
+def mute(store: Store, now: datetime, seconds: float | None = None) -> None:
+    """From now, for a time or until `unmute`. It shortens no other mute."""
+    until = FOREVER if seconds is None else now.astimezone(UTC) + timedelta(seconds=seconds)
+    store.stretches.add(Time.MUTED, Stretch(now, until, AT_ONCE))
+
+
+def mute_anew(store: Store, now: datetime, seconds: float | None = None) -> None:
+    """Like `mute`, in place of an earlier one. Ranges stay."""
+    with store.transaction():
+        store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
+        mute(store, now, seconds)
+
+
+def mute_as_spoken(store: Store, at: datetime, seconds: float | None) -> Stretch:
+    """It may be understood long after it was said, and then ends at an `unmute` that followed."""
+    until = FOREVER if seconds is None else at.astimezone(UTC) + timedelta(seconds=seconds)
+    later = (datetime.fromtimestamp(each, UTC) for each in _unmutes(store) if each > at.timestamp())
+    muted = Stretch(at, min([until, *later]), AT_ONCE)
+    store.stretches.add(Time.MUTED, muted)
+    return muted
+
+
+def _unmutes(store: Store) -> list[float]:
+    return list(json.loads(store.meta(_UNMUTED) or "[]"))
+
+
+def unmute(store: Store, now: datetime) -> None:
+    """End each mute that holds now. Later ranges and quiet hours stay."""
+    with store.transaction():
+        for each in store.stretches.within(Time.MUTED, now, now + _INSTANT):
+            store.stretches.remove(Time.MUTED, Stretch(now, each.until, each.source))
+        # One that lies ahead was set before the clock went back.
+        store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
+        earlier = [each for each in _unmutes(store) if each < now.timestamp()]
+        store.set_meta(_UNMUTED, json.dumps([*earlier, now.timestamp()][-_UNMUTES_KEPT:]))
+
+
+def unmute_range(store: Store, since: datetime, until: datetime) -> None:
+    with store.transaction():
+        for source in (AT_ONCE, RANGE):
+            store.stretches.remove(Time.MUTED, Stretch(*_ordered(since, until), source))
+
+
+def _ordered(since: datetime, until: datetime) -> tuple[datetime, datetime]:
+    if since.timestamp() >= until.timestamp():
+        raise InputError("The range ends before it starts")
+    return since, until
+
+
+@dataclass(slots=True)
+class Barred:
+    """Reads the store at each call, so that it follows what other processes do."""
+
+    store: Store
+    settings: Settings
+
+    def within(self, span: Span) -> list[Span]:
+        """The barred parts of a span, in order."""
+        since, until = span.moments
+        stored = [*self._stored(Time.MUTED, span), *self._stored(Time.FORGOTTEN, span)]
+        clipped = (each.clipped(span) for each in [*stored, *self._quiet(since, until)])
+        return merged(each for each in clipped if each.seconds > 0)
+
+    def cuts(self, span: Span, arrived: float | None) -> list[Span]:
+        """Like `within`. What was dated ahead of its arrival is not muted by a later mute."""
+        if arrived is None:
+            return self.within(span)
+        if self.within(Span.instant(arrived)):
+            return [span]
+        return merged(each.clipped(span) for each in self._stored(Time.FORGOTTEN, span))
+
+    def summary(self) -> object:
+        """A value that changes whenever the barred time does."""
+        return self.store.stretches.summary(Time.MUTED, Time.FORGOTTEN), self.settings.capture
+
+    def at(self, moment: datetime) -> bool:
+        return bool(self.within(Span.instant(moment.timestamp())))
+
+    def until(self, now: datetime) -> datetime | None:
+        """When the muted time around `now` ends; FOREVER past a year. None if it is not muted."""
+        ahead = Span(now.timestamp(), now.timestamp() + 366 * 86400)
+        if not self.at(now):
+            return None
+        end = self.within(ahead)[0].end
+        return FOREVER if end == ahead.end else datetime.fromtimestamp(end, self.settings.zone)
+
+    def _stored(self, kind: Time, span: Span) -> Iterator[Span]:
+        return map(Span.of, self.store.stretches.within(kind, *span.moments))
+
+    def _quiet(self, since: datetime, until: datetime) -> Iterator[Span]:
+        if not (ranges := self.settings.capture.quiet):
+            return
+        zone = self.settings.zone
+        day = since.astimezone(zone).date() - timedelta(days=1)
+        while day <= until.astimezone(zone).date():
+            for start, end in ranges:
+                last_day = day + timedelta(days=end < start)
+                yield Span(
+                    datetime.combine(day, start, zone).timestamp(),
+                    datetime.combine(last_day, end, zone).timestamp(),
+                )
+            day += timedelta(days=1)

@@ -1,0 +1,39 @@
+"""Takes out of the spool what has been muted or forgotten. Any process may, at any time."""
+
+from contextlib import suppress
+
+from lapel import Memory
+from lapel_edge.spool.clock_correction import Reckoning
+from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.queue import BOOKMARKS, SpoolFolder
+from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
+from lapel_edge.spool.spans import Span, silenced
+
+
+def purge(memory: Memory) -> None:
+    """Audio that is in memory already goes too, since its turn may be what was forgotten."""
+    folder, store = SpoolFolder.of(memory), memory.store
+    barred, reckoning = Barred(store, memory.settings), Reckoning.load(store)
+    bookmarks = store.bookmarks.under(BOOKMARKS)
+    for each in (folder, folder.aside):
+        for segment in each.segments(Medium.AUDIO, Medium.FRAME):
+            if segment.label.boot not in (None, *reckoning.booted):
+                continue  # a locked session's, whose true time the hub learns when it starts
+            span = reckoning.span(segment)
+            cuts = barred.cuts(span, reckoning.arrival(segment.label))
+            if done := bookmarks.get(BOOKMARKS + segment.name):
+                cuts.append(Span.of_audio(span.start, int(done)))
+            if cuts:
+                with suppress(FileNotFoundError):  # the hub has finished with it meanwhile
+                    blank(segment, span.start, cuts)
+
+
+def blank(segment: Segment, at: float, cuts: list[Span]) -> None:
+    for chunk in segment.chunks():
+        content = segment.read(chunk)
+        left = bytes(chunk.size)
+        if content and segment.medium is Medium.AUDIO:
+            span = Span.of_audio(at + chunk.start / BYTES_A_SECOND, chunk.size)
+            left = silenced(content, span, cuts)
+        if content and left != content:
+            segment.overwrite(chunk, left)

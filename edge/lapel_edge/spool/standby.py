@@ -1,0 +1,213 @@
+"""What a hub has to know while it is locked, and so keeps readable: devices, mutes and senders.
+
+The store has the last word. `standby.json` is a copy of part of it, and `mute-orders.json` lists
+what was asked while it was shut, until someone who can open it carries that out.
+"""
+
+import re
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
+
+from lapel import InputError, LapelError, Memory, StoreError
+from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.store.keys import KEY_BYTES, KeyFile
+from lapel.system.files import write_private
+from lapel_edge.devices import Device, registry
+from lapel_edge.devices.registry import Added
+from lapel_edge.spool import mutes
+from lapel_edge.spool.clock import Clock
+from lapel_edge.spool.clock_correction import Reckoning
+
+STANDBY, ORDERS = "standby.json", "mute-orders.json"
+
+_BARRING = (Time.MUTED, Time.FORGOTTEN)
+_PLAIN_ADDRESS = re.compile(r"(?!.*://)[^@?]*")
+_OUR_PACKAGES = ("lapel_edge.", "lapel_sim.")
+
+
+class MuteOrder(BaseModel):
+    """One `lapel mute` or `lapel unmute`, or a press of a device's button."""
+
+    mute: bool
+    at: AwareDatetime
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+    seconds: float | None = None
+    boot: str | None = None
+    """Set, with `booted`, if `at` is by a clock that may yet be corrected."""
+    booted: float = 0.0
+
+    def by(self, clock: Clock) -> Self:
+        if clock.synchronised():
+            return self
+        return self.model_copy(update={"boot": clock.boot, "booted": clock.wall() - clock.uptime()})
+
+    def corrected(self, booted: dict[str, float]) -> Self:
+        """`booted` gives the time at which each boot is now known to have begun."""
+        if self.boot not in booted:
+            return self
+        at = self.at + timedelta(seconds=booted[self.boot] - self.booted)
+        return self.model_copy(update={"at": at, "booted": booted[self.boot]})
+
+    def carry_out(self, store: Store) -> None:
+        if self.mute and self.until:
+            mutes.mute_range(store, self.since or self.at, self.until)
+        elif self.mute and self.since:
+            mutes.mute(store, self.since)
+        elif self.mute:
+            mutes.mute_anew(store, self.at, self.seconds)
+        elif self.since or self.until:
+            mutes.unmute_range(store, self.since or self.at, self.until or FOREVER)
+        else:
+            mutes.unmute(store, self.at)
+
+
+_Orders = TypeAdapter(list[MuteOrder])
+
+
+class Sender(BaseModel):
+    """A token that may push. Tokens are random, so its hash does not give it away."""
+
+    name: str
+    scope: str
+
+
+class Standby(BaseModel):
+    devices: list[Added] = []
+    barred: list[tuple[Time, Stretch]] = []
+    """Those that had not ended when it was written."""
+    senders: dict[str, Sender] = {}
+    """By the token's hash, in hex."""
+
+    @classmethod
+    def load(cls, home: Path) -> Self:
+        """Without it no device starts, so no mute can be missed."""
+        with suppress(OSError, ValidationError):
+            return cls.model_validate_json((home / STANDBY).read_bytes())
+        return cls()
+
+
+def catch_up(memory: Memory, clock: Clock) -> None:
+    """Carry out the orders that wait, and bring the readable copy up to date."""
+    home, store = memory.home, memory.store
+    if not (home / ORDERS).exists():
+        publish(memory)
+        return
+    with _ordering(home):
+        booted = Reckoning.load(store).booted | {clock.boot: clock.wall() - clock.uptime()}
+        with store.transaction():
+            _carry_out(_orders(home), store, booted)
+        publish(memory)
+        (home / ORDERS).unlink(missing_ok=True)
+
+
+def publish(memory: Memory) -> None:
+    path, store = memory.home / STANDBY, memory.store
+    if not KeyFile.for_home(memory.home).has_passphrase:
+        with suppress(OSError):
+            path.unlink()
+        return
+    now = store.clock()
+    tokens = store.database.rows("SELECT hash, name, scope FROM tokens WHERE scope != 'read'")
+    standby = Standby(
+        devices=[each for each in registry.added(store) if starts_locked(each)],
+        barred=[(kind, each) for kind in _BARRING for each in store.stretches.within(kind, now)],
+        senders={hash.hex(): Sender(name=name, scope=scope) for hash, name, scope in tokens},
+    )
+    if standby != Standby.load(memory.home):
+        try:
+            write_private(path, standby.model_dump_json().encode())
+        except OSError:  # a full disk: an old copy could miss a mute
+            with suppress(OSError):
+                path.unlink()
+
+
+def starts_locked(device: Added) -> bool:
+    """Not one whose address or options may hold a password, nor one that can as well wait."""
+    try:
+        kind = _device_class(device.kind)
+    except LapelError:
+        return False
+    known_options = not device.options or kind.__module__.startswith(_OUR_PACKAGES)
+    return kind.captures_live and known_options and bool(_PLAIN_ADDRESS.fullmatch(device.address))
+
+
+@cache
+def _device_class(kind: str) -> type[Device]:
+    """Looking through the entry points is too slow to do each second."""
+    return registry.device_class(kind)
+
+
+def give_order(home: Path, order: MuteOrder) -> None:
+    with _ordering(home):
+        write_private(home / ORDERS, _Orders.dump_json([*_orders(home), order]))
+
+
+def correct_orders(home: Path, booted: dict[str, float]) -> None:
+    """The store will not know of a correction that was made while it was shut."""
+    with _ordering(home):
+        if orders := [each.corrected(booted) for each in _orders(home)]:
+            write_private(home / ORDERS, _Orders.dump_json(orders))
+
+
+def copy_mutes(home: Path, store: Store, booted: dict[str, float]) -> None:
+    """Give a store that stands in for the locked one the mutes that the two files tell of."""
+    orders = _orders(home)  # first: `catch_up` deletes them only once the copy has them
+    with store.transaction():
+        for kind in _BARRING:
+            for each in store.stretches.within(kind):
+                store.stretches.discard(kind, each)
+        for kind, each in Standby.load(home).barred:
+            store.stretches.add(kind, each)
+        _carry_out(orders, store, booted)
+
+
+@contextmanager
+def mutes_while_locked(home: Path, clock: Clock) -> Iterator[Store]:
+    """A throwaway store that holds nothing else."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, key = Path(folder, "mutes.db"), secrets.token_bytes(KEY_BYTES)
+        with closing(Database(path, key, HUB_SCHEMA)) as database:
+            store = Store(database)
+            copy_mutes(home, store, {clock.boot: clock.wall() - clock.uptime()})
+            yield store
+
+
+def _carry_out(orders: list[MuteOrder], store: Store, booted: dict[str, float]) -> None:
+    for order in orders:
+        with suppress(InputError):  # a range that ended before the corrected time of its order
+            order.corrected(booted).carry_out(store)
+
+
+def _orders(home: Path) -> list[MuteOrder]:
+    """A damaged list may have held a mute, and so counts as one from when it was written."""
+    path = home / ORDERS
+    try:
+        written = datetime.fromtimestamp(path.stat().st_mtime).astimezone()
+        return _Orders.validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return []
+    except ValidationError:
+        return [MuteOrder(mute=True, at=written)]
+
+
+@contextmanager
+def _ordering(home: Path) -> Iterator[None]:
+    try:
+        with FileLock(home / "mute-orders.lock", mode=0o600):
+            yield
+    except OSError as error:
+        raise StoreError(
+            f"Cannot change {home / ORDERS} ({error.strerror}): "
+            "check that the disk is writable and has room"
+        ) from None

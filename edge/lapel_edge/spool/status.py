@@ -1,0 +1,113 @@
+"""How capture stands, read from the store and the spool, whether or not the hub is running."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from lapel import Memory
+from lapel.store.intervals import Stretch, Time
+from lapel_edge.devices import registry
+from lapel_edge.spool.health import DeviceHealth, Health, State
+from lapel_edge.spool.lock import is_running
+from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.queue import BOOKMARKS, SpoolFolder, disk_is_full
+from lapel_edge.spool.segments import BYTES_A_SECOND, Medium
+
+GAP_DAYS = 7
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceStanding:
+    name: str
+    kind: str
+    health: DeviceHealth
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    seconds: float
+    """Of audio that is not yet in memory."""
+    frames: int
+    documents: int
+    set_aside: int
+
+
+@dataclass(frozen=True, slots=True)
+class Disk:
+    store: int
+    spool: int
+    free: int
+    full: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    running: bool
+    url: str | None
+    trouble: str | None
+    sync_error: str | None
+    muted_until: datetime | None
+    """`FOREVER` if the mute has no end, and None if the hub is not muted."""
+    mutes_ahead: list[Stretch]
+    devices: list[DeviceStanding]
+    backlog: Backlog
+    gaps: list[Stretch]
+    """Those of the last `GAP_DAYS`."""
+    disk: Disk
+
+
+def standing(memory: Memory) -> Standing:
+    store, folder = memory.store, SpoolFolder.of(memory)
+    now, running = store.clock(), is_running(memory.home)
+    health = Health.load(store)
+    return Standing(
+        running=running,
+        url=health.url if running else None,
+        trouble=health.trouble,
+        sync_error=health.sync_error if running else None,
+        muted_until=Barred(store, memory.settings).until(now),
+        mutes_ahead=[each for each in store.stretches.within(Time.MUTED, now) if each.since > now],
+        devices=[
+            DeviceStanding(each.name, each.kind, _health(health.devices.get(each.name), running))
+            for each in registry.added(store)
+        ],
+        backlog=backlog(memory),
+        gaps=store.stretches.within(Time.MISSED, now - timedelta(days=GAP_DAYS)),
+        disk=Disk(
+            _size(list(memory.home.glob(f"{store.database.path.name}*"))),
+            _size([*folder.files(), *folder.aside.files()]),
+            shutil.disk_usage(memory.home).free,
+            disk_is_full(memory.home),
+        ),
+    )
+
+
+def backlog(memory: Memory) -> Backlog:
+    folder = SpoolFolder.of(memory)
+    # Before the files, so that one which the hub finishes meanwhile is not counted in full.
+    done = memory.store.bookmarks.under(BOOKMARKS)
+    left = (
+        each.size - done.get(BOOKMARKS + each.name, 0) for each in folder.segments(Medium.AUDIO)
+    )
+    return Backlog(
+        sum(left) / BYTES_A_SECOND,
+        len(folder.files(Medium.FRAME)),
+        len(folder.files(Medium.DOCUMENT)),
+        len(folder.aside.files()),
+    )
+
+
+def _health(last: DeviceHealth | None, running: bool) -> DeviceHealth:
+    last = last or DeviceHealth()
+    stopped = {"state": State.STOPPED, "error": None, "paused": None}
+    return last if running else last.model_copy(update=stopped)
+
+
+def _size(paths: list[Path]) -> int:
+    size = 0
+    for path in paths:
+        with suppress(FileNotFoundError):
+            size += path.stat().st_size
+    return size

@@ -1,0 +1,41 @@
+"""What the hub tells its cloud of how capture stands."""
+
+from datetime import UTC, datetime
+
+from lapel import Memory
+from lapel.sync.base import label
+from lapel.sync.health import LAST_BACKUP, MAX_DEVICES, Device, Health
+from lapel_edge.spool.clock_correction import Reckoning
+from lapel_edge.spool.queue import SpoolFolder
+from lapel_edge.spool.segments import Medium
+from lapel_edge.spool.status import DeviceStanding, standing
+
+
+def health_of(memory: Memory) -> Health:
+    """A device's errors are left out: a plug-in may put anything in them."""
+    hub, backup = standing(memory), memory.store.meta(LAST_BACKUP)
+    return Health(
+        running=hub.running,
+        backlog_seconds=round(max(0.0, hub.backlog.seconds), 1),
+        muted=hub.muted_until is not None,
+        devices=tuple(map(_device, hub.devices[:MAX_DEVICES])),
+        last_backup=datetime.fromisoformat(backup).astimezone(UTC) if backup else None,
+        complete_until=_taken_in_until(memory),
+    )
+
+
+def _device(device: DeviceStanding) -> Device:
+    seen = device.health.last_seen
+    return Device(
+        name=label(device.name),
+        state=str(device.health.state),
+        battery=device.health.battery,
+        last_seen=datetime.fromtimestamp(round(seen), UTC) if seen else None,
+    )
+
+
+def _taken_in_until(memory: Memory) -> datetime:
+    reckoning = Reckoning.load(memory.store)
+    waiting = SpoolFolder.of(memory).segments(Medium.AUDIO, Medium.FRAME)
+    starts = (reckoning.span(segment).start for segment in waiting)
+    return datetime.fromtimestamp(int(min([memory.store.clock().timestamp(), *starts])), UTC)

@@ -1,0 +1,125 @@
+"""What the hub asks of its cloud over HTTP: to be paired, and where the broker is now."""
+
+import ssl
+from typing import TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from lapel import InputError, SyncError
+from lapel.sync import FORMAT, PAIR_PATH, Application, Grant, Pairing
+from lapel.sync.pairing import BROKER_PATH, PLAIN_BROKER, REVOKED, BrokerAddress, Enquiry
+from lapel.system.loopback import is_loopback
+from lapel.system.tls import distrust, trusting
+
+_PAIR_TIMEOUT = httpx.Timeout(30, connect=5)
+_LONGEST_REASON = 200
+
+Answer = TypeVar("Answer", bound=BrokerAddress)
+
+
+class RefusedError(SyncError):
+    """The cloud does not know this hub, or cannot be used safely. Trying again will not help."""
+
+
+class _Refusal(BaseModel):
+    detail: str
+
+
+def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pairing:
+    parsed = _parsed(url)
+    needs_tls = not (allow_plain_text or is_loopback(parsed.host))
+    if parsed.scheme == "http" and ca:
+        raise InputError("--ca is for a cloud with TLS: give a URL that starts with https://")
+    if parsed.scheme == "http" and needs_tls:
+        raise InputError(
+            f"With {url}, this hub's key would cross the network in plain text: "
+            "use https://, or add --allow-plain-text if a VPN protects it"
+        )
+    try:
+        application = Application(
+            code=code, format=FORMAT, needs_tls=needs_tls, allow_plain_text=allow_plain_text
+        )
+    except ValidationError:
+        raise InputError("That is not a pairing code: get one with `lapel cloud invite`") from None
+    grant = _answer(Grant, url, _post(url, PAIR_PATH, application, ca, _PAIR_TIMEOUT))
+    if not (grant.mqtt_tls or allow_plain_text or is_loopback(grant.mqtt_host)):
+        raise SyncError(PLAIN_BROKER)
+    return Pairing(**dict(grant), url=url, ca=ca, allow_plain_text=allow_plain_text)
+
+
+def locate(pairing: Pairing, timeout: float) -> Pairing:
+    """The pairing, with the broker where the cloud says that it is now."""
+    enquiry = Enquiry.of(pairing.channel)
+    response = _post(pairing.url, BROKER_PATH, enquiry, pairing.ca, httpx.Timeout(timeout))
+    if response.status_code == httpx.codes.GONE:
+        raise RefusedError(REVOKED)
+    broker = _answer(BrokerAddress, pairing.url, response)
+    if not (broker.mqtt_tls or _may_be_plain(pairing, broker.mqtt_host)):
+        raise RefusedError(
+            f"The cloud's broker has moved to {broker.broker_url}, which has no TLS: give it "
+            "TLS, or pair again with --allow-plain-text if a VPN protects it"
+        )
+    return pairing.at(broker)
+
+
+def _may_be_plain(pairing: Pairing, host: str) -> bool:
+    if pairing.mqtt_tls:
+        return False
+    return pairing.allow_plain_text or is_loopback(host) or host == pairing.mqtt_host
+
+
+def _post(
+    url: str, path: str, body: BaseModel, ca: str | None, timeout: httpx.Timeout
+) -> httpx.Response:
+    parsed = _parsed(url)
+    # Loading the system's CAs costs more than the request. Without TLS it trusts nobody.
+    trust = trusting(ca) if parsed.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return httpx.post(
+            url + path,
+            json=body.model_dump(),
+            timeout=timeout,
+            verify=trust,
+            trust_env=not is_loopback(parsed.host),  # a proxy's loopback is not ours
+        )
+    except (httpx.HTTPError, UnicodeError) as error:
+        if reason := distrust(error):
+            raise SyncError(
+                f"The certificate of {url} is not trusted ({reason}): check the URL and this "
+                "hub's clock, and give a private CA with --ca"
+            ) from None
+        raise SyncError(
+            f"Cannot reach the cloud at {url} ({_one_line(str(error))}): check that it runs, "
+            "and whether its URL starts with http:// or https://"
+        ) from None
+
+
+def _answer(kind: type[Answer], url: str, response: httpx.Response) -> Answer:
+    status = response.status_code
+    try:
+        if response.is_error and status not in (404, 405):
+            raise SyncError(_one_line(_Refusal.model_validate_json(response.content).detail))
+        answer = kind.model_validate_json(response.content)
+    except ValidationError:
+        if response.is_server_error:
+            raise SyncError(f"The cloud at {url} is down (HTTP {status}): try again") from None
+        raise SyncError(
+            f"{url} did not answer as a Lapel cloud (HTTP {status}): check the URL"
+        ) from None
+    host = answer.mqtt_host or _parsed(url).raw_host.decode()
+    return answer.model_copy(update={"mqtt_host": host})
+
+
+def _parsed(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url)
+        if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16:
+            return parsed
+    except (httpx.InvalidURL, UnicodeError):
+        pass
+    raise InputError(f"{url!r} is not a cloud's URL: give one such as http://127.0.0.1:8600")
+
+
+def _one_line(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text[:_LONGEST_REASON]) or "no answer"

@@ -1,0 +1,259 @@
+"""Pairing, syncing until nothing is pending, and seeing what is."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock
+
+from lapel import Memory, SyncError
+from lapel.maintenance.backup.receipts import follow_receipts, issue_receipts
+from lapel.maintenance.backup.replay import replay_on_arrivals
+from lapel.settings import Settings
+from lapel.sync import BatchError, HubSide, Outbox, Pairing, adopt, choose
+from lapel.sync.gaps import Untold
+from lapel.sync.health import Health
+from lapel.sync.hub import completed, seems_cloned
+from lapel.sync.messages import Change, Limited, Silences
+from lapel.sync.serialize import Sharer
+from lapel.system.tls import read_ca
+from lapel_edge.spool.purge import purge
+from lapel_edge.uplink.health_report import health_of
+from lapel_edge.uplink.link import Link
+from lapel_edge.uplink.pairing_client import apply
+
+# Syncing until nothing is pending, and seeing what is.
+
+_log = logging.getLogger(__name__)
+
+_SENDS = 3
+_LAST_SETTLED = "last_settled"
+_HELD_BACK = "sync_held_back"
+_IDS_NAMED = 3
+_CLONED = (
+    "Another hub seems to sync under this one's id, as a copy of its card would, so every sync "
+    "sends everything: pair one of the two again"
+)
+
+
+class HeldBackError(SyncError):
+    """Sync worked, but for some changes, which stay queued."""
+
+
+@dataclass(frozen=True, slots=True)
+class SyncReport:
+    sent: int
+    """The changes that the cloud acknowledged."""
+    received: int
+    """The changes from the cloud that altered something on the hub."""
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    changes: list[Change]
+    health: Health
+    silences: Silences
+
+
+def pairing(memory: Memory) -> Pairing | None:
+    return Pairing.load(memory.store)
+
+
+def follow_settings(memory: Memory) -> None:
+    """From the file, so that a process which has long been open sends no kind that is now off."""
+    choose(memory.store, Settings.load(memory.home).sync)
+
+
+def pending(memory: Memory) -> int:
+    """How many changes wait to go up."""
+    follow_settings(memory)
+    return len(Outbox(memory.store))
+
+
+def lag(memory: Memory) -> float | None:
+    """Seconds since the cloud last had everything, or 0 if it has. None if not paired."""
+    if pairing(memory) is None:
+        return None
+    now, settled = memory.store.clock().timestamp(), memory.store.meta(_LAST_SETTLED)
+    return round(max(0.0, now - float(settled or now)), 1) if pending(memory) else 0.0
+
+
+def held_back(memory: Memory) -> str | None:
+    """Why the last sync left changes behind, or why this one waits."""
+    return memory.store.meta(_HELD_BACK) or (_CLONED if seems_cloned(memory.store) else None)
+
+
+def preview(memory: Memory) -> Preview:
+    """Exactly what `sync` would send now. It needs no pairing, and changes nothing."""
+    _follow_backups(memory)
+    memory.catch_up()
+    follow_settings(memory)
+    store, paired = memory.store, pairing(memory)
+    with store.transaction(keep=False):
+        if paired:
+            changes = HubSide(store, paired).preview()
+        else:
+            Outbox(store).refill()
+            changes = [each.change for each in Outbox(store).entries("unpaired") if each.change]
+        silences = Untold.of(store.database, every=True).message(Sharer(store).masked)
+        return Preview(changes, completed(store, health_of(memory), len(changes)), silences)
+
+
+def sync(
+    memory: Memory,
+    *,
+    timeout: float = 30,
+    hold_after: int | None = None,
+    stopping: Callable[[], bool] = lambda: False,
+    on_mutes: Callable[[], None] = lambda: None,
+) -> SyncReport:
+    """Sync both ways until nothing is pending. A second call waits for the first.
+
+    `timeout` is how many seconds to wait for each reply, so a long backlog does not run into it.
+    `hold_after` is as for `Outbox`. `on_mutes` is called whenever the hub has all the cloud's.
+    """
+    with sole_sync(memory):
+        paired = pairing(memory)
+        if paired is None:
+            raise SyncError("This hub is not paired with a cloud: run `lapel pair URL CODE`")
+        hub = HubSide(memory.store, paired, hold_after, partial(health_of, memory))
+        with Link(paired, timeout, lambda moved: moved.save(memory.store)) as link:
+            _Run(memory, hub, link, timeout, stopping, on_mutes).finish(all=hold_after is None)
+        trouble = _trouble(hub)
+        _note_held_back(memory, trouble)
+        if trouble:
+            raise HeldBackError(trouble)
+        note_settled(memory)
+        return SyncReport(hub.sent, hub.received)
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    memory: Memory
+    hub: HubSide
+    link: Link
+    timeout: float
+    stopping: Callable[[], bool]
+    on_mutes: Callable[[], None]
+
+    def finish(self, *, all: bool) -> None:
+        """With `all`, it also waits for turns that are being filed."""
+        hub, outbox = self.hub, Outbox(self.memory.store)
+        _follow_backups(self.memory)
+        self.memory.catch_up()
+        while True:
+            while not hub.settled:
+                self._step()
+            follow_receipts(self.memory.store, self.memory.writer.keys)
+            _follow_backups(self.memory)
+            # Not between batches: the next may bring what another hub has already derived.
+            self.memory.catch_up()
+            if hub.settled and hub.limited and hub.limited.limit == "rate":
+                self._wait(hub.limited)
+            elif hub.settled and (hub.limited or not (all and outbox.has_unparked)):
+                return
+
+    def _step(self) -> None:
+        follow_settings(self.memory)
+        self._exchange()
+        if self.hub.newly_muted:
+            purge(self.memory)
+            self.hub.newly_muted = False
+        if self.hub.has_mutes:
+            self.on_mutes()
+
+    def _exchange(self) -> None:
+        """A broker's PUBACK proves nothing, so the batch goes again until the manager replies."""
+        request = self.hub.request()
+        for _ in range(_SENDS):
+            self.link.send(request)
+            self.hub.prepare()
+            deadline = time.monotonic() + self.timeout / _SENDS
+            while (now := time.monotonic()) < deadline:
+                self._check_stopping()
+                try:
+                    payload = self.link.receive(min(deadline, now + 1))
+                    if payload is not None and self.hub.receive(payload):
+                        return
+                except BatchError as error:
+                    _log.warning("Rejected a batch from the broker: %s", error)
+        raise SyncError(f"The cloud did not answer within {self.timeout:g} s: try again later")
+
+    def _wait(self, limited: Limited) -> None:
+        reason = (
+            f"The account's rate limit is {limited.allowed:,} records a minute, so sync waits and "
+            "goes on: its operator can raise that with `lapel cloud limit`"
+        )
+        if self.memory.store.meta(_HELD_BACK) != reason:
+            _log.warning("%s", reason)
+            _note_held_back(self.memory, reason)
+        until = time.monotonic() + limited.wait
+        while (left := until - time.monotonic()) > 0:
+            self._check_stopping()
+            time.sleep(min(left, 1))
+        self.hub.resume()
+
+    def _check_stopping(self) -> None:
+        if self.stopping():
+            raise SyncError("The hub is stopping")
+
+
+def _follow_backups(memory: Memory) -> None:
+    replay_on_arrivals(memory.store, memory.writer.keys)
+    issue_receipts(memory.store, memory.writer.keys)
+
+
+def _trouble(hub: HubSide) -> str | None:
+    if hub.limited:
+        return (
+            f"The account has reached its size limit of {hub.limited.allowed:,} MB, so new "
+            "memories wait on this hub: forget some, or have the cloud's operator raise it with "
+            "`lapel cloud limit`"
+        )
+    if hub.unsent:
+        return (
+            f"All is in sync but for {_named(hub.unsent)}, which the cloud cannot take: each sync "
+            "tries again, until you edit or forget that, or make it private"
+        )
+    if hub.untaken:
+        return (
+            f"All is in sync but for {_named(hub.untaken)}, which this hub cannot take: "
+            "edit or forget that in the cloud"
+        )
+    return None
+
+
+def _named(ids: set[str]) -> str:
+    more = len(ids) - _IDS_NAMED
+    return ", ".join(sorted(ids)[:_IDS_NAMED]) + f" and {more:,} more" * (more > 0)
+
+
+def _note_held_back(memory: Memory, reason: str | None) -> None:
+    if (memory.store.meta(_HELD_BACK) or None) != reason:
+        memory.store.set_meta(_HELD_BACK, reason or "")
+
+
+def note_settled(memory: Memory) -> None:
+    memory.store.set_meta(_LAST_SETTLED, str(memory.store.clock().timestamp()))
+
+
+def sole_sync(memory: Memory) -> FileLock:
+    return FileLock(f"{memory.store.database.path}.sync.lock", mode=0o600)
+
+
+# Pairing this hub with a cloud.
+
+
+def pair(
+    memory: Memory, url: str, code: str, *, ca: Path | None = None, allow_plain_text: bool = False
+) -> Pairing:
+    """Trade a one-time code for this hub's credentials, and queue all that may sync."""
+    trusted = read_ca(ca) if ca else None
+    granted = apply(url.strip().rstrip("/"), code, trusted, allow_plain_text=allow_plain_text)
+    with sole_sync(memory):
+        adopt(memory.store, granted)
+        note_settled(memory)
+    return granted

@@ -1,0 +1,98 @@
+"""Learning the wearer's voice from audio."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC
+from pathlib import Path
+
+import numpy as np
+
+from lapel import InputError
+from lapel_bridge import SAMPLE_RATE, Audio
+from lapel_edge.hearing.utterances import Segmenter, Utterance
+from lapel_edge.hearing.vad import Samples
+from lapel_edge.media.files import RecordingFile, one_line, read_file
+from lapel_edge.voices.prints import Print, main_voice, pooled, sounds_of
+
+LEAST_SECONDS = 1.5
+ENOUGH_SECONDS = 10.0
+"""With less speech than this, more of the wearer's turns stay unknown."""
+
+_MOST_SECONDS = 120.0
+_PIECE_SECONDS = 3
+_MAIN_SHARE = 0.6
+_NOISE = 10 ** (-10 / 20)  # of the speech's amplitude
+_RUMBLE = 160  # Hz, below which the noise grows no louder
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """What some speech teaches of a voice."""
+
+    voice: Print
+    in_noise: Print | None = None
+    """Noise moves a print so far that the quiet one would miss the wearer in a street."""
+
+    @property
+    def prints(self) -> list[Print]:
+        return [self.voice, self.in_noise] if self.in_noise else [self.voice]
+
+
+def lesson_in_files(paths: Sequence[Path]) -> Lesson:
+    return lesson_in(audio for path in paths for audio in _audio_of(path))
+
+
+def lesson_in(audio: Iterable[Audio]) -> Lesson:
+    """Of the main voice in the first two minutes of speech."""
+    pieces = list(_pieces(audio))
+    prints = [sound.print for sound in sounds_of(pieces)]
+    own = one_voice(prints)
+    noisy = [_in_noise(piece) for piece, each in zip(pieces, prints, strict=True) if each in own]
+    voice, in_noise = pooled(own), pooled([sound.print for sound in sounds_of(noisy)])
+    return Lesson(voice, Print(pooled([voice, in_noise]).vector, voice.seconds))
+
+
+def one_voice(prints: Sequence[Print]) -> list[Print]:
+    """Leaves out a few words by somebody else, and refuses more than that."""
+    own = main_voice(prints)
+    seconds = sum(each.seconds for each in own)
+    if seconds < LEAST_SECONDS:
+        raise InputError("That is too little speech to learn a voice from: give half a minute")
+    if seconds < _MAIN_SHARE * sum(each.seconds for each in prints):
+        raise InputError("More than one voice is heard in that: speak alone, in a quiet place")
+    return own
+
+
+def _audio_of(path: Path) -> Iterator[Audio]:
+    try:
+        with read_file(path, UTC) as contents:
+            if not isinstance(contents, RecordingFile):
+                raise InputError("not a recording: give an audio or video file")
+            yield from (event for event in contents.events() if isinstance(event, Audio))
+    except (InputError, OSError) as error:
+        raise InputError(one_line(path, error)) from None
+
+
+def _pieces(audio: Iterable[Audio]) -> Iterator[Samples]:
+    seconds = 0.0
+    for utterance in _utterances(audio):
+        yield from np.array_split(
+            utterance.samples, max(int(utterance.seconds / _PIECE_SECONDS), 1)
+        )
+        if (seconds := seconds + utterance.seconds) >= _MOST_SECONDS:
+            return
+
+
+def _utterances(audio: Iterable[Audio]) -> Iterator[Utterance]:
+    segmenter = Segmenter()
+    for each in audio:
+        yield from segmenter.feed(each)
+    yield from segmenter.flush()
+
+
+def _in_noise(samples: Samples) -> Samples:
+    """Pink noise, which is about what streets, rooms and wind have in common."""
+    white = np.fft.rfft(np.random.default_rng(len(samples)).normal(size=len(samples)))
+    hertz = np.fft.rfftfreq(len(samples), 1 / SAMPLE_RATE)
+    noise = np.fft.irfft(white / np.sqrt(np.maximum(hertz, _RUMBLE)), len(samples))
+    return np.asarray(samples + noise * _NOISE * samples.std() / noise.std(), np.float32)

@@ -1,0 +1,136 @@
+"""The hub behind the Devices and Settings pages, and the forms that only it has."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from lapel import InputError, Memory
+from lapel_edge import uplink
+from lapel_edge.devices import registry
+from lapel_edge.spool.status import DeviceStanding, standing
+from lapel_edge.web.logins import HubLogins
+from lapel_web import Account
+from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.logins import Bearer
+from lapel_web.pages.csrf import Text
+from lapel_web.pages.devices import devices_page
+from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.sessions import LoggedIn, Posted
+from lapel_web.views.backend import DeviceStatus, Figure, Here, HubStatus, size_in_words
+
+_KINDS_BY_FORM = ("omi", "microphone", "camera", "stream")
+"""A folder or a screen would let a browser read what else is on the hub's machine."""
+
+router = APIRouter()
+
+
+class HubPremises:
+    def __init__(self, memory: Memory, logins: HubLogins) -> None:
+        self._memory = memory
+        self._logins = logins
+
+    @property
+    def scopes(self) -> Sequence[Scope]:
+        return list(Scope)
+
+    def tokens(self, account: Account) -> list[Token]:
+        return self._logins.tokens()
+
+    def add_token(
+        self,
+        account: Account,
+        name: str | None,
+        scope: Scope,
+        *,
+        private: bool,
+        maker: str | None = None,
+    ) -> tuple[Token, str]:
+        return self._logins.add_token(name, scope, private=private, maker=maker)
+
+    def revoke_token(self, account: Account, name: str) -> None:
+        self._logins.revoke_token(name)
+
+    def hubs(self, account: Account) -> list[HubStatus]:
+        memory = self._memory
+        hub, pairing = standing(memory), uplink.pairing(memory)
+        status = HubStatus(
+            id=pairing.hub if pairing else None,
+            state="muted" if hub.muted_until else "running" if hub.running else "stopped",
+            last_seen=memory.store.clock(),
+            sync_lag_seconds=uplink.lag(memory),
+            pending=uplink.pending(memory) if pairing else 0,
+            backlog_seconds=round(max(0.0, hub.backlog.seconds), 1),
+            devices=[_status(each) for each in hub.devices],
+            cloud=pairing.url if pairing else None,
+            problem=hub.sync_error or uplink.held_back(memory),
+        )
+        return [status]
+
+    def usage(self, account: Account) -> list[Figure]:
+        disk = standing(self._memory).disk
+        return [
+            Figure("Memories", size_in_words(disk.store)),
+            Figure("Waiting in the spool", size_in_words(disk.spool)),
+            Figure("Free on the disk", size_in_words(disk.free) + ", so capture waits" * disk.full),
+        ]
+
+
+def _status(device: DeviceStanding) -> DeviceStatus:
+    health = device.health
+    return DeviceStatus(
+        device.name,
+        str(health.state),
+        health.battery,
+        datetime.fromtimestamp(round(health.last_seen), UTC) if health.last_seen else None,
+        device.kind,
+        health.error or (health.paused and f"Paused: {health.paused}") or health.warning,
+    )
+
+
+@router.post("/devices/add")
+def add_device(
+    visitor: Posted, premises: Here, kind: Text = "", name: Text = "", address: Text = ""
+) -> Response:
+    try:
+        if kind not in _KINDS_BY_FORM:
+            raise InputError("Add that kind on the hub itself, with `lapel devices add`")
+        device = registry.device_class(kind)(address.strip(), {})
+        new = registry.Added(name.strip(), kind, device.address)
+        registry.add(visitor.account.memory.store, new)
+    except REFUSALS as error:
+        typed = {"kind": kind, "name": name, "address": address}
+        return refused(error, partial(devices_page, visitor, premises, form="add", typed=typed))
+    return RedirectResponse(f"/devices/added?kind={kind}", 303)
+
+
+@router.get("/devices/added")
+def added(visitor: LoggedIn, premises: Here, kind: str = "") -> Response:
+    """Each kind has something that its owner should know, such as who else it records."""
+    caution = registry.device_class(kind).notice
+    notice = f"Added. A running hub starts it within a few seconds. {caution}"
+    return devices_page(visitor, premises, notice=notice)
+
+
+@router.post("/devices/remove")
+def remove_device_by_form(visitor: Posted, name: Text = "") -> Response:
+    registry.remove(visitor.account.memory.store, name)
+    return RedirectResponse("/devices?done=removed", 303)
+
+
+@router.post("/devices/pair")
+def pair(visitor: Posted, premises: Here, url: Text = "", code: Text = "") -> Response:
+    try:
+        uplink.pair(visitor.account.memory, url, code.strip())
+    except REFUSALS as error:
+        typed = {"url": url, "code": code}
+        return refused(error, partial(devices_page, visitor, premises, form="pair", typed=typed))
+    return RedirectResponse("/devices?done=paired#main", 303)
+
+
+@router.delete("/api/v1/devices/{name}", tags=["devices"], status_code=204)
+def remove_device(account: Bearer, name: str) -> None:
+    """Remove one of this hub's devices. What it captured stays in memory."""
+    registry.remove(account.memory.store, name)

@@ -1,0 +1,108 @@
+"""Muting the hub from now, and unmuting it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import RedirectResponse
+from pydantic import AwareDatetime, Field
+
+from lapel import Memory
+from lapel.store.intervals import FOREVER, Time
+from lapel_edge.spool.mutes import Barred, mute_anew, unmute, unmute_range
+from lapel_edge.spool.purge import purge
+from lapel_web.logins import Bearer
+from lapel_web.pages.render import render
+from lapel_web.pages.sessions import LoggedIn, Posted
+from lapel_web.rest.inputs import Given, body
+from lapel_web.views.gaps import Silence, silences
+
+_YEAR = 365 * 24 * 60 * 60
+_AHEAD_SHOWN = 20
+
+router = APIRouter()
+
+
+@dataclass(frozen=True, slots=True)
+class MuteState:
+    muted: bool
+    until: datetime | None
+    """None if it is not muted, or muted until it is unmuted."""
+    quiet_hours: str | None
+
+
+class MuteOrder(Given):
+    seconds: Annotated[float, Field(ge=1, le=_YEAR)] | None = None
+    """Without it, until the hub is unmuted."""
+
+
+def _state(memory: Memory) -> MuteState:
+    until = Barred(memory.store, memory.settings).until(memory.store.clock())
+    hours = memory.settings.capture.quiet_hours
+    return MuteState(until is not None, None if until == FOREVER else until, hours)
+
+
+def _mute(memory: Memory, seconds: float | None) -> None:
+    mute_anew(memory.store, memory.store.clock(), seconds)
+    purge(memory)
+
+
+def _mutes(memory: Memory, now: datetime) -> list[Silence]:
+    """Those that have not ended, soonest first."""
+    return [each for each in silences(memory, now, FOREVER) if each.kind is Time.MUTED][::-1]
+
+
+@router.get("/mute")
+def mute_page(visitor: LoggedIn) -> Response:
+    memory = visitor.account.memory
+    now = memory.store.clock()
+    mutes = _mutes(memory, now)
+    return render(
+        "mute",
+        visitor=visitor,
+        state=_state(memory),
+        by_hand=any(each.since <= now for each in mutes),
+        ahead=[each for each in mutes if each.since > now][:_AHEAD_SHOWN],
+    )
+
+
+@router.post("/mute")
+def mute_form(
+    visitor: Posted, minutes: Annotated[int | None, Form(ge=1, le=_YEAR // 60)] = None
+) -> Response:
+    _mute(visitor.account.memory, minutes and minutes * 60)
+    return RedirectResponse("/mute", 303)
+
+
+@router.post("/unmute")
+def unmute_form(visitor: Posted, since: Annotated[AwareDatetime | None, Form()] = None) -> Response:
+    """With `since`, it cancels the range that begins then."""
+    memory = visitor.account.memory
+    now = memory.store.clock()
+    if since is None:
+        unmute(memory.store, now)
+    for each in _mutes(memory, now):
+        if since and each.since.timestamp() == since.timestamp():
+            unmute_range(memory.store, max(since, now), each.until or FOREVER)
+    return RedirectResponse("/mute", 303)
+
+
+@router.get("/api/v1/mute", tags=["hub"])
+def mute_state(account: Bearer) -> MuteState:
+    """Whether the hub is muted now, by hand or by its quiet hours."""
+    return _state(account.memory)
+
+
+@router.put("/api/v1/mute", tags=["hub"])
+def mute_now(account: Bearer, order: Annotated[MuteOrder, body(MuteOrder)]) -> MuteState:
+    """Store nothing from any device, from now. It takes the place of an earlier such mute."""
+    _mute(account.memory, order.seconds)
+    return _state(account.memory)
+
+
+@router.delete("/api/v1/mute", tags=["hub"])
+def unmute_now(account: Bearer) -> MuteState:
+    """End the mute that holds now. Later ranges and quiet hours stay."""
+    unmute(account.memory.store, account.memory.store.clock())
+    return _state(account.memory)

@@ -1,0 +1,75 @@
+"""Showing what has left the hub."""
+
+from fastapi import APIRouter, Response
+
+from lapel.recall.sent_log import State, departures, has_sent
+from lapel.settings import Settings
+from lapel.sync import what_leaves
+from lapel_edge import uplink
+from lapel_web.logins import Bearer
+from lapel_web.pages.render import render
+from lapel_web.pages.sessions import LoggedIn
+from lapel_web.rest.inputs import Count, Cursor
+from lapel_web.rest.records import AnyRecord, Shown, shown
+
+PAGE_SIZE = 50
+
+router = APIRouter()
+
+
+class SharedRecord(Shown):
+    id: str
+    record: AnyRecord | None
+    """As it stands on the hub. Null for an erasure."""
+    waiting: bool
+    """Whether the cloud has yet to hear of its latest change."""
+
+
+class SharedPage(Shown):
+    cloud: str | None
+    """The address of the cloud with which the hub is paired."""
+    policy: str
+    """What leaves and what stays, in words."""
+    items: list[SharedRecord]
+    next: str | None
+    """The `cursor` of the following page. A page may be short and still have one."""
+
+
+@router.get("/shared")
+def shared_page(visitor: LoggedIn, state: State = State.SENT, cursor: str = "") -> Response:
+    memory = visitor.account.memory
+    pairing, settings = uplink.pairing(memory), Settings.load(memory.home)
+    listed = pairing or has_sent(memory.store)
+    return render(
+        "shared",
+        visitor=visitor,
+        cloud=pairing and pairing.url,
+        llm=settings.llm
+        if settings.llm.url and not (settings.llm.on_loopback and settings.llm.trusted)
+        else None,
+        policy=what_leaves(settings),
+        held_back=uplink.held_back(memory),
+        state=state,
+        cursor=cursor,
+        page=departures(memory.store, state, PAGE_SIZE, cursor) if listed else None,
+    )
+
+
+@router.get("/api/v1/shared", tags=["hub"])
+def list_shared(
+    account: Bearer, state: State = State.SENT, limit: Count = PAGE_SIZE, cursor: Cursor = ""
+) -> SharedPage:
+    """The records that the cloud has, that wait to go, or that were withdrawn; newest first."""
+    memory = account.memory
+    pairing, page = uplink.pairing(memory), departures(memory.store, state, limit, cursor)
+    return SharedPage(
+        cloud=pairing.url if pairing else None,
+        policy=what_leaves(Settings.load(memory.home)),
+        items=[
+            SharedRecord(
+                id=each.id, record=shown(each.record) if each.record else None, waiting=each.waiting
+            )
+            for each in page.items
+        ],
+        next=page.next,
+    )

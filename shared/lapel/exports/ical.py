@@ -1,0 +1,75 @@
+"""Commitments as iCalendar.
+
+Google Calendar and Outlook ignore to-dos, so a commitment with a due date is an all-day event too.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, timedelta
+from typing import TYPE_CHECKING
+
+from lapel.exports.source import Holdings
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import EventType
+from lapel.types.records import WEARER_SCOPE, Record, Revision
+
+if TYPE_CHECKING:
+    from icalendar import Component
+
+_END = b"END:VCALENDAR\r\n"
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_OPEN_OR_DONE = (
+    f"event_type = '{EventType.COMMITMENT}' AND scope = '{WEARER_SCOPE}' AND valid_until IS NULL"
+)
+
+
+def calendar(holdings: Holdings) -> Iterator[bytes]:
+    from icalendar import Calendar
+
+    whole = Calendar()
+    whole.add("version", "2.0")
+    whole.add("prodid", "-//Lapel//Commitments//EN")
+    whole.add("x-wr-calname", "Lapel commitments")
+    yield whole.to_ical().removesuffix(_END)
+    for batch in holdings.everything(_OPEN_OR_DONE):
+        for commitment in batch:
+            history = holdings.store.history.of(commitment)
+            yield b"".join(each.to_ical() for each in _components(commitment, history))
+    yield _END
+
+
+def _components(commitment: Record, history: list[Revision]) -> Iterator["Component"]:
+    from icalendar import Event, Todo
+
+    todo = _described(Todo(), f"{commitment.id}@lapel", commitment, history)
+    todo.add("status", "COMPLETED" if commitment.done else "NEEDS-ACTION")
+    if commitment.due:
+        todo.add("due", commitment.due)
+    if commitment.done:
+        ticked = [step for step in history if step.reason == "ticked off"] or history
+        todo.add("completed", ticked[-1].at.astimezone(UTC))
+        todo.add("percent-complete", 100)
+    yield todo
+    if commitment.due and commitment.due < date.max:
+        tick = "✓ " * commitment.done
+        event = _described(Event(), f"{commitment.id}-due@lapel", commitment, history, tick)
+        event.add("dtstart", commitment.due)
+        event.add("dtend", commitment.due + timedelta(days=1))
+        event.add("transp", "TRANSPARENT")
+        yield event
+
+
+def _described(
+    component: "Component", uid: str, commitment: Record, history: list[Revision], tick: str = ""
+) -> "Component":
+    owner = "" if commitment.speaker in (ME, UNKNOWN) else f"{commitment.speaker}: "
+    changed = history[-1].at.astimezone(UTC)
+    component.add("uid", uid)
+    component.add("dtstamp", changed)
+    component.add("last-modified", changed)
+    component.add("sequence", commitment.version - 1)
+    component.add("summary", " ".join(_CONTROLS.sub(" ", tick + owner + commitment.text).split()))
+    component.add("description", f"Said on {commitment.at:%Y-%m-%d at %H:%M}.")
+    if commitment.private:
+        component.add("class", "PRIVATE")
+    return component

@@ -1,0 +1,146 @@
+"""Storing an import that has passed the gate, in transactions short enough for a running hub."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from lapel.exports.import_staging import Fate, Staged, Staging
+from lapel.exports.schema import Bookmark, PictureVector, RecordLine, StretchLine
+from lapel.memory import Memory
+from lapel.models.siglip_labels import load_vocabulary
+from lapel.privacy.client_metadata import Screen
+from lapel.privacy.masks import mask_ref, written
+from lapel.privacy.screener import Screened
+from lapel.privacy.vault import Vault
+from lapel.settings import IMAGE_MODEL
+from lapel.store.history import Cause
+from lapel.store.intervals import Stretch
+from lapel.store.jobs import Stage
+from lapel.store.redaction_ids import Marks
+from lapel.store.vectors import restore
+from lapel.types.inputs import ImageVector
+from lapel.types.kinds import Kind
+from lapel.types.records import Operation, Record, Role, Source
+
+_REPLACED = Cause(Operation.DELETE, "an imported fact replaced it")
+_ARRIVED = f"fate IN ('{Fate.PASSED}', '{Fate.MASKED}')"
+
+
+class _ReceivingVault(Vault):
+    def adopt(self, id: str, value: str) -> None:
+        """Unlike a correction, this leaves the entry and its history as they are."""
+        self._seal(id, value)
+
+
+class Arrival:
+    def __init__(self, memory: Memory) -> None:
+        self.added = 0
+        self._memory = memory
+        self._store = memory.store
+        self._gate = memory.writer.gate
+        self._vault = _ReceivingVault(memory.store, memory.writer.keys)
+
+    def store_secrets(self, staging: Staging, *, lone_words: bool) -> None:
+        """A password that is a lone word may have been only a word in the turns before it.
+
+        So those wait until the rest has passed the gate.
+        """
+        waiting = f"kind = '{Kind.VAULT}' AND fate IN ('{Fate.NEW}', '{Fate.SECRET}')"
+        for batch in staging.batches(waiting):
+            for staged in batch:
+                staging.update(replace(staged, fate=Fate.SECRET))
+                if str(staged.line.value).isalpha() == lone_words:
+                    with self._store.transaction():
+                        self._store_record(staged)
+
+    def store_the_rest(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
+        self._store_passed(staging, secrets)
+        self.store_secrets(staging, lone_words=True)
+        for batch in staging.batches(f"({_ARRIVED} OR fate = '{Fate.HELD}')"):
+            with self._store.transaction():
+                for staged in batch:
+                    self._link(staging, staged)
+        for others in chain(staging.others("stretch"), staging.others("bookmark")):
+            with self._store.transaction():
+                for line in others:
+                    if isinstance(line, StretchLine):
+                        self._store_stretch(line)
+                    elif isinstance(line, Bookmark):
+                        self._store_bookmark(line)
+
+    def _store_passed(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
+        values = {
+            caught.finding.value
+            for screened in chain.from_iterable(secrets.values())
+            for caught in screened.caught
+        }
+        repeats = [written(value) for value in values if not value.isalpha()]
+        for batch in staging.batches(_ARRIVED):
+            with self._store.transaction():
+                for staged in filter(self._store_record, batch):
+                    self._gate.keep_secrets(secrets.get(staged.line.id, ()))
+                    # The gate met it before the vault had these, so it looks again.
+                    if any(repeat.search(staged.line.text) for repeat in repeats):
+                        self._store.jobs.add([staged.line.id], Stage.GATE)
+
+    def _store_record(self, staged: Staged) -> bool:
+        line, store = staged.line, self._store
+        grounds = {span.id for span in line.sources if span.role is not Role.REPEATS}
+        if store.has_known(line.id) or any(map(store.is_erased, grounds)):
+            return False  # the hub has been at work meanwhile
+        store.put(line.record(), vector=staged.vector)
+        n = store.derivations.number(line.id)
+        for step in line.history:
+            cause = Cause(step.operation, step.reason, step.author, step.source)
+            store.history.note(n, cause, step.at, step.text_before)
+        Marks(store.database).adopt(line.id, line.marks)
+        store.pictures.keep(line.id, line.thumbnail, self._usable(line.picture_vector))
+        if line.annotation:
+            metadata = Screen.of(self._memory).masked(line.annotation.metadata)
+            store.annotations.keep(line.id, line.annotation.batch, metadata)
+        if line.value is not None:
+            self._vault.adopt(line.id, line.value)
+        if line.fields.get("via_cloud"):
+            store.jobs.finish([line.id], Stage.LOCAL)  # not before its facts are here: see `_link`
+        self.added += 1
+        return True
+
+    def _link(self, staging: Staging, staged: Staged) -> None:
+        """What needs other records, which may come later in the file."""
+        line, store = staged.line, self._store
+        is_new = staged.fate is not Fate.HELD
+        if line.unread or (is_new and line.fields.get("via_cloud")):
+            store.jobs.add([line.id])
+        for echo in line.echoes:
+            if store.get(echo.id) and store.get(line.id):
+                store.note_echoes(echo.id, [Source(line.id, echo.start, echo.end)])
+        if line.replaced_by and not is_new:
+            successor = staging.get_all([line.replaced_by]).get(line.replaced_by)
+            if successor and successor.fate is Fate.PASSED and (held := store.get(line.id)):
+                self._retire(held, line)
+
+    def _retire(self, held: Record, line: RecordLine) -> None:
+        """A later export has brought a fact's successor. Both cannot be current."""
+        if line.valid_until and not held.outdated:
+            retired = replace(held, valid_until=line.valid_until, replaced_by=line.replaced_by)
+            self._store.put(retired, _REPLACED)
+
+    def _usable(self, given: PictureVector | None) -> ImageVector | None:
+        """One vector of an odd length would break every search for a picture."""
+        if given is None or not any(given.values):
+            return None
+        sql = "SELECT length(vector) FROM picture_vectors WHERE model = ? LIMIT 1"
+        width = self._store.database.value(sql, given.model)
+        if given.model == IMAGE_MODEL:
+            width = load_vocabulary(given.model).vectors.shape[1]
+        fits = width in (None, len(given.values))
+        return ImageVector(given.model, restore(given.values)) if fits else None
+
+    def _store_stretch(self, line: StretchLine) -> None:
+        until = min(line.until, self._store.clock())  # no file may mute what is still to come
+        stretch = Stretch(line.since, until, mask_ref(line.source), mask_ref(line.reason))
+        self._store.stretches.add(line.kind, stretch)
+
+    def _store_bookmark(self, line: Bookmark) -> None:
+        sql = "INSERT INTO bookmarks (name, position) VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._store.database.run(sql, line.name, line.position)

@@ -1,0 +1,141 @@
+"""Bringing an export into a hub. What the hub has done since always stands."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+
+from lapel.exports.import_commit import Arrival
+from lapel.exports.import_gate import Vetter
+from lapel.exports.import_staging import Fate, Staged, Staging, staging_in
+from lapel.exports.schema import RecordLine, Tombstone, bad_line, read_lines
+from lapel.memory import Memory
+from lapel.store import Store
+from lapel.store.intervals import Time
+from lapel.types.kinds import Kind
+from lapel.types.records import Role
+
+_SHORT_VOICE = re.compile(r"voice-(\d{1,9})", re.IGNORECASE)
+_LAST_VOICE = "last_voice_label"
+"""Where `meta` counts the strangers that the hub has told apart."""
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """Each is a count of the export's records."""
+
+    added: int = 0
+    known: int = 0
+    """The hub had them already, and keeps its own copies."""
+    forgotten: int = 0
+    """They, or the words that they rest on, have been forgotten or changed since."""
+    masked: int = 0
+    made_private: int = 0
+    still_held: int = 0
+    """The export says that they were forgotten, but an import erases nothing."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What there is to say besides how many were added."""
+        said = {
+            "Already here": self.known,
+            "Left out, since they were forgotten or changed": self.forgotten,
+            "Masked by the gate": self.masked,
+            "Made private by the gate": self.made_private,
+            "Forgotten in the export, but still here": self.still_held,
+        }
+        return [f"{what}: {count:,}." for what, count in said.items() if count]
+
+    def to_json(self) -> dict[str, int]:
+        return asdict(self)
+
+
+def import_export(memory: Memory, lines: Iterable[str | bytes]) -> Imported:
+    """Import JSON Lines. Nothing is stored unless the whole file is sound.
+
+    Records are stored in batches, so an import that is interrupted is completed by repeating it.
+    """
+    arrival = Arrival(memory)
+    with staging_in(memory.home) as staging:
+        last_voice = _stage(staging, lines)
+        still_held = _bury(memory.store, staging)
+        _sort_out(memory.store, staging)
+        _reserve_voices(memory.store, last_voice)
+        arrival.store_secrets(staging, lone_words=False)  # so that the gate knows them
+        vetter = Vetter(memory, staging)
+        vetter.vet()
+        arrival.store_the_rest(staging, vetter.verdicts.secrets)
+        memory.catch_up()
+        return Imported(
+            added=arrival.added,
+            known=staging.count(Fate.HELD, Fate.REWORDED),
+            forgotten=staging.count(Fate.FORGOTTEN, Fate.STALE),
+            masked=len(vetter.verdicts.masked),
+            made_private=len(vetter.verdicts.made_private),
+            still_held=still_held,
+        )
+
+
+def _stage(staging: Staging, lines: Iterable[str | bytes]) -> int:
+    """Returns the highest number that an unnamed voice has."""
+    last_voice = 0
+    with staging.transaction():
+        for number, line in read_lines(lines):
+            if not staging.add(line):
+                raise bad_line(number, "an earlier record has the same id")
+            if isinstance(line, RecordLine) and (voice := _SHORT_VOICE.fullmatch(line.speaker)):
+                last_voice = max(last_voice, int(voice[1]))
+    return last_voice
+
+
+def _reserve_voices(store: Store, last: int) -> None:
+    """Or the next stranger would pass for one of the export's."""
+    with store.transaction():
+        if last > int(store.meta(_LAST_VOICE) or 0):
+            store.set_meta(_LAST_VOICE, str(last))
+
+
+def _bury(store: Store, staging: Staging) -> int:
+    """Returns how many of the export's tombstones name a record that the hub holds."""
+    still_held = 0
+    for batch in staging.others("tombstone"):
+        ids = {line.id for line in batch if isinstance(line, Tombstone)}
+        with store.transaction():
+            held = {record.id for record in store.with_hidden.get_all(ids)}
+            sql = "INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING"
+            store.database.run_many(sql, ((id,) for id in ids - held))
+        still_held += len(held)
+    return still_held
+
+
+def _sort_out(store: Store, staging: Staging) -> None:
+    """Turns first: what derives from them shares their fate."""
+    for condition in ("NOT derived", "derived"):
+        for batch in staging.batches(condition):
+            with staging.transaction():
+                for staged in batch:
+                    if (settled := _settled(store, staging, staged)) is not staged:
+                        staging.update(settled)
+
+
+def _settled(store: Store, staging: Staging, staged: Staged) -> Staged:
+    line = staged.line
+    if held := store.with_hidden.get(line.id):
+        return replace(staged, fate=Fate.HELD if held.text == line.text else Fate.REWORDED)
+    if store.is_erased(line.id) or (not line.sources and _in_forgotten_time(store, line)):
+        return replace(staged, fate=Fate.FORGOTTEN)
+    gone = [Fate.FORGOTTEN, Fate.STALE] + [Fate.REWORDED] * (line.kind is not Kind.VAULT)
+    ids = {span.id for span in line.sources}
+    lost = {id for id, each in staging.get_all(ids).items() if each.fate in gone}
+    lost |= set(filter(store.is_erased, ids))
+    if not lost:
+        return staged
+    if any(span.id in lost and span.role is not Role.REPEATS for span in line.sources):
+        return replace(staged, fate=Fate.STALE)
+    sources = tuple(span for span in line.sources if span.id not in lost)
+    if not sources:
+        return replace(staged, fate=Fate.STALE)
+    return replace(staged, line=line.model_copy(update={"sources": sources}))
+
+
+def _in_forgotten_time(store: Store, line: RecordLine) -> bool:
+    return bool(store.stretches.within(Time.FORGOTTEN, line.at, line.at + line.at.resolution))

@@ -1,0 +1,130 @@
+"""Which notes a Markdown export has. A link can only be made to one of these, so all resolve."""
+
+from dataclasses import astuple, dataclass, field
+from datetime import date, datetime
+
+from lapel.exports.markdown_text import Paths, inline, plain_name
+from lapel.exports.source import Holdings
+from lapel.privacy.redaction import BLANK
+from lapel.store.intervals import Time
+from lapel.store.mentions import entity_key
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EntityType, EventType, Fact, Kind
+from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.scopes import Scope
+
+_NOBODY = frozenset({UNKNOWN, ASSISTANT, BLANK, ""})
+_FOLDERS = {
+    EntityType.PERSON: "People",
+    EntityType.PLACE: "Places",
+    EntityType.ORGANISATION: "Organisations",
+    EntityType.THING: "Things",
+}
+
+
+@dataclass(slots=True)
+class Note:
+    title: str
+    at: datetime
+    path: str = ""
+
+    @property
+    def link(self) -> str:
+        return f"[[{self.path}|{plain_name(self.title)}]]"
+
+
+@dataclass(slots=True)
+class EntityNote(Note):
+    type: EntityType = EntityType.THING
+    aliases: set[str] = field(default_factory=set)
+    conversations: dict[str, None] = field(default_factory=dict)
+
+
+class Contents:
+    """It holds a name for each note, and none of their text."""
+
+    def __init__(self, holdings: Holdings) -> None:
+        self.paths = Paths()
+        self.days: set[date] = set()
+        self.conversations: dict[str, Note] = {}
+        self.entities: dict[str, EntityNote] = {}
+        self.how_tos: dict[str, Note] = {}
+        self.resources: dict[str, Note] = {}
+        """By `resource_key`."""
+        self.scopes: dict[str, Note] = {}
+        for batch in holdings.everything():
+            for record in batch:
+                self._enter(record)
+        self.silences = {kind: holdings.stretches(kind) for kind in (Time.MISSED, Time.MUTED)}
+        self._name_files()
+
+    def day_link(self, day: date) -> str:
+        return f"[[Days/{day}|{day}]]" if day in self.days else str(day)
+
+    def entity_link(self, name: str) -> str:
+        note = self.entities.get(entity_key(name))
+        return note.link if note else inline("Someone" if name == UNKNOWN else name)
+
+    def origin_link(self, record: Record) -> str:
+        """To where a record was said or seen."""
+        key = record.conversation or ""
+        note = self.conversations.get(key) or self.resources.get(key)
+        day = record.at.date()
+        return f"[[{note.path}|{day}]]" if note else self.day_link(day)
+
+    def _enter(self, record: Record) -> None:
+        if record.scope != WEARER_SCOPE:
+            title = ", ".join(filter(None, astuple(Scope.keyed(record.scope))))
+            self.scopes.setdefault(record.scope, Note(title, record.at))
+            return
+        if record.kind is not Kind.VAULT:
+            self.days.add(record.at.date())
+        if isinstance(record.fields, Fact):
+            self._enter_fact(record.fields, record.at)
+        elif record.kind is Kind.PROCEDURAL and not record.outdated:
+            self.how_tos[record.id] = Note(record.description, record.at)
+        elif record.kind is Kind.RESOURCE:
+            self.resources.setdefault(resource_key(record), Note(record.title, record.at))
+        elif record.event_type in (EventType.UTTERANCE, EventType.CONVERSATION):
+            self._enter_talk(record, str(record.conversation))
+
+    def _enter_fact(self, fact: Fact, at: datetime) -> None:
+        subject = self._entity(fact.subject, fact.subject_type, at)
+        if subject and fact.alias:
+            subject.aliases.add(plain_name(fact.alias))
+        if fact.object_type:
+            self._entity(fact.object, fact.object_type, at)
+
+    def _enter_talk(self, record: Record, conversation: str) -> None:
+        note = self.conversations.setdefault(conversation, Note("Conversation", record.at))
+        note.at = min(note.at, record.at)
+        if record.event_type is EventType.CONVERSATION:
+            note.title = record.title or note.title
+        elif speaker := self._entity(record.speaker, EntityType.PERSON, record.at):
+            speaker.conversations[conversation] = None
+
+    def _entity(self, name: str, type: EntityType, at: datetime) -> EntityNote | None:
+        if (key := entity_key(name)) in _NOBODY:
+            return None
+        note = self.entities.setdefault(key, EntityNote("Me" if key == ME else name, at))
+        if key == ME or type is EntityType.PERSON:
+            note.type = EntityType.PERSON
+        elif note.type is EntityType.THING:
+            note.type = type
+        return note
+
+    def _name_files(self) -> None:
+        for note in self.conversations.values():
+            note.path = self.paths.unique("Conversations", f"{note.at:%Y-%m-%d %H%M} {note.title}")
+        for note in self.entities.values():
+            note.path = self.paths.unique(_FOLDERS[note.type], note.title)
+        named = {"How-tos": self.how_tos, "Resources": self.resources, "Agents": self.scopes}
+        for folder, notes in named.items():
+            for note in notes.values():
+                note.path = self.paths.unique(folder, note.title)
+
+
+def resource_key(record: Record) -> str:
+    """A document's passages share a note. Text that was read from a frame has its own."""
+    is_own = record.resource_type == "frame" or not record.conversation
+    return record.id if is_own else str(record.conversation)

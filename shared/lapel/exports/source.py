@@ -1,0 +1,80 @@
+"""What one export may show of a memory. Every format reads through this, and so obeys it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from lapel.memory import Memory
+from lapel.privacy.policy import Audience
+from lapel.store.intervals import Stretch, Time
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import Record
+
+BATCH = 200
+
+
+@dataclass(slots=True)
+class Tally:
+    """How many records were exported, and how many of each sort were left out."""
+
+    records: int = 0
+    private: int = 0
+    vault: int = 0
+    pictures: int = 0
+
+
+class Holdings:
+    """It reads in batches and opens no transaction, so a running hub goes on writing."""
+
+    def __init__(self, memory: Memory, *, private: bool = False, vault: bool = False) -> None:
+        self.memory = memory
+        self.store = memory.store
+        self.private = private
+        self.vault = vault
+        self.audience = Audience.export(private, vault, on_hub=memory.has_vault)
+        self.tally = Tally()
+
+    def everything(self, condition: str = "TRUE") -> Iterator[list[Record]]:
+        """Batches in the order in which they were stored, counted. The vault comes last."""
+        if self.store.is_behind:
+            self.memory.catch_up()  # the gate may have yet to find that something is private
+        sql = f"SELECT n FROM records WHERE n > ? AND +({condition}) ORDER BY n LIMIT ?"
+        last = 0
+        while numbers := self.store.database.column(sql, last, BATCH):
+            last, found = numbers[-1], self.store.numbered(numbers)
+            records = (found[n] for n in sorted(found))
+            yield [each for each in records if each.kind is not Kind.VAULT and self._count(each)]
+        # An import stores these apart from the rest, so their row numbers give no lasting order.
+        entries = self.store.where(f"kind = ? AND {condition}", Kind.VAULT)
+        yield [each for each in sorted(entries, key=lambda e: (e.at, e.id)) if self._count(each)]
+
+    def where(self, condition: str, *parameters: object) -> Iterator[Record]:
+        """In the order of capture. For a day or a person: their row numbers are held at once."""
+        sql = f"SELECT n FROM records WHERE {condition} ORDER BY at, n"
+        numbers = self.store.database.column(sql, *parameters)
+        for start in range(0, len(numbers), BATCH):
+            yield from self.audience.filter(
+                self.store.numbered(numbers[start : start + BATCH]).values()
+            )
+
+    def thumbnail(self, record: Record) -> bytes | None:
+        if record.event_type is not EventType.SIGHTING:
+            return None
+        image = self.audience.thumbnail(self.store, record)
+        self.tally.pictures += image is None and bool(self.store.pictures.thumbnail(record.id))
+        return image
+
+    def stretches(self, kind: Time) -> list[Stretch]:
+        """Up to now: a mute that goes on is a state of this hub, and no memory."""
+        now = self.store.clock()
+        past = self.store.stretches.within(kind, until=now)
+        ended = {replace(each, until=min(each.until, now)) for each in past}
+        return sorted(ended, key=lambda each: (each.since, each.until, each.source, each.reason))
+
+    def _count(self, record: Record) -> bool:
+        if shown := self.audience.sees(record):
+            self.tally.records += 1
+        elif record.kind is Kind.VAULT:
+            self.tally.vault += 1
+        else:
+            self.tally.private += 1
+        return shown

@@ -1,0 +1,1 @@
+"""Keeping a store safe and sound: backups, repair, and the cloud's refinement."""

@@ -1,0 +1,113 @@
+"""Keeping in the cloud what became of the private records and logins that a backup holds.
+
+A receipt is a tombstone whose id is a keyed hash. The cloud can neither read one nor make one, so
+it still cannot erase anything private. Only a hub that has just been restored acts on them.
+"""
+
+import hmac
+from collections.abc import Callable, Iterator
+
+from lapel.maintenance.backup.ledger import Ledger, logins_in, state_of
+from lapel.maintenance.backup.replay import masking, replay_on_hub
+from lapel.maintenance.backup.state import last_backup
+from lapel.privacy.redaction import Redactor, is_summary
+from lapel.store import Store
+from lapel.store.keys import Keys
+from lapel.sync.outbox import BACKED_UP_THROUGH, IN_A_BACKUP
+from lapel.types.kinds import Kind
+from lapel.types.records import Record, Role
+
+_PREFIX = "-receipt-"
+_RECORD, _LOGIN = "backed up/record/", "backed up/login/"
+"""Bookmarks of what a backup holds, since nothing is left of it once it is erased."""
+_ISSUED = "receipts_issued"
+_AWAITED = "receipts_awaited"
+_ERASED, _LOST_WORDS, _REVOKED, _UNMASKED = "erased", "lost words", "revoked", "unmasked"
+
+
+def note_backed_up(store: Store) -> None:
+    """All that the store now holds is, or is about to be, in a backup."""
+    with store.transaction():
+        store.set_meta(BACKED_UP_THROUGH, str(store.sketches.highest()))
+        _watch_private_records(store)
+        for name in logins_in(store.database):
+            store.bookmarks.set(_LOGIN + name, 1)
+
+
+def issue_receipts(store: Store, keys: Keys) -> None:
+    """They go up with the next batch."""
+    if last_backup(store) is None or store.meta(_ISSUED) == state_of(store):
+        return
+    with store.transaction():
+        _watch_private_records(store)
+        for receipt in [_receipt(keys, *event) for event in _events(store)]:
+            if not store.is_erased(receipt):
+                store.remove(receipt)
+        store.set_meta(_ISSUED, state_of(store))
+
+
+def await_receipts(store: Store) -> None:
+    store.set_meta(_AWAITED, "yes")
+
+
+def follow_receipts(store: Store, keys: Keys) -> None:
+    """Call it once the hub has read all of the cloud's log."""
+
+    def happened(what: str, subject: str) -> bool:
+        return store.is_erased(_receipt(keys, what, subject))
+
+    if not store.meta(_AWAITED):
+        return
+    with store.unhidden():
+        private = store.database.column("SELECT id FROM records WHERE private = 1")
+        erased = {id for id in private if happened(_ERASED, id)}
+        for record in [each for each in store.get_all(erased) if _was_told(store, each, happened)]:
+            Redactor(store).forget(record.id)
+        ledger = Ledger(
+            erased=erased,
+            dismissed={each for _, each in masking(store, keys) if happened(_UNMASKED, each)},
+            logins={name for name in logins_in(store.database) if not happened(_REVOKED, name)},
+        )
+        replay_on_hub(store, keys, ledger)
+        store.set_meta(_AWAITED, "")
+
+
+def _was_told(store: Store, erased: Record, happened: Callable[[str, str], bool]) -> bool:
+    """Whether its turns lost words too, as they do when the user forgets a fact."""
+    if erased.kind is Kind.VAULT or is_summary(erased):
+        return False
+    turns = store.get_all(source.id for source in erased.sources if source.role is Role.STATES)
+    return bool(turns) and all(happened(_LOST_WORDS, f"{t.id} {t.redactions + 1}") for t in turns)
+
+
+def _watch_private_records(store: Store) -> None:
+    store.database.run(
+        "INSERT OR IGNORE INTO bookmarks "
+        f"SELECT ? || id, n FROM records WHERE private = 1 AND {IN_A_BACKUP}",
+        _RECORD,
+    )
+
+
+def _events(store: Store) -> Iterator[tuple[str, str]]:
+    """Unmaskings first: without its receipt, one would be taken for an erasure."""
+    database, logins = store.database, logins_in(store.database)
+    for fingerprint in database.column("SELECT fingerprint FROM dismissed"):
+        yield _UNMASKED, fingerprint.hex()
+    sql = "SELECT id, redactions FROM redaction_marks JOIN records USING (id) WHERE private = 1"
+    for id, redactions in database.rows(f"{sql} AND {IN_A_BACKUP}"):
+        yield from ((_LOST_WORDS, f"{id} {count + 1}") for count in range(redactions))
+    # By its row, which a release keeps though it may change the id.
+    sql = "SELECT name FROM bookmarks WHERE name GLOB ? AND position NOT IN (SELECT n FROM records)"
+    for name in database.column(sql, f"{_RECORD}*"):
+        store.bookmarks.drop(name)
+        if store.is_erased(id := name.removeprefix(_RECORD)):  # rather than lost to damage
+            yield _ERASED, id
+    for name in store.bookmarks.under(_LOGIN):
+        if name.removeprefix(_LOGIN) not in logins:
+            store.bookmarks.drop(name)
+            yield _REVOKED, name.removeprefix(_LOGIN)
+
+
+def _receipt(keys: Keys, what: str, subject: str) -> str:
+    message = f"lapel receipt: {what} {subject}".encode()
+    return _PREFIX + hmac.digest(keys.fingerprint, message, "sha256").hex()[:32]

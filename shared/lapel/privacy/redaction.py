@@ -1,0 +1,301 @@
+"""Taking words back out of the store, and following them into all that was derived from them.
+
+Everything here runs inside the caller's transaction. A derived record that loses its ground is
+erased, and its other sources are queued to be read again, so nothing else is lost with it.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import fields as dataclass_fields
+from dataclasses import replace
+from typing import Any
+
+from lapel.store import Store
+from lapel.store.history import Cause
+from lapel.store.redaction_ids import Marks
+from lapel.text.spans import (
+    Edit,
+    apply_edits,
+    edits_between,
+    find_outside_placeholders,
+    opening,
+    shifted,
+)
+from lapel.types.duplicates import is_twin
+from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.kinds import EventType, Kind, Resource
+from lapel.types.records import Author, Operation, Record, Role, Source
+
+BLANK = "[forgotten]"
+WORDS_OF = "-words-"
+"""Before a record's id, a tombstone that asks other replicas to blank its words in their turns.
+
+It sorts before any id that Lapel makes, so that even a refill sends it ahead of the record's own.
+"""
+
+# Fields whose values are Lapel's own terms, rather than anybody's words.
+_TERMS = frozenset({"predicate", "topic", "entry_type", "resource_type"})
+_LEAD_LENGTH = 160
+_LONGEST_ID = 64
+
+
+def with_text(record: Record, text: str) -> Record:
+    """A passage's summary quotes its text, and so follows it."""
+    if isinstance(record.fields, Resource):
+        lead = text[slice(*opening(text, _LEAD_LENGTH))]
+        return replace(record, text=text, fields=replace(record.fields, summary=lead))
+    return replace(record, text=text)
+
+
+def with_words_replaced(record: Record, change: Callable[[str], str]) -> Record:
+    """Apply `change` to every part of the record that holds somebody's words."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(changed, value))
+        return change(value) if type(value) is str and value not in (ME, UNKNOWN) else value
+
+    names = (each.name for each in dataclass_fields(record.fields) if each.name not in _TERMS)
+    fields = replace(
+        record.fields, **{name: changed(getattr(record.fields, name)) for name in names}
+    )
+    return replace(record, text=change(record.text), speaker=changed(record.speaker), fields=fields)
+
+
+def is_summary(record: Record) -> bool:
+    """Whether the record stands for a whole conversation or document."""
+    if isinstance(record.fields, Resource):
+        return record.fields.resource_type == "summary"
+    return record.event_type is EventType.CONVERSATION
+
+
+class Redactor:
+    def __init__(self, store: Store, *, spare_private: bool = False) -> None:
+        """`spare_private` is for changes from another replica, which may not touch those."""
+        self._store = store.with_hidden
+        self._spare_private = spare_private
+        self.erased: list[Record] = []
+        self.rewritten: list[Record] = []
+
+    def forget(self, id: str) -> None:
+        """Erase a record, and blank the spans of its sources that say what it says."""
+        record = self._store.get(id)
+        if record is None or (self._spare_private and record.private):
+            return
+        alike = (record, *self._twins(record))
+        spans = [*record.sources, *(span for r in alike for span in self._store.echoes(r.id))]
+        told = [span for span in spans if span.role is not Role.EXPLAINS and span.end > span.start]
+        self._ask_others_to_blank(record, told)
+        self.erase(id)
+        for source_id in dict.fromkeys(source.id for source in told if not is_summary(record)):
+            source = self._store.get(source_id)
+            if source and source.sources:
+                self.forget(source.id)  # a digest of facts: its words lie one step further back
+            elif source and not (self._spare_private and source.private):
+                blanks = _blanks((s.start, s.end) for s in told if s.id == source_id)
+                cause = Cause(Operation.UPDATE, "a fact in it was forgotten", Author.USER)
+                self.rewrite(source, blanks, cause)
+
+    def follow_tombstone(self, id: str) -> None:
+        """One that has come from another replica may ask for a record's words."""
+        if id.startswith(WORDS_OF):
+            self.forget(id.removeprefix(WORDS_OF))
+
+    def erase(self, id: str, *, origin: str | None = None) -> None:
+        """Erase a record and what derives from it."""
+        record = self._store.get(id)
+        self._store.remove(id, origin=origin)
+        if record is None:
+            return
+        self.erased.append(record)
+        self._reinstate(record)
+        for dependent in self._dependents(id):
+            self._detach(dependent, id)
+        if record.conversation and not record.sources:
+            self._summarise_again(record.conversation)
+
+    def spare_secrets(self, ids: Collection[str]) -> None:
+        """Before these are erased: let the vault entries that are not among them outlive them."""
+        for entry in self._store.dependents(*ids):
+            if entry.kind is Kind.VAULT and entry.id not in ids:
+                others = tuple(source for source in entry.sources if source.id not in ids)
+                self._store.put(replace(entry, sources=others))
+
+    def rewrite(self, record: Record, edits: Sequence[Edit], cause: Cause) -> None:
+        """Replace spans of a record's text for good: its history loses the old words too."""
+        self.follow_edits(record.id, edits)
+        self._redact(with_text(record, apply_edits(record.text, edits)), cause)
+
+    def follow_edits(self, id: str, edits: Sequence[Edit], *, keep_edited: bool = False) -> None:
+        """Erase what rests on the spans that are about to change, and move the other spans.
+
+        `keep_edited` spares what the user has edited, which could not be derived again.
+        """
+        for dependent in self._dependents(id):
+            spared = keep_edited and dependent.author is Author.USER
+            if not spared and any(_touched(s, edits) for s in dependent.sources if s.id == id):
+                self._detach(dependent, id)
+            else:
+                self._shift(dependent, id, edits)
+        self._read_again([id])
+
+    def follow_rewording(self, record: Record, text: str) -> None:
+        """A turn is about to read otherwise. Any added word may alter any fact, so all go."""
+        self.follow_edits(record.id, [Edit(0, len(record.text), record.text)], keep_edited=True)
+        edited = [each for each in self._dependents(record.id) if each.kind is not Kind.VAULT]
+        edits = edits_between(record.text, text) if edited else []
+        for dependent in edited:
+            # Where its words are gone, it still cites the turn, and claims none of the new ones.
+            sources = tuple(
+                replace(s, start=0, end=0) if s.id == record.id and _touched(s, edits) else s
+                for s in dependent.sources
+            )
+            self._shift(self._store.put(replace(dependent, sources=sources)), record.id, edits)
+
+    def unfile(self, id: str) -> None:
+        """Undo what a reasoner made of a record, and queue it to be read again."""
+        for dependent in self._dependents(id):
+            if dependent.author is not Author.USER and _is_reasoned(dependent):
+                self._detach(dependent, id)
+        self._store.database.run("DELETE FROM echoes WHERE turn = ?", id)
+        self._read_again([id])
+
+    def mask(
+        self, records: Iterable[Record], pattern: re.Pattern[str], mask: str, *, refs: bool = False
+    ) -> None:
+        """Replace each match in these records, their history, and what derives from them."""
+
+        def edits(text: str) -> list[Edit]:
+            return [Edit(*span, mask) for span in find_outside_placeholders(pattern, text)]
+
+        def masked(text: str) -> str:
+            return apply_edits(text, edits(text))
+
+        for id in [record.id for record in records]:
+            if (record := self._store.get(id)) is None:
+                continue
+            self.follow_edits(id, edits(record.text), keep_edited=True)
+            for dependent in self._dependents(id):
+                self.mask(self._store.containing(pattern, dependent.id), pattern, mask)
+            ref = masked(record.ref) if refs and record.ref else record.ref
+            cause = Cause(Operation.UPDATE, "words in it were masked")
+            self._redact(replace(with_words_replaced(record, masked), ref=ref), cause)
+
+    def withdraw(self, id: str, cause: Cause) -> None:
+        """Make a record private, and with it all that was made by reading it."""
+        record = self._store.get(id)
+        if record is None or record.private:
+            return
+        self.rewritten.append(self._store.put(replace(record, private=True), cause))
+        for dependent in self._dependents(id):
+            if not dependent.private and (is_summary(dependent) or _only_repeats(dependent, id)):
+                self._detach(dependent, id)
+            else:
+                self.withdraw(dependent.id, replace(cause, reason="its source is private"))
+        self._read_again([id])
+
+    def _ask_others_to_blank(self, record: Record, told: Iterable[Source]) -> None:
+        """A turn that is not here, as when turns do not sync, would give the fact again."""
+        request = WORDS_OF + record.id
+        if record.may_sync and not is_summary(record) and len(request) <= _LONGEST_ID:
+            elsewhere = not all(self._store.has_known(span.id) for span in told)
+            if elsewhere and not self._store.is_erased(request):
+                self._store.remove(request)
+
+    def _twins(self, record: Record) -> list[Record]:
+        """Those that the cloud merged into it. Private turns may have repeated one of them."""
+        told = {replace(source, role=Role.EXPLAINS) for source in record.sources}
+        resting = self._store.dependents(*(source.id for source in told))
+        return [each for each in resting if is_twin(each) and each.sources[0] in told]
+
+    def _dependents(self, id: str) -> Iterable[Record]:
+        """Each is read when its turn comes, since dealing with one may change the next."""
+        for listed in self._store.dependents(id):
+            dependent = self._store.get(listed.id)
+            if dependent and not (self._spare_private and dependent.private):
+                yield dependent
+
+    def _detach(self, dependent: Record, source_id: str) -> None:
+        if sources := _sources_without(dependent, source_id):
+            self._store.put(replace(dependent, sources=sources))
+        else:
+            self.erase(dependent.id)
+            self._read_again(source.id for source in dependent.sources)
+
+    def _shift(self, dependent: Record, source_id: str, edits: Sequence[Edit]) -> None:
+        def moved(source: Source) -> Source:
+            start, end = shifted((source.start, source.end), edits)
+            return replace(source, start=start, end=end)
+
+        sources = tuple(moved(s) if s.id == source_id else s for s in dependent.sources)
+        if sources != dependent.sources:
+            self._store.put(replace(dependent, sources=sources))
+
+    def _read_again(self, ids: Iterable[str]) -> None:
+        self._store.jobs.add(each.id for each in self._store.get_all(ids) if not each.sources)
+
+    def _redact(self, record: Record, cause: Cause) -> None:
+        redacted = replace(record, redactions=record.redactions + 1)
+        self.rewritten.append(self._store.put(redacted, cause))
+        Marks(self._store.database).of(redacted)  # now, so that no backup has the one alone
+
+    def _reinstate(self, erased: Record) -> None:
+        """What the erased fact had retired holds again, for as long as that fact would have."""
+        cause = Cause(Operation.UPDATE, "the fact that replaced it was erased")
+        for older in self._store.where("replaced_by = ?", erased.id):
+            if not (self._spare_private and older.private):
+                until, successor = erased.valid_until, erased.replaced_by
+                self._store.put(replace(older, valid_until=until, replaced_by=successor), cause)
+
+    def _summarise_again(self, conversation: str) -> None:
+        """Reading any one turn again renews the summary and the list of participants."""
+        self._store.jobs.add(
+            self._store.database.column(
+                "SELECT id FROM records WHERE conversation = ? "
+                "AND event_type IS DISTINCT FROM 'sighting' "
+                "AND n NOT IN (SELECT n FROM sources WHERE n = records.n) LIMIT 1",
+                conversation,
+            )
+        )
+
+
+def _is_reasoned(record: Record) -> bool:
+    reasoned = (Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL)
+    return record.kind in reasoned or record.event_type is EventType.COMMITMENT
+
+
+def _touched(source: Source, edits: Iterable[Edit]) -> bool:
+    return any(source.overlaps(edit.start, edit.end) for edit in edits)
+
+
+def _sources_without(dependent: Record, source_id: str) -> tuple[Source, ...]:
+    """What the record would still stand on; nothing, if it cannot stand without that source."""
+    others = [source for source in dependent.sources if source.id != source_id]
+    lost = {source.role for source in dependent.sources if source.id == source_id}
+    if lost == {Role.REPEATS}:
+        return tuple(others)
+    # Anything else is made again from its other sources. These two could not be.
+    edited = dependent.author is Author.USER and not is_summary(dependent)
+    if not (edited or dependent.kind is Kind.VAULT):
+        return ()
+    if Role.STATES not in lost:
+        return tuple(others)
+    repeats = [source for source in others if source.role is Role.REPEATS]
+    if not repeats or any(source.role is Role.STATES for source in others):
+        return ()
+    return (replace(repeats[0], role=Role.STATES), *(s for s in others if s is not repeats[0]))
+
+
+def _only_repeats(dependent: Record, source_id: str) -> bool:
+    roles = {source.role for source in dependent.sources if source.id == source_id}
+    return roles == {Role.REPEATS}
+
+
+def _blanks(spans: Iterable[tuple[int, int]]) -> list[Edit]:
+    blanks: list[Edit] = []
+    for start, end in sorted(spans):
+        if blanks and start <= blanks[-1].end:
+            blanks[-1] = replace(blanks[-1], end=max(end, blanks[-1].end))
+        else:
+            blanks.append(Edit(start, end, BLANK))
+    return blanks

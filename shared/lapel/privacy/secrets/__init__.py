@@ -1,0 +1,29 @@
+"""Finds secrets in speech, typed text and text read from frames. Pure: no I/O and no model.
+
+Each line is cut into tokens, numbers and cues (`reading`). Finders then claim spans of it: `keys`
+by their form, `addresses` by their parts, `passwords` and `codes` by their place beside a cue, and
+`repeats` by what the vault knows. `dialogue` carries cues between lines, `split_addresses`
+and `garbled_repeats` make up for what hearing loses, and `layout` knows the rows of a frame. The
+vocabulary is in `words`.
+"""
+
+from lapel.privacy.secrets.detector import Opinion, find_secrets
+from lapel.privacy.secrets.repeats import canonical
+from lapel.privacy.secrets.words.numbers import NUMBER_WORDS
+from lapel.types.secret_labels import Background, Finding, Given, Known, Label, Line
+
+__all__ = [
+    "LANGUAGES",
+    "Background",
+    "Finding",
+    "Given",
+    "Known",
+    "Label",
+    "Line",
+    "Opinion",
+    "canonical",
+    "find_secrets",
+]
+
+LANGUAGES: frozenset[str] = frozenset(NUMBER_WORDS)
+"""ISO 639-1 codes of the languages whose cue words and number words the detector knows."""

@@ -1,0 +1,200 @@
+"""Recognises a secret that is already in the vault, however it is spelled this time."""
+
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from lapel.privacy.secrets import lookalikes
+from lapel.privacy.secrets.codes import finding_for
+from lapel.privacy.secrets.numerals import Numeral, read_numerals
+from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.tokens import Shape, Token, tokenise
+from lapel.privacy.secrets.words import cues, grammar, numbers, remarks, streets
+from lapel.types.secret_labels import Finding, Known
+
+_SHORTEST = 3
+_MOST_WORDS = 12
+_RECOVERY_PHRASES = (15, 18, 21, 24)
+_MOST_PARTS = 40
+_MOST_ATOMS = 120
+_TELLING_DIGITS = 4
+_EVERYDAY_WORDS = frozenset(
+    word.replace("'", "") for word in grammar.FUNCTION_WORDS | remarks.WORDS
+)
+_LONG = 7
+"""No price or year is mistaken for a secret of this many digits."""
+
+
+@dataclass(frozen=True, slots=True)
+class Atom:
+    """A word or a number, at `tokens[first:stop]`, in the form in which it is compared."""
+
+    first: int
+    stop: int
+    form: str
+    apart: bool
+    """A secret could start here: after a space, or at any character of an unspaced script."""
+    is_word: bool
+
+
+def canonical(value: str) -> str:
+    """The form of a secret that all its spellings share: "Forty-eight 21" gives "4821"."""
+    tokens = tokenise(value)
+    return "".join([atom.form for atom in atoms_of(tokens, read_numerals(tokens))]) or value
+
+
+def atoms_of(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[Atom]:
+    atoms = []
+    index = 0
+    while index < len(tokens) - 1:
+        token = tokens[index]
+        if numeral := numerals.get(index):
+            stop, form = numeral.stop, numeral.digits
+        elif index and (symbol := numbers.SYMBOLS.starting(tokens, index)):
+            stop, form = symbol[0], ""
+        else:
+            stop = index + 1
+            form = streets.ABBREVIATIONS.get(token.word) or token.word.replace("'", "")
+        unspaced = Shape.CHARACTER in (token.shape, tokens[index - 1].shape)
+        apart = unspaced or not token.glued or token.gap.startswith(("=", ":", '"'))
+        is_word = apart and token.shape is Shape.WORD and not numeral and len(form) > 1
+        atoms.append(Atom(index, stop, form, apart, is_word))
+        index = stop
+    return atoms
+
+
+def find_repeats(
+    reading: Reading, known: Known, just_given: Container[str], is_common: Callable[[str], bool]
+) -> Iterator[Finding]:
+    """The findings may overlap. A value that is not distinctive counts only while it is read back.
+
+    Masking it wherever it comes would wreck the text, and give the value away.
+    """
+    for found in _matches(reading, known):
+        written = found.value if found.value.isdigit() else reading.text[found.start : found.end]
+        if canonical(found.value) in just_given or is_distinctive(written, is_common):
+            yield found
+
+
+def is_distinctive(value: str, is_common: Callable[[str], bool]) -> bool:
+    """Whether it is unlikely to be said by chance, as "999", "she's" and "two or three" are not."""
+    tokens = tokenise(value)
+    atoms = atoms_of(tokens, read_numerals(tokens))
+    form = "".join(atom.form for atom in atoms)
+    if form.isdigit():
+        return len(form) >= _TELLING_DIGITS and not (len(form) < _LONG and form.endswith("00"))
+    words = [atom.form for atom in atoms if tokens[atom.first].shape is Shape.WORD]
+    telling = [word for word in words if word.isalpha() and not _is_everyday(word)]
+    digits = sum(map(str.isdigit, form))
+    if " " not in value and (digits or len(atoms) > 2) and len(value) > _TELLING_DIGITS:
+        return True  # a jumble, or a script without spaces
+    if len(telling) == 1 and digits < 2:
+        return len(atoms) > _SHORTEST or not is_common(telling[0])
+    return bool(telling) or digits > _TELLING_DIGITS or len(atoms) > _TELLING_DIGITS
+
+
+def _is_everyday(word: str) -> bool:
+    return len(word) < _SHORTEST or word in _EVERYDAY_WORDS
+
+
+def _matches(reading: Reading, known: Known) -> Iterator[Finding]:
+    run_at = {group.first: run for run in reading.runs for group in run.groups}
+    atoms = atoms_of(reading.tokens, reading.numerals)
+    start = 0
+    while start < len(atoms):
+        match = _longest_from(reading, atoms, start, run_at, known)
+        if match is None:
+            start += 1
+        else:
+            start, finding = match
+            yield finding
+    # Radio letters and hesitations are not part of a value, so runs are tried whole as well.
+    for run in reading.runs:
+        if len(run.groups) > 1 and len(run.characters) > _SHORTEST:
+            label = known(run.characters.lower())
+            if label is not None and not is_coincidence(reading, run, run.characters):
+                yield finding_for(reading, run, label)
+        if reading.heard:
+            yield from _with_a_misheard_digit(reading, run, known)
+
+
+def _with_a_misheard_digit(reading: Reading, run: Run, known: Known) -> Iterator[Finding]:
+    """ "For 821" is 4821 again."""
+    digit = numbers.SOUND_ALIKES.get(reading.tokens[run.first - 1].word)
+    label = known(digit + run.characters) if digit and run.digits >= _SHORTEST else None
+    if digit and label is not None and not is_coincidence(reading, run, run.characters):
+        yield reading.finding(run.first - 1, run.stop, label, digit + run.characters)
+
+
+def _longest_from(
+    reading: Reading, atoms: Sequence[Atom], start: int, run_at: Mapping[int, Run], known: Known
+) -> tuple[int, Finding] | None:
+    """The longest known secret that starts with this atom, and the atom after it."""
+    first = atoms[start].first
+    if not atoms[start].form or _is_inside_a_word(reading.tokens, first):
+        return None
+    best = None
+    for stop, form in _windows(atoms, start):
+        label = known(form)
+        if label is not None and not _is_inside_a_word(reading.tokens, atoms[stop - 1].stop):
+            best = stop, form, label
+    if best is None:
+        return None
+    stop, form, label = best
+    if form in _EVERYDAY_WORDS or (stop == start + 1 and cues.NAMES.at(reading.tokens, first)):
+        return None
+    if not form.isdigit():
+        return stop, _with_symbols(reading, reading.finding(first, atoms[stop - 1].stop, label))
+    run = run_at.get(first)
+    if run is not None and is_coincidence(reading, run, form):
+        return None
+    if run is not None and (run.first, run.stop) == (first, atoms[stop - 1].stop):
+        return stop, finding_for(reading, run, label)
+    return stop, reading.finding(first, atoms[stop - 1].stop, label, form)
+
+
+def _is_inside_a_word(tokens: Sequence[Token], index: int) -> bool:
+    """Letters or digits touch just before the token, as in "A4821" and "4821st"."""
+    pair = tokens[index - 1].shape, tokens[index].shape
+    joined = not tokens[index].gap and tokens[index].text[:1].isalnum()
+    return joined and {*pair} <= {Shape.WORD, Shape.DIGITS}
+
+
+def _windows(atoms: Sequence[Atom], start: int) -> Iterator[tuple[int, str]]:
+    """Each stretch from `start` that could be a whole secret: where it stops, and its form."""
+    form, words, parts = "", 0, 0
+    # A long key is tried whole from its first character, so its inside needs no such reach.
+    reach = _MOST_ATOMS if atoms[start].apart else _MOST_WORDS
+    for stop, atom in enumerate(atoms[start : start + reach], start + 1):
+        form += atom.form
+        parts += atom.apart
+        words += atom.is_word
+        if parts > _MOST_PARTS or words > _RECOVERY_PHRASES[-1]:
+            return
+        whole = words <= _MOST_WORDS or words in _RECOVERY_PHRASES
+        if whole and atom.form and len(form) >= _SHORTEST:
+            yield stop, form
+
+
+def _with_symbols(reading: Reading, found: Finding) -> Finding:
+    """The comparison ignores symbols, but those that end a password are part of it."""
+    tail = reading.text[found.end : found.end + 8]
+    symbols = tail[: len(tail) - len(tail.lstrip("!@#$%^&*"))]
+    if found.value.replace(" ", "").isalpha() or tail[len(symbols) :][:1].isalnum():
+        return found
+    return replace(found, end=found.end + len(symbols), value=found.value + symbols)
+
+
+def is_coincidence(reading: Reading, run: Run, form: str) -> bool:
+    """A price or a year that equals a code. Masking it would give the code away, not hide it."""
+    if len(form) >= _LONG or not form.isdigit():
+        return False
+    if len(form) < run.digits and (len(form) == _SHORTEST or lookalikes.is_series(run)):
+        return True
+    if len(run.groups) >= 4 and not lookalikes.is_dated(reading, run):
+        return False
+    return (
+        lookalikes.is_measure(reading, run)
+        or lookalikes.is_dated(reading, run)
+        or lookalikes.is_numbered(reading, run)
+    )

@@ -1,0 +1,113 @@
+"""Reads the pieces of a password as it is typed or dictated: "capital B, lue, underscore, 99"."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise
+
+from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.runs import letter_at
+from lapel.privacy.secrets.tokens import UNSPACED, Shape
+from lapel.privacy.secrets.words import measures, numbers
+
+_CHUNK = re.compile(
+    rf"(?:(?!\[vault: |\[me\]|&\w{{1,20}}=)[^\s{UNSPACED}，。、！？；：「」“”«»]){{1,512}}"
+)
+_LEADING_SYMBOLS = re.compile(r"[!@#$%^&*+~_]+$")
+_HYPHENATED_WORDS = re.compile(r"[^\W\d_]+(?:[-'’/][^\W\d_]+)*")
+_MEASURE = re.compile(r"[$€£]?\d[\d.,:/-]*([^\W\d_]*)%?")
+_ADDRESS = re.compile(r"://|^www\.|\.(?:com|org|net|io|edu|gov|co|de|fr|uk|txt|pdf|md)\b|^[ap]\.m$")
+
+
+class Sort(Enum):
+    WORD = auto()
+    NUMBER = auto()
+    LETTER = auto()
+    SYMBOL = auto()
+    OPAQUE = auto()
+    """A mix of letters with digits or symbols, which is no word: "latte2024"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """`tokens[first:stop]`, or `text[start:end]`, standing for the characters in `text`."""
+
+    first: int
+    stop: int
+    start: int
+    end: int
+    sort: Sort
+    text: str
+    word: str
+    """The folded word, if the piece is a single token."""
+
+
+def piece_at(reading: Reading, first: int) -> Piece | None:
+    tokens = reading.tokens
+    token = tokens[first]
+
+    def piece(stop: int, sort: Sort, text: str) -> Piece:
+        word = token.word if stop == first + 1 else ""
+        return Piece(first, stop, token.start, tokens[stop - 1].end, sort, text, word)
+
+    numeral = reading.numerals.get(first)
+    if token.shape not in (Shape.WORD, Shape.DIGITS):
+        return piece(numeral.stop, Sort.NUMBER, numeral.digits) if numeral else None
+    written = _written_piece(reading, first)
+    if written.sort is Sort.OPAQUE:
+        return written
+    if numeral:
+        return piece(numeral.stop, Sort.NUMBER, numeral.digits)
+    if symbol := numbers.SYMBOLS.starting(tokens, first):
+        return piece(symbol[0], Sort.SYMBOL, symbol[1])
+    if letter := letter_at(tokens, first):
+        return piece(letter.stop, Sort.LETTER, letter.characters)
+    return written
+
+
+def _written_piece(reading: Reading, first: int) -> Piece:
+    """Everything up to the next space, less the sentence's own punctuation."""
+    tokens, token = reading.tokens, reading.tokens[first]
+    match = _CHUNK.match(reading.text, token.start)
+    text = (match[0] if match else token.text).rstrip(".,;:?)]}\"'’`…") or token.text
+    if text.rstrip("!").isalpha() and (reading.heard or text.islower()):
+        text = text.rstrip("!")
+    stop = first + 1
+    while tokens[stop].start < token.start + len(text):
+        stop += 1
+    lead = found[0] if (found := _LEADING_SYMBOLS.search(token.gap[-8:])) else ""
+    sort = Sort.OPAQUE if _is_opaque(text, lead) else Sort.WORD
+    lead = lead if sort is Sort.OPAQUE else ""
+    word = token.word if stop == first + 1 or tokens[first + 1].word == "'s" else ""
+    if sort is Sort.WORD and stop == first + 2 and not word:
+        # "case-sensitive" and "auto-generated" are judged by their last word.
+        word = tokens[first + 1].word
+    end = token.start + len(text)
+    return Piece(first, stop, token.start - len(lead), end, sort, lead + text, word)
+
+
+def _is_opaque(text: str, lead: str) -> bool:
+    bare = text.rstrip("!")
+    if _HYPHENATED_WORDS.fullmatch(bare):
+        humps = sum(a.islower() and b.isupper() for a, b in pairwise(bare))
+        chained = bare.count("-") >= 2 and len(bare) > 14
+        return bool(lead) or chained or (humps > 0 and len(bare) >= 9)
+    if measure := _MEASURE.fullmatch(bare):
+        unit = measure[1].lower()
+        return len(unit) > 2 and "-" not in bare and unit not in measures.SUFFIXES
+    return _ADDRESS.search(bare) is None and any(map(str.isalpha, bare))
+
+
+def spelled_out(reading: Reading, pieces: Sequence[Piece]) -> str:
+    """The password that the pieces stand for. What was typed as words is kept as it was typed."""
+    dictated = any(piece.sort is Sort.SYMBOL for piece in pieces) or (
+        sum(piece.sort is Sort.WORD for piece in pieces) * 2 < len(pieces)
+    )
+    if not (dictated or reading.heard):
+        return reading.text[pieces[0].start : pieces[-1].end]
+    value = pieces[0].text
+    for previous, piece in pairwise(pieces):
+        spaced = not dictated and Sort.WORD in (previous.sort, piece.sort)
+        value += " " * spaced + piece.text
+    return value

@@ -1,0 +1,21 @@
+"""Remembered text, made safe to put before a model."""
+
+from html import escape
+
+from lapel.privacy.secrets import Label
+from lapel.types.kinds import Sensitivity
+
+WITHHELD = "[withheld]"
+
+
+def without_sensitive_labels(text: str) -> str:
+    """A model is not even told that there is a PIN."""
+    for label in Label:
+        if label.sensitivity is Sensitivity.HIGH:
+            text = text.replace(label.placeholder, WITHHELD)
+    return text
+
+
+def for_prompt(text: str) -> str:
+    """One line, in which remembered text can neither close a tag nor pose as another line."""
+    return escape(" ".join(without_sensitive_labels(text).split()), quote=False)

@@ -1,0 +1,60 @@
+"""Asking only a part of the memory."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from lapel.recall.answers.outcome import unknown
+from lapel.recall.answers.sightings import LastSeen
+from lapel.store import Selection
+from lapel.types.records import Answer, Hit
+
+
+@dataclass(frozen=True, slots=True)
+class Narrowed:
+    part: Selection
+    search_all: Callable[..., list[Hit]]
+    """`Memory.search`."""
+    last_seen_of_all: LastSeen
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        kinds: str | Iterable[str] | None = None,
+        now: datetime | None = None,
+        *,
+        private: bool = True,
+    ) -> list[Hit]:
+        part = self.part
+        return self.search_all(
+            *(query, k, kinds or part.kinds, now),
+            speaker=part.speaker,
+            since=part.since,
+            until=part.until,
+            private=private and part.private,
+        )
+
+    def last_seen(self, thing: str, selection: Selection) -> list[Hit]:
+        part = self.part
+        within = replace(
+            selection,
+            kinds=part.kinds,
+            speaker=part.speaker,
+            since=max(filter(None, (selection.since, part.since)), default=None),
+            until=min(filter(None, (selection.until, part.until)), default=None),
+            private=part.private,
+        )
+        return self.last_seen_of_all(thing, within)
+
+    def checked(self, answer: Answer) -> Answer:
+        """Promises, secrets and later facts are looked up without a search, and may lie outside."""
+        inside = not answer.sources or any(map(self._holds, answer.sources))
+        return answer if inside else unknown().answer
+
+    def _holds(self, hit: Hit) -> bool:
+        part = self.part
+        spoke = part.speaker is None or hit.speaker.lower() == part.speaker.lower()
+        return (
+            spoke and (part.since or hit.at) <= hit.at and not (part.until and hit.at >= part.until)
+        )

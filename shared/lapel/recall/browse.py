@@ -1,0 +1,256 @@
+"""What is known, a page at a time: the tree, people, an entity's neighbours, and resources.
+
+Each `cursor` is the `next` of the page before. No read grows with the size of the memory.
+"""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Generic, TypeVar
+
+from lapel.errors import InputError, NotFoundError
+from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
+from lapel.privacy.redaction import is_summary
+from lapel.store import Store
+from lapel.store.keywords import terms
+from lapel.store.listings import END, UNLISTED, Listing, Place, document_of, entry_for
+from lapel.store.mentions import entity_key
+from lapel.types.edges import Node, Tie, ties
+from lapel.types.inputs import ME
+from lapel.types.kinds import EntityType, Episode, EventType, Fact
+from lapel.types.records import Page, Record
+
+Item = TypeVar("Item")
+
+_MOST_ALIASES = 10
+_SAMPLE = 10  # of an entity's facts, by which its spelling and type are told
+_RELATIONS = 4  # the latest facts that are read for each neighbour
+_LISTED_AT_ONCE = 1000
+_POSITION = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
+
+
+@dataclass(frozen=True)
+class Listed(Generic[Item]):
+    items: list[Item]
+    next: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    name: str
+    type: EntityType
+    aliases: tuple[str, ...]
+    keys: tuple[str, ...]
+    """Those under which its facts are filed, its own first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """An entity within a topic, with its latest facts there."""
+
+    entity: Node
+    facts: Page
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    tie: Tie
+    fact: Record
+
+    @property
+    def outdated(self) -> bool:
+        return self.fact.outdated and not self.tie.in_passing
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbour:
+    entity: Node
+    relations: list[Relation]
+    """The latest few, newest first."""
+
+    @property
+    def shown(self) -> Relation:
+        """The latest that still holds, or else the latest."""
+        return min(self.relations, key=lambda relation: relation.outdated)
+
+
+class Browser:
+    """Over the wearer's records, private ones included."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._listings = store.listings
+        if store.meta(UNLISTED):
+            _list_earlier_records(store)
+
+    def topics(self, limit: int, cursor: str | None = None) -> Listed[str]:
+        return _first(self._listings.headings(Listing.TREE, _start(cursor)), limit)
+
+    def branches(
+        self, topic: str, limit: int, cursor: str | None = None, *, facts: int = 5
+    ) -> Listed[Branch]:
+        """The wearer first, then by name."""
+        topic = _start(topic)
+        keys = _first(self._listings.entries(Listing.TREE, topic, _start(cursor)), limit)
+        pages = (self._page([Place(Listing.TREE, topic, key)], facts) for key in keys.items)
+        found = [Branch(subject_of(page.items[0]), page) for page in pages if page.items]
+        return Listed(found, keys.next)
+
+    def branch(self, topic: str, name: str, limit: int, cursor: str | None = None) -> Page:
+        """An entity's current facts within a topic."""
+        place = Place(Listing.TREE, _start(topic), entry_for(_start(name)))
+        return self._page([place], limit, cursor)
+
+    def people(self, limit: int, cursor: str | None = None) -> Listed[Profile]:
+        """By name, without the wearer. Any text will do as a cursor, to start from there."""
+        every = self._listings.entries(Listing.PEOPLE, "", _start(cursor))
+        keys = _first((key for key in every if self._bearer(key) == key), limit)
+        return Listed(list(filter(None, map(self._profile, keys.items))), keys.next)
+
+    def profile(self, name: str) -> Profile:
+        """An entity, by its name or an alias."""
+        key = entity_key(checked_text(name, "name", MAX_NAME_LENGTH))
+        if found := self._profile(self._bearer(key)):
+            return found
+        raise NotFoundError(f"Nothing is known about {name!r}")
+
+    def facts(
+        self, of: Profile, limit: int, cursor: str | None = None, *, outdated: bool = False
+    ) -> Page:
+        """Those that hold now, or else those that were retired."""
+        listing = Listing.BEFORE if outdated else Listing.NOW
+        return self._page([Place(listing, key) for key in of.keys], limit, cursor)
+
+    def conversations(self, of: Profile, limit: int, cursor: str | None = None) -> Page:
+        """The summaries of those in which a person spoke."""
+        return self._page([Place(Listing.TALKS, key) for key in of.keys], limit, cursor)
+
+    def commitments(self, of: Profile, limit: int, cursor: str | None = None) -> Page:
+        """Those that a person made, or that name them. A page may be short and still go on."""
+        key = of.keys[0]
+        words = [] if key == ME else terms(of.name)
+        places = [Place(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])]
+        page = self._page(places, limit, cursor)
+
+        def concerns(promise: Record) -> bool:
+            return entity_key(promise.speaker) == key or key in promise.text.casefold()
+
+        return Page(list(filter(concerns, page.items)), page.next)
+
+    def neighbours(self, of: Profile, limit: int, cursor: str | None = None) -> Listed[Neighbour]:
+        """The wearer first, then by name. Those of retired facts are included."""
+        each = (self._listings.entries(Listing.LINKS, key, _start(cursor)) for key in of.keys)
+        own = set(map(entry_for, of.keys))
+        keys = _first((key for key, _ in groupby(heapq.merge(*each)) if key not in own), limit)
+        found = (self._neighbour(of, key) for key in keys.items)
+        return Listed(list(filter(None, found)), keys.next)
+
+    def linked(self, limit: int, beginning: str = "") -> list[Profile]:
+        """Entities of the graph whose names begin so."""
+        start = entity_key(_start(beginning))
+        keys = islice(self._listings.headings(Listing.LINKS, start), limit)
+        return list(filter(None, (self._profile(key) for key in keys if key.startswith(start))))
+
+    def resources(self, limit: int, cursor: str | None = None) -> Page:
+        """One record for each document, newest first: its summary, or its only passage."""
+        keys = _first(self._listings.entries(Listing.RESOURCES, "", _start(cursor)), limit)
+        return Page([each for key in keys.items for each in self._document(key)], keys.next)
+
+    def summary_of(self, passage: Record) -> Record | None:
+        return next(filter(is_summary, self._document(document_of(passage))), None)
+
+    def _document(self, key: str) -> list[Record]:
+        """A summary is made after its passages, and so is the latest of them."""
+        return self._page([Place(Listing.RESOURCES, "", key)], 1).items
+
+    def _neighbour(self, of: Profile, entry: str) -> Neighbour | None:
+        facts = self._page([Place(Listing.LINKS, key, entry) for key in of.keys], _RELATIONS)
+        entity, relations = None, dict[tuple[str, bool], Relation]()
+        for fact in facts.items:
+            assert isinstance(fact.fields, Fact)
+            for tie in ties(fact.fields):
+                for near, far in ((tie.subject, tie.object), (tie.object, tie.subject)):
+                    if entity_key(near.name) in of.keys and entry_for(far.name) == entry:
+                        entity = entity or far
+                        relations.setdefault((tie.label, far is tie.object), Relation(tie, fact))
+        return Neighbour(entity, list(relations.values())) if entity else None
+
+    def _bearer(self, key: str) -> str:
+        """An alias counts only while it is one entity's: "my sister" is neither of two sisters."""
+        bearers = list(islice(self._listings.entries(Listing.BEARERS, key), 2))
+        return bearers[0] if len(bearers) == 1 and key != ME else key
+
+    def _profile(self, key: str) -> Profile | None:
+        if key == ME:
+            return Profile(ME, EntityType.PERSON, (), (ME,))
+        nodes = [node for node in self._nodes(key) if entity_key(node.name) == key]
+        if not nodes:
+            return None
+        # "Thing" is what an entity is taken for until something says more.
+        type = next((n.type for n in nodes if n.type is not EntityType.THING), EntityType.THING)
+        aliases = list(islice(self._listings.entries(Listing.ALIASES, key), _MOST_ALIASES))
+        said = (self._page([Place(Listing.ALIASES, key, alias)], 1).items for alias in aliases)
+        own = (alias for alias in aliases if self._bearer(alias) == key)
+        spelt = tuple(fact.alias for facts in said for fact in facts)
+        return Profile(nodes[0].name, type, spelt, (key, *own))
+
+    def _nodes(self, key: str) -> Iterator[Node]:
+        """Whom and what the records that say most about an entity name."""
+        records = self._page([Place(Listing.PEOPLE, "", key)], 1).items
+        if not records:
+            places = [Place(Listing.NOW, key), Place(Listing.BEFORE, key)]
+            first = islice(self._listings.entries(Listing.LINKS, key), 1)
+            places += [Place(Listing.LINKS, key, entry) for entry in first]
+            records = self._page(places, _SAMPLE).items
+        for record in records:
+            match fields := record.fields:
+                case Episode(event_type=EventType.CONVERSATION):
+                    yield from (Node(name, EntityType.PERSON) for name in fields.participants)
+                case Fact():
+                    yield Node(fields.subject, fields.subject_type)
+                    yield from (end for tie in ties(fields) for end in (tie.subject, tie.object))
+
+    def _page(self, places: Sequence[Place], limit: int, cursor: str | None = None) -> Page:
+        found = self._listings.latest(places, limit + 1, position(cursor))
+        records = self._store.numbered(each.n for each in found[:limit])
+        next = "{}_{}".format(*found[limit - 1]) if len(found) > limit else None
+        return Page(list(records.values())[::-1], next)
+
+
+def subject_of(fact: Record) -> Node:
+    return Node(fact.subject, fact.subject_type)
+
+
+def position(cursor: str | None) -> tuple[int, int]:
+    """The time and row number before which a page of records begins."""
+    if not cursor:
+        return END
+    if not (parts := _POSITION.fullmatch(cursor)):
+        raise InputError("That cursor is not one that a page gave")
+    return int(parts[1]), int(parts[2])
+
+
+def _start(text: str | None) -> str:
+    return (text or "").replace("\0", " ").encode(errors="replace").decode()
+
+
+def _first(keys: Iterable[str], limit: int) -> Listed[str]:
+    found = list(islice(keys, limit + 1))
+    return Listed(found[:limit], found[limit] if len(found) > limit else None)
+
+
+def _list_earlier_records(store: Store) -> None:
+    """In short transactions, so that capture goes on. Cut short, it starts again harmlessly."""
+    sql = (
+        "SELECT n FROM records WHERE n > ? AND event_type IS DISTINCT FROM ? "
+        f"ORDER BY n LIMIT {_LISTED_AT_ONCE}"
+    )
+    last = 0
+    while numbers := store.database.column(sql, last, EventType.UTTERANCE):
+        with store.transaction():
+            for n, record in store.numbered(numbers).items():
+                store.listings.replace(n, None, record)
+        last = numbers[-1]
+    store.database.run("DELETE FROM meta WHERE key = ?", UNLISTED)

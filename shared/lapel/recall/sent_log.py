@@ -1,0 +1,62 @@
+"""What has left a hub for its cloud, what is about to, and what was taken back."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+
+from lapel.recall.browse import Listed, position
+from lapel.store import Store
+from lapel.store.database import LISTED
+from lapel.sync import Outbox, Pairing
+from lapel.types.records import Record
+
+LOOKED_AT = 1000
+"""Rows for each page. Where few of them qualify, the page is short, and still goes on."""
+
+
+class State(StrEnum):
+    SENT = "sent"
+    """The cloud has it, or may have: the last batch need not have been acknowledged."""
+    WAITING = "waiting"
+    WITHDRAWN = "withdrawn"
+    """It was found to be private after it had left."""
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    id: str
+    record: Record | None
+    """None for an erasure."""
+    waiting: bool
+    """Whether the cloud has yet to hear of its latest change."""
+
+
+def has_sent(store: Store) -> bool:
+    return bool(store.database.value("SELECT 1 FROM synced LIMIT 1"))
+
+
+def departures(
+    store: Store, state: State, limit: int, cursor: str | None = None
+) -> Listed[Departure]:
+    """Newest first: what waits by the time of its change, and the rest by that of its capture."""
+    database, outbox, before = store.database, Outbox(store), position(cursor)
+    if state is State.WAITING and Pairing.load(store) is None:
+        return Listed([], None)
+    if state is State.WAITING:
+        sql = "SELECT seq, 0, id FROM changes WHERE seq < ? ORDER BY seq DESC LIMIT ?"
+        rows = database.rows(sql, before[0], LOOKED_AT)
+        wanted = outbox.queued([id for *_, id in rows])
+    else:
+        rows = database.rows(
+            f"SELECT at, n, id FROM records WHERE private = {int(state is State.WITHDRAWN)} "
+            "AND +scope = '' AND (at, n) < (?, ?) ORDER BY at DESC, n DESC LIMIT ?",
+            *(*before, LOOKED_AT),
+        )
+        ids = json.dumps([id for *_, id in rows])
+        wanted = set(database.column(f"SELECT id FROM synced WHERE id {LISTED}", ids))
+    found = [row for row in rows if row[2] in wanted]
+    last = found[limit - 1] if len(found) > limit else rows[-1] if len(rows) == LOOKED_AT else None
+    shown = [id for *_, id in found[:limit]]
+    records, queued = {each.id: each for each in store.get_all(shown)}, outbox.queued(shown)
+    items = [Departure(id, records.get(id), id in queued) for id in shown]
+    return Listed(items, f"{last[0]}_{last[1]}" if last else None)

@@ -1,0 +1,83 @@
+"""How far each sentence of a record still stands, given what became of the facts in it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from lapel.privacy.policy import Audience
+from lapel.privacy.redaction import is_summary
+from lapel.store import Store
+from lapel.text.spans import sentences
+from lapel.types.kinds import Fact, Kind
+from lapel.types.records import Author, Record, Role
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    record: Record
+    """Whose words these are: the user's edit, if that took the place of what was said."""
+    derived: tuple[Record, ...] = ()
+    """The facts and commitments that it states."""
+    outdated: bool = False
+
+    @property
+    def facts(self) -> list[Record]:
+        return [each for each in self.derived if isinstance(each.fields, Fact)]
+
+
+def standing(
+    store: Store, records: Sequence[Record], audience: Audience
+) -> dict[str, list[Sentence]]:
+    """The sentences of each record, by its id. None is of a record hidden from the audience."""
+    resting = defaultdict(list)
+    quoted = [source.id for record in records if is_summary(record) for source in record.sources]
+    for derived in store.dependents(*(record.id for record in records), *quoted):
+        if derived.kind is not Kind.VAULT and not is_summary(derived):
+            for id in {source.id for source in derived.sources}:
+                resting[id].append(derived)
+    return {
+        record.id: _summary(store, record, resting)
+        if is_summary(record)
+        else _sentences(record, resting[record.id], audience)
+        for record in records
+    }
+
+
+def _summary(store: Store, summary: Record, resting: Mapping[str, list[Record]]) -> list[Sentence]:
+    """It quotes its turns, and loses the quotations that no longer stand."""
+    changed = [
+        source
+        for source in summary.sources
+        for each in resting[source.id]
+        if (each.outdated or each.author is Author.USER)
+        and _rests_on(each, source.id, source.start, source.end)
+    ]
+    turns = {turn.id: turn for turn in store.get_all(source.id for source in changed)}
+    stale = [turns[s.id].text[s.start : s.end] for s in changed if s.id in turns]
+    text = summary.text
+    for words in stale:
+        text = text.replace(words, "…")
+    return [Sentence(text, summary)]
+
+
+def _sentences(record: Record, resting: Sequence[Record], audience: Audience) -> list[Sentence]:
+    if record.sources and record.kind is not Kind.RESOURCE:
+        return [Sentence(record.text, record, (record,), record.outdated)]
+    found: list[Sentence] = []
+    for start, end in sentences(record.text):
+        stated = [each for each in resting if _rests_on(each, record.id, start, end)]
+        visible = audience.filter(stated)
+        retired = sum(each.outdated for each in stated)
+        if any(each.author is Author.USER for each in stated) or 0 < retired < len(stated):
+            # It no longer holds as it was said, so what was made of it speaks for it.
+            shown = {sentence.record.id for sentence in found}
+            found += [Sentence(r.text, r, (r,), r.outdated) for r in visible if r.id not in shown]
+        else:
+            found.append(Sentence(record.text[start:end], record, tuple(visible), retired > 0))
+    return found
+
+
+def _rests_on(derived: Record, id: str, start: int, end: int) -> bool:
+    told = (source for source in derived.sources if source.role is not Role.EXPLAINS)
+    return any(source.id == id and source.overlaps(start, end) for source in told)

@@ -1,0 +1,181 @@
+"""Every record's sketch, held in memory. It picks the few records that are worth decrypting."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapel.models.embedder import Vector
+from lapel.recall.arrays import Mask, best, held, sign_products, union
+from lapel.store import Selection, Store
+from lapel.store.rows import micros
+from lapel.store.sketches import TRAITS, Batch, Numbers, code, name_code, signs
+from lapel.types.kinds import EventType
+
+_SHORTLIST = 8  # times as many records are weighed as are wanted
+_CHUNK = 1 << 15  # rows at once, so that what is worked on stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Its arrays are indexed by row number. Row 0 is no record, and is never allowed."""
+
+    traits: NDArray[np.void]
+    bits: NDArray[np.uint64]
+    """One row for each 64 dimensions, and one column for each record."""
+    signed: Mask
+    speakers: dict[int, str]
+
+    def __len__(self) -> int:
+        return len(self.traits)
+
+    def allowed(self, selection: Selection) -> Mask:
+        traits = self.traits
+        codes = [name_code(scope) for scope in selection.scopes]
+        scoped = traits["scope"] == codes[0] if len(codes) == 1 else np.isin(traits["scope"], codes)
+        mask: Mask = self._present & scoped
+        if selection.kinds is not None:
+            kinds = np.zeros(256, bool)
+            kinds[[code(kind) for kind in selection.kinds]] = True
+            mask &= kinds[traits["kind"]]
+        if selection.event_type:
+            mask &= traits["event_type"] == code(selection.event_type)
+        if selection.conversation is not None:
+            mask &= traits["conversation"] == name_code(selection.conversation)
+        if selection.speaker is not None:
+            mask &= traits["speaker"] == name_code(selection.speaker)
+        if selection.since:
+            mask &= traits["at"] >= micros(selection.since)
+        if selection.until:
+            mask &= traits["at"] < micros(selection.until)
+        if not selection.private:
+            mask &= ~traits["private"]
+        if not selection.outdated:
+            mask &= ~traits["outdated"]
+        return mask
+
+    def nearest(self, vector: Vector, wanted: list[tuple[Mask, int]]) -> Numbers:
+        """So many likely neighbours under each mask, judged by the signs of their vectors."""
+        if len(signs(vector)) != 8 * len(self.bits):
+            return np.zeros(0, np.int64)
+        distances = self._distances(vector)
+        found = [self._nearest(vector, distances, m & self.signed, count) for m, count in wanted]
+        return union(*found)
+
+    def beside(self, numbers: Numbers, step: int) -> Numbers:
+        """The turn that is `step` turns on from each in its conversation, or 0."""
+        turns = self._turns
+        at = np.minimum(np.searchsorted(turns, numbers), len(turns) - 1)
+        others = turns[np.clip(at + step, 0, len(turns) - 1)]
+        conversation = self.traits["conversation"]
+        together = (turns[at] == numbers) & (conversation[others] == conversation[numbers])
+        return np.where(together, others, 0)
+
+    def said_by(self, speakers: Iterable[str], numbers: Numbers) -> Mask:
+        return held(union([name_code(each) for each in speakers]), self.traits["speaker"][numbers])
+
+    def summaries(self, numbers: Numbers) -> Mask:
+        mask: Mask = self.traits["event_type"][numbers] == code(EventType.CONVERSATION)
+        return mask
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self._present))
+
+    @cached_property
+    def sightings(self) -> Mask:
+        mask: Mask = self.traits["event_type"] == code(EventType.SIGHTING)
+        return mask
+
+    @cached_property
+    def has_sightings(self) -> bool:
+        return bool(self.sightings.any())
+
+    @cached_property
+    def _present(self) -> Mask:
+        return self.traits["kind"].astype(bool)
+
+    @cached_property
+    def _turns(self) -> Numbers:
+        turns = np.flatnonzero(self.traits["event_type"] == code(EventType.UTTERANCE))
+        return np.concatenate([[0], turns, [len(self) - 1]])
+
+    def _distances(self, vector: Vector) -> NDArray[np.uint16]:
+        distances = np.zeros(len(self), np.uint16)
+        for start in range(0, len(self), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            for row, word in zip(self.bits, np.frombuffer(signs(vector), np.uint64), strict=True):
+                distances[part] += np.bitwise_count(row[part] ^ word)
+        return distances
+
+    def _nearest(
+        self, vector: Vector, distances: NDArray[np.uint16], mask: Mask, count: int
+    ) -> Numbers:
+        numbers = np.flatnonzero(mask)
+        if len(numbers) <= count:
+            return numbers
+        near = distances[numbers]
+        reach = np.searchsorted(np.bincount(near).cumsum(), _SHORTLIST * count)
+        numbers = numbers[near <= reach][-2 * _SHORTLIST * count :]
+        # Counting signs treats all dimensions alike. The query's own values tell them apart.
+        octets = np.ascontiguousarray(self.bits[:, numbers].T).view(np.uint8)
+        return best(numbers, sign_products(vector, octets), count)
+
+
+class Cataloguer:
+    """Keeps a catalogue up to date with whatever any process writes."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._start(None)
+
+    def current(self, model: str) -> Catalogue:
+        with self._lock:
+            if model != self._model:
+                self._start(model)
+            for batch in self._store.sketches.after(self._seq):
+                self._take(batch)
+            return self._catalogue
+
+    def _start(self, model: str | None) -> None:
+        self._model, self._seq, self._size = model, 0, 2
+        self._traits, self._signed = np.zeros(2, TRAITS), np.zeros(2, bool)
+        self._bits = np.zeros((0, 2), np.uint64)
+        self._catalogue = Catalogue(self._traits, self._bits, self._signed, {})
+
+    def _take(self, batch: Batch) -> None:
+        # The last row stays empty, as the first does.
+        self._size = size = max(self._size, int(batch.numbers.max()) + 2)
+        width = len(self._bits) or max(len(each or b"") for each in batch.signs) // 8
+        if size > len(self._traits) or width != len(self._bits):
+            self._grow(self._store.sketches.highest() * 9 // 8 + 1000, width)
+        signed = np.array([bool(each) and len(each or b"") == 8 * width for each in batch.signs])
+        bits = b"".join(each or b"" for each, fits in zip(batch.signs, signed, strict=True) if fits)
+        self._traits[batch.numbers], self._signed[batch.numbers] = batch.traits, signed
+        self._bits[:, batch.numbers] = 0
+        if bits:
+            self._bits[:, batch.numbers[signed]] = np.frombuffer(bits, "u8").reshape(-1, width).T
+        speakers = self._catalogue.speakers | self._new_speakers(batch)
+        self._catalogue = Catalogue(
+            self._traits[:size], self._bits[:, :size], self._signed[:size], speakers
+        )
+        self._seq = batch.last_seq
+
+    def _grow(self, room: int, width: int) -> None:
+        held = len(self._traits)
+        room = max(room, held, self._size)
+        traits, signed = np.zeros(room, TRAITS), np.zeros(room, bool)
+        bits = np.zeros((width, room), np.uint64)
+        traits[:held], signed[:held] = self._traits, self._signed
+        bits[: len(self._bits), :held] = self._bits
+        self._traits, self._signed, self._bits = traits, signed, bits
+
+    def _new_speakers(self, batch: Batch) -> dict[int, str]:
+        codes, first = np.unique(batch.traits["speaker"], return_index=True)
+        new = batch.numbers[first[~np.isin(codes, list(self._catalogue.speakers))]]
+        records = self._store.numbered(new.tolist()).values() if len(new) else ()
+        return {name_code(record.speaker): record.speaker for record in records}

@@ -1,0 +1,86 @@
+"""The graph of entities and relations, and the tree of facts. Both are views, and store nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from lapel.errors import NotFoundError
+from lapel.store import Store
+from lapel.store.mentions import Part, entity_key
+from lapel.types.duplicates import is_twin
+from lapel.types.inputs import ME
+from lapel.types.kinds import EntityType
+from lapel.types.records import WEARER_SCOPE, Record
+
+Tree = dict[str, dict[str, list[Record]]]
+"""Facts by topic, then by entity."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    name: str
+    type: EntityType
+    aliases: tuple[str, ...]
+    relations: list[Record]
+    """The facts that have it as subject or object, oldest first. Outdated ones stay, marked."""
+
+    def to_json(self) -> dict[str, Any]:
+        relations = [relation.to_json() for relation in self.relations]
+        return {
+            "name": self.name,
+            "type": self.type,
+            "aliases": self.aliases,
+            "relations": relations,
+        }
+
+
+def entity(store: Store, name: str) -> Entity:
+    names = names_for(store, name)
+    numbers = [n for each in names for part in Part for n in store.mentions.of(each, part)]
+    found = store.numbered(numbers).values()
+    relations = [each for each in found if each.scope == WEARER_SCOPE and not is_twin(each)]
+    if not relations:
+        raise NotFoundError(f"Nothing is known about {name!r}")
+    spellings: Counter[str] = Counter()
+    types: Counter[EntityType] = Counter()
+    aliases: dict[str, str] = {}
+    for fact in relations:
+        for spelling, type in ((fact.subject, fact.subject_type), (fact.object, fact.object_type)):
+            if type and entity_key(spelling) in names:
+                spellings[spelling] += 1
+                types[type] += 1
+        if fact.alias and names & {entity_key(fact.subject), entity_key(fact.alias)}:
+            aliases[entity_key(fact.alias)] = fact.alias
+    proper = [each for each, _ in spellings.most_common() if entity_key(each) not in aliases]
+    # "Thing" is what an entity is taken for until something says more.
+    known = [type for type, _ in types.most_common() if type is not EntityType.THING]
+    return Entity(
+        next(iter(proper), name),
+        next(iter(known), EntityType.THING),
+        (*aliases.values(),),
+        relations,
+    )
+
+
+def tree(facts: Iterable[Record]) -> Tree:
+    topics: Tree = defaultdict(lambda: defaultdict(list))
+    spellings: dict[str, str] = {}
+    for fact in facts:
+        name = spellings.setdefault(entity_key(fact.subject), fact.subject)
+        topics[fact.topic][name].append(fact)
+    return {topic: dict(sorted(topics[topic].items())) for topic in sorted(topics)}
+
+
+def names_for(store: Store, name: str) -> set[str]:
+    """The names under which facts about an entity may be filed.
+
+    An alias counts only while it is one entity's: "my sister" is neither of two sisters.
+    """
+    key = entity_key(name)
+    if key == ME:
+        return {ME}
+    bearers = store.mentions.beside(key, Part.ALIAS, Part.SUBJECT)
+    aliases = store.mentions.beside(key, Part.SUBJECT, Part.ALIAS)
+    own = {a for a in aliases if store.mentions.beside(a, Part.ALIAS, Part.SUBJECT) == {key}}
+    return {key, *own, *(bearers if len(bearers) == 1 else ())}

@@ -1,0 +1,165 @@
+"""A hub's folder: opening its key and its store, and having it to oneself."""
+
+import fcntl
+import glob
+import os
+import shutil
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from lapel.errors import BusyError, DamagedError, StoreError
+from lapel.store import HUB_SCHEMA
+from lapel.store.key_rotation import STORE_NAME as STORE_NAME
+from lapel.store.key_rotation import settle
+from lapel.store.keys import KeyFile, Keys
+from lapel.store.sqlite import PAGE_BYTES, SqliteDatabase
+from lapel.system.atomic_rename import finish_swap
+from lapel.system.files import sync_folder
+
+REPAIRING, RESTORING = ".repairing", ".restoring"
+"""Where the next store is made."""
+
+_HAS_STORE = "has-store"
+_ADVICE = "run `lapel doctor`"
+_OPENER_WAITS, _LONER_WAITS = 10.0, 1.0  # seconds
+
+
+def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase]:
+    """Both are made on first use. Until the store is closed, nobody is `alone_in` the folder."""
+    with ExitStack() as held:
+        held.enter_context(among_others(home))
+        keys = unlock(home, passphrase)
+        if not is_in_use(home):
+            _create(home, keys)
+        database = connect(home, keys)
+        KeyFile.for_home(home).check_public_key(keys)
+        _mark(home)
+        database.on_close = weakref.finalize(database, held.pop_all().close)
+    return keys, database
+
+
+def unlock(home: Path, passphrase: str | None) -> Keys:
+    """For one who holds the folder. It ends a restore, repair or change of keys that was killed."""
+    finish_swap(home)
+    drop_drafts(home)
+    refuse_if_lost(home)
+    key_file = KeyFile.for_home(home)
+    load = key_file.load if is_in_use(home) else key_file.load_or_create
+    keys = load(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
+    settle(home, keys)
+    return keys
+
+
+def draft_key(home: Path) -> KeyFile:
+    """Where a restore writes the key: beside the real one, which may be on other media."""
+    path = KeyFile.for_home(home).path.resolve()
+    return KeyFile(path.with_name(f".{path.name}{RESTORING}"))
+
+
+def drop_drafts(home: Path) -> None:
+    """Of a repair or restore that never came to its swap. The key's may have no passphrase."""
+    if (home / RESTORING).exists():  # or else the key's draft is another folder's
+        key = draft_key(home).path
+        name = glob.escape(key.name)
+        with suppress(OSError):
+            for path in [*key.parent.glob(f"{name}*"), *key.parent.glob(f".{name}.*")]:
+                path.unlink(missing_ok=True)
+    for staging in (REPAIRING, RESTORING):
+        shutil.rmtree(home / staging, ignore_errors=True)
+
+
+def refuse_if_lost(home: Path) -> None:
+    """An empty store in its place would hide the loss."""
+    # In this order, since another process may be making the first store.
+    if (home / _HAS_STORE).exists() and not is_in_use(home):
+        raise DamagedError(
+            f"The store {home / STORE_NAME} is gone: put it back, or run `lapel restore BACKUPS`. "
+            f"To begin with an empty one, delete {home / _HAS_STORE}"
+        )
+
+
+def is_in_use(home: Path) -> bool:
+    """A log with no store beside it may be all that is left of one."""
+    log = home / f"{STORE_NAME}-wal"
+    return (log.exists() and log.stat().st_size > 0) or (home / STORE_NAME).exists()
+
+
+def connect(home: Path, keys: Keys) -> SqliteDatabase:
+    path = home / STORE_NAME
+    # SQLite would take such a file for a new one, and delete its log.
+    if not path.exists() or (path.is_file() and path.stat().st_size < PAGE_BYTES):
+        raise DamagedError(f"The store {path} is damaged (it is empty or gone): {_ADVICE}")
+    return SqliteDatabase(path, keys.database, HUB_SCHEMA, _ADVICE)
+
+
+@contextmanager
+def among_others(home: Path) -> Iterator[None]:
+    refusal = f"The store in {home} is being repaired, restored or given new keys: try again later"
+    with _held(home, fcntl.LOCK_SH, _OPENER_WAITS, refusal):
+        yield
+
+
+@contextmanager
+def alone_in(home: Path) -> Iterator[None]:
+    """To replace the store's file, which a program that has it open would go on writing to."""
+    refusal = (
+        f"Another program has the store in {home} open: "
+        "stop the hub, `lapel mcp` and any other `lapel` command, and try again"
+    )
+    with _held(home, fcntl.LOCK_EX, _LONER_WAITS, refusal):
+        yield
+
+
+@contextmanager
+def _held(home: Path, how: int, seconds: float, refusal: str) -> Iterator[None]:
+    """A lock on the folder itself, which the kernel drops with its process."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = os.open(home, os.O_RDONLY)
+    except OSError as error:
+        raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
+    try:
+        deadline = time.monotonic() + seconds
+        while not _took(folder, how):
+            if time.monotonic() > deadline:
+                raise BusyError(refusal)
+            time.sleep(0.05)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _took(folder: int, how: int) -> bool:
+    try:
+        fcntl.flock(folder, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _mark(home: Path) -> None:
+    with suppress(OSError):  # a full disk must not keep anyone from reading
+        if not (home / _HAS_STORE).exists():
+            (home / _HAS_STORE).touch(mode=0o600)
+
+
+def _create(home: Path, keys: Keys) -> None:
+    """Under another name at first, so that an empty `memory.db` is always a damaged one."""
+    draft = home / ".new.db"
+    try:
+        with FileLock(home / "creating.lock", mode=0o600):
+            if is_in_use(home):
+                return
+            for left in home.glob(f"{draft.name}*"):
+                left.unlink()
+            with closing(SqliteDatabase(draft, keys.database, HUB_SCHEMA)) as database:
+                database.empty_log()
+            draft.replace(home / STORE_NAME)
+            sync_folder(home)
+    except OSError as error:
+        raise StoreError(f"Cannot open the store {home / STORE_NAME}: {error.strerror}") from None

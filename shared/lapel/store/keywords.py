@@ -1,0 +1,92 @@
+"""Which words of a record are indexed, and finding records by them."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from lapel.store.database import Database
+from lapel.store.selection import Selection
+from lapel.store.sketches import Numbers
+from lapel.types.kinds import Episode, Fact, Resource
+from lapel.types.records import Record
+
+# Scripts whose words are not set apart by spaces, or carry their particles with them.
+_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+_CHARACTER = re.compile(f"([{_UNSPACED}])")
+_WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
+
+
+def terms(text: str) -> list[str]:
+    """The words of a query. A run of CJK text gives its overlapping pairs of characters."""
+    found: list[str] = []
+    for word in _WORD.findall(text.lower()):
+        if len(word) > 1 and _CHARACTER.match(word):
+            found.extend(word[at : at + 2] for at in range(len(word) - 1))
+        else:
+            found.append(word)
+    return list(dict.fromkeys(found))
+
+
+def _spaced(text: str) -> str:
+    return _CHARACTER.sub(r" \1 ", text)
+
+
+def _phrases(words: Iterable[str]) -> list[str]:
+    return [_spaced(word) for word in dict.fromkeys(words)]
+
+
+def _cases(character: str) -> str:
+    """Spelt out, since a database may know the cases of ASCII letters alone."""
+    cases = {character, character.lower(), character.upper()}
+    return "".join(sorted(case for case in cases if len(case) == 1))
+
+
+def indexed(record: Record) -> str:
+    """The index keeps no copy, and needs this same text to delete it: a change is a migration."""
+    fields = record.fields
+    if isinstance(fields, Episode | Resource):
+        return _spaced(f"{fields.title} {record.text}")
+    if isinstance(fields, Fact):
+        return _spaced(f"{fields.alias} {record.text}")
+    return _spaced(record.text)
+
+
+class Words:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._index = database.keywords
+
+    def replace(self, n: int, old: Record | None, new: Record | None) -> None:
+        before = indexed(old) if old else None
+        after = indexed(new) if new else None
+        if before == after:
+            return
+        if before is not None:
+            self._index.delete(n, before)
+        if after is not None:
+            self._index.insert(n, after)
+
+    def best(self, words: list[str], selection: Selection, limit: int) -> dict[int, float]:
+        """BM25 scores of the records that best match any of the words, by row number."""
+        if not words:
+            return {}
+        condition, parameters = selection.sql()
+        return dict(self._index.best(_phrases(words), condition, parameters, limit))
+
+    def holders(self, phrases: Iterable[str], below: int, limit: int) -> Numbers:
+        """The row numbers of the latest records that hold any of the phrases, in order."""
+        return np.sort(self._index.holders(_phrases(phrases), below, limit))
+
+    def containing(self, texts: Collection[str], selection: Selection, limit: int) -> list[int]:
+        """The latest records with any of these in their text, in any case. May read them all."""
+        condition, parameters = selection.sql()
+        tests = [self._index.substring(map(_cases, text)) for text in texts]
+        either = " OR ".join(test for test, _ in tests)
+        return self._database.column(
+            f"SELECT n FROM records WHERE {condition} AND ({either}) ORDER BY n DESC LIMIT ?",
+            *(*parameters, *(pattern for _, pattern in tests), limit),
+        )
+
+    def rewrite(self) -> None:
+        self._index.rewrite()

@@ -1,0 +1,100 @@
+"""The next changes for one hub, from the account's change log. The log holds ids alone."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from lapel.privacy.policy import CLOUD
+from lapel.store import Store
+from lapel.store.redaction_ids import Marks
+from lapel.sync.chunks import part_to_send_down
+from lapel.sync.cloud_apply import end_of_log
+from lapel.sync.messages import (
+    FULL_BYTES,
+    MAX_CHANGES,
+    Change,
+    Erase,
+    Load,
+    Part,
+    Put,
+    Request,
+    Withdraw,
+)
+from lapel.sync.serialize import Sharer
+from lapel.types.records import Record
+
+_log = logging.getLogger(__name__)
+
+_LOADED_AT_ONCE = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    load: Load
+    cursor: int
+    more: bool
+    part: Part | None = None
+
+
+class Pager:
+    def __init__(self, store: Store, request: Request, origin: str) -> None:
+        self._store = store
+        self._request = request
+        self._origin = origin
+        self._sharer = Sharer(store)
+
+    def page(self) -> Page:
+        load, cursor = Load(), self._request.cursor
+        rows = self._store.database.rows(
+            "SELECT seq, id FROM changes WHERE seq > ? AND origin IS DISTINCT FROM ? "
+            "ORDER BY seq LIMIT ?",
+            *(cursor, self._origin, MAX_CHANGES),
+        )
+        for (seq, _), change in zip(rows, self._changes([id for _, id in rows]), strict=True):
+            encoded = change.encode() if change else b""
+            if len(encoded) > FULL_BYTES:
+                if load.encoded:
+                    return Page(load, cursor, more=True)
+                part = part_to_send_down(encoded, self._request.gathered)
+                return Page(load, seq if part.end == part.total else cursor, more=True, part=part)
+            if encoded:
+                load.add(encoded)
+            cursor = seq
+            if load.is_full:
+                return Page(load, cursor, more=True)
+        if len(rows) == MAX_CHANGES:
+            return Page(load, cursor, more=True)
+        return Page(load, end_of_log(self._store), more=False)
+
+    def _changes(self, ids: list[str]) -> Iterator[Change | None]:
+        for start in range(0, len(ids), _LOADED_AT_ONCE):
+            some = ids[start : start + _LOADED_AT_ONCE]
+            records = {record.id: record for record in self._store.get_all(some)}
+            vectors = self._sharer.vectors(some)
+            for id in some:
+                yield self._put(records[id], vectors.get(id)) if id in records else self._end(id)
+
+    def _put(self, record: Record, vector: bytes | None) -> Put | None:
+        """A hub may hold a record of a kind that is switched off, and must lose its words too."""
+        if record.kind not in self._request.kinds and not record.redactions:
+            return None
+        try:
+            return Put(
+                op="put",
+                record=self._sharer.shared(record),
+                version=record.version,
+                vector=vector,
+                thumbnail=CLOUD.thumbnail(self._store, record)
+                if self._request.thumbnails
+                else None,
+                marks=Marks(self._store.database).of(record),
+            )
+        except ValidationError:
+            _log.warning("The record %s does not fit the wire's format, and stays here", record.id)
+            return None
+
+    def _end(self, id: str) -> Change:
+        keeper = self._store.database.value("SELECT hub FROM withdrawals WHERE id = ?", id)
+        return Withdraw(op="withdraw", id=id, hub=keeper) if keeper else Erase(op="erase", id=id)

@@ -1,0 +1,89 @@
+"""A record that is too large for one batch travels in parts.
+
+Going up, the parts wait in the replica, since any worker may get the next. They are sealed by a
+key that only comes with the last, so a record that is erased halfway leaves nothing to read.
+Going down, each is cut from the record as it stands, and they wait in the hub's memory.
+"""
+
+import hashlib
+import secrets
+
+from cryptography.exceptions import InvalidTag
+
+from lapel.store import Database
+from lapel.store.keys import KEY_BYTES, seal, unseal
+from lapel.sync.envelope import BatchError, parse
+from lapel.sync.messages import FULL_BYTES, MAX_RECORD_BYTES, Part, Put
+from lapel.types.records import new_id
+
+_SEAL_BYTES = 64
+
+
+class Upload:
+    def __init__(self, encoded: bytes) -> None:
+        self.gathered = 0
+        """How many bytes the cloud says that it has."""
+        self._tag, self._key = new_id(), secrets.token_bytes(KEY_BYTES)
+        self._sealed = seal(self._key, encoded, self._tag.encode())
+
+    @property
+    def is_over(self) -> bool:
+        return self.gathered >= len(self._sealed)
+
+    def next_part(self) -> Part:
+        part = _cut(self._sealed, self._tag, self.gathered)
+        return part.model_copy(update={"key": self._key}) if part.end == part.total else part
+
+
+def gather(database: Database, hub: str, part: Part | None) -> tuple[int, Put | None]:
+    """How many bytes the cloud has had, and the record once that is all. Other parts go."""
+    database.run("DELETE FROM parts WHERE hub = ? AND tag != ?", hub, part.tag if part else "")
+    if part is None:
+        return 0, None
+    if not part.end <= part.total <= MAX_RECORD_BYTES + _SEAL_BYTES:
+        raise BatchError("The batch has a part of a record that is too large")
+    had = int(database.value("SELECT sum(length(sealed)) FROM parts WHERE hub = ?", hub) or 0)
+    if part.place != had:
+        return had, None
+    if part.end < part.total:
+        sql = "INSERT INTO parts (hub, tag, place, sealed) VALUES (?, ?, ?, ?)"
+        database.run(sql, hub, part.tag, part.place, part.content)
+        return part.end, None
+    earlier = database.column("SELECT sealed FROM parts WHERE hub = ? ORDER BY place", hub)
+    database.run("DELETE FROM parts WHERE hub = ?", hub)
+    try:
+        whole = unseal(part.key or b"", b"".join([*earlier, part.content]), part.tag.encode())
+    except (InvalidTag, ValueError):
+        raise BatchError("The parts of a record do not fit together") from None
+    return part.end, parse(Put, whole)
+
+
+def part_to_send_down(encoded: bytes, gathered: tuple[str, int] | None) -> Part:
+    """A record that has changed meanwhile has another tag, and starts again."""
+    tag = hashlib.sha256(encoded).hexdigest()
+    goes_on = gathered and gathered[0] == tag and gathered[1] < len(encoded)
+    return _cut(encoded, tag, gathered[1] if gathered and goes_on else 0)
+
+
+class Download:
+    def __init__(self) -> None:
+        self._tag, self._had = "", bytearray()
+
+    @property
+    def gathered(self) -> tuple[str, int] | None:
+        return (self._tag, len(self._had)) if self._had else None
+
+    def take(self, part: Part | None) -> Put | None:
+        """The record, once its last part has come."""
+        if part and part.place not in (0, len(self._had)):
+            raise BatchError("The parts of a record do not fit together")
+        self._tag = part.tag if part else ""
+        self._had[part.place if part else 0 :] = part.content if part else b""
+        if part is None or part.end < part.total:
+            return None
+        whole, self._had = bytes(self._had), bytearray()
+        return parse(Put, whole)
+
+
+def _cut(whole: bytes, tag: str, place: int) -> Part:
+    return Part(tag=tag, place=place, total=len(whole), content=whole[place : place + FULL_BYTES])

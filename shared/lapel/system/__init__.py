@@ -1,0 +1,1 @@
+"""The machine around Lapel: files, TLS and systemd."""

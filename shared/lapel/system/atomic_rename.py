@@ -1,0 +1,54 @@
+"""Several renames as one: once the list of them is on the disk, whoever comes next ends them."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock
+
+from lapel.errors import StoreError
+from lapel.system.files import sync_folder, write_private
+
+_LIST = "restoring.json"
+
+Move = tuple[Path, Path]
+
+
+def swap(home: Path, moves: Sequence[Move]) -> None:
+    """Each destination must be free by its turn, for one that exists is taken as done."""
+    listed = [[_within(home, path) for path in move] for move in moves]
+    write_private(home / _LIST, json.dumps(listed).encode())
+    finish_swap(home)
+
+
+def is_swapping(home: Path) -> bool:
+    return (home / _LIST).exists()
+
+
+def finish_swap(home: Path) -> None:
+    if not is_swapping(home):
+        return
+    try:
+        with FileLock(home / "restoring.lock", mode=0o600):
+            if is_swapping(home):
+                for source, destination in json.loads((home / _LIST).read_bytes()):
+                    _move(home / source, home / destination)
+                (home / _LIST).unlink()
+                sync_folder(home)
+    except OSError as error:
+        raise StoreError(
+            f"The restore or repair of {home} is unfinished ({error.filename}: {error.strerror}): "
+            "mend that, and any `lapel` command will finish it"
+        ) from None
+
+
+def _move(source: Path, destination: Path) -> None:
+    if not destination.exists():
+        destination.parent.mkdir(mode=0o700, exist_ok=True)
+        source.rename(destination)
+    sync_folder(destination.parent)
+
+
+def _within(home: Path, path: Path) -> str:
+    """Relative if it can be, since a card may be mounted elsewhere after a crash."""
+    return str(path.relative_to(home) if path.is_relative_to(home) else path)

@@ -1,0 +1,1 @@
+"""Plain text: sentences, spans, dates and stopwords."""

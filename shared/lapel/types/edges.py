@@ -1,0 +1,49 @@
+"""The edges that a fact gives the graph."""
+
+import re
+from dataclasses import dataclass
+
+from lapel.types.inputs import ME
+from lapel.types.kinds import EntityType, Fact
+
+_OWNED = re.compile(r"(?:(?:my|our)|(?P<owner>.+)['\u2019]s) (?P<role>.+)", re.IGNORECASE)
+_ROLES = ("relative", "contact", "partner", "pet")
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    type: EntityType
+
+
+@dataclass(frozen=True, slots=True)
+class Tie:
+    subject: Node
+    label: str
+    """Such as "lives in" or "sister"."""
+    object: Node
+    is_role: bool
+    """Whether the label says what the object is to the subject."""
+    in_passing: bool = False
+    """It comes from what the fact calls its subject, and so outlasts the fact."""
+
+
+def ties(fact: Fact) -> list[Tie]:
+    """Of "My sister Ana lives in Porto": one from Ana to Porto, and one from the wearer to her."""
+    subject, found = Node(fact.subject, fact.subject_type), []
+    if fact.object and fact.object_type:
+        object = Node(fact.object, fact.object_type)
+        found.append(Tie(subject, _label(fact), object, is_role=fact.predicate in _ROLES))
+    if fact.subject_type is EntityType.PERSON and (owned := _OWNED.fullmatch(fact.alias)):
+        owner = Node(owned["owner"] or ME, EntityType.PERSON)
+        found.append(Tie(owner, owned["role"], subject, is_role=True, in_passing=True))
+    return found
+
+
+def _label(fact: Fact) -> str:
+    words = fact.predicate.replace("_", " ")
+    if fact.aspect:
+        words = fact.aspect if fact.predicate in _ROLES else f"{words} {fact.aspect}"
+    if fact.ended:
+        return f"no longer {words}"
+    return f"not: {words}" if fact.negated else words

@@ -1,0 +1,175 @@
+"""Mem0's update step, for semantic and core memory alike: ADD, UPDATE, DELETE or NOOP."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+
+from lapel.models.embedder import Vector
+from lapel.privacy.redaction import Redactor
+from lapel.reasoning.interface import Claim, Relation
+from lapel.reasoning.local.terms import terms
+from lapel.store import Selection, Store
+from lapel.store.graph import names_for
+from lapel.store.mentions import Part, entity_key
+from lapel.types.duplicates import is_twin
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, is_numbered
+from lapel.types.kinds import CoreFact, Episode, Fact, Kind
+from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role
+from lapel.write.managers.core import DIGEST
+from lapel.write.managers.fact_comparison import Checked, Judge, relation
+from lapel.write.managers.record_builder import Desk
+
+SIMILAR = 10
+_RECENT = 300
+_RECENT_IN_A_SCOPE = 5000
+
+
+def admissible(claim: Claim, speaker: str) -> Claim | None:
+    """The guards on who may say what, whichever reasoner proposed the claim."""
+    fact = claim.fact
+    if speaker.lower() == ASSISTANT or not fact.subject.strip():
+        return None
+    if is_numbered(fact.subject.replace("’", "'").partition("'")[0]):
+        return None
+    if speaker == ME:
+        return claim
+    if isinstance(fact, CoreFact) or entity_key(fact.subject) == ME:
+        return None
+    owner, _, owned = fact.subject.partition(" ")
+    if owner.lower() not in ("my", "our"):
+        return claim
+    if speaker == UNKNOWN or is_numbered(speaker):
+        return None
+    return replace(claim, fact=replace(fact, subject=f"{speaker}'s {owned}"))
+
+
+def file_claim(desk: Desk, claim: Claim) -> None:
+    stated, *context = claim.sources
+    resting = desk.resting_on(stated, Fact)
+    if isinstance(claim.fact, CoreFact) and _came_via_cloud(desk.turns[stated.id]):
+        resting = _without_stand_ins(desk, resting)
+    if any(not claim.decision or each.author is Author.USER for each in resting):
+        return
+    kind = Kind.CORE if isinstance(claim.fact, CoreFact) else Kind.SEMANTIC
+    sources = [stated, *(replace(source, role=Role.EXPLAINS) for source in context)]
+    new = desk.draft(kind, claim.text, claim.fact, sources)
+    similar = similar_facts(desk.store, claim.fact, desk.vectors[claim.text], new.scope)
+    judge = Checked(claim.decision, new, resting).relation if claim.decision else relation
+
+    kept = _merge(desk, new, similar, judge) or _twin(desk, new, resting)
+    kept = kept or desk.put(new, Operation.ADD, "a new fact", stated)
+    for other in similar:
+        if other.id != kept.id:
+            kept = _settle(desk, kept, other, new, judge)
+
+
+def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[Record]:
+    """The facts about the same subject that are most like this one, retired ones included.
+
+    Those with the same predicate are ranked apart, so that no crowd of others hides them.
+    """
+    numbers: set[int] = set()
+    for about in _about(store, fact) if scope == WEARER_SCOPE else _about_in(store, fact, scope):
+        scores = store.vectors.similarity(vector, about)
+        numbers.update(sorted(about, key=lambda n: -scores.get(n, 1.0))[:SIMILAR])
+    found = (each for each in store.numbered(numbers).values() if not is_twin(each))
+    return [each for each in found if each.scope == scope and each.predicate != DIGEST]
+
+
+def _about(store: Store, fact: Fact) -> list[list[int]]:
+    """The row numbers of the subject's facts with the same predicate, and with any."""
+    names = names_for(store, fact.subject)
+    return [
+        [n for name in names for n in store.mentions.of(name, Part.SUBJECT, predicate, _RECENT)]
+        for predicate in (fact.predicate, None)
+    ]
+
+
+def _about_in(store: Store, fact: Fact, scope: str) -> list[list[int]]:
+    """The same in an agent's scope, which is not in the graph's index."""
+    condition, parameters = Selection(kinds=[Kind.SEMANTIC], outdated=True, scope=scope).sql()
+    sql = f"SELECT n, fields FROM records WHERE {condition} ORDER BY at DESC LIMIT ?"
+    rows = store.database.rows(sql, *parameters, _RECENT_IN_A_SCOPE)
+    facts = {n: Fact(**json.loads(fields)) for n, fields in rows}
+    key = entity_key(fact.subject)
+    bearers = {entity_key(f.subject) for f in facts.values() if entity_key(f.alias) == key}
+    names = {key, *(bearers if len(bearers) == 1 else ())}
+    about = [n for n, other in facts.items() if entity_key(other.subject) in names]
+    return [[n for n in about if facts[n].predicate == fact.predicate], about]
+
+
+def _came_via_cloud(turn: Record) -> bool:
+    return isinstance(turn.fields, Episode) and turn.fields.via_cloud
+
+
+def _without_stand_ins(desk: Desk, resting: list[Record]) -> list[Record]:
+    """Erase the ordinary fact that the cloud made, so that it is filed afresh, as core."""
+    for known in desk.store.get_all(each.id for each in resting):
+        if known.kind is Kind.SEMANTIC and known.private and known.author is not Author.USER:
+            Redactor(desk.store).erase(known.id)
+            # Another turn that said the same is read again, and then repeats the core fact.
+            desk.store.jobs.add({source.id for source in known.sources} - desk.turns.keys())
+    return desk.store.get_all(each.id for each in resting)
+
+
+def _merge(desk: Desk, new: Record, similar: list[Record], judge: Judge) -> Record | None:
+    """The known fact that `new` repeats or refines, after taking that in."""
+    for known in similar:
+        if known.valid_until and known.valid_until <= new.at:
+            continue  # true again after a time of not being so: that is a new fact
+        how = judge(known, new)
+        if how is Relation.REPEATS:
+            desk.repeat(known, new)
+            return desk.store.get(known.id)
+        same_home = (known.kind, known.private) == (new.kind, new.private)
+        if how is Relation.REFINES and same_home and known.author is not Author.USER:
+            sources = tuple(dict.fromkeys((*new.sources, *known.sources)))
+            refined = replace(known, text=new.text, fields=new.fields, sources=sources)
+            return desk.put(refined, Operation.UPDATE, "said again, with more", new.sources[0])
+    return None
+
+
+def _twin(desk: Desk, new: Record, resting: list[Record]) -> Record | None:
+    """The fact that another reasoner made of the same words."""
+    twins = (each for each in resting if terms(new.object) <= terms(each.text))
+    return next(iter(desk.store.get_all(twin.id for twin in twins)), None)
+
+
+def _settle(desk: Desk, kept: Record, other: Record, new: Record, judge: Judge) -> Record:
+    """If the two cannot both hold, retire the one that was last said first. Returns `kept`."""
+    if other.valid_until and other.valid_until <= new.at:
+        return kept
+    kept_at, other_at = max(new.at, last_said(desk.store, kept)), last_said(desk.store, other)
+    if kept_at >= other_at:
+        if judge(other, new) is Relation.REPLACES:
+            _retire(desk, other, kept, new.at if new.at >= other_at else kept_at, new)
+        return kept
+    until = other.at if other.at > kept_at else other_at
+    sooner = kept.valid_until is None or until < kept.valid_until
+    if sooner and judge(new, other) is Relation.REPLACES:
+        return _retire(desk, kept, other, until, new)
+    return kept
+
+
+def _retire(desk: Desk, old: Record, successor: Record, at: datetime, new: Record) -> Record:
+    for digest in desk.store.dependents(old.id):
+        Redactor(desk.store).erase(digest.id)  # a line of core that sums it up is no longer true
+    retired = replace(old, valid_until=at, replaced_by=successor.id)
+    return desk.put(retired, Operation.DELETE, "a later fact contradicts it", new.sources[0])
+
+
+def last_said(store: Store, fact: Record) -> datetime:
+    ids = [source.id for source in fact.sources if source.role is not Role.EXPLAINS]
+    return max([fact.at, *(turn.at for turn in store.get_all(ids))]) if len(ids) > 1 else fact.at
+
+
+def latest(store: Store, fact: Record) -> Record | None:
+    """The current fact that took the place of an outdated one, however many came between."""
+    seen, current = set[str](), fact
+    while current.outdated:
+        seen.add(current.id)
+        successor = store.get(current.replaced_by) if current.replaced_by else None
+        if successor is None or successor.id in seen:
+            return None
+        current = successor
+    return current

@@ -1,0 +1,214 @@
+"""The second commit of a write: read the waiting turns, and route what they hold."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from lapel.errors import LapelError, attempt, reason_for
+from lapel.models.embedder import Embedder
+from lapel.privacy.names import NAME_PREDICATE
+from lapel.privacy.redaction import Redactor
+from lapel.reasoning.interface import Claim, Reading, Reasoner, Scene
+from lapel.reasoning.local.cues import CALLS_LAPEL
+from lapel.store import Store
+from lapel.store.history import Cause
+from lapel.store.jobs import Stage
+from lapel.store.rows import micros
+from lapel.types.inputs import ASSISTANT, UNKNOWN
+from lapel.types.kinds import Block, CoreFact, EventType, Kind
+from lapel.types.records import WEARER_SCOPE, Author, Operation, Record
+from lapel.write.managers import core, episodic, facts, procedural, resource, routines, verbatim
+from lapel.write.managers.record_builder import Desk
+
+_log = logging.getLogger(__name__)
+
+_BATCH = 100
+_EARLIER = 10
+
+
+@dataclass(frozen=True, slots=True)
+class MetaManager:
+    store: Store
+    reasoner: Reasoner
+    embedder: Embedder
+    llm_follows: bool = False
+    """Whether what has been filed is queued again, for an LLM to read."""
+    desk: type[Desk] = Desk
+    on_hub: bool = True
+    """A replica has no core, and files only what entered there."""
+    before_filing: Callable[[Sequence[Record]], None] = lambda waiting: None
+    """It may make them private. Until they are filed, they do not sync."""
+    accepts_name: Callable[[str, bool], bool] = lambda name, overheard: True
+
+    def file_waiting(self) -> bool:
+        """File all that is due, and say if anything was. What fails is tried again later."""
+        worked = False
+        while waiting := self.due(Stage.LOCAL, _BATCH):
+            worked = True
+            self._file(waiting)
+        return worked
+
+    def _file(self, waiting: Sequence[Record]) -> None:
+        """After a failure it halves the batch, so that only the turn at fault has to wait."""
+        try:
+            self.before_filing(waiting)
+            if waiting := self.store.get_all(record.id for record in waiting):
+                scene = self.scene(waiting)
+                self.commit(Stage.LOCAL, waiting, scene.earlier, self._read_somehow(scene))
+        except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
+            if len(waiting) == 1 or isinstance(error, LapelError):
+                self.postpone(Stage.LOCAL, waiting, error)
+            else:
+                self._file(waiting[: len(waiting) // 2])
+                self._file(waiting[len(waiting) // 2 :])
+
+    def _read_somehow(self, scene: Scene) -> Reading:
+        """The turn at fault may be one of the earlier ones, which are only context."""
+        reading = attempt(lambda: self.read(self.reasoner, scene))
+        if isinstance(reading, Exception):
+            return self.read(self.reasoner, replace(scene, earlier=()))
+        return reading
+
+    def due(self, stage: Stage, limit: int) -> list[Record]:
+        numbers = self.store.jobs.due(stage, self.store.clock(), limit, own=not self.on_hub)
+        return list(self.store.numbered(numbers).values())
+
+    def postpone(self, stage: Stage, waiting: Sequence[Record], error: Exception) -> None:
+        reason = reason_for(error)
+        which = f"turn {waiting[0].id} is" if len(waiting) == 1 else "turns are"
+        _log.warning("Filing failed (%s); the %s kept, and will be read again later", reason, which)
+        self.store.jobs.postpone((each.id for each in waiting), stage, self.store.clock(), reason)
+
+    def scene(self, waiting: Sequence[Record]) -> Scene:
+        turns = [record for record in waiting if _is_speech(record)]
+        if not turns:
+            return Scene(())
+        # The concatenation keeps the planner on the conversation's index.
+        earlier = self.store.database.column(
+            "SELECT n FROM records WHERE conversation = ? AND event_type || '' = ? "
+            "AND (at, n) < (?, (SELECT n FROM records WHERE id = ?)) "
+            "ORDER BY at DESC, n DESC LIMIT ?",
+            *(turns[0].conversation, EventType.UTTERANCE),
+            *(micros(turns[0].at), turns[0].id, _EARLIER),
+        )
+        scene = Scene(turns, list(self.store.numbered(earlier).values()))
+        return replace(scene, overheard=self._overheard(scene))
+
+    def _overheard(self, scene: Scene) -> frozenset[str]:
+        """Where it is not known how a turn came, other speakers show that it was in talk."""
+        people = {turn.speaker.lower() for turn in (*scene.earlier, *scene.turns)} - {ASSISTANT}
+        known = self.store.circumstances.of(turn.id for turn in scene.turns)
+        return frozenset(
+            turn.id
+            for turn in scene.turns
+            if known[turn.id].overheard or (known[turn.id].overheard is None and len(people) > 1)
+        )
+
+    def read(self, reasoner: Reasoner, scene: Scene) -> Reading:
+        """What the reasoner finds, less what the guards on speakers forbid."""
+        reading = reasoner.read(scene) if scene.turns else Reading()
+        speakers = {turn.id: turn.speaker for turn in (*scene.earlier, *scene.turns)}
+        claims = (facts.admissible(each, speakers[each.sources[0].id]) for each in reading.claims)
+        allowed = [each for each in claims if each and self._may_enter_core(each, scene)]
+        said = {id for id, speaker in speakers.items() if speaker.lower() != ASSISTANT}
+        agents = any(turn.scope != WEARER_SCOPE for turn in scene.turns)
+        has_core = self.on_hub and not agents
+        reading = replace(
+            reading,
+            claims=[each if has_core else _ordinary(each) for each in allowed],
+            how_tos=[each for each in reading.how_tos if each.sources[0].id in said],
+            commitments=[each for each in reading.commitments if each.sources[0].id in said],
+        )
+        rest = verbatim.remarks(self.store, self.embedder, scene.turns, reading) if agents else ()
+        return replace(reading, claims=[*reading.claims, *rest])
+
+    def _may_enter_core(self, claim: Claim, scene: Scene) -> bool:
+        """True of any other claim too."""
+        turn = next((each for each in scene.turns if each.id == claim.sources[0].id), None)
+        if turn is None or not isinstance(claim.fact, CoreFact):
+            return True
+        how = self.store.circumstances.of([turn.id])[turn.id]
+        if how.not_private or (how.from_another_hub and not turn.private):
+            return False
+        overheard = turn.id in scene.overheard
+        if claim.fact.predicate == NAME_PREDICATE:
+            return self.accepts_name(claim.fact.object, overheard)
+        if claim.fact.block is Block.PERSONA and (overheard or turn.kind is Kind.RESOURCE):
+            return CALLS_LAPEL.search(turn.text, 0, claim.sources[0].end) is not None
+        return True
+
+    def commit(
+        self, stage: Stage, waiting: Sequence[Record], earlier: Sequence[Record], reading: Reading
+    ) -> None:
+        vectors = {text: self.embedder.embed(text) for text in _texts(reading)}
+        seen = [*earlier, *waiting]
+        with self.store.transaction():
+            if not self.unchanged(seen):
+                return  # erased, edited or made private meanwhile: it will be read afresh
+            if not self.store.jobs.finish((record.id for record in waiting), stage):
+                return  # another process has filed them
+            self._keep_core_sources_private(reading)
+            author = Author.LLM if stage is Stage.LLM else Author.LOCAL
+            desk = self.desk(self.store, self.store.get_all(r.id for r in seen), vectors, author)
+            self._route_reading(desk, reading, waiting[0].scope)
+            # An agent's turns were not judged for privacy, and no list shows their summary.
+            if stage is Stage.LOCAL and waiting[0].scope == WEARER_SCOPE:
+                self._route_records(desk, [desk.turns[record.id] for record in waiting])
+                self._queue_for_llm([record for record in waiting if _is_speech(record)])
+
+    def unchanged(self, records: Sequence[Record]) -> bool:
+        versions = {each.id: each.version for each in self.store.get_all(r.id for r in records)}
+        return all(versions.get(record.id) == record.version for record in records)
+
+    def _route_reading(self, desk: Desk, reading: Reading, scope: str) -> None:
+        for claim in reading.claims:
+            file = facts.file_claim if claim.fact.subject else verbatim.file_remark
+            file(desk, claim)
+        if any(isinstance(claim.fact, CoreFact) for claim in reading.claims):
+            self._queue_for_llm(core.compact(self.store, scope))
+        for how_to in reading.how_tos:
+            procedural.file_how_to(desk, how_to)
+        for commitment in reading.commitments:
+            episodic.file_commitment(desk, commitment)
+
+    def _route_records(self, desk: Desk, waiting: Sequence[Record]) -> None:
+        """What follows from the records themselves, and needs no reasoner."""
+        for record in waiting:
+            if record.event_type is EventType.SIGHTING:
+                resource.file_frame_text(desk, record)
+            else:
+                routines.notice_routine(desk, record)
+        if turns := [record for record in waiting if record.event_type is EventType.UTTERANCE]:
+            episodic.summarise_conversation(self.store, turns[0])
+        elif waiting[0].kind is Kind.RESOURCE:
+            resource.summarise_document(self.store, waiting[0])
+
+    def _queue_for_llm(self, records: Sequence[Record]) -> None:
+        if self.llm_follows:
+            self.store.jobs.add((record.id for record in records), Stage.LLM)
+
+    def _keep_core_sources_private(self, reading: Reading) -> None:
+        """Core never syncs, so neither may a turn that says the same."""
+        for claim in reading.claims:
+            if isinstance(claim.fact, CoreFact):
+                cause = Cause(Operation.UPDATE, "it states something that core holds")
+                Redactor(self.store).withdraw(claim.sources[0].id, cause)
+
+
+def _ordinary(claim: Claim) -> Claim:
+    return replace(claim, fact=core.as_ordinary(claim.fact))
+
+
+def _is_speech(record: Record) -> bool:
+    """A document is read as speech only if it is known whose words it holds."""
+    if record.kind is Kind.RESOURCE:
+        return record.speaker != UNKNOWN and not record.sources
+    return record.event_type is EventType.UTTERANCE
+
+
+def _texts(reading: Reading) -> list[str]:
+    return [
+        *(claim.text for claim in reading.claims),
+        *(commitment.text for commitment in reading.commitments),
+        *(procedural.procedure_text(how_to.procedure) for how_to in reading.how_tos),
+    ]

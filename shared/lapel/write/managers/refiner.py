@@ -1,0 +1,127 @@
+"""A second reading by an LLM. The local result stands until, and unless, this improves on it."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from lapel.errors import LlmUnavailableError
+from lapel.privacy.policy import Audience
+from lapel.reasoning.interface import Claim, Scene
+from lapel.reasoning.llm.client import Llm
+from lapel.reasoning.llm.condense import condense
+from lapel.reasoning.llm.reasoner import SIDE_BY_SIDE, LlmReasoner
+from lapel.reasoning.llm.update_decision import decide
+from lapel.store import Selection
+from lapel.store.jobs import Stage
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import Record
+from lapel.write.managers import core, facts
+from lapel.write.managers.meta import MetaManager
+
+_BATCH = 8
+_CONDENSED_AT_ONCE = 30
+_REST = timedelta(seconds=30)
+
+
+class Refiner:
+    """No transaction is open while the model is asked."""
+
+    def __init__(self, meta: MetaManager, llm: Llm) -> None:
+        self.llm = llm
+        self._meta = meta
+        self._store = meta.store
+        self._alone = threading.Lock()
+        self._failed_at: datetime | None = None
+
+    @property
+    def rested(self) -> bool:
+        return not self._failed_at or abs(self._store.clock() - self._failed_at) >= _REST
+
+    def refine_waiting(self, *, at_once: bool = False) -> None:
+        """After the endpoint fails, writes do not wait on it for a while, unless `at_once`."""
+        if self.rested or at_once:
+            while self.refine_next():
+                pass
+
+    def refine_next(self) -> bool:
+        """Read one batch. False if none is due, or if the endpoint has failed."""
+        with self._alone:
+            if not (due := self._meta.due(Stage.LLM, _BATCH)):
+                return False
+            # What is made by reading a private record is private, so the two are read apart.
+            waiting = [each for each in due if _sort(each) == _sort(due[0])]
+            if due[0].kind is Kind.SEMANTIC:
+                waiting = self._moved_out_of_core(due[0])
+            try:
+                self._refine(waiting)
+            except Exception as error:  # noqa: BLE001  (as for the local reasoner)
+                self._meta.postpone(Stage.LLM, waiting, error)
+                if isinstance(error, LlmUnavailableError):
+                    self._failed_at = self._store.clock()
+                    self._store.jobs.postpone_all(Stage.LLM, self._failed_at, str(error))
+                    return False
+            return True
+
+    def _moved_out_of_core(self, first: Record) -> list[Record]:
+        """They are condensed together, whichever conversations they came from."""
+        queued = "n IN (SELECT n FROM jobs WHERE stage = ?) AND kind = ? AND scope = ? AND id != ?"
+        others = self._store.where(queued, Stage.LLM, Kind.SEMANTIC, first.scope, first.id)
+        return [first, *others[:_CONDENSED_AT_ONCE]]
+
+    def _refine(self, waiting: Sequence[Record]) -> None:
+        if not Audience.model(self.llm.settings.may_read_private).sees(waiting[0]):
+            self._store.jobs.finish((record.id for record in waiting), Stage.LLM)
+        elif waiting[0].kind is Kind.SEMANTIC:
+            self._condense(waiting)
+        else:
+            scene = self._scene(waiting)
+            reading = self._meta.read(LlmReasoner(self.llm), scene)
+            with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+                claims = list(pool.map(partial(self._decided, waiting[0]), reading.claims))
+            self._meta.commit(Stage.LLM, waiting, scene.earlier, replace(reading, claims=claims))
+
+    def _scene(self, waiting: Sequence[Record]) -> Scene:
+        audience = _audience_for(waiting[0])
+        scene = self._meta.scene(waiting)
+        summaries = self._store.select(
+            Selection(
+                conversation=waiting[0].conversation,
+                event_type=EventType.CONVERSATION,
+                scope=waiting[0].scope,
+            )
+        )
+        earlier = audience.filter(scene.earlier)
+        return replace(
+            scene,
+            earlier=earlier,
+            summary=" ".join(each.text for each in audience.filter(summaries)),
+        )
+
+    def _decided(self, turn: Record, claim: Claim) -> Claim:
+        vector = self._meta.embedder.embed(claim.text)
+        similar = facts.similar_facts(self._store, claim.fact, vector, turn.scope)
+        shown = [each for each in _audience_for(turn).filter(similar) if not each.outdated]
+        # A fact of the same predicate is the likeliest to matter.
+        shown.sort(key=lambda each: each.predicate != claim.fact.predicate)
+        return replace(claim, decision=decide(self.llm, claim, shown[: facts.SIMILAR]))
+
+    def _condense(self, moved: Sequence[Record]) -> None:
+        digests = condense(self.llm, [fact for fact in moved if not fact.outdated])
+        with self._store.transaction():
+            if self._meta.unchanged(moved) and self._store.jobs.finish(
+                (f.id for f in moved), Stage.LLM
+            ):
+                for digest in digests:
+                    core.add_digest(self._store, digest.text, digest.facts)
+
+
+def _audience_for(turn: Record) -> Audience:
+    """What is made of a public turn may sync, so even a trusted model makes it from public ones."""
+    return Audience.model(turn.private)
+
+
+def _sort(record: Record) -> tuple[Kind, bool]:
+    return record.kind, record.private

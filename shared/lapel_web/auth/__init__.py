@@ -1,0 +1,1 @@
+"""Passwords, sessions, login links and API tokens."""

@@ -1,0 +1,95 @@
+"""Limits on guessing. They are counted in the database, so they hold across processes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from ipaddress import IPv6Address, ip_address, ip_network
+from typing import Self
+
+from lapel import LapelError
+from lapel.store import Database
+from lapel.store.rows import micros, moment
+from lapel.store.store import Clock
+from lapel.types.records import new_id
+from lapel_web.auth.session_tokens import hashed
+
+WINDOW = timedelta(minutes=15)
+
+
+class ThrottledError(LapelError):
+    def __init__(self, reason: str, seconds: float) -> None:
+        self.seconds = max(1, math.ceil(seconds))
+        wait = f"{self.seconds} s" if self.seconds < 90 else f"{math.ceil(seconds / 60)} minutes"
+        super().__init__(f"{reason}: try again in {wait}")
+
+
+@dataclass(frozen=True, slots=True)
+class Guesser:
+    """Whoever shares a number of wrong guesses in each `WINDOW`."""
+
+    name: str = field(repr=False)
+    allowed: int
+
+    @classmethod
+    def at(cls, address: str) -> Self:
+        return cls(f"address {network_of(address)}", 10)
+
+    @classmethod
+    def of_account(cls, account: str) -> Self:
+        """More than one address gets, so that one stranger cannot use them all."""
+        return cls(f"account {account}", 30)
+
+    @classmethod
+    def with_cookie(cls, cookie: str) -> Self:
+        return cls(f"cookie {cookie}", 5)
+
+
+def network_of(address: str) -> str:
+    """One IPv6 client can take any address of its /64."""
+    try:
+        parsed = ip_address(address)
+    except ValueError:
+        return address
+    if isinstance(parsed, IPv6Address):
+        return str(parsed.ipv4_mapped or ip_network((int(parsed), 64), strict=False))
+    return address
+
+
+class Throttle:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def charge(self, guessers: Sequence[Guesser]) -> str:
+        """Count a guess before it is checked, or many at once would all get through.
+
+        One that is refused does not count, so a wait never grows. Returns the id for `refund`.
+        """
+        id = new_id()
+        with self._database.transaction():
+            now = self._clock()
+            window = micros(now - WINDOW), micros(now + WINDOW)  # a clock may have been set back
+            if waits := [until for each in guessers if (until := self._barred(each, *window))]:
+                left = moment(max(waits)) + WINDOW - now
+                raise ThrottledError("Too many wrong passwords", left.total_seconds())
+            self._database.run("DELETE FROM guesses WHERE at NOT BETWEEN ? AND ?", *window)
+            self._database.run_many(
+                "INSERT INTO guesses (id, guesser, at) VALUES (?, ?, ?)",
+                [(id, hashed(each.name), micros(now)) for each in guessers],
+            )
+        return id
+
+    def refund(self, id: str) -> None:
+        self._database.run("DELETE FROM guesses WHERE id = ?", id)
+
+    def pardon(self, guesser: Guesser) -> None:
+        self._database.run("DELETE FROM guesses WHERE guesser = ?", hashed(guesser.name))
+
+    def _barred(self, guesser: Guesser, since: int, until: int) -> int | None:
+        """If it has no guess left, the time of the one that has to lapse."""
+        times: list[int] = self._database.column(
+            "SELECT at FROM guesses WHERE guesser = ? AND at > ? AND at <= ? ORDER BY at",
+            *(hashed(guesser.name), since, until),
+        )
+        return times[-guesser.allowed] if len(times) >= guesser.allowed else None

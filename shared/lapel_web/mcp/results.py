@@ -1,0 +1,91 @@
+"""What an MCP client gets to see. It is usually a remote model, so every result passes here."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from pydantic import BaseModel, ConfigDict
+
+from lapel.privacy.policy import Audience
+from lapel.reasoning.prompt_safety import without_sensitive_labels
+from lapel.text.spans import opening
+from lapel.types.kinds import Episode, EventType, Kind, Resource
+from lapel.types.records import Answer, Record
+
+IN_THE_VAULT = (
+    "That is a secret. Lapel shows secrets only to the wearer, in the vault on their hub."
+)
+
+_LONGEST = 4000  # characters, since one turn may be longer than a model's whole window
+_POINTS_AT_THE_VAULT = re.compile(r": lapel vault (?:list|reveal)\b")
+
+
+class Result(BaseModel):
+    """A tool's result, or a part of one. Its fields' docstrings go into the output schema."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Mention(Result):
+    id: str
+    kind: Kind
+    at: str
+    """When it was captured: ISO 8601, in the wearer's local time."""
+
+
+class Remembered(Mention):
+    text: str
+    speaker: str
+    """`me` is the wearer."""
+    outdated: bool
+    """True if it no longer holds."""
+    event_type: EventType | None = None
+    title: str | None = None
+    due: date | None = None
+    done: bool | None = None
+    """Whether a commitment is ticked off."""
+
+
+class Reply(Result):
+    found: bool
+    """False if the memory does not hold the answer."""
+    answer: str
+    sources: list[Remembered]
+
+
+def mention(record: Record) -> Mention:
+    return Mention(id=record.id, kind=record.kind, at=record.at.isoformat(timespec="seconds"))
+
+
+def disclosed(records: Iterable[Record], private: bool) -> list[Remembered]:
+    return [_remembered(record) for record in Audience.model(private).filter(records)]
+
+
+def reply(answer: Answer, private: bool) -> Reply:
+    """An answer's words come from its sources, so it is given only if they all may be."""
+    sources = disclosed(answer.sources, private)
+    if _POINTS_AT_THE_VAULT.search(answer.text):  # such an answer names the secret's label
+        return Reply(found=False, answer=IN_THE_VAULT, sources=[])
+    if len(sources) < len(answer.sources):
+        return Reply(found=False, answer="That is not in what Lapel shares.", sources=[])
+    return Reply(found=answer.found, answer=words(answer.text), sources=sources)
+
+
+def words(text: str) -> str:
+    text = without_sensitive_labels(text)
+    return text if len(text) <= _LONGEST else text[slice(*opening(text, _LONGEST))] + " …"
+
+
+def _remembered(record: Record) -> Remembered:
+    promise = record.event_type is EventType.COMMITMENT
+    title = record.fields.title if isinstance(record.fields, Episode | Resource) else ""
+    return Remembered(
+        **dict(mention(record)),
+        text=words(record.text),
+        speaker=record.speaker,
+        outdated=record.outdated,
+        event_type=record.event_type,
+        title=words(title) or None,
+        due=record.due if promise else None,
+        done=record.done if promise else None,
+    )

@@ -1,0 +1,192 @@
+"""How the engine's values read on a page. Times stay in the offset that they were captured in."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from lapel.privacy.drafts import SIGHTING_PREFIX
+from lapel.privacy.redaction import BLANK
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import Episode, EventType, Kind, Procedure, Resource
+from lapel.types.records import Author, Operation, Record
+from lapel_web.views.gaps import Silence
+
+_PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
+_NUMBERED_VOICE = re.compile(r"voice[- ](\d+)", re.IGNORECASE)
+_SPOKEN_OF = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    """A kind of memory, as the dashboard presents it."""
+
+    name: str
+    address: str
+    holds: str
+    when_empty: str
+    command: str
+
+
+SHELVES = {
+    Kind.EPISODIC: Shelf(
+        "Timeline",
+        "/timeline",
+        "What was said, seen and promised",
+        "Give your hub a recording, a video or a picture.",
+        "lapel ingest recording.wav",
+    ),
+    Kind.SEMANTIC: Shelf(
+        "Facts",
+        "/knowledge",
+        "People, places and preferences",
+        "Tell your hub something worth knowing.",
+        'lapel remember "Ana lives in Lisbon"',
+    ),
+    Kind.PROCEDURAL: Shelf(
+        "How-tos",
+        "/procedures",
+        "Ways to do things, step by step",
+        "Talk your hub through something that you do.",
+        'lapel remember "To make tea, first boil the water. Then add the leaves."',
+    ),
+    Kind.RESOURCE: Shelf(
+        "Resources",
+        "/resources",
+        "Documents, and text read from pictures",
+        "Give your hub a text file, or a picture with writing in it.",
+        "lapel ingest notes.txt",
+    ),
+}
+
+OPERATIONS = {
+    Operation.ADD: "Added",
+    Operation.UPDATE: "Changed",
+    Operation.DELETE: "Retired",
+    Operation.NOOP: "Confirmed",
+}
+AUTHORS = {Author.USER: "you", Author.LOCAL: "Lapel", Author.LLM: "a language model"}
+
+
+@dataclass(frozen=True, slots=True)
+class Chip:
+    """What a page shows in place of words that it does not have."""
+
+    style: str
+    label: str
+    explanation: str
+
+
+def pieces(text: str) -> Iterator[str | Chip]:
+    """The text, cut at its placeholders. No piece is markup, so the template escapes them all."""
+    for position, piece in enumerate(_PLACEHOLDER.split(text)):
+        yield _chip(piece) if position % 2 else piece
+
+
+def chips(text: str) -> list[Chip]:
+    return list(dict.fromkeys(map(_chip, _PLACEHOLDER.findall(text))))
+
+
+def _chip(placeholder: str) -> Chip:
+    if placeholder == BLANK:
+        return Chip("erased", "forgotten", "These words were erased for good.")
+    if placeholder == f"[{ME}]":
+        return Chip("name", "your name", "Your name stayed on your hub.")
+    label = placeholder.removeprefix("[vault: ").removesuffix("]")
+    return Chip("vault", label, f"The {label} stayed on your hub, in its vault.")
+
+
+def headline(record: Record) -> str:
+    match record.fields:
+        case Episode(event_type=EventType.SIGHTING):
+            return record.text.removeprefix(SIGHTING_PREFIX)
+        case Episode(title=title) | Resource(title=title) | Procedure(description=title) if title:
+            return title
+        case _:
+            return record.text
+
+
+def lead(record: Record) -> str:
+    """What a list shows under the headline, if the headline does not say it all."""
+    match record.fields:
+        case Procedure(steps=steps):
+            return " → ".join(steps)
+        case Episode(title=title) | Resource(title=title) if title:
+            return "" if record.text == title else record.text.removeprefix(f"{title}\n")
+        case _:
+            return ""
+
+
+def one_line(text: str) -> str:
+    return " · ".join(filter(str.strip, text.splitlines()))
+
+
+def what(record: Record) -> str:
+    if record.event_type:
+        return "Said" if record.event_type is EventType.UTTERANCE else record.event_type.title()
+    if isinstance(record.fields, Resource):
+        return "Text in a picture" if record.fields.resource_type == "frame" else "Document"
+    if isinstance(record.fields, Procedure):
+        return record.fields.entry_type.capitalize()
+    return {Kind.VAULT: "Vault entry", Kind.CORE: "Core fact"}.get(record.kind, "Fact")
+
+
+def is_numbered(speaker: str) -> bool:
+    """A voice that was told apart, and has no name yet."""
+    return "-" in speaker and bool(_NUMBERED_VOICE.fullmatch(speaker))
+
+
+def who(speaker: str) -> str:
+    if is_numbered(speaker):
+        return speaker.replace("-", " ").capitalize()
+    return _SPOKEN_OF.get(speaker, speaker)
+
+
+def speaker_shown_as(name: str) -> str:
+    """The inverse of `who`, since people type what they read."""
+    if voice := _NUMBERED_VOICE.fullmatch(name):
+        return f"voice-{voice[1]}"
+    matches = (each for each, shown in _SPOKEN_OF.items() if shown.casefold() == name.casefold())
+    return next(matches, name)
+
+
+def long_day(day: date) -> str:
+    return f"{day:%A} {day.day} {day:%B %Y}"
+
+
+def short_day(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+def near_day(day: date, today: date) -> str:
+    """As one would say it."""
+    if word := {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((day - today).days):
+        return word
+    return f"{day:%a} {day.day} {day:%b}" if day.year == today.year else short_day(day)
+
+
+def utc_offset(at: datetime) -> str:
+    offset = f"{at:%z}"
+    return f"UTC{offset[:3]}:{offset[3:5]}" if at.utcoffset() else "UTC"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def clock(at: datetime) -> str:
+    return f"{at:%H:%M}"
+
+
+def lasting(silence: Silence) -> str:
+    since, until = silence.since, silence.until
+    if until is None:
+        return "until you unmute"
+    if (seconds := until.timestamp() - since.timestamp()) < 60:
+        return f"for {max(1, round(seconds))} s"
+    day = "" if until.date() == since.date() else f"{short_day(until)}, "
+    return f"until {day}{clock(until)}"

@@ -1,0 +1,22 @@
+"""Showing a form again, with what was wrong with it."""
+
+from collections.abc import Callable
+
+from fastapi import Response
+
+from lapel import InputError, SyncError
+from lapel_web.auth.passwords import WrongPasswordError
+from lapel_web.auth.throttle import ThrottledError
+
+REFUSALS = (InputError, SyncError, ThrottledError)
+"""The errors that the sender of a form can do something about."""
+
+
+def refused(error: Exception, page: Callable[[str], Response]) -> Response:
+    """`page` is given the problem, and renders the form."""
+    response = page(f"{str(error).rstrip('.')}.")
+    response.status_code = 403 if isinstance(error, WrongPasswordError) else 400
+    if isinstance(error, ThrottledError):
+        response.status_code = 429
+        response.headers["Retry-After"] = str(error.seconds)
+    return response

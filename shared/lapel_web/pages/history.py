@@ -1,0 +1,85 @@
+"""A memory's history as a person reads it: which words each step changed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from typing import Literal
+
+from lapel.types.records import Operation, Revision
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+# A placeholder stays whole, so that it still shows as a chip.
+_TOKEN = re.compile(
+    rf"\[(?:vault: [^\[\]\n]{{1,40}}|me|forgotten)\]|\s+|[^\W{_UNSPACED}]+(?:['\u2019]\w+)?|.", re.S
+)
+_CONTEXT = 40  # tokens on either side of a change
+_MOST_COMPARED = 2000  # tokens, since comparing takes their square
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    fate: Literal["kept", "removed", "added"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    number: int
+    """Its place in the record's history."""
+    revision: Revision
+    runs: list[Run]
+    """Empty if it left the text alone."""
+    times: int = 1
+    """Confirmations that follow each other are one step, the last of them."""
+
+
+def steps(history: Sequence[Revision]) -> list[Step]:
+    """Newest first."""
+    found: list[Step] = []
+    ever_changed = len({each.text for each in history}) > 1
+    for number, revision in enumerate(history):
+        if not found:
+            found.append(Step(number, revision, [Run("kept", revision.text)] * ever_changed))
+        elif revision.text != found[-1].revision.text:
+            found.append(Step(number, revision, difference(found[-1].revision.text, revision.text)))
+        elif revision.operation is found[-1].revision.operation is Operation.NOOP:
+            found[-1] = replace(found[-1], revision=revision, times=found[-1].times + 1)
+        else:
+            found.append(Step(number, revision, []))
+    return found[::-1]
+
+
+def difference(old: str, new: str) -> list[Run]:
+    """Word by word. Long stretches that did not change lose their middle."""
+    runs = []
+    for same, before, after in _stretches(_TOKEN.findall(old), _TOKEN.findall(new)):
+        if not same:
+            runs += [Run("removed", "".join(before)), Run("added", "".join(after))]
+        elif len(before) > 3 * _CONTEXT:
+            runs.append(Run("kept", "".join([*before[:_CONTEXT], " … ", *before[-_CONTEXT:]])))
+        else:
+            runs.append(Run("kept", "".join(before)))
+    return [run for run in runs if run.text]
+
+
+def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
+    yield True, old[:head], []
+    start = first = 0
+    if max(len(before), len(after)) <= _MOST_COMPARED:
+        for at, there, size in SequenceMatcher(None, before, after).get_matching_blocks():
+            # A space that two rewritten phrases share would only chop them up.
+            if "".join(kept := before[at : at + size]).strip():
+                yield False, before[start:at], after[first:there]
+                yield True, kept, []
+                start, first = at + size, there + size
+    yield False, before[start:], after[first:]
+    yield True, old[len(old) - tail :], []
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    unlike = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(unlike, min(len(one), len(other)))

@@ -1,0 +1,106 @@
+"""One memory with all that surrounds it: where it came from and what became of it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from lapel.memory import Memory
+from lapel.privacy.redaction import is_summary
+from lapel.recall.browse import Browser
+from lapel.store import Store
+from lapel.types.edges import Node, ties
+from lapel.types.kinds import EventType, Fact, Kind
+from lapel.types.records import Record, Role
+from lapel_web.pages.history import Step, steps
+
+PAGE_SIZE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """A source, and the characters `start:end` of it that the memory rests on."""
+
+    record: Record
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    """Its parts, sources and history are paged together, since few records have many of two."""
+
+    record: Record
+    history: list[Step]
+    causes: set[str]
+    """The ids of the turns that caused its steps, if they are still here."""
+    sources: list[Citation]
+    parts: list[Record]
+    """The turns or passages, if the record stands for a conversation or a document."""
+    goes_on: bool
+    whole: Record | None
+    """The conversation or document that the record belongs to."""
+    entities: list[Node]
+    derived: list[Record]
+    replaced: list[Record]
+    replacement: Record | None
+
+    @classmethod
+    def of(cls, memory: Memory, id: str, page: int = 0) -> Self:
+        store, record = memory.store, memory.get(id)
+        summary, start = is_summary(record), page * PAGE_SIZE
+        shown = slice(start, start + PAGE_SIZE)
+        parts = _parts(store, record, start) if summary else []
+        cited = [] if summary else list(dict.fromkeys(each.id for each in record.sources))
+        history = steps(memory.history(id))
+        causes = (step.revision.source for step in history[shown])
+        dependents = store.dependents(id, *(part.id for part in parts[:PAGE_SIZE]))
+        return cls(
+            record,
+            history=history[shown],
+            causes={each.id for each in store.get_all(filter(None, causes))},
+            sources=[_citation(record, each) for each in store.get_all(cited[shown])],
+            parts=parts[:PAGE_SIZE],
+            goes_on=max(start + len(parts), len(cited), len(history)) > shown.stop,
+            whole=None if summary else _whole(store, record),
+            entities=_entities(record),
+            derived=[each for each in dependents if not is_summary(each)],
+            replaced=store.where("replaced_by = ?", id),
+            replacement=store.get(record.replaced_by) if record.replaced_by else None,
+        )
+
+
+def _parts(store: Store, summary: Record, start: int) -> list[Record]:
+    """A page of them, and one more if there is one."""
+    return store.where(
+        "n IN (SELECT n FROM records AS part WHERE conversation = ? AND scope = ? AND +kind = ? "
+        "AND coalesce(event_type, '') IN ('', ?) "
+        "AND NOT EXISTS (SELECT 1 FROM sources WHERE sources.n = part.n) "
+        "ORDER BY at, n LIMIT ? OFFSET ?)",
+        *(summary.conversation, summary.scope, summary.kind, EventType.UTTERANCE),
+        *(PAGE_SIZE + 1, start),
+    )
+
+
+def _whole(store: Store, record: Record) -> Record | None:
+    if record.conversation is None:
+        return None
+    if record.kind is Kind.RESOURCE:
+        return Browser(store).summary_of(record)
+    summaries = store.where(
+        "conversation = ? AND scope = ? AND +event_type = ?",
+        *(record.conversation, record.scope, EventType.CONVERSATION),
+    )
+    return next(iter(summaries), None)
+
+
+def _entities(record: Record) -> list[Node]:
+    if not isinstance(fact := record.fields, Fact) or record.scope:
+        return []
+    others = (tie.object for tie in ties(fact))
+    nodes = dict.fromkeys([Node(fact.subject, fact.subject_type), *others])
+    return [node for node in nodes if node.name.strip()]
+
+
+def _citation(record: Record, source: Record) -> Citation:
+    spans = [s for s in record.sources if s.id == source.id and s.role is not Role.EXPLAINS]
+    start = min((span.start for span in spans), default=0)
+    return Citation(source, start, max((span.end for span in spans), default=0))

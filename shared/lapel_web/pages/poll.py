@@ -1,0 +1,75 @@
+"""What an open page asks every few seconds: has anything changed, and how complete is it all?"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Self
+
+from fastapi import APIRouter
+
+from lapel.store import Store
+from lapel.store.intervals import Time
+from lapel.sync.health import Health
+from lapel_web.pages.filters import clock, counted, short_day
+from lapel_web.pages.sessions import LoggedIn, Visitor
+
+_LAG = timedelta(minutes=5)
+"""More than a healthy hub leaves between its reports."""
+
+router = APIRouter()
+
+
+@dataclass(frozen=True, slots=True)
+class Pulse:
+    stamp: str
+    """Changes whenever a record, a gap, a mute or the date does."""
+    standing: str
+    behind: bool
+
+    @classmethod
+    def of(cls, visitor: Visitor, now: datetime) -> Self:
+        """Take it before reading the page's records, so that no change falls between the two."""
+        stamp, hubs = (
+            _stamp(visitor.account.memory.store, now),
+            visitor.account.health(),
+        )
+        until = complete_until(hubs)
+        behind = until is None or now - until > _LAG
+        return cls(stamp, " · ".join(_standing(hubs, now, on_hub=visitor.on_hub)), behind)
+
+
+@router.get("/pulse")
+def pulse(visitor: LoggedIn) -> Pulse:
+    memory = visitor.account.memory
+    return Pulse.of(visitor, memory.store.clock().astimezone(memory.zone))
+
+
+def complete_until(hubs: Sequence[Health]) -> datetime | None:
+    """The hub that is furthest behind decides. None if one has yet to say."""
+    times = [hub.complete_until for hub in hubs if hub.complete_until]
+    return min(times) if times and len(times) == len(hubs) else None
+
+
+def _stamp(store: Store, now: datetime) -> str:
+    # Each write, a private one or an erasure too, moves a sketch to the end of its table.
+    written = store.database.value("SELECT max(seq) FROM sketches")
+    state = written, store.stretches.summary(Time.MISSED, Time.MUTED), now.date()
+    return hashlib.blake2s(repr(state).encode(), digest_size=8).hexdigest()
+
+
+def _standing(hubs: Sequence[Health], now: datetime, *, on_hub: bool) -> list[str]:
+    if not hubs:
+        return ["Waiting for the hub" if on_hub else "No hub is paired"]
+    if (until := complete_until(hubs)) is None:
+        return ["Waiting for a hub’s first sync"]
+    until = min(until, now).astimezone(now.tzinfo)
+    day = "" if until.date() == now.date() else f"{short_day(until)}, "
+    words = [f"Complete up to {day}{clock(until)}"]
+    if (minutes := round(sum(hub.backlog_seconds for hub in hubs) / 60)) > 0:
+        words.append(f"{minutes:,} min of audio to take in")
+    if not on_hub and (pending := sum(hub.pending for hub in hubs)):
+        words.append(f"{counted(pending, 'change')} to sync")
+    if any(hub.muted for hub in hubs):
+        words.append("muted")
+    return words

@@ -1,0 +1,38 @@
+"""Templates in, HTML out. Nothing is ever marked safe, so remembered text stays text."""
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from lapel_web.pages import filters
+
+templates = Environment(
+    loader=PackageLoader("lapel_web.pages"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.globals.update(
+    SHELVES=filters.SHELVES, OPERATIONS=filters.OPERATIONS, AUTHORS=filters.AUTHORS
+)
+templates.tests.update(numbered=filters.is_numbered)
+templates.filters.update(
+    pieces=filters.pieces,
+    chips=filters.chips,
+    headline=filters.headline,
+    lead=filters.lead,
+    one_line=filters.one_line,
+    what=filters.what,
+    who=filters.who,
+    long_day=filters.long_day,
+    short_day=filters.short_day,
+    near_day=filters.near_day,
+    utc_offset=filters.utc_offset,
+    listed=filters.listed,
+    clock=filters.clock,
+    lasting=filters.lasting,
+)
+
+
+def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
+    return HTMLResponse(templates.get_template(f"{template}.html").render(values), status)

@@ -1,0 +1,1 @@
+"""Serving the app: its port, TLS, and the checks on every request."""

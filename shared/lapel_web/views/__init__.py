@@ -1,0 +1,1 @@
+"""What the pages and REST both show, apart from how they show it."""

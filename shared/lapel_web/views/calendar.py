@@ -1,0 +1,134 @@
+"""The wearer's days and months. A day begins at the midnight of wherever the wearer then was."""
+
+import calendar
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from itertools import pairwise
+
+from lapel.errors import InputError
+from lapel.memory import Memory
+from lapel.store import Selection
+from lapel.store.rows import micros, moment
+from lapel.types.inputs import CAPTURE_YEARS
+from lapel.types.kinds import Kind
+from lapel.types.records import WEARER_SCOPE, Record
+
+PARTS = {"morning": 0, "afternoon": 12, "evening": 18}
+"""The hour at which each begins."""
+
+_DAY = timedelta(days=1)
+EPISODES = f"FROM records WHERE kind = '{Kind.EPISODIC}' AND scope = '{WEARER_SCOPE}'"
+_BETWEEN = f"{EPISODES} AND at >= ? AND at < ?"
+_NEIGHBOURS = " UNION ALL ".join(
+    f"SELECT at, utc_offset FROM (SELECT at, utc_offset {_BETWEEN} ORDER BY at {order} LIMIT 1) "
+    f"AS {name}"
+    for name, order in (("earlier", "DESC"), ("later", "ASC"))
+)
+_ANY_IN_PARTS = "SELECT " + ", ".join([f"EXISTS (SELECT 1 {_BETWEEN})"] * len(PARTS))
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    date: date
+    since: datetime
+    until: datetime
+
+    @property
+    def zone(self) -> tzinfo:
+        assert self.since.tzinfo
+        return self.since.tzinfo
+
+    def narrow(self, selection: Selection) -> Selection:
+        return replace(selection, since=self.since, until=self.until)
+
+
+@dataclass(frozen=True, slots=True)
+class Month:
+    first: date
+    activity: dict[date, list[str]]
+    """For each day, the `PARTS` in which anything was remembered."""
+
+    @property
+    def previous(self) -> date | None:
+        return _possible(self.first - _DAY)
+
+    @property
+    def next(self) -> date | None:
+        return _possible(max(self.activity) + _DAY)
+
+
+class Calendar:
+    """Each answer takes a few steps down an index, however full the days are."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._store = memory.store
+        self._zone = memory.zone
+        self.now = memory.store.clock().astimezone(self._zone)
+
+    @property
+    def today(self) -> date:
+        return self.now.date()
+
+    def local(self, on_the_clock: datetime) -> datetime:
+        """When the wearer's clock showed that, going by the nearest record within a day of it."""
+        guess = on_the_clock.replace(tzinfo=self._zone)
+        ends = (guess - _DAY, guess, guess, guess + _DAY)
+        if not (rows := self._store.database.rows(_NEIGHBOURS, *map(micros, ends))):
+            return guess
+        nearest = moment(*min(rows, key=lambda row: abs(row[0] - micros(guess))))
+        offset = nearest.utcoffset() or timedelta()
+        # The zone also knows when the clocks change.
+        at_home = nearest.astimezone(self._zone).utcoffset() == offset
+        return guess if at_home else guess.replace(tzinfo=timezone(offset))
+
+    def day(self, day: date) -> Day:
+        if not _possible(day):
+            raise InputError(f"Give a day from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
+        return Day(day, self._midnight(day), self._midnight(day + _DAY))
+
+    def day_of(self, record: Record) -> Day:
+        """The record's own date, unless its neighbours were captured at another offset."""
+        day = self.day(record.at.date())
+        step = (micros(record.at) >= micros(day.until)) - (micros(record.at) < micros(day.since))
+        return self.day(day.date + step * _DAY) if step else day
+
+    def latest(self) -> Day:
+        """Today, or the last day before it on which anything was remembered."""
+        today = self.day(self.today)
+        return self._nearest("at < ? ORDER BY at DESC", today.until) or today
+
+    def before(self, day: Day) -> Day | None:
+        """The nearest that is not empty."""
+        return self._nearest("at < ? ORDER BY at DESC", day.since)
+
+    def after(self, day: Day) -> Day | None:
+        return self._nearest("at >= ? ORDER BY at", day.until)
+
+    def month(self, day: date) -> Month:
+        first, length = day.replace(day=1), calendar.monthrange(day.year, day.month)[1]
+        midnights = [self._midnight(first + n * _DAY) for n in range(length + 1)]
+        return Month(first, {a.date(): self._active(a, b) for a, b in pairwise(midnights)})
+
+    def _midnight(self, day: date) -> datetime:
+        return self.local(datetime.combine(day, time()))
+
+    def _nearest(self, clause: str, edge: datetime) -> Day | None:
+        found = self._store.where(f"n = (SELECT n {EPISODES} AND {clause} LIMIT 1)", micros(edge))
+        return self.day_of(found[0]) if found else None
+
+    def _active(self, since: datetime, until: datetime) -> list[str]:
+        edges = [*(since + timedelta(hours=hour) for hour in PARTS.values()), until]
+        ends = (micros(edge) for pair in pairwise(edges) for edge in pair)
+        (found,) = self._store.database.rows(_ANY_IN_PARTS, *ends)
+        return [part for part, has_any in zip(PARTS, found, strict=True) if has_any]
+
+
+def named_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError("Write a day as year, month and day, such as 2026-03-14") from None
+
+
+def _possible(day: date) -> date | None:
+    return day if day.year in CAPTURE_YEARS else None

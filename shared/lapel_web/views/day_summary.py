@@ -1,0 +1,57 @@
+"""A day at a glance. Unlike `Memory.recap`, it reads as little of a busy day as of a quiet one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from lapel.store import Selection, Store
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import Record
+from lapel_web.views.calendar import Day
+
+_LISTED = 4
+_MOST_COUNTED = 99
+_NOBODY = (ME, UNKNOWN, ASSISTANT, f"[{ME}]")
+_FACTS = Selection(kinds=[Kind.SEMANTIC])
+_CONVERSATIONS = Selection(event_type=EventType.CONVERSATION)
+_COUNTED = {
+    "conversation": _CONVERSATIONS,
+    "sighting": Selection(event_type=EventType.SIGHTING),
+    "mark": Selection(event_type=EventType.MARK),
+    "commitment": Selection(event_type=EventType.COMMITMENT),
+    "new fact": _FACTS,
+    "how-to": Selection(kinds=[Kind.PROCEDURAL]),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Glance:
+    tallies: list[tuple[str, str]]
+    """Such as "3" and "conversations"."""
+    conversations: list[Record]
+    people: list[str]
+    """Those who spoke in these conversations."""
+    facts: list[Record]
+
+    @classmethod
+    def of(cls, store: Store, day: Day) -> Self:
+        counts = {noun: _count(store, day.narrow(each)) for noun, each in _COUNTED.items()}
+        conversations = store.page(day.narrow(_CONVERSATIONS), _LISTED).items
+        speakers = dict.fromkeys(name for each in conversations for name in each.participants)
+        return cls(
+            [_tally(count, noun) for noun, count in counts.items() if count],
+            conversations,
+            [name for name in speakers if name not in _NOBODY],
+            store.page(day.narrow(_FACTS), _LISTED).items,
+        )
+
+
+def _count(store: Store, selection: Selection) -> int:
+    condition, parameters = selection.sql()
+    sql = f"SELECT count(*) FROM (SELECT 1 FROM records WHERE {condition} LIMIT ?) AS counted"
+    return int(store.database.value(sql, *parameters, _MOST_COUNTED + 1))
+
+
+def _tally(count: int, noun: str) -> tuple[str, str]:
+    number = str(count) if count <= _MOST_COUNTED else f"{_MOST_COUNTED}+"
+    return number, noun if count == 1 else f"{noun}s"

@@ -1,0 +1,75 @@
+"""Times of which a hub has nothing: the gaps in its capture, and the times that it was muted."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from lapel.memory import Memory
+from lapel.store.intervals import FOREVER, Time
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    kind: Time
+    since: datetime
+    until: datetime | None
+    """None for a mute with no end."""
+    source: str
+    """The device that has the gap. A mute covers them all."""
+    reason: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "since": self.since.isoformat(),
+            "until": self.until and self.until.isoformat(),
+            "source": self.source,
+            "reason": self.reason,
+        }
+
+
+def silences(memory: Memory, since: datetime, until: datetime) -> list[Silence]:
+    """Those that overlap a time, whole and newest first. The cloud has those of all its hubs."""
+    zone = memory.zone
+    found = [
+        Silence(
+            kind,
+            each.since.astimezone(zone),
+            each.until.astimezone(zone) if each.until < FOREVER else None,
+            each.source if kind is Time.MISSED else "",
+            each.reason,
+        )
+        for kind in (Time.MISSED, Time.MUTED)
+        for each in memory.store.stretches.within(kind, since, until)
+    ]
+    return _distinct(found)[::-1]
+
+
+def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Silence]:
+    """As they are set now, since no record is kept of them. A hub does not tell its cloud."""
+    zone = memory.settings.zone
+    day = since.astimezone(zone).date() - timedelta(days=1)
+    while memory.store.stretches.kept and day <= until.astimezone(zone).date():
+        for start, end in memory.settings.capture.quiet:
+            began = datetime.combine(day, start, zone)
+            ended = datetime.combine(day + timedelta(days=end < start), end, zone)
+            if began < until and since < ended:
+                yield Silence(Time.MUTED, began, ended, "", "quiet hours, as set now")
+        day += timedelta(days=1)
+
+
+def _distinct(found: list[Silence]) -> list[Silence]:
+    """In order, less those that lie within a like one: each hub tells of the cloud's own mutes."""
+
+    def end(each: Silence) -> float:
+        return (each.until or FOREVER).timestamp()
+
+    kept, covered = [], dict[tuple[Time, str, str], float]()
+    for each in sorted(found, key=lambda each: (each.since.timestamp(), -end(each))):
+        like = each.kind, each.source, each.reason
+        if end(each) > covered.get(like, -math.inf):
+            kept.append(each)
+            covered[like] = end(each)
+    return kept

@@ -1,0 +1,161 @@
+"""Episodic records, arranged as the days and conversations that a person remembers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from lapel.memory import Memory
+from lapel.store import Selection, Store
+from lapel.store.rows import micros
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import WEARER_SCOPE, Record, Role
+from lapel_web.views.calendar import Day
+from lapel_web.views.gaps import Silence, quiet_hours, silences
+
+PAGE_SIZE = 40
+
+_HAPPENINGS = (EventType.UTTERANCE, EventType.SIGHTING, EventType.MARK)
+_MOST_HOPS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """A conversation with some of its turns, or a lone turn, sighting, mark or commitment."""
+
+    record: Record
+    turns: list[Record]
+
+    @property
+    def start(self) -> Record:
+        """A conversation may have begun on another day or page than these turns."""
+        return self.turns[0] if self.turns else self.record
+
+
+Entry = Moment | list[Silence]
+"""Gaps with nothing between them stay together, since a weak link makes hundreds."""
+
+
+@dataclass(frozen=True, slots=True)
+class DayPage:
+    entries: list[Entry]
+    """Newest first."""
+    pictured: set[str]
+    earlier: str | None
+    """The cursor of the next page, if there is one."""
+    later: str | None
+    """Of the page before, which is "" for the first."""
+
+
+def day_page(memory: Memory, day: Day, cursor: str = "", only: EventType | None = None) -> DayPage:
+    store, selection = memory.store, _selection(day, only)
+    page = store.page(selection, PAGE_SIZE, cursor)
+    since = micros(page.items[-1].at if page.next else day.since)
+    until = _position(cursor)[0] if cursor else micros(day.until)
+    silent = [] if only else silences_of(memory, day)
+    silent = [each for each in silent if since <= micros(each.since) < until]
+    return DayPage(
+        _interleaved(moments(store, page.items), silent),
+        pictured(memory, page.items),
+        earlier=page.next,
+        later=_cursor_above(store, selection, _position(cursor), PAGE_SIZE) if cursor else None,
+    )
+
+
+def cursor_to(store: Store, day: Day, record: Record) -> str:
+    """Of a page that has the record: the first, or else one with the record in its middle."""
+    (position,) = store.database.rows("SELECT at, n FROM records WHERE id = ?", record.id)
+    selection = _selection(day, None)
+    on_first_page = not _cursor_above(store, selection, position, PAGE_SIZE)
+    return "" if on_first_page else _cursor_above(store, selection, position, PAGE_SIZE // 2 or 1)
+
+
+def origin(store: Store, record: Record) -> Record | None:
+    """The moment that a memory came from. A document has none, and nor has an agent's memory."""
+    for _ in range(_MOST_HOPS):
+        if record.scope != WEARER_SCOPE:
+            return None
+        stating_first = sorted(record.sources, key=lambda source: source.role is not Role.STATES)
+        source = next(filter(None, (store.get(each.id) for each in stating_first)), None)
+        if record.event_type in _HAPPENINGS or source is None:
+            break
+        record = source
+    return record if record.event_type not in (None, EventType.CONVERSATION) else None
+
+
+def moments(store: Store, newest_first: Iterable[Record]) -> list[Moment]:
+    groups: dict[str, list[Record]] = {}
+    for record in reversed(list(newest_first)):
+        if record.event_type is not EventType.CONVERSATION:
+            shared = record.conversation if record.event_type is EventType.UTTERANCE else None
+            groups.setdefault(shared or record.id, []).append(record)
+    return [_moment(store, group) for group in reversed(groups.values())]
+
+
+def silences_of(memory: Memory, day: Day) -> list[Silence]:
+    """With the hub's quiet hours. One that began on an earlier day is cut at midnight."""
+    found = [*silences(memory, day.since, day.until), *quiet_hours(memory, day.since, day.until)]
+    return [
+        replace(
+            each,
+            since=max(each.since, day.since, key=micros).astimezone(day.zone),
+            until=each.until and each.until.astimezone(day.zone),
+        )
+        for each in found
+    ]
+
+
+def pictured(memory: Memory, records: Iterable[Record]) -> set[str]:
+    """The ids of those that have a thumbnail."""
+    sightings = (record.id for record in records if record.event_type is EventType.SIGHTING)
+    return set(filter(memory.thumbnail, sightings))
+
+
+def _selection(day: Day, only: EventType | None) -> Selection:
+    return day.narrow(Selection(event_type=only) if only else Selection(kinds=[Kind.EPISODIC]))
+
+
+def _position(cursor: str) -> tuple[int, ...]:
+    """Of a cursor that the store has accepted."""
+    return tuple(map(int, cursor.split("_")))
+
+
+def _cursor_above(store: Store, selection: Selection, position: tuple[int, ...], by: int) -> str:
+    """The cursor that lies so many records later, or "" if the day ends before that."""
+    condition, parameters = selection.sql()
+    rows = store.database.rows(
+        f"SELECT at, n FROM records WHERE {condition} AND (at, n) > (?, ?) "
+        "ORDER BY at, n LIMIT 1 OFFSET ?",
+        *(*parameters, *position, by - 1),
+    )
+    return "".join(f"{at}_{n}" for at, n in rows)
+
+
+def _interleaved(newest_first: Iterable[Moment], silent: Iterable[Silence]) -> list[Entry]:
+    every: list[Moment | Silence] = [*newest_first, *silent]
+    entries: list[Entry] = []
+    for each in sorted(every, key=lambda each: micros(_start(each)), reverse=True):
+        if isinstance(each, Moment):
+            entries.append(each)
+        elif entries and isinstance(entries[-1], list) and entries[-1][0].kind is each.kind:
+            entries[-1].append(each)
+        else:
+            entries.append([each])
+    return entries
+
+
+def _start(entry: Moment | Silence) -> datetime:
+    return entry.start.at if isinstance(entry, Moment) else entry.since
+
+
+def _moment(store: Store, group: list[Record]) -> Moment:
+    first = group[0]
+    if len(group) == 1:
+        return Moment(first, [])
+    # A summary is dated as its first turn, so the walk ends early.
+    summaries = store.where(
+        "n = (SELECT n FROM records WHERE conversation = ? AND +event_type = ? "
+        "ORDER BY at LIMIT 1)",
+        *(first.conversation, EventType.CONVERSATION),
+    )
+    # A replica may get the turns before their summary.
+    return Moment(next(iter(summaries), first), group)

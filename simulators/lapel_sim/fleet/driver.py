@@ -1,0 +1,134 @@
+"""Driving a fleet: its accounts, its processes, and the verdict."""
+
+import secrets
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from multiprocessing import get_context
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+from lapel import SyncError
+from lapel.memory import MAX_RESULTS
+from lapel.store.keys import KEY_BYTES, Keys
+from lapel.system.tls import read_ca, trusting
+from lapel.types.kinds import EventType
+from lapel_cloud.accounts.directory import Directory
+from lapel_sim.fleet.hubs import Squad, Trip
+from lapel_sim.fleet.plan import Faults, Plan
+
+SYNCING = "The hubs are talking and syncing."
+
+# A hub has up to ten files and sockets open, and the MQTT client cannot wait on one past 1,023.
+_SQUAD = 50
+_LEAD_SECONDS = 0.02  # for each hub of a squad, to open its store
+
+
+@dataclass(frozen=True, slots=True)
+class Lag:
+    median: float
+    p95: float
+    worst: float
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    ok: bool
+    hubs: int
+    accounts: int
+    records: int
+    """Those that the cloud acknowledged."""
+    seconds: float
+    records_per_second: float
+    lag_seconds: Lag | None
+    retries: int
+    """Syncs that failed, and were tried again."""
+    faults: Faults
+    errors: list[str]
+    """Why hubs gave up."""
+
+
+def drive(
+    plan: Plan,
+    directory: Directory,
+    url: str,
+    folder: Path,
+    *,
+    ca: Path | None = None,
+    note: Callable[[str], None] = lambda line: None,
+) -> Report:
+    """`directory` is that of the cloud at `url`, and `folder` is for the hubs' stores."""
+    keys, every = Keys.of(secrets.token_bytes(3 * KEY_BYTES)), range(plan.hubs)
+    squads = [Squad(plan, every[at : at + _SQUAD], folder, keys) for at in every[::_SQUAD]]
+    deaf = (signal.SIGINT, signal.SIG_IGN)  # this process ends them, and then tidies up
+    with (
+        _accounts(directory, plan) as tokens,
+        get_context("spawn").Pool(len(squads), signal.signal, deaf) as pool,
+    ):
+        note(f"Pairing {plan.hubs:,} hubs with {len(tokens):,} new accounts, named {plan.name}-N.")
+        codes = [directory.invite(plan.account(hub)) for hub in every]
+        pool.map(partial(Squad.pair, url=url, codes=codes, ca=ca), squads, 1)
+        note(SYNCING)
+        start = time.time() + _LEAD_SECONDS * len(squads[0].hubs)
+        trips = list(chain(*pool.map(partial(Squad.talk, start=start), squads, 1)))
+        note("Checking each hub, and each account through REST.")
+        faults = sum(chain(*pool.map(Squad.check, squads, 1)), Faults())
+        trust = trusting(read_ca(ca) if ca else None)
+        with httpx.Client(base_url=url, verify=trust, timeout=60, trust_env=False) as client:
+            for account, token in tokens.items():
+                faults += plan.faults(account, _turns(client, token))
+    return _report(plan, trips, start, faults)
+
+
+@contextmanager
+def _accounts(directory: Directory, plan: Plan) -> Iterator[dict[str, str]]:
+    """Each new account's API token. Only those that were made here are deleted."""
+    with ExitStack() as stack:
+        tokens = {}
+        for name in plan.accounts:
+            tokens[name] = directory.add_account(name)
+            stack.callback(directory.delete_account, name)
+        yield tokens
+
+
+def _turns(client: httpx.Client, token: str) -> Iterator[tuple[str, str]]:
+    cursor: str | None = ""
+    while cursor is not None:
+        try:
+            response = client.get(
+                "/api/v1/memories",
+                params={"limit": MAX_RESULTS, "cursor": cursor},
+                headers={"Authorization": f"Bearer {token}"},
+            )
+            page = response.raise_for_status().json()
+        except httpx.HTTPError as error:
+            reason = str(error).partition("\n")[0] or type(error).__name__
+            raise SyncError(f"Cannot check the fleet's accounts through REST: {reason}") from None
+        for item in page["items"]:
+            if item.get("event_type") == EventType.UTTERANCE:  # the cloud may derive others
+                yield item["id"], item["text"]
+        cursor = page["next"]
+
+
+def _report(plan: Plan, trips: list[Trip], start: float, faults: Faults) -> Report:
+    lags = [lag for trip in trips for lag in trip.lags]
+    seconds = max(0.0, *(trip.finished - start for trip in trips))
+    errors = sorted({trip.error for trip in trips if trip.error})
+    return Report(
+        ok=not (faults or errors),
+        hubs=plan.hubs,
+        accounts=len(plan.accounts),
+        records=len(lags),
+        seconds=round(seconds, 2),
+        records_per_second=round(len(lags) / seconds, 1) if lags else 0,
+        lag_seconds=Lag(*np.percentile(lags, [50, 95, 100]).round(3).tolist()) if lags else None,
+        retries=sum(trip.retries for trip in trips),
+        faults=faults,
+        errors=errors,
+    )
