@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lapel import Answer, Memory
-from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.llm.client import Llm, LlmReply
 from lapel.reasoning.prompt_safety import for_prompt
 from lapel.settings import LlmSettings, Settings
 
@@ -21,7 +21,7 @@ _INSTRUCTIONS = (
 )
 
 
-class Verdict(Reply):
+class Verdict(LlmReply):
     correct: bool
 
 

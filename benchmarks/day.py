@@ -25,14 +25,14 @@ from day_speech import Line, Speaker, keywords_in
 
 from lapel import Memory, Record
 from lapel_edge.devices import registry
-from lapel_sim.omi.firmware import Model
-from lapel_sim.omi.session import Plan, hand_over, meet_hub, wear
+from lapel_sim.omi.firmware import DeviceModel
+from lapel_sim.omi.session import WearerPlan, hand_over, meet_hub, wear
 from lapel_sim.omi.wearable import Wearable
 
 HOUR = 3600
 MORNING = datetime(2025, 3, 1, 7, tzinfo=UTC).timestamp()
 CONVERSATIONS = 8
-PLAN = Plan(away=((2.5 * HOUR, 4.5 * HOUR),), drop_every=HOUR / 2 + 1)
+PLAN = WearerPlan(away=((2.5 * HOUR, 4.5 * HOUR),), drop_every=HOUR / 2 + 1)
 """The odd second puts every other drop into a conversation."""
 DRIFT = 500
 NOT_DURABLE = 2.0
@@ -100,9 +100,9 @@ async def play_half(director: Director, speaker: Speaker, seconds: float, kills:
 async def play_day(folder: Path, minutes: float, kills: int) -> tuple[Director, list, list]:
     speaker, time, lines, megabytes = Speaker(seed=0), SharedTime(folder), [], []
     time.set(MORNING)
-    async with Wearable(Model(drift=DRIFT), MORNING, FAST).listening() as wearable:
+    async with Wearable(DeviceModel(drift=DRIFT), MORNING, FAST).listening() as wearable:
         with Memory.open(folder / "hub") as memory:
-            added = registry.Added("pendant", "omi-sim", str(wearable.port), speaker="me")
+            added = registry.DeviceEntry("pendant", "omi-sim", str(wearable.port), speaker="me")
             registry.add(memory.store, added)
         director = Director(wearable, HubProcess(folder), time)
         wearable.on_time = director.on_time

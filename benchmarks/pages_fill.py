@@ -18,7 +18,7 @@ from lapel import Kind, Memory, Record
 from lapel.models.embedder import load_embedder
 from lapel.settings import ENGLISH_TEXT_MODEL
 from lapel.store import Store
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.sync import Outbox, Pairing, adopt
 from lapel.types.inputs import ME, Origin
 from lapel.types.kinds import (
@@ -59,8 +59,8 @@ def fill(memory: Memory, records: int, until: datetime) -> None:
                 at = until - (scenes - number) * step
                 made += _Scene(number, at, random).records()
                 if number % 10 == 0:
-                    gap = Stretch(at + step / 2, at + step * 0.6, "pendant", "out of reach")
-                    store.stretches.add(Time.MISSED, gap)
+                    gap = Interval(at + step / 2, at + step * 0.6, "pendant", "out of reach")
+                    store.stretches.add(IntervalKind.MISSED, gap)
         vectors = random.standard_normal((len(made), width), np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         numbered = enumerate(zip(made, vectors, strict=True), store.sketches.highest() + 1)

@@ -25,7 +25,7 @@ from lapel.settings import ModelSettings, Settings
 from lapel.types.sightings import words_read
 from lapel_edge.pipeline.intake import Intake
 from lapel_edge.seeing.pictures import Picture, Pixels, open_image, upright_pixels
-from lapel_edge.seeing.watcher import Watcher
+from lapel_edge.seeing.watcher import FrameWatcher
 from lapel_sim.pictures import shaken
 
 _START = datetime(2025, 3, 1, 9, tzinfo=UTC)
@@ -51,7 +51,7 @@ def shaky(data: Path, every: int) -> None:
         *rows(data / "photos", every)[: _SCENES // 2 // every],
         *rows(data / "street_text", every)[: _SCENES // 2 // every],
     ]
-    chance, watcher = random.Random(0), Watcher(Settings(models=ModelSettings(image="none")))
+    chance, watcher = random.Random(0), FrameWatcher(Settings(models=ModelSettings(image="none")))
     batches, looks = [], []
     for scene in scenes:
         image = Image.fromarray(pixels(scene))

@@ -24,9 +24,9 @@ from benchmarks.speed_fill import SPAN, START, Filler
 from benchmarks.speed_mem0 import Stopwatch, kilobytes
 from lapel import Memory
 from lapel.models.embedder import Vector, load_embedder
-from lapel.recall.ranking import View
+from lapel.recall.ranking import SearchContext
 from lapel.recall.search import nearest
-from lapel.recall.vector_index import Cataloguer
+from lapel.recall.vector_index import VectorIndexLoader
 from lapel.settings import ENGLISH_TEXT_MODEL
 from lapel.store import Selection
 
@@ -59,8 +59,8 @@ def alone(stores: Path, turns: int, questions: Sequence[str]) -> tuple[float, fl
 def agreement(memory: Memory, vectors: dict[int, Vector], questions: Sequence[str]) -> float:
     """The share of an exact scan's top ten that the index also puts in its top ten."""
     embedder, selection = load_embedder(ENGLISH_TEXT_MODEL), Selection(outdated=True)
-    catalogue = Cataloguer(memory.store).current(embedder.model)
-    view = View(memory.store, embedder, catalogue, selection, catalogue.allowed(selection))
+    catalogue = VectorIndexLoader(memory.store).current(embedder.model)
+    view = SearchContext(memory.store, embedder, catalogue, selection, catalogue.allowed(selection))
     numbers, matrix = np.array(list(vectors)), np.array(list(vectors.values()))
     same = 0
     for text in questions:

@@ -10,14 +10,14 @@ import numpy as np
 from faster_whisper import decode_audio
 
 from lapel_bridge import SAMPLE_RATE, Audio
-from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.supervisor import Supervisor
-from lapel_edge.pipeline.worker import Worker
-from lapel_edge.service.housekeeping import Upkeep
+from lapel_edge.pipeline.worker import PipelineWorker
+from lapel_edge.service.housekeeping import Housekeeping
 from lapel_edge.service.sync_job import Syncer
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.context import assembled
-from lapel_edge.spool.health import Health
+from lapel_edge.spool.health import ServiceHealth
 from lapel_edge.spool.segments import Medium
 
 DAY = files("lapel_sim") / "scenarios" / "day"
@@ -69,11 +69,11 @@ class SteppedHub:
         """Nothing is flushed or saved first."""
         self._stack.close()
         self.parts = self._stack.enter_context(assembled(self.memory, self.machine.clock))
-        self.supervisor = Supervisor(self.parts, Health.load(self.memory.store).devices)
-        self.worker = Worker(self.parts)
+        self.supervisor = Supervisor(self.parts, ServiceHealth.load(self.memory.store).devices)
+        self.worker = PipelineWorker(self.parts)
         self.syncer = Syncer(self.parts)
-        self.upkeep = Upkeep(self.parts, self.supervisor, self.worker, self.syncer)
-        self.pushes = Pushes(self.parts)
+        self.upkeep = Housekeeping(self.parts, self.supervisor, self.worker, self.syncer)
+        self.pushes = HttpFeeds(self.parts)
 
     def close(self):
         self.supervisor.stop()

@@ -21,7 +21,7 @@ from lapel.privacy.vault import Vault
 from lapel.sync.pairing import BrokerAddress
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.service import manager
-from lapel_cloud.service.broker_startup import Brokerage
+from lapel_cloud.service.broker_startup import BrokerService
 from lapel_edge.cli import app
 from lapel_edge.web import hub_app
 from lapel_web.mcp.tools import TOOLS
@@ -36,7 +36,7 @@ _FOR_THE_GATE = [(Vault, name) for name in ("given_in", "keep", "known")]
 
 def current(memory, directory):
     """What each name takes."""
-    brokerage = Brokerage(directory, None, None)
+    brokerage = BrokerService(directory, None, None)
     cloud = manager._web_app(brokerage, BrokerAddress(mqtt_port=1), None, 0)
     return dict(
         [

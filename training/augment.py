@@ -6,8 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from lapel.reasoning.local.labels import FACTS, PERSONAL, About, Label, Mention, Opening, Stance
-from lapel.reasoning.local.word_vectors import Span, split_words
+from lapel.reasoning.local.labels import (
+    FACTS,
+    PERSONAL,
+    About,
+    ClauseLabel,
+    MentionType,
+    Opening,
+    Stance,
+)
+from lapel.reasoning.local.word_vectors import WordSpan, split_words
 from training.markup import Example, Letter, Template, choose, read_slots, render
 from training.persons import of_another
 
@@ -15,7 +23,7 @@ from training.persons import of_another
 @dataclass(frozen=True, slots=True)
 class Sample:
     text: str
-    words: list[Span]
+    words: list[WordSpan]
     roles: list[int]
     mentions: list[int]
     starts: list[int]
@@ -32,9 +40,11 @@ def samples(
     speech = _Speech(language, chance)
     goals, steps = (
         [each for each in examples if len(each) == 1 and each[0].label is label]
-        for label in (Label.HOW_TO, Label.STEP)
+        for label in (ClauseLabel.HOW_TO, ClauseLabel.STEP)
     )
-    harmless = [each[0] for each in examples if each[0].label not in {*PERSONAL, Label.SENSITIVE}]
+    harmless = [
+        each[0] for each in examples if each[0].label not in {*PERSONAL, ClauseLabel.SENSITIVE}
+    ]
     for number in range(rounds):
         for example in examples:
             yield speech.say(speech.vary(example, freely=number > 0))
@@ -67,9 +77,13 @@ class _Speech:
         clause, draw = clauses[0], self.chance.random()
         if draw < 0.35 and self.language == "en":
             return [of_another(clause, self.chance) or clause]
-        if draw > 0.95 and clause.label in FACTS - {Label.INSTRUCTION} and "unreal" in self.slots:
+        if (
+            draw > 0.95
+            and clause.label in FACTS - {ClauseLabel.INSTRUCTION}
+            and "unreal" in self.slots
+        ):
             return [self._unreal(clause)]
-        if draw > 0.85 and clause.label is Label.STEP:
+        if draw > 0.85 and clause.label is ClauseLabel.STEP:
             return [replace(clause, markup=f"{self.pick('then')}{self.space}{clause.markup}")]
         return clauses
 
@@ -80,12 +94,12 @@ class _Speech:
             for each in (first, second)
         )
         words = head[: self.chance.randint(1, len(head))] + tail[len(tail) // 2 :]
-        clause = Template(self.space.join(words), Label.CHAT, About.SPEAKER)
+        clause = Template(self.space.join(words), ClauseLabel.CHAT, About.SPEAKER)
         return replace(self.say([clause]), spliced=True)
 
     def _unreal(self, clause: Template) -> Template:
         bare = re.sub(r"[<>()\[\]{}~]", "", clause.markup)
-        label = Label.SENSITIVE if clause.label in PERSONAL else Label.CHAT
+        label = ClauseLabel.SENSITIVE if clause.label in PERSONAL else ClauseLabel.CHAT
         return Template(self.pick("unreal").replace("*", bare), label, clause.about)
 
     def say(self, clauses: list[Template]) -> Sample:
@@ -96,7 +110,7 @@ class _Speech:
             if number:
                 clauses[number], markup, capital = self._join(clauses[number - 1], clause, style)
                 mark = self.pick("stop" if capital else "pause")
-                if clauses[number - 1].label is Label.HOW_TO and self.chance.random() < 0.3:
+                if clauses[number - 1].label is ClauseLabel.HOW_TO and self.chance.random() < 0.3:
                     mark = ":"
                 if capital or self.chance.random() < 0.5:
                     parts[-1] = self._closed(parts[-1], mark)
@@ -123,7 +137,7 @@ class _Speech:
         elided = re.match(r"I (?!am )", clause.markup) and before.markup.startswith(("I ", "I'"))
         if elided and draw < 0.5 and {before.label, clause.label} <= FACTS:
             return replace(clause, opening=Opening.SAME_SUBJECT), f"and {clause.markup[2:]}", False
-        if clause.label is Label.STEP and draw < 0.3 and before.label is not Label.CHAT:
+        if clause.label is ClauseLabel.STEP and draw < 0.3 and before.label is not ClauseLabel.CHAT:
             return clause, clause.markup, False
         if draw < 0.35:
             return clause, f"{self.pick('join')}{self.space}{clause.markup}", False
@@ -145,7 +159,7 @@ class _Speech:
         text = "".join(letter.character for letter in letters)
         mentions = [letter.mention for letter in letters]
         for kin in _kin(self.language).finditer(text):
-            mentions[kin.start() : kin.end()] = [Mention.KIN] * len(kin[0])
+            mentions[kin.start() : kin.end()] = [MentionType.KIN] * len(kin[0])
         words, starts, offset = split_words(text), [], 0
         for part in parts:
             starts.append(sum(word.start < offset for word in words))
@@ -161,7 +175,7 @@ class _Speech:
 
 
 def _plain(clause: Template) -> Template:
-    if clause.label is Label.CHAT:
+    if clause.label is ClauseLabel.CHAT:
         return replace(clause, about=About.SPEAKER, stance=Stance.HOLDS)
     return clause
 

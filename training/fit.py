@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lapel.models.embedder import Vector
-from lapel.reasoning.local.labels import CLAUSE_HEADS, LABELS, WORD_HEADS, Label, Opening, Role
+from lapel.reasoning.local.labels import (
+    CLAUSE_HEADS,
+    LABELS,
+    WORD_HEADS,
+    ClauseLabel,
+    Opening,
+    WordRole,
+)
 from lapel.reasoning.local.network import (
     REACHES,
     Indices,
@@ -47,9 +54,9 @@ class Lesson:
         ):
             about, stance = int(clause.about), int(clause.stance)
             # These clauses have subjects and objects like any other, but none is marked.
-            if clause.label in {Label.CHAT, Label.SENSITIVE, Label.STEP}:
+            if clause.label in {ClauseLabel.CHAT, ClauseLabel.SENSITIVE, ClauseLabel.STEP}:
                 roles[start:end] = stance = _UNSCORED
-            if clause.label in {Label.CHAT, Label.STEP, Label.HOW_TO}:
+            if clause.label in {ClauseLabel.CHAT, ClauseLabel.STEP, ClauseLabel.HOW_TO}:
                 about = _UNSCORED
             label = _UNSCORED if sample.spliced else LABELS.index(clause.label)
             answers.append([label, about, clause.exposes, stance])
@@ -71,7 +78,7 @@ def untrained(vocabulary: Sequence[str], size: int, chance: np.random.Generator)
         "gist": (2 * WIDTH + size, GIST),
         "clause": (GIST, sum(CLAUSE_HEADS)),
         "role_state": (WIDTH, WIDTH),
-        "role": (WIDTH, len(Role)),
+        "role": (WIDTH, len(WordRole)),
     }
     weights = {f"{name}_bias": np.zeros(shape[1], np.float32) for name, shape in shapes.items()}
     for name, shape in {**shapes, "told": (GIST, WIDTH)}.items():
@@ -159,7 +166,7 @@ class _Pass:
         gists = network.gists(pooled * kept)
         roles = network.role_states(states, gists, starts)
 
-        at_roles = self._judge("role", roles, [len(Role)], self._all("roles")) * (roles > 0)
+        at_roles = self._judge("role", roles, [len(WordRole)], self._all("roles")) * (roles > 0)
         told = np.add.reduceat(at_roles, starts)
         self.slopes["told"] = gists.T @ told
         answers, lit = self._all("clause_answers"), self._kept(gists.shape, 0.2)

@@ -10,23 +10,23 @@ from pathlib import Path
 from lapel.reasoning.local.labels import (
     PERSONAL,
     About,
+    ClauseLabel,
     Exposes,
-    Label,
-    Mention,
+    MentionType,
     Opening,
-    Role,
     Stance,
+    WordRole,
 )
 
 EXAMPLES = Path(__file__).parent / "examples"
 
-_OPENERS = {"<": Role.SUBJECT, "(": Role.ALIAS, "[": Role.ASPECT, "{": Role.OBJECT}
+_OPENERS = {"<": WordRole.SUBJECT, "(": WordRole.ALIAS, "[": WordRole.ASPECT, "{": WordRole.OBJECT}
 _MENTIONS = {
-    "N": Mention.NAME,
-    "dr": Mention.NAME,
-    "me": Mention.NAME,
-    "city": Mention.PLACE,
-    "org": Mention.ORGANISATION,
+    "N": MentionType.NAME,
+    "dr": MentionType.NAME,
+    "me": MentionType.NAME,
+    "city": MentionType.PLACE,
+    "org": MentionType.ORGANISATION,
 }
 _STANCES = {"!": Stance.NEGATED, "-": Stance.ENDED}
 _CHOICE = re.compile(r"[\w'@]+(?:/[\w'@]*)+")
@@ -38,14 +38,14 @@ class Template:
     """One clause, still in markup."""
 
     markup: str
-    label: Label
+    label: ClauseLabel
     about: About
     stance: Stance = Stance.HOLDS
     opening: Opening = Opening.CLAUSE
 
     @property
     def exposes(self) -> Exposes:
-        if self.label not in PERSONAL and self.label is not Label.SENSITIVE:
+        if self.label not in PERSONAL and self.label is not ClauseLabel.SENSITIVE:
             return Exposes.NOBODY
         exposed = {About.SPEAKER: Exposes.SPEAKER, About.LISTENER: Exposes.LISTENER}
         return exposed.get(self.about, Exposes.NOBODY)
@@ -59,8 +59,8 @@ class Letter:
     """A character of a finished text, with the labels that it passes on to its word."""
 
     character: str
-    role: Role = Role.NONE
-    mention: Mention = Mention.NONE
+    role: WordRole = WordRole.NONE
+    mention: MentionType = MentionType.NONE
 
 
 def read_examples(language: str) -> list[Example]:
@@ -93,7 +93,7 @@ def _template(markup: str, heading: str) -> Template:
         about = About.LISTENER
     else:
         about = About.PERSON if "<" in markup else About.SPEAKER
-    return Template(markup.lstrip("!-"), Label(label), about, stance, opening)
+    return Template(markup.lstrip("!-"), ClauseLabel(label), about, stance, opening)
 
 
 @cache
@@ -121,16 +121,16 @@ def render(markup: str, language: str, chance: random.Random) -> list[Letter]:
     """Fills the slots, and turns the brackets into labels."""
     slots = read_slots(language)
     letters: list[Letter] = []
-    role = Role.NONE
+    role = WordRole.NONE
     for part in _PART.findall(markup):
         if part in _OPENERS:
             role = _OPENERS[part]
         elif part in ">)]}":
-            role = Role.NONE
+            role = WordRole.NONE
         elif part == "~":
-            role = Role.NONE if role is Role.CONDITION else Role.CONDITION
+            role = WordRole.NONE if role is WordRole.CONDITION else WordRole.CONDITION
         elif part.startswith("@"):
-            mention = _MENTIONS.get(part[1:], Mention.NONE)
+            mention = _MENTIONS.get(part[1:], MentionType.NONE)
             value = chance.choice(slots[part[1:]])
             if part in {"@N", "@city", "@org"} and "syllable" in slots and chance.random() < 0.25:
                 value = _invented(slots["syllable"], chance)

@@ -7,7 +7,7 @@ import random
 import re
 from dataclasses import replace
 
-from lapel.reasoning.local.labels import FACTS, About, Label
+from lapel.reasoning.local.labels import FACTS, About, ClauseLabel
 from lapel.reasoning.local.rewrite import ADVERBS, third_person
 from training.markup import Template
 
@@ -25,13 +25,13 @@ def of_another(template: Template, chance: random.Random) -> Template | None:
     if (
         opening is None
         or template.about is not About.SPEAKER
-        or template.label not in {*FACTS, Label.PROMISE, Label.SENSITIVE}
-        or template.label in {Label.INSTRUCTION, Label.NAME}
+        or template.label not in {*FACTS, ClauseLabel.PROMISE, ClauseLabel.SENSITIVE}
+        or template.label in {ClauseLabel.INSTRUCTION, ClauseLabel.NAME}
         or re.search(r"\b(I|we|us|our|you|your|myself)\b", rest)
     ):
         return None
     draw = chance.random()
-    if draw < 0.15 and template.label is not Label.PROMISE:
+    if draw < 0.15 and template.label is not ClauseLabel.PROMISE:
         start = {"I'm": "<you>'re", "I am": "<you> are", "I was": "<you> were"}.get(opening[0])
         start = start or ("<your>" if opening[0][0] != "I" else f"<you>{opening[0][1:]}")
         return replace(template, markup=start + _own(rest, "your", "you"), about=About.LISTENER)

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lapel.models.embedder import Embedder, Vector
-from lapel.reasoning.local.labels import LABELS, TOPICS, Label
+from lapel.reasoning.local.labels import LABELS, TOPICS, ClauseLabel
 from lapel.reasoning.local.languages import EDITIONS, Edition
 from lapel.reasoning.local.network import Network, chances, pool
 from lapel.reasoning.local.word_vectors import spellings, word_vectors
@@ -84,7 +84,7 @@ def _report(network: Network, embedder: Embedder, unseen: Sequence[Sample]) -> N
         wanted = sample.clauses[0].label
         total += 1
         right += found is wanted
-        kept += (found is Label.CHAT) == (wanted is Label.CHAT)
+        kept += (found is ClauseLabel.CHAT) == (wanted is ClauseLabel.CHAT)
         if found is not wanted:
             print(f"{wanted} taken for {found}: {sample.text}")
     print(f"Of {total} unseen: {right / total:.1%} labelled, {kept / total:.1%} told from chat")

@@ -22,7 +22,7 @@ from benchmarks.filing.traces import DIGIT_NAMES
 from lapel import Memory
 from lapel_edge.ingest import ingest
 from lapel_sim.generate import load_voice, speak
-from lapel_sim.scenario import Scene
+from lapel_sim.scenario import ScenarioScene
 
 MASKED = Measure("Secrets masked after Piper and Whisper", "at least 95%")
 _VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
@@ -44,7 +44,11 @@ def score_spoken(limit: int | None) -> Iterator[Result]:
             at = START
             for number, call in enumerate(calls(script)):
                 sound = folder / f"{number}.opus"
-                speak(voice, Scene(name="case", at=at.time(), say=tuple(map(_said, call))), sound)
+                speak(
+                    voice,
+                    ScenarioScene(name="case", at=at.time(), say=tuple(map(_said, call))),
+                    sound,
+                )
                 (outcome,) = ingest(memory, [sound], at=at)
                 if outcome.error:
                     raise SystemExit(outcome.error)

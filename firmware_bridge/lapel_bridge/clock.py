@@ -23,7 +23,7 @@ LONGEST_READ = 128
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ClockReading:
     """When the hub's clock showed `hub`, the pendant's showed `device`."""
 
     device: float
@@ -34,9 +34,9 @@ class Reading:
         return self.device - self.hub
 
 
-def time_setting(now: float) -> tuple[bytes, Reading]:
+def time_setting(now: float) -> tuple[bytes, ClockReading]:
     """What to write to the pendant at `now`, and how its clock stands then."""
-    return _TIME.pack(round(now)), Reading(round(now), now)
+    return _TIME.pack(round(now)), ClockReading(round(now), now)
 
 
 class ClockProbe:
@@ -60,23 +60,23 @@ class ClockProbe:
         return self._stopped or self._most - self._least <= _SHARP
 
     @property
-    def reading(self) -> Reading | None:
+    def reading(self) -> ClockReading | None:
         """None if the clock is not running."""
         if self._stopped or self._latest is None:
             return None
-        return Reading(self._latest + (self._least + self._most) / 2, self._latest)
+        return ClockReading(self._latest + (self._least + self._most) / 2, self._latest)
 
 
 @dataclass(frozen=True, slots=True)
-class Spell:
+class AwayPeriod:
     """A time away, whose records have sequence numbers below `end`."""
 
     end: int
     since: float
     """The pendant was connected until then, at least."""
     until: float
-    before: Reading | None
-    after: Reading | None
+    before: ClockReading | None
+    after: ClockReading | None
     reached: float | None = None
     """Where the audio that has been collected from it ends."""
     lost: int = 0
@@ -133,30 +133,30 @@ class Spell:
 class ClockLog:
     """What must outlive the hub's process, for a record to get the same date every time."""
 
-    spells: tuple[Spell, ...] = ()
-    settings: tuple[Reading, ...] = ()
+    spells: tuple[AwayPeriod, ...] = ()
+    settings: tuple[ClockReading, ...] = ()
     """How the clock stood when last seen: two readings, if it may or may not have been set."""
     seen: float = 0.0
     """The pendant was connected until then, at least."""
     next: int | None = None
     """The records before this one are durable, or counted as lost."""
 
-    def confirms(self, reading: Reading | None) -> bool:
+    def confirms(self, reading: ClockReading | None) -> bool:
         """Whether the two clocks agree so well that the hub's needs no time service's word."""
         if reading is None:
             return False
         unset = max(reading.hub - self.settings[0].hub, 0.0) if self.settings else 0.0
         return abs(reading.ahead) <= _SLACK + _CRYSTAL_DRIFT * unset
 
-    def returned(self, unread: range, reading: Reading | None, now: float) -> "ClockLog":
+    def returned(self, unread: range, reading: ClockReading | None, now: float) -> "ClockLog":
         """The pendant is back, and its clock is about to be set."""
         following = self._resumed(unread)
         spells = [each for each in self.spells if following < each.end <= unread.stop]
         if unread.stop > (spells[-1].end if spells else following):
             ahead = reading.ahead if reading else 0.0
             before = min(self.settings, key=lambda each: abs(each.ahead - ahead), default=None)
-            spells.append(Spell(unread.stop, self.seen, now, before, reading))
-        settings = (Reading(now, now), reading) if reading else (Reading(now, now),)
+            spells.append(AwayPeriod(unread.stop, self.seen, now, before, reading))
+        settings = (ClockReading(now, now), reading) if reading else (ClockReading(now, now),)
         return ClockLog(tuple(spells), settings, now, following)
 
     def _resumed(self, unread: range) -> int:
@@ -165,12 +165,12 @@ class ClockLog:
             return unread.start
         return self.next
 
-    def collected(self, spell: Spell, following: int) -> "ClockLog":
+    def collected(self, spell: AwayPeriod, following: int) -> "ClockLog":
         """`spell` is as it stands once the records before `following` are dealt with."""
         spells = tuple(spell if each.end == spell.end else each for each in self.spells)
         return replace(self, spells=spells, next=following)
 
-    def spell_of(self, sequence: int) -> Spell | None:
+    def spell_of(self, sequence: int) -> AwayPeriod | None:
         return next((each for each in self.spells if sequence < each.end), None)
 
     def to_json(self) -> dict[str, Any]:
@@ -181,12 +181,12 @@ class ClockLog:
         if saved is None:
             return cls()
         spells = tuple(
-            Spell(**s | {"before": _reading(s["before"]), "after": _reading(s["after"])})
+            AwayPeriod(**s | {"before": _reading(s["before"]), "after": _reading(s["after"])})
             for s in saved["spells"]
         )
-        settings = tuple(Reading(**each) for each in saved["settings"])
+        settings = tuple(ClockReading(**each) for each in saved["settings"])
         return cls(spells, settings, saved["seen"], saved.get("next"))
 
 
-def _reading(saved: dict[str, float] | None) -> Reading | None:
-    return Reading(**saved) if saved else None
+def _reading(saved: dict[str, float] | None) -> ClockReading | None:
+    return ClockReading(**saved) if saved else None

@@ -33,25 +33,25 @@ class Buzz(IntEnum):
     LONG = 3
 
 
-class Storage(Enum):
+class StorageProtocol(Enum):
     RING = "ring"
     MULTI_FILE = "multi-file"
     SINGLE_FILE = "single-file"
     UNKNOWN = "unknown"
 
 
-def storage_protocol(firmware: bytes, status: bytes) -> Storage:
+def storage_protocol(firmware: bytes, status: bytes) -> StorageProtocol:
     """Three protocols share their UUIDs, and the ring's "advance" is "delete" in another.
 
     So it is a ring only if both the firmware's version and the storage status say so.
     """
     if not (version := _version(firmware)):
-        return Storage.UNKNOWN
+        return StorageProtocol.UNKNOWN
     if version < (3, 0, 17):
-        return Storage.SINGLE_FILE
+        return StorageProtocol.SINGLE_FILE
     if version < (3, 0, 20):
-        return Storage.MULTI_FILE
-    return Storage.RING if len(status) >= _RING_STATUS_BYTES else Storage.UNKNOWN
+        return StorageProtocol.MULTI_FILE
+    return StorageProtocol.RING if len(status) >= _RING_STATUS_BYTES else StorageProtocol.UNKNOWN
 
 
 def releases_when_read(firmware: bytes) -> bool:

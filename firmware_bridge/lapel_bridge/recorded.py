@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from lapel_bridge.clock import Spell
+from lapel_bridge.clock import AwayPeriod
 from lapel_bridge.codecs import Codec, Decoder
 from lapel_bridge.events import SAMPLE_RATE, Audio
-from lapel_bridge.ring import RECORD_SECONDS, Record
+from lapel_bridge.ring import RECORD_SECONDS, RingRecord
 
 _MAX_LAG = 0.7
 """Seconds by which counted samples may fall behind the stamps. More is a sleeping microphone."""
@@ -28,7 +28,7 @@ class Undated(Audio):
 
 
 class AfterJump(Audio):
-    """Its stamp fits only the time after the clock jumped, so it has no `Spell.other_date`."""
+    """Its stamp fits only the time after the clock jumped, so it has no `AwayPeriod.other_date`."""
 
     __slots__ = ()
 
@@ -53,7 +53,7 @@ class RecordedAudio:
     the stamps, the sound is stretched a little. A step back would look like a second copy.
     """
 
-    def __init__(self, spell: Spell) -> None:
+    def __init__(self, spell: AwayPeriod) -> None:
         self.spell = spell
         self._decoder = Decoder(Codec.OPUS_20MS)
         self._next = spell.reached
@@ -62,7 +62,7 @@ class RecordedAudio:
         if spell.reached:
             self._since = spell.reached - 1
 
-    def feed(self, records: Sequence[Record], left: int = 0) -> list[Audio]:
+    def feed(self, records: Sequence[RingRecord], left: int = 0) -> list[Audio]:
         """Take the next records, whatever their stamps. `left` more of the spell follow them."""
         blocks = [block for block in self._dated(records, left) if block.pcm]
         heard: list[Audio] = []
@@ -79,7 +79,7 @@ class RecordedAudio:
         if self._next:
             self._next += records * RECORD_SECONDS
 
-    def _dated(self, records: Sequence[Record], left: int) -> Iterator[_Block]:
+    def _dated(self, records: Sequence[RingRecord], left: int) -> Iterator[_Block]:
         sounds = [b"".join(map(self._decoder.decode, record.frames())) for record in records]
         following = sum(map(len, sounds)) / 2 / SAMPLE_RATE + left * _SHORTEST_RECORD
         for record, pcm in zip(records, sounds, strict=True):

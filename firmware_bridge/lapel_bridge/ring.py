@@ -1,7 +1,8 @@
 """The ring storage protocol of firmware 3.0.20 and later.
 
 Each exchange has a `command` to write, and is fed the notifications until it is `done`. There is
-no command here to clear the ring. `Advance` releases records, and from 3.0.21 so does reading them.
+no command here to clear the ring. `AdvanceCommand` releases records,
+and from 3.0.21 so does reading them.
 """
 
 import struct
@@ -23,7 +24,7 @@ _MAX_STEP = 86_400
 
 
 @dataclass(frozen=True, slots=True)
-class Info:
+class RingInfo:
     unread: range
     dropped: int
     """How many records were ever overwritten unread."""
@@ -31,7 +32,7 @@ class Info:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class RingRecord:
     stamp: int
     """The second, by the pendant's clock, in which its last frame ended."""
     block: bytes = field(repr=False)
@@ -50,35 +51,35 @@ class Record:
 class Intact:
     """What is left of a read."""
 
-    runs: list[list[Record]]
+    runs: list[list[RingRecord]]
     """Records are missing between any two. The first and the last run may be empty."""
     count: int
     """How many sequence numbers they cover, with what is missing between them."""
 
 
-class Exchange(Protocol):
+class RingExchange(Protocol):
     command: bytes
     done: bool
 
     def feed(self, notification: bytes) -> None: ...
 
 
-class Enquiry:
+class InfoRequest:
     def __init__(self) -> None:
         self.command = b"\x10"
         self.done = False
-        self.info: Info | None = None
+        self.info: RingInfo | None = None
 
     def feed(self, notification: bytes) -> None:
         if notification[:1] == _INFO and len(notification) >= _INFO_FORM.size:
             read, write, _, dropped, record_bytes = _INFO_FORM.unpack_from(notification)
             if read <= write:
-                self.info, self.done = Info(range(read, write), dropped, record_bytes), True
+                self.info, self.done = RingInfo(range(read, write), dropped, record_bytes), True
         elif _status(notification):
             self.done = True
 
 
-class Advance:
+class AdvanceCommand:
     """Releases the records before `sequence`."""
 
     def __init__(self, sequence: int) -> None:
@@ -152,10 +153,10 @@ class Transfer:
             return Intact(runs, min(max(self._sent, 0), self._count))
         return Intact(runs, min(sum(map(len, runs)) + len(runs) - 1, self._count))
 
-    def _runs(self, data: bytes, likely: range) -> list[list[Record]]:
+    def _runs(self, data: bytes, likely: range) -> list[list[RingRecord]]:
         """A record is whole if it begins with a stamp, and the next stamp or the end follows it."""
         stamps = range(max(likely.start - _MAX_STEP, 1), likely.stop + _MAX_STEP)
-        runs: list[list[Record]] = [[]]
+        runs: list[list[RingRecord]] = [[]]
         at = expected = 0
         while (end := at + RECORD_BYTES) <= len(data):
             last = end == len(data) or (self._sent is None and end + _STAMP_BYTES > len(data))
@@ -176,8 +177,8 @@ def _stamp(data: bytes, at: int) -> int:
     return int.from_bytes(data[at : at + _STAMP_BYTES], "big")
 
 
-def _record(data: bytes, at: int) -> Record:
-    return Record(_stamp(data, at), data[at + _STAMP_BYTES : at + RECORD_BYTES])
+def _record(data: bytes, at: int) -> RingRecord:
+    return RingRecord(_stamp(data, at), data[at + _STAMP_BYTES : at + RECORD_BYTES])
 
 
 def _status(notification: bytes) -> int | None:

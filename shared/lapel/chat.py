@@ -11,7 +11,7 @@ from lapel.memory import Memory
 from lapel.privacy.drafts import checked_text
 from lapel.privacy.redaction import is_summary
 from lapel.reasoning.local import cues
-from lapel.recall.answers import Exchange, Outcome
+from lapel.recall.answers import AnswerOutcome, ChatExchange
 from lapel.recall.answers.questions import content, names_in, thing_in
 from lapel.recall.answers.trim import NEGATION
 from lapel.text.dates import Prefer, find_dates
@@ -259,10 +259,10 @@ class Chat:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._messages: list[str] = []
-        self._exchanges: list[Exchange] = []
-        self._topic = Exchange("", "")
+        self._exchanges: list[ChatExchange] = []
+        self._topic = ChatExchange("", "")
         """What a follow-up goes on from. It stays on the hub."""
-        self._last: Outcome | None = None
+        self._last: AnswerOutcome | None = None
         """What "that" means."""
         self._disputed = False
         self._to_forget: Record | None = None
@@ -296,10 +296,10 @@ class Chat:
         answer = outcome.answer
         self._messages = [*self._messages, screened.text][-_EARLIER:]
         if screened.for_llm and answerer.may_show(answer):
-            self._exchanges = [*self._exchanges, Exchange(screened.for_llm, answer.text)][
+            self._exchanges = [*self._exchanges, ChatExchange(screened.for_llm, answer.text)][
                 -_EARLIER:
             ]
-        self._topic, self._last = Exchange(question, answer.text * answer.found), outcome
+        self._topic, self._last = ChatExchange(question, answer.text * answer.found), outcome
         if not answer.found and not cues.QUESTION.search(question):
             return Reply(
                 Action.NOTHING, f'{answer.text} To have me keep it, say "Remember that …".'
@@ -316,9 +316,9 @@ class Chat:
         stored = _hits(self._memory.add(text))
         derived = self._memory.store.dependents(*(turn.id for turn in stored))
         values = [each.object for each in derived if each.kind in (Kind.SEMANTIC, Kind.CORE)]
-        self._last = Outcome(Answer(True, "", stored), values[0] if len(values) == 1 else "")
+        self._last = AnswerOutcome(Answer(True, "", stored), values[0] if len(values) == 1 else "")
         if stored:
-            self._topic = Exchange(f"About {stored[0].text}", "")
+            self._topic = ChatExchange(f"About {stored[0].text}", "")
         return Reply(Action.REMEMBERED, "I'll remember that.", stored)
 
     def _correct(self, order: Correct) -> Reply:
@@ -338,7 +338,7 @@ class Chat:
         if text is None or record.kind is Kind.VAULT:
             return Reply(Action.NOTHING, "I can't tell which words to change.", _hits(meant))
         edited = _hits([self._memory.edit(record.id, text)])
-        self._last = Outcome(
+        self._last = AnswerOutcome(
             Answer(True, "", edited), "" if order.whole else order.text.rstrip(".")
         )
         return Reply(Action.CORRECTED, f"Corrected: {edited[0].text}", edited)
@@ -359,7 +359,7 @@ class Chat:
         self._memory.forget(record.id)
         # What was erased must not live on in this chat's prompts.
         self._messages, self._exchanges = [], []
-        self._topic, self._last = Exchange("", ""), None
+        self._topic, self._last = ChatExchange("", ""), None
         return Reply(Action.FORGOT, f"Forgotten: {record.text}")
 
     def _meant(self) -> tuple[list[Record], str]:

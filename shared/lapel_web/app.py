@@ -14,14 +14,14 @@ from lapel_web.pages import devices, routes, sessions, settings
 from lapel_web.rest import management
 from lapel_web.server.middleware import BodyLimit, SafeHeaders
 from lapel_web.server.rate_limit import RateLimit
-from lapel_web.views.backend import Premises
+from lapel_web.views.backend import Backend
 
 
 def create_app(
     logins: Logins,
     *,
     on_hub: bool = False,
-    premises: Premises | None = None,
+    premises: Backend | None = None,
     routers: Sequence[APIRouter] = (),
     body_limits: Mapping[str, int] | None = None,
     rate_limit: RateLimit | None = None,

@@ -15,7 +15,7 @@ from lapel.store import Database
 from lapel.store.store import Clock
 from lapel.sync.health import Health
 from lapel_web.auth.passwords import Passwords
-from lapel_web.auth.session_tokens import Passes, Purpose
+from lapel_web.auth.session_tokens import Purpose, SessionTokens
 
 Holder = TypeVar("Holder")
 
@@ -71,7 +71,7 @@ class PassLogins(ABC):
     """The part of `Logins` that is kept as passes and passwords."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
-        self.passes = Passes(database, clock)
+        self.passes = SessionTokens(database, clock)
         self.passwords = Passwords(database, self.passes, clock)
 
     @abstractmethod

@@ -14,7 +14,7 @@ from lapel.errors import InputError, LapelError
 from lapel.models.cache import fetch
 from lapel_sim import pictures
 from lapel_sim.demo.cast import Cast
-from lapel_sim.scenario import DAY, Scenario, Scene
+from lapel_sim.scenario import DAY, Scenario, ScenarioScene
 
 _VOICES = "rhasspy/piper-voices"
 _PAUSE = 1.3
@@ -29,7 +29,11 @@ def generate(scenario: Scenario) -> None:
     for name, lines in cast.others.items():
         others |= dict.fromkeys(lines, load_voice(name))
     if cast.enrolment:
-        speak(voice, Scene(name="enrolment", at=time(), say=cast.enrolment), cast.enrolment_sound)
+        speak(
+            voice,
+            ScenarioScene(name="enrolment", at=time(), say=cast.enrolment),
+            cast.enrolment_sound,
+        )
     for scene in scenario.scenes:
         if sound := scenario.sound(scene):
             speak(voice, scene, sound, others)
@@ -48,7 +52,10 @@ def load_voice(name: str) -> PiperVoice:
 
 
 def speak(
-    voice: PiperVoice, scene: Scene, path: Path, others: Mapping[str, PiperVoice] | None = None
+    voice: PiperVoice,
+    scene: ScenarioScene,
+    path: Path,
+    others: Mapping[str, PiperVoice] | None = None,
 ) -> None:
     """`others` has the voice of each line that is not the wearer's."""
     rate = voice.config.sample_rate

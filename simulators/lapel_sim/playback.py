@@ -24,7 +24,7 @@ from lapel_edge.media.recordings import FRAME_PERIOD, Recording
 from lapel_edge.seeing.pictures import open_image, upright_pixels
 from lapel_sim import pictures
 from lapel_sim.extras import needing
-from lapel_sim.scenario import DAY, Scene, Script
+from lapel_sim.scenario import DAY, PlayScript, ScenarioScene
 
 PAUSE = 5.0
 """Seconds of nothing between two files or scenes, unless the caller says otherwise."""
@@ -95,7 +95,7 @@ def _parts(path: Path, pause: float | None) -> list[Iterator[Cue]]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.suffix == ".toml" or (path / "scenario.toml").is_file():
-        script = Script.load(path)
+        script = PlayScript.load(path)
         scenes = sorted(script.scenes, key=lambda scene: scene.at)
         if pause is None:
             return [_by_the_clock(script, scenes)]
@@ -126,7 +126,7 @@ def _later(part: Iterable[Cue], seconds: float) -> Iterator[Cue]:
     return (replace(cue, offset=cue.offset + seconds) for cue in part)
 
 
-def _by_the_clock(script: Script, scenes: Sequence[Scene]) -> Iterator[Cue]:
+def _by_the_clock(script: PlayScript, scenes: Sequence[ScenarioScene]) -> Iterator[Cue]:
     starts = [datetime.combine(date.min, scene.at, UTC) for scene in scenes]
     end = 0.0
     for scene, start in zip(scenes, starts, strict=True):
@@ -135,14 +135,14 @@ def _by_the_clock(script: Script, scenes: Sequence[Scene]) -> Iterator[Cue]:
             yield cue
 
 
-def _scene(script: Script, scene: Scene) -> Iterator[Cue]:
+def _scene(script: PlayScript, scene: ScenarioScene) -> Iterator[Cue]:
     photos = (
         Photo(number * FRAME_PERIOD, jpeg) for number, jpeg in enumerate(_views(script, scene))
     )
     return heapq.merge(_speech(script, scene), photos, key=lambda cue: cue.end)
 
 
-def _speech(script: Script, scene: Scene) -> Iterator[Cue]:
+def _speech(script: PlayScript, scene: ScenarioScene) -> Iterator[Cue]:
     sound = script.sound(scene)
     if sound is None:
         return
@@ -156,7 +156,7 @@ def _speech(script: Script, scene: Scene) -> Iterator[Cue]:
         yield from _file(Path(folder, sound.name))
 
 
-def _views(script: Script, scene: Scene) -> Iterator[bytes]:
+def _views(script: PlayScript, scene: ScenarioScene) -> Iterator[bytes]:
     shake = random.Random(scene.name)
     for path in script.photos(scene):
         if path.exists():

@@ -21,7 +21,7 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Scene(_Table):
+class ScenarioScene(_Table):
     """Lines that the wearer says with pauses between them, photos of one view, or both."""
 
     name: str = Field(pattern=r"^[a-z0-9-]+$")
@@ -34,14 +34,14 @@ class Scene(_Table):
     photos: int = 1
 
 
-class Change(_Table):
+class ExpectedChange(_Table):
     """A word of the fact that is retired, and a word of the one that replaces it."""
 
     outdated: str
     current: str
 
 
-class Question(_Table):
+class ExpectedAnswer(_Table):
     ask: str
     answer_holds: str
 
@@ -55,21 +55,21 @@ class Expectations(_Table):
     allergen: str
     code: str
     """Digits only. Whisper may write marks between them."""
-    change: Change
+    change: ExpectedChange
     frames_kept: int
-    questions: tuple[Question, ...]
+    questions: tuple[ExpectedAnswer, ...]
 
     @property
     def stays_on_hub(self) -> tuple[str, ...]:
         return (*self.name.split(), self.allergen, self.code)
 
 
-class Script(_Table):
+class PlayScript(_Table):
     """A scenario that is only to be played, and so need not say what should come of it."""
 
     folder: Path
     voice: str = "en_US-ljspeech-medium"
-    scenes: tuple[Scene, ...]
+    scenes: tuple[ScenarioScene, ...]
     expect: Expectations | None = None
 
     @classmethod
@@ -86,13 +86,13 @@ class Script(_Table):
         except (OSError, ValueError) as error:
             raise InputError(f"{path} cannot be read: {error}") from None
 
-    def sound(self, scene: Scene) -> Path | None:
+    def sound(self, scene: ScenarioScene) -> Path | None:
         return self.folder / f"{scene.name}.opus" if scene.say else None
 
-    def photos(self, scene: Scene) -> list[Path]:
+    def photos(self, scene: ScenarioScene) -> list[Path]:
         count = scene.photos if scene.view else 0
         return [self.folder / f"{scene.name}-{number}.jpg" for number in range(1, count + 1)]
 
 
-class Scenario(Script):
+class Scenario(PlayScript):
     expect: Expectations

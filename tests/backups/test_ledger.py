@@ -15,7 +15,7 @@ from lapel.maintenance.backup.ledger import read_ledger
 from lapel.maintenance.backup.outline import edits_towards, outline_of
 from lapel.maintenance.backup.restore import restore
 from lapel.maintenance.backup.state import first_recovery_key
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.text.spans import apply_edits
 from lapel.types.records import new_id
 from lapel_cloud.service.manager import running_cloud
@@ -148,7 +148,7 @@ def test_masked_words_stay_masked_and_their_secrets_are_not_lost(home, usb):
         assert [memory.get(each.id).text for each in said] == texts
         assert [memory.vault.reveal(each.id) for each in memory.records("vault")] == ["marzipan"]
         assert not [word for word in (b"tove", b"marzipan", b"quinces") if word in hub_pages(home)]
-        assert memory.store.stretches.within(Time.FORGOTTEN)
+        assert memory.store.stretches.within(IntervalKind.FORGOTTEN)
 
 
 @pytest.mark.parametrize("from_cloud", [False, True])

@@ -29,7 +29,7 @@ def backup(home, usb):
         book.add_turn(id := memory.add(Turn("The train leaves at noon", "Ana"))[0].id, VOICE)
         book.recognise_by(book.of([id]))
         book.add_wearer([VOICE])
-        registry.add(memory.store, registry.Added("desk", "microphone"))
+        registry.add(memory.store, registry.DeviceEntry("desk", "microphone"))
         made = back_up(memory, usb)
     return made.backup.path, made.new_key
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lapel_bridge.button import Button, Gesture
-from lapel_bridge.gatt import Storage, battery_percent, storage_protocol
+from lapel_bridge.gatt import StorageProtocol, battery_percent, storage_protocol
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
 
@@ -35,14 +35,14 @@ def test_a_repeated_double_tap_does_not_undo_the_mute():
 @pytest.mark.parametrize(
     ("version", "status", "protocol"),
     [
-        (b"2.0.10", 8, Storage.SINGLE_FILE),
-        (b"3.0.9", 8, Storage.SINGLE_FILE),
-        (b"3.0.17", 16, Storage.MULTI_FILE),
-        (b"3.0.19", 16, Storage.MULTI_FILE),
-        (b"3.0.20", 16, Storage.RING),
-        (b"v3.1.0-beta\0", 16, Storage.RING),
-        (b"3.0.20", 8, Storage.UNKNOWN),
-        (b"", 16, Storage.UNKNOWN),
+        (b"2.0.10", 8, StorageProtocol.SINGLE_FILE),
+        (b"3.0.9", 8, StorageProtocol.SINGLE_FILE),
+        (b"3.0.17", 16, StorageProtocol.MULTI_FILE),
+        (b"3.0.19", 16, StorageProtocol.MULTI_FILE),
+        (b"3.0.20", 16, StorageProtocol.RING),
+        (b"v3.1.0-beta\0", 16, StorageProtocol.RING),
+        (b"3.0.20", 8, StorageProtocol.UNKNOWN),
+        (b"", 16, StorageProtocol.UNKNOWN),
     ],
 )
 def test_the_firmware_decides_the_storage_protocol(version, status, protocol):
@@ -56,5 +56,5 @@ def test_battery_bytes():
 @given(st.binary(max_size=20))
 def test_random_bytes_never_raise(value):
     assert Button().feed(value, T0) in (None, *Gesture)
-    assert storage_protocol(value, value) in Storage
+    assert storage_protocol(value, value) in StorageProtocol
     assert battery_percent(value) in (None, *range(101))

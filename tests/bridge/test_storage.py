@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lapel_bridge import ring
-from lapel_bridge.clock import ClockLog, ClockProbe, Reading, Spell, time_setting
+from lapel_bridge.clock import AwayPeriod, ClockLog, ClockProbe, ClockReading, time_setting
 from lapel_bridge.recorded import RecordedAudio, Undated
 
 T0 = 1_740_819_600
@@ -34,20 +34,20 @@ def read_of(records, room=244):
 
 
 def numbered(count):
-    return [ring.Record(T0 + n // 3, bytes([0x80 + n]) * 440) for n in range(count)]
+    return [ring.RingRecord(T0 + n // 3, bytes([0x80 + n]) * 440) for n in range(count)]
 
 
 def test_command_bytes():
-    assert ring.Enquiry().command.hex() == "10"
+    assert ring.InfoRequest().command.hex() == "10"
     assert ring.Transfer(0x0102, 3).command.hex() == "11" + "0000000000000102" + "00000003"
-    assert ring.Advance(0x0105).command.hex() == "12" + "0000000000000105"
-    assert time_setting(T0 + 0.25) == (bytes.fromhex("90ccc267"), Reading(T0, T0 + 0.25))
+    assert ring.AdvanceCommand(0x0105).command.hex() == "12" + "0000000000000105"
+    assert time_setting(T0 + 0.25) == (bytes.fromhex("90ccc267"), ClockReading(T0, T0 + 0.25))
 
 
 def test_info_bytes():
     info = "02 0000000000000102 0000000000000105 00010000 0000000000000009 01bc"
-    assert fed(ring.Enquiry(), "0100", info).info == ring.Info(range(258, 261), 9, 444)
-    not_ready = fed(ring.Enquiry(), "0109")
+    assert fed(ring.InfoRequest(), "0100", info).info == ring.RingInfo(range(258, 261), 9, 444)
+    not_ready = fed(ring.InfoRequest(), "0109")
     assert (not_ready.done, not_ready.info) == (True, None)
 
 
@@ -69,7 +69,7 @@ def test_transfer_bytes():
 @pytest.mark.parametrize(("length", "frames"), [(116, 3), (117, 2), (160, 2)])
 def test_the_stale_tail_of_a_block_is_not_read(length, frames):
     block = (b"\xa0" + b"a" * 160) * 2 + bytes([length]) + b"\x01" * 117
-    assert len(ring.Record(T0, block).frames()) == frames
+    assert len(ring.RingRecord(T0, block).frames()) == frames
 
 
 @pytest.mark.parametrize("likely", [LIKELY, range(0)])
@@ -107,7 +107,7 @@ def test_the_end_of_an_earlier_read_is_not_taken_for_this_one(begin):
 
 
 def test_a_jump_of_the_clock_is_no_damage():
-    records = [ring.Record(stamp, BLOCK) for stamp in (T0, T0 - 600, 5, T0)]
+    records = [ring.RingRecord(stamp, BLOCK) for stamp in (T0, T0 - 600, 5, T0)]
     assert fed(ring.Transfer(7, 4, LIKELY), *read_of(records)).numbered().runs == [records]
     assert fed(ring.Transfer(7, 4, LIKELY), *read_of(records[:2])[:-1]).intact().count == 2
 
@@ -137,8 +137,8 @@ def test_a_faulty_packet_costs_only_its_records_and_splices_none(room, fault, pl
 @given(st.lists(st.tuples(st.integers(0, 6), st.binary(max_size=500))))
 def test_random_bytes_never_raise_or_pile_up(packets):
     packets = [bytes([kind]) + data for kind, data in packets]
-    fed(ring.Enquiry(), b"", *packets)
-    fed(ring.Advance(1), b"", *packets)
+    fed(ring.InfoRequest(), b"", *packets)
+    fed(ring.AdvanceCommand(1), b"", *packets)
     transfer = fed(ring.Transfer(7, 2), read_of([])[0], b"", *packets, *[b"\x03" * 500] * 20)
     assert transfer.done
     assert transfer.numbered().count <= transfer.intact().count <= 2
@@ -147,8 +147,10 @@ def test_random_bytes_never_raise_or_pile_up(packets):
 @given(st.lists(st.tuples(st.integers(0, 2**32 - 1) | st.just(T0), st.binary(max_size=440))))
 @settings(max_examples=50)
 def test_random_records_never_raise_or_lie_in_the_future(records):
-    audio = RecordedAudio(Spell(1, 0, T0 + 10, Reading(T0, T0), Reading(T0 + 10, T0 + 10)))
-    for each in (heard := audio.feed([ring.Record(*record) for record in records])):
+    audio = RecordedAudio(
+        AwayPeriod(1, 0, T0 + 10, ClockReading(T0, T0), ClockReading(T0 + 10, T0 + 10))
+    )
+    for each in (heard := audio.feed([ring.RingRecord(*record) for record in records])):
         assert each.at.timestamp() < T0 + 15 + sum(audio.seconds for audio in heard)
 
 
@@ -174,9 +176,9 @@ def away(drift, stretches, sampling=0.0):
     period = 0.1 * (1 + sampling)
     truth = [T0 + start + n * period for start, s in stretches for n in range(round(s * 10))]
     shown = [T0 + (at + period - T0) * (1 + drift) for at in (*truth, truth[-1] + 60)]
-    back = Reading(shown[-1], truth[-1] + 60 + period)
-    spell = Spell(len(truth), T0, back.hub, Reading(T0, T0), back)
-    return spell, [ring.Record(int(each), BLOCK) for each in shown[:-1]], truth
+    back = ClockReading(shown[-1], truth[-1] + 60 + period)
+    spell = AwayPeriod(len(truth), T0, back.hub, ClockReading(T0, T0), back)
+    return spell, [ring.RingRecord(int(each), BLOCK) for each in shown[:-1]], truth
 
 
 def timed(spell, records, batch=128):
@@ -221,27 +223,27 @@ def test_unbroken_audio_has_unbroken_times_though_its_samples_drift(sampling):
 )
 def test_a_clock_that_did_more_than_drift(before, after, stamps, expected):
     end = T0 + 2000
-    first = None if before is None else Reading(T0 + before, T0)
-    audio = RecordedAudio(Spell(9, T0, end, first, after and Reading(end + after, end)))
-    heard = audio.feed([ring.Record(stamp, BLOCK) for stamp in stamps])
+    first = None if before is None else ClockReading(T0 + before, T0)
+    audio = RecordedAudio(AwayPeriod(9, T0, end, first, after and ClockReading(end + after, end)))
+    heard = audio.feed([ring.RingRecord(stamp, BLOCK) for stamp in stamps])
     times = [None if isinstance(a, Undated) else math.floor(a.at.timestamp() - T0) for a in heard]
     assert times == expected
     assert starts(heard) == sorted(starts(heard))
 
 
 def test_a_step_back_that_could_be_drift_overlaps_nothing():
-    spell = Spell(200, T0, T0 + 9000, Reading(T0, T0), Reading(T0 + 8992, T0 + 9000))
+    spell = AwayPeriod(200, T0, T0 + 9000, ClockReading(T0, T0), ClockReading(T0 + 8992, T0 + 9000))
     stamps = [T0 + 100 + n // 10 - 8 * (n >= 100) for n in range(200)]
-    heard = timed(spell, [ring.Record(stamp, BLOCK) for stamp in stamps])
+    heard = timed(spell, [ring.RingRecord(stamp, BLOCK) for stamp in stamps])
     assert spell.steady
     assert starts(heard) == pytest.approx([T0 + 100 + n / 10 for n in range(200)], abs=0.5, rel=0)
 
 
 def test_each_spell_keeps_its_own_drift_until_it_is_collected():
-    log = ClockLog(settings=(Reading(T0, T0),))
-    log = log.returned(range(100), Reading(T0 + 10_010, T0 + 10_000), T0 + 10_000)
+    log = ClockLog(settings=(ClockReading(T0, T0),))
+    log = log.returned(range(100), ClockReading(T0 + 10_010, T0 + 10_000), T0 + 10_000)
     log = ClockLog.from_json(json.loads(json.dumps(log.to_json())))
-    log = log.returned(range(40, 150), Reading(T0 + 11_001, T0 + 11_000), T0 + 11_000)
+    log = log.returned(range(40, 150), ClockReading(T0 + 11_001, T0 + 11_000), T0 + 11_000)
     assert log.spell_of(99).date(T0 + 5005, 0) == pytest.approx(T0 + 5000, abs=0.01, rel=0)
     assert log.spell_of(100).date(T0 + 10_500, 0) == pytest.approx(T0 + 10_499.5, abs=0.01, rel=0)
     assert log.spell_of(150) is None
@@ -259,14 +261,14 @@ def test_a_log_that_does_not_say_how_far_it_got_goes_on_from_the_oldest_record()
 
 
 def test_a_kill_before_the_clock_was_set_is_told_from_one_after():
-    log = ClockLog().returned(range(0), Reading(T0 + 30, T0), T0)
+    log = ClockLog().returned(range(0), ClockReading(T0 + 30, T0), T0)
     for ahead in (0, 30):
-        later = log.returned(range(5), Reading(T0 + 60 + ahead, T0 + 60), T0 + 60)
+        later = log.returned(range(5), ClockReading(T0 + 60 + ahead, T0 + 60), T0 + 60)
         assert later.spell_of(0).date(T0 + 20 + ahead, 0) == T0 + 20
 
 
 def test_two_clocks_that_agree_vouch_for_each_other():
-    log = ClockLog(settings=(Reading(T0, T0),))
-    assert log.confirms(Reading(T0 + 86_405, T0 + 86_400))
-    assert not log.confirms(Reading(T0 + 90, T0 + 60))
+    log = ClockLog(settings=(ClockReading(T0, T0),))
+    assert log.confirms(ClockReading(T0 + 86_405, T0 + 86_400))
+    assert not log.confirms(ClockReading(T0 + 90, T0 + 60))
     assert not log.confirms(None)

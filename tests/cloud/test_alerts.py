@@ -12,7 +12,7 @@ import pytest
 from lapel import InputError
 from lapel.sync.health import Health, keep_report
 from lapel_cloud.accounts.directory import Directory
-from lapel_cloud.service.alerts import Watcher, watch
+from lapel_cloud.service.alerts import AlertWatcher, watch
 from lapel_cloud.service.manager import running_cloud
 from tests.clouds import WAIT
 
@@ -63,7 +63,7 @@ class Site:
     def look(self, directory=None, **later):
         """As a process that has just started."""
         self.now += timedelta(**later)
-        watcher = Watcher(directory or self.directory, self.url, lambda: self.now)
+        watcher = AlertWatcher(directory or self.directory, self.url, lambda: self.now)
         watcher.look()
         while watcher.send_next():
             pass
@@ -162,5 +162,5 @@ def test_the_loop_warns_until_it_is_stopped_and_a_revoked_hub_is_not_missed(site
 )
 def test_a_bad_address_is_refused_without_being_quoted(tmp_path, url):
     with Directory(tmp_path) as directory, pytest.raises(InputError) as refusal:
-        Watcher(directory, url)
+        AlertWatcher(directory, url)
     assert SECRET not in str(refusal.value)

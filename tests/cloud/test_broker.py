@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from lapel.sync import Direction, Request, Stamp
+from lapel.sync import Direction, Stamp, SyncRequest
 from lapel_cloud.mqtt import connect_check
 from lapel_cloud.mqtt.acl import MANAGER
 from lapel_cloud.mqtt.connect_check import MAX_PACKET_BYTES
@@ -46,7 +46,7 @@ def dial(cloud):
 
 
 def request(grant):
-    return grant.channel.seal(Direction.UP, Stamp(bytes(8), 1), Request().encode())
+    return grant.channel.seal(Direction.UP, Stamp(bytes(8), 1), SyncRequest().encode())
 
 
 def syncs(client, grant):

@@ -15,7 +15,7 @@ from lapel.types.kinds import Kind
 from lapel_cloud.accounts import replicas
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.accounts.hubs import WrongCodeError
-from lapel_cloud.mqtt.batch import Outcome, answer
+from lapel_cloud.mqtt.batch import BatchOutcome, answer
 from tests.direct import DirectHub
 from tests.replicas import NOON, fact, turn
 
@@ -142,7 +142,7 @@ def test_a_batch_that_reaches_two_workers_is_taken_once(directory, other, memory
     batch = hub.side().request()
     with ThreadPoolExecutor() as threads:
         answers = threads.map(lambda each: answer(each, hub.id, batch), [directory, other] * 2)
-    assert {each.outcome for each in answers} == {Outcome.COMMITTED}
+    assert {each.outcome for each in answers} == {BatchOutcome.COMMITTED}
     assert [(r.id, r.version) for r in other.memory("ana").records()] == [(id, 1) for id in ids]
 
 

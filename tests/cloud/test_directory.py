@@ -7,7 +7,7 @@ from lapel import InputError, LockedError, NewerVersionError, NotFoundError
 from lapel.store.keys import KeyFile
 from lapel_cloud.accounts.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE, Directory
 from lapel_cloud.accounts.hubs import WRONG_CODES, TooManyCodesError, WrongCodeError
-from lapel_cloud.accounts.scopes import Scope
+from lapel_cloud.accounts.scopes import CloudTokenScope
 from tests.forensics import decrypted, files_under
 
 
@@ -127,8 +127,8 @@ def test_revoking_a_token_revokes_those_that_it_made(directory):
     account, tokens = directory.id_of("mia"), directory.tokens
     before, secret = tokens.of(account), None
     for name in ("first", "second", "third"):
-        _, secret = tokens.add(account, Scope.WRITE, name, maker=secret)
+        _, secret = tokens.add(account, CloudTokenScope.WRITE, name, maker=secret)
     tokens.revoke(account, "first")
     assert tokens.of(account) == before
     with pytest.raises(InputError, match="revoked"):
-        tokens.add(account, Scope.WRITE, maker=secret)
+        tokens.add(account, CloudTokenScope.WRITE, maker=secret)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from lapel_cloud.accounts.directory import Directory
-from lapel_cloud.accounts.scopes import Scope
+from lapel_cloud.accounts.scopes import CloudTokenScope
 from tests.cloud.test_backups import back_up, database, names, new_key, restore, run
 from tests.direct import DirectHub
 from tests.replicas import turn
@@ -22,7 +22,7 @@ def test_what_ended_after_the_backup_stays_ended(kind, source, data, database, m
         kept, deleted = (directory.add_account(name) for name in ("ana", "ben"))
         ana, replica = directory.id_of("ana"), directory.memory("ana")
         directory.memory("ben")
-        revoked = directory.tokens.add(ana, Scope.READ, "old")[1]
+        revoked = directory.tokens.add(ana, CloudTokenScope.READ, "old")[1]
         metrics = directory.tokens.renew_for_metrics()
         directory.passwords.set(ana, "the first password")
         hub = DirectHub(memory, directory, "ana")

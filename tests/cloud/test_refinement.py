@@ -13,7 +13,7 @@ import pytest
 
 from lapel.store.store import system_clock
 from lapel_cloud.refinement import merges, reconcile, refine, refine_now, standing
-from lapel_cloud.refinement.scheduler import Agenda
+from lapel_cloud.refinement.scheduler import DueAccounts
 from tests.refining import MONDAY, Household, facts, say, synced
 
 PORTO, LISBON = "Ana lives in Porto.", "Ana lives in Lisbon."
@@ -225,7 +225,7 @@ def test_a_step_that_dies_is_done_again_whole_and_once_by_several_processes(any_
 
 def test_an_account_is_visited_only_when_it_has_synced_or_asked_to_be(any_house):
     house, now, second = any_house, system_clock(), timedelta(seconds=1)
-    agenda = Agenda(house.directory)
+    agenda = DueAccounts(house.directory)
     assert agenda.due(now) == []
     house.sync(house.a)
     assert agenda.due(now) == [house.id]

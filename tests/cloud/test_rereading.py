@@ -17,7 +17,7 @@ from lapel.reasoning.local.terms import terms
 from lapel.settings import LlmSettings, Settings
 from lapel_cloud.refinement import llm_pass, refine, standing
 from lapel_cloud.refinement.tasks import LEASE, Task
-from lapel_edge.pipeline.worker import Worker
+from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.context import assembled
 from tests.lapel.test_llm import Endpoint
@@ -214,8 +214,8 @@ def test_an_idle_hub_can_retry_by_itself(home, endpoint, hubs_miss_it):
         hub.add(PORTO)
         endpoint.fault = None
         with assembled(hub, Clock()) as parts:
-            Worker(parts).step()
+            PipelineWorker(parts).step()
             assert facts(hub) == []
             endpoint.now += timedelta(seconds=31)
-            Worker(parts).step()
+            PipelineWorker(parts).step()
         assert facts(hub) == [PORTO]

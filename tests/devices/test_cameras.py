@@ -19,7 +19,7 @@ from lapel_edge.devices.cameras import Camera, Screen, Stream
 from lapel_edge.devices.jpegs import to_jpeg
 from lapel_sim.pictures import notice
 from lapel_sim.players.camera import mjpeg_camera
-from lapel_sim.players.link import Link
+from lapel_sim.players.link import LossyLink
 from tests.feeds import RecordingFeed, eventually, running
 from tests.rtsp import film, rtsp_camera
 
@@ -48,7 +48,7 @@ def test_an_mjpeg_stream_is_sampled_and_its_pictures_are_not_encoded_again(feed)
 
 
 def test_frames_that_were_cut_short_are_passed_over(feed):
-    with mjpeg_camera(link=Link(loss=0.5)) as camera:
+    with mjpeg_camera(link=LossyLink(loss=0.5)) as camera:
         camera.jpeg = SIGN
         with running(Stream(camera.url, OFTEN), feed) as run:
             eventually(lambda: len(feed.live) >= 4, run)

@@ -18,7 +18,7 @@ from lapel_edge.devices import registry
 from lapel_edge.devices.folder import Folder
 from lapel_edge.service.hub import running_hub
 from lapel_sim.playback import Sound
-from lapel_sim.players.link import Link
+from lapel_sim.players.link import LossyLink
 from lapel_sim.players.pusher import Pusher
 from lapel_sim.scenario import DAY
 from tests.feeds import RecordingFeed, eventually, running
@@ -124,7 +124,7 @@ def test_a_lossy_link_loses_whole_requests(lapel, memory):
     played = [Sound(n, bytes(32_000)) for n in range(10)]
     with running_hub(memory, port=0) as hub:
         pusher = Pusher(hub.url, lapel("token")["token"], "sim")
-        pushed = pusher.play(played, float("inf"), Link(loss=0.4))
+        pushed = pusher.play(played, float("inf"), LossyLink(loss=0.4))
     assert 0 < pushed.lost < 10 and round(pushed.audio_seconds) + pushed.lost in (10, 11)
 
 

@@ -21,10 +21,10 @@ from lapel_edge.devices.omi.device import find
 from lapel_edge.seeing.pictures import decode_frame
 from lapel_sim.omi import firmware
 from lapel_sim.omi.backend import Adapter
-from lapel_sim.omi.firmware import Model
-from lapel_sim.omi.microphone import CODECS, Microphone
+from lapel_sim.omi.firmware import DeviceModel
+from lapel_sim.omi.microphone import CODECS, FirmwareMicrophone
 from lapel_sim.omi.radio import ADDRESS
-from lapel_sim.omi.session import Plan, hand_over, wear
+from lapel_sim.omi.session import WearerPlan, hand_over, wear
 from lapel_sim.omi.wearable import Wearable
 from lapel_sim.playback import Photo
 from tests.pendants import PATIENCE, T0, RecordingFeed, beep_times, beeps, paired, until
@@ -77,7 +77,7 @@ def photo():
 @pytest.mark.parametrize("codec", CODECS)
 @in_a_loop
 async def test_each_codec_is_heard_at_its_time(codec):
-    async with paired(Model(codec=codec, mtu=185)) as (wearable, feed):
+    async with paired(DeviceModel(codec=codec, mtu=185)) as (wearable, feed):
         await meet_hub(wearable)
         began = await play(wearable, beeps(1.5), beeps(1.5, offset=60))
     assert beep_times(feed.live) == pytest.approx([began + 1, began + 61], abs=0.5, rel=0)
@@ -88,7 +88,7 @@ async def test_each_codec_is_heard_at_its_time(codec):
 
 @in_a_loop
 async def test_lost_packets_are_a_gap():
-    async with paired(Model(glasses=True, loss=0.9)) as (wearable, feed):
+    async with paired(DeviceModel(glasses=True, loss=0.9)) as (wearable, feed):
         await meet_hub(wearable)
         began = await play(wearable, beeps(6))
     assert feed.gaps
@@ -97,12 +97,12 @@ async def test_lost_packets_are_a_gap():
 
 @in_a_loop
 async def test_a_tap_marks_and_a_double_tap_mutes_without_disconnecting():
-    async with paired(Model()) as (wearable, feed):
+    async with paired(DeviceModel()) as (wearable, feed):
         await meet_hub(wearable)
-        began = await play(wearable, beeps(3), plan=Plan(taps=(1,), double_taps=(2,)))
+        began = await play(wearable, beeps(3), plan=WearerPlan(taps=(1,), double_taps=(2,)))
         await until(wearable, lambda: writes(wearable, firmware.BUZZ) == [b"\x03"])
         assert feed.muted
-        await play(wearable, beeps(2), plan=Plan(double_taps=(1,)))
+        await play(wearable, beeps(2), plan=WearerPlan(double_taps=(1,)))
         await until(wearable, lambda: writes(wearable, firmware.BUZZ) == [b"\x03", b"\x01"])
         assert not feed.muted
         await wearable.press(firmware.DOUBLE_TAP)
@@ -119,7 +119,7 @@ async def test_a_tap_marks_and_a_double_tap_mutes_without_disconnecting():
 @pytest.mark.parametrize("version", ["1.0.0", "2.1.1"])
 @in_a_loop
 async def test_photos_come_upright_and_the_camera_is_off_while_muted(version):
-    async with paired(Model(glasses=True, version=version), photos="10") as (wearable, feed):
+    async with paired(DeviceModel(glasses=True, version=version), photos="10") as (wearable, feed):
         await until(wearable, lambda: writes(wearable, firmware.CAMERA) == [b"\x0a"])
         await play(wearable, photo())
         feed.muted = True
@@ -135,13 +135,15 @@ async def test_photos_come_upright_and_the_camera_is_off_while_muted(version):
 
 @in_a_loop
 async def test_the_camera_can_be_kept_off():
-    async with paired(Model(glasses=True), photos="off") as (wearable, feed):
+    async with paired(DeviceModel(glasses=True), photos="off") as (wearable, feed):
         await until(wearable, lambda: writes(wearable, firmware.CAMERA) == [b"\0"])
         await play(wearable, photo())
     assert not feed.frames
 
 
-@pytest.mark.parametrize("model", [Model(drift=800), Model(drift=-800, loss=0.02, mtu=185)])
+@pytest.mark.parametrize(
+    "model", [DeviceModel(drift=800), DeviceModel(drift=-800, loss=0.02, mtu=185)]
+)
 @in_a_loop
 async def test_hours_away_come_back_once_at_their_true_times(model):
     async with paired(model) as (wearable, feed):
@@ -163,7 +165,7 @@ async def test_nothing_is_released_before_it_is_durable_and_live_audio_goes_on()
             waiting.set()
             go_on.wait(PATIENCE)
 
-    async with paired(Model()) as (wearable, feed):
+    async with paired(DeviceModel()) as (wearable, feed):
         await meet_hub(wearable)
         feed.before = stall
         truth = await spend_away(wearable, beeps(4))
@@ -186,7 +188,7 @@ async def test_kills_at_every_step_lose_nothing_and_repeat_the_same_times():
         if kills and kills[0] in (step, "pass"):
             feed.dead = kills.pop(0) != "pass"
 
-    async with paired(Model(drift=4000)) as (wearable, feed):
+    async with paired(DeviceModel(drift=4000)) as (wearable, feed):
         await meet_hub(wearable)
         await until(wearable, lambda: len(feed.saved["clock"]["settings"]) == 1)
         truth = await spend_away(wearable, beeps(6, offset=HOUR / 2))
@@ -215,7 +217,7 @@ async def collect(wearable, feed):
 @pytest.mark.parametrize("stretches", [(21, 42), (4, 4), (4, 4, 4)])
 @in_a_loop
 async def test_a_restart_while_away_loses_nothing_though_nothing_can_be_read_twice(stretches):
-    async with paired(Model(version=RELEASING)) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(stretches[0]))
         for seconds in stretches[1:]:
@@ -229,7 +231,7 @@ async def test_a_restart_while_away_loses_nothing_though_nothing_can_be_read_twi
 
 @in_a_loop
 async def test_a_transfer_that_breaks_off_keeps_what_was_released():
-    async with paired(Model(version=RELEASING)) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(8))
         ring, answer = wearable.firmware.ring, wearable.firmware.ring.answer
@@ -247,7 +249,7 @@ async def test_a_transfer_that_breaks_off_keeps_what_was_released():
 
 @in_a_loop
 async def test_a_lost_packet_costs_only_its_own_records_and_is_a_gap():
-    async with paired(Model(version=RELEASING, mtu=185, loss=0.02)) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING, mtu=185, loss=0.02)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(20))
         await collect(wearable, feed)
@@ -264,7 +266,7 @@ async def test_a_kill_costs_one_short_read_which_is_a_gap(seconds):
         if step == "commit":
             feed.dead, feed.before = True, lambda step: None
 
-    async with paired(Model(version=RELEASING)) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(seconds))
         feed.before = kill
@@ -278,7 +280,7 @@ async def test_a_kill_costs_one_short_read_which_is_a_gap(seconds):
 @pytest.mark.parametrize("muted", [False, True])
 @in_a_loop
 async def test_records_with_no_usable_time_are_kept_unless_they_may_have_been_muted(muted):
-    async with paired(Model(version=RELEASING)) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(4))
         wearable.firmware.set_clock(5, wearable.now)
@@ -295,7 +297,7 @@ async def test_records_with_no_usable_time_are_kept_unless_they_may_have_been_mu
 @pytest.mark.parametrize("muted", [False, True])
 @in_a_loop
 async def test_a_restart_that_the_stamps_do_not_show_lets_no_muted_audio_in(muted):
-    async with paired(Model(version=RELEASING)) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING)) as (wearable, feed):
         await meet_hub(wearable)
         saved = wearable.now
         await wearable.walk(in_range=False)
@@ -311,7 +313,7 @@ async def test_a_restart_that_the_stamps_do_not_show_lets_no_muted_audio_in(mute
 
 @in_a_loop
 async def test_it_counts_as_collected_only_once_all_that_it_stored_is_committed():
-    async with paired(Model()) as (wearable, feed):
+    async with paired(DeviceModel()) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(4))
         told = []
@@ -326,7 +328,7 @@ async def test_a_feed_that_only_listens_reads_nothing_from_the_ring():
     def prepare(wearable, feed):
         feed.takes_recordings = False
 
-    async with paired(Model(version=RELEASING), prepare) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING), prepare) as (wearable, feed):
         await until(wearable, lambda: feed.connections)
         await play(wearable, beeps(2))
     assert feed.live
@@ -335,7 +337,7 @@ async def test_a_feed_that_only_listens_reads_nothing_from_the_ring():
 
 @in_a_loop
 async def test_what_it_stored_waits_on_it_while_the_hub_is_locked():
-    async with paired(Model(version=RELEASING)) as (wearable, feed):
+    async with paired(DeviceModel(version=RELEASING)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(4))
         feed.takes_recordings, connections = False, feed.connections + 1
@@ -351,7 +353,7 @@ async def test_what_it_stored_waits_on_it_while_the_hub_is_locked():
 
 @in_a_loop
 async def test_what_the_ring_overwrote_is_a_gap():
-    async with paired(Model(capacity=40)) as (wearable, feed):
+    async with paired(DeviceModel(capacity=40)) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(20))
         await hand_over(wearable, PATIENCE)
@@ -364,7 +366,7 @@ async def test_what_the_ring_overwrote_is_a_gap():
 
 @in_a_loop
 async def test_a_clock_lost_while_away_is_set_again_and_the_owner_told():
-    async with paired(Model()) as (wearable, feed):
+    async with paired(DeviceModel()) as (wearable, feed):
         await meet_hub(wearable)
         truth = await spend_away(wearable, beeps(4))
         wearable.firmware.set_clock(None, wearable.now)
@@ -379,10 +381,10 @@ async def test_a_hub_with_a_wrong_clock_leaves_the_pendant_alone_until_it_is_set
     def prepare(wearable, feed):
         feed.clock_is_set = False
         wearable.firmware.set_clock(T0 + HOUR, T0)
-        for frame in Microphone(21).hear([beeps(2)]):
+        for frame in FirmwareMicrophone(21).hear([beeps(2)]):
             wearable.firmware.hear(frame.data, T0 - 100 + frame.end)
 
-    async with paired(Model(), prepare) as (wearable, feed):
+    async with paired(DeviceModel(), prepare) as (wearable, feed):
         await until(wearable, lambda: "clock is not set" in feed.warning)
         assert not writes(wearable, firmware.SET_TIME)
         assert not feed.recorded
@@ -395,7 +397,7 @@ async def test_a_hub_with_a_wrong_clock_leaves_the_pendant_alone_until_it_is_set
 @pytest.mark.parametrize("version", ["2.0.10", "3.0.18", "nightly"])
 @in_a_loop
 async def test_another_storage_protocol_is_sent_nothing(version):
-    async with paired(Model(version=version)) as (wearable, feed):
+    async with paired(DeviceModel(version=version)) as (wearable, feed):
         await meet_hub(wearable)
     assert "not supported" in feed.warning
     assert not writes(wearable, firmware.STORAGE)
@@ -403,7 +405,7 @@ async def test_another_storage_protocol_is_sent_nothing(version):
 
 @in_a_loop
 async def test_an_unknown_codec_is_named():
-    async with paired(Model(codec=99)) as (wearable, feed):
+    async with paired(DeviceModel(codec=99)) as (wearable, feed):
         await until(wearable, lambda: feed.errors)
     assert "codec 99" in feed.errors[0]
 
@@ -437,7 +439,7 @@ class BumbleScanner(BaseBleakScanner):
 
 @in_a_loop
 async def test_scanning_goes_by_the_service():
-    async with Wearable(Model(), T0).listening() as wearable:
+    async with Wearable(DeviceModel(), T0).listening() as wearable:
         scan = asyncio.create_task(find(0, backend=BumbleScanner, port=wearable.port))
         await until(wearable, scan.done)
     (found,) = scan.result()

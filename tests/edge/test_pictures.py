@@ -14,7 +14,7 @@ from lapel.settings import Settings
 from lapel.types.sightings import labels_in
 from lapel_edge.cli import app
 from lapel_edge.seeing.pictures import Picture
-from lapel_edge.seeing.watcher import Watcher
+from lapel_edge.seeing.watcher import FrameWatcher
 from tests.forensics import files_under, hub_pages, outbox
 from tests.references.siglip import bicycle, house
 
@@ -25,7 +25,7 @@ HOUR = timedelta(hours=1)
 @pytest.fixture(scope="module")
 def seen():
     """A bicycle and a house, as the watcher describes them."""
-    watcher = Watcher(Settings())
+    watcher = FrameWatcher(Settings())
     for image in (bicycle, house):
         watcher.look(Picture(T0, np.asarray(image())), image.__name__)
     return [replace(each, text="") for each in watcher.flush()[0].sightings]

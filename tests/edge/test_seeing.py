@@ -24,7 +24,7 @@ from lapel_edge.seeing.pictures import (
     thumbnail,
     upright_pixels,
 )
-from lapel_edge.seeing.watcher import Watcher
+from lapel_edge.seeing.watcher import FrameWatcher
 from lapel_sim.pictures import notice, room, shaken
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
@@ -57,7 +57,7 @@ def with_code(text):
 
 @pytest.fixture
 def watcher():
-    return Watcher(Settings(models=ModelSettings(image="none")))
+    return FrameWatcher(Settings(models=ModelSettings(image="none")))
 
 
 def saved(image, form, **options):
@@ -145,7 +145,7 @@ def test_slivers_are_no_trouble(watcher, shape):
 
 
 def test_a_model_that_cannot_be_had_costs_one_warning(tmp_path, caplog):
-    watcher = Watcher(Settings(models=ModelSettings(image=str(tmp_path / "absent"))))
+    watcher = FrameWatcher(Settings(models=ModelSettings(image=str(tmp_path / "absent"))))
     for picture in pictures([notice(["Pool closed"]), room("a")]):
         watcher.look(picture)
     first, second = watcher.flush()[0].sightings

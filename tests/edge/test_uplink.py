@@ -8,7 +8,7 @@ from lapel import InputError, Memory, StoreError, SyncError
 from lapel.sync import CloudSide
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.uplink.connection import Connection
+from lapel_edge.uplink.connection import MqttConnection
 from tests.clouds import free_port, join, rest
 from tests.forensics import files_under, hub_pages
 from tests.replicas import turn
@@ -97,7 +97,7 @@ def test_two_syncs_at_once_send_each_change_once(memory, api, home):
 
 def test_a_closed_connection_holds_no_socket(memory, api):
     """They would pile up, and the MQTT client fails on a descriptor past 1,023."""
-    connection = Connection(uplink.pairing(memory), 30)
+    connection = MqttConnection(uplink.pairing(memory), 30)
     held = [each for each in vars(connection._client).values() if isinstance(each, socket.socket)]
     connection.close()
     assert {each.fileno() for each in held} == {-1}

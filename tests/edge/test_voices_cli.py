@@ -39,7 +39,7 @@ class Hoarder(Device):
 @pytest.fixture
 def pendant(memory, monkeypatch):
     monkeypatch.setattr(registry, "device_class", lambda kind: Pendant)
-    registry.add(memory.store, registry.Added("pendant", "made-up"))
+    registry.add(memory.store, registry.DeviceEntry("pendant", "made-up"))
 
 
 def test_enrol_name_list_and_delete(lapel, memory):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from lapel import Memory
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.types.inputs import Document, ImageVector, Sighting, Turn
 from lapel.types.scopes import Scope
 from lapel.write.moments import mark
@@ -55,8 +55,10 @@ def live(memory):
     mark(memory.store, MORNING)
     (told,) = memory.note("I prefer aisle seats.", at=MORNING, scope=Scope("u1", "travel")).turns
     memory.store.annotations.keep(told.id, "call", {"trip": ["Oslo", 2, None]})
-    gap = Stretch(MORNING + timedelta(hours=7), MORNING + timedelta(hours=8), "pin", "out of range")
-    memory.store.stretches.add(Time.MISSED, gap)
+    gap = Interval(
+        MORNING + timedelta(hours=7), MORNING + timedelta(hours=8), "pin", "out of range"
+    )
+    memory.store.stretches.add(IntervalKind.MISSED, gap)
     memory.catch_up()
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from lapel import InputError, Memory
 from lapel.exports import FORMATS, export, import_export
-from lapel.exports.save import Target, save
-from lapel.exports.source import Holdings
+from lapel.exports.save import ExportTarget, save
+from lapel.exports.source import ExportSource
 from lapel_cloud.accounts.directory import Directory
 from lapel_edge.cli import main
 from tests.direct import DirectHub
@@ -65,7 +65,7 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(lived, tmp_path, monke
     old.write_text("old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match="No space"):
-        save(Holdings(lived), Target.chosen(old, None, overwrite=True))
+        save(ExportSource(lived), ExportTarget.chosen(old, None, overwrite=True))
     assert list(old.parent.iterdir()) == [old] and old.read_text() == "old"
 
 

@@ -7,7 +7,7 @@ import pytest
 from lapel import InputError, Memory
 from lapel.errors import NewerVersionError
 from lapel.exports import MAX_LINE_LENGTH, export, import_export, is_export
-from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.types.inputs import Turn
 from tests.exports.conftest import MORNING, holding, picture
 
@@ -115,7 +115,7 @@ def test_an_import_erases_and_mutes_nothing(memory):
     lines = file_of({"type": "tombstone", "id": kept.id}, mute | {"until": FOREVER.isoformat()})
     assert import_export(memory, lines).still_held == 1
     assert memory.get(kept.id) == kept and not memory.store.is_erased(kept.id)
-    assert memory.store.stretches.within(Time.MUTED, memory.store.clock()) == []
+    assert memory.store.stretches.within(IntervalKind.MUTED, memory.store.clock()) == []
 
 
 def test_a_later_export_retires_what_it_replaces(lived, memory):
@@ -205,7 +205,7 @@ def test_a_newer_format_is_refused(memory):
 
 def test_odd_characters_and_an_open_mute_survive(memory, tmp_path):
     memory.add('One\u2028two\x85three \U0001f600 \\n "four"\r\nfive')
-    memory.store.stretches.add(Time.MUTED, Stretch(MORNING, FOREVER))
+    memory.store.stretches.add(IntervalKind.MUTED, Interval(MORNING, FOREVER))
     lines = whole(memory)
     with Memory.open(tmp_path / "other") as other:
         import_export(other, lines)

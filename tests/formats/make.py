@@ -14,13 +14,13 @@ from PIL import Image
 
 from lapel import Memory
 from lapel.exports import export
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.store.keys import KeyFile
 from lapel.types.inputs import Sighting
-from lapel_cloud.accounts.scopes import Scope as CloudScope
+from lapel_cloud.accounts.scopes import CloudTokenScope as CloudScope
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web.logins import HubLogins
-from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.api_tokens import TokenScope
 from tests.formats import packing, sealed, spooling, story, versions
 from tests.postgres import programs, running_postgres
 
@@ -89,14 +89,18 @@ def _furnish(memory):
     Image.new("RGB", (8, 8), "teal").save(picture, "WEBP")
     saturday, hour = story.MONDAY + timedelta(days=5), timedelta(hours=1)
     (sighting,) = memory.see([Sighting("BAKERY", saturday, thumbnail=picture.getvalue())])
-    memory.store.stretches.add(Time.MUTED, Stretch(story.MONDAY - 2 * hour, story.MONDAY - hour))
+    memory.store.stretches.add(
+        IntervalKind.MUTED, Interval(story.MONDAY - 2 * hour, story.MONDAY - hour)
+    )
     spooling.fill(memory)
     logins = HubLogins(memory)
     return {
-        "tokens": {logins.add_token(scope=scope)[1]: scope for scope in Scope},
+        "tokens": {logins.add_token(scope=scope)[1]: scope for scope in TokenScope},
         "spool": spooling.spooled(memory),
         "thumbnails": {sighting.id: picture.getvalue().hex()},
-        "muted": [each.since.isoformat() for each in memory.store.stretches.within(Time.MUTED)],
+        "muted": [
+            each.since.isoformat() for each in memory.store.stretches.within(IntervalKind.MUTED)
+        ],
     }
 
 

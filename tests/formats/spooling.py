@@ -2,19 +2,24 @@
 
 import hashlib
 
-from lapel_edge.spool.queue import Entry, Spool, SpoolFolder
-from lapel_edge.spool.segments import Channel, Label, Medium
+from lapel_edge.spool.queue import Spool, SpoolFolder, SpoolItem
+from lapel_edge.spool.segments import CaptureChannel, Medium, SegmentHeader
 from tests.formats.story import MONDAY
 
 _NOTE = b"The allotment committee meets in the greenhouse."
 
 
 def fill(memory):
-    pin, folder = Channel(source="pin", speaker="me"), Channel(source="notes", ref="notes.txt")
+    pin, folder = (
+        CaptureChannel(source="pin", speaker="me"),
+        CaptureChannel(source="notes", ref="notes.txt"),
+    )
     Spool(SpoolFolder.of(memory), 10**6).append(
         [
-            Entry(Medium.AUDIO, Label(channel=pin, at=MONDAY), bytes(range(256)) * 4),
-            Entry(Medium.DOCUMENT, Label(channel=folder, at=MONDAY, title="Allotment"), _NOTE),
+            SpoolItem(Medium.AUDIO, SegmentHeader(channel=pin, at=MONDAY), bytes(range(256)) * 4),
+            SpoolItem(
+                Medium.DOCUMENT, SegmentHeader(channel=folder, at=MONDAY, title="Allotment"), _NOTE
+            ),
         ]
     )
 

@@ -17,7 +17,7 @@ from lapel.maintenance.backup import restore as hub_restoring
 from lapel.maintenance.backup.recovery_key import RecoveryKey
 from lapel.recall.browse import Browser
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Store
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.backups import restore as cloud_restoring
@@ -151,7 +151,7 @@ def test_an_old_hub_opens_whole(old, tmp_path):
             assert HubLogins(hub).token(secret).scope == scope
         for id, picture in expected.get("thumbnails", {}).items():
             assert hub.thumbnail(id).hex() == picture
-        muted = [each.since.isoformat() for each in hub.store.stretches.within(Time.MUTED)]
+        muted = [each.since.isoformat() for each in hub.store.stretches.within(IntervalKind.MUTED)]
         assert muted == expected.get("muted", [])
         assert spooling.spooled(hub) == expected.get("spool", [])
         assert hub.vault.known()("4821") == "door code"

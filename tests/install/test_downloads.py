@@ -14,7 +14,7 @@ from lapel import ModelError
 from lapel.models import cache
 from lapel.models.embedder import Embedder
 from lapel_edge.doctor import models
-from lapel_edge.doctor.models import Model
+from lapel_edge.doctor.models import NeededModel
 
 MODEL = "some/model"
 WEIGHTS = b"weights " * 1000
@@ -122,7 +122,7 @@ def test_files_that_were_cut_short_are_replaced_at_the_next_load(hub, caplog):
 
 
 def test_silent_damage_is_found_by_verify_and_mended_by_fetch(hub):
-    model = Model("speech", MODEL, prepared)
+    model = NeededModel("speech", MODEL, prepared)
     assert models.verify(model).state == "missing" and not hub.asked
     assert models.fetch(model).state == models.verify(model).state == "ready"
     for damaged in (prepared, lambda: cache.fetch(MODEL, "model.onnx")):
@@ -135,7 +135,7 @@ def test_silent_damage_is_found_by_verify_and_mended_by_fetch(hub):
 def test_verify_misses_no_small_file_and_fetches_none(hub):
     cache.fetch(MODEL, "model.onnx")
     hub.asked.clear()
-    found = models.verify(Model("text", MODEL, lambda: cache.fetch(MODEL, "config.json")))
+    found = models.verify(NeededModel("text", MODEL, lambda: cache.fetch(MODEL, "config.json")))
     assert (found.state, "config.json" in found.detail, hub.asked) == ("missing", True, [])
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lapel import Document, Memory, Origin, Sighting, Turn
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.tagger import SecondOpinion
 from lapel.reasoning.local.clauses import Parser
 from lapel_edge.ingest import ingest
@@ -47,7 +47,7 @@ def fragile(request, monkeypatch):
     owner, name, texts = {
         "reasoner": (Parser, "_clauses", lambda _, turn: [turn]),
         "tagger": (SecondOpinion, "__call__", lambda _, lines, *rest: [r.text for r in lines]),
-        "rules": (Reading, "of", lambda index, line: [line.text]),
+        "rules": (ParsedLine, "of", lambda index, line: [line.text]),
     }[request.param]
     real = getattr(owner, name)
 

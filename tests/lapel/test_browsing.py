@@ -6,7 +6,7 @@ import pytest
 from lapel import InputError, NotFoundError
 from lapel.recall import sent_log
 from lapel.recall.browse import Browser
-from lapel.recall.sent_log import State
+from lapel.recall.sent_log import SentState
 from lapel.store import HUB_SCHEMA, Database, Store
 from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
 from lapel.types.records import Record
@@ -134,15 +134,15 @@ def test_departures_follow_the_sync(tmp_path, monkeypatch, looked_at):
     ids = [hub.put(turn(f"Turn {number}")).id for number in range(5)][::-1]
     for _ in range(4):
         hub.put(turn("I have asthma", private=True))
-    assert (listed(State.WAITING), listed(State.SENT)) == ([(id, True) for id in ids], [])
+    assert (listed(SentState.WAITING), listed(SentState.SENT)) == ([(id, True) for id in ids], [])
     hub.sync()
-    assert (listed(State.WAITING), listed(State.SENT)) == ([], [(id, False) for id in ids])
+    assert (listed(SentState.WAITING), listed(SentState.SENT)) == ([], [(id, False) for id in ids])
     hub.withdraw(ids[0])
     hub.erase(ids[1])
-    assert listed(State.WAITING) == [(ids[1], True), (ids[0], True)]
-    assert listed(State.WITHDRAWN) == [(ids[0], True)]
+    assert listed(SentState.WAITING) == [(ids[1], True), (ids[0], True)]
+    assert listed(SentState.WITHDRAWN) == [(ids[0], True)]
     hub.sync()
-    assert listed(State.WITHDRAWN) == [(ids[0], False)]
-    assert {id for id, _ in listed(State.SENT)} == set(cloud.shared()) == set(ids[2:])
+    assert listed(SentState.WITHDRAWN) == [(ids[0], False)]
+    assert {id for id, _ in listed(SentState.SENT)} == set(cloud.shared()) == set(ids[2:])
     hub.close()
     cloud.close()

@@ -13,8 +13,8 @@ from lapel.store import Selection, Store
 from lapel.store.home import open_store
 from lapel.store.keys import KeyFile
 from lapel_edge.cli import app
-from lapel_edge.spool.queue import Entry, Spool, SpoolFolder
-from lapel_edge.spool.segments import Channel, Label, Medium
+from lapel_edge.spool.queue import Spool, SpoolFolder, SpoolItem
+from lapel_edge.spool.segments import CaptureChannel, Medium, SegmentHeader
 from tests.replicas import NOON, turn
 
 SAID = Turn("My sister Ana lives in Porto.", at=NOON)
@@ -34,8 +34,10 @@ def fill(home, turns=0):
                 said = replace(turn(text), at=NOON + timedelta(minutes=n))
                 memory.store.put(said, vector=vector)
         spool = Spool(SpoolFolder.of(memory), 10**7)
-        label = Label(channel=Channel(source="pin"), at=NOON)
-        spool.append([Entry(Medium.AUDIO, label, AUDIO), Entry(Medium.FRAME, label, b"a frame")])
+        label = SegmentHeader(channel=CaptureChannel(source="pin"), at=NOON)
+        spool.append(
+            [SpoolItem(Medium.AUDIO, label, AUDIO), SpoolItem(Medium.FRAME, label, b"a frame")]
+        )
         spool.folder.aside.take(*spool.folder.files(Medium.FRAME))
 
 

@@ -9,12 +9,12 @@ from pydantic import ValidationError
 
 from lapel import Memory, StoreError
 from lapel.settings import Settings
-from lapel.store.intervals import FOREVER, Time
+from lapel.store.intervals import FOREVER, IntervalKind
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError
 from lapel_edge.spool import mutes
-from lapel_edge.spool.health import State
-from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.health import DeviceState
+from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.spool.segments import Medium
 from lapel_edge.spool.spans import Span
@@ -26,7 +26,7 @@ def gaps(hub):
     hub.upkeep.report(at_once=True)
     return [
         (round(each.since.timestamp() - T0), round(each.until.timestamp() - T0), each.reason)
-        for each in hub.memory.store.stretches.within(Time.MISSED)
+        for each in hub.memory.store.stretches.within(IntervalKind.MISSED)
     ]
 
 
@@ -68,7 +68,7 @@ def test_a_named_recording_is_a_copy_only_of_itself_and_is_muted_like_any(hub):
 
 
 def test_unmuting_keeps_a_later_range(memory):
-    store, barred = memory.store, Barred(memory.store, memory.settings)
+    store, barred = memory.store, ExcludedTime(memory.store, memory.settings)
     mutes.mute_range(store, moment(100), moment(200))
     mutes.mute(store, moment(0))
     assert barred.until(moment(5)) == FOREVER
@@ -82,7 +82,7 @@ def test_quiet_hours_are_the_wearers_local_ones_across_a_clock_change(memory):
     zone = ZoneInfo("Europe/Lisbon")
     settings = Settings(timezone=zone.key, capture={"quiet_hours": "22:30-7:00, 13:00-14:00"})
     noon, next_noon = (datetime(2026, 3, day, 12, tzinfo=zone).timestamp() for day in (28, 29))
-    quiet = Barred(memory.store, settings).within(Span(noon, next_noon))
+    quiet = ExcludedTime(memory.store, settings).within(Span(noon, next_noon))
     assert [each.seconds / 3600 for each in quiet] == [1, 7.5]
 
 
@@ -127,7 +127,7 @@ def test_a_lost_link_is_a_gap_until_the_devices_storage_fills_it(hub):
     feed = hub.feed()
     feed.connected()
     hub.machine.uptime = 10
-    feed.become(State.FAILING, "out of range")
+    feed.become(DeviceState.FAILING, "out of range")
     hub.machine.uptime = 100
     assert gaps(hub) == [(10, 100, "the device was out of reach")]
     hub.machine.uptime = 200

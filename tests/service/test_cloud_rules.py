@@ -11,13 +11,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from lapel import Sighting
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.sync.quota import Limits
 from lapel_bridge import Audio
 from lapel_cloud.cli import hubs, limits
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.pipeline.worker import Worker
+from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.service.cloud_mutes import LONGEST_WAIT, MuteWait
 from tests.clouds import join, rest
 from tests.hubs import hum, moment
@@ -71,8 +71,8 @@ def test_a_hub_over_its_rate_waits_and_goes_on(cloud, api, memory, caplog):
 def test_the_cloud_shows_thumbnails_gaps_and_health_as_a_dry_run_did(cloud, api, memory):
     Image.new("RGB", (32, 24)).save(webp := io.BytesIO(), "WEBP")
     (seen,) = memory.see([Sighting("Pool closed", THEN, thumbnail=webp.getvalue())])
-    gap = Stretch(THEN - timedelta(hours=1), THEN, "pin", "out of reach")
-    memory.store.stretches.add(Time.MISSED, gap)
+    gap = Interval(THEN - timedelta(hours=1), THEN, "pin", "out of reach")
+    memory.store.stretches.add(IntervalKind.MISSED, gap)
     memory.store.set_meta("last_backup", THEN.isoformat())
     uplink.sync(memory)
     assert api.get(f"/memories/{seen.id}/thumbnail").status_code == 404
@@ -94,7 +94,7 @@ def test_the_cloud_shows_thumbnails_gaps_and_health_as_a_dry_run_did(cloud, api,
 def waiting_worker(hub):
     hub.feed().put_recorded(Audio(moment(-3600), hum(4)))
     hub.feed().commit()
-    return Worker(hub.parts, MuteWait(hub.parts, hub.syncer).free)
+    return PipelineWorker(hub.parts, MuteWait(hub.parts, hub.syncer).free)
 
 
 def test_stored_audio_waits_for_the_clouds_mutes(cloud, api, hub):
@@ -111,7 +111,7 @@ def test_stored_audio_waits_for_the_clouds_mutes(cloud, api, hub):
     assert len(api.get("/gaps").json()["items"]) == 1
     operate(cloud, limits, "unmute", "ana", "--since", range["since"], "--until", range["until"])
     uplink.sync(hub.memory)
-    assert not hub.memory.store.stretches.within(Time.MUTED)
+    assert not hub.memory.store.stretches.within(IntervalKind.MUTED)
 
 
 def test_it_does_not_wait_long_for_a_cloud_that_is_away(hub, tmp_path):

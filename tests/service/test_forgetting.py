@@ -16,7 +16,7 @@ from lapel.write import pending_erasures
 from lapel_bridge import Audio, Frame
 from lapel_edge.cli import app
 from lapel_edge.devices import registry
-from lapel_edge.devices.registry import Added
+from lapel_edge.devices.registry import DeviceEntry
 from lapel_edge.pipeline import streams
 from lapel_edge.voices.roster import Roster
 from tests.edge.voiced import FRIEND, NOON, enrol, hear
@@ -118,7 +118,7 @@ def test_a_changed_document_is_covered_and_its_later_namesake_is_not(hub):
     assert {each for each in texts(hub) if "Emily" in each} == {"Emily is back in May."}
 
 
-PENDANT = Added("pin", "omi", "C4:7A:10:2B:9E:51")
+PENDANT = DeviceEntry("pin", "omi", "C4:7A:10:2B:9E:51")
 
 
 def forget_in_the_cloud(memory):
@@ -147,7 +147,7 @@ def test_it_covers_what_a_pendant_still_held_until_that_is_collected(hub, home, 
 
 
 def test_it_covers_a_watched_folder_until_the_folder_is_removed(hub, tmp_path):
-    registry.add(hub.memory.store, Added("pin", "folder", str(tmp_path / "in")))
+    registry.add(hub.memory.store, DeviceEntry("pin", "folder", str(tmp_path / "in")))
     hub.memory.forget(person="Emily")
     hand_over(hub, "Emily has the spare key.", "/in/a.txt")
     hand_over(hub, "Emily is back in May.", "/in/b.txt", at=9)

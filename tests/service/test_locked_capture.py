@@ -10,16 +10,16 @@ from fastapi.testclient import TestClient
 
 from lapel import Memory
 from lapel.settings import Settings
-from lapel.store.intervals import FOREVER, Time
+from lapel.store.intervals import FOREVER, IntervalKind
 from lapel.store.keys import KeyFile, Keys
 from lapel_bridge import Audio, Frame
 from lapel_edge.capture.feed import HUB_OFF
-from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import UNTRUSTED, LockedCapture
 from lapel_edge.devices import Device, registry
-from lapel_edge.devices.registry import Added
-from lapel_edge.pipeline.worker import Worker
-from lapel_edge.service.housekeeping import Upkeep
+from lapel_edge.devices.registry import DeviceEntry
+from lapel_edge.pipeline.worker import PipelineWorker
+from lapel_edge.service.housekeeping import Housekeeping
 from lapel_edge.service.hub import locked_hub, running_hub, taken_over
 from lapel_edge.service.key_rotation import rekey
 from lapel_edge.spool import mutes, standby
@@ -30,7 +30,7 @@ from lapel_edge.voices.enrolment import lesson_in_files
 from lapel_edge.voices.roster import Roster
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.unlock import Latch, unlock_app
-from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.api_tokens import TokenScope
 from lapel_web.auth.session_tokens import hashed
 from tests.forensics import files_under
 from tests.hubs import DAY, SECOND, T0, Machine, SteppedHub, hum, moment, said, turns
@@ -64,8 +64,8 @@ class Card(SteppedHub):
         self.memory.store.clock = lambda: datetime.fromtimestamp(self.machine.clock.wall(), UTC)
         parts = taken_over(self.memory, self.machine.clock, self.locked)
         self.parts, self.supervisor = self._stack.enter_context(parts)
-        self.worker, self.locked = Worker(self.parts), None
-        self.upkeep = Upkeep(self.parts, self.supervisor, self.worker, _NoSyncer)
+        self.worker, self.locked = PipelineWorker(self.parts), None
+        self.upkeep = Housekeeping(self.parts, self.supervisor, self.worker, _NoSyncer)
         self.upkeep.tick()
 
     def switch_off(self):
@@ -82,7 +82,7 @@ class Card(SteppedHub):
         )
 
     def gaps(self):
-        stretches = self.memory.store.stretches.within(Time.MISSED)
+        stretches = self.memory.store.stretches.within(IntervalKind.MISSED)
         return [(each.since, each.until, each.reason) for each in stretches]
 
 
@@ -147,18 +147,18 @@ def test_a_device_runs_on_through_the_unlock_with_no_gap_and_nothing_doubled(hom
 
     plug_in(Counter)
     with Memory.open(home, passphrase=PASSPHRASE) as memory:
-        registry.add(memory.store, Added("pin", "counter"))
+        registry.add(memory.store, DeviceEntry("pin", "counter"))
         memory.store.set_meta(registry.saved_key("pin", "place"), "7")
         standby.publish(memory)
     with locked_hub(home, KeyFile.for_home(home).public_key) as locked:
         eventually(lambda: list((home / "spool").glob("*.audio")))
         with Memory.open(home, passphrase=PASSPHRASE) as memory, pytest.MonkeyPatch.context() as on:
-            on.setattr(Worker, "step", lambda _: False)  # so that it all stays in the spool
+            on.setattr(PipelineWorker, "step", lambda _: False)  # so that it all stays in the spool
             with running_hub(memory, locked=locked):
                 eventually(lambda: len(recalled) > 5)
             segments = list(SpoolFolder.of(memory).segments())
             assert b"".join(s.read(c) for s in segments for c in s.chunks()) == b"".join(sent)
-            assert len(segments) >= 2 and not memory.store.stretches.within(Time.MISSED)
+            assert len(segments) >= 2 and not memory.store.stretches.within(IntervalKind.MISSED)
     assert starts == [False] and set(recalled) == {7}
 
 
@@ -187,7 +187,7 @@ def test_an_open_mute_outlasts_the_power_and_the_button_ends_and_begins_one(card
     assert card.feed().muted
     card.unlock()
     assert card.captured() == [13, 14]
-    muted = card.memory.store.stretches.within(Time.MUTED)
+    muted = card.memory.store.stretches.within(IntervalKind.MUTED)
     assert [(m.since, m.until) for m in muted] == [(moment(0), moment(13)), (moment(15), FOREVER)]
 
 
@@ -204,7 +204,7 @@ def test_the_stores_mutes_hold_even_if_the_readable_copy_was_changed(card, home)
 def test_a_damaged_list_of_orders_counts_as_a_mute(card, home):
     (home / standby.ORDERS).write_text("[{")
     card.upkeep.tick()
-    assert card.memory.store.stretches.within(Time.MUTED)[0].until == FOREVER
+    assert card.memory.store.stretches.within(IntervalKind.MUTED)[0].until == FOREVER
 
 
 @pytest.mark.parametrize("unmuted", [False, True])
@@ -212,7 +212,7 @@ def test_a_spoken_mute_erases_what_it_covers_from_every_device(card, home, plug_
     plug_in(Quiet)
     Roster(card.memory).enrol(lesson_in_files([DAY / "enrolment.opus"]))
     for name in ("desk", "pin"):
-        registry.add(card.memory.store, Added(name, "quiet", name, speaker="me"))
+        registry.add(card.memory.store, DeviceEntry(name, "quiet", name, speaker="me"))
     card.upkeep.tick()
     card.cut_power()
     card.play(hum(1), "desk")  # so that this device is heard first
@@ -225,10 +225,10 @@ def test_a_spoken_mute_erases_what_it_covers_from_every_device(card, home, plug_
     card.play(speech("passport"))
     card.unlock()
     desk = next(lane for lane in card.parts.spool.lanes() if lane[1].source == "desk")
-    card.worker = Worker(card.parts, lambda lanes: [lane for lane in lanes if lane == desk])
+    card.worker = PipelineWorker(card.parts, lambda lanes: [lane for lane in lanes if lane == desk])
     card.drain()
     assert "chicago" in said(card.memory)
-    card.worker = Worker(card.parts)
+    card.worker = PipelineWorker(card.parts)
     card.drain()
     assert not any("Chicago" in each.text for each in card.memory.records(outdated=True))
     assert ("passport" in said(card.memory)) == unmuted == bool(turns(card.memory))
@@ -249,7 +249,9 @@ def test_a_clock_that_is_set_while_locked_corrects_audio_marks_and_mutes(card, c
     card.unlock()
     assert card.captured() == [5000, 5001]
     assert [each.at for each in card.memory.records("episodic")] == [moment(5002)]
-    assert [m.since for m in card.memory.store.stretches.within(Time.MUTED)] == [moment(5003)]
+    assert [m.since for m in card.memory.store.stretches.within(IntervalKind.MUTED)] == [
+        moment(5003)
+    ]
 
 
 def test_only_the_time_without_power_is_a_gap(card):
@@ -327,9 +329,9 @@ def test_the_spools_limit_counts_what_earlier_sessions_left(card, home):
 
 def test_devices_with_secrets_wait_for_the_unlock(card, home, tmp_path):
     for device in [
-        Added("pin", "omi", "AA:BB:CC:DD:EE:FF"),
-        Added("porch", "stream", "rtsp://me:hunter2@127.0.0.1/porch"),
-        Added("notes", "folder", str(tmp_path / "diary")),
+        DeviceEntry("pin", "omi", "AA:BB:CC:DD:EE:FF"),
+        DeviceEntry("porch", "stream", "rtsp://me:hunter2@127.0.0.1/porch"),
+        DeviceEntry("notes", "folder", str(tmp_path / "diary")),
     ]:
         registry.add(card.memory.store, device)
     standby.publish(card.memory)
@@ -354,7 +356,13 @@ def push(card, token, seconds=2, **query):
 
 
 def test_a_locked_hub_takes_pushes_from_the_tokens_that_may_push(card, home):
-    made = tokens(card, phone=Scope.PUSH, app=Scope.WRITE, reader=Scope.READ, lost=Scope.PUSH)
+    made = tokens(
+        card,
+        phone=TokenScope.PUSH,
+        app=TokenScope.WRITE,
+        reader=TokenScope.READ,
+        lost=TokenScope.PUSH,
+    )
     HubLogins(card.memory).revoke("lost")
     card.upkeep.tick()
     card.cut_power(off=100)
@@ -370,8 +378,8 @@ def test_a_locked_hub_takes_pushes_from_the_tokens_that_may_push(card, home):
 
 
 def test_a_recording_that_is_pushed_again_while_locked_is_kept_once(card):
-    (token,) = tokens(card, phone=Scope.PUSH)
-    Pushes(card.parts).audio("phone", hum(2), moment(-60), hashed(token).hex()[:16])
+    (token,) = tokens(card, phone=TokenScope.PUSH)
+    HttpFeeds(card.parts).audio("phone", hum(2), moment(-60), hashed(token).hex()[:16])
     for seconds in (4, 60):
         card.cut_power(off=100)
         assert push(card, token, seconds, at=T0 - 60) == 202
@@ -380,12 +388,12 @@ def test_a_recording_that_is_pushed_again_while_locked_is_kept_once(card):
 
 
 def test_a_sender_that_may_not_trust_the_locked_hubs_certificate_gets_a_gap(card):
-    phone, *_ = tokens(card, phone=Scope.PUSH, pinned=Scope.PUSH, app=Scope.WRITE)
+    phone, *_ = tokens(card, phone=TokenScope.PUSH, pinned=TokenScope.PUSH, app=TokenScope.WRITE)
     card.cut_power(off=100)
     card.locked.has_other_certificate = True
     card.machine.uptime += 90
     card.locked.tick()
     push(card, phone)
     card.unlock()
-    (gap,) = card.memory.store.stretches.within(Time.MISSED)
+    (gap,) = card.memory.store.stretches.within(IntervalKind.MISSED)
     assert gap.source == "pinned" and card.gaps() == [(moment(100), moment(190), UNTRUSTED)]

@@ -14,7 +14,7 @@ import pytest
 
 from lapel_bridge import Audio
 from lapel_edge.devices import Device, DeviceError, registry
-from lapel_edge.devices.registry import Added
+from lapel_edge.devices.registry import DeviceEntry
 from lapel_edge.service.hub import running_hub
 from lapel_edge.spool.status import standing
 from lapel_web.server.tls import Tls
@@ -118,9 +118,9 @@ def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypat
             raise DeviceError("It is unplugged") if len(tries) > 2 else KeyError("a secret")
 
     monkeypatch.setattr(registry, "device_class", {"steady": Steady, "broken": Broken}.get)
-    registry.add(memory.store, Added("cam", "broken"))
+    registry.add(memory.store, DeviceEntry("cam", "broken"))
     with running_hub(memory, clock=Machine().clock) as hub:
-        registry.add(memory.store, Added("pin", "steady"))
+        registry.add(memory.store, DeviceEntry("pin", "steady"))
         eventually(lambda: standing(memory).backlog.seconds == 1)
         eventually(lambda: standing(memory).devices[1].health.battery == 80)
         broken, steady = (each.health for each in standing(memory).devices)

@@ -7,18 +7,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lapel import NewerVersionError
-from lapel_edge.spool.queue import Entry, Spool, SpoolFolder, SpoolFullError
-from lapel_edge.spool.segments import MAGIC, Channel, Label, Medium
+from lapel_edge.spool.queue import Spool, SpoolFolder, SpoolFullError, SpoolItem
+from lapel_edge.spool.segments import MAGIC, CaptureChannel, Medium, SegmentHeader
 from lapel_edge.spool.spans import Span
 from tests.forensics import files_under
 from tests.hubs import SECOND, hum, moment
 
 KEY = bytes(range(32))
-LIVE = Channel(source="kitchen-microphone")
+LIVE = CaptureChannel(source="kitchen-microphone")
 
 
 def audio(at, content, channel=LIVE):
-    return Entry(Medium.AUDIO, Label(channel=channel, at=moment(at)), content)
+    return SpoolItem(Medium.AUDIO, SegmentHeader(channel=channel, at=moment(at)), content)
 
 
 def contents(folder):
@@ -76,9 +76,9 @@ def test_pictures_and_recordings_leave_room_for_live_speech(folder):
     spool = Spool(folder, 100 * SECOND)
     spool.append([audio(0, hum(60))])
     with pytest.raises(SpoolFullError):
-        spool.append([Entry(Medium.FRAME, Label(channel=LIVE, at=moment(0)), b"jpeg")])
+        spool.append([SpoolItem(Medium.FRAME, SegmentHeader(channel=LIVE, at=moment(0)), b"jpeg")])
     with pytest.raises(SpoolFullError):
-        spool.append([audio(0, hum(20), Channel(source="pin", recorded=True))])
+        spool.append([audio(0, hum(20), CaptureChannel(source="pin", recorded=True))])
     spool.append([audio(60, hum(30))])
     with pytest.raises(SpoolFullError, match="spool is full"):
         spool.append([audio(90, hum(20))])

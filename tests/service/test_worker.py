@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from lapel import Document, ModelError, Turn
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel_bridge import Audio, Frame
 from lapel_edge.pipeline import worker
 from lapel_edge.pipeline.intake import Intake
@@ -205,7 +205,9 @@ def test_setting_the_clock_corrects_what_it_dated(memory, running):
     assert at["lunch was good"] == typed.at.timestamp() - T0
     assert 0 <= next(seconds for text, seconds in at.items() if "chicago" in text) < 8
     assert 100 <= next(seconds for text, seconds in at.items() if "jazz" in text) < 103
-    assert [each.since for each in memory.store.stretches.within(Time.MUTED)] == [moment(103)]
+    assert [each.since for each in memory.store.stretches.within(IntervalKind.MUTED)] == [
+        moment(103)
+    ]
 
 
 def test_a_small_step_after_days_is_drift_and_moves_nothing(memory):

@@ -14,12 +14,12 @@ from lapel.store.history import Cause
 from lapel.types.records import Operation
 from lapel_cloud.service.manager import running_cloud
 from lapel_sim.fleet import cli, driver
-from lapel_sim.fleet.plan import Faults, Plan
+from lapel_sim.fleet.plan import Faults, FleetPlan
 from tests.brokers import MISSING, has_mosquitto
 from tests.clouds import free_port
 from tests.postgres import programs
 
-PLAN = Plan("fleet", hubs=3, per_account=2, records=2, seconds=0, patience=60)
+PLAN = FleetPlan("fleet", hubs=3, per_account=2, records=2, seconds=0, patience=60)
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from lapel import InputError, LapelError
 from lapel_sim.omi import firmware
 from lapel_sim.omi.device import SimulatedOmi
-from lapel_sim.omi.firmware import Firmware, Model
-from lapel_sim.omi.microphone import Encoder, Microphone
+from lapel_sim.omi.firmware import DeviceModel, Firmware
+from lapel_sim.omi.microphone import Encoder, FirmwareMicrophone
 from lapel_sim.omi.ring import Ring
 from lapel_sim.playback import Photo, Sound, cues, paced
 from lapel_sim.scenario import DAY
@@ -45,7 +45,7 @@ def test_ring_bytes():
 
 @pytest.mark.parametrize(("version", "left"), [("3.0.20", [50] * 3), ("3.0.21", [30, 25, 0])])
 def test_later_firmware_releases_during_a_read_on_a_break_and_at_its_end(version, left):
-    pendant = Firmware(Model(version=version), 0)
+    pendant = Firmware(DeviceModel(version=version), 0)
     ring = pendant.ring
     while ring.written < 50:
         ring.store(bytes(160), T0)
@@ -60,7 +60,7 @@ def test_later_firmware_releases_during_a_read_on_a_break_and_at_its_end(version
 
 
 def test_clock_and_button_bytes():
-    pendant = Firmware(Model(drift=1000), 0)
+    pendant = Firmware(DeviceModel(drift=1000), 0)
     assert pendant.read(firmware.TIME, 0).hex() == "00000000"
     pendant.write(firmware.SET_TIME, bytes.fromhex("90ccc267"), 0)
     assert pendant.read(firmware.TIME, 4000.5).hex() == "34dcc267"
@@ -82,7 +82,7 @@ def test_codec_bytes(codec, sample, frame):
 
 
 def test_it_stores_only_while_disconnected_and_sends_nothing_on_a_narrow_link():
-    pendant = Firmware(Model(), 0)
+    pendant = Firmware(DeviceModel(), 0)
     pendant.set_clock(T0, 0)
     assert not any(pendant.hear(bytes(80), 0) for _ in range(6))
     pendant.connect(mtu=99)
@@ -91,7 +91,9 @@ def test_it_stores_only_while_disconnected_and_sends_nothing_on_a_narrow_link():
 
 
 def test_the_microphone_sleeps_after_ten_quiet_seconds():
-    ends = [f.end for f in Microphone(0).hear([Sound(0, bytes(32_000)), Sound(60, bytes(320))])]
+    ends = [
+        f.end for f in FirmwareMicrophone(0).hear([Sound(0, bytes(32_000)), Sound(60, bytes(320))])
+    ]
     assert max(end for end in ends if end < 60) == pytest.approx(11)
     assert min(end for end in ends if end > 60) == pytest.approx(60.01)
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel_edge.devices import registry
 from lapel_edge.service.hub import running_hub
 from lapel_edge.spool.mutes import mute_range
@@ -37,7 +37,9 @@ def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, 
     ) as sim:
         try:
             address = re.search(r"add omi-sim (\S+)`", sim.stderr.readline())[1]
-            registry.add(memory.store, registry.Added("pendant", "omi-sim", address, speaker="me"))
+            registry.add(
+                memory.store, registry.DeviceEntry("pendant", "omi-sim", address, speaker="me")
+            )
             with running_hub(memory) as hub:
                 assert sim.stderr.readline().startswith("Connected")
                 outcome = json.loads(sim.communicate(timeout=600)[0])
@@ -52,4 +54,4 @@ def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, 
     # Each opens its scene. Uncorrected, the drift would put them 11 s further apart.
     assert abs(stored.at - live.at - timedelta(hours=1)) < timedelta(seconds=1)
     assert len(turns) == 5
-    assert not memory.store.stretches.within(Time.MISSED, live.at, stored.at)
+    assert not memory.store.stretches.within(IntervalKind.MISSED, live.at, stored.at)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from lapel.store.keys import KeyFile
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
-from lapel_edge.spool.health import DeviceHealth, Health
+from lapel_edge.spool.health import DeviceHealth, ServiceHealth
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.unlock import Latch, unlock_app
@@ -99,7 +99,7 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
         unfold(hub, "Pair with a cloud")
         hub.get_by_label("The cloud’s address").fill(cloud.url)
         hub.get_by_label("Pairing code").fill(code)
-        Health(devices={"pendant": DeviceHealth(battery=17)}).save(memory.store)
+        ServiceHealth(devices={"pendant": DeviceHealth(battery=17)}).save(memory.store)
         follow(hub, "Pair", "button")
         expect(hub.get_by_text("Up to date")).to_be_visible()
 

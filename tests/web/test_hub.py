@@ -14,15 +14,15 @@ from PIL import Image
 
 from lapel import Memory, Turn
 from lapel.settings import CaptureSettings, Settings
-from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.types.inputs import Sighting
 from lapel.write.moments import mark
-from lapel_edge.capture.http_feed import Receipt, SpoolFullError
+from lapel_edge.capture.http_feed import PushResult, SpoolFullError
 from lapel_edge.devices.jpegs import to_jpeg
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.push import AUDIO_PATH, BODY_LIMITS
-from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.api_tokens import TokenScope
 from lapel_web.views import timeline
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
@@ -41,7 +41,7 @@ class Tap:
         if self.full:
             raise SpoolFullError("the spool is full")
         self.calls.append((source, content, at))
-        return Receipt(at or NOON, False)
+        return PushResult(at or NOON, False)
 
     frame = audio
 
@@ -138,7 +138,7 @@ def test_a_full_spool_says_when_to_try_again(api, tap):
 
 def test_a_push_only_token_reads_nothing_and_can_be_revoked(app, logins, tap, memory):
     (turn,) = memory.add("Lunch is at one")
-    esp32 = client(app, secret := logins.add_token("esp32", Scope.PUSH)[1])
+    esp32 = client(app, secret := logins.add_token("esp32", TokenScope.PUSH)[1])
     assert esp32.post(AUDIO, content=b"\0\0").json()["source"] == "esp32"
     one = f"/memories/{turn.id}"
     for path in ("/memories", "/search?q=a", "/ask?q=a", "/gaps", one, f"{one}/thumbnail"):
@@ -171,18 +171,21 @@ def test_the_hub_has_its_own_cookie_and_advice(browser, logins):
 
 
 def minutes(start, end, *about):
-    return Stretch(*(NOON + timedelta(minutes=each) for each in (start, end)), *about)
+    return Interval(*(NOON + timedelta(minutes=each) for each in (start, end)), *about)
 
 
 def test_each_gap_and_mute_is_on_one_page_in_its_place(api, browser, memory, monkeypatch):
     monkeypatch.setattr(timeline, "PAGE_SIZE", 1)
     add = memory.store.stretches.add
-    add(Time.MISSED, minutes(-30, -20, "pendant", "out of reach"))
+    add(IntervalKind.MISSED, minutes(-30, -20, "pendant", "out of reach"))
     memory.add(Turn("Good morning", at=NOON))
-    add(Time.MISSED, minutes(10, 25, "door", "the spool is full"))
+    add(IntervalKind.MISSED, minutes(10, 25, "door", "the spool is full"))
     mark(memory.store, NOON + timedelta(minutes=20))
-    add(Time.MUTED, Stretch(NOON + timedelta(minutes=30), FOREVER))
-    add(Time.MUTED, Stretch(FOREVER - timedelta(days=2), FOREVER - timedelta(days=1), "later"))
+    add(IntervalKind.MUTED, Interval(NOON + timedelta(minutes=30), FOREVER))
+    add(
+        IntervalKind.MUTED,
+        Interval(FOREVER - timedelta(days=2), FOREVER - timedelta(days=1), "later"),
+    )
     seen, query = [], "/timeline"
     while query:
         page = browser.get(html.unescape(query)).text

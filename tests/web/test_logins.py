@@ -13,12 +13,12 @@ from fastapi.testclient import TestClient
 
 from lapel import Memory
 from lapel_cloud.accounts.directory import Directory
-from lapel_cloud.web.backend import CloudPremises, premises_router
+from lapel_cloud.web.backend import CloudBackend, premises_router
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web import create_app
 from lapel_web.auth import hashes, passwords
-from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.api_tokens import TokenScope
 from lapel_web.auth.throttle import WINDOW, ThrottledError, network_of
 from tests.web.forms import PASSWORD, choose_password, is_logged_in, submit
 
@@ -75,7 +75,7 @@ def server(request, home, tmp_path):
         ]
         both[0].add_account("ana")
         apps = [
-            create_app(d, premises=CloudPremises(d, 6000), routers=[premises_router(d, None)])
+            create_app(d, premises=CloudBackend(d, 6000), routers=[premises_router(d, None)])
             for d in both
         ]
         yield Server(apps, both[0], clock)
@@ -245,7 +245,9 @@ def test_a_hubs_scopes(server):
     private = make_token(owner, "assistant", "write", private="true")
     assert logins.by_token(private).private
     assert server.api(private).post("/tokens", json={"private": True}).status_code == 201
-    reader, pusher = (logins.add_token(None, scope)[1] for scope in (Scope.READ, Scope.PUSH))
+    reader, pusher = (
+        logins.add_token(None, scope)[1] for scope in (TokenScope.READ, TokenScope.PUSH)
+    )
     assert not logins.by_token(reader).private
     assert server.api(reader).post("/frames", content=b"x").status_code == 403
     assert server.api(pusher).post("/tokens", json={"scope": "push"}).status_code == 401

@@ -22,7 +22,7 @@ from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web import create_app
-from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.api_tokens import TokenScope
 from lapel_web.mcp.results import IN_THE_VAULT
 from lapel_web.mcp.server import server_for
 from lapel_web.server.middleware import MAX_BODY
@@ -78,7 +78,7 @@ def sam(logins):
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_a_hub_serves_every_tool_over_http(memory, day, mode):
     logins = HubLogins(memory)
-    writer, reader = logins.add_token()[1], logins.add_token(scope=Scope.READ)[1]
+    writer, reader = logins.add_token()[1], logins.add_token(scope=TokenScope.READ)[1]
     note = "remember", {"text": "My bike is in the shed."}
     with (
         listen("127.0.0.1", 0, "", allow_plain_text=False) as listener,

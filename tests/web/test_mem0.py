@@ -47,7 +47,7 @@ def running_hub(folder):
     with Memory.open(folder) as memory, _serving(hub_app(memory, None, lambda: True)) as url:
         add = HubLogins(memory).add_token
         yield Server(
-            url, memory, add()[1], add(scope=api_tokens.Scope.READ)[1], add(private=True)[1]
+            url, memory, add()[1], add(scope=api_tokens.TokenScope.READ)[1], add(private=True)[1]
         )
 
 
@@ -62,7 +62,7 @@ def server(request, tmp_path_factory):
     with running_cloud(folder, database=url) as cloud:
         directory = cloud.directory
         token = directory.add_account("ana")
-        reads = directory.tokens.add(directory.id_of("ana"), scopes.Scope.READ, None)[1]
+        reads = directory.tokens.add(directory.id_of("ana"), scopes.CloudTokenScope.READ, None)[1]
         yield Server(cloud.url, directory.memory("ana"), token, reads)
 
 

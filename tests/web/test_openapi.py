@@ -16,7 +16,7 @@ from lapel_cloud.service.manager import running_cloud
 from lapel_edge.service.hub import running_hub
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.api_tokens import TokenScope
 from tests.clouds import rest
 
 LONG = os.environ.get("LAPEL_TEST_FUZZ_EXAMPLES")
@@ -93,7 +93,7 @@ def test_the_document_needs_a_token_and_holds_only_rest(api, app):
 
 def test_every_route_checks_the_token_before_the_body(memory):
     app = hub_app(memory, None, lambda: True)
-    client, reader = TestClient(app), HubLogins(memory).add_token(scope=Scope.READ)[1]
+    client, reader = TestClient(app), HubLogins(memory).add_token(scope=TokenScope.READ)[1]
     for path, operations in app.openapi()["paths"].items():
         for method in operations if path != "/healthz" else ():
             assert client.request(method, path, content="{").status_code == 401, path

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from lapel import Turn
 from lapel.sync import Outbox, Pairing, adopt
 from lapel.sync.mutes import mute_range
-from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.prints import Print
 from lapel_edge.web.core import private_router
@@ -73,7 +73,7 @@ def test_core_is_edited_and_a_voice_named(enter, memory, stranger):
 
 
 def test_muting_by_keyboard(enter, memory):
-    barred, now = Barred(memory.store, memory.settings), memory.store.clock
+    barred, now = ExcludedTime(memory.store, memory.settings), memory.store.clock
     tomorrow = now() + timedelta(days=1)
     mute_range(memory.store, tomorrow, tomorrow + timedelta(hours=1))
     page = enter("/mute", DESKTOP)

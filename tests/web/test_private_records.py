@@ -16,11 +16,11 @@ from lapel.chat import Chat
 from lapel.exports import FORMATS, export
 from lapel.privacy.policy import CLOUD
 from lapel.settings import Settings
-from lapel.types.scopes import Scope as AgentScope
+from lapel.types.scopes import TokenScope as AgentScope
 from lapel_cloud.accounts.directory import Directory
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_web.auth.api_tokens import Scope
+from lapel_web.auth.api_tokens import TokenScope
 from lapel_web.mcp.tools import TOOLS
 from tests.direct import DirectHub
 from tests.forensics import hub_pages
@@ -58,7 +58,7 @@ def planted(memory):
     return {id for each in private for id in (each.id, each.conversation) if id}
 
 
-def client(memory, scope=Scope.WRITE, **options):
+def client(memory, scope=TokenScope.WRITE, **options):
     secret = HubLogins(memory).add_token(scope=scope, **options)[1]
     app = hub_app(memory, None, lambda: True)
     return TestClient(app, headers={"Authorization": f"Bearer {secret}"})
@@ -101,7 +101,7 @@ def walked(api, ids):
 def test_only_a_private_token_gets_a_private_word_by_any_way(memory, planted):
     told = " ".join(walked(client(memory, private=True), planted)).lower()
     assert all(word in told for word in PLANTED)
-    told = " ".join(walked(client(memory, Scope.READ), planted)).lower()
+    told = " ".join(walked(client(memory, TokenScope.READ), planted)).lower()
     assert "porto" in told and [word for word in PLANTED if word in told] == []
 
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.types.inputs import Document, Sighting, Turn
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
@@ -89,8 +89,8 @@ def test_a_day_is_paged_from_a_picture_past_a_gap(memory, log_in, monkeypatch):
     monkeypatch.setattr(timeline, "PAGE_SIZE", 2)
     Image.new("RGB", (32, 24)).save(webp := io.BytesIO(), "WEBP")
     memory.add(Turn("Good morning", at=NOON))
-    gap = Stretch(NOON + timedelta(minutes=10), NOON + timedelta(minutes=25), "pendant", "away")
-    memory.store.stretches.add(Time.MISSED, gap)
+    gap = Interval(NOON + timedelta(minutes=10), NOON + timedelta(minutes=25), "pendant", "away")
+    memory.store.stretches.add(IntervalKind.MISSED, gap)
     memory.see([Sighting("Pool closed", NOON + timedelta(hours=1), thumbnail=webp.getvalue())])
     page = log_in(PHONE)
     follow(page, "Timeline")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lapel.privacy.secrets import Line
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.tagger.opinion import is_worth_asking
 from lapel.text.spans import Edit, apply_edits
 from lapel.types.inputs import ME, Origin
@@ -85,7 +85,7 @@ class RealTalk:
             ),
         )
 
-    def _figures(self, reading: Reading, run: Run) -> str:
+    def _figures(self, reading: ParsedLine, run: DigitRun) -> str:
         pick, groups = self._chance.choice, [group.characters for group in run.groups]
         if run.digits == 1:
             return pick(("", groups[0]))
@@ -105,5 +105,5 @@ def _without_secrets(transcript: Transcript) -> list[str]:
     return [text for place, text in enumerate(texts) if place not in doubtful]
 
 
-def _read(text: str) -> Reading:
-    return Reading.of(0, Line(text, ME, Origin.HEARD))
+def _read(text: str) -> ParsedLine:
+    return ParsedLine.of(0, Line(text, ME, Origin.HEARD))

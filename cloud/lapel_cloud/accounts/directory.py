@@ -18,7 +18,7 @@ from lapel.sync.health import Health, reported
 from lapel.types.records import new_id
 from lapel_cloud.accounts.hubs import Hubs
 from lapel_cloud.accounts.replicas import OpenReplicas
-from lapel_cloud.accounts.scopes import Scope
+from lapel_cloud.accounts.scopes import CloudTokenScope
 from lapel_cloud.accounts.tokens import Tokens
 from lapel_cloud.backups.ledgers import keep_ledgers
 from lapel_cloud.storage import open_storage
@@ -101,7 +101,7 @@ class Directory(PassLogins):
             self.database.run(
                 "INSERT INTO accounts (id, name, key) VALUES (?, ?, ?)", id, name, key
             )
-            return self.tokens.add(id, Scope.WRITE)[1]
+            return self.tokens.add(id, CloudTokenScope.WRITE)[1]
 
     def delete_account(self, name: str) -> None:
         """Erase its replica, key, hubs, tokens and logins. Its hubs keep their own memories."""
@@ -155,7 +155,7 @@ class Directory(PassLogins):
         found = self.tokens.find(token)
         if found is None:
             return None
-        return replace(self.account(found.account), may_write=found.scope is Scope.WRITE)
+        return replace(self.account(found.account), may_write=found.scope is CloudTokenScope.WRITE)
 
     def invite(self, name: str) -> str:
         """A code that pairs one hub with the account."""

@@ -14,7 +14,7 @@ from lapel.sync import Channel, Grant
 from lapel.types.records import new_id
 from lapel_cloud.accounts.revocations import note_revoked
 from lapel_cloud.storage import Sealer
-from lapel_web.auth.session_tokens import Passes, Purpose, hashed
+from lapel_web.auth.session_tokens import Purpose, SessionTokens, hashed
 
 WRONG_CODES = 10
 WRONG_CODE_WINDOW = timedelta(minutes=1)
@@ -29,7 +29,7 @@ class TooManyCodesError(SyncError):
 
 
 @dataclass(frozen=True, slots=True)
-class Hub:
+class PairedHub:
     account: str
     channel: Channel
     paired: datetime
@@ -39,7 +39,9 @@ class Hub:
 
 
 class Hubs:
-    def __init__(self, database: Database, passes: Passes, sealer: Sealer, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, passes: SessionTokens, sealer: Sealer, clock: Clock
+    ) -> None:
         self._database = database
         self._passes = passes
         self._sealer = sealer
@@ -57,10 +59,10 @@ class Hubs:
             "That pairing code is wrong, used or expired: get another with `lapel cloud invite`"
         )
 
-    def get(self, id: str) -> Hub | None:
+    def get(self, id: str) -> PairedHub | None:
         return next(iter(self._where("id = ?", id)), None)
 
-    def of(self, account: str) -> list[Hub]:
+    def of(self, account: str) -> list[PairedHub]:
         return self._where("account = ?", account)
 
     def ids(self) -> set[str]:
@@ -84,14 +86,14 @@ class Hubs:
     def note_rejection(self, id: str) -> None:
         self._database.run("UPDATE hubs SET rejected = rejected + 1 WHERE id = ?", id)
 
-    def _where(self, condition: str, value: str) -> list[Hub]:
+    def _where(self, condition: str, value: str) -> list[PairedHub]:
         rows = self._database.rows(
             "SELECT account, id, key, paired, last_sync, rejected FROM hubs "
             f"WHERE {condition} ORDER BY paired",
             value,
         )
         return [
-            Hub(
+            PairedHub(
                 account,
                 Channel(id, self._sealer.unseal(key, id)),
                 moment(paired),

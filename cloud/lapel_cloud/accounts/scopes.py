@@ -3,6 +3,6 @@
 from enum import StrEnum
 
 
-class Scope(StrEnum):
+class CloudTokenScope(StrEnum):
     READ = "read"
     WRITE = "write"

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from lapel import NotFoundError
 from lapel.store import Database
 from lapel_cloud.accounts.revocations import note_revoked
-from lapel_cloud.accounts.scopes import Scope
+from lapel_cloud.accounts.scopes import CloudTokenScope
 from lapel_web.auth.api_tokens import Makers
 from lapel_web.auth.session_tokens import hashed, token_name
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class AccountToken:
     account: str
     name: str
-    scope: Scope
+    scope: CloudTokenScope
 
 
 class Tokens:
@@ -23,8 +23,12 @@ class Tokens:
         self._database = database
 
     def add(
-        self, account: str, scope: Scope, name: str | None = None, maker: str | None = None
-    ) -> tuple[Token, str]:
+        self,
+        account: str,
+        scope: CloudTokenScope,
+        name: str | None = None,
+        maker: str | None = None,
+    ) -> tuple[AccountToken, str]:
         """Returns it with its secret, which cannot be shown again."""
         secret = secrets.token_hex(24)
         with self._database.transaction():
@@ -34,12 +38,12 @@ class Tokens:
             self._database.run(sql, *row)
             if maker:
                 Makers(self._database).note(secret, maker)
-        return Token(account, name, scope), secret
+        return AccountToken(account, name, scope), secret
 
-    def of(self, account: str) -> list[Token]:
+    def of(self, account: str) -> list[AccountToken]:
         return self._where("account = ?", account)
 
-    def find(self, secret: str) -> Token | None:
+    def find(self, secret: str) -> AccountToken | None:
         return next(iter(self._where("hash = ?", hashed(secret))), None)
 
     def revoke(self, account: str, name: str) -> None:
@@ -66,7 +70,9 @@ class Tokens:
         sql = "SELECT 1 FROM meta WHERE key = 'metrics_token' AND value = ?"
         return bool(self._database.value(sql, hashed(secret).hex()))
 
-    def _where(self, condition: str, value: object) -> list[Token]:
+    def _where(self, condition: str, value: object) -> list[AccountToken]:
         sql = f"SELECT account, name, scope FROM tokens WHERE {condition} ORDER BY name"
         rows = self._database.rows(sql, value)
-        return [Token(account, name, Scope(scope)) for account, name, scope in rows]
+        return [
+            AccountToken(account, name, CloudTokenScope(scope)) for account, name, scope in rows
+        ]

@@ -27,7 +27,7 @@ Stream = tuple[str, Iterator[bytes]]
 """A file's name in the cloud's folder, and its pieces."""
 
 
-class Manifest(BaseModel):
+class CloudManifest(BaseModel):
     """The first stream."""
 
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")

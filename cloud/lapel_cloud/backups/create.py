@@ -15,14 +15,20 @@ from lapel.maintenance.backup.snapshot import snapshot
 from lapel.settings import FILE_NAME
 from lapel.store.keys import KEY_BYTES
 from lapel.store.store import system_clock
-from lapel_cloud.backups.contents import MANIFEST_NAME, Manifest, Stream, recipient_of, replica_name
+from lapel_cloud.backups.contents import (
+    MANIFEST_NAME,
+    CloudManifest,
+    Stream,
+    recipient_of,
+    replica_name,
+)
 from lapel_cloud.backups.ledgers import begin_ledgers
 from lapel_cloud.storage import Storage, open_storage
 from lapel_cloud.storage.folder import STORE_NAME, cloud_key, was_moved
 
 
 @dataclass(frozen=True, slots=True)
-class Saved:
+class CloudBackup:
     path: Path
     bytes: int
     removed: list[Path]
@@ -32,7 +38,7 @@ class Saved:
     """Whether one failing disk would take both the backup and an embedded cloud."""
 
 
-def back_up(data: Path, url: str | None, folder: Path, keep: int | None = None) -> Saved:
+def back_up(data: Path, url: str | None, folder: Path, keep: int | None = None) -> CloudBackup:
     """Add a backup to `folder`, and only then remove all but the newest `keep`."""
     if not (data.is_dir() and (url or was_moved(data) or (data / STORE_NAME).exists())):
         raise InputError(f"{data} holds no cloud to back up: check --data")
@@ -51,7 +57,7 @@ def back_up(data: Path, url: str | None, folder: Path, keep: int | None = None) 
         _write(path, recipient.public, data, url, storage)
         rotation = series.rotate(keep) if keep else Rotation()
         same_disk = not url and on_same_disk(data, folder)
-        return Saved(path, path.stat().st_size, rotation.removed, rotation.spared, same_disk)
+        return CloudBackup(path, path.stat().st_size, rotation.removed, rotation.spared, same_disk)
 
 
 def _write(path: Path, public: bytes, data: Path, url: str | None, storage: Storage) -> None:
@@ -63,7 +69,7 @@ def _write(path: Path, public: bytes, data: Path, url: str | None, storage: Stor
     else:
         key = cloud_key(data, in_use=True)
         streams = _embedded_streams(data, storage, key, scratch_for(path, "store"))
-    manifest = Manifest(format=1, at=system_clock(), directory_key=key)
+    manifest = CloudManifest(format=1, at=system_clock(), directory_key=key)
     with writing(path, public, "cloud") as archive, closing(streams):
         archive.add(MANIFEST_NAME, manifest.model_dump_json().encode())
         if (data / FILE_NAME).exists():

@@ -21,7 +21,7 @@ from lapel.system.files import sync_folder, write_private
 from lapel_cloud.backups.contents import (
     ACCOUNTS_NAME,
     MANIFEST_NAME,
-    Manifest,
+    CloudManifest,
     Stream,
     is_cloud_file,
     keep_recovery_key,
@@ -45,7 +45,7 @@ _OF_A_CLOUD = (*_RESTORED, f"{STORE_NAME}-wal", f"{STORE_NAME}-shm", MOVED_NAME)
 
 
 @dataclass(frozen=True, slots=True)
-class Restored:
+class RestoredCloud:
     accounts: int
     hubs: int
     records: int
@@ -65,7 +65,7 @@ def check(path: Path, key: RecoveryKey) -> datetime:
 
 def restore(
     path: Path, key: RecoveryKey, data: Path, url: str | None = None, *, replace: bool = False
-) -> Restored:
+) -> RestoredCloud:
     """Into the folder `data`, or with `url` into a PostgreSQL database that has no accounts."""
     manifest, streams = _opened(path, key)
     with _sole_use(data) as draft:
@@ -82,14 +82,16 @@ def restore(
             _into_postgres(draft, data, url)
         else:
             aside = _into_folder(draft, data)
-    return Restored(accounts, hubs, records, aside, had_ledger)
+    return RestoredCloud(accounts, hubs, records, aside, had_ledger)
 
 
-def _opened(path: Path, key: RecoveryKey) -> tuple[Manifest, Iterator[Stream]]:
+def _opened(path: Path, key: RecoveryKey) -> tuple[CloudManifest, Iterator[Stream]]:
     streams = reading(path, key, "cloud")
     name, pieces = next(streams, ("", iter(())))
     try:
-        manifest = Manifest.model_validate_json(b"".join(pieces) if name == MANIFEST_NAME else b"")
+        manifest = CloudManifest.model_validate_json(
+            b"".join(pieces) if name == MANIFEST_NAME else b""
+        )
     except ValidationError:
         raise _of_a_later_release(path) from None
     return manifest, _checked(streams, path)
@@ -151,7 +153,7 @@ def _unpack(streams: Iterator[Stream], draft: Path) -> None:
     sync_folder(draft / ACCOUNTS_NAME)
 
 
-def _adopt(draft: Path, manifest: Manifest, key: RecoveryKey, data: Path) -> None:
+def _adopt(draft: Path, manifest: CloudManifest, key: RecoveryKey, data: Path) -> None:
     """Put the directory under the key of `data`, so that no key file is ever overwritten."""
     with closing(SqliteDatabase(draft / STORE_NAME, manifest.directory_key, SCHEMA)) as directory:
         keep_recovery_key(directory, key.public)
@@ -163,7 +165,7 @@ def _adopt(draft: Path, manifest: Manifest, key: RecoveryKey, data: Path) -> Non
         write_private(draft / KEY_NAME, (data / KEY_NAME).read_bytes())
 
 
-def _replay(draft: Path, manifest: Manifest, backups: Path, data: Path) -> bool:
+def _replay(draft: Path, manifest: CloudManifest, backups: Path, data: Path) -> bool:
     with ExitStack() as stack:
         restored, old = stack.enter_context(closing(InFolder(draft))), None
         with suppress(LapelError):  # damage may be why it is being replaced

@@ -15,7 +15,7 @@ from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, opened, show_outc
 
 if TYPE_CHECKING:
     from lapel.maintenance.backup.recovery_key import RecoveryKey
-    from lapel_cloud.backups.restore import Restored
+    from lapel_cloud.backups.restore import RestoredCloud
 
 KEY_VARIABLE = "LAPEL_CLOUD_RECOVERY_KEY"
 _SAME_DISK = "The backup is on the same disk as the cloud: copy it to another"
@@ -153,7 +153,7 @@ def _check_key(current: bytes | None, given: str | None, as_json: bool) -> None:
     show_outcome({"key_id": id, "current": True}, as_json, sentence)
 
 
-def _show_restore(described: str, restored: "Restored") -> None:
+def _show_restore(described: str, restored: "RestoredCloud") -> None:
     print(f"Restored {described}.")
     print(
         f"Accounts: {restored.accounts:,}, hubs: {restored.hubs:,}, records: {restored.records:,}."

@@ -32,15 +32,15 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Export an account's memory. Core, private records and the vault are on its hub."""
-    from lapel.exports.save import STANDARD_OUTPUT, Target, save
-    from lapel.exports.source import Holdings
+    from lapel.exports.save import STANDARD_OUTPUT, ExportTarget, save
+    from lapel.exports.source import ExportSource
 
-    target = Target.chosen(path, format, overwrite=force)
+    target = ExportTarget.chosen(path, format, overwrite=force)
     is_printed = target.path == STANDARD_OUTPUT
     if is_printed and as_json:
         raise InputError("Standard output takes the export or --json, not both: name a file")
     with opened(data, database) as directory:
-        saved = save(Holdings(directory.memory(name)), target)
+        saved = save(ExportSource(directory.memory(name)), target)
     if as_json:
         print(json.dumps(saved.to_json()))
     else:

@@ -20,8 +20,8 @@ from lapel_cloud.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from lapel.sync.health import Report
-    from lapel_cloud.accounts.hubs import Hub
+    from lapel.sync.health import HealthReport
+    from lapel_cloud.accounts.hubs import PairedHub
 
 app = typer.Typer()
 
@@ -48,7 +48,7 @@ def hubs(
 
     with opened(data, database) as directory:
         names = directory.names() if name is None else {directory.id_of(name): name}
-        listed: list[tuple[Row, Report | None]] = []
+        listed: list[tuple[Row, HealthReport | None]] = []
         for id, account in names.items():
             paired = directory.hubs.of(id)
             reports = reported(directory.account(id).memory.store) if paired else {}
@@ -61,7 +61,7 @@ def hubs(
         show_table([{**row, **_health(report)} for row, report in listed], False, if_none)
 
 
-def _row(hub: "Hub", account: str) -> Row:
+def _row(hub: "PairedHub", account: str) -> Row:
     return {
         "id": hub.channel.hub,
         "account": account,
@@ -71,7 +71,7 @@ def _row(hub: "Hub", account: str) -> Row:
     }
 
 
-def _health(report: "Report | None") -> Row:
+def _health(report: "HealthReport | None") -> Row:
     if report is None:
         return dict.fromkeys(["state", "backlog", "pending", "complete_until", "backup", "devices"])
     devices = (

@@ -11,7 +11,7 @@ from lapel.system.service_command import Credentials, Into, Print, User, Writabl
 from lapel.system.systemd import (
     SECRETS,
     UNIT_FOLDER,
-    Unit,
+    ServiceUnit,
     check_owner,
     named_credentials,
     service_user,
@@ -64,7 +64,7 @@ def install(
     # A credential is read only at the start, so a stand-in lets the other options be checked.
     broker = ["--broker", "mqtts://broker"] if "LAPEL_CLOUD_BROKER" in credentials else []
     values = parsed(command, f"lapel cloud {command.__name__}", [*broker, *given])
-    unit = Unit(
+    unit = ServiceUnit(
         name="lapel-worker.service" if worker else "lapel-cloud.service",
         description="Lapel sync worker" if worker else "Lapel cloud manager",
         user=owner.pw_name,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lapel_cloud.accounts.scopes import Scope
+from lapel_cloud.accounts.scopes import CloudTokenScope
 from lapel_cloud.cli.options import (
     AsJson,
     Data,
@@ -23,7 +23,9 @@ app = typer.Typer()
 def add_token(
     name: Name,
     data: Data,
-    scope: Annotated[Scope, typer.Option(help="`write` also edits and erases.")] = Scope.READ,
+    scope: Annotated[
+        CloudTokenScope, typer.Option(help="`write` also edits and erases.")
+    ] = CloudTokenScope.READ,
     token_name: Annotated[str | None, typer.Option("--name", help="What to call it.")] = None,
     database: DatabaseUrl = None,
     as_json: AsJson = False,

@@ -13,7 +13,7 @@ from lapel_cloud.accounts.directory import Directory
 _log = logging.getLogger(__name__)
 
 
-class Outcome(StrEnum):
+class BatchOutcome(StrEnum):
     COMMITTED = "committed"
     REJECTED = "rejected"
     FAILED = "failed"
@@ -21,7 +21,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Answered:
-    outcome: Outcome
+    outcome: BatchOutcome
     reply: bytes | None = None
 
 
@@ -39,7 +39,7 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
         response = CloudSide(memory.store, hub.channel, hubs).answer(payload)
     except BatchError as error:
         _reject(directory, id, str(error))
-        return Answered(Outcome.REJECTED)
+        return Answered(BatchOutcome.REJECTED)
     if response.refusal:
         _reject(directory, id, response.refusal)
     else:
@@ -49,7 +49,9 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
     if response.limited:
         _log.info("Hub %s is at its %s limit", id, response.limited.limit, extra={"hub": id})
     memory.store.scrub()  # first, so that a finished sync means that erased words are gone
-    return Answered(Outcome.REJECTED if response.refusal else Outcome.COMMITTED, response.payload)
+    return Answered(
+        BatchOutcome.REJECTED if response.refusal else BatchOutcome.COMMITTED, response.payload
+    )
 
 
 def outage_behind(directory: Directory, error: Exception) -> Outage | None:

@@ -26,7 +26,7 @@ CONNECT_SECONDS = 10.0
 _CHUNK = 64 * 1024
 
 
-class Stream(Protocol):
+class ByteStream(Protocol):
     async def read(self, n: int, /) -> bytes:
         """At most that many bytes, and none at the end."""
 
@@ -34,7 +34,7 @@ class Stream(Protocol):
 class PacketReader(ReaderAdapter):  # type: ignore[misc]
     """Hands amqtt whole packets only. A client that breaks a limit looks as if it had hung up."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: ByteStream) -> None:
         self.max_bytes = CONNECT_BYTES
         self.max_silence = CONNECT_SECONDS
         self._stream = stream

@@ -15,7 +15,7 @@ from lapel.sync.outages import Outage
 from lapel.sync.pairing import EVERY_HUB, SEND_AGAIN
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.mqtt.addresses import KEEPALIVE_SECONDS, BrokerLogin
-from lapel_cloud.mqtt.batch import Outcome, answer, notice_for, outage_behind
+from lapel_cloud.mqtt.batch import BatchOutcome, answer, notice_for, outage_behind
 
 _log = logging.getLogger(__name__)
 
@@ -24,11 +24,11 @@ _RECONNECT_SECONDS = 1
 _FULL_FOR_SECONDS = 360  # longer than a hub waits before it tries again
 
 
-class Worker:
+class SyncWorker:
     def __init__(self, directory: Directory, login: BrokerLogin, shared: str | None = None) -> None:
         """`shared` is the subscription that it shares with other workers, if there may be any."""
         self.subscribed = threading.Event()
-        self.outcomes = dict.fromkeys(Outcome, 0)
+        self.outcomes = dict.fromkeys(BatchOutcome, 0)
         self.busy_seconds = 0.0
         self._directory = directory
         self._shared = shared
@@ -117,12 +117,12 @@ class Worker:
             # Only our own messages are known to quote no memory.
             reason = str(error) if isinstance(error, LapelError) else type(error).__name__
             _log.error("A batch from hub %s failed: %s", hub, reason, extra={"hub": hub})
-            self.outcomes[Outcome.FAILED] += 1
+            self.outcomes[BatchOutcome.FAILED] += 1
             return self._after_failure(hub, payload, error)
         if answered is None:
             return None
         self.outcomes[answered.outcome] += 1
-        if answered.outcome is Outcome.COMMITTED:
+        if answered.outcome is BatchOutcome.COMMITTED:
             self._full_until = 0.0
         return answered.reply
 

@@ -12,7 +12,7 @@ from lapel.types.kinds import CoreFact, EventType
 from lapel.types.records import Author, Operation, Record, Source
 from lapel.write.managers.citations import note_citations
 from lapel.write.managers.meta import MetaManager
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 from lapel.write.managers.refiner import Refiner
 from lapel_cloud.refinement.tasks import Task
 
@@ -21,7 +21,7 @@ TASK = "reread"
 _ENTRIES = 500
 
 
-class _CloudDesk(Desk):
+class _CloudDesk(RecordBuilder):
     def put(self, record: Record, how: Operation, why: str, source: Source) -> Record:
         old = self.store.get(record.id)
         if old and old.author is Author.USER and how is not Operation.NOOP:

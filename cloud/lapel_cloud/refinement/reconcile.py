@@ -15,7 +15,7 @@ from lapel.types.records import Author, Operation, Record, Role
 from lapel.write.managers.citations import follow_turns
 from lapel.write.managers.facts import last_said
 from lapel_cloud.refinement import duplicates, merges
-from lapel_cloud.refinement.tasks import Entry, Task
+from lapel_cloud.refinement.tasks import QueuedChange, Task
 
 TASK = "reconcile"
 
@@ -49,12 +49,12 @@ def reconcile_next(store: Store, *, llm_follows: bool) -> bool:
     return True
 
 
-def _is_compared(entry: Entry) -> bool:
+def _is_compared(entry: QueuedChange) -> bool:
     kinds = (Kind.SEMANTIC, Kind.PROCEDURAL)
     return entry.kind in kinds or entry.event_type == EventType.COMMITMENT
 
 
-def _first_few(entries: list[Entry]) -> list[Entry]:
+def _first_few(entries: list[QueuedChange]) -> list[QueuedChange]:
     places = [place for place, entry in enumerate(entries) if _is_compared(entry)]
     return entries[: places[_COMPARED]] if len(places) > _COMPARED else entries
 
@@ -65,7 +65,7 @@ def _hubs(store: Store) -> set[str]:
     return {hub for hub in ends if hub is not None}
 
 
-def _note_maker(store: Store, entry: Entry) -> None:
+def _note_maker(store: Store, entry: QueuedChange) -> None:
     sql = "INSERT INTO makers (id, hub) SELECT id, ? FROM records WHERE id = ? "
     store.database.run(sql + "ON CONFLICT DO NOTHING", entry.hub, entry.id)
     if entry.hub:
@@ -86,7 +86,7 @@ def _vectors(store: Store, ids: list[str]) -> dict[str, Vector]:
     return vectors
 
 
-def _follow_changes(store: Store, entries: Sequence[Entry]) -> None:
+def _follow_changes(store: Store, entries: Sequence[QueuedChange]) -> None:
     """What a hub could not do, because it had not heard what the cloud had done."""
     ids = [entry.id for entry in entries]
     follow_turns(store, ids)

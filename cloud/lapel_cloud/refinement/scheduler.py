@@ -36,7 +36,7 @@ class _Visit:
     failures: int = 0
 
 
-class Agenda:
+class DueAccounts:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._visits: dict[str, _Visit] = {}
@@ -79,7 +79,7 @@ _RETRIES_LOOKED_AT = timedelta(seconds=30)
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class RefinementStatus:
     changes: int
     """That wait to be compared."""
     turns: int
@@ -114,11 +114,11 @@ def refine_now(directory: Directory, id: str, transport: BaseTransport | None = 
         _exhaust(store, reconcile)
 
 
-def standing(directory: Directory, id: str) -> Standing:
+def standing(directory: Directory, id: str) -> RefinementStatus:
     store = directory.account(id).memory.store
     tasks = [Task(store, TASK), Task(store, llm_pass.TASK)]
     backlog, reads = store.jobs.backlog(), bool(directory.settings.llm.url)
-    return Standing(
+    return RefinementStatus(
         changes=tasks[0].waiting,
         turns=llm_pass.unread(store) if reads else 0,
         failing=backlog.failing if reads else 0,
@@ -156,7 +156,7 @@ def _exhaust(store: Store, step: Step) -> None:
 
 
 def _go_round(directory: Directory, task: str, step: Step, stop: threading.Event) -> None:
-    agenda, pause = Agenda(directory), 0.0
+    agenda, pause = DueAccounts(directory), 0.0
     while not stop.wait(pause):
         try:
             due = agenda.due(system_clock())

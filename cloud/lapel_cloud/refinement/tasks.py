@@ -19,7 +19,7 @@ _RENEWALS = 3  # within one lease
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class QueuedChange:
     seq: int
     id: str
     hub: str
@@ -50,14 +50,14 @@ class Task:
     def waiting(self) -> int:
         return int(self._database.value("SELECT count(*) FROM changes WHERE seq > ?", self.seq))
 
-    def next_entries(self, limit: int) -> list[Entry]:
+    def next_entries(self, limit: int) -> list[QueuedChange]:
         rows = self._database.rows(
             "SELECT seq, changes.id, origin, kind, event_type FROM changes "
             "LEFT JOIN records ON records.id = changes.id WHERE seq > ? ORDER BY seq LIMIT ?",
             *(self.seq, limit),
         )
         return [
-            Entry(seq, id, (origin or "").partition("/")[0], kind, event_type)
+            QueuedChange(seq, id, (origin or "").partition("/")[0], kind, event_type)
             for seq, id, origin, kind, event_type in rows
         ]
 

@@ -117,7 +117,7 @@ def checked_url(url: str, *, allow_plain_text: bool = True) -> httpx.URL:
 
 def watch(directory: Directory, url: str, stop: threading.Event) -> None:
     """Until `stop` is set."""
-    watcher, pause = Watcher(directory, url), 0
+    watcher, pause = AlertWatcher(directory, url), 0
     while not stop.wait(pause):
         pause = _PAUSE_SECONDS
         try:
@@ -128,7 +128,7 @@ def watch(directory: Directory, url: str, stop: threading.Event) -> None:
             _log.warning("The hubs' health cannot be checked: %s", error)
 
 
-class Watcher:
+class AlertWatcher:
     def __init__(self, directory: Directory, url: str, clock: Clock = system_clock) -> None:
         self._directory = directory
         self._database = directory.database

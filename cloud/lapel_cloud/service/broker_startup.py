@@ -16,7 +16,7 @@ from lapel_cloud.mqtt.addresses import BrokerLogin
 from lapel_cloud.mqtt.dynsec import BrokerError, BrokerSetupError
 from lapel_cloud.mqtt.embedded import GuardedBroker, Listeners, Tap
 from lapel_cloud.mqtt.mosquitto import LOOK_SECONDS, Mosquitto
-from lapel_cloud.mqtt.worker import Worker
+from lapel_cloud.mqtt.worker import SyncWorker
 from lapel_cloud.service.background import in_background, repeat
 from lapel_web.server.run import listen, local_address
 from lapel_web.server.tls import Tls
@@ -28,12 +28,12 @@ _SUBSCRIBE_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Brokerage:
+class BrokerService:
     """This process's part in sync."""
 
     directory: Directory
     login: BrokerLogin
-    worker: Worker | None
+    worker: SyncWorker | None
     mosquitto: Mosquitto | None = None
 
     def is_ready(self) -> bool:
@@ -51,7 +51,7 @@ class Brokerage:
 @contextmanager
 def embedded(
     directory: Directory, outer: socket.socket | None, tls: Tls | None, tap: Tap | None
-) -> Iterator[Brokerage]:
+) -> Iterator[BrokerService]:
     """`outer` is the hubs' port, unless they all come through the web port."""
     with ExitStack() as stack:
         inner = outer
@@ -61,14 +61,14 @@ def embedded(
         access = Access(directory.hubs)
         login = BrokerLogin(*local_address(inner), MANAGER, access.manager_password)
         stack.enter_context(in_background("broker", partial(_broker, listeners, access, tap)))
-        worker = stack.enter_context(Worker(directory, login))
+        worker = stack.enter_context(SyncWorker(directory, login))
         if not worker.subscribed.wait(_START_SECONDS):
             raise LapelError("The cloud's broker did not start")
-        yield Brokerage(directory, login, worker)
+        yield BrokerService(directory, login, worker)
 
 
 @contextmanager
-def outside(directory: Directory, admin: BrokerLogin, *, working: bool) -> Iterator[Brokerage]:
+def outside(directory: Directory, admin: BrokerLogin, *, working: bool) -> Iterator[BrokerService]:
     """It starts even while the broker is away, but not with a login or a CA that is wrong."""
     with ExitStack() as stack:
         mosquitto = stack.enter_context(closing(Mosquitto(directory, admin)))
@@ -82,11 +82,11 @@ def outside(directory: Directory, admin: BrokerLogin, *, working: bool) -> Itera
         stack.enter_context(in_background("logins", keep))
         worker = None
         if working:
-            worker = Worker(directory, mosquitto.worker, mosquitto.subscription)
+            worker = SyncWorker(directory, mosquitto.worker, mosquitto.subscription)
             stack.enter_context(worker)
             if mosquitto.is_ready():
                 worker.subscribed.wait(_SUBSCRIBE_SECONDS)
-        yield Brokerage(directory, admin, worker, mosquitto)
+        yield BrokerService(directory, admin, worker, mosquitto)
 
 
 def _broker(listeners: Listeners, access: Access, tap: Tap | None, stop: threading.Event) -> None:

@@ -21,8 +21,8 @@ from lapel_cloud.mqtt.addresses import BrokerLogin, PublicUrl, hub_broker_addres
 from lapel_cloud.mqtt.embedded import Tap
 from lapel_cloud.service.alerts import checked_url
 from lapel_cloud.service.background import upkeep
-from lapel_cloud.service.broker_startup import Brokerage, embedded, outside
-from lapel_cloud.web.backend import CloudPremises, premises_router
+from lapel_cloud.service.broker_startup import BrokerService, embedded, outside
+from lapel_cloud.web.backend import CloudBackend, premises_router
 from lapel_cloud.web.metrics import metrics_router
 from lapel_cloud.web.pairing import pairing_router
 from lapel_cloud.web.proxy import Https, MqttOverWebSockets
@@ -127,7 +127,7 @@ def running_worker(
     port: int | None = None,
     allow_plain_text: bool = False,
     webhook: str | None = None,
-) -> Iterator[Brokerage]:
+) -> Iterator[BrokerService]:
     """Run one worker in background threads, with `/healthz` and `/metrics` if it has a `port`."""
     admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=allow_plain_text)
     if webhook:
@@ -171,12 +171,12 @@ def _seen_from_hubs(broker: BrokerLogin, *web_hosts: str) -> BrokerAddress:
 
 
 def _web_app(
-    brokerage: Brokerage, broker: BrokerAddress, public: PublicUrl | None, rate_limit: int
+    brokerage: BrokerService, broker: BrokerAddress, public: PublicUrl | None, rate_limit: int
 ) -> ASGIApp:
     directory, ready = brokerage.directory, brokerage.is_ready
     app: ASGIApp = create_app(
         directory,
-        premises=CloudPremises(directory, rate_limit),
+        premises=CloudBackend(directory, rate_limit),
         routers=[
             premises_router(directory, public.url if public else None),
             pairing_router(directory, broker, brokerage.mosquitto),
@@ -191,7 +191,7 @@ def _web_app(
     return Https(app) if public.broker.mqtt_tls else app
 
 
-def _worker_app(brokerage: Brokerage) -> FastAPI:
+def _worker_app(brokerage: BrokerService) -> FastAPI:
     app, ready = FastAPI(openapi_url=None), brokerage.is_ready
     handle_failures(app)
     app.include_router(health_router(ready))

@@ -10,14 +10,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError, NotFoundError
-from lapel.sync.health import Report, reported
+from lapel.sync.health import HealthReport, reported
 from lapel.sync.quota import MEGABYTE, Limits, estimated_size
 from lapel.system.loopback import is_loopback
 from lapel_cloud.accounts import scopes
 from lapel_cloud.accounts.directory import Directory
-from lapel_cloud.accounts.hubs import Hub
+from lapel_cloud.accounts.hubs import PairedHub
 from lapel_web import Account
-from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.logins import Bearer
 from lapel_web.pages.csrf import Text
 from lapel_web.pages.devices import Invitation, devices_page
@@ -29,34 +29,34 @@ from lapel_web.views.backend import DeviceStatus, Figure, Here, HubStatus, size_
 _SILENT_AFTER = timedelta(hours=1)
 
 
-class CloudPremises:
+class CloudBackend:
     def __init__(self, directory: Directory, rate_limit: int) -> None:
         self._directory = directory
         self._rate_limit = rate_limit
 
     @property
-    def scopes(self) -> Sequence[Scope]:
-        return Scope.READ, Scope.WRITE
+    def scopes(self) -> Sequence[TokenScope]:
+        return TokenScope.READ, TokenScope.WRITE
 
-    def tokens(self, account: Account) -> list[Token]:
+    def tokens(self, account: Account) -> list[TokenInfo]:
         every = self._directory.tokens.of(self._id(account))
-        return [Token(each.name, Scope(each.scope)) for each in every]
+        return [TokenInfo(each.name, TokenScope(each.scope)) for each in every]
 
     def add_token(
         self,
         account: Account,
         name: str | None,
-        scope: Scope,
+        scope: TokenScope,
         *,
         private: bool,
         maker: str | None = None,
-    ) -> tuple[Token, str]:
+    ) -> tuple[TokenInfo, str]:
         if private or scope not in self.scopes:
             raise InputError("Only a hub has private records and takes capture: make it there")
         made, secret = self._directory.tokens.add(
-            self._id(account), scopes.Scope(scope), name, maker
+            self._id(account), scopes.CloudTokenScope(scope), name, maker
         )
-        return Token(made.name, scope), secret
+        return TokenInfo(made.name, scope), secret
 
     def revoke_token(self, account: Account, name: str) -> None:
         self._directory.tokens.revoke(self._id(account), name)
@@ -129,7 +129,7 @@ def _invitation(url: str, code: str) -> Invitation:
     return Invitation(code, shlex.join(words))
 
 
-def _status(hub: Hub, report: Report | None, now: datetime) -> HubStatus:
+def _status(hub: PairedHub, report: HealthReport | None, now: datetime) -> HubStatus:
     id, seen = hub.channel.hub, hub.last_sync
     if report is None:
         return HubStatus(id, "stopped" if seen else "waiting", seen, None, 0, 0, [])

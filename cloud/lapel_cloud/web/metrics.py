@@ -7,7 +7,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 
 from lapel_cloud.accounts.directory import Directory
-from lapel_cloud.mqtt.worker import Worker
+from lapel_cloud.mqtt.worker import SyncWorker
 from lapel_web.logins import token_holder
 
 _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
@@ -30,7 +30,7 @@ class _Metric:
 
 
 def metrics_router(
-    directory: Directory, worker: Worker | None, ready: Callable[[], bool], *, accounts: bool
+    directory: Directory, worker: SyncWorker | None, ready: Callable[[], bool], *, accounts: bool
 ) -> APIRouter:
     """Without `accounts` it tells only of this process, so that workers do not all repeat them."""
     router = APIRouter()
@@ -50,7 +50,7 @@ def metrics_router(
     return router
 
 
-def _of_worker(worker: Worker) -> Iterator[_Metric]:
+def _of_worker(worker: SyncWorker) -> Iterator[_Metric]:
     outcomes = [({"outcome": each.value}, count) for each, count in worker.outcomes.items()]
     yield _Metric("lapel_batches_total", "counter", "Batches since the start.", outcomes)
     busy = worker.busy_seconds

@@ -4,8 +4,8 @@ import hmac
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from lapel.sync import FORMAT, PAIR_PATH, Application, FormatError, Grant
-from lapel.sync.pairing import BROKER_PATH, PLAIN_BROKER, REVOKED, BrokerAddress, Enquiry
+from lapel.sync import FORMAT, PAIR_PATH, FormatError, Grant, PairingRequest
+from lapel.sync.pairing import BROKER_PATH, PLAIN_BROKER, REVOKED, BrokerAddress, BrokerQuery
 from lapel.system.loopback import is_loopback
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.accounts.hubs import WRONG_CODE_WINDOW, TooManyCodesError, WrongCodeError
@@ -21,7 +21,7 @@ def pairing_router(
     router = APIRouter()
 
     @router.post(PAIR_PATH)
-    def pair(request: Request, application: Application) -> Response:
+    def pair(request: Request, application: PairingRequest) -> Response:
         _check(application, broker)
         address = request.client.host if request.client else ""
         try:
@@ -36,9 +36,9 @@ def pairing_router(
         return Response(grant.at(broker).encode(), media_type="application/json")
 
     @router.post(BROKER_PATH)
-    def locate(enquiry: Enquiry) -> Response:
+    def locate(enquiry: BrokerQuery) -> Response:
         hub = directory.hubs.get(enquiry.hub)
-        if not (hub and hmac.compare_digest(enquiry.proof, Enquiry.of(hub.channel).proof)):
+        if not (hub and hmac.compare_digest(enquiry.proof, BrokerQuery.of(hub.channel).proof)):
             raise HTTPException(410, REVOKED)
         if mosquitto:
             try:
@@ -51,7 +51,7 @@ def pairing_router(
     return router
 
 
-def _check(application: Application, broker: BrokerAddress) -> None:
+def _check(application: PairingRequest, broker: BrokerAddress) -> None:
     if application.format != FORMAT:
         raise FormatError(hub=application.format, cloud=FORMAT)
     elsewhere = broker.mqtt_host and not is_loopback(broker.mqtt_host)

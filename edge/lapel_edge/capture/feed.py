@@ -12,7 +12,7 @@ from typing import Any
 
 from lapel import Document, StoreError
 from lapel.store import Store
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.write import pending_erasures
 from lapel.write.moments import mark
@@ -20,11 +20,11 @@ from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError
 from lapel_edge.devices.registry import saved_key
 from lapel_edge.spool import mutes
-from lapel_edge.spool.context import Parts
-from lapel_edge.spool.health import DeviceHealth, State
+from lapel_edge.spool.context import HubContext
+from lapel_edge.spool.health import DeviceHealth, DeviceState
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.spool.recorder import Capture
-from lapel_edge.spool.segments import Channel, Medium
+from lapel_edge.spool.segments import CaptureChannel, Medium
 from lapel_edge.spool.spans import Span
 
 # One device's gaps: the time in which it should have been capturing, and was not.
@@ -36,14 +36,14 @@ _SHORTEST = 2.0  # seconds; what is left of a gap below this is the error of a d
 _MOST_UNWRITTEN_GAPS = 1000
 
 
-class Gaps:
+class GapTracker:
     """Noting one never waits for the store, which may be locked or on a full disk."""
 
     def __init__(self, store: Store, source: str) -> None:
         self._store = store
         self._source = source
         self._noting = threading.Lock()
-        self._unwritten: deque[Stretch] = deque(maxlen=_MOST_UNWRITTEN_GAPS)
+        self._unwritten: deque[Interval] = deque(maxlen=_MOST_UNWRITTEN_GAPS)
 
     def move_to(self, store: Store) -> None:
         self._store = store
@@ -53,7 +53,7 @@ class Gaps:
         with self._noting:
             last = self._unwritten[-1] if self._unwritten else None
             if last and last.reason == reason and last.since <= new.since <= last.until:
-                self._unwritten[-1] = Stretch(
+                self._unwritten[-1] = Interval(
                     last.since, max(last.until, new.until), last.source, reason
                 )
             else:
@@ -65,7 +65,7 @@ class Gaps:
         if noted:
             with self._store.transaction():
                 for each in noted:
-                    self._store.stretches.add(Time.MISSED, each)
+                    self._store.stretches.add(IntervalKind.MISSED, each)
             with self._noting:
                 left = (each for each in self._unwritten if each not in noted)
                 self._unwritten = deque(left, _MOST_UNWRITTEN_GAPS)
@@ -75,12 +75,16 @@ class Gaps:
         self.write()
         stretches, filled = self._store.stretches, span.stretch(self._source)
         with self._store.transaction():
-            for gap in stretches.within(Time.MISSED, filled.since, filled.until, self._source):
+            for gap in stretches.within(
+                IntervalKind.MISSED, filled.since, filled.until, self._source
+            ):
                 if gap.reason in (UNREACHABLE, HUB_OFF):
-                    stretches.discard(Time.MISSED, gap)
+                    stretches.discard(IntervalKind.MISSED, gap)
                     for left in Span.of(gap).without([span]):
                         if left.seconds >= _SHORTEST:
-                            stretches.add(Time.MISSED, left.stretch(self._source, gap.reason))
+                            stretches.add(
+                                IntervalKind.MISSED, left.stretch(self._source, gap.reason)
+                            )
 
 
 _log = logging.getLogger(__name__)
@@ -98,27 +102,27 @@ class HubFeed:
     """
 
     def __init__(
-        self, parts: Parts, name: str, speaker: str | None, last: DeviceHealth | None
+        self, parts: HubContext, name: str, speaker: str | None, last: DeviceHealth | None
     ) -> None:
         """`last` is how it stood when the hub last ran."""
         self.name = name
         self.stop = threading.Event()
-        self.gaps = Gaps(parts.memory.store, name)
+        self.gaps = GapTracker(parts.memory.store, name)
         self.captures_live = True
         self.takes_recordings = parts.locked is None
         self.health = DeviceHealth()
         self._parts = parts
-        self._channel = Channel(source=name, speaker=speaker)
+        self._channel = CaptureChannel(source=name, speaker=speaker)
         self._changing = threading.Lock()
         self._flushing, self._committing = threading.Lock(), threading.Lock()
         self._live: list[Audio | Frame] = []
-        self._recorded: list[tuple[Channel, Capture]] = []
+        self._recorded: list[tuple[CaptureChannel, Capture]] = []
         self._live_bytes = self._recorded_bytes = 0
         self._dropped_until: dict[type, float] = {}
         self._refilled: Span | None = None
         self._go_on_from(last)
 
-    def move_to(self, parts: Parts, last: DeviceHealth | None) -> None:
+    def move_to(self, parts: HubContext, last: DeviceHealth | None) -> None:
         """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
         with self._changing:
             self._parts, self.takes_recordings = parts, True
@@ -200,9 +204,9 @@ class HubFeed:
             pending_erasures.note_collected(self._unlocked().memory.store, self.name, until)
 
     def connected(self) -> None:
-        if self.health.state is not State.CONNECTED:
+        if self.health.state is not DeviceState.CONNECTED:
             _log.info("%s is connected", self.name)
-        self.become(State.CONNECTED)
+        self.become(DeviceState.CONNECTED)
         self._refilled = None
 
     def missed(self, since: datetime, until: datetime, reason: str) -> None:
@@ -239,7 +243,7 @@ class HubFeed:
         else:
             store.set_meta(saved_key(self.name, key), json.dumps(value))
 
-    def become(self, state: State, error: str | None = None) -> None:
+    def become(self, state: DeviceState, error: str | None = None) -> None:
         with self._changing:
             self._account()
             self.health.state, self.health.error = state, error
@@ -257,13 +261,13 @@ class HubFeed:
         self._flush_recorded(wait=False)
 
     @contextmanager
-    def _steady(self) -> Iterator[Parts]:
+    def _steady(self) -> Iterator[HubContext]:
         """The parts, which no unlocking replaces meanwhile."""
         locked = self._parts.locked
         with locked.handover if locked else nullcontext():
             yield self._parts
 
-    def _unlocked(self) -> Parts:
+    def _unlocked(self) -> HubContext:
         while self._parts.locked:
             if self.stop.wait(0.2):
                 raise DeviceError("The hub stopped while it was locked")
@@ -271,7 +275,7 @@ class HubFeed:
 
     def _account(self, reason: str = UNREACHABLE) -> None:
         health, now = self.health, self._parts.dating.seconds()
-        if health.state is State.CONNECTED:
+        if health.state is DeviceState.CONNECTED:
             health.last_seen = now
             health.accounted = now if self.captures_live else None
         elif health.accounted and now - health.accounted >= _SHORTEST_GAP:
@@ -326,7 +330,7 @@ class HubFeed:
             self._committing.release()
         return True
 
-    def _record(self, channel: Channel, events: list[Capture]) -> None:
+    def _record(self, channel: CaptureChannel, events: list[Capture]) -> None:
         self._parts.recorder.record(channel, events)
         with self._changing:
             del self._recorded[: len(events)]

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lapel import StoreError
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel_bridge import Audio, Frame
-from lapel_edge.spool.context import Parts
+from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import SpoolFullError
-from lapel_edge.spool.segments import BYTES_A_SECOND, Channel, Medium
+from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium
 from lapel_edge.spool.spans import Span
 
-__all__ = ["Pushes", "Receipt", "SpoolFullError"]
+__all__ = ["HttpFeeds", "PushResult", "SpoolFullError"]
 
 _log = logging.getLogger(__name__)
 
@@ -24,35 +24,35 @@ _LATE = 1.5
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class PushResult:
     at: datetime
     """The capture time that it was given."""
     muted: bool
     """All of it was dropped, as it falls in muted time."""
 
 
-class Pushes:
+class HttpFeeds:
     """Each call returns once the data is durable, or raises `SpoolFullError` and keeps none.
 
     Each `sender` is a source of its own, even if another gives the same `source` as its name.
     """
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: HubContext) -> None:
         self._store = parts.memory.store
         self._recorder = parts.recorder
         self._barred = parts.barred
         self._dating = parts.dating
-        self._refused: dict[Channel, Stretch] = {}
+        self._refused: dict[CaptureChannel, Interval] = {}
         """The gap of each source whose latest audio found no room."""
         self._turn = threading.Lock()
-        self._ends: dict[Channel, float] = {}
+        self._ends: dict[CaptureChannel, float] = {}
         """Where each source's audio ends, muted audio included, in seconds of uptime."""
 
     def audio(
         self, source: str, pcm: bytes, at: datetime | None = None, sender: str | None = None
-    ) -> Receipt:
+    ) -> PushResult:
         """With `at` it is a recording, of which the hub takes no second copy."""
-        channel, seconds = Channel(source=source, track=sender), len(pcm) / BYTES_A_SECOND
+        channel, seconds = CaptureChannel(source=source, track=sender), len(pcm) / BYTES_A_SECOND
         if at:
             return self._recorded(channel, Audio(at, pcm), Span.of_audio(at.timestamp(), len(pcm)))
         with self._turn:
@@ -63,7 +63,7 @@ class Pushes:
                 self._recorder.latest(channel, Medium.AUDIO) if known is None else booted + known
             )
             start = self._start(previous, now.timestamp(), seconds)
-            receipt = Receipt(datetime.fromtimestamp(start, now.tzinfo), self._barred.at(now))
+            receipt = PushResult(datetime.fromtimestamp(start, now.tzinfo), self._barred.at(now))
             if not receipt.muted:
                 self._live(channel, Audio(receipt.at, pcm), now.timestamp())
             # Muted audio takes up no time to come, or it would push later speech ahead.
@@ -74,15 +74,15 @@ class Pushes:
 
     def frame(
         self, source: str, jpeg: bytes, at: datetime | None = None, sender: str | None = None
-    ) -> Receipt:
-        channel = Channel(source=source, track=sender)
+    ) -> PushResult:
+        channel = CaptureChannel(source=source, track=sender)
         if at:
             return self._recorded(channel, Frame(at, jpeg), Span.instant(at.timestamp()))
         now = self._dating.now()
         self._recorder.record(channel, [Frame(now, jpeg)])
-        return Receipt(now, self._barred.at(now))
+        return PushResult(now, self._barred.at(now))
 
-    def _live(self, channel: Channel, audio: Audio, now: float) -> None:
+    def _live(self, channel: CaptureChannel, audio: Audio, now: float) -> None:
         """Not every client sends again what was refused, so that is a gap until audio fills it."""
         span = Span.of_audio(audio.at.timestamp(), len(audio.pcm))
         arrived = now if span.end > now + _LATE else None
@@ -93,22 +93,22 @@ class Pushes:
             raise
         if gap := self._refused.pop(channel, None):
             with suppress(StoreError), self._store.transaction():
-                self._store.stretches.add(Time.MISSED, gap)
-                self._store.stretches.remove(Time.MISSED, span.stretch(channel.source))
+                self._store.stretches.add(IntervalKind.MISSED, gap)
+                self._store.stretches.remove(IntervalKind.MISSED, span.stretch(channel.source))
 
-    def _refuse(self, channel: Channel, span: Span, reason: str) -> None:
+    def _refuse(self, channel: CaptureChannel, span: Span, reason: str) -> None:
         if earlier := self._refused.get(channel):
             span = Span(earlier.since.timestamp(), span.end)
         else:
             _log.warning("Capture from %s is paused: %s", channel.source, reason)
         self._refused[channel] = span.stretch(channel.source, reason.partition(";")[0])
         with suppress(StoreError):  # the disk may be full; a later push writes it
-            self._store.stretches.add(Time.MISSED, self._refused[channel])
+            self._store.stretches.add(IntervalKind.MISSED, self._refused[channel])
 
-    def _recorded(self, channel: Channel, event: Audio | Frame, span: Span) -> Receipt:
+    def _recorded(self, channel: CaptureChannel, event: Audio | Frame, span: Span) -> PushResult:
         with self._turn:
             self._recorder.record(channel.model_copy(update={"recorded": True}), [event])
-        return Receipt(event.at, not span.without(self._barred.within(span)))
+        return PushResult(event.at, not span.without(self._barred.within(span)))
 
     def _start(self, previous: float | None, now: float, seconds: float) -> float:
         """It is taken to end as it arrives, unless that would overlap the audio before it."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from lapel import LapelError, Memory, StoreError
 from lapel.settings import Settings
 from lapel.store import HUB_SCHEMA, Database, Selection, Store
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.keys import KEY_BYTES
 from lapel.types.kinds import EventType
 from lapel.write.moments import mark
@@ -26,14 +26,14 @@ from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.service.housekeeping import CaptureUpkeep
 from lapel_edge.spool import standby
 from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.clock_correction import Dating, Reckoning
-from lapel_edge.spool.context import Locked, Parts
-from lapel_edge.spool.health import DeviceHealth, Health
-from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.clock_correction import ClockCorrector, ClockState
+from lapel_edge.spool.context import HubContext, Locked
+from lapel_edge.spool.health import DeviceHealth, ServiceHealth
+from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.purge import blank
 from lapel_edge.spool.queue import LockedSpool, SessionKeys, SpoolFolder
 from lapel_edge.spool.recorder import Recorder
-from lapel_edge.spool.segments import Channel, Medium
+from lapel_edge.spool.segments import CaptureChannel, Medium
 from lapel_edge.spool.spans import Span
 
 _log = logging.getLogger(__name__)
@@ -62,10 +62,10 @@ class LockedCapture(CaptureUpkeep):
             spool = LockedSpool(
                 SpoolFolder(home / SPOOL, key), settings.capture.spool_bytes, session
             )
-            barred, dating = Barred(memory.store, settings), Dating(memory, clock)
+            barred, dating = ExcludedTime(memory.store, settings), ClockCorrector(memory, clock)
             self._locked = Locked(self._order)
             recorder = Recorder(spool, barred, dating)
-            self.parts = Parts(memory, spool, recorder, dating, barred, self._locked)
+            self.parts = HubContext(memory, spool, recorder, dating, barred, self._locked)
             self.supervisor = Supervisor(self.parts, {})
             super().__init__(self.parts, self.supervisor)
             self._versions: object = None
@@ -127,12 +127,12 @@ class LockedCapture(CaptureUpkeep):
             return
         stretches = self._store.stretches
         with self._store.transaction():
-            for gap in stretches.within(Time.MISSED):
+            for gap in stretches.within(IntervalKind.MISSED):
                 if gap.reason == UNTRUSTED:
-                    stretches.discard(Time.MISSED, gap)
+                    stretches.discard(IntervalKind.MISSED, gap)
             for sender in standby.Standby.load(self.parts.memory.home).senders.values():
                 if sender.scope == "push" and sender.name not in self._admitted:
-                    stretches.add(Time.MISSED, locked.stretch(sender.name, UNTRUSTED))
+                    stretches.add(IntervalKind.MISSED, locked.stretch(sender.name, UNTRUSTED))
 
     @property
     def _booted(self) -> dict[str, float]:
@@ -156,7 +156,7 @@ class LockedCapture(CaptureUpkeep):
             self.supervisor.follow(standby.Standby.load(home).devices)
 
 
-def merge_sessions(parts: Parts) -> None:
+def merge_sessions(parts: HubContext) -> None:
     """Bring into the store what the locked sessions noted. Their capture is in the spool."""
     home, sessions = parts.memory.home, parts.spool.folder.sessions
     assert sessions is not None
@@ -173,7 +173,7 @@ def merge_sessions(parts: Parts) -> None:
                     "and is set aside. If someone changed the key file, they can read that capture"
                 )
         for store in stores.values():
-            parts.dating.learn(Reckoning.load(store))
+            parts.dating.learn(ClockState.load(store))
         for session in sorted(stores, key=lambda each: _started(stores[each], parts.dating)):
             _blank_repeats(session, parts)
             _merge(session, stores[session], parts)
@@ -181,7 +181,7 @@ def merge_sessions(parts: Parts) -> None:
     _delete(home, "*")
 
 
-def _blank_repeats(session: str, parts: Parts) -> None:
+def _blank_repeats(session: str, parts: HubContext) -> None:
     """A locked hub cannot tell that it has had a pushed recording before."""
     for medium, channel in parts.spool.lanes():
         for segment in parts.spool.waiting((medium, channel)) if channel.recorded else ():
@@ -191,22 +191,22 @@ def _blank_repeats(session: str, parts: Parts) -> None:
                     blank(segment, span.start, cuts)
 
 
-def _merge(session: str, stand_in: Store, parts: Parts) -> None:
-    store, dating, theirs = parts.memory.store, parts.dating, Reckoning.load(stand_in)
+def _merge(session: str, stand_in: Store, parts: HubContext) -> None:
+    store, dating, theirs = parts.memory.store, parts.dating, ClockState.load(stand_in)
     if not stand_in.meta(_STARTED) or not theirs.boot or session == store.meta(_MERGED):
         return
     seconds = dating.reckoning.booted.get(theirs.boot, 0) - theirs.booted[theirs.boot]
     shift = timedelta(seconds=seconds if theirs.boot == dating.clock.boot else 0)
     with store.transaction():
-        for gap in stand_in.stretches.within(Time.MISSED):
+        for gap in stand_in.stretches.within(IntervalKind.MISSED):
             moved = replace(gap, since=gap.since + shift, until=gap.until + shift)
-            store.stretches.add(Time.MISSED, moved)
+            store.stretches.add(IntervalKind.MISSED, moved)
         for each in stand_in.select(Selection(event_type=EventType.MARK)):
             if not parts.barred.at(each.at + shift):
                 id = mark(store, each.at + shift).id
                 dating.note([id] if theirs.boot == dating.clock.boot else [])
-        health, started = Health.load(store), _started(stand_in, dating)
-        for name, device in Health.load(stand_in).devices.items():
+        health, started = ServiceHealth.load(store), _started(stand_in, dating)
+        for name, device in ServiceHealth.load(stand_in).devices.items():
             if device.accounted:
                 _note_off(parts, name, health.devices.get(name), started)
                 device.accounted += shift.total_seconds()
@@ -215,17 +215,17 @@ def _merge(session: str, stand_in: Store, parts: Parts) -> None:
         store.set_meta(_MERGED, session)
 
 
-def _note_off(parts: Parts, name: str, last: DeviceHealth | None, started: float) -> None:
+def _note_off(parts: HubContext, name: str, last: DeviceHealth | None, started: float) -> None:
     """The gap between the hub's last run and a locked session."""
     if last and last.accounted:
-        latest = parts.recorder.latest(Channel(source=name), *Medium, before=started)
+        latest = parts.recorder.latest(CaptureChannel(source=name), *Medium, before=started)
         off = Span(max(last.accounted, latest or 0), started)
         if off.seconds >= _SHORTEST_GAP:
-            parts.memory.store.stretches.add(Time.MISSED, off.stretch(name, HUB_OFF))
+            parts.memory.store.stretches.add(IntervalKind.MISSED, off.stretch(name, HUB_OFF))
 
 
-def _started(stand_in: Store, dating: Dating) -> float:
-    theirs = Reckoning.load(stand_in)
+def _started(stand_in: Store, dating: ClockCorrector) -> float:
+    theirs = ClockState.load(stand_in)
     booted = (theirs.booted | dating.reckoning.booted).get(theirs.boot, 0)
     return booted + float(stand_in.meta(_STARTED) or 0)
 

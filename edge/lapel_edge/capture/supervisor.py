@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from lapel import LapelError
 from lapel_edge.capture.feed import HubFeed
 from lapel_edge.devices import registry
-from lapel_edge.devices.registry import Added
-from lapel_edge.spool.context import Parts
-from lapel_edge.spool.health import DeviceHealth, State
+from lapel_edge.devices.registry import DeviceEntry
+from lapel_edge.spool.context import HubContext
+from lapel_edge.spool.health import DeviceHealth, DeviceState
 from lapel_edge.spool.retry import Backoff, described
 
 _log = logging.getLogger(__name__)
@@ -24,12 +24,12 @@ _STOP_SECONDS = 5.0
 
 @dataclass(frozen=True, slots=True)
 class _Running:
-    added: Added
+    added: DeviceEntry
     thread: threading.Thread
 
 
 class Supervisor:
-    def __init__(self, parts: Parts, last: dict[str, DeviceHealth]) -> None:
+    def __init__(self, parts: HubContext, last: dict[str, DeviceHealth]) -> None:
         self._parts = parts
         self._last = last
         self._running: dict[str, _Running] = {}
@@ -44,7 +44,7 @@ class Supervisor:
             self._feeds[name] = HubFeed(self._parts, name, speaker, self._last.pop(name, None))
         return self._feeds[name]
 
-    def move_to(self, parts: Parts, last: dict[str, DeviceHealth]) -> None:
+    def move_to(self, parts: HubContext, last: dict[str, DeviceHealth]) -> None:
         """From a locked hub's parts to the unlocked one's, with the devices still running."""
         self._parts, self._last = parts, last
         for feed in self.feeds:
@@ -53,7 +53,7 @@ class Supervisor:
     def follow_registry(self) -> None:
         self.follow(registry.added(self._parts.memory.store))
 
-    def follow(self, devices: list[Added]) -> None:
+    def follow(self, devices: list[DeviceEntry]) -> None:
         """Start what has been added, and stop what has been removed."""
         wanted = {each.name: each for each in devices}
         gone = [name for name, each in self._running.items() if wanted.get(name) != each.added]
@@ -82,10 +82,10 @@ class Supervisor:
         for feed in feeds:
             if running := self._running.pop(feed.name, None):
                 running.thread.join(max(0, deadline - time.monotonic()))
-            feed.become(State.STOPPED)
+            feed.become(DeviceState.STOPPED)
         _flush(feeds)
 
-    def _keep_running(self, added: Added, feed: HubFeed) -> None:
+    def _keep_running(self, added: DeviceEntry, feed: HubFeed) -> None:
         backoff, uptime = Backoff(_LONGEST_DELAY), self._parts.dating.clock.uptime
         while not feed.stopping:
             began = uptime()
@@ -94,9 +94,9 @@ class Supervisor:
                 return
             if reason != feed.health.error:
                 _log.warning("%s failed, and will be tried again: %s", added.name, reason)
-            if feed.health.state is State.CONNECTED and uptime() - began >= _STEADY:
+            if feed.health.state is DeviceState.CONNECTED and uptime() - began >= _STEADY:
                 backoff = Backoff(_LONGEST_DELAY)
-            feed.become(State.FAILING, reason)
+            feed.become(DeviceState.FAILING, reason)
             feed.wait(backoff.next())
 
 
@@ -107,7 +107,7 @@ def _flush(feeds: list[HubFeed]) -> None:
             stack.callback(feed.flush)
 
 
-def _run(added: Added, feed: HubFeed) -> str:
+def _run(added: DeviceEntry, feed: HubFeed) -> str:
     """Returns why it ended."""
     try:
         device = added.device()

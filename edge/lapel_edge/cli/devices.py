@@ -14,7 +14,7 @@ from lapel_edge.cli.options import AsJson, open_memory, secret_input
 from lapel_edge.cli.output import complain, print_json, say, show_pairs
 
 if TYPE_CHECKING:
-    from lapel_edge.devices.registry import Added
+    from lapel_edge.devices.registry import DeviceEntry
 
 app = typer.Typer(no_args_is_help=True, help="Find, add and remove devices.")
 
@@ -73,7 +73,7 @@ def add(
         taken = {each.name for each in registry.added(memory.store)}
         names = (f"{kind}-{n}" if n > 1 else kind for n in count(1))
         name = next(each for each in names if each not in taken) if name is None else name
-        new = registry.Added(name, kind, device.address, options, speaker)
+        new = registry.DeviceEntry(name, kind, device.address, options, speaker)
         registry.add(memory.store, new)
     if as_json:
         print_json({**_described(new), "notice": device.notice})
@@ -119,11 +119,11 @@ def _options(pairs: list[str]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _described(device: "Added") -> dict[str, Any]:
+def _described(device: "DeviceEntry") -> dict[str, Any]:
     return {**asdict(device), "address": _shown(device.address)}
 
 
-def _line(device: "Added") -> str:
+def _line(device: "DeviceEntry") -> str:
     settings = {**device.options, **({"speaker": device.speaker} if device.speaker else {})}
     parts = [device.kind, _shown(device.address), *(f"{k}={v}" for k, v in settings.items())]
     return "  ".join(filter(None, parts))

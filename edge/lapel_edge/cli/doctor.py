@@ -150,11 +150,11 @@ def _fetch(settings: Settings) -> bool:
 
 
 def _check(as_json: bool) -> bool:
-    from lapel_edge.doctor.checks import State, check_up
+    from lapel_edge.doctor.checks import CheckState, check_up
 
     checks = []
     for check in check_up(passphrase, open_memory):
-        checks.append({**asdict(check), "ok": check.state is not State.FAILED})
+        checks.append({**asdict(check), "ok": check.state is not CheckState.FAILED})
         if not as_json:
             say(plain(check.state.ljust(7), _COLOURS[check.state]), f"{check.name}: {check.detail}")
     if as_json:

@@ -32,15 +32,15 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Export the memory as JSON Lines, as notes for Obsidian, or as a calendar."""
-    from lapel.exports.save import STANDARD_OUTPUT, Target, save
-    from lapel.exports.source import Holdings
+    from lapel.exports.save import STANDARD_OUTPUT, ExportTarget, save
+    from lapel.exports.source import ExportSource
 
-    target = Target.chosen(path, format, overwrite=force)
+    target = ExportTarget.chosen(path, format, overwrite=force)
     is_printed = target.path == STANDARD_OUTPUT
     if is_printed and as_json:
         raise InputError("Standard output takes the export or --json, not both: name a file")
     with open_memory() as memory:
-        saved = save(Holdings(memory, private=private, vault=vault), target)
+        saved = save(ExportSource(memory, private=private, vault=vault), target)
     if as_json:
         print_json(saved.to_json())
     else:

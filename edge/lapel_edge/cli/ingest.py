@@ -89,7 +89,7 @@ def _where(advance: Advance) -> str:
 
 if TYPE_CHECKING:
     from lapel_edge.ingest import Outcome
-    from lapel_edge.ingest.outcome import Imported
+    from lapel_edge.ingest.outcome import ItemCounts
 
 app = typer.Typer()
 
@@ -204,7 +204,7 @@ def _described(memory: Memory, outcome: "Outcome") -> str:
     return f"{name}: {'; '.join([*filed, *outcome.notes])}"
 
 
-def _imported(imported: "Imported") -> list[str]:
+def _imported(imported: "ItemCounts") -> list[str]:
     def listed(counts: Counter[str]) -> str:
         return ", ".join(counted(count, noun) for noun, count in counts.items())
 

@@ -11,7 +11,7 @@ from lapel_edge.cli.options import AsJson
 from lapel_edge.cli.output import plain, print_json, say
 
 if TYPE_CHECKING:
-    from lapel_edge.doctor.models import Model, Stock
+    from lapel_edge.doctor.models import NeededModel, Stock
 
 app = typer.Typer(help="Fetch and verify the models that the settings need.", no_args_is_help=True)
 
@@ -45,7 +45,7 @@ def verify(as_json: AsJson = False) -> None:
     _report([*map(models.verify, _needed()), *models.packaged(thorough=True)], as_json)
 
 
-def _needed() -> list["Model"]:
+def _needed() -> list["NeededModel"]:
     from lapel_edge.doctor.models import models_for
 
     return models_for(Settings.load(default_home()))

@@ -125,9 +125,9 @@ def mute_as_json(until: datetime | None) -> dict[str, object]:
 
 
 def _show(mutes: _Mutes, as_json: bool, **more: object) -> None:
-    from lapel_edge.spool.mutes import Barred
+    from lapel_edge.spool.mutes import ExcludedTime
 
-    until = Barred(mutes.store, mutes.settings).until(mutes.store.clock())
+    until = ExcludedTime(mutes.store, mutes.settings).until(mutes.store.clock())
     if as_json:
         print_json(mute_as_json(until) | more)
     elif until:

@@ -14,7 +14,7 @@ from lapel.store.keys import KeyFile
 from lapel.system.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
 from lapel.system.systemd import (
     UNIT_FOLDER,
-    Unit,
+    ServiceUnit,
     bind_to_tpm,
     check_owner,
     has_tpm,
@@ -82,7 +82,7 @@ def install(
         )
     backups = Settings.load(home).backup.to
     others = [*([Path(backups)] if backups else []), *(writable or [])]
-    unit = Unit(
+    unit = ServiceUnit(
         name="lapel.service",
         description="Lapel hub",
         user=owner.pw_name,
@@ -118,7 +118,7 @@ def _is_protected(key: KeyFile, home: Path) -> bool:
     return key.has_passphrase or key.path.stat().st_dev != home.stat().st_dev
 
 
-def _bound(unit: Unit, key: KeyFile, into: Path, printed: bool) -> tuple[Unit, str]:
+def _bound(unit: ServiceUnit, key: KeyFile, into: Path, printed: bool) -> tuple[ServiceUnit, str]:
     """The unit with its passphrase in the TPM's care, and what the owner should know."""
     file = into.absolute() / _SEALED
     bound = replace(unit, credentials={**unit.credentials, _PASSPHRASE: file})

@@ -9,9 +9,9 @@ import typer
 from rich.filesize import decimal
 
 from lapel import Memory
-from lapel.maintenance.backup.state import BackupStanding, backup_standing
+from lapel.maintenance.backup.state import BackupStatus, backup_standing
 from lapel.privacy.gate import UNJUDGED
-from lapel.store.intervals import FOREVER, Stretch
+from lapel.store.intervals import FOREVER, Interval
 from lapel.store.keys import KeyFile
 from lapel.store.quarantine import aside_warnings
 from lapel.types.kinds import SYNCED_KINDS
@@ -23,7 +23,7 @@ from lapel_edge.cli.output import counted, print_json, show_pairs
 from lapel_edge.voices import wearer_is_enrolled
 
 if TYPE_CHECKING:
-    from lapel_edge.spool.status import DeviceStanding, Standing
+    from lapel_edge.spool.status import CaptureStatus, DeviceCaptureStatus
 
 app = typer.Typer()
 
@@ -84,14 +84,14 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
     }
 
 
-def _capture_as_json(memory: Memory, hub: "Standing") -> dict[str, object]:
+def _capture_as_json(memory: Memory, hub: "CaptureStatus") -> dict[str, object]:
     def iso(moment: datetime) -> str | None:
         return None if moment == FOREVER else moment.astimezone(memory.settings.zone).isoformat()
 
-    def range(each: Stretch) -> dict[str, object]:
+    def range(each: Interval) -> dict[str, object]:
         return {"since": iso(each.since), "until": iso(each.until)}
 
-    def device(each: "DeviceStanding") -> dict[str, object]:
+    def device(each: "DeviceCaptureStatus") -> dict[str, object]:
         seen = each.health.last_seen
         shown = each.health.model_dump(exclude={"accounted"})
         last_seen = seen and iso(datetime.fromtimestamp(seen, memory.settings.zone))
@@ -114,7 +114,7 @@ def _capture_as_json(memory: Memory, hub: "Standing") -> dict[str, object]:
     }
 
 
-def _backups_as_json(memory: Memory, backups: BackupStanding) -> dict[str, object]:
+def _backups_as_json(memory: Memory, backups: BackupStatus) -> dict[str, object]:
     last = backups.book.last
     return {
         "last_backup": backups.at and backups.at.astimezone(memory.settings.zone).isoformat(),
@@ -153,7 +153,7 @@ def _store(memory: Memory) -> Pairs:
         yield "Filing", f"{filing.waiting:,} waiting{failure if filing.error else ''}"
 
 
-def _capture(memory: Memory, hub: "Standing") -> Pairs:
+def _capture(memory: Memory, hub: "CaptureStatus") -> Pairs:
     from lapel_edge.spool.status import GAP_DAYS
 
     at = f" at {hub.url}" if hub.url else ""
@@ -181,7 +181,7 @@ def _capture(memory: Memory, hub: "Standing") -> Pairs:
     yield "Disk", f"{store} of memories, {spool} in the spool, {free} free"
 
 
-def _backups(memory: Memory, backups: BackupStanding) -> Pairs:
+def _backups(memory: Memory, backups: BackupStatus) -> Pairs:
     settings, last = memory.settings.backup, backups.book.last
     when = local_time(backups.at, memory) if backups.at else "none yet"
     where = f", in {last.path.parent}" if last else ""
@@ -193,7 +193,7 @@ def _backups(memory: Memory, backups: BackupStanding) -> Pairs:
         yield "Warning", warning
 
 
-def _device(memory: Memory, device: "DeviceStanding") -> str:
+def _device(memory: Memory, device: "DeviceCaptureStatus") -> str:
     health = device.health
     notes = [str(health.state)]
     if health.battery is not None:
@@ -207,7 +207,7 @@ def _device(memory: Memory, device: "DeviceStanding") -> str:
     )
 
 
-def _warnings(memory: Memory, hub: "Standing") -> Pairs:
+def _warnings(memory: Memory, hub: "CaptureStatus") -> Pairs:
     from lapel_edge import uplink
 
     settings = memory.settings

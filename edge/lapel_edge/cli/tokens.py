@@ -40,9 +40,9 @@ def token(
         return
     if push_only and read_only:
         raise InputError("Give --push-only or --read-only, not both")
-    from lapel_web.auth.api_tokens import Scope
+    from lapel_web.auth.api_tokens import TokenScope
 
-    scope = Scope.PUSH if push_only else Scope.READ if read_only else Scope.WRITE
+    scope = TokenScope.PUSH if push_only else TokenScope.READ if read_only else TokenScope.WRITE
     with _logins() as logins:
         made, secret = logins.add_token(name, scope, private=private)
     if as_json:
@@ -88,12 +88,12 @@ def login_link(
     as_json: AsJson = False,
 ) -> None:
     """Print a link, and its QR code, that sets or resets the password of this hub's pages."""
-    from lapel_edge.spool.health import Health
+    from lapel_edge.spool.health import ServiceHealth
     from lapel_edge.web.logins import HubLogins
     from lapel_web.auth.login_links import print_link
 
     with open_memory() as memory:
-        base = url or Health.load(memory.store).url or f"http://127.0.0.1:{DEFAULT_PORT}"
+        base = url or ServiceHealth.load(memory.store).url or f"http://127.0.0.1:{DEFAULT_PORT}"
         link = HubLogins(memory).password_link(base)
     if as_json:
         print_json({"url": link})

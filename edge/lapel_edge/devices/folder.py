@@ -33,7 +33,7 @@ _RETRY_SECONDS = 60.0
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class FileState:
     size: int
     modified: int
     """In nanoseconds."""
@@ -41,19 +41,19 @@ class Version:
 
 @dataclass(slots=True)
 class _Watched:
-    version: Version
+    version: FileState
     changed: int
     """It moves even if the writer sets the time back, and when the permissions are mended."""
     due: float | None
     """None once it has been handed out."""
 
 
-class Arrivals:
+class FileArrivals:
     def __init__(self, settle: float) -> None:
         self._settle = settle
         self._watched: dict[Path, _Watched] = {}
 
-    def complete(self, paths: Iterable[Path]) -> list[tuple[Path, Version]]:
+    def complete(self, paths: Iterable[Path]) -> list[tuple[Path, FileState]]:
         """Those that have come to rest since the last look, and that nobody is writing."""
         before, self._watched, ready = self._watched, {}, []
         for path in paths:
@@ -66,7 +66,7 @@ class Arrivals:
                 stat.S_ISREG(status.st_mode) and status.st_size
             ):
                 continue
-            version, now = Version(status.st_size, status.st_mtime_ns), time.monotonic()
+            version, now = FileState(status.st_size, status.st_mtime_ns), time.monotonic()
             watched = before.get(path)
             if not watched or (watched.version, watched.changed) != (version, status.st_ctime_ns):
                 watched = _Watched(version, status.st_ctime_ns, now + self._settle)
@@ -114,10 +114,10 @@ class _Entry:
     done: bool = False
 
 
-class Ledger:
+class TakenFiles:
     """One version of one file, beside what was taken from that path before."""
 
-    def __init__(self, feed: Feed, path: Path, version: Version) -> None:
+    def __init__(self, feed: Feed, path: Path, version: FileState) -> None:
         self._feed = feed
         self._path = path
         self._version = version
@@ -128,7 +128,7 @@ class Ledger:
     def is_taken(self) -> bool:
         """Under this name, or under another before it was moved."""
         entry = self._entry
-        if entry and Version(entry.size, entry.modified) == self._version:
+        if entry and FileState(entry.size, entry.modified) == self._version:
             return entry.done
         if moved := self._feed.recall(self._content_key):
             self._feed.save(self._key, moved)
@@ -219,7 +219,7 @@ class Folder(Device):
         self._settle = number(options, "settle", 3, 0, 86_400)
 
     def run(self, feed: Feed) -> None:
-        arrivals, problems = Arrivals(self._settle), _Problems(feed, self._path)
+        arrivals, problems = FileArrivals(self._settle), _Problems(feed, self._path)
         looks: deque[tuple[float, datetime]] = deque()
         while not feed.stopping:
             now, began, entries = feed.now(), time.monotonic(), self._entries()
@@ -251,7 +251,7 @@ class Folder(Device):
                 raise DeviceError(f"The folder cannot be read: {each.error.strerror}")
         return entries
 
-    def _attempt(self, path: Path, version: Version, feed: Feed) -> InputError | OSError | None:
+    def _attempt(self, path: Path, version: FileState, feed: Feed) -> InputError | OSError | None:
         """Returns what is wrong with the file. What is wrong with the hub is raised."""
         try:
             self._take(path, version, feed)
@@ -263,9 +263,9 @@ class Folder(Device):
             return InputError(f"cannot be read ({type(error).__name__})")
         return None
 
-    def _take(self, path: Path, version: Version, feed: Feed) -> None:
+    def _take(self, path: Path, version: FileState, feed: Feed) -> None:
         """It counts as taken only once it is durable. Until then, a restart repeats it."""
-        ledger = Ledger(feed, path, version)
+        ledger = TakenFiles(feed, path, version)
         if ledger.is_taken():
             return
         try:

@@ -17,7 +17,7 @@ _NAME = re.compile(r"[\w-]{1,40}")
 
 
 @dataclass(frozen=True, slots=True)
-class Added:
+class DeviceEntry:
     """Kept in the encrypted store, since a camera's address may hold its password."""
 
     name: str
@@ -45,11 +45,11 @@ def device_class(kind: str) -> type[Device]:
     raise InputError(f"Unknown kind of device {kind!r}: use one of {', '.join(kinds())}")
 
 
-def added(store: Store) -> list[Added]:
-    return [Added(**each) for each in json.loads(store.meta(_KEY) or "[]")]
+def added(store: Store) -> list[DeviceEntry]:
+    return [DeviceEntry(**each) for each in json.loads(store.meta(_KEY) or "[]")]
 
 
-def add(store: Store, new: Added) -> None:
+def add(store: Store, new: DeviceEntry) -> None:
     """A running hub starts it within a few seconds."""
     if not _NAME.fullmatch(new.name):
         raise InputError("A device's name is up to 40 letters, digits, dashes and underscores")
@@ -84,12 +84,12 @@ def saved_key(name: str, key: str) -> str:
     return f"device/{name}/{key}"
 
 
-def _save(store: Store, devices: list[Added]) -> None:
+def _save(store: Store, devices: list[DeviceEntry]) -> None:
     store.set_meta(_KEY, json.dumps([asdict(each) for each in devices]))
     note_storing(store)
 
 
-def _stores_capture(device: Added) -> bool:
+def _stores_capture(device: DeviceEntry) -> bool:
     try:
         return device_class(device.kind).stores_capture
     except LapelError:  # its plug-in is missing for now

@@ -13,7 +13,7 @@ _LOSS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class SamplePosition:
     start: float
     """By the hub's clock."""
     lost: float
@@ -31,7 +31,7 @@ class SampleClock:
         self._least, self._least_before = math.inf, 0.0
         """The least lateness in this window, and in the one before."""
 
-    def place(self, seconds: float, now: float, steady: float) -> Place:
+    def place(self, seconds: float, now: float, steady: float) -> SamplePosition:
         """For a piece that has just been read. `steady` is a clock that is never set."""
         if self._end is None:
             self._end, self._put_right, self._window_began = steady - seconds, steady, steady
@@ -42,7 +42,7 @@ class SampleClock:
         start = self._end + shift
         self._end = start + seconds
         lost = shift if shift >= _LOSS else 0.0
-        return Place(start + self._offset, lost, max(0.0, shift - late - _SLACK))
+        return SamplePosition(start + self._offset, lost, max(0.0, shift - late - _SLACK))
 
     def _shift(self, late: float, steady: float) -> float:
         shift = self._lasting(late, steady)

@@ -42,7 +42,7 @@ _BLUETOOTH_SECONDS = 10
 _CLOUD_SECONDS = 15
 
 
-class State(StrEnum):
+class CheckState(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -51,11 +51,11 @@ class State(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Check:
     name: str
-    state: State
+    state: CheckState
     detail: str
 
 
-_Finding = tuple[State, str]
+_Finding = tuple[CheckState, str]
 
 
 def check_up(
@@ -69,7 +69,7 @@ def check_up(
         memory = None if findings.file else open_memory(given)
     except LapelError as error:
         name = {LockedError: "key", SettingsError: "settings"}.get(type(error), "store")
-        yield Check(name, State.FAILED, str(error))
+        yield Check(name, CheckState.FAILED, str(error))
         yield _run("clock", partial(_clock, home))
         return
     yield _run("key", partial(_key, home))
@@ -94,42 +94,42 @@ def _run(name: str, check: Callable[[], _Finding]) -> Check:
     try:
         return Check(name, *check())
     except LapelError as error:
-        return Check(name, State.FAILED, str(error))
+        return Check(name, CheckState.FAILED, str(error))
 
 
 def _key(home: Path) -> _Finding:
     key = KeyFile.for_home(home)
     if os.name == "posix" and key.path.stat().st_mode & 0o077:
-        return State.WARNING, f"other users may read it: run `chmod 600 {key.path}`"
+        return CheckState.WARNING, f"other users may read it: run `chmod 600 {key.path}`"
     guard = "with its passphrase" if key.has_passphrase else "and has no passphrase"
-    return State.OK, f"{key.path} opens the store, {guard}. Keep a copy of it elsewhere"
+    return CheckState.OK, f"{key.path} opens the store, {guard}. Keep a copy of it elsewhere"
 
 
 def _store(home: Path, findings: Findings) -> _Finding:
     if findings.file:
-        return State.FAILED, (
+        return CheckState.FAILED, (
             f"it is damaged ({'; '.join(findings.file)}). {_REPAIR} copies what can be read into "
             "a new file, and keeps this one. Or run `lapel restore BACKUPS --replace`"
         )
     whole = f"it is whole; records: {findings.records:,}"
     if warnings := aside_warnings(home):
-        return State.WARNING, ". ".join([whole, *warnings])
-    return State.OK, whole
+        return CheckState.WARNING, ". ".join([whole, *warnings])
+    return CheckState.OK, whole
 
 
 def _indexes(findings: Findings) -> _Finding:
     if findings.indexes:
-        return State.FAILED, f"{'; '.join(findings.indexes)}. {_REPAIR} rebuilds the indexes"
-    return State.OK, "they agree with the records"
+        return CheckState.FAILED, f"{'; '.join(findings.indexes)}. {_REPAIR} rebuilds the indexes"
+    return CheckState.OK, "they agree with the records"
 
 
 def _vault(findings: Findings) -> _Finding:
     if findings.vault:
-        return State.FAILED, (
+        return CheckState.FAILED, (
             f"{'; '.join(findings.vault)}. If you have a copy of the key, try that first. "
             f"{_REPAIR} marks them as lost"
         )
-    return State.OK, "every value opens"
+    return CheckState.OK, "every value opens"
 
 
 def _models(memory: Memory) -> _Finding:
@@ -137,19 +137,22 @@ def _models(memory: Memory) -> _Finding:
     missing = [model for model in models if not is_present(model.name)]
     if nowhere := [model for model in missing if Path(model.name).expanduser().is_absolute()]:
         folders = ", ".join(model.name for model in nowhere)
-        return State.FAILED, f"there is no model in {folders}: see `models` in `lapel config`"
+        return CheckState.FAILED, f"there is no model in {folders}: see `models` in `lapel config`"
     if missing:
         names = ", ".join(f"{model.role} ({model.name})" for model in missing)
-        return State.WARNING, f"each of these is downloaded at its first use: {names}. {_FETCH}"
-    return State.OK, f"all are here, and need no network: {', '.join(m.role for m in models)}"
+        return (
+            CheckState.WARNING,
+            f"each of these is downloaded at its first use: {names}. {_FETCH}",
+        )
+    return CheckState.OK, f"all are here, and need no network: {', '.join(m.role for m in models)}"
 
 
 def _text_model(memory: Memory) -> _Finding:
     if not all(is_present(name) for name in text_models(memory.settings)):
-        return State.WARNING, f"it was not tried, as it is not here yet. {_FETCH}"
+        return CheckState.WARNING, f"it was not tried, as it is not here yet. {_FETCH}"
     memory.writer.gate.judge([_sample(memory)])
     memory.search(_SAMPLE)
-    return State.OK, f"{memory.store.vector_model} runs"
+    return CheckState.OK, f"{memory.store.vector_model} runs"
 
 
 def _llm(memory: Memory) -> _Finding:
@@ -157,14 +160,14 @@ def _llm(memory: Memory) -> _Finding:
 
     refiner, settings = memory.writer.refiner, memory.settings.llm
     if refiner is None:
-        return State.OK, "none is set, so the local reasoner works alone"
+        return CheckState.OK, "none is set, so the local reasoner works alone"
     reach = f"{settings.url} counts as {describe_reach(settings)}"
     try:
         claims = extract_facts(refiner.llm, Scene([_sample(memory)]), core=False)
     except LapelError as error:
-        return State.FAILED, f"{error}. {reach}"
+        return CheckState.FAILED, f"{error}. {reach}"
     found = "found its fact" if claims else "found no fact that the guards accept: a weak model?"
-    return State.OK, f"{reach}. Given a sample sentence, it {found}"
+    return CheckState.OK, f"{reach}. Given a sample sentence, it {found}"
 
 
 def _sample(memory: Memory) -> Record:
@@ -174,14 +177,14 @@ def _sample(memory: Memory) -> Record:
 
 def _bluetooth(memory: Memory) -> _Finding:
     if (fault := _bluetooth_fault()) is None:
-        return State.OK, "it is on, and can scan"
+        return CheckState.OK, "it is on, and can scan"
     mend = (
         "Run `sudo apt install bluez`, `sudo rfkill unblock bluetooth` and `bluetoothctl power on`,"
         " and add this user to the group bluetooth"
     )
     if any(device.kind == "omi" for device in registry.added(memory.store)):
-        return State.FAILED, f"{fault}. {mend}"
-    return State.WARNING, f"{fault}. Only pendants and glasses need it. {mend}"
+        return CheckState.FAILED, f"{fault}. {mend}"
+    return CheckState.WARNING, f"{fault}. Only pendants and glasses need it. {mend}"
 
 
 def _bluetooth_fault() -> str | None:
@@ -203,11 +206,14 @@ def _clock(home: Path) -> _Finding:
     now = time.time()
     shown = f"{datetime.fromtimestamp(now).astimezone():%Y-%m-%d %H:%M %Z}"
     if clock.is_synchronised():
-        return State.OK, f"it says {shown}, and a time service vouches for that"
+        return CheckState.OK, f"it says {shown}, and a time service vouches for that"
     key = KeyFile.for_home(home).path
     if key.exists() and now < key.stat().st_mtime - _CLOCK_SLACK:
-        return State.FAILED, f"it says {shown}, which is before the key was made: {_SET_CLOCK}"
-    return State.WARNING, f"it says {shown}, but no time service vouches for that: {_SET_CLOCK}"
+        return CheckState.FAILED, f"it says {shown}, which is before the key was made: {_SET_CLOCK}"
+    return (
+        CheckState.WARNING,
+        f"it says {shown}, but no time service vouches for that: {_SET_CLOCK}",
+    )
 
 
 def _cloud(memory: Memory) -> _Finding:
@@ -215,13 +221,16 @@ def _cloud(memory: Memory) -> _Finding:
     from lapel_edge.uplink.link import Link
 
     if (paired := uplink.pairing(memory)) is None:
-        return State.OK, "this hub is not paired, so nothing leaves it"
+        return CheckState.OK, "this hub is not paired, so nothing leaves it"
     try:
         with Link(paired, _CLOUD_SECONDS):
             waiting = uplink.pending(memory)
     except LapelError as error:
-        return State.FAILED, f"{error}. Check the network, and that {paired.url} is running"
-    return State.OK, f"the broker of {paired.url} accepts this hub; changes to send: {waiting:,}"
+        return CheckState.FAILED, f"{error}. Check the network, and that {paired.url} is running"
+    return (
+        CheckState.OK,
+        f"the broker of {paired.url} accepts this hub; changes to send: {waiting:,}",
+    )
 
 
 _CHECKS: dict[str, Callable[[Memory], _Finding]] = {

@@ -29,7 +29,7 @@ _TEXT = "A sample."
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
+class NeededModel:
     role: str
     name: str
     prepare: Callable[[], object]
@@ -46,16 +46,19 @@ def text_models(settings: Settings) -> list[str]:
     return list(dict.fromkeys([own, settings.models.text or own]))
 
 
-def models_for(settings: Settings) -> list[Model]:
+def models_for(settings: Settings) -> list[NeededModel]:
     speech, image = settings.speech_model, settings.image_model
     return [
-        Model("speech", speech, partial(whisper_folder, speech)),
-        Model("voices", _VOICE_MODEL, voice.load_voice_encoder),
-        *(Model("text", n, partial(load_embedder(n).embed, _TEXT)) for n in text_models(settings)),
-        Model("secrets", BASE_MODEL, partial(load_tagger().tag, (), _TEXT, (), heard=False)),
-        Model("reranker", RERANKER_MODEL, partial(load_reranker().score, _TEXT, _TEXT)),
-        Model("reader", READER_MODEL, partial(load_reader().read, _TEXT, _TEXT)),
-        *([Model("pictures", image, partial(siglip.prepare, image))] if image else []),
+        NeededModel("speech", speech, partial(whisper_folder, speech)),
+        NeededModel("voices", _VOICE_MODEL, voice.load_voice_encoder),
+        *(
+            NeededModel("text", n, partial(load_embedder(n).embed, _TEXT))
+            for n in text_models(settings)
+        ),
+        NeededModel("secrets", BASE_MODEL, partial(load_tagger().tag, (), _TEXT, (), heard=False)),
+        NeededModel("reranker", RERANKER_MODEL, partial(load_reranker().score, _TEXT, _TEXT)),
+        NeededModel("reader", READER_MODEL, partial(load_reader().read, _TEXT, _TEXT)),
+        *([NeededModel("pictures", image, partial(siglip.prepare, image))] if image else []),
     ]
 
 
@@ -65,7 +68,7 @@ _PACKAGED = {"voice activity": "faster-whisper", "OCR": "rapidocr"}
 """The models that come inside a package, by role."""
 
 
-class State(StrEnum):
+class ModelState(StrEnum):
     PRESENT = "present"
     """Its weights are here, and were not read."""
     READY = "ready"
@@ -78,30 +81,32 @@ class State(StrEnum):
 class Stock:
     role: str
     name: str
-    state: State
+    state: ModelState
     bytes: int
     detail: str = ""
 
     @property
     def ok(self) -> bool:
-        return self.state in (State.PRESENT, State.READY)
+        return self.state in (ModelState.PRESENT, ModelState.READY)
 
 
-def glance(model: Model) -> Stock:
-    return _stock(model, State.PRESENT if cache.is_present(model.name) else State.MISSING)
+def glance(model: NeededModel) -> Stock:
+    return _stock(model, ModelState.PRESENT if cache.is_present(model.name) else ModelState.MISSING)
 
 
-def verify(model: Model) -> Stock:
+def verify(model: NeededModel) -> Stock:
     """Uses no network."""
     if damaged := cache.damage_in(model.name):
-        return _stock(model, State.DAMAGED, f"{damaged[0]} is damaged: run `lapel models fetch`")
+        return _stock(
+            model, ModelState.DAMAGED, f"{damaged[0]} is damaged: run `lapel models fetch`"
+        )
     if not cache.is_present(model.name):
-        return _stock(model, State.MISSING, "Run `lapel models fetch`")
+        return _stock(model, ModelState.MISSING, "Run `lapel models fetch`")
     with cache.without_downloads():
         return _prepared(model)
 
 
-def fetch(model: Model) -> Stock:
+def fetch(model: NeededModel) -> Stock:
     damaged = cache.discard_doubtful(model.name)
     return _prepared(model, "It was damaged, and is mended" if damaged else "")
 
@@ -110,15 +115,15 @@ def packaged(*, thorough: bool) -> list[Stock]:
     return [_in_package(role, package, thorough) for role, package in _PACKAGED.items()]
 
 
-def _prepared(model: Model, detail: str = "") -> Stock:
+def _prepared(model: NeededModel, detail: str = "") -> Stock:
     try:
         model.fetch()
     except ModelError as error:
-        return _stock(model, State.MISSING, str(error))
-    return _stock(model, State.READY, detail)
+        return _stock(model, ModelState.MISSING, str(error))
+    return _stock(model, ModelState.READY, detail)
 
 
-def _stock(model: Model, state: State, detail: str = "") -> Stock:
+def _stock(model: NeededModel, state: ModelState, detail: str = "") -> Stock:
     return Stock(model.role, model.name, state, cache.size_of(model.name), detail)
 
 
@@ -127,10 +132,10 @@ def _in_package(role: str, package: str, thorough: bool) -> Stock:
     files = [each for each in installed.files or () if each.suffix == ".onnx"]
     size = sum(each.size or 0 for each in files)
     if files and all(_is_as_installed(each, thorough) for each in files):
-        return Stock(role, package, State.READY if thorough else State.PRESENT, size)
+        return Stock(role, package, ModelState.READY if thorough else ModelState.PRESENT, size)
     again = ["install", "--force-reinstall", "--no-deps", f"{package}=={installed.version}"]
     advice = f"Run `{shlex.join([sys.executable, '-m', 'pip', *again])}`"
-    return Stock(role, package, State.DAMAGED, size, advice)
+    return Stock(role, package, ModelState.DAMAGED, size, advice)
 
 
 def _is_as_installed(file: PackagePath, thorough: bool) -> bool:

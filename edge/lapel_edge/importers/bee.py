@@ -7,10 +7,10 @@ from datetime import UTC, datetime, tzinfo
 from lapel.text.stopwords import STOPWORDS
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel_edge.importers.items import (
-    Conversation,
+    ImportedConversation,
+    ImportedLine,
+    ImportedNote,
     Item,
-    Line,
-    Note,
     Problem,
     Skipped,
     ToDo,
@@ -63,7 +63,7 @@ def _conversation(text: str) -> Iterator[Item]:
     said = [line for live, lines in parts if not (live and _drafts(lines, final)) for line in lines]
     title = _TITLE.search(heading)
     name = title[1] if title else start and start.timestamp()
-    yield Conversation(said, f"bee/{name}" if name else None, start, times.get("end_time"))
+    yield ImportedConversation(said, f"bee/{name}" if name else None, start, times.get("end_time"))
 
 
 def _is_live(transcription: str) -> bool:
@@ -71,18 +71,18 @@ def _is_live(transcription: str) -> bool:
     return realtime is not None and realtime[1].lower() == "true"
 
 
-def _drafts(live: Sequence[Line], final: set[str]) -> bool:
+def _drafts(live: Sequence[ImportedLine], final: set[str]) -> bool:
     """A live transcription is mostly a draft of the final one, but may hold other speech."""
     words = _words(live)
     words = words - STOPWORDS or words
     return 2 * len(words & final) >= len(words)
 
 
-def _words(lines: Sequence[Line]) -> set[str]:
+def _words(lines: Sequence[ImportedLine]) -> set[str]:
     return {word for line in lines for word in re.findall(r"\w+", line.text.casefold())}
 
 
-def _lines(transcription: str, start: datetime | None) -> Iterator[Line]:
+def _lines(transcription: str, start: datetime | None) -> Iterator[ImportedLine]:
     for _, _, bullet in _bullets(transcription):
         said = _UTTERANCE.fullmatch(bullet)
         speaker, words = (speaker_named(said[1]), said[2].strip()) if said else (None, bullet)
@@ -91,14 +91,14 @@ def _lines(transcription: str, start: datetime | None) -> Iterator[Line]:
             words, at = words[: span.start()], _time(span[1])
             offset = (at - start).total_seconds() if at and start and at >= start else None
         if words not in _PLACEHOLDERS:
-            yield Line(words, speaker, offset)
+            yield ImportedLine(words, speaker, offset)
 
 
 def _facts(text: str) -> Iterator[Item]:
     for number, section, bullet in _bullets(text):
         if end := _FACT.search(bullet):
             words = bullet[: end.start()]
-            yield Note(f"bee/fact/{end[2]}", words, _time(end[1]), section != "pending")
+            yield ImportedNote(f"bee/fact/{end[2]}", words, _time(end[1]), section != "pending")
         else:
             yield Problem(f"line {number}: the fact has no time and id")
 

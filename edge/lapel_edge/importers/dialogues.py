@@ -7,7 +7,13 @@ from datetime import datetime, tzinfo
 from itertools import groupby
 
 from lapel.types.inputs import CAPTURE_YEARS
-from lapel_edge.importers.items import Conversation, Item, Line, Skipped, speaker_named
+from lapel_edge.importers.items import (
+    ImportedConversation,
+    ImportedLine,
+    Item,
+    Skipped,
+    speaker_named,
+)
 from lapel_edge.importers.labels import is_field, is_name
 from lapel_edge.media.capture_time import time_in_name
 
@@ -122,7 +128,9 @@ def _is_wordy(text: str) -> bool:
     return sum(word.isalpha() for word in text.split(maxsplit=20)) >= 4
 
 
-def _conversation(entries: Sequence[_Entry], start: datetime | None, zone: tzinfo) -> Conversation:
+def _conversation(
+    entries: Sequence[_Entry], start: datetime | None, zone: tzinfo
+) -> ImportedConversation:
     moments = [_moment(each.stamp, zone) for each in entries]
     from_midnight = may_be_elapsed = False
     if first := min(filter(None, moments), default=None):
@@ -137,11 +145,11 @@ def _conversation(entries: Sequence[_Entry], start: datetime | None, zone: tzinf
         short = all(each.count(":") == 1 and each[-1].isdigit() for each in filter(None, stamps))
         may_be_elapsed = from_midnight and short and max(filter(None, offsets)) < _DAY
     lines = [
-        Line(each.text, speaker_named(each.name), offset)
+        ImportedLine(each.text, speaker_named(each.name), offset)
         for each, offset in zip(entries, offsets, strict=True)
     ]
     key = f"dialogue/{first.timestamp()}/{entries[0].text}" if first else None
-    return Conversation(
+    return ImportedConversation(
         lines, key, start, from_midnight=from_midnight, may_be_elapsed=may_be_elapsed, member=""
     )
 

@@ -15,7 +15,14 @@ from lapel.exports import MAX_LINE_LENGTH, is_export
 from lapel_edge.importers import archives
 from lapel_edge.importers.bee import read_bee
 from lapel_edge.importers.dialogues import read_dialogue
-from lapel_edge.importers.items import Conversation, Item, OwnExport, Problem, Skipped, tidied
+from lapel_edge.importers.items import (
+    ImportedConversation,
+    Item,
+    OwnExport,
+    Problem,
+    Skipped,
+    tidied,
+)
 from lapel_edge.importers.limitless import (
     is_lifelog,
     is_lifelog_json,
@@ -159,7 +166,7 @@ def _member(
             if not found and member.filename.lower().endswith(_TEXT_NAMES):
                 _check_text(archive, member)
         for item in found.items if found else [other]:
-            if isinstance(item, Conversation) and item.member is not None:
+            if isinstance(item, ImportedConversation) and item.member is not None:
                 yield replace(item, member=member.filename)
             else:
                 yield OwnExport(_undamaged(item.lines)) if isinstance(item, OwnExport) else item

@@ -13,7 +13,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ImportedLine:
     """What one speaker said."""
 
     text: str = field(repr=False)
@@ -24,8 +24,8 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Conversation:
-    lines: Sequence[Line]
+class ImportedConversation:
+    lines: Sequence[ImportedLine]
     key: str | None = None
     """What it is called in every export. Without one, it is known by its words."""
     start: datetime | None = None
@@ -39,7 +39,7 @@ class Conversation:
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
+class ImportedNote:
     """A fact about the wearer, as another product worded it."""
 
     key: str
@@ -79,7 +79,7 @@ class Problem:
     reason: str
 
 
-Item = Conversation | Note | ToDo | OwnExport | Skipped | Problem
+Item = ImportedConversation | ImportedNote | ToDo | OwnExport | Skipped | Problem
 
 
 def tidied(text: str) -> str:

@@ -11,7 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from lapel.types.inputs import ME, UNKNOWN
-from lapel_edge.importers.items import Conversation, Item, Line, Problem, speaker_named
+from lapel_edge.importers.items import (
+    ImportedConversation,
+    ImportedLine,
+    Item,
+    Problem,
+    speaker_named,
+)
 from lapel_edge.importers.json_items import EACH, Moment, invalid, items_at
 
 _TURN = re.compile(r">\s*\[([^\]]{0,200})\]\(#startMs=(\d{1,13})(?:&[^)]{0,60})?\):?(.*)")
@@ -125,13 +131,15 @@ def _speaker(label: str | None) -> str:
     return ME if label == "You" else speaker_named(label or UNKNOWN)
 
 
-def _conversation(said: Sequence[_Said], start: datetime | None) -> Conversation:
+def _conversation(said: Sequence[_Said], start: datetime | None) -> ImportedConversation:
     """Known by the second of its first turn, which the two forms share and a new title leaves."""
     start = min((each.at for each in said if each.at), default=start)
     if start is None:
-        return Conversation(())
+        return ImportedConversation(())
     lines = [
-        Line(each.text, each.speaker, (each.at - start).total_seconds() if each.at else None)
+        ImportedLine(
+            each.text, each.speaker, (each.at - start).total_seconds() if each.at else None
+        )
         for each in said
     ]
-    return Conversation(lines, f"limitless/{int(start.timestamp())}", start)
+    return ImportedConversation(lines, f"limitless/{int(start.timestamp())}", start)

@@ -13,10 +13,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from lapel.errors import InputError
 from lapel.types.inputs import ME, UNKNOWN
 from lapel_edge.importers.items import (
-    Conversation,
+    ImportedConversation,
+    ImportedLine,
+    ImportedNote,
     Item,
-    Line,
-    Note,
     Problem,
     Skipped,
     ToDo,
@@ -150,8 +150,12 @@ class _Export:
             except ValidationError as error:
                 yield invalid(f"conversation {number}, segment {index}", error)
             else:
-                lines.append(Line(segment.text or "", self._speaker(segment), segment.start))
-        yield Conversation(lines, f"omi/{talk.id or start.timestamp()}", start, talk.finished_at)
+                lines.append(
+                    ImportedLine(segment.text or "", self._speaker(segment), segment.start)
+                )
+        yield ImportedConversation(
+            lines, f"omi/{talk.id or start.timestamp()}", start, talk.finished_at
+        )
         for index, value in enumerate((talk.structured or _Structured()).action_items or (), 1):
             given = {"description": value} if isinstance(value, str) else value
             try:
@@ -181,7 +185,9 @@ class _Export:
         return ToDo(key, action.description, action.created_at, due, bool(action.completed))
 
 
-def _note(memory: _Memory) -> Note | Skipped:
+def _note(memory: _Memory) -> ImportedNote | Skipped:
     if memory.deleted or memory.user_review is False:
         return Skipped("rejected fact")
-    return Note(f"omi/fact/{memory.id or memory.content}", memory.content, memory.created_at)
+    return ImportedNote(
+        f"omi/fact/{memory.id or memory.content}", memory.content, memory.created_at
+    )

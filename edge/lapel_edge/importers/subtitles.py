@@ -8,7 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from lapel.text.stopwords import STOPWORDS
-from lapel_edge.importers.items import Conversation, Item, Line, Problem, Skipped, speaker_named
+from lapel_edge.importers.items import (
+    ImportedConversation,
+    ImportedLine,
+    Item,
+    Problem,
+    Skipped,
+    speaker_named,
+)
 from lapel_edge.importers.labels import is_field, is_name
 
 _STAMP = r"(?:(\d{1,4}):)?(\d\d?):(\d\d?)(?:[.,:](\d{1,6}))?"
@@ -85,8 +92,8 @@ def read_subtitles(text: str) -> Iterator[Item]:
         elif piece.text:
             spoken.append(piece)
     spoken.sort(key=lambda piece: piece.start)
-    lines = [Line(each.text, each.speaker, each.start) for each in _joined(spoken)]
-    yield Conversation(lines, member="")
+    lines = [ImportedLine(each.text, each.speaker, each.start) for each in _joined(spoken)]
+    yield ImportedConversation(lines, member="")
 
 
 def _cues(lines: list[str]) -> Iterator[_Cue | Problem]:

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from lapel import Memory
 from lapel_bridge import Audio
 from lapel_edge.hearing.speech import Heard
-from lapel_edge.ingest.fingerprints import Mark, Track
+from lapel_edge.ingest.fingerprints import Fingerprint, Track
 from lapel_edge.ingest.outcome import UPDATED, Outcome
 from lapel_edge.ingest.reingest import LEFT_OUT
 from lapel_edge.ingest.turn_spans import Transcribed
@@ -28,10 +28,10 @@ _ADJOINING = 0.05
 _SILENCE_MARKED_EVERY = 300.0
 
 
-class Sound(Progress):
+class FileAudio(Progress):
     """One file's sound. It has its own voices, ref and bookmark."""
 
-    def __init__(self, mark: Mark, outcome: Outcome, speaker: str | None) -> None:
+    def __init__(self, mark: Fingerprint, outcome: Outcome, speaker: str | None) -> None:
         self.outcome = outcome
         self.began = mark.captured.at
         self.marked = mark.before.get(Track.HEARD, 0.0)
@@ -68,7 +68,7 @@ class Sound(Progress):
 class _Splice:
     """Unbroken sound from `offset` seconds into its file, at `start` to `end` on the tape."""
 
-    sound: Sound
+    sound: FileAudio
     offset: float
     start: float
     end: float
@@ -83,7 +83,7 @@ class _Splice:
         return self.start - _LEADER / 2 <= at.timestamp() < self.end + _LEADER / 2
 
 
-class Tape:
+class AudioQueue:
     def __init__(self, memory: Memory) -> None:
         self._listener = Intake(memory).listener
         self._splices: deque[_Splice] = deque()
@@ -92,7 +92,7 @@ class Tape:
     def holds(self, outcome: Outcome) -> bool:
         return any(splice.sound.outcome is outcome for splice in self._splices)
 
-    def hear(self, sound: Sound, audio: Audio) -> None:
+    def hear(self, sound: FileAudio, audio: Audio) -> None:
         sound.outcome.tally.seconds_heard += audio.seconds
         splice = self._splice(sound, audio.at.timestamp() - sound.began.timestamp())
         on_tape = datetime.fromtimestamp(splice.end, UTC)
@@ -106,7 +106,7 @@ class Tape:
             self._store(self._listener.flush())
             self._pass(math.inf)
 
-    def _splice(self, sound: Sound, offset: float) -> _Splice:
+    def _splice(self, sound: FileAudio, offset: float) -> _Splice:
         last = self._splices[-1] if self._splices else None
         if not last or last.sound is not sound or abs(last.in_file(last.end) - offset) > _ADJOINING:
             start = math.ceil(self._end + _LEADER)

@@ -36,7 +36,7 @@ class Twin:
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class Fingerprint:
     memory: Memory
     captured: CaptureTime
     name: str
@@ -71,7 +71,7 @@ class _Earlier:
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
+class Fingerprints:
     memory: Memory
 
     def find(
@@ -82,7 +82,7 @@ class Marks:
         speaker: str | None,
         *,
         again: bool = False,
-    ) -> Mark:
+    ) -> Fingerprint:
         """With `again`, it is read from its start, and another speaker corrects the earlier one."""
         start = _at_least(payload, _HEAD_BYTES)
         head, began = start[:_HEAD_BYTES], captured.at.timestamp()
@@ -110,7 +110,9 @@ class Marks:
         heard = {each.name: each.position for each in earlier if each.track is Track.HEARD}
         others = {each.name: self._time(each.began) for each in earlier if each.name not in names}
         twins = tuple(Twin(other, at, heard.get(other, 0.0)) for other, at in others.items())
-        return Mark(self.memory, captured, name, f"{by_name}{began}", before, reached, names, twins)
+        return Fingerprint(
+            self.memory, captured, name, f"{by_name}{began}", before, reached, names, twins
+        )
 
     def _earlier(self, head: bytes, began: float) -> Iterator[_Earlier]:
         folder = self._folder(head, f"at {began}")

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from lapel import Memory
 from lapel.errors import InputError
-from lapel_edge.ingest.fingerprints import Mark, Track
+from lapel_edge.ingest.fingerprints import Fingerprint, Track
 from lapel_edge.ingest.outcome import Outcome
 from lapel_edge.ingest.reingest import LEFT_OUT, note_sighting, shows_overruled_view
 from lapel_edge.media.files import TextFile, printable, read_file
@@ -20,7 +20,7 @@ from lapel_edge.seeing.watcher import Seen
 
 @dataclass(frozen=True, slots=True)
 class _Frame:
-    mark: Mark
+    mark: Fingerprint
     outcome: Outcome
     at: datetime
 
@@ -43,17 +43,17 @@ class FrameSequence(Progress):
         self._waiting: deque[_Frame] = deque()
         self._kept: list[tuple[_Frame, datetime]] = []
         self._ids: Sequence[str | None] = ()
-        self._last_kept_before: tuple[Mark, Outcome] | None = None
+        self._last_kept_before: tuple[Fingerprint, Outcome] | None = None
 
     def holds(self, outcome: Outcome) -> bool:
         return any(frame.outcome is outcome for frame in self._waiting)
 
-    def pass_over(self, mark: Mark, outcome: Outcome) -> None:
+    def pass_over(self, mark: Fingerprint, outcome: Outcome) -> None:
         """Note what an earlier run kept of this file, so that the view is not kept again."""
         if Track.KEPT in mark.before:
             self._last_kept_before = mark, outcome
 
-    def look(self, mark: Mark, outcome: Outcome, picture: Picture) -> None:
+    def look(self, mark: Fingerprint, outcome: Outcome, picture: Picture) -> None:
         if shows_overruled_view(mark, picture.at):
             if LEFT_OUT not in outcome.notes:
                 outcome.notes.append(LEFT_OUT)
@@ -88,7 +88,7 @@ class FrameSequence(Progress):
                 frame.outcome.tally.frames_kept += 1
                 frame.outcome.add([record for record in records if record.id == id])
 
-    def _remind(self, mark: Mark, outcome: Outcome) -> None:
+    def _remind(self, mark: Fingerprint, outcome: Outcome) -> None:
         self.flush()
         picture, zone = None, self._memory.settings.zone
         # If the file has gone meanwhile, the worst is that its view is kept once more.

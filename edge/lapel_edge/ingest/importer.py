@@ -23,10 +23,10 @@ from lapel.types.records import Author, Operation, Record, Source
 from lapel_edge.importers.first_person import in_first_person
 from lapel_edge.importers.formats import Import, recognise
 from lapel_edge.importers.items import (
-    Conversation,
+    ImportedConversation,
+    ImportedLine,
+    ImportedNote,
     Item,
-    Line,
-    Note,
     OwnExport,
     Problem,
     Skipped,
@@ -35,8 +35,8 @@ from lapel_edge.importers.items import (
 )
 from lapel_edge.ingest.documents import take_text
 from lapel_edge.ingest.line_times import counted_from, start_of, times_of
-from lapel_edge.ingest.outcome import LEFT_OUT, Imported, Outcome
-from lapel_edge.ingest.receipts import Receipt, Receipts
+from lapel_edge.ingest.outcome import LEFT_OUT, ItemCounts, Outcome
+from lapel_edge.ingest.receipts import LineReceipt, Receipts
 from lapel_edge.ingest.transcripts import joined_name, revise
 from lapel_edge.ingest.units import LONGEST_CONVERSATION, Form, part_of
 from lapel_edge.ingest.updates import keep_private
@@ -65,7 +65,7 @@ class Who:
     def is_me(self, label: str) -> bool:
         return any(speaker_named(own).casefold() == label.casefold() for own in self.me)
 
-    def says(self, line: Line) -> str:
+    def says(self, line: ImportedLine) -> str:
         if line.speaker is None:
             return self.unlabelled or UNKNOWN
         return ME if self.is_me(line.speaker) else line.speaker
@@ -99,13 +99,13 @@ class Importer:
     on_stored: Callable[[], None] = lambda: None
     is_file: bool = True
     """Whether the outcome's path is a file's, by which its next version can be known."""
-    _counts: Imported = field(init=False)
+    _counts: ItemCounts = field(init=False)
     _receipts: Receipts = field(init=False)
     _labels: Counter[bool] = field(default_factory=Counter)
     """How many lines have one of the wearer's labels, and how many another."""
 
     def take(self, found: Import) -> None:
-        self._counts = self.outcome.imported = Imported(found.format)
+        self._counts = self.outcome.imported = ItemCounts(found.format)
         self._receipts = Receipts(self.memory)
         for item in _until_broken(found.items):
             try:
@@ -122,11 +122,11 @@ class Importer:
 
     def _take(self, item: Item) -> None:
         match item:
-            case Conversation():
+            case ImportedConversation():
                 self._conversation(item)
-            case Note() | ToDo() if not item.text.strip():
+            case ImportedNote() | ToDo() if not item.text.strip():
                 self._counts.skipped["empty item"] += 1
-            case Note():
+            case ImportedNote():
                 self._note(item)
             case ToDo():
                 self._to_do(item)
@@ -137,7 +137,7 @@ class Importer:
             case Problem():
                 self._counts.fault(item.reason)
 
-    def _conversation(self, talk: Conversation) -> None:
+    def _conversation(self, talk: ImportedConversation) -> None:
         talk = replace(talk, lines=list(self._usable(talk.lines)))
         if not talk.lines:
             self._counts.skipped["empty conversation"] += 1
@@ -146,7 +146,7 @@ class Importer:
         else:
             self._store(talk, *self._identity(talk))
 
-    def _transcript(self, talk: Conversation, member: str) -> None:
+    def _transcript(self, talk: ImportedConversation, member: str) -> None:
         """A file that is one conversation, and replaces its earlier version."""
         stated = talk.start and (talk.key or self.dated.source is not TimeSource.GIVEN)
         dated = CaptureTime(talk.start, TimeSource.CONTENT) if talk.start and stated else self.dated
@@ -169,7 +169,7 @@ class Importer:
             version = replace(version, skipped=self._skipped(talk, version.conversation))
         versions.keep(version)
 
-    def _namesakes(self, talk: Conversation, versions: Versions) -> Iterator[Version]:
+    def _namesakes(self, talk: ImportedConversation, versions: Versions) -> Iterator[Version]:
         """Of each conversation with this file's name and no version, the lines that it took in."""
         if self.dated.source is TimeSource.GIVEN:
             return
@@ -181,14 +181,14 @@ class Importer:
                 if 2 * len(had) >= len(kept):
                     yield replace(versions.version(id, self.dated.at), units=had)
 
-    def _skipped(self, talk: Conversation, id: str) -> list[int]:
+    def _skipped(self, talk: ImportedConversation, id: str) -> list[int]:
         if not self.memory.settings.hearing.only_wearer:
             return []
         kept, receipts = self._receipts.kept_for(id), self._receipts.for_lines(id, talk.lines)
         others = (n for n, line in enumerate(talk.lines) if self.who.says(line) != ME)
         return [n for n in others if receipts[n].name not in kept]
 
-    def _follow(self, talk: Conversation, last: Version, versions: Versions) -> Version:
+    def _follow(self, talk: ImportedConversation, last: Version, versions: Versions) -> Version:
         start = datetime.fromtimestamp(last.start, (talk.start or self.dated.at).tzinfo)
         if self.dated.source is not TimeSource.GIVEN and not talk.start:
             self.outcome.captured = self.outcome.captured or CaptureTime(start, TimeSource.EARLIER)
@@ -202,7 +202,7 @@ class Importer:
         return last
 
     def _revise(
-        self, talk: Conversation, last: Version, versions: Versions, start: datetime
+        self, talk: ImportedConversation, last: Version, versions: Versions, start: datetime
     ) -> Version:
         id, units, had = last.conversation, versions.units, {unit.digest for unit in last.units}
         turns, receipts = self._turns(talk, id, start), self._receipts.for_lines(id, talk.lines)
@@ -228,7 +228,7 @@ class Importer:
         self.outcome.notes += [LEFT_OUT] * bool(revised.merge.withheld)
         return last.followed_by(units, revised.merge)
 
-    def _alias(self, talk: Conversation, id: str, start: datetime) -> None:
+    def _alias(self, talk: ImportedConversation, id: str, start: datetime) -> None:
         name, earlier = self._receipts.starts(talk.lines)
         if talk.key:
             self._receipts.keep_alias(self._receipts.digest(talk.key), id)
@@ -237,7 +237,7 @@ class Importer:
             self._receipts.keep_alias(self._receipts.digest(f"{name} {start.timestamp()}"), id)
 
     def _store(
-        self, talk: Conversation, id: str, start: datetime, withheld: Collection[int] = ()
+        self, talk: ImportedConversation, id: str, start: datetime, withheld: Collection[int] = ()
     ) -> None:
         """Adds the lines that have no receipt."""
         turns, receipts = self._turns(talk, id, start), self._receipts.for_lines(id, talk.lines)
@@ -261,7 +261,7 @@ class Importer:
         elif kept:
             self._counts.known["conversation"] += 1
 
-    def _turns(self, talk: Conversation, id: str, start: datetime) -> list[Turn]:
+    def _turns(self, talk: ImportedConversation, id: str, start: datetime) -> list[Turn]:
         times = times_of(self._timed(talk, id, start), start, self.memory.settings.zone)
         if talk.start:
             self._date(times[0], stated=True)
@@ -278,7 +278,7 @@ class Importer:
         is_empty = not self.memory.store.page(Selection(conversation=conversation), 1).items
         return is_empty and bool(self._receipts.kept_for(conversation))
 
-    def _usable(self, lines: Sequence[Line]) -> Iterator[Line]:
+    def _usable(self, lines: Sequence[ImportedLine]) -> Iterator[ImportedLine]:
         for line in lines:
             text = " ".join(line.text.replace("\0", " ").split())
             if len(text) > MAX_TURN_LENGTH or len(line.speaker or "") > MAX_NAME_LENGTH:
@@ -288,7 +288,7 @@ class Importer:
                     self._labels[self.who.is_me(line.speaker)] += 1
                 yield replace(line, text=text)
 
-    def _identity(self, talk: Conversation) -> tuple[str, datetime]:
+    def _identity(self, talk: ImportedConversation) -> tuple[str, datetime]:
         """Its id here, and its start. One with no key keeps the time that it first had."""
         given = self.dated.source is TimeSource.GIVEN
         if talk.key:
@@ -309,11 +309,11 @@ class Importer:
         self._receipts.keep_start(name, start)
         return self._receipts.resolved(self._receipts.digest(f"{name} {start.timestamp()}")), start
 
-    def _timed(self, talk: Conversation, id: str, start: datetime) -> Conversation:
+    def _timed(self, talk: ImportedConversation, id: str, start: datetime) -> ImportedConversation:
         """Stamps that once counted from `--at` still do when the file comes without it."""
         if not talk.may_be_elapsed:
             return talk
-        noted = Receipt(f"import/{self._receipts.digest(f'given {id}')}/{start.timestamp()}", 1)
+        noted = LineReceipt(f"import/{self._receipts.digest(f'given {id}')}/{start.timestamp()}", 1)
         if self.dated.source is TimeSource.GIVEN and not self._receipts.kept_for(id):
             self._receipts.keep(noted)
         return counted_from(talk, start) if self.memory.store.bookmarks.get(noted.name) else talk
@@ -334,8 +334,8 @@ class Importer:
             if changed := relabel(self.memory, ids, ME):
                 self._counts.changed["turn"] += len(changed)
 
-    def _note(self, note: Note) -> None:
-        receipt = Receipt(f"import/{self._receipts.digest(note.key)}", _OPEN)
+    def _note(self, note: ImportedNote) -> None:
+        receipt = LineReceipt(f"import/{self._receipts.digest(note.key)}", _OPEN)
         if self.memory.store.bookmarks.get(receipt.name):
             self._counts.known["fact"] += 1
             return
@@ -347,7 +347,7 @@ class Importer:
 
     def _to_do(self, to_do: ToDo) -> None:
         id, store = self._receipts.digest(to_do.key), self.memory.store
-        receipt = Receipt(f"import/{id}", _DONE if to_do.done else _OPEN)
+        receipt = LineReceipt(f"import/{id}", _DONE if to_do.done else _OPEN)
 
         def commit(turns: Sequence[Record]) -> None:
             self._receipts.keep(receipt)
@@ -375,7 +375,11 @@ class Importer:
         self.outcome.notes += [note.rstrip(".").lower() for note in replace(result, known=0).notes]
 
     def _add_alone(
-        self, item: Note | ToDo, text: str, speaker: str, also: Callable[[Sequence[Record]], None]
+        self,
+        item: ImportedNote | ToDo,
+        text: str,
+        speaker: str,
+        also: Callable[[Sequence[Record]], None],
     ) -> None:
         """As a conversation of its own, since it continues nothing that was said around then."""
         at = item.at.astimezone(self.memory.settings.zone) if item.at else self.dated.at
@@ -399,7 +403,7 @@ class Importer:
 
     def _keep(
         self,
-        receipts: Sequence[Receipt],
+        receipts: Sequence[LineReceipt],
         turns: Sequence[Record],
         private: Collection[datetime | None] = (),
     ) -> None:
@@ -427,7 +431,7 @@ def _until_broken(items: Iterator[Item]) -> Iterator[Item]:
         yield Problem(str(error))
 
 
-def _unknown(receipts: Sequence[Receipt], kept: dict[str, float]) -> list[int]:
+def _unknown(receipts: Sequence[LineReceipt], kept: dict[str, float]) -> list[int]:
     """A line in the place of one that is gone from the file is that line, reworded."""
     vacated = {kept[name] for name in kept.keys() - {each.name for each in receipts}}
     return [n for n, r in enumerate(receipts) if r.name not in kept and r.place not in vacated]

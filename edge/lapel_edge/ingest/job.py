@@ -14,9 +14,9 @@ from lapel.types.inputs import ME
 from lapel_bridge import Audio
 from lapel_edge.importers.formats import Import, find_import
 from lapel_edge.importers.limitless import beside_lifelogs
-from lapel_edge.ingest.audio_queue import Sound, Tape
+from lapel_edge.ingest.audio_queue import AudioQueue, FileAudio
 from lapel_edge.ingest.documents import take_text
-from lapel_edge.ingest.fingerprints import Mark, Marks, Track
+from lapel_edge.ingest.fingerprints import Fingerprint, Fingerprints, Track
 from lapel_edge.ingest.frames import FrameSequence
 from lapel_edge.ingest.importer import Importer, Who
 from lapel_edge.ingest.outcome import TAKEN_BEFORE, UPDATED, Outcome
@@ -31,7 +31,7 @@ from lapel_edge.media.files import (
     read_file,
 )
 from lapel_edge.media.folders import Unlisted, files_under
-from lapel_edge.seeing.similarity import View
+from lapel_edge.seeing.similarity import ViewSignature
 from lapel_edge.voices import wearer_is_enrolled
 
 _MOST_UNREPORTED = 200
@@ -133,9 +133,9 @@ class _Job:
         self._at = at
         self._again = again
         self._on_advance = on_advance
-        self._marks = Marks(memory)
+        self._marks = Fingerprints(memory)
         self._met: set[str] = set()
-        self._tape = Tape(memory)
+        self._tape = AudioQueue(memory)
         self._folders: dict[Path, FrameSequence] = {}
         self._sequence = FrameSequence(memory)
         self.unreported: deque[Outcome] = deque()
@@ -202,7 +202,7 @@ class _Job:
             outcome.notes.append(TAKEN_BEFORE)
             return
         picture = replace(file, captured=mark.captured).picture()
-        if not View(picture.pixels).clarity.usable:
+        if not ViewSignature(picture.pixels).clarity.usable:
             outcome.notes.append(_UNCLEAR)
         self._sequence.look(mark, outcome, picture)
 
@@ -212,7 +212,7 @@ class _Job:
         self._turn_to(FrameSequence(self._memory))
         mark = self._mark(file, outcome, self._speaker)
         self._sequence.pass_over(mark, outcome)
-        sound, began = Sound(mark, outcome, self._speaker), mark.captured.at
+        sound, began = FileAudio(mark, outcome, self._speaker), mark.captured.at
         heard, seen = (mark.before.get(track, 0.0) for track in (Track.HEARD, Track.SEEN))
         try:
             for event in file.recording.events(began, heard, seen):
@@ -242,7 +242,7 @@ class _Job:
 
     def _mark(
         self, file: PictureFile | RecordingFile, outcome: Outcome, speaker: str | None
-    ) -> Mark:
+    ) -> Fingerprint:
         name = printable(outcome.path.name)
         mark = self._marks.find(file.payload(), name, file.captured, speaker, again=self._again)
         if mark.name in self._met:  # twice in one call, and perhaps not stored yet

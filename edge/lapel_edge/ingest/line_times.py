@@ -7,14 +7,14 @@ from itertools import pairwise
 
 from lapel.errors import InputError
 from lapel.types.inputs import CAPTURE_YEARS
-from lapel_edge.importers.items import Conversation, Line
+from lapel_edge.importers.items import ImportedConversation, ImportedLine
 from lapel_edge.media.capture_time import CaptureTime, TimeSource
 
 _SECONDS_A_CHARACTER = 0.06
 _TICK = 0.001
 
 
-def start_of(talk: Conversation, dated: CaptureTime) -> datetime:
+def start_of(talk: ImportedConversation, dated: CaptureTime) -> datetime:
     """By its file's time. A modification time is when it ended."""
     if dated.source is not TimeSource.MODIFIED:
         return dated.at
@@ -24,7 +24,7 @@ def start_of(talk: Conversation, dated: CaptureTime) -> datetime:
     return dated.counted_back(last + len(talk.lines[-1].text) * _SECONDS_A_CHARACTER).at
 
 
-def counted_from(talk: Conversation, given: datetime) -> Conversation:
+def counted_from(talk: ImportedConversation, given: datetime) -> ImportedConversation:
     """With a given start, `05:10` is minutes and seconds.
 
     It stays a time of day if only a date is given, or the very time that the first stamp names.
@@ -36,7 +36,7 @@ def counted_from(talk: Conversation, given: datetime) -> Conversation:
     return replace(talk, lines=lines, from_midnight=False, may_be_elapsed=False)
 
 
-def times_of(talk: Conversation, start: datetime, zone: tzinfo) -> list[datetime]:
+def times_of(talk: ImportedConversation, start: datetime, zone: tzinfo) -> list[datetime]:
     length = (talk.end - start).total_seconds() if talk.end and talk.end > start else None
     offsets = _offsets(talk.lines, length)
     if talk.from_midnight:
@@ -51,7 +51,7 @@ def times_of(talk: Conversation, start: datetime, zone: tzinfo) -> list[datetime
     return times
 
 
-def _offsets(lines: Sequence[Line], length: float | None) -> list[float]:
+def _offsets(lines: Sequence[ImportedLine], length: float | None) -> list[float]:
     """Lines with no time follow at the pace of speech, or faster if they must to fit."""
     timed = [index for index, line in enumerate(lines) if line.offset is not None]
     bounds = sorted({0, *timed, len(lines)})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lapel.types.records import Record
 from lapel_edge.media.capture_time import CaptureTime
-from lapel_edge.pipeline.intake import Tally
+from lapel_edge.pipeline.intake import IntakeCounts
 
 TAKEN_BEFORE = "taken in before"
 UPDATED = "what was taken in before is updated"
@@ -17,7 +17,7 @@ _MOST_PROBLEMS_NAMED = 5
 
 
 @dataclass
-class Imported:
+class ItemCounts:
     """What an export or a transcript held, counted by nouns such as "turn" and "to-do"."""
 
     format: str
@@ -49,13 +49,13 @@ class Outcome:
     records: list[Record] = field(default_factory=list)
     captured: CaptureTime | None = None
     """None if the file was not read far enough to tell."""
-    tally: Tally = field(default_factory=Tally)
+    tally: IntakeCounts = field(default_factory=IntakeCounts)
     """Of this run alone, without what an earlier one took in."""
     notes: list[str] = field(default_factory=list)
     """What the records do not show: where it resumed, or why nothing was kept."""
     error: str | None = None
     """One line, which begins with the path."""
-    imported: Imported | None = None
+    imported: ItemCounts | None = None
     """Of an export or a transcript. It counts all, while `records` lists only so many."""
 
     @property

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lapel import Memory
-from lapel_edge.importers.items import Line
+from lapel_edge.importers.items import ImportedLine
 
 _SHORTEST_BEGINNING = 3
 """Fewer lines, such as two greetings, may open another conversation too."""
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class LineReceipt:
     """For one line, which is known again by its words, or, if reworded, by its place."""
 
     name: str
@@ -33,7 +33,7 @@ class Receipts:
         key, data = self.memory.writer.keys.fingerprint, text.encode(errors="replace")
         return hashlib.blake2b(data, key=key, digest_size=8, person=b"import").hexdigest()
 
-    def starts(self, lines: Sequence[Line]) -> tuple[str, list[datetime]]:
+    def starts(self, lines: Sequence[ImportedLine]) -> tuple[str, list[datetime]]:
         """The name of a conversation that has no key, and the times at which it was taken in.
 
         One that begins with all of an earlier one has that one's name.
@@ -48,7 +48,7 @@ class Receipts:
         return name, []
 
     def keep_start(self, name: str, start: datetime) -> None:
-        self.keep(Receipt(f"import/{name}/{start.timestamp()}", start.timestamp()))
+        self.keep(LineReceipt(f"import/{name}/{start.timestamp()}", start.timestamp()))
 
     def keep_alias(self, id: str, conversation: str) -> None:
         """A changed transcript's words give another id, by which a copy of it will be sought."""
@@ -58,17 +58,17 @@ class Receipts:
     def resolved(self, id: str) -> str:
         return self.memory.store.meta(f"file/alias/{id}") or id
 
-    def for_lines(self, conversation: str, lines: Sequence[Line]) -> list[Receipt]:
+    def for_lines(self, conversation: str, lines: Sequence[ImportedLine]) -> list[LineReceipt]:
         said, receipts = Counter[str](), []
         for index, line in enumerate(lines):
             said[line.text] += 1
             name = self.digest(f"{conversation} {said[line.text]} {line.text}")
             place = -1 - index if line.offset is None else round(line.offset, 3)
-            receipts.append(Receipt(f"import/{conversation}/{name}", place))
+            receipts.append(LineReceipt(f"import/{conversation}/{name}", place))
         return receipts
 
     def kept_for(self, conversation: str) -> dict[str, float]:
         return self.memory.store.bookmarks.under(f"import/{conversation}/")
 
-    def keep(self, receipt: Receipt) -> None:
+    def keep(self, receipt: LineReceipt) -> None:
         self.memory.store.bookmarks.set(receipt.name, receipt.place)

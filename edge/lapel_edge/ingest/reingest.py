@@ -7,7 +7,7 @@ from lapel.store import Selection, Store
 from lapel.text.spans import PLACEHOLDER
 from lapel.types.kinds import EventType
 from lapel.types.records import Author, Record
-from lapel_edge.ingest.fingerprints import Mark
+from lapel_edge.ingest.fingerprints import Fingerprint
 from lapel_edge.ingest.updates import is_edited, is_only_masked
 from lapel_edge.media.recordings import after
 
@@ -32,11 +32,11 @@ def has_intact_turn(store: Store, began: datetime, start: float) -> bool:
     return any(not is_overruled(store, turn) for turn in turns)
 
 
-def note_sighting(mark: Mark, id: str, at: datetime) -> None:
+def note_sighting(mark: Fingerprint, id: str, at: datetime) -> None:
     mark.memory.store.bookmarks.set(f"sightings/{mark.name}/{id}", _offset(mark, at))
 
 
-def shows_overruled_view(mark: Mark, at: datetime) -> bool:
+def shows_overruled_view(mark: Fingerprint, at: datetime) -> bool:
     """A sighting stands for the frames around it, as far as the next one on either side."""
     store, offset = mark.memory.store, _offset(mark, at)
     for twin in mark.twins:
@@ -49,5 +49,5 @@ def shows_overruled_view(mark: Mark, at: datetime) -> bool:
     return False
 
 
-def _offset(mark: Mark, at: datetime) -> float:
+def _offset(mark: Fingerprint, at: datetime) -> float:
     return at.timestamp() - mark.captured.at.timestamp()

@@ -16,7 +16,7 @@ from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.ingest.fingerprints import Mark, Track, Twin
+from lapel_edge.ingest.fingerprints import Fingerprint, Track, Twin
 from lapel_edge.ingest.reingest import has_intact_turn, is_overruled
 from lapel_edge.ingest.updates import (
     atomically,
@@ -47,7 +47,7 @@ class _Place:
 
 
 class Transcribed:
-    def __init__(self, mark: Mark, ref: str, speaker: str | None) -> None:
+    def __init__(self, mark: Fingerprint, ref: str, speaker: str | None) -> None:
         self._memory, self._store = mark.memory, mark.memory.store
         self._began, self._ref, self._speaker = mark.captured.at, mask_ref(ref), speaker
         self._prefix = f"turns/{mark.name}/"

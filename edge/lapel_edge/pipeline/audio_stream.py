@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from lapel import InputError
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel_bridge import Audio
 from lapel_edge.pipeline.intake import Intake
-from lapel_edge.pipeline.streams import Piece, Stream
-from lapel_edge.pipeline.voice_commands import ObedientIntake
-from lapel_edge.spool.context import Parts
+from lapel_edge.pipeline.streams import SegmentPart, SpoolStream
+from lapel_edge.pipeline.voice_commands import CommandIntake
+from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import BOOKMARKS, Lane
 from lapel_edge.spool.segments import BYTES_A_SECOND, Segment
 from lapel_edge.spool.spans import silenced
@@ -22,14 +22,14 @@ _OVERLAP = 0.5
 _DAMAGED = "the spool was damaged"
 
 
-class AudioStream(Stream):
-    def __init__(self, parts: Parts, lane: Lane) -> None:
+class SpooledAudioStream(SpoolStream):
+    def __init__(self, parts: HubContext, lane: Lane) -> None:
         super().__init__(parts, lane)
         # A file may be anybody's, from any time, so nothing in it is a command.
         self._intake = (
             Intake(parts.memory, self._channel.speaker, self._ref, progress=self, a_file=True)
             if self._channel.ref
-            else ObedientIntake(parts.memory, self._channel, self, self._arrival)
+            else CommandIntake(parts.memory, self._channel, self, self._arrival)
         )
         self._reading: Segment | None = None
         self._position = 0
@@ -116,7 +116,9 @@ class AudioStream(Stream):
     def _hear(self, segment: Segment, start: int, end: int, pcm: bytes | None) -> None:
         dated, cuts = self._dated(segment, start, end)
         if pcm is None:
-            self._store.stretches.add(Time.MISSED, dated.stretch(self._channel.source, _DAMAGED))
+            self._store.stretches.add(
+                IntervalKind.MISSED, dated.stretch(self._channel.source, _DAMAGED)
+            )
         at = dated.start
         if self._end is not None and -_OVERLAP < at - self._end < _JITTER:
             at = self._end
@@ -124,7 +126,7 @@ class AudioStream(Stream):
             # Progress is told by time, so time must not go back while anything is held.
             self._intake.store_speech(self._intake.listener.flush())
             self._advance(float("inf"))
-        self._held.append(Piece(segment, start, end, dated, cuts, at))
+        self._held.append(SegmentPart(segment, start, end, dated, cuts, at))
         self._end = at + dated.seconds
         pcm = silenced(pcm or bytes(end - start), dated, cuts)
         self._intake.take(Audio(self._moment(segment, at), pcm))

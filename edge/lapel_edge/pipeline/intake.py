@@ -18,7 +18,7 @@ from lapel_edge.hearing.hints import known_names
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.speech import Heard
 from lapel_edge.seeing.pictures import Picture, decode_frame
-from lapel_edge.seeing.watcher import Seen, Watcher
+from lapel_edge.seeing.watcher import FrameWatcher, Seen
 from lapel_edge.voices.speakers import Speakers, Spoken
 
 # Chooses the conversation of a recording's turns, so that files of one time are not mixed.
@@ -63,7 +63,7 @@ class FileConversations:
 
 
 @dataclass(slots=True)
-class Tally:
+class IntakeCounts:
     records: int = 0
     """Turns, sightings and passages stored; not what was derived from them."""
     turns_known: int = 0
@@ -111,12 +111,12 @@ class Intake:
         self.memory = memory
         self.ref = ref
         """The ref of what is stored from here on; a frame keeps the one that it came with."""
-        self.tally = Tally()
+        self.tally = IntakeCounts()
         self.progress = progress or Progress()
         self.speakers = Speakers(memory, speaker)
         is_wearer = self.speakers.is_wearer if live else None
         self.listener = Listener(memory.settings, partial(known_names, memory), is_wearer)
-        self.watcher = Watcher(memory.settings)
+        self.watcher = FrameWatcher(memory.settings)
         self.conversations = FileConversations(memory.store) if a_file else None
 
     def take(self, event: Audio | Frame | Picture) -> list[Record]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lapel import Document, InputError
 from lapel.privacy.masks import mask_ref
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.types.records import Operation, Record
 from lapel.write import pending_erasures
 from lapel.write.forget import forget_among
@@ -23,7 +23,7 @@ from lapel_edge.media.files import printable
 from lapel_edge.pipeline.intake import Intake, Progress
 from lapel_edge.pipeline.late_erasure import bytes_covered, erase_from
 from lapel_edge.spool.clock_correction import RECORDED
-from lapel_edge.spool.context import Parts
+from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import BOOKMARKS, Lane
 from lapel_edge.spool.recorder import delivery
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
@@ -40,7 +40,7 @@ class OvertakenError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class SegmentPart:
     """Part of a segment that has been read, and how the store stood then."""
 
     segment: Segment
@@ -52,8 +52,8 @@ class Piece:
     """The time at which it was handed on, which runs on from the piece before."""
 
 
-class Stream(Progress, ABC):
-    def __init__(self, parts: Parts, lane: Lane) -> None:
+class SpoolStream(Progress, ABC):
+    def __init__(self, parts: HubContext, lane: Lane) -> None:
         self.lane = lane
         self.last_read = parts.dating.clock.uptime()
         self.has_stored = False
@@ -62,7 +62,7 @@ class Stream(Progress, ABC):
         self._channel = lane[1]
         self._ref = self._channel.ref or self._channel.source
         self._device = self._channel.source if self._channel.recorded else None
-        self._held: deque[Piece] = deque()
+        self._held: deque[SegmentPart] = deque()
 
     @property
     def holds(self) -> bool:
@@ -113,7 +113,7 @@ class Stream(Progress, ABC):
         zone = segment.label.at.tzinfo if self._channel.recorded else None
         return datetime.fromtimestamp(at, zone or self._parts.memory.settings.zone)
 
-    def _confirm(self, piece: Piece) -> None:
+    def _confirm(self, piece: SegmentPart) -> None:
         if self._dated(piece.segment, piece.start, piece.end) != (piece.dated, piece.cuts):
             raise OvertakenError
 
@@ -121,7 +121,7 @@ class Stream(Progress, ABC):
         if self._held and self._held[-1].segment.label.boot == self._parts.dating.clock.boot:
             self._parts.dating.note(ids)
 
-    def _erase_forgotten(self, pieces: Collection[Piece], ids: Sequence[str | None]) -> None:
+    def _erase_forgotten(self, pieces: Collection[SegmentPart], ids: Sequence[str | None]) -> None:
         """Of the records made from these pieces, those of a person who was forgotten meanwhile."""
         files = {piece.segment.path.name for piece in pieces}
         for erasure in pending_erasures.covering(self._store, files, self._device):
@@ -143,7 +143,7 @@ class Stream(Progress, ABC):
             with self._store.transaction():
                 for span in map(self._parts.dating.reckoning.span, segments):
                     had = span.stretch(source, RECORDED if recorded else "")
-                    self._store.stretches.add(Time.DELIVERED, had)
+                    self._store.stretches.add(IntervalKind.DELIVERED, had)
         self._parts.spool.remove(segments)
         self.has_stored = True
         with self._store.transaction():
@@ -152,8 +152,8 @@ class Stream(Progress, ABC):
         pending_erasures.drop_finished(self._store)
 
 
-class FrameStream(Stream):
-    def __init__(self, parts: Parts, lane: Lane) -> None:
+class FrameStream(SpoolStream):
+    def __init__(self, parts: HubContext, lane: Lane) -> None:
         super().__init__(parts, lane)
         self._intake = Intake(parts.memory, ref=self._ref, progress=self)
         self._done: list[Segment] = []
@@ -170,7 +170,7 @@ class FrameStream(Stream):
         else:
             if not self._held:
                 self._holding_from = self._parts.dating.clock.uptime()
-            self._held.append(Piece(segment, 0, segment.size, dated, cuts, dated.start))
+            self._held.append(SegmentPart(segment, 0, segment.size, dated, cuts, dated.start))
             damaged, at = self._intake.tally.frames_damaged, self._moment(segment, dated.start)
             self._intake.take(Frame(at, jpeg, segment.label.quarter_turns))
             if self._intake.tally.frames_damaged > damaged:
@@ -201,7 +201,7 @@ class FrameStream(Stream):
         self._done = []
 
 
-class DocumentStream(Stream):
+class DocumentStream(SpoolStream):
     def unread(self) -> Segment | None:
         return self._parts.spool.after(self.lane, None)
 

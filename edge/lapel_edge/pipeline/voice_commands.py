@@ -17,17 +17,17 @@ from lapel_edge.hearing.speech import Command, Order
 from lapel_edge.pipeline.intake import Intake, Progress
 from lapel_edge.spool import mutes
 from lapel_edge.spool.purge import purge
-from lapel_edge.spool.segments import Channel
+from lapel_edge.spool.segments import CaptureChannel
 from lapel_edge.voices.speakers import Spoken
 
 
-class ObedientIntake(Intake):
+class CommandIntake(Intake):
     """A command is obeyed in the transaction that bookmarks it, and so exactly once."""
 
     def __init__(
         self,
         memory: Memory,
-        channel: Channel,
+        channel: CaptureChannel,
         progress: Progress,
         arrival: Callable[[datetime], datetime],
     ) -> None:

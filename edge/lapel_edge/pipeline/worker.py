@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from lapel import StoreError
-from lapel.store.intervals import Time
-from lapel_edge.pipeline.audio_stream import AudioStream
-from lapel_edge.pipeline.streams import DocumentStream, FrameStream, OvertakenError, Stream
-from lapel_edge.spool.context import Parts
+from lapel.store.intervals import IntervalKind
+from lapel_edge.pipeline.audio_stream import SpooledAudioStream
+from lapel_edge.pipeline.streams import DocumentStream, FrameStream, OvertakenError, SpoolStream
+from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import Lane
 from lapel_edge.spool.retry import Backoff, described, is_the_hubs
 from lapel_edge.spool.segments import Medium, Segment
@@ -25,8 +25,8 @@ _MOST_STREAMS = 8
 _LONGEST_DELAY = 300.0
 _CATCH_UP_SECONDS = 30.0
 SET_ASIDE = "it could not be taken in, and was set aside"
-_STREAMS: dict[Medium, Callable[[Parts, Lane], Stream]] = {
-    Medium.AUDIO: AudioStream,
+_STREAMS: dict[Medium, Callable[[HubContext, Lane], SpoolStream]] = {
+    Medium.AUDIO: SpooledAudioStream,
     Medium.DOCUMENT: DocumentStream,
     Medium.FRAME: FrameStream,
 }
@@ -44,15 +44,17 @@ class _Trouble:
     failures: int = 0
 
 
-class Worker:
-    def __init__(self, parts: Parts, free: Callable[[Collection[Lane]], list[Lane]] = list) -> None:
+class PipelineWorker:
+    def __init__(
+        self, parts: HubContext, free: Callable[[Collection[Lane]], list[Lane]] = list
+    ) -> None:
         """`free` picks the lanes that need not wait for anything."""
         self.hurry = threading.Event()
         """While this is set, nothing waits for company."""
         self._parts = parts
         self._spool = parts.spool
         self._free = free
-        self._streams: dict[Lane, Stream] = {}
+        self._streams: dict[Lane, SpoolStream] = {}
         self._troubles: dict[Lane, _Trouble] = {}
         self._next_catch_up = 0.0
 
@@ -102,7 +104,7 @@ class Worker:
         stream = self._streams.get(lane)
         return stream is None or bool(stream.unread()) or stream.is_due() or self._hurries(stream)
 
-    def _hurries(self, stream: Stream) -> bool:
+    def _hurries(self, stream: SpoolStream) -> bool:
         return self.hurry.is_set() and stream.holds
 
     def _rank(self, lane: Lane) -> tuple[int, bool, str]:
@@ -138,7 +140,7 @@ class Worker:
         if self._spool.after(lane, None) is None:
             self._troubles.pop(lane, None)
 
-    def _fail(self, lane: Lane, stream: Stream | None, error: Exception) -> None:
+    def _fail(self, lane: Lane, stream: SpoolStream | None, error: Exception) -> None:
         trouble = self._troubles.setdefault(lane, _Trouble())
         reason, waiting = described(error), self._spool.waiting(lane)
         if reason != trouble.reason:
@@ -160,7 +162,7 @@ class Worker:
         source = segment.label.channel.source
         gap = self._parts.dating.reckoning.span(segment).stretch(source, SET_ASIDE)
         try:
-            self._parts.memory.store.stretches.add(Time.MISSED, gap)
+            self._parts.memory.store.stretches.add(IntervalKind.MISSED, gap)
             self._spool.remove([segment], aside=True)
         except (StoreError, OSError) as error:
             trouble.reason = described(error)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lapel_edge.seeing.pictures import Mask, Picture, Pixels
-from lapel_edge.seeing.similarity import Likeness, View
+from lapel_edge.seeing.similarity import Likeness, ViewSignature
 
 _REMEMBERED = 4
 _FORGOTTEN_AFTER = 300.0
@@ -27,12 +27,12 @@ class Kept:
 class _Run:
     """The frames of one view."""
 
-    view: View
+    view: ViewSignature
     last_seen: float
     best: tuple[Picture, str | None] | None
     """The sharpest frame so far, and its ref. None once it has been handed on."""
     text: str | None = None
-    altered: View | None = None
+    altered: ViewSignature | None = None
     """How it last looked, so that a change which has come to stay is examined only once."""
 
 
@@ -42,12 +42,12 @@ class RecentViews:
     def __init__(self, read: Read) -> None:
         self._read = read
         self._runs: list[_Run] = []
-        self._previous: tuple[View, _Run | None] | None = None
+        self._previous: tuple[ViewSignature, _Run | None] | None = None
         self._open: _Run | None = None
 
     def look(self, picture: Picture, ref: str | None = None) -> tuple[bool, Kept | None]:
         """Whether the frame opens a run; and if so, the best frame of the run that it ends."""
-        now, view = picture.at.timestamp(), View(picture.pixels)
+        now, view = picture.at.timestamp(), ViewSignature(picture.pixels)
         # The newest stays whatever its age: a camera that never looked away saw nothing new.
         self._runs[1:] = [r for r in self._runs[1:] if abs(now - r.last_seen) < _FORGOTTEN_AFTER]
         if self._previous and view.is_still(self._previous[0]):
@@ -74,7 +74,7 @@ class RecentViews:
         run.best = self._open = None
         return kept
 
-    def _repeated(self, view: View, picture: Picture, ref: str | None) -> _Run | None:
+    def _repeated(self, view: ViewSignature, picture: Picture, ref: str | None) -> _Run | None:
         closest: tuple[_Run, Mask] | None = None
         for run in self._runs:
             comparison = view.compare(run.view)
@@ -108,7 +108,9 @@ class RecentViews:
             self._runs = [run, *(other for other in self._runs if other is not run)][:_REMEMBERED]
 
 
-def _offer(run: _Run, view: View, frame: tuple[Picture, str | None], margin: float) -> None:
+def _offer(
+    run: _Run, view: ViewSignature, frame: tuple[Picture, str | None], margin: float
+) -> None:
     if run.best and view.clarity.sharpness > margin * run.view.clarity.sharpness:
         run.view, run.best, run.text = view, frame, None
 

@@ -40,7 +40,7 @@ class Comparison:
     """Where the later frame is altered."""
 
 
-class View:
+class ViewSignature:
     """What is kept of a frame in order to know it again: about a megabyte."""
 
     def __init__(self, pixels: Pixels) -> None:
@@ -57,7 +57,7 @@ class View:
     def clarity(self) -> Clarity:
         return clarity(self._small)
 
-    def is_still(self, earlier: "View") -> bool:
+    def is_still(self, earlier: "ViewSignature") -> bool:
         """Whether nothing at all has moved, which is quick to tell."""
         return (
             self._grey.shape == earlier._grey.shape
@@ -65,7 +65,7 @@ class View:
             and cv2.norm(self._grey, earlier._grey, cv2.NORM_INF) <= _STILL_LEVELS
         )
 
-    def compare(self, earlier: "View") -> Comparison:
+    def compare(self, earlier: "ViewSignature") -> Comparison:
         motion = self._motion_from(earlier) if self._grey.shape == earlier._grey.shape else None
         if motion is None:
             return Comparison(Likeness.DIFFERENT)
@@ -91,7 +91,7 @@ class View:
         corners, descriptors = finder.detectAndCompute(self._crisp, None)
         return np.array([corner.pt for corner in corners], np.float32), descriptors
 
-    def _motion_from(self, earlier: "View") -> MatLike | None:
+    def _motion_from(self, earlier: "ViewSignature") -> MatLike | None:
         (here, ours), (there, theirs) = self._features, earlier._features
         if min(len(here), len(there)) >= _FEWEST_MATCHES:
             matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(ours, theirs)

@@ -32,7 +32,7 @@ class _Start:
     at: datetime
 
 
-class Watcher:
+class FrameWatcher:
     """One camera or frame sequence. A look analyses one frame at most."""
 
     def __init__(self, settings: Settings) -> None:

@@ -9,7 +9,7 @@ from lapel.maintenance.backup import state
 from lapel.maintenance.backup.create import back_up, prepare_scheduled_folder, scheduled_folder
 from lapel.maintenance.backup.ledger_copies import keep_ledger
 from lapel.maintenance.backup.retention import SPARED
-from lapel.maintenance.backup.state import SAME_DISK, Logbook
+from lapel.maintenance.backup.state import SAME_DISK, BackupState
 from lapel_edge.spool.clock import Clock
 
 _log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class BackupSchedule:
         store = self._memory.store
         if not (key_id := state.current_key_id(store)):
             return False  # nobody is here to be shown a new key; `status` asks for one
-        last = Logbook.load(store).last_in(folder)
+        last = BackupState.load(store).last_in(folder)
         if last is None or last.key_id != key_id:
             return True
         # A backup dated in the future must not put off all the others.
@@ -65,7 +65,7 @@ class BackupSchedule:
     def _fail(self, error: str) -> None:
         self._look_at = self._uptime() + self._delay
         self._delay = min(2 * self._delay, _LONGEST_DELAY)
-        if error != Logbook.load(self._memory.store).error:
+        if error != BackupState.load(self._memory.store).error:
             _log.warning("The backup failed, and will be tried again: %s", error)
             with state.editing(self._memory.store) as book:
                 book.error = error

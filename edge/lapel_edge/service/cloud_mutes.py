@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from lapel_edge import uplink
 from lapel_edge.service.sync_job import Syncer
-from lapel_edge.spool.context import Parts
+from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import Lane
 from lapel_edge.spool.segments import Medium
 
@@ -14,7 +14,7 @@ LONGEST_WAIT = 20.0
 class MuteWait:
     """Stored capture is a recording, or what was in the spool at the start. Live never waits."""
 
-    def __init__(self, parts: Parts, syncer: Syncer) -> None:
+    def __init__(self, parts: HubContext, syncer: Syncer) -> None:
         self._parts = parts
         self._syncer = syncer
         self._left_over = set(parts.spool.lanes())

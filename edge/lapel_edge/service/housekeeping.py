@@ -8,15 +8,15 @@ from lapel import SettingsError
 from lapel.models.residency import unload_idle
 from lapel.settings import FILE_NAME, Settings
 from lapel.store import Store
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.write import pending_erasures
 from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.devices import registry
-from lapel_edge.pipeline.worker import SET_ASIDE, Worker
+from lapel_edge.pipeline.worker import SET_ASIDE, PipelineWorker
 from lapel_edge.service.sync_job import Syncer
 from lapel_edge.spool import standby
-from lapel_edge.spool.context import Parts
-from lapel_edge.spool.health import DeviceHealth, Health
+from lapel_edge.spool.context import HubContext
+from lapel_edge.spool.health import DeviceHealth, ServiceHealth
 from lapel_edge.spool.purge import purge
 from lapel_edge.spool.queue import BOOKMARKS
 from lapel_edge.voices.book import VoiceBook
@@ -39,7 +39,7 @@ def ask_for_retry(store: Store) -> None:
 class CaptureUpkeep:
     """The part that a locked hub sees to as well."""
 
-    def __init__(self, parts: Parts, supervisor: Supervisor) -> None:
+    def __init__(self, parts: HubContext, supervisor: Supervisor) -> None:
         self._parts = parts
         self._store = parts.memory.store
         self._supervisor = supervisor
@@ -58,8 +58,8 @@ class CaptureUpkeep:
             health.save(self._store)
             self._news, self._reported = news, time.monotonic()
 
-    def _health(self, devices: dict[str, DeviceHealth]) -> Health:
-        return Health(devices=devices)
+    def _health(self, devices: dict[str, DeviceHealth]) -> ServiceHealth:
+        return ServiceHealth(devices=devices)
 
     def _follow_clock(self) -> bool:
         """Whether past times were corrected."""
@@ -91,9 +91,9 @@ class CaptureUpkeep:
         return None
 
 
-class Upkeep(CaptureUpkeep):
+class Housekeeping(CaptureUpkeep):
     def __init__(
-        self, parts: Parts, supervisor: Supervisor, worker: Worker, syncer: Syncer
+        self, parts: HubContext, supervisor: Supervisor, worker: PipelineWorker, syncer: Syncer
     ) -> None:
         super().__init__(parts, supervisor)
         self.url: str | None = None
@@ -124,16 +124,16 @@ class Upkeep(CaptureUpkeep):
             VoiceBook(self._store).drop_expired()
             self._next_sweep = uptime + _SWEEP_SECONDS
 
-    def _health(self, devices: dict[str, DeviceHealth]) -> Health:
+    def _health(self, devices: dict[str, DeviceHealth]) -> ServiceHealth:
         trouble, sync_error = self._worker.trouble, self._syncer.error
-        return Health(url=self.url, devices=devices, trouble=trouble, sync_error=sync_error)
+        return ServiceHealth(url=self.url, devices=devices, trouble=trouble, sync_error=sync_error)
 
     def _retry_aside(self) -> None:
         spool, stretches = self._parts.spool, self._store.stretches
         with self._store.transaction():
-            for gap in stretches.within(Time.MISSED):
+            for gap in stretches.within(IntervalKind.MISSED):
                 if gap.reason == SET_ASIDE:
-                    stretches.discard(Time.MISSED, gap)
+                    stretches.discard(IntervalKind.MISSED, gap)
         for path in spool.folder.aside.files():
             spool.folder.take(path)
             spool.adopt(spool.folder.path / path.name)

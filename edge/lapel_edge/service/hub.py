@@ -12,19 +12,19 @@ from pathlib import Path
 
 from lapel import LapelError, Memory
 from lapel.store.home import among_others
-from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import LockedCapture, merge_sessions
 from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.devices import Feed
-from lapel_edge.pipeline.worker import Worker
+from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.service.backup_job import BackupSchedule
 from lapel_edge.service.cloud_mutes import MuteWait
-from lapel_edge.service.housekeeping import Upkeep
+from lapel_edge.service.housekeeping import Housekeeping
 from lapel_edge.service.sync_job import Syncer
 from lapel_edge.spool import standby
 from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.context import Parts, assembled
-from lapel_edge.spool.health import Health
+from lapel_edge.spool.context import HubContext, assembled
+from lapel_edge.spool.health import ServiceHealth
 from lapel_edge.spool.lock import sole_hub
 from lapel_edge.spool.retry import described
 from lapel_edge.web import hub_app
@@ -39,11 +39,11 @@ _FLUSH_SECONDS = 1.0
 
 @dataclass(frozen=True, slots=True)
 class Hub:
-    parts: Parts
-    pushes: Pushes
+    parts: HubContext
+    pushes: HttpFeeds
     _supervisor: Supervisor
-    _worker: Worker
-    _upkeep: Upkeep
+    _worker: PipelineWorker
+    _upkeep: Housekeeping
 
     @property
     def url(self) -> str | None:
@@ -98,10 +98,10 @@ def running_hub(
             stack.enter_context(listener)
         parts, supervisor = stack.enter_context(taken_over(memory, clock or Clock(), locked))
         syncer = Syncer(parts)
-        worker = Worker(parts, MuteWait(parts, syncer).free)
-        upkeep = Upkeep(parts, supervisor, worker, syncer)
+        worker = PipelineWorker(parts, MuteWait(parts, syncer).free)
+        upkeep = Housekeeping(parts, supervisor, worker, syncer)
         upkeep.url = http_url(listener, tls) if listener else None
-        hub = Hub(parts, Pushes(parts), supervisor, worker, upkeep)
+        hub = Hub(parts, HttpFeeds(parts), supervisor, worker, upkeep)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
         working = stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))
@@ -138,14 +138,14 @@ def locked_hub(
 @contextmanager
 def taken_over(
     memory: Memory, clock: Clock, locked: LockedCapture | None
-) -> Iterator[tuple[Parts, Supervisor]]:
+) -> Iterator[tuple[HubContext, Supervisor]]:
     """A hub's parts, with all that was captured and asked while it was locked."""
     with ExitStack() as stack:
         with locked.handing_over() if locked else nullcontext() as running:
             parts = stack.enter_context(assembled(memory, clock))
             merge_sessions(parts)
             standby.catch_up(memory, clock)
-            last = Health.load(memory.store).devices
+            last = ServiceHealth.load(memory.store).devices
             if running:
                 running.move_to(parts, last)
         yield parts, running or Supervisor(parts, last)

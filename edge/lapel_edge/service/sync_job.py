@@ -7,7 +7,7 @@ from collections.abc import Callable
 from lapel import SettingsError, SyncError
 from lapel.sync import Outbox
 from lapel_edge import uplink
-from lapel_edge.spool.context import Parts
+from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.retry import Backoff
 from lapel_edge.spool.segments import Medium
 
@@ -24,7 +24,7 @@ _HURRIED_DELAY = 2.0
 
 
 class Syncer:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: HubContext) -> None:
         self.error: str | None = None
         self._parts = parts
         self._backoff = Backoff(_LONGEST_DELAY)

@@ -14,10 +14,10 @@ from pydantic import BaseModel
 from lapel import Memory
 from lapel.revising import retime
 from lapel.store import Store
-from lapel.store.intervals import FOREVER, Time
+from lapel.store.intervals import FOREVER, IntervalKind
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.mutes import AT_ONCE
-from lapel_edge.spool.segments import Label, Segment
+from lapel_edge.spool.segments import Segment, SegmentHeader
 from lapel_edge.spool.spans import Span
 
 _log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ _IN_FLIGHT = 30.0
 _BOOTS_KEPT = 50
 
 
-class Reckoning(BaseModel):
+class ClockState(BaseModel):
     """What the store knows of the clock."""
 
     boot: str = ""
@@ -42,14 +42,14 @@ class Reckoning(BaseModel):
     """When each recent boot began, as last corrected."""
 
     @classmethod
-    def load(cls, store: Store) -> "Reckoning":
+    def load(cls, store: Store) -> "ClockState":
         return cls.model_validate_json(store.meta(_KEY) or "{}")
 
-    def shift(self, label: Label) -> float:
+    def shift(self, label: SegmentHeader) -> float:
         """The seconds to add to a time in the spool."""
         return self.booted.get(label.boot or "", label.booted) - label.booted
 
-    def arrival(self, label: Label) -> float | None:
+    def arrival(self, label: SegmentHeader) -> float | None:
         return label.arrived and label.arrived + self.shift(label)
 
     def span(self, segment: Segment) -> Span:
@@ -57,16 +57,16 @@ class Reckoning(BaseModel):
         return Span(at, at + segment.seconds) if segment.seconds else Span.instant(at)
 
 
-class Dating:
+class ClockCorrector:
     """The hub's own time. It follows a step of the machine's only in `check`."""
 
     def __init__(self, memory: Memory, clock: Clock) -> None:
         self.clock = clock
         self._memory = memory
-        self.reckoning = known = Reckoning.load(memory.store)
+        self.reckoning = known = ClockState.load(memory.store)
         if known.boot != clock.boot:
             booted = [*known.booted.items(), (clock.boot, clock.wall() - clock.uptime())]
-            self.reckoning = Reckoning(boot=clock.boot, booted=dict(booted[-_BOOTS_KEPT:]))
+            self.reckoning = ClockState(boot=clock.boot, booted=dict(booted[-_BOOTS_KEPT:]))
             with memory.store.transaction():
                 memory.store.database.run("DELETE FROM undated")
                 memory.store.set_meta(_KEY, self.reckoning.model_dump_json())
@@ -84,7 +84,7 @@ class Dating:
     def is_set(self) -> bool:
         return self.reckoning.vouched or self.reckoning.stepped or self.clock.battery_backed()
 
-    def stamped(self, label: Label) -> Label:
+    def stamped(self, label: SegmentHeader) -> SegmentHeader:
         """A label for live capture, which may have been dated just before a step."""
         behind = self.seconds() - label.at.timestamp()
         recent = self.clock.uptime() - self._stepped_at < _IN_FLIGHT
@@ -101,7 +101,7 @@ class Dating:
             rows = ((id,) for id in ids if id)
             self._memory.store.database.run_many("INSERT OR IGNORE INTO undated VALUES (?)", rows)
 
-    def learn(self, other: Reckoning) -> None:
+    def learn(self, other: ClockState) -> None:
         """Take over what a locked session found out about its clock."""
         known = self.reckoning
         own = {known.boot: known.booted[known.boot]}
@@ -125,7 +125,7 @@ class Dating:
         step, uptime = self.step(), self.clock.uptime()
         known, store = self.reckoning, self._memory.store
         correction = 0.0 if known.vouched or abs(step) < _STEP + _DRIFT * uptime else step
-        new = Reckoning(
+        new = ClockState(
             boot=known.boot,
             vouched=known.vouched or vouched,
             stepped=known.stepped or bool(step),
@@ -153,12 +153,15 @@ class Dating:
         store, shift = self._memory.store, timedelta(seconds=seconds)
         retime(self._memory, dict.fromkeys(store.database.column("SELECT id FROM undated"), shift))
         booted = datetime.fromtimestamp(self._booted, UTC)
-        for kind in (Time.MUTED, Time.MISSED, Time.DELIVERED):
+        for kind in (IntervalKind.MUTED, IntervalKind.MISSED, IntervalKind.DELIVERED):
             moving = [
                 each
                 for each in store.stretches.within(kind, booted)
                 if each.reason != RECORDED
-                and (kind is not Time.MUTED or (each.source == AT_ONCE and each.since >= booted))
+                and (
+                    kind is not IntervalKind.MUTED
+                    or (each.source == AT_ONCE and each.since >= booted)
+                )
             ]
             for each in moving:
                 store.stretches.discard(kind, each)

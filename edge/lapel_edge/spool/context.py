@@ -9,8 +9,8 @@ from functools import partial
 from lapel import Memory
 from lapel.store import HUB_SCHEMA, Database, Store
 from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.clock_correction import Dating
-from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.clock_correction import ClockCorrector
+from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.purge import purge
 from lapel_edge.spool.queue import Spool, SpoolFolder
 from lapel_edge.spool.recorder import Recorder
@@ -24,26 +24,26 @@ class Locked:
 
 
 @dataclass(frozen=True, slots=True)
-class Parts:
+class HubContext:
     memory: Memory
     spool: Spool
     recorder: Recorder
-    dating: Dating
-    barred: Barred
+    dating: ClockCorrector
+    barred: ExcludedTime
     """On a connection of its own, which only reads, and so never waits for a writer."""
     locked: Locked | None = None
     """Set while the store is shut, and `memory` only stands in for it."""
 
 
 @contextmanager
-def assembled(memory: Memory, clock: Clock) -> Iterator[Parts]:
+def assembled(memory: Memory, clock: Clock) -> Iterator[HubContext]:
     path, key = memory.store.database.path, memory.writer.keys.database
     with closing(Database(path, key, HUB_SCHEMA)) as reader:
         spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
-        barred, dating = Barred(Store(reader), memory.settings), Dating(memory, clock)
+        barred, dating = ExcludedTime(Store(reader), memory.settings), ClockCorrector(memory, clock)
         hook = partial(purge, memory)
         memory.after_erasing.append(hook)
         try:
-            yield Parts(memory, spool, Recorder(spool, barred, dating), dating, barred)
+            yield HubContext(memory, spool, Recorder(spool, barred, dating), dating, barred)
         finally:
             memory.after_erasing.remove(hook)

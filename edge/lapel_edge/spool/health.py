@@ -9,7 +9,7 @@ from lapel.store import Store
 _KEY = "health"
 
 
-class State(StrEnum):
+class DeviceState(StrEnum):
     CONNECTING = "connecting"
     CONNECTED = "connected"
     FAILING = "failing"
@@ -17,7 +17,7 @@ class State(StrEnum):
 
 
 class DeviceHealth(BaseModel):
-    state: State = State.CONNECTING
+    state: DeviceState = DeviceState.CONNECTING
     battery: int | None = None
     error: str | None = None
     warning: str | None = None
@@ -28,7 +28,7 @@ class DeviceHealth(BaseModel):
     """The time up to which its gaps are in the store. None until it has first connected."""
 
 
-class Health(BaseModel):
+class ServiceHealth(BaseModel):
     url: str | None = None
     devices: dict[str, DeviceHealth] = {}
     trouble: str | None = None
@@ -36,7 +36,7 @@ class Health(BaseModel):
     sync_error: str | None = None
 
     @classmethod
-    def load(cls, store: Store) -> "Health":
+    def load(cls, store: Store) -> "ServiceHealth":
         return cls.model_validate_json(store.meta(_KEY) or "{}")
 
     def save(self, store: Store) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from lapel import InputError
 from lapel.settings import Settings
 from lapel.store import Store
-from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.sync.mutes import RANGE
 from lapel.sync.mutes import mute_range as mute_range
 from lapel_edge.spool.spans import Span, merged
@@ -23,22 +23,22 @@ _UNMUTES_KEPT = 100
 def mute(store: Store, now: datetime, seconds: float | None = None) -> None:
     """From now, for a time or until `unmute`. It shortens no other mute."""
     until = FOREVER if seconds is None else now.astimezone(UTC) + timedelta(seconds=seconds)
-    store.stretches.add(Time.MUTED, Stretch(now, until, AT_ONCE))
+    store.stretches.add(IntervalKind.MUTED, Interval(now, until, AT_ONCE))
 
 
 def mute_anew(store: Store, now: datetime, seconds: float | None = None) -> None:
     """Like `mute`, in place of an earlier one. Ranges stay."""
     with store.transaction():
-        store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
+        store.stretches.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
         mute(store, now, seconds)
 
 
-def mute_as_spoken(store: Store, at: datetime, seconds: float | None) -> Stretch:
+def mute_as_spoken(store: Store, at: datetime, seconds: float | None) -> Interval:
     """It may be understood long after it was said, and then ends at an `unmute` that followed."""
     until = FOREVER if seconds is None else at.astimezone(UTC) + timedelta(seconds=seconds)
     later = (datetime.fromtimestamp(each, UTC) for each in _unmutes(store) if each > at.timestamp())
-    muted = Stretch(at, min([until, *later]), AT_ONCE)
-    store.stretches.add(Time.MUTED, muted)
+    muted = Interval(at, min([until, *later]), AT_ONCE)
+    store.stretches.add(IntervalKind.MUTED, muted)
     return muted
 
 
@@ -49,10 +49,10 @@ def _unmutes(store: Store) -> list[float]:
 def unmute(store: Store, now: datetime) -> None:
     """End each mute that holds now. Later ranges and quiet hours stay."""
     with store.transaction():
-        for each in store.stretches.within(Time.MUTED, now, now + _INSTANT):
-            store.stretches.remove(Time.MUTED, Stretch(now, each.until, each.source))
+        for each in store.stretches.within(IntervalKind.MUTED, now, now + _INSTANT):
+            store.stretches.remove(IntervalKind.MUTED, Interval(now, each.until, each.source))
         # One that lies ahead was set before the clock went back.
-        store.stretches.remove(Time.MUTED, Stretch(now, FOREVER, AT_ONCE))
+        store.stretches.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
         earlier = [each for each in _unmutes(store) if each < now.timestamp()]
         store.set_meta(_UNMUTED, json.dumps([*earlier, now.timestamp()][-_UNMUTES_KEPT:]))
 
@@ -60,7 +60,7 @@ def unmute(store: Store, now: datetime) -> None:
 def unmute_range(store: Store, since: datetime, until: datetime) -> None:
     with store.transaction():
         for source in (AT_ONCE, RANGE):
-            store.stretches.remove(Time.MUTED, Stretch(*_ordered(since, until), source))
+            store.stretches.remove(IntervalKind.MUTED, Interval(*_ordered(since, until), source))
 
 
 def _ordered(since: datetime, until: datetime) -> tuple[datetime, datetime]:
@@ -70,7 +70,7 @@ def _ordered(since: datetime, until: datetime) -> tuple[datetime, datetime]:
 
 
 @dataclass(slots=True)
-class Barred:
+class ExcludedTime:
     """Reads the store at each call, so that it follows what other processes do."""
 
     store: Store
@@ -79,7 +79,10 @@ class Barred:
     def within(self, span: Span) -> list[Span]:
         """The barred parts of a span, in order."""
         since, until = span.moments
-        stored = [*self._stored(Time.MUTED, span), *self._stored(Time.FORGOTTEN, span)]
+        stored = [
+            *self._stored(IntervalKind.MUTED, span),
+            *self._stored(IntervalKind.FORGOTTEN, span),
+        ]
         clipped = (each.clipped(span) for each in [*stored, *self._quiet(since, until)])
         return merged(each for each in clipped if each.seconds > 0)
 
@@ -89,11 +92,13 @@ class Barred:
             return self.within(span)
         if self.within(Span.instant(arrived)):
             return [span]
-        return merged(each.clipped(span) for each in self._stored(Time.FORGOTTEN, span))
+        return merged(each.clipped(span) for each in self._stored(IntervalKind.FORGOTTEN, span))
 
     def summary(self) -> object:
         """A value that changes whenever the barred time does."""
-        return self.store.stretches.summary(Time.MUTED, Time.FORGOTTEN), self.settings.capture
+        return self.store.stretches.summary(
+            IntervalKind.MUTED, IntervalKind.FORGOTTEN
+        ), self.settings.capture
 
     def at(self, moment: datetime) -> bool:
         return bool(self.within(Span.instant(moment.timestamp())))
@@ -106,7 +111,7 @@ class Barred:
         end = self.within(ahead)[0].end
         return FOREVER if end == ahead.end else datetime.fromtimestamp(end, self.settings.zone)
 
-    def _stored(self, kind: Time, span: Span) -> Iterator[Span]:
+    def _stored(self, kind: IntervalKind, span: Span) -> Iterator[Span]:
         return map(Span.of, self.store.stretches.within(kind, *span.moments))
 
     def _quiet(self, since: datetime, until: datetime) -> Iterator[Span]:

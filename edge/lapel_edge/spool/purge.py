@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from lapel import Memory
-from lapel_edge.spool.clock_correction import Reckoning
-from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.clock_correction import ClockState
+from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.queue import BOOKMARKS, SpoolFolder
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
 from lapel_edge.spool.spans import Span, silenced
@@ -13,7 +13,7 @@ from lapel_edge.spool.spans import Span, silenced
 def purge(memory: Memory) -> None:
     """Audio that is in memory already goes too, since its turn may be what was forgotten."""
     folder, store = SpoolFolder.of(memory), memory.store
-    barred, reckoning = Barred(store, memory.settings), Reckoning.load(store)
+    barred, reckoning = ExcludedTime(store, memory.settings), ClockState.load(store)
     bookmarks = store.bookmarks.under(BOOKMARKS)
     for each in (folder, folder.aside):
         for segment in each.segments(Medium.AUDIO, Medium.FRAME):

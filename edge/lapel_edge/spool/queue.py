@@ -17,7 +17,7 @@ from lapel import LapelError, Memory
 from lapel.store.keys import Keys, seal_to
 from lapel.system.files import sync_folder, write_private
 from lapel.write.pending_erasures import SPOOL
-from lapel_edge.spool.segments import BYTES_A_SECOND, Channel, Label, Medium, Segment
+from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
 
 BOOKMARKS = "spool/"
 """Each segment's bookmark counts the bytes of it that are in memory."""
@@ -29,7 +29,7 @@ _EMPTY_FILE_BYTES = 1000
 _SPOOL_FULL = "the spool is full; see `lapel doctor --speed`, or raise capture.spool_megabytes"
 _DISK_FULL = "the disk is full; free some space"
 
-Lane = tuple[Medium, Channel]
+Lane = tuple[Medium, CaptureChannel]
 
 
 class SpoolFullError(LapelError):
@@ -37,11 +37,11 @@ class SpoolFullError(LapelError):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SpoolItem:
     """A frame, a document, or unbroken audio."""
 
     medium: Medium
-    label: Label
+    label: SegmentHeader
     content: bytes = field(repr=False)
 
 
@@ -131,7 +131,7 @@ class Spool:
         self._writing = threading.Lock()
         self._listing = threading.Lock()  # never held across the disk, so the worker never waits
         self._lanes: dict[Lane, deque[Segment]] = {}
-        self._open: dict[Channel, Segment] = {}
+        self._open: dict[CaptureChannel, Segment] = {}
         self._used = 0
         self._number = 0
         folder.path.mkdir(mode=0o700, exist_ok=True)
@@ -165,7 +165,7 @@ class Spool:
             index = queue.index(segment) + 1 if segment else 0
             return queue[index] if index < len(queue) else None
 
-    def append(self, entries: Sequence[Entry]) -> None:
+    def append(self, entries: Sequence[SpoolItem]) -> None:
         """All of them are durable on return, or none is kept."""
         with self._writing:
             plan: dict[Segment, list[bytes]] = {}
@@ -193,7 +193,7 @@ class Spool:
         with self._writing:
             return self._open.get(segment.label.channel) is segment
 
-    def close(self, channel: Channel) -> None:
+    def close(self, channel: CaptureChannel) -> None:
         """Further audio starts a new segment, so that the last one can go."""
         with self._writing:
             self._open.pop(channel, None)
@@ -220,7 +220,7 @@ class Spool:
         # Numbers start again in an empty spool, and an old bookmark must not fit a new file.
         return f"{self._number:012}-{secrets.token_hex(6)}"
 
-    def _check_room(self, entry: Entry) -> None:
+    def _check_room(self, entry: SpoolItem) -> None:
         """Live speech cannot be asked for again, so it gets the last of the room."""
         share = 0.5 if entry.medium is Medium.FRAME else 0.75 if entry.label.channel.recorded else 1
         if self._used and self._used + len(entry.content) > share * self.limit:
@@ -228,7 +228,9 @@ class Spool:
         if disk_is_full(self.folder.path, len(entry.content)):
             raise SpoolFullError(_DISK_FULL)
 
-    def _place(self, entry: Entry, plan: dict[Segment, list[bytes]], created: list[Path]) -> None:
+    def _place(
+        self, entry: SpoolItem, plan: dict[Segment, list[bytes]], created: list[Path]
+    ) -> None:
         if entry.medium is not Medium.AUDIO:
             plan[self._create(entry.medium, entry.label, created)] = [entry.content]
             return
@@ -239,7 +241,7 @@ class Spool:
                 segment = self._open[label.channel] = self._create(Medium.AUDIO, label, created)
             plan.setdefault(segment, []).append(entry.content[start : start + BYTES_A_SECOND])
 
-    def _create(self, medium: Medium, label: Label, created: list[Path]) -> Segment:
+    def _create(self, medium: Medium, label: SegmentHeader, created: list[Path]) -> Segment:
         self._number += 1
         created.append(self.folder.path / f"{self._stem()}.{medium}")
         return Segment.create(created[-1], label, self.folder.key)
@@ -275,7 +277,7 @@ def disk_is_full(folder: Path, wanted: int = 0) -> bool:
     return disk.free - wanted < min(_MOST_RESERVED, disk.total // 20)
 
 
-def _continues(segment: Segment, planned: list[bytes], label: Label) -> bool:
+def _continues(segment: Segment, planned: list[bytes], label: SegmentHeader) -> bool:
     size = segment.size + sum(map(len, planned))
     end = segment.label.at.timestamp() + size / BYTES_A_SECOND
     alike = label.model_copy(update={"at": segment.label.at}) == segment.label

@@ -7,12 +7,12 @@ from datetime import datetime
 from itertools import islice
 
 from lapel import Document
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel_bridge import Audio, Frame
-from lapel_edge.spool.clock_correction import Dating
-from lapel_edge.spool.mutes import Barred
-from lapel_edge.spool.queue import Entry, Lane, Spool
-from lapel_edge.spool.segments import BYTES_A_SECOND, Channel, Label, Medium, Segment
+from lapel_edge.spool.clock_correction import ClockCorrector
+from lapel_edge.spool.mutes import ExcludedTime
+from lapel_edge.spool.queue import Lane, Spool, SpoolItem
+from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
 from lapel_edge.spool.spans import Span
 
 Capture = Audio | Frame | Document
@@ -24,23 +24,25 @@ _SCRAP = 0.002
 
 
 class Recorder:
-    def __init__(self, spool: Spool, barred: Barred, dating: Dating) -> None:
+    def __init__(self, spool: Spool, barred: ExcludedTime, dating: ClockCorrector) -> None:
         """`barred` should have its own connection: the worker's may be waiting for a lock."""
         self._spool = spool
         self._barred = barred
         self._dating = dating
 
     def record(
-        self, channel: Channel, captured: Sequence[Capture], arrived: float | None = None
+        self, channel: CaptureChannel, captured: Sequence[Capture], arrived: float | None = None
     ) -> None:
-        """Durable on return, or `SpoolFullError` and none of it is kept. See `Label.arrived`."""
+        """Durable on return, or `SpoolFullError` and none kept. See `SegmentHeader.arrived`."""
         entries = [
             kept for each in self._joined(channel, captured, arrived) for kept in self._kept(each)
         ]
         if entries:
             self._spool.append(entries)
 
-    def latest(self, channel: Channel, *media: Medium, before: float = math.inf) -> float | None:
+    def latest(
+        self, channel: CaptureChannel, *media: Medium, before: float = math.inf
+    ) -> float | None:
         """Where a channel's live capture ends. Of frames, it knows only those in the spool."""
         store = self._barred.store
         spooled = [
@@ -50,7 +52,7 @@ class Recorder:
             for end in islice(self._ends(lane, before), 1)
         ]
         name = delivery(Medium.AUDIO, channel, self._spool.folder.key)
-        stored = store.stretches.last(Time.DELIVERED, name)
+        stored = store.stretches.last(IntervalKind.DELIVERED, name)
         return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
 
     def _ends(self, lane: Lane, before: float) -> Iterator[float]:
@@ -59,8 +61,8 @@ class Recorder:
         return (span.end for span in spans if span.start < before)
 
     def _joined(
-        self, channel: Channel, captured: Iterable[Capture], arrived: float | None
-    ) -> Iterator[Entry]:
+        self, channel: CaptureChannel, captured: Iterable[Capture], arrived: float | None
+    ) -> Iterator[SpoolItem]:
         """Audio comes in packets of milliseconds; the spool takes it in runs."""
         run, label = bytearray(), None
         for each in captured:
@@ -71,27 +73,30 @@ class Recorder:
             hole -= len(run) / BYTES_A_SECOND
             if label is None or not -_JITTER < hole < _LONGEST_HOLE:
                 if label:
-                    yield Entry(Medium.AUDIO, self._stamped(label), bytes(run))
-                run, label = bytearray(), Label(channel=channel, at=each.at, arrived=arrived)
+                    yield SpoolItem(Medium.AUDIO, self._stamped(label), bytes(run))
+                run, label = (
+                    bytearray(),
+                    SegmentHeader(channel=channel, at=each.at, arrived=arrived),
+                )
             elif hole >= _JITTER:
                 run += bytes(2 * round(hole * BYTES_A_SECOND / 2))
             run += each.pcm[: len(each.pcm) // 2 * 2]
         if label:
-            yield Entry(Medium.AUDIO, self._stamped(label), bytes(run))
+            yield SpoolItem(Medium.AUDIO, self._stamped(label), bytes(run))
 
-    def _entry(self, channel: Channel, item: Frame | Document) -> Entry:
+    def _entry(self, channel: CaptureChannel, item: Frame | Document) -> SpoolItem:
         if isinstance(item, Frame):
-            label = Label(channel=channel, at=item.at, quarter_turns=item.quarter_turns)
-            return Entry(Medium.FRAME, self._stamped(label), item.jpeg)
+            label = SegmentHeader(channel=channel, at=item.at, quarter_turns=item.quarter_turns)
+            return SpoolItem(Medium.FRAME, self._stamped(label), item.jpeg)
         at: datetime = item.at or self._dating.now()
         named = {"speaker": item.speaker or channel.speaker, "ref": item.ref or channel.ref}
-        label = Label(channel=channel.model_copy(update=named), at=at, title=item.title)
-        return Entry(Medium.DOCUMENT, label, item.text.encode(errors="replace"))
+        label = SegmentHeader(channel=channel.model_copy(update=named), at=at, title=item.title)
+        return SpoolItem(Medium.DOCUMENT, label, item.text.encode(errors="replace"))
 
-    def _stamped(self, label: Label) -> Label:
+    def _stamped(self, label: SegmentHeader) -> SegmentHeader:
         return label if label.channel.recorded else self._dating.stamped(label)
 
-    def _kept(self, entry: Entry) -> Iterator[Entry]:
+    def _kept(self, entry: SpoolItem) -> Iterator[SpoolItem]:
         if not entry.content:
             return
         if entry.medium is Medium.DOCUMENT:
@@ -108,10 +113,10 @@ class Recorder:
             for part in span.without(cuts):
                 if part.seconds > _SCRAP:
                     label = entry.label.later(part.start - span.start)
-                    yield Entry(entry.medium, label, entry.content[span.bytes_of(part)])
+                    yield SpoolItem(entry.medium, label, entry.content[span.bytes_of(part)])
 
     def had(
-        self, medium: Medium, channel: Channel, span: Span, before: Segment | None = None
+        self, medium: Medium, channel: CaptureChannel, span: Span, before: Segment | None = None
     ) -> list[Span]:
         """What of that time the hub has had from this origin, or had `before` a segment."""
         # The spool first: the worker notes a delivery in the store before it removes the segment.
@@ -124,7 +129,7 @@ class Recorder:
         ]
         asked = span.stretch(delivery(medium, channel, self._spool.folder.key))
         stored = self._barred.store.stretches.within(
-            Time.DELIVERED, asked.since, asked.until, asked.source
+            IntervalKind.DELIVERED, asked.since, asked.until, asked.source
         )
         had = [
             *map(self._dating.reckoning.span, spooled),
@@ -133,12 +138,12 @@ class Recorder:
         return [each for each in had if each.clipped(span).seconds > 0]
 
 
-def delivery(medium: Medium, channel: Channel, key: bytes) -> str:
+def delivery(medium: Medium, channel: CaptureChannel, key: bytes) -> str:
     """The name under which the store notes what it has had. It does not give a file's name away."""
     named = repr((medium.value, *_origin(channel))).encode()
     return hashlib.blake2b(named, key=key, digest_size=8, person=b"delivery").hexdigest()
 
 
-def _origin(channel: Channel) -> tuple[str | None, ...]:
+def _origin(channel: CaptureChannel) -> tuple[str | None, ...]:
     """Capture of one origin and one time is the same capture."""
     return channel.source, channel.ref, *([channel.track] if channel.track else [])

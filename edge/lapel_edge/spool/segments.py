@@ -1,7 +1,7 @@
 """The spool's files. Each holds one frame, one document, or up to half a minute of unbroken audio.
 
-A file is `MAGIC` and then chunks: a length, and that many sealed bytes. The first is its `Label`.
-Each seal is bound to the file's name and its place in it.
+A file is `MAGIC` and then chunks: a length, and that many sealed bytes. The first is its
+`SegmentHeader`. Each seal is bound to the file's name and its place in it.
 """
 
 import os
@@ -35,7 +35,7 @@ class Medium(StrEnum):
     FRAME = "frame"
 
 
-class Channel(BaseModel):
+class CaptureChannel(BaseModel):
     """Where capture comes from. Within one, it is taken into memory in the order it came."""
 
     model_config = ConfigDict(frozen=True)
@@ -50,10 +50,10 @@ class Channel(BaseModel):
     """Tells apart captures of one source that may overlap in time, such as two tokens' pushes."""
 
 
-class Label(BaseModel):
+class SegmentHeader(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    channel: Channel
+    channel: CaptureChannel
     at: AwareDatetime
     quarter_turns: int = 0
     title: str = ""
@@ -63,7 +63,7 @@ class Label(BaseModel):
     arrived: float | None = None
     """Set for audio that came faster than it plays, and so is dated later than it came."""
 
-    def later(self, seconds: float) -> "Label":
+    def later(self, seconds: float) -> "SegmentHeader":
         at = datetime.fromtimestamp(self.at.timestamp() + seconds, self.at.tzinfo)
         return self.model_copy(update={"at": at})
 
@@ -88,7 +88,7 @@ class Chunk:
 @dataclass(eq=False, slots=True)
 class Segment:
     path: Path
-    label: Label
+    label: SegmentHeader
     key: bytes = field(repr=False)
     first_place: int
     size: int = 0
@@ -96,7 +96,7 @@ class Segment:
     file_size: int = 0
 
     @classmethod
-    def create(cls, path: Path, label: Label, key: bytes) -> "Segment":
+    def create(cls, path: Path, label: SegmentHeader, key: bytes) -> "Segment":
         written = label.model_dump_json(exclude_defaults=True).encode()
         head = MAGIC + _sealed(key, path, len(MAGIC), written)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
@@ -113,7 +113,7 @@ class Segment:
             chunks = list(_chunks(file, len(MAGIC)))
             written = _opened(file, key, path, chunks[0]) if chunks else None
         try:
-            label = Label.model_validate_json(written or b"")
+            label = SegmentHeader.model_validate_json(written or b"")
         except ValidationError:
             return None
         size = chunks[-1].end - chunks[0].end

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from lapel.store.intervals import Stretch
+from lapel.store.intervals import Interval
 from lapel_bridge import SAMPLE_RATE
 
 _INSTANT = 0.001
@@ -24,7 +24,7 @@ class Span(NamedTuple):
         return cls(at, at + size / 2 / SAMPLE_RATE)
 
     @classmethod
-    def of(cls, stretch: Stretch) -> "Span":
+    def of(cls, stretch: Interval) -> "Span":
         return cls(stretch.since.timestamp(), stretch.until.timestamp())
 
     @property
@@ -49,8 +49,8 @@ class Span(NamedTuple):
         """Where a part of this span lies in its audio."""
         return slice(*(2 * round((at - self.start) * SAMPLE_RATE) for at in part.clipped(self)))
 
-    def stretch(self, source: str, reason: str = "") -> Stretch:
-        return Stretch(*self.moments, source, reason)
+    def stretch(self, source: str, reason: str = "") -> Interval:
+        return Interval(*self.moments, source, reason)
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

@@ -19,18 +19,18 @@ from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
 from lapel import InputError, LapelError, Memory, StoreError
 from lapel.store import HUB_SCHEMA, Database, Store
-from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.keys import KEY_BYTES, KeyFile
 from lapel.system.files import write_private
 from lapel_edge.devices import Device, registry
-from lapel_edge.devices.registry import Added
+from lapel_edge.devices.registry import DeviceEntry
 from lapel_edge.spool import mutes
 from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.clock_correction import Reckoning
+from lapel_edge.spool.clock_correction import ClockState
 
 STANDBY, ORDERS = "standby.json", "mute-orders.json"
 
-_BARRING = (Time.MUTED, Time.FORGOTTEN)
+_BARRING = (IntervalKind.MUTED, IntervalKind.FORGOTTEN)
 _PLAIN_ADDRESS = re.compile(r"(?!.*://)[^@?]*")
 _OUR_PACKAGES = ("lapel_edge.", "lapel_sim.")
 
@@ -83,8 +83,8 @@ class Sender(BaseModel):
 
 
 class Standby(BaseModel):
-    devices: list[Added] = []
-    barred: list[tuple[Time, Stretch]] = []
+    devices: list[DeviceEntry] = []
+    barred: list[tuple[IntervalKind, Interval]] = []
     """Those that had not ended when it was written."""
     senders: dict[str, Sender] = {}
     """By the token's hash, in hex."""
@@ -104,7 +104,7 @@ def catch_up(memory: Memory, clock: Clock) -> None:
         publish(memory)
         return
     with _ordering(home):
-        booted = Reckoning.load(store).booted | {clock.boot: clock.wall() - clock.uptime()}
+        booted = ClockState.load(store).booted | {clock.boot: clock.wall() - clock.uptime()}
         with store.transaction():
             _carry_out(_orders(home), store, booted)
         publish(memory)
@@ -132,7 +132,7 @@ def publish(memory: Memory) -> None:
                 path.unlink()
 
 
-def starts_locked(device: Added) -> bool:
+def starts_locked(device: DeviceEntry) -> bool:
     """Not one whose address or options may hold a password, nor one that can as well wait."""
     try:
         kind = _device_class(device.kind)

@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from lapel import Memory
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel_edge.devices import registry
-from lapel_edge.spool.health import DeviceHealth, Health, State
+from lapel_edge.spool.health import DeviceHealth, DeviceState, ServiceHealth
 from lapel_edge.spool.lock import is_running
-from lapel_edge.spool.mutes import Barred
+from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.queue import BOOKMARKS, SpoolFolder, disk_is_full
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium
 
@@ -19,14 +19,14 @@ GAP_DAYS = 7
 
 
 @dataclass(frozen=True, slots=True)
-class DeviceStanding:
+class DeviceCaptureStatus:
     name: str
     kind: str
     health: DeviceHealth
 
 
 @dataclass(frozen=True, slots=True)
-class Backlog:
+class SpoolBacklog:
     seconds: float
     """Of audio that is not yet in memory."""
     frames: int
@@ -43,38 +43,42 @@ class Disk:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class CaptureStatus:
     running: bool
     url: str | None
     trouble: str | None
     sync_error: str | None
     muted_until: datetime | None
     """`FOREVER` if the mute has no end, and None if the hub is not muted."""
-    mutes_ahead: list[Stretch]
-    devices: list[DeviceStanding]
-    backlog: Backlog
-    gaps: list[Stretch]
+    mutes_ahead: list[Interval]
+    devices: list[DeviceCaptureStatus]
+    backlog: SpoolBacklog
+    gaps: list[Interval]
     """Those of the last `GAP_DAYS`."""
     disk: Disk
 
 
-def standing(memory: Memory) -> Standing:
+def standing(memory: Memory) -> CaptureStatus:
     store, folder = memory.store, SpoolFolder.of(memory)
     now, running = store.clock(), is_running(memory.home)
-    health = Health.load(store)
-    return Standing(
+    health = ServiceHealth.load(store)
+    return CaptureStatus(
         running=running,
         url=health.url if running else None,
         trouble=health.trouble,
         sync_error=health.sync_error if running else None,
-        muted_until=Barred(store, memory.settings).until(now),
-        mutes_ahead=[each for each in store.stretches.within(Time.MUTED, now) if each.since > now],
+        muted_until=ExcludedTime(store, memory.settings).until(now),
+        mutes_ahead=[
+            each for each in store.stretches.within(IntervalKind.MUTED, now) if each.since > now
+        ],
         devices=[
-            DeviceStanding(each.name, each.kind, _health(health.devices.get(each.name), running))
+            DeviceCaptureStatus(
+                each.name, each.kind, _health(health.devices.get(each.name), running)
+            )
             for each in registry.added(store)
         ],
         backlog=backlog(memory),
-        gaps=store.stretches.within(Time.MISSED, now - timedelta(days=GAP_DAYS)),
+        gaps=store.stretches.within(IntervalKind.MISSED, now - timedelta(days=GAP_DAYS)),
         disk=Disk(
             _size(list(memory.home.glob(f"{store.database.path.name}*"))),
             _size([*folder.files(), *folder.aside.files()]),
@@ -84,14 +88,14 @@ def standing(memory: Memory) -> Standing:
     )
 
 
-def backlog(memory: Memory) -> Backlog:
+def backlog(memory: Memory) -> SpoolBacklog:
     folder = SpoolFolder.of(memory)
     # Before the files, so that one which the hub finishes meanwhile is not counted in full.
     done = memory.store.bookmarks.under(BOOKMARKS)
     left = (
         each.size - done.get(BOOKMARKS + each.name, 0) for each in folder.segments(Medium.AUDIO)
     )
-    return Backlog(
+    return SpoolBacklog(
         sum(left) / BYTES_A_SECOND,
         len(folder.files(Medium.FRAME)),
         len(folder.files(Medium.DOCUMENT)),
@@ -101,7 +105,7 @@ def backlog(memory: Memory) -> Backlog:
 
 def _health(last: DeviceHealth | None, running: bool) -> DeviceHealth:
     last = last or DeviceHealth()
-    stopped = {"state": State.STOPPED, "error": None, "paused": None}
+    stopped = {"state": DeviceState.STOPPED, "error": None, "paused": None}
     return last if running else last.model_copy(update=stopped)
 
 

@@ -62,7 +62,7 @@ class _Client(Client):
         return made
 
 
-class Connection:
+class MqttConnection:
     """Paho's thread keeps it alive while the hub works, and only fills a queue."""
 
     def __init__(self, pairing: Pairing, timeout: float) -> None:

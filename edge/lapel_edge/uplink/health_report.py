@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 from lapel import Memory
 from lapel.sync.base import label
-from lapel.sync.health import LAST_BACKUP, MAX_DEVICES, Device, Health
-from lapel_edge.spool.clock_correction import Reckoning
+from lapel.sync.health import LAST_BACKUP, MAX_DEVICES, DeviceReport, Health
+from lapel_edge.spool.clock_correction import ClockState
 from lapel_edge.spool.queue import SpoolFolder
 from lapel_edge.spool.segments import Medium
-from lapel_edge.spool.status import DeviceStanding, standing
+from lapel_edge.spool.status import DeviceCaptureStatus, standing
 
 
 def health_of(memory: Memory) -> Health:
@@ -24,9 +24,9 @@ def health_of(memory: Memory) -> Health:
     )
 
 
-def _device(device: DeviceStanding) -> Device:
+def _device(device: DeviceCaptureStatus) -> DeviceReport:
     seen = device.health.last_seen
-    return Device(
+    return DeviceReport(
         name=label(device.name),
         state=str(device.health.state),
         battery=device.health.battery,
@@ -35,7 +35,7 @@ def _device(device: DeviceStanding) -> Device:
 
 
 def _taken_in_until(memory: Memory) -> datetime:
-    reckoning = Reckoning.load(memory.store)
+    reckoning = ClockState.load(memory.store)
     waiting = SpoolFolder.of(memory).segments(Medium.AUDIO, Medium.FRAME)
     starts = (reckoning.span(segment).start for segment in waiting)
     return datetime.fromtimestamp(int(min([memory.store.clock().timestamp(), *starts])), UTC)

@@ -9,7 +9,7 @@ from typing import Self
 from lapel import SyncError
 from lapel.sync import Pairing
 from lapel.sync.pairing import SEND_AGAIN
-from lapel_edge.uplink.connection import Connection, LoginError
+from lapel_edge.uplink.connection import LoginError, MqttConnection
 from lapel_edge.uplink.pairing_client import RefusedError, locate
 
 __all__ = ["Link", "RefusedError"]
@@ -32,7 +32,7 @@ class Link:
         self._pairing = pairing
         self._timeout = timeout
         self._on_move = on_move
-        self._connection: Connection | None = None
+        self._connection: MqttConnection | None = None
         self._batch: bytes | None = None
         self._lost_at = 0.0
         self._retry_at = math.inf
@@ -65,7 +65,7 @@ class Link:
                 return payload
         return None
 
-    def _listen(self, connection: Connection, until: float) -> bytes | None:
+    def _listen(self, connection: MqttConnection, until: float) -> bytes | None:
         try:
             payload = connection.receive(until)
         except SyncError:
@@ -92,15 +92,15 @@ class Link:
             self._retry_at = time.monotonic() + self._pause * random.uniform(0.5, 1)
             self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
 
-    def _connect(self) -> Connection:
+    def _connect(self) -> MqttConnection:
         """Only the cloud knows whether a broker that fails has moved, or has lost the login."""
         try:
-            return Connection(self._pairing, self._timeout)
+            return MqttConnection(self._pairing, self._timeout)
         except SyncError as error:
             found = self._locate()
             if found is None or (found == self._pairing and not isinstance(error, LoginError)):
                 raise
-        connection = Connection(found, self._timeout)
+        connection = MqttConnection(found, self._timeout)
         self._keep(found)
         return connection
 

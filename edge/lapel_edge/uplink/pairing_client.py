@@ -7,8 +7,8 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from lapel import InputError, SyncError
-from lapel.sync import FORMAT, PAIR_PATH, Application, Grant, Pairing
-from lapel.sync.pairing import BROKER_PATH, PLAIN_BROKER, REVOKED, BrokerAddress, Enquiry
+from lapel.sync import FORMAT, PAIR_PATH, Grant, Pairing, PairingRequest
+from lapel.sync.pairing import BROKER_PATH, PLAIN_BROKER, REVOKED, BrokerAddress, BrokerQuery
 from lapel.system.loopback import is_loopback
 from lapel.system.tls import distrust, trusting
 
@@ -37,7 +37,7 @@ def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pai
             "use https://, or add --allow-plain-text if a VPN protects it"
         )
     try:
-        application = Application(
+        application = PairingRequest(
             code=code, format=FORMAT, needs_tls=needs_tls, allow_plain_text=allow_plain_text
         )
     except ValidationError:
@@ -50,7 +50,7 @@ def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pai
 
 def locate(pairing: Pairing, timeout: float) -> Pairing:
     """The pairing, with the broker where the cloud says that it is now."""
-    enquiry = Enquiry.of(pairing.channel)
+    enquiry = BrokerQuery.of(pairing.channel)
     response = _post(pairing.url, BROKER_PATH, enquiry, pairing.ca, httpx.Timeout(timeout))
     if response.status_code == httpx.codes.GONE:
         raise RefusedError(REVOKED)

@@ -18,7 +18,7 @@ from lapel.sync.gaps import Untold
 from lapel.sync.health import Health
 from lapel.sync.hub import completed, seems_cloned
 from lapel.sync.messages import Change, Limited, Silences
-from lapel.sync.serialize import Sharer
+from lapel.sync.serialize import Serializer
 from lapel.system.tls import read_ca
 from lapel_edge.spool.purge import purge
 from lapel_edge.uplink.health_report import health_of
@@ -98,7 +98,7 @@ def preview(memory: Memory) -> Preview:
         else:
             Outbox(store).refill()
             changes = [each.change for each in Outbox(store).entries("unpaired") if each.change]
-        silences = Untold.of(store.database, every=True).message(Sharer(store).masked)
+        silences = Untold.of(store.database, every=True).message(Serializer(store).masked)
         return Preview(changes, completed(store, health_of(memory), len(changes)), silences)
 
 

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.voices.known import Known
-from lapel_edge.voices.prints import DIFFERENT, Sound, sounds_of
+from lapel_edge.voices.prints import DIFFERENT, VoiceFrames, sounds_of
 
 _SENTENCE_END = re.compile(r"""[.?!…。？！]["'”’»)]*$""")
 _PAUSE = 0.4
@@ -26,10 +26,10 @@ class _Cut:
 class _Part:
     start: _Cut
     end: _Cut
-    sound: Sound
+    sound: VoiceFrames
 
 
-def by_voice(batch: Sequence[Speech], known: Known) -> list[tuple[Speech, Sound]]:
+def by_voice(batch: Sequence[Speech], known: Known) -> list[tuple[Speech, VoiceFrames]]:
     """All the speech, in order, in pieces of one voice each."""
     spans = [list(pairwise(_cuts(speech))) for speech in batch]
     pieces = [_between(s, *span) for s, own in zip(batch, spans, strict=True) for span in own]
@@ -66,7 +66,9 @@ def _joined(parts: list[_Part], known: Known) -> list[_Part]:
 
     while len(parts) > 1 and likeness(at := max(range(len(parts) - 1), key=likeness)) >= DIFFERENT:
         one, other = parts[at : at + 2]
-        parts[at : at + 2] = [_Part(one.start, other.end, Sound(one.sound.runs + other.sound.runs))]
+        parts[at : at + 2] = [
+            _Part(one.start, other.end, VoiceFrames(one.sound.runs + other.sound.runs))
+        ]
     return parts
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lapel_edge.voices.prints import DIFFERENT, SAME, Print, Sound, pooled
+from lapel_edge.voices.prints import DIFFERENT, SAME, Print, VoiceFrames, pooled
 
 SHORTEST = 0.7
 """Seconds. Nobody is recognised by less."""
@@ -28,7 +28,7 @@ class Known:
     def like_wearer(self, heard: Print) -> float:
         return max(map(heard.likeness, self._wearer), default=0.0)
 
-    def is_wearer(self, sound: Sound) -> bool:
+    def is_wearer(self, sound: VoiceFrames) -> bool:
         """Whether all of it is the wearer's: a stretch in another voice would pass for theirs."""
         heard = sound.print
         rival = max(map(heard.likeness, self._named.values()), default=0.0)
@@ -40,9 +40,9 @@ class Known:
 
     def passes_for_wearer(self, heard: Print) -> bool:
         """All that can be told of a stored turn, whose one print hides a second voice."""
-        return self.is_wearer(Sound((heard,)))
+        return self.is_wearer(VoiceFrames((heard,)))
 
-    def holds_another(self, sound: Sound) -> bool:
+    def holds_another(self, sound: VoiceFrames) -> bool:
         """Whether some of it is surely not the wearer's."""
         return (
             min(map(self.like_wearer, sound.stretches())) < DIFFERENT

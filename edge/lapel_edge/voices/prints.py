@@ -59,7 +59,7 @@ _MARGIN = 10  # frames
 
 
 @dataclass(frozen=True, slots=True)
-class Sound:
+class VoiceFrames:
     """How some speech sounds, from moment to moment."""
 
     runs: tuple[Print, ...]
@@ -74,7 +74,7 @@ class Sound:
         return [pooled(self.runs[at : at + 2]) for at in range(max(len(self.runs) - 1, 1))]
 
 
-def sounds_of(speech: Sequence[Floats]) -> list[Sound]:
+def sounds_of(speech: Sequence[Floats]) -> list[VoiceFrames]:
     """Give it all that is at hand: the encoder takes half the time over several runs at once."""
     spectra = [_voiced(samples) for samples in speech]
     cut = [_runs(frames) for frames in spectra]
@@ -87,7 +87,9 @@ def sounds_of(speech: Sequence[Floats]) -> list[Sound]:
     sounds = []
     for frames, own in zip(spectra, cut, strict=True):
         seconds = len(frames) / _FRAMES_A_SECOND / len(own)
-        sounds.append(Sound(tuple(Print(each, seconds) for each in islice(vectors, len(own)))))
+        sounds.append(
+            VoiceFrames(tuple(Print(each, seconds) for each in islice(vectors, len(own))))
+        )
     return sounds
 
 

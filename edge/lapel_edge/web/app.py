@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fastapi import FastAPI
 
 from lapel import Memory
-from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.web import backend, unlock
 from lapel_edge.web.core import private_router
 from lapel_edge.web.logins import HubLogins
@@ -14,12 +14,12 @@ from lapel_edge.web.vault import vault_router
 from lapel_web import create_app
 
 
-def hub_app(memory: Memory, pushes: Pushes, ready: Callable[[], bool]) -> FastAPI:
+def hub_app(memory: Memory, pushes: HttpFeeds, ready: Callable[[], bool]) -> FastAPI:
     logins = HubLogins(memory)
     return create_app(
         logins,
         on_hub=True,
-        premises=backend.HubPremises(memory, logins),
+        premises=backend.HubBackend(memory, logins),
         routers=[
             push_router(logins.token, pushes, memory.settings.zone),
             private_router(memory),

@@ -10,10 +10,10 @@ from fastapi.responses import RedirectResponse
 from lapel import InputError, Memory
 from lapel_edge import uplink
 from lapel_edge.devices import registry
-from lapel_edge.spool.status import DeviceStanding, standing
+from lapel_edge.spool.status import DeviceCaptureStatus, standing
 from lapel_edge.web.logins import HubLogins
 from lapel_web import Account
-from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.logins import Bearer
 from lapel_web.pages.csrf import Text
 from lapel_web.pages.devices import devices_page
@@ -27,27 +27,27 @@ _KINDS_BY_FORM = ("omi", "microphone", "camera", "stream")
 router = APIRouter()
 
 
-class HubPremises:
+class HubBackend:
     def __init__(self, memory: Memory, logins: HubLogins) -> None:
         self._memory = memory
         self._logins = logins
 
     @property
-    def scopes(self) -> Sequence[Scope]:
-        return list(Scope)
+    def scopes(self) -> Sequence[TokenScope]:
+        return list(TokenScope)
 
-    def tokens(self, account: Account) -> list[Token]:
+    def tokens(self, account: Account) -> list[TokenInfo]:
         return self._logins.tokens()
 
     def add_token(
         self,
         account: Account,
         name: str | None,
-        scope: Scope,
+        scope: TokenScope,
         *,
         private: bool,
         maker: str | None = None,
-    ) -> tuple[Token, str]:
+    ) -> tuple[TokenInfo, str]:
         return self._logins.add_token(name, scope, private=private, maker=maker)
 
     def revoke_token(self, account: Account, name: str) -> None:
@@ -78,7 +78,7 @@ class HubPremises:
         ]
 
 
-def _status(device: DeviceStanding) -> DeviceStatus:
+def _status(device: DeviceCaptureStatus) -> DeviceStatus:
     health = device.health
     return DeviceStatus(
         device.name,
@@ -98,7 +98,7 @@ def add_device(
         if kind not in _KINDS_BY_FORM:
             raise InputError("Add that kind on the hub itself, with `lapel devices add`")
         device = registry.device_class(kind)(address.strip(), {})
-        new = registry.Added(name.strip(), kind, device.address)
+        new = registry.DeviceEntry(name.strip(), kind, device.address)
         registry.add(visitor.account.memory.store, new)
     except REFUSALS as error:
         typed = {"kind": kind, "name": name, "address": address}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lapel import InputError, Memory, NotFoundError
 from lapel_edge.uplink.health_report import health_of
 from lapel_web import Account, login_url
-from lapel_web.auth.api_tokens import Makers, Scope, Token
+from lapel_web.auth.api_tokens import Makers, TokenInfo, TokenScope
 from lapel_web.auth.login_links import password_url
 from lapel_web.auth.session_tokens import Purpose, hashed, token_name
 from lapel_web.logins import PassLogins
@@ -31,26 +31,28 @@ class HubLogins(PassLogins):
 
     def by_token(self, token: str) -> Account | None:
         found = self.token(token)
-        if found is None or found.scope is Scope.PUSH:
+        if found is None or found.scope is TokenScope.PUSH:
             return None
-        return replace(self._account, may_write=found.scope is Scope.WRITE, private=found.private)
+        return replace(
+            self._account, may_write=found.scope is TokenScope.WRITE, private=found.private
+        )
 
-    def token(self, secret: str) -> Token | None:
+    def token(self, secret: str) -> TokenInfo | None:
         return next(iter(self._tokens("hash = ?", hashed(secret))), None)
 
-    def tokens(self) -> list[Token]:
+    def tokens(self) -> list[TokenInfo]:
         return self._tokens("TRUE")
 
     def add_token(
         self,
         name: str | None = None,
-        scope: Scope = Scope.WRITE,
+        scope: TokenScope = TokenScope.WRITE,
         *,
         private: bool = False,
         maker: str | None = None,
-    ) -> tuple[Token, str]:
+    ) -> tuple[TokenInfo, str]:
         """Returns it with its secret, which cannot be shown again."""
-        if private and scope is Scope.PUSH:
+        if private and scope is TokenScope.PUSH:
             raise InputError(
                 "A token that only pushes reads nothing, so it gets no private records"
             )
@@ -61,7 +63,7 @@ class HubLogins(PassLogins):
             self._database.run(sql, hashed(secret), name, scope, private)
             if maker:
                 Makers(self._database).note(secret, maker)
-        return Token(name, scope, private), secret
+        return TokenInfo(name, scope, private), secret
 
     def revoke(self, name: str) -> None:
         """A token, or with `BROWSERS` every session and unused link."""
@@ -84,7 +86,7 @@ class HubLogins(PassLogins):
         """A link that logs one browser in as soon as it is opened, with no password."""
         return login_url(base_url, self.passes.issue(Purpose.LINK, BROWSERS))
 
-    def _tokens(self, condition: str, *values: object) -> list[Token]:
+    def _tokens(self, condition: str, *values: object) -> list[TokenInfo]:
         sql = f"SELECT name, scope, private FROM tokens WHERE {condition} ORDER BY name"
         rows = self._database.rows(sql, *values)
-        return [Token(name, Scope(scope), bool(private)) for name, scope, private in rows]
+        return [TokenInfo(name, TokenScope(scope), bool(private)) for name, scope, private in rows]

@@ -9,14 +9,14 @@ from fastapi.responses import RedirectResponse
 from pydantic import AwareDatetime, Field
 
 from lapel import Memory
-from lapel.store.intervals import FOREVER, Time
-from lapel_edge.spool.mutes import Barred, mute_anew, unmute, unmute_range
+from lapel.store.intervals import FOREVER, IntervalKind
+from lapel_edge.spool.mutes import ExcludedTime, mute_anew, unmute, unmute_range
 from lapel_edge.spool.purge import purge
 from lapel_web.logins import Bearer
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted
 from lapel_web.rest.inputs import Given, body
-from lapel_web.views.gaps import Silence, silences
+from lapel_web.views.gaps import Uncaptured, silences
 
 _YEAR = 365 * 24 * 60 * 60
 _AHEAD_SHOWN = 20
@@ -38,7 +38,7 @@ class MuteOrder(Given):
 
 
 def _state(memory: Memory) -> MuteState:
-    until = Barred(memory.store, memory.settings).until(memory.store.clock())
+    until = ExcludedTime(memory.store, memory.settings).until(memory.store.clock())
     hours = memory.settings.capture.quiet_hours
     return MuteState(until is not None, None if until == FOREVER else until, hours)
 
@@ -48,9 +48,11 @@ def _mute(memory: Memory, seconds: float | None) -> None:
     purge(memory)
 
 
-def _mutes(memory: Memory, now: datetime) -> list[Silence]:
+def _mutes(memory: Memory, now: datetime) -> list[Uncaptured]:
     """Those that have not ended, soonest first."""
-    return [each for each in silences(memory, now, FOREVER) if each.kind is Time.MUTED][::-1]
+    return [each for each in silences(memory, now, FOREVER) if each.kind is IntervalKind.MUTED][
+        ::-1
+    ]
 
 
 @router.get("/mute")

@@ -16,9 +16,9 @@ from starlette.requests import ClientDisconnect
 
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.capture.http_feed import Pushes, Receipt, SpoolFullError
+from lapel_edge.capture.http_feed import HttpFeeds, PushResult, SpoolFullError
 from lapel_edge.devices.jpegs import check_jpeg
-from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.auth.session_tokens import hashed
 from lapel_web.logins import token_holder
 from lapel_web.rest.inputs import raw_body
@@ -94,7 +94,7 @@ class _Channel:
     turn: threading.Lock = field(default_factory=threading.Lock)
     resampler: Resampler | None = None
 
-    def push(self, pushes: Pushes, origin: _Origin, pcm: bytes, rate: int) -> Receipt:
+    def push(self, pushes: HttpFeeds, origin: _Origin, pcm: bytes, rate: int) -> PushResult:
         with self.turn:
             # It is put back only on success, so dropped sound cannot leak into the next piece.
             resampler, self.resampler = self.resampler, None
@@ -105,16 +105,18 @@ class _Channel:
             return receipt
 
 
-def push_router(look_up: Callable[[str], Token | None], pushes: Pushes, zone: tzinfo) -> APIRouter:
+def push_router(
+    look_up: Callable[[str], TokenInfo | None], pushes: HttpFeeds, zone: tzinfo
+) -> APIRouter:
     router = APIRouter()
     channel = lru_cache(_SOURCES_AT_ONCE)(lambda source, sender: _Channel())
 
     def origin(request: Request, source: _Source = "", uid: _Uid = "", at: _At = "") -> _Origin:
         token = token_holder(request, look_up)
         sender = token_holder(request, hashed).hex()[:16]
-        if token.scope is Scope.READ:
+        if token.scope is TokenScope.READ:
             raise HTTPException(403, "This token only reads: use one with the scope `push`")
-        name = source or uid or (token.name if token.scope is Scope.PUSH else _DEFAULT_SOURCE)
+        name = source or uid or (token.name if token.scope is TokenScope.PUSH else _DEFAULT_SOURCE)
         if not _SOURCE.fullmatch(name):
             raise InputError("source: use up to 128 letters, digits, dots, dashes and underscores")
         return _Origin(name, _time(at, zone) if at else None, sender)
@@ -158,7 +160,7 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-async def _accept(push: Callable[[], Receipt], origin: _Origin) -> Accepted:
+async def _accept(push: Callable[[], PushResult], origin: _Origin) -> Accepted:
     try:
         receipt = await run_in_threadpool(push)
     except SpoolFullError as error:

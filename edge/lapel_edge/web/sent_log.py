@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from lapel.recall.sent_log import State, departures, has_sent
+from lapel.recall.sent_log import SentState, departures, has_sent
 from lapel.settings import Settings
 from lapel.sync import what_leaves
 from lapel_edge import uplink
@@ -36,7 +36,7 @@ class SharedPage(Shown):
 
 
 @router.get("/shared")
-def shared_page(visitor: LoggedIn, state: State = State.SENT, cursor: str = "") -> Response:
+def shared_page(visitor: LoggedIn, state: SentState = SentState.SENT, cursor: str = "") -> Response:
     memory = visitor.account.memory
     pairing, settings = uplink.pairing(memory), Settings.load(memory.home)
     listed = pairing or has_sent(memory.store)
@@ -57,7 +57,10 @@ def shared_page(visitor: LoggedIn, state: State = State.SENT, cursor: str = "") 
 
 @router.get("/api/v1/shared", tags=["hub"])
 def list_shared(
-    account: Bearer, state: State = State.SENT, limit: Count = PAGE_SIZE, cursor: Cursor = ""
+    account: Bearer,
+    state: SentState = SentState.SENT,
+    limit: Count = PAGE_SIZE,
+    cursor: Cursor = "",
 ) -> SharedPage:
     """The records that the cloud has, that wait to go, or that were withdrawn; newest first."""
     memory = account.memory

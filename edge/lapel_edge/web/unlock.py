@@ -11,11 +11,11 @@ from fastapi.responses import RedirectResponse
 
 from lapel import LockedError
 from lapel.store.keys import KeyFile
-from lapel_edge.capture.http_feed import Pushes
+from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import LockedCapture
 from lapel_edge.web.push import BODY_LIMITS, push_router
 from lapel_web.app import bare_app
-from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.auth.hashes import place_in_line
 from lapel_web.auth.passwords import WrongPasswordError
 from lapel_web.auth.session_tokens import hashed
@@ -100,16 +100,16 @@ def unlock_app(latch: Latch, capture: LockedCapture | None = None) -> FastAPI:
 
 
 def _take_pushes(app: FastAPI, capture: LockedCapture) -> None:
-    def look_up(secret: str) -> Token | None:
+    def look_up(secret: str) -> TokenInfo | None:
         sender = capture.admit(hashed(secret).hex())
-        return Token(sender.name, Scope(sender.scope)) if sender else None
+        return TokenInfo(sender.name, TokenScope(sender.scope)) if sender else None
 
     def require_sender(request: Request) -> None:
         """Not 401: only the store can say that a token is wrong."""
         if not look_up(bearer_token(request) or ""):
             raise HTTPException(503, _LOCKED, {"Retry-After": "60"})
 
-    router = push_router(look_up, Pushes(capture.parts), capture.parts.memory.settings.zone)
+    router = push_router(look_up, HttpFeeds(capture.parts), capture.parts.memory.settings.zone)
     app.include_router(router, dependencies=[Depends(require_sender)])
 
 

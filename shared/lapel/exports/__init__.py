@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lapel.exports.formats import FORMATS, Format, format_named
 from lapel.exports.importer import Imported, import_export
 from lapel.exports.schema import MAX_LINE_LENGTH, is_export
-from lapel.exports.source import Holdings
+from lapel.exports.source import ExportSource
 from lapel.memory import Memory
 
 __all__ = [
@@ -26,4 +26,4 @@ def export(
 
     `private` adds core and the private records, and `vault` the secrets with their values.
     """
-    return format_named(format).write(Holdings(memory, private=private, vault=vault))
+    return format_named(format).write(ExportSource(memory, private=private, vault=vault))

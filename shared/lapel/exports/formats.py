@@ -7,7 +7,7 @@ from lapel.errors import InputError
 from lapel.exports.ical import calendar
 from lapel.exports.jsonl import json_lines
 from lapel.exports.markdown import zipped_notes
-from lapel.exports.source import Holdings
+from lapel.exports.source import ExportSource
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Format:
     title: str
     media_type: str
     file_name: str
-    write: Callable[[Holdings], Iterator[bytes]]
+    write: Callable[[ExportSource], Iterator[bytes]]
 
 
 JSONL = Format("jsonl", "JSON Lines", "application/jsonl", "lapel.jsonl", json_lines)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, timedelta
 from typing import TYPE_CHECKING
 
-from lapel.exports.source import Holdings
+from lapel.exports.source import ExportSource
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType
 from lapel.types.records import WEARER_SCOPE, Record, Revision
@@ -23,7 +23,7 @@ _OPEN_OR_DONE = (
 )
 
 
-def calendar(holdings: Holdings) -> Iterator[bytes]:
+def calendar(holdings: ExportSource) -> Iterator[bytes]:
     from icalendar import Calendar
 
     whole = Calendar()

@@ -8,15 +8,15 @@ from lapel.exports.import_staging import Fate, Staged, Staging
 from lapel.exports.schema import Bookmark, PictureVector, RecordLine, StretchLine
 from lapel.memory import Memory
 from lapel.models.siglip_labels import load_vocabulary
-from lapel.privacy.client_metadata import Screen
+from lapel.privacy.client_metadata import MetadataScreen
 from lapel.privacy.masks import mask_ref, written
 from lapel.privacy.screener import Screened
 from lapel.privacy.vault import Vault
 from lapel.settings import IMAGE_MODEL
 from lapel.store.history import Cause
-from lapel.store.intervals import Stretch
+from lapel.store.intervals import Interval
 from lapel.store.jobs import Stage
-from lapel.store.redaction_ids import Marks
+from lapel.store.redaction_ids import RedactionIds
 from lapel.store.vectors import restore
 from lapel.types.inputs import ImageVector
 from lapel.types.kinds import Kind
@@ -32,7 +32,7 @@ class _ReceivingVault(Vault):
         self._seal(id, value)
 
 
-class Arrival:
+class ImportCommit:
     def __init__(self, memory: Memory) -> None:
         self.added = 0
         self._memory = memory
@@ -93,10 +93,10 @@ class Arrival:
         for step in line.history:
             cause = Cause(step.operation, step.reason, step.author, step.source)
             store.history.note(n, cause, step.at, step.text_before)
-        Marks(store.database).adopt(line.id, line.marks)
+        RedactionIds(store.database).adopt(line.id, line.marks)
         store.pictures.keep(line.id, line.thumbnail, self._usable(line.picture_vector))
         if line.annotation:
-            metadata = Screen.of(self._memory).masked(line.annotation.metadata)
+            metadata = MetadataScreen.of(self._memory).masked(line.annotation.metadata)
             store.annotations.keep(line.id, line.annotation.batch, metadata)
         if line.value is not None:
             self._vault.adopt(line.id, line.value)
@@ -138,7 +138,7 @@ class Arrival:
 
     def _store_stretch(self, line: StretchLine) -> None:
         until = min(line.until, self._store.clock())  # no file may mute what is still to come
-        stretch = Stretch(line.since, until, mask_ref(line.source), mask_ref(line.reason))
+        stretch = Interval(line.since, until, mask_ref(line.source), mask_ref(line.reason))
         self._store.stretches.add(line.kind, stretch)
 
     def _store_bookmark(self, line: Bookmark) -> None:

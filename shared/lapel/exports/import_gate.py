@@ -11,7 +11,7 @@ from dataclasses import fields as dataclass_fields
 from itertools import groupby, islice
 
 from lapel.exports.import_staging import BATCH, Fate, Staged, Staging
-from lapel.exports.schema import RecordLine, Span
+from lapel.exports.schema import RecordLine, SourceSpan
 from lapel.memory import Memory
 from lapel.models.embedder import load_embedder
 from lapel.models.siglip_labels import load_vocabulary
@@ -51,7 +51,7 @@ class Verdicts:
     """What is to go into the vault with each record."""
 
 
-class Vetter:
+class ImportGate:
     def __init__(self, memory: Memory, staging: Staging) -> None:
         self.verdicts = Verdicts()
         self._store = memory.store
@@ -185,7 +185,7 @@ def _is_frame(line: RecordLine) -> bool:
     return line.fields.get("event_type") == EventType.SIGHTING
 
 
-def _without_span(span: Span) -> Span:
+def _without_span(span: SourceSpan) -> SourceSpan:
     return span.model_copy(update={"start": 0, "end": 0})
 
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
-from lapel.exports.import_commit import Arrival
-from lapel.exports.import_gate import Vetter
+from lapel.exports.import_commit import ImportCommit
+from lapel.exports.import_gate import ImportGate
 from lapel.exports.import_staging import Fate, Staged, Staging, staging_in
 from lapel.exports.schema import RecordLine, Tombstone, bad_line, read_lines
 from lapel.memory import Memory
 from lapel.store import Store
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.types.kinds import Kind
 from lapel.types.records import Role
 
@@ -54,14 +54,14 @@ def import_export(memory: Memory, lines: Iterable[str | bytes]) -> Imported:
 
     Records are stored in batches, so an import that is interrupted is completed by repeating it.
     """
-    arrival = Arrival(memory)
+    arrival = ImportCommit(memory)
     with staging_in(memory.home) as staging:
         last_voice = _stage(staging, lines)
         still_held = _bury(memory.store, staging)
         _sort_out(memory.store, staging)
         _reserve_voices(memory.store, last_voice)
         arrival.store_secrets(staging, lone_words=False)  # so that the gate knows them
-        vetter = Vetter(memory, staging)
+        vetter = ImportGate(memory, staging)
         vetter.vet()
         arrival.store_the_rest(staging, vetter.verdicts.secrets)
         memory.catch_up()
@@ -138,4 +138,6 @@ def _settled(store: Store, staging: Staging, staged: Staged) -> Staged:
 
 
 def _in_forgotten_time(store: Store, line: RecordLine) -> bool:
-    return bool(store.stretches.within(Time.FORGOTTEN, line.at, line.at + line.at.resolution))
+    return bool(
+        store.stretches.within(IntervalKind.FORGOTTEN, line.at, line.at + line.at.resolution)
+    )

@@ -9,19 +9,26 @@ from typing import Any
 
 from lapel.errors import NotFoundError
 from lapel.exports import schema
-from lapel.exports.schema import Annotation, Part, PictureVector, RecordLine, Span, Step
-from lapel.exports.source import BATCH, Holdings
+from lapel.exports.schema import (
+    Annotation,
+    HistoryStep,
+    PictureVector,
+    RecordLine,
+    SourceSpan,
+    StrictModel,
+)
+from lapel.exports.source import BATCH, ExportSource
 from lapel.privacy.client_metadata import as_shown
 from lapel.store.database import LISTED, Row
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.jobs import Stage
 from lapel.store.rows import moment
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
 
 
-def json_lines(holdings: Holdings) -> Iterator[bytes]:
-    yield schema.Header(format=schema.NAME, version=schema.VERSION).encode()
+def json_lines(holdings: ExportSource) -> Iterator[bytes]:
+    yield schema.HeaderLine(format=schema.NAME, version=schema.VERSION).encode()
     count = 0
     for batch in _batches(holdings):
         count += len(batch)
@@ -30,12 +37,12 @@ def json_lines(holdings: Holdings) -> Iterator[bytes]:
     yield schema.End(type="end", lines=count).encode()
 
 
-def _batches(holdings: Holdings) -> Iterator[Sequence[Part]]:
+def _batches(holdings: ExportSource) -> Iterator[Sequence[StrictModel]]:
     for records in holdings.everything():
         yield list(_record_lines(holdings, records))
     # After the records, so that one which is forgotten meanwhile is not imported again.
     yield from _tombstones(holdings)
-    for kind in (Time.MISSED, Time.MUTED, Time.FORGOTTEN):
+    for kind in (IntervalKind.MISSED, IntervalKind.MUTED, IntervalKind.FORGOTTEN):
         yield [
             schema.StretchLine(
                 type="stretch",
@@ -52,7 +59,7 @@ def _batches(holdings: Holdings) -> Iterator[Sequence[Part]]:
         yield from _bookmarks(holdings)
 
 
-def _record_lines(holdings: Holdings, records: Sequence[Record]) -> Iterator[RecordLine]:
+def _record_lines(holdings: ExportSource, records: Sequence[Record]) -> Iterator[RecordLine]:
     beside = _beside(holdings, records)
     for record in records:
         rest = beside[record.id] | {"thumbnail": holdings.thumbnail(record)}
@@ -62,7 +69,7 @@ def _record_lines(holdings: Holdings, records: Sequence[Record]) -> Iterator[Rec
             yield RecordLine.of(record, **rest)
 
 
-def _beside(holdings: Holdings, records: Sequence[Record]) -> dict[str, dict[str, Any]]:
+def _beside(holdings: ExportSource, records: Sequence[Record]) -> dict[str, dict[str, Any]]:
     """What other tables hold of each record, by the names that it has in a line."""
     ids = json.dumps([record.id for record in records])
     offsets = {record.id: record.at.tzinfo for record in records}
@@ -77,9 +84,9 @@ def _beside(holdings: Holdings, records: Sequence[Record]) -> dict[str, dict[str
         step = dict(
             zip(("operation", "reason", "author", "source", "text_before"), rest, strict=True)
         )
-        found[id]["history"] += (Step(at=moment(at).astimezone(offsets[id]), **step),)
+        found[id]["history"] += (HistoryStep(at=moment(at).astimezone(offsets[id]), **step),)
     for turn, id, start, end in rows("id, span_start, span_end", "echoes", "turn", "2, 3"):
-        found[turn]["echoes"] += (Span(id=id, start=start, end=end),)
+        found[turn]["echoes"] += (SourceSpan(id=id, start=start, end=end),)
     for id, marks in rows("marks", "redaction_marks"):
         found[id]["marks"] = tuple(marks.split())
     annotations = rows("batch, metadata", "annotations")
@@ -95,7 +102,7 @@ def _beside(holdings: Holdings, records: Sequence[Record]) -> dict[str, dict[str
     return found
 
 
-def _bookmarks(holdings: Holdings) -> Iterator[list[schema.Bookmark]]:
+def _bookmarks(holdings: ExportSource) -> Iterator[list[schema.Bookmark]]:
     sql = "SELECT name, position FROM bookmarks WHERE name > ? ORDER BY name LIMIT ?"
     last = ""
     while rows := holdings.store.database.rows(sql, last, BATCH):
@@ -107,7 +114,7 @@ def _bookmarks(holdings: Holdings) -> Iterator[list[schema.Bookmark]]:
         ]
 
 
-def _tombstones(holdings: Holdings) -> Iterator[list[schema.Tombstone]]:
+def _tombstones(holdings: ExportSource) -> Iterator[list[schema.Tombstone]]:
     # A replica also buries what a hub has made private, and that is not forgotten.
     withdrawn = " AND id NOT IN (SELECT id FROM withdrawals)" * (not holdings.memory.has_vault)
     sql = f"SELECT id FROM tombstones WHERE id > ?{withdrawn} ORDER BY id LIMIT ?"

@@ -9,11 +9,11 @@ from time import localtime
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from lapel.errors import NotFoundError
-from lapel.exports.markdown_index import Contents, EntityNote, Note, resource_key
+from lapel.exports.markdown_index import EntityNote, NoteFile, NoteIndex, resource_key
 from lapel.exports.markdown_text import escaped, fenced, front_matter, inline, plain_name
-from lapel.exports.source import Holdings
+from lapel.exports.source import ExportSource
 from lapel.privacy.redaction import is_summary
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.mentions import entity_key
 from lapel.store.rows import micros
 from lapel.types.duplicates import is_twin
@@ -28,13 +28,13 @@ Lines = Iterator[str]
 _DAY = timedelta(days=1)
 _WEARERS = "+scope = ''"
 _IN_ITEM = "  "
-_SILENCES = {Time.MISSED: "Not captured", Time.MUTED: "Muted"}
+_SILENCES = {IntervalKind.MISSED: "Not captured", IntervalKind.MUTED: "Muted"}
 
 
 class Notebook:
-    def __init__(self, holdings: Holdings) -> None:
+    def __init__(self, holdings: ExportSource) -> None:
         self._holdings = holdings
-        self._contents = Contents(holdings)
+        self._contents = NoteIndex(holdings)
         self._pictures: list[tuple[str, bytes]] = []
         """Those that the note in hand shows."""
 
@@ -65,7 +65,7 @@ class Notebook:
         yield front_matter(type="index")
         yield "- [[Commitments]]\n" + "- [[Core]]\n" * self._holdings.private
         yield "- [[Vault]]\n" * self._holdings.vault
-        listed: dict[str, Iterable[Note]] = {
+        listed: dict[str, Iterable[NoteFile]] = {
             "People and things": contents.entities.values(),
             "How-tos": contents.how_tos.values(),
             "Resources": contents.resources.values(),
@@ -136,7 +136,7 @@ class Notebook:
                     why = inline(", ".join(filter(None, (each.source, each.reason))))
                     yield f"- {_SILENCES[kind]} from {' to '.join(times)}{why and f' ({why})'}\n"
 
-    def _conversation(self, id: str, note: Note) -> Lines:
+    def _conversation(self, id: str, note: NoteFile) -> Lines:
         def records(event: EventType) -> Iterator[Record]:
             condition = f"conversation = ? AND +event_type = ? AND {_WEARERS}"
             return self._holdings.where(condition, id, event)
@@ -177,13 +177,13 @@ class Notebook:
         said = "" if fact.speaker in (ME, UNKNOWN) else f"{inline(fact.speaker)}: "
         return f"- {said}{inline(fact.text)} ({notes})\n"
 
-    def _how_to(self, id: str, note: Note) -> Lines:
+    def _how_to(self, id: str, note: NoteFile) -> Lines:
         yield front_matter(type="how-to", date=note.at.date())
         for how_to in self._holdings.where("id = ?", id):
             yield f"{escaped(how_to.description)} ({self._contents.origin_link(how_to)})\n\n"
             yield from (f"{n}. {inline(step)}\n" for n, step in enumerate(how_to.steps, 1))
 
-    def _resource(self, key: str, note: Note) -> Lines:
+    def _resource(self, key: str, note: NoteFile) -> Lines:
         yield front_matter(type="resource", date=note.at.date())
         yield f"# {inline(note.title)}\n\n{self._contents.day_link(note.at.date())}\n"
         found = self._holdings.where("(id = ?1 OR conversation = ?1) AND +kind = 'resource'", key)
@@ -252,7 +252,7 @@ def _section(heading: str, lines: Iterable[str]) -> Lines:
 _FOLDER = "Lapel"
 
 
-def note_files(holdings: Holdings) -> Iterator[tuple[str, Iterator[bytes]]]:
+def note_files(holdings: ExportSource) -> Iterator[tuple[str, Iterator[bytes]]]:
     """Each file's path within the folder, and its content, to be read before the next."""
     return Notebook(holdings).files()
 
@@ -277,7 +277,7 @@ class _Outflow:
             yield data
 
 
-def zipped_notes(holdings: Holdings) -> Iterator[bytes]:
+def zipped_notes(holdings: ExportSource) -> Iterator[bytes]:
     outflow = _Outflow()
     with ZipFile(outflow, "w") as archive:
         for path, content in note_files(holdings):

@@ -4,9 +4,9 @@ from dataclasses import astuple, dataclass, field
 from datetime import date, datetime
 
 from lapel.exports.markdown_text import Paths, inline, plain_name
-from lapel.exports.source import Holdings
+from lapel.exports.source import ExportSource
 from lapel.privacy.redaction import BLANK
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.mentions import entity_key
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EntityType, EventType, Fact, Kind
@@ -23,7 +23,7 @@ _FOLDERS = {
 
 
 @dataclass(slots=True)
-class Note:
+class NoteFile:
     title: str
     at: datetime
     path: str = ""
@@ -34,28 +34,30 @@ class Note:
 
 
 @dataclass(slots=True)
-class EntityNote(Note):
+class EntityNote(NoteFile):
     type: EntityType = EntityType.THING
     aliases: set[str] = field(default_factory=set)
     conversations: dict[str, None] = field(default_factory=dict)
 
 
-class Contents:
+class NoteIndex:
     """It holds a name for each note, and none of their text."""
 
-    def __init__(self, holdings: Holdings) -> None:
+    def __init__(self, holdings: ExportSource) -> None:
         self.paths = Paths()
         self.days: set[date] = set()
-        self.conversations: dict[str, Note] = {}
+        self.conversations: dict[str, NoteFile] = {}
         self.entities: dict[str, EntityNote] = {}
-        self.how_tos: dict[str, Note] = {}
-        self.resources: dict[str, Note] = {}
+        self.how_tos: dict[str, NoteFile] = {}
+        self.resources: dict[str, NoteFile] = {}
         """By `resource_key`."""
-        self.scopes: dict[str, Note] = {}
+        self.scopes: dict[str, NoteFile] = {}
         for batch in holdings.everything():
             for record in batch:
                 self._enter(record)
-        self.silences = {kind: holdings.stretches(kind) for kind in (Time.MISSED, Time.MUTED)}
+        self.silences = {
+            kind: holdings.stretches(kind) for kind in (IntervalKind.MISSED, IntervalKind.MUTED)
+        }
         self._name_files()
 
     def day_link(self, day: date) -> str:
@@ -75,16 +77,16 @@ class Contents:
     def _enter(self, record: Record) -> None:
         if record.scope != WEARER_SCOPE:
             title = ", ".join(filter(None, astuple(Scope.keyed(record.scope))))
-            self.scopes.setdefault(record.scope, Note(title, record.at))
+            self.scopes.setdefault(record.scope, NoteFile(title, record.at))
             return
         if record.kind is not Kind.VAULT:
             self.days.add(record.at.date())
         if isinstance(record.fields, Fact):
             self._enter_fact(record.fields, record.at)
         elif record.kind is Kind.PROCEDURAL and not record.outdated:
-            self.how_tos[record.id] = Note(record.description, record.at)
+            self.how_tos[record.id] = NoteFile(record.description, record.at)
         elif record.kind is Kind.RESOURCE:
-            self.resources.setdefault(resource_key(record), Note(record.title, record.at))
+            self.resources.setdefault(resource_key(record), NoteFile(record.title, record.at))
         elif record.event_type in (EventType.UTTERANCE, EventType.CONVERSATION):
             self._enter_talk(record, str(record.conversation))
 
@@ -96,7 +98,7 @@ class Contents:
             self._entity(fact.object, fact.object_type, at)
 
     def _enter_talk(self, record: Record, conversation: str) -> None:
-        note = self.conversations.setdefault(conversation, Note("Conversation", record.at))
+        note = self.conversations.setdefault(conversation, NoteFile("Conversation", record.at))
         note.at = min(note.at, record.at)
         if record.event_type is EventType.CONVERSATION:
             note.title = record.title or note.title

@@ -14,7 +14,7 @@ from pathlib import Path
 from lapel.errors import InputError
 from lapel.exports.formats import ICAL, JSONL, MARKDOWN, Format, format_named
 from lapel.exports.markdown import note_files
-from lapel.exports.source import Holdings, Tally
+from lapel.exports.source import ExportCounts, ExportSource
 from lapel.system.files import sync_folder
 
 # A hidden folder for an export that is being written, which does not outlive its writer.
@@ -59,13 +59,15 @@ _BY_SUFFIX = {".jsonl": JSONL, ".ndjson": JSONL, ".zip": MARKDOWN, ".ics": ICAL,
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class ExportTarget:
     path: Path
     format: Format
     overwrite: bool = False
 
     @classmethod
-    def chosen(cls, path: Path | None, name: str | None, *, overwrite: bool = False) -> "Target":
+    def chosen(
+        cls, path: Path | None, name: str | None, *, overwrite: bool = False
+    ) -> "ExportTarget":
         """Either of a path and a format tells the other. It fails now if the path is taken."""
         format = format_named(name) if name is not None else None
         if path is None:
@@ -104,9 +106,9 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
-class Saved:
-    target: Target
-    tally: Tally
+class SavedExport:
+    target: ExportTarget
+    tally: ExportCounts
 
     def to_json(self) -> dict[str, object]:
         left_out = asdict(self.tally)
@@ -128,7 +130,7 @@ class Saved:
         return "\n".join([f"Exported {tally.records:,} {noun}{where}, as {format.title}.", *lines])
 
 
-def save(holdings: Holdings, target: Target) -> Saved:
+def save(holdings: ExportSource, target: ExportTarget) -> SavedExport:
     try:
         if target.path == STANDARD_OUTPUT:
             sys.stdout.buffer.writelines(target.format.write(holdings))
@@ -137,10 +139,10 @@ def save(holdings: Holdings, target: Target) -> Saved:
             _save(holdings, target, target.path.resolve())
     except OSError as error:
         raise _unwritable(target.path, error) from None
-    return Saved(target, holdings.tally)
+    return SavedExport(target, holdings.tally)
 
 
-def _save(holdings: Holdings, target: Target, path: Path) -> None:
+def _save(holdings: ExportSource, target: ExportTarget, path: Path) -> None:
     with scratch_folder(path.parent) as scratch:
         made = scratch / "export"
         if target.is_folder:
@@ -152,7 +154,7 @@ def _save(holdings: Holdings, target: Target, path: Path) -> None:
         sync_folder(path.parent)
 
 
-def _write_notes(holdings: Holdings, root: Path) -> None:
+def _write_notes(holdings: ExportSource, root: Path) -> None:
     root.mkdir(mode=0o700)
     for name, content in note_files(holdings):
         (root / name).parent.mkdir(mode=0o700, exist_ok=True)

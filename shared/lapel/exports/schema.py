@@ -26,7 +26,7 @@ from pydantic_core import to_json
 from lapel.errors import InputError, NewerVersionError
 from lapel.privacy.drafts import MAX_THUMBNAIL_BYTES
 from lapel.privacy.secrets import Label
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.rows import fields_adapter
 from lapel.types.inputs import CAPTURE_YEARS, UNKNOWN
 from lapel.types.kinds import EventType, Kind
@@ -81,7 +81,7 @@ Name = Annotated[str, Field(max_length=2000), AfterValidator(_without_nul)]
 Moment = Annotated[datetime, PlainValidator(_time), PlainSerializer(datetime.isoformat)]
 
 
-class Part(BaseModel):
+class StrictModel(BaseModel):
     """An unknown field is refused, since dropping it would be a loss that nobody is told of."""
 
     model_config = ConfigDict(
@@ -97,12 +97,12 @@ class Part(BaseModel):
         return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode() + b"\n"
 
 
-class Header(Part):
+class HeaderLine(StrictModel):
     format: Literal["lapel-export"]
     version: Annotated[int, Field(ge=1)]
 
 
-class Span(Part):
+class SourceSpan(StrictModel):
     id: Id
     start: Count
     end: Count
@@ -113,7 +113,7 @@ class Span(Part):
         return cls(id=source.id, start=source.start, end=source.end, role=source.role)
 
 
-class Step(Part):
+class HistoryStep(StrictModel):
     operation: Operation
     at: Moment
     reason: Name
@@ -122,17 +122,17 @@ class Step(Part):
     text_before: Text | None = None
 
 
-class PictureVector(Part):
+class PictureVector(StrictModel):
     model: Name
     values: Annotated[bytes, Field(max_length=8192)]
 
 
-class Annotation(Part):
+class Annotation(StrictModel):
     batch: Name
     metadata: dict[str, JsonValue]
 
 
-class RecordLine(Part):
+class RecordLine(StrictModel):
     type: Literal["record"]
     id: Id
     kind: Kind
@@ -145,15 +145,15 @@ class RecordLine(Part):
     scope: Scope = WEARER
     conversation: Id | None = None
     ref: Name | None = None
-    sources: tuple[Span, ...] = ()
+    sources: tuple[SourceSpan, ...] = ()
     valid_from: Moment | None = None
     valid_until: Moment | None = None
     replaced_by: Id | None = None
     version: Annotated[int, Field(ge=1, lt=2**30)] = 1
     redactions: Annotated[int, Field(ge=0, lt=2**30)] = 0
     marks: tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...] = ()
-    history: tuple[Step, ...] = ()
-    echoes: tuple[Span, ...] = ()
+    history: tuple[HistoryStep, ...] = ()
+    echoes: tuple[SourceSpan, ...] = ()
     """Where this private turn repeats the record `id`."""
     annotation: Annotation | None = None
     unread: bool = False
@@ -221,33 +221,33 @@ class RecordLine(Part):
         own = {name: value for name, value in vars(record).items() if name != "refs"} | {
             "fields": adapter.dump_python(record.fields, mode="json", exclude_defaults=True),
             "scope": Scope.keyed(record.scope),
-            "sources": tuple(map(Span.of, record.sources)),
+            "sources": tuple(map(SourceSpan.of, record.sources)),
         }
         values: dict[str, Any] = {"type": "record", **own, **rest}
         return cls.model_construct(**values)
 
 
-class Tombstone(Part):
+class Tombstone(StrictModel):
     type: Literal["tombstone"]
     id: Id
 
 
-class StretchLine(Part):
+class StretchLine(StrictModel):
     type: Literal["stretch"]
-    kind: Literal[Time.MISSED, Time.MUTED, Time.FORGOTTEN]
+    kind: Literal[IntervalKind.MISSED, IntervalKind.MUTED, IntervalKind.FORGOTTEN]
     since: Moment
     until: Moment
     source: Name = ""
     reason: Name = ""
 
 
-class Bookmark(Part):
+class Bookmark(StrictModel):
     type: Literal["bookmark"]
     name: Annotated[str, Field(pattern=BOOKMARK, max_length=200)]
     position: Annotated[float, Field(gt=-LATEST_POSITION, lt=LATEST_POSITION)]
 
 
-class End(Part):
+class End(StrictModel):
     type: Literal["end"]
     lines: Annotated[int, Field(ge=0)]
     """How many stand between the header and this one."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lapel.memory import Memory
 from lapel.privacy.policy import Audience
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
 
@@ -13,7 +13,7 @@ BATCH = 200
 
 
 @dataclass(slots=True)
-class Tally:
+class ExportCounts:
     """How many records were exported, and how many of each sort were left out."""
 
     records: int = 0
@@ -22,7 +22,7 @@ class Tally:
     pictures: int = 0
 
 
-class Holdings:
+class ExportSource:
     """It reads in batches and opens no transaction, so a running hub goes on writing."""
 
     def __init__(self, memory: Memory, *, private: bool = False, vault: bool = False) -> None:
@@ -31,7 +31,7 @@ class Holdings:
         self.private = private
         self.vault = vault
         self.audience = Audience.export(private, vault, on_hub=memory.has_vault)
-        self.tally = Tally()
+        self.tally = ExportCounts()
 
     def everything(self, condition: str = "TRUE") -> Iterator[list[Record]]:
         """Batches in the order in which they were stored, counted. The vault comes last."""
@@ -63,7 +63,7 @@ class Holdings:
         self.tally.pictures += image is None and bool(self.store.pictures.thumbnail(record.id))
         return image
 
-    def stretches(self, kind: Time) -> list[Stretch]:
+    def stretches(self, kind: IntervalKind) -> list[Interval]:
         """Up to now: a mute that goes on is a state of this hub, and no memory."""
         now = self.store.clock()
         past = self.store.stretches.within(kind, until=now)

@@ -38,7 +38,7 @@ class Judged:
 
 
 @dataclass(frozen=True, slots=True)
-class Privacy:
+class PrivacyClassifier:
     reasoner: LocalReasoner
     sync_unjudged: bool
     accepts_name: Callable[[str, bool], bool] = lambda name, overheard: True

@@ -29,12 +29,12 @@ _SAYS_NOTHING = frozenset(("value", "val", "text", "current", "new", "old"))
 
 
 @dataclass(slots=True)
-class Screen:
+class MetadataScreen:
     known: Known
     dropped: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, memory: Memory, turns: Sequence[Turn] = ()) -> "Screen":
+    def of(cls, memory: Memory, turns: Sequence[Turn] = ()) -> "MetadataScreen":
         """It knows the vault's secrets, and those in the turns that the metadata comes with."""
         vaulted = memory.vault.known() if memory.has_vault else None
         lines = [Line(turn.text, turn.speaker, turn.origin) for turn in turns]
@@ -105,7 +105,10 @@ def as_shown(memory: Memory, kept: Mapping[str, Metadata]) -> Mapping[str, Metad
     if not (memory.has_vault and any(kept.values())):
         return kept
     if memory.vault.known():
-        screen, texts = Screen.of(memory), {id: json.dumps(each) for id, each in kept.items()}
+        screen, texts = (
+            MetadataScreen.of(memory),
+            {id: json.dumps(each) for id, each in kept.items()},
+        )
         masked = {text: screen.masked(json.loads(text)) for text in set(texts.values())}
         kept = {id: masked[text] for id, text in texts.items()}
     names = memory.writer.gate.names

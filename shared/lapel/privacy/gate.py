@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from lapel.errors import reason_for
 from lapel.models.embedder import Embedder, Vector
-from lapel.privacy.classifier import Judged, Privacy, title_words
+from lapel.privacy.classifier import Judged, PrivacyClassifier, title_words
 from lapel.privacy.corrections import withdraw_frames
 from lapel.privacy.drafts import Draft, Drafter
 from lapel.privacy.masks import Caught
@@ -48,7 +48,12 @@ _BATCH = 100  # the embedder remembers this many, so the gate and the index shar
 
 class Gate:
     def __init__(
-        self, store: Store, vault: Vault, privacy: Privacy, embedder: Embedder, drafter: Drafter
+        self,
+        store: Store,
+        vault: Vault,
+        privacy: PrivacyClassifier,
+        embedder: Embedder,
+        drafter: Drafter,
     ) -> None:
         self._store = store
         self._vault = vault

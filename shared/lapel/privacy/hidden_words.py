@@ -23,7 +23,7 @@ _SAID = {v: words.split("/") for v, words in zip(VALUES, NUMBER_WORDS["en"].spli
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class HiddenWords:
     placeholder: str
     owner: str
     """The id of a vault entry, or one of the wearer's names."""
@@ -32,10 +32,10 @@ class Candidate:
 
 def work_out(
     record: Record,
-    noted: Mapping[int, Candidate],
-    candidates: Sequence[Candidate],
+    noted: Mapping[int, HiddenWords],
+    candidates: Sequence[HiddenWords],
     drafter: Drafter,
-) -> dict[int, Candidate]:
+) -> dict[int, HiddenWords]:
     """What stands under each placeholder, by its start. Those that stay in doubt are left out."""
     holes = {found.start(): found[0] for found in PLACEHOLDER.finditer(record.text)}
     if record.speaker == NAME_MASK:
@@ -64,8 +64,8 @@ def _is_inside_a_word(text: str, start: int) -> bool:
 
 
 def _checked(
-    record: Record, options: Mapping[int, Sequence[Candidate]], drafter: Drafter
-) -> dict[int, Candidate] | None:
+    record: Record, options: Mapping[int, Sequence[HiddenWords]], drafter: Drafter
+) -> dict[int, HiddenWords] | None:
     tries = 0 if record.sources else _GUESSED_CHARACTERS // (len(record.text) + 100)
     for chosen in islice(product(*options.values()), tries):
         guess = dict(zip(options, chosen, strict=True))
@@ -83,9 +83,9 @@ def _checked(
 def _by_order(
     record: Record,
     holes: Mapping[int, str],
-    fitting: Mapping[int, Sequence[Candidate]],
-    noted: Mapping[int, Candidate],
-) -> dict[int, Candidate]:
+    fitting: Mapping[int, Sequence[HiddenWords]],
+    noted: Mapping[int, HiddenWords],
+) -> dict[int, HiddenWords]:
     """Sure only if one name or word fits, or if there is a secret for each placeholder.
 
     Two placeholders and one code may mean that the other was forgotten.
@@ -105,7 +105,7 @@ def _by_order(
     return found
 
 
-def _spelled(candidates: Sequence[Candidate], inside_a_word: bool) -> list[Candidate]:
+def _spelled(candidates: Sequence[HiddenWords], inside_a_word: bool) -> list[HiddenWords]:
     spellings = _across_words if inside_a_word else _spellings
     forms = ((each, words) for each in candidates for words in spellings(each.words))
     return list(dict.fromkeys(replace(each, words=words) for each, words in forms))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from lapel.store import Store
-from lapel.store.mentions import Part
+from lapel.store.mentions import MentionPart
 from lapel.types.inputs import ME
 from lapel.types.kinds import CoreFact
 from lapel.types.records import Record
@@ -60,7 +60,7 @@ def name_forms(names: Iterable[str]) -> list[str]:
 
 def name_facts(store: Store) -> list[Record]:
     """Core's records of the wearer's names, former ones included."""
-    records = store.numbered(store.mentions.of(ME, Part.SUBJECT, NAME_PREDICATE)).values()
+    records = store.numbered(store.mentions.of(ME, MentionPart.SUBJECT, NAME_PREDICATE)).values()
     return [record for record in records if isinstance(record.fields, CoreFact)]
 
 

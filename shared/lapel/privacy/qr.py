@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from lapel.privacy.masks import Caught, Masked, mask_secrets
-from lapel.privacy.secrets import Background, Finding, Given, Label, Line, canonical
+from lapel.privacy.secrets import Background, Finding, Label, Line, RecentSecret, canonical
 
 _VALUE = r"(?:\\.|[^\\;\n])"
 _WIFI = re.compile(r"\bWIFI:([A-Z]\w{0,2}:.*)", re.IGNORECASE)
@@ -31,7 +31,7 @@ def mask_frame(line: Line, background: Background) -> Masked:
     text = _WIFI.sub(network, line.text)
     text = _AUTHENTICATOR.sub(lambda match: taken(match, Label.ONE_TIME_CODE, match[0]), text)
     held = {canonical(each.finding.value): each.finding.label for each in caught}
-    given = [Given(each.finding.label, each.finding.value) for each in caught]
+    given = [RecentSecret(each.finding.label, each.finding.value) for each in caught]
     knowing = replace(background, known=also_known, recent=given) if held else background
     (rest,) = mask_secrets([Line(text, line.speaker, line.origin)], 0, knowing)
     return Masked(rest.text, [*caught, *rest.caught])

@@ -12,7 +12,7 @@ from typing import Any
 
 from lapel.store import Store
 from lapel.store.history import Cause
-from lapel.store.redaction_ids import Marks
+from lapel.store.redaction_ids import RedactionIds
 from lapel.text.spans import (
     Edit,
     apply_edits,
@@ -237,7 +237,7 @@ class Redactor:
     def _redact(self, record: Record, cause: Cause) -> None:
         redacted = replace(record, redactions=record.redactions + 1)
         self.rewritten.append(self._store.put(redacted, cause))
-        Marks(self._store.database).of(redacted)  # now, so that no backup has the one alone
+        RedactionIds(self._store.database).of(redacted)  # now, so that no backup has the one alone
 
     def _reinstate(self, erased: Record) -> None:
         """What the erased fact had retired holds again, for as long as that fact would have."""

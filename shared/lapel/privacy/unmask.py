@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lapel.errors import InputError, NotFoundError
 from lapel.privacy.drafts import Drafter
-from lapel.privacy.hidden_words import Candidate, work_out
+from lapel.privacy.hidden_words import HiddenWords, work_out
 from lapel.privacy.names import NAME_MASK, NAME_PREDICATE, name_facts, name_forms, name_pattern
 from lapel.privacy.redaction import Redactor, with_text, with_words_replaced
 from lapel.privacy.secrets import Label
@@ -115,8 +115,8 @@ class Unmasker:
         self,
         record: Record,
         wrong: _Wrong,
-        candidates: Sequence[Candidate],
-        hidden: Mapping[int, Candidate],
+        candidates: Sequence[HiddenWords],
+        hidden: Mapping[int, HiddenWords],
     ) -> bool:
         edits = [
             Edit(found.start(), found.end(), each.words)
@@ -148,13 +148,13 @@ class Unmasker:
         self._store.jobs.add([record.id], Stage.GATE)  # the words may be a name or an illness
         return True
 
-    def _noted(self, record: Record) -> dict[int, Candidate]:
+    def _noted(self, record: Record) -> dict[int, HiddenWords]:
         noted = {}
         for mask in self._store.masks.in_record(record.id):
             if words := self._vault.words_under(mask):
                 found = PLACEHOLDER.match(record.text, max(mask.start, 0))
                 placeholder = found[0] if mask.entry and found else NAME_MASK
-                noted[mask.start] = Candidate(
+                noted[mask.start] = HiddenWords(
                     placeholder, mask.entry or self._name_in(words), words
                 )
         return noted
@@ -175,7 +175,7 @@ class Unmasker:
         old = [fact for fact in facts if any(how[s.id].overheard is None for s in fact.sources)]
         return [] if how[record.id].from_another_hub else _likeliest_first(old)[::-1]
 
-    def _candidates(self, record: Record) -> list[Candidate]:
+    def _candidates(self, record: Record) -> list[HiddenWords]:
         """What its placeholders may stand for, the secrets in the order in which they were kept."""
         ids = {record.id, *(source.id for source in record.sources)}
         entries = [each for each in self._store.dependents(*ids) if each.kind is Kind.VAULT]
@@ -186,11 +186,11 @@ class Unmasker:
 
         values = self._vault.values_of(entries)
         secrets = [
-            Candidate(Label(entry.text).placeholder, entry.id, values[entry.id])
+            HiddenWords(Label(entry.text).placeholder, entry.id, values[entry.id])
             for entry in sorted(entries, key=kept_at)
         ]
         forms = {form: name for name in self._unnoted_names(record) for form in name_forms([name])}
-        return [*secrets, *(Candidate(NAME_MASK, name, form) for form, name in forms.items())]
+        return [*secrets, *(HiddenWords(NAME_MASK, name, form) for form, name in forms.items())]
 
 
 def _likeliest_first(facts: Sequence[Record]) -> list[str]:

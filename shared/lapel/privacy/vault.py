@@ -10,7 +10,7 @@ from cryptography.exceptions import InvalidTag
 from lapel.errors import DamagedError, InputError, NotFoundError
 from lapel.privacy.drafts import checked_text
 from lapel.privacy.masks import written
-from lapel.privacy.secrets import Finding, Given, Known, Label, canonical
+from lapel.privacy.secrets import Finding, Known, Label, RecentSecret, canonical
 from lapel.store import Database, Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
@@ -129,11 +129,11 @@ class Vault:
         """For unmasking alone, which shows no value but the one that it puts back."""
         return {entry.id: self._value(entry.id) for entry in entries}
 
-    def given_in(self, turns: Sequence[Record]) -> list[Given]:
+    def given_in(self, turns: Sequence[Record]) -> list[RecentSecret]:
         """For the gate alone: the values that were taken out of these turns."""
         derived = self._store.dependents(*(turn.id for turn in turns)) if turns else []
         entries = [each for each in derived if each.kind is Kind.VAULT]
-        return [Given(Label(entry.text), self._value(entry.id)) for entry in entries]
+        return [RecentSecret(Label(entry.text), self._value(entry.id)) for entry in entries]
 
     def keep(
         self, finding: Finding, origin: Origin, source: Record | None, previous: Record | None

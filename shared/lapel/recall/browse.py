@@ -15,9 +15,9 @@ from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.store.keywords import terms
-from lapel.store.listings import END, UNLISTED, Listing, Place, document_of, entry_for
+from lapel.store.listings import END, UNLISTED, Listing, ListingPlace, document_of, entry_for
 from lapel.store.mentions import entity_key
-from lapel.types.edges import Node, Tie, ties
+from lapel.types.edges import GraphEdge, Node, ties
 from lapel.types.inputs import ME
 from lapel.types.kinds import EntityType, Episode, EventType, Fact
 from lapel.types.records import Page, Record
@@ -38,7 +38,7 @@ class Listed(Generic[Item]):
 
 
 @dataclass(frozen=True, slots=True)
-class Profile:
+class EntityProfile:
     name: str
     type: EntityType
     aliases: tuple[str, ...]
@@ -55,8 +55,8 @@ class Branch:
 
 
 @dataclass(frozen=True, slots=True)
-class Relation:
-    tie: Tie
+class GraphRelation:
+    tie: GraphEdge
     fact: Record
 
     @property
@@ -67,11 +67,11 @@ class Relation:
 @dataclass(frozen=True, slots=True)
 class Neighbour:
     entity: Node
-    relations: list[Relation]
+    relations: list[GraphRelation]
     """The latest few, newest first."""
 
     @property
-    def shown(self) -> Relation:
+    def shown(self) -> GraphRelation:
         """The latest that still holds, or else the latest."""
         return min(self.relations, key=lambda relation: relation.outdated)
 
@@ -94,22 +94,22 @@ class Browser:
         """The wearer first, then by name."""
         topic = _start(topic)
         keys = _first(self._listings.entries(Listing.TREE, topic, _start(cursor)), limit)
-        pages = (self._page([Place(Listing.TREE, topic, key)], facts) for key in keys.items)
+        pages = (self._page([ListingPlace(Listing.TREE, topic, key)], facts) for key in keys.items)
         found = [Branch(subject_of(page.items[0]), page) for page in pages if page.items]
         return Listed(found, keys.next)
 
     def branch(self, topic: str, name: str, limit: int, cursor: str | None = None) -> Page:
         """An entity's current facts within a topic."""
-        place = Place(Listing.TREE, _start(topic), entry_for(_start(name)))
+        place = ListingPlace(Listing.TREE, _start(topic), entry_for(_start(name)))
         return self._page([place], limit, cursor)
 
-    def people(self, limit: int, cursor: str | None = None) -> Listed[Profile]:
+    def people(self, limit: int, cursor: str | None = None) -> Listed[EntityProfile]:
         """By name, without the wearer. Any text will do as a cursor, to start from there."""
         every = self._listings.entries(Listing.PEOPLE, "", _start(cursor))
         keys = _first((key for key in every if self._bearer(key) == key), limit)
         return Listed(list(filter(None, map(self._profile, keys.items))), keys.next)
 
-    def profile(self, name: str) -> Profile:
+    def profile(self, name: str) -> EntityProfile:
         """An entity, by its name or an alias."""
         key = entity_key(checked_text(name, "name", MAX_NAME_LENGTH))
         if found := self._profile(self._bearer(key)):
@@ -117,21 +117,21 @@ class Browser:
         raise NotFoundError(f"Nothing is known about {name!r}")
 
     def facts(
-        self, of: Profile, limit: int, cursor: str | None = None, *, outdated: bool = False
+        self, of: EntityProfile, limit: int, cursor: str | None = None, *, outdated: bool = False
     ) -> Page:
         """Those that hold now, or else those that were retired."""
         listing = Listing.BEFORE if outdated else Listing.NOW
-        return self._page([Place(listing, key) for key in of.keys], limit, cursor)
+        return self._page([ListingPlace(listing, key) for key in of.keys], limit, cursor)
 
-    def conversations(self, of: Profile, limit: int, cursor: str | None = None) -> Page:
+    def conversations(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
         """The summaries of those in which a person spoke."""
-        return self._page([Place(Listing.TALKS, key) for key in of.keys], limit, cursor)
+        return self._page([ListingPlace(Listing.TALKS, key) for key in of.keys], limit, cursor)
 
-    def commitments(self, of: Profile, limit: int, cursor: str | None = None) -> Page:
+    def commitments(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
         """Those that a person made, or that name them. A page may be short and still go on."""
         key = of.keys[0]
         words = [] if key == ME else terms(of.name)
-        places = [Place(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])]
+        places = [ListingPlace(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])]
         page = self._page(places, limit, cursor)
 
         def concerns(promise: Record) -> bool:
@@ -139,7 +139,9 @@ class Browser:
 
         return Page(list(filter(concerns, page.items)), page.next)
 
-    def neighbours(self, of: Profile, limit: int, cursor: str | None = None) -> Listed[Neighbour]:
+    def neighbours(
+        self, of: EntityProfile, limit: int, cursor: str | None = None
+    ) -> Listed[Neighbour]:
         """The wearer first, then by name. Those of retired facts are included."""
         each = (self._listings.entries(Listing.LINKS, key, _start(cursor)) for key in of.keys)
         own = set(map(entry_for, of.keys))
@@ -147,7 +149,7 @@ class Browser:
         found = (self._neighbour(of, key) for key in keys.items)
         return Listed(list(filter(None, found)), keys.next)
 
-    def linked(self, limit: int, beginning: str = "") -> list[Profile]:
+    def linked(self, limit: int, beginning: str = "") -> list[EntityProfile]:
         """Entities of the graph whose names begin so."""
         start = entity_key(_start(beginning))
         keys = islice(self._listings.headings(Listing.LINKS, start), limit)
@@ -163,18 +165,20 @@ class Browser:
 
     def _document(self, key: str) -> list[Record]:
         """A summary is made after its passages, and so is the latest of them."""
-        return self._page([Place(Listing.RESOURCES, "", key)], 1).items
+        return self._page([ListingPlace(Listing.RESOURCES, "", key)], 1).items
 
-    def _neighbour(self, of: Profile, entry: str) -> Neighbour | None:
-        facts = self._page([Place(Listing.LINKS, key, entry) for key in of.keys], _RELATIONS)
-        entity, relations = None, dict[tuple[str, bool], Relation]()
+    def _neighbour(self, of: EntityProfile, entry: str) -> Neighbour | None:
+        facts = self._page([ListingPlace(Listing.LINKS, key, entry) for key in of.keys], _RELATIONS)
+        entity, relations = None, dict[tuple[str, bool], GraphRelation]()
         for fact in facts.items:
             assert isinstance(fact.fields, Fact)
             for tie in ties(fact.fields):
                 for near, far in ((tie.subject, tie.object), (tie.object, tie.subject)):
                     if entity_key(near.name) in of.keys and entry_for(far.name) == entry:
                         entity = entity or far
-                        relations.setdefault((tie.label, far is tie.object), Relation(tie, fact))
+                        relations.setdefault(
+                            (tie.label, far is tie.object), GraphRelation(tie, fact)
+                        )
         return Neighbour(entity, list(relations.values())) if entity else None
 
     def _bearer(self, key: str) -> str:
@@ -182,27 +186,29 @@ class Browser:
         bearers = list(islice(self._listings.entries(Listing.BEARERS, key), 2))
         return bearers[0] if len(bearers) == 1 and key != ME else key
 
-    def _profile(self, key: str) -> Profile | None:
+    def _profile(self, key: str) -> EntityProfile | None:
         if key == ME:
-            return Profile(ME, EntityType.PERSON, (), (ME,))
+            return EntityProfile(ME, EntityType.PERSON, (), (ME,))
         nodes = [node for node in self._nodes(key) if entity_key(node.name) == key]
         if not nodes:
             return None
         # "Thing" is what an entity is taken for until something says more.
         type = next((n.type for n in nodes if n.type is not EntityType.THING), EntityType.THING)
         aliases = list(islice(self._listings.entries(Listing.ALIASES, key), _MOST_ALIASES))
-        said = (self._page([Place(Listing.ALIASES, key, alias)], 1).items for alias in aliases)
+        said = (
+            self._page([ListingPlace(Listing.ALIASES, key, alias)], 1).items for alias in aliases
+        )
         own = (alias for alias in aliases if self._bearer(alias) == key)
         spelt = tuple(fact.alias for facts in said for fact in facts)
-        return Profile(nodes[0].name, type, spelt, (key, *own))
+        return EntityProfile(nodes[0].name, type, spelt, (key, *own))
 
     def _nodes(self, key: str) -> Iterator[Node]:
         """Whom and what the records that say most about an entity name."""
-        records = self._page([Place(Listing.PEOPLE, "", key)], 1).items
+        records = self._page([ListingPlace(Listing.PEOPLE, "", key)], 1).items
         if not records:
-            places = [Place(Listing.NOW, key), Place(Listing.BEFORE, key)]
+            places = [ListingPlace(Listing.NOW, key), ListingPlace(Listing.BEFORE, key)]
             first = islice(self._listings.entries(Listing.LINKS, key), 1)
-            places += [Place(Listing.LINKS, key, entry) for entry in first]
+            places += [ListingPlace(Listing.LINKS, key, entry) for entry in first]
             records = self._page(places, _SAMPLE).items
         for record in records:
             match fields := record.fields:
@@ -212,7 +218,7 @@ class Browser:
                     yield Node(fields.subject, fields.subject_type)
                     yield from (end for tie in ties(fields) for end in (tie.subject, tie.object))
 
-    def _page(self, places: Sequence[Place], limit: int, cursor: str | None = None) -> Page:
+    def _page(self, places: Sequence[ListingPlace], limit: int, cursor: str | None = None) -> Page:
         found = self._listings.latest(places, limit + 1, position(cursor))
         records = self._store.numbered(each.n for each in found[:limit])
         next = "{}_{}".format(*found[limit - 1]) if len(found) > limit else None

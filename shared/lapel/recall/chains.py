@@ -7,8 +7,8 @@ import numpy as np
 from lapel.recall.arrays import best
 from lapel.recall.keywords import Keywords
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, Signal, View
-from lapel.recall.results import Place, homes_of, in_order, placed
+from lapel.recall.ranking import Ranking, SearchContext, Signal
+from lapel.recall.results import Result, homes_of, in_order, placed
 
 # Chains of facts: what one statement adds to the question leads to the next statement.
 
@@ -28,12 +28,14 @@ _LIFT = 0.8
 class _End:
     """The last statement of a chain so far."""
 
-    place: Place
+    place: Result
     used: frozenset[str]
     visited: frozenset[int]
 
 
-def follow(view: View, query: Query, places: list[Place], hops: int, width: int) -> list[Place]:
+def follow(
+    view: SearchContext, query: Query, places: list[Result], hops: int, width: int
+) -> list[Result]:
     """Follows `width` chains at a time, and lifts each link part of the way to the one before.
 
     So a link passes the places that are beside the point, but not those that answer directly.
@@ -55,7 +57,7 @@ def follow(view: View, query: Query, places: list[Place], hops: int, width: int)
     return in_order(by_number.values())
 
 
-def _extend(view: View, end: _End, places: dict[int, Place], floor: float) -> list[_End]:
+def _extend(view: SearchContext, end: _End, places: dict[int, Result], floor: float) -> list[_End]:
     text = end.place.record.text
     new = [word for word in keywords(text) if word not in end.used]
     if len(text) > _LONGEST or not 0 < len(new) <= _MOST_NEW_WORDS or end.place.record.outdated:
@@ -74,7 +76,7 @@ def _extend(view: View, end: _End, places: dict[int, Place], floor: float) -> li
     return longer
 
 
-def _links(view: View, end: _End, new: list[str]) -> dict[int, float]:
+def _links(view: SearchContext, end: _End, new: list[str]) -> dict[int, float]:
     """The statements that take up the new words, strongest first."""
     words = Keywords(view.store, view.catalogue, ([word] for word in new))
     numbers = words.best([(view.allowed, _CANDIDATES)])
@@ -99,7 +101,7 @@ _ENOUGH = 40
 _WEIGHT = 0.3
 
 
-def with_related(view: View, ranking: Ranking) -> Ranking:
+def with_related(view: SearchContext, ranking: Ranking) -> Ranking:
     """Adds each candidate's likeness to the best ones, less what all candidates have in common."""
     vectors = view.store.vectors.numbered(ranking.numbers.tolist(), view.embedder.model)
     if len(vectors) < max(_ENOUGH, len(ranking.numbers)):

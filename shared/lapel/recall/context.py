@@ -42,7 +42,7 @@ class Search(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PromptLine:
     hit: Hit
     line: str
     """Safe to put in a prompt."""
@@ -66,7 +66,7 @@ def retrieve(
     audience: Audience,
     tokens: int,
     now: datetime | None = None,
-) -> list[Entry]:
+) -> list[PromptLine]:
     """The kinds take turns, best first, so that a tight budget leaves none of them out."""
     core = [Hit.of(fact, 0) for block in Block for fact in block_facts(store, block)]
     # Facts come before episodes: where both say the same, it is the fact that stays.
@@ -85,16 +85,16 @@ def retrieve(
     return within([*first, *rest], tokens)
 
 
-def entries(store: Store, hits: Sequence[Hit], audience: Audience) -> list[Entry]:
+def entries(store: Store, hits: Sequence[Hit], audience: Audience) -> list[PromptLine]:
     """Those of the hits that may reach a prompt, as they stand after edits and later facts."""
     allowed = audience.filter(hits)
     by_id = standing(store, allowed, audience)
     return [_entry(hit, by_id[hit.id]) for hit in allowed if by_id[hit.id]]
 
 
-def within(candidates: Iterable[Entry], tokens: int) -> list[Entry]:
+def within(candidates: Iterable[PromptLine], tokens: int) -> list[PromptLine]:
     """As many as fit, each once."""
-    kept: dict[str, Entry] = {}
+    kept: dict[str, PromptLine] = {}
     kinds: set[Kind] = set()
     for entry in candidates:
         cost = count_tokens(f"- {entry.line}\n") + _TAG_TOKENS * (entry.hit.kind not in kinds)
@@ -105,7 +105,7 @@ def within(candidates: Iterable[Entry], tokens: int) -> list[Entry]:
     return list(kept.values())
 
 
-def tagged(shown: Sequence[Entry], *, numbered: bool = False) -> str:
+def tagged(shown: Sequence[PromptLine], *, numbered: bool = False) -> str:
     """With `numbered`, each line has its place in `shown`, from 1, for a model to cite."""
     lines = []
     for kind in Kind:
@@ -117,7 +117,7 @@ def tagged(shown: Sequence[Entry], *, numbered: bool = False) -> str:
     return "\n".join(lines)
 
 
-def _entry(hit: Hit, sentences: Sequence[Sentence]) -> Entry:
+def _entry(hit: Hit, sentences: Sequence[Sentence]) -> PromptLine:
     text = " ".join(each.text + " (outdated)" * each.outdated for each in sentences)
     if len(text) > _LONGEST_ENTRY:
         text = text[slice(*opening(text, _LONGEST_ENTRY))] + " …"
@@ -125,4 +125,4 @@ def _entry(hit: Hit, sentences: Sequence[Sentence]) -> Entry:
         text += " (done)" if hit.done else f" (due {hit.due})" if hit.due else ""
     who = "summary" if is_summary(hit) else hit.speaker
     line = for_prompt(f"{hit.at:%a %Y-%m-%d %H:%M} {who}: {text}")
-    return Entry(hit, line, all(each.outdated for each in sentences))
+    return PromptLine(hit, line, all(each.outdated for each in sentences))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lapel.recall.query import Query
 from lapel.store import Store
-from lapel.store.mentions import Part, entity_key
+from lapel.store.mentions import MentionPart, entity_key
 from lapel.text.stopwords import STOPWORDS
 from lapel.types.inputs import ME
 
@@ -56,17 +56,25 @@ def named_in(store: Store, query: Query) -> Entities:
     found = Entities()
     for alias in list(names):
         # An alias counts only while it is one entity's: "my sister" is neither of two sisters.
-        if len(bearers := store.mentions.beside(alias, Part.ALIAS, Part.SUBJECT) - {alias}) == 1:
+        if (
+            len(
+                bearers := store.mentions.beside(alias, MentionPart.ALIAS, MentionPart.SUBJECT)
+                - {alias}
+            )
+            == 1
+        ):
             names += bearers
             found.other_names[alias.split()[-1]] = names[-1]
     subjects = {*names, *speakers}
     if query.first_person and not found.other_names:
         subjects.add(ME)
     for name in names:
-        for part in (Part.SUBJECT, Part.OBJECT):
+        for part in (MentionPart.SUBJECT, MentionPart.OBJECT):
             found.facts.extend(store.mentions.of(name, part, limit=_MOST_FACTS))
     asked = [predicate for predicate, cues in _PREDICATES.items() if cues.intersection(words)]
     for name in subjects:
         for predicate in asked:
-            found.triples.extend(store.mentions.of(name, Part.SUBJECT, predicate, _MOST_FACTS))
+            found.triples.extend(
+                store.mentions.of(name, MentionPart.SUBJECT, predicate, _MOST_FACTS)
+            )
     return found

@@ -13,8 +13,8 @@ from lapel.recall.arrays import Mask, Scores, best, held, union
 from lapel.recall.entities import Entities, named_in
 from lapel.recall.keywords import Keywords
 from lapel.recall.query import Period, Query
-from lapel.recall.ranking import Ranking, Signal, View
-from lapel.recall.vector_index import Catalogue
+from lapel.recall.ranking import Ranking, SearchContext, Signal
+from lapel.recall.vector_index import VectorIndex
 from lapel.store.rows import micros
 from lapel.store.sketches import Numbers, code, name_code
 from lapel.types.inputs import ME, UNKNOWN
@@ -59,7 +59,7 @@ class _Neighbour:
     """From 0 to 1: how likely it is to be about the same thing."""
 
 
-def fuse(view: View, query: Query, k: int, also: Numbers = _NO_OTHERS) -> Ranking:
+def fuse(view: SearchContext, query: Query, k: int, also: Numbers = _NO_OTHERS) -> Ranking:
     """`also` are candidates that were found some other way."""
     entities = named_in(view.store, query)
     spellings = ((word, entities.other_names.get(word, word)) for word in query.words)
@@ -89,7 +89,7 @@ def fuse(view: View, query: Query, k: int, also: Numbers = _NO_OTHERS) -> Rankin
     return Ranking(numbers, parts | _boosts(view.catalogue, query, numbers, about), shared=True)
 
 
-def breadth(view: View, k: int) -> int:
+def breadth(view: SearchContext, k: int) -> int:
     """How many records to take by their signs. A larger store has more that pass for near."""
     return _BY_MEANING + 3 * k + int(len(view.catalogue) ** 0.5 / 3)
 
@@ -99,7 +99,7 @@ def date_weight(query: Query) -> float:
 
 
 def _candidates(
-    view: View, query: Query, keywords: Keywords, entities: Entities, k: int, also: Numbers
+    view: SearchContext, query: Query, keywords: Keywords, entities: Entities, k: int, also: Numbers
 ) -> tuple[Ranking, Numbers]:
     """Their cosines; and those of them in which someone talks about a speaker who is named."""
     focus = [(mask, _IN_FOCUS + k) for mask in _in_focus(view, query)]
@@ -116,7 +116,7 @@ def _candidates(
     return Ranking(numbers, {Signal.MEANING: cosines}), about
 
 
-def _in_focus(view: View, query: Query) -> list[Mask]:
+def _in_focus(view: SearchContext, query: Query) -> list[Mask]:
     """A boost can lift only a candidate, so the named speakers and days get some of their own."""
     traits, masks = view.catalogue.traits, []
     for speaker in query.speakers[:2]:
@@ -130,7 +130,9 @@ def _in_focus(view: View, query: Query) -> list[Mask]:
     return masks
 
 
-def _about_speakers(view: View, query: Query, keywords: Keywords, near: Numbers) -> Numbers:
+def _about_speakers(
+    view: SearchContext, query: Query, keywords: Keywords, near: Numbers
+) -> Numbers:
     if not query.names:
         return near[:0]
     holders = view.among(view.store.words.holders(query.names, len(view.allowed), _NAMINGS))
@@ -150,7 +152,11 @@ def _talks_about(text: str, names: tuple[str, ...]) -> bool:
 
 
 def _widened(
-    view: View, query: Query, meaning: Ranking, leading: Numbers, stated: list[tuple[int, int]]
+    view: SearchContext,
+    query: Query,
+    meaning: Ranking,
+    leading: Numbers,
+    stated: list[tuple[int, int]],
 ) -> Ranking:
     """With the turns that state the facts, and the turns around the leading candidates."""
     around = (view.catalogue.beside(leading, step) for step in (-2, -1, 1))
@@ -175,7 +181,7 @@ class _Lender:
         return lent
 
 
-def _neighbours(catalogue: Catalogue, numbers: Numbers) -> list[_Neighbour]:
+def _neighbours(catalogue: VectorIndex, numbers: Numbers) -> list[_Neighbour]:
     """Turns belong together in an exchange. One voice going on may be a list of unrelated notes."""
     row = {step: catalogue.beside(numbers, step) for step in _WORDS_NEARBY} | {0: numbers}
     speaker, asks = catalogue.traits["speaker"], catalogue.traits["asks"]
@@ -188,7 +194,7 @@ def _neighbours(catalogue: Catalogue, numbers: Numbers) -> list[_Neighbour]:
     return [_Neighbour(step, row[step], tie.astype(np.float32)) for step, tie in ties.items()]
 
 
-def _from_neighbours(view: View, own: Ranking, neighbours: list[_Neighbour]) -> Scores:
+def _from_neighbours(view: SearchContext, own: Ranking, neighbours: list[_Neighbour]) -> Scores:
     scores = own.scores
     background = np.sort(scores)[-min(_BACKGROUND, len(scores) // 2 + 1)]
     excess = np.maximum(scores - background, 0)
@@ -201,7 +207,7 @@ def _from_neighbours(view: View, own: Ranking, neighbours: list[_Neighbour]) -> 
 
 
 def _boosts(
-    catalogue: Catalogue, query: Query, numbers: Numbers, about: Numbers
+    catalogue: VectorIndex, query: Query, numbers: Numbers, about: Numbers
 ) -> dict[Signal, Scores]:
     named = catalogue.said_by(query.speakers, numbers) | held(about, numbers)
     wearer = catalogue.said_by((ME, UNKNOWN), numbers) & query.first_person
@@ -226,7 +232,7 @@ def _closeness(times: Numbers, periods: tuple[Period, ...]) -> Scores:
     return closeness.astype(np.float32)
 
 
-def _for_kinds(catalogue: Catalogue, query: Query, numbers: Numbers) -> Scores:
+def _for_kinds(catalogue: VectorIndex, query: Query, numbers: Numbers) -> Scores:
     """Summaries and how-tos repeat several turns, which answer better unless steps are wanted."""
     traits = catalogue.traits[numbers]
     steps = traits["kind"] == code(Kind.PROCEDURAL)

@@ -30,7 +30,7 @@ class Matches:
 _NONE = Matches(np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
-class Album:
+class ImageIndex:
     """It needs the image model only once there is a picture to compare a text with."""
 
     def __init__(self, store: Store, model: str | None) -> None:

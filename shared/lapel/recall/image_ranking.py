@@ -8,9 +8,9 @@ from lapel.models.siglip_labels import IN_VIEW, prompt
 from lapel.reasoning.local.terms import terms
 from lapel.recall.arrays import Scores, best
 from lapel.recall.fusion import fuse
-from lapel.recall.image_index import Album, Matches
+from lapel.recall.image_index import ImageIndex, Matches
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, Signal, View
+from lapel.recall.ranking import Ranking, SearchContext, Signal
 from lapel.types.records import Hit, Reason
 from lapel.types.sightings import labels_in, words_read
 
@@ -30,7 +30,7 @@ _ASKS = re.compile(r"[?？]\s*$|^\W*(?:wh(?:at|ere|om?|en|y|ich)|how)\b", re.IGN
 _OF_SIGHT = re.compile(r"\b(?:see|seen|saw|look\w*|photos?|pictures?)\b", re.IGNORECASE)
 
 
-def fuse_with_sightings(view: View, query: Query, k: int, album: Album) -> Ranking:
+def fuse_with_sightings(view: SearchContext, query: Query, k: int, album: ImageIndex) -> Ranking:
     if not view.catalogue.has_sightings:
         return fuse(view, query, k)
     matches = album.resembling(query.text, view.allowed & (not query.only_time))
@@ -82,7 +82,7 @@ CLEARLY = 3.5
 _LABELLED = 500  # the latest records with the thing's name, among which its label is sought
 
 
-def last_seen(view: View, album: Album, thing: str) -> list[Hit]:
+def last_seen(view: SearchContext, album: ImageIndex, thing: str) -> list[Hit]:
     """The latest; and if that one is in doubt, also the latest that shows it `CLEARLY`."""
     if not view.allowed.any():
         return []
@@ -97,7 +97,7 @@ def last_seen(view: View, album: Album, thing: str) -> list[Hit]:
     return [Hit.of(record, found[n], (Reason(Signal.PICTURE, found[n]),)) for n, record in records]
 
 
-def _labelled(view: View, thing: str) -> list[int]:
+def _labelled(view: SearchContext, thing: str) -> list[int]:
     """A replica has nothing else to go by."""
     allowed = view.allowed.nonzero()[0]
     holders = view.among(view.store.words.holders([thing], int(allowed.max()) + 1, _LABELLED))

@@ -7,7 +7,7 @@ from math import log
 import numpy as np
 
 from lapel.recall.arrays import Mask, Scores, best, held, union
-from lapel.recall.vector_index import Catalogue
+from lapel.recall.vector_index import VectorIndex
 from lapel.store import Store
 from lapel.store.sketches import Numbers
 
@@ -30,7 +30,9 @@ class Keywords:
     the lists of row numbers, and its scale, from 0 to about 1, is the same for every query.
     """
 
-    def __init__(self, store: Store, catalogue: Catalogue, words: Iterable[Sequence[str]]) -> None:
+    def __init__(
+        self, store: Store, catalogue: VectorIndex, words: Iterable[Sequence[str]]
+    ) -> None:
         """Each of `words` is a choice of spellings."""
         self._catalogue = catalogue
         self.found: list[Keyword] = []

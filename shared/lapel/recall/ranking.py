@@ -7,7 +7,7 @@ import numpy as np
 
 from lapel.models.embedder import Embedder, Vector
 from lapel.recall.arrays import Mask, Scores, union
-from lapel.recall.vector_index import Catalogue
+from lapel.recall.vector_index import VectorIndex
 from lapel.store import Selection, Store
 from lapel.store.sketches import Numbers
 from lapel.types.records import Record
@@ -66,10 +66,10 @@ def ranked_by(signal: Signal, scores: dict[int, float]) -> Ranking:
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class SearchContext:
     store: Store
     embedder: Embedder
-    catalogue: Catalogue
+    catalogue: VectorIndex
     selection: Selection
     allowed: Mask
 

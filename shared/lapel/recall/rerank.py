@@ -4,7 +4,7 @@ from lapel.models.reranker import load_reranker
 from lapel.recall.fusion import date_weight
 from lapel.recall.query import Query
 from lapel.recall.ranking import Signal
-from lapel.recall.results import Place, in_order
+from lapel.recall.results import Result, in_order
 from lapel.text.dates import Prefer, find_dates
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record
@@ -14,7 +14,7 @@ _RERANKER = 0.02
 _LOWEST_LOGIT = -11.5
 
 
-def for_dates(query: Query, places: list[Place]) -> list[Place]:
+def for_dates(query: Query, places: list[Result]) -> list[Result]:
     """ "Tomorrow", said on a Monday, is about Tuesday as much as what was said on that day."""
     for place in places if query.periods else ():
         text, at = place.record.text[:_READ_FOR_DATES], place.record.at
@@ -28,7 +28,7 @@ def for_dates(query: Query, places: list[Place]) -> list[Place]:
     return in_order(places)
 
 
-def rerank(query: Query, places: list[Place], count: int) -> list[Place]:
+def rerank(query: Query, places: list[Result], count: int) -> list[Result]:
     """It adds to the scores and never takes away, so the places that it skips stay behind."""
     reranker = load_reranker()
     for place in places[:count]:

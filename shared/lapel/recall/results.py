@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from lapel.privacy.redaction import is_summary
 from lapel.recall.arrays import best
 from lapel.recall.query import Query
-from lapel.recall.ranking import Ranking, Signal, View
+from lapel.recall.ranking import Ranking, SearchContext, Signal
 from lapel.store.derivations import Derivation
 from lapel.types.duplicates import is_twin
 from lapel.types.kinds import Fact
@@ -22,7 +22,7 @@ _MOST_SUCCESSORS = 50
 
 
 @dataclass(slots=True)
-class Place:
+class Result:
     n: int
     record: Record
     why: dict[Signal, float]
@@ -38,15 +38,15 @@ class Place:
             self.why[signal] = self.why.get(signal, 0.0) + score - self.score
 
 
-def in_order(places: Iterable[Place]) -> list[Place]:
+def in_order(places: Iterable[Result]) -> list[Result]:
     return sorted(places, key=lambda place: (place.score, place.record.at, place.n), reverse=True)
 
 
-def fill(view: View, query: Query, ranking: Ranking, count: int) -> list[Place]:
+def fill(view: SearchContext, query: Query, ranking: Ranking, count: int) -> list[Result]:
     """The best places, of which there are `count` if the candidates allow."""
     scores = dict(zip(ranking.numbers.tolist(), ranking.scores.tolist(), strict=True))
     order = best(ranking.numbers, ranking.scores, len(scores)).tolist()
-    places: list[Place] = []
+    places: list[Result] = []
     seen: set[int] = set()
     while order and len(places) < count:
         batch, order = order[: 3 * count], order[3 * count :]
@@ -63,7 +63,7 @@ def fill(view: View, query: Query, ranking: Ranking, count: int) -> list[Place]:
     return in_order(places)
 
 
-def homes_of(view: View, numbers: list[int]) -> dict[int, int]:
+def homes_of(view: SearchContext, numbers: list[int]) -> dict[int, int]:
     """For a fact, the turn that first stated it, if that may be shown; else the record itself."""
     homes = {n: n for n in numbers}
     for fact, turn in reversed(view.store.derivations.sources_of(numbers)):
@@ -73,20 +73,22 @@ def homes_of(view: View, numbers: list[int]) -> dict[int, int]:
 
 
 def placed(
-    view: View, why: dict[int, dict[Signal, float]], scores: dict[int, float]
-) -> list[Place]:
+    view: SearchContext, why: dict[int, dict[Signal, float]], scores: dict[int, float]
+) -> list[Result]:
     records = view.load(list(why))
     stated = defaultdict(list)
     for each in view.store.derivations.stated_in(list(records)):
         stated[each.turn].append(each)
     return [
-        Place(n, records[n], why[n], _lead(records[n], stated[n], scores, scores.get(n, 0.0)))
+        Result(n, records[n], why[n], _lead(records[n], stated[n], scores, scores.get(n, 0.0)))
         for n in why
         if n in records and not is_twin(records[n])
     ]
 
 
-def mark_outdated(view: View, query: Query, places: list[Place], *, succeed: bool) -> list[Place]:
+def mark_outdated(
+    view: SearchContext, query: Query, places: list[Result], *, succeed: bool
+) -> list[Result]:
     """Marks what no longer holds. With `succeed`, what took its place goes ahead of it."""
     by_number = {place.n: place for place in places}
     for place in places:
@@ -105,7 +107,7 @@ def mark_outdated(view: View, query: Query, places: list[Place], *, succeed: boo
     return in_order(by_number.values())
 
 
-def hits(view: View, places: list[Place]) -> list[Hit]:
+def hits(view: SearchContext, places: list[Result]) -> list[Hit]:
     """A turn is shown whole. Its fact stands in for it only if that says all the same, or more."""
     leads = {p.n: p.lead.fact for p in places if p.lead and _is_all_of(p.lead, p.record)}
     facts = view.load([fact for fact in leads.values() if view.allows(fact)])
@@ -142,7 +144,7 @@ def _stands_in(fact: Record, turn: Record) -> bool:
     return as_it_stands and len(told) == 1 and turn.text.strip() in fact.text
 
 
-def _distinct(query: Query, places: list[Place]) -> list[Place]:
+def _distinct(query: Query, places: list[Result]) -> list[Result]:
     """Without the turns that only repeat a fact, and the summaries that only quote a place."""
     ids, facts, kept = {place.record.id for place in places}, set[int](), []
     for place in places:
@@ -156,7 +158,7 @@ def _distinct(query: Query, places: list[Place]) -> list[Place]:
     return kept
 
 
-def _stale(view: View, place: Place) -> Record | None:
+def _stale(view: SearchContext, place: Result) -> Record | None:
     """The fact by which a place is outdated. For an edited one, its wording before the edit."""
     if place.record.outdated:
         return place.record
@@ -171,7 +173,7 @@ def _stale(view: View, place: Place) -> Record | None:
     return None
 
 
-def _successor(view: View, stale: Record, places: dict[int, Place]) -> Place | None:
+def _successor(view: SearchContext, stale: Record, places: dict[int, Result]) -> Result | None:
     id = stale.replaced_by
     for _ in range(_MOST_SUCCESSORS):
         fact = view.store.get(id) if id else None

@@ -7,21 +7,21 @@ from lapel.privacy.names import wearer_names
 from lapel.recall import chains, rerank, results
 from lapel.recall.chains import with_related
 from lapel.recall.fusion import breadth
-from lapel.recall.image_index import Album
+from lapel.recall.image_index import ImageIndex
 from lapel.recall.image_ranking import fuse_with_sightings, last_seen
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, Signal, View, ranked_by
-from lapel.recall.vector_index import Cataloguer
+from lapel.recall.ranking import Ranking, SearchContext, Signal, ranked_by
+from lapel.recall.vector_index import VectorIndexLoader
 from lapel.store import Selection, Store
 from lapel.store.keywords import terms
-from lapel.types.choices import Choice
+from lapel.types.choices import NamedChoice
 from lapel.types.records import Hit
 
 _SPARE = 5  # places beyond those asked for, since later steps change the order
 _LOOKED_AT_TWICE = 20
 
 
-class Method(Choice):
+class Method(NamedChoice):
     FUSED = "fused"
     EMBEDDING = "embedding"
     BM25 = "bm25"
@@ -32,8 +32,8 @@ class Searcher:
     def __init__(self, store: Store, embedder: Embedder, image_model: str | None = None) -> None:
         self._store = store
         self._embedder = embedder
-        self._cataloguer = Cataloguer(store)
-        self._album = Album(store, image_model)
+        self._cataloguer = VectorIndexLoader(store)
+        self._album = ImageIndex(store, image_model)
 
     @property
     def embedder(self) -> Embedder:
@@ -79,26 +79,28 @@ class Searcher:
 
     def rest(self) -> None:
         """Drop what is held in memory. A search that is running keeps its own."""
-        self._cataloguer = Cataloguer(self._store)
+        self._cataloguer = VectorIndexLoader(self._store)
 
-    def _view(self, selection: Selection) -> View:
+    def _view(self, selection: Selection) -> SearchContext:
         embedder = self.embedder
         catalogue = self._cataloguer.current(embedder.model)
-        return View(self._store, embedder, catalogue, selection, catalogue.allowed(selection))
+        return SearchContext(
+            self._store, embedder, catalogue, selection, catalogue.allowed(selection)
+        )
 
 
-def nearest(view: View, text: str, k: int) -> Ranking:
+def nearest(view: SearchContext, text: str, k: int) -> Ranking:
     """The candidates by meaning, as many as a fused search takes."""
     vector = view.embedder.embed(text)
     numbers = view.catalogue.nearest(vector, [(view.allowed, breadth(view, k))])
     return Ranking(numbers, {Signal.MEANING: view.similarity(vector, numbers)})
 
 
-def _by_embedding(view: View, query: Query, k: int) -> Ranking:
+def _by_embedding(view: SearchContext, query: Query, k: int) -> Ranking:
     return nearest(view, query.text, k)
 
 
-def _by_bm25(view: View, query: Query, k: int) -> Ranking:
+def _by_bm25(view: SearchContext, query: Query, k: int) -> Ranking:
     words = [*(keywords(query.text) or terms(query.text)), *query.names]
     scores = view.store.words.best(words, view.selection, 4 * (k + _SPARE))
     # In a small store BM25 gives a word next to no weight, and a fixed penalty would swamp it.
@@ -106,7 +108,7 @@ def _by_bm25(view: View, query: Query, k: int) -> Ranking:
     return ranked_by(Signal.KEYWORDS, {n: score / highest for n, score in scores.items()})
 
 
-def _by_string(view: View, query: Query, k: int) -> Ranking:
+def _by_string(view: SearchContext, query: Query, k: int) -> Ranking:
     spellings = {query.text.strip(), query.given.strip()}
     numbers = view.store.words.containing(spellings, view.selection, 4 * (k + _SPARE))
     return ranked_by(Signal.EXACT, dict.fromkeys(numbers, 1.0))

@@ -14,7 +14,7 @@ LOOKED_AT = 1000
 """Rows for each page. Where few of them qualify, the page is short, and still goes on."""
 
 
-class State(StrEnum):
+class SentState(StrEnum):
     SENT = "sent"
     """The cloud has it, or may have: the last batch need not have been acknowledged."""
     WAITING = "waiting"
@@ -23,7 +23,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Departure:
+class SentRecord:
     id: str
     record: Record | None
     """None for an erasure."""
@@ -36,19 +36,19 @@ def has_sent(store: Store) -> bool:
 
 
 def departures(
-    store: Store, state: State, limit: int, cursor: str | None = None
-) -> Listed[Departure]:
+    store: Store, state: SentState, limit: int, cursor: str | None = None
+) -> Listed[SentRecord]:
     """Newest first: what waits by the time of its change, and the rest by that of its capture."""
     database, outbox, before = store.database, Outbox(store), position(cursor)
-    if state is State.WAITING and Pairing.load(store) is None:
+    if state is SentState.WAITING and Pairing.load(store) is None:
         return Listed([], None)
-    if state is State.WAITING:
+    if state is SentState.WAITING:
         sql = "SELECT seq, 0, id FROM changes WHERE seq < ? ORDER BY seq DESC LIMIT ?"
         rows = database.rows(sql, before[0], LOOKED_AT)
         wanted = outbox.queued([id for *_, id in rows])
     else:
         rows = database.rows(
-            f"SELECT at, n, id FROM records WHERE private = {int(state is State.WITHDRAWN)} "
+            f"SELECT at, n, id FROM records WHERE private = {int(state is SentState.WITHDRAWN)} "
             "AND +scope = '' AND (at, n) < (?, ?) ORDER BY at DESC, n DESC LIMIT ?",
             *(*before, LOOKED_AT),
         )
@@ -58,5 +58,5 @@ def departures(
     last = found[limit - 1] if len(found) > limit else rows[-1] if len(rows) == LOOKED_AT else None
     shown = [id for *_, id in found[:limit]]
     records, queued = {each.id: each for each in store.get_all(shown)}, outbox.queued(shown)
-    items = [Departure(id, records.get(id), id in queued) for id in shown]
+    items = [SentRecord(id, records.get(id), id in queued) for id in shown]
     return Listed(items, f"{last[0]}_{last[1]}" if last else None)

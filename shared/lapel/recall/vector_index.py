@@ -12,7 +12,7 @@ from lapel.models.embedder import Vector
 from lapel.recall.arrays import Mask, best, held, sign_products, union
 from lapel.store import Selection, Store
 from lapel.store.rows import micros
-from lapel.store.sketches import TRAITS, Batch, Numbers, code, name_code, signs
+from lapel.store.sketches import TRAITS, Numbers, SketchBatch, code, name_code, signs
 from lapel.types.kinds import EventType
 
 _SHORTLIST = 8  # times as many records are weighed as are wanted
@@ -20,7 +20,7 @@ _CHUNK = 1 << 15  # rows at once, so that what is worked on stays in the process
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class VectorIndex:
     """Its arrays are indexed by row number. Row 0 is no record, and is never allowed."""
 
     traits: NDArray[np.void]
@@ -125,7 +125,7 @@ class Catalogue:
         return best(numbers, sign_products(vector, octets), count)
 
 
-class Cataloguer:
+class VectorIndexLoader:
     """Keeps a catalogue up to date with whatever any process writes."""
 
     def __init__(self, store: Store) -> None:
@@ -133,7 +133,7 @@ class Cataloguer:
         self._lock = threading.Lock()
         self._start(None)
 
-    def current(self, model: str) -> Catalogue:
+    def current(self, model: str) -> VectorIndex:
         with self._lock:
             if model != self._model:
                 self._start(model)
@@ -145,9 +145,9 @@ class Cataloguer:
         self._model, self._seq, self._size = model, 0, 2
         self._traits, self._signed = np.zeros(2, TRAITS), np.zeros(2, bool)
         self._bits = np.zeros((0, 2), np.uint64)
-        self._catalogue = Catalogue(self._traits, self._bits, self._signed, {})
+        self._catalogue = VectorIndex(self._traits, self._bits, self._signed, {})
 
-    def _take(self, batch: Batch) -> None:
+    def _take(self, batch: SketchBatch) -> None:
         # The last row stays empty, as the first does.
         self._size = size = max(self._size, int(batch.numbers.max()) + 2)
         width = len(self._bits) or max(len(each or b"") for each in batch.signs) // 8
@@ -160,7 +160,7 @@ class Cataloguer:
         if bits:
             self._bits[:, batch.numbers[signed]] = np.frombuffer(bits, "u8").reshape(-1, width).T
         speakers = self._catalogue.speakers | self._new_speakers(batch)
-        self._catalogue = Catalogue(
+        self._catalogue = VectorIndex(
             self._traits[:size], self._bits[:, :size], self._signed[:size], speakers
         )
         self._seq = batch.last_seq
@@ -174,7 +174,7 @@ class Cataloguer:
         bits[: len(self._bits), :held] = self._bits
         self._traits, self._signed, self._bits = traits, signed, bits
 
-    def _new_speakers(self, batch: Batch) -> dict[int, str]:
+    def _new_speakers(self, batch: SketchBatch) -> dict[int, str]:
         codes, first = np.unique(batch.traits["speaker"], return_index=True)
         new = batch.numbers[first[~np.isin(codes, list(self._catalogue.speakers))]]
         records = self._store.numbered(new.tolist()).values() if len(new) else ()

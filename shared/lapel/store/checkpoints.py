@@ -11,7 +11,7 @@ It is given the id of each input in order, or None for one that was taken in bef
 """
 
 
-class Bookmarks:
+class Checkpoints:
     def __init__(self, database: Database) -> None:
         self._database = database
 

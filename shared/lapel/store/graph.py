@@ -7,7 +7,7 @@ from typing import Any
 
 from lapel.errors import NotFoundError
 from lapel.store import Store
-from lapel.store.mentions import Part, entity_key
+from lapel.store.mentions import MentionPart, entity_key
 from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ME
 from lapel.types.kinds import EntityType
@@ -37,7 +37,7 @@ class Entity:
 
 def entity(store: Store, name: str) -> Entity:
     names = names_for(store, name)
-    numbers = [n for each in names for part in Part for n in store.mentions.of(each, part)]
+    numbers = [n for each in names for part in MentionPart for n in store.mentions.of(each, part)]
     found = store.numbered(numbers).values()
     relations = [each for each in found if each.scope == WEARER_SCOPE and not is_twin(each)]
     if not relations:
@@ -80,7 +80,11 @@ def names_for(store: Store, name: str) -> set[str]:
     key = entity_key(name)
     if key == ME:
         return {ME}
-    bearers = store.mentions.beside(key, Part.ALIAS, Part.SUBJECT)
-    aliases = store.mentions.beside(key, Part.SUBJECT, Part.ALIAS)
-    own = {a for a in aliases if store.mentions.beside(a, Part.ALIAS, Part.SUBJECT) == {key}}
+    bearers = store.mentions.beside(key, MentionPart.ALIAS, MentionPart.SUBJECT)
+    aliases = store.mentions.beside(key, MentionPart.SUBJECT, MentionPart.ALIAS)
+    own = {
+        a
+        for a in aliases
+        if store.mentions.beside(a, MentionPart.ALIAS, MentionPart.SUBJECT) == {key}
+    }
     return {key, *own, *(bearers if len(bearers) == 1 else ())}

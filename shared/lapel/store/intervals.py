@@ -12,7 +12,7 @@ FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 _OVERLAPS = "kind = ? AND until > ? AND since < ?"
 
 
-class Time(StrEnum):
+class IntervalKind(StrEnum):
     MUTED = "muted"
     FORGOTTEN = "forgotten"
     MISSED = "missed"
@@ -22,7 +22,7 @@ class Time(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class Interval:
     since: datetime
     until: datetime
     source: str = ""
@@ -33,7 +33,7 @@ class Stretch:
         return self.until.timestamp() - self.since.timestamp()
 
 
-class Stretches:
+class Intervals:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -44,11 +44,11 @@ class Stretches:
 
     def within(
         self,
-        kind: Time,
+        kind: IntervalKind,
         since: datetime = EPOCH,
         until: datetime = FOREVER,
         source: str | None = None,
-    ) -> list[Stretch]:
+    ) -> list[Interval]:
         """Those that overlap a time, whole and in order."""
         sources = [] if source is None else [source]
         rows = self._database.rows(
@@ -56,20 +56,20 @@ class Stretches:
             f"{'AND source = ?' * len(sources)} ORDER BY since",
             *(kind, micros(since), micros(until), *sources),
         )
-        return [Stretch(moment(start), moment(end), *rest) for start, end, *rest in rows]
+        return [Interval(moment(start), moment(end), *rest) for start, end, *rest in rows]
 
-    def summary(self, *kinds: Time) -> object:
+    def summary(self, *kinds: IntervalKind) -> object:
         """A cheap value that changes when those stretches do."""
         sql = "SELECT count(*), sum(since % 1000003), sum(until % 1000003) FROM stretches"
         return [self._database.rows(f"{sql} WHERE kind = ?", kind) for kind in kinds]
 
-    def last(self, kind: Time, source: str) -> datetime | None:
+    def last(self, kind: IntervalKind, source: str) -> datetime | None:
         """Where the latest one ends."""
         sql = "SELECT max(until) FROM stretches WHERE kind = ? AND source = ?"
         end = self._database.value(sql, kind, source)
         return None if end is None else moment(end)
 
-    def add(self, kind: Time, new: Stretch) -> None:
+    def add(self, kind: IntervalKind, new: Interval) -> None:
         since, until = micros(new.since), micros(new.until)
         if since >= until:
             return
@@ -82,7 +82,7 @@ class Stretches:
                 since, until = min(since, start), max(until, end)
             self._insert(kind, new.source, since, until, new.reason)
 
-    def remove(self, kind: Time, cut: Stretch) -> None:
+    def remove(self, kind: IntervalKind, cut: Interval) -> None:
         """Take a time out of the stretches of one source, keeping what lies on either side."""
         since, until = micros(cut.since), micros(cut.until)
         with self._database.transaction():
@@ -95,7 +95,7 @@ class Stretches:
                     if before < after:
                         self._insert(kind, cut.source, before, after, reason)
 
-    def discard(self, kind: Time, stretch: Stretch) -> None:
+    def discard(self, kind: IntervalKind, stretch: Interval) -> None:
         """Remove one that `within` gave."""
         sql = "DELETE FROM stretches WHERE (kind, source, until, since) = (?, ?, ?, ?)"
         self._database.run(sql, kind, stretch.source, micros(stretch.until), micros(stretch.since))

@@ -28,7 +28,7 @@ class Stage(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Backlog:
+class JobBacklog:
     waiting: int
     failing: int
     error: str | None
@@ -93,6 +93,6 @@ class Jobs:
         sql = "DELETE FROM jobs WHERE stage = ?" + spared * (stage is Stage.LOCAL)
         self._database.run(sql, stage)
 
-    def backlog(self) -> Backlog:
+    def backlog(self) -> JobBacklog:
         sql = "SELECT count(DISTINCT n), count(error), max(error) FROM jobs"
-        return Backlog(*self._database.rows(sql)[0])
+        return JobBacklog(*self._database.rows(sql)[0])

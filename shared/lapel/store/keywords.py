@@ -52,7 +52,7 @@ def indexed(record: Record) -> str:
     return _spaced(record.text)
 
 
-class Words:
+class KeywordTable:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._index = database.keywords

@@ -55,7 +55,7 @@ class Listing(StrEnum):
     """No heading, document: its passages and summary. The newest document comes first."""
 
 
-class Place(NamedTuple):
+class ListingPlace(NamedTuple):
     listing: Listing
     heading: str = ""
     entry: str = ""
@@ -101,7 +101,7 @@ class Listings:
         return self._distinct("entry", "listing = ? AND heading = ?", [listing, heading], start)
 
     def latest(
-        self, places: Collection[Place], limit: int, before: tuple[int, int] = END
+        self, places: Collection[ListingPlace], limit: int, before: tuple[int, int] = END
     ) -> list[Position]:
         """The records in any of the places, newest first."""
         sql = (
@@ -126,42 +126,42 @@ def rows_of(record: Record) -> set[tuple[Listing, str, str, int]]:
     return {(*place, micros(record.at)) for place in _places(record)}
 
 
-def _places(record: Record) -> Iterator[Place]:
+def _places(record: Record) -> Iterator[ListingPlace]:
     match fields := record.fields:
         case Fact():
             yield from _of_fact(record, fields)
         case Resource() if not record.outdated:
-            yield Place(Listing.RESOURCES, "", document_of(record))
+            yield ListingPlace(Listing.RESOURCES, "", document_of(record))
         case Episode(event_type=EventType.CONVERSATION):
             for key in map(entity_key, fields.participants):
-                yield Place(Listing.TALKS, key)
+                yield ListingPlace(Listing.TALKS, key)
                 yield from _person(key)
         case Episode(event_type=EventType.COMMITMENT) if not record.outdated:
             names = " ".join(word for word in _WORD.findall(record.text) if not word.islower())
             for key in (entity_key(record.speaker), *terms(names)[:_MOST_TERMS]):
-                yield Place(Listing.PROMISES, entity_key(key))
+                yield ListingPlace(Listing.PROMISES, entity_key(key))
 
 
-def _of_fact(record: Record, fact: Fact) -> Iterator[Place]:
+def _of_fact(record: Record, fact: Fact) -> Iterator[ListingPlace]:
     subject, alias = entity_key(fact.subject), entity_key(fact.alias)
     other = entity_key(fact.object) if fact.object_type else ""
     if record.kind is Kind.SEMANTIC and not record.outdated:
-        yield Place(Listing.TREE, fact.topic[:_LONGEST_TOPIC], entry_for(fact.subject))
+        yield ListingPlace(Listing.TREE, fact.topic[:_LONGEST_TOPIC], entry_for(fact.subject))
     for key, type in ((subject, fact.subject_type), (other, fact.object_type)):
         if key:
-            yield Place(Listing.BEFORE if record.outdated else Listing.NOW, key)
+            yield ListingPlace(Listing.BEFORE if record.outdated else Listing.NOW, key)
         if type is EntityType.PERSON:
             yield from _person(key)
     for tie in ties(fact):
         one, another = entity_key(tie.subject.name), entity_key(tie.object.name)
         if one and another and one != another:
-            yield Place(Listing.LINKS, one, entry_for(tie.object.name))
-            yield Place(Listing.LINKS, another, entry_for(tie.subject.name))
+            yield ListingPlace(Listing.LINKS, one, entry_for(tie.object.name))
+            yield ListingPlace(Listing.LINKS, another, entry_for(tie.subject.name))
     if subject and alias and subject != alias:
-        yield Place(Listing.ALIASES, subject, alias)
-        yield Place(Listing.BEARERS, alias, subject)
+        yield ListingPlace(Listing.ALIASES, subject, alias)
+        yield ListingPlace(Listing.BEARERS, alias, subject)
 
 
-def _person(key: str) -> Iterator[Place]:
+def _person(key: str) -> Iterator[ListingPlace]:
     if not _NOBODY.fullmatch(key):
-        yield Place(Listing.PEOPLE, "", key)
+        yield ListingPlace(Listing.PEOPLE, "", key)

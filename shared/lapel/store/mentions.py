@@ -15,7 +15,7 @@ _LONGEST = 150  # characters, since PostgreSQL limits the size of an index's ent
 _ALL = 2**62
 
 
-class Part(StrEnum):
+class MentionPart(StrEnum):
     SUBJECT = "subject"
     ALIAS = "alias"
     OBJECT = "object"
@@ -27,15 +27,15 @@ def entity_key(name: str) -> str:
     return ME if key == "[me]" else key[:_LONGEST]
 
 
-def rows_of(record: Record) -> list[tuple[str, Part, str]]:
+def rows_of(record: Record) -> list[tuple[str, MentionPart, str]]:
     """Each entity that it names, with its part and the predicate."""
     fact = record.fields
     if not isinstance(fact, Fact):
         return []
     names = {
-        Part.SUBJECT: fact.subject,
-        Part.ALIAS: fact.alias,
-        Part.OBJECT: fact.object if fact.object_type else "",
+        MentionPart.SUBJECT: fact.subject,
+        MentionPart.ALIAS: fact.alias,
+        MentionPart.OBJECT: fact.object if fact.object_type else "",
     }
     predicate = fact.predicate[:_LONGEST]
     return [(entity_key(name), part, predicate) for part, name in names.items() if name]
@@ -55,7 +55,7 @@ class Mentions:
         )
 
     def of(
-        self, name: str, part: Part, predicate: str | None = None, limit: int = _ALL
+        self, name: str, part: MentionPart, predicate: str | None = None, limit: int = _ALL
     ) -> list[int]:
         """The row numbers of the facts in which the entity plays this part, latest first."""
         test = "? IS NULL" if predicate is None else "predicate = ?"
@@ -76,7 +76,7 @@ class Mentions:
             json.dumps(list(keys)),
         )
 
-    def beside(self, name: str, part: Part, other_part: Part) -> set[str]:
+    def beside(self, name: str, part: MentionPart, other_part: MentionPart) -> set[str]:
         """The entities that play `other_part` in the facts where this one plays `part`."""
         return set(
             self._database.column(

@@ -33,7 +33,7 @@ def reworded(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-class Annotations:
+class MetadataTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 

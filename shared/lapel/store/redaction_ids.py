@@ -11,7 +11,7 @@ from lapel.store.database import Database
 from lapel.types.records import Record
 
 
-class Marks:
+class RedactionIds:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -68,7 +68,7 @@ def traits_of(record: Record) -> bytes:
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class SketchBatch:
     last_seq: int
     numbers: Numbers
     traits: NDArray[np.void]
@@ -106,9 +106,11 @@ class Sketches:
     def highest(self) -> int:
         return int(self._database.value("SELECT max(n) FROM sketches") or 0)
 
-    def after(self, seq: int) -> Iterator[Batch]:
+    def after(self, seq: int) -> Iterator[SketchBatch]:
         sql = "SELECT seq, n, traits, signs FROM sketches WHERE seq > ? ORDER BY seq LIMIT ?"
         while rows := self._database.rows(sql, seq, _BATCH):
             seqs, numbers, traits, bits = zip(*rows, strict=True)
             seq = seqs[-1]
-            yield Batch(seq, np.array(numbers), np.frombuffer(b"".join(traits), TRAITS), [*bits])
+            yield SketchBatch(
+                seq, np.array(numbers), np.frombuffer(b"".join(traits), TRAITS), [*bits]
+            )

@@ -13,18 +13,18 @@ from pathlib import Path
 
 from lapel.errors import InputError
 from lapel.models.embedder import Vector
-from lapel.store.checkpoints import Bookmarks
+from lapel.store.checkpoints import Checkpoints
 from lapel.store.circumstances import Circumstances
 from lapel.store.database import LISTED, Database, Schema
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
-from lapel.store.intervals import Stretches
+from lapel.store.intervals import Intervals
 from lapel.store.jobs import Jobs, Stage
-from lapel.store.keywords import Words
+from lapel.store.keywords import KeywordTable
 from lapel.store.listings import Listings
 from lapel.store.masks import Masks
 from lapel.store.mentions import Mentions
-from lapel.store.metadata import Annotations
+from lapel.store.metadata import MetadataTable
 from lapel.store.pictures import Pictures, is_hub
 from lapel.store.rows import COLUMNS, HIDDEN, from_row, micros, to_row
 from lapel.store.selection import Selection
@@ -65,17 +65,17 @@ class Store:
     def __init__(self, database: Database, clock: Clock = system_clock) -> None:
         self.database = database
         self.clock = clock
-        self.words = Words(database)
+        self.words = KeywordTable(database)
         self.sketches = Sketches(database)
         self.vectors = Vectors(database, self.sketches)
         self.mentions = Mentions(database)
         self.derivations = Derivations(database)
         self.history = History(database)
         self.jobs = Jobs(database)
-        self.annotations = Annotations(database)
+        self.annotations = MetadataTable(database)
         self.listings = Listings(database)
-        self.bookmarks = Bookmarks(database)
-        self.stretches = Stretches(database)
+        self.bookmarks = Checkpoints(database)
+        self.stretches = Intervals(database)
         self.pictures = Pictures(database)
         self.masks = Masks(database)
         self.circumstances = Circumstances(database)

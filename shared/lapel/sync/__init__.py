@@ -11,16 +11,15 @@ from lapel.sync.envelope import (
     Stamp,
 )
 from lapel.sync.hub import HubSide, adopt, choose
-from lapel.sync.messages import Blank, Erase, Put, Reply, Request, Withdraw
+from lapel.sync.messages import Blank, Erase, Put, SyncReply, SyncRequest, Withdraw
 from lapel.sync.outbox import Outbox
-from lapel.sync.pairing import PAIR_PATH, Application, Grant, Pairing
+from lapel.sync.pairing import PAIR_PATH, Grant, Pairing, PairingRequest
 from lapel.sync.summary import what_leaves
 
 __all__ = [
     "FORMAT",
     "MAX_SEALED_BYTES",
     "PAIR_PATH",
-    "Application",
     "BatchError",
     "Blank",
     "Channel",
@@ -32,10 +31,11 @@ __all__ = [
     "HubSide",
     "Outbox",
     "Pairing",
+    "PairingRequest",
     "Put",
-    "Reply",
-    "Request",
     "Stamp",
+    "SyncReply",
+    "SyncRequest",
     "Withdraw",
     "adopt",
     "choose",

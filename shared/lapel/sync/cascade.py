@@ -11,7 +11,7 @@ from lapel.types.kinds import Kind
 from lapel.types.records import Author, Record, Role
 
 
-class Follower:
+class ErasureCascade:
     def __init__(self, store: Store, hub: str, kinds: Collection[Kind], cursor: int) -> None:
         self._store = store
         self._hub = hub

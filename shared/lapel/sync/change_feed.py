@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from lapel.privacy.policy import CLOUD
 from lapel.store import Store
-from lapel.store.redaction_ids import Marks
+from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.chunks import part_to_send_down
 from lapel.sync.cloud_apply import end_of_log
 from lapel.sync.messages import (
@@ -19,10 +19,10 @@ from lapel.sync.messages import (
     Load,
     Part,
     Put,
-    Request,
+    SyncRequest,
     Withdraw,
 )
-from lapel.sync.serialize import Sharer
+from lapel.sync.serialize import Serializer
 from lapel.types.records import Record
 
 _log = logging.getLogger(__name__)
@@ -31,21 +31,21 @@ _LOADED_AT_ONCE = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class ChangePage:
     load: Load
     cursor: int
     more: bool
     part: Part | None = None
 
 
-class Pager:
-    def __init__(self, store: Store, request: Request, origin: str) -> None:
+class ChangeFeed:
+    def __init__(self, store: Store, request: SyncRequest, origin: str) -> None:
         self._store = store
         self._request = request
         self._origin = origin
-        self._sharer = Sharer(store)
+        self._sharer = Serializer(store)
 
-    def page(self) -> Page:
+    def page(self) -> ChangePage:
         load, cursor = Load(), self._request.cursor
         rows = self._store.database.rows(
             "SELECT seq, id FROM changes WHERE seq > ? AND origin IS DISTINCT FROM ? "
@@ -56,17 +56,19 @@ class Pager:
             encoded = change.encode() if change else b""
             if len(encoded) > FULL_BYTES:
                 if load.encoded:
-                    return Page(load, cursor, more=True)
+                    return ChangePage(load, cursor, more=True)
                 part = part_to_send_down(encoded, self._request.gathered)
-                return Page(load, seq if part.end == part.total else cursor, more=True, part=part)
+                return ChangePage(
+                    load, seq if part.end == part.total else cursor, more=True, part=part
+                )
             if encoded:
                 load.add(encoded)
             cursor = seq
             if load.is_full:
-                return Page(load, cursor, more=True)
+                return ChangePage(load, cursor, more=True)
         if len(rows) == MAX_CHANGES:
-            return Page(load, cursor, more=True)
-        return Page(load, end_of_log(self._store), more=False)
+            return ChangePage(load, cursor, more=True)
+        return ChangePage(load, end_of_log(self._store), more=False)
 
     def _changes(self, ids: list[str]) -> Iterator[Change | None]:
         for start in range(0, len(ids), _LOADED_AT_ONCE):
@@ -89,7 +91,7 @@ class Pager:
                 thumbnail=CLOUD.thumbnail(self._store, record)
                 if self._request.thumbnails
                 else None,
-                marks=Marks(self._store.database).of(record),
+                marks=RedactionIds(self._store.database).of(record),
             )
         except ValidationError:
             _log.warning("The record %s does not fit the wire's format, and stays here", record.id)

@@ -12,9 +12,9 @@ from lapel.store import Store
 from lapel.store.rows import moment
 from lapel.sync import forget_requests
 from lapel.sync.bisect import failing
-from lapel.sync.change_feed import Page, Pager
+from lapel.sync.change_feed import ChangeFeed, ChangePage
 from lapel.sync.chunks import gather
-from lapel.sync.cloud_apply import Taker
+from lapel.sync.cloud_apply import CloudApplier
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
 from lapel.sync.gaps import keep_silences
 from lapel.sync.health import keep_report
@@ -25,13 +25,13 @@ from lapel.sync.messages import (
     Limited,
     Load,
     Put,
-    Reply,
-    Request,
+    SyncReply,
+    SyncRequest,
     Verdict,
 )
 from lapel.sync.mutes import mutes_after
 from lapel.sync.outages import is_disk_full
-from lapel.sync.stream_state import Footing
+from lapel.sync.stream_state import StreamState
 
 # A fault of the database may look like one of a record, but the hub keeps what is declined.
 _FAULTS = (StoreError, ValueError, OverflowError)
@@ -40,7 +40,7 @@ Hubs = Callable[[], Collection[str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Response:
+class CloudResponse:
     payload: bytes
     refusal: str | None = None
     """Why the batch was not taken, if it was not."""
@@ -56,14 +56,16 @@ class CloudSide:
         self._store = store
         self._channel = channel
 
-    def answer(self, payload: bytes) -> Response:
+    def answer(self, payload: bytes) -> CloudResponse:
         """Returns once the batch is committed. Raises `BatchError` for one that is unsound."""
         stamp, plain = self._channel.open(Direction.UP, payload)
         if stamp.format != FORMAT:
             # The reply's own format tells the hub which side to upgrade.
             sealed = self._channel.seal(Direction.DOWN, replace(stamp, format=FORMAT), b"")
-            return Response(sealed, f"it has format {stamp.format}, and this cloud has {FORMAT}")
-        request = parse(Request, plain)
+            return CloudResponse(
+                sealed, f"it has format {stamp.format}, and this cloud has {FORMAT}"
+            )
+        request = parse(SyncRequest, plain)
         exchange = _Exchange(self._store, self._channel.hub, stamp, request, self._hubs)
         try:
             reply, load = exchange.commit()
@@ -73,11 +75,13 @@ class CloudSide:
             reply, load = exchange.commit(declined)
         sealed = self._channel.seal(Direction.DOWN, stamp, load.within(reply))
         refusal = None if reply.verdict is Verdict.COMMITTED else reply.verdict
-        return Response(sealed, refusal, reply.declined, reply.limited)
+        return CloudResponse(sealed, refusal, reply.declined, reply.limited)
 
 
 class _Exchange:
-    def __init__(self, store: Store, hub: str, stamp: Stamp, request: Request, hubs: Hubs) -> None:
+    def __init__(
+        self, store: Store, hub: str, stamp: Stamp, request: SyncRequest, hubs: Hubs
+    ) -> None:
         self._hubs = hubs
         self._store = store
         self._database = store.database
@@ -88,9 +92,9 @@ class _Exchange:
         # A hub is spared the echo of this run alone: by the next, it may have been restored.
         self._origin = f"{hub}/{stamp.epoch.hex()}"
 
-    def commit(self, declined: tuple[str, ...] = ()) -> tuple[Reply, Load]:
+    def commit(self, declined: tuple[str, ...] = ()) -> tuple[SyncReply, Load]:
         with self._store.transaction():
-            footing = Footing(self._store, self._hub, self._stamp, self._request)
+            footing = StreamState(self._store, self._hub, self._stamp, self._request)
             if refusal := footing.refusal():
                 return refusal, Load()
             ticket = footing.advance()
@@ -103,7 +107,7 @@ class _Exchange:
             forget = forget_requests.exchange(self._store, self._hub, self._request, self._hubs)
             page = self._page(held_back=len(forget) == MAX_FORGET_REQUESTS)
             mutes = mutes_after(self._store, self._request.last_mute)
-            reply = Reply(
+            reply = SyncReply(
                 verdict=Verdict.COMMITTED,
                 sequence=self._stamp.sequence,
                 versions=taken.versions,
@@ -126,14 +130,14 @@ class _Exchange:
         puts = [change for change in self._changes if isinstance(change, Put)]
         return tuple(failing(self._store, puts, self._take, _FAULTS))
 
-    def _page(self, *, held_back: bool) -> Page:
+    def _page(self, *, held_back: bool) -> ChangePage:
         """A hub needs each forget request before its erasures, which take the facts that match."""
         if held_back:
-            return Page(Load(), self._request.cursor, more=True)
-        return Pager(self._store, self._request, self._origin).page()
+            return ChangePage(Load(), self._request.cursor, more=True)
+        return ChangeFeed(self._store, self._request, self._origin).page()
 
-    def _take(self, changes: Sequence[Change]) -> Taker:
-        taker = Taker(self._store, self._hub, self._origin, self._request)
+    def _take(self, changes: Sequence[Change]) -> CloudApplier:
+        taker = CloudApplier(self._store, self._hub, self._origin, self._request)
         taker.take(changes)
         return taker
 

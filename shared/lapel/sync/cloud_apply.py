@@ -8,12 +8,12 @@ from lapel.privacy.redaction import BLANK, Redactor, is_summary, with_words_repl
 from lapel.store import Store
 from lapel.store.database import Row
 from lapel.store.history import Cause
-from lapel.store.redaction_ids import Marks
-from lapel.sync.cascade import Follower
-from lapel.sync.conflicts import Outcome, intersection, settle
-from lapel.sync.messages import Blank, Change, Erase, Limited, Put, Request, Withdraw
-from lapel.sync.quota import Allowance, weight
-from lapel.sync.serialize import Arrivals, Sharer, among, cause_of, record_of
+from lapel.store.redaction_ids import RedactionIds
+from lapel.sync.cascade import ErasureCascade
+from lapel.sync.conflicts import Resolution, intersection, settle
+from lapel.sync.messages import Blank, Change, Erase, Limited, Put, SyncRequest, Withdraw
+from lapel.sync.quota import Quota, weight
+from lapel.sync.serialize import Attachments, Serializer, among, cause_of, record_of
 from lapel.types.records import Operation, Record
 from lapel.write.managers.citations import follow_turns
 
@@ -25,8 +25,8 @@ def end_of_log(store: Store) -> int:
     return int(store.database.value("SELECT max(seq) FROM changes") or 0)
 
 
-class Taker:
-    def __init__(self, store: Store, hub: str, origin: str, request: Request) -> None:
+class CloudApplier:
+    def __init__(self, store: Store, hub: str, origin: str, request: SyncRequest) -> None:
         self.versions: dict[str, int] = {}
         """What each record became, unless the hub is to be sent what stands instead."""
         self.marks: dict[str, tuple[str, ...]] = {}
@@ -36,11 +36,11 @@ class Taker:
         self._database = store.database
         self._hub = hub
         self._origin = origin
-        self._sharer = Sharer(store)
-        self._arrivals = Arrivals(store, request.vector_model)
-        self._follower = Follower(store, hub, request.kinds, request.cursor)
+        self._sharer = Serializer(store)
+        self._arrivals = Attachments(store, request.vector_model)
+        self._follower = ErasureCascade(store, hub, request.kinds, request.cursor)
         self._blanked: list[tuple[Record, Record, bool]] = []
-        self._marks = Marks(store.database)
+        self._marks = RedactionIds(store.database)
         self._receipts: list[Row] = []
         self._merged: list[str] = []
         self._unpacked: dict[str, tuple[Record, Vector | None]] = {}
@@ -63,7 +63,7 @@ class Taker:
         follow_turns(self._store, last)
 
     def _put_all(self, puts: dict[str, Put]) -> None:
-        allowance = Allowance(self._store, end_of_log(self._store))
+        allowance = Quota(self._store, end_of_log(self._store))
         records = {record.id: record for record in self._store.get_all(puts)}
         sql = f"SELECT id FROM tombstones WHERE id {among(puts)}"
         erased = set(self._database.column(sql, *puts))
@@ -95,7 +95,7 @@ class Taker:
     def _unpack(self, put: Put) -> tuple[Record, Vector | None]:
         return record_of(put.record), self._arrivals.vector(put)
 
-    def _is_allowed(self, held: Record | None, put: Put, allowance: Allowance) -> bool:
+    def _is_allowed(self, held: Record | None, put: Put, allowance: Quota) -> bool:
         """No limit holds up erased words, nor a conflict on which the cloud's own change waits."""
         if held is None:
             return allowance.admits(weight(put))
@@ -147,11 +147,11 @@ class Taker:
             self._store.note_change(put.id)
             return None
         outcome = settle(held, rebased, marks)
-        if outcome is Outcome.TAKE:
+        if outcome is Resolution.TAKE:
             if {*put.marks} - {*marks}:
                 self._blanked.append((held, record_of(put.record), put.refill))
             return self._receipt(put, self._take(held, put))
-        if outcome is Outcome.INTERSECT:
+        if outcome is Resolution.INTERSECT:
             common = intersection(held, record_of(put.record))
             self._blanked.append((held, common, put.refill))
             if common.text != put.record.text:  # or else the hub would not read it again

@@ -16,27 +16,27 @@ _BLANKS = re.compile(rf"{re.escape(BLANK)}\s*")
 _UNLIKE_ANY = "[vault: \0]"  # one token, which no text holds
 
 
-class Outcome(Enum):
+class Resolution(Enum):
     TAKE = auto()
     KEEP = auto()
     INTERSECT = auto()
 
 
-def settle(held: Record, put: Put, marks: Collection[str]) -> Outcome:
+def settle(held: Record, put: Put, marks: Collection[str]) -> Resolution:
     """What the cloud does with a change to a record that it holds. No clock has a say."""
     erased_there, erased_here = bool({*put.marks} - {*marks}), bool({*marks} - {*put.marks})
     if erased_there and erased_here:
-        return Outcome.INTERSECT
+        return Resolution.INTERSECT
     if erased_there or erased_here:
-        return Outcome.TAKE if erased_there else Outcome.KEEP
+        return Resolution.TAKE if erased_there else Resolution.KEEP
     is_a_models_copy = put.is_mere_copy and put.record.author is not Author.USER
     if is_a_models_copy and held.author is Author.USER:
-        return Outcome.KEEP  # whatever its base: a restored cloud gives the same numbers again
+        return Resolution.KEEP  # whatever its base: a restored cloud gives the same numbers again
     if put.base >= held.version or (put.by_user and held.author is not Author.USER):
-        return Outcome.TAKE
+        return Resolution.TAKE
     if put.refill or (held.author is Author.USER and not put.by_user):
-        return Outcome.KEEP
-    return Outcome.TAKE
+        return Resolution.KEEP
+    return Resolution.TAKE
 
 
 def intersection(held: Record, arrived: Record) -> Record:

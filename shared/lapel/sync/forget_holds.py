@@ -17,7 +17,7 @@ from lapel.store import Store
 from lapel.store.database import LISTED
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.store.mentions import Part
+from lapel.store.mentions import MentionPart
 from lapel.store.rows import micros, moment
 from lapel.sync.forget_requests import META
 from lapel.sync.messages import ForgetRequest
@@ -210,7 +210,7 @@ def _is_overtaken(store: Store, fact: Record, hold: Hold) -> bool:
     """Whether a fact that was filed meanwhile may repeat or replace it."""
     if not (isinstance(fact.fields, Fact) and fact.subject) or fact.outdated:
         return False
-    alike = store.mentions.of(fact.subject, Part.SUBJECT, fact.predicate)
+    alike = store.mentions.of(fact.subject, MentionPart.SUBJECT, fact.predicate)
     later = store.numbered(n for n in alike if n > hold.taken_after)
     return any(each.id not in hold.ids for each in later.values())
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from lapel.store import Store
 from lapel.store.rows import micros, moment
-from lapel.sync.messages import MAX_FORGET_REQUESTS, ForgetRequest, Request
+from lapel.sync.messages import MAX_FORGET_REQUESTS, ForgetRequest, SyncRequest
 from lapel.types.records import new_id
 from lapel.write.forget import Target
 
@@ -46,7 +46,7 @@ def ask_hubs(store: Store, target: Target) -> ForgetRequest:
 
 
 def exchange(
-    store: Store, hub: str, told: Request, hubs: Callable[[], Collection[str]]
+    store: Store, hub: str, told: SyncRequest, hubs: Callable[[], Collection[str]]
 ) -> tuple[ForgetRequest, ...]:
     """Note what a hub has and has answered, and return the requests that it lacks."""
     waiting = [each for each in asked(store) if each.answered is None]

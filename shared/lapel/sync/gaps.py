@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from lapel.store import Database
 from lapel.store.database import Row
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.sync.base import label
 from lapel.sync.messages import MAX_CHANGES, Silence, Silences
 
 _ROW = "kind, source, since, until, reason"
-_OURS = f"SELECT {_ROW} FROM stretches WHERE kind IN ('{Time.MISSED}', '{Time.MUTED}')"
+_OURS = (
+    f"SELECT {_ROW} FROM stretches WHERE kind IN ('{IntervalKind.MISSED}', '{IntervalKind.MUTED}')"
+)
 _TOLD = f"SELECT {_ROW} FROM told_stretches"
 
 
@@ -40,8 +42,8 @@ class Untold:
         def sent(rows: Iterable[Row]) -> tuple[Silence, ...]:
             return tuple(
                 Silence(
-                    kind=Time.MISSED if kind == Time.MISSED else Time.MUTED,
-                    source=label(masked(source)) if kind == Time.MISSED else "",
+                    kind=IntervalKind.MISSED if kind == IntervalKind.MISSED else IntervalKind.MUTED,
+                    source=label(masked(source)) if kind == IntervalKind.MISSED else "",
                     since=since,
                     until=until,
                     reason=label(masked(reason)),

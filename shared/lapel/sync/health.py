@@ -12,7 +12,7 @@ LAST_BACKUP = "last_backup"
 MAX_DEVICES = 100
 
 
-class Device(Message):
+class DeviceReport(Message):
     name: Label
     state: Label
     battery: int | None = None
@@ -29,26 +29,26 @@ class Health(Message):
     pending: Count = 0
     """The changes that the hub still has to send."""
     muted: bool = False
-    devices: Annotated[tuple[Device, ...], Field(max_length=MAX_DEVICES)] = ()
+    devices: Annotated[tuple[DeviceReport, ...], Field(max_length=MAX_DEVICES)] = ()
     last_backup: AwareDatetime | None = None
     complete_until: AwareDatetime | None = None
     """Nothing that reached the hub from before this time is still on its way to the cloud."""
 
 
-class Report(Health):
+class HealthReport(Health):
     at: AwareDatetime
     """When it arrived, by the cloud's clock."""
 
 
-def reported(store: Store) -> dict[str, Report]:
+def reported(store: Store) -> dict[str, HealthReport]:
     """The last report of each hub, by its id. A revoked hub's stays."""
     rows = store.database.rows("SELECT hub, report FROM reports")
-    return {hub: Report.model_validate_json(report) for hub, report in rows}
+    return {hub: HealthReport.model_validate_json(report) for hub, report in rows}
 
 
 def keep_report(store: Store, hub: str, health: Health) -> None:
     store.database.run(
         "INSERT INTO reports (hub, report) VALUES (?, ?) "
         "ON CONFLICT (hub) DO UPDATE SET report = excluded.report",
-        *(hub, Report(at=store.clock(), **dict(health)).model_dump_json()),
+        *(hub, HealthReport(at=store.clock(), **dict(health)).model_dump_json()),
     )

@@ -15,7 +15,7 @@ from lapel.sync.chunks import Download, Upload
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
 from lapel.sync.gaps import Untold, tell_afresh
 from lapel.sync.health import Health
-from lapel.sync.hub_apply import Inbox
+from lapel.sync.hub_apply import HubApplier
 from lapel.sync.messages import (
     FULL_BYTES,
     MAX_CHANGES,
@@ -24,22 +24,22 @@ from lapel.sync.messages import (
     Change,
     Limited,
     Load,
-    Reply,
-    Request,
+    SyncReply,
+    SyncRequest,
     Verdict,
 )
 from lapel.sync.mutes import obey
 from lapel.sync.outages import NOTICE_SEQUENCE, outage_error
-from lapel.sync.outbox import Entry, Outbox
+from lapel.sync.outbox import Outbox, OutgoingChange
 from lapel.sync.pairing import Pairing
-from lapel.sync.serialize import Sharer
+from lapel.sync.serialize import Serializer
 
 # The part of a hub's health that only sync knows.
 
 
 def completed(store: Store, health: Health, sending: int) -> Health:
     """As it will stand once that many of the queued changes have arrived."""
-    outbox, sharer = Outbox(store), Sharer(store)
+    outbox, sharer = Outbox(store), Serializer(store)
     pending = max(0, len(outbox) - sending)
     oldest = outbox.oldest if pending else None
     until = [health.complete_until, None if oldest is None else moment(oldest)]
@@ -60,21 +60,21 @@ def completed(store: Store, health: Health, sending: int) -> Health:
 class Large:
     """A record that goes in parts, one with each batch."""
 
-    entry: Entry
+    entry: OutgoingChange
     upload: Upload
 
 
 @dataclass(slots=True)
 class Packed:
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[OutgoingChange] = field(default_factory=list)
     load: Load = field(default_factory=Load)
     large: Large | None = None
-    unsendable: list[Entry] = field(default_factory=list)
+    unsendable: list[OutgoingChange] = field(default_factory=list)
     is_last: bool = True
     """Whether nothing else was ready."""
 
 
-def pack(ready: Iterable[Entry], large: Large | None, most: int = MAX_CHANGES) -> Packed:
+def pack(ready: Iterable[OutgoingChange], large: Large | None, most: int = MAX_CHANGES) -> Packed:
     """`large` is the record that is on its way already. Any other such waits its turn."""
     packed = Packed(large=large)
     for seen, entry in enumerate(ready):
@@ -230,7 +230,7 @@ class HubSide:
             stamp = Stamp(self._epoch, progress.sequence + 1)
             _advance(self._store, sequence=stamp.sequence, cursor=cursor, wants_more=False)
             packed, untold = self._packed(), self._untold()
-            request = Request(
+            request = SyncRequest(
                 part=packed.large.upload.next_part() if packed.large else None,
                 vector_model=self._store.vector_model,
                 cursor=cursor,
@@ -242,7 +242,7 @@ class HubSide:
                 gathered=self._download.gathered,
                 last_mute=progress.last_mute,
                 health=self._report(packed),
-                silences=untold.message(Sharer(self._store).masked) if untold else None,
+                silences=untold.message(Serializer(self._store).masked) if untold else None,
                 holding=forget_holds.holding(self._store),
                 answered=forget_holds.untold_answers(self._store),
             )
@@ -268,7 +268,7 @@ class HubSide:
             return False
         if stamp.format != FORMAT:
             raise FormatError(hub=FORMAT, cloud=stamp.format)
-        reply = parse(Reply, plain)
+        reply = parse(SyncReply, plain)
         if reply.verdict is Verdict.COMMITTED:
             self._settle(flight, reply)
         else:
@@ -287,7 +287,7 @@ class HubSide:
 
     def _rules(self) -> object:
         """What a batch depends on besides its own records."""
-        return self._outbox.choice, Sharer(self._store).names, self._store.vector_model
+        return self._outbox.choice, Serializer(self._store).names, self._store.vector_model
 
     def _packed(self) -> Packed:
         if self._reads_first:
@@ -328,7 +328,7 @@ class HubSide:
             return completed(self._store, self._health(), len(packed.entries))
         return None
 
-    def _settle(self, flight: _Flight, reply: Reply) -> None:
+    def _settle(self, flight: _Flight, reply: SyncReply) -> None:
         entries, large = list(flight.packed.entries), flight.packed.large
         if large:
             large.upload.gathered = reply.gathered
@@ -352,7 +352,11 @@ class HubSide:
             self.limited, self._outbox.limited = reply.limited, True
 
     def _commit(
-        self, flight: _Flight, reply: Reply, entries: Sequence[Entry], changes: Sequence[Change]
+        self,
+        flight: _Flight,
+        reply: SyncReply,
+        entries: Sequence[OutgoingChange],
+        changes: Sequence[Change],
     ) -> None:
         left = {*reply.declined, *reply.put_off}
         done = [entry for entry in entries if entry.id not in left]
@@ -389,14 +393,14 @@ class HubSide:
         if changes or any(entry.id in ahead for entry in entries):
             self._next = None  # it builds on what has just changed
 
-    def _apply(self, reply: Reply, changes: Sequence[Change]) -> int:
+    def _apply(self, reply: SyncReply, changes: Sequence[Change]) -> int:
         if not changes:
             return 0
         own_ids = [self._channel.hub, *_former_ids(self._store)]
-        inbox = Inbox(self._store, own_ids, reply.vector_model)
+        inbox = HubApplier(self._store, own_ids, reply.vector_model)
         return inbox.apply(changes, restored=self._reads_first)
 
-    def _start_over(self, flight: _Flight, reply: Reply) -> None:
+    def _start_over(self, flight: _Flight, reply: SyncReply) -> None:
         """One side was restored, so each sends the other all that it has."""
         sequence = max(flight.stamp.sequence, reply.sequence)
         with self._store.transaction():
@@ -411,7 +415,7 @@ class HubSide:
 
     def _queue_refs_with_new_names(self) -> None:
         """A ref may have left before the name in it was known to be the wearer's."""
-        names = Sharer(self._store).names
+        names = Serializer(self._store).names
         if names is None:
             return
         # Keyed, so that it does not outlast a forgotten name in a form that could be read.

@@ -8,10 +8,10 @@ from lapel.store import Store
 from lapel.store.circumstances import Circumstance
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.store.redaction_ids import Marks
+from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.messages import Change, Erase, Put, Withdraw
 from lapel.sync.outbox import FROM_CLOUD, Outbox
-from lapel.sync.serialize import Arrivals, Sharer, cause_of, record_of
+from lapel.sync.serialize import Attachments, Serializer, cause_of, record_of
 from lapel.text.spans import edits_between
 from lapel.types.kinds import Episode
 from lapel.types.records import Author, Operation, Record, Role
@@ -22,7 +22,7 @@ WITHDRAWN_NOT_HELD = "withdrawn/"
 _WITHDRAWN = Cause(Operation.UPDATE, "it was made private before a restore", Author.USER)
 
 
-class Inbox:
+class HubApplier:
     """Runs inside the caller's transaction."""
 
     def __init__(self, store: Store, own_ids: Collection[str], vector_model: str | None) -> None:
@@ -32,9 +32,9 @@ class Inbox:
         self._names = name_pattern(wearer_names(store))
         self._outbox = Outbox(store)
         self._choice = self._outbox.choice
-        self._marks = Marks(store.database)
-        self._sharer = Sharer(store)
-        self._arrivals = Arrivals(store, vector_model)
+        self._marks = RedactionIds(store.database)
+        self._sharer = Serializer(store)
+        self._arrivals = Attachments(store, vector_model)
         self._redactor = Redactor(store, spare_private=True)
 
     def apply(self, changes: Sequence[Change], *, restored: bool = False) -> int:

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_THUMBNAIL_BYTES
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.keys import KEY_BYTES
 from lapel.store.rows import moment
 from lapel.sync.base import Count, Label
@@ -143,7 +143,7 @@ class Part(Message):
 class Silence(Message):
     """A gap in capture, or a muted time."""
 
-    kind: Literal[Time.MISSED, Time.MUTED]
+    kind: Literal[IntervalKind.MISSED, IntervalKind.MUTED]
     source: Label = ""
     since: Moment
     until: Moment
@@ -214,7 +214,7 @@ class Batch(Message):
     """Random for each reply. The hub shows that of the last one that it took."""
 
 
-class Request(Batch):
+class SyncRequest(Batch):
     """From the hub: its next changes, and a call for the cloud's."""
 
     acknowledged: Count = 0
@@ -241,7 +241,7 @@ class Verdict(StrEnum):
     """The cloud lacks a batch that it once acknowledged, or its reply: it was restored."""
 
 
-class Reply(Batch):
+class SyncReply(Batch):
     """From the cloud: the acknowledgement of one request, and the next changes for that hub."""
 
     verdict: Verdict

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from lapel.errors import InputError
 from lapel.store import Store
-from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.pictures import is_hub
 from lapel.store.rows import micros, moment
 from lapel.sync.messages import MAX_MUTES, Mute
@@ -64,4 +64,4 @@ def _order(store: Store, since: datetime, until: datetime, *, lifted: bool) -> N
 
 def _apply(store: Store, mute: Mute) -> None:
     change = store.stretches.remove if mute.lifted else store.stretches.add
-    change(Time.MUTED, Stretch(moment(mute.since), moment(mute.until), RANGE))
+    change(IntervalKind.MUTED, Interval(moment(mute.since), moment(mute.until), RANGE))

@@ -11,10 +11,10 @@ from lapel.privacy.redaction import WORDS_OF
 from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.jobs import Stage
-from lapel.store.redaction_ids import Marks
+from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.health import LAST_BACKUP
 from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
-from lapel.sync.serialize import Sharer, among
+from lapel.sync.serialize import Serializer, among
 from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Record
 
@@ -93,7 +93,7 @@ _QUEUED = (
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class OutgoingChange:
     """A change on its way. If its record changes meanwhile, that gets a new `seq`."""
 
     seq: int
@@ -114,7 +114,7 @@ class Outbox:
         self._hold_after = hold_after
         self._store = store.with_hidden  # or a hidden record would pass for an erased one
         self._database = store.database
-        self._marks = Marks(store.database)
+        self._marks = RedactionIds(store.database)
 
     def __len__(self) -> int:
         return int(self._database.value(f"SELECT count(*) FROM {_QUEUE} WHERE {self._worth}"))
@@ -164,22 +164,22 @@ class Outbox:
             yield from rows
             last = rows[-1][0]
 
-    def entries(self, hub: str, after: int = 0) -> Iterator[Entry]:
+    def entries(self, hub: str, after: int = 0) -> Iterator[OutgoingChange]:
         """All that is ready, built from the records as they stand. They stay queued till `done`."""
-        sharer, choice = Sharer(self._store), self.choice
+        sharer, choice = Serializer(self._store), self.choice
         while rows := self._ready(MAX_CHANGES, after):
             for start in range(0, len(rows), _LOADED_AT_ONCE):
                 yield from self._built(rows[start : start + _LOADED_AT_ONCE], hub, sharer, choice)
             after = rows[-1].seq
 
-    def stand(self, entries: Collection[Entry]) -> bool:
+    def stand(self, entries: Collection[OutgoingChange]) -> bool:
         """Whether none of their records has changed since they were built."""
         sql = f"SELECT count(*) FROM changes WHERE seq {among(entries)}"
         return bool(self._database.value(sql, *(each.seq for each in entries)) == len(entries))
 
     def done(
         self,
-        entries: Sequence[Entry],
+        entries: Sequence[OutgoingChange],
         versions: Mapping[str, int],
         marks: Mapping[str, Sequence[str]],
     ) -> None:
@@ -210,7 +210,7 @@ class Outbox:
         """From now on, the cloud is told if these records are erased or made private."""
         self._database.run_many("INSERT OR IGNORE INTO synced (id) VALUES (?)", zip(ids))
 
-    def park(self, entries: Iterable[Entry]) -> None:
+    def park(self, entries: Iterable[OutgoingChange]) -> None:
         """They stay queued, and the others pass them."""
         rows = ((entry.seq,) for entry in entries)
         self._database.run_many("INSERT OR IGNORE INTO parked VALUES (?)", rows)
@@ -257,8 +257,8 @@ class Outbox:
         return list(map(_Queued._make, rows))
 
     def _built(
-        self, rows: Sequence[_Queued], hub: str, sharer: Sharer, choice: SyncSettings
-    ) -> Iterator[Entry]:
+        self, rows: Sequence[_Queued], hub: str, sharer: Serializer, choice: SyncSettings
+    ) -> Iterator[OutgoingChange]:
         ids = [row.id for row in rows]
         records, vectors = {r.id: r for r in self._store.get_all(ids)}, sharer.vectors(ids)
         for row in rows:
@@ -276,7 +276,7 @@ class Outbox:
                 change = _put(record, row, sharer, marks, vectors.get(row.id), thumbnail)
             else:
                 change = Blank(op="blank", id=row.id, redactions=record.redactions, marks=marks)
-            yield Entry(row.seq, row.id, row.step, change)
+            yield OutgoingChange(row.seq, row.id, row.step, change)
 
     def _agree(self, rows: Iterable[tuple[str, int, int, int, int]]) -> None:
         sql = "INSERT OR REPLACE INTO synced (id, version, redactions, own_version, step)"
@@ -292,7 +292,7 @@ def _has_only_lost_words(record: Record, row: _Queued) -> bool:
 def _put(
     record: Record,
     row: _Queued,
-    sharer: Sharer,
+    sharer: Serializer,
     marks: tuple[str, ...],
     vector: bytes | None,
     thumbnail: bytes | None,

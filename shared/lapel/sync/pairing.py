@@ -34,7 +34,7 @@ def broker_password(channel: Channel) -> str:
     return hmac.new(channel.key, b"lapel broker password", "sha256").hexdigest()
 
 
-class Application(Message):
+class PairingRequest(Message):
     # Later formats may say more, and must still get as far as being told to upgrade.
     model_config = ConfigDict(extra="ignore")
 
@@ -46,7 +46,7 @@ class Application(Message):
     """Without this, nor will it use one without TLS that is on another machine."""
 
 
-class Enquiry(Message):
+class BrokerQuery(Message):
     """A paired hub asks where the broker is."""
 
     hub: Id

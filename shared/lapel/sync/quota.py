@@ -87,7 +87,7 @@ def estimated_size(store: Store) -> int:
     return _Size.model_validate_json(kept).bytes if kept else size_of(store)
 
 
-class Allowance:
+class Quota:
     """What one batch may add. Counting reads every record, so it runs on an estimate from above."""
 
     def __init__(self, store: Store, end_of_log: int) -> None:

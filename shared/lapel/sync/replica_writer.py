@@ -12,7 +12,7 @@ from datetime import tzinfo
 
 from lapel.errors import FullError, InputError
 from lapel.models.embedder import Embedder
-from lapel.privacy.classifier import Judged, Privacy
+from lapel.privacy.classifier import Judged, PrivacyClassifier
 from lapel.privacy.drafts import Draft, Drafter
 from lapel.privacy.gate import Gate
 from lapel.privacy.screener import Screened, Spared
@@ -28,7 +28,7 @@ from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Operation, Record, Source
 from lapel.write.managers.citations import note_citations
 from lapel.write.managers.meta import MetaManager
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 
 _VIA_CLOUD = Episode(EventType.UTTERANCE, via_cloud=True)
 _RECORDS_A_TURN = 3  # it, a fact and a summary
@@ -49,7 +49,7 @@ class ReplicaWriter:
         self._store = store
         self._drafter = Drafter(settings, store.clock, secrets.token_bytes(32), zone)
         self._meta = MetaManager(store, reasoner, embedder, desk=_CitingDesk, on_hub=False)
-        privacy = Privacy(reasoner, settings.sync_unjudged)
+        privacy = PrivacyClassifier(reasoner, settings.sync_unjudged)
         self.gate = _VaultlessGate(store, _NoVault(store), privacy, embedder, self._drafter)
 
     def add(
@@ -72,10 +72,10 @@ class ReplicaWriter:
 
     def make_room(self, growth: int) -> None:
         """Count so many bytes towards the account's limit. With none, have erasures counted."""
-        from lapel.sync.quota import Allowance  # sync is slow to import
+        from lapel.sync.quota import Quota  # sync is slow to import
 
         with self._store.transaction():
-            allowance = Allowance(self._store, _NO_END_OF_LOG)
+            allowance = Quota(self._store, _NO_END_OF_LOG)
             if growth and not allowance.admits(growth):
                 assert allowance.limited
                 allowed = allowance.limited.allowed
@@ -162,7 +162,7 @@ def _was_said(store: Store, turn: Record) -> bool:
     return turn.scope == WEARER_SCOPE and bool(store.where(same, *given))
 
 
-class _CitingDesk(Desk):
+class _CitingDesk(RecordBuilder):
     """A hub may change a turn before it has heard of what was made of it here."""
 
     def put(self, record: Record, how: Operation, why: str, source: Source) -> Record:

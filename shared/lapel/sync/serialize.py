@@ -21,7 +21,7 @@ from lapel.types.records import Operation, Record, Source
 _SHARED: TypeAdapter[Shared] = TypeAdapter(Shared)
 
 
-class Sharer:
+class Serializer:
     """Make one for each transaction: it reads the wearer's names once."""
 
     def __init__(self, store: Store) -> None:
@@ -104,7 +104,7 @@ def among(ids: Collection[object]) -> str:
     return f"IN ({', '.join('?' * len(ids)) or 'NULL'})"
 
 
-class Arrivals:
+class Attachments:
     """Takes the vectors and thumbnails out of one batch's puts."""
 
     def __init__(self, store: Store, vector_model: str | None) -> None:

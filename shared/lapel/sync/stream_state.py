@@ -5,16 +5,16 @@ import secrets
 from lapel.store import Store
 from lapel.sync.cloud_apply import end_of_log
 from lapel.sync.envelope import Stamp
-from lapel.sync.messages import Reply, Request, Verdict
+from lapel.sync.messages import SyncReply, SyncRequest, Verdict
 
 TICKETS_KEPT = 16
 """Of the replies to one batch. A hub that took an earlier one is refilled, needlessly."""
 
 
-class Footing:
+class StreamState:
     """Runs inside the caller's transaction."""
 
-    def __init__(self, store: Store, hub: str, stamp: Stamp, request: Request) -> None:
+    def __init__(self, store: Store, hub: str, stamp: Stamp, request: SyncRequest) -> None:
         self._store = store
         self._hub = hub
         self._request = request
@@ -26,9 +26,9 @@ class Footing:
         self._footing_key, self._tickets_key = f"footing of {hub}", f"tickets of {hub}"
         self._tickets = (store.meta(self._tickets_key) or "").split()
 
-    def refusal(self) -> Reply | None:
+    def refusal(self) -> SyncReply | None:
         verdict = self._who_is_behind()
-        return Reply(verdict=verdict, sequence=self._sequence) if verdict else None
+        return SyncReply(verdict=verdict, sequence=self._sequence) if verdict else None
 
     def advance(self) -> str:
         """Note that the batch is taken. Returns the ticket of its reply."""

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from lapel.errors import InputError
-from lapel.system.systemd import UNIT_FOLDER, Unit
+from lapel.system.systemd import UNIT_FOLDER, ServiceUnit
 
 User = Annotated[str | None, typer.Option(help="Whom it runs as: by default you, also under sudo.")]
 Credentials = Annotated[
@@ -45,7 +45,9 @@ def parsed(command: Callable[..., None], name: str, options: Sequence[str]) -> d
     return values
 
 
-def deliver(unit: Unit, into: Path, notes: Sequence[str], *, printed: bool, as_json: bool) -> None:
+def deliver(
+    unit: ServiceUnit, into: Path, notes: Sequence[str], *, printed: bool, as_json: bool
+) -> None:
     """Write or print the unit, with what the owner should know."""
     notes = [
         *notes,
@@ -70,5 +72,5 @@ def deliver(unit: Unit, into: Path, notes: Sequence[str], *, printed: bool, as_j
         print(note, file=sys.stderr)
 
 
-def _absent(unit: Unit) -> list[Path]:
+def _absent(unit: ServiceUnit) -> list[Path]:
     return [path for path in unit.may_use if not path.is_dir()]

@@ -54,7 +54,7 @@ SystemCallFilter=@system-service"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Unit:
+class ServiceUnit:
     name: str
     description: str
     user: str

@@ -6,7 +6,7 @@ from typing import Self
 from lapel.errors import InputError
 
 
-class Choice(StrEnum):
+class NamedChoice(StrEnum):
     @classmethod
     def named(cls, name: str) -> Self:
         try:

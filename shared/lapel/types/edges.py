@@ -17,7 +17,7 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True)
-class Tie:
+class GraphEdge:
     subject: Node
     label: str
     """Such as "lives in" or "sister"."""
@@ -28,15 +28,15 @@ class Tie:
     """It comes from what the fact calls its subject, and so outlasts the fact."""
 
 
-def ties(fact: Fact) -> list[Tie]:
+def ties(fact: Fact) -> list[GraphEdge]:
     """Of "My sister Ana lives in Porto": one from Ana to Porto, and one from the wearer to her."""
     subject, found = Node(fact.subject, fact.subject_type), []
     if fact.object and fact.object_type:
         object = Node(fact.object, fact.object_type)
-        found.append(Tie(subject, _label(fact), object, is_role=fact.predicate in _ROLES))
+        found.append(GraphEdge(subject, _label(fact), object, is_role=fact.predicate in _ROLES))
     if fact.subject_type is EntityType.PERSON and (owned := _OWNED.fullmatch(fact.alias)):
         owner = Node(owned["owner"] or ME, EntityType.PERSON)
-        found.append(Tie(owner, owned["role"], subject, is_role=True, in_passing=True))
+        found.append(GraphEdge(owner, owned["role"], subject, is_role=True, in_passing=True))
     return found
 
 

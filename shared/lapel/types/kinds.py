@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 
-from lapel.types.choices import Choice
+from lapel.types.choices import NamedChoice
 from lapel.types.inputs import Origin
 
 
-class Kind(Choice):
+class Kind(NamedChoice):
     CORE = "core"
     VAULT = "vault"
     EPISODIC = "episodic"

@@ -74,7 +74,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
+class RecentSecret:
     """A secret that was given a moment ago."""
 
     label: Label
@@ -90,7 +90,7 @@ class Background:
     """What the detector is told besides the lines."""
 
     known: Known | None = None
-    recent: Sequence[Given] = ()
+    recent: Sequence[RecentSecret] = ()
     """The secrets that were taken out of the stored lines."""
     is_dismissed: Callable[[Finding], bool] = lambda finding: False
     """The user has said that this is no secret."""

@@ -18,8 +18,8 @@ from lapel.privacy.names import (
 )
 from lapel.privacy.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store, graph
-from lapel.store.intervals import FOREVER, Stretch, Time
-from lapel.store.mentions import Part, entity_key
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
+from lapel.store.mentions import MentionPart, entity_key
 from lapel.store.pictures import is_hub
 from lapel.store.rows import EPOCH
 from lapel.types.records import Record, Role
@@ -126,7 +126,9 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
     if target.conversation is None and store.stretches.kept:
         # Some of that time may still wait in the spool, or on a device that is out of range.
         until = min(target.until or FOREVER, store.clock())
-        store.stretches.add(Time.FORGOTTEN, Stretch(max(target.since or EPOCH, EPOCH), until))
+        store.stretches.add(
+            IntervalKind.FORGOTTEN, Interval(max(target.since or EPOCH, EPOCH), until)
+        )
     _forget_what_stands_alone(store, redactor, records)
     # What derives from them follows; a fact that was also said at another time is made again.
     for record in records:
@@ -162,7 +164,7 @@ def _identified(store: Store, person: Person) -> tuple[Person, list[Record]]:
     """The person with every name that the store adds, and the facts about them."""
     written = _written(store, person.name)
     entities = person.entities | {each for form in written for each in graph.names_for(store, form)}
-    about = [n for each in entities for part in Part for n in store.mentions.of(each, part)]
+    about = [n for each in entities for part in MentionPart for n in store.mentions.of(each, part)]
     facts = list(store.numbered(about).values())
     proper = {fact.subject for fact in facts if entity_key(fact.alias) == entity_key(person.name)}
     known = {"spellings": person.spellings | written | proper, "entities": entities}

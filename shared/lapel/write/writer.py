@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lapel.models.embedder import Embedder
-from lapel.privacy.classifier import Privacy
+from lapel.privacy.classifier import PrivacyClassifier
 from lapel.privacy.drafts import Drafter
 from lapel.privacy.gate import Gate
 from lapel.privacy.health_talk import withdraw_health_talk
@@ -58,7 +58,7 @@ class Writer:
             before_filing=partial(withdraw_health_talk, store, reasoner),
             accepts_name=accepts,
         )
-        privacy = Privacy(reasoner, settings.sync_unjudged, accepts)
+        privacy = PrivacyClassifier(reasoner, settings.sync_unjudged, accepts)
         self.gate = Gate(store, self.vault, privacy, embedder, self.drafter)
         self.unmasker = Unmasker(store, self.vault, self.drafter)
         self.refiner: Refiner | None = None

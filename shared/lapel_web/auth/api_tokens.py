@@ -10,7 +10,7 @@ from lapel_web.auth.session_tokens import hashed
 _MADE_BY = "token_maker/"
 
 
-class Scope(StrEnum):
+class TokenScope(StrEnum):
     READ = "read"
     WRITE = "write"
     PUSH = "push"
@@ -18,16 +18,16 @@ class Scope(StrEnum):
 
 
 POWERS = {
-    Scope.READ: "only reads memories",
-    Scope.WRITE: "reads, adds, edits and erases memories",
-    Scope.PUSH: "only sends audio and frames",
+    TokenScope.READ: "only reads memories",
+    TokenScope.WRITE: "reads, adds, edits and erases memories",
+    TokenScope.PUSH: "only sends audio and frames",
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class TokenInfo:
     name: str
-    scope: Scope
+    scope: TokenScope
     private: bool = False
     """Whether it gets core and private records."""
 

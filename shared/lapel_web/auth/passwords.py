@@ -7,7 +7,7 @@ from lapel import InputError
 from lapel.store import Database
 from lapel.store.store import Clock
 from lapel_web.auth.hashes import hash_password, is_password, place_in_line
-from lapel_web.auth.session_tokens import Passes, Purpose
+from lapel_web.auth.session_tokens import Purpose, SessionTokens
 from lapel_web.auth.throttle import Guesser, Throttle
 
 SHORTEST = 10
@@ -32,7 +32,7 @@ class Welcome:
 class Passwords:
     """Accounts are given by their ids."""
 
-    def __init__(self, database: Database, passes: Passes, clock: Clock) -> None:
+    def __init__(self, database: Database, passes: SessionTokens, clock: Clock) -> None:
         self._database = database
         self._passes = passes
         self._throttle = Throttle(database, clock)

@@ -58,7 +58,7 @@ def token_name(wanted: str | None, taken: Container[str]) -> str:
     return wanted
 
 
-class Passes:
+class SessionTokens:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock

@@ -55,7 +55,7 @@ class Hits(Result):
     """Best first."""
 
 
-class Search(_Filtered):
+class SearchTool(_Filtered):
     """Search the wearer's memory by words and by meaning: conversations, facts, how-tos,
     documents and what their camera saw. Use it to gather evidence or several items; for one
     short answer use `ask`. It gives the closest memories even when none is relevant, so judge
@@ -82,7 +82,7 @@ class Search(_Filtered):
         return Hits(memories=disclosed(hits, account.private))
 
 
-class Ask(_Filtered):
+class AskTool(_Filtered):
     """Ask one factual question of the wearer's memory, and get a short answer with the memories
     that it rests on. If `found` is false, try `search` or say that it is not known: do not
     guess."""
@@ -109,7 +109,7 @@ class Briefing(Result):
     sources: list[Mention]
 
 
-class Context(Tool):
+class ContextTool(Tool):
     """Get background on a topic from every kind of the wearer's memory, within a budget of
     tokens. Use it before you plan, advise or write for them."""
 
@@ -141,7 +141,7 @@ class Day(Result):
     """True if a list was cut short. `search` with `since` and `until` reaches the rest."""
 
 
-class Recap(Tool):
+class RecapTool(Tool):
     """Look back on one of the wearer's days: its conversations, the people in it, the
     commitments made or due, and the facts that were learned."""
 
@@ -174,7 +174,7 @@ class Receipt(Result):
     """How many were taken out and not kept, since the cloud has no vault. Tell the user."""
 
 
-class Remember(Tool):
+class RememberTool(Tool):
     """Add a note to the wearer's memory. Use it when they ask you to remember something, and
     give their own words rather than your conclusions. A new fact retires the one that it
     contradicts into history; nothing is erased. Secrets in the text are masked, and cannot be
@@ -203,11 +203,11 @@ class Remember(Tool):
 
 
 TOOLS: dict[str, type[Tool]] = {
-    "search": Search,
-    "ask": Ask,
-    "context": Context,
-    "recap": Recap,
-    "remember": Remember,
+    "search": SearchTool,
+    "ask": AskTool,
+    "context": ContextTool,
+    "recap": RecapTool,
+    "remember": RememberTool,
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lapel.errors import InputError
 from lapel.memory import Memory
-from lapel.privacy.client_metadata import Screen, is_private
+from lapel.privacy.client_metadata import MetadataScreen, is_private
 from lapel.privacy.drafts import checked_text
 from lapel.privacy.redaction import Redactor
 from lapel.reasoning.interface import Claim
@@ -21,12 +21,12 @@ from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Source,
 from lapel.types.scopes import WEARER, Scope, agents_scopes
 from lapel.write.add_result import Added, labels_masked
 from lapel.write.forget import Target
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 from lapel.write.managers.verbatim import NOTE, file_remark
 from lapel_web.logins import Account
 from lapel_web.mem0.filters import Filter
 from lapel_web.mem0.items import Item, is_listed, items_of, numbers_of, predecessors, told_in
-from lapel_web.mem0.requests import Adding, Updating, capture_time
+from lapel_web.mem0.requests import AddRequest, UpdateRequest, capture_time
 from lapel_web.mem0.search import echoes, passing
 from lapel_web.views.forget_requests import CLOUD_NOTICE
 
@@ -36,12 +36,12 @@ _WEARERS_OWN = "That is the wearer's own memory: to erase much of it, use `lapel
 _KEPT_PRIVATE = "Some of it is private: it stays on the hub, and this token does not see it."
 
 
-def add(account: Account, call: Adding) -> Item:
+def add(account: Account, call: AddRequest) -> Item:
     memory, scope, batch = account.memory, call.scope, new_id()
     if scope == WEARER and not call.infer:
         raise InputError("The wearer's turns are always read for facts: leave out `infer=False`")
     turns = call.turns(memory.zone)
-    screen = Screen.of(memory, turns if call.metadata else ())
+    screen = MetadataScreen.of(memory, turns if call.metadata else ())
     metadata = screen.checked(call.metadata)
     if not call.keep_in_cloud:
         memory.check_for_cloud(turns, metadata, scope)
@@ -65,24 +65,24 @@ def add(account: Account, call: Adding) -> Item:
     return {"results": _events(account, added), **reply, "message": message or "Added."}
 
 
-def update(account: Account, changes: Sequence[tuple[Record, Updating]]) -> list[Item]:
+def update(account: Account, changes: Sequence[tuple[Record, UpdateRequest]]) -> list[Item]:
     """If the cloud needs consent for one of them, none is stored."""
     memory = account.memory
     for record, call in () if memory.has_vault else changes:
         if not call.keep_in_cloud:
-            metadata = Screen.of(memory).checked(call.metadata or {})
+            metadata = MetadataScreen.of(memory).checked(call.metadata or {})
             memory.check_edit_for_cloud(record, call.text, metadata)
     return [_update(account, record, call) for record, call in changes]
 
 
-def _update(account: Account, record: Record, call: Updating) -> Item:
+def _update(account: Account, record: Record, call: UpdateRequest) -> Item:
     memory, store = account.memory, account.memory.store
     if all(each is None for each in (call.text, call.metadata, call.timestamp)):
         raise InputError("Give `text`, `metadata` or `timestamp`")
     if call.timestamp is not None and record.scope == WEARER_SCOPE:
         raise InputError("The wearer's memories keep their capture time: leave out `timestamp`")
     at = None if call.timestamp is None else capture_time(call.timestamp, memory.zone)
-    screen = Screen.of(memory)
+    screen = MetadataScreen.of(memory)
     metadata = None if call.metadata is None else screen.checked(call.metadata)
     labels: tuple[str, ...] = ()
     if metadata:
@@ -157,7 +157,7 @@ def _clear(store: Store, scopes: Sequence[Scope]) -> None:
 
 def _keep_verbatim(store: Store, ids: list[str]) -> None:
     store.jobs.finish(ids, Stage.LOCAL)
-    desk = Desk(store, store.get_all(ids), {}, Author.USER)
+    desk = RecordBuilder(store, store.get_all(ids), {}, Author.USER)
     for turn in desk.turns.values():
         file_remark(desk, Claim(turn.text, NOTE, (Source(turn.id, 0, len(turn.text)),)))
 
@@ -179,7 +179,7 @@ def _events(account: Account, added: Added) -> list[Item]:
     return [{**item, "event": event} for item, (_, event) in zip(items, ordered, strict=True)]
 
 
-def _secrets(added: Added, screen: Screen) -> Item:
+def _secrets(added: Added, screen: MetadataScreen) -> Item:
     labels = ", ".join(dict.fromkeys(screen.dropped))
     in_metadata = f" Masked and dropped from the metadata: {labels}." if labels else ""
     return {

@@ -25,7 +25,7 @@ class _Call(BaseModel):
     output_format: Literal["v1.1"] = "v1.1"
 
 
-class Message(BaseModel):
+class ChatMessage(BaseModel):
     role: Literal["user", "assistant", "tool", "system", "developer"] = "user"
     content: Any
     name: str | None = None
@@ -41,8 +41,8 @@ class Message(BaseModel):
         return "\n".join(map(str, texts))
 
 
-class Adding(_Call):
-    messages: Annotated[list[Message], Field(max_length=_MOST_AT_ONCE)]
+class AddRequest(_Call):
+    messages: Annotated[list[ChatMessage], Field(max_length=_MOST_AT_ONCE)]
     user_id: str | None = None
     agent_id: str | None = None
     run_id: str | None = None
@@ -86,7 +86,7 @@ class _Reading(_Call):
     """Nothing expires, so either way gives the same."""
 
 
-class Searching(_Reading):
+class SearchRequest(_Reading):
     query: Annotated[str, Field(max_length=10_000)]
     metadata: Json = {}
     top_k: int = Field(10, ge=1, le=MAX_RESULTS, validation_alias=AliasChoices("top_k", "limit"))
@@ -95,23 +95,23 @@ class Searching(_Reading):
     keyword_search: bool = True
 
 
-class Listing(_Reading):
+class ListRequest(_Reading):
     start_date: str | None = None
     end_date: str | None = None
 
 
-class Updating(_Call):
+class UpdateRequest(_Call):
     text: str | None = None
     metadata: Json | None = None
     keep_in_cloud: bool = False
     timestamp: Any = None
 
 
-class Named(Updating):
+class Named(UpdateRequest):
     memory_id: str
 
 
-class Batch(_Call):
+class BatchRequest(_Call):
     memories: Annotated[list[Named], Field(max_length=_MOST_AT_ONCE)]
 
 

@@ -14,7 +14,14 @@ from lapel_web.mem0 import changes
 from lapel_web.mem0.auth import Reader, Writer, body, unsupported
 from lapel_web.mem0.filters import IDS, Filter
 from lapel_web.mem0.items import history_of, items_of, reachable
-from lapel_web.mem0.requests import Adding, Batch, Json, Listing, Searching, Updating
+from lapel_web.mem0.requests import (
+    AddRequest,
+    BatchRequest,
+    Json,
+    ListRequest,
+    SearchRequest,
+    UpdateRequest,
+)
 from lapel_web.mem0.search import found, listed
 
 router = APIRouter(include_in_schema=False)
@@ -41,12 +48,12 @@ def ping(account: Reader) -> Json:
 
 
 @router.post("/v3/memories/add/", dependencies=_only())
-def add(account: Writer, call: Annotated[Adding, body(Adding)]) -> Json:
+def add(account: Writer, call: Annotated[AddRequest, body(AddRequest)]) -> Json:
     return changes.add(account, call)
 
 
 @router.post("/v3/memories/search/", dependencies=_only())
-def search(account: Reader, call: Annotated[Searching, body(Searching)]) -> Json:
+def search(account: Reader, call: Annotated[SearchRequest, body(SearchRequest)]) -> Json:
     return {"results": found(account, call)}
 
 
@@ -54,7 +61,7 @@ def search(account: Reader, call: Annotated[Searching, body(Searching)]) -> Json
 def get_all(
     request: Request,
     account: Reader,
-    call: Annotated[Listing, body(Listing)],
+    call: Annotated[ListRequest, body(ListRequest)],
     page: Annotated[int, Query(ge=1)] = 1,
     page_size: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = 100,
 ) -> Json:
@@ -81,7 +88,7 @@ def history(account: Reader, id: str) -> list[Json]:
 
 
 @router.put("/v1/memories/{id}/", dependencies=_only())
-def update(account: Writer, id: str, call: Annotated[Updating, body(Updating)]) -> Json:
+def update(account: Writer, id: str, call: Annotated[UpdateRequest, body(UpdateRequest)]) -> Json:
     return changes.update(account, [(reachable(account, id), call)])[0]
 
 
@@ -103,14 +110,14 @@ def delete_all(request: Request, account: Writer) -> Json:
 
 
 @router.put("/v1/batch/", dependencies=_only())
-def update_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
+def update_batch(account: Writer, call: Annotated[BatchRequest, body(BatchRequest)]) -> Json:
     records = [reachable(account, each.memory_id) for each in call.memories]
     results = changes.update(account, list(zip(records, call.memories, strict=True)))
     return {"message": f"Successfully updated {len(results)} memories", "results": results}
 
 
 @router.delete("/v1/batch/", dependencies=_only())
-def delete_batch(account: Writer, call: Annotated[Batch, body(Batch)]) -> Json:
+def delete_batch(account: Writer, call: Annotated[BatchRequest, body(BatchRequest)]) -> Json:
     records = [reachable(account, each.memory_id) for each in call.memories]
     changes.delete(account, records)
     message = f"Successfully deleted {len(records)} memories"

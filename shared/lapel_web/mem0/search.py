@@ -25,7 +25,7 @@ from lapel_web.mem0.items import (
     selection_of,
     told_in,
 )
-from lapel_web.mem0.requests import Listing, Searching
+from lapel_web.mem0.requests import ListRequest, SearchRequest
 
 _BATCH = 200
 _SPARE = 30  # candidates beyond those asked for, since shared words change the order
@@ -40,7 +40,7 @@ class _Found:
     score: float
 
 
-def listed(account: Account, call: Listing, start: int, size: int) -> tuple[int, list[Item]]:
+def listed(account: Account, call: ListRequest, start: int, size: int) -> tuple[int, list[Item]]:
     """How many memories there are, and `size` of them from `start` on."""
     memory = account.memory
     dates = {"gte": call.start_date, "lte": call.end_date}
@@ -54,7 +54,7 @@ def listed(account: Account, call: Listing, start: int, size: int) -> tuple[int,
     return len(numbers), _with_fields([item for _, _, item in page], call.fields)
 
 
-def found(account: Account, call: Searching) -> list[Item]:
+def found(account: Account, call: SearchRequest) -> list[Item]:
     if call.rerank or not call.keyword_search:
         raise unsupported("option", "rerank=True" if call.rerank else "keyword_search=False")
     query = call.query.replace("\0", " ").strip()

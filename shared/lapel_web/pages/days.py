@@ -8,12 +8,12 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel.errors import InputError
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.rows import micros
 from lapel.sync.mutes import RANGE, lift_range, mute_range
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.kinds import EventType
-from lapel_web.pages.poll import Pulse
+from lapel_web.pages.poll import Poll
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.views.calendar import Calendar, named_day
@@ -111,9 +111,9 @@ def _timeline(
 ) -> Response:
     memory = visitor.account.memory
     calendar = Calendar(memory)
-    pulse = Pulse.of(visitor, calendar.now)
+    pulse = Poll.of(visitor, calendar.now)
     day = calendar.day(named) if named else calendar.latest()
-    ahead = memory.store.stretches.within(Time.MUTED, calendar.now, source=RANGE)
+    ahead = memory.store.stretches.within(IntervalKind.MUTED, calendar.now, source=RANGE)
     return render(
         "timeline",
         400 if problem else 200,

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from lapel_web.pages.render import render, templates
 from lapel_web.pages.sessions import LoggedIn, Visitor
-from lapel_web.views.backend import Here, Premises
+from lapel_web.views.backend import Backend, Here
 
 _DONE = {
     "removed": "The device is removed. What it captured stays in memory.",
@@ -33,7 +33,7 @@ def devices(visitor: LoggedIn, premises: Here, done: str = "") -> Response:
 
 def devices_page(
     visitor: Visitor,
-    premises: Premises,
+    premises: Backend,
     problem: str = "",
     *,
     form: str = "",

@@ -10,7 +10,7 @@ from lapel.privacy.redaction import BLANK
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import Episode, EventType, Kind, Procedure, Resource
 from lapel.types.records import Author, Operation, Record
-from lapel_web.views.gaps import Silence
+from lapel_web.views.gaps import Uncaptured
 
 _PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
 _NUMBERED_VOICE = re.compile(r"voice[- ](\d+)", re.IGNORECASE)
@@ -182,7 +182,7 @@ def clock(at: datetime) -> str:
     return f"{at:%H:%M}"
 
 
-def lasting(silence: Silence) -> str:
+def lasting(silence: Uncaptured) -> str:
     since, until = silence.since, silence.until
     if until is None:
         return "until you unmute"

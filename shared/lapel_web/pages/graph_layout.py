@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lapel.recall.browse import Neighbour, Profile, Relation
+from lapel.recall.browse import EntityProfile, GraphRelation, Neighbour
 from lapel.store.mentions import entity_key
 from lapel.types.edges import Node
 from lapel.types.inputs import ME
@@ -23,7 +23,7 @@ _ARROW = 7
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class TextLine:
     text: str
     x: float
     y: float
@@ -35,7 +35,7 @@ class Box:
     y: float
     width: float
     height: float
-    lines: list[Line]
+    lines: list[TextLine]
 
     @property
     def middle(self) -> float:
@@ -49,7 +49,7 @@ class Spoke:
     path: str
     arrow: str
     """The path of a head, which points from subject to object."""
-    labels: list[Line]
+    labels: list[TextLine]
     anchor: str
     outdated: bool
     spoken: str
@@ -66,11 +66,11 @@ class Drawing:
     """A path that the spokes share."""
 
 
-def named(entity: Node | Profile) -> str:
+def named(entity: Node | EntityProfile) -> str:
     return who(ME if entity_key(entity.name) == ME else entity.name) or "Other"
 
 
-def wide(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
+def wide(centre: EntityProfile, neighbours: Sequence[Neighbour]) -> Drawing:
     """The centre between two columns, which read from top left to bottom right."""
     width, row, node_width, run = 1000, 76, 170, 170
     split = len(neighbours) // 2
@@ -89,7 +89,7 @@ def wide(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
             path = f"M{start} {hub.middle}C{half} {hub.middle} {half} {y} {bend} {y}H{end}"
             texts = _labels(neighbour, run - _GAP)
             labels = [
-                Line(text, end - side * _GAP, y + (-7, _LABEL_LINE + 1)[at])
+                TextLine(text, end - side * _GAP, y + (-7, _LABEL_LINE + 1)[at])
                 for at, text in enumerate(texts)
             ]
             arrow = _arrow(centre, neighbour, bend, end, y)
@@ -98,7 +98,7 @@ def wide(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
     return Drawing(width, height, hub, spokes)
 
 
-def tall(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
+def tall(centre: EntityProfile, neighbours: Sequence[Neighbour]) -> Drawing:
     """The centre on top, and a branch from its trunk to each neighbour."""
     width, row, trunk, end = 326, 72, 32, 178
     hub = _box(named(centre), _CENTRE_SIZE, 12, 44, width - 24, 1)
@@ -108,7 +108,7 @@ def tall(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
         box = _box(named(neighbour.entity), _NAME_SIZE, end, y, width - end - 6, 1)
         path = f"M{trunk} {y - 12}q0 12 12 12H{end}"
         labels = [
-            Line(text, trunk + _PADDING, y + (-7, _LABEL_LINE + 1)[at])
+            TextLine(text, trunk + _PADDING, y + (-7, _LABEL_LINE + 1)[at])
             for at, text in enumerate(_labels(neighbour, end - trunk - _PADDING - 8))
         ]
         arrow = _arrow(centre, neighbour, trunk + 12, end, y)
@@ -118,7 +118,7 @@ def tall(centre: Profile, neighbours: Sequence[Neighbour]) -> Drawing:
 
 
 def _spoke(
-    neighbour: Neighbour, box: Box, path: str, arrow: str, labels: list[Line], anchor: str
+    neighbour: Neighbour, box: Box, path: str, arrow: str, labels: list[TextLine], anchor: str
 ) -> Spoke:
     told = "; ".join(
         f"{named(each.tie.subject)}, {each.tie.label}, {named(each.tie.object)}, {_dated(each)}"
@@ -137,14 +137,16 @@ def _labels(neighbour: Neighbour, room: float) -> list[str]:
     return [label + more, _dated(shown)]
 
 
-def _dated(relation: Relation) -> str:
+def _dated(relation: GraphRelation) -> str:
     fact = relation.fact
     if relation.outdated and fact.valid_until:
         return f"until {short_day(fact.valid_until)}"
     return short_day(fact.valid_from or fact.at)
 
 
-def _arrow(centre: Profile, neighbour: Neighbour, inner: float, outer: float, y: float) -> str:
+def _arrow(
+    centre: EntityProfile, neighbour: Neighbour, inner: float, outer: float, y: float
+) -> str:
     outward = entity_key(neighbour.shown.tie.subject.name) in centre.keys
     tip, tail = (outer, inner) if outward else (inner, outer)
     back = _ARROW if tail > tip else -_ARROW
@@ -158,7 +160,7 @@ def _box(name: str, size: int, x: float, y: float, most: float, side: int = 0) -
     height = 25 + _LINE * len(texts)
     middle = x + side * width / 2
     top = y - _LINE * (len(texts) - 1) / 2 + size / 3
-    lines = [Line(text, middle, round(top + at * _LINE)) for at, text in enumerate(texts)]
+    lines = [TextLine(text, middle, round(top + at * _LINE)) for at, text in enumerate(texts)]
     return Box(middle - width / 2, y - height / 2, width, height, lines)
 
 

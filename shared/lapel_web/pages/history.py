@@ -18,48 +18,52 @@ _MOST_COMPARED = 2000  # tokens, since comparing takes their square
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class DiffRun:
     fate: Literal["kept", "removed", "added"]
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class HistoryRow:
     number: int
     """Its place in the record's history."""
     revision: Revision
-    runs: list[Run]
+    runs: list[DiffRun]
     """Empty if it left the text alone."""
     times: int = 1
     """Confirmations that follow each other are one step, the last of them."""
 
 
-def steps(history: Sequence[Revision]) -> list[Step]:
+def steps(history: Sequence[Revision]) -> list[HistoryRow]:
     """Newest first."""
-    found: list[Step] = []
+    found: list[HistoryRow] = []
     ever_changed = len({each.text for each in history}) > 1
     for number, revision in enumerate(history):
         if not found:
-            found.append(Step(number, revision, [Run("kept", revision.text)] * ever_changed))
+            found.append(
+                HistoryRow(number, revision, [DiffRun("kept", revision.text)] * ever_changed)
+            )
         elif revision.text != found[-1].revision.text:
-            found.append(Step(number, revision, difference(found[-1].revision.text, revision.text)))
+            found.append(
+                HistoryRow(number, revision, difference(found[-1].revision.text, revision.text))
+            )
         elif revision.operation is found[-1].revision.operation is Operation.NOOP:
             found[-1] = replace(found[-1], revision=revision, times=found[-1].times + 1)
         else:
-            found.append(Step(number, revision, []))
+            found.append(HistoryRow(number, revision, []))
     return found[::-1]
 
 
-def difference(old: str, new: str) -> list[Run]:
+def difference(old: str, new: str) -> list[DiffRun]:
     """Word by word. Long stretches that did not change lose their middle."""
     runs = []
     for same, before, after in _stretches(_TOKEN.findall(old), _TOKEN.findall(new)):
         if not same:
-            runs += [Run("removed", "".join(before)), Run("added", "".join(after))]
+            runs += [DiffRun("removed", "".join(before)), DiffRun("added", "".join(after))]
         elif len(before) > 3 * _CONTEXT:
-            runs.append(Run("kept", "".join([*before[:_CONTEXT], " … ", *before[-_CONTEXT:]])))
+            runs.append(DiffRun("kept", "".join([*before[:_CONTEXT], " … ", *before[-_CONTEXT:]])))
         else:
-            runs.append(Run("kept", "".join(before)))
+            runs.append(DiffRun("kept", "".join(before)))
     return [run for run in runs if run.text]
 
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from lapel.errors import NotFoundError
-from lapel.recall.browse import Browser, Profile, subject_of
+from lapel.recall.browse import Browser, EntityProfile, subject_of
 from lapel.store import Selection
 from lapel.store.mentions import entity_key
 from lapel.types.edges import Node
@@ -27,7 +27,7 @@ Part = Literal["now", "before", "conversations", "commitments"]
 router = APIRouter()
 
 
-def address(entity: Node | Profile) -> str:
+def address(entity: Node | EntityProfile) -> str:
     name = " ".join(entity.name.split())
     # A browser resolves a segment of dots away, even an escaped one. A space is no part of a key.
     segment = quote(f"{name} " if name in (".", "..") else name, safe="")
@@ -82,7 +82,7 @@ def entity(visitor: LoggedIn, name: str, part: Part | None = None, cursor: str =
     )
 
 
-def _lists(browser: Browser, of: Profile, only: Part | None, cursor: str) -> dict[Part, Page]:
+def _lists(browser: Browser, of: EntityProfile, only: Part | None, cursor: str) -> dict[Part, Page]:
     """One list of an entity's, or the beginning of each."""
     limit, start = (PAGE_SIZE, cursor) if only else (2 * _GLIMPSE, None)
     readers = {
@@ -118,7 +118,7 @@ def graph(visitor: LoggedIn, name: str = "", cursor: str = "") -> Response:
     )
 
 
-def _first_centre(browser: Browser) -> Profile:
+def _first_centre(browser: Browser) -> EntityProfile:
     wearer = browser.profile(ME)
     if browser.neighbours(wearer, 1).items:
         return wearer

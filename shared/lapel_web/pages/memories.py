@@ -15,7 +15,7 @@ from lapel.types.inputs import ME
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
 from lapel.write.forget import Erasure, Target, may_cover_capture
-from lapel_web.pages.memory_detail import Story
+from lapel_web.pages.memory_detail import MemoryDetail
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.views.forget_requests import progress
@@ -47,7 +47,7 @@ def _story(
     visitor: Visitor, id: str, page: int = 0, *, notice: str = "", problem: str = ""
 ) -> Response:
     memory = visitor.account.memory
-    story = Story.of(memory, id, page)
+    story = MemoryDetail.of(memory, id, page)
     shown = [story.record, *(cited.record for cited in story.sources)]
     return render(
         "memory",

@@ -10,7 +10,7 @@ from lapel.store import Store
 from lapel.types.edges import Node, ties
 from lapel.types.kinds import EventType, Fact, Kind
 from lapel.types.records import Record, Role
-from lapel_web.pages.history import Step, steps
+from lapel_web.pages.history import HistoryRow, steps
 
 PAGE_SIZE = 50
 
@@ -25,11 +25,11 @@ class Citation:
 
 
 @dataclass(frozen=True, slots=True)
-class Story:
+class MemoryDetail:
     """Its parts, sources and history are paged together, since few records have many of two."""
 
     record: Record
-    history: list[Step]
+    history: list[HistoryRow]
     causes: set[str]
     """The ids of the turns that caused its steps, if they are still here."""
     sources: list[Citation]

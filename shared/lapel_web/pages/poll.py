@@ -9,7 +9,7 @@ from typing import Self
 from fastapi import APIRouter
 
 from lapel.store import Store
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.sync.health import Health
 from lapel_web.pages.filters import clock, counted, short_day
 from lapel_web.pages.sessions import LoggedIn, Visitor
@@ -21,7 +21,7 @@ router = APIRouter()
 
 
 @dataclass(frozen=True, slots=True)
-class Pulse:
+class Poll:
     stamp: str
     """Changes whenever a record, a gap, a mute or the date does."""
     standing: str
@@ -40,9 +40,9 @@ class Pulse:
 
 
 @router.get("/pulse")
-def pulse(visitor: LoggedIn) -> Pulse:
+def pulse(visitor: LoggedIn) -> Poll:
     memory = visitor.account.memory
-    return Pulse.of(visitor, memory.store.clock().astimezone(memory.zone))
+    return Poll.of(visitor, memory.store.clock().astimezone(memory.zone))
 
 
 def complete_until(hubs: Sequence[Health]) -> datetime | None:
@@ -54,7 +54,7 @@ def complete_until(hubs: Sequence[Health]) -> datetime | None:
 def _stamp(store: Store, now: datetime) -> str:
     # Each write, a private one or an erasure too, moves a sketch to the end of its table.
     written = store.database.value("SELECT max(seq) FROM sketches")
-    state = written, store.stretches.summary(Time.MISSED, Time.MUTED), now.date()
+    state = written, store.stretches.summary(IntervalKind.MISSED, IntervalKind.MUTED), now.date()
     return hashlib.blake2s(repr(state).encode(), digest_size=8).hexdigest()
 
 

@@ -21,7 +21,7 @@ router = APIRouter()
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
+class SearchForm:
     """The form, as it was typed."""
 
     q: str = ""
@@ -37,7 +37,7 @@ class Search:
 
 
 @router.get("/search")
-def search(visitor: LoggedIn, form: Annotated[Search, Depends()], page: int = 1) -> Response:
+def search(visitor: LoggedIn, form: Annotated[SearchForm, Depends()], page: int = 1) -> Response:
     memory, page = visitor.account.memory, min(max(page, 1), _LAST_PAGE)
     try:
         answer, hits = _look_up(memory, form, page)
@@ -59,7 +59,7 @@ def search(visitor: LoggedIn, form: Annotated[Search, Depends()], page: int = 1)
     )
 
 
-def _look_up(memory: Memory, form: Search, page: int) -> tuple[Answer | None, list[Hit]]:
+def _look_up(memory: Memory, form: SearchForm, page: int) -> tuple[Answer | None, list[Hit]]:
     if not (words := form.q.strip()):
         return None, []
     calendar, kinds = Calendar(memory), form.kind or None

@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 from lapel import InputError
 from lapel.exports import FORMATS, export
 from lapel.privacy.names import name_facts
-from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.auth.passwords import SHORTEST
 from lapel_web.logins import logins_of
 from lapel_web.pages.csrf import Text
@@ -25,7 +25,7 @@ from lapel_web.pages.sessions import (
     let_in,
     typed_twice,
 )
-from lapel_web.views.backend import Here, Premises
+from lapel_web.views.backend import Backend, Here
 
 Ticked = Annotated[bool, Form()]
 
@@ -46,13 +46,13 @@ def settings(request: Request, visitor: LoggedIn, premises: Here, done: str = ""
 def settings_page(
     request: Request,
     visitor: Visitor,
-    premises: Premises,
+    premises: Backend,
     problem: str = "",
     *,
     form: str = "",
     notice: str = "",
     typed: dict[str, object] | None = None,
-    made: tuple[Token, str] | None = None,
+    made: tuple[TokenInfo, str] | None = None,
 ) -> Response:
     """`form` names the one that has the `problem`, and `typed` holds its fields."""
     return render(
@@ -78,7 +78,7 @@ def add_token(
     request: Request,
     visitor: Posted,
     premises: Here,
-    scope: Annotated[Scope, Form()],
+    scope: Annotated[TokenScope, Form()],
     name: Text = "",
     private: Ticked = False,
 ) -> Response:

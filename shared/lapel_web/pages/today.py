@@ -12,11 +12,11 @@ from lapel.types.inputs import Turn
 from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.types.records import Record
 from lapel_web.pages.commitments import most_pressing
-from lapel_web.pages.poll import Pulse
+from lapel_web.pages.poll import Poll
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
 from lapel_web.views.calendar import Calendar
-from lapel_web.views.day_summary import Glance
+from lapel_web.views.day_summary import DaySummary
 from lapel_web.views.timeline import moments, pictured
 
 _COMMITMENTS = 6
@@ -69,7 +69,7 @@ def _today(
 ) -> Response:
     memory = visitor.account.memory
     store, calendar = memory.store, Calendar(memory)
-    pulse, day = Pulse.of(visitor, calendar.now), calendar.latest()
+    pulse, day = Poll.of(visitor, calendar.now), calendar.latest()
     episodes = store.page(day.narrow(Selection(kinds=[Kind.EPISODIC])), _RECORDS).items
     # Commitments have a list of their own.
     episodes = [each for each in episodes if each.event_type is not EventType.COMMITMENT]
@@ -81,7 +81,7 @@ def _today(
         pulse=pulse,
         today=calendar.today,
         day=day,
-        glance=Glance.of(store, day),
+        glance=DaySummary.of(store, day),
         commitments=most_pressing(store, _COMMITMENTS, ticked),
         moments=latest,
         pictured=pictured(memory, (moment.record for moment in latest)),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter
 
-from lapel.store.intervals import FOREVER, Time
+from lapel.store.intervals import FOREVER, IntervalKind
 from lapel.store.rows import EPOCH
 from lapel.sync.mutes import lift_range, mute_range
 from lapel_web.logins import Bearer
@@ -16,7 +16,7 @@ router = APIRouter(tags=["capture"])
 
 
 class Gap(Shown):
-    kind: Literal[Time.MISSED, Time.MUTED]
+    kind: Literal[IntervalKind.MISSED, IntervalKind.MUTED]
     since: Stamp
     until: Stamp | None
     """Null for a mute with no end."""

@@ -173,11 +173,11 @@ def get_core(account: Bearer) -> Core:
     return Core(human=blocks[Block.HUMAN], persona=blocks[Block.PERSONA])
 
 
-def _entity(profile: browse.Profile) -> Entity:
+def _entity(profile: browse.EntityProfile) -> Entity:
     return Entity(name=profile.name, type=profile.type, aliases=list(profile.aliases))
 
 
-def _edge(relation: browse.Relation) -> Edge:
+def _edge(relation: browse.GraphRelation) -> Edge:
     tie = relation.tie
     return Edge(
         subject=tie.subject.name,

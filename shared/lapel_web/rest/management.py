@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import Field
 
-from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.logins import Bearer, bearer_token
 from lapel_web.rest.inputs import Given, body
 from lapel_web.views.backend import Here, HubStatus
@@ -21,19 +21,19 @@ class HubList:
 
 @dataclass(frozen=True, slots=True)
 class TokenList:
-    items: list[Token]
+    items: list[TokenInfo]
 
 
 class TokenWanted(Given):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")] | None = None
-    scope: Scope = Scope.READ
+    scope: TokenScope = TokenScope.READ
     private: bool = Field(False, description="On a hub: whether it gets private records.")
 
 
 @dataclass(frozen=True, slots=True)
 class TokenMade:
     name: str
-    scope: Scope
+    scope: TokenScope
     private: bool
     token: str
 

@@ -7,7 +7,7 @@ from typing import Annotated, Protocol
 
 from fastapi import Depends, Request
 
-from lapel_web.auth.api_tokens import Scope, Token
+from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.logins import Account
 
 
@@ -50,23 +50,23 @@ class Figure:
     value: str
 
 
-class Premises(Protocol):
+class Backend(Protocol):
     """Called from worker threads, with whatever text a client sent."""
 
     @property
-    def scopes(self) -> Sequence[Scope]: ...
+    def scopes(self) -> Sequence[TokenScope]: ...
 
-    def tokens(self, account: Account) -> list[Token]: ...
+    def tokens(self, account: Account) -> list[TokenInfo]: ...
 
     def add_token(
         self,
         account: Account,
         name: str | None,
-        scope: Scope,
+        scope: TokenScope,
         *,
         private: bool,
         maker: str | None = None,
-    ) -> tuple[Token, str]:
+    ) -> tuple[TokenInfo, str]:
         """Returns it with its secret, which cannot be shown again."""
 
     def revoke_token(self, account: Account, name: str) -> None: ...
@@ -77,12 +77,12 @@ class Premises(Protocol):
     def usage(self, account: Account) -> list[Figure]: ...
 
 
-def _premises(request: Request) -> Premises:
-    premises: Premises = request.app.state.premises
+def _premises(request: Request) -> Backend:
+    premises: Backend = request.app.state.premises
     return premises
 
 
-Here = Annotated[Premises, Depends(_premises)]
+Here = Annotated[Backend, Depends(_premises)]
 
 
 def size_in_words(size: int) -> str:

@@ -28,7 +28,7 @@ _ANY_IN_PARTS = "SELECT " + ", ".join([f"EXISTS (SELECT 1 {_BETWEEN})"] * len(PA
 
 
 @dataclass(frozen=True, slots=True)
-class Day:
+class CalendarDay:
     date: date
     since: datetime
     until: datetime
@@ -81,27 +81,27 @@ class Calendar:
         at_home = nearest.astimezone(self._zone).utcoffset() == offset
         return guess if at_home else guess.replace(tzinfo=timezone(offset))
 
-    def day(self, day: date) -> Day:
+    def day(self, day: date) -> CalendarDay:
         if not _possible(day):
             raise InputError(f"Give a day from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
-        return Day(day, self._midnight(day), self._midnight(day + _DAY))
+        return CalendarDay(day, self._midnight(day), self._midnight(day + _DAY))
 
-    def day_of(self, record: Record) -> Day:
+    def day_of(self, record: Record) -> CalendarDay:
         """The record's own date, unless its neighbours were captured at another offset."""
         day = self.day(record.at.date())
         step = (micros(record.at) >= micros(day.until)) - (micros(record.at) < micros(day.since))
         return self.day(day.date + step * _DAY) if step else day
 
-    def latest(self) -> Day:
+    def latest(self) -> CalendarDay:
         """Today, or the last day before it on which anything was remembered."""
         today = self.day(self.today)
         return self._nearest("at < ? ORDER BY at DESC", today.until) or today
 
-    def before(self, day: Day) -> Day | None:
+    def before(self, day: CalendarDay) -> CalendarDay | None:
         """The nearest that is not empty."""
         return self._nearest("at < ? ORDER BY at DESC", day.since)
 
-    def after(self, day: Day) -> Day | None:
+    def after(self, day: CalendarDay) -> CalendarDay | None:
         return self._nearest("at >= ? ORDER BY at", day.until)
 
     def month(self, day: date) -> Month:
@@ -112,7 +112,7 @@ class Calendar:
     def _midnight(self, day: date) -> datetime:
         return self.local(datetime.combine(day, time()))
 
-    def _nearest(self, clause: str, edge: datetime) -> Day | None:
+    def _nearest(self, clause: str, edge: datetime) -> CalendarDay | None:
         found = self._store.where(f"n = (SELECT n {EPISODES} AND {clause} LIMIT 1)", micros(edge))
         return self.day_of(found[0]) if found else None
 

@@ -7,7 +7,7 @@ from lapel.store import Selection, Store
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
-from lapel_web.views.calendar import Day
+from lapel_web.views.calendar import CalendarDay
 
 _LISTED = 4
 _MOST_COUNTED = 99
@@ -25,7 +25,7 @@ _COUNTED = {
 
 
 @dataclass(frozen=True, slots=True)
-class Glance:
+class DaySummary:
     tallies: list[tuple[str, str]]
     """Such as "3" and "conversations"."""
     conversations: list[Record]
@@ -34,7 +34,7 @@ class Glance:
     facts: list[Record]
 
     @classmethod
-    def of(cls, store: Store, day: Day) -> Self:
+    def of(cls, store: Store, day: CalendarDay) -> Self:
         counts = {noun: _count(store, day.narrow(each)) for noun, each in _COUNTED.items()}
         conversations = store.page(day.narrow(_CONVERSATIONS), _LISTED).items
         speakers = dict.fromkeys(name for each in conversations for name in each.participants)

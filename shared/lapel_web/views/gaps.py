@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from lapel.memory import Memory
-from lapel.store.intervals import FOREVER, Time
+from lapel.store.intervals import FOREVER, IntervalKind
 
 
 @dataclass(frozen=True, slots=True)
-class Silence:
-    kind: Time
+class Uncaptured:
+    kind: IntervalKind
     since: datetime
     until: datetime | None
     """None for a mute with no end."""
@@ -30,24 +30,24 @@ class Silence:
         }
 
 
-def silences(memory: Memory, since: datetime, until: datetime) -> list[Silence]:
+def silences(memory: Memory, since: datetime, until: datetime) -> list[Uncaptured]:
     """Those that overlap a time, whole and newest first. The cloud has those of all its hubs."""
     zone = memory.zone
     found = [
-        Silence(
+        Uncaptured(
             kind,
             each.since.astimezone(zone),
             each.until.astimezone(zone) if each.until < FOREVER else None,
-            each.source if kind is Time.MISSED else "",
+            each.source if kind is IntervalKind.MISSED else "",
             each.reason,
         )
-        for kind in (Time.MISSED, Time.MUTED)
+        for kind in (IntervalKind.MISSED, IntervalKind.MUTED)
         for each in memory.store.stretches.within(kind, since, until)
     ]
     return _distinct(found)[::-1]
 
 
-def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Silence]:
+def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Uncaptured]:
     """As they are set now, since no record is kept of them. A hub does not tell its cloud."""
     zone = memory.settings.zone
     day = since.astimezone(zone).date() - timedelta(days=1)
@@ -56,17 +56,17 @@ def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Si
             began = datetime.combine(day, start, zone)
             ended = datetime.combine(day + timedelta(days=end < start), end, zone)
             if began < until and since < ended:
-                yield Silence(Time.MUTED, began, ended, "", "quiet hours, as set now")
+                yield Uncaptured(IntervalKind.MUTED, began, ended, "", "quiet hours, as set now")
         day += timedelta(days=1)
 
 
-def _distinct(found: list[Silence]) -> list[Silence]:
+def _distinct(found: list[Uncaptured]) -> list[Uncaptured]:
     """In order, less those that lie within a like one: each hub tells of the cloud's own mutes."""
 
-    def end(each: Silence) -> float:
+    def end(each: Uncaptured) -> float:
         return (each.until or FOREVER).timestamp()
 
-    kept, covered = [], dict[tuple[Time, str, str], float]()
+    kept, covered = [], dict[tuple[IntervalKind, str, str], float]()
     for each in sorted(found, key=lambda each: (each.since.timestamp(), -end(each))):
         like = each.kind, each.source, each.reason
         if end(each) > covered.get(like, -math.inf):

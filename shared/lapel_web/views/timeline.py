@@ -9,8 +9,8 @@ from lapel.store import Selection, Store
 from lapel.store.rows import micros
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
-from lapel_web.views.calendar import Day
-from lapel_web.views.gaps import Silence, quiet_hours, silences
+from lapel_web.views.calendar import CalendarDay
+from lapel_web.views.gaps import Uncaptured, quiet_hours, silences
 
 PAGE_SIZE = 40
 
@@ -31,7 +31,7 @@ class Moment:
         return self.turns[0] if self.turns else self.record
 
 
-Entry = Moment | list[Silence]
+Entry = Moment | list[Uncaptured]
 """Gaps with nothing between them stay together, since a weak link makes hundreds."""
 
 
@@ -46,7 +46,9 @@ class DayPage:
     """Of the page before, which is "" for the first."""
 
 
-def day_page(memory: Memory, day: Day, cursor: str = "", only: EventType | None = None) -> DayPage:
+def day_page(
+    memory: Memory, day: CalendarDay, cursor: str = "", only: EventType | None = None
+) -> DayPage:
     store, selection = memory.store, _selection(day, only)
     page = store.page(selection, PAGE_SIZE, cursor)
     since = micros(page.items[-1].at if page.next else day.since)
@@ -61,7 +63,7 @@ def day_page(memory: Memory, day: Day, cursor: str = "", only: EventType | None 
     )
 
 
-def cursor_to(store: Store, day: Day, record: Record) -> str:
+def cursor_to(store: Store, day: CalendarDay, record: Record) -> str:
     """Of a page that has the record: the first, or else one with the record in its middle."""
     (position,) = store.database.rows("SELECT at, n FROM records WHERE id = ?", record.id)
     selection = _selection(day, None)
@@ -91,7 +93,7 @@ def moments(store: Store, newest_first: Iterable[Record]) -> list[Moment]:
     return [_moment(store, group) for group in reversed(groups.values())]
 
 
-def silences_of(memory: Memory, day: Day) -> list[Silence]:
+def silences_of(memory: Memory, day: CalendarDay) -> list[Uncaptured]:
     """With the hub's quiet hours. One that began on an earlier day is cut at midnight."""
     found = [*silences(memory, day.since, day.until), *quiet_hours(memory, day.since, day.until)]
     return [
@@ -110,7 +112,7 @@ def pictured(memory: Memory, records: Iterable[Record]) -> set[str]:
     return set(filter(memory.thumbnail, sightings))
 
 
-def _selection(day: Day, only: EventType | None) -> Selection:
+def _selection(day: CalendarDay, only: EventType | None) -> Selection:
     return day.narrow(Selection(event_type=only) if only else Selection(kinds=[Kind.EPISODIC]))
 
 
@@ -130,8 +132,8 @@ def _cursor_above(store: Store, selection: Selection, position: tuple[int, ...],
     return "".join(f"{at}_{n}" for at, n in rows)
 
 
-def _interleaved(newest_first: Iterable[Moment], silent: Iterable[Silence]) -> list[Entry]:
-    every: list[Moment | Silence] = [*newest_first, *silent]
+def _interleaved(newest_first: Iterable[Moment], silent: Iterable[Uncaptured]) -> list[Entry]:
+    every: list[Moment | Uncaptured] = [*newest_first, *silent]
     entries: list[Entry] = []
     for each in sorted(every, key=lambda each: micros(_start(each)), reverse=True):
         if isinstance(each, Moment):
@@ -143,7 +145,7 @@ def _interleaved(newest_first: Iterable[Moment], silent: Iterable[Silence]) -> l
     return entries
 
 
-def _start(entry: Moment | Silence) -> datetime:
+def _start(entry: Moment | Uncaptured) -> datetime:
     return entry.start.at if isinstance(entry, Moment) else entry.since
 
 

@@ -10,17 +10,17 @@ import httpx
 from lapel import Kind, Record
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import SYNCED_KINDS, EventType
-from lapel_sim.demo.system import ACCOUNT, Stage
+from lapel_sim.demo.system import ACCOUNT, DemoSystem
 from lapel_sim.scenario import Expectations, Scenario
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class DemoCheck:
     what: str
     ok: bool
 
 
-def verify(stage: Stage, expect: Expectations) -> list[Check]:
+def verify(stage: DemoSystem, expect: Expectations) -> list[DemoCheck]:
     hub = [*_on_the_hub(stage, expect), *_of_the_voices(stage)]
     return [*hub, *_in_the_cloud(stage, expect), *_at_rest(stage)]
 
@@ -35,32 +35,32 @@ def _holds(records: Iterable[Record], word: str) -> bool:
     return any(word.lower() in record.text.lower() for record in records)
 
 
-def _on_the_hub(stage: Stage, expect: Expectations) -> Iterator[Check]:
+def _on_the_hub(stage: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
     hub = stage.hub
     for kind, words in expect.keywords.items():
         filed = all(_holds(hub.records(kind), word) for word in words)
-        yield Check(f"{kind} memory holds: {', '.join(words)}", filed)
+        yield DemoCheck(f"{kind} memory holds: {', '.join(words)}", filed)
     values = [hub.vault.reveal(entry.id) for entry in hub.records(Kind.VAULT)]
     masked = not any(spelled(expect.code).search(record.text) for record in hub.records())
-    yield Check("the code is in the vault, and in no record", expect.code in values and masked)
+    yield DemoCheck("the code is in the vault, and in no record", expect.code in values and masked)
 
     old, new = expect.change.outdated, expect.change.current
     current = hub.records(Kind.SEMANTIC)
     retired = [fact for fact in hub.records(Kind.SEMANTIC, outdated=True) if fact.outdated]
     replaced = _holds(retired, old) and _holds(current, new) and not _holds(current, old)
-    yield Check(
+    yield DemoCheck(
         f"{new} replaced {old}, and nothing else was retired", replaced and len(retired) == 1
     )
 
     kept = sum(record.event_type is EventType.SIGHTING for record in hub.records())
-    yield Check(f"{expect.frames_kept} frames were kept", kept == expect.frames_kept)
+    yield DemoCheck(f"{expect.frames_kept} frames were kept", kept == expect.frames_kept)
     for question in expect.questions:
         answer = hub.ask(question.ask)
         right = answer.found and question.answer_holds.lower() in answer.text.lower()
-        yield Check(f"{question.ask} {question.answer_holds}", right and bool(answer.sources))
+        yield DemoCheck(f"{question.ask} {question.answer_holds}", right and bool(answer.sources))
 
 
-def _of_the_voices(stage: Stage) -> Iterator[Check]:
+def _of_the_voices(stage: DemoSystem) -> Iterator[DemoCheck]:
     lines = [line for scene in Scenario.load(stage.cast.folder).scenes for line in scene.say]
     own, others = list[Record](), list[Record]()
     for turn in stage.hub.records(Kind.EPISODIC):
@@ -69,15 +69,15 @@ def _of_the_voices(stage: Stage) -> Iterator[Check]:
             (others if stage.cast.voice_of(line) else own).append(turn)
     # A word or two may be too little to be sure of.
     known = all(t.speaker == ME or (t.speaker == UNKNOWN and len(t.text.split()) < 5) for t in own)
-    yield Check("the wearer's voice was recognised", bool(own) and known)
+    yield DemoCheck("the wearer's voice was recognised", bool(own) and known)
     labels = {turn.speaker for turn in others}
     apart = len(labels) == len(stage.cast.others) and not labels & {ME, UNKNOWN}
     derived = stage.hub.store.dependents(*(turn.id for turn in others))
     in_core = any(record.kind is Kind.CORE for record in derived)
-    yield Check("the friend's was told apart, and none of it is in core", apart and not in_core)
+    yield DemoCheck("the friend's was told apart, and none of it is in core", apart and not in_core)
 
 
-def _in_the_cloud(stage: Stage, expect: Expectations) -> Iterator[Check]:
+def _in_the_cloud(stage: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
     headers = {"Authorization": f"Bearer {stage.token}"}
     with httpx.Client(base_url=stage.cloud.url, headers=headers, trust_env=False) as client:
         listed = client.get("/api/v1/memories", params={"limit": 1000}).json()["items"]
@@ -85,24 +85,24 @@ def _in_the_cloud(stage: Stage, expect: Expectations) -> Iterator[Check]:
     shared = {(record.id, record.text) for record in stage.hub.records() if record.may_sync}
     same = {(item["id"], item["text"]) for item in listed} == shared
     kinds = {item["kind"] for item in listed} == set(SYNCED_KINDS)
-    yield Check("the cloud has the four kinds, and all of them that may sync", same and kinds)
-    yield Check("the cloud's search works", expect.questions[0].answer_holds in found)
+    yield DemoCheck("the cloud has the four kinds, and all of them that may sync", same and kinds)
+    yield DemoCheck("the cloud's search works", expect.questions[0].answer_holds in found)
 
     wire = "\n".join(stage.unsealed())
     leaked = any(spelled(word).search(wire) for word in expect.stays_on_hub)
     carried = expect.change.current in wire
-    yield Check("the name, the allergy and the code are in no message", carried and not leaked)
+    yield DemoCheck("the name, the allergy and the code are in no message", carried and not leaked)
 
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
         page = browser.get(stage.cloud.login_link(ACCOUNT))
-    yield Check("the link logs in to the dashboard", expect.change.current in page.text)
+    yield DemoCheck("the link logs in to the dashboard", expect.change.current in page.text)
 
 
-def _at_rest(stage: Stage) -> Iterator[Check]:
+def _at_rest(stage: DemoSystem) -> Iterator[DemoCheck]:
     # Shorter words turn up in random bytes by chance.
     words = {
         word for record in stage.hub.records() for word in record.text.split() if len(word) > 5
     }
     files = [path.read_bytes() for path in stage.folder.rglob("*") if path.is_file()]
     readable = any(word.encode() in content for word in words for content in files)
-    yield Check("no file of the hub or the cloud holds a memory in plain text", not readable)
+    yield DemoCheck("no file of the hub or the cloud holds a memory in plain text", not readable)

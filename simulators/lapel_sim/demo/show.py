@@ -23,8 +23,8 @@ from lapel_cloud.accounts.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABL
 from lapel_edge import uplink
 from lapel_edge.cli.output import counted, kind_name, plain, print_json
 from lapel_edge.hearing.transcriber import load_transcriber
-from lapel_sim.demo.checks import Check, verify
-from lapel_sim.demo.system import ACCOUNT, Stage, staged
+from lapel_sim.demo.checks import DemoCheck, verify
+from lapel_sim.demo.system import ACCOUNT, DemoSystem, staged
 from lapel_sim.glasses import Glasses
 from lapel_sim.scenario import Scenario
 
@@ -57,14 +57,14 @@ def _heading(out: Console, text: str) -> None:
     out.print(Text(f"\n{text}", "bold"))
 
 
-def _fetch_models(stage: Stage) -> None:
+def _fetch_models(stage: DemoSystem) -> None:
     stage.hub.search("anything")
     load_reranker().score("Anything?", "Something.")
     load_reader().read("Anything?", "Something.")
     load_transcriber(stage.hub.settings.speech_model, stage.hub.settings.language)
 
 
-def _play(out: Console, stage: Stage, scenario: Scenario) -> None:
+def _play(out: Console, stage: DemoSystem, scenario: Scenario) -> None:
     _heading(out, "1. Simulated glasses send an invented person's day, as Opus and JPEG packets")
     out.print("  The wearer has enrolled their voice, and is `me`. A friend has not.")
     glasses, began = Glasses(scenario), time.monotonic()
@@ -78,7 +78,7 @@ def _play(out: Console, stage: Stage, scenario: Scenario) -> None:
     )
 
 
-def _tell(out: Console, stage: Stage, record: Record) -> None:
+def _tell(out: Console, stage: DemoSystem, record: Record) -> None:
     text = " / ".join(record.text.splitlines())
     said = text if record.event_type is EventType.SIGHTING else f"Heard {record.speaker}: {text}"
     out.print(Text(f"  {record.at:%H:%M}", "dim"), plain(said))
@@ -90,7 +90,7 @@ def _tell(out: Console, stage: Stage, record: Record) -> None:
         out.print("        ->", kind_name(derived), plain("; ".join(notes), "dim"))
 
 
-def _sync(out: Console, stage: Stage) -> None:
+def _sync(out: Console, stage: DemoSystem) -> None:
     _heading(out, "2. The hub syncs with the cloud, in sealed batches over MQTT")
     uplink.sync(stage.hub)
     counts = stage.cloud.directory.memory(ACCOUNT).counts()
@@ -102,7 +102,7 @@ def _sync(out: Console, stage: Stage) -> None:
             out.print("   ", kind_name(record), plain(record.text), Text(private, "dim"))
 
 
-def _ask(out: Console, stage: Stage, scenario: Scenario) -> None:
+def _ask(out: Console, stage: DemoSystem, scenario: Scenario) -> None:
     _heading(out, "3. The hub answers, with no network and no LLM")
     for question in scenario.expect.questions:
         answer = stage.hub.ask(question.ask)
@@ -111,7 +111,7 @@ def _ask(out: Console, stage: Stage, scenario: Scenario) -> None:
         out.print("   ", plain(" ".join(answer.text.split())), Text(when, "dim"))
 
 
-def _serve(out: Console, stage: Stage) -> None:
+def _serve(out: Console, stage: DemoSystem) -> None:
     directory, password = stage.cloud.directory, secrets.token_hex(6)
     directory.passwords.set(directory.id_of(ACCOUNT), password)
     _heading(out, "4. Open the dashboard. This link logs in once:")
@@ -122,7 +122,7 @@ def _serve(out: Console, stage: Stage) -> None:
         threading.Event().wait()
 
 
-def _report(out: Console, checks: list[Check]) -> bool:
+def _report(out: Console, checks: list[DemoCheck]) -> bool:
     _heading(out, "4. Checks")
     for check in checks:
         out.print(

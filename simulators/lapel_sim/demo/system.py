@@ -22,7 +22,7 @@ ACCOUNT = "demo"
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class DemoSystem:
     folder: Path
     cast: Cast
     hub: Memory
@@ -54,7 +54,7 @@ class Stage:
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Stage]:
+def staged(folder: Path) -> Iterator[DemoSystem]:
     """The wearer is enrolled, and has said nothing yet."""
     messages: list[tuple[str, bytes]] = []
     cast, home = Cast.load(), folder / "hub"
@@ -68,4 +68,4 @@ def staged(folder: Path) -> Iterator[Stage]:
         token = cloud.directory.add_account(ACCOUNT)
         pairing = uplink.pair(hub, cloud.url, cloud.directory.invite(ACCOUNT))
         Roster(hub).enrol(lesson_in_files([cast.enrolment_sound]))
-        yield Stage(folder, cast, hub, Intake(hub), cloud, token, pairing.channel, messages)
+        yield DemoSystem(folder, cast, hub, Intake(hub), cloud, token, pairing.channel, messages)

@@ -16,11 +16,11 @@ import typer
 from lapel import InputError
 from lapel_edge.cli.options import AsJson
 from lapel_edge.cli.output import counted, print_json, say
-from lapel_sim.fleet.plan import Plan
+from lapel_sim.fleet.plan import FleetPlan
 
 if TYPE_CHECKING:
     from lapel_cloud.accounts.directory import Directory
-    from lapel_sim.fleet.driver import Report
+    from lapel_sim.fleet.driver import FleetReport
 
 app = typer.Typer()
 
@@ -55,7 +55,7 @@ def fleet(
         raise InputError("--seconds and --patience are numbers of seconds")
     if url is None and (data or database or ca):
         raise InputError("Give the URL of the cloud too, such as http://127.0.0.1:8600")
-    plan = Plan(f"fleet-{secrets.token_hex(4)}", hubs, per_account, records, seconds, patience)
+    plan = FleetPlan(f"fleet-{secrets.token_hex(4)}", hubs, per_account, records, seconds, patience)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     try:
         report = _run(plan, url, data, database, ca)
@@ -70,8 +70,8 @@ def fleet(
 
 
 def _run(
-    plan: Plan, url: str | None, data: Path | None, database: str | None, ca: Path | None
-) -> "Report":
+    plan: FleetPlan, url: str | None, data: Path | None, database: str | None, ca: Path | None
+) -> "FleetReport":
     from lapel_cloud.service.manager import running_cloud
     from lapel_sim.fleet.driver import drive
 
@@ -96,7 +96,7 @@ def _directory(data: Path | None, database: str | None) -> "Directory":
     return Directory(data, database=database or os.environ.get("LAPEL_CLOUD_DATABASE") or None)
 
 
-def _show(report: "Report") -> None:
+def _show(report: "FleetReport") -> None:
     say(
         f"{counted(report.hubs, 'hub')} synced {counted(report.records, 'record')} in "
         f"{report.seconds:.1f} s: {report.records_per_second:,.0f} a second."

@@ -21,7 +21,7 @@ from lapel.system.tls import read_ca, trusting
 from lapel.types.kinds import EventType
 from lapel_cloud.accounts.directory import Directory
 from lapel_sim.fleet.hubs import Squad, Trip
-from lapel_sim.fleet.plan import Faults, Plan
+from lapel_sim.fleet.plan import Faults, FleetPlan
 
 SYNCING = "The hubs are talking and syncing."
 
@@ -38,7 +38,7 @@ class Lag:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class FleetReport:
     ok: bool
     hubs: int
     accounts: int
@@ -55,14 +55,14 @@ class Report:
 
 
 def drive(
-    plan: Plan,
+    plan: FleetPlan,
     directory: Directory,
     url: str,
     folder: Path,
     *,
     ca: Path | None = None,
     note: Callable[[str], None] = lambda line: None,
-) -> Report:
+) -> FleetReport:
     """`directory` is that of the cloud at `url`, and `folder` is for the hubs' stores."""
     keys, every = Keys.of(secrets.token_bytes(3 * KEY_BYTES)), range(plan.hubs)
     squads = [Squad(plan, every[at : at + _SQUAD], folder, keys) for at in every[::_SQUAD]]
@@ -87,7 +87,7 @@ def drive(
 
 
 @contextmanager
-def _accounts(directory: Directory, plan: Plan) -> Iterator[dict[str, str]]:
+def _accounts(directory: Directory, plan: FleetPlan) -> Iterator[dict[str, str]]:
     """Each new account's API token. Only those that were made here are deleted."""
     with ExitStack() as stack:
         tokens = {}
@@ -116,11 +116,11 @@ def _turns(client: httpx.Client, token: str) -> Iterator[tuple[str, str]]:
         cursor = page["next"]
 
 
-def _report(plan: Plan, trips: list[Trip], start: float, faults: Faults) -> Report:
+def _report(plan: FleetPlan, trips: list[Trip], start: float, faults: Faults) -> FleetReport:
     lags = [lag for trip in trips for lag in trip.lags]
     seconds = max(0.0, *(trip.finished - start for trip in trips))
     errors = sorted({trip.error for trip in trips if trip.error})
-    return Report(
+    return FleetReport(
         ok=not (faults or errors),
         hubs=plan.hubs,
         accounts=len(plan.accounts),

@@ -20,7 +20,7 @@ from lapel.types.inputs import ME
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Author
 from lapel_edge import uplink
-from lapel_sim.fleet.plan import Faults, Plan
+from lapel_sim.fleet.plan import Faults, FleetPlan
 
 BURST = 10
 """Turns that are said together, and then synced."""
@@ -47,7 +47,7 @@ class Trip:
 class Squad:
     """The hubs of one process."""
 
-    plan: Plan
+    plan: FleetPlan
     hubs: range
     folder: Path
     keys: Keys
@@ -80,7 +80,7 @@ class Squad:
 
 
 class _Hub:
-    def __init__(self, plan: Plan, number: int, memory: Memory) -> None:
+    def __init__(self, plan: FleetPlan, number: int, memory: Memory) -> None:
         self._plan = plan
         self._number = number
         self._memory = memory

@@ -32,7 +32,7 @@ class Faults:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class FleetPlan:
     name: str
     """Random, so that no account of the fleet has the name of another."""
     hubs: int

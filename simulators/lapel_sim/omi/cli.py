@@ -19,8 +19,8 @@ from lapel_sim.extras import needing
 from lapel_sim.omi.radio import HOST, PORT
 
 if TYPE_CHECKING:
-    from lapel_sim.omi.firmware import Model
-    from lapel_sim.omi.session import Plan
+    from lapel_sim.omi.firmware import DeviceModel
+    from lapel_sim.omi.session import WearerPlan
     from lapel_sim.omi.wearable import Wearable
     from lapel_sim.playback import Cue
 
@@ -69,13 +69,13 @@ def pendant(
     as_json: AsJson = False,
 ) -> None:
     """Be an Omi pendant, for a hub that has a device of the kind omi-sim."""
-    from lapel_sim.omi.firmware import Model
+    from lapel_sim.omi.firmware import DeviceModel
 
     with needing("bumble", "A simulated pendant"):
-        from lapel_sim.omi.session import Plan
+        from lapel_sim.omi.session import WearerPlan
 
-    plan = Plan(_spans(away), drop_every, tuple(tap or ()), tuple(double_tap or ()))
-    model = Model(codec=codec, version=firmware, drift=drift, loss=loss)
+    plan = WearerPlan(_spans(away), drop_every, tuple(tap or ()), tuple(double_tap or ()))
+    model = DeviceModel(codec=codec, version=firmware, drift=drift, loss=loss)
     _play(model, _cues(paths, hours), plan, speed, port, at, as_json)
 
 
@@ -94,13 +94,15 @@ def glasses(
     as_json: AsJson = False,
 ) -> None:
     """Be omiGlass, or OpenGlass with --firmware 1.0.0, for a device of the kind omi-sim."""
-    from lapel_sim.omi.firmware import Model
+    from lapel_sim.omi.firmware import DeviceModel
 
     with needing("bumble", "A simulated pair of glasses"):
-        from lapel_sim.omi.session import Plan
+        from lapel_sim.omi.session import WearerPlan
 
-    model = Model(glasses=True, codec=codec, version=firmware, loss=loss)
-    _play(model, _cues(paths, hours), Plan(_spans(away), drop_every), speed, port, at, as_json)
+    model = DeviceModel(glasses=True, codec=codec, version=firmware, loss=loss)
+    _play(
+        model, _cues(paths, hours), WearerPlan(_spans(away), drop_every), speed, port, at, as_json
+    )
 
 
 def _spans(given: list[str] | None) -> tuple[tuple[float, float], ...]:
@@ -133,9 +135,9 @@ def _start(at: str | None) -> float:
 
 
 def _play(
-    model: "Model",
+    model: "DeviceModel",
     cues: Iterable["Cue"],
-    plan: "Plan",
+    plan: "WearerPlan",
     speed: float,
     port: int,
     at: str | None,
@@ -162,7 +164,9 @@ def _play(
         say(f"Played {seconds:,.0f} s.{stored * bool(ring.written)}")
 
 
-async def _serve(wearable: "Wearable", cues: Iterable["Cue"], plan: "Plan", port: int) -> float:
+async def _serve(
+    wearable: "Wearable", cues: Iterable["Cue"], plan: "WearerPlan", port: int
+) -> float:
     from lapel_sim.omi.session import hand_over, meet_hub, wear
 
     async with wearable.listening(port):

@@ -54,7 +54,7 @@ Packet = tuple[str, bytes]
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
+class DeviceModel:
     glasses: bool = False
     codec: int = 21
     version: str = "3.0.20"
@@ -80,7 +80,7 @@ class Model:
 
 
 class Firmware:
-    def __init__(self, model: Model, now: float) -> None:
+    def __init__(self, model: DeviceModel, now: float) -> None:
         self.model = model
         self.ring = Ring(model.capacity, releases=model.release >= (3, 0, 21))
         self.mtu: int | None = None

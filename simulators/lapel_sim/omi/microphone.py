@@ -21,7 +21,7 @@ _LAST_QUIET = 2.0
 
 
 @dataclass(frozen=True, slots=True)
-class CodecFrame:
+class EncodedFrame:
     end: float
     data: bytes = field(repr=False)
 
@@ -44,7 +44,7 @@ class Encoder:
         return [_mu_law(samples) if self._codec in _MU_LAW else samples.tobytes()]
 
 
-class Microphone:
+class FirmwareMicrophone:
     def __init__(self, codec: int, awake: float = AWAKE) -> None:
         self._encoder = Encoder(codec)
         self._frame_bytes = 2 * round(self._encoder.period * _RATE)
@@ -54,7 +54,7 @@ class Microphone:
         """Where the buffer begins."""
         self._sleeps_at = 0.0
 
-    def hear(self, cues: Iterable[Cue]) -> Iterator[CodecFrame | Photo]:
+    def hear(self, cues: Iterable[Cue]) -> Iterator[EncodedFrame | Photo]:
         """Photos pass through in their turn."""
         for cue in cues:
             if isinstance(cue, Photo):
@@ -68,18 +68,18 @@ class Microphone:
             self._sleeps_at = cue.end + self._awake
         yield from self._quiet_until(min(self._position + _LAST_QUIET, self._sleeps_at))
 
-    def _quiet_until(self, offset: float) -> Iterator[CodecFrame]:
+    def _quiet_until(self, offset: float) -> Iterator[EncodedFrame]:
         missing = 2 * round((offset - self._position) * _RATE) - len(self._buffer)
         return self._frames(bytes(max(missing, 0)))
 
-    def _frames(self, pcm: bytes) -> Iterator[CodecFrame]:
+    def _frames(self, pcm: bytes) -> Iterator[EncodedFrame]:
         pcm, size = self._buffer + pcm, self._frame_bytes
         whole = len(pcm) - len(pcm) % size
         self._buffer = pcm[whole:]
         for start in range(0, whole, size):
             self._position += self._encoder.period
             for data in self._encoder.encode(pcm[start : start + size]):
-                yield CodecFrame(self._position, data)
+                yield EncodedFrame(self._position, data)
 
 
 def _mu_law(samples: np.ndarray) -> bytes:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from lapel_sim.omi.firmware import DOUBLE_TAP, TAP
-from lapel_sim.omi.microphone import AWAKE, CodecFrame, Microphone
+from lapel_sim.omi.microphone import AWAKE, EncodedFrame, FirmwareMicrophone
 from lapel_sim.omi.ring import Ring
 from lapel_sim.omi.wearable import Wearable
 from lapel_sim.playback import Cue, Photo
@@ -32,7 +32,7 @@ class Incident(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class WearerPlan:
     """All in seconds from the start of the playing."""
 
     away: tuple[tuple[float, float], ...] = ()
@@ -53,13 +53,13 @@ class Plan:
 
 
 async def wear(
-    wearable: Wearable, cues: Iterable[Cue], plan: Plan | None = None, awake: float = AWAKE
+    wearable: Wearable, cues: Iterable[Cue], plan: WearerPlan | None = None, awake: float = AWAKE
 ) -> None:
     """From now until the last cue. What is planned for later does not happen."""
-    began, incidents = wearable.now, (plan or Plan()).incidents()
+    began, incidents = wearable.now, (plan or WearerPlan()).incidents()
     never = Incident(math.inf, Deed.RETURN)
     incident = next(incidents, never)
-    for item in Microphone(wearable.firmware.model.codec, awake).hear(cues):
+    for item in FirmwareMicrophone(wearable.firmware.model.codec, awake).hear(cues):
         while incident.end <= item.end:
             await wearable.advance(began + incident.end)
             await _do(wearable, incident.deed)
@@ -68,7 +68,7 @@ async def wear(
         await _capture(wearable, item)
 
 
-async def _capture(wearable: Wearable, item: CodecFrame | Photo) -> None:
+async def _capture(wearable: Wearable, item: EncodedFrame | Photo) -> None:
     await (wearable.see(item.jpeg) if isinstance(item, Photo) else wearable.hear(item.data))
 
 

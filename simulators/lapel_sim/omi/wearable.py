@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from lapel import InputError
-from lapel_sim.omi.firmware import Firmware, Model
+from lapel_sim.omi.firmware import DeviceModel, Firmware
 from lapel_sim.omi.gatt_server import GattServer
 from lapel_sim.omi.radio import HOST, TICK, Air
 
@@ -26,7 +26,7 @@ class Wearable:
     since those things take the hub real time. Call its methods one at a time.
     """
 
-    def __init__(self, model: Model, now: float, speed: float = 1.0) -> None:
+    def __init__(self, model: DeviceModel, now: float, speed: float = 1.0) -> None:
         self.now = now
         self.speed = speed
         self.firmware = Firmware(model, now)

@@ -10,7 +10,7 @@ from typing import Any
 
 from lapel import InputError
 from lapel_sim.playback import Cue, Photo, check_speed, paced
-from lapel_sim.players.link import Link
+from lapel_sim.players.link import LossyLink
 
 USER = "camera"
 _BOUNDARY = "123456789000000000000987654321"
@@ -20,7 +20,7 @@ _FRAME_SECONDS = 0.1
 class MjpegCamera(ThreadingHTTPServer):
     """It repeats its current photo ten times a second, to every viewer."""
 
-    def __init__(self, port: int, link: Link, password: str | None) -> None:
+    def __init__(self, port: int, link: LossyLink, password: str | None) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Viewer)
         except OSError as error:
@@ -55,9 +55,9 @@ class MjpegCamera(ThreadingHTTPServer):
 
 @contextmanager
 def mjpeg_camera(
-    port: int = 0, link: Link | None = None, password: str | None = None
+    port: int = 0, link: LossyLink | None = None, password: str | None = None
 ) -> Iterator[MjpegCamera]:
-    with MjpegCamera(port, link or Link(), password) as camera:
+    with MjpegCamera(port, link or LossyLink(), password) as camera:
         threading.Thread(target=camera.serve_forever, args=[_FRAME_SECONDS], daemon=True).start()
         try:
             yield camera

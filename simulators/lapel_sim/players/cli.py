@@ -16,7 +16,7 @@ from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import TIME_HELP, AsJson
 from lapel_edge.cli.output import counted, print_json, say
 from lapel_edge.cli.run import DEFAULT_PORT
-from lapel_sim.players.link import Link
+from lapel_sim.players.link import LossyLink
 
 app = typer.Typer()
 
@@ -52,7 +52,7 @@ def push(
     from lapel_sim.playback import cues
     from lapel_sim.players.pusher import Pusher
 
-    link = Link(loss, drop_every, drop_for, random.Random(seed))
+    link = LossyLink(loss, drop_every, drop_for, random.Random(seed))
     pusher = Pusher(url, token, source, _began(at) if at else None)
     pushed = pusher.play(cues(paths or ()), speed, link)
     sent = f"{pushed.audio_seconds:.0f} s of audio and {counted(pushed.frames, 'frame')}"
@@ -75,7 +75,7 @@ def stream(
     from lapel_sim.playback import cues
     from lapel_sim.players.camera import USER, mjpeg_camera
 
-    link, played = Link(loss, drop_every, drop_for, random.Random(seed)), cues(paths or ())
+    link, played = LossyLink(loss, drop_every, drop_for, random.Random(seed)), cues(paths or ())
     with mjpeg_camera(port, link, password) as camera:
         login = f"{USER}:{quote(password, safe='')}@" if password else ""
         _how_to_add("stream", camera.url.replace("//", f"//{login}"))
@@ -98,7 +98,7 @@ def folder(
     from lapel_sim.playback import cues
     from lapel_sim.players.file_sync import drop
 
-    link, played, began = Link(0, drop_every, drop_for), cues(paths or ()), _began(at)
+    link, played, began = LossyLink(0, drop_every, drop_for), cues(paths or ()), _began(at)
     _how_to_add("folder", str(into.absolute()))
     files = drop(played, into, began, speed, link)
     _done({"files": files}, f"Wrote {counted(files, 'file')}.", as_json)

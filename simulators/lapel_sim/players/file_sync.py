@@ -11,13 +11,15 @@ from pathlib import Path
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE
 from lapel_sim.playback import Cue, Sound, paced
-from lapel_sim.players.link import Link
+from lapel_sim.players.link import LossyLink
 from lapel_sim.players.sounds import joined
 
 _LONGEST_TAKE = 600.0
 
 
-def drop(played: Iterable[Cue], folder: Path, began: datetime, speed: float, link: Link) -> int:
+def drop(
+    played: Iterable[Cue], folder: Path, began: datetime, speed: float, link: LossyLink
+) -> int:
     """Each file's name gives its time. A link drop stalls a copy half way. Returns how many."""
     files, since_drop = 0, 0.0
     try:

@@ -7,7 +7,7 @@ from lapel import InputError
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class LossyLink:
     """Times are seconds into the playing, so the same seed fails alike at any speed."""
 
     loss: float = 0.0

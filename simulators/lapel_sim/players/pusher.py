@@ -11,7 +11,7 @@ import httpx
 from lapel import InputError, LapelError
 from lapel_bridge import SAMPLE_RATE
 from lapel_sim.playback import Cue, Sound, paced
-from lapel_sim.players.link import Link
+from lapel_sim.players.link import LossyLink
 from lapel_sim.players.sounds import joined
 
 _PIECE_SECONDS = 1.0
@@ -37,7 +37,7 @@ class Pusher:
             raise InputError("That is not a token: `lapel token --push-only` makes one")
         self._url, self._token, self._source, self._began = url.rstrip("/"), token, source, began
 
-    def play(self, played: Iterable[Cue], speed: float, link: Link) -> Pushed:
+    def play(self, played: Iterable[Cue], speed: float, link: LossyLink) -> Pushed:
         """What is captured while the link is down is sent when it is back."""
         pushed, waiting = Pushed(), deque[Cue]()
         headers = {"Authorization": f"Bearer {self._token}"}

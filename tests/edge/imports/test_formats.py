@@ -13,7 +13,7 @@ from lapel import InputError
 from lapel_edge.importers import archives, json_items
 from lapel_edge.importers.first_person import in_first_person
 from lapel_edge.importers.formats import find_import, recognise
-from lapel_edge.importers.items import Conversation, Problem
+from lapel_edge.importers.items import ImportedConversation, Problem
 from lapel_edge.media.text import plain_text
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -27,7 +27,7 @@ def read(data):
 
 
 def said(data):
-    (talk,) = (item for item in read(data) if isinstance(item, Conversation))
+    (talk,) = (item for item in read(data) if isinstance(item, ImportedConversation))
     return [(line.offset, line.speaker, line.text) for line in talk.lines]
 
 

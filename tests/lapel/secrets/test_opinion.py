@@ -4,7 +4,7 @@ import pytest
 
 from lapel.models.embedder import Embedder, load_embedder
 from lapel.privacy.secrets import Label, find_secrets
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.tagger import SecondOpinion
 from lapel.reasoning.local.languages import EDITIONS
 from lapel.types.inputs import Origin
@@ -104,7 +104,7 @@ def test_a_lock_beside_a_typed_price_does_not_make_it_a_code(opinion):
 )
 def test_other_languages_are_left_to_the_rules(opinion, text):
     (line,) = lines_of(text, origin=Origin.HEARD)
-    assert opinion([Reading.of(0, line)], 0, [[]]) == [[]]
+    assert opinion([ParsedLine.of(0, line)], 0, [[]]) == [[]]
 
 
 def test_a_typed_value_ends_where_the_rules_say(opinion):

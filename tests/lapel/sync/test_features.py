@@ -8,9 +8,9 @@ import pytest
 
 from lapel import InputError, SettingsError, StoreError
 from lapel.settings import Settings, SyncSettings
-from lapel.store.intervals import FOREVER, Stretch, Time
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.sync import Direction, HubSide, Outbox, choose, what_leaves
-from lapel.sync.health import Device, Health, reported
+from lapel.sync.health import DeviceReport, Health, reported
 from lapel.sync.messages import FULL_BYTES, MAX_CHANGES
 from lapel.sync.mutes import RANGE, lift_range, mute_range
 from lapel.sync.quota import Limits
@@ -292,7 +292,7 @@ def test_a_batch_built_ahead_is_dropped_if_it_may_no_longer_leave(hub, change):
 
 def test_health_is_as_it_stands_after_the_sync(hub, cloud):
     hub.put(turn("Sent"))
-    health = Health(devices=(Device(name="pin", state="connected", battery=7),), muted=True)
+    health = Health(devices=(DeviceReport(name="pin", state="connected", battery=7),), muted=True)
     step(hub, HubSide(hub.store, hub.pairing, health=lambda: health))
     report = reported(cloud.store)[hub.pairing.hub]
     assert (report.pending, report.muted, report.devices) == (0, True, health.devices)
@@ -303,17 +303,17 @@ def test_gaps_and_mutes_are_mirrored_through_lost_replies_and_restores(hub, clou
     with hub.store.transaction():
         for number in range(1, MAX_CHANGES + 5):
             since = NOON - 2 * number * HOUR
-            stretches.add(Time.MISSED, Stretch(since, since + HOUR, "pin", "out of reach"))
-    stretches.add(Time.FORGOTTEN, Stretch(NOON, NOON + HOUR))
+            stretches.add(IntervalKind.MISSED, Interval(since, since + HOUR, "pin", "out of reach"))
+    stretches.add(IntervalKind.FORGOTTEN, Interval(NOON, NOON + HOUR))
     hub.sync()
-    stretches.add(Time.MUTED, Stretch(NOON, FOREVER, "at once"))
+    stretches.add(IntervalKind.MUTED, Interval(NOON, FOREVER, "at once"))
     hub.sync_and_lose_the_reply()
-    stretches.remove(Time.MUTED, Stretch(NOON + HOUR, FOREVER, "at once"))
+    stretches.remove(IntervalKind.MUTED, Interval(NOON + HOUR, FOREVER, "at once"))
     for _ in range(2):
         hub.sync()
-        assert times(cloud, Time.MISSED) == times(hub, Time.MISSED)
-        assert times(cloud, Time.MUTED) == [(NOON, NOON + HOUR)]
-        assert not times(cloud, Time.FORGOTTEN)
+        assert times(cloud, IntervalKind.MISSED) == times(hub, IntervalKind.MISSED)
+        assert times(cloud, IntervalKind.MUTED) == [(NOON, NOON + HOUR)]
+        assert not times(cloud, IntervalKind.FORGOTTEN)
         cloud.restore(backup)
 
 
@@ -323,11 +323,11 @@ def test_a_range_muted_in_the_cloud_reaches_each_hub_once(hub, cloud, other):
     lift_range(cloud.store, NOON, NOON + HOUR)
     for each in hub, other:
         each.sync()
-        assert times(each, Time.MUTED) == [(NOON + HOUR, NOON + 3 * HOUR)]
-    hub.store.stretches.remove(Time.MUTED, Stretch(NOON, FOREVER, RANGE))
+        assert times(each, IntervalKind.MUTED) == [(NOON + HOUR, NOON + 3 * HOUR)]
+    hub.store.stretches.remove(IntervalKind.MUTED, Interval(NOON, FOREVER, RANGE))
     hub.pair()
     hub.sync()
-    assert not times(hub, Time.MUTED)
+    assert not times(hub, IntervalKind.MUTED)
     with pytest.raises(InputError, match="ends before"):
         mute_range(cloud.store, NOON, NOON)
 

@@ -8,7 +8,7 @@ from benchmarks.schedules.ledger import BrokenPromiseError
 from benchmarks.schedules.nodes import disks
 from benchmarks.schedules.world import ACTS, FAULTS, World, shared
 from lapel.store.history import History
-from lapel.sync.hub_apply import Inbox
+from lapel.sync.hub_apply import HubApplier
 
 SEEDS = range(40)
 
@@ -49,7 +49,7 @@ def test_a_clock_that_is_years_off_changes_no_outcome(stores):
 @pytest.mark.parametrize(
     ("target", "name", "fault", "promise"),
     [
-        (Inbox, "apply", lambda *_, **__: 0, "diverged"),
+        (HubApplier, "apply", lambda *_, **__: 0, "diverged"),
         (History, "drop_texts", lambda *_: None, "erased words remain"),
     ],
 )

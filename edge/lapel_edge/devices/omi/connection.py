@@ -29,7 +29,7 @@ _WEAK_LINK = 30
 """Losses between two checks."""
 
 
-class Connection:
+class OmiConnection:
     def __init__(self, client: BleakClient, feed: Feed, photo_period: int | None) -> None:
         self._device = Peripheral(client)
         self._feed = feed

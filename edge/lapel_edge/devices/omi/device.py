@@ -12,7 +12,7 @@ from bleak.exc import BleakBluetoothNotAvailableError, BleakDeviceNotFoundError,
 from lapel import InputError
 from lapel_bridge.gatt import PHOTO_PERIODS, SERVICE_UUID
 from lapel_edge.devices.interface import Device, DeviceError, Feed, Found
-from lapel_edge.devices.omi.connection import TICK, Connection
+from lapel_edge.devices.omi.connection import TICK, OmiConnection
 
 CONNECT_SECONDS = 20.0
 
@@ -78,7 +78,7 @@ class Omi(Device):
             await client.connect()
         try:
             with _explained(_AWAY):
-                await Connection(client, feed, self._photo_period).serve(lost)
+                await OmiConnection(client, feed, self._photo_period).serve(lost)
         finally:
             with suppress(BleakError, OSError, EOFError):
                 await asyncio.wait_for(client.disconnect(), _DISCONNECT_SECONDS)

@@ -14,7 +14,14 @@ from functools import partial
 from itertools import groupby
 
 from lapel_bridge import Audio, gatt, ring
-from lapel_bridge.clock import LONGEST_READ, ClockLog, ClockProbe, Reading, Spell, time_setting
+from lapel_bridge.clock import (
+    LONGEST_READ,
+    AwayPeriod,
+    ClockLog,
+    ClockProbe,
+    ClockReading,
+    time_setting,
+)
 from lapel_bridge.recorded import AfterJump, RecordedAudio, Undated
 from lapel_edge.devices.interface import Feed
 from lapel_edge.devices.omi.peripheral import Peripheral, Warnings
@@ -53,7 +60,7 @@ class StoredAudio:
         self._feed = feed
         self._warnings = warnings
         self._log = ClockLog()
-        self._exchange: ring.Exchange | None = None
+        self._exchange: ring.RingExchange | None = None
         self._answered = asyncio.Event()
         self._releases = False
         self._is_set = False
@@ -97,9 +104,9 @@ class StoredAudio:
         protocol = gatt.storage_protocol(
             firmware, await self._device.read(gatt.STORAGE_STATUS_UUID)
         )
-        if protocol is not gatt.Storage.RING:
+        if protocol is not gatt.StorageProtocol.RING:
             await self._warnings.set("storage", _NOT_SPOKEN.format(protocol.value))
-        return protocol is gatt.Storage.RING
+        return protocol is gatt.StorageProtocol.RING
 
     async def _collect(self) -> bool:
         """Whether it got all. The pendant stores nothing while it is connected."""
@@ -111,7 +118,7 @@ class StoredAudio:
         if not self._is_set:
             await self._set_clock(info)
         if self._next > info.unread.start:
-            await self._ask(ring.Advance(self._next))
+            await self._ask(ring.AdvanceCommand(self._next))
         count, failures = LONGEST_READ, 0
         while (spell := self._log.spell_of(self._next)) and failures < _MAX_FAILURES:
             start = self._next
@@ -130,21 +137,21 @@ class StoredAudio:
     def _next(self) -> int:
         return self._log.next or 0
 
-    async def _enquire(self) -> ring.Info | None:
-        enquiry = ring.Enquiry()
+    async def _enquire(self) -> ring.RingInfo | None:
+        enquiry = ring.InfoRequest()
         await self._ask(enquiry)
         if enquiry.info:
             self._oldest = enquiry.info.unread.start
         return enquiry.info
 
-    async def _set_clock(self, info: ring.Info) -> None:
+    async def _set_clock(self, info: ring.RingInfo) -> None:
         reading = await self._trusted_reading()
         log = self._log.returned(info.unread, reading, self._now())
         await self._save(log)
         await self._save(replace(log, settings=(await self._write_time(),)))
         self._is_set = True
 
-    async def _trusted_reading(self) -> Reading | None:
+    async def _trusted_reading(self) -> ClockReading | None:
         """The device's clock against the hub's, once the hub's is right."""
         if not self._device.has(gatt.TIME_UUID):
             return None
@@ -158,7 +165,7 @@ class StoredAudio:
         await self._warnings.set("clock", "")
         return await self._read_time()
 
-    async def _read_time(self) -> Reading | None:
+    async def _read_time(self) -> ClockReading | None:
         probe = ClockProbe()
         for _ in range(_PROBES):
             asked = self._now()
@@ -168,13 +175,13 @@ class StoredAudio:
             await asyncio.sleep(_PROBE_SECONDS)
         return probe.reading
 
-    async def _write_time(self) -> Reading:
+    async def _write_time(self) -> ClockReading:
         value, setting = time_setting(self._now())
         if self._device.has(gatt.TIME_UUID):
             await self._device.write(gatt.SET_TIME_UUID, value)
         return setting
 
-    async def _take(self, spell: Spell, count: int) -> None:
+    async def _take(self, spell: AwayPeriod, count: int) -> None:
         transfer = ring.Transfer(self._next, count, spell.stamps)
         try:
             await self._ask(transfer)
@@ -184,9 +191,9 @@ class StoredAudio:
             if read.count:
                 await asyncio.to_thread(self._keep, spell, read)
         if read.count:
-            await self._ask(ring.Advance(self._next))
+            await self._ask(ring.AdvanceCommand(self._next))
 
-    def _keep(self, spell: Spell, read: ring.Intact) -> None:
+    def _keep(self, spell: AwayPeriod, read: ring.Intact) -> None:
         if self._audio is None or self._audio.spell.end != spell.end:
             self._audio = RecordedAudio(spell)
         following, holes = self._next + read.count, len(read.runs) - 1
@@ -202,7 +209,7 @@ class StoredAudio:
         self._log = self._log.collected(spell, following)
         self._feed.save(_LOG, self._log.to_json())
 
-    def _hand_over(self, spell: Spell, heard: list[Audio]) -> Spell:
+    def _hand_over(self, spell: AwayPeriod, heard: list[Audio]) -> AwayPeriod:
         """Returns the spell as it stands after that audio."""
         if not heard:
             return spell
@@ -215,7 +222,7 @@ class StoredAudio:
             self._doubt = self._doubt or _UNSURE
         return replace(spell, reached=_end(heard[-1]), lost=0)
 
-    def _unmuted(self, spell: Spell, heard: list[Audio]) -> list[Audio]:
+    def _unmuted(self, spell: AwayPeriod, heard: list[Audio]) -> list[Audio]:
         """The hub mutes by an audio's date. This leaves out what may have another, muted one."""
         kept: list[Audio] = []
         for may_be_muted, group in groupby(heard, partial(self._may_be_muted, spell)):
@@ -229,7 +236,7 @@ class StoredAudio:
             self._doubt = self._doubt or _UNSURE
         return kept
 
-    def _may_be_muted(self, spell: Spell, audio: Audio) -> bool:
+    def _may_be_muted(self, spell: AwayPeriod, audio: Audio) -> bool:
         if isinstance(audio, Undated):  # it may be from any time until the pendant returned
             since = min(spell.reached or spell.since or spell.until - _LONGEST_AWAY, spell.until)
             return self._feed.is_muted_within(_moment(since), _moment(spell.until))
@@ -237,13 +244,13 @@ class StoredAudio:
             return False
         return self._feed.is_muted_within(_moment(other), _moment(other + audio.seconds))
 
-    def _note_lost(self, spell: Spell, until: float) -> None:
+    def _note_lost(self, spell: AwayPeriod, until: float) -> None:
         """Their stamps went with them, so the gap is all the time in which they may have lain."""
         shortest = until - ring.RECORD_SECONDS
         since = spell.reached or spell.since or until - spell.lost * ring.RECORD_SECONDS
         self._feed.missed(_moment(min(since, shortest)), _moment(until), _LOST)
 
-    async def _ask(self, exchange: ring.Exchange) -> None:
+    async def _ask(self, exchange: ring.RingExchange) -> None:
         """Until it is done, or the pendant falls silent."""
         self._exchange = exchange
         await self._device.write(gatt.STORAGE_UUID, exchange.command)

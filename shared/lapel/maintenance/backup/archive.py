@@ -39,7 +39,7 @@ class _Frame(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Header:
+class ArchiveHeader:
     origin: str
     key_id: str
     one_time_key: bytes
@@ -111,7 +111,7 @@ def reading(path: Path, key: RecoveryKey, origin: Origin) -> Iterator[tuple[str,
         yield name, (piece for _, piece in pieces)
 
 
-def header_of(path: Path) -> Header:
+def header_of(path: Path) -> ArchiveHeader:
     """What can be told without the key. Nothing vouches for it until the file is read."""
     with _opened(path) as file:
         raw = file.read(_HEADER.size)
@@ -125,7 +125,7 @@ def header_of(path: Path) -> Header:
             f"{path} has backup format {version}, and this Lapel reads up to {FORMAT}: "
             "upgrade Lapel"
         )
-    return Header(origin.rstrip(b"\0").decode(errors="replace"), id.hex(), one_time_key, raw)
+    return ArchiveHeader(origin.rstrip(b"\0").decode(errors="replace"), id.hex(), one_time_key, raw)
 
 
 def pieces_of(path: Path) -> Iterator[bytes]:
@@ -147,7 +147,7 @@ def scratch_for(path: Path, purpose: str) -> Path:
 
 
 def _pieces(
-    path: Path, header: Header, key: RecoveryKey
+    path: Path, header: ArchiveHeader, key: RecoveryKey
 ) -> Iterator[tuple[tuple[int, str], bytes]]:
     """Each piece, with the number and name of its stream. An empty one begins each stream."""
     try:

@@ -16,7 +16,7 @@ from lapel.maintenance.backup.receipts import note_backed_up
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
 from lapel.maintenance.backup.retention import Rotation, Series, on_same_disk
 from lapel.maintenance.backup.snapshot import snapshot
-from lapel.maintenance.backup.state import Backup, Logbook
+from lapel.maintenance.backup.state import Backup, BackupState
 from lapel.memory import Memory
 from lapel.settings import FILE_NAME
 from lapel.store.keys import KeyFile
@@ -85,7 +85,7 @@ def scheduled_folder(memory: Memory) -> Path | None:
 
 def prepare_scheduled_folder(memory: Memory, folder: Path) -> None:
     """An unplugged disk leaves its mount point behind, and backups there would fill the card."""
-    last = Logbook.load(memory.store).last_in(folder)
+    last = BackupState.load(memory.store).last_in(folder)
     with writing_in(folder):
         nearest = folder if folder.exists() else folder.parent
         if last and not last.same_disk and on_same_disk(nearest, memory.home):

@@ -20,7 +20,7 @@ from lapel.privacy.private_phrases import PHRASES
 from lapel.privacy.release import RELEASED
 from lapel.store import Database, Store
 from lapel.store.database import LIST
-from lapel.store.intervals import Time
+from lapel.store.intervals import IntervalKind
 from lapel.store.keys import seal, unseal
 from lapel.store.masks import SPEAKER
 from lapel.store.metadata import MASKINGS
@@ -207,7 +207,10 @@ def state_of(store: Store) -> str:
     state: list[object] = [database.rows(sql) for sql in _CHANGING]
     if is_hub(database):
         state += [database.rows(sql) for sql in _CHANGING_ON_A_HUB]
-        state += [sorted(logins_in(database)), store.stretches.summary(Time.FORGOTTEN, Time.MUTED)]
+        state += [
+            sorted(logins_in(database)),
+            store.stretches.summary(IntervalKind.FORGOTTEN, IntervalKind.MUTED),
+        ]
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
 
@@ -322,7 +325,9 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     ledger.dismissed = {each.hex() for each in database.column("SELECT fingerprint FROM dismissed")}
     ledger.prints = DeletedPrints.load(store)
     ledger.phrases = json.loads(store.meta(PHRASES) or "{}")
-    ledger.forgotten_times = [(s.since, s.until) for s in store.stretches.within(Time.FORGOTTEN)]
-    ledger.muted_times = [(s.since, s.until) for s in store.stretches.within(Time.MUTED)]
+    ledger.forgotten_times = [
+        (s.since, s.until) for s in store.stretches.within(IntervalKind.FORGOTTEN)
+    ]
+    ledger.muted_times = [(s.since, s.until) for s in store.stretches.within(IntervalKind.MUTED)]
     ledger.forget_requests = forget_holds.for_ledger(store)
     ledger.logins = set(logins_in(database))

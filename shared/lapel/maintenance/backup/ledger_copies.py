@@ -18,7 +18,7 @@ from lapel.maintenance.backup.ledger import (
     write_ledger,
 )
 from lapel.maintenance.backup.lineage import drop_later, lineage, next_in_line
-from lapel.maintenance.backup.state import Logbook, last_backup
+from lapel.maintenance.backup.state import BackupState, last_backup
 from lapel.store import Store
 from lapel.store.keys import Keys
 
@@ -35,7 +35,9 @@ def keep_ledger(store: Store, keys: Keys) -> None:
         if last_backup(store) is None and not own.exists():  # a repair may have lost the first
             return
         state = state_of(store)
-        backups = {_path(each.path.parent, keys): each.path for each in Logbook.load(store).backups}
+        backups = {
+            _path(each.path.parent, keys): each.path for each in BackupState.load(store).backups
+        }
         for path in (own, *copies_kept(store, keys)):
             with suppress(OSError):
                 is_plugged_in = path in backups and _is_plugged_in(backups[path])
@@ -47,7 +49,7 @@ def keep_ledger(store: Store, keys: Keys) -> None:
 
 def copies_kept(store: Store, keys: Keys) -> list[Path]:
     """Those beside backups."""
-    made = [_path(each.path.parent, keys) for each in Logbook.load(store).backups]
+    made = [_path(each.path.parent, keys) for each in BackupState.load(store).backups]
     return list(dict.fromkeys([*made, *map(Path, json.loads(store.meta(_INHERITED) or "[]"))]))
 
 

@@ -25,9 +25,9 @@ from lapel.privacy.vault import Vault
 from lapel.store import Store
 from lapel.store.database import LISTED
 from lapel.store.history import Cause
-from lapel.store.intervals import Stretch, Time
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.store.keys import Keys
-from lapel.store.redaction_ids import Marks
+from lapel.store.redaction_ids import RedactionIds
 from lapel.sync import forget_holds, forget_requests
 from lapel.text.spans import Edit, apply_edits, shifted
 from lapel.types.inputs import Origin
@@ -206,7 +206,7 @@ def _behind(store: Store, ledger: Ledger) -> Iterator[tuple[Record, Redaction]]:
     """The records that have missed an erasure of words. Turns first, which may change the rest."""
     for listed in sorted(store.get_all(ledger.redacted), key=lambda each: bool(each.sources)):
         record, redaction = store.get(listed.id), ledger.redacted[listed.id]
-        if record and {*redaction.marks} - {*Marks(store.database).of(record)}:
+        if record and {*redaction.marks} - {*RedactionIds(store.database).of(record)}:
             yield record, redaction
 
 
@@ -231,7 +231,7 @@ def _redact(
         if name != TEXT
     }
     new = with_parts(record, {**parts, TEXT: apply_edits(record.text, edits)})
-    marks, count = Marks(store.database), max(record.redactions + 1, redaction.count)
+    marks, count = RedactionIds(store.database), max(record.redactions + 1, redaction.count)
     own = marks.of(record)
     new = store.put(replace(new, redactions=count), _LOST_WORDS)
     # The same marks, or other replicas would take this for another erasure than theirs.
@@ -263,9 +263,12 @@ def _with_spans_moved(dependent: Record, id: str, edits: Sequence[Edit]) -> Reco
 
 def _keep_rules(store: Store, ledger: Ledger) -> None:
     """Those for what is yet to be captured, or still lies on a device."""
-    for kind, times in ((Time.FORGOTTEN, ledger.forgotten_times), (Time.MUTED, ledger.muted_times)):
+    for kind, times in (
+        (IntervalKind.FORGOTTEN, ledger.forgotten_times),
+        (IntervalKind.MUTED, ledger.muted_times),
+    ):
         for since, until in times:
-            store.stretches.add(kind, Stretch(since, until))
+            store.stretches.add(kind, Interval(since, until))
     if ledger.phrases:
         phrases = json.loads(store.meta(PHRASES) or "{}") | ledger.phrases
         store.set_meta(PHRASES, json.dumps(phrases))

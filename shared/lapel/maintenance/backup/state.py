@@ -28,7 +28,7 @@ class Backup(BaseModel):
     same_disk: bool
 
 
-class Logbook(BaseModel):
+class BackupState(BaseModel):
     owner: str = ""
     """The hub's name in the names of its backups."""
     backups: list[Backup] = []
@@ -37,7 +37,7 @@ class Logbook(BaseModel):
     """Why the last scheduled backup failed."""
 
     @classmethod
-    def load(cls, store: Store) -> "Logbook":
+    def load(cls, store: Store) -> "BackupState":
         return cls.model_validate_json(store.meta(_LOGBOOK) or "{}")
 
     @property
@@ -54,9 +54,9 @@ class Logbook(BaseModel):
 
 
 @contextmanager
-def editing(store: Store) -> Iterator[Logbook]:
+def editing(store: Store) -> Iterator[BackupState]:
     with store.transaction():
-        book = Logbook.load(store)
+        book = BackupState.load(store)
         book.owner = book.owner or _new_owner()
         yield book
         store.set_meta(_LOGBOOK, book.model_dump_json())
@@ -64,7 +64,7 @@ def editing(store: Store) -> Iterator[Logbook]:
 
 def spare_backups(store: Store) -> Path | None:
     """Begin a new series, so that none made so far is rotated away. Returns the last of them."""
-    if last := Logbook.load(store).last:
+    if last := BackupState.load(store).last:
         with editing(store) as book:
             book.owner = _new_owner()
     return last.path if last else None
@@ -108,20 +108,20 @@ _RECENT = timedelta(days=7)
 
 
 @dataclass(frozen=True, slots=True)
-class BackupStanding:
+class BackupStatus:
     at: datetime | None
     recent: bool
     key_id: str | None
-    book: Logbook
+    book: BackupState
     warnings: list[str]
 
 
-def backup_standing(memory: Memory) -> BackupStanding:
+def backup_standing(memory: Memory) -> BackupStatus:
     store, settings = memory.store, memory.settings.backup
     at, key_id, book = (
         last_backup(store),
         current_key_id(store),
-        Logbook.load(store),
+        BackupState.load(store),
     )
     allowed = max(_RECENT, 2 * settings.interval) if settings.to else _RECENT
     recent = at is not None and abs(store.clock() - at) <= allowed
@@ -140,4 +140,4 @@ def backup_standing(memory: Memory) -> BackupStanding:
         warnings.append("Scheduled backups are waiting for a key: run `lapel recovery-key`")
     elif settings.to and book.error:
         warnings.append(f"The scheduled backup failed, and will be tried again: {book.error}")
-    return BackupStanding(at, recent, key_id, book, warnings)
+    return BackupStatus(at, recent, key_id, book, warnings)

@@ -28,7 +28,7 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class TreeNode:
     page: bytes
     start: int
     places: tuple[int, ...]
@@ -49,7 +49,7 @@ class Trees:
         self._pages = pages
         self._reached: set[int] = set()
 
-    def node(self, number: int) -> Node | None:
+    def node(self, number: int) -> TreeNode | None:
         """None for a page that is damaged, free, or the rest of a long row."""
         page, start = self._pages.read(number), _FILE_HEADER if number == 1 else 0
         if page is None or page[start] not in (*_INNER, _LEAF_INDEX, _LEAF_TABLE):
@@ -59,7 +59,9 @@ class Trees:
         if not first + 2 * count <= content <= USABLE:
             return None
         places = struct.unpack_from(f">{count}H", page, first)
-        return Node(page, start, places) if all(content <= at < USABLE for at in places) else None
+        return (
+            TreeNode(page, start, places) if all(content <= at < USABLE for at in places) else None
+        )
 
     def claim(self, root: int) -> tuple[list[int], bool]:
         """The pages of a tree that no other has claimed, and whether that is all of it."""
@@ -91,7 +93,7 @@ class Trees:
             except (ValueError, IndexError, struct.error):
                 yield None
 
-    def _cell(self, node: Node, place: int) -> Cell:
+    def _cell(self, node: TreeNode, place: int) -> Cell:
         size, place = _varint(node.page, place)
         rowid, most = None, _MOST_IN_INDEX
         if node.type == _LEAF_TABLE:

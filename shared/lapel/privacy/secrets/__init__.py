@@ -10,17 +10,17 @@ vocabulary is in `words`.
 from lapel.privacy.secrets.detector import Opinion, find_secrets
 from lapel.privacy.secrets.repeats import canonical
 from lapel.privacy.secrets.words.numbers import NUMBER_WORDS
-from lapel.types.secret_labels import Background, Finding, Given, Known, Label, Line
+from lapel.types.secret_labels import Background, Finding, Known, Label, Line, RecentSecret
 
 __all__ = [
     "LANGUAGES",
     "Background",
     "Finding",
-    "Given",
     "Known",
     "Label",
     "Line",
     "Opinion",
+    "RecentSecret",
     "canonical",
     "find_secrets",
 ]

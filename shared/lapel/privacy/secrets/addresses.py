@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lapel.privacy.secrets import lookalikes
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.tokens import Shape
 from lapel.privacy.secrets.towns import ORDINAL, Towns, is_name
 from lapel.privacy.secrets.words import grammar, measures, streets
@@ -16,7 +16,7 @@ _CUE_REACH = 9
 _ANY_STREET = streets.STREETS | streets.MAYBE_STREETS
 
 
-def find_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
+def find_addresses(reading: ParsedLine, *, asked: bool) -> Iterator[Finding]:
     """`asked` says that an earlier line asked for an address."""
     if not reading.runs:
         return
@@ -29,11 +29,11 @@ def find_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
             yield replace(found, tentative=run.spoken and not street.is_cued(run.first))
 
 
-def asks_for_address(reading: Reading) -> bool:
+def asks_for_address(reading: ParsedLine) -> bool:
     return streets.ASKING.within(reading.tokens, reading.size - _CUE_REACH, reading.size)
 
 
-def _value(reading: Reading, first: int, stop: int) -> str:
+def _value(reading: ParsedLine, first: int, stop: int) -> str:
     """The address as it stands, with spoken numbers in digits."""
     value = ""
     index, after_numeral = first, False
@@ -50,12 +50,12 @@ def _value(reading: Reading, first: int, stop: int) -> str:
 class _Streets:
     """Finds the street that goes with a house number."""
 
-    def __init__(self, reading: Reading, *, asked: bool) -> None:
+    def __init__(self, reading: ParsedLine, *, asked: bool) -> None:
         self._reading = reading
         self._tokens = reading.tokens
         self._asked = asked
 
-    def around(self, run: Run) -> tuple[int, int] | None:
+    def around(self, run: DigitRun) -> tuple[int, int] | None:
         """The tokens of the street and the house, if the run is a house number."""
         if box := streets.POST_BOXES.ending(self._tokens, run.first):
             return box[0], run.stop
@@ -72,7 +72,7 @@ class _Streets:
     def is_cued(self, first: int) -> bool:
         return self._asked or streets.CUES.within(self._tokens, first - _CUE_REACH, first)
 
-    def _name_then_kind(self, run: Run) -> int | None:
+    def _name_then_kind(self, run: DigitRun) -> int | None:
         """42 Maple Street; 350 5th Avenue"""
         tokens, last = self._tokens, run.groups[-1]
         if len(run.groups) == 2 and last.characters.lower() in ORDINAL:
@@ -91,7 +91,7 @@ class _Streets:
             named = True
         return None
 
-    def _is_kind(self, run: Run, index: int) -> bool:
+    def _is_kind(self, run: DigitRun, index: int) -> bool:
         """The token is the "Street" that ends the name."""
         tokens = self._tokens
         word, following = tokens[index].word, tokens[index + 1]
@@ -110,7 +110,7 @@ class _Streets:
             return not (run.spoken and run.characters == "1")
         return before in ("at", "number") and run.digits > 1
 
-    def _is_counting(self, run: Run, kind: int) -> bool:
+    def _is_counting(self, run: DigitRun, kind: int) -> bool:
         """The street describes the things counted: "2 Abbey Road posters", "a 4 Wheel Drive"."""
         tokens = self._tokens
         before = tokens[run.first - 1].word
@@ -123,7 +123,7 @@ class _Streets:
         plural = lookalikes.is_plural(tokens, kind + 1) and tokens[kind + 1].text.islower()
         return plural and before not in ("at", "is", "'s")
 
-    def _kind_then_name(self, run: Run) -> int | None:
+    def _kind_then_name(self, run: DigitRun) -> int | None:
         """12 rue de la Paix"""
         tokens = self._tokens
         index = run.stop + (tokens[run.stop].word in ("bis", "ter"))
@@ -161,7 +161,7 @@ class _Streets:
             stop = index + 1
         return stop
 
-    def _street_before(self, run: Run) -> int | None:
+    def _street_before(self, run: DigitRun) -> int | None:
         """Hauptstraße 12; Calle Mayor, número 5; Birch Lane, number 14"""
         tokens = self._tokens
         stop = run.first - (tokens[run.first - 1].word in streets.FLATS)
@@ -191,7 +191,7 @@ class _Streets:
             return first
         return first - 1 if first > 0 and is_name(self._reading, first - 1) else None
 
-    def _without_kind(self, run: Run) -> tuple[int, int] | None:
+    def _without_kind(self, run: DigitRun) -> tuple[int, int] | None:
         """12 Willowbank; Am Markt 3. Only what is said before shows that it is an address."""
         tokens = self._tokens
         if lookalikes.is_measure(self._reading, run):
@@ -223,6 +223,6 @@ class _Streets:
         return tokens[cue[0] - 1].word not in streets.NOT_POSTAL
 
 
-def _is_abbreviation(reading: Reading, index: int) -> bool:
+def _is_abbreviation(reading: ParsedLine, index: int) -> bool:
     word = reading.tokens[index].word
     return len(word) == 1 or word in ("st", "jr", "dr", "mt") or word in streets.DIRECTIONS

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from lapel.privacy.secrets import lookalikes, receipts
 from lapel.privacy.secrets.cues import Cue, Strength
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.shapes import CODES, fits, is_distinctive, label_by_shape, value_of
 from lapel.privacy.secrets.tokens import Shape, Token
 from lapel.privacy.secrets.words import cues, grammar, measures
@@ -26,7 +26,7 @@ _INTRODUCING = (grammar.LEAD_INS, grammar.CORRECTIONS, cues.ENTERING, cues.TAKIN
 
 
 def find_codes(
-    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None, *, public: int
+    reading: ParsedLine, awaited: Sequence[Cue], named_next: Cue | None, *, public: int
 ) -> Iterator[Finding]:
     """`awaited` are the cues of earlier lines; `named_next` is a later "that's my PIN".
 
@@ -57,7 +57,11 @@ def find_codes(
 
 
 def _by_cue(
-    reading: Reading, run: Run, before: Sequence[Cue], after: Sequence[Cue], elsewhere: list[Cue]
+    reading: ParsedLine,
+    run: DigitRun,
+    before: Sequence[Cue],
+    after: Sequence[Cue],
+    elsewhere: list[Cue],
 ) -> tuple[Label | None, bool]:
     """With whether a cue in its own clause names it outright."""
     label = _announced(reading, run, before)
@@ -72,14 +76,16 @@ def _by_cue(
     return _from_afar(reading, run, nearby, elsewhere), False
 
 
-def _is_written_out(reading: Reading, run: Run) -> bool:
+def _is_written_out(reading: ParsedLine, run: DigitRun) -> bool:
     """A long number in figures: as phones and cards are typed, or as Whisper writes dictation."""
     if reading.heard:
         return run.digits >= _LONG_IF_HEARD and len(run.groups) == 1 and not run.spoken
     return run.digits >= _LONG and not run.spoken and max(run.sizes) > 2
 
 
-def _is_of_the_sale(reading: Reading, run: Run, label: Label, before: Sequence[Cue]) -> bool:
+def _is_of_the_sale(
+    reading: ParsedLine, run: DigitRun, label: Label, before: Sequence[Cue]
+) -> bool:
     """A bill is full of amounts, barcodes and tax numbers, which have the shapes of secrets."""
     if label is Label.NUMBER or receipts.holds_a_price(reading, run):
         return True
@@ -90,7 +96,7 @@ def _is_of_the_sale(reading: Reading, run: Run, label: Label, before: Sequence[C
     return unbroken or receipts.is_captioned_as_public(reading, run)
 
 
-def _within_earshot(run: Run, before: Sequence[Cue], after: Sequence[Cue]) -> list[Cue]:
+def _within_earshot(run: DigitRun, before: Sequence[Cue], after: Sequence[Cue]) -> list[Cue]:
     """The cues of the line that may bear on the run. Those that follow it count for less."""
     earlier = [cue for cue in before if run.first - cue.stop <= _FAR]
     later = [cue for cue in after if cue.first - run.stop <= _CLOSE]
@@ -101,7 +107,7 @@ def _within_earshot(run: Run, before: Sequence[Cue], after: Sequence[Cue]) -> li
     ]
 
 
-def finding_for(reading: Reading, run: Run, label: Label) -> Finding:
+def finding_for(reading: ParsedLine, run: DigitRun, label: Label) -> Finding:
     """Takes in the marks that belong to the number: *4821#, +44…, (415)…"""
     tokens = reading.tokens
     found = reading.finding(run.first, run.stop, label, value_of(reading, run, label))
@@ -119,7 +125,7 @@ def finding_for(reading: Reading, run: Run, label: Label) -> Finding:
     return found
 
 
-def _announced(reading: Reading, run: Run, before: Sequence[Cue]) -> Label | None:
+def _announced(reading: ParsedLine, run: DigitRun, before: Sequence[Cue]) -> Label | None:
     """The label of a cue in the same clause: "the code for the side gate is 4821"."""
     if lookalikes.is_dated(reading, run) and not _is_stated(reading.tokens, run.first):
         return None
@@ -145,7 +151,7 @@ def _announced(reading: Reading, run: Run, before: Sequence[Cue]) -> Label | Non
     return best.label
 
 
-def _is_linked(reading: Reading, cue: Cue, run: Run) -> bool:
+def _is_linked(reading: ParsedLine, cue: Cue, run: DigitRun) -> bool:
     tokens = reading.tokens
     if run.first - cue.stop > _CLOSE:
         return False
@@ -179,7 +185,7 @@ def _is_linked(reading: Reading, cue: Cue, run: Run) -> bool:
     return changed
 
 
-def _is_adjacent(reading: Reading, cue: Cue, run: Run, *, stated: bool) -> bool:
+def _is_adjacent(reading: ParsedLine, cue: Cue, run: DigitRun, *, stated: bool) -> bool:
     """Nothing but "is" and fillers lies between the two. Is that enough?"""
     if cue.strength is Strength.NAMED and not cue.implied:
         # "Code 404" and "code P0420" are errors.
@@ -200,7 +206,7 @@ def _is_adjacent(reading: Reading, cue: Cue, run: Run, *, stated: bool) -> bool:
     )
 
 
-def _is_described(reading: Reading, cue: Cue, run: Run) -> bool:
+def _is_described(reading: ParsedLine, cue: Cue, run: DigitRun) -> bool:
     """Could this be a code of the thing, rather than its price, its age or the time it rings?"""
     if cue.label not in CODES:
         return not lookalikes.is_numbered(reading, run)
@@ -228,7 +234,7 @@ def _is_stated(tokens: Sequence[Token], first: int) -> bool:
     return marked or grammar.COPULAS.before(tokens, stop)
 
 
-def _named_after(reading: Reading, run: Run, after: Sequence[Cue]) -> Label | None:
+def _named_after(reading: ParsedLine, run: DigitRun, after: Sequence[Cue]) -> Label | None:
     """The label of a cue that follows: "4821, that's my PIN", "4821 opens the gate"."""
     tokens = reading.tokens
     start = grammar.FILLERS.skip(tokens, run.stop)
@@ -254,7 +260,7 @@ def _named_after(reading: Reading, run: Run, after: Sequence[Cue]) -> Label | No
 
 
 def _from_afar(
-    reading: Reading, run: Run, nearby: Sequence[Cue], elsewhere: Sequence[Cue]
+    reading: ParsedLine, run: DigitRun, nearby: Sequence[Cue], elsewhere: Sequence[Cue]
 ) -> Label | None:
     """The label of a cue in another clause or line, for a number that nothing else explains."""
     if lookalikes.is_everyday(reading, run) or (
@@ -280,7 +286,7 @@ def _from_afar(
     return None
 
 
-def _has_its_own_subject(reading: Reading, run: Run) -> bool:
+def _has_its_own_subject(reading: ParsedLine, run: DigitRun) -> bool:
     """Such as "the bus is the 1145", "on branch 4821" and "P0420"."""
     tokens = reading.tokens
     article = tokens[run.first - 1].word in ("the", "a")
@@ -290,12 +296,12 @@ def _has_its_own_subject(reading: Reading, run: Run) -> bool:
     return placed and lookalikes.is_quantity(run) and not reading.heard
 
 
-def _is_a_label(run: Run) -> bool:
+def _is_a_label(run: DigitRun) -> bool:
     """A letter and a few digits, as faults and models have."""
     return not (run.numeric or run.spoken) and run.digits <= 4
 
 
-def _is_incidental(reading: Reading, cue: Cue, run: Run) -> bool:
+def _is_incidental(reading: ParsedLine, cue: Cue, run: DigitRun) -> bool:
     """The lock has another part: "take the lift to 1204", "the garage wants 1240 for it"."""
     tokens = reading.tokens
     if not cue.implied or len(run.groups) > 1:
@@ -307,7 +313,7 @@ def _is_incidental(reading: Reading, cue: Cue, run: Run) -> bool:
     return tokens[run.stop].word == "for" and cues.REQUIRING.before(tokens, run.first)
 
 
-def _stands_alone(reading: Reading, run: Run) -> bool:
+def _stands_alone(reading: ParsedLine, run: DigitRun) -> bool:
     """Nothing in its own clause says what it is the number of."""
     tokens = reading.tokens
     stop = grammar.FILLERS.skip_back(tokens, run.first, 3)

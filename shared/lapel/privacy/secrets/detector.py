@@ -22,17 +22,17 @@ from lapel.privacy.secrets.dialogue import (
 from lapel.privacy.secrets.east_asian import find_east_asian_addresses, find_east_asian_passwords
 from lapel.privacy.secrets.garbled_repeats import find_garbled_repeats
 from lapel.privacy.secrets.keys import find_keys
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.passwords import find_passwords
 from lapel.privacy.secrets.repeats import canonical, find_repeats
 from lapel.privacy.secrets.split_addresses import find_split_addresses
 from lapel.privacy.secrets.tokens import Shape
-from lapel.types.secret_labels import Background, Finding, Given, Label, Line
+from lapel.types.secret_labels import Background, Finding, Label, Line, RecentSecret
 
 # Turns the finders' overlapping claims into findings that lie apart.
 
 
-def settle(reading: Reading, claims: Iterable[Finding]) -> list[Finding]:
+def settle(reading: ParsedLine, claims: Iterable[Finding]) -> list[Finding]:
     """Merges claims that overlap, so that no part of any is left showing.
 
     The claim that came first names the result, unless it only says "number".
@@ -70,7 +70,7 @@ def settle(reading: Reading, claims: Iterable[Finding]) -> list[Finding]:
 _MOST_RECENT = 4
 _NOTHING_KNOWN = Background()
 
-Opinion = Callable[[Sequence[Reading], int, list[list[Finding]]], list[list[Finding]]]
+Opinion = Callable[[Sequence[ParsedLine], int, list[list[Finding]]], list[list[Finding]]]
 """Revises the rules' findings of each line, given the lines and the index of the first new one."""
 
 
@@ -86,7 +86,7 @@ def find_secrets(
     Lines before `first_new` are stored and masked already. They give context, and hold a finding
     only when a new line reveals it: "4821", then "that's my PIN".
     """
-    readings = [Reading.of(index, line) for index, line in enumerate(lines)]
+    readings = [ParsedLine.of(index, line) for index, line in enumerate(lines)]
     by_line = _by_context(readings)
     if opinion:
         by_line = opinion(readings, first_new, by_line)
@@ -108,7 +108,7 @@ def find_secrets(
         index, is_new = reading.index, reading.index >= first_new
         before = chain.from_iterable(by_line[max(index - PATIENCE, 0) : index])
         given = [*background.recent] * (first_new <= index < first_new + PATIENCE)
-        given += [Given(each.label, each.value) for each in before]
+        given += [RecentSecret(each.label, each.value) for each in before]
         repeats: list[Finding] = []
         if fresh or (background.known and is_new):
             just_given = {canonical(each.value) for each in given}
@@ -126,7 +126,7 @@ def _holds(outer: Finding, inner: Finding) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
 
 
-def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
+def _by_context(readings: Sequence[ParsedLine]) -> list[list[Finding]]:
     """The findings of each line that rest on cues and shapes."""
     by_line = []
     questions: deque[list[Cue]] = deque(maxlen=PATIENCE)
@@ -150,7 +150,7 @@ def _by_context(readings: Sequence[Reading]) -> list[list[Finding]]:
 
 
 def _candidates(
-    readings: Sequence[Reading], reading: Reading, awaited: Sequence[Cue]
+    readings: Sequence[ParsedLine], reading: ParsedLine, awaited: Sequence[Cue]
 ) -> Iterable[Finding]:
     """Every finder's findings, from the finder that is surest of its label to the least."""
     recent = readings[max(reading.index - 2, 0) : reading.index]

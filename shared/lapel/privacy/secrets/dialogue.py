@@ -7,10 +7,10 @@ from itertools import pairwise
 from lapel.privacy.secrets import lookalikes, password_values
 from lapel.privacy.secrets.codes import finding_for
 from lapel.privacy.secrets.cues import WORDY, Cue, Strength
-from lapel.privacy.secrets.parsed_line import Reading, masked_as
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine, masked_as
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.shapes import CODES, FULL_LENGTH, public_digits
-from lapel.privacy.secrets.spelling import Piece, Sort, spelled_out
+from lapel.privacy.secrets.spelling import Sort, SpelledPiece, spelled_out
 from lapel.privacy.secrets.tokens import Shape
 from lapel.privacy.secrets.words import cues, grammar, measures, remarks
 from lapel.types.secret_labels import Finding, Label
@@ -25,7 +25,7 @@ _LONGEST_AMOUNT = 6
 _MOST_IN_A_TAIL = 4
 
 
-def with_run_ons(readings: Sequence[Reading]) -> Iterator[Reading]:
+def with_run_ons(readings: Sequence[ParsedLine]) -> Iterator[ParsedLine]:
     """Marks the lines whose number goes on in the next. A short pause is enough to end a turn."""
     for reading, following in pairwise(readings):
         spans = [(run.first, run.stop) for run in following.runs]
@@ -36,7 +36,7 @@ def with_run_ons(readings: Sequence[Reading]) -> Iterator[Reading]:
     yield from readings[-1:]
 
 
-def open_cues(reading: Reading, findings: Sequence[Finding]) -> list[Cue]:
+def open_cues(reading: ParsedLine, findings: Sequence[Finding]) -> list[Cue]:
     """The cues near the end of a line, as later lines should take them, the strongest first.
 
     A question stays NAMED, and takes any value. A mere mention, or a cue that has had its value,
@@ -61,7 +61,7 @@ def open_cues(reading: Reading, findings: Sequence[Finding]) -> list[Cue]:
     return sorted(found, key=lambda cue: -cue.strength)[:_CUES_KEPT]
 
 
-def _is_invitation(reading: Reading, cue: Cue) -> bool:
+def _is_invitation(reading: ParsedLine, cue: Cue) -> bool:
     """The line asks for the secret, or breaks off just before it."""
     tokens = reading.tokens
     if tokens[cue.first].word in cues.VAGUE_PASSWORDS or cue.label is Label.NUMBER:
@@ -75,7 +75,7 @@ def _is_invitation(reading: Reading, cue: Cue) -> bool:
     )
 
 
-def _is_a_heading(reading: Reading, cue: Cue) -> bool:
+def _is_a_heading(reading: ParsedLine, cue: Cue) -> bool:
     """The line only names it: "so, the password for the booking system"."""
     tokens = reading.tokens
     opening = grammar.TRAILING.skip(tokens, 0)
@@ -88,14 +88,14 @@ def _is_a_heading(reading: Reading, cue: Cue) -> bool:
     return owned and grammar.DETERMINERS.issuperset(small[1:]) and not owner[-1].word.endswith("ed")
 
 
-def _is_a_prompt(reading: Reading) -> bool:
+def _is_a_prompt(reading: ParsedLine) -> bool:
     """Such as "and the security code", or a question that was misheard: "Watch the password."."""
     if reading.heard and 3 < reading.size <= 6:
         return not any(token.word in grammar.TELLERS for token in reading.tokens)
     return reading.size <= 3 or (reading.size <= 5 and reading.tokens[0].word in ("and", "now"))
 
 
-def public_digits_asked(reading: Reading) -> int:
+def public_digits_asked(reading: ParsedLine) -> int:
     """How many digits the answer may have, if the line asks for a flight or an order number."""
     tokens, first = reading.tokens, reading.size - _SHORT_LINE
     if reading.runs or any(cue.strength is Strength.NAMED for cue in reading.cues):
@@ -108,7 +108,7 @@ def public_digits_asked(reading: Reading) -> int:
     return public_digits(reading, first, reading.size) if asks else 0
 
 
-def public_digits_named(readings: Sequence[Reading], index: int) -> int:
+def public_digits_named(readings: Sequence[ParsedLine], index: int) -> int:
     """The same for a line that the next one names: "that's my flight"."""
     for reading in readings[index + 1 : index + 2]:
         if reading.heard and grammar.POINTING_BACK.at(reading.tokens, 0) and not reading.cues:
@@ -116,7 +116,7 @@ def public_digits_named(readings: Sequence[Reading], index: int) -> int:
     return 0
 
 
-def named_later(readings: Sequence[Reading], index: int) -> Cue | None:
+def named_later(readings: Sequence[ParsedLine], index: int) -> Cue | None:
     """The cue of a "that's my PIN" that soon follows the line."""
     for reading in readings[index + 1 : index + 1 + _NAMED_WITHIN]:
         if cue := _points_back(reading):
@@ -126,7 +126,7 @@ def named_later(readings: Sequence[Reading], index: int) -> Cue | None:
     return None
 
 
-def _points_back(reading: Reading) -> Cue | None:
+def _points_back(reading: ParsedLine) -> Cue | None:
     tokens = reading.tokens
     for cue in sorted(reading.cues[:_CUES_KEPT], key=lambda cue: -cue.strength):
         following = tokens[cue.stop : cue.stop + 3]
@@ -160,7 +160,7 @@ class Unfinished:
     """None if it was masked before this call."""
     tentative: bool = False
 
-    def next_part(self, reading: Reading) -> Finding | None:
+    def next_part(self, reading: ParsedLine) -> Finding | None:
         """The digits with which the line opens, if they belong to this number."""
         if rest := self._more_words(reading):
             return rest
@@ -179,7 +179,7 @@ class Unfinished:
         # The listener reads a part back, or the speaker says it again.
         return found if run.digits >= 3 else None
 
-    def _more_words(self, reading: Reading) -> Finding | None:
+    def _more_words(self, reading: ParsedLine) -> Finding | None:
         """The end of a password that a pause cut off: "Purple." and then "Monkey 42."."""
         follows = reading.may_be_by(self.speaker) and reading.index == self.line + 1
         if not (follows and reading.heard and self.label in WORDY and not reading.cues):
@@ -190,7 +190,7 @@ class Unfinished:
         found = reading.finding(0, pieces[-1].stop, self.label, spelled_out(reading, pieces))
         return replace(found, continues=True)
 
-    def _lacks(self, run: Run) -> bool:
+    def _lacks(self, run: DigitRun) -> bool:
         if self.so_far is None:
             # The length of a masked part is unknown. Only a fragment can complete a short code.
             return run.digits < (4 if self.label in CODES else FULL_LENGTH[self.label])
@@ -198,7 +198,7 @@ class Unfinished:
         return len(self.so_far) < FULL_LENGTH.get(self.label, 4) and not repeated
 
 
-def _is_a_tail(reading: Reading, pieces: Sequence[Piece]) -> bool:
+def _is_a_tail(reading: ParsedLine, pieces: Sequence[SpelledPiece]) -> bool:
     """The line is a few words, numbers or letters, and nothing makes a sentence of them."""
     words = [piece for piece in pieces if piece.sort is Sort.WORD]
     if "?" in reading.text or len(words) > _MOST_IN_A_TAIL:
@@ -224,7 +224,7 @@ def _is_a_tail(reading: Reading, pieces: Sequence[Piece]) -> bool:
 
 
 def unfinished_after(
-    reading: Reading, findings: Sequence[Finding], earlier: Unfinished | None
+    reading: ParsedLine, findings: Sequence[Finding], earlier: Unfinished | None
 ) -> Unfinished | None:
     """The number that may go on after this line, given the one that could before it."""
     waiting = earlier and reading.size <= _SHORT_LINE and reading.index - earlier.line <= 2

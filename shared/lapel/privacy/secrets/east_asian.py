@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.tokens import UNSPACED, Shape
 from lapel.privacy.secrets.words import remarks
 from lapel.types.secret_labels import Finding, Label
@@ -43,7 +43,7 @@ _KOREAN_EVIDENCE = re.compile(r"[시군구] |\d[동호]|번지|번?길 ?\d|대�
 _KOREAN_CUES = ("주소", "살아", "살고", "삽니다", "사는", "집", "배송", "보내", "이사")
 
 
-def find_east_asian_addresses(reading: Reading, *, asked: bool) -> Iterator[Finding]:
+def find_east_asian_addresses(reading: ParsedLine, *, asked: bool) -> Iterator[Finding]:
     text = reading.text
     if text.isascii() or not _POSSIBLE.search(text):
         return
@@ -66,7 +66,7 @@ _STATED = re.compile(
 )
 
 
-def find_east_asian_passwords(reading: Reading) -> Iterator[Finding]:
+def find_east_asian_passwords(reading: ParsedLine) -> Iterator[Finding]:
     for cue in reading.cues:
         last = reading.tokens[cue.stop - 1]
         if not cue.wordy or cue.implied or last.shape is not Shape.CHARACTER:

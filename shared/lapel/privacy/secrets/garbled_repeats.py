@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from lapel.privacy.secrets.codes import finding_for
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.repeats import atoms_of, canonical, is_coincidence
 from lapel.privacy.secrets.words import grammar
-from lapel.types.secret_labels import Finding, Given
+from lapel.types.secret_labels import Finding, RecentSecret
 
 _ALIKE = 0.75
 _FEWEST_DIGITS = 4
@@ -20,7 +20,7 @@ _LONGEST_LINE = 200  # tokens
 _MOST_WORDS = 10
 
 
-def find_garbled_repeats(reading: Reading, recent: Sequence[Given]) -> Iterator[Finding]:
+def find_garbled_repeats(reading: ParsedLine, recent: Sequence[RecentSecret]) -> Iterator[Finding]:
     if not reading.heard or reading.size > _LONGEST_LINE:
         return
     for given in recent:
@@ -31,7 +31,7 @@ def find_garbled_repeats(reading: Reading, recent: Sequence[Given]) -> Iterator[
                 yield from _its_words(reading, given, form)
 
 
-def _its_digits(reading: Reading, given: Given, digits: str) -> Iterator[Finding]:
+def _its_digits(reading: ParsedLine, given: RecentSecret, digits: str) -> Iterator[Finding]:
     """All of them but one or so, or a part of a long number."""
     for run in reading.runs if len(digits) >= _FEWEST_DIGITS else ():
         own = "".join(filter(str.isdigit, run.characters))
@@ -41,7 +41,7 @@ def _its_digits(reading: Reading, given: Given, digits: str) -> Iterator[Finding
             yield finding_for(reading, run, given.label)
 
 
-def _its_words(reading: Reading, given: Given, form: str) -> Iterator[Finding]:
+def _its_words(reading: ParsedLine, given: RecentSecret, form: str) -> Iterator[Finding]:
     atoms = atoms_of(reading.tokens, reading.numerals)
     matcher = SequenceMatcher(None, b=form, autojunk=False)
     best: tuple[float, int, int] | None = None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.types.secret_labels import Finding, Label
 
 # Every pattern starts at a literal or at the edge of a word, so none can go quadratic.
@@ -36,7 +36,7 @@ _STAND_IN = re.compile(
 _OPAQUE = re.compile(r"(?<![\w+/=.:%?&#@-])[A-Za-z0-9+/_-]{24,}+={0,2}(?![\w@]|\.\w)", re.ASCII)
 
 
-def find_keys(reading: Reading) -> Iterator[Finding]:
+def find_keys(reading: ParsedLine) -> Iterator[Finding]:
     text = reading.text
 
     def found(match: re.Match[str], group: int, label: Label) -> Finding:

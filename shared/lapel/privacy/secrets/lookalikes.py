@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.tokens import Shape, Token
 from lapel.privacy.secrets.words import cues, grammar, measures
 
@@ -26,7 +26,7 @@ _NOTATION = re.compile(
 _TIMES_AND_PLACES = frozenset({"at", "for", "gate", "a", "an", "las", "um"})
 
 
-def is_measure(reading: Reading, run: Run) -> bool:
+def is_measure(reading: ParsedLine, run: DigitRun) -> bool:
     """Its sign or unit makes it an amount or a time, whatever cue is near."""
     before, after = reading.tokens[run.first], reading.tokens[run.stop]
     if not measures.CURRENCY_SIGNS.isdisjoint(before.gap[-2:] + after.gap[:2]):
@@ -46,7 +46,7 @@ def is_measure(reading: Reading, run: Run) -> bool:
     return len(run.groups) < 4 and not (run.characters[0] == "0" and run.digits > 4)
 
 
-def is_numbered(reading: Reading, run: Run) -> bool:
+def is_numbered(reading: ParsedLine, run: DigitRun) -> bool:
     """It is the public number or the amount of the thing named before it: "the rent is 1200"."""
     tokens = reading.tokens
     if tokens[run.first].after_stop or (
@@ -61,7 +61,7 @@ def is_numbered(reading: Reading, run: Run) -> bool:
     return thing is not None and run.digits <= thing[1]
 
 
-def is_everyday(reading: Reading, run: Run) -> bool:
+def is_everyday(reading: ParsedLine, run: DigitRun) -> bool:
     """It has an everyday reading, which only a cue right beside it can overrule."""
     written = reading.written(run.first, run.stop)
     return (
@@ -77,7 +77,7 @@ def is_everyday(reading: Reading, run: Run) -> bool:
     )
 
 
-def is_dotted(reading: Reading, run: Run) -> bool:
+def is_dotted(reading: ParsedLine, run: DigitRun) -> bool:
     """A version or an IP address."""
     written, tokens = reading.written(run.first, run.stop), reading.tokens
     bare = tokens[run.first].after_pause or grammar.COPULAS.before(tokens, run.first)
@@ -86,7 +86,7 @@ def is_dotted(reading: Reading, run: Run) -> bool:
     return _DOTTED.fullmatch(written) is not None and not is_phone_shaped(reading, run)
 
 
-def is_dated(reading: Reading, run: Run) -> bool:
+def is_dated(reading: ParsedLine, run: DigitRun) -> bool:
     tokens, written = reading.tokens, reading.written(run.first, run.stop)
     if _CLOCK.search(written) or _DATE.match(written):
         return True
@@ -101,7 +101,7 @@ def is_dated(reading: Reading, run: Run) -> bool:
     )
 
 
-def is_quantity(run: Run) -> bool:
+def is_quantity(run: DigitRun) -> bool:
     """It is said or written as one number, not dictated."""
     # Three groups of three are as often an ID number.
     thousands = run.sizes[0] <= 3 and set(run.sizes[1:]) == {3} and run.digits < 9
@@ -109,20 +109,20 @@ def is_quantity(run: Run) -> bool:
     return whole and run.numeric and run.characters[0] != "0" and run.digits <= 9
 
 
-def is_year(run: Run) -> bool:
+def is_year(run: DigitRun) -> bool:
     return run.numeric and run.digits == 4 and 1500 <= int(run.characters) < 2100
 
 
-def is_recent_year(run: Run) -> bool:
+def is_recent_year(run: DigitRun) -> bool:
     """An earlier one is seldom said with nothing to show that it is a year."""
     return is_year(run) and 1800 <= int(run.characters) <= 2060
 
 
-def ends_like_a_price(run: Run) -> bool:
+def ends_like_a_price(run: DigitRun) -> bool:
     return run.characters.endswith(("0", "25", "75", "95", "29", "49", "79", "99"))
 
 
-def could_be_a_time(run: Run) -> bool:
+def could_be_a_time(run: DigitRun) -> bool:
     """Such as "six thirty" or "0715"."""
     if not run.numeric or not 3 <= run.digits <= 4 or len(run.groups) > 3:
         return False
@@ -130,13 +130,13 @@ def could_be_a_time(run: Run) -> bool:
     return hours < 24 and minutes < 60 and minutes % 5 == 0
 
 
-def is_amount(reading: Reading, run: Run) -> bool:
+def is_amount(reading: ParsedLine, run: DigitRun) -> bool:
     """It is written as amounts are, with a decimal point or thousands separators."""
     written = reading.written(run.first, run.stop)
     return bool(_AMOUNT.fullmatch(written) or _PRICE.search(written))
 
 
-def is_series(run: Run) -> bool:
+def is_series(run: DigitRun) -> bool:
     """Counting in even steps, or a list of years, round numbers or measurements of one size."""
     values = [int(group.characters[:9]) for group in run.groups if group.numeric]
     if len(values) < 2:
@@ -174,7 +174,7 @@ def _is_range(values: list[int]) -> bool:
     return len(values) == 2 and values[0] > 99 and 0 < values[1] - values[0] < 100
 
 
-def is_a_draw(run: Run) -> bool:
+def is_a_draw(run: DigitRun) -> bool:
     """Five to seven different small numbers, as a lottery draws them."""
     if not run.numeric or max(run.sizes) > 2:
         return False
@@ -183,11 +183,11 @@ def is_a_draw(run: Run) -> bool:
     return 5 <= len(values) == len(run.groups) <= 7 and max(values) < 70 and small <= 3
 
 
-def is_isbn(run: Run) -> bool:
+def is_isbn(run: DigitRun) -> bool:
     return run.numeric and run.digits == 13 and run.characters.startswith(("978", "979"))
 
 
-def is_phone_shaped(reading: Reading, run: Run) -> bool:
+def is_phone_shaped(reading: ParsedLine, run: DigitRun) -> bool:
     if not run.numeric or not 7 <= run.digits <= 15:
         return False
     if reading.tokens[run.first].gap.endswith(("+", "+(")) or (
@@ -201,7 +201,7 @@ def is_phone_shaped(reading: Reading, run: Run) -> bool:
     return run.characters[0] == "0" and 10 <= run.digits <= 12
 
 
-def _follows_preposition(reading: Reading, run: Run) -> bool:
+def _follows_preposition(reading: ParsedLine, run: DigitRun) -> bool:
     tokens = reading.tokens
     if tokens[run.first].after_pause:
         return False
@@ -216,18 +216,18 @@ def _follows_preposition(reading: Reading, run: Run) -> bool:
     return before in _TIMES_AND_PLACES or measures.ROUGHLY.before(tokens, run.first)
 
 
-def _is_no_sum(run: Run) -> bool:
+def _is_no_sum(run: DigitRun) -> bool:
     """It is too long for a time or a year, and nobody gives a price so exactly."""
     return run.digits >= 5 and run.characters[-1] not in "05" and not ends_like_a_price(run)
 
 
-def _is_a_place(reading: Reading, run: Run) -> bool:
+def _is_a_place(reading: ParsedLine, run: DigitRun) -> bool:
     """Such as "locker 1142"."""
     tokens = reading.tokens
     return tokens[run.first - 1].word in cues.PLACES and not tokens[run.first].after_pause
 
 
-def _is_counted(reading: Reading, run: Run) -> bool:
+def _is_counted(reading: ParsedLine, run: DigitRun) -> bool:
     """A plural follows: "300 chairs"."""
     short = run.digits <= 6 and len(run.groups) <= 2
     return (short or is_quantity(run)) and is_plural(reading.tokens, run.stop)

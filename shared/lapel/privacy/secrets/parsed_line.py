@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lapel.privacy.secrets.cues import Cue, Strength, find_cues
 from lapel.privacy.secrets.numerals import Numeral, read_numerals
-from lapel.privacy.secrets.runs import Run, find_runs
+from lapel.privacy.secrets.runs import DigitRun, find_runs
 from lapel.privacy.secrets.tokens import Shape, Token, tokenise
 from lapel.types.inputs import UNKNOWN, Origin
 from lapel.types.secret_labels import Finding, Label, Line
@@ -13,20 +13,20 @@ _BY_PLACEHOLDER = {label.placeholder: label for label in Label}
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedLine:
     index: int
     text: str
     speaker: str
     origin: Origin
     tokens: list[Token]
     numerals: dict[int, Numeral]
-    runs: list[Run]
+    runs: list[DigitRun]
     cues: list[Cue]
     runs_on: bool = False
     """The speaker's next line is only digits, so a short number that ends this one is a part."""
 
     @classmethod
-    def of(cls, index: int, line: Line) -> "Reading":
+    def of(cls, index: int, line: Line) -> "ParsedLine":
         tokens = tokenise(line.text)
         numerals = read_numerals(tokens)
         runs, cues = find_runs(tokens, numerals), find_cues(tokens, line.origin)
@@ -60,7 +60,7 @@ class Reading:
         return Finding(self.index, start, end, label, value or self.text[start:end])
 
 
-def _restore_hesitations(tokens: list[Token], runs: list[Run]) -> None:
+def _restore_hesitations(tokens: list[Token], runs: list[DigitRun]) -> None:
     """Whisper writes "uh" as "a". Before a number that names nothing, that is no article."""
     for run in runs:
         before, after = tokens[run.first - 1], tokens[run.stop]

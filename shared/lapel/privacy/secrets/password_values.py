@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.spelling import Piece, Sort, piece_at
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.spelling import Sort, SpelledPiece, piece_at
 from lapel.privacy.secrets.tokens import Shape
 from lapel.privacy.secrets.words import cues, grammar, measures, remarks
 from lapel.types.secret_labels import Label
@@ -16,7 +16,7 @@ _SHORTEST = 4
 _SHORTEST_RECOVERY_PHRASE = 11
 
 
-class Place(Enum):
+class Certainty(Enum):
     """How firmly the position says that a value stands here."""
 
     STATED = auto()
@@ -29,31 +29,31 @@ class Place(Enum):
     """Anywhere near the cue. Only something that is no word will do."""
 
 
-def value_at(reading: Reading, first: int, label: Label, place: Place) -> list[Piece]:
+def value_at(reading: ParsedLine, first: int, label: Label, place: Certainty) -> list[SpelledPiece]:
     """The pieces of the value that starts at this token, if one does."""
     head = piece_at(reading, first)
     if head is None:
         return []
-    if place is Place.NEARBY or (label is Label.API_KEY and head.sort is Sort.OPAQUE):
+    if place is Certainty.NEARBY or (label is Label.API_KEY and head.sort is Sort.OPAQUE):
         return [head] if _is_odd(reading, head, label) else []
     whole = clause_at(reading, first, label)
     hinted = remarks.SPELLING_HINTS.at(reading.tokens, whole[-1].stop)
     # On a sign, the value runs to the end of its line.
-    captioned = reading.seen and place is Place.STATED and ":" in reading.tokens[first].gap
+    captioned = reading.seen and place is Certainty.STATED and ":" in reading.tokens[first].gap
     hinted = hinted or (captioned and whole[0].word not in remarks.ON_SIGNS)
-    if place is not Place.HINTED and _is_phrase(whole, label, place, hinted=hinted):
+    if place is not Certainty.HINTED and _is_phrase(whole, label, place, hinted=hinted):
         return whole
     pieces = _up_to_grammar(reading, whole)
     if reading.heard and pieces and _is_garbled_end(whole[len(pieces) :]):
         pieces = whole
-    if place is Place.HINTED:
+    if place is Certainty.HINTED:
         marked = any(piece.sort is not Sort.WORD for piece in pieces)
         if any(map(is_remark, pieces)) or not (marked or hinted):
             return []
     return pieces if is_value(reading, pieces, label, place) else []
 
 
-def _is_garbled_end(rest: Sequence[Piece]) -> bool:
+def _is_garbled_end(rest: Sequence[SpelledPiece]) -> bool:
     """Whisper hears small words in a dictation: "T7K9 for MXP"."""
     if not 2 <= len(rest) <= 3 or rest[0].word not in grammar.INSIDE_DICTATION:
         return False
@@ -62,7 +62,7 @@ def _is_garbled_end(rest: Sequence[Piece]) -> bool:
     )
 
 
-def _is_odd(reading: Reading, piece: Piece, label: Label) -> bool:
+def _is_odd(reading: ParsedLine, piece: SpelledPiece, label: Label) -> bool:
     """It is no word, and not the name of a network or an account either."""
     shortest = 8 if label is Label.API_KEY else 6
     if piece.sort is not Sort.OPAQUE or len(piece.text) < shortest:
@@ -73,10 +73,10 @@ def _is_odd(reading: Reading, piece: Piece, label: Label) -> bool:
     return mixed and not is_place and not cues.PUBLIC_NAMES.before(reading.tokens, named)
 
 
-def clause_at(reading: Reading, first: int, label: Label) -> list[Piece]:
+def clause_at(reading: ParsedLine, first: int, label: Label) -> list[SpelledPiece]:
     """The pieces from `first` to the end of the clause."""
     tokens = reading.tokens
-    pieces: list[Piece] = []
+    pieces: list[SpelledPiece] = []
     while len(pieces) < _MOST_PIECES and (piece := piece_at(reading, first)):
         if pieces and piece.sort is not Sort.LETTER and remarks.SPELLING_HINTS.at(tokens, first):
             break
@@ -93,7 +93,7 @@ def clause_at(reading: Reading, first: int, label: Label) -> list[Piece]:
     return pieces
 
 
-def _is_appendix(reading: Reading, piece: Piece) -> bool:
+def _is_appendix(reading: ParsedLine, piece: SpelledPiece) -> bool:
     counted = measures.UNITS.at(reading.tokens, piece.stop) or not (
         ends_clause(reading, piece.stop)
         or reading.tokens[piece.stop].word in grammar.FUNCTION_WORDS
@@ -101,7 +101,7 @@ def _is_appendix(reading: Reading, piece: Piece) -> bool:
     return piece.sort in (Sort.NUMBER, Sort.SYMBOL) and not counted
 
 
-def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
+def _goes_on(reading: ParsedLine, last: SpelledPiece, piece: SpelledPiece, label: Label) -> bool:
     """Whisper puts commas and full stops inside a value: "Purple, monkey. Dishwasher"."""
     token = reading.tokens[piece.first]
     if label is Label.RECOVERY_PHRASE:
@@ -122,7 +122,9 @@ def _goes_on(reading: Reading, last: Piece, piece: Piece, label: Label) -> bool:
     return any(each.after_pause for each in ahead)
 
 
-def _is_phrase(pieces: Sequence[Piece], label: Label, place: Place, *, hinted: bool) -> bool:
+def _is_phrase(
+    pieces: Sequence[SpelledPiece], label: Label, place: Certainty, *, hinted: bool
+) -> bool:
     """Is the whole clause the value, small words and all, as in "tulips in spring"?"""
     small = [piece for piece in pieces if is_grammar(piece)]
     remarked = sum(map(is_remark, pieces))
@@ -137,7 +139,7 @@ def _is_phrase(pieces: Sequence[Piece], label: Label, place: Place, *, hinted: b
     if hinted:
         return remarked < len(pieces) and not (opening.word in remarks.OPENERS and content == 0)
     remarking = is_remark(opening) and opening.word not in remarks.ALSO_IN_PASSWORDS
-    if place is not Place.STATED or not small or is_grammar(pieces[-1]) or remarking:
+    if place is not Certainty.STATED or not small or is_grammar(pieces[-1]) or remarking:
         return False
     if any(piece.word not in grammar.INSIDE_PHRASES for piece in small):
         return False
@@ -154,15 +156,15 @@ def _is_phrase(pieces: Sequence[Piece], label: Label, place: Place, *, hinted: b
     return brief and not any(piece.word in remarks.WORDS for piece in pieces[1:])
 
 
-def is_possession(pieces: Sequence[Piece]) -> bool:
+def is_possession(pieces: Sequence[SpelledPiece]) -> bool:
     """Such as "my first dog's name"."""
     return any(piece.text.endswith(("'s", "’s")) for piece in pieces)
 
 
-def _up_to_grammar(reading: Reading, pieces: Sequence[Piece]) -> list[Piece]:
+def _up_to_grammar(reading: ParsedLine, pieces: Sequence[SpelledPiece]) -> list[SpelledPiece]:
     """The pieces before the first small word, after which the sentence goes on."""
     tokens = reading.tokens
-    kept: list[Piece] = []
+    kept: list[SpelledPiece] = []
     for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
         dictated = following is not None and following.sort is not Sort.WORD
         # Inside a dictation "a" is a letter, "at" a symbol and "for" a digit.
@@ -184,7 +186,9 @@ def _up_to_grammar(reading: Reading, pieces: Sequence[Piece]) -> list[Piece]:
     return kept
 
 
-def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Place) -> bool:
+def is_value(
+    reading: ParsedLine, pieces: Sequence[SpelledPiece], label: Label, place: Certainty
+) -> bool:
     """Tells "sunflower" from "expired", "case sensitive" and "12 characters long"."""
     sorts = {piece.sort for piece in pieces}
     if sorts <= {Sort.NUMBER, Sort.SYMBOL} or sum(len(p.text) for p in pieces) < _SHORTEST:
@@ -212,22 +216,22 @@ def is_value(reading: Reading, pieces: Sequence[Piece], label: Label, place: Pla
             word not in remarks.WORDS and word.endswith(endings)
         )
         if word == "password" and len(pieces) == 1:
-            return complete and place is Place.STATED
+            return complete and place is Certainty.STATED
         if (
             reading.heard
-            and place is Place.STATED
+            and place is Certainty.STATED
             and complete
             and _is_a_noun_phrase(reading, pieces)
         ):
             return True
-        many = content >= (2 if may_open else 3) and place is Place.STATED
+        many = content >= (2 if may_open else 3) and place is Certainty.STATED
         return many or (may_open and content >= 1 and complete)
-    if place is Place.STATED:
+    if place is Certainty.STATED:
         return not is_possession(pieces)
     return complete and not (len(pieces) > 1 and pieces[1].word in remarks.WORDS and content == 1)
 
 
-def _is_a_noun_phrase(reading: Reading, pieces: Sequence[Piece]) -> bool:
+def _is_a_noun_phrase(reading: ParsedLine, pieces: Sequence[SpelledPiece]) -> bool:
     """A password may be "stupid", but nobody remarks that it is "stupid monkey"."""
     opening, last = pieces[0].word, pieces[-1]
     graded = opening in grammar.DEGREES or opening in remarks.OPENERS or opening.endswith("ly")
@@ -236,7 +240,7 @@ def _is_a_noun_phrase(reading: Reading, pieces: Sequence[Piece]) -> bool:
     return len(pieces) > 1 and not (graded or addressed or linked or is_remark(last))
 
 
-def ends_clause(reading: Reading, stop: int) -> bool:
+def ends_clause(reading: ParsedLine, stop: int) -> bool:
     token = reading.tokens[stop]
     return "?" not in token.gap and (
         token.after_pause
@@ -248,12 +252,12 @@ def ends_clause(reading: Reading, stop: int) -> bool:
     )
 
 
-def is_grammar(piece: Piece) -> bool:
+def is_grammar(piece: SpelledPiece) -> bool:
     small = piece.word in grammar.FUNCTION_WORDS
     return small and (piece.sort is Sort.WORD or piece.word in ("a", "i"))
 
 
-def is_remark(piece: Piece) -> bool:
+def is_remark(piece: SpelledPiece) -> bool:
     """An adjective, participle or adverb of the kind that is said about a password."""
     word = piece.word
     if piece.sort is not Sort.WORD or word in remarks.NOUNS_ALL_THE_SAME or is_grammar(piece):

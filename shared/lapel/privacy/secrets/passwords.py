@@ -7,9 +7,9 @@ from itertools import chain
 
 from lapel.privacy.secrets import password_values
 from lapel.privacy.secrets.cues import Cue, Strength
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.password_values import Place
-from lapel.privacy.secrets.spelling import Piece, Sort, spelled_out
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.password_values import Certainty
+from lapel.privacy.secrets.spelling import Sort, SpelledPiece, spelled_out
 from lapel.privacy.secrets.tokens import Shape
 from lapel.privacy.secrets.words import cues, grammar, remarks
 from lapel.types.secret_labels import Finding, Label
@@ -26,11 +26,11 @@ class _Slot:
     """A token at which a value could start."""
 
     first: int
-    place: Place
+    place: Certainty
 
 
 def find_passwords(
-    reading: Reading, awaited: Sequence[Cue], named_next: Cue | None
+    reading: ParsedLine, awaited: Sequence[Cue], named_next: Cue | None
 ) -> Iterator[Finding]:
     """`awaited` are unanswered cues of earlier lines; `named_next` is a later "that's the…"."""
     for cue, following in zip(reading.cues, [*reading.cues[1:], None], strict=False):
@@ -47,7 +47,7 @@ def find_passwords(
         yield from _first_value(reading, outside.label, slots)
 
 
-def _for_cue(reading: Reading, cue: Cue, limit: int) -> list[Finding]:
+def _for_cue(reading: ParsedLine, cue: Cue, limit: int) -> list[Finding]:
     slots = _stated_slots(reading, cue)
     if cue.strength is Strength.TERSE:
         return list(_first_value(reading, cue.label, slots))
@@ -58,7 +58,7 @@ def _for_cue(reading: Reading, cue: Cue, limit: int) -> list[Finding]:
     return found or _value_before(reading, cue) or _value_entered(reading, cue)
 
 
-def _first_value(reading: Reading, label: Label, slots: Iterable[_Slot]) -> Iterator[Finding]:
+def _first_value(reading: ParsedLine, label: Label, slots: Iterable[_Slot]) -> Iterator[Finding]:
     """The value in the first slot that holds one, and what the speaker corrects it to."""
     tokens = reading.tokens
     for slot in slots:
@@ -73,17 +73,17 @@ def _first_value(reading: Reading, label: Label, slots: Iterable[_Slot]) -> Iter
             after = remarks.SPELLING_HINTS.skip(tokens, pieces[-1].stop)
             if (corrected := grammar.CORRECTIONS.skip(tokens, after)) > after:
                 first = _past_lead_in(reading, corrected)
-                if pieces := password_values.value_at(reading, first, label, Place.ANSWER):
+                if pieces := password_values.value_at(reading, first, label, Certainty.ANSWER):
                     yield _finding(reading, label, pieces)
             return
 
 
-def _finding(reading: Reading, label: Label, pieces: Sequence[Piece]) -> Finding:
+def _finding(reading: ParsedLine, label: Label, pieces: Sequence[SpelledPiece]) -> Finding:
     start, end = pieces[0].start, pieces[-1].end
     return Finding(reading.index, start, end, label, spelled_out(reading, pieces))
 
 
-def _is_firm(reading: Reading, cue: Cue) -> bool:
+def _is_firm(reading: ParsedLine, cue: Cue) -> bool:
     """The cue names a password outright, so that even plain words after it are one."""
     tokens = reading.tokens
     if tokens[cue.first].word in cues.VAGUE_PASSWORDS:
@@ -91,7 +91,7 @@ def _is_firm(reading: Reading, cue: Cue) -> bool:
     return cue.strength is Strength.NAMED and not cue.implied
 
 
-def _stated_slots(reading: Reading, cue: Cue) -> Iterator[_Slot]:
+def _stated_slots(reading: ParsedLine, cue: Cue) -> Iterator[_Slot]:
     """Where a value would stand after "the password (for…) is", "password:" or "changed it to"."""
     tokens = reading.tokens
     # "A good password is…" is about passwords in general.
@@ -107,7 +107,7 @@ def _stated_slots(reading: Reading, cue: Cue) -> Iterator[_Slot]:
         token = tokens[index]
         if any(mark in token.gap for mark in ":=：") or (index == start and " - " in token.gap):
             captioned = index == cue.stop and tokens[cue.first].word == "pass"
-            place = Place.STATED if firm or captioned else Place.HINTED
+            place = Certainty.STATED if firm or captioned else Certainty.HINTED
             yield from _after_verb(reading, cue, index, place)
             return
         new_clause = token.word in grammar.CLAUSE_OPENERS and not (owned and index == start)
@@ -115,27 +115,29 @@ def _stated_slots(reading: Reading, cue: Cue) -> Iterator[_Slot]:
             break
         verb = grammar.COPULAS.starting(tokens, index)
         if verb and (owned or index < direct):
-            yield from _after_verb(reading, cue, verb[0], Place.STATED if firm else Place.HINTED)
+            yield from _after_verb(
+                reading, cue, verb[0], Certainty.STATED if firm else Certainty.HINTED
+            )
             # "for Ana's laptop is…"
             if token.word != "'s":
                 return
         elif firm and (token.word == "goes" or (owned and _hides_the_verb(reading, index))):
-            yield _Slot(_past_lead_in(reading, index + 1), Place.STATED)
+            yield _Slot(_past_lead_in(reading, index + 1), Certainty.STATED)
         elif changed and token.word in ("to", "as") and firm:
-            yield _Slot(_past_lead_in(reading, index + 1), Place.ANSWER)
+            yield _Slot(_past_lead_in(reading, index + 1), Certainty.ANSWER)
     # Signs and hurried speech leave the verb out: "wifi password sunflower".
     made = firm and cues.MAKING.within(tokens, cue.first - 3, cue.first)
     if made or (firm and _is_caption(reading, cue)):
-        yield _Slot(start, Place.ANSWER)
+        yield _Slot(start, Certainty.ANSWER)
     elif firm or (reading.heard and tokens[cue.first].word == "passwords"):  # for "password's"
-        yield _Slot(start, Place.HINTED)
+        yield _Slot(start, Certainty.HINTED)
     elif entering := cues.LOGGING_IN.starting(tokens, cue.first):
-        yield _Slot(entering[0], Place.HINTED)
+        yield _Slot(entering[0], Certainty.HINTED)
     elif cue.label is not Label.WIFI_PASSWORD:
-        yield _Slot(start, Place.NEARBY)
+        yield _Slot(start, Certainty.NEARBY)
 
 
-def _hides_the_verb(reading: Reading, index: int) -> bool:
+def _hides_the_verb(reading: ParsedLine, index: int) -> bool:
     """Whisper joins "is" to the word before: "for the discus saddle comet parsley"."""
     if not (reading.heard and reading.tokens[index].word.endswith("s")):
         return False
@@ -146,11 +148,11 @@ def _hides_the_verb(reading: Reading, index: int) -> bool:
     return plain and len(rest) >= 3 and password_values.ends_clause(reading, rest[-1].stop)
 
 
-def _after_verb(reading: Reading, cue: Cue, first: int, place: Place) -> Iterator[_Slot]:
+def _after_verb(reading: ParsedLine, cue: Cue, first: int, place: Certainty) -> Iterator[_Slot]:
     tokens = reading.tokens
     if tokens[first - 1].word == "'s" and first - 1 > cue.stop and tokens[first - 2].word != "it":
         return
-    if place is Place.HINTED and cue.label is Label.WIFI_PASSWORD:
+    if place is Certainty.HINTED and cue.label is Label.WIFI_PASSWORD:
         # "WiFi: Cafe_5G" is the network's name when its password is given too.
         ahead = range(first, min(first + _FAR, reading.size))
         if any(cues.NAMES.at(tokens, index) or tokens[index].word == "key" for index in ahead):
@@ -159,13 +161,13 @@ def _after_verb(reading: Reading, cue: Cue, first: int, place: Place) -> Iterato
     yield _Slot(start, place)
     if (
         start > first
-        and place is Place.STATED
+        and place is Certainty.STATED
         and remarks.SPELLING_HINTS.within(tokens, start, start + 6)
     ):
         yield _Slot(first, place)
 
 
-def _is_caption(reading: Reading, cue: Cue) -> bool:
+def _is_caption(reading: ParsedLine, cue: Cue) -> bool:
     """The cue heads a note, or follows a user name, rather than being part of a sentence."""
     tokens = reading.tokens
     first = found[0] if (found := cues.LOCKED.ending(tokens, cue.first)) else cue.first
@@ -182,7 +184,7 @@ def _is_caption(reading: Reading, cue: Cue) -> bool:
     return after_name or (tokens[first].after_pause and (first < cue.first or reading.seen))
 
 
-def _past_lead_in(reading: Reading, first: int) -> int:
+def _past_lead_in(reading: ParsedLine, first: int) -> int:
     """Skips "um, it's just", but not the start of "just4fun"."""
     tokens = reading.tokens
     stop = grammar.LEAD_INS.skip(tokens, first)
@@ -194,13 +196,13 @@ def _past_lead_in(reading: Reading, first: int) -> int:
     return stop
 
 
-def _is_inside_a_word(reading: Reading, index: int) -> bool:
+def _is_inside_a_word(reading: ParsedLine, index: int) -> bool:
     token = reading.tokens[index]
     spaced = reading.tokens[index - 1].shape in (Shape.WORD, Shape.DIGITS)
     return spaced and token.glued and token.gap not in (":", "=")
 
 
-def _reply_slots(reading: Reading) -> Iterator[_Slot]:
+def _reply_slots(reading: ParsedLine) -> Iterator[_Slot]:
     """The start of each clause of a reply, and what follows each "it's" and "try"."""
     tokens = reading.tokens
     for index in range(min(_FAR, reading.size)):
@@ -210,35 +212,35 @@ def _reply_slots(reading: Reading) -> Iterator[_Slot]:
             # A lone word after a remark is more likely a name: "No idea, Tom".
             lone = tokens[min(first + 1, reading.size)].after_pause and tokens[first].text.istitle()
             if index == 0 or first > index or tokens[index].after_stop or not lone:
-                yield _Slot(first, Place.ANSWER)
+                yield _Slot(first, Certainty.ANSWER)
 
 
-def _pointed_slots(reading: Reading, cue: Cue, limit: int) -> Iterator[_Slot]:
+def _pointed_slots(reading: ParsedLine, cue: Cue, limit: int) -> Iterator[_Slot]:
     """For "you wanted the password, well, it's sunflower"."""
     tokens = reading.tokens
     if "?" in tokens[cue.stop].gap:
-        yield _Slot(_past_lead_in(reading, cue.stop), Place.ANSWER)
+        yield _Slot(_past_lead_in(reading, cue.stop), Certainty.ANSWER)
     if tokens[cue.stop].gap == ", " and grammar.TELLING.within(tokens, cue.first - 7, cue.first):
         # "I gave her the password, giraffe socks, so that…"
-        yield _Slot(_past_lead_in(reading, cue.stop), Place.ANSWER)
+        yield _Slot(_past_lead_in(reading, cue.stop), Certainty.ANSWER)
     for index in range(cue.stop, min(cue.stop + _FAR, limit)):
         if tokens[index].word == "is" and tokens[index].gap == tokens[cue.stop].gap == ", ":
             # "My password, and don't laugh, is sunflower."
-            yield _Slot(_past_lead_in(reading, index), Place.STATED)
+            yield _Slot(_past_lead_in(reading, index), Certainty.STATED)
         elif offered := grammar.OFFERING.starting(tokens, index):
-            place = Place.ANSWER if index - cue.stop <= _OWNER_REACH else Place.HINTED
+            place = Certainty.ANSWER if index - cue.stop <= _OWNER_REACH else Certainty.HINTED
             yield _Slot(_past_lead_in(reading, offered[0]), place)
 
 
-def _nearby_slots(reading: Reading, start: int, limit: int) -> Iterator[_Slot]:
+def _nearby_slots(reading: ParsedLine, start: int, limit: int) -> Iterator[_Slot]:
     for index in range(start, min(start + _FAR, limit)):
         if not _is_inside_a_word(reading, index):
-            yield _Slot(index, Place.NEARBY)
+            yield _Slot(index, Certainty.NEARBY)
 
 
-def _quoted(reading: Reading, label: Label, slot: _Slot) -> Finding | None:
+def _quoted(reading: ParsedLine, label: Label, slot: _Slot) -> Finding | None:
     token = reading.tokens[slot.first]
-    if slot.place in (Place.NEARBY, Place.HINTED) or not token.gap.strip():
+    if slot.place in (Certainty.NEARBY, Certainty.HINTED) or not token.gap.strip():
         return None
     match = _QUOTED.search(reading.text, token.start - min(len(token.gap), 3), token.start + 204)
     if match is None or match.start() >= token.start or "[vault:" in match[1]:
@@ -246,7 +248,7 @@ def _quoted(reading: Reading, label: Label, slot: _Slot) -> Finding | None:
     return Finding(reading.index, *match.span(1), label, match[1])
 
 
-def _value_before(reading: Reading, cue: Cue) -> list[Finding]:
+def _value_before(reading: ParsedLine, cue: Cue) -> list[Finding]:
     """For "sunflower42 is the wifi password" and "purple monkey, that's the password"."""
     tokens = reading.tokens
     verbs = range(cue.first - 1, max(cue.first - 7, 0), -1)
@@ -266,11 +268,11 @@ def _value_before(reading: Reading, cue: Cue) -> list[Finding]:
     named = _is_firm(reading, cue) and _names_it(reading, cue, verb)
     if not named or any(map(password_values.is_remark, pieces)):
         return []
-    is_value = password_values.is_value(reading, pieces, cue.label, Place.STATED)
+    is_value = password_values.is_value(reading, pieces, cue.label, Certainty.STATED)
     return [_finding(reading, cue.label, pieces)] if is_value else []
 
 
-def _names_it(reading: Reading, cue: Cue, verb: int) -> bool:
+def _names_it(reading: ParsedLine, cue: Cue, verb: int) -> bool:
     """The sentence is "… is the password", not "Ana is changing the password"."""
     tokens = reading.tokens
     return (
@@ -281,14 +283,14 @@ def _names_it(reading: Reading, cue: Cue, verb: int) -> bool:
     )
 
 
-def _value_entered(reading: Reading, cue: Cue) -> list[Finding]:
+def _value_entered(reading: ParsedLine, cue: Cue) -> list[Finding]:
     """For "type swordfish when it asks for the password"."""
     tokens = reading.tokens
     for index in range(max(cue.first - _OWNER_REACH, 0), cue.first):
         verb = cues.ENTERING.starting(tokens, index)
         if verb is None or not _is_firm(reading, cue):
             continue
-        pieces = password_values.value_at(reading, verb[0], cue.label, Place.STATED)
+        pieces = password_values.value_at(reading, verb[0], cue.label, Certainty.STATED)
         if (
             not pieces
             or pieces[-1].stop >= cue.first

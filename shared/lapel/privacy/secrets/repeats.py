@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from lapel.privacy.secrets import lookalikes
 from lapel.privacy.secrets.codes import finding_for
 from lapel.privacy.secrets.numerals import Numeral, read_numerals
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.tokens import Shape, Token, tokenise
 from lapel.privacy.secrets.words import cues, grammar, numbers, remarks, streets
 from lapel.types.secret_labels import Finding, Known
@@ -64,7 +64,7 @@ def atoms_of(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[A
 
 
 def find_repeats(
-    reading: Reading, known: Known, just_given: Container[str], is_common: Callable[[str], bool]
+    reading: ParsedLine, known: Known, just_given: Container[str], is_common: Callable[[str], bool]
 ) -> Iterator[Finding]:
     """The findings may overlap. A value that is not distinctive counts only while it is read back.
 
@@ -97,7 +97,7 @@ def _is_everyday(word: str) -> bool:
     return len(word) < _SHORTEST or word in _EVERYDAY_WORDS
 
 
-def _matches(reading: Reading, known: Known) -> Iterator[Finding]:
+def _matches(reading: ParsedLine, known: Known) -> Iterator[Finding]:
     run_at = {group.first: run for run in reading.runs for group in run.groups}
     atoms = atoms_of(reading.tokens, reading.numerals)
     start = 0
@@ -118,7 +118,7 @@ def _matches(reading: Reading, known: Known) -> Iterator[Finding]:
             yield from _with_a_misheard_digit(reading, run, known)
 
 
-def _with_a_misheard_digit(reading: Reading, run: Run, known: Known) -> Iterator[Finding]:
+def _with_a_misheard_digit(reading: ParsedLine, run: DigitRun, known: Known) -> Iterator[Finding]:
     """ "For 821" is 4821 again."""
     digit = numbers.SOUND_ALIKES.get(reading.tokens[run.first - 1].word)
     label = known(digit + run.characters) if digit and run.digits >= _SHORTEST else None
@@ -127,7 +127,11 @@ def _with_a_misheard_digit(reading: Reading, run: Run, known: Known) -> Iterator
 
 
 def _longest_from(
-    reading: Reading, atoms: Sequence[Atom], start: int, run_at: Mapping[int, Run], known: Known
+    reading: ParsedLine,
+    atoms: Sequence[Atom],
+    start: int,
+    run_at: Mapping[int, DigitRun],
+    known: Known,
 ) -> tuple[int, Finding] | None:
     """The longest known secret that starts with this atom, and the atom after it."""
     first = atoms[start].first
@@ -176,7 +180,7 @@ def _windows(atoms: Sequence[Atom], start: int) -> Iterator[tuple[int, str]]:
             yield stop, form
 
 
-def _with_symbols(reading: Reading, found: Finding) -> Finding:
+def _with_symbols(reading: ParsedLine, found: Finding) -> Finding:
     """The comparison ignores symbols, but those that end a password are part of it."""
     tail = reading.text[found.end : found.end + 8]
     symbols = tail[: len(tail) - len(tail.lstrip("!@#$%^&*"))]
@@ -185,7 +189,7 @@ def _with_symbols(reading: Reading, found: Finding) -> Finding:
     return replace(found, end=found.end + len(symbols), value=found.value + symbols)
 
 
-def is_coincidence(reading: Reading, run: Run, form: str) -> bool:
+def is_coincidence(reading: ParsedLine, run: DigitRun, form: str) -> bool:
     """A price or a year that equals a code. Masking it would give the code away, not hide it."""
     if len(form) >= _LONG or not form.isdigit():
         return False

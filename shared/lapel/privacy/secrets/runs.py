@@ -14,7 +14,7 @@ _LONGEST_LETTERS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class DigitGroup:
     """Digits or letters that were said or written as one, at `tokens[first:stop]`."""
 
     first: int
@@ -28,17 +28,17 @@ class Group:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class DigitRun:
     """Groups in a row, at least one of them digits: "48-21", "double seven oh two", "X 4729"."""
 
-    groups: tuple[Group, ...]
+    groups: tuple[DigitGroup, ...]
     first: int
     stop: int
     characters: str
     digits: int
 
     @classmethod
-    def of(cls, groups: Sequence[Group]) -> "Run":
+    def of(cls, groups: Sequence[DigitGroup]) -> "DigitRun":
         characters = "".join([group.characters for group in groups])
         digits = sum(map(str.isdigit, characters))
         return cls(tuple(groups), groups[0].first, groups[-1].stop, characters, digits)
@@ -56,9 +56,9 @@ class Run:
         return tuple(len(group.characters) for group in self.groups)
 
 
-def find_runs(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[Run]:
-    runs: list[Run] = []
-    row: list[Group] = []
+def find_runs(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[DigitRun]:
+    runs: list[DigitRun] = []
+    row: list[DigitGroup] = []
     index = 0
     while numerals and index < len(tokens) - 1:
         group = _group_at(tokens, numerals, index)
@@ -75,7 +75,7 @@ def find_runs(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[
     return runs + _tidy(tokens, row)
 
 
-def letter_at(tokens: Sequence[Token], index: int) -> Group | None:
+def letter_at(tokens: Sequence[Token], index: int) -> DigitGroup | None:
     """A spelled letter: "B", "capital B", "bravo" or "B as in Boston"."""
     first, case = index, None
     if found := numbers.CASE_WORDS.starting(tokens, index):
@@ -92,14 +92,16 @@ def letter_at(tokens: Sequence[Token], index: int) -> Group | None:
         stop += 3
     if case is not None:
         letter = letter.upper() if case == "upper" else letter.lower()
-    return Group(first, stop, letter, spoken=stop - first > 1 or len(token.word) > 1)
+    return DigitGroup(first, stop, letter, spoken=stop - first > 1 or len(token.word) > 1)
 
 
-def _group_at(tokens: Sequence[Token], numerals: Mapping[int, Numeral], index: int) -> Group | None:
+def _group_at(
+    tokens: Sequence[Token], numerals: Mapping[int, Numeral], index: int
+) -> DigitGroup | None:
     token = tokens[index]
     if numeral := numerals.get(index):
         spoken = token.shape is not Shape.DIGITS
-        return Group(index, numeral.stop, numeral.digits, spoken)
+        return DigitGroup(index, numeral.stop, numeral.digits, spoken)
     if token.shape is not Shape.WORD or not token.text.isascii() or not token.text.isalpha():
         return None
     if letter := letter_at(tokens, index):
@@ -110,7 +112,7 @@ def _group_at(tokens: Sequence[Token], numerals: Mapping[int, Numeral], index: i
         return None
     if not attached and _is_a_word(tokens, index):
         return None
-    return Group(index, index + 1, token.text)
+    return DigitGroup(index, index + 1, token.text)
 
 
 def _attached(tokens: Sequence[Token], index: int) -> bool:
@@ -128,7 +130,9 @@ def _is_a_word(tokens: Sequence[Token], index: int) -> bool:
     )
 
 
-def _bridge(tokens: Sequence[Token], row: list[Group], group: Group) -> list[Group] | None:
+def _bridge(
+    tokens: Sequence[Token], row: list[DigitGroup], group: DigitGroup
+) -> list[DigitGroup] | None:
     """What links `group` to the row (a misheard digit, mostly nothing), or None if nothing does."""
     last = row[-1]
     between = group.first - last.stop
@@ -145,7 +149,7 @@ def _bridge(tokens: Sequence[Token], row: list[Group], group: Group) -> list[Gro
     if between == 1 and tokens[last.stop].word == "and":
         # Whisper writes the letter N as "and".
         if not row[0].numeric and last.numeric and len(group.characters) > 2 and not group.numeric:
-            return [Group(last.stop, group.first, "N", spoken=True)]
+            return [DigitGroup(last.stop, group.first, "N", spoken=True)]
         pairs = last.numeric and group.numeric and len(last.characters + group.characters) <= 4
         remainder = last.characters.endswith("000") and len(group.characters) <= 2 and group.numeric
         return [] if (pairs and len(row) > 1) or remainder else None
@@ -153,16 +157,16 @@ def _bridge(tokens: Sequence[Token], row: list[Group], group: Group) -> list[Gro
     if between == 1 and digit and last.numeric and group.numeric:
         sizes = len(last.characters), len(group.characters)
         if min(sizes) == 1 and max(sizes) <= 2:
-            return [Group(last.stop, group.first, digit, spoken=True)]
+            return [DigitGroup(last.stop, group.first, digit, spoken=True)]
     if between == 1 and digit and len(last.characters) == 1 and len(group.characters) > 3:
         # "X for 829173", but not "a to 5000" or "plan B for 2026"
         spelled = last.characters not in "aAiI" and grammar.COPULAS.before(tokens, row[0].first)
         if spelled and group.numeric and cues.NAMES.within(tokens, row[0].first - 5, row[0].first):
-            return [Group(last.stop, group.first, digit, spoken=True)]
+            return [DigitGroup(last.stop, group.first, digit, spoken=True)]
     return None
 
 
-def _joins(tokens: Sequence[Token], row: list[Group], group: Group) -> bool:
+def _joins(tokens: Sequence[Token], row: list[DigitGroup], group: DigitGroup) -> bool:
     token, last = tokens[group.first], row[-1]
     mark = token.gap.strip(" ")
     if token.gap == ":":
@@ -180,7 +184,7 @@ def _joins(tokens: Sequence[Token], row: list[Group], group: Group) -> bool:
     return max(len(last.characters), len(group.characters)) <= 8
 
 
-def _tidy(tokens: Sequence[Token], row: list[Group]) -> list[Run]:
+def _tidy(tokens: Sequence[Token], row: list[DigitGroup]) -> list[DigitRun]:
     """Drops the words that only look like part of the run, and parts it from its neighbours."""
     first, stop = 0, len(row)
     while first < stop and _stray_opening(tokens, row, first):
@@ -196,10 +200,10 @@ def _tidy(tokens: Sequence[Token], row: list[Group]) -> list[Run]:
         set_apart = last.after_pause and not previous.gap.startswith(",")
         if set_apart or (len(row[-2].characters) >= 4 and last.gap.endswith(" ")):
             parts = [row[:-1], row[-1:]]
-    return [Run.of(part) for part in parts if any(group.numeric for group in part)]
+    return [DigitRun.of(part) for part in parts if any(group.numeric for group in part)]
 
 
-def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group]:
+def _with_misheard_ends(tokens: Sequence[Token], row: list[DigitGroup]) -> list[DigitGroup]:
     """Restores the fourth digit of "the PIN is for 821" and "the PIN is 481 to"."""
     size = sum(len(group.characters) for group in row)
     first, stop = row[0].first, row[-1].stop
@@ -207,7 +211,7 @@ def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group
     half = size == 2 and len(alike) == 2 and all(alike) and all(group.numeric for group in row)
     # "For for eight two" is no grammar, though "to for" may be.
     if half and (alike[0] == alike[1] or first == 2 or grammar.LEAD_INS.before(tokens, first - 2)):
-        return [Group(first - 2, first, "".join(map(str, alike)), spoken=True), *row]
+        return [DigitGroup(first - 2, first, "".join(map(str, alike)), spoken=True), *row]
     # A longer one may be whole, so it takes a cue, and not "the pass is for 2026".
     last = tokens[stop].after_pause or tokens[stop].word in grammar.FUNCTION_WORDS
     cued = size > 3 and last and cues.NAMES.within(tokens, first - 5, first)
@@ -218,14 +222,14 @@ def _with_misheard_ends(tokens: Sequence[Token], row: list[Group]) -> list[Group
     no_grammar = tokens[first - 1].word not in grammar.FUNCTION_WORDS
     opening = first == 1 and (no_grammar or tokens[stop].shape is Shape.END)
     if digit and (opening or grammar.LEAD_INS.before(tokens, first - 1)):
-        return [Group(first - 1, first, digit, spoken=True), *row]
+        return [DigitGroup(first - 1, first, digit, spoken=True), *row]
     digit = numbers.SOUND_ALIKES.get(tokens[stop].word)
     if digit and size == 3 and tokens[stop + 1].after_pause and tokens[stop].word != "too":
-        return [*row, Group(stop, stop + 1, digit, spoken=True)]
+        return [*row, DigitGroup(stop, stop + 1, digit, spoken=True)]
     return row
 
 
-def _stray_opening(tokens: Sequence[Token], row: list[Group], index: int) -> bool:
+def _stray_opening(tokens: Sequence[Token], row: list[DigitGroup], index: int) -> bool:
     token = tokens[row[index].first]
     following = tokens[row[index].stop]
     if token.word == "oh":
@@ -238,7 +242,7 @@ def _stray_opening(tokens: Sequence[Token], row: list[Group], index: int) -> boo
     return cues.NAMES.before(tokens, row[index].stop) and not row[index].numeric
 
 
-def _stray_ending(tokens: Sequence[Token], group: Group) -> bool:
+def _stray_ending(tokens: Sequence[Token], group: DigitGroup) -> bool:
     token = tokens[group.first]
     if group.numeric:
         return token.word == "oh" and token.after_pause and not tokens[group.stop].after_pause

@@ -2,8 +2,8 @@
 
 from lapel.privacy.secrets import lookalikes
 from lapel.privacy.secrets.cues import Cue, Strength
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.unexplained import is_unexplained
 from lapel.privacy.secrets.words import cues, grammar, measures
 from lapel.types.secret_labels import Label
@@ -43,7 +43,7 @@ _UNEXPLAINED = 8
 """So many digits are masked even with no cue."""
 
 
-def fits(reading: Reading, run: Run, cue: Cue, *, afar: bool = False) -> bool:
+def fits(reading: ParsedLine, run: DigitRun, cue: Cue, *, afar: bool = False) -> bool:
     """Has the run the length and the look of what the cue announces?"""
     size = len(run.characters)
     # What ends a turn may go on in the next one.
@@ -67,7 +67,7 @@ def fits(reading: Reading, run: Run, cue: Cue, *, afar: bool = False) -> bool:
     return _fits_a_code(run, cue, on_a_dial=lock and not priced)
 
 
-def _fits_a_code(run: Run, cue: Cue, *, on_a_dial: bool) -> bool:
+def _fits_a_code(run: DigitRun, cue: Cue, *, on_a_dial: bool) -> bool:
     size = len(run.characters)
     if cue.label is Label.CODE and not run.spoken and _holds_a_word(run):
         return False
@@ -79,7 +79,7 @@ def _fits_a_code(run: Run, cue: Cue, *, on_a_dial: bool) -> bool:
 
 
 def _fits_a_long_number(
-    reading: Reading, run: Run, cue: Cue, *, afar: bool, open_ended: bool
+    reading: ParsedLine, run: DigitRun, cue: Cue, *, afar: bool, open_ended: bool
 ) -> bool:
     terse = cue.strength is Strength.TERSE
     if terse and lookalikes.is_quantity(run) and run.digits < _UNEXPLAINED and len(run.groups) == 1:
@@ -97,12 +97,12 @@ def _fits_a_long_number(
     return open_ended and run.digits >= 3 and len(run.groups) >= 3
 
 
-def _holds_a_word(run: Run) -> bool:
+def _holds_a_word(run: DigitRun) -> bool:
     """Shops make codes of words: "FREESHIP50". Locks do not."""
     return any(not group.numeric and len(group.characters) > 3 for group in run.groups)
 
 
-def is_distinctive(run: Run) -> bool:
+def is_distinctive(run: DigitRun) -> bool:
     """It has the look of a code: dictated, or neither round nor a year."""
     if not 4 <= run.digits <= 20 or len(run.characters) > run.digits + 2:
         return False
@@ -113,14 +113,14 @@ def is_distinctive(run: Run) -> bool:
     return dictated or not (lookalikes.is_recent_year(run) or rounded)
 
 
-def _is_called_a_number(reading: Reading, cue: Cue) -> bool:
+def _is_called_a_number(reading: ParsedLine, cue: Cue) -> bool:
     tokens = reading.tokens
     return measures.NUMBER_SIGNS.before(tokens, cue.stop) or measures.NUMBER_SIGNS.at(
         tokens, cue.stop
     )
 
 
-def label_by_shape(reading: Reading, run: Run) -> Label | None:
+def label_by_shape(reading: ParsedLine, run: DigitRun) -> Label | None:
     """What a run is when no cue says so. Speech recognition loses cues more often than digits."""
     if _is_iban(run):
         return Label.BANK_ACCOUNT
@@ -148,7 +148,7 @@ def label_by_shape(reading: Reading, run: Run) -> Label | None:
     return Label.NUMBER if lost and is_unexplained(reading, run) else None
 
 
-def _leads_up(reading: Reading, run: Run) -> bool:
+def _leads_up(reading: ParsedLine, run: DigitRun) -> bool:
     """What comes before the run hands it over, and does not name it."""
     before = reading.tokens[run.first - 1]
     return (
@@ -159,14 +159,14 @@ def _leads_up(reading: Reading, run: Run) -> bool:
     )
 
 
-def _is_iban(run: Run) -> bool:
+def _is_iban(run: DigitRun) -> bool:
     text = run.characters
     if len(text) - run.digits > 8:
         return False
     return 15 <= len(text) <= 34 and text[:2].isalpha() and text[2:4].isdigit() and run.digits >= 12
 
 
-def _is_listed(reading: Reading, run: Run, *, reach: int) -> bool:
+def _is_listed(reading: ParsedLine, run: DigitRun, *, reach: int) -> bool:
     """Something with a public number was named just before: "the tracking number for it is…"."""
     first = run.first
     while run.first - first < reach and first > 0 and not reading.tokens[first].after_stop:
@@ -174,13 +174,13 @@ def _is_listed(reading: Reading, run: Run, *, reach: int) -> bool:
     return run.digits <= public_digits(reading, first, run.first)
 
 
-def public_digits(reading: Reading, first: int, stop: int) -> int:
+def public_digits(reading: ParsedLine, first: int, stop: int) -> int:
     """The most digits in the public number of a thing named in `tokens[first:stop]`, or 0."""
     things = (measures.NUMBERED.starting(reading.tokens, i) for i in range(max(first, 0), stop))
     return max((thing[1] for thing in things if thing), default=0)
 
 
-def _is_evenly_parted(reading: Reading, run: Run) -> bool:
+def _is_evenly_parted(reading: ParsedLine, run: DigitRun) -> bool:
     """Scores come in pairs ("6-4, 6-3") and ranges have a "to"; dictated digits have neither."""
     gaps = [reading.tokens[group.first].gap for group in run.groups[1:]]
     words = {reading.tokens[group.first].word for group in run.groups}
@@ -194,7 +194,7 @@ def _is_evenly_parted(reading: Reading, run: Run) -> bool:
     return not paired and "to" not in words and "/" not in gaps
 
 
-def _is_one_number(reading: Reading, run: Run) -> bool:
+def _is_one_number(reading: ParsedLine, run: DigitRun) -> bool:
     """It is not an amount, a list, or part of a name or a link."""
     opening = reading.tokens[run.first]
     in_a_name = opening.glued and opening.gap not in (":", "=", "")
@@ -212,7 +212,7 @@ def _is_one_number(reading: Reading, run: Run) -> bool:
     return ", " not in gaps or max(run.sizes) >= 4 or (reading.heard and run.digits >= 10)
 
 
-def value_of(reading: Reading, run: Run, label: Label) -> str:
+def value_of(reading: ParsedLine, run: DigitRun, label: Label) -> str:
     """Typed numbers keep their form, and so do the stops of a dial: 36-24-8. Others are joined."""
     characters = run.characters
     half = len(characters) // 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
 
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.runs import letter_at
 from lapel.privacy.secrets.tokens import UNSPACED, Shape
 from lapel.privacy.secrets.words import measures, numbers
@@ -30,7 +30,7 @@ class Sort(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class SpelledPiece:
     """`tokens[first:stop]`, or `text[start:end]`, standing for the characters in `text`."""
 
     first: int
@@ -43,13 +43,13 @@ class Piece:
     """The folded word, if the piece is a single token."""
 
 
-def piece_at(reading: Reading, first: int) -> Piece | None:
+def piece_at(reading: ParsedLine, first: int) -> SpelledPiece | None:
     tokens = reading.tokens
     token = tokens[first]
 
-    def piece(stop: int, sort: Sort, text: str) -> Piece:
+    def piece(stop: int, sort: Sort, text: str) -> SpelledPiece:
         word = token.word if stop == first + 1 else ""
-        return Piece(first, stop, token.start, tokens[stop - 1].end, sort, text, word)
+        return SpelledPiece(first, stop, token.start, tokens[stop - 1].end, sort, text, word)
 
     numeral = reading.numerals.get(first)
     if token.shape not in (Shape.WORD, Shape.DIGITS):
@@ -66,7 +66,7 @@ def piece_at(reading: Reading, first: int) -> Piece | None:
     return written
 
 
-def _written_piece(reading: Reading, first: int) -> Piece:
+def _written_piece(reading: ParsedLine, first: int) -> SpelledPiece:
     """Everything up to the next space, less the sentence's own punctuation."""
     tokens, token = reading.tokens, reading.tokens[first]
     match = _CHUNK.match(reading.text, token.start)
@@ -84,7 +84,7 @@ def _written_piece(reading: Reading, first: int) -> Piece:
         # "case-sensitive" and "auto-generated" are judged by their last word.
         word = tokens[first + 1].word
     end = token.start + len(text)
-    return Piece(first, stop, token.start - len(lead), end, sort, lead + text, word)
+    return SpelledPiece(first, stop, token.start - len(lead), end, sort, lead + text, word)
 
 
 def _is_opaque(text: str, lead: str) -> bool:
@@ -99,7 +99,7 @@ def _is_opaque(text: str, lead: str) -> bool:
     return _ADDRESS.search(bare) is None and any(map(str.isalpha, bare))
 
 
-def spelled_out(reading: Reading, pieces: Sequence[Piece]) -> str:
+def spelled_out(reading: ParsedLine, pieces: Sequence[SpelledPiece]) -> str:
     """The password that the pieces stand for. What was typed as words is kept as it was typed."""
     dictated = any(piece.sort is Sort.SYMBOL for piece in pieces) or (
         sum(piece.sort is Sort.WORD for piece in pieces) * 2 < len(pieces)

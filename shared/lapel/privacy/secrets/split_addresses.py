@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lapel.privacy.secrets.addresses import asks_for_address, find_addresses
-from lapel.privacy.secrets.parsed_line import Reading, masked_as
+from lapel.privacy.secrets.parsed_line import ParsedLine, masked_as
 from lapel.privacy.secrets.words import grammar, streets
 from lapel.types.secret_labels import Finding, Label, Line
 
@@ -15,7 +15,7 @@ _STAND_IN = "1 Main Street"
 _PARTS = streets.STREETS | streets.MAYBE_STREETS | streets.FLATS
 
 
-def find_split_addresses(readings: Sequence[Reading]) -> Iterator[Finding]:
+def find_split_addresses(readings: Sequence[ParsedLine]) -> Iterator[Finding]:
     asked = False
     for first, second in pairwise(readings):
         if first.size and second.size and second.may_be_by(first.speaker) and not first.seen:
@@ -23,7 +23,7 @@ def find_split_addresses(readings: Sequence[Reading]) -> Iterator[Finding]:
         asked = asks_for_address(first)
 
 
-def _across(first: Reading, second: Reading, *, asked: bool) -> Iterator[Finding]:
+def _across(first: ParsedLine, second: ParsedLine, *, asked: bool) -> Iterator[Finding]:
     last = first.tokens[first.size - 1]
     masked = masked_as(last) is Label.ADDRESS
     begun = masked or (bool(first.runs) and any(find_addresses(first, asked=asked)))
@@ -37,7 +37,7 @@ def _across(first: Reading, second: Reading, *, asked: bool) -> Iterator[Finding
         return
     head = _STAND_IN if masked else first.text[: last.end]
     opening = second.tokens[grammar.GOING_ON.skip(second.tokens, 0)]
-    joined = Reading.of(0, Line(f"{head} {second.text[opening.start :]}", "", first.origin))
+    joined = ParsedLine.of(0, Line(f"{head} {second.text[opening.start :]}", "", first.origin))
     for found in find_addresses(joined, asked=True):
         end = found.end - len(head) - 1 + opening.start
         if found.start < len(head) < found.end and _adds_a_part(second, end):
@@ -46,7 +46,7 @@ def _across(first: Reading, second: Reading, *, asked: bool) -> Iterator[Finding
             yield Finding(second.index, opening.start, end, Label.ADDRESS, "", continues=True)
 
 
-def _ends_with_an_hour_or_a_count(reading: Reading) -> bool:
+def _ends_with_an_hour_or_a_count(reading: ParsedLine) -> bool:
     """Such as "I'm home at 6" and "we're staying for 2", but not "I live at 6"."""
     if not reading.runs or (run := reading.runs[-1]).stop < reading.size:
         return False
@@ -57,7 +57,7 @@ def _ends_with_an_hour_or_a_count(reading: Reading) -> bool:
     )
 
 
-def _adds_a_part(reading: Reading, end: int) -> bool:
+def _adds_a_part(reading: ParsedLine, end: int) -> bool:
     """Any word with a capital could be a town, and every heard line opens with one."""
     following = next(index for index, token in enumerate(reading.tokens) if token.start >= end)
     if grammar.COPULAS.at(reading.tokens, following) and not reading.tokens[following].after_pause:

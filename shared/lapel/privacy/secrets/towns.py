@@ -3,8 +3,8 @@
 import re
 
 from lapel.privacy.secrets import lookalikes
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.tokens import Shape
 from lapel.privacy.secrets.words import grammar, measures, remarks, streets
 
@@ -18,7 +18,7 @@ _POSTAL_CODE = re.compile(
 class Towns:
     """Extends a street and house to the flat, the town, the region and the postal code."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ParsedLine) -> None:
         self._reading = reading
         self._tokens = reading.tokens
         self._run_at = {group.first: run for run in reading.runs for group in run.groups}
@@ -64,7 +64,7 @@ class Towns:
         goes_on = token.word in streets.FLATS or index in self._run_at
         return not (goes_on and len(self._tokens[index - 1].word) <= 4)
 
-    def _belongs(self, run: Run, index: int) -> bool:
+    def _belongs(self, run: DigitRun, index: int) -> bool:
         """The run is the number of the flat, or the postal code."""
         tokens = self._tokens
         if tokens[index - 1].word in streets.FLATS or "#" in tokens[index].gap:
@@ -88,7 +88,7 @@ class Towns:
         return caseless and last and len(words) <= 3 and words[-1].word not in remarks.WORDS
 
 
-def is_name(reading: Reading, index: int) -> bool:
+def is_name(reading: ParsedLine, index: int) -> bool:
     """The token could be part of the name of a street or a town."""
     tokens, token = reading.tokens, reading.tokens[index]
     if token.shape is Shape.DIGITS:

@@ -1,8 +1,8 @@
 """Short numbers in heard speech that nothing accounts for. Whisper loses cues more than digits."""
 
 from lapel.privacy.secrets import lookalikes
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.tokens import Shape
 from lapel.privacy.secrets.words import cues, grammar, measures
 
@@ -11,7 +11,7 @@ _POSSESSIVES = frozenset({"my", "your", "his", "her"})
 _OF_QUANTITIES = (measures.NUMBERED, measures.AMOUNTING, measures.QUANTITIES)
 
 
-def is_unexplained(reading: Reading, run: Run) -> bool:
+def is_unexplained(reading: ParsedLine, run: DigitRun) -> bool:
     """Neither its form, nor the words beside it, nor its sentence make it an everyday number."""
     if not run.numeric or _is_part_of_a_name(reading, run):
         return False
@@ -28,7 +28,7 @@ def is_unexplained(reading: Reading, run: Run) -> bool:
     return not any(words.within(reading.tokens, first, stop) for words in _OF_QUANTITIES)
 
 
-def _is_oddly_grouped(reading: Reading, run: Run) -> bool:
+def _is_oddly_grouped(reading: ParsedLine, run: DigitRun) -> bool:
     """As no score, range or amount is: "5-813" and "36-14-8"."""
     gaps = {reading.tokens[group.first].gap for group in run.groups[1:]}
     spaced = gaps == {" "} and run.sizes == (1, 3)
@@ -37,12 +37,12 @@ def _is_oddly_grouped(reading: Reading, run: Run) -> bool:
     return len(run.groups) > 2 or abs(run.sizes[0] - run.sizes[1]) > 1
 
 
-def _is_too_precise(reading: Reading, run: Run) -> bool:
+def _is_too_precise(reading: ParsedLine, run: DigitRun) -> bool:
     """Whisper makes "5.926" of four digits. Speech seldom has three decimals."""
     return len(run.groups) == 2 and "." in reading.written(run.first, run.stop) and run.sizes[1] > 2
 
 
-def _is_part_of_a_name(reading: Reading, run: Run) -> bool:
+def _is_part_of_a_name(reading: ParsedLine, run: DigitRun) -> bool:
     """Such as "United 2318", "the 1147" and "4090 card"."""
     tokens = reading.tokens
     before, after = tokens[run.first - 1], tokens[run.stop]
@@ -58,7 +58,7 @@ def _is_part_of_a_name(reading: Reading, run: Run) -> bool:
     return after.shape is Shape.WORD and not (after.after_pause or goes_on)
 
 
-def _is_a_price(reading: Reading, run: Run) -> bool:
+def _is_a_price(reading: ParsedLine, run: DigitRun) -> bool:
     """Something "was 1349", or ends as prices do. A code is mostly spoken of in the present."""
     if len(run.groups) > 1 or not lookalikes.is_quantity(run):
         return False
@@ -70,7 +70,7 @@ def _is_a_price(reading: Reading, run: Run) -> bool:
     return stated or before in ("was", "were", "wants", "want") or before in grammar.OBJECTS
 
 
-def _sentence_around(reading: Reading, run: Run) -> tuple[int, int]:
+def _sentence_around(reading: ParsedLine, run: DigitRun) -> tuple[int, int]:
     tokens, first, stop = reading.tokens, run.first, run.stop
     while first > max(run.first - _REACH, 0) and not tokens[first].after_stop:
         first -= 1

@@ -8,7 +8,7 @@ from lapel.models.embedder import Embedder, Vector
 from lapel.privacy.secrets import Finding
 from lapel.privacy.secrets.cues import WORDY
 from lapel.privacy.secrets.detector import settle
-from lapel.privacy.secrets.parsed_line import Reading
+from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.phrases import word_set
 from lapel.privacy.secrets.spelling import Sort, piece_at
 from lapel.privacy.secrets.tokens import Shape
@@ -38,7 +38,7 @@ class SecondOpinion:
         self._tagger = tagger or load_tagger()
 
     def __call__(
-        self, readings: Sequence[Reading], first_new: int, ruled: list[list[Finding]]
+        self, readings: Sequence[ParsedLine], first_new: int, ruled: list[list[Finding]]
     ) -> list[list[Finding]]:
         """Stored lines are looked at again only where a new one is near enough to name them."""
         revised = [*ruled]
@@ -54,7 +54,7 @@ class SecondOpinion:
                 revised[reading.index] = _merged(reading, ruled[reading.index], tagged, chances)
         return revised
 
-    def _is_english(self, reading: Reading, neighbours: Sequence[Reading]) -> bool:
+    def _is_english(self, reading: ParsedLine, neighbours: Sequence[ParsedLine]) -> bool:
         """A word or two could be any language, so a hub that hears several wants a sign of it."""
         if any(token.shape is Shape.CHARACTER for token in reading.tokens):
             return False
@@ -66,7 +66,7 @@ class SecondOpinion:
 
 
 def _merged(
-    reading: Reading, ruled: list[Finding], tagged: Iterable[Finding], chances: Vector
+    reading: ParsedLine, ruled: list[Finding], tagged: Iterable[Finding], chances: Vector
 ) -> list[Finding]:
     """The rules know best where a typed value ends. Of a spoken one they may see only a part."""
     kept = [each for each in ruled if not each.tentative or is_plausible(each, chances)]
@@ -77,7 +77,7 @@ def _merged(
     return settle(reading, [*kept, *(f for f in tagged if reading.heard or not is_settled(f))])
 
 
-def is_worth_asking(reading: Reading, neighbours: Sequence[Reading]) -> bool:
+def is_worth_asking(reading: ParsedLine, neighbours: Sequence[ParsedLine]) -> bool:
     """It has a number, a street or a token that is no word, or there is talk of secrets."""
     if reading.seen:
         return False
@@ -94,11 +94,13 @@ def is_worth_asking(reading: Reading, neighbours: Sequence[Reading]) -> bool:
     return any(map(_speaks_of_secrets, (reading, *neighbours)))
 
 
-def _speaks_of_secrets(reading: Reading) -> bool:
+def _speaks_of_secrets(reading: ParsedLine) -> bool:
     return bool(reading.cues or _OF_SECRETS.search(reading.text)) or _speaks_of_passwords(reading)
 
 
-def _is_password_expected(reading: Reading, neighbours: Sequence[Reading], place: int) -> bool:
+def _is_password_expected(
+    reading: ParsedLine, neighbours: Sequence[ParsedLine], place: int
+) -> bool:
     """In an essay, only a password that is named close by counts."""
     if len(reading.text) <= _LONGEST_REMARK:
         return any(map(_speaks_of_passwords, (reading, *neighbours)))
@@ -106,6 +108,6 @@ def _is_password_expected(reading: Reading, neighbours: Sequence[Reading], place
     return any(abs(start - place) <= _CLOSE for start in starts)
 
 
-def _speaks_of_passwords(reading: Reading) -> bool:
+def _speaks_of_passwords(reading: ParsedLine) -> bool:
     cued = any(cue.wordy or cue.label in WORDY for cue in reading.cues)
     return cued or _OF_PASSWORDS.search(reading.text) is not None

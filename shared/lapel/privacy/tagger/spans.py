@@ -11,8 +11,8 @@ from lapel.models.embedder import Vector
 from lapel.privacy.secrets import Finding, Label
 from lapel.privacy.secrets.codes import finding_for
 from lapel.privacy.secrets.cues import WORDY
-from lapel.privacy.secrets.parsed_line import Reading
-from lapel.privacy.secrets.runs import Run
+from lapel.privacy.secrets.parsed_line import ParsedLine
+from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.shapes import CODES
 from lapel.privacy.secrets.spelling import Sort, piece_at
 from lapel.privacy.secrets.tokens import Shape
@@ -36,12 +36,12 @@ class _Unit:
 
     start: int
     end: int
-    run: Run | None = None
+    run: DigitRun | None = None
     is_mask: bool = False
 
 
 def findings_in(
-    reading: Reading, chances: Vector, *, password_expected: Callable[[int], bool]
+    reading: ParsedLine, chances: Vector, *, password_expected: Callable[[int], bool]
 ) -> Iterator[Finding]:
     """`chances` has a row for each character of the line, and `password_expected` takes a place."""
     units = list(_units(reading))
@@ -69,7 +69,7 @@ def _stretches(secret: Vector, places: Iterable[int], least: float) -> list[list
     return [list(group) for is_part, group in groups if is_part]
 
 
-def _units(reading: Reading) -> Iterator[_Unit]:
+def _units(reading: ParsedLine) -> Iterator[_Unit]:
     runs = {index: run for run in reading.runs for index in range(run.first, run.stop)}
     index = 0
     while index < reading.size:
@@ -105,7 +105,7 @@ def _is_short(units: Sequence[_Unit], label: Label) -> bool:
     return sum(sizes) < _SHORTEST
 
 
-def _finding(reading: Reading, units: Sequence[_Unit], label: Label) -> Finding:
+def _finding(reading: ParsedLine, units: Sequence[_Unit], label: Label) -> Finding:
     if len(units) == 1 and units[0].run and (label not in WORDY or units[0].run.digits > 2):
         return finding_for(reading, units[0].run, label)
     start, end = units[0].start, units[-1].end

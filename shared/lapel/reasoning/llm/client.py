@@ -9,7 +9,7 @@ from lapel.errors import LlmError, LlmUnavailableError
 from lapel.settings import LlmSettings
 
 
-class Reply(BaseModel):
+class LlmReply(BaseModel):
     """The shape of a reply.
 
     Give every list a `max_length`, or a small model may never close it, and keep strings under
@@ -19,7 +19,7 @@ class Reply(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-R = TypeVar("R", bound=Reply)
+R = TypeVar("R", bound=LlmReply)
 
 
 class _Message(BaseModel):

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from lapel.reasoning.llm import grounding
-from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.llm.client import Llm, LlmReply
 from lapel.reasoning.llm.transcript import PREAMBLE, tagged
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.prompt_safety import for_prompt
@@ -18,12 +18,12 @@ Use only their words, and keep every condition, negation and degree.
 For each line, list the numbers of the facts that it covers."""
 
 
-class Line(Reply):
+class Line(LlmReply):
     text: Annotated[str, Field(max_length=300)]
     covers: Annotated[list[int], Field(max_length=20)]
 
 
-class Lines(Reply):
+class Lines(LlmReply):
     lines: Annotated[list[Line], Field(max_length=10)]
 
 

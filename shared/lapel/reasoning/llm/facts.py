@@ -8,10 +8,10 @@ from pydantic import Field
 
 from lapel.reasoning.interface import Claim, Scene
 from lapel.reasoning.llm import grounding
-from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.llm.client import Llm, LlmReply
 from lapel.reasoning.llm.transcript import PREAMBLE, cited, transcript
 from lapel.reasoning.local import cues
-from lapel.reasoning.local.labels import FACTS, PERSONAL, Label
+from lapel.reasoning.local.labels import FACTS, PERSONAL, ClauseLabel
 from lapel.reasoning.local.rewrite import dated
 from lapel.reasoning.local.terms import terms
 from lapel.text.dates import Prefer
@@ -20,11 +20,11 @@ from lapel.types.kinds import Block, CoreFact, EntityType, Fact
 from lapel.types.records import Record
 
 if TYPE_CHECKING:
-    Predicate = Label
+    Predicate = ClauseLabel
 else:  # both reasoners use the same predicates, so that their facts can update each other
     Predicate = StrEnum("Predicate", sorted(FACTS))
 
-_CORE_PREDICATES = frozenset({*PERSONAL, Label.INSTRUCTION})
+_CORE_PREDICATES = frozenset({*PERSONAL, ClauseLabel.INSTRUCTION})
 _WEARER = frozenset({ME, "i", "[me]", "wearer", "the wearer", "user", "the user"})
 
 _RULES = """For each, give:
@@ -44,7 +44,7 @@ _CORE = (
 _Name = Annotated[str, Field(max_length=80)]
 
 
-class Statement(Reply):
+class Statement(LlmReply):
     turn: int
     text: Annotated[str, Field(max_length=300)]
     subject: _Name
@@ -56,7 +56,7 @@ class Statement(Reply):
     negated: bool
 
 
-class Statements(Reply):
+class Statements(LlmReply):
     facts: Annotated[list[Statement], Field(max_length=10)]
 
 
@@ -81,7 +81,7 @@ def _grounded(statement: Statement, scene: Scene) -> Claim | None:
     if context is None or not grounding.supported(f"{statement.text} {fact.object}", known):
         return None
     text = statement.text if grounding.keeps_the_sense(statement.text, said) else said
-    ahead = fact.predicate in (Label.SCHEDULED, Label.PLANS)
+    ahead = fact.predicate in (ClauseLabel.SCHEDULED, ClauseLabel.PLANS)
     text = dated(text, turn.at, Prefer.FUTURE if ahead else Prefer.PAST)
     return Claim(text, fact, (source, *context))
 
@@ -100,7 +100,7 @@ def _fact(statement: Statement) -> Fact:
         object_type=None if statement.object_type is EntityType.THING else statement.object_type,
     )
     if mine and fact.predicate in _CORE_PREDICATES:
-        block = Block.PERSONA if fact.predicate == Label.INSTRUCTION else Block.HUMAN
+        block = Block.PERSONA if fact.predicate == ClauseLabel.INSTRUCTION else Block.HUMAN
         return CoreFact(**asdict(fact), block=block)
     return fact
 
@@ -108,7 +108,7 @@ def _fact(statement: Statement) -> Fact:
 def _may_state(fact: Fact, said: str, turn: Record) -> bool:
     if not terms(fact.object) or cues.QUESTION.search(said) or cues.UNREAL.search(said):
         return False
-    if fact.predicate == Label.INSTRUCTION:
+    if fact.predicate == ClauseLabel.INSTRUCTION:
         return fact.subject == ME
     if fact.subject in (ME, turn.speaker):
         named = fact.subject != ME and terms(fact.subject) <= terms(said)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from lapel.reasoning.interface import Reading, Scene
-from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.llm.client import Llm, LlmReply
 from lapel.reasoning.llm.facts import extract_facts
 from lapel.reasoning.llm.tasks import extract_commitments, extract_how_tos
 from lapel.reasoning.llm.transcript import PREAMBLE, transcript
@@ -20,7 +20,7 @@ commitments: someone promises to do something.
 Small talk, questions and suppositions are none of these."""
 
 
-class Routes(Reply):
+class Routes(LlmReply):
     core: bool
     semantic: bool
     procedural: bool

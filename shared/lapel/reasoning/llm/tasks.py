@@ -6,7 +6,7 @@ from pydantic import Field
 
 from lapel.reasoning.interface import Commitment, HowTo, Scene
 from lapel.reasoning.llm import grounding
-from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.llm.client import Llm, LlmReply
 from lapel.reasoning.llm.transcript import PREAMBLE, cited, transcript
 from lapel.text.dates import Prefer, find_dates
 from lapel.types.kinds import Procedure
@@ -19,21 +19,21 @@ _COMMITMENTS = f"""{PREAMBLE}List what speakers promise in the numbered turns to
 with any deadline. {_OWN_WORDS}"""
 
 
-class Quote(Reply):
+class Quote(LlmReply):
     turn: int
     text: Annotated[str, Field(max_length=300)]
 
 
-class Steps(Reply):
+class Steps(LlmReply):
     purpose: Quote
     steps: Annotated[list[Quote], Field(max_length=15)]
 
 
-class HowTos(Reply):
+class HowTos(LlmReply):
     how_tos: Annotated[list[Steps], Field(max_length=3)]
 
 
-class Promises(Reply):
+class Promises(LlmReply):
     commitments: Annotated[list[Quote], Field(max_length=8)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lapel.reasoning.interface import Claim, Decision
-from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.llm.client import Llm, LlmReply
 from lapel.reasoning.llm.transcript import PREAMBLE, tagged
 from lapel.reasoning.prompt_safety import for_prompt
 from lapel.types.records import Operation, Record
@@ -16,7 +16,7 @@ DELETE: a memory cannot be true any more, such as a former home, job or meeting 
 Give that memory's number, or 0 for ADD."""
 
 
-class Choice(Reply):
+class Choice(LlmReply):
     operation: Operation
     memory: int
 

@@ -14,15 +14,15 @@ from lapel.reasoning.local.labels import (
     HEALTH,
     PERSONAL,
     WORKS_AS,
-    Label,
-    Mention,
-    Role,
+    ClauseLabel,
+    MentionType,
     Stance,
+    WordRole,
 )
 from lapel.reasoning.local.rewrite import as_name, dated
 from lapel.reasoning.local.slots import DIETS
 from lapel.reasoning.local.stance import belongs_in_core, is_asserted
-from lapel.reasoning.local.subjects import ENTITY_TYPES, Statement, Subject, owned
+from lapel.reasoning.local.subjects import ENTITY_TYPES, PlacedClause, Subject, owned
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.local.times import units_in
 from lapel.text.dates import Prefer
@@ -39,28 +39,32 @@ while a false alarm only keeps a turn on the hub."""
 _TOPICS = {
     **dict.fromkeys(PERSONAL, "identity"),
     **dict.fromkeys(HEALTH, "health"),
-    **dict.fromkeys((Label.LIVES_IN, Label.COMES_FROM), "home"),
-    **dict.fromkeys((Label.PARKED_AT, Label.LOCATED_AT), "whereabouts"),
-    **dict.fromkeys((Label.PARTNER, Label.RELATIVE, Label.CONTACT), "people"),
-    **dict.fromkeys((Label.STUDIES, Label.SPEAKS), "education"),
-    Label.INSTRUCTION: "assistant",
-    Label.WORKS_AT: "work",
-    Label.SCHEDULED: "schedule",
-    Label.COSTS: "money",
-    Label.DRIVES: "travel",
-    Label.PET: "nature",
-    Label.DIET: "food",
+    **dict.fromkeys((ClauseLabel.LIVES_IN, ClauseLabel.COMES_FROM), "home"),
+    **dict.fromkeys((ClauseLabel.PARKED_AT, ClauseLabel.LOCATED_AT), "whereabouts"),
+    **dict.fromkeys((ClauseLabel.PARTNER, ClauseLabel.RELATIVE, ClauseLabel.CONTACT), "people"),
+    **dict.fromkeys((ClauseLabel.STUDIES, ClauseLabel.SPEAKS), "education"),
+    ClauseLabel.INSTRUCTION: "assistant",
+    ClauseLabel.WORKS_AT: "work",
+    ClauseLabel.SCHEDULED: "schedule",
+    ClauseLabel.COSTS: "money",
+    ClauseLabel.DRIVES: "travel",
+    ClauseLabel.PET: "nature",
+    ClauseLabel.DIET: "food",
 }
 _RETIRING = {
-    Label.LIVES_IN: cues.any_of("(?:lives?|living) in|(?:moved|relocated) (?:\\w+ )?to"),
-    Label.WORKS_AT: cues.any_of("work(?:s|ing)? (?:at|for|as)|job|promoted"),
-    Label.DRIVES: cues.any_of("drives?|car"),
-    Label.PARTNER: cues.any_of("married|dating|engaged|(?:boy|girl)friend|partner|wife|husband"),
+    ClauseLabel.LIVES_IN: cues.any_of("(?:lives?|living) in|(?:moved|relocated) (?:\\w+ )?to"),
+    ClauseLabel.WORKS_AT: cues.any_of("work(?:s|ing)? (?:at|for|as)|job|promoted"),
+    ClauseLabel.DRIVES: cues.any_of("drives?|car"),
+    ClauseLabel.PARTNER: cues.any_of(
+        "married|dating|engaged|(?:boy|girl)friend|partner|wife|husband"
+    ),
 }
 """Predicates that retire others readily, and the words that bear out a doubtful one."""
 _VEHICLE = cues.any_of(r"\w*bike|bicycle|scooter|van|truck|motorcycle")
 _PARKING = cues.any_of(r"park\w*|car|bay|spot|space|level|garage|lot|row")
-_NEED_NO_OBJECT = frozenset({Label.INSTRUCTION, Label.WORKS_AT, Label.STUDIES, Label.PET, *HEALTH})
+_NEED_NO_OBJECT = frozenset(
+    {ClauseLabel.INSTRUCTION, ClauseLabel.WORKS_AT, ClauseLabel.STUDIES, ClauseLabel.PET, *HEALTH}
+)
 _EMPTY = cues.any_of("it|that|this|them|those|these|you|him|her|one|there|here|so")
 _ADDRESSED = cues.any_of("you|your|answers|replies|responses|summaries|reminders")
 _OTHER_DOERS = re.compile(
@@ -78,14 +82,14 @@ _SECRET = re.compile(r"\[vault: [^\]]*\]")
 
 
 def claim(
-    statement: Statement, health: Callable[[str], HealthChances], *, overheard: bool
+    statement: PlacedClause, health: Callable[[str], HealthChances], *, overheard: bool
 ) -> Claim | None:
     clause, subject = statement.clause, statement.subject
     name = own_name(clause, overheard=overheard)
-    label = Label.NAME if name else stated(clause)
+    label = ClauseLabel.NAME if name else stated(clause)
     if subject is None or label is None:
         return None
-    if label is Label.INSTRUCTION:
+    if label is ClauseLabel.INSTRUCTION:
         return _instruction(statement)
     mine = subject.name == ME
     if not is_asserted(clause, firmly=subject.name == statement.turn.speaker):
@@ -98,36 +102,42 @@ def claim(
         if clause.exposes_speaker < RISK and not name:
             return None  # the heads disagree, and a core fact must never rest on a public turn
         if not name and (
-            fact.predicate == Label.NAME
+            fact.predicate == ClauseLabel.NAME
             or (overheard and not belongs_in_core(clause, label, health))
         ):
             return None
         fact = CoreFact(**asdict(fact))
-    ahead = label in {Label.SCHEDULED, Label.PLANS}
+    ahead = label in {ClauseLabel.SCHEDULED, ClauseLabel.PLANS}
     text = dated(statement.text, statement.turn.at, Prefer.FUTURE if ahead else Prefer.PAST)
     return Claim(text, fact, statement.sources)
 
 
-def stated(clause: Clause) -> Label | None:
+def stated(clause: Clause) -> ClauseLabel | None:
     """The likeliest predicate, if the clause states a fact at all."""
     chances = clause.chances
     label = max(sorted(FACTS), key=chances.__getitem__)
     chance = sum(chances[each] for each in FACTS)
     if label in PERSONAL and chances[label] >= PLAUSIBLE:
-        chance += chances[Label.SENSITIVE]  # the line between a mention and a statement is thin
+        chance += chances[
+            ClauseLabel.SENSITIVE
+        ]  # the line between a mention and a statement is thin
     return label if chance >= SURE else None
 
 
-def _corrected(label: Label, clause: Clause) -> Label:
+def _corrected(label: ClauseLabel, clause: Clause) -> ClauseLabel:
     """Where the network is in doubt, the words or the kind of value may settle it."""
-    value, doubtful = clause.part(Role.OBJECT), clause.chances[label] < SURE
-    if label is Label.SCHEDULED and re.search(r"\broom\b", value) and not units_in(value):
-        return Label.LOCATED_AT
-    if label is Label.IS and terms(value) and terms(value) <= DIETS:
-        return Label.DIET
-    if label is Label.PARKED_AT and doubtful:
-        return label if _PARKING.search(clause.text) or _VEHICLE.search(clause.text) else Label.IS
-    if not doubtful or label not in {*_RETIRING, Label.ATTRIBUTE, Label.IS}:
+    value, doubtful = clause.part(WordRole.OBJECT), clause.chances[label] < SURE
+    if label is ClauseLabel.SCHEDULED and re.search(r"\broom\b", value) and not units_in(value):
+        return ClauseLabel.LOCATED_AT
+    if label is ClauseLabel.IS and terms(value) and terms(value) <= DIETS:
+        return ClauseLabel.DIET
+    if label is ClauseLabel.PARKED_AT and doubtful:
+        return (
+            label
+            if _PARKING.search(clause.text) or _VEHICLE.search(clause.text)
+            else ClauseLabel.IS
+        )
+    if not doubtful or label not in {*_RETIRING, ClauseLabel.ATTRIBUTE, ClauseLabel.IS}:
         return label
     borne_out = (
         each
@@ -135,15 +145,15 @@ def _corrected(label: Label, clause: Clause) -> Label:
         if clause.chances[each] >= PLAUSIBLE and words.search(clause.text)
     )
     # What the words do not bear out is worth keeping, but too doubtful to retire anything.
-    return next(borne_out, Label.IS if label in _RETIRING else label)
+    return next(borne_out, ClauseLabel.IS if label in _RETIRING else label)
 
 
-def _instruction(statement: Statement) -> Claim | None:
+def _instruction(statement: PlacedClause) -> Claim | None:
     if statement.turn.speaker != ME or cues.QUOTATION.match(statement.clause.text):
         return None
     clause = statement.clause
     # It will steer every later answer, so a doubtful one is left out.
-    if clause.chances[Label.INSTRUCTION] < SURE:
+    if clause.chances[ClauseLabel.INSTRUCTION] < SURE:
         return None
     if cues.FIRST_PERSON.match(clause.text) and not _ADDRESSED.search(clause.text):
         return None
@@ -151,11 +161,11 @@ def _instruction(statement: Statement) -> Claim | None:
         return None
     fact = CoreFact(
         ME,
-        Label.INSTRUCTION.value,
-        clause.part(Role.OBJECT),
-        condition=clause.part(Role.CONDITION),
+        ClauseLabel.INSTRUCTION.value,
+        clause.part(WordRole.OBJECT),
+        condition=clause.part(WordRole.CONDITION),
         subject_type=EntityType.PERSON,
-        topic=_TOPICS[Label.INSTRUCTION],
+        topic=_TOPICS[ClauseLabel.INSTRUCTION],
         block=Block.PERSONA,
     )
     return Claim(clause.text, fact, (statement.source,))
@@ -169,76 +179,84 @@ def _is_an_order(clause: Clause) -> bool:
     return not (reported or _ONGOING.match(clause.text))
 
 
-def _fact(statement: Statement, subject: Subject, label: Label) -> Fact:
+def _fact(statement: PlacedClause, subject: Subject, label: ClauseLabel) -> Fact:
     clause = statement.clause
-    mention, value = clause.mention_in(Role.OBJECT), clause.part(Role.OBJECT)
-    entity = ENTITY_TYPES.get(mention) if mention is not Mention.KIN else None
+    mention, value = clause.mention_in(WordRole.OBJECT), clause.part(WordRole.OBJECT)
+    entity = ENTITY_TYPES.get(mention) if mention is not MentionType.KIN else None
     named = [span.of(clause.turn) for kind, span in clause.mentions if kind is mention]
-    if value not in named and label not in {Label.LIVES_IN, Label.WORKS_AT}:
+    if value not in named and label not in {ClauseLabel.LIVES_IN, ClauseLabel.WORKS_AT}:
         entity = None  # "a trip to Rome" mentions a place, but is not one
-    if label is Label.WORKS_AT and value:
+    if label is ClauseLabel.WORKS_AT and value:
         entity = EntityType.ORGANISATION
     fact = Fact(
         subject=subject.name,
         predicate=label.value,
-        object=as_name(value) if (entity and value in named) or label is Label.NAME else value,
-        aspect=clause.part(Role.ASPECT).lower(),
-        condition=clause.part(Role.CONDITION),
+        object=as_name(value)
+        if (entity and value in named) or label is ClauseLabel.NAME
+        else value,
+        aspect=clause.part(WordRole.ASPECT).lower(),
+        condition=clause.part(WordRole.CONDITION),
         negated=clause.stance is Stance.NEGATED,
         ended=clause.stance is Stance.ENDED and not _RESUMES.search(clause.text),
         alias=subject.alias,
         subject_type=subject.type,
-        object_type=None if label is Label.NAME else entity,
+        object_type=None if label is ClauseLabel.NAME else entity,
         topic=_TOPICS.get(label, clause.topic),
     )
     return _in_usual_form(_completed(fact, label, clause), label)
 
 
-def _completed(fact: Fact, label: Label, clause: Clause) -> Fact:
+def _completed(fact: Fact, label: ClauseLabel, clause: Clause) -> Fact:
     """Fills the parts that the wording makes plain and the network left out or mistook."""
-    value = clause.part(Role.OBJECT)
-    if label is Label.CONTACT and not fact.aspect and re.search(r"reports? to", clause.text):
+    value = clause.part(WordRole.OBJECT)
+    if label is ClauseLabel.CONTACT and not fact.aspect and re.search(r"reports? to", clause.text):
         fact = replace(fact, aspect="manager")
-    if label is Label.WORKS_AT and fact.aspect and not value:
+    if label is ClauseLabel.WORKS_AT and fact.aspect and not value:
         employer = rf"(?i)\b(?:at|for) ((?:the |an? )?{re.escape(fact.aspect)})"
         if found := re.search(employer, clause.text):  # a workplace that was taken for a trade
             fact = replace(fact, object=found[1], aspect="", object_type=EntityType.ORGANISATION)
     if (
-        label is Label.WORKS_AT
+        label is ClauseLabel.WORKS_AT
         and value
         and re.search(rf"\bas an? {re.escape(value)}", clause.text)
     ):
         fact = replace(fact, aspect=fact.aspect or value.lower(), object="", object_type=None)
-    if label is Label.LIVES_IN and not value and (home := _HOME.search(clause.text)):
+    if label is ClauseLabel.LIVES_IN and not value and (home := _HOME.search(clause.text)):
         fact = replace(fact, object=home[1])
-    if label is Label.PARKED_AT and (vehicle := _VEHICLE.search(clause.text.replace(value, ""))):
+    if label is ClauseLabel.PARKED_AT and (
+        vehicle := _VEHICLE.search(clause.text.replace(value, ""))
+    ):
         fact = replace(fact, aspect=fact.aspect or vehicle[0].lower())
-    if label is Label.SCHEDULED and re.search(r"\bmeets?\b", clause.text) and not fact.alias:
+    if label is ClauseLabel.SCHEDULED and re.search(r"\bmeets?\b", clause.text) and not fact.alias:
         fact = replace(fact, alias=f"{fact.subject} meeting")
     return fact
 
 
-def _in_usual_form(fact: Fact, label: Label) -> Fact:
+def _in_usual_form(fact: Fact, label: ClauseLabel) -> Fact:
     """Wordings that mean the same get the same subject and predicate, so that they can meet."""
-    if label is Label.PARKED_AT:
+    if label is ClauseLabel.PARKED_AT:
         vehicle = fact.aspect or "car"
         if fact.subject_type is EntityType.PERSON:
             name = owned(f"my {vehicle}", fact.subject, person=False) or vehicle
             fact = replace(fact, subject=name, subject_type=EntityType.THING, alias="")
-        return replace(fact, predicate=Label.LOCATED_AT.value, aspect="")
-    if label is Label.WORKS_AT and fact.aspect and not fact.object:
+        return replace(fact, predicate=ClauseLabel.LOCATED_AT.value, aspect="")
+    if label is ClauseLabel.WORKS_AT and fact.aspect and not fact.object:
         return replace(fact, predicate=WORKS_AS, object=fact.aspect, aspect="")
-    if label is Label.COSTS and _CHARGE.fullmatch(fact.aspect) and fact.aspect != "price":
+    if label is ClauseLabel.COSTS and _CHARGE.fullmatch(fact.aspect) and fact.aspect != "price":
         return replace(fact, subject=f"{fact.subject} {fact.aspect}", aspect="")
     charged = _CHARGE.search(fact.subject) and any(map(str.isdigit, terms(fact.object)))
-    if label is Label.ATTRIBUTE and not fact.aspect and (charged or _MONEY.search(fact.object)):
-        return replace(fact, predicate=Label.COSTS.value, topic=_TOPICS[Label.COSTS])
-    if label is Label.RELATIVE and _names_a_relative(fact):
+    if (
+        label is ClauseLabel.ATTRIBUTE
+        and not fact.aspect
+        and (charged or _MONEY.search(fact.object))
+    ):
+        return replace(fact, predicate=ClauseLabel.COSTS.value, topic=_TOPICS[ClauseLabel.COSTS])
+    if label is ClauseLabel.RELATIVE and _names_a_relative(fact):
         # Said of Ana, with an alias, so that "my sister moved" meets what is known of her.
         alias = owned(f"my {fact.aspect}", fact.subject, person=True) or ""
         return replace(fact, subject=fact.object, object=fact.subject, alias=alias)
-    if label is Label.NAME and fact.aspect:
-        return replace(fact, predicate=Label.IDENTITY.value)  # a nickname is not the name
+    if label is ClauseLabel.NAME and fact.aspect:
+        return replace(fact, predicate=ClauseLabel.IDENTITY.value)  # a nickname is not the name
     return fact
 
 
@@ -248,11 +266,13 @@ def _names_a_relative(fact: Fact) -> bool:
     return named and bool(kin) and fact.subject_type is EntityType.PERSON and not fact.alias
 
 
-def _says_something(fact: Fact, label: Label, clause: Clause) -> bool:
+def _says_something(fact: Fact, label: ClauseLabel, clause: Clause) -> bool:
     if _SECRET.search(clause.text) and (not fact.object or _SECRET.search(fact.object)):
         return False
     if _EMPTY.fullmatch(fact.object) and not units_in(fact.object):
         return False
     if fact.object or fact.aspect or fact.ended or fact.negated or label in _NEED_NO_OBJECT:
         return True
-    return clause.mention_in(Role.SUBJECT) is not Mention.NONE and clause.chances[label] > 0.7
+    return (
+        clause.mention_in(WordRole.SUBJECT) is not MentionType.NONE and clause.chances[label] > 0.7
+    )

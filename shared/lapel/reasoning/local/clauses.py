@@ -22,16 +22,16 @@ from lapel.reasoning.local.labels import (
     TOPICS,
     WORD_HEADS,
     About,
+    ClauseLabel,
     Exposes,
-    Label,
-    Mention,
+    MentionType,
     Opening,
-    Role,
     Stance,
+    WordRole,
 )
 from lapel.reasoning.local.network import Network, chances, pool
 from lapel.reasoning.local.roles import find_roles, runs
-from lapel.reasoning.local.word_vectors import Span, split_words, word_vectors
+from lapel.reasoning.local.word_vectors import WordSpan, split_words, word_vectors
 
 WINDOW_WORDS, WINDOW_CHARACTERS = 64, 400
 """Word vectors blur in a longer text, so it is read in windows."""
@@ -40,7 +40,7 @@ SURELY_SETTLED, SURELY_HARMLESS = 0.8, 0.96
 TOPIC_LIKENESS = 0.12
 _SOMEONES = re.compile(r"(?P<owner>(?:(?:my|our) )?\w+)['’]s ", re.IGNORECASE)
 _TIE = re.compile(r"(?:(?!(?:with|an?|my|our|the|seeing|visiting)\b)[\w-]+,? ){1,2}")
-_NEED_NO_CLOSER_LOOK = (Label.CHAT, Label.STEP, Label.DID)
+_NEED_NO_CLOSER_LOOK = (ClauseLabel.CHAT, ClauseLabel.STEP, ClauseLabel.DID)
 """These retire nothing, and a step is known by its company: alone, "wait a minute" is chat."""
 
 
@@ -49,16 +49,16 @@ class Clause:
     """All spans count from the start of the turn."""
 
     turn: str
-    span: Span
+    span: WordSpan
     """Without the fillers at either end."""
-    label: Label
-    chances: dict[Label, float]
+    label: ClauseLabel
+    chances: dict[ClauseLabel, float]
     about: About
     stance: Stance
     exposes_speaker: float
     exposes_listener: float
-    roles: dict[Role, Span]
-    mentions: tuple[tuple[Mention, Span], ...]
+    roles: dict[WordRole, WordSpan]
+    mentions: tuple[tuple[MentionType, WordSpan], ...]
     topic: str
     shares_subject: bool = False
     """Its subject is left out, and is that of the clause before."""
@@ -67,21 +67,21 @@ class Clause:
     def text(self) -> str:
         return self.span.of(self.turn)
 
-    def part(self, role: Role) -> str:
+    def part(self, role: WordRole) -> str:
         return self.roles[role].of(self.turn) if role in self.roles else ""
 
-    def mention_in(self, role: Role) -> Mention:
+    def mention_in(self, role: WordRole) -> MentionType:
         """What the last named thing in this part of the clause is."""
         start, end = self.roles.get(role, (0, 0))
         kinds = [kind for kind, span in self.mentions if span.start < end and start < span.end]
-        return kinds[-1] if kinds else Mention.NONE
+        return kinds[-1] if kinds else MentionType.NONE
 
 
 @dataclass(frozen=True, slots=True)
 class _Window:
     """A stretch of a turn that has been through the text model and the convolutions."""
 
-    words: list[Span]
+    words: list[WordSpan]
     vectors: Vector
     states: Vector
     openings: Vector
@@ -133,22 +133,24 @@ class Parser:
             yield window, starts, size
             done += size
 
-    def _read(self, turn: str, words: list[Span]) -> _Window:
+    def _read(self, turn: str, words: list[WordSpan]) -> _Window:
         network, offset = self._network, words[0].start
         text = turn[offset : words[-1].end]
-        own = [Span(word.start - offset, word.end - offset) for word in words]
+        own = [WordSpan(word.start - offset, word.end - offset) for word in words]
         vectors = word_vectors(self._embedder.encode(text), own)
         inputs = network.inputs(vectors, network.spell(text, own))
         states = network.states(inputs, np.zeros(len(words), np.intp))[-1]
         openings, mentions = chances(network.layer("word", states), WORD_HEADS)
         # The network must manage without case, so it makes too little of a capital letter.
         capitals = [word.of(text).istitle() and word.of(text) != "I" for word in own]
-        mentions[capitals, Mention.NONE] *= 0.1
+        mentions[capitals, MentionType.NONE] *= 0.1
         return _Window(words, vectors, states, openings, mentions)
 
     def _judge_alone(self, clause: Clause) -> Clause:
         start = clause.span.start
-        words = [Span(start + word.start, start + word.end) for word in split_words(clause.text)]
+        words = [
+            WordSpan(start + word.start, start + word.end) for word in split_words(clause.text)
+        ]
         alone = self._judge(clause.turn, self._read(clause.turn, words), 0, len(words))
         if not alone.text:  # it was a filler, which only trimming it again shows
             return clause
@@ -174,7 +176,7 @@ class Parser:
         likeness = network.weights["topics"] @ vectors.mean(axis=0) / vectors.shape[1] ** 0.5
         odds = dict(zip(LABELS, labels.tolist(), strict=True))
         exposes = _reconciled(exposes, about, odds)
-        span = _trimmed(turn, Span(words[0].start, words[-1].end))
+        span = _trimmed(turn, WordSpan(words[0].start, words[-1].end))
         clause = Clause(
             turn=turn,
             span=span,
@@ -184,9 +186,9 @@ class Parser:
             stance=Stance(stance.argmax()),
             exposes_speaker=float(exposes[Exposes.SPEAKER]),
             exposes_listener=float(exposes[Exposes.LISTENER]),
-            roles=find_roles(turn, span, chances(scores, [len(Role)])[0], words, mentions),
+            roles=find_roles(turn, span, chances(scores, [len(WordRole)])[0], words, mentions),
             mentions=tuple(
-                (Mention(kind), Span(words[first].start, words[last].end))
+                (MentionType(kind), WordSpan(words[first].start, words[last].end))
                 for kind, first, last in mentions
             ),
             topic=TOPICS[likeness.argmax()] if likeness.max() > TOPIC_LIKENESS else "other",
@@ -194,12 +196,12 @@ class Parser:
         return _about_a_thing(clause) if clause.label in OF_THINGS else _past_its_owner(clause)
 
 
-def _reconciled(exposes: Vector, about: Vector, odds: dict[Label, float]) -> Vector:
+def _reconciled(exposes: Vector, about: Vector, odds: dict[ClauseLabel, float]) -> Vector:
     """On a sentence unlike any example the heads stray, but seldom all the same way."""
-    personal = sum(odds[each] for each in (*PERSONAL, Label.SENSITIVE))
+    personal = sum(odds[each] for each in (*PERSONAL, ClauseLabel.SENSITIVE))
     exposes = np.minimum(exposes, 2 * personal)
     likeliest = max(odds, key=odds.__getitem__)
-    if likeliest in {Label.CHAT, Label.DID, Label.PLANS}:
+    if likeliest in {ClauseLabel.CHAT, ClauseLabel.DID, ClauseLabel.PLANS}:
         exposes *= 0.5
     if likeliest in HEALTH:
         implied = odds[likeliest] * about[About.SPEAKER] * 0.6
@@ -210,8 +212,8 @@ def _reconciled(exposes: Vector, about: Vector, odds: dict[Label, float]) -> Vec
 def _about_a_thing(clause: Clause) -> Clause:
     """ "I left my glasses upstairs" tells where the glasses are, not where the speaker is."""
     roles = dict(clause.roles)
-    if Role.SUBJECT not in roles and Role.ASPECT in roles:
-        roles[Role.SUBJECT] = roles.pop(Role.ASPECT)
+    if WordRole.SUBJECT not in roles and WordRole.ASPECT in roles:
+        roles[WordRole.SUBJECT] = roles.pop(WordRole.ASPECT)
     about = About.THING if clause.about is About.SPEAKER else clause.about
     return replace(clause, about=about, roles=roles)
 
@@ -220,34 +222,36 @@ def _past_its_owner(clause: Clause) -> Clause:
     """ "Ben's sister Mia lives in Oslo" is about Mia, and "my boss's wife is Jo" about the boss."""
     tie = _SOMEONES.match(clause.turn, *clause.span)
     owners = (kind for kind, span in clause.mentions if tie and span.end == tie.end("owner"))
-    if tie is None or next(owners, None) not in (Mention.NAME, Mention.KIN):
+    if tie is None or next(owners, None) not in (MentionType.NAME, MentionType.KIN):
         return clause
-    names = (span for kind, span in clause.mentions if kind is Mention.NAME)
+    names = (span for kind, span in clause.mentions if kind is MentionType.NAME)
     name = next((span for span in names if _is_apposed(clause, tie.end(), span)), None)
     if name is not None:
         roles = {role: span for role, span in clause.roles.items() if span.start >= name.end}
-        alias = Span(tie.start(), len(clause.turn[: name.start].rstrip(", ")))
-        roles |= {Role.SUBJECT: name, Role.ALIAS: alias}
+        alias = WordSpan(tie.start(), len(clause.turn[: name.start].rstrip(", ")))
+        roles |= {WordRole.SUBJECT: name, WordRole.ALIAS: alias}
         return replace(clause, about=About.PERSON, roles=roles)
-    if clause.about is About.SPEAKER and clause.label in TIES and Role.ASPECT in clause.roles:
-        roles = clause.roles | {Role.SUBJECT: Span(*tie.span("owner"))}
+    if clause.about is About.SPEAKER and clause.label in TIES and WordRole.ASPECT in clause.roles:
+        roles = clause.roles | {WordRole.SUBJECT: WordSpan(*tie.span("owner"))}
         return replace(clause, about=About.PERSON, roles=roles)
     return clause
 
 
-def _is_apposed(clause: Clause, start: int, name: Span) -> bool:
+def _is_apposed(clause: Clause, start: int, name: WordSpan) -> bool:
     """Only a tie lies between `start` and the name, and something is then said of them."""
-    kin = any(kind is Mention.KIN and 0 < name.start - s.end <= 2 for kind, s in clause.mentions)
-    value = clause.roles.get(Role.OBJECT, name)
+    kin = any(
+        kind is MentionType.KIN and 0 < name.start - s.end <= 2 for kind, s in clause.mentions
+    )
+    value = clause.roles.get(WordRole.OBJECT, name)
     tied = kin and _TIE.fullmatch(clause.turn, start, name.start)
     return bool(tied) and value.start > name.end
 
 
 def _lacks_subject(clause: Clause, before: Clause) -> bool:
     joined = clause.turn[before.span.end : clause.span.start].strip(" ,") == "and"
-    subject = clause.roles.get(Role.SUBJECT, clause.span)
-    named = Role.SUBJECT in clause.roles and subject.start == clause.span.start
-    factual = clause.label in FACTS - OF_THINGS - {Label.INSTRUCTION}
+    subject = clause.roles.get(WordRole.SUBJECT, clause.span)
+    named = WordRole.SUBJECT in clause.roles and subject.start == clause.span.start
+    factual = clause.label in FACTS - OF_THINGS - {ClauseLabel.INSTRUCTION}
     pronoun = cues.SUBJECT_PRONOUN.search(clause.text) or cues.OWN.match(clause.text)
     bare = not (named or pronoun or cues.ARTICLE.match(clause.text)) and clause.text[0].islower()
     return joined and factual and bare
@@ -273,7 +277,7 @@ def _sentence_starts(turn: str) -> set[int]:
     }
 
 
-def _begins_sentence(turn: str, word: Span, sentences: set[int]) -> bool:
+def _begins_sentence(turn: str, word: WordSpan, sentences: set[int]) -> bool:
     return word.start in sentences and not cues.QUALIFIER.match(turn, word.start)
 
 
@@ -291,7 +295,7 @@ def _clause_starts(turn: str, window: _Window, sentences: set[int]) -> list[int]
         if words[index - 1].of(turn) == "," and cues.SUBJECT_PRONOUN.match(turn, word.start):
             doubt = 0.9
         if word.start in sentences or window.openings[index, Opening.NO] < doubt:
-            before = _trimmed(turn, Span(words[starts[-1]].start, word.start)).of(turn)
+            before = _trimmed(turn, WordSpan(words[starts[-1]].start, word.start)).of(turn)
             if any(start < word.start < end for start, end in quotations):
                 continue
             if _begins_sentence(turn, word, sentences) or _may_cut(before, turn, word):
@@ -299,7 +303,7 @@ def _clause_starts(turn: str, window: _Window, sentences: set[int]) -> list[int]
     return starts
 
 
-def _may_cut(before: str, turn: str, word: Span) -> bool:
+def _may_cut(before: str, turn: str, word: WordSpan) -> bool:
     if not before or not word.of(turn)[-1].isalnum() or cues.QUALIFIER.match(turn, word.start):
         return False
     # "If it rains" awaits its main clause; a longer stretch probably has it already.
@@ -307,8 +311,8 @@ def _may_cut(before: str, turn: str, word: Span) -> bool:
     return not unfinished and not cues.OPEN_REPORT.search(before)
 
 
-def _trimmed(turn: str, span: Span) -> Span:
+def _trimmed(turn: str, span: WordSpan) -> WordSpan:
     leading = cues.LEADING.match(turn, *span)
     start = leading.end() if leading else span.start
     trailing = cues.TRAILING.search(turn, start, span.end)
-    return Span(start, trailing.start() if trailing else span.end)
+    return WordSpan(start, trailing.start() if trailing else span.end)

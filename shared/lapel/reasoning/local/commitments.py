@@ -7,8 +7,8 @@ from datetime import date, datetime
 
 from lapel.reasoning.interface import Commitment
 from lapel.reasoning.local import cues
-from lapel.reasoning.local.labels import About, Label
-from lapel.reasoning.local.subjects import Statement
+from lapel.reasoning.local.labels import About, ClauseLabel
+from lapel.reasoning.local.subjects import PlacedClause
 from lapel.text.dates import Prefer, find_dates
 from lapel.types.inputs import UNKNOWN
 
@@ -26,10 +26,10 @@ _REFERS_BACK = cues.any_of("(?:will|can) do|(?:'ll|will|can) do (?:it|that)|on i
 _DEADLINE = re.compile(r"(?i)\b(?:by|before|until|no later than) (?:the )?$")
 
 
-def commitments(statements: Sequence[Statement]) -> Iterator[Commitment]:
+def commitments(statements: Sequence[PlacedClause]) -> Iterator[Commitment]:
     """The first source of each is the clause in which it was made."""
     last: Commitment | None = None
-    request: Statement | None = None
+    request: PlacedClause | None = None
     for before, statement in zip([None, *statements], statements, strict=False):
         if last and before and last.due is None and _only_adds_a_date(before, statement):
             words = statement.turn.text[before.clause.span.end : statement.clause.span.end]
@@ -50,12 +50,12 @@ def commitments(statements: Sequence[Statement]) -> Iterator[Commitment]:
         yield last
 
 
-def _promised(statement: Statement) -> Commitment | None:
+def _promised(statement: PlacedClause) -> Commitment | None:
     clause = statement.clause
     if cues.QUESTION.search(clause.text) or _HEDGED.search(clause.text):
         return None
-    chance = clause.chances[Label.PROMISE]
-    sure = clause.label is Label.PROMISE and chance >= LIKELY
+    chance = clause.chances[ClauseLabel.PROMISE]
+    sure = clause.label is ClauseLabel.PROMISE and chance >= LIKELY
     worded = _GAVE_WORD.search(clause.text) or (chance >= POSSIBLE and _WILL.search(clause.text))
     if not (sure or worded) or (statement.subject is None and clause.about is not About.SPEAKER):
         return None
@@ -66,7 +66,7 @@ def _promised(statement: Statement) -> Commitment | None:
     return Commitment(statement.text, owner, due, statement.sources)
 
 
-def _granted(request: Statement, reply: Statement) -> Commitment | None:
+def _granted(request: PlacedClause, reply: PlacedClause) -> Commitment | None:
     """ "Can you send it by Friday?" "Sure": the reply commits, and the request says to what."""
     speaker, asked = reply.turn.speaker, request.clause.text
     if not _REQUEST.search(asked):
@@ -80,12 +80,12 @@ def _granted(request: Statement, reply: Statement) -> Commitment | None:
     return Commitment(f"Agreed to: {asked}", speaker, due, (reply.source, request.source))
 
 
-def _only_adds_a_date(before: Statement, statement: Statement) -> bool:
+def _only_adds_a_date(before: PlacedClause, statement: PlacedClause) -> bool:
     clause = statement.clause
     if before.turn is not statement.turn:
         return False
     dates = find_dates(clause.text, statement.turn.at, Prefer.FUTURE)
-    bare = clause.label in {Label.CHAT, Label.PROMISE} and len(clause.text.split()) <= 4
+    bare = clause.label in {ClauseLabel.CHAT, ClauseLabel.PROMISE} and len(clause.text.split()) <= 4
     return bool(dates) and (bare or bool(_REFERS_BACK.search(clause.text)))
 
 

@@ -7,7 +7,7 @@ from lapel.reasoning.local import cues
 from lapel.reasoning.local.claims import RISK
 from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.introductions import own_name
-from lapel.reasoning.local.labels import PERSONAL, Label
+from lapel.reasoning.local.labels import PERSONAL, ClauseLabel
 from lapel.types.inputs import ME, may_be_wearer
 
 
@@ -24,5 +24,5 @@ def _exposes(clause: Clause, speaker: str) -> bool:
     if speaker != ME:
         risk += clause.exposes_listener
     if "[me]" in clause.text or (speaker != ME and cues.SECOND_PERSON.match(clause.text)):
-        risk = max(risk, sum(clause.chances[each] for each in (*PERSONAL, Label.SENSITIVE)))
+        risk = max(risk, sum(clause.chances[each] for each in (*PERSONAL, ClauseLabel.SENSITIVE)))
     return risk >= RISK

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from lapel.reasoning.interface import HowTo
 from lapel.reasoning.local import cues
-from lapel.reasoning.local.labels import Label, Role
-from lapel.reasoning.local.subjects import Statement
+from lapel.reasoning.local.labels import ClauseLabel, WordRole
+from lapel.reasoning.local.subjects import PlacedClause
 from lapel.types.kinds import Procedure
 
 LIKELY_STEP = 0.12
@@ -30,21 +30,21 @@ _NEXT_STEP = re.compile(
 
 @dataclass(slots=True)
 class _Lesson:
-    opening: Statement | None
-    steps: list[Statement] = field(default_factory=list)
+    opening: PlacedClause | None
+    steps: list[PlacedClause] = field(default_factory=list)
     idle: int = 0
 
-    def takes(self, statement: Statement) -> bool:
+    def takes(self, statement: PlacedClause) -> bool:
         clause = statement.clause
         if cues.QUESTION.search(clause.text):
             return False
-        if clause.label is Label.STEP:
+        if clause.label is ClauseLabel.STEP:
             return True
         begun = self.opening is not None or len(self.steps) > 1
         if not begun or (self.steps and self.steps[-1].turn.speaker != statement.turn.speaker):
             return False
         ordered = cues.ORDER.match(clause.text) and len(clause.text.split()) > 2
-        return bool(ordered) or (not self.idle and clause.chances[Label.STEP] >= LIKELY_STEP)
+        return bool(ordered) or (not self.idle and clause.chances[ClauseLabel.STEP] >= LIKELY_STEP)
 
     @property
     def wording(self) -> tuple[str, ...]:
@@ -66,14 +66,14 @@ class _Lesson:
         return HowTo(Procedure("how-to", description, steps), tuple(each.source for each in told))
 
 
-def how_tos(statements: Sequence[Statement]) -> Iterator[tuple[HowTo, list[Statement]]]:
+def how_tos(statements: Sequence[PlacedClause]) -> Iterator[tuple[HowTo, list[PlacedClause]]]:
     """Each how-to, with the statements that it is made of."""
     lessons = [_Lesson(None)]
     for statement in statements:
         lesson = lessons[-1]
-        if statement.clause.label is Label.HOW_TO:
+        if statement.clause.label is ClauseLabel.HOW_TO:
             # "How do I reset it?" "Oh, that's easy": the first of two openings names the goal.
-            if lesson.steps or not lesson.opening or Role.OBJECT in statement.clause.roles:
+            if lesson.steps or not lesson.opening or WordRole.OBJECT in statement.clause.roles:
                 lessons.append(_Lesson(statement))
         elif lesson.takes(statement):
             lesson.steps.append(statement)
@@ -93,9 +93,9 @@ def _step(text: str) -> str:
     return text[opening.end() if opening else 0 :].rstrip(".!。")
 
 
-def _goal(opening: Statement) -> str:
+def _goal(opening: PlacedClause) -> str:
     clause = opening.clause
-    if goal := clause.roles.get(Role.OBJECT):
+    if goal := clause.roles.get(WordRole.OBJECT):
         lead = clause.turn[clause.span.start : goal.start]
         if re.search(r"\b(?:to|how (?:do |can )?(?:i|you|we)) $", lead, re.IGNORECASE):
             return f"How to {goal.of(clause.turn)}"

@@ -7,10 +7,10 @@ import re
 
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
-from lapel.reasoning.local.labels import About, Label, Mention, Role, Stance
+from lapel.reasoning.local.labels import About, ClauseLabel, MentionType, Stance, WordRole
 from lapel.reasoning.local.rewrite import as_name
 from lapel.reasoning.local.stance import is_asserted, is_retold
-from lapel.reasoning.local.word_vectors import Span
+from lapel.reasoning.local.word_vectors import WordSpan
 
 _SURE = 0.7
 _SURE_WITHOUT_A_CAPITAL = 0.9
@@ -38,10 +38,10 @@ _WHOLE_WORDS = re.compile(r"[^\W\d_]{2,}(?:[ '’.-]{1,2}[^\W\d_]+)*")
 
 
 def own_name(clause: Clause, *, overheard: bool) -> str | None:
-    span = clause.roles.get(Role.OBJECT)
-    if span is None or Role.ASPECT in clause.roles:
+    span = clause.roles.get(WordRole.OBJECT)
+    if span is None or WordRole.ASPECT in clause.roles:
         return None
-    if clause.chances[Label.NAME] < _SURE and not _opens_a_longer_clause(clause, span):
+    if clause.chances[ClauseLabel.NAME] < _SURE and not _opens_a_longer_clause(clause, span):
         return None
     own = clause.about is About.SPEAKER and not _NAMES_ANOTHER.search(clause.text)
     meant = clause.stance is Stance.HOLDS and is_asserted(clause, firmly=True)
@@ -50,13 +50,13 @@ def own_name(clause: Clause, *, overheard: bool) -> str | None:
     return as_name(span.of(clause.turn)) if _is_introduced(clause, span, overheard) else None
 
 
-def _opens_a_longer_clause(clause: Clause, span: Span) -> bool:
+def _opens_a_longer_clause(clause: Clause, span: WordSpan) -> bool:
     """The network labels "I'm Ana and I run the shop" by its longer half, if it fails to cut it."""
-    named = (Mention.NAME, span) in clause.mentions and clause.turn[span.start].isupper()
+    named = (MentionType.NAME, span) in clause.mentions and clause.turn[span.start].isupper()
     return named and clause.turn.startswith((" and I", ", and I", ", I"), span.end, clause.span.end)
 
 
-def _is_whole(turn: str, span: Span) -> bool:
+def _is_whole(turn: str, span: WordSpan) -> bool:
     name = span.of(turn)
     broken_off = turn[span.end : span.end + 1] in ("-", "–", "—") or turn.startswith("..", span.end)
     plain = _WHOLE_WORDS.fullmatch(name.replace("’", "'").replace("O'", "O")) is not None
@@ -64,7 +64,7 @@ def _is_whole(turn: str, span: Span) -> bool:
     return plain and short and not broken_off and not cues.FIRST_PERSON.search(name)
 
 
-def _is_introduced(clause: Clause, span: Span, overheard: bool) -> bool:
+def _is_introduced(clause: Clause, span: WordSpan, overheard: bool) -> bool:
     """A bare name is more often somebody being greeted."""
     turn = clause.turn
     before = turn[clause.span.start : span.start]
@@ -80,7 +80,7 @@ def _is_introduced(clause: Clause, span: Span, overheard: bool) -> bool:
         or (_AFTER_A_NAME.match(turn, span.end) and (on_the_phone or not before))
         or (on_the_phone and _GREETING.match(turn))
     )
-    uncased = turn.islower() and clause.chances[Label.NAME] >= _SURE_WITHOUT_A_CAPITAL
+    uncased = turn.islower() and clause.chances[ClauseLabel.NAME] >= _SURE_WITHOUT_A_CAPITAL
     ends_there = not turn[span.end : clause.span.end].strip(" .!")
     clear = _GREETING.match(turn) or (ends_there and not overheard and len(span.of(turn)) > 2)
     return bool(leads_to_it) and (proper or bool(uncased and clear))

@@ -3,7 +3,7 @@
 from enum import IntEnum, StrEnum, auto
 
 
-class Label(StrEnum):
+class ClauseLabel(StrEnum):
     """What a clause does. All but the first five state a fact, and name its predicate."""
 
     CHAT = auto()
@@ -58,13 +58,13 @@ class Label(StrEnum):
 WORKS_AS = "works_as"
 """The predicate of a WORKS_AT clause that names a trade but no employer."""
 
-LABELS = tuple(Label)
-FACTS = frozenset(LABELS[LABELS.index(Label.INSTRUCTION) :])
-HEALTH = frozenset(LABELS[LABELS.index(Label.ALLERGY) : LABELS.index(Label.LIVES_IN)])
-PERSONAL = frozenset(LABELS[LABELS.index(Label.NAME) : LABELS.index(Label.LIVES_IN)])
+LABELS = tuple(ClauseLabel)
+FACTS = frozenset(LABELS[LABELS.index(ClauseLabel.INSTRUCTION) :])
+HEALTH = frozenset(LABELS[LABELS.index(ClauseLabel.ALLERGY) : LABELS.index(ClauseLabel.LIVES_IN)])
+PERSONAL = frozenset(LABELS[LABELS.index(ClauseLabel.NAME) : LABELS.index(ClauseLabel.LIVES_IN)])
 """Identity and health: core memory, when they are the wearer's."""
-TIES = frozenset({Label.RELATIVE, Label.PARTNER, Label.CONTACT})
-OF_THINGS = frozenset({Label.LOCATED_AT, Label.SCHEDULED, Label.COSTS})
+TIES = frozenset({ClauseLabel.RELATIVE, ClauseLabel.PARTNER, ClauseLabel.CONTACT})
+OF_THINGS = frozenset({ClauseLabel.LOCATED_AT, ClauseLabel.SCHEDULED, ClauseLabel.COSTS})
 
 
 class About(IntEnum):
@@ -97,7 +97,7 @@ class Opening(IntEnum):
     """As "and" does in "I live in Porto and work at home"."""
 
 
-class Role(IntEnum):
+class WordRole(IntEnum):
     NONE = 0
     SUBJECT = 1
     ALIAS = 2
@@ -106,7 +106,7 @@ class Role(IntEnum):
     CONDITION = 5
 
 
-class Mention(IntEnum):
+class MentionType(IntEnum):
     NONE = 0
     NAME = 1
     KIN = 2
@@ -115,8 +115,8 @@ class Mention(IntEnum):
     ORGANISATION = 4
 
 
-CLAUSE_HEADS = (len(Label), len(About), len(Exposes), len(Stance))
-WORD_HEADS = (len(Opening), len(Mention))
+CLAUSE_HEADS = (len(ClauseLabel), len(About), len(Exposes), len(Stance))
+WORD_HEADS = (len(Opening), len(MentionType))
 
 TOPICS = (
     "food",

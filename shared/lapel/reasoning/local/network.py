@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lapel.errors import ModelError
 from lapel.models.embedder import Vector
 from lapel.reasoning.local.labels import LABELS
-from lapel.reasoning.local.word_vectors import SPELLINGS, Span, spellings
+from lapel.reasoning.local.word_vectors import SPELLINGS, WordSpan, spellings
 
 Indices = NDArray[np.intp]
 
@@ -44,7 +44,7 @@ class Network:
     def knows(self, word: str) -> bool:
         return f"w {word}" in self.vocabulary
 
-    def spell(self, text: str, words: Sequence[Span]) -> Indices:
+    def spell(self, text: str, words: Sequence[WordSpan]) -> Indices:
         """Each word's rows in the table of spellings. Row 0 stands for all that are unknown."""
         rows = [self.vocabulary.get(each, 0) for word in words for each in spellings(text, word)]
         return np.array(rows, dtype=np.intp).reshape(-1, SPELLINGS)

@@ -3,7 +3,7 @@
 import re
 
 from lapel.reasoning.local.cues import FIRST_PERSON, any_of
-from lapel.reasoning.local.labels import Label
+from lapel.reasoning.local.labels import ClauseLabel
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.types.kinds import Fact
 
@@ -11,12 +11,12 @@ _ANYWHERE = "will going gonna really think believe probably definitely apparentl
 _PLAIN: dict[str, Terms] = {
     label: terms(f"{_ANYWHERE} {words}")
     for label, words in {
-        Label.AGE: "age years old",
-        Label.CONTACT: "name named called see seeing go use report reporting work under",
-        Label.COSTS: "cost price pay paying charge charging come about around only",
-        Label.FAVOURITE: "favourite absolute all time ever must say would like love best",
-        Label.SCHEDULED: """start starts begin begins beginning meet meets happen take place held
-            set scheduled booked planned kicks off leave depart open run fall due every each go
+        ClauseLabel.AGE: "age years old",
+        ClauseLabel.CONTACT: "name named called see seeing go use report reporting work under",
+        ClauseLabel.COSTS: "cost price pay paying charge charging come about around only",
+        ClauseLabel.FAVOURITE: "favourite absolute all time ever must say would like love best",
+        ClauseLabel.SCHEDULED: """start starts begin begins beginning meet meets happen take place
+            held set scheduled booked planned kicks off leave depart open run fall due every each go
             next week month year around about time day date""",
     }.items()
 }
@@ -34,14 +34,14 @@ _PURPOSE = any_of(
 
 def is_narrower(later: Fact, texts: tuple[str, str], *, changed: bool) -> bool:
     """The two speak of different sides of one matter, so neither is a new value of the other."""
-    if later.predicate == Label.SCHEDULED and len({bool(_ENDS.search(t)) for t in texts}) > 1:
+    if later.predicate == ClauseLabel.SCHEDULED and len({bool(_ENDS.search(t)) for t in texts}) > 1:
         return True
-    if later.predicate == Label.AGE and _NOT_NOW.search(texts[1]):
+    if later.predicate == ClauseLabel.AGE and _NOT_NOW.search(texts[1]):
         return True
     # The words are English, and so is the order in which they lead up to a value.
     if changed or later.predicate not in _PLAIN or not _is_english(texts[1]):
         return False
-    if later.predicate == Label.COSTS and _purposes(texts[0]) != _purposes(texts[1]):
+    if later.predicate == ClauseLabel.COSTS and _purposes(texts[0]) != _purposes(texts[1]):
         return True
     lead = re.split(re.escape(later.object), texts[1], maxsplit=1, flags=re.IGNORECASE)[0]
     known = terms(f"{texts[0]} {later.subject} {later.alias} {later.aspect} {later.condition}")

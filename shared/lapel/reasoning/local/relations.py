@@ -4,7 +4,7 @@ import re
 
 from lapel.reasoning.interface import Relation
 from lapel.reasoning.local.cues import any_of
-from lapel.reasoning.local.labels import WORKS_AS, Label
+from lapel.reasoning.local.labels import WORKS_AS, ClauseLabel
 from lapel.reasoning.local.slots import compete, same_field
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.types.kinds import EntityType, Fact
@@ -27,33 +27,41 @@ _LONG_AGO = any_of(
 )
 _BYGONE = re.compile(r"(?i)(?<!ve )(?<!has )(?<!['’]s )\b(?:lived|worked|drove|used to)\b")
 _GIVEN_UP = frozenset(
-    {Label.DOES, Label.USES, Label.IS, Label.WORKS_AT, Label.DIET, Label.MEDICATION, Label.OWNS}
+    {
+        ClauseLabel.DOES,
+        ClauseLabel.USES,
+        ClauseLabel.IS,
+        ClauseLabel.WORKS_AT,
+        ClauseLabel.DIET,
+        ClauseLabel.MEDICATION,
+        ClauseLabel.OWNS,
+    }
 )
 """The network cannot tell from "I quit X" which of these X was."""
 _WORDS_FOR = {
-    Label.LIVES_IN: "live based home reside place living stay",
-    Label.COMES_FROM: "come originally home town hometown",
-    Label.WORKS_AT: "work job employer employed living profession",
+    ClauseLabel.LIVES_IN: "live based home reside place living stay",
+    ClauseLabel.COMES_FROM: "come originally home town hometown",
+    ClauseLabel.WORKS_AT: "work job employer employed living profession",
     WORKS_AS: "work job employed living profession trade",
-    Label.LOCATED_AT: "keep kept put left store lives find park parking parked spot car sits",
-    Label.SCHEDULED: "scheduled happens takes place held set starts",
-    Label.COSTS: "cost pay price",
-    Label.DRIVES: "drive car own",
-    Label.LIKES: "like enjoy fan into fond big really",
-    Label.DISLIKES: "dislike like not can stand fan enjoy really",
-    Label.NAME: "name call called go",
-    Label.AGE: "years old age",
-    Label.BIRTHDAY: "birthday born birth date",
-    Label.ALLERGY: "allergic allergy",
-    Label.CONDITION: "suffer",
-    Label.MEDICATION: "take",
-    Label.PARTNER: "name called",
-    Label.RELATIVE: "name called named",
-    Label.CONTACT: "name called named",
-    Label.PET: "name called named",
-    Label.OWNS: "own",
-    Label.USES: "use",
-    Label.SPEAKS: "speak can",
+    ClauseLabel.LOCATED_AT: "keep kept put left store lives find park parking parked spot car sits",
+    ClauseLabel.SCHEDULED: "scheduled happens takes place held set starts",
+    ClauseLabel.COSTS: "cost pay price",
+    ClauseLabel.DRIVES: "drive car own",
+    ClauseLabel.LIKES: "like enjoy fan into fond big really",
+    ClauseLabel.DISLIKES: "dislike like not can stand fan enjoy really",
+    ClauseLabel.NAME: "name call called go",
+    ClauseLabel.AGE: "years old age",
+    ClauseLabel.BIRTHDAY: "birthday born birth date",
+    ClauseLabel.ALLERGY: "allergic allergy",
+    ClauseLabel.CONDITION: "suffer",
+    ClauseLabel.MEDICATION: "take",
+    ClauseLabel.PARTNER: "name called",
+    ClauseLabel.RELATIVE: "name called named",
+    ClauseLabel.CONTACT: "name called named",
+    ClauseLabel.PET: "name called named",
+    ClauseLabel.OWNS: "own",
+    ClauseLabel.USES: "use",
+    ClauseLabel.SPEAKS: "speak can",
 }
 """Words that only express the predicate: swapping one for another adds nothing."""
 
@@ -93,7 +101,7 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
     if terms(later.condition) and terms(later.condition) != terms(earlier.condition):
         return False
     same = bool(_value(later)) and _value(later) == _value(earlier)
-    if {earlier.predicate, later.predicate} == {Label.LIKES, Label.DISLIKES}:
+    if {earlier.predicate, later.predicate} == {ClauseLabel.LIKES, ClauseLabel.DISLIKES}:
         alike = same and terms(earlier.condition) == terms(later.condition)
         # "I hate coffee without sugar" leaves room for liking coffee.
         narrower = _LIMITED.search(later_text) or _LIMITED.search(earlier_text)
@@ -105,7 +113,7 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
             and not later.negated
             and (
                 not later.ended
-                or bool(_ENDING.search(later_text) and later.predicate == Label.DISLIKES)
+                or bool(_ENDING.search(later_text) and later.predicate == ClauseLabel.DISLIKES)
             )
         )
     if _holds(later):
@@ -129,7 +137,9 @@ _PART_OF_THE_DAY = any_of(
     r"|(?:in|on|at|during) (?:the )?(?:mornings?|afternoons?|evenings?|week(?:day|end)?s)"
 )
 """Giving up coffee after lunch is not giving up coffee."""
-_WHOLE_SLOT = frozenset({Label.WORKS_AT, WORKS_AS, Label.DRIVES, Label.PARTNER, Label.SCHEDULED})
+_WHOLE_SLOT = frozenset(
+    {ClauseLabel.WORKS_AT, WORKS_AS, ClauseLabel.DRIVES, ClauseLabel.PARTNER, ClauseLabel.SCHEDULED}
+)
 
 
 def _ends(earlier: Fact, later: Fact, earlier_text: str) -> bool:
@@ -137,7 +147,7 @@ def _ends(earlier: Fact, later: Fact, earlier_text: str) -> bool:
     value = _value(later) - terms("job work car")
     if not value:
         return earlier.predicate in _WHOLE_SLOT and later.predicate in _WHOLE_SLOT
-    if later.object_type is EntityType.PERSON or earlier.predicate != Label.LIKES:
+    if later.object_type is EntityType.PERSON or earlier.predicate != ClauseLabel.LIKES:
         return value <= terms(earlier_text) or terms(earlier.object) == value
     return value == _value(earlier)
 
@@ -160,10 +170,16 @@ def _overlap(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> 
     if earlier.predicate != later.predicate and earlier.predicate != WORKS_AS:
         return Relation.UNRELATED
     denials = {bool(_NEGATION.search(text)) for text in (earlier_text, later_text)}
-    if len(denials) > 1 and earlier.predicate != Label.DISLIKES:
+    if len(denials) > 1 and earlier.predicate != ClauseLabel.DISLIKES:
         return Relation.UNRELATED
     said, says = _content(earlier, earlier_text), _content(later, later_text)
-    many = earlier.predicate in {Label.LIKES, Label.DISLIKES, Label.DOES, Label.OWNS, Label.DID}
+    many = earlier.predicate in {
+        ClauseLabel.LIKES,
+        ClauseLabel.DISLIKES,
+        ClauseLabel.DOES,
+        ClauseLabel.OWNS,
+        ClauseLabel.DID,
+    }
     if many and not _value(earlier) <= _value(later) <= _value(earlier):
         return Relation.UNRELATED  # liking "cat videos" is not more of liking "cats"
     if says <= said:

@@ -6,8 +6,8 @@ from itertools import groupby
 
 from lapel.models.embedder import Vector
 from lapel.reasoning.local import cues
-from lapel.reasoning.local.labels import Role
-from lapel.reasoning.local.word_vectors import Span
+from lapel.reasoning.local.labels import WordRole
+from lapel.reasoning.local.word_vectors import WordSpan
 
 _LOOSE_END = re.compile("[,.;:!?，。-]|['’]s|and|the|their|of")
 _RESUMED = re.compile(r"(?<=\w),? (?:he|she|it|they)$")
@@ -27,11 +27,11 @@ def runs(tags: Sequence[int]) -> Iterator[tuple[int, int, int]]:
 
 def find_roles(
     turn: str,
-    clause: Span,
+    clause: WordSpan,
     odds: Vector,
-    words: Sequence[Span],
+    words: Sequence[WordSpan],
     mentions: Sequence[tuple[int, int, int]],
-) -> dict[Role, Span]:
+) -> dict[WordRole, WordSpan]:
     """For each role, the stretch of words that the network is surest of."""
     inside = [clause.start <= word.start < clause.end for word in words]
     tags = (odds.argmax(axis=1) * inside).tolist()
@@ -45,29 +45,31 @@ def find_roles(
         while first <= last and _LOOSE_END.fullmatch(words[last].of(turn)):
             last -= 1
         if first <= last:
-            span = Span(words[first].start, words[last].end)
-            if role != Role.CONDITION or cues.CIRCUMSTANCE.search(span.of(turn)):
-                roles[Role(role)] = span
-    for role in (Role.SUBJECT, Role.ASPECT, Role.OBJECT):
+            span = WordSpan(words[first].start, words[last].end)
+            if role != WordRole.CONDITION or cues.CIRCUMSTANCE.search(span.of(turn)):
+                roles[WordRole(role)] = span
+    for role in (WordRole.SUBJECT, WordRole.ASPECT, WordRole.OBJECT):
         if role in roles:
             roles[role] = _whole(turn, clause, role, roles)
     return roles
 
 
-def _whole(turn: str, clause: Span, role: Role, roles: dict[Role, Span]) -> Span:
+def _whole(
+    turn: str, clause: WordSpan, role: WordRole, roles: dict[WordRole, WordSpan]
+) -> WordSpan:
     """Half a phrase names another thing: "the shed key" is not "the key", nor "the shed"."""
     start, end = roles[role]
     resumed = _RESUMED.search(turn, start, end)  # "my brother, he moved"
-    if resumed and role is Role.SUBJECT:
-        return Span(start, resumed.start())
+    if resumed and role is WordRole.SUBJECT:
+        return WordSpan(start, resumed.start())
     others = [span for each, span in roles.items() if each is not role]
     before = max([clause.start, *(each.end for each in others if each.end <= start)])
     after = min([clause.end, *(each.start for each in others if each.start >= end)])
     determined = cues.OWN.match(turn, start) or cues.ARTICLE.match(turn, start)
-    lead = _OF_A_TASTE if role is Role.OBJECT else _MODIFIERS
+    lead = _OF_A_TASTE if role is WordRole.OBJECT else _MODIFIERS
     modifiers = None if determined else lead.search(turn, before, start)
     if modifiers and (kept := re.sub(r"(?i)^.*favou?rite ", "", modifiers[1])):
         start -= len(kept)
-    if role is Role.SUBJECT and (rest := _REST_OF_SUBJECT.match(turn, end, after)):
+    if role is WordRole.SUBJECT and (rest := _REST_OF_SUBJECT.match(turn, end, after)):
         end += len(_RESUMED.sub("", turn[end - 1 : rest.end() - 1])) - 1
-    return Span(start, end)
+    return WordSpan(start, end)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lapel.reasoning.local.cues import IS_DENSE, any_of
-from lapel.reasoning.local.labels import WORKS_AS, Label
+from lapel.reasoning.local.labels import WORKS_AS, ClauseLabel
 from lapel.reasoning.local.places import size_indoors, size_on_the_map
 from lapel.reasoning.local.qualifiers import is_narrower
 from lapel.reasoning.local.terms import Terms, terms
-from lapel.reasoning.local.times import Unit, units_in
+from lapel.reasoning.local.times import TimeUnit, units_in
 from lapel.types.kinds import EntityType, Fact
 
 _CHANGE = any_of(
@@ -31,14 +31,20 @@ _ADDITION = any_of(
 )
 _INSTEAD = any_of("instead|switch(?:ed)?|replaced|swapped|traded|changed")
 _FIELDS = (
-    {Label.LIKES, Label.DISLIKES},
-    {Label.LIKES, Label.DOES, Label.DIET},
-    {Label.WORKS_AT, WORKS_AS},
-    {Label.DRIVES, Label.OWNS, Label.USES},
-    {Label.DOES, Label.USES, Label.MEDICATION},
-    {Label.CONDITION, Label.ALLERGY, Label.TREATMENT},
-    {Label.PARTNER, Label.RELATIVE, Label.CONTACT},
-    {Label.ATTRIBUTE, Label.USES, Label.CONTACT, Label.MEASURE, Label.DOES},
+    {ClauseLabel.LIKES, ClauseLabel.DISLIKES},
+    {ClauseLabel.LIKES, ClauseLabel.DOES, ClauseLabel.DIET},
+    {ClauseLabel.WORKS_AT, WORKS_AS},
+    {ClauseLabel.DRIVES, ClauseLabel.OWNS, ClauseLabel.USES},
+    {ClauseLabel.DOES, ClauseLabel.USES, ClauseLabel.MEDICATION},
+    {ClauseLabel.CONDITION, ClauseLabel.ALLERGY, ClauseLabel.TREATMENT},
+    {ClauseLabel.PARTNER, ClauseLabel.RELATIVE, ClauseLabel.CONTACT},
+    {
+        ClauseLabel.ATTRIBUTE,
+        ClauseLabel.USES,
+        ClauseLabel.CONTACT,
+        ClauseLabel.MEASURE,
+        ClauseLabel.DOES,
+    },
 )
 """Predicates that can speak of the same matter."""
 
@@ -132,7 +138,7 @@ class _Pair:
     def aspects(self) -> tuple[Terms, Terms]:
         old, new = (terms(each.aspect) - _IDLE for each in (self.earlier, self.later))
         named = terms(self.earlier.aspect.rpartition(" ")[2]) <= terms(self.later_text)
-        measured = self.later.predicate == Label.MEASURE and self.values[0] & self.values[1]
+        measured = self.later.predicate == ClauseLabel.MEASURE and self.values[0] & self.values[1]
         unmarked = not new and self.changed and (named or measured)
         return old, old if unmarked else new
 
@@ -159,7 +165,7 @@ class _Pair:
         return old == new
 
     @property
-    def units(self) -> tuple[frozenset[Unit], frozenset[Unit]]:
+    def units(self) -> tuple[frozenset[TimeUnit], frozenset[TimeUnit]]:
         return units_in(self.earlier.object), units_in(self.later.object)
 
 
@@ -178,7 +184,7 @@ def compete(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> b
     if not _same_occasion(pair) or is_narrower(later, pair.texts, changed=pair.changed):
         return False
     rule = _RULES.get(later.predicate)
-    kindred = {earlier.predicate, later.predicate} <= {Label.WORKS_AT, WORKS_AS}
+    kindred = {earlier.predicate, later.predicate} <= {ClauseLabel.WORKS_AT, WORKS_AS}
     if earlier.predicate != later.predicate and not kindred:
         return all(pair.aspects) and pair.changed and _by_aspect(pair)
     return rule is not None and rule(pair)
@@ -188,12 +194,12 @@ def _same_occasion(pair: _Pair) -> bool:
     """A job on Saturdays, or one that is only on offer, leaves the present one alone."""
     earlier, later = pair.earlier, pair.later
     if terms(earlier.condition) != terms(later.condition):
-        return later.predicate == Label.MEDICATION and pair.changed and not later.condition
-    if later.predicate in {Label.SCHEDULED, Label.COSTS}:
+        return later.predicate == ClauseLabel.MEDICATION and pair.changed and not later.condition
+    if later.predicate in {ClauseLabel.SCHEDULED, ClauseLabel.COSTS}:
         return True
     if _NOT_YET.search(pair.later_text) and "accepted" not in pair.later_text:
         return False
-    alike = later.predicate == Label.FAVOURITE or pair.agree(_OCCASION)
+    alike = later.predicate == ClauseLabel.FAVOURITE or pair.agree(_OCCASION)
     return pair.changed or (alike and not terms(later.subject) & _SEVERAL)
 
 
@@ -290,8 +296,8 @@ def _schedule(pair: _Pair) -> bool:
     if not _same_thing(pair) or (_ONE_OF_MANY.search(pair.later_text) and not pair.changed):
         return False
     old, new = pair.units
-    days = old - {Unit.HOUR} and new - {Unit.HOUR}
-    untold = not (old | new) - {Unit.HOUR}
+    days = old - {TimeUnit.HOUR} and new - {TimeUnit.HOUR}
+    untold = not (old | new) - {TimeUnit.HOUR}
     return pair.differs and bool(old & new or untold or (days and pair.changed))
 
 
@@ -350,27 +356,37 @@ def _instruction(pair: _Pair) -> bool:
 
 
 _RULES: dict[str, Callable[[_Pair], bool]] = {
-    Label.NAME: lambda pair: pair.differs and (pair.changed or "name" in pair.later_text.lower()),
-    Label.AGE: lambda pair: pair.differs and all(any(map(str.isdigit, v)) for v in pair.values),
-    Label.BIRTHDAY: lambda pair: pair.differs and all(Unit.MONTH in u for u in pair.units),
-    Label.RELIGION: lambda pair: pair.differs and (pair.changed or "convert" in pair.later_text),
-    Label.IDENTITY: _named_aspect,
-    Label.MEASURE: _named_aspect,
-    Label.MEDICATION: _dose,
-    Label.INSTRUCTION: _instruction,
-    Label.LIVES_IN: _home,
-    Label.WORKS_AT: _job,
+    ClauseLabel.NAME: lambda pair: (
+        pair.differs and (pair.changed or "name" in pair.later_text.lower())
+    ),
+    ClauseLabel.AGE: lambda pair: (
+        pair.differs and all(any(map(str.isdigit, v)) for v in pair.values)
+    ),
+    ClauseLabel.BIRTHDAY: lambda pair: (
+        pair.differs and all(TimeUnit.MONTH in u for u in pair.units)
+    ),
+    ClauseLabel.RELIGION: lambda pair: (
+        pair.differs and (pair.changed or "convert" in pair.later_text)
+    ),
+    ClauseLabel.IDENTITY: _named_aspect,
+    ClauseLabel.MEASURE: _named_aspect,
+    ClauseLabel.MEDICATION: _dose,
+    ClauseLabel.INSTRUCTION: _instruction,
+    ClauseLabel.LIVES_IN: _home,
+    ClauseLabel.WORKS_AT: _job,
     WORKS_AS: _job,
-    Label.STUDIES: lambda pair: pair.changed and (pair.differs or _differ(*pair.aspects, True)),
-    Label.LOCATED_AT: _whereabouts,
-    Label.SCHEDULED: _schedule,
-    Label.COSTS: _price,
-    Label.DRIVES: _car,
-    Label.FAVOURITE: _named_aspect,
-    Label.PARTNER: _partner,
-    Label.CONTACT: _by_aspect,
-    Label.USES: _uses,
-    Label.DOES: _named_aspect,
-    Label.DIET: _diet,
-    Label.ATTRIBUTE: _named_aspect,
+    ClauseLabel.STUDIES: lambda pair: (
+        pair.changed and (pair.differs or _differ(*pair.aspects, True))
+    ),
+    ClauseLabel.LOCATED_AT: _whereabouts,
+    ClauseLabel.SCHEDULED: _schedule,
+    ClauseLabel.COSTS: _price,
+    ClauseLabel.DRIVES: _car,
+    ClauseLabel.FAVOURITE: _named_aspect,
+    ClauseLabel.PARTNER: _partner,
+    ClauseLabel.CONTACT: _by_aspect,
+    ClauseLabel.USES: _uses,
+    ClauseLabel.DOES: _named_aspect,
+    ClauseLabel.DIET: _diet,
+    ClauseLabel.ATTRIBUTE: _named_aspect,
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.health import HealthChances
-from lapel.reasoning.local.labels import HEALTH, Label, Role, Stance
+from lapel.reasoning.local.labels import HEALTH, ClauseLabel, Stance, WordRole
 
 # Whether a speaker stands behind a clause, or only asks, supposes or passes it on.
 
@@ -21,7 +21,7 @@ def is_asserted(clause: Clause, firmly: bool) -> bool:
         return False
     if not firmly:
         return True
-    value = clause.roles.get(Role.OBJECT, clause.span)
+    value = clause.roles.get(WordRole.OBJECT, clause.span)
     reported = cues.REPORTING.search(clause.turn, clause.span.start, value.end)
     quoted = any(cues.FIRST_PERSON.search(each) for each in cues.QUOTATION.findall(text))
     return not reported and not quoted
@@ -50,19 +50,21 @@ _WHAT_I_AM = re.compile(
 _ENGLISH = cues.any_of("the|and|of|it|you|is|was|that|got|have|had|to|with|not|i|my|we")
 _BROKEN_OFF = re.compile(r"\w-(?!\w)|\b(\w+) \1\b|\b(?:[b-hj-z]|the|an?|my|to|and|of)\W*$|\.\.")
 _UNSURE = cues.any_of("think|guess|either|probably|or|if|gonna|gotta|going to|must|should|'ll")
-_MATTER_IF_DENIED = (Label.ALLERGY, Label.MEDICATION)
+_MATTER_IF_DENIED = (ClauseLabel.ALLERGY, ClauseLabel.MEDICATION)
 
 
-def belongs_in_core(clause: Clause, label: Label, health: Callable[[str], HealthChances]) -> bool:
+def belongs_in_core(
+    clause: Clause, label: ClauseLabel, health: Callable[[str], HealthChances]
+) -> bool:
     """For a clause that seems to state the wearer's identity or health, other than their name."""
     text = clause.text
-    if clause.chances[label] < _SURE or Role.OBJECT not in clause.roles or is_retold(clause):
+    if clause.chances[label] < _SURE or WordRole.OBJECT not in clause.roles or is_retold(clause):
         return False
     if clause.stance is Stance.NEGATED and label not in _MATTER_IF_DENIED:
         return False  # a doctor's list of questions gets a list of noes
     if _ENGLISH.search(clause.turn) or clause.turn.isascii():
         whole = len(text.split()) <= _LONGEST_CLAUSE and not _BROKEN_OFF.search(text)
-        lead = clause.turn[clause.span.start : clause.roles[Role.OBJECT].start]
+        lead = clause.turn[clause.span.start : clause.roles[WordRole.OBJECT].start]
         if label in HEALTH:
             whole = whole and bool(_OF_MYSELF.match(text) or (clause.shares_subject and lead))
         if not whole or (label not in HEALTH and not _WHAT_I_AM.fullmatch(lead)):

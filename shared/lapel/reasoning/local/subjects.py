@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
-from lapel.reasoning.local.labels import TIES, About, Label, Mention, Role
+from lapel.reasoning.local.labels import TIES, About, ClauseLabel, MentionType, WordRole
 from lapel.reasoning.local.rewrite import as_name, attributed
-from lapel.reasoning.local.word_vectors import Span
+from lapel.reasoning.local.word_vectors import WordSpan
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EntityType
 from lapel.types.records import Record, Source
@@ -17,10 +17,10 @@ PRONOUN_REACH = 6
 """How many clauses back a pronoun may find its name."""
 
 ENTITY_TYPES = {
-    Mention.NAME: EntityType.PERSON,
-    Mention.KIN: EntityType.PERSON,
-    Mention.PLACE: EntityType.PLACE,
-    Mention.ORGANISATION: EntityType.ORGANISATION,
+    MentionType.NAME: EntityType.PERSON,
+    MentionType.KIN: EntityType.PERSON,
+    MentionType.PLACE: EntityType.PLACE,
+    MentionType.ORGANISATION: EntityType.ORGANISATION,
 }
 _VAGUE = cues.any_of(
     "this|that|these|those|there|they|them|their|it|its|you|your|we|i|one|someone|everyone|people"
@@ -43,7 +43,7 @@ class Subject:
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class PlacedClause:
     """A clause in its place in the conversation."""
 
     turn: Record
@@ -71,20 +71,20 @@ class Statement:
         return words
 
 
-def follow(turns: Sequence[tuple[Record, Sequence[Clause]]]) -> list[Statement]:
-    statements: list[Statement] = []
+def follow(turns: Sequence[tuple[Record, Sequence[Clause]]]) -> list[PlacedClause]:
+    statements: list[PlacedClause] = []
     for turn, clauses in turns:
         for clause in clauses:
             statements.append(_resolve(turn, clause, statements[-PRONOUN_REACH:]))
     return statements
 
 
-def _resolve(turn: Record, clause: Clause, before: Sequence[Statement]) -> Statement:
-    said = clause.part(Role.SUBJECT)
+def _resolve(turn: Record, clause: Clause, before: Sequence[PlacedClause]) -> PlacedClause:
+    said = clause.part(WordRole.SUBJECT)
     if clause.shares_subject and not cues.FIRST_PERSON.match(clause.text):
         return _continued(turn, clause, before[-1])
     if clause.about is About.LISTENER or "[me]" in said:
-        return Statement(turn, clause, None, clause.text)
+        return PlacedClause(turn, clause, None, clause.text)
     if cues.SHE_OR_HE.fullmatch(said):
         return _with_pronoun(turn, clause, _person_meant(said, turn, before))
     if cues.IT.fullmatch(said):
@@ -94,24 +94,24 @@ def _resolve(turn: Record, clause: Clause, before: Sequence[Statement]) -> State
     if _is_about_the_speaker(clause):
         known = turn.speaker != UNKNOWN and _speaks_for_self(turn, clause, before)
         speaker = Subject(turn.speaker, EntityType.PERSON, said="I") if known else None
-        return Statement(turn, clause, speaker, clause.text)
-    return Statement(turn, clause, _named(turn, clause), clause.text)
+        return PlacedClause(turn, clause, speaker, clause.text)
+    return PlacedClause(turn, clause, _named(turn, clause), clause.text)
 
 
 def _is_about_the_speaker(clause: Clause) -> bool:
     if clause.about is About.SPEAKER:
-        promises = clause.label is Label.PROMISE and cues.FIRST_PERSON.match(clause.text)
-        return bool(promises) or clause.mention_in(Role.SUBJECT) is not Mention.NAME
+        promises = clause.label is ClauseLabel.PROMISE and cues.FIRST_PERSON.match(clause.text)
+        return bool(promises) or clause.mention_in(WordRole.SUBJECT) is not MentionType.NAME
     # "Our doctor is Dr Ruiz" names a person, but tells whom the speaker has.
-    own, aspect = cues.OWN.match(clause.turn, clause.span.start), clause.roles.get(Role.ASPECT)
-    mine = own and aspect and own.end() == aspect.start and Role.SUBJECT not in clause.roles
+    own, aspect = cues.OWN.match(clause.turn, clause.span.start), clause.roles.get(WordRole.ASPECT)
+    mine = own and aspect and own.end() == aspect.start and WordRole.SUBJECT not in clause.roles
     return bool(mine) and clause.label in TIES
 
 
-def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[Statement]) -> bool:
+def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[PlacedClause]) -> bool:
     if not cues.FIRST_PERSON.search(clause.text):
         theirs = clause.label in TIES and re.search(r"\w['’]s? ", _before_the_aspect(clause))
-        return clause.label is Label.PARKED_AT or not (theirs or _ANOTHER.match(clause.text))
+        return clause.label is ClauseLabel.PARKED_AT or not (theirs or _ANOTHER.match(clause.text))
     last = before[-1].clause if before and before[-1].turn is turn else None
     # "Imagine I'm rich and I live in Monaco": the second half is no truer than the first.
     carries_on = last and turn.text[last.span.end : clause.span.start].strip(" ,") == "and"
@@ -119,41 +119,41 @@ def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[Statement]) 
 
 
 def _before_the_aspect(clause: Clause) -> str:
-    return clause.turn[clause.span.start : clause.roles.get(Role.ASPECT, clause.span).start]
+    return clause.turn[clause.span.start : clause.roles.get(WordRole.ASPECT, clause.span).start]
 
 
-def _continued(turn: Record, clause: Clause, last: Statement) -> Statement:
+def _continued(turn: Record, clause: Clause, last: PlacedClause) -> PlacedClause:
     subject = _borrowed(last)
     if subject and subject.said == "I" and not re.search(r"(?i)\b(?:i|we)\b", last.words):
         subject = None
     if _FRAMED.search(last.clause.text):
         subject = None
-    return Statement(
+    return PlacedClause(
         turn, clause, subject, f"{subject.said if subject else ''} {clause.text}".strip()
     )
 
 
-def _borrowed(last: Statement) -> Subject | None:
+def _borrowed(last: PlacedClause) -> Subject | None:
     if last.subject is None or last.subject.said == "I":
         return last.subject
-    named = Source(last.turn.id, *last.clause.roles.get(Role.SUBJECT, last.clause.span))
+    named = Source(last.turn.id, *last.clause.roles.get(WordRole.SUBJECT, last.clause.span))
     return replace(last.subject, sources=last.subject.sources or (named,))
 
 
-def _with_pronoun(turn: Record, clause: Clause, subject: Subject | None) -> Statement:
+def _with_pronoun(turn: Record, clause: Clause, subject: Subject | None) -> PlacedClause:
     if subject is None:
-        return Statement(turn, clause, None, clause.text)
-    pronoun = clause.roles[Role.SUBJECT]
+        return PlacedClause(turn, clause, None, clause.text)
+    pronoun = clause.roles[WordRole.SUBJECT]
     name = subject.said + ("'s" if pronoun.of(turn.text).lower() in {"her", "his"} else "")
     before, after = (
         turn.text[clause.span.start : pronoun.start],
         turn.text[pronoun.end : clause.span.end],
     )
-    return Statement(turn, clause, subject, before + name + after)
+    return PlacedClause(turn, clause, subject, before + name + after)
 
 
 def _named(turn: Record, clause: Clause) -> Subject | None:
-    said, mention = clause.part(Role.SUBJECT), clause.mention_in(Role.SUBJECT)
+    said, mention = clause.part(WordRole.SUBJECT), clause.mention_in(WordRole.SUBJECT)
     if cues.ARTICLE.fullmatch(f"{said} ") or cues.OWN.fullmatch(f"{said} "):
         return None
     if not re.search(r"\w", said) or _VAGUE.match(said) or cues.SHE_OR_HE.match(said):
@@ -165,9 +165,9 @@ def _named(turn: Record, clause: Clause) -> Subject | None:
     name = owned(said, turn.speaker, person)
     if name is None:
         return None
-    if name == said and (mention is Mention.NAME if person else kind is not EntityType.THING):
+    if name == said and (mention is MentionType.NAME if person else kind is not EntityType.THING):
         name = as_name(name)
-    alias = owned(clause.part(Role.ALIAS), turn.speaker, person) or ""
+    alias = owned(clause.part(WordRole.ALIAS), turn.speaker, person) or ""
     return Subject(name, kind, alias, said if cues.OWN.match(said) or not person else name)
 
 
@@ -188,7 +188,7 @@ def owned(said: str, speaker: str, person: bool) -> str | None:
     return None if speaker == UNKNOWN else f"{speaker}'s {rest}"
 
 
-def _person_meant(pronoun: str, turn: Record, before: Sequence[Statement]) -> Subject | None:
+def _person_meant(pronoun: str, turn: Record, before: Sequence[PlacedClause]) -> Subject | None:
     """The one person whom the latest talk of people can mean. Two candidates make it unclear."""
     other = cues.MALE if cues.FEMALE.match(pronoun) else cues.FEMALE
     present = {turn.speaker, *(each.turn.speaker for each in before)}
@@ -202,23 +202,23 @@ def _person_meant(pronoun: str, turn: Record, before: Sequence[Statement]) -> Su
             (person,) = people.values()
             mine = cues.OWN.match(person.said) and statement.turn.speaker != turn.speaker
             return replace(person, said=person.name) if mine else person
-        if people or cues.SHE_OR_HE.fullmatch(statement.clause.part(Role.SUBJECT)):
+        if people or cues.SHE_OR_HE.fullmatch(statement.clause.part(WordRole.SUBJECT)):
             return None
     return None
 
 
-def _people(statement: Statement) -> list[Subject]:
+def _people(statement: PlacedClause) -> list[Subject]:
     clause, turn = statement.clause, statement.turn
     people: list[Subject] = []
-    if cues.SHE_OR_HE.fullmatch(clause.part(Role.SUBJECT)) and statement.subject:
+    if cues.SHE_OR_HE.fullmatch(clause.part(WordRole.SUBJECT)) and statement.subject:
         people.append(statement.subject)
-    names = [span for kind, span in clause.mentions if kind is Mention.NAME]
+    names = [span for kind, span in clause.mentions if kind is MentionType.NAME]
     introduces = clause.label in TIES and names
     alias = ""
     for kind, span in clause.mentions:
-        if kind is Mention.KIN and not introduces:
+        if kind is MentionType.KIN and not introduces:
             own = _OWN_BEFORE.search(turn.text, max(0, span.start - 8), span.start)
-            span = Span(own.start() if own else span.start, span.end)
+            span = WordSpan(own.start() if own else span.start, span.end)
             said = span.of(turn.text)
             name = owned(said, turn.speaker, person=True) or said
             if any(0 <= each.start - span.end <= 2 for each in names):
@@ -233,7 +233,7 @@ def _people(statement: Statement) -> list[Subject]:
     return people
 
 
-def _is_a_name(kind: Mention, span: Span, names: Sequence[Span], text: str) -> bool:
+def _is_a_name(kind: MentionType, span: WordSpan, names: Sequence[WordSpan], text: str) -> bool:
     """Whatever is joined to a person by "and" is a person too."""
     between = {text[min(span.end, each.end) : max(span.start, each.start)] for each in names}
-    return (kind is Mention.NAME or " and " in between) and span.of(text) != "[me]"
+    return (kind is MentionType.NAME or " and " in between) and span.of(text) != "[me]"

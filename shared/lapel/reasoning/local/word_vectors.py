@@ -18,7 +18,7 @@ _WORD = re.compile(
 SPELLINGS = 3
 
 
-class Span(NamedTuple):
+class WordSpan(NamedTuple):
     start: int
     end: int
 
@@ -26,11 +26,11 @@ class Span(NamedTuple):
         return text[self.start : self.end]
 
 
-def split_words(text: str) -> list[Span]:
-    return [Span(*match.span()) for match in _WORD.finditer(text)]
+def split_words(text: str) -> list[WordSpan]:
+    return [WordSpan(*match.span()) for match in _WORD.finditer(text)]
 
 
-def spellings(text: str, word: Span) -> tuple[str, str, str]:
+def spellings(text: str, word: WordSpan) -> tuple[str, str, str]:
     """The word, its ending and its shape: the grammar and case that sentence vectors blur."""
     written = word.of(text)
     plain = "[vault]" if written.startswith("[vault") else written.lower().replace("’", "'")
@@ -44,7 +44,7 @@ def spellings(text: str, word: Span) -> tuple[str, str, str]:
     return f"w {plain}", f"e {plain[-3:]}", f"s {place}{shape}"
 
 
-def word_vectors(encoded: Encoded, words: Sequence[Span]) -> Vector:
+def word_vectors(encoded: Encoded, words: Sequence[WordSpan]) -> Vector:
     """The mean of the pieces that overlap each word, scaled so that its values are about one."""
     spans, pieces = np.array(words).reshape(-1, 2), np.array(encoded.offsets).reshape(-1, 2)
     overlap = (pieces[:, 0] < spans[:, 1:]) & (pieces[:, 1] > spans[:, :1])

@@ -15,12 +15,12 @@ from lapel.recall import context
 from lapel.recall.answers import question_gate, secrets, subjects
 from lapel.recall.answers.evidence import passages
 from lapel.recall.answers.local import answer_locally
-from lapel.recall.answers.outcome import Exchange, Outcome, unknown
+from lapel.recall.answers.outcome import AnswerOutcome, ChatExchange, unknown
 from lapel.recall.answers.pronouns import voiced
 from lapel.recall.answers.questions import Question, is_english, parse
 from lapel.recall.answers.quote import quote
 from lapel.recall.answers.sightings import LastSeen, with_sighting
-from lapel.recall.context import Entry, Search
+from lapel.recall.context import PromptLine, Search
 from lapel.settings import Settings
 from lapel.store import Store
 from lapel.types.inputs import UNKNOWN
@@ -72,15 +72,17 @@ class Answerer:
         screened = self.screen(checked_text(question, "question"))
         return self._answer(screened.text, screened.for_llm, self._now(now)).answer
 
-    def converse(self, question: str, for_llm: str | None, earlier: Sequence[Exchange]) -> Outcome:
+    def converse(
+        self, question: str, for_llm: str | None, earlier: Sequence[ChatExchange]
+    ) -> AnswerOutcome:
         """`question` stands alone, and stays here. The LLM gets the message as it was screened."""
         return self._answer(question, for_llm, self._now(), earlier)
 
-    def read(self, question: str) -> Outcome:
+    def read(self, question: str) -> AnswerOutcome:
         """Answer a screened question with no LLM, even if there is one."""
         return self._answer(question, None, self._now())
 
-    def screen(self, message: str, earlier: Sequence[str] = ()) -> question_gate.Screened:
+    def screen(self, message: str, earlier: Sequence[str] = ()) -> question_gate.ScreenedQuestion:
         return question_gate.screen(message, self._writer, self._now(), earlier)
 
     def may_show(self, answer: Answer) -> bool:
@@ -92,20 +94,20 @@ class Answerer:
         text: str,
         for_llm: str | None,
         now: datetime,
-        earlier: Sequence[Exchange] | None = None,
-    ) -> Outcome:
+        earlier: Sequence[ChatExchange] | None = None,
+    ) -> AnswerOutcome:
         return with_sighting(text, self._told(text, for_llm, now, earlier), self._last_seen, now)
 
     def _told(
-        self, text: str, for_llm: str | None, now: datetime, earlier: Sequence[Exchange] | None
-    ) -> Outcome:
+        self, text: str, for_llm: str | None, now: datetime, earlier: Sequence[ChatExchange] | None
+    ) -> AnswerOutcome:
         # The wearer's own name means the same as "I".
         text = voiced(mask_names(text, wearer_names(self._store)), UNKNOWN, UNKNOWN).text
         question, hits = self._look_up(text, now)
         if secrets.asks_for_one(question) and (
             entry := secrets.secret_answer(self._store, question, hits)
         ):
-            return Outcome(entry)
+            return AnswerOutcome(entry)
         if for_llm is None:
             return self._without_llm(question, hits, now)
         # What the LLM may not see can still hold the answer, and then the hub gives it.
@@ -114,7 +116,7 @@ class Answerer:
         if local and not self.may_show(local.answer):
             return local
         try:
-            return Outcome(self._with_llm(text, for_llm, hits, now, earlier), by_llm=True)
+            return AnswerOutcome(self._with_llm(text, for_llm, hits, now, earlier), by_llm=True)
         except LlmError as error:
             _log.warning("%s. Answering without it.", error)
             return local or self._without_llm(question, hits, now)
@@ -123,13 +125,15 @@ class Answerer:
         hits = self._search(text, _HITS, now=now)
         return parse(text, {hit.speaker for hit in hits}), hits
 
-    def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:
+    def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> AnswerOutcome:
         outcome = self._read_or_quote(question, hits, now)
         if not outcome.answer.found and (named := subjects.by_name(self._store, question)):
             return self._told(named, None, now, None)
         return outcome
 
-    def _read_or_quote(self, question: Question, hits: Sequence[Hit], now: datetime) -> Outcome:
+    def _read_or_quote(
+        self, question: Question, hits: Sequence[Hit], now: datetime
+    ) -> AnswerOutcome:
         found = passages(self._store, question, hits)
         english = is_english(question.text, self._settings.language)
         failed, clock = self._reader.failed, self._store.clock()
@@ -147,7 +151,7 @@ class Answerer:
         for_llm: str,
         hits: Sequence[Hit],
         now: datetime,
-        earlier: Sequence[Exchange] | None,
+        earlier: Sequence[ChatExchange] | None,
     ) -> Answer:
         from lapel.recall.answers.llm import write  # httpx is slow to import
 
@@ -155,7 +159,7 @@ class Answerer:
         llm, store = self._writer.refiner.llm, self._store
         audience = self._llm_audience
 
-        def search(query: str) -> list[Entry]:
+        def search(query: str) -> list[PromptLine]:
             found = self._search(query, now=now, private=audience.private)
             return context.within(context.entries(store, found, audience), _TOKENS_PER_SEARCH)
 

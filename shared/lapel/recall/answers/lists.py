@@ -6,10 +6,10 @@ from datetime import date
 
 from lapel.recall.answers.outcome import cite
 from lapel.recall.answers.questions import Form, Question, content
-from lapel.recall.answers.ranking import Candidate
+from lapel.recall.answers.ranking import AnswerCandidate
 from lapel.recall.answers.trim import quoted, short_answer, stated
 from lapel.store import Selection, Store
-from lapel.store.mentions import Part
+from lapel.store.mentions import MentionPart
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType, Fact
 from lapel.types.records import Answer, Hit, Record
@@ -26,7 +26,7 @@ _PROMISING = re.compile(
 )
 
 
-def listed(store: Store, question: Question, found: Sequence[Candidate]) -> Answer | None:
+def listed(store: Store, question: Question, found: Sequence[AnswerCandidate]) -> Answer | None:
     """None if the answer has only one part."""
     if question.form not in (Form.THING, Form.PERSON) or question.about_the_past:
         return None
@@ -94,7 +94,7 @@ def _siblings(store: Store, question: Question, record: Record) -> list[Record]:
     one_thing = not content(question.thing) <= content(fact.subject) and not question.several
     if len(narrowing) > 1 or one_thing:
         return []
-    numbers = store.mentions.of(fact.subject, Part.SUBJECT, fact.predicate, _LATEST)
+    numbers = store.mentions.of(fact.subject, MentionPart.SUBJECT, fact.predicate, _LATEST)
     taste = fact.predicate in _TASTES
     if taste and len(numbers) > _MOST:
         return []  # too many to tell by their topic alone which are meant

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from lapel.errors import LlmError
 from lapel.reasoning.llm import transcript
-from lapel.reasoning.llm.client import Llm, Reply
+from lapel.reasoning.llm.client import Llm, LlmReply
 from lapel.reasoning.prompt_safety import for_prompt
-from lapel.recall.answers.outcome import Exchange, unknown
-from lapel.recall.context import Entry, tagged
+from lapel.recall.answers.outcome import ChatExchange, unknown
+from lapel.recall.context import PromptLine, tagged
 from lapel.types.records import Answer
 
 _ROUNDS = 2
@@ -29,7 +29,7 @@ _SEARCHING = (
 )
 
 
-class Written(Reply):
+class Written(LlmReply):
     found: bool
     answer: Annotated[str, Field(max_length=1500)]
     sources: Annotated[list[int], Field(max_length=8)]
@@ -43,9 +43,9 @@ def write(
     llm: Llm,
     question: str,
     now: datetime,
-    shown: Sequence[Entry],
-    earlier: Sequence[Exchange] = (),
-    search: Callable[[str], list[Entry]] | None = None,
+    shown: Sequence[PromptLine],
+    earlier: Sequence[ChatExchange] = (),
+    search: Callable[[str], list[PromptLine]] | None = None,
 ) -> Answer:
     """Raises `LlmError` if the model fails, or answers without citing a memory."""
 
@@ -64,7 +64,7 @@ def write(
 
 
 def _prompt(
-    question: str, now: datetime, shown: Sequence[Entry], earlier: Sequence[Exchange]
+    question: str, now: datetime, shown: Sequence[PromptLine], earlier: Sequence[ChatExchange]
 ) -> str:
     talk = [for_prompt(f"Asked: {each.asked} Answered: {each.answered}") for each in earlier]
     parts = [
@@ -76,7 +76,7 @@ def _prompt(
     return "\n".join(filter(None, parts))
 
 
-def _checked(reply: Written, shown: Sequence[Entry]) -> Answer:
+def _checked(reply: Written, shown: Sequence[PromptLine]) -> Answer:
     if not reply.found:
         return unknown().answer
     cited = [shown[n - 1].hit for n in dict.fromkeys(reply.sources) if 1 <= n <= len(shown)]

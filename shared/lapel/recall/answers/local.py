@@ -8,9 +8,9 @@ from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
 from lapel.recall.answers import lists, ranking, secrets, subjects, times, yes_no
 from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.outcome import Outcome, cite, unknown
+from lapel.recall.answers.outcome import AnswerOutcome, cite, unknown
 from lapel.recall.answers.questions import Form, Question, content
-from lapel.recall.answers.ranking import Candidate, is_relevant
+from lapel.recall.answers.ranking import AnswerCandidate, is_relevant
 from lapel.recall.answers.trim import CONDITION, quoted, short_answer, stated
 from lapel.store import Store
 from lapel.types.kinds import Kind
@@ -27,9 +27,9 @@ _OCCASION = re.compile(r"\b(?:when|after|before|during|in the)\b", re.IGNORECASE
 
 def answer_locally(
     store: Store, question: Question, passages: Sequence[Passage], now: datetime
-) -> Outcome:
+) -> AnswerOutcome:
     if promises := lists.promised(store, question):
-        return Outcome(promises)
+        return AnswerOutcome(promises)
     ranked = ranking.ranked(question, passages, load_reranker(), now)
     candidates = [each for each in ranked if is_relevant(question, each)]
     if not candidates:
@@ -47,7 +47,7 @@ def answer_locally(
             return _extracted(store, question, candidates)
 
 
-def _steps(question: Question, candidates: Sequence[Candidate]) -> Outcome:
+def _steps(question: Question, candidates: Sequence[AnswerCandidate]) -> AnswerOutcome:
     best, goal = candidates[0], question.terms - _DOING
     for candidate in candidates:
         derived = (each for s in candidate.passage.sentences for each in s.derived)
@@ -57,16 +57,16 @@ def _steps(question: Question, candidates: Sequence[Candidate]) -> Outcome:
             # Onion soup is not tomato soup, though one takes onions.
             rival = goal & title and goal - title and title - goal
             if not rival or len(goal & title) > len(goal) / 2:
-                return Outcome(Answer(True, how_to.text, [Hit.of(how_to, candidate.score)]))
+                return AnswerOutcome(Answer(True, how_to.text, [Hit.of(how_to, candidate.score)]))
             return unknown()
     if len(goal & subjects.said_in(best.passage)) <= len(goal) / 2 and best.relevance < 0:
         return unknown()
     told = [each for each in best.passage.sentences if not each.outdated] or [best.sentence]
-    return Outcome(Answer(True, " ".join(map(quoted, told)), [best.passage.hit]))
+    return AnswerOutcome(Answer(True, " ".join(map(quoted, told)), [best.passage.hit]))
 
 
-def _time(store: Store, question: Question, candidates: Sequence[Candidate]) -> Outcome:
-    def score(each: Candidate) -> float:
+def _time(store: Store, question: Question, candidates: Sequence[AnswerCandidate]) -> AnswerOutcome:
+    def score(each: AnswerCandidate) -> float:
         dated = times.is_dated(each.sentence) + any(map(times.is_dated, each.passage.sentences))
         return each.score + _DATED_BONUS * dated
 
@@ -77,13 +77,13 @@ def _time(store: Store, question: Question, candidates: Sequence[Candidate]) -> 
         passage = Passage(Hit.of(successor, best.score), (sentence,))
     if found := times.when(question, passage, sentence):
         source = cite(passage, found.sentence, found.words)
-        return Outcome(Answer(True, found.text, [source]), found.words)
+        return AnswerOutcome(Answer(True, found.text, [source]), found.words)
     if _OCCASION.search(sentence.text) or CONDITION.search(sentence.text):
-        return Outcome(Answer(True, quoted(sentence), [cite(passage, sentence)]))
+        return AnswerOutcome(Answer(True, quoted(sentence), [cite(passage, sentence)]))
     return unknown()
 
 
-def _about(question: Question, candidates: Sequence[Candidate]) -> Outcome:
+def _about(question: Question, candidates: Sequence[AnswerCandidate]) -> AnswerOutcome:
     """Nothing in particular is asked, so the best few sentences are the answer."""
     named = {*question.people, *question.names}
     if not (named or question.terms):
@@ -98,10 +98,12 @@ def _about(question: Question, candidates: Sequence[Candidate]) -> Outcome:
     }
     if not quotes:
         return unknown()
-    return Outcome(Answer(True, "\n".join([*quotes][:_QUOTES]), [*quotes.values()][:_QUOTES]))
+    return AnswerOutcome(Answer(True, "\n".join([*quotes][:_QUOTES]), [*quotes.values()][:_QUOTES]))
 
 
-def _extracted(store: Store, question: Question, candidates: Sequence[Candidate]) -> Outcome:
+def _extracted(
+    store: Store, question: Question, candidates: Sequence[AnswerCandidate]
+) -> AnswerOutcome:
     read = ranking.read(question, candidates, load_reader())
     found = [each for each in read if each.certainty > _GUESSING]
     if not found:
@@ -110,17 +112,19 @@ def _extracted(store: Store, question: Question, candidates: Sequence[Candidate]
     for place in secrets.PLACEHOLDER.finditer(best.sentence.text):
         if place.start() < best.end and best.start < place.end():
             answer = secrets.answer_in(store, question, best.passage.hit, place[1])
-            return Outcome(answer) if answer else unknown()
+            return AnswerOutcome(answer) if answer else unknown()
     if successor := _successor(store, question, best):
         text = lists.item(question, successor)
-        return Outcome(Answer(True, text, [Hit.of(successor, best.score)]), successor.object)
+        return AnswerOutcome(Answer(True, text, [Hit.of(successor, best.score)]), successor.object)
     if listed := lists.listed(store, question, found):
-        return Outcome(listed)
+        return AnswerOutcome(listed)
     text = short_answer(question, best.sentence, best.start, best.end)
-    return Outcome(Answer(True, text, [cite(best.passage, best.sentence, best.words)]), best.words)
+    return AnswerOutcome(
+        Answer(True, text, [cite(best.passage, best.sentence, best.words)]), best.words
+    )
 
 
-def _successor(store: Store, question: Question, best: Candidate) -> Record | None:
+def _successor(store: Store, question: Question, best: AnswerCandidate) -> Record | None:
     """The current fact, if the answer lies in one that it replaced and the question is of today."""
     if question.about_the_past or (question.dated and question.past_tense):
         return None

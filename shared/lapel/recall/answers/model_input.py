@@ -14,7 +14,7 @@ from lapel.types.inputs import ME, UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class InputSentence:
     sentence: Sentence
     start: int
     """Where it begins in the script."""
@@ -26,13 +26,13 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Script:
+class ModelInput:
     passage: Passage
     text: str
-    lines: tuple[Line, ...]
+    lines: tuple[InputSentence, ...]
 
 
-def script(passage: Passage, question: Question) -> Script:
+def script(passage: Passage, question: Question) -> ModelInput:
     speaker, listener = passage.speaker, passage.listener
     if question.people and speaker not in question.people:
         speaker = listener = question.people[0]
@@ -47,6 +47,6 @@ def script(passage: Passage, question: Question) -> Script:
         said = vocative(passage.listener).sub(lambda match: " " * len(match[0]), sentence.text)
         if content(said) or len(passage.sentences) == 1:
             words = voiced(said, speaker, listener)
-            lines.append(Line(sentence, len(text), words))
+            lines.append(InputSentence(sentence, len(text), words))
             text += words.text + " "
-    return Script(passage, text.rstrip(), tuple(lines))
+    return ModelInput(passage, text.rstrip(), tuple(lines))

@@ -10,7 +10,7 @@ UNKNOWN_ANSWER = "I don't know."
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class AnswerOutcome:
     answer: Answer
     words: str = ""
     """The words of the first source that answer the question, if it has them in one piece."""
@@ -18,15 +18,15 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Exchange:
+class ChatExchange:
     """An earlier question and its answer, both fit for the LLM to see."""
 
     asked: str
     answered: str
 
 
-def unknown() -> Outcome:
-    return Outcome(Answer(False, UNKNOWN_ANSWER, []))
+def unknown() -> AnswerOutcome:
+    return AnswerOutcome(Answer(False, UNKNOWN_ANSWER, []))
 
 
 def cite(passage: Passage, sentence: Sentence, words: str = "") -> Hit:

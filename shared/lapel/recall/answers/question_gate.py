@@ -15,7 +15,7 @@ MAX_LENGTH = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Screened:
+class ScreenedQuestion:
     text: str
     """With its secrets masked."""
     for_llm: str | None
@@ -24,18 +24,18 @@ class Screened:
 
 def screen(
     text: str, writer: Writer | None, now: datetime, earlier: Sequence[str] = ()
-) -> Screened:
+) -> ScreenedQuestion:
     """`earlier` messages may tell that a bare number is a PIN."""
     lines = [Line(each, ME, Origin.TYPED) for each in (*earlier, text)]
     background = writer.gate.screener.background() if writer else Background()
     # Cut after masking, so that the cut hides no secret from the detector.
     text = mask_secrets(lines, len(earlier), background)[-1].text[:MAX_LENGTH]
     if writer is None or writer.refiner is None:
-        return Screened(text, None)
+        return ScreenedQuestion(text, None)
     if writer.refiner.llm.settings.may_read_private:
-        return Screened(text, text)
+        return ScreenedQuestion(text, text)
     turn = Record(
         kind=Kind.EPISODIC, text=text, fields=Episode(EventType.UTTERANCE), at=now, speaker=ME
     )
     (judged,) = writer.gate.judge([turn]).records
-    return Screened(text, None if judged.private else judged.text)
+    return ScreenedQuestion(text, None if judged.private else judged.text)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lapel.models.embedder import Embedder
 from lapel.recall.answers import subjects
 from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.outcome import Outcome, cite, unknown
+from lapel.recall.answers.outcome import AnswerOutcome, cite, unknown
 from lapel.recall.answers.questions import Question
 from lapel.recall.answers.ranking import shared
 from lapel.recall.answers.trim import quoted
@@ -21,7 +21,7 @@ _STEPS = 0.3
 
 def quote(
     question: Question, passages: Sequence[Passage], embedder: Embedder, english: bool
-) -> Outcome:
+) -> AnswerOutcome:
     asked = embedder.embed(question.text)
     scored = [
         (
@@ -45,4 +45,4 @@ def quote(
     score, passage, sentence = max(scored, key=lambda each: each[0])
     if score < _ENOUGH:
         return unknown()
-    return Outcome(Answer(True, quoted(sentence), [cite(passage, sentence)]))
+    return AnswerOutcome(Answer(True, quoted(sentence), [cite(passage, sentence)]))

@@ -9,7 +9,7 @@ from lapel.models.reader import Extract, Reader
 from lapel.models.reranker import Reranker
 from lapel.recall.answers import subjects
 from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.model_input import Line, Script, script
+from lapel.recall.answers.model_input import InputSentence, ModelInput, script
 from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.answers.trim import NEGATION
 from lapel.recall.staleness import Sentence
@@ -35,8 +35,8 @@ _TEMPERATURE = 1.5
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
-    script: Script
+class AnswerCandidate:
+    script: ModelInput
     sentence: Sentence
     relevance: float
     """What the reranker made of the passage."""
@@ -58,9 +58,9 @@ class Candidate:
 
 def ranked(
     question: Question, passages: Sequence[Passage], reranker: Reranker, now: datetime
-) -> list[Candidate]:
+) -> list[AnswerCandidate]:
     """Best first. If what fits best is about someone else, only an outright statement is left."""
-    theirs, others = list[Candidate](), list[Candidate]()
+    theirs, others = list[AnswerCandidate](), list[AnswerCandidate]()
     named = [each for each in passages if subjects.names_its_subject(question, each)]
     for passage in named[:_RERANKED]:
         worded = script(passage, question)
@@ -68,7 +68,9 @@ def ranked(
             continue
         focus = max(worded.lines, key=lambda line: _focus(question, line.sentence)).sentence
         relevance = reranker.score(question.text, worded.text)
-        candidate = Candidate(worded, focus, relevance, relevance + _prior(question, passage, now))
+        candidate = AnswerCandidate(
+            worded, focus, relevance, relevance + _prior(question, passage, now)
+        )
         if not subjects.is_theirs(question, passage, focus):
             others.append(candidate)
         elif not subjects.of_another_thing(question, passage, focus):
@@ -80,7 +82,9 @@ def ranked(
     return _sorted(theirs)
 
 
-def read(question: Question, candidates: Sequence[Candidate], reader: Reader) -> list[Candidate]:
+def read(
+    question: Question, candidates: Sequence[AnswerCandidate], reader: Reader
+) -> list[AnswerCandidate]:
     """Those in which the reader finds an answer, best first."""
     found, length = [], 0
     for candidate in candidates[:_READ]:
@@ -97,7 +101,7 @@ def read(question: Question, candidates: Sequence[Candidate], reader: Reader) ->
     return _sorted(found)
 
 
-def is_relevant(question: Question, candidate: Candidate) -> bool:
+def is_relevant(question: Question, candidate: AnswerCandidate) -> bool:
     """Either the passage has the question's words, or the reranker vouches for it."""
     predicates = {fact.predicate for fact in candidate.sentence.facts}
     fond = question.terms & subjects.LIKING and not NEGATION.search(question.text)
@@ -118,11 +122,11 @@ def _states_it(question: Question, sentence: Sentence) -> bool:
     return bool(sentence.derived and wanted) and wanted <= subjects.stated_in(sentence)
 
 
-def _sorted(candidates: Sequence[Candidate]) -> list[Candidate]:
+def _sorted(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
     return sorted(candidates, key=lambda each: (each.score, each.passage.hit.at), reverse=True)
 
 
-def _best_relevance(candidates: Sequence[Candidate]) -> float:
+def _best_relevance(candidates: Sequence[AnswerCandidate]) -> float:
     return max((each.relevance for each in candidates), default=-math.inf)
 
 
@@ -159,8 +163,8 @@ def _fit(question: Question, sentence: Sentence) -> float:
 
 
 def _options(
-    question: Question, candidate: Candidate, extracts: Sequence[Extract]
-) -> Iterator[Candidate]:
+    question: Question, candidate: AnswerCandidate, extracts: Sequence[Extract]
+) -> Iterator[AnswerCandidate]:
     """The extracts that could be an answer, placed in the words as they were said."""
     asked = content(question.text)
     for extract in extracts:
@@ -175,22 +179,22 @@ def _options(
             )
 
 
-def _line_at(worded: Script, position: int) -> Line | None:
+def _line_at(worded: ModelInput, position: int) -> InputSentence | None:
     return next((line for line in worded.lines if line.start <= position < line.end), None)
 
 
-def _most_agreed(options: Sequence[Candidate]) -> Candidate:
+def _most_agreed(options: Sequence[AnswerCandidate]) -> AnswerCandidate:
     """The reader wavers over where an answer ends, and its likeliest is often a word short."""
     top = options[0].certainty
     weights = [math.exp((o.certainty - top) / _TEMPERATURE) * len(o.words.split()) for o in options]
 
-    def agreement(one: Candidate) -> float:
+    def agreement(one: AnswerCandidate) -> float:
         return sum(w * _overlap(one, other) for w, other in zip(weights, options, strict=True))
 
     return max(options, key=agreement)
 
 
-def _overlap(one: Candidate, other: Candidate) -> float:
+def _overlap(one: AnswerCandidate, other: AnswerCandidate) -> float:
     common = min(one.end, other.end) - max(one.start, other.start)
     same = one.sentence is other.sentence
     return same * 2 * max(0, common) / (len(one.words) + len(other.words))

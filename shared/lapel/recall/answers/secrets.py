@@ -27,7 +27,7 @@ _SHOWN_AROUND = 80  # characters
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class SecretMention:
     label: str
     entry: Record | None
     """None on a replica, which has no vault."""
@@ -71,7 +71,7 @@ def vault_entries(store: Store) -> list[VaultEntry]:
     """Oldest first."""
     entries = store.select(Selection(kinds=[Kind.VAULT]))
     turns = store.get_all(source.id for entry in entries for source in entry.sources)
-    first: dict[str, Mention] = {}
+    first: dict[str, SecretMention] = {}
     latest: dict[object, str] = {}
     things: dict[str, set[object]] = {entry.id: set() for entry in entries}
     for mention in (each for turn in turns for each in mentions_in(store, turn)):
@@ -94,7 +94,7 @@ def vault_entries(store: Store) -> list[VaultEntry]:
     ]
 
 
-def mentions_in(store: Store, turn: Record) -> Iterator[Mention]:
+def mentions_in(store: Store, turn: Record) -> Iterator[SecretMention]:
     places = list(PLACEHOLDER.finditer(turn.text))
     entries = [each for each in store.dependents(turn.id) if each.kind is Kind.VAULT]
     noted = {mask.start: mask.entry for mask in store.masks.in_record(turn.id)} if entries else {}
@@ -108,7 +108,7 @@ def mentions_in(store: Store, turn: Record) -> Iterator[Mention]:
             words += " " + PLACEHOLDER.sub("", f"{before} {lead}")
         entry = next((each for each in entries if each.id == noted.get(place.start())), None)
         entry = entry or _in_order(entries, places, at)
-        yield Mention(place[1], entry, turn, words, _around(lead, turn.text, place))
+        yield SecretMention(place[1], entry, turn, words, _around(lead, turn.text, place))
 
 
 def _in_order(entries: Sequence[Record], places: Sequence[re.Match[str]], at: int) -> Record | None:
@@ -138,7 +138,7 @@ def _around(lead: str, text: str, place: re.Match[str]) -> str:
     return " ".join(f"{before}{place[0]}{after}".split())
 
 
-def _thing(mention: Mention) -> tuple[str, Terms, str] | None:
+def _thing(mention: SecretMention) -> tuple[str, Terms, str] | None:
     """What the secret is for. None if the words do not say."""
     details = mention.details - _CHANGING
     whose = mention.turn.speaker if re.search(r"(?i)\b(?:my|our)\b", mention.words) else ""
@@ -185,16 +185,16 @@ def answer_in(store: Store, question: Question, turn: Record, label: str) -> Ans
     return _answer([best], question.terms) if best else None
 
 
-def _mentions(store: Store, hits: Sequence[Hit]) -> Iterator[Mention]:
+def _mentions(store: Store, hits: Sequence[Hit]) -> Iterator[SecretMention]:
     entries = store.select(Selection(kinds=[Kind.VAULT]))
     turns = {t.id: t for t in store.get_all(s.id for entry in entries for s in entry.sources)}
     turns |= {hit.id: hit for hit in hits if not hit.sources and hit.kind is not Kind.VAULT}
     for turn in turns.values():
         yield from mentions_in(store, turn)
-    yield from (Mention(entry.text, entry, entry) for entry in entries if not entry.sources)
+    yield from (SecretMention(entry.text, entry, entry) for entry in entries if not entry.sources)
 
 
-def _may_be_theirs(mention: Mention, question: Question) -> bool:
+def _may_be_theirs(mention: SecretMention, question: Question) -> bool:
     if question.people != (ME,) or question.names:
         return True
     owners = re.findall(r"(\w+)['’]s\b", mention.words)
@@ -203,7 +203,7 @@ def _may_be_theirs(mention: Mention, question: Question) -> bool:
     return mention.turn.speaker in (ME, UNKNOWN) or not FIRST_PERSON.search(mention.words)
 
 
-def _answer(fitting: Sequence[Mention], wanted: Terms) -> Answer:
+def _answer(fitting: Sequence[SecretMention], wanted: Terms) -> Answer:
     """Of those that were described alike, the latest holds: a code gets changed."""
     labelled = [each for each in fitting if terms(each.label) & wanted] or fitting
     by_time = sorted(labelled, key=lambda each: each.turn.at)
@@ -218,7 +218,7 @@ def _answer(fitting: Sequence[Mention], wanted: Terms) -> Answer:
     return Answer(True, "\n".join(lines), list(sources.values()))
 
 
-def _how_to_reveal(mention: Mention) -> str:
+def _how_to_reveal(mention: SecretMention) -> str:
     if mention.entry is None:
         return f"The {mention.label} is not here. To look on the hub: lapel vault list"
     return f"The {mention.label} is in the vault. To see it: lapel vault reveal {mention.entry.id}"

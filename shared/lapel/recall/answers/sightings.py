@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from lapel.recall.answers.outcome import UNKNOWN_ANSWER, Outcome
+from lapel.recall.answers.outcome import UNKNOWN_ANSWER, AnswerOutcome
 from lapel.recall.answers.questions import content, names_in
 from lapel.recall.image_ranking import CLEARLY
 from lapel.recall.query import Query
@@ -48,7 +48,9 @@ class _Sought:
     """The question is about seeing it, rather than about where it is."""
 
 
-def with_sighting(question: str, told: Outcome, last_seen: LastSeen, now: datetime) -> Outcome:
+def with_sighting(
+    question: str, told: AnswerOutcome, last_seen: LastSeen, now: datetime
+) -> AnswerOutcome:
     """What was `told` stands, unless it is unknown or a picture is later."""
     sought = _sought(question)
     if sought is None or (told.answer.found and not (sought.seen and "last" in question.lower())):
@@ -58,11 +60,11 @@ def with_sighting(question: str, told: Outcome, last_seen: LastSeen, now: dateti
     selection = Selection(event_type=EventType.SIGHTING, since=since, until=until)
     hits = [h for h in last_seen(sought.thing, selection) if sought.seen or h.score >= CLEARLY]
     if hits and not any(source.at > hits[0].at for source in told.answer.sources):
-        return Outcome(Answer(True, _worded(sought.thing, hits), hits))
+        return AnswerOutcome(Answer(True, _worded(sought.thing, hits), hits))
     if told.answer.found or not sought.seen:
         return told
     unseen = f'{UNKNOWN_ANSWER} I have no picture of "{sought.thing}"{" from then" * bool(period)}.'
-    return Outcome(Answer(False, unseen, []))
+    return AnswerOutcome(Answer(False, unseen, []))
 
 
 def _sought(question: str) -> _Sought | None:

@@ -9,7 +9,7 @@ from lapel.recall.answers.pronouns import FIRST_PERSON, SECOND_PERSON, vocative
 from lapel.recall.answers.questions import Form, Question, content, thing_in
 from lapel.recall.staleness import Sentence
 from lapel.store import Store
-from lapel.store.mentions import Part, entity_key
+from lapel.store.mentions import MentionPart, entity_key
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EntityType
 from lapel.types.records import Record
@@ -53,12 +53,14 @@ def by_name(store: Store, question: Question) -> str | None:
     role = re.search(r"\b(?:my|our) (\w+)", question.text, re.IGNORECASE)
     if role is None or not question.terms - terms(role[1]):
         return None
-    numbers = [n for tie in _TIES for n in store.mentions.of(ME, Part.SUBJECT, tie)]
+    numbers = [n for tie in _TIES for n in store.mentions.of(ME, MentionPart.SUBJECT, tie)]
     facts = [fact for fact in store.numbered(numbers).values() if not (fact.outdated or fact.ended)]
     names = {fact.object for fact in facts if terms(fact.aspect) == terms(role[1]) and fact.object}
     names = names or {
         name.title()
-        for name in store.mentions.beside(entity_key(role[1]), Part.ALIAS, Part.SUBJECT)
+        for name in store.mentions.beside(
+            entity_key(role[1]), MentionPart.ALIAS, MentionPart.SUBJECT
+        )
     }
     if len(names) != 1 or FIRST_PERSON.search(name := names.pop()):
         return None

@@ -31,7 +31,7 @@ _AHEAD = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Time:
+class TimeAnswer:
     text: str
     sentence: Sentence
     words: str = ""
@@ -42,12 +42,12 @@ def is_dated(sentence: Sentence) -> bool:
     return bool(find_dates(sentence.text, sentence.record.at) or _CLOCK.search(sentence.text))
 
 
-def when(question: Question, passage: Passage, focus: Sentence) -> Time | None:
+def when(question: Question, passage: Passage, focus: Sentence) -> TimeAnswer | None:
     """None if the passage gives no time."""
     said = passage.hit.at.date()
     habit = _RECURS.search(focus.text) and not question.past_tense
     if habit or (is_dated(focus) and CONDITION.search(focus.text) and not question.past_tense):
-        return Time(quoted(focus), focus)
+        return TimeAnswer(quoted(focus), focus)
     place = passage.sentences.index(focus)
     for _, sentence in sorted(enumerate(passage.sentences), key=lambda each: abs(each[0] - place)):
         clock = _CLOCK.search(sentence.text)
@@ -55,12 +55,12 @@ def when(question: Question, passage: Passage, focus: Sentence) -> Time | None:
             words = sentence.text[mention.start : mention.end]
             text = _spelled(question, mention, words, said) + (f" {clock[0]}" if clock else "")
             denied = any(fact.negated and words in fact.text for fact in sentence.facts)
-            return Time(f"{quoted(sentence)} ({text})" if denied else text, sentence, words)
+            return TimeAnswer(f"{quoted(sentence)} ({text})" if denied else text, sentence, words)
         if clock:
-            return Time(f"{clock[0]} (said on {_day(said)})", sentence, clock[0])
+            return TimeAnswer(f"{clock[0]} (said on {_day(said)})", sentence, clock[0])
     if not question.past_tense:
         return None
-    return Time(_spelled(question, DateMention(0, 0, said, said, False), "", said), focus)
+    return TimeAnswer(_spelled(question, DateMention(0, 0, said, said, False), "", said), focus)
 
 
 def _mention(question: Question, sentence: Sentence, said: date) -> DateMention | None:

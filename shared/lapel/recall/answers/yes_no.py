@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from lapel.recall.answers import subjects
-from lapel.recall.answers.outcome import Outcome, cite, unknown
+from lapel.recall.answers.outcome import AnswerOutcome, cite, unknown
 from lapel.recall.answers.questions import Question, content
-from lapel.recall.answers.ranking import Candidate
+from lapel.recall.answers.ranking import AnswerCandidate
 from lapel.recall.answers.trim import CONDITION, NEGATION, quoted, stated
 from lapel.recall.staleness import Sentence
 from lapel.store import Store
@@ -20,14 +20,16 @@ _REFERS_BACK = re.compile(
 )
 
 
-def yes_or_no(store: Store, question: Question, candidates: Sequence[Candidate]) -> Outcome:
+def yes_or_no(
+    store: Store, question: Question, candidates: Sequence[AnswerCandidate]
+) -> AnswerOutcome:
     best = candidates[0]
     sentence = best.sentence
     for fact in sentence.facts:
         if fact.outdated and not question.past_tense and (successor := latest(store, fact)):
             denies = content(fact.object) & question.terms - content(successor.text)
             text = "No: " * bool(denies) + quoted(stated(successor))
-            return Outcome(Answer(True, text, [Hit.of(successor, best.score)]))
+            return AnswerOutcome(Answer(True, text, [Hit.of(successor, best.score)]))
     if subjects.unsupported(question, best.passage) and question.is_short:
         single = any(fact.predicate in _ONE_AT_A_TIME for fact in sentence.facts)
         if not (single and best.relevance > 0):
@@ -38,7 +40,7 @@ def yes_or_no(store: Store, question: Question, candidates: Sequence[Candidate])
         same = [each.passage for each in candidates if each.passage.hit.id == best.passage.hit.id]
         limits = [s for passage in same for s in passage.sentences if _limits(s, sentence)]
         text = " ".join(map(quoted, [sentence, *limits[:2]]))
-    return Outcome(Answer(True, text, [cite(best.passage, sentence)]))
+    return AnswerOutcome(Answer(True, text, [cite(best.passage, sentence)]))
 
 
 def _limits(other: Sentence, sentence: Sentence) -> bool:

@@ -45,7 +45,7 @@ class Array(str):
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class SqlStatement:
     sql: bytes
     writes: bool
     lists: frozenset[int]
@@ -59,7 +59,7 @@ class Statement:
 
 
 @lru_cache(maxsize=1024)
-def translate(sql: str, shared: bool) -> Statement:
+def translate(sql: str, shared: bool) -> SqlStatement:
     """In tables that are `shared` by accounts, each key begins with the tenant."""
     slots, lists = 0, set[int]()
 
@@ -80,7 +80,7 @@ def translate(sql: str, shared: bool) -> Statement:
         return "" if part["hint"] else part[0]
 
     text = _PARTS.sub(rewritten, sql)
-    return Statement(text.encode(), bool(_WRITES.search(sql)), frozenset(lists))
+    return SqlStatement(text.encode(), bool(_WRITES.search(sql)), frozenset(lists))
 
 
 def escaped(text: str) -> str:

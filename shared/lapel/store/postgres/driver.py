@@ -11,7 +11,7 @@ import psycopg
 from lapel.errors import NotFoundError, StoreError
 from lapel.store.database import Database, Row
 from lapel.store.postgres.connections import Pool
-from lapel.store.postgres.dialect import Statement, as_stored, translate
+from lapel.store.postgres.dialect import SqlStatement, as_stored, translate
 from lapel.store.postgres.migrations import DIRECTORY, LOCKS, ROWS, VIEWS
 from lapel.store.postgres.pipeline import Pipeline, failed
 from lapel.store.postgres.postings import Postings
@@ -140,7 +140,7 @@ class PostgresDatabase(Database):
         self._worked(transaction.statements)
 
     def _in_transaction(
-        self, statement: Statement, parameters: Sequence[object], *, wait: bool
+        self, statement: SqlStatement, parameters: Sequence[object], *, wait: bool
     ) -> list[Row]:
         transaction = self._thread.transaction
         assert transaction

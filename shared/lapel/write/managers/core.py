@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lapel.errors import StoreError
 from lapel.privacy.names import NAME_PREDICATE
-from lapel.reasoning.local.labels import Label
+from lapel.reasoning.local.labels import ClauseLabel
 from lapel.store import Selection, Store
 from lapel.store.history import Cause
 from lapel.types.inputs import ME
@@ -20,7 +20,7 @@ DIGEST = "digest"
 _COMPACT_AT = 0.9 * BLOCK_LENGTH
 _COMPACT_TO = 0.7 * BLOCK_LENGTH
 _DIGESTS_UP_TO = 0.8 * BLOCK_LENGTH
-_VITAL = (NAME_PREDICATE, Label.ALLERGY)
+_VITAL = (NAME_PREDICATE, ClauseLabel.ALLERGY)
 
 
 def block_facts(store: Store, block: Block, scope: str = WEARER_SCOPE) -> list[Record]:
@@ -57,7 +57,7 @@ def compact(store: Store, scope: str) -> list[Record]:
 def add_digest(store: Store, text: str, facts: Sequence[Record]) -> None:
     """Bring facts back into core in fewer words, if there is room. They stay where they are too."""
     first = facts[0]
-    block = Block.PERSONA if first.predicate == Label.INSTRUCTION else Block.HUMAN
+    block = Block.PERSONA if first.predicate == ClauseLabel.INSTRUCTION else Block.HUMAN
     if len(render(block_facts(store, block, first.scope))) + len(text) + 1 >= _DIGESTS_UP_TO:
         return
     digest = replace(

@@ -7,11 +7,11 @@ from lapel.store import Selection, Store
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Operation, Record
-from lapel.write.managers.record_builder import Desk
-from lapel.write.managers.summaries import Group, Quote, title
+from lapel.write.managers.record_builder import RecordBuilder
+from lapel.write.managers.summaries import Quote, SummarySubject, title
 
 
-def file_commitment(desk: Desk, commitment: Commitment) -> None:
+def file_commitment(desk: RecordBuilder, commitment: Commitment) -> None:
     stated = commitment.sources[0]
     if any(r.event_type is EventType.COMMITMENT for r in desk.resting_on(stated, Episode)):
         return
@@ -34,7 +34,7 @@ def _promised_before(store: Store, new: Record) -> list[Record]:
 
 def summarise_conversation(store: Store, turn: Record) -> None:
     assert turn.conversation
-    group = Group.load(store, turn.conversation, turn.scope)
+    group = SummarySubject.load(store, turn.conversation, turn.scope)
     quotes = group.quotes(store)
     fields = Episode(
         EventType.CONVERSATION,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from lapel.reasoning.interface import Decision, Relation
 from lapel.reasoning.llm.grounding import keeps_the_sense
 from lapel.reasoning.local import relate
-from lapel.reasoning.local.labels import Label
+from lapel.reasoning.local.labels import ClauseLabel
 from lapel.reasoning.local.slots import same_field
 from lapel.reasoning.local.terms import terms
 from lapel.types.kinds import Fact
@@ -16,12 +16,26 @@ Judge = Callable[[Record, Record], Relation]
 
 _ONE_AT_A_TIME = frozenset(
     {
-        *(Label.NAME, Label.AGE, Label.BIRTHDAY, Label.RELIGION, Label.PARTNER, Label.DRIVES),
-        *(Label.LIVES_IN, Label.WORKS_AT, Label.PARKED_AT, Label.LOCATED_AT),
-        *(Label.SCHEDULED, Label.COSTS),
+        *(
+            ClauseLabel.NAME,
+            ClauseLabel.AGE,
+            ClauseLabel.BIRTHDAY,
+            ClauseLabel.RELIGION,
+            ClauseLabel.PARTNER,
+            ClauseLabel.DRIVES,
+        ),
+        *(
+            ClauseLabel.LIVES_IN,
+            ClauseLabel.WORKS_AT,
+            ClauseLabel.PARKED_AT,
+            ClauseLabel.LOCATED_AT,
+        ),
+        *(ClauseLabel.SCHEDULED, ClauseLabel.COSTS),
     }
 )
-_ONE_PER_ASPECT = frozenset({Label.FAVOURITE, Label.MEASURE, Label.ATTRIBUTE, Label.CONTACT})
+_ONE_PER_ASPECT = frozenset(
+    {ClauseLabel.FAVOURITE, ClauseLabel.MEASURE, ClauseLabel.ATTRIBUTE, ClauseLabel.CONTACT}
+)
 
 
 def relation(earlier: Record, later: Record) -> Relation:

@@ -10,14 +10,14 @@ from lapel.reasoning.interface import Claim, Relation
 from lapel.reasoning.local.terms import terms
 from lapel.store import Selection, Store
 from lapel.store.graph import names_for
-from lapel.store.mentions import Part, entity_key
+from lapel.store.mentions import MentionPart, entity_key
 from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, is_numbered
 from lapel.types.kinds import CoreFact, Episode, Fact, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role
 from lapel.write.managers.core import DIGEST
 from lapel.write.managers.fact_comparison import Checked, Judge, relation
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 
 SIMILAR = 10
 _RECENT = 300
@@ -43,7 +43,7 @@ def admissible(claim: Claim, speaker: str) -> Claim | None:
     return replace(claim, fact=replace(fact, subject=f"{speaker}'s {owned}"))
 
 
-def file_claim(desk: Desk, claim: Claim) -> None:
+def file_claim(desk: RecordBuilder, claim: Claim) -> None:
     stated, *context = claim.sources
     resting = desk.resting_on(stated, Fact)
     if isinstance(claim.fact, CoreFact) and _came_via_cloud(desk.turns[stated.id]):
@@ -80,7 +80,11 @@ def _about(store: Store, fact: Fact) -> list[list[int]]:
     """The row numbers of the subject's facts with the same predicate, and with any."""
     names = names_for(store, fact.subject)
     return [
-        [n for name in names for n in store.mentions.of(name, Part.SUBJECT, predicate, _RECENT)]
+        [
+            n
+            for name in names
+            for n in store.mentions.of(name, MentionPart.SUBJECT, predicate, _RECENT)
+        ]
         for predicate in (fact.predicate, None)
     ]
 
@@ -102,7 +106,7 @@ def _came_via_cloud(turn: Record) -> bool:
     return isinstance(turn.fields, Episode) and turn.fields.via_cloud
 
 
-def _without_stand_ins(desk: Desk, resting: list[Record]) -> list[Record]:
+def _without_stand_ins(desk: RecordBuilder, resting: list[Record]) -> list[Record]:
     """Erase the ordinary fact that the cloud made, so that it is filed afresh, as core."""
     for known in desk.store.get_all(each.id for each in resting):
         if known.kind is Kind.SEMANTIC and known.private and known.author is not Author.USER:
@@ -112,7 +116,7 @@ def _without_stand_ins(desk: Desk, resting: list[Record]) -> list[Record]:
     return desk.store.get_all(each.id for each in resting)
 
 
-def _merge(desk: Desk, new: Record, similar: list[Record], judge: Judge) -> Record | None:
+def _merge(desk: RecordBuilder, new: Record, similar: list[Record], judge: Judge) -> Record | None:
     """The known fact that `new` repeats or refines, after taking that in."""
     for known in similar:
         if known.valid_until and known.valid_until <= new.at:
@@ -129,13 +133,13 @@ def _merge(desk: Desk, new: Record, similar: list[Record], judge: Judge) -> Reco
     return None
 
 
-def _twin(desk: Desk, new: Record, resting: list[Record]) -> Record | None:
+def _twin(desk: RecordBuilder, new: Record, resting: list[Record]) -> Record | None:
     """The fact that another reasoner made of the same words."""
     twins = (each for each in resting if terms(new.object) <= terms(each.text))
     return next(iter(desk.store.get_all(twin.id for twin in twins)), None)
 
 
-def _settle(desk: Desk, kept: Record, other: Record, new: Record, judge: Judge) -> Record:
+def _settle(desk: RecordBuilder, kept: Record, other: Record, new: Record, judge: Judge) -> Record:
     """If the two cannot both hold, retire the one that was last said first. Returns `kept`."""
     if other.valid_until and other.valid_until <= new.at:
         return kept
@@ -151,7 +155,9 @@ def _settle(desk: Desk, kept: Record, other: Record, new: Record, judge: Judge) 
     return kept
 
 
-def _retire(desk: Desk, old: Record, successor: Record, at: datetime, new: Record) -> Record:
+def _retire(
+    desk: RecordBuilder, old: Record, successor: Record, at: datetime, new: Record
+) -> Record:
     for digest in desk.store.dependents(old.id):
         Redactor(desk.store).erase(digest.id)  # a line of core that sums it up is no longer true
     retired = replace(old, valid_until=at, replaced_by=successor.id)

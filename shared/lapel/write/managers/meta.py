@@ -18,7 +18,7 @@ from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Block, CoreFact, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record
 from lapel.write.managers import core, episodic, facts, procedural, resource, routines, verbatim
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class MetaManager:
     embedder: Embedder
     llm_follows: bool = False
     """Whether what has been filed is queued again, for an LLM to read."""
-    desk: type[Desk] = Desk
+    desk: type[RecordBuilder] = RecordBuilder
     on_hub: bool = True
     """A replica has no core, and files only what entered there."""
     before_filing: Callable[[Sequence[Record]], None] = lambda waiting: None
@@ -160,7 +160,7 @@ class MetaManager:
         versions = {each.id: each.version for each in self.store.get_all(r.id for r in records)}
         return all(versions.get(record.id) == record.version for record in records)
 
-    def _route_reading(self, desk: Desk, reading: Reading, scope: str) -> None:
+    def _route_reading(self, desk: RecordBuilder, reading: Reading, scope: str) -> None:
         for claim in reading.claims:
             file = facts.file_claim if claim.fact.subject else verbatim.file_remark
             file(desk, claim)
@@ -171,7 +171,7 @@ class MetaManager:
         for commitment in reading.commitments:
             episodic.file_commitment(desk, commitment)
 
-    def _route_records(self, desk: Desk, waiting: Sequence[Record]) -> None:
+    def _route_records(self, desk: RecordBuilder, waiting: Sequence[Record]) -> None:
         """What follows from the records themselves, and needs no reasoner."""
         for record in waiting:
             if record.event_type is EventType.SIGHTING:

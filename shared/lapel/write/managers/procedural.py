@@ -6,7 +6,7 @@ from lapel.reasoning.interface import HowTo
 from lapel.types.duplicates import is_twin
 from lapel.types.kinds import Kind, Procedure
 from lapel.types.records import Author, Operation, Record
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 
 
 def procedure_text(procedure: Procedure) -> str:
@@ -14,7 +14,7 @@ def procedure_text(procedure: Procedure) -> str:
     return "\n".join([procedure.description, *steps])
 
 
-def file_how_to(desk: Desk, how_to: HowTo) -> None:
+def file_how_to(desk: RecordBuilder, how_to: HowTo) -> None:
     new = desk.draft(
         Kind.PROCEDURAL, procedure_text(how_to.procedure), how_to.procedure, how_to.sources
     )
@@ -37,7 +37,7 @@ def file_how_to(desk: Desk, how_to: HowTo) -> None:
         desk.put(new, Operation.ADD, "a how-to", how_to.sources[0])
 
 
-def _same_text(desk: Desk, new: Record) -> Record | None:
+def _same_text(desk: RecordBuilder, new: Record) -> Record | None:
     condition = "kind = ? AND scope = ? AND lower(text) = lower(?)"
     same = desk.store.where(condition, new.kind, new.scope, new.text)
     return next((each for each in same if not is_twin(each)), None)

@@ -10,7 +10,7 @@ from lapel.types.kinds import Fields, Kind
 from lapel.types.records import Author, Operation, Record, Role, Source
 
 
-class Desk:
+class RecordBuilder:
     """Builds records from their sources, so that privacy follows derivation in one place."""
 
     def __init__(

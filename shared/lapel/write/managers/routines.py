@@ -11,7 +11,7 @@ from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ME
 from lapel.types.kinds import EventType, Kind, Procedure
 from lapel.types.records import Operation, Record, Source
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 
 ROUTINE = "routine"
 
@@ -32,7 +32,7 @@ _ACTIVITY = re.compile(
 )
 
 
-def notice_routine(desk: Desk, turn: Record) -> None:
+def notice_routine(desk: RecordBuilder, turn: Record) -> None:
     if not _is_activity(turn):
         return
     occasions = _occasions(desk, turn)
@@ -60,7 +60,7 @@ def _is_activity(turn: Record) -> bool:
     return spoken and len(turn.text) <= _LONGEST and bool(_ACTIVITY.match(turn.text))
 
 
-def _occasions(desk: Desk, turn: Record) -> list[Record]:
+def _occasions(desk: RecordBuilder, turn: Record) -> list[Record]:
     """The turns like this one, itself included. Private and public ones are never mixed."""
     store, vector = desk.store, desk.store.vectors.of([turn.id]).get(turn.id)
     if vector is None:

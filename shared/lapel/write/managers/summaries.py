@@ -41,7 +41,7 @@ class Quote:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class SummarySubject:
     """A conversation or a document, as its summary may see it."""
 
     parts: list[Record]
@@ -49,7 +49,7 @@ class Group:
     summaries: list[Record]
 
     @classmethod
-    def load(cls, store: Store, id: str, scope: str) -> "Group":
+    def load(cls, store: Store, id: str, scope: str) -> "SummarySubject":
         kinds = (Kind.EPISODIC, Kind.RESOURCE)
         records = store.select(Selection(conversation=id, kinds=kinds, scope=scope))
         parts = [r for r in records if not r.sources and r.event_type is not EventType.SIGHTING]

@@ -17,7 +17,7 @@ from lapel.text.spans import sentences
 from lapel.types.inputs import ASSISTANT
 from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Operation, Record, Role, Source
-from lapel.write.managers.record_builder import Desk
+from lapel.write.managers.record_builder import RecordBuilder
 from lapel.write.managers.summaries import keywords
 
 NOTE = Fact("", "note")
@@ -62,7 +62,7 @@ def remarks(
                 yield Claim(text, fact, (Source(turn.id, start, end),))
 
 
-def file_remark(desk: Desk, claim: Claim) -> None:
+def file_remark(desk: RecordBuilder, claim: Claim) -> None:
     new = desk.draft(Kind.SEMANTIC, claim.text, claim.fact, claim.sources)
     condition = "scope != '' AND scope = ? AND +kind = ? AND text = ? AND valid_until IS NULL"
     same = desk.store.where(condition, new.scope, new.kind, new.text)
