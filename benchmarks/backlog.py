@@ -25,10 +25,10 @@ from typing import TypeVar
 import numpy as np
 
 from lapel import Kind, Memory, Record
-from lapel.models.embedder import Vector
 from lapel.store import Store
 from lapel.sync import Direction
 from lapel.types.kinds import Episode, EventType
+from lapel.types.vectors import Vector
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink

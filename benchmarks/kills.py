@@ -27,9 +27,10 @@ import numpy as np
 from benchmarks.deployment import WAIT, Command, Deployment, embedded, spread
 from lapel import Memory, Record
 from lapel.memory import STORE_NAME
-from lapel.store import HUB_SCHEMA, Database, Selection, Store
+from lapel.store import HUB_SCHEMA, Selection, Store
 from lapel.store.history import Cause
 from lapel.store.keys import KeyFile
+from lapel.store.sqlite import SqliteDatabase
 from lapel.sync import Outbox
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Author, Operation
@@ -79,7 +80,7 @@ class Sides:
 
     @contextmanager
     def hub(self) -> Iterator[Store]:
-        store = Store(Database(self._home / STORE_NAME, self._key, HUB_SCHEMA))
+        store = Store(SqliteDatabase(self._home / STORE_NAME, self._key, HUB_SCHEMA))
         try:
             store.use_vector_model(store.vector_model)
             yield store

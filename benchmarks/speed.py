@@ -23,12 +23,13 @@ from benchmarks.locomo import Conversation, filled, load, open_store
 from benchmarks.speed_fill import SPAN, START, Filler
 from benchmarks.speed_mem0 import Stopwatch, kilobytes
 from lapel import Memory
-from lapel.models.embedder import Vector, load_embedder
+from lapel.models.embedder import load_embedder
 from lapel.recall.ranking import SearchContext
 from lapel.recall.search import nearest
 from lapel.recall.vector_index import VectorIndexLoader
 from lapel.settings import ENGLISH_TEXT_MODEL
 from lapel.store import Selection
+from lapel.types.vectors import Vector
 
 _TOP = 10
 _LARGEST_SCANNED = 100_000

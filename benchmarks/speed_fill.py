@@ -14,13 +14,12 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from lapel import Kind, Memory, Record
-from lapel.models.embedder import Vector
 from lapel.store import Store
 from lapel.store.rows import COLUMNS, to_row
 from lapel.store.sketches import signs, traits_of
-from lapel.store.vectors import quantise
 from lapel.types.kinds import EventType
 from lapel.types.records import Source
+from lapel.types.vectors import Vector, quantise
 
 START = datetime(2022, 1, 1, tzinfo=UTC)
 SPAN = timedelta(days=730)

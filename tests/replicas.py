@@ -5,8 +5,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from lapel.privacy.redaction import BLANK, Redactor
-from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store
+from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Selection, Store
 from lapel.store.history import Cause
+from lapel.store.sqlite import SqliteDatabase
 from lapel.sync import CloudSide, Direction, HubSide, Pairing, adopt
 from lapel.text.spans import Edit
 from lapel.types.kinds import Episode, EventType, Fact, Kind
@@ -37,7 +38,7 @@ class Replica:
         self._open()
 
     def _open(self):
-        self.store = Store(Database(self.path, KEY, self.schema))
+        self.store = Store(SqliteDatabase(self.path, KEY, self.schema))
         self.store.database.run("PRAGMA synchronous = OFF")
         self.store.use_vector_model("model")
 

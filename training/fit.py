@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lapel.models.embedder import Vector
 from lapel.reasoning.local.labels import (
     CLAUSE_HEADS,
     LABELS,
@@ -23,6 +22,7 @@ from lapel.reasoning.local.network import (
     with_neighbours,
 )
 from lapel.reasoning.local.word_vectors import SPELLINGS
+from lapel.types.vectors import Vector
 from training.augment import Sample
 
 WIDTH, GIST, SPELLING = 112, 192, 24

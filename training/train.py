@@ -12,11 +12,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lapel.models.embedder import Embedder, Vector
+from lapel.models.embedder import Embedder
 from lapel.reasoning.local.labels import LABELS, TOPICS, ClauseLabel
 from lapel.reasoning.local.languages import EDITIONS, Edition
 from lapel.reasoning.local.network import Network, chances, pool
 from lapel.reasoning.local.word_vectors import spellings, word_vectors
+from lapel.types.vectors import Vector
 from training.augment import Sample, samples
 from training.fit import Lesson, fit, untrained
 from training.markup import read_examples, read_slots

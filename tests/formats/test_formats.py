@@ -16,7 +16,7 @@ from lapel.maintenance.backup import archive
 from lapel.maintenance.backup import restore as hub_restoring
 from lapel.maintenance.backup.recovery_key import RecoveryKey
 from lapel.recall.browse import Browser
-from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Store
 from lapel.store.intervals import IntervalKind
 from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.accounts.directory import Directory
@@ -91,7 +91,7 @@ def assert_as_if_new(memory, schema, scratch):
     """Its indexes, and the schema of a file, are what today's code makes of the same records."""
     Browser(memory.store)
     migrated = memory.store.database
-    with closing(Database(scratch, bytes(32), schema)) as new:
+    with closing(SqliteDatabase(scratch, bytes(32), schema)) as new:
         for record in memory.records(outdated=True):
             Store(new).put(record)
         for sql in (

@@ -7,7 +7,8 @@ from lapel import InputError, NotFoundError
 from lapel.recall import sent_log
 from lapel.recall.browse import Browser
 from lapel.recall.sent_log import SentState
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Store
+from lapel.store.sqlite import SqliteDatabase
 from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
 from lapel.types.records import Record
 from lapel_cloud.accounts.directory import Directory
@@ -113,11 +114,11 @@ def test_the_tree_and_the_resources_page_without_loss(store):
 
 
 def test_records_from_before_the_index_are_listed(tmp_path):
-    old = Store(Database(tmp_path / "hub.db", KEY, HUB_SCHEMA[:2]))
+    old = Store(SqliteDatabase(tmp_path / "hub.db", KEY, HUB_SCHEMA[:2]))
     old.listings.replace = lambda *_: None
     old.put(fact("Ana", "lives_in", "Porto", PLACE))
     old.database.close()
-    store = Store(Database(tmp_path / "hub.db", KEY, HUB_SCHEMA))
+    store = Store(SqliteDatabase(tmp_path / "hub.db", KEY, HUB_SCHEMA))
     assert [each.name for each in every(Browser(store).people)] == ["Ana"]
     store.database.close()
 

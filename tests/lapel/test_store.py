@@ -7,8 +7,9 @@ import pytest
 
 from lapel import InputError, Kind, Memory, NewerVersionError, Record, StoreError, Turn
 from lapel.settings import Settings
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Store
 from lapel.store.keys import KeyFile
+from lapel.store.sqlite import SqliteDatabase
 from lapel.types.kinds import CoreFact, Fact
 from tests.forensics import files_under
 
@@ -32,7 +33,7 @@ def test_a_record_comes_back_as_it_was_put(memory):
 
 def test_a_store_of_the_first_format_opens_whole(home):
     key = KeyFile.for_home(home).load_or_create().database
-    old = Store(Database(home / "memory.db", key, HUB_SCHEMA[:1]))
+    old = Store(SqliteDatabase(home / "memory.db", key, HUB_SCHEMA[:1]))
     old.listings.replace = lambda *_: None  # that format had none
     record = old.put(fact())
     old.database.close()
@@ -53,17 +54,17 @@ def test_a_store_from_a_newer_version_is_refused_untouched(home):
 
 def test_migrations_run_in_order_and_a_failed_one_leaves_the_old_version(tmp_path):
     path, record = tmp_path / "store.db", fact()
-    database = Database(path, KEY, HUB_SCHEMA)
+    database = SqliteDatabase(path, KEY, HUB_SCHEMA)
     Store(database).put(record)
     database.close()
     step = tmp_path / "step.sql"
 
     step.write_text("CREATE TABLE extra (n);\nINSERT INTO nowhere VALUES (1);\n")
     with pytest.raises(StoreError):
-        Database(path, KEY, [*HUB_SCHEMA, [step]])
+        SqliteDatabase(path, KEY, [*HUB_SCHEMA, [step]])
 
     step.write_text("CREATE TABLE extra (n);\nINSERT INTO extra SELECT count(*) FROM records;\n")
-    database = Database(path, KEY, [*HUB_SCHEMA, [step]])
+    database = SqliteDatabase(path, KEY, [*HUB_SCHEMA, [step]])
     assert database.version == len(HUB_SCHEMA) + 1
     assert database.column("SELECT n FROM extra") == [1]
     assert Store(database).get(record.id) == record

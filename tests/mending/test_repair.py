@@ -9,9 +9,10 @@ from lapel.maintenance.repair.btree import Trees
 from lapel.maintenance.repair.check import examine
 from lapel.maintenance.repair.pages import Pages
 from lapel.maintenance.repair.repair import repair
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Store
 from lapel.store.home import REPAIRING, unlock
 from lapel.store.keys import KeyFile, Keys
+from lapel.store.sqlite import SqliteDatabase
 from lapel_edge.service.key_rotation import rekey
 from tests import replicas
 from tests.forensics import PAGE, files_under, hub_pages
@@ -34,7 +35,7 @@ def hub(model, home, monkeypatch):
 def pages_of(hub, table):
     """Its root first."""
     key, path = keys_of(hub).database, hub / "memory.db"
-    database = Database(path, key, HUB_SCHEMA)
+    database = SqliteDatabase(path, key, HUB_SCHEMA)
     root = database.value("SELECT rootpage FROM sqlite_schema WHERE name = ?", table) or 1
     database.close()
     with Pages(path, key) as pages:
@@ -174,7 +175,7 @@ def test_a_wrong_or_missing_key_is_not_taken_for_damage(hub, tmp_path):
 
 
 def test_a_damaged_store_of_the_first_format_is_salvaged_and_migrated(home):
-    old = Database(
+    old = SqliteDatabase(
         home / "memory.db", KeyFile(home / "key").load_or_create().database, HUB_SCHEMA[:1]
     )
     said = Store(old).put(replicas.turn("From long ago"))

@@ -17,10 +17,10 @@ from lapel.store.history import Cause
 from lapel.store.intervals import Interval
 from lapel.store.jobs import Stage
 from lapel.store.redaction_ids import RedactionIds
-from lapel.store.vectors import restore
 from lapel.types.inputs import ImageVector
 from lapel.types.kinds import Kind
 from lapel.types.records import Operation, Record, Role, Source
+from lapel.types.vectors import restore
 
 _REPLACED = Cause(Operation.DELETE, "an imported fact replaced it")
 _ARRIVED = f"fate IN ('{Fate.PASSED}', '{Fate.MASKED}')"

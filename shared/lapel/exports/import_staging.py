@@ -17,11 +17,11 @@ from filelock import FileLock
 
 from lapel.errors import StoreError
 from lapel.exports.schema import LINE, Line, RecordLine
-from lapel.models.embedder import Vector
 from lapel.store.database import LISTED, Database
 from lapel.store.keys import KEY_BYTES
 from lapel.store.rows import micros
-from lapel.store.vectors import quantise, restore
+from lapel.store.sqlite import SqliteDatabase
+from lapel.types.vectors import Vector, quantise, restore
 
 BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
 _SETUP = (
@@ -136,7 +136,7 @@ def staging_in(home: Path) -> Iterator[Staging]:
             raise StoreError(f"Cannot use the folder {folder}: {error.strerror}") from None
         try:
             key = secrets.token_bytes(KEY_BYTES)
-            with closing(Database(folder / "staged.db", key, [])) as database:
+            with closing(SqliteDatabase(folder / "staged.db", key, [])) as database:
                 for statement in _SETUP:
                     database.run(statement)
                 yield Staging(database)

@@ -6,14 +6,12 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lapel.errors import ModelError
 from lapel.models.cache import converted, find, find_first, is_converted
 from lapel.models.residency import resident
 from lapel.models.runner import Runner
-
-Vector = NDArray[np.float32]
+from lapel.types.vectors import Vector
 
 MULTILINGUAL_TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_PIECES = 256

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from lapel.errors import ModelError
 from lapel.models.cache import converted
-from lapel.models.embedder import Vector
 from lapel.models.residency import resident
+from lapel.types.vectors import Vector
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession

@@ -13,9 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from lapel.models.cache import converted
-from lapel.models.embedder import Vector
 from lapel.models.siglip import text_vector
-from lapel.store.vectors import quantise
+from lapel.types.vectors import Vector, quantise
 
 SHIPPED = Path(__file__).with_suffix(".npz")
 """The default model's vectors, which would take a small board minutes to work out."""

@@ -11,7 +11,7 @@ from datetime import timedelta
 from filelock import FileLock
 
 from lapel.errors import reason_for
-from lapel.models.embedder import Embedder, Vector
+from lapel.models.embedder import Embedder
 from lapel.privacy.classifier import Judged, PrivacyClassifier, title_words
 from lapel.privacy.corrections import withdraw_frames
 from lapel.privacy.drafts import Draft, Drafter
@@ -33,6 +33,7 @@ from lapel.types.inputs import ME, UNKNOWN, Origin
 from lapel.types.kinds import EventType, Kind, Resource
 from lapel.types.records import WEARER_SCOPE, Record, new_id
 from lapel.types.sightings import labelled
+from lapel.types.vectors import Vector
 
 _log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from html import escape
 
-from lapel.privacy.secrets import Label
 from lapel.types.kinds import Sensitivity
+from lapel.types.secret_labels import Label
 
 WITHHELD = "[withheld]"
 

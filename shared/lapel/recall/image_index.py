@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.models.embedder import Vector
 from lapel.models.siglip import if_available, text_vector
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.recall.arrays import Mask, Scores, best, sign_products, union
 from lapel.store import Store
 from lapel.store.sketches import Numbers
+from lapel.types.vectors import Vector
 
 _BATCH = 20_000
 _SHORTLIST = 300

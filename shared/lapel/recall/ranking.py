@@ -5,12 +5,13 @@ from enum import StrEnum
 
 import numpy as np
 
-from lapel.models.embedder import Embedder, Vector
+from lapel.models.embedder import Embedder
 from lapel.recall.arrays import Mask, Scores, union
 from lapel.recall.vector_index import VectorIndex
 from lapel.store import Selection, Store
 from lapel.store.sketches import Numbers
 from lapel.types.records import Record
+from lapel.types.vectors import Vector
 
 # The scores of the candidates, kept in parts so that a hit can say why it ranks where it does.
 

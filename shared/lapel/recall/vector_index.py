@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.models.embedder import Vector
 from lapel.recall.arrays import Mask, best, held, sign_products, union
 from lapel.store import Selection, Store
 from lapel.store.rows import micros
 from lapel.store.sketches import TRAITS, Numbers, SketchBatch, code, name_code, signs
 from lapel.types.kinds import EventType
+from lapel.types.vectors import Vector
 
 _SHORTLIST = 8  # times as many records are weighed as are wanted
 _CHUNK = 1 << 15  # rows at once, so that what is worked on stays in the processor's cache

@@ -50,8 +50,6 @@ class KeywordIndex(Protocol):
 class Database:
     """One hub's store, one account's replica, or the cloud's directory. Threads may share it.
 
-    As `Path(…)` gives this system's kind of path, `Database(path, key, schema)` gives a file.
-
     SQL that may run in the cloud, also in `Store.where`, keeps to what both drivers take. It never
     names the account, since a replica's tables show its own rows alone.
 
@@ -74,11 +72,6 @@ class Database:
     keywords: KeywordIndex
     cosine_distance: str
     """SQL for the distance between `vector` and a `Quantised` parameter."""
-
-    def __new__(cls, *arguments: object) -> "Database":
-        from lapel.store.sqlite import SqliteDatabase
-
-        return super().__new__(SqliteDatabase if cls is Database else cls)
 
     @property
     def path(self) -> Path:

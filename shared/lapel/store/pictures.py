@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterable
 from functools import cached_property
 
-from lapel.models.embedder import Vector
 from lapel.store.database import Database
 from lapel.store.sketches import signs
-from lapel.store.vectors import quantise, restore
 from lapel.types.inputs import ImageVector
+from lapel.types.vectors import Vector, quantise, restore
 
 _NUMBER = "(SELECT n FROM records WHERE id = ?)"
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.models.embedder import Vector
 from lapel.store.database import Database
 from lapel.store.rows import micros
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
+from lapel.types.vectors import Vector
 
 Numbers = NDArray[np.int64]
 """Row numbers of records."""

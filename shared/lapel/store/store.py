@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 
 from lapel.errors import InputError
-from lapel.models.embedder import Vector
 from lapel.store.checkpoints import Checkpoints
 from lapel.store.circumstances import Circumstances
 from lapel.store.database import LISTED, Database, Schema
@@ -33,6 +32,7 @@ from lapel.store.text_scan import numbers_with
 from lapel.store.vectors import VECTOR_MODEL, Vectors
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE, Page, Record, Role, Source
+from lapel.types.vectors import Vector
 
 Clock = Callable[[], datetime]
 system_clock: Clock = partial(datetime.now, UTC)

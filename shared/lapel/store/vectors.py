@@ -3,28 +3,15 @@
 import json
 from collections.abc import Iterable
 
-import numpy as np
-
-from lapel.models.embedder import Vector
 from lapel.store.database import LISTED, Database, Quantised
 from lapel.store.sketches import Sketches
 from lapel.types.records import Record
+from lapel.types.vectors import Vector, quantise, restore
 
 VECTOR_MODEL = "vector_model"
 """Where `meta` names the model of the stored vectors."""
 
 _OF_MODEL = f"(SELECT value FROM meta WHERE key = '{VECTOR_MODEL}') IS NOT DISTINCT FROM ?"
-
-
-def quantise(vector: Vector) -> bytes:
-    """Only the direction matters, so each vector is scaled to fill the whole int8 range."""
-    return bytes(np.round(vector * (127 / np.abs(vector).max())).astype(np.int8))
-
-
-def restore(quantised: bytes) -> Vector:
-    vector = np.frombuffer(quantised, dtype=np.int8).astype(np.float32)
-    unit: Vector = vector / np.linalg.norm(vector)
-    return unit
 
 
 class Vectors:

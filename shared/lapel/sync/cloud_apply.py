@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lapel.models.embedder import Vector
 from lapel.privacy.redaction import BLANK, Redactor, is_summary, with_words_replaced
 from lapel.store import Store
 from lapel.store.database import Row
@@ -15,6 +14,7 @@ from lapel.sync.messages import Blank, Change, Erase, Limited, Put, SyncRequest,
 from lapel.sync.quota import Quota, weight
 from lapel.sync.serialize import Attachments, Serializer, among, cause_of, record_of
 from lapel.types.records import Operation, Record
+from lapel.types.vectors import Vector
 from lapel.write.managers.citations import follow_turns
 
 _ON_A_HUB = "on a hub"

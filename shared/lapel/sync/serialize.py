@@ -6,17 +6,16 @@ from datetime import datetime, timedelta
 
 from pydantic import TypeAdapter
 
-from lapel.models.embedder import Vector
 from lapel.privacy.names import NAME_MASK, name_pattern, wearer_names
 from lapel.privacy.policy import CLOUD
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.rows import micros, moment
-from lapel.store.vectors import restore
 from lapel.sync.messages import Put, Shared
 from lapel.types.kinds import EventType
 from lapel.types.records import Operation, Record, Source
+from lapel.types.vectors import Vector, restore
 
 _SHARED: TypeAdapter[Shared] = TypeAdapter(Shared)
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lapel.models.embedder import Vector
+    from lapel.types.vectors import Vector
 
 ME = "me"
 """The speaker who wears the device."""

@@ -10,9 +10,9 @@ import numpy as np
 
 from lapel.errors import ModelError
 from lapel.models.cache import converted
-from lapel.models.embedder import Vector
 from lapel.models.runner import Runner
 from lapel.privacy.secrets import Label
+from lapel.types.vectors import Vector
 
 if TYPE_CHECKING:
     from lapel.models.bert import Graph

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from lapel.models.embedder import Embedder, Vector
+from lapel.models.embedder import Embedder
 from lapel.privacy.secrets import Finding
 from lapel.privacy.secrets.cues import WORDY
 from lapel.privacy.secrets.detector import settle
@@ -16,6 +16,7 @@ from lapel.privacy.secrets.words import streets
 from lapel.privacy.tagger.network import Tagger, load_tagger
 from lapel.privacy.tagger.spans import findings_in, is_plausible
 from lapel.reasoning.local.languages import edition_for, is_written_in
+from lapel.types.vectors import Vector
 
 _LINES_BEFORE, _LINES_AFTER = 4, 2
 _LONGEST_REMARK, _CLOSE = 600, 100  # characters

@@ -7,7 +7,6 @@ from itertools import groupby
 
 import numpy as np
 
-from lapel.models.embedder import Vector
 from lapel.privacy.secrets import Finding, Label
 from lapel.privacy.secrets.codes import finding_for
 from lapel.privacy.secrets.cues import WORDY
@@ -17,6 +16,7 @@ from lapel.privacy.secrets.shapes import CODES
 from lapel.privacy.secrets.spelling import Sort, piece_at
 from lapel.privacy.secrets.tokens import Shape
 from lapel.privacy.tagger.network import TAGS
+from lapel.types.vectors import Vector
 
 _SURE = 0.4
 _VERY_SURE = 0.97

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from lapel.models.embedder import Embedder, Vector
+from lapel.models.embedder import Embedder
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.labels import (
     CLAUSE_HEADS,
@@ -32,6 +32,7 @@ from lapel.reasoning.local.labels import (
 from lapel.reasoning.local.network import Network, chances, pool
 from lapel.reasoning.local.roles import find_roles, runs
 from lapel.reasoning.local.word_vectors import WordSpan, split_words, word_vectors
+from lapel.types.vectors import Vector
 
 WINDOW_WORDS, WINDOW_CHARACTERS = 64, 400
 """Word vectors blur in a longer text, so it is read in windows."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lapel.models.embedder import Vector
 from lapel.reasoning.local.languages import Edition
 from lapel.reasoning.local.network import chances
+from lapel.types.vectors import Vector
 
 _FEWEST_WORDS, _FEWEST_DENSE_CHARACTERS = 5, 8
 _PERSONS = [

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapel.errors import ModelError
-from lapel.models.embedder import Vector
 from lapel.reasoning.local.labels import LABELS
 from lapel.reasoning.local.word_vectors import SPELLINGS, WordSpan, spellings
+from lapel.types.vectors import Vector
 
 Indices = NDArray[np.intp]
 

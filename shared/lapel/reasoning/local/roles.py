@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from lapel.models.embedder import Vector
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.labels import WordRole
 from lapel.reasoning.local.word_vectors import WordSpan
+from lapel.types.vectors import Vector
 
 _LOOSE_END = re.compile("[,.;:!?，。-]|['’]s|and|the|their|of")
 _RESUMED = re.compile(r"(?<=\w),? (?:he|she|it|they)$")

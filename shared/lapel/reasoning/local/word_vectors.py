@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lapel.models.embedder import Encoded, Vector
+from lapel.models.embedder import Encoded
+from lapel.types.vectors import Vector
 
 # These scripts join particles to words, or use no spaces, so each character stands alone.
 DENSE = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"

@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 from datetime import datetime
 
-from lapel.models.embedder import Vector
 from lapel.privacy.redaction import Redactor
 from lapel.reasoning.interface import Claim, Relation
 from lapel.reasoning.local.terms import terms
@@ -15,6 +14,7 @@ from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, is_numbered
 from lapel.types.kinds import CoreFact, Episode, Fact, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role
+from lapel.types.vectors import Vector
 from lapel.write.managers.core import DIGEST
 from lapel.write.managers.fact_comparison import Checked, Judge, relation
 from lapel.write.managers.record_builder import RecordBuilder

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from lapel.models.embedder import Vector
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.types.kinds import Fields, Kind
 from lapel.types.records import Author, Operation, Record, Role, Source
+from lapel.types.vectors import Vector
 
 
 class RecordBuilder:

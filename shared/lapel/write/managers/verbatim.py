@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from lapel.models.embedder import Embedder, Vector
+from lapel.models.embedder import Embedder
 from lapel.privacy.redaction import BLANK
 from lapel.reasoning.interface import Claim, Reading
 from lapel.store import Store
@@ -17,6 +17,7 @@ from lapel.text.spans import sentences
 from lapel.types.inputs import ASSISTANT
 from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Operation, Record, Role, Source
+from lapel.types.vectors import Vector
 from lapel.write.managers.record_builder import RecordBuilder
 from lapel.write.managers.summaries import keywords
 
