@@ -25,7 +25,6 @@ from lapel.sync import (
     quota,
 )
 from lapel.sync import hub as hub_side
-from lapel.sync.cloud_apply import end_of_log
 from lapel.sync.hub import choose
 from lapel.sync.quota import Limits
 from lapel.types.kinds import SYNCED_KINDS, Kind
@@ -299,13 +298,13 @@ class World:
     def _reconcile(self) -> bool:
         """Returns whether it changed a record."""
         store, count = self.cloud.store, "SELECT count(*) FROM merges"
-        end, merges = end_of_log(store), store.database.value(count)
+        end, merges = store.replica.end_of_log(), store.database.value(count)
         while reconcile_next(store, llm_follows=False):
             pass
         if store.database.value(count) > merges:
             self._happened("merge")
         self._trace("refinement")
-        return end_of_log(store) > end
+        return store.replica.end_of_log() > end
 
 
 def _choose(hub: Node, kinds: tuple[Kind, ...]) -> None:

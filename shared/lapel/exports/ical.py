@@ -10,17 +10,13 @@ from typing import TYPE_CHECKING
 
 from lapel.exports.source import ExportSource
 from lapel.types.inputs import ME, UNKNOWN
-from lapel.types.kinds import EventType
-from lapel.types.records import WEARER_SCOPE, Record, Revision
+from lapel.types.records import Record, Revision
 
 if TYPE_CHECKING:
     from icalendar import Component
 
 _END = b"END:VCALENDAR\r\n"
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_OPEN_OR_DONE = (
-    f"event_type = '{EventType.COMMITMENT}' AND scope = '{WEARER_SCOPE}' AND valid_until IS NULL"
-)
 
 
 def calendar(holdings: ExportSource) -> Iterator[bytes]:
@@ -31,7 +27,7 @@ def calendar(holdings: ExportSource) -> Iterator[bytes]:
     whole.add("prodid", "-//Lapel//Commitments//EN")
     whole.add("x-wr-calname", "Lapel commitments")
     yield whole.to_ical().removesuffix(_END)
-    for batch in holdings.everything(_OPEN_OR_DONE):
+    for batch in holdings.batches(only_commitments=True):
         for commitment in batch:
             history = holdings.store.history.of(commitment)
             yield b"".join(each.to_ical() for each in _components(commitment, history))

@@ -23,7 +23,7 @@ from lapel.types.records import Operation, Record, Role, Source
 from lapel.types.vectors import restore
 
 _REPLACED = Cause(Operation.DELETE, "an imported fact replaced it")
-_ARRIVED = f"fate IN ('{Fate.PASSED}', '{Fate.MASKED}')"
+_ARRIVED = (Fate.PASSED, Fate.MASKED)
 
 
 class _ReceivingVault(Vault):
@@ -45,8 +45,7 @@ class ImportCommit:
 
         So those wait until the rest has passed the gate.
         """
-        waiting = f"kind = '{Kind.VAULT}' AND fate IN ('{Fate.NEW}', '{Fate.SECRET}')"
-        for batch in staging.batches(waiting):
+        for batch in staging.batches(Fate.NEW, Fate.SECRET, kind=Kind.VAULT):
             for staged in batch:
                 staging.update(replace(staged, fate=Fate.SECRET))
                 if str(staged.line.value).isalpha() == lone_words:
@@ -56,7 +55,7 @@ class ImportCommit:
     def store_the_rest(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
         self._store_passed(staging, secrets)
         self.store_secrets(staging, lone_words=True)
-        for batch in staging.batches(f"({_ARRIVED} OR fate = '{Fate.HELD}')"):
+        for batch in staging.batches(*_ARRIVED, Fate.HELD):
             with self._store.transaction():
                 for staged in batch:
                     self._link(staging, staged)
@@ -66,7 +65,7 @@ class ImportCommit:
                     if isinstance(line, StretchLine):
                         self._store_stretch(line)
                     elif isinstance(line, Bookmark):
-                        self._store_bookmark(line)
+                        self._store.bookmarks.set_if_missing(line.name, line.position)
 
     def _store_passed(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
         values = {
@@ -75,7 +74,7 @@ class ImportCommit:
             for caught in screened.caught
         }
         repeats = [written(value) for value in values if not value.isalpha()]
-        for batch in staging.batches(_ARRIVED):
+        for batch in staging.batches(*_ARRIVED):
             with self._store.transaction():
                 for staged in filter(self._store_record, batch):
                     self._gate.keep_secrets(secrets.get(staged.line.id, ()))
@@ -129,8 +128,7 @@ class ImportCommit:
         """One vector of an odd length would break every search for a picture."""
         if given is None or not any(given.values):
             return None
-        sql = "SELECT length(vector) FROM picture_vectors WHERE model = ? LIMIT 1"
-        width = self._store.database.value(sql, given.model)
+        width = self._store.pictures.vector_width(given.model)
         if given.model == IMAGE_MODEL:
             width = load_vocabulary(given.model).vectors.shape[1]
         fits = width in (None, len(given.values))
@@ -140,7 +138,3 @@ class ImportCommit:
         until = min(line.until, self._store.clock())  # no file may mute what is still to come
         stretch = Interval(line.since, until, mask_ref(line.source), mask_ref(line.reason))
         self._store.stretches.add(line.kind, stretch)
-
-    def _store_bookmark(self, line: Bookmark) -> None:
-        sql = "INSERT INTO bookmarks (name, position) VALUES (?, ?) ON CONFLICT DO NOTHING"
-        self._store.database.run(sql, line.name, line.position)

@@ -60,7 +60,7 @@ class ImportGate:
         self._embedder = load_embedder(str(memory.store.vectors.model))
         self._names = wearer_names(memory.store)
         self._stating_core: set[str] = set()
-        for batch in staging.batches(f"kind = '{Kind.CORE}' AND fate = '{Fate.NEW}'"):
+        for batch in staging.batches(Fate.NEW, kind=Kind.CORE):
             for each in batch:
                 self._learn(each.line.record())
 
@@ -70,7 +70,7 @@ class ImportGate:
             earlier: list[Staged] = []
             while new := list(islice(together, BATCH)):
                 earlier = self._vet_turns(earlier, new)[-_LOOK_BACK:]
-        for batch in self._staging.batches(f"derived AND fate = '{Fate.NEW}'"):
+        for batch in self._staging.batches(Fate.NEW, derived=True):
             with self._staging.transaction():
                 for each in batch:
                     self._vet_derived(each)

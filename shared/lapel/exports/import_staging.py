@@ -1,14 +1,8 @@
-"""Where an import waits until all of it has been read and checked.
+"""An import's lines while they wait in a `StagingFile`, and what is to become of each record."""
 
-It is a database under a key that is never written down, so an export of any size needs little
-memory, and nothing readable rests on the disk.
-"""
-
-import json
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -17,22 +11,11 @@ from filelock import FileLock
 
 from lapel.errors import StoreError
 from lapel.exports.schema import LINE, Line, RecordLine
-from lapel.store.database import LISTED, Database
-from lapel.store.keys import KEY_BYTES
-from lapel.store.rows import micros
-from lapel.store.sqlite import SqliteDatabase
+from lapel.store.staging import StagedRow, StagingFile, staging_file
+from lapel.types.kinds import Kind
 from lapel.types.vectors import Vector, quantise, restore
 
 BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
-_SETUP = (
-    "PRAGMA synchronous = OFF",
-    "PRAGMA secure_delete = OFF",
-    "PRAGMA cache_size = -8192",
-    "CREATE TABLE records (n INTEGER PRIMARY KEY, id TEXT UNIQUE, kind TEXT, derived INTEGER, "
-    "conversation TEXT, at INTEGER, fate TEXT, vector BLOB, line BLOB)",
-    "CREATE INDEX in_context ON records (derived, conversation, at)",
-    "CREATE TABLE others (n INTEGER PRIMARY KEY, type TEXT, line BLOB)",
-)
 
 
 class Fate(StrEnum):
@@ -59,66 +42,53 @@ class Staged:
 
 
 class Staging:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self.transaction = database.transaction
+    def __init__(self, file: StagingFile) -> None:
+        self._file = file
+        self.transaction = file.transaction
 
     def add(self, line: Line) -> bool:
         """False for a second record with the same id."""
         if not isinstance(line, RecordLine):
-            sql = "INSERT INTO others (type, line) VALUES (?, ?)"
-            self._database.run(sql, line.type, line.encode())
+            self._file.add_other(line.encode(), line.type)
             return True
-        return bool(
-            self._database.value(
-                "INSERT INTO records (id, kind, derived, conversation, at, fate, line) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING n",
-                *(line.id, line.kind, bool(line.sources), line.conversation or ""),
-                *(micros(line.at), Fate.NEW, line.encode()),
-            )
+        return self._file.add_record(
+            line.encode(),
+            Fate.NEW,
+            id=line.id,
+            kind=line.kind,
+            derived=bool(line.sources),
+            conversation=line.conversation,
+            at=line.at,
         )
 
     def update(self, staged: Staged) -> None:
         vector = None if staged.vector is None else quantise(staged.vector)
-        sql = "UPDATE records SET fate = ?, vector = ?, line = ? WHERE id = ?"
-        self._database.run(sql, staged.fate, vector, staged.line.encode(), staged.line.id)
+        self._file.update(staged.line.id, (staged.line.encode(), staged.fate, vector))
 
     def get_all(self, ids: Iterable[str]) -> dict[str, Staged]:
-        sql = f"SELECT id, line, fate, vector FROM records WHERE id {LISTED}"
-        return {id: _staged(*rest) for id, *rest in self._database.rows(sql, json.dumps([*ids]))}
+        return {id: _staged(row) for id, row in self._file.get_all(ids).items()}
 
-    def batches(self, condition: str = "TRUE") -> Iterator[list[Staged]]:
-        """In the order of the file."""
-        sql = f"SELECT n, line, fate, vector FROM records NOT INDEXED WHERE n > ? AND {condition}"
-        last = 0
-        while rows := self._database.rows(f"{sql} ORDER BY n LIMIT ?", last, BATCH):
-            last = rows[-1][0]
-            yield [_staged(*row[1:]) for row in rows]
+    def batches(
+        self, *fates: Fate, kind: Kind | None = None, derived: bool | None = None
+    ) -> Iterator[list[Staged]]:
+        """In the order of the file. With no `fates`, those of any."""
+        for rows in self._file.batches(BATCH, fates or [*Fate], kind, derived):
+            yield list(map(_staged, rows))
 
     def new_in_context(self) -> Iterator[Staged]:
         """What derives from nothing: conversation by conversation, in the order of capture."""
-        sql = (
-            "SELECT conversation, at, n, line, fate FROM records WHERE derived = 0 AND fate = ? "
-            "AND (conversation, at, n) > (?, ?, ?) ORDER BY conversation, at, n LIMIT ?"
-        )
-        last: tuple[object, ...] = ("", -(2**62), 0)
-        while rows := self._database.rows(sql, Fate.NEW, *last, BATCH):
-            last = rows[-1][:3]
-            yield from (_staged(*row[3:]) for row in rows)
+        return map(_staged, self._file.in_context(BATCH, Fate.NEW))
 
     def others(self, type: str) -> Iterator[list[Line]]:
-        sql = "SELECT n, line FROM others WHERE n > ? AND type = ? ORDER BY n LIMIT ?"
-        last = 0
-        while rows := self._database.rows(sql, last, type, 10 * BATCH):
-            last = rows[-1][0]
-            yield [LINE.validate_json(line) for _, line in rows]
+        for lines in self._file.others(10 * BATCH, type):
+            yield [LINE.validate_json(line) for line in lines]
 
     def count(self, *fates: Fate) -> int:
-        sql = f"SELECT count(*) FROM records WHERE fate {LISTED}"
-        return int(self._database.value(sql, json.dumps(fates)))
+        return self._file.count(fates)
 
 
-def _staged(line: bytes, fate: str, vector: bytes | None = None) -> Staged:
+def _staged(row: StagedRow) -> Staged:
+    line, fate, vector = row
     return Staged(
         RecordLine.model_validate_json(line), Fate(fate), restore(vector) if vector else None
     )
@@ -135,10 +105,7 @@ def staging_in(home: Path) -> Iterator[Staging]:
         except OSError as error:
             raise StoreError(f"Cannot use the folder {folder}: {error.strerror}") from None
         try:
-            key = secrets.token_bytes(KEY_BYTES)
-            with closing(SqliteDatabase(folder / "staged.db", key, [])) as database:
-                for statement in _SETUP:
-                    database.run(statement)
-                yield Staging(database)
+            with staging_file(folder / "staged.db") as file:
+                yield Staging(file)
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -101,16 +101,15 @@ def _bury(store: Store, staging: Staging) -> int:
         ids = {line.id for line in batch if isinstance(line, Tombstone)}
         with store.transaction():
             held = {record.id for record in store.with_hidden.get_all(ids)}
-            sql = "INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING"
-            store.database.run_many(sql, ((id,) for id in ids - held))
+            store.add_tombstones(ids - held)
         still_held += len(held)
     return still_held
 
 
 def _sort_out(store: Store, staging: Staging) -> None:
     """Turns first: what derives from them shares their fate."""
-    for condition in ("NOT derived", "derived"):
-        for batch in staging.batches(condition):
+    for derived in (False, True):
+        for batch in staging.batches(derived=derived):
             with staging.transaction():
                 for staged in batch:
                     if (settled := _settled(store, staging, staged)) is not staged:

@@ -17,11 +17,9 @@ from lapel.exports.schema import (
     SourceSpan,
     StrictModel,
 )
-from lapel.exports.source import BATCH, ExportSource
+from lapel.exports.source import ExportSource
 from lapel.privacy.client_metadata import as_shown
-from lapel.store.database import LISTED, Row
 from lapel.store.intervals import IntervalKind
-from lapel.store.jobs import Stage
 from lapel.store.rows import moment
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
@@ -71,42 +69,33 @@ def _record_lines(holdings: ExportSource, records: Sequence[Record]) -> Iterator
 
 def _beside(holdings: ExportSource, records: Sequence[Record]) -> dict[str, dict[str, Any]]:
     """What other tables hold of each record, by the names that it has in a line."""
-    ids = json.dumps([record.id for record in records])
+    find, ids = holdings.find, [record.id for record in records]
     offsets = {record.id: record.at.tzinfo for record in records}
     found: dict[str, dict[str, Any]] = defaultdict(lambda: {"history": (), "echoes": ()})
 
-    def rows(columns: str, tables: str, key: str = "id", order: str = "1") -> list[Row]:
-        sql = f"SELECT {key}, {columns} FROM {tables} WHERE {key} {LISTED} ORDER BY {order}"
-        return holdings.store.database.rows(sql, ids)
-
-    steps = "history.at, operation, reason, history.author, source, text_before"
-    for id, at, *rest in rows(steps, "records JOIN history USING (n)", order="step"):
-        step = dict(
-            zip(("operation", "reason", "author", "source", "text_before"), rest, strict=True)
-        )
-        found[id]["history"] += (HistoryStep(at=moment(at).astimezone(offsets[id]), **step),)
-    for turn, id, start, end in rows("id, span_start, span_end", "echoes", "turn", "2, 3"):
+    for stored in find.history(ids):
+        step = stored._asdict()
+        del step["id"]
+        step["at"] = moment(stored.at).astimezone(offsets[stored.id])
+        found[stored.id]["history"] += (HistoryStep(**step),)
+    for turn, id, start, end in find.echoes(ids):
         found[turn]["echoes"] += (SourceSpan(id=id, start=start, end=end),)
-    for id, marks in rows("marks", "redaction_marks"):
-        found[id]["marks"] = tuple(marks.split())
-    annotations = rows("batch, metadata", "annotations")
+    for id, marks in find.redaction_ids(ids):
+        found[id]["marks"] = marks
+    annotations = find.metadata(ids)
     metadata = as_shown(holdings.memory, {id: json.loads(text) for id, _, text in annotations})
     for id, batch, _ in annotations:
         found[id]["annotation"] = Annotation(batch=batch, metadata=metadata[id])
     if holdings.memory.has_vault:
-        for id, model, values in rows("model, vector", "records JOIN picture_vectors USING (n)"):
+        for id, model, values in find.picture_vectors(ids):
             found[id]["picture_vector"] = PictureVector(model=model, values=values)
-        for id, stage in rows("stage", "records JOIN jobs USING (n)"):
-            if stage == Stage.LOCAL:
-                found[id]["unread"] = True
+        for id in find.unfiled(ids):
+            found[id]["unread"] = True
     return found
 
 
 def _bookmarks(holdings: ExportSource) -> Iterator[list[schema.Bookmark]]:
-    sql = "SELECT name, position FROM bookmarks WHERE name > ? ORDER BY name LIMIT ?"
-    last = ""
-    while rows := holdings.store.database.rows(sql, last, BATCH):
-        last = rows[-1][0]
+    for rows in holdings.find.checkpoint_batches():
         yield [
             schema.Bookmark(type="bookmark", name=name, position=position)
             for name, position in rows
@@ -115,10 +104,5 @@ def _bookmarks(holdings: ExportSource) -> Iterator[list[schema.Bookmark]]:
 
 
 def _tombstones(holdings: ExportSource) -> Iterator[list[schema.Tombstone]]:
-    # A replica also buries what a hub has made private, and that is not forgotten.
-    withdrawn = " AND id NOT IN (SELECT id FROM withdrawals)" * (not holdings.memory.has_vault)
-    sql = f"SELECT id FROM tombstones WHERE id > ?{withdrawn} ORDER BY id LIMIT ?"
-    last = ""
-    while ids := holdings.store.database.column(sql, last, BATCH):
-        last = ids[-1]
+    for ids in holdings.find.tombstone_batches(replica=not holdings.memory.has_vault):
         yield [schema.Tombstone(type="tombstone", id=id) for id in ids]

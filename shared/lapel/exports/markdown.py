@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import chain
 from time import localtime
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -15,7 +15,6 @@ from lapel.exports.source import ExportSource
 from lapel.privacy.redaction import is_summary
 from lapel.store.intervals import IntervalKind
 from lapel.store.mentions import entity_key
-from lapel.store.rows import micros
 from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Block, EventType, Fact, Kind
@@ -26,7 +25,6 @@ from lapel.types.records import Record
 Lines = Iterator[str]
 
 _DAY = timedelta(days=1)
-_WEARERS = "+scope = ''"
 _IN_ITEM = "  "
 _SILENCES = {IntervalKind.MISSED: "Not captured", IntervalKind.MUTED: "Muted"}
 
@@ -34,6 +32,7 @@ _SILENCES = {IntervalKind.MISSED: "Not captured", IntervalKind.MUTED: "Muted"}
 class Notebook:
     def __init__(self, holdings: ExportSource) -> None:
         self._holdings = holdings
+        self._find, self._load = holdings.find, holdings.load
         self._contents = NoteIndex(holdings)
         self._pictures: list[tuple[str, bytes]] = []
         """Those that the note in hand shows."""
@@ -78,26 +77,16 @@ class Notebook:
         yield from _section("Days", (f"- {contents.day_link(day)}\n" for day in days))
 
     def _day(self, day: date) -> Lines:
-        start = datetime.combine(day, time(), UTC)
-        around = (
-            f"at >= ? AND at < ? AND {_WEARERS}",
-            micros(start - _DAY),
-            micros(start + 2 * _DAY),
-        )
-        records = self._holdings.where(
-            f"{around[0]} AND at + CAST(utc_offset AS BIGINT) * 1000000 BETWEEN ? AND ?",
-            *(*around[1:], micros(start), micros(start + _DAY) - 1),
-        )
         sections: dict[str, dict[str, str]] = {"Timeline": {}, "Commitments": {}, "Learned": {}}
         zone = self._holdings.memory.zone
-        for record in records:
+        for record in self._load(self._find.day(day)):
             zone = record.at.tzinfo or zone
             for heading, key, line in self._day_entries(record):
                 sections[heading].setdefault(key, line)
         yield front_matter(type="day", date=day)
         for heading, entries in sections.items():
             yield from _section(heading, entries.values())
-        yield from _section("Gaps", self._gaps(start.replace(tzinfo=zone)))
+        yield from _section("Gaps", self._gaps(datetime.combine(day, time(), zone)))
 
     def _day_entries(self, record: Record) -> Iterator[tuple[str, str, str]]:
         """The heading, what the line is about, and the line."""
@@ -138,8 +127,7 @@ class Notebook:
 
     def _conversation(self, id: str, note: NoteFile) -> Lines:
         def records(event: EventType) -> Iterator[Record]:
-            condition = f"conversation = ? AND +event_type = ? AND {_WEARERS}"
-            return self._holdings.where(condition, id, event)
+            return self._load(self._find.conversation(id, event))
 
         speakers = dict.fromkeys(turn.speaker for turn in records(EventType.UTTERANCE))
         yield front_matter(
@@ -155,14 +143,13 @@ class Notebook:
         yield from _section("Transcript", map(_turn, records(EventType.UTTERANCE)))
 
     def _entity(self, key: str, note: EntityNote) -> Lines:
-        def facts(held: str) -> Lines:
-            named = f"n IN (SELECT n FROM mentions WHERE entity = ?) AND valid_until {held}"
-            found = self._holdings.where(named, key)
+        def facts(outdated: bool) -> Lines:
+            found = self._load(self._find.facts_about(key, outdated=outdated))
             return (self._fact(each, about=key) for each in found if not is_twin(each))
 
         yield front_matter(type=str(note.type), aliases=sorted(note.aliases))
-        yield from _section("Facts", facts("IS NULL"))
-        yield from _section("No longer true", facts("IS NOT NULL"))
+        yield from _section("Facts", facts(outdated=False))
+        yield from _section("No longer true", facts(outdated=True))
         talks = map(self._contents.conversations.__getitem__, note.conversations)
         ordered = sorted(talks, key=lambda talk: talk.at, reverse=True)
         yield from _section("Conversations", (f"- {t.at.date()} {t.link}\n" for t in ordered))
@@ -179,32 +166,28 @@ class Notebook:
 
     def _how_to(self, id: str, note: NoteFile) -> Lines:
         yield front_matter(type="how-to", date=note.at.date())
-        for how_to in self._holdings.where("id = ?", id):
+        for how_to in self._load(self._find.record(id)):
             yield f"{escaped(how_to.description)} ({self._contents.origin_link(how_to)})\n\n"
             yield from (f"{n}. {inline(step)}\n" for n, step in enumerate(how_to.steps, 1))
 
     def _resource(self, key: str, note: NoteFile) -> Lines:
         yield front_matter(type="resource", date=note.at.date())
         yield f"# {inline(note.title)}\n\n{self._contents.day_link(note.at.date())}\n"
-        found = self._holdings.where("(id = ?1 OR conversation = ?1) AND +kind = 'resource'", key)
+        found = self._load(self._find.resource(key))
         parts = [each for each in found if resource_key(each) == key and not is_summary(each)]
         for part in sorted(parts, key=lambda part: part.passage):
             yield from (f"\n{escaped(each)}\n" for each in part.text.split("\n\n") if each.strip())
 
     def _agent(self, scope: str) -> Lines:
-        def records(kinds: str) -> Iterator[Record]:
-            current = f"scope != '' AND scope = ? AND valid_until IS NULL AND {kinds}"
-            return self._holdings.where(current, scope)
-
         yield front_matter(type="agent")
-        memories = records("event_type IS DISTINCT FROM 'utterance'")
+        memories = self._load(self._find.agent(scope, turns=False))
         yield from _section("Memories", (f"- {inline(each.text)}\n" for each in memories))
-        yield from _section("Messages", map(_turn, records("+event_type = 'utterance'")))
+        turns = self._load(self._find.agent(scope, turns=True))
+        yield from _section("Messages", map(_turn, turns))
 
     def _commitments(self) -> Lines:
         def tasks(done: bool) -> Lines:
-            current = f"event_type = ? AND valid_until IS NULL AND {_WEARERS}"
-            for each in self._holdings.where(current, EventType.COMMITMENT):
+            for each in self._load(self._find.commitments()):
                 if each.done == done:
                     origin = self._contents.origin_link(each)
                     due = f" 📅 {each.due}" if each.due else ""  # as the Tasks plugin reads it
@@ -221,13 +204,13 @@ class Notebook:
 
     def _core(self) -> Lines:
         yield front_matter(type="core")
-        facts = list(self._holdings.where("kind = ? AND valid_until IS NULL", Kind.CORE))
+        facts = list(self._load(self._find.core()))
         for heading, block in (("About me", Block.HUMAN), ("For the assistant", Block.PERSONA)):
             yield from _section(heading, (self._fact(f, ME) for f in facts if f.block is block))
 
     def _vault(self) -> Lines:
         yield front_matter(type="vault")
-        for entry in self._holdings.where("kind = ?", Kind.VAULT):
+        for entry in self._load(self._find.vault()):
             with suppress(NotFoundError):  # forgotten just now
                 value = self._holdings.memory.vault.reveal(entry.id)
                 doubt = "" if entry.verified else f", only {entry.source}"

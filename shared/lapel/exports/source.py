@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from lapel.memory import Memory
 from lapel.privacy.policy import Audience
+from lapel.store.export import BATCH, ExportQueries
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
-
-BATCH = 200
 
 
 @dataclass(slots=True)
@@ -28,29 +27,30 @@ class ExportSource:
     def __init__(self, memory: Memory, *, private: bool = False, vault: bool = False) -> None:
         self.memory = memory
         self.store = memory.store
+        self.find = ExportQueries(memory.store.database)
         self.private = private
         self.vault = vault
         self.audience = Audience.export(private, vault, on_hub=memory.has_vault)
         self.tally = ExportCounts()
 
-    def everything(self, condition: str = "TRUE") -> Iterator[list[Record]]:
+    def everything(self) -> Iterator[list[Record]]:
         """Batches in the order in which they were stored, counted. The vault comes last."""
-        if self.store.is_behind:
-            self.memory.catch_up()  # the gate may have yet to find that something is private
-        sql = f"SELECT n FROM records WHERE n > ? AND +({condition}) ORDER BY n LIMIT ?"
-        last = 0
-        while numbers := self.store.database.column(sql, last, BATCH):
-            last, found = numbers[-1], self.store.numbered(numbers)
-            records = (found[n] for n in sorted(found))
-            yield [each for each in records if each.kind is not Kind.VAULT and self._count(each)]
+        yield from self.batches()
         # An import stores these apart from the rest, so their row numbers give no lasting order.
-        entries = self.store.where(f"kind = ? AND {condition}", Kind.VAULT)
+        entries = self.store.numbered(self.find.vault()).values()
         yield [each for each in sorted(entries, key=lambda e: (e.at, e.id)) if self._count(each)]
 
-    def where(self, condition: str, *parameters: object) -> Iterator[Record]:
-        """In the order of capture. For a day or a person: their row numbers are held at once."""
-        sql = f"SELECT n FROM records WHERE {condition} ORDER BY at, n"
-        numbers = self.store.database.column(sql, *parameters)
+    def batches(self, *, only_commitments: bool = False) -> Iterator[list[Record]]:
+        """As `everything`, without the vault."""
+        if self.store.is_behind:
+            self.memory.catch_up()  # the gate may have yet to find that something is private
+        for numbers in self.find.record_batches(only_commitments=only_commitments):
+            found = self.store.numbered(numbers)
+            records = (found[n] for n in sorted(found))
+            yield [each for each in records if each.kind is not Kind.VAULT and self._count(each)]
+
+    def load(self, numbers: list[int]) -> Iterator[Record]:
+        """The records that `find` has given, less those that this export may not show."""
         for start in range(0, len(numbers), BATCH):
             yield from self.audience.filter(
                 self.store.numbered(numbers[start : start + BATCH]).values()

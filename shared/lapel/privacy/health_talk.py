@@ -13,7 +13,7 @@ from lapel.privacy.redaction import Redactor
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.health import has_a_topic
 from lapel.store import Selection, Store
-from lapel.store.health_scores import HealthScores, ScoredTurn
+from lapel.store.circumstances import HealthScores, ScoredTurn
 from lapel.store.history import Cause
 from lapel.types.inputs import ME, may_be_wearer
 from lapel.types.kinds import EventType

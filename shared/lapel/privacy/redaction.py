@@ -11,8 +11,11 @@ from dataclasses import replace
 from typing import Any
 
 from lapel.store import Store
+from lapel.store.facts import retired_by
 from lapel.store.history import Cause
+from lapel.store.outbox import WORDS_OF as WORDS_OF
 from lapel.store.redaction_ids import RedactionIds
+from lapel.store.turns import any_turn_id
 from lapel.text.spans import (
     Edit,
     apply_edits,
@@ -27,11 +30,6 @@ from lapel.types.kinds import EventType, Kind, Resource
 from lapel.types.records import Author, Operation, Record, Role, Source
 
 BLANK = "[forgotten]"
-WORDS_OF = "-words-"
-"""Before a record's id, a tombstone that asks other replicas to blank its words in their turns.
-
-It sorts before any id that Lapel makes, so that even a refill sends it ahead of the record's own.
-"""
 
 # Fields whose values are Lapel's own terms, rather than anybody's words.
 _TERMS = frozenset({"predicate", "topic", "entry_type", "resource_type"})
@@ -157,7 +155,7 @@ class Redactor:
         for dependent in self._dependents(id):
             if dependent.author is not Author.USER and _is_reasoned(dependent):
                 self._detach(dependent, id)
-        self._store.database.run("DELETE FROM echoes WHERE turn = ?", id)
+        self._store.drop_echoes(id)
         self._read_again([id])
 
     def mask(
@@ -242,21 +240,15 @@ class Redactor:
     def _reinstate(self, erased: Record) -> None:
         """What the erased fact had retired holds again, for as long as that fact would have."""
         cause = Cause(Operation.UPDATE, "the fact that replaced it was erased")
-        for older in self._store.where("replaced_by = ?", erased.id):
+        for older in retired_by(self._store, erased.id):
             if not (self._spare_private and older.private):
                 until, successor = erased.valid_until, erased.replaced_by
                 self._store.put(replace(older, valid_until=until, replaced_by=successor), cause)
 
     def _summarise_again(self, conversation: str) -> None:
         """Reading any one turn again renews the summary and the list of participants."""
-        self._store.jobs.add(
-            self._store.database.column(
-                "SELECT id FROM records WHERE conversation = ? "
-                "AND event_type IS DISTINCT FROM 'sighting' "
-                "AND n NOT IN (SELECT n FROM sources WHERE n = records.n) LIMIT 1",
-                conversation,
-            )
-        )
+        if id := any_turn_id(self._store, conversation):
+            self._store.jobs.add([id])
 
 
 def _is_reasoned(record: Record) -> bool:

@@ -69,7 +69,7 @@ def _release(store: Store, gate: Gate, record: Record) -> str:
     ticked = [each.id for each in store.dependents(record.id) if _is_only_ticked(store, each)]
 
     id = record.id
-    if store.database.value("SELECT 1 FROM synced WHERE id = ?", id):
+    if store.outbox.known_among([id]):
         # Every other replica has a tombstone for a withdrawn id, and never takes it again.
         store.rename(record.id, id := new_id())
     store.put(replace(store.get_all([id])[0], private=False), RELEASED)

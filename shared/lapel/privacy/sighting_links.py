@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
+from functools import partial
 
 from lapel.store import Store
-from lapel.store.rows import micros
+from lapel.store.turns import conversation_between, unlinked_sightings
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
 
@@ -18,10 +19,8 @@ def link_sightings(store: Store, new: Sequence[Record], silence: timedelta) -> N
     times = [record.at for record in new if record.event_type]
     if not times:
         return
-    unlinked = [record for record in new if record.event_type is EventType.SIGHTING] or store.where(
-        "event_type = ? AND +conversation IS NULL AND at BETWEEN ? AND ?",
-        *(EventType.SIGHTING, micros(min(times) - silence), micros(max(times) + _AFTER_TALK)),
-    )
+    unlinked = [record for record in new if record.event_type is EventType.SIGHTING]
+    unlinked = unlinked or unlinked_sightings(store, min(times) - silence, max(times) + _AFTER_TALK)
     for sighting in unlinked:
         if conversation := _conversation_at(store, sighting, silence):
             for record in (sighting, *store.dependents(sighting.id)):
@@ -30,16 +29,8 @@ def link_sightings(store: Store, new: Sequence[Record], silence: timedelta) -> N
 
 
 def _conversation_at(store: Store, sighting: Record, silence: timedelta) -> str | None:
-    def talk(since: datetime, until: datetime, order: str) -> str | None:
-        found: str | None = store.database.value(
-            "SELECT conversation FROM records WHERE event_type = ? AND at BETWEEN ? AND ? "
-            f"AND scope = ? ORDER BY at {order} LIMIT 1",
-            *(EventType.UTTERANCE, micros(since), micros(until), sighting.scope),
-        )
-        return found
-
-    at = sighting.at
-    before = talk(at - silence, at, "DESC")
-    if before and before == talk(at, at + silence, "ASC"):
+    at, talk = sighting.at, partial(conversation_between, store, sighting.scope)
+    before = talk(at - silence, at, last=True)
+    if before and before == talk(at, at + silence, last=False):
         return before
-    return talk(at - _AFTER_TALK, at, "DESC") or talk(at, at + _BEFORE_TALK, "ASC")
+    return talk(at - _AFTER_TALK, at, last=True) or talk(at, at + _BEFORE_TALK, last=False)

@@ -10,7 +10,7 @@ from lapel.privacy.names import NAME_MASK, NAME_PREDICATE, name_facts, name_form
 from lapel.privacy.redaction import Redactor, with_text, with_words_replaced
 from lapel.privacy.secrets import Label
 from lapel.privacy.vault import LOST, Vault
-from lapel.store import Store
+from lapel.store import Selection, Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 from lapel.store.masks import SPEAKER
@@ -79,7 +79,7 @@ class Unmasker:
         """A name that was corrected by an edit keeps the wrong one as its alias: that one goes."""
         name = fact.alias or fact.object
         same = [fact] if fact.alias else [f for f in name_facts(self._store) if _is(f, name)]
-        holders = self._store.where("instr(text || speaker || fields, ?)", NAME_MASK)
+        holders = self._store.containing_text(NAME_MASK)
         wrong = _Wrong(NAME_MASK, frozenset({name}), name)
         restored, left = self._restore_all([record.id for record in holders], wrong)
         self._vault.dismiss(name.casefold(), NAME_PREDICATE)
@@ -93,9 +93,11 @@ class Unmasker:
     def _restore_all(self, ids: Sequence[str], wrong: _Wrong) -> tuple[list[str], int]:
         """Turns first. What was made of them is made again, but for what the user has edited."""
         listed = self._store.get_all(ids)
-        documents = {each.conversation for each in listed if each.kind is Kind.RESOURCE}
-        for document in documents:  # each passage has its title
-            listed += self._store.where("conversation = ? AND kind = ?", document, Kind.RESOURCE)
+        passages = (each for each in listed if each.kind is Kind.RESOURCE and each.conversation)
+        for document, scope in {(each.conversation, each.scope) for each in passages}:
+            listed += self._store.select(  # each passage has its document's title
+                Selection(kinds=[Kind.RESOURCE], conversation=document, outdated=True, scope=scope)
+            )
         listed += self._store.dependents(*(each.id for each in listed))
         ordered = {r.id: None for r in sorted(listed, key=lambda each: bool(each.sources))}
         restored: list[str] = []

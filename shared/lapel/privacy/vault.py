@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 
 from cryptography.exceptions import InvalidTag
 
@@ -16,7 +15,7 @@ from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 from lapel.store.keys import Keys, seal, unseal
 from lapel.store.masks import Mask, Masks
-from lapel.store.rows import micros, moment
+from lapel.store.vault import Reveal, VaultTables
 from lapel.types.inputs import ME, Origin
 from lapel.types.kinds import Kind, Secret
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role, Source
@@ -37,12 +36,6 @@ _WHOLE_AT = {
 """How many digits make a value of that sort complete."""
 
 
-@dataclass(frozen=True, slots=True)
-class Reveal:
-    id: str
-    at: datetime
-
-
 def label_named(name: str) -> Label:
     for label in Label:
         if label.casefold() == name.casefold():
@@ -53,19 +46,18 @@ def label_named(name: str) -> Label:
 class Vault:
     def __init__(self, store: Store, keys: Keys) -> None:
         self._store = store
-        self._database = store.database
+        self._tables = VaultTables(store.database)
         self._keys = keys
 
     def reveal(self, id: str) -> str:
         """The entry's value. The reveal is on record before the value is returned."""
         with self._store.transaction():
             value = self._value(id)
-            self._database.run("INSERT INTO reveals VALUES (?, ?)", id, micros(self._store.clock()))
+            self._tables.note_reveal(id, self._store.clock())
         return value
 
     def reveals(self) -> list[Reveal]:
-        rows = self._database.rows("SELECT id, at FROM reveals ORDER BY rowid")
-        return [Reveal(id, moment(at)) for id, at in rows]
+        return self._tables.reveals()
 
     def correct(self, id: str, value: str) -> Record:
         """Replace a value, such as one that was misheard. The entry then counts as verified."""
@@ -78,8 +70,7 @@ class Vault:
 
     def known(self) -> Known | None:
         """Tells the gate whether a value is in the vault; None while the vault is empty."""
-        sql = "SELECT fingerprint, text FROM fingerprints JOIN records USING (id) ORDER BY n"
-        labels = {fingerprint: Label(text) for fingerprint, text in self._database.rows(sql)}
+        labels = {fingerprint: Label(text) for fingerprint, text in self._tables.labels().items()}
         return (lambda value: labels.get(self.fingerprint(value))) if labels else None
 
     def is_verified(self, value: str) -> bool:
@@ -88,18 +79,15 @@ class Vault:
 
     def dismiss(self, value: str, label: str) -> None:
         """Remember that the value is not what it was taken for: a secret's label, or a name."""
-        sql = "INSERT OR IGNORE INTO dismissed VALUES (?, ?, ?)"
-        self._database.run(sql, *self._as_dismissed(value), label)
+        self._tables.dismiss(*self._as_dismissed(value), label)
 
     def reconsider(self, value: str) -> None:
         """The user now says that it is a secret, or their name, after all."""
-        sql = "DELETE FROM dismissed WHERE fingerprint = ?"
-        self._database.run(sql, self.fingerprint(canonical(value)))
+        self._tables.drop_dismissals(self.fingerprint(canonical(value)))
 
     def is_dismissed(self, value: str, label: str) -> bool:
         """A price that was taken for a code is still masked when it is given as a PIN."""
-        sql = "SELECT label FROM dismissed WHERE fingerprint = ? AND spelling = ?"
-        labels = self._database.column(sql, *self._as_dismissed(value))
+        labels = self._tables.dismissed_labels(*self._as_dismissed(value))
         return label in labels or (bool(labels) and label in _VAGUE)
 
     def note_masks(self, id: str, hidden: Iterable[tuple[int, str | None, str]]) -> None:
@@ -186,8 +174,7 @@ class Vault:
         return None
 
     def _entries_of(self, value: str) -> list[Record]:
-        sql = "SELECT id FROM fingerprints WHERE fingerprint = ?"
-        return self._store.get_all(self._database.column(sql, self.fingerprint(canonical(value))))
+        return self._store.get_all(self._tables.ids_with(self.fingerprint(canonical(value))))
 
     def _cite(self, entry: Record, source: Record | None, role: Role) -> Record:
         entry = self._entry(entry.id)
@@ -210,12 +197,11 @@ class Vault:
         return entry
 
     def _value(self, id: str) -> str:
-        return _unsealed(self._database, self._keys, self._entry(id).id)
+        return _unsealed(self._tables, self._keys, self._entry(id).id)
 
     def _seal(self, id: str, value: str) -> None:
-        _put(self._database, self._keys, id, value)
-        fingerprint = self.fingerprint(canonical(value))
-        self._database.run("INSERT OR IGNORE INTO fingerprints VALUES (?, ?)", fingerprint, id)
+        _put(self._tables, self._keys, id, value)
+        self._tables.add_fingerprint(id, self.fingerprint(canonical(value)))
         # It may have been said before it was known. A lone word may have been only a word.
         if len(value) <= _LONGEST_REPEATED and not value.isalpha():
             holding = self._store.containing(written(value))
@@ -235,10 +221,10 @@ class Vault:
 
 def unopened_values(database: Database, keys: Keys) -> list[str]:
     """The entries whose value is missing, or does not open."""
-    unopened = []
-    for id in database.column("SELECT id FROM records WHERE kind = ?", Kind.VAULT):
+    tables, unopened = VaultTables(database), []
+    for id in tables.entry_ids():
         try:
-            _unsealed(database, keys, id)
+            _unsealed(tables, keys, id)
         except DamagedError:
             unopened.append(id)
     return unopened
@@ -248,15 +234,16 @@ def mark_lost_values(database: Database, keys: Keys) -> list[str]:
     """Only for a copy. Each entry keeps its label and its sources, and can be given a value."""
     lost = unopened_values(database, keys)
     for id in lost:
-        _put(database, keys, id, LOST)
+        _put(VaultTables(database), keys, id, LOST)
     return lost
 
 
 def reseal_values(database: Database, old: Keys, new: Keys) -> int:
+    tables = VaultTables(database)
     with database.transaction():
-        ids = database.column("SELECT id FROM secrets")
+        ids = tables.sealed_ids()
         for id in ids:
-            _put(database, new, id, _unsealed(database, old, id))
+            _put(tables, new, id, _unsealed(tables, old, id))
         masks = Masks(database)
         for mask in masks.every():
             if words := _words_under(old, mask):
@@ -271,17 +258,12 @@ def _words_under(keys: Keys, mask: Mask) -> str | None:
         return None
 
 
-def _unsealed(database: Database, keys: Keys, id: str) -> str:
-    sealed = database.value("SELECT sealed FROM secrets WHERE id = ?", id)
+def _unsealed(tables: VaultTables, keys: Keys, id: str) -> str:
     try:
-        return unseal(keys.vault, sealed or b"", id.encode()).decode()
+        return unseal(keys.vault, tables.sealed(id) or b"", id.encode()).decode()
     except InvalidTag:
         raise DamagedError(f"The vault key does not open entry {id}: run `lapel doctor`") from None
 
 
-def _put(database: Database, keys: Keys, id: str, value: str) -> None:
-    database.run(
-        "INSERT INTO secrets VALUES (?, ?) ON CONFLICT DO UPDATE SET sealed = excluded.sealed",
-        id,
-        seal(keys.vault, value.encode(), id.encode()),
-    )
+def _put(tables: VaultTables, keys: Keys, id: str, value: str) -> None:
+    tables.put_sealed(id, seal(keys.vault, value.encode(), id.encode()))

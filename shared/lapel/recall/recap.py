@@ -1,6 +1,5 @@
 """One day of the wearer's, looked back on."""
 
-import json
 import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -9,7 +8,7 @@ from typing import Any
 from lapel.errors import InputError
 from lapel.privacy.names import NAME_MASK
 from lapel.store import Selection, Store
-from lapel.store.database import LISTED
+from lapel.store.facts import commitments_due
 from lapel.store.mentions import entity_key
 from lapel.text.dates import find_dates
 from lapel.types.duplicates import is_twin
@@ -68,11 +67,9 @@ def _day(named: date | str | None, today: date, zone: tzinfo) -> date:
 
 
 def _commitments(store: Store, day: date, since: datetime, until: datetime) -> list[Record]:
-    """Those made on the day, and those due on it, which an index finds by their stored fields."""
+    """Those made on the day, and those due on it."""
     made = store.select(Selection(event_type=EventType.COMMITMENT, since=since, until=until))
-    due = f'{{"event_type":"commitment","due":"{day}"'
-    wanted = json.dumps([f"{due}}}", f'{due},"done":true}}'])
-    falling = store.where(f"event_type = 'commitment' AND fields {LISTED} AND +scope = ''", wanted)
+    falling = commitments_due(store, day)
     return sorted({each.id: each for each in (*made, *falling)}.values(), key=lambda each: each.at)
 
 

@@ -1,12 +1,10 @@
 """What has left a hub for its cloud, what is about to, and what was taken back."""
 
-import json
 from dataclasses import dataclass
 from enum import StrEnum
 
 from lapel.recall.browse import Listed, position
 from lapel.store import Store
-from lapel.store.database import LISTED
 from lapel.sync import Outbox, Pairing
 from lapel.types.records import Record
 
@@ -32,28 +30,22 @@ class SentRecord:
 
 
 def has_sent(store: Store) -> bool:
-    return bool(store.database.value("SELECT 1 FROM synced LIMIT 1"))
+    return store.outbox.any_known()
 
 
 def departures(
     store: Store, state: SentState, limit: int, cursor: str | None = None
 ) -> Listed[SentRecord]:
     """Newest first: what waits by the time of its change, and the rest by that of its capture."""
-    database, outbox, before = store.database, Outbox(store), position(cursor)
+    outbox, before = Outbox(store), position(cursor)
     if state is SentState.WAITING and Pairing.load(store) is None:
         return Listed([], None)
     if state is SentState.WAITING:
-        sql = "SELECT seq, 0, id FROM changes WHERE seq < ? ORDER BY seq DESC LIMIT ?"
-        rows = database.rows(sql, before[0], LOOKED_AT)
+        rows = [(seq, 0, id) for seq, id in store.outbox.latest_changes(before[0], LOOKED_AT)]
         wanted = outbox.queued([id for *_, id in rows])
     else:
-        rows = database.rows(
-            f"SELECT at, n, id FROM records WHERE private = {int(state is SentState.WITHDRAWN)} "
-            "AND +scope = '' AND (at, n) < (?, ?) ORDER BY at DESC, n DESC LIMIT ?",
-            *(*before, LOOKED_AT),
-        )
-        ids = json.dumps([id for *_, id in rows])
-        wanted = set(database.column(f"SELECT id FROM synced WHERE id {LISTED}", ids))
+        rows = store.outbox.latest_records(before, LOOKED_AT, private=state is SentState.WITHDRAWN)
+        wanted = store.outbox.known_among(id for *_, id in rows)
     found = [row for row in rows if row[2] in wanted]
     last = found[limit - 1] if len(found) > limit else rows[-1] if len(rows) == LOOKED_AT else None
     shown = [id for *_, id in found[:limit]]

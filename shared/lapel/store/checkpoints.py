@@ -21,6 +21,10 @@ class Checkpoints:
     def set(self, name: str, position: float) -> None:
         self._database.run("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", name, position)
 
+    def set_if_missing(self, name: str, position: float) -> None:
+        sql = "INSERT INTO bookmarks (name, position) VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._database.run(sql, name, position)
+
     def under(self, prefix: str) -> dict[str, float]:
         sql = "SELECT name, position FROM bookmarks WHERE name > ? AND name < ?"
         return dict(self._database.rows(sql, prefix, f"{prefix}\U0010ffff"))

@@ -1,20 +1,36 @@
-"""Which words of a record are indexed, and finding records by them."""
+"""Finding records by their words: through the keyword index, or by reading every record."""
 
+import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
 from lapel.store.database import Database
 from lapel.store.selection import Selection
 from lapel.store.sketches import Numbers
-from lapel.types.kinds import Episode, Fact, Resource
+from lapel.text.spans import find_outside_placeholders
+from lapel.types.kinds import Episode, EventType, Fact, Resource
 from lapel.types.records import Record
 
 # Scripts whose words are not set apart by spaces, or carry their particles with them.
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 _CHARACTER = re.compile(f"([{_UNSPACED}])")
 _WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
+
+# The fields that hold somebody's words rather than Lapel's own terms, as any list's items do.
+_WORDED = {"title", "summary", "description", "subject", "alias", "aspect", "object", "condition"}
+_NOBODY = ("me", "unknown")
+_ALL_WORDS = f"""
+SELECT n, concat_ws(
+    '\n',
+    text,
+    CASE WHEN ? = 1 THEN ref END,
+    CASE WHEN speaker NOT IN {_NOBODY} THEN speaker END,
+    (SELECT string_agg(text_before, '\n') FROM history WHERE n = records.n)
+), CASE WHEN event_type IS DISTINCT FROM '{EventType.UTTERANCE}' THEN fields END
+FROM records WHERE kind != 'vault' AND n > ? AND {{only}} ORDER BY n LIMIT 1000
+"""
 
 
 def terms(text: str) -> list[str]:
@@ -88,5 +104,29 @@ class KeywordTable:
             *(*parameters, *(pattern for _, pattern in tests), limit),
         )
 
+    def matching(self, pattern: re.Pattern[str], id: str | None, *, refs: bool) -> list[int]:
+        """Those that hold a match, or once held one. Without an `id`, it reads every record."""
+        sql = _ALL_WORDS.format(only="id = ?" if id else "? IS NULL")
+        matching, last = list[int](), 0
+        while rows := self._database.rows(sql, refs, last, id or None):
+            for n, words, fields in rows:
+                if fields:
+                    words = "\n".join([words, *_worded(json.loads(fields), False)])
+                if pattern.search(words) and find_outside_placeholders(pattern, words):
+                    matching.append(n)
+            last = rows[-1][0]
+        return matching
+
     def rewrite(self) -> None:
         self._index.rewrite()
+
+
+def _worded(value: object, wanted: bool) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _worded(each, key in _WORDED)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _worded(each, True)
+    elif wanted and isinstance(value, str) and value not in _NOBODY:
+        yield value

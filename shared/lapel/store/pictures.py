@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from functools import cached_property
 
-from lapel.store.database import Database
+from lapel.store.database import LISTED, Database
 from lapel.store.sketches import signs
 from lapel.types.inputs import ImageVector
 from lapel.types.vectors import Vector, quantise, restore
@@ -43,8 +43,13 @@ class Pictures:
         )
         return self._database.rows(sql, model, n, limit) if self._has_vectors else []
 
+    def vector_width(self, model: str) -> int | None:
+        sql = "SELECT length(vector) FROM picture_vectors WHERE model = ? LIMIT 1"
+        width: int | None = self._database.value(sql, model)
+        return width
+
     def vectors(self, numbers: Iterable[int]) -> dict[int, Vector]:
-        sql = "SELECT n, vector FROM picture_vectors WHERE n IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT n, vector FROM picture_vectors WHERE n {LISTED}"
         rows = self._database.rows(sql, json.dumps(list(numbers)))
         return {n: restore(vector) for n, vector in rows}
 

@@ -24,14 +24,16 @@ from lapel.store.listings import Listings
 from lapel.store.masks import Masks
 from lapel.store.mentions import Mentions
 from lapel.store.metadata import MetadataTable
+from lapel.store.outbox import OutboxTables
 from lapel.store.pictures import Pictures, is_hub
+from lapel.store.replica import ReplicaTables
 from lapel.store.rows import COLUMNS, HIDDEN, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
-from lapel.store.text_scan import numbers_with
 from lapel.store.vectors import VECTOR_MODEL, Vectors
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE, Page, Record, Role, Source
+from lapel.types.scopes import Scope
 from lapel.types.vectors import Vector
 
 Clock = Callable[[], datetime]
@@ -79,6 +81,8 @@ class Store:
         self.pictures = Pictures(database)
         self.masks = Masks(database)
         self.circumstances = Circumstances(database)
+        self.outbox = OutboxTables(database)
+        self.replica = ReplicaTables(database)
         self._loads_hidden = False
 
     @property
@@ -134,9 +138,14 @@ class Store:
                 self.sketches.erase(n)
                 self.database.run("DELETE FROM records WHERE n = ?", n)
                 self.note_erased_words()
-            self.database.run("INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING", id)
+            self.add_tombstones([id])
             if old is None or old.may_sync:
                 self.note_change(id, origin)
+
+    def add_tombstones(self, ids: Iterable[str]) -> None:
+        """No record may have these ids again. Unlike `remove`, this erases and syncs nothing."""
+        sql = "INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING"
+        self.database.run_many(sql, zip(ids))
 
     def rename(self, id: str, new: str) -> None:
         """Give a hub's record another id, and leave a tombstone for the one that it had."""
@@ -144,7 +153,7 @@ class Store:
             self.database.run("PRAGMA defer_foreign_keys = ON")
             for table, column in _IDS:
                 self.database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, id)
-            self.database.run("INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING", id)
+            self.add_tombstones([id])
 
     def hide(self, ids: Iterable[str]) -> None:
         """Take a hub's records out of every read, until `unhide`. Their jobs are dropped."""
@@ -260,6 +269,19 @@ class Store:
         found: dict[str, int] = dict(self.database.rows(sql, *parameters))
         return {kind: found.get(kind, 0) for kind in Kind}
 
+    def agent_scopes(self, user_id: str | None = None) -> list[Scope]:
+        """Those that hold a record, or one user's. It seeks from each to the next in the index."""
+        prefix = "[" if user_id is None else f"[{json.dumps(user_id, ensure_ascii=False)},"
+        beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+        first = "SELECT min(scope) FROM records WHERE scope != '' AND scope < ?2"
+        keys = self.database.column(
+            f"WITH RECURSIVE found (name) AS ({first} AND scope > ?1 UNION ALL "
+            f"SELECT ({first} AND scope > name) FROM found WHERE name IS NOT NULL) "
+            "SELECT name FROM found WHERE name IS NOT NULL",
+            *(prefix, beyond),
+        )
+        return [Scope.keyed(key) for key in keys]
+
     def dependents(self, *ids: str) -> list[Record]:
         """The records that name any of these as a source."""
         return self.where(f"n IN (SELECT n FROM sources WHERE source {LISTED})", json.dumps(ids))
@@ -274,14 +296,25 @@ class Store:
         sql = "SELECT turn, span_start, span_end FROM echoes WHERE id = ?"
         return [Source(*row) for row in self.database.rows(sql, id)]
 
+    def drop_echoes(self, turn: str) -> None:
+        self.database.run("DELETE FROM echoes WHERE turn = ?", turn)
+
+    def containing_text(self, text: str) -> list[Record]:
+        """Those that have exactly this in their text, speaker or fields. Hub only."""
+        return self.where("instr(text || speaker || fields, ?)", text)
+
     def containing(
         self, pattern: re.Pattern[str], id: str | None = None, *, refs: bool = False
     ) -> list[Record]:
         """The records, or the one with `id`, whose words or earlier words hold a match."""
-        return list(self.numbered(numbers_with(self.database, pattern, id, refs=refs)).values())
+        return list(self.numbered(self.words.matching(pattern, id, refs=refs)).values())
 
     def is_erased(self, id: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM tombstones WHERE id = ?", id))
+
+    def erased_among(self, ids: Iterable[str]) -> set[str]:
+        sql = f"SELECT id FROM tombstones WHERE id {LISTED}"
+        return set(self.database.column(sql, json.dumps(list(ids))))
 
     def has_known(self, id: str) -> bool:
         sql = "SELECT 1 FROM records WHERE id = ?"
@@ -298,10 +331,11 @@ class Store:
             *(key, value),
         )
 
-    def meta_under(self, prefix: str) -> list[str]:
-        """The values of the keys that start with it."""
-        sql = f"SELECT value FROM meta WHERE substr(key, 1, {len(prefix)}) = ?"
-        return self.database.column(sql, prefix)
+    def meta_by_prefix(self, prefix: str) -> dict[str, str]:
+        """The values of the keys that start with it, by the rest of the key."""
+        sql = "SELECT key, value FROM meta WHERE key > ? AND key < ?"
+        rows = self.database.rows(sql, prefix, f"{prefix}\U0010ffff")
+        return {key.removeprefix(prefix): value for key, value in rows}
 
     def drop_meta(self, key: str) -> None:
         self.database.run("DELETE FROM meta WHERE key = ?", key)

@@ -55,6 +55,15 @@ class Vectors:
         )
         return {id: restore(vector) for id, vector in rows}
 
+    def quantised(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """As they are stored, whichever model made them."""
+        sql = f"SELECT id, vector FROM records JOIN vectors USING (n) WHERE id {LISTED}"
+        return dict(self._database.rows(sql, json.dumps(list(ids))))
+
+    def width(self) -> int | None:
+        width: int | None = self._database.value("SELECT length(vector) FROM vectors LIMIT 1")
+        return width
+
     def similarity(
         self, vector: Vector, numbers: Iterable[int], model: str | None = None
     ) -> dict[int, float]:

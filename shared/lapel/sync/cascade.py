@@ -41,8 +41,7 @@ class ErasureCascade:
         dependents = [] if old.sources else self._store.dependents(old.id)
         edits = edits_between(old.text, new.text) if dependents else []
         for dependent in dependents:
-            sql = "SELECT seq, origin FROM changes WHERE id = ?"
-            seq, origin = next(iter(self._store.database.rows(sql, dependent.id)))
+            seq, origin = self._store.replica.last_change(dependent.id)
             is_left = origin and (doubtful or origin.startswith(f"{self._hub}/"))
             if _still_says(dependent, old, new):
                 Redactor(self._store).erase(dependent.id)

@@ -10,7 +10,6 @@ from lapel.privacy.policy import CLOUD
 from lapel.store import Store
 from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.chunks import part_to_send_down
-from lapel.sync.cloud_apply import end_of_log
 from lapel.sync.messages import (
     FULL_BYTES,
     MAX_CHANGES,
@@ -47,11 +46,7 @@ class ChangeFeed:
 
     def page(self) -> ChangePage:
         load, cursor = Load(), self._request.cursor
-        rows = self._store.database.rows(
-            "SELECT seq, id FROM changes WHERE seq > ? AND origin IS DISTINCT FROM ? "
-            "ORDER BY seq LIMIT ?",
-            *(cursor, self._origin, MAX_CHANGES),
-        )
+        rows = self._store.replica.changes_after(cursor, self._origin, MAX_CHANGES)
         for (seq, _), change in zip(rows, self._changes([id for _, id in rows]), strict=True):
             encoded = change.encode() if change else b""
             if len(encoded) > FULL_BYTES:
@@ -68,13 +63,13 @@ class ChangeFeed:
                 return ChangePage(load, cursor, more=True)
         if len(rows) == MAX_CHANGES:
             return ChangePage(load, cursor, more=True)
-        return ChangePage(load, end_of_log(self._store), more=False)
+        return ChangePage(load, self._store.replica.end_of_log(), more=False)
 
     def _changes(self, ids: list[str]) -> Iterator[Change | None]:
         for start in range(0, len(ids), _LOADED_AT_ONCE):
             some = ids[start : start + _LOADED_AT_ONCE]
             records = {record.id: record for record in self._store.get_all(some)}
-            vectors = self._sharer.vectors(some)
+            vectors = self._store.vectors.quantised(some)
             for id in some:
                 yield self._put(records[id], vectors.get(id)) if id in records else self._end(id)
 
@@ -98,5 +93,5 @@ class ChangeFeed:
             return None
 
     def _end(self, id: str) -> Change:
-        keeper = self._store.database.value("SELECT hub FROM withdrawals WHERE id = ?", id)
+        keeper = self._store.replica.withdrawn_by(id)
         return Withdraw(op="withdraw", id=id, hub=keeper) if keeper else Erase(op="erase", id=id)

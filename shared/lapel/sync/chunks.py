@@ -10,7 +10,7 @@ import secrets
 
 from cryptography.exceptions import InvalidTag
 
-from lapel.store import Database
+from lapel.store import Store
 from lapel.store.keys import KEY_BYTES, seal, unseal
 from lapel.sync.envelope import BatchError, parse
 from lapel.sync.messages import FULL_BYTES, MAX_RECORD_BYTES, Part, Put
@@ -35,22 +35,21 @@ class Upload:
         return part.model_copy(update={"key": self._key}) if part.end == part.total else part
 
 
-def gather(database: Database, hub: str, part: Part | None) -> tuple[int, Put | None]:
+def gather(store: Store, hub: str, part: Part | None) -> tuple[int, Put | None]:
     """How many bytes the cloud has had, and the record once that is all. Other parts go."""
-    database.run("DELETE FROM parts WHERE hub = ? AND tag != ?", hub, part.tag if part else "")
+    store.replica.drop_parts(hub, except_tag=part.tag if part else None)
     if part is None:
         return 0, None
     if not part.end <= part.total <= MAX_RECORD_BYTES + _SEAL_BYTES:
         raise BatchError("The batch has a part of a record that is too large")
-    had = int(database.value("SELECT sum(length(sealed)) FROM parts WHERE hub = ?", hub) or 0)
+    had = store.replica.parts_length(hub)
     if part.place != had:
         return had, None
     if part.end < part.total:
-        sql = "INSERT INTO parts (hub, tag, place, sealed) VALUES (?, ?, ?, ?)"
-        database.run(sql, hub, part.tag, part.place, part.content)
+        store.replica.add_part(hub, part.tag, part.place, part.content)
         return part.end, None
-    earlier = database.column("SELECT sealed FROM parts WHERE hub = ? ORDER BY place", hub)
-    database.run("DELETE FROM parts WHERE hub = ?", hub)
+    earlier = store.replica.parts(hub)
+    store.replica.drop_parts(hub)
     try:
         whole = unseal(part.key or b"", b"".join([*earlier, part.content]), part.tag.encode())
     except (InvalidTag, ValueError):

@@ -84,12 +84,12 @@ class _Exchange:
     ) -> None:
         self._hubs = hubs
         self._store = store
-        self._database = store.database
         self._hub = hub
         self._stamp = stamp
         self._request = request
         self._changes: Sequence[Change] = ()
-        # A hub is spared the echo of this run alone: by the next, it may have been restored.
+        # A hub is not sent back the changes that it sent in this epoch. Those of earlier epochs
+        # it does get, since it may have been restored from a backup that lacks them.
         self._origin = f"{hub}/{stamp.epoch.hex()}"
 
     def commit(self, declined: tuple[str, ...] = ()) -> tuple[SyncReply, Load]:
@@ -99,8 +99,8 @@ class _Exchange:
                 return refusal, Load()
             ticket = footing.advance()
             if self._request.silences:
-                keep_silences(self._database, self._hub, self._request.silences)
-            gathered, whole = gather(self._database, self._hub, self._request.part)
+                keep_silences(self._store, self._hub, self._request.silences)
+            gathered, whole = gather(self._store, self._hub, self._request.part)
             self._changes = [*self._request.changes, *filter(None, [whole])]
             taken = self._take([change for change in self._changes if change.id not in declined])
             self._keep_health({*declined, *taken.put_off})

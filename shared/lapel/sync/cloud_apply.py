@@ -5,24 +5,20 @@ from dataclasses import replace
 
 from lapel.privacy.redaction import BLANK, Redactor, is_summary, with_words_replaced
 from lapel.store import Store
-from lapel.store.database import Row
 from lapel.store.history import Cause
 from lapel.store.redaction_ids import RedactionIds
+from lapel.store.replica import Receipt
 from lapel.sync.cascade import ErasureCascade
 from lapel.sync.conflicts import Resolution, intersection, settle
 from lapel.sync.messages import Blank, Change, Erase, Limited, Put, SyncRequest, Withdraw
 from lapel.sync.quota import Quota, weight
-from lapel.sync.serialize import Attachments, Serializer, among, cause_of, record_of
+from lapel.sync.serialize import Attachments, Serializer, cause_of, record_of
 from lapel.types.records import Operation, Record
 from lapel.types.vectors import Vector
 from lapel.write.managers.citations import follow_turns
 
 _ON_A_HUB = "on a hub"
 _SMALL_EDIT = 1000  # bytes by which a record may still grow in a full account
-
-
-def end_of_log(store: Store) -> int:
-    return int(store.database.value("SELECT max(seq) FROM changes") or 0)
 
 
 class CloudApplier:
@@ -33,7 +29,6 @@ class CloudApplier:
         self.put_off: list[str] = []
         self.limited: Limited | None = None
         self._store = store
-        self._database = store.database
         self._hub = hub
         self._origin = origin
         self._sharer = Serializer(store)
@@ -41,7 +36,7 @@ class CloudApplier:
         self._follower = ErasureCascade(store, hub, request.kinds, request.cursor)
         self._blanked: list[tuple[Record, Record, bool]] = []
         self._marks = RedactionIds(store.database)
-        self._receipts: list[Row] = []
+        self._receipts: list[Receipt] = []
         self._merged: list[str] = []
         self._unpacked: dict[str, tuple[Record, Vector | None]] = {}
 
@@ -63,10 +58,9 @@ class CloudApplier:
         follow_turns(self._store, last)
 
     def _put_all(self, puts: dict[str, Put]) -> None:
-        allowance = Quota(self._store, end_of_log(self._store))
+        allowance = Quota(self._store, self._store.replica.end_of_log())
         records = {record.id: record for record in self._store.get_all(puts)}
-        sql = f"SELECT id FROM tombstones WHERE id {among(puts)}"
-        erased = set(self._database.column(sql, *puts))
+        erased = self._store.erased_among(puts)
         # In one go, which is quicker than between the writes.
         self._unpacked = {id: self._unpack(put) for id, put in puts.items()}
         for id, put in puts.items():
@@ -81,16 +75,7 @@ class CloudApplier:
                     self.marks[id] = marks
         allowance.save()
         self.limited = allowance.limited
-        self._database.run_many(
-            "INSERT INTO receipts (id, hub, base, version, redactions, became) "
-            "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id, hub) DO UPDATE SET base = excluded.base, "
-            "version = excluded.version, redactions = excluded.redactions, "
-            "became = excluded.became "
-            # What an older copy of the card sent in vain does not hide what a newer one achieved.
-            "WHERE excluded.became IS NOT NULL OR receipts.became IS NULL "
-            "OR excluded.version >= receipts.version OR excluded.base > receipts.base",
-            self._receipts,
-        )
+        self._store.replica.note_receipts(self._receipts)
 
     def _unpack(self, put: Put) -> tuple[Record, Vector | None]:
         return record_of(put.record), self._arrivals.vector(put)
@@ -112,8 +97,7 @@ class CloudApplier:
             return
         self._store.remove(change.id, origin=self._origin)
         if isinstance(change, Withdraw):
-            sql = "INSERT INTO withdrawals (id, hub) VALUES (?, ?)"
-            self._database.run(sql, change.id, self._hub)
+            self._store.replica.note_withdrawal(change.id, self._hub)
         self._follower.follow_end(change.id)
         Redactor(self._store).follow_tombstone(change.id)
 
@@ -176,11 +160,10 @@ class CloudApplier:
         The acknowledgement of that one may have been lost, or have reached another copy of the
         card. A hub's own count of a record's versions tells which of the two is the older.
         """
-        sql = "SELECT base, version, became FROM receipts WHERE id = ? AND hub = ? AND base >= ?"
-        receipts = self._database.rows(sql, put.id, self._hub, put.base)
-        if not receipts:
+        receipt = self._store.replica.receipt(put.id, self._hub, put.base)
+        if receipt is None:
             return put
-        base, version, became = receipts[0]
+        base, version, became = receipt.base, receipt.version, receipt.became
         if put.version < version:
             return put.model_copy(update={"refill": True})
         if base == put.base and put.version == version:
@@ -212,7 +195,7 @@ class CloudApplier:
         """A restored cloud's count must pass those that the hubs remember."""
         if record.version > base:
             return record
-        self._database.run("UPDATE records SET version = ? WHERE id = ?", base + 1, record.id)
+        self._store.replica.set_version(record.id, base + 1)
         return replace(record, version=base + 1)
 
     def _keep_in_history(self, held: Record, loser: Record) -> None:
@@ -220,7 +203,7 @@ class CloudApplier:
             return
         history, now = self._store.history, self._store.clock()
         if not self._has_read(held, loser.text):
-            n = self._database.value("SELECT n FROM records WHERE id = ?", held.id)
+            n = self._store.derivations.number(held.id)
             lost = Cause(Operation.UPDATE, f"changed {_ON_A_HUB} meanwhile", loser.author)
             history.note(n, lost, now, held.text)
             won = Cause(Operation.UPDATE, "the other change prevailed", held.author)
@@ -228,5 +211,5 @@ class CloudApplier:
 
     def _receipt(self, put: Put, became: Record | None) -> Record | None:
         sent = put.id, self._hub, put.base, put.version, put.record.redactions
-        self._receipts.append((*sent, became and became.version))
+        self._receipts.append(Receipt(*sent, became.version if became else None))
         return became

@@ -4,7 +4,6 @@ A cloud must not be able to destroy what only the hub has. So what a request mat
 in a hold, until the owner confirms or declines it on the hub.
 """
 
-import json
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
@@ -14,11 +13,11 @@ from lapel.errors import InputError, NotFoundError
 from lapel.privacy.names import name_facts
 from lapel.privacy.redaction import BLANK, Redactor
 from lapel.store import Store
-from lapel.store.database import LISTED
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 from lapel.store.mentions import MentionPart
 from lapel.store.rows import micros, moment
+from lapel.store.turns import has_late_arrival
 from lapel.sync.forget_requests import META
 from lapel.sync.messages import ForgetRequest
 from lapel.text.spans import Edit, edits_between
@@ -56,7 +55,7 @@ class Hold(BaseModel):
 
 def waiting(store: Store) -> list[Hold]:
     """Oldest first."""
-    found = map(Hold.model_validate_json, store.meta_under(META))
+    found = map(Hold.model_validate_json, store.meta_by_prefix(META).values())
     return sorted(found, key=lambda hold: (hold.request.asked, hold.request.id))
 
 
@@ -77,9 +76,8 @@ def take(store: Store, requests: Iterable[ForgetRequest], just_sent: Collection[
 
 def cover_late_arrivals(store: Store) -> None:
     """What was captured before a request may leave the spool after it. Not in a transaction."""
-    sql = "SELECT 1 FROM records WHERE n > ? AND +at <= ? LIMIT 1"
     for hold in waiting(store):
-        late = store.database.value(sql, hold.looked_through, hold.request.asked)
+        late = has_late_arrival(store, hold.looked_through, hold.request.asked)
         if late and hold.request.what != "record":
             _match(store, hold)
             with store.transaction():
@@ -181,8 +179,7 @@ def _match(store: Store, hold: Hold) -> list[Record]:
 
 
 def _only_here(store: Store, ids: Collection[str]) -> list[Record]:
-    sql = f"SELECT id FROM synced WHERE id {LISTED}"
-    synced = set(store.database.column(sql, json.dumps(list(ids))))
+    synced = store.outbox.known_among(ids)
     return [r for r in store.with_hidden.get_all(ids) if not (r.may_sync and r.id in synced)]
 
 

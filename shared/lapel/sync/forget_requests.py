@@ -1,4 +1,4 @@
-"""The cloud's side of asking hubs to forget what only they hold. `holds` is the hub's side.
+"""The cloud's side of asking hubs to forget what only they hold. `forget_holds` is the hub's side.
 
 A hub says that it has a request, and later that its owner has answered. It never says what
 matched, or what the answer was.
@@ -81,7 +81,7 @@ def asked(store: Store) -> list[Asked]:
 
 def synced_hubs(store: Store) -> list[str]:
     """All that have ever synced, revoked ones too."""
-    return store.database.column("SELECT hub FROM streams")
+    return store.replica.hubs()
 
 
 def for_ledger(store: Store) -> dict[str, str]:
@@ -123,7 +123,7 @@ def _drop_name(store: Store, each: Asked) -> None:
 
 
 def _all(store: Store) -> list[Asked]:
-    found = map(Asked.model_validate_json, store.meta_under(META))
+    found = map(Asked.model_validate_json, store.meta_by_prefix(META).values())
     return sorted(found, key=lambda each: (each.request.asked, each.request.id))
 
 

@@ -5,10 +5,9 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from lapel.store import Store
+from lapel.store.outbox import LAST_BACKUP as LAST_BACKUP
 from lapel.sync.base import Count, Label, Message
 
-LAST_BACKUP = "last_backup"
-"""Where a hub's `meta` has the ISO time of its last backup."""
 MAX_DEVICES = 100
 
 
@@ -42,13 +41,9 @@ class HealthReport(Health):
 
 def reported(store: Store) -> dict[str, HealthReport]:
     """The last report of each hub, by its id. A revoked hub's stays."""
-    rows = store.database.rows("SELECT hub, report FROM reports")
-    return {hub: HealthReport.model_validate_json(report) for hub, report in rows}
+    reports = store.replica.reports()
+    return {hub: HealthReport.model_validate_json(report) for hub, report in reports.items()}
 
 
 def keep_report(store: Store, hub: str, health: Health) -> None:
-    store.database.run(
-        "INSERT INTO reports (hub, report) VALUES (?, ?) "
-        "ON CONFLICT (hub) DO UPDATE SET report = excluded.report",
-        *(hub, HealthReport(at=store.clock(), **dict(health)).model_dump_json()),
-    )
+    store.replica.put_report(hub, HealthReport(at=store.clock(), **dict(health)).model_dump_json())

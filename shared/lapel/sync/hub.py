@@ -13,7 +13,7 @@ from lapel.sync.base import Count, Id, Message, label
 from lapel.sync.bisect import failing
 from lapel.sync.chunks import Download, Upload
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
-from lapel.sync.gaps import Untold, tell_afresh
+from lapel.sync.gaps import Untold
 from lapel.sync.health import Health
 from lapel.sync.hub_apply import HubApplier
 from lapel.sync.messages import (
@@ -135,13 +135,13 @@ def adopt(store: Store, pairing: Pairing) -> None:
     with store.transaction():
         earlier = Pairing.load(store)
         if earlier and earlier.account != pairing.account:
-            outbox.forget_versions()
+            store.outbox.forget_versions()  # those of one account mean nothing in another
         if earlier:
             store.set_meta(_FORMER_IDS, " ".join([*_former_ids(store), earlier.hub]))
         pairing.save(store)
         store.set_meta(_PROGRESS, _Progress().model_dump_json())
         outbox.refill()
-        tell_afresh(store.database)
+        store.outbox.clear_told_silences()
 
 
 def choose(store: Store, choice: SyncSettings) -> None:
@@ -209,7 +209,7 @@ class HubSide:
         if self.limited and self.limited.limit == "rate":
             self._most = min(MAX_CHANGES, max(1, self.limited.allowed // 6))
         self.limited, self._outbox.limited = None, False
-        self._outbox.unpark()
+        self._store.outbox.unpark()
 
     def preview(self) -> list[Change]:
         """What it would send. Call it in a transaction that is not kept."""
@@ -282,7 +282,7 @@ class HubSide:
         return bool(self._store.meta(_READS_FIRST))
 
     def _begin(self) -> None:
-        self._outbox.unpark()
+        self._store.outbox.unpark()
         self._queue_refs_with_new_names()
 
     def _rules(self) -> object:
@@ -318,7 +318,7 @@ class HubSide:
         if not self._has_untold:
             return None
         untold = Untold.of(self._store.database)
-        untold.sent(self._store.database)
+        untold.sent(self._store)
         return untold
 
     def _report(self, packed: Packed) -> Health | None:
@@ -365,7 +365,7 @@ class HubSide:
             self._outbox.park(entry for entry in entries if entry.id in left)
             received = self._apply(reply, changes)
             if flight.untold:
-                flight.untold.acknowledged(self._store.database)
+                flight.untold.acknowledged(self._store)
             forget_holds.note_told(self._store, flight.answered)
             if reply.mutes:
                 self.newly_muted |= obey(self._store, reply.mutes)
@@ -405,7 +405,7 @@ class HubSide:
         sequence = max(flight.stamp.sequence, reply.sequence)
         with self._store.transaction():
             self._outbox.refill(doubt_queued=reply.verdict is Verdict.HUB_BEHIND)
-            tell_afresh(self._store.database)
+            self._store.outbox.clear_told_silences()
             if reply.verdict is Verdict.HUB_BEHIND:
                 _advance(self._store, restarts=_progress(self._store).restarts + 1)
             _advance(self._store, sequence=sequence, acknowledged=0, cursor=0, last_mute=None)
@@ -422,9 +422,9 @@ class HubSide:
         digest = hmac.digest(self._channel.key, "".join(sorted(names.pattern)).encode(), "sha256")
         if self._store.meta(_NAMES) != digest.hex():
             self._store.set_meta(_NAMES, digest.hex())
-            tell_afresh(self._store.database)
+            self._store.outbox.clear_told_silences()
             self._has_untold = True
-            for id, ref in self._outbox.refs_sent():
+            for id, ref in self._store.outbox.known_refs():
                 if names.search(ref):
                     self._store.note_change(id)
 

@@ -8,9 +8,10 @@ from lapel.store import Store
 from lapel.store.circumstances import Circumstance
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.store.outbox import FROM_CLOUD
 from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.messages import Change, Erase, Put, Withdraw
-from lapel.sync.outbox import FROM_CLOUD, Outbox
+from lapel.sync.outbox import Outbox
 from lapel.sync.serialize import Attachments, Serializer, cause_of, record_of
 from lapel.text.spans import edits_between
 from lapel.types.kinds import Episode

@@ -28,19 +28,13 @@ def lift_range(store: Store, since: datetime, until: datetime) -> None:
 
 def mutes_after(store: Store, id: str | None) -> tuple[Mute, ...]:
     """In the cloud: those that follow the last one a hub has, or all if that one is unknown."""
-    rows = store.database.rows(
-        "SELECT id, since, until, lifted FROM mutes "
-        "WHERE step > coalesce((SELECT max(step) FROM mutes WHERE id = ?), 0) "
-        "ORDER BY step LIMIT ?",
-        *(id or "", MAX_MUTES),
-    )
+    rows = store.replica.mutes_after(id or "", MAX_MUTES)
     return tuple(Mute(id=id, since=a, until=b, lifted=bool(lifted)) for id, a, b, lifted in rows)
 
 
 def obey(store: Store, mutes: Iterable[Mute]) -> bool:
     """On a hub. Returns whether any was new."""
-    sql = "INSERT OR IGNORE INTO obeyed_mutes VALUES (?) RETURNING 1"
-    new = [each for each in mutes if store.database.value(sql, each.id)]
+    new = [each for each in mutes if store.outbox.note_obeyed_mute(each.id)]
     for each in new:
         _apply(store, each)
     return bool(new)
@@ -55,11 +49,7 @@ def _order(store: Store, since: datetime, until: datetime, *, lifted: bool) -> N
     with store.transaction():
         _apply(store, mute)
         if not is_hub(store.database):
-            step = (store.database.value("SELECT max(step) FROM mutes") or 0) + 1
-            store.database.run(
-                "INSERT INTO mutes (step, id, since, until, lifted) VALUES (?, ?, ?, ?, ?)",
-                *(step, mute.id, mute.since, mute.until, int(lifted)),
-            )
+            store.replica.add_mute((mute.id, mute.since, mute.until, int(lifted)))
 
 
 def _apply(store: Store, mute: Mute) -> None:

@@ -65,10 +65,7 @@ class Bucket:
 
 def size_of(store: Store) -> int:
     """The bytes that count towards the limit. Unlike a file's size, it falls with each erasure."""
-    each = f"octet_length(text) + {_RECORD_BYTES}"
-    records = store.database.value(f"SELECT sum({each}) FROM records")
-    pictures = store.database.value("SELECT sum(length(image)) FROM thumbnails")
-    return int(records or 0) + int(pictures or 0)
+    return store.replica.size(_RECORD_BYTES)
 
 
 def weight(put: Put) -> int:

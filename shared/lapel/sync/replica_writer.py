@@ -22,7 +22,7 @@ from lapel.settings import Settings
 from lapel.store import Selection, Store
 from lapel.store.checkpoints import Alongside
 from lapel.store.circumstances import Circumstance
-from lapel.store.rows import micros
+from lapel.store.turns import has_same_turn
 from lapel.types.inputs import Origin, Turn
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Operation, Record, Source
@@ -157,9 +157,7 @@ class _VaultlessGate(Gate):
 
 def _was_said(store: Store, turn: Record) -> bool:
     """Whether the wearer's memory has this very turn, as after a request that was sent again."""
-    same = "at = ? AND +text = ? AND +speaker = ? AND ref IS NOT DISTINCT FROM ? AND +scope = ''"
-    given = micros(turn.at), turn.text, turn.speaker, turn.ref
-    return turn.scope == WEARER_SCOPE and bool(store.where(same, *given))
+    return turn.scope == WEARER_SCOPE and has_same_turn(store, turn)
 
 
 class _CitingDesk(RecordBuilder):

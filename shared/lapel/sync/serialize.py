@@ -1,6 +1,5 @@
 """The one place where a record becomes something that may travel, and back."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -56,10 +55,6 @@ class Serializer:
             }
         )
 
-    def vectors(self, ids: Collection[str]) -> dict[str, bytes]:
-        sql = f"SELECT id, vector FROM records JOIN vectors USING (n) WHERE id {among(ids)}"
-        return dict(self._store.database.rows(sql, *ids))
-
     def over(self, held: Record, arrived: Record) -> Record:
         """What arrived, with those parts of the hub's own copy that never left."""
         return replace(
@@ -98,18 +93,13 @@ def record_of(shared: Shared) -> Record:
     )
 
 
-def among(ids: Collection[object]) -> str:
-    """SQL that takes a batch's worth of ids as its parameters, in any database."""
-    return f"IN ({', '.join('?' * len(ids)) or 'NULL'})"
-
-
 class Attachments:
     """Takes the vectors and thumbnails out of one batch's puts."""
 
     def __init__(self, store: Store, vector_model: str | None) -> None:
         self._store = store
         self._same_model = vector_model == store.vector_model
-        self._width: int | None = store.database.value("SELECT length(vector) FROM vectors LIMIT 1")
+        self._width = store.vectors.width()
 
     def vector(self, put: Put) -> Vector | None:
         """None leaves the record to be embedded here. One odd vector would break every search."""

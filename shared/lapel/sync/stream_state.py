@@ -3,7 +3,6 @@
 import secrets
 
 from lapel.store import Store
-from lapel.sync.cloud_apply import end_of_log
 from lapel.sync.envelope import Stamp
 from lapel.sync.messages import SyncReply, SyncRequest, Verdict
 
@@ -19,8 +18,7 @@ class StreamState:
         self._hub = hub
         self._request = request
         self._batch = stamp.epoch.hex(), stamp.sequence
-        sql = "SELECT epoch, sequence FROM streams WHERE hub = ?"
-        self._epoch, self._sequence = next(iter(store.database.rows(sql, hub)), ("", 0))
+        self._epoch, self._sequence = store.replica.last_batch(hub)
         self._is_resent = self._batch == (self._epoch, self._sequence)
         self._footing = f"{request.acknowledged_epoch}/{request.acknowledged}"
         self._footing_key, self._tickets_key = f"footing of {hub}", f"tickets of {hub}"
@@ -32,11 +30,7 @@ class StreamState:
 
     def advance(self) -> str:
         """Note that the batch is taken. Returns the ticket of its reply."""
-        self._store.database.run(
-            "INSERT INTO streams (hub, epoch, sequence) VALUES (?, ?, ?) "
-            "ON CONFLICT (hub) DO UPDATE SET epoch = excluded.epoch, sequence = excluded.sequence",
-            *(self._hub, *self._batch),
-        )
+        self._store.replica.note_batch(self._hub, *self._batch)
         self._store.set_meta(self._footing_key, self._footing)
         ticket = secrets.token_hex(8)
         given = [*(self._tickets if self._is_resent else ()), ticket][-TICKETS_KEPT:]
@@ -48,7 +42,7 @@ class StreamState:
         request, sequence = self._request, self._sequence
         if self._batch[1] <= sequence and not self._is_resent:
             return Verdict.HUB_BEHIND
-        if request.acknowledged > sequence or request.cursor > end_of_log(self._store):
+        if request.acknowledged > sequence or request.cursor > self._store.replica.end_of_log():
             return Verdict.CLOUD_BEHIND
         # A hub goes on from the last batch or, if that reply was lost, from what that one did.
         last = f"{self._epoch}/{sequence}", self._store.meta(self._footing_key)

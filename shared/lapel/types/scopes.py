@@ -5,7 +5,6 @@ from dataclasses import astuple, dataclass
 from typing import Self
 
 from lapel.errors import InputError
-from lapel.store import Store
 from lapel.types.inputs import ME
 from lapel.types.records import WEARER_SCOPE
 
@@ -41,17 +40,3 @@ class Scope:
 
 
 WEARER = Scope(ME)
-
-
-def agents_scopes(store: Store, user_id: str | None = None) -> list[Scope]:
-    """Those that hold a record, or one user's. It steps through the index from each to the next."""
-    prefix = "[" if user_id is None else f"[{json.dumps(user_id, ensure_ascii=False)},"
-    beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
-    first = "SELECT min(scope) FROM records WHERE scope != '' AND scope < ?2"
-    keys = store.database.column(
-        f"WITH RECURSIVE found (name) AS ({first} AND scope > ?1 UNION ALL "
-        f"SELECT ({first} AND scope > name) FROM found WHERE name IS NOT NULL) "
-        "SELECT name FROM found WHERE name IS NOT NULL",
-        *(prefix, beyond),
-    )
-    return [Scope.keyed(key) for key in keys]

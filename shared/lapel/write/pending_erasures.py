@@ -119,7 +119,7 @@ def drop_finished(store: Store) -> None:
             with suppress(FileNotFoundError):
                 _key_file(store, id).unlink()
                 sync_folder(_folder(store))
-            store.database.run("DELETE FROM meta WHERE key = ?", _META + id)
+            store.drop_meta(_META + id)
 
 
 def _storing(store: Store) -> set[str]:
@@ -132,9 +132,8 @@ def _save(store: Store, id: str, erasure: PendingErasure) -> None:
 
 
 def _all(store: Store) -> dict[str, PendingErasure | None]:
-    sql = "SELECT substr(key, ?), value FROM meta WHERE key GLOB ?"
-    rows = store.database.rows(sql, len(_META) + 1, f"{_META}*")
-    return {id: _opened(store, id, sealed) for id, sealed in rows}
+    kept = store.meta_by_prefix(_META)
+    return {id: _opened(store, id, sealed) for id, sealed in kept.items()}
 
 
 def _opened(store: Store, id: str, sealed: str) -> PendingErasure | None:

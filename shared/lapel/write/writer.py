@@ -21,6 +21,7 @@ from lapel.store import Selection, Store
 from lapel.store.checkpoints import Alongside
 from lapel.store.jobs import Stage
 from lapel.store.keys import Keys
+from lapel.store.turns import underived_ids
 from lapel.types.inputs import Document, Sighting, Turn
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE
@@ -95,10 +96,8 @@ class Writer:
     def refile(self, since: datetime | None) -> int:
         ids: list[str] = []
         if since:
-            condition, values = Selection(kinds=(Kind.EPISODIC, Kind.RESOURCE), since=since).sql()
-            underived = "NOT EXISTS (SELECT 1 FROM sources WHERE n = records.n)"
-            sql = f"SELECT id FROM records WHERE {condition} AND {underived}"
-            ids = self._store.database.column(sql, *values)
+            selection = Selection(kinds=(Kind.EPISODIC, Kind.RESOURCE), since=since)
+            ids = underived_ids(self._store, selection)
         with self._store.transaction():
             if not self.refiner:
                 self._store.jobs.drop(Stage.LLM)

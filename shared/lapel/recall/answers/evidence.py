@@ -10,6 +10,7 @@ from lapel.recall.answers.questions import Question, content
 from lapel.recall.staleness import Sentence, standing
 from lapel.store import Store
 from lapel.store.graph import names_for
+from lapel.store.turns import adjacent_turn
 from lapel.text.spans import sentences
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType, Fact, Kind
@@ -20,10 +21,6 @@ from lapel.write.managers.facts import latest
 _LENGTH = 450
 _PER_RECORD = 2
 _PRONOUN_FIRST = re.compile(r"(?:she|he|it)(?= )", re.IGNORECASE)
-_TURN_BESIDE = (
-    "n = (SELECT {}(n) FROM records WHERE conversation = ? AND event_type = 'utterance' "
-    "AND n {} (SELECT n FROM records WHERE id = ?))"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +55,8 @@ def passages(store: Store, question: Question, hits: Sequence[Hit]) -> list[Pass
     by_id = standing(store, told, OWNER)
     found = []
     for rank, hit in enumerate(told):
-        before = _beside(store, hit, "max", "<")
-        other = before or _beside(store, hit, "min", ">")
+        before = _beside(store, hit, after=False)
+        other = before or _beside(store, hit, after=True)
         listener = other.speaker if other and other.speaker != hit.speaker else ME
         listener = UNKNOWN if hit.speaker in (listener, UNKNOWN) else listener
         runs = list(_runs([_resolved(s) for s in by_id[hit.id] if not _only_labels(s)]))
@@ -91,11 +88,10 @@ def _turn_of(store: Store, record: Record) -> Record:
     return next((turn for turn in store.get_all(stating)[::-1] if not turn.sources), record)
 
 
-def _beside(store: Store, turn: Record, nearest: str, side: str) -> Record | None:
+def _beside(store: Store, turn: Record, *, after: bool) -> Record | None:
     if turn.event_type is not EventType.UTTERANCE:
         return None
-    found = store.where(_TURN_BESIDE.format(nearest, side), turn.conversation, turn.id)
-    return found[0] if found else None
+    return adjacent_turn(store, turn, after=after)
 
 
 def _aliases(store: Store, run: Sequence[Sentence]) -> frozenset[str]:

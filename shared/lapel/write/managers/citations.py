@@ -6,62 +6,34 @@ knows. For what the cloud had made of the turn meanwhile, the cloud has to do th
 
 import hashlib
 from collections.abc import Collection, Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import replace
 
 from lapel.privacy.redaction import Redactor
 from lapel.store import Store
+from lapel.store.replica import Citation
 from lapel.store.rows import micros
 from lapel.types.records import Author, Record, Role, Source
-
-_COLUMNS = "id, turn, span_start, span_end, span_digest, turn_digest, redactions"
-_KEY = "id = ? AND turn = ? AND span_start = ? AND span_end = ?"
-
-
-@dataclass(frozen=True, slots=True)
-class _Citation:
-    id: str
-    turn: str
-    start: int
-    end: int
-    span_digest: str
-    turn_digest: str
-    redactions: int
-
-    def place_in(self, turn: Record | None) -> tuple[int, int] | None:
-        """Where the cited words now are. A turn that was reworded may mean something else."""
-        if turn is None or turn.redactions <= self.redactions:
-            return None
-        length = self.end - self.start
-        starts = sorted(range(len(turn.text) - length + 1), key=lambda at: abs(at - self.start))
-        spans = ((start, start + length) for start in starts)
-        return next((s for s in spans if _digest(turn.text[slice(*s)]) == self.span_digest), None)
 
 
 def note_citations(store: Store, id: str, sources: Iterable[Source]) -> None:
     for source in sources:
         if turn := store.get(source.id):
-            store.database.run(
-                f"INSERT INTO citations ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?) "
-                "ON CONFLICT DO NOTHING",
-                *(id, source.id, source.start, source.end),
-                *(_digest(turn.text[source.start : source.end]), _state(turn), turn.redactions),
-            )
+            span = source.start, source.end
+            digests = _digest(turn.text[slice(*span)]), _state(turn)
+            store.replica.add_citation(Citation(id, source.id, *span, *digests, turn.redactions))
 
 
 def follow_turns(store: Store, changed: Collection[str]) -> None:
     """Bring what cites any of these ids into line with them. Runs in the caller's transaction."""
-    if not changed or not store.database.value("SELECT 1 FROM citations LIMIT 1"):
-        return
-    sql = f"SELECT {_COLUMNS} FROM citations WHERE turn IN ({', '.join('?' * len(changed))})"
-    for citation in [_Citation(*row) for row in store.database.rows(sql, *changed)]:
+    for citation in store.replica.citations_of(changed) if changed else ():
         record, turn = store.get(citation.id), store.get(citation.turn)
         if record and not (turn and _state(turn) == citation.turn_digest):
-            store.database.run(f"DELETE FROM citations WHERE {_KEY}", *astuple(citation)[:4])
+            store.replica.drop_citation(citation)
             _follow(store, record, citation, turn)
 
 
-def _follow(store: Store, record: Record, citation: _Citation, turn: Record | None) -> None:
-    place = citation.place_in(turn)
+def _follow(store: Store, record: Record, citation: Citation, turn: Record | None) -> None:
+    place = _place_in(citation, turn)
     if place:
         note_citations(store, record.id, [Source(citation.turn, *place)])
     cited = (citation.turn, citation.start, citation.end)
@@ -77,6 +49,16 @@ def _follow(store: Store, record: Record, citation: _Citation, turn: Record | No
     else:
         Redactor(store).erase(record.id)
         store.jobs.add(source.id for source in record.sources)
+
+
+def _place_in(cited: Citation, turn: Record | None) -> tuple[int, int] | None:
+    """Where the cited words now are. A turn that was reworded may mean something else."""
+    if turn is None or turn.redactions <= cited.redactions:
+        return None
+    length = cited.end - cited.start
+    starts = sorted(range(len(turn.text) - length + 1), key=lambda at: abs(at - cited.start))
+    spans = ((start, start + length) for start in starts)
+    return next((s for s in spans if _digest(turn.text[slice(*s)]) == cited.span_digest), None)
 
 
 def _state(turn: Record) -> str:

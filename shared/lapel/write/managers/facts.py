@@ -1,13 +1,13 @@
 """Mem0's update step, for semantic and core memory alike: ADD, UPDATE, DELETE or NOOP."""
 
-import json
 from dataclasses import replace
 from datetime import datetime
 
 from lapel.privacy.redaction import Redactor
 from lapel.reasoning.interface import Claim, Relation
 from lapel.reasoning.local.terms import terms
-from lapel.store import Selection, Store
+from lapel.store import Store
+from lapel.store.facts import latest_fields
 from lapel.store.graph import names_for
 from lapel.store.mentions import MentionPart, entity_key
 from lapel.types.duplicates import is_twin
@@ -91,10 +91,7 @@ def _about(store: Store, fact: Fact) -> list[list[int]]:
 
 def _about_in(store: Store, fact: Fact, scope: str) -> list[list[int]]:
     """The same in an agent's scope, which is not in the graph's index."""
-    condition, parameters = Selection(kinds=[Kind.SEMANTIC], outdated=True, scope=scope).sql()
-    sql = f"SELECT n, fields FROM records WHERE {condition} ORDER BY at DESC LIMIT ?"
-    rows = store.database.rows(sql, *parameters, _RECENT_IN_A_SCOPE)
-    facts = {n: Fact(**json.loads(fields)) for n, fields in rows}
+    facts = latest_fields(store, scope, _RECENT_IN_A_SCOPE)
     key = entity_key(fact.subject)
     bearers = {entity_key(f.subject) for f in facts.values() if entity_key(f.alias) == key}
     names = {key, *(bearers if len(bearers) == 1 else ())}

@@ -13,7 +13,7 @@ from lapel.reasoning.local.cues import CALLS_LAPEL
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.store.rows import micros
+from lapel.store.turns import earlier_turns
 from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Block, CoreFact, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record
@@ -83,15 +83,7 @@ class MetaManager:
         turns = [record for record in waiting if _is_speech(record)]
         if not turns:
             return Scene(())
-        # The concatenation keeps the planner on the conversation's index.
-        earlier = self.store.database.column(
-            "SELECT n FROM records WHERE conversation = ? AND event_type || '' = ? "
-            "AND (at, n) < (?, (SELECT n FROM records WHERE id = ?)) "
-            "ORDER BY at DESC, n DESC LIMIT ?",
-            *(turns[0].conversation, EventType.UTTERANCE),
-            *(micros(turns[0].at), turns[0].id, _EARLIER),
-        )
-        scene = Scene(turns, list(self.store.numbered(earlier).values()))
+        scene = Scene(turns, earlier_turns(self.store, turns[0], _EARLIER))
         return replace(scene, overheard=self._overheard(scene))
 
     def _overheard(self, scene: Scene) -> frozenset[str]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from lapel.reasoning.interface import HowTo
+from lapel.store.facts import same_how_tos
 from lapel.types.duplicates import is_twin
 from lapel.types.kinds import Kind, Procedure
 from lapel.types.records import Author, Operation, Record
@@ -38,6 +39,4 @@ def file_how_to(desk: RecordBuilder, how_to: HowTo) -> None:
 
 
 def _same_text(desk: RecordBuilder, new: Record) -> Record | None:
-    condition = "kind = ? AND scope = ? AND lower(text) = lower(?)"
-    same = desk.store.where(condition, new.kind, new.scope, new.text)
-    return next((each for each in same if not is_twin(each)), None)
+    return next((each for each in same_how_tos(desk.store, new) if not is_twin(each)), None)

@@ -15,6 +15,7 @@ from lapel.reasoning.llm.condense import condense
 from lapel.reasoning.llm.reasoner import SIDE_BY_SIDE, LlmReasoner
 from lapel.reasoning.llm.update_decision import decide
 from lapel.store import Selection
+from lapel.store.facts import queued_with
 from lapel.store.jobs import Stage
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
@@ -67,9 +68,7 @@ class Refiner:
 
     def _moved_out_of_core(self, first: Record) -> list[Record]:
         """They are condensed together, whichever conversations they came from."""
-        queued = "n IN (SELECT n FROM jobs WHERE stage = ?) AND kind = ? AND scope = ? AND id != ?"
-        others = self._store.where(queued, Stage.LLM, Kind.SEMANTIC, first.scope, first.id)
-        return [first, *others[:_CONDENSED_AT_ONCE]]
+        return [first, *queued_with(self._store, first, Stage.LLM)[:_CONDENSED_AT_ONCE]]
 
     def _refine(self, waiting: Sequence[Record]) -> None:
         if not Audience.model(self.llm.settings.may_read_private).sees(waiting[0]):

@@ -13,6 +13,7 @@ from lapel.models.embedder import Embedder
 from lapel.privacy.redaction import BLANK
 from lapel.reasoning.interface import Claim, Reading
 from lapel.store import Store
+from lapel.store.facts import same_remarks
 from lapel.text.spans import sentences
 from lapel.types.inputs import ASSISTANT
 from lapel.types.kinds import Fact, Kind
@@ -65,8 +66,7 @@ def remarks(
 
 def file_remark(desk: RecordBuilder, claim: Claim) -> None:
     new = desk.draft(Kind.SEMANTIC, claim.text, claim.fact, claim.sources)
-    condition = "scope != '' AND scope = ? AND +kind = ? AND text = ? AND valid_until IS NULL"
-    same = desk.store.where(condition, new.scope, new.kind, new.text)
+    same = same_remarks(desk.store, new)
     if known := [each for each in same if each.fields != ASIDE or claim.fact == ASIDE]:
         desk.repeat(known[0], new)
     else:

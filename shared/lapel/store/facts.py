@@ -1,0 +1,49 @@
+"""Queries on what is made from turns: facts, how-tos and commitments."""
+
+import json
+from datetime import date
+
+from lapel.store.database import LISTED
+from lapel.store.jobs import Stage
+from lapel.store.selection import Selection
+from lapel.store.store import Store
+from lapel.types.kinds import Fact, Kind
+from lapel.types.records import Record
+
+
+def retired_by(store: Store, id: str) -> list[Record]:
+    """The facts whose place this one took."""
+    return store.where("replaced_by = ?", id)
+
+
+def latest_fields(store: Store, scope: str, limit: int) -> dict[int, Fact]:
+    """Of a scope's latest semantic facts, retired ones included, by row number."""
+    condition, parameters = Selection(kinds=[Kind.SEMANTIC], outdated=True, scope=scope).sql()
+    sql = f"SELECT n, fields FROM records WHERE {condition} ORDER BY at DESC LIMIT ?"
+    rows = store.database.rows(sql, *parameters, limit)
+    return {n: Fact(**json.loads(fields)) for n, fields in rows}
+
+
+def queued_with(store: Store, fact: Record, stage: Stage) -> list[Record]:
+    """The others of its kind and scope that wait for this stage."""
+    queued = "n IN (SELECT n FROM jobs WHERE stage = ?) AND kind = ? AND scope = ? AND id != ?"
+    return store.where(queued, stage, fact.kind, fact.scope, fact.id)
+
+
+def same_remarks(store: Store, new: Record) -> list[Record]:
+    """The current records of its kind with exactly its text. Only for an agent's scope."""
+    condition = "scope != '' AND scope = ? AND +kind = ? AND text = ? AND valid_until IS NULL"
+    return store.where(condition, new.scope, new.kind, new.text)
+
+
+def same_how_tos(store: Store, new: Record) -> list[Record]:
+    """Those of its scope with its text, in any case."""
+    condition = "kind = ? AND scope = ? AND lower(text) = lower(?)"
+    return store.where(condition, new.kind, new.scope, new.text)
+
+
+def commitments_due(store: Store, day: date) -> list[Record]:
+    """The wearer's, open or done. An index finds them by the stored text of their fields."""
+    due = f'{{"event_type":"commitment","due":"{day}"'
+    wanted = json.dumps([f"{due}}}", f'{due},"done":true}}'])
+    return store.where(f"event_type = 'commitment' AND fields {LISTED} AND +scope = ''", wanted)

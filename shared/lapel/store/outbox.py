@@ -1,0 +1,289 @@
+"""A hub's side of sync: the queue of changes, and what it knows of the cloud's copy of each record.
+
+`changes` is the queue, and `synced` has a row for each id that the cloud may have heard of.
+`sync.outbox` makes messages of what is queued. All of this runs on SQLite only.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from lapel.store.database import LISTED, Database
+from lapel.store.intervals import IntervalKind
+from lapel.store.jobs import Stage
+from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
+from lapel.types.records import WEARER_SCOPE, Author
+
+FROM_CLOUD = "cloud"
+"""The origin of a change that came down, and so does not go up."""
+_REFILL = "refill"
+"""The origin of a change that is queued only because the cloud may lack the record."""
+
+WORDS_OF = "-words-"
+"""Before a record's id, a tombstone that asks other replicas to blank its words in their turns.
+
+It sorts before any id that Lapel makes, so that even a refill sends it ahead of the record's own.
+"""
+
+LAST_BACKUP = "last_backup"
+"""Where a hub's `meta` has the ISO time of its last backup."""
+BACKED_UP_THROUGH = "backed_up_through"
+"""In `meta`: the last row that a backup holds. If a backup has not noted that, it may hold any."""
+_LAST_BACKED_UP = f"""coalesce(
+    (SELECT CAST(value AS INTEGER) FROM meta WHERE key = '{BACKED_UP_THROUGH}'),
+    (SELECT 1 << 62 FROM meta WHERE key = '{LAST_BACKUP}'), -1
+)"""
+IN_A_BACKUP = f"n <= {_LAST_BACKED_UP}"
+
+# Filing a turn may yet show it to be private. One whose filing fails is not held for ever.
+_BEING_FILED = (
+    f"EXISTS (SELECT 1 FROM jobs WHERE n = records.n AND stage != '{Stage.LLM}' AND attempts = 0)"
+)
+# The last three turns of each conversation after row ?3, and what rests on them. A record is not
+# held if words have been erased from it, which the cloud should lose at once.
+_HELD = f"""(
+    WITH RECURSIVE held (id) AS (
+        SELECT id FROM records AS turn WHERE n > ?3 AND +event_type = '{EventType.UTTERANCE}'
+        AND (
+            SELECT count(*) FROM records WHERE conversation = turn.conversation
+            AND at >= turn.at AND n != turn.n AND +event_type = turn.event_type
+        ) < 3
+        UNION SELECT records.id FROM held JOIN sources ON source = held.id JOIN records USING (n)
+    )
+    SELECT id FROM held JOIN records USING (id) WHERE NOT private AND NOT EXISTS (
+        SELECT 1 FROM synced WHERE id = held.id AND redactions < records.redactions
+    )
+)"""
+_QUEUE = "changes LEFT JOIN records USING (id) LEFT JOIN synced USING (id)"
+_STEPS = "FROM history WHERE n = records.n"
+_LAST_STEP = f"(SELECT coalesce(max(step), 0) {_STEPS})"
+_BY_USER = (
+    f"EXISTS (SELECT 1 {_STEPS} AND step > coalesce(synced.step, 0) AND author = '{Author.USER}')"
+)
+
+
+def _of(kinds: Iterable[Kind]) -> str:
+    listed = ", ".join(f"'{kind}'" for kind in kinds)
+    return f"(NOT private AND scope = '{WEARER_SCOPE}' AND kind IN ({listed}))"
+
+
+# What takes something away from the cloud. A restored one may have words back that it had lost.
+# The hub may know of an id whose record it never took, and that is no erasure.
+# It also hears of what it never had, if a backup could bring that back as a record that syncs.
+_ERASES = (
+    f"(n IS NULL AND (changes.id GLOB '{WORDS_OF}*' OR {_LAST_BACKED_UP} >= 0) "
+    f"AND changes.id IN tombstones OR n IS NOT NULL AND private AND {IN_A_BACKUP} "
+    f"OR synced.id IS NOT NULL AND (NOT {_of(SYNCED_KINDS)} AND n IS NOT NULL "
+    "OR n IS NULL AND changes.id IN tombstones "
+    f"OR records.redactions > iif(origin = '{_REFILL}', 0, synced.redactions)))"
+)
+
+_SILENCE = "kind, source, since, until, reason"
+_OWN_SILENCES = (
+    f"SELECT {_SILENCE} FROM stretches "
+    f"WHERE kind IN ('{IntervalKind.MISSED}', '{IntervalKind.MUTED}')"
+)
+_TOLD_SILENCES = f"SELECT {_SILENCE} FROM told_stretches"
+
+SilenceRow = tuple[str, str, int, int, str]
+"""A gap or a muted time: its kind, source, start, end and reason."""
+
+
+class QueuedChange(NamedTuple):
+    seq: int
+    id: str
+    refill: int
+    step: int
+    """The last one in the record's history."""
+    by_user: int
+    """Whether the user has changed the record since it was last in step."""
+    base: int
+    """The cloud's version of the record then, or 0."""
+    base_redactions: int
+    own_version: int
+    """The hub's version of the record then."""
+
+
+_QUEUED = (
+    f"seq, id, origin IS '{_REFILL}', {_LAST_STEP}, {_BY_USER}, coalesce(synced.version, 0), "
+    "coalesce(synced.redactions, 0), coalesce(own_version, 0)"
+)
+
+
+def _sendable(kinds: Iterable[Kind]) -> str:
+    """With no backup, nothing is said of a record that ended before it ever left."""
+    return f"({_of(kinds)} OR {_ERASES})"
+
+
+class OutboxTables:
+    """`kinds` are those that the user has chosen to sync. Erasures are sent whatever they are."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    # Reading the queue
+
+    def count(self, kinds: Iterable[Kind]) -> int:
+        return int(self._database.value(f"SELECT count(*) FROM {_QUEUE} WHERE {_sendable(kinds)}"))
+
+    def has_unparked(self, kinds: Iterable[Kind]) -> bool:
+        sql = f"SELECT 1 FROM {_QUEUE} WHERE {_sendable(kinds)} AND seq NOT IN parked LIMIT 1"
+        return bool(self._database.value(sql))
+
+    def oldest_unsent(self, kinds: Iterable[Kind]) -> int | None:
+        """The capture time of the oldest record that the cloud has yet to get."""
+        sql = f"SELECT min(at) FROM {_QUEUE} WHERE {_sendable(kinds)} AND NOT {_ERASES}"
+        at: int | None = self._database.value(f"{sql} AND coalesce(synced.version, 0) = 0")
+        return at
+
+    def queued_among(self, ids: Iterable[str], kinds: Iterable[Kind]) -> set[str]:
+        sql = f"SELECT id FROM {_QUEUE} WHERE changes.id {LISTED} AND {_sendable(kinds)}"
+        return set(self._database.column(sql, json.dumps([*ids])))
+
+    def has_all(self, seqs: Collection[int]) -> bool:
+        sql = f"SELECT count(*) FROM changes WHERE seq {LISTED}"
+        return bool(self._database.value(sql, json.dumps([*seqs])) == len(seqs))
+
+    def ready(
+        self,
+        kinds: Iterable[Kind],
+        limit: int,
+        after: int,
+        *,
+        only_known: bool,
+        hold_after: int | None,
+    ) -> list[QueuedChange]:
+        """The next changes that may leave. `only_known` leaves out records that the cloud lacks.
+
+        A turn in a row after `hold_after` waits for three more of its conversation.
+        """
+        conditions = [_sendable(kinds), "seq NOT IN parked", f"NOT {_BEING_FILED}"]
+        parameters = [limit, after]
+        if only_known:
+            conditions.append(f"(synced.version > 0 OR {_ERASES})")
+        if hold_after is not None:
+            conditions.append(f"id NOT IN {_HELD}")
+            parameters.append(hold_after)
+        sql = f"SELECT {_QUEUED} FROM {_QUEUE} WHERE seq > ?2 AND {' AND '.join(conditions)}"
+        rows = self._database.rows(f"{sql} ORDER BY seq LIMIT ?1", *parameters)
+        return list(map(QueuedChange._make, rows))
+
+    def latest_changes(self, before: int, limit: int) -> list[tuple[int, str]]:
+        """The `seq` and id of each, sendable or not, newest first."""
+        sql = "SELECT seq, id FROM changes WHERE seq < ? ORDER BY seq DESC LIMIT ?"
+        return self._database.rows(sql, before, limit)
+
+    # Changing the queue
+
+    def queue_changed(self, kinds: Iterable[Kind]) -> None:
+        """The records that have changed since they were last in step."""
+        changed = "version IS NOT (SELECT own_version FROM synced WHERE id = records.id)"
+        self._queue(f"FROM records WHERE {_of(kinds)} AND {changed} ORDER BY n", None)
+
+    def refill_records(self, kinds: Iterable[Kind]) -> None:
+        self._queue(f"FROM records WHERE {_of(kinds)} ORDER BY n", _REFILL)
+
+    def refill_thumbnails(self, kinds: Iterable[Kind]) -> None:
+        self._queue(f"FROM thumbnails JOIN records USING (n) WHERE {_of(kinds)}", _REFILL)
+
+    def refill_known(self) -> None:
+        self._queue("FROM synced", _REFILL)
+
+    def mark_all_as_refills(self) -> None:
+        self._database.run("UPDATE changes SET origin = ?", _REFILL)
+
+    def park(self, seqs: Iterable[int]) -> None:
+        self._database.run_many("INSERT OR IGNORE INTO parked VALUES (?)", zip(seqs))
+
+    def unpark(self) -> None:
+        self._database.run("DELETE FROM parked WHERE seq > 0")
+
+    def drop(self, seqs: Iterable[int]) -> None:
+        self._database.run(f"DELETE FROM changes WHERE seq {LISTED}", json.dumps([*seqs]))
+
+    def drop_if_from_cloud(self, id: str) -> None:
+        self._database.run("DELETE FROM changes WHERE id = ? AND origin = ?", id, FROM_CLOUD)
+
+    def drop_unsendable(self, kinds: Iterable[Kind], through: int) -> None:
+        self._database.run(
+            "DELETE FROM changes WHERE seq IN "
+            f"(SELECT seq FROM {_QUEUE} WHERE seq <= ? AND {_sendable(kinds)} IS NOT 1)",
+            through,
+        )
+
+    def _queue(self, ids: str, origin: str | None) -> None:
+        self._database.run(f"INSERT OR IGNORE INTO changes (id, origin) SELECT id, ? {ids}", origin)
+
+    # What the cloud knows
+
+    def any_known(self) -> bool:
+        return bool(self._database.value("SELECT 1 FROM synced LIMIT 1"))
+
+    def known_among(self, ids: Iterable[str]) -> set[str]:
+        sql = f"SELECT id FROM synced WHERE id {LISTED}"
+        return set(self._database.column(sql, json.dumps([*ids])))
+
+    def known_refs(self) -> Iterator[tuple[str, str]]:
+        """The id and the ref of each such record that has a ref."""
+        sql = "SELECT id, ref FROM synced JOIN records USING (id) WHERE id > ? AND ref IS NOT NULL"
+        last = ""
+        while rows := self._database.rows(f"{sql} ORDER BY id LIMIT 500", last):
+            yield from rows
+            last = rows[-1][0]
+
+    def note_known(self, ids: Iterable[str]) -> None:
+        self._database.run_many("INSERT OR IGNORE INTO synced (id) VALUES (?)", zip(ids))
+
+    def note_in_step(self, rows: Iterable[tuple[str, int, int, int, int]]) -> None:
+        """Each is an id, the cloud's version and redactions, and the hub's version and step."""
+        sql = "INSERT OR REPLACE INTO synced (id, version, redactions, own_version, step)"
+        self._database.run_many(f"{sql} VALUES (?, ?, ?, ?, ?)", rows)
+
+    def note_in_step_now(self, id: str, version: int, redactions: int) -> None:
+        """The hub's record, as it stands, is this version of the cloud's."""
+        own = self._database.rows(f"SELECT version, {_LAST_STEP} FROM records WHERE id = ?", id)
+        self.note_in_step((id, version, redactions, own_version, step) for own_version, step in own)
+
+    def forget_versions(self) -> None:
+        self._database.run("UPDATE synced SET version = 0, redactions = 0, own_version = 0")
+
+    def latest_records(
+        self, before: tuple[int, int], limit: int, *, private: bool
+    ) -> list[tuple[int, int, str]]:
+        """The time, row number and id of the wearer's records, sent or not, newest first."""
+        return self._database.rows(
+            f"SELECT at, n, id FROM records WHERE private = {private:d} "
+            "AND +scope = '' AND (at, n) < (?, ?) ORDER BY at DESC, n DESC LIMIT ?",
+            *(*before, limit),
+        )
+
+    # Gaps and muted times
+
+    def removed_silences(self, limit: int) -> list[SilenceRow]:
+        """Those that the cloud may have, and the hub no longer has. -1 is no limit."""
+        return self._database.rows(f"{_TOLD_SILENCES} EXCEPT {_OWN_SILENCES} LIMIT ?", limit)
+
+    def added_silences(self, limit: int) -> list[SilenceRow]:
+        """Those that the cloud has not acknowledged. -1 is no limit."""
+        sql = f"{_OWN_SILENCES} EXCEPT {_TOLD_SILENCES} WHERE acknowledged LIMIT ?"
+        return self._database.rows(sql, limit)
+
+    def has_acknowledged_silences(self) -> bool:
+        return bool(self._database.value(f"{_TOLD_SILENCES} WHERE acknowledged LIMIT 1"))
+
+    def note_told_silences(self, rows: Iterable[SilenceRow], *, acknowledged: bool) -> None:
+        sql = f"INSERT OR REPLACE INTO told_stretches ({_SILENCE}, acknowledged)"
+        self._database.run_many(f"{sql} VALUES (?, ?, ?, ?, ?, {acknowledged:d})", rows)
+
+    def drop_told_silences(self, rows: Iterable[SilenceRow]) -> None:
+        sql = f"DELETE FROM told_stretches WHERE ({_SILENCE}) = (?, ?, ?, ?, ?)"
+        self._database.run_many(sql, rows)
+
+    def clear_told_silences(self) -> None:
+        """So that the next batches tell them all afresh."""
+        self._database.run("DELETE FROM told_stretches")
+
+    def note_obeyed_mute(self, id: str) -> bool:
+        """False if the hub has obeyed this mute of the cloud's before."""
+        sql = "INSERT OR IGNORE INTO obeyed_mutes VALUES (?) RETURNING 1"
+        return bool(self._database.value(sql, id))

@@ -1,0 +1,196 @@
+"""The cloud's side of sync: an account's change log, and what it keeps of each hub."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lapel.store.database import LISTED, Database
+from lapel.store.outbox import SilenceRow
+
+_CITATION = "id, turn, span_start, span_end, span_digest, turn_digest, redactions"
+
+MuteRow = tuple[str, int, int, int]
+"""Its id, start and end, and whether it lifts a mute."""
+
+
+class Receipt(NamedTuple):
+    """What the cloud made of the last change to a record that one hub sent."""
+
+    id: str
+    hub: str
+    base: int
+    """The cloud's version on which the change was made."""
+    version: int
+    """The hub's own version."""
+    redactions: int
+    became: int | None
+    """The cloud's version that resulted. None if the change lost a conflict."""
+
+
+class Citation(NamedTuple):
+    """The span of a turn that the cloud gave to the record `id`, and the turn's state then."""
+
+    id: str
+    turn: str
+    start: int
+    end: int
+    span_digest: str
+    turn_digest: str
+    redactions: int
+
+
+class ReplicaTables:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    # The change log
+
+    def end_of_log(self) -> int:
+        return int(self._database.value("SELECT max(seq) FROM changes") or 0)
+
+    def changes_after(self, seq: int, except_from: str, limit: int) -> list[tuple[int, str]]:
+        """The `seq` and id of each, in order, without those of one origin."""
+        return self._database.rows(
+            "SELECT seq, id FROM changes WHERE seq > ? AND origin IS DISTINCT FROM ? "
+            "ORDER BY seq LIMIT ?",
+            *(seq, except_from, limit),
+        )
+
+    def last_change(self, id: str) -> tuple[int, str | None]:
+        """Its `seq` and origin. Only for a record that syncs."""
+        return self._database.rows("SELECT seq, origin FROM changes WHERE id = ?", id)[0]
+
+    def set_version(self, id: str, version: int) -> None:
+        self._database.run("UPDATE records SET version = ? WHERE id = ?", version, id)
+
+    def note_withdrawal(self, id: str, hub: str) -> None:
+        self._database.run("INSERT INTO withdrawals (id, hub) VALUES (?, ?)", id, hub)
+
+    def withdrawn_by(self, id: str) -> str | None:
+        """The hub that made the record private. None if it was erased."""
+        hub: str | None = self._database.value("SELECT hub FROM withdrawals WHERE id = ?", id)
+        return hub
+
+    def size(self, overhead: int) -> int:
+        """The bytes of all texts and thumbnails, with `overhead` more for each record."""
+        sql = f"SELECT sum(octet_length(text) + {overhead:d}) FROM records"
+        records = self._database.value(sql)
+        pictures = self._database.value("SELECT sum(length(image)) FROM thumbnails")
+        return int(records or 0) + int(pictures or 0)
+
+    # What each hub has sent
+
+    def hubs(self) -> list[str]:
+        return self._database.column("SELECT hub FROM streams")
+
+    def last_batch(self, hub: str) -> tuple[str, int]:
+        """Its epoch and sequence number."""
+        sql = "SELECT epoch, sequence FROM streams WHERE hub = ?"
+        return next(iter(self._database.rows(sql, hub)), ("", 0))
+
+    def note_batch(self, hub: str, epoch: str, sequence: int) -> None:
+        self._database.run(
+            "INSERT INTO streams (hub, epoch, sequence) VALUES (?, ?, ?) "
+            "ON CONFLICT (hub) DO UPDATE SET epoch = excluded.epoch, sequence = excluded.sequence",
+            *(hub, epoch, sequence),
+        )
+
+    def receipt(self, id: str, hub: str, least_base: int) -> Receipt | None:
+        sql = (
+            "SELECT id, hub, base, version, redactions, became FROM receipts "
+            "WHERE id = ? AND hub = ? AND base >= ?"
+        )
+        return next(map(Receipt._make, self._database.rows(sql, id, hub, least_base)), None)
+
+    def note_receipts(self, receipts: Iterable[Receipt]) -> None:
+        """A hub that was restored or cloned may send an older version, which loses.
+
+        Its receipt does not replace that of a later version which the cloud took.
+        """
+        self._database.run_many(
+            "INSERT INTO receipts (id, hub, base, version, redactions, became) "
+            "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id, hub) DO UPDATE SET base = excluded.base, "
+            "version = excluded.version, redactions = excluded.redactions, "
+            "became = excluded.became "
+            "WHERE excluded.became IS NOT NULL OR receipts.became IS NULL "
+            "OR excluded.version >= receipts.version OR excluded.base > receipts.base",
+            receipts,
+        )
+
+    def reports(self) -> dict[str, str]:
+        """Each hub's last report of its health, as JSON."""
+        return dict(self._database.rows("SELECT hub, report FROM reports"))
+
+    def put_report(self, hub: str, report: str) -> None:
+        self._database.run(
+            "INSERT INTO reports (hub, report) VALUES (?, ?) "
+            "ON CONFLICT (hub) DO UPDATE SET report = excluded.report",
+            *(hub, report),
+        )
+
+    # The parts of a large record that a hub is sending
+
+    def parts(self, hub: str) -> list[bytes]:
+        return self._database.column("SELECT sealed FROM parts WHERE hub = ? ORDER BY place", hub)
+
+    def parts_length(self, hub: str) -> int:
+        sql = "SELECT sum(length(sealed)) FROM parts WHERE hub = ?"
+        return int(self._database.value(sql, hub) or 0)
+
+    def add_part(self, hub: str, tag: str, place: int, sealed: bytes) -> None:
+        sql = "INSERT INTO parts (hub, tag, place, sealed) VALUES (?, ?, ?, ?)"
+        self._database.run(sql, hub, tag, place, sealed)
+
+    def drop_parts(self, hub: str, except_tag: str | None = None) -> None:
+        sql = "DELETE FROM parts WHERE hub = ? AND tag IS DISTINCT FROM ?"
+        self._database.run(sql, hub, except_tag)
+
+    # Gaps and muted times
+
+    def add_silences(self, hub: str, rows: Iterable[SilenceRow]) -> None:
+        self._database.run_many(
+            "INSERT INTO stretches (hub, kind, source, since, until, reason) "
+            "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            ((hub, *row) for row in rows),
+        )
+
+    def drop_silences(self, hub: str, rows: Iterable[SilenceRow]) -> None:
+        """Whatever their reasons are."""
+        self._database.run_many(
+            "DELETE FROM stretches WHERE hub = ? AND kind = ? AND source = ? AND since = ? "
+            "AND until = ?",
+            ((hub, *row[:4]) for row in rows),
+        )
+
+    def clear_silences(self, hub: str) -> None:
+        self._database.run("DELETE FROM stretches WHERE hub = ?", hub)
+
+    def mutes_after(self, id: str, limit: int) -> list[MuteRow]:
+        """From the first, if no mute has that id."""
+        return self._database.rows(
+            "SELECT id, since, until, lifted FROM mutes "
+            "WHERE step > coalesce((SELECT max(step) FROM mutes WHERE id = ?), 0) "
+            "ORDER BY step LIMIT ?",
+            *(id, limit),
+        )
+
+    def add_mute(self, mute: MuteRow) -> None:
+        step = (self._database.value("SELECT max(step) FROM mutes") or 0) + 1
+        sql = "INSERT INTO mutes (step, id, since, until, lifted) VALUES (?, ?, ?, ?, ?)"
+        self._database.run(sql, step, *mute)
+
+    # Citations
+
+    def citations_of(self, turns: Iterable[str]) -> list[Citation]:
+        if not self._database.value("SELECT 1 FROM citations LIMIT 1"):
+            return []
+        sql = f"SELECT {_CITATION} FROM citations WHERE turn {LISTED}"
+        return list(map(Citation._make, self._database.rows(sql, json.dumps([*turns]))))
+
+    def add_citation(self, citation: Citation) -> None:
+        sql = f"INSERT INTO citations ({_CITATION}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        self._database.run(f"{sql} ON CONFLICT DO NOTHING", *citation)
+
+    def drop_citation(self, citation: Citation) -> None:
+        sql = "DELETE FROM citations WHERE id = ? AND turn = ? AND span_start = ? AND span_end = ?"
+        self._database.run(sql, citation.id, citation.turn, citation.start, citation.end)

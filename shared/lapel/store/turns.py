@@ -1,0 +1,83 @@
+"""Queries on turns and sightings: what was said before, after and around a record."""
+
+from datetime import datetime
+
+from lapel.store.rows import micros
+from lapel.store.selection import Selection
+from lapel.store.store import Store
+from lapel.types.kinds import EventType
+from lapel.types.records import Record
+
+_UNDERIVED = "NOT EXISTS (SELECT 1 FROM sources WHERE n = records.n)"
+
+
+def earlier_turns(store: Store, turn: Record, limit: int) -> list[Record]:
+    """The last ones that were captured before it in its conversation, oldest first."""
+    # The concatenation keeps the planner on the conversation's index.
+    numbers = store.database.column(
+        "SELECT n FROM records WHERE conversation = ? AND event_type || '' = ? "
+        "AND (at, n) < (?, (SELECT n FROM records WHERE id = ?)) "
+        "ORDER BY at DESC, n DESC LIMIT ?",
+        *(turn.conversation, EventType.UTTERANCE, micros(turn.at), turn.id, limit),
+    )
+    return list(store.numbered(numbers).values())
+
+
+def adjacent_turn(store: Store, turn: Record, *, after: bool) -> Record | None:
+    """The one that was stored just before or after it in its conversation."""
+    nearest, side = ("min", ">") if after else ("max", "<")
+    found = store.where(
+        f"n = (SELECT {nearest}(n) FROM records WHERE conversation = ? "
+        f"AND event_type = 'utterance' AND n {side} (SELECT n FROM records WHERE id = ?))",
+        *(turn.conversation, turn.id),
+    )
+    return next(iter(found), None)
+
+
+def has_same_turn(store: Store, turn: Record) -> bool:
+    """Whether the wearer's memory has one with this time, text, speaker and ref."""
+    same = "at = ? AND +text = ? AND +speaker = ? AND ref IS NOT DISTINCT FROM ? AND +scope = ''"
+    return bool(store.where(same, micros(turn.at), turn.text, turn.speaker, turn.ref))
+
+
+def any_turn_id(store: Store, conversation: str) -> str | None:
+    """Of one turn of a conversation, or of one passage of a document."""
+    id: str | None = store.database.value(
+        "SELECT id FROM records WHERE conversation = ? "
+        f"AND event_type IS DISTINCT FROM 'sighting' AND {_UNDERIVED} LIMIT 1",
+        conversation,
+    )
+    return id
+
+
+def underived_ids(store: Store, selection: Selection) -> list[str]:
+    """Of the selected records that were handed in, rather than made from others."""
+    condition, parameters = selection.sql()
+    sql = f"SELECT id FROM records WHERE {condition} AND {_UNDERIVED}"
+    return store.database.column(sql, *parameters)
+
+
+def conversation_between(
+    store: Store, scope: str, since: datetime, until: datetime, *, last: bool
+) -> str | None:
+    """That of the first or the last turn in this time, both ends included."""
+    conversation: str | None = store.database.value(
+        "SELECT conversation FROM records WHERE event_type = ? AND at BETWEEN ? AND ? "
+        f"AND scope = ? ORDER BY at {'DESC' if last else 'ASC'} LIMIT 1",
+        *(EventType.UTTERANCE, micros(since), micros(until), scope),
+    )
+    return conversation
+
+
+def unlinked_sightings(store: Store, since: datetime, until: datetime) -> list[Record]:
+    """Those in this time, both ends included, that belong to no conversation."""
+    return store.where(
+        "event_type = ? AND +conversation IS NULL AND at BETWEEN ? AND ?",
+        *(EventType.SIGHTING, micros(since), micros(until)),
+    )
+
+
+def has_late_arrival(store: Store, stored_after: int, captured_by: int) -> bool:
+    """Whether a record after this row number was captured by this time, in microseconds."""
+    sql = "SELECT 1 FROM records WHERE n > ? AND +at <= ? LIMIT 1"
+    return bool(store.database.value(sql, stored_after, captured_by))
