@@ -27,13 +27,14 @@ from lapel.recall.filters import aware, checked_kinds, checked_limit, checked_se
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.settings import Settings, default_home
-from lapel.store import REPLICA_SCHEMA, Database, Selection, Store, graph
+from lapel.store import REPLICA_SCHEMA, Selection, Store, graph
 from lapel.store.checkpoints import Alongside
 from lapel.store.graph import Entity, Tree
 from lapel.store.home import STORE_NAME as STORE_NAME
 from lapel.store.home import open_store
 from lapel.store.keys import Keys
 from lapel.store.metadata import Metadata
+from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import Clock, system_clock
 from lapel.sync import forget_holds, forget_requests
 from lapel.sync.replica_writer import ReplicaWriter, replica_zone
@@ -111,7 +112,7 @@ class Memory:
         cls, file: Path, key: bytes, settings: Settings, *, clock: Clock = system_clock
     ) -> Self:
         """Open a copy of the four synced kinds, in which a secret is masked and dropped."""
-        return cls(Store(Database(file, key, REPLICA_SCHEMA), clock), settings)
+        return cls(Store(SqliteDatabase(file, key, REPLICA_SCHEMA), clock), settings)
 
     def rest(self) -> None:
         """Give up what it holds in memory, and its files, until it is next used."""

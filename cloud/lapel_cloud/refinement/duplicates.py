@@ -3,13 +3,13 @@
 import re
 from datetime import timedelta
 
-from lapel.models.embedder import Vector
 from lapel.reasoning.interface import Relation
 from lapel.reasoning.llm.grounding import keeps_the_sense
 from lapel.reasoning.local.terms import terms
 from lapel.store import Selection, Store
 from lapel.types.kinds import EventType, Fact, Kind, Procedure
 from lapel.types.records import Record
+from lapel.types.vectors import Vector
 from lapel.write.managers.fact_comparison import relation
 from lapel.write.managers.facts import similar_facts
 

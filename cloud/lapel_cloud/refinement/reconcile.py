@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from lapel.models.embedder import Vector, load_embedder
+from lapel.models.embedder import load_embedder
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
@@ -12,6 +12,7 @@ from lapel.store.rows import micros
 from lapel.types.duplicates import is_twin
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Author, Operation, Record, Role
+from lapel.types.vectors import Vector
 from lapel.write.managers.citations import follow_turns
 from lapel.write.managers.facts import last_said
 from lapel_cloud.refinement import duplicates, merges

@@ -15,9 +15,10 @@ from pathlib import Path
 
 from lapel import LapelError, Memory, StoreError
 from lapel.settings import Settings
-from lapel.store import HUB_SCHEMA, Database, Selection, Store
+from lapel.store import HUB_SCHEMA, Selection, Store
 from lapel.store.intervals import IntervalKind
 from lapel.store.keys import KEY_BYTES
+from lapel.store.sqlite import SqliteDatabase
 from lapel.types.kinds import EventType
 from lapel.write.moments import mark
 from lapel.write.pending_erasures import SPOOL
@@ -56,7 +57,7 @@ class LockedCapture(CaptureUpkeep):
         except OSError as error:
             raise StoreError(f"The spool cannot be written: {error.strerror}") from None
         with ExitStack() as stack:
-            database = Database(_stand_in(home, session), key, HUB_SCHEMA)
+            database = SqliteDatabase(_stand_in(home, session), key, HUB_SCHEMA)
             memory = Memory(Store(stack.enter_context(closing(database))), settings)
             memory.store.set_meta(_STARTED, str(clock.uptime()))
             spool = LockedSpool(
@@ -165,7 +166,7 @@ def merge_sessions(parts: HubContext) -> None:
         for session in sessions.names():
             if (path := _stand_in(home, session)).exists() and (key := sessions.key(session)):
                 with suppress(LapelError):  # a power cut came as it was made
-                    database = stack.enter_context(closing(Database(path, key, HUB_SCHEMA)))
+                    database = stack.enter_context(closing(SqliteDatabase(path, key, HUB_SCHEMA)))
                     stores[session] = Store(database)
             elif path.exists():
                 _log.warning(

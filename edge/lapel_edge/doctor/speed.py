@@ -19,8 +19,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lapel import LapelError, Memory
 from lapel.settings import HearingSettings, LlmSettings, Profile, Settings
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Store
 from lapel.store.keys import KEY_BYTES, Keys
+from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import system_clock
 from lapel_bridge import SAMPLE_RATE, Audio, Frame
 from lapel_edge.hearing.listener import Listener
@@ -142,7 +143,7 @@ def peak_megabytes() -> float:
 def _scratch(folder: Path, settings: Settings) -> Memory:
     """With keys of its own, so that the owner's key file is neither needed nor made."""
     keys = Keys.of(secrets.token_bytes(3 * KEY_BYTES))
-    database = Database(folder / "trial.db", keys.database, HUB_SCHEMA)
+    database = SqliteDatabase(folder / "trial.db", keys.database, HUB_SCHEMA)
     return Memory(Store(database, system_clock), settings, keys)
 
 

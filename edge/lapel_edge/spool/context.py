@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from lapel import Memory
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Store
+from lapel.store.sqlite import SqliteDatabase
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.spool.mutes import ExcludedTime
@@ -38,7 +39,7 @@ class HubContext:
 @contextmanager
 def assembled(memory: Memory, clock: Clock) -> Iterator[HubContext]:
     path, key = memory.store.database.path, memory.writer.keys.database
-    with closing(Database(path, key, HUB_SCHEMA)) as reader:
+    with closing(SqliteDatabase(path, key, HUB_SCHEMA)) as reader:
         spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
         barred, dating = ExcludedTime(Store(reader), memory.settings), ClockCorrector(memory, clock)
         hook = partial(purge, memory)

@@ -18,9 +18,10 @@ from filelock import FileLock
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
 from lapel import InputError, LapelError, Memory, StoreError
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Store
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.keys import KEY_BYTES, KeyFile
+from lapel.store.sqlite import SqliteDatabase
 from lapel.system.files import write_private
 from lapel_edge.devices import Device, registry
 from lapel_edge.devices.registry import DeviceEntry
@@ -177,7 +178,7 @@ def mutes_while_locked(home: Path, clock: Clock) -> Iterator[Store]:
     """A throwaway store that holds nothing else."""
     with tempfile.TemporaryDirectory() as folder:
         path, key = Path(folder, "mutes.db"), secrets.token_bytes(KEY_BYTES)
-        with closing(Database(path, key, HUB_SCHEMA)) as database:
+        with closing(SqliteDatabase(path, key, HUB_SCHEMA)) as database:
             store = Store(database)
             copy_mutes(home, store, {clock.boot: clock.wall() - clock.uptime()})
             yield store

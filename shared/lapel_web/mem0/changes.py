@@ -18,7 +18,7 @@ from lapel.sync.forget_requests import ask_hubs
 from lapel.types.inputs import ASSISTANT
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Source, new_id
-from lapel.types.scopes import WEARER, Scope, agents_scopes
+from lapel.types.scopes import WEARER, Scope
 from lapel.write.add_result import Added, labels_masked
 from lapel.write.forget import Target
 from lapel.write.managers.record_builder import RecordBuilder
@@ -132,7 +132,7 @@ def delete_all(account: Account, filter: Filter) -> None:
 def delete_entity(memory: Memory, field: str, id: str) -> None:
     """Every agent's scope that has this `user_id`, `agent_id` or `run_id`."""
     with memory.store.unhidden():
-        scopes = agents_scopes(memory.store)
+        scopes = memory.store.agent_scopes()
         _clear(memory.store, [each for each in scopes if getattr(each, field) == id])
     _finish_erasing(memory)
 

@@ -9,7 +9,7 @@ from typing import Any
 from lapel.errors import InputError
 from lapel.store import Store
 from lapel.types.inputs import ME
-from lapel.types.scopes import WEARER, Scope, agents_scopes
+from lapel.types.scopes import WEARER, Scope
 from lapel_web.mem0.auth import shown, unsupported
 
 IDS = ("user_id", "agent_id", "run_id")
@@ -99,7 +99,7 @@ class Filter:
             )
             for test in self.tests()
         )
-        known = [*agents_scopes(store, self._only_user()), *[WEARER] * named]
+        known = [*store.agent_scopes(self._only_user()), *[WEARER] * named]
         return [scope for scope in known if self.holds(asdict(scope)) is not False]
 
     def _only_user(self) -> str | None:

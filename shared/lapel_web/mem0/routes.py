@@ -9,7 +9,6 @@ from fastapi import APIRouter, Depends, Query, Request
 
 from lapel.errors import InputError
 from lapel.memory import MAX_RESULTS
-from lapel.types.scopes import agents_scopes
 from lapel_web.mem0 import changes
 from lapel_web.mem0.auth import Reader, Writer, body, unsupported
 from lapel_web.mem0.filters import IDS, Filter
@@ -126,7 +125,7 @@ def delete_batch(account: Writer, call: Annotated[BatchRequest, body(BatchReques
 
 @router.get("/v1/entities/", dependencies=_only())
 def entities(account: Reader) -> Json:
-    scopes = agents_scopes(account.memory.store)
+    scopes = account.memory.store.agent_scopes()
     named = {(name, id) for scope in scopes for name, id in asdict(scope).items() if id}
     results = [
         {"id": id, "name": id, "type": name.removesuffix("_id")} for name, id in sorted(named)

@@ -14,8 +14,9 @@ import numpy as np
 from lapel import Memory, Record, SyncError
 from lapel.memory import STORE_NAME
 from lapel.settings import Settings
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Store
 from lapel.store.keys import Keys
+from lapel.store.sqlite import SqliteDatabase
 from lapel.types.inputs import ME
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Author
@@ -74,7 +75,7 @@ class Squad:
         """Not by `Memory.open`, which would use the key file of the user's own hub."""
         home = self.folder / str(hub)
         home.mkdir(exist_ok=True)
-        store = Store(Database(home / STORE_NAME, self.keys.database, HUB_SCHEMA))
+        store = Store(SqliteDatabase(home / STORE_NAME, self.keys.database, HUB_SCHEMA))
         with Memory(store, Settings(), self.keys) as memory:
             yield memory
 

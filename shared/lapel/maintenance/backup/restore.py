@@ -19,10 +19,11 @@ from lapel.maintenance.backup.recovery_key import RecoveryKey
 from lapel.maintenance.backup.replaced import Replaced, read_replaced
 from lapel.maintenance.backup.replay import Replayed, replay_on_hub
 from lapel.settings import FILE_NAME
-from lapel.store import HUB_SCHEMA, Database, Selection, Store
+from lapel.store import HUB_SCHEMA, Selection, Store
 from lapel.store.home import RESTORING, STORE_NAME, alone_in, draft_key, drop_drafts, is_in_use
 from lapel.store.keys import KEY_NAME, KeyFile, Keys
 from lapel.store.quarantine import DAMAGED, REPLACED, free_folders
+from lapel.store.sqlite import SqliteDatabase
 from lapel.sync.health import LAST_BACKUP
 from lapel.sync.hub import read_first
 from lapel.system.atomic_rename import Move, finish_swap, is_swapping, swap
@@ -130,7 +131,7 @@ def _adopt(
     """Open the store, and have it forget the old machine's disks and all that has ended since."""
     keys = Keys.of(manifest.keys)
     try:
-        database = Database(file, keys.database, HUB_SCHEMA)
+        database = SqliteDatabase(file, keys.database, HUB_SCHEMA)
     except NewerVersionError:
         raise _too_new(path) from None
     with closing(database):

@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from lapel.models.embedder import Vector
 from lapel.store import Store, listings, mentions
 from lapel.store.database import Row
 from lapel.store.keywords import indexed
 from lapel.store.rows import COLUMNS, from_row
 from lapel.store.sketches import TRAITS, signs, traits_of
-from lapel.store.vectors import restore
 from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.vectors import Vector, restore
 
 TABLES = ("vectors", "unembedded", "sketches", "mentions", "listings")
 """With the keyword index, all that derives from the records."""
