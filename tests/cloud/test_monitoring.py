@@ -34,13 +34,16 @@ def test_metrics_need_their_own_token_and_count_batches(cloud, memory, caplog):
         assert api.get("/memories").status_code == 401
 
     text = scrape(cloud, token).text
-    samples = dict(line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
+    lines = (line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
+    samples = {name: float(value) for name, value in lines}
     hub = rf'{{account="Ana \"B\"",hub="{pairing.hub}"}}'
-    assert samples["lapel_ready"] == samples[f"lapel_hub_rejected_batches_total{hub}"] == "1"
-    assert samples['lapel_batches_total{outcome="rejected"}'] == "1"
-    assert int(samples['lapel_batches_total{outcome="committed"}']) >= 1
+    assert samples["lapel_ready"] == samples[f"lapel_hub_rejected_batches_total{hub}"] == 1
+    assert samples['lapel_batches_total{outcome="rejected"}'] == 1
+    assert samples['lapel_batches_total{outcome="committed"}'] >= 1
+    assert samples["lapel_batch_seconds_total"] > 0
+    assert samples[r'lapel_account_bytes{account="Ana \"B\""}'] > 0
     last_sync = cloud.directory.hubs.get(pairing.hub).last_sync
-    assert float(samples[f"lapel_hub_last_sync_timestamp_seconds{hub}"]) == last_sync.timestamp()
+    assert samples[f"lapel_hub_last_sync_timestamp_seconds{hub}"] == last_sync.timestamp()
     assert "ladder" not in text
 
 
