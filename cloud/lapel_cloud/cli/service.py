@@ -7,13 +7,22 @@ from typing import Annotated
 import typer
 
 from lapel import InputError
-from lapel.system.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
+from lapel.system.service_command import (
+    Credentials,
+    Into,
+    Print,
+    User,
+    Writable,
+    deliver,
+    parsed,
+    warnings_for,
+)
 from lapel.system.systemd import (
     SECRETS,
     UNIT_FOLDER,
-    ServiceUnit,
     check_owner,
     named_credentials,
+    render_unit,
     service_user,
 )
 from lapel_cloud.cli import serve
@@ -23,13 +32,6 @@ app = typer.Typer()
 service = typer.Typer(help="Run the cloud as a systemd service.", no_args_is_help=True)
 app.add_typer(service, name="service")
 
-_MODELS = Path("/var/cache/lapel-cloud")
-_REACH = (
-    f"CacheDirectory={_MODELS.name}",
-    "RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK",
-    "PrivateDevices=yes",
-    "ProtectClock=yes",
-)
 _VARIABLES = (*SECRETS, "LAPEL_CLOUD_PUBLIC_URL", "LAPEL_CLOUD_BROKER_CA")
 
 
@@ -64,27 +66,24 @@ def install(
     # A credential is read only at the start, so a stand-in lets the other options be checked.
     broker = ["--broker", "mqtts://broker"] if "LAPEL_CLOUD_BROKER" in credentials else []
     values = parsed(command, f"lapel cloud {command.__name__}", [*broker, *given])
-    unit = ServiceUnit(
-        name="lapel-worker.service" if worker else "lapel-cloud.service",
-        description="Lapel sync worker" if worker else "Lapel cloud manager",
+    may_use = [each.expanduser().resolve() for each in writable or []]
+    unit_name = "lapel-worker.service" if worker else "lapel-cloud.service"
+    unit = render_unit(
+        "cloud.service.j2",
+        name=unit_name,
+        worker=worker,
         user=owner.pw_name,
         arguments=["cloud", command.__name__, *given],
-        environment={
-            "LAPEL_MODELS": _MODELS,
-            "HF_XET_CACHE": _MODELS / "xet",
-            **({"LAPEL_CLOUD_KEY_FILE": key_file.absolute()} if key_file else {}),
-        },
+        key_file=key_file and key_file.absolute(),
         credentials=credentials,
         needs=[data],
-        may_use=[each.expanduser().resolve() for each in writable or []],
-        ports=[port for name in ("port", "mqtt_port") if (port := values.get(name))],
-        after=["network-online.target", "postgresql.service", "mosquitto.service"],
-        wants=["network-online.target"],
-        directives=_REACH,
+        may_use=may_use,
+        ports=[values.get("port"), values.get("mqtt_port")],
     )
     notes = [
         f"{name} is set here, but the service will not have it: give its option, or --credential."
         for name in _VARIABLES
         if name in os.environ and name not in credentials and name != "LAPEL_PASSPHRASE"
     ]
-    deliver(unit, into, notes, printed=printed, as_json=as_json)
+    notes += warnings_for(owner.pw_name, [data], may_use)
+    deliver(unit, None if printed else into.absolute() / unit_name, notes, as_json=as_json)

@@ -1,7 +1,6 @@
 """Running the hub under systemd."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,14 +10,23 @@ from lapel import InputError
 from lapel.models.cache import cache_folder
 from lapel.settings import Settings, default_home
 from lapel.store.keys import KeyFile
-from lapel.system.service_command import Credentials, Into, Print, User, Writable, deliver, parsed
+from lapel.system.service_command import (
+    Credentials,
+    Into,
+    Print,
+    User,
+    Writable,
+    deliver,
+    parsed,
+    warnings_for,
+)
 from lapel.system.systemd import (
     UNIT_FOLDER,
-    ServiceUnit,
     bind_to_tpm,
     check_owner,
     has_tpm,
     named_credentials,
+    render_unit,
     service_user,
 )
 from lapel_edge.cli.options import AsJson, at_a_terminal
@@ -29,16 +37,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Run the hub as a systemd service.", no_args_is_help=True)
 
+_UNIT = "lapel.service"
 _PASSPHRASE = "LAPEL_PASSPHRASE"
 _SEALED = "lapel-passphrase.cred"
 _LOCKED = "After each boot it seals what it captures, until `lapel unlock` or its page /unlock."
 _DEVICE_GROUPS = ("audio", "video", "bluetooth")
-_REACH = (
-    "# Sound cards and cameras are in /dev, and BlueZ is on D-Bus. Netlink lists our addresses.",
-    "RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK AF_BLUETOOTH",
-    "# It asks whether the clock is synchronised, which ProtectClock would forbid.",
-    "SystemCallFilter=adjtimex clock_adjtime",
-)
 
 
 @app.command()
@@ -82,35 +85,35 @@ def install(
         )
     backups = Settings.load(home).backup.to
     others = [*([Path(backups)] if backups else []), *(writable or [])]
-    unit = ServiceUnit(
-        name="lapel.service",
-        description="Lapel hub",
-        user=owner.pw_name,
-        arguments=["run", *(options or [])],
-        environment={
-            "LAPEL_HOME": home,
-            "LAPEL_MODELS": models,
-            "LAPEL_KEY_FILE": key.path,
-            "HF_XET_CACHE": models / "xet",  # a download would otherwise write in the user's home
-        },
-        credentials=named_credentials(credential or []),
-        needs=[home, models, *([] if key.path.is_relative_to(home) else [key.path.parent])],
-        may_use=[_for(owner, each) for each in others],
-        ports=[parsed(run, "lapel run", options or [])["port"]],
-        # Not network-online: capture must not wait for a network that may never come.
-        after=["network.target", "bluetooth.service", "sound.target"],
-        directives=[f"SupplementaryGroups={' '.join(_device_groups())}", *_REACH],
-    )
+    needs = [home, models, *([] if key.path.is_relative_to(home) else [key.path.parent])]
+    may_use = [_for(owner, each) for each in others]
+    credentials, sealed = named_credentials(credential or []), into.absolute() / _SEALED
+    port = parsed(run, "lapel run", options or [])["port"]
     notes = []
-    if key.has_passphrase and _PASSPHRASE not in unit.credentials:
-        unit, note = (
-            (unit, _LOCKED) if no_tpm or not has_tpm() else _bound(unit, key, into, printed)
-        )
+    if key.has_passphrase and _PASSPHRASE not in credentials:
+        bound, note = (False, _LOCKED) if no_tpm or not has_tpm() else _bind(key, sealed, printed)
+        if bound:
+            credentials[_PASSPHRASE] = sealed
         notes.append(note)
     if not backups:
         notes.append("backup.to is not set. Once it is, run this again to make it writable.")
-    deliver(unit, into, notes, printed=printed, as_json=as_json)
-    if not printed and (sealed := into.absolute() / _SEALED) not in unit.credentials.values():
+    notes += warnings_for(owner.pw_name, needs, may_use)
+    unit = render_unit(
+        "hub.service.j2",
+        name=_UNIT,
+        user=owner.pw_name,
+        groups=_device_groups(),
+        arguments=["run", *(options or [])],
+        home=home,
+        models=models,
+        key_file=key.path,
+        credentials=credentials,
+        needs=needs,
+        may_use=may_use,
+        ports=[port],
+    )
+    deliver(unit, None if printed else into.absolute() / _UNIT, notes, as_json=as_json)
+    if not printed and sealed not in credentials.values():
         sealed.unlink(missing_ok=True)  # the TPM would still open it
 
 
@@ -118,21 +121,19 @@ def _is_protected(key: KeyFile, home: Path) -> bool:
     return key.has_passphrase or key.path.stat().st_dev != home.stat().st_dev
 
 
-def _bound(unit: ServiceUnit, key: KeyFile, into: Path, printed: bool) -> tuple[ServiceUnit, str]:
-    """The unit with its passphrase in the TPM's care, and what the owner should know."""
-    file = into.absolute() / _SEALED
-    bound = replace(unit, credentials={**unit.credentials, _PASSPHRASE: file})
+def _bind(key: KeyFile, file: Path, printed: bool) -> tuple[bool, str]:
+    """Has the TPM seal the passphrase. Returns whether the unit is to load `file`, and a note."""
     if printed:
-        return bound, f"Without --print, this also has the TPM seal the passphrase, in {file}."
+        return True, f"Without --print, this also has the TPM seal the passphrase, in {file}."
     given = os.environ.get(_PASSPHRASE)
     if not given and at_a_terminal():
         given = str(typer.prompt("Passphrase, for the TPM to keep", hide_input=True, err=True))
     if not given:
         advice = f"To have the TPM unlock it, run this at a terminal, or set {_PASSPHRASE}."
-        return unit, f"{_LOCKED} {advice}"
+        return False, f"{_LOCKED} {advice}"
     key.load(given)
     bind_to_tpm(_PASSPHRASE, given, file)
-    return bound, (
+    return True, (
         "The key is bound to this machine's TPM, so the hub opens by itself at each start. "
         "That protects a stolen disk, but not a stolen machine: for that, add --no-tpm."
     )

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from lapel.errors import InputError
-from lapel.system.systemd import UNIT_FOLDER, ServiceUnit
+from lapel.system.systemd import UNIT_FOLDER, write_unit
 
 User = Annotated[str | None, typer.Option(help="Whom it runs as: by default you, also under sudo.")]
 Credentials = Annotated[
@@ -45,32 +45,33 @@ def parsed(command: Callable[..., None], name: str, options: Sequence[str]) -> d
     return values
 
 
-def deliver(
-    unit: ServiceUnit, into: Path, notes: Sequence[str], *, printed: bool, as_json: bool
-) -> None:
-    """Write or print the unit, with what the owner should know."""
-    notes = [
-        *notes,
-        *(f"{path} is not there now: make it before the service starts." for path in _absent(unit)),
-        *(
-            f"{path} is in a temporary folder, which the service cannot see."
-            for path in unit.hidden
-        ),
-        *(["It would run as root: name another with --user."] if unit.user == "root" else []),
+def warnings_for(user: str, needs: Sequence[Path], may_use: Sequence[Path]) -> list[str]:
+    """The service cannot start without the folders it `needs`; those it `may_use` can be absent."""
+    absent = [path for path in may_use if not path.is_dir()]
+    hidden = [  # by PrivateTmp
+        path
+        for path in (Path(sys.executable), *needs, *may_use)
+        if path.is_relative_to("/tmp") or path.is_relative_to("/var/tmp")
     ]
-    path = None if printed else unit.write(into.absolute())
+    return [
+        *(f"{path} is not there now: make it before the service starts." for path in absent),
+        *(f"{path} is in a temporary folder, which the service cannot see." for path in hidden),
+        *(["It would run as root: name another with --user."] if user == "root" else []),
+    ]
+
+
+def deliver(unit: str, path: Path | None, notes: Sequence[str], *, as_json: bool) -> None:
+    """Write the unit, or print it if there is no `path`, with what the owner should know."""
+    if path:
+        write_unit(path, unit)
     if as_json:
-        print(json.dumps({"path": path and str(path), "unit": unit.text, "notes": notes}, indent=2))
+        print(json.dumps({"path": path and str(path), "unit": unit, "notes": notes}, indent=2))
         return
     if path:
-        known = unit.name if path.parent == UNIT_FOLDER else path
+        known = path.name if path.parent == UNIT_FOLDER else path
         print(f"Wrote {path}. To start it, now and at each boot:")
-        print(f"  sudo systemctl enable {known} && sudo systemctl restart {unit.name}")
+        print(f"  sudo systemctl enable {known} && sudo systemctl restart {path.name}")
     else:
-        print(unit.text, end="")
+        print(unit, end="")
     for note in notes:
         print(note, file=sys.stderr)
-
-
-def _absent(unit: ServiceUnit) -> list[Path]:
-    return [path for path in unit.may_use if not path.is_dir()]

@@ -5,8 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,110 +28,35 @@ SECRETS = (
 
 _MARK = "# Written by Lapel, which replaces this file. Make changes with `systemctl edit`."
 _PLAIN = re.compile(r"[\w@+=:,./-]+", re.ASCII)
-_FIRST_FREE_PORT = 1024
-# MemoryDenyWriteExecute is left out, since the model runtimes generate code.
-_HARDENING = """\
-UMask=0077
-LimitCORE=0
-NoNewPrivileges=yes
-ProtectSystem=strict
-ProtectHome=read-only
-PrivateTmp=yes
-ProtectProc=invisible
-ProtectControlGroups=yes
-ProtectHostname=yes
-ProtectKernelLogs=yes
-ProtectKernelModules=yes
-ProtectKernelTunables=yes
-RestrictNamespaces=yes
-RestrictRealtime=yes
-RestrictSUIDSGID=yes
-LockPersonality=yes
-SystemCallArchitectures=native
-SystemCallErrorNumber=EPERM
-SystemCallFilter=@system-service"""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ServiceUnit:
-    name: str
-    description: str
-    user: str
-    arguments: Sequence[str]
-    """Of the `lapel` command."""
-    environment: Mapping[str, Path]
-    credentials: Mapping[str, Path]
-    needs: Sequence[Path]
-    """Folders that it writes to, and cannot start without."""
-    may_use: Sequence[Path] = ()
-    """Folders that it writes to if they are there, such as one on a removable disk."""
-    ports: Sequence[int] = ()
-    after: Sequence[str] = ()
-    wants: Sequence[str] = ()
-    directives: Sequence[str] = ()
-    """More lines for `[Service]`."""
+def render_unit(template: str, **values: object) -> str:
+    """Fill in one of the templates in `units/`."""
+    import jinja2  # here, since every command imports this module
 
-    @property
-    def text(self) -> str:
-        ordering = [f"After={each}" for each in self.after] + [f"Wants={u}" for u in self.wants]
-        mounts = [f"RequiresMountsFor={_quoted(str(each))}" for each in self.needs]
-        # A disk may come late, and a hub has nobody beside it to start it again.
-        head = [f"Description={self.description}", *ordering, *mounts, "StartLimitIntervalSec=0"]
-        lines = [
-            *(_MARK, "[Unit]", *head, ""),
-            *("[Service]", *self._running(), "", *self._confinement(), ""),
-            *("[Install]", "WantedBy=multi-user.target", ""),
-        ]
-        return "\n".join(lines)
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("units")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"quoted": _quoted, "literal": _literal}
+    return templates.get_template(template).render(values, mark=_MARK, python=sys.executable)
 
-    @property
-    def hidden(self) -> list[Path]:
-        """Its paths that `PrivateTmp` puts out of its sight."""
-        paths = [Path(sys.executable), *self.needs, *self.may_use]
-        return [p for p in paths if p.is_relative_to("/tmp") or p.is_relative_to("/var/tmp")]
 
-    def write(self, folder: Path) -> Path:
-        path, text = folder / self.name, self.text
-        draft = path.with_name(f".{path.name}.new")
-        try:
-            if path.exists() and not path.read_bytes().startswith(_MARK.encode()):
-                raise InputError(f"{path} was not written by Lapel: move it away first")
-            folder.mkdir(parents=True, exist_ok=True)
-            draft.write_text(text, "utf-8")
-            draft.chmod(0o644)
-            draft.replace(path)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {path}: {error.strerror}. Run this with sudo, or add --print"
-            ) from None
-        return path
-
-    def _running(self) -> list[str]:
-        # systemd fills in variables in the arguments, though not in the program's own path.
-        arguments = (each.replace("$", "$$") for each in self.arguments)
-        command = [sys.executable, "-P", "-m", "lapel_edge", *arguments]
-        return [
-            "Type=exec",
-            f"User={self.user}",
-            f"ExecStart={' '.join(map(_quoted, command))}",
-            f"SyslogIdentifier={self.name.removesuffix('.service')}",
-            *(f"Environment={_quoted(f'{k}={v}')}" for k, v in self.environment.items()),
-            *(_credential(name, file) for name, file in self.credentials.items()),
-            "Restart=always",
-            "RestartSec=5",
-        ]
-
-    def _confinement(self) -> list[str]:
-        low = any(0 < port < _FIRST_FREE_PORT for port in self.ports)
-        capability = "CAP_NET_BIND_SERVICE" if low else ""
-        return [
-            *(f"ReadWritePaths={_quoted(str(each))}" for each in self.needs),
-            *(f"ReadWritePaths={_quoted(f'-{each}')}" for each in self.may_use),
-            f"CapabilityBoundingSet={capability}",
-            f"AmbientCapabilities={capability}",
-            _HARDENING,
-            *self.directives,
-        ]
+def write_unit(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        if path.exists() and not path.read_bytes().startswith(_MARK.encode()):
+            raise InputError(f"{path} was not written by Lapel: move it away first")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text, "utf-8")
+        draft.chmod(0o644)
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Run this with sudo, or add --print"
+        ) from None
 
 
 def service_user(name: str | None) -> "struct_passwd":
@@ -214,19 +138,18 @@ def adopt_credentials() -> None:
             raise LockedError(f"The credential {file} is not a readable line of text") from None
 
 
-def _credential(name: str, file: Path) -> str:
-    directive = "LoadCredentialEncrypted" if file.suffix == ".cred" else "LoadCredential"
-    return f"{directive}={name}:{_literal(str(file))}"
-
-
-def _quoted(word: str) -> str:
-    if _PLAIN.fullmatch(word):
-        return word
-    escaped = _literal(word).replace("\\", "\\\\").replace('"', '\\"')
+def _quoted(value: str | Path) -> str:
+    """As one word of a directive that systemd splits at spaces."""
+    text = _literal(value)
+    if _PLAIN.fullmatch(text):
+        return text
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     return f'"{escaped}"'
 
 
-def _literal(text: str) -> str:
+def _literal(value: str | Path) -> str:
+    """With nothing that systemd would take for a specifier or a new line."""
+    text = str(value)
     if not text.isprintable():
         raise InputError(f"A unit cannot hold {text!r}: use a name without control characters")
     return text.replace("%", "%%")
