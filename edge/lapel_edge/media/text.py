@@ -1,6 +1,6 @@
 """Plain text and Markdown files."""
 
-import codecs
+import math
 import re
 from typing import BinaryIO
 
@@ -10,24 +10,14 @@ from lapel.errors import InputError
 
 MAX_BYTES = 10 * 2**20
 
-# Unicode and what Windows saves. Left to choose among all, a short note comes out as a rare one.
-_ENCODINGS = [
-    *("utf_16_le", "utf_16_be"),
-    *(f"cp{page}" for page in range(1250, 1257)),
-    *("cp932", "cp949", "cp950", "gb18030"),
-]
-_BYTE_ORDER_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-    (codecs.BOM_UTF8,): "utf-8-sig",
-}
-# Bytes that Windows-1252 lacks, whole words of accents, and its symbols inside a word.
-_NOT_WESTERN = re.compile(
-    rb"[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{4}|[\x80-\xff]{6}|[a-z][\xb3\xb9\xbe\xbf][a-z]"
-)
-_ENOUGH_LETTERS = 20
+# In order of preference. With more to choose from, the library misreads short files: "café" in
+# Windows-1252 passes for two Chinese characters in UTF-16 without a byte order mark.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_GARBLED = 0.5  # the library's measure of mess, which most other code pages reach as Windows-1252
+_MAY_BE_CUT = 2**16  # bytes; the importers read more than this of a file's beginning
+_INSIDE_A_CHARACTER = re.compile(rb"[\x80-\xbf]|.?[\xdc-\xdf]", re.DOTALL)  # UTF-8, UTF-16
+_UTF_16_WITHOUT_MARK = re.compile(rb"\0?(?:[^\0]\0){4}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_ASCII_OR_NUL = re.compile(rb"[\0\t\n\r -~]*")
 _CONTROL_BYTE = re.compile(_CONTROL.pattern.encode())
 _MARKUP_THAT_IS_NOT_PROSE = ("%!PS", "{\\rtf", "#EXTM3U", "ffconcat ")
 
@@ -48,10 +38,12 @@ def read_plain_text(file: BinaryIO) -> str | None:
 
 
 def refuse_spoiled_text(data: bytes) -> None:
-    """Names the cause if it would be text but for a few control bytes, or a crash's NUL padding."""
-    bare = data.rstrip(b"\0")
+    """Names the cause if it is text in another encoding, or with a few control bytes in it."""
+    bare = data.rstrip(b"\0")  # a crash pads a file with these
     clean, strays = _CONTROL_BYTE.subn(b"", bare)
     found = _CONTROL_BYTE.search(data)
+    if _UTF_16_WITHOUT_MARK.match(data) or not (found or encoding_of(data)):
+        raise InputError("the text's encoding is not one that Lapel reads: save it as UTF-8")
     if found and clean and strays <= max(1, len(bare) / 50) and plain_text(clean):
         line = data.count(b"\n", 0, found.start()) + 1
         what = "a NUL byte" if found[0] == b"\0" else f"the control byte {found[0][0]:#04x}"
@@ -68,33 +60,22 @@ def plain_text(data: bytes) -> str | None:
 
 
 def encoding_of(data: bytes) -> str | None:
-    """Of a file or its beginning; None if it is not text.
-
-    The same words must come out of each way of saving them, so guessing is the last resort.
-    """
-    for marks, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(marks):
-            return encoding
-    even, odd = data[::2].count(0), data[1::2].count(0)
-    # In UTF-16, half the bytes of ASCII are NUL. Fewer are strays in a file of single bytes.
-    least = len(data) / (4 if _ASCII_OR_NUL.fullmatch(data) else 100)
-    if max(even, odd) > 4 * min(even, odd) and even + odd > least:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if even or odd:
+    """Of a file or its beginning; None if it is not text in one of `_ENCODINGS`."""
+    # Left to judge, the library finds emoji messier than their UTF-8 bytes read as Windows-1252.
+    matches = from_bytes(
+        _whole(data), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if found is None or "\0" in str(found):
         return None
-    as_utf_8 = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
-    faults = as_utf_8.count("\ufffd") - data.count("\ufffd".encode())
-    beyond_ascii = len(as_utf_8) - len(as_utf_8.encode("ascii", "ignore"))
-    if beyond_ascii >= 3 * faults and (beyond_ascii or data.isascii()):
-        return "utf-8-sig"
-    guess = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if not _NOT_WESTERN.search(data) and not (guess and _is_other_latin(data, guess.encoding)):
-        return "cp1252"
-    return guess.encoding if guess else None
+    if found.encoding == "cp1252" and found.chaos >= _GARBLED:
+        return None
+    return "utf_8_sig" if found.encoding == "utf_8" else found.encoding
 
 
-def _is_other_latin(data: bytes, guess: str) -> bool:
-    """Between Windows' Latin pages, a guess is worth following only on many letters."""
-    western, guessed = data.decode("cp1252"), data.decode(guess, "replace")
-    differing = sum(one != other for one, other in zip(western, guessed, strict=False))
-    return guess in ("cp1250", "cp1254") and differing >= max(_ENOUGH_LETTERS, len(data) / 40)
+def _whole(data: bytes) -> bytes:
+    """A file's beginning may stop inside a character, which would rule out its real encoding."""
+    if len(data) < _MAY_BE_CUT:
+        return data
+    ends = range(len(data) // 4 * 4 - 4, 0, -4)
+    return data[: next((end for end in ends if not _INSIDE_A_CHARACTER.match(data, end)), None)]
