@@ -1,4 +1,8 @@
-"""SRT and WebVTT. One lenient reader takes both, as files mix the two and break their rules."""
+"""SRT and WebVTT. One lenient reader takes both, as files mix the two and break their rules.
+
+The libraries lose or add words without saying so: pysubs2 and srt take Teams' cue ids for speech,
+and webvtt-py drops a cue with a bad time and whatever follows a blank line inside a cue.
+"""
 
 import html
 import re
