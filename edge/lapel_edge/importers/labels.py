@@ -2,26 +2,11 @@
 
 import re
 
-_FIELDS = frozenset(
-    """
-    a abstract action actions address agenda amount answer assignee attachment attachments attendees
-    author back bcc budget category caution cc chapter city comment comments company con cons
-    content context cook cost country created date day deadline debug decision decisions default
-    definition description details difficulty directions done due duration e-mail email end error
-    example examples fix from front goal goals id idea important info ingredient ingredients input
-    instructions issue item items key keywords kind label language level link location makes
-    meaning meeting message method name nb next note notes option outcome output owner page part
-    participants password path phone pin place plan prep present price priority pro problem project
-    pros ps purpose q quantity question quote rating re reason received recipe reference reminder
-    reply-to result results returns risk role sent serves servings solution source speakers start
-    status step steps subject summary tag tags task tel term text time tip tips title to todo topic
-    total transcript type update updated url usage username value version venue warn warning week
-    what when where who why yield
-    monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday
-    morning afternoon evening night breakfast lunch dinner
-    """.split()  # noqa: SIM905
-)
-_PARTICLES = frozenset("al bin da de del della den der di du el la le ten ter van von y".split())  # noqa: SIM905
+from lapel.text.word_lists import word_lists
+
+_LISTS = word_lists(__file__, "labels")
+_FIELDS = frozenset(_LISTS["fields"].split())
+_PARTICLES = frozenset(_LISTS["particles"].split())
 _ASIDE = re.compile(r" ?\([^()]*\)")
 _WORD = re.compile(r"[^\W_][\w.'’@+-]*,?")
 _MOST_WORDS = 4

@@ -89,8 +89,8 @@ class Glossary(Generic[Meaning]):
 class Phrases(Glossary[bool]):
     """A glossary whose phrases all mean the same."""
 
-    def __init__(self, listing: str) -> None:
-        super().__init__({True: listing})
+    def __init__(self, *listings: str) -> None:
+        super().__init__({True: "\n".join(listings)})
 
     def skip(self, tokens: Sequence[Token], first: int, most: int = 8) -> int:
         """The first index from `first` on that is past a row of at most `most` of the phrases."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from lapel.errors import ModelError
 from lapel.models.embedder import MULTILINGUAL_TEXT_MODEL
 from lapel.settings import ENGLISH_TEXT_MODEL
+from lapel.text.word_lists import word_lists
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,36 +49,7 @@ def edition_for(model: str) -> Edition:
     raise ModelError(f"The local reasoner has no weights for {model}; it needs {known}")
 
 
-_COMMON_WORDS = {
-    "en": """the a an and or but of to in on at for with from by is are was were be been am i you he
-        she it we they my your his her our their me this that not no yes have has had do does did
-        will would can what where when who how so if as up out just about there then m s t ll
-        ve re all some very like get got go good love thanks please now new see take know think""",
-    "es": """el la los las un una y pero de del en con por para es son soy estoy está tengo tiene yo
-        mi mis me su que qué no muy al se lo llamo años hola gracias vivo tomo a como hay""",
-    "de": """der die das den dem ein eine einen und aber von zu mit für ist sind bin ich du er sie
-        wir mein meine mir mich nicht habe hat auf im gegen auch sehr heiße jahre nehme es in""",
-    "fr": """le la les un une et mais de des du en dans avec pour est sont suis je j tu il elle nous
-        vous mon ma mes ne pas ai au aux que qui très appelle ans bonjour merci à c d l m me""",
-    "pt": """o os as um uma e mas de do da dos em na no com para é são sou estou tenho eu meu minha
-        não que muito ao chamo anos você obrigado nome tomo a me""",
-    "it": """il lo la gli le un una e ma di del della che con per è sono ho io mi mio mia non molto
-        alle al chiamo anni sei ciao grazie prendo in a""",
-    "nl": """de het een en maar van naar met voor is zijn ben ik jij hij wij mijn niet heb heeft op
-        ook heet jaar dat in""",
-    "sv": "och men av till med för är jag du han hon vi min mitt inte har på att det ett heter mot",
-    "da": "og men af av til med er jeg du han hun vi min mit ikke har på det et hedder heter",
-    "pl": "i ale z na w jest jestem mam nie się mój moja że to lat nazywam mieszkam",
-    "cs": "a ale s na v je jsem mám se můj moje že to jmenuji",
-    "ro": "și dar de la cu pentru este sunt am eu meu mea nu în că mă ani",
-    "tr": "ve ama bir bu ben benim sen için ile var yok değil çok adım",
-    "id": "dan tapi yang di ke dari dengan untuk saya aku tidak ini itu adalah punya nama",
-    "fi": "ja mutta on olen minä minun minulla ei se että nimeni",
-    "hu": "és de a az egy van vagyok nem én hogy nevem",
-    "vi": "và nhưng của là tôi không có bị với tên",
-    "tl": "ang ng mga sa ako ko ay hindi may si",
-    "sw": "na wa ni mimi nina kwa jina langu",
-}
+_COMMON_WORDS: dict[str, str] = word_lists(__file__, "words")["languages"]
 _LANGUAGES_OF: dict[str, list[str]] = {}
 for _language, _words in _COMMON_WORDS.items():
     for _word in _words.split():

@@ -5,22 +5,14 @@ import re
 from lapel.reasoning.local.cues import FIRST_PERSON, any_of
 from lapel.reasoning.local.labels import ClauseLabel
 from lapel.reasoning.local.terms import Terms, terms
+from lapel.text.word_lists import word_lists
 from lapel.types.kinds import Fact
 
-_ANYWHERE = "will going gonna really think believe probably definitely apparently said says today"
+_LISTS = word_lists(__file__, "words")["qualifiers"]
 _PLAIN: dict[str, Terms] = {
-    label: terms(f"{_ANYWHERE} {words}")
-    for label, words in {
-        ClauseLabel.AGE: "age years old",
-        ClauseLabel.CONTACT: "name named called see seeing go use report reporting work under",
-        ClauseLabel.COSTS: "cost price pay paying charge charging come about around only",
-        ClauseLabel.FAVOURITE: "favourite absolute all time ever must say would like love best",
-        ClauseLabel.SCHEDULED: """start starts begin begins beginning meet meets happen take place
-            held set scheduled booked planned kicks off leave depart open run fall due every each go
-            next week month year around about time day date""",
-    }.items()
+    predicate: terms(f"{_LISTS['anywhere']} {words}")
+    for predicate, words in _LISTS["by_predicate"].items()
 }
-"""What may lead up to the value of each predicate, and say no more than the predicate does."""
 _ENDS = any_of(
     "ends?|finish(?:es)?|clos(?:es?|ing)|shuts?|arriv(?:es?|al)|lands?|returns?"
     "|(?:comes?|gets?) (?:back|in)"

@@ -7,6 +7,7 @@ from lapel.reasoning.local.cues import any_of
 from lapel.reasoning.local.labels import WORKS_AS, ClauseLabel
 from lapel.reasoning.local.slots import compete, same_field
 from lapel.reasoning.local.terms import Terms, terms
+from lapel.text.word_lists import word_lists
 from lapel.types.kinds import EntityType, Fact
 
 _NEGATION = any_of(r"not|no|never|\w+n't|cannot|nunca|nicht|keine?n?|pas", "不|没|안 |않|못")
@@ -38,32 +39,7 @@ _GIVEN_UP = frozenset(
     }
 )
 """The network cannot tell from "I quit X" which of these X was."""
-_WORDS_FOR = {
-    ClauseLabel.LIVES_IN: "live based home reside place living stay",
-    ClauseLabel.COMES_FROM: "come originally home town hometown",
-    ClauseLabel.WORKS_AT: "work job employer employed living profession",
-    WORKS_AS: "work job employed living profession trade",
-    ClauseLabel.LOCATED_AT: "keep kept put left store lives find park parking parked spot car sits",
-    ClauseLabel.SCHEDULED: "scheduled happens takes place held set starts",
-    ClauseLabel.COSTS: "cost pay price",
-    ClauseLabel.DRIVES: "drive car own",
-    ClauseLabel.LIKES: "like enjoy fan into fond big really",
-    ClauseLabel.DISLIKES: "dislike like not can stand fan enjoy really",
-    ClauseLabel.NAME: "name call called go",
-    ClauseLabel.AGE: "years old age",
-    ClauseLabel.BIRTHDAY: "birthday born birth date",
-    ClauseLabel.ALLERGY: "allergic allergy",
-    ClauseLabel.CONDITION: "suffer",
-    ClauseLabel.MEDICATION: "take",
-    ClauseLabel.PARTNER: "name called",
-    ClauseLabel.RELATIVE: "name called named",
-    ClauseLabel.CONTACT: "name called named",
-    ClauseLabel.PET: "name called named",
-    ClauseLabel.OWNS: "own",
-    ClauseLabel.USES: "use",
-    ClauseLabel.SPEAKS: "speak can",
-}
-"""Words that only express the predicate: swapping one for another adds nothing."""
+_WORDS_FOR: dict[str, str] = word_lists(__file__, "words")["relations"]
 
 
 def relate(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> Relation:

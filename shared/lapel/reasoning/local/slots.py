@@ -10,6 +10,7 @@ from lapel.reasoning.local.places import size_indoors, size_on_the_map
 from lapel.reasoning.local.qualifiers import is_narrower
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.reasoning.local.times import TimeUnit, units_in
+from lapel.text.word_lists import word_lists
 from lapel.types.kinds import EntityType, Fact
 
 _CHANGE = any_of(
@@ -102,19 +103,7 @@ _IDLE = terms("new different current regular usual family")
 _ONE_EACH = terms("phone laptop bank gym browser carrier provider insurer work commute")
 DIETS = terms("vegan vegetarian pescatarian")
 _MEAT = terms("meat beef chicken pork steak everything")
-_SETTINGS = tuple(
-    map(
-        terms,
-        (
-            "short brief concise detailed long thorough",
-            "metric imperial",
-            "celsius fahrenheit",
-            "formal casual informal",
-            "english spanish french german korean chinese mandarin japanese italian portuguese",
-        ),
-    )
-)
-"""An instruction that picks one of these overrides one that picked another."""
+_SETTINGS = tuple(map(terms, word_lists(__file__, "words")["slots"]["settings"]))
 
 
 @dataclass(frozen=True, slots=True)
