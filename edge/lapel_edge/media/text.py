@@ -4,19 +4,20 @@ import math
 import re
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from lapel.errors import InputError
 
 MAX_BYTES = 10 * 2**20
 
-# In order of preference. With more to choose from, the library misreads short files: "café" in
-# Windows-1252 passes for two Chinese characters in UTF-16 without a byte order mark.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_GARBLED = 0.5  # the library's measure of mess, which most other code pages reach as Windows-1252
+# The first of these in which a file reads well is taken. Left to itself, the library misreads short
+# files: "café" passes for two Chinese characters, and emoji for Windows-1252.
+_USUAL = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_RARE = ["utf_16_le", "utf_16_be", "cp932", "cp949", "cp950", "gb18030"]
+_RARE += [f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256)]
+_GARBLED = 0.5  # on the library's scale of mess
 _MAY_BE_CUT = 2**16  # bytes; the importers read more than this of a file's beginning
 _INSIDE_A_CHARACTER = re.compile(rb"[\x80-\xbf]|.?[\xdc-\xdf]", re.DOTALL)  # UTF-8, UTF-16
-_UTF_16_WITHOUT_MARK = re.compile(rb"\0?(?:[^\0]\0){4}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _CONTROL_BYTE = re.compile(_CONTROL.pattern.encode())
 _MARKUP_THAT_IS_NOT_PROSE = ("%!PS", "{\\rtf", "#EXTM3U", "ffconcat ")
@@ -38,12 +39,10 @@ def read_plain_text(file: BinaryIO) -> str | None:
 
 
 def refuse_spoiled_text(data: bytes) -> None:
-    """Names the cause if it is text in another encoding, or with a few control bytes in it."""
+    """Names the cause if it would be text but for a few control bytes."""
     bare = data.rstrip(b"\0")  # a crash pads a file with these
     clean, strays = _CONTROL_BYTE.subn(b"", bare)
     found = _CONTROL_BYTE.search(data)
-    if _UTF_16_WITHOUT_MARK.match(data) or not (found or encoding_of(data)):
-        raise InputError("the text's encoding is not one that Lapel reads: save it as UTF-8")
     if found and clean and strays <= max(1, len(bare) / 50) and plain_text(clean):
         line = data.count(b"\n", 0, found.start()) + 1
         what = "a NUL byte" if found[0] == b"\0" else f"the control byte {found[0][0]:#04x}"
@@ -60,17 +59,25 @@ def plain_text(data: bytes) -> str | None:
 
 
 def encoding_of(data: bytes) -> str | None:
-    """Of a file or its beginning; None if it is not text in one of `_ENCODINGS`."""
-    # Left to judge, the library finds emoji messier than their UTF-8 bytes read as Windows-1252.
+    """Of a file or its beginning; None if it is not text."""
     matches = from_bytes(
-        _whole(data), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        _whole(data), cp_isolation=_USUAL + _RARE, threshold=math.inf, preemptive_behaviour=False
     )
-    found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if found is None or "\0" in str(found):
-        return None
-    if found.encoding == "cp1252" and found.chaos >= _GARBLED:
-        return None
-    return "utf_8_sig" if found.encoding == "utf_8" else found.encoding
+    best = min(filter(_reads_well, matches), key=_preference, default=None)
+    return best and _known_as(best).replace("utf_8", "utf_8_sig")
+
+
+def _reads_well(match: CharsetMatch) -> bool:
+    return "\0" not in str(match) and (match.encoding in _USUAL[:3] or match.chaos < _GARBLED)
+
+
+def _preference(match: CharsetMatch) -> tuple[int, CharsetMatch]:
+    return [*_USUAL, name := _known_as(match)].index(name), match
+
+
+def _known_as(match: CharsetMatch) -> str:
+    """Encodings that give the same text share one match."""
+    return next((each for each in _USUAL if each in match.could_be_from_charset), match.encoding)
 
 
 def _whole(data: bytes) -> bytes:

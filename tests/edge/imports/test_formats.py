@@ -14,7 +14,7 @@ from lapel_edge.importers import archives, json_items
 from lapel_edge.importers.first_person import in_first_person
 from lapel_edge.importers.formats import find_import, recognise
 from lapel_edge.importers.items import ImportedConversation, Problem
-from lapel_edge.media.text import plain_text, read_plain_text
+from lapel_edge.media.text import plain_text
 
 SAMPLES = Path(__file__).parent / "samples"
 FILES = sorted(path for path in SAMPLES.rglob("*") if path.is_file())
@@ -80,7 +80,7 @@ def test_every_way_of_saving_reads_the_same(path):
     text = path.read_text()
     clean = read(text)
     assert clean
-    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"):
         for ending in ("\n", "\r\n", "\r"):
             assert read(text.replace("\n", ending).encode(encoding)) == clean, (encoding, ending)
 
@@ -92,6 +92,7 @@ def test_every_way_of_saving_reads_the_same(path):
         ("Crème brûlée à 5 €, très bon.", "cp1252"),
         ("Søren på Ærø. Größe, ação!", "cp1252"),
         ("café", "cp1252"),
+        ("Завтра мы идём в театр, а потом будем ужинать у бабушки дома.", "cp1251"),
         ("Ana: ¿Qué tal?\nBen: ¡Bien! ¿Y tú?", "cp1252"),
         ("¿Qué? ¡Sí!", "utf-8"),
         ("Thanks so much ✅✅✅", "utf-8"),
@@ -104,21 +105,6 @@ def test_every_way_of_saving_reads_the_same(path):
 )
 def test_short_text_keeps_its_letters(text, encoding):
     assert plain_text(text.encode(encoding)) == text.lstrip("\ufeff")
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("Завтра мы идём в театр, а потом будем ужинать у бабушки дома.", "cp1251"),
-        ("Sam: Are you free?", "utf-16-le"),
-        ("Sam: Are you free?", "utf-16-be"),
-    ],
-)
-def test_another_encoding_is_refused_with_the_remedy(text, encoding, tmp_path):
-    with pytest.raises(InputError, match=r"encoding .* save it as UTF-8"):
-        read_plain_text(io.BytesIO(text.encode(encoding)))
-    (problem,) = zipped(tmp_path / "export", {"talk.txt": text.encode(encoding)})
-    assert "save it as UTF-8" in problem.reason
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

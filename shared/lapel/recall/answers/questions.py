@@ -11,6 +11,7 @@ from lapel.reasoning.local.terms import Terms, terms
 from lapel.text.dates import find_dates
 from lapel.text.spans import sentences
 from lapel.text.stopwords import STOPWORDS
+from lapel.text.word_lists import word_lists
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 
 
@@ -66,11 +67,7 @@ _DETERMINED = re.compile(
     re.IGNORECASE,
 )
 _ENGLISH = re.compile(r"\b(?:wh(?:at|ere|o|en|y|ich)|how|is|are|does|did|my|the)\b", re.IGNORECASE)
-_FRAMING = terms(
-    "kind type sort thing name mention say said tell told think ever usually recently currently "
-    "anything something many much long often time get go know remember list call still now before "
-    "previously originally formerly earlier used"
-)
+_FRAMING = terms(word_lists(__file__, "questions")["framing"])
 
 
 @dataclass(frozen=True, slots=True)
