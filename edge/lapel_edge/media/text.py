@@ -1,33 +1,24 @@
 """Plain text and Markdown files."""
 
-import codecs
+import math
 import re
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from lapel.errors import InputError
 
 MAX_BYTES = 10 * 2**20
 
-# Unicode and what Windows saves. Left to choose among all, a short note comes out as a rare one.
-_ENCODINGS = [
-    *("utf_16_le", "utf_16_be"),
-    *(f"cp{page}" for page in range(1250, 1257)),
-    *("cp932", "cp949", "cp950", "gb18030"),
-]
-_BYTE_ORDER_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-    (codecs.BOM_UTF8,): "utf-8-sig",
-}
-# Bytes that Windows-1252 lacks, whole words of accents, and its symbols inside a word.
-_NOT_WESTERN = re.compile(
-    rb"[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{4}|[\x80-\xff]{6}|[a-z][\xb3\xb9\xbe\xbf][a-z]"
-)
-_ENOUGH_LETTERS = 20
+# The first of these in which a file reads well is taken. Left to itself, the library misreads short
+# files: "café" passes for two Chinese characters, and emoji for Windows-1252.
+_USUAL = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_RARE = ["utf_16_le", "utf_16_be", "cp932", "cp949", "cp950", "gb18030"]
+_RARE += [f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256)]
+_GARBLED = 0.5  # on the library's scale of mess
+_MAY_BE_CUT = 2**16  # bytes; the importers read more than this of a file's beginning
+_INSIDE_A_CHARACTER = re.compile(rb"[\x80-\xbf]|.?[\xdc-\xdf]", re.DOTALL)  # UTF-8, UTF-16
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_ASCII_OR_NUL = re.compile(rb"[\0\t\n\r -~]*")
 _CONTROL_BYTE = re.compile(_CONTROL.pattern.encode())
 _MARKUP_THAT_IS_NOT_PROSE = ("%!PS", "{\\rtf", "#EXTM3U", "ffconcat ")
 
@@ -48,8 +39,8 @@ def read_plain_text(file: BinaryIO) -> str | None:
 
 
 def refuse_spoiled_text(data: bytes) -> None:
-    """Names the cause if it would be text but for a few control bytes, or a crash's NUL padding."""
-    bare = data.rstrip(b"\0")
+    """Names the cause if it would be text but for a few control bytes."""
+    bare = data.rstrip(b"\0")  # a crash pads a file with these
     clean, strays = _CONTROL_BYTE.subn(b"", bare)
     found = _CONTROL_BYTE.search(data)
     if found and clean and strays <= max(1, len(bare) / 50) and plain_text(clean):
@@ -68,33 +59,30 @@ def plain_text(data: bytes) -> str | None:
 
 
 def encoding_of(data: bytes) -> str | None:
-    """Of a file or its beginning; None if it is not text.
-
-    The same words must come out of each way of saving them, so guessing is the last resort.
-    """
-    for marks, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(marks):
-            return encoding
-    even, odd = data[::2].count(0), data[1::2].count(0)
-    # In UTF-16, half the bytes of ASCII are NUL. Fewer are strays in a file of single bytes.
-    least = len(data) / (4 if _ASCII_OR_NUL.fullmatch(data) else 100)
-    if max(even, odd) > 4 * min(even, odd) and even + odd > least:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if even or odd:
-        return None
-    as_utf_8 = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
-    faults = as_utf_8.count("\ufffd") - data.count("\ufffd".encode())
-    beyond_ascii = len(as_utf_8) - len(as_utf_8.encode("ascii", "ignore"))
-    if beyond_ascii >= 3 * faults and (beyond_ascii or data.isascii()):
-        return "utf-8-sig"
-    guess = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if not _NOT_WESTERN.search(data) and not (guess and _is_other_latin(data, guess.encoding)):
-        return "cp1252"
-    return guess.encoding if guess else None
+    """Of a file or its beginning; None if it is not text."""
+    matches = from_bytes(
+        _whole(data), cp_isolation=_USUAL + _RARE, threshold=math.inf, preemptive_behaviour=False
+    )
+    best = min(filter(_reads_well, matches), key=_preference, default=None)
+    return best and _known_as(best).replace("utf_8", "utf_8_sig")
 
 
-def _is_other_latin(data: bytes, guess: str) -> bool:
-    """Between Windows' Latin pages, a guess is worth following only on many letters."""
-    western, guessed = data.decode("cp1252"), data.decode(guess, "replace")
-    differing = sum(one != other for one, other in zip(western, guessed, strict=False))
-    return guess in ("cp1250", "cp1254") and differing >= max(_ENOUGH_LETTERS, len(data) / 40)
+def _reads_well(match: CharsetMatch) -> bool:
+    return "\0" not in str(match) and (match.encoding in _USUAL[:3] or match.chaos < _GARBLED)
+
+
+def _preference(match: CharsetMatch) -> tuple[int, CharsetMatch]:
+    return [*_USUAL, name := _known_as(match)].index(name), match
+
+
+def _known_as(match: CharsetMatch) -> str:
+    """Encodings that give the same text share one match."""
+    return next((each for each in _USUAL if each in match.could_be_from_charset), match.encoding)
+
+
+def _whole(data: bytes) -> bytes:
+    """A file's beginning may stop inside a character, which would rule out its real encoding."""
+    if len(data) < _MAY_BE_CUT:
+        return data
+    ends = range(len(data) // 4 * 4 - 4, 0, -4)
+    return data[: next((end for end in ends if not _INSIDE_A_CHARACTER.match(data, end)), None)]

@@ -91,11 +91,28 @@ def test_every_way_of_saving_reads_the_same(path):
         ("Señor Muñoz llegó a las 9.", "cp1252"),
         ("Crème brûlée à 5 €, très bon.", "cp1252"),
         ("Søren på Ærø. Größe, ação!", "cp1252"),
+        ("café", "cp1252"),
         ("Завтра мы идём в театр, а потом будем ужинать у бабушки дома.", "cp1251"),
+        ("Ana: ¿Qué tal?\nBen: ¡Bien! ¿Y tú?", "cp1252"),
+        ("¿Qué? ¡Sí!", "utf-8"),
+        ("Thanks so much ✅✅✅", "utf-8"),
+        ("✅", "utf-16"),
+        ("£5", "utf-8-sig"),
+        ("你好", "utf-16"),
+        ("\ufeffHi", "utf-16-be"),
+        ('<meta charset="windows-1252"> café', "utf-8"),
     ],
 )
 def test_short_text_keeps_its_letters(text, encoding):
-    assert plain_text(text.encode(encoding)) == text
+    assert plain_text(text.encode(encoding)) == text.lstrip("\ufeff")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_file_is_read_wherever_its_beginning_is_cut(encoding, shift):
+    words = "x" * shift + " 🎉🎉🎉🎉🎉🎉🎉é" * 20_000
+    talk = {"started_at": "2025-03-01T09:00:00Z", "transcript_segments": [{"text": words}]}
+    assert said(json.dumps([talk], ensure_ascii=False).encode(encoding))[0][2] == words.strip()
 
 
 @pytest.mark.parametrize(
