@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from lapel import Kind, LockedError, Memory
+from lapel import Kind, LockedError, Memory, StoreError
 from lapel.exports import import_export
 from lapel.maintenance.backup import archive
 from lapel.maintenance.backup import restore as hub_restoring
@@ -22,11 +22,14 @@ from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.backups import restore as cloud_restoring
 from lapel_cloud.service.manager import running_cloud
+from lapel_cloud.storage import folder
 from lapel_edge import uplink
 from lapel_edge.web.logins import HubLogins
+from tests.forensics import files_under
 from tests.formats import packing, sealed, spooling, story, versions
 
 EXPECTED = packing.expectations()
+FIRST_RELEASE = "hub3-replica2-directory3"
 MAKE = "run `python -m tests.formats.make`"
 
 
@@ -107,6 +110,11 @@ def assert_as_if_new(memory, schema, scratch):
             assert migrated.rows("PRAGMA foreign_key_check") == []
 
 
+def definitions(database):
+    rows = database.rows("SELECT name, sql FROM sqlite_schema")
+    return {name: versions.bare(sql or "") for name, sql in rows}
+
+
 def shared(memory):
     records = [record for record in memory.records(outdated=True) if record.may_sync]
     return {record.id: (record.text, record.outdated) for record in records}
@@ -119,7 +127,8 @@ def said(memory):
 def test_every_version_of_every_format_has_a_fixture(tmp_path):
     held = {each for expected in EXPECTED.values() for each in expected["formats"].items()}
     newest = versions.current(tmp_path)
-    every = {(name, version + 1) for name in newest for version in range(newest[name])}
+    first = {name: min(versions.SCHEMAS.get(name, [1])) for name in newest}
+    every = {(name, n) for name in newest for n in range(first[name], newest[name] + 1)}
     assert every - held == set(), MAKE
 
 
@@ -127,6 +136,35 @@ def test_no_released_schema_has_changed():
     released, now = set(versions.RELEASED.read_text().splitlines()), set(versions.schema_lines())
     assert released - now == set(), "stores have run this SQL already: add a version instead"
     assert now - released == set(), MAKE
+
+
+@pytest.mark.parametrize(
+    ("file", "schema"),
+    [("hub/memory", HUB_SCHEMA), ("accounts/", REPLICA_SCHEMA), ("directory", folder.SCHEMA)],
+)
+def test_a_schema_starts_as_the_first_release_made_it(file, schema, tmp_path):
+    packing.unpack(FIRST_RELEASE, tmp_path)
+    members = (member for member, _ in packing.members(FIRST_RELEASE))
+    (member,) = (each for each in members if file in each.name and "key" in each.pax_headers)
+    key, base = bytes.fromhex(member.pax_headers["key"]), {min(schema): schema[min(schema)]}
+    with (
+        closing(SqliteDatabase(tmp_path / member.name, key, base)) as released,
+        closing(SqliteDatabase(tmp_path / "new.db", key, base)) as new,
+    ):
+        assert definitions(new) == definitions(released)
+        if schema is HUB_SCHEMA:  # a repair relies on them where the file's schema is lost
+            roots = "SELECT name, rootpage FROM sqlite_schema ORDER BY name"
+            assert new.rows(roots) == released.rows(roots)
+
+
+@pytest.mark.parametrize("schema", [HUB_SCHEMA, REPLICA_SCHEMA, folder.SCHEMA])
+def test_a_file_from_before_the_first_release_is_refused_untouched(schema, tmp_path):
+    path, earlier = tmp_path / "early.db", min(schema) - 1
+    SqliteDatabase(path, bytes(32), {earlier: []}).close()
+    before = files_under(tmp_path)
+    with pytest.raises(StoreError, match=f"format {earlier}, from before Lapel's first release"):
+        SqliteDatabase(path, bytes(32), schema)
+    assert files_under(tmp_path) == before
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -147,13 +185,13 @@ def test_an_old_hub_opens_whole(old, tmp_path):
         assert uplink.pending(hub) == expected["pending"] > 0
         assert_searchable(hub)
         assert_as_if_new(hub, HUB_SCHEMA, tmp_path / "new.db")
-        for secret, scope in expected.get("tokens", {}).items():
+        for secret, scope in expected["tokens"].items():
             assert HubLogins(hub).token(secret).scope == scope
-        for id, picture in expected.get("thumbnails", {}).items():
+        for id, picture in expected["thumbnails"].items():
             assert hub.thumbnail(id).hex() == picture
         muted = [each.since.isoformat() for each in hub.store.stretches.within(IntervalKind.MUTED)]
-        assert muted == expected.get("muted", [])
-        assert spooling.spooled(hub) == expected.get("spool", [])
+        assert muted == expected["muted"]
+        assert spooling.spooled(hub) == expected["spool"]
         assert hub.vault.known()("4821") == "door code"
 
 

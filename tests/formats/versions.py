@@ -28,7 +28,7 @@ def current(scratch):
     key_file = int(re.search(r'"format":(\d+)', (scratch / "new.key").read_text())[1])
     others = {"spool": MAGIC[-1], "export": VERSION, "key file": key_file}
     others["backup"] = archive.FORMAT
-    return {name: len(schema) for name, schema in SCHEMAS.items()} | others
+    return {name: max(schema) for name, schema in SCHEMAS.items()} | others
 
 
 def schema_lines():
@@ -36,12 +36,16 @@ def schema_lines():
     return [
         f"{name} {version}: {_digest(files)} {' '.join(file.name for file in files)}"
         for name, schema in SCHEMAS.items()
-        for version, files in enumerate(schema, 1)
+        for version, files in schema.items()
     ]
+
+
+def bare(sql):
+    """Without its comments and layout."""
+    tokens = re.findall(r"'[^']*'|--.*|\w+|\S", sql)
+    return " ".join(token for token in tokens if not token.startswith("--"))
 
 
 def _digest(files):
     sql = "\n".join(file.read_text("utf-8") for file in files)
-    tokens = re.findall(r"'[^']*'|--.*|\w+|\S", sql)
-    statements = " ".join(token for token in tokens if not token.startswith("--"))
-    return hashlib.sha256(statements.encode()).hexdigest()[:16]
+    return hashlib.sha256(bare(sql).encode()).hexdigest()[:16]

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -9,12 +10,14 @@ from lapel.maintenance.repair.btree import Trees
 from lapel.maintenance.repair.check import examine
 from lapel.maintenance.repair.pages import Pages
 from lapel.maintenance.repair.repair import repair
-from lapel.store import HUB_SCHEMA, Database, Store
+from lapel.store import HUB_SCHEMA, Database
 from lapel.store.home import REPAIRING, unlock
 from lapel.store.keys import KeyFile, Keys
+from lapel.store.sqlite import SqliteDatabase
 from lapel_edge.service.key_rotation import rekey
 from tests import replicas
 from tests.forensics import PAGE, files_under, hub_pages
+from tests.formats import packing, story
 from tests.mending.hubs import contents, fill, keys_of, lapel, opened
 from tests.mending.killing import killed_copies
 
@@ -173,17 +176,30 @@ def test_a_wrong_or_missing_key_is_not_taken_for_damage(hub, tmp_path):
     assert files_under(hub) == files
 
 
-def test_a_damaged_store_of_the_first_format_is_salvaged_and_migrated(home):
-    old = Database(
-        home / "memory.db", KeyFile(home / "key").load_or_create().database, HUB_SCHEMA[:1]
-    )
-    said = Store(old).put(replicas.turn("From long ago"))
-    old.run("INSERT INTO synced (id) VALUES (?)", said.id)
-    root = old.value("SELECT rootpage FROM sqlite_schema WHERE name = 'records_by_time'")
-    old.close()
-    spoil(home, root)
-    assert repair(home, None).lost.tables == []
-    assert contents(home)["records"] == [said]
+@pytest.mark.parametrize("table", ["records_by_time", "sqlite_schema"])
+def test_a_damaged_store_of_the_first_release_is_salvaged_and_migrated(table, tmp_path):
+    packing.unpack("hub3-replica2-directory3", tmp_path)
+    home, passphrase = tmp_path / "hub", story.PASSPHRASE
+    before = contents(shutil.copytree(home, tmp_path / "copy"), passphrase)["records"]
+    key = keys_of(home, passphrase).database
+    with closing(SqliteDatabase(home / "memory.db", key, {3: HUB_SCHEMA[3]})) as old:
+        root = old.value("SELECT rootpage FROM sqlite_schema WHERE name = ?", table) or 1
+    with Pages(home / "memory.db", key) as pages:
+        last = Trees(pages).claim(root)[0][-1]
+    spoil(home, last)
+    assert repair(home, passphrase).lost.tables == []
+    assert contents(home, passphrase)["records"] == before
+
+
+def test_a_damaged_store_from_before_the_first_release_is_refused_untouched(hub):
+    page = pages_of(hub, "records_by_time")[0]
+    with opened(hub) as (store, _):
+        store.database.run("PRAGMA user_version = 2")
+    spoil(hub, page)
+    damaged = (hub / "memory.db").read_bytes()
+    with pytest.raises(StoreError, match="from before Lapel's first release"):
+        repair(hub, None)
+    assert (hub / "memory.db").read_bytes() == damaged
 
 
 def test_sync_brings_back_what_was_lost_and_erases_nothing(home, tmp_path):

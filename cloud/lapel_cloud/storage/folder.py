@@ -24,11 +24,7 @@ DRAFT_NAME = ".restore-draft"
 KEY_FILE_VARIABLE = "LAPEL_CLOUD_KEY_FILE"
 PASSPHRASE_VARIABLE = "LAPEL_CLOUD_PASSPHRASE"
 SQL = Path(__file__).parent.parent / "schema"
-SCHEMA = [
-    [SQL / "directory_1.sql"],
-    [SQL / "directory_2.sql"],
-    [SQL / "alerts_3.sql", SQL / "logins_3.sql"],
-]
+SCHEMA = {3: [SQL / "accounts.sql", SQL / "logins.sql", SQL / "alerts.sql"]}
 
 _HAS_REPLICA = "has replica "
 """In the directory's `meta`, before the id of each account whose file has been made."""

@@ -154,9 +154,9 @@ class SqliteDatabase(Database):
             raise StoreError(f"Cannot open the store {self._path}: {error}") from None
         self._open, self._resting = True, False
         try:
-            self._unlock(self._key, len(self._schema))
+            self._unlock(self._key)
             self._configure()
-            self._migrate(self._schema)
+            self._migrate()
         except BaseException:
             self._disconnect()
             raise
@@ -172,7 +172,7 @@ class SqliteDatabase(Database):
             return DamagedError(f"The store {self.path} is damaged: {self._if_damaged}")
         return StoreError(f"The store {self.path} cannot be used: {error}")
 
-    def _unlock(self, key: bytes, newest: int) -> None:
+    def _unlock(self, key: bytes) -> None:
         """Only reads, so that a store which is refused stays exactly as it was."""
         self.run("PRAGMA cipher_log_level = NONE")
         self.run(_keying(key))
@@ -185,11 +185,7 @@ class SqliteDatabase(Database):
                 f"The key does not open {self.path}: it is another store's key, "
                 f"or the store is damaged. Put the right key back, or else {self._if_damaged}"
             ) from None
-        if version > newest:
-            raise NewerVersionError(
-                f"{self.path} has format {version}, and this Lapel reads up to {newest}: "
-                "upgrade Lapel"
-            )
+        check_version(self.path, version, self._schema)
 
     def _configure(self) -> None:
         self._connection.enable_load_extension(True)
@@ -205,14 +201,29 @@ class SqliteDatabase(Database):
         ):
             self.run(f"PRAGMA {pragma}")
 
-    def _migrate(self, schema: Schema) -> None:
-        while self.version < len(schema):
+    def _migrate(self) -> None:
+        for version, files in self._schema.items():
+            if self.version >= version:
+                continue
             with self.transaction():
-                version = self.version  # another process may have got here first
-                if version < len(schema):
-                    for statement in _statements(schema[version]):
+                if self.version < version:  # another process may have got here first
+                    for statement in _statements(files):
                         self.run(statement)
-                    self.run(f"PRAGMA user_version = {version + 1}")
+                    self.run(f"PRAGMA user_version = {version}")
+
+
+def check_version(path: Path, version: int, schema: Schema) -> None:
+    """Refuse a file that the schema cannot migrate. Version 0 is that of an empty one."""
+    oldest, newest = min(schema, default=0), max(schema, default=0)
+    if version > newest:
+        raise NewerVersionError(
+            f"{path} has format {version}, and this Lapel reads up to {newest}: upgrade Lapel"
+        )
+    if 0 < version < oldest:
+        raise StoreError(
+            f"{path} has format {version}, from before Lapel's first release: "
+            f"open it once with that release, which migrates it to format {oldest}"
+        )
 
 
 def _keying(key: bytes) -> str:

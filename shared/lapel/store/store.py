@@ -38,17 +38,16 @@ Clock = Callable[[], datetime]
 system_clock: Clock = partial(datetime.now, UTC)
 
 _SQL = Path(__file__).parent / "schema"
-_ON_BOTH = [_SQL / f"{name}.sql" for name in ("scopes", "listings", "commitments")]
-HUB_SCHEMA: Schema = [
-    [_SQL / "records_1.sql", _SQL / "hub_1.sql"],
-    [_SQL / f"{name}_2.sql" for name in ("capture", "voices", "pictures", "logins")],
-    [*(_SQL / f"{name}_3.sql" for name in ("hub", "logins", "arrivals")), *_ON_BOTH],
-    [_SQL / "hub_4.sql"],
-]
-REPLICA_SCHEMA: Schema = [
-    [_SQL / "records_1.sql", _SQL / "replica_1.sql"],
-    [_SQL / "replica_2.sql", _SQL / "refinement_2.sql", *_ON_BOTH],
-]
+# Keep this order: a repair looks for each table where a new store has it.
+_FIRST, _LAST = ("records", "search"), ("scopes", "listings", "commitments")
+_HUB = ("vault", "synced", "capture", "voices", "pictures", "sessions", "hub_sync", "logins")
+HUB_SCHEMA: Schema = {
+    3: [_SQL / f"{topic}.sql" for topic in (*_FIRST, *_HUB, *_LAST)],
+    4: [_SQL / "hub_4.sql"],
+}
+REPLICA_SCHEMA: Schema = {
+    2: [_SQL / f"{topic}.sql" for topic in (*_FIRST, "replica", "refinement", *_LAST)],
+}
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
 _SCOPE = COLUMNS.split(", ").index("scope") + 1  # in a row that starts with `n`

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lapel.errors import NewerVersionError, StoreError
+from lapel.errors import StoreError
 from lapel.maintenance.backup.ledger import Ledger
 from lapel.maintenance.backup.ledger_copies import ledger_in
 from lapel.maintenance.backup.replay import replay_on_hub
@@ -25,7 +25,7 @@ from lapel.store.keys import Keys
 from lapel.store.quarantine import DAMAGED, free_folders
 from lapel.store.rows import moment
 from lapel.store.sketches import TRAITS
-from lapel.store.sqlite import SqliteDatabase
+from lapel.store.sqlite import SqliteDatabase, check_version
 from lapel.sync import Pairing, adopt
 from lapel.system.atomic_rename import is_swapping, swap
 from lapel.system.files import sync_folder
@@ -95,9 +95,9 @@ def _replace(home: Path, keys: Keys, found: list[str]) -> Repair:
 
 def _salvaged(damaged: Path, new: Path, keys: Keys) -> Repair:
     with Pages(damaged, keys.database) as pages:
-        if pages.version > len(HUB_SCHEMA):
-            raise NewerVersionError(f"{damaged} is from a later release: upgrade Lapel")
-        schema = HUB_SCHEMA[: pages.version or None]
+        check_version(damaged, pages.version, HUB_SCHEMA)
+        version = pages.version or max(HUB_SCHEMA)
+        schema = {step: files for step, files in HUB_SCHEMA.items() if step <= version}
         with closing(SqliteDatabase(new, keys.database, schema)) as database:
             broken = salvage(pages, database)
     with closing(SqliteDatabase(new, keys.database, HUB_SCHEMA)) as database:

@@ -40,7 +40,7 @@ class _Table:
     whole: bool = False
 
     def fits(self, cell: Cell, *, exactly: bool) -> bool:
-        """A row from before a column was added is shorter."""
+        """A row is shorter if a migration has added a column since it was written."""
         missing = len(self.columns) - len(cell.values)
         return (
             (missing == 0 if exactly else missing >= 0)

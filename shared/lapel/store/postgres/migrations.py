@@ -21,7 +21,7 @@ LOCKS = 0x4C41504C
 """The first half of each advisory lock's key. The second is a tenant, or one of these."""
 MIGRATING, MOVING = -1, -2
 
-REPLICA_SCHEMA: Schema = [[Path(__file__).parent / "replica_1.sql"]]
+REPLICA_SCHEMA: Schema = {1: [Path(__file__).parent / "replica.sql"]}
 
 _VERSIONS = "lapel.versions"
 _SHARED = f"""
@@ -55,7 +55,7 @@ def migrate(connection: Connection, directory: Schema) -> Pgvector:
         versions = _versions(connection, schemas)
         pgvector = _pgvector(connection)
         for name, schema in schemas.items():
-            if versions.get(name, 0) < len(schema):
+            if versions.get(name, 0) < max(schema):
                 _advance(connection, name, schema, versions.get(name, 0), pgvector)
     return pgvector
 
@@ -71,7 +71,7 @@ def _versions(connection: Connection, schemas: dict[str, Schema]) -> dict[str, i
         connection.execute(f"CREATE TABLE {_VERSIONS} (name text PRIMARY KEY, version integer)")
     versions: dict[str, int] = dict(connection.execute(f"SELECT * FROM {_VERSIONS}").fetchall())
     for name, version in versions.items():
-        if version > (newest := len(schemas.get(name, ()))):
+        if version > (newest := max(schemas.get(name, [0]))):
             raise NewerVersionError(
                 f"The PostgreSQL schema {name} has format {version}, and this Lapel reads up to "
                 f"{newest}: upgrade Lapel"
@@ -109,14 +109,14 @@ def _advance(
     connection.execute(f"SET LOCAL search_path = {name}, {pgvector.schema}")
     if name == ROWS:
         connection.execute(f"DROP SCHEMA IF EXISTS {VIEWS} CASCADE")
-    for step in schema[version:]:
-        for file in step:
+    for step in range(version + 1, max(schema) + 1):
+        for file in schema[step]:
             connection.execute(file.read_bytes())
     if name == ROWS:
         _make_views(connection)
     connection.execute(
         f"INSERT INTO {_VERSIONS} VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET version = $2",
-        [name, len(schema)],
+        [name, max(schema)],
     )
 
 

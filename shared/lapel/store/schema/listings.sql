@@ -8,6 +8,3 @@ CREATE TABLE listings (
     PRIMARY KEY (listing, heading, entry, at, n)
 ) WITHOUT ROWID;
 CREATE INDEX listings_by_record ON listings (n);
-
--- SQL cannot work out the keys, so the records from before are listed on first use.
-INSERT INTO meta (key, value) SELECT 'unlisted', 'yes' FROM records LIMIT 1;

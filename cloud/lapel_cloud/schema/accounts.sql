@@ -12,12 +12,9 @@ CREATE TABLE accounts (
     key BLOB NOT NULL  -- its replica's
 ) WITHOUT ROWID;
 
--- API tokens, pairing codes, login links and sessions.
-CREATE TABLE passes (
-    hash BLOB PRIMARY KEY,
-    purpose TEXT NOT NULL,
-    account TEXT NOT NULL REFERENCES accounts ON DELETE CASCADE,
-    expires INTEGER
+-- Their replicas are removed wherever they are found, so a crash cannot leave one behind.
+CREATE TABLE deleted_accounts (
+    id TEXT PRIMARY KEY
 ) WITHOUT ROWID;
 
 CREATE TABLE hubs (

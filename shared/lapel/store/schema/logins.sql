@@ -1,16 +1,11 @@
--- API tokens leave `passes`, to gain a scope.
+-- API tokens and the password, for the hub's REST, MCP and pages.
+
 CREATE TABLE tokens (
     hash BLOB PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
     scope TEXT NOT NULL,
     private INTEGER NOT NULL DEFAULT 0  -- whether MCP gives it private records
 ) WITHOUT ROWID;
-
-INSERT INTO tokens (hash, name, scope)
-SELECT hash, account, CASE purpose WHEN 'push' THEN 'push' ELSE 'write' END
-FROM passes WHERE purpose IN ('token', 'push');
-
-DELETE FROM passes WHERE purpose IN ('token', 'push');
 
 CREATE TABLE passwords (
     account TEXT PRIMARY KEY,

@@ -1,11 +1,7 @@
--- How code that also runs on a replica tells that it does not.
-INSERT INTO meta (key, value) VALUES ('is_hub', 'yes');
+-- The state of sync on a hub, beside `synced` and the outbox, `changes`.
 
--- The hub's own version of a record when both sides last agreed on it.
-ALTER TABLE synced ADD COLUMN own_version INTEGER NOT NULL DEFAULT 0;
-
--- Which erasures of words each record has had: see lapel/store/redaction_ids.py. The mark is made with the
--- erasure, so that a backup which has the one has the other.
+-- Which erasures of words each record has had: see lapel/store/redaction_ids.py. A trigger makes
+-- the mark, so that a backup which has the erasure has its mark too.
 CREATE TABLE redaction_marks (
     id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
     marks TEXT NOT NULL
@@ -36,3 +32,11 @@ CREATE TABLE told_stretches (
 CREATE TABLE obeyed_mutes (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE INDEX private_records ON records (at) WHERE private = 1;
+
+-- The cloud has no vault, and knows neither the wearer's name nor what is private. So a turn that
+-- entered there passes the gate when it arrives, and is then read for what core should hold.
+CREATE TRIGGER turns_from_the_cloud_pass_the_gate AFTER INSERT ON records
+WHEN json_extract(new.fields, '$.via_cloud')
+BEGIN
+    INSERT INTO jobs (stage, n) VALUES ('gate', new.n), ('local', new.n);
+END;

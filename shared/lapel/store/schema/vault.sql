@@ -1,4 +1,7 @@
--- What only the hub holds.
+-- The vault, which only a hub has.
+
+-- By this key, code that also runs on a replica knows that it is on a hub.
+INSERT INTO meta (key, value) VALUES ('is_hub', 'yes');
 
 CREATE TABLE secrets (
     id TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
@@ -17,11 +20,3 @@ CREATE TABLE reveals (
     id TEXT NOT NULL,
     at INTEGER NOT NULL
 );
-
--- Each id that the cloud may know, and the last state of it on which both sides agreed.
-CREATE TABLE synced (
-    id TEXT PRIMARY KEY,
-    version INTEGER NOT NULL DEFAULT 0,  -- the cloud's
-    redactions INTEGER NOT NULL DEFAULT 0,
-    step INTEGER NOT NULL DEFAULT 0  -- how far the hub's history of it went
-) WITHOUT ROWID;
