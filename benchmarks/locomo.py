@@ -70,7 +70,8 @@ def filled(stores: Path, name: str, sessions: Iterable[Sequence[Turn]]) -> Memor
 
     A new schema gets new stores. After any other change to writing, delete the folder.
     """
-    schema = hashlib.sha256(b"".join(file.read_bytes() for step in HUB_SCHEMA for file in step))
+    files = (file for step in HUB_SCHEMA.values() for file in step)
+    schema = hashlib.sha256(b"".join(file.read_bytes() for file in files))
     home = stores / schema.hexdigest()[:8] / name
     home.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{home}.lock"):

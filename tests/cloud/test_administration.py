@@ -13,10 +13,8 @@ from lapel import InputError, NotFoundError, StoreError, SyncError
 from lapel.store.keys import KeyFile
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.cli import app
-from lapel_cloud.storage import folder
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
-from lapel_web.auth.session_tokens import hashed
 from tests.clouds import WAIT, Mqtt, join, rest
 from tests.forensics import decrypted
 from tests.replicas import turn
@@ -147,28 +145,3 @@ def test_a_deletion_that_was_cut_short_is_finished(data, monkeypatch):
             directory.delete_account("ana")
     Directory(data).close()
     assert list((data / "accounts").iterdir()) == []
-
-
-def test_a_folder_of_version_1_opens_whole(data, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(folder, "SCHEMA", folder.SCHEMA[:1])
-        patch.setattr(Directory, "erase_deleted", lambda _: None)
-        with Directory(data) as old:
-            tokens = {}
-            for name in ("ana", "ben"):
-                old.database.run("INSERT INTO accounts VALUES (?, ?, ?)", name, name, bytes(32))
-                tokens[name] = f"the token of {name}"
-                sql = "INSERT INTO passes VALUES (?, 'token', ?, NULL)"
-                old.database.run(sql, hashed(tokens[name]), name)
-            old.memory("ana").store.put(turn("The ladder is in the shed"))
-            grant, code = old.hubs.pair(old.invite("ana"), "here", 1), old.invite("ben")
-            session = old.redeem(old.login_link("ana", "").rpartition("/")[2])
-            assert old.database.version == 1
-    with Directory(data) as new:
-        for name, secret in tokens.items():
-            assert (new.by_token(secret).name, new.by_token(secret).may_write) == (name, True)
-            assert [token.name for token in new.tokens.of(name)] == ["token-1"]
-        assert "shed" in new.by_session(session).memory.records()[0].text
-        assert new.hubs.has_password(grant.hub, grant.password)
-        assert new.hubs.get(grant.hub).channel == grant.channel
-        assert new.hubs.pair(code, "here", 1).account == "ben"

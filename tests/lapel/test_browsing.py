@@ -113,11 +113,10 @@ def test_the_tree_and_the_resources_page_without_loss(store):
 
 
 def test_records_from_before_the_index_are_listed(tmp_path):
-    old = Store(Database(tmp_path / "hub.db", KEY, HUB_SCHEMA[:2]))
-    old.listings.replace = lambda *_: None
-    old.put(fact("Ana", "lives_in", "Porto", PLACE))
-    old.database.close()
     store = Store(Database(tmp_path / "hub.db", KEY, HUB_SCHEMA))
+    store.put(fact("Ana", "lives_in", "Porto", PLACE))
+    store.database.run("DELETE FROM listings")
+    store.set_meta("unlisted", "yes")  # as the first release left a store that it migrated
     assert [each.name for each in every(Browser(store).people)] == ["Ana"]
     store.database.close()
 

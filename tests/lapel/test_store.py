@@ -8,7 +8,6 @@ import pytest
 from lapel import InputError, Kind, Memory, NewerVersionError, Record, StoreError, Turn
 from lapel.settings import Settings
 from lapel.store import HUB_SCHEMA, Database, Store
-from lapel.store.keys import KeyFile
 from lapel.types.kinds import CoreFact, Fact
 from tests.forensics import files_under
 
@@ -30,21 +29,9 @@ def test_a_record_comes_back_as_it_was_put(memory):
     assert memory.get(record.id).at.utcoffset() == kathmandu.utcoffset(None)
 
 
-def test_a_store_of_the_first_format_opens_whole(home):
-    key = KeyFile.for_home(home).load_or_create().database
-    old = Store(Database(home / "memory.db", key, HUB_SCHEMA[:1]))
-    old.listings.replace = lambda *_: None  # that format had none
-    record = old.put(fact())
-    old.database.close()
-    with Memory.open(home) as memory:
-        assert memory.store.database.version == len(HUB_SCHEMA)
-        assert memory.records() == [record]
-        assert [hit.id for hit in memory.search("Porto")] == [record.id]
-
-
 def test_a_store_from_a_newer_version_is_refused_untouched(home):
     with Memory.open(home) as memory:
-        memory.store.database.run(f"PRAGMA user_version = {len(HUB_SCHEMA) + 1}")
+        memory.store.database.run(f"PRAGMA user_version = {max(HUB_SCHEMA) + 1}")
     before = files_under(home)
     with pytest.raises(NewerVersionError, match="upgrade Lapel"):
         Memory.open(home)
@@ -60,11 +47,11 @@ def test_migrations_run_in_order_and_a_failed_one_leaves_the_old_version(tmp_pat
 
     step.write_text("CREATE TABLE extra (n);\nINSERT INTO nowhere VALUES (1);\n")
     with pytest.raises(StoreError):
-        Database(path, KEY, [*HUB_SCHEMA, [step]])
+        Database(path, KEY, {**HUB_SCHEMA, max(HUB_SCHEMA) + 1: [step]})
 
     step.write_text("CREATE TABLE extra (n);\nINSERT INTO extra SELECT count(*) FROM records;\n")
-    database = Database(path, KEY, [*HUB_SCHEMA, [step]])
-    assert database.version == len(HUB_SCHEMA) + 1
+    database = Database(path, KEY, {**HUB_SCHEMA, max(HUB_SCHEMA) + 1: [step]})
+    assert database.version == max(HUB_SCHEMA) + 1
     assert database.column("SELECT n FROM extra") == [1]
     assert Store(database).get(record.id) == record
 

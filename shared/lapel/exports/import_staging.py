@@ -136,7 +136,7 @@ def staging_in(home: Path) -> Iterator[Staging]:
             raise StoreError(f"Cannot use the folder {folder}: {error.strerror}") from None
         try:
             key = secrets.token_bytes(KEY_BYTES)
-            with closing(Database(folder / "staged.db", key, [])) as database:
+            with closing(Database(folder / "staged.db", key, {})) as database:
                 for statement in _SETUP:
                     database.run(statement)
                 yield Staging(database)

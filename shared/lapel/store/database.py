@@ -1,6 +1,6 @@
 """What a store needs of a database. `sqlite` and `postgres` are its two drivers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Row = tuple[Any, ...]
-Schema = Sequence[Sequence[Path]]
-"""For each version from 1 on, the SQL files that lead to it from the version before."""
+Schema = Mapping[int, Sequence[Path]]
+"""SQL files by version, in order. Those of the first create it, and the later ones migrate."""
 
 LIST = "json_each(?)"
 """A table of texts, in the column `value`, which are passed as one JSON array."""

@@ -20,7 +20,7 @@ from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resour
 from lapel.types.records import WEARER_SCOPE, Record
 
 UNLISTED = "unlisted"
-"""In `meta`, while a store has records from before this index."""
+"""In `meta`: the first release migrated this store, and has yet to list its earlier records."""
 END = 2**62, 0
 """A position that is later than any record's."""
 

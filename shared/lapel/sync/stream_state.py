@@ -53,9 +53,7 @@ class StreamState:
         # A hub goes on from the last batch or, if that reply was lost, from what that one did.
         last = f"{self._epoch}/{sequence}", self._store.meta(self._footing_key)
         starts_over = request.acknowledged_epoch and not request.acknowledged
-        # A hub that has just been upgraded from store format 2 kept the number and not the epoch.
-        upgraded = not request.acknowledged_epoch and request.acknowledged == sequence
-        if sequence and not (starts_over or upgraded) and self._footing not in last:
+        if sequence and not starts_over and self._footing not in last:
             return Verdict.HUB_BEHIND
         # A restored cloud may have the batch, and yet not the log from which it was answered.
         if request.ticket and request.ticket not in self._tickets:

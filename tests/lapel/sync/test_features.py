@@ -1,6 +1,5 @@
 """What the wearer and the operator choose, and records that do not fit."""
 
-import json
 from dataclasses import replace
 from datetime import timedelta
 
@@ -372,13 +371,6 @@ def test_two_blankings_spare_the_words_between_them(hub, cloud, said):
     cloud.blank(said.id, "tea")
     hub.sync()
     assert hub.text(said.id) == "[forgotten] likes [forgotten] and Ben likes rum"
-
-
-def test_an_upgraded_hub_is_not_taken_for_a_restored_one(hub, said):
-    progress = json.loads(hub.store.meta("sync_progress"))
-    del progress["acknowledged_epoch"], progress["ticket"]
-    hub.store.set_meta("sync_progress", json.dumps(progress))
-    assert hub.deliver(hub.begin().request()).refusal is None
 
 
 def test_a_restored_hub_is_noticed_though_its_count_has_run_on(hub, said):

@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
-from lapel.memory import Memory
 from lapel.store import Store
 from lapel.sync.health import LAST_BACKUP
+
+if TYPE_CHECKING:
+    from lapel.memory import Memory
 
 # What a hub's store knows of its own backups and its recovery key. None of it is secret.
 
@@ -116,7 +119,7 @@ class BackupStatus:
     warnings: list[str]
 
 
-def backup_standing(memory: Memory) -> BackupStatus:
+def backup_standing(memory: "Memory") -> BackupStatus:
     store, settings = memory.store, memory.settings.backup
     at, key_id, book = (
         last_backup(store),
