@@ -107,7 +107,7 @@ class StagingFile:
 
 @contextmanager
 def staging_file(path: Path) -> Iterator[StagingFile]:
-    with closing(SqliteDatabase(path, secrets.token_bytes(KEY_BYTES), [])) as database:
+    with closing(SqliteDatabase(path, secrets.token_bytes(KEY_BYTES), {})) as database:
         for statement in _SETUP:
             database.run(statement)
         yield StagingFile(database)
