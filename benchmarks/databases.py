@@ -24,7 +24,7 @@ from lapel.store import Selection
 from lapel.store.postgres.migrations import ROWS, shared_tables
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.storage.move import move
-from tests.postgres import running_postgres
+from tests.support.postgres import running_postgres
 
 DEPTH = 10
 SHARE = 0.02

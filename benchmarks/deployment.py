@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 
 from lapel_cloud.accounts.directory import Directory
-from tests.brokers import Mosquitto, running_mosquitto
-from tests.clouds import free_port
-from tests.postgres import Postgres, running_postgres
+from tests.support.brokers import Mosquitto, running_mosquitto
+from tests.support.clouds import free_port
+from tests.support.postgres import Postgres, running_postgres
 
 LAPEL = Path(sys.executable).with_name("lapel")
 WAIT = 120

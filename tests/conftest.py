@@ -7,7 +7,14 @@ from lapel import Memory
 from lapel.models.embedder import load_embedder
 from lapel.settings import ENGLISH_TEXT_MODEL
 
-pytest_plugins = ["tests.brokers", "tests.browsers", "tests.keyrings", "tests.postgres"]
+pytest_plugins = [
+    "tests.support.backups",
+    "tests.support.brokers",
+    "tests.support.browsers",
+    "tests.support.command_line",
+    "tests.support.keyrings",
+    "tests.support.postgres",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -16,7 +16,7 @@ from lapel import Memory, Turn
 from lapel.models.cache import cache_folder
 from lapel_cloud.accounts.directory import Directory
 from lapel_edge.cli import app
-from tests.manual import PAGES, ROOT, blocks, commands_in, mentions, shell_lines
+from tests.support.manual import PAGES, ROOT, blocks, commands_in, mentions, shell_lines
 
 # What needs no device, server or person. Any other command is only parsed.
 RUNNABLE = re.compile(

@@ -22,7 +22,7 @@ from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web.logins import HubLogins
 from lapel_web.auth.api_tokens import TokenScope
 from tests.formats import packing, sealed, spooling, story, versions
-from tests.postgres import programs, running_postgres
+from tests.support.postgres import programs, running_postgres
 
 _ON_THE_HUB = ("hub store", "spool", "export", "key file")
 _EMBEDDED = ("cloud replica", "cloud directory")

@@ -7,7 +7,7 @@ from lapel.revising import relabel, retime
 from lapel.sync import HubSide
 from lapel.types.inputs import ME, UNKNOWN, Sighting
 from lapel.types.kinds import EventType
-from tests.replicas import Hub, Replica
+from tests.support.replicas import Hub, Replica
 
 MONDAY = datetime(2026, 3, 2, 12, tzinfo=UTC)
 WEEK = timedelta(days=7)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.replicas import Hub, Replica
+from tests.support.replicas import Hub, Replica
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Two copies of one hub's card."""
 
 from lapel.sync.hub import seems_cloned
-from tests.replicas import turn
+from tests.support.replicas import turn
 
 
 def clone(hub, other):

@@ -11,8 +11,8 @@ from lapel.sync.hub import read_first
 from lapel.sync.messages import MAX_CHANGES
 from lapel.types.kinds import CoreFact, Kind, Procedure, Resource
 from lapel.types.records import Role, Source
-from tests.forensics import decrypted
-from tests.replicas import KEY, NOON, Replica, fact, turn
+from tests.support.forensics import decrypted
+from tests.support.replicas import KEY, NOON, Replica, fact, turn
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from lapel.sync.messages import FULL_BYTES, MAX_CHANGES
 from lapel.sync.mutes import RANGE, lift_range, mute_range
 from lapel.sync.quota import Limits
 from lapel.types.kinds import Episode, EventType
-from tests.forensics import decrypted
-from tests.replicas import KEY, NOON, fact, turn
+from tests.support.forensics import decrypted
+from tests.support.replicas import KEY, NOON, fact, turn
 
 WEBP = b"RIFF\0\0\0\0WEBPa picture"
 HOUR = timedelta(hours=1)

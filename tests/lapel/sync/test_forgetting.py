@@ -10,7 +10,7 @@ from lapel.settings import SyncSettings
 from lapel.sync import choose
 from lapel.types.records import Role, Source
 from lapel.write.forget import Target, forget
-from tests.replicas import NOON, Hub, Replica, fact, turn
+from tests.support.replicas import NOON, Hub, Replica, fact, turn
 
 SAID = "Ana likes tea and Ben likes rum"
 BLANKED = "[forgotten] and Ben likes rum"

@@ -21,7 +21,7 @@ from lapel.sync import (
 )
 from lapel.sync.envelope import MAX_PLAIN_BYTES
 from lapel.text.spans import apply_edits, edits_between
-from tests.replicas import Hub, Replica, turn
+from tests.support.replicas import Hub, Replica, turn
 
 STAMP = Stamp(b"12345678", 7)
 RECORD = {

@@ -1,6 +1,6 @@
 """What a hub sends again to a cloud that has been restored."""
 
-from tests.replicas import fact, turn
+from tests.support.replicas import fact, turn
 
 
 def test_a_models_record_does_not_undo_an_edit_in_the_restored_cloud(hub, cloud):

@@ -1,7 +1,7 @@
 """One batch that the cloud answers more than once, perhaps across a backup or a restore."""
 
 from lapel.sync.stream_state import TICKETS_KEPT
-from tests.replicas import fact, turn
+from tests.support.replicas import fact, turn
 
 
 def test_a_cursor_from_after_the_clouds_backup_skips_nothing(hub, other, cloud):
