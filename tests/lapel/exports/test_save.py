@@ -7,7 +7,7 @@ from lapel.exports.save import scratch_folder
 
 WRITER = """
 import pathlib, sys
-from lapel.exports.scratch import scratch_folder
+from lapel.exports.save import scratch_folder
 with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
     (folder / "export").write_text("The door code is 4821.")
     print(flush=True)

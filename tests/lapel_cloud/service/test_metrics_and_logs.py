@@ -54,7 +54,7 @@ def test_an_exception_is_logged_without_its_words(as_json, capsys, monkeypatch):
         except ValueError:
             logging.getLogger("web").exception("It failed\n", extra={"hub": "abc"})
     [line] = capsys.readouterr().err.splitlines()
-    assert "ValueError at test_monitoring.py" in line and "ladder" not in line
+    assert "ValueError at test_metrics_and_logs.py" in line and "ladder" not in line
     if as_json:
         fields = json.loads(line)
         assert (fields["level"], fields["message"], fields["hub"]) == ("error", "It failed", "abc")
