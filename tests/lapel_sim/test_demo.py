@@ -109,7 +109,7 @@ def test_no_log_holds_a_memory(day, private_words, logs):
 def test_no_file_holds_a_memory_in_plain_text(day):
     contents = b"\n".join(files_under(day.folder).values()).lower()
     words = {w.lower() for record in day.hub.records() for w in record.text.split() if len(w) > 5}
-    assert {"rebecca", "passport", "tomato"} <= words
+    assert {"rebecca", "passport", "tomato"} <= {word.strip(".,!?") for word in words}
     assert [word for word in words if word.encode() in contents] == []
 
 

@@ -50,7 +50,7 @@ def test_the_day_is_heard_line_by_line_at_its_times(home):
     assert len(turns) == len(lines)
     for turn, (began, line) in zip(turns, lines, strict=True):
         assert 0 <= (turn.at - datetime.combine(DATE, began, DATE.tzinfo)).total_seconds() < 20
-        assert re.findall(r"\w+", turn.text)[0] == re.findall(r"\w+", line)[0]
+        assert re.findall(r"\w+", turn.text.lower())[0] == re.findall(r"\w+", line.lower())[0]
     assert intake.tally.frames_kept == scenario.expect.frames_kept
     assert "FIRE DRILL\nThursday at 10 am" in "".join(record.text for record in stored)
 

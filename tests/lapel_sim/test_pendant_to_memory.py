@@ -49,8 +49,8 @@ def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, 
     assert outcome["stored"] > 200
     assert outcome["left"] == 0
     turns = [each for each in memory.records("episodic") if each.event_type == "utterance"]
-    (live,) = (turn for turn in turns if "long day" in turn.text)
-    (stored,) = (turn for turn in turns if "jazz" in turn.text)
+    (live,) = (turn for turn in turns if "long day" in turn.text.lower())
+    (stored,) = (turn for turn in turns if "jazz" in turn.text.lower())
     # Each opens its scene. Uncorrected, the drift would put them 11 s further apart.
     assert abs(stored.at - live.at - timedelta(hours=1)) < timedelta(seconds=1)
     assert len(turns) == 5

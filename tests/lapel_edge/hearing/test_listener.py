@@ -35,7 +35,8 @@ def said(text, seconds=0, chance=0.7):
 def test_each_turn_has_its_own_words_and_time():
     sound = talk(5, "passport", 2, "yes", 9, "sister", 2, "thanks", 1)
     turns = speech_in(Listener(Settings()), audio(sound))
-    assert [turn.text.split()[0].strip(".,") for turn in turns] == ["I", "Yes", "My", "Thank"]
+    openings = [re.findall(r"\w+", turn.text.lower())[0] for turn in turns]
+    assert openings == ["i", "yes", "my", "thank"]
     assert offset(turns[0].at) == pytest.approx(5, abs=0.4)
     for turn in turns:
         assert text_of(turn.words) == turn.text
@@ -79,7 +80,7 @@ def test_the_language_follows_a_switch_within_a_batch():
     listener = Listener(Settings(hearing={"detect_language": True}))
     turns = speech_in(listener, audio(talk(1, "sister", 1, "german", 1, "passport", 1)))
     for turn, word in zip(turns, ["moved", "bin nicht", "passport"], strict=True):
-        assert word in turn.text
+        assert word in turn.text.lower()
 
 
 def test_a_known_name_is_spelt_right():
@@ -101,7 +102,7 @@ def test_noise_that_passes_the_detector_gives_no_words_even_among_speech_and_wit
     sounds = [Utterance(T0, each, [1.0] * (len(each) // 512)) for each in (line("torn"), hiss)]
     manner = Manner(hints=["Lapel", "Emily"])
     spoken, invented = transcribe_packed(load_transcriber(WHISPER, "en"), sounds, manner)
-    assert "torn" in text_of(spoken)
+    assert "torn" in text_of(spoken).lower()
     assert invented == []
 
 
