@@ -17,6 +17,8 @@ ODD = 'my "100%" $disk'
 def analyze(unavailable):
     if not shutil.which("systemd-analyze"):
         unavailable("systemd-analyze is not installed")
+    if b"--offline" not in subprocess.run(["systemd-analyze", "-h"], capture_output=True).stdout:
+        unavailable("systemd-analyze is older than version 250, and cannot judge a unit offline")
     return lambda *arguments, **variables: subprocess.run(
         ["systemd-analyze", *arguments], capture_output=True, text=True, env=os.environ | variables
     )

@@ -15,17 +15,14 @@ from lapel.types.records import Operation
 from lapel_cloud.service.manager import running_cloud
 from lapel_sim.fleet import cli, driver
 from lapel_sim.fleet.plan import Faults, FleetPlan
-from tests.support.brokers import MISSING, has_mosquitto
 from tests.support.clouds import free_port
-from tests.support.postgres import programs
 
 PLAN = FleetPlan("fleet", hubs=3, per_account=2, records=2, seconds=0, patience=60)
 
 
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory, unavailable):
-    if not (has_mosquitto() and programs()):
-        unavailable(f"{MISSING}; or PostgreSQL is not")
+def servers(tmp_path_factory, usable_mosquitto, postgres):
+    """The last two only show that the programs work: `spread` starts its own."""
     with spread(tmp_path_factory.mktemp("spread")) as cloud:
         yield cloud
 

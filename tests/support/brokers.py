@@ -111,9 +111,16 @@ def running_mosquitto(folder, *, port=None, tls=None):
         broker.kill()
 
 
+@pytest.fixture(scope="session")
+def usable_mosquitto(tmp_path_factory, unavailable):
+    try:
+        with running_mosquitto(tmp_path_factory.mktemp("mosquitto")):
+            pass
+    except (RuntimeError, subprocess.CalledProcessError) as error:
+        unavailable(str(error))
+
+
 @pytest.fixture
-def mosquitto(tmp_path, unavailable):
-    if not has_mosquitto():
-        unavailable(MISSING)
+def mosquitto(tmp_path, usable_mosquitto):
     with running_mosquitto(tmp_path / "mosquitto") as broker:
         yield broker

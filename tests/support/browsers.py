@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 PHONE, DESKTOP = 360, 1280
 OFFLINE = [
@@ -28,10 +28,14 @@ def chromium(unavailable):
 
 
 @pytest.fixture(scope="module")
-def browser(chromium):
+def browser(chromium, unavailable):
     """Not for the session: while Playwright runs, no test in this thread can use `asyncio.run`."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        try:
+            launched = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        except Error as error:
+            unavailable(f"{chromium} does not start: {error.message.splitlines()[0]}")
+        yield launched
 
 
 @contextmanager

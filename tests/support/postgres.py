@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -57,6 +57,19 @@ class Postgres:
     def run(self, sql, database="postgres"):
         with psycopg.connect(self.url(database), autocommit=True) as connection:
             connection.execute(sql)
+
+    def lack(self):
+        """Why Lapel cannot run on this server, or None."""
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            if connection.info.server_version < 140_000:
+                return "is older than version 14"
+            try:
+                with connection.transaction(force_rollback=True):
+                    connection.execute("CREATE EXTENSION vector")
+                    connection.execute("SELECT '[1]'::halfvec")
+            except psycopg.Error:
+                return "lacks pgvector 0.7 or later"
+        return None
 
     def create(self):
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -131,7 +144,17 @@ def running_postgres(folder, *, durable=False):
 def postgres(tmp_path_factory, unavailable):
     if programs() is None:
         unavailable("PostgreSQL is not on PATH, nor in LAPEL_TEST_POSTGRES_BIN")
-    with running_postgres(tmp_path_factory.mktemp("postgres")) as server:
+    if not shutil.which("pgrep"):
+        unavailable("pgrep, which finds PostgreSQL's processes, is not on PATH")
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(running_postgres(tmp_path_factory.mktemp("postgres")))
+        except (AssertionError, OSError) as error:
+            unavailable(f"The PostgreSQL in {programs()} does not start: {error}")
+        if lack := server.lack():
+            unavailable(
+                f"The PostgreSQL in {programs()} {lack}: name another in LAPEL_TEST_POSTGRES_BIN"
+            )
         yield server
 
 

@@ -1,10 +1,19 @@
 """A real nginx on loopback, ending TLS with the configuration that the project ships."""
 
+import subprocess
 from contextlib import contextmanager
 
 from tests.support.brokers import Server, adapted, program
 
 _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+
+
+def has_nginx():
+    """One that takes `-e`, without which it opens the system's log."""
+    found = program("nginx")
+    return (
+        found and not subprocess.run([found, "-e", "stderr", "-v"], capture_output=True).returncode
+    )
 
 
 @contextmanager

@@ -18,10 +18,10 @@ from lapel_cloud.mqtt.connect_check import CONNECT_BYTES, MAX_PACKET_BYTES
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.uplink.link import Link, RefusedError
-from tests.support.brokers import PASSWORD, program
+from tests.support.brokers import PASSWORD
 from tests.support.certificates import Authority
 from tests.support.clouds import WAIT, Mqtt, Wiretap, free_port, join, until
-from tests.support.proxies import running_nginx
+from tests.support.proxies import has_nginx, running_nginx
 from tests.support.replicas import turn
 
 
@@ -37,8 +37,8 @@ def ports():
 
 @pytest.fixture
 def nginx(tmp_path, ca, ports, unavailable):
-    if not program("nginx"):
-        unavailable("nginx is not installed")
+    if not has_nginx():
+        unavailable("nginx 1.19.5 or later is not installed")
     public = httpx.URL(ports["public_url"]).port
     with running_nginx(tmp_path / "nginx", public, ports["port"], ca.issue()) as proxy:
         yield proxy

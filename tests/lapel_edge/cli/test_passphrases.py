@@ -244,6 +244,10 @@ def tpm(tmp_path_factory, monkeypatch, unavailable):
     with subprocess.Popen([*command, "--flags", "not-need-init,startup-clear"]) as process:
         while not (folder / "s").exists() and process.poll() is None:
             time.sleep(0.05)
+        encrypt = [shim, "encrypt", "--with-key=tpm2", "--name=probe", "-", "-"]
+        if (tried := subprocess.run(encrypt, input="x", capture_output=True, text=True)).returncode:
+            process.kill()
+            unavailable(f"systemd-creds cannot use swtpm: {tried.stderr.strip()}")
         yield process
         process.kill()
 

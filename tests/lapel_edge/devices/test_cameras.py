@@ -160,7 +160,9 @@ def xvfb(unavailable, tmp_path, monkeypatch):
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     options = ["-displayfd", "1", "-screen", "0", "320x240x24", "-fbdir", tmp_path, "-noreset"]
     with subprocess.Popen(["Xvfb", *options, "-nolisten", "tcp"], stdout=subprocess.PIPE) as server:
-        server.display = f":{int(server.stdout.readline())}"
+        if not (number := server.stdout.readline()):
+            unavailable("Xvfb does not start")
+        server.display = f":{int(number)}"
         yield server
         server.send_signal(signal.SIGCONT)
         server.terminate()
