@@ -1,37 +1,107 @@
-"""The public names, commands, routes and tools. `python -m tests.surface` records additions.
+"""The names, commands, routes and tools that the user docs show.
 
-Each is a line of surface.txt: its name, what it takes by position, a star, and what it takes by
-name. Whatever is optional has its default after an equals sign.
+`python -m tests.surface` records additions. Each is a line of surface.txt: its name, what it takes
+by position, a star, and what it takes by name. Whatever is optional has its default after an
+equals sign.
 """
 
 import inspect
+import pkgutil
+import re
 import sys
 import tempfile
-from dataclasses import fields, is_dataclass
 from enum import Enum
+from functools import cache
 from pathlib import Path
 
 import typer
 from fastapi.routing import iter_route_contexts
 
-import lapel
-from lapel import Memory, exports
-from lapel.chat import Chat
+from lapel import Answer, Hit, Memory, Record, Revision
+from lapel.chat import Reply
 from lapel.privacy.vault import Vault
 from lapel.sync.pairing import BrokerAddress
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.service import manager
 from lapel_cloud.service.broker_startup import BrokerService
 from lapel_edge.cli import app
+from lapel_edge.ingest import Outcome
 from lapel_edge.web import hub_app
 from lapel_web.mcp.tools import TOOLS
+from tests.support.manual import PAGES, blocks, mentions, shell_lines
 
 LISTING = Path(__file__).with_name("surface.txt")
 STAR = "*"
 
+# What the docs have people import, with the members that they show.
+IMPORTED = {
+    "lapel.Document": "__init__",
+    "lapel.InputError": "",
+    "lapel.LapelError": "",
+    "lapel.Memory": """
+        add add_document ask commitments complete context core edit forget get graph history
+        make_not_private make_private move_to_vault note open page recap records restore search
+        see set_name thumbnail tree unmask vault vault_entries""",
+    "lapel.Sighting": "__init__",
+    "lapel.Turn": "__init__",
+    "lapel.chat.Chat": "__init__ send",
+    "lapel.exports.export": "",
+    "lapel.exports.import_export": "",
+    "lapel.memfail.MemFailAdapter": """
+        __init__ get_all_memories retrieve_memories store_conversation""",
+    "lapel.models.residency.unload_idle": "",
+    "lapel.revising.relabel": "",
+    "lapel_bridge.Audio": "__init__",
+    "lapel_bridge.Frame": "__init__",
+    "lapel_bridge.OmiLink": "__init__ close receive",
+    "lapel_edge.devices.Device": "__init__ captures_live notice run scan stores_capture",
+    "lapel_edge.devices.DeviceError": "",
+    "lapel_edge.devices.Feed": """
+        collected commit connected mark missed muted now put put_recorded recall recovered report
+        save stopping toggle_mute wait""",
+    "lapel_edge.devices.Found": "__init__",
+    "lapel_edge.devices.reading.relay": "",
+    "lapel_edge.ingest.ingest": "",
+    "lapel_edge.media.files.read_file": "",
+    "lapel_web.Account": "__init__",
+    "lapel_web.Logins": "",
+    "lapel_web.create_app": "",
+    "lapel_web.logins.Bearer": "",
+    "lapel_web.rest.inputs.body": "",
+}
+# What those hand out. The docs show its members, but not where its class lives.
+RETURNED = {
+    Answer: "found sources text",
+    Hit: "score why",
+    Outcome: "at error path records",
+    Record: """
+        at author conversation id kind outdated private refs sources speaker text valid_from
+        valid_until version""",
+    Reply: "action found sources text",
+    Revision: "at author operation reason source text",
+    Vault: "correct reveal",
+}
+
 _TAKES, _AND = " <- ", "; "
 _NONE_GIVEN = inspect.Parameter.empty
-_FOR_THE_GATE = [(Vault, name) for name in ("given_in", "keep", "known")]
+_MEM0 = re.compile(r"/v\d/(?!\{rest)")  # what Mem0's client calls; the rest are only refused
+
+
+@cache
+def shown():
+    """The code in the user docs: their code spans and examples."""
+    pages = [page for page in PAGES if page.name not in ("architecture.md", "formats.md")]
+    return [
+        code
+        for page in pages
+        for code in (*mentions(page), *blocks(page, "python"), *shell_lines(page))
+    ]
+
+
+@cache
+def shown_words():
+    """Less `clock`, which the docs show as a module and not as the keyword of `Memory.open`."""
+    return set(re.findall(r"\w+", " ".join(shown()))) - {"clock"}
 
 
 def current(memory, directory):
@@ -94,37 +164,33 @@ def _parts(placed, named):
 
 
 def _library():
-    for module in (lapel, exports):
-        for name in module.__all__:
-            yield from _members(f"python {module.__name__}.{name}", getattr(module, name))
-    for each in (Vault, Chat):
-        yield from _members(f"python {each.__name__}", each)
+    for name, members in IMPORTED.items():
+        yield from _members(f"python {name}", pkgutil.resolve_name(name), members.split())
+    for cls, members in RETURNED.items():
+        yield from _members(f"python {cls.__name__}", cls, members.split())
 
 
-def _members(name, value):
-    if not inspect.isclass(value):
-        yield name, _signature(value) if callable(value) else []
-    elif issubclass(value, Exception):
-        ours = [base for base in value.__mro__[1:] if base not in (BaseException, object)]
-        yield from ((f"{name} is a {base.__name__}", []) for base in ours)
-    elif issubclass(value, Enum):
-        yield from ((f"{name}.{each.name} is {each.value!r}", []) for each in value)
-    else:
-        # These are handed out, and their constructors are for the engine alone.
-        yield name, [] if value in (Memory, Vault) else _signature(value)
-        known = {field.name for field in fields(value)} if is_dataclass(value) else set()
-        for member in sorted(set(dir(value)) - known):
-            if not member.startswith("_") and (value, member) not in _FOR_THE_GATE:
-                yield from _members(f"{name}.{member}", getattr(value, member))
+def _members(name, value, members):
+    yield name, _signature(value) if inspect.isroutine(value) or "__init__" in members else []
+    for base in getattr(value, "__mro__", ())[1:]:
+        if issubclass(base, Exception):
+            yield f"{name} is a {base.__name__}", []
+    for member in members:
+        if member in getattr(value, "__dataclass_fields__", ()):
+            yield f"{name}.{member}", []
+        elif member != "__init__":
+            found = getattr(value, member)
+            yield f"{name}.{member}", _signature(found) if callable(found) else []
 
 
 def _signature(function):
+    """Without the optional keywords that the docs do not name."""
     placed, named = [], []
     for each in inspect.signature(function).parameters.values():
-        if each.name != "self":
-            (named if each.kind is each.KEYWORD_ONLY else placed).append(
-                _part(each.name, each.default)
-            )
+        if each.kind is not each.KEYWORD_ONLY:
+            placed += [] if each.name == "self" else [_part(each.name, each.default)]
+        elif each.default is _NONE_GIVEN or each.name in shown_words():
+            named.append(_part(each.name, each.default))
     return _parts(placed, named)
 
 
@@ -146,6 +212,8 @@ def _routes(side, web):
     described = web.openapi()["paths"]
     for route in sorted(iter_route_contexts(web.routes), key=lambda route: route.path):
         for method in sorted(route.methods or ()):
+            if not _is_shown(method, route.path_format):
+                continue
             operation = described.get(route.path_format, {}).get(method.lower(), {})
             named = [
                 _part(
@@ -155,6 +223,19 @@ def _routes(side, web):
                 if each["in"] == "query"
             ]
             yield f"{side} {method} {route.path_format}", _parts([], named)
+
+
+def _is_shown(method, path):
+    """The docs give a REST route with or without its prefix, and a page as a bare path."""
+    addresses = {code.partition("?")[0] for code in shown()}
+    if path.startswith("/api/v1/"):
+        paths = (path, path.removeprefix("/api/v1"))
+        return any({each, f"{method} {each}"} & addresses for each in paths)
+    return (
+        _MEM0.match(path)
+        or path in ("/mcp", "/openapi.json")
+        or (method == "GET" and path in addresses)
+    )
 
 
 def _tools():
