@@ -14,6 +14,7 @@ pytest_plugins = [
     "tests.support.command_line",
     "tests.support.keyrings",
     "tests.support.postgres",
+    "tests.support.speed",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -36,7 +37,7 @@ def embedder():
 
 @pytest.fixture(scope="session")
 def unavailable():
-    """Call with a reason when a program that a test needs is not installed."""
+    """Call with a reason when a program that a test needs is missing, or is of no use."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
 
 
