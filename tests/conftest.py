@@ -7,7 +7,15 @@ from lapel import Memory
 from lapel.models.embedder import load_embedder
 from lapel.settings import ENGLISH_TEXT_MODEL
 
-pytest_plugins = ["tests.brokers", "tests.browsers", "tests.keyrings", "tests.postgres"]
+pytest_plugins = [
+    "tests.support.backups",
+    "tests.support.brokers",
+    "tests.support.browsers",
+    "tests.support.command_line",
+    "tests.support.keyrings",
+    "tests.support.postgres",
+    "tests.support.speed",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -29,7 +37,7 @@ def embedder():
 
 @pytest.fixture(scope="session")
 def unavailable():
-    """Call with a reason when a program that a test needs is not installed."""
+    """Call with a reason when a program that a test needs is missing, or is of no use."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
 
 
