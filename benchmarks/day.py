@@ -103,7 +103,7 @@ async def play_day(folder: Path, minutes: float, kills: int) -> tuple[Director, 
     async with Wearable(DeviceModel(drift=DRIFT), MORNING, FAST).listening() as wearable:
         with Memory.open(folder / "hub") as memory:
             added = registry.DeviceEntry("pendant", "omi-sim", str(wearable.port), speaker="me")
-            registry.add(memory.store, added)
+            registry.add(memory, added)
         director = Director(wearable, HubProcess(folder), time)
         wearable.on_time = director.on_time
         try:

@@ -38,7 +38,7 @@ from lapel.settings import Settings
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.ingest import ingest
-from lapel_edge.pipeline.intake import Intake
+from lapel_edge.intake import Intake
 from lapel_edge.service.hub import running_hub
 
 PARTS = ("clean", "opus", "noisy", "live", "defaults", "greedy", "noise", "silence", "service")

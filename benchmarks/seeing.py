@@ -23,7 +23,7 @@ from PIL import Image
 from lapel import Memory, Record
 from lapel.settings import ModelSettings, Settings
 from lapel.types.sightings import words_read
-from lapel_edge.pipeline.intake import Intake
+from lapel_edge.intake import Intake
 from lapel_edge.seeing.pictures import Picture, Pixels, open_image, upright_pixels
 from lapel_edge.seeing.watcher import FrameWatcher
 from lapel_sim.pictures import shaken

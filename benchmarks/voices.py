@@ -29,7 +29,7 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.utterances import Segmenter
 from lapel_edge.hearing.vad import Samples
-from lapel_edge.pipeline.intake import Intake
+from lapel_edge.intake import Intake
 from lapel_edge.voices.enrolment import lesson_in
 from lapel_edge.voices.known import Known
 from lapel_edge.voices.prints import pooled, sounds_of

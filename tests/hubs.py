@@ -69,7 +69,7 @@ class SteppedHub:
         """Nothing is flushed or saved first."""
         self._stack.close()
         self.parts = self._stack.enter_context(assembled(self.memory, self.machine.clock))
-        self.supervisor = Supervisor(self.parts, ServiceHealth.load(self.memory.store).devices)
+        self.supervisor = Supervisor(self.parts, ServiceHealth.load(self.memory).devices)
         self.worker = PipelineWorker(self.parts)
         self.syncer = Syncer(self.parts)
         self.upkeep = Housekeeping(self.parts, self.supervisor, self.worker, self.syncer)

@@ -107,7 +107,7 @@ def test_the_commands_that_need_nothing_else_run(page, desk, root, monkeypatch):
 @each_page(lambda page: blocks(page, "python") and page.name not in RUN_ELSEWHERE)
 def test_the_python_examples_run(page, desk, capsys):
     from lapel_bridge import OmiLink
-    from lapel_edge.pipeline.intake import Intake
+    from lapel_edge.intake import Intake
 
     with Memory.open(desk) as memory:
         if page.name == "asking.md":

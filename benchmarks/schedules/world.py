@@ -11,6 +11,7 @@ from unittest.mock import patch
 from benchmarks.schedules.ledger import Audit, BrokenPromiseError, Ledger, require
 from benchmarks.schedules.nodes import Backup, DiedError, Disk, Node, traces
 from benchmarks.schedules.wearer import SMALL_BATCH, Wearer
+from lapel.maintenance.refinement.reconcile import reconcile_next
 from lapel.settings import SyncSettings
 from lapel.store import Selection
 from lapel.sync import (
@@ -29,7 +30,6 @@ from lapel.sync.cloud_apply import end_of_log
 from lapel.sync.hub import choose
 from lapel.sync.quota import Limits
 from lapel.types.kinds import SYNCED_KINDS, Kind
-from lapel_cloud.refinement.reconcile import reconcile_next
 
 STEPS = 30
 # How often each comes, against the others.

@@ -14,7 +14,7 @@ from lapel.memory import Memory
 from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.gate import SILENCE
 from lapel.privacy.redaction import Redactor, is_summary
-from lapel.store import Store
+from lapel.store import Store, lookups
 from lapel.store.history import Cause
 from lapel.text.dates import Prefer, find_dates
 from lapel.types.inputs import ME, UNKNOWN
@@ -129,7 +129,7 @@ def _first_said(store: Store, record: Record) -> Record:
 
 
 def _move_retirements(store: Store, before: Record, after: Record) -> None:
-    for retired in store.where("replaced_by = ?", before.id):
+    for retired in lookups.replaced_by(store, [before.id]):
         if retired.valid_until == before.at != after.at:
             store.put(replace(retired, valid_until=max(after.at, retired.at)), _RETIMED)
 
@@ -139,13 +139,9 @@ def _conversations(records: Iterable[Record]) -> set[str]:
     return {turn.conversation for turn in turns if turn.conversation}
 
 
-def _turns_of(store: Store, conversation: str) -> list[Record]:
-    return store.where("conversation = ? AND +event_type = ?", conversation, EventType.UTTERANCE)
-
-
 def _part(store: Store, conversation: str, shifts: Mapping[str, timedelta]) -> None:
     """A clock that stood still while the hub was off joins talks that lay hours apart."""
-    turns, current = _turns_of(store, conversation), conversation
+    turns, current = lookups.turns_of(store, conversation), conversation
     for before, turn in pairwise(turns):
         if shifts.get(before.id) != shifts.get(turn.id) and turn.at - before.at > SILENCE:
             current = new_id()
@@ -157,11 +153,13 @@ def _part(store: Store, conversation: str, shifts: Mapping[str, timedelta]) -> N
 
 def _mend_edited_summaries(store: Store, revised: Sequence[Record]) -> None:
     """Filing leaves a summary alone once the user has edited it."""
-    edited = "conversation = ? AND +event_type = ? AND author = ?"
+
     for conversation in _conversations(revised):
-        for summary in store.where(edited, conversation, EventType.CONVERSATION, Author.USER):
+        for summary in lookups.edited_summaries(store, conversation):
             assert isinstance(summary.fields, Episode)
-            turns = [t for t in _turns_of(store, conversation) if summary.private or not t.private]
+            turns = [
+                t for t in lookups.turns_of(store, conversation) if summary.private or not t.private
+            ]
             if turns:
                 people = tuple(dict.fromkeys(turn.speaker for turn in turns))
                 fields = replace(summary.fields, participants=people, ended=turns[-1].at)

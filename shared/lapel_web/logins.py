@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from fastapi import Depends, HTTPException, Request
 
+from lapel import Clock
 from lapel.memory import Memory
+from lapel.memory.public import public_memory
 from lapel.privacy.policy import Audience
-from lapel.public import public_memory
-from lapel.store import Database
-from lapel.store.store import Clock
+from lapel.store.database import Database
 from lapel.sync.health import Health
 from lapel_web.auth.passwords import Passwords
 from lapel_web.auth.session_tokens import Purpose, SessionTokens
@@ -124,7 +124,7 @@ def _bearer(request: Request) -> Account:
     if (
         limit := request.app.state.rate_limit
     ) and request.method != "DELETE":  # erasing never waits
-        limit.spend(account.name, account.memory.store)
+        limit.spend(account.name, account.memory)
     return replace(account, memory=account.view) if reads else account
 
 

@@ -10,7 +10,7 @@ def no_key_at_hand(monkeypatch):
 
 @pytest.fixture
 def key(memory):
-    return first_recovery_key(memory.store)
+    return first_recovery_key(memory)
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from lapel import Memory
 from lapel.errors import BackupError
 from lapel.maintenance.backup.create import back_up
-from lapel.maintenance.backup.ledger import read_ledger
-from lapel.maintenance.backup.outline import edits_towards, outline_of
 from lapel.maintenance.backup.restore import restore
 from lapel.maintenance.backup.state import first_recovery_key
+from lapel.memory.ledger.contents import read_ledger
+from lapel.memory.ledger.outline import edits_towards, outline_of
 from lapel.store.intervals import IntervalKind
 from lapel.text.spans import apply_edits
 from lapel.types.records import new_id
@@ -75,7 +75,7 @@ def restored(path, key, home):
 @pytest.mark.parametrize("source", ["store", "hub's folder", "backups' folder", "cloud"])
 def test_what_ended_after_the_backup_stays_ended(source, home, usb, request):
     with Memory.open(home) as memory:
-        key, logins = first_recovery_key(memory.store), HubLogins(memory)
+        key, logins = first_recovery_key(memory), HubLogins(memory)
         if source == "cloud":
             join(request.getfixturevalue("cloud"), memory, "ana")
         said = say(memory, CLINIC, PASSPORT, TWO_FACTS, ALLERGY, "My PIN is 4821")
@@ -133,7 +133,7 @@ def test_the_commands_keep_a_private_record_from_the_cloud(lapel, home, usb, clo
 
 def test_masked_words_stay_masked_and_their_secrets_are_not_lost(home, usb):
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         said = say(memory, "Tove said marzipan by the gate", "We spoke of quinces and of figs")
         path = back_up(memory, usb).backup.path
         memory.set_name("Tove")
@@ -154,7 +154,7 @@ def test_masked_words_stay_masked_and_their_secrets_are_not_lost(home, usb):
 @pytest.mark.parametrize("from_cloud", [False, True])
 def test_a_release_or_an_unmasking_is_not_taken_for_an_erasure(from_cloud, home, usb, cloud):
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         join(cloud, memory, "ana")
         said, *_ = say(memory, CLINIC, "My PIN is 4821")
         name = memory.set_name("Tove")
@@ -178,7 +178,7 @@ def test_a_release_or_an_unmasking_is_not_taken_for_an_erasure(from_cloud, home,
 
 def test_a_record_that_only_the_cloud_has_is_made_private_when_it_comes(home, usb, cloud):
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         join(cloud, memory, "ana")
         path = back_up(memory, usb).backup.path
         said = say(memory, CLINIC, PASSPORT, TWO_FACTS)
@@ -195,7 +195,7 @@ def test_a_record_that_only_the_cloud_has_is_made_private_when_it_comes(home, us
 
 def test_an_older_backup_and_a_new_pairing_lose_no_withdrawn_record(home, usb, cloud, tmp_path):
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         join(cloud, memory, "ana")
         older = back_up(memory, usb).backup.path
         (said,) = say(memory, CLINIC)
@@ -246,7 +246,7 @@ def test_words_that_were_reworded_as_well_go_whole():
 
 def test_words_that_were_made_private_after_the_backup_stay_so(home, usb):
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         say(memory, CLINIC)
         path = back_up(memory, usb).backup.path
         memory.make_private("Marlow depot")
@@ -264,7 +264,7 @@ def test_only_the_reworded_sentence_goes_with_the_forgotten_one():
 
 def test_a_secret_that_outlived_its_first_turn_outlives_the_restore(home, usb):
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         (first,) = say(memory, "The door code is 7395")
         path = back_up(memory, usb).backup.path
         say(memory, "Remember, the door code is 7395")
@@ -284,7 +284,7 @@ def test_a_repeated_fact_outlives_its_first_turn_and_the_restore(
 
     said = ("Ben lives in Porto", ALLERGY)
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         first = say(memory, *said)
         say(memory, *said * (repeated == "before the backup"))
         for fact in (one(memory, "semantic"), one(memory, "core")) if edited else ():
@@ -314,7 +314,7 @@ def test_a_repeated_fact_outlives_its_first_turn_and_the_restore(
 
 def test_a_repeated_fact_keeps_a_later_edit_that_the_cloud_has(home, usb, cloud):
     with Memory.open(home) as memory:
-        key = first_recovery_key(memory.store)
+        key = first_recovery_key(memory)
         join(cloud, memory, "ana")
         (first,) = say(memory, "Ben lives in Porto")
         uplink.sync(memory)
@@ -333,7 +333,7 @@ def test_a_repeated_fact_keeps_a_later_edit_that_the_cloud_has(home, usb, cloud)
 def test_a_name_that_was_forgotten_in_metadata_stays_forgotten(replaced, home, usb):
     metadata = {"with": ["Zoë Quill", "Ben"], "Zoë Quill's note": "Ask. Then wait.", "rank": 3}
     with Memory.open(home) as memory:
-        key, annotations = first_recovery_key(memory.store), memory.store.annotations
+        key, annotations = first_recovery_key(memory), memory.store.annotations
         ids = [turn.id for turn in say(memory, CLINIC, PASSPORT)]
         annotations.keep(ids[0], "a", metadata)
         annotations.keep(ids[1], "b", {"app": "chat"})

@@ -25,11 +25,11 @@ def backup(home, usb):
     with Memory.open(home) as memory:
         memory.add(["Tom lives in Leeds", "Cleo works at Siemens"])
         memory.set_name("Tove")
-        book = VoiceBook(memory.store)
+        book = VoiceBook(memory)
         book.add_turn(id := memory.add(Turn("The train leaves at noon", "Ana"))[0].id, VOICE)
         book.recognise_by(book.of([id]))
         book.add_wearer([VOICE])
-        registry.add(memory.store, registry.DeviceEntry("desk", "microphone"))
+        registry.add(memory, registry.DeviceEntry("desk", "microphone"))
         made = back_up(memory, usb)
     return made.backup.path, made.new_key
 
@@ -81,7 +81,7 @@ def test_privacy_decisions_outlive_the_replaced_store(backup, home, rotated):
         memory.set_name("Zora Quill")
         memory.add("Say blue harbour lantern at the gate")
         memory.move_to_vault("blue harbour lantern")
-        registry.remove(memory.store, "desk")
+        registry.remove(memory, "desk")
     (home / "settings.toml").write_text(settings := '[sync]\nkinds = "none"')
     if rotated:
         rekey(home, None)
@@ -91,22 +91,22 @@ def test_privacy_decisions_outlive_the_replaced_store(backup, home, rotated):
     with Memory.open(home) as memory:
         said = memory.add(Turn("Zora Quill will chair it. Just say blue harbour lantern", "Bob"))
         assert said[0].text == "[me] will chair it. Just say [vault: password]"
-        assert len(memory.vault_entries()) == 1 and registry.added(memory.store) == []
+        assert len(memory.vault_entries()) == 1 and registry.added(memory) == []
         assert [each.object for each in memory.records("core")] == ["Zora Quill"]
 
 
 def test_deleted_voice_prints_stay_deleted(backup, home, usb, tmp_path):
     with Memory.open(home) as memory:
-        assert VoiceBook(memory.store).drop(None, wearer=True) == 2
+        assert VoiceBook(memory).drop(None, wearer=True) == 2
     restore(*backup, tmp_path / "new")
     with Memory.open(tmp_path / "new") as memory:
-        book = VoiceBook(memory.store)
+        book = VoiceBook(memory)
         assert not (book.named() or book.wearer())
         book.add_wearer([VOICE])
         later = back_up(memory, usb).backup.path
     restore(later, backup[1], tmp_path / "newer")
     with Memory.open(tmp_path / "newer") as memory:
-        assert VoiceBook(memory.store).wearer()
+        assert VoiceBook(memory).wearer()
 
 
 def accept_and_forget_emily(home):

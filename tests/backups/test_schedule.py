@@ -40,7 +40,7 @@ def test_it_backs_up_daily_and_rotates(memory, key, after):
 
 def test_it_waits_for_a_key_and_follows_a_new_one(memory, after):
     assert after(0) == [] and warned(memory, "lapel recovery-key")
-    first_recovery_key(memory.store)
+    first_recovery_key(memory)
     assert after(1) == [1]
     set_recovery_key(memory.store, RecoveryKey.new())
     assert warned(memory, "new recovery key")

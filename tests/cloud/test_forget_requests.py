@@ -16,12 +16,12 @@ from lapel import Kind, Memory, NotFoundError, Turn
 from lapel.exports import FORMATS, export
 from lapel.exports.importer import import_export
 from lapel.maintenance.backup.create import back_up
-from lapel.maintenance.backup.ledger import ledger_of
-from lapel.maintenance.backup.ledger_copies import keep_ledger
 from lapel.maintenance.backup.replay import replay_on_replica
 from lapel.maintenance.backup.restore import restore
 from lapel.maintenance.backup.state import first_recovery_key
 from lapel.maintenance.repair import indexes
+from lapel.memory.ledger.contents import ledger_of
+from lapel.memory.ledger.copies import keep_ledger
 from lapel.privacy.vault import reseal_values
 from lapel.sync import Direction, Stamp, forget_holds, forget_requests
 from lapel.write.pending_erasures import SPOOL
@@ -316,7 +316,7 @@ def test_forgetting_on_the_hub_reaches_what_is_hidden(memory, replica, hub, dire
 def test_a_restored_hub_does_not_undo_it(
     confirmed, memory, replica, hub, directory, visit, tmp_path
 ):
-    key, held, usb = first_recovery_key(memory.store), private(memory), tmp_path / "usb"
+    key, held, usb = first_recovery_key(memory), private(memory), tmp_path / "usb"
     usb.mkdir()
     path = back_up(memory, usb).backup.path
     replica.forget(person="Quillon")

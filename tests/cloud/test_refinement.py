@@ -11,8 +11,9 @@ from datetime import timedelta
 
 import pytest
 
+from lapel.maintenance.refinement import merges, reconcile
 from lapel.store.store import system_clock
-from lapel_cloud.refinement import merges, reconcile, refine, refine_now, standing
+from lapel_cloud.refinement import refine, refine_now, standing
 from lapel_cloud.refinement.scheduler import DueAccounts
 from tests.refining import MONDAY, Household, facts, say, synced
 

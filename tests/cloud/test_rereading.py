@@ -10,13 +10,14 @@ import httpx
 import pytest
 
 from lapel import Memory
+from lapel.maintenance.refinement import llm_pass
+from lapel.maintenance.refinement.tasks import LEASE, Task
 from lapel.reasoning.interface import Reading
 from lapel.reasoning.llm.client import Llm
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.terms import terms
 from lapel.settings import LlmSettings, Settings
-from lapel_cloud.refinement import llm_pass, refine, standing
-from lapel_cloud.refinement.tasks import LEASE, Task
+from lapel_cloud.refinement import refine, standing
 from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.context import assembled

@@ -49,7 +49,7 @@ def test_devices_are_added_listed_and_removed(lapel, memory, tmp_path, monkeypat
     assert "already" in lapel("devices", "add", "folder", tmp_path / "inbox")
     assert lapel("devices", "add", "folder", "other")["name"] == "folder-2"
     assert lapel("devices", "remove", "folder-2") == {"removed": "folder-2"}
-    (kept,) = registry.added(memory.store)
+    (kept,) = registry.added(memory)
     assert (kept.name, kept.speaker, kept.options) == ("folder", "me", {"settle": "9"})
     assert "use one of" in lapel("devices", "add", "toaster")
     assert "NAME=VALUE" in lapel("devices", "add", "screen", "--option", "every")
@@ -62,7 +62,7 @@ def test_a_cameras_password_is_kept_and_not_listed(lapel, memory):
     added = lapel("devices", "add", "stream", "-", stdin=f"{address}\n")
     (listed,) = lapel("devices", "list")
     assert added["address"] == listed["address"] == "rtsp://127.0.0.1:8554/…"
-    assert registry.added(memory.store)[0].address == address
+    assert registry.added(memory)[0].address == address
 
 
 def test_mute_and_unmute(lapel):

@@ -52,7 +52,7 @@ def test_a_key_that_is_exposed_or_missing_is_reported(memory, home):
 
 def test_bluetooth_fails_only_where_a_device_needs_it(memory):
     assert doctor()["Bluetooth"][0] == "warning"
-    registry.add(memory.store, registry.DeviceEntry("pendant", "omi", "C4:7A:10:2B:9E:51"))
+    registry.add(memory, registry.DeviceEntry("pendant", "omi", "C4:7A:10:2B:9E:51"))
     state, detail = doctor()["Bluetooth"]
     assert (state, "bluetoothctl power on" in detail) == ("failed", True)
 

@@ -15,9 +15,9 @@ from PIL import ExifTags, Image
 from lapel import InputError, Memory
 from lapel_bridge import Audio, Frame
 from lapel_edge.ingest import ingest
+from lapel_edge.intake import Intake
 from lapel_edge.media.capture_time import time_in_name
 from lapel_edge.media.recordings import Recording
-from lapel_edge.pipeline.intake import Intake
 from lapel_sim.pictures import notice, room, shaken
 from lapel_sim.scenario import DAY
 

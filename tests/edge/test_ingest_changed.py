@@ -12,7 +12,6 @@ from lapel import Document, Memory
 from lapel_edge.devices.folder import Folder
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.ingest import documents, ingest
-from lapel_edge.spool import mutes
 from lapel_edge.voices.speakers import Speakers, Spoken
 from lapel_sim.pictures import room
 from lapel_sim.scenario import DAY
@@ -501,7 +500,7 @@ def test_a_watched_file_replaces_its_earlier_version(hub, memory, tmp_path):
 
 
 def test_a_watched_recording_of_muted_time_is_dropped(hub, memory, tmp_path):
-    mutes.mute_range(memory.store, moment(-20), moment(-10))
+    memory.coverage.mute_range(moment(-20), moment(-10))
     (inbox := tmp_path / "inbox").mkdir()
     os.utime(write_wav(inbox / "memo.wav", 10, [2]), (0, moment(-10).timestamp()))
     watch(hub, inbox)

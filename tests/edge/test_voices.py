@@ -12,7 +12,6 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Command, Order, Speech
 from lapel_edge.hearing.transcriber import Word
-from lapel_edge.voices import wearer_is_enrolled
 from lapel_edge.voices.book import KEPT_FOR, VoiceBook
 from lapel_edge.voices.enrolment import lesson_in
 from lapel_edge.voices.roster import Roster
@@ -92,7 +91,7 @@ def test_a_wrong_label_lets_no_health_sync(memory, roster):
 def test_before_enrolment_anybody_may_be_the_wearer(memory):
     turns = hear(memory, (WEARER[0], "I am allergic to peanuts."), FRIEND[0])
     assert who(turns) == [UNKNOWN, UNKNOWN] and turns[0].private
-    assert not memory.records(Kind.CORE) and not wearer_is_enrolled(memory.store)
+    assert not memory.records(Kind.CORE) and not memory.voices.has_wearer
 
 
 def test_this_is_me(memory):
@@ -255,7 +254,7 @@ def test_enrolment_wants_one_voice_and_the_same_one(memory, roster):
     roster.enrol(lesson_in(heard(*WEARER, FRIEND[0])))
     with pytest.raises(InputError, match="does not sound like"):
         roster.enrol(lesson_in(heard(*FRIEND)))
-    assert len(VoiceBook(memory.store).wearer()) == 4
+    assert len(VoiceBook(memory).wearer()) == 4
     assert not Speakers(memory).is_wearer(FRIEND[0])
 
 
@@ -266,4 +265,4 @@ def test_a_hidden_turn_names_no_voice_and_its_print_can_be_deleted(memory, roste
     assert who(hear(memory, FRIEND[1], at=NOON + DAY)) != ["Ana"]
     assert roster.delete("Ana")
     memory.store.unhide([turn.id])
-    assert not VoiceBook(memory.store).named()
+    assert not VoiceBook(memory).named()

@@ -10,7 +10,7 @@ from lapel.types.inputs import ME
 from lapel_edge.devices import registry
 from lapel_edge.devices.interface import Device, DeviceError
 from lapel_edge.spool.lock import sole_hub
-from lapel_edge.voices import live_enrolment, wearer_is_enrolled
+from lapel_edge.voices import live_enrolment
 from lapel_edge.voices.roster import Roster
 from lapel_edge.voices.speakers import Speakers
 from lapel_sim.scenario import DAY
@@ -39,7 +39,7 @@ class Hoarder(Device):
 @pytest.fixture
 def pendant(memory, monkeypatch):
     monkeypatch.setattr(registry, "device_class", lambda kind: Pendant)
-    registry.add(memory.store, registry.DeviceEntry("pendant", "made-up"))
+    registry.add(memory, registry.DeviceEntry("pendant", "made-up"))
 
 
 def test_enrol_name_list_and_delete(lapel, memory):
@@ -80,7 +80,7 @@ def test_mistakes_get_one_line(lapel, memory):
         (["delete", "Ana"], "no voice print"),
     ]:
         assert words in one_line(lapel("voices", *arguments))
-    assert not wearer_is_enrolled(memory.store)
+    assert not memory.voices.has_wearer
 
 
 def test_enrol_through_a_device_that_no_hub_holds(lapel, memory, pendant):

@@ -213,7 +213,7 @@ def shuffled(embedder, monkeypatch):
     model = Shuffled("shuffled")
     model.usual = embedder
     models = {"shuffled": model, ENGLISH_TEXT_MODEL: embedder}
-    for module in ("lapel.memory", "lapel.recall.search"):
+    for module in ("lapel.memory.memory", "lapel.recall.search"):
         monkeypatch.setattr(f"{module}.load_embedder", models.get)
     return model
 

@@ -36,7 +36,7 @@ def hand_over(hub, at, seconds, ref=None):
 
 
 def test_muted_time_never_reaches_the_disk(hub):
-    mutes.mute(hub.memory.store, moment(2.5), 3)
+    mutes.mute(hub.memory, moment(2.5), 3)
     hub.play(hum(4))
     hub.feed().put(Frame(moment(4), b"jpeg"))
     hub.play(hum(4))
@@ -58,7 +58,7 @@ def test_a_mute_outlasts_a_restart_and_covers_what_the_device_stored_meanwhile(h
 def test_a_named_recording_is_a_copy_only_of_itself_and_is_muted_like_any(hub):
     hub.play(hum(4))
     feed = hub.feed()
-    mutes.mute_range(hub.memory.store, moment(5), moment(6))
+    hub.memory.coverage.mute_range(moment(5), moment(6))
     for _ in range(2):
         feed.put_recorded(Audio(moment(2), hum(4)), recording="away")
         feed.commit()
@@ -68,13 +68,13 @@ def test_a_named_recording_is_a_copy_only_of_itself_and_is_muted_like_any(hub):
 
 
 def test_unmuting_keeps_a_later_range(memory):
-    store, barred = memory.store, ExcludedTime(memory.store, memory.settings)
-    mutes.mute_range(store, moment(100), moment(200))
-    mutes.mute(store, moment(0))
+    barred = ExcludedTime(memory.coverage, memory.settings)
+    memory.coverage.mute_range(moment(100), moment(200))
+    mutes.mute(memory, moment(0))
     assert barred.until(moment(5)) == FOREVER
-    mutes.mute_anew(store, moment(5), 20)
+    mutes.mute_anew(memory, moment(5), 20)
     assert barred.until(moment(6)) == moment(25)
-    mutes.unmute(store, moment(10))
+    mutes.unmute(memory, moment(10))
     assert barred.within(Span(T0, T0 + 999)) == [Span(T0, T0 + 10), Span(T0 + 100, T0 + 200)]
 
 
@@ -82,7 +82,7 @@ def test_quiet_hours_are_the_wearers_local_ones_across_a_clock_change(memory):
     zone = ZoneInfo("Europe/Lisbon")
     settings = Settings(timezone=zone.key, capture={"quiet_hours": "22:30-7:00, 13:00-14:00"})
     noon, next_noon = (datetime(2026, 3, day, 12, tzinfo=zone).timestamp() for day in (28, 29))
-    quiet = ExcludedTime(memory.store, settings).within(Span(noon, next_noon))
+    quiet = ExcludedTime(memory.coverage, settings).within(Span(noon, next_noon))
     assert [each.seconds / 3600 for each in quiet] == [1, 7.5]
 
 
@@ -99,7 +99,7 @@ def test_muting_or_forgetting_a_past_range_reaches_the_spool(hub, home):
     hub.memory.forget(since=moment(1), until=moment(2.5))
     assert hub.seconds_spooled() == 8.5
     with Memory.open(home) as other_process:
-        mutes.mute_range(other_process.store, moment(5), moment(8))
+        other_process.coverage.mute_range(moment(5), moment(8))
     hub.upkeep.tick()
     assert hub.seconds_spooled() == 5.5
 
@@ -195,17 +195,17 @@ def test_a_push_that_was_accepted_outlives_a_later_mute(hub):
     for _ in range(3):
         hub.pushes.audio("phone", hum(10))
     hub.machine.uptime = 1
-    mutes.mute(hub.memory.store, moment(1))
+    mutes.mute(hub.memory, moment(1))
     hub.upkeep.tick()
     assert hub.pushes.audio("phone", hum(10)).muted
     hub.machine.uptime = 2
-    mutes.unmute(hub.memory.store, moment(2))
+    mutes.unmute(hub.memory, moment(2))
     assert not hub.pushes.audio("new", hum(10)).muted
     assert hub.seconds_spooled() == 40
 
 
 def test_a_steady_client_loses_just_the_muted_part_of_a_push(hub):
-    mutes.mute(hub.memory.store, moment(2), 3)
+    mutes.mute(hub.memory, moment(2), 3)
     hub.pushes.audio("phone", hum(10))
     hub.machine.uptime = 10.4
     hub.pushes.audio("phone", hum(10))
@@ -220,7 +220,7 @@ def test_a_device_that_gives_a_bad_time_is_told_at_once(hub):
 
 
 def test_a_tap_marks_the_moment_unless_it_is_muted(hub):
-    mutes.mute(hub.memory.store, moment(5))
+    mutes.mute(hub.memory, moment(5))
     hub.feed().mark(moment(1))
     hub.feed().mark(moment(6))
     (marked,) = hub.memory.search("moments that I marked")

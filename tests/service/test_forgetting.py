@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from typer.testing import CliRunner
 
 from lapel import Document, Memory, Turn
+from lapel.memory.erasures import Erasures
 from lapel.store.rows import micros
 from lapel.sync import forget_holds
 from lapel.sync.messages import ForgetRequest
@@ -17,7 +18,6 @@ from lapel_bridge import Audio, Frame
 from lapel_edge.cli import app
 from lapel_edge.devices import registry
 from lapel_edge.devices.registry import DeviceEntry
-from lapel_edge.pipeline import streams
 from lapel_edge.voices.roster import Roster
 from tests.edge.voiced import FRIEND, NOON, enrol, hear
 from tests.forensics import hub_pages
@@ -100,7 +100,7 @@ def test_a_waiting_document_whose_name_is_masked_is_covered(hub, monkeypatch, ki
     hub.memory.forget(person="Emily")
     if killed:
         with monkeypatch.context() as patch, pytest.raises(SystemExit):
-            patch.setattr(streams, "forget_among", lambda *_: sys.exit())
+            patch.setattr(Erasures, "forget_among", lambda *_: sys.exit())
             hub.drain()
         hub.restart()
     hub.memory.add_document(Document("Emily is back in May.", "Later", ref="later.txt"))
@@ -129,7 +129,7 @@ def forget_in_the_cloud(memory):
 
 @pytest.mark.parametrize("forget", [lambda m: m.forget(person="Emily"), forget_in_the_cloud])
 def test_it_covers_what_a_pendant_still_held_until_that_is_collected(hub, home, forget):
-    registry.add(hub.memory.store, PENDANT)
+    registry.add(hub.memory, PENDANT)
     forget(hub.memory)
     hub.machine.uptime += 7200
     feed = hub.feed()
@@ -147,19 +147,19 @@ def test_it_covers_what_a_pendant_still_held_until_that_is_collected(hub, home, 
 
 
 def test_it_covers_a_watched_folder_until_the_folder_is_removed(hub, tmp_path):
-    registry.add(hub.memory.store, DeviceEntry("pin", "folder", str(tmp_path / "in")))
+    registry.add(hub.memory, DeviceEntry("pin", "folder", str(tmp_path / "in")))
     hub.memory.forget(person="Emily")
     hand_over(hub, "Emily has the spare key.", "/in/a.txt")
     hand_over(hub, "Emily is back in May.", "/in/b.txt", at=9)
     hub.drain()
     assert texts(hub) == {"Emily is back in May."} and keys(hub)
-    registry.remove(hub.memory.store, "pin")
+    registry.remove(hub.memory, "pin")
     hub.upkeep.tick()
     assert not keys(hub)
 
 
 def test_the_command_covers_a_pendant_that_an_earlier_release_added(hub, home):
-    registry.add(hub.memory.store, PENDANT)
+    registry.add(hub.memory, PENDANT)
     hub.memory.store.drop_meta(pending_erasures.STORING)
     CliRunner().invoke(app, ["forget", "--person", "Emily", "--yes"], env={"LAPEL_HOME": str(home)})
     assert keys(hub)

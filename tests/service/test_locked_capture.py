@@ -147,7 +147,7 @@ def test_a_device_runs_on_through_the_unlock_with_no_gap_and_nothing_doubled(hom
 
     plug_in(Counter)
     with Memory.open(home, passphrase=PASSPHRASE) as memory:
-        registry.add(memory.store, DeviceEntry("pin", "counter"))
+        registry.add(memory, DeviceEntry("pin", "counter"))
         memory.store.set_meta(registry.saved_key("pin", "place"), "7")
         standby.publish(memory)
     with locked_hub(home, KeyFile.for_home(home).public_key) as locked:
@@ -163,7 +163,7 @@ def test_a_device_runs_on_through_the_unlock_with_no_gap_and_nothing_doubled(hom
 
 
 def test_a_range_and_quiet_hours_hold_while_locked(card, home):
-    mutes.mute_range(card.memory.store, moment(55), moment(58))
+    card.memory.coverage.mute_range(moment(55), moment(58))
     card.upkeep.tick()
     changes = {"timezone": "UTC", "capture.quiet_hours": "09:01-10:00"}
     Settings.load(home).changed(changes, home).save(home)
@@ -192,7 +192,7 @@ def test_an_open_mute_outlasts_the_power_and_the_button_ends_and_begins_one(card
 
 
 def test_the_stores_mutes_hold_even_if_the_readable_copy_was_changed(card, home):
-    mutes.mute(card.memory.store, moment(0))
+    mutes.mute(card.memory, moment(0))
     card.upkeep.tick()
     (home / standby.STANDBY).write_text("{}")
     card.cut_power()
@@ -212,7 +212,7 @@ def test_a_spoken_mute_erases_what_it_covers_from_every_device(card, home, plug_
     plug_in(Quiet)
     Roster(card.memory).enrol(lesson_in_files([DAY / "enrolment.opus"]))
     for name in ("desk", "pin"):
-        registry.add(card.memory.store, DeviceEntry(name, "quiet", name, speaker="me"))
+        registry.add(card.memory, DeviceEntry(name, "quiet", name, speaker="me"))
     card.upkeep.tick()
     card.cut_power()
     card.play(hum(1), "desk")  # so that this device is heard first
@@ -333,7 +333,7 @@ def test_devices_with_secrets_wait_for_the_unlock(card, home, tmp_path):
         DeviceEntry("porch", "stream", "rtsp://me:hunter2@127.0.0.1/porch"),
         DeviceEntry("notes", "folder", str(tmp_path / "diary")),
     ]:
-        registry.add(card.memory.store, device)
+        registry.add(card.memory, device)
     standby.publish(card.memory)
     assert [each.name for each in standby.Standby.load(home).devices] == ["pin"]
     assert not any(word in (home / standby.STANDBY).read_text() for word in ("hunter2", "diary"))

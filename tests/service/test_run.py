@@ -118,16 +118,16 @@ def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypat
             raise DeviceError("It is unplugged") if len(tries) > 2 else KeyError("a secret")
 
     monkeypatch.setattr(registry, "device_class", {"steady": Steady, "broken": Broken}.get)
-    registry.add(memory.store, DeviceEntry("cam", "broken"))
+    registry.add(memory, DeviceEntry("cam", "broken"))
     with running_hub(memory, clock=Machine().clock) as hub:
-        registry.add(memory.store, DeviceEntry("pin", "steady"))
+        registry.add(memory, DeviceEntry("pin", "steady"))
         eventually(lambda: standing(memory).backlog.seconds == 1)
         eventually(lambda: standing(memory).devices[1].health.battery == 80)
         broken, steady = (each.health for each in standing(memory).devices)
         assert (broken.state, broken.error) == ("failing", "It is unplugged")
         assert steady.state == "connected"
         assert hub.feed("pin").recall("place") == [1, 2]
-        registry.remove(memory.store, "pin")
+        registry.remove(memory, "pin")
         assert memory.store.meta(registry.saved_key("pin", "place")) is None
         assert left.wait(60)
     assert "KeyError" in caplog.text and "secret" not in caplog.text

@@ -9,8 +9,8 @@ import pytest
 from lapel import Document, ModelError, Turn
 from lapel.store.intervals import IntervalKind
 from lapel_bridge import Audio, Frame
+from lapel_edge.intake import Intake
 from lapel_edge.pipeline import worker
-from lapel_edge.pipeline.intake import Intake
 from lapel_edge.service.housekeeping import ask_for_retry
 from lapel_edge.spool import mutes
 from lapel_edge.spool.queue import Spool
@@ -87,7 +87,7 @@ def test_a_kill_in_the_middle_of_a_segment_resumes_after_the_last_turn(hub):
 
 def test_a_mute_reaches_speech_that_is_waiting_for_its_window(hub):
     hub.play(recording("afternoon")[: 3 * SECOND] + hum(2) + recording("evening"), work=True)
-    mutes.mute_range(hub.memory.store, moment(4), moment(60))
+    hub.memory.coverage.mute_range(moment(4), moment(60))
     hub.drain()
     assert "jazz" in said(hub.memory) and "chicago" not in said(hub.memory)
 
@@ -139,7 +139,7 @@ def test_only_the_item_that_keeps_failing_is_set_aside(hub, monkeypatch, caplog)
     assert hub.spooled() == hum(1, 7)
     assert "ValueError" in caplog.text and "somebody" not in caplog.text
 
-    ask_for_retry(hub.memory.store)
+    ask_for_retry(hub.memory)
     hub.upkeep.tick()
     hub.drain()
     after = standing(hub.memory)
@@ -188,7 +188,7 @@ def test_setting_the_clock_corrects_what_it_dated(memory, running):
         hub.drain()
         machine.uptime = 100
         hub.play(recording("afternoon")[: 3 * SECOND], work=True)
-        mutes.mute(memory.store, hub.feed().now(), 600)
+        mutes.mute(memory, hub.feed().now(), 600)
         assert not hub.feed().clock_is_set
 
         machine.booted, machine.synchronised = T0, True

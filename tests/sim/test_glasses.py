@@ -6,7 +6,7 @@ import pytest
 
 from lapel import InputError, Memory
 from lapel_bridge import Audio, Frame, OmiLink
-from lapel_edge.pipeline.intake import Intake
+from lapel_edge.intake import Intake
 from lapel_sim.glasses import Glasses, audio_notifications, photo_notifications
 from lapel_sim.scenario import DAY, Scenario
 

@@ -11,7 +11,6 @@ import pytest
 from lapel.store.intervals import IntervalKind
 from lapel_edge.devices import registry
 from lapel_edge.service.hub import running_hub
-from lapel_edge.spool.mutes import mute_range
 from lapel_sim.scenario import DAY
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
@@ -26,7 +25,7 @@ def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, 
     (tmp_path / "scenario.toml").write_text(
         "".join(scene.format(name, f"{hour:02}:00:00") for name, hour in hours.items())
     )
-    mute_range(memory.store, T0 + timedelta(hours=1.5), T0 + timedelta(hours=3))
+    memory.coverage.mute_range(T0 + timedelta(hours=1.5), T0 + timedelta(hours=3))
     options = f"--port 0 --speed inf --hours --away 20-9000 --drift 3000 --at {T0.isoformat()}"
     command = [sys.executable, "-m", "lapel_edge", "sim", "pendant", tmp_path, *options.split()]
     with subprocess.Popen(

@@ -99,7 +99,7 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
         unfold(hub, "Pair with a cloud")
         hub.get_by_label("The cloud’s address").fill(cloud.url)
         hub.get_by_label("Pairing code").fill(code)
-        ServiceHealth(devices={"pendant": DeviceHealth(battery=17)}).save(memory.store)
+        ServiceHealth(devices={"pendant": DeviceHealth(battery=17)}).save(memory)
         follow(hub, "Pair", "button")
         expect(hub.get_by_text("Up to date")).to_be_visible()
 

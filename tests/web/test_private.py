@@ -39,7 +39,7 @@ def enter(open_page, site, logins):
 def stranger(memory):
     said = memory.add([Turn("I live in Berlin.", "voice-1"), Turn("It is cold there.", "voice-1")])
     for turn in said:
-        VoiceBook(memory.store).add_turn(turn.id, Print(np.full(256, 1 / 16, np.float32), 5))
+        VoiceBook(memory).add_turn(turn.id, Print(np.full(256, 1 / 16, np.float32), 5))
     return said
 
 
@@ -69,11 +69,11 @@ def test_core_is_edited_and_a_voice_named(enter, memory, stranger):
     assert [fact.subject for fact in memory.records("semantic")] == ["Ben"]
     page.locator("summary", has_text="Ben").click()
     follow(page, "Erase the voice print", "button")
-    assert VoiceBook(memory.store).speakers() == []
+    assert VoiceBook(memory).speakers() == []
 
 
 def test_muting_by_keyboard(enter, memory):
-    barred, now = ExcludedTime(memory.store, memory.settings), memory.store.clock
+    barred, now = ExcludedTime(memory.coverage, memory.settings), memory.store.clock
     tomorrow = now() + timedelta(days=1)
     mute_range(memory.store, tomorrow, tomorrow + timedelta(hours=1))
     page = enter("/mute", DESKTOP)

@@ -16,7 +16,7 @@ from lapel.chat import Chat
 from lapel.exports import FORMATS, export
 from lapel.privacy.policy import CLOUD
 from lapel.settings import Settings
-from lapel.types.scopes import TokenScope as AgentScope
+from lapel.types.scopes import Scope as AgentScope
 from lapel_cloud.accounts.directory import Directory
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins

@@ -9,12 +9,20 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from lapel import InputError, LapelError, Memory, NotFoundError, StoreError
+from lapel import (
+    Clock,
+    InputError,
+    LapelError,
+    Memory,
+    NotFoundError,
+    StoreError,
+    system_clock,
+)
 from lapel.settings import Settings
-from lapel.store import Database, Selection, Store
+from lapel.store.database import Database
 from lapel.store.keys import KEY_BYTES
-from lapel.store.store import Clock, system_clock
-from lapel.sync.health import Health, reported
+from lapel.store.replicas import current_records
+from lapel.sync.health import Health
 from lapel.types.records import new_id
 from lapel_cloud.accounts.hubs import Hubs
 from lapel_cloud.accounts.replicas import OpenReplicas
@@ -119,7 +127,7 @@ class Directory(PassLogins):
 
     def keep_ledgers(self) -> None:
         """Write beside the backups what has been deleted, revoked or erased since the last call."""
-        keep_ledgers(self._storage, {id: each.store for id, each in self._open.recent().items()})
+        keep_ledgers(self._storage, self._open.recent())
 
     def names(self) -> dict[str, str]:
         """Each account's name by its id, in the order of the names."""
@@ -204,12 +212,12 @@ class Directory(PassLogins):
         return id
 
     def _health(self, id: str) -> list[Health]:
-        reports = reported(self._open.get(id).memory.store)
+        reports = self._open.get(id).memory.sync.reports()
         return [reports.get(hub.channel.hub, Health()) for hub in self.hubs.of(id)]
 
     def _opened(self, id: str) -> Account:
         name, replica = self._replica(id)
-        return Account(name, Memory(Store(replica, self._clock), self.settings))
+        return Account(name, Memory.on(replica, self.settings, clock=self._clock))
 
     def _replica(self, id: str) -> tuple[str, Database]:
         for name, key in self.database.rows("SELECT name, key FROM accounts WHERE id = ?", id):
@@ -220,7 +228,7 @@ class Directory(PassLogins):
         records = 0
         if stored:
             with closing(self._replica(id)[1]) as replica:  # not kept open: there may be thousands
-                records = sum(Store(replica).counts(Selection()).values())
+                records = current_records(replica)
         hubs = self.hubs.of(id)
         last_sync = max((hub.last_sync for hub in hubs if hub.last_sync), default=None)
         return Usage(name, records, self.size(id), len(hubs), last_sync)

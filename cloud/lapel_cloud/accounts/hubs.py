@@ -5,15 +5,14 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from lapel import Clock, micros, moment
 from lapel.errors import NotFoundError, SyncError
-from lapel.store import Database
+from lapel.store.database import Database
 from lapel.store.keys import KEY_BYTES
-from lapel.store.rows import micros, moment
-from lapel.store.store import Clock
 from lapel.sync import Channel, Grant
 from lapel.types.records import new_id
-from lapel_cloud.accounts.revocations import note_revoked
 from lapel_cloud.storage import Sealer
+from lapel_cloud.storage.revocations import note_revoked
 from lapel_web.auth.session_tokens import Purpose, SessionTokens, hashed
 
 WRONG_CODES = 10

@@ -4,9 +4,9 @@ import secrets
 from dataclasses import dataclass
 
 from lapel import NotFoundError
-from lapel.store import Database
-from lapel_cloud.accounts.revocations import note_revoked
+from lapel.store.database import Database
 from lapel_cloud.accounts.scopes import CloudTokenScope
+from lapel_cloud.storage.revocations import note_revoked
 from lapel_web.auth.api_tokens import Makers
 from lapel_web.auth.session_tokens import hashed, token_name
 

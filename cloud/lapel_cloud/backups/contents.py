@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from lapel.settings import FILE_NAME
-from lapel.store import Database
+from lapel.store.database import Database
 from lapel.store.keys import KEY_BYTES
 from lapel.types.records import new_id
 from lapel_cloud.storage.folder import STORE_NAME

@@ -10,32 +10,28 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
+from lapel import Memory, system_clock
 from lapel.errors import LapelError
 from lapel.maintenance.backup.archive import writing_in
-from lapel.maintenance.backup.ledger import (
+from lapel.maintenance.backup.replica_ledgers import ReplicaLedger
+from lapel.memory.ledger.contents import (
     SUFFIX,
-    ledger_of,
     login_name,
-    merged,
     read_ledger,
-    state_of,
     unreadable,
-    write_ledger,
 )
-from lapel.maintenance.backup.lineage import drop_later, is_dropped, lineage, next_in_line
-from lapel.maintenance.backup.replay import replay_on_replica
-from lapel.store import Database, Store
-from lapel.store.store import system_clock
+from lapel.memory.ledger.lineage import drop_later, is_dropped, lineage, next_in_line
+from lapel.store.database import Database
 from lapel.system.files import write_private
-from lapel_cloud.accounts.revocations import keep_revoked, revoked
 from lapel_cloud.backups.contents import recipient_of
 from lapel_cloud.storage import Storage
 from lapel_cloud.storage.folder import InFolder
+from lapel_cloud.storage.revocations import keep_revoked, revoked
 
 _DIRECTORY = "directory.json"
 _FOLDER = "ledger_folder"
 _WRITTEN = "ledger_written"
-"""In `meta`, of the directory and of each replica: its state when its ledger was written."""
+"""In `meta`, of the directory: its state when its ledger was written."""
 
 
 class DirectoryLedger(BaseModel):
@@ -51,31 +47,32 @@ def begin_ledgers(storage: Storage, backups: Path) -> None:
     directory = storage.directory
     folder = _folder_in(backups, directory)
     folder.mkdir(mode=0o700, exist_ok=True)
-    Store(directory).set_meta(_FOLDER, str(folder.absolute()))
+    _set_meta(directory, _FOLDER, str(folder.absolute()))
     _write_directory(directory, folder)
     for id in storage.accounts():
         with suppress(LapelError):  # deleted meanwhile, or damaged, which the backup reports
             if key := _key_of(storage, id):
                 with closing(storage.replica(id, key)) as replica:
-                    _write_account(Store(replica), folder / id, key)
+                    ReplicaLedger(replica, key).write(folder / id)
     drop_later(folder)
 
 
-def keep_ledgers(storage: Storage, replicas: Mapping[str, Store]) -> None:
+def keep_ledgers(storage: Storage, replicas: Mapping[str, Memory]) -> None:
     """Write those that have changed. Only a replica that is open can have."""
     directory = storage.directory
-    if (path := Store(directory).meta(_FOLDER)) is None:
+    if (path := _meta(directory, _FOLDER)) is None:
         return
     folder = Path(path)
     with writing_in(folder):
         if is_dropped(folder):  # this cloud was restored as a trial
             return
         drop_later(folder)
-        if Store(directory).meta(_WRITTEN) != _state(_ledger_of(directory)):
+        if _meta(directory, _WRITTEN) != _state(_ledger_of(directory)):
             _write_directory(directory, _plugged_in(folder))
-        for id, store in replicas.items():
-            if (key := _key_of(storage, id)) and store.meta(_WRITTEN) != state_of(store):
-                _write_account(store, _plugged_in(folder) / id, key)
+        for id, memory in replicas.items():
+            key = _key_of(storage, id)
+            if key and not (ledger := ReplicaLedger(memory, key)).is_written:
+                ledger.write(_plugged_in(folder) / id)
 
 
 def replay_ledgers(restored: InFolder, made: datetime, backups: Path, old: Storage | None) -> bool:
@@ -94,17 +91,15 @@ def replay_ledgers(restored: InFolder, made: datetime, backups: Path, old: Stora
         with suppress(OSError):  # the disk may be read-only
             drop_later(folder)
             (own := next_in_line(folder)).mkdir(mode=0o700)
-            Store(directory).set_meta(_FOLDER, str(own))
+            _set_meta(directory, _FOLDER, str(own))
     for id, key in directory.rows("SELECT id, key FROM accounts"):
         found = [read_ledger(folder / id, key) for folder in folders]
         if old and id in old.accounts():
             with suppress(LapelError), closing(old.replica(id, key)) as replica:
-                found.append(ledger_of(Store(replica), key))
+                found.append(ReplicaLedger(replica, key).current())
         # An account that was first used while the backup ran has no file in it.
         with closing(restored.open_or_create(id, key)) as replica:
-            replay_on_replica(store := Store(replica), key, merged(filter(None, found)))
-            store.scrub()
-            replica.empty_log()
+            ReplicaLedger(replica, key).replay(filter(None, found))
     return bool(ledgers)
 
 
@@ -112,7 +107,7 @@ def _folders_for(original: Path, old: Storage | None) -> list[Path]:
     """Any after the one that `old` keeps is a trial's."""
     folders = lineage(original)
     with suppress(LapelError, ValueError):
-        if old and (kept := Store(old.directory).meta(_FOLDER)):
+        if old and (kept := _meta(old.directory, _FOLDER)):
             return folders[: folders.index(Path(kept)) + 1]
     return folders
 
@@ -154,15 +149,9 @@ def _write_directory(directory: Database, folder: Path) -> None:
     """
     ledger = _ledger_of(directory)
     write_private(folder / _DIRECTORY, ledger.model_dump_json().encode())
-    Store(directory).set_meta(_WRITTEN, _state(ledger))
+    _set_meta(directory, _WRITTEN, _state(ledger))
     for id in ledger.deleted:
         (folder / id).unlink(missing_ok=True)
-
-
-def _write_account(store: Store, path: Path, key: bytes) -> None:
-    state = state_of(store)
-    write_ledger(path, ledger_of(store, key), key)
-    store.set_meta(_WRITTEN, state)
 
 
 def _read_directory(folder: Path) -> list[DirectoryLedger]:
@@ -189,3 +178,16 @@ def _plugged_in(folder: Path) -> Path:
 def _key_of(storage: Storage, id: str) -> bytes | None:
     sealed = storage.directory.value("SELECT key FROM accounts WHERE id = ?", id)
     return storage.unseal(sealed, id) if sealed else None
+
+
+def _meta(directory: Database, key: str) -> str | None:
+    value: str | None = directory.value("SELECT value FROM meta WHERE key = ?", key)
+    return value
+
+
+def _set_meta(directory: Database, key: str, value: str) -> None:
+    directory.run(
+        "INSERT INTO meta (key, value) VALUES (?, ?) "
+        "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+        *(key, value),
+    )

@@ -8,12 +8,12 @@ from pathlib import Path
 import psycopg
 
 from lapel.maintenance.backup.archive import pieces_of, writing_in
-from lapel.store import REPLICA_SCHEMA, Store
 from lapel.store.database import Row
 from lapel.store.postgres import dialect
 from lapel.store.postgres.connections import Address, Connection
 from lapel.store.postgres.migrations import DIRECTORY, ROWS
 from lapel.store.postgres.pipeline import failed
+from lapel.store.replicas import index_words, replica_file, resume_numbering
 from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.backups.contents import Stream, replica_name
 from lapel_cloud.storage import Sealer
@@ -35,7 +35,7 @@ def postgres_streams(
     with _one_moment(url) as source:
         for id, sealed, tenant in source.execute(_REPLICAS).fetchall():
             with _fresh_file(scratch) as file:
-                with closing(SqliteDatabase(file, sealer.unseal(sealed, id), REPLICA_SCHEMA)) as to:
+                with closing(replica_file(file, sealer.unseal(sealed, id))) as to:
                     _copy_replica(source, tenant, to)
                 yield replica_name(id), pieces_of(file)
         with _fresh_file(scratch) as file:
@@ -56,16 +56,8 @@ def _copy_directory(source: Connection, sealer: Sealer, target: SqliteDatabase) 
 
 def _copy_replica(source: Connection, tenant: int, target: SqliteDatabase) -> None:
     _copy(source, ROWS, f"tenant = {tenant}", target)
-    store, last = Store(target), 0
-    following = "SELECT n FROM records WHERE n > ? ORDER BY n LIMIT ?"
-    while numbers := target.column(following, last, _AT_ONCE):
-        with target.transaction():
-            for n, record in store.numbered(numbers).items():
-                store.words.replace(n, None, record)
-        last = numbers[-1]
-    # An erased record has left its sketch, and its number must not be given again.
-    target.run("DELETE FROM sqlite_sequence WHERE name = 'records'")
-    target.run("INSERT INTO sqlite_sequence SELECT 'records', coalesce(max(n), 0) FROM sketches")
+    index_words(target, target)
+    resume_numbering(target)
 
 
 def _copy(source: Connection, schema: str, condition: str, target: SqliteDatabase) -> None:

@@ -14,7 +14,7 @@ from lapel.errors import BackupError, InputError, LapelError, NewerVersionError
 from lapel.maintenance.backup.archive import reading, save_pieces
 from lapel.maintenance.backup.recovery_key import RecoveryKey
 from lapel.settings import FILE_NAME
-from lapel.store import Selection, Store
+from lapel.store.replicas import current_records
 from lapel.store.sqlite import SqliteDatabase
 from lapel.system.atomic_rename import finish_swap, is_swapping, swap
 from lapel.system.files import sync_folder, write_private
@@ -183,7 +183,7 @@ def _opened_whole(draft: Path) -> tuple[int, int, int]:
             storage.erase(id)  # it was deleted while the backup ran, or since
         for id, key in keys.items():
             with closing(storage.replica(id, key)) as replica:
-                records += sum(Store(replica).counts(Selection()).values())
+                records += current_records(replica)
         storage.directory.empty_log()  # its log is not moved, and closing would not tell of a fault
         return len(keys), storage.directory.value("SELECT count(*) FROM hubs"), records
 

@@ -44,14 +44,13 @@ def hubs(
     as_json: AsJson = False,
 ) -> None:
     """List the paired hubs, and how each last said that it was."""
-    from lapel.sync.health import reported
 
     with opened(data, database) as directory:
         names = directory.names() if name is None else {directory.id_of(name): name}
         listed: list[tuple[Row, HealthReport | None]] = []
         for id, account in names.items():
             paired = directory.hubs.of(id)
-            reports = reported(directory.account(id).memory.store) if paired else {}
+            reports = directory.account(id).memory.sync.reports() if paired else {}
             listed += ((_row(hub, account), reports.get(hub.channel.hub)) for hub in paired)
     if as_json:
         rows = [{**row, "health": report and report.model_dump()} for row, report in listed]

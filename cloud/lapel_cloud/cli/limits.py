@@ -34,7 +34,7 @@ def limit(
     as_json: AsJson = False,
 ) -> None:
     """Show an account's size and rate limits, or change them."""
-    from lapel.sync.quota import MEGABYTE, Limits, size_of
+    from lapel.sync.quota import MEGABYTE, Limits
 
     given = {
         "megabytes": megabytes,
@@ -43,11 +43,11 @@ def limit(
     }
     changes = {key: value for key, value in given.items() if value is not None}
     with opened(data, database) as directory:
-        store = directory.memory(name).store
-        with store.transaction():
-            limits = (Limits() if reset else Limits.of(store)).model_copy(update=changes)
-            limits.save(store)
-        used = size_of(store)
+        memory = directory.memory(name)
+        with memory.transaction():
+            limits = (Limits() if reset else memory.quota.limits()).model_copy(update=changes)
+            memory.quota.set_limits(limits)
+        used = memory.quota.size()
     requests = limits.requests_a_minute
     lines = [
         f"Size  {used / MEGABYTE:,.1f} MB used, of {_amount(limits.megabytes, 'MB')}",
@@ -72,12 +72,11 @@ def mute(
     as_json: AsJson = False,
 ) -> None:
     """Have every hub of an account store nothing that was captured in a range of time."""
-    from lapel.sync.mutes import mute_range
 
     with opened(data, database) as directory:
         memory = directory.memory(name)
         start, end = (_time(text, memory.settings.zone) for text in (since, until))
-        mute_range(memory.store, start, end)
+        memory.coverage.mute_range(start, end)
     advice = "Each hub obeys from its next sync. What it has remembered already stays."
     show_outcome(_range(start, end), as_json, f"Muted {_worded(start, end)}. {advice}")
 
@@ -92,12 +91,11 @@ def unmute(
     as_json: AsJson = False,
 ) -> None:
     """Cancel the muted ranges within a time, on every hub. What was dropped does not come back."""
-    from lapel.sync.mutes import lift_range
 
     with opened(data, database) as directory:
         memory = directory.memory(name)
         start, end = (_time(text, memory.settings.zone) for text in (since, until))
-        lift_range(memory.store, start, end)
+        memory.coverage.lift_range(start, end)
     show_outcome(_range(start, end), as_json, f"Unmuted {_worded(start, end)}.")
 
 

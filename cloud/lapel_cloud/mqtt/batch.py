@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from lapel.errors import DamagedError, LockedError, StoreError
-from lapel.sync import BatchError, CloudSide
+from lapel.sync import BatchError
 from lapel.sync.outages import Outage, is_disk_full, outage_notice
 from lapel_cloud.accounts.directory import Directory
 
@@ -36,7 +36,7 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
         return [each.channel.hub for each in directory.hubs.of(hub.account)]
 
     try:
-        response = CloudSide(memory.store, hub.channel, hubs).answer(payload)
+        response = memory.sync.cloud_side(hub.channel, hubs).answer(payload)
     except BatchError as error:
         _reject(directory, id, str(error))
         return Answered(BatchOutcome.REJECTED)
@@ -48,7 +48,7 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
         _log.warning("Could not store the record %s from hub %s", record, id, extra={"hub": id})
     if response.limited:
         _log.info("Hub %s is at its %s limit", id, response.limited.limit, extra={"hub": id})
-    memory.store.scrub()  # first, so that a finished sync means that erased words are gone
+    memory.sync.scrub()  # first, so that a finished sync means that erased words are gone
     return Answered(
         BatchOutcome.REJECTED if response.refusal else BatchOutcome.COMMITTED, response.payload
     )

@@ -11,15 +11,11 @@ from functools import partial
 
 from httpx import BaseTransport
 
-from lapel import LapelError
+from lapel import LapelError, Memory, system_clock
+from lapel.maintenance.refinement import steps
+from lapel.maintenance.refinement.steps import AT_ONCE, RefinementStatus
 from lapel.reasoning.llm.client import Llm
-from lapel.store import Store
-from lapel.store.jobs import Stage
-from lapel.store.store import system_clock
 from lapel_cloud.accounts.directory import Directory
-from lapel_cloud.refinement import llm_pass
-from lapel_cloud.refinement.reconcile import TASK, reconcile_next
-from lapel_cloud.refinement.tasks import Task
 
 # Which accounts a process should look at. It only saves effort: the queues are in the replicas.
 
@@ -69,25 +65,11 @@ class DueAccounts:
 
 _log = logging.getLogger(__name__)
 
-Step = Callable[[Store], timedelta | None]
+Step = Callable[[Memory], timedelta | None]
 """Does a little, and says how soon there will be more to do, if there will."""
 
 _PAUSE_SECONDS = 1.0
 _PAUSE_AFTER_FAILING = 5.0
-_AT_ONCE = timedelta()
-_RETRIES_LOOKED_AT = timedelta(seconds=30)
-
-
-@dataclass(frozen=True, slots=True)
-class RefinementStatus:
-    changes: int
-    """That wait to be compared."""
-    turns: int
-    """That wait for the LLM, if there is one."""
-    failing: int
-    """The turns that it has failed to read."""
-    merged: int
-    error: str | None
 
 
 def refine(
@@ -98,33 +80,24 @@ def refine(
         # Apart, and never waited for, since a model may take minutes to answer.
         reading = partial(_keep_rereading, directory, stop, transport)
         threading.Thread(target=reading, name="rereading", daemon=True).start()
-    step = partial(_reconcile, llm_follows=bool(directory.settings.llm.url))
-    _go_round(directory, TASK, step, stop)
+    step = partial(steps.reconcile, llm_follows=bool(directory.settings.llm.url))
+    _go_round(directory, steps.RECONCILE, step, stop)
 
 
 def refine_now(directory: Directory, id: str, transport: BaseTransport | None = None) -> None:
     """Do all that waits in one account, and try again what has failed."""
-    store, llm_follows = directory.account(id).memory.store, bool(directory.settings.llm.url)
-    reconcile = partial(_reconcile, llm_follows=llm_follows)
-    _exhaust(store, reconcile)
+    memory, llm_follows = directory.account(id).memory, bool(directory.settings.llm.url)
+    reconcile = partial(steps.reconcile, llm_follows=llm_follows)
+    _exhaust(memory, reconcile)
     if llm_follows:
-        store.jobs.hasten()
+        steps.retry_now(memory)
         with closing(_llm(directory, transport)) as llm:
-            _exhaust(store, partial(_reread, llm=llm))
-        _exhaust(store, reconcile)
+            _exhaust(memory, partial(steps.reread, llm=llm))
+        _exhaust(memory, reconcile)
 
 
 def standing(directory: Directory, id: str) -> RefinementStatus:
-    store = directory.account(id).memory.store
-    tasks = [Task(store, TASK), Task(store, llm_pass.TASK)]
-    backlog, reads = store.jobs.backlog(), bool(directory.settings.llm.url)
-    return RefinementStatus(
-        changes=tasks[0].waiting,
-        turns=llm_pass.unread(store) if reads else 0,
-        failing=backlog.failing if reads else 0,
-        merged=store.database.value("SELECT count(*) FROM merges"),
-        error=tasks[0].error or ((tasks[1].error or backlog.error) if reads else None),
-    )
+    return steps.status(directory.account(id).memory, has_llm=bool(directory.settings.llm.url))
 
 
 def _llm(directory: Directory, transport: BaseTransport | None) -> Llm:
@@ -135,23 +108,11 @@ def _keep_rereading(
     directory: Directory, stop: threading.Event, transport: BaseTransport | None
 ) -> None:
     with closing(_llm(directory, transport)) as llm:
-        _go_round(directory, llm_pass.TASK, partial(_reread, llm=llm), stop)
+        _go_round(directory, steps.REREAD, partial(steps.reread, llm=llm), stop)
 
 
-def _reconcile(store: Store, llm_follows: bool) -> timedelta | None:
-    return _AT_ONCE if reconcile_next(store, llm_follows=llm_follows) else None
-
-
-def _reread(store: Store, llm: Llm) -> timedelta | None:
-    # First, so that the model meets no duplicates, and afterwards for what it has made.
-    if reconcile_next(store, llm_follows=True) or llm_pass.reread_next(store, llm):
-        return _AT_ONCE
-    waiting = store.database.value("SELECT 1 FROM jobs WHERE stage = ? LIMIT 1", Stage.LLM)
-    return _RETRIES_LOOKED_AT if waiting else None
-
-
-def _exhaust(store: Store, step: Step) -> None:
-    while step(store) == _AT_ONCE:
+def _exhaust(memory: Memory, step: Step) -> None:
+    while step(memory) == AT_ONCE:
         pass
 
 
@@ -176,14 +137,13 @@ def _go_round(directory: Directory, task: str, step: Step, stop: threading.Event
                 agenda.failed(id, system_clock())
             else:
                 agenda.visited(id, system_clock(), again_in)
-                pause = 0.0 if again_in == _AT_ONCE else pause
+                pause = 0.0 if again_in == AT_ONCE else pause
 
 
 def _visit(directory: Directory, id: str, task: str, step: Step) -> timedelta | None:
-    store = directory.account(id).memory.store
-    again_in = step(store)
-    if (progress := Task(store, task)).error:
-        progress.note_error(None)
+    memory = directory.account(id).memory
+    again_in = step(memory)
+    steps.note_error(memory, task, None)
     return again_in
 
 
@@ -192,4 +152,4 @@ def _note_failure(directory: Directory, id: str, task: str, error: Exception) ->
     reason = str(error) if isinstance(error, LapelError) else type(error).__name__
     _log.warning("Refining account %s failed, and will be tried again: %s", id, reason)
     with suppress(LapelError):  # the replica itself may be what failed
-        Task(directory.account(id).memory.store, task).note_error(reason)
+        steps.note_error(directory.account(id).memory, task, reason)

@@ -15,10 +15,7 @@ from enum import StrEnum
 
 import httpx
 
-from lapel import InputError, LapelError
-from lapel.store.rows import micros, moment
-from lapel.store.store import Clock, system_clock
-from lapel.sync.health import reported
+from lapel import Clock, InputError, LapelError, micros, moment, system_clock
 from lapel.system.loopback import is_loopback
 from lapel.types.records import new_id
 from lapel_cloud.accounts.directory import Directory
@@ -179,7 +176,7 @@ class AlertWatcher:
                 _log.warning("The reports of account %s cannot be read: %s", account, error)
 
     def _keep_reports(self, account: str) -> None:
-        for hub, report in reported(self._directory.account(account).memory.store).items():
+        for hub, report in self._directory.account(account).memory.sync.reports().items():
             backlog = int(min(report.backlog_seconds, 2**31 - 1))
             # A hub's clock may run ahead, and no backup is later than the report of it.
             backup = report.last_backup and max(0, micros(min(report.last_backup, report.at)))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from lapel import InputError, StoreError
-from lapel.store import Database
+from lapel.store.database import Database
 from lapel_cloud.storage.folder import STORE_NAME, InFolder, mark_moved, was_moved
 
 

@@ -11,8 +11,8 @@ from typing import BinaryIO
 from lapel import InputError, LockedError, StoreError
 from lapel.errors import DamagedError
 from lapel.maintenance.backup.snapshot import opens
-from lapel.store import REPLICA_SCHEMA
 from lapel.store.keys import KeyFile
+from lapel.store.replicas import replica_file
 from lapel.store.sqlite import SqliteDatabase
 from lapel.system.atomic_rename import finish_swap
 from lapel.system.files import write_private
@@ -81,7 +81,7 @@ class InFolder:
             self._accounts.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
             raise StoreError(f"Cannot use the folder {self._accounts}: {error.strerror}") from None
-        replica = SqliteDatabase(self._files(account)[0], key, REPLICA_SCHEMA)
+        replica = replica_file(self._files(account)[0], key)
         self._note_replicas({account})
         return replica
 

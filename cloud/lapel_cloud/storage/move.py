@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lapel import InputError, StoreError
-from lapel.store import Database, Store
-from lapel.store.database import Quantised, Row
+from lapel.store.database import Database, Quantised, Row
+from lapel.store.replicas import index_words
 from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.storage.folder import MOVED_NAME, STORE_NAME, InFolder, mark_moved, was_moved
 from lapel_cloud.storage.postgres import HALF_MOVED, KEY_CHECK, InPostgres
@@ -71,12 +71,7 @@ def _begin(data: Path, target: InPostgres) -> None:
 
 def _copy_replica(source: SqliteDatabase, target: Database) -> int:
     _copy(source, target, _quantised)
-    old, new = Store(source), Store(target)
-    for rows in source.scan("SELECT n FROM records", _AT_ONCE):
-        with new.transaction():
-            for n, record in old.numbered(n for (n,) in rows).items():
-                new.words.replace(n, None, record)
-    return _count(target, "records")
+    return index_words(source, target)
 
 
 def _copy(source: SqliteDatabase, target: Database, convert: Convert) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 
 from lapel import LockedError
-from lapel.store import Database
+from lapel.store.database import Database
 from lapel.store.keys import seal, unseal
 from lapel.store.postgres import Cluster
 from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, KEY_NAME, SQL, cloud_key

@@ -10,8 +10,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError, NotFoundError
-from lapel.sync.health import HealthReport, reported
-from lapel.sync.quota import MEGABYTE, Limits, estimated_size
+from lapel.sync.health import HealthReport
+from lapel.sync.quota import MEGABYTE
 from lapel.system.loopback import is_loopback
 from lapel_cloud.accounts import scopes
 from lapel_cloud.accounts.directory import Directory
@@ -62,16 +62,16 @@ class CloudBackend:
         self._directory.tokens.revoke(self._id(account), name)
 
     def hubs(self, account: Account) -> list[HubStatus]:
-        store = account.memory.store
-        reports, paired = reported(store), self._directory.hubs.of(self._id(account))
-        return [_status(hub, reports.get(hub.channel.hub), store.clock()) for hub in paired]
+        memory = account.memory
+        reports, paired = memory.sync.reports(), self._directory.hubs.of(self._id(account))
+        return [_status(hub, reports.get(hub.channel.hub), memory.now()) for hub in paired]
 
     def usage(self, account: Account) -> list[Figure]:
-        limits = Limits.of(account.memory.store)
+        limits = account.memory.quota.limits()
         own = limits.requests_a_minute
         size = size_in_words(limits.megabytes * MEGABYTE) if limits.megabytes else "No limit"
         return [
-            Figure("Used", f"About {size_in_words(estimated_size(account.memory.store))}"),
+            Figure("Used", f"About {size_in_words(account.memory.quota.estimated_size())}"),
             Figure("Size limit", size),
             Figure("Records a minute", _limit(limits.records_a_minute)),
             Figure("Requests a minute", _limit(self._rate_limit if own is None else own)),

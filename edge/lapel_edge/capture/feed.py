@@ -10,12 +10,8 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from lapel import Document, StoreError
-from lapel.store import Store
-from lapel.store.intervals import Interval, IntervalKind
+from lapel import Document, Interval, IntervalKind, Memory, StoreError
 from lapel.types.inputs import CAPTURE_YEARS
-from lapel.write import pending_erasures
-from lapel.write.moments import mark
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError
 from lapel_edge.devices.registry import saved_key
@@ -39,14 +35,14 @@ _MOST_UNWRITTEN_GAPS = 1000
 class GapTracker:
     """Noting one never waits for the store, which may be locked or on a full disk."""
 
-    def __init__(self, store: Store, source: str) -> None:
-        self._store = store
+    def __init__(self, memory: Memory, source: str) -> None:
+        self._memory = memory
         self._source = source
         self._noting = threading.Lock()
         self._unwritten: deque[Interval] = deque(maxlen=_MOST_UNWRITTEN_GAPS)
 
-    def move_to(self, store: Store) -> None:
-        self._store = store
+    def move_to(self, memory: Memory) -> None:
+        self._memory = memory
 
     def note(self, span: Span, reason: str) -> None:
         new = span.stretch(self._source, reason)
@@ -63,9 +59,9 @@ class GapTracker:
         with self._noting:
             noted = list(self._unwritten)
         if noted:
-            with self._store.transaction():
+            with self._memory.transaction():
                 for each in noted:
-                    self._store.stretches.add(IntervalKind.MISSED, each)
+                    self._memory.coverage.add(IntervalKind.MISSED, each)
             with self._noting:
                 left = (each for each in self._unwritten if each not in noted)
                 self._unwritten = deque(left, _MOST_UNWRITTEN_GAPS)
@@ -73,8 +69,8 @@ class GapTracker:
     def fill(self, span: Span) -> None:
         """The device has handed over what it recorded by itself in this time."""
         self.write()
-        stretches, filled = self._store.stretches, span.stretch(self._source)
-        with self._store.transaction():
+        stretches, filled = self._memory.coverage, span.stretch(self._source)
+        with self._memory.transaction():
             for gap in stretches.within(
                 IntervalKind.MISSED, filled.since, filled.until, self._source
             ):
@@ -107,7 +103,7 @@ class HubFeed:
         """`last` is how it stood when the hub last ran."""
         self.name = name
         self.stop = threading.Event()
-        self.gaps = GapTracker(parts.memory.store, name)
+        self.gaps = GapTracker(parts.memory, name)
         self.captures_live = True
         self.takes_recordings = parts.locked is None
         self.health = DeviceHealth()
@@ -126,7 +122,7 @@ class HubFeed:
         """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
         with self._changing:
             self._parts, self.takes_recordings = parts, True
-            self.gaps.move_to(parts.memory.store)
+            self.gaps.move_to(parts.memory)
             if self.health.accounted is None:
                 self._go_on_from(last)
 
@@ -201,7 +197,7 @@ class HubFeed:
 
     def collected(self, until: datetime) -> None:
         with suppress(StoreError):  # the device says so again
-            pending_erasures.note_collected(self._unlocked().memory.store, self.name, until)
+            self._unlocked().memory.erasures.note_collected(self.name, until)
 
     def connected(self) -> None:
         if self.health.state is not DeviceState.CONNECTED:
@@ -221,8 +217,8 @@ class HubFeed:
     def mark(self, at: datetime) -> None:
         with self._steady() as parts:
             if not parts.barred.at(at):
-                with parts.memory.store.transaction():
-                    parts.dating.note([mark(parts.memory.store, at).id])
+                with parts.memory.transaction():
+                    parts.dating.note([parts.memory.mark(at).id])
 
     def toggle_mute(self) -> bool:
         with self._steady() as parts:
@@ -230,18 +226,18 @@ class HubFeed:
                 parts.locked.set_mute(not self.muted)
             else:
                 change = mutes.unmute if self.muted else mutes.mute
-                change(parts.memory.store, self.now())
+                change(parts.memory, self.now())
             return self.muted
 
     def recall(self, key: str) -> Any:
-        return json.loads(self._unlocked().memory.store.meta(saved_key(self.name, key)) or "null")
+        return json.loads(self._unlocked().memory.state.get(saved_key(self.name, key)) or "null")
 
     def save(self, key: str, value: Any) -> None:
-        store = self._unlocked().memory.store
+        memory = self._unlocked().memory
         if value is None:
-            store.database.run("DELETE FROM meta WHERE key = ?", saved_key(self.name, key))
+            memory.state.drop(saved_key(self.name, key))
         else:
-            store.set_meta(saved_key(self.name, key), json.dumps(value))
+            memory.state.set(saved_key(self.name, key), json.dumps(value))
 
     def become(self, state: DeviceState, error: str | None = None) -> None:
         with self._changing:

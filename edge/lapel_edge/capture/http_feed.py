@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from lapel import StoreError
-from lapel.store.intervals import Interval, IntervalKind
+from lapel import Interval, IntervalKind, StoreError
 from lapel_bridge import Audio, Frame
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import SpoolFullError
@@ -38,7 +37,7 @@ class HttpFeeds:
     """
 
     def __init__(self, parts: HubContext) -> None:
-        self._store = parts.memory.store
+        self._memory = parts.memory
         self._recorder = parts.recorder
         self._barred = parts.barred
         self._dating = parts.dating
@@ -92,9 +91,9 @@ class HttpFeeds:
             self._refuse(channel, Span(span.start, now), str(error))
             raise
         if gap := self._refused.pop(channel, None):
-            with suppress(StoreError), self._store.transaction():
-                self._store.stretches.add(IntervalKind.MISSED, gap)
-                self._store.stretches.remove(IntervalKind.MISSED, span.stretch(channel.source))
+            with suppress(StoreError), self._memory.transaction():
+                self._memory.coverage.add(IntervalKind.MISSED, gap)
+                self._memory.coverage.remove(IntervalKind.MISSED, span.stretch(channel.source))
 
     def _refuse(self, channel: CaptureChannel, span: Span, reason: str) -> None:
         if earlier := self._refused.get(channel):
@@ -103,7 +102,7 @@ class HttpFeeds:
             _log.warning("Capture from %s is paused: %s", channel.source, reason)
         self._refused[channel] = span.stretch(channel.source, reason.partition(";")[0])
         with suppress(StoreError):  # the disk may be full; a later push writes it
-            self._store.stretches.add(IntervalKind.MISSED, self._refused[channel])
+            self._memory.coverage.add(IntervalKind.MISSED, self._refused[channel])
 
     def _recorded(self, channel: CaptureChannel, event: Audio | Frame, span: Span) -> PushResult:
         with self._turn:

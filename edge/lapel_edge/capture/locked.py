@@ -8,22 +8,19 @@ feeds keep their gaps, marks and clock corrections just as they do in the real o
 import logging
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from lapel import LapelError, Memory, StoreError
+from lapel import IntervalKind, LapelError, Memory, Selection, StoreError
+from lapel.memory.erasures import SPOOL
 from lapel.settings import Settings
-from lapel.store import HUB_SCHEMA, Database, Selection, Store
-from lapel.store.intervals import IntervalKind
 from lapel.store.keys import KEY_BYTES
 from lapel.types.kinds import EventType
-from lapel.write.moments import mark
-from lapel.write.pending_erasures import SPOOL
 from lapel_edge.capture.feed import HUB_OFF
 from lapel_edge.capture.supervisor import Supervisor
-from lapel_edge.service.housekeeping import CaptureUpkeep
+from lapel_edge.capture.upkeep import CaptureUpkeep
 from lapel_edge.spool import standby
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.clock_correction import ClockCorrector, ClockState
@@ -39,7 +36,7 @@ from lapel_edge.spool.spans import Span
 _log = logging.getLogger(__name__)
 
 _STARTED = "started"
-"""In a stand-in's `meta`: the uptime at which its session began."""
+"""In a stand-in's `state`: the uptime at which its session began."""
 _MERGED = "locked_session"
 """In the store's: the session that was merged last, whose stand-in a crash may have left."""
 _SHORTEST_GAP = 2.0
@@ -56,13 +53,12 @@ class LockedCapture(CaptureUpkeep):
         except OSError as error:
             raise StoreError(f"The spool cannot be written: {error.strerror}") from None
         with ExitStack() as stack:
-            database = Database(_stand_in(home, session), key, HUB_SCHEMA)
-            memory = Memory(Store(stack.enter_context(closing(database))), settings)
-            memory.store.set_meta(_STARTED, str(clock.uptime()))
+            memory = stack.enter_context(Memory.open_file(_stand_in(home, session), key, settings))
+            memory.state.set(_STARTED, str(clock.uptime()))
             spool = LockedSpool(
                 SpoolFolder(home / SPOOL, key), settings.capture.spool_bytes, session
             )
-            barred, dating = ExcludedTime(memory.store, settings), ClockCorrector(memory, clock)
+            barred, dating = ExcludedTime(memory.coverage, settings), ClockCorrector(memory, clock)
             self._locked = Locked(self._order)
             recorder = Recorder(spool, barred, dating)
             self.parts = HubContext(memory, spool, recorder, dating, barred, self._locked)
@@ -125,8 +121,8 @@ class LockedCapture(CaptureUpkeep):
         locked = Span(now - (self._noted - self._began), now)
         if not self.has_other_certificate or locked.seconds < _SHORTEST_GAP:
             return
-        stretches = self._store.stretches
-        with self._store.transaction():
+        stretches = self._memory.coverage
+        with self._memory.transaction():
             for gap in stretches.within(IntervalKind.MISSED):
                 if gap.reason == UNTRUSTED:
                     stretches.discard(IntervalKind.MISSED, gap)
@@ -151,7 +147,7 @@ class LockedCapture(CaptureUpkeep):
         home = self.parts.memory.home
         versions = [_version(home / name) for name in (standby.STANDBY, standby.ORDERS)]
         if versions != self._versions:
-            standby.copy_mutes(home, self._store, self._booted)
+            standby.copy_mutes(home, self._memory, self._booted)
             self._versions = versions
             self.supervisor.follow(standby.Standby.load(home).devices)
 
@@ -161,22 +157,22 @@ def merge_sessions(parts: HubContext) -> None:
     home, sessions = parts.memory.home, parts.spool.folder.sessions
     assert sessions is not None
     with ExitStack() as stack:
-        stores = {}
+        stand_ins = {}
         for session in sessions.names():
             if (path := _stand_in(home, session)).exists() and (key := sessions.key(session)):
                 with suppress(LapelError):  # a power cut came as it was made
-                    database = stack.enter_context(closing(Database(path, key, HUB_SCHEMA)))
-                    stores[session] = Store(database)
+                    opened = Memory.open_file(path, key, parts.memory.settings)
+                    stand_ins[session] = stack.enter_context(opened)
             elif path.exists():
                 _log.warning(
                     "What was captured while the hub was locked is not sealed to this hub's key, "
                     "and is set aside. If someone changed the key file, they can read that capture"
                 )
-        for store in stores.values():
-            parts.dating.learn(ClockState.load(store))
-        for session in sorted(stores, key=lambda each: _started(stores[each], parts.dating)):
+        for stand_in in stand_ins.values():
+            parts.dating.learn(ClockState.load(stand_in))
+        for session in sorted(stand_ins, key=lambda each: _started(stand_ins[each], parts.dating)):
             _blank_repeats(session, parts)
-            _merge(session, stores[session], parts)
+            _merge(session, stand_ins[session], parts)
             _delete(home, session)
     _delete(home, "*")
 
@@ -191,28 +187,28 @@ def _blank_repeats(session: str, parts: HubContext) -> None:
                     blank(segment, span.start, cuts)
 
 
-def _merge(session: str, stand_in: Store, parts: HubContext) -> None:
-    store, dating, theirs = parts.memory.store, parts.dating, ClockState.load(stand_in)
-    if not stand_in.meta(_STARTED) or not theirs.boot or session == store.meta(_MERGED):
+def _merge(session: str, stand_in: Memory, parts: HubContext) -> None:
+    memory, dating, theirs = parts.memory, parts.dating, ClockState.load(stand_in)
+    if not stand_in.state.get(_STARTED) or not theirs.boot or session == memory.state.get(_MERGED):
         return
     seconds = dating.reckoning.booted.get(theirs.boot, 0) - theirs.booted[theirs.boot]
     shift = timedelta(seconds=seconds if theirs.boot == dating.clock.boot else 0)
-    with store.transaction():
-        for gap in stand_in.stretches.within(IntervalKind.MISSED):
+    with memory.transaction():
+        for gap in stand_in.coverage.within(IntervalKind.MISSED):
             moved = replace(gap, since=gap.since + shift, until=gap.until + shift)
-            store.stretches.add(IntervalKind.MISSED, moved)
+            memory.coverage.add(IntervalKind.MISSED, moved)
         for each in stand_in.select(Selection(event_type=EventType.MARK)):
             if not parts.barred.at(each.at + shift):
-                id = mark(store, each.at + shift).id
+                id = memory.mark(each.at + shift).id
                 dating.note([id] if theirs.boot == dating.clock.boot else [])
-        health, started = ServiceHealth.load(store), _started(stand_in, dating)
+        health, started = ServiceHealth.load(memory), _started(stand_in, dating)
         for name, device in ServiceHealth.load(stand_in).devices.items():
             if device.accounted:
                 _note_off(parts, name, health.devices.get(name), started)
                 device.accounted += shift.total_seconds()
                 health.devices[name] = device
-        health.save(store)
-        store.set_meta(_MERGED, session)
+        health.save(memory)
+        memory.state.set(_MERGED, session)
 
 
 def _note_off(parts: HubContext, name: str, last: DeviceHealth | None, started: float) -> None:
@@ -221,13 +217,13 @@ def _note_off(parts: HubContext, name: str, last: DeviceHealth | None, started: 
         latest = parts.recorder.latest(CaptureChannel(source=name), *Medium, before=started)
         off = Span(max(last.accounted, latest or 0), started)
         if off.seconds >= _SHORTEST_GAP:
-            parts.memory.store.stretches.add(IntervalKind.MISSED, off.stretch(name, HUB_OFF))
+            parts.memory.coverage.add(IntervalKind.MISSED, off.stretch(name, HUB_OFF))
 
 
-def _started(stand_in: Store, dating: ClockCorrector) -> float:
+def _started(stand_in: Memory, dating: ClockCorrector) -> float:
     theirs = ClockState.load(stand_in)
     booted = (theirs.booted | dating.reckoning.booted).get(theirs.boot, 0)
-    return booted + float(stand_in.meta(_STARTED) or 0)
+    return booted + float(stand_in.state.get(_STARTED) or 0)
 
 
 def _stand_in(home: Path, session: str) -> Path:

@@ -51,7 +51,7 @@ class Supervisor:
             feed.move_to(parts, last.pop(feed.name, None))
 
     def follow_registry(self) -> None:
-        self.follow(registry.added(self._parts.memory.store))
+        self.follow(registry.added(self._parts.memory))
 
     def follow(self, devices: list[DeviceEntry]) -> None:
         """Start what has been added, and stop what has been removed."""

@@ -127,7 +127,7 @@ def recovery_key(
     """Replace the recovery key, and show the new one once. Older backups still need the old one."""
     require_store(default_home())
     with open_memory() as memory:
-        old = state.current_key_id(memory.store)
+        old = state.backup_standing(memory).key_id
         if check or given:
             _check_key(memory, given, as_json)
             return
@@ -135,7 +135,7 @@ def recovery_key(
             if as_json or not at_a_terminal():
                 raise InputError("This hub has a recovery key: add --yes to replace it")
             typer.confirm("Replace the recovery key?", abort=True, err=True)
-        state.set_recovery_key(memory.store, key := RecoveryKey.new())
+        key = state.replace_recovery_key(memory)
     if as_json:
         print_json({"recovery_key": key.text, "key_id": key_id(key.public), "replaced": old})
         return
@@ -157,11 +157,11 @@ def _recovery_key(given: str | None) -> RecoveryKey:
 
 
 def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
-    if not (current := state.current_key_id(memory.store)):
+    if not (current := state.backup_standing(memory).key_id):
         raise InputError("This hub has no recovery key yet: run `lapel recovery-key`")
-    if (public := _recovery_key(given).public) != state.public_key(memory.store):
+    if not state.is_recovery_key(memory, key := _recovery_key(given)):
         raise LockedError(
-            f"That key (id {key_id(public)}) is not this hub's (id {current}): "
+            f"That key (id {key_id(key.public)}) is not this hub's (id {current}): "
             "if yours is lost, run `lapel recovery-key` and back up again"
         )
     if as_json:

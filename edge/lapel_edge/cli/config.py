@@ -8,7 +8,6 @@ import typer
 
 from lapel import InputError, LapelError
 from lapel.settings import Settings, default_home
-from lapel.write.writer import LLM_API_KEY
 from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, secret_input
 from lapel_edge.cli.output import print_json, show_pairs, show_record
 
@@ -55,7 +54,7 @@ def _change(key: str, value: str | None, as_json: bool) -> None:
         if value and not (value.isascii() and value.isprintable()):
             raise InputError("That is no API key: it has characters other than plain ASCII")
         with open_memory() as memory:
-            memory.store.set_meta(LLM_API_KEY, (value or "").strip())
+            memory.filing.set_llm_key((value or "").strip())
     else:
         home = default_home()
         changed = Settings.load_changed({key: value}, home)

@@ -5,14 +5,11 @@ from typing import Annotated
 
 import typer
 
-from lapel import Erasure, InputError, Kind, Memory
-from lapel.maintenance.backup.state import last_backup
+from lapel import Erasure, InputError, Kind, Memory, moment
+from lapel.maintenance.backup.state import backup_standing
+from lapel.memory.erasures import Target
 from lapel.privacy.drafts import checked_text
-from lapel.privacy.release import to_release
 from lapel.store.quarantine import aside_warnings
-from lapel.store.rows import moment
-from lapel.sync import forget_holds
-from lapel.write.forget import Target, may_cover_capture
 from lapel_edge.cli.options import (
     TIME_HELP,
     AsJson,
@@ -67,7 +64,7 @@ def private(
 ) -> None:
     """Keep on the hub what the gate let through. The next sync withdraws it from the cloud."""
     with open_memory() as memory:
-        if undo and memory.writer.gate.phrases.lift(checked_text(what)):
+        if undo and memory.privacy.lift_phrase(checked_text(what)):
             show_records(
                 [], as_json, "Those words may sync from now on. What is stored stays private."
             )
@@ -75,7 +72,7 @@ def private(
             if (
                 at_a_terminal()
                 and not yes
-                and (turns := to_release(memory.store, memory.get(what)))
+                and (turns := memory.privacy.to_release(memory.get(what)))
             ):
                 list_records(turns, err=True)
                 typer.confirm("Let all of that sync?", abort=True, err=True)
@@ -112,11 +109,11 @@ def forget(
             )
 
         if person and not dry_run:
-            registry.note_storing(memory.store)  # an earlier release may have added them
+            registry.note_storing(memory)  # an earlier release may have added them
         erasure = erase(dry_run=True)
         if dry_run or not yes:
             _preview(erasure, err=as_json)
-        waiting = may_cover_capture(memory.store, Target(id, conversation, person, start, end))
+        waiting = memory.erasures.may_cover_capture(Target(id, conversation, person, start, end))
         if (erasure.erased or erasure.blanked or waiting) and not dry_run:
             if not yes and not _confirmed(unattended=id is not None):
                 say("Nothing was erased.", err=True)
@@ -157,14 +154,14 @@ def requests_as_json(memory: Memory) -> list[dict[str, object]]:
             "what": hold.request.what,
             "description": hold.request.describe(memory.zone),
             "asked": moment(hold.request.asked).astimezone(memory.zone).isoformat(),
-            "hidden": len(memory.store.with_hidden.get_all(hold.ids)),
+            "hidden": memory.forget_requests.count_hidden(hold),
         }
-        for hold in forget_holds.waiting(memory.store)
+        for hold in memory.forget_requests.waiting()
     ]
 
 
 def requests_notice(memory: Memory) -> str | None:
-    if not (count := len(forget_holds.waiting(memory.store))):
+    if not (count := len(memory.forget_requests.waiting())):
         return None
     return (
         f"{counted(count, 'request')} from the cloud to forget. What matches here is hidden, "
@@ -176,9 +173,9 @@ def _list_requests(memory: Memory, as_json: bool) -> None:
     if as_json:
         print_json(requests_as_json(memory))
         return
-    waiting = forget_holds.waiting(memory.store)
+    waiting = memory.forget_requests.waiting()
     for hold in waiting:
-        request, hidden = hold.request, len(memory.store.with_hidden.get_all(hold.ids))
+        request, hidden = hold.request, memory.forget_requests.count_hidden(hold)
         asked = local_time(moment(request.asked), memory)
         what = request.describe(memory.zone)
         say(f"{request.id}  {asked}  Forget {what}: {counted(hidden, 'record')} hidden")
@@ -187,7 +184,7 @@ def _list_requests(memory: Memory, as_json: bool) -> None:
 
 
 def _review(memory: Memory, id: str, confirm: bool, yes: bool, as_json: bool) -> Erasure:
-    request = forget_holds.named(memory.store, id).request
+    request = memory.forget_requests.named(id).request
     if request.what == "person" and not request.subject:
         warn(["The name is no longer kept: to be sure, also run `lapel forget --person NAME`"])
     erasure = memory.confirm_request(id, dry_run=True)
@@ -216,7 +213,7 @@ def _out_of_reach(memory: Memory, erasure: Erasure) -> list[str]:
     if not (erasure.erased or erasure.blanked):
         return []
     backups = "Earlier backups may keep it: `lapel backup --to FOLDER --keep 1` removes them"
-    return [backups] * bool(last_backup(memory.store)) + aside_warnings(memory.home)
+    return [backups] * bool(backup_standing(memory).at) + aside_warnings(memory.home)
 
 
 def _preview(erasure: Erasure, err: bool) -> None:

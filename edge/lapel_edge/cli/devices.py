@@ -70,11 +70,11 @@ def add(
     options = _options(option or [])
     device = registry.device_class(kind)(secret_input(None) if address == "-" else address, options)
     with open_memory() as memory:
-        taken = {each.name for each in registry.added(memory.store)}
+        taken = {each.name for each in registry.added(memory)}
         names = (f"{kind}-{n}" if n > 1 else kind for n in count(1))
         name = next(each for each in names if each not in taken) if name is None else name
         new = registry.DeviceEntry(name, kind, device.address, options, speaker)
-        registry.add(memory.store, new)
+        registry.add(memory, new)
     if as_json:
         print_json({**_described(new), "notice": device.notice})
     else:
@@ -91,7 +91,7 @@ def remove(
     from lapel_edge.devices import registry
 
     with open_memory() as memory:
-        registry.remove(memory.store, name)
+        registry.remove(memory, name)
     if as_json:
         print_json({"removed": name})
     else:
@@ -104,7 +104,7 @@ def list_(as_json: AsJson = False) -> None:
     from lapel_edge.devices import registry
 
     with open_memory() as memory:
-        devices = registry.added(memory.store)
+        devices = registry.added(memory)
     if as_json:
         print_json([_described(each) for each in devices])
     elif devices:

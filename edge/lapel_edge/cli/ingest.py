@@ -177,7 +177,7 @@ def refile(
     """Run stored turns through the current reasoner, and retry what failed. Your edits stay."""
     with open_memory() as memory:
         count = memory.refile(parse_time(since, memory))
-        backlog = memory.store.jobs.backlog()
+        backlog = memory.filing.backlog()
     if as_json:
         print_json({"queued": count, "waiting": backlog.waiting, "error": backlog.error})
     else:
@@ -187,7 +187,7 @@ def refile(
 
 
 def _derived(memory: Memory, records: list[Record]) -> list[Record]:
-    dependents = memory.store.dependents(*(record.id for record in records))
+    dependents = memory.dependents(*(record.id for record in records))
     return [record for record in dependents if not is_summary(record)]
 
 

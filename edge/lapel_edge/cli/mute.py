@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapel import InputError, Memory
+from lapel import FOREVER, InputError, Memory, Selection
 from lapel.settings import Settings, default_home
-from lapel.store import Selection, Store
-from lapel.store.intervals import FOREVER
 from lapel_edge.cli.options import TIME_HELP, AsJson, needs_passphrase, open_memory, parse_time_in
 from lapel_edge.cli.output import counted, print_json, say
 
@@ -45,16 +43,16 @@ def mute(
         raise InputError("Give a duration or --until, not both")
     seconds = None if duration is None else _seconds(duration)
     with _mutes() as mutes:
-        store, zone = mutes.store, mutes.settings.zone
+        memory, zone = mutes.memory, mutes.memory.settings.zone
         start, end = parse_time_in(since, zone), parse_time_in(until, zone)
         if start and seconds:
             end = datetime.fromtimestamp(start.timestamp() + seconds, start.tzinfo)
-        mutes.order(MuteOrder(mute=True, at=store.clock(), since=start, until=end, seconds=seconds))
-        stored = sum(store.counts(Selection(since=start, until=end)).values()) if start else 0
+        mutes.order(MuteOrder(mute=True, at=memory.now(), since=start, until=end, seconds=seconds))
+        stored = sum(memory.counts(Selection(since=start, until=end)).values()) if start else 0
         if start and not as_json:
             to = f"to {_local(end, zone)}" if end else "on"
             say(f"Nothing captured from {_local(start, zone)} {to} will be stored.")
-        if start and (stored or (mutes.locked and start < store.clock())) and not as_json:
+        if start and (stored or (mutes.locked and start < memory.now())) and not as_json:
             range = f"--since {start.isoformat()}" + (f" --until {end.isoformat()}" if end else "")
             some = "Records" if mutes.locked else counted(stored, "record")
             came = "may have come" if mutes.locked else "came"
@@ -70,15 +68,15 @@ def unmute(since: Since = None, until: Until = None, as_json: AsJson = False) ->
     from lapel_edge.spool.standby import MuteOrder
 
     with _mutes() as mutes:
-        start, end = (parse_time_in(each, mutes.settings.zone) for each in (since, until))
-        mutes.order(MuteOrder(mute=False, at=mutes.store.clock(), since=start, until=end))
+        start, end = (parse_time_in(each, mutes.memory.settings.zone) for each in (since, until))
+        mutes.order(MuteOrder(mute=False, at=mutes.memory.now(), since=start, until=end))
         _show(mutes, as_json)
 
 
 @dataclass(frozen=True, slots=True)
 class _Mutes:
-    store: Store
-    settings: Settings
+    memory: Memory
+    """A stand-in, if the hub is locked."""
     order: Callable[["MuteOrder"], None]
     locked: bool = False
 
@@ -91,20 +89,20 @@ def _mutes() -> Iterator[_Mutes]:
     from lapel_edge.spool.purge import purge
 
     def carry_out(order: "MuteOrder") -> None:
-        order.carry_out(memory.store)
+        order.carry_out(memory)
         purge(memory)
 
     def leave(order: "MuteOrder") -> None:
-        order.carry_out(store)  # which checks it
+        order.carry_out(memory)  # which checks it
         standby.give_order(home, order.by(clock))
 
     if needs_passphrase():
         home, clock = default_home(), Clock()
-        with standby.mutes_while_locked(home, clock) as store:
-            yield _Mutes(store, Settings.load(home), leave, locked=True)
+        with standby.mutes_while_locked(home, Settings.load(home), clock) as memory:
+            yield _Mutes(memory, leave, locked=True)
     else:
         with open_memory() as memory:
-            yield _Mutes(memory.store, memory.settings, carry_out)
+            yield _Mutes(memory, carry_out)
 
 
 def describe_mute(until: datetime, memory: Memory) -> str:
@@ -127,11 +125,11 @@ def mute_as_json(until: datetime | None) -> dict[str, object]:
 def _show(mutes: _Mutes, as_json: bool, **more: object) -> None:
     from lapel_edge.spool.mutes import ExcludedTime
 
-    until = ExcludedTime(mutes.store, mutes.settings).until(mutes.store.clock())
+    until = ExcludedTime(mutes.memory.coverage, mutes.memory.settings).until(mutes.memory.now())
     if as_json:
         print_json(mute_as_json(until) | more)
     elif until:
-        hours, zone = mutes.settings.capture.quiet_hours, mutes.settings.zone
+        hours, zone = mutes.memory.settings.capture.quiet_hours, mutes.memory.settings.zone
         say(f"Muted {_until(until, zone)}." + f" Quiet hours are {hours}." * bool(hours))
     else:
         say("Not muted.")

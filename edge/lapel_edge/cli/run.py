@@ -52,7 +52,7 @@ def retry(as_json: AsJson = False) -> None:
 
     with open_memory() as memory:
         count = len(SpoolFolder.of(memory).aside.files())
-        ask_for_retry(memory.store)
+        ask_for_retry(memory)
     if as_json:
         print_json({"queued": count})
     else:

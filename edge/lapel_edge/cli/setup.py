@@ -9,7 +9,6 @@ import typer
 from lapel import InputError, Memory, SettingsError
 from lapel.maintenance.backup import state
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
-from lapel.privacy.names import wearer_names
 from lapel.privacy.wearer_name import checked_name
 from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import (
@@ -62,7 +61,7 @@ def init(
     }
     settings = settings.changed(changes, home)
     with Memory.open(home, passphrase=new) as memory:  # a wrong key stops it before any change
-        if not (name or as_json or wearer_names(memory.store)) and at_a_terminal():
+        if not (name or as_json or memory.privacy.wearer_names()) and at_a_terminal():
             name = asked_name()
     if changes:
         settings.save(home)
@@ -75,8 +74,8 @@ def init(
     if no_passphrase and key.has_passphrase:
         complain("The key keeps its passphrase. To drop it, run `lapel keys passphrase --remove`")
     # In one transaction, so that a recovery key is kept only if it could be shown.
-    with Memory.open(home, passphrase=new) as memory, memory.store.transaction():
-        recovery = state.first_recovery_key(memory.store)
+    with Memory.open(home, passphrase=new) as memory, memory.transaction():
+        recovery = state.first_recovery_key(memory)
         show_status(memory, as_json, recovery_key=recovery and recovery.text)
         if recovery and not as_json:
             show_recovery_key(recovery)

@@ -175,7 +175,7 @@ def _run(
         _tell(f"The hub is at {hub.url}. `lapel login-link` opens its pages.")
         if tls and door.lan_names:
             _tell(f"It signed its own certificate, so a browser will warn. {_fingerprint(tls)}")
-        if not registry.added(memory.store):
+        if not registry.added(memory):
             _tell("It has no devices yet: see `lapel devices add --help`.")
         _wait(lambda: stopping() or is_asked_to_lock(memory.home))
         if stopping():

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING
 import typer
 from rich.filesize import decimal
 
-from lapel import Memory
+from lapel import FOREVER, Interval, Memory
 from lapel.maintenance.backup.state import BackupStatus, backup_standing
-from lapel.privacy.gate import UNJUDGED
-from lapel.store.intervals import FOREVER, Interval
 from lapel.store.keys import KeyFile
 from lapel.store.quarantine import aside_warnings
 from lapel.types.kinds import SYNCED_KINDS
@@ -20,7 +18,6 @@ from lapel_edge.cli.doctor import describe_reach
 from lapel_edge.cli.mute import describe_mute, mute_as_json
 from lapel_edge.cli.options import AsJson, local_time, open_memory
 from lapel_edge.cli.output import counted, print_json, show_pairs
-from lapel_edge.voices import wearer_is_enrolled
 
 if TYPE_CHECKING:
     from lapel_edge.spool.status import CaptureStatus, DeviceCaptureStatus
@@ -60,7 +57,7 @@ def show_status(memory: Memory, as_json: bool, **more_json: object) -> None:
 def _store_as_json(memory: Memory) -> dict[str, object]:
     from lapel_edge import uplink
 
-    settings, filing, pairing = memory.settings, memory.store.jobs.backlog(), uplink.pairing(memory)
+    settings, filing, pairing = memory.settings, memory.filing.backlog(), uplink.pairing(memory)
     return {
         "home": str(memory.home),
         "key": {"path": str(KeyFile.for_home(memory.home).path), "protection": _protection(memory)},
@@ -71,9 +68,9 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
         "records": memory.counts(),
         "filing": {"waiting": filing.waiting, "error": filing.error},
         "llm": settings.llm.url and {"url": settings.llm.url, "remote": settings.llm.remote},
-        "language_judged": settings.language in memory.writer.gate.languages,
-        "unjudged_turns": int(memory.store.meta(UNJUDGED) or 0),
-        "voice_enrolled": wearer_is_enrolled(memory.store),
+        "language_judged": memory.privacy.can_judge(settings.language),
+        "unjudged_turns": memory.privacy.unjudged_turns(),
+        "voice_enrolled": memory.voices.has_wearer,
         "cloud": pairing and pairing.url,
         "unsynced": uplink.pending(memory),
         "sync_lag_seconds": uplink.lag(memory),
@@ -131,7 +128,7 @@ def _backups_as_json(memory: Memory, backups: BackupStatus) -> dict[str, object]
 def _store(memory: Memory) -> Pairs:
     from lapel_edge import uplink
 
-    settings, filing = memory.settings, memory.store.jobs.backlog()
+    settings, filing = memory.settings, memory.filing.backlog()
     yield "Folder", str(memory.home)
     yield "Key", f"{KeyFile.for_home(memory.home).path}: {_PROTECTION[_protection(memory)]}"
     yield "Language", f"{settings.language}, in {settings.zone}"
@@ -177,8 +174,8 @@ def _capture(memory: Memory, hub: "CaptureStatus") -> Pairs:
     for gap in hub.gaps[-_GAPS_SHOWN:]:
         when = f"{local_time(gap.since, memory)}, {_duration(gap.seconds)}"
         yield "", f"{when}, {gap.source}: {gap.reason}"
-    store, spool, free = map(decimal, (hub.disk.store, hub.disk.spool, hub.disk.free))
-    yield "Disk", f"{store} of memories, {spool} in the spool, {free} free"
+    stored, spool, free = map(decimal, (hub.disk.store, hub.disk.spool, hub.disk.free))
+    yield "Disk", f"{stored} of memories, {spool} in the spool, {free} free"
 
 
 def _backups(memory: Memory, backups: BackupStatus) -> Pairs:
@@ -211,13 +208,13 @@ def _warnings(memory: Memory, hub: "CaptureStatus") -> Pairs:
     from lapel_edge import uplink
 
     settings = memory.settings
-    if unjudged := int(memory.store.meta(UNJUDGED) or 0):
+    if unjudged := memory.privacy.unjudged_turns():
         kept = f"{counted(unjudged, 'turn')} kept private: the gate cannot judge their language"
         yield "Privacy", f"{kept}. See `lapel init --language`, and `sync_unjudged`"
-    if settings.language not in memory.writer.gate.languages:
+    if not memory.privacy.can_judge(settings.language):
         fate = "sync unchecked" if settings.sync_unjudged else "stay private"
         yield "Warning", f"The gate cannot judge {settings.language}: such turns {fate}"
-    if not wearer_is_enrolled(memory.store):
+    if not memory.voices.has_wearer:
         fate = ", and so keeps no speech" * settings.hearing.only_wearer
         yield "Warning", f"The hub cannot tell your voice yet{fate}: run `lapel voices enroll`"
     if held_back := uplink.held_back(memory):

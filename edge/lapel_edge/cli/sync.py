@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapel.privacy.names import wearer_names
-from lapel.store.intervals import FOREVER
-from lapel.store.rows import moment
+from lapel import FOREVER, moment
 from lapel_edge.cli.corrections import requests_notice
 from lapel_edge.cli.options import AsJson, at_a_terminal, local_time, open_memory
 from lapel_edge.cli.output import counted, list_records, print_json, say
@@ -134,7 +132,7 @@ def pair(
     with open_memory() as memory:
         if (
             at_a_terminal()
-            and not (as_json or wearer_names(memory.store))
+            and not (as_json or memory.privacy.wearer_names())
             and (name := asked_name())
         ):
             memory.set_name(name)

@@ -93,7 +93,7 @@ def login_link(
     from lapel_web.auth.login_links import print_link
 
     with open_memory() as memory:
-        base = url or ServiceHealth.load(memory.store).url or f"http://127.0.0.1:{DEFAULT_PORT}"
+        base = url or ServiceHealth.load(memory).url or f"http://127.0.0.1:{DEFAULT_PORT}"
         link = HubLogins(memory).password_link(base)
     if as_json:
         print_json({"url": link})

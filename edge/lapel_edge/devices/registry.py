@@ -5,10 +5,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import entry_points
 
-from lapel import InputError, LapelError, NotFoundError
-from lapel.store import Store
-from lapel.store.intervals import FOREVER
-from lapel.write import pending_erasures
+from lapel import FOREVER, InputError, LapelError, Memory, NotFoundError
 from lapel_edge.devices.interface import Device, DeviceError
 
 _GROUP = "lapel.devices"
@@ -45,48 +42,45 @@ def device_class(kind: str) -> type[Device]:
     raise InputError(f"Unknown kind of device {kind!r}: use one of {', '.join(kinds())}")
 
 
-def added(store: Store) -> list[DeviceEntry]:
-    return [DeviceEntry(**each) for each in json.loads(store.meta(_KEY) or "[]")]
+def added(memory: Memory) -> list[DeviceEntry]:
+    return [DeviceEntry(**each) for each in json.loads(memory.state.get(_KEY) or "[]")]
 
 
-def add(store: Store, new: DeviceEntry) -> None:
+def add(memory: Memory, new: DeviceEntry) -> None:
     """A running hub starts it within a few seconds."""
     if not _NAME.fullmatch(new.name):
         raise InputError("A device's name is up to 40 letters, digits, dashes and underscores")
     new.device()
-    with store.transaction():
-        for each in (present := added(store)):
+    with memory.transaction():
+        for each in (present := added(memory)):
             if each.name == new.name or (each.kind, each.address) == (new.kind, new.address):
                 raise InputError(f"There is a device {each.name} already: remove it first")
-        _save(store, [*present, new])
+        _save(memory, [*present, new])
 
 
-def remove(store: Store, name: str) -> None:
-    with store.transaction():
-        present = added(store)
+def remove(memory: Memory, name: str) -> None:
+    with memory.transaction():
+        present = added(memory)
         if name not in (each.name for each in present):
             raise NotFoundError(f"No device is named {name!r}: see `lapel devices list`")
-        _save(store, [each for each in present if each.name != name])
-        pending_erasures.note_collected(store, name, FOREVER)
-        saved = saved_key(name, "")
-        store.database.run("DELETE FROM meta WHERE substr(key, 1, ?) = ?", len(saved), saved)
+        _save(memory, [each for each in present if each.name != name])
+        memory.erasures.note_collected(name, FOREVER)
+        memory.state.drop_under(saved_key(name, ""))
 
 
-def note_storing(store: Store) -> None:
+def note_storing(memory: Memory) -> None:
     """Tell `forget` which devices may hold capture, since it knows nothing of their kinds."""
-    names = json.dumps([each.name for each in added(store) if _stores_capture(each)])
-    if names != (store.meta(pending_erasures.STORING) or "[]"):
-        store.set_meta(pending_erasures.STORING, names)
+    memory.erasures.note_storing([each.name for each in added(memory) if _stores_capture(each)])
 
 
 def saved_key(name: str, key: str) -> str:
-    """Where the store's `meta` keeps what a device saves."""
+    """Where `memory.state` keeps what a device saves."""
     return f"device/{name}/{key}"
 
 
-def _save(store: Store, devices: list[DeviceEntry]) -> None:
-    store.set_meta(_KEY, json.dumps([asdict(each) for each in devices]))
-    note_storing(store)
+def _save(memory: Memory, devices: list[DeviceEntry]) -> None:
+    memory.state.set(_KEY, json.dumps([asdict(each) for each in devices]))
+    note_storing(memory)
 
 
 def _stores_capture(device: DeviceEntry) -> bool:

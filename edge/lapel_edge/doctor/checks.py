@@ -150,20 +150,20 @@ def _models(memory: Memory) -> _Finding:
 def _text_model(memory: Memory) -> _Finding:
     if not all(is_present(name) for name in text_models(memory.settings)):
         return CheckState.WARNING, f"it was not tried, as it is not here yet. {_FETCH}"
-    memory.writer.gate.judge([_sample(memory)])
+    memory.privacy.try_gate(_sample(memory))
     memory.search(_SAMPLE)
-    return CheckState.OK, f"{memory.store.vector_model} runs"
+    return CheckState.OK, f"{memory.filing.vector_model} runs"
 
 
 def _llm(memory: Memory) -> _Finding:
     from lapel.reasoning.llm.facts import extract_facts
 
-    refiner, settings = memory.writer.refiner, memory.settings.llm
-    if refiner is None:
+    llm, settings = memory.filing.llm, memory.settings.llm
+    if llm is None:
         return CheckState.OK, "none is set, so the local reasoner works alone"
     reach = f"{settings.url} counts as {describe_reach(settings)}"
     try:
-        claims = extract_facts(refiner.llm, Scene([_sample(memory)]), core=False)
+        claims = extract_facts(llm, Scene([_sample(memory)]), core=False)
     except LapelError as error:
         return CheckState.FAILED, f"{error}. {reach}"
     found = "found its fact" if claims else "found no fact that the guards accept: a weak model?"
@@ -171,7 +171,7 @@ def _llm(memory: Memory) -> _Finding:
 
 
 def _sample(memory: Memory) -> Record:
-    fields, now = Episode(EventType.UTTERANCE), memory.store.clock()
+    fields, now = Episode(EventType.UTTERANCE), memory.now()
     return Record(kind=Kind.EPISODIC, text=_SAMPLE, fields=fields, at=now, speaker=ME)
 
 
@@ -182,7 +182,7 @@ def _bluetooth(memory: Memory) -> _Finding:
         "Run `sudo apt install bluez`, `sudo rfkill unblock bluetooth` and `bluetoothctl power on`,"
         " and add this user to the group bluetooth"
     )
-    if any(device.kind == "omi" for device in registry.added(memory.store)):
+    if any(device.kind == "omi" for device in registry.added(memory)):
         return CheckState.FAILED, f"{fault}. {mend}"
     return CheckState.WARNING, f"{fault}. Only pendants and glasses need it. {mend}"
 

@@ -19,13 +19,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lapel import LapelError, Memory
 from lapel.settings import HearingSettings, LlmSettings, Profile, Settings
-from lapel.store import HUB_SCHEMA, Database, Store
 from lapel.store.keys import KEY_BYTES, Keys
-from lapel.store.store import system_clock
 from lapel_bridge import SAMPLE_RATE, Audio, Frame
 from lapel_edge.hearing.listener import Listener
+from lapel_edge.intake import Intake
 from lapel_edge.media.files import RecordingFile, read_file
-from lapel_edge.pipeline.intake import Intake
 
 # A little of a day to measure with: a window's worth of speech, and views with a sign in them.
 
@@ -142,8 +140,7 @@ def peak_megabytes() -> float:
 def _scratch(folder: Path, settings: Settings) -> Memory:
     """With keys of its own, so that the owner's key file is neither needed nor made."""
     keys = Keys.of(secrets.token_bytes(3 * KEY_BYTES))
-    database = Database(folder / "trial.db", keys.database, HUB_SCHEMA)
-    return Memory(Store(database, system_clock), settings, keys)
+    return Memory.open_file(folder / "trial.db", keys.database, settings, keys)
 
 
 def _seconds(intake: Intake, events: Iterable[Audio | Frame]) -> float:

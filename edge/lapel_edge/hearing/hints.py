@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from lapel import Memory
-from lapel.store.selection import Selection
+from lapel import Memory, Selection
 from lapel.types.kinds import EntityType, Kind
 
 _FACTS_READ = 200
@@ -15,7 +14,7 @@ def known_names(memory: Memory) -> list[str]:
 
     Whisper may write a hint where it was not said, so nothing private is one.
     """
-    facts = memory.store.page(Selection(kinds=[Kind.SEMANTIC], private=False), _FACTS_READ).items
+    facts = memory.page(Selection(kinds=[Kind.SEMANTIC], private=False), _FACTS_READ).items
     names = Counter(
         name
         for fact in facts

@@ -17,9 +17,9 @@ from lapel_edge.ingest.fingerprints import Fingerprint, Track
 from lapel_edge.ingest.outcome import UPDATED, Outcome
 from lapel_edge.ingest.reingest import LEFT_OUT
 from lapel_edge.ingest.turn_spans import Transcribed
+from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
 from lapel_edge.media.recordings import after
-from lapel_edge.pipeline.intake import Intake, Progress
 from lapel_edge.voices.speakers import Spoken
 
 _LEADER = 6.0
@@ -59,7 +59,7 @@ class FileAudio(Progress):
 
     def heard(self, through: datetime, ids: Sequence[str | None] = ()) -> None:
         self.marked = through.timestamp() - self.began.timestamp()
-        with self._mark.memory.store.transaction():
+        with self._mark.memory.transaction():
             self._transcribed.keep([], [])
             self._mark.advance(Track.HEARD, self.marked)
 

@@ -9,12 +9,18 @@ from functools import cached_property
 from itertools import groupby
 
 from lapel import Memory
-from lapel.privacy.masks import mask_ref
+from lapel.maintenance.file_updates import (
+    DocumentRevision,
+    atomically,
+    document_id,
+    documents_from,
+    has_had_document,
+    remove,
+    reword,
+)
 from lapel.privacy.redaction import BLANK
-from lapel.privacy.screener import Screened
 from lapel.text.spans import PASSAGE_LENGTH, Edit, Span, apply_edits
 from lapel.types.inputs import UNKNOWN, Document
-from lapel.types.kinds import Kind, Resource
 from lapel.types.records import Record, new_id
 from lapel_edge.ingest.hashes import Hashed, align
 from lapel_edge.ingest.merge import Merge
@@ -27,7 +33,6 @@ from lapel_edge.ingest.units import (
     sentences_of,
     stored_passages,
 )
-from lapel_edge.ingest.updates import atomically, keep_private, remove, reword
 from lapel_edge.ingest.versions import Earlier, Version, Versions
 from lapel_edge.media.capture_time import CaptureTime, TimeSource
 
@@ -43,10 +48,9 @@ class _TextFile:
     def __init__(
         self, memory: Memory, document: Document, dated: CaptureTime, outcome: Outcome
     ) -> None:
-        self._memory, self._store, self._gate = memory, memory.store, memory.writer.gate
+        self._memory = memory
         self._document, self._dated, self._outcome = document, dated, outcome
-        self._drafter = memory.writer.drafter
-        self._draft = self._drafter.document(document)
+        document_id(memory, document)  # which refuses a text that could not be stored
         self._spans = list(sentence_spans(document.text))
         lines = [(self._words(n), None) for n in range(len(self._spans))]
         self._versions = Versions(
@@ -76,8 +80,8 @@ class _TextFile:
     def _without_version(self) -> Earlier | None:
         """A document that is stored, but whose file's hashes are not. Its id tells its text."""
         for document in self._perhaps_stored():
-            id = self._drafter.document(document).record.id
-            if self._store.has_known(self._drafter.part_id(id, 0)) and (
+            id = document_id(self._memory, document)
+            if has_had_document(self._memory, id) and (
                 document is self._document or not self._versions.has_owner(id)
             ):
                 hashed = self._versions.hasher.hashed
@@ -103,16 +107,17 @@ class _TextFile:
     @cached_property
     def _namesakes(self) -> list[Record]:
         """A passage of each document that has this file's name, and no version."""
-        sql = "SELECT min(id), conversation FROM records WHERE kind = ? AND ref = ? GROUP BY 2"
-        rows = self._store.database.rows(sql, Kind.RESOURCE, mask_ref(self._document.ref or ""))
-        return self._store.get_all(id for id, each in rows if not self._versions.has_owner(each))
+        found = documents_from(self._memory, self._document.ref or "")
+        return self._memory.get_all(
+            id for id, each in found.items() if not self._versions.has_owner(each)
+        )
 
     def _forgotten_in_namesakes(self) -> set[int]:
         found = set[int]()
         for each in self._namesakes:
             on_time = self._dated.source is not TimeSource.GIVEN or each.at == self._dated.at
             if on_time and self._document.speaker in (None, each.speaker):
-                stored = sentences_of(stored_passages(self._store, each.conversation or ""))
+                stored = sentences_of(stored_passages(self._memory, each.conversation or ""))
                 hashes = [self._versions.hasher.hashed(sentence.text) for sentence in stored]
                 found |= _in_forgotten_places(stored, hashes, self._units)
         return found
@@ -126,41 +131,46 @@ class _TextFile:
             self._outcome.notes.append(LEFT_OUT)
         id = new_id()
         if document.text.strip():
-            id = self._drafter.document(document).record.id
+            id = document_id(self._memory, document)
             self._outcome.add(self._memory.add_document(document))
         version = self._versions.version(id, self._dated.at, document.speaker)
         self._versions.keep(replace(version, overruled=overruled))
 
     def _replace(self, last: Version) -> None:
-        (whole,) = self._gate.screen([self._draft])
+        revision = DocumentRevision(self._memory, self._document)
         with atomically(self._memory):
-            passages = stored_passages(self._store, last.conversation)
+            passages = stored_passages(self._memory, last.conversation)
             stored, barred = sentences_of(passages), self._versions.barred(last)
             merged = last.merged(as_stored(self._memory, stored), self._units, barred)
-            order, written = self._apply(merged, passages, stored)
-            self._mask_across_cuts(written, merged, whole)
-            self._number(order, last.conversation)
+            order, written = self._apply(revision, merged, passages, stored)
+            new = [self._spans[n] for n in (*merged.added, *merged.reworded.values())]
+            revision.mask_across_cuts(written, new)
+            revision.renumber(order, last.conversation)
             self._versions.keep(last.followed_by(self._units, merged))
-        self._outcome.add(self._store.get_all(written))
+        self._outcome.add(self._memory.get_all(written))
         if merged.withheld:
             self._outcome.notes.append(LEFT_OUT)
 
     def _apply(
-        self, merged: Merge, passages: Sequence[Record], stored: Sequence[Sentence]
+        self,
+        revision: DocumentRevision,
+        merged: Merge,
+        passages: Sequence[Record],
+        stored: Sequence[Sentence],
     ) -> tuple[list[str], list[str]]:
         """Gives the ids of all passages in order, and of those that were written."""
         runs = defaultdict[int | None, list[int]](list)
         for index, after in merged.added.items():
             runs[after].append(index)
-        written = self._admit(runs.get(None, []), passages[0] if passages else None)
+        written = self._admit(revision, runs.get(None, []), passages[0] if passages else None)
         order = list(written)
         for _, group in groupby(range(len(stored)), lambda n: stored[n].passage.id):
             own = list(group)
             passage = stored[own[0]].passage
             text, overflow = self._merged_text(merged, stored, own, runs)
-            beside = self._admit(overflow, passage)
+            beside = self._admit(revision, overflow, passage)
             if not text:
-                remove(self._store, passage.id)
+                remove(self._memory, passage.id)
             elif text != passage.text.strip():
                 reword(self._memory, passage.id, text)
                 written.append(passage.id)
@@ -191,46 +201,16 @@ class _TextFile:
         edits.sort(key=lambda edit: (edit.start, edit.end))
         return apply_edits(text, edits).strip(), overflow
 
-    def _admit(self, indexes: Sequence[int], neighbour: Record | None) -> list[str]:
+    def _admit(
+        self, revision: DocumentRevision, indexes: Sequence[int], neighbour: Record | None
+    ) -> list[str]:
         """New passages, of the file's new time."""
         if not indexes:
             return []
         document = replace(self._document, text=self._joined(indexes).strip())
         if neighbour and not document.speaker and neighbour.speaker != UNKNOWN:
             document = replace(document, speaker=neighbour.speaker)
-        draft = self._drafter.document(document)
-        ids = self._gate.admit_document(replace(draft, record=replace(draft.record, id=new_id())))
-        for id in ids if neighbour and neighbour.private else ():
-            keep_private(self._store, id)
-        return ids
-
-    def _mask_across_cuts(self, written: Sequence[str], merged: Merge, whole: Screened) -> None:
-        """The gate has seen each passage alone, and a secret's cue may be in the one before."""
-        spans = [self._spans[n] for n in (*merged.added, *merged.reworded.values())]
-        new = [
-            replace(caught, position=None)
-            for caught in whole.caught
-            if any(
-                start < caught.finding.end and caught.finding.start < end for start, end in spans
-            )
-        ]
-        for passage in self._store.get_all(written):
-            if missed := [caught for caught in new if caught.written in passage.text]:
-                screened = replace(whole, record=passage, caught=missed)
-                self._gate.mask_stored(screened)
-                self._gate.keep_secrets([screened])
-
-    def _number(self, order: Sequence[str], conversation: str) -> None:
-        passages = [passage for id in order if (passage := self._store.get(id))]
-        for number, passage in enumerate(passages):
-            assert isinstance(passage.fields, Resource)
-            if passage.conversation != conversation:
-                for entry in self._store.dependents(passage.id):
-                    if entry.conversation == passage.conversation:
-                        self._store.put(replace(entry, conversation=conversation))
-            if (passage.passage, passage.conversation) != (number, conversation):
-                fields = replace(passage.fields, passage=number)
-                self._store.put(replace(passage, fields=fields, conversation=conversation))
+        return revision.add_passages(document, private=bool(neighbour and neighbour.private))
 
     def _words(self, index: int) -> str:
         return self._document.text[slice(*self._spans[index])]

@@ -51,8 +51,8 @@ class Fingerprint:
     twins: tuple[Twin, ...]
 
     def advance(self, track: Track, seconds: float) -> None:
-        bookmarks = self.memory.store.bookmarks
-        with self.memory.store.transaction():
+        bookmarks = self.memory.checkpoints
+        with self.memory.transaction():
             bookmarks.set(self.by_file_name, self.captured.at.timestamp())
             for each, position in [*self.reached.items(), (track, seconds)]:
                 if position > bookmarks.get(name := f"{self.name}/{each}"):
@@ -87,7 +87,7 @@ class Fingerprints:
         start = _at_least(payload, _HEAD_BYTES)
         head, began = start[:_HEAD_BYTES], captured.at.timestamp()
         by_name = self._folder(head, f"name {file_name}")
-        times = [began, *self.memory.store.bookmarks.under(by_name).values()]
+        times = [began, *self.memory.checkpoints.under(by_name).values()]
         if captured.modified:  # which earlier releases took for its start
             times.append(captured.modified.timestamp())
         earlier = [each for time in dict.fromkeys(times) for each in self._earlier(head, time)]
@@ -116,7 +116,7 @@ class Fingerprints:
 
     def _earlier(self, head: bytes, began: float) -> Iterator[_Earlier]:
         folder = self._folder(head, f"at {began}")
-        for name, position in self.memory.store.bookmarks.under(folder).items():
+        for name, position in self.memory.checkpoints.under(folder).items():
             size, digest, speaker, track = name.removeprefix(folder).split("/")
             whole = name.rpartition("/")[0]
             yield _Earlier(whole, began, int(size), digest, speaker, Track(track), position)
@@ -138,7 +138,7 @@ class Fingerprints:
         return f"file/{self._digest(head + detail.encode())}/"
 
     def _digest(self, data: bytes) -> str:
-        key = self.memory.writer.keys.fingerprint
+        key = self.memory.keys.fingerprint
         return hashlib.blake2b(data, key=key, digest_size=8, person=b"file").hexdigest()
 
     def _time(self, timestamp: float) -> datetime:

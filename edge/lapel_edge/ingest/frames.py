@@ -11,9 +11,9 @@ from lapel.errors import InputError
 from lapel_edge.ingest.fingerprints import Fingerprint, Track
 from lapel_edge.ingest.outcome import Outcome
 from lapel_edge.ingest.reingest import LEFT_OUT, note_sighting, shows_overruled_view
+from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import TextFile, printable, read_file
 from lapel_edge.media.recordings import FRAME_PERIOD
-from lapel_edge.pipeline.intake import Intake, Progress
 from lapel_edge.seeing.pictures import Picture
 from lapel_edge.seeing.watcher import Seen
 

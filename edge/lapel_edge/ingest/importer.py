@@ -9,17 +9,15 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from lapel import Memory
+from lapel import Memory, Selection
 from lapel.errors import InputError, NewerVersionError
 from lapel.exports import import_export
+from lapel.maintenance.file_updates import add_to_do, conversations_from, keep_private
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
-from lapel.privacy.masks import mask_ref
 from lapel.revising import relabel
-from lapel.store import Selection
-from lapel.store.history import Cause
 from lapel.types.inputs import ME, UNKNOWN, Document, Origin, Turn
-from lapel.types.kinds import Episode, EventType, Kind
-from lapel.types.records import Author, Operation, Record, Source
+from lapel.types.kinds import EventType
+from lapel.types.records import Record
 from lapel_edge.importers.first_person import in_first_person
 from lapel_edge.importers.formats import Import, recognise
 from lapel_edge.importers.items import (
@@ -39,7 +37,6 @@ from lapel_edge.ingest.outcome import LEFT_OUT, ItemCounts, Outcome
 from lapel_edge.ingest.receipts import LineReceipt, Receipts
 from lapel_edge.ingest.transcripts import joined_name, revise
 from lapel_edge.ingest.units import LONGEST_CONVERSATION, Form, part_of
-from lapel_edge.ingest.updates import keep_private
 from lapel_edge.ingest.versions import Version, Versions
 from lapel_edge.media.capture_time import CaptureTime, TimeSource, time_in_name
 from lapel_edge.media.files import one_line, printable
@@ -50,7 +47,6 @@ MOST_RECORDS_LISTED = 10_000
 _MOST_FAULTS = 10_000
 _BATCH = 100
 _OPEN, _DONE = 1.0, 2.0
-_IMPORTED = Cause(Operation.ADD, "an imported to-do", Author.USER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +72,7 @@ def take_document(memory: Memory, document: Document) -> None:
     data, zone = document.text.encode(), memory.settings.zone
     outcome = Outcome(Path(document.ref or document.title))
     source = TimeSource.NAME if time_in_name(document.title, zone) else TimeSource.MODIFIED
-    dated = CaptureTime(document.at or memory.store.clock(), source)
+    dated = CaptureTime(document.at or memory.now(), source)
     is_file = outcome.path.is_absolute()
     if found := recognise(partial(io.BytesIO, data), len(data), zone):
         Importer(memory, outcome, dated, Who(document.speaker), is_file=is_file).take(found)
@@ -173,9 +169,8 @@ class Importer:
         """Of each conversation with this file's name and no version, the lines that it took in."""
         if self.dated.source is TimeSource.GIVEN:
             return
-        sql = "SELECT DISTINCT conversation FROM records WHERE event_type = ? AND ref = ?"
-        for id in self.memory.store.database.column(sql, EventType.UTTERANCE, mask_ref(self._ref)):
-            if id and not versions.has_owner(id) and (kept := self._receipts.kept_for(id)):
+        for id in conversations_from(self.memory, self._ref):
+            if not versions.has_owner(id) and (kept := self._receipts.kept_for(id)):
                 receipts = self._receipts.for_lines(id, talk.lines)
                 had = [u for u, r in zip(versions.units, receipts, strict=True) if r.name in kept]
                 if 2 * len(had) >= len(kept):
@@ -211,7 +206,7 @@ class Importer:
         # A longer copy may have brought a line, which has been forgotten since.
         added = {n for n in revised.added if receipts[n].name not in kept or units[n].digest in had}
         added |= revised.split_off
-        with self.memory.store.transaction():
+        with self.memory.transaction():
             self._keep([receipts[n] for n in keepable - added], ())
             self._alias(talk, id, start)
         turns = [revised.added.get(n, turn) for n, turn in enumerate(turns)]
@@ -221,7 +216,7 @@ class Importer:
             stored = self._add([turns[n] for n in batch], part_of(self.memory, id, batch[0]), keep)
             self._counts.new += Counter(turn=stored)
         for n in revised.split_off:
-            self.memory.store.bookmarks.drop(joined_name(last, units[n]))
+            self.memory.checkpoints.drop(joined_name(last, units[n]))
         self._claim(id, len(turns))
         self._counts.changed += Counter(turn=revised.changed)
         self._counts.known["conversation"] += 1
@@ -275,7 +270,7 @@ class Importer:
         ]
 
     def _is_forgotten(self, conversation: str) -> bool:
-        is_empty = not self.memory.store.page(Selection(conversation=conversation), 1).items
+        is_empty = not self.memory.page(Selection(conversation=conversation), 1).items
         return is_empty and bool(self._receipts.kept_for(conversation))
 
     def _usable(self, lines: Sequence[ImportedLine]) -> Iterator[ImportedLine]:
@@ -316,7 +311,7 @@ class Importer:
         noted = LineReceipt(f"import/{self._receipts.digest(f'given {id}')}/{start.timestamp()}", 1)
         if self.dated.source is TimeSource.GIVEN and not self._receipts.kept_for(id):
             self._receipts.keep(noted)
-        return counted_from(talk, start) if self.memory.store.bookmarks.get(noted.name) else talk
+        return counted_from(talk, start) if self.memory.checkpoints.get(noted.name) else talk
 
     def _keepable(self, turns: Sequence[Turn], indexes: Sequence[int]) -> Sequence[int]:
         if not self.memory.settings.hearing.only_wearer:
@@ -330,13 +325,13 @@ class Importer:
         for first in range(0, length if self.who.me else 0, LONGEST_CONVERSATION):
             part = part_of(self.memory, conversation, first)
             turns = Selection(conversation=part, event_type=EventType.UTTERANCE)
-            ids = [t.id for t in self.memory.store.select(turns) if self.who.is_me(t.speaker)]
+            ids = [t.id for t in self.memory.select(turns) if self.who.is_me(t.speaker)]
             if changed := relabel(self.memory, ids, ME):
                 self._counts.changed["turn"] += len(changed)
 
     def _note(self, note: ImportedNote) -> None:
         receipt = LineReceipt(f"import/{self._receipts.digest(note.key)}", _OPEN)
-        if self.memory.store.bookmarks.get(receipt.name):
+        if self.memory.checkpoints.get(receipt.name):
             self._counts.known["fact"] += 1
             return
         # A guess that the wearer never confirmed can be found, but says nothing on their behalf.
@@ -346,19 +341,19 @@ class Importer:
         self._counts.new["fact"] += 1
 
     def _to_do(self, to_do: ToDo) -> None:
-        id, store = self._receipts.digest(to_do.key), self.memory.store
+        id, memory = self._receipts.digest(to_do.key), self.memory
         receipt = LineReceipt(f"import/{id}", _DONE if to_do.done else _OPEN)
 
         def commit(turns: Sequence[Record]) -> None:
             self._receipts.keep(receipt)
             for turn in turns:
-                store.put(_commitment(id, to_do, turn), replace(_IMPORTED, source=turn.id))
+                add_to_do(self.memory, id, turn, to_do.due, done=to_do.done)
 
-        before = store.bookmarks.get(receipt.name)
+        before = memory.checkpoints.get(receipt.name)
         if not before:
             self._add_alone(to_do, to_do.text.strip(), ME, commit)
             self._counts.new["to-do"] += 1
-        elif receipt.place > before and (stored := store.get(id)) and not stored.done:
+        elif receipt.place > before and (stored := memory.find(id)) and not stored.done:
             self.memory.complete(id)
             self._receipts.keep(receipt)
             self._counts.changed["to-do"] += 1
@@ -391,10 +386,10 @@ class Importer:
         self, turns: Sequence[Turn], conversation: str, also: Callable[[Sequence[Record]], None]
     ) -> int:
         """`also` runs in the transaction that stores the turns, and is given the new ones."""
-        store = self.memory.store
+        memory = self.memory
 
         def alongside(ids: Sequence[str | None]) -> None:
-            also(store.get_all(filter(None, ids)))
+            also(memory.get_all(filter(None, ids)))
 
         records = self.memory.add(turns, alongside=alongside, conversation=conversation)
         self.outcome.add(records[: MOST_RECORDS_LISTED - len(self.outcome.records)])
@@ -412,7 +407,7 @@ class Importer:
             self._receipts.keep(receipt)
         for turn in turns:
             if turn.at in private:
-                keep_private(self.memory.store, turn.id)
+                keep_private(self.memory, turn.id)
 
     def _date(self, at: datetime, *, stated: bool) -> None:
         """The outcome has the time of the file's first item."""
@@ -442,16 +437,3 @@ def _batches(numbers: Sequence[int]) -> list[list[int]]:
     for number in numbers:
         batches.setdefault(number // _BATCH, []).append(number)
     return list(batches.values())
-
-
-def _commitment(id: str, to_do: ToDo, turn: Record) -> Record:
-    """It rests on the turn, and so has the gate's wording and verdict, and is erased with it."""
-    return replace(
-        turn,
-        id=id,
-        kind=Kind.EPISODIC,
-        fields=Episode(EventType.COMMITMENT, due=to_do.due, done=to_do.done),
-        sources=(Source(turn.id, 0, len(turn.text)),),
-        ref=None,
-        version=1,
-    )

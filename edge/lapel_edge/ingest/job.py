@@ -32,7 +32,6 @@ from lapel_edge.media.files import (
 )
 from lapel_edge.media.folders import Unlisted, files_under
 from lapel_edge.seeing.similarity import ViewSignature
-from lapel_edge.voices import wearer_is_enrolled
 
 _MOST_UNREPORTED = 200
 _UNCLEAR = "too dark or blurred to keep"
@@ -237,7 +236,7 @@ class _Job:
             return
         if self._speaker:
             raise InputError(_ANOTHERS)
-        if not wearer_is_enrolled(self._memory.store):
+        if not self._memory.voices.has_wearer:
             raise InputError(_NOT_ENROLLED)
 
     def _mark(

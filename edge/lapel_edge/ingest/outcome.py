@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 
 from lapel.types.records import Record
+from lapel_edge.intake import IntakeCounts
 from lapel_edge.media.capture_time import CaptureTime
-from lapel_edge.pipeline.intake import IntakeCounts
 
 TAKEN_BEFORE = "taken in before"
 UPDATED = "what was taken in before is updated"

@@ -30,7 +30,7 @@ class Receipts:
     memory: Memory
 
     def digest(self, text: str) -> str:
-        key, data = self.memory.writer.keys.fingerprint, text.encode(errors="replace")
+        key, data = self.memory.keys.fingerprint, text.encode(errors="replace")
         return hashlib.blake2b(data, key=key, digest_size=8, person=b"import").hexdigest()
 
     def starts(self, lines: Sequence[ImportedLine]) -> tuple[str, list[datetime]]:
@@ -42,7 +42,7 @@ class Receipts:
         for count, line in enumerate(lines, 1):
             name = self.digest(f"{name} {line.offset} {line.text}")
             if count >= min(_SHORTEST_BEGINNING, len(lines)):
-                times = self.memory.store.bookmarks.under(f"import/{name}/").values()
+                times = self.memory.checkpoints.under(f"import/{name}/").values()
                 if times:
                     return name, [datetime.fromtimestamp(time, zone) for time in times]
         return name, []
@@ -53,10 +53,10 @@ class Receipts:
     def keep_alias(self, id: str, conversation: str) -> None:
         """A changed transcript's words give another id, by which a copy of it will be sought."""
         if id != conversation:
-            self.memory.store.set_meta(f"file/alias/{id}", conversation)
+            self.memory.state.set(f"file/alias/{id}", conversation)
 
     def resolved(self, id: str) -> str:
-        return self.memory.store.meta(f"file/alias/{id}") or id
+        return self.memory.state.get(f"file/alias/{id}") or id
 
     def for_lines(self, conversation: str, lines: Sequence[ImportedLine]) -> list[LineReceipt]:
         said, receipts = Counter[str](), []
@@ -68,7 +68,7 @@ class Receipts:
         return receipts
 
     def kept_for(self, conversation: str) -> dict[str, float]:
-        return self.memory.store.bookmarks.under(f"import/{conversation}/")
+        return self.memory.checkpoints.under(f"import/{conversation}/")
 
     def keep(self, receipt: LineReceipt) -> None:
-        self.memory.store.bookmarks.set(receipt.name, receipt.place)
+        self.memory.checkpoints.set(receipt.name, receipt.place)

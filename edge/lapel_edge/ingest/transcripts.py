@@ -6,13 +6,13 @@ from datetime import timedelta
 from itertools import groupby
 
 from lapel import Memory
+from lapel.maintenance.file_updates import atomically, is_relabelled, remove, reword, with_free_id
 from lapel.revising import relabel
 from lapel.types.inputs import Turn
 from lapel.types.records import Record
 from lapel_edge.ingest.hashes import Hashed
 from lapel_edge.ingest.merge import Merge
 from lapel_edge.ingest.units import as_stored, stored_turns
-from lapel_edge.ingest.updates import atomically, is_relabelled, remove, reword
 from lapel_edge.ingest.versions import Version
 
 _TICK = timedelta(microseconds=1)
@@ -37,46 +37,37 @@ def revise(
     barred: Collection[int],
 ) -> Revised:
     """Running it again, after a crash, changes nothing more."""
-    store = memory.store
     with atomically(memory):
         stored = stored_turns(memory, last.conversation, len(last.units))
         hashed = as_stored(memory, stored)
         merged = last.merged(hashed, units, barred)
         for place, index in merged.reworded.items():
             reword(memory, stored[place].id, turns[index].text)
-        removed = [n for n in merged.removed if remove(store, stored[n].id)]
+        removed = [n for n in merged.removed if remove(memory, stored[n].id)]
         for n in removed:
-            store.bookmarks.set(joined_name(last, hashed[n].hashed), 1)
+            memory.checkpoints.set(joined_name(last, hashed[n].hashed), 1)
         changed = {*merged.reworded, *removed}
     for index, place in merged.same.items():
         turn = (
-            store.get(stored[place].id)
+            memory.find(stored[place].id)
             if merged.before[index].speaker != units[index].speaker
             else None
         )
         if (
             turn
-            and not is_relabelled(store, turn)
+            and not is_relabelled(memory, turn)
             and relabel(memory, [turn.id], turns[index].speaker)
         ):
             changed.add(place)
     added = _in_place(merged, stored, turns)
-    split = {n for n in added if store.bookmarks.get(joined_name(last, units[n]))}
-    added |= {n: _with_free_id(memory, added[n]) for n in split}
+    split = {n for n in added if memory.checkpoints.get(joined_name(last, units[n]))}
+    added |= {n: with_free_id(memory, added[n]) for n in split}
     return Revised(merged, added, split, len(changed))
 
 
 def joined_name(version: Version, line: Hashed) -> str:
     """The bookmark of a line whose turn was erased only because another line took its words."""
     return f"joined/{version.conversation}/{line.digest}"
-
-
-def _with_free_id(memory: Memory, turn: Turn) -> Turn:
-    """A line that is split off again would have the id of its erased turn."""
-    drafter = memory.writer.drafter
-    while turn.at and memory.store.is_erased(drafter.turns(turn)[0].record.id):
-        turn = replace(turn, at=turn.at + _TICK)
-    return turn
 
 
 def _in_place(merged: Merge, stored: Sequence[Record], turns: Sequence[Turn]) -> dict[int, Turn]:

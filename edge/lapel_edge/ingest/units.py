@@ -3,22 +3,19 @@
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
 
-from lapel import Memory
-from lapel.errors import InputError
+from lapel import Memory, Selection
+from lapel.maintenance.file_updates import is_only_masked, select_whole
 from lapel.privacy.redaction import BLANK
-from lapel.store import Selection, Store
-from lapel.store.rows import HIDDEN
 from lapel.text.spans import Span, sentences
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
 from lapel_edge.ingest.hashes import Hasher
 from lapel_edge.ingest.merge import Stored
 from lapel_edge.ingest.receipts import Receipts
-from lapel_edge.ingest.updates import is_only_masked
 
 LONGEST_CONVERSATION = 5000  # turns; its summary is made anew with each batch
 
@@ -61,8 +58,8 @@ def sentences_of(passages: Sequence[Record]) -> list[Sentence]:
     return [Sentence(each, span) for each in passages for span in sentence_spans(each.text)]
 
 
-def stored_passages(store: Store, conversation: str) -> list[Record]:
-    parts = _whole(store, Selection(conversation=conversation, kinds=(Kind.RESOURCE,)))
+def stored_passages(memory: Memory, conversation: str) -> list[Record]:
+    parts = select_whole(memory, Selection(conversation=conversation, kinds=(Kind.RESOURCE,)))
     return sorted((part for part in parts if not part.sources), key=lambda part: part.passage)
 
 
@@ -76,26 +73,17 @@ def stored_turns(memory: Memory, conversation: str, lines: int) -> list[Record]:
     firsts = range(0, lines + LONGEST_CONVERSATION, LONGEST_CONVERSATION)
     parts = (part_of(memory, conversation, first) for first in firsts)
     selections = (Selection(conversation=id, event_type=EventType.UTTERANCE) for id in parts)
-    return [turn for selection in selections for turn in _whole(memory.store, selection)]
-
-
-def _whole(store: Store, selection: Selection) -> list[Record]:
-    """A record that is hidden until the owner answers would be taken for forgotten."""
-    if store.with_hidden.select(replace(selection, scope=HIDDEN)):
-        raise InputError(
-            "Some of its earlier text was forgotten in the cloud: answer `lapel requests` first"
-        )
-    return store.select(selection)
+    return [turn for selection in selections for turn in select_whole(memory, selection)]
 
 
 def as_stored(memory: Memory, units: Sequence[Sentence | Record]) -> list[Stored]:
     """Of sentences, or of whole turns."""
-    hasher = Hasher(memory.writer.keys.fingerprint)
+    hasher = Hasher(memory.keys.fingerprint)
     parts = (u if isinstance(u, Sentence) else Sentence(u, (0, len(u.text))) for u in units)
     return [
         Stored(
             hasher.hashed(each.text),
-            is_only_masked(memory.store, each.passage, each.span),
+            is_only_masked(memory, each.passage, each.span),
             each.passage.private,
         )
         for each in parts
@@ -106,4 +94,4 @@ def stored_units(memory: Memory, form: Form, conversation: str, count: int) -> l
     """What the store has of a version that had `count` units."""
     if form is Form.TRANSCRIPT:
         return as_stored(memory, stored_turns(memory, conversation, count))
-    return as_stored(memory, sentences_of(stored_passages(memory.store, conversation)))
+    return as_stored(memory, sentences_of(stored_passages(memory, conversation)))

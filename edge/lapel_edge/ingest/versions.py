@@ -14,7 +14,6 @@ from datetime import datetime
 from pathlib import Path
 
 from lapel import Memory
-from lapel.store.database import LISTED
 from lapel_edge.ingest.hashes import Hashed, Hasher
 from lapel_edge.ingest.merge import Merge, Stored, merge, repeats, resembles
 from lapel_edge.ingest.units import Form, stored_units
@@ -85,9 +84,9 @@ class Versions:
         member: str = "",
     ) -> None:
         """`lines` are the words of each unit, and its label."""
-        self.hasher = Hasher(memory.writer.keys.fingerprint)
+        self.hasher = Hasher(memory.keys.fingerprint)
         self.units = [self.hasher.hashed(*line) for line in lines]
-        self._memory, self._store = memory, memory.store
+        self._memory = memory
         self._form, self._dated, self._speaker = form, dated, speaker
         self._texts = [text for text, _ in lines]
         self._name = self.hasher.digest(printable(path.name))
@@ -107,7 +106,7 @@ class Versions:
             stated = dated.source is TimeSource.CONTENT
             on_time = not stated or alike[0].start == dated.at.timestamp()
             return Earlier(alike[0], True, on_time and self._owns(alike[0].conversation))
-        twins = self._fitting(self._store.meta(self._content_key(units)) or "")
+        twins = self._fitting(self._memory.state.get(self._content_key(units)) or "")
         if twins := [t for t in twins if t.form is self._form and resembles(t.units, units)]:
             return Earlier(twins[0], True, False)
         return Earlier(here[0], False, False) if here else None
@@ -135,26 +134,26 @@ class Versions:
         return (version.name, version.units) == (self._name, self.units)
 
     def has_owner(self, conversation: str) -> bool:
-        return self._store.meta(f"file/owner/{conversation}") is not None
+        return self._memory.state.get(f"file/owner/{conversation}") is not None
 
     def keep(self, version: Version) -> None:
         version = replace(version, name=self._name)
         others = [v for v in self._at(self._place) if v.conversation != version.conversation]
         kept = [astuple(each) for each in (version, *others)[:_MOST_AT_A_PATH]]
-        with self._store.transaction():
-            self._store.set_meta(f"file/versions/{self._place}", json.dumps(kept))
-            self._store.set_meta(self._content_key(version.units), self._place)
+        with self._memory.transaction():
+            self._memory.state.set(f"file/versions/{self._place}", json.dumps(kept))
+            self._memory.state.set(self._content_key(version.units), self._place)
             for anchor in (self._name, *sorted(_phrases(version.units), key=_digest)[:_ANCHORS]):
                 self._lead_here(_anchor_key(anchor))
             if not self.has_owner(version.conversation):
-                self._store.set_meta(f"file/owner/{version.conversation}", self._place)
+                self._memory.state.set(f"file/owner/{version.conversation}", self._place)
 
     def _related(self) -> Iterator[Version]:
         """Those at this path, and those elsewhere with which it has much text in common."""
         yield from self._at(self._place)
         own = _phrases(self.units)
-        keys = json.dumps([_anchor_key(each) for each in (self._name, *sorted(own))])
-        listed = self._store.database.column(f"SELECT value FROM meta WHERE key {LISTED}", keys)
+        keys = [_anchor_key(each) for each in (self._name, *sorted(own))]
+        listed = self._memory.state.get_all(keys)
         places = Counter(each for value in listed for each in value.split() if each != self._place)
         for place, _ in places.most_common(_MOST_RELATED):
             for version in self._at(place):
@@ -175,15 +174,15 @@ class Versions:
         return 2 * shared >= len(theirs)
 
     def _lead_here(self, key: str) -> None:
-        places = dict.fromkeys([self._place, *(self._store.meta(key) or "").split()])
-        self._store.set_meta(key, " ".join(list(places)[:_MOST_RELATED]))
+        places = dict.fromkeys([self._place, *(self._memory.state.get(key) or "").split()])
+        self._memory.state.set(key, " ".join(list(places)[:_MOST_RELATED]))
 
     def _merged(self, last: Version, units: Sequence[Hashed]) -> Merge:
         stored = stored_units(self._memory, last.form, last.conversation, len(last.units))
         return last.merged(stored, units)
 
     def _owns(self, conversation: str) -> bool:
-        return self._store.meta(f"file/owner/{conversation}") == self._place
+        return self._memory.state.get(f"file/owner/{conversation}") == self._place
 
     def _fitting(self, place: str) -> list[Version]:
         given = self._dated.source is TimeSource.GIVEN
@@ -198,7 +197,7 @@ class Versions:
 
     def _at(self, place: str) -> list[Version]:
         """The latest first."""
-        kept = json.loads(self._store.meta(f"file/versions/{place}") or "[]")
+        kept = json.loads(self._memory.state.get(f"file/versions/{place}") or "[]")
         return [
             Version(Form(form), id, start, name, speaker, _hashed(units), _hashed(overruled), *rest)
             for form, id, start, name, speaker, units, overruled, *rest in kept

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from lapel import InputError
-from lapel.store.intervals import IntervalKind
+from lapel import InputError, IntervalKind
 from lapel_bridge import Audio
-from lapel_edge.pipeline.intake import Intake
+from lapel_edge.intake import Intake
 from lapel_edge.pipeline.streams import SegmentPart, SpoolStream
 from lapel_edge.pipeline.voice_commands import CommandIntake
 from lapel_edge.spool.context import HubContext
@@ -92,7 +91,7 @@ class SpooledAudioStream(SpoolStream):
         self._erase_forgotten(self._held, ids)
         self._advance(through.timestamp())
         for segment, position in self._done.items():
-            self._store.bookmarks.set(BOOKMARKS + segment.name, position)
+            self._memory.checkpoints.set(BOOKMARKS + segment.name, position)
 
     def _arrival(self, moment: datetime) -> datetime:
         """What is dated ahead is muted by when it came, so a spoken mute has to begin by then."""
@@ -116,7 +115,7 @@ class SpooledAudioStream(SpoolStream):
     def _hear(self, segment: Segment, start: int, end: int, pcm: bytes | None) -> None:
         dated, cuts = self._dated(segment, start, end)
         if pcm is None:
-            self._store.stretches.add(
+            self._memory.coverage.add(
                 IntervalKind.MISSED, dated.stretch(self._channel.source, _DAMAGED)
             )
         at = dated.start

@@ -5,9 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from lapel import Memory
+from lapel.memory.erasures import PendingErasure, Person
 from lapel.types.inputs import ME
-from lapel.write.forget import forget_among
-from lapel.write.pending_erasures import PendingErasure, Person
 from lapel_edge.spool.segments import Segment
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.prints import Print, pooled
@@ -22,15 +21,15 @@ def bytes_covered(erasure: PendingErasure, segment: Segment) -> int:
 def erase_from(memory: Memory, person: Person, ids: Collection[str]) -> None:
     """Call it in the transaction that stores these records, so that nothing ever reads theirs."""
     if ids:
-        memory.writer.file_waiting()  # their facts show whom "she" or "my sister" stands for
-        forget_among(memory.store, person, ids, _spoken_by(memory, person, ids))
+        memory.filing.file_waiting()  # their facts show whom "she" or "my sister" stands for
+        memory.erasures.forget_among(person, ids, _spoken_by(memory, person, ids))
 
 
 def _spoken_by(memory: Memory, person: Person, ids: Collection[str]) -> list[str]:
     """The hub has lost their voice with the rest, so these turns do not bear their name."""
     if not person.voice:
         return []
-    book = VoiceBook(memory.store)
+    book = VoiceBook(memory)
     prints = [
         Print(np.frombuffer(bytes.fromhex(vector), "<f2").astype(np.float32), seconds)
         for vector, seconds in person.voice

@@ -10,17 +10,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from lapel import Document, InputError
+from lapel import Document, InputError, IntervalKind
+from lapel.memory.erasures import PendingErasure
 from lapel.privacy.masks import mask_ref
-from lapel.store.intervals import IntervalKind
-from lapel.types.records import Operation, Record
-from lapel.write import pending_erasures
-from lapel.write.forget import forget_among
-from lapel.write.pending_erasures import PendingErasure
 from lapel_bridge import Frame
 from lapel_edge.ingest.importer import take_document
+from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
-from lapel_edge.pipeline.intake import Intake, Progress
 from lapel_edge.pipeline.late_erasure import bytes_covered, erase_from
 from lapel_edge.spool.clock_correction import RECORDED
 from lapel_edge.spool.context import HubContext
@@ -58,7 +54,7 @@ class SpoolStream(Progress, ABC):
         self.last_read = parts.dating.clock.uptime()
         self.has_stored = False
         self._parts = parts
-        self._store = parts.memory.store
+        self._memory = parts.memory
         self._channel = lane[1]
         self._ref = self._channel.ref or self._channel.source
         self._device = self._channel.source if self._channel.recorded else None
@@ -99,7 +95,7 @@ class SpoolStream(Progress, ABC):
         return _IDLE_RECORDED if self._channel.recorded else _IDLE
 
     def _bookmark(self, segment: Segment) -> int:
-        return int(self._store.bookmarks.get(BOOKMARKS + segment.name))
+        return int(self._memory.checkpoints.get(BOOKMARKS + segment.name))
 
     def _dated(self, segment: Segment, start: int, end: int) -> tuple[Span, list[Span]]:
         """When those bytes were captured, and what of that time is barred."""
@@ -124,12 +120,12 @@ class SpoolStream(Progress, ABC):
     def _erase_forgotten(self, pieces: Collection[SegmentPart], ids: Sequence[str | None]) -> None:
         """Of the records made from these pieces, those of a person who was forgotten meanwhile."""
         files = {piece.segment.path.name for piece in pieces}
-        for erasure in pending_erasures.covering(self._store, files, self._device):
+        for erasure in self._memory.erasures.pending(files, self._device):
             ends = {each: bytes_covered(erasure, each) for each in {p.segment for p in pieces}}
             covered = [p.at + p.dated.seconds for p in pieces if p.end <= ends[p.segment]]
             if self._device and erasure.covers_recording(files, self._device):
                 covered.append(erasure.before)
-            records = self._store.get_all(filter(None, ids))
+            records = self._memory.get_all(filter(None, ids))
             earlier = {r.id for r in records if r.at.timestamp() < max(covered, default=0)}
             erase_from(self._parts.memory, erasure.person, earlier)
 
@@ -140,16 +136,16 @@ class SpoolStream(Progress, ABC):
         medium, recorded = self.lane[0], self._channel.recorded
         if medium is Medium.AUDIO or (medium is Medium.FRAME and recorded):
             source = delivery(*self.lane, self._parts.spool.folder.key)
-            with self._store.transaction():
+            with self._memory.transaction():
                 for span in map(self._parts.dating.reckoning.span, segments):
                     had = span.stretch(source, RECORDED if recorded else "")
-                    self._store.stretches.add(IntervalKind.DELIVERED, had)
+                    self._memory.coverage.add(IntervalKind.DELIVERED, had)
         self._parts.spool.remove(segments)
         self.has_stored = True
-        with self._store.transaction():
+        with self._memory.transaction():
             for segment in segments:
-                self._store.bookmarks.drop(BOOKMARKS + segment.name)
-        pending_erasures.drop_finished(self._store)
+                self._memory.checkpoints.drop(BOOKMARKS + segment.name)
+        self._memory.erasures.drop_finished()
 
 
 class FrameStream(SpoolStream):
@@ -191,7 +187,7 @@ class FrameStream(SpoolStream):
         pieces = [self._held.popleft() for _ in range(frames)]
         for piece in pieces:
             self._confirm(piece)
-            self._store.bookmarks.set(BOOKMARKS + piece.segment.name, piece.end)
+            self._memory.checkpoints.set(BOOKMARKS + piece.segment.name, piece.end)
             self._done.append(piece.segment)
         self._erase_forgotten(pieces, ids)
         self._holding_from = self._parts.dating.clock.uptime()
@@ -212,28 +208,25 @@ class DocumentStream(SpoolStream):
             raise InputError("A file of the spool is damaged")
         speaker = self._channel.speaker
         document = Document(text.decode(), label.title, speaker, label.at, self._ref)
-        store, bookmark = self._store, BOOKMARKS + segment.name
-        first = store.database.value("SELECT coalesce(max(n), 0) + 1 FROM records")
-        began, first_tried = store.clock().timestamp(), self._bookmark(segment)
+        memory, bookmark = self._memory, BOOKMARKS + segment.name
+        first = memory.filing.next_row()
+        began, first_tried = memory.now().timestamp(), self._bookmark(segment)
         if not first_tried and self._erasures(segment):
-            store.bookmarks.set(bookmark, first)
+            memory.checkpoints.set(bookmark, first)
         take_document(self._parts.memory, document)
         for erasure in self._erasures(segment):
-            written = self._written(first, began)
+            written = memory.filing.written_since(first, began)
             if first_tried:  # other capture has been stored since that attempt broke off
                 refs = {mask_ref(each) for each in (self._ref, printable(Path(self._ref).name))}
-                written += [r for r in self._written(first_tried, erasure.before) if r.ref in refs]
-            forget_among(store, erasure.person, {r.id for r in written if not r.sources}, ())
-            self._parts.memory.catch_up()
+                earlier = memory.filing.written_since(first_tried, erasure.before)
+                written += [r for r in earlier if r.ref in refs]
+            memory.erasures.forget_among(
+                erasure.person, {r.id for r in written if not r.sources}, ()
+            )
+            memory.catch_up()
         self._remove([segment])
-
-    def _written(self, first: int, since: float) -> list[Record]:
-        """The records from row `first` on, and those that were changed since that time."""
-        changed = "SELECT n FROM history WHERE operation = ? AND at >= ?"
-        values = first, Operation.UPDATE, round(since * 1e6)
-        return self._store.where(f"(n >= ? OR n IN ({changed}))", *values)
 
     def _erasures(self, segment: Segment) -> list[PendingErasure]:
         name, at = segment.path.name, segment.label.at.timestamp()
-        found = pending_erasures.covering(self._store, [name], self._device)
+        found = self._memory.erasures.pending([name], self._device)
         return [each for each in found if name in each.files or at < each.before]

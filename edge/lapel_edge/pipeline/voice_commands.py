@@ -4,17 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from lapel import Memory, Record
+from lapel import Memory, Record, Selection
+from lapel.memory.erasures import Target
 from lapel.privacy.gate import SILENCE
-from lapel.store import Selection
 from lapel.types.inputs import ME
 from lapel.types.kinds import EventType
-from lapel.write import forget
-from lapel.write.moments import mark
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.devices import registry
 from lapel_edge.hearing.speech import Command, Order
-from lapel_edge.pipeline.intake import Intake, Progress
+from lapel_edge.intake import Intake, Progress
 from lapel_edge.spool import mutes
 from lapel_edge.spool.purge import purge
 from lapel_edge.spool.segments import CaptureChannel
@@ -51,7 +49,7 @@ class CommandIntake(Intake):
         return stored + super().store_turns(plain, through, told=told)
 
     def _obey(self, spoken: Spoken, command: Command) -> list[Record]:
-        speech, store = spoken.speech, self.memory.store
+        speech, memory = spoken.speech, self.memory
         seconds = len(speech.samples) / SAMPLE_RATE
         end = datetime.fromtimestamp(speech.at.timestamp() + seconds, speech.at.tzinfo)
         if command.order is Order.REMEMBER and command.text:
@@ -59,10 +57,10 @@ class CommandIntake(Intake):
             return super().store_turns([replace(spoken, speech=words)], end, told=True)
 
         def alongside(_: Sequence[str | None]) -> None:
-            marks = [mark(store, speech.at).id] if command.order is Order.REMEMBER else []
+            marks = [memory.mark(speech.at).id] if command.order is Order.REMEMBER else []
             self.progress.heard(end, marks)
             if command.order is Order.MUTE:
-                muted = mutes.mute_as_spoken(store, self._arrival(end), command.seconds)
+                muted = mutes.mute_as_spoken(memory, self._arrival(end), command.seconds)
                 self._erase_captured(end, muted.until)
             elif command.order is Order.FORGET:
                 self._forget_last_turn(speech.at)
@@ -74,17 +72,17 @@ class CommandIntake(Intake):
 
     def _erase_captured(self, since: datetime, until: datetime) -> None:
         """What other devices gave for that time may have been taken in before these words."""
-        store = self.memory.store
-        devices = {each.name for each in registry.added(store)}
+        memory = self.memory
+        devices = {each.name for each in registry.added(memory)}
         for event in (EventType.UTTERANCE, EventType.SIGHTING, EventType.MARK):
             covered = Selection(event_type=event, since=since, until=until)
-            for record in store.select(covered):
-                if (event is EventType.MARK or record.ref in devices) and store.get(record.id):
-                    forget.forget(store, forget.Target(record.id), dry_run=False)
+            for record in memory.select(covered):
+                if (event is EventType.MARK or record.ref in devices) and memory.find(record.id):
+                    memory.erasures.forget(Target(record.id))
 
     def _forget_last_turn(self, before: datetime) -> None:
         """The last that this device heard, if the conversation is still going on."""
         since, until = before - SILENCE, before + timedelta(microseconds=1)
         recent = Selection(event_type=EventType.UTTERANCE, since=since, until=until)
-        for turn in [t for t in self.memory.store.select(recent) if t.ref == self.ref][-1:]:
-            forget.forget(self.memory.store, forget.Target(turn.id), dry_run=False)
+        for turn in [t for t in self.memory.select(recent) if t.ref == self.ref][-1:]:
+            self.memory.erasures.forget(Target(turn.id))

@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from lapel import StoreError
-from lapel.store.intervals import IntervalKind
+from lapel import IntervalKind, StoreError
 from lapel_edge.pipeline.audio_stream import SpooledAudioStream
 from lapel_edge.pipeline.streams import DocumentStream, FrameStream, OvertakenError, SpoolStream
 from lapel_edge.spool.context import HubContext
@@ -87,10 +86,10 @@ class PipelineWorker:
     def _catch_up(self) -> None:
         """Filing that a kill cut off, or that failed, must not wait for somebody to speak."""
         try:
-            if self._parts.memory.store.is_behind:
+            if self._parts.memory.filing.is_behind:
                 self._parts.memory.catch_up()
             if not self._spool.lanes():  # an endpoint may be slow, and speech comes first
-                self._parts.memory.writer.retry_llm()
+                self._parts.memory.filing.retry_llm()
         except Exception as error:  # noqa: BLE001 (the turns are safe, and capture goes on)
             _log.warning("Filing will be tried again: %s", described(error))
         self._next_catch_up = time.monotonic() + _CATCH_UP_SECONDS
@@ -162,7 +161,7 @@ class PipelineWorker:
         source = segment.label.channel.source
         gap = self._parts.dating.reckoning.span(segment).stretch(source, SET_ASIDE)
         try:
-            self._parts.memory.store.stretches.add(IntervalKind.MISSED, gap)
+            self._parts.memory.coverage.add(IntervalKind.MISSED, gap)
             self._spool.remove([segment], aside=True)
         except (StoreError, OSError) as error:
             trouble.reason = described(error)

@@ -7,9 +7,8 @@ from pathlib import Path
 from lapel import LapelError, Memory
 from lapel.maintenance.backup import state
 from lapel.maintenance.backup.create import back_up, prepare_scheduled_folder, scheduled_folder
-from lapel.maintenance.backup.ledger_copies import keep_ledger
 from lapel.maintenance.backup.retention import SPARED
-from lapel.maintenance.backup.state import SAME_DISK, BackupState
+from lapel.maintenance.backup.state import SAME_DISK
 from lapel_edge.spool.clock import Clock
 
 _log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ class BackupSchedule:
     def tick(self, stopping: Callable[[], bool] = lambda: False) -> None:
         if self._uptime() >= self._ledger_at:
             self._ledger_at = self._uptime() + _LOOK_SECONDS
-            keep_ledger(self._memory.store, self._memory.writer.keys)
+            self._memory.keep_ledger()
         settings = self._memory.settings.backup
         if self._uptime() < self._look_at and settings == self._settings:
             return
@@ -53,19 +52,18 @@ class BackupSchedule:
                 _log.warning("%s %s", path, SPARED)
 
     def _is_due(self, folder: Path) -> bool:
-        store = self._memory.store
-        if not (key_id := state.current_key_id(store)):
+        status = state.backup_standing(self._memory)
+        if not status.key_id:
             return False  # nobody is here to be shown a new key; `status` asks for one
-        last = BackupState.load(store).last_in(folder)
-        if last is None or last.key_id != key_id:
+        last = status.book.last_in(folder)
+        if last is None or last.key_id != status.key_id:
             return True
         # A backup dated in the future must not put off all the others.
-        return abs(store.clock() - last.at) >= self._settings.interval
+        return abs(self._memory.now() - last.at) >= self._settings.interval
 
     def _fail(self, error: str) -> None:
         self._look_at = self._uptime() + self._delay
         self._delay = min(2 * self._delay, _LONGEST_DELAY)
-        if error != BackupState.load(self._memory.store).error:
+        if error != state.backup_standing(self._memory).book.error:
             _log.warning("The backup failed, and will be tried again: %s", error)
-            with state.editing(self._memory.store) as book:
-                book.error = error
+            state.note_failure(self._memory, error)

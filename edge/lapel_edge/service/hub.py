@@ -145,7 +145,7 @@ def taken_over(
             parts = stack.enter_context(assembled(memory, clock))
             merge_sessions(parts)
             standby.catch_up(memory, clock)
-            last = ServiceHealth.load(memory.store).devices
+            last = ServiceHealth.load(memory).devices
             if running:
                 running.move_to(parts, last)
         yield parts, running or Supervisor(parts, last)

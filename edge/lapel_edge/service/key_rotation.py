@@ -3,22 +3,21 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from lapel import StoreError
 from lapel.errors import DamagedError, LockedError
+from lapel.maintenance.rekey import copy_under_keys
 from lapel.maintenance.repair.check import damage_to_file
-from lapel.privacy.vault import reseal_values
-from lapel.store import HUB_SCHEMA, key_rotation
-from lapel.store.home import STORE_NAME, alone_in, connect, unlock
+from lapel.memory.erasures import SPOOL
+from lapel.store import key_rotation
+from lapel.store.home import STORE_NAME, alone_in, unlock
 from lapel.store.keys import KeyFile, Keys
 from lapel.store.quarantine import DAMAGED, set_aside
-from lapel.store.sqlite import SqliteDatabase
 from lapel.system.files import sync_folder, write_private
-from lapel.write.pending_erasures import SPOOL
 from lapel_edge.spool.queue import SessionKeys, SpoolFolder
 
 _SPARE_BYTES = 20_000_000
@@ -45,7 +44,7 @@ def rekey(home: Path, passphrase: str | None, new_passphrase: str | None = None)
         waiting = key_rotation.waiting_folder(home, old, new)
         with _dropped_on_failure(waiting):
             waiting.mkdir(mode=0o700)
-            values = _copy_store(home, waiting, old, new)
+            values = copy_under_keys(home, waiting, old, new)
             files = _copy_spool(SpoolFolder.at(home, old), SpoolFolder.at(waiting, new))
             _copy_session_keys(SessionKeys(home / SPOOL, old), SessionKeys(waiting / SPOOL), new)
             sync_folder(waiting)
@@ -86,20 +85,6 @@ def _dropped_on_failure(waiting: Path) -> Iterator[None]:
                 "check that the disk is writable and has room"
             ) from None
         raise
-
-
-def _copy_store(home: Path, waiting: Path, old: Keys, new: Keys) -> int:
-    path = waiting / STORE_NAME
-    with closing(connect(home, old)) as database:
-        if not database.empty_log():
-            raise StoreError(f"Another program is reading the store in {home}: stop it first")
-        database.copy_to(path, new.database)
-    with closing(SqliteDatabase(path, new.database, HUB_SCHEMA)) as copy:
-        values = reseal_values(copy, old, new)
-        copy.empty_log()  # only the main file is moved, and closing would not tell of a fault
-    if damage := damage_to_file(waiting, new):
-        raise StoreError(f"The keys were not changed, as the copy came out damaged ({damage[0]})")
-    return values
 
 
 def _copy_spool(old: SpoolFolder, new: SpoolFolder) -> int:

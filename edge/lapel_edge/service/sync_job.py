@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable
 
 from lapel import SettingsError, SyncError
-from lapel.sync import Outbox
 from lapel_edge import uplink
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.retry import Backoff
@@ -64,7 +63,7 @@ class Syncer:
 
     def _has_ready(self) -> bool:
         uplink.follow_settings(self._parts.memory)
-        outbox = Outbox(self._parts.memory.store, self._aged)
+        outbox = self._parts.memory.sync.outbox(self._aged)
         outbox.limited = self._is_held_back
         return outbox.has_ready
 
@@ -104,7 +103,7 @@ class Syncer:
             self.error, self._is_held_back = str(error), False
 
     def _age(self, now: float) -> None:
-        last = self._parts.memory.store.sketches.highest()
+        last = self._parts.memory.sync.last_row()
         if self._is_behind():  # the next turn may be in the spool
             self._rows.clear()
         self._rows.append((now, last))

@@ -11,10 +11,8 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel
 
-from lapel import Memory
+from lapel import FOREVER, IntervalKind, Memory
 from lapel.revising import retime
-from lapel.store import Store
-from lapel.store.intervals import FOREVER, IntervalKind
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.mutes import AT_ONCE
 from lapel_edge.spool.segments import Segment, SegmentHeader
@@ -42,8 +40,8 @@ class ClockState(BaseModel):
     """When each recent boot began, as last corrected."""
 
     @classmethod
-    def load(cls, store: Store) -> "ClockState":
-        return cls.model_validate_json(store.meta(_KEY) or "{}")
+    def load(cls, memory: Memory) -> "ClockState":
+        return cls.model_validate_json(memory.state.get(_KEY) or "{}")
 
     def shift(self, label: SegmentHeader) -> float:
         """The seconds to add to a time in the spool."""
@@ -63,13 +61,13 @@ class ClockCorrector:
     def __init__(self, memory: Memory, clock: Clock) -> None:
         self.clock = clock
         self._memory = memory
-        self.reckoning = known = ClockState.load(memory.store)
+        self.reckoning = known = ClockState.load(memory)
         if known.boot != clock.boot:
             booted = [*known.booted.items(), (clock.boot, clock.wall() - clock.uptime())]
             self.reckoning = ClockState(boot=clock.boot, booted=dict(booted[-_BOOTS_KEPT:]))
-            with memory.store.transaction():
-                memory.store.database.run("DELETE FROM undated")
-                memory.store.set_meta(_KEY, self.reckoning.model_dump_json())
+            with memory.transaction():
+                memory.undated.clear()
+                memory.state.set(_KEY, self.reckoning.model_dump_json())
         self._booted = self.reckoning.booted[clock.boot]
         self.check()
         self._last_step, self._stepped_at = 0.0, 0.0  # nothing has been dated yet
@@ -98,8 +96,7 @@ class ClockCorrector:
     def note(self, ids: Iterable[str | None]) -> None:
         """These records were dated by this clock. Call it in the transaction that stores them."""
         if not self.reckoning.vouched:
-            rows = ((id,) for id in ids if id)
-            self._memory.store.database.run_many("INSERT OR IGNORE INTO undated VALUES (?)", rows)
+            self._memory.undated.add(filter(None, ids))
 
     def learn(self, other: ClockState) -> None:
         """Take over what a locked session found out about its clock."""
@@ -109,7 +106,7 @@ class ClockCorrector:
         new = known.model_copy(
             update={"booted": known.booted | other.booted | own, "stepped": stepped}
         )
-        self._memory.store.set_meta(_KEY, new.model_dump_json())
+        self._memory.state.set(_KEY, new.model_dump_json())
         self.reckoning = new
 
     def step(self) -> float:
@@ -123,7 +120,7 @@ class ClockCorrector:
         """Follow the machine's clock. Returns the seconds by which past times were corrected."""
         vouched = self.clock.synchronised()  # first, so that its step cannot come unseen
         step, uptime = self.step(), self.clock.uptime()
-        known, store = self.reckoning, self._memory.store
+        known, memory = self.reckoning, self._memory
         correction = 0.0 if known.vouched or abs(step) < _STEP + _DRIFT * uptime else step
         new = ClockState(
             boot=known.boot,
@@ -133,12 +130,12 @@ class ClockCorrector:
         )
         if new != known:
             try:
-                with store.transaction():
+                with memory.transaction():
                     if correction:
                         self._correct(correction)
                     if new.vouched:
-                        store.database.run("DELETE FROM undated")
-                    store.set_meta(_KEY, new.model_dump_json())
+                        memory.undated.clear()
+                    memory.state.set(_KEY, new.model_dump_json())
                     self.reckoning = new  # in here, so that no turn is stored between the two
             except BaseException:
                 self.reckoning = known
@@ -150,13 +147,13 @@ class ClockCorrector:
         return correction
 
     def _correct(self, seconds: float) -> None:
-        store, shift = self._memory.store, timedelta(seconds=seconds)
-        retime(self._memory, dict.fromkeys(store.database.column("SELECT id FROM undated"), shift))
+        memory, shift = self._memory, timedelta(seconds=seconds)
+        retime(self._memory, dict.fromkeys(memory.undated.ids(), shift))
         booted = datetime.fromtimestamp(self._booted, UTC)
         for kind in (IntervalKind.MUTED, IntervalKind.MISSED, IntervalKind.DELIVERED):
             moving = [
                 each
-                for each in store.stretches.within(kind, booted)
+                for each in memory.coverage.within(kind, booted)
                 if each.reason != RECORDED
                 and (
                     kind is not IntervalKind.MUTED
@@ -164,8 +161,8 @@ class ClockCorrector:
                 )
             ]
             for each in moving:
-                store.stretches.discard(kind, each)
+                memory.coverage.discard(kind, each)
             for each in moving:
                 since = each.since + shift if each.since >= booted else each.since
                 until = FOREVER if each.until == FOREVER else each.until + shift
-                store.stretches.add(kind, replace(each, since=since, until=until))
+                memory.coverage.add(kind, replace(each, since=since, until=until))

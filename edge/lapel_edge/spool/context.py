@@ -2,12 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
 from lapel import Memory
-from lapel.store import HUB_SCHEMA, Database, Store
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.spool.mutes import ExcludedTime
@@ -37,10 +36,9 @@ class HubContext:
 
 @contextmanager
 def assembled(memory: Memory, clock: Clock) -> Iterator[HubContext]:
-    path, key = memory.store.database.path, memory.writer.keys.database
-    with closing(Database(path, key, HUB_SCHEMA)) as reader:
+    with memory.coverage_reader() as coverage:
         spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
-        barred, dating = ExcludedTime(Store(reader), memory.settings), ClockCorrector(memory, clock)
+        barred, dating = ExcludedTime(coverage, memory.settings), ClockCorrector(memory, clock)
         hook = partial(purge, memory)
         memory.after_erasing.append(hook)
         try:

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from lapel.store import Store
+from lapel import Memory
 
 _KEY = "health"
 
@@ -36,11 +36,11 @@ class ServiceHealth(BaseModel):
     sync_error: str | None = None
 
     @classmethod
-    def load(cls, store: Store) -> "ServiceHealth":
-        return cls.model_validate_json(store.meta(_KEY) or "{}")
+    def load(cls, memory: Memory) -> "ServiceHealth":
+        return cls.model_validate_json(memory.state.get(_KEY) or "{}")
 
-    def save(self, store: Store) -> None:
-        store.set_meta(_KEY, self.model_dump_json(exclude_defaults=True))
+    def save(self, memory: Memory) -> None:
+        memory.state.set(_KEY, self.model_dump_json(exclude_defaults=True))
 
     @property
     def news(self) -> str:

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from lapel import InputError
+from lapel import FOREVER, InputError, Interval, IntervalKind, Memory
+from lapel.memory.coverage import Coverage
 from lapel.settings import Settings
-from lapel.store import Store
-from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.sync.mutes import RANGE
-from lapel.sync.mutes import mute_range as mute_range
 from lapel_edge.spool.spans import Span, merged
 
 AT_ONCE = "at once"
@@ -20,47 +18,49 @@ _UNMUTED = "unmuted"
 _UNMUTES_KEPT = 100
 
 
-def mute(store: Store, now: datetime, seconds: float | None = None) -> None:
+def mute(memory: Memory, now: datetime, seconds: float | None = None) -> None:
     """From now, for a time or until `unmute`. It shortens no other mute."""
     until = FOREVER if seconds is None else now.astimezone(UTC) + timedelta(seconds=seconds)
-    store.stretches.add(IntervalKind.MUTED, Interval(now, until, AT_ONCE))
+    memory.coverage.add(IntervalKind.MUTED, Interval(now, until, AT_ONCE))
 
 
-def mute_anew(store: Store, now: datetime, seconds: float | None = None) -> None:
+def mute_anew(memory: Memory, now: datetime, seconds: float | None = None) -> None:
     """Like `mute`, in place of an earlier one. Ranges stay."""
-    with store.transaction():
-        store.stretches.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
-        mute(store, now, seconds)
+    with memory.transaction():
+        memory.coverage.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
+        mute(memory, now, seconds)
 
 
-def mute_as_spoken(store: Store, at: datetime, seconds: float | None) -> Interval:
+def mute_as_spoken(memory: Memory, at: datetime, seconds: float | None) -> Interval:
     """It may be understood long after it was said, and then ends at an `unmute` that followed."""
     until = FOREVER if seconds is None else at.astimezone(UTC) + timedelta(seconds=seconds)
-    later = (datetime.fromtimestamp(each, UTC) for each in _unmutes(store) if each > at.timestamp())
+    later = (
+        datetime.fromtimestamp(each, UTC) for each in _unmutes(memory) if each > at.timestamp()
+    )
     muted = Interval(at, min([until, *later]), AT_ONCE)
-    store.stretches.add(IntervalKind.MUTED, muted)
+    memory.coverage.add(IntervalKind.MUTED, muted)
     return muted
 
 
-def _unmutes(store: Store) -> list[float]:
-    return list(json.loads(store.meta(_UNMUTED) or "[]"))
+def _unmutes(memory: Memory) -> list[float]:
+    return list(json.loads(memory.state.get(_UNMUTED) or "[]"))
 
 
-def unmute(store: Store, now: datetime) -> None:
+def unmute(memory: Memory, now: datetime) -> None:
     """End each mute that holds now. Later ranges and quiet hours stay."""
-    with store.transaction():
-        for each in store.stretches.within(IntervalKind.MUTED, now, now + _INSTANT):
-            store.stretches.remove(IntervalKind.MUTED, Interval(now, each.until, each.source))
+    with memory.transaction():
+        for each in memory.coverage.within(IntervalKind.MUTED, now, now + _INSTANT):
+            memory.coverage.remove(IntervalKind.MUTED, Interval(now, each.until, each.source))
         # One that lies ahead was set before the clock went back.
-        store.stretches.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
-        earlier = [each for each in _unmutes(store) if each < now.timestamp()]
-        store.set_meta(_UNMUTED, json.dumps([*earlier, now.timestamp()][-_UNMUTES_KEPT:]))
+        memory.coverage.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
+        earlier = [each for each in _unmutes(memory) if each < now.timestamp()]
+        memory.state.set(_UNMUTED, json.dumps([*earlier, now.timestamp()][-_UNMUTES_KEPT:]))
 
 
-def unmute_range(store: Store, since: datetime, until: datetime) -> None:
-    with store.transaction():
+def unmute_range(memory: Memory, since: datetime, until: datetime) -> None:
+    with memory.transaction():
         for source in (AT_ONCE, RANGE):
-            store.stretches.remove(IntervalKind.MUTED, Interval(*_ordered(since, until), source))
+            memory.coverage.remove(IntervalKind.MUTED, Interval(*_ordered(since, until), source))
 
 
 def _ordered(since: datetime, until: datetime) -> tuple[datetime, datetime]:
@@ -73,7 +73,7 @@ def _ordered(since: datetime, until: datetime) -> tuple[datetime, datetime]:
 class ExcludedTime:
     """Reads the store at each call, so that it follows what other processes do."""
 
-    store: Store
+    coverage: Coverage
     settings: Settings
 
     def within(self, span: Span) -> list[Span]:
@@ -96,7 +96,7 @@ class ExcludedTime:
 
     def summary(self) -> object:
         """A value that changes whenever the barred time does."""
-        return self.store.stretches.summary(
+        return self.coverage.summary(
             IntervalKind.MUTED, IntervalKind.FORGOTTEN
         ), self.settings.capture
 
@@ -112,7 +112,7 @@ class ExcludedTime:
         return FOREVER if end == ahead.end else datetime.fromtimestamp(end, self.settings.zone)
 
     def _stored(self, kind: IntervalKind, span: Span) -> Iterator[Span]:
-        return map(Span.of, self.store.stretches.within(kind, *span.moments))
+        return map(Span.of, self.coverage.within(kind, *span.moments))
 
     def _quiet(self, since: datetime, until: datetime) -> Iterator[Span]:
         if not (ranges := self.settings.capture.quiet):

@@ -12,9 +12,9 @@ from lapel_edge.spool.spans import Span, silenced
 
 def purge(memory: Memory) -> None:
     """Audio that is in memory already goes too, since its turn may be what was forgotten."""
-    folder, store = SpoolFolder.of(memory), memory.store
-    barred, reckoning = ExcludedTime(store, memory.settings), ClockState.load(store)
-    bookmarks = store.bookmarks.under(BOOKMARKS)
+    folder = SpoolFolder.of(memory)
+    barred, reckoning = ExcludedTime(memory.coverage, memory.settings), ClockState.load(memory)
+    bookmarks = memory.checkpoints.under(BOOKMARKS)
     for each in (folder, folder.aside):
         for segment in each.segments(Medium.AUDIO, Medium.FRAME):
             if segment.label.boot not in (None, *reckoning.booted):

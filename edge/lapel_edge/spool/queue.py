@@ -14,9 +14,9 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 
 from lapel import LapelError, Memory
+from lapel.memory.erasures import SPOOL
 from lapel.store.keys import Keys, seal_to
 from lapel.system.files import sync_folder, write_private
-from lapel.write.pending_erasures import SPOOL
 from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
 
 BOOKMARKS = "spool/"
@@ -86,7 +86,7 @@ class SpoolFolder:
 
     @classmethod
     def of(cls, memory: Memory) -> "SpoolFolder":
-        return cls.at(memory.home, memory.writer.keys)
+        return cls.at(memory.home, memory.keys)
 
     @classmethod
     def at(cls, home: Path, keys: Keys) -> "SpoolFolder":

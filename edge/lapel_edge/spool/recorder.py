@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 
-from lapel import Document
-from lapel.store.intervals import IntervalKind
+from lapel import Document, IntervalKind
 from lapel_bridge import Audio, Frame
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.spool.mutes import ExcludedTime
@@ -44,7 +43,7 @@ class Recorder:
         self, channel: CaptureChannel, *media: Medium, before: float = math.inf
     ) -> float | None:
         """Where a channel's live capture ends. Of frames, it knows only those in the spool."""
-        store = self._barred.store
+
         spooled = [
             end
             for lane in self._spool.lanes()
@@ -52,7 +51,7 @@ class Recorder:
             for end in islice(self._ends(lane, before), 1)
         ]
         name = delivery(Medium.AUDIO, channel, self._spool.folder.key)
-        stored = store.stretches.last(IntervalKind.DELIVERED, name)
+        stored = self._barred.coverage.last(IntervalKind.DELIVERED, name)
         return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
 
     def _ends(self, lane: Lane, before: float) -> Iterator[float]:
@@ -128,7 +127,7 @@ class Recorder:
             if before is None or segment.name < before.name
         ]
         asked = span.stretch(delivery(medium, channel, self._spool.folder.key))
-        stored = self._barred.store.stretches.within(
+        stored = self._barred.coverage.within(
             IntervalKind.DELIVERED, asked.since, asked.until, asked.source
         )
         had = [

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from lapel.store.intervals import Interval
+from lapel import Interval
 from lapel_bridge import SAMPLE_RATE
 
 _INSTANT = 0.001

@@ -8,7 +8,7 @@ import re
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -17,9 +17,8 @@ from typing import Self
 from filelock import FileLock
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
-from lapel import InputError, LapelError, Memory, StoreError
-from lapel.store import HUB_SCHEMA, Database, Store
-from lapel.store.intervals import FOREVER, Interval, IntervalKind
+from lapel import FOREVER, InputError, Interval, IntervalKind, LapelError, Memory, StoreError
+from lapel.settings import Settings
 from lapel.store.keys import KEY_BYTES, KeyFile
 from lapel.system.files import write_private
 from lapel_edge.devices import Device, registry
@@ -59,17 +58,17 @@ class MuteOrder(BaseModel):
         at = self.at + timedelta(seconds=booted[self.boot] - self.booted)
         return self.model_copy(update={"at": at, "booted": booted[self.boot]})
 
-    def carry_out(self, store: Store) -> None:
+    def carry_out(self, memory: Memory) -> None:
         if self.mute and self.until:
-            mutes.mute_range(store, self.since or self.at, self.until)
+            memory.coverage.mute_range(self.since or self.at, self.until)
         elif self.mute and self.since:
-            mutes.mute(store, self.since)
+            mutes.mute(memory, self.since)
         elif self.mute:
-            mutes.mute_anew(store, self.at, self.seconds)
+            mutes.mute_anew(memory, self.at, self.seconds)
         elif self.since or self.until:
-            mutes.unmute_range(store, self.since or self.at, self.until or FOREVER)
+            mutes.unmute_range(memory, self.since or self.at, self.until or FOREVER)
         else:
-            mutes.unmute(store, self.at)
+            mutes.unmute(memory, self.at)
 
 
 _Orders = TypeAdapter(list[MuteOrder])
@@ -99,29 +98,29 @@ class Standby(BaseModel):
 
 def catch_up(memory: Memory, clock: Clock) -> None:
     """Carry out the orders that wait, and bring the readable copy up to date."""
-    home, store = memory.home, memory.store
+    home = memory.home
     if not (home / ORDERS).exists():
         publish(memory)
         return
     with _ordering(home):
-        booted = ClockState.load(store).booted | {clock.boot: clock.wall() - clock.uptime()}
-        with store.transaction():
-            _carry_out(_orders(home), store, booted)
+        booted = ClockState.load(memory).booted | {clock.boot: clock.wall() - clock.uptime()}
+        with memory.transaction():
+            _carry_out(_orders(home), memory, booted)
         publish(memory)
         (home / ORDERS).unlink(missing_ok=True)
 
 
 def publish(memory: Memory) -> None:
-    path, store = memory.home / STANDBY, memory.store
+    path = memory.home / STANDBY
     if not KeyFile.for_home(memory.home).has_passphrase:
         with suppress(OSError):
             path.unlink()
         return
-    now = store.clock()
-    tokens = store.database.rows("SELECT hash, name, scope FROM tokens WHERE scope != 'read'")
+    now = memory.now()
+    tokens = memory.login_tables.rows("SELECT hash, name, scope FROM tokens WHERE scope != 'read'")
     standby = Standby(
-        devices=[each for each in registry.added(store) if starts_locked(each)],
-        barred=[(kind, each) for kind in _BARRING for each in store.stretches.within(kind, now)],
+        devices=[each for each in registry.added(memory) if starts_locked(each)],
+        barred=[(kind, each) for kind in _BARRING for each in memory.coverage.within(kind, now)],
         senders={hash.hex(): Sender(name=name, scope=scope) for hash, name, scope in tokens},
     )
     if standby != Standby.load(memory.home):
@@ -160,33 +159,32 @@ def correct_orders(home: Path, booted: dict[str, float]) -> None:
             write_private(home / ORDERS, _Orders.dump_json(orders))
 
 
-def copy_mutes(home: Path, store: Store, booted: dict[str, float]) -> None:
+def copy_mutes(home: Path, memory: Memory, booted: dict[str, float]) -> None:
     """Give a store that stands in for the locked one the mutes that the two files tell of."""
     orders = _orders(home)  # first: `catch_up` deletes them only once the copy has them
-    with store.transaction():
+    with memory.transaction():
         for kind in _BARRING:
-            for each in store.stretches.within(kind):
-                store.stretches.discard(kind, each)
+            for each in memory.coverage.within(kind):
+                memory.coverage.discard(kind, each)
         for kind, each in Standby.load(home).barred:
-            store.stretches.add(kind, each)
-        _carry_out(orders, store, booted)
+            memory.coverage.add(kind, each)
+        _carry_out(orders, memory, booted)
 
 
 @contextmanager
-def mutes_while_locked(home: Path, clock: Clock) -> Iterator[Store]:
-    """A throwaway store that holds nothing else."""
+def mutes_while_locked(home: Path, settings: Settings, clock: Clock) -> Iterator[Memory]:
+    """A throwaway memory that holds nothing else."""
     with tempfile.TemporaryDirectory() as folder:
         path, key = Path(folder, "mutes.db"), secrets.token_bytes(KEY_BYTES)
-        with closing(Database(path, key, HUB_SCHEMA)) as database:
-            store = Store(database)
-            copy_mutes(home, store, {clock.boot: clock.wall() - clock.uptime()})
-            yield store
+        with Memory.open_file(path, key, settings) as memory:
+            copy_mutes(home, memory, {clock.boot: clock.wall() - clock.uptime()})
+            yield memory
 
 
-def _carry_out(orders: list[MuteOrder], store: Store, booted: dict[str, float]) -> None:
+def _carry_out(orders: list[MuteOrder], memory: Memory, booted: dict[str, float]) -> None:
     for order in orders:
         with suppress(InputError):  # a range that ended before the corrected time of its order
-            order.corrected(booted).carry_out(store)
+            order.corrected(booted).carry_out(memory)
 
 
 def _orders(home: Path) -> list[MuteOrder]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from lapel import Memory
-from lapel.store.intervals import Interval, IntervalKind
+from lapel import Interval, IntervalKind, Memory
+from lapel.memory import STORE_NAME
 from lapel_edge.devices import registry
 from lapel_edge.spool.health import DeviceHealth, DeviceState, ServiceHealth
 from lapel_edge.spool.lock import is_running
@@ -59,28 +59,28 @@ class CaptureStatus:
 
 
 def standing(memory: Memory) -> CaptureStatus:
-    store, folder = memory.store, SpoolFolder.of(memory)
-    now, running = store.clock(), is_running(memory.home)
-    health = ServiceHealth.load(store)
+    folder = SpoolFolder.of(memory)
+    now, running = memory.now(), is_running(memory.home)
+    health = ServiceHealth.load(memory)
     return CaptureStatus(
         running=running,
         url=health.url if running else None,
         trouble=health.trouble,
         sync_error=health.sync_error if running else None,
-        muted_until=ExcludedTime(store, memory.settings).until(now),
+        muted_until=ExcludedTime(memory.coverage, memory.settings).until(now),
         mutes_ahead=[
-            each for each in store.stretches.within(IntervalKind.MUTED, now) if each.since > now
+            each for each in memory.coverage.within(IntervalKind.MUTED, now) if each.since > now
         ],
         devices=[
             DeviceCaptureStatus(
                 each.name, each.kind, _health(health.devices.get(each.name), running)
             )
-            for each in registry.added(store)
+            for each in registry.added(memory)
         ],
         backlog=backlog(memory),
-        gaps=store.stretches.within(IntervalKind.MISSED, now - timedelta(days=GAP_DAYS)),
+        gaps=memory.coverage.within(IntervalKind.MISSED, now - timedelta(days=GAP_DAYS)),
         disk=Disk(
-            _size(list(memory.home.glob(f"{store.database.path.name}*"))),
+            _size(list(memory.home.glob(f"{STORE_NAME}*"))),
             _size([*folder.files(), *folder.aside.files()]),
             shutil.disk_usage(memory.home).free,
             disk_is_full(memory.home),
@@ -91,7 +91,7 @@ def standing(memory: Memory) -> CaptureStatus:
 def backlog(memory: Memory) -> SpoolBacklog:
     folder = SpoolFolder.of(memory)
     # Before the files, so that one which the hub finishes meanwhile is not counted in full.
-    done = memory.store.bookmarks.under(BOOKMARKS)
+    done = memory.checkpoints.under(BOOKMARKS)
     left = (
         each.size - done.get(BOOKMARKS + each.name, 0) for each in folder.segments(Medium.AUDIO)
     )

@@ -3,7 +3,6 @@
 from lapel.sync import Pairing
 from lapel_edge.uplink.sync_run import (
     HeldBackError,
-    Preview,
     SyncReport,
     follow_settings,
     held_back,
@@ -18,7 +17,6 @@ from lapel_edge.uplink.sync_run import (
 __all__ = [
     "HeldBackError",
     "Pairing",
-    "Preview",
     "SyncReport",
     "follow_settings",
     "held_back",

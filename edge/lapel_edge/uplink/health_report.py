@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 
 from lapel import Memory
+from lapel.maintenance.backup.state import backup_standing
 from lapel.sync.base import label
-from lapel.sync.health import LAST_BACKUP, MAX_DEVICES, DeviceReport, Health
+from lapel.sync.health import MAX_DEVICES, DeviceReport, Health
 from lapel_edge.spool.clock_correction import ClockState
 from lapel_edge.spool.queue import SpoolFolder
 from lapel_edge.spool.segments import Medium
@@ -13,13 +14,13 @@ from lapel_edge.spool.status import DeviceCaptureStatus, standing
 
 def health_of(memory: Memory) -> Health:
     """A device's errors are left out: a plug-in may put anything in them."""
-    hub, backup = standing(memory), memory.store.meta(LAST_BACKUP)
+    hub, backup = standing(memory), backup_standing(memory).at
     return Health(
         running=hub.running,
         backlog_seconds=round(max(0.0, hub.backlog.seconds), 1),
         muted=hub.muted_until is not None,
         devices=tuple(map(_device, hub.devices[:MAX_DEVICES])),
-        last_backup=datetime.fromisoformat(backup).astimezone(UTC) if backup else None,
+        last_backup=backup.astimezone(UTC) if backup else None,
         complete_until=_taken_in_until(memory),
     )
 
@@ -35,7 +36,7 @@ def _device(device: DeviceCaptureStatus) -> DeviceReport:
 
 
 def _taken_in_until(memory: Memory) -> datetime:
-    reckoning = ClockState.load(memory.store)
+    reckoning = ClockState.load(memory)
     waiting = SpoolFolder.of(memory).segments(Medium.AUDIO, Medium.FRAME)
     starts = (reckoning.span(segment).start for segment in waiting)
-    return datetime.fromtimestamp(int(min([memory.store.clock().timestamp(), *starts])), UTC)
+    return datetime.fromtimestamp(int(min([memory.now().timestamp(), *starts])), UTC)

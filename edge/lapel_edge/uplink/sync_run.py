@@ -10,15 +10,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from lapel import Memory, SyncError
-from lapel.maintenance.backup.receipts import follow_receipts, issue_receipts
-from lapel.maintenance.backup.replay import replay_on_arrivals
+from lapel.maintenance.backup.receipts import follow_backups, follow_receipts
+from lapel.memory import STORE_NAME
+from lapel.memory.sync import Preview
 from lapel.settings import Settings
-from lapel.sync import BatchError, HubSide, Outbox, Pairing, adopt, choose
-from lapel.sync.gaps import Untold
-from lapel.sync.health import Health
-from lapel.sync.hub import completed, seems_cloned
-from lapel.sync.messages import Change, Limited, Silences
-from lapel.sync.serialize import Serializer
+from lapel.sync import BatchError, HubSide, Pairing
+from lapel.sync.messages import Limited
 from lapel.system.tls import read_ca
 from lapel_edge.spool.purge import purge
 from lapel_edge.uplink.health_report import health_of
@@ -51,55 +48,40 @@ class SyncReport:
     """The changes from the cloud that altered something on the hub."""
 
 
-@dataclass(frozen=True, slots=True)
-class Preview:
-    changes: list[Change]
-    health: Health
-    silences: Silences
-
-
 def pairing(memory: Memory) -> Pairing | None:
-    return Pairing.load(memory.store)
+    return memory.sync.pairing()
 
 
 def follow_settings(memory: Memory) -> None:
     """From the file, so that a process which has long been open sends no kind that is now off."""
-    choose(memory.store, Settings.load(memory.home).sync)
+    memory.sync.choose(Settings.load(memory.home).sync)
 
 
 def pending(memory: Memory) -> int:
     """How many changes wait to go up."""
     follow_settings(memory)
-    return len(Outbox(memory.store))
+    return len(memory.sync.outbox())
 
 
 def lag(memory: Memory) -> float | None:
     """Seconds since the cloud last had everything, or 0 if it has. None if not paired."""
     if pairing(memory) is None:
         return None
-    now, settled = memory.store.clock().timestamp(), memory.store.meta(_LAST_SETTLED)
+    now, settled = memory.now().timestamp(), memory.state.get(_LAST_SETTLED)
     return round(max(0.0, now - float(settled or now)), 1) if pending(memory) else 0.0
 
 
 def held_back(memory: Memory) -> str | None:
     """Why the last sync left changes behind, or why this one waits."""
-    return memory.store.meta(_HELD_BACK) or (_CLONED if seems_cloned(memory.store) else None)
+    return memory.state.get(_HELD_BACK) or (_CLONED if memory.sync.seems_cloned() else None)
 
 
 def preview(memory: Memory) -> Preview:
     """Exactly what `sync` would send now. It needs no pairing, and changes nothing."""
-    _follow_backups(memory)
+    follow_backups(memory)
     memory.catch_up()
     follow_settings(memory)
-    store, paired = memory.store, pairing(memory)
-    with store.transaction(keep=False):
-        if paired:
-            changes = HubSide(store, paired).preview()
-        else:
-            Outbox(store).refill()
-            changes = [each.change for each in Outbox(store).entries("unpaired") if each.change]
-        silences = Untold.of(store.database, every=True).message(Serializer(store).masked)
-        return Preview(changes, completed(store, health_of(memory), len(changes)), silences)
+    return memory.sync.preview(partial(health_of, memory))
 
 
 def sync(
@@ -119,8 +101,8 @@ def sync(
         paired = pairing(memory)
         if paired is None:
             raise SyncError("This hub is not paired with a cloud: run `lapel pair URL CODE`")
-        hub = HubSide(memory.store, paired, hold_after, partial(health_of, memory))
-        with Link(paired, timeout, lambda moved: moved.save(memory.store)) as link:
+        hub = memory.sync.hub_side(paired, hold_after, partial(health_of, memory))
+        with Link(paired, timeout, memory.sync.amend) as link:
             _Run(memory, hub, link, timeout, stopping, on_mutes).finish(all=hold_after is None)
         trouble = _trouble(hub)
         _note_held_back(memory, trouble)
@@ -141,14 +123,14 @@ class _Run:
 
     def finish(self, *, all: bool) -> None:
         """With `all`, it also waits for turns that are being filed."""
-        hub, outbox = self.hub, Outbox(self.memory.store)
-        _follow_backups(self.memory)
+        hub, outbox = self.hub, self.memory.sync.outbox()
+        follow_backups(self.memory)
         self.memory.catch_up()
         while True:
             while not hub.settled:
                 self._step()
-            follow_receipts(self.memory.store, self.memory.writer.keys)
-            _follow_backups(self.memory)
+            follow_receipts(self.memory)
+            follow_backups(self.memory)
             # Not between batches: the next may bring what another hub has already derived.
             self.memory.catch_up()
             if hub.settled and hub.limited and hub.limited.limit == "rate":
@@ -187,7 +169,7 @@ class _Run:
             f"The account's rate limit is {limited.allowed:,} records a minute, so sync waits and "
             "goes on: its operator can raise that with `lapel cloud limit`"
         )
-        if self.memory.store.meta(_HELD_BACK) != reason:
+        if self.memory.state.get(_HELD_BACK) != reason:
             _log.warning("%s", reason)
             _note_held_back(self.memory, reason)
         until = time.monotonic() + limited.wait
@@ -199,11 +181,6 @@ class _Run:
     def _check_stopping(self) -> None:
         if self.stopping():
             raise SyncError("The hub is stopping")
-
-
-def _follow_backups(memory: Memory) -> None:
-    replay_on_arrivals(memory.store, memory.writer.keys)
-    issue_receipts(memory.store, memory.writer.keys)
 
 
 def _trouble(hub: HubSide) -> str | None:
@@ -232,16 +209,16 @@ def _named(ids: set[str]) -> str:
 
 
 def _note_held_back(memory: Memory, reason: str | None) -> None:
-    if (memory.store.meta(_HELD_BACK) or None) != reason:
-        memory.store.set_meta(_HELD_BACK, reason or "")
+    if (memory.state.get(_HELD_BACK) or None) != reason:
+        memory.state.set(_HELD_BACK, reason or "")
 
 
 def note_settled(memory: Memory) -> None:
-    memory.store.set_meta(_LAST_SETTLED, str(memory.store.clock().timestamp()))
+    memory.state.set(_LAST_SETTLED, str(memory.now().timestamp()))
 
 
 def sole_sync(memory: Memory) -> FileLock:
-    return FileLock(f"{memory.store.database.path}.sync.lock", mode=0o600)
+    return FileLock(memory.home / f"{STORE_NAME}.sync.lock", mode=0o600)
 
 
 # Pairing this hub with a cloud.
@@ -254,6 +231,6 @@ def pair(
     trusted = read_ca(ca) if ca else None
     granted = apply(url.strip().rstrip("/"), code, trusted, allow_plain_text=allow_plain_text)
     with sole_sync(memory):
-        adopt(memory.store, granted)
+        memory.sync.adopt(granted)
         note_settled(memory)
     return granted

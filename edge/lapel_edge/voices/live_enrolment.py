@@ -6,8 +6,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from lapel import Document, InputError, Memory, NotFoundError
-from lapel.store.store import system_clock
+from lapel import Document, InputError, Memory, NotFoundError, system_clock
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import registry
 from lapel_edge.devices.interface import Device, DeviceError
@@ -26,7 +25,7 @@ def listen(
     memory: Memory, name: str, seconds: float, tell: Callable[[str], None]
 ) -> tuple[Lesson, list[str]]:
     """The voice that speaks next, and the ids of its turns if a running hub has stored any."""
-    added = next((each for each in registry.added(memory.store) if each.name == name), None)
+    added = next((each for each in registry.added(memory) if each.name == name), None)
     if added is None:
         raise NotFoundError(f"No device is named {name!r}: see `lapel devices list`")
     device = added.device()
@@ -38,7 +37,7 @@ def listen(
     if added.speaker or memory.settings.hearing.only_wearer:
         why = f"{name} has a fixed speaker" if added.speaker else "hearing.only_wearer is on"
         raise InputError(f"The running hub keeps no new voice, since {why}: stop it first")
-    since = memory.store.clock()
+    since = memory.now()
     tell(prompt)
     turns = _next_turns(memory, name, since, since + timedelta(seconds=seconds), tell)
     own = one_voice([turn.print for turn in turns])
@@ -59,7 +58,7 @@ def record(device: Device, seconds: float, begin: Callable[[], None]) -> list[Au
 def _next_turns(
     memory: Memory, ref: str, since: datetime, until: datetime, tell: Callable[[str], None]
 ) -> list[TurnPrint]:
-    book, clock = VoiceBook(memory.store), memory.store.clock
+    book, clock = VoiceBook(memory), memory.now
     while clock() < until:
         time.sleep(_LOOK_SECONDS)
     tell("That is enough. Waiting for the hub to hear it, which can take two minutes.")

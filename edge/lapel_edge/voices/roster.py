@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lapel import InputError, Memory, NotFoundError, Record
+from lapel import InputError, Memory, NotFoundError, Record, Selection
 from lapel.privacy.names import NAME_MASK
 from lapel.revising import checked_speaker, relabel
-from lapel.store import Selection
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType
 from lapel_edge.voices.book import TurnPrint, VoiceBook, is_unnamed
@@ -40,8 +39,7 @@ class Naming:
 class Roster:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._store = memory.store
-        self._book = VoiceBook(memory.store)
+        self._book = VoiceBook(memory)
         self._book.drop_expired()
 
     def voices(self) -> list[Voice]:
@@ -49,7 +47,7 @@ class Roster:
         recognised = {*self._book.named(), *[ME] * bool(self._book.wearer())}
         heard = self._book.speakers()
         voices = [
-            Voice(name, self._book.as_speaker(name) in recognised, turns, self._store.get(last))
+            Voice(name, self._book.as_speaker(name) in recognised, turns, self._memory.find(last))
             for name, turns, last in heard
         ]
         if ME in recognised and all(voice.name != ME for voice in voices):
@@ -110,7 +108,7 @@ class Roster:
     def delete(self, who: str) -> int:
         """Erase a speaker's prints, and those of unnamed turns in that voice. Returns how many."""
         who = checked_speaker(who)
-        with self._store.unhidden():
+        with self._memory.forget_requests.unhidden():
             ids = self._said_by(who)
             own = [each.print for each in self._book.of(ids)]
             own += self._book.wearer() if who == ME else []
@@ -135,7 +133,7 @@ class Roster:
 
     def _meant(self, who: str, name: str) -> list[str]:
         who = checked_speaker(who)
-        if self._store.get(who):
+        if self._memory.find(who):
             turn = self._turn(who)
             if not is_unnamed(turn.speaker) or name == UNKNOWN:
                 return [turn.id]  # a correction, which says nothing of that speaker's other turns
@@ -159,7 +157,7 @@ class Roster:
     def _said_by(self, speaker: str) -> list[str]:
         names = dict.fromkeys((speaker, self._book.as_speaker(speaker)))
         selections = (Selection(event_type=EventType.UTTERANCE, speaker=name) for name in names)
-        return [turn.id for selection in selections for turn in self._store.select(selection)]
+        return [turn.id for selection in selections for turn in self._memory.select(selection)]
 
     def _relabel(self, ids: Sequence[str], name: str) -> int:
         changed = relabel(self._memory, ids, name)

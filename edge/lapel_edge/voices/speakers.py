@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 from lapel import Memory
@@ -48,7 +48,7 @@ class Speakers:
     def __init__(self, memory: Memory, speaker: str | None = None) -> None:
         self._memory = memory
         self._speaker = checked_speaker(speaker) if speaker else None
-        self._book = VoiceBook(memory.store)
+        self._book = VoiceBook(memory)
         self._warned = False
 
     def is_wearer(self, samples: Samples) -> bool:
@@ -69,7 +69,7 @@ class Speakers:
 
     def keep(self, spoken: Sequence[Spoken], ids: Sequence[str | None]) -> None:
         """Runs inside the transaction that stores the turns, which have these ids."""
-        store = self._memory.store
+        memory = self._memory
         self._book.drop_expired()
         new = [(id, s.print) for s, id in zip(spoken, ids, strict=True) if id and s.print]
         if not new:
@@ -77,10 +77,10 @@ class Speakers:
         known = self._book.known()
         # The longest first: short turns can join a voice, but not start one.
         for id, heard in sorted(new, key=lambda pair: -pair[1].seconds):
-            turn = store.get(id)
+            turn = memory.find(id)
             if turn and turn.speaker == UNKNOWN:
                 if who := self._other(turn, heard, known):
-                    store.put(replace(turn, speaker=who))
+                    memory.voices.attribute(turn, who)
                 elif known.passes_for_wearer(heard):
                     continue  # another voice is in it, and by its print it would be claimed later
             self._book.add_turn(id, heard)

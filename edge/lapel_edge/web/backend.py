@@ -59,7 +59,7 @@ class HubBackend:
         status = HubStatus(
             id=pairing.hub if pairing else None,
             state="muted" if hub.muted_until else "running" if hub.running else "stopped",
-            last_seen=memory.store.clock(),
+            last_seen=memory.now(),
             sync_lag_seconds=uplink.lag(memory),
             pending=uplink.pending(memory) if pairing else 0,
             backlog_seconds=round(max(0.0, hub.backlog.seconds), 1),
@@ -99,7 +99,7 @@ def add_device(
             raise InputError("Add that kind on the hub itself, with `lapel devices add`")
         device = registry.device_class(kind)(address.strip(), {})
         new = registry.DeviceEntry(name.strip(), kind, device.address)
-        registry.add(visitor.account.memory.store, new)
+        registry.add(visitor.account.memory, new)
     except REFUSALS as error:
         typed = {"kind": kind, "name": name, "address": address}
         return refused(error, partial(devices_page, visitor, premises, form="add", typed=typed))
@@ -116,7 +116,7 @@ def added(visitor: LoggedIn, premises: Here, kind: str = "") -> Response:
 
 @router.post("/devices/remove")
 def remove_device_by_form(visitor: Posted, name: Text = "") -> Response:
-    registry.remove(visitor.account.memory.store, name)
+    registry.remove(visitor.account.memory, name)
     return RedirectResponse("/devices?done=removed", 303)
 
 
@@ -133,4 +133,4 @@ def pair(visitor: Posted, premises: Here, url: Text = "", code: Text = "") -> Re
 @router.delete("/api/v1/devices/{name}", tags=["devices"], status_code=204)
 def remove_device(account: Bearer, name: str) -> None:
     """Remove one of this hub's devices. What it captured stays in memory."""
-    registry.remove(account.memory.store, name)
+    registry.remove(account.memory, name)

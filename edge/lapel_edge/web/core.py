@@ -8,9 +8,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import Memory, Record
-from lapel.privacy.release import source_that_says_more, to_release
+from lapel.memory import BLOCK_LENGTH
 from lapel.types.kinds import Block
-from lapel.write.managers import core
 from lapel_edge.web import forget_requests, mutes, sent_log, voices
 from lapel_web.pages.csrf import Text
 from lapel_web.pages.form_errors import REFUSALS, refused
@@ -24,10 +23,7 @@ from lapel_web.views.backend import Here
 class _Filled:
     name: Block
     facts: list[Record]
-
-    @property
-    def length(self) -> int:
-        return len(core.render(self.facts))
+    length: int
 
 
 def private_router(memory: Memory) -> APIRouter:
@@ -36,8 +32,9 @@ def private_router(memory: Memory) -> APIRouter:
     @router.get("/core")
     def core_page(visitor: LoggedIn) -> Response:
         """It needs no paging, since a block's size is limited."""
-        blocks = [_Filled(block, core.block_facts(memory.store, block)) for block in Block]
-        return render("core", visitor=visitor, blocks=blocks, room=core.BLOCK_LENGTH)
+        texts = memory.core()
+        blocks = [_Filled(block, memory.core_facts(block), len(texts[block])) for block in Block]
+        return render("core", visitor=visitor, blocks=blocks, room=BLOCK_LENGTH)
 
     @router.post("/settings/name")
     def set_name(request: Request, visitor: Posted, premises: Here, name: Text = "") -> Response:
@@ -50,9 +47,9 @@ def private_router(memory: Memory) -> APIRouter:
     @router.get("/memories/{id}/release")
     def what_would_sync(visitor: LoggedIn, id: str) -> Response:
         record = memory.get(id)
-        record = source_that_says_more(memory.store, record) or record
+        record = memory.privacy.source_that_says_more(record) or record
         return render(
-            "release", visitor=visitor, record=record, turns=to_release(memory.store, record)
+            "release", visitor=visitor, record=record, turns=memory.privacy.to_release(record)
         )
 
     @router.post("/memories/{id}/release")

@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from lapel.sync import forget_holds
 from lapel_web.pages.memories import done, rehearsal
 from lapel_web.pages.sessions import Posted
 
@@ -14,7 +13,7 @@ router = APIRouter(prefix="/forget-requests/{id}")
 def review(visitor: Posted, id: str) -> Response:
     """It may read every record while other writers wait, so no mere link sets it off."""
     memory = visitor.account.memory
-    request = forget_holds.named(memory.store, id).request
+    request = memory.forget_requests.named(id).request
     return rehearsal(visitor, memory.confirm_request(id, dry_run=True), request=request)
 
 

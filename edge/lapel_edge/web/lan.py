@@ -38,10 +38,10 @@ def own_names(host: str | None) -> list[str]:
 
 def lan_tls(memory: Memory, names: Sequence[str]) -> Tls:
     """Its key rests in the encrypted store."""
-    kept = (memory.store.meta(_KEPT) or "").encode()
+    kept = (memory.state.get(_KEPT) or "").encode()
     pem = _good_for(names, kept, "Lapel hub")
     if pem != kept:
-        memory.store.set_meta(_KEPT, pem.decode())
+        memory.state.set(_KEPT, pem.decode())
     _write(memory.home / CERTIFICATE_NAME, x509.load_pem_x509_certificate(pem).public_bytes(_PEM))
     return Tls.from_pem(pem, names[0])
 

@@ -19,8 +19,8 @@ class HubLogins(PassLogins):
     """Read from the store at each request, so a running hub sees what a command has changed."""
 
     def __init__(self, memory: Memory) -> None:
-        self._database = memory.store.database
-        super().__init__(self._database, memory.store.clock)
+        self._database = memory.login_tables
+        super().__init__(self._database, memory.now)
         self._account = Account("Your hub", memory, health=lambda: [health_of(memory)])
 
     def account(self, id: str) -> Account:

@@ -8,8 +8,7 @@ from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 from pydantic import AwareDatetime, Field
 
-from lapel import Memory
-from lapel.store.intervals import FOREVER, IntervalKind
+from lapel import FOREVER, IntervalKind, Memory
 from lapel_edge.spool.mutes import ExcludedTime, mute_anew, unmute, unmute_range
 from lapel_edge.spool.purge import purge
 from lapel_web.logins import Bearer
@@ -38,13 +37,13 @@ class MuteOrder(Given):
 
 
 def _state(memory: Memory) -> MuteState:
-    until = ExcludedTime(memory.store, memory.settings).until(memory.store.clock())
+    until = ExcludedTime(memory.coverage, memory.settings).until(memory.now())
     hours = memory.settings.capture.quiet_hours
     return MuteState(until is not None, None if until == FOREVER else until, hours)
 
 
 def _mute(memory: Memory, seconds: float | None) -> None:
-    mute_anew(memory.store, memory.store.clock(), seconds)
+    mute_anew(memory, memory.now(), seconds)
     purge(memory)
 
 
@@ -58,7 +57,7 @@ def _mutes(memory: Memory, now: datetime) -> list[Uncaptured]:
 @router.get("/mute")
 def mute_page(visitor: LoggedIn) -> Response:
     memory = visitor.account.memory
-    now = memory.store.clock()
+    now = memory.now()
     mutes = _mutes(memory, now)
     return render(
         "mute",
@@ -81,12 +80,12 @@ def mute_form(
 def unmute_form(visitor: Posted, since: Annotated[AwareDatetime | None, Form()] = None) -> Response:
     """With `since`, it cancels the range that begins then."""
     memory = visitor.account.memory
-    now = memory.store.clock()
+    now = memory.now()
     if since is None:
-        unmute(memory.store, now)
+        unmute(memory, now)
     for each in _mutes(memory, now):
         if since and each.since.timestamp() == since.timestamp():
-            unmute_range(memory.store, max(since, now), each.until or FOREVER)
+            unmute_range(memory, max(since, now), each.until or FOREVER)
     return RedirectResponse("/mute", 303)
 
 
@@ -106,5 +105,5 @@ def mute_now(account: Bearer, order: Annotated[MuteOrder, body(MuteOrder)]) -> M
 @router.delete("/api/v1/mute", tags=["hub"])
 def unmute_now(account: Bearer) -> MuteState:
     """End the mute that holds now. Later ranges and quiet hours stay."""
-    unmute(account.memory.store, account.memory.store.clock())
+    unmute(account.memory, account.memory.now())
     return _state(account.memory)

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from lapel.recall.sent_log import SentState, departures, has_sent
+from lapel.recall.sent_log import SentState
 from lapel.settings import Settings
 from lapel.sync import what_leaves
 from lapel_edge import uplink
@@ -39,7 +39,7 @@ class SharedPage(Shown):
 def shared_page(visitor: LoggedIn, state: SentState = SentState.SENT, cursor: str = "") -> Response:
     memory = visitor.account.memory
     pairing, settings = uplink.pairing(memory), Settings.load(memory.home)
-    listed = pairing or has_sent(memory.store)
+    listed = pairing or memory.sync.has_sent()
     return render(
         "shared",
         visitor=visitor,
@@ -51,7 +51,7 @@ def shared_page(visitor: LoggedIn, state: SentState = SentState.SENT, cursor: st
         held_back=uplink.held_back(memory),
         state=state,
         cursor=cursor,
-        page=departures(memory.store, state, PAGE_SIZE, cursor) if listed else None,
+        page=memory.sync.sent_log(state, PAGE_SIZE, cursor) if listed else None,
     )
 
 
@@ -64,7 +64,7 @@ def list_shared(
 ) -> SharedPage:
     """The records that the cloud has, that wait to go, or that were withdrawn; newest first."""
     memory = account.memory
-    pairing, page = uplink.pairing(memory), departures(memory.store, state, limit, cursor)
+    pairing, page = uplink.pairing(memory), memory.sync.sent_log(state, limit, cursor)
     return SharedPage(
         cloud=pairing.url if pairing else None,
         policy=what_leaves(Settings.load(memory.home)),

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError, Kind, Memory, NotFoundError, Record
-from lapel.privacy.names import name_facts
 from lapel_edge.web.logins import BROWSERS, HubLogins
 from lapel_web.auth.session_tokens import Purpose
 from lapel_web.pages.csrf import Text
@@ -35,13 +34,13 @@ def vault_router(memory: Memory, logins: HubLogins) -> APIRouter:
             page=page_of(visitor, Kind.VAULT, cursor),
             cursor=cursor,
             entries={each.record.id: each for each in memory.vault_entries()},
-            names=name_facts(memory.store),
+            names=memory.privacy.name_facts(),
             notice=_NOTICES.get(done, ""),
         )
 
     def confirming(visitor: Visitor, id: str, problem: str) -> Response:
         sentences = {each.record.id: each.sentence for each in memory.vault_entries()}
-        record = next((fact for fact in name_facts(memory.store) if fact.id == id), None)
+        record = next((fact for fact in memory.privacy.name_facts() if fact.id == id), None)
         record = record or _entry(memory, id)
         sentence = sentences.get(id, record.text)
         return render("unmask", visitor=visitor, record=record, sentence=sentence, problem=problem)

@@ -7,11 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import InputError, Memory, NotFoundError, Record
-from lapel.store import Selection
+from lapel import InputError, Memory, NotFoundError, Record, Selection
 from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import EventType
-from lapel_edge.voices import wearer_is_enrolled
 from lapel_edge.voices.book import is_unnamed
 from lapel_edge.voices.roster import Naming, Roster, Voice
 from lapel_web.logins import Bearer
@@ -69,7 +67,7 @@ def _page(
         "voices",
         400 if problem else 200,
         visitor=visitor,
-        enrolled=wearer_is_enrolled(memory.store),
+        enrolled=memory.voices.has_wearer,
         named=[voice for voice in voices if not is_unnamed(voice.name)],
         unnamed=[each for voice in shown for each in _strangers(memory, voice)],
         page=page,
@@ -91,7 +89,7 @@ def _strangers(memory: Memory, voice: Voice) -> list[_Stranger]:
         since=voice.last.at - _QUOTED_FROM,
         until=voice.last.at + timedelta(seconds=1),
     )
-    recent = memory.store.page(selection, 4 * _QUOTES).items
+    recent = memory.page(selection, 4 * _QUOTES).items
     fullest = sorted(recent, key=lambda turn: -len(turn.text))[:_QUOTES]
     turns = sorted(fullest, key=lambda turn: turn.at)
     if voice.name == UNKNOWN:

@@ -8,11 +8,13 @@ from functools import partial
 from typing import Any
 
 from lapel.errors import InputError
-from lapel.memory import Memory
+from lapel.privacy.gate import Gate
 from lapel.privacy.masks import mask_secrets
 from lapel.privacy.metadata_statements import statements_in, words_of
 from lapel.privacy.names import NAME_MASK
 from lapel.privacy.secrets import Background, Known, Label, Line, canonical
+from lapel.privacy.vault import Vault
+from lapel.store import Store
 from lapel.store.metadata import Metadata, reworded
 from lapel.types.inputs import ME, Origin, Turn
 from lapel.types.kinds import Episode, EventType, Kind
@@ -34,9 +36,9 @@ class MetadataScreen:
     dropped: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, memory: Memory, turns: Sequence[Turn] = ()) -> "MetadataScreen":
+    def of(cls, vault: Vault | None, turns: Sequence[Turn] = ()) -> "MetadataScreen":
         """It knows the vault's secrets, and those in the turns that the metadata comes with."""
-        vaulted = memory.vault.known() if memory.has_vault else None
+        vaulted = vault.known() if vault else None
         lines = [Line(turn.text, turn.speaker, turn.origin) for turn in turns]
         told = {
             canonical(caught.finding.value): caught.finding.label
@@ -89,30 +91,28 @@ class MetadataScreen:
         return masked.text.removeprefix(lead)
 
 
-def is_private(memory: Memory, metadata: Metadata) -> bool:
+def is_private(store: Store, gate: Gate, metadata: Metadata) -> bool:
     """Whether the gate would keep it on the hub, if the wearer had said it."""
-    if not memory.has_vault:
-        return False
-    gate, said, now = memory.writer.gate, Episode(EventType.UTTERANCE), memory.store.clock()
+    said, now = Episode(EventType.UTTERANCE), store.clock()
     statements = statements_in(metadata, lambda pair: gate.is_of_own_health(pair.statement))
     return gate.discloses(
         [Record(kind=Kind.EPISODIC, text=s, fields=said, at=now, speaker=ME) for s in statements]
     )
 
 
-def as_shown(memory: Memory, kept: Mapping[str, Metadata]) -> Mapping[str, Metadata]:
+def as_shown(
+    store: Store, gate: Gate, vault: Vault, kept: Mapping[str, Metadata]
+) -> Mapping[str, Metadata]:
     """Stored metadata, by record, without the wearer's name or the vault's newer values."""
-    if not (memory.has_vault and any(kept.values())):
+    if not any(kept.values()):
         return kept
-    if memory.vault.known():
-        screen, texts = (
-            MetadataScreen.of(memory),
-            {id: json.dumps(each) for id, each in kept.items()},
-        )
+    if vault.known():
+        screen = MetadataScreen.of(vault)
+        texts = {id: json.dumps(each) for id, each in kept.items()}
         masked = {text: screen.masked(json.loads(text)) for text in set(texts.values())}
         kept = {id: masked[text] for id, text in texts.items()}
-    names = memory.writer.gate.names
-    syncing = {each.id for each in memory.store.get_all(kept) if each.may_sync} if names else ()
+    names = gate.names
+    syncing = {each.id for each in store.get_all(kept) if each.may_sync} if names else ()
     return {
         id: reworded(each, partial(names.sub, NAME_MASK)) if names and id in syncing else each
         for id, each in kept.items()

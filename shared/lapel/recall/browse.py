@@ -16,6 +16,7 @@ from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.store.keywords import terms
 from lapel.store.listings import END, UNLISTED, Listing, ListingPlace, document_of, entry_for
+from lapel.store.lookups import rows_without_turns
 from lapel.store.mentions import entity_key
 from lapel.types.edges import GraphEdge, Node, ties
 from lapel.types.inputs import ME
@@ -249,14 +250,10 @@ def _first(keys: Iterable[str], limit: int) -> Listed[str]:
 
 def _list_earlier_records(store: Store) -> None:
     """In short transactions, so that capture goes on. Cut short, it starts again harmlessly."""
-    sql = (
-        "SELECT n FROM records WHERE n > ? AND event_type IS DISTINCT FROM ? "
-        f"ORDER BY n LIMIT {_LISTED_AT_ONCE}"
-    )
     last = 0
-    while numbers := store.database.column(sql, last, EventType.UTTERANCE):
+    while numbers := rows_without_turns(store, last, _LISTED_AT_ONCE):
         with store.transaction():
             for n, record in store.numbered(numbers).items():
                 store.listings.replace(n, None, record)
         last = numbers[-1]
-    store.database.run("DELETE FROM meta WHERE key = ?", UNLISTED)
+    store.drop_meta(UNLISTED)

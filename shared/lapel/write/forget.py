@@ -1,4 +1,4 @@
-"""What the user asks to forget: a record, a conversation, a person or a stretch of time."""
+"""Every way in which records are erased. `memory.erasures` calls these, and does what follows."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -18,13 +18,18 @@ from lapel.privacy.names import (
 )
 from lapel.privacy.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store, graph
+from lapel.store.agent_queries import ids_in_scopes
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.mentions import MentionPart, entity_key
 from lapel.store.pictures import is_hub
 from lapel.store.rows import EPOCH
-from lapel.types.records import Record, Role
+from lapel.store.voice_prints import VoicePrints
+from lapel.types.kinds import Kind
+from lapel.types.records import WEARER_SCOPE, Record, Role
+from lapel.types.scopes import Scope
 from lapel.write import pending_erasures
 from lapel.write.edit import existing
+from lapel.write.listed import is_listed, told_in
 from lapel.write.pending_erasures import Person
 
 _PRINTS_KEPT = 10
@@ -101,8 +106,11 @@ def may_cover_capture(store: Store, target: Target) -> bool:
     return target.what == "time" or (target.what == "person" and pending_erasures.may_wait(store))
 
 
-def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Iterable[str]) -> None:
-    """Forget a person in these new turns or passages only. `spoken` are those in their voice."""
+def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Iterable[str]) -> bool:
+    """Forget a person in these new turns or passages only. Returns whether any had them.
+
+    `spoken` are those in their voice.
+    """
     redactor = Redactor(store)
     with store.transaction():
         person, facts = _identified(store, person)
@@ -113,6 +121,40 @@ def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Ite
                 redactor.erase(id)
         left = [record for id in ids for record in store.containing(pattern, id, refs=True)]
         redactor.mask(left, pattern, BLANK, refs=True)
+    return bool(redactor.erased or redactor.rewritten)
+
+
+def erase_superseded(store: Store, id: str) -> None:
+    """A turn or passage that its file no longer has.
+
+    Its vault entries stay, since a secret may be kept nowhere else.
+    """
+    Redactor(store).spare_secrets({id})
+    Redactor(store).erase(id)
+
+
+def forget_listed(store: Store, record: Record, answers: Iterable[Record]) -> None:
+    """What a client deletes, with the turns and the metadata that only it needed.
+
+    `answers` echo it, and go too unless they state a memory of their own.
+    """
+    redactor = Redactor(store)
+    for answer in answers:
+        if not any(map(is_listed, store.dependents(answer.id))):
+            redactor.erase(answer.id)
+    redactor.forget(record.id)
+    for turn in store.get_all(told_in(record)):
+        resting = [each for each in store.dependents(turn.id) if each.kind is not Kind.VAULT]
+        if record.scope != WEARER_SCOPE and not resting:
+            redactor.erase(turn.id)
+        elif not any(turn.id in told_in(each) for each in resting if is_listed(each)):
+            store.annotations.drop(turn.id)
+
+
+def clear_scopes(store: Store, scopes: Iterable[Scope]) -> None:
+    """All that those agents hold. Nothing outside a scope rests on what is in it."""
+    for id in ids_in_scopes(store.database, (scope.key for scope in scopes)):
+        store.remove(id)
 
 
 def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
@@ -194,8 +236,7 @@ def _cover_spool(store: Store, person: Person) -> None:
     """Call it before their turns are erased, since their voice prints go with those."""
     if pending_erasures.may_wait(store):
         pattern = _pattern(person)
-        sql = "SELECT speaker, hex(print), seconds FROM turn_prints CROSS JOIN records USING (n)"
-        rows = store.database.rows(f"{sql} ORDER BY expires IS NOT NULL, seconds DESC")
+        rows = VoicePrints(store.database).best_first()
         voice = [(vector, seconds) for speaker, vector, seconds in rows if pattern.search(speaker)]
         person = person.model_copy(update={"voice": voice[:_PRINTS_KEPT]})
         pending_erasures.add(store, person)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from lapel.errors import InputError
-from lapel.store import Database
+from lapel.store.database import Database
 from lapel_web.auth.session_tokens import hashed
 
 _MADE_BY = "token_maker/"

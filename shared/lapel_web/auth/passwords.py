@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lapel import InputError
-from lapel.store import Database
-from lapel.store.store import Clock
+from lapel import Clock, InputError
+from lapel.store.database import Database
 from lapel_web.auth.hashes import hash_password, is_password, place_in_line
 from lapel_web.auth.session_tokens import Purpose, SessionTokens
 from lapel_web.auth.throttle import Guesser, Throttle

@@ -8,10 +8,9 @@ from datetime import timedelta
 from enum import StrEnum
 from itertools import count
 
+from lapel import Clock, micros
 from lapel.errors import InputError
-from lapel.store import Database
-from lapel.store.rows import micros
-from lapel.store.store import Clock
+from lapel.store.database import Database
 
 _CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which is safe to read aloud
 _MISREADINGS = str.maketrans("OIL", "011", "- \t\r\n")

@@ -7,10 +7,8 @@ from datetime import timedelta
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Self
 
-from lapel import LapelError
-from lapel.store import Database
-from lapel.store.rows import micros, moment
-from lapel.store.store import Clock
+from lapel import Clock, LapelError, micros, moment
+from lapel.store.database import Database
 from lapel.types.records import new_id
 from lapel_web.auth.session_tokens import hashed
 

@@ -27,7 +27,7 @@ def _caller(request: Request) -> Account:
     if _is_from_another_site(request):
         raise HTTPException(403, "Pages of other sites may not call this server")
     if limit := request.app.state.rate_limit:
-        limit.spend(account.name, account.memory.store)
+        limit.spend(account.name, account.memory)
     return account
 
 

@@ -121,9 +121,8 @@ class ContextTool(Tool):
     """The most that the text may take."""
 
     def run(self, account: Account) -> Briefing:
-        memory = account.view
-        entries = context.retrieve(
-            memory.store, memory.search, self.topic, Audience.model(account.private), self.tokens
+        entries = account.view.context_lines(
+            self.topic, Audience.model(account.private), self.tokens
         )
         return Briefing(text=context.tagged(entries), sources=[mention(e.hit) for e in entries])
 

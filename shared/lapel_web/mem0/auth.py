@@ -22,7 +22,7 @@ def _reader(request: Request) -> Account:
         )
     limit = request.app.state.rate_limit
     if limit and request.method != "DELETE":  # erasing never waits
-        limit.spend(account.name, account.memory.store)
+        limit.spend(account.name, account.memory)
     return account
 
 

@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from lapel import Memory
 from lapel.errors import InputError
-from lapel.store import Store
+from lapel.memory.agents import AgentMemory
 from lapel.types.inputs import ME
-from lapel.types.scopes import WEARER, Scope, agents_scopes
+from lapel.types.scopes import WEARER, Scope
 from lapel_web.mem0.auth import shown, unsupported
+from lapel_web.mem0.items import item_of
 
 IDS = ("user_id", "agent_id", "run_id")
 
@@ -80,6 +82,9 @@ class Filter:
             return self.join == "OR"
         return None if None in verdicts else self.join != "OR"
 
+    def matches(self, each: AgentMemory) -> bool | None:
+        return self.holds(item_of(each))
+
     def tests(self) -> Iterator[_Test]:
         for part in self.parts:
             yield from part.tests()
@@ -88,7 +93,7 @@ class Filter:
     def by_ids_alone(self) -> bool:
         return all(test.field in IDS for test in self.tests())
 
-    def scopes(self, store: Store) -> list[Scope]:
+    def scopes(self, memory: Memory) -> list[Scope]:
         """The wearer's is among them only when it is asked for by name, never by a wildcard."""
         named = any(
             test.field == "user_id"
@@ -99,7 +104,7 @@ class Filter:
             )
             for test in self.tests()
         )
-        known = [*agents_scopes(store, self._only_user()), *[WEARER] * named]
+        known = [*memory.agents.scopes(self._only_user()), *[WEARER] * named]
         return [scope for scope in known if self.holds(asdict(scope)) is not False]
 
     def _only_user(self) -> str | None:

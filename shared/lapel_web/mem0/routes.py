@@ -9,7 +9,6 @@ from fastapi import APIRouter, Depends, Query, Request
 
 from lapel.errors import InputError
 from lapel.memory import MAX_RESULTS
-from lapel.types.scopes import agents_scopes
 from lapel_web.mem0 import changes
 from lapel_web.mem0.auth import Reader, Writer, body, unsupported
 from lapel_web.mem0.filters import IDS, Filter
@@ -95,7 +94,7 @@ def update(account: Writer, id: str, call: Annotated[UpdateRequest, body(UpdateR
 @router.delete("/v1/memories/{id}/", dependencies=_only("delete_linked"))
 def delete(account: Writer, id: str, delete_linked: bool = False) -> Json:
     record = reachable(account, id)
-    changes.delete(account, [record], linked=delete_linked)
+    account.memory.agents.delete([record], account.audience, linked=delete_linked)
     return {"message": "Memory deleted successfully!", **changes.hub_notice(account, [record])}
 
 
@@ -119,14 +118,14 @@ def update_batch(account: Writer, call: Annotated[BatchRequest, body(BatchReques
 @router.delete("/v1/batch/", dependencies=_only())
 def delete_batch(account: Writer, call: Annotated[BatchRequest, body(BatchRequest)]) -> Json:
     records = [reachable(account, each.memory_id) for each in call.memories]
-    changes.delete(account, records)
+    account.memory.agents.delete(records, account.audience, linked=False)
     message = f"Successfully deleted {len(records)} memories"
     return {"message": message, **changes.hub_notice(account, records)}
 
 
 @router.get("/v1/entities/", dependencies=_only())
 def entities(account: Reader) -> Json:
-    scopes = agents_scopes(account.memory.store)
+    scopes = account.memory.agents.scopes()
     named = {(name, id) for scope in scopes for name, id in asdict(scope).items() if id}
     results = [
         {"id": id, "name": id, "type": name.removesuffix("_id")} for name, id in sorted(named)
@@ -138,7 +137,7 @@ def entities(account: Reader) -> Json:
 def delete_entity(account: Writer, type: str, name: str) -> Json:
     if f"{type}_id" not in IDS:
         raise unsupported("type", type)
-    changes.delete_entity(account.memory, f"{type}_id", name)
+    changes.delete_entity(account, f"{type}_id", name)
     return {"message": "Entity deleted successfully!"}
 
 

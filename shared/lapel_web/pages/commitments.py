@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from lapel.store import Selection, Store
+from lapel import Memory, Selection
 from lapel.types.kinds import EventType
 from lapel.types.records import WEARER_SCOPE, Page, Record
 from lapel_web.pages.render import render
@@ -27,8 +27,8 @@ def commitments(
     visitor: LoggedIn, done: bool = False, cursor: str = "", ticked: str = ""
 ) -> Response:
     memory = visitor.account.memory
-    page = _page(memory.store, done, cursor)
-    shown = _with(memory.store, page.items, ticked)
+    page = _page(memory, done, cursor)
+    shown = _with(memory, page.items, ticked)
     return render(
         "commitment_list",
         visitor=visitor,
@@ -54,20 +54,22 @@ def tick(
     return RedirectResponse(f"{path}?{kept}#tick-{quote(id, safe='')}", 303)
 
 
-def most_pressing(store: Store, count: int, ticked: str = "") -> list[Record]:
+def most_pressing(memory: Memory, count: int, ticked: str = "") -> list[Record]:
     """Of the latest page of open ones, those that are due soonest, and then the newest."""
-    latest = _with(store, _page(store, done=False).items, ticked)
+    latest = _with(memory, _page(memory, done=False).items, ticked)
     latest.sort(key=lambda each: (each.due or date.max, -each.at.timestamp()))
     return [each for place, each in enumerate(latest) if place < count or each.id == ticked]
 
 
-def _page(store: Store, done: bool, cursor: str = "") -> Page:
-    return store.page(Selection(event_type=EventType.COMMITMENT, done=done), PAGE_SIZE, cursor)
+def _page(memory: Memory, done: bool, cursor: str = "") -> Page:
+    return memory.page(Selection(event_type=EventType.COMMITMENT, done=done), PAGE_SIZE, cursor)
 
 
-def _with(store: Store, listed: list[Record], ticked: str) -> list[Record]:
+def _with(memory: Memory, listed: list[Record], ticked: str) -> list[Record]:
     """One that was just ticked stays in view, so that a slip can be undone."""
     if not ticked.isalnum() or any(each.id == ticked for each in listed):
         return listed
-    sql = "id = ? AND +event_type = ? AND scope = ?"
-    return listed + store.where(sql, ticked, EventType.COMMITMENT, WEARER_SCOPE)
+    found = memory.find(ticked)
+    if found and found.event_type is EventType.COMMITMENT and found.scope == WEARER_SCOPE:
+        return [*listed, found]
+    return listed

@@ -7,10 +7,9 @@ from urllib.parse import quote, urlencode
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
+from lapel import IntervalKind, micros
 from lapel.errors import InputError
-from lapel.store.intervals import IntervalKind
-from lapel.store.rows import micros
-from lapel.sync.mutes import RANGE, lift_range, mute_range
+from lapel.sync.mutes import RANGE
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.kinds import EventType
 from lapel_web.pages.poll import Poll
@@ -49,10 +48,10 @@ def episodic(request: Request) -> Response:
 def find_moment(visitor: LoggedIn, id: str) -> Response:
     """Worked out when a link is followed, so that a list of links costs nothing."""
     memory = visitor.account.memory
-    if (moment := origin(memory.store, memory.get(id))) is None:
+    if (moment := origin(memory, memory.get(id))) is None:
         return RedirectResponse(f"/memories/{quote(id, safe='')}", 303)
     day = Calendar(memory).day_of(moment)
-    query = {"day": day.date, "cursor": cursor_to(memory.store, day, moment), "moment": moment.id}
+    query = {"day": day.date, "cursor": cursor_to(memory, day, moment), "moment": moment.id}
     given = urlencode({name: value for name, value in query.items() if value})
     return RedirectResponse(f"/timeline?{given}#m-{quote(moment.id, safe='')}", 303)
 
@@ -63,7 +62,7 @@ def mute(visitor: Posted, day: Typed = "", since: Typed = "", until: Typed = "")
     calendar = Calendar(memory)
     try:
         start, end = _time(calendar, since), _time(calendar, until)
-        mute_range(memory.store, start, end)
+        memory.coverage.mute_range(start, end)
     except InputError as error:
         shown = named_day(day) if day else None
         return _timeline(visitor, shown, problem=str(error), typed=(since, until))
@@ -77,7 +76,7 @@ def unmute(visitor: Posted, since: Typed = "", until: Typed = "") -> Response:
     start, end = _time(calendar, since), _time(calendar, until)
     # What has passed was muted, and the timeline goes on saying so.
     if micros(calendar.now) < micros(end):
-        lift_range(memory.store, max(start, calendar.now, key=micros), end)
+        memory.coverage.lift_range(max(start, calendar.now, key=micros), end)
     day = start.astimezone(calendar.now.tzinfo).date()
     return RedirectResponse(f"/timeline?day={day}&done=unmuted", 303)
 
@@ -113,7 +112,7 @@ def _timeline(
     calendar = Calendar(memory)
     pulse = Poll.of(visitor, calendar.now)
     day = calendar.day(named) if named else calendar.latest()
-    ahead = memory.store.stretches.within(IntervalKind.MUTED, calendar.now, source=RANGE)
+    ahead = memory.coverage.within(IntervalKind.MUTED, calendar.now, source=RANGE)
     return render(
         "timeline",
         400 if problem else 200,

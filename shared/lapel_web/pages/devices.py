@@ -47,7 +47,7 @@ def devices_page(
         "devices",
         visitor=visitor,
         hubs=premises.hubs(visitor.account),
-        now=memory.store.clock(),
+        now=memory.now(),
         zone=memory.zone,
         problems={form: problem},
         notice=notice,

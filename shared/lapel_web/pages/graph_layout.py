@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lapel import entity_key
 from lapel.recall.browse import EntityProfile, GraphRelation, Neighbour
-from lapel.store.mentions import entity_key
 from lapel.types.edges import Node
 from lapel.types.inputs import ME
 from lapel_web.pages.filters import short_day, who

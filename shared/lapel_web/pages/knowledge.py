@@ -6,10 +6,9 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
+from lapel import Selection, entity_key
 from lapel.errors import NotFoundError
 from lapel.recall.browse import Browser, EntityProfile, subject_of
-from lapel.store import Selection
-from lapel.store.mentions import entity_key
 from lapel.types.edges import Node
 from lapel.types.inputs import ME
 from lapel.types.kinds import EntityType, Kind
@@ -38,7 +37,7 @@ templates.filters.update(address=address, named=graph_layout.named, subject=subj
 
 
 def _browser(visitor: Visitor) -> Browser:
-    return Browser(visitor.account.memory.store)
+    return visitor.account.memory.browse
 
 
 @router.get("/knowledge")
@@ -127,7 +126,7 @@ def _first_centre(browser: Browser) -> EntityProfile:
 
 @router.get("/procedures")
 def procedures(visitor: LoggedIn, cursor: str = "") -> Response:
-    page = visitor.account.memory.store.page(Selection(kinds=[Kind.PROCEDURAL]), PAGE_SIZE, cursor)
+    page = visitor.account.memory.page(Selection(kinds=[Kind.PROCEDURAL]), PAGE_SIZE, cursor)
     return render("procedures", visitor=visitor, page=page, cursor=cursor)
 
 

@@ -6,15 +6,15 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
+from lapel import entity_key
 from lapel.errors import InputError
+from lapel.memory.erasures import Erasure, Target
 from lapel.privacy.cloud_consent import ConsentError
 from lapel.privacy.redaction import is_summary
-from lapel.store.mentions import entity_key
 from lapel.sync.messages import ForgetRequest
 from lapel.types.inputs import ME
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
-from lapel.write.forget import Erasure, Target, may_cover_capture
 from lapel_web.pages.memory_detail import MemoryDetail
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
@@ -163,7 +163,7 @@ def rehearsal(
         person=person,
         request=request,
         zone=memory.zone,
-        spooled=person and may_cover_capture(memory.store, Target(person=person)),
+        spooled=person and memory.erasures.may_cover_capture(Target(person=person)),
         erased=[each for each in erasure.erased if not is_summary(each)],
         blanked=erasure.blanked,
         summaries=sum(map(is_summary, erasure.erased)),

@@ -5,10 +5,8 @@ from typing import Self
 
 from lapel.memory import Memory
 from lapel.privacy.redaction import is_summary
-from lapel.recall.browse import Browser
-from lapel.store import Store
 from lapel.types.edges import Node, ties
-from lapel.types.kinds import EventType, Fact, Kind
+from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Record, Role
 from lapel_web.pages.history import HistoryRow, steps
 
@@ -45,51 +43,36 @@ class MemoryDetail:
 
     @classmethod
     def of(cls, memory: Memory, id: str, page: int = 0) -> Self:
-        store, record = memory.store, memory.get(id)
+        record = memory.get(id)
         summary, start = is_summary(record), page * PAGE_SIZE
         shown = slice(start, start + PAGE_SIZE)
-        parts = _parts(store, record, start) if summary else []
+        # One more than a page, to tell whether it goes on.
+        parts = memory.timeline.parts_of(record, start, PAGE_SIZE + 1) if summary else []
         cited = [] if summary else list(dict.fromkeys(each.id for each in record.sources))
         history = steps(memory.history(id))
         causes = (step.revision.source for step in history[shown])
-        dependents = store.dependents(id, *(part.id for part in parts[:PAGE_SIZE]))
+        dependents = memory.dependents(id, *(part.id for part in parts[:PAGE_SIZE]))
         return cls(
             record,
             history=history[shown],
-            causes={each.id for each in store.get_all(filter(None, causes))},
-            sources=[_citation(record, each) for each in store.get_all(cited[shown])],
+            causes={each.id for each in memory.get_all(filter(None, causes))},
+            sources=[_citation(record, each) for each in memory.get_all(cited[shown])],
             parts=parts[:PAGE_SIZE],
             goes_on=max(start + len(parts), len(cited), len(history)) > shown.stop,
-            whole=None if summary else _whole(store, record),
+            whole=None if summary else _whole(memory, record),
             entities=_entities(record),
             derived=[each for each in dependents if not is_summary(each)],
-            replaced=store.where("replaced_by = ?", id),
-            replacement=store.get(record.replaced_by) if record.replaced_by else None,
+            replaced=memory.replaced_by(id),
+            replacement=memory.find(record.replaced_by) if record.replaced_by else None,
         )
 
 
-def _parts(store: Store, summary: Record, start: int) -> list[Record]:
-    """A page of them, and one more if there is one."""
-    return store.where(
-        "n IN (SELECT n FROM records AS part WHERE conversation = ? AND scope = ? AND +kind = ? "
-        "AND coalesce(event_type, '') IN ('', ?) "
-        "AND NOT EXISTS (SELECT 1 FROM sources WHERE sources.n = part.n) "
-        "ORDER BY at, n LIMIT ? OFFSET ?)",
-        *(summary.conversation, summary.scope, summary.kind, EventType.UTTERANCE),
-        *(PAGE_SIZE + 1, start),
-    )
-
-
-def _whole(store: Store, record: Record) -> Record | None:
+def _whole(memory: Memory, record: Record) -> Record | None:
     if record.conversation is None:
         return None
     if record.kind is Kind.RESOURCE:
-        return Browser(store).summary_of(record)
-    summaries = store.where(
-        "conversation = ? AND scope = ? AND +event_type = ?",
-        *(record.conversation, record.scope, EventType.CONVERSATION),
-    )
-    return next(iter(summaries), None)
+        return memory.browse.summary_of(record)
+    return memory.timeline.summary_of(record)
 
 
 def _entities(record: Record) -> list[Node]:

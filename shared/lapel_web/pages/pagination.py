@@ -1,6 +1,6 @@
 """Each list reads one page of records, however many there are."""
 
-from lapel.store import Selection
+from lapel import Selection
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Page
 from lapel_web.pages.sessions import Visitor
@@ -17,4 +17,4 @@ def page_of(
     outdated: bool = False,
 ) -> Page:
     selection = Selection(kinds=[kind], event_type=event_type, outdated=outdated)
-    return visitor.account.memory.store.page(selection, PAGE_SIZE, cursor)
+    return visitor.account.memory.page(selection, PAGE_SIZE, cursor)

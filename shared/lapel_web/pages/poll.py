@@ -8,8 +8,7 @@ from typing import Self
 
 from fastapi import APIRouter
 
-from lapel.store import Store
-from lapel.store.intervals import IntervalKind
+from lapel import IntervalKind, Memory
 from lapel.sync.health import Health
 from lapel_web.pages.filters import clock, counted, short_day
 from lapel_web.pages.sessions import LoggedIn, Visitor
@@ -31,7 +30,7 @@ class Poll:
     def of(cls, visitor: Visitor, now: datetime) -> Self:
         """Take it before reading the page's records, so that no change falls between the two."""
         stamp, hubs = (
-            _stamp(visitor.account.memory.store, now),
+            _stamp(visitor.account.memory, now),
             visitor.account.health(),
         )
         until = complete_until(hubs)
@@ -42,7 +41,7 @@ class Poll:
 @router.get("/pulse")
 def pulse(visitor: LoggedIn) -> Poll:
     memory = visitor.account.memory
-    return Poll.of(visitor, memory.store.clock().astimezone(memory.zone))
+    return Poll.of(visitor, memory.now().astimezone(memory.zone))
 
 
 def complete_until(hubs: Sequence[Health]) -> datetime | None:
@@ -51,10 +50,9 @@ def complete_until(hubs: Sequence[Health]) -> datetime | None:
     return min(times) if times and len(times) == len(hubs) else None
 
 
-def _stamp(store: Store, now: datetime) -> str:
-    # Each write, a private one or an erasure too, moves a sketch to the end of its table.
-    written = store.database.value("SELECT max(seq) FROM sketches")
-    state = written, store.stretches.summary(IntervalKind.MISSED, IntervalKind.MUTED), now.date()
+def _stamp(memory: Memory, now: datetime) -> str:
+    written = memory.timeline.revision()
+    state = written, memory.coverage.summary(IntervalKind.MISSED, IntervalKind.MUTED), now.date()
     return hashlib.blake2s(repr(state).encode(), digest_size=8).hexdigest()
 
 

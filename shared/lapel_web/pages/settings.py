@@ -9,7 +9,6 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 
 from lapel import InputError
 from lapel.exports import FORMATS, export
-from lapel.privacy.names import name_facts
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.auth.passwords import SHORTEST
 from lapel_web.logins import logins_of
@@ -59,7 +58,7 @@ def settings_page(
         "settings",
         visitor=visitor,
         names=[
-            fact.object for fact in name_facts(visitor.account.memory.store) if not fact.outdated
+            fact.object for fact in visitor.account.memory.privacy.name_facts() if not fact.outdated
         ],
         tokens=premises.tokens(visitor.account),
         scopes=premises.scopes,

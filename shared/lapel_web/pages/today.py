@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
+from lapel import Memory, Selection
 from lapel.errors import InputError, LapelError, ModelError, StoreError
 from lapel.privacy.cloud_consent import ConsentError
-from lapel.store import Selection, Store
 from lapel.types.inputs import Turn
 from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.types.records import Record
@@ -29,7 +29,7 @@ router = APIRouter()
 
 @router.get("/")
 def today(visitor: LoggedIn, ticked: str = "", noted: str = "") -> Response:
-    note = visitor.account.memory.store.get(noted) if noted.isalnum() else None
+    note = visitor.account.memory.find(noted) if noted.isalnum() else None
     return _today(visitor, ticked=ticked, note=note)
 
 
@@ -68,12 +68,12 @@ def _today(
     sensitive: str = "",
 ) -> Response:
     memory = visitor.account.memory
-    store, calendar = memory.store, Calendar(memory)
+    calendar = Calendar(memory)
     pulse, day = Poll.of(visitor, calendar.now), calendar.latest()
-    episodes = store.page(day.narrow(Selection(kinds=[Kind.EPISODIC])), _RECORDS).items
+    episodes = memory.page(day.narrow(Selection(kinds=[Kind.EPISODIC])), _RECORDS).items
     # Commitments have a list of their own.
     episodes = [each for each in episodes if each.event_type is not EventType.COMMITMENT]
-    latest = moments(store, episodes)[:_MOMENTS]
+    latest = moments(memory, episodes)[:_MOMENTS]
     return render(
         "today",
         status,
@@ -81,11 +81,11 @@ def _today(
         pulse=pulse,
         today=calendar.today,
         day=day,
-        glance=DaySummary.of(store, day),
-        commitments=most_pressing(store, _COMMITMENTS, ticked),
+        glance=DaySummary.of(memory, day),
+        commitments=most_pressing(memory, _COMMITMENTS, ticked),
         moments=latest,
         pictured=pictured(memory, (moment.record for moment in latest)),
-        newest={kind: _newest(store, kind) for kind in SYNCED_KINDS},
+        newest={kind: _newest(memory, kind) for kind in SYNCED_KINDS},
         ticked=ticked,
         note=note,
         problem=problem,
@@ -94,5 +94,5 @@ def _today(
     )
 
 
-def _newest(store: Store, kind: Kind) -> Record | None:
-    return next(iter(store.page(Selection(kinds=[kind]), 1).items), None)
+def _newest(memory: Memory, kind: Kind) -> Record | None:
+    return next(iter(memory.page(Selection(kinds=[kind]), 1).items), None)

@@ -4,9 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter
 
-from lapel.store.intervals import FOREVER, IntervalKind
-from lapel.store.rows import EPOCH
-from lapel.sync.mutes import lift_range, mute_range
+from lapel import EPOCH, FOREVER, IntervalKind
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Given, Moment, body
 from lapel_web.rest.records import Shown, Stamp
@@ -49,12 +47,12 @@ def list_gaps(account: Bearer, since: Moment | None = None, until: Moment | None
 @router.post("/mutes", status_code=201)
 def mute_time(account: Bearer, range: Annotated[Mute, body(Mute)]) -> Range:
     """Store nothing that is captured in that time. In the cloud, it mutes every hub."""
-    mute_range(account.memory.store, range.since, range.until)
+    account.memory.coverage.mute_range(range.since, range.until)
     return Range(since=range.since.isoformat(), until=range.until.isoformat())
 
 
 @router.delete("/mutes")
 def unmute_time(account: Bearer, since: Moment, until: Moment) -> Range:
     """Cancel the muted ranges within that time."""
-    lift_range(account.memory.store, since, until)
+    account.memory.coverage.lift_range(since, until)
     return Range(since=since.isoformat(), until=until.isoformat())

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from lapel import Selection
 from lapel.errors import NotFoundError
-from lapel.store import Selection
 from lapel.types.kinds import EventType
 from lapel_web.logins import Bearer
 from lapel_web.rest.capture import Gap
@@ -104,13 +104,13 @@ def list_conversations(
 ) -> RecordPage:
     """The summaries of conversations, newest first. Each has its id in `conversation`."""
     selection = Selection(event_type=EventType.CONVERSATION, since=since, until=until)
-    return RecordPage.of(account.memory.store.page(selection, limit, cursor))
+    return RecordPage.of(account.memory.page(selection, limit, cursor))
 
 
 @router.get("/conversations/{id}")
 def get_conversation(account: Bearer, id: str) -> Conversation:
     """A transcript, oldest first, by the `conversation` of any of its records."""
-    found = account.memory.store.select(Selection(conversation=id)) if id.isprintable() else []
+    found = account.memory.select(Selection(conversation=id)) if id.isprintable() else []
     if not found:
         raise NotFoundError("No conversation has that id: use a record's `conversation`")
     summaries = (each for each in found if each.event_type is EventType.CONVERSATION)
@@ -129,7 +129,7 @@ def list_commitments(
 ) -> RecordPage:
     """Who promised what, newest first."""
     selection = Selection(event_type=EventType.COMMITMENT, done=done)
-    return RecordPage.of(account.memory.store.page(selection, limit, cursor))
+    return RecordPage.of(account.memory.page(selection, limit, cursor))
 
 
 @router.patch("/commitments/{id}")

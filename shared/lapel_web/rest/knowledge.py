@@ -6,7 +6,6 @@ from fastapi import APIRouter, Query
 from pydantic import AfterValidator
 
 from lapel.recall import browse
-from lapel.recall.browse import Browser
 from lapel.types.edges import Node
 from lapel.types.inputs import ME
 from lapel.types.kinds import Block, EntityType
@@ -86,14 +85,14 @@ class Core(Shown):
 @router.get("/tree")
 def list_topics(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> Topics:
     """The topics of the current facts."""
-    topics = Browser(account.memory.store).topics(limit, cursor)
+    topics = account.memory.browse.topics(limit, cursor)
     return Topics(items=topics.items, next=topics.next)
 
 
 @router.get("/tree/branches")
 def list_branches(account: Bearer, topic: str, limit: Few = 50, cursor: Cursor = "") -> Branches:
     """The entities within a topic: the wearer first, then by name."""
-    found = Browser(account.memory.store).branches(topic, limit, cursor)
+    found = account.memory.browse.branches(topic, limit, cursor)
     items = [Branch(entity=each.entity, facts=RecordPage.of(each.facts)) for each in found.items]
     return Branches(items=items, next=found.next)
 
@@ -103,13 +102,13 @@ def list_branch(
     account: Bearer, topic: str, name: str, limit: Few = 50, cursor: Cursor = ""
 ) -> RecordPage:
     """An entity's current facts within a topic, newest first."""
-    return RecordPage.of(Browser(account.memory.store).branch(topic, name, limit, cursor))
+    return RecordPage.of(account.memory.browse.branch(topic, name, limit, cursor))
 
 
 @router.get("/people")
 def list_people(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> People:
     """Those who spoke or were spoken of, by name, without the wearer."""
-    found = Browser(account.memory.store).people(limit, cursor)
+    found = account.memory.browse.people(limit, cursor)
     return People(items=[_entity(each) for each in found.items], next=found.next)
 
 
@@ -122,7 +121,7 @@ def list_facts_about(
     cursor: Cursor = "",
 ) -> RecordPage:
     """The facts about a person, or about any other entity, newest first."""
-    browser = Browser(account.memory.store)
+    browser = account.memory.browse
     return RecordPage.of(browser.facts(browser.profile(name), limit, cursor, outdated=outdated))
 
 
@@ -131,7 +130,7 @@ def list_conversations_with(
     account: Bearer, name: Who, limit: Few = 50, cursor: Cursor = ""
 ) -> RecordPage:
     """The summaries of the conversations in which a person spoke, newest first."""
-    browser = Browser(account.memory.store)
+    browser = account.memory.browse
     return RecordPage.of(browser.conversations(browser.profile(name), limit, cursor))
 
 
@@ -140,7 +139,7 @@ def list_commitments_with(
     account: Bearer, name: Who, limit: Few = 50, cursor: Cursor = ""
 ) -> RecordPage:
     """Those that a person made, or that name them. A page may be short and still go on."""
-    browser = Browser(account.memory.store)
+    browser = account.memory.browse
     return RecordPage.of(browser.commitments(browser.profile(name), limit, cursor))
 
 
@@ -149,7 +148,7 @@ def get_neighbourhood(
     account: Bearer, name: Who = ME, limit: Few = 50, cursor: Cursor = ""
 ) -> Neighbourhood:
     """A person, place or thing, and those that facts relate it to, retired facts included."""
-    browser = Browser(account.memory.store)
+    browser = account.memory.browse
     profile = browser.profile(name)
     found = browser.neighbours(profile, limit, cursor)
     items = [
@@ -162,7 +161,7 @@ def get_neighbourhood(
 @router.get("/resources")
 def list_resources(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> RecordPage:
     """One record for each document, newest first: its summary, or its only passage."""
-    return RecordPage.of(Browser(account.memory.store).resources(limit, cursor))
+    return RecordPage.of(account.memory.browse.resources(limit, cursor))
 
 
 @hub_router.get("/core", responses={403: {}})

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from lapel import Selection
+from lapel.memory.erasures import Erasure
 from lapel.privacy.drafts import checked_text
-from lapel.store import Selection
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Author, Operation
 from lapel.types.sightings import THUMBNAIL_TYPE
-from lapel.write.forget import Erasure
 from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import (
     Count,
@@ -121,7 +121,7 @@ def list_memories(
         outdated=outdated,
         private=private,
     )
-    return RecordPage.of(account.memory.store.page(selection, limit, cursor or None))
+    return RecordPage.of(account.memory.page(selection, limit, cursor or None))
 
 
 @router.delete("/memories", responses={404: {}})

@@ -46,7 +46,7 @@ def get_status(request: Request, account: Bearer) -> Status:
         version=version("lapel"),
         account=account.name,
         may_write=account.may_write,
-        now=memory.store.clock().astimezone(zone).isoformat(),
+        now=memory.now().astimezone(zone).isoformat(),
         records=memory.counts(),
         complete_until=until.astimezone(zone).isoformat() if until else None,
         backlog_seconds=sum(hub.backlog_seconds for hub in hubs),

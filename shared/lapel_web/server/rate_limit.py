@@ -7,8 +7,7 @@ from collections.abc import Callable
 
 from fastapi import HTTPException
 
-from lapel.store import Store
-from lapel.sync.quota import Bucket, Limits
+from lapel import Memory
 
 _DRAWS_A_MINUTE = 120
 
@@ -27,14 +26,14 @@ class RateLimit:
         """For each account, the limit under which it drew, and how many requests it has left."""
         self._counting = threading.Lock()
 
-    def spend(self, account: str, store: Store) -> None:
+    def spend(self, account: str, memory: Memory) -> None:
         """If the account has no request left, the answer is 429."""
-        own = Limits.of(store).requests_a_minute
+        own = memory.quota.limits().requests_a_minute
         per_minute = self._per_minute if own is None else own
         if not per_minute or self._spend_drawn(account, per_minute):
             return
-        with store.transaction():
-            bucket = Bucket(store, f"requests by {account}", per_minute, self._clock())
+        with memory.transaction():
+            bucket = memory.quota.bucket(f"requests by {account}", per_minute, self._clock())
             if drawn := bucket.spend(max(1, per_minute // _DRAWS_A_MINUTE)):
                 bucket.save()
         if not drawn:

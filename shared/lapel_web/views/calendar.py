@@ -5,26 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
+from lapel import Selection, micros
 from lapel.errors import InputError
 from lapel.memory import Memory
-from lapel.store import Selection
-from lapel.store.rows import micros, moment
 from lapel.types.inputs import CAPTURE_YEARS
-from lapel.types.kinds import Kind
-from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.records import Record
 
 PARTS = {"morning": 0, "afternoon": 12, "evening": 18}
 """The hour at which each begins."""
 
 _DAY = timedelta(days=1)
-EPISODES = f"FROM records WHERE kind = '{Kind.EPISODIC}' AND scope = '{WEARER_SCOPE}'"
-_BETWEEN = f"{EPISODES} AND at >= ? AND at < ?"
-_NEIGHBOURS = " UNION ALL ".join(
-    f"SELECT at, utc_offset FROM (SELECT at, utc_offset {_BETWEEN} ORDER BY at {order} LIMIT 1) "
-    f"AS {name}"
-    for name, order in (("earlier", "DESC"), ("later", "ASC"))
-)
-_ANY_IN_PARTS = "SELECT " + ", ".join([f"EXISTS (SELECT 1 {_BETWEEN})"] * len(PARTS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +51,9 @@ class Calendar:
     """Each answer takes a few steps down an index, however full the days are."""
 
     def __init__(self, memory: Memory) -> None:
-        self._store = memory.store
+        self._timeline = memory.timeline
         self._zone = memory.zone
-        self.now = memory.store.clock().astimezone(self._zone)
+        self.now = memory.now().astimezone(self._zone)
 
     @property
     def today(self) -> date:
@@ -72,10 +62,8 @@ class Calendar:
     def local(self, on_the_clock: datetime) -> datetime:
         """When the wearer's clock showed that, going by the nearest record within a day of it."""
         guess = on_the_clock.replace(tzinfo=self._zone)
-        ends = (guess - _DAY, guess, guess, guess + _DAY)
-        if not (rows := self._store.database.rows(_NEIGHBOURS, *map(micros, ends))):
+        if (nearest := self._timeline.nearest_time(guess, _DAY)) is None:
             return guess
-        nearest = moment(*min(rows, key=lambda row: abs(row[0] - micros(guess))))
         offset = nearest.utcoffset() or timedelta()
         # The zone also knows when the clocks change.
         at_home = nearest.astimezone(self._zone).utcoffset() == offset
@@ -95,14 +83,14 @@ class Calendar:
     def latest(self) -> CalendarDay:
         """Today, or the last day before it on which anything was remembered."""
         today = self.day(self.today)
-        return self._nearest("at < ? ORDER BY at DESC", today.until) or today
+        return self._day_or_none(self._timeline.last_before(today.until)) or today
 
     def before(self, day: CalendarDay) -> CalendarDay | None:
         """The nearest that is not empty."""
-        return self._nearest("at < ? ORDER BY at DESC", day.since)
+        return self._day_or_none(self._timeline.last_before(day.since))
 
     def after(self, day: CalendarDay) -> CalendarDay | None:
-        return self._nearest("at >= ? ORDER BY at", day.until)
+        return self._day_or_none(self._timeline.first_from(day.until))
 
     def month(self, day: date) -> Month:
         first, length = day.replace(day=1), calendar.monthrange(day.year, day.month)[1]
@@ -112,14 +100,12 @@ class Calendar:
     def _midnight(self, day: date) -> datetime:
         return self.local(datetime.combine(day, time()))
 
-    def _nearest(self, clause: str, edge: datetime) -> CalendarDay | None:
-        found = self._store.where(f"n = (SELECT n {EPISODES} AND {clause} LIMIT 1)", micros(edge))
-        return self.day_of(found[0]) if found else None
+    def _day_or_none(self, record: Record | None) -> CalendarDay | None:
+        return self.day_of(record) if record else None
 
     def _active(self, since: datetime, until: datetime) -> list[str]:
         edges = [*(since + timedelta(hours=hour) for hour in PARTS.values()), until]
-        ends = (micros(edge) for pair in pairwise(edges) for edge in pair)
-        (found,) = self._store.database.rows(_ANY_IN_PARTS, *ends)
+        found = self._timeline.any_between(edges)
         return [part for part, has_any in zip(PARTS, found, strict=True) if has_any]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from lapel.store import Selection, Store
+from lapel import Memory, Selection
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
@@ -34,22 +34,20 @@ class DaySummary:
     facts: list[Record]
 
     @classmethod
-    def of(cls, store: Store, day: CalendarDay) -> Self:
-        counts = {noun: _count(store, day.narrow(each)) for noun, each in _COUNTED.items()}
-        conversations = store.page(day.narrow(_CONVERSATIONS), _LISTED).items
+    def of(cls, memory: Memory, day: CalendarDay) -> Self:
+        counts = {noun: _count(memory, day.narrow(each)) for noun, each in _COUNTED.items()}
+        conversations = memory.page(day.narrow(_CONVERSATIONS), _LISTED).items
         speakers = dict.fromkeys(name for each in conversations for name in each.participants)
         return cls(
             [_tally(count, noun) for noun, count in counts.items() if count],
             conversations,
             [name for name in speakers if name not in _NOBODY],
-            store.page(day.narrow(_FACTS), _LISTED).items,
+            memory.page(day.narrow(_FACTS), _LISTED).items,
         )
 
 
-def _count(store: Store, selection: Selection) -> int:
-    condition, parameters = selection.sql()
-    sql = f"SELECT count(*) FROM (SELECT 1 FROM records WHERE {condition} LIMIT ?) AS counted"
-    return int(store.database.value(sql, *parameters, _MOST_COUNTED + 1))
+def _count(memory: Memory, selection: Selection) -> int:
+    return memory.timeline.count(selection, _MOST_COUNTED + 1)
 
 
 def _tally(count: int, noun: str) -> tuple[str, str]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from lapel import moment
 from lapel.memory import Memory
-from lapel.store.rows import moment
-from lapel.sync import forget_holds, forget_requests
+from lapel.sync import forget_requests
 from lapel.sync.messages import ForgetRequest
 
 State = Literal["undelivered", "waiting", "answered"]
@@ -29,12 +29,11 @@ def progress(memory: Memory) -> list[Progress]:
     """Oldest first. The cloud never learns whether a hub asks its owner about a single record."""
     if memory.has_vault:
         return [
-            _progress(memory, h.request, "waiting", None)
-            for h in forget_holds.waiting(memory.store)
+            _progress(memory, h.request, "waiting", None) for h in memory.forget_requests.waiting()
         ]
     return [
         _progress(memory, each.request.nameless, _state(each), each.answered)
-        for each in forget_requests.asked(memory.store)
+        for each in memory.forget_requests.asked()
         if each.request.what != "record"
     ]
 
@@ -42,7 +41,7 @@ def progress(memory: Memory) -> list[Progress]:
 def count_waiting(memory: Memory) -> int:
     """An account that has never had a hub has nothing to wait for."""
     count = sum(each.state != "answered" for each in progress(memory))
-    return count if count and (memory.has_vault or forget_requests.synced_hubs(memory.store)) else 0
+    return count if count and (memory.has_vault or memory.forget_requests.has_hubs()) else 0
 
 
 def _state(asked: forget_requests.Asked) -> State:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from lapel import FOREVER, IntervalKind
 from lapel.memory import Memory
-from lapel.store.intervals import FOREVER, IntervalKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ def silences(memory: Memory, since: datetime, until: datetime) -> list[Uncapture
             each.reason,
         )
         for kind in (IntervalKind.MISSED, IntervalKind.MUTED)
-        for each in memory.store.stretches.within(kind, since, until)
+        for each in memory.coverage.within(kind, since, until)
     ]
     return _distinct(found)[::-1]
 
@@ -51,7 +51,7 @@ def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Un
     """As they are set now, since no record is kept of them. A hub does not tell its cloud."""
     zone = memory.settings.zone
     day = since.astimezone(zone).date() - timedelta(days=1)
-    while memory.store.stretches.kept and day <= until.astimezone(zone).date():
+    while memory.coverage.kept and day <= until.astimezone(zone).date():
         for start, end in memory.settings.capture.quiet:
             began = datetime.combine(day, start, zone)
             ended = datetime.combine(day + timedelta(days=end < start), end, zone)

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from lapel import Selection, micros
 from lapel.memory import Memory
-from lapel.store import Selection, Store
-from lapel.store.rows import micros
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
 from lapel_web.views.calendar import CalendarDay
@@ -49,48 +48,54 @@ class DayPage:
 def day_page(
     memory: Memory, day: CalendarDay, cursor: str = "", only: EventType | None = None
 ) -> DayPage:
-    store, selection = memory.store, _selection(day, only)
-    page = store.page(selection, PAGE_SIZE, cursor)
+    selection = _selection(day, only)
+    page = memory.page(selection, PAGE_SIZE, cursor)
     since = micros(page.items[-1].at if page.next else day.since)
     until = _position(cursor)[0] if cursor else micros(day.until)
     silent = [] if only else silences_of(memory, day)
     silent = [each for each in silent if since <= micros(each.since) < until]
     return DayPage(
-        _interleaved(moments(store, page.items), silent),
+        _interleaved(moments(memory, page.items), silent),
         pictured(memory, page.items),
         earlier=page.next,
-        later=_cursor_above(store, selection, _position(cursor), PAGE_SIZE) if cursor else None,
+        later=memory.timeline.cursor_above(selection, _position(cursor), PAGE_SIZE)
+        if cursor
+        else None,
     )
 
 
-def cursor_to(store: Store, day: CalendarDay, record: Record) -> str:
+def cursor_to(memory: Memory, day: CalendarDay, record: Record) -> str:
     """Of a page that has the record: the first, or else one with the record in its middle."""
-    (position,) = store.database.rows("SELECT at, n FROM records WHERE id = ?", record.id)
+    position = memory.timeline.position(record)
     selection = _selection(day, None)
-    on_first_page = not _cursor_above(store, selection, position, PAGE_SIZE)
-    return "" if on_first_page else _cursor_above(store, selection, position, PAGE_SIZE // 2 or 1)
+    on_first_page = not memory.timeline.cursor_above(selection, position, PAGE_SIZE)
+    return (
+        ""
+        if on_first_page
+        else memory.timeline.cursor_above(selection, position, PAGE_SIZE // 2 or 1)
+    )
 
 
-def origin(store: Store, record: Record) -> Record | None:
+def origin(memory: Memory, record: Record) -> Record | None:
     """The moment that a memory came from. A document has none, and nor has an agent's memory."""
     for _ in range(_MOST_HOPS):
         if record.scope != WEARER_SCOPE:
             return None
         stating_first = sorted(record.sources, key=lambda source: source.role is not Role.STATES)
-        source = next(filter(None, (store.get(each.id) for each in stating_first)), None)
+        source = next(filter(None, (memory.find(each.id) for each in stating_first)), None)
         if record.event_type in _HAPPENINGS or source is None:
             break
         record = source
     return record if record.event_type not in (None, EventType.CONVERSATION) else None
 
 
-def moments(store: Store, newest_first: Iterable[Record]) -> list[Moment]:
+def moments(memory: Memory, newest_first: Iterable[Record]) -> list[Moment]:
     groups: dict[str, list[Record]] = {}
     for record in reversed(list(newest_first)):
         if record.event_type is not EventType.CONVERSATION:
             shared = record.conversation if record.event_type is EventType.UTTERANCE else None
             groups.setdefault(shared or record.id, []).append(record)
-    return [_moment(store, group) for group in reversed(groups.values())]
+    return [_moment(memory, group) for group in reversed(groups.values())]
 
 
 def silences_of(memory: Memory, day: CalendarDay) -> list[Uncaptured]:
@@ -121,17 +126,6 @@ def _position(cursor: str) -> tuple[int, ...]:
     return tuple(map(int, cursor.split("_")))
 
 
-def _cursor_above(store: Store, selection: Selection, position: tuple[int, ...], by: int) -> str:
-    """The cursor that lies so many records later, or "" if the day ends before that."""
-    condition, parameters = selection.sql()
-    rows = store.database.rows(
-        f"SELECT at, n FROM records WHERE {condition} AND (at, n) > (?, ?) "
-        "ORDER BY at, n LIMIT 1 OFFSET ?",
-        *(*parameters, *position, by - 1),
-    )
-    return "".join(f"{at}_{n}" for at, n in rows)
-
-
 def _interleaved(newest_first: Iterable[Moment], silent: Iterable[Uncaptured]) -> list[Entry]:
     every: list[Moment | Uncaptured] = [*newest_first, *silent]
     entries: list[Entry] = []
@@ -149,15 +143,10 @@ def _start(entry: Moment | Uncaptured) -> datetime:
     return entry.start.at if isinstance(entry, Moment) else entry.since
 
 
-def _moment(store: Store, group: list[Record]) -> Moment:
+def _moment(memory: Memory, group: list[Record]) -> Moment:
     first = group[0]
     if len(group) == 1:
         return Moment(first, [])
-    # A summary is dated as its first turn, so the walk ends early.
-    summaries = store.where(
-        "n = (SELECT n FROM records WHERE conversation = ? AND +event_type = ? "
-        "ORDER BY at LIMIT 1)",
-        *(first.conversation, EventType.CONVERSATION),
-    )
+
     # A replica may get the turns before their summary.
-    return Moment(next(iter(summaries), first), group)
+    return Moment(memory.timeline.summary_of(first) or first, group)

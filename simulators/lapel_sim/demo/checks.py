@@ -72,7 +72,7 @@ def _of_the_voices(stage: DemoSystem) -> Iterator[DemoCheck]:
     yield DemoCheck("the wearer's voice was recognised", bool(own) and known)
     labels = {turn.speaker for turn in others}
     apart = len(labels) == len(stage.cast.others) and not labels & {ME, UNKNOWN}
-    derived = stage.hub.store.dependents(*(turn.id for turn in others))
+    derived = stage.hub.dependents(*(turn.id for turn in others))
     in_core = any(record.kind is Kind.CORE for record in derived)
     yield DemoCheck("the friend's was told apart, and none of it is in core", apart and not in_core)
 

@@ -82,10 +82,10 @@ def _tell(out: Console, stage: DemoSystem, record: Record) -> None:
     text = " / ".join(record.text.splitlines())
     said = text if record.event_type is EventType.SIGHTING else f"Heard {record.speaker}: {text}"
     out.print(Text(f"  {record.at:%H:%M}", "dim"), plain(said))
-    for derived in stage.hub.store.dependents(record.id):
+    for derived in stage.hub.dependents(record.id):
         if is_summary(derived):
             continue
-        retired = stage.hub.store.where("replaced_by = ?", derived.id)
+        retired = stage.hub.replaced_by(derived.id)
         notes = ["stays on the hub"] * derived.private + [f"retires: {r.text}" for r in retired]
         out.print("        ->", kind_name(derived), plain("; ".join(notes), "dim"))
 

@@ -12,7 +12,7 @@ from lapel.sync.pairing import SEND_AGAIN
 from lapel_bridge import OmiLink
 from lapel_cloud.service.manager import Cloud, running_cloud
 from lapel_edge import uplink
-from lapel_edge.pipeline.intake import Intake
+from lapel_edge.intake import Intake
 from lapel_edge.voices.enrolment import lesson_in_files
 from lapel_edge.voices.roster import Roster
 from lapel_sim.demo.cast import Cast

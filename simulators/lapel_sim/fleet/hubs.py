@@ -12,9 +12,9 @@ from typing import TypeVar
 import numpy as np
 
 from lapel import Memory, Record, SyncError
+from lapel.maintenance.load import plant
 from lapel.memory import STORE_NAME
 from lapel.settings import Settings
-from lapel.store import HUB_SCHEMA, Database, Store
 from lapel.store.keys import Keys
 from lapel.types.inputs import ME
 from lapel.types.kinds import Episode, EventType, Kind
@@ -74,8 +74,9 @@ class Squad:
         """Not by `Memory.open`, which would use the key file of the user's own hub."""
         home = self.folder / str(hub)
         home.mkdir(exist_ok=True)
-        store = Store(Database(home / STORE_NAME, self.keys.database, HUB_SCHEMA))
-        with Memory(store, Settings(), self.keys) as memory:
+        with Memory.open_file(
+            home / STORE_NAME, self.keys.database, Settings(), self.keys
+        ) as memory:
             yield memory
 
 
@@ -114,8 +115,8 @@ class _Hub:
         return [start + (number // BURST + phase) * pace for number in range(self._plan.records)]
 
     def _say(self, numbers: range) -> None:
-        store, chance = self._memory.store, np.random.default_rng([self._number, numbers.start])
-        with store.transaction():
+        memory, chance = self._memory, np.random.default_rng([self._number, numbers.start])
+        with memory.transaction():
             for number in numbers:
                 id, text = self._plan.turn(self._number, number)
                 turn = Record(
@@ -123,11 +124,11 @@ class _Hub:
                     kind=Kind.EPISODIC,
                     text=text,
                     fields=Episode(EventType.UTTERANCE),
-                    at=store.clock(),
+                    at=memory.now(),
                     speaker=ME,
                     author=Author.USER,
                 )
-                store.put(turn, vector=chance.standard_normal(_DIMENSIONS, dtype=np.float32))
+                plant(memory, turn, chance.standard_normal(_DIMENSIONS, dtype=np.float32))
 
     def _sync(self) -> bool:
         deadline = time.monotonic() + self._plan.patience

@@ -11,13 +11,13 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict
 from lapel.errors import BackupError
 from lapel.maintenance.backup import state
 from lapel.maintenance.backup.archive import scratch_for, writing, writing_in
-from lapel.maintenance.backup.ledger_copies import keep_ledger, write_copy
 from lapel.maintenance.backup.receipts import note_backed_up
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
 from lapel.maintenance.backup.retention import Rotation, Series, on_same_disk
 from lapel.maintenance.backup.snapshot import snapshot
-from lapel.maintenance.backup.state import Backup, BackupState
 from lapel.memory import Memory
+from lapel.memory.ledger.backup_log import Backup, BackupState
+from lapel.memory.ledger.copies import write_copy
 from lapel.settings import FILE_NAME
 from lapel.store.keys import KeyFile
 from lapel.sync.health import LAST_BACKUP
@@ -73,7 +73,7 @@ def back_up(
             memory.store.set_meta(LAST_BACKUP, backup.at.isoformat())
             if not known:
                 state.set_recovery_key(memory.store, spare)
-        keep_ledger(memory.store, memory.writer.keys)
+        memory.keep_ledger()
         rotation = series.rotate(keep) if keep and path.parent == to else Rotation()
     return Made(backup, size, rotation, None if known else spare)
 

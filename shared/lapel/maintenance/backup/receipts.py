@@ -7,13 +7,15 @@ it still cannot erase anything private. Only a hub that has just been restored a
 import hmac
 from collections.abc import Callable, Iterator
 
-from lapel.maintenance.backup.ledger import Ledger, logins_in, state_of
-from lapel.maintenance.backup.replay import masking, replay_on_hub
-from lapel.maintenance.backup.state import last_backup
+from lapel.maintenance.backup.replay import masking, replay_on_arrivals, replay_on_hub
+from lapel.memory import Memory
+from lapel.memory.ledger.backup_log import last_backup
+from lapel.memory.ledger.contents import Ledger, backed_up_through, logins_in, state_of
 from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Store
 from lapel.store.keys import Keys
-from lapel.sync.outbox import BACKED_UP_THROUGH, IN_A_BACKUP
+from lapel.store.ledger_queries import LedgerQueries
+from lapel.sync.outbox import BACKED_UP_THROUGH
 from lapel.types.kinds import Kind
 from lapel.types.records import Record, Role
 
@@ -34,7 +36,13 @@ def note_backed_up(store: Store) -> None:
             store.bookmarks.set(_LOGIN + name, 1)
 
 
-def issue_receipts(store: Store, keys: Keys) -> None:
+def follow_backups(memory: Memory) -> None:
+    """Call it before and after each sync."""
+    replay_on_arrivals(memory.store, memory.keys)
+    _issue_receipts(memory.store, memory.keys)
+
+
+def _issue_receipts(store: Store, keys: Keys) -> None:
     """They go up with the next batch."""
     if last_backup(store) is None or store.meta(_ISSUED) == state_of(store):
         return
@@ -50,8 +58,9 @@ def await_receipts(store: Store) -> None:
     store.set_meta(_AWAITED, "yes")
 
 
-def follow_receipts(store: Store, keys: Keys) -> None:
+def follow_receipts(memory: Memory) -> None:
     """Call it once the hub has read all of the cloud's log."""
+    store, keys = memory.store, memory.keys
 
     def happened(what: str, subject: str) -> bool:
         return store.is_erased(_receipt(keys, what, subject))
@@ -59,7 +68,7 @@ def follow_receipts(store: Store, keys: Keys) -> None:
     if not store.meta(_AWAITED):
         return
     with store.unhidden():
-        private = store.database.column("SELECT id FROM records WHERE private = 1")
+        private = LedgerQueries(store.database).private_ids()
         erased = {id for id in private if happened(_ERASED, id)}
         for record in [each for each in store.get_all(erased) if _was_told(store, each, happened)]:
             Redactor(store).forget(record.id)
@@ -81,24 +90,18 @@ def _was_told(store: Store, erased: Record, happened: Callable[[str, str], bool]
 
 
 def _watch_private_records(store: Store) -> None:
-    store.database.run(
-        "INSERT OR IGNORE INTO bookmarks "
-        f"SELECT ? || id, n FROM records WHERE private = 1 AND {IN_A_BACKUP}",
-        _RECORD,
-    )
+    LedgerQueries(store.database).bookmark_private(_RECORD, backed_up_through(store))
 
 
 def _events(store: Store) -> Iterator[tuple[str, str]]:
     """Unmaskings first: without its receipt, one would be taken for an erasure."""
-    database, logins = store.database, logins_in(store.database)
-    for fingerprint in database.column("SELECT fingerprint FROM dismissed"):
-        yield _UNMASKED, fingerprint.hex()
-    sql = "SELECT id, redactions FROM redaction_marks JOIN records USING (id) WHERE private = 1"
-    for id, redactions in database.rows(f"{sql} AND {IN_A_BACKUP}"):
+    queries, logins = LedgerQueries(store.database), logins_in(store.database)
+    for fingerprint in queries.dismissed():
+        yield _UNMASKED, fingerprint
+    for id, redactions in queries.private_redactions(backed_up_through(store)):
         yield from ((_LOST_WORDS, f"{id} {count + 1}") for count in range(redactions))
     # By its row, which a release keeps though it may change the id.
-    sql = "SELECT name FROM bookmarks WHERE name GLOB ? AND position NOT IN (SELECT n FROM records)"
-    for name in database.column(sql, f"{_RECORD}*"):
+    for name in queries.bookmarks_of_gone_rows(_RECORD):
         store.bookmarks.drop(name)
         if store.is_erased(id := name.removeprefix(_RECORD)):  # rather than lost to damage
             yield _ERASED, id

@@ -6,21 +6,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lapel.errors import LapelError
-from lapel.maintenance.backup.ledger import Ledger, ledger_of
-from lapel.maintenance.backup.ledger_copies import copies_kept
+from lapel.memory.ledger.contents import Ledger, ledger_of
+from lapel.memory.ledger.copies import copies_kept
 from lapel.privacy.names import name_facts
 from lapel.privacy.vault import Vault
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.home import connect
+from lapel.store.host_state import HostState
 from lapel.store.keys import KeyFile, Keys
-from lapel.types.kinds import Kind
+from lapel.store.lookups import vault_records
+from lapel.store.undated import Undated
 from lapel.types.records import Operation, Record
 from lapel.write.pending_erasures import SPOOL
 
 _KEPT = Cause(Operation.ADD, "kept from the store that a restore replaced")
 _DEVICES, _CLOCK = "devices", "clock"
-_ERASURES, _BOOKMARKS = "pending_erasure/*", f"{SPOOL}/"
+_ERASURES, _BOOKMARKS = "pending_erasure/", f"{SPOOL}/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +83,14 @@ def _read(store: Store, keys: Keys) -> Replaced:
     with suppress(LapelError):
         found.ledger_copies, found.devices = copies_kept(store, keys), store.meta(_DEVICES)
     with suppress(LapelError):
-        sql = "SELECT key, value FROM meta WHERE key = ? OR key GLOB ?"
-        meta = store.database.rows(sql, _CLOCK, _ERASURES)
-        found.progress = _Progress(store.bookmarks.under(_BOOKMARKS), [(k, v) for k, v in meta])
+        meta = HostState(store).under(_ERASURES)
+        if clock := store.meta(_CLOCK):
+            meta[_CLOCK] = clock
+        found.progress = _Progress(store.bookmarks.under(_BOOKMARKS), list(meta.items()))
     with suppress(LapelError):
         found.names = name_facts(store)
     with suppress(LapelError):
-        for entry in (each for each in store.where("kind = ?", Kind.VAULT) if each.verified):
+        for entry in (each for each in vault_records(store) if each.verified):
             with suppress(LapelError):
                 found.secrets.append((entry, vault.values_of([entry])[entry.id]))
     return found
@@ -108,7 +111,7 @@ def _keep_devices(store: Store, devices: str) -> None:
     present = json.loads(devices)
     for each in json.loads(store.meta(_DEVICES) or "[]"):
         if each not in present:
-            store.database.run("DELETE FROM meta WHERE key GLOB ?", f"device/{each['name']}/*")
+            HostState(store).drop_under(f"device/{each['name']}/")
     store.set_meta(_DEVICES, devices)
 
 
@@ -118,6 +121,6 @@ def _keep_progress(store: Store, progress: _Progress) -> None:
     for name, position in progress.bookmarks.items():
         store.bookmarks.set(name, position)
     if store.meta(_CLOCK) != dict(progress.meta).get(_CLOCK):
-        store.database.run("DELETE FROM undated")  # another clock must not move these records
+        Undated(store.database).clear()  # another clock must not move these records
     for key, value in progress.meta:
         store.set_meta(key, value)

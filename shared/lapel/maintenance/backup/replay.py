@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from lapel.maintenance.backup.ledger import (
+from lapel.memory.ledger.contents import (
     UNAPPLIED,
     DeletedPrints,
     Ledger,
@@ -16,18 +16,19 @@ from lapel.maintenance.backup.ledger import (
     metadata_hash,
     unapplied,
 )
-from lapel.maintenance.backup.outline import TEXT, edits_towards, length_of, parts_of, with_parts
+from lapel.memory.ledger.outline import TEXT, edits_towards, length_of, parts_of, with_parts
 from lapel.privacy.names import name_facts
 from lapel.privacy.private_phrases import PHRASES
 from lapel.privacy.redaction import WORDS_OF, Redactor
 from lapel.privacy.secrets import Finding, Label, canonical
 from lapel.privacy.vault import Vault
 from lapel.store import Store
-from lapel.store.database import LISTED
 from lapel.store.history import Cause
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.store.keys import Keys
+from lapel.store.ledger_queries import LedgerQueries
 from lapel.store.redaction_ids import RedactionIds
+from lapel.store.voice_prints import delete_turn_prints, delete_wearer_prints
 from lapel.sync import forget_holds, forget_requests
 from lapel.text.spans import Edit, apply_edits, shifted
 from lapel.types.inputs import Origin
@@ -78,10 +79,10 @@ def replay_on_replica(store: Store, key: bytes, ledger: Ledger) -> None:
     """It erases only what is listed: whatever else it erased, the hubs would erase too."""
     with store.transaction():
         forget_requests.restore(store, ledger.forget_requests)
-        for id in ledger.erased - set(store.database.column("SELECT id FROM tombstones")):
+        for id in ledger.erased - LedgerQueries(store.database).tombstones():
             store.remove(id)
             if hub := ledger.withdrawn.get(id):
-                store.database.run("INSERT INTO withdrawals (id, hub) VALUES (?, ?)", id, hub)
+                LedgerQueries(store.database).add_withdrawal(id, hub)
         _mask_metadata(store, key, ledger)
         for record, redaction in _behind(store, ledger):
             edits = edits_towards(record.text, redaction.parts.get(TEXT, []), key)
@@ -93,8 +94,8 @@ def replay_on_replica(store: Store, key: bytes, ledger: Ledger) -> None:
 def _follow_releases(store: Store, ledger: Ledger) -> None:
     """A record that was given a new id gets it here too, rather than go with its old one."""
     for new, (n, at) in ledger.released.items():
-        old = store.database.value("SELECT id FROM records WHERE n = ? AND at = ?", n, at)
-        if old in ledger.erased and new not in ledger.erased and not store.has_known(new):
+        old = LedgerQueries(store.database).id_at(n, at)
+        if old and old in ledger.erased and new not in ledger.erased and not store.has_known(new):
             store.rename(old, new)
             store.note_change(old)
             if store.get_all([new])[0].may_sync:
@@ -141,17 +142,17 @@ def _keep_repeated_facts(store: Store, key: bytes, ledger: Ledger) -> None:
 
 def _set_sources(store: Store, fact: Record, live: LiveFact) -> None:
     """This is not sent: the cloud's copy may have an edit that the backup's lacks."""
-    was_unsent = store.database.value("SELECT 1 FROM changes WHERE id = ?", fact.id)
+    was_unsent = LedgerQueries(store.database).is_unsent(fact.id)
     store.put(replace(fact, sources=tuple(live.sources)))
     if not was_unsent:
-        store.database.run("DELETE FROM changes WHERE id = ?", fact.id)
+        LedgerQueries(store.database).drop_change(fact.id)
 
 
 def _remake(store: Store, old: Record, id: str, live: LiveFact) -> None:
     store.rename(old.id, id)
     if old.may_sync:
         store.note_change(old.id)
-    store.history.drop_texts(store.database.value("SELECT n FROM records WHERE id = ?", id))
+    store.history.drop_texts(store.derivations.number(id))
     store.note_erased_words()
     store.put(
         replace(
@@ -178,8 +179,7 @@ def _unmasked(store: Store, keys: Keys, dismissed: Collection[str]) -> set[str]:
 
 def masking(store: Store, keys: Keys) -> Iterator[tuple[str, str]]:
     """The id of each vault entry and name, with the fingerprint under which it is dismissed."""
-    for id, fingerprint in store.database.rows("SELECT id, fingerprint FROM fingerprints"):
-        yield id, fingerprint.hex()
+    yield from LedgerQueries(store.database).fingerprints()
     vault = Vault(store, keys)
     for fact in name_facts(store):
         yield fact.id, vault.fingerprint(canonical(fact.object.casefold())).hex()
@@ -197,8 +197,7 @@ def _erase(store: Store, ids: set[str]) -> int:
             store.jobs.add(s.id for s in sources if not s.sources and record.kind is not Kind.VAULT)
     for request in (id for id in ids if id.startswith(WORDS_OF) and not store.is_erased(id)):
         store.remove(request)
-    sql = "INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING"
-    store.database.run_many(sql, zip(ids))
+    LedgerQueries(store.database).add_tombstones(ids)
     return len(redactor.erased)
 
 
@@ -276,9 +275,8 @@ def _keep_rules(store: Store, ledger: Ledger) -> None:
 
 def _delete_prints(store: Store, deleted: DeletedPrints) -> None:
     if deleted.wearer > DeletedPrints.load(store).wearer:
-        store.database.run("DELETE FROM wearer_prints")
-    sql = f"DELETE FROM turn_prints WHERE n IN (SELECT n FROM records WHERE id {LISTED})"
-    store.database.run(sql, json.dumps([*deleted.turns]))
+        delete_wearer_prints(store.database)
+    delete_turn_prints(store.database, deleted.turns)
     deleted.add_to(store)
 
 
@@ -287,5 +285,5 @@ def _revoke(store: Store, valid: set[str] | None) -> int:
         return 0
     revoked = [login for name, login in logins_in(store.database).items() if name not in valid]
     for table, hash in revoked:
-        store.database.run(f"DELETE FROM {table} WHERE hash = ?", hash)
+        LedgerQueries(store.database).drop_login(table, hash)
     return len(revoked)

@@ -12,16 +12,17 @@ from lapel.errors import BackupError, NewerVersionError
 from lapel.maintenance.backup import create, state
 from lapel.maintenance.backup.archive import reading, save_pieces
 from lapel.maintenance.backup.create import Manifest
-from lapel.maintenance.backup.ledger import Ledger, merged
-from lapel.maintenance.backup.ledger_copies import inherit_copies, ledgers_for
 from lapel.maintenance.backup.receipts import await_receipts
 from lapel.maintenance.backup.recovery_key import RecoveryKey
 from lapel.maintenance.backup.replaced import Replaced, read_replaced
 from lapel.maintenance.backup.replay import Replayed, replay_on_hub
+from lapel.memory.ledger.contents import Ledger, merged
+from lapel.memory.ledger.copies import inherit_copies, ledgers_for
 from lapel.settings import FILE_NAME
 from lapel.store import HUB_SCHEMA, Database, Selection, Store
 from lapel.store.home import RESTORING, STORE_NAME, alone_in, draft_key, drop_drafts, is_in_use
 from lapel.store.keys import KEY_NAME, KeyFile, Keys
+from lapel.store.ledger_queries import LedgerQueries
 from lapel.store.quarantine import DAMAGED, REPLACED, free_folders
 from lapel.sync.health import LAST_BACKUP
 from lapel.sync.hub import read_first
@@ -141,7 +142,8 @@ def _adopt(
             store.set_meta(LAST_BACKUP, manifest.at.isoformat())
             read_first(store)
             await_receipts(store)
-            database.run("DELETE FROM passes")  # a link may have been spent, or a session ended
+            # A link may have been spent since, or a session ended.
+            LedgerQueries(database).drop_sessions_and_links()
         old.carry_into(store, keys)
         replayed = replay_on_hub(store, keys, ledger)
         inherit_copies(store, keys, path, ledger, old.ledger_copies)

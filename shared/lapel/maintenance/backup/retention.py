@@ -12,10 +12,11 @@ from typing import TypeVar
 from lapel.errors import BackupError, LockedError, NewerVersionError
 from lapel.maintenance.backup.archive import Origin, header_of
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
+from lapel.memory.ledger.backup_log import SUFFIX
 
 # Backups in a folder: their names, their order, and which of them go.
 
-SUFFIX = ".lapel-backup"
+
 _NAME = re.compile(rf"(hub|cloud)-(\w+)-(\d+)-(\d{{8}}T\d{{6}}Z){re.escape(SUFFIX)}")
 SPARED = "is the last backup that an earlier recovery key opens: delete it when you are sure"
 

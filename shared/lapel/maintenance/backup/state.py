@@ -7,50 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
 from lapel.memory import Memory
+from lapel.memory.ledger.backup_log import BackupState, last_backup
 from lapel.store import Store
-from lapel.sync.health import LAST_BACKUP
 
-# What a hub's store knows of its own backups and its recovery key. None of it is secret.
-
-_LOGBOOK = "backups"
 _RECOVERY_KEY = "recovery_key"
-_FOLDERS_KEPT = 8
-
-
-class Backup(BaseModel):
-    path: Path
-    at: datetime
-    key_id: str
-    same_disk: bool
-
-
-class BackupState(BaseModel):
-    owner: str = ""
-    """The hub's name in the names of its backups."""
-    backups: list[Backup] = []
-    """The last in each folder, the newest last."""
-    error: str | None = None
-    """Why the last scheduled backup failed."""
-
-    @classmethod
-    def load(cls, store: Store) -> "BackupState":
-        return cls.model_validate_json(store.meta(_LOGBOOK) or "{}")
-
-    @property
-    def last(self) -> Backup | None:
-        return self.backups[-1] if self.backups else None
-
-    def last_in(self, folder: Path) -> Backup | None:
-        folder = folder.resolve()
-        return next((each for each in self.backups if each.path.parent == folder), None)
-
-    def add(self, backup: Backup) -> None:
-        others = [each for each in self.backups if each.path.parent != backup.path.parent]
-        self.backups = [*others, backup][-_FOLDERS_KEPT:]
 
 
 @contextmanager
@@ -59,7 +21,7 @@ def editing(store: Store) -> Iterator[BackupState]:
         book = BackupState.load(store)
         book.owner = book.owner or _new_owner()
         yield book
-        store.set_meta(_LOGBOOK, book.model_dump_json())
+        book.save(store)
 
 
 def spare_backups(store: Store) -> Path | None:
@@ -68,11 +30,6 @@ def spare_backups(store: Store) -> Path | None:
         with editing(store) as book:
             book.owner = _new_owner()
     return last.path if last else None
-
-
-def last_backup(store: Store) -> datetime | None:
-    at = store.meta(LAST_BACKUP)
-    return datetime.fromisoformat(at) if at else None
 
 
 def public_key(store: Store) -> bytes | None:
@@ -88,13 +45,26 @@ def set_recovery_key(store: Store, key: RecoveryKey) -> None:
     store.set_meta(_RECOVERY_KEY, key.public.hex())
 
 
-def first_recovery_key(store: Store) -> RecoveryKey | None:
-    """A key for a store that has none. The caller must show it, since it is kept nowhere."""
-    with store.transaction():
-        if public_key(store):
-            return None
-        set_recovery_key(store, key := RecoveryKey.new())
-        return key
+def replace_recovery_key(memory: Memory) -> RecoveryKey:
+    """The caller must show the new key, since it is kept nowhere."""
+    set_recovery_key(memory.store, key := RecoveryKey.new())
+    return key
+
+
+def first_recovery_key(memory: Memory) -> RecoveryKey | None:
+    """As `replace_recovery_key`, for a hub that has none."""
+    with memory.transaction():
+        return None if public_key(memory.store) else replace_recovery_key(memory)
+
+
+def is_recovery_key(memory: Memory, key: RecoveryKey) -> bool:
+    return key.public == public_key(memory.store)
+
+
+def note_failure(memory: Memory, error: str) -> None:
+    """Of a scheduled backup, for `backup_standing` to tell."""
+    with editing(memory.store) as book:
+        book.error = error
 
 
 def _new_owner() -> str:

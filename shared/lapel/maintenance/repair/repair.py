@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from lapel.errors import NewerVersionError, StoreError
-from lapel.maintenance.backup.ledger import Ledger
-from lapel.maintenance.backup.ledger_copies import ledger_in
 from lapel.maintenance.backup.replay import replay_on_hub
 from lapel.maintenance.backup.state import spare_backups
 from lapel.maintenance.repair import indexes
 from lapel.maintenance.repair.check import examine
 from lapel.maintenance.repair.pages import Pages
 from lapel.maintenance.repair.salvage import salvage
+from lapel.memory.ledger.contents import Ledger
+from lapel.memory.ledger.copies import ledger_in
 from lapel.privacy.vault import mark_lost_values
 from lapel.store import HUB_SCHEMA, Selection, Store
 from lapel.store.database import LISTED, Database

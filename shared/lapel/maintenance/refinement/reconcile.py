@@ -4,18 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from lapel.maintenance.refinement import duplicates, merges
+from lapel.maintenance.refinement.tasks import Task
 from lapel.models.embedder import Vector, load_embedder
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.store.rows import micros
+from lapel.store.lookups import replaced_by
+from lapel.store.refinement import (
+    QueuedChange,
+    is_withdrawn,
+    makers_of,
+    note_maker,
+    note_mixed,
+    queued_turns,
+    retired_at,
+    set_replacement,
+    some_makers,
+)
 from lapel.types.duplicates import is_twin
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Author, Operation, Record, Role
 from lapel.write.managers.citations import follow_turns
 from lapel.write.managers.facts import last_said
-from lapel_cloud.refinement import duplicates, merges
-from lapel_cloud.refinement.tasks import QueuedChange, Task
 
 TASK = "reconcile"
 
@@ -31,7 +42,7 @@ def reconcile_next(store: Store, *, llm_follows: bool) -> bool:
     entries = task.next_entries(_ENTRIES)
     if not entries:
         return False
-    several = len(_hubs(store) | {entry.hub for entry in entries if _is_compared(entry)}) > 1
+    several = len(some_makers(store) | {entry.hub for entry in entries if _is_compared(entry)}) > 1
     if several:
         entries = _first_few(entries)
     vectors = _vectors(store, [e.id for e in entries if several and e.kind == Kind.SEMANTIC])
@@ -40,7 +51,7 @@ def reconcile_next(store: Store, *, llm_follows: bool) -> bool:
             return True  # another process has got here first, or a hub has changed one again
         _follow_changes(store, entries)
         for entry in filter(_is_compared, entries):
-            _note_maker(store, entry)
+            note_maker(store, entry)
             if several:
                 _compare(store, entry.id, vectors.get(entry.id))
         _hand_over_jobs(store, llm_follows)
@@ -59,25 +70,6 @@ def _first_few(entries: list[QueuedChange]) -> list[QueuedChange]:
     return entries[: places[_COMPARED]] if len(places) > _COMPARED else entries
 
 
-def _hubs(store: Store) -> set[str]:
-    """Two of the makers, if there are so many."""
-    ends = (store.database.value(f"SELECT {end}(hub) FROM makers") for end in ("min", "max"))
-    return {hub for hub in ends if hub is not None}
-
-
-def _note_maker(store: Store, entry: QueuedChange) -> None:
-    sql = "INSERT INTO makers (id, hub) SELECT id, ? FROM records WHERE id = ? "
-    store.database.run(sql + "ON CONFLICT DO NOTHING", entry.hub, entry.id)
-    if entry.hub:
-        _note_mixed(store, entry.id, unless=entry.hub)
-
-
-def _note_mixed(store: Store, id: str, unless: str = "") -> None:
-    """No one hub has compared what several have shaped, so it counts as a maker of its own."""
-    sql = "UPDATE makers SET hub = id WHERE id = ? AND hub != ?"
-    store.database.run(sql, id, unless)
-
-
 def _vectors(store: Store, ids: list[str]) -> dict[str, Vector]:
     vectors = store.vectors.of(ids)
     for record in store.get_all(id for id in ids if id not in vectors):
@@ -92,17 +84,16 @@ def _follow_changes(store: Store, entries: Sequence[QueuedChange]) -> None:
     follow_turns(store, ids)
     merges.review(store, ids)
     if gone := [entry.id for entry in entries if entry.kind is None]:
-        for older in store.where(f"replaced_by IN ({', '.join('?' * len(gone))})", *gone):
+        for older in replaced_by(store, gone):
             # A fact that has become private still holds, and so does what it retired.
-            if not merges.is_withdrawn(store, str(older.replaced_by)):
+            if not is_withdrawn(store, str(older.replaced_by)):
                 store.put(replace(older, valid_until=None, replaced_by=None), _REINSTATED)
 
 
 def _hand_over_jobs(store: Store, llm_follows: bool) -> None:
     """Erasing queues turns for the local reasoner. That is the hubs' part."""
     if llm_follows:
-        queued = "SELECT id FROM jobs JOIN records USING (n) WHERE stage = ? AND event_type = ?"
-        store.jobs.add(store.database.column(queued, Stage.LOCAL, EventType.UTTERANCE), Stage.LLM)
+        store.jobs.add(queued_turns(store, Stage.LOCAL), Stage.LLM)
     store.jobs.drop(Stage.LOCAL)
 
 
@@ -117,15 +108,13 @@ def _compare(store: Store, id: str, vector: Vector | None) -> None:
     for other in others:
         if not (record.outdated or other.outdated) and (pair := _survivor_and_twin(other, record)):
             record = merges.merge(store, *pair)
-            _note_mixed(store, record.id)
+            note_mixed(store, record.id)
             _inherit_retirements(store, pair[1], record)
 
 
 def _from_elsewhere(store: Store, record: Record, found: list[Record]) -> list[Record]:
     """One that has no maker yet lies further on in the log, and is compared from there."""
-    ids = [record.id, *(each.id for each in found)]
-    sql = f"SELECT id, hub FROM makers WHERE id IN ({', '.join('?' * len(ids))})"
-    makers: dict[str, str] = dict(store.database.rows(sql, *ids))
+    makers = makers_of(store, [record.id, *(each.id for each in found)])
     own = makers[record.id]
     return [each for each in found if makers.get(each.id, own) != own and _has_ground(store, each)]
 
@@ -164,8 +153,6 @@ def _survivor_and_twin(one: Record, other: Record) -> tuple[Record, Record] | No
 def _inherit_retirements(store: Store, twin: Record, survivor: Record) -> None:
     """What the twin retired on its own hub holds again if the survivor is forgotten."""
     if twin.kind is Kind.SEMANTIC:
-        for retired in store.where("kind = ? AND valid_until = ?", twin.kind, micros(twin.at)):
+        for retired in retired_at(store, twin):
             if not is_twin(retired) and duplicates.replaces(twin, retired):
-                # Which fact replaced another does not sync, so this is no change to the record.
-                sql = "UPDATE records SET replaced_by = ? WHERE id = ?"
-                store.database.run(sql, survivor.id, retired.id)
+                set_replacement(store, retired.id, survivor.id)

@@ -8,8 +8,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from lapel.errors import BackupError, LapelError
-from lapel.maintenance.backup import retention
-from lapel.maintenance.backup.ledger import (
+from lapel.memory.ledger import backup_log
+from lapel.memory.ledger.backup_log import BackupState, last_backup
+from lapel.memory.ledger.contents import (
     SUFFIX,
     Ledger,
     ledger_of,
@@ -17,9 +18,9 @@ from lapel.maintenance.backup.ledger import (
     state_of,
     write_ledger,
 )
-from lapel.maintenance.backup.lineage import drop_later, lineage, next_in_line
-from lapel.maintenance.backup.state import BackupState, last_backup
+from lapel.memory.ledger.lineage import drop_later, lineage, next_in_line
 from lapel.store import Store
+from lapel.store.host_state import HostState
 from lapel.store.keys import Keys
 
 _WRITTEN = "ledger in "
@@ -62,7 +63,7 @@ def inherit_copies(
     store: Store, keys: Keys, backup: Path, ledger: Ledger, kept: list[Path]
 ) -> None:
     """For a restored store. It goes on with those that the replaced store `kept`, or begins one."""
-    store.database.run("DELETE FROM meta WHERE key GLOB ?", f"{_WRITTEN}*")
+    HostState(store).drop_under(_WRITTEN)
     line, paths = lineage(_path(backup.parent.resolve(), keys)), list(kept)
     if line and not {*line} & {*kept}:
         with suppress(OSError):  # the disk may be read-only
@@ -107,4 +108,4 @@ def _path(folder: Path, keys: Keys) -> Path:
 
 def _is_plugged_in(backup: Path) -> bool:
     """An unplugged disk leaves its mount point behind."""
-    return backup.exists() or any(backup.parent.glob(f"*{retention.SUFFIX}"))
+    return backup.exists() or any(backup.parent.glob(f"*{backup_log.SUFFIX}"))

@@ -15,13 +15,13 @@ from cryptography.exceptions import InvalidTag
 from pydantic import BaseModel, ValidationError
 
 from lapel.errors import BackupError
-from lapel.maintenance.backup.outline import Outline, outline_of, parts_of, short_hash
+from lapel.memory.ledger.outline import Outline, outline_of, parts_of, short_hash
 from lapel.privacy.private_phrases import PHRASES
 from lapel.privacy.release import RELEASED
 from lapel.store import Database, Store
-from lapel.store.database import LIST
 from lapel.store.intervals import IntervalKind
 from lapel.store.keys import seal, unseal
+from lapel.store.ledger_queries import LedgerQueries, edited_or_later_facts
 from lapel.store.masks import SPEAKER
 from lapel.store.metadata import MASKINGS
 from lapel.store.pictures import is_hub
@@ -29,7 +29,6 @@ from lapel.sync import forget_holds, forget_requests
 from lapel.sync.hub_apply import WITHDRAWN_NOT_HELD
 from lapel.sync.outbox import BACKED_UP_THROUGH
 from lapel.system.files import write_private
-from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Author, Record, Source
 
 SUFFIX = ".lapel-ledger"
@@ -38,19 +37,6 @@ UNAPPLIED = "unapplied_ledger"
 _DELETED_PRINTS = "deleted_prints"
 
 _CONTEXT = b"lapel ledger 1"
-_CHANGING = (
-    "SELECT count(*) FROM tombstones",
-    "SELECT count(*), sum(length(marks)) FROM redaction_marks",
-    f"SELECT key, length(value) FROM meta WHERE substr(key, 1, {len(forget_requests.META)}) = "
-    f"'{forget_requests.META}' ORDER BY key",
-    f"SELECT value FROM meta WHERE key = '{MASKINGS}'",
-)
-_CHANGING_ON_A_HUB = (
-    "SELECT count(*), sum(n) FROM records WHERE private = 1",
-    "SELECT count(*) FROM dismissed",
-    f"SELECT value FROM meta WHERE key = '{_DELETED_PRINTS}'",
-    f"SELECT value FROM meta WHERE key IN ('{PHRASES}', '{UNAPPLIED}') ORDER BY key",
-)
 
 
 class Redaction(BaseModel):
@@ -159,9 +145,7 @@ class Ledger(BaseModel):
     def beyond(self, store: Store) -> "Ledger":
         """What it says of records that the store has never known, and another backup may have."""
         ids = [*self.erased, *self.private, *self.redacted, *self.metadata, *self.released]
-        listed = json.dumps(ids)
-        known = "value IN (SELECT id FROM records) OR value IN (SELECT id FROM tombstones)"
-        absent = set(store.database.column(f"SELECT value FROM {LIST} WHERE NOT ({known})", listed))
+        absent = LedgerQueries(store.database).never_known(ids)
         return Ledger(
             erased=self.erased & absent,
             private=self.private & absent,
@@ -184,12 +168,12 @@ def ledger_of(store: Store, key: bytes) -> Ledger:
     database = store.database
     with store.transaction(keep=False):  # or an erasure could be read without its reason
         ledger = Ledger(
-            erased=set(database.column("SELECT id FROM tombstones")),
+            erased=LedgerQueries(database).tombstones(),
             redacted=_redactions(store.with_hidden, key),
             metadata=_masked_metadata(store, key),
         )
         if not is_hub(database):
-            ledger.withdrawn = dict(database.rows("SELECT id, hub FROM withdrawals"))
+            ledger.withdrawn = LedgerQueries(database).withdrawals()
             ledger.forget_requests = forget_requests.for_ledger(store)
             return ledger
         _add_what_only_a_hub_has(ledger, store)
@@ -201,12 +185,17 @@ def unapplied(store: Store) -> Ledger:
     return Ledger.model_validate_json(store.meta(UNAPPLIED) or "{}")
 
 
+def backed_up_through(store: Store) -> int:
+    """The last row that a backup holds."""
+    return int(store.meta(BACKED_UP_THROUGH) or 0)
+
+
 def state_of(store: Store) -> str:
     """A cheap value that changes when the ledger does."""
     database = store.database
-    state: list[object] = [database.rows(sql) for sql in _CHANGING]
+    state = LedgerQueries(database).erasure_totals(forget_requests.META, MASKINGS)
     if is_hub(database):
-        state += [database.rows(sql) for sql in _CHANGING_ON_A_HUB]
+        state += LedgerQueries(database).privacy_totals((_DELETED_PRINTS,), (PHRASES, UNAPPLIED))
         state += [
             sorted(logins_in(database)),
             store.stretches.summary(IntervalKind.FORGOTTEN, IntervalKind.MUTED),
@@ -216,11 +205,7 @@ def state_of(store: Store) -> str:
 
 def logins_in(database: Database) -> dict[str, tuple[str, bytes | str]]:
     """The table and the `hash` of each token and password, by its name in a ledger."""
-    return {
-        login_name(hash): (table, hash)
-        for table in ("tokens", "passwords")
-        for hash in database.column(f"SELECT hash FROM {table}")
-    }
+    return {login_name(hash): (table, hash) for table, hash in LedgerQueries(database).logins()}
 
 
 def login_name(hash: bytes | str) -> str:
@@ -267,7 +252,7 @@ def _file_key(key: bytes) -> bytes:
 
 
 def _redactions(store: Store, key: bytes) -> dict[str, Redaction]:
-    marks: dict[str, str] = dict(store.database.rows("SELECT id, marks FROM redaction_marks"))
+    marks = LedgerQueries(store.database).redaction_marks()
     return {
         record.id: Redaction(
             count=record.redactions,
@@ -294,11 +279,7 @@ def _masked_metadata(store: Store, key: bytes) -> dict[str, MaskedMetadata]:
 
 
 def _live_facts(store: Store, key: bytes) -> dict[str, LiveFact]:
-    facts = store.where(
-        "(kind IN (?, ?, ?) OR event_type = ?) AND (author = ? OR n > ?)",
-        *(Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT),
-        *(Author.USER, int(store.meta(BACKED_UP_THROUGH) or 0)),
-    )
+    facts = edited_or_later_facts(store, backed_up_through(store))
     return {
         fact.id: LiveFact(hash=fact_hash(fact, key), at=fact.at, sources=list(fact.sources))
         for fact in facts
@@ -313,16 +294,14 @@ def _vaulted(store: Store, record: Record) -> list[int]:
 
 
 def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
-    database = store.database
+    database, queries = store.database, LedgerQueries(store.database)
     withdrawn = {
         name.removeprefix(WITHDRAWN_NOT_HELD) for name in store.bookmarks.under(WITHDRAWN_NOT_HELD)
     }
     ledger.erased -= withdrawn
-    sql = "SELECT id FROM records WHERE private = 1 AND kind NOT IN (?, ?)"
-    ledger.private = {*database.column(sql, Kind.CORE, Kind.VAULT), *withdrawn}
-    sql = "SELECT id, n, at FROM records WHERE n IN (SELECT n FROM history WHERE reason = ?)"
-    ledger.released = {id: (n, at) for id, n, at in database.rows(sql, RELEASED.reason)}
-    ledger.dismissed = {each.hex() for each in database.column("SELECT fingerprint FROM dismissed")}
+    ledger.private = {*queries.made_private(), *withdrawn}
+    ledger.released = queries.changed_because(RELEASED.reason)
+    ledger.dismissed = set(queries.dismissed())
     ledger.prints = DeletedPrints.load(store)
     ledger.phrases = json.loads(store.meta(PHRASES) or "{}")
     ledger.forgotten_times = [

@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lapel.memory import Memory
+from lapel.memory.memory import Memory
 from lapel.privacy.policy import PUBLIC
 from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS
@@ -18,7 +18,7 @@ def public_memory(memory: Memory) -> Memory:
 
 
 class _PublicMemory(Memory):
-    """It shares the models and indexes of the whole."""
+    """It shares the models and indexes of the whole. Its topics read through its own `store`."""
 
     def __init__(self, whole: Memory) -> None:
         Browser(whole.store)  # which completes the listings of an upgraded store

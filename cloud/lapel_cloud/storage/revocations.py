@@ -1,7 +1,7 @@
 """A lasting note of each token and hub that has been revoked, so that no restore brings it back."""
 
-from lapel.maintenance.backup.ledger import login_name
-from lapel.store import Database
+from lapel.memory.ledger.contents import login_name
+from lapel.store.database import Database
 
 _REVOKED = "revoked "
 """In the directory's `meta`, before the hash of a token's hash or of a hub's id."""

@@ -1,7 +1,12 @@
-"""`Memory`: the one door to the engine, on the hub and in the cloud."""
+"""`Memory`: the one door to the engine, on the hub and in the cloud.
+
+It has what most callers need, and a property for each narrower topic. Only the engine itself uses
+its `store` and `writer`.
+"""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import date, datetime, tzinfo
 from functools import partial
@@ -9,7 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lapel.errors import InputError, LapelError
-from lapel.maintenance.backup.ledger_copies import keep_ledger
+from lapel.memory.agents import Agents
+from lapel.memory.coverage import Coverage
+from lapel.memory.erasures import Aftermath, Erasures
+from lapel.memory.filing import Filing
+from lapel.memory.ledger.copies import keep_ledger
+from lapel.memory.privacy import Privacy
+from lapel.memory.sync import AccountQuota, ForgetRequests, Sync
+from lapel.memory.voices import Voices
 from lapel.models.embedder import load_embedder
 from lapel.privacy import corrections, release, wearer_name
 from lapel.privacy.cloud_consent import require_consent
@@ -21,31 +33,34 @@ from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
 from lapel.recall.answers.filters import Narrowed
 from lapel.recall.answers.secrets import VaultEntry, vault_entries
-from lapel.recall.context import DEFAULT_TOKENS, context
-from lapel.recall.filters import MAX_RESULTS as MAX_RESULTS
+from lapel.recall.browse import Browser
+from lapel.recall.context import DEFAULT_TOKENS, PromptLine, context, retrieve
 from lapel.recall.filters import aware, checked_kinds, checked_limit, checked_selection
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.settings import Settings, default_home
-from lapel.store import REPLICA_SCHEMA, Database, Selection, Store, graph
-from lapel.store.checkpoints import Alongside
+from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store, graph, lookups
+from lapel.store.checkpoints import Alongside, Checkpoints
 from lapel.store.graph import Entity, Tree
-from lapel.store.home import STORE_NAME as STORE_NAME
 from lapel.store.home import open_store
+from lapel.store.host_state import HostState
 from lapel.store.keys import Keys
 from lapel.store.metadata import Metadata
+from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import Clock, system_clock
-from lapel.sync import forget_holds, forget_requests
+from lapel.store.timeline import Timeline
+from lapel.store.undated import Undated
+from lapel.sync import forget_holds
 from lapel.sync.replica_writer import ReplicaWriter, replica_zone
 from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn
 from lapel.types.kinds import Block, EventType, Kind
 from lapel.types.records import Answer, Hit, Page, Record, Revision
 from lapel.types.scopes import WEARER, Scope
-from lapel.write import forget
 from lapel.write.add_result import Added, added, labels_masked
 from lapel.write.edit import Editor, existing
 from lapel.write.forget import Erasure, Target
 from lapel.write.managers import core
+from lapel.write.moments import mark
 from lapel.write.writer import Writer
 
 if TYPE_CHECKING:
@@ -66,11 +81,12 @@ class Memory:
         keys: Keys | None = None,
         llm_transport: "BaseTransport | None" = None,
     ) -> None:
-        """Use `open`, or `open_replica`. Without `keys` there is no vault and no core."""
+        """Use `open`, `open_file` or `on`. Without `keys` there is no vault and no core."""
         self.store = store
         self.settings = settings
         self.after_erasing: list[Callable[[], None]] = []
-        """Run after each `forget`, for what holds capture outside the store, as a spool does."""
+        """Run after each erasure, for what holds capture outside the store, as a spool does."""
+        self._aftermath = Aftermath()
         language_model = model_for(settings.language)
         self._reasoner = reasoner = LocalReasoner(load_embedder(language_model))
         self._embedder = load_embedder(settings.models.text or language_model)
@@ -111,7 +127,23 @@ class Memory:
         cls, file: Path, key: bytes, settings: Settings, *, clock: Clock = system_clock
     ) -> Self:
         """Open a copy of the four synced kinds, in which a secret is masked and dropped."""
-        return cls(Store(Database(file, key, REPLICA_SCHEMA), clock), settings)
+        return cls.on(SqliteDatabase(file, key, REPLICA_SCHEMA), settings, clock=clock)
+
+    @classmethod
+    def open_file(
+        cls, file: Path, key: bytes, settings: Settings, keys: Keys | None = None
+    ) -> Self:
+        """A hub's store outside any hub's folder: a stand-in for a locked one, or a trial."""
+        with ExitStack() as undo:
+            database = undo.enter_context(closing(SqliteDatabase(file, key, HUB_SCHEMA)))
+            memory = cls(Store(database), settings, keys)
+            undo.pop_all()
+        return memory
+
+    @classmethod
+    def on(cls, replica: Database, settings: Settings, *, clock: Clock = system_clock) -> Self:
+        """A replica in a database that the caller has opened. `close` closes it."""
+        return cls(Store(replica, clock), settings)
 
     def rest(self) -> None:
         """Give up what it holds in memory, and its files, until it is next used."""
@@ -120,15 +152,28 @@ class Memory:
 
     def close(self) -> None:
         if self._writer:
-            keep_ledger(self.store, self._writer.keys)
+            self.keep_ledger()
             self._writer.close()
         self.store.database.close()
+
+    def keep_ledger(self) -> None:
+        """Bring up to date the files that keep a restore from undoing an erasure."""
+        keep_ledger(self.store, self.keys)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def now(self) -> datetime:
+        return self.store.clock()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """All or nothing, durable on return. An inner one joins the outer."""
+        return self.store.transaction()
+
+    # Remembering.
 
     def add(
         self,
@@ -197,6 +242,10 @@ class Memory:
         """Keep a text as a resource. Returns its passages."""
         return self._filed(self.writer.add_document(document))
 
+    def mark(self, at: datetime) -> Record:
+        """A moment that the wearer wants to find again. It may be part of a transaction."""
+        return mark(self.store, at)
+
     def refile(self, since: datetime | None = None) -> int:
         """Read again the turns from `since` on, and all that are waiting. Returns how many.
 
@@ -208,6 +257,11 @@ class Memory:
 
     def catch_up(self) -> None:
         """Finish what earlier writes left to do. Every write ends with this."""
+        if self._aftermath.is_due:
+            self._aftermath.is_due = False
+            self.make_room(0)
+            for hook in self.after_erasing:
+                hook()
         self._way_in.file_waiting()
         self.store.scrub()
         every = self.store.with_hidden
@@ -218,6 +272,8 @@ class Memory:
                 for n, record in every.numbered(waiting).items():
                     if record.text == waiting[n].text:
                         self.store.vectors.set(n, vectors[n], embedder.model)
+
+    # Recalling.
 
     def search(
         self,
@@ -278,33 +334,47 @@ class Memory:
         self.catch_up()
         return context(self.store, self.search, topic, Audience.model(private), tokens)
 
+    def context_lines(self, topic: str, audience: Audience, tokens: int) -> list[PromptLine]:
+        """The lines of which `context` is made, each with its hit."""
+        return retrieve(self.store, self.search, topic, audience, tokens)
+
     def recap(self, day: date | str | None = None, *, private: bool = True) -> Recap:
         """A day in the wearer's time zone: today, a date, or words such as "yesterday"."""
         self.catch_up()
         return recap(Audience.token(private).view(self.store), self.zone, day)
 
+    # Reading records.
+
     def records(self, kind: str | None = None, *, outdated: bool = False) -> list[Record]:
         """The current records of a kind, or of all kinds, oldest first."""
         return self.store.select(Selection(kinds=checked_kinds(kind), outdated=outdated))
 
+    def select(self, selection: Selection) -> list[Record]:
+        """Oldest first."""
+        return self.store.select(selection)
+
     def page(
         self,
-        kind: str | None = None,
+        kind: str | Selection | None = None,
         limit: int = 50,
         cursor: str | None = None,
         *,
         private: bool = True,
     ) -> Page:
-        return self.store.page(
-            Selection(kinds=checked_kinds(kind), private=private), checked_limit(limit), cursor
-        )
+        """The current records of a kind, or those of a selection, newest first."""
+        selection = kind if isinstance(kind, Selection) else Selection(kinds=checked_kinds(kind))
+        selection = replace(selection, private=private and selection.private)
+        return self.store.page(selection, checked_limit(limit), cursor)
 
-    def counts(self) -> dict[Kind, int]:
-        return self.store.counts(Selection())
+    def counts(self, selection: Selection | None = None) -> dict[Kind, int]:
+        return self.store.counts(selection or Selection())
 
     def core(self) -> dict[Block, str]:
         """The `human` and `persona` blocks."""
-        return {block: core.render(core.block_facts(self.store, block)) for block in Block}
+        return {block: core.render(self.core_facts(block)) for block in Block}
+
+    def core_facts(self, block: Block) -> list[Record]:
+        return core.block_facts(self.store, block)
 
     def commitments(self, *, done: bool = False) -> list[Record]:
         """Those that are open, or all if `done`; the soonest due first."""
@@ -324,6 +394,22 @@ class Memory:
     def get(self, id: str) -> Record:
         return existing(self.store, id)
 
+    def find(self, id: str) -> Record | None:
+        """As `get`, for a record that may be gone."""
+        return self.store.get(id)
+
+    def get_all(self, ids: Iterable[str]) -> list[Record]:
+        """Those that are there, oldest first."""
+        return self.store.get_all(ids)
+
+    def dependents(self, *ids: str) -> list[Record]:
+        """The records that name any of these as a source."""
+        return self.store.dependents(*ids)
+
+    def replaced_by(self, id: str) -> list[Record]:
+        """The facts that this one retired."""
+        return lookups.replaced_by(self.store, [id])
+
     def thumbnail(self, id: str) -> bytes | None:
         """A sighting's picture, as WebP. None if it has none here."""
         is_shown = isinstance(id, str) and id.isascii() and self.store.get(id)
@@ -331,6 +417,8 @@ class Memory:
 
     def history(self, id: str) -> list[Revision]:
         return self.store.history.of(self.get(id))
+
+    # Correcting and forgetting.
 
     def edit(self, id: str, text: str) -> Record:
         """Change a record's text. The old text stays in its history."""
@@ -368,19 +456,16 @@ class Memory:
         In the cloud it also asks the hubs, which hide what only they hold: see `confirm_request`.
         """
         target = Target(id, conversation, person, aware(since, "since"), aware(until, "until"))
-        with self.store.transaction(keep=not dry_run):
-            for_hubs = None if self.has_vault else forget.target_for_hubs(self.store, target)
-            erasure = forget.forget(self.store, target, dry_run=dry_run)
-            if for_hubs and not dry_run:
-                request = forget_requests.ask_hubs(self.store, for_hubs)
-                erasure = replace(erasure, request=None if for_hubs.id else request.id)
-        return self._erased(erasure, dry_run)
+        erasure = self.erasures.forget(target, dry_run=dry_run)
+        self.catch_up()
+        return erasure
 
     def confirm_request(self, id: str, *, dry_run: bool = False) -> Erasure:
         """Erase what the hub has hidden because it was forgotten in the cloud."""
         with self.writer.gate.lock:
-            erasure = forget_holds.confirm(self.store, id, dry_run=dry_run)
-        return self._erased(erasure, dry_run)
+            erasure = self.erasures.confirm_request(id, dry_run=dry_run)
+        self.catch_up()
+        return erasure
 
     def decline_request(self, id: str) -> None:
         """Keep what the hub has hidden because it was forgotten in the cloud, and show it again."""
@@ -421,7 +506,7 @@ class Memory:
         Returns the turns. One that had been withdrawn from the cloud has a new id. Given words
         that were made private, it lets them sync from now on, and changes no record.
         """
-        if self.writer.gate.phrases.lift(checked_text(id)):
+        if self.privacy.lift_phrase(checked_text(id)):
             return []
         with self.writer.gate.lock:
             ids = release.release(self.store, self.writer.gate, self.get(id))
@@ -435,6 +520,78 @@ class Memory:
         """Count bytes towards a cloud account's size, or raise `FullError`. A hub has no limit."""
         if isinstance(self._way_in, ReplicaWriter):
             self._way_in.make_room(growth)
+
+    # The topics. Each is made from `self.store` when asked for, so a public view covers them all.
+
+    @property
+    def agents(self) -> Agents:
+        return Agents(self.store, self._writer, self.erasures, self.search, self.catch_up)
+
+    @property
+    def browse(self) -> Browser:
+        return Browser(self.store)
+
+    @property
+    def checkpoints(self) -> Checkpoints:
+        return self.store.bookmarks
+
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(self.store)
+
+    @contextmanager
+    def coverage_reader(self) -> Iterator[Coverage]:
+        """On a hub: `coverage` on a connection of its own, which never waits for a writer."""
+        path = self.store.database.path
+        with closing(SqliteDatabase(path, self.keys.database, HUB_SCHEMA)) as reader:
+            yield Coverage(Store(reader))
+
+    @property
+    def erasures(self) -> Erasures:
+        return Erasures(self.store, self._writer, self._aftermath)
+
+    @property
+    def filing(self) -> Filing:
+        return Filing(self.store, self._writer)
+
+    @property
+    def forget_requests(self) -> ForgetRequests:
+        return ForgetRequests(self.store)
+
+    @property
+    def privacy(self) -> Privacy:
+        return Privacy(self.store, lambda: self.writer)
+
+    @property
+    def quota(self) -> AccountQuota:
+        return AccountQuota(self.store)
+
+    @property
+    def state(self) -> HostState:
+        return HostState(self.store)
+
+    @property
+    def sync(self) -> Sync:
+        return Sync(self.store)
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline(self.store)
+
+    @property
+    def undated(self) -> Undated:
+        return Undated(self.store.database)
+
+    @property
+    def voices(self) -> Voices:
+        return Voices(self.store)
+
+    @property
+    def login_tables(self) -> Database:
+        """For SQL on a hub's tokens, passwords and sessions, which the web layer defines."""
+        return self.store.database
+
+    # What kind of memory it is.
 
     @property
     def zone(self) -> tzinfo:
@@ -450,6 +607,10 @@ class Memory:
         return self.store.database.path.parent
 
     @property
+    def keys(self) -> Keys:
+        return self.writer.keys
+
+    @property
     def vault(self) -> Vault:
         return self.writer.vault
 
@@ -458,12 +619,6 @@ class Memory:
         if self._writer is None:
             raise LapelError(_HUB_ONLY)
         return self._writer
-
-    def _erased(self, erasure: Erasure, dry_run: bool) -> Erasure:
-        for hook in () if dry_run else self.after_erasing:
-            hook()
-        self.catch_up()
-        return erasure
 
     def _filed(self, ids: Sequence[str]) -> list[Record]:
         self.catch_up()

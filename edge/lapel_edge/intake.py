@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from lapel import Memory
+from lapel import Memory, Selection
 from lapel.errors import InputError
 from lapel.privacy.gate import LONGEST_CONVERSATION, SILENCE
 from lapel.privacy.masks import mask_ref
-from lapel.store import Selection, Store
 from lapel.types.inputs import Origin, Turn
 from lapel.types.kinds import EventType
 from lapel.types.records import Record, new_id
@@ -32,8 +31,8 @@ class FileConversations:
     So the clips of one talk still make one conversation, in which the gate sees a secret's cue.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
         self._began: datetime | None = None
         self._own: str | None = None
 
@@ -46,7 +45,7 @@ class FileConversations:
         self.reach(at)
         ref = ref and mask_ref(ref)
         recent = Selection(event_type=EventType.UTTERANCE, since=at - SILENCE, until=at + _INSTANT)
-        before = self._store.select(recent)[::-1]
+        before = self._memory.select(recent)[::-1]
         before.sort(key=lambda turn: (turn.conversation != self._own, turn.ref != ref))
         running = dict.fromkeys(turn.conversation for turn in before if turn.conversation)
         self._own = next((each for each in running if self._is_open(each, ref)), None) or new_id()
@@ -58,7 +57,7 @@ class FileConversations:
             return not own and self._began is not None and turn.at >= self._began
 
         selection = Selection(event_type=EventType.UTTERANCE, conversation=conversation)
-        turns = self._store.select(selection)
+        turns = self._memory.select(selection)
         return len(turns) < LONGEST_CONVERSATION and not any(map(is_anothers, turns))
 
 
@@ -117,7 +116,7 @@ class Intake:
         is_wearer = self.speakers.is_wearer if live else None
         self.listener = Listener(memory.settings, partial(known_names, memory), is_wearer)
         self.watcher = FrameWatcher(memory.settings)
-        self.conversations = FileConversations(memory.store) if a_file else None
+        self.conversations = FileConversations(memory) if a_file else None
 
     def take(self, event: Audio | Frame | Picture) -> list[Record]:
         """Take events in order of capture. Gives the records that were stored meanwhile."""

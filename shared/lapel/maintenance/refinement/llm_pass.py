@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lapel.maintenance.refinement.tasks import Task
 from lapel.models.embedder import load_embedder
 from lapel.reasoning.interface import Reading, Reasoner, Scene
 from lapel.reasoning.llm.client import Llm
@@ -14,7 +15,6 @@ from lapel.write.managers.citations import note_citations
 from lapel.write.managers.meta import MetaManager
 from lapel.write.managers.record_builder import RecordBuilder
 from lapel.write.managers.refiner import Refiner
-from lapel_cloud.refinement.tasks import Task
 
 TASK = "reread"
 
@@ -58,18 +58,6 @@ def reread_next(store: Store, llm: Llm) -> bool:
     meta = _CloudMeta(store, LlmReasoner(llm), load_embedder(store.vectors.model), desk=_CloudDesk)
     with task.lease() as held:
         return held and Refiner(meta, llm).refine_next()
-
-
-def unread(store: Store) -> int:
-    """How many turns wait for the LLM, queued or not."""
-    return int(
-        store.database.value(
-            "SELECT count(*) FROM records WHERE event_type = ? AND ("
-            "n IN (SELECT n FROM jobs WHERE stage = ?) "
-            "OR id IN (SELECT id FROM changes WHERE seq > ?))",
-            *(EventType.UTTERANCE, Stage.LLM, Task(store, TASK).seq),
-        )
-    )
 
 
 def _queue_turns(store: Store, task: Task) -> bool:

@@ -10,7 +10,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from lapel.maintenance.backup.ledger import SUFFIX
+from lapel.memory.ledger.contents import SUFFIX
 
 _RESTORED = re.compile(r"\.restored-(\d+)-\w+")
 

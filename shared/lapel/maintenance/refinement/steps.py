@@ -1,0 +1,67 @@
+"""Each step does a little, and says how soon there will be more to do, if there will."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from lapel.maintenance.refinement import llm_pass
+from lapel.maintenance.refinement.reconcile import TASK, reconcile_next
+from lapel.maintenance.refinement.tasks import Task
+from lapel.memory import Memory
+from lapel.reasoning.llm.client import Llm
+from lapel.store.jobs import Stage
+from lapel.store.refinement import has_jobs, merge_count
+
+RECONCILE, REREAD = TASK, llm_pass.TASK
+"""The names of the two tasks."""
+AT_ONCE = timedelta()
+
+_RETRIES_LOOKED_AT = timedelta(seconds=30)
+
+
+@dataclass(frozen=True, slots=True)
+class RefinementStatus:
+    changes: int
+    """That wait to be compared."""
+    turns: int
+    """That wait for the LLM, if there is one."""
+    failing: int
+    """The turns that it has failed to read."""
+    merged: int
+    error: str | None
+
+
+def reconcile(memory: Memory, llm_follows: bool) -> timedelta | None:
+    return AT_ONCE if reconcile_next(memory.store, llm_follows=llm_follows) else None
+
+
+def reread(memory: Memory, llm: Llm) -> timedelta | None:
+    store = memory.store
+    # First, so that the model meets no duplicates, and afterwards for what it has made.
+    if reconcile_next(store, llm_follows=True) or llm_pass.reread_next(store, llm):
+        return AT_ONCE
+    return _RETRIES_LOOKED_AT if has_jobs(store, Stage.LLM) else None
+
+
+def retry_now(memory: Memory) -> None:
+    """Make the turns due that the LLM has failed to read."""
+    memory.store.jobs.hasten()
+
+
+def note_error(memory: Memory, task: str, error: str | None) -> None:
+    """With None, it clears the last one."""
+    progress = Task(memory.store, task)
+    if error is not None or progress.error:
+        progress.note_error(error)
+
+
+def status(memory: Memory, *, has_llm: bool) -> RefinementStatus:
+    store = memory.store
+    reconciling, rereading = Task(store, RECONCILE), Task(store, REREAD)
+    backlog = store.jobs.backlog()
+    return RefinementStatus(
+        changes=reconciling.waiting,
+        turns=rereading.unread_turns() if has_llm else 0,
+        failing=backlog.failing if has_llm else 0,
+        merged=merge_count(store),
+        error=reconciling.error or ((rereading.error or backlog.error) if has_llm else None),
+    )

@@ -1,0 +1,1 @@
+"""What a restore must not undo. `Memory` keeps it up to date, and `maintenance` replays it."""

@@ -1,0 +1,158 @@
+"""`memory.sync`, `memory.forget_requests` and `memory.quota`. The caller carries the bytes."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from lapel.recall import sent_log
+from lapel.recall.browse import Listed
+from lapel.recall.sent_log import SentRecord, SentState
+from lapel.settings import SyncSettings
+from lapel.store import Store
+from lapel.sync import (
+    Channel,
+    CloudSide,
+    HubSide,
+    Outbox,
+    Pairing,
+    forget_holds,
+    forget_requests,
+    hub,
+)
+from lapel.sync.gaps import Untold
+from lapel.sync.health import Health, HealthReport, reported
+from lapel.sync.messages import Change, Silences
+from lapel.sync.quota import Bucket, Limits, estimated_size, size_of
+from lapel.sync.serialize import Serializer
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    changes: list[Change]
+    health: Health
+    silences: Silences
+
+
+class Sync:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    # On a hub.
+
+    def pairing(self) -> Pairing | None:
+        return Pairing.load(self._store)
+
+    def adopt(self, pairing: Pairing) -> None:
+        """Take a new pairing, and queue all that may sync."""
+        hub.adopt(self._store, pairing)
+
+    def amend(self, pairing: Pairing) -> None:
+        """Keep a change to the present pairing, such as a broker that has moved."""
+        pairing.save(self._store)
+
+    def choose(self, settings: SyncSettings) -> None:
+        """Which kinds are sent from now on."""
+        hub.choose(self._store, settings)
+
+    def last_row(self) -> int:
+        """For `hold_after`, which keeps back the turns that are stored after this one."""
+        return self._store.sketches.highest()
+
+    def outbox(self, hold_after: int | None = None) -> Outbox:
+        return Outbox(self._store, hold_after)
+
+    def hub_side(
+        self, pairing: Pairing, hold_after: int | None, health: Callable[[], Health]
+    ) -> HubSide:
+        return HubSide(self._store, pairing, hold_after, health)
+
+    def seems_cloned(self) -> bool:
+        """Whether another hub seems to sync under this one's id."""
+        return hub.seems_cloned(self._store)
+
+    def preview(self, health: Callable[[], Health]) -> Preview:
+        """Exactly what would be sent now. It needs no pairing, and changes nothing."""
+        store, paired = self._store, self.pairing()
+        with store.transaction(keep=False):
+            if paired:
+                changes = HubSide(store, paired).preview()
+            else:
+                Outbox(store).refill()
+                changes = [each.change for each in Outbox(store).entries("unpaired") if each.change]
+            silences = Untold.of(store.database, every=True).message(Serializer(store).masked)
+            return Preview(changes, hub.completed(store, health(), len(changes)), silences)
+
+    def has_sent(self) -> bool:
+        return sent_log.has_sent(self._store)
+
+    def sent_log(self, state: SentState, limit: int, cursor: str | None) -> Listed[SentRecord]:
+        return sent_log.departures(self._store, state, limit, cursor)
+
+    # In the cloud.
+
+    def cloud_side(self, channel: Channel, hubs: Callable[[], list[str]]) -> CloudSide:
+        """Call `scrub` before replying, so that erased words are gone when a sync ends."""
+        return CloudSide(self._store, channel, hubs)
+
+    def scrub(self) -> None:
+        self._store.scrub()
+
+    def reports(self) -> dict[str, HealthReport]:
+        """The last report of each hub, by its id. A revoked hub's stays."""
+        return reported(self._store)
+
+
+class ForgetRequests:
+    """What was forgotten in the cloud. `Memory.confirm_request` and `decline_request` answer."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    # On a hub.
+
+    def waiting(self) -> list[forget_holds.Hold]:
+        return forget_holds.waiting(self._store)
+
+    def named(self, id: str) -> forget_holds.Hold:
+        return forget_holds.named(self._store, id)
+
+    def count_hidden(self, hold: forget_holds.Hold) -> int:
+        return len(self._store.with_hidden.get_all(hold.ids))
+
+    def unhidden(self) -> AbstractContextManager[None]:
+        """A transaction in which they hide nothing, so that an erasure reaches all records."""
+        return self._store.unhidden()
+
+    # In the cloud.
+
+    def asked(self) -> list[forget_requests.Asked]:
+        return forget_requests.asked(self._store)
+
+    def has_hubs(self) -> bool:
+        """Whether any has ever synced, and so could answer."""
+        return bool(forget_requests.synced_hubs(self._store))
+
+
+class AccountQuota:
+    """A cloud account's limits, and what it has used."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def limits(self) -> Limits:
+        return Limits.of(self._store)
+
+    def set_limits(self, limits: Limits) -> None:
+        limits.save(self._store)
+
+    def size(self) -> int:
+        """The bytes that count towards the limit. It reads every record."""
+        return size_of(self._store)
+
+    def estimated_size(self) -> int:
+        """Quick, and it may still count what has been erased."""
+        return estimated_size(self._store)
+
+    def bucket(self, name: str, per_minute: int, now: float) -> Bucket:
+        """A rate that all processes share. Make, spend and save it in one transaction."""
+        return Bucket(self._store, name, per_minute, now)

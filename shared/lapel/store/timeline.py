@@ -1,0 +1,92 @@
+"""`memory.timeline`: the wearer's records by time, and by the conversation that they are in."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from lapel.store.rows import micros, moment
+from lapel.store.selection import Selection
+from lapel.store.store import Store
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import WEARER_SCOPE, Record
+
+_EPISODES = f"FROM records WHERE kind = '{Kind.EPISODIC}' AND scope = '{WEARER_SCOPE}'"
+_BETWEEN = f"{_EPISODES} AND at >= ? AND at < ?"
+_NEIGHBOURS = " UNION ALL ".join(
+    f"SELECT at, utc_offset FROM (SELECT at, utc_offset {_BETWEEN} ORDER BY at {order} LIMIT 1) "
+    f"AS {name}"
+    for name, order in (("earlier", "DESC"), ("later", "ASC"))
+)
+
+
+class Timeline:
+    """Each answer takes a few steps down an index, however full the days are."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._database = store.database
+
+    def revision(self) -> int | None:
+        """A number that changes with each write, a private one or an erasure too."""
+        # Each write moves a sketch to the end of its table.
+        last: int | None = self._database.value("SELECT max(seq) FROM sketches")
+        return last
+
+    def nearest_time(self, at: datetime, within: timedelta) -> datetime | None:
+        """The capture time of the nearest episode, with the offset that it was captured at."""
+        rows = self._database.rows(_NEIGHBOURS, *map(micros, (at - within, at, at, at + within)))
+        return moment(*min(rows, key=lambda row: abs(row[0] - micros(at)))) if rows else None
+
+    def last_before(self, edge: datetime) -> Record | None:
+        return self._first(f"{_EPISODES} AND at < ? ORDER BY at DESC", micros(edge))
+
+    def first_from(self, edge: datetime) -> Record | None:
+        return self._first(f"{_EPISODES} AND at >= ? ORDER BY at", micros(edge))
+
+    def any_between(self, edges: Sequence[datetime]) -> list[bool]:
+        """Whether there is an episode, for each stretch from one edge to the next."""
+        sql = "SELECT " + ", ".join([f"EXISTS (SELECT 1 {_BETWEEN})"] * (len(edges) - 1))
+        (found,) = self._database.rows(sql, *(micros(e) for pair in pairwise(edges) for e in pair))
+        return list(map(bool, found))
+
+    def count(self, selection: Selection, most: int) -> int:
+        """It stops counting at `most`."""
+        condition, parameters = selection.sql()
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM records WHERE {condition} LIMIT ?) AS counted"
+        return int(self._database.value(sql, *parameters, most))
+
+    def position(self, record: Record) -> tuple[int, ...]:
+        """Its time and row number, of which a page's cursor is made."""
+        (position,) = self._database.rows("SELECT at, n FROM records WHERE id = ?", record.id)
+        return position
+
+    def cursor_above(self, selection: Selection, position: tuple[int, ...], by: int) -> str:
+        """The cursor that lies so many records later, or "" if the selection ends before that."""
+        condition, parameters = selection.sql()
+        rows = self._database.rows(
+            f"SELECT at, n FROM records WHERE {condition} AND (at, n) > (?, ?) "
+            "ORDER BY at, n LIMIT 1 OFFSET ?",
+            *(*parameters, *position, by - 1),
+        )
+        return "".join(f"{at}_{n}" for at, n in rows)
+
+    def summary_of(self, record: Record) -> Record | None:
+        """That of the conversation which the record is in."""
+        # A summary is dated as its first turn, so the walk ends early.
+        return self._first(
+            "FROM records WHERE conversation = ? AND scope = ? AND +event_type = ? ORDER BY at",
+            *(record.conversation, record.scope, EventType.CONVERSATION),
+        )
+
+    def parts_of(self, summary: Record, start: int, limit: int) -> list[Record]:
+        """The turns or passages that a summary stands for."""
+        return self._store.where(
+            "n IN (SELECT n FROM records AS part WHERE conversation = ? AND scope = ? "
+            "AND +kind = ? AND coalesce(event_type, '') IN ('', ?) "
+            "AND NOT EXISTS (SELECT 1 FROM sources WHERE sources.n = part.n) "
+            "ORDER BY at, n LIMIT ? OFFSET ?)",
+            *(summary.conversation, summary.scope, summary.kind, EventType.UTTERANCE, limit, start),
+        )
+
+    def _first(self, query: str, *parameters: object) -> Record | None:
+        return next(iter(self._store.where(f"n = (SELECT n {query} LIMIT 1)", *parameters)), None)
