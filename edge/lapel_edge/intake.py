@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from lapel import Memory, Selection
+from lapel import Memory
 from lapel.errors import InputError
+from lapel.memory import Selection
 from lapel.privacy.gate import LONGEST_CONVERSATION, SILENCE
 from lapel.privacy.masks import mask_ref
 from lapel.types.inputs import Origin, Turn

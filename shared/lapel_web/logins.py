@@ -8,8 +8,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, HTTPException, Request
 
-from lapel import Clock
-from lapel.memory import Memory
+from lapel.memory import Clock, Memory
 from lapel.memory.public import public_memory
 from lapel.privacy.policy import Audience
 from lapel.store.database import Database

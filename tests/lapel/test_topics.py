@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lapel import Kind, NotFoundError, Selection, Turn
+from lapel import Kind, NotFoundError, Turn
 from lapel.maintenance.file_updates import atomically, remove
+from lapel.memory import Selection
 from lapel.memory.erasures import Person, Target
 from lapel.memory.public import public_memory
 from lapel.privacy.policy import OWNER

@@ -9,19 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from lapel import (
-    Clock,
-    InputError,
-    LapelError,
-    Memory,
-    NotFoundError,
-    StoreError,
-    system_clock,
-)
+from lapel import InputError, LapelError, Memory, NotFoundError, StoreError
+from lapel.memory import Clock, system_clock
 from lapel.settings import Settings
 from lapel.store.database import Database
 from lapel.store.keys import KEY_BYTES
-from lapel.store.replicas import current_records
+from lapel.store.replica_copies import current_records
 from lapel.sync.health import Health
 from lapel.types.records import new_id
 from lapel_cloud.accounts.hubs import Hubs

@@ -5,8 +5,8 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lapel import Clock, micros, moment
 from lapel.errors import NotFoundError, SyncError
+from lapel.memory import Clock, micros, moment
 from lapel.store.database import Database
 from lapel.store.keys import KEY_BYTES
 from lapel.sync import Channel, Grant

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lapel import system_clock
 from lapel.errors import BackupError, InputError
 from lapel.maintenance.backup.archive import scratch_for, writing, writing_in
 from lapel.maintenance.backup.retention import Rotation, Series, on_same_disk
 from lapel.maintenance.backup.snapshot import snapshot
+from lapel.memory import system_clock
 from lapel.settings import FILE_NAME
 from lapel.store.keys import KEY_BYTES
 from lapel_cloud.backups.contents import (

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from lapel import Memory, system_clock
+from lapel import Memory
 from lapel.errors import LapelError
 from lapel.maintenance.backup.archive import writing_in
 from lapel.maintenance.backup.replica_ledgers import ReplicaLedger
+from lapel.memory import system_clock
 from lapel.memory.ledger.contents import (
     SUFFIX,
     login_name,

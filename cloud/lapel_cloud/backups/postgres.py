@@ -13,7 +13,7 @@ from lapel.store.postgres import dialect
 from lapel.store.postgres.connections import Address, Connection
 from lapel.store.postgres.migrations import DIRECTORY, ROWS
 from lapel.store.postgres.pipeline import failed
-from lapel.store.replicas import index_words, replica_file, resume_numbering
+from lapel.store.replica_copies import index_words, replica_file, resume_numbering
 from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.backups.contents import Stream, replica_name
 from lapel_cloud.storage import Sealer

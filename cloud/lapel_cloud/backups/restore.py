@@ -14,7 +14,7 @@ from lapel.errors import BackupError, InputError, LapelError, NewerVersionError
 from lapel.maintenance.backup.archive import reading, save_pieces
 from lapel.maintenance.backup.recovery_key import RecoveryKey
 from lapel.settings import FILE_NAME
-from lapel.store.replicas import current_records
+from lapel.store.replica_copies import current_records
 from lapel.store.sqlite import SqliteDatabase
 from lapel.system.atomic_rename import finish_swap, is_swapping, swap
 from lapel.system.files import sync_folder, write_private

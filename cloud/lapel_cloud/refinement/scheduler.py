@@ -11,9 +11,10 @@ from functools import partial
 
 from httpx import BaseTransport
 
-from lapel import LapelError, Memory, system_clock
+from lapel import LapelError, Memory
 from lapel.maintenance.refinement import steps
 from lapel.maintenance.refinement.steps import AT_ONCE, RefinementStatus
+from lapel.memory import system_clock
 from lapel.reasoning.llm.client import Llm
 from lapel_cloud.accounts.directory import Directory
 

@@ -15,7 +15,8 @@ from enum import StrEnum
 
 import httpx
 
-from lapel import Clock, InputError, LapelError, micros, moment, system_clock
+from lapel import InputError, LapelError
+from lapel.memory import Clock, micros, moment, system_clock
 from lapel.system.loopback import is_loopback
 from lapel.types.records import new_id
 from lapel_cloud.accounts.directory import Directory

@@ -12,7 +12,7 @@ from lapel import InputError, LockedError, StoreError
 from lapel.errors import DamagedError
 from lapel.maintenance.backup.snapshot import opens
 from lapel.store.keys import KeyFile
-from lapel.store.replicas import replica_file
+from lapel.store.replica_copies import replica_file
 from lapel.store.sqlite import SqliteDatabase
 from lapel.system.atomic_rename import finish_swap
 from lapel.system.files import write_private

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lapel import InputError, StoreError
 from lapel.store.database import Database, Quantised, Row
-from lapel.store.replicas import index_words
+from lapel.store.replica_copies import index_words
 from lapel.store.sqlite import SqliteDatabase
 from lapel_cloud.storage.folder import MOVED_NAME, STORE_NAME, InFolder, mark_moved, was_moved
 from lapel_cloud.storage.postgres import HALF_MOVED, KEY_CHECK, InPostgres

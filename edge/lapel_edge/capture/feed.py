@@ -10,7 +10,8 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from lapel import Document, Interval, IntervalKind, Memory, StoreError
+from lapel import Document, Memory, StoreError
+from lapel.memory import Interval, IntervalKind
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import DeviceError

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from lapel import Interval, IntervalKind, StoreError
+from lapel import StoreError
+from lapel.memory import Interval, IntervalKind
 from lapel_bridge import Audio, Frame
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import SpoolFullError

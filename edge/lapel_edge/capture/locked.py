@@ -13,7 +13,8 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from lapel import IntervalKind, LapelError, Memory, Selection, StoreError
+from lapel import LapelError, Memory, StoreError
+from lapel.memory import IntervalKind, Selection
 from lapel.memory.erasures import SPOOL
 from lapel.settings import Settings
 from lapel.store.keys import KEY_BYTES

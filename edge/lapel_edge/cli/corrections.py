@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from lapel import Erasure, InputError, Kind, Memory, moment
+from lapel import Erasure, InputError, Kind, Memory
 from lapel.maintenance.backup.state import backup_standing
+from lapel.memory import moment
 from lapel.memory.erasures import Target
 from lapel.privacy.drafts import checked_text
 from lapel.store.quarantine import aside_warnings

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapel import FOREVER, InputError, Memory, Selection
+from lapel import InputError, Memory
+from lapel.memory import FOREVER, Selection
 from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import TIME_HELP, AsJson, needs_passphrase, open_memory, parse_time_in
 from lapel_edge.cli.output import counted, print_json, say

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import typer
 from rich.filesize import decimal
 
-from lapel import FOREVER, Interval, Memory
+from lapel import Memory
 from lapel.maintenance.backup.state import BackupStatus, backup_standing
+from lapel.memory import FOREVER, Interval
 from lapel.store.keys import KeyFile
 from lapel.store.quarantine import aside_warnings
 from lapel.types.kinds import SYNCED_KINDS

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lapel import FOREVER, moment
+from lapel.memory import FOREVER, moment
 from lapel_edge.cli.corrections import requests_notice
 from lapel_edge.cli.options import AsJson, at_a_terminal, local_time, open_memory
 from lapel_edge.cli.output import counted, list_records, print_json, say

@@ -5,7 +5,8 @@ import re
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import entry_points
 
-from lapel import FOREVER, InputError, LapelError, Memory, NotFoundError
+from lapel import InputError, LapelError, Memory, NotFoundError
+from lapel.memory import FOREVER
 from lapel_edge.devices.interface import Device, DeviceError
 
 _GROUP = "lapel.devices"

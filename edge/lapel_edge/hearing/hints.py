@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from lapel import Memory, Selection
+from lapel import Memory
+from lapel.memory import Selection
 from lapel.types.kinds import EntityType, Kind
 
 _FACTS_READ = 200

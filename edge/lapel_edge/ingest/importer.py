@@ -9,10 +9,11 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from lapel import Memory, Selection
+from lapel import Memory
 from lapel.errors import InputError, NewerVersionError
 from lapel.exports import import_export
 from lapel.maintenance.file_updates import add_to_do, conversations_from, keep_private
+from lapel.memory import Selection
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
 from lapel.revising import relabel
 from lapel.types.inputs import ME, UNKNOWN, Document, Origin, Turn

@@ -3,8 +3,9 @@
 import math
 from datetime import datetime
 
-from lapel import Memory, Selection
+from lapel import Memory
 from lapel.maintenance.file_updates import is_overruled
+from lapel.memory import Selection
 from lapel.types.kinds import EventType
 from lapel_edge.ingest.fingerprints import Fingerprint
 from lapel_edge.media.recordings import after

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from lapel import Selection
 from lapel.maintenance.file_updates import (
     atomically,
     is_edited,
@@ -19,6 +18,7 @@ from lapel.maintenance.file_updates import (
     remove,
     reword,
 )
+from lapel.memory import Selection
 from lapel.privacy.masks import mask_ref
 from lapel.revising import relabel
 from lapel.text.spans import PLACEHOLDER

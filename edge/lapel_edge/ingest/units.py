@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
 
-from lapel import Memory, Selection
+from lapel import Memory
 from lapel.maintenance.file_updates import is_only_masked, select_whole
+from lapel.memory import Selection
 from lapel.privacy.redaction import BLANK
 from lapel.text.spans import Span, sentences
 from lapel.types.kinds import EventType, Kind

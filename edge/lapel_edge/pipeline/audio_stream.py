@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from lapel import InputError, IntervalKind
+from lapel import InputError
+from lapel.memory import IntervalKind
 from lapel_bridge import Audio
 from lapel_edge.intake import Intake
 from lapel_edge.pipeline.streams import SegmentPart, SpoolStream

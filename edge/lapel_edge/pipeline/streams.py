@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from lapel import Document, InputError, IntervalKind
+from lapel import Document, InputError
+from lapel.memory import IntervalKind
 from lapel.memory.erasures import PendingErasure
 from lapel.privacy.masks import mask_ref
 from lapel_bridge import Frame

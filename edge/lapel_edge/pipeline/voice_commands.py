@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from lapel import Memory, Record, Selection
+from lapel import Memory, Record
+from lapel.memory import Selection
 from lapel.memory.erasures import Target
 from lapel.privacy.gate import SILENCE
 from lapel.types.inputs import ME

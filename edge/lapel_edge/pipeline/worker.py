@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from lapel import IntervalKind, StoreError
+from lapel import StoreError
+from lapel.memory import IntervalKind
 from lapel_edge.pipeline.audio_stream import SpooledAudioStream
 from lapel_edge.pipeline.streams import DocumentStream, FrameStream, OvertakenError, SpoolStream
 from lapel_edge.spool.context import HubContext

@@ -1,6 +1,7 @@
 """What an unlocked hub sees to each second, beyond `CaptureUpkeep`: devices, mutes, the spool."""
 
-from lapel import IntervalKind, Memory
+from lapel import Memory
+from lapel.memory import IntervalKind
 from lapel.models.residency import unload_idle
 from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.capture.upkeep import CaptureUpkeep

@@ -11,7 +11,8 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel
 
-from lapel import FOREVER, IntervalKind, Memory
+from lapel import Memory
+from lapel.memory import FOREVER, IntervalKind
 from lapel.revising import retime
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.mutes import AT_ONCE

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from lapel import FOREVER, InputError, Interval, IntervalKind, Memory
+from lapel import InputError, Memory
+from lapel.memory import FOREVER, Interval, IntervalKind
 from lapel.memory.coverage import Coverage
 from lapel.settings import Settings
 from lapel.sync.mutes import RANGE

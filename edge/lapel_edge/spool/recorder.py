@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 
-from lapel import Document, IntervalKind
+from lapel import Document
+from lapel.memory import IntervalKind
 from lapel_bridge import Audio, Frame
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.spool.mutes import ExcludedTime

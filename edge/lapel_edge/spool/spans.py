@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from lapel import Interval
+from lapel.memory import Interval
 from lapel_bridge import SAMPLE_RATE
 
 _INSTANT = 0.001

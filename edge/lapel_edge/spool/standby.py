@@ -17,7 +17,8 @@ from typing import Self
 from filelock import FileLock
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
-from lapel import FOREVER, InputError, Interval, IntervalKind, LapelError, Memory, StoreError
+from lapel import InputError, LapelError, Memory, StoreError
+from lapel.memory import FOREVER, Interval, IntervalKind
 from lapel.settings import Settings
 from lapel.store.keys import KEY_BYTES, KeyFile
 from lapel.system.files import write_private

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from lapel import Interval, IntervalKind, Memory
-from lapel.memory import STORE_NAME
+from lapel import Memory
+from lapel.memory import STORE_NAME, Interval, IntervalKind
 from lapel_edge.devices import registry
 from lapel_edge.spool.health import DeviceHealth, DeviceState, ServiceHealth
 from lapel_edge.spool.lock import is_running

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from lapel import Document, InputError, Memory, NotFoundError, system_clock
+from lapel import Document, InputError, Memory, NotFoundError
+from lapel.memory import system_clock
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices import registry
 from lapel_edge.devices.interface import Device, DeviceError

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lapel import InputError, Memory, NotFoundError, Record, Selection
+from lapel import InputError, Memory, NotFoundError, Record
+from lapel.memory import Selection
 from lapel.privacy.names import NAME_MASK
 from lapel.revising import checked_speaker, relabel
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN

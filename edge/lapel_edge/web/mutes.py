@@ -8,7 +8,8 @@ from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 from pydantic import AwareDatetime, Field
 
-from lapel import FOREVER, IntervalKind, Memory
+from lapel import Memory
+from lapel.memory import FOREVER, IntervalKind
 from lapel_edge.spool.mutes import ExcludedTime, mute_anew, unmute, unmute_range
 from lapel_edge.spool.purge import purge
 from lapel_web.logins import Bearer

@@ -7,7 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import InputError, Memory, NotFoundError, Record, Selection
+from lapel import InputError, Memory, NotFoundError, Record
+from lapel.memory import Selection
 from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import EventType
 from lapel_edge.voices.book import is_unnamed

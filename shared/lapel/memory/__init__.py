@@ -1,8 +1,31 @@
-"""The door to the engine: `Memory`, and a module for each of its topics, such as `memory.sync`."""
+"""The door to the engine: `Memory`, and a module for each of its topics, such as `memory.sync`.
+
+Other packages import neither `lapel.store` nor `lapel.write`, and get the values they need here.
+"""
 
 from lapel.memory.memory import Memory
 from lapel.recall.filters import MAX_RESULTS
+from lapel.store import Selection
 from lapel.store.home import STORE_NAME
+from lapel.store.intervals import FOREVER, Interval, IntervalKind
+from lapel.store.mentions import entity_key
+from lapel.store.rows import EPOCH, micros, moment
+from lapel.store.store import Clock, system_clock
 from lapel.write.managers.core import BLOCK_LENGTH
 
-__all__ = ["BLOCK_LENGTH", "MAX_RESULTS", "STORE_NAME", "Memory"]
+__all__ = [
+    "BLOCK_LENGTH",
+    "EPOCH",
+    "FOREVER",
+    "MAX_RESULTS",
+    "STORE_NAME",
+    "Clock",
+    "Interval",
+    "IntervalKind",
+    "Memory",
+    "Selection",
+    "entity_key",
+    "micros",
+    "moment",
+    "system_clock",
+]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lapel import Clock, InputError
+from lapel import InputError
+from lapel.memory import Clock
 from lapel.store.database import Database
 from lapel_web.auth.hashes import hash_password, is_password, place_in_line
 from lapel_web.auth.session_tokens import Purpose, SessionTokens

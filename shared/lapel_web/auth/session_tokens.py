@@ -8,8 +8,8 @@ from datetime import timedelta
 from enum import StrEnum
 from itertools import count
 
-from lapel import Clock, micros
 from lapel.errors import InputError
+from lapel.memory import Clock, micros
 from lapel.store.database import Database
 
 _CODE_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which is safe to read aloud

@@ -7,7 +7,8 @@ from datetime import timedelta
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Self
 
-from lapel import Clock, LapelError, micros, moment
+from lapel import LapelError
+from lapel.memory import Clock, micros, moment
 from lapel.store.database import Database
 from lapel.types.records import new_id
 from lapel_web.auth.session_tokens import hashed

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from lapel import Selection
 from lapel.errors import NotFoundError
-from lapel.memory import Memory
+from lapel.memory import Memory, Selection
 from lapel.memory.agents import AgentMemory
 from lapel.types.inputs import ASSISTANT, ME
 from lapel.types.kinds import Kind

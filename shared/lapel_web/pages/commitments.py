@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl, quote, urlencode
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import Memory, Selection
+from lapel import Memory
+from lapel.memory import Selection
 from lapel.types.kinds import EventType
 from lapel.types.records import WEARER_SCOPE, Page, Record
 from lapel_web.pages.render import render

@@ -7,8 +7,8 @@ from urllib.parse import quote, urlencode
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import IntervalKind, micros
 from lapel.errors import InputError
+from lapel.memory import IntervalKind, micros
 from lapel.sync.mutes import RANGE
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.kinds import EventType

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lapel import entity_key
+from lapel.memory import entity_key
 from lapel.recall.browse import EntityProfile, GraphRelation, Neighbour
 from lapel.types.edges import Node
 from lapel.types.inputs import ME

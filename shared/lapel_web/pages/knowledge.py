@@ -6,8 +6,8 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import Selection, entity_key
 from lapel.errors import NotFoundError
+from lapel.memory import Selection, entity_key
 from lapel.recall.browse import Browser, EntityProfile, subject_of
 from lapel.types.edges import Node
 from lapel.types.inputs import ME

@@ -6,8 +6,8 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import entity_key
 from lapel.errors import InputError
+from lapel.memory import entity_key
 from lapel.memory.erasures import Erasure, Target
 from lapel.privacy.cloud_consent import ConsentError
 from lapel.privacy.redaction import is_summary

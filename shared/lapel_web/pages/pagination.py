@@ -1,6 +1,6 @@
 """Each list reads one page of records, however many there are."""
 
-from lapel import Selection
+from lapel.memory import Selection
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Page
 from lapel_web.pages.sessions import Visitor

@@ -8,7 +8,8 @@ from typing import Self
 
 from fastapi import APIRouter
 
-from lapel import IntervalKind, Memory
+from lapel import Memory
+from lapel.memory import IntervalKind
 from lapel.sync.health import Health
 from lapel_web.pages.filters import clock, counted, short_day
 from lapel_web.pages.sessions import LoggedIn, Visitor

@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import Memory, Selection
+from lapel import Memory
 from lapel.errors import InputError, LapelError, ModelError, StoreError
+from lapel.memory import Selection
 from lapel.privacy.cloud_consent import ConsentError
 from lapel.types.inputs import Turn
 from lapel.types.kinds import SYNCED_KINDS, EventType, Kind

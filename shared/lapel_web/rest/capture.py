@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter
 
-from lapel import EPOCH, FOREVER, IntervalKind
+from lapel.memory import EPOCH, FOREVER, IntervalKind
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Given, Moment, body
 from lapel_web.rest.records import Shown, Stamp

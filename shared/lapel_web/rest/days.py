@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from lapel import Selection
 from lapel.errors import NotFoundError
+from lapel.memory import Selection
 from lapel.types.kinds import EventType
 from lapel_web.logins import Bearer
 from lapel_web.rest.capture import Gap

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from lapel import Selection
+from lapel.memory import Selection
 from lapel.memory.erasures import Erasure
 from lapel.privacy.drafts import checked_text
 from lapel.types.kinds import EventType, Kind

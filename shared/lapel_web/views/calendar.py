@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
-from lapel import Selection, micros
 from lapel.errors import InputError
-from lapel.memory import Memory
+from lapel.memory import Memory, Selection, micros
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.records import Record
 

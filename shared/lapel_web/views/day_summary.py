@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from lapel import Memory, Selection
+from lapel import Memory
+from lapel.memory import Selection
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from lapel import moment
-from lapel.memory import Memory
+from lapel.memory import Memory, moment
 from lapel.sync import forget_requests
 from lapel.sync.messages import ForgetRequest
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from lapel import FOREVER, IntervalKind
-from lapel.memory import Memory
+from lapel.memory import FOREVER, IntervalKind, Memory
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from lapel import Selection, micros
-from lapel.memory import Memory
+from lapel.memory import Memory, Selection, micros
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
 from lapel_web.views.calendar import CalendarDay
