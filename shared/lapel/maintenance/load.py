@@ -1,8 +1,8 @@
 """For load tests, which fill a hub faster than its models could."""
 
 from lapel.memory import Memory
-from lapel.models.embedder import Vector
 from lapel.types.records import Record
+from lapel.types.vectors import Vector
 
 
 def plant(memory: Memory, record: Record, vector: Vector) -> None:

@@ -26,7 +26,7 @@ from lapel.store.rows import moment
 from lapel.types.inputs import ASSISTANT, Turn
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, new_id
-from lapel.types.scopes import WEARER, Scope, agents_scopes
+from lapel.types.scopes import WEARER, Scope
 from lapel.write.add_result import Added as Added
 from lapel.write.add_result import labels_masked as labels_masked
 from lapel.write.edit import existing
@@ -73,7 +73,7 @@ class Agents:
 
     def scopes(self, user_id: str | None = None) -> list[Scope]:
         """The agents' that hold a record, or one user's."""
-        return agents_scopes(self._store, user_id)
+        return self._store.agent_scopes(user_id)
 
     def describe(self, records: Sequence[Record]) -> list[AgentMemory]:
         changed = last_changed(self._store.database, (record.id for record in records))

@@ -21,10 +21,6 @@ class HostState:
         sql = f"SELECT value FROM meta WHERE key {LISTED}"
         return self._store.database.column(sql, json.dumps(list(keys)))
 
-    def under(self, prefix: str) -> dict[str, str]:
-        sql = f"SELECT key, value FROM meta WHERE substr(key, 1, {len(prefix)}) = ?"
-        return dict(self._store.database.rows(sql, prefix))
-
     def set(self, key: str, value: str) -> None:
         self._store.set_meta(key, value)
 

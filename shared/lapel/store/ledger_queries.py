@@ -38,10 +38,6 @@ class LedgerQueries:
     def tombstones(self) -> set[str]:
         return set(self._database.column("SELECT id FROM tombstones"))
 
-    def add_tombstones(self, ids: Iterable[str]) -> None:
-        sql = "INSERT INTO tombstones (id) VALUES (?) ON CONFLICT DO NOTHING"
-        self._database.run_many(sql, zip(ids))
-
     def never_known(self, ids: Iterable[str]) -> set[str]:
         known = "value IN (SELECT id FROM records) OR value IN (SELECT id FROM tombstones)"
         sql = f"SELECT value FROM {LIST} WHERE NOT ({known})"

@@ -15,7 +15,7 @@ from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Store
 from lapel.store.keys import Keys
 from lapel.store.ledger_queries import LedgerQueries
-from lapel.sync.outbox import BACKED_UP_THROUGH
+from lapel.store.outbox import BACKED_UP_THROUGH
 from lapel.types.kinds import Kind
 from lapel.types.records import Record, Role
 

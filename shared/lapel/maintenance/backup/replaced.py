@@ -83,7 +83,7 @@ def _read(store: Store, keys: Keys) -> Replaced:
     with suppress(LapelError):
         found.ledger_copies, found.devices = copies_kept(store, keys), store.meta(_DEVICES)
     with suppress(LapelError):
-        meta = HostState(store).under(_ERASURES)
+        meta = {_ERASURES + id: each for id, each in store.meta_by_prefix(_ERASURES).items()}
         if clock := store.meta(_CLOCK):
             meta[_CLOCK] = clock
         found.progress = _Progress(store.bookmarks.under(_BOOKMARKS), list(meta.items()))

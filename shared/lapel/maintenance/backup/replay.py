@@ -197,7 +197,7 @@ def _erase(store: Store, ids: set[str]) -> int:
             store.jobs.add(s.id for s in sources if not s.sources and record.kind is not Kind.VAULT)
     for request in (id for id in ids if id.startswith(WORDS_OF) and not store.is_erased(id)):
         store.remove(request)
-    LedgerQueries(store.database).add_tombstones(ids)
+    store.add_tombstones(ids)
     return len(redactor.erased)
 
 

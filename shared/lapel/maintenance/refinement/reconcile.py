@@ -6,7 +6,7 @@ from datetime import datetime
 
 from lapel.maintenance.refinement import duplicates, merges
 from lapel.maintenance.refinement.tasks import Task
-from lapel.models.embedder import Vector, load_embedder
+from lapel.models.embedder import load_embedder
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
@@ -25,6 +25,7 @@ from lapel.store.refinement import (
 from lapel.types.duplicates import is_twin
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Author, Operation, Record, Role
+from lapel.types.vectors import Vector
 from lapel.write.managers.citations import follow_turns
 from lapel.write.managers.facts import last_said
 

@@ -24,10 +24,10 @@ from lapel.store.keys import seal, unseal
 from lapel.store.ledger_queries import LedgerQueries, edited_or_later_facts
 from lapel.store.masks import SPEAKER
 from lapel.store.metadata import MASKINGS
+from lapel.store.outbox import BACKED_UP_THROUGH
 from lapel.store.pictures import is_hub
 from lapel.sync import forget_holds, forget_requests
 from lapel.sync.hub_apply import WITHDRAWN_NOT_HELD
-from lapel.sync.outbox import BACKED_UP_THROUGH
 from lapel.system.files import write_private
 from lapel.types.records import Author, Record, Source
 
