@@ -248,7 +248,7 @@ def test_a_full_disk_is_named_and_changes_no_setting(lapel, monkeypatch):
 
 def test_a_terminal_is_asked_for_the_name_by_init_and_by_pair(lapel, monkeypatch, tmp_path):
     lapel("config", "set", "timezone", "UTC")
-    for module in ("setup", "pairing"):
+    for module in ("setup", "sync"):
         monkeypatch.setattr(f"lapel_edge.cli.{module}.at_a_terminal", lambda: True)
     assert "Your name" in lapel("init", stdin="\n\n").err
     with running_cloud(tmp_path / "cloud") as cloud:

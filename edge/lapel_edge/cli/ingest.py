@@ -18,8 +18,10 @@ from lapel.privacy.redaction import is_summary
 from lapel.types.inputs import ME
 from lapel_edge.cli.options import TIME_HELP, AsJson, open_memory, parse_time
 from lapel_edge.cli.output import complain, counted, plain, print_json, say, show_records
-from lapel_edge.ingest import Advance
-from lapel_edge.media.files import printable
+
+if TYPE_CHECKING:  # these load the models' runtimes, which `lapel --help` must not
+    from lapel_edge.ingest import Advance, Outcome
+    from lapel_edge.ingest.outcome import ItemCounts
 
 # The progress bar of `lapel ingest`.
 
@@ -49,7 +51,9 @@ class Bar:
     def __exit__(self, *exception: object) -> None:
         self._live.stop()
 
-    def show(self, advance: Advance) -> None:
+    def show(self, advance: "Advance") -> None:
+        from lapel_edge.media.files import printable
+
         if not self._live.is_started:
             return
         self._heading = f"{printable(advance.outcome.path.name)} ({advance.outcome.captured})"
@@ -77,7 +81,7 @@ class Bar:
         return Group(heading, self._progress)
 
 
-def _where(advance: Advance) -> str:
+def _where(advance: "Advance") -> str:
     parts = [f"file {advance.files_read + 1:,} of {advance.files:,}"] if advance.files > 1 else []
     if advance.seconds:
         times = (each for each in (advance.seconds, advance.length) if each)
@@ -87,9 +91,6 @@ def _where(advance: Advance) -> str:
 
 # Taking in text and files.
 
-if TYPE_CHECKING:
-    from lapel_edge.ingest import Outcome
-    from lapel_edge.ingest.outcome import ItemCounts
 
 app = typer.Typer()
 
