@@ -8,7 +8,6 @@ from lapel.exports.import_staging import Fate, Staged, Staging
 from lapel.exports.schema import Bookmark, PictureVector, RecordLine, StretchLine
 from lapel.memory import Memory
 from lapel.models.siglip_labels import load_vocabulary
-from lapel.privacy.client_metadata import MetadataScreen
 from lapel.privacy.masks import mask_ref, written
 from lapel.privacy.screener import Screened
 from lapel.privacy.vault import Vault
@@ -95,7 +94,7 @@ class ImportCommit:
         RedactionIds(store.database).adopt(line.id, line.marks)
         store.pictures.keep(line.id, line.thumbnail, self._usable(line.picture_vector))
         if line.annotation:
-            metadata = MetadataScreen.of(self._memory).masked(line.annotation.metadata)
+            metadata = self._memory.agents.screen().masked(line.annotation.metadata)
             store.annotations.keep(line.id, line.annotation.batch, metadata)
         if line.value is not None:
             self._vault.adopt(line.id, line.value)

@@ -18,7 +18,6 @@ from lapel.exports.schema import (
     StrictModel,
 )
 from lapel.exports.source import ExportSource
-from lapel.privacy.client_metadata import as_shown
 from lapel.store.intervals import IntervalKind
 from lapel.store.rows import moment
 from lapel.types.kinds import Kind
@@ -83,7 +82,9 @@ def _beside(holdings: ExportSource, records: Sequence[Record]) -> dict[str, dict
     for id, marks in find.redaction_ids(ids):
         found[id]["marks"] = marks
     annotations = find.metadata(ids)
-    metadata = as_shown(holdings.memory, {id: json.loads(text) for id, _, text in annotations})
+    metadata = holdings.memory.agents.as_shown(
+        {id: json.loads(text) for id, _, text in annotations}
+    )
     for id, batch, _ in annotations:
         found[id]["annotation"] = Annotation(batch=batch, metadata=metadata[id])
     if holdings.memory.has_vault:
