@@ -25,8 +25,8 @@ from lapel_cloud.service.manager import running_cloud
 from lapel_cloud.storage import folder
 from lapel_edge import uplink
 from lapel_edge.web.logins import HubLogins
-from tests.forensics import files_under
 from tests.formats import packing, sealed, spooling, story, versions
+from tests.support.forensics import files_under
 
 EXPECTED = packing.expectations()
 FIRST_RELEASE = "hub3-replica2-directory3"

@@ -8,8 +8,6 @@ from pydantic import ValidationError
 from lapel.privacy.policy import CLOUD
 from lapel.settings import SyncSettings
 from lapel.store import Store
-from lapel.store.outbox import BACKED_UP_THROUGH as BACKED_UP_THROUGH
-from lapel.store.outbox import IN_A_BACKUP as IN_A_BACKUP
 from lapel.store.outbox import QueuedChange
 from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
