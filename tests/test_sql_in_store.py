@@ -9,7 +9,8 @@ import pytest
 import lapel
 
 ENGINE = Path(lapel.__file__).parent
-EXEMPT = ("store/", "maintenance/repair/")  # a repair reads damaged files, table by table
+# A repair and a snapshot work on whole files, page by page or table by table.
+EXEMPT = ("store/", "maintenance/repair/", "maintenance/backup/snapshot.py")
 
 SQL = re.compile(
     r"\b(?:SELECT |INSERT (?:OR \w+ )?INTO |UPDATE \w+ SET |DELETE FROM |PRAGMA |CREATE TABLE )"

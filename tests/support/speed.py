@@ -25,7 +25,9 @@ SLOW = """
     lapel/privacy/test_properties.py
     lapel/privacy/test_unmask.py
     lapel/sync/test_schedules.py
-    lapel_cloud/backups/test_ledgers.py
+    lapel/privacy/test_health_talk.py
+    lapel/write/test_any_text.py
+    lapel_cloud/backups
     lapel_cloud/cli/test_serve.py
     lapel_cloud/mqtt/test_mosquitto.py
     lapel_cloud/refinement/test_merges.py

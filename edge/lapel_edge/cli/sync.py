@@ -71,8 +71,7 @@ def _show_what_would_leave(memory: "Memory", as_json: bool) -> None:
 
 
 def _show_change(change: "Change") -> None:
-    from lapel.privacy.redaction import WORDS_OF
-    from lapel.sync import Put
+    from lapel.sync import WORDS_OF, Put
     from lapel.sync.serialize import record_of
 
     if change.id.startswith(WORDS_OF) and change.op == "erase":

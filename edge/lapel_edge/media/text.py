@@ -64,7 +64,7 @@ def encoding_of(data: bytes) -> str | None:
         _whole(data), cp_isolation=_USUAL + _RARE, threshold=math.inf, preemptive_behaviour=False
     )
     best = min(filter(_reads_well, matches), key=_preference, default=None)
-    return best and _known_as(best).replace("utf_8", "utf_8_sig")
+    return _known_as(best).replace("utf_8", "utf_8_sig") if best else None
 
 
 def _reads_well(match: CharsetMatch) -> bool:

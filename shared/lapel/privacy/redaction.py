@@ -13,7 +13,7 @@ from typing import Any
 from lapel.store import Store
 from lapel.store.facts import retired_by
 from lapel.store.history import Cause
-from lapel.store.outbox import WORDS_OF as WORDS_OF
+from lapel.store.outbox import WORDS_OF
 from lapel.store.redaction_ids import RedactionIds
 from lapel.store.turns import any_turn_id
 from lapel.text.spans import (

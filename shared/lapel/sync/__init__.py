@@ -1,5 +1,6 @@
 """Sync between a hub and the cloud, as bytes in and bytes out. Nothing here opens a socket."""
 
+from lapel.store.outbox import WORDS_OF
 from lapel.sync.cloud import CloudSide
 from lapel.sync.envelope import (
     FORMAT,
@@ -20,6 +21,7 @@ __all__ = [
     "FORMAT",
     "MAX_SEALED_BYTES",
     "PAIR_PATH",
+    "WORDS_OF",
     "BatchError",
     "Blank",
     "Channel",

@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import AwareDatetime, Field
 
 from lapel.store import Store
-from lapel.store.outbox import LAST_BACKUP as LAST_BACKUP
 from lapel.sync.base import Count, Label, Message
 
 MAX_DEVICES = 100

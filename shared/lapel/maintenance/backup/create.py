@@ -20,7 +20,7 @@ from lapel.memory.ledger.backup_log import Backup, BackupState
 from lapel.memory.ledger.copies import write_copy
 from lapel.settings import FILE_NAME
 from lapel.store.keys import KeyFile
-from lapel.sync.health import LAST_BACKUP
+from lapel.store.outbox import LAST_BACKUP
 
 # The streams in a hub's backup.
 

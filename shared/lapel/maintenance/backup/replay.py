@@ -19,7 +19,7 @@ from lapel.memory.ledger.contents import (
 from lapel.memory.ledger.outline import TEXT, edits_towards, length_of, parts_of, with_parts
 from lapel.privacy.names import name_facts
 from lapel.privacy.private_phrases import PHRASES
-from lapel.privacy.redaction import WORDS_OF, Redactor
+from lapel.privacy.redaction import Redactor
 from lapel.privacy.secrets import Finding, Label, canonical
 from lapel.privacy.vault import Vault
 from lapel.store import Store
@@ -27,6 +27,7 @@ from lapel.store.history import Cause
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.store.keys import Keys
 from lapel.store.ledger_queries import LedgerQueries
+from lapel.store.outbox import WORDS_OF
 from lapel.store.redaction_ids import RedactionIds
 from lapel.store.voice_prints import delete_turn_prints, delete_wearer_prints
 from lapel.sync import forget_holds, forget_requests

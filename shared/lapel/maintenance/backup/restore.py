@@ -23,9 +23,9 @@ from lapel.store import HUB_SCHEMA, Selection, Store
 from lapel.store.home import RESTORING, STORE_NAME, alone_in, draft_key, drop_drafts, is_in_use
 from lapel.store.keys import KEY_NAME, KeyFile, Keys
 from lapel.store.ledger_queries import LedgerQueries
+from lapel.store.outbox import LAST_BACKUP
 from lapel.store.quarantine import DAMAGED, REPLACED, free_folders
 from lapel.store.sqlite import SqliteDatabase
-from lapel.sync.health import LAST_BACKUP
 from lapel.sync.hub import read_first
 from lapel.system.atomic_rename import Move, finish_swap, is_swapping, swap
 from lapel.system.files import sync_folder, write_private

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from lapel.store import Store
-from lapel.sync.health import LAST_BACKUP
+from lapel.store.outbox import LAST_BACKUP
 
 SUFFIX = ".lapel-backup"
 
