@@ -1,4 +1,4 @@
-"""The one thread that runs the models: live speech first, then recordings, documents, pictures."""
+"""The thread that takes in the spool: live speech first, then recordings, documents, pictures."""
 
 import logging
 import threading
@@ -34,13 +34,13 @@ _STREAMS: dict[Medium, Callable[[HubContext, Lane], SpoolStream]] = {
 
 @dataclass(slots=True)
 class _Trouble:
-    """Kept only while the process lives, so that no number of kills condemns a segment."""
+    """A lane's failures. They are not stored, so that kills never get a segment set aside."""
 
     reason: str = ""
     not_before: float = 0.0
     backoff: Backoff = field(default_factory=partial(Backoff, _LONGEST_DELAY))
     suspects: list[Segment] = field(default_factory=list)
-    """Those that were in hand at a failure. Each is now taken in alone, to tell which it was."""
+    """The segments being read at a failure. Each is now taken in alone, to find the faulty one."""
     failures: int = 0
 
 
@@ -50,7 +50,7 @@ class PipelineWorker:
     ) -> None:
         """`free` picks the lanes that need not wait for anything."""
         self.hurry = threading.Event()
-        """While this is set, nothing waits for company."""
+        """While this is set, a stream stores what it holds without waiting for more."""
         self._parts = parts
         self._spool = parts.spool
         self._free = free
@@ -89,8 +89,6 @@ class PipelineWorker:
         try:
             if self._parts.memory.filing.is_behind:
                 self._parts.memory.catch_up()
-            if not self._spool.lanes():  # an endpoint may be slow, and speech comes first
-                self._parts.memory.filing.retry_llm()
         except Exception as error:  # noqa: BLE001 (the turns are safe, and capture goes on)
             _log.warning("Filing will be tried again: %s", described(error))
         self._next_catch_up = time.monotonic() + _CATCH_UP_SECONDS

@@ -54,7 +54,10 @@ class Hub:
         return self._supervisor.feed(name, speaker)
 
     def drain(self, timeout: float = 600) -> None:
-        """Return once all that has been handed over is in memory, or has been set aside."""
+        """Return once all that has been handed over is in memory, or has been set aside.
+
+        It waits for the LLM too, until that has read it or has failed.
+        """
         spool, deadline = self.parts.spool, time.monotonic() + timeout
         self._supervisor.flush()
         waiting = [segment for lane in spool.lanes() for segment in spool.waiting(lane)]
@@ -67,6 +70,8 @@ class Hub:
                 time.sleep(0.05)
         finally:
             self._worker.hurry.clear()
+        if not self.parts.memory.filing.wait_for_background(deadline - time.monotonic()):
+            raise LapelError("Capture is in memory, but the LLM is still reading it")
         self._upkeep.report(at_once=True)
 
 
@@ -104,6 +109,7 @@ def running_hub(
         hub = Hub(parts, HttpFeeds(parts), supervisor, worker, upkeep)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
+        stack.enter_context(memory.filing.in_background())
         working = stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))
         stack.callback(_survive, partial(upkeep.report, at_once=True))
         stack.enter_context(_thread("spool", partial(_each_second, supervisor.flush)))

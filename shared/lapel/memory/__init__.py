@@ -3,6 +3,7 @@
 Other packages import neither `lapel.store` nor `lapel.write`, and get the values they need here.
 """
 
+from lapel.memory.components import Components
 from lapel.memory.memory import Memory
 from lapel.recall.filters import MAX_RESULTS
 from lapel.store import Selection
@@ -20,6 +21,7 @@ __all__ = [
     "MAX_RESULTS",
     "STORE_NAME",
     "Clock",
+    "Components",
     "Interval",
     "IntervalKind",
     "Memory",

@@ -11,6 +11,7 @@ from lapel.errors import InputError
 from lapel.memory.erasures import Erasures
 from lapel.models.embedder import load_embedder
 from lapel.privacy.client_metadata import MetadataScreen, as_shown, is_private
+from lapel.privacy.gate import Gate
 from lapel.privacy.policy import Audience
 from lapel.privacy.redaction import Redactor, is_summary
 from lapel.recall.answers.questions import content
@@ -32,7 +33,6 @@ from lapel.write.add_result import labels_masked as labels_masked
 from lapel.write.edit import existing
 from lapel.write.listed import is_listed, keep_verbatim, told_in
 from lapel.write.managers.verbatim import ASIDE
-from lapel.write.writer import Writer
 
 _BATCH = 200
 _SPARE = 30  # candidates beyond those asked for, since shared words change the order
@@ -58,13 +58,13 @@ class Agents:
     def __init__(
         self,
         store: Store,
-        writer: Writer | None,
+        gate: Gate,
         erasures: Erasures,
         search: Search,
         catch_up: Callable[[], None],
     ) -> None:
         self._store = store
-        self._writer = writer
+        self._gate = gate
         self._erasures = erasures
         self._search = search
         self._catch_up = catch_up
@@ -85,8 +85,8 @@ class Agents:
 
     def as_shown(self, kept: Mapping[str, Metadata]) -> Mapping[str, Metadata]:
         """Stored metadata, by record, without the wearer's name or the vault's newer values."""
-        writer = self._writer
-        return as_shown(self._store, writer.gate, writer.vault, kept) if writer else kept
+        vault = self._gate.vault
+        return as_shown(self._store, self._gate, vault, kept) if vault else kept
 
     def page(
         self, selection: Selection, matches: Matches | None, start: int, size: int
@@ -129,7 +129,7 @@ class Agents:
 
     def screen(self, turns: Sequence[Turn] = ()) -> MetadataScreen:
         """All metadata must pass one. `turns` are those that it comes with."""
-        return MetadataScreen.of(self._writer.vault if self._writer else None, turns)
+        return MetadataScreen.of(self._gate.vault, turns)
 
     def annotating(self, metadata: Metadata, scope: Scope, *, verbatim: bool) -> Alongside:
         """For `Memory.note`: gives its turns screened metadata. `verbatim` ones are not read."""
@@ -207,7 +207,7 @@ class Agents:
         return bool(said) and 2 * len(said & content(answer.text)) >= len(said)
 
     def _is_private(self, metadata: Metadata) -> bool:
-        return self._writer is not None and is_private(self._store, self._writer.gate, metadata)
+        return self._gate.vault is not None and is_private(self._store, self._gate, metadata)
 
     def _metadata(self, records: Sequence[Record]) -> list[Metadata]:
         """A memory has its turns' metadata, the later over the earlier, until it gets its own."""

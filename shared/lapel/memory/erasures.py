@@ -17,10 +17,9 @@ from lapel.write.forget import Target as Target
 from lapel.write.pending_erasures import SPOOL as SPOOL
 from lapel.write.pending_erasures import PendingErasure as PendingErasure
 from lapel.write.pending_erasures import Person as Person
-from lapel.write.writer import Writer
 
 
-class Aftermath(threading.local):
+class PendingCleanup(threading.local):
     """Whether this thread has erased something since its last `Memory.catch_up`.
 
     By thread, since only the one that erased knows that its transaction is over.
@@ -36,47 +35,47 @@ class Erasures:
     `Memory.forget` and every write end with it.
     """
 
-    def __init__(self, store: Store, writer: Writer | None, aftermath: Aftermath) -> None:
+    def __init__(self, store: Store, cleanup: PendingCleanup, *, on_hub: bool) -> None:
         self._store = store
-        self._writer = writer
-        self._aftermath = aftermath
+        self._on_hub = on_hub
+        self._cleanup = cleanup
 
     def forget(self, target: Target, *, dry_run: bool = False) -> Erasure:
         """As `Memory.forget`."""
         with self._store.transaction(keep=not dry_run):
-            for_hubs = None if self._writer else forget.target_for_hubs(self._store, target)
+            for_hubs = None if self._on_hub else forget.target_for_hubs(self._store, target)
             erasure = forget.forget(self._store, target, dry_run=dry_run)
             if for_hubs and not dry_run:
                 request = ask_hubs(self._store, for_hubs)
                 erasure = replace(erasure, request=None if for_hubs.id else request.id)
-        self._aftermath.is_due |= not dry_run
+        self._cleanup.is_due |= not dry_run
         return erasure
 
     def confirm_request(self, id: str, *, dry_run: bool = False) -> Erasure:
         """As `Memory.confirm_request`."""
         erasure = forget_holds.confirm(self._store, id, dry_run=dry_run)
-        self._aftermath.is_due |= not dry_run
+        self._cleanup.is_due |= not dry_run
         return erasure
 
     def forget_among(self, person: Person, ids: Collection[str], spoken: Iterable[str]) -> None:
         """A person who was forgotten while these records waited in the spool or on a device."""
-        self._aftermath.is_due |= forget.forget_among(self._store, person, ids, spoken)
+        self._cleanup.is_due |= forget.forget_among(self._store, person, ids, spoken)
 
     def erase_superseded(self, id: str) -> None:
         """A turn or passage that its file no longer has."""
         forget.erase_superseded(self._store, id)
-        self._aftermath.is_due = True
+        self._cleanup.is_due = True
 
     def forget_listed(self, record: Record, answers: Iterable[Record]) -> None:
         """What an agent's client deletes, and the answers that echo it."""
-        if record.may_sync and not self._writer:
+        if record.may_sync and not self._on_hub:
             ask_hubs(self._store, Target(record.id))
         forget.forget_listed(self._store, record, answers)
-        self._aftermath.is_due = True
+        self._cleanup.is_due = True
 
     def clear_scopes(self, scopes: Iterable[Scope]) -> None:
         forget.clear_scopes(self._store, scopes)
-        self._aftermath.is_due = True
+        self._cleanup.is_due = True
 
     def may_cover_capture(self, target: Target) -> bool:
         """Whether more may wait: a time or a person, in the spool or on a device."""

@@ -1,20 +1,28 @@
 """`memory.filing`: the work that follows a write, and the models that do it."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from lapel.memory.components import LLM_API_KEY
 from lapel.store import Store, lookups
 from lapel.store.jobs import JobBacklog
 from lapel.types.records import Record
-from lapel.write.writer import LLM_API_KEY, Writer
+from lapel.write.writer import Writer
 
 if TYPE_CHECKING:
     from lapel.reasoning.llm.client import Llm
 
 
 class Filing:
-    def __init__(self, store: Store, writer: Writer | None) -> None:
+    def __init__(
+        self, store: Store, writer: Writer, llm: "Llm | None", catch_up: Callable[[], None]
+    ) -> None:
         self._store = store
         self._writer = writer
+        self._catch_up = catch_up
+        self.llm = llm
+        """The one that a hub's settings name."""
 
     @property
     def is_behind(self) -> bool:
@@ -25,17 +33,20 @@ class Filing:
         return self._store.jobs.backlog()
 
     def file_waiting(self) -> None:
-        """On a hub, derive the facts of new turns now. It may be part of their transaction."""
-        if self._writer:
-            self._writer.file_waiting()
+        """Derive the facts of new turns now. It may be part of their transaction."""
+        self._writer.file_waiting()
 
-    def retry_llm(self) -> bool:
-        """For an idle hub: have the LLM read one batch whose retry is due. True if one was."""
-        return bool(self._writer and self._writer.retry_llm())
+    def in_background(self) -> AbstractContextManager[None]:
+        """For a long-running host: meanwhile no write waits for the LLM, but for `refile`.
 
-    @property
-    def llm(self) -> "Llm | None":
-        return self._writer.refiner.llm if self._writer and self._writer.refiner else None
+        A thread of its own has the LLM read what is queued. Leaving does not wait for the
+        endpoint, and what is unread stays queued.
+        """
+        return self._writer.in_background(self._catch_up)
+
+    def wait_for_background(self, timeout: float) -> bool:
+        """Until that thread has nothing that is due. False if it takes over `timeout` seconds."""
+        return self._writer.wait_for_background(timeout)
 
     def set_llm_key(self, key: str) -> None:
         """It is used from when the memory is next opened."""

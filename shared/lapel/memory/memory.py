@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import date, datetime, tzinfo
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lapel.errors import InputError, LapelError
 from lapel.memory.agents import Agents
+from lapel.memory.components import Components, configured_llm, llm_answer_writer
 from lapel.memory.coverage import Coverage
-from lapel.memory.erasures import Aftermath, Erasures
+from lapel.memory.erasures import Erasures, PendingCleanup
 from lapel.memory.filing import Filing
 from lapel.memory.ledger.copies import keep_ledger
 from lapel.memory.privacy import Privacy
@@ -24,10 +24,11 @@ from lapel.memory.sync import AccountQuota, ForgetRequests, Sync
 from lapel.memory.voices import Voices
 from lapel.models.embedder import load_embedder
 from lapel.privacy import corrections, release, wearer_name
+from lapel.privacy.classifier import PrivacyClassifier
 from lapel.privacy.cloud_consent import require_consent
 from lapel.privacy.drafts import checked_text
 from lapel.privacy.policy import Audience
-from lapel.privacy.unmask import Unmasked
+from lapel.privacy.unmask import Unmasked, Unmasker
 from lapel.privacy.vault import Vault, label_named
 from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
@@ -51,7 +52,6 @@ from lapel.store.store import Clock, system_clock
 from lapel.store.timeline import Timeline
 from lapel.store.undated import Undated
 from lapel.sync import forget_holds
-from lapel.sync.replica_writer import ReplicaWriter, replica_zone
 from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn
 from lapel.types.kinds import Block, EventType, Kind
 from lapel.types.records import Answer, Hit, Page, Record, Revision
@@ -60,15 +60,17 @@ from lapel.write.add_result import Added, added, labels_masked
 from lapel.write.edit import Editor, existing
 from lapel.write.forget import Erasure, Target
 from lapel.write.managers import core
+from lapel.write.managers.summaries import QuotingSummariser
 from lapel.write.moments import mark
-from lapel.write.writer import Writer
+from lapel.write.policies import hub_policy, replica_policy, replica_zone
+from lapel.write.writer import HUB_ONLY, Writer
 
 if TYPE_CHECKING:
     from httpx import BaseTransport
 
 _LOOK_BACK = 4
 _SMALL_EDIT = 1000  # bytes by which a record may still grow in a full account
-_HUB_ONLY = "This is a replica of a memory: do that on the hub"
+_DEFAULTS = Components()
 
 
 class Memory:
@@ -80,28 +82,39 @@ class Memory:
         settings: Settings,
         keys: Keys | None = None,
         llm_transport: "BaseTransport | None" = None,
+        components: Components = _DEFAULTS,
     ) -> None:
         """Use `open`, `open_file` or `on`. Without `keys` there is no vault and no core."""
         self.store = store
         self.settings = settings
         self.after_erasing: list[Callable[[], None]] = []
         """Run after each erasure, for what holds capture outside the store, as a spool does."""
-        self._aftermath = Aftermath()
+        self._cleanup = PendingCleanup()
         language_model = model_for(settings.language)
-        self._reasoner = reasoner = LocalReasoner(load_embedder(language_model))
-        self._embedder = load_embedder(settings.models.text or language_model)
-        self._searcher = Searcher(store, self._embedder, settings.image_model)
-        self._writer: Writer | None = None
+        self._local_reasoner = local = LocalReasoner(load_embedder(language_model))
+        embedder = load_embedder(settings.models.text or language_model)
+        self._searcher = Searcher(store, embedder, settings.image_model)
         if keys:
-            self._writer = Writer(store, settings, keys, self._embedder, reasoner, llm_transport)
-        self._way_in = self._writer or ReplicaWriter(
-            store, settings, partial(replica_zone, store, settings), self._embedder, reasoner
-        )
-        self.editor = Editor(store, reasoner, self._way_in.gate)
+            policy = hub_policy(store, settings, keys, local)
+            self._llm = configured_llm(store, settings.llm, llm_transport)
+        else:  # a cloud's `llm` settings are for its refinement alone
+            policy = replica_policy(store, settings, AccountQuota(store).make_room)
+            self._llm = None
+        classifier = PrivacyClassifier(local, settings.sync_unjudged, policy.filing.accepts_name)
+        reasoner = components.reasoner or local
+        summariser = components.summariser or QuotingSummariser()
+        self._writer = Writer(store, policy, classifier, embedder, reasoner, summariser, self._llm)
+        self.editor = Editor(store, reasoner, self._writer.gate)
         self.answerer = Answerer(
-            store, self.search, self._searcher.last_seen, self._embedder, settings, self._writer
+            store,
+            self.search,
+            self._searcher.last_seen,
+            embedder,
+            settings,
+            self._writer.gate,
+            components.answer_writer or llm_answer_writer(self._llm),
         )
-        store.use_vector_model(self._embedder.model)
+        store.use_vector_model(embedder.model)
 
     @classmethod
     def open(
@@ -111,23 +124,32 @@ class Memory:
         passphrase: str | None = None,
         clock: Clock = system_clock,
         llm_transport: "BaseTransport | None" = None,
+        components: Components = _DEFAULTS,
     ) -> Self:
         """Open the hub's folder, creating it and its key on first use."""
         home = default_home() if path is None else Path(path).expanduser()
         keys, database = open_store(home, passphrase)
         try:
             settings = Settings.load(home)  # which a restore may have brought just now
-            return cls(Store(database, clock), settings, keys, llm_transport)
+            return cls(Store(database, clock), settings, keys, llm_transport, components)
         except BaseException:
             database.close()
             raise
 
     @classmethod
     def open_replica(
-        cls, file: Path, key: bytes, settings: Settings, *, clock: Clock = system_clock
+        cls,
+        file: Path,
+        key: bytes,
+        settings: Settings,
+        *,
+        clock: Clock = system_clock,
+        components: Components = _DEFAULTS,
     ) -> Self:
         """Open a copy of the four synced kinds, in which a secret is masked and dropped."""
-        return cls.on(SqliteDatabase(file, key, REPLICA_SCHEMA), settings, clock=clock)
+        return cls.on(
+            SqliteDatabase(file, key, REPLICA_SCHEMA), settings, clock=clock, components=components
+        )
 
     @classmethod
     def open_file(
@@ -141,9 +163,16 @@ class Memory:
         return memory
 
     @classmethod
-    def on(cls, replica: Database, settings: Settings, *, clock: Clock = system_clock) -> Self:
+    def on(
+        cls,
+        replica: Database,
+        settings: Settings,
+        *,
+        clock: Clock = system_clock,
+        components: Components = _DEFAULTS,
+    ) -> Self:
         """A replica in a database that the caller has opened. `close` closes it."""
-        return cls(Store(replica, clock), settings)
+        return cls(Store(replica, clock), settings, components=components)
 
     def rest(self) -> None:
         """Give up what it holds in memory, and its files, until it is next used."""
@@ -151,9 +180,11 @@ class Memory:
         self.store.database.rest()
 
     def close(self) -> None:
-        if self._writer:
+        self._writer.stop_background()
+        if self.has_vault:
             self.keep_ledger()
-            self._writer.close()
+        if self._llm:
+            self._llm.close()
         self.store.database.close()
 
     def keep_ledger(self) -> None:
@@ -186,8 +217,9 @@ class Memory:
 
         Returns the turns as stored, leaving out those that were taken in before. They go on
         with a conversation that is running at their time, unless `conversation` gives them an id.
+        It waits for the LLM, if there is one, except during `filing.in_background`.
         """
-        return self._filed(self._way_in.add(turns, alongside, conversation=conversation))
+        return self._filed(self._writer.add(turns, alongside, conversation=conversation))
 
     def note(
         self,
@@ -208,7 +240,7 @@ class Memory:
         # "That was my PIN" masks the turn before.
         latest = Selection(event_type=EventType.UTTERANCE, scope=scope.key)
         earlier = self.store.page(latest, _LOOK_BACK).items
-        turns = self._filed(self._way_in.add(given, alongside, scope.key))
+        turns = self._filed(self._writer.add(given, alongside, scope.key))
         before = [each.text for each in (*earlier, *given)]
         after = [each.text for each in (*self.store.get_all(e.id for e in earlier), *turns)]
         labels = labels_masked(before, after)
@@ -223,12 +255,12 @@ class Memory:
         """
         if not self.has_vault and scope == WEARER:
             checked = [replace(turn, text=checked_text(turn.text)) for turn in turns]
-            require_consent(self._reasoner, checked, metadata or {})
+            require_consent(self._local_reasoner, checked, metadata or {})
 
     def check_edit_for_cloud(
         self, record: Record, text: str | None, metadata: Metadata | None = None
     ) -> None:
-        """Whoever spoke first, an "I" that is typed into a derived record may be the wearer."""
+        """As `check_for_cloud`. An "I" that is typed into a derived record may be the wearer."""
         speaker = UNKNOWN if record.sources and record.speaker != ME else record.speaker
         turns = [] if text is None or text == record.text else [Turn(text, speaker)]
         self.check_for_cloud(turns, metadata, Scope.keyed(record.scope))
@@ -257,12 +289,12 @@ class Memory:
 
     def catch_up(self) -> None:
         """Finish what earlier writes left to do. Every write ends with this."""
-        if self._aftermath.is_due:
-            self._aftermath.is_due = False
+        if self._cleanup.is_due:
+            self._cleanup.is_due = False
             self.make_room(0)
             for hook in self.after_erasing:
                 hook()
-        self._way_in.file_waiting()
+        self._writer.file_waiting()
         self.store.scrub()
         every = self.store.with_hidden
         while waiting := every.numbered(self.store.vectors.missing(100)):
@@ -497,7 +529,7 @@ class Memory:
         Its words go back into every record, it is erased, and it is not masked again.
         """
         with self.writer.gate.lock:
-            unmasked = self.writer.unmasker.unmask(id)
+            unmasked = Unmasker(self.store, self.vault, self.writer.drafter).unmask(id)
         return replace(unmasked, records=self._filed([each.id for each in unmasked.records]))
 
     def make_not_private(self, id: str) -> list[Record]:
@@ -518,14 +550,13 @@ class Memory:
 
     def make_room(self, growth: int) -> None:
         """Count bytes towards a cloud account's size, or raise `FullError`. A hub has no limit."""
-        if isinstance(self._way_in, ReplicaWriter):
-            self._way_in.make_room(growth)
+        self._writer.policy.make_room(growth)
 
     # The topics. Each is made from `self.store` when asked for, so a public view covers them all.
 
     @property
     def agents(self) -> Agents:
-        return Agents(self.store, self._writer, self.erasures, self.search, self.catch_up)
+        return Agents(self.store, self._writer.gate, self.erasures, self.search, self.catch_up)
 
     @property
     def browse(self) -> Browser:
@@ -548,11 +579,11 @@ class Memory:
 
     @property
     def erasures(self) -> Erasures:
-        return Erasures(self.store, self._writer, self._aftermath)
+        return Erasures(self.store, self._cleanup, on_hub=self.has_vault)
 
     @property
     def filing(self) -> Filing:
-        return Filing(self.store, self._writer)
+        return Filing(self.store, self._writer, self._llm, self.catch_up)
 
     @property
     def forget_requests(self) -> ForgetRequests:
@@ -596,11 +627,11 @@ class Memory:
     @property
     def zone(self) -> tzinfo:
         """The wearer's time zone."""
-        return self.settings.zone if self._writer else replica_zone(self.store, self.settings)
+        return self.settings.zone if self.has_vault else replica_zone(self.store, self.settings)
 
     @property
     def has_vault(self) -> bool:
-        return self._writer is not None
+        return self._writer.gate.vault is not None
 
     @property
     def home(self) -> Path:
@@ -616,8 +647,9 @@ class Memory:
 
     @property
     def writer(self) -> Writer:
-        if self._writer is None:
-            raise LapelError(_HUB_ONLY)
+        """For what only a hub may do. It raises on a replica."""
+        if not self.has_vault:
+            raise LapelError(HUB_ONLY)
         return self._writer
 
     def _filed(self, ids: Sequence[str]) -> list[Record]:

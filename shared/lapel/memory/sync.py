@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from lapel.errors import FullError
 from lapel.recall import sent_log
 from lapel.recall.browse import Listed
 from lapel.recall.sent_log import SentRecord, SentState
@@ -22,7 +23,7 @@ from lapel.sync import (
 from lapel.sync.gaps import Untold
 from lapel.sync.health import Health, HealthReport, reported
 from lapel.sync.messages import Change, Silences
-from lapel.sync.quota import Bucket, Limits, estimated_size, size_of
+from lapel.sync.quota import Bucket, Limits, Quota, estimated_size, size_of
 from lapel.sync.serialize import Serializer
 
 
@@ -133,6 +134,10 @@ class ForgetRequests:
         return bool(forget_requests.synced_hubs(self._store))
 
 
+# An agent's records bypass the change log, so its end cannot tell that a count is still exact.
+_NO_END_OF_LOG = 2**53 - 1
+
+
 class AccountQuota:
     """A cloud account's limits, and what it has used."""
 
@@ -152,6 +157,20 @@ class AccountQuota:
     def estimated_size(self) -> int:
         """Quick, and it may still count what has been erased."""
         return estimated_size(self._store)
+
+    def make_room(self, growth: int) -> None:
+        """Count so many bytes towards the limit, or raise `FullError`. 0 has erasures counted."""
+        with self._store.transaction():
+            quota = Quota(self._store, _NO_END_OF_LOG)
+            if growth and not quota.admits(growth):
+                assert quota.limited
+                allowed = quota.limited.allowed
+                raise FullError(
+                    f"This account has used its {allowed:,} MB: forget something, or have it raised"
+                    if quota.limited.limit == "size"
+                    else f"This account may add {allowed:,} records a minute: try again shortly"
+                )
+            quota.save()
 
     def bucket(self, name: str, per_minute: int, now: float) -> Bucket:
         """A rate that all processes share. Make, spend and save it in one transaction."""

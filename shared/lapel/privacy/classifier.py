@@ -77,7 +77,7 @@ class PrivacyClassifier:
     def _disclosures(
         self, records: Sequence[Record], how: Mapping[str, Circumstance]
     ) -> list[Disclosure | Exception]:
-        """Side by side: the model runs without the interpreter's lock, and is most of a write."""
+        """In threads: the model runs without the interpreter's lock, and is most of a write."""
 
         def disclosure(record: Record) -> Disclosure | Exception:
             speaker = UNKNOWN if how[record.id].maybe_wearer else record.speaker
@@ -120,7 +120,7 @@ def title_words(title: Record) -> Record:
 
 
 def _statements(record: Record) -> str:
-    """A date that heads a document is not a date of birth."""
+    """The text to judge. A heading that is only a date is left out: it is no date of birth."""
     if record.kind is not Kind.RESOURCE:
         return record.text
     return _HEADING.sub(

@@ -5,12 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from filelock import FileLock
-
-from lapel.errors import reason_for
+from lapel.errors import InputError, reason_for
 from lapel.models.embedder import Embedder
 from lapel.privacy.classifier import Judged, PrivacyClassifier, title_words
 from lapel.privacy.corrections import withdraw_frames
@@ -41,47 +39,65 @@ SILENCE = timedelta(minutes=5)
 """A longer pause ends a conversation."""
 
 UNJUDGED = "unjudged"
+"""In `meta`: how many turns are private only because the gate does not know their language."""
 _LOOK_BACK = 4
 _OF_HEALTH = 0.3
 LONGEST_CONVERSATION = 200  # turns; its summary is made anew with each call
 _BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
 
 
+@dataclass(frozen=True, slots=True)
+class GatePolicy:
+    """What the gate does differently on a hub and on a replica. The defaults are a hub's."""
+
+    lock: AbstractContextManager[object]
+    """Writers take turns, or one could miss the turn before its own."""
+    vault: Vault | None
+    """Without one, a secret is masked and dropped."""
+    keeps_private: bool = True
+    """Otherwise no record is judged, and text that cannot be checked for secrets is refused."""
+    may_continue: Callable[[Record], bool] = lambda turn: True
+    """Whether new turns may join the conversation of this stored one."""
+    is_resent: Callable[[Record], bool] = lambda turn: False
+    """Whether this masked turn is stored under another id, as after a request was sent twice."""
+
+
 class Gate:
     def __init__(
         self,
         store: Store,
-        vault: Vault,
-        privacy: PrivacyClassifier,
+        policy: GatePolicy,
+        classifier: PrivacyClassifier,
         embedder: Embedder,
         drafter: Drafter,
     ) -> None:
         self._store = store
-        self._vault = vault
-        self._privacy = privacy
+        self._policy = policy
+        self._classifier = classifier
         self._embedder = embedder
         self._drafter = drafter
-        self.screener = Screener(vault, embedder)
+        self.vault = policy.vault
+        self.lock = policy.lock
+        self.screener = Screener(policy.vault, embedder)
         self.phrases = PrivatePhrases(store, drafter.digest)
-        self.lock = self._new_lock()
 
     @property
     def languages(self) -> frozenset[str]:
         """Those in which it can tell both secrets and private matters."""
-        return self._privacy.reasoner.languages & LANGUAGES
+        return self._classifier.reasoner.languages & LANGUAGES
 
     @property
     def names(self) -> re.Pattern[str] | None:
-        """Matches the wearer's."""
+        """Matches the wearer's names. None while none is known."""
         return name_pattern(wearer_names(self._store))
 
     def admit_turns(self, drafts: Sequence[Draft], alongside: Alongside | None = None) -> list[str]:
         """Returns the ids of those that were new."""
-        also = _told(alongside, drafts)
+        in_commit = _reporter(alongside, drafts)
         with self.lock:
             drafts = [draft for draft in drafts if not self._store.has_known(draft.record.id)]
             if not drafts:
-                return self._admit([], also=also)
+                return self._admit([], in_commit=in_commit)
             earlier = self._turns_before(drafts[0].record)
             conversation = drafts[0].record.conversation or self._conversation_after(earlier)
             how = {draft.record.id: draft.circumstance for draft in drafts}
@@ -92,20 +108,22 @@ class Gate:
                 replace(each, record=replace(each.record, conversation=conversation))
                 for each in screened[len(earlier) :]
             ]
-            return self._admit(new, screened[: len(earlier)], also, how)
+            return self._admit(new, screened[: len(earlier)], in_commit, how)
 
     def admit_sightings(
         self, drafts: Sequence[Draft], alongside: Alongside | None = None
     ) -> list[str]:
-        def also(new: set[str]) -> None:
+        def in_commit(new: set[str]) -> None:
             for id, draft in unseen.items():
                 assert draft.sighting
                 self._store.pictures.keep(id, draft.sighting.thumbnail, draft.sighting.vector)
-            _told(alongside, drafts)(new)
+            _reporter(alongside, drafts)(new)
 
         with self.lock:
             unseen = {d.record.id: d for d in drafts if not self._store.has_known(d.record.id)}
-            return self._admit([*map(self.screener.screen_frame, unseen.values())], also=also)
+            return self._admit(
+                [*map(self.screener.screen_frame, unseen.values())], in_commit=in_commit
+            )
 
     def admit_document(self, draft: Draft) -> list[str]:
         """The whole text is masked before it is cut, so that no cut hides a secret."""
@@ -134,10 +152,19 @@ class Gate:
     def screen(
         self, drafts: Sequence[Draft], first_new: int = 0, spared: Spared | None = None
     ) -> list[Screened]:
-        return self.screener.screen(drafts, first_new, spared)
+        screened = self.screener.screen(drafts, first_new, spared)
+        if not self._policy.keeps_private and any(each.failure for each in screened[first_new:]):
+            raise InputError("That text could not be checked for secrets here: add it on the hub")
+        return screened
 
     def screen_edit(self, old: Record, new: Record) -> Screened:
-        return self.screen([Draft(new, Origin.TYPED)])[0]
+        """A vault remembers what the user unmasked. Without one, the old text has to show it."""
+        drafts = [Draft(new, Origin.TYPED)]
+        if self.vault:
+            return self.screen(drafts)[0]
+        (before,) = self.screen([Draft(old, Origin.TYPED)])
+        unmasked = {(each.finding.value, each.finding.label) for each in before.caught}
+        return self.screen(drafts, 0, lambda found: (found.value, found.label) in unmasked)[0]
 
     def judge(
         self,
@@ -145,13 +172,28 @@ class Gate:
         new_names: set[str] | None = None,
         how: Mapping[str, Circumstance] | None = None,
     ) -> Judged:
-        """`how` they came is given for those that are not stored yet."""
-        if records and records[0].scope != WEARER_SCOPE:  # nothing there syncs, or is the wearer's
+        """The records as they are to be stored: private, or with the wearer's name masked.
+
+        `how` gives the circumstances, by id, of those that are not stored yet.
+        """
+        if not self._policy.keeps_private:
+            return Judged(list(records))
+        return self.classify(records, new_names, how)
+
+    def classify(
+        self,
+        records: Sequence[Record],
+        new_names: set[str] | None = None,
+        how: Mapping[str, Circumstance] | None = None,
+    ) -> Judged:
+        """As a hub would `judge` them, even on a replica."""
+        # An agent's records never sync, and are not the wearer's.
+        if records and records[0].scope != WEARER_SCOPE:
             return Judged(list(records))
         circumstances = self._store.circumstances.of(record.id for record in records)
         names = wearer_names(self._store) | (new_names or set())
         records = [replace(r, private=True) if self.holds_a_phrase(r) else r for r in records]
-        return self._privacy.judge(records, names, circumstances | dict(how or {}))
+        return self._classifier.judge(records, names, circumstances | dict(how or {}))
 
     def discloses(self, records: Sequence[Record]) -> bool:
         """Whether any is private for what it says, rather than for its language."""
@@ -159,41 +201,44 @@ class Gate:
         return sum(record.private for record in judged.records) > judged.unjudged
 
     def is_of_own_health(self, text: str) -> bool:
-        return self._privacy.reasoner.health(text).speaker >= _OF_HEALTH
+        return self._classifier.reasoner.health(text).speaker >= _OF_HEALTH
 
     def holds_a_phrase(self, record: Record) -> bool:
-        """One that the user has marked as private."""
+        """Whether it has words that the user has marked as private."""
         title = record.fields.title if isinstance(record.fields, Resource) else ""
         return self.phrases.are_in(
             "\n".join((record.speaker, record.text, title, record.ref or ""))
         )
 
     def judge_edited(self, record: Record) -> Record:
-        """Whoever spoke first, an "I" that is typed into a derived record may be the wearer."""
+        """An "I" that the user types into a derived record may be the wearer, whoever it cites."""
         speaker = UNKNOWN if record.sources and record.speaker != ME else record.speaker
         (judged,) = self.judge([replace(record, speaker=speaker)]).records
         return replace(judged, speaker=record.speaker)
 
     def keep_secrets(self, screened: Sequence[Screened], previous: Record | None = None) -> None:
-        """Call once the records are stored, and masked."""
+        """Put what was caught in the vault, if there is one. The records must be stored by now."""
+        if not self.vault:
+            return
         for each in screened:
             hidden = defaultdict(list)
             for caught in each.caught:
-                previous = self._vault.keep(caught.finding, each.origin, each.record, previous)
+                previous = self.vault.keep(caught.finding, each.origin, each.record, previous)
                 if caught.position is not None:
                     placeholder = caught.finding.label.placeholder
                     hidden[placeholder].append((caught.position, previous.id, caught.written))
             for placeholder, own in hidden.items():
-                note_hidden(self._store, self._vault, each.record, placeholder, own)
+                note_hidden(self._store, self.vault, each.record, placeholder, own)
 
     def mask_names(self, records: Sequence[Record], names: re.Pattern[str]) -> None:
         Redactor(self._store, spare_private=True).mask(records, names, NAME_MASK)
-        note_masked(self._store, self._vault, records, names, None)
+        if self.vault:
+            note_masked(self._store, self.vault, records, names, None)
 
     def note_names(self, unmasked: Sequence[Record], new_names: Iterable[str] = ()) -> None:
-        """These have been stored as `judge` left them."""
-        if names := name_pattern({*wearer_names(self._store), *new_names}):
-            note_masked(self._store, self._vault, unmasked, names, None)
+        """Keep the names that `judge` masked in these records, now stored, for unmasking."""
+        if self.vault and (names := name_pattern({*wearer_names(self._store), *new_names})):
+            note_masked(self._store, self.vault, unmasked, names, None)
 
     def postpone(self, id: str, failure: Exception) -> None:
         """The record is private, since the gate could not judge it. It will look again."""
@@ -213,17 +258,14 @@ class Gate:
         if screened.caught:
             withdraw_frames(self._store, [screened.record])
 
-    def _new_lock(self) -> AbstractContextManager[object]:
-        """One writer at a time, across processes, or it could miss the turn before its own."""
-        return FileLock(f"{self._store.database.path}.lock", mode=0o600)
-
     def _admit(
         self,
         new: Sequence[Screened],
         earlier: Sequence[Screened] = (),
-        also: Callable[[set[str]], None] | None = None,
+        in_commit: Callable[[set[str]], None] | None = None,
         how: Mapping[str, Circumstance] | None = None,
     ) -> list[str]:
+        new = [each for each in new if not self._policy.is_resent(each.record)]
         failures = {each.record.id: each.failure for each in new if each.failure}
         records: list[Record] = []
         vectors: list[Vector] = []
@@ -256,8 +298,8 @@ class Gate:
             link_sightings(self._store, records, SILENCE)
             if unjudged:
                 self._store.set_meta(UNJUDGED, str(int(self._store.meta(UNJUDGED) or 0) + unjudged))
-            if also:
-                also({record.id for record in records})
+            if in_commit:
+                in_commit({record.id for record in records})
         return [record.id for record in records]
 
     def _last_secret(self, earlier: Sequence[Screened]) -> Record | None:
@@ -271,7 +313,8 @@ class Gate:
         until = turn.at + timedelta(microseconds=1)
         recent = Selection(event_type=EventType.UTTERANCE, since=turn.at - SILENCE, until=until)
         recent = replace(recent, scope=turn.scope, conversation=turn.conversation)
-        return self._store.page(recent, _LOOK_BACK).items[::-1]
+        latest = self._store.page(recent, _LOOK_BACK).items
+        return [each for each in reversed(latest) if self._policy.may_continue(each)]
 
     def _conversation_after(self, earlier: Sequence[Record]) -> str:
         if earlier and (running := earlier[-1].conversation):
@@ -282,14 +325,14 @@ class Gate:
         return new_id()
 
 
-def _told(alongside: Alongside | None, drafts: Sequence[Draft]) -> Callable[[set[str]], None]:
+def _reporter(alongside: Alongside | None, drafts: Sequence[Draft]) -> Callable[[set[str]], None]:
     """Tells `alongside` which of the drafts were stored."""
     ids = [draft.record.id for draft in drafts]
     return lambda new: alongside([id if id in new else None for id in ids]) if alongside else None
 
 
 def _caught_in(document: Screened, start: int, end: int) -> list[Caught]:
-    """Those of one passage, with their positions in it."""
+    """The secrets in one passage of a document, with their positions in that passage."""
     return [
         replace(each, position=each.position - start)
         for each in document.caught

@@ -35,7 +35,7 @@ def review_waiting(store: Store, gate: Gate, vault: Vault, drafter: Drafter) -> 
             _drop_forgotten_names(store, vault, pattern)
             store.set_meta(_NAMES_SEEN, digest)
     while waiting := store.numbered(store.jobs.due(Stage.GATE, store.clock(), _BATCH)):
-        # Turns first: what derives from them follows.
+        # Turns first, since masking or withdrawing one does the same to what derives from it.
         for listed in sorted(waiting.values(), key=lambda record: bool(record.sources)):
             if record := store.get(listed.id):
                 _review(store, gate, vault, record, pattern)
@@ -49,11 +49,12 @@ def _drop_forgotten_names(store: Store, vault: Vault, names: re.Pattern[str] | N
 def _review(
     store: Store, gate: Gate, vault: Vault, record: Record, names: re.Pattern[str] | None
 ) -> None:
-    (screened,) = gate.screen([Draft(record, Origin.TYPED)], 0, _put_back(store, vault, record))
+    (screened,) = gate.screen([Draft(record, Origin.TYPED)], 0, _was_unmasked(store, vault, record))
     how = store.circumstances.of([record.id])[record.id]
-    # Another hub has judged it, unless it did not know whom the name stands for.
-    is_news = bool(names and names.search(f"{record.speaker}\n{record.text}"))
-    is_judged = how.from_another_hub and not (is_news or _was_reworded(store, record))
+    # Another hub's verdict stands, unless the text was reworded or has the wearer's name unmasked,
+    # which shows that that hub did not know the name.
+    names_wearer = bool(names and names.search(f"{record.speaker}\n{record.text}"))
+    is_judged = how.from_another_hub and not (names_wearer or _was_reworded(store, record))
     is_settled = how.not_private or is_judged
     own_words = record.author is Author.USER and not (record.private or is_settled)
     private = bool(screened.failure) or (own_words and gate.judge_edited(screened.record).private)
@@ -74,7 +75,7 @@ def _review(
 
 
 def _was_reworded(store: Store, record: Record) -> bool:
-    """Rather than only masked or unmasked."""
+    """Whether an edit changed more than its masks."""
     return any(not PLACEHOLDER.search(old + new) for old, new in _changes(store, record))
 
 
@@ -84,7 +85,7 @@ def _changes(store: Store, record: Record) -> Iterator[tuple[str, str]]:
         yield from ((old[e.start : e.end], e.replacement) for e in edits_between(old, new))
 
 
-def _put_back(store: Store, vault: Vault, record: Record) -> Spared:
+def _was_unmasked(store: Store, vault: Vault, record: Record) -> Spared:
     """Words that took a placeholder's place were unmasked, perhaps on another hub, and stay.
 
     A value that is in this hub's vault is masked all the same.

@@ -1,4 +1,4 @@
-"""Takes the secrets out of drafts, with all that the vault knows. No text makes it fail."""
+"""Takes the secrets out of drafts, with all that the vault knows. It raises for no text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +18,7 @@ from lapel.types.kinds import Kind
 from lapel.types.records import Record
 
 Spared = Callable[[Finding], bool]
+"""Says which findings are to stay unmasked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,29 +29,30 @@ class Screened:
     origin: Origin
     caught: Sequence[Caught] = field(default=(), repr=False)
     labels: Sequence[str] = ()
-    """Of a frame. They join its text once that is judged, so that they cannot sway the verdict."""
+    """What a frame shows. They are added to its text after the judging, so as not to sway it."""
     failure: Exception | None = None
     """What a detector raised. The record may then still hold a secret, and so is private."""
 
 
 class Screener:
-    def __init__(self, vault: Vault, embedder: Embedder) -> None:
+    def __init__(self, vault: Vault | None, embedder: Embedder) -> None:
         self._vault = vault
         self._opinion = SecondOpinion(embedder)
 
     def background(
         self, earlier: Sequence[Record] = (), spared: Spared | None = None, *, heard: bool = False
     ) -> Background:
+        vault = self._vault
+
         def is_dismissed(found: Finding) -> bool:
-            return self._vault.is_dismissed(found.value, found.label) or bool(
-                spared and spared(found)
-            )
+            dismissed = vault and vault.is_dismissed(found.value, found.label)
+            return bool(dismissed or (spared and spared(found)))
 
         def is_common(word: str) -> bool:
             """In talk, a lone word that was only heard as a password may well be a name."""
-            return load_tagger().knows(word) or (heard and not self._vault.is_verified(word))
+            return load_tagger().knows(word) or (heard and not (vault and vault.is_verified(word)))
 
-        known, recent = self._vault.known(), self._vault.given_in(earlier)
+        known, recent = (vault.known(), vault.given_in(earlier)) if vault else (None, [])
         return Background(known, recent, is_dismissed, is_common)
 
     def screen(
@@ -68,7 +70,7 @@ class Screener:
         if not isinstance(masked, Exception):
             return [_screened(draft, each) for draft, each in zip(drafts, masked, strict=True)]
 
-        # It goes on without the turns that fail alone, so that the rest still see each other.
+        # Find the turns that make a detector fail, and screen the others together, as context.
         failures = [_failure_alone(line, background, opinion) for line in lines]
         sound = [draft for draft, failure in zip(drafts, failures, strict=True) if not failure]
         stored = failures[:first_new].count(None)

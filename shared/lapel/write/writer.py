@@ -1,22 +1,21 @@
-"""The write path of a hub: the gate, then the managers, then perhaps an LLM."""
+"""The write path: the gate, then the managers, then perhaps an LLM.
 
-import os
-from collections.abc import Iterable, Sequence
+A hub and a replica share it. `policies` has what differs between them.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
 from typing import TYPE_CHECKING
 
+from lapel.errors import LapelError
 from lapel.models.embedder import Embedder
 from lapel.privacy.classifier import PrivacyClassifier
-from lapel.privacy.drafts import Drafter
 from lapel.privacy.gate import Gate
-from lapel.privacy.health_talk import withdraw_health_talk
 from lapel.privacy.review import review_waiting
-from lapel.privacy.unmask import Unmasker
 from lapel.privacy.vault import Vault
-from lapel.privacy.wearer_name import accepts_name
-from lapel.reasoning.local import LocalReasoner
-from lapel.settings import Settings
+from lapel.reasoning.interface import Reasoner
 from lapel.store import Selection, Store
 from lapel.store.checkpoints import Alongside
 from lapel.store.jobs import Stage
@@ -25,54 +24,56 @@ from lapel.store.turns import underived_ids
 from lapel.types.inputs import Document, Sighting, Turn
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE
+from lapel.write.background import BackgroundWorker
 from lapel.write.managers.meta import MetaManager
+from lapel.write.managers.summaries import Summariser
+from lapel.write.policies import WritePolicy
 
 if TYPE_CHECKING:
-    from httpx import BaseTransport
-
+    from lapel.reasoning.llm.client import Llm
     from lapel.write.managers.refiner import Refiner
 
-LLM_API_KEY = "llm_api_key"
-"""Where the encrypted store keeps the endpoint's key."""
+HUB_ONLY = "This is a replica of a memory: do that on the hub"
 
 
 class Writer:
     def __init__(
         self,
         store: Store,
-        settings: Settings,
-        keys: Keys,
+        policy: WritePolicy,
+        classifier: PrivacyClassifier,
         embedder: Embedder,
-        reasoner: LocalReasoner,
-        transport: "BaseTransport | None",
+        reasoner: Reasoner,
+        summariser: Summariser,
+        llm: "Llm | None" = None,
     ) -> None:
+        """`reasoner` reads each turn as it is added. `llm` reads it again afterwards."""
         self._store = store
-        self.keys = keys
-        self.drafter = Drafter(settings, store.clock, keys.fingerprint)
-        self.vault = Vault(store, keys)
-        accepts = partial(accepts_name, store, self.vault)
+        self.policy = policy
+        self.drafter = policy.drafter
+        self.gate = Gate(store, policy.gate, classifier, embedder, self.drafter)
         self._meta = MetaManager(
-            store,
-            reasoner,
-            embedder,
-            settings.llm.url is not None,
-            before_filing=partial(withdraw_health_talk, store, reasoner),
-            accepts_name=accepts,
+            store, reasoner, embedder, policy.filing, summariser, llm_follows=llm is not None
         )
-        privacy = PrivacyClassifier(reasoner, settings.sync_unjudged, accepts)
-        self.gate = Gate(store, self.vault, privacy, embedder, self.drafter)
-        self.unmasker = Unmasker(store, self.vault, self.drafter)
-        self.refiner: Refiner | None = None
-        if settings.llm.url:
-            from lapel.reasoning.llm.client import Llm
-            from lapel.write.managers import refiner
+        self._worker: BackgroundWorker | None = None
+        self._stopping = threading.Event()
+        self._refiner: Refiner | None = None
+        if llm:
+            from lapel.write.managers import refiner  # httpx is slow to import
 
-            key = os.environ.get("LAPEL_LLM_API_KEY") or store.meta(LLM_API_KEY)
-            self.refiner = refiner.Refiner(self._meta, Llm(settings.llm, key, transport))
+            self._refiner = refiner.Refiner(self._meta, llm.until(self._stopping))
 
-    def close(self) -> None:
-        if self.refiner:
-            self.refiner.llm.close()
+    @property
+    def keys(self) -> Keys:
+        if self.policy.keys is None:
+            raise LapelError(HUB_ONLY)
+        return self.policy.keys
+
+    @property
+    def vault(self) -> Vault:
+        if self.gate.vault is None:
+            raise LapelError(HUB_ONLY)
+        return self.gate.vault
 
     def add(
         self,
@@ -81,10 +82,9 @@ class Writer:
         scope: str = WEARER_SCOPE,
         conversation: str | None = None,
     ) -> list[str]:
-        drafts = self.drafter.turns(
-            turns, scope, conversation=conversation, fresh_ids=scope != WEARER_SCOPE
-        )
-        return self._then_file(self.gate.admit_turns(drafts, alongside))
+        fresh_ids = self.policy.random_ids or scope != WEARER_SCOPE
+        drafts = self.drafter.turns(turns, scope, conversation=conversation, fresh_ids=fresh_ids)
+        return self._then_file(self.gate.admit_turns(self.policy.accept_turns(drafts), alongside))
 
     def see(self, sightings: Iterable[Sighting], alongside: Alongside | None = None) -> list[str]:
         drafts = [self.drafter.sighting(sighting) for sighting in sightings]
@@ -94,31 +94,68 @@ class Writer:
         return self._then_file(self.gate.admit_document(self.drafter.document(document)))
 
     def refile(self, since: datetime | None) -> int:
+        """It waits for the LLM, even where other writes leave that to the background."""
         ids: list[str] = []
         if since:
             selection = Selection(kinds=(Kind.EPISODIC, Kind.RESOURCE), since=since)
             ids = underived_ids(self._store, selection)
         with self._store.transaction():
-            if not self.refiner:
+            if not self._refiner:
                 self._store.jobs.drop(Stage.LLM)
             self._store.jobs.add(ids)
             self._store.jobs.hasten()
             waiting = self._store.jobs.backlog().waiting
-        self._then_file(ids, at_once=True)
+        self.file_waiting()
+        if self._refiner:
+            self._refiner.refine_waiting(at_once=True)
         return waiting
 
     def file_waiting(self) -> None:
         """The part that needs no LLM, which is quick enough to do before any read."""
-        review_waiting(self._store, self.gate, self.vault, self.drafter)
-        if self._meta.file_waiting():  # which may have taught it the wearer's name
-            self.file_waiting()
+        filed = False
+        while True:
+            if vault := self.gate.vault:
+                review_waiting(self._store, self.gate, vault, self.drafter)
+            if not self._meta.file_waiting():
+                break
+            filed = True  # which may have revealed the wearer's name, so the gate looks again
+        if filed and (worker := self._worker):
+            worker.wake()
 
-    def retry_llm(self) -> bool:
-        """For an idle hub: have the LLM read one batch whose retry is due. True if one was."""
-        return bool(self.refiner and self.refiner.rested and self.refiner.refine_next())
+    @contextmanager
+    def in_background(self, after_batch: Callable[[], None]) -> Iterator[None]:
+        """Meanwhile a thread of its own has the LLM read what is filed, and no write waits."""
+        if self._worker or not (refiner := self._refiner):
+            yield
+            return
 
-    def _then_file(self, ids: list[str], *, at_once: bool = False) -> list[str]:
+        def step() -> bool:
+            if worked := refiner.rested and refiner.refine_next():
+                after_batch()
+            return worked
+
+        self._worker = BackgroundWorker(step, self._stopping)
+        try:
+            yield
+        finally:
+            self.stop_background()
+
+    def wait_for_background(self, timeout: float) -> bool:
+        """False if the LLM is still reading after so many seconds."""
+        worker = self._worker
+        return worker is None or worker.wait_until_idle(timeout)
+
+    def stop_background(self) -> None:
+        """A request in flight is abandoned, and its turns stay queued."""
+        if worker := self._worker:
+            worker.stop()
+            self._worker = None
+            self._stopping.clear()
+
+    def _then_file(self, ids: list[str]) -> list[str]:
         self.file_waiting()
-        if self.refiner:
-            self.refiner.refine_waiting(at_once=at_once)
+        if worker := self._worker:
+            worker.wake()
+        elif self._refiner:
+            self._refiner.refine_waiting()
         return ids

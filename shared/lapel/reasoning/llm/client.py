@@ -1,12 +1,21 @@
 """Chat completions that must come back as JSON of a given shape."""
 
-from typing import Any, TypeVar
+import threading
+from concurrent.futures import Future, wait
+from copy import copy
+from typing import Any, Self, TypeVar
 
 import httpx
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lapel.errors import LlmError, LlmUnavailableError
 from lapel.settings import LlmSettings
+
+_STOP_LOOK_SECONDS = 0.1
+
+
+class LlmStoppedError(Exception):
+    """A request was abandoned because its host is stopping. The endpoint is not at fault."""
 
 
 class LlmReply(BaseModel):
@@ -43,6 +52,7 @@ class Llm:
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         self.settings = settings
+        self._stopping: threading.Event | None = None
         self._options: dict[str, Any] = {"temperature": 0, "max_tokens": settings.max_tokens}
         self._client = httpx.Client(
             base_url=settings.url or "",
@@ -56,6 +66,12 @@ class Llm:
 
     def close(self) -> None:
         self._client.close()
+
+    def until(self, stopping: threading.Event) -> Self:
+        """The same client, whose requests raise `LlmStoppedError` while `stopping` is set."""
+        stoppable = copy(self)
+        stoppable._stopping = stopping
+        return stoppable
 
     def ask(self, instructions: str, data: str, shape: type[R]) -> R:
         """No error quotes the reply, which may quote memories."""
@@ -84,10 +100,30 @@ class Llm:
         except ValidationError:
             raise LlmError("The LLM's reply was not the JSON that was asked for") from None
 
+    def _send(self, body: dict[str, Any]) -> httpx.Response:
+        client, stopping = self._client, self._stopping
+        if stopping is None:
+            return client.post("chat/completions", json=body)
+        # A blocked read cannot be interrupted, so it is left to a thread that nobody joins.
+        response: Future[httpx.Response] = Future()
+
+        def send() -> None:
+            try:
+                response.set_result(client.post("chat/completions", json=body))
+            except BaseException as error:  # noqa: BLE001  (`result` raises it in the caller)
+                response.set_exception(error)
+
+        if not stopping.is_set():
+            threading.Thread(target=send, name="lapel-llm-request", daemon=True).start()
+        while not stopping.is_set():
+            if wait([response], _STOP_LOOK_SECONDS).done:
+                return response.result()
+        raise LlmStoppedError
+
     def _post(self, request: dict[str, Any]) -> httpx.Response:
         options = self._options
         try:
-            response = self._client.post("chat/completions", json=request | options)
+            response = self._send(request | options)
         except httpx.TimeoutException:
             seconds = f"{self.settings.timeout:g}"
             raise LlmUnavailableError(

@@ -1,14 +1,16 @@
 """The read path of a question: screen it, search, then let an LLM or the reader answer."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Protocol
 
 from lapel.errors import InputError, LlmError, ModelError
 from lapel.models.embedder import Embedder
 from lapel.privacy.drafts import checked_text
+from lapel.privacy.gate import Gate
 from lapel.privacy.names import mask_names, wearer_names
 from lapel.privacy.policy import Audience
 from lapel.recall import context
@@ -25,7 +27,6 @@ from lapel.settings import Settings
 from lapel.store import Store
 from lapel.types.inputs import UNKNOWN
 from lapel.types.records import Answer, Hit
-from lapel.write.writer import Writer
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +34,24 @@ _HITS = 20
 _PROMPT_TOKENS = 2500
 _TOKENS_PER_SEARCH = 400
 _RETRY_AFTER = timedelta(minutes=10)
+
+
+class AnswerWriter(Protocol):
+    """Writes an answer from the lines that `Answerer` has found and may show it, as an LLM does."""
+
+    @property
+    def may_read_private(self) -> bool:
+        """Otherwise it gets no private record, and no question that would be a private turn."""
+
+    def write(
+        self,
+        question: str,
+        now: datetime,
+        shown: Sequence[PromptLine],
+        earlier: Sequence[ChatExchange] = (),
+        search: Callable[[str], list[PromptLine]] | None = None,
+    ) -> Answer:
+        """`earlier` and `search` are given in a chat. After an `LlmError`, the reader answers."""
 
 
 @dataclass(slots=True)
@@ -48,20 +67,22 @@ class Answerer:
         last_seen: LastSeen,
         embedder: Embedder,
         settings: Settings,
-        writer: Writer | None,
+        gate: Gate,
+        writer: AnswerWriter | None = None,
     ) -> None:
-        """A replica has no `writer`, and so neither a vault nor an LLM."""
+        """Without a `writer`, the local reader gives every answer."""
         self._store = store
         self._search = search
         self._last_seen = last_seen
         self._embedder = embedder
         self._settings = settings
+        self._gate = gate
         self._writer = writer
-        self._llm_audience = Audience.model(settings.llm.may_read_private)
+        self._llm_audience = Audience.model(bool(writer and writer.may_read_private))
         self._reader = _ReaderHealth()
 
     def within(self, store: Store, search: Search, last_seen: LastSeen) -> "Answerer":
-        """One that knows only a part of the memory."""
+        """A copy that answers from only a part of the memory."""
         narrowed = copy(self)
         narrowed._store, narrowed._search, narrowed._last_seen = store, search, last_seen
         return narrowed
@@ -75,7 +96,7 @@ class Answerer:
     def converse(
         self, question: str, for_llm: str | None, earlier: Sequence[ChatExchange]
     ) -> AnswerOutcome:
-        """`question` stands alone, and stays here. The LLM gets the message as it was screened."""
+        """`question` is the message reworded to stand alone. The LLM gets only `for_llm`."""
         return self._answer(question, for_llm, self._now(), earlier)
 
     def read(self, question: str) -> AnswerOutcome:
@@ -83,7 +104,8 @@ class Answerer:
         return self._answer(question, None, self._now())
 
     def screen(self, message: str, earlier: Sequence[str] = ()) -> question_gate.ScreenedQuestion:
-        return question_gate.screen(message, self._writer, self._now(), earlier)
+        audience = self._llm_audience if self._writer else None
+        return question_gate.screen(message, self._gate, audience, self._now(), earlier)
 
     def may_show(self, answer: Answer) -> bool:
         """Whether the LLM may see this answer later in a chat."""
@@ -96,9 +118,11 @@ class Answerer:
         now: datetime,
         earlier: Sequence[ChatExchange] | None = None,
     ) -> AnswerOutcome:
-        return with_sighting(text, self._told(text, for_llm, now, earlier), self._last_seen, now)
+        return with_sighting(
+            text, self._answer_in_words(text, for_llm, now, earlier), self._last_seen, now
+        )
 
-    def _told(
+    def _answer_in_words(
         self, text: str, for_llm: str | None, now: datetime, earlier: Sequence[ChatExchange] | None
     ) -> AnswerOutcome:
         # The wearer's own name means the same as "I".
@@ -110,7 +134,7 @@ class Answerer:
             return AnswerOutcome(entry)
         if for_llm is None:
             return self._without_llm(question, hits, now)
-        # What the LLM may not see can still hold the answer, and then the hub gives it.
+        # What the LLM may not see can still hold the answer, and then the reader gives it.
         hidden = not self.may_show(Answer(True, "", hits))
         local = self._without_llm(question, hits, now) if hidden else None
         if local and not self.may_show(local.answer):
@@ -128,7 +152,7 @@ class Answerer:
     def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> AnswerOutcome:
         outcome = self._read_or_quote(question, hits, now)
         if not outcome.answer.found and (named := subjects.by_name(self._store, question)):
-            return self._told(named, None, now, None)
+            return self._answer_in_words(named, None, now, None)
         return outcome
 
     def _read_or_quote(
@@ -153,11 +177,8 @@ class Answerer:
         now: datetime,
         earlier: Sequence[ChatExchange] | None,
     ) -> Answer:
-        from lapel.recall.answers.llm import write  # httpx is slow to import
-
-        assert self._writer and self._writer.refiner
-        llm, store = self._writer.refiner.llm, self._store
-        audience = self._llm_audience
+        assert self._writer
+        write, store, audience = self._writer.write, self._store, self._llm_audience
 
         def search(query: str) -> list[PromptLine]:
             found = self._search(query, now=now, private=audience.private)
@@ -165,9 +186,9 @@ class Answerer:
 
         if earlier is None:
             shown = context.within(context.entries(store, hits, audience), _PROMPT_TOKENS)
-            return write(llm, for_llm, now, shown) if shown else unknown().answer
+            return write(for_llm, now, shown) if shown else unknown().answer
         shown = context.retrieve(store, self._search, text, audience, _PROMPT_TOKENS, now)
-        return write(llm, for_llm, now, shown, earlier, search)
+        return write(for_llm, now, shown, earlier, search)
 
     def _now(self, given: datetime | None = None) -> datetime:
         if given is not None and not isinstance(given, datetime):

@@ -39,28 +39,33 @@ class WrittenOrSearching(Written):
     searches: Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=3)]
 
 
-def write(
-    llm: Llm,
-    question: str,
-    now: datetime,
-    shown: Sequence[PromptLine],
-    earlier: Sequence[ChatExchange] = (),
-    search: Callable[[str], list[PromptLine]] | None = None,
-) -> Answer:
-    """Raises `LlmError` if the model fails, or answers without citing a memory."""
+class LlmAnswerWriter:
+    def __init__(self, llm: Llm) -> None:
+        self._llm = llm
+        self.may_read_private = llm.settings.may_read_private
 
-    def prompt() -> str:
-        return _prompt(question, now, shown, earlier)
+    def write(
+        self,
+        question: str,
+        now: datetime,
+        shown: Sequence[PromptLine],
+        earlier: Sequence[ChatExchange] = (),
+        search: Callable[[str], list[PromptLine]] | None = None,
+    ) -> Answer:
+        """Raises `LlmError` if the model fails, or answers without citing a memory."""
 
-    for _ in range(_ROUNDS if search else 0):
-        reply = llm.ask(_INSTRUCTIONS + _SEARCHING, prompt(), WrittenOrSearching)
-        found = [entry for query in reply.searches if search for entry in search(query)]
-        known = {entry.hit.id for entry in shown}
-        new = {entry.hit.id: entry for entry in found if entry.hit.id not in known}
-        if not new:
-            return _checked(reply, shown)
-        shown = [*shown, *new.values()]
-    return _checked(llm.ask(_INSTRUCTIONS, prompt(), Written), shown)
+        def prompt() -> str:
+            return _prompt(question, now, shown, earlier)
+
+        for _ in range(_ROUNDS if search else 0):
+            reply = self._llm.ask(_INSTRUCTIONS + _SEARCHING, prompt(), WrittenOrSearching)
+            found = [entry for query in reply.searches if search for entry in search(query)]
+            known = {entry.hit.id for entry in shown}
+            new = {entry.hit.id: entry for entry in found if entry.hit.id not in known}
+            if not new:
+                return _checked(reply, shown)
+            shown = [*shown, *new.values()]
+        return _checked(self._llm.ask(_INSTRUCTIONS, prompt(), Written), shown)
 
 
 def _prompt(

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from lapel.privacy.gate import Gate
 from lapel.privacy.masks import mask_secrets
-from lapel.privacy.secrets import Background, Line
+from lapel.privacy.policy import Audience
+from lapel.privacy.secrets import Line
 from lapel.types.inputs import ME, Origin
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Record
-from lapel.write.writer import Writer
 
 MAX_LENGTH = 2000
 
@@ -23,19 +24,18 @@ class ScreenedQuestion:
 
 
 def screen(
-    text: str, writer: Writer | None, now: datetime, earlier: Sequence[str] = ()
+    text: str, gate: Gate, llm: Audience | None, now: datetime, earlier: Sequence[str] = ()
 ) -> ScreenedQuestion:
-    """`earlier` messages may tell that a bare number is a PIN."""
+    """`llm` is what the LLM may see. `earlier` messages may tell that a bare number is a PIN."""
     lines = [Line(each, ME, Origin.TYPED) for each in (*earlier, text)]
-    background = writer.gate.screener.background() if writer else Background()
     # Cut after masking, so that the cut hides no secret from the detector.
-    text = mask_secrets(lines, len(earlier), background)[-1].text[:MAX_LENGTH]
-    if writer is None or writer.refiner is None:
+    text = mask_secrets(lines, len(earlier), gate.screener.background())[-1].text[:MAX_LENGTH]
+    if llm is None:
         return ScreenedQuestion(text, None)
-    if writer.refiner.llm.settings.may_read_private:
+    if llm.private:
         return ScreenedQuestion(text, text)
     turn = Record(
         kind=Kind.EPISODIC, text=text, fields=Episode(EventType.UTTERANCE), at=now, speaker=ME
     )
-    (judged,) = writer.gate.judge([turn]).records
+    (judged,) = gate.classify([turn]).records
     return ScreenedQuestion(text, None if judged.private else judged.text)

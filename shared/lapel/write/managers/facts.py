@@ -43,24 +43,24 @@ def admissible(claim: Claim, speaker: str) -> Claim | None:
     return replace(claim, fact=replace(fact, subject=f"{speaker}'s {owned}"))
 
 
-def file_claim(desk: RecordBuilder, claim: Claim) -> None:
+def file_claim(builder: RecordBuilder, claim: Claim) -> None:
     stated, *context = claim.sources
-    resting = desk.resting_on(stated, Fact)
-    if isinstance(claim.fact, CoreFact) and _came_via_cloud(desk.turns[stated.id]):
-        resting = _without_stand_ins(desk, resting)
+    resting = builder.resting_on(stated, Fact)
+    if isinstance(claim.fact, CoreFact) and _came_via_cloud(builder.turns[stated.id]):
+        resting = _without_stand_ins(builder, resting)
     if any(not claim.decision or each.author is Author.USER for each in resting):
         return
     kind = Kind.CORE if isinstance(claim.fact, CoreFact) else Kind.SEMANTIC
     sources = [stated, *(replace(source, role=Role.EXPLAINS) for source in context)]
-    new = desk.draft(kind, claim.text, claim.fact, sources)
-    similar = similar_facts(desk.store, claim.fact, desk.vectors[claim.text], new.scope)
+    new = builder.draft(kind, claim.text, claim.fact, sources)
+    similar = similar_facts(builder.store, claim.fact, builder.vectors[claim.text], new.scope)
     judge = Checked(claim.decision, new, resting).relation if claim.decision else relation
 
-    kept = _merge(desk, new, similar, judge) or _twin(desk, new, resting)
-    kept = kept or desk.put(new, Operation.ADD, "a new fact", stated)
+    kept = _merge(builder, new, similar, judge) or _twin(builder, new, resting)
+    kept = kept or builder.put(new, Operation.ADD, "a new fact", stated)
     for other in similar:
         if other.id != kept.id:
-            kept = _settle(desk, kept, other, new, judge)
+            kept = _settle(builder, kept, other, new, judge)
 
 
 def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[Record]:
@@ -103,62 +103,66 @@ def _came_via_cloud(turn: Record) -> bool:
     return isinstance(turn.fields, Episode) and turn.fields.via_cloud
 
 
-def _without_stand_ins(desk: RecordBuilder, resting: list[Record]) -> list[Record]:
+def _without_stand_ins(builder: RecordBuilder, resting: list[Record]) -> list[Record]:
     """Erase the ordinary fact that the cloud made, so that it is filed afresh, as core."""
-    for known in desk.store.get_all(each.id for each in resting):
+    for known in builder.store.get_all(each.id for each in resting):
         if known.kind is Kind.SEMANTIC and known.private and known.author is not Author.USER:
-            Redactor(desk.store).erase(known.id)
+            Redactor(builder.store).erase(known.id)
             # Another turn that said the same is read again, and then repeats the core fact.
-            desk.store.jobs.add({source.id for source in known.sources} - desk.turns.keys())
-    return desk.store.get_all(each.id for each in resting)
+            builder.store.jobs.add({source.id for source in known.sources} - builder.turns.keys())
+    return builder.store.get_all(each.id for each in resting)
 
 
-def _merge(desk: RecordBuilder, new: Record, similar: list[Record], judge: Judge) -> Record | None:
+def _merge(
+    builder: RecordBuilder, new: Record, similar: list[Record], judge: Judge
+) -> Record | None:
     """The known fact that `new` repeats or refines, after taking that in."""
     for known in similar:
         if known.valid_until and known.valid_until <= new.at:
             continue  # true again after a time of not being so: that is a new fact
         how = judge(known, new)
         if how is Relation.REPEATS:
-            desk.repeat(known, new)
-            return desk.store.get(known.id)
+            builder.repeat(known, new)
+            return builder.store.get(known.id)
         same_home = (known.kind, known.private) == (new.kind, new.private)
         if how is Relation.REFINES and same_home and known.author is not Author.USER:
             sources = tuple(dict.fromkeys((*new.sources, *known.sources)))
             refined = replace(known, text=new.text, fields=new.fields, sources=sources)
-            return desk.put(refined, Operation.UPDATE, "said again, with more", new.sources[0])
+            return builder.put(refined, Operation.UPDATE, "said again, with more", new.sources[0])
     return None
 
 
-def _twin(desk: RecordBuilder, new: Record, resting: list[Record]) -> Record | None:
+def _twin(builder: RecordBuilder, new: Record, resting: list[Record]) -> Record | None:
     """The fact that another reasoner made of the same words."""
     twins = (each for each in resting if terms(new.object) <= terms(each.text))
-    return next(iter(desk.store.get_all(twin.id for twin in twins)), None)
+    return next(iter(builder.store.get_all(twin.id for twin in twins)), None)
 
 
-def _settle(desk: RecordBuilder, kept: Record, other: Record, new: Record, judge: Judge) -> Record:
+def _settle(
+    builder: RecordBuilder, kept: Record, other: Record, new: Record, judge: Judge
+) -> Record:
     """If the two cannot both hold, retire the one that was last said first. Returns `kept`."""
     if other.valid_until and other.valid_until <= new.at:
         return kept
-    kept_at, other_at = max(new.at, last_said(desk.store, kept)), last_said(desk.store, other)
+    kept_at, other_at = max(new.at, last_said(builder.store, kept)), last_said(builder.store, other)
     if kept_at >= other_at:
         if judge(other, new) is Relation.REPLACES:
-            _retire(desk, other, kept, new.at if new.at >= other_at else kept_at, new)
+            _retire(builder, other, kept, new.at if new.at >= other_at else kept_at, new)
         return kept
     until = other.at if other.at > kept_at else other_at
     sooner = kept.valid_until is None or until < kept.valid_until
     if sooner and judge(new, other) is Relation.REPLACES:
-        return _retire(desk, kept, other, until, new)
+        return _retire(builder, kept, other, until, new)
     return kept
 
 
 def _retire(
-    desk: RecordBuilder, old: Record, successor: Record, at: datetime, new: Record
+    builder: RecordBuilder, old: Record, successor: Record, at: datetime, new: Record
 ) -> Record:
-    for digest in desk.store.dependents(old.id):
-        Redactor(desk.store).erase(digest.id)  # a line of core that sums it up is no longer true
+    for digest in builder.store.dependents(old.id):
+        Redactor(builder.store).erase(digest.id)  # a line of core that sums it up is no longer true
     retired = replace(old, valid_until=at, replaced_by=successor.id)
-    return desk.put(retired, Operation.DELETE, "a later fact contradicts it", new.sources[0])
+    return builder.put(retired, Operation.DELETE, "a later fact contradicts it", new.sources[0])
 
 
 def last_said(store: Store, fact: Record) -> datetime:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lapel.errors import LapelError, attempt, reason_for
 from lapel.models.embedder import Embedder
@@ -16,9 +16,10 @@ from lapel.store.jobs import Stage
 from lapel.store.turns import earlier_turns
 from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Block, CoreFact, EventType, Kind
-from lapel.types.records import WEARER_SCOPE, Author, Operation, Record
+from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Source
 from lapel.write.managers import core, episodic, facts, procedural, resource, routines, verbatim
 from lapel.write.managers.record_builder import RecordBuilder
+from lapel.write.managers.summaries import QuotingSummariser, Summariser
 
 _log = logging.getLogger(__name__)
 
@@ -27,18 +28,34 @@ _EARLIER = 10
 
 
 @dataclass(frozen=True, slots=True)
+class FilingPolicy:
+    """What differs between filing on a hub, on a replica, and by the cloud's LLM."""
+
+    has_core: bool = True
+    """Otherwise a claim for core is filed as an ordinary fact."""
+    drops_core_turns: bool = False
+    """File nothing from a turn that states a core fact. A hub makes that turn private instead."""
+    own_turns_only: bool = False
+    """File only the turns that entered at this replica. The hubs file the others."""
+    notes_citations: bool = False
+    """A hub may change a turn before it hears what the cloud made of it: see `citations`."""
+    spares_edits: bool = False
+    """Never change or retire what the user edited. On a hub, a later turn may retire it."""
+    before_filing: Callable[[Sequence[Record]], None] = lambda waiting: None
+    """Gets the waiting records, and may make them private. Until they are filed, none syncs."""
+    accepts_name: Callable[[str, bool], bool] = lambda name, overheard: True
+    """Whether a name that the wearer seems to give as their own is to be believed."""
+
+
+@dataclass(frozen=True, slots=True)
 class MetaManager:
     store: Store
     reasoner: Reasoner
     embedder: Embedder
+    policy: FilingPolicy
+    summariser: Summariser = field(default_factory=QuotingSummariser)
     llm_follows: bool = False
     """Whether what has been filed is queued again, for an LLM to read."""
-    desk: type[RecordBuilder] = RecordBuilder
-    on_hub: bool = True
-    """A replica has no core, and files only what entered there."""
-    before_filing: Callable[[Sequence[Record]], None] = lambda waiting: None
-    """It may make them private. Until they are filed, they do not sync."""
-    accepts_name: Callable[[str, bool], bool] = lambda name, overheard: True
 
     def file_waiting(self) -> bool:
         """File all that is due, and say if anything was. What fails is tried again later."""
@@ -51,10 +68,10 @@ class MetaManager:
     def _file(self, waiting: Sequence[Record]) -> None:
         """After a failure it halves the batch, so that only the turn at fault has to wait."""
         try:
-            self.before_filing(waiting)
+            self.policy.before_filing(waiting)
             if waiting := self.store.get_all(record.id for record in waiting):
                 scene = self.scene(waiting)
-                self.commit(Stage.LOCAL, waiting, scene.earlier, self._read_somehow(scene))
+                self.commit(Stage.LOCAL, waiting, scene.earlier, self._read_or_retry_alone(scene))
         except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
             if len(waiting) == 1 or isinstance(error, LapelError):
                 self.postpone(Stage.LOCAL, waiting, error)
@@ -62,15 +79,16 @@ class MetaManager:
                 self._file(waiting[: len(waiting) // 2])
                 self._file(waiting[len(waiting) // 2 :])
 
-    def _read_somehow(self, scene: Scene) -> Reading:
-        """The turn at fault may be one of the earlier ones, which are only context."""
+    def _read_or_retry_alone(self, scene: Scene) -> Reading:
+        """After a failure, try without the earlier turns: one of those may be at fault."""
         reading = attempt(lambda: self.read(self.reasoner, scene))
         if isinstance(reading, Exception):
             return self.read(self.reasoner, replace(scene, earlier=()))
         return reading
 
     def due(self, stage: Stage, limit: int) -> list[Record]:
-        numbers = self.store.jobs.due(stage, self.store.clock(), limit, own=not self.on_hub)
+        own = self.policy.own_turns_only
+        numbers = self.store.jobs.due(stage, self.store.clock(), limit, own=own)
         return list(self.store.numbered(numbers).values())
 
     def postpone(self, stage: Stage, waiting: Sequence[Record], error: Exception) -> None:
@@ -87,7 +105,7 @@ class MetaManager:
         return replace(scene, overheard=self._overheard(scene))
 
     def _overheard(self, scene: Scene) -> frozenset[str]:
-        """Where it is not known how a turn came, other speakers show that it was in talk."""
+        """A turn of unknown circumstances counts as overheard if several people speak."""
         people = {turn.speaker.lower() for turn in (*scene.earlier, *scene.turns)} - {ASSISTANT}
         known = self.store.circumstances.of(turn.id for turn in scene.turns)
         return frozenset(
@@ -104,7 +122,7 @@ class MetaManager:
         allowed = [each for each in claims if each and self._may_enter_core(each, scene)]
         said = {id for id, speaker in speakers.items() if speaker.lower() != ASSISTANT}
         agents = any(turn.scope != WEARER_SCOPE for turn in scene.turns)
-        has_core = self.on_hub and not agents
+        has_core = self.policy.has_core and not agents
         reading = replace(
             reading,
             claims=[each if has_core else _ordinary(each) for each in allowed],
@@ -112,10 +130,11 @@ class MetaManager:
             commitments=[each for each in reading.commitments if each.sources[0].id in said],
         )
         rest = verbatim.remarks(self.store, self.embedder, scene.turns, reading) if agents else ()
-        return replace(reading, claims=[*reading.claims, *rest])
+        reading = replace(reading, claims=[*reading.claims, *rest])
+        return _without_core_turns(reading) if self.policy.drops_core_turns else reading
 
     def _may_enter_core(self, claim: Claim, scene: Scene) -> bool:
-        """True of any other claim too."""
+        """Always true for a claim that is not meant for core."""
         turn = next((each for each in scene.turns if each.id == claim.sources[0].id), None)
         if turn is None or not isinstance(claim.fact, CoreFact):
             return True
@@ -124,7 +143,7 @@ class MetaManager:
             return False
         overheard = turn.id in scene.overheard
         if claim.fact.predicate == NAME_PREDICATE:
-            return self.accepts_name(claim.fact.object, overheard)
+            return self.policy.accepts_name(claim.fact.object, overheard)
         if claim.fact.block is Block.PERSONA and (overheard or turn.kind is Kind.RESOURCE):
             return CALLS_LAPEL.search(turn.text, 0, claim.sources[0].end) is not None
         return True
@@ -141,39 +160,46 @@ class MetaManager:
                 return  # another process has filed them
             self._keep_core_sources_private(reading)
             author = Author.LLM if stage is Stage.LLM else Author.LOCAL
-            desk = self.desk(self.store, self.store.get_all(r.id for r in seen), vectors, author)
-            self._route_reading(desk, reading, waiting[0].scope)
+            builder = RecordBuilder(
+                self.store,
+                self.store.get_all(record.id for record in seen),
+                vectors,
+                author,
+                notes_citations=self.policy.notes_citations,
+                spares_edits=self.policy.spares_edits,
+            )
+            self._route_reading(builder, reading, waiting[0].scope)
             # An agent's turns were not judged for privacy, and no list shows their summary.
             if stage is Stage.LOCAL and waiting[0].scope == WEARER_SCOPE:
-                self._route_records(desk, [desk.turns[record.id] for record in waiting])
+                self._route_records(builder, [builder.turns[record.id] for record in waiting])
                 self._queue_for_llm([record for record in waiting if _is_speech(record)])
 
     def unchanged(self, records: Sequence[Record]) -> bool:
         versions = {each.id: each.version for each in self.store.get_all(r.id for r in records)}
         return all(versions.get(record.id) == record.version for record in records)
 
-    def _route_reading(self, desk: RecordBuilder, reading: Reading, scope: str) -> None:
+    def _route_reading(self, builder: RecordBuilder, reading: Reading, scope: str) -> None:
         for claim in reading.claims:
             file = facts.file_claim if claim.fact.subject else verbatim.file_remark
-            file(desk, claim)
+            file(builder, claim)
         if any(isinstance(claim.fact, CoreFact) for claim in reading.claims):
             self._queue_for_llm(core.compact(self.store, scope))
         for how_to in reading.how_tos:
-            procedural.file_how_to(desk, how_to)
+            procedural.file_how_to(builder, how_to)
         for commitment in reading.commitments:
-            episodic.file_commitment(desk, commitment)
+            episodic.file_commitment(builder, commitment)
 
-    def _route_records(self, desk: RecordBuilder, waiting: Sequence[Record]) -> None:
+    def _route_records(self, builder: RecordBuilder, waiting: Sequence[Record]) -> None:
         """What follows from the records themselves, and needs no reasoner."""
         for record in waiting:
             if record.event_type is EventType.SIGHTING:
-                resource.file_frame_text(desk, record)
+                resource.file_frame_text(builder, record)
             else:
-                routines.notice_routine(desk, record)
+                routines.notice_routine(builder, record)
         if turns := [record for record in waiting if record.event_type is EventType.UTTERANCE]:
-            episodic.summarise_conversation(self.store, turns[0])
+            episodic.summarise_conversation(self.store, self.summariser, turns[0])
         elif waiting[0].kind is Kind.RESOURCE:
-            resource.summarise_document(self.store, waiting[0])
+            resource.summarise_document(self.store, self.summariser, waiting[0])
 
     def _queue_for_llm(self, records: Sequence[Record]) -> None:
         if self.llm_follows:
@@ -185,6 +211,19 @@ class MetaManager:
             if isinstance(claim.fact, CoreFact):
                 cause = Cause(Operation.UPDATE, "it states something that core holds")
                 Redactor(self.store).withdraw(claim.sources[0].id, cause)
+
+
+def _without_core_turns(reading: Reading) -> Reading:
+    private = {each.sources[0].id for each in reading.claims if isinstance(each.fact, CoreFact)}
+
+    def may_sync(sources: Sequence[Source]) -> bool:
+        return private.isdisjoint(source.id for source in sources)
+
+    return Reading(
+        [each for each in reading.claims if may_sync(each.sources)],
+        [each for each in reading.how_tos if may_sync(each.sources)],
+        [each for each in reading.commitments if may_sync(each.sources)],
+    )
 
 
 def _ordinary(claim: Claim) -> Claim:

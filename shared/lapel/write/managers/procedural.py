@@ -15,15 +15,15 @@ def procedure_text(procedure: Procedure) -> str:
     return "\n".join([procedure.description, *steps])
 
 
-def file_how_to(desk: RecordBuilder, how_to: HowTo) -> None:
-    new = desk.draft(
+def file_how_to(builder: RecordBuilder, how_to: HowTo) -> None:
+    new = builder.draft(
         Kind.PROCEDURAL, procedure_text(how_to.procedure), how_to.procedure, how_to.sources
     )
-    added = [source for source in how_to.sources if not desk.resting_on(source, Procedure)]
+    added = [source for source in how_to.sources if not builder.resting_on(source, Procedure)]
     if not added:
         return
-    begun = [known for source in how_to.sources for known in desk.resting_on(source, Procedure)]
-    known = desk.store.get(begun[-1].id) if begun else None
+    begun = [known for source in how_to.sources for known in builder.resting_on(source, Procedure)]
+    known = builder.store.get(begun[-1].id) if begun else None
     if known and known.author is not Author.USER and (known.private or not new.private):
         assert isinstance(known.fields, Procedure)
         # The reasoner sees only the last few turns, so the first steps may be in the record alone.
@@ -31,12 +31,12 @@ def file_how_to(desk: RecordBuilder, how_to: HowTo) -> None:
         whole = replace(known.fields, steps=steps)
         sources = (*known.sources, *added)
         longer = replace(known, text=procedure_text(whole), fields=whole, sources=sources)
-        desk.put(longer, Operation.UPDATE, "more steps followed", added[0])
-    elif same := _same_text(desk, new):
-        desk.repeat(same, new)
+        builder.put(longer, Operation.UPDATE, "more steps followed", added[0])
+    elif same := _same_text(builder, new):
+        builder.repeat(same, new)
     else:
-        desk.put(new, Operation.ADD, "a how-to", how_to.sources[0])
+        builder.put(new, Operation.ADD, "a how-to", how_to.sources[0])
 
 
-def _same_text(desk: RecordBuilder, new: Record) -> Record | None:
-    return next((each for each in same_how_tos(desk.store, new) if not is_twin(each)), None)
+def _same_text(builder: RecordBuilder, new: Record) -> Record | None:
+    return next((each for each in same_how_tos(builder.store, new) if not is_twin(each)), None)

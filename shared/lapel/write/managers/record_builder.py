@@ -8,14 +8,25 @@ from lapel.store.history import Cause
 from lapel.types.kinds import Fields, Kind
 from lapel.types.records import Author, Operation, Record, Role, Source
 from lapel.types.vectors import Vector
+from lapel.write.managers.citations import note_citations
 
 
 class RecordBuilder:
     """Builds records from their sources, so that privacy follows derivation in one place."""
 
     def __init__(
-        self, store: Store, turns: Sequence[Record], vectors: Mapping[str, Vector], author: Author
+        self,
+        store: Store,
+        turns: Sequence[Record],
+        vectors: Mapping[str, Vector],
+        author: Author,
+        *,
+        notes_citations: bool = False,
+        spares_edits: bool = False,
     ) -> None:
+        """`FilingPolicy` explains the last two."""
+        self._notes_citations = notes_citations
+        self._spares_edits = spares_edits
         self.store = store
         self.turns = {turn.id: turn for turn in turns}
         self.vectors = vectors
@@ -40,8 +51,15 @@ class RecordBuilder:
         )
 
     def put(self, record: Record, how: Operation, why: str, source: Source) -> Record:
+        old = self.store.get(record.id) if self._notes_citations or self._spares_edits else None
+        if self._spares_edits and old and old.author is Author.USER and how is not Operation.NOOP:
+            return old
         cause = Cause(how, why, self.author, source.id)
-        return self.store.put(record, cause, vector=self.vectors.get(record.text))
+        written = self.store.put(record, cause, vector=self.vectors.get(record.text))
+        if self._notes_citations and record.may_sync:
+            added = (each for each in record.sources if not (old and each in old.sources))
+            note_citations(self.store, record.id, added)
+        return written
 
     def repeat(self, known: Record, new: Record) -> None:
         """A repeat adds a source, not a record; a private one adds nothing to what syncs."""

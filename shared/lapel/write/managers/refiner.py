@@ -10,7 +10,7 @@ from functools import partial
 from lapel.errors import LlmUnavailableError
 from lapel.privacy.policy import Audience
 from lapel.reasoning.interface import Claim, Scene
-from lapel.reasoning.llm.client import Llm
+from lapel.reasoning.llm.client import Llm, LlmStoppedError
 from lapel.reasoning.llm.condense import condense
 from lapel.reasoning.llm.reasoner import SIDE_BY_SIDE, LlmReasoner
 from lapel.reasoning.llm.update_decision import decide
@@ -31,7 +31,7 @@ class Refiner:
     """No transaction is open while the model is asked."""
 
     def __init__(self, meta: MetaManager, llm: Llm) -> None:
-        self.llm = llm
+        self._llm = llm
         self._meta = meta
         self._store = meta.store
         self._alone = threading.Lock()
@@ -39,6 +39,7 @@ class Refiner:
 
     @property
     def rested(self) -> bool:
+        """False for a while after the endpoint has failed."""
         return not self._failed_at or abs(self._store.clock() - self._failed_at) >= _REST
 
     def refine_waiting(self, *, at_once: bool = False) -> None:
@@ -48,17 +49,19 @@ class Refiner:
                 pass
 
     def refine_next(self) -> bool:
-        """Read one batch. False if none is due, or if the endpoint has failed."""
+        """Read one batch. False if none is due, the endpoint failed or the host is stopping."""
         with self._alone:
             if not (due := self._meta.due(Stage.LLM, _BATCH)):
                 return False
             # What is made by reading a private record is private, so the two are read apart.
-            waiting = [each for each in due if _sort(each) == _sort(due[0])]
+            waiting = [each for each in due if _batch_key(each) == _batch_key(due[0])]
             if due[0].kind is Kind.SEMANTIC:
                 waiting = self._moved_out_of_core(due[0])
             try:
                 self._refine(waiting)
-            except Exception as error:  # noqa: BLE001  (as for the local reasoner)
+            except LlmStoppedError:
+                return False  # no failure: the turns stay due
+            except Exception as error:  # noqa: BLE001  (the turns are safe, and are read again)
                 self._meta.postpone(Stage.LLM, waiting, error)
                 if isinstance(error, LlmUnavailableError):
                     self._failed_at = self._store.clock()
@@ -67,17 +70,17 @@ class Refiner:
             return True
 
     def _moved_out_of_core(self, first: Record) -> list[Record]:
-        """They are condensed together, whichever conversations they came from."""
+        """The facts that had to leave core are condensed together, across conversations."""
         return [first, *queued_with(self._store, first, Stage.LLM)[:_CONDENSED_AT_ONCE]]
 
     def _refine(self, waiting: Sequence[Record]) -> None:
-        if not Audience.model(self.llm.settings.may_read_private).sees(waiting[0]):
+        if not Audience.model(self._llm.settings.may_read_private).sees(waiting[0]):
             self._store.jobs.finish((record.id for record in waiting), Stage.LLM)
         elif waiting[0].kind is Kind.SEMANTIC:
             self._condense(waiting)
         else:
             scene = self._scene(waiting)
-            reading = self._meta.read(LlmReasoner(self.llm), scene)
+            reading = self._meta.read(LlmReasoner(self._llm), scene)
             with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
                 claims = list(pool.map(partial(self._decided, waiting[0]), reading.claims))
             self._meta.commit(Stage.LLM, waiting, scene.earlier, replace(reading, claims=claims))
@@ -105,10 +108,10 @@ class Refiner:
         shown = [each for each in _audience_for(turn).filter(similar) if not each.outdated]
         # A fact of the same predicate is the likeliest to matter.
         shown.sort(key=lambda each: each.predicate != claim.fact.predicate)
-        return replace(claim, decision=decide(self.llm, claim, shown[: facts.SIMILAR]))
+        return replace(claim, decision=decide(self._llm, claim, shown[: facts.SIMILAR]))
 
     def _condense(self, moved: Sequence[Record]) -> None:
-        digests = condense(self.llm, [fact for fact in moved if not fact.outdated])
+        digests = condense(self._llm, [fact for fact in moved if not fact.outdated])
         with self._store.transaction():
             if self._meta.unchanged(moved) and self._store.jobs.finish(
                 (f.id for f in moved), Stage.LLM
@@ -122,5 +125,5 @@ def _audience_for(turn: Record) -> Audience:
     return Audience.model(turn.private)
 
 
-def _sort(record: Record) -> tuple[Kind, bool]:
+def _batch_key(record: Record) -> tuple[Kind, bool]:
     return record.kind, record.private

@@ -32,27 +32,27 @@ _ACTIVITY = re.compile(
 )
 
 
-def notice_routine(desk: RecordBuilder, turn: Record) -> None:
+def notice_routine(builder: RecordBuilder, turn: Record) -> None:
     if not _is_activity(turn):
         return
-    occasions = _occasions(desk, turn)
+    occasions = _occasions(builder, turn)
     if len({each.at.date() for each in occasions}) < _DAYS:
         return
-    desk.turns.update({each.id: each for each in occasions})
+    builder.turns.update({each.id: each for each in occasions})
     known = [
         record
-        for record in desk.store.dependents(*(each.id for each in occasions))
+        for record in builder.store.dependents(*(each.id for each in occasions))
         if isinstance(record.fields, Procedure)
         and record.fields.entry_type == ROUTINE
         and not is_twin(record)
     ]
     description = f"{occasions[0].text.strip().rstrip('.!')} (a routine, {_when(occasions)})"
     sources = [Source(each.id, 0, len(each.text)) for each in occasions]
-    new = desk.draft(Kind.PROCEDURAL, description, Procedure(ROUTINE, description), sources)
+    new = builder.draft(Kind.PROCEDURAL, description, Procedure(ROUTINE, description), sources)
     if known:
-        desk.repeat(known[0], new)
+        builder.repeat(known[0], new)
     else:
-        desk.put(new, Operation.ADD, "it happened on several days", sources[-1])
+        builder.put(new, Operation.ADD, "it happened on several days", sources[-1])
 
 
 def _is_activity(turn: Record) -> bool:
@@ -60,9 +60,9 @@ def _is_activity(turn: Record) -> bool:
     return spoken and len(turn.text) <= _LONGEST and bool(_ACTIVITY.match(turn.text))
 
 
-def _occasions(desk: RecordBuilder, turn: Record) -> list[Record]:
+def _occasions(builder: RecordBuilder, turn: Record) -> list[Record]:
     """The turns like this one, itself included. Private and public ones are never mixed."""
-    store, vector = desk.store, desk.store.vectors.of([turn.id]).get(turn.id)
+    store, vector = builder.store, builder.store.vectors.of([turn.id]).get(turn.id)
     if vector is None:
         return []
     nearby = Selection(

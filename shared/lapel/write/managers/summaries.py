@@ -1,17 +1,21 @@
-"""Extractive titles and summaries: a few of the parts' own words, with the spans they quote."""
+"""Titles and summaries of conversations and documents. By default they are quotations."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
+from lapel.errors import ModelError
 from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Selection, Store
 from lapel.text.spans import PLACEHOLDER, opening, sentences
 from lapel.text.stopwords import STOPWORDS
+from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType, Fields, Kind
 from lapel.types.records import Record, Source
+from lapel.types.vectors import Vector
 
 _QUOTES = 3
 _QUOTE_LENGTH = 200
@@ -31,13 +35,20 @@ _CHATTER = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
-class Quote:
-    part: Record
-    source: Source
+class Summary:
+    title: str
+    """Used for a conversation. A document has its own."""
+    text: str
+    sources: tuple[Source, ...]
+    """Every span that it draws on. Masking, privacy and erasure reach it through these."""
 
-    @property
-    def text(self) -> str:
-        return " ".join(self.part.text[self.source.start : self.source.end].split())
+
+class Summariser(Protocol):
+    def summarise(self, parts: Sequence[Record], vectors: Mapping[str, Vector]) -> Summary:
+        """`parts` are a conversation's turns or a document's passages; `vectors` are by id.
+
+        It runs inside the transaction that files them, so it has to be quick.
+        """
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,29 +67,15 @@ class SummarySubject:
         public = [part for part in parts if not part.private]
         return cls(public or parts, [record for record in records if is_summary(record)])
 
-    def quotes(self, store: Store) -> list[Quote]:
-        """The openings of the parts that say most and are most typical, in their own order."""
-        vectors = store.vectors.of(part.id for part in self.parts)
-        centre = np.mean(list(vectors.values()), axis=0) if vectors else 0.0
+    def summarised(self, store: Store, summariser: Summariser) -> Summary:
+        summary = summariser.summarise(self.parts, store.vectors.of(part.id for part in self.parts))
+        if not summary.sources:
+            raise ModelError("A summary must cite its sources, or it could not be erased with them")
+        return summary
 
-        def worth(part: Record) -> float:
-            typical = float(np.sum(vectors[part.id] * centre)) if part.id in vectors else 0.0
-            return (0.2 + typical) * min(len(keywords(part.text)), 8)
-
-        # The first part with substance tends to name the topic.
-        opener = next((part for part in self.parts if _has_substance(part.text)), None)
-        ranked = sorted(self.parts, key=lambda part: (part is opener, worth(part)), reverse=True)
-        best = {part.id for part in ranked[:_QUOTES]}
-        return [
-            Quote(part, Source(part.id, *opening(part.text, _QUOTE_LENGTH)))
-            for part in self.parts
-            if part.id in best
-        ]
-
-    def keep(
-        self, store: Store, kind: Kind, text: str, fields: Fields, quotes: Sequence[Quote]
-    ) -> None:
+    def keep(self, store: Store, kind: Kind, summary: Summary, fields: Fields) -> None:
         """Write the summary, in place of the one before. Summaries keep no history."""
+        text = summary.text
         first = self.parts[0]
         new = Record(
             kind=kind,
@@ -87,7 +84,7 @@ class SummarySubject:
             at=first.at,
             private=first.private,
             conversation=first.conversation,
-            sources=tuple(quote.source for quote in quotes),
+            sources=summary.sources,
             scope=first.scope,
         )
         old = next((each for each in self.summaries if each.private == new.private), None)
@@ -100,7 +97,52 @@ class SummarySubject:
             store.put(replace(old, text=text, fields=fields, at=new.at, sources=new.sources))
 
 
-def title(quotes: Sequence[Quote]) -> str:
+@dataclass(frozen=True, slots=True)
+class Quote:
+    part: Record
+    source: Source
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.part.text[self.source.start : self.source.end].split())
+
+    @property
+    def attributed(self) -> str:
+        who = {ME: "Me", UNKNOWN: "Someone"}.get(self.part.speaker, self.part.speaker)
+        return f"{who}: {self.text}"
+
+
+class QuotingSummariser:
+    def summarise(self, parts: Sequence[Record], vectors: Mapping[str, Vector]) -> Summary:
+        quotes = _best_quotes(parts, vectors)
+        sources = tuple(quote.source for quote in quotes)
+        if parts[0].kind is Kind.RESOURCE:
+            return Summary(parts[0].title, " ".join(quote.text for quote in quotes), sources)
+        alone = len({part.speaker for part in parts}) == 1
+        text = " ".join(quote.text if alone else quote.attributed for quote in quotes)
+        return Summary(_title(quotes), text, sources)
+
+
+def _best_quotes(parts: Sequence[Record], vectors: Mapping[str, Vector]) -> list[Quote]:
+    """The openings of the parts that say most and are most typical, in their own order."""
+    centre = np.mean(list(vectors.values()), axis=0) if vectors else 0.0
+
+    def worth(part: Record) -> float:
+        typical = float(np.sum(vectors[part.id] * centre)) if part.id in vectors else 0.0
+        return (0.2 + typical) * min(len(keywords(part.text)), 8)
+
+    # The first part with substance tends to name the topic.
+    opener = next((part for part in parts if _has_substance(part.text)), None)
+    ranked = sorted(parts, key=lambda part: (part is opener, worth(part)), reverse=True)
+    best = {part.id for part in ranked[:_QUOTES]}
+    return [
+        Quote(part, Source(part.id, *opening(part.text, _QUOTE_LENGTH)))
+        for part in parts
+        if part.id in best
+    ]
+
+
+def _title(quotes: Sequence[Quote]) -> str:
     """The fullest sentence of the first quote that has substance, cut to a line."""
     text = next((q.text for q in quotes if _has_substance(q.text)), quotes[0].text)
     fullest = max((text[slice(*span)] for span in sentences(text)), key=lambda s: len(keywords(s)))

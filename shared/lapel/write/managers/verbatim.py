@@ -64,13 +64,13 @@ def remarks(
                 yield Claim(text, fact, (Source(turn.id, start, end),))
 
 
-def file_remark(desk: RecordBuilder, claim: Claim) -> None:
-    new = desk.draft(Kind.SEMANTIC, claim.text, claim.fact, claim.sources)
-    same = same_remarks(desk.store, new)
+def file_remark(builder: RecordBuilder, claim: Claim) -> None:
+    new = builder.draft(Kind.SEMANTIC, claim.text, claim.fact, claim.sources)
+    same = same_remarks(builder.store, new)
     if known := [each for each in same if each.fields != ASIDE or claim.fact == ASIDE]:
-        desk.repeat(known[0], new)
+        builder.repeat(known[0], new)
     else:
-        desk.put(new, Operation.ADD, "kept as it was said", claim.sources[0])
+        builder.put(new, Operation.ADD, "kept as it was said", claim.sources[0])
 
 
 def _left_over(text: str, taken: Sequence[Source]) -> Iterator[tuple[int, int]]:
