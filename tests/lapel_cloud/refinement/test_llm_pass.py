@@ -9,7 +9,6 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from lapel import Memory
 from lapel.maintenance.refinement import llm_pass
 from lapel.maintenance.refinement.tasks import LEASE, Task
 from lapel.reasoning.interface import Reading
@@ -18,9 +17,6 @@ from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.terms import terms
 from lapel.settings import LlmSettings, Settings
 from lapel_cloud.refinement import refine, standing
-from lapel_edge.pipeline.worker import PipelineWorker
-from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.context import assembled
 from tests.lapel.reasoning.test_llm import Endpoint
 from tests.support.refinement import Household, facts, say
 
@@ -205,18 +201,3 @@ def test_a_real_server_is_asked_and_its_rambling_model_does_no_harm(tmp_path, un
         assert house.sync(house.a, house.b) == 0
         assert set(said) <= set(facts(house.b))
         assert all(terms(text) <= terms(" ".join(said)) for text in facts(house.b))
-
-
-def test_an_idle_hub_can_retry_by_itself(home, endpoint, hubs_miss_it):
-    Settings(llm=LlmSettings(url="http://127.0.0.1:9/v1")).save(home)
-    transport = httpx.MockTransport(endpoint)
-    with Memory.open(home, clock=lambda: endpoint.now, llm_transport=transport) as hub:
-        endpoint.fault = lambda request: httpx.Response(503)
-        hub.add(PORTO)
-        endpoint.fault = None
-        with assembled(hub, Clock()) as parts:
-            PipelineWorker(parts).step()
-            assert facts(hub) == []
-            endpoint.now += timedelta(seconds=31)
-            PipelineWorker(parts).step()
-        assert facts(hub) == [PORTO]

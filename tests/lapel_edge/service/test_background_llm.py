@@ -1,5 +1,7 @@
 """A running hub has its LLM read in the background, and never waits for the endpoint."""
 
+import signal
+import socket
 import threading
 import time
 from datetime import timedelta
@@ -13,6 +15,7 @@ from lapel.write import background
 from lapel_bridge import Audio
 from lapel_edge.service.hub import running_hub
 from tests.lapel.reasoning.test_llm import Endpoint, llm_alone  # noqa: F401
+from tests.lapel_edge.service.test_run import hub_process
 from tests.support.hubs import recording, said
 
 pytestmark = pytest.mark.usefixtures("llm_alone")
@@ -88,6 +91,22 @@ def test_stopping_abandons_a_hung_request_and_the_next_start_reads_its_turns(mem
     with running_hub(memory) as hub:
         hub.drain()
         assert facts(memory) == [(ROOTS, "llm")]
+
+
+def test_lapel_run_exits_while_a_real_endpoint_keeps_it_waiting(home, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(120)
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        Settings(llm=LlmSettings(url=url, timeout=600)).save(home)
+        with Memory.open(home) as memory, memory.filing.in_background():
+            memory.add(ROOTS)
+            first, _ = silent.accept()
+        with first, hub_process(tmp_path / "log") as (process, _), silent.accept()[0]:
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(60) == 0
+    with Memory.open(home) as memory:
+        backlog = memory.filing.backlog()
+    assert (backlog.waiting, backlog.error) == (1, None)
 
 
 def test_refile_still_waits_for_the_llm(memory, endpoint):
