@@ -20,6 +20,8 @@ from lapel.types.inputs import ME
 from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Answer, Hit, Record
 
+__all__ = ["Action", "Chat", "Reply"]
+
 # Tells from the user's own words whether they want the memory changed. No model has a say.
 
 _POLITE = r"\s*(?:(?:ok(?:ay)?|oh|and|also|now|actually|please|lapel|(?:can|could) you)\b[\s,]*)*"
@@ -161,8 +163,8 @@ _SPELLED_DATE = re.compile(r" \(\d{4}[\d-]*(?: to [\d-]+)?\)")
 _PREPOSITION = r"(?:in|on|at|under|behind|near|by|inside|next to|to|with|from)"
 
 
-def stating(memory: Memory, statement: str) -> list[Record]:
-    """The records that hold every word of the statement. A fact stands for its turn."""
+def records_stating(memory: Memory, statement: str) -> list[Record]:
+    """The records that hold every word of the statement. A fact is given, not its turn."""
     wanted, negated = content(statement), bool(NEGATION.search(statement))
     found = [
         hit
@@ -201,7 +203,7 @@ def corrected(record: Record, words: str, order: Correct, now: datetime) -> str 
 
 
 def _with_full_dates(text: str, record: Record, now: datetime) -> str:
-    """The record keeps its own time, against which today's "tomorrow" would be another day."""
+    """Spell out dates: an edit keeps the record's time, from which "tomorrow" would be counted."""
     past = re.search(r"\b(?:was|were|had|went|\w+ed)\b", record.text)
     for mention in find_dates(text, now, Prefer.PAST if past else Prefer.FUTURE)[::-1]:
         day, words = mention.first, text[mention.start : mention.end]
@@ -219,9 +221,6 @@ def _with_sentence(record: Record, position: int, sentence: str) -> str | None:
         return None
     start, end = holding[0]
     return f"{record.text[:start]}{sentence.rstrip('.')}.{record.text[end:]}"
-
-
-__all__ = ["Action", "Chat", "Reply"]
 
 
 # One chat with the memory. Only what the user asks to have remembered is stored.
@@ -261,12 +260,12 @@ class Chat:
         self._messages: list[str] = []
         self._exchanges: list[ChatExchange] = []
         self._topic = ChatExchange("", "")
-        """What a follow-up goes on from. It stays on the hub."""
+        """The last question and answer, from which a follow-up is reworded. No LLM sees it."""
         self._last: AnswerOutcome | None = None
-        """What "that" means."""
+        """The last answer or note, to which "that" refers."""
         self._disputed = False
         self._to_forget: Record | None = None
-        """What it has asked whether to erase."""
+        """The record whose erasure waits for a "yes"."""
 
     def send(self, message: str) -> Reply:
         message = checked_text(message, "message").strip()
@@ -344,7 +343,7 @@ class Chat:
         return Reply(Action.CORRECTED, f"Corrected: {edited[0].text}", edited)
 
     def _forget(self, statement: str) -> Reply:
-        meant = stating(self._memory, statement) if statement else self._meant()[0]
+        meant = records_stating(self._memory, statement) if statement else self._meant()[0]
         if len(meant) != 1:
             return self._unclear(meant, "lapel forget ID")
         going = self._memory.forget(meant[0].id, dry_run=True).erased

@@ -18,8 +18,6 @@ from lapel.memory import system_clock
 from lapel.reasoning.llm.client import Llm
 from lapel_cloud.accounts.directory import Directory
 
-# Which accounts a process should look at. It only saves effort: the queues are in the replicas.
-
 _SWEEP = timedelta(hours=1)
 """For changes that no sync announces, such as those made on the dashboard."""
 _FIRST_RETRY = timedelta(seconds=5)
@@ -34,6 +32,8 @@ class _Visit:
 
 
 class DueAccounts:
+    """Which accounts a process should visit. It only saves effort: the replicas hold the queues."""
+
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
         self._visits: dict[str, _Visit] = {}
@@ -62,8 +62,6 @@ class DueAccounts:
         visit.failures += 1
 
 
-# Going round the accounts, a step for each in turn, so that a long queue holds up no other.
-
 _log = logging.getLogger(__name__)
 
 Step = Callable[[Memory], timedelta | None]
@@ -78,7 +76,7 @@ def refine(
 ) -> None:
     """Until `stop` is set. Any number of processes may do this at once."""
     if directory.settings.llm.url:
-        # Apart, and never waited for, since a model may take minutes to answer.
+        # On a thread of its own that nobody joins, since a model may take minutes to answer.
         reading = partial(_keep_rereading, directory, stop, transport)
         threading.Thread(target=reading, name="rereading", daemon=True).start()
     step = partial(steps.reconcile, llm_follows=bool(directory.settings.llm.url))
@@ -118,10 +116,10 @@ def _exhaust(memory: Memory, step: Step) -> None:
 
 
 def _go_round(directory: Directory, task: str, step: Step, stop: threading.Event) -> None:
-    agenda, pause = DueAccounts(directory), 0.0
+    accounts, pause = DueAccounts(directory), 0.0
     while not stop.wait(pause):
         try:
-            due = agenda.due(system_clock())
+            due = accounts.due(system_clock())
         except LapelError as error:
             _log.warning("Refinement cannot read the accounts: %s", error)
             pause = _PAUSE_AFTER_FAILING
@@ -135,9 +133,9 @@ def _go_round(directory: Directory, task: str, step: Step, stop: threading.Event
             except Exception as error:  # noqa: BLE001  (one account must not stop the others)
                 if not stop.is_set():
                     _note_failure(directory, id, task, error)
-                agenda.failed(id, system_clock())
+                accounts.failed(id, system_clock())
             else:
-                agenda.visited(id, system_clock(), again_in)
+                accounts.visited(id, system_clock(), again_in)
                 pause = 0.0 if again_in == AT_ONCE else pause
 
 

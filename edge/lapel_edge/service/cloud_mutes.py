@@ -12,14 +12,14 @@ LONGEST_WAIT = 20.0
 
 
 class MuteWait:
-    """Stored capture is a recording, or what was in the spool at the start. Live never waits."""
+    """Holds back recordings, and what was spooled before the start. Live capture never waits."""
 
     def __init__(self, parts: HubContext, syncer: Syncer) -> None:
         self._parts = parts
         self._syncer = syncer
         self._left_over = set(parts.spool.lanes())
         self._asked: dict[Lane, tuple[int, float]] = {}
-        """For each lane with a backlog, its call for a sync and the uptime at which it gives up."""
+        """For each lane with a backlog: its `hurry` call, and the uptime to give up at."""
 
     def free(self, lanes: Collection[Lane]) -> list[Lane]:
         """Those of the spool's lanes that may be taken in now."""

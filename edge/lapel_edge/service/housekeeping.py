@@ -36,7 +36,7 @@ class Housekeeping(CaptureUpkeep):
         self._worker = worker
         self._syncer = syncer
         self._next_sweep = 0.0
-        self._bars: object = None
+        self._excluded: object = None
         self._drop_stale_bookmarks()
         registry.note_storing(self._memory)
 
@@ -46,9 +46,9 @@ class Housekeeping(CaptureUpkeep):
         self._follow_settings()
         standby.catch_up(self._parts.memory, self._parts.dating.clock)
         self._supervisor.follow_registry()
-        if (bars := self._parts.barred.summary()) != self._bars:
+        if (excluded := self._parts.barred.summary()) != self._excluded:
             purge(self._parts.memory)
-            self._bars = bars
+            self._excluded = excluded
         if self._memory.state.get(_RETRY):
             self._retry_aside()
         self._memory.erasures.drop_finished()
@@ -65,11 +65,11 @@ class Housekeeping(CaptureUpkeep):
         return ServiceHealth(url=self.url, devices=devices, trouble=trouble, sync_error=sync_error)
 
     def _retry_aside(self) -> None:
-        spool, stretches = self._parts.spool, self._memory.coverage
+        spool, coverage = self._parts.spool, self._memory.coverage
         with self._memory.transaction():
-            for gap in stretches.within(IntervalKind.MISSED):
+            for gap in coverage.within(IntervalKind.MISSED):
                 if gap.reason == SET_ASIDE:
-                    stretches.discard(IntervalKind.MISSED, gap)
+                    coverage.discard(IntervalKind.MISSED, gap)
         for path in spool.folder.aside.files():
             spool.folder.take(path)
             spool.adopt(spool.folder.path / path.name)

@@ -30,7 +30,8 @@ class Syncer:
         self._look_at = self._ask_at = 0.0
         self._rows: deque[tuple[float, int]] = deque()
         """The store's last row at recent uptimes, which tells how long ago a turn was stored."""
-        self._aged = 0
+        self._last_old_row = 0
+        """The last row that was stored at least `HOLD_SECONDS` ago."""
         self._is_held_back = False
         self.answered = 0
         """The last call of `hurry` for which the cloud's mutes have come, or are not coming."""
@@ -63,15 +64,18 @@ class Syncer:
 
     def _has_ready(self) -> bool:
         uplink.follow_settings(self._parts.memory)
-        outbox = self._parts.memory.sync.outbox(self._aged)
+        outbox = self._parts.memory.sync.outbox(self._last_old_row)
         outbox.limited = self._is_held_back
         return outbox.has_ready
 
     def _sync(self, stopping: Callable[[], bool]) -> None:
-        """What is held back is no reason to back off: erasures still pass, both ways."""
+        """No backing off when the cloud holds records back: erasures still pass both ways."""
         try:
             uplink.sync(
-                self._parts.memory, hold_after=self._aged, stopping=stopping, on_mutes=self._answer
+                self._parts.memory,
+                hold_after=self._last_old_row,
+                stopping=stopping,
+                on_mutes=self._answer,
             )
         except uplink.HeldBackError as error:
             if str(error) != self.error:
@@ -83,7 +87,7 @@ class Syncer:
         self._ask_at = self._parts.dating.clock.uptime() + _ASK_SECONDS
 
     def _answer(self) -> None:
-        """A call that came during this exchange is answered by the next."""
+        """The cloud's mutes have come. A `hurry` call made during this sync waits for the next."""
         if self.answered < self._serving:
             self.answered = self._serving
             self._parts.spool.grown.set()
@@ -108,7 +112,7 @@ class Syncer:
             self._rows.clear()
         self._rows.append((now, last))
         while now - self._rows[0][0] >= HOLD_SECONDS:
-            self._aged = self._rows.popleft()[1]
+            self._last_old_row = self._rows.popleft()[1]
 
     def _is_behind(self) -> bool:
         spool, dating = self._parts.spool, self._parts.dating

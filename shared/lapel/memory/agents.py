@@ -72,7 +72,7 @@ class Agents:
     # Reading.
 
     def scopes(self, user_id: str | None = None) -> list[Scope]:
-        """The agents' that hold a record, or one user's."""
+        """The agents' scopes that hold a record: all of them, or those of one user."""
         return self._store.agent_scopes(user_id)
 
     def describe(self, records: Sequence[Record]) -> list[AgentMemory]:
@@ -104,7 +104,7 @@ class Agents:
         return list(self._each_once(self._ranked(query, selection, matches, k + _SPARE)))
 
     def predecessors(self, record: Record) -> list[Record]:
-        """The facts that it replaced, and those that they had, oldest first."""
+        """The facts that it replaced, directly or through others, oldest first."""
         found = {record.id: record}
         newer = [record.id]
         while older := replaced_by(self._store, newer):
@@ -128,7 +128,7 @@ class Agents:
     # Writing.
 
     def screen(self, turns: Sequence[Turn] = ()) -> MetadataScreen:
-        """All metadata must pass one. `turns` are those that it comes with."""
+        """The screen that all metadata must pass. `turns` are those that it comes with."""
         return MetadataScreen.of(self._gate.vault, turns)
 
     def annotating(self, metadata: Metadata, scope: Scope, *, verbatim: bool) -> Alongside:
@@ -163,7 +163,7 @@ class Agents:
     # Erasing.
 
     def delete(self, records: Iterable[Record], audience: Audience, *, linked: bool) -> None:
-        """With `linked`, the wearer's memories go with those that they replaced, as agents' do."""
+        """With `linked`, what a wearer's memory replaced goes too, as it always does for agents."""
         with self._store.transaction():
             self._delete(records, audience, linked=linked)
         self._catch_up()
@@ -223,7 +223,7 @@ class Agents:
     def _matching(
         self, rows: Sequence[int], matches: Matches | None
     ) -> Iterator[tuple[int, AgentMemory]]:
-        """In the same order."""
+        """The memories that match, with their row numbers, in the order of the rows."""
         for start in range(0, len(rows), _BATCH):
             records = self._store.numbered(batch := rows[start : start + _BATCH])
             found = dict(zip(records, self.describe([*records.values()]), strict=True))
@@ -276,7 +276,7 @@ class Agents:
                 yield each, score
 
     def _is_spent(self, answer: Record, shown: set[str]) -> bool:
-        """It echoes a memory of the same call that is shown already, or has changed since."""
+        """Whether an answer only echoes a memory that is shown already, or has changed since."""
         made = self._store.dependents(*self._store.annotations.batched_with([answer.id]))
         return any(
             (each.id in shown or each.outdated or each.author is Author.USER)

@@ -22,7 +22,7 @@ from lapel.write.pending_erasures import Person as Person
 class PendingCleanup(threading.local):
     """Whether this thread has erased something since its last `Memory.catch_up`.
 
-    By thread, since only the one that erased knows that its transaction is over.
+    It is kept for each thread, since only the one that erased knows when its transaction is over.
     """
 
     is_due = False
@@ -58,16 +58,16 @@ class Erasures:
         return erasure
 
     def forget_among(self, person: Person, ids: Collection[str], spoken: Iterable[str]) -> None:
-        """A person who was forgotten while these records waited in the spool or on a device."""
+        """Erase from these records a person who was forgotten while they were still spooled."""
         self._cleanup.is_due |= forget.forget_among(self._store, person, ids, spoken)
 
     def erase_superseded(self, id: str) -> None:
-        """A turn or passage that its file no longer has."""
+        """Erase a turn or passage that its file no longer has."""
         forget.erase_superseded(self._store, id)
         self._cleanup.is_due = True
 
     def forget_listed(self, record: Record, answers: Iterable[Record]) -> None:
-        """What an agent's client deletes, and the answers that echo it."""
+        """Erase a memory that an agent's client deletes, and the answers that echo it."""
         if record.may_sync and not self._on_hub:
             ask_hubs(self._store, Target(record.id))
         forget.forget_listed(self._store, record, answers)
@@ -78,7 +78,7 @@ class Erasures:
         self._cleanup.is_due = True
 
     def may_cover_capture(self, target: Target) -> bool:
-        """Whether more may wait: a time or a person, in the spool or on a device."""
+        """Whether that time or person may also be in capture in the spool or on a device."""
         return forget.may_cover_capture(self._store, target)
 
     def pending(self, files: Collection[str], device: str | None) -> list[PendingErasure]:

@@ -121,7 +121,7 @@ class ForgetRequests:
         return len(self._store.with_hidden.get_all(hold.ids))
 
     def unhidden(self) -> AbstractContextManager[None]:
-        """A transaction in which they hide nothing, so that an erasure reaches all records."""
+        """A transaction in which requests hide nothing, so that an erasure reaches all records."""
         return self._store.unhidden()
 
     # In the cloud.
@@ -130,11 +130,12 @@ class ForgetRequests:
         return forget_requests.asked(self._store)
 
     def has_hubs(self) -> bool:
-        """Whether any has ever synced, and so could answer."""
+        """Whether any hub has ever synced, and so could answer a request."""
         return bool(forget_requests.synced_hubs(self._store))
 
 
-# An agent's records bypass the change log, so its end cannot tell that a count is still exact.
+# `Quota` trusts a stored size while the change log has not grown. An agent's records bypass that
+# log, so `make_room` gives a position that the log never has.
 _NO_END_OF_LOG = 2**53 - 1
 
 

@@ -102,14 +102,14 @@ def target_for_hubs(store: Store, target: Target) -> Target | None:
 
 
 def may_cover_capture(store: Store, target: Target) -> bool:
-    """Whether more may wait: a time or a person, in the spool or on a device."""
+    """Whether that time or person may also be in capture in the spool or on a device."""
     return target.what == "time" or (target.what == "person" and pending_erasures.may_wait(store))
 
 
 def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Iterable[str]) -> bool:
     """Forget a person in these new turns or passages only. Returns whether any had them.
 
-    `spoken` are those in their voice.
+    `spoken` has the ids of the turns that are in the person's voice.
     """
     redactor = Redactor(store)
     with store.transaction():
@@ -125,7 +125,7 @@ def forget_among(store: Store, person: Person, ids: Collection[str], spoken: Ite
 
 
 def erase_superseded(store: Store, id: str) -> None:
-    """A turn or passage that its file no longer has.
+    """Erase a turn or passage that its file no longer has.
 
     Its vault entries stay, since a secret may be kept nowhere else.
     """
@@ -134,7 +134,7 @@ def erase_superseded(store: Store, id: str) -> None:
 
 
 def forget_listed(store: Store, record: Record, answers: Iterable[Record]) -> None:
-    """What a client deletes, with the turns and the metadata that only it needed.
+    """Erase what a client deletes, with the turns and the metadata that only it needed.
 
     `answers` echo it, and go too unless they state a memory of their own.
     """
@@ -152,7 +152,7 @@ def forget_listed(store: Store, record: Record, answers: Iterable[Record]) -> No
 
 
 def clear_scopes(store: Store, scopes: Iterable[Scope]) -> None:
-    """All that those agents hold. Nothing outside a scope rests on what is in it."""
+    """Erase all that those agents hold. Nothing outside a scope rests on what is in it."""
     for id in ids_in_scopes(store.database, (scope.key for scope in scopes)):
         store.remove(id)
 
@@ -179,7 +179,7 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
 
 
 def _forget_what_stands_alone(store: Store, redactor: Redactor, records: list[Record]) -> None:
-    """Those whose turns are only on another replica, and so cannot take them along."""
+    """Erase those whose turns are only on another replica: no turn here takes them along."""
     for record in records:
         if record.sources and not any(store.has_known(source.id) for source in record.sources):
             redactor.forget(record.id)

@@ -17,14 +17,14 @@ _RESTORED = Cause(Operation.UPDATE, "the record that it was merged with no longe
 
 
 def merge(store: Store, survivor: Record, twin: Record) -> Record:
-    """Returns the survivor, which keeps its words and gains the twin's tellings."""
+    """Returns the survivor, which keeps its words and gains the twin's sources."""
     survivor = _cite(store, survivor, twin)
     store.put(as_twin(twin), _SET_ASIDE)
     stating = survivor.sources[0].id
     turn = store.get(stating)
-    ground = (survivor.id, stating, turn.redactions if turn else 0)
+    stated_in = (survivor.id, stating, turn.redactions if turn else 0)
     roles = " ".join(source.role for source in twin.sources)
-    add_merge(store, MergedPair(twin.id, roles, *ground))
+    add_merge(store, MergedPair(twin.id, roles, *stated_in))
     return survivor
 
 
@@ -47,7 +47,7 @@ def _review(store: Store, merged: MergedPair) -> None:
     if survivor and not _uncited(survivor, original):
         return
     if survivor and survivor.author is Author.USER:
-        _cite(store, survivor, original)  # the edit is of the one record, whoever else heard it
+        _cite(store, survivor, original)  # the user's edit stands for both
     elif survivor is None and _was_taken_back(store, merged):
         Redactor(store).erase(twin.id)
     else:
@@ -56,7 +56,7 @@ def _review(store: Store, merged: MergedPair) -> None:
 
 
 def _corrects(store: Store, twin: Record, survivor: Record) -> bool:
-    """An edit of the twin is of the one record, unless the survivor says more than the twin did."""
+    """Whether an edit of the twin stands for both. Not if the survivor says more than it did."""
     if twin.author is not Author.USER or survivor.author is Author.USER:
         return False
     merged_as = [step.text for step in store.history.of(twin) if step.reason == _SET_ASIDE.reason]
@@ -65,7 +65,7 @@ def _corrects(store: Store, twin: Record, survivor: Record) -> bool:
 
 
 def _was_taken_back(store: Store, merged: MergedPair) -> bool:
-    """Whether the survivor itself was forgotten or made private, rather than one telling of it."""
+    """Whether the survivor itself was forgotten or made private, not just one of its turns."""
     turn = store.get(merged.turn)
     forgotten = turn and turn.redactions > merged.redactions and BLANK in turn.text
     return bool(forgotten) or is_withdrawn(store, merged.survivor)

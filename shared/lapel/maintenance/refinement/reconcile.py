@@ -80,7 +80,7 @@ def _vectors(store: Store, ids: list[str]) -> dict[str, Vector]:
 
 
 def _follow_changes(store: Store, entries: Sequence[QueuedChange]) -> None:
-    """What a hub could not do, because it had not heard what the cloud had done."""
+    """Apply a hub's changes to what the cloud has made or merged, which that hub did not know."""
     ids = [entry.id for entry in entries]
     follow_turns(store, ids)
     merges.review(store, ids)
@@ -92,7 +92,7 @@ def _follow_changes(store: Store, entries: Sequence[QueuedChange]) -> None:
 
 
 def _hand_over_jobs(store: Store, llm_follows: bool) -> None:
-    """Erasing queues turns for the local reasoner. That is the hubs' part."""
+    """Erasing queues turns for rereading. Here only the LLM does so: the hubs do the rest."""
     if llm_follows:
         store.jobs.add(queued_turns(store, Stage.LOCAL), Stage.LLM)
     store.jobs.drop(Stage.LOCAL)
@@ -100,10 +100,10 @@ def _hand_over_jobs(store: Store, llm_follows: bool) -> None:
 
 def _compare(store: Store, id: str, vector: Vector | None) -> None:
     record = store.get(id)
-    if record is None or is_twin(record) or not _has_ground(store, record):
+    if record is None or is_twin(record) or not _has_live_sources(store, record):
         return
     others = _from_elsewhere(store, record, duplicates.candidates(store, record, vector))
-    # First, so that what held, ceased and holds again stays two facts, as it does on a hub.
+    # Retire before merging, so that a fact that ended and holds again stays two, as on a hub.
     record = _retire_if_replaced(store, record, others)
     others = [_retire_if_replaced(store, other, [record]) for other in others]
     for other in others:
@@ -114,14 +114,16 @@ def _compare(store: Store, id: str, vector: Vector | None) -> None:
 
 
 def _from_elsewhere(store: Store, record: Record, found: list[Record]) -> list[Record]:
-    """One that has no maker yet lies further on in the log, and is compared from there."""
+    """Those that another hub made. One with no maker yet is compared when the log reaches it."""
     makers = makers_of(store, [record.id, *(each.id for each in found)])
     own = makers[record.id]
-    return [each for each in found if makers.get(each.id, own) != own and _has_ground(store, each)]
+    return [
+        each for each in found if makers.get(each.id, own) != own and _has_live_sources(store, each)
+    ]
 
 
-def _has_ground(store: Store, record: Record) -> bool:
-    """One whose turn is erased is about to go, in a later batch."""
+def _has_live_sources(store: Store, record: Record) -> bool:
+    """False if one of its turns is erased: a later batch will erase the record too."""
     ids = {source.id for source in record.sources if source.role is not Role.REPEATS}
     return bool(ids) and not any(map(store.is_erased, ids))
 
@@ -133,7 +135,7 @@ def _retire_if_replaced(store: Store, record: Record, by: Sequence[Record]) -> R
     endings: list[tuple[datetime, str]] = []
     for other in by:
         at = other.at if other.at > said else last_said(store, other)
-        # An LLM may have mislabelled its fact, so that retires only as it is filed, under guards.
+        # An LLM's fact may be mislabelled. It retires others only when filed, under the guards.
         if at > said and other.author is not Author.LLM and duplicates.replaces(other, record):
             endings.append((at, other.id))
     if not endings:

@@ -21,9 +21,9 @@ _RETRIES_LOOKED_AT = timedelta(seconds=30)
 @dataclass(frozen=True, slots=True)
 class RefinementStatus:
     changes: int
-    """That wait to be compared."""
+    """How many changes wait to be compared."""
     turns: int
-    """That wait for the LLM, if there is one."""
+    """How many turns wait for the LLM, if there is one."""
     failing: int
     """The turns that it has failed to read."""
     merged: int
@@ -36,7 +36,7 @@ def reconcile(memory: Memory, llm_follows: bool) -> timedelta | None:
 
 def reread(memory: Memory, llm: Llm) -> timedelta | None:
     store = memory.store
-    # First, so that the model meets no duplicates, and afterwards for what it has made.
+    # Merging goes first, so that the model sees no duplicates and its own results are merged too.
     if reconcile_next(store, llm_follows=True) or llm_pass.reread_next(store, llm):
         return AT_ONCE
     return _RETRIES_LOOKED_AT if has_jobs(store, Stage.LLM) else None

@@ -56,7 +56,7 @@ class MaskedMetadata(BaseModel):
 
     count: int
     outline: Outline
-    """Of its JSON."""
+    """The outline of the metadata as JSON."""
     hash: str
 
 
@@ -73,7 +73,7 @@ class DeletedPrints(BaseModel):
 
     turns: set[str] = set()
     wearer: int = 0
-    """How many times all of the wearer's were."""
+    """How many times all of the wearer's prints were deleted."""
 
     @classmethod
     def load(cls, store: Store) -> "DeletedPrints":
@@ -99,7 +99,7 @@ class Ledger(BaseModel):
     metadata: dict[str, MaskedMetadata] = {}
 
     withdrawn: dict[str, str] = {}
-    """In the cloud: the hub that keeps each."""
+    """In the cloud: for each withdrawn record, the hub that keeps it."""
 
     private: set[str] = set()
     released: dict[str, tuple[int, int]] = {}
@@ -156,7 +156,7 @@ class Ledger(BaseModel):
 
 
 def merged(ledgers: Iterable[Ledger]) -> Ledger:
-    """Given oldest first."""
+    """One ledger from several, which are given oldest first."""
     whole = Ledger()
     for each in ledgers:
         whole = whole.followed_by(each)

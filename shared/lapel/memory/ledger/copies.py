@@ -49,7 +49,7 @@ def keep_ledger(store: Store, keys: Keys) -> None:
 
 
 def copies_kept(store: Store, keys: Keys) -> list[Path]:
-    """Those beside backups."""
+    """The paths of the ledger's copies that this store keeps beside backups."""
     made = [_path(each.path.parent, keys) for each in BackupState.load(store).backups]
     return list(dict.fromkeys([*made, *map(Path, json.loads(store.meta(_INHERITED) or "[]"))]))
 
@@ -62,7 +62,7 @@ def write_copy(store: Store, keys: Keys, folder: Path) -> None:
 def inherit_copies(
     store: Store, keys: Keys, backup: Path, ledger: Ledger, kept: list[Path]
 ) -> None:
-    """For a restored store. It goes on with those that the replaced store `kept`, or begins one."""
+    """Have a restored store update the copies that the replaced one `kept`, or else a new copy."""
     HostState(store).drop_under(_WRITTEN)
     line, paths = lineage(_path(backup.parent.resolve(), keys)), list(kept)
     if line and not {*line} & {*kept}:
@@ -74,7 +74,11 @@ def inherit_copies(
 
 
 def ledgers_for(backup: Path, home: Path, keys: Keys, kept: list[Path]) -> dict[Path, Ledger]:
-    """The files at hand, the latest last. Any after one that `home` has `kept` is a trial's."""
+    """The ledgers to apply when restoring this backup, the latest last.
+
+    Beside the backup, that is the one that the hub in `home` has `kept`: later ones are from
+    trial restores. If it kept none, it is the latest.
+    """
     found, line = {}, lineage(_path(backup.parent.resolve(), keys))
     for path in [each for each in line if each in kept][:1] or line[-1:]:
         if path.parent != home and (ledger := read_ledger(path, keys.fingerprint)):
@@ -91,7 +95,7 @@ def ledger_in(home: Path, keys: Keys) -> Ledger | None:
 
 
 def _write(store: Store, keys: Keys, path: Path) -> None:
-    # Or a slower process could put an older ledger over this one.
+    # Otherwise a slower process could put an older ledger over this one.
     with FileLock(store.database.path.with_name("ledger.lock"), mode=0o600):
         state, ledger = state_of(store), ledger_of(store, keys.fingerprint)
         with suppress(BackupError):  # a repair may have cost the store some of what this one says

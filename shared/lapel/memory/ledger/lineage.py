@@ -16,7 +16,7 @@ _RESTORED = re.compile(r"\.restored-(\d+)-\w+")
 
 
 def lineage(ledger: Path) -> list[Path]:
-    """Those that lie in its folder, the original's first."""
+    """The same owner's ledgers in that folder, the original's first."""
     found = ledger.parent.glob(f"{_owner(ledger)}*{SUFFIX}")
     return sorted((each for each in found if _owner(each) == _owner(ledger)), key=_rank)
 
@@ -27,7 +27,7 @@ def next_in_line(ledger: Path) -> Path:
 
 
 def is_dropped(ledger: Path) -> bool:
-    """Rather than on a disk that is away."""
+    """Whether a restored copy's ledger was deleted. False if its disk is only unplugged."""
     return _rank(ledger) > 0 and not ledger.exists() and bool(lineage(ledger))
 
 

@@ -15,7 +15,7 @@ _QUALIFIERS = terms(
     "only unless except if when whenever until always sometimes usually rarely barely almost "
     "slightly mildly severely deathly extremely very maybe probably might used"
 )
-# What restating a sentence in the third person brings with it.
+# Words that a model may add, since restating a sentence in the third person needs them.
 _RESTATING = terms("wearer user was were will named called")
 
 

@@ -10,8 +10,6 @@ from lapel.reasoning.llm.facts import extract_facts
 from lapel.reasoning.llm.tasks import extract_commitments, extract_how_tos
 from lapel.reasoning.llm.transcript import PREAMBLE, transcript
 
-# Which managers the turns concern.
-
 _INSTRUCTIONS = f"""{PREAMBLE}Say what the numbered turns hold.
 core: the wearer states their own name, identity or health, or gives you a standing instruction.
 semantic: a lasting fact or preference about any person, place or thing.
@@ -28,6 +26,7 @@ class Routes(LlmReply):
 
 
 def route(llm: Llm, scene: Scene) -> Routes:
+    """Which managers the turns concern."""
     return llm.ask(_INSTRUCTIONS, transcript(scene), Routes)
 
 

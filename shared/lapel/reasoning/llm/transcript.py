@@ -27,7 +27,7 @@ def transcript(scene: Scene) -> str:
 
 
 def cited(scene: Scene, number: int) -> Record | None:
-    """Servers do not hold a model to a number's range."""
+    """The turn with that number, if any: servers do not enforce a schema's range."""
     return scene.turns[number - 1] if 1 <= number <= len(scene.turns) else None
 
 

@@ -39,7 +39,7 @@ _ONE_PER_ASPECT = frozenset(
 
 
 def relation(earlier: Record, later: Record) -> Relation:
-    # The two are known to be about one entity, though perhaps under two names.
+    # The caller knows that both are about one entity, though perhaps under two names.
     before = replace(_fact(earlier), subject=later.subject)
     return relate(before, _fact(later), earlier.text, later.text)
 

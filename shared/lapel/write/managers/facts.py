@@ -47,7 +47,7 @@ def file_claim(builder: RecordBuilder, claim: Claim) -> None:
     stated, *context = claim.sources
     resting = builder.resting_on(stated, Fact)
     if isinstance(claim.fact, CoreFact) and _came_via_cloud(builder.turns[stated.id]):
-        resting = _without_stand_ins(builder, resting)
+        resting = _erase_cloud_versions(builder, resting)
     if any(not claim.decision or each.author is Author.USER for each in resting):
         return
     kind = Kind.CORE if isinstance(claim.fact, CoreFact) else Kind.SEMANTIC
@@ -56,11 +56,11 @@ def file_claim(builder: RecordBuilder, claim: Claim) -> None:
     similar = similar_facts(builder.store, claim.fact, builder.vectors[claim.text], new.scope)
     judge = Checked(claim.decision, new, resting).relation if claim.decision else relation
 
-    kept = _merge(builder, new, similar, judge) or _twin(builder, new, resting)
+    kept = _merge(builder, new, similar, judge) or _from_same_words(builder, new, resting)
     kept = kept or builder.put(new, Operation.ADD, "a new fact", stated)
     for other in similar:
         if other.id != kept.id:
-            kept = _settle(builder, kept, other, new, judge)
+            kept = _resolve_conflict(builder, kept, other, new, judge)
 
 
 def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[Record]:
@@ -69,7 +69,9 @@ def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[
     Those with the same predicate are ranked apart, so that no crowd of others hides them.
     """
     numbers: set[int] = set()
-    for about in _about(store, fact) if scope == WEARER_SCOPE else _about_in(store, fact, scope):
+    for about in (
+        _about(store, fact) if scope == WEARER_SCOPE else _about_in_scope(store, fact, scope)
+    ):
         scores = store.vectors.similarity(vector, about)
         numbers.update(sorted(about, key=lambda n: -scores.get(n, 1.0))[:SIMILAR])
     found = (each for each in store.numbered(numbers).values() if not is_twin(each))
@@ -89,7 +91,7 @@ def _about(store: Store, fact: Fact) -> list[list[int]]:
     ]
 
 
-def _about_in(store: Store, fact: Fact, scope: str) -> list[list[int]]:
+def _about_in_scope(store: Store, fact: Fact, scope: str) -> list[list[int]]:
     """The same in an agent's scope, which is not in the graph's index."""
     facts = latest_fields(store, scope, _RECENT_IN_A_SCOPE)
     key = entity_key(fact.subject)
@@ -103,7 +105,7 @@ def _came_via_cloud(turn: Record) -> bool:
     return isinstance(turn.fields, Episode) and turn.fields.via_cloud
 
 
-def _without_stand_ins(builder: RecordBuilder, resting: list[Record]) -> list[Record]:
+def _erase_cloud_versions(builder: RecordBuilder, resting: list[Record]) -> list[Record]:
     """Erase the ordinary fact that the cloud made, so that it is filed afresh, as core."""
     for known in builder.store.get_all(each.id for each in resting):
         if known.kind is Kind.SEMANTIC and known.private and known.author is not Author.USER:
@@ -132,13 +134,13 @@ def _merge(
     return None
 
 
-def _twin(builder: RecordBuilder, new: Record, resting: list[Record]) -> Record | None:
+def _from_same_words(builder: RecordBuilder, new: Record, resting: list[Record]) -> Record | None:
     """The fact that another reasoner made of the same words."""
     twins = (each for each in resting if terms(new.object) <= terms(each.text))
     return next(iter(builder.store.get_all(twin.id for twin in twins)), None)
 
 
-def _settle(
+def _resolve_conflict(
     builder: RecordBuilder, kept: Record, other: Record, new: Record, judge: Judge
 ) -> Record:
     """If the two cannot both hold, retire the one that was last said first. Returns `kept`."""
