@@ -1,5 +1,6 @@
 """`lapel mcp`: the memory as tools for an assistant on this machine."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -20,7 +21,7 @@ def mcp(
     ] = False,
 ) -> None:
     """Serve MCP on standard input and output, for a client that starts this command."""
-    with open_memory() as memory:
+    with open_memory() as memory, memory.filing.in_background() if write else nullcontext():
         from lapel_web import Account
         from lapel_web.mcp.server import serve_stdio
 
