@@ -17,6 +17,8 @@ _MAX_DRIFT = 0.01
 _CRYSTAL_DRIFT = 100e-6
 _SLACK = 2.0
 _SHARP = 0.15
+_PERIODS_KEY = "spells"
+"""The name under which hubs have stored `ClockLog.periods`."""
 
 LONGEST_READ = 128
 """Records in one read, about 12 s of audio."""
@@ -133,7 +135,7 @@ class AwayPeriod:
 class ClockLog:
     """What must outlive the hub's process, for a record to get the same date every time."""
 
-    spells: tuple[AwayPeriod, ...] = ()
+    periods: tuple[AwayPeriod, ...] = ()
     settings: tuple[ClockReading, ...] = ()
     """How the clock stood when last seen: two readings, if it may or may not have been set."""
     seen: float = 0.0
@@ -151,13 +153,13 @@ class ClockLog:
     def returned(self, unread: range, reading: ClockReading | None, now: float) -> "ClockLog":
         """The pendant is back, and its clock is about to be set."""
         following = self._resumed(unread)
-        spells = [each for each in self.spells if following < each.end <= unread.stop]
-        if unread.stop > (spells[-1].end if spells else following):
+        periods = [each for each in self.periods if following < each.end <= unread.stop]
+        if unread.stop > (periods[-1].end if periods else following):
             ahead = reading.ahead if reading else 0.0
             before = min(self.settings, key=lambda each: abs(each.ahead - ahead), default=None)
-            spells.append(AwayPeriod(unread.stop, self.seen, now, before, reading))
+            periods.append(AwayPeriod(unread.stop, self.seen, now, before, reading))
         settings = (ClockReading(now, now), reading) if reading else (ClockReading(now, now),)
-        return ClockLog(tuple(spells), settings, now, following)
+        return ClockLog(tuple(periods), settings, now, following)
 
     def _resumed(self, unread: range) -> int:
         """The pendant may not have released the last read yet, or its ring may have been wiped."""
@@ -165,27 +167,28 @@ class ClockLog:
             return unread.start
         return self.next
 
-    def collected(self, spell: AwayPeriod, following: int) -> "ClockLog":
+    def collected(self, period: AwayPeriod, following: int) -> "ClockLog":
         """`spell` is as it stands once the records before `following` are dealt with."""
-        spells = tuple(spell if each.end == spell.end else each for each in self.spells)
-        return replace(self, spells=spells, next=following)
+        periods = tuple(period if each.end == period.end else each for each in self.periods)
+        return replace(self, periods=periods, next=following)
 
-    def spell_of(self, sequence: int) -> AwayPeriod | None:
-        return next((each for each in self.spells if sequence < each.end), None)
+    def period_of(self, sequence: int) -> AwayPeriod | None:
+        return next((each for each in self.periods if sequence < each.end), None)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        saved = asdict(self)
+        return {_PERIODS_KEY: saved.pop("periods"), **saved}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any] | None) -> "ClockLog":
         if saved is None:
             return cls()
-        spells = tuple(
+        periods = tuple(
             AwayPeriod(**s | {"before": _reading(s["before"]), "after": _reading(s["after"])})
-            for s in saved["spells"]
+            for s in saved[_PERIODS_KEY]
         )
         settings = tuple(ClockReading(**each) for each in saved["settings"])
-        return cls(spells, settings, saved["seen"], saved.get("next"))
+        return cls(periods, settings, saved["seen"], saved.get("next"))
 
 
 def _reading(saved: dict[str, float] | None) -> ClockReading | None:

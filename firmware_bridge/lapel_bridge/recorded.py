@@ -53,14 +53,14 @@ class RecordedAudio:
     the stamps, the sound is stretched a little. A step back would look like a second copy.
     """
 
-    def __init__(self, spell: AwayPeriod) -> None:
-        self.spell = spell
+    def __init__(self, period: AwayPeriod) -> None:
+        self.period = period
         self._decoder = Decoder(Codec.OPUS_20MS)
-        self._next = spell.reached
-        self._since = 0.0 if spell.steady else spell.since
+        self._next = period.reached
+        self._since = 0.0 if period.steady else period.since
         """No stamp from here on stands for an earlier time."""
-        if spell.reached:
-            self._since = spell.reached - 1
+        if period.reached:
+            self._since = period.reached - 1
 
     def feed(self, records: Sequence[RingRecord], left: int = 0) -> list[Audio]:
         """Take the next records, whatever their stamps. `left` more of the spell follow them."""
@@ -84,7 +84,7 @@ class RecordedAudio:
         following = sum(map(len, sounds)) / 2 / SAMPLE_RATE + left * _SHORTEST_RECORD
         for record, pcm in zip(records, sounds, strict=True):
             following -= len(pcm) / 2 / SAMPLE_RATE
-            second = self.spell.date(record.stamp, self._since, following)
+            second = self.period.date(record.stamp, self._since, following)
             block = _Block(second, pcm, self._kind(record.stamp, second))
             self._since = block.second or self._since + block.seconds
             yield block
@@ -92,15 +92,15 @@ class RecordedAudio:
     def _kind(self, stamp: int, second: float | None) -> type[Audio]:
         if second is None:
             return Undated
-        after = self.spell.after
-        return AfterJump if self.spell.jump and after and second == stamp - after.ahead else Audio
+        after = self.period.after
+        return AfterJump if self.period.jump and after and second == stamp - after.ahead else Audio
 
     def _start(self, blocks: Sequence[_Block], left: int) -> float:
         if self._next is not None:
             paused = _lead(self._next, blocks[0]) < -_MAX_LAG
             return max(self._next, _beginning(blocks)) if paused else self._next
         if blocks[0].second is None:
-            return self.spell.since or self.spell.until - left * RECORD_SECONDS
+            return self.period.since or self.period.until - left * RECORD_SECONDS
         return _beginning(blocks)
 
 

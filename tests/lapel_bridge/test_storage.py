@@ -177,12 +177,12 @@ def away(drift, stretches, sampling=0.0):
     truth = [T0 + start + n * period for start, s in stretches for n in range(round(s * 10))]
     shown = [T0 + (at + period - T0) * (1 + drift) for at in (*truth, truth[-1] + 60)]
     back = ClockReading(shown[-1], truth[-1] + 60 + period)
-    spell = AwayPeriod(len(truth), T0, back.hub, ClockReading(T0, T0), back)
-    return spell, [ring.RingRecord(int(each), BLOCK) for each in shown[:-1]], truth
+    period = AwayPeriod(len(truth), T0, back.hub, ClockReading(T0, T0), back)
+    return period, [ring.RingRecord(int(each), BLOCK) for each in shown[:-1]], truth
 
 
-def timed(spell, records, batch=128):
-    audio = RecordedAudio(spell)
+def timed(period, records, batch=128):
+    audio = RecordedAudio(period)
     return [a for at in range(0, len(records), batch) for a in audio.feed(records[at : at + batch])]
 
 
@@ -193,18 +193,18 @@ def starts(heard):
 @given(st.floats(-0.005, 0.005), st.floats(0, 1), st.floats(0, 43_200), st.integers(1, 40))
 @settings(max_examples=20)
 def test_stored_audio_gets_its_true_times_and_the_same_again(drift, phase, pause, resumed):
-    spell, records, truth = away(drift, [(100 + phase, 6), (106 + phase + pause, 4)])
-    times = starts(timed(spell, records))
+    period, records, truth = away(drift, [(100 + phase, 6), (106 + phase + pause, 4)])
+    times = starts(timed(period, records))
     assert times == pytest.approx(truth, abs=2 if pause < 2 else 0.25, rel=0)
     assert times == sorted(times)
-    again = starts(timed(spell, records[resumed:]))
+    again = starts(timed(period, records[resumed:]))
     assert again == pytest.approx(times[resumed:], abs=2 if pause < 2 else 0.25, rel=0)
 
 
 @pytest.mark.parametrize("sampling", [-0.01, 0.01])
 def test_unbroken_audio_has_unbroken_times_though_its_samples_drift(sampling):
-    spell, records, truth = away(0.001, [(0.3, 200)], sampling)
-    heard = timed(spell, records)
+    period, records, truth = away(0.001, [(0.3, 200)], sampling)
+    heard = timed(period, records)
     assert starts(heard) == pytest.approx(truth, abs=0.7, rel=0)
     holes = (b.at.timestamp() - a.at.timestamp() - a.seconds for a, b in pairwise(heard))
     assert max(map(abs, holes)) < 1e-5
@@ -232,10 +232,12 @@ def test_a_clock_that_did_more_than_drift(before, after, stamps, expected):
 
 
 def test_a_step_back_that_could_be_drift_overlaps_nothing():
-    spell = AwayPeriod(200, T0, T0 + 9000, ClockReading(T0, T0), ClockReading(T0 + 8992, T0 + 9000))
+    period = AwayPeriod(
+        200, T0, T0 + 9000, ClockReading(T0, T0), ClockReading(T0 + 8992, T0 + 9000)
+    )
     stamps = [T0 + 100 + n // 10 - 8 * (n >= 100) for n in range(200)]
-    heard = timed(spell, [ring.RingRecord(stamp, BLOCK) for stamp in stamps])
-    assert spell.steady
+    heard = timed(period, [ring.RingRecord(stamp, BLOCK) for stamp in stamps])
+    assert period.steady
     assert starts(heard) == pytest.approx([T0 + 100 + n / 10 for n in range(200)], abs=0.5, rel=0)
 
 
@@ -244,27 +246,27 @@ def test_each_spell_keeps_its_own_drift_until_it_is_collected():
     log = log.returned(range(100), ClockReading(T0 + 10_010, T0 + 10_000), T0 + 10_000)
     log = ClockLog.from_json(json.loads(json.dumps(log.to_json())))
     log = log.returned(range(40, 150), ClockReading(T0 + 11_001, T0 + 11_000), T0 + 11_000)
-    assert log.spell_of(99).date(T0 + 5005, 0) == pytest.approx(T0 + 5000, abs=0.01, rel=0)
-    assert log.spell_of(100).date(T0 + 10_500, 0) == pytest.approx(T0 + 10_499.5, abs=0.01, rel=0)
-    assert log.spell_of(150) is None
-    log = log.collected(log.spell_of(149), 150)
-    assert not log.returned(range(150, 150), None, T0 + 12_000).spells
+    assert log.period_of(99).date(T0 + 5005, 0) == pytest.approx(T0 + 5000, abs=0.01, rel=0)
+    assert log.period_of(100).date(T0 + 10_500, 0) == pytest.approx(T0 + 10_499.5, abs=0.01, rel=0)
+    assert log.period_of(150) is None
+    log = log.collected(log.period_of(149), 150)
+    assert not log.returned(range(150, 150), None, T0 + 12_000).periods
     cleared = log.returned(range(20), None, T0 + 12_000)
-    assert [spell.end for spell in cleared.spells] == [20]
+    assert [period.end for period in cleared.periods] == [20]
 
 
 def test_a_log_that_does_not_say_how_far_it_got_goes_on_from_the_oldest_record():
-    spell = {"end": 9, "since": T0, "until": T0 + 5, "before": None, "after": None}
-    log = ClockLog.from_json({"spells": [spell], "settings": [], "seen": T0, "dropped": 0})
+    period = {"end": 9, "since": T0, "until": T0 + 5, "before": None, "after": None}
+    log = ClockLog.from_json({"spells": [period], "settings": [], "seen": T0, "dropped": 0})
     log = log.returned(range(4, 9), None, T0 + 60)
-    assert (log.next, log.spell_of(4).until) == (4, T0 + 5)
+    assert (log.next, log.period_of(4).until) == (4, T0 + 5)
 
 
 def test_a_kill_before_the_clock_was_set_is_told_from_one_after():
     log = ClockLog().returned(range(0), ClockReading(T0 + 30, T0), T0)
     for ahead in (0, 30):
         later = log.returned(range(5), ClockReading(T0 + 60 + ahead, T0 + 60), T0 + 60)
-        assert later.spell_of(0).date(T0 + 20 + ahead, 0) == T0 + 20
+        assert later.period_of(0).date(T0 + 20 + ahead, 0) == T0 + 20
 
 
 def test_two_clocks_that_agree_vouch_for_each_other():

@@ -46,7 +46,7 @@ class GapTracker:
         self._memory = memory
 
     def note(self, span: Span, reason: str) -> None:
-        new = span.stretch(self._source, reason)
+        new = span.interval(self._source, reason)
         with self._noting:
             last = self._unwritten[-1] if self._unwritten else None
             if last and last.reason == reason and last.since <= new.since <= last.until:
@@ -70,17 +70,17 @@ class GapTracker:
     def fill(self, span: Span) -> None:
         """The device has handed over what it recorded by itself in this time."""
         self.write()
-        stretches, filled = self._memory.coverage, span.stretch(self._source)
+        coverage, filled = self._memory.coverage, span.interval(self._source)
         with self._memory.transaction():
-            for gap in stretches.within(
+            for gap in coverage.within(
                 IntervalKind.MISSED, filled.since, filled.until, self._source
             ):
                 if gap.reason in (UNREACHABLE, HUB_OFF):
-                    stretches.discard(IntervalKind.MISSED, gap)
+                    coverage.discard(IntervalKind.MISSED, gap)
                     for left in Span.of(gap).without([span]):
                         if left.seconds >= _SHORTEST:
-                            stretches.add(
-                                IntervalKind.MISSED, left.stretch(self._source, gap.reason)
+                            coverage.add(
+                                IntervalKind.MISSED, left.interval(self._source, gap.reason)
                             )
 
 
@@ -99,16 +99,16 @@ class HubFeed:
     """
 
     def __init__(
-        self, parts: HubContext, name: str, speaker: str | None, last: DeviceHealth | None
+        self, context: HubContext, name: str, speaker: str | None, last: DeviceHealth | None
     ) -> None:
         """`last` is how it stood when the hub last ran."""
         self.name = name
         self.stop = threading.Event()
-        self.gaps = GapTracker(parts.memory, name)
+        self.gaps = GapTracker(context.memory, name)
         self.captures_live = True
-        self.takes_recordings = parts.locked is None
+        self.takes_recordings = context.locked is None
         self.health = DeviceHealth()
-        self._parts = parts
+        self._context = context
         self._channel = CaptureChannel(source=name, speaker=speaker)
         self._changing = threading.Lock()
         self._flushing, self._committing = threading.Lock(), threading.Lock()
@@ -119,11 +119,11 @@ class HubFeed:
         self._refilled: Span | None = None
         self._go_on_from(last)
 
-    def move_to(self, parts: HubContext, last: DeviceHealth | None) -> None:
+    def move_to(self, context: HubContext, last: DeviceHealth | None) -> None:
         """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
         with self._changing:
-            self._parts, self.takes_recordings = parts, True
-            self.gaps.move_to(parts.memory)
+            self._context, self.takes_recordings = context, True
+            self.gaps.move_to(context.memory)
             if self.health.accounted is None:
                 self._go_on_from(last)
 
@@ -131,31 +131,31 @@ class HubFeed:
         if last:
             self.health.battery, self.health.last_seen = last.battery, last.last_seen
         if last and last.accounted:
-            latest = self._parts.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
+            latest = self._context.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
             self.health.accounted = max(last.accounted, latest or 0)
             self._account(HUB_OFF)
 
     def now(self) -> datetime:
-        return self._parts.dating.now()
+        return self._context.clock_corrector.now()
 
     @property
     def clock_is_set(self) -> bool:
-        return self._parts.dating.is_set
+        return self._context.clock_corrector.is_set
 
     @property
     def muted(self) -> bool:
-        with self._steady() as parts:
-            return parts.barred.at(self.now())
+        with self._steady() as context:
+            return context.excluded.at(self.now())
 
     def is_muted_within(self, since: datetime, until: datetime) -> bool:
-        return bool(self._unlocked().barred.within(Span(since.timestamp(), until.timestamp())))
+        return bool(self._unlocked().excluded.within(Span(since.timestamp(), until.timestamp())))
 
     @property
     def stopping(self) -> bool:
         return self.stop.is_set()
 
     def wait(self, seconds: float) -> bool:
-        return not self._parts.dating.clock.wait(self.stop, seconds)
+        return not self._context.clock_corrector.clock.wait(self.stop, seconds)
 
     def put(self, event: Audio | Frame) -> None:
         _check(event)
@@ -175,7 +175,7 @@ class HubFeed:
         with self._changing:
             self._recorded.append((self._channel.model_copy(update=changes), event))
             self._recorded_bytes += _size(event)
-        if self._recorded_bytes >= min(_RECORDED_BATCH, self._parts.spool.limit // 4):
+        if self._recorded_bytes >= min(_RECORDED_BATCH, self._context.spool.limit // 4):
             self.commit()
 
     def commit(self) -> None:
@@ -216,18 +216,18 @@ class HubFeed:
             self.health.warning = warning or None
 
     def mark(self, at: datetime) -> None:
-        with self._steady() as parts:
-            if not parts.barred.at(at):
-                with parts.memory.transaction():
-                    parts.dating.note([parts.memory.mark(at).id])
+        with self._steady() as context:
+            if not context.excluded.at(at):
+                with context.memory.transaction():
+                    context.clock_corrector.note([context.memory.mark(at).id])
 
     def toggle_mute(self) -> bool:
-        with self._steady() as parts:
-            if parts.locked:
-                parts.locked.set_mute(not self.muted)
+        with self._steady() as context:
+            if context.locked:
+                context.locked.set_mute(not self.muted)
             else:
                 change = mutes.unmute if self.muted else mutes.mute
-                change(parts.memory, self.now())
+                change(context.memory, self.now())
             return self.muted
 
     def recall(self, key: str) -> Any:
@@ -260,18 +260,18 @@ class HubFeed:
     @contextmanager
     def _steady(self) -> Iterator[HubContext]:
         """The parts, which no unlocking replaces meanwhile."""
-        locked = self._parts.locked
+        locked = self._context.locked
         with locked.handover if locked else nullcontext():
-            yield self._parts
+            yield self._context
 
     def _unlocked(self) -> HubContext:
-        while self._parts.locked:
+        while self._context.locked:
             if self.stop.wait(0.2):
                 raise DeviceError("The hub stopped while it was locked")
-        return self._parts
+        return self._context
 
     def _account(self, reason: str = UNREACHABLE) -> None:
-        health, now = self.health, self._parts.dating.seconds()
+        health, now = self.health, self._context.clock_corrector.seconds()
         if health.state is DeviceState.CONNECTED:
             health.last_seen = now
             health.accounted = now if self.captures_live else None
@@ -287,7 +287,7 @@ class HubFeed:
             for medium in (Audio, Frame):
                 if events := [each for each in live if isinstance(each, medium)]:
                     try:
-                        self._parts.recorder.record(self._channel, events)
+                        self._context.recorder.record(self._channel, events)
                     except (SpoolFullError, StoreError) as error:
                         self._drop(events, str(error))
                     else:
@@ -328,7 +328,7 @@ class HubFeed:
         return True
 
     def _record(self, channel: CaptureChannel, events: list[Capture]) -> None:
-        self._parts.recorder.record(channel, events)
+        self._context.recorder.record(channel, events)
         with self._changing:
             del self._recorded[: len(events)]
             self._recorded_bytes -= sum(map(_size, events))

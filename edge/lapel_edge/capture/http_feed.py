@@ -37,11 +37,11 @@ class HttpFeeds:
     Each `sender` is a source of its own, even if another gives the same `source` as its name.
     """
 
-    def __init__(self, parts: HubContext) -> None:
-        self._memory = parts.memory
-        self._recorder = parts.recorder
-        self._barred = parts.barred
-        self._dating = parts.dating
+    def __init__(self, context: HubContext) -> None:
+        self._memory = context.memory
+        self._recorder = context.recorder
+        self._excluded = context.excluded
+        self._clock_corrector = context.clock_corrector
         self._refused: dict[CaptureChannel, Interval] = {}
         """The gap of each source whose latest audio found no room."""
         self._turn = threading.Lock()
@@ -56,14 +56,14 @@ class HttpFeeds:
         if at:
             return self._recorded(channel, Audio(at, pcm), Span.of_audio(at.timestamp(), len(pcm)))
         with self._turn:
-            now = self._dating.now()
-            booted = now.timestamp() - self._dating.clock.uptime()
+            now = self._clock_corrector.now()
+            booted = now.timestamp() - self._clock_corrector.clock.uptime()
             known = self._ends.get(channel)
             previous = (
                 self._recorder.latest(channel, Medium.AUDIO) if known is None else booted + known
             )
             start = self._start(previous, now.timestamp(), seconds)
-            receipt = PushResult(datetime.fromtimestamp(start, now.tzinfo), self._barred.at(now))
+            receipt = PushResult(datetime.fromtimestamp(start, now.tzinfo), self._excluded.at(now))
             if not receipt.muted:
                 self._live(channel, Audio(receipt.at, pcm), now.timestamp())
             # Muted audio takes up no time to come, or it would push later speech ahead.
@@ -78,9 +78,9 @@ class HttpFeeds:
         channel = CaptureChannel(source=source, track=sender)
         if at:
             return self._recorded(channel, Frame(at, jpeg), Span.instant(at.timestamp()))
-        now = self._dating.now()
+        now = self._clock_corrector.now()
         self._recorder.record(channel, [Frame(now, jpeg)])
-        return PushResult(now, self._barred.at(now))
+        return PushResult(now, self._excluded.at(now))
 
     def _live(self, channel: CaptureChannel, audio: Audio, now: float) -> None:
         """Not every client sends again what was refused, so that is a gap until audio fills it."""
@@ -94,21 +94,21 @@ class HttpFeeds:
         if gap := self._refused.pop(channel, None):
             with suppress(StoreError), self._memory.transaction():
                 self._memory.coverage.add(IntervalKind.MISSED, gap)
-                self._memory.coverage.remove(IntervalKind.MISSED, span.stretch(channel.source))
+                self._memory.coverage.remove(IntervalKind.MISSED, span.interval(channel.source))
 
     def _refuse(self, channel: CaptureChannel, span: Span, reason: str) -> None:
         if earlier := self._refused.get(channel):
             span = Span(earlier.since.timestamp(), span.end)
         else:
             _log.warning("Capture from %s is paused: %s", channel.source, reason)
-        self._refused[channel] = span.stretch(channel.source, reason.partition(";")[0])
+        self._refused[channel] = span.interval(channel.source, reason.partition(";")[0])
         with suppress(StoreError):  # the disk may be full; a later push writes it
             self._memory.coverage.add(IntervalKind.MISSED, self._refused[channel])
 
     def _recorded(self, channel: CaptureChannel, event: Audio | Frame, span: Span) -> PushResult:
         with self._turn:
             self._recorder.record(channel.model_copy(update={"recorded": True}), [event])
-        return PushResult(event.at, not span.without(self._barred.within(span)))
+        return PushResult(event.at, not span.without(self._excluded.within(span)))
 
     def _start(self, previous: float | None, now: float, seconds: float) -> float:
         """It is taken to end as it arrives, unless that would overlap the audio before it."""
@@ -116,5 +116,5 @@ class HttpFeeds:
         if previous is not None and abs(start - previous) <= _LATE:
             return previous
         # It does not run on from the last, so nothing says that it was captured during a mute.
-        muted = self._barred.within(Span(start, now))
+        muted = self._excluded.within(Span(start, now))
         return max(start, previous or start, *(each.end for each in muted))

@@ -41,7 +41,7 @@ _STARTED = "started"
 _MERGED = "locked_session"
 """In the store's: the session that was merged last, whose stand-in a crash may have left."""
 _SHORTEST_GAP = 2.0
-_NOTING_SECONDS = 60.0
+_ABSENCE_CHECK_SECONDS = 60.0
 UNTRUSTED = "it sent nothing to the locked hub, whose certificate it may not trust"
 
 
@@ -59,12 +59,17 @@ class LockedCapture(CaptureUpkeep):
             spool = LockedSpool(
                 SpoolFolder(home / SPOOL, key), settings.capture.spool_bytes, session
             )
-            barred, dating = ExcludedTime(memory.coverage, settings), ClockCorrector(memory, clock)
+            excluded, clock_corrector = (
+                ExcludedTime(memory.coverage, settings),
+                ClockCorrector(memory, clock),
+            )
             self._locked = Locked(self._order)
-            recorder = Recorder(spool, barred, dating)
-            self.parts = HubContext(memory, spool, recorder, dating, barred, self._locked)
-            self.supervisor = Supervisor(self.parts, {})
-            super().__init__(self.parts, self.supervisor)
+            recorder = Recorder(spool, excluded, clock_corrector)
+            self.context = HubContext(
+                memory, spool, recorder, clock_corrector, excluded, self._locked
+            )
+            self.supervisor = Supervisor(self.context, {})
+            super().__init__(self.context, self.supervisor)
             self._versions: object = None
             self._closing = stack.pop_all()
         self._open = True
@@ -74,7 +79,7 @@ class LockedCapture(CaptureUpkeep):
         self._began = self._noted = clock.uptime()
 
     def admit(self, token_hash: str) -> standby.Sender | None:
-        sender = standby.Standby.load(self.parts.memory.home).senders.get(token_hash)
+        sender = standby.Standby.load(self.context.memory.home).senders.get(token_hash)
         if sender:
             self._admitted.add(sender.name)
         return sender
@@ -84,10 +89,13 @@ class LockedCapture(CaptureUpkeep):
             if self._open:
                 self._follow_standby()
                 if self._follow_clock():
-                    standby.correct_orders(self.parts.memory.home, self._booted)
+                    standby.correct_orders(self.context.memory.home, self._booted)
                 self._follow_settings()
                 self.report()
-                if self.parts.dating.clock.uptime() - self._noted >= _NOTING_SECONDS:
+                if (
+                    self.context.clock_corrector.clock.uptime() - self._noted
+                    >= _ABSENCE_CHECK_SECONDS
+                ):
                     self._note_absent_senders()
 
     def flush(self) -> None:
@@ -118,34 +126,40 @@ class LockedCapture(CaptureUpkeep):
 
     def _note_absent_senders(self) -> None:
         """A handshake that fails names no sender, so each silent push-only token gets a gap."""
-        self._noted, now = self.parts.dating.clock.uptime(), self.parts.dating.seconds()
+        self._noted, now = (
+            self.context.clock_corrector.clock.uptime(),
+            self.context.clock_corrector.seconds(),
+        )
         locked = Span(now - (self._noted - self._began), now)
         if not self.has_other_certificate or locked.seconds < _SHORTEST_GAP:
             return
-        stretches = self._memory.coverage
+        coverage = self._memory.coverage
         with self._memory.transaction():
-            for gap in stretches.within(IntervalKind.MISSED):
+            for gap in coverage.within(IntervalKind.MISSED):
                 if gap.reason == UNTRUSTED:
-                    stretches.discard(IntervalKind.MISSED, gap)
-            for sender in standby.Standby.load(self.parts.memory.home).senders.values():
+                    coverage.discard(IntervalKind.MISSED, gap)
+            for sender in standby.Standby.load(self.context.memory.home).senders.values():
                 if sender.scope == "push" and sender.name not in self._admitted:
-                    stretches.add(IntervalKind.MISSED, locked.stretch(sender.name, UNTRUSTED))
+                    coverage.add(IntervalKind.MISSED, locked.interval(sender.name, UNTRUSTED))
 
     @property
     def _booted(self) -> dict[str, float]:
-        return self.parts.dating.reckoning.booted
+        return self.context.clock_corrector.clock_state.booted
 
     def _order(self, mute: bool) -> None:
-        dating = self.parts.dating
-        order = standby.MuteOrder(mute=mute, at=dating.now())
-        if not dating.reckoning.vouched:
-            order.boot, order.booted = dating.clock.boot, self._booted[dating.clock.boot]
-        standby.give_order(self.parts.memory.home, order)
+        clock_corrector = self.context.clock_corrector
+        order = standby.MuteOrder(mute=mute, at=clock_corrector.now())
+        if not clock_corrector.clock_state.vouched:
+            order.boot, order.booted = (
+                clock_corrector.clock.boot,
+                self._booted[clock_corrector.clock.boot],
+            )
+        standby.give_order(self.context.memory.home, order)
         self._follow_standby()
 
     def _follow_standby(self) -> None:
         """The mutes first, so that no device starts without them."""
-        home = self.parts.memory.home
+        home = self.context.memory.home
         versions = [_version(home / name) for name in (standby.STANDBY, standby.ORDERS)]
         if versions != self._versions:
             standby.copy_mutes(home, self._memory, self._booted)
@@ -153,16 +167,16 @@ class LockedCapture(CaptureUpkeep):
             self.supervisor.follow(standby.Standby.load(home).devices)
 
 
-def merge_sessions(parts: HubContext) -> None:
+def merge_sessions(context: HubContext) -> None:
     """Bring into the store what the locked sessions noted. Their capture is in the spool."""
-    home, sessions = parts.memory.home, parts.spool.folder.sessions
+    home, sessions = context.memory.home, context.spool.folder.sessions
     assert sessions is not None
     with ExitStack() as stack:
         stand_ins = {}
         for session in sessions.names():
             if (path := _stand_in(home, session)).exists() and (key := sessions.key(session)):
                 with suppress(LapelError):  # a power cut came as it was made
-                    opened = Memory.open_file(path, key, parts.memory.settings)
+                    opened = Memory.open_file(path, key, context.memory.settings)
                     stand_ins[session] = stack.enter_context(opened)
             elif path.exists():
                 _log.warning(
@@ -170,60 +184,77 @@ def merge_sessions(parts: HubContext) -> None:
                     "and is set aside. If someone changed the key file, they can read that capture"
                 )
         for stand_in in stand_ins.values():
-            parts.dating.learn(ClockState.load(stand_in))
-        for session in sorted(stand_ins, key=lambda each: _started(stand_ins[each], parts.dating)):
-            _blank_repeats(session, parts)
-            _merge(session, stand_ins[session], parts)
+            context.clock_corrector.learn(ClockState.load(stand_in))
+        for session in sorted(
+            stand_ins, key=lambda each: _started(stand_ins[each], context.clock_corrector)
+        ):
+            _blank_repeats(session, context)
+            _merge(session, stand_ins[session], context)
             _delete(home, session)
     _delete(home, "*")
 
 
-def _blank_repeats(session: str, parts: HubContext) -> None:
+def _blank_repeats(session: str, context: HubContext) -> None:
     """A locked hub cannot tell that it has had a pushed recording before."""
-    for medium, channel in parts.spool.lanes():
-        for segment in parts.spool.waiting((medium, channel)) if channel.recorded else ():
+    for medium, channel in context.spool.lanes():
+        for segment in context.spool.waiting((medium, channel)) if channel.recorded else ():
             if segment.name.endswith(session):
-                span = parts.dating.reckoning.span(segment)
-                if cuts := parts.recorder.had(medium, channel, span, before=segment):
+                span = context.clock_corrector.clock_state.span(segment)
+                if cuts := context.recorder._delivered(medium, channel, span, before=segment):
                     blank(segment, span.start, cuts)
 
 
-def _merge(session: str, stand_in: Memory, parts: HubContext) -> None:
-    memory, dating, theirs = parts.memory, parts.dating, ClockState.load(stand_in)
-    if not stand_in.state.get(_STARTED) or not theirs.boot or session == memory.state.get(_MERGED):
+def _merge(session: str, stand_in: Memory, context: HubContext) -> None:
+    memory, clock_corrector, session_clock = (
+        context.memory,
+        context.clock_corrector,
+        ClockState.load(stand_in),
+    )
+    if (
+        not stand_in.state.get(_STARTED)
+        or not session_clock.boot
+        or session == memory.state.get(_MERGED)
+    ):
         return
-    seconds = dating.reckoning.booted.get(theirs.boot, 0) - theirs.booted[theirs.boot]
-    shift = timedelta(seconds=seconds if theirs.boot == dating.clock.boot else 0)
+    seconds = (
+        clock_corrector.clock_state.booted.get(session_clock.boot, 0)
+        - session_clock.booted[session_clock.boot]
+    )
+    shift = timedelta(seconds=seconds if session_clock.boot == clock_corrector.clock.boot else 0)
     with memory.transaction():
         for gap in stand_in.coverage.within(IntervalKind.MISSED):
             moved = replace(gap, since=gap.since + shift, until=gap.until + shift)
             memory.coverage.add(IntervalKind.MISSED, moved)
         for each in stand_in.select(Selection(event_type=EventType.MARK)):
-            if not parts.barred.at(each.at + shift):
+            if not context.excluded.at(each.at + shift):
                 id = memory.mark(each.at + shift).id
-                dating.note([id] if theirs.boot == dating.clock.boot else [])
-        health, started = ServiceHealth.load(memory), _started(stand_in, dating)
+                clock_corrector.note(
+                    [id] if session_clock.boot == clock_corrector.clock.boot else []
+                )
+        health, started = ServiceHealth.load(memory), _started(stand_in, clock_corrector)
         for name, device in ServiceHealth.load(stand_in).devices.items():
             if device.accounted:
-                _note_off(parts, name, health.devices.get(name), started)
+                _note_downtime(context, name, health.devices.get(name), started)
                 device.accounted += shift.total_seconds()
                 health.devices[name] = device
         health.save(memory)
         memory.state.set(_MERGED, session)
 
 
-def _note_off(parts: HubContext, name: str, last: DeviceHealth | None, started: float) -> None:
+def _note_downtime(
+    context: HubContext, name: str, last: DeviceHealth | None, started: float
+) -> None:
     """The gap between the hub's last run and a locked session."""
     if last and last.accounted:
-        latest = parts.recorder.latest(CaptureChannel(source=name), *Medium, before=started)
+        latest = context.recorder.latest(CaptureChannel(source=name), *Medium, before=started)
         off = Span(max(last.accounted, latest or 0), started)
         if off.seconds >= _SHORTEST_GAP:
-            parts.memory.coverage.add(IntervalKind.MISSED, off.stretch(name, HUB_OFF))
+            context.memory.coverage.add(IntervalKind.MISSED, off.interval(name, HUB_OFF))
 
 
-def _started(stand_in: Memory, dating: ClockCorrector) -> float:
-    theirs = ClockState.load(stand_in)
-    booted = (theirs.booted | dating.reckoning.booted).get(theirs.boot, 0)
+def _started(stand_in: Memory, clock_corrector: ClockCorrector) -> float:
+    session_clock = ClockState.load(stand_in)
+    booted = (session_clock.booted | clock_corrector.clock_state.booted).get(session_clock.boot, 0)
     return booted + float(stand_in.state.get(_STARTED) or 0)
 
 

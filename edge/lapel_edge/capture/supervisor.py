@@ -17,7 +17,7 @@ from lapel_edge.spool.retry import Backoff, described
 _log = logging.getLogger(__name__)
 
 _LONGEST_DELAY = 30.0
-_STEADY = 3.0
+_STABLE_SECONDS = 3.0
 """Seconds of running after which a failure is a new one, and is retried at once."""
 _STOP_SECONDS = 5.0
 
@@ -29,8 +29,8 @@ class _Running:
 
 
 class Supervisor:
-    def __init__(self, parts: HubContext, last: dict[str, DeviceHealth]) -> None:
-        self._parts = parts
+    def __init__(self, context: HubContext, last: dict[str, DeviceHealth]) -> None:
+        self._context = context
         self._last = last
         self._running: dict[str, _Running] = {}
         self._feeds: dict[str, HubFeed] = {}
@@ -41,17 +41,17 @@ class Supervisor:
 
     def feed(self, name: str, speaker: str | None = None) -> HubFeed:
         if name not in self._feeds:
-            self._feeds[name] = HubFeed(self._parts, name, speaker, self._last.pop(name, None))
+            self._feeds[name] = HubFeed(self._context, name, speaker, self._last.pop(name, None))
         return self._feeds[name]
 
-    def move_to(self, parts: HubContext, last: dict[str, DeviceHealth]) -> None:
+    def move_to(self, context: HubContext, last: dict[str, DeviceHealth]) -> None:
         """From a locked hub's parts to the unlocked one's, with the devices still running."""
-        self._parts, self._last = parts, last
+        self._context, self._last = context, last
         for feed in self.feeds:
-            feed.move_to(parts, last.pop(feed.name, None))
+            feed.move_to(context, last.pop(feed.name, None))
 
     def follow_registry(self) -> None:
-        self.follow(registry.added(self._parts.memory))
+        self.follow(registry.added(self._context.memory))
 
     def follow(self, devices: list[DeviceEntry]) -> None:
         """Start what has been added, and stop what has been removed."""
@@ -86,7 +86,7 @@ class Supervisor:
         _flush(feeds)
 
     def _keep_running(self, added: DeviceEntry, feed: HubFeed) -> None:
-        backoff, uptime = Backoff(_LONGEST_DELAY), self._parts.dating.clock.uptime
+        backoff, uptime = Backoff(_LONGEST_DELAY), self._context.clock_corrector.clock.uptime
         while not feed.stopping:
             began = uptime()
             reason = _run(added, feed)
@@ -94,7 +94,7 @@ class Supervisor:
                 return
             if reason != feed.health.error:
                 _log.warning("%s failed, and will be tried again: %s", added.name, reason)
-            if feed.health.state is DeviceState.CONNECTED and uptime() - began >= _STEADY:
+            if feed.health.state is DeviceState.CONNECTED and uptime() - began >= _STABLE_SECONDS:
                 backoff = Backoff(_LONGEST_DELAY)
             feed.become(DeviceState.FAILING, reason)
             feed.wait(backoff.next())

@@ -85,7 +85,7 @@ def jpeg_of(packet: "av.Packet[Any]") -> bytes | None:
     return to_jpeg(frames[0].to_image()) if frames else None
 
 
-_MUTE_LOOK_SECONDS = 0.25
+_MUTE_POLL_SECONDS = 0.25
 _USB_CAMERAS = Path("/dev/v4l/by-id")
 
 
@@ -103,7 +103,7 @@ class _Sampled(Device):
     def run(self, feed: Feed) -> None:
         while not feed.stopping:
             if feed.muted:
-                feed.wait(_MUTE_LOOK_SECONDS)
+                feed.wait(_MUTE_POLL_SECONDS)
             else:
                 with ffmpeg_errors(self.what, self.advice):
                     relay(self.what, self._frames(feed), feed, pause=lambda: feed.muted)
@@ -207,7 +207,7 @@ class Screen(_Sampled):
     def _frames(self, feed: Feed) -> Events:
         display, schedule, shown = self._display(), Schedule(self._period), None
         while True:
-            time.sleep(min(max(-schedule.overdue, 0), _MUTE_LOOK_SECONDS))
+            time.sleep(min(max(-schedule.overdue, 0), _MUTE_POLL_SECONDS))
             yield None
             if schedule.overdue < 0:
                 continue

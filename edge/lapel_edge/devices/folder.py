@@ -195,8 +195,8 @@ def _digest(path: Path, size: int) -> str:
 
 # A watched folder. Its files are only ever read.
 
-_LOOK_SECONDS = 1.0
-_REST = 20
+_SCAN_SECONDS = 1.0
+_REST_FACTOR = 20
 """It rests this many times as long as a look took, so a large folder is looked at less often."""
 
 
@@ -220,12 +220,12 @@ class Folder(Device):
 
     def run(self, feed: Feed) -> None:
         arrivals, problems = FileArrivals(self._settle), _Problems(feed, self._path)
-        looks: deque[tuple[float, datetime]] = deque()
+        scans: deque[tuple[float, datetime]] = deque()
         while not feed.stopping:
             now, began, entries = feed.now(), time.monotonic(), self._entries()
             complete = arrivals.complete(each for each in entries if isinstance(each, Path))
-            looks.append((time.monotonic(), now))
-            rest = _REST * (time.monotonic() - began)
+            scans.append((time.monotonic(), now))
+            rest = _REST_FACTOR * (time.monotonic() - began)
             feed.connected()
             problems.keep_only(
                 {each.path if isinstance(each, Unlisted) else each for each in entries}
@@ -240,9 +240,9 @@ class Folder(Device):
                 if isinstance(error, OSError):
                     arrivals.try_later(path)
             # What an earlier look saw has now had time to settle, and has been taken.
-            while looks and began - looks[0][0] > self._settle:
-                feed.collected(looks.popleft()[1])
-            feed.wait(max(rest, min(_LOOK_SECONDS, self._settle / 2), 0.05))
+            while scans and began - scans[0][0] > self._settle:
+                feed.collected(scans.popleft()[1])
+            feed.wait(max(rest, min(_SCAN_SECONDS, self._settle / 2), 0.05))
 
     def _entries(self) -> list[Path | Unlisted]:
         entries = list(files_under(self._path))
@@ -265,22 +265,22 @@ class Folder(Device):
 
     def _take(self, path: Path, version: FileState, feed: Feed) -> None:
         """It counts as taken only once it is durable. Until then, a restart repeats it."""
-        ledger = TakenFiles(feed, path, version)
-        if ledger.is_taken():
+        taken = TakenFiles(feed, path, version)
+        if taken.is_taken():
             return
         try:
-            with read_file(path, feed.now().tzinfo or UTC, ledger.earlier_time()) as contents:
-                ref = ledger.begin(contents.captured.at, isinstance(contents, RecordingFile))
+            with read_file(path, feed.now().tzinfo or UTC, taken.earlier_time()) as contents:
+                ref = taken.begin(contents.captured.at, isinstance(contents, RecordingFile))
                 for event in _events(contents, path):
                     if feed.stopping:
                         return
                     feed.put_recorded(event, ref)
         except InputError:
             feed.commit()
-            ledger.finish()
+            taken.finish()
             raise
         feed.commit()
-        ledger.finish()
+        taken.finish()
 
 
 class _Problems:

@@ -16,26 +16,26 @@ Events = Generator[Event | None, None, None]
 PATIENCE = 10.0
 """Seconds of nothing after which a source has stalled."""
 
-_LOOK_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _CLOSE_SECONDS = 1.0
 _hung: dict[Feed, "_Reader"] = {}
 
 
 def relay(what: str, events: Events, feed: Feed, pause: Callable[[], bool] = lambda: False) -> None:
     """Hand the events to the hub until it stops, `pause` holds or the source fails."""
-    if (earlier := _hung.get(feed)) and not earlier.leave():  # or each retry would add one more
+    if (earlier := _hung.get(feed)) and not earlier.abandon():  # or each retry would add one more
         raise DeviceError(f"{what} is not answering: check that it is connected")
     reader = _Reader(events, feed)
     reader.start()
     try:
-        while feed.wait(_LOOK_SECONDS) and not pause():
+        while feed.wait(_POLL_SECONDS) and not pause():
             if not reader.is_alive():
                 raise reader.error or DeviceError(f"{what} stopped sending")
-            if time.monotonic() - reader.heard > PATIENCE:
+            if time.monotonic() - reader.last_event > PATIENCE:
                 raise DeviceError(f"{what} sent nothing for {PATIENCE:g} seconds")
     finally:
         _hung.pop(feed, None)
-        if not reader.leave():
+        if not reader.abandon():
             _hung[feed] = reader
 
 
@@ -44,15 +44,15 @@ class _Reader(threading.Thread):
 
     def __init__(self, events: Events, feed: Feed) -> None:
         super().__init__(name="lapel-reader", daemon=True)
-        self.heard = time.monotonic()
+        self.last_event = time.monotonic()
         self.error: Exception | None = None
         self._events = events
         self._feed = feed
-        self._left = False
+        self._abandoned = False
 
-    def leave(self) -> bool:
+    def abandon(self) -> bool:
         """False if it hangs. Then it ends by itself if it ever wakes, and hands nothing over."""
-        self._left = True
+        self._abandoned = True
         self.join(_CLOSE_SECONDS)
         return not self.is_alive()
 
@@ -66,9 +66,9 @@ class _Reader(threading.Thread):
     def _hand_over(self) -> None:
         connected = False
         for event in self._events:
-            if self._left:
+            if self._abandoned:
                 return
-            self.heard = time.monotonic()
+            self.last_event = time.monotonic()
             if event is not None:
                 if not connected:
                     self._feed.connected()

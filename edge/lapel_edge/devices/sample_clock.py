@@ -27,14 +27,14 @@ class SampleClock:
         self._end: float | None = None
         """Where the sound so far ends, by the steady clock."""
         self._offset = 0.0
-        self._put_right = self._window_began = 0.0
+        self._corrected_at = self._window_began = 0.0
         self._least, self._least_before = math.inf, 0.0
         """The least lateness in this window, and in the one before."""
 
     def place(self, seconds: float, now: float, steady: float) -> SamplePosition:
         """For a piece that has just been read. `steady` is a clock that is never set."""
         if self._end is None:
-            self._end, self._put_right, self._window_began = steady - seconds, steady, steady
+            self._end, self._corrected_at, self._window_began = steady - seconds, steady, steady
         if abs(now - steady - self._offset) > _SLACK:
             self._offset = now - steady
         late = steady - self._end - seconds
@@ -45,14 +45,14 @@ class SampleClock:
         return SamplePosition(start + self._offset, lost, max(0.0, shift - late - _SLACK))
 
     def _shift(self, late: float, steady: float) -> float:
-        shift = self._lasting(late, steady)
-        if _SLACK < -late <= (steady - self._put_right) * _MOST_DRIFT:
+        shift = self._lasting_lateness(late, steady)
+        if _SLACK < -late <= (steady - self._corrected_at) * _MOST_DRIFT:
             shift = late
         if shift:
-            self._put_right = steady
+            self._corrected_at = steady
         return shift
 
-    def _lasting(self, late: float, steady: float) -> float:
+    def _lasting_lateness(self, late: float, steady: float) -> float:
         """Lateness that still grows or shrinks is a busy hub's, with sound waiting in a buffer."""
         self._least = min(late, self._least)
         if steady - self._window_began < _WINDOW:

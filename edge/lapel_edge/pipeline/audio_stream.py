@@ -23,13 +23,13 @@ _DAMAGED = "the spool was damaged"
 
 
 class SpooledAudioStream(SpoolStream):
-    def __init__(self, parts: HubContext, lane: Lane) -> None:
-        super().__init__(parts, lane)
+    def __init__(self, context: HubContext, lane: Lane) -> None:
+        super().__init__(context, lane)
         # A file may be anybody's, from any time, so nothing in it is a command.
         self._intake = (
-            Intake(parts.memory, self._channel.speaker, self._ref, progress=self, a_file=True)
+            Intake(context.memory, self._channel.speaker, self._ref, progress=self, a_file=True)
             if self._channel.ref
-            else CommandIntake(parts.memory, self._channel, self, self._arrival)
+            else CommandIntake(context.memory, self._channel, self, self._arrival)
         )
         self._reading: Segment | None = None
         self._position = 0
@@ -46,7 +46,7 @@ class SpooledAudioStream(SpoolStream):
 
     def unread(self) -> Segment | None:
         # Asked first, since a segment has stopped growing once there is one after it.
-        following = self._parts.spool.after(self.lane, self._reading)
+        following = self._context.spool.after(self.lane, self._reading)
         if self._reading and self._position < self._reading.size:
             return self._reading
         return following
@@ -64,8 +64,8 @@ class SpooledAudioStream(SpoolStream):
             self._hear(segment, start, chunk.end, pcm and pcm[start - chunk.start :])
         elif self._position < segment.size:
             raise InputError("A file of the spool has been cut short")
-        self._tidy()
-        self.last_read = self._parts.dating.clock.uptime()
+        self._remove_finished()
+        self.last_read = self._context.clock_corrector.clock.uptime()
 
     def is_due(self) -> bool:
         return super().is_due() or self._has_waited()
@@ -75,20 +75,20 @@ class SpooledAudioStream(SpoolStream):
             self.finish()
         else:
             self._intake.store_speech(self._intake.listener.release())
-            self._tidy()
+            self._remove_finished()
             self._waiting = None  # what it still holds is waiting for more audio, not for time
 
     def finish(self) -> None:
-        self._parts.spool.close(self._channel)
+        self._context.spool.close(self._channel)
         self._intake.store_speech(self._intake.listener.flush())
         self._end = None
-        self._tidy()
+        self._remove_finished()
 
     def heard(self, through: datetime, ids: Sequence[str | None]) -> None:
-        for piece in self._held:
-            if piece.at < through.timestamp():
-                self._confirm(piece)
-        self._note(ids)
+        for part in self._held:
+            if part.at < through.timestamp():
+                self._check_unchanged(part)
+        self._note_provisional_times(ids)
         self._erase_forgotten(self._held, ids)
         self._advance(through.timestamp())
         for segment, position in self._done.items():
@@ -96,28 +96,31 @@ class SpooledAudioStream(SpoolStream):
 
     def _arrival(self, moment: datetime) -> datetime:
         """What is dated ahead is muted by when it came, so a spoken mute has to begin by then."""
-        reckoning, at = self._parts.dating.reckoning, moment.timestamp()
-        rest = (s for s in self._parts.spool.waiting(self.lane) if reckoning.span(s).end >= at)
-        arrivals = filter(None, (reckoning.arrival(each.label) for each in rest))
+        clock_state, at = self._context.clock_corrector.clock_state, moment.timestamp()
+        rest = (s for s in self._context.spool.waiting(self.lane) if clock_state.span(s).end >= at)
+        arrivals = filter(None, (clock_state.arrival(each.header) for each in rest))
         return datetime.fromtimestamp(min([at, *arrivals]), moment.tzinfo)
 
-    def _patience(self) -> float:
+    def _idle_timeout(self) -> float:
         pause = 0 if self._channel.recorded else min(1.2 * self._burst, SPEECH_WAITS + 5)
-        return max(super()._patience(), pause)
+        return max(super()._idle_timeout(), pause)
 
     def _has_waited(self) -> bool:
         if self._waiting is None or self._channel.recorded:
             return False
         # By either measure, since audio that is pushed faster than it plays is dated ahead.
-        dating, (since, began) = self._parts.dating, self._waiting
-        waited = dating.seconds() - since.timestamp(), dating.clock.uptime() - began
+        clock_corrector, (since, began) = self._context.clock_corrector, self._waiting
+        waited = (
+            clock_corrector.seconds() - since.timestamp(),
+            clock_corrector.clock.uptime() - began,
+        )
         return max(waited) >= SPEECH_WAITS
 
     def _hear(self, segment: Segment, start: int, end: int, pcm: bytes | None) -> None:
         dated, cuts = self._dated(segment, start, end)
         if pcm is None:
             self._memory.coverage.add(
-                IntervalKind.MISSED, dated.stretch(self._channel.source, _DAMAGED)
+                IntervalKind.MISSED, dated.interval(self._channel.source, _DAMAGED)
             )
         at = dated.start
         if self._end is not None and -_OVERLAP < at - self._end < _JITTER:
@@ -129,21 +132,21 @@ class SpooledAudioStream(SpoolStream):
         self._held.append(SegmentPart(segment, start, end, dated, cuts, at))
         self._end = at + dated.seconds
         pcm = silenced(pcm or bytes(end - start), dated, cuts)
-        self._intake.take(Audio(self._moment(segment, at), pcm))
+        self._intake.take(Audio(self._datetime(segment, at), pcm))
 
     def _advance(self, through: float) -> None:
-        while self._held and (piece := self._held[0]).at < through:
-            done = piece.start + 2 * round(min(through - piece.at, 60) * BYTES_A_SECOND / 2)
-            self._done[piece.segment] = max(self._done[piece.segment], min(done, piece.end))
-            if done < piece.end:
+        while self._held and (part := self._held[0]).at < through:
+            done = part.start + 2 * round(min(through - part.at, 60) * BYTES_A_SECOND / 2)
+            self._done[part.segment] = max(self._done[part.segment], min(done, part.end))
+            if done < part.end:
                 return
             self._held.popleft()
 
-    def _tidy(self) -> None:
-        listener, spool = self._intake.listener, self._parts.spool
+    def _remove_finished(self) -> None:
+        listener, spool = self._intake.listener, self._context.spool
         self._advance(listener.held_since.timestamp() if listener.held_since else float("inf"))
         if (since := listener.waiting_since) != (self._waiting and self._waiting[0]):
-            self._waiting = (since, self._parts.dating.clock.uptime()) if since else None
+            self._waiting = (since, self._context.clock_corrector.clock.uptime()) if since else None
         finished = [s for s, done in self._done.items() if not spool.is_open(s) and done >= s.size]
         self._remove(finished)
         for segment in finished:

@@ -15,7 +15,7 @@ from lapel_edge.voices.prints import Print, pooled
 def bytes_covered(erasure: PendingErasure, segment: Segment) -> int:
     """How much of its content the hub had accepted by then."""
     size = erasure.files.get(segment.path.name, 0)
-    return max((each.end for each in segment.chunks() if each.next_place <= size), default=0)
+    return max((each.end for each in segment.chunks() if each.next_offset <= size), default=0)
 
 
 def erase_from(memory: Memory, person: Person, ids: Collection[str]) -> None:

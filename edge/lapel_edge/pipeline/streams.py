@@ -50,12 +50,12 @@ class SegmentPart:
 
 
 class SpoolStream(Progress, ABC):
-    def __init__(self, parts: HubContext, lane: Lane) -> None:
+    def __init__(self, context: HubContext, lane: Lane) -> None:
         self.lane = lane
-        self.last_read = parts.dating.clock.uptime()
+        self.last_read = context.clock_corrector.clock.uptime()
         self.has_stored = False
-        self._parts = parts
-        self._memory = parts.memory
+        self._context = context
+        self._memory = context.memory
         self._channel = lane[1]
         self._ref = self._channel.ref or self._channel.source
         self._device = self._channel.source if self._channel.recorded else None
@@ -68,7 +68,7 @@ class SpoolStream(Progress, ABC):
     @property
     def in_hand(self) -> int:
         """How many segments it has read from and not finished."""
-        return len({piece.segment for piece in self._held})
+        return len({part.segment for part in self._held})
 
     @abstractmethod
     def unread(self) -> Segment | None:
@@ -80,7 +80,7 @@ class SpoolStream(Progress, ABC):
 
     def is_due(self) -> bool:
         """Whether what it holds has waited long enough."""
-        return self.holds and self._idle() >= self._patience()
+        return self.holds and self._idle() >= self._idle_timeout()
 
     def release(self) -> None:
         """Store what has waited long enough."""
@@ -90,9 +90,9 @@ class SpoolStream(Progress, ABC):
         """Store all that it holds."""
 
     def _idle(self) -> float:
-        return self._parts.dating.clock.uptime() - self.last_read
+        return self._context.clock_corrector.clock.uptime() - self.last_read
 
-    def _patience(self) -> float:
+    def _idle_timeout(self) -> float:
         return _IDLE_RECORDED if self._channel.recorded else _IDLE
 
     def _bookmark(self, segment: Segment) -> int:
@@ -100,35 +100,38 @@ class SpoolStream(Progress, ABC):
 
     def _dated(self, segment: Segment, start: int, end: int) -> tuple[Span, list[Span]]:
         """When those bytes were captured, and what of that time is barred."""
-        reckoning = self._parts.dating.reckoning
-        span = reckoning.span(segment)
+        clock_state = self._context.clock_corrector.clock_state
+        span = clock_state.span(segment)
         if segment.medium is Medium.AUDIO:
             span = Span.of_audio(span.start + start / BYTES_A_SECOND, end - start)
-        return span, self._parts.barred.cuts(span, reckoning.arrival(segment.label))
+        return span, self._context.excluded.cuts(span, clock_state.arrival(segment.header))
 
-    def _moment(self, segment: Segment, at: float) -> datetime:
-        zone = segment.label.at.tzinfo if self._channel.recorded else None
-        return datetime.fromtimestamp(at, zone or self._parts.memory.settings.zone)
+    def _datetime(self, segment: Segment, at: float) -> datetime:
+        zone = segment.header.at.tzinfo if self._channel.recorded else None
+        return datetime.fromtimestamp(at, zone or self._context.memory.settings.zone)
 
-    def _confirm(self, piece: SegmentPart) -> None:
-        if self._dated(piece.segment, piece.start, piece.end) != (piece.dated, piece.cuts):
+    def _check_unchanged(self, part: SegmentPart) -> None:
+        if self._dated(part.segment, part.start, part.end) != (part.dated, part.cuts):
             raise OvertakenError
 
-    def _note(self, ids: Sequence[str | None]) -> None:
-        if self._held and self._held[-1].segment.label.boot == self._parts.dating.clock.boot:
-            self._parts.dating.note(ids)
+    def _note_provisional_times(self, ids: Sequence[str | None]) -> None:
+        if (
+            self._held
+            and self._held[-1].segment.header.boot == self._context.clock_corrector.clock.boot
+        ):
+            self._context.clock_corrector.note(ids)
 
-    def _erase_forgotten(self, pieces: Collection[SegmentPart], ids: Sequence[str | None]) -> None:
+    def _erase_forgotten(self, parts: Collection[SegmentPart], ids: Sequence[str | None]) -> None:
         """Of the records made from these pieces, those of a person who was forgotten meanwhile."""
-        files = {piece.segment.path.name for piece in pieces}
+        files = {part.segment.path.name for part in parts}
         for erasure in self._memory.erasures.pending(files, self._device):
-            ends = {each: bytes_covered(erasure, each) for each in {p.segment for p in pieces}}
-            covered = [p.at + p.dated.seconds for p in pieces if p.end <= ends[p.segment]]
+            ends = {each: bytes_covered(erasure, each) for each in {p.segment for p in parts}}
+            covered = [p.at + p.dated.seconds for p in parts if p.end <= ends[p.segment]]
             if self._device and erasure.covers_recording(files, self._device):
                 covered.append(erasure.before)
             records = self._memory.get_all(filter(None, ids))
             earlier = {r.id for r in records if r.at.timestamp() < max(covered, default=0)}
-            erase_from(self._parts.memory, erasure.person, earlier)
+            erase_from(self._context.memory, erasure.person, earlier)
 
     def _remove(self, segments: Sequence[Segment]) -> None:
         """In this order, so that a crash between any two steps neither loses nor doubles."""
@@ -136,12 +139,12 @@ class SpoolStream(Progress, ABC):
             return
         medium, recorded = self.lane[0], self._channel.recorded
         if medium is Medium.AUDIO or (medium is Medium.FRAME and recorded):
-            source = delivery(*self.lane, self._parts.spool.folder.key)
+            source = delivery(*self.lane, self._context.spool.folder.key)
             with self._memory.transaction():
-                for span in map(self._parts.dating.reckoning.span, segments):
-                    had = span.stretch(source, RECORDED if recorded else "")
-                    self._memory.coverage.add(IntervalKind.DELIVERED, had)
-        self._parts.spool.remove(segments)
+                for span in map(self._context.clock_corrector.clock_state.span, segments):
+                    delivered = span.interval(source, RECORDED if recorded else "")
+                    self._memory.coverage.add(IntervalKind.DELIVERED, delivered)
+        self._context.spool.remove(segments)
         self.has_stored = True
         with self._memory.transaction():
             for segment in segments:
@@ -150,14 +153,14 @@ class SpoolStream(Progress, ABC):
 
 
 class FrameStream(SpoolStream):
-    def __init__(self, parts: HubContext, lane: Lane) -> None:
-        super().__init__(parts, lane)
-        self._intake = Intake(parts.memory, ref=self._ref, progress=self)
+    def __init__(self, context: HubContext, lane: Lane) -> None:
+        super().__init__(context, lane)
+        self._intake = Intake(context.memory, ref=self._ref, progress=self)
         self._done: list[Segment] = []
         self._holding_from = 0.0
 
     def unread(self) -> Segment | None:
-        return self._parts.spool.after(self.lane, self._held[-1].segment if self._held else None)
+        return self._context.spool.after(self.lane, self._held[-1].segment if self._held else None)
 
     def read(self, segment: Segment) -> None:
         dated, cuts = self._dated(segment, 0, segment.size)
@@ -166,55 +169,55 @@ class FrameStream(SpoolStream):
             self._done.append(segment)
         else:
             if not self._held:
-                self._holding_from = self._parts.dating.clock.uptime()
+                self._holding_from = self._context.clock_corrector.clock.uptime()
             self._held.append(SegmentPart(segment, 0, segment.size, dated, cuts, dated.start))
-            damaged, at = self._intake.tally.frames_damaged, self._moment(segment, dated.start)
-            self._intake.take(Frame(at, jpeg, segment.label.quarter_turns))
+            damaged, at = self._intake.tally.frames_damaged, self._datetime(segment, dated.start)
+            self._intake.take(Frame(at, jpeg, segment.header.quarter_turns))
             if self._intake.tally.frames_damaged > damaged:
                 self._done.append(self._held.pop().segment)
-        self._tidy()
-        self.last_read = self._parts.dating.clock.uptime()
+        self._remove_finished()
+        self.last_read = self._context.clock_corrector.clock.uptime()
 
     def is_due(self) -> bool:
-        waited = self._parts.dating.clock.uptime() - self._holding_from
+        waited = self._context.clock_corrector.clock.uptime() - self._holding_from
         return super().is_due() or (self.holds and waited >= FRAMES_WAIT)
 
     def finish(self) -> None:
         self._intake.finish()
-        self._tidy()
+        self._remove_finished()
 
     def seen(self, frames: int, ids: Sequence[str | None]) -> None:
-        self._note(ids)
-        pieces = [self._held.popleft() for _ in range(frames)]
-        for piece in pieces:
-            self._confirm(piece)
-            self._memory.checkpoints.set(BOOKMARKS + piece.segment.name, piece.end)
-            self._done.append(piece.segment)
-        self._erase_forgotten(pieces, ids)
-        self._holding_from = self._parts.dating.clock.uptime()
+        self._note_provisional_times(ids)
+        parts = [self._held.popleft() for _ in range(frames)]
+        for part in parts:
+            self._check_unchanged(part)
+            self._memory.checkpoints.set(BOOKMARKS + part.segment.name, part.end)
+            self._done.append(part.segment)
+        self._erase_forgotten(parts, ids)
+        self._holding_from = self._context.clock_corrector.clock.uptime()
 
-    def _tidy(self) -> None:
+    def _remove_finished(self) -> None:
         self._remove(self._done)
         self._done = []
 
 
 class DocumentStream(SpoolStream):
     def unread(self) -> Segment | None:
-        return self._parts.spool.after(self.lane, None)
+        return self._context.spool.after(self.lane, None)
 
     def read(self, segment: Segment) -> None:
         """The same document gets the same ids, so its bookmark serves only for erasing."""
-        label, text = segment.label, segment.content()
+        header, text = segment.header, segment.content()
         if text is None:
             raise InputError("A file of the spool is damaged")
         speaker = self._channel.speaker
-        document = Document(text.decode(), label.title, speaker, label.at, self._ref)
+        document = Document(text.decode(), header.title, speaker, header.at, self._ref)
         memory, bookmark = self._memory, BOOKMARKS + segment.name
         first = memory.filing.next_row()
         began, first_tried = memory.now().timestamp(), self._bookmark(segment)
         if not first_tried and self._erasures(segment):
             memory.checkpoints.set(bookmark, first)
-        take_document(self._parts.memory, document)
+        take_document(self._context.memory, document)
         for erasure in self._erasures(segment):
             written = memory.filing.written_since(first, began)
             if first_tried:  # other capture has been stored since that attempt broke off
@@ -228,6 +231,6 @@ class DocumentStream(SpoolStream):
         self._remove([segment])
 
     def _erasures(self, segment: Segment) -> list[PendingErasure]:
-        name, at = segment.path.name, segment.label.at.timestamp()
+        name, at = segment.path.name, segment.header.at.timestamp()
         found = self._memory.erasures.pending([name], self._device)
         return [each for each in found if name in each.files or at < each.before]

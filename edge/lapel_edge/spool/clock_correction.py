@@ -44,15 +44,15 @@ class ClockState(BaseModel):
     def load(cls, memory: Memory) -> "ClockState":
         return cls.model_validate_json(memory.state.get(_KEY) or "{}")
 
-    def shift(self, label: SegmentHeader) -> float:
+    def shift(self, header: SegmentHeader) -> float:
         """The seconds to add to a time in the spool."""
-        return self.booted.get(label.boot or "", label.booted) - label.booted
+        return self.booted.get(header.boot or "", header.booted) - header.booted
 
-    def arrival(self, label: SegmentHeader) -> float | None:
-        return label.arrived and label.arrived + self.shift(label)
+    def arrival(self, header: SegmentHeader) -> float | None:
+        return header.arrived and header.arrived + self.shift(header)
 
     def span(self, segment: Segment) -> Span:
-        at = segment.label.at.timestamp() + self.shift(segment.label)
+        at = segment.header.at.timestamp() + self.shift(segment.header)
         return Span(at, at + segment.seconds) if segment.seconds else Span.instant(at)
 
 
@@ -62,14 +62,14 @@ class ClockCorrector:
     def __init__(self, memory: Memory, clock: Clock) -> None:
         self.clock = clock
         self._memory = memory
-        self.reckoning = known = ClockState.load(memory)
+        self.clock_state = known = ClockState.load(memory)
         if known.boot != clock.boot:
             booted = [*known.booted.items(), (clock.boot, clock.wall() - clock.uptime())]
-            self.reckoning = ClockState(boot=clock.boot, booted=dict(booted[-_BOOTS_KEPT:]))
+            self.clock_state = ClockState(boot=clock.boot, booted=dict(booted[-_BOOTS_KEPT:]))
             with memory.transaction():
                 memory.undated.clear()
-                memory.state.set(_KEY, self.reckoning.model_dump_json())
-        self._booted = self.reckoning.booted[clock.boot]
+                memory.state.set(_KEY, self.clock_state.model_dump_json())
+        self._booted = self.clock_state.booted[clock.boot]
         self.check()
         self._last_step, self._stepped_at = 0.0, 0.0  # nothing has been dated yet
 
@@ -81,34 +81,34 @@ class ClockCorrector:
 
     @property
     def is_set(self) -> bool:
-        return self.reckoning.vouched or self.reckoning.stepped or self.clock.battery_backed()
+        return self.clock_state.vouched or self.clock_state.stepped or self.clock.battery_backed()
 
-    def stamped(self, label: SegmentHeader) -> SegmentHeader:
+    def stamp(self, header: SegmentHeader) -> SegmentHeader:
         """A label for live capture, which may have been dated just before a step."""
-        behind = self.seconds() - label.at.timestamp()
+        behind = self.seconds() - header.at.timestamp()
         recent = self.clock.uptime() - self._stepped_at < _IN_FLIGHT
         if recent and abs(behind - self._last_step) < abs(behind):
-            label = label.later(self._last_step)
-        if self.reckoning.vouched:
-            return label
-        booted = self.reckoning.booted[self.clock.boot]
-        return label.model_copy(update={"boot": self.clock.boot, "booted": booted})
+            header = header.later(self._last_step)
+        if self.clock_state.vouched:
+            return header
+        booted = self.clock_state.booted[self.clock.boot]
+        return header.model_copy(update={"boot": self.clock.boot, "booted": booted})
 
     def note(self, ids: Iterable[str | None]) -> None:
         """These records were dated by this clock. Call it in the transaction that stores them."""
-        if not self.reckoning.vouched:
+        if not self.clock_state.vouched:
             self._memory.undated.add(filter(None, ids))
 
     def learn(self, other: ClockState) -> None:
         """Take over what a locked session found out about its clock."""
-        known = self.reckoning
+        known = self.clock_state
         own = {known.boot: known.booted[known.boot]}
         stepped = known.stepped or (other.boot == known.boot and other.stepped)
         new = known.model_copy(
             update={"booted": known.booted | other.booted | own, "stepped": stepped}
         )
         self._memory.state.set(_KEY, new.model_dump_json())
-        self.reckoning = new
+        self.clock_state = new
 
     def step(self) -> float:
         """The seconds by which the machine's clock has been set since the last `check`."""
@@ -121,7 +121,7 @@ class ClockCorrector:
         """Follow the machine's clock. Returns the seconds by which past times were corrected."""
         vouched = self.clock.synchronised()  # first, so that its step cannot come unseen
         step, uptime = self.step(), self.clock.uptime()
-        known, memory = self.reckoning, self._memory
+        known, memory = self.clock_state, self._memory
         correction = 0.0 if known.vouched or abs(step) < _STEP + _DRIFT * uptime else step
         new = ClockState(
             boot=known.boot,
@@ -137,9 +137,9 @@ class ClockCorrector:
                     if new.vouched:
                         memory.undated.clear()
                     memory.state.set(_KEY, new.model_dump_json())
-                    self.reckoning = new  # in here, so that no turn is stored between the two
+                    self.clock_state = new  # in here, so that no turn is stored between the two
             except BaseException:
-                self.reckoning = known
+                self.clock_state = known
                 raise
         if step:
             self._booted += step

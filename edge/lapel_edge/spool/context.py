@@ -27,21 +27,26 @@ class HubContext:
     memory: Memory
     spool: Spool
     recorder: Recorder
-    dating: ClockCorrector
-    barred: ExcludedTime
+    clock_corrector: ClockCorrector
+    excluded: ExcludedTime
     """On a connection of its own, which only reads, and so never waits for a writer."""
     locked: Locked | None = None
     """Set while the store is shut, and `memory` only stands in for it."""
 
 
 @contextmanager
-def assembled(memory: Memory, clock: Clock) -> Iterator[HubContext]:
+def open_context(memory: Memory, clock: Clock) -> Iterator[HubContext]:
     with memory.coverage_reader() as coverage:
         spool = Spool(SpoolFolder.of(memory), memory.settings.capture.spool_bytes)
-        barred, dating = ExcludedTime(coverage, memory.settings), ClockCorrector(memory, clock)
+        excluded, clock_corrector = (
+            ExcludedTime(coverage, memory.settings),
+            ClockCorrector(memory, clock),
+        )
         hook = partial(purge, memory)
         memory.after_erasing.append(hook)
         try:
-            yield HubContext(memory, spool, Recorder(spool, barred, dating), dating, barred)
+            yield HubContext(
+                memory, spool, Recorder(spool, excluded, clock_corrector), clock_corrector, excluded
+            )
         finally:
             memory.after_erasing.remove(hook)

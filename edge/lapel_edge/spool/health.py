@@ -43,6 +43,6 @@ class ServiceHealth(BaseModel):
         memory.state.set(_KEY, self.model_dump_json(exclude_defaults=True))
 
     @property
-    def news(self) -> str:
+    def digest(self) -> str:
         """All but what changes by the second, which is not worth a write to an SD card."""
         return self.model_dump_json(exclude={"devices": {"__all__": {"last_seen", "accounted"}}})

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from lapel import LapelError
 
 _REQUEST = "lock-request"
-_LOOKING = 1.0
+_PROBE_SECONDS = 1.0
 """Seconds to wait out another process that holds the lock only to see whether it is free."""
 
 
@@ -21,7 +21,7 @@ _LOOKING = 1.0
 def sole_hub(home: Path) -> Iterator[None]:
     lock = _lock(home)
     try:
-        lock.acquire(_LOOKING)
+        lock.acquire(_PROBE_SECONDS)
     except Timeout:
         raise LapelError(f"A hub is already running on {home}: stop it first") from None
     try:

@@ -13,14 +13,14 @@ from lapel_edge.spool.spans import Span, silenced
 def purge(memory: Memory) -> None:
     """Audio that is in memory already goes too, since its turn may be what was forgotten."""
     folder = SpoolFolder.of(memory)
-    barred, reckoning = ExcludedTime(memory.coverage, memory.settings), ClockState.load(memory)
+    excluded, clock_state = ExcludedTime(memory.coverage, memory.settings), ClockState.load(memory)
     bookmarks = memory.checkpoints.under(BOOKMARKS)
     for each in (folder, folder.aside):
         for segment in each.segments(Medium.AUDIO, Medium.FRAME):
-            if segment.label.boot not in (None, *reckoning.booted):
+            if segment.header.boot not in (None, *clock_state.booted):
                 continue  # a locked session's, whose true time the hub learns when it starts
-            span = reckoning.span(segment)
-            cuts = barred.cuts(span, reckoning.arrival(segment.label))
+            span = clock_state.span(segment)
+            cuts = excluded.cuts(span, clock_state.arrival(segment.header))
             if done := bookmarks.get(BOOKMARKS + segment.name):
                 cuts.append(Span.of_audio(span.start, int(done)))
             if cuts:

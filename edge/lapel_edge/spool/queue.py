@@ -41,7 +41,7 @@ class SpoolItem:
     """A frame, a document, or unbroken audio."""
 
     medium: Medium
-    label: SegmentHeader
+    header: SegmentHeader
     content: bytes = field(repr=False)
 
 
@@ -165,17 +165,17 @@ class Spool:
             index = queue.index(segment) + 1 if segment else 0
             return queue[index] if index < len(queue) else None
 
-    def append(self, entries: Sequence[SpoolItem]) -> None:
+    def append(self, items: Sequence[SpoolItem]) -> None:
         """All of them are durable on return, or none is kept."""
         with self._writing:
             plan: dict[Segment, list[bytes]] = {}
             created: list[Path] = []
             was_open = dict(self._open)
             try:
-                for entry in entries:
-                    self._check_room(entry)
-                for entry in entries:
-                    self._place(entry, plan, created)
+                for item in items:
+                    self._check_room(item)
+                for item in items:
+                    self._place(item, plan, created)
                 sizes = {segment: segment.append(contents) for segment, contents in plan.items()}
                 if created:
                     sync_folder(self.folder.path)
@@ -191,7 +191,7 @@ class Spool:
     def is_open(self, segment: Segment) -> bool:
         """Whether it may still grow. Ask before reading its size."""
         with self._writing:
-            return self._open.get(segment.label.channel) is segment
+            return self._open.get(segment.header.channel) is segment
 
     def close(self, channel: CaptureChannel) -> None:
         """Further audio starts a new segment, so that the last one can go."""
@@ -204,7 +204,7 @@ class Spool:
             if aside and segment.path.exists():
                 self.folder.aside.take(segment.path)
             segment.path.unlink(missing_ok=True)
-            lane = segment.medium, segment.label.channel
+            lane = segment.medium, segment.header.channel
             with self._listing:
                 self._used -= segment.file_size
                 self._lanes[lane].remove(segment)
@@ -220,38 +220,38 @@ class Spool:
         # Numbers start again in an empty spool, and an old bookmark must not fit a new file.
         return f"{self._number:012}-{secrets.token_hex(6)}"
 
-    def _check_room(self, entry: SpoolItem) -> None:
+    def _check_room(self, item: SpoolItem) -> None:
         """Live speech cannot be asked for again, so it gets the last of the room."""
-        share = 0.5 if entry.medium is Medium.FRAME else 0.75 if entry.label.channel.recorded else 1
-        if self._used and self._used + len(entry.content) > share * self.limit:
+        share = 0.5 if item.medium is Medium.FRAME else 0.75 if item.header.channel.recorded else 1
+        if self._used and self._used + len(item.content) > share * self.limit:
             raise SpoolFullError(_SPOOL_FULL)
-        if disk_is_full(self.folder.path, len(entry.content)):
+        if disk_is_full(self.folder.path, len(item.content)):
             raise SpoolFullError(_DISK_FULL)
 
     def _place(
-        self, entry: SpoolItem, plan: dict[Segment, list[bytes]], created: list[Path]
+        self, item: SpoolItem, plan: dict[Segment, list[bytes]], created: list[Path]
     ) -> None:
-        if entry.medium is not Medium.AUDIO:
-            plan[self._create(entry.medium, entry.label, created)] = [entry.content]
+        if item.medium is not Medium.AUDIO:
+            plan[self._create(item.medium, item.header, created)] = [item.content]
             return
-        for start in range(0, len(entry.content), BYTES_A_SECOND):
-            label = entry.label.later(start / BYTES_A_SECOND)
-            segment = self._open.get(label.channel)
-            if segment is None or not _continues(segment, plan.get(segment, []), label):
-                segment = self._open[label.channel] = self._create(Medium.AUDIO, label, created)
-            plan.setdefault(segment, []).append(entry.content[start : start + BYTES_A_SECOND])
+        for start in range(0, len(item.content), BYTES_A_SECOND):
+            header = item.header.later(start / BYTES_A_SECOND)
+            segment = self._open.get(header.channel)
+            if segment is None or not _continues(segment, plan.get(segment, []), header):
+                segment = self._open[header.channel] = self._create(Medium.AUDIO, header, created)
+            plan.setdefault(segment, []).append(item.content[start : start + BYTES_A_SECOND])
 
-    def _create(self, medium: Medium, label: SegmentHeader, created: list[Path]) -> Segment:
+    def _create(self, medium: Medium, header: SegmentHeader, created: list[Path]) -> Segment:
         self._number += 1
         created.append(self.folder.path / f"{self._stem()}.{medium}")
-        return Segment.create(created[-1], label, self.folder.key)
+        return Segment.create(created[-1], header, self.folder.key)
 
     def _publish(self, segment: Segment, size: int, file_size: int, *, new: bool) -> None:
         with self._listing:
             self._used += file_size - (0 if new else segment.file_size)
             segment.size, segment.file_size = size, file_size
             if new:
-                lane = segment.medium, segment.label.channel
+                lane = segment.medium, segment.header.channel
                 self._lanes.setdefault(lane, deque()).append(segment)
         self.grown.set()
 
@@ -277,11 +277,11 @@ def disk_is_full(folder: Path, wanted: int = 0) -> bool:
     return disk.free - wanted < min(_MOST_RESERVED, disk.total // 20)
 
 
-def _continues(segment: Segment, planned: list[bytes], label: SegmentHeader) -> bool:
+def _continues(segment: Segment, planned: list[bytes], header: SegmentHeader) -> bool:
     size = segment.size + sum(map(len, planned))
-    end = segment.label.at.timestamp() + size / BYTES_A_SECOND
-    alike = label.model_copy(update={"at": segment.label.at}) == segment.label
-    return alike and size < _SEGMENT_BYTES and abs(label.at.timestamp() - end) < _ADJOINING
+    end = segment.header.at.timestamp() + size / BYTES_A_SECOND
+    alike = header.model_copy(update={"at": segment.header.at}) == segment.header
+    return alike and size < _SEGMENT_BYTES and abs(header.at.timestamp() - end) < _ADJOINING
 
 
 def _undo(plan: dict[Segment, list[bytes]], created: list[Path]) -> None:

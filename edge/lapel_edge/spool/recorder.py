@@ -20,25 +20,27 @@ Capture = Audio | Frame | Document
 _LONGEST_HOLE = 0.5
 """Seconds of lost audio that become silence, so that what follows keeps its time."""
 _JITTER = 0.05
-_SCRAP = 0.002
+_SHORTEST_PART = 0.002
 
 
 class Recorder:
-    def __init__(self, spool: Spool, barred: ExcludedTime, dating: ClockCorrector) -> None:
+    def __init__(
+        self, spool: Spool, excluded: ExcludedTime, clock_corrector: ClockCorrector
+    ) -> None:
         """`barred` should have its own connection: the worker's may be waiting for a lock."""
         self._spool = spool
-        self._barred = barred
-        self._dating = dating
+        self._excluded = excluded
+        self._clock_corrector = clock_corrector
 
     def record(
         self, channel: CaptureChannel, captured: Sequence[Capture], arrived: float | None = None
     ) -> None:
         """Durable on return, or `SpoolFullError` and none kept. See `SegmentHeader.arrived`."""
-        entries = [
-            kept for each in self._joined(channel, captured, arrived) for kept in self._kept(each)
+        items = [
+            kept for each in self._join(channel, captured, arrived) for kept in self._filter(each)
         ]
-        if entries:
-            self._spool.append(entries)
+        if items:
+            self._spool.append(items)
 
     def latest(
         self, channel: CaptureChannel, *media: Medium, before: float = math.inf
@@ -52,70 +54,70 @@ class Recorder:
             for end in islice(self._ends(lane, before), 1)
         ]
         name = delivery(Medium.AUDIO, channel, self._spool.folder.key)
-        stored = self._barred.coverage.last(IntervalKind.DELIVERED, name)
+        stored = self._excluded.coverage.last(IntervalKind.DELIVERED, name)
         return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
 
     def _ends(self, lane: Lane, before: float) -> Iterator[float]:
         """Of the segments that began before a time, the last first."""
-        spans = map(self._dating.reckoning.span, reversed(self._spool.waiting(lane)))
+        spans = map(self._clock_corrector.clock_state.span, reversed(self._spool.waiting(lane)))
         return (span.end for span in spans if span.start < before)
 
-    def _joined(
+    def _join(
         self, channel: CaptureChannel, captured: Iterable[Capture], arrived: float | None
     ) -> Iterator[SpoolItem]:
         """Audio comes in packets of milliseconds; the spool takes it in runs."""
-        run, label = bytearray(), None
+        run, header = bytearray(), None
         for each in captured:
             if not isinstance(each, Audio):
-                yield self._entry(channel, each)
+                yield self._item(channel, each)
                 continue
-            hole = each.at.timestamp() - (label.at.timestamp() if label else 0)
+            hole = each.at.timestamp() - (header.at.timestamp() if header else 0)
             hole -= len(run) / BYTES_A_SECOND
-            if label is None or not -_JITTER < hole < _LONGEST_HOLE:
-                if label:
-                    yield SpoolItem(Medium.AUDIO, self._stamped(label), bytes(run))
-                run, label = (
+            if header is None or not -_JITTER < hole < _LONGEST_HOLE:
+                if header:
+                    yield SpoolItem(Medium.AUDIO, self._stamp(header), bytes(run))
+                run, header = (
                     bytearray(),
                     SegmentHeader(channel=channel, at=each.at, arrived=arrived),
                 )
             elif hole >= _JITTER:
                 run += bytes(2 * round(hole * BYTES_A_SECOND / 2))
             run += each.pcm[: len(each.pcm) // 2 * 2]
-        if label:
-            yield SpoolItem(Medium.AUDIO, self._stamped(label), bytes(run))
+        if header:
+            yield SpoolItem(Medium.AUDIO, self._stamp(header), bytes(run))
 
-    def _entry(self, channel: CaptureChannel, item: Frame | Document) -> SpoolItem:
-        if isinstance(item, Frame):
-            label = SegmentHeader(channel=channel, at=item.at, quarter_turns=item.quarter_turns)
-            return SpoolItem(Medium.FRAME, self._stamped(label), item.jpeg)
-        at: datetime = item.at or self._dating.now()
-        named = {"speaker": item.speaker or channel.speaker, "ref": item.ref or channel.ref}
-        label = SegmentHeader(channel=channel.model_copy(update=named), at=at, title=item.title)
-        return SpoolItem(Medium.DOCUMENT, label, item.text.encode(errors="replace"))
+    def _item(self, channel: CaptureChannel, event: Frame | Document) -> SpoolItem:
+        if isinstance(event, Frame):
+            header = SegmentHeader(channel=channel, at=event.at, quarter_turns=event.quarter_turns)
+            return SpoolItem(Medium.FRAME, self._stamp(header), event.jpeg)
+        at: datetime = event.at or self._clock_corrector.now()
+        named = {"speaker": event.speaker or channel.speaker, "ref": event.ref or channel.ref}
+        header = SegmentHeader(channel=channel.model_copy(update=named), at=at, title=event.title)
+        return SpoolItem(Medium.DOCUMENT, header, event.text.encode(errors="replace"))
 
-    def _stamped(self, label: SegmentHeader) -> SegmentHeader:
-        return label if label.channel.recorded else self._dating.stamped(label)
+    def _stamp(self, header: SegmentHeader) -> SegmentHeader:
+        return header if header.channel.recorded else self._clock_corrector.stamp(header)
 
-    def _kept(self, entry: SpoolItem) -> Iterator[SpoolItem]:
-        if not entry.content:
+    def _filter(self, item: SpoolItem) -> Iterator[SpoolItem]:
+        if not item.content:
             return
-        if entry.medium is Medium.DOCUMENT:
-            yield entry  # nobody's speech, and its id keeps it from being stored twice
+        if item.medium is Medium.DOCUMENT:
+            yield item  # nobody's speech, and its id keeps it from being stored twice
             return
-        at, audio = entry.label.at.timestamp(), entry.medium is Medium.AUDIO
-        span = Span.of_audio(at, len(entry.content)) if audio else Span.instant(at)
-        cuts = self._barred.cuts(span, entry.label.arrived)
-        if entry.label.channel.recorded:
-            cuts += self.had(entry.medium, entry.label.channel, span)
+        at, audio = item.header.at.timestamp(), item.medium is Medium.AUDIO
+        span = Span.of_audio(at, len(item.content)) if audio else Span.instant(at)
+        cuts = self._excluded.cuts(span, item.header.arrived)
+        if item.header.channel.recorded:
+            cuts += self._delivered(item.medium, item.header.channel, span)
         if not cuts:
-            yield entry
+            yield item
         elif audio:
             for part in span.without(cuts):
-                if part.seconds > _SCRAP:
-                    label = entry.label.later(part.start - span.start)
-                    yield SpoolItem(entry.medium, label, entry.content[span.bytes_of(part)])
+                if part.seconds > _SHORTEST_PART:
+                    header = item.header.later(part.start - span.start)
+                    yield SpoolItem(item.medium, header, item.content[span.bytes_of(part)])
 
-    def had(
+    def _delivered(
         self, medium: Medium, channel: CaptureChannel, span: Span, before: Segment | None = None
     ) -> list[Span]:
         """What of that time the hub has had from this origin, or had `before` a segment."""
@@ -127,15 +129,15 @@ class Recorder:
             for segment in self._spool.waiting(lane)
             if before is None or segment.name < before.name
         ]
-        asked = span.stretch(delivery(medium, channel, self._spool.folder.key))
-        stored = self._barred.coverage.within(
+        asked = span.interval(delivery(medium, channel, self._spool.folder.key))
+        stored = self._excluded.coverage.within(
             IntervalKind.DELIVERED, asked.since, asked.until, asked.source
         )
-        had = [
-            *map(self._dating.reckoning.span, spooled),
+        spans = [
+            *map(self._clock_corrector.clock_state.span, spooled),
             *map(Span.of, stored),
         ]
-        return [each for each in had if each.clipped(span).seconds > 0]
+        return [each for each in spans if each.clipped(span).seconds > 0]
 
 
 def delivery(medium: Medium, channel: CaptureChannel, key: bytes) -> str:

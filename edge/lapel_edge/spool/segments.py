@@ -70,7 +70,7 @@ class SegmentHeader(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    place: int
+    offset: int
     """Where it lies in the file."""
     start: int
     """How many bytes of content come before it."""
@@ -81,27 +81,27 @@ class Chunk:
         return self.start + self.size
 
     @property
-    def next_place(self) -> int:
-        return self.place + _LENGTH.size + _SEAL_BYTES + self.size
+    def next_offset(self) -> int:
+        return self.offset + _LENGTH.size + _SEAL_BYTES + self.size
 
 
 @dataclass(eq=False, slots=True)
 class Segment:
     path: Path
-    label: SegmentHeader
+    header: SegmentHeader
     key: bytes = field(repr=False)
-    first_place: int
+    first_offset: int
     size: int = 0
     """Bytes of content that are durable."""
     file_size: int = 0
 
     @classmethod
-    def create(cls, path: Path, label: SegmentHeader, key: bytes) -> "Segment":
-        written = label.model_dump_json(exclude_defaults=True).encode()
+    def create(cls, path: Path, header: SegmentHeader, key: bytes) -> "Segment":
+        written = header.model_dump_json(exclude_defaults=True).encode()
         head = MAGIC + _sealed(key, path, len(MAGIC), written)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(head)
-        return cls(path, label, key, len(head), file_size=len(head))
+        return cls(path, header, key, len(head), file_size=len(head))
 
     @classmethod
     def open(cls, path: Path, key: bytes) -> "Segment | None":
@@ -113,11 +113,11 @@ class Segment:
             chunks = list(_chunks(file, len(MAGIC)))
             written = _opened(file, key, path, chunks[0]) if chunks else None
         try:
-            label = SegmentHeader.model_validate_json(written or b"")
+            header = SegmentHeader.model_validate_json(written or b"")
         except ValidationError:
             return None
         size = chunks[-1].end - chunks[0].end
-        return cls(path, label, key, chunks[0].next_place, size, chunks[-1].next_place)
+        return cls(path, header, key, chunks[0].next_offset, size, chunks[-1].next_offset)
 
     @property
     def name(self) -> str:
@@ -145,7 +145,7 @@ class Segment:
 
     def chunks(self) -> list[Chunk]:
         with self.path.open("rb") as file:
-            return [each for each in _chunks(file, self.first_place) if each.end <= self.size]
+            return [each for each in _chunks(file, self.first_offset) if each.end <= self.size]
 
     def read(self, chunk: Chunk) -> bytes | None:
         """None if it is damaged."""
@@ -162,42 +162,44 @@ class Segment:
             whole = bytearray(file.read())
             for chunk in _chunks(file, len(MAGIC)):
                 if (content := _opened(file, self.key, self.path, chunk)) is not None:
-                    sealed = _sealed(key, self.path, chunk.place, content)
-                    whole[chunk.place : chunk.next_place] = sealed
+                    sealed = _sealed(key, self.path, chunk.offset, content)
+                    whole[chunk.offset : chunk.next_offset] = sealed
         return bytes(whole)
 
     def overwrite(self, chunk: Chunk, content: bytes) -> None:
         """Only to erase. The size stays, so another process can do it while the hub runs."""
         assert len(content) == chunk.size
         with self.path.open("r+b") as file:
-            file.seek(chunk.place)
-            file.write(_sealed(self.key, self.path, chunk.place, content))
+            file.seek(chunk.offset)
+            file.write(_sealed(self.key, self.path, chunk.offset, content))
             file.flush()
             os.fsync(file.fileno())
 
 
-def _sealed(key: bytes, path: Path, place: int, content: bytes) -> bytes:
-    sealed = seal(key, content, _context(path, place))
+def _sealed(key: bytes, path: Path, offset: int, content: bytes) -> bytes:
+    sealed = seal(key, content, _associated_data(path, offset))
     return _LENGTH.pack(len(sealed)) + sealed
 
 
 def _opened(file: BinaryIO, key: bytes, path: Path, chunk: Chunk) -> bytes | None:
-    file.seek(chunk.place + _LENGTH.size)
+    file.seek(chunk.offset + _LENGTH.size)
     try:
-        return unseal(key, file.read(chunk.size + _SEAL_BYTES), _context(path, chunk.place))
+        return unseal(
+            key, file.read(chunk.size + _SEAL_BYTES), _associated_data(path, chunk.offset)
+        )
     except InvalidTag:
         return None
 
 
-def _context(path: Path, place: int) -> bytes:
-    return f"{path.name}@{place}".encode()
+def _associated_data(path: Path, offset: int) -> bytes:
+    return f"{path.name}@{offset}".encode()
 
 
-def _chunks(file: BinaryIO, place: int) -> Iterator[Chunk]:
+def _chunks(file: BinaryIO, offset: int) -> Iterator[Chunk]:
     file_size, start = os.fstat(file.fileno()).st_size, 0
-    while len(length := os.pread(file.fileno(), _LENGTH.size, place)) == _LENGTH.size:
-        chunk = Chunk(place, start, _LENGTH.unpack(length)[0] - _SEAL_BYTES)
-        if chunk.size < 0 or chunk.next_place > file_size:
+    while len(length := os.pread(file.fileno(), _LENGTH.size, offset)) == _LENGTH.size:
+        chunk = Chunk(offset, start, _LENGTH.unpack(length)[0] - _SEAL_BYTES)
+        if chunk.size < 0 or chunk.next_offset > file_size:
             return
         yield chunk
-        place, start = chunk.next_place, chunk.end
+        offset, start = chunk.next_offset, chunk.end

@@ -24,8 +24,8 @@ class Span(NamedTuple):
         return cls(at, at + size / 2 / SAMPLE_RATE)
 
     @classmethod
-    def of(cls, stretch: Interval) -> "Span":
-        return cls(stretch.since.timestamp(), stretch.until.timestamp())
+    def of(cls, interval: Interval) -> "Span":
+        return cls(interval.since.timestamp(), interval.until.timestamp())
 
     @property
     def moments(self) -> tuple[datetime, datetime]:
@@ -49,7 +49,7 @@ class Span(NamedTuple):
         """Where a part of this span lies in its audio."""
         return slice(*(2 * round((at - self.start) * SAMPLE_RATE) for at in part.clipped(self)))
 
-    def stretch(self, source: str, reason: str = "") -> Interval:
+    def interval(self, source: str, reason: str = "") -> Interval:
         return Interval(*self.moments, source, reason)
 
 

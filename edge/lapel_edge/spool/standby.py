@@ -30,7 +30,7 @@ from lapel_edge.spool.clock_correction import ClockState
 
 STANDBY, ORDERS = "standby.json", "mute-orders.json"
 
-_BARRING = (IntervalKind.MUTED, IntervalKind.FORGOTTEN)
+_EXCLUDING = (IntervalKind.MUTED, IntervalKind.FORGOTTEN)
 _PLAIN_ADDRESS = re.compile(r"(?!.*://)[^@?]*")
 _OUR_PACKAGES = ("lapel_edge.", "lapel_sim.")
 
@@ -103,7 +103,7 @@ def catch_up(memory: Memory, clock: Clock) -> None:
     if not (home / ORDERS).exists():
         publish(memory)
         return
-    with _ordering(home):
+    with _orders_lock(home):
         booted = ClockState.load(memory).booted | {clock.boot: clock.wall() - clock.uptime()}
         with memory.transaction():
             _carry_out(_orders(home), memory, booted)
@@ -121,7 +121,7 @@ def publish(memory: Memory) -> None:
     tokens = memory.login_tables.rows("SELECT hash, name, scope FROM tokens WHERE scope != 'read'")
     standby = Standby(
         devices=[each for each in registry.added(memory) if starts_locked(each)],
-        barred=[(kind, each) for kind in _BARRING for each in memory.coverage.within(kind, now)],
+        barred=[(kind, each) for kind in _EXCLUDING for each in memory.coverage.within(kind, now)],
         senders={hash.hex(): Sender(name=name, scope=scope) for hash, name, scope in tokens},
     )
     if standby != Standby.load(memory.home):
@@ -149,13 +149,13 @@ def _device_class(kind: str) -> type[Device]:
 
 
 def give_order(home: Path, order: MuteOrder) -> None:
-    with _ordering(home):
+    with _orders_lock(home):
         write_private(home / ORDERS, _Orders.dump_json([*_orders(home), order]))
 
 
 def correct_orders(home: Path, booted: dict[str, float]) -> None:
     """The store will not know of a correction that was made while it was shut."""
-    with _ordering(home):
+    with _orders_lock(home):
         if orders := [each.corrected(booted) for each in _orders(home)]:
             write_private(home / ORDERS, _Orders.dump_json(orders))
 
@@ -164,7 +164,7 @@ def copy_mutes(home: Path, memory: Memory, booted: dict[str, float]) -> None:
     """Give a store that stands in for the locked one the mutes that the two files tell of."""
     orders = _orders(home)  # first: `catch_up` deletes them only once the copy has them
     with memory.transaction():
-        for kind in _BARRING:
+        for kind in _EXCLUDING:
             for each in memory.coverage.within(kind):
                 memory.coverage.discard(kind, each)
         for kind, each in Standby.load(home).barred:
@@ -201,7 +201,7 @@ def _orders(home: Path) -> list[MuteOrder]:
 
 
 @contextmanager
-def _ordering(home: Path) -> Iterator[None]:
+def _orders_lock(home: Path) -> Iterator[None]:
     try:
         with FileLock(home / "mute-orders.lock", mode=0o600):
             yield

@@ -58,7 +58,7 @@ class CaptureStatus:
     disk: Disk
 
 
-def standing(memory: Memory) -> CaptureStatus:
+def capture_status(memory: Memory) -> CaptureStatus:
     folder = SpoolFolder.of(memory)
     now, running = memory.now(), is_running(memory.home)
     health = ServiceHealth.load(memory)

@@ -88,28 +88,28 @@ class _Origin:
 
 
 @dataclass(slots=True)
-class _Channel:
+class _AudioConverter:
     """One source's audio, which is converted and placed a request at a time."""
 
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.Lock = field(default_factory=threading.Lock)
     resampler: Resampler | None = None
 
     def push(self, pushes: HttpFeeds, origin: _Origin, pcm: bytes, rate: int) -> PushResult:
-        with self.turn:
+        with self.lock:
             # It is put back only on success, so dropped sound cannot leak into the next piece.
             resampler, self.resampler = self.resampler, None
             if resampler is None or resampler.rate != rate:
                 resampler = Resampler(rate)
-            receipt = pushes.audio(origin.source, resampler.convert(pcm), origin.at, origin.sender)
-            self.resampler = None if receipt.muted else resampler
-            return receipt
+            result = pushes.audio(origin.source, resampler.convert(pcm), origin.at, origin.sender)
+            self.resampler = None if result.muted else resampler
+            return result
 
 
 def push_router(
     look_up: Callable[[str], TokenInfo | None], pushes: HttpFeeds, zone: tzinfo
 ) -> APIRouter:
     router = APIRouter()
-    channel = lru_cache(_SOURCES_AT_ONCE)(lambda source, sender: _Channel())
+    converter = lru_cache(_SOURCES_AT_ONCE)(lambda source, sender: _AudioConverter())
 
     def origin(request: Request, source: _Source = "", uid: _Uid = "", at: _At = "") -> _Origin:
         token = token_holder(request, look_up)
@@ -132,7 +132,7 @@ def push_router(
         """Push bare mono PCM16 LE. The answer comes once it is durable."""
         pcm = await _body(request)
         _check_pcm(pcm)
-        push = channel(origin.source, origin.sender).push
+        push = converter(origin.source, origin.sender).push
         return await _accept(partial(push, pushes, origin, pcm, sample_rate), origin)
 
     @router.post(FRAMES_PATH, status_code=202, tags=["capture"], **raw_body("image/jpeg"))
@@ -162,10 +162,10 @@ async def _body(request: Request) -> bytes:
 
 async def _accept(push: Callable[[], PushResult], origin: _Origin) -> Accepted:
     try:
-        receipt = await run_in_threadpool(push)
+        result = await run_in_threadpool(push)
     except SpoolFullError as error:
         raise HTTPException(507, str(error), {"Retry-After": str(_RETRY_SECONDS)}) from None
-    return Accepted(source=origin.source, at=receipt.at, muted=receipt.muted)
+    return Accepted(source=origin.source, at=result.at, muted=result.muted)
 
 
 def _check_pcm(pcm: bytes) -> None:

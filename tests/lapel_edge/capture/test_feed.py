@@ -18,7 +18,7 @@ from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.spool.segments import Medium
 from lapel_edge.spool.spans import Span
-from lapel_edge.spool.status import standing
+from lapel_edge.spool.status import capture_status
 from tests.support.hubs import SECOND, T0, hum, moment
 
 
@@ -41,7 +41,7 @@ def test_muted_time_never_reaches_the_disk(hub):
     hub.feed().put(Frame(moment(4), b"jpeg"))
     hub.play(hum(4))
     assert len(hub.spooled()) == 5 * SECOND
-    assert hub.parts.spool.folder.files(Medium.FRAME) == []
+    assert hub.context.spool.folder.files(Medium.FRAME) == []
 
 
 def test_a_mute_outlasts_a_restart_and_covers_what_the_device_stored_meanwhile(hub):
@@ -68,14 +68,14 @@ def test_a_named_recording_is_a_copy_only_of_itself_and_is_muted_like_any(hub):
 
 
 def test_unmuting_keeps_a_later_range(memory):
-    barred = ExcludedTime(memory.coverage, memory.settings)
+    excluded = ExcludedTime(memory.coverage, memory.settings)
     memory.coverage.mute_range(moment(100), moment(200))
     mutes.mute(memory, moment(0))
-    assert barred.until(moment(5)) == FOREVER
+    assert excluded.until(moment(5)) == FOREVER
     mutes.mute_anew(memory, moment(5), 20)
-    assert barred.until(moment(6)) == moment(25)
+    assert excluded.until(moment(6)) == moment(25)
     mutes.unmute(memory, moment(10))
-    assert barred.within(Span(T0, T0 + 999)) == [Span(T0, T0 + 10), Span(T0 + 100, T0 + 200)]
+    assert excluded.within(Span(T0, T0 + 999)) == [Span(T0, T0 + 10), Span(T0 + 100, T0 + 200)]
 
 
 def test_quiet_hours_are_the_wearers_local_ones_across_a_clock_change(memory):
@@ -150,7 +150,7 @@ def test_the_time_that_a_killed_hub_was_down_is_a_gap(hub):
 
 
 def test_a_full_spool_pauses_capture_says_so_and_recovers(hub, caplog):
-    hub.parts.spool.limit = round(5.5 * SECOND)
+    hub.context.spool.limit = round(5.5 * SECOND)
     hub.play(hum(8))
     assert "spool is full" in hub.feed().health.paused and "paused" in caplog.text
     hub.drain()
@@ -161,16 +161,16 @@ def test_a_full_spool_pauses_capture_says_so_and_recovers(hub, caplog):
 
 
 def test_a_recording_waits_for_room_and_is_never_dropped(hub):
-    hub.parts.spool.limit = 4 * SECOND
+    hub.context.spool.limit = 4 * SECOND
     hub.play(hum(3))
     transfer = threading.Thread(target=hand_over, args=(hub, -100, 2))
     transfer.start()
     transfer.join(0.2)
     assert transfer.is_alive()
-    hub.parts.spool.limit = 100 * SECOND
+    hub.context.spool.limit = 100 * SECOND
     transfer.join()
     assert hub.seconds_spooled() == 5
-    hub.parts.spool.limit = SECOND
+    hub.context.spool.limit = SECOND
     hub.feed().stop.set()
     with pytest.raises(DeviceError):
         hand_over(hub, -200, 2)
@@ -188,7 +188,7 @@ def test_each_push_is_placed_after_its_sources_last_even_across_a_restart(hub):
     assert push() == moment(20)
     hub.machine.uptime = 500
     assert push() == moment(490)
-    assert standing(hub.memory).backlog.seconds == 20
+    assert capture_status(hub.memory).backlog.seconds == 20
 
 
 def test_a_push_that_was_accepted_outlives_a_later_mute(hub):
@@ -237,7 +237,7 @@ def test_a_transfer_that_is_repeated_after_a_failed_commit_is_kept_once(hub, mon
         raise OSError
 
     with monkeypatch.context() as patch, pytest.raises(OSError):
-        patch.setattr(hub.parts.recorder, "record", fail)
+        patch.setattr(hub.context.recorder, "record", fail)
         hand_over(hub, -100, 3)
     hand_over(hub, -100, 3)
     assert hub.seconds_spooled() == 3
@@ -249,7 +249,7 @@ def test_a_transfer_outlasts_a_failing_store_without_being_repeated(hub, monkeyp
         raise StoreError("The store cannot be used")
 
     with monkeypatch.context() as patch:
-        patch.setattr(hub.parts.recorder, "record", fail_once)
+        patch.setattr(hub.context.recorder, "record", fail_once)
         hand_over(hub, -100, 3)
     assert hub.seconds_spooled() == 3
 
@@ -270,7 +270,7 @@ def test_pushes_that_find_no_room_are_a_gap_unless_they_come_again_in_time(hub, 
         hub.machine.uptime += 2
         hub.pushes.audio("phone", hum(2))
 
-    hub.parts.spool.limit = 3 * SECOND
+    hub.context.spool.limit = 3 * SECOND
     push()
     for _ in range(3):
         with pytest.raises(SpoolFullError):

@@ -58,7 +58,7 @@ def test_two_tokens_keep_their_frames_of_one_time(hub, push, tokens):
     jpeg = to_jpeg(Image.new("RGB", (64, 48)))
     for token in tokens * 2:
         push(token, f"frames?at={T0 - 60}", jpeg)
-    assert len(hub.parts.spool.folder.files(Medium.FRAME)) == 2
+    assert len(hub.context.spool.folder.files(Medium.FRAME)) == 2
 
 
 def test_live_audio_follows_only_its_own_tokens(hub, push, tokens):
@@ -67,4 +67,4 @@ def test_live_audio_follows_only_its_own_tokens(hub, push, tokens):
 
     first = moment(-5).astimezone(hub.memory.settings.zone).isoformat()[:19]
     assert [placed(token)[:19] for token in tokens] == [first, first]
-    assert len(hub.parts.spool.lanes()) == 2
+    assert len(hub.context.spool.lanes()) == 2

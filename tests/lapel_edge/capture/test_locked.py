@@ -55,17 +55,17 @@ class Card(SteppedHub):
         self.machine = Machine(T0 - now + slow, not slow, f"boot {next(self._boots)}")
         public_key = KeyFile.for_home(self.home).public_key
         self.locked = LockedCapture(self.home, public_key, self.machine.clock)
-        self._stack.callback(self.locked.parts.memory.close)
+        self._stack.callback(self.locked.context.memory.close)
         self.supervisor = self.locked.supervisor
         self.locked.tick()
 
     def unlock(self):
         self.memory = self._stack.enter_context(Memory.open(self.home, passphrase=PASSPHRASE))
         self.memory.store.clock = lambda: datetime.fromtimestamp(self.machine.clock.wall(), UTC)
-        parts = taken_over(self.memory, self.machine.clock, self.locked)
-        self.parts, self.supervisor = self._stack.enter_context(parts)
-        self.worker, self.locked = PipelineWorker(self.parts), None
-        self.upkeep = Housekeeping(self.parts, self.supervisor, self.worker, _NoSyncer)
+        context = taken_over(self.memory, self.machine.clock, self.locked)
+        self.context, self.supervisor = self._stack.enter_context(context)
+        self.worker, self.locked = PipelineWorker(self.context), None
+        self.upkeep = Housekeeping(self.context, self.supervisor, self.worker, _NoSyncer)
         self.upkeep.tick()
 
     def switch_off(self):
@@ -75,8 +75,12 @@ class Card(SteppedHub):
     def captured(self):
         """The seconds since T0 of which the spool holds sound."""
         return sorted(
-            round(self.parts.dating.reckoning.span(segment).start - T0 + chunk.start / SECOND)
-            for segment in self.parts.spool.folder.segments(Medium.AUDIO)
+            round(
+                self.context.clock_corrector.clock_state.span(segment).start
+                - T0
+                + chunk.start / SECOND
+            )
+            for segment in self.context.spool.folder.segments(Medium.AUDIO)
             for chunk in segment.chunks()
             if any(segment.read(chunk))
         )
@@ -224,11 +228,13 @@ def test_a_spoken_mute_erases_what_it_covers_from_every_device(card, home, plug_
         standby.give_order(home, MuteOrder(mute=False, at=moment(60)))
     card.play(speech("passport"))
     card.unlock()
-    desk = next(lane for lane in card.parts.spool.lanes() if lane[1].source == "desk")
-    card.worker = PipelineWorker(card.parts, lambda lanes: [lane for lane in lanes if lane == desk])
+    desk = next(lane for lane in card.context.spool.lanes() if lane[1].source == "desk")
+    card.worker = PipelineWorker(
+        card.context, lambda lanes: [lane for lane in lanes if lane == desk]
+    )
     card.drain()
     assert "chicago" in said(card.memory)
-    card.worker = PipelineWorker(card.parts)
+    card.worker = PipelineWorker(card.context)
     card.drain()
     assert not any("Chicago" in each.text for each in card.memory.records(outdated=True))
     assert ("passport" in said(card.memory)) == unmuted == bool(turns(card.memory))
@@ -296,7 +302,7 @@ def test_a_replaced_public_key_is_told_of_and_mended(card, home, caplog, put_bac
     assert ("The public key in" in caplog.text) != put_back
     assert "not sealed to this hub's key" in caplog.text
     assert (home / "key").read_text() == right
-    assert card.captured() == [] and len(card.parts.spool.folder.aside.files()) == 1
+    assert card.captured() == [] and len(card.context.spool.folder.aside.files()) == 1
 
 
 def test_a_key_file_without_a_public_key_gets_one_at_its_first_unlock(card, home, caplog):
@@ -321,7 +327,7 @@ def test_the_spools_limit_counts_what_earlier_sessions_left(card, home):
     card.cut_power()
     card.play(hum(3))
     card.cut_power()
-    card.locked.parts.spool.limit = 3 * SECOND
+    card.locked.context.spool.limit = 3 * SECOND
     card.play(hum(3))
     card.unlock()
     assert card.captured() == [0, 1, 2] and card.gaps()[0][2] == "the spool is full"
@@ -379,7 +385,7 @@ def test_a_locked_hub_takes_pushes_from_the_tokens_that_may_push(card, home):
 
 def test_a_recording_that_is_pushed_again_while_locked_is_kept_once(card):
     (token,) = tokens(card, phone=TokenScope.PUSH)
-    HttpFeeds(card.parts).audio("phone", hum(2), moment(-60), hashed(token).hex()[:16])
+    HttpFeeds(card.context).audio("phone", hum(2), moment(-60), hashed(token).hex()[:16])
     for seconds in (4, 60):
         card.cut_power(off=100)
         assert push(card, token, seconds, at=T0 - 60) == 202

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from faster_whisper import decode_audio
 
-from lapel_edge.spool.status import standing
+from lapel_edge.spool.status import capture_status
 from lapel_edge.voices.enrolment import lesson_in_files
 from lapel_edge.voices.roster import Roster
 from tests.support.hubs import DAY, hum, moment, pcm, said, turns
@@ -55,11 +55,11 @@ def test_nothing_that_follows_mute_is_stored(hub, ahead):
     hub.pushes.audio("phone", speech("friend"))
     hub.drain()
     assert "passport" in said(hub.memory) and len(turns(hub.memory)) == 1
-    assert moment(590) < standing(hub.memory).muted_until <= moment(600)
+    assert moment(590) < capture_status(hub.memory).muted_until <= moment(600)
 
 
 def test_a_voice_that_is_not_the_wearers_is_only_heard(hub):
     hub.pushes.audio("phone", speech("mute"))
     hub.drain()
     assert "ten minutes" in said(hub.memory).replace("10", "ten")
-    assert standing(hub.memory).muted_until is None
+    assert capture_status(hub.memory).muted_until is None

@@ -15,7 +15,7 @@ from lapel_edge.service.housekeeping import ask_for_retry
 from lapel_edge.spool import mutes
 from lapel_edge.spool.queue import Spool
 from lapel_edge.spool.segments import Medium
-from lapel_edge.spool.status import standing
+from lapel_edge.spool.status import capture_status
 from tests.support.hubs import (
     DAY,
     SECOND,
@@ -50,13 +50,13 @@ def no_delays(monkeypatch):
 def test_live_speech_is_stored_within_45_seconds_and_then_leaves_the_spool(hub):
     hub.play(recording("evening"), work=True)
     assert turns(hub.memory) == []
-    assert standing(hub.memory).backlog.seconds > 5
+    assert capture_status(hub.memory).backlog.seconds > 5
     hub.play(hum(33 - hub.machine.uptime), work=True)
     assert "chicago" in said(hub.memory)
     assert {(turn.speaker, turn.ref) for turn in turns(hub.memory)} == {("me", "pin")}
     hub.machine.uptime += 11
     hub.work()
-    assert hub.parts.spool.folder.files() == []
+    assert hub.context.spool.folder.files() == []
     assert hub.memory.store.bookmarks.under("spool/") == {}
 
 
@@ -78,7 +78,7 @@ def test_a_kill_at_each_step_loses_and_doubles_nothing(hub, monkeypatch, owner, 
     hub.play(recording("afternoon")[: 3 * SECOND])
     hub.drain()
     assert [said(hub.memory).count(word) for word in ("long day", "chicago", "jazz")] == [1, 1, 1]
-    assert hub.parts.spool.folder.files() == []
+    assert hub.context.spool.folder.files() == []
 
 
 def test_a_kill_in_the_middle_of_a_segment_resumes_after_the_last_turn(hub):
@@ -88,7 +88,7 @@ def test_a_kill_in_the_middle_of_a_segment_resumes_after_the_last_turn(hub):
     hub.feed().flush()
     hub.work()
     stored = turns(hub.memory)
-    assert stored and hub.parts.spool.folder.files()
+    assert stored and hub.context.spool.folder.files()
     hub.memory.forget(stored[-1].id)
     assert hub.seconds_spooled() < 4
     hub.restart()
@@ -104,12 +104,12 @@ def test_a_mute_reaches_speech_that_is_waiting_for_its_window(hub):
 
 
 def test_live_speech_goes_first_and_pictures_last(hub, monkeypatch):
-    order, remove = [], hub.parts.spool.remove
+    order, remove = [], hub.context.spool.remove
     monkeypatch.setattr(
-        hub.parts.spool,
+        hub.context.spool,
         "remove",
         lambda some: (
-            order.extend((s.medium, s.label.channel.recorded) for s in some) or remove(some)
+            order.extend((s.medium, s.header.channel.recorded) for s in some) or remove(some)
         ),
     )
     feed = hub.feed()
@@ -119,7 +119,7 @@ def test_live_speech_goes_first_and_pictures_last(hub, monkeypatch):
     feed.put_recorded(Audio(moment(-60), hum(2)))
     feed.commit()
     hub.play(hum(2))
-    assert standing(hub.memory).backlog.frames == 2
+    assert capture_status(hub.memory).backlog.frames == 2
     hub.drain()
     assert [medium for medium, _ in order] == ["audio", "audio", "document", "frame", "frame"]
     assert [recorded for _, recorded in order[:2]] == [False, True]
@@ -145,7 +145,7 @@ def test_only_the_item_that_keeps_failing_is_set_aside(hub, monkeypatch, caplog)
         patch.setattr(Intake, "take", choke)
         hub.drain()
     assert [said(hub.memory).count(word) for word in ("chicago", "jazz")] == [1, 1]
-    after = standing(hub.memory)
+    after = capture_status(hub.memory)
     assert (after.backlog.set_aside, after.backlog.seconds, len(after.gaps)) == (1, 0, 1)
     assert hub.spooled() == hum(1, 7)
     assert "ValueError" in caplog.text and "somebody" not in caplog.text
@@ -153,7 +153,7 @@ def test_only_the_item_that_keeps_failing_is_set_aside(hub, monkeypatch, caplog)
     ask_for_retry(hub.memory)
     hub.upkeep.tick()
     hub.drain()
-    after = standing(hub.memory)
+    after = capture_status(hub.memory)
     assert (after.backlog.set_aside, after.backlog.seconds, after.gaps) == (0, 0, [])
 
 
@@ -174,7 +174,7 @@ def test_neither_kills_nor_a_missing_model_condemn_anything(hub, monkeypatch):
         for _ in range(3 * worker.TRIES):
             assert hub.worker.step()
     hub.upkeep.report()
-    waiting = standing(hub.memory)
+    waiting = capture_status(hub.memory)
     assert (waiting.backlog.seconds, waiting.trouble) == (2, "Could not download it")
     hub.drain()
     assert hub.worker.trouble is None and hub.spooled() == b""
@@ -182,12 +182,12 @@ def test_neither_kills_nor_a_missing_model_condemn_anything(hub, monkeypatch):
 
 def test_a_damaged_second_is_a_gap_and_the_rest_is_kept(hub):
     hub.play(hum(2) + recording("evening"))
-    (path,) = hub.parts.spool.folder.files(Medium.AUDIO)
+    (path,) = hub.context.spool.folder.files(Medium.AUDIO)
     whole = path.read_bytes()
     path.write_bytes(whole[:5000] + bytes(8) + whole[5008:])
     hub.drain()
     assert "chicago" in said(hub.memory)
-    assert [(gap.since, gap.seconds) for gap in standing(hub.memory).gaps] == [(moment(0), 1)]
+    assert [(gap.since, gap.seconds) for gap in capture_status(hub.memory).gaps] == [(moment(0), 1)]
 
 
 @pytest.mark.parametrize("running", [True, False])
@@ -252,4 +252,4 @@ def test_only_a_client_that_posts_long_pieces_is_waited_for(hub, piece, pieces, 
         hub.work()
     hub.machine.uptime += 11
     hub.work()
-    assert bool(hub.parts.spool.folder.files()) == waits
+    assert bool(hub.context.spool.folder.files()) == waits

@@ -26,7 +26,7 @@ from tests.support.voices import FRIEND, NOON, enrol, hear
 
 
 def keys(hub):
-    return list(hub.parts.spool.folder.path.glob("*.erasure"))
+    return list(hub.context.spool.folder.path.glob("*.erasure"))
 
 
 def test_it_covers_what_was_accepted_before_and_leaves_no_name(hub, home):
@@ -201,7 +201,7 @@ def test_it_waits_for_what_was_set_aside_and_ends_when_that_is_discarded(hub):
     hub.memory.forget(person="Emily")
     assert not keys(hub), "nothing waited"
     hub.pushes.audio("phone", hum(1))
-    spool = hub.parts.spool
+    spool = hub.context.spool
     spool.remove(spool.waiting(*spool.lanes()), aside=True)
     hub.memory.forget(person="Emily")
     hub.upkeep.tick()

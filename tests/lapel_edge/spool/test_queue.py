@@ -43,7 +43,7 @@ def test_unbroken_audio_shares_a_file_of_half_a_minute(folder):
     spool = Spool(folder, 10**9)
     for second in [*range(40), 100]:
         spool.append([audio(second, hum(1))])
-    found = [(each.label.at, each.seconds) for each in folder.segments()]
+    found = [(each.header.at, each.seconds) for each in folder.segments()]
     assert found == [(moment(0), 30), (moment(30), 10), (moment(100), 1)]
 
 

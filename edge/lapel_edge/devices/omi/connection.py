@@ -37,8 +37,8 @@ class OmiConnection:
         self._warnings = Warnings(feed)
         self._button = Button()
         # Not tasks, which the link's end would cancel: a last double tap must still mute.
-        self._errands = ThreadPoolExecutor(1, "omi")
-        self._begun: asyncio.Queue[Future[gatt.Buzz | None]] = asyncio.Queue()
+        self._executor = ThreadPoolExecutor(1, "omi")
+        self._submitted: asyncio.Queue[Future[gatt.Buzz | None]] = asyncio.Queue()
         self._open = True
         self._heard_until: datetime | None = None
         self._has_photos = False
@@ -49,7 +49,7 @@ class OmiConnection:
             await _first_of(self._capture(), lost.wait())
         finally:
             self._open = False
-            await asyncio.to_thread(self._errands.shutdown)
+            await asyncio.to_thread(self._executor.shutdown)
 
     async def _capture(self) -> None:
         codec = await self._codec()
@@ -60,12 +60,12 @@ class OmiConnection:
             await self._device.subscribe(gatt.BUTTON_UUID, self._on_button)
             if self._photo_period:
                 await self._device.subscribe(gatt.PHOTO_UUID, partial(self._on_photo, link))
-            self._errand(self._feed.connected)
+            self._submit(self._feed.connected)
             await _first_of(
-                self._direct_camera(),
-                self._answer_errands(),
+                self._control_camera(),
+                self._buzz_on_results(),
                 self._check_health(link, codec),
-                StoredAudio(self._device, self._feed, self._warnings).look_after(),
+                StoredAudio(self._device, self._feed, self._warnings).run(),
             )
         finally:
             for event in link.close():
@@ -93,7 +93,7 @@ class OmiConnection:
         )
         # With no loss, a pause is only the microphone asleep.
         if since and after_loss and audio.at.timestamp() - since.timestamp() >= _SHORTEST_GAP:
-            self._errand(partial(self._feed.missed, since, audio.at, "Bluetooth lost packets"))
+            self._submit(partial(self._feed.missed, since, audio.at, "Bluetooth lost packets"))
 
     def _on_photo(self, link: OmiLink, notification: bytes) -> None:
         if self._open and (frame := link.photos.feed(notification, self._feed.now())):
@@ -104,24 +104,24 @@ class OmiConnection:
         now = self._feed.now()
         match self._button.feed(notification, now):
             case Gesture.TAP:
-                self._errand(partial(self._feed.mark, now))
+                self._submit(partial(self._feed.mark, now))
             case Gesture.DOUBLE_TAP:
-                self._errand(self._toggle_mute)
+                self._submit(self._toggle_mute)
 
     def _toggle_mute(self) -> gatt.Buzz:
         return gatt.Buzz.LONG if self._feed.toggle_mute() else gatt.Buzz.SHORT
 
-    def _errand(self, call: Callable[[], gatt.Buzz | None]) -> None:
+    def _submit(self, call: Callable[[], gatt.Buzz | None]) -> None:
         if self._open:
-            self._begun.put_nowait(self._errands.submit(call))
+            self._submitted.put_nowait(self._executor.submit(call))
 
-    async def _answer_errands(self) -> None:
+    async def _buzz_on_results(self) -> None:
         while True:
-            errand = await self._begun.get()
-            if buzz := await asyncio.shield(asyncio.wrap_future(errand)):
+            call = await self._submitted.get()
+            if buzz := await asyncio.shield(asyncio.wrap_future(call)):
                 await self._device.write(gatt.BUZZ_UUID, bytes([buzz]))
 
-    async def _direct_camera(self) -> None:
+    async def _control_camera(self) -> None:
         """omiGlass starts its camera unasked, so even "off" has to be said."""
         if not self._device.has(gatt.CAMERA_UUID):
             await asyncio.Event().wait()
@@ -140,14 +140,14 @@ class OmiConnection:
         while True:
             battery = gatt.battery_percent(await self._device.read(gatt.BATTERY_UUID))
             if battery is not None:
-                self._errand(partial(self._feed.report, battery=battery))
+                self._submit(partial(self._feed.report, battery=battery))
             await asyncio.sleep(pause)
             earlier, losses = losses, link.audio.losses + link.photos.losses
             weak = "The link loses packets: move the hub closer" * (losses - earlier >= _WEAK_LINK)
-            await self._warnings.set("link", self._narrow_link(codec) or weak)
+            await self._warnings.set("link", self._mtu_warning(codec) or weak)
             pause = _CHECK_SECONDS
 
-    def _narrow_link(self, codec: Codec) -> str:
+    def _mtu_warning(self, codec: Codec) -> str:
         """Old BlueZ understates the MTU, so what has arrived counts for more."""
         waiting = self._photo_period and self._device.has(gatt.PHOTO_UUID) and not self._has_photos
         needed = max(

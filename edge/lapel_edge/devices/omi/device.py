@@ -73,11 +73,11 @@ class Omi(Device):
 
     async def _capture(self, feed: Feed) -> None:
         lost = asyncio.Event()
-        with _explained(_NO_BLUETOOTH):
+        with _bluetooth_errors(_NO_BLUETOOTH):
             client = await self.client(lambda _: lost.set())
             await client.connect()
         try:
-            with _explained(_AWAY):
+            with _bluetooth_errors(_AWAY):
                 await OmiConnection(client, feed, self._photo_period).serve(lost)
         finally:
             with suppress(BleakError, OSError, EOFError):
@@ -87,7 +87,7 @@ class Omi(Device):
 
 async def find(seconds: float, **bleak_options: Any) -> list[Found]:
     """Owners rename their devices, so it goes by the service. The nearest comes first."""
-    with _explained(_NO_BLUETOOTH):
+    with _bluetooth_errors(_NO_BLUETOOTH):
         seen = await BleakScanner.discover(
             seconds, return_adv=True, service_uuids=[SERVICE_UUID], **bleak_options
         )
@@ -98,7 +98,7 @@ async def find(seconds: float, **bleak_options: Any) -> list[Found]:
 
 
 @contextmanager
-def _explained(system_fault: str) -> Iterator[None]:
+def _bluetooth_errors(system_fault: str) -> Iterator[None]:
     try:
         yield
     except BleakBluetoothNotAvailableError as error:

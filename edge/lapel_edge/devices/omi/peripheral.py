@@ -52,11 +52,11 @@ class Warnings:
         self._feed = feed
         self._by_topic: dict[str, str] = {}
         self._shown: str | None = None
-        self._in_turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def set(self, topic: str, warning: str) -> None:
         """An empty one ends the topic's."""
-        async with self._in_turn:
+        async with self._lock:
             self._by_topic[topic] = warning
             line = ". ".join(filter(None, self._by_topic.values()))
             if line != self._shown:

@@ -41,7 +41,7 @@ _PROBE_SECONDS = 0.05
 
 _LOST = "stored audio was overwritten, or lost on its way"
 _LEFT_OUT = "stored audio had no sure time, and might have been muted"
-_NOT_SPOKEN = (
+_UNSUPPORTED = (
     "What it records out of range is left on it, since its storage protocol ({}) is not "
     "supported: update its firmware to 3.0.20 or later, if it can take that"
 )
@@ -67,9 +67,9 @@ class StoredAudio:
         self._oldest = 0
         """The first record that the pendant still had when it was last asked."""
         self._audio: RecordedAudio | None = None
-        self._doubt = ""
+        self._warning = ""
 
-    async def look_after(self) -> None:
+    async def run(self) -> None:
         """Runs until it is cancelled, when the connection ends."""
         while not self._feed.takes_recordings:
             await asyncio.sleep(_RETRY_SECONDS)
@@ -86,10 +86,10 @@ class StoredAudio:
             await self._warnings.set("storage", _NOT_READY)
             await asyncio.sleep(delay)
             delay = min(2 * delay, _MAX_RETRY_SECONDS)
-        await self._warnings.set("storage", self._doubt)
+        await self._warnings.set("storage", self._warning)
         try:
             while True:  # so that a kill does not hide how long it stayed
-                await asyncio.to_thread(self._feed.collected, _moment(connected))
+                await asyncio.to_thread(self._feed.collected, _datetime(connected))
                 connected = self._now()  # told a round later, as a lost link shows only in time
                 await asyncio.sleep(_SEEN_SECONDS)
                 await self._save(replace(self._log, seen=self._now()))
@@ -105,31 +105,31 @@ class StoredAudio:
             firmware, await self._device.read(gatt.STORAGE_STATUS_UUID)
         )
         if protocol is not gatt.StorageProtocol.RING:
-            await self._warnings.set("storage", _NOT_SPOKEN.format(protocol.value))
+            await self._warnings.set("storage", _UNSUPPORTED.format(protocol.value))
         return protocol is gatt.StorageProtocol.RING
 
     async def _collect(self) -> bool:
         """Whether it got all. The pendant stores nothing while it is connected."""
-        if (info := await self._enquire()) is None:
+        if (info := await self._request_info()) is None:
             return False
         if info.record_bytes != ring.RECORD_BYTES:
-            self._doubt = _NOT_SPOKEN.format(f"records of {info.record_bytes} bytes")
+            self._warning = _UNSUPPORTED.format(f"records of {info.record_bytes} bytes")
             return True
         if not self._is_set:
             await self._set_clock(info)
         if self._next > info.unread.start:
-            await self._ask(ring.AdvanceCommand(self._next))
+            await self._run_exchange(ring.AdvanceCommand(self._next))
         count, failures = LONGEST_READ, 0
-        while (spell := self._log.spell_of(self._next)) and failures < _MAX_FAILURES:
+        while (period := self._log.period_of(self._next)) and failures < _MAX_FAILURES:
             start = self._next
             if start < self._oldest:
-                gone = ring.Intact([[], []], min(self._oldest, spell.end) - start)
-                await asyncio.to_thread(self._keep, spell, gone)
+                gone = ring.Intact([[], []], min(self._oldest, period.end) - start)
+                await asyncio.to_thread(self._commit_read, period, gone)
                 continue
-            asked = min(_SHORT_READ if self._releases else count, spell.end - start)
-            await self._take(spell, asked)
+            asked = min(_SHORT_READ if self._releases else count, period.end - start)
+            await self._take(period, asked)
             if (taken := self._next - start) < asked:
-                await self._enquire()
+                await self._request_info()
             count, failures = min(max(2 * taken, 1), LONGEST_READ), 0 if taken else failures + 1
         return failures < _MAX_FAILURES
 
@@ -137,12 +137,12 @@ class StoredAudio:
     def _next(self) -> int:
         return self._log.next or 0
 
-    async def _enquire(self) -> ring.RingInfo | None:
-        enquiry = ring.InfoRequest()
-        await self._ask(enquiry)
-        if enquiry.info:
-            self._oldest = enquiry.info.unread.start
-        return enquiry.info
+    async def _request_info(self) -> ring.RingInfo | None:
+        request = ring.InfoRequest()
+        await self._run_exchange(request)
+        if request.info:
+            self._oldest = request.info.unread.start
+        return request.info
 
     async def _set_clock(self, info: ring.RingInfo) -> None:
         reading = await self._trusted_reading()
@@ -181,76 +181,78 @@ class StoredAudio:
             await self._device.write(gatt.SET_TIME_UUID, value)
         return setting
 
-    async def _take(self, spell: AwayPeriod, count: int) -> None:
-        transfer = ring.Transfer(self._next, count, spell.stamps)
+    async def _take(self, period: AwayPeriod, count: int) -> None:
+        transfer = ring.Transfer(self._next, count, period.stamps)
         try:
-            await self._ask(transfer)
+            await self._run_exchange(transfer)
         finally:
             # Even if the link is gone, for the pendant may have released them unasked.
             read = transfer.intact() if self._releases else transfer.numbered()
             if read.count:
-                await asyncio.to_thread(self._keep, spell, read)
+                await asyncio.to_thread(self._commit_read, period, read)
         if read.count:
-            await self._ask(ring.AdvanceCommand(self._next))
+            await self._run_exchange(ring.AdvanceCommand(self._next))
 
-    def _keep(self, spell: AwayPeriod, read: ring.Intact) -> None:
-        if self._audio is None or self._audio.spell.end != spell.end:
-            self._audio = RecordedAudio(spell)
+    def _commit_read(self, period: AwayPeriod, read: ring.Intact) -> None:
+        if self._audio is None or self._audio.period.end != period.end:
+            self._audio = RecordedAudio(period)
         following, holes = self._next + read.count, len(read.runs) - 1
         missing = read.count - sum(map(len, read.runs))
         for index, run in enumerate(read.runs):
             if index:
-                spell = replace(spell, lost=spell.lost + max(missing // holes, 1))
+                period = replace(period, lost=period.lost + max(missing // holes, 1))
                 self._audio.skip(1)
-            spell = self._hand_over(spell, self._audio.feed(run, spell.end - following))
+            period = self._hand_over(period, self._audio.feed(run, period.end - following))
         self._feed.commit()
-        if spell.lost and following >= spell.end:
-            self._note_lost(spell, spell.until)
-        self._log = self._log.collected(spell, following)
+        if period.lost and following >= period.end:
+            self._note_lost(period, period.until)
+        self._log = self._log.collected(period, following)
         self._feed.save(_LOG, self._log.to_json())
 
-    def _hand_over(self, spell: AwayPeriod, heard: list[Audio]) -> AwayPeriod:
+    def _hand_over(self, period: AwayPeriod, heard: list[Audio]) -> AwayPeriod:
         """Returns the spell as it stands after that audio."""
         if not heard:
-            return spell
-        if spell.lost:
-            self._note_lost(spell, heard[0].at.timestamp())
-        for audio in self._unmuted(spell, heard):
+            return period
+        if period.lost:
+            self._note_lost(period, heard[0].at.timestamp())
+        for audio in self._unmuted(period, heard):
             # It records only while it is away, so even a wrong time makes it no copy of live audio.
-            self._feed.put_recorded(audio, recording=str(spell.until))
-        if spell.before and not spell.steady:
-            self._doubt = self._doubt or _UNSURE
-        return replace(spell, reached=_end(heard[-1]), lost=0)
+            self._feed.put_recorded(audio, recording=str(period.until))
+        if period.before and not period.steady:
+            self._warning = self._warning or _UNSURE
+        return replace(period, reached=_end(heard[-1]), lost=0)
 
-    def _unmuted(self, spell: AwayPeriod, heard: list[Audio]) -> list[Audio]:
+    def _unmuted(self, period: AwayPeriod, heard: list[Audio]) -> list[Audio]:
         """The hub mutes by an audio's date. This leaves out what may have another, muted one."""
         kept: list[Audio] = []
-        for may_be_muted, group in groupby(heard, partial(self._may_be_muted, spell)):
+        for may_be_muted, group in groupby(heard, partial(self._may_be_muted, period)):
             run = list(group)
             if may_be_muted:
-                self._doubt = _UNDATED
-                self._feed.missed(run[0].at, _moment(_end(run[-1])), _LEFT_OUT)
+                self._warning = _UNDATED
+                self._feed.missed(run[0].at, _datetime(_end(run[-1])), _LEFT_OUT)
             else:
                 kept += run
         if any(isinstance(each, Undated) for each in kept):
-            self._doubt = self._doubt or _UNSURE
+            self._warning = self._warning or _UNSURE
         return kept
 
-    def _may_be_muted(self, spell: AwayPeriod, audio: Audio) -> bool:
+    def _may_be_muted(self, period: AwayPeriod, audio: Audio) -> bool:
         if isinstance(audio, Undated):  # it may be from any time until the pendant returned
-            since = min(spell.reached or spell.since or spell.until - _LONGEST_AWAY, spell.until)
-            return self._feed.is_muted_within(_moment(since), _moment(spell.until))
-        if isinstance(audio, AfterJump) or not (other := spell.other_date(audio.at.timestamp())):
+            since = min(
+                period.reached or period.since or period.until - _LONGEST_AWAY, period.until
+            )
+            return self._feed.is_muted_within(_datetime(since), _datetime(period.until))
+        if isinstance(audio, AfterJump) or not (other := period.other_date(audio.at.timestamp())):
             return False
-        return self._feed.is_muted_within(_moment(other), _moment(other + audio.seconds))
+        return self._feed.is_muted_within(_datetime(other), _datetime(other + audio.seconds))
 
-    def _note_lost(self, spell: AwayPeriod, until: float) -> None:
+    def _note_lost(self, period: AwayPeriod, until: float) -> None:
         """Their stamps went with them, so the gap is all the time in which they may have lain."""
         shortest = until - ring.RECORD_SECONDS
-        since = spell.reached or spell.since or until - spell.lost * ring.RECORD_SECONDS
-        self._feed.missed(_moment(min(since, shortest)), _moment(until), _LOST)
+        since = period.reached or period.since or until - period.lost * ring.RECORD_SECONDS
+        self._feed.missed(_datetime(min(since, shortest)), _datetime(until), _LOST)
 
-    async def _ask(self, exchange: ring.RingExchange) -> None:
+    async def _run_exchange(self, exchange: ring.RingExchange) -> None:
         """Until it is done, or the pendant falls silent."""
         self._exchange = exchange
         await self._device.write(gatt.STORAGE_UUID, exchange.command)
@@ -277,5 +279,5 @@ def _end(audio: Audio) -> float:
     return audio.at.timestamp() + audio.seconds
 
 
-def _moment(at: float) -> datetime:
+def _datetime(at: float) -> datetime:
     return datetime.fromtimestamp(at, UTC)
