@@ -1,19 +1,21 @@
-"""The hub's side of `Feed`: it buffers one device's capture, and keeps its health and its gaps."""
+"""The hub's side of `Feed`: it buffers a device's capture for its `CaptureSource`.
+
+It also keeps the device's health, and records the time in which it was disconnected as a gap.
+"""
 
 import json
 import logging
 import threading
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from lapel import Document, Memory, StoreError
-from lapel.memory import Interval, IntervalKind
+from lapel import Document, StoreError
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel_bridge import Audio, Frame
+from lapel_edge.capture.source import HUB_OFF, SHORTEST_GAP, UNREACHABLE, CaptureSource
 from lapel_edge.devices import DeviceError
 from lapel_edge.devices.registry import saved_key
 from lapel_edge.spool import mutes
@@ -21,75 +23,19 @@ from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.health import DeviceHealth, DeviceState
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.spool.recorder import Capture
-from lapel_edge.spool.segments import CaptureChannel, Medium
+from lapel_edge.spool.segments import CaptureChannel
 from lapel_edge.spool.spans import Span
-
-# One device's gaps: the time in which it should have been capturing, and was not.
-
-UNREACHABLE = "the device was out of reach"
-HUB_OFF = "the hub was not running"
-
-_SHORTEST = 2.0  # seconds; what is left of a gap below this is the error of a device's clock
-_MOST_UNWRITTEN_GAPS = 1000
-
-
-class GapTracker:
-    """Noting one never waits for the store, which may be locked or on a full disk."""
-
-    def __init__(self, memory: Memory, source: str) -> None:
-        self._memory = memory
-        self._source = source
-        self._noting = threading.Lock()
-        self._unwritten: deque[Interval] = deque(maxlen=_MOST_UNWRITTEN_GAPS)
-
-    def move_to(self, memory: Memory) -> None:
-        self._memory = memory
-
-    def note(self, span: Span, reason: str) -> None:
-        new = span.interval(self._source, reason)
-        with self._noting:
-            last = self._unwritten[-1] if self._unwritten else None
-            if last and last.reason == reason and last.since <= new.since <= last.until:
-                self._unwritten[-1] = Interval(
-                    last.since, max(last.until, new.until), last.source, reason
-                )
-            else:
-                self._unwritten.append(new)
-
-    def write(self) -> None:
-        with self._noting:
-            noted = list(self._unwritten)
-        if noted:
-            with self._memory.transaction():
-                for each in noted:
-                    self._memory.coverage.add(IntervalKind.MISSED, each)
-            with self._noting:
-                left = (each for each in self._unwritten if each not in noted)
-                self._unwritten = deque(left, _MOST_UNWRITTEN_GAPS)
-
-    def fill(self, span: Span) -> None:
-        """The device has handed over what it recorded by itself in this time."""
-        self.write()
-        coverage, filled = self._memory.coverage, span.interval(self._source)
-        with self._memory.transaction():
-            for gap in coverage.within(
-                IntervalKind.MISSED, filled.since, filled.until, self._source
-            ):
-                if gap.reason in (UNREACHABLE, HUB_OFF):
-                    coverage.discard(IntervalKind.MISSED, gap)
-                    for left in Span.of(gap).without([span]):
-                        if left.seconds >= _SHORTEST:
-                            coverage.add(
-                                IntervalKind.MISSED, left.interval(self._source, gap.reason)
-                            )
-
 
 _log = logging.getLogger(__name__)
 
 _RECORDED_BATCH = 1_000_000  # bytes
 _MOST_UNWRITTEN = 30_000_000
 _STALLED = "the disk did not keep up"
-_SHORTEST_GAP = 2.0
+
+
+class _Recording(NamedTuple):
+    ref: str | None
+    track: str | None
 
 
 class HubFeed:
@@ -104,26 +50,25 @@ class HubFeed:
         """`last` is how it stood when the hub last ran."""
         self.name = name
         self.stop = threading.Event()
-        self.gaps = GapTracker(context.memory, name)
         self.captures_live = True
         self.takes_recordings = context.locked is None
         self.health = DeviceHealth()
         self._context = context
-        self._channel = CaptureChannel(source=name, speaker=speaker)
+        self._source = CaptureSource(context, CaptureChannel(source=name, speaker=speaker))
+        self.gaps = self._source.gaps
         self._changing = threading.Lock()
         self._flushing, self._committing = threading.Lock(), threading.Lock()
         self._live: list[Audio | Frame] = []
-        self._recorded: list[tuple[CaptureChannel, Capture]] = []
+        self._recorded: list[tuple[_Recording, Capture]] = []
         self._live_bytes = self._recorded_bytes = 0
-        self._dropped_until: dict[type, float] = {}
         self._refilled: Span | None = None
         self._go_on_from(last)
 
     def move_to(self, context: HubContext, last: DeviceHealth | None) -> None:
         """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
         with self._changing:
+            self._source.move_to(context)
             self._context, self.takes_recordings = context, True
-            self.gaps.move_to(context.memory)
             if self.health.accounted is None:
                 self._go_on_from(last)
 
@@ -131,8 +76,7 @@ class HubFeed:
         if last:
             self.health.battery, self.health.last_seen = last.battery, last.last_seen
         if last and last.accounted:
-            latest = self._context.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
-            self.health.accounted = max(last.accounted, latest or 0)
+            self.health.accounted = self._source.downtime_start(last.accounted)
             self._account(HUB_OFF)
 
     def now(self) -> datetime:
@@ -161,7 +105,8 @@ class HubFeed:
         _check(event)
         with self._changing:
             if self._live_bytes > _MOST_UNWRITTEN:
-                self._drop([event], _STALLED)
+                self._source.drop([event], _STALLED)
+                self.health.paused = self._source.paused
             else:
                 self._live.append(event)
                 self._live_bytes += _size(event)
@@ -171,9 +116,8 @@ class HubFeed:
     ) -> None:
         _check(event)
         self._unlocked()
-        changes = {"recorded": True, "ref": ref, "track": recording}
         with self._changing:
-            self._recorded.append((self._channel.model_copy(update=changes), event))
+            self._recorded.append((_Recording(ref, recording), event))
             self._recorded_bytes += _size(event)
         if self._recorded_bytes >= min(_RECORDED_BATCH, self._context.spool.limit // 4):
             self.commit()
@@ -275,7 +219,7 @@ class HubFeed:
         if health.state is DeviceState.CONNECTED:
             health.last_seen = now
             health.accounted = now if self.captures_live else None
-        elif health.accounted and now - health.accounted >= _SHORTEST_GAP:
+        elif health.accounted and now - health.accounted >= SHORTEST_GAP:
             self.gaps.note(Span(health.accounted, now), reason)
             health.accounted = now
 
@@ -287,26 +231,10 @@ class HubFeed:
             for medium in (Audio, Frame):
                 if events := [each for each in live if isinstance(each, medium)]:
                     try:
-                        self._context.recorder.record(self._channel, events)
+                        self._source.add_live(events)
                     except (SpoolFullError, StoreError) as error:
-                        self._drop(events, str(error))
-                    else:
-                        self._resume(medium)
-
-    def _drop(self, events: Sequence[Audio | Frame], reason: str) -> None:
-        last, medium = events[-1], type(events[-1])
-        reason = reason if medium is Audio else f"no pictures: {reason}"
-        if medium not in self._dropped_until:
-            _log.warning("Capture from %s is paused: %s", self.name, reason)
-        end = last.at.timestamp() + (last.seconds if isinstance(last, Audio) else 1)
-        start = self._dropped_until.get(medium, events[0].at.timestamp())
-        self.gaps.note(Span(start, end), reason.partition(";")[0])
-        self._dropped_until[medium], self.health.paused = end, reason
-
-    def _resume(self, medium: type) -> None:
-        if self._dropped_until.pop(medium, None) and not self._dropped_until:
-            _log.info("Capture from %s goes on", self.name)
-            self.health.paused = None
+                        self._source.drop(events, str(error))
+                    self.health.paused = self._source.paused
 
     def _try_commit(self) -> bool:
         """A batch outlasts a busy or failing store, since some devices cannot send it again."""
@@ -319,20 +247,22 @@ class HubFeed:
         if not self._committing.acquire(wait):
             return False
         try:
-            for channel, group in groupby(list(self._recorded), key=lambda each: each[0]):
-                self._record(channel, [event for _, event in group])
+            for recording, group in groupby(list(self._recorded), key=lambda each: each[0]):
+                self._record(recording, [event for _, event in group])
         except SpoolFullError:
             return False
         finally:
             self._committing.release()
         return True
 
-    def _record(self, channel: CaptureChannel, events: list[Capture]) -> None:
-        self._context.recorder.record(channel, events)
+    def _record(self, recording: _Recording, events: list[Capture]) -> None:
+        self._source.add_recorded(events, recording.ref, recording.track)
         with self._changing:
             del self._recorded[: len(events)]
             self._recorded_bytes -= sum(map(_size, events))
-        if channel.ref is None and (audio := [each for each in events if isinstance(each, Audio)]):
+        if recording.ref is None and (
+            audio := [each for each in events if isinstance(each, Audio)]
+        ):
             # A device records nothing while all is quiet, so the holes between are no gaps.
             start = self._refilled.start if self._refilled else audio[0].at.timestamp()
             self._refilled = Span(start, audio[-1].at.timestamp() + audio[-1].seconds)

@@ -19,7 +19,7 @@ from lapel.memory.erasures import SPOOL
 from lapel.settings import Settings
 from lapel.store.keys import KEY_BYTES
 from lapel.types.kinds import EventType
-from lapel_edge.capture.feed import HUB_OFF
+from lapel_edge.capture.source import HUB_OFF, SHORTEST_GAP, CaptureSource
 from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.capture.upkeep import CaptureUpkeep
 from lapel_edge.spool import standby
@@ -28,10 +28,9 @@ from lapel_edge.spool.clock_correction import ClockCorrector, ClockState
 from lapel_edge.spool.context import HubContext, Locked
 from lapel_edge.spool.health import DeviceHealth, ServiceHealth
 from lapel_edge.spool.mutes import ExcludedTime
-from lapel_edge.spool.purge import blank
 from lapel_edge.spool.queue import LockedSpool, SessionKeys, SpoolFolder
 from lapel_edge.spool.recorder import Recorder
-from lapel_edge.spool.segments import CaptureChannel, Medium
+from lapel_edge.spool.segments import CaptureChannel
 from lapel_edge.spool.spans import Span
 
 _log = logging.getLogger(__name__)
@@ -40,7 +39,6 @@ _STARTED = "started"
 """In a stand-in's `state`: the uptime at which its session began."""
 _MERGED = "locked_session"
 """In the store's: the session that was merged last, whose stand-in a crash may have left."""
-_SHORTEST_GAP = 2.0
 _ABSENCE_CHECK_SECONDS = 60.0
 UNTRUSTED = "it sent nothing to the locked hub, whose certificate it may not trust"
 
@@ -131,7 +129,7 @@ class LockedCapture(CaptureUpkeep):
             self.context.clock_corrector.seconds(),
         )
         locked = Span(now - (self._noted - self._began), now)
-        if not self.has_other_certificate or locked.seconds < _SHORTEST_GAP:
+        if not self.has_other_certificate or locked.seconds < SHORTEST_GAP:
             return
         coverage = self._memory.coverage
         with self._memory.transaction():
@@ -188,20 +186,10 @@ def merge_sessions(context: HubContext) -> None:
         for session in sorted(
             stand_ins, key=lambda each: _started(stand_ins[each], context.clock_corrector)
         ):
-            _blank_repeats(session, context)
+            context.recorder.blank_duplicates(session)
             _merge(session, stand_ins[session], context)
             _delete(home, session)
     _delete(home, "*")
-
-
-def _blank_repeats(session: str, context: HubContext) -> None:
-    """A locked hub cannot tell that it has had a pushed recording before."""
-    for medium, channel in context.spool.lanes():
-        for segment in context.spool.waiting((medium, channel)) if channel.recorded else ():
-            if segment.name.endswith(session):
-                span = context.clock_corrector.clock_state.span(segment)
-                if cuts := context.recorder._delivered(medium, channel, span, before=segment):
-                    blank(segment, span.start, cuts)
 
 
 def _merge(session: str, stand_in: Memory, context: HubContext) -> None:
@@ -246,10 +234,11 @@ def _note_downtime(
 ) -> None:
     """The gap between the hub's last run and a locked session."""
     if last and last.accounted:
-        latest = context.recorder.latest(CaptureChannel(source=name), *Medium, before=started)
-        off = Span(max(last.accounted, latest or 0), started)
-        if off.seconds >= _SHORTEST_GAP:
-            context.memory.coverage.add(IntervalKind.MISSED, off.interval(name, HUB_OFF))
+        source = CaptureSource(context, CaptureChannel(source=name))
+        downtime = Span(source.downtime_start(last.accounted, before=started), started)
+        if downtime.seconds >= SHORTEST_GAP:
+            source.gaps.note(downtime, HUB_OFF)
+            source.gaps.write()
 
 
 def _started(stand_in: Memory, clock_corrector: ClockCorrector) -> float:

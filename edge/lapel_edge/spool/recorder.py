@@ -11,6 +11,7 @@ from lapel.memory import IntervalKind
 from lapel_bridge import Audio, Frame
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.spool.mutes import ExcludedTime
+from lapel_edge.spool.purge import blank
 from lapel_edge.spool.queue import Lane, Spool, SpoolItem
 from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
 from lapel_edge.spool.spans import Span
@@ -56,6 +57,15 @@ class Recorder:
         name = delivery(Medium.AUDIO, channel, self._spool.folder.key)
         stored = self._excluded.coverage.last(IntervalKind.DELIVERED, name)
         return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
+
+    def blank_duplicates(self, session: str) -> None:
+        """Deduplicate a locked session's recordings: it could not see what the hub had already."""
+        for medium, channel in self._spool.lanes():
+            for segment in self._spool.waiting((medium, channel)) if channel.recorded else ():
+                if segment.name.endswith(session):
+                    span = self._clock_corrector.clock_state.span(segment)
+                    if cuts := self._delivered(medium, channel, span, before=segment):
+                        blank(segment, span.start, cuts)
 
     def _ends(self, lane: Lane, before: float) -> Iterator[float]:
         """Of the segments that began before a time, the last first."""

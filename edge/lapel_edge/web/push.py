@@ -16,8 +16,10 @@ from starlette.requests import ClientDisconnect
 
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.capture.http_feed import HttpFeeds, PushResult, SpoolFullError
+from lapel_edge.capture.http_feed import HttpFeeds
+from lapel_edge.capture.source import PushResult
 from lapel_edge.devices.jpegs import check_jpeg
+from lapel_edge.spool.queue import SpoolFullError
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.auth.session_tokens import hashed
 from lapel_web.logins import token_holder

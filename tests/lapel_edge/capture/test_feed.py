@@ -280,3 +280,14 @@ def test_pushes_that_find_no_room_are_a_gap_unless_they_come_again_in_time(hub, 
     hub.drain()
     hub.pushes.audio("phone", hum(2))
     assert gaps(hub) == [(2, 6, "the spool is full")]
+
+
+def test_a_refused_push_that_is_dated_ahead_leaves_no_gap_over_accepted_audio(hub):
+    hub.context.spool.limit = 25 * SECOND
+    for _ in range(2):
+        hub.pushes.audio("phone", hum(10))
+    for uptime in (1, 14):
+        hub.machine.uptime = uptime
+        with pytest.raises(SpoolFullError):
+            hub.pushes.audio("phone", hum(10))
+    assert gaps(hub) == [(10, 14, "the spool is full")]

@@ -13,9 +13,9 @@ from lapel.settings import Settings
 from lapel.store.intervals import FOREVER, IntervalKind
 from lapel.store.keys import KeyFile, Keys
 from lapel_bridge import Audio, Frame
-from lapel_edge.capture.feed import HUB_OFF
 from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import UNTRUSTED, LockedCapture
+from lapel_edge.capture.source import HUB_OFF
 from lapel_edge.devices import Device, registry
 from lapel_edge.devices.registry import DeviceEntry
 from lapel_edge.pipeline.worker import PipelineWorker
