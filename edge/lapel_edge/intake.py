@@ -21,15 +21,14 @@ from lapel_edge.seeing.pictures import Picture, decode_frame
 from lapel_edge.seeing.watcher import FrameWatcher, Seen
 from lapel_edge.voices.speakers import Speakers, Spoken
 
-# Chooses the conversation of a recording's turns, so that files of one time are not mixed.
-
 _INSTANT = timedelta(microseconds=1)
 
 
 class FileConversations:
-    """A file goes on with a conversation only if that ended before the file began.
+    """Chooses the conversation of a recording's turns, so that simultaneous files are not mixed.
 
-    So the clips of one talk still make one conversation, in which the gate sees a secret's cue.
+    A file continues a conversation only if that ended before the file began. So the clips of one
+    talk still make one conversation, in which the gate sees a secret's cue.
     """
 
     def __init__(self, memory: Memory) -> None:
@@ -38,7 +37,7 @@ class FileConversations:
         self._own: str | None = None
 
     def reach(self, at: datetime) -> None:
-        """The sound that is being read includes this time."""
+        """Note that the recording includes this time. The earliest one is its beginning."""
         self._began = min(self._began or at, at)
 
     def at(self, at: datetime, ref: str | None) -> str:
@@ -53,13 +52,13 @@ class FileConversations:
         return self._own
 
     def _is_open(self, conversation: str, ref: str | None) -> bool:
-        def is_anothers(turn: Record) -> bool:
+        def overlaps_this_file(turn: Record) -> bool:
             own = conversation == self._own and turn.ref == ref
             return not own and self._began is not None and turn.at >= self._began
 
         selection = Selection(event_type=EventType.UTTERANCE, conversation=conversation)
         turns = self._memory.select(selection)
-        return len(turns) < LONGEST_CONVERSATION and not any(map(is_anothers, turns))
+        return len(turns) < LONGEST_CONVERSATION and not any(map(overlaps_this_file, turns))
 
 
 @dataclass(slots=True)
@@ -151,7 +150,7 @@ class Intake:
     def store_turns(
         self, spoken: Sequence[Spoken], through: datetime, *, told: bool = False
     ) -> list[Record]:
-        """They are `told` if they were addressed to Lapel."""
+        """`told` means that the turns were addressed to Lapel."""
 
         def alongside(ids: Sequence[str | None]) -> None:
             self.speakers.keep(spoken, ids)

@@ -1,7 +1,7 @@
 """A pendant's clock against the hub's. All times here are seconds since the epoch.
 
 The pendant records only while it is disconnected, and is set only while it is connected. So the
-records of one spell away lie between two readings: when it was last set, and when it came back.
+records of one period away lie between two readings: when it was last set, and when it came back.
 """
 
 import math
@@ -17,6 +17,7 @@ _MAX_DRIFT = 0.01
 _CRYSTAL_DRIFT = 100e-6
 _SLACK = 2.0
 _SHARP = 0.15
+"""Seconds of uncertainty at which a probe of the clock is good enough."""
 _PERIODS_KEY = "spells"
 """The name under which hubs have stored `ClockLog.periods`."""
 
@@ -82,7 +83,7 @@ class AwayPeriod:
     reached: float | None = None
     """Where the audio that has been collected from it ends."""
     lost: int = 0
-    """How many records are gone from just after that, and not yet known as a gap."""
+    """How many records just after `reached` are lost, and not yet recorded as a gap."""
 
     @property
     def stamps(self) -> range:
@@ -118,7 +119,7 @@ class AwayPeriod:
         """
         if not stamp:
             return None
-        # If the clock jumped, the side of the jump that makes sense is the one.
+        # If the clock jumped, use the offset, from before or after, that gives a possible time.
         errors = [each.ahead for each in (self.before, self.after) if each]
         latest = self.until + _SLACK
         if self.steady and self.before and self.after:
@@ -144,7 +145,7 @@ class ClockLog:
     """The records before this one are durable, or counted as lost."""
 
     def confirms(self, reading: ClockReading | None) -> bool:
-        """Whether the two clocks agree so well that the hub's needs no time service's word."""
+        """Whether the two clocks agree well enough to trust the hub's without a time service."""
         if reading is None:
             return False
         unset = max(reading.hub - self.settings[0].hub, 0.0) if self.settings else 0.0
@@ -168,7 +169,7 @@ class ClockLog:
         return self.next
 
     def collected(self, period: AwayPeriod, following: int) -> "ClockLog":
-        """`spell` is as it stands once the records before `following` are dealt with."""
+        """Save `period`, now that the records before `following` are durable or counted as lost."""
         periods = tuple(period if each.end == period.end else each for each in self.periods)
         return replace(self, periods=periods, next=following)
 

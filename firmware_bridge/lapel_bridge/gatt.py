@@ -1,6 +1,8 @@
 """The characteristics of Omi devices, and what the small ones hold."""
 
 import re
+import struct
+from datetime import datetime
 from enum import Enum, IntEnum
 
 from lapel_bridge.codecs import Codec
@@ -26,6 +28,9 @@ PHOTO_MTU = 205
 
 _VERSION = re.compile(rb"\s*v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?!\d)")
 _RING_STATUS_BYTES = 16
+_BUTTON_FORM = struct.Struct("<ii")
+_BUTTON_REPEAT = 0.25
+"""Seconds within which no finger repeats a gesture. A repeated packet must not undo a mute."""
 
 
 class Buzz(IntEnum):
@@ -71,3 +76,26 @@ def battery_percent(value: bytes) -> int | None:
 def audio_mtu(codec: Codec) -> int:
     """The MTU below which a device may send no audio."""
     return 166 if codec is Codec.OPUS_20MS else 100
+
+
+class Gesture(IntEnum):
+    TAP = 1
+    DOUBLE_TAP = 2
+
+
+class Button:
+    """A notification is two int32, of which the first says what the wearer did."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Gesture, float] = {}
+
+    def feed(self, notification: bytes, arrived: datetime) -> Gesture | None:
+        """A long press, which switches the pendant off, and bare ups and downs give None."""
+        if len(notification) != _BUTTON_FORM.size:
+            return None
+        code, _ = _BUTTON_FORM.unpack(notification)
+        if code not in list(Gesture):
+            return None
+        gesture, now = Gesture(code), arrived.timestamp()
+        previous, self._latest[gesture] = self._latest.get(gesture), now
+        return gesture if previous is None or abs(now - previous) >= _BUTTON_REPEAT else None

@@ -46,11 +46,11 @@ class _Block:
 
 
 class RecordedAudio:
-    """The audio of one spell away, from any record on.
+    """The audio of one period away, from any record on.
 
-    Where the stamps tick shows when a stretch began, to a tenth of a second, so a transfer that
-    is repeated gives the same times. From there samples are counted. When the count drifts from
-    the stamps, the sound is stretched a little. A step back would look like a second copy.
+    The record at which the stamp changes dates a run of audio to a tenth of a second, so a
+    repeated transfer gives the same times. From there samples are counted. When the count drifts
+    from the stamps, the sound is stretched a little, since a step back would look like a duplicate.
     """
 
     def __init__(self, period: AwayPeriod) -> None:
@@ -63,7 +63,7 @@ class RecordedAudio:
             self._since = period.reached - 1
 
     def feed(self, records: Sequence[RingRecord], left: int = 0) -> list[Audio]:
-        """Take the next records, whatever their stamps. `left` more of the spell follow them."""
+        """Take the next records, whatever their stamps. `left` more of the period follow them."""
         blocks = [block for block in self._dated(records, left) if block.pcm]
         heard: list[Audio] = []
         for index, block in enumerate(blocks):

@@ -1,8 +1,8 @@
 """The ring storage protocol of firmware 3.0.20 and later.
 
 Each exchange has a `command` to write, and is fed the notifications until it is `done`. There is
-no command here to clear the ring. `AdvanceCommand` releases records,
-and from 3.0.21 so does reading them.
+no command here to clear the ring. `AdvanceCommand` releases records, and from 3.0.21 so does
+reading them.
 """
 
 import struct
@@ -20,7 +20,7 @@ _INFO_FORM = struct.Struct(">xQQIQH")
 _BEGIN_FORM = struct.Struct(">xQI")
 _END_FORM = struct.Struct(">xBQ")
 _MAX_STEP = 86_400
-"""Seconds from any likely time, past which a stamp may be bytes out of place."""
+"""A stamp more seconds than this from any likely time is taken for misaligned bytes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class RingRecord:
 
 @dataclass(frozen=True, slots=True)
 class Intact:
-    """What is left of a read."""
+    """The records of a read that arrived whole."""
 
     runs: list[list[RingRecord]]
     """Records are missing between any two. The first and the last run may be empty."""
@@ -100,7 +100,7 @@ class Transfer:
         self._start, self._count, self._likely = start, count, likely
         self._data = bytearray()
         self._begun: int | None = None
-        """The start that the latest BEGIN gave. Until it is this read's, data may be another's."""
+        """The latest BEGIN's start. Until it matches `_start`, data may be an earlier read's."""
         self._sent: int | None = None
 
     def feed(self, notification: bytes) -> None:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lapel_bridge import AUDIO_UUID, PHOTO_UUID, Codec, OmiLink
-from lapel_bridge.fragments import Reassembler
+from lapel_bridge.audio import Reassembler
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
 

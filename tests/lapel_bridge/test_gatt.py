@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lapel_bridge.button import Button, Gesture
-from lapel_bridge.gatt import StorageProtocol, battery_percent, storage_protocol
+from lapel_bridge.gatt import Button, Gesture, StorageProtocol, battery_percent, storage_protocol
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
 

@@ -274,3 +274,9 @@ def test_two_clocks_that_agree_vouch_for_each_other():
     assert log.confirms(ClockReading(T0 + 86_405, T0 + 86_400))
     assert not log.confirms(ClockReading(T0 + 90, T0 + 60))
     assert not log.confirms(None)
+
+
+def test_the_log_keeps_the_keys_that_hubs_have_stored():
+    log = ClockLog().returned(range(5), None, T0)
+    assert list(log.to_json()) == ["spells", "settings", "seen", "next"]
+    assert ClockLog.from_json(log.to_json()) == log

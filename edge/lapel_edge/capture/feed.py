@@ -29,7 +29,7 @@ from lapel_edge.spool.spans import Span
 _log = logging.getLogger(__name__)
 
 _RECORDED_BATCH = 1_000_000  # bytes
-_MOST_UNWRITTEN = 30_000_000
+_MOST_UNWRITTEN = 30_000_000  # bytes
 _STALLED = "the disk did not keep up"
 
 
@@ -47,7 +47,7 @@ class HubFeed:
     def __init__(
         self, context: HubContext, name: str, speaker: str | None, last: DeviceHealth | None
     ) -> None:
-        """`last` is how it stood when the hub last ran."""
+        """`last` is the device's health as the hub's previous run saved it."""
         self.name = name
         self.stop = threading.Event()
         self.captures_live = True
@@ -56,23 +56,24 @@ class HubFeed:
         self._context = context
         self._source = CaptureSource(context, CaptureChannel(source=name, speaker=speaker))
         self.gaps = self._source.gaps
-        self._changing = threading.Lock()
-        self._flushing, self._committing = threading.Lock(), threading.Lock()
+        self._state_lock = threading.Lock()
+        self._live_lock, self._recorded_lock = threading.Lock(), threading.Lock()
         self._live: list[Audio | Frame] = []
         self._recorded: list[tuple[_Recording, Capture]] = []
         self._live_bytes = self._recorded_bytes = 0
         self._refilled: Span | None = None
-        self._go_on_from(last)
+        """The time that the device's own storage has covered since it connected."""
+        self._restore_health(last)
 
     def move_to(self, context: HubContext, last: DeviceHealth | None) -> None:
         """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
-        with self._changing:
+        with self._state_lock:
             self._source.move_to(context)
             self._context, self.takes_recordings = context, True
             if self.health.accounted is None:
-                self._go_on_from(last)
+                self._restore_health(last)
 
-    def _go_on_from(self, last: DeviceHealth | None) -> None:
+    def _restore_health(self, last: DeviceHealth | None) -> None:
         if last:
             self.health.battery, self.health.last_seen = last.battery, last.last_seen
         if last and last.accounted:
@@ -88,11 +89,13 @@ class HubFeed:
 
     @property
     def muted(self) -> bool:
-        with self._steady() as context:
+        with self._pinned_context() as context:
             return context.excluded.at(self.now())
 
     def is_muted_within(self, since: datetime, until: datetime) -> bool:
-        return bool(self._unlocked().excluded.within(Span(since.timestamp(), until.timestamp())))
+        return bool(
+            self._wait_for_unlock().excluded.within(Span(since.timestamp(), until.timestamp()))
+        )
 
     @property
     def stopping(self) -> bool:
@@ -103,7 +106,7 @@ class HubFeed:
 
     def put(self, event: Audio | Frame) -> None:
         _check(event)
-        with self._changing:
+        with self._state_lock:
             if self._live_bytes > _MOST_UNWRITTEN:
                 self._source.drop([event], _STALLED)
                 self.health.paused = self._source.paused
@@ -115,8 +118,8 @@ class HubFeed:
         self, event: Capture, ref: str | None = None, *, recording: str | None = None
     ) -> None:
         _check(event)
-        self._unlocked()
-        with self._changing:
+        self._wait_for_unlock()
+        with self._state_lock:
             self._recorded.append((_Recording(ref, recording), event))
             self._recorded_bytes += _size(event)
         if self._recorded_bytes >= min(_RECORDED_BATCH, self._context.spool.limit // 4):
@@ -130,19 +133,19 @@ class HubFeed:
                     raise DeviceError("The hub stopped before it could write what was handed over")
         except Exception:
             # The device may hand it over again, and two copies in one batch would both be kept.
-            with self._committing, self._changing:
+            with self._recorded_lock, self._state_lock:
                 self._recorded, self._recorded_bytes = [], 0
             raise
         if refilled := self._refilled:
             self.recovered(*refilled.moments)
 
     def recovered(self, since: datetime, until: datetime) -> None:
-        self._unlocked()
+        self._wait_for_unlock()
         self.gaps.fill(Span(since.timestamp(), until.timestamp()))
 
     def collected(self, until: datetime) -> None:
         with suppress(StoreError):  # the device says so again
-            self._unlocked().memory.erasures.note_collected(self.name, until)
+            self._wait_for_unlock().memory.erasures.note_collected(self.name, until)
 
     def connected(self) -> None:
         if self.health.state is not DeviceState.CONNECTED:
@@ -160,13 +163,13 @@ class HubFeed:
             self.health.warning = warning or None
 
     def mark(self, at: datetime) -> None:
-        with self._steady() as context:
+        with self._pinned_context() as context:
             if not context.excluded.at(at):
                 with context.memory.transaction():
                     context.clock_corrector.note([context.memory.mark(at).id])
 
     def toggle_mute(self) -> bool:
-        with self._steady() as context:
+        with self._pinned_context() as context:
             if context.locked:
                 context.locked.set_mute(not self.muted)
             else:
@@ -175,24 +178,26 @@ class HubFeed:
             return self.muted
 
     def recall(self, key: str) -> Any:
-        return json.loads(self._unlocked().memory.state.get(saved_key(self.name, key)) or "null")
+        return json.loads(
+            self._wait_for_unlock().memory.state.get(saved_key(self.name, key)) or "null"
+        )
 
     def save(self, key: str, value: Any) -> None:
-        memory = self._unlocked().memory
+        memory = self._wait_for_unlock().memory
         if value is None:
             memory.state.drop(saved_key(self.name, key))
         else:
             memory.state.set(saved_key(self.name, key), json.dumps(value))
 
     def become(self, state: DeviceState, error: str | None = None) -> None:
-        with self._changing:
+        with self._state_lock:
             self._account()
             self.health.state, self.health.error = state, error
             self._account()
 
     def account(self, correction: float = 0.0) -> None:
         """Bring its gaps up to now. `correction` is by how much the clock has just been set."""
-        with self._changing:
+        with self._state_lock:
             if self.health.accounted:
                 self.health.accounted += correction
             self._account()
@@ -202,13 +207,13 @@ class HubFeed:
         self._flush_recorded(wait=False)
 
     @contextmanager
-    def _steady(self) -> Iterator[HubContext]:
-        """The parts, which no unlocking replaces meanwhile."""
+    def _pinned_context(self) -> Iterator[HubContext]:
+        """The context, which an unlock cannot replace until the block ends."""
         locked = self._context.locked
         with locked.handover if locked else nullcontext():
             yield self._context
 
-    def _unlocked(self) -> HubContext:
+    def _wait_for_unlock(self) -> HubContext:
         while self._context.locked:
             if self.stop.wait(0.2):
                 raise DeviceError("The hub stopped while it was locked")
@@ -224,10 +229,10 @@ class HubFeed:
             health.accounted = now
 
     def _flush_live(self) -> None:
-        with self._steady(), self._flushing:
-            with self._changing:
+        with self._pinned_context(), self._live_lock:
+            with self._state_lock:
                 live, self._live, self._live_bytes = self._live, [], 0
-            # Apart, since the spool stops taking frames long before it stops taking speech.
+            # One medium at a time: a filling spool refuses frames long before it refuses speech.
             for medium in (Audio, Frame):
                 if events := [each for each in live if isinstance(each, medium)]:
                     try:
@@ -237,14 +242,14 @@ class HubFeed:
                     self.health.paused = self._source.paused
 
     def _try_commit(self) -> bool:
-        """A batch outlasts a busy or failing store, since some devices cannot send it again."""
-        with suppress(StoreError):  # `flush` meets it too, and the hub logs that
+        """Keeps the batch if the store is busy or failing: some devices cannot send it again."""
+        with suppress(StoreError):  # `flush` raises the same error, which the hub logs
             return self._flush_recorded()
         return False
 
     def _flush_recorded(self, *, wait: bool = True) -> bool:
         """False if it has to be tried again."""
-        if not self._committing.acquire(wait):
+        if not self._recorded_lock.acquire(wait):
             return False
         try:
             for recording, group in groupby(list(self._recorded), key=lambda each: each[0]):
@@ -252,12 +257,12 @@ class HubFeed:
         except SpoolFullError:
             return False
         finally:
-            self._committing.release()
+            self._recorded_lock.release()
         return True
 
     def _record(self, recording: _Recording, events: list[Capture]) -> None:
         self._source.add_recorded(events, recording.ref, recording.track)
-        with self._changing:
+        with self._state_lock:
             del self._recorded[: len(events)]
             self._recorded_bytes -= sum(map(_size, events))
         if recording.ref is None and (
@@ -269,7 +274,7 @@ class HubFeed:
 
 
 def _check(event: Capture) -> None:
-    """Here, where the fault is still its device's alone."""
+    """Reject a bad event on its device's thread, before it reaches the threads that all share."""
     if not isinstance(event, Audio | Frame | Document):
         raise DeviceError(f"It gave a {type(event).__name__}, not Audio, a Frame or a Document")
     if event.at and (event.at.utcoffset() is None or event.at.year not in CAPTURE_YEARS):

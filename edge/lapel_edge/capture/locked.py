@@ -38,7 +38,7 @@ _log = logging.getLogger(__name__)
 _STARTED = "started"
 """In a stand-in's `state`: the uptime at which its session began."""
 _MERGED = "locked_session"
-"""In the store's: the session that was merged last, whose stand-in a crash may have left."""
+"""In the real store's `state`: the session merged last. A crash may have left its stand-in."""
 _ABSENCE_CHECK_SECONDS = 60.0
 UNTRUSTED = "it sent nothing to the locked hub, whose certificate it may not trust"
 
@@ -61,7 +61,7 @@ class LockedCapture(CaptureUpkeep):
                 ExcludedTime(memory.coverage, settings),
                 ClockCorrector(memory, clock),
             )
-            self._locked = Locked(self._order)
+            self._locked = Locked(self._order_mute)
             recorder = Recorder(spool, excluded, clock_corrector)
             self.context = HubContext(
                 memory, spool, recorder, clock_corrector, excluded, self._locked
@@ -103,7 +103,7 @@ class LockedCapture(CaptureUpkeep):
 
     @contextmanager
     def handing_over(self) -> Iterator[Supervisor]:
-        """The devices run on, and their feeds hold what they give until the supervisor is moved."""
+        """Shut the stand-in. Devices run on, and feeds buffer until the supervisor is moved."""
         with self._locked.handover:
             self._shut()
             yield self.supervisor
@@ -144,7 +144,7 @@ class LockedCapture(CaptureUpkeep):
     def _booted(self) -> dict[str, float]:
         return self.context.clock_corrector.clock_state.booted
 
-    def _order(self, mute: bool) -> None:
+    def _order_mute(self, mute: bool) -> None:
         clock_corrector = self.context.clock_corrector
         order = standby.MuteOrder(mute=mute, at=clock_corrector.now())
         if not clock_corrector.clock_state.vouched:
@@ -156,7 +156,7 @@ class LockedCapture(CaptureUpkeep):
         self._follow_standby()
 
     def _follow_standby(self) -> None:
-        """The mutes first, so that no device starts without them."""
+        """Apply the standby files: mutes before devices, so that no device starts unmuted."""
         home = self.context.memory.home
         versions = [_version(home / name) for name in (standby.STANDBY, standby.ORDERS)]
         if versions != self._versions:
@@ -173,7 +173,7 @@ def merge_sessions(context: HubContext) -> None:
         stand_ins = {}
         for session in sessions.names():
             if (path := _stand_in(home, session)).exists() and (key := sessions.key(session)):
-                with suppress(LapelError):  # a power cut came as it was made
+                with suppress(LapelError):  # a power cut left it half made
                     opened = Memory.open_file(path, key, context.memory.settings)
                     stand_ins[session] = stack.enter_context(opened)
             elif path.exists():

@@ -45,7 +45,7 @@ class Supervisor:
         return self._feeds[name]
 
     def move_to(self, context: HubContext, last: dict[str, DeviceHealth]) -> None:
-        """From a locked hub's parts to the unlocked one's, with the devices still running."""
+        """From a locked hub's context to the unlocked one's, with the devices still running."""
         self._context, self._last = context, last
         for feed in self.feeds:
             feed.move_to(context, last.pop(feed.name, None))
@@ -101,7 +101,7 @@ class Supervisor:
 
 
 def _flush(feeds: list[HubFeed]) -> None:
-    """Every one of them, even if some raise."""
+    """Flush every feed, even if some raise."""
     with ExitStack() as stack:
         for feed in feeds:
             stack.callback(feed.flush)
@@ -115,6 +115,6 @@ def _run(added: DeviceEntry, feed: HubFeed) -> str:
         device.run(feed)
     except LapelError as error:
         return str(error)
-    except Exception as error:  # noqa: BLE001 (anyone may write a device, and the others go on)
+    except Exception as error:  # noqa: BLE001 (a plug-in's bug must not stop other devices)
         return described(error)
     return "it stopped by itself"

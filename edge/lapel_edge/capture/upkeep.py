@@ -1,4 +1,4 @@
-"""What a hub sees to each second, locked or not: the clock, the settings and its report."""
+"""Each second's tasks, locked or not: follow the clock and settings, and save its health."""
 
 import logging
 import time
@@ -41,7 +41,7 @@ class CaptureUpkeep:
     def _follow_clock(self) -> bool:
         """Whether past times were corrected."""
         if self._context.clock_corrector.step():
-            self.report(at_once=True)  # so that every gap by the old clock is there to be moved
+            self.report(at_once=True)  # store the gaps first, so that the correction moves them
         if correction := self._context.clock_corrector.check():
             for feed in self._supervisor.feeds:
                 feed.account(correction)
@@ -49,7 +49,7 @@ class CaptureUpkeep:
         return bool(correction)
 
     def _follow_settings(self) -> None:
-        """Those for capture, sync and backups hold at once. The rest wait for a restart."""
+        """Settings for backups, capture, hearing and sync apply at once; the rest at a restart."""
         if (written := self._settings_time()) == self._settings_written:
             return
         self._settings_written, memory = written, self._context.memory

@@ -16,17 +16,23 @@ from av.container import InputContainer
 
 from lapel import InputError
 from lapel_bridge import Frame
-from lapel_edge.devices.interface import Device, DeviceError, Feed, Found
+from lapel_edge.devices.interface import (
+    Device,
+    DeviceError,
+    Feed,
+    Found,
+    allow_options,
+    number_option,
+)
 from lapel_edge.devices.jpegs import check_jpeg, to_jpeg
-from lapel_edge.devices.options import allow, number
 from lapel_edge.devices.reading import PATIENCE, Events, ffmpeg_errors, relay
 from lapel_edge.seeing.pictures import MAX_PIXELS
-
-# Taking one picture now and then from live video, and decoding no other.
 
 _LONGEST_WAIT = 60.0
 """Seconds that a stream may run on without the picture that is due."""
 _QUICK_START = {"probesize": "32", "fpsprobesize": "0", "max_pixels": str(MAX_PIXELS)}
+_MUTE_POLL_SECONDS = 0.25
+_USB_CAMERAS = Path("/dev/v4l/by-id")
 
 
 class Schedule:
@@ -53,7 +59,10 @@ def open_video(
 
 
 def sampled(container: InputContainer, period: float, now: Callable[[], datetime]) -> Events:
-    """Only a key frame can be decoded by itself, so a sample waits for the next of those."""
+    """One picture each `period` from live video. No other is decoded.
+
+    Only a key frame can be decoded by itself, so a sample waits for the next of those.
+    """
     if not container.streams.video:
         raise DeviceError("The camera sends no video at that address: check it")
     schedule = Schedule(period)
@@ -85,10 +94,6 @@ def jpeg_of(packet: "av.Packet[Any]") -> bytes | None:
     return to_jpeg(frames[0].to_image()) if frames else None
 
 
-_MUTE_POLL_SECONDS = 0.25
-_USB_CAMERAS = Path("/dev/v4l/by-id")
-
-
 class _Sampled(Device):
     what: ClassVar[str]
     advice: ClassVar[str]
@@ -97,8 +102,8 @@ class _Sampled(Device):
 
     def __init__(self, address: str, options: Mapping[str, str]) -> None:
         super().__init__(address, options)
-        allow(options, "every", *self.own_options)
-        self._period = number(options, "every", self.default_period, 0.1, 3600)
+        allow_options(options, "every", *self.own_options)
+        self._period = number_option(options, "every", self.default_period, 0.1, 3600)
 
     def run(self, feed: Feed) -> None:
         while not feed.stopping:

@@ -20,16 +20,19 @@ from PIL import Image
 from lapel import Document, InputError, LapelError
 from lapel.settings import default_home
 from lapel_bridge import Audio, Frame
-from lapel_edge.devices.interface import Device, DeviceError, Feed
+from lapel_edge.devices.interface import Device, DeviceError, Feed, allow_options, number_option
 from lapel_edge.devices.jpegs import to_jpeg
-from lapel_edge.devices.options import allow, number
 from lapel_edge.media.files import Contents, RecordingFile, TextFile, one_line, printable, read_file
 from lapel_edge.media.folders import Unlisted, files_under
 
-# Telling when a file in a watched folder is complete.
-
 _UNFINISHED = re.compile(r"(\.(part|partial|filepart|tmp|temp|crdownload|download)|~)$", re.I)
 _RETRY_SECONDS = 60.0
+_HEADER = 1024
+"""Bytes that a recorder may rewrite as its file grows."""
+_BLOCK = 1 << 20
+_SCAN_SECONDS = 1.0
+_REST_FACTOR = 20
+"""The pause after a scan, as a multiple of its duration: a large folder is scanned less often."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,18 +46,20 @@ class FileState:
 class _Watched:
     version: FileState
     changed: int
-    """It moves even if the writer sets the time back, and when the permissions are mended."""
+    """The ctime, which moves even if the writer sets the mtime back, or if permissions change."""
     due: float | None
     """None once it has been handed out."""
 
 
 class FileArrivals:
+    """Tells when a file in a watched folder is complete."""
+
     def __init__(self, settle: float) -> None:
         self._settle = settle
         self._watched: dict[Path, _Watched] = {}
 
     def complete(self, paths: Iterable[Path]) -> list[tuple[Path, FileState]]:
-        """Those that have come to rest since the last look, and that nobody is writing."""
+        """The files that have newly stayed unchanged for `settle` seconds, with no writer."""
         before, self._watched, ready = self._watched, {}, []
         for path in paths:
             try:
@@ -96,13 +101,6 @@ def _is_being_written(path: Path) -> bool:
     return False
 
 
-# What a watched folder has taken. Files are known by hashes, so no name outlives `forget`.
-
-_HEADER = 1024
-"""Bytes that a recorder may rewrite as its file grows."""
-_BLOCK = 1 << 20
-
-
 @dataclass(frozen=True, slots=True)
 class _Entry:
     size: int
@@ -110,12 +108,15 @@ class _Entry:
     digest: str
     at: str | None = None
     namesake: int = 1
-    """Which it is of the recordings that have had its name."""
+    """Its number among the different recordings that have had this file name."""
     done: bool = False
 
 
 class TakenFiles:
-    """One version of one file, beside what was taken from that path before."""
+    """One version of one file, compared with what was taken from that path before.
+
+    Files are known by hashes, so that no name outlives `forget`.
+    """
 
     def __init__(self, feed: Feed, path: Path, version: FileState) -> None:
         self._feed = feed
@@ -126,7 +127,7 @@ class TakenFiles:
         self._entry = _Entry(**saved) if saved else None
 
     def is_taken(self) -> bool:
-        """Under this name, or under another before it was moved."""
+        """Whether it was taken, under this name or under another before it was moved."""
         entry = self._entry
         if entry and FileState(entry.size, entry.modified) == self._version:
             return entry.done
@@ -135,11 +136,11 @@ class TakenFiles:
         return bool(moved)
 
     def earlier_time(self) -> datetime | None:
-        """A file that has only grown keeps its time, by which the hub knows the part it has had."""
+        """A file that has only grown keeps its time, so that its old part counts as a duplicate."""
         return datetime.fromisoformat(self._same.at) if self._same and self._same.at else None
 
     def begin(self, at: datetime, is_recording: bool) -> str:
-        """Returns its ref. Two recordings with one ref and one time would pass for copies."""
+        """Returns a ref of its own: recordings with one ref and one time would be duplicates."""
         name = printable(self._path.name)
         if self._same and self._same.at:
             namesake = self._same.namesake
@@ -193,13 +194,6 @@ def _digest(path: Path, size: int) -> str:
     return digest.hexdigest()[:32]
 
 
-# A watched folder. Its files are only ever read.
-
-_SCAN_SECONDS = 1.0
-_REST_FACTOR = 20
-"""It rests this many times as long as a look took, so a large folder is looked at less often."""
-
-
 class Folder(Device):
     captures_live = False
     stores_capture = True
@@ -215,8 +209,8 @@ class Folder(Device):
         super().__init__(str(self._path), options)
         if default_home().resolve().is_relative_to(self._path.resolve()):
             raise InputError("That folder holds the hub's own: choose another")
-        allow(options, "settle")
-        self._settle = number(options, "settle", 3, 0, 86_400)
+        allow_options(options, "settle")
+        self._settle = number_option(options, "settle", 3, 0, 86_400)
 
     def run(self, feed: Feed) -> None:
         arrivals, problems = FileArrivals(self._settle), _Problems(feed, self._path)
@@ -239,7 +233,7 @@ class Folder(Device):
                 problems.note(path, error)
                 if isinstance(error, OSError):
                     arrivals.try_later(path)
-            # What an earlier look saw has now had time to settle, and has been taken.
+            # What an earlier scan saw has now had time to settle, and has been taken.
             while scans and began - scans[0][0] > self._settle:
                 feed.collected(scans.popleft()[1])
             feed.wait(max(rest, min(_SCAN_SECONDS, self._settle / 2), 0.05))

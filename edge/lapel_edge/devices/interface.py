@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Protocol
 
-from lapel import Document, LapelError
+from lapel import Document, InputError, LapelError
 from lapel_bridge import Audio, Frame
 
 
@@ -72,7 +73,7 @@ class Feed(Protocol):
         """All that the device recorded by itself in this time is committed, so it is no gap."""
 
     def collected(self, until: datetime) -> None:
-        """It holds nothing from before that time that is not committed. See `stores_capture`."""
+        """All that the device captured before `until` is committed. See `stores_capture`."""
 
     def connected(self) -> None:
         """Capture is under way. The hub records the time from a failure until now as a gap."""
@@ -128,3 +129,19 @@ class Device(ABC):
 
         On a failure, raise `DeviceError`: the hub calls `run` again, with a growing delay.
         """
+
+
+def allow_options(options: Mapping[str, str], *names: str) -> None:
+    """Reject any `--option NAME=VALUE` with another name."""
+    for name in options:
+        if name not in names:
+            raise InputError(f"Unknown option {name!r}: this kind has {', '.join(names) or 'none'}")
+
+
+def number_option(
+    options: Mapping[str, str], name: str, default: float, low: float, high: float
+) -> float:
+    with suppress(ValueError):
+        if low <= (value := float(options.get(name, default))) <= high:
+            return value
+    raise InputError(f"The option {name} is a number from {low:g} to {high:g}")

@@ -1,10 +1,12 @@
 """The hub's own microphone, through ALSA."""
 
+import math
 import os
 import re
 import sysconfig
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,10 +16,8 @@ from av.container import InputContainer
 
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE, Audio
-from lapel_edge.devices.interface import Device, Feed, Found
-from lapel_edge.devices.options import allow, number
+from lapel_edge.devices.interface import Device, Feed, Found, allow_options, number_option
 from lapel_edge.devices.reading import Events, ffmpeg_errors, relay
-from lapel_edge.devices.sample_clock import SampleClock
 
 _WHAT = "The microphone"
 _ADVICE = "check that it is plugged in and free, and that this user is in the audio group"
@@ -25,6 +25,14 @@ _BLOCK_SECONDS = 0.1
 _CARDS = Path("/proc/asound")
 _CAPTURE_LINE = re.compile(r"^(\d+)-(\d+): ([^:]*):.*: capture \d+", re.MULTILINE)
 _CONFIGURATION = Path("/usr/share/alsa")
+
+_SLACK = 0.2
+"""Seconds by which the sample count may stray uncorrected: too few to split an utterance."""
+_MOST_DRIFT = 0.001  # ten times a poor crystal's
+_WINDOW = 1.0
+_MOST_LATE = 10.0
+"""Seconds: more than a driver's buffer holds."""
+_LOSS = 0.5
 
 
 class Microphone(Device):
@@ -34,9 +42,9 @@ class Microphone(Device):
         super().__init__(address or "default", options)
         if not self.address.isprintable():
             raise InputError("A microphone's address is an ALSA name such as plughw:CARD=Device")
-        allow(options, "rate")
+        allow_options(options, "rate")
         # ALSA's own conversion of rates is crude, so ask for the one that most hardware has.
-        self._rate = round(number(options, "rate", 48_000, 8_000, 192_000))
+        self._rate = round(number_option(options, "rate", 48_000, 8_000, 192_000))
 
     @classmethod
     def scan(cls, seconds: float) -> list[Found]:
@@ -99,3 +107,61 @@ def _use_system_alsa() -> None:
 
 def _moment(seconds: float, like: datetime) -> datetime:
     return datetime.fromtimestamp(seconds, like.tzinfo or UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class SamplePosition:
+    start: float
+    """By the hub's clock."""
+    lost: float
+    """Seconds before `start` that never came."""
+    early: float
+    """Seconds to wait, for a source such as a file that gives sound faster than it happens."""
+
+
+class SampleClock:
+    """Dates sound by counting its samples, while keeping to the hub's clock for months."""
+
+    def __init__(self) -> None:
+        self._end: float | None = None
+        """Where the sound so far ends, by the steady clock."""
+        self._offset = 0.0
+        self._corrected_at = self._window_began = 0.0
+        self._least, self._least_before = math.inf, 0.0
+        """The least lateness in this window, and in the one before."""
+
+    def place(self, seconds: float, now: float, steady: float) -> SamplePosition:
+        """For a piece that has just been read. `steady` is a clock that is never set."""
+        if self._end is None:
+            self._end, self._corrected_at, self._window_began = steady - seconds, steady, steady
+        if abs(now - steady - self._offset) > _SLACK:
+            self._offset = now - steady
+        late = steady - self._end - seconds
+        shift = self._shift(late, steady)
+        start = self._end + shift
+        self._end = start + seconds
+        lost = shift if shift >= _LOSS else 0.0
+        return SamplePosition(start + self._offset, lost, max(0.0, shift - late - _SLACK))
+
+    def _shift(self, late: float, steady: float) -> float:
+        shift = self._lasting_lateness(late, steady)
+        if _SLACK < -late <= (steady - self._corrected_at) * _MOST_DRIFT:
+            shift = late
+        if shift:
+            self._corrected_at = steady
+        return shift
+
+    def _lasting_lateness(self, late: float, steady: float) -> float:
+        """Lateness that has held for a window, and so is drift or loss; otherwise 0.
+
+        While it still grows or shrinks, the hub is only busy, and the sound waits in a buffer.
+        """
+        self._least = min(late, self._least)
+        if steady - self._window_began < _WINDOW:
+            return 0.0
+        before, least = self._least_before, self._least
+        self._window_began, self._least_before, self._least = steady, least, math.inf
+        if least > _MOST_LATE or (least > _SLACK and abs(least - before) < _SLACK / 2):
+            self._least_before = 0.0
+            return least
+        return 0.0

@@ -1,4 +1,4 @@
-"""Reading a source that may hang. A driver's blocked call cannot be interrupted, only left."""
+"""Reading a source that may hang. A blocked driver call cannot be interrupted, only abandoned."""
 
 import threading
 import time
@@ -23,7 +23,7 @@ _hung: dict[Feed, "_Reader"] = {}
 
 def relay(what: str, events: Events, feed: Feed, pause: Callable[[], bool] = lambda: False) -> None:
     """Hand the events to the hub until it stops, `pause` holds or the source fails."""
-    if (earlier := _hung.get(feed)) and not earlier.abandon():  # or each retry would add one more
+    if (earlier := _hung.get(feed)) and not earlier.abandon():  # or each retry would leak a thread
         raise DeviceError(f"{what} is not answering: check that it is connected")
     reader = _Reader(events, feed)
     reader.start()
@@ -40,7 +40,7 @@ def relay(what: str, events: Events, feed: Feed, pause: Callable[[], bool] = lam
 
 
 class _Reader(threading.Thread):
-    """Runs a source apart, so that the device's own thread can watch it."""
+    """Runs a source in a thread of its own, so that the device's thread can watch it."""
 
     def __init__(self, events: Events, feed: Feed) -> None:
         super().__init__(name="lapel-reader", daemon=True)

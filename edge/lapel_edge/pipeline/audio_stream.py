@@ -36,9 +36,9 @@ class SpooledAudioStream(SpoolStream):
         self._done: dict[Segment, int] = {}
         self._end: float | None = None
         self._burst = 0.0
-        """Seconds that came together. A client that posts in long pieces is silent between them."""
+        """Seconds of audio that came at once. A client that posts long pieces pauses as long."""
         self._waiting: tuple[datetime, float] | None = None
-        """The oldest speech that waits, and the uptime at which it began to."""
+        """The time of the oldest waiting speech, and the uptime at which it began to wait."""
 
     @property
     def holds(self) -> bool:
@@ -55,7 +55,7 @@ class SpooledAudioStream(SpoolStream):
         if segment is not self._reading:
             self._reading, self._position = segment, self._bookmark(segment)
             self._done[segment] = self._position
-        # It drains faster than sound plays, so that a steady stream builds up none.
+        # `_burst` decays faster than sound plays, so that it stays near zero for a steady stream.
         self._burst = max(0.0, min(self._burst, SPEECH_WAITS) - 2 * self._idle())
         if chunk := next((each for each in segment.chunks() if each.end > self._position), None):
             start, self._position = max(self._position, chunk.start), chunk.end
@@ -95,7 +95,10 @@ class SpooledAudioStream(SpoolStream):
             self._memory.checkpoints.set(BOOKMARKS + segment.name, position)
 
     def _arrival(self, moment: datetime) -> datetime:
-        """What is dated ahead is muted by when it came, so a spoken mute has to begin by then."""
+        """When the audio from `moment` on arrived, if that was earlier than it is dated.
+
+        Audio that is dated ahead is muted by its arrival, so a spoken mute has to begin by then.
+        """
         clock_state, at = self._context.clock_corrector.clock_state, moment.timestamp()
         rest = (s for s in self._context.spool.waiting(self.lane) if clock_state.span(s).end >= at)
         arrivals = filter(None, (clock_state.arrival(each.header) for each in rest))
@@ -108,7 +111,7 @@ class SpooledAudioStream(SpoolStream):
     def _has_waited(self) -> bool:
         if self._waiting is None or self._channel.recorded:
             return False
-        # By either measure, since audio that is pushed faster than it plays is dated ahead.
+        # By capture time or by uptime, since audio pushed faster than it plays is dated ahead.
         clock_corrector, (since, began) = self._context.clock_corrector, self._waiting
         waited = (
             clock_corrector.seconds() - since.timestamp(),
@@ -126,7 +129,7 @@ class SpooledAudioStream(SpoolStream):
         if self._end is not None and -_OVERLAP < at - self._end < _JITTER:
             at = self._end
         elif self._end is not None and at < self._end:
-            # Progress is told by time, so time must not go back while anything is held.
+            # Progress is reported as a time, which must not go back while any part is held.
             self._intake.store_speech(self._intake.listener.flush())
             self._advance(float("inf"))
         self._held.append(SegmentPart(segment, start, end, dated, cuts, at))

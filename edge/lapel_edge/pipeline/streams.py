@@ -1,6 +1,7 @@
-"""One lane of the spool on its way into memory. A segment goes only once all of it is there.
+"""One lane of the spool on its way into memory. A segment is removed once all of it is stored.
 
 A stream that has raised is thrown away. The next one starts from the bookmarks, as after a crash.
+A person who was forgotten while their capture was in the spool is erased as it is stored.
 """
 
 from abc import ABC, abstractmethod
@@ -10,21 +11,25 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from lapel import Document, InputError
+import numpy as np
+
+from lapel import Document, InputError, Memory
 from lapel.memory import IntervalKind
-from lapel.memory.erasures import PendingErasure
+from lapel.memory.erasures import PendingErasure, Person
 from lapel.privacy.masks import mask_ref
+from lapel.types.inputs import ME
 from lapel_bridge import Frame
 from lapel_edge.ingest.importer import take_document
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
-from lapel_edge.pipeline.late_erasure import bytes_covered, erase_from
 from lapel_edge.spool.clock_correction import RECORDED
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import BOOKMARKS, Lane
 from lapel_edge.spool.recorder import delivery
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
 from lapel_edge.spool.spans import Span
+from lapel_edge.voices.book import VoiceBook
+from lapel_edge.voices.prints import Print, pooled
 
 FRAMES_WAIT = 60.0
 
@@ -38,7 +43,7 @@ class OvertakenError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class SegmentPart:
-    """Part of a segment that has been read, and how the store stood then."""
+    """Part of a segment that has been read, with its time and its cuts as they were then."""
 
     segment: Segment
     start: int
@@ -46,7 +51,7 @@ class SegmentPart:
     dated: Span
     cuts: list[Span]
     at: float
-    """The time at which it was handed on, which runs on from the piece before."""
+    """The time that the intake was given for it, which runs on from the previous part."""
 
 
 class SpoolStream(Progress, ABC):
@@ -99,7 +104,7 @@ class SpoolStream(Progress, ABC):
         return int(self._memory.checkpoints.get(BOOKMARKS + segment.name))
 
     def _dated(self, segment: Segment, start: int, end: int) -> tuple[Span, list[Span]]:
-        """When those bytes were captured, and what of that time is barred."""
+        """When those bytes were captured, and what of that time is excluded."""
         clock_state = self._context.clock_corrector.clock_state
         span = clock_state.span(segment)
         if segment.medium is Medium.AUDIO:
@@ -122,19 +127,22 @@ class SpoolStream(Progress, ABC):
             self._context.clock_corrector.note(ids)
 
     def _erase_forgotten(self, parts: Collection[SegmentPart], ids: Sequence[str | None]) -> None:
-        """Of the records made from these pieces, those of a person who was forgotten meanwhile."""
+        """Erase from the new records `ids` anyone who was forgotten while these parts waited."""
         files = {part.segment.path.name for part in parts}
         for erasure in self._memory.erasures.pending(files, self._device):
-            ends = {each: bytes_covered(erasure, each) for each in {p.segment for p in parts}}
+            ends = {each: _bytes_covered(erasure, each) for each in {p.segment for p in parts}}
             covered = [p.at + p.dated.seconds for p in parts if p.end <= ends[p.segment]]
             if self._device and erasure.covers_recording(files, self._device):
                 covered.append(erasure.before)
             records = self._memory.get_all(filter(None, ids))
             earlier = {r.id for r in records if r.at.timestamp() < max(covered, default=0)}
-            erase_from(self._context.memory, erasure.person, earlier)
+            _erase_from(self._context.memory, erasure.person, earlier)
 
     def _remove(self, segments: Sequence[Segment]) -> None:
-        """In this order, so that a crash between any two steps neither loses nor doubles."""
+        """Note the delivery, delete the files, then drop the bookmarks.
+
+        In that order, a crash between two steps neither loses capture nor stores it twice.
+        """
         if not segments:
             return
         medium, recorded = self.lane[0], self._channel.recorded
@@ -206,7 +214,7 @@ class DocumentStream(SpoolStream):
         return self._context.spool.after(self.lane, None)
 
     def read(self, segment: Segment) -> None:
-        """The same document gets the same ids, so its bookmark serves only for erasing."""
+        """A replay gives the same ids, so the bookmark only tells an erasure where to start."""
         header, text = segment.header, segment.content()
         if text is None:
             raise InputError("A file of the spool is damaged")
@@ -234,3 +242,30 @@ class DocumentStream(SpoolStream):
         name, at = segment.path.name, segment.header.at.timestamp()
         found = self._memory.erasures.pending([name], self._device)
         return [each for each in found if name in each.files or at < each.before]
+
+
+def _bytes_covered(erasure: PendingErasure, segment: Segment) -> int:
+    """The bytes of the segment that were in the spool when the erasure was asked for."""
+    size = erasure.files.get(segment.path.name, 0)
+    return max((each.end for each in segment.chunks() if each.next_offset <= size), default=0)
+
+
+def _erase_from(memory: Memory, person: Person, ids: Collection[str]) -> None:
+    """Call it in the transaction that stores these records, so that no reader sees the erased."""
+    if ids:
+        memory.filing.file_waiting()  # their facts show whom "she" or "my sister" stands for
+        memory.erasures.forget_among(person, ids, _spoken_by(memory, person, ids))
+
+
+def _spoken_by(memory: Memory, person: Person, ids: Collection[str]) -> list[str]:
+    """Find their turns by the erasure's voice prints: the hub no longer knows their voice."""
+    if not person.voice:
+        return []
+    book = VoiceBook(memory)
+    prints = [
+        Print(np.frombuffer(bytes.fromhex(vector), "<f2").astype(np.float32), seconds)
+        for vector, seconds in person.voice
+    ]
+    known, voices = book.known(), book.named() | {person.name: pooled(prints)}
+    turns = (turn for turn in book.of(ids) if turn.speaker != ME)
+    return [turn.id for turn in turns if known.one_of(turn.print, voices) == person.name]

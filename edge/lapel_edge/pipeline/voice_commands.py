@@ -72,7 +72,7 @@ class CommandIntake(Intake):
         return stored
 
     def _erase_captured(self, since: datetime, until: datetime) -> None:
-        """What other devices gave for that time may have been taken in before these words."""
+        """Erase what other devices captured in the muted time, if it is stored already."""
         memory = self.memory
         devices = {each.name for each in registry.added(memory)}
         for event in (EventType.UTTERANCE, EventType.SIGHTING, EventType.MARK):
@@ -82,7 +82,7 @@ class CommandIntake(Intake):
                     memory.erasures.forget(Target(record.id))
 
     def _forget_last_turn(self, before: datetime) -> None:
-        """The last that this device heard, if the conversation is still going on."""
+        """Forget the last turn that this device heard, if the conversation is still going on."""
         since, until = before - SILENCE, before + timedelta(microseconds=1)
         recent = Selection(event_type=EventType.UTTERANCE, since=since, until=until)
         for turn in [t for t in self.memory.select(recent) if t.ref == self.ref][-1:]:

@@ -14,7 +14,7 @@ _RECENT = 1_750_000_000  # June 2025
 
 
 def is_synchronised() -> bool:
-    """Whether a time service vouches for the clock. Only Linux tells; the others keep theirs."""
+    """Whether a time service has set the clock. Only Linux tells; elsewhere it is assumed."""
     if sys.platform != "linux":
         return True
     # With its modes at zero, the call only reads.
@@ -54,4 +54,4 @@ class Clock:
     boot: str = field(default_factory=_boot)
     """Changes when the machine restarts, and `uptime` with it."""
     wait: Callable[[threading.Event, float], bool] = threading.Event.wait
-    """How devices sleep, between tries too."""
+    """How devices sleep, also between retries."""

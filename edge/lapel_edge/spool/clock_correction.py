@@ -22,12 +22,13 @@ from lapel_edge.spool.spans import Span
 _log = logging.getLogger(__name__)
 
 RECORDED = "recorded"
-"""The reason of a stretch that a device's own clock dated, and that so needs no correction."""
+"""The reason of an interval that a device's own clock dated, which is never corrected."""
 
 _KEY = "clock"
 _STEP = 1.0  # seconds
 _DRIFT = 100e-6  # what a crystal may gain or lose; a step within that corrects only the present
 _IN_FLIGHT = 30.0
+"""Seconds after a step in which capture that was dated before it may still arrive."""
 _BOOTS_KEPT = 50
 
 
@@ -36,7 +37,9 @@ class ClockState(BaseModel):
 
     boot: str = ""
     vouched: bool = False
+    """A time service has synchronised the clock in this boot, so its times are final."""
     stepped: bool = False
+    """The clock has been set in this boot."""
     booted: dict[str, float] = {}
     """When each recent boot began, as last corrected."""
 
@@ -84,7 +87,10 @@ class ClockCorrector:
         return self.clock_state.vouched or self.clock_state.stepped or self.clock.battery_backed()
 
     def stamp(self, header: SegmentHeader) -> SegmentHeader:
-        """A label for live capture, which may have been dated just before a step."""
+        """Note the boot on live capture, for a later correction.
+
+        If it was dated just before a step of the clock, it is first moved by that step.
+        """
         behind = self.seconds() - header.at.timestamp()
         recent = self.clock.uptime() - self._stepped_at < _IN_FLIGHT
         if recent and abs(behind - self._last_step) < abs(behind):
@@ -95,7 +101,7 @@ class ClockCorrector:
         return header.model_copy(update={"boot": self.clock.boot, "booted": booted})
 
     def note(self, ids: Iterable[str | None]) -> None:
-        """These records were dated by this clock. Call it in the transaction that stores them."""
+        """Mark records for a later correction. Call it in the transaction that stores them."""
         if not self.clock_state.vouched:
             self._memory.undated.add(filter(None, ids))
 
@@ -119,7 +125,7 @@ class ClockCorrector:
 
     def check(self) -> float:
         """Follow the machine's clock. Returns the seconds by which past times were corrected."""
-        vouched = self.clock.synchronised()  # first, so that its step cannot come unseen
+        vouched = self.clock.synchronised()  # before `step`, or its step could be missed
         step, uptime = self.step(), self.clock.uptime()
         known, memory = self.clock_state, self._memory
         correction = 0.0 if known.vouched or abs(step) < _STEP + _DRIFT * uptime else step
@@ -137,7 +143,8 @@ class ClockCorrector:
                     if new.vouched:
                         memory.undated.clear()
                     memory.state.set(_KEY, new.model_dump_json())
-                    self.clock_state = new  # in here, so that no turn is stored between the two
+                    # Inside the transaction, so that no turn is stored by the old state.
+                    self.clock_state = new
             except BaseException:
                 self.clock_state = known
                 raise

@@ -17,6 +17,8 @@ from lapel_edge.spool.recorder import Recorder
 
 @dataclass(frozen=True, slots=True)
 class Locked:
+    """What a feed needs while the store is shut."""
+
     set_mute: Callable[[bool], None]
     handover: "threading.RLock" = field(default_factory=threading.RLock)
     """Held to use the stand-in for the store, and while the real one takes its place."""

@@ -1,4 +1,4 @@
-"""What a running hub tells other processes about itself, through the store. It holds no memory."""
+"""The health that a running hub saves in the store for other processes. It quotes no memory."""
 
 from enum import StrEnum
 
@@ -44,5 +44,5 @@ class ServiceHealth(BaseModel):
 
     @property
     def digest(self) -> str:
-        """All but what changes by the second, which is not worth a write to an SD card."""
+        """To spot a change. It omits the running times, which are not worth an SD card write."""
         return self.model_dump_json(exclude={"devices": {"__all__": {"last_seen", "accounted"}}})

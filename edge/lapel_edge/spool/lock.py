@@ -39,7 +39,7 @@ def is_running(home: Path) -> bool:
 
 
 def ask_to_lock(home: Path, seconds: float) -> bool:
-    """Whether the hub has done so, or has ended, in that time. If not, the request stands."""
+    """Whether the hub locked or exited within `seconds`. If not, the request stays pending."""
     try:
         (home / _REQUEST).touch(mode=0o600)
     except OSError:

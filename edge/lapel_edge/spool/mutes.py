@@ -26,14 +26,14 @@ def mute(memory: Memory, now: datetime, seconds: float | None = None) -> None:
 
 
 def mute_anew(memory: Memory, now: datetime, seconds: float | None = None) -> None:
-    """Like `mute`, in place of an earlier one. Ranges stay."""
+    """Like `mute`, but it replaces an earlier `mute`. Muted ranges stay."""
     with memory.transaction():
         memory.coverage.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
         mute(memory, now, seconds)
 
 
 def mute_as_spoken(memory: Memory, at: datetime, seconds: float | None) -> Interval:
-    """It may be understood long after it was said, and then ends at an `unmute` that followed."""
+    """A spoken mute. It may be transcribed late, so it ends at any `unmute` given since `at`."""
     until = FOREVER if seconds is None else at.astimezone(UTC) + timedelta(seconds=seconds)
     later = (
         datetime.fromtimestamp(each, UTC) for each in _unmutes(memory) if each > at.timestamp()
@@ -52,7 +52,7 @@ def unmute(memory: Memory, now: datetime) -> None:
     with memory.transaction():
         for each in memory.coverage.within(IntervalKind.MUTED, now, now + _INSTANT):
             memory.coverage.remove(IntervalKind.MUTED, Interval(now, each.until, each.source))
-        # One that lies ahead was set before the clock went back.
+        # An `AT_ONCE` mute that starts in the future was set before the clock went back.
         memory.coverage.remove(IntervalKind.MUTED, Interval(now, FOREVER, AT_ONCE))
         earlier = [each for each in _unmutes(memory) if each < now.timestamp()]
         memory.state.set(_UNMUTED, json.dumps([*earlier, now.timestamp()][-_UNMUTES_KEPT:]))
@@ -78,7 +78,7 @@ class ExcludedTime:
     settings: Settings
 
     def within(self, span: Span) -> list[Span]:
-        """The barred parts of a span, in order."""
+        """The excluded parts of a span, in order."""
         since, until = span.moments
         stored = [
             *self._stored(IntervalKind.MUTED, span),
@@ -88,7 +88,10 @@ class ExcludedTime:
         return merged(each for each in clipped if each.seconds > 0)
 
     def cuts(self, span: Span, arrived: float | None) -> list[Span]:
-        """Like `within`. What was dated ahead of its arrival is not muted by a later mute."""
+        """What to cut from capture. See `SegmentHeader.arrived`.
+
+        Audio that is dated ahead is muted by its time of arrival, so a later mute spares it.
+        """
         if arrived is None:
             return self.within(span)
         if self.within(Span.instant(arrived)):
@@ -96,7 +99,7 @@ class ExcludedTime:
         return merged(each.clipped(span) for each in self._stored(IntervalKind.FORGOTTEN, span))
 
     def summary(self) -> object:
-        """A value that changes whenever the barred time does."""
+        """A value that changes whenever the excluded time does."""
         return self.coverage.summary(
             IntervalKind.MUTED, IntervalKind.FORGOTTEN
         ), self.settings.capture

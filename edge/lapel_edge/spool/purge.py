@@ -11,7 +11,7 @@ from lapel_edge.spool.spans import Span, silenced
 
 
 def purge(memory: Memory) -> None:
-    """Audio that is in memory already goes too, since its turn may be what was forgotten."""
+    """It also blanks audio that is in memory already, whose turn may be what was forgotten."""
     folder = SpoolFolder.of(memory)
     excluded, clock_state = ExcludedTime(memory.coverage, memory.settings), ClockState.load(memory)
     bookmarks = memory.checkpoints.under(BOOKMARKS)
@@ -29,6 +29,7 @@ def purge(memory: Memory) -> None:
 
 
 def blank(segment: Segment, at: float, cuts: list[Span]) -> None:
+    """Overwrite with zeros the `cuts` of audio that begins `at`, or the whole of a frame."""
     for chunk in segment.chunks():
         content = segment.read(chunk)
         left = bytes(chunk.size)

@@ -20,7 +20,7 @@ from lapel.system.files import sync_folder, write_private
 from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
 
 BOOKMARKS = "spool/"
-"""Each segment's bookmark counts the bytes of it that are in memory."""
+"""The prefix of each segment's checkpoint, which counts the bytes of it that are in memory."""
 
 _SEGMENT_BYTES = 30 * BYTES_A_SECOND
 _ADJOINING = 0.05  # seconds
@@ -30,6 +30,7 @@ _SPOOL_FULL = "the spool is full; see `lapel doctor --speed`, or raise capture.s
 _DISK_FULL = "the disk is full; free some space"
 
 Lane = tuple[Medium, CaptureChannel]
+"""One first-in, first-out queue of segments."""
 
 
 class SpoolFullError(LapelError):
@@ -47,7 +48,10 @@ class SpoolItem:
 
 @dataclass(frozen=True, slots=True)
 class SessionKeys:
-    """The key of each locked session, sealed to the hub's public key. A segment names its own."""
+    """Each locked session's key, sealed to the hub's public key.
+
+    A segment's file name ends with the name of its session.
+    """
 
     folder: Path
     keys: Keys | None = None
@@ -65,7 +69,7 @@ class SessionKeys:
         return None
 
     def drop_unused(self) -> None:
-        """Only for the unlocked hub, once it has merged the sessions."""
+        """Delete the keys that no file needs. Call it only once the sessions have been merged."""
         for session in self.names():
             # The aside folder last, since the worker may be moving a file there.
             pattern = f"[0-9]*-{session}.*"
@@ -78,7 +82,7 @@ class SessionKeys:
 
 @dataclass(frozen=True, slots=True)
 class SpoolFolder:
-    """The files alone, which any process may read."""
+    """The spool's files, without the hub's index of them. Any process may read them."""
 
     path: Path
     key: bytes = field(repr=False)
@@ -95,7 +99,7 @@ class SpoolFolder:
 
     @property
     def aside(self) -> "SpoolFolder":
-        """What could not be taken in, and waits for its owner."""
+        """The quarantine: segments that could not be taken in, kept for the owner to retry."""
         return SpoolFolder(self.path / "aside", self.key, self.sessions)
 
     def files(self, *media: Medium) -> list[Path]:
@@ -129,7 +133,7 @@ class Spool:
         self.limit = limit
         self.grown = threading.Event()
         self._writing = threading.Lock()
-        self._listing = threading.Lock()  # never held across the disk, so the worker never waits
+        self._listing = threading.Lock()  # never held during I/O, so the worker never waits
         self._lanes: dict[Lane, deque[Segment]] = {}
         self._open: dict[CaptureChannel, Segment] = {}
         self._used = 0
@@ -199,7 +203,7 @@ class Spool:
             self._open.pop(channel, None)
 
     def remove(self, segments: Sequence[Segment], *, aside: bool = False) -> None:
-        """For good: once this returns, their bookmarks may be dropped."""
+        """Remove them durably. Only after that may their bookmarks be dropped."""
         for segment in segments:
             if aside and segment.path.exists():
                 self.folder.aside.take(segment.path)
@@ -272,7 +276,7 @@ class LockedSpool(Spool):
 
 
 def disk_is_full(folder: Path, wanted: int = 0) -> bool:
-    """Some room is left for the store, or the worker could never empty the spool."""
+    """It keeps a reserve for the store, without which the worker could never empty the spool."""
     disk = shutil.disk_usage(folder)
     return disk.free - wanted < min(_MOST_RESERVED, disk.total // 20)
 

@@ -1,4 +1,4 @@
-"""What devices hand over goes to the spool, less the muted time and what the hub has had."""
+"""The last step of every capture: cut out muted time and duplicates, and spool the rest."""
 
 import hashlib
 import math
@@ -28,7 +28,7 @@ class Recorder:
     def __init__(
         self, spool: Spool, excluded: ExcludedTime, clock_corrector: ClockCorrector
     ) -> None:
-        """`barred` should have its own connection: the worker's may be waiting for a lock."""
+        """`excluded` should have its own connection: the worker's may be waiting for a lock."""
         self._spool = spool
         self._excluded = excluded
         self._clock_corrector = clock_corrector
@@ -68,7 +68,7 @@ class Recorder:
                         blank(segment, span.start, cuts)
 
     def _ends(self, lane: Lane, before: float) -> Iterator[float]:
-        """Of the segments that began before a time, the last first."""
+        """The end times of the segments that began before a time, newest first."""
         spans = map(self._clock_corrector.clock_state.span, reversed(self._spool.waiting(lane)))
         return (span.end for span in spans if span.start < before)
 
@@ -112,7 +112,7 @@ class Recorder:
         if not item.content:
             return
         if item.medium is Medium.DOCUMENT:
-            yield item  # nobody's speech, and its id keeps it from being stored twice
+            yield item  # not speech, so not muted; its id keeps it from being stored twice
             return
         at, audio = item.header.at.timestamp(), item.medium is Medium.AUDIO
         span = Span.of_audio(at, len(item.content)) if audio else Span.instant(at)
@@ -130,7 +130,7 @@ class Recorder:
     def _delivered(
         self, medium: Medium, channel: CaptureChannel, span: Span, before: Segment | None = None
     ) -> list[Span]:
-        """What of that time the hub has had from this origin, or had `before` a segment."""
+        """What this origin has delivered around `span`, or had delivered `before` a segment."""
         # The spool first: the worker notes a delivery in the store before it removes the segment.
         spooled: list[Segment] = [
             segment
@@ -151,11 +151,11 @@ class Recorder:
 
 
 def delivery(medium: Medium, channel: CaptureChannel, key: bytes) -> str:
-    """The name under which the store notes what it has had. It does not give a file's name away."""
+    """The source name of an origin's `DELIVERED` intervals: a keyed hash, to hide file names."""
     named = repr((medium.value, *_origin(channel))).encode()
     return hashlib.blake2b(named, key=key, digest_size=8, person=b"delivery").hexdigest()
 
 
 def _origin(channel: CaptureChannel) -> tuple[str | None, ...]:
-    """Capture of one origin and one time is the same capture."""
+    """Two captures with the same origin and the same time are duplicates."""
     return channel.source, channel.ref, *([channel.track] if channel.track else [])

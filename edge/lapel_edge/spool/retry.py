@@ -1,4 +1,4 @@
-"""Telling of a fault without quoting a memory, and waiting before the next try."""
+"""Describing an error without quoting a memory, and backing off before the next try."""
 
 import errno
 import traceback
@@ -9,13 +9,13 @@ from lapel import ModelError, SettingsError, StoreError
 
 
 def is_the_hubs(error: Exception) -> bool:
-    """Whether any other capture would have failed too, so that this one is not to blame."""
+    """Whether the fault is the hub's, such as a full disk, and not that of the capture in hand."""
     full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     return full or isinstance(error, ModelError | SettingsError | StoreError | MemoryError)
 
 
 def described(error: Exception) -> str:
-    """Any message but ours may hold what was said, so the others give only their type and place."""
+    """Other code's messages may quote speech, so such errors give only their type and place."""
     if isinstance(error, ModelError | SettingsError | StoreError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

@@ -1,7 +1,7 @@
 """The spool's files. Each holds one frame, one document, or up to half a minute of unbroken audio.
 
 A file is `MAGIC` and then chunks: a length, and that many sealed bytes. The first is its
-`SegmentHeader`. Each seal is bound to the file's name and its place in it.
+`SegmentHeader`. Each seal is bound to the file's name and its offset in it.
 """
 
 import os
@@ -61,7 +61,7 @@ class SegmentHeader(BaseModel):
     """Set, with `booted`, if `at` is by a clock that may yet be corrected."""
     booted: float = 0.0
     arrived: float | None = None
-    """Set for audio that came faster than it plays, and so is dated later than it came."""
+    """The time of arrival, for audio that came faster than it plays and so is dated ahead."""
 
     def later(self, seconds: float) -> "SegmentHeader":
         at = datetime.fromtimestamp(self.at.timestamp() + seconds, self.at.tzinfo)
@@ -71,7 +71,7 @@ class SegmentHeader(BaseModel):
 @dataclass(frozen=True, slots=True)
 class Chunk:
     offset: int
-    """Where it lies in the file."""
+    """Its position in the file."""
     start: int
     """How many bytes of content come before it."""
     size: int
@@ -105,7 +105,7 @@ class Segment:
 
     @classmethod
     def open(cls, path: Path, key: bytes) -> "Segment | None":
-        """None if even its label cannot be read. A tail that a crash tore off is left out."""
+        """None if even its header cannot be read. A tail that a crash tore off is left out."""
         with path.open("rb") as file:
             magic = file.read(len(MAGIC))
             if magic[:-1] == MAGIC[:-1] and magic > MAGIC:
@@ -167,7 +167,7 @@ class Segment:
         return bytes(whole)
 
     def overwrite(self, chunk: Chunk, content: bytes) -> None:
-        """Only to erase. The size stays, so another process can do it while the hub runs."""
+        """Used only to erase. The size stays, so another process can do it while the hub runs."""
         assert len(content) == chunk.size
         with self.path.open("r+b") as file:
             file.seek(chunk.offset)

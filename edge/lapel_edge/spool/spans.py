@@ -16,7 +16,7 @@ class Span(NamedTuple):
 
     @classmethod
     def instant(cls, at: float) -> "Span":
-        """A frame's."""
+        """The span of a frame, or of any single moment."""
         return cls(at, at + _INSTANT)
 
     @classmethod

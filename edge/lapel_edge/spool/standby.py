@@ -1,7 +1,7 @@
-"""What a hub has to know while it is locked, and so keeps readable: devices, mutes and senders.
+"""What a locked hub has to know, and so keeps unencrypted: devices, mutes and senders.
 
-The store has the last word. `standby.json` is a copy of part of it, and `mute-orders.json` lists
-what was asked while it was shut, until someone who can open it carries that out.
+The store is the source of truth, and `standby.json` is a copy of part of it. `mute-orders.json`
+lists the mutes asked for while the store was shut, until a process that can open it applies them.
 """
 
 import re
@@ -85,13 +85,13 @@ class Sender(BaseModel):
 class Standby(BaseModel):
     devices: list[DeviceEntry] = []
     barred: list[tuple[IntervalKind, Interval]] = []
-    """Those that had not ended when it was written."""
+    """The muted and forgotten intervals that had not ended when the file was written."""
     senders: dict[str, Sender] = {}
     """By the token's hash, in hex."""
 
     @classmethod
     def load(cls, home: Path) -> Self:
-        """Without it no device starts, so no mute can be missed."""
+        """A missing or damaged file lists no devices, so nothing is captured without its mutes."""
         with suppress(OSError, ValidationError):
             return cls.model_validate_json((home / STANDBY).read_bytes())
         return cls()
@@ -133,7 +133,10 @@ def publish(memory: Memory) -> None:
 
 
 def starts_locked(device: DeviceEntry) -> bool:
-    """Not one whose address or options may hold a password, nor one that can as well wait."""
+    """Whether a locked hub runs it: only if it captures live, and its entry holds no password.
+
+    A URL may hold one, and so may the options of a third party's device.
+    """
     try:
         kind = _device_class(device.kind)
     except LapelError:
@@ -154,14 +157,14 @@ def give_order(home: Path, order: MuteOrder) -> None:
 
 
 def correct_orders(home: Path, booted: dict[str, float]) -> None:
-    """The store will not know of a correction that was made while it was shut."""
+    """Write a clock correction into the orders, since the shut store cannot learn of it."""
     with _orders_lock(home):
         if orders := [each.corrected(booted) for each in _orders(home)]:
             write_private(home / ORDERS, _Orders.dump_json(orders))
 
 
 def copy_mutes(home: Path, memory: Memory, booted: dict[str, float]) -> None:
-    """Give a store that stands in for the locked one the mutes that the two files tell of."""
+    """Copy the mutes of both files into `memory`, which stands in for the locked store."""
     orders = _orders(home)  # first: `catch_up` deletes them only once the copy has them
     with memory.transaction():
         for kind in _EXCLUDING:
@@ -174,7 +177,7 @@ def copy_mutes(home: Path, memory: Memory, booted: dict[str, float]) -> None:
 
 @contextmanager
 def mutes_while_locked(home: Path, settings: Settings, clock: Clock) -> Iterator[Memory]:
-    """A throwaway memory that holds nothing else."""
+    """A temporary memory that holds only the mutes."""
     with tempfile.TemporaryDirectory() as folder:
         path, key = Path(folder, "mutes.db"), secrets.token_bytes(KEY_BYTES)
         with Memory.open_file(path, key, settings) as memory:
@@ -189,7 +192,7 @@ def _carry_out(orders: list[MuteOrder], memory: Memory, booted: dict[str, float]
 
 
 def _orders(home: Path) -> list[MuteOrder]:
-    """A damaged list may have held a mute, and so counts as one from when it was written."""
+    """A damaged file may have held a mute, so it counts as a mute from when it was written."""
     path = home / ORDERS
     try:
         written = datetime.fromtimestamp(path.stat().st_mtime).astimezone()

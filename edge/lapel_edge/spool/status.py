@@ -1,4 +1,4 @@
-"""How capture stands, read from the store and the spool, whether or not the hub is running."""
+"""The status of capture, read from the store and the spool, whether or not the hub is running."""
 
 import shutil
 from contextlib import suppress
@@ -90,7 +90,7 @@ def capture_status(memory: Memory) -> CaptureStatus:
 
 def backlog(memory: Memory) -> SpoolBacklog:
     folder = SpoolFolder.of(memory)
-    # Before the files, so that one which the hub finishes meanwhile is not counted in full.
+    # Read before the files, so that a segment which the hub finishes meanwhile is not recounted.
     done = memory.checkpoints.under(BOOKMARKS)
     left = (
         each.size - done.get(BOOKMARKS + each.name, 0) for each in folder.segments(Medium.AUDIO)

@@ -26,14 +26,31 @@ from lapel_web.logins import token_holder
 from lapel_web.rest.inputs import raw_body
 from lapel_web.rest.records import Shown
 
-# Pushed audio at any rate, as the hub's 16 kHz.
+AUDIO_PATH = "/api/v1/audio"
+FRAMES_PATH = "/api/v1/frames"
+BODY_LIMITS = {AUDIO_PATH: 32 * 1024 * 1024, FRAMES_PATH: 16 * 1024 * 1024}
 
-_BLOCK = 1 << 16
+_DEFAULT_SOURCE = "push"
+_SOURCE = re.compile(r"[\w.:@|+-]{1,128}")
+_YEARS = range(2000, 2100)
+_AUDIO_FILE = re.compile(
+    rb"RIFF....WAVE|OggS\0|fLaC|ID3[\2-\4]\0|....ftyp|\x1aE\xdf\xa3", re.DOTALL
+)
+_RETRY_SECONDS = 30
+_SOURCES_AT_ONCE = 64
+_BLOCK = 1 << 16  # samples
+
+_Source = Annotated[
+    str, Query(description="The device's name. By default a push-only token's name, or `push`.")
+]
+_Uid = Annotated[str, Query(description="Another name for `source`, as Omi's webhook sends it.")]
+_At = Annotated[str, Query(description="When its capture began: ISO 8601, or seconds since 1970.")]
 
 
 class Resampler:
-    """Keeps its filter's state from call to call, so pieces join with no click and no drift.
+    """Converts pushed audio at any rate to the hub's 16 kHz.
 
+    It keeps its filter's state from call to call, so pieces join with no click and no drift.
     The last millisecond or two of a piece come out with the next one.
     """
 
@@ -52,27 +69,6 @@ class Resampler:
         return b"".join(blocks)
 
 
-AUDIO_PATH = "/api/v1/audio"
-FRAMES_PATH = "/api/v1/frames"
-BODY_LIMITS = {AUDIO_PATH: 32 * 1024 * 1024, FRAMES_PATH: 16 * 1024 * 1024}
-
-_DEFAULT_SOURCE = "push"
-_SOURCE = re.compile(r"[\w.:@|+-]{1,128}")
-_YEARS = range(2000, 2100)
-_AUDIO_FILE = re.compile(
-    rb"RIFF....WAVE|OggS\0|fLaC|ID3[\2-\4]\0|....ftyp|\x1aE\xdf\xa3", re.DOTALL
-)
-_RETRY_SECONDS = 30
-_SOURCES_AT_ONCE = 64
-
-
-_Source = Annotated[
-    str, Query(description="The device's name. By default a push-only token's name, or `push`.")
-]
-_Uid = Annotated[str, Query(description="Another name for `source`, as Omi's webhook sends it.")]
-_At = Annotated[str, Query(description="When its capture began: ISO 8601, or seconds since 1970.")]
-
-
 class Accepted(Shown):
     source: str
     at: datetime
@@ -86,12 +82,12 @@ class _Origin:
     source: str
     at: datetime | None
     sender: str
-    """Stands for the token. Its name would not do, as a later token may be given the same."""
+    """A hash of the token. Its name would not do, as a later token may be given the same."""
 
 
 @dataclass(slots=True)
 class _AudioConverter:
-    """One source's audio, which is converted and placed a request at a time."""
+    """Resamples one source's audio and hands it on, one request at a time."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     resampler: Resampler | None = None

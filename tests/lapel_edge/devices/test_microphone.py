@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from lapel_edge.devices import DeviceError, Found, microphone, reading
-from lapel_edge.devices.microphone import Microphone
-from lapel_edge.devices.sample_clock import SampleClock
+from lapel_edge.devices.microphone import Microphone, SampleClock
 from lapel_sim.playback import Sound
 from lapel_sim.players.microphone import alsa_name, make_pipe, speak
 from tests.support.feeds import RecordingFeed, eventually, running

@@ -13,20 +13,20 @@ from functools import partial
 from bleak import BleakClient
 
 from lapel_bridge import Audio, Codec, OmiLink, gatt
-from lapel_bridge.button import Button, Gesture
+from lapel_bridge.gatt import Button, Gesture
 from lapel_edge.devices.interface import DeviceError, Feed
 from lapel_edge.devices.omi.peripheral import Peripheral, Warnings
 from lapel_edge.devices.omi.storage import StoredAudio
 
 TICK = 0.2
-"""Seconds between two looks at whether the hub is muted or stopping."""
+"""Seconds between two checks of whether the hub is muted or stopping."""
 
 _CHECK_SECONDS = 60.0
 _SETTLING_SECONDS = 5.0
 _SHORTEST_GAP = 0.25
 """Seconds of lost audio that could have held a word."""
 _WEAK_LINK = 30
-"""Losses between two checks."""
+"""The number of losses between two checks at which the owner is warned."""
 
 
 class OmiConnection:
@@ -36,7 +36,7 @@ class OmiConnection:
         self._photo_period = photo_period
         self._warnings = Warnings(feed)
         self._button = Button()
-        # Not tasks, which the link's end would cancel: a last double tap must still mute.
+        # A thread, since losing the link cancels tasks, and a last double tap must still mute.
         self._executor = ThreadPoolExecutor(1, "omi")
         self._submitted: asyncio.Queue[Future[gatt.Buzz | None]] = asyncio.Queue()
         self._open = True
@@ -135,7 +135,7 @@ class OmiConnection:
             await asyncio.sleep(TICK)
 
     async def _check_health(self, link: OmiLink, codec: Codec) -> None:
-        """Its reads also show up a link that died without a word."""
+        """Report the battery and link quality. The reads also detect a link that died silently."""
         pause, losses = _SETTLING_SECONDS, 0
         while True:
             battery = gatt.battery_percent(await self._device.read(gatt.BATTERY_UUID))
@@ -148,7 +148,7 @@ class OmiConnection:
             pause = _CHECK_SECONDS
 
     def _mtu_warning(self, codec: Codec) -> str:
-        """Old BlueZ understates the MTU, so what has arrived counts for more."""
+        """Old BlueZ understates the MTU, so there is no warning once data has arrived."""
         waiting = self._photo_period and self._device.has(gatt.PHOTO_UUID) and not self._has_photos
         needed = max(
             0 if self._heard_until else gatt.audio_mtu(codec), gatt.PHOTO_MTU if waiting else 0

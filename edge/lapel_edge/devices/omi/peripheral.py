@@ -23,7 +23,7 @@ class Peripheral:
 
     @property
     def mtu(self) -> int:
-        # BlueZ tells it only by this way.
+        # BlueZ gives the MTU only through a characteristic.
         audio = self._client.services.get_characteristic(AUDIO_UUID)
         return audio.max_write_without_response_size + _ATT_HEADER if audio else 0
 
@@ -55,7 +55,7 @@ class Warnings:
         self._lock = asyncio.Lock()
 
     async def set(self, topic: str, warning: str) -> None:
-        """An empty one ends the topic's."""
+        """An empty warning clears that topic."""
         async with self._lock:
             self._by_topic[topic] = warning
             line = ". ".join(filter(None, self._by_topic.values()))

@@ -88,9 +88,9 @@ class StoredAudio:
             delay = min(2 * delay, _MAX_RETRY_SECONDS)
         await self._warnings.set("storage", self._warning)
         try:
-            while True:  # so that a kill does not hide how long it stayed
+            while True:  # keep saving `seen`, so that it is recent after a kill
                 await asyncio.to_thread(self._feed.collected, _datetime(connected))
-                connected = self._now()  # told a round later, as a lost link shows only in time
+                connected = self._now()  # reported next round: a lost link is noticed late
                 await asyncio.sleep(_SEEN_SECONDS)
                 await self._save(replace(self._log, seen=self._now()))
         finally:
@@ -210,20 +210,20 @@ class StoredAudio:
         self._feed.save(_LOG, self._log.to_json())
 
     def _hand_over(self, period: AwayPeriod, heard: list[Audio]) -> AwayPeriod:
-        """Returns the spell as it stands after that audio."""
+        """Returns the period, updated with that audio."""
         if not heard:
             return period
         if period.lost:
             self._note_lost(period, heard[0].at.timestamp())
         for audio in self._unmuted(period, heard):
-            # It records only while it is away, so even a wrong time makes it no copy of live audio.
+            # It records only while away, so even misdated it is no copy of live audio.
             self._feed.put_recorded(audio, recording=str(period.until))
         if period.before and not period.steady:
             self._warning = self._warning or _UNSURE
         return replace(period, reached=_end(heard[-1]), lost=0)
 
     def _unmuted(self, period: AwayPeriod, heard: list[Audio]) -> list[Audio]:
-        """The hub mutes by an audio's date. This leaves out what may have another, muted one."""
+        """The hub mutes audio by its date. This drops audio whose true date may be muted."""
         kept: list[Audio] = []
         for may_be_muted, group in groupby(heard, partial(self._may_be_muted, period)):
             run = list(group)
@@ -247,13 +247,13 @@ class StoredAudio:
         return self._feed.is_muted_within(_datetime(other), _datetime(other + audio.seconds))
 
     def _note_lost(self, period: AwayPeriod, until: float) -> None:
-        """Their stamps went with them, so the gap is all the time in which they may have lain."""
+        """Their stamps are lost too, so the gap is all the time that they may have covered."""
         shortest = until - ring.RECORD_SECONDS
         since = period.reached or period.since or until - period.lost * ring.RECORD_SECONDS
         self._feed.missed(_datetime(min(since, shortest)), _datetime(until), _LOST)
 
     async def _run_exchange(self, exchange: ring.RingExchange) -> None:
-        """Until it is done, or the pendant falls silent."""
+        """Send its command, and wait until it is done or the pendant falls silent."""
         self._exchange = exchange
         await self._device.write(gatt.STORAGE_UUID, exchange.command)
         with suppress(TimeoutError):
