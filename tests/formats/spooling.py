@@ -28,7 +28,7 @@ def spooled(memory):
     return [
         {
             "medium": segment.medium,
-            "label": segment.label.model_dump(mode="json", exclude_defaults=True),
+            "label": segment.header.model_dump(mode="json", exclude_defaults=True),
             "sha256": hashlib.sha256(b"".join(map(segment.read, segment.chunks()))).hexdigest(),
         }
         for segment in SpoolFolder.of(memory).segments()

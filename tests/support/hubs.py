@@ -16,7 +16,7 @@ from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.service.housekeeping import Housekeeping
 from lapel_edge.service.sync_job import Syncer
 from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.context import assembled
+from lapel_edge.spool.context import open_context
 from lapel_edge.spool.health import ServiceHealth
 from lapel_edge.spool.segments import Medium
 
@@ -68,12 +68,12 @@ class SteppedHub:
     def restart(self):
         """Nothing is flushed or saved first."""
         self._stack.close()
-        self.parts = self._stack.enter_context(assembled(self.memory, self.machine.clock))
-        self.supervisor = Supervisor(self.parts, ServiceHealth.load(self.memory).devices)
-        self.worker = PipelineWorker(self.parts)
-        self.syncer = Syncer(self.parts)
-        self.upkeep = Housekeeping(self.parts, self.supervisor, self.worker, self.syncer)
-        self.pushes = HttpFeeds(self.parts)
+        self.context = self._stack.enter_context(open_context(self.memory, self.machine.clock))
+        self.supervisor = Supervisor(self.context, ServiceHealth.load(self.memory).devices)
+        self.worker = PipelineWorker(self.context)
+        self.syncer = Syncer(self.context)
+        self.upkeep = Housekeeping(self.context, self.supervisor, self.worker, self.syncer)
+        self.pushes = HttpFeeds(self.context)
 
     def close(self):
         self.supervisor.stop()
@@ -104,7 +104,7 @@ class SteppedHub:
 
     def spooled(self):
         """The audio that anyone with the key would find."""
-        folder = self.parts.spool.folder
+        folder = self.context.spool.folder
         segments = [*folder.segments(Medium.AUDIO), *folder.aside.segments(Medium.AUDIO)]
         return b"".join(each.read(chunk) for each in segments for chunk in each.chunks())
 

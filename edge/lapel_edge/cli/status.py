@@ -44,9 +44,9 @@ def status(as_json: AsJson = False) -> None:
 
 
 def show_status(memory: Memory, as_json: bool, **more_json: object) -> None:
-    from lapel_edge.spool.status import standing
+    from lapel_edge.spool.status import capture_status
 
-    hub, backups = standing(memory), backup_standing(memory)
+    hub, backups = capture_status(memory), backup_standing(memory)
     if as_json:
         shown = _store_as_json(memory) | _capture_as_json(memory, hub)
         print_json(shown | _backups_as_json(memory, backups) | more_json)

@@ -159,8 +159,8 @@ class PipelineWorker:
 
     def _set_aside(self, trouble: _Trouble) -> None:
         segment = trouble.suspects[0]
-        source = segment.label.channel.source
-        gap = self._parts.dating.reckoning.span(segment).stretch(source, SET_ASIDE)
+        source = segment.header.channel.source
+        gap = self._parts.clock_corrector.clock_state.span(segment).interval(source, SET_ASIDE)
         try:
             self._parts.memory.coverage.add(IntervalKind.MISSED, gap)
             self._spool.remove([segment], aside=True)

@@ -30,7 +30,7 @@ class MuteWait:
     def _waits(self, lane: Lane) -> bool:
         if lane[0] is Medium.DOCUMENT or not (lane[1].recorded or lane in self._left_over):
             return False
-        now = self._parts.dating.clock.uptime()
+        now = self._parts.clock_corrector.clock.uptime()
         if lane not in self._asked:
             paired = uplink.pairing(self._parts.memory)
             self._asked[lane] = (

@@ -42,21 +42,21 @@ class Housekeeping(CaptureUpkeep):
 
     def tick(self) -> None:
         if self._follow_clock():
-            self._parts.memory.catch_up()
+            self._context.memory.catch_up()
         self._follow_settings()
-        standby.catch_up(self._parts.memory, self._parts.dating.clock)
+        standby.catch_up(self._context.memory, self._context.clock_corrector.clock)
         self._supervisor.follow_registry()
-        if (bars := self._parts.barred.summary()) != self._bars:
-            purge(self._parts.memory)
+        if (bars := self._context.excluded.summary()) != self._bars:
+            purge(self._context.memory)
             self._bars = bars
         if self._memory.state.get(_RETRY):
             self._retry_aside()
         self._memory.erasures.drop_finished()
-        if sessions := self._parts.spool.folder.sessions:
+        if sessions := self._context.spool.folder.sessions:
             sessions.drop_unused()
         self.report()
         unload_idle(IDLE_SECONDS)
-        if (uptime := self._parts.dating.clock.uptime()) >= self._next_sweep:
+        if (uptime := self._context.clock_corrector.clock.uptime()) >= self._next_sweep:
             VoiceBook(self._memory).drop_expired()
             self._next_sweep = uptime + _SWEEP_SECONDS
 
@@ -65,7 +65,7 @@ class Housekeeping(CaptureUpkeep):
         return ServiceHealth(url=self.url, devices=devices, trouble=trouble, sync_error=sync_error)
 
     def _retry_aside(self) -> None:
-        spool, stretches = self._parts.spool, self._memory.coverage
+        spool, stretches = self._context.spool, self._memory.coverage
         with self._memory.transaction():
             for gap in stretches.within(IntervalKind.MISSED):
                 if gap.reason == SET_ASIDE:
@@ -76,7 +76,7 @@ class Housekeeping(CaptureUpkeep):
         self._memory.state.drop(_RETRY)
 
     def _drop_stale_bookmarks(self) -> None:
-        folder = self._parts.spool.folder
+        folder = self._context.spool.folder
         names = {BOOKMARKS + path.stem for path in [*folder.files(), *folder.aside.files()]}
         for name in self._memory.checkpoints.under(BOOKMARKS).keys() - names:
             self._memory.checkpoints.drop(name)

@@ -23,7 +23,7 @@ from lapel_edge.service.housekeeping import Housekeeping
 from lapel_edge.service.sync_job import Syncer
 from lapel_edge.spool import standby
 from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.context import HubContext, assembled
+from lapel_edge.spool.context import HubContext, open_context
 from lapel_edge.spool.health import ServiceHealth
 from lapel_edge.spool.lock import sole_hub
 from lapel_edge.spool.retry import described
@@ -111,7 +111,7 @@ def running_hub(
         upkeep.tick()
         stack.enter_context(_thread("upkeep", partial(_each_second, upkeep.tick)))
         stack.enter_context(_thread("sync", partial(_until_stopped, syncer.tick)))
-        schedule = BackupSchedule(memory, parts.dating.clock)
+        schedule = BackupSchedule(memory, parts.clock_corrector.clock)
         stack.enter_context(_thread("backup", partial(_until_stopped, schedule.tick)))
         if listener:
             app = hub_app(memory, hub.pushes, working.is_alive)
@@ -142,7 +142,7 @@ def taken_over(
     """A hub's parts, with all that was captured and asked while it was locked."""
     with ExitStack() as stack:
         with locked.handing_over() if locked else nullcontext() as running:
-            parts = stack.enter_context(assembled(memory, clock))
+            parts = stack.enter_context(open_context(memory, clock))
             merge_sessions(parts)
             standby.catch_up(memory, clock)
             last = ServiceHealth.load(memory).devices

@@ -43,12 +43,14 @@ class Syncer:
         A cloud that is known to be away gets one try.
         """
         known_away = self.error is not None and not self._is_held_back
-        self._hurry_until = 0.0 if known_away else self._parts.dating.clock.uptime() + seconds
+        self._hurry_until = (
+            0.0 if known_away else self._parts.clock_corrector.clock.uptime() + seconds
+        )
         self._calls += 1
         return self._calls
 
     def tick(self, stopping: Callable[[], bool] = lambda: False) -> None:
-        memory, uptime = self._parts.memory, self._parts.dating.clock.uptime
+        memory, uptime = self._parts.memory, self._parts.clock_corrector.clock.uptime
         if uptime() < self._look_at and self._serving == self._calls:
             return
         self._serving, self._look_at = self._calls, uptime() + _LOOK_SECONDS
@@ -80,7 +82,7 @@ class Syncer:
         else:
             self.error, self._is_held_back = None, False
         self._backoff = Backoff(_LONGEST_DELAY)
-        self._ask_at = self._parts.dating.clock.uptime() + _ASK_SECONDS
+        self._ask_at = self._parts.clock_corrector.clock.uptime() + _ASK_SECONDS
 
     def _answer(self) -> None:
         """A call that came during this exchange is answered by the next."""
@@ -92,7 +94,7 @@ class Syncer:
             self._look_at = 0.0
 
     def _fail(self, error: Exception, stopping: Callable[[], bool]) -> None:
-        now = self._parts.dating.clock.uptime()
+        now = self._parts.clock_corrector.clock.uptime()
         if self.answered < self._serving and now < self._hurry_until:
             self._look_at = now + _HURRIED_DELAY
         else:
@@ -111,7 +113,7 @@ class Syncer:
             self._aged = self._rows.popleft()[1]
 
     def _is_behind(self) -> bool:
-        spool, dating = self._parts.spool, self._parts.dating
+        spool, dating = self._parts.spool, self._parts.clock_corrector
         oldest = (spool.after(lane, None) for lane in spool.lanes() if lane[0] is Medium.AUDIO)
-        ends = (dating.reckoning.span(segment).end for segment in oldest if segment)
+        ends = (dating.clock_state.span(segment).end for segment in oldest if segment)
         return any(dating.seconds() - end > HOLD_SECONDS / 2 for end in ends)

@@ -9,12 +9,12 @@ from lapel.sync.health import MAX_DEVICES, DeviceReport, Health
 from lapel_edge.spool.clock_correction import ClockState
 from lapel_edge.spool.queue import SpoolFolder
 from lapel_edge.spool.segments import Medium
-from lapel_edge.spool.status import DeviceCaptureStatus, standing
+from lapel_edge.spool.status import DeviceCaptureStatus, capture_status
 
 
 def health_of(memory: Memory) -> Health:
     """A device's errors are left out: a plug-in may put anything in them."""
-    hub, backup = standing(memory), backup_standing(memory).at
+    hub, backup = capture_status(memory), backup_standing(memory).at
     return Health(
         running=hub.running,
         backlog_seconds=round(max(0.0, hub.backlog.seconds), 1),

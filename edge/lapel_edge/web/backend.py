@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from lapel import InputError, Memory
 from lapel_edge import uplink
 from lapel_edge.devices import registry
-from lapel_edge.spool.status import DeviceCaptureStatus, standing
+from lapel_edge.spool.status import DeviceCaptureStatus, capture_status
 from lapel_edge.web.logins import HubLogins
 from lapel_web import Account
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
@@ -55,7 +55,7 @@ class HubBackend:
 
     def hubs(self, account: Account) -> list[HubStatus]:
         memory = self._memory
-        hub, pairing = standing(memory), uplink.pairing(memory)
+        hub, pairing = capture_status(memory), uplink.pairing(memory)
         status = HubStatus(
             id=pairing.hub if pairing else None,
             state="muted" if hub.muted_until else "running" if hub.running else "stopped",
@@ -70,7 +70,7 @@ class HubBackend:
         return [status]
 
     def usage(self, account: Account) -> list[Figure]:
-        disk = standing(self._memory).disk
+        disk = capture_status(self._memory).disk
         return [
             Figure("Memories", size_in_words(disk.store)),
             Figure("Waiting in the spool", size_in_words(disk.spool)),

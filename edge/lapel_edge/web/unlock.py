@@ -109,7 +109,7 @@ def _take_pushes(app: FastAPI, capture: LockedCapture) -> None:
         if not look_up(bearer_token(request) or ""):
             raise HTTPException(503, _LOCKED, {"Retry-After": "60"})
 
-    router = push_router(look_up, HttpFeeds(capture.parts), capture.parts.memory.settings.zone)
+    router = push_router(look_up, HttpFeeds(capture.context), capture.context.memory.settings.zone)
     app.include_router(router, dependencies=[Depends(require_sender)])
 
 

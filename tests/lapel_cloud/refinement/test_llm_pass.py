@@ -20,7 +20,7 @@ from lapel.settings import LlmSettings, Settings
 from lapel_cloud.refinement import refine, standing
 from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.spool.clock import Clock
-from lapel_edge.spool.context import assembled
+from lapel_edge.spool.context import open_context
 from tests.lapel.reasoning.test_llm import Endpoint
 from tests.support.refinement import Household, facts, say
 
@@ -214,7 +214,7 @@ def test_an_idle_hub_can_retry_by_itself(home, endpoint, hubs_miss_it):
         endpoint.fault = lambda request: httpx.Response(503)
         hub.add(PORTO)
         endpoint.fault = None
-        with assembled(hub, Clock()) as parts:
+        with open_context(hub, Clock()) as parts:
             PipelineWorker(parts).step()
             assert facts(hub) == []
             endpoint.now += timedelta(seconds=31)

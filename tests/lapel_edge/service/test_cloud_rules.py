@@ -94,7 +94,7 @@ def test_the_cloud_shows_thumbnails_gaps_and_health_as_a_dry_run_did(cloud, api,
 def waiting_worker(hub):
     hub.feed().put_recorded(Audio(moment(-3600), hum(4)))
     hub.feed().commit()
-    return PipelineWorker(hub.parts, MuteWait(hub.parts, hub.syncer).free)
+    return PipelineWorker(hub.context, MuteWait(hub.context, hub.syncer).free)
 
 
 def test_stored_audio_waits_for_the_clouds_mutes(cloud, api, hub):

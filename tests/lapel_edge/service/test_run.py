@@ -16,7 +16,7 @@ from lapel_bridge import Audio
 from lapel_edge.devices import Device, DeviceError, registry
 from lapel_edge.devices.registry import DeviceEntry
 from lapel_edge.service.hub import running_hub
-from lapel_edge.spool.status import standing
+from lapel_edge.spool.status import capture_status
 from lapel_web.server.tls import Tls
 from tests.support.certificates import Authority
 from tests.support.forensics import files_under
@@ -77,7 +77,7 @@ def test_what_was_accepted_outlives_kill_9_and_a_second_hub_is_refused(memory, h
         memory.add("The spare key is under the blue pot")
         found = httpx.get(f"{url}/api/v1/search?q=spare+key", headers=headers)
         assert "blue pot" in found.text
-        eventually(lambda: not standing(memory).backlog.seconds)
+        eventually(lambda: not capture_status(memory).backlog.seconds)
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0
     assert said(memory).count("chicago") == 1
@@ -121,9 +121,9 @@ def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypat
     registry.add(memory, DeviceEntry("cam", "broken"))
     with running_hub(memory, clock=Machine().clock) as hub:
         registry.add(memory, DeviceEntry("pin", "steady"))
-        eventually(lambda: standing(memory).backlog.seconds == 1)
-        eventually(lambda: standing(memory).devices[1].health.battery == 80)
-        broken, steady = (each.health for each in standing(memory).devices)
+        eventually(lambda: capture_status(memory).backlog.seconds == 1)
+        eventually(lambda: capture_status(memory).devices[1].health.battery == 80)
+        broken, steady = (each.health for each in capture_status(memory).devices)
         assert (broken.state, broken.error) == ("failing", "It is unplugged")
         assert steady.state == "connected"
         assert hub.feed("pin").recall("place") == [1, 2]
@@ -131,4 +131,4 @@ def test_devices_come_and_go_and_one_that_fails_stops_no_other(memory, monkeypat
         assert memory.store.meta(registry.saved_key("pin", "place")) is None
         assert left.wait(60)
     assert "KeyError" in caplog.text and "secret" not in caplog.text
-    assert [each.health.state for each in standing(memory).devices] == ["stopped"]
+    assert [each.health.state for each in capture_status(memory).devices] == ["stopped"]

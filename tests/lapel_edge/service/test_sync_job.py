@@ -9,7 +9,7 @@ from lapel_bridge import Audio
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.service.hub import running_hub
-from lapel_edge.spool.status import standing
+from lapel_edge.spool.status import capture_status
 from tests.lapel_edge.service.test_run import eventually, lapel, lapel_json
 from tests.support.clouds import Wiretap, free_port, join
 from tests.support.hubs import hum, moment, said
@@ -89,7 +89,7 @@ def test_a_cloud_that_is_down_is_shown_and_tried_again(hub, tmp_path):
     hub.memory.add("Ben lives in Oslo")
     after(hub, 200)
     assert "Cannot reach" in hub.syncer.error
-    assert uplink.lag(hub.memory) == 200 and standing(hub.memory).sync_error is None
+    assert uplink.lag(hub.memory) == 200 and capture_status(hub.memory).sync_error is None
     with running_cloud(tmp_path / "cloud", **ports) as cloud:
         after(hub, 320)
         assert said(cloud.directory.memory("ana")) == "ben lives in oslo"

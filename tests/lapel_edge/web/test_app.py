@@ -17,8 +17,9 @@ from lapel.settings import CaptureSettings, Settings
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.types.inputs import Sighting
 from lapel.write.moments import mark
-from lapel_edge.capture.http_feed import PushResult, SpoolFullError
+from lapel_edge.capture.source import PushResult
 from lapel_edge.devices.jpegs import to_jpeg
+from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.push import AUDIO_PATH, BODY_LIMITS
