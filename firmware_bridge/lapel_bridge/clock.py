@@ -1,7 +1,7 @@
 """A pendant's clock against the hub's. All times here are seconds since the epoch.
 
 The pendant records only while it is disconnected, and is set only while it is connected. So the
-records of one spell away lie between two readings: when it was last set, and when it came back.
+records of one period away lie between two readings: when it was last set, and when it came back.
 """
 
 import math
@@ -17,6 +17,9 @@ _MAX_DRIFT = 0.01
 _CRYSTAL_DRIFT = 100e-6
 _SLACK = 2.0
 _SHARP = 0.15
+"""Seconds of uncertainty at which a probe of the clock is good enough."""
+_PERIODS_KEY = "spells"
+"""The name under which hubs have stored `ClockLog.periods`."""
 
 LONGEST_READ = 128
 """Records in one read, about 12 s of audio."""
@@ -80,7 +83,7 @@ class AwayPeriod:
     reached: float | None = None
     """Where the audio that has been collected from it ends."""
     lost: int = 0
-    """How many records are gone from just after that, and not yet known as a gap."""
+    """How many records just after `reached` are lost, and not yet recorded as a gap."""
 
     @property
     def stamps(self) -> range:
@@ -116,7 +119,7 @@ class AwayPeriod:
         """
         if not stamp:
             return None
-        # If the clock jumped, the side of the jump that makes sense is the one.
+        # If the clock jumped, use the offset, from before or after, that gives a possible time.
         errors = [each.ahead for each in (self.before, self.after) if each]
         latest = self.until + _SLACK
         if self.steady and self.before and self.after:
@@ -133,7 +136,7 @@ class AwayPeriod:
 class ClockLog:
     """What must outlive the hub's process, for a record to get the same date every time."""
 
-    spells: tuple[AwayPeriod, ...] = ()
+    periods: tuple[AwayPeriod, ...] = ()
     settings: tuple[ClockReading, ...] = ()
     """How the clock stood when last seen: two readings, if it may or may not have been set."""
     seen: float = 0.0
@@ -142,7 +145,7 @@ class ClockLog:
     """The records before this one are durable, or counted as lost."""
 
     def confirms(self, reading: ClockReading | None) -> bool:
-        """Whether the two clocks agree so well that the hub's needs no time service's word."""
+        """Whether the two clocks agree well enough to trust the hub's without a time service."""
         if reading is None:
             return False
         unset = max(reading.hub - self.settings[0].hub, 0.0) if self.settings else 0.0
@@ -151,13 +154,13 @@ class ClockLog:
     def returned(self, unread: range, reading: ClockReading | None, now: float) -> "ClockLog":
         """The pendant is back, and its clock is about to be set."""
         following = self._resumed(unread)
-        spells = [each for each in self.spells if following < each.end <= unread.stop]
-        if unread.stop > (spells[-1].end if spells else following):
+        periods = [each for each in self.periods if following < each.end <= unread.stop]
+        if unread.stop > (periods[-1].end if periods else following):
             ahead = reading.ahead if reading else 0.0
             before = min(self.settings, key=lambda each: abs(each.ahead - ahead), default=None)
-            spells.append(AwayPeriod(unread.stop, self.seen, now, before, reading))
+            periods.append(AwayPeriod(unread.stop, self.seen, now, before, reading))
         settings = (ClockReading(now, now), reading) if reading else (ClockReading(now, now),)
-        return ClockLog(tuple(spells), settings, now, following)
+        return ClockLog(tuple(periods), settings, now, following)
 
     def _resumed(self, unread: range) -> int:
         """The pendant may not have released the last read yet, or its ring may have been wiped."""
@@ -165,27 +168,28 @@ class ClockLog:
             return unread.start
         return self.next
 
-    def collected(self, spell: AwayPeriod, following: int) -> "ClockLog":
-        """`spell` is as it stands once the records before `following` are dealt with."""
-        spells = tuple(spell if each.end == spell.end else each for each in self.spells)
-        return replace(self, spells=spells, next=following)
+    def collected(self, period: AwayPeriod, following: int) -> "ClockLog":
+        """Save `period`, now that the records before `following` are durable or counted as lost."""
+        periods = tuple(period if each.end == period.end else each for each in self.periods)
+        return replace(self, periods=periods, next=following)
 
-    def spell_of(self, sequence: int) -> AwayPeriod | None:
-        return next((each for each in self.spells if sequence < each.end), None)
+    def period_of(self, sequence: int) -> AwayPeriod | None:
+        return next((each for each in self.periods if sequence < each.end), None)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        saved = asdict(self)
+        return {_PERIODS_KEY: saved.pop("periods"), **saved}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any] | None) -> "ClockLog":
         if saved is None:
             return cls()
-        spells = tuple(
+        periods = tuple(
             AwayPeriod(**s | {"before": _reading(s["before"]), "after": _reading(s["after"])})
-            for s in saved["spells"]
+            for s in saved[_PERIODS_KEY]
         )
         settings = tuple(ClockReading(**each) for each in saved["settings"])
-        return cls(spells, settings, saved["seen"], saved.get("next"))
+        return cls(periods, settings, saved["seen"], saved.get("next"))
 
 
 def _reading(saved: dict[str, float] | None) -> ClockReading | None:

@@ -1,19 +1,21 @@
-"""The hub's side of `Feed`: it buffers one device's capture, and keeps its health and its gaps."""
+"""The hub's side of `Feed`: it buffers a device's capture for its `CaptureSource`.
+
+It also keeps the device's health, and records the time in which it was disconnected as a gap.
+"""
 
 import json
 import logging
 import threading
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from lapel import Document, Memory, StoreError
-from lapel.memory import Interval, IntervalKind
+from lapel import Document, StoreError
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel_bridge import Audio, Frame
+from lapel_edge.capture.source import HUB_OFF, SHORTEST_GAP, UNREACHABLE, CaptureSource
 from lapel_edge.devices import DeviceError
 from lapel_edge.devices.registry import saved_key
 from lapel_edge.spool import mutes
@@ -21,75 +23,19 @@ from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.health import DeviceHealth, DeviceState
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.spool.recorder import Capture
-from lapel_edge.spool.segments import CaptureChannel, Medium
+from lapel_edge.spool.segments import CaptureChannel
 from lapel_edge.spool.spans import Span
-
-# One device's gaps: the time in which it should have been capturing, and was not.
-
-UNREACHABLE = "the device was out of reach"
-HUB_OFF = "the hub was not running"
-
-_SHORTEST = 2.0  # seconds; what is left of a gap below this is the error of a device's clock
-_MOST_UNWRITTEN_GAPS = 1000
-
-
-class GapTracker:
-    """Noting one never waits for the store, which may be locked or on a full disk."""
-
-    def __init__(self, memory: Memory, source: str) -> None:
-        self._memory = memory
-        self._source = source
-        self._noting = threading.Lock()
-        self._unwritten: deque[Interval] = deque(maxlen=_MOST_UNWRITTEN_GAPS)
-
-    def move_to(self, memory: Memory) -> None:
-        self._memory = memory
-
-    def note(self, span: Span, reason: str) -> None:
-        new = span.stretch(self._source, reason)
-        with self._noting:
-            last = self._unwritten[-1] if self._unwritten else None
-            if last and last.reason == reason and last.since <= new.since <= last.until:
-                self._unwritten[-1] = Interval(
-                    last.since, max(last.until, new.until), last.source, reason
-                )
-            else:
-                self._unwritten.append(new)
-
-    def write(self) -> None:
-        with self._noting:
-            noted = list(self._unwritten)
-        if noted:
-            with self._memory.transaction():
-                for each in noted:
-                    self._memory.coverage.add(IntervalKind.MISSED, each)
-            with self._noting:
-                left = (each for each in self._unwritten if each not in noted)
-                self._unwritten = deque(left, _MOST_UNWRITTEN_GAPS)
-
-    def fill(self, span: Span) -> None:
-        """The device has handed over what it recorded by itself in this time."""
-        self.write()
-        stretches, filled = self._memory.coverage, span.stretch(self._source)
-        with self._memory.transaction():
-            for gap in stretches.within(
-                IntervalKind.MISSED, filled.since, filled.until, self._source
-            ):
-                if gap.reason in (UNREACHABLE, HUB_OFF):
-                    stretches.discard(IntervalKind.MISSED, gap)
-                    for left in Span.of(gap).without([span]):
-                        if left.seconds >= _SHORTEST:
-                            stretches.add(
-                                IntervalKind.MISSED, left.stretch(self._source, gap.reason)
-                            )
-
 
 _log = logging.getLogger(__name__)
 
 _RECORDED_BATCH = 1_000_000  # bytes
-_MOST_UNWRITTEN = 30_000_000
+_MOST_UNWRITTEN = 30_000_000  # bytes
 _STALLED = "the disk did not keep up"
-_SHORTEST_GAP = 2.0
+
+
+class _Recording(NamedTuple):
+    ref: str | None
+    track: str | None
 
 
 class HubFeed:
@@ -99,69 +45,71 @@ class HubFeed:
     """
 
     def __init__(
-        self, parts: HubContext, name: str, speaker: str | None, last: DeviceHealth | None
+        self, context: HubContext, name: str, speaker: str | None, last: DeviceHealth | None
     ) -> None:
-        """`last` is how it stood when the hub last ran."""
+        """`last` is the device's health as the hub's previous run saved it."""
         self.name = name
         self.stop = threading.Event()
-        self.gaps = GapTracker(parts.memory, name)
         self.captures_live = True
-        self.takes_recordings = parts.locked is None
+        self.takes_recordings = context.locked is None
         self.health = DeviceHealth()
-        self._parts = parts
-        self._channel = CaptureChannel(source=name, speaker=speaker)
-        self._changing = threading.Lock()
-        self._flushing, self._committing = threading.Lock(), threading.Lock()
+        self._context = context
+        self._source = CaptureSource(context, CaptureChannel(source=name, speaker=speaker))
+        self.gaps = self._source.gaps
+        self._state_lock = threading.Lock()
+        self._live_lock, self._recorded_lock = threading.Lock(), threading.Lock()
         self._live: list[Audio | Frame] = []
-        self._recorded: list[tuple[CaptureChannel, Capture]] = []
+        self._recorded: list[tuple[_Recording, Capture]] = []
         self._live_bytes = self._recorded_bytes = 0
-        self._dropped_until: dict[type, float] = {}
         self._refilled: Span | None = None
-        self._go_on_from(last)
+        """The time that the device's own storage has covered since it connected."""
+        self._restore_health(last)
 
-    def move_to(self, parts: HubContext, last: DeviceHealth | None) -> None:
+    def move_to(self, context: HubContext, last: DeviceHealth | None) -> None:
         """The hub is unlocked. `last` matters for a device that has not connected meanwhile."""
-        with self._changing:
-            self._parts, self.takes_recordings = parts, True
-            self.gaps.move_to(parts.memory)
+        with self._state_lock:
+            self._source.move_to(context)
+            self._context, self.takes_recordings = context, True
             if self.health.accounted is None:
-                self._go_on_from(last)
+                self._restore_health(last)
 
-    def _go_on_from(self, last: DeviceHealth | None) -> None:
+    def _restore_health(self, last: DeviceHealth | None) -> None:
         if last:
             self.health.battery, self.health.last_seen = last.battery, last.last_seen
         if last and last.accounted:
-            latest = self._parts.recorder.latest(self._channel, Medium.AUDIO, Medium.FRAME)
-            self.health.accounted = max(last.accounted, latest or 0)
+            self.health.accounted = self._source.downtime_start(last.accounted)
             self._account(HUB_OFF)
 
     def now(self) -> datetime:
-        return self._parts.dating.now()
+        return self._context.clock_corrector.now()
 
     @property
     def clock_is_set(self) -> bool:
-        return self._parts.dating.is_set
+        return self._context.clock_corrector.is_set
 
     @property
     def muted(self) -> bool:
-        with self._steady() as parts:
-            return parts.barred.at(self.now())
+        with self._pinned_context() as context:
+            return context.excluded.at(self.now())
 
     def is_muted_within(self, since: datetime, until: datetime) -> bool:
-        return bool(self._unlocked().barred.within(Span(since.timestamp(), until.timestamp())))
+        return bool(
+            self._wait_for_unlock().excluded.within(Span(since.timestamp(), until.timestamp()))
+        )
 
     @property
     def stopping(self) -> bool:
         return self.stop.is_set()
 
     def wait(self, seconds: float) -> bool:
-        return not self._parts.dating.clock.wait(self.stop, seconds)
+        return not self._context.clock_corrector.clock.wait(self.stop, seconds)
 
     def put(self, event: Audio | Frame) -> None:
         _check(event)
-        with self._changing:
+        with self._state_lock:
             if self._live_bytes > _MOST_UNWRITTEN:
-                self._drop([event], _STALLED)
+                self._source.drop([event], _STALLED)
+                self.health.paused = self._source.paused
             else:
                 self._live.append(event)
                 self._live_bytes += _size(event)
@@ -170,12 +118,11 @@ class HubFeed:
         self, event: Capture, ref: str | None = None, *, recording: str | None = None
     ) -> None:
         _check(event)
-        self._unlocked()
-        changes = {"recorded": True, "ref": ref, "track": recording}
-        with self._changing:
-            self._recorded.append((self._channel.model_copy(update=changes), event))
+        self._wait_for_unlock()
+        with self._state_lock:
+            self._recorded.append((_Recording(ref, recording), event))
             self._recorded_bytes += _size(event)
-        if self._recorded_bytes >= min(_RECORDED_BATCH, self._parts.spool.limit // 4):
+        if self._recorded_bytes >= min(_RECORDED_BATCH, self._context.spool.limit // 4):
             self.commit()
 
     def commit(self) -> None:
@@ -186,19 +133,19 @@ class HubFeed:
                     raise DeviceError("The hub stopped before it could write what was handed over")
         except Exception:
             # The device may hand it over again, and two copies in one batch would both be kept.
-            with self._committing, self._changing:
+            with self._recorded_lock, self._state_lock:
                 self._recorded, self._recorded_bytes = [], 0
             raise
         if refilled := self._refilled:
             self.recovered(*refilled.moments)
 
     def recovered(self, since: datetime, until: datetime) -> None:
-        self._unlocked()
+        self._wait_for_unlock()
         self.gaps.fill(Span(since.timestamp(), until.timestamp()))
 
     def collected(self, until: datetime) -> None:
         with suppress(StoreError):  # the device says so again
-            self._unlocked().memory.erasures.note_collected(self.name, until)
+            self._wait_for_unlock().memory.erasures.note_collected(self.name, until)
 
     def connected(self) -> None:
         if self.health.state is not DeviceState.CONNECTED:
@@ -216,39 +163,41 @@ class HubFeed:
             self.health.warning = warning or None
 
     def mark(self, at: datetime) -> None:
-        with self._steady() as parts:
-            if not parts.barred.at(at):
-                with parts.memory.transaction():
-                    parts.dating.note([parts.memory.mark(at).id])
+        with self._pinned_context() as context:
+            if not context.excluded.at(at):
+                with context.memory.transaction():
+                    context.clock_corrector.note([context.memory.mark(at).id])
 
     def toggle_mute(self) -> bool:
-        with self._steady() as parts:
-            if parts.locked:
-                parts.locked.set_mute(not self.muted)
+        with self._pinned_context() as context:
+            if context.locked:
+                context.locked.set_mute(not self.muted)
             else:
                 change = mutes.unmute if self.muted else mutes.mute
-                change(parts.memory, self.now())
+                change(context.memory, self.now())
             return self.muted
 
     def recall(self, key: str) -> Any:
-        return json.loads(self._unlocked().memory.state.get(saved_key(self.name, key)) or "null")
+        return json.loads(
+            self._wait_for_unlock().memory.state.get(saved_key(self.name, key)) or "null"
+        )
 
     def save(self, key: str, value: Any) -> None:
-        memory = self._unlocked().memory
+        memory = self._wait_for_unlock().memory
         if value is None:
             memory.state.drop(saved_key(self.name, key))
         else:
             memory.state.set(saved_key(self.name, key), json.dumps(value))
 
     def become(self, state: DeviceState, error: str | None = None) -> None:
-        with self._changing:
+        with self._state_lock:
             self._account()
             self.health.state, self.health.error = state, error
             self._account()
 
     def account(self, correction: float = 0.0) -> None:
         """Bring its gaps up to now. `correction` is by how much the clock has just been set."""
-        with self._changing:
+        with self._state_lock:
             if self.health.accounted:
                 self.health.accounted += correction
             self._account()
@@ -258,88 +207,74 @@ class HubFeed:
         self._flush_recorded(wait=False)
 
     @contextmanager
-    def _steady(self) -> Iterator[HubContext]:
-        """The parts, which no unlocking replaces meanwhile."""
-        locked = self._parts.locked
+    def _pinned_context(self) -> Iterator[HubContext]:
+        """The context, which an unlock cannot replace until the block ends."""
+        locked = self._context.locked
         with locked.handover if locked else nullcontext():
-            yield self._parts
+            yield self._context
 
-    def _unlocked(self) -> HubContext:
-        while self._parts.locked:
+    def _wait_for_unlock(self) -> HubContext:
+        while self._context.locked:
             if self.stop.wait(0.2):
                 raise DeviceError("The hub stopped while it was locked")
-        return self._parts
+        return self._context
 
     def _account(self, reason: str = UNREACHABLE) -> None:
-        health, now = self.health, self._parts.dating.seconds()
+        health, now = self.health, self._context.clock_corrector.seconds()
         if health.state is DeviceState.CONNECTED:
             health.last_seen = now
             health.accounted = now if self.captures_live else None
-        elif health.accounted and now - health.accounted >= _SHORTEST_GAP:
+        elif health.accounted and now - health.accounted >= SHORTEST_GAP:
             self.gaps.note(Span(health.accounted, now), reason)
             health.accounted = now
 
     def _flush_live(self) -> None:
-        with self._steady(), self._flushing:
-            with self._changing:
+        with self._pinned_context(), self._live_lock:
+            with self._state_lock:
                 live, self._live, self._live_bytes = self._live, [], 0
-            # Apart, since the spool stops taking frames long before it stops taking speech.
+            # One medium at a time: a filling spool refuses frames long before it refuses speech.
             for medium in (Audio, Frame):
                 if events := [each for each in live if isinstance(each, medium)]:
                     try:
-                        self._parts.recorder.record(self._channel, events)
+                        self._source.add_live(events)
                     except (SpoolFullError, StoreError) as error:
-                        self._drop(events, str(error))
-                    else:
-                        self._resume(medium)
-
-    def _drop(self, events: Sequence[Audio | Frame], reason: str) -> None:
-        last, medium = events[-1], type(events[-1])
-        reason = reason if medium is Audio else f"no pictures: {reason}"
-        if medium not in self._dropped_until:
-            _log.warning("Capture from %s is paused: %s", self.name, reason)
-        end = last.at.timestamp() + (last.seconds if isinstance(last, Audio) else 1)
-        start = self._dropped_until.get(medium, events[0].at.timestamp())
-        self.gaps.note(Span(start, end), reason.partition(";")[0])
-        self._dropped_until[medium], self.health.paused = end, reason
-
-    def _resume(self, medium: type) -> None:
-        if self._dropped_until.pop(medium, None) and not self._dropped_until:
-            _log.info("Capture from %s goes on", self.name)
-            self.health.paused = None
+                        self._source.drop(events, str(error))
+                    self.health.paused = self._source.paused
 
     def _try_commit(self) -> bool:
-        """A batch outlasts a busy or failing store, since some devices cannot send it again."""
-        with suppress(StoreError):  # `flush` meets it too, and the hub logs that
+        """Keeps the batch if the store is busy or failing: some devices cannot send it again."""
+        with suppress(StoreError):  # `flush` raises the same error, which the hub logs
             return self._flush_recorded()
         return False
 
     def _flush_recorded(self, *, wait: bool = True) -> bool:
         """False if it has to be tried again."""
-        if not self._committing.acquire(wait):
+        if not self._recorded_lock.acquire(wait):
             return False
         try:
-            for channel, group in groupby(list(self._recorded), key=lambda each: each[0]):
-                self._record(channel, [event for _, event in group])
+            for recording, group in groupby(list(self._recorded), key=lambda each: each[0]):
+                self._record(recording, [event for _, event in group])
         except SpoolFullError:
             return False
         finally:
-            self._committing.release()
+            self._recorded_lock.release()
         return True
 
-    def _record(self, channel: CaptureChannel, events: list[Capture]) -> None:
-        self._parts.recorder.record(channel, events)
-        with self._changing:
+    def _record(self, recording: _Recording, events: list[Capture]) -> None:
+        self._source.add_recorded(events, recording.ref, recording.track)
+        with self._state_lock:
             del self._recorded[: len(events)]
             self._recorded_bytes -= sum(map(_size, events))
-        if channel.ref is None and (audio := [each for each in events if isinstance(each, Audio)]):
+        if recording.ref is None and (
+            audio := [each for each in events if isinstance(each, Audio)]
+        ):
             # A device records nothing while all is quiet, so the holes between are no gaps.
             start = self._refilled.start if self._refilled else audio[0].at.timestamp()
             self._refilled = Span(start, audio[-1].at.timestamp() + audio[-1].seconds)
 
 
 def _check(event: Capture) -> None:
-    """Here, where the fault is still its device's alone."""
+    """Reject a bad event on its device's thread, before it reaches the threads that all share."""
     if not isinstance(event, Audio | Frame | Document):
         raise DeviceError(f"It gave a {type(event).__name__}, not Audio, a Frame or a Document")
     if event.at and (event.at.utcoffset() is None or event.at.year not in CAPTURE_YEARS):

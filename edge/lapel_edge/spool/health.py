@@ -1,4 +1,4 @@
-"""What a running hub tells other processes about itself, through the store. It holds no memory."""
+"""The health that a running hub saves in the store for other processes. It quotes no memory."""
 
 from enum import StrEnum
 
@@ -43,6 +43,6 @@ class ServiceHealth(BaseModel):
         memory.state.set(_KEY, self.model_dump_json(exclude_defaults=True))
 
     @property
-    def news(self) -> str:
-        """All but what changes by the second, which is not worth a write to an SD card."""
+    def digest(self) -> str:
+        """To spot a change. It omits the running times, which are not worth an SD card write."""
         return self.model_dump_json(exclude={"devices": {"__all__": {"last_seen", "accounted"}}})

@@ -20,7 +20,7 @@ from lapel.system.files import sync_folder, write_private
 from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
 
 BOOKMARKS = "spool/"
-"""Each segment's bookmark counts the bytes of it that are in memory."""
+"""The prefix of each segment's checkpoint, which counts the bytes of it that are in memory."""
 
 _SEGMENT_BYTES = 30 * BYTES_A_SECOND
 _ADJOINING = 0.05  # seconds
@@ -30,6 +30,7 @@ _SPOOL_FULL = "the spool is full; see `lapel doctor --speed`, or raise capture.s
 _DISK_FULL = "the disk is full; free some space"
 
 Lane = tuple[Medium, CaptureChannel]
+"""One first-in, first-out queue of segments."""
 
 
 class SpoolFullError(LapelError):
@@ -41,13 +42,16 @@ class SpoolItem:
     """A frame, a document, or unbroken audio."""
 
     medium: Medium
-    label: SegmentHeader
+    header: SegmentHeader
     content: bytes = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class SessionKeys:
-    """The key of each locked session, sealed to the hub's public key. A segment names its own."""
+    """Each locked session's key, sealed to the hub's public key.
+
+    A segment's file name ends with the name of its session.
+    """
 
     folder: Path
     keys: Keys | None = None
@@ -65,7 +69,7 @@ class SessionKeys:
         return None
 
     def drop_unused(self) -> None:
-        """Only for the unlocked hub, once it has merged the sessions."""
+        """Delete the keys that no file needs. Call it only once the sessions have been merged."""
         for session in self.names():
             # The aside folder last, since the worker may be moving a file there.
             pattern = f"[0-9]*-{session}.*"
@@ -78,7 +82,7 @@ class SessionKeys:
 
 @dataclass(frozen=True, slots=True)
 class SpoolFolder:
-    """The files alone, which any process may read."""
+    """The spool's files, without the hub's index of them. Any process may read them."""
 
     path: Path
     key: bytes = field(repr=False)
@@ -95,7 +99,7 @@ class SpoolFolder:
 
     @property
     def aside(self) -> "SpoolFolder":
-        """What could not be taken in, and waits for its owner."""
+        """The quarantine: segments that could not be taken in, kept for the owner to retry."""
         return SpoolFolder(self.path / "aside", self.key, self.sessions)
 
     def files(self, *media: Medium) -> list[Path]:
@@ -129,7 +133,7 @@ class Spool:
         self.limit = limit
         self.grown = threading.Event()
         self._writing = threading.Lock()
-        self._listing = threading.Lock()  # never held across the disk, so the worker never waits
+        self._listing = threading.Lock()  # never held during I/O, so the worker never waits
         self._lanes: dict[Lane, deque[Segment]] = {}
         self._open: dict[CaptureChannel, Segment] = {}
         self._used = 0
@@ -165,17 +169,17 @@ class Spool:
             index = queue.index(segment) + 1 if segment else 0
             return queue[index] if index < len(queue) else None
 
-    def append(self, entries: Sequence[SpoolItem]) -> None:
+    def append(self, items: Sequence[SpoolItem]) -> None:
         """All of them are durable on return, or none is kept."""
         with self._writing:
             plan: dict[Segment, list[bytes]] = {}
             created: list[Path] = []
             was_open = dict(self._open)
             try:
-                for entry in entries:
-                    self._check_room(entry)
-                for entry in entries:
-                    self._place(entry, plan, created)
+                for item in items:
+                    self._check_room(item)
+                for item in items:
+                    self._place(item, plan, created)
                 sizes = {segment: segment.append(contents) for segment, contents in plan.items()}
                 if created:
                     sync_folder(self.folder.path)
@@ -191,7 +195,7 @@ class Spool:
     def is_open(self, segment: Segment) -> bool:
         """Whether it may still grow. Ask before reading its size."""
         with self._writing:
-            return self._open.get(segment.label.channel) is segment
+            return self._open.get(segment.header.channel) is segment
 
     def close(self, channel: CaptureChannel) -> None:
         """Further audio starts a new segment, so that the last one can go."""
@@ -199,12 +203,12 @@ class Spool:
             self._open.pop(channel, None)
 
     def remove(self, segments: Sequence[Segment], *, aside: bool = False) -> None:
-        """For good: once this returns, their bookmarks may be dropped."""
+        """Remove them durably. Only after that may their bookmarks be dropped."""
         for segment in segments:
             if aside and segment.path.exists():
                 self.folder.aside.take(segment.path)
             segment.path.unlink(missing_ok=True)
-            lane = segment.medium, segment.label.channel
+            lane = segment.medium, segment.header.channel
             with self._listing:
                 self._used -= segment.file_size
                 self._lanes[lane].remove(segment)
@@ -220,38 +224,38 @@ class Spool:
         # Numbers start again in an empty spool, and an old bookmark must not fit a new file.
         return f"{self._number:012}-{secrets.token_hex(6)}"
 
-    def _check_room(self, entry: SpoolItem) -> None:
+    def _check_room(self, item: SpoolItem) -> None:
         """Live speech cannot be asked for again, so it gets the last of the room."""
-        share = 0.5 if entry.medium is Medium.FRAME else 0.75 if entry.label.channel.recorded else 1
-        if self._used and self._used + len(entry.content) > share * self.limit:
+        share = 0.5 if item.medium is Medium.FRAME else 0.75 if item.header.channel.recorded else 1
+        if self._used and self._used + len(item.content) > share * self.limit:
             raise SpoolFullError(_SPOOL_FULL)
-        if disk_is_full(self.folder.path, len(entry.content)):
+        if disk_is_full(self.folder.path, len(item.content)):
             raise SpoolFullError(_DISK_FULL)
 
     def _place(
-        self, entry: SpoolItem, plan: dict[Segment, list[bytes]], created: list[Path]
+        self, item: SpoolItem, plan: dict[Segment, list[bytes]], created: list[Path]
     ) -> None:
-        if entry.medium is not Medium.AUDIO:
-            plan[self._create(entry.medium, entry.label, created)] = [entry.content]
+        if item.medium is not Medium.AUDIO:
+            plan[self._create(item.medium, item.header, created)] = [item.content]
             return
-        for start in range(0, len(entry.content), BYTES_A_SECOND):
-            label = entry.label.later(start / BYTES_A_SECOND)
-            segment = self._open.get(label.channel)
-            if segment is None or not _continues(segment, plan.get(segment, []), label):
-                segment = self._open[label.channel] = self._create(Medium.AUDIO, label, created)
-            plan.setdefault(segment, []).append(entry.content[start : start + BYTES_A_SECOND])
+        for start in range(0, len(item.content), BYTES_A_SECOND):
+            header = item.header.later(start / BYTES_A_SECOND)
+            segment = self._open.get(header.channel)
+            if segment is None or not _continues(segment, plan.get(segment, []), header):
+                segment = self._open[header.channel] = self._create(Medium.AUDIO, header, created)
+            plan.setdefault(segment, []).append(item.content[start : start + BYTES_A_SECOND])
 
-    def _create(self, medium: Medium, label: SegmentHeader, created: list[Path]) -> Segment:
+    def _create(self, medium: Medium, header: SegmentHeader, created: list[Path]) -> Segment:
         self._number += 1
         created.append(self.folder.path / f"{self._stem()}.{medium}")
-        return Segment.create(created[-1], label, self.folder.key)
+        return Segment.create(created[-1], header, self.folder.key)
 
     def _publish(self, segment: Segment, size: int, file_size: int, *, new: bool) -> None:
         with self._listing:
             self._used += file_size - (0 if new else segment.file_size)
             segment.size, segment.file_size = size, file_size
             if new:
-                lane = segment.medium, segment.label.channel
+                lane = segment.medium, segment.header.channel
                 self._lanes.setdefault(lane, deque()).append(segment)
         self.grown.set()
 
@@ -272,16 +276,16 @@ class LockedSpool(Spool):
 
 
 def disk_is_full(folder: Path, wanted: int = 0) -> bool:
-    """Some room is left for the store, or the worker could never empty the spool."""
+    """It keeps a reserve for the store, without which the worker could never empty the spool."""
     disk = shutil.disk_usage(folder)
     return disk.free - wanted < min(_MOST_RESERVED, disk.total // 20)
 
 
-def _continues(segment: Segment, planned: list[bytes], label: SegmentHeader) -> bool:
+def _continues(segment: Segment, planned: list[bytes], header: SegmentHeader) -> bool:
     size = segment.size + sum(map(len, planned))
-    end = segment.label.at.timestamp() + size / BYTES_A_SECOND
-    alike = label.model_copy(update={"at": segment.label.at}) == segment.label
-    return alike and size < _SEGMENT_BYTES and abs(label.at.timestamp() - end) < _ADJOINING
+    end = segment.header.at.timestamp() + size / BYTES_A_SECOND
+    alike = header.model_copy(update={"at": segment.header.at}) == segment.header
+    return alike and size < _SEGMENT_BYTES and abs(header.at.timestamp() - end) < _ADJOINING
 
 
 def _undo(plan: dict[Segment, list[bytes]], created: list[Path]) -> None:

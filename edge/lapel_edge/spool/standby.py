@@ -1,7 +1,7 @@
-"""What a hub has to know while it is locked, and so keeps readable: devices, mutes and senders.
+"""What a locked hub has to know, and so keeps unencrypted: devices, mutes and senders.
 
-The store has the last word. `standby.json` is a copy of part of it, and `mute-orders.json` lists
-what was asked while it was shut, until someone who can open it carries that out.
+The store is the source of truth, and `standby.json` is a copy of part of it. `mute-orders.json`
+lists the mutes asked for while the store was shut, until a process that can open it applies them.
 """
 
 import re
@@ -30,7 +30,7 @@ from lapel_edge.spool.clock_correction import ClockState
 
 STANDBY, ORDERS = "standby.json", "mute-orders.json"
 
-_BARRING = (IntervalKind.MUTED, IntervalKind.FORGOTTEN)
+_EXCLUDING = (IntervalKind.MUTED, IntervalKind.FORGOTTEN)
 _PLAIN_ADDRESS = re.compile(r"(?!.*://)[^@?]*")
 _OUR_PACKAGES = ("lapel_edge.", "lapel_sim.")
 
@@ -85,13 +85,13 @@ class Sender(BaseModel):
 class Standby(BaseModel):
     devices: list[DeviceEntry] = []
     barred: list[tuple[IntervalKind, Interval]] = []
-    """Those that had not ended when it was written."""
+    """The muted and forgotten intervals that had not ended when the file was written."""
     senders: dict[str, Sender] = {}
     """By the token's hash, in hex."""
 
     @classmethod
     def load(cls, home: Path) -> Self:
-        """Without it no device starts, so no mute can be missed."""
+        """A missing or damaged file lists no devices, so nothing is captured without its mutes."""
         with suppress(OSError, ValidationError):
             return cls.model_validate_json((home / STANDBY).read_bytes())
         return cls()
@@ -103,7 +103,7 @@ def catch_up(memory: Memory, clock: Clock) -> None:
     if not (home / ORDERS).exists():
         publish(memory)
         return
-    with _ordering(home):
+    with _orders_lock(home):
         booted = ClockState.load(memory).booted | {clock.boot: clock.wall() - clock.uptime()}
         with memory.transaction():
             _carry_out(_orders(home), memory, booted)
@@ -121,7 +121,7 @@ def publish(memory: Memory) -> None:
     tokens = memory.login_tables.rows("SELECT hash, name, scope FROM tokens WHERE scope != 'read'")
     standby = Standby(
         devices=[each for each in registry.added(memory) if starts_locked(each)],
-        barred=[(kind, each) for kind in _BARRING for each in memory.coverage.within(kind, now)],
+        barred=[(kind, each) for kind in _EXCLUDING for each in memory.coverage.within(kind, now)],
         senders={hash.hex(): Sender(name=name, scope=scope) for hash, name, scope in tokens},
     )
     if standby != Standby.load(memory.home):
@@ -133,7 +133,10 @@ def publish(memory: Memory) -> None:
 
 
 def starts_locked(device: DeviceEntry) -> bool:
-    """Not one whose address or options may hold a password, nor one that can as well wait."""
+    """Whether a locked hub runs it: only if it captures live, and its entry holds no password.
+
+    A URL may hold one, and so may the options of a third party's device.
+    """
     try:
         kind = _device_class(device.kind)
     except LapelError:
@@ -149,22 +152,22 @@ def _device_class(kind: str) -> type[Device]:
 
 
 def give_order(home: Path, order: MuteOrder) -> None:
-    with _ordering(home):
+    with _orders_lock(home):
         write_private(home / ORDERS, _Orders.dump_json([*_orders(home), order]))
 
 
 def correct_orders(home: Path, booted: dict[str, float]) -> None:
-    """The store will not know of a correction that was made while it was shut."""
-    with _ordering(home):
+    """Write a clock correction into the orders, since the shut store cannot learn of it."""
+    with _orders_lock(home):
         if orders := [each.corrected(booted) for each in _orders(home)]:
             write_private(home / ORDERS, _Orders.dump_json(orders))
 
 
 def copy_mutes(home: Path, memory: Memory, booted: dict[str, float]) -> None:
-    """Give a store that stands in for the locked one the mutes that the two files tell of."""
+    """Copy the mutes of both files into `memory`, which stands in for the locked store."""
     orders = _orders(home)  # first: `catch_up` deletes them only once the copy has them
     with memory.transaction():
-        for kind in _BARRING:
+        for kind in _EXCLUDING:
             for each in memory.coverage.within(kind):
                 memory.coverage.discard(kind, each)
         for kind, each in Standby.load(home).barred:
@@ -174,7 +177,7 @@ def copy_mutes(home: Path, memory: Memory, booted: dict[str, float]) -> None:
 
 @contextmanager
 def mutes_while_locked(home: Path, settings: Settings, clock: Clock) -> Iterator[Memory]:
-    """A throwaway memory that holds nothing else."""
+    """A temporary memory that holds only the mutes."""
     with tempfile.TemporaryDirectory() as folder:
         path, key = Path(folder, "mutes.db"), secrets.token_bytes(KEY_BYTES)
         with Memory.open_file(path, key, settings) as memory:
@@ -189,7 +192,7 @@ def _carry_out(orders: list[MuteOrder], memory: Memory, booted: dict[str, float]
 
 
 def _orders(home: Path) -> list[MuteOrder]:
-    """A damaged list may have held a mute, and so counts as one from when it was written."""
+    """A damaged file may have held a mute, so it counts as a mute from when it was written."""
     path = home / ORDERS
     try:
         written = datetime.fromtimestamp(path.stat().st_mtime).astimezone()
@@ -201,7 +204,7 @@ def _orders(home: Path) -> list[MuteOrder]:
 
 
 @contextmanager
-def _ordering(home: Path) -> Iterator[None]:
+def _orders_lock(home: Path) -> Iterator[None]:
     try:
         with FileLock(home / "mute-orders.lock", mode=0o600):
             yield

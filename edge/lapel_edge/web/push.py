@@ -16,22 +16,41 @@ from starlette.requests import ClientDisconnect
 
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.capture.http_feed import HttpFeeds, PushResult, SpoolFullError
+from lapel_edge.capture.http_feed import HttpFeeds
+from lapel_edge.capture.source import PushResult
 from lapel_edge.devices.jpegs import check_jpeg
+from lapel_edge.spool.queue import SpoolFullError
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.auth.session_tokens import hashed
 from lapel_web.logins import token_holder
 from lapel_web.rest.inputs import raw_body
 from lapel_web.rest.records import Shown
 
-# Pushed audio at any rate, as the hub's 16 kHz.
+AUDIO_PATH = "/api/v1/audio"
+FRAMES_PATH = "/api/v1/frames"
+BODY_LIMITS = {AUDIO_PATH: 32 * 1024 * 1024, FRAMES_PATH: 16 * 1024 * 1024}
 
-_BLOCK = 1 << 16
+_DEFAULT_SOURCE = "push"
+_SOURCE = re.compile(r"[\w.:@|+-]{1,128}")
+_YEARS = range(2000, 2100)
+_AUDIO_FILE = re.compile(
+    rb"RIFF....WAVE|OggS\0|fLaC|ID3[\2-\4]\0|....ftyp|\x1aE\xdf\xa3", re.DOTALL
+)
+_RETRY_SECONDS = 30
+_SOURCES_AT_ONCE = 64
+_BLOCK = 1 << 16  # samples
+
+_Source = Annotated[
+    str, Query(description="The device's name. By default a push-only token's name, or `push`.")
+]
+_Uid = Annotated[str, Query(description="Another name for `source`, as Omi's webhook sends it.")]
+_At = Annotated[str, Query(description="When its capture began: ISO 8601, or seconds since 1970.")]
 
 
 class Resampler:
-    """Keeps its filter's state from call to call, so pieces join with no click and no drift.
+    """Converts pushed audio at any rate to the hub's 16 kHz.
 
+    It keeps its filter's state from call to call, so pieces join with no click and no drift.
     The last millisecond or two of a piece come out with the next one.
     """
 
@@ -50,27 +69,6 @@ class Resampler:
         return b"".join(blocks)
 
 
-AUDIO_PATH = "/api/v1/audio"
-FRAMES_PATH = "/api/v1/frames"
-BODY_LIMITS = {AUDIO_PATH: 32 * 1024 * 1024, FRAMES_PATH: 16 * 1024 * 1024}
-
-_DEFAULT_SOURCE = "push"
-_SOURCE = re.compile(r"[\w.:@|+-]{1,128}")
-_YEARS = range(2000, 2100)
-_AUDIO_FILE = re.compile(
-    rb"RIFF....WAVE|OggS\0|fLaC|ID3[\2-\4]\0|....ftyp|\x1aE\xdf\xa3", re.DOTALL
-)
-_RETRY_SECONDS = 30
-_SOURCES_AT_ONCE = 64
-
-
-_Source = Annotated[
-    str, Query(description="The device's name. By default a push-only token's name, or `push`.")
-]
-_Uid = Annotated[str, Query(description="Another name for `source`, as Omi's webhook sends it.")]
-_At = Annotated[str, Query(description="When its capture began: ISO 8601, or seconds since 1970.")]
-
-
 class Accepted(Shown):
     source: str
     at: datetime
@@ -84,32 +82,32 @@ class _Origin:
     source: str
     at: datetime | None
     sender: str
-    """Stands for the token. Its name would not do, as a later token may be given the same."""
+    """A hash of the token. Its name would not do, as a later token may be given the same."""
 
 
 @dataclass(slots=True)
-class _Channel:
-    """One source's audio, which is converted and placed a request at a time."""
+class _AudioConverter:
+    """Resamples one source's audio and hands it on, one request at a time."""
 
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.Lock = field(default_factory=threading.Lock)
     resampler: Resampler | None = None
 
     def push(self, pushes: HttpFeeds, origin: _Origin, pcm: bytes, rate: int) -> PushResult:
-        with self.turn:
+        with self.lock:
             # It is put back only on success, so dropped sound cannot leak into the next piece.
             resampler, self.resampler = self.resampler, None
             if resampler is None or resampler.rate != rate:
                 resampler = Resampler(rate)
-            receipt = pushes.audio(origin.source, resampler.convert(pcm), origin.at, origin.sender)
-            self.resampler = None if receipt.muted else resampler
-            return receipt
+            result = pushes.audio(origin.source, resampler.convert(pcm), origin.at, origin.sender)
+            self.resampler = None if result.muted else resampler
+            return result
 
 
 def push_router(
     look_up: Callable[[str], TokenInfo | None], pushes: HttpFeeds, zone: tzinfo
 ) -> APIRouter:
     router = APIRouter()
-    channel = lru_cache(_SOURCES_AT_ONCE)(lambda source, sender: _Channel())
+    converter = lru_cache(_SOURCES_AT_ONCE)(lambda source, sender: _AudioConverter())
 
     def origin(request: Request, source: _Source = "", uid: _Uid = "", at: _At = "") -> _Origin:
         token = token_holder(request, look_up)
@@ -132,7 +130,7 @@ def push_router(
         """Push bare mono PCM16 LE. The answer comes once it is durable."""
         pcm = await _body(request)
         _check_pcm(pcm)
-        push = channel(origin.source, origin.sender).push
+        push = converter(origin.source, origin.sender).push
         return await _accept(partial(push, pushes, origin, pcm, sample_rate), origin)
 
     @router.post(FRAMES_PATH, status_code=202, tags=["capture"], **raw_body("image/jpeg"))
@@ -162,10 +160,10 @@ async def _body(request: Request) -> bytes:
 
 async def _accept(push: Callable[[], PushResult], origin: _Origin) -> Accepted:
     try:
-        receipt = await run_in_threadpool(push)
+        result = await run_in_threadpool(push)
     except SpoolFullError as error:
         raise HTTPException(507, str(error), {"Retry-After": str(_RETRY_SECONDS)}) from None
-    return Accepted(source=origin.source, at=receipt.at, muted=receipt.muted)
+    return Accepted(source=origin.source, at=result.at, muted=result.muted)
 
 
 def _check_pcm(pcm: bytes) -> None:
