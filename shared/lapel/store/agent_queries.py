@@ -14,18 +14,21 @@ _ANSWERED = f"scope != '' AND event_type = 'utterance' AND speaker = '{ASSISTANT
 
 
 def stated_rows(database: Database, selection: Selection, but: Fields) -> list[int]:
-    """Of the facts, how-tos and commitments, newest first, without facts that have these fields."""
+    """Row numbers of the selected facts, how-tos and commitments, newest first.
+
+    Facts whose fields equal `but` are left out.
+    """
     fields = fields_adapter(Kind.SEMANTIC).dump_json(but, exclude_defaults=True).decode()
     return _rows(database, selection, f"({_STATED}) AND fields != '{fields}'")
 
 
 def findable_rows(database: Database, selection: Selection) -> list[int]:
-    """Of all that is stated, and of an assistant's answers, newest first."""
+    """Row numbers of facts, how-tos, commitments and an assistant's turns, newest first."""
     return _rows(database, selection, f"{_STATED} OR ({_ANSWERED})")
 
 
 def ids_in_scopes(database: Database, keys: Iterable[str]) -> list[str]:
-    """Never the wearer's."""
+    """The ids of all records in these agents' scopes. The wearer's scope never matches."""
     sql = f"SELECT id FROM records WHERE scope != '' AND scope {LISTED}"
     return database.column(sql, json.dumps(list(keys)))
 

@@ -1,17 +1,19 @@
-"""How far each long input has been taken in, so that it resumes with no turn lost or doubled."""
+"""How far each long input has been read, so that it resumes with no turn lost or doubled."""
 
 from collections.abc import Callable, Sequence
 
 from lapel.store.database import Database
 
 Alongside = Callable[[Sequence[str | None]], None]
-"""Runs inside the transaction that stores some inputs, to write what must last exactly if they do.
+"""A callback inside the transaction that stores some inputs: its writes commit with theirs.
 
-It is given the id of each input in order, or None for one that was taken in before.
+It gets the id of each input in order, or None for one that was already stored.
 """
 
 
 class Checkpoints:
+    """Positions by name. The table is called `bookmarks`."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

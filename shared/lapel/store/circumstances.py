@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 
-from lapel.store.database import LISTED, Database
-from lapel.store.pictures import is_hub
+from lapel.store.database import LISTED, Database, is_hub
 from lapel.types.kinds import EventType
 
 
@@ -20,11 +19,11 @@ class Circumstance:
     not_private: bool = False
     """The user has overruled the gate."""
     from_another_hub: bool = False
-    """That hub has judged it, and would lose it if this one made it private."""
+    """Another hub has judged its privacy. Making it private here would erase that hub's copy."""
 
 
 class Circumstances:
-    """A replica keeps none, and so gives the defaults."""
+    """Only a hub has the table. On a replica, reads give the defaults and writes do nothing."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -35,7 +34,7 @@ class Circumstances:
             "SELECT id, overheard, maybe_wearer, not_private, from_another_hub "
             f"FROM circumstances JOIN records USING (n) WHERE id {LISTED}"
         )
-        rows = self._database.rows(sql, json.dumps(list(ids))) if self._kept else []
+        rows = self._database.rows(sql, json.dumps(list(ids))) if self._on_hub else []
         for id, overheard, *flags in rows:
             found[id] = Circumstance(
                 None if overheard is None else bool(overheard), *map(bool, flags)
@@ -43,7 +42,7 @@ class Circumstances:
         return found
 
     def put(self, id: str, circumstance: Circumstance) -> None:
-        if self._kept:
+        if self._on_hub:
             self._database.run(
                 "INSERT OR REPLACE INTO circumstances "
                 "SELECT n, ?, ?, ?, ? FROM records WHERE id = ?",
@@ -51,7 +50,7 @@ class Circumstances:
             )
 
     @cached_property
-    def _kept(self) -> bool:
+    def _on_hub(self) -> bool:
         return is_hub(self._database)
 
 
@@ -65,7 +64,10 @@ class ScoredTurn:
     not_private: bool
     from_another_hub: bool
     chances: tuple[float, float, float] | None
-    """Of the speaker's, the listener's and somebody else's health. None if it has no topic."""
+    """The chances that it is about the health of its speaker, its listener or somebody else.
+
+    None if the turn mentions no health topic.
+    """
 
 
 class HealthScores:

@@ -30,7 +30,7 @@ class KeywordIndex(Protocol):
     def insert(self, n: int, text: str) -> None: ...
 
     def delete(self, n: int, text: str) -> None:
-        """It keeps no copy of the text, and needs the same again."""
+        """`text` must be the one that was inserted, since the index keeps no copy of it."""
 
     def best(
         self, phrases: Sequence[str], condition: str, parameters: Sequence[object], limit: int
@@ -38,13 +38,16 @@ class KeywordIndex(Protocol):
         """The highest BM25 scores among the records that meet a condition."""
 
     def holders(self, phrases: Sequence[str], below: int, limit: int) -> NDArray[np.int64]:
-        """The latest that hold any of the phrases."""
+        """Row numbers, less than `below`, of the latest records with any of the phrases."""
 
     def rewrite(self) -> None:
         """Leave no trace of deleted words."""
 
     def substring(self, places: Iterable[str]) -> tuple[str, str]:
-        """A test of `text` and its parameter: a run has one of these characters at each place."""
+        """An SQL condition that `text` contains a substring, and its parameter.
+
+        `places` has one string for each position in the substring: the characters allowed there.
+        """
 
 
 class Database:
@@ -62,10 +65,10 @@ class Database:
       `concat_ws`, `string_agg`, and `lower` for ASCII. No other function, `LIKE` or `rowid`.
     - `GROUP BY` names each plain column, a subquery in `FROM` has an alias, `LIMIT` is not
       negative, and `ORDER BY` a column with NULLs says `NULLS FIRST` or `NULLS LAST`.
-    - SQLite's hints are allowed, and PostgreSQL is spared them: `+column` at the start of a test,
+    - SQLite's hints are allowed, and are stripped for PostgreSQL: `+column` at the start of a test,
       `CROSS JOIN` with `ON` or `USING`, and `INDEXED BY`.
 
-    A `StoreError` spoils the transaction around it. A failed `run` may be reported as late as the
+    A `StoreError` aborts the transaction around it. A failed `run` may be reported as late as the
     next read or the commit, since writes are sent without waiting.
     """
 
@@ -107,12 +110,17 @@ class Database:
         raise NotImplementedError
 
     def empty_log(self) -> bool:
-        """Drop what old copies of rows it can. False if it has to be tried again."""
+        """Empty the write-ahead log, which has old copies of rows. False means try again later."""
         raise NotImplementedError
 
     def rest(self) -> None:
-        """Give up memory and files until it is next used."""
+        """Release the cache and the open files until the next use."""
 
     def close(self) -> None:
         """Any later use raises `StoreError`."""
         raise NotImplementedError
+
+
+def is_hub(database: Database) -> bool:
+    """Whether it is a hub's store rather than a replica."""
+    return bool(database.value("SELECT 1 FROM meta WHERE key = 'is_hub'"))

@@ -20,7 +20,7 @@ class Derivation:
     turn: int
     fact: int
     length: int
-    """Of the turn's words that state the fact."""
+    """The length of the span of the turn that states the fact."""
     superseded: bool
     """The fact has been retired, or the user has edited it."""
 
@@ -30,7 +30,7 @@ class Derivations:
         self._database = database
 
     def sources_of(self, facts: list[int]) -> list[tuple[int, int]]:
-        """Pairs of a fact and a turn that states it. An edited fact is no turn's any more."""
+        """Pairs of a fact and a turn that states it. A fact that the user edited has none."""
         return self._database.rows(
             "SELECT fact.n, turn.n FROM sources CROSS JOIN records AS fact USING (n) "
             f"CROSS JOIN records AS turn ON turn.id = source WHERE sources.n {LISTED} "
@@ -51,4 +51,5 @@ class Derivations:
         return [Derivation(turn, fact, length, bool(gone)) for turn, fact, length, gone in rows]
 
     def number(self, id: str) -> int:
+        """The row number of a record, or 0 if there is none with this id."""
         return int(self._database.value("SELECT n FROM records WHERE id = ?", id) or 0)

@@ -42,7 +42,7 @@ class ExportQueries:
             yield [n for (n,) in rows]
 
     def tombstone_batches(self, *, replica: bool) -> Iterator[list[str]]:
-        """A replica also buries what a hub has made private. That is left out."""
+        """Erased ids. A replica's tombstones for records that a hub made private are left out."""
         withdrawn = " AND id NOT IN (SELECT id FROM withdrawals)" * replica
         for rows in self._batches(f"SELECT id FROM tombstones WHERE id > ?{withdrawn}", ""):
             yield [id for (id,) in rows]
@@ -51,7 +51,7 @@ class ExportQueries:
         return self._batches("SELECT name, position FROM bookmarks WHERE name > ?", "")
 
     def _batches(self, sql: str, last: int | str) -> Iterator[list[Row]]:
-        """The one parameter of `sql` is the first column of the last row so far."""
+        """Keyset pagination: `sql` takes the first column of the last row read."""
         while rows := self._database.rows(f"{sql} ORDER BY 1 LIMIT ?", last, BATCH):
             last = rows[-1][0]
             yield rows
@@ -112,7 +112,7 @@ class ExportQueries:
         return list(map(StoredStep._make, rows))
 
     def echoes(self, turns: Iterable[str]) -> list[tuple[str, str, int, int]]:
-        """The record that the turn repeats, and the span that does."""
+        """Each private turn, the id of a record that it repeats, and the span that repeats it."""
         return self._of(turns, "id, span_start, span_end", "echoes", key="turn", order="2, 3")
 
     def redaction_ids(self, ids: Iterable[str]) -> list[tuple[str, tuple[str, ...]]]:

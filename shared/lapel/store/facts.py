@@ -17,7 +17,7 @@ def retired_by(store: Store, id: str) -> list[Record]:
 
 
 def latest_fields(store: Store, scope: str, limit: int) -> dict[int, Fact]:
-    """Of a scope's latest semantic facts, retired ones included, by row number."""
+    """The fields of a scope's latest semantic facts, retired ones included, by row number."""
     condition, parameters = Selection(kinds=[Kind.SEMANTIC], outdated=True, scope=scope).sql()
     sql = f"SELECT n, fields FROM records WHERE {condition} ORDER BY at DESC LIMIT ?"
     rows = store.database.rows(sql, *parameters, limit)
@@ -25,7 +25,7 @@ def latest_fields(store: Store, scope: str, limit: int) -> dict[int, Fact]:
 
 
 def queued_with(store: Store, fact: Record, stage: Stage) -> list[Record]:
-    """The others of its kind and scope that wait for this stage."""
+    """The other records of the fact's kind and scope that have a job at this stage."""
     queued = "n IN (SELECT n FROM jobs WHERE stage = ?) AND kind = ? AND scope = ? AND id != ?"
     return store.where(queued, stage, fact.kind, fact.scope, fact.id)
 
@@ -37,13 +37,16 @@ def same_remarks(store: Store, new: Record) -> list[Record]:
 
 
 def same_how_tos(store: Store, new: Record) -> list[Record]:
-    """Those of its scope with its text, in any case."""
+    """The records with the kind, scope and text of `new`, ignoring case."""
     condition = "kind = ? AND scope = ? AND lower(text) = lower(?)"
     return store.where(condition, new.kind, new.scope, new.text)
 
 
 def commitments_due(store: Store, day: date) -> list[Record]:
-    """The wearer's, open or done. An index finds them by the stored text of their fields."""
+    """The wearer's commitments that are due on that day, open or done.
+
+    It compares the stored JSON of their fields, which is what the index `commitments_by_due` holds.
+    """
     due = f'{{"event_type":"commitment","due":"{day}"'
     wanted = json.dumps([f"{due}}}", f'{due},"done":true}}'])
     return store.where(f"event_type = 'commitment' AND fields {LISTED} AND +scope = ''", wanted)

@@ -37,7 +37,7 @@ class Fts:
         return np.fromstring(listed or "", np.int64, sep=",")
 
     def rewrite(self) -> None:
-        """The keys of the index's pages hold the beginnings of deleted words."""
+        """Merge the index, since the keys of its pages still hold prefixes of deleted words."""
         # `optimize` leaves a lone segment as it is, so give it a second one to merge.
         self.insert(0, "0")
         self._database.run("INSERT INTO words (words) VALUES ('optimize')")

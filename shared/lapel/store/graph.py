@@ -80,11 +80,11 @@ def names_for(store: Store, name: str) -> set[str]:
     key = entity_key(name)
     if key == ME:
         return {ME}
-    bearers = store.mentions.beside(key, MentionPart.ALIAS, MentionPart.SUBJECT)
+    owners = store.mentions.beside(key, MentionPart.ALIAS, MentionPart.SUBJECT)
     aliases = store.mentions.beside(key, MentionPart.SUBJECT, MentionPart.ALIAS)
     own = {
         a
         for a in aliases
         if store.mentions.beside(a, MentionPart.ALIAS, MentionPart.SUBJECT) == {key}
     }
-    return {key, *own, *(bearers if len(bearers) == 1 else ())}
+    return {key, *own, *(owners if len(owners) == 1 else ())}

@@ -1,4 +1,4 @@
-"""A hub's folder: opening its key and its store, and having it to oneself."""
+"""A hub's folder: opening its key and its store, and the lock on the folder."""
 
 import fcntl
 import glob
@@ -22,15 +22,18 @@ from lapel.system.atomic_rename import finish_swap
 from lapel.system.files import sync_folder
 
 REPAIRING, RESTORING = ".repairing", ".restoring"
-"""Where the next store is made."""
+"""The staging folders in which a repair and a restore build the new store."""
 
 _HAS_STORE = "has-store"
 _ADVICE = "run `lapel doctor`"
-_OPENER_WAITS, _LONER_WAITS = 10.0, 1.0  # seconds
+_SHARED_WAIT, _EXCLUSIVE_WAIT = 10.0, 1.0  # seconds
 
 
 def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase]:
-    """Both are made on first use. Until the store is closed, nobody is `alone_in` the folder."""
+    """Open the keys and the store, creating both on first use.
+
+    The folder's shared lock is held until the store is closed.
+    """
     with ExitStack() as held:
         held.enter_context(among_others(home))
         keys = unlock(home, passphrase)
@@ -38,13 +41,16 @@ def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase
             _create(home, keys)
         database = connect(home, keys)
         KeyFile.for_home(home).check_public_key(keys)
-        _mark(home)
+        _note_has_store(home)
         database.on_close = weakref.finalize(database, held.pop_all().close)
     return keys, database
 
 
 def unlock(home: Path, passphrase: str | None) -> Keys:
-    """For one who holds the folder. It ends a restore, repair or change of keys that was killed."""
+    """Load the keys, after finishing or undoing an interrupted restore, repair or key rotation.
+
+    The caller must hold the folder's lock.
+    """
     finish_swap(home)
     drop_drafts(home)
     refuse_if_lost(home)
@@ -62,8 +68,11 @@ def draft_key(home: Path) -> KeyFile:
 
 
 def drop_drafts(home: Path) -> None:
-    """Of a repair or restore that never came to its swap. The key's may have no passphrase."""
-    if (home / RESTORING).exists():  # or else the key's draft is another folder's
+    """Delete the staging files of a repair or restore that stopped before its renames.
+
+    They include the draft of the key file, which may have no passphrase.
+    """
+    if (home / RESTORING).exists():  # without it, a draft key belongs to another hub's folder
         key = draft_key(home).path
         name = glob.escape(key.name)
         with suppress(OSError):
@@ -74,7 +83,7 @@ def drop_drafts(home: Path) -> None:
 
 
 def refuse_if_lost(home: Path) -> None:
-    """An empty store in its place would hide the loss."""
+    """Raise if the folder once had a store and has none: a new, empty one would hide the loss."""
     # In this order, since another process may be making the first store.
     if (home / _HAS_STORE).exists() and not is_in_use(home):
         raise DamagedError(
@@ -84,7 +93,7 @@ def refuse_if_lost(home: Path) -> None:
 
 
 def is_in_use(home: Path) -> bool:
-    """A log with no store beside it may be all that is left of one."""
+    """Whether the folder has a store. A lone write-ahead log counts: it may be all that is left."""
     log = home / f"{STORE_NAME}-wal"
     return (log.exists() and log.stat().st_size > 0) or (home / STORE_NAME).exists()
 
@@ -99,24 +108,28 @@ def connect(home: Path, keys: Keys) -> SqliteDatabase:
 
 @contextmanager
 def among_others(home: Path) -> Iterator[None]:
+    """Hold the folder's shared lock, as each program that opens the store does."""
     refusal = f"The store in {home} is being repaired, restored or given new keys: try again later"
-    with _held(home, fcntl.LOCK_SH, _OPENER_WAITS, refusal):
+    with _folder_lock(home, fcntl.LOCK_SH, _SHARED_WAIT, refusal):
         yield
 
 
 @contextmanager
 def alone_in(home: Path) -> Iterator[None]:
-    """To replace the store's file, which a program that has it open would go on writing to."""
+    """Hold the folder's exclusive lock, in order to replace the store's file.
+
+    A program that had the old file open would go on writing to it.
+    """
     refusal = (
         f"Another program has the store in {home} open: "
         "stop the hub, `lapel mcp` and any other `lapel` command, and try again"
     )
-    with _held(home, fcntl.LOCK_EX, _LONER_WAITS, refusal):
+    with _folder_lock(home, fcntl.LOCK_EX, _EXCLUSIVE_WAIT, refusal):
         yield
 
 
 @contextmanager
-def _held(home: Path, how: int, seconds: float, refusal: str) -> Iterator[None]:
+def _folder_lock(home: Path, mode: int, seconds: float, refusal: str) -> Iterator[None]:
     """A lock on the folder itself, which the kernel drops with its process."""
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -125,7 +138,7 @@ def _held(home: Path, how: int, seconds: float, refusal: str) -> Iterator[None]:
         raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
     try:
         deadline = time.monotonic() + seconds
-        while not _took(folder, how):
+        while not _try_lock(folder, mode):
             if time.monotonic() > deadline:
                 raise BusyError(refusal)
             time.sleep(0.05)
@@ -134,22 +147,22 @@ def _held(home: Path, how: int, seconds: float, refusal: str) -> Iterator[None]:
         os.close(folder)
 
 
-def _took(folder: int, how: int) -> bool:
+def _try_lock(folder: int, mode: int) -> bool:
     try:
-        fcntl.flock(folder, how | fcntl.LOCK_NB)
+        fcntl.flock(folder, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
 
 
-def _mark(home: Path) -> None:
+def _note_has_store(home: Path) -> None:
     with suppress(OSError):  # a full disk must not keep anyone from reading
         if not (home / _HAS_STORE).exists():
             (home / _HAS_STORE).touch(mode=0o600)
 
 
 def _create(home: Path, keys: Keys) -> None:
-    """Under another name at first, so that an empty `memory.db` is always a damaged one."""
+    """Create the store under a temporary name, so that an empty `memory.db` always means damage."""
     draft = home / ".new.db"
     try:
         with FileLock(home / "creating.lock", mode=0o600):

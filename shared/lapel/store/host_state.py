@@ -8,7 +8,7 @@ from lapel.store.store import Store
 
 
 class HostState:
-    """Texts by key. They join the transaction around them, are backed up, and never sync."""
+    """Strings by key. Writes join the current transaction. They are backed up, and never sync."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

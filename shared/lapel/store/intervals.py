@@ -1,11 +1,10 @@
-"""Sets of time. Stretches of one kind, source and reason merge when they touch."""
+"""Sets of time intervals. Those of one kind, source and reason merge when they touch."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from lapel.store.database import Database
-from lapel.store.pictures import is_hub
+from lapel.store.database import Database, is_hub
 from lapel.store.rows import EPOCH, micros, moment
 
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
@@ -34,12 +33,14 @@ class Interval:
 
 
 class Intervals:
+    """The table is called `stretches`."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     @property
     def kept(self) -> bool:
-        """False on a replica, which captures nothing, and has only its hubs' silences."""
+        """False on a replica, which captures nothing, and has only gaps and muted times."""
         return is_hub(self._database)
 
     def within(
@@ -59,7 +60,7 @@ class Intervals:
         return [Interval(moment(start), moment(end), *rest) for start, end, *rest in rows]
 
     def summary(self, *kinds: IntervalKind) -> object:
-        """A cheap value that changes when those stretches do."""
+        """A cheap checksum that changes when the intervals of these kinds do."""
         sql = "SELECT count(*), sum(since % 1000003), sum(until % 1000003) FROM stretches"
         return [self._database.rows(f"{sql} WHERE kind = ?", kind) for kind in kinds]
 
@@ -83,7 +84,7 @@ class Intervals:
             self._insert(kind, new.source, since, until, new.reason)
 
     def remove(self, kind: IntervalKind, cut: Interval) -> None:
-        """Take a time out of the stretches of one source, keeping what lies on either side."""
+        """Cut a range out of the intervals of one source, keeping what lies on either side."""
         since, until = micros(cut.since), micros(cut.until)
         with self._database.transaction():
             for start, end, reason in self._database.rows(
@@ -95,10 +96,12 @@ class Intervals:
                     if before < after:
                         self._insert(kind, cut.source, before, after, reason)
 
-    def discard(self, kind: IntervalKind, stretch: Interval) -> None:
-        """Remove one that `within` gave."""
+    def discard(self, kind: IntervalKind, interval: Interval) -> None:
+        """Delete exactly one interval, as `within` returned it."""
         sql = "DELETE FROM stretches WHERE (kind, source, until, since) = (?, ?, ?, ?)"
-        self._database.run(sql, kind, stretch.source, micros(stretch.until), micros(stretch.since))
+        self._database.run(
+            sql, kind, interval.source, micros(interval.until), micros(interval.since)
+        )
 
     def _insert(self, *row: object) -> None:
         self._database.run(

@@ -14,7 +14,8 @@ _MOST_DOUBLINGS = 7
 _LONGEST_WAIT = _FIRST_RETRY * 2**_MOST_DOUBLINGS
 _CAPPED = f"CASE WHEN attempts < {_MOST_DOUBLINGS} THEN attempts ELSE {_MOST_DOUBLINGS} END"
 _NUMBERS = f"SELECT n FROM records WHERE id {LISTED}"
-# What a replica files itself: an agent's records, and its own turns while no hub has changed them.
+# The records that a replica files itself: an agent's, and turns that were added in the cloud and
+# that no hub has changed since.
 _OWN = (
     """(scope != '' OR (fields = '{"event_type":"utterance","via_cloud":true}' """
     "AND EXISTS (SELECT 1 FROM changes WHERE changes.id = records.id AND origin IS NULL)))"
@@ -51,7 +52,8 @@ class Jobs:
 
         With `own`, only those that a replica does not leave to a hub.
         """
-        # A retry that is further off than any back-off was set by a clock that ran ahead.
+        # Also ready: a retry that is further off than the longest back-off, since a clock that ran
+        # ahead must have set it.
         ready = "stage = ? AND not_before NOT BETWEEN ? AND ?" + f" AND {_OWN}" * own
         when = (stage, micros(now) + 1, micros(now + _LONGEST_WAIT))
         tables = "jobs CROSS JOIN records USING (n)"
@@ -67,7 +69,7 @@ class Jobs:
         )
 
     def finish(self, ids: Iterable[str], stage: Stage) -> int:
-        """How many of them were still waiting: another process may have done the work."""
+        """Delete these jobs, and return how many there were: another process may have done some."""
         sql = f"DELETE FROM jobs WHERE stage = ? AND n IN ({_NUMBERS}) RETURNING n"
         return len(self._database.rows(sql, stage, json.dumps(list(ids))))
 
@@ -88,7 +90,7 @@ class Jobs:
         self._database.run("UPDATE jobs SET not_before = 0")
 
     def drop(self, stage: Stage) -> None:
-        """A replica's own filing stays, since no hub would do it."""
+        """Delete a stage's jobs, except to file a replica's own records, which no hub does."""
         spared = f" AND NOT EXISTS (SELECT 1 FROM records WHERE n = jobs.n AND {_OWN})"
         sql = "DELETE FROM jobs WHERE stage = ?" + spared * (stage is Stage.LOCAL)
         self._database.run(sql, stage)

@@ -1,7 +1,7 @@
-"""A store under new keys, which waits in a folder beside the old one.
+"""Finishing a key rotation. The re-encrypted store waits in a folder beside the old one.
 
-Writing the key file is the one step that decides. Whoever opens the hub next sees from the keys in
-that file whether to move the waiting files into place, or to throw them away.
+Writing the key file is the commit point. Whoever opens the hub next sees from the keys in that file
+whether to move the waiting files into place, or to throw them away.
 """
 
 import hashlib
@@ -23,7 +23,10 @@ def waiting_folder(home: Path, old: Keys, new: Keys) -> Path:
 
 
 def settle(home: Path, keys: Keys) -> None:
-    """End a change of keys that nobody is at work on. Keys that had no part in it end nothing."""
+    """Finish an interrupted rotation if `keys` are its new keys, or undo it if they are its old.
+
+    A rotation between other keys is left alone.
+    """
     if not any(home.glob(f"{_WAITING}-*")):
         return
     try:
@@ -41,7 +44,8 @@ def settle(home: Path, keys: Keys) -> None:
 
 
 def _move_in(folder: Path, home: Path) -> None:
-    # From here on a stray copy of the old key must not pass for a change that never happened.
+    # This marker stops `settle` from undoing a half-done move if it is given a stray copy of the
+    # old keys.
     begun = folder / _WAITING
     begun.touch(mode=0o600)
     sync_folder(folder)

@@ -49,10 +49,10 @@ def seal_to(public_key: bytes, plain: bytes, context: bytes) -> bytes:
     """X25519 with a throwaway key, HKDF and AES-GCM. Only `Keys.unseal` opens the result."""
     own = X25519PrivateKey.generate()
     sender = own.public_key().public_bytes_raw()
-    return sender + seal(_agreed(own, public_key, sender + public_key), plain, context)
+    return sender + seal(_shared_key(own, public_key, sender + public_key), plain, context)
 
 
-def _agreed(own: X25519PrivateKey, other: bytes, both: bytes) -> bytes:
+def _shared_key(own: X25519PrivateKey, other: bytes, both: bytes) -> bytes:
     shared = own.exchange(X25519PublicKey.from_public_bytes(other))
     return HKDF(SHA256(), KEY_BYTES, salt=both, info=b"lapel sealed to a hub").derive(shared)
 
@@ -83,7 +83,7 @@ class Keys:
         """Opens what `seal_to` gave for `public`, or raises `InvalidTag`."""
         sender = sealed[:KEY_BYTES]
         try:
-            key = _agreed(self._private, sender, sender + self.public)
+            key = _shared_key(self._private, sender, sender + self.public)
         except ValueError:
             raise InvalidTag from None
         return unseal(key, sealed[KEY_BYTES:], context)
@@ -94,7 +94,11 @@ class Keys:
         return X25519PrivateKey.from_private_bytes(seed.digest())
 
     def successors(self) -> "Keys":
-        """The fingerprint key stays: what it has hashed is gone, and cannot be hashed again."""
+        """New database and vault keys, for a rotation.
+
+        The fingerprint key stays, since the values that it has hashed are gone and cannot be hashed
+        again.
+        """
         return Keys.of(secrets.token_bytes(2 * KEY_BYTES) + self.fingerprint)
 
 
@@ -102,7 +106,7 @@ class _Hex(BaseModel):
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
 
 
-class _Stretching(_Hex):
+class _Argon2Settings(_Hex):
     """Argon2id at RFC 9106's setting for machines with little memory."""
 
     salt: Annotated[bytes, Field(min_length=16)]
@@ -111,16 +115,16 @@ class _Stretching(_Hex):
     memory_cost: Annotated[int, Field(ge=128, le=2**20)] = 2**16
 
     def key(self, passphrase: str) -> bytes:
-        stretcher = Argon2id(length=KEY_BYTES, **self.model_dump())
-        return stretcher.derive(passphrase.encode(errors="surrogateescape"))
+        kdf = Argon2id(length=KEY_BYTES, **self.model_dump())
+        return kdf.derive(passphrase.encode(errors="surrogateescape"))
 
 
 class _Contents(_Hex):
     format: Literal[1]
     keys: Annotated[bytes, Field(min_length=3 * KEY_BYTES)]
-    argon2id: _Stretching | None = None
+    argon2id: _Argon2Settings | None = None
     public: str | None = None
-    """In hex, beside wrapped keys. Earlier releases leave it out, and pass over it."""
+    """The public key in hex, if the keys are wrapped. Earlier releases omit and ignore it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +141,7 @@ class KeyFile:
 
     @property
     def public_key(self) -> bytes | None:
-        """Unchecked: only `check_public_key` can tell whether it is these keys'."""
+        """The public key in the file, if it is well-formed. `check_public_key` verifies it."""
         with suppress(ValueError):
             public = bytes.fromhex(self._read().public or "")
             seal_to(public, b"", b"")
@@ -150,7 +154,10 @@ class KeyFile:
         return self.has_passphrase and self._unlocked(self._read()) is None
 
     def unlock(self, passphrase: str) -> bool:
-        """Spare this user the passphrase until the next boot. False if the system cannot."""
+        """Let this user do without the passphrase until the next boot.
+
+        False if there is no keyring.
+        """
         contents = self._read()
         if contents.argon2id is None:
             return True
@@ -179,11 +186,11 @@ class KeyFile:
                 self._replace(contents.model_copy(update={"public": keys.public.hex()}))
 
     def lies_in(self, folder: Path) -> bool:
-        """A link to other media does not."""
+        """Whether the file is inside `folder`, after following links."""
         return self.path.resolve().is_relative_to(folder.resolve())
 
     def load(self, passphrase: str | None = None) -> Keys:
-        """Without a passphrase, it goes by an earlier `unlock`."""
+        """Without a passphrase, it uses what an earlier `unlock` put in the keyring."""
         unlocked = None if passphrase else self._unlocked(self._read())
         return Keys.of(unlocked or self._material(passphrase))
 
@@ -196,7 +203,7 @@ class KeyFile:
         return self.load(passphrase)
 
     def save(self, keys: Keys, passphrase: str | None) -> None:
-        """In one step. The keys that the file held are gone."""
+        """Replace the file atomically. The keys that it held are wiped."""
         with self._changing("write"):
             self._write(keys.material, passphrase)
 
@@ -242,7 +249,11 @@ class KeyFile:
             raise LockedError(f"Wrong passphrase for the key {self.path}") from None
 
     def _unlocked(self, contents: _Contents) -> bytes | None:
-        """The keyring has the stretched passphrase, which opens only this version of the file."""
+        """The key material, if the keyring opens it.
+
+        The keyring has the key derived from the passphrase, which fits only this version of the
+        file.
+        """
         if contents.argon2id and (wrapping := keyring.get(self._keyring_name)):
             with suppress(LockedError):
                 return self._unwrapped(contents, wrapping)
@@ -278,10 +289,10 @@ class KeyFile:
     def _write(self, material: bytes, passphrase: str | None) -> None:
         contents = _Contents(format=1, keys=material)
         if passphrase:
-            stretching = _Stretching(salt=secrets.token_bytes(16))
-            wrapped = seal(stretching.key(passphrase), material, _WRAPPING)
+            argon2 = _Argon2Settings(salt=secrets.token_bytes(16))
+            wrapped = seal(argon2.key(passphrase), material, _WRAPPING)
             public = Keys.of(material).public.hex()
-            contents = _Contents(format=1, keys=wrapped, argon2id=stretching, public=public)
+            contents = _Contents(format=1, keys=wrapped, argon2id=argon2, public=public)
         self._replace(contents)
         self.lock()
 

@@ -18,15 +18,25 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 _CHARACTER = re.compile(f"([{_UNSPACED}])")
 _WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
 
-# The fields that hold somebody's words rather than Lapel's own terms, as any list's items do.
-_WORDED = {"title", "summary", "description", "subject", "alias", "aspect", "object", "condition"}
-_NOBODY = ("me", "unknown")
+# The fields that hold somebody's words rather than Lapel's own terms. The items of any list count
+# too.
+_TEXT_FIELDS = {
+    "title",
+    "summary",
+    "description",
+    "subject",
+    "alias",
+    "aspect",
+    "object",
+    "condition",
+}
+_NOT_NAMES = ("me", "unknown")
 _ALL_WORDS = f"""
 SELECT n, concat_ws(
     '\n',
     text,
     CASE WHEN ? = 1 THEN ref END,
-    CASE WHEN speaker NOT IN {_NOBODY} THEN speaker END,
+    CASE WHEN speaker NOT IN {_NOT_NAMES} THEN speaker END,
     (SELECT string_agg(text_before, '\n') FROM history WHERE n = records.n)
 ), CASE WHEN event_type IS DISTINCT FROM '{EventType.UTTERANCE}' THEN fields END
 FROM records WHERE kind != 'vault' AND n > ? AND {{only}} ORDER BY n LIMIT 1000
@@ -44,22 +54,11 @@ def terms(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _spaced(text: str) -> str:
-    return _CHARACTER.sub(r" \1 ", text)
-
-
-def _phrases(words: Iterable[str]) -> list[str]:
-    return [_spaced(word) for word in dict.fromkeys(words)]
-
-
-def _cases(character: str) -> str:
-    """Spelt out, since a database may know the cases of ASCII letters alone."""
-    cases = {character, character.lower(), character.upper()}
-    return "".join(sorted(case for case in cases if len(case) == 1))
-
-
 def indexed(record: Record) -> str:
-    """The index keeps no copy, and needs this same text to delete it: a change is a migration."""
+    """The text under which a record is indexed.
+
+    The index keeps no copy, and needs the same text to delete it: a change here needs a migration.
+    """
     fields = record.fields
     if isinstance(fields, Episode | Resource):
         return _spaced(f"{fields.title} {record.text}")
@@ -95,7 +94,7 @@ class KeywordTable:
         return np.sort(self._index.holders(_phrases(phrases), below, limit))
 
     def containing(self, texts: Collection[str], selection: Selection, limit: int) -> list[int]:
-        """The latest records with any of these in their text, in any case. May read them all."""
+        """The latest records with any of these in their text, in any case. It may scan all."""
         condition, parameters = selection.sql()
         tests = [self._index.substring(map(_cases, text)) for text in texts]
         either = " OR ".join(test for test, _ in tests)
@@ -105,13 +104,16 @@ class KeywordTable:
         )
 
     def matching(self, pattern: re.Pattern[str], id: str | None, *, refs: bool) -> list[int]:
-        """Those that hold a match, or once held one. Without an `id`, it reads every record."""
+        """Row numbers of the records whose words, present or earlier, match the pattern.
+
+        Without an `id`, it reads every record.
+        """
         sql = _ALL_WORDS.format(only="id = ?" if id else "? IS NULL")
         matching, last = list[int](), 0
         while rows := self._database.rows(sql, refs, last, id or None):
             for n, words, fields in rows:
                 if fields:
-                    words = "\n".join([words, *_worded(json.loads(fields), False)])
+                    words = "\n".join([words, *_field_texts(json.loads(fields), False)])
                 if pattern.search(words) and find_outside_placeholders(pattern, words):
                     matching.append(n)
             last = rows[-1][0]
@@ -121,12 +123,26 @@ class KeywordTable:
         self._index.rewrite()
 
 
-def _worded(value: object, wanted: bool) -> Iterator[str]:
+def _field_texts(value: object, wanted: bool) -> Iterator[str]:
     if isinstance(value, dict):
         for key, each in value.items():
-            yield from _worded(each, key in _WORDED)
+            yield from _field_texts(each, key in _TEXT_FIELDS)
     elif isinstance(value, list):
         for each in value:
-            yield from _worded(each, True)
-    elif wanted and isinstance(value, str) and value not in _NOBODY:
+            yield from _field_texts(each, True)
+    elif wanted and isinstance(value, str) and value not in _NOT_NAMES:
         yield value
+
+
+def _spaced(text: str) -> str:
+    return _CHARACTER.sub(r" \1 ", text)
+
+
+def _phrases(words: Iterable[str]) -> list[str]:
+    return [_spaced(word) for word in dict.fromkeys(words)]
+
+
+def _cases(character: str) -> str:
+    """The character in each of its cases, since a database may fold only ASCII letters."""
+    cases = {character, character.lower(), character.upper()}
+    return "".join(sorted(case for case in cases if len(case) == 1))

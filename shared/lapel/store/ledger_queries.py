@@ -1,4 +1,4 @@
-"""What a ledger reads from a store, and what replaying one writes to it."""
+"""The queries behind the ledger of erasures: what writing one reads, and replaying one writes."""
 
 import json
 from collections.abc import Iterable
@@ -16,7 +16,11 @@ class LedgerQueries:
         self._database = database
 
     def erasure_totals(self, lengths_under: str, key: str) -> list[object]:
-        """Cheap values that change with each erasure, and with those keys of `meta`."""
+        """Cheap values that change with each erasure, to tell when the ledger is out of date.
+
+        They also cover `key` in `meta`, and the lengths of the values under the prefix
+        `lengths_under`.
+        """
         rows = self._database.rows
         under = f"substr(key, 1, {len(lengths_under)}) = ?"
         return [
@@ -27,7 +31,10 @@ class LedgerQueries:
         ]
 
     def privacy_totals(self, *groups: tuple[str, ...]) -> list[object]:
-        """On a hub: the same for what is private or was unmasked, and for each group of keys."""
+        """Like `erasure_totals`, for private records, unmaskings and groups of `meta` keys.
+
+        Hub only.
+        """
         rows, sql = self._database.rows, "SELECT value FROM meta WHERE key IN ({}) ORDER BY key"
         return [
             rows("SELECT count(*), sum(n) FROM records WHERE private = 1"),
@@ -44,11 +51,8 @@ class LedgerQueries:
         return set(self._database.column(sql, json.dumps(list(ids))))
 
     def withdrawals(self) -> dict[str, str]:
-        """On a replica: the hub that keeps each."""
+        """On a replica: each id that a hub has made private, with that hub."""
         return dict(self._database.rows("SELECT id, hub FROM withdrawals"))
-
-    def add_withdrawal(self, id: str, hub: str) -> None:
-        self._database.run("INSERT INTO withdrawals (id, hub) VALUES (?, ?)", id, hub)
 
     def redaction_marks(self) -> dict[str, str]:
         return dict(self._database.rows("SELECT id, marks FROM redaction_marks"))
@@ -57,7 +61,7 @@ class LedgerQueries:
         return self._database.column("SELECT id FROM records WHERE private = 1")
 
     def made_private(self) -> list[str]:
-        """Without core and the vault, which always are."""
+        """The ids of the private records, except core and vault ones, which are always private."""
         sql = "SELECT id FROM records WHERE private = 1 AND kind NOT IN (?, ?)"
         return self._database.column(sql, Kind.CORE, Kind.VAULT)
 
@@ -102,7 +106,7 @@ class LedgerQueries:
         self._database.run("DELETE FROM passes")
 
     def bookmark_private(self, prefix: str, through: int) -> None:
-        """Note the row of each private record up to a row, under its id."""
+        """Checkpoint the row number of each private record up to `through`, as `prefix + id`."""
         self._database.run(
             "INSERT OR IGNORE INTO bookmarks "
             "SELECT ? || id, n FROM records WHERE private = 1 AND n <= ?",

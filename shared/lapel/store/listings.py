@@ -20,7 +20,7 @@ from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resour
 from lapel.types.records import WEARER_SCOPE, Record
 
 UNLISTED = "unlisted"
-"""In `meta`: the first release migrated this store, and has yet to list its earlier records."""
+"""A `meta` key: the first release migrated this store, and never indexed its older records."""
 END = 2**62, 0
 """A position that is later than any record's."""
 
@@ -31,7 +31,7 @@ _WORD = re.compile(r"\w+")
 
 
 class Listing(StrEnum):
-    """Each with its heading and its entry, where it has them."""
+    """Each member's docstring names its heading and its entry, if any, and then its records."""
 
     TREE = "tree"
     """Topic, subject: current semantic facts."""
@@ -67,11 +67,12 @@ class Position(NamedTuple):
 
 
 def entry_for(name: str) -> str:
-    """An entity's key, but that the wearer sorts first."""
+    """An entity's key as an entry. The wearer's is a space, so that it sorts first."""
     return " " if (key := entity_key(name)) == ME else key
 
 
 def document_of(record: Record) -> str:
+    """A document's entry in `RESOURCES`. It starts with the inverted time: newest sorts first."""
     assert isinstance(record.fields, Resource)
     whole = None if record.fields.resource_type == "frame" else record.conversation
     return f"{END[0] - micros(record.at):019}_{whole or record.id}"
@@ -112,7 +113,7 @@ class Listings:
         return [Position(*row) for row in sorted(rows, reverse=True)[:limit]]
 
     def _distinct(self, column: str, test: str, values: list[str], start: str) -> Iterator[str]:
-        """One seek for each, where `DISTINCT` would read all the rows between them."""
+        """The distinct values of a column, by one seek each. `DISTINCT` would read every row."""
         sql = f"SELECT {column} FROM listings WHERE {test} AND {column} {{}} ? ORDER BY 1 LIMIT 1"
         found = self._database.value(sql.format(">="), *values, start)
         while found is not None:
@@ -152,11 +153,11 @@ def _of_fact(record: Record, fact: Fact) -> Iterator[ListingPlace]:
             yield ListingPlace(Listing.BEFORE if record.outdated else Listing.NOW, key)
         if type is EntityType.PERSON:
             yield from _person(key)
-    for tie in ties(fact):
-        one, another = entity_key(tie.subject.name), entity_key(tie.object.name)
+    for edge in ties(fact):
+        one, another = entity_key(edge.subject.name), entity_key(edge.object.name)
         if one and another and one != another:
-            yield ListingPlace(Listing.LINKS, one, entry_for(tie.object.name))
-            yield ListingPlace(Listing.LINKS, another, entry_for(tie.subject.name))
+            yield ListingPlace(Listing.LINKS, one, entry_for(edge.object.name))
+            yield ListingPlace(Listing.LINKS, another, entry_for(edge.subject.name))
     if subject and alias and subject != alias:
         yield ListingPlace(Listing.ALIASES, subject, alias)
         yield ListingPlace(Listing.BEARERS, alias, subject)

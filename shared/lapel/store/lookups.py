@@ -1,4 +1,4 @@
-"""Records by what a `Selection` cannot say: their file, their row, or what replaced them."""
+"""Queries that a `Selection` cannot express: by file, by row number, or by replacement."""
 
 import json
 from collections.abc import Iterable
@@ -24,12 +24,12 @@ def edited_summaries(store: Store, conversation: str) -> list[Record]:
 
 
 def vault_records(store: Store) -> list[Record]:
-    """Of every scope, retired ones included."""
+    """The vault entries of every scope, retired ones included."""
     return store.where("kind = ?", Kind.VAULT)
 
 
 def documents_from(store: Store, ref: str) -> dict[str, str]:
-    """For each document with this ref, its conversation by the id of one of its passages."""
+    """For each document with this ref: the id of one passage, mapped to the document's id."""
     sql = "SELECT min(id), conversation FROM records WHERE kind = ? AND ref = ? GROUP BY 2"
     return dict(store.database.rows(sql, Kind.RESOURCE, ref))
 

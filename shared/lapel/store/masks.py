@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from lapel.store.database import Database
-from lapel.store.pictures import is_hub
+from lapel.store.database import Database, is_hub
 from lapel.text.spans import PLACEHOLDER, edits_between, shifted
 
 SPEAKER = -1
@@ -49,8 +48,8 @@ class Masks:
         return self._where("TRUE")
 
     def follow(self, id: str, old: str, new: str) -> None:
-        """A record's text has changed. Words whose placeholder is gone are erased with it."""
-        masks = [m for m in self.in_record(id) if m.start != SPEAKER] if self._kept else []
+        """Move a record's masks to fit its new text. One whose placeholder is gone is deleted."""
+        masks = [m for m in self.in_record(id) if m.start != SPEAKER] if self._on_hub else []
         if not masks:
             return
         edits, moved = edits_between(old, new), []
@@ -62,7 +61,7 @@ class Masks:
         self.put(moved)
 
     @cached_property
-    def _kept(self) -> bool:
+    def _on_hub(self) -> bool:
         return is_hub(self._database)
 
     def _where(self, condition: str, *parameters: object) -> list[Mask]:

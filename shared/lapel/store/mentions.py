@@ -69,7 +69,7 @@ class Mentions:
         )
 
     def known(self, keys: Iterable[str]) -> list[str]:
-        """Those that some fact names, longest first."""
+        """The keys that some fact mentions, longest first."""
         return self._database.column(
             f"SELECT value FROM {LIST} WHERE EXISTS "
             "(SELECT 1 FROM mentions WHERE entity = value) ORDER BY length(value) DESC, value",

@@ -25,7 +25,7 @@ def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def reworded(value: Any, change: Callable[[str], str]) -> Any:
-    """With `change` applied to each string and key."""
+    """A copy of a JSON value, with `change` applied to each string and key."""
     if isinstance(value, dict):
         return {change(key): reworded(each, change) for key, each in value.items()}
     if isinstance(value, list):
@@ -38,7 +38,7 @@ class MetadataTable:
         self._database = database
 
     def keep(self, id: str, batch: str, metadata: Metadata) -> None:
-        """A record stays in the batch that it first had."""
+        """Set a record's metadata. If it already has some, its batch does not change."""
         self._database.run(
             "INSERT INTO annotations (id, batch, metadata) VALUES (?, ?, ?) "
             "ON CONFLICT (id) DO UPDATE SET metadata = excluded.metadata",
@@ -77,7 +77,7 @@ class MetadataTable:
         return {id: json.loads(text) for id, text in self._database.rows(sql, json.dumps([*ids]))}
 
     def batched_with(self, ids: Iterable[str]) -> list[str]:
-        """The ids of all that came in the same calls."""
+        """The ids of all records that were added by the same calls as these."""
         batches = f"SELECT batch FROM annotations WHERE id {LISTED}"
         sql = f"SELECT id FROM annotations WHERE batch IN ({batches})"
         return self._database.column(sql, json.dumps([*ids]))

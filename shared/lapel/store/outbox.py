@@ -15,27 +15,32 @@ from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author
 
 FROM_CLOUD = "cloud"
-"""The origin of a change that came down, and so does not go up."""
+"""The origin of a change that came from the cloud, and so is not sent back to it."""
 _REFILL = "refill"
 """The origin of a change that is queued only because the cloud may lack the record."""
 
 WORDS_OF = "-words-"
-"""Before a record's id, a tombstone that asks other replicas to blank its words in their turns.
+"""A tombstone `WORDS_OF + id` asks other replicas to blank that record's words in their turns.
 
-It sorts before any id that Lapel makes, so that even a refill sends it ahead of the record's own.
+It sorts before any id that Lapel makes, so even a refill sends it before the record's own
+tombstone.
 """
 
 LAST_BACKUP = "last_backup"
 """Where a hub's `meta` has the ISO time of its last backup."""
 BACKED_UP_THROUGH = "backed_up_through"
-"""In `meta`: the last row that a backup holds. If a backup has not noted that, it may hold any."""
+"""In `meta`: the last row number that a backup holds.
+
+If there is a backup and this key is missing, any row may be in it.
+"""
 _LAST_BACKED_UP = f"""coalesce(
     (SELECT CAST(value AS INTEGER) FROM meta WHERE key = '{BACKED_UP_THROUGH}'),
     (SELECT 1 << 62 FROM meta WHERE key = '{LAST_BACKUP}'), -1
 )"""
 IN_A_BACKUP = f"n <= {_LAST_BACKED_UP}"
 
-# Filing a turn may yet show it to be private. One whose filing fails is not held for ever.
+# A record waits until it is filed, since filing may show it to be private. After one failed attempt
+# it waits no longer.
 _BEING_FILED = (
     f"EXISTS (SELECT 1 FROM jobs WHERE n = records.n AND stage != '{Stage.LLM}' AND attempts = 0)"
 )
@@ -62,28 +67,33 @@ _BY_USER = (
 )
 
 
-def _of(kinds: Iterable[Kind]) -> str:
+def _syncs(kinds: Iterable[Kind]) -> str:
     listed = ", ".join(f"'{kind}'" for kind in kinds)
     return f"(NOT private AND scope = '{WEARER_SCOPE}' AND kind IN ({listed}))"
 
 
-# What takes something away from the cloud. A restored one may have words back that it had lost.
-# The hub may know of an id whose record it never took, and that is no erasure.
-# It also hears of what it never had, if a backup could bring that back as a record that syncs.
+# The changes that remove something from the cloud, in the order of the SQL:
+# - a `WORDS_OF` tombstone;
+# - any tombstone once there is a backup, and a private record that a backup holds. The cloud hears
+#   of these even if it never had them, since a restore could bring them back as records that sync;
+# - a record that the cloud knows, and that no longer syncs or has a tombstone. An id in `synced`
+#   with neither record nor tombstone is no erasure: the hub just never stored that record;
+# - a record that has lost words since it was last in sync. In a refill, any that ever lost words
+#   counts, since a restored cloud may have them back.
 _ERASES = (
     f"(n IS NULL AND (changes.id GLOB '{WORDS_OF}*' OR {_LAST_BACKED_UP} >= 0) "
     f"AND changes.id IN tombstones OR n IS NOT NULL AND private AND {IN_A_BACKUP} "
-    f"OR synced.id IS NOT NULL AND (NOT {_of(SYNCED_KINDS)} AND n IS NOT NULL "
+    f"OR synced.id IS NOT NULL AND (NOT {_syncs(SYNCED_KINDS)} AND n IS NOT NULL "
     "OR n IS NULL AND changes.id IN tombstones "
     f"OR records.redactions > iif(origin = '{_REFILL}', 0, synced.redactions)))"
 )
 
-_SILENCE = "kind, source, since, until, reason"
-_OWN_SILENCES = (
-    f"SELECT {_SILENCE} FROM stretches "
+_GAP_COLUMNS = "kind, source, since, until, reason"
+_OWN_GAPS = (
+    f"SELECT {_GAP_COLUMNS} FROM stretches "
     f"WHERE kind IN ('{IntervalKind.MISSED}', '{IntervalKind.MUTED}')"
 )
-_TOLD_SILENCES = f"SELECT {_SILENCE} FROM told_stretches"
+_SENT_GAPS = f"SELECT {_GAP_COLUMNS} FROM told_stretches"
 
 SilenceRow = tuple[str, str, int, int, str]
 """A gap or a muted time: its kind, source, start, end and reason."""
@@ -94,9 +104,9 @@ class QueuedChange(NamedTuple):
     id: str
     refill: int
     step: int
-    """The last one in the record's history."""
+    """The number of the last step in the record's history."""
     by_user: int
-    """Whether the user has changed the record since it was last in step."""
+    """Whether the user has changed the record since it was last in sync."""
     base: int
     """The cloud's version of the record then, or 0."""
     base_redactions: int
@@ -111,8 +121,11 @@ _QUEUED = (
 
 
 def _sendable(kinds: Iterable[Kind]) -> str:
-    """With no backup, nothing is said of a record that ended before it ever left."""
-    return f"({_of(kinds)} OR {_ERASES})"
+    """An SQL condition on the queue: the record syncs, or the change erases something.
+
+    So a record that was erased before it was sent or backed up is never mentioned to the cloud.
+    """
+    return f"({_syncs(kinds)} OR {_ERASES})"
 
 
 class OutboxTables:
@@ -176,15 +189,15 @@ class OutboxTables:
     # Changing the queue
 
     def queue_changed(self, kinds: Iterable[Kind]) -> None:
-        """The records that have changed since they were last in step."""
+        """The records that have changed since they were last in sync."""
         changed = "version IS NOT (SELECT own_version FROM synced WHERE id = records.id)"
-        self._queue(f"FROM records WHERE {_of(kinds)} AND {changed} ORDER BY n", None)
+        self._queue(f"FROM records WHERE {_syncs(kinds)} AND {changed} ORDER BY n", None)
 
     def refill_records(self, kinds: Iterable[Kind]) -> None:
-        self._queue(f"FROM records WHERE {_of(kinds)} ORDER BY n", _REFILL)
+        self._queue(f"FROM records WHERE {_syncs(kinds)} ORDER BY n", _REFILL)
 
     def refill_thumbnails(self, kinds: Iterable[Kind]) -> None:
-        self._queue(f"FROM thumbnails JOIN records USING (n) WHERE {_of(kinds)}", _REFILL)
+        self._queue(f"FROM thumbnails JOIN records USING (n) WHERE {_syncs(kinds)}", _REFILL)
 
     def refill_known(self) -> None:
         self._queue("FROM synced", _REFILL)
@@ -224,7 +237,7 @@ class OutboxTables:
         return set(self._database.column(sql, json.dumps([*ids])))
 
     def known_refs(self) -> Iterator[tuple[str, str]]:
-        """The id and the ref of each such record that has a ref."""
+        """The id and the ref of each record that the cloud may know and that has a ref."""
         sql = "SELECT id, ref FROM synced JOIN records USING (id) WHERE id > ? AND ref IS NOT NULL"
         last = ""
         while rows := self._database.rows(f"{sql} ORDER BY id LIMIT 500", last):
@@ -235,12 +248,16 @@ class OutboxTables:
         self._database.run_many("INSERT OR IGNORE INTO synced (id) VALUES (?)", zip(ids))
 
     def note_in_step(self, rows: Iterable[tuple[str, int, int, int, int]]) -> None:
-        """Each is an id, the cloud's version and redactions, and the hub's version and step."""
+        """Note the state on which both sides agree.
+
+        Each row is an id, the cloud's version and redactions, and the hub's version and history
+        step.
+        """
         sql = "INSERT OR REPLACE INTO synced (id, version, redactions, own_version, step)"
         self._database.run_many(f"{sql} VALUES (?, ?, ?, ?, ?)", rows)
 
     def note_in_step_now(self, id: str, version: int, redactions: int) -> None:
-        """The hub's record, as it stands, is this version of the cloud's."""
+        """Note that the hub's current record equals this version in the cloud."""
         own = self._database.rows(f"SELECT version, {_LAST_STEP} FROM records WHERE id = ?", id)
         self.note_in_step((id, version, redactions, own_version, step) for own_version, step in own)
 
@@ -261,26 +278,26 @@ class OutboxTables:
 
     def removed_silences(self, limit: int) -> list[SilenceRow]:
         """Those that the cloud may have, and the hub no longer has. -1 is no limit."""
-        return self._database.rows(f"{_TOLD_SILENCES} EXCEPT {_OWN_SILENCES} LIMIT ?", limit)
+        return self._database.rows(f"{_SENT_GAPS} EXCEPT {_OWN_GAPS} LIMIT ?", limit)
 
     def added_silences(self, limit: int) -> list[SilenceRow]:
         """Those that the cloud has not acknowledged. -1 is no limit."""
-        sql = f"{_OWN_SILENCES} EXCEPT {_TOLD_SILENCES} WHERE acknowledged LIMIT ?"
+        sql = f"{_OWN_GAPS} EXCEPT {_SENT_GAPS} WHERE acknowledged LIMIT ?"
         return self._database.rows(sql, limit)
 
     def has_acknowledged_silences(self) -> bool:
-        return bool(self._database.value(f"{_TOLD_SILENCES} WHERE acknowledged LIMIT 1"))
+        return bool(self._database.value(f"{_SENT_GAPS} WHERE acknowledged LIMIT 1"))
 
     def note_told_silences(self, rows: Iterable[SilenceRow], *, acknowledged: bool) -> None:
-        sql = f"INSERT OR REPLACE INTO told_stretches ({_SILENCE}, acknowledged)"
+        sql = f"INSERT OR REPLACE INTO told_stretches ({_GAP_COLUMNS}, acknowledged)"
         self._database.run_many(f"{sql} VALUES (?, ?, ?, ?, ?, {acknowledged:d})", rows)
 
     def drop_told_silences(self, rows: Iterable[SilenceRow]) -> None:
-        sql = f"DELETE FROM told_stretches WHERE ({_SILENCE}) = (?, ?, ?, ?, ?)"
+        sql = f"DELETE FROM told_stretches WHERE ({_GAP_COLUMNS}) = (?, ?, ?, ?, ?)"
         self._database.run_many(sql, rows)
 
     def clear_told_silences(self) -> None:
-        """So that the next batches tell them all afresh."""
+        """Forget which gaps and muted times were sent, so that the next batches send them all."""
         self._database.run("DELETE FROM told_stretches")
 
     def note_obeyed_mute(self, id: str) -> bool:

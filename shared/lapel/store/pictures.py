@@ -4,16 +4,12 @@ import json
 from collections.abc import Iterable
 from functools import cached_property
 
-from lapel.store.database import LISTED, Database
+from lapel.store.database import LISTED, Database, is_hub
 from lapel.store.sketches import signs
 from lapel.types.inputs import ImageVector
 from lapel.types.vectors import Vector, quantise, restore
 
 _NUMBER = "(SELECT n FROM records WHERE id = ?)"
-
-
-def is_hub(database: Database) -> bool:
-    return bool(database.value("SELECT 1 FROM meta WHERE key = 'is_hub'"))
 
 
 class Pictures:

@@ -1,18 +1,17 @@
 """A hub's store as it would read if it held no private record, and so no core and no vault."""
 
-from lapel.store.database import Database, Row
-from lapel.store.pictures import is_hub
+from lapel.store.database import Database, Row, is_hub
 from lapel.store.store import Store
 
 _PUBLIC = "EXISTS (SELECT 1 FROM main.records WHERE n = listed.n AND private = 0)"
-_SHADOWS = ", ".join(
+_FILTERED_TABLES = ", ".join(
     f"{table} AS NOT MATERIALIZED (SELECT * FROM main.{table} AS listed WHERE {test})"
     for table, test in (("records", "+private = 0"), ("listings", _PUBLIC), ("mentions", _PUBLIC))
 )
 
 
 def public_view(store: Store) -> Store:
-    """For reading only. A replica holds nothing private, and is its own view."""
+    """A read-only `Store` without private records. A replica has none, and is its own view."""
     if isinstance(store.database, _PublicDatabase) or not is_hub(store.database):
         return store
     view = Store(_PublicDatabase(store.database), store.clock)
@@ -21,9 +20,9 @@ def public_view(store: Store) -> Store:
 
 
 class _PublicDatabase(Database):
-    """Each query finds the tables that hold words shadowed, so no caller can forget a filter.
+    """Puts a `WITH` before each query that filters `records`, `listings` and `mentions`.
 
-    Any query but a plain `SELECT` fails.
+    So no caller can forget the filter. Any query but a plain `SELECT` fails.
     """
 
     def __init__(self, whole: Database) -> None:
@@ -33,8 +32,8 @@ class _PublicDatabase(Database):
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         if not sql.startswith("SELECT"):
             raise NotImplementedError("The public view of a store only reads")
-        return self._whole.rows(f"WITH {_SHADOWS} {sql}", *parameters)
+        return self._whole.rows(f"WITH {_FILTERED_TABLES} {sql}", *parameters)
 
     def run(self, sql: str, *parameters: object) -> None:
-        """For the housekeeping that a read may do. It gives no rows back."""
+        """Passed through, for the housekeeping that a read may do. It returns no rows to leak."""
         self._whole.run(sql, *parameters)

@@ -1,4 +1,4 @@
-"""What a restore or a repair has set aside in a hub's folder, out of the reach of `forget`."""
+"""The folders into which a restore or a repair moves the old store. `forget` cannot reach them."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,27 +13,32 @@ from lapel.store.keys import KEY_NAME, KeyFile
 REPLACED, DAMAGED = "replaced", "damaged"
 
 
-def free_folders(home: Path, why: str) -> Iterator[Path]:
-    stamp = f"{why}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+def free_folders(home: Path, prefix: str) -> Iterator[Path]:
+    """Unused names for a new such folder. `prefix` is `REPLACED` or `DAMAGED`."""
+    stamp = f"{prefix}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
     folders = (home / (f"{stamp}-{number}" if number else stamp) for number in count())
     return (folder for folder in folders if not folder.exists())
 
 
-def set_aside(home: Path, why: str) -> list[Path]:
-    """Settings alone are not worth a word."""
-    return sorted({path.parent for path in home.glob(f"{why}-*/*") if path.name != FILE_NAME})
+def set_aside(home: Path, prefix: str) -> list[Path]:
+    """The existing folders with this prefix, except those that hold only a settings file."""
+    return sorted({path.parent for path in home.glob(f"{prefix}-*/*") if path.name != FILE_NAME})
 
 
 def aside_warnings(home: Path) -> list[str]:
     folders = [*set_aside(home, REPLACED), *set_aside(home, DAMAGED)]
     return [
-        f"{folder} keeps forgotten text{_bare_key(folder, home)}: delete it when you are sure"
+        f"{folder} keeps forgotten text{_unprotected_key_warning(folder, home)}: "
+        "delete it when you are sure"
         for folder in folders
     ]
 
 
-def _bare_key(folder: Path, home: Path) -> str:
-    """A restored store may well have the same keys as the one that it replaced."""
+def _unprotected_key_warning(folder: Path, home: Path) -> str:
+    """A clause to add if the folder has a key with no passphrase, while the hub's is protected.
+
+    A restored store may well have the same keys as the one that it replaced.
+    """
     old, present = KeyFile(folder / KEY_NAME), KeyFile.for_home(home)
     with suppress(LockedError):
         is_protected = present.has_passphrase or not present.lies_in(home)

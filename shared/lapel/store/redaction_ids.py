@@ -1,7 +1,8 @@
-"""Marks of the times that words were erased from a record, which travel with it.
+"""An id for each time that words were erased from a record. The ids sync with the record.
 
-A restored or cloned replica may count to the same number twice, but never makes the same mark.
-So they tell which erasures a copy has had, where its count tells only how many.
+A record's `redactions` tells only how many erasures a copy has had, and a restored or cloned store
+may reach the same count by other erasures. The ids are random, so they tell which ones. The tables,
+the wire and exports call them marks.
 """
 
 import secrets
@@ -16,21 +17,21 @@ class RedactionIds:
         self._database = database
 
     def of(self, record: Record) -> tuple[str, ...]:
-        """Each starts with the count that it covers. One that is missing is made now."""
+        """The record's ids, as `count-random`. If its latest erasure has none, one is stored."""
         if not record.redactions:
             return ()
-        marks = self._kept(record.id)
+        marks = self._stored(record.id)
         if record.redactions > max((int(mark.partition("-")[0]) for mark in marks), default=0):
             marks = (*marks, f"{record.redactions}-{secrets.token_hex(4)}")
             self.set(record.id, marks)
         return marks
 
     def adopt(self, id: str, marks: Sequence[str]) -> None:
-        """The record now lacks the words that these stand for."""
+        """Add another copy's ids, once this record also lacks the words that they stand for."""
         if marks:
-            self.set(id, dict.fromkeys([*self._kept(id), *marks]))
+            self.set(id, dict.fromkeys([*self._stored(id), *marks]))
 
-    def _kept(self, id: str) -> tuple[str, ...]:
+    def _stored(self, id: str) -> tuple[str, ...]:
         marks = self._database.value("SELECT marks FROM redaction_marks WHERE id = ?", id)
         return tuple((marks or "").split())
 

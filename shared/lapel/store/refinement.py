@@ -1,4 +1,4 @@
-"""The tables by which a replica is refined: its tasks, who made each record, and the merges."""
+"""The tables of the cloud's refinement: its tasks, which hub made each record, and the merges."""
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
@@ -86,7 +86,7 @@ class TaskRow:
         self._set(error=error)
 
     def is_held_by_another(self, holder: str, since: datetime, until: datetime) -> bool:
-        """Under a lease that ends within that time."""
+        """Whether another process has a lease on the task that ends between those times."""
         return bool(
             self._database.value(
                 "SELECT 1 FROM refinement_tasks "
@@ -112,7 +112,7 @@ class TaskRow:
 
 
 def some_makers(store: Store) -> set[str]:
-    """Two of the hubs that have made records, if there are so many."""
+    """Up to two of the hubs that have made records: enough to tell whether there are several."""
     ends = (store.database.value(f"SELECT {end}(hub) FROM makers") for end in ("min", "max"))
     return {hub for hub in ends if hub is not None}
 
@@ -129,7 +129,11 @@ def note_maker(store: Store, entry: QueuedChange) -> None:
 
 
 def note_mixed(store: Store, id: str, unless: str = "") -> None:
-    """No one hub has compared what several have shaped, so it counts as a maker of its own."""
+    """Make a record its own maker, unless its maker is `unless`.
+
+    No single hub has compared a record that several have changed with the rest, so it must differ
+    in maker from all of them.
+    """
     store.database.run("UPDATE makers SET hub = id WHERE id = ? AND hub != ?", id, unless)
 
 
@@ -161,12 +165,12 @@ def is_withdrawn(store: Store, id: str) -> bool:
 
 
 def retired_at(store: Store, record: Record) -> list[Record]:
-    """Those of its kind that ceased to hold at its time."""
+    """The records of its kind whose `valid_until` is its capture time."""
     return store.where("kind = ? AND valid_until = ?", record.kind, micros(record.at))
 
 
 def set_replacement(store: Store, id: str, by: str) -> None:
-    """Which fact replaced another does not sync, so this is no change to the record."""
+    """Set `replaced_by` with no new version or change entry, since that column does not sync."""
     store.database.run("UPDATE records SET replaced_by = ? WHERE id = ?", by, id)
 
 

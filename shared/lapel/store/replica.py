@@ -103,9 +103,10 @@ class ReplicaTables:
         return next(map(Receipt._make, self._database.rows(sql, id, hub, least_base)), None)
 
     def note_receipts(self, receipts: Iterable[Receipt]) -> None:
-        """A hub that was restored or cloned may send an older version, which loses.
+        """Store receipts, each in place of that hub's earlier one for the record.
 
-        Its receipt does not replace that of a later version which the cloud took.
+        The exception: a restored or cloned hub may send an older version, which loses its conflict.
+        That receipt does not replace the one for a later version which the cloud accepted.
         """
         self._database.run_many(
             "INSERT INTO receipts (id, hub, base, version, redactions, became) "
@@ -155,7 +156,7 @@ class ReplicaTables:
         )
 
     def drop_silences(self, hub: str, rows: Iterable[SilenceRow]) -> None:
-        """Whatever their reasons are."""
+        """Delete a hub's gaps and muted times by kind, source and ends, ignoring the reason."""
         self._database.run_many(
             "DELETE FROM stretches WHERE hub = ? AND kind = ? AND source = ? AND since = ? "
             "AND until = ?",
@@ -166,7 +167,7 @@ class ReplicaTables:
         self._database.run("DELETE FROM stretches WHERE hub = ?", hub)
 
     def mutes_after(self, id: str, limit: int) -> list[MuteRow]:
-        """From the first, if no mute has that id."""
+        """The mutes after the one with this id, or from the first if there is no such mute."""
         return self._database.rows(
             "SELECT id, since, until, lifted FROM mutes "
             "WHERE step > coalesce((SELECT max(step) FROM mutes WHERE id = ?), 0) "

@@ -11,7 +11,7 @@ _AT_ONCE = 250  # rows
 
 
 def replica_file(path: Path, key: bytes) -> SqliteDatabase:
-    """Empty on first use."""
+    """Open a replica's SQLite file, which is created empty on first use."""
     return SqliteDatabase(path, key, REPLICA_SCHEMA)
 
 
@@ -32,6 +32,9 @@ def index_words(source: Database, copy: Database) -> int:
 
 
 def resume_numbering(copy: SqliteDatabase) -> None:
-    """An erased record has left its sketch, and its number must not be given again."""
+    """Set a copy's next row number past the highest sketch.
+
+    An erased record leaves its sketch behind, and its number must not be used again.
+    """
     copy.run("DELETE FROM sqlite_sequence WHERE name = 'records'")
     copy.run("INSERT INTO sqlite_sequence SELECT 'records', coalesce(max(n), 0) FROM sketches")

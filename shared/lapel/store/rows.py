@@ -15,7 +15,7 @@ COLUMNS = (
 )
 
 HIDDEN = "hidden:"
-"""Before a hidden record's own scope. That takes it out of every `Selection` and listing."""
+"""The prefix on a hidden record's scope, which takes it out of every `Selection` and listing."""
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -11,7 +11,7 @@ from lapel.store.rows import micros
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE
 
-# As the index of open commitments has it.
+# Word for word as in the partial index `open_commitments`, or the planner would not use it.
 _DONE = """event_type = 'commitment' AND substr(fields, length(fields) - 11) {} '"done":true}}'"""
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 

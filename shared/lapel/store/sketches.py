@@ -34,7 +34,7 @@ TRAITS = np.dtype(
 )
 _PACKED = struct.Struct("<qIIIHBB????")
 _CODES = {each: code for sort in (Kind, EventType) for code, each in enumerate(sort, 1)}
-_GONE = bytes(_PACKED.size)
+_ERASED = bytes(_PACKED.size)
 _BATCH = 20_000
 _PUT = (
     "INSERT INTO sketches (n, traits, signs) VALUES (?, ?, ?) "
@@ -47,7 +47,7 @@ def code(sort: Kind | EventType | None) -> int:
 
 
 def name_code(name: str | None) -> int:
-    """Two names may share a code. That costs a candidate's place: SQL has the last word."""
+    """A 32-bit hash of a name. A collision only wastes a candidate, since SQL filters again."""
     return zlib.crc32((name or "").casefold().encode(errors="replace"))
 
 
@@ -89,21 +89,23 @@ class Sketches:
         )
 
     def describe(self, n: int, record: Record) -> None:
+        """Update a record's traits, and keep its signs."""
         self._database.run(_PUT.format("traits = excluded.traits"), n, traits_of(record), None)
 
     def sign(self, n: int, vector: Vector | None) -> None:
-        """For a record that has been described."""
+        """Update the signs of a record that already has a sketch, and keep its traits."""
         bits = None if vector is None else signs(vector)
-        self._database.run(_PUT.format("signs = excluded.signs"), n, _GONE, bits)
+        self._database.run(_PUT.format("signs = excluded.signs"), n, _ERASED, bits)
 
     def erase(self, n: int) -> None:
-        self._database.run(_PUT.format("traits = excluded.traits, signs = NULL"), n, _GONE, None)
+        self._database.run(_PUT.format("traits = excluded.traits, signs = NULL"), n, _ERASED, None)
 
     def unsign_all(self) -> None:
-        """Readers are not told: they start afresh when they see another model's name."""
+        """Drop all signs. No `seq` changes: readers reload anyway when the vector model changes."""
         self._database.run("UPDATE sketches SET signs = NULL")
 
     def highest(self) -> int:
+        """The highest row number that any record has had, erased ones included."""
         return int(self._database.value("SELECT max(n) FROM sketches") or 0)
 
     def after(self, seq: int) -> Iterator[SketchBatch]:

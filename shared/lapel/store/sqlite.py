@@ -17,7 +17,7 @@ PAGE_BYTES = 4096
 _CACHE_KIB = 64 * 1024  # a page that is not cached has to be decrypted again
 _ADVICE = "keep a copy of it, and restore a backup"
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-_FAULTS = (sqlcipher3.Error, MemoryError)  # the second is SQLCipher's, for a bad first page
+_ERRORS = (sqlcipher3.Error, MemoryError)  # SQLCipher raises MemoryError for a bad first page
 _COLUMNS = """
 SELECT tables.name, columns.name
 FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
@@ -36,7 +36,7 @@ class SqliteDatabase(Database):
         self.on_close: Callable[[], object] = lambda: None
         self._if_damaged = if_damaged
         self._path, self._key, self._schema = path, key, schema
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         self._resting = False
         try:
             if not path.exists():
@@ -55,36 +55,36 @@ class SqliteDatabase(Database):
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         try:
-            with self._turn:
+            with self._lock:
                 if self._resting:
                     self._wake()
                 rows: list[Row] = self._connection.execute(sql, parameters).fetchall()
-        except _FAULTS as error:
+        except _ERRORS as error:
             raise self._unusable(error) from error
         return rows
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         try:
-            with self._turn:
+            with self._lock:
                 if self._resting:
                     self._wake()
                 self._connection.executemany(sql, rows)
-        except _FAULTS as error:
+        except _ERRORS as error:
             raise self._unusable(error) from error
 
     def scan(self, sql: str, at_once: int) -> Iterator[list[Row]]:
         """The rows in batches, for a table that may not fit in memory."""
         try:
-            with self._turn:
+            with self._lock:
                 cursor = self._connection.execute(sql)
                 while rows := cursor.fetchmany(at_once):
                     yield rows
-        except _FAULTS as error:
+        except _ERRORS as error:
             raise self._unusable(error) from error
 
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
-        with self._turn:
+        with self._lock:
             if self._in_transaction:
                 yield
                 return
@@ -107,15 +107,15 @@ class SqliteDatabase(Database):
         """Page by page, into a new file under another key."""
         path.touch(mode=0o600, exist_ok=False)
         try:
-            with self._turn, closing(sqlcipher3.connect(path)) as copy:
-                copy.execute(_keying(key))
+            with self._lock, closing(sqlcipher3.connect(path)) as copy:
+                copy.execute(_key_pragma(key))
                 self._connection.backup(copy)
-        except _FAULTS as error:
+        except _ERRORS as error:
             raise self._unusable(error) from error
 
     def empty_log(self) -> bool:
-        """The write-ahead log has old copies of pages, which a reader may still need."""
-        with self._turn:
+        """Checkpoint and truncate the log. False if a reader still needs its old pages."""
+        with self._lock:
             self.run("PRAGMA busy_timeout = 5000")
             try:
                 return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -123,13 +123,13 @@ class SqliteDatabase(Database):
                 self.run(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
 
     def rest(self) -> None:
-        with self._turn:
+        with self._lock:
             if self._open and not self._in_transaction:
                 self._disconnect()
                 self._resting = True
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._disconnect()
             self.on_close()
 
@@ -173,9 +173,9 @@ class SqliteDatabase(Database):
         return StoreError(f"The store {self.path} cannot be used: {error}")
 
     def _unlock(self, key: bytes) -> None:
-        """Only reads, so that a store which is refused stays exactly as it was."""
+        """Check the key and the version. It only reads, so a refused store stays as it was."""
         self.run("PRAGMA cipher_log_level = NONE")
-        self.run(_keying(key))
+        self.run(_key_pragma(key))
         try:
             version = self.version
         except StoreError as error:
@@ -226,12 +226,12 @@ def check_version(path: Path, version: int, schema: Schema) -> None:
         )
 
 
-def _keying(key: bytes) -> str:
+def _key_pragma(key: bytes) -> str:
     return f"PRAGMA key = \"x'{key.hex()}'\""
 
 
 def _statements(files: Iterable[Path]) -> Iterator[str]:
-    """One by one, because `executescript` would commit the transaction around them."""
+    """The files' statements one by one, since `executescript` would commit the open transaction."""
     for file in files:
         statement = ""
         for line in file.read_text("utf-8").splitlines(keepends=True):

@@ -67,7 +67,7 @@ class StagingFile:
     def batches(
         self, size: int, fates: Collection[str], kind: Kind | None, derived: bool | None
     ) -> Iterator[list[StagedRow]]:
-        """In the order of the import. None stands for any."""
+        """The records with these fates, in the import's order. A filter of None matches all."""
         sql = (
             f"SELECT n, line, fate, vector FROM records NOT INDEXED WHERE n > ? AND fate {LISTED} "
             "AND kind = coalesce(?, kind) AND derived = coalesce(?, derived) ORDER BY n LIMIT ?"
@@ -78,7 +78,7 @@ class StagingFile:
             yield [row[1:] for row in rows]
 
     def in_context(self, size: int, fate: str) -> Iterator[StagedRow]:
-        """What derives from nothing: conversation by conversation, in the order of capture."""
+        """The records with no sources, by conversation and then by capture time."""
         sql = (
             "SELECT conversation, at, n, line, fate, vector FROM records "
             "WHERE derived = 0 AND fate = ? AND (conversation, at, n) > (?, ?, ?) "

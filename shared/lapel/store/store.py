@@ -1,4 +1,4 @@
-"""Records in, records out. Every write keeps the indexes, history and outbox in step."""
+"""Records in, records out. Every write also updates the indexes, history and outbox."""
 
 import copy
 import json
@@ -14,7 +14,7 @@ from pathlib import Path
 from lapel.errors import InputError
 from lapel.store.checkpoints import Checkpoints
 from lapel.store.circumstances import Circumstances
-from lapel.store.database import LISTED, Database, Schema
+from lapel.store.database import LISTED, Database, Schema, is_hub
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
 from lapel.store.intervals import Intervals
@@ -25,7 +25,7 @@ from lapel.store.masks import Masks
 from lapel.store.mentions import Mentions
 from lapel.store.metadata import MetadataTable
 from lapel.store.outbox import OutboxTables
-from lapel.store.pictures import Pictures, is_hub
+from lapel.store.pictures import Pictures
 from lapel.store.replica import ReplicaTables
 from lapel.store.rows import COLUMNS, HIDDEN, from_row, micros, to_row
 from lapel.store.selection import Selection
@@ -54,12 +54,12 @@ REPLICA_SCHEMA: Schema = {
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
 _SCOPE = COLUMNS.split(", ").index("scope") + 1  # in a row that starts with `n`
 _UNSCRUBBED = "unscrubbed"
-_IDS = (
+_ID_COLUMNS = (
     *(("records", "id"), ("records", "replaced_by"), ("sources", "source"), ("history", "source")),
     *(("echoes", "id"), ("echoes", "turn"), ("annotations", "id"), ("undated", "id")),
     ("redaction_marks", "id"),
 )
-"""Each table and column that names a record which can sync, but for the state of sync itself."""
+"""Each table and column that holds the id of a record which can sync, except sync's own."""
 
 
 class Store:
@@ -86,7 +86,7 @@ class Store:
 
     @property
     def with_hidden(self) -> "Store":
-        """The same store, for code that keeps hidden records in step and shows none."""
+        """A view that also loads hidden records, for code such as sync that displays none."""
         view = copy.copy(self)
         view._loads_hidden = True
         return view
@@ -150,7 +150,7 @@ class Store:
         """Give a hub's record another id, and leave a tombstone for the one that it had."""
         with self.transaction():
             self.database.run("PRAGMA defer_foreign_keys = ON")
-            for table, column in _IDS:
+            for table, column in _ID_COLUMNS:
                 self.database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, id)
             self.add_tombstones([id])
 
@@ -159,7 +159,7 @@ class Store:
         with self.transaction():
             for n, record in self._load(f"id {LISTED}", json.dumps(list(ids)), hidden=True).items():
                 if not record.scope.startswith(HIDDEN):
-                    self._move(n, record, HIDDEN + record.scope)
+                    self._set_scope(n, record, HIDDEN + record.scope)
                     self.database.run("DELETE FROM jobs WHERE n = ?", n)
 
     def unhide(self, ids: Iterable[str]) -> list[Record]:
@@ -167,7 +167,7 @@ class Store:
         with self.transaction():
             found = self._load(f"id {LISTED}", json.dumps(list(ids)), hidden=True)
             return [
-                self._move(n, record, record.scope.removeprefix(HIDDEN))
+                self._set_scope(n, record, record.scope.removeprefix(HIDDEN))
                 for n, record in found.items()
                 if record.scope.startswith(HIDDEN)
             ]
@@ -196,7 +196,7 @@ class Store:
 
     @property
     def is_behind(self) -> bool:
-        """Whether a write has left work that a read should not overtake."""
+        """Whether jobs, embedding or scrubbing are pending, which should run before a read."""
         return bool(
             self.database.value(
                 "SELECT EXISTS (SELECT 1 FROM jobs WHERE stage != ?) "
@@ -206,7 +206,7 @@ class Store:
         )
 
     def note_erased_words(self) -> None:
-        """So that the next `scrub` clears their old copies from the log."""
+        """Have the next `scrub` clear old copies of erased words from the index and the log."""
         self.set_meta(_UNSCRUBBED, "yes")
 
     def scrub(self) -> bool:
@@ -269,7 +269,7 @@ class Store:
         return {kind: found.get(kind, 0) for kind in Kind}
 
     def agent_scopes(self, user_id: str | None = None) -> list[Scope]:
-        """Those that hold a record, or one user's. It seeks from each to the next in the index."""
+        """The agents' scopes that hold a record, or those of one user. One index seek for each."""
         prefix = "[" if user_id is None else f"[{json.dumps(user_id, ensure_ascii=False)},"
         beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
         first = "SELECT min(scope) FROM records WHERE scope != '' AND scope < ?2"
@@ -316,6 +316,7 @@ class Store:
         return set(self.database.column(sql, json.dumps(list(ids))))
 
     def has_known(self, id: str) -> bool:
+        """Whether a record has this id, or had it and was erased."""
         sql = "SELECT 1 FROM records WHERE id = ?"
         return bool(self.database.value(sql, id)) or self.is_erased(id)
 
@@ -344,7 +345,7 @@ class Store:
         return self.meta(VECTOR_MODEL)
 
     def use_vector_model(self, model: str) -> None:
-        """Vectors of two models mean nothing to each other, so a change drops the old ones."""
+        """Set the embedding model. A change drops all vectors: two models' cannot be compared."""
         self.vectors.model = model
         if self.vector_model != model:
             with self.transaction():
@@ -352,7 +353,7 @@ class Store:
                     self.vectors.clear()
                     self.set_meta(VECTOR_MODEL, model)
 
-    def _move(self, n: int, record: Record, scope: str) -> Record:
+    def _set_scope(self, n: int, record: Record, scope: str) -> Record:
         moved = replace(record, scope=scope)
         self.database.run("UPDATE records SET scope = ? WHERE n = ?", scope, n)
         self._index(n, record, moved, None)

@@ -44,13 +44,13 @@ class Timeline:
         return self._first(f"{_EPISODES} AND at >= ? ORDER BY at", micros(edge))
 
     def any_between(self, edges: Sequence[datetime]) -> list[bool]:
-        """Whether there is an episode, for each stretch from one edge to the next."""
+        """Whether there is an episode, for each interval from one edge to the next."""
         sql = "SELECT " + ", ".join([f"EXISTS (SELECT 1 {_BETWEEN})"] * (len(edges) - 1))
         (found,) = self._database.rows(sql, *(micros(e) for pair in pairwise(edges) for e in pair))
         return list(map(bool, found))
 
     def count(self, selection: Selection, most: int) -> int:
-        """It stops counting at `most`."""
+        """How many records are selected, counting no further than `most`."""
         condition, parameters = selection.sql()
         sql = f"SELECT count(*) FROM (SELECT 1 FROM records WHERE {condition} LIMIT ?) AS counted"
         return int(self._database.value(sql, *parameters, most))
@@ -61,7 +61,7 @@ class Timeline:
         return position
 
     def cursor_above(self, selection: Selection, position: tuple[int, ...], by: int) -> str:
-        """The cursor that lies so many records later, or "" if the selection ends before that."""
+        """The cursor `by` records later than `position`, or "" if the selection ends first."""
         condition, parameters = selection.sql()
         rows = self._database.rows(
             f"SELECT at, n FROM records WHERE {condition} AND (at, n) > (?, ?) "
@@ -71,7 +71,7 @@ class Timeline:
         return "".join(f"{at}_{n}" for at, n in rows)
 
     def summary_of(self, record: Record) -> Record | None:
-        """That of the conversation which the record is in."""
+        """The summary of the conversation that the record is in."""
         # A summary is dated as its first turn, so the walk ends early.
         return self._first(
             "FROM records WHERE conversation = ? AND scope = ? AND +event_type = ? ORDER BY at",

@@ -12,7 +12,7 @@ _UNDERIVED = "NOT EXISTS (SELECT 1 FROM sources WHERE n = records.n)"
 
 
 def earlier_turns(store: Store, turn: Record, limit: int) -> list[Record]:
-    """The last ones that were captured before it in its conversation, oldest first."""
+    """The last `limit` turns before this one in its conversation, oldest first."""
     # The concatenation keeps the planner on the conversation's index.
     numbers = store.database.column(
         "SELECT n FROM records WHERE conversation = ? AND event_type || '' = ? "
@@ -41,7 +41,7 @@ def has_same_turn(store: Store, turn: Record) -> bool:
 
 
 def any_turn_id(store: Store, conversation: str) -> str | None:
-    """Of one turn of a conversation, or of one passage of a document."""
+    """The id of any one turn of a conversation, or passage of a document."""
     id: str | None = store.database.value(
         "SELECT id FROM records WHERE conversation = ? "
         f"AND event_type IS DISTINCT FROM 'sighting' AND {_UNDERIVED} LIMIT 1",
@@ -51,7 +51,7 @@ def any_turn_id(store: Store, conversation: str) -> str | None:
 
 
 def underived_ids(store: Store, selection: Selection) -> list[str]:
-    """Of the selected records that were handed in, rather than made from others."""
+    """The ids of the selected records that have no sources: they were added, not derived."""
     condition, parameters = selection.sql()
     sql = f"SELECT id FROM records WHERE {condition} AND {_UNDERIVED}"
     return store.database.column(sql, *parameters)
@@ -60,7 +60,7 @@ def underived_ids(store: Store, selection: Selection) -> list[str]:
 def conversation_between(
     store: Store, scope: str, since: datetime, until: datetime, *, last: bool
 ) -> str | None:
-    """That of the first or the last turn in this time, both ends included."""
+    """The conversation of the first or the `last` turn in this time, both ends included."""
     conversation: str | None = store.database.value(
         "SELECT conversation FROM records WHERE event_type = ? AND at BETWEEN ? AND ? "
         f"AND scope = ? ORDER BY at {'DESC' if last else 'ASC'} LIMIT 1",

@@ -21,7 +21,7 @@ class VaultTables:
         self._database = database
 
     def entry_ids(self) -> list[str]:
-        """Of every entry: hidden ones too, and those whose value is missing."""
+        """The ids of all vault entries: hidden ones too, and those whose value is missing."""
         return self._database.column("SELECT id FROM records WHERE kind = ?", Kind.VAULT)
 
     def sealed_ids(self) -> list[str]:

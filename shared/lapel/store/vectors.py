@@ -24,7 +24,7 @@ class Vectors:
         """The model of the vectors that this process hands in, unless it names another."""
 
     def add(self, n: int, record: Record, vector: Vector | None) -> None:
-        """For a new record, with its sketch: `set` would take twice the statements."""
+        """Store a new record's vector and sketch. `set` would take twice the statements."""
         vector = self._usable(vector, None)
         self._sketches.add(n, record, vector)
         self._insert(n, vector)
@@ -56,7 +56,7 @@ class Vectors:
         return {id: restore(vector) for id, vector in rows}
 
     def quantised(self, ids: Iterable[str]) -> dict[str, bytes]:
-        """As they are stored, whichever model made them."""
+        """The int8 vectors as stored, by id, whichever model made them."""
         sql = f"SELECT id, vector FROM records JOIN vectors USING (n) WHERE id {LISTED}"
         return dict(self._database.rows(sql, json.dumps(list(ids))))
 

@@ -37,10 +37,11 @@ class VoicePrints:
         return self._turns(_OF_TURNS, json.dumps(list(ids)))
 
     def lasting(self) -> list[PrintedTurn]:
+        """The prints that never expire, by which speakers are recognised."""
         return self._turns("expires IS NULL")
 
     def of_conversation(self, conversation: str | None) -> list[PrintedTurn]:
-        """Without one, of all."""
+        """The prints of a conversation's turns, or with None, of all turns."""
         return self._turns("conversation = ?", conversation) if conversation else self._turns("1")
 
     def around(self, turn: Record, since: datetime) -> list[PrintedTurn]:
@@ -55,7 +56,7 @@ class VoicePrints:
         return self._turns("ref = ? AND at BETWEEN ? AND ?", ref, micros(since), micros(until))
 
     def speakers(self) -> list[tuple[str, int, str]]:
-        """Each whose turns have prints, with their number and the last one's id; latest first."""
+        """Each speaker who has prints, how many, and the id of their last turn. Latest first."""
         rows = self._database.rows(
             "SELECT speaker, count(*), id, max(at) FROM turn_prints CROSS JOIN records USING (n) "
             "WHERE scope = '' GROUP BY speaker ORDER BY 4 DESC"
@@ -70,7 +71,7 @@ class VoicePrints:
         )
 
     def add_wearer(self, prints: Iterable[StoredPrint], keep: int) -> None:
-        """Only the latest `keep` stay."""
+        """Add prints of the wearer's voice, and delete all but the latest `keep`."""
         with self._database.transaction():
             self._database.run_many("INSERT INTO wearer_prints VALUES (?, ?)", prints)
             self._database.run(
@@ -106,7 +107,7 @@ class VoicePrints:
 
 
 def delete_turn_prints(database: Database, ids: Iterable[str] | None) -> list[str]:
-    """Those of some turns, or of all. Returns the ids of the turns that had one."""
+    """Delete the prints of these turns, or of all. Returns the ids of the turns that had one."""
     condition, values = ("1", []) if ids is None else (_OF_TURNS, [json.dumps(list(ids))])
     sql = f"SELECT id FROM turn_prints JOIN records USING (n) WHERE {condition}"
     turns = database.column(sql, *values)

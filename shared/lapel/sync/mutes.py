@@ -5,25 +5,25 @@ from datetime import datetime
 
 from lapel.errors import InputError
 from lapel.store import Store
+from lapel.store.database import is_hub
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
-from lapel.store.pictures import is_hub
 from lapel.store.rows import micros, moment
 from lapel.sync.messages import MAX_MUTES, Mute
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.records import new_id
 
 RANGE = "range"
-"""The source of a mute that was given by its ends."""
+"""The `source` of a muted interval that was given as a start and an end."""
 
 
 def mute_range(store: Store, since: datetime, until: datetime) -> None:
     """Store nothing that is captured in that time. What is in memory already stays."""
-    _order(store, since, until, lifted=False)
+    _set_range(store, since, until, lifted=False)
 
 
 def lift_range(store: Store, since: datetime, until: datetime) -> None:
     """Cancel the muted ranges within that time. What was dropped does not come back."""
-    _order(store, since, until, lifted=True)
+    _set_range(store, since, until, lifted=True)
 
 
 def mutes_after(store: Store, id: str | None) -> tuple[Mute, ...]:
@@ -33,14 +33,17 @@ def mutes_after(store: Store, id: str | None) -> tuple[Mute, ...]:
 
 
 def obey(store: Store, mutes: Iterable[Mute]) -> bool:
-    """On a hub. Returns whether any was new."""
+    """On a hub: apply the cloud's mutes that it has not applied before.
+
+    Returns whether any was new.
+    """
     new = [each for each in mutes if store.outbox.note_obeyed_mute(each.id)]
     for each in new:
         _apply(store, each)
     return bool(new)
 
 
-def _order(store: Store, since: datetime, until: datetime, *, lifted: bool) -> None:
+def _set_range(store: Store, since: datetime, until: datetime, *, lifted: bool) -> None:
     if since.year not in CAPTURE_YEARS or not (until.year in CAPTURE_YEARS or until == FOREVER):
         raise InputError(f"Give times from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
     if since.timestamp() >= until.timestamp():

@@ -78,8 +78,8 @@ def test_the_passphrase_is_set_kept_changed_and_removed(hub):
 
 
 def test_keys_are_not_replaced_under_an_open_store_nor_the_reverse(hub, monkeypatch):
-    monkeypatch.setattr(folder, "_LONER_WAITS", 0)
-    monkeypatch.setattr(folder, "_OPENER_WAITS", 0)
+    monkeypatch.setattr(folder, "_EXCLUSIVE_WAIT", 0)
+    monkeypatch.setattr(folder, "_SHARED_WAIT", 0)
     with Memory.open(hub) as memory, pytest.raises(BusyError, match="stop the hub"):
         memory.rest()
         rekey(hub, None)

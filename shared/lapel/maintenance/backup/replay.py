@@ -43,7 +43,7 @@ _LABELS = {label.placeholder: label for label in Label}
 
 @dataclass(frozen=True, slots=True)
 class Replayed:
-    """How many records and logins the backup had that have been dealt with again."""
+    """How many of the backup's records and logins the replay changed, by what it did to them."""
 
     erased: int = 0
     private: int = 0
@@ -63,37 +63,52 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
             erased = _erase(store, ledger.erased - _unmasked(store, keys, ledger.dismissed))
             redacted = masked + _redact_on_hub(store, keys, ledger)
         forget_holds.restore(store, ledger.forget_requests)
-        _keep_rules(store, ledger)
+        _keep_capture_rules(store, ledger)
         _delete_prints(store, ledger.prints)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
         return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
 
 
 def replay_on_arrivals(store: Store, keys: Keys) -> None:
-    """The cloud may bring a record that the backup lacks, as it was before it ended."""
+    """Replay the rest of the ledger on records that sync has brought since the restore.
+
+    The cloud may have a record that the backup lacks, as it was before it was made private or lost
+    words.
+    """
     waiting = unapplied(store)
     if store.get_all({*waiting.private, *waiting.redacted}):
         replay_on_hub(store, keys, Ledger())
 
 
 def replay_on_replica(store: Store, key: bytes, ledger: Ledger) -> None:
-    """It erases only what is listed: whatever else it erased, the hubs would erase too."""
+    """Replay a ledger in the cloud. It erases the listed ids alone, without their dependents.
+
+    Whatever else it erased would sync, and the hubs would erase it too.
+    """
     with store.transaction():
         forget_requests.restore(store, ledger.forget_requests)
         for id in ledger.erased - LedgerQueries(store.database).tombstones():
             store.remove(id)
             if hub := ledger.withdrawn.get(id):
-                LedgerQueries(store.database).add_withdrawal(id, hub)
+                store.replica.note_withdrawal(id, hub)
         _mask_metadata(store, key, ledger)
-        for record, redaction in _behind(store, ledger):
+        for record, redaction in _missed_redactions(store, ledger):
             edits = edits_towards(record.text, redaction.parts.get(TEXT, []), key)
             for dependent in store.dependents(record.id):
                 store.put(_with_spans_moved(dependent, record.id, edits))
             _redact(store, key, record, redaction, edits)
 
 
+def maskable(store: Store, keys: Keys) -> Iterator[tuple[str, str]]:
+    """The id of each vault entry and name, with the fingerprint under which it is dismissed."""
+    yield from LedgerQueries(store.database).fingerprints()
+    vault = Vault(store, keys)
+    for fact in name_facts(store):
+        yield fact.id, vault.fingerprint(canonical(fact.object.casefold())).hex()
+
+
 def _follow_releases(store: Store, ledger: Ledger) -> None:
-    """A record that was given a new id gets it here too, rather than go with its old one."""
+    """Rename each record that was released under a new id, or it would be erased with the old."""
     for new, (n, at) in ledger.released.items():
         old = LedgerQueries(store.database).id_at(n, at)
         if old and old in ledger.erased and new not in ledger.erased and not store.has_known(new):
@@ -104,7 +119,10 @@ def _follow_releases(store: Store, ledger: Ledger) -> None:
 
 
 def _mask_metadata(store: Store, key: bytes, ledger: Ledger) -> int:
-    """Metadata that was also replaced after the backup is emptied, since the name may be in it."""
+    """Mask again the metadata that was masked after the backup. Returns for how many records.
+
+    Metadata that was also replaced since is emptied, because the masked name may be in it.
+    """
     annotations, own = store.annotations, store.annotations.maskings()
     missed = {id: each for id, each in ledger.metadata.items() if each.count > own.get(id, 0)}
     held = annotations.of(missed)
@@ -126,11 +144,11 @@ def _keep_repeated_facts(store: Store, key: bytes, ledger: Ledger) -> None:
     An edited fact kept its id then. Any other was erased, and made anew under another id.
     """
     # The ledger's spans do not fit a turn that has yet to lose its words.
-    unfit = ledger.erased | {record.id for record, _ in _behind(store, ledger)}
+    changed = ledger.erased | {record.id for record, _ in _missed_redactions(store, ledger)}
     live = {
         id: fact
         for id, fact in ledger.facts.items()
-        if id not in ledger.erased and unfit.isdisjoint(source.id for source in fact.sources)
+        if id not in ledger.erased and changed.isdisjoint(source.id for source in fact.sources)
     }
     remade = {fact.hash: id for id, fact in live.items() if not store.has_known(id)}
     for listed in store.dependents(*ledger.erased) if live else ():
@@ -142,7 +160,7 @@ def _keep_repeated_facts(store: Store, key: bytes, ledger: Ledger) -> None:
 
 
 def _set_sources(store: Store, fact: Record, live: LiveFact) -> None:
-    """This is not sent: the cloud's copy may have an edit that the backup's lacks."""
+    """Change a fact's sources without queueing it: the cloud's copy may have a later edit."""
     was_unsent = LedgerQueries(store.database).is_unsent(fact.id)
     store.put(replace(fact, sources=tuple(live.sources)))
     if not was_unsent:
@@ -174,21 +192,17 @@ def _make_private(store: Store, ids: Collection[str]) -> int:
 
 
 def _unmasked(store: Store, keys: Keys, dismissed: Collection[str]) -> set[str]:
-    """The backup's texts still have their placeholders, so these entries hold the only copy."""
-    return {id for id, fingerprint in masking(store, keys) if fingerprint in dismissed}
+    """The vault entries and names that were unmasked after the backup, and must not be erased.
 
-
-def masking(store: Store, keys: Keys) -> Iterator[tuple[str, str]]:
-    """The id of each vault entry and name, with the fingerprint under which it is dismissed."""
-    yield from LedgerQueries(store.database).fingerprints()
-    vault = Vault(store, keys)
-    for fact in name_facts(store):
-        yield fact.id, vault.fingerprint(canonical(fact.object.casefold())).hex()
+    The backup's texts still have their placeholders, so these entries hold the only copy.
+    """
+    return {id for id, fingerprint in maskable(store, keys) if fingerprint in dismissed}
 
 
 def _erase(store: Store, ids: set[str]) -> int:
     redactor = Redactor(store)
-    # A secret that was said again after the backup outlived this turn. One that ended is in `ids`.
+    # A secret may have been said again after the backup, and so outlive its turn. One that was
+    # erased is in `ids` itself.
     redactor.spare_secrets(ids)
     for listed in store.get_all(ids):
         if record := store.get(listed.id):
@@ -202,7 +216,7 @@ def _erase(store: Store, ids: set[str]) -> int:
     return len(redactor.erased)
 
 
-def _behind(store: Store, ledger: Ledger) -> Iterator[tuple[Record, Redaction]]:
+def _missed_redactions(store: Store, ledger: Ledger) -> Iterator[tuple[Record, Redaction]]:
     """The records that have missed an erasure of words. Turns first, which may change the rest."""
     for listed in sorted(store.get_all(ledger.redacted), key=lambda each: bool(each.sources)):
         record, redaction = store.get(listed.id), ledger.redacted[listed.id]
@@ -212,7 +226,7 @@ def _behind(store: Store, ledger: Ledger) -> Iterator[tuple[Record, Redaction]]:
 
 def _redact_on_hub(store: Store, keys: Keys, ledger: Ledger) -> int:
     count = 0
-    for record, redaction in _behind(store, ledger):
+    for record, redaction in _missed_redactions(store, ledger):
         edits = edits_towards(record.text, redaction.parts.get(TEXT, []), keys.fingerprint)
         Redactor(store).follow_edits(record.id, edits, keep_edited=True)
         redacted = _redact(store, keys.fingerprint, record, redaction, edits)
@@ -242,7 +256,7 @@ def _redact(
 
 
 def _vault_again(vault: Vault, old: Record, edits: Sequence[Edit], starts: list[int]) -> None:
-    """A secret that was moved to the vault after the backup has no entry there."""
+    """Add the vault entries for secrets that were moved to the vault after the backup."""
     growth = 0
     for edit in edits:
         start, words = edit.start + growth, old.text[edit.start : edit.end]
@@ -261,8 +275,11 @@ def _with_spans_moved(dependent: Record, id: str, edits: Sequence[Edit]) -> Reco
     return replace(dependent, sources=sources)
 
 
-def _keep_rules(store: Store, ledger: Ledger) -> None:
-    """Those for what is yet to be captured, or still lies on a device."""
+def _keep_capture_rules(store: Store, ledger: Ledger) -> None:
+    """Restore forgotten and muted times and private phrases.
+
+    They apply to what is yet to be captured, or still lies on a device.
+    """
     for kind, times in (
         (IntervalKind.FORGOTTEN, ledger.forgotten_times),
         (IntervalKind.MUTED, ledger.muted_times),

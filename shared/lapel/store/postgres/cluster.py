@@ -15,7 +15,8 @@ from lapel.store.postgres.driver import PostgresDatabase
 from lapel.store.postgres.migrations import DIRECTORY, LOCKS, MOVING, ROWS
 from lapel.store.postgres.pipeline import failed
 
-# Apart, so that replicas whose transactions read the directory cannot leave it without any.
+# Two pools: a replica's transaction may read the directory, and would wait for ever if replicas had
+# taken every connection.
 DIRECTORY_CONNECTIONS = 3
 REPLICA_CONNECTIONS = 6
 
@@ -41,7 +42,7 @@ SELECT oid::regclass::text FROM pg_class
 WHERE relnamespace IN ('{ROWS}'::regnamespace, '{DIRECTORY}'::regnamespace) AND relkind = 'r'
 AND pg_relation_size(oid) > (2 * relpages + 2) * 8192::bigint
 """
-# A record has its rows in the other tables and in every index, and each word has a posting.
+# The constants allow for a record's rows in other tables and indexes, and a posting for each word.
 _SIZE = """
 SELECT (SELECT coalesce(sum(2000 + 20 * octet_length(text) + octet_length(fields)), 0) FROM records)
     + (SELECT coalesce(sum(200 + coalesce(octet_length(text_before), 0)), 0) FROM history)
@@ -68,9 +69,10 @@ class Cluster:
         self._directory_pool.close()
 
     def replica(self, account: str) -> Database:
-        """Empty on first use."""
+        """The account's replica, which is created empty on first use."""
         while (tenant := self._tenant(account)) is None:
-            # Random: a restored database would count again to a number that a process still holds.
+            # The number is random. With a counter, a restored database could give out one that a
+            # running process still uses for another account.
             self.directory.run(
                 f"INSERT INTO {ROWS}.tenants (tenant, account) VALUES (?, ?) "
                 "ON CONFLICT DO NOTHING",
@@ -88,7 +90,7 @@ class Cluster:
         return int(self._database(self._replica_pool, tenant).value(_SIZE)) if tenant else 0
 
     def erase(self, account: str) -> None:
-        """Waits for its running transaction. Any later one fails."""
+        """Delete the account's rows, after its running transaction. Any later transaction fails."""
         if (tenant := self._tenant(account)) is None:
             return
         with self._connected() as connection:
@@ -113,7 +115,7 @@ class Cluster:
         return tenant
 
     def _database(self, pool: Pool, tenant: int) -> Database:
-        return PostgresDatabase(pool, tenant, self._pgvector.schema, self._keep_plans_apt)
+        return PostgresDatabase(pool, tenant, self._pgvector.schema, self._analyse_grown_tables)
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:
@@ -125,15 +127,18 @@ class Cluster:
 
     def _configure(self, connection: Connection) -> None:
         connection.execute(_SESSION)
-        # A hub drops what has been acknowledged, so that must be on the disk.
+        # A hub dequeues a change once it is acknowledged, so each commit must reach the disk.
         connection.execute(
             "SELECT set_config('synchronous_commit', 'on', false) "
             "WHERE current_setting('synchronous_commit') = 'off'"
         )
         dialect.adapt(connection, self._pgvector.halfvec)
 
-    def _keep_plans_apt(self, statements: int) -> None:
-        """A plan made for an empty table may read a full one, and autovacuum is a minute away."""
+    def _analyse_grown_tables(self, statements: int) -> None:
+        """Every so many statements, run ANALYZE on the tables that have doubled in size.
+
+        A plan made for an empty table may read a full one, and autovacuum is a minute away.
+        """
         self._statements += statements
         if self._statements < _BETWEEN_CHECKS or not self._analysing.acquire(blocking=False):
             return

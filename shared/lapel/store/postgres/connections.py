@@ -19,7 +19,7 @@ from lapel.store.database import WAIT_SECONDS, Row
 from lapel.store.postgres.pipeline import Pipeline, failed
 from lapel.system.loopback import is_loopback
 
-_PATIENCE = 1.0  # seconds for the pool, before asking the server what is wrong
+_POOL_TIMEOUT = 1.0  # seconds; after that, a direct connection finds out what is wrong
 _DEFAULTS = {
     "application_name": "lapel",
     "connect_timeout": 10,
@@ -105,7 +105,7 @@ class Pool:
             min_size=0,
             max_size=size,
             configure=configure,
-            reconnect_timeout=_PATIENCE,  # or it would back off for minutes after a restart
+            reconnect_timeout=_POOL_TIMEOUT,  # or it would back off for minutes after a restart
             num_workers=1,
             open=True,
         )
@@ -130,7 +130,7 @@ class Pool:
         deadline = time.monotonic() + WAIT_SECONDS
         while time.monotonic() < deadline:
             try:
-                connection = self._pool.getconn(_PATIENCE)
+                connection = self._pool.getconn(_POOL_TIMEOUT)
             except PoolClosed:
                 raise StoreError("The PostgreSQL database has been closed") from None
             except PoolTimeout:
@@ -145,7 +145,10 @@ class Pool:
 
 
 def _was_hung_up(idle: Connection) -> bool:
-    """As by a restart. A server has nothing else to say unasked, so this needs no round trip."""
+    """Whether the server has closed an idle connection, as it does in a restart.
+
+    A server sends nothing else unasked, so polling the socket tells without a round trip.
+    """
     poll = select.poll()
     poll.register(idle.fileno(), select.POLLIN)
     return bool(poll.poll(0))

@@ -31,7 +31,7 @@ _WRITES = re.compile(r"\b(?:INSERT INTO|UPDATE \w+|DELETE FROM)\b")
 
 # PostgreSQL's text cannot hold NUL or half a surrogate pair. A noncharacter escapes them.
 _ESCAPE = "\ufdd0"
-_UNFIT = re.compile(f"[\0\ud800-\udfff{_ESCAPE}]")
+_UNSTORABLE = re.compile(f"[\0\ud800-\udfff{_ESCAPE}]")
 _ESCAPED = re.compile(f"{_ESCAPE}([0-9a-f]{{4}})")
 _HALFVEC_HEAD = struct.Struct(">HH")
 
@@ -60,7 +60,7 @@ class SqlStatement:
 
 @lru_cache(maxsize=1024)
 def translate(sql: str, shared: bool) -> SqlStatement:
-    """In tables that are `shared` by accounts, each key begins with the tenant."""
+    """Rewrite portable SQL for PostgreSQL. With `shared`, conflict keys also get the tenant."""
     slots, lists = 0, set[int]()
 
     def rewritten(part: re.Match[str]) -> str:
@@ -84,11 +84,11 @@ def translate(sql: str, shared: bool) -> SqlStatement:
 
 
 def escaped(text: str) -> str:
-    return _UNFIT.sub(lambda unfit: f"{_ESCAPE}{ord(unfit[0]):04x}", text)
+    return _UNSTORABLE.sub(lambda found: f"{_ESCAPE}{ord(found[0]):04x}", text)
 
 
 def as_stored(rows: list[Row]) -> list[Row]:
-    """With the values that SQLite would give."""
+    """The rows with their values converted to what SQLite would return."""
     return [tuple(map(_value, row)) for row in rows]
 
 

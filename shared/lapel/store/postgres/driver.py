@@ -36,7 +36,7 @@ class _Transaction:
     failure: StoreError | None = None
 
 
-class _OfThread(threading.local):
+class _ThreadState(threading.local):
     transaction: _Transaction | None = None
 
 
@@ -46,15 +46,15 @@ class PostgresDatabase(Database):
     cosine_distance = "(vector <=> ?)"
 
     def __init__(
-        self, pool: Pool, tenant: int, extensions: str, worked: Callable[[int], None]
+        self, pool: Pool, tenant: int, extensions: str, on_commit: Callable[[int], None]
     ) -> None:
-        """`worked` is told after each commit how many statements it took."""
+        """`on_commit` is called after each transaction with the number of its statements."""
         self.keywords = Postings(self)
-        self._pool, self._tenant, self._worked = pool, tenant, worked
+        self._pool, self._tenant, self._on_commit = pool, tenant, on_commit
         self._schema = VIEWS if tenant else DIRECTORY
         self._settings = (f"{self._schema}, {extensions}", str(tenant))
-        self._turn = threading.Lock()  # so that threads do not each wait on a connection
-        self._thread = _OfThread()
+        self._lock = threading.Lock()  # so that threads do not each wait on a connection
+        self._thread = _ThreadState()
         self._closed = False
 
     @property
@@ -66,9 +66,9 @@ class PostgresDatabase(Database):
         if self._thread.transaction:
             return self._in_transaction(statement, parameters, wait=True)
         if statement.writes:
-            with self._alone():
+            with self._autocommit():
                 return self._in_transaction(statement, parameters, wait=True)
-        with self._entered() as pipeline:
+        with self._pipeline() as pipeline:
             pipeline.send(statement.sql, statement.bind(parameters))
             return as_stored(pipeline.end())
 
@@ -77,7 +77,7 @@ class PostgresDatabase(Database):
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         statement = translate(sql, bool(self._tenant))
-        with nullcontext() if self._thread.transaction else self._alone():
+        with nullcontext() if self._thread.transaction else self._autocommit():
             for row in rows:
                 self._in_transaction(statement, row, wait=False)
 
@@ -86,7 +86,7 @@ class PostgresDatabase(Database):
         if self._thread.transaction:
             yield
             return
-        with self._turn, self._locked(_LOCK, keep=keep):
+        with self._lock, self._locked(_LOCK, keep=keep):
             yield
 
     def tables(self) -> dict[str, list[str]]:
@@ -102,13 +102,13 @@ class PostgresDatabase(Database):
     def close(self) -> None:
         self._closed = True
 
-    def _alone(self) -> AbstractContextManager[None]:
-        """For a write that is in no transaction. The directory's may run side by side."""
+    def _autocommit(self) -> AbstractContextManager[None]:
+        """A transaction for one write outside any other. The directory's may run in parallel."""
         return self.transaction() if self._tenant else self._locked(_SHARE, keep=True)
 
     @contextmanager
-    def _entered(self) -> Iterator[Pipeline]:
-        """Unless the pipeline is ended, the pool drops its connection."""
+    def _pipeline(self) -> Iterator[Pipeline]:
+        """A leased connection, set to this tenant. The pool drops it unless `end` is called."""
         if self._closed:
             raise StoreError("The PostgreSQL database has been closed")
         with self._pool.lease() as connection:
@@ -118,7 +118,7 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def _locked(self, lock: bytes, *, keep: bool) -> Iterator[None]:
-        with self._entered() as pipeline:
+        with self._pipeline() as pipeline:
             pipeline.send(b"BEGIN")
             pipeline.send(lock, [self._tenant])
             if self._tenant:
@@ -129,7 +129,7 @@ class PostgresDatabase(Database):
             ending = b"ROLLBACK"
             try:
                 yield
-                if transaction.failure:  # somebody caught it
+                if transaction.failure:  # the caller caught the error and went on
                     raise transaction.failure
                 ending = b"COMMIT" if keep else ending
             finally:
@@ -137,7 +137,7 @@ class PostgresDatabase(Database):
                 if not transaction.failure:
                     pipeline.send(ending)
                     pipeline.end()
-        self._worked(transaction.statements)
+        self._on_commit(transaction.statements)
 
     def _in_transaction(
         self, statement: SqlStatement, parameters: Sequence[object], *, wait: bool

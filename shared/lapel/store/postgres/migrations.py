@@ -45,7 +45,7 @@ class Pgvector:
 
 
 def migrate(connection: Connection, directory: Schema) -> Pgvector:
-    """In one transaction, for which any other process that is starting waits."""
+    """Create or migrate the schemas in one transaction. Other starting processes wait for it."""
     schemas = {DIRECTORY: directory, ROWS: REPLICA_SCHEMA}
     if connection.info.parameter_status("server_encoding") != "UTF8":
         raise StoreError("The PostgreSQL database must be created with ENCODING 'UTF8'")
@@ -56,12 +56,12 @@ def migrate(connection: Connection, directory: Schema) -> Pgvector:
         pgvector = _pgvector(connection)
         for name, schema in schemas.items():
             if versions.get(name, 0) < max(schema):
-                _advance(connection, name, schema, versions.get(name, 0), pgvector)
+                _migrate_schema(connection, name, schema, versions.get(name, 0), pgvector)
     return pgvector
 
 
 def shared_tables(connection: Connection) -> list[str]:
-    """Each comes after those that it refers to."""
+    """The tables that all replicas share, each after those that it refers to."""
     return [name for (name,) in connection.execute(_SHARED)]
 
 
@@ -102,7 +102,7 @@ def _pgvector(connection: Connection) -> Pgvector:
     return Pgvector(schema, halfvec)
 
 
-def _advance(
+def _migrate_schema(
     connection: Connection, name: str, schema: Schema, version: int, pgvector: Pgvector
 ) -> None:
     connection.execute(f"CREATE SCHEMA IF NOT EXISTS {name}")

@@ -78,7 +78,7 @@ class Pipeline:
             result = self._next()
             self._unanswered -= 1
             if result.status == ExecStatus.FATAL_ERROR:
-                raise _refusal(result)
+                raise _error_of(result)
             if result.status != ExecStatus.PIPELINE_SYNC:
                 last = result
         if last is None or not last.ntuples:
@@ -103,7 +103,7 @@ class Pipeline:
         self._libpq.consume_input()
 
 
-def _refusal(result: PGresult) -> StoreError:
+def _error_of(result: PGresult) -> StoreError:
     sqlstate = result.error_field(DiagnosticField.SQLSTATE) or b""
     message = result.error_field(DiagnosticField.MESSAGE_PRIMARY) or b""
     return unusable(sqlstate.decode(), message.decode(errors="replace") or _LOST)

@@ -29,7 +29,8 @@ WITH counted AS (DELETE FROM lengths WHERE n = ?1)
 DELETE FROM postings WHERE term = ANY(?2::bigint[]) AND n = ?1
 """
 _OF_TERM = "SELECT n, cardinality(places) AS uses FROM postings WHERE term = ?"
-# A phrase stands where each of its terms, less its place in the phrase, gives the same start.
+# A phrase occurs where all its terms give the same start: a term's position in the text, minus its
+# position in the phrase.
 _OF_PHRASE = """
 SELECT n, count(*) AS uses FROM (
     SELECT n FROM unnest(?::bigint[]) WITH ORDINALITY AS word (term, place)
@@ -76,7 +77,7 @@ class Postings:
         return np.unique(np.concatenate(found))[-limit:]
 
     def rewrite(self) -> None:
-        """It holds hashes of words, and no page of it has their text."""
+        """Nothing to do: the index holds hashes of words, and never their text."""
 
     def substring(self, places: Iterable[str]) -> tuple[str, str]:
         classes = (f"[{each}]" if len(each) > 1 else re.escape(escaped(each)) for each in places)
@@ -85,7 +86,7 @@ class Postings:
     def _matches(
         self, phrase: tuple[str, *tuple[object, ...]], condition: str, parameters: Sequence[object]
     ) -> NDArray[np.int64]:
-        """For each holder: its number, its uses, its length, and whether it meets the condition."""
+        """Each record with the phrase: row number, occurrences, length, 1 if it is selected."""
         sql, *values = phrase
         return self._numbers(
             ["n", "uses", "length", "wanted"],
@@ -95,14 +96,14 @@ class Postings:
         )
 
     def _numbers(self, columns: list[str], sql: str, *parameters: object) -> NDArray[np.int64]:
-        """As one blob, since a common word has too many rows to fetch one by one."""
+        """A query's rows as an array. They come as one blob, since a common word has very many."""
         row = " || ".join(f"int8send({column})" for column in columns)
         packed = self._database.value(_PACKED.format(row, sql), *parameters)
         return np.frombuffer(packed or b"", ">i8").astype(np.int64).reshape(-1, len(columns))
 
 
 def _phrases(phrases: Iterable[str]) -> list[tuple[str, *tuple[object, ...]]]:
-    """For each, the SQL that finds its holders, and the parameters of that."""
+    """For each phrase, the SQL that finds the records with it, followed by its parameters."""
     return [
         (_OF_TERM, terms[0]) if len(terms) == 1 else (_OF_PHRASE, Array.of(terms), len(terms))
         for terms in map(_tokenizer().terms, phrases)
@@ -114,7 +115,7 @@ class _Tokenizer:
     """An FTS5 table in memory, which holds one text for as long as it takes to list its terms."""
 
     def __init__(self) -> None:
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._sqlite = sqlcipher3.connect(":memory:", isolation_level=None, check_same_thread=False)
         self._sqlite.executescript(
             "CREATE VIRTUAL TABLE words USING fts5(text, content = '', columnsize = 0, "
@@ -123,7 +124,7 @@ class _Tokenizer:
         )
 
     def terms(self, text: str) -> list[int]:
-        with self._turn:
+        with self._lock:
             self._sqlite.execute("BEGIN")
             try:
                 encodable = text.encode(errors="replace").decode()

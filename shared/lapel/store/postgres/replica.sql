@@ -65,7 +65,7 @@ CREATE TABLE sources (
 );
 CREATE INDEX ON sources (tenant, source);
 
--- Only private turns echo, so here it stays empty.
+-- Always empty here, since only private turns have echoes.
 CREATE TABLE echoes (
     tenant tenant,
     id label,

@@ -1,12 +1,13 @@
 -- How capture went, which only the hub knows.
 
--- How far a recording or a piece of the spool has been taken in. Written with its turns.
+-- Checkpoints: how far a recording or a piece of the spool has been read. Written in the same
+-- transaction as its turns.
 CREATE TABLE bookmarks (
     name TEXT PRIMARY KEY,
     position REAL NOT NULL
 ) WITHOUT ROWID;
 
--- Stretches of time: muted, forgotten, missed by a device, or already delivered by one.
+-- Intervals of time: muted, forgotten, missed by a device, or already delivered by one.
 CREATE TABLE stretches (
     kind TEXT NOT NULL,
     source TEXT NOT NULL,

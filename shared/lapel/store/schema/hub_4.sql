@@ -34,7 +34,8 @@ CREATE TABLE health_scores (
     other REAL NOT NULL
 );
 
--- Both were of the words as they stood. Words that were only masked give nothing more away.
+-- New text voids the health scores, and the user's "not private". That verdict stays if words were
+-- only masked or erased, since the text then gives nothing more away.
 CREATE TRIGGER new_words_are_judged_anew AFTER UPDATE OF text ON records
 WHEN new.text != old.text
 BEGIN

@@ -14,7 +14,7 @@ BEGIN
     ON CONFLICT (id) DO UPDATE SET marks = marks || ' ' || excluded.marks;
 END;
 
--- Changes that could not go in this run of sync. The others pass them, and the next run tries again.
+-- Changes that could not be sent in this run of sync. They are skipped until the next run.
 CREATE TABLE parked (seq INTEGER PRIMARY KEY);
 
 -- The gaps and muted times that the cloud may have been told of.
@@ -28,7 +28,7 @@ CREATE TABLE told_stretches (
     PRIMARY KEY (kind, source, until, since, reason)
 ) WITHOUT ROWID;
 
--- The cloud's mutes that have been obeyed, so that one which is lifted here stays lifted.
+-- The cloud's mutes that have been applied, so that one which is lifted here stays lifted.
 CREATE TABLE obeyed_mutes (id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE INDEX private_records ON records (at) WHERE private = 1;

@@ -14,7 +14,7 @@ CREATE TABLE picture_vectors (
 -- A search reads all the signs from here, and so decrypts few of the vectors.
 CREATE INDEX picture_signs ON picture_vectors (model, n, signs);
 
--- Words cannot be blanked in a picture, so it goes when any that it shows are forgotten.
+-- Words cannot be blanked in a picture, so it is deleted when any that it shows are forgotten.
 CREATE TRIGGER pictures_go_with_their_words AFTER UPDATE OF text ON records
 WHEN new.event_type = 'sighting' AND new.redactions > old.redactions
     AND instr(new.text, '[forgotten]')

@@ -43,8 +43,9 @@ CREATE TABLE sources (
 ) WITHOUT ROWID;
 CREATE INDEX sources_by_source ON sources (source);
 
--- Private turns that repeat a record which syncs. They are no sources of it, yet forgetting it has
--- to reach them. A turn whose text changes is read again, which finds its echoes anew.
+-- Echoes: the spans of private turns that repeat a record which syncs. They are not among its
+-- sources, yet forgetting it must blank them too. A turn whose text changes is read again, which
+-- finds its echoes anew.
 CREATE TABLE echoes (
     id TEXT NOT NULL REFERENCES records (id) ON DELETE CASCADE,
     turn TEXT NOT NULL REFERENCES records (id) ON DELETE CASCADE,

@@ -16,7 +16,8 @@ CREATE TABLE makers (
 ) WITHOUT ROWID;
 CREATE INDEX makers_by_hub ON makers (hub);
 
--- Each duplicate that was set aside, with what it takes to undo that.
+-- Each duplicate (a twin) that was retired in favour of a survivor, with what it takes to undo
+-- that.
 CREATE TABLE merges (
     twin TEXT PRIMARY KEY REFERENCES records (id) ON DELETE CASCADE,
     roles TEXT NOT NULL,  -- of the twin's sources

@@ -30,7 +30,8 @@ CREATE TABLE receipts (
     PRIMARY KEY (id, hub)
 ) WITHOUT ROWID;
 
--- The tombstones whose records one hub has kept, as private.
+-- The tombstones of records that were made private rather than erased, with the hub that keeps
+-- each.
 CREATE TABLE withdrawals (
     id TEXT PRIMARY KEY,
     hub TEXT NOT NULL
@@ -42,7 +43,7 @@ CREATE TABLE thumbnails (
     image BLOB NOT NULL
 );
 
--- Words cannot be masked in a picture.
+-- Words cannot be masked in a picture, so it is deleted when its record loses any.
 CREATE TRIGGER thumbnails_go_with_their_words AFTER UPDATE ON records
 WHEN new.redactions > old.redactions
 BEGIN
