@@ -1,4 +1,4 @@
-"""What all messages are made of."""
+"""The base class and the field types of all messages."""
 
 from typing import Annotated
 
@@ -27,4 +27,5 @@ class Message(BaseModel):
 
 
 def label(text: str) -> str:
+    """The text, cut and cleaned to fit a `Label`."""
     return text.replace("\0", "")[:LONGEST_LABEL]

@@ -10,11 +10,12 @@ def failing(
     store: Store,
     changes: Sequence[Change],
     apply: Callable[[Sequence[Change]], object],
-    faults: tuple[type[Exception], ...],
+    errors: tuple[type[Exception], ...],
 ) -> Iterator[str]:
-    """Their ids, by halving. Nothing is kept, so call it outside any transaction.
+    """Yield the ids of the changes on which `apply` raises one of `errors`, found by bisection.
 
-    It raises if the store fails with no change at all, as one that is away does.
+    Each attempt is rolled back, so call it outside any transaction. If the store fails even with no
+    changes, as an unreachable one does, that error is raised.
     """
 
     def attempt(some: Sequence[Change]) -> None:
@@ -24,7 +25,7 @@ def failing(
     def fails(some: Sequence[Change]) -> bool:
         try:
             attempt(some)
-        except faults:
+        except errors:
             return True
         return False
 
@@ -33,6 +34,6 @@ def failing(
     attempt(())
     if len(changes) > 1:
         for half in (changes[: len(changes) // 2], changes[len(changes) // 2 :]):
-            yield from failing(store, half, apply, faults)
+            yield from failing(store, half, apply, errors)
     elif fails(changes):  # again, as the store may only just have come back
         yield from (change.id for change in changes)

@@ -1,4 +1,4 @@
-"""Following a hub's erasures, in the cloud, into records that the hub may not have."""
+"""In the cloud: passing a hub's erasures on to derived records that the hub may not have."""
 
 import re
 from collections.abc import Collection
@@ -18,45 +18,56 @@ class ErasureCascade:
         self._kinds = kinds
         self._cursor = cursor
 
-    def follow_end(self, id: str) -> None:
-        """The hub erases what it is sent that rested on this. It is not sent a kind that is off."""
+    def after_erasure(self, id: str) -> None:
+        """Erase the dependents of an erased record whose kind this hub does not sync.
+
+        The hub is never sent those, and erases the other kinds itself. A record that the user has
+        edited survives if it has another source.
+        """
         for dependent in self._store.dependents(id):
-            told = any(s.id == id and s.role is not Role.REPEATS for s in dependent.sources)
-            stands = dependent.author is Author.USER and any(s.id != id for s in dependent.sources)
-            if told and not stands and dependent.kind not in self._kinds:
+            rests_on_it = any(s.id == id and s.role is not Role.REPEATS for s in dependent.sources)
+            survives = dependent.author is Author.USER and any(
+                s.id != id for s in dependent.sources
+            )
+            if rests_on_it and not survives and dependent.kind not in self._kinds:
                 Redactor(self._store).erase(dependent.id)
 
-    def follow_intersection(self, id: str) -> None:
-        """A span may be of either side's text, so what a model made goes, to be made again."""
+    def after_intersection(self, id: str) -> None:
+        """Erase what a model derived from a record whose two copies were intersected.
+
+        Its spans may refer to either side's text, so it has to be derived again.
+        """
         for dependent in self._store.dependents(id):
-            told = any(s.id == id and s.role is not Role.REPEATS for s in dependent.sources)
-            if told and dependent.author is not Author.USER:
+            rests_on_it = any(s.id == id and s.role is not Role.REPEATS for s in dependent.sources)
+            if rests_on_it and dependent.author is not Author.USER:
                 Redactor(self._store).erase(dependent.id)
 
-    def follow_blanks(self, old: Record, new: Record, *, doubtful: bool) -> None:
-        """What the hub last wrote, it has seen to itself.
+    def after_redaction(self, old: Record, new: Record, *, after_restore: bool) -> None:
+        """Erase the dependents that rest on words which a turn lost, and move the others' spans.
 
-        After a restore, which is `doubtful`, another hub's record may rest on the new text already.
+        A dependent that this hub wrote last is left to the hub, which has dealt with it. With
+        `after_restore`, so is any other hub's, since its spans may fit the new text already. Either
+        is still erased if it repeats a lost word.
         """
         dependents = [] if old.sources else self._store.dependents(old.id)
         edits = edits_between(old.text, new.text) if dependents else []
         for dependent in dependents:
             seq, origin = self._store.replica.last_change(dependent.id)
-            is_left = origin and (doubtful or origin.startswith(f"{self._hub}/"))
+            is_up_to_a_hub = origin and (after_restore or origin.startswith(f"{self._hub}/"))
             if _still_says(dependent, old, new):
                 Redactor(self._store).erase(dependent.id)
-            if is_left or self._store.is_erased(dependent.id):
+            if is_up_to_a_hub or self._store.is_erased(dependent.id):
                 continue
-            ours = [s for s in dependent.sources if s.id == old.id]
-            was_spared = dependent.author is Author.USER and seq <= self._cursor
-            if not was_spared and any(s.overlaps(e.start, e.end) for s in ours for e in edits):
-                if all(source.role is Role.REPEATS for source in ours):  # it lent no words
-                    others = tuple(s for s in dependent.sources if s not in ours)
+            spans = [s for s in dependent.sources if s.id == old.id]
+            hub_kept_it = dependent.author is Author.USER and seq <= self._cursor
+            if not hub_kept_it and any(s.overlaps(e.start, e.end) for s in spans for e in edits):
+                if all(source.role is Role.REPEATS for source in spans):  # it lent no words
+                    others = tuple(s for s in dependent.sources if s not in spans)
                     self._store.put(replace(dependent, sources=others))
                 else:
                     Redactor(self._store).erase(dependent.id)
                 continue
-            moved = {s: shifted((s.start, s.end), edits) for s in ours}
+            moved = {s: shifted((s.start, s.end), edits) for s in spans}
             sources = tuple(
                 replace(s, start=moved[s][0], end=moved[s][1]) if s in moved else s
                 for s in dependent.sources
@@ -66,7 +77,10 @@ class ErasureCascade:
 
 
 def _still_says(dependent: Record, old: Record, new: Record) -> bool:
-    """Whether it has a word that its only source has lost. Its spans may be of yet another text."""
+    """Whether a model's record has a word that its only source has lost.
+
+    It compares words, since the record's spans may refer to yet another version of the text.
+    """
     if dependent.author is Author.USER or any(s.id != old.id for s in dependent.sources):
         return False
     if new.text == BLANK:  # as after a `Blank`, though the hub's own copy keeps most of its words

@@ -42,7 +42,7 @@ class ChangeFeed:
         self._store = store
         self._request = request
         self._origin = origin
-        self._sharer = Serializer(store)
+        self._serializer = Serializer(store)
 
     def page(self) -> ChangePage:
         load, cursor = Load(), self._request.cursor
@@ -71,16 +71,22 @@ class ChangeFeed:
             records = {record.id: record for record in self._store.get_all(some)}
             vectors = self._store.vectors.quantised(some)
             for id in some:
-                yield self._put(records[id], vectors.get(id)) if id in records else self._end(id)
+                yield (
+                    self._put(records[id], vectors.get(id)) if id in records else self._removal(id)
+                )
 
     def _put(self, record: Record, vector: bytes | None) -> Put | None:
-        """A hub may hold a record of a kind that is switched off, and must lose its words too."""
+        """The record as a `Put`, or None if it is not to be sent.
+
+        A kind that the hub does not sync is sent only if it has lost words: the hub may hold an
+        older copy, which must lose them too.
+        """
         if record.kind not in self._request.kinds and not record.redactions:
             return None
         try:
             return Put(
                 op="put",
-                record=self._sharer.shared(record),
+                record=self._serializer.shared(record),
                 version=record.version,
                 vector=vector,
                 thumbnail=CLOUD.thumbnail(self._store, record)
@@ -92,6 +98,10 @@ class ChangeFeed:
             _log.warning("The record %s does not fit the wire's format, and stays here", record.id)
             return None
 
-    def _end(self, id: str) -> Change:
-        keeper = self._store.replica.withdrawn_by(id)
-        return Withdraw(op="withdraw", id=id, hub=keeper) if keeper else Erase(op="erase", id=id)
+    def _removal(self, id: str) -> Change:
+        withdrawn_by = self._store.replica.withdrawn_by(id)
+        return (
+            Withdraw(op="withdraw", id=id, hub=withdrawn_by)
+            if withdrawn_by
+            else Erase(op="erase", id=id)
+        )

@@ -36,15 +36,18 @@ class Upload:
 
 
 def gather(store: Store, hub: str, part: Part | None) -> tuple[int, Put | None]:
-    """How many bytes the cloud has had, and the record once that is all. Other parts go."""
+    """In the cloud: store a part. Returns the bytes received so far, and the record once whole.
+
+    The hub's parts of any other record are dropped.
+    """
     store.replica.drop_parts(hub, except_tag=part.tag if part else None)
     if part is None:
         return 0, None
     if not part.end <= part.total <= MAX_RECORD_BYTES + _SEAL_BYTES:
         raise BatchError("The batch has a part of a record that is too large")
-    had = store.replica.parts_length(hub)
-    if part.place != had:
-        return had, None
+    received = store.replica.parts_length(hub)
+    if part.place != received:
+        return received, None
     if part.end < part.total:
         store.replica.add_part(hub, part.tag, part.place, part.content)
         return part.end, None
@@ -58,29 +61,32 @@ def gather(store: Store, hub: str, part: Part | None) -> tuple[int, Put | None]:
 
 
 def part_to_send_down(encoded: bytes, gathered: tuple[str, int] | None) -> Part:
-    """A record that has changed meanwhile has another tag, and starts again."""
+    """The part that follows what the hub has `gathered`.
+
+    A record that has changed meanwhile has another tag, and starts again from its first byte.
+    """
     tag = hashlib.sha256(encoded).hexdigest()
-    goes_on = gathered and gathered[0] == tag and gathered[1] < len(encoded)
-    return _cut(encoded, tag, gathered[1] if gathered and goes_on else 0)
+    continues = gathered and gathered[0] == tag and gathered[1] < len(encoded)
+    return _cut(encoded, tag, gathered[1] if gathered and continues else 0)
 
 
 class Download:
     def __init__(self) -> None:
-        self._tag, self._had = "", bytearray()
+        self._tag, self._received = "", bytearray()
 
     @property
     def gathered(self) -> tuple[str, int] | None:
-        return (self._tag, len(self._had)) if self._had else None
+        return (self._tag, len(self._received)) if self._received else None
 
     def take(self, part: Part | None) -> Put | None:
-        """The record, once its last part has come."""
-        if part and part.place not in (0, len(self._had)):
+        """Add a part. Returns the record once its last part has come."""
+        if part and part.place not in (0, len(self._received)):
             raise BatchError("The parts of a record do not fit together")
         self._tag = part.tag if part else ""
-        self._had[part.place if part else 0 :] = part.content if part else b""
+        self._received[part.place if part else 0 :] = part.content if part else b""
         if part is None or part.end < part.total:
             return None
-        whole, self._had = bytes(self._had), bytearray()
+        whole, self._received = bytes(self._received), bytearray()
         return parse(Put, whole)
 
 

@@ -33,8 +33,9 @@ from lapel.sync.mutes import mutes_after
 from lapel.sync.outages import is_disk_full
 from lapel.sync.stream_state import StreamState
 
-# A fault of the database may look like one of a record, but the hub keeps what is declined.
-_FAULTS = (StoreError, ValueError, OverflowError)
+# Errors that may be one record's fault. A database failure can look the same, which does no harm:
+# the hub keeps a declined record queued.
+_RECORD_ERRORS = (StoreError, ValueError, OverflowError)
 
 Hubs = Callable[[], Collection[str]]
 
@@ -57,7 +58,7 @@ class CloudSide:
         self._channel = channel
 
     def answer(self, payload: bytes) -> CloudResponse:
-        """Returns once the batch is committed. Raises `BatchError` for one that is unsound."""
+        """Commit a batch and return the reply. Raises `BatchError` if it is forged or malformed."""
         stamp, plain = self._channel.open(Direction.UP, payload)
         if stamp.format != FORMAT:
             # The reply's own format tells the hub which side to upgrade.
@@ -69,7 +70,7 @@ class CloudSide:
         exchange = _Exchange(self._store, self._channel.hub, stamp, request, self._hubs)
         try:
             reply, load = exchange.commit()
-        except _FAULTS as error:
+        except _RECORD_ERRORS as error:
             if is_disk_full(error) or not (declined := exchange.unstorable()):
                 raise
             reply, load = exchange.commit(declined)
@@ -94,27 +95,27 @@ class _Exchange:
 
     def commit(self, declined: tuple[str, ...] = ()) -> tuple[SyncReply, Load]:
         with self._store.transaction():
-            footing = StreamState(self._store, self._hub, self._stamp, self._request)
-            if refusal := footing.refusal():
+            stream = StreamState(self._store, self._hub, self._stamp, self._request)
+            if refusal := stream.refusal():
                 return refusal, Load()
-            ticket = footing.advance()
+            ticket = stream.advance()
             if self._request.silences:
                 keep_silences(self._store, self._hub, self._request.silences)
             gathered, whole = gather(self._store, self._hub, self._request.part)
             self._changes = [*self._request.changes, *filter(None, [whole])]
-            taken = self._take([change for change in self._changes if change.id not in declined])
-            self._keep_health({*declined, *taken.put_off})
+            applied = self._apply([change for change in self._changes if change.id not in declined])
+            self._keep_health({*declined, *applied.put_off})
             forget = forget_requests.exchange(self._store, self._hub, self._request, self._hubs)
             page = self._page(held_back=len(forget) == MAX_FORGET_REQUESTS)
             mutes = mutes_after(self._store, self._request.last_mute)
             reply = SyncReply(
                 verdict=Verdict.COMMITTED,
                 sequence=self._stamp.sequence,
-                versions=taken.versions,
-                marks=taken.marks,
+                versions=applied.versions,
+                marks=applied.marks,
                 declined=declined,
-                put_off=tuple(taken.put_off),
-                limited=taken.limited,
+                put_off=tuple(applied.put_off),
+                limited=applied.limited,
                 gathered=gathered,
                 mutes=mutes,
                 forget_requests=forget,
@@ -128,25 +129,31 @@ class _Exchange:
 
     def unstorable(self) -> tuple[str, ...]:
         puts = [change for change in self._changes if isinstance(change, Put)]
-        return tuple(failing(self._store, puts, self._take, _FAULTS))
+        return tuple(failing(self._store, puts, self._apply, _RECORD_ERRORS))
 
     def _page(self, *, held_back: bool) -> ChangePage:
-        """A hub needs each forget request before its erasures, which take the facts that match."""
+        """The next changes for the hub, or none while more forget requests wait (`held_back`).
+
+        A hub must get each request before the erasures that came with it. Those remove the facts by
+        which the hub finds its private records that match.
+        """
         if held_back:
             return ChangePage(Load(), self._request.cursor, more=True)
         return ChangeFeed(self._store, self._request, self._origin).page()
 
-    def _take(self, changes: Sequence[Change]) -> CloudApplier:
-        taker = CloudApplier(self._store, self._hub, self._origin, self._request)
-        taker.take(changes)
-        return taker
+    def _apply(self, changes: Sequence[Change]) -> CloudApplier:
+        applier = CloudApplier(self._store, self._hub, self._origin, self._request)
+        applier.apply(changes)
+        return applier
 
-    def _keep_health(self, left: set[str]) -> None:
-        """The hub reckoned that all of this batch would be taken."""
+    def _keep_health(self, not_stored: set[str]) -> None:
+        """Store the hub's report, corrected for `not_stored`, which the hub counted as sent."""
         if health := self._request.health:
             times = [
-                moment(c.record.at) for c in self._changes if isinstance(c, Put) and c.id in left
+                moment(c.record.at)
+                for c in self._changes
+                if isinstance(c, Put) and c.id in not_stored
             ]
             until = min(filter(None, [health.complete_until, *times]), default=None)
-            mended = {"pending": health.pending + len(left), "complete_until": until}
-            keep_report(self._store, self._hub, health.model_copy(update=mended))
+            corrected = {"pending": health.pending + len(not_stored), "complete_until": until}
+            keep_report(self._store, self._hub, health.model_copy(update=corrected))

@@ -1,4 +1,4 @@
-"""Settling two changes to one record that were made in ignorance of each other."""
+"""Resolving concurrent changes to one record."""
 
 import re
 from collections.abc import Collection
@@ -18,12 +18,18 @@ _UNLIKE_ANY = "[vault: \0]"  # one token, which no text holds
 
 class Resolution(Enum):
     TAKE = auto()
+    """The hub's change wins."""
     KEEP = auto()
+    """The cloud's copy wins."""
     INTERSECT = auto()
+    """Each side erased words that the other still has: see `intersection`."""
 
 
 def settle(held: Record, put: Put, marks: Collection[str]) -> Resolution:
-    """What the cloud does with a change to a record that it holds. No clock has a say."""
+    """What the cloud does with a change to a record that it holds. Timestamps play no part.
+
+    `marks` are the redaction ids of `held`.
+    """
     erased_there, erased_here = bool({*put.marks} - {*marks}), bool({*marks} - {*put.marks})
     if erased_there and erased_here:
         return Resolution.INTERSECT
@@ -31,7 +37,7 @@ def settle(held: Record, put: Put, marks: Collection[str]) -> Resolution:
         return Resolution.TAKE if erased_there else Resolution.KEEP
     is_a_models_copy = put.is_mere_copy and put.record.author is not Author.USER
     if is_a_models_copy and held.author is Author.USER:
-        return Resolution.KEEP  # whatever its base: a restored cloud gives the same numbers again
+        return Resolution.KEEP  # whatever its base: a restored cloud reuses version numbers
     if put.base >= held.version or (put.by_user and held.author is not Author.USER):
         return Resolution.TAKE
     if put.refill or (held.author is Author.USER and not put.by_user):
@@ -40,7 +46,7 @@ def settle(held: Record, put: Put, marks: Collection[str]) -> Resolution:
 
 
 def intersection(held: Record, arrived: Record) -> Record:
-    """Each side has erased words, so only those that both still have may stay."""
+    """The record with only the words that both copies still have, after each side erased some."""
 
     def common(ours: Any, theirs: Any) -> Any:
         if isinstance(ours, tuple):
@@ -66,6 +72,7 @@ def _common_words(ours: str, theirs: str) -> str:
         space = " " if ours[: edit.end].endswith(" ") or both.endswith(" ") else ""
         return " ".join(dict.fromkeys(PLACEHOLDER.findall(both)) or [BLANK]) + space
 
-    # Blanks that stand for different words must not pair up, at the cost of the words between.
+    # Keep the diff from aligning a blank with a blank. They may stand for different words, and the
+    # words between them would then be lost.
     theirs = _BLANKS.sub(_UNLIKE_ANY, theirs)
     return apply_edits(ours, (replace(e, replacement=mask(e)) for e in edits_between(ours, theirs)))

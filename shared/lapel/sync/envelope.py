@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from lapel.errors import SyncError
 from lapel.store.keys import seal, unseal
-from lapel.sync.messages import Message
+from lapel.sync.base import Message
 
 FORMAT = 3
 MAX_PLAIN_BYTES = 8 * 1024 * 1024
@@ -25,7 +25,7 @@ EPOCH_BYTES = 8
 _HEADER = struct.Struct(f">H{EPOCH_BYTES}sQ")
 _MAX_SEQUENCE = 2**53
 _TOPIC_ROOT = "lapel"
-_EFFORT = 1  # of zlib: most of a batch is vectors, on which more is wasted
+_ZLIB_LEVEL = 1  # most of a batch is vectors, on which a higher level is wasted
 
 B = TypeVar("B", bound=Message)
 
@@ -79,7 +79,7 @@ class Channel:
         if len(plain) > MAX_PLAIN_BYTES:
             raise BatchError(f"A batch would be larger than {MAX_PLAIN_BYTES:,} bytes")
         header = _HEADER.pack(stamp.format, stamp.epoch, stamp.sequence)
-        compressed = zlib.compress(plain, _EFFORT)
+        compressed = zlib.compress(plain, _ZLIB_LEVEL)
         return header + seal(self.key, compressed, self._context(direction, header))
 
     def open(self, direction: Direction, payload: bytes) -> tuple[Stamp, bytes]:

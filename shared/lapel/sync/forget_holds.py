@@ -27,13 +27,16 @@ from lapel.write import forget
 from lapel.write.forget import Erasure, Target
 
 _ANSWERED = "answered forget request/"
-"""A bookmark before a request's id: whether the cloud has been told of the answer."""
-_UNTOLD, _TOLD = 1, 2
+"""Before a request's id, a checkpoint that says whether the cloud knows it was answered."""
+_UNREPORTED, _REPORTED = 1, 2
 _LOST_WORDS = Cause(Operation.UPDATE, "a fact in it was forgotten in the cloud", Author.USER)
 
 
 class Blanks(BaseModel):
-    """Where a private turn repeats a forgotten fact, which will be gone when the owner answers."""
+    """The spans in which a private turn repeats a forgotten fact.
+
+    They are saved, since the fact will be gone by the time that the owner answers.
+    """
 
     redactions: int
     spans: list[tuple[int, int]]
@@ -46,7 +49,7 @@ class Hold(BaseModel):
     looked_through: int = 0
     """The last row that has been matched against the request."""
     taken_after: int = 0
-    """The last row when the request came. Later ones were filed without what is hidden."""
+    """The last row number when the request came. Later filing could not see the hidden records."""
 
     @property
     def ids(self) -> set[str]:
@@ -54,7 +57,7 @@ class Hold(BaseModel):
 
 
 def waiting(store: Store) -> list[Hold]:
-    """Oldest first."""
+    """The holds that wait for the owner, oldest first."""
     found = map(Hold.model_validate_json, store.meta_by_prefix(META).values())
     return sorted(found, key=lambda hold: (hold.request.asked, hold.request.id))
 
@@ -66,38 +69,48 @@ def named(store: Store, id: str) -> Hold:
 
 
 def take(store: Store, requests: Iterable[ForgetRequest], just_sent: Collection[str]) -> None:
-    """Call it outside any transaction, before the cloud's erasures take the facts that match."""
+    """Open a hold for each new request. Call it outside any transaction.
+
+    Call it before the reply's erasures are applied: they remove the facts that the requests match.
+    """
     for request in requests:
         if store.bookmarks.get(_ANSWERED + request.id):
-            store.bookmarks.set(_ANSWERED + request.id, _UNTOLD)
+            store.bookmarks.set(_ANSWERED + request.id, _UNREPORTED)
         elif store.meta(META + request.id) is None:
             _take(store, request, just_sent)
 
 
 def cover_late_arrivals(store: Store) -> None:
-    """What was captured before a request may leave the spool after it. Not in a transaction."""
+    """Add to each hold the records that were captured before its request, but stored after it.
+
+    They may have been waiting in the spool. Call it outside any transaction.
+    """
     for hold in waiting(store):
         late = has_late_arrival(store, hold.looked_through, hold.request.asked)
         if late and hold.request.what != "record":
             _match(store, hold)
             with store.transaction():
                 if store.meta(META + hold.request.id):  # unless it was answered meanwhile
-                    _keep(store, hold)
+                    _save_and_hide(store, hold)
 
 
 def holding(store: Store) -> tuple[str, ...]:
-    """For the cloud. A hold for one record exists only if something private matched."""
+    """The ids of the waiting requests, to tell the cloud.
+
+    Those for one record are left out: such a hold exists only if something private matched, which
+    the cloud must not learn.
+    """
     return tuple(hold.request.id for hold in waiting(store) if hold.request.what != "record")
 
 
 def untold_answers(store: Store) -> tuple[str, ...]:
     answers = store.bookmarks.under(_ANSWERED)
-    return tuple(name.removeprefix(_ANSWERED) for name in answers if answers[name] == _UNTOLD)
+    return tuple(name.removeprefix(_ANSWERED) for name in answers if answers[name] == _UNREPORTED)
 
 
 def note_told(store: Store, ids: Iterable[str]) -> None:
     for id in ids:
-        store.bookmarks.set(_ANSWERED + id, _TOLD)
+        store.bookmarks.set(_ANSWERED + id, _REPORTED)
 
 
 def confirm(store: Store, id: str, *, dry_run: bool) -> Erasure:
@@ -116,12 +129,12 @@ def decline(store: Store, id: str) -> None:
     with store.transaction():
         hold = _release(store, id)
         for fact in store.get_all(hold.ids):
-            if _is_overtaken(store, fact, hold):
+            if _may_be_superseded(store, fact, hold):
                 _file_again(store, fact)
 
 
 def for_ledger(store: Store) -> dict[str, str]:
-    """A ledger holds no names."""
+    """The waiting holds as JSON, by id. They lack the person's name, since a ledger holds none."""
     return {
         hold.request.id: hold.model_copy(
             update={"request": hold.request.nameless, "looked_through": 0, "taken_after": 0}
@@ -136,7 +149,7 @@ def restore(store: Store, kept: Mapping[str, str]) -> None:
         hold = Hold.model_validate_json(each)
         if own := store.meta(META + id):  # which still has the name
             hold.request = Hold.model_validate_json(own).request
-        _keep(store, hold)
+        _save_and_hide(store, hold)
 
 
 def _take(store: Store, request: ForgetRequest, just_sent: Collection[str]) -> None:
@@ -145,16 +158,19 @@ def _take(store: Store, request: ForgetRequest, just_sent: Collection[str]) -> N
     with store.transaction():
         if request.what == "record":
             # Answered at once, since a delay would tell the cloud that something matched.
-            store.bookmarks.set(_ANSWERED + request.id, _UNTOLD)
+            store.bookmarks.set(_ANSWERED + request.id, _UNREPORTED)
         if hold.ids or request.what != "record":
-            _keep(store, hold)
+            _save_and_hide(store, hold)
         for record in matched:
             if record.id in just_sent and _cloud_would_have_erased(request, record):
                 Redactor(store, spare_private=True).erase(record.id)
 
 
 def _cloud_would_have_erased(request: ForgetRequest, record: Record) -> bool:
-    """For a record that crossed the request on its way up. Nothing private has a say in it."""
+    """Whether the request covers a record that was on its way to the cloud when it was made.
+
+    It looks only at what the cloud has of that record, so the answer reveals nothing private.
+    """
     if not record.may_sync or record.sources or micros(record.at) > request.asked:
         return False
     words = f"{record.speaker}\n{record.text}".casefold()
@@ -168,7 +184,7 @@ def _match(store: Store, hold: Hold) -> list[Record]:
         erasure = _forget(store, hold.request, dry_run=True)
     one_record = hold.request.what == "record"
     ids = [each.id for each in (*erasure.erased, *erasure.blanked)]
-    before = {each.id: each for each in _only_here(store, ids) if each.private or not one_record}
+    before = {each.id: each for each in _unsynced(store, ids) if each.private or not one_record}
     hold.erases |= {each.id for each in erasure.erased if each.id in before}
     for after in erasure.blanked:
         if old := before.get(after.id):
@@ -178,24 +194,24 @@ def _match(store: Store, hold: Hold) -> list[Record]:
     return erasure.erased
 
 
-def _only_here(store: Store, ids: Collection[str]) -> list[Record]:
+def _unsynced(store: Store, ids: Collection[str]) -> list[Record]:
     synced = store.outbox.known_among(ids)
     return [r for r in store.with_hidden.get_all(ids) if not (r.may_sync and r.id in synced)]
 
 
-def _keep(store: Store, hold: Hold) -> None:
+def _save_and_hide(store: Store, hold: Hold) -> None:
     store.set_meta(META + hold.request.id, hold.model_dump_json())
-    # Or a cloud could have the hub stop masking the wearer's name.
+    # The wearer's names are never hidden, or a cloud could have the hub stop masking them.
     names = {fact.id for fact in name_facts(store)}
-    store.hide(each.id for each in _only_here(store, hold.ids - names))
+    store.hide(each.id for each in _unsynced(store, hold.ids - names))
 
 
 def _release(store: Store, id: str) -> Hold:
     hold = named(store, id)
     store.drop_meta(META + id)
-    store.note_erased_words()  # the name
+    store.note_erased_words()  # the person's name in the request
     if hold.request.what != "record":
-        store.bookmarks.set(_ANSWERED + id, _UNTOLD)
+        store.bookmarks.set(_ANSWERED + id, _UNREPORTED)
     shown = store.unhide(hold.ids.difference(*(other.ids for other in waiting(store))))
     # Their jobs were dropped, and the gate may have learned a name or a secret meanwhile.
     store.jobs.add((r.id for r in shown if r.kind is not Kind.VAULT), Stage.GATE)
@@ -203,7 +219,7 @@ def _release(store: Store, id: str) -> Hold:
     return hold
 
 
-def _is_overtaken(store: Store, fact: Record, hold: Hold) -> bool:
+def _may_be_superseded(store: Store, fact: Record, hold: Hold) -> bool:
     """Whether a fact that was filed meanwhile may repeat or replace it."""
     if not (isinstance(fact.fields, Fact) and fact.subject) or fact.outdated:
         return False
@@ -213,7 +229,7 @@ def _is_overtaken(store: Store, fact: Record, hold: Hold) -> bool:
 
 
 def _file_again(store: Store, fact: Record) -> None:
-    """Only from a turn that is still there, or the fact would be lost."""
+    """Have a fact filed again from its turns. With none left it stays, or it would be lost."""
     stating = (source.id for source in fact.sources if source.role is Role.STATES)
     for turn in store.get_all(stating):
         if not turn.sources:
@@ -221,7 +237,8 @@ def _file_again(store: Store, fact: Record) -> None:
 
 
 def _forget(store: Store, request: ForgetRequest, *, dry_run: bool) -> Erasure:
-    # The target may be gone, or have lost its name. A cloud may also send one that is unsound.
+    # The target may be gone, the request may have lost its name, or a cloud may send an invalid
+    # one.
     with suppress(NotFoundError, InputError):
         return forget.forget(store, _target(request), dry_run=dry_run)
     return Erasure([], [])

@@ -16,9 +16,9 @@ from lapel.types.records import new_id
 from lapel.write.forget import Target
 
 META = "forget request/"
-"""In `meta` on either side, before a request's id."""
+"""The prefix of a request's key in `meta`, on the hub and in the cloud."""
 KEPT_FOR = timedelta(days=30)
-"""How long a name waits for a hub that is away, and an answered request stays listed."""
+"""How long a request keeps a person's name for an absent hub, and stays listed once answered."""
 
 
 class Asked(BaseModel):
@@ -30,7 +30,7 @@ class Asked(BaseModel):
 
 
 def ask_hubs(store: Store, target: Target) -> ForgetRequest:
-    """Call it in the transaction that forgets the target in the cloud."""
+    """Queue a request for every hub. Call it in the transaction that forgets the target here."""
     now = store.clock()
     until = min(target.until or now, now) if target.since or target.until else None
     request = ForgetRequest(
@@ -38,24 +38,24 @@ def ask_hubs(store: Store, target: Target) -> ForgetRequest:
         asked=micros(now),
         what=target.what,
         subject=target.id or target.conversation or target.person,
-        since=_bounded(micros(target.since), now=micros(now)) if target.since else None,
-        until=_bounded(micros(until), now=micros(now)) if until else None,
+        since=_clamped(micros(target.since), now=micros(now)) if target.since else None,
+        until=_clamped(micros(until), now=micros(now)) if until else None,
     )
     _save(store, Asked(request=request))
     return request
 
 
 def exchange(
-    store: Store, hub: str, told: SyncRequest, hubs: Callable[[], Collection[str]]
+    store: Store, hub: str, from_hub: SyncRequest, hubs: Callable[[], Collection[str]]
 ) -> tuple[ForgetRequest, ...]:
     """Note what a hub has and has answered, and return the requests that it lacks."""
     waiting = [each for each in asked(store) if each.answered is None]
     everyone = {hub, *hubs()} if waiting else set()
     for each in waiting:
         before = each.model_copy(deep=True)
-        if each.request.id in told.answered:
+        if each.request.id in from_hub.answered:
             each.answered_by.add(hub)
-        if each.request.id in (*told.answered, *told.holding):
+        if each.request.id in (*from_hub.answered, *from_hub.holding):
             each.delivered_to.add(hub)
         if each.delivered_to >= everyone:
             _drop_name(store, each)
@@ -65,12 +65,14 @@ def exchange(
             store.drop_meta(META + each.request.id)
         elif each != before:
             _save(store, each)
-    lacking = (e for e in waiting if hub not in e.answered_by and e.request.id not in told.holding)
+    lacking = (
+        e for e in waiting if hub not in e.answered_by and e.request.id not in from_hub.holding
+    )
     return tuple(each.request for each in lacking)[:MAX_FORGET_REQUESTS]
 
 
 def asked(store: Store) -> list[Asked]:
-    """Oldest first, once those that have outlived `KEPT_FOR` are dropped or have lost the name."""
+    """All requests, oldest first. It first drops those past `KEPT_FOR`, or the name in them."""
     if any(_is_overdue(store, each) for each in _all(store)):
         with store.transaction():
             for each in _all(store):
@@ -80,12 +82,12 @@ def asked(store: Store) -> list[Asked]:
 
 
 def synced_hubs(store: Store) -> list[str]:
-    """All that have ever synced, revoked ones too."""
+    """The ids of all hubs that have ever synced, revoked ones too."""
     return store.replica.hubs()
 
 
 def for_ledger(store: Store) -> dict[str, str]:
-    """A ledger holds no names."""
+    """The unanswered requests as JSON, by id. They lack the name, since a ledger holds none."""
     waiting = (each.request.nameless for each in _all(store) if each.answered is None)
     return {each.id: Asked(request=each).model_dump_json() for each in waiting}
 
@@ -97,8 +99,8 @@ def restore(store: Store, kept: Mapping[str, str]) -> None:
             store.set_meta(META + id, each)
 
 
-def _bounded(time: int, *, now: int) -> int:
-    """The wire takes no time before the year 70."""
+def _clamped(time: int, *, now: int) -> int:
+    """The time, kept between now and the year 100: the wire takes none before the year 70."""
     return min(max(time, -59 * 10**15), now)
 
 

@@ -1,4 +1,7 @@
-"""Keeping the cloud's copy of a hub's gaps and muted times in step. They hold no memory."""
+"""Syncing a hub's gaps in capture and its muted times, which the wire calls silences.
+
+They hold no memory.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from lapel.sync.messages import MAX_CHANGES, Silence, Silences
 
 @dataclass(frozen=True, slots=True)
 class Untold:
-    """On the hub: how its silences differ from what the cloud has acknowledged."""
+    """On the hub: how its gaps and muted times differ from what the cloud has acknowledged."""
 
     afresh: bool
     removed: list[SilenceRow]
@@ -24,11 +27,13 @@ class Untold:
         outbox, limit = OutboxTables(database), -1 if every else MAX_CHANGES
         removed, added = outbox.removed_silences(limit), outbox.added_silences(limit)
         afresh = not outbox.has_acknowledged_silences()
-        # A removal in a later batch could take a new one with the same ends along.
+        # Additions wait until all removals are sent. A later removal would also delete a new
+        # interval with the same ends.
         return cls(afresh, removed, [] if len(removed) == limit else added)
 
     @property
     def is_all(self) -> bool:
+        """Whether this batch has all the differences."""
         return max(len(self.removed), len(self.added)) < MAX_CHANGES
 
     def message(self, masked: Callable[[str], str]) -> Silences:
@@ -47,7 +52,7 @@ class Untold:
         return Silences(afresh=self.afresh, removed=sent(self.removed), added=sent(self.added))
 
     def sent(self, store: Store) -> None:
-        """Until the reply comes, the cloud may or may not have each."""
+        """Note them as sent but not acknowledged: the cloud may or may not have each."""
         store.outbox.note_told_silences([*self.removed, *self.added], acknowledged=False)
 
     def acknowledged(self, store: Store) -> None:
@@ -56,7 +61,7 @@ class Untold:
 
 
 def keep_silences(store: Store, hub: str, silences: Silences) -> None:
-    """In the cloud."""
+    """In the cloud: apply the changes to a hub's gaps and muted times."""
 
     def row(each: Silence) -> SilenceRow:
         return str(each.kind), each.source, each.since, each.until, each.reason

@@ -34,26 +34,16 @@ from lapel.sync.outbox import Outbox, OutgoingChange
 from lapel.sync.pairing import Pairing
 from lapel.sync.serialize import Serializer
 
-# The part of a hub's health that only sync knows.
-
-
-def completed(store: Store, health: Health, sending: int) -> Health:
-    """As it will stand once that many of the queued changes have arrived."""
-    outbox, sharer = Outbox(store), Serializer(store)
-    pending = max(0, len(outbox) - sending)
-    oldest = outbox.oldest if pending else None
-    until = [health.complete_until, None if oldest is None else moment(oldest)]
-    devices = (d.model_copy(update={"name": label(sharer.masked(d.name))}) for d in health.devices)
-    return health.model_copy(
-        update={
-            "pending": pending,
-            "complete_until": min(filter(None, until), default=None),
-            "devices": tuple(devices),
-        }
-    )
-
-
-# Filling the hub's next batch from its outbox.
+_PROGRESS = "sync_progress"
+_NAMES = "sync_names"
+_FORMER_IDS = "sync_former_ids"
+_READS_FIRST = "sync_reads_first"
+_CLONE_RESTARTS = 3
+_PROBE_CHANGES = 10  # in the first batch, after the account was full
+_REPORT_EVERY = 100  # batches of a long run
+# Errors that are one record's fault, so that the record is skipped. `StoreError`, as for a full
+# disk, is not among them: the cursor must not move past changes that were missed.
+_RECORD_ERRORS = (ValueError, OverflowError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,37 +64,6 @@ class Packed:
     """Whether nothing else was ready."""
 
 
-def pack(ready: Iterable[OutgoingChange], large: Large | None, most: int = MAX_CHANGES) -> Packed:
-    """`large` is the record that is on its way already. Any other such waits its turn."""
-    packed = Packed(large=large)
-    for seen, entry in enumerate(ready):
-        if packed.load.is_full or len(packed.entries) >= most or seen >= MAX_CHANGES:
-            packed.is_last = False
-            break
-        if large and entry.seq == large.entry.seq:
-            continue
-        encoded = entry.change.encode() if entry.change else b""
-        if not 0 < len(encoded) <= MAX_RECORD_BYTES:
-            packed.unsendable.append(entry)
-        elif len(encoded) <= FULL_BYTES:
-            packed.entries.append(entry)
-            packed.load.add(encoded)
-        elif packed.large is None:
-            packed.large = Large(entry, Upload(encoded))
-    return packed
-
-
-_PROGRESS = "sync_progress"
-_NAMES = "sync_names"
-_FORMER_IDS = "sync_former_ids"
-_READS_FIRST = "sync_reads_first"
-_CLONE_RESTARTS = 3
-_TRIAL = 10  # changes
-_REPORT_EVERY = 100  # batches of a long run
-# Not a fault of the store itself, such as a full disk: the cursor must not pass what it missed.
-_FAULTS = (ValueError, OverflowError)
-
-
 class _Progress(Message):
     sequence: Count = 0
     """The last number that a batch was given. No two batches get the same."""
@@ -122,11 +81,34 @@ class _Progress(Message):
 
 
 @dataclass(frozen=True, slots=True)
-class _Flight:
+class _InFlight:
     stamp: Stamp
     packed: Packed
     untold: Untold | None
     answered: tuple[str, ...]
+
+
+def pack(ready: Iterable[OutgoingChange], large: Large | None, most: int = MAX_CHANGES) -> Packed:
+    """Fill the next batch from the changes that are ready.
+
+    `large` is the record that is already going up in parts. Any other large one waits its turn.
+    """
+    packed = Packed(large=large)
+    for seen, entry in enumerate(ready):
+        if packed.load.is_full or len(packed.entries) >= most or seen >= MAX_CHANGES:
+            packed.is_last = False
+            break
+        if large and entry.seq == large.entry.seq:
+            continue
+        encoded = entry.change.encode() if entry.change else b""
+        if not 0 < len(encoded) <= MAX_RECORD_BYTES:
+            packed.unsendable.append(entry)
+        elif len(encoded) <= FULL_BYTES:
+            packed.entries.append(entry)
+            packed.load.add(encoded)
+        elif packed.large is None:
+            packed.large = Large(entry, Upload(encoded))
+    return packed
 
 
 def adopt(store: Store, pairing: Pairing) -> None:
@@ -150,17 +132,38 @@ def choose(store: Store, choice: SyncSettings) -> None:
     if outbox.choice != choice:
         with store.transaction():
             if outbox.choose(choice):
-                _advance(store, wants_more=True)
+                _update_progress(store, wants_more=True)
 
 
 def read_first(store: Store) -> None:
-    """For a restored hub: send no change until it has read what the cloud knows to have ended."""
+    """For a restored hub: send nothing until it has read the cloud's log, with its erasures."""
     store.set_meta(_READS_FIRST, "yes")
 
 
 def seems_cloned(store: Store) -> bool:
-    """A restored hub is behind once. One that shares its id with another is so at every sync."""
+    """Whether another hub seems to use this one's id.
+
+    The cloud tells a restored hub once that it is behind, but a cloned one at every sync.
+    """
     return _progress(store).restarts >= _CLONE_RESTARTS
+
+
+def completed(store: Store, health: Health, sending: int) -> Health:
+    """`health`, with what will be pending once `sending` of the queued changes have arrived."""
+    outbox, serializer = Outbox(store), Serializer(store)
+    pending = max(0, len(outbox) - sending)
+    oldest = outbox.oldest if pending else None
+    until = [health.complete_until, None if oldest is None else moment(oldest)]
+    devices = (
+        d.model_copy(update={"name": label(serializer.masked(d.name))}) for d in health.devices
+    )
+    return health.model_copy(
+        update={
+            "pending": pending,
+            "complete_until": min(filter(None, until), default=None),
+            "devices": tuple(devices),
+        }
+    )
 
 
 class HubSide:
@@ -189,30 +192,30 @@ class HubSide:
         self._outbox = Outbox(store, hold_after)
         self._health = health
         self._epoch = secrets.token_bytes(EPOCH_BYTES)
-        self._flight: _Flight | None = None
+        self._in_flight: _InFlight | None = None
         self._next: Packed | None = None
         self._large: Large | None = None
-        self._built_under: object = None
+        self._built_with: object = None
         self._download = Download()
-        self._most = MAX_CHANGES
+        self._batch_limit = MAX_CHANGES
         self._requests = 0
-        self._cloud_has_more = self._has_untold = True
+        self._cloud_has_more = self._has_unsent_gaps = True
 
     @property
     def settled(self) -> bool:
         """Whether neither side has anything ready for the other."""
-        busy = self._flight or self._cloud_has_more or self._has_untold
+        busy = self._in_flight or self._cloud_has_more or self._has_unsent_gaps
         return not (busy or _progress(self._store).wants_more or self._outbox.has_ready)
 
     def resume(self) -> None:
-        """Try again what a limit put off, in batches of about what the rate allows at a time."""
+        """Retry what a limit put off. After a rate limit, each batch is ten seconds' worth."""
         if self.limited and self.limited.limit == "rate":
-            self._most = min(MAX_CHANGES, max(1, self.limited.allowed // 6))
+            self._batch_limit = min(MAX_CHANGES, max(1, self.limited.allowed // 6))
         self.limited, self._outbox.limited = None, False
         self._store.outbox.unpark()
 
     def preview(self) -> list[Change]:
-        """What it would send. Call it in a transaction that is not kept."""
+        """The changes that it would send. Call it in a transaction that is rolled back."""
         self._begin()
         return [each.change for each in self._outbox.entries(self._channel.hub) if each.change]
 
@@ -228,8 +231,8 @@ class HubSide:
             progress = _progress(self._store)
             cursor = 0 if progress.wants_more else progress.cursor
             stamp = Stamp(self._epoch, progress.sequence + 1)
-            _advance(self._store, sequence=stamp.sequence, cursor=cursor, wants_more=False)
-            packed, untold = self._packed(), self._untold()
+            _update_progress(self._store, sequence=stamp.sequence, cursor=cursor, wants_more=False)
+            packed, untold = self._packed(), self._unsent_gaps()
             request = SyncRequest(
                 part=packed.large.upload.next_part() if packed.large else None,
                 vector_model=self._store.vector_model,
@@ -246,34 +249,37 @@ class HubSide:
                 holding=forget_holds.holding(self._store),
                 answered=forget_holds.untold_answers(self._store),
             )
-        self._flight = _Flight(stamp, packed, untold, request.answered)
+        self._in_flight = _InFlight(stamp, packed, untold, request.answered)
         self._requests += 1
         return self._channel.seal(Direction.UP, stamp, packed.load.within(request))
 
     def prepare(self) -> None:
         """Build the next batch while one is in flight. It is dropped if its records change."""
-        flying = self._flight.packed if self._flight else None
-        if flying and flying.entries and not (flying.is_last or flying.large or self._next):
-            ready = self._outbox.entries(self._channel.hub, after=flying.entries[-1].seq)
-            self._built_under = self._rules()
-            self._next = pack(ready, None, self._most)
+        current = self._in_flight.packed if self._in_flight else None
+        if current and current.entries and not (current.is_last or current.large or self._next):
+            ready = self._outbox.entries(self._channel.hub, after=current.entries[-1].seq)
+            self._built_with = self._batch_inputs()
+            self._next = pack(ready, None, self._batch_limit)
 
     def receive(self, payload: bytes) -> bool:
-        """False for a reply to some other request. Raises `BatchError` for one that is unsound."""
+        """Apply a reply. False if it answers another request. Raises `BatchError` if invalid."""
         stamp, plain = self._channel.open(Direction.DOWN, payload)
         if (stamp.epoch, stamp.sequence) == (self._epoch, NOTICE_SEQUENCE):
             raise outage_error(plain)
-        flight = self._flight
-        if flight is None or (stamp.epoch, stamp.sequence) != (self._epoch, flight.stamp.sequence):
+        in_flight = self._in_flight
+        if in_flight is None or (stamp.epoch, stamp.sequence) != (
+            self._epoch,
+            in_flight.stamp.sequence,
+        ):
             return False
         if stamp.format != FORMAT:
             raise FormatError(hub=FORMAT, cloud=stamp.format)
         reply = parse(SyncReply, plain)
         if reply.verdict is Verdict.COMMITTED:
-            self._settle(flight, reply)
+            self._apply_reply(in_flight, reply)
         else:
-            self._start_over(flight, reply)
-        self._flight = None
+            self._start_over(in_flight, reply)
+        self._in_flight = None
         self._cloud_has_more = reply.more or reply.verdict is not Verdict.COMMITTED
         return True
 
@@ -285,7 +291,7 @@ class HubSide:
         self._store.outbox.unpark()
         self._queue_refs_with_new_names()
 
-    def _rules(self) -> object:
+    def _batch_inputs(self) -> object:
         """What a batch depends on besides its own records."""
         return self._outbox.choice, Serializer(self._store).names, self._store.vector_model
 
@@ -294,18 +300,22 @@ class HubSide:
             return Packed(is_last=False)
         packed, self._next = self._next, None
         if self._large and not (
-            self._built_under == self._rules() and self._outbox.stand([self._large.entry])
+            self._built_with == self._batch_inputs() and self._outbox.stand([self._large.entry])
         ):
             self._large = None
         if not (
             packed
             and packed.entries
-            and not (self._flight or packed.large or packed.unsendable or self.limited)
-            and self._built_under == self._rules()
+            and not (self._in_flight or packed.large or packed.unsendable or self.limited)
+            and self._built_with == self._batch_inputs()
             and self._outbox.stand(packed.entries)
         ):
-            self._built_under = self._rules()
-            most = _TRIAL if not self._requests and _progress(self._store).was_full else self._most
+            self._built_with = self._batch_inputs()
+            most = (
+                _PROBE_CHANGES
+                if not self._requests and _progress(self._store).was_full
+                else self._batch_limit
+            )
             packed = pack(self._outbox.entries(self._channel.hub), self._large, most)
         self._large = packed.large
         self._outbox.park(packed.unsendable)
@@ -314,22 +324,25 @@ class HubSide:
         self._outbox.known_to_cloud(entry.id for entry in (*packed.entries, *large))
         return packed
 
-    def _untold(self) -> Untold | None:
-        if not self._has_untold:
+    def _unsent_gaps(self) -> Untold | None:
+        if not self._has_unsent_gaps:
             return None
         untold = Untold.of(self._store.database)
         untold.sent(self._store)
         return untold
 
     def _report(self, packed: Packed) -> Health | None:
-        """Counting what is pending reads the whole queue, so not every batch has one."""
+        """The hub's health, for the last batch and each `_REPORT_EVERY`th, or else None.
+
+        Counting what is pending reads the whole queue.
+        """
         is_last = packed.is_last and (packed.entries or not self._cloud_has_more)
         if self._health and (is_last or self._requests % _REPORT_EVERY == 0):
             return completed(self._store, self._health(), len(packed.entries))
         return None
 
-    def _settle(self, flight: _Flight, reply: SyncReply) -> None:
-        entries, large = list(flight.packed.entries), flight.packed.large
+    def _apply_reply(self, in_flight: _InFlight, reply: SyncReply) -> None:
+        entries, large = list(in_flight.packed.entries), in_flight.packed.large
         if large:
             large.upload.gathered = reply.gathered
             if large.upload.is_over:
@@ -337,43 +350,43 @@ class HubSide:
         changes = [*reply.changes, *filter(None, [self._download.take(reply.part)])]
         forget_holds.take(self._store, reply.forget_requests, {entry.id for entry in entries})
         try:
-            self._commit(flight, reply, entries, changes)
-        except _FAULTS:
+            self._commit(in_flight, reply, entries, changes)
+        except _RECORD_ERRORS:
             untaken = set(
-                failing(self._store, changes, lambda some: self._apply(reply, some), _FAULTS)
+                failing(self._store, changes, lambda some: self._apply(reply, some), _RECORD_ERRORS)
             )
-            self._commit(flight, reply, entries, [c for c in changes if c.id not in untaken])
+            self._commit(in_flight, reply, entries, [c for c in changes if c.id not in untaken])
             self.untaken |= untaken
         self.has_mutes = len(reply.mutes) < MAX_MUTES
         self.unsent.update(reply.declined)
-        if flight.untold and flight.untold.is_all:
-            self._has_untold = False
+        if in_flight.untold and in_flight.untold.is_all:
+            self._has_unsent_gaps = False
         if reply.limited:
             self.limited, self._outbox.limited = reply.limited, True
 
     def _commit(
         self,
-        flight: _Flight,
+        in_flight: _InFlight,
         reply: SyncReply,
         entries: Sequence[OutgoingChange],
         changes: Sequence[Change],
     ) -> None:
-        left = {*reply.declined, *reply.put_off}
-        done = [entry for entry in entries if entry.id not in left]
+        still_queued = {*reply.declined, *reply.put_off}
+        done = [entry for entry in entries if entry.id not in still_queued]
         with self._store.transaction():
             self._outbox.done(done, reply.versions, reply.marks)
-            self._outbox.park(entry for entry in entries if entry.id in left)
+            self._outbox.park(entry for entry in entries if entry.id in still_queued)
             received = self._apply(reply, changes)
-            if flight.untold:
-                flight.untold.acknowledged(self._store)
-            forget_holds.note_told(self._store, flight.answered)
+            if in_flight.untold:
+                in_flight.untold.acknowledged(self._store)
+            forget_holds.note_told(self._store, in_flight.answered)
             if reply.mutes:
                 self.newly_muted |= obey(self._store, reply.mutes)
-                _advance(self._store, last_mute=reply.mutes[-1].id)
+                _update_progress(self._store, last_mute=reply.mutes[-1].id)
             is_full = any(each and each.limit == "size" for each in (self.limited, reply.limited))
-            _advance(
+            _update_progress(
                 self._store,
-                acknowledged=flight.stamp.sequence,
+                acknowledged=in_flight.stamp.sequence,
                 acknowledged_epoch=self._epoch.hex(),
                 cursor=reply.cursor,
                 ticket=reply.ticket,
@@ -382,8 +395,8 @@ class HubSide:
             if self._reads_first and not reply.more:
                 self._store.set_meta(_READS_FIRST, "")
             if self._requests == 1:
-                _advance(self._store, restarts=0)
-            if flight.packed.is_last:
+                _update_progress(self._store, restarts=0)
+            if in_flight.packed.is_last:
                 self._outbox.drop_unsendable()
             elif entries:
                 self._outbox.drop_unsendable(through=entries[-1].seq)
@@ -397,33 +410,38 @@ class HubSide:
         if not changes:
             return 0
         own_ids = [self._channel.hub, *_former_ids(self._store)]
-        inbox = HubApplier(self._store, own_ids, reply.vector_model)
-        return inbox.apply(changes, restored=self._reads_first)
+        applier = HubApplier(self._store, own_ids, reply.vector_model)
+        return applier.apply(changes, restored=self._reads_first)
 
-    def _start_over(self, flight: _Flight, reply: SyncReply) -> None:
+    def _start_over(self, in_flight: _InFlight, reply: SyncReply) -> None:
         """One side was restored, so each sends the other all that it has."""
-        sequence = max(flight.stamp.sequence, reply.sequence)
+        sequence = max(in_flight.stamp.sequence, reply.sequence)
         with self._store.transaction():
             self._outbox.refill(doubt_queued=reply.verdict is Verdict.HUB_BEHIND)
             self._store.outbox.clear_told_silences()
             if reply.verdict is Verdict.HUB_BEHIND:
-                _advance(self._store, restarts=_progress(self._store).restarts + 1)
-            _advance(self._store, sequence=sequence, acknowledged=0, cursor=0, last_mute=None)
-            _advance(self._store, acknowledged_epoch=self._epoch.hex(), ticket=None)
+                _update_progress(self._store, restarts=_progress(self._store).restarts + 1)
+            _update_progress(
+                self._store, sequence=sequence, acknowledged=0, cursor=0, last_mute=None
+            )
+            _update_progress(self._store, acknowledged_epoch=self._epoch.hex(), ticket=None)
         self._next = self._large = None
-        self._has_untold = True
+        self._has_unsent_gaps = True
 
     def _queue_refs_with_new_names(self) -> None:
-        """A ref may have left before the name in it was known to be the wearer's."""
+        """If the wearer's names have changed, send again the refs and gaps that may hold one.
+
+        They may have left before that name was known, and so unmasked.
+        """
         names = Serializer(self._store).names
         if names is None:
             return
-        # Keyed, so that it does not outlast a forgotten name in a form that could be read.
+        # A keyed hash, so that a forgotten name cannot be guessed from it.
         digest = hmac.digest(self._channel.key, "".join(sorted(names.pattern)).encode(), "sha256")
         if self._store.meta(_NAMES) != digest.hex():
             self._store.set_meta(_NAMES, digest.hex())
             self._store.outbox.clear_told_silences()
-            self._has_untold = True
+            self._has_unsent_gaps = True
             for id, ref in self._store.outbox.known_refs():
                 if names.search(ref):
                     self._store.note_change(id)
@@ -437,5 +455,5 @@ def _progress(store: Store) -> _Progress:
     return _Progress.model_validate_json(store.meta(_PROGRESS) or "{}")
 
 
-def _advance(store: Store, **values: object) -> None:
+def _update_progress(store: Store, **values: object) -> None:
     store.set_meta(_PROGRESS, _progress(store).model_copy(update=values).model_dump_json())

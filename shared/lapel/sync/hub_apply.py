@@ -18,7 +18,7 @@ from lapel.types.kinds import Episode
 from lapel.types.records import Author, Operation, Record, Role
 
 WITHDRAWN_NOT_HELD = "withdrawn/"
-"""A bookmark, before the id of a record that this hub withdrew, and its restored store lacks."""
+"""Before an id, a checkpoint: this hub withdrew that record, and its restored store lacks it."""
 
 _WITHDRAWN = Cause(Operation.UPDATE, "it was made private before a restore", Author.USER)
 
@@ -34,12 +34,12 @@ class HubApplier:
         self._outbox = Outbox(store)
         self._choice = self._outbox.choice
         self._marks = RedactionIds(store.database)
-        self._sharer = Serializer(store)
-        self._arrivals = Attachments(store, vector_model)
+        self._serializer = Serializer(store)
+        self._attachments = Attachments(store, vector_model)
         self._redactor = Redactor(store, spare_private=True)
 
     def apply(self, changes: Sequence[Change], *, restored: bool = False) -> int:
-        """Returns how many of the changes were news to the hub."""
+        """Returns how many of the changes were new to the hub."""
         ids = [change.id for change in changes]
         self._outbox.known_to_cloud(ids)
         # Where both sides have changed a record, ours goes up first and the cloud settles it.
@@ -47,27 +47,31 @@ class HubApplier:
         if restored:  # but not with words that have been erased since the backup
             ours -= {c.id for c in changes if isinstance(c, Put) and self._erases_words(c)}
         puts = [c for c in changes if isinstance(c, Put) and c.id not in ours]
-        # Turns lead, since what derives from them arrives with spans in their new text.
-        # But an echo comes first, or it would put back the spans that its turn has just moved.
-        echoes = self._echoes([put for put in puts if put.record.sources])
-        puts.sort(key=lambda put: (put.id not in echoes, bool(put.record.sources)))
-        ends = [c for c in changes if isinstance(c, Erase | Withdraw) and self._is_news(c.id)]
-        return sum(map(self._put, puts)) + sum(map(self._end, ends))
+        # Turns go first, since the records derived from them arrive with spans in their new text.
+        # But a derived record that equals the hub's copy goes before them: afterwards it would
+        # differ, and put back the spans that its turn has just moved.
+        unchanged = self._unchanged([put for put in puts if put.record.sources])
+        puts.sort(key=lambda put: (put.id not in unchanged, bool(put.record.sources)))
+        removals = [
+            c for c in changes if isinstance(c, Erase | Withdraw) and self._is_new_removal(c.id)
+        ]
+        return sum(map(self._put, puts)) + sum(map(self._remove, removals))
 
     def _erases_words(self, put: Put) -> bool:
         held = self._store.get(put.id)
         return held is not None and {*put.marks} > {*self._marks.of(held)}
 
-    def _echoes(self, puts: Sequence[Put]) -> set[str]:
+    def _unchanged(self, puts: Sequence[Put]) -> set[str]:
+        """The ids of the puts that equal the hub's own copy."""
         sent = {put.id: put.record for put in puts}
         held = (each for each in self._store.get_all(sent) if each.may_sync)
-        return {each.id for each in held if self._sharer.shared(each) == sent[each.id]}
+        return {each.id for each in held if self._serializer.shared(each) == sent[each.id]}
 
-    def _is_news(self, id: str) -> bool:
+    def _is_new_removal(self, id: str) -> bool:
         held = self._store.get(id)
         return held.may_sync if held else not self._store.is_erased(id)
 
-    def _end(self, change: Erase | Withdraw) -> bool:
+    def _remove(self, change: Erase | Withdraw) -> bool:
         held = self._store.get(change.id)
         is_ours = isinstance(change, Withdraw) and change.hub in self._own_ids
         if is_ours and held is None:
@@ -89,20 +93,20 @@ class HubApplier:
         erases_words = held and {*put.marks} - {*self._marks.of(held)}
         if new.kind not in self._choice.kinds and not erases_words:
             return False
-        if held and self._sharer.shared(held) == put.record:
+        if held and self._serializer.shared(held) == put.record:
             self._outbox.arrived(put)
             return self._keep_thumbnail(put, held)
         if held and {*self._marks.of(held)} - {*put.marks}:
             self._store.note_change(put.id)
             return False
-        if self._has_lost_its_ground(new):
+        if self._has_lost_a_source(new):
             self._redactor.erase(put.id)
             self._store.note_change(put.id)
             return held is not None
         if held:
-            new = self._sharer.over(held, new)
-            self._follow(held, new)
-        vector = self._arrivals.vector(put)
+            new = self._serializer.over(held, new)
+            self._update_dependents(held, new)
+        vector = self._attachments.vector(put)
         self._store.put(new, cause_of(held, new, "elsewhere"), vector=vector, origin=FROM_CLOUD)
         via_cloud = isinstance(new.fields, Episode) and new.fields.via_cloud
         if held is None and not (new.sources or via_cloud):
@@ -115,16 +119,16 @@ class HubApplier:
         return True
 
     def _keep_thumbnail(self, put: Put, held: Record) -> bool:
-        return self._choice.sends_thumbnails and self._arrivals.keep_thumbnail(put, held)
+        return self._choice.sends_thumbnails and self._attachments.keep_thumbnail(put, held)
 
-    def _has_lost_its_ground(self, record: Record) -> bool:
+    def _has_lost_a_source(self, record: Record) -> bool:
         """Whether another hub made it from a turn that has since been erased or made private."""
         ids = {source.id for source in record.sources if source.role is not Role.REPEATS}
         return any(map(self._store.is_erased, ids)) or any(
             not source.may_sync for source in self._store.get_all(ids)
         )
 
-    def _follow(self, held: Record, new: Record) -> None:
+    def _update_dependents(self, held: Record, new: Record) -> None:
         """Drop what rested on a turn's changed words, and have the turn read again."""
         if held.sources or held.text == new.text:
             return

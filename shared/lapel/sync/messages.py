@@ -14,10 +14,7 @@ from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_THUMBNAIL_BYTES
 from lapel.store.intervals import IntervalKind
 from lapel.store.keys import KEY_BYTES
 from lapel.store.rows import moment
-from lapel.sync.base import Count, Label
-from lapel.sync.base import Id as Id
-from lapel.sync.base import Message as Message
-from lapel.sync.base import Moment as Moment
+from lapel.sync.base import Count, Id, Label, Message, Moment
 from lapel.sync.health import Health
 from lapel.types.kinds import SYNCED_KINDS, Episode, Fact, Kind, Procedure, Resource
 from lapel.types.records import Author, Role
@@ -78,7 +75,7 @@ class Put(Message):
     op: Literal["put"]
     record: Shared
     version: Count
-    """The sender's own count."""
+    """The sender's own version number for the record."""
     vector: Annotated[bytes, Field(max_length=8192)] | None = None
     thumbnail: Annotated[bytes, Field(max_length=MAX_THUMBNAIL_BYTES)] | None = None
     marks: Marks = ()
@@ -95,7 +92,7 @@ class Put(Message):
 
     @property
     def is_mere_copy(self) -> bool:
-        """Sent again for a refill, with no edit of the user's in it."""
+        """Whether it is sent only for a refill, with no edit by the user."""
         return self.refill and not self.by_user
 
 
@@ -113,7 +110,10 @@ class Withdraw(Message):
 
 
 class Blank(Message):
-    """Going up: words were erased from a record whose text may no longer leave, so all must go."""
+    """Going up: blank all of the record's words in the cloud.
+
+    It has lost some, but its kind no longer syncs, so the hub may not send its new text.
+    """
 
     op: Literal["blank"]
     id: Id
@@ -133,7 +133,7 @@ class Part(Message):
     total: Count
     content: Annotated[bytes, Field(min_length=1, max_length=FULL_BYTES)]
     key: Annotated[bytes, Field(min_length=KEY_BYTES, max_length=KEY_BYTES)] | None = None
-    """Going up, with the last: what the whole is sealed by."""
+    """Going up, with the last part: the key that the whole record is sealed with."""
 
     @property
     def end(self) -> int:
@@ -154,7 +154,7 @@ class Silences(Message):
     """How a hub's silences have changed."""
 
     afresh: bool = False
-    """Drop all that it has told of before."""
+    """Whether the cloud is first to drop all that it has of this hub's."""
     removed: tuple[Silence, ...] = ()
     added: tuple[Silence, ...] = ()
 
@@ -211,7 +211,7 @@ class Batch(Message):
     cursor: Count = 0
     """The place in the account's change log that the hub has, or has after this reply."""
     ticket: Id | None = None
-    """Random for each reply. The hub shows that of the last one that it took."""
+    """Random for each reply. A request carries that of the last reply which the hub applied."""
 
 
 class SyncRequest(Batch):
@@ -250,10 +250,11 @@ class SyncReply(Batch):
     versions: dict[Id, Count] = Field(default_factory=dict)
     """The cloud's version of each record that it took as it was sent."""
     marks: dict[Id, Marks] = Field(default_factory=dict)
-    """Of those, the ones that have lost words, as in `Put`."""
+    """The redaction ids of those of them that have lost words."""
     declined: tuple[Id, ...] = ()
     """The records that it could not store."""
     put_off: tuple[Id, ...] = ()
+    """The records that a limit kept out. `limited` says which limit."""
     limited: Limited | None = None
     gathered: Count = 0
     """How many bytes it has had of the record that is going up in parts."""
@@ -280,7 +281,7 @@ class Load:
         self.size += len(encoded)
 
     def within(self, batch: Batch) -> bytes:
-        """The JSON of a batch that has no changes of its own, with these."""
+        """The JSON of `batch`, which must have no changes of its own, with these as its changes."""
         rest = batch.encode()
         if not self.encoded:
             return rest

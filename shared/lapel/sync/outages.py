@@ -32,7 +32,7 @@ def is_disk_full(error: Exception) -> bool:
 
 
 def outage_notice(channel: Channel, request: bytes, outage: Outage) -> bytes:
-    """Raises `BatchError` for a request that is unsound."""
+    """Raises `BatchError` for a forged or malformed request."""
     stamp, _ = channel.open(Direction.UP, request)
     return channel.seal(Direction.DOWN, replace(stamp, sequence=NOTICE_SEQUENCE), outage.encode())
 

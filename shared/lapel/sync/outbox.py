@@ -79,14 +79,16 @@ class Outbox:
 
     def entries(self, hub: str, after: int = 0) -> Iterator[OutgoingChange]:
         """All that is ready, built from the records as they stand. They stay queued till `done`."""
-        sharer, choice = Serializer(self._store), self.choice
+        serializer, choice = Serializer(self._store), self.choice
         while rows := self._ready(MAX_CHANGES, after):
             for start in range(0, len(rows), _LOADED_AT_ONCE):
-                yield from self._built(rows[start : start + _LOADED_AT_ONCE], hub, sharer, choice)
+                yield from self._built(
+                    rows[start : start + _LOADED_AT_ONCE], hub, serializer, choice
+                )
             after = rows[-1].seq
 
     def stand(self, entries: Collection[OutgoingChange]) -> bool:
-        """Whether none of their records has changed since they were built."""
+        """Whether none of these entries' records has changed since the entry was built."""
         return self._tables.has_all([each.seq for each in entries])
 
     def done(
@@ -95,7 +97,7 @@ class Outbox:
         versions: Mapping[str, int],
         marks: Mapping[str, Sequence[str]],
     ) -> None:
-        """`versions` are the cloud's, of the records that it took as they were sent."""
+        """Dequeue acknowledged entries. `versions` are the cloud's, of those taken as sent."""
         self._tables.drop(entry.seq for entry in entries)
         self._tables.note_in_step(
             (entry.id, version, *_counts(entry.change), entry.step)
@@ -118,11 +120,15 @@ class Outbox:
         self._tables.note_known(ids)
 
     def park(self, entries: Iterable[OutgoingChange]) -> None:
-        """They stay queued, and the others pass them."""
+        """Skip these entries for the rest of this run. They stay queued."""
         self._tables.park(entry.seq for entry in entries)
 
     def refill(self, *, doubt_queued: bool = False) -> None:
-        """Queue all that the cloud should know. A restored hub doubts what it had queued."""
+        """Queue all that the cloud should have.
+
+        With `doubt_queued`, for a restored hub, what is queued already becomes a refill too, and so
+        yields to anything newer in the cloud.
+        """
         if doubt_queued:
             self._tables.mark_all_as_refills()
         self._tables.refill_known()
@@ -137,7 +143,7 @@ class Outbox:
         )
 
     def _built(
-        self, rows: Sequence[QueuedChange], hub: str, sharer: Serializer, choice: SyncSettings
+        self, rows: Sequence[QueuedChange], hub: str, serializer: Serializer, choice: SyncSettings
     ) -> Iterator[OutgoingChange]:
         ids = [row.id for row in rows]
         records = {record.id: record for record in self._store.get_all(ids)}
@@ -154,14 +160,14 @@ class Outbox:
                 thumbnail = (
                     CLOUD.thumbnail(self._store, record) if choice.sends_thumbnails else None
                 )
-                change = _put(record, row, sharer, marks, vectors.get(row.id), thumbnail)
+                change = _put(record, row, serializer, marks, vectors.get(row.id), thumbnail)
             else:
                 change = Blank(op="blank", id=row.id, redactions=record.redactions, marks=marks)
             yield OutgoingChange(row.seq, row.id, row.step, change)
 
 
 def _has_only_lost_words(record: Record, row: QueuedChange) -> bool:
-    """Then it holds no word that the cloud has not had."""
+    """Whether each change since the last sync was a redaction, so no word is new to the cloud."""
     lost = record.redactions - row.base_redactions
     return bool(row.own_version) and record.version - row.own_version == lost > 0
 
@@ -169,7 +175,7 @@ def _has_only_lost_words(record: Record, row: QueuedChange) -> bool:
 def _put(
     record: Record,
     row: QueuedChange,
-    sharer: Serializer,
+    serializer: Serializer,
     marks: tuple[str, ...],
     vector: bytes | None,
     thumbnail: bytes | None,
@@ -177,7 +183,7 @@ def _put(
     try:
         return Put(
             op="put",
-            record=sharer.shared(record),
+            record=serializer.shared(record),
             version=record.version,
             vector=vector,
             thumbnail=thumbnail,

@@ -1,4 +1,4 @@
-"""What is traded at pairing, how the hub keeps it, and how it asks for its broker again."""
+"""What hub and cloud exchange at pairing, and how a hub asks again where the broker is."""
 
 import hmac
 from typing import Annotated, Self
@@ -7,8 +7,8 @@ from pydantic import ConfigDict, Field
 
 from lapel.store import Store
 from lapel.store.keys import KEY_BYTES
+from lapel.sync.base import Id, Message
 from lapel.sync.envelope import Channel, Direction
-from lapel.sync.messages import Id, Message
 
 PAIR_PATH = "/api/v1/pair"
 BROKER_PATH = "/api/v1/broker"
@@ -22,7 +22,10 @@ REVOKED = (
 )
 
 SEND_AGAIN = b""
-"""In place of a reply: the batch in flight may have been lost. It needs no seal to be harmless."""
+"""Sent in place of a reply when the batch in flight may have been lost.
+
+It is not sealed, since a forged one only makes the hub send its batch again.
+"""
 EVERY_HUB = Direction.DOWN.topic("all")
 """The topic on which all hubs hear that a worker has come or gone."""
 
@@ -30,7 +33,7 @@ _PAIRING = "pairing"
 
 
 def broker_password(channel: Channel) -> str:
-    """Worked out from the hub's key, so that the cloud can give any broker the login again."""
+    """Derived from the hub's key, so that the cloud can recreate the login on any broker."""
     return hmac.new(channel.key, b"lapel broker password", "sha256").hexdigest()
 
 
@@ -43,7 +46,7 @@ class PairingRequest(Message):
     needs_tls: bool = False
     """The hub will not use a broker without TLS, so the code should not be spent on one."""
     allow_plain_text: bool = False
-    """Without this, nor will it use one without TLS that is on another machine."""
+    """Whether the hub accepts a broker on another machine without TLS."""
 
 
 class BrokerQuery(Message):
@@ -95,7 +98,7 @@ class Grant(BrokerAddress):
         return Channel(self.hub, self.key)
 
     def at(self, broker: BrokerAddress) -> Self:
-        """With that address, and the password that any broker of the cloud takes."""
+        """A copy with this broker's address, and the password derived from the hub's key."""
         return self.model_copy(update={**dict(broker), "password": broker_password(self.channel)})
 
 

@@ -31,13 +31,13 @@ class Limits(Message):
         store.set_meta(_LIMITS, self.encode().decode())
 
 
-class _Level(Message):
+class _BucketState(Message):
     left: Annotated[float, Field(ge=0)]
     at: float
 
 
 class Bucket:
-    """A minute's worth may be spent at once, and comes back at an even pace.
+    """A token bucket: a minute's worth may be spent at once, and refills at an even pace.
 
     Make, spend and save it in one transaction.
     """
@@ -47,11 +47,11 @@ class Bucket:
         self._per_minute = per_minute
         self.left = float(per_minute)
         if kept := store.meta(self._key):
-            level = _Level.model_validate_json(kept)
-            self.left = min(per_minute, level.left + max(0.0, now - level.at) * per_minute / 60)
+            state = _BucketState.model_validate_json(kept)
+            self.left = min(per_minute, state.left + max(0.0, now - state.at) * per_minute / 60)
 
     def spend(self, count: int = 1) -> int:
-        """As many of those as are left."""
+        """Spend up to `count` tokens, and return how many were spent."""
         spent = min(count, int(self.left))
         self.left -= spent
         return spent
@@ -60,7 +60,9 @@ class Bucket:
         return max(0.0, count - self.left) * 60 / self._per_minute
 
     def save(self) -> None:
-        self._store.set_meta(self._key, _Level(left=self.left, at=self._now).model_dump_json())
+        self._store.set_meta(
+            self._key, _BucketState(left=self.left, at=self._now).model_dump_json()
+        )
 
 
 def size_of(store: Store) -> int:
@@ -72,7 +74,7 @@ def weight(put: Put) -> int:
     return len(put.record.text.encode()) + _RECORD_BYTES + len(put.thumbnail or b"")
 
 
-class _Size(Message):
+class _StoredSize(Message):
     bytes: Count
     exact_at: Count | None = None
     """The end of the change log when it was counted, if nothing has been added since."""
@@ -81,11 +83,15 @@ class _Size(Message):
 def estimated_size(store: Store) -> int:
     """As `size_of`, without reading every record. It may still count what has been erased."""
     kept = store.meta(_SIZE)
-    return _Size.model_validate_json(kept).bytes if kept else size_of(store)
+    return _StoredSize.model_validate_json(kept).bytes if kept else size_of(store)
 
 
 class Quota:
-    """What one batch may add. Counting reads every record, so it runs on an estimate from above."""
+    """What one batch may add to the account.
+
+    An exact size reads every record, so it keeps an upper estimate, and counts only when that would
+    pass the limit.
+    """
 
     def __init__(self, store: Store, end_of_log: int) -> None:
         self.limited: Limited | None = None
@@ -94,7 +100,7 @@ class Quota:
         now = store.clock().timestamp()
         self._rate = Bucket(store, "sync", self._limits.records_a_minute, now)
         kept = store.meta(_SIZE)
-        size = _Size.model_validate_json(kept) if kept else self._counted()
+        size = _StoredSize.model_validate_json(kept) if kept else self._counted()
         self._bytes, self._exact = size.bytes, size.exact_at == end_of_log
         self._added = self._put_off = 0
 
@@ -115,7 +121,7 @@ class Quota:
     def save(self) -> None:
         self._rate.save()
         exact_at = self._end_of_log if self._exact and not self._added else None
-        size = _Size(bytes=self._bytes + self._added, exact_at=exact_at)
+        size = _StoredSize(bytes=self._bytes + self._added, exact_at=exact_at)
         self._store.set_meta(_SIZE, size.model_dump_json())
 
     def _fits(self, growth: int, limit: int) -> bool:
@@ -123,5 +129,5 @@ class Quota:
             self._bytes, self._added, self._exact = size_of(self._store), 0, True
         return self._bytes + self._added + growth <= limit
 
-    def _counted(self) -> _Size:
-        return _Size(bytes=size_of(self._store), exact_at=self._end_of_log)
+    def _counted(self) -> _StoredSize:
+        return _StoredSize(bytes=size_of(self._store), exact_at=self._end_of_log)

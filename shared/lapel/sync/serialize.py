@@ -1,4 +1,4 @@
-"""The one place where a record becomes something that may travel, and back."""
+"""The one place where a record is converted to its form on the wire, and back."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -56,7 +56,7 @@ class Serializer:
         )
 
     def over(self, held: Record, arrived: Record) -> Record:
-        """What arrived, with those parts of the hub's own copy that never left."""
+        """`arrived`, with the parts of the hub's copy that never sync, such as private sources."""
         return replace(
             arrived,
             ref=held.ref,
@@ -102,14 +102,20 @@ class Attachments:
         self._width = store.vectors.width()
 
     def vector(self, put: Put) -> Vector | None:
-        """None leaves the record to be embedded here. One odd vector would break every search."""
+        """The put's vector if it is usable, or None to have the record embedded here.
+
+        One vector of the wrong length would break every search.
+        """
         if not (self._same_model and put.vector and any(put.vector)):
             return None
         self._width = self._width or len(put.vector)
         return restore(put.vector) if len(put.vector) == self._width else None
 
     def keep_thumbnail(self, put: Put, held: Record) -> bool:
-        """Whether it was new."""
+        """Store the put's thumbnail, if it is valid and the record has none.
+
+        Returns whether it did.
+        """
         fits = held.event_type is EventType.SIGHTING and not held.redactions
         if not (fits and put.thumbnail and put.thumbnail[8:12] == b"WEBP"):
             return False

@@ -7,7 +7,10 @@ from lapel.sync.envelope import Stamp
 from lapel.sync.messages import SyncReply, SyncRequest, Verdict
 
 TICKETS_KEPT = 16
-"""Of the replies to one batch. A hub that took an earlier one is refilled, needlessly."""
+"""How many replies to one resent batch keep a valid ticket.
+
+A hub that applied an earlier reply is refilled, needlessly.
+"""
 
 
 class StreamState:
@@ -20,8 +23,8 @@ class StreamState:
         self._batch = stamp.epoch.hex(), stamp.sequence
         self._epoch, self._sequence = store.replica.last_batch(hub)
         self._is_resent = self._batch == (self._epoch, self._sequence)
-        self._footing = f"{request.acknowledged_epoch}/{request.acknowledged}"
-        self._footing_key, self._tickets_key = f"footing of {hub}", f"tickets of {hub}"
+        self._acknowledged = f"{request.acknowledged_epoch}/{request.acknowledged}"
+        self._acknowledged_key, self._tickets_key = f"footing of {hub}", f"tickets of {hub}"
         self._tickets = (store.meta(self._tickets_key) or "").split()
 
     def refusal(self) -> SyncReply | None:
@@ -31,10 +34,10 @@ class StreamState:
     def advance(self) -> str:
         """Note that the batch is taken. Returns the ticket of its reply."""
         self._store.replica.note_batch(self._hub, *self._batch)
-        self._store.set_meta(self._footing_key, self._footing)
+        self._store.set_meta(self._acknowledged_key, self._acknowledged)
         ticket = secrets.token_hex(8)
         given = [*(self._tickets if self._is_resent else ()), ticket][-TICKETS_KEPT:]
-        shown = filter(None, [self._request.ticket])  # it holds until the hub has another
+        shown = filter(None, [self._request.ticket])  # it stays valid until the hub gets a reply
         self._store.set_meta(self._tickets_key, " ".join(dict.fromkeys([*shown, *given])))
         return ticket
 
@@ -44,12 +47,14 @@ class StreamState:
             return Verdict.HUB_BEHIND
         if request.acknowledged > sequence or request.cursor > self._store.replica.end_of_log():
             return Verdict.CLOUD_BEHIND
-        # A hub goes on from the last batch or, if that reply was lost, from what that one did.
-        last = f"{self._epoch}/{sequence}", self._store.meta(self._footing_key)
+        # A hub's last acknowledged batch must be the last one taken here or, if that reply was
+        # lost, the one that that batch gave as acknowledged.
+        last = f"{self._epoch}/{sequence}", self._store.meta(self._acknowledged_key)
         starts_over = request.acknowledged_epoch and not request.acknowledged
-        if sequence and not starts_over and self._footing not in last:
+        if sequence and not starts_over and self._acknowledged not in last:
             return Verdict.HUB_BEHIND
-        # A restored cloud may have the batch, and yet not the log from which it was answered.
+        # A restored cloud may have the batch, but not the log from which the hub's last reply was
+        # made. Then it does not know that reply's ticket.
         if request.ticket and request.ticket not in self._tickets:
             return Verdict.CLOUD_BEHIND
         return None
