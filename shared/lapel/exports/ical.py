@@ -19,7 +19,7 @@ _END = b"END:VCALENDAR\r\n"
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def calendar(holdings: ExportSource) -> Iterator[bytes]:
+def calendar(source: ExportSource) -> Iterator[bytes]:
     from icalendar import Calendar
 
     whole = Calendar()
@@ -27,9 +27,9 @@ def calendar(holdings: ExportSource) -> Iterator[bytes]:
     whole.add("prodid", "-//Lapel//Commitments//EN")
     whole.add("x-wr-calname", "Lapel commitments")
     yield whole.to_ical().removesuffix(_END)
-    for batch in holdings.batches(only_commitments=True):
+    for batch in source.batches(only_commitments=True):
         for commitment in batch:
-            history = holdings.store.history.of(commitment)
+            history = source.store.history.of(commitment)
             yield b"".join(each.to_ical() for each in _components(commitment, history))
     yield _END
 

@@ -22,12 +22,12 @@ from lapel.types.records import Operation, Record, Role, Source
 from lapel.types.vectors import restore
 
 _REPLACED = Cause(Operation.DELETE, "an imported fact replaced it")
-_ARRIVED = (Fate.PASSED, Fate.MASKED)
+_TO_STORE = (Fate.PASSED, Fate.MASKED)
 
 
 class _ReceivingVault(Vault):
     def adopt(self, id: str, value: str) -> None:
-        """Unlike a correction, this leaves the entry and its history as they are."""
+        """Seal an entry's value. Unlike `correct`, it adds no version or history step."""
         self._seal(id, value)
 
 
@@ -40,9 +40,10 @@ class ImportCommit:
         self._vault = _ReceivingVault(memory.store, memory.writer.keys)
 
     def store_secrets(self, staging: Staging, *, lone_words: bool) -> None:
-        """A password that is a lone word may have been only a word in the turns before it.
+        """Store the vault entries whose value is, or is not, a single word of letters.
 
-        So those wait until the rest has passed the gate.
+        The gate masks whatever the vault knows. A one-word password may be an ordinary word in
+        earlier turns, so those entries are stored only after the rest has passed the gate.
         """
         for batch in staging.batches(Fate.NEW, Fate.SECRET, kind=Kind.VAULT):
             for staged in batch:
@@ -54,7 +55,7 @@ class ImportCommit:
     def store_the_rest(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
         self._store_passed(staging, secrets)
         self.store_secrets(staging, lone_words=True)
-        for batch in staging.batches(*_ARRIVED, Fate.HELD):
+        for batch in staging.batches(*_TO_STORE, Fate.HELD):
             with self._store.transaction():
                 for staged in batch:
                     self._link(staging, staged)
@@ -62,7 +63,7 @@ class ImportCommit:
             with self._store.transaction():
                 for line in others:
                     if isinstance(line, StretchLine):
-                        self._store_stretch(line)
+                        self._store_interval(line)
                     elif isinstance(line, Bookmark):
                         self._store.bookmarks.set_if_missing(line.name, line.position)
 
@@ -73,19 +74,20 @@ class ImportCommit:
             for caught in screened.caught
         }
         repeats = [written(value) for value in values if not value.isalpha()]
-        for batch in staging.batches(*_ARRIVED):
+        for batch in staging.batches(*_TO_STORE):
             with self._store.transaction():
                 for staged in filter(self._store_record, batch):
                     self._gate.keep_secrets(secrets.get(staged.line.id, ()))
-                    # The gate met it before the vault had these, so it looks again.
+                    # The gate screened this record before these secrets were in the vault, so it is
+                    # queued to be screened again.
                     if any(repeat.search(staged.line.text) for repeat in repeats):
                         self._store.jobs.add([staged.line.id], Stage.GATE)
 
     def _store_record(self, staged: Staged) -> bool:
         line, store = staged.line, self._store
-        grounds = {span.id for span in line.sources if span.role is not Role.REPEATS}
-        if store.has_known(line.id) or any(map(store.is_erased, grounds)):
-            return False  # the hub has been at work meanwhile
+        source_ids = {span.id for span in line.sources if span.role is not Role.REPEATS}
+        if store.has_known(line.id) or any(map(store.is_erased, source_ids)):
+            return False  # the hub has stored it, or erased a source, meanwhile
         store.put(line.record(), vector=staged.vector)
         n = store.derivations.number(line.id)
         for step in line.history:
@@ -104,7 +106,7 @@ class ImportCommit:
         return True
 
     def _link(self, staging: Staging, staged: Staged) -> None:
-        """What needs other records, which may come later in the file."""
+        """Add jobs, echoes and retirements, which need records from later in the file."""
         line, store = staged.line, self._store
         is_new = staged.fate is not Fate.HELD
         if line.unread or (is_new and line.fields.get("via_cloud")):
@@ -118,13 +120,16 @@ class ImportCommit:
                 self._retire(held, line)
 
     def _retire(self, held: Record, line: RecordLine) -> None:
-        """A later export has brought a fact's successor. Both cannot be current."""
+        """Retire the hub's copy of a fact whose replacement the import has brought."""
         if line.valid_until and not held.outdated:
             retired = replace(held, valid_until=line.valid_until, replaced_by=line.replaced_by)
             self._store.put(retired, _REPLACED)
 
     def _usable(self, given: PictureVector | None) -> ImageVector | None:
-        """One vector of an odd length would break every search for a picture."""
+        """The image vector, unless it is blank or has the wrong length.
+
+        One vector of an odd length would break every search for a picture.
+        """
         if given is None or not any(given.values):
             return None
         width = self._store.pictures.vector_width(given.model)
@@ -133,7 +138,7 @@ class ImportCommit:
         fits = width in (None, len(given.values))
         return ImageVector(given.model, restore(given.values)) if fits else None
 
-    def _store_stretch(self, line: StretchLine) -> None:
+    def _store_interval(self, line: StretchLine) -> None:
         until = min(line.until, self._store.clock())  # no file may mute what is still to come
-        stretch = Interval(line.since, until, mask_ref(line.source), mask_ref(line.reason))
-        self._store.stretches.add(line.kind, stretch)
+        interval = Interval(line.since, until, mask_ref(line.source), mask_ref(line.reason))
+        self._store.stretches.add(line.kind, interval)

@@ -1,7 +1,8 @@
-"""The gate's look at an import, before any of it is stored. The file's word counts for nothing.
+"""Putting an import through the gate before any of it is stored. Nothing in the file is trusted.
 
-The gate saw an honest export's turns once already, and passes them as they are. It never saw what
-was derived from them, so of that it is shown only what goes beyond the words of the sources.
+The turns of an honest export have passed the gate once, and pass it again unchanged. The gate never
+saw the records derived from them, so of those it screens only what goes beyond the words of their
+sources.
 """
 
 import re
@@ -31,7 +32,7 @@ from lapel.types.sightings import NOTHING_READ, labels_in
 
 _LOOK_BACK = 4
 _WORD = re.compile(r"[^\W_]+")
-_JOINERS = frozenset({ME, "someone", "how", "to", "is", "has", "would", "will"})
+_FILLER_WORDS = frozenset({ME, "someone", "how", "to", "is", "has", "would", "will"})
 _DATE = r"(?:19|2[0-2])\d\d(?:-[01]\d(?:-[0-3]\d)?)?"
 _ADDITIONS = re.compile(
     rf"^\d\d?\. | \({_DATE}(?: to {_DATE})?\)"
@@ -44,7 +45,7 @@ _TERM = re.compile(r"[a-z]{0,20}(?:[_ -][a-z]{1,20}){0,2}")
 
 
 @dataclass(slots=True)
-class Verdicts:
+class GateResults:
     masked: set[str] = field(default_factory=set)
     made_private: set[str] = field(default_factory=set)
     secrets: dict[str, list[Screened]] = field(default_factory=dict)
@@ -53,7 +54,7 @@ class Verdicts:
 
 class ImportGate:
     def __init__(self, memory: Memory, staging: Staging) -> None:
-        self.verdicts = Verdicts()
+        self.results = GateResults()
         self._store = memory.store
         self._staging = staging
         self._gate = memory.writer.gate
@@ -62,27 +63,27 @@ class ImportGate:
         self._stating_core: set[str] = set()
         for batch in staging.batches(Fate.NEW, kind=Kind.CORE):
             for each in batch:
-                self._learn(each.line.record())
+                self._note_core_fact(each.line.record())
 
-    def vet(self) -> None:
+    def run(self) -> None:
         staged = self._staging.new_in_context()
         for _, together in groupby(staged, key=lambda s: s.line.conversation or s.line.id):
             earlier: list[Staged] = []
             while new := list(islice(together, BATCH)):
-                earlier = self._vet_turns(earlier, new)[-_LOOK_BACK:]
+                earlier = self._check_turns(earlier, new)[-_LOOK_BACK:]
         for batch in self._staging.batches(Fate.NEW, derived=True):
             with self._staging.transaction():
                 for each in batch:
-                    self._vet_derived(each)
+                    self._check_derived(each)
 
-    def _learn(self, core: Record) -> None:
+    def _note_core_fact(self, core: Record) -> None:
         assert isinstance(core.fields, CoreFact)
         self._stating_core.update(each.id for each in core.sources[:1] if each.role is Role.STATES)
         if (entity_key(core.subject), core.predicate) == (ME, NAME_PREDICATE):
             self._names |= {core.object, core.alias} - {""}
 
-    def _vet_turns(self, earlier: list[Staged], new: list[Staged]) -> list[Staged]:
-        """A turn may be a secret only because of the one before it, or the one after."""
+    def _check_turns(self, earlier: list[Staged], new: list[Staged]) -> list[Staged]:
+        """Screen new turns with the `earlier` ones: a neighbour may show one to be a secret."""
         frames = [each for each in new if _is_frame(each.line)]
         turns = [*earlier, *(each for each in new if not _is_frame(each.line))]
         drafts = [Draft(each.line.record(), Origin.TYPED) for each in turns]
@@ -90,13 +91,15 @@ class ImportGate:
         with self._staging.transaction():
             for each in frames:
                 frame = Draft(each.line.record(), Origin.SEEN)
-                self._pass(each, self._gate.screener.screen_frame(frame))
+                self._mask_and_judge(each, self._gate.screener.screen_frame(frame))
             return [
-                self._pass(each, result) if each.fate is Fate.NEW or result.caught else each
+                self._mask_and_judge(each, result)
+                if each.fate is Fate.NEW or result.caught
+                else each
                 for each, result in zip(turns, screened, strict=True)
             ]
 
-    def _vet_derived(self, staged: Staged) -> None:
+    def _check_derived(self, staged: Staged) -> None:
         line = staged.line
         in_file = self._staging.get_all(span.id for span in line.sources)
         if masked := {id for id, each in in_file.items() if each.fate is Fate.MASKED}:
@@ -108,17 +111,20 @@ class ImportGate:
             spans = (_without_span(s) if s.id in masked else s for s in line.sources)
             staged = replace(staged, line=line.model_copy(update={"sources": tuple(spans)}))
         record = staged.line.record()
-        ground = self._ground(record, in_file)
-        if record.may_sync and not all(each.may_sync for each in ground):
+        sources = self._passed_sources(record, in_file)
+        if record.may_sync and not all(each.may_sync for each in sources):
             record = replace(record, private=True)
-        said = _words(f"{each.speaker} {each.text}" for each in ground)
-        known = {*said, *map(third_person, said), *_JOINERS}
-        is_grounded = bool(ground) and _words([_ADDITIONS.sub(" ", record.text)]) <= known
+        said = _words(f"{each.speaker} {each.text}" for each in sources)
+        known = {*said, *map(third_person, said), *_FILLER_WORDS}
+        is_grounded = bool(sources) and _words([_ADDITIONS.sub(" ", record.text)]) <= known
         screened = Screened(record, Origin.TYPED) if is_grounded else self._screen(record)
-        self._pass(staged, screened, known, judge=not is_grounded)
+        self._mask_and_judge(staged, screened, known, judge=not is_grounded)
 
-    def _ground(self, record: Record, in_file: dict[str, Staged]) -> list[Record]:
-        """Only what has passed counts, or two records could vouch for each other."""
+    def _passed_sources(self, record: Record, in_file: dict[str, Staged]) -> list[Record]:
+        """The sources that are stored or have passed the gate.
+
+        Unchecked ones do not count, or two records could vouch for each other.
+        """
         ids = {source.id for source in record.sources if source.role is not Role.REPEATS}
         passed = (s for s in in_file.values() if s.fate in (Fate.PASSED, Fate.MASKED))
         return [*self._store.get_all(ids), *(s.line.record() for s in passed if s.line.id in ids)]
@@ -126,24 +132,29 @@ class ImportGate:
     def _screen(self, record: Record) -> Screened:
         return self._gate.screen([Draft(record, Origin.TYPED)])[0]
 
-    def _pass(
+    def _mask_and_judge(
         self, staged: Staged, screened: Screened, known: Iterable[str] = (), *, judge: bool = True
     ) -> Staged:
         given = staged.line.record()
         record = (
             screened.record if screened.caught else replace(screened.record, fields=given.fields)
         )
-        asides = [self._screen(replace(record, text=text)) for text in _asides(record, set(known))]
-        caught = [each for each in (screened, *asides) if each.caught]
+        extras = [
+            self._screen(replace(record, text=text))
+            for text in _unscreened_fields(record, set(known))
+        ]
+        caught = [each for each in (screened, *extras) if each.caught]
         for secret in (one for each in caught for one in each.caught):
             record = _without(record, secret.written, secret.finding.label.placeholder)
         if record.may_sync:
-            texts = [_without_labels(record)] * judge + [each.record.text for each in asides]
-            record = self._judged(record, texts, has_secret_aside=any(a.caught for a in asides))
-        return self._keep(staged, given, record, caught)
+            texts = [_without_labels(record)] * judge + [each.record.text for each in extras]
+            record = self._judged(record, texts, has_secret_in_fields=any(a.caught for a in extras))
+        return self._stage_result(staged, given, record, caught)
 
-    def _judged(self, record: Record, texts: Sequence[str], *, has_secret_aside: bool) -> Record:
-        if has_secret_aside or record.id in self._stating_core:
+    def _judged(
+        self, record: Record, texts: Sequence[str], *, has_secret_in_fields: bool
+    ) -> Record:
+        if has_secret_in_fields or record.id in self._stating_core:
             return replace(record, private=True)
         for text in texts:
             shown = replace(record, text=text)
@@ -158,25 +169,25 @@ class ImportGate:
         self._names |= judged.new_names
         return judged.records[0].private
 
-    def _keep(
+    def _stage_result(
         self, staged: Staged, given: Record, record: Record, caught: list[Screened]
     ) -> Staged:
         record = replace(record, ref=record.ref and mask_ref(record.ref))
-        beside = {name: value for name, value in staged.line if name not in vars(record)}
+        rest = {name: value for name, value in staged.line if name not in vars(record)}
         if replace(record, private=given.private) != given:
-            self.verdicts.masked.add(record.id)
+            self.results.masked.add(record.id)
         if record.private != given.private:
-            self.verdicts.made_private.add(record.id)
-            beside["unread"] = not record.sources
+            self.results.made_private.add(record.id)
+            rest["unread"] = not record.sources
         if caught:
-            secrets = self.verdicts.secrets.setdefault(record.id, [])
+            secrets = self.results.secrets.setdefault(record.id, [])
             secrets += (replace(each, record=record) for each in caught)
         fate = Fate.MASKED if staged.fate is Fate.MASKED else Fate.PASSED
         if record.text != given.text:
             fate, record = Fate.MASKED, replace(record, redactions=record.redactions + 1)
             steps = (step.model_copy(update={"text_before": None}) for step in staged.line.history)
-            beside |= {"history": tuple(steps), "echoes": (), "unread": not record.sources}
-        passed = Staged(RecordLine.of(record, **beside), fate, self._embedder.embed(record.text))
+            rest |= {"history": tuple(steps), "echoes": (), "unread": not record.sources}
+        passed = Staged(RecordLine.of(record, **rest), fate, self._embedder.embed(record.text))
         self._staging.update(passed)
         return passed
 
@@ -190,7 +201,7 @@ def _without_span(span: SourceSpan) -> SourceSpan:
 
 
 def _without(record: Record, secret: str, placeholder: str) -> Record:
-    """The fields that restate a text hold its secrets too."""
+    """The record with a secret masked, in its text and in the fields that restate the text."""
     pattern = re.compile(re.escape(secret))
 
     def masked(words: str) -> str:
@@ -201,7 +212,7 @@ def _without(record: Record, secret: str, placeholder: str) -> Record:
 
 
 def _without_labels(record: Record) -> str:
-    """As at capture, the image model's own labels do not sway the verdict."""
+    """The text to judge. As at capture, the image model's own labels are left out."""
     labels = labels_in(record.text) if record.event_type is EventType.SIGHTING else []
     if labels and set(labels) <= _vocabulary():
         return record.text.rpartition("\n")[0] or NOTHING_READ
@@ -217,9 +228,9 @@ def _words(texts: Iterable[str]) -> set[str]:
     return {w for text in texts for w in _WORD.findall(PLACEHOLDER.sub(" ", text).casefold())}
 
 
-def _asides(record: Record, known: set[str]) -> list[str]:
+def _unscreened_fields(record: Record, known: set[str]) -> list[str]:
     """The fields that say something which neither the text nor its sources say."""
-    known = known | _words([record.text, record.speaker]) | _JOINERS
+    known = known | _words([record.text, record.speaker]) | _FILLER_WORDS
     found: list[str] = []
     for each in dataclass_fields(record.fields):
         value = getattr(record.fields, each.name)

@@ -23,12 +23,13 @@ class Fate(StrEnum):
     """It has yet to pass the gate."""
     PASSED = "passed"
     MASKED = "masked"
-    """It has passed with other words than it came with."""
+    """It has passed, and the gate changed its text."""
     SECRET = "secret"
     """A vault entry, in which the gate has nothing to look for."""
     HELD = "held"
+    """The hub has it already, with the same text."""
     REWORDED = "reworded"
-    """The hub holds it, in other words."""
+    """The hub has it already, with another text."""
     FORGOTTEN = "forgotten"
     STALE = "stale"
     """It rests on words that are no longer there."""
@@ -76,7 +77,7 @@ class Staging:
             yield list(map(_staged, rows))
 
     def new_in_context(self) -> Iterator[Staged]:
-        """What derives from nothing: conversation by conversation, in the order of capture."""
+        """The new records with no sources, by conversation and then by capture time."""
         return map(_staged, self._file.in_context(BATCH, Fate.NEW))
 
     def others(self, type: str) -> Iterator[list[Line]]:
@@ -87,16 +88,9 @@ class Staging:
         return self._file.count(fates)
 
 
-def _staged(row: StagedRow) -> Staged:
-    line, fate, vector = row
-    return Staged(
-        RecordLine.model_validate_json(line), Fate(fate), restore(vector) if vector else None
-    )
-
-
 @contextmanager
 def staging_in(home: Path) -> Iterator[Staging]:
-    """One import at a time. It clears what one that was killed has left."""
+    """A staging file in `home`, for one import at a time. It clears what a killed one left."""
     folder = home / "importing"
     with FileLock(home / "importing.lock", mode=0o600):
         shutil.rmtree(folder, ignore_errors=True)
@@ -109,3 +103,10 @@ def staging_in(home: Path) -> Iterator[Staging]:
                 yield Staging(file)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _staged(row: StagedRow) -> Staged:
+    line, fate, vector = row
+    return Staged(
+        RecordLine.model_validate_json(line), Fate(fate), restore(vector) if vector else None
+    )

@@ -1,4 +1,4 @@
-"""Bringing an export into a hub. What the hub has done since always stands."""
+"""Importing an export into a hub. Whatever the hub has changed or erased since takes precedence."""
 
 import re
 from collections.abc import Iterable
@@ -50,33 +50,33 @@ class Imported:
 
 
 def import_export(memory: Memory, lines: Iterable[str | bytes]) -> Imported:
-    """Import JSON Lines. Nothing is stored unless the whole file is sound.
+    """Import JSON Lines. Nothing is stored unless the whole file is valid.
 
     Records are stored in batches, so an import that is interrupted is completed by repeating it.
     """
-    arrival = ImportCommit(memory)
+    commit = ImportCommit(memory)
     with staging_in(memory.home) as staging:
         last_voice = _stage(staging, lines)
-        still_held = _bury(memory.store, staging)
-        _sort_out(memory.store, staging)
+        still_held = _add_tombstones(memory.store, staging)
+        _decide_fates(memory.store, staging)
         _reserve_voices(memory.store, last_voice)
-        arrival.store_secrets(staging, lone_words=False)  # so that the gate knows them
-        vetter = ImportGate(memory, staging)
-        vetter.vet()
-        arrival.store_the_rest(staging, vetter.verdicts.secrets)
+        commit.store_secrets(staging, lone_words=False)  # so that the gate knows them
+        gate = ImportGate(memory, staging)
+        gate.run()
+        commit.store_the_rest(staging, gate.results.secrets)
         memory.catch_up()
         return Imported(
-            added=arrival.added,
+            added=commit.added,
             known=staging.count(Fate.HELD, Fate.REWORDED),
             forgotten=staging.count(Fate.FORGOTTEN, Fate.STALE),
-            masked=len(vetter.verdicts.masked),
-            made_private=len(vetter.verdicts.made_private),
+            masked=len(gate.results.masked),
+            made_private=len(gate.results.made_private),
             still_held=still_held,
         )
 
 
 def _stage(staging: Staging, lines: Iterable[str | bytes]) -> int:
-    """Returns the highest number that an unnamed voice has."""
+    """Read all lines into `staging`. Returns the highest N of any speaker `voice-N`."""
     last_voice = 0
     with staging.transaction():
         for number, line in read_lines(lines):
@@ -88,14 +88,17 @@ def _stage(staging: Staging, lines: Iterable[str | bytes]) -> int:
 
 
 def _reserve_voices(store: Store, last: int) -> None:
-    """Or the next stranger would pass for one of the export's."""
+    """Count on from `last`, or the next unknown voice would get the label of one in the export."""
     with store.transaction():
         if last > int(store.meta(_LAST_VOICE) or 0):
             store.set_meta(_LAST_VOICE, str(last))
 
 
-def _bury(store: Store, staging: Staging) -> int:
-    """Returns how many of the export's tombstones name a record that the hub holds."""
+def _add_tombstones(store: Store, staging: Staging) -> int:
+    """Add the export's tombstones, except for records that the hub holds.
+
+    Returns how many it holds.
+    """
     still_held = 0
     for batch in staging.others("tombstone"):
         ids = {line.id for line in batch if isinstance(line, Tombstone)}
@@ -106,17 +109,17 @@ def _bury(store: Store, staging: Staging) -> int:
     return still_held
 
 
-def _sort_out(store: Store, staging: Staging) -> None:
-    """Turns first: what derives from them shares their fate."""
+def _decide_fates(store: Store, staging: Staging) -> None:
+    """Mark the records that the hub has or has erased. Turns first: derived records follow them."""
     for derived in (False, True):
         for batch in staging.batches(derived=derived):
             with staging.transaction():
                 for staged in batch:
-                    if (settled := _settled(store, staging, staged)) is not staged:
-                        staging.update(settled)
+                    if (decided := _with_fate(store, staging, staged)) is not staged:
+                        staging.update(decided)
 
 
-def _settled(store: Store, staging: Staging, staged: Staged) -> Staged:
+def _with_fate(store: Store, staging: Staging, staged: Staged) -> Staged:
     line = staged.line
     if held := store.with_hidden.get(line.id):
         return replace(staged, fate=Fate.HELD if held.text == line.text else Fate.REWORDED)

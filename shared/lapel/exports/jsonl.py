@@ -24,21 +24,21 @@ from lapel.types.kinds import Kind
 from lapel.types.records import Record
 
 
-def json_lines(holdings: ExportSource) -> Iterator[bytes]:
+def json_lines(source: ExportSource) -> Iterator[bytes]:
     yield schema.HeaderLine(format=schema.NAME, version=schema.VERSION).encode()
     count = 0
-    for batch in _batches(holdings):
+    for batch in _batches(source):
         count += len(batch)
         if batch:
             yield b"".join(line.encode() for line in batch)
     yield schema.End(type="end", lines=count).encode()
 
 
-def _batches(holdings: ExportSource) -> Iterator[Sequence[StrictModel]]:
-    for records in holdings.everything():
-        yield list(_record_lines(holdings, records))
+def _batches(source: ExportSource) -> Iterator[Sequence[StrictModel]]:
+    for records in source.everything():
+        yield list(_record_lines(source, records))
     # After the records, so that one which is forgotten meanwhile is not imported again.
-    yield from _tombstones(holdings)
+    yield from _tombstones(source)
     for kind in (IntervalKind.MISSED, IntervalKind.MUTED, IntervalKind.FORGOTTEN):
         yield [
             schema.StretchLine(
@@ -49,54 +49,52 @@ def _batches(holdings: ExportSource) -> Iterator[Sequence[StrictModel]]:
                 source=each.source,
                 reason=each.reason,
             )
-            for each in holdings.stretches(kind)
+            for each in source.intervals(kind)
         ]
-    # They say that all of a recording is there, which only a whole export can.
-    if holdings.private and holdings.memory.has_vault:
-        yield from _bookmarks(holdings)
+    # A checkpoint says that all of a recording was read, which is true only of a full export.
+    if source.private and source.memory.has_vault:
+        yield from _bookmarks(source)
 
 
-def _record_lines(holdings: ExportSource, records: Sequence[Record]) -> Iterator[RecordLine]:
-    beside = _beside(holdings, records)
+def _record_lines(source: ExportSource, records: Sequence[Record]) -> Iterator[RecordLine]:
+    side_fields = _side_fields(source, records)
     for record in records:
-        rest = beside[record.id] | {"thumbnail": holdings.thumbnail(record)}
+        rest = side_fields[record.id] | {"thumbnail": source.thumbnail(record)}
         with suppress(NotFoundError):  # forgotten just now
             if record.kind is Kind.VAULT:
-                rest["value"] = holdings.memory.vault.reveal(record.id)
+                rest["value"] = source.memory.vault.reveal(record.id)
             yield RecordLine.of(record, **rest)
 
 
-def _beside(holdings: ExportSource, records: Sequence[Record]) -> dict[str, dict[str, Any]]:
+def _side_fields(source: ExportSource, records: Sequence[Record]) -> dict[str, dict[str, Any]]:
     """What other tables hold of each record, by the names that it has in a line."""
-    find, ids = holdings.find, [record.id for record in records]
+    queries, ids = source.queries, [record.id for record in records]
     offsets = {record.id: record.at.tzinfo for record in records}
     found: dict[str, dict[str, Any]] = defaultdict(lambda: {"history": (), "echoes": ()})
 
-    for stored in find.history(ids):
+    for stored in queries.history(ids):
         step = stored._asdict()
         del step["id"]
         step["at"] = moment(stored.at).astimezone(offsets[stored.id])
         found[stored.id]["history"] += (HistoryStep(**step),)
-    for turn, id, start, end in find.echoes(ids):
+    for turn, id, start, end in queries.echoes(ids):
         found[turn]["echoes"] += (SourceSpan(id=id, start=start, end=end),)
-    for id, marks in find.redaction_ids(ids):
+    for id, marks in queries.redaction_ids(ids):
         found[id]["marks"] = marks
-    annotations = find.metadata(ids)
-    metadata = holdings.memory.agents.as_shown(
-        {id: json.loads(text) for id, _, text in annotations}
-    )
+    annotations = queries.metadata(ids)
+    metadata = source.memory.agents.as_shown({id: json.loads(text) for id, _, text in annotations})
     for id, batch, _ in annotations:
         found[id]["annotation"] = Annotation(batch=batch, metadata=metadata[id])
-    if holdings.memory.has_vault:
-        for id, model, values in find.picture_vectors(ids):
+    if source.memory.has_vault:
+        for id, model, values in queries.picture_vectors(ids):
             found[id]["picture_vector"] = PictureVector(model=model, values=values)
-        for id in find.unfiled(ids):
+        for id in queries.unfiled(ids):
             found[id]["unread"] = True
     return found
 
 
-def _bookmarks(holdings: ExportSource) -> Iterator[list[schema.Bookmark]]:
-    for rows in holdings.find.checkpoint_batches():
+def _bookmarks(source: ExportSource) -> Iterator[list[schema.Bookmark]]:
+    for rows in source.queries.checkpoint_batches():
         yield [
             schema.Bookmark(type="bookmark", name=name, position=position)
             for name, position in rows
@@ -104,6 +102,6 @@ def _bookmarks(holdings: ExportSource) -> Iterator[list[schema.Bookmark]]:
         ]
 
 
-def _tombstones(holdings: ExportSource) -> Iterator[list[schema.Tombstone]]:
-    for ids in holdings.find.tombstone_batches(replica=not holdings.memory.has_vault):
+def _tombstones(source: ExportSource) -> Iterator[list[schema.Tombstone]]:
+    for ids in source.queries.tombstone_batches(replica=not source.memory.has_vault):
         yield [schema.Tombstone(type="tombstone", id=id) for id in ids]

@@ -43,7 +43,7 @@ class EntityNote(NoteFile):
 class NoteIndex:
     """It holds a name for each note, and none of their text."""
 
-    def __init__(self, holdings: ExportSource) -> None:
+    def __init__(self, source: ExportSource) -> None:
         self.paths = Paths()
         self.days: set[date] = set()
         self.conversations: dict[str, NoteFile] = {}
@@ -52,11 +52,11 @@ class NoteIndex:
         self.resources: dict[str, NoteFile] = {}
         """By `resource_key`."""
         self.scopes: dict[str, NoteFile] = {}
-        for batch in holdings.everything():
+        for batch in source.everything():
             for record in batch:
-                self._enter(record)
-        self.silences = {
-            kind: holdings.stretches(kind) for kind in (IntervalKind.MISSED, IntervalKind.MUTED)
+                self._add(record)
+        self.gaps = {
+            kind: source.intervals(kind) for kind in (IntervalKind.MISSED, IntervalKind.MUTED)
         }
         self._name_files()
 
@@ -68,13 +68,13 @@ class NoteIndex:
         return note.link if note else inline("Someone" if name == UNKNOWN else name)
 
     def origin_link(self, record: Record) -> str:
-        """To where a record was said or seen."""
+        """A link to the note of the conversation, document or day that a record comes from."""
         key = record.conversation or ""
         note = self.conversations.get(key) or self.resources.get(key)
         day = record.at.date()
         return f"[[{note.path}|{day}]]" if note else self.day_link(day)
 
-    def _enter(self, record: Record) -> None:
+    def _add(self, record: Record) -> None:
         if record.scope != WEARER_SCOPE:
             title = ", ".join(filter(None, astuple(Scope.keyed(record.scope))))
             self.scopes.setdefault(record.scope, NoteFile(title, record.at))
@@ -82,22 +82,22 @@ class NoteIndex:
         if record.kind is not Kind.VAULT:
             self.days.add(record.at.date())
         if isinstance(record.fields, Fact):
-            self._enter_fact(record.fields, record.at)
+            self._add_fact(record.fields, record.at)
         elif record.kind is Kind.PROCEDURAL and not record.outdated:
             self.how_tos[record.id] = NoteFile(record.description, record.at)
         elif record.kind is Kind.RESOURCE:
             self.resources.setdefault(resource_key(record), NoteFile(record.title, record.at))
         elif record.event_type in (EventType.UTTERANCE, EventType.CONVERSATION):
-            self._enter_talk(record, str(record.conversation))
+            self._add_conversation(record, str(record.conversation))
 
-    def _enter_fact(self, fact: Fact, at: datetime) -> None:
+    def _add_fact(self, fact: Fact, at: datetime) -> None:
         subject = self._entity(fact.subject, fact.subject_type, at)
         if subject and fact.alias:
             subject.aliases.add(plain_name(fact.alias))
         if fact.object_type:
             self._entity(fact.object, fact.object_type, at)
 
-    def _enter_talk(self, record: Record, conversation: str) -> None:
+    def _add_conversation(self, record: Record, conversation: str) -> None:
         note = self.conversations.setdefault(conversation, NoteFile("Conversation", record.at))
         note.at = min(note.at, record.at)
         if record.event_type is EventType.CONVERSATION:

@@ -1,4 +1,4 @@
-"""Writing remembered words into Markdown so that they stay words, and naming the files."""
+"""Escaping text so that Markdown does not read it as markup, and naming the files."""
 
 import re
 import unicodedata
@@ -28,14 +28,6 @@ def inline(text: str) -> str:
     return escaped(" ".join(text.split()))
 
 
-def _backslash(found: re.Match[str]) -> str:
-    """A full stop after a number needs one only where it would begin a list."""
-    ends_a_sentence = found[0] in ".)" and found.string[found.start() - 1].isdigit()
-    if ends_a_sentence and not _NUMBERED.match(found.string, 0, found.start()):
-        return found[0]
-    return f"\\{found[0]}"
-
-
 def plain_name(title: str) -> str:
     """Valid as a file's name on Windows, macOS and Linux, and inside a wikilink or a property."""
     kept = (
@@ -48,7 +40,7 @@ def plain_name(title: str) -> str:
 
 
 class Paths:
-    """Gives each path once, also where a file system ignores case or how accents are composed."""
+    """Hands out paths that are unique even if case and the composition of accents are ignored."""
 
     def __init__(self) -> None:
         self._uses: dict[str, int] = {}
@@ -60,10 +52,6 @@ class Paths:
             path = f"{wanted} ({self._uses[_folded(wanted)]})"
         self._uses[_folded(path)] = 1
         return path
-
-
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFKD", path.upper().casefold())
 
 
 def front_matter(**properties: object) -> str:
@@ -78,3 +66,15 @@ def fenced(text: str) -> str:
     """A block that can be copied character for character."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}\n"
+
+
+def _backslash(found: re.Match[str]) -> str:
+    """Escape a match, but a `.` or `)` after a number only where it would begin a list."""
+    ends_a_sentence = found[0] in ".)" and found.string[found.start() - 1].isdigit()
+    if ends_a_sentence and not _NUMBERED.match(found.string, 0, found.start()):
+        return found[0]
+    return f"\\{found[0]}"
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFKD", path.upper().casefold())

@@ -17,45 +17,10 @@ from lapel.exports.markdown import note_files
 from lapel.exports.source import ExportCounts, ExportSource
 from lapel.system.files import sync_folder
 
-# A hidden folder for an export that is being written, which does not outlive its writer.
-
-_PREFIX = ".lapel-export-"
-_REMOVER = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$0"'
-
-
-@contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A killed process cleans nothing up, so a shell waits for this one's pipe to close.
-
-    What a power cut leaves is removed by the next export into that folder.
-    """
-    for left in parent.glob(f"{_PREFIX}*"):
-        with suppress(OSError), _locked(left):
-            if any(left.iterdir()):  # or else another export may be about to lock it
-                shutil.rmtree(left)
-    with ExitStack() as stack:
-        folder = Path(tempfile.mkdtemp(dir=parent, prefix=_PREFIX))
-        command = ["/bin/sh", "-c", _REMOVER, str(folder)]
-        stack.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
-        )
-        with suppress(OSError):  # some network drives have no locks
-            stack.enter_context(_locked(folder, wait=True))
-        yield folder
-
-
-@contextmanager
-def _locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)
-
-
 STANDARD_OUTPUT = Path("-")
 _BY_SUFFIX = {".jsonl": JSONL, ".ndjson": JSONL, ".zip": MARKDOWN, ".ics": ICAL, "": MARKDOWN}
+_PREFIX = ".lapel-export-"
+_REMOVER = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$0"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +33,7 @@ class ExportTarget:
     def chosen(
         cls, path: Path | None, name: str | None, *, overwrite: bool = False
     ) -> "ExportTarget":
-        """Either of a path and a format tells the other. It fails now if the path is taken."""
+        """The target for a path, a format's name, or both. It fails now if the path is taken."""
         format = format_named(name) if name is not None else None
         if path is None:
             path = Path((format or JSONL).file_name)
@@ -108,58 +73,90 @@ class ExportTarget:
 @dataclass(frozen=True, slots=True)
 class SavedExport:
     target: ExportTarget
-    tally: ExportCounts
+    counts: ExportCounts
 
     def to_json(self) -> dict[str, object]:
-        left_out = asdict(self.tally)
+        left_out = asdict(self.counts)
         records = left_out.pop("records")
         where = {"path": str(self.target.path), "format": self.target.format.name}
         return {**where, "records": records, "left_out": left_out}
 
     @property
     def summary(self) -> str:
-        tally, format = self.tally, self.target.format
-        noun = ("commitment" if format is ICAL else "record") + "s" * (tally.records != 1)
+        counts, format = self.counts, self.target.format
+        noun = ("commitment" if format is ICAL else "record") + "s" * (counts.records != 1)
         where = "" if self.target.path == STANDARD_OUTPUT else f" to {self.target.path}"
         left_out = {
-            "core, private and agents' records (--private adds them)": tally.private,
-            "vault entries (--vault adds them)": tally.vault,
-            "pictures that show masked words (--private --vault adds them)": tally.pictures,
+            "core, private and agents' records (--private adds them)": counts.private,
+            "vault entries (--vault adds them)": counts.vault,
+            "pictures that show masked words (--private --vault adds them)": counts.pictures,
         }
         lines = [f"Left out {what}: {count:,}." for what, count in left_out.items() if count]
-        return "\n".join([f"Exported {tally.records:,} {noun}{where}, as {format.title}.", *lines])
+        return "\n".join([f"Exported {counts.records:,} {noun}{where}, as {format.title}.", *lines])
 
 
-def save(holdings: ExportSource, target: ExportTarget) -> SavedExport:
+def save(source: ExportSource, target: ExportTarget) -> SavedExport:
     try:
         if target.path == STANDARD_OUTPUT:
-            sys.stdout.buffer.writelines(target.format.write(holdings))
+            sys.stdout.buffer.writelines(target.format.write(source))
             sys.stdout.buffer.flush()
         else:
-            _save(holdings, target, target.path.resolve())
+            _save(source, target, target.path.resolve())
     except OSError as error:
         raise _unwritable(target.path, error) from None
-    return SavedExport(target, holdings.tally)
+    return SavedExport(target, source.counts)
 
 
-def _save(holdings: ExportSource, target: ExportTarget, path: Path) -> None:
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder for an export that is being written, which does not outlive this process.
+
+    A killed process cleans nothing up, so a shell removes the folder when its pipe from this one
+    closes. What a power cut leaves is removed by the next export into `parent`.
+    """
+    for left in parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError), _locked(left):
+            if any(left.iterdir()):  # or else another export may be about to lock it
+                shutil.rmtree(left)
+    with ExitStack() as stack:
+        folder = Path(tempfile.mkdtemp(dir=parent, prefix=_PREFIX))
+        command = ["/bin/sh", "-c", _REMOVER, str(folder)]
+        stack.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        )
+        with suppress(OSError):  # some network drives have no locks
+            stack.enter_context(_locked(folder, wait=True))
+        yield folder
+
+
+@contextmanager
+def _locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _save(source: ExportSource, target: ExportTarget, path: Path) -> None:
     with scratch_folder(path.parent) as scratch:
         made = scratch / "export"
         if target.is_folder:
-            _write_notes(holdings, made)
+            _write_notes(source, made)
         else:
-            _write(made, target.format.write(holdings))
+            _write(made, target.format.write(source))
         target.check()  # again, since that took a while
         made.replace(path)
         sync_folder(path.parent)
 
 
-def _write_notes(holdings: ExportSource, root: Path) -> None:
+def _write_notes(source: ExportSource, root: Path) -> None:
     root.mkdir(mode=0o700)
-    for name, content in note_files(holdings):
+    for name, content in note_files(source):
         (root / name).parent.mkdir(mode=0o700, exist_ok=True)
         _write(root / name, content, durable=False)
-    os.sync()  # once, for an SD card would take minutes over a flush for each note
+    os.sync()  # once: an SD card would take minutes to flush each note
 
 
 def _write(path: Path, content: Iterable[bytes], *, durable: bool = True) -> None:

@@ -33,8 +33,6 @@ from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Author, Operation, Record, Role, Source
 from lapel.types.scopes import WEARER, Scope
 
-# The lines of the JSON Lines format. Any change to them needs a new `VERSION`.
-
 NAME: Literal["lapel-export"] = "lapel-export"
 VERSION = 1
 MAX_LINE_LENGTH = 16 * 2**20
@@ -50,12 +48,9 @@ _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")  # which JSON allows, and some r
 _YEARS = range(2, 9999)
 
 
-def is_export(head: bytes) -> bool:
-    """Whether a file that begins like this, in UTF-8, is meant as a JSON Lines export.
-
-    One that was rewrapped or has lost its header counts, or it would be kept as a document.
-    """
-    return bool(_OPENING.match(head))
+_NOTHING_IMPORTED = "Nothing was imported"
+_CUT = f"The export is cut short. {_NOTHING_IMPORTED}: copy the file again, or make a new export"
+_FIELD = re.compile(r"[a-z_]{1,20}|\d+")
 
 
 def _time(given: object) -> datetime:
@@ -163,7 +158,7 @@ class RecordLine(StrictModel):
 
     @field_validator("fields")
     @classmethod
-    def _suit_the_kind(cls, fields: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    def _check_fields(cls, fields: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         if "kind" in info.data:
             own = fields_adapter(info.data["kind"]).validate_json(to_json(fields), extra="forbid")
             for value in astuple(own):
@@ -174,7 +169,7 @@ class RecordLine(StrictModel):
         return fields
 
     @model_validator(mode="after")
-    def _hangs_together(self) -> Self:
+    def _check_consistency(self) -> Self:
         event = self.fields.get("event_type")
         if self.at.year not in CAPTURE_YEARS:
             raise ValueError("`at` must be in a year from 1900 to 2200")
@@ -216,7 +211,7 @@ class RecordLine(StrictModel):
 
     @classmethod
     def of(cls, record: Record, **rest: Any) -> Self:
-        """Unchecked: whatever a store holds can be exported."""
+        """A record's line. It is not validated, so that whatever a store holds can be exported."""
         adapter = fields_adapter(record.kind)
         own = {name: value for name, value in vars(record).items() if name != "refs"} | {
             "fields": adapter.dump_python(record.fields, mode="json", exclude_defaults=True),
@@ -257,16 +252,20 @@ Line = RecordLine | Tombstone | StretchLine | Bookmark | End
 LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
 
 
-# Reading an export, which may be cut, damaged or made up. No message quotes it.
+def is_export(head: bytes) -> bool:
+    """Whether a file that begins like this, in UTF-8, is meant as a JSON Lines export.
 
-_UNTOUCHED = "Nothing was imported"
-_CUT = f"The export is cut short. {_UNTOUCHED}: copy the file again, or make a new export"
-_FIELD = re.compile(r"[a-z_]{1,20}|\d+")
+    One that was rewrapped or has lost its header counts, or it would be kept as a document.
+    """
+    return bool(_OPENING.match(head))
 
 
 def read_lines(given: Iterable[str | bytes]) -> Iterator[tuple[int, Line]]:
-    """Each line between the header and the end, with its number in the file."""
-    numbered = _filled(given)
+    """Each line between the header and the end, with its number in the file.
+
+    The file may be cut, damaged or forged. No error message quotes it.
+    """
+    numbered = _nonblank_lines(given)
     _check_header(next(numbered, (0, ""))[1])
     for count, (number, text) in enumerate(numbered):
         try:
@@ -287,10 +286,10 @@ def read_lines(given: Iterable[str | bytes]) -> Iterator[tuple[int, Line]]:
 
 
 def bad_line(number: int, reason: str) -> InputError:
-    return InputError(f"Line {number:,} cannot be used: {reason}. {_UNTOUCHED}")
+    return InputError(f"Line {number:,} cannot be used: {reason}. {_NOTHING_IMPORTED}")
 
 
-def _filled(given: Iterable[str | bytes]) -> Iterator[tuple[int, str]]:
+def _nonblank_lines(given: Iterable[str | bytes]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(given, 1):
         if len(line) > MAX_LINE_LENGTH:
             raise bad_line(number, f"it is longer than {MAX_LINE_LENGTH:,} characters")

@@ -27,30 +27,30 @@ class ExportSource:
     def __init__(self, memory: Memory, *, private: bool = False, vault: bool = False) -> None:
         self.memory = memory
         self.store = memory.store
-        self.find = ExportQueries(memory.store.database)
+        self.queries = ExportQueries(memory.store.database)
         self.private = private
         self.vault = vault
         self.audience = Audience.export(private, vault, on_hub=memory.has_vault)
-        self.tally = ExportCounts()
+        self.counts = ExportCounts()
 
     def everything(self) -> Iterator[list[Record]]:
-        """Batches in the order in which they were stored, counted. The vault comes last."""
+        """All records that may be shown, in batches, oldest row first. The vault comes last."""
         yield from self.batches()
         # An import stores these apart from the rest, so their row numbers give no lasting order.
-        entries = self.store.numbered(self.find.vault()).values()
+        entries = self.store.numbered(self.queries.vault()).values()
         yield [each for each in sorted(entries, key=lambda e: (e.at, e.id)) if self._count(each)]
 
     def batches(self, *, only_commitments: bool = False) -> Iterator[list[Record]]:
         """As `everything`, without the vault."""
         if self.store.is_behind:
             self.memory.catch_up()  # the gate may have yet to find that something is private
-        for numbers in self.find.record_batches(only_commitments=only_commitments):
+        for numbers in self.queries.record_batches(only_commitments=only_commitments):
             found = self.store.numbered(numbers)
             records = (found[n] for n in sorted(found))
             yield [each for each in records if each.kind is not Kind.VAULT and self._count(each)]
 
     def load(self, numbers: list[int]) -> Iterator[Record]:
-        """The records that `find` has given, less those that this export may not show."""
+        """The records that `queries` has given, less those that this export may not show."""
         for start in range(0, len(numbers), BATCH):
             yield from self.audience.filter(
                 self.store.numbered(numbers[start : start + BATCH]).values()
@@ -60,21 +60,22 @@ class ExportSource:
         if record.event_type is not EventType.SIGHTING:
             return None
         image = self.audience.thumbnail(self.store, record)
-        self.tally.pictures += image is None and bool(self.store.pictures.thumbnail(record.id))
+        self.counts.pictures += image is None and bool(self.store.pictures.thumbnail(record.id))
         return image
 
-    def stretches(self, kind: IntervalKind) -> list[Interval]:
-        """Up to now: a mute that goes on is a state of this hub, and no memory."""
+    def intervals(self, kind: IntervalKind) -> list[Interval]:
+        """The intervals up to now. The rest of a running mute is hub state, and no memory."""
         now = self.store.clock()
         past = self.store.stretches.within(kind, until=now)
         ended = {replace(each, until=min(each.until, now)) for each in past}
         return sorted(ended, key=lambda each: (each.since, each.until, each.source, each.reason))
 
     def _count(self, record: Record) -> bool:
+        """Whether the record is shown. It is counted as exported or as left out."""
         if shown := self.audience.sees(record):
-            self.tally.records += 1
+            self.counts.records += 1
         elif record.kind is Kind.VAULT:
-            self.tally.vault += 1
+            self.counts.vault += 1
         else:
-            self.tally.private += 1
+            self.counts.private += 1
         return shown

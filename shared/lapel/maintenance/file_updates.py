@@ -37,12 +37,15 @@ def atomically(memory: Memory) -> Iterator[None]:
 
 
 def reword(memory: Memory, id: str, text: str) -> None:
-    """Through the gate, as an edit is. The record keeps its id, its history and its privacy."""
+    """Change a record's text through the gate. It keeps its id, its history and its privacy."""
     memory.editor.edit(id, text, _REREAD)
 
 
 def remove(memory: Memory, id: str) -> bool:
-    """Unless it is needed. Its vault entries stay, since a secret may be kept nowhere else."""
+    """Erase a record unless it `is_needed`. Returns whether it did.
+
+    Its vault entries stay, since a secret may be kept nowhere else.
+    """
     if is_needed(memory, id):
         return False
     memory.erasures.erase_superseded(id)
@@ -95,7 +98,10 @@ def is_overruled(memory: Memory, record: Record | None) -> bool:
 
 
 def select_whole(memory: Memory, selection: Selection) -> list[Record]:
-    """A record that is hidden until the owner answers would be taken for forgotten."""
+    """The selected records. Raises if any is hidden by a forget request that awaits the owner.
+
+    Such a record would be taken for a forgotten one.
+    """
     if memory.store.with_hidden.select(replace(selection, scope=HIDDEN)):
         raise InputError(
             "Some of its earlier text was forgotten in the cloud: answer `lapel requests` first"
@@ -104,7 +110,10 @@ def select_whole(memory: Memory, selection: Selection) -> list[Record]:
 
 
 def with_free_id(memory: Memory, turn: Turn) -> Turn:
-    """A line that is split off again would have the id of its erased turn."""
+    """The turn, moved later by microseconds until its id is not that of an erased one.
+
+    A line that is split off again would otherwise get the id of its erased turn.
+    """
     drafter = memory.writer.drafter
     while turn.at and memory.store.is_erased(drafter.turns(turn)[0].record.id):
         turn = replace(turn, at=turn.at + _TICK)
@@ -112,7 +121,7 @@ def with_free_id(memory: Memory, turn: Turn) -> Turn:
 
 
 def add_to_do(memory: Memory, id: str, turn: Record, due: date | None, *, done: bool) -> None:
-    """It rests on the turn, and so has the gate's wording and verdict, and is erased with it."""
+    """Add a commitment that has the turn's text and privacy, and is erased with the turn."""
     commitment = replace(
         turn,
         id=id,
@@ -130,12 +139,12 @@ def is_erased(memory: Memory, id: str) -> bool:
 
 
 def conversations_from(memory: Memory, ref: str) -> list[str]:
-    """The ids of those that have turns from a file of this name."""
+    """The ids of the conversations that have turns from a file of this name."""
     return lookups.conversations_from(memory.store, mask_ref(ref))
 
 
 def documents_from(memory: Memory, ref: str) -> dict[str, str]:
-    """For each document from a file of this name, its id by that of one of its passages."""
+    """For each document from a file of this name: one passage's id, mapped to the document's."""
     return lookups.documents_from(memory.store, mask_ref(ref))
 
 
@@ -157,7 +166,7 @@ class DocumentRevision:
         (self._whole,) = self._gate.screen([memory.writer.drafter.document(document)])
 
     def add_passages(self, part: Document, *, private: bool) -> list[str]:
-        """Through the gate. They belong to no stored document until `renumber`."""
+        """Store passages through the gate. They belong to no stored document until `renumber`."""
         draft = self._memory.writer.drafter.document(part)
         ids = self._gate.admit_document(replace(draft, record=replace(draft.record, id=new_id())))
         for id in ids if private else ():
@@ -165,9 +174,9 @@ class DocumentRevision:
         return ids
 
     def mask_across_cuts(self, written: Sequence[str], spans: Sequence[Span]) -> None:
-        """The gate has seen each passage alone, and a secret's cue may be in the one before.
+        """Mask the secrets that only the whole document shows: a cue may be in the passage before.
 
-        `spans` are the parts of the new text that went into the `written` passages.
+        The gate has seen each `written` passage alone. `spans` are their parts of the new text.
         """
         new = [
             replace(caught, position=None)

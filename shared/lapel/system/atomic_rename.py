@@ -1,4 +1,4 @@
-"""Several renames as one: once the list of them is on the disk, whoever comes next ends them."""
+"""Several renames as one: once their list is on the disk, the next opener finishes them."""
 
 import json
 from collections.abc import Sequence
@@ -9,20 +9,23 @@ from filelock import FileLock
 from lapel.errors import StoreError
 from lapel.system.files import sync_folder, write_private
 
-_LIST = "restoring.json"
+_JOURNAL = "restoring.json"
 
 Move = tuple[Path, Path]
 
 
 def swap(home: Path, moves: Sequence[Move]) -> None:
-    """Each destination must be free by its turn, for one that exists is taken as done."""
-    listed = [[_within(home, path) for path in move] for move in moves]
-    write_private(home / _LIST, json.dumps(listed).encode())
+    """Do the renames in order.
+
+    Each destination must be free by then: one that exists counts as done.
+    """
+    listed = [[_relative_to(home, path) for path in move] for move in moves]
+    write_private(home / _JOURNAL, json.dumps(listed).encode())
     finish_swap(home)
 
 
 def is_swapping(home: Path) -> bool:
-    return (home / _LIST).exists()
+    return (home / _JOURNAL).exists()
 
 
 def finish_swap(home: Path) -> None:
@@ -31,9 +34,9 @@ def finish_swap(home: Path) -> None:
     try:
         with FileLock(home / "restoring.lock", mode=0o600):
             if is_swapping(home):
-                for source, destination in json.loads((home / _LIST).read_bytes()):
+                for source, destination in json.loads((home / _JOURNAL).read_bytes()):
                     _move(home / source, home / destination)
-                (home / _LIST).unlink()
+                (home / _JOURNAL).unlink()
                 sync_folder(home)
     except OSError as error:
         raise StoreError(
@@ -49,6 +52,6 @@ def _move(source: Path, destination: Path) -> None:
     sync_folder(destination.parent)
 
 
-def _within(home: Path, path: Path) -> str:
+def _relative_to(home: Path, path: Path) -> str:
     """Relative if it can be, since a card may be mounted elsewhere after a crash."""
     return str(path.relative_to(home) if path.is_relative_to(home) else path)

@@ -7,7 +7,7 @@ from importlib.metadata import requires
 
 
 def install_command(extra: str) -> str:
-    """It names the extra's own packages. Lapel is on no index, so `lapel[extra]` would not do."""
+    """The pip command for an extra's packages. `lapel[extra]` fails, since Lapel is on no index."""
     marker = re.compile(rf"extra == ['\"]{extra}['\"]")
     parted = (requirement.partition(";") for requirement in requires("lapel") or ())
     packages = [package.strip() for package, _, when in parted if marker.search(when)]

@@ -21,7 +21,7 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 def sync_folder(path: Path) -> None:
-    """Put on the disk which files a folder has."""
+    """Fsync a folder, so that the files created, renamed or deleted in it stay so."""
     folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)

@@ -35,7 +35,7 @@ _SHARED_MEMORY, _PROC = Path("/dev/shm"), Path("/proc")
 
 
 def put(name: str, secret: bytes) -> bool:
-    """False if this system cannot keep it."""
+    """Keep a secret until the next boot. False if this system cannot."""
     if _put_in_kernel(name, secret):
         return True
     with suppress(OSError):
@@ -72,7 +72,7 @@ def _folder() -> Path:
 
 
 def _file(name: str) -> Path:
-    """Anyone can make a folder in /dev/shm, so it has to be this user's alone."""
+    """The fallback file. Anyone can write in /dev/shm, so its folder must be this user's alone."""
     status = _folder().lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
         raise PermissionError
@@ -80,7 +80,7 @@ def _file(name: str) -> Path:
 
 
 def _stays_in_memory() -> bool:
-    """A tmpfs is swapped out like any memory, unless it is mounted with `noswap`."""
+    """Whether /dev/shm never reaches a disk. A tmpfs is swapped out unless it has `noswap`."""
     mounts = (line.split() for line in (_PROC / "mounts").read_text(errors="replace").splitlines())
     kind, options = {each[1]: each[2:4] for each in mounts}.get(str(_SHARED_MEMORY), ["", ""])
     swaps = (_PROC / "swaps").read_text().splitlines()[1:] if (_PROC / "swaps").exists() else []
@@ -106,7 +106,7 @@ def _find(name: str) -> int:
 
 
 def _call(which: int, *arguments: object) -> int:
-    """Negative on failure."""
+    """Make the system call `_ADD_KEY` or `_KEYCTL`. The result is negative on failure."""
     numbers = _CALLS.get((platform.machine(), ctypes.sizeof(ctypes.c_void_p)))
     if sys.platform != "linux" or numbers is None:
         return -1

@@ -31,7 +31,7 @@ _PASSWORD = re.compile(r"://[^/@]*:[^/]*@|password=")
 
 
 def parsed(command: Callable[..., None], name: str, options: Sequence[str]) -> dict[str, Any]:
-    """Refuses now the options that would otherwise fail at each start of the service."""
+    """Parse the service's options now, so that bad ones do not fail at each of its starts."""
     if any(map(_PASSWORD.search, options)):
         raise InputError("Anyone can read a unit: hand in that address with --credential")
     app = typer.Typer(add_completion=False)

@@ -60,7 +60,7 @@ def write_unit(path: Path, text: str) -> None:
 
 
 def service_user(name: str | None) -> "struct_passwd":
-    """By default, whoever called sudo, or else whoever runs this."""
+    """The user to run as: by default whoever called sudo, or else whoever runs this."""
     if sys.platform != "linux":
         raise InputError("Services need Linux and systemd; here, start the command itself")
     import pwd
@@ -104,7 +104,7 @@ def has_tpm() -> bool:
 
 
 def bind_to_tpm(name: str, secret: str, file: Path) -> None:
-    """Write a credential that only this machine's TPM opens, once it is known to open."""
+    """Write a credential that only this machine's TPM opens, after checking that it does open."""
     try:
         sealed = _creds("encrypt", "--with-key=tpm2", f"--name={name}", "-", "-", given=secret)
         opened = _creds("decrypt", f"--name={name}", "-", "-", given=os.fsdecode(sealed.stdout))
@@ -120,11 +120,6 @@ def bind_to_tpm(name: str, secret: str, file: Path) -> None:
     )
 
 
-def _creds(*arguments: str, given: str = "") -> "subprocess.CompletedProcess[bytes]":
-    command = ["systemd-creds", *arguments]
-    return subprocess.run(command, input=os.fsencode(given), capture_output=True, timeout=120)
-
-
 def adopt_credentials() -> None:
     """Take the secrets that systemd hands a service, as if they were in the environment."""
     if not (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
@@ -136,6 +131,11 @@ def adopt_credentials() -> None:
             continue
         except (OSError, ValueError):
             raise LockedError(f"The credential {file} is not a readable line of text") from None
+
+
+def _creds(*arguments: str, given: str = "") -> "subprocess.CompletedProcess[bytes]":
+    command = ["systemd-creds", *arguments]
+    return subprocess.run(command, input=os.fsencode(given), capture_output=True, timeout=120)
 
 
 def _quoted(value: str | Path) -> str:

@@ -10,7 +10,7 @@ from lapel.errors import InputError
 
 
 def read_ca(file: Path) -> str:
-    """Its certificates alone: a private key in the same file must not be kept."""
+    """The PEM certificates in a file, without any private key that it also has."""
     try:
         certificates = x509.load_pem_x509_certificates(file.read_bytes())
     except OSError as error:

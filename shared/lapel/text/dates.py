@@ -51,7 +51,7 @@ def find_dates(text: str, now: datetime | date, prefer: Prefer = Prefer.PAST) ->
 
 
 def _table(rows: str, start: int = 0) -> dict[str, int]:
-    """Numbers the rows, which semicolons part; the words of a row share its number."""
+    """Words by the number of their row. Semicolons separate rows, and `_` stands for a space."""
     numbered = enumerate(rows.split(";"), start)
     return {word.replace("_", " "): number for number, row in numbered for word in row.split()}
 
@@ -270,14 +270,14 @@ def _any(words: Iterable[str]) -> str:
 
 @cache
 def _hint() -> re.Pattern[str]:
-    """Most texts hold no date, and one look tells so."""
+    """A quick test for any word or digit that a date needs, since most texts hold no date."""
     words = {*_MONTHS, *_WEEKDAYS, *_NEAR_DAYS, *_UNITS, *_SEASONS, *_ORDINALS} - {"an"}
     return re.compile(rf"\d|[^\x00-\u024f’]|\b(?:{_any(words)})\b")
 
 
 @cache
 def _rules() -> list[_Rule]:
-    """Where two overlap, the earlier wins."""
+    """All patterns with their resolvers. Where two matches overlap, the earlier rule wins."""
     month, year = rf"(?P<month>{_any(_MONTHS)})", r"(?P<year>(?:19|20)\d\d)"
     part = rf"(?P<month>{_any({*_MONTHS, *_SEASONS})})"
     ordinal = _any(_ORDINALS).replace(" ", "[ -]")

@@ -1,4 +1,4 @@
-"""Cutting text into sentences and passages, and changing it while its spans stay true."""
+"""Cutting text into sentences and passages, and editing it while keeping track of spans."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,8 +1,9 @@
-"""A twin is a record that the cloud merged into another, since two hubs had heard the same.
+"""A twin is a record that the cloud merged into another, the survivor: two hubs heard the same.
 
-It is retired rather than erased, because an erasure would beat an edit that the user is making on
-a hub that is offline. Its turns state the survivor, and only explain the twin: so it stands for
-none of their words, yet goes when any of them are forgotten.
+It is retired rather than erased, because an erasure would win against an edit that the user is
+making on an offline hub. Its turns become `STATES` sources of the survivor, and `EXPLAINS` sources
+of the twin. So the twin stands for none of their words, yet is erased when any of them are
+forgotten.
 """
 
 from dataclasses import replace

@@ -25,11 +25,11 @@ class GraphEdge:
     is_role: bool
     """Whether the label says what the object is to the subject."""
     in_passing: bool = False
-    """It comes from what the fact calls its subject, and so outlasts the fact."""
+    """It comes from the subject's alias ("my sister"), and so holds after the fact is retired."""
 
 
 def ties(fact: Fact) -> list[GraphEdge]:
-    """Of "My sister Ana lives in Porto": one from Ana to Porto, and one from the wearer to her."""
+    """A fact's edges. "My sister Ana lives in Porto" gives Ana to Porto, and the wearer to Ana."""
     subject, found = Node(fact.subject, fact.subject_type), []
     if fact.object and fact.object_type:
         object = Node(fact.object, fact.object_type)

@@ -70,7 +70,7 @@ class Finding:
     continues: bool = False
     """This is the next part of the secret that was found, or masked, just before it."""
     tentative: bool = field(default=False, compare=False)
-    """The rules only suspect it. Where the tagger reads the line, that has the last word."""
+    """The rules only suspect it. If the tagger reads the line, the tagger decides."""
 
 
 @dataclass(frozen=True, slots=True)

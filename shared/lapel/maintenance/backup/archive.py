@@ -63,7 +63,7 @@ class ArchiveWriter:
 
 @contextmanager
 def writing(path: Path, public: bytes, origin: Origin) -> Iterator[ArchiveWriter]:
-    """`path` appears only once all of it is on the disk, and has been read back from there."""
+    """Write an archive. `path` appears only once it is all on the disk and has been read back."""
     one_time = X25519PrivateKey.generate()
     fields = origin.encode(), bytes.fromhex(key_id(public))
     header = _HEADER.pack(_MAGIC, FORMAT, *fields, one_time.public_key().public_bytes_raw())
@@ -85,7 +85,7 @@ def writing(path: Path, public: bytes, origin: Origin) -> Iterator[ArchiveWriter
 
 @contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
-    """Explains a disk that fails."""
+    """Turn an `OSError` into a `BackupError` that says what to check."""
     try:
         yield
     except OSError as error:
@@ -96,7 +96,7 @@ def writing_in(folder: Path) -> Iterator[None]:
 
 
 def reading(path: Path, key: RecoveryKey, origin: Origin) -> Iterator[tuple[str, Iterator[bytes]]]:
-    """Each stream's name and pieces. Only the end of the loop shows that the file is whole."""
+    """Each stream's name and pieces. Read to the end, which checks that the file is whole."""
     header = header_of(path)
     if header.origin != origin:
         if command := _RESTORED_BY.get(header.origin):
@@ -112,7 +112,7 @@ def reading(path: Path, key: RecoveryKey, origin: Origin) -> Iterator[tuple[str,
 
 
 def header_of(path: Path) -> ArchiveHeader:
-    """What can be told without the key. Nothing vouches for it until the file is read."""
+    """The part that needs no key. It is not authenticated until the file is read."""
     with _opened(path) as file:
         raw = file.read(_HEADER.size)
     if not raw.startswith(_MAGIC):

@@ -22,8 +22,6 @@ from lapel.settings import FILE_NAME
 from lapel.store.keys import KeyFile
 from lapel.store.outbox import LAST_BACKUP
 
-# The streams in a hub's backup.
-
 MANIFEST = "manifest.json"
 SETTINGS = "settings.toml"
 STORE = "memory.db"
@@ -38,9 +36,6 @@ class Manifest(BaseModel):
     had_passphrase: bool
 
 
-# Backing a hub up.
-
-
 @dataclass(frozen=True, slots=True)
 class Made:
     backup: Backup
@@ -53,29 +48,33 @@ class Made:
 def back_up(
     memory: Memory, to: Path, keep: int | None = None, stopping: Callable[[], bool] = lambda: False
 ) -> Made:
-    """`to` is a folder, or a new file if it has a suffix. With `keep`, older backups then go."""
-    with _sole_backup(memory.home), writing_in(to):
+    """Write a backup into the folder `to`, or to that new file if it has a suffix.
+
+    With `keep`, only that many backups stay in the folder.
+    """
+    with _backup_lock(memory.home), writing_in(to):
         to = to.resolve()
-        with state.editing(memory.store) as book:
-            series = Series(to, "hub", book.owner)
+        with state.editing(memory.store) as backup_state:
+            series = Series(to, "hub", backup_state.owner)
         path = _path_for(series, memory)
-        # A first key is kept only once there is a backup to show it with.
-        known, spare = state.public_key(memory.store), RecoveryKey.new()
+        # A new recovery key is saved only once the backup has succeeded, since only then is it
+        # shown to the user.
+        public, new_key = state.public_key(memory.store), RecoveryKey.new()
         note_backed_up(memory.store)
-        backup = _write(memory, path, known or spare.public, stopping)
-        note_backed_up(memory.store)  # also what came while it began
+        backup = _write(memory, path, public or new_key.public, stopping)
+        note_backed_up(memory.store)  # again, for records stored before the snapshot began
         write_copy(memory.store, memory.writer.keys, path.parent)
         size = path.stat().st_size
-        with state.editing(memory.store) as book:
-            book.add(backup)
+        with state.editing(memory.store) as backup_state:
+            backup_state.add(backup)
             if path.parent == scheduled_folder(memory):
-                book.error = None
+                backup_state.error = None
             memory.store.set_meta(LAST_BACKUP, backup.at.isoformat())
-            if not known:
-                state.set_recovery_key(memory.store, spare)
+            if not public:
+                state.set_recovery_key(memory.store, new_key)
         memory.keep_ledger()
         rotation = series.rotate(keep) if keep and path.parent == to else Rotation()
-    return Made(backup, size, rotation, None if known else spare)
+    return Made(backup, size, rotation, None if public else new_key)
 
 
 def scheduled_folder(memory: Memory) -> Path | None:
@@ -84,7 +83,10 @@ def scheduled_folder(memory: Memory) -> Path | None:
 
 
 def prepare_scheduled_folder(memory: Memory, folder: Path) -> None:
-    """An unplugged disk leaves its mount point behind, and backups there would fill the card."""
+    """Make the folder, unless its disk seems to be unplugged.
+
+    An unplugged disk leaves its mount point behind, and backups there would fill the card.
+    """
     last = BackupState.load(memory.store).last_in(folder)
     with writing_in(folder):
         nearest = folder if folder.exists() else folder.parent
@@ -97,13 +99,13 @@ def prepare_scheduled_folder(memory: Memory, folder: Path) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """Not its parents: if they are missing, so is the disk."""
+    """Make the folder, but not its parents: if they are missing, so is the disk."""
     with writing_in(folder):
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
 @contextmanager
-def _sole_backup(home: Path) -> Iterator[None]:
+def _backup_lock(home: Path) -> Iterator[None]:
     try:
         held = FileLock(home / "backup.lock", mode=0o600).acquire(0)
     except Timeout:

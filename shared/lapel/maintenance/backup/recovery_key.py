@@ -56,12 +56,12 @@ class RecoveryKey:
 
     @property
     def public(self) -> bytes:
-        """Enough to write a backup, and not to read one."""
+        """The public half, which is enough to write a backup but not to read one."""
         return self.private.public_key().public_bytes_raw()
 
 
 def key_id(public: bytes) -> str:
-    """Tells recovery keys apart. It hides the public half, with which a backup could be forged."""
+    """A short hash that names a key. Unlike the public half, it is of no use to forge a backup."""
     return hashlib.sha256(b"lapel recovery id" + public).hexdigest()[:8]
 
 

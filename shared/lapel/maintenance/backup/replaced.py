@@ -22,14 +22,14 @@ from lapel.write.pending_erasures import SPOOL
 
 _KEPT = Cause(Operation.ADD, "kept from the store that a restore replaced")
 _DEVICES, _CLOCK = "devices", "clock"
-_ERASURES, _BOOKMARKS = "pending_erasure/", f"{SPOOL}/"
+_ERASURES, _CHECKPOINTS = "pending_erasure/", f"{SPOOL}/"
 
 
 @dataclass(frozen=True, slots=True)
-class _Progress:
+class _SpoolProgress:
     """What the store knows of the spool's files."""
 
-    bookmarks: dict[str, float]
+    checkpoints: dict[str, float]
     meta: list[tuple[str, str]]
     """The pending erasures, and the clock by which the files are dated."""
 
@@ -45,7 +45,7 @@ class Replaced:
     """Those that the user typed, or moved to the vault."""
     devices: str | None = field(default=None, repr=False)
     keeps_spool: bool = False
-    progress: _Progress | None = None
+    progress: _SpoolProgress | None = None
 
     def carry_into(self, store: Store, keys: Keys) -> None:
         with store.transaction():
@@ -60,12 +60,13 @@ class Replaced:
 
 
 def read_replaced(home: Path, keys: Keys, passphrase: str | None) -> Replaced:
-    """`keys` are the backup's."""
+    """Read what can be read of the store in `home`. `keys` are the backup's."""
     found, present = Replaced(), None
     with suppress(LapelError):
         present = KeyFile.for_home(home).load(passphrase)
     for candidate in (keys, present):
-        # Another hub's store has a tombstone for what this one has only made private.
+        # Only this hub's own store will do: another's has tombstones for records that this one has
+        # only made private.
         if candidate and candidate.fingerprint == keys.fingerprint:
             with suppress(LapelError), closing(connect(home, candidate)) as database:
                 found, present = _read(Store(database), candidate), candidate
@@ -86,7 +87,7 @@ def _read(store: Store, keys: Keys) -> Replaced:
         meta = {_ERASURES + id: each for id, each in store.meta_by_prefix(_ERASURES).items()}
         if clock := store.meta(_CLOCK):
             meta[_CLOCK] = clock
-        found.progress = _Progress(store.bookmarks.under(_BOOKMARKS), list(meta.items()))
+        found.progress = _SpoolProgress(store.bookmarks.under(_CHECKPOINTS), list(meta.items()))
     with suppress(LapelError):
         found.names = name_facts(store)
     with suppress(LapelError):
@@ -107,7 +108,10 @@ def _keep_names(store: Store, vault: Vault, names: list[Record]) -> None:
 
 
 def _keep_devices(store: Store, devices: str) -> None:
-    """What each had saved stays as in the backup, so a watched folder is read again from there."""
+    """Use the replaced store's list of devices, and drop the saved state of any that is not on it.
+
+    The others' state stays as in the backup, so a watched folder is read again from there.
+    """
     present = json.loads(devices)
     for each in json.loads(store.meta(_DEVICES) or "[]"):
         if each not in present:
@@ -115,10 +119,10 @@ def _keep_devices(store: Store, devices: str) -> None:
     store.set_meta(_DEVICES, devices)
 
 
-def _keep_progress(store: Store, progress: _Progress) -> None:
-    for name in store.bookmarks.under(_BOOKMARKS):
+def _keep_progress(store: Store, progress: _SpoolProgress) -> None:
+    for name in store.bookmarks.under(_CHECKPOINTS):
         store.bookmarks.drop(name)
-    for name, position in progress.bookmarks.items():
+    for name, position in progress.checkpoints.items():
         store.bookmarks.set(name, position)
     if store.meta(_CLOCK) != dict(progress.meta).get(_CLOCK):
         Undated(store.database).clear()  # another clock must not move these records

@@ -31,7 +31,7 @@ class ReplicaLedger:
         self._store.set_meta(_WRITTEN, state)
 
     def replay(self, ledgers: Iterable[Ledger]) -> None:
-        """On a replica that has just been restored. They are given oldest first."""
+        """Replay ledgers, given oldest first, on a replica that has just been restored."""
         replay_on_replica(self._store, self._key, merged(ledgers))
         self._store.scrub()
         self._store.database.empty_log()

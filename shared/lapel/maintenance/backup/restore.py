@@ -34,8 +34,9 @@ from lapel.write.pending_erasures import SPOOL
 
 _NAMES = {create.STORE: STORE_NAME, create.SETTINGS: FILE_NAME}
 _BACKUPS_SETTINGS = "settings.from-backup.toml"
-_OF_A_STORE = (f"{STORE_NAME}*", _BACKUPS_SETTINGS, "importing", ".rekeying-*", f"{DAMAGED}-*")
-"""What goes aside with a store: it is sealed by that store's key, or would be replaced."""
+_STORE_FILES = (f"{STORE_NAME}*", _BACKUPS_SETTINGS, "importing", ".rekeying-*", f"{DAMAGED}-*")
+"""What is moved aside with the old store: it is sealed by that store's key, or would be replaced.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ def check(path: Path, key: RecoveryKey) -> Manifest:
 def restore(
     path: Path, key: RecoveryKey, home: Path, passphrase: str | None = None, replace: bool = False
 ) -> Restored:
-    """Nothing in `home` changes until all of the backup has been read and its store has opened."""
+    """Restore a backup into `home`, which is untouched until it is all read and its store opens."""
     with alone_in(home), _restoring_into(home):
         check_vacant(home, replace)
         drop_drafts(home)
@@ -72,30 +73,38 @@ def restore(
         try:
             staging.mkdir(mode=0o700)
             manifest = _unpack(path, key, staging)
-            keys, at_hand = Keys.of(manifest.keys), os.environ.get("LAPEL_PASSPHRASE") or passphrase
-            old = read_replaced(home, keys, at_hand)
+            keys, old_passphrase = (
+                Keys.of(manifest.keys),
+                os.environ.get("LAPEL_PASSPHRASE") or passphrase,
+            )
+            old = read_replaced(home, keys, old_passphrase)
             ledgers = ledgers_for(path, home, keys, old.ledger_copies)
             if old.ledger:
                 ledgers[home / STORE_NAME] = old.ledger
             ledger = merged(ledgers.values())
-            counts, replayed = _adopt(staging / STORE_NAME, manifest, key, path, ledger, old)
+            counts, replayed = _prepare_store(
+                staging / STORE_NAME, manifest, key, path, ledger, old
+            )
             new_key.save(keys, passphrase)
-            aside, leaving = _leaving(home, key_path, old.keeps_spool)
-            coming = [(staging / STORE_NAME, home / STORE_NAME), *_settings(staging, home, aside)]
+            aside, moves_out = _moves_out(home, key_path, old.keeps_spool)
+            moves_in = [
+                (staging / STORE_NAME, home / STORE_NAME),
+                *_settings_moves(staging, home, aside),
+            ]
             sync_folder(staging)
-            swap(home, [*leaving, (new_key.path, key_path), *coming])
+            swap(home, [*moves_out, (new_key.path, key_path), *moves_in])
         finally:
             if not is_swapping(home):
                 drop_drafts(home)
-    old_key = next((to for _, to in leaving if to.parent != aside), None)
+    old_key = next((to for _, to in moves_out if to.parent != aside), None)
     kept = aside if aside.exists() else None
-    unused = next((to for _, to in coming if to.name == _BACKUPS_SETTINGS), None)
+    unused = next((to for _, to in moves_in if to.name == _BACKUPS_SETTINGS), None)
     capture = sum(each.stat().st_size for each in (aside / SPOOL).rglob("*") if each.is_file())
     return Restored(manifest, counts, kept, old_key, list(ledgers), replayed, unused, capture)
 
 
 def check_vacant(home: Path, replace: bool) -> None:
-    """Worth calling before the key is asked for."""
+    """Raise if a store or a key is in the way. Call it before asking for the recovery key."""
     with _restoring_into(home):
         finish_swap(home)
         has_store, key_path = is_in_use(home), KeyFile.for_home(home).path.resolve()
@@ -126,10 +135,10 @@ def _unpack(path: Path, key: RecoveryKey, staging: Path | None) -> Manifest:
     raise _too_new(path)
 
 
-def _adopt(
+def _prepare_store(
     file: Path, manifest: Manifest, key: RecoveryKey, path: Path, ledger: Ledger, old: Replaced
 ) -> tuple[dict[Kind, int], Replayed]:
-    """Open the store, and have it forget the old machine's disks and all that has ended since."""
+    """Open the restored store, clear its list of backups, and replay what happened since."""
     keys = Keys.of(manifest.keys)
     try:
         database = SqliteDatabase(file, keys.database, HUB_SCHEMA)
@@ -137,8 +146,8 @@ def _adopt(
         raise _too_new(path) from None
     with closing(database):
         store = Store(database)
-        with state.editing(store) as book:
-            book.backups, book.error = [], None
+        with state.editing(store) as backup_state:
+            backup_state.backups, backup_state.error = [], None
             state.set_recovery_key(store, key)
             store.set_meta(LAST_BACKUP, manifest.at.isoformat())
             read_first(store)
@@ -153,7 +162,7 @@ def _adopt(
         return store.counts(Selection()), replayed
 
 
-def _settings(staging: Path, home: Path, aside: Path) -> list[Move]:
+def _settings_moves(staging: Path, home: Path, aside: Path) -> list[Move]:
     """Settings that are there stay. The replaced store gets a copy, so that it works as before."""
     backups, present, copy = staging / FILE_NAME, home / FILE_NAME, staging / "present.toml"
     if not present.exists():
@@ -165,19 +174,19 @@ def _settings(staging: Path, home: Path, aside: Path) -> list[Move]:
     return moves
 
 
-def _leaving(home: Path, key_path: Path, keeps_spool: bool) -> tuple[Path, list[Move]]:
+def _moves_out(home: Path, key_path: Path, keeps_spool: bool) -> tuple[Path, list[Move]]:
     folders = free_folders(home, REPLACED)
-    aside = next(each for each in folders if not _beside(key_path, each).exists())
-    patterns = _OF_A_STORE if keeps_spool else (*_OF_A_STORE, SPOOL, "locked-*.db*")
+    aside = next(each for each in folders if not _old_key_path(key_path, each).exists())
+    patterns = _STORE_FILES if keeps_spool else (*_STORE_FILES, SPOOL, "locked-*.db*")
     moves = [(path, aside / path.name) for each in patterns for path in home.glob(each)]
     if key_path.exists():
         # A key that was kept apart from the data stays apart.
         inside = key_path.parent == home
-        moves.append((key_path, aside / KEY_NAME if inside else _beside(key_path, aside)))
+        moves.append((key_path, aside / KEY_NAME if inside else _old_key_path(key_path, aside)))
     return aside, moves
 
 
-def _beside(key_path: Path, aside: Path) -> Path:
+def _old_key_path(key_path: Path, aside: Path) -> Path:
     return key_path.with_name(f"{key_path.name}.{aside.name}")
 
 

@@ -14,11 +14,11 @@ from lapel.maintenance.backup.archive import Origin, header_of
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
 from lapel.memory.ledger.backup_log import SUFFIX
 
-# Backups in a folder: their names, their order, and which of them go.
-
-
 _NAME = re.compile(rf"(hub|cloud)-(\w+)-(\d+)-(\d{{8}}T\d{{6}}Z){re.escape(SUFFIX)}")
 SPARED = "is the last backup that an earlier recovery key opens: delete it when you are sure"
+
+
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +76,39 @@ def series_in(folder: Path, origin: Origin) -> list[Series]:
 
 
 def on_same_disk(one: Path, other: Path) -> bool:
-    """Also for two partitions of one card."""
+    """Whether two paths are on one disk. Two partitions of one card are."""
     return _disk(one) == _disk(other)
+
+
+def backups_at(source: Path, origin: Origin) -> list[list[Path]]:
+    """The backups in a file or folder, grouped by owner, oldest first. It needs no key."""
+    try:
+        if not source.is_dir():
+            header_of(source)
+            return [[source]]
+        groups = [each.files() for each in series_in(source, origin)] or [_renamed(source, origin)]
+    except OSError as error:
+        raise BackupError(f"Cannot read {source}: {error.strerror}") from None
+    if not groups[0]:
+        raise BackupError(f"{source} holds no backup of a {origin}: name the folder that does")
+    return groups
+
+
+def newest_checked(
+    key: RecoveryKey, groups: list[list[Path]], check: Callable[[Path, RecoveryKey], _Found]
+) -> tuple[Path, _Found]:
+    """Run `check` on the newest backup of this key's owner, and return it with the result.
+
+    If that fails, the error names an older one: falling back to it is the user's decision.
+    """
+    theirs = [files for files in groups if any(_is_for(key, path) for path in files)]
+    *earlier, newest = (path for files in theirs or groups for path in files)
+    try:
+        return newest, check(newest, key)
+    except (BackupError, LockedError) as error:
+        if before := next((path for path in reversed(earlier) if _is_for(key, path)), None):
+            raise type(error)(f"{error}. This key's newest backup before it is {before}") from None
+        raise
 
 
 def _key_id(path: Path) -> str | None:
@@ -99,39 +130,6 @@ def _names(folder: Path) -> list[re.Match[str]]:
         raise BackupError(f"Cannot read the folder {folder}: {error.strerror}") from None
 
 
-# Which backup in a folder to restore.
-
-_Found = TypeVar("_Found")
-
-
-def backups_at(source: Path, origin: Origin) -> list[list[Path]]:
-    """Those of each owner, oldest first. Found before a key is asked for."""
-    try:
-        if not source.is_dir():
-            header_of(source)
-            return [[source]]
-        groups = [each.files() for each in series_in(source, origin)] or [_renamed(source, origin)]
-    except OSError as error:
-        raise BackupError(f"Cannot read {source}: {error.strerror}") from None
-    if not groups[0]:
-        raise BackupError(f"{source} holds no backup of a {origin}: name the folder that does")
-    return groups
-
-
-def newest_checked(
-    key: RecoveryKey, groups: list[list[Path]], check: Callable[[Path, RecoveryKey], _Found]
-) -> tuple[Path, _Found]:
-    """The newest of the key's owner. If it fails, it is for the user to settle for an older one."""
-    theirs = [files for files in groups if any(_is_for(key, path) for path in files)]
-    *earlier, newest = (path for files in theirs or groups for path in files)
-    try:
-        return newest, check(newest, key)
-    except (BackupError, LockedError) as error:
-        if before := next((path for path in reversed(earlier) if _is_for(key, path)), None):
-            raise type(error)(f"{error}. This key's newest backup before it is {before}") from None
-        raise
-
-
 def _is_for(key: RecoveryKey, path: Path) -> bool:
     with suppress(BackupError, NewerVersionError):
         return header_of(path).key_id == key_id(key.public)
@@ -139,6 +137,7 @@ def _is_for(key: RecoveryKey, path: Path) -> bool:
 
 
 def _renamed(folder: Path, origin: Origin) -> list[Path]:
+    """The backups in a folder whose names were changed, found by their headers. Oldest first."""
     found = []
     for path in folder.iterdir():
         with suppress(BackupError):

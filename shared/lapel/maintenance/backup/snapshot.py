@@ -11,7 +11,7 @@ from lapel.maintenance.backup.archive import pieces_of
 from lapel.store.database import WAIT_SECONDS
 
 _PAGES_AT_ONCE = 1024
-_OF_THE_DISK = ("disk is full", "disk I/O error", "unable to open", "readonly database")
+_DISK_ERRORS = ("disk is full", "disk I/O error", "unable to open", "readonly database")
 """SQLite's words: an error from the driver's `backup` carries no code."""
 
 
@@ -24,23 +24,23 @@ def snapshot(
     Reading the file itself would not do: closing it drops this process's SQLite locks.
     """
 
-    def go_on(*_: int) -> None:
+    def check_stop(*_: int) -> None:
         if stopping():
             raise BackupError("The backup was stopped before it was complete")
 
     def pieces() -> Iterator[bytes]:
         for piece in pieces_of(scratch):
-            go_on()
+            check_stop()
             yield piece
 
     scratch.unlink(missing_ok=True)
     try:
         scratch.touch(mode=0o600)
         try:
-            _copy(path, key, scratch, go_on)
+            _copy(path, key, scratch, check_stop)
             _check(scratch, key, stopping)
         except (sqlcipher3.Error, MemoryError) as error:  # SQLCipher's, for a bad first page
-            go_on()
+            check_stop()
             raise _explained(error, path, scratch) from None
         yield pieces()
     finally:
@@ -57,7 +57,7 @@ def opens(path: Path, key: bytes) -> bool:
     return True
 
 
-def _copy(path: Path, key: bytes, scratch: Path, go_on: Callable[..., None]) -> None:
+def _copy(path: Path, key: bytes, scratch: Path, check_stop: Callable[..., None]) -> None:
     # No locks and no journal for the copy: it is ours alone, and may be on a network share.
     with _connected(path, key, "mode=rw") as source, _connected(scratch, key, "nolock=1") as copy:
         copy.execute("PRAGMA journal_mode = OFF")
@@ -65,11 +65,11 @@ def _copy(path: Path, key: bytes, scratch: Path, go_on: Callable[..., None]) -> 
         # Outside a transaction, each write by another would start the copy again.
         source.execute("BEGIN")
         source.execute("SELECT count(*) FROM sqlite_schema").fetchall()
-        source.backup(copy, pages=_PAGES_AT_ONCE, progress=go_on)
+        source.backup(copy, pages=_PAGES_AT_ONCE, progress=check_stop)
 
 
 def _check(scratch: Path, key: bytes, stopping: Callable[[], bool]) -> None:
-    """So that copies of a damaged store never rotate the good backups away."""
+    """Raise if the copy is damaged, so that such copies never rotate the good backups away."""
     with _connected(scratch, key, "immutable=1") as copy:
         copy.set_progress_handler(stopping, 100_000)
         if copy.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
@@ -88,7 +88,7 @@ def _connected(path: Path, key: bytes, options: str) -> Iterator[sqlcipher3.Conn
 
 
 def _explained(error: Exception, path: Path, scratch: Path) -> BackupError:
-    if any(words in str(error) for words in _OF_THE_DISK):
+    if any(words in str(error) for words in _DISK_ERRORS):
         return BackupError(
             f"Cannot copy {path} to {scratch.parent}: {error}. "
             "Check that the disk is plugged in, writable and has room"

@@ -1,4 +1,4 @@
-"""What a hub knows of its backups and its recovery key, and whether they would save it."""
+"""What a hub knows of its backups and its recovery key, and the warnings about them."""
 
 import secrets
 from collections.abc import Iterator
@@ -13,22 +13,33 @@ from lapel.memory.ledger.backup_log import BackupState, last_backup
 from lapel.store import Store
 
 _RECOVERY_KEY = "recovery_key"
+SAME_DISK = "on the same disk as the hub's memory, and would be lost with it: use another disk"
+_RECENT = timedelta(days=7)
+
+
+@dataclass(frozen=True, slots=True)
+class BackupStatus:
+    at: datetime | None
+    recent: bool
+    key_id: str | None
+    book: BackupState
+    warnings: list[str]
 
 
 @contextmanager
 def editing(store: Store) -> Iterator[BackupState]:
     with store.transaction():
-        book = BackupState.load(store)
-        book.owner = book.owner or _new_owner()
-        yield book
-        book.save(store)
+        state = BackupState.load(store)
+        state.owner = state.owner or _new_owner()
+        yield state
+        state.save(store)
 
 
 def spare_backups(store: Store) -> Path | None:
     """Begin a new series, so that none made so far is rotated away. Returns the last of them."""
     if last := BackupState.load(store).last:
-        with editing(store) as book:
-            book.owner = _new_owner()
+        with editing(store) as state:
+            state.owner = _new_owner()
     return last.path if last else None
 
 
@@ -62,37 +73,14 @@ def is_recovery_key(memory: Memory, key: RecoveryKey) -> bool:
 
 
 def note_failure(memory: Memory, error: str) -> None:
-    """Of a scheduled backup, for `backup_standing` to tell."""
-    with editing(memory.store) as book:
-        book.error = error
-
-
-def _new_owner() -> str:
-    return secrets.token_hex(3)
-
-
-# Whether a hub's backups would save it, and what to do if not.
-
-SAME_DISK = "on the same disk as the hub's memory, and would be lost with it: use another disk"
-_RECENT = timedelta(days=7)
-
-
-@dataclass(frozen=True, slots=True)
-class BackupStatus:
-    at: datetime | None
-    recent: bool
-    key_id: str | None
-    book: BackupState
-    warnings: list[str]
+    """Note why a scheduled backup failed, for `backup_standing` to report."""
+    with editing(memory.store) as state:
+        state.error = error
 
 
 def backup_standing(memory: Memory) -> BackupStatus:
     store, settings = memory.store, memory.settings.backup
-    at, key_id, book = (
-        last_backup(store),
-        current_key_id(store),
-        BackupState.load(store),
-    )
+    at, key_id, state = last_backup(store), current_key_id(store), BackupState.load(store)
     allowed = max(_RECENT, 2 * settings.interval) if settings.to else _RECENT
     recent = at is not None and abs(store.clock() - at) <= allowed
     command = "`lapel backup`" if settings.to else "`lapel backup --to FOLDER`"
@@ -102,12 +90,16 @@ def backup_standing(memory: Memory) -> BackupStatus:
     elif not recent:
         day = f"{at.astimezone(memory.settings.zone):%Y-%m-%d}"
         warnings.append(f"There is no recent backup, the last being of {day}: run {command}")
-    elif book.last and book.last.key_id != key_id:
+    elif state.last and state.last.key_id != key_id:
         warnings.append(f"No backup opens with the new recovery key yet: run {command}")
-    if book.last and book.last.same_disk:
+    if state.last and state.last.same_disk:
         warnings.append(f"The last backup is {SAME_DISK}")
     if settings.to and not key_id:
         warnings.append("Scheduled backups are waiting for a key: run `lapel recovery-key`")
-    elif settings.to and book.error:
-        warnings.append(f"The scheduled backup failed, and will be tried again: {book.error}")
-    return BackupStatus(at, recent, key_id, book, warnings)
+    elif settings.to and state.error:
+        warnings.append(f"The scheduled backup failed, and will be tried again: {state.error}")
+    return BackupStatus(at, recent, key_id, state, warnings)
+
+
+def _new_owner() -> str:
+    return secrets.token_hex(3)

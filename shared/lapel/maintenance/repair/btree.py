@@ -32,8 +32,8 @@ class Cell:
 class TreeNode:
     page: bytes
     start: int
-    places: tuple[int, ...]
-    """Of its cells."""
+    offsets: tuple[int, ...]
+    """Where each cell starts in the page."""
 
     @property
     def type(self) -> int:
@@ -41,8 +41,8 @@ class TreeNode:
 
     @property
     def children(self) -> list[int]:
-        places = (*self.places, self.start + 8) if self.type in _INNER else ()
-        return [int.from_bytes(self.page[at : at + 4]) for at in places]
+        offsets = (*self.offsets, self.start + 8) if self.type in _INNER else ()
+        return [int.from_bytes(self.page[at : at + 4]) for at in offsets]
 
 
 class Trees:
@@ -51,7 +51,7 @@ class Trees:
         self._reached: set[int] = set()
 
     def node(self, number: int) -> TreeNode | None:
-        """None for a page that is damaged, free, or the rest of a long row."""
+        """The page as a tree node, or None if it is damaged, free, or an overflow page."""
         page, start = self._pages.read(number), _FILE_HEADER if number == 1 else 0
         if page is None or page[start] not in (*_INNER, _LEAF_INDEX, _LEAF_TABLE):
             return None
@@ -59,9 +59,11 @@ class Trees:
         first = start + (12 if page[start] in _INNER else 8)
         if not first + 2 * count <= content <= USABLE:
             return None
-        places = struct.unpack_from(f">{count}H", page, first)
+        offsets = struct.unpack_from(f">{count}H", page, first)
         return (
-            TreeNode(page, start, places) if all(content <= at < USABLE for at in places) else None
+            TreeNode(page, start, offsets)
+            if all(content <= at < USABLE for at in offsets)
+            else None
         )
 
     def claim(self, root: int) -> tuple[list[int], bool]:
@@ -85,26 +87,26 @@ class Trees:
         return [n for n in self._pages.present if n not in self._reached and self.node(n)]
 
     def cells(self, number: int) -> Iterator[Cell | None]:
-        """None for each that cannot be read."""
+        """The page's rows, with None for each that cannot be read."""
         if (node := self.node(number)) is None or node.type == _INNER_TABLE:
             return
-        for place in node.places:
+        for offset in node.offsets:
             try:
-                yield self._cell(node, place + 4 * (node.type == _INNER_INDEX))
+                yield self._cell(node, offset + 4 * (node.type == _INNER_INDEX))
             except (ValueError, IndexError, struct.error):
                 yield None
 
-    def _cell(self, node: TreeNode, place: int) -> Cell:
-        size, place = _varint(node.page, place)
+    def _cell(self, node: TreeNode, offset: int) -> Cell:
+        size, offset = _varint(node.page, offset)
         rowid, most = None, _MOST_IN_INDEX
         if node.type == _LEAF_TABLE:
-            (rowid, place), most = _varint(node.page, place), _MOST_IN_TABLE
+            (rowid, offset), most = _varint(node.page, offset), _MOST_IN_TABLE
         if size <= most:
-            return Cell(rowid, _values(node.page[place : place + size]))
+            return Cell(rowid, _values(node.page[offset : offset + size]))
         here = _LEAST_IN_PAGE + (size - _LEAST_IN_PAGE) % (USABLE - 4)
-        end = place + (here if here <= most else _LEAST_IN_PAGE)
-        rest = self._overflow(int.from_bytes(node.page[end : end + 4]), size - (end - place))
-        return Cell(rowid, _values(node.page[place:end] + rest))
+        end = offset + (here if here <= most else _LEAST_IN_PAGE)
+        rest = self._overflow(int.from_bytes(node.page[end : end + 4]), size - (end - offset))
+        return Cell(rowid, _values(node.page[offset:end] + rest))
 
     def _overflow(self, number: int, size: int) -> bytes:
         rest, seen = bytearray(), set()
@@ -118,38 +120,40 @@ class Trees:
 
 
 def is_legible(pages: Pages) -> bool:
-    """Whether the key is this file's. With no salt, pages that decrypt to trees show that."""
+    """Whether the key is this file's. With the salt lost, enough pages must decrypt to nodes."""
     trees, sample = Trees(pages), pages.sample()
     return pages.is_authentic or sum(bool(trees.node(n)) for n in sample) > max(len(sample) / 20, 2)
 
 
-def _varint(data: bytes, place: int) -> tuple[int, int]:
+def _varint(data: bytes, offset: int) -> tuple[int, int]:
     value = 0
-    for at in range(place, place + 8):
+    for at in range(offset, offset + 8):
         value = value << 7 | data[at] & 0x7F
         if data[at] < 0x80:
             return value, at + 1
-    return int.from_bytes((value << 8 | data[place + 8]).to_bytes(8), signed=True), place + 9
+    return int.from_bytes((value << 8 | data[offset + 8]).to_bytes(8), signed=True), offset + 9
 
 
 def _values(record: bytes) -> Row:
-    end, place = _varint(record, 0)
+    end, offset = _varint(record, 0)
     at, values = end, []
-    while place < end:
-        sort, place = _varint(record, place)
-        size = _INTEGER_BYTES.get(sort) or (8 if sort == 7 else max(sort - 12, 0) // 2)
-        values.append(_value(sort, record[at : at + size]))
+    while offset < end:
+        serial_type, offset = _varint(record, offset)
+        size = _INTEGER_BYTES.get(serial_type) or (
+            8 if serial_type == 7 else max(serial_type - 12, 0) // 2
+        )
+        values.append(_value(serial_type, record[at : at + size]))
         at += size
     if at != len(record):
         raise ValueError("the row is not as long as it says")
     return tuple(values)
 
 
-def _value(sort: int, data: bytes) -> object:
-    if sort in _CONSTANTS:
-        return _CONSTANTS[sort]
-    if sort in _INTEGER_BYTES:
+def _value(serial_type: int, data: bytes) -> object:
+    if serial_type in _CONSTANTS:
+        return _CONSTANTS[serial_type]
+    if serial_type in _INTEGER_BYTES:
         return int.from_bytes(data, signed=True)
-    if sort == 7:
+    if serial_type == 7:
         return struct.unpack(">d", data)[0]
-    return data.decode() if sort % 2 else data
+    return data.decode() if serial_type % 2 else data

@@ -14,7 +14,7 @@ from lapel.store.home import STORE_NAME, connect
 from lapel.store.keys import Keys
 from lapel.store.sqlite import PAGE_BYTES
 
-_LOOKS = 3
+_REREADS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,19 +32,19 @@ class Findings:
 
 
 def examine(home: Path, keys: Keys) -> Findings:
-    """A hub may be running, but this process must not have the store open."""
+    """Check the store. A hub may be running, but this process must not have the store open."""
     if damage := damage_to_file(home, keys):
         return Findings(damage)
     try:
         with closing(connect(home, keys)) as database:
-            database.run("BEGIN")  # one moment's view, for which no writer waits
+            database.run("BEGIN")  # one snapshot, which blocks no writer
             return _examine(Store(database), keys)
     except DamagedError:
         return Findings(["SQLite cannot read it"])
 
 
 def damage_to_file(home: Path, keys: Keys) -> list[str]:
-    """Raises `LockedError` if no part of it opens with this key."""
+    """What is wrong with the file's pages. Raises `LockedError` if none opens with this key."""
     path = home / STORE_NAME
     if not path.exists() or path.stat().st_size < PAGE_BYTES:
         return ["the file is empty or gone"]
@@ -65,7 +65,7 @@ def _damaged_pages(path: Path, key: bytes) -> list[str]:
             return ["its first bytes are lost"]
         bad, count, missing = pages.present, pages.count, pages.missing
     # A running hub may have been writing a page just as it was read.
-    for _ in range(_LOOKS):
+    for _ in range(_REREADS):
         with Pages(path, key) as pages:
             bad = [number for number in bad if not pages.is_sound(number)]
             missing = min(missing, pages.missing)

@@ -1,4 +1,4 @@
-"""Holding the indexes to the records from which they derive, and making them anew."""
+"""Checking the indexes against the records from which they derive, and rebuilding them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,14 +16,14 @@ TABLES = ("vectors", "unembedded", "sketches", "mentions", "listings")
 
 _BATCH = 1000
 _SPAN = "n BETWEEN ? AND ?"
-# The keyword index keeps no text, so it is held to each record's length and each word's count.
+# The keyword index keeps no text, so it is checked by each record's length and each word's count.
 _SCRATCH = (
     "again USING fts5(text, content = '', tokenize = 'porter unicode61 remove_diacritics 2')",
     "terms_again USING fts5vocab(temp, again, row)",
     "terms USING fts5vocab(main, words, row)",
 )
 _TERMS = "SELECT term, cnt FROM terms"
-_STRANGERS = {
+_ORPHANS = {
     "keyword": "SELECT count(*) FROM words_docsize WHERE id NOT IN (SELECT n FROM records)",
     "vector": "SELECT count(*) FROM sketches WHERE n NOT IN (SELECT n FROM records) "
     f"AND traits != zeroblob({TRAITS.itemsize})",
@@ -31,7 +31,7 @@ _STRANGERS = {
 
 
 def unreadable_records(store: Store) -> list[int]:
-    """The row numbers of those that are not records at all."""
+    """The numbers of the rows of `records` that do not parse."""
     found, last = [], 0
     sql = f"SELECT n, {COLUMNS} FROM records WHERE n > ? ORDER BY n LIMIT {_BATCH}"
     while rows := store.database.rows(sql, last):
@@ -45,7 +45,7 @@ def unreadable_records(store: Store) -> list[int]:
 
 def disagreements(store: Store) -> Counter[str]:
     """For each index, at least how many records it has wrong. The store is only read."""
-    wrong = Counter({index: store.database.value(sql) for index, sql in _STRANGERS.items()})
+    wrong = Counter({index: store.database.value(sql) for index, sql in _ORPHANS.items()})
     is_listed = not store.meta(listings.UNLISTED)
     words = Counter[str]()
     for table in _SCRATCH:
@@ -69,7 +69,7 @@ def disagreements(store: Store) -> Counter[str]:
 
 
 def rebuild(store: Store) -> None:
-    """Vectors that can be read are kept, and the others are made at the next write or search."""
+    """Rebuild all indexes. Readable vectors stay, and the next write or search makes the rest."""
     database = store.database
     with store.transaction():
         database.run("INSERT INTO words (words) VALUES ('delete-all')")
@@ -104,7 +104,7 @@ def _rows(store: Store, columns: str, table: str, batch: dict[int, Record]) -> d
 
 
 def _vectors(store: Store, batch: dict[int, Record]) -> dict[int, Vector]:
-    """Without any that is blank, or not of the length of the others."""
+    """The batch's vectors, without any that is blank or has an unusual length."""
     sql = f"SELECT n, vector FROM vectors WHERE {_SPAN}"
     rows = store.database.rows(sql, min(batch), max(batch))
     usual = {size for size, _ in Counter(len(vector) for _, vector in rows).most_common(1)}
@@ -112,7 +112,7 @@ def _vectors(store: Store, batch: dict[int, Record]) -> dict[int, Vector]:
 
 
 def _agree(bits: bytes | None, vector: Vector | None) -> bool:
-    """The signs were taken before rounding, which may have made a small part zero."""
+    """Whether a sketch's signs fit the vector. They predate rounding, so a zero fits either."""
     if bits is None or vector is None:
         return bits is None and vector is None
     kept, above, below = (int.from_bytes(each) for each in (bits, signs(vector), signs(-vector)))
@@ -124,7 +124,10 @@ def _mentions(record: Record) -> set[Row]:
 
 
 def _sizes_wrong(store: Store, batch: dict[int, Record], expected: Counter[str]) -> int:
-    """Index the batch again, apart. Adds how often each word occurs in it to `expected`."""
+    """How many of the batch the keyword index has at another length than a scratch index does.
+
+    It also adds how often each word occurs in the batch to `expected`.
+    """
     database = store.database
     database.run("INSERT INTO again (again) VALUES ('delete-all')")
     rows = ((n, indexed(record)) for n, record in batch.items())

@@ -37,7 +37,7 @@ class Pages:
         self._in_file = os.fstat(self._main).st_size // PAGE_BYTES if self._main else 0
         self._hmac_key = self._find_hmac_key()
         self.count = self._replay_log() or self._header(28) or self._in_file
-        """How many there should be."""
+        """How many pages there should be."""
 
     def __enter__(self) -> Self:
         return self
@@ -71,7 +71,10 @@ class Pages:
         return _is_signed(self._raw(number), number, self._hmac_key)
 
     def read(self, number: int) -> bytes | None:
-        """None if it is damaged. Unless `is_authentic`, that cannot be told, and may be noise."""
+        """A decrypted page, or None if it is damaged.
+
+        Unless `is_authentic`, damage comes back as noise.
+        """
         raw = self._raw(number)
         if len(raw) < PAGE_BYTES or (self._hmac_key and not self.is_sound(number)):
             return None
@@ -89,25 +92,25 @@ class Pages:
             return _bytes_at(self._log, self._logged[number], PAGE_BYTES)
         return _bytes_at(self._main, (number - 1) * PAGE_BYTES, PAGE_BYTES) if number else b""
 
-    def _header(self, place: int) -> int:
+    def _header(self, offset: int) -> int:
         first = self.read(1) if self.is_authentic else None
-        return int.from_bytes(first[place : place + 4]) if first else 0
+        return int.from_bytes(first[offset : offset + 4]) if first else 0
 
     def _frames(self) -> list[tuple[int, int, int]]:
-        """Each one's page, the file's size if it ends a transaction, and where its bytes are."""
-        salt, place, frames = _bytes_at(self._log, 0, _LOG_HEADER)[_LOG_SALT], _LOG_HEADER, []
-        while len(head := _bytes_at(self._log, place, _FRAME.size)) == _FRAME.size:
+        """Each frame of the log: its page number, the page count if it commits, and its offset."""
+        salt, offset, frames = _bytes_at(self._log, 0, _LOG_HEADER)[_LOG_SALT], _LOG_HEADER, []
+        while len(head := _bytes_at(self._log, offset, _FRAME.size)) == _FRAME.size:
             number, count, own_salt = _FRAME.unpack(head)
             if own_salt != salt:  # left from before the log began again
                 break
-            frames.append((number, count, place + _FRAME.size))
-            place += _FRAME.size + PAGE_BYTES
+            frames.append((number, count, offset + _FRAME.size))
+            offset += _FRAME.size + PAGE_BYTES
         return frames
 
     def _find_hmac_key(self) -> bytes | None:
         places = [(self._main, n, (n - 1) * PAGE_BYTES) for n in self.sample()]
-        places += [(self._log, n, place) for n, _, place in self._frames()]
-        salts = {_bytes_at(file, place, _SALT_BYTES) for file, n, place in places if n == 1}
+        places += [(self._log, n, offset) for n, _, offset in self._frames()]
+        salts = {_bytes_at(file, offset, _SALT_BYTES) for file, n, offset in places if n == 1}
         for salt in salts:
             masked = bytes(byte ^ 0x3A for byte in salt)
             key = hashlib.pbkdf2_hmac("sha512", self._key, masked, 2, KEY_BYTES)
@@ -118,21 +121,21 @@ class Pages:
     def _replay_log(self) -> int:
         """How many pages the log's last transaction left, or 0 if it has none."""
         count, pending = 0, {}
-        for number, committed, place in self._frames():
-            raw = _bytes_at(self._log, place, PAGE_BYTES)
+        for number, committed, offset in self._frames():
+            raw = _bytes_at(self._log, offset, PAGE_BYTES)
             if self._hmac_key and not _is_signed(raw, number, self._hmac_key):
                 break
-            pending[number] = place
+            pending[number] = offset
             if committed:
                 self._logged.update(pending)
                 count, pending = committed, {}
         return count
 
 
-def _bytes_at(file: int | None, place: int, size: int) -> bytes:
-    """A sector that the card cannot read is one more damaged page."""
+def _bytes_at(file: int | None, offset: int, size: int) -> bytes:
+    """The bytes, or none on an error: an unreadable sector is just one more damaged page."""
     with suppress(OSError):
-        return b"" if file is None else os.pread(file, size, place)
+        return b"" if file is None else os.pread(file, size, offset)
     return b""
 
 

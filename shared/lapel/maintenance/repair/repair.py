@@ -36,7 +36,7 @@ _REMADE = {*indexes.TABLES, "sqlite_sequence"}
 @dataclass(frozen=True, slots=True)
 class Losses:
     records: int = 0
-    """As far as an index still told of them."""
+    """How many, as far as the indexes and the history still show."""
     since: datetime | None = None
     until: datetime | None = None
     vault_values: list[str] = field(default_factory=list)
@@ -80,8 +80,8 @@ def _replace(home: Path, keys: Keys, found: list[str]) -> Repair:
                 "copy the hub's folder to another disk, and repair it there"
             )
         sync_folder(staging)
-        leaving = [(path, aside / path.name) for path in _files(home)]
-        swap(home, [*leaving, (staging / STORE_NAME, home / STORE_NAME)])
+        moves_out = [(path, aside / path.name) for path in _files(home)]
+        swap(home, [*moves_out, (staging / STORE_NAME, home / STORE_NAME)])
     except OSError as error:
         raise StoreError(
             f"Cannot repair the store ({error.filename or home}: {error.strerror}): "
@@ -103,7 +103,7 @@ def _salvaged(damaged: Path, new: Path, keys: Keys) -> Repair:
     with closing(SqliteDatabase(new, keys.database, HUB_SCHEMA)) as database:
         store = Store(database)
         with store.transaction():
-            lost = _tidy(store, keys, broken - _REMADE)
+            lost = _drop_losses(store, keys, broken - _REMADE)
             indexes.rebuild(store)
             if ledger := ledger_in(damaged.parent, keys):
                 replay_on_hub(store, keys, _fit_for_salvage(ledger, broken))
@@ -118,17 +118,20 @@ def _salvaged(damaged: Path, new: Path, keys: Keys) -> Repair:
 
 
 def _fit_for_salvage(ledger: Ledger, broken: set[str]) -> Ledger:
-    """Unlike a backup, the store may be newer than its ledger: logins and edits since then stay."""
-    unfit: dict[str, object] = {"logins": None}
+    """The ledger without the parts that would undo later changes.
+
+    Unlike a backup, the store may be newer than its ledger: logins and edits since then stay.
+    """
+    cleared: dict[str, object] = {"logins": None}
     if "redaction_marks" in broken:
-        unfit["redacted"] = {}
+        cleared["redacted"] = {}
     if "meta" in broken:
-        unfit |= {"metadata": {}, "prints": ledger.prints.model_copy(update={"wearer": 0})}
-    return ledger.model_copy(update=unfit)
+        cleared |= {"metadata": {}, "prints": ledger.prints.model_copy(update={"wearer": 0})}
+    return ledger.model_copy(update=cleared)
 
 
-def _tidy(store: Store, keys: Keys, broken: set[str]) -> Losses:
-    """Leave nothing that refers to what is lost, and no tombstone: sync may bring it back."""
+def _drop_losses(store: Store, keys: Keys, broken: set[str]) -> Losses:
+    """Delete all that refers to lost records. They get no tombstones: sync may bring them back."""
     database, unreadable = store.database, indexes.unreadable_records(store)
     database.run(f"DELETE FROM records WHERE n {LISTED}", json.dumps(unreadable))
     lost = _lost_records(database)

@@ -40,7 +40,10 @@ class _Table:
     whole: bool = False
 
     def fits(self, cell: Cell, *, exactly: bool) -> bool:
-        """A row is shorter if a migration has added a column since it was written."""
+        """Whether a cell can be a row of this table.
+
+        Unless `exactly`, it may be shorter, as when a migration has added a column since.
+        """
         missing = len(self.columns) - len(cell.values)
         return (
             (missing == 0 if exactly else missing >= 0)
@@ -62,7 +65,7 @@ def salvage(pages: Pages, new: Database) -> set[str]:
     # Where the schema is lost, a table most likely begins where a new store has it.
     is_usual = bool(roots) and roots.items() <= usual.items()
     for table in tables.values():
-        if table.name not in roots and _suits(trees, usual[table.name], table):
+        if table.name not in roots and _page_fits(trees, usual[table.name], table):
             table.pages, whole = trees.claim(usual[table.name])
             table.whole = whole and is_usual
     _adopt_strays(trees, [table for table in tables.values() if not table.whole])
@@ -93,12 +96,12 @@ def _roots(trees: Trees, schema: _Table) -> dict[str, int]:
         _adopt_strays(trees, [schema])
     return {
         name: root
-        for sort, name, _, root, _ in (cell.values for cell in _cells(trees, schema))
-        if sort in ("table", "index") and root
+        for type, name, _, root, _ in (cell.values for cell in _cells(trees, schema))
+        if type in ("table", "index") and root
     }
 
 
-def _suits(trees: Trees, number: int, table: _Table) -> bool:
+def _page_fits(trees: Trees, number: int, table: _Table) -> bool:
     return all(table.fits(cell, exactly=True) for cell in trees.cells(number) if cell)
 
 
