@@ -19,9 +19,9 @@ from lapel.privacy.names import (
 from lapel.privacy.redaction import BLANK, Redactor, is_summary
 from lapel.store import Selection, Store, graph
 from lapel.store.agent_queries import ids_in_scopes
+from lapel.store.database import is_hub
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.mentions import MentionPart, entity_key
-from lapel.store.pictures import is_hub
 from lapel.store.rows import EPOCH
 from lapel.store.voice_prints import VoicePrints
 from lapel.types.kinds import Kind

@@ -19,13 +19,13 @@ from lapel.memory.ledger.outline import Outline, outline_of, parts_of, short_has
 from lapel.privacy.private_phrases import PHRASES
 from lapel.privacy.release import RELEASED
 from lapel.store import Database, Store
+from lapel.store.database import is_hub
 from lapel.store.intervals import IntervalKind
 from lapel.store.keys import seal, unseal
 from lapel.store.ledger_queries import LedgerQueries, edited_or_later_facts
 from lapel.store.masks import SPEAKER
 from lapel.store.metadata import MASKINGS
 from lapel.store.outbox import BACKED_UP_THROUGH
-from lapel.store.pictures import is_hub
 from lapel.sync import forget_holds, forget_requests
 from lapel.sync.hub_apply import WITHDRAWN_NOT_HELD
 from lapel.system.files import write_private
