@@ -67,7 +67,10 @@ class BackupError(LapelError):
 
 
 def attempt(work: Callable[[], _T]) -> _T | Exception:
-    """Its result, or the unforeseen error that it raised. One of Lapel's own is still raised."""
+    """Returns the result of `work`, or the unexpected error that it raised.
+
+    A `LapelError` is raised as usual.
+    """
     try:
         return work()
     except LapelError:
@@ -77,5 +80,5 @@ def attempt(work: Callable[[], _T]) -> _T | Exception:
 
 
 def reason_for(error: Exception) -> str:
-    """Only Lapel's own messages are known to quote no memory."""
+    """The message of a `LapelError`. Of any other only the type, as it may quote a memory."""
     return str(error) if isinstance(error, LapelError) else type(error).__name__

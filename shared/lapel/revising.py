@@ -44,7 +44,7 @@ def relabel(memory: Memory, ids: Iterable[str], speaker: str) -> list[Record]:
                     _revise(store, replace(turn, speaker=verdict.speaker), RELABELLED)
                     if verdict.private:
                         Redactor(store).withdraw(turn.id, _DISCLOSES)
-            _mend_edited_summaries(store, turns)
+            _update_edited_summaries(store, turns)
     memory.catch_up()
     return store.get_all(turn.id for turn in turns)
 
@@ -59,12 +59,12 @@ def retime(memory: Memory, shifts: Mapping[str, timedelta]) -> None:
         records = store.get_all(id for id, shift in shifts.items() if shift)
         for listed in records:
             if record := store.get(listed.id):
-                # From `listed`, since one that rests on another may have followed it already.
+                # Use `listed.at`: revising its source may already have moved `record`.
                 at = (listed.at + shifts[record.id]).astimezone(zone)
                 _revise(store, replace(record, at=at), _RETIMED)
         for conversation in _conversations(records):
-            _part(store, conversation, shifts)
-        _mend_edited_summaries(store, records)
+            _split_conversation(store, conversation, shifts)
+        _update_edited_summaries(store, records)
 
 
 def checked_speaker(name: str) -> str:
@@ -81,19 +81,19 @@ def _turn(store: Store, id: str) -> Record:
 
 def _revise(store: Store, new: Record, cause: Cause) -> None:
     old = existing(store, new.id)
-    resting = [each.id for each in store.dependents(new.id) if not is_summary(each)]
+    dependents = [each.id for each in store.dependents(new.id) if not is_summary(each)]
     Redactor(store).unfile(new.id)
     store.put(new, cause)
-    for kept in store.get_all(resting):
-        followed = _followed(kept, old, new) if kept.sources[0].id == new.id else kept
+    for kept in store.get_all(dependents):
+        followed = _with_change(kept, old, new) if kept.sources[0].id == new.id else kept
         followed = _first_said(store, followed)
         if followed != kept:
             store.put(followed, cause)
             _move_retirements(store, kept, followed)
 
 
-def _followed(record: Record, old: Record, new: Record) -> Record:
-    """A record that was made from `old`, and stays."""
+def _with_change(record: Record, old: Record, new: Record) -> Record:
+    """Carries the change from `old` to `new` into a derived record that is kept."""
     if record.at == old.at:
         record = replace(record, at=new.at)
     if record.conversation == old.conversation:
@@ -114,13 +114,13 @@ def _said_by(record: Record, speaker: str) -> Record:
     named = not {record.speaker, speaker} & {ME, UNKNOWN}
     if named and text.startswith(
         f"{record.speaker} "
-    ):  # "Ana will call": the reasoner put it there
+    ):  # the reasoner put the name in: "Ana will call"
         text = speaker + text.removeprefix(record.speaker)
     return replace(record, speaker=speaker, text=text, fields=fields)
 
 
 def _first_said(store: Store, record: Record) -> Record:
-    """A fact holds from its earliest telling, which may be one that has just moved."""
+    """Recomputes `valid_from` from the fact's earliest source, which may just have moved."""
     if record.valid_from is None:
         return record
     told = store.get_all(s.id for s in record.sources if s.role is not Role.EXPLAINS)
@@ -139,8 +139,11 @@ def _conversations(records: Iterable[Record]) -> set[str]:
     return {turn.conversation for turn in turns if turn.conversation}
 
 
-def _part(store: Store, conversation: str, shifts: Mapping[str, timedelta]) -> None:
-    """A clock that stood still while the hub was off joins talks that lay hours apart."""
+def _split_conversation(store: Store, conversation: str, shifts: Mapping[str, timedelta]) -> None:
+    """Splits a conversation where the shifts have opened a long silence.
+
+    A clock that stood still while the hub was off joins talks that lay hours apart.
+    """
     turns, current = lookups.turns_of(store, conversation), conversation
     for before, turn in pairwise(turns):
         if shifts.get(before.id) != shifts.get(turn.id) and turn.at - before.at > SILENCE:
@@ -151,8 +154,8 @@ def _part(store: Store, conversation: str, shifts: Mapping[str, timedelta]) -> N
         store.jobs.add([turns[0].id])  # which renews the summary of what is left
 
 
-def _mend_edited_summaries(store: Store, revised: Sequence[Record]) -> None:
-    """Filing leaves a summary alone once the user has edited it."""
+def _update_edited_summaries(store: Store, revised: Sequence[Record]) -> None:
+    """Updates the times and participants of summaries that the user edited, which filing skips."""
 
     for conversation in _conversations(revised):
         for summary in lookups.edited_summaries(store, conversation):

@@ -103,7 +103,7 @@ def size_of(model: str) -> int:
 
 
 def damage_in(model: str) -> list[Path]:
-    """Reads all of it. What it returns is replaced when the model is next loaded."""
+    """Hashes all the model's files, and returns the damaged ones. The next load replaces those."""
     return [
         *(d for d in _downloads(model) if not checksums.is_sound_download(d, thorough=True)),
         *(c for c in _conversions(model) if not checksums.is_sound_conversion(c, thorough=True)),
@@ -118,7 +118,7 @@ def discard_doubtful(model: str) -> list[Path]:
             with _writing(_repository(model)):
                 _delete_download(path)
     for folder in _conversions(model):
-        # Without its source, one that may well be sound could not be made again offline.
+        # One without checksums may be sound, so delete it only if its source is here to remake it.
         unproven = not checksums.is_sealed(folder) and _downloads(model)
         if folder in damaged or unproven:
             with _writing(folder):
@@ -156,7 +156,7 @@ def _delete_leftovers(model: str, name: str) -> None:
     for damaged in _repository(model).glob(f"snapshots/*/{glob.escape(name)}"):
         _log.warning("%s is damaged, and is fetched anew.", damaged)
         _delete_download(damaged)
-    # A process that is killed leaves its part, which the client never takes up again.
+    # A killed process leaves a partial download, which the client never resumes.
     for unfinished in _repository(model).glob("blobs/*.incomplete"):
         unfinished.unlink(missing_ok=True)
 
@@ -183,14 +183,17 @@ def _ask_hugging_face(model: str, name: str) -> Path | None:
 
 
 def _delete_download(path: Path) -> None:
-    """The blob may itself be a link, to a store that repositories share."""
+    """Deletes a download and its blob, which may itself be a link to a shared store."""
     for each in (path.resolve(), checksums.blob_of(path), path):
         if each.parent.resolve().is_relative_to((cache_folder() / "hub").resolve()):
             each.unlink(missing_ok=True)
 
 
 def _clear(folder: Path) -> Path:
-    """Delete a conversion, so that no crash leaves half. Returns the free name for a draft."""
+    """Deletes a conversion, renaming it first so that a crash leaves no half of one.
+
+    Returns the free path at which to build a new one.
+    """
     unfinished = Path(f"{folder}.partial")
     shutil.rmtree(unfinished, ignore_errors=True)
     with suppress(FileNotFoundError):

@@ -27,7 +27,7 @@ _LIST = TypeAdapter(dict[str, _Entry])
 
 
 def blob_of(download: Path) -> Path:
-    """Hugging Face's cache links each file to a blob, named by the checksum that was published."""
+    """The blob that a download links to. Hugging Face names it by its published checksum."""
     if not download.is_symlink():
         return download
     return Path(os.path.normpath(download.parent / download.readlink()))
@@ -51,7 +51,7 @@ def is_sound_download(download: Path, *, thorough: bool = False) -> bool:
 
 
 def seal(folder: Path) -> None:
-    """List the checksums of a conversion, and put it all on the disk."""
+    """Writes the list of a conversion's checksums, and flushes all its files to disk."""
     files = sorted(each for each in folder.rglob("*") if each.is_file() and each.name != _LIST_NAME)
     entries = {
         each.relative_to(folder).as_posix(): _Entry(stamp=_stamp(each), sha256=_sha256(each))
@@ -91,7 +91,10 @@ def is_sealed(folder: Path) -> bool:
 
 
 def _write_list(folder: Path, entries: dict[str, _Entry]) -> None:
-    """Not `write_private`: several users may share one cache."""
+    """Replaces the list atomically.
+
+    Not with `write_private`, as several users may share a cache.
+    """
     draft = folder / f"{_LIST_NAME}.{os.urandom(4).hex()}"
     draft.write_bytes(_LIST.dump_json(entries))
     _flush(draft)
@@ -114,6 +117,6 @@ def _sha256(file: Path) -> str:
 
 
 def _git_id(file: Path) -> str:
-    """Small files are kept in Git itself, and published under its name for them."""
+    """Git's hash of the file, which is the published checksum of small files."""
     content = file.read_bytes()
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -54,8 +54,8 @@ class Embedder:
         return Encoded(mean / np.linalg.norm(mean), states[1:-1], tokens.offsets[1:-1])
 
     def _onnx_file(self) -> Path:
-        # A publisher's own export of this one is four times the size, and the reasoner's weights
-        # were trained on the conversion.
+        # Always convert the multilingual model: its publisher's export is four times the size, and
+        # the reasoner's weights were trained on the conversion.
         exported = self.model != MULTILINGUAL_TEXT_MODEL and not is_converted(self.model, _FORM)
         if exported and (path := find_first(self.model, _ONNX_FILES)):
             return path
@@ -72,7 +72,7 @@ class Embedder:
 
 @resident
 def _remembering(encode: Callable[[str], Encoded]) -> Callable[[str], Encoded]:
-    """The gate, the reasoner and the index all want the same sentence within moments."""
+    """Caches `encode`: the gate, the reasoner and the index all want the same sentence in turn."""
     return lru_cache(maxsize=256)(encode)
 
 

@@ -59,7 +59,7 @@ def _starts_and_ends(graph: "Graph", states: str) -> Sequence[str]:
 
 
 def _best_spans(tokens: "Encoding", logits: NDArray[np.float32]) -> list[Extract]:
-    """An answer lies in the text, and begins and ends with a whole word."""
+    """The best spans that lie in the text, not the question, and are made of whole words."""
     words, offsets = tokens.word_ids, tokens.offsets
     inside = [at for at, part in enumerate(tokens.sequence_ids) if part == 1]
     firsts = np.array([at for at in inside if words[at] != words[at - 1]], dtype=int)

@@ -27,7 +27,10 @@ _loaded: dict[Hashable, _Loaded] = {}
 
 
 def resident(load: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
-    """Like `functools.cache`, for a model. Ask anew at each use: one that is held cannot go."""
+    """Like `functools.cache`, for a model that `unload_idle` may drop.
+
+    Call the function at each use: a model that is still referenced cannot be freed.
+    """
     loading = threading.RLock()
 
     @wraps(load)
@@ -65,12 +68,12 @@ def return_free_memory() -> None:
 
 @contextmanager
 def _shrinking_heaps() -> Iterator[None]:
-    """The end of another thread's heap is beyond `malloc_trim`: it goes only as it is freed."""
+    """Makes glibc shrink heaps on every free. `malloc_trim` cannot shrink other threads' heaps."""
     if glibc := _glibc():
         glibc.mallopt(_TRIM_THRESHOLD, 0)
     yield
     if glibc:
-        # Setting one stops glibc from adapting either, so both get the values that it tends to.
+        # Setting one threshold turns off glibc's tuning of both, so set both to typical values.
         glibc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)
         glibc.mallopt(_TRIM_THRESHOLD, 64 * 2**20)
 

@@ -30,7 +30,7 @@ class Runner:
         self._threads = threads
 
     def run(self, text: str, pair: str | None = None) -> tuple["Encoding", NDArray[np.float32]]:
-        # One text at a time: an int8 model scales by the batch, so company would alter a result.
+        # One text at a time: an int8 model scales by the batch, so batching would alter results.
         tokens = self.tokenizer.encode(text, pair)
         ids, types = (np.array([each], dtype=np.int64) for each in (tokens.ids, tokens.type_ids))
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
@@ -58,7 +58,7 @@ def _tokenizer(model: str, max_pieces: int) -> "Tokenizer":
 
 @resident
 def _session(file: Path, threads: int) -> tuple["InferenceSession", list[str]]:
-    """With the names of its inputs."""
+    """The ONNX session, and the names of its inputs."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

@@ -48,7 +48,7 @@ def text_vector(model: str, text: str) -> Vector:
 
 
 def if_available(model: str, use: Callable[[], _Result]) -> _Result | None:
-    """None while the model cannot be had. That is said once, and tried again each hour."""
+    """Returns `use()`, or None while the model is unavailable. Warns once, and retries hourly."""
     if model in _failed and time.monotonic() - _failed[model] < _RETRY_AFTER:
         return None
     try:
@@ -87,7 +87,7 @@ def _text_tower(model: str) -> tuple["InferenceSession", "Tokenizer"]:
 
 
 def frugal_session(file: Path) -> "InferenceSession":
-    """Between pictures it keeps no working memory, and no thread spinning."""
+    """A session that keeps no working memory and no spinning thread between pictures."""
     import onnxruntime
     from onnxruntime.capi import onnxruntime_pybind11_state as errors
 

@@ -64,7 +64,7 @@ class _Tower(Graph):
         return self.node("DynamicQuantizeMatMul", *given, domain=_FUSED)
 
     def blockwise(self, value: str, name: str) -> str:
-        """For a layer whose input has outliers, which one scale for all of it would drown in."""
+        """A linear layer quantised in blocks, for inputs with outliers that ruin one scale."""
         weight = self.tensor(f"{name}.weight")
         rows, columns = weight.shape
         blocks = np.pad(weight, [(0, 0), (0, -columns % _BLOCK)]).reshape(rows, -1, _BLOCK)

@@ -35,12 +35,12 @@ class Vocabulary:
 
     def labels(self, picture: Vector) -> tuple[str, ...]:
         """The scene, if it is clear, and then the clearest things."""
-        scenes, things = np.split(self.standing(self.vectors, picture[None]), [len(self.scenes)])
+        scenes, things = np.split(self.prominence(self.vectors, picture[None]), [len(self.scenes)])
         scene = [self.scenes[scenes.argmax()]] if scenes.max() >= IN_VIEW else []
         clearest = np.argsort(-things)[:_MOST_THINGS]
         return (*scene, *(self.things[each] for each in clearest if things[each] >= IN_VIEW))
 
-    def standing(self, texts: Vector, pictures: Vector) -> Vector:
+    def prominence(self, texts: Vector, pictures: Vector) -> Vector:
         """By how many standard deviations a text beats a picture's average label.
 
         It takes one text and many pictures, or the reverse.

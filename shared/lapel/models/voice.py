@@ -37,7 +37,7 @@ class VoiceEncoder:
             raise ModelError(f"The voice model is damaged: delete {path.parent}") from error
 
     def encode(self, runs: Floats) -> Floats:
-        """A print for each of several spectra of one length."""
+        """A voice print for each of several spectra of equal length."""
         return unit(self._session.run(None, {"x0": np.ascontiguousarray(runs.swapaxes(0, 1))})[0])
 
 

@@ -1,1 +1,1 @@
-"""The gate: nothing is stored before secrets are masked and privacy is judged."""
+"""What may be stored and what may leave: the gate, the vault, redaction and the sharing policy."""

@@ -1,4 +1,4 @@
-"""A client's metadata passes the detector. A secret in it is masked and dropped, on a hub too."""
+"""Screens a client's metadata. A secret in it is masked, and not vaulted even on a hub."""
 
 import json
 import re
@@ -37,7 +37,7 @@ class MetadataScreen:
 
     @classmethod
     def of(cls, vault: Vault | None, turns: Sequence[Turn] = ()) -> "MetadataScreen":
-        """It knows the vault's secrets, and those in the turns that the metadata comes with."""
+        """A screen that knows the secrets in the vault, and in the turns sent with it."""
         vaulted = vault.known() if vault else None
         lines = [Line(turn.text, turn.speaker, turn.origin) for turn in turns]
         told = {
@@ -92,7 +92,7 @@ class MetadataScreen:
 
 
 def is_private(store: Store, gate: Gate, metadata: Metadata) -> bool:
-    """Whether the gate would keep it on the hub, if the wearer had said it."""
+    """Whether the gate would judge the metadata private, if the wearer had said it."""
     said, now = Episode(EventType.UTTERANCE), store.clock()
     statements = statements_in(metadata, lambda pair: gate.is_of_own_health(pair.statement))
     return gate.discloses(

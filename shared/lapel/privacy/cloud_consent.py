@@ -12,7 +12,7 @@ from lapel.store.metadata import Metadata
 from lapel.types.inputs import ME, Origin, Turn
 
 _OF_HEALTH = 0.2
-"""Low, since it only tells health from identity in what is private already."""
+"""A low threshold: it only picks the error's wording, for text already judged private."""
 _BY_ITSELF = 0.5
 
 
@@ -36,14 +36,17 @@ def require_consent(reasoner: LocalReasoner, turns: Sequence[Turn], metadata: Me
 
 
 def _without_secrets(turns: Sequence[Turn]) -> Iterable[tuple[str, str]]:
-    """Those are dropped in any case. Each text comes with its speaker."""
+    """Each turn's masked text and its speaker. Secrets need no consent: they are dropped anyway."""
     lines = [Line(turn.text, turn.speaker, Origin.TYPED) for turn in turns]
     masked = mask_secrets(lines, 0, Background()) if lines else []
     return ((each.text, turn.speaker) for each, turn in zip(masked, turns, strict=True))
 
 
 def _names_health(reasoner: LocalReasoner, pair: Pair) -> bool:
-    """The key or the value must: "My severity is high" sounds ill only for its "my"."""
+    """Whether the key or the value by itself is about health.
+
+    The whole statement is not used: "My severity is high" sounds ill only because of its "my".
+    """
     chances = (reasoner.health(f"I have {words}.") for words in pair)
     return any(max(each.speaker, each.listener) >= _BY_ITSELF for each in chances)
 

@@ -1,4 +1,7 @@
-"""Mending what the gate missed. Replicas follow at the next sync."""
+"""Lets the user mask a secret or mark a text as private where the gate missed it.
+
+Replicas follow at the next sync.
+"""
 
 import re
 from collections.abc import Iterable
@@ -42,19 +45,19 @@ def move_to_vault(store: Store, vault: Vault, text: str, label: Label) -> Record
 
 
 def withdraw_frames(store: Store, holders: Iterable[Record]) -> None:
-    """A secret can be masked in a sighting's text but not in its picture, so that turns private."""
+    """Makes the sightings among `holders` private, since a picture cannot be masked as text can."""
     for record in holders:
         if record.event_type is EventType.SIGHTING:
             Redactor(store).withdraw(record.id, _SHOWS_A_SECRET)
 
 
 def make_private(store: Store, phrases: PrivatePhrases, id_or_text: str) -> list[Record]:
-    """Mark a record, or each record that holds a text, and all that says the same."""
+    """Makes private one record, or every record that holds a text, with its sources and facts."""
     wanted = checked_text(id_or_text).strip()
     redactor = Redactor(store)
     is_id = bool(store.get(wanted) or _ID.fullmatch(wanted))
     if not is_id:
-        phrases.add(wanted)  # even if no record holds them: they may be waiting in the spool
+        phrases.add(wanted)  # even if no record holds it yet: it may be waiting in the spool
     with store.transaction():
         record = store.get(wanted)
         records = [record] if record else store.containing(written(wanted), refs=True)

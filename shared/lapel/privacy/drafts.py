@@ -41,7 +41,7 @@ _LABEL = re.compile(r"(?:[^\W\d_]|[ '-]){1,40}")
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """Its text may still hold secrets, so it is never stored as it is."""
+    """A record before the gate. Its text may still hold secrets, so it is never stored as it is."""
 
     record: Record
     origin: Origin
@@ -68,7 +68,7 @@ class Drafter:
     clock: Clock
     key: bytes
     zone: Callable[[], tzinfo] | None = None
-    """The wearer's, where the machine's own says nothing about it."""
+    """Gives the wearer's time zone, on a machine whose own zone is not theirs."""
 
     def turns(
         self,
@@ -102,7 +102,8 @@ class Drafter:
         text = NOTHING_READ if blank else SIGHTING_PREFIX + checked_text(sighting.text).strip()
         fields = Episode(EventType.SIGHTING)
         record = self._record(Kind.EPISODIC, fields, text, UNKNOWN, sighting, Counter())
-        if sighting.thumbnail:  # which may alone tell two photos of one name and time apart
+        # The picture may be all that tells apart two photos of one name and time.
+        if sighting.thumbnail:
             record = replace(record, id=self.digest(record.id + sighting.thumbnail.hex()))
         return Draft(record, Origin.SEEN, sighting)
 
@@ -117,7 +118,10 @@ class Drafter:
         return self.digest(f"{whole}/{part}")
 
     def was_made_from(self, turn: Record, text: str, speaker: str) -> bool:
-        """Whether these were its words before the gate. Only a turn that came with a time tells."""
+        """Whether the turn had this text and speaker before it was masked, going by its id.
+
+        Always False for a turn that came without a time, whose id is random.
+        """
         identity = self._identity(turn.kind, text, speaker, turn.at, turn.ref)
         return turn.id == self.part_id(identity, 1)
 
@@ -161,7 +165,7 @@ class Drafter:
             raise InputError("`at` must be a datetime with a time zone")
         if at.year not in CAPTURE_YEARS:
             raise InputError(f"{at.date()} is not a capture time: use a year from 1900 to 2200")
-        # An offset tells where the wearer was, but UTC usually tells only how a clock is kept.
+        # An offset is the wearer's local time and is kept. UTC is usually just the sender's clock.
         in_utc = (self.settings.timezone or self.zone) and not at.utcoffset()
         return at.astimezone(self._zone()) if in_utc else at
 
@@ -169,7 +173,7 @@ class Drafter:
         return self.zone() if self.zone else self.settings.zone
 
     def digest(self, text: str) -> str:
-        """A keyed hash: it tells the same text again, and reveals none of it."""
+        """A keyed hash, which recognises the same text again without revealing it."""
         hashed = hashlib.blake2b(text.encode(), key=self.key, digest_size=8, person=b"input")
         return hashed.hexdigest()
 

@@ -1,6 +1,6 @@
 """Keeps talk of the wearer's health on the hub, with the questions and answers around it.
 
-"Since Monday" and "twice a day, after meals" give nothing away alone, and a diagnosis in company.
+"Since Monday" and "twice a day, after meals" reveal nothing alone, but do beside a diagnosis.
 """
 
 from collections.abc import Sequence
@@ -23,18 +23,24 @@ _WINDOW = 8
 _ENOUGH = 2.6
 """The sum of the chances in a window that makes it talk of the wearer's health."""
 _FEWEST, _WHOLE = 1.5, 0.15
-"""The sum and the mean that make a whole conversation so. A remark in passing stays one."""
+"""The sum and the mean of the chances from which a whole conversation is about health.
+
+They are high enough that one remark in passing does not make it so.
+"""
 _LONG, _WHOLE_IF_LONG = 50, 0.09
-"""Over so many turns with a topic, a lower mean is no accident. A dietitian talks of food."""
+"""From `_LONG` scored turns on, this lower mean is enough: a dietitian mostly talks of food."""
 _TO_THE_LISTENER = 0.3
-"""The weight of what others say. Encouragement and advice sound alike whatever they are about."""
+"""The weight of others' words to the wearer. Low, as advice sounds alike on any subject."""
 _BREAK = timedelta(minutes=30)
-"""An examination or a wait may end a conversation, and the visit goes on."""
+"""The longest pause within one visit. An examination or a wait may split it into conversations."""
 _ABOUT_HEALTH = Cause(Operation.UPDATE, "it is part of talk about your health")
 
 
 def withdraw_health_talk(store: Store, reasoner: LocalReasoner, waiting: Sequence[Record]) -> None:
-    """`waiting` are new or changed records of one conversation. Earlier turns may go too."""
+    """Scores new or changed turns of a conversation, and makes its health talk private.
+
+    `waiting` holds those turns. Earlier ones may become private too.
+    """
     turns = [each for each in waiting if each.event_type is EventType.UTTERANCE]
     if not turns or turns[0].scope != WEARER_SCOPE or turns[0].conversation is None:
         return
@@ -50,28 +56,28 @@ def withdraw_health_talk(store: Store, reasoner: LocalReasoner, waiting: Sequenc
 
 
 def about_health(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
-    """All of the turns, or the stretches in which a longer conversation turns to it."""
+    """The turns that are health talk: all of them, or stretches of a longer conversation."""
     if _are_notes(talk):
         return []
-    places = [place for place, turn in enumerate(talk) if turn.chances and not turn.not_private]
-    if not places:
+    indices = [index for index, turn in enumerate(talk) if turn.chances and not turn.not_private]
+    if not indices:
         return []
-    said, told, others = np.array([_whose(talk[place]) for place in places]).T
+    said, told, others = np.array([_whose(talk[index]) for index in indices]).T
     own, lead = said + _TO_THE_LISTENER * told, said + told - others
-    least = _WHOLE_IF_LONG if len(places) >= _LONG else _WHOLE
+    least = _WHOLE_IF_LONG if len(indices) >= _LONG else _WHOLE
     if own.sum() >= _FEWEST and own.mean() >= least and lead.sum() > 0:
         return talk
     own, lead = (np.convolve(each, np.ones(_WINDOW)) for each in (own, lead))
     about = (own >= _ENOUGH) & (lead > 0)
     inside = np.zeros(len(talk), bool)
-    bounds = [0, *places[1:], len(talk)]
+    bounds = [0, *indices[1:], len(talk)]
     for last in np.flatnonzero(about).tolist():
-        inside[bounds[max(last - _WINDOW + 1, 0)] : bounds[min(last + 1, len(places))]] = True
+        inside[bounds[max(last - _WINDOW + 1, 0)] : bounds[min(last + 1, len(indices))]] = True
     return [turn for turn, is_inside in zip(talk, inside, strict=True) if is_inside]
 
 
 def _are_notes(talk: Sequence[ScoredTurn]) -> bool:
-    """Notes that follow each other share no topic."""
+    """Whether the turns are one person's notes, which need not share a topic as talk does."""
     speakers = {turn.speaker.lower() for turn in talk}
     return len(speakers) < 2 and not any(turn.overheard for turn in talk)
 
@@ -86,7 +92,7 @@ def _whose(turn: ScoredTurn) -> tuple[float, float, float]:
 
 
 def _continued(store: Store, scores: HealthScores, talk: list[ScoredTurn]) -> Sequence[ScoredTurn]:
-    """What is about health only when it is read with the conversation before."""
+    """The turns that are health talk only when read together with the previous conversation."""
     first = store.get(talk[0].id) if talk else None
     if first is None or _are_notes(talk):
         return []
@@ -98,7 +104,8 @@ def _continued(store: Store, scores: HealthScores, talk: list[ScoredTurn]) -> Se
         return []
     earlier = scores.of_conversation(last.conversation)
     if len(earlier) >= LONGEST_CONVERSATION and first.at - last.at <= SILENCE:
-        return about_health([*earlier, *talk])  # only its length ended that one
+        # The earlier conversation was ended only by its length.
+        return about_health([*earlier, *talk])
     if not any(turn.chances and sum(turn.chances) >= 0.5 for turn in talk):
         return []
     return list({*talk} & {*about_health([*earlier[-2 * _WINDOW :], *talk])})

@@ -1,7 +1,8 @@
-"""Works out what a placeholder hides where that was not noted: in an import, or before hub store 4.
+"""Recovers the words under a placeholder that has no mask row.
 
-The vault has a value there, but neither its place in the turn nor how it was written. A turn's id
-is a keyed hash of its first words, though, so a guess at them can be checked.
+Imported records and those from before hub store 4 have none. The vault has the value, but not its
+position in the turn or its spelling. A turn's id is a keyed hash of its original text, though, so a
+guess can be checked.
 """
 
 import re
@@ -30,13 +31,13 @@ class HiddenWords:
     words: str
 
 
-def work_out(
+def recover_words(
     record: Record,
     noted: Mapping[int, HiddenWords],
     candidates: Sequence[HiddenWords],
     drafter: Drafter,
 ) -> dict[int, HiddenWords]:
-    """What stands under each placeholder, by its start. Those that stay in doubt are left out."""
+    """The words under each placeholder, by its offset. Doubtful ones are left out."""
     holes = {found.start(): found[0] for found in PLACEHOLDER.finditer(record.text)}
     if record.speaker == NAME_MASK:
         holes[SPEAKER] = NAME_MASK
@@ -66,6 +67,7 @@ def _is_inside_a_word(text: str, start: int) -> bool:
 def _checked(
     record: Record, options: Mapping[int, Sequence[HiddenWords]], drafter: Drafter
 ) -> dict[int, HiddenWords] | None:
+    """Tries combinations of `options` until one gives the record's id."""
     tries = 0 if record.sources else _GUESSED_CHARACTERS // (len(record.text) + 100)
     for chosen in islice(product(*options.values()), tries):
         guess = dict(zip(options, chosen, strict=True))
@@ -86,9 +88,10 @@ def _by_order(
     fitting: Mapping[int, Sequence[HiddenWords]],
     noted: Mapping[int, HiddenWords],
 ) -> dict[int, HiddenWords]:
-    """Sure only if one name or word fits, or if there is a secret for each placeholder.
+    """Assigns candidates to placeholders by order, where that is unambiguous.
 
-    Two placeholders and one code may mean that the other was forgotten.
+    It is if only one name or word fits, or if there is exactly one secret for each placeholder. Two
+    placeholders and one code may mean that the other code was forgotten.
     """
     found = {}
     placed = {each.owner for each in noted.values()}
@@ -112,7 +115,10 @@ def _spelled(candidates: Sequence[HiddenWords], inside_a_word: bool) -> list[Hid
 
 
 def _spellings(value: str) -> Iterator[str]:
-    """The vault keeps a spoken number as its digits, and a repeat in any case as the first one."""
+    """The ways in which a vault value may have been written in the turn.
+
+    The vault keeps a spoken number as digits, and a repeated value in its first letter case.
+    """
     is_short_number = re.fullmatch(rf"[0-9]{{2,{_MOST_DIGITS_RESPELLED}}}", value)
     for words in (value, *(_regrouped(value) if is_short_number else ())):
         yield from (words, words.lower(), words.capitalize())
@@ -120,7 +126,7 @@ def _spellings(value: str) -> Iterator[str]:
 
 
 def _across_words(value: str) -> Iterator[str]:
-    """Hub store 3 has masks that ignore where words end: "she's" was found in "he's he's"."""
+    """Also spellings that span words. Hub store 3 could mask "she's" within "he's he's"."""
     yield from _spellings(value)
     letters = canonical(value)
     if letters.isalpha() and len(letters) <= _MOST_LETTERS_RESPELLED:

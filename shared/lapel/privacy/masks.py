@@ -60,14 +60,14 @@ def _masked(text: str, findings: list[Finding]) -> Masked:
 
 
 def written(text: str) -> re.Pattern[str]:
-    """The text in any case and spacing; a number, however its digits are grouped."""
+    """A pattern for the text in any case and spacing, or for a number in any grouping."""
     if re.fullmatch(r"\d[\d\s,.-]*\d", text):
         return re.compile(r"(?<!\d)" + r"[\s,.-]{0,3}".join(re.findall(r"\d", text)) + r"(?!\d)")
     return re.compile(whole_words(r"\s+".join(map(re.escape, text.split()))), re.IGNORECASE)
 
 
 def mask_ref(ref: str) -> str:
-    """Refs are full of digits that callers need back, so only a code or password by name goes."""
+    """Masks only codes and passwords that a ref names: callers need its other digits back."""
     if not re.search(r"[^\W\d_]{2}", ref):
         return ref
     found = find_secrets([Line(ref.replace("_", " "), ME, Origin.TYPED)])

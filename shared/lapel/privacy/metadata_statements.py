@@ -25,7 +25,7 @@ def words_of(key: str) -> str:
 
 
 def statements_in(metadata: Metadata, is_of_health: Callable[[Pair], bool]) -> Iterator[str]:
-    """What it may say of its sender, in the first person."""
+    """Yields first-person sentences for what the metadata may say about its sender."""
     for key, value in texts_in(metadata):
         pair = Pair(words_of(key).lower(), value)
         if len(value.split()) >= _SENTENCE:

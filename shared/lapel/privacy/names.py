@@ -74,7 +74,7 @@ def mask_names(text: str, names: Iterable[str]) -> str:
 
 
 def _parts(name: str) -> list[str]:
-    """Chinese and Korean names run a surname of one character into the given name."""
+    """The parts of a name that are masked too. Of a Chinese or Korean one, the given name."""
     if _UNSPACED_NAME.fullmatch(name):
         return [name[1:]]
     return [*name.split(), *_LONG_PART.findall(name)]  # of "Lima-Souza", but not of "Min-jun"

@@ -11,7 +11,7 @@ from lapel.text.spans import PLACEHOLDER, find_outside_placeholders
 from lapel.types.records import Record
 
 Hidden = tuple[int, str | None, str]
-"""Where in some text the words were or their placeholder is, their vault entry, and the words."""
+"""An offset in a text, the id of the vault entry (None for a name), and the masked words."""
 
 
 def note_masked(
@@ -21,7 +21,7 @@ def note_masked(
     pattern: re.Pattern[str],
     entry: Record | None,
 ) -> None:
-    """Each match in these records has just been masked: as this entry, or else as a name."""
+    """Notes the words of each match in `before`, just masked as `entry` or else as the name."""
     placeholder = f"[vault: {entry.text}]" if entry else NAME_MASK
     for old in before:
         spans = find_outside_placeholders(pattern, old.text)
@@ -35,7 +35,10 @@ def note_masked(
 def note_hidden(
     store: Store, vault: Vault, version: Record, placeholder: str, hidden: Sequence[Hidden]
 ) -> None:
-    """`hidden` counts in another `version` of the text, so it is matched up by order."""
+    """Notes the masked words against the stored record's placeholders.
+
+    The offsets in `hidden` are those of another `version` of the text, so they are paired by order.
+    """
     stored = store.get(version.id) if hidden else None
     if stored is None:
         return

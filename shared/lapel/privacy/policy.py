@@ -61,7 +61,11 @@ class Audience:
         return store if self.private else public_view(store)
 
     def thumbnail(self, store: Store, record: Record) -> bytes | None:
-        """A picture still shows what was masked or forgotten in its text. `store` is the whole."""
+        """The sighting's thumbnail, or None if this audience may not see it.
+
+        A picture still shows what was masked or forgotten in its text. `store` must be the full
+        store, not a `view`.
+        """
         if record.event_type is not EventType.SIGHTING or not self.sees(record):
             return None
         image = store.pictures.thumbnail(record.id)
@@ -81,4 +85,4 @@ class Audience:
 OWNER = Audience.token(private=True)
 PUBLIC = Audience()
 CLOUD = Audience(agents=False)
-"""The store asks `Record.may_sync` instead, since it lies below this. The two agree."""
+"""The store cannot import this module, so it uses `Record.may_sync`. The two must agree."""

@@ -25,7 +25,7 @@ class PrivatePhrases:
                 self._save(self._lengths() | {self._hashed(units): len(units)})
 
     def lift(self, phrase: str) -> bool:
-        """Whether it was one."""
+        """Removes a phrase, and returns whether it was there."""
         with self._store.transaction():
             lengths = self._lengths()
             if was_private := lengths.pop(self._hashed(_units(phrase)), None):
@@ -42,7 +42,7 @@ class PrivatePhrases:
         )
 
     def _lengths(self) -> dict[str, int]:
-        """By each phrase's hash."""
+        """Each phrase's length in units, by its hash."""
         return dict(json.loads(self._store.meta(PHRASES) or "{}"))
 
     def _save(self, lengths: dict[str, int]) -> None:

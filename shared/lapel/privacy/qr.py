@@ -1,4 +1,4 @@
-"""Secrets in QR codes. Their form tells them, whatever the value looks like."""
+"""Masks secrets in the text of QR codes, which their format identifies whatever the value is."""
 
 import re
 from dataclasses import replace
@@ -13,7 +13,7 @@ _AUTHENTICATOR = re.compile(r"\botpauth(?:-migration)?://.+", re.IGNORECASE)
 
 
 def mask_frame(line: Line, background: Background) -> Masked:
-    """The codes go first. What they held is then known, in case it is also printed beside them."""
+    """Masks a frame's QR codes and then its other text, where their values may be printed too."""
     caught: list[Caught] = []
 
     def taken(match: re.Match[str], label: Label, value: str) -> str:

@@ -1,7 +1,7 @@
-"""Taking words back out of the store, and following them into all that was derived from them.
+"""Erases, masks and withdraws records, and carries each change into what was derived from them.
 
-Everything here runs inside the caller's transaction. A derived record that loses its ground is
-erased, and its other sources are queued to be read again, so nothing else is lost with it.
+Everything here runs inside the caller's transaction. A derived record that loses a source it needs
+is erased, and its other sources are queued to be filed again, so nothing else is lost with it.
 """
 
 import re
@@ -38,7 +38,7 @@ _LONGEST_ID = 64
 
 
 def with_text(record: Record, text: str) -> Record:
-    """A passage's summary quotes its text, and so follows it."""
+    """The record with a new text. A passage's summary quotes its text, and so is renewed too."""
     if isinstance(record.fields, Resource):
         lead = text[slice(*opening(text, _LEAD_LENGTH))]
         return replace(record, text=text, fields=replace(record.fields, summary=lead))
@@ -69,7 +69,7 @@ def is_summary(record: Record) -> bool:
 
 class Redactor:
     def __init__(self, store: Store, *, spare_private: bool = False) -> None:
-        """`spare_private` is for changes from another replica, which may not touch those."""
+        """`spare_private` is for another replica's changes, which must leave private records."""
         self._store = store.with_hidden
         self._spare_private = spare_private
         self.erased: list[Record] = []
@@ -80,7 +80,7 @@ class Redactor:
         record = self._store.get(id)
         if record is None or (self._spare_private and record.private):
             return
-        alike = (record, *self._twins(record))
+        alike = (record, *self._duplicates(record))
         spans = [*record.sources, *(span for r in alike for span in self._store.echoes(r.id))]
         told = [span for span in spans if span.role is not Role.EXPLAINS and span.end > span.start]
         self._ask_others_to_blank(record, told)
@@ -88,14 +88,15 @@ class Redactor:
         for source_id in dict.fromkeys(source.id for source in told if not is_summary(record)):
             source = self._store.get(source_id)
             if source and source.sources:
-                self.forget(source.id)  # a digest of facts: its words lie one step further back
+                # The source is itself derived, so the words are in its own sources.
+                self.forget(source.id)
             elif source and not (self._spare_private and source.private):
                 blanks = _blanks((s.start, s.end) for s in told if s.id == source_id)
                 cause = Cause(Operation.UPDATE, "a fact in it was forgotten", Author.USER)
                 self.rewrite(source, blanks, cause)
 
     def follow_tombstone(self, id: str) -> None:
-        """One that has come from another replica may ask for a record's words."""
+        """If a synced tombstone is a `WORDS_OF` request, forgets that record and its words."""
         if id.startswith(WORDS_OF):
             self.forget(id.removeprefix(WORDS_OF))
 
@@ -113,7 +114,7 @@ class Redactor:
             self._summarise_again(record.conversation)
 
     def spare_secrets(self, ids: Collection[str]) -> None:
-        """Before these are erased: let the vault entries that are not among them outlive them."""
+        """Unlinks vault entries from records that are about to be erased, so that they survive."""
         for entry in self._store.dependents(*ids):
             if entry.kind is Kind.VAULT and entry.id not in ids:
                 others = tuple(source for source in entry.sources if source.id not in ids)
@@ -138,7 +139,10 @@ class Redactor:
         self._read_again([id])
 
     def follow_rewording(self, record: Record, text: str) -> None:
-        """A turn is about to read otherwise. Any added word may alter any fact, so all go."""
+        """Call before a turn's text changes. Erases its facts, since any new word may alter them.
+
+        Facts that the user has edited are kept, and their spans are moved.
+        """
         self.follow_edits(record.id, [Edit(0, len(record.text), record.text)], keep_edited=True)
         edited = [each for each in self._dependents(record.id) if each.kind is not Kind.VAULT]
         edits = edits_between(record.text, text) if edited else []
@@ -180,7 +184,7 @@ class Redactor:
             self._redact(replace(with_words_replaced(record, masked), ref=ref), cause)
 
     def withdraw(self, id: str, cause: Cause) -> None:
-        """Make a record private, and with it all that was made by reading it."""
+        """Makes a record private, along with everything derived from it."""
         record = self._store.get(id)
         if record is None or record.private:
             return
@@ -193,21 +197,28 @@ class Redactor:
         self._read_again([id])
 
     def _ask_others_to_blank(self, record: Record, told: Iterable[Source]) -> None:
-        """A turn that is not here, as when turns do not sync, would give the fact again."""
+        """Leaves a `WORDS_OF` tombstone, so that other replicas blank the turns missing here.
+
+        That happens when turns do not sync. Left as it is, such a turn would produce the fact
+        again.
+        """
         request = WORDS_OF + record.id
         if record.may_sync and not is_summary(record) and len(request) <= _LONGEST_ID:
             elsewhere = not all(self._store.has_known(span.id) for span in told)
             if elsewhere and not self._store.is_erased(request):
                 self._store.remove(request)
 
-    def _twins(self, record: Record) -> list[Record]:
-        """Those that the cloud merged into it. Private turns may have repeated one of them."""
+    def _duplicates(self, record: Record) -> list[Record]:
+        """The duplicates that the cloud merged into the record.
+
+        Private turns may have repeated one.
+        """
         told = {replace(source, role=Role.EXPLAINS) for source in record.sources}
-        resting = self._store.dependents(*(source.id for source in told))
-        return [each for each in resting if is_twin(each) and each.sources[0] in told]
+        dependents = self._store.dependents(*(source.id for source in told))
+        return [each for each in dependents if is_twin(each) and each.sources[0] in told]
 
     def _dependents(self, id: str) -> Iterable[Record]:
-        """Each is read when its turn comes, since dealing with one may change the next."""
+        """Yields each dependent freshly read, since handling one may change the next."""
         for listed in self._store.dependents(id):
             dependent = self._store.get(listed.id)
             if dependent and not (self._spare_private and dependent.private):
@@ -235,10 +246,11 @@ class Redactor:
     def _redact(self, record: Record, cause: Cause) -> None:
         redacted = replace(record, redactions=record.redactions + 1)
         self.rewritten.append(self._store.put(redacted, cause))
-        RedactionIds(self._store.database).of(redacted)  # now, so that no backup has the one alone
+        # Assign its id now, so no backup has one without the other.
+        RedactionIds(self._store.database).of(redacted)
 
     def _reinstate(self, erased: Record) -> None:
-        """What the erased fact had retired holds again, for as long as that fact would have."""
+        """Restores the facts that the erased one had retired, with its end date and successor."""
         cause = Cause(Operation.UPDATE, "the fact that replaced it was erased")
         for older in retired_by(self._store, erased.id):
             if not (self._spare_private and older.private):
@@ -246,7 +258,7 @@ class Redactor:
                 self._store.put(replace(older, valid_until=until, replaced_by=successor), cause)
 
     def _summarise_again(self, conversation: str) -> None:
-        """Reading any one turn again renews the summary and the list of participants."""
+        """Queues one turn of the conversation, which renews the summary and the participants."""
         if id := any_turn_id(self._store, conversation):
             self._store.jobs.add([id])
 
@@ -261,12 +273,12 @@ def _touched(source: Source, edits: Iterable[Edit]) -> bool:
 
 
 def _sources_without(dependent: Record, source_id: str) -> tuple[Source, ...]:
-    """What the record would still stand on; nothing, if it cannot stand without that source."""
+    """The record's sources once `source_id` is gone. Empty if the record must be erased."""
     others = [source for source in dependent.sources if source.id != source_id]
     lost = {source.role for source in dependent.sources if source.id == source_id}
     if lost == {Role.REPEATS}:
         return tuple(others)
-    # Anything else is made again from its other sources. These two could not be.
+    # Only user edits and vault entries are kept. Anything else can be derived again.
     edited = dependent.author is Author.USER and not is_summary(dependent)
     if not (edited or dependent.kind is Kind.VAULT):
         return ()

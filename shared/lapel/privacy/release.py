@@ -32,7 +32,10 @@ def to_release(store: Store, record: Record) -> list[Record]:
 
 
 def source_that_says_more(store: Store, record: Record) -> Record | None:
-    """One wrong fact is no reason to publish the diagnosis that was given in the same breath."""
+    """A source turn that also states other core facts, which a release would expose.
+
+    Releasing one wrong fact must not publish a diagnosis that was given in the same turn.
+    """
     for turn in to_release(store, record):
         others = (each for each in store.dependents(turn.id) if each.id != record.id)
         says_more = any(r.kind is Kind.CORE and r.predicate != NAME_PREDICATE for r in others)
@@ -42,7 +45,7 @@ def source_that_says_more(store: Store, record: Record) -> Record | None:
 
 
 def release(store: Store, gate: Gate, record: Record) -> list[str]:
-    """Returns the ids of those that may now sync. What was made of them is made again."""
+    """Makes a record's sources not private, and files them again. Returns their ids."""
     with store.transaction():
         if turn := source_that_says_more(store, record):
             raise InputError(
@@ -60,7 +63,7 @@ def _release(store: Store, gate: Gate, record: Record) -> str:
         if dependent.id in names or (
             dependent.kind is Kind.CORE and dependent.author is Author.USER
         ):
-            # It outlives the turn's words, or the name would no longer be masked.
+            # Keep it, unlinked from the turn. If a name fact went, the name would not be masked.
             others = tuple(source for source in dependent.sources if source.id != record.id)
             store.put(replace(dependent, sources=others))
         elif _is_made_again(dependent):
@@ -87,11 +90,14 @@ def _release(store: Store, gate: Gate, record: Record) -> str:
 
 
 def _is_only_ticked(store: Store, derived: Record) -> bool:
-    """A commitment that was marked as done holds none of the user's own words."""
+    """Whether it is a private commitment that the user only marked as done, and never reworded."""
     texts = {revision.text for revision in store.history.of(derived)}
     return derived.private and derived.event_type is EventType.COMMITMENT and len(texts) == 1
 
 
 def _is_made_again(derived: Record) -> bool:
-    """What the user has edited stays as it is, and private until they release it too."""
+    """Whether to erase and derive it again.
+
+    A user's edit stays private until it too is released.
+    """
     return derived.private and derived.kind is not Kind.VAULT and derived.author is not Author.USER

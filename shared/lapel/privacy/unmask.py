@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from lapel.errors import InputError, NotFoundError
 from lapel.privacy.drafts import Drafter
-from lapel.privacy.hidden_words import HiddenWords, work_out
+from lapel.privacy.hidden_words import HiddenWords, recover_words
 from lapel.privacy.names import NAME_MASK, NAME_PREDICATE, name_facts, name_forms, name_pattern
 from lapel.privacy.redaction import Redactor, with_text, with_words_replaced
 from lapel.privacy.secrets import Label
@@ -27,9 +27,9 @@ class Unmasked:
     words: str
     """What is no longer taken for a secret, or for the wearer's name."""
     records: list[Record]
-    """Those that have it back, as they now read."""
+    """The records in which the words were restored."""
     left: int = 0
-    """How many records keep a mask that may be this one, since their words are in doubt."""
+    """How many records stay masked, since the words under a placeholder are in doubt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ class Unmasker:
         return Unmasked(value, self._store.get_all(restored), left)
 
     def _unmask_name(self, fact: Record) -> Unmasked:
-        """A name that was corrected by an edit keeps the wrong one as its alias: that one goes."""
+        """Unmasks a wrong name. If the fact was corrected by an edit, that is its alias."""
         name = fact.alias or fact.object
         same = [fact] if fact.alias else [f for f in name_facts(self._store) if _is(f, name)]
         holders = self._store.containing_text(NAME_MASK)
@@ -91,7 +91,10 @@ class Unmasker:
         return Unmasked(name, self._store.get_all(restored), left)
 
     def _restore_all(self, ids: Sequence[str], wrong: _Wrong) -> tuple[list[str], int]:
-        """Turns first. What was made of them is made again, but for what the user has edited."""
+        """Restores the words in turns, and then in derived records that the user has edited.
+
+        Other derived records are made again. Returns the restored ids, and how many stay in doubt.
+        """
         listed = self._store.get_all(ids)
         passages = (each for each in listed if each.kind is Kind.RESOURCE and each.conversation)
         for document, scope in {(each.conversation, each.scope) for each in passages}:
@@ -105,7 +108,7 @@ class Unmasker:
         for record in (found for id in ordered if (found := self._store.get(id))):
             is_grounded = not record.sources or any(s.id in restored for s in record.sources)
             candidates = self._candidates(record) if is_grounded else []
-            hidden = work_out(record, self._noted(record), candidates, self._drafter)
+            hidden = recover_words(record, self._noted(record), candidates, self._drafter)
             if record.kind is not Kind.VAULT and self._restore(record, wrong, candidates, hidden):
                 restored.append(record.id)
             in_doubt = (m for m in PLACEHOLDER.finditer(record.text) if m.start() not in hidden)
@@ -162,15 +165,16 @@ class Unmasker:
         return noted
 
     def _name_in(self, words: str) -> str:
-        """The name of which these words are a part. Of two, the right one, which is the later."""
+        """The wearer's name of which these words are a part. If two fit, the likelier one."""
         names = _likeliest_first(name_facts(self._store))
         fitting = (n for n in names if (p := name_pattern([n])) and p.search(words))
         return next(fitting, "")
 
     def _unnoted_names(self, record: Record) -> list[str]:
-        """Those that may stand under a mask with no note. The likeliest to be right come last.
+        """The names that may be under a `[me]` with no mask row, the likeliest last.
 
-        They came in an import, or before hub store 4. Another hub's mask hides another hub's name.
+        Imported records and those from before hub store 4 have no such rows. A record from another
+        hub gets none, since its mask hides that hub's name.
         """
         facts = name_facts(self._store)
         how = self._store.circumstances.of([record.id, *(s.id for f in facts for s in f.sources)])

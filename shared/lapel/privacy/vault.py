@@ -21,7 +21,7 @@ from lapel.types.kinds import Kind, Secret
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role, Source
 
 LOST = "[lost]"
-"""The value of an entry whose own did not survive damage to the store."""
+"""Stands in for a value that was lost to damage to the store."""
 
 _LONGEST_REPEATED = 500
 _MASK = b"mask"
@@ -69,12 +69,15 @@ class Vault:
             return self._verify(entry, Cause(Operation.UPDATE, "value corrected", Author.USER))
 
     def known(self) -> Known | None:
-        """Tells the gate whether a value is in the vault; None while the vault is empty."""
+        """A lookup from a canonical value to its label, for the gate.
+
+        None if the vault is empty.
+        """
         labels = {fingerprint: Label(text) for fingerprint, text in self._tables.labels().items()}
         return (lambda value: labels.get(self.fingerprint(value))) if labels else None
 
     def is_verified(self, value: str) -> bool:
-        """Whether the vault has it from the user's own hand."""
+        """Whether the vault has this value as typed or corrected by the user."""
         return any(entry.verified for entry in self._entries_of(value))
 
     def dismiss(self, value: str, label: str) -> None:
@@ -82,11 +85,14 @@ class Vault:
         self._tables.dismiss(*self._as_dismissed(value), label)
 
     def reconsider(self, value: str) -> None:
-        """The user now says that it is a secret, or their name, after all."""
+        """Undoes `dismiss`: the user now says that it is a secret, or their name, after all."""
         self._tables.drop_dismissals(self.fingerprint(canonical(value)))
 
     def is_dismissed(self, value: str, label: str) -> bool:
-        """A price that was taken for a code is still masked when it is given as a PIN."""
+        """Whether the user unmasked the value under this label, or under any if the label is vague.
+
+        So a price that was mistaken for a code is still masked when it is given as a PIN.
+        """
         labels = self._tables.dismissed_labels(*self._as_dismissed(value))
         return label in labels or (bool(labels) and label in _VAGUE)
 
@@ -98,11 +104,11 @@ class Vault:
         )
 
     def words_under(self, mask: Mask) -> str | None:
-        """None if they did not survive damage to the store."""
+        """The masked words, or None if they were lost to damage to the store."""
         return _words_under(self._keys, mask)
 
     def twins_of(self, entry: Record) -> list[Record]:
-        """The entry, and the others of its label that are the same value, heard in another case."""
+        """The entry, and other unverified ones with its label whose value differs only in case."""
         value = self._value(entry.id)
         return [entry] + [
             each
@@ -114,7 +120,7 @@ class Vault:
         ]
 
     def values_of(self, entries: Iterable[Record]) -> dict[str, str]:
-        """For unmasking alone, which shows no value but the one that it puts back."""
+        """The values by id, without logging a reveal. Only for unmasking, which shows just one."""
         return {entry.id: self._value(entry.id) for entry in entries}
 
     def given_in(self, turns: Sequence[Record]) -> list[RecentSecret]:
@@ -158,7 +164,10 @@ class Vault:
         return entry
 
     def _is_unfinished(self, entry: Record, rest: Finding) -> bool:
-        """The gate saw only a placeholder. Adding digits to a whole number would spoil it."""
+        """Whether `rest` may be appended to the entry's value.
+
+        The gate saw only a placeholder, so it could not tell that a number was already complete.
+        """
         digits = sum(map(str.isdigit, self._value(entry.id)))
         whole = _WHOLE_AT.get(Label(entry.text))
         return whole is None or not rest.value[:1].isdigit() or digits < whole
@@ -202,13 +211,16 @@ class Vault:
     def _seal(self, id: str, value: str) -> None:
         _put(self._tables, self._keys, id, value)
         self._tables.add_fingerprint(id, self.fingerprint(canonical(value)))
-        # It may have been said before it was known. A lone word may have been only a word.
+        # Screen again the records that already hold the value, unless it may be an ordinary word.
         if len(value) <= _LONGEST_REPEATED and not value.isalpha():
             holding = self._store.containing(written(value))
             self._store.jobs.add((record.id for record in holding), Stage.GATE)
 
     def _as_dismissed(self, value: str) -> tuple[bytes, bytes]:
-        """A number is the same however it is said. "Sun.Set!" is another password than "sunset"."""
+        """The fingerprints of a value's canonical form and of its spelling.
+
+        A number is the same however it is said, but "Sun.Set!" and "sunset" are two passwords.
+        """
         form = canonical(value)
         spelling = form if form.isdigit() else value[:1].lower() + value[1:]
         return self.fingerprint(form), self.fingerprint(spelling)
@@ -231,7 +243,10 @@ def unopened_values(database: Database, keys: Keys) -> list[str]:
 
 
 def mark_lost_values(database: Database, keys: Keys) -> list[str]:
-    """Only for a copy. Each entry keeps its label and its sources, and can be given a value."""
+    """Sets each value that does not open to `LOST`, and returns the ids. Use only on a copy.
+
+    Each entry keeps its label and its sources, and can be given a value again.
+    """
     lost = unopened_values(database, keys)
     for id in lost:
         _put(VaultTables(database), keys, id, LOST)

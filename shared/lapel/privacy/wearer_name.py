@@ -17,7 +17,10 @@ _REPLACED = Cause(Operation.DELETE, "another name was set", Author.USER)
 
 
 def accepts_name(store: Store, vault: Vault, name: str, overheard: bool) -> bool:
-    """Once the user has set their name, an overheard one is a quotation or was misheard."""
+    """Whether to take `name` as the wearer's.
+
+    Once the user has set their name, an overheard one is a quotation or was misheard.
+    """
     if vault.is_dismissed(name.casefold(), NAME_PREDICATE):
         return False
     return not (overheard and any(fact.author is Author.USER for fact in name_facts(store)))
@@ -32,7 +35,7 @@ def checked_name(name: str) -> str:
 
 
 def set_name(store: Store, vault: Vault, name: str) -> Record:
-    """Other names are retired, and stay masked."""
+    """Sets the wearer's name. Their other names are retired, and stay masked."""
     name = checked_name(name)
     fields = CoreFact(ME, NAME_PREDICATE, name, subject_type=EntityType.PERSON, topic="identity")
     with store.transaction():

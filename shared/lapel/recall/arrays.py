@@ -22,7 +22,7 @@ def union(*parts: Numbers | list[int]) -> Numbers:
     return numbers[first]
 
 
-def held(ordered: Numbers, numbers: Numbers) -> Mask:
+def is_in(ordered: Numbers, numbers: Numbers) -> Mask:
     """Which of `numbers` are in `ordered`."""
     if not len(ordered):
         return np.zeros(numbers.shape, bool)
@@ -41,7 +41,7 @@ def sign_products(vector: Scores, signs: NDArray[np.uint8]) -> Scores:
 
 
 def best(numbers: Numbers, scores: Scores, count: int) -> Numbers:
-    """The numbers with the highest scores, best first; of equals, the later record."""
+    """The `count` numbers with the highest scores, best first. Ties go to the later record."""
     if len(numbers) > count:
         high = scores >= np.partition(scores, -count)[-count]
         numbers, scores = numbers[high], scores[high]

@@ -26,7 +26,7 @@ from lapel.types.records import Page, Record
 Item = TypeVar("Item")
 
 _MOST_ALIASES = 10
-_SAMPLE = 10  # of an entity's facts, by which its spelling and type are told
+_SAMPLE = 10  # facts that are read to learn an entity's spelling and type
 _RELATIONS = 4  # the latest facts that are read for each neighbour
 _LISTED_AT_ONCE = 1000
 _POSITION = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
@@ -44,7 +44,7 @@ class EntityProfile:
     type: EntityType
     aliases: tuple[str, ...]
     keys: tuple[str, ...]
-    """Those under which its facts are filed, its own first."""
+    """The entity keys under which its facts are filed: its name's first, then its aliases'."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class Neighbour:
 
 
 class Browser:
-    """Over the wearer's records, private ones included."""
+    """Lists the wearer's records, private ones included."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -87,53 +87,55 @@ class Browser:
             _list_earlier_records(store)
 
     def topics(self, limit: int, cursor: str | None = None) -> Listed[str]:
-        return _first(self._listings.headings(Listing.TREE, _start(cursor)), limit)
+        return _first(self._listings.headings(Listing.TREE, _clean(cursor)), limit)
 
     def branches(
         self, topic: str, limit: int, cursor: str | None = None, *, facts: int = 5
     ) -> Listed[Branch]:
-        """The wearer first, then by name."""
-        topic = _start(topic)
-        keys = _first(self._listings.entries(Listing.TREE, topic, _start(cursor)), limit)
+        """The entities that have facts in a topic: the wearer first, then by name."""
+        topic = _clean(topic)
+        keys = _first(self._listings.entries(Listing.TREE, topic, _clean(cursor)), limit)
         pages = (self._page([ListingPlace(Listing.TREE, topic, key)], facts) for key in keys.items)
         found = [Branch(subject_of(page.items[0]), page) for page in pages if page.items]
         return Listed(found, keys.next)
 
     def branch(self, topic: str, name: str, limit: int, cursor: str | None = None) -> Page:
         """An entity's current facts within a topic."""
-        place = ListingPlace(Listing.TREE, _start(topic), entry_for(_start(name)))
-        return self._page([place], limit, cursor)
+        listing_place = ListingPlace(Listing.TREE, _clean(topic), entry_for(_clean(name)))
+        return self._page([listing_place], limit, cursor)
 
     def people(self, limit: int, cursor: str | None = None) -> Listed[EntityProfile]:
-        """By name, without the wearer. Any text will do as a cursor, to start from there."""
-        every = self._listings.entries(Listing.PEOPLE, "", _start(cursor))
-        keys = _first((key for key in every if self._bearer(key) == key), limit)
+        """People by name, without the wearer. Any text will do as a cursor, to start from there."""
+        every = self._listings.entries(Listing.PEOPLE, "", _clean(cursor))
+        keys = _first((key for key in every if self._resolve_alias(key) == key), limit)
         return Listed(list(filter(None, map(self._profile, keys.items))), keys.next)
 
     def profile(self, name: str) -> EntityProfile:
         """An entity, by its name or an alias."""
         key = entity_key(checked_text(name, "name", MAX_NAME_LENGTH))
-        if found := self._profile(self._bearer(key)):
+        if found := self._profile(self._resolve_alias(key)):
             return found
         raise NotFoundError(f"Nothing is known about {name!r}")
 
     def facts(
         self, of: EntityProfile, limit: int, cursor: str | None = None, *, outdated: bool = False
     ) -> Page:
-        """Those that hold now, or else those that were retired."""
+        """The entity's current facts, or with `outdated` its retired ones."""
         listing = Listing.BEFORE if outdated else Listing.NOW
         return self._page([ListingPlace(listing, key) for key in of.keys], limit, cursor)
 
     def conversations(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
-        """The summaries of those in which a person spoke."""
+        """The summaries of the conversations in which a person spoke."""
         return self._page([ListingPlace(Listing.TALKS, key) for key in of.keys], limit, cursor)
 
     def commitments(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
-        """Those that a person made, or that name them. A page may be short and still go on."""
+        """Commitments made by a person, or naming them. A short page may still have a `next`."""
         key = of.keys[0]
         words = [] if key == ME else terms(of.name)
-        places = [ListingPlace(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])]
-        page = self._page(places, limit, cursor)
+        listing_places = [
+            ListingPlace(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])
+        ]
+        page = self._page(listing_places, limit, cursor)
 
         def concerns(promise: Record) -> bool:
             return entity_key(promise.speaker) == key or key in promise.text.casefold()
@@ -143,29 +145,29 @@ class Browser:
     def neighbours(
         self, of: EntityProfile, limit: int, cursor: str | None = None
     ) -> Listed[Neighbour]:
-        """The wearer first, then by name. Those of retired facts are included."""
-        each = (self._listings.entries(Listing.LINKS, key, _start(cursor)) for key in of.keys)
+        """Linked entities, also through retired facts: the wearer first, then by name."""
+        each = (self._listings.entries(Listing.LINKS, key, _clean(cursor)) for key in of.keys)
         own = set(map(entry_for, of.keys))
         keys = _first((key for key, _ in groupby(heapq.merge(*each)) if key not in own), limit)
         found = (self._neighbour(of, key) for key in keys.items)
         return Listed(list(filter(None, found)), keys.next)
 
     def linked(self, limit: int, beginning: str = "") -> list[EntityProfile]:
-        """Entities of the graph whose names begin so."""
-        start = entity_key(_start(beginning))
+        """The entities of the graph whose names start with `beginning`."""
+        start = entity_key(_clean(beginning))
         keys = islice(self._listings.headings(Listing.LINKS, start), limit)
         return list(filter(None, (self._profile(key) for key in keys if key.startswith(start))))
 
     def resources(self, limit: int, cursor: str | None = None) -> Page:
         """One record for each document, newest first: its summary, or its only passage."""
-        keys = _first(self._listings.entries(Listing.RESOURCES, "", _start(cursor)), limit)
+        keys = _first(self._listings.entries(Listing.RESOURCES, "", _clean(cursor)), limit)
         return Page([each for key in keys.items for each in self._document(key)], keys.next)
 
     def summary_of(self, passage: Record) -> Record | None:
         return next(filter(is_summary, self._document(document_of(passage))), None)
 
     def _document(self, key: str) -> list[Record]:
-        """A summary is made after its passages, and so is the latest of them."""
+        """The document's latest record, which is its summary if it has one."""
         return self._page([ListingPlace(Listing.RESOURCES, "", key)], 1).items
 
     def _neighbour(self, of: EntityProfile, entry: str) -> Neighbour | None:
@@ -182,8 +184,11 @@ class Browser:
                         )
         return Neighbour(entity, list(relations.values())) if entity else None
 
-    def _bearer(self, key: str) -> str:
-        """An alias counts only while it is one entity's: "my sister" is neither of two sisters."""
+    def _resolve_alias(self, key: str) -> str:
+        """The key of the entity that has `key` as an alias, or else `key` itself.
+
+        An alias that two entities share is not resolved: "my sister" is neither of two sisters.
+        """
         bearers = list(islice(self._listings.entries(Listing.BEARERS, key), 2))
         return bearers[0] if len(bearers) == 1 and key != ME else key
 
@@ -199,18 +204,18 @@ class Browser:
         said = (
             self._page([ListingPlace(Listing.ALIASES, key, alias)], 1).items for alias in aliases
         )
-        own = (alias for alias in aliases if self._bearer(alias) == key)
+        own = (alias for alias in aliases if self._resolve_alias(alias) == key)
         spelt = tuple(fact.alias for facts in said for fact in facts)
         return EntityProfile(nodes[0].name, type, spelt, (key, *own))
 
     def _nodes(self, key: str) -> Iterator[Node]:
-        """Whom and what the records that say most about an entity name."""
+        """The entities named in a few records about `key`, which give its spelling and type."""
         records = self._page([ListingPlace(Listing.PEOPLE, "", key)], 1).items
         if not records:
-            places = [ListingPlace(Listing.NOW, key), ListingPlace(Listing.BEFORE, key)]
+            listing_places = [ListingPlace(Listing.NOW, key), ListingPlace(Listing.BEFORE, key)]
             first = islice(self._listings.entries(Listing.LINKS, key), 1)
-            places += [ListingPlace(Listing.LINKS, key, entry) for entry in first]
-            records = self._page(places, _SAMPLE).items
+            listing_places += [ListingPlace(Listing.LINKS, key, entry) for entry in first]
+            records = self._page(listing_places, _SAMPLE).items
         for record in records:
             match fields := record.fields:
                 case Episode(event_type=EventType.CONVERSATION):
@@ -219,8 +224,10 @@ class Browser:
                     yield Node(fields.subject, fields.subject_type)
                     yield from (end for tie in ties(fields) for end in (tie.subject, tie.object))
 
-    def _page(self, places: Sequence[ListingPlace], limit: int, cursor: str | None = None) -> Page:
-        found = self._listings.latest(places, limit + 1, position(cursor))
+    def _page(
+        self, listing_places: Sequence[ListingPlace], limit: int, cursor: str | None = None
+    ) -> Page:
+        found = self._listings.latest(listing_places, limit + 1, position(cursor))
         records = self._store.numbered(each.n for each in found[:limit])
         next = "{}_{}".format(*found[limit - 1]) if len(found) > limit else None
         return Page(list(records.values())[::-1], next)
@@ -239,7 +246,7 @@ def position(cursor: str | None) -> tuple[int, int]:
     return int(parts[1]), int(parts[2])
 
 
-def _start(text: str | None) -> str:
+def _clean(text: str | None) -> str:
     return (text or "").replace("\0", " ").encode(errors="replace").decode()
 
 
@@ -249,7 +256,10 @@ def _first(keys: Iterable[str], limit: int) -> Listed[str]:
 
 
 def _list_earlier_records(store: Store) -> None:
-    """In short transactions, so that capture goes on. Cut short, it starts again harmlessly."""
+    """Adds the records of an older store to the listings.
+
+    It uses short transactions, so that capture goes on, and is safe to restart.
+    """
     last = 0
     while numbers := rows_without_turns(store, last, _LISTED_AT_ONCE):
         with store.transaction():

@@ -11,7 +11,7 @@ from lapel.errors import InputError
 from lapel.privacy.policy import Audience
 from lapel.privacy.redaction import is_summary
 from lapel.reasoning.prompt_safety import for_prompt
-from lapel.recall.staleness import Sentence, standing
+from lapel.recall.staleness import Sentence, current_sentences
 from lapel.store import Store
 from lapel.text.spans import opening
 from lapel.types.kinds import Block, EventType, Kind
@@ -67,7 +67,10 @@ def retrieve(
     tokens: int,
     now: datetime | None = None,
 ) -> list[PromptLine]:
-    """The kinds take turns, best first, so that a tight budget leaves none of them out."""
+    """Core facts and the best hits of each kind, within a budget of `tokens`.
+
+    The kinds take turns, so that a tight budget leaves none of them out.
+    """
     core = [Hit.of(fact, 0) for block in Block for fact in block_facts(store, block)]
     # Facts come before episodes: where both say the same, it is the fact that stays.
     kinds = [
@@ -86,14 +89,14 @@ def retrieve(
 
 
 def entries(store: Store, hits: Sequence[Hit], audience: Audience) -> list[PromptLine]:
-    """Those of the hits that may reach a prompt, as they stand after edits and later facts."""
+    """Prompt lines for the hits that `audience` may see, reflecting edits and later facts."""
     allowed = audience.filter(hits)
-    by_id = standing(store, allowed, audience)
+    by_id = current_sentences(store, allowed, audience)
     return [_entry(hit, by_id[hit.id]) for hit in allowed if by_id[hit.id]]
 
 
 def within(candidates: Iterable[PromptLine], tokens: int) -> list[PromptLine]:
-    """As many as fit, each once."""
+    """The lines that fit into `tokens`, without duplicates."""
     kept: dict[str, PromptLine] = {}
     kinds: set[Kind] = set()
     for entry in candidates:
@@ -106,7 +109,10 @@ def within(candidates: Iterable[PromptLine], tokens: int) -> list[PromptLine]:
 
 
 def tagged(shown: Sequence[PromptLine], *, numbered: bool = False) -> str:
-    """With `numbered`, each line has its place in `shown`, from 1, for a model to cite."""
+    """The lines, grouped in a tag for each kind.
+
+    With `numbered`, a model can cite them by number.
+    """
     lines = []
     for kind in Kind:
         own = [(at, entry) for at, entry in enumerate(shown, 1) if entry.hit.kind is kind]

@@ -38,9 +38,9 @@ class Entities:
     other_names: dict[str, str] = field(default_factory=dict)
     """A name for each word of the query that stands for someone: "ana" for "sister"."""
     facts: list[int] = field(default_factory=list)
-    """Those in which a named entity plays any part."""
+    """Row numbers of the facts whose subject or object is a named entity."""
     triples: list[int] = field(default_factory=list)
-    """Those that have a named entity as their subject, and the predicate that is asked for."""
+    """Row numbers of the facts with a named entity as subject, and the predicate asked for."""
 
 
 def named_in(store: Store, query: Query) -> Entities:

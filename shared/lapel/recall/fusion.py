@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lapel.recall.arrays import Mask, Scores, best, held, union
+from lapel.recall.arrays import Mask, Scores, best, is_in, union
 from lapel.recall.entities import Entities, named_in
 from lapel.recall.keywords import Keywords
 from lapel.recall.query import Period, Query
@@ -21,14 +21,14 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Kind
 
 _NO_OTHERS: Numbers = np.zeros(0, np.int64)
-_BY_MEANING = 100
-_BY_KEYWORDS = 20
-_IN_FOCUS = 25
-_ABOUT = 20
-_NAMINGS = 1000
-_TRACED = 50
-_WITH_NEIGHBOURS = 20
-_BACKGROUND = 60  # the candidate at this rank stands for those that are beside the point
+_BY_MEANING = 100  # candidates taken by vector
+_BY_KEYWORDS = 20  # candidates taken by keyword
+_IN_FOCUS = 25  # candidates taken for each speaker or period that the query names
+_ABOUT = 20  # candidates in which others talk about a named speaker
+_NAME_LOOKUPS = 1000  # latest records in which that speaker's name is looked for
+_TRACED = 50  # leading candidates whose source turns are added
+_WITH_NEIGHBOURS = 20  # leading candidates whose neighbouring turns are added
+_BACKGROUND = 60  # the score at this rank is taken as that of an irrelevant record
 
 _KEYWORDS = 0.3
 _EXACT = 0.15
@@ -42,7 +42,7 @@ _STEPS = 0.3
 _DIGEST = -0.2
 _QUESTION = -0.04
 _ANSWER = 0.5
-_WORDS_NEARBY = {-2: 0.35, -1: 0.65, 1: 0.5, 2: 0.35}
+_WORDS_NEARBY = {-2: 0.35, -1: 0.65, 1: 0.5, 2: 0.35}  # by distance in turns
 _SCORE_NEARBY = {-2: 0.0, -1: 0.0, 1: 0.2, 2: 0.15}
 _MONOLOGUE = 0.2
 _DAY = 86_400e6
@@ -55,43 +55,46 @@ _AFTER_NAME = re.compile(r"['’]s| [^\W\d]|[\u3040-\ud7af]")
 class _Neighbour:
     step: int
     numbers: Numbers
-    tie: Scores
-    """From 0 to 1: how likely it is to be about the same thing."""
+    affinity: Scores
+    """From 0 to 1: how likely each neighbour is to be about the same thing as its candidate."""
 
 
-def fuse(view: SearchContext, query: Query, k: int, also: Numbers = _NO_OTHERS) -> Ranking:
-    """`also` are candidates that were found some other way."""
-    entities = named_in(view.store, query)
+def fuse(context: SearchContext, query: Query, k: int, also: Numbers = _NO_OTHERS) -> Ranking:
+    """Gathers candidates and scores them on every signal. `also` adds rows found some other way."""
+    entities = named_in(context.store, query)
     spellings = ((word, entities.other_names.get(word, word)) for word in query.words)
-    keywords = Keywords(view.store, view.catalogue, spellings)
-    meaning, about = _candidates(view, query, keywords, entities, k, also)
+    keywords = Keywords(context.store, context.index, spellings)
+    meaning, about = _candidates(context, query, keywords, entities, k, also)
     if not len(meaning.numbers):
         return meaning
     rough = meaning.scores + _KEYWORDS * keywords.share(meaning.numbers)
-    rough += sum(_boosts(view.catalogue, query, meaning.numbers, about).values())
+    rough += sum(_boosts(context.index, query, meaning.numbers, about).values())
     leading = best(meaning.numbers, rough, _TRACED + k)
-    stated = view.store.derivations.sources_of(leading.tolist())
-    meaning = _widened(view, query, meaning, leading[:_WITH_NEIGHBOURS], stated)
+    stated = context.store.derivations.sources_of(leading.tolist())
+    meaning = _widened(context, query, meaning, leading[:_WITH_NEIGHBOURS], stated)
 
     numbers, cosines = meaning.numbers, meaning.scores
-    neighbours = _neighbours(view.catalogue, numbers)
-    nearby = [(each.numbers, each.tie * _WORDS_NEARBY[each.step]) for each in neighbours]
-    lend = _Lender(numbers, stated)
+    neighbours = _neighbours(context.index, numbers)
+    nearby = [(each.numbers, each.affinity * _WORDS_NEARBY[each.step]) for each in neighbours]
+    with_facts = _FactScores(numbers, stated)
     parts = {
-        Signal.MEANING: cosines + _FROM_FACT * (lend(cosines) - cosines),
+        Signal.MEANING: cosines + _FROM_FACT * (with_facts(cosines) - cosines),
         Signal.KEYWORDS: _KEYWORDS * keywords.share(numbers, nearby) * keywords.brevity(numbers),
     }
-    parts[Signal.NEIGHBOURS] = _from_neighbours(view, Ranking(numbers, parts), neighbours)
+    parts[Signal.NEIGHBOURS] = _from_neighbours(context, Ranking(numbers, parts), neighbours)
     whole = (keywords.share(numbers) > 0.999) & (not keywords.missing)
     parts[Signal.EXACT] = whole * np.float32(_EXACT * keywords.rarity)
-    named, asked = (held(union(each), numbers) for each in (entities.facts, entities.triples))
-    parts[Signal.GRAPH] = lend((_ENTITY * named + _TRIPLE * asked).astype(np.float32))
-    return Ranking(numbers, parts | _boosts(view.catalogue, query, numbers, about), shared=True)
+    named, asked = (is_in(union(each), numbers) for each in (entities.facts, entities.triples))
+    parts[Signal.GRAPH] = with_facts((_ENTITY * named + _TRIPLE * asked).astype(np.float32))
+    return Ranking(numbers, parts | _boosts(context.index, query, numbers, about), shared=True)
 
 
-def breadth(view: SearchContext, k: int) -> int:
-    """How many records to take by their signs. A larger store has more that pass for near."""
-    return _BY_MEANING + 3 * k + int(len(view.catalogue) ** 0.5 / 3)
+def breadth(context: SearchContext, k: int) -> int:
+    """How many candidates to take by vector.
+
+    A larger store has more false matches, so needs more.
+    """
+    return _BY_MEANING + 3 * k + int(len(context.index) ** 0.5 / 3)
 
 
 def date_weight(query: Query) -> float:
@@ -99,51 +102,61 @@ def date_weight(query: Query) -> float:
 
 
 def _candidates(
-    view: SearchContext, query: Query, keywords: Keywords, entities: Entities, k: int, also: Numbers
+    context: SearchContext,
+    query: Query,
+    keywords: Keywords,
+    entities: Entities,
+    k: int,
+    also: Numbers,
 ) -> tuple[Ranking, Numbers]:
-    """Their cosines; and those of them in which someone talks about a speaker who is named."""
-    focus = [(mask, _IN_FOCUS + k) for mask in _in_focus(view, query)]
-    vector = view.embedder.embed(query.voiced)
-    near = view.catalogue.nearest(vector, [(view.allowed, breadth(view, k)), *focus])
-    matching = keywords.best([(view.allowed, _BY_KEYWORDS + 2 * k), *focus])
-    related = view.among([*entities.facts, *entities.triples])
-    about = _about_speakers(view, query, keywords, near)
+    """The candidates with their cosines, and those of them that talk about a named speaker."""
+    focus = [(mask, _IN_FOCUS + k) for mask in _in_focus(context, query)]
+    vector = context.embedder.embed(query.voiced)
+    near = context.index.nearest(vector, [(context.allowed, breadth(context, k)), *focus])
+    matching = keywords.best([(context.allowed, _BY_KEYWORDS + 2 * k), *focus])
+    related = context.among([*entities.facts, *entities.triples])
+    about = _about_speakers(context, query, keywords, near)
     numbers = union(near, matching, related, about, also)
-    cosines = view.similarity(vector, numbers)
+    cosines = context.similarity(vector, numbers)
     if len(about):
-        as_asked = view.embedder.embed(query.text)
-        cosines[np.searchsorted(numbers, about)] = view.similarity(as_asked, about)
+        as_asked = context.embedder.embed(query.text)
+        cosines[np.searchsorted(numbers, about)] = context.similarity(as_asked, about)
     return Ranking(numbers, {Signal.MEANING: cosines}), about
 
 
-def _in_focus(view: SearchContext, query: Query) -> list[Mask]:
-    """A boost can lift only a candidate, so the named speakers and days get some of their own."""
-    traits, masks = view.catalogue.traits, []
+def _in_focus(context: SearchContext, query: Query) -> list[Mask]:
+    """Masks for the speakers and periods that the query names, each to get its own candidates.
+
+    Their boost could not otherwise help a record that missed the general shortlist.
+    """
+    traits, masks = context.index.traits, []
     for speaker in query.speakers[:2]:
-        masks.append(view.allowed & (traits["speaker"] == name_code(speaker)))
+        masks.append(context.allowed & (traits["speaker"] == name_code(speaker)))
     for period in query.periods[:2]:
         since, until = micros(period.since), micros(period.until)
         for end in (until, until + int(_TOLD_AFTER)):
-            masks.append(view.allowed & (traits["at"] >= since) & (traits["at"] < end))
-    if view.catalogue.has_sightings:  # whose labels could otherwise take every place
-        masks.append(view.allowed & ~view.catalogue.sightings)
+            masks.append(context.allowed & (traits["at"] >= since) & (traits["at"] < end))
+    if context.index.has_sightings:  # keep sightings' labels from filling the whole shortlist
+        masks.append(context.allowed & ~context.index.sightings)
     return masks
 
 
 def _about_speakers(
-    view: SearchContext, query: Query, keywords: Keywords, near: Numbers
+    context: SearchContext, query: Query, keywords: Keywords, near: Numbers
 ) -> Numbers:
     if not query.names:
         return near[:0]
-    holders = view.among(view.store.words.holders(query.names, len(view.allowed), _NAMINGS))
-    holders = holders[~view.catalogue.said_by(query.speakers, holders)]
-    holders = best(holders, keywords.share(holders) + held(near, holders), _ABOUT)
-    texts = view.store.texts(holders.tolist())
-    return view.among([n for n, text in texts.items() if _talks_about(text, query.names)])
+    holders = context.among(
+        context.store.words.holders(query.names, len(context.allowed), _NAME_LOOKUPS)
+    )
+    holders = holders[~context.index.said_by(query.speakers, holders)]
+    holders = best(holders, keywords.share(holders) + is_in(near, holders), _ABOUT)
+    texts = context.store.texts(holders.tolist())
+    return context.among([n for n, text in texts.items() if _talks_about(text, query.names)])
 
 
 def _talks_about(text: str, names: tuple[str, ...]) -> bool:
-    """A name as in "Ana moved" or "lunch with Ana". "Thanks, Ana!" is only said to her."""
+    """Whether a name is talked about ("Ana moved"), and not just addressed ("Thanks, Ana!")."""
     for name in names:
         before, *after = text.casefold().split(name.casefold())
         if after and (_BEFORE_NAME.search(before[-8:]) or any(map(_AFTER_NAME.match, after))):
@@ -152,77 +165,86 @@ def _talks_about(text: str, names: tuple[str, ...]) -> bool:
 
 
 def _widened(
-    view: SearchContext,
+    context: SearchContext,
     query: Query,
     meaning: Ranking,
     leading: Numbers,
     stated: list[tuple[int, int]],
 ) -> Ranking:
-    """With the turns that state the facts, and the turns around the leading candidates."""
-    around = (view.catalogue.beside(leading, step) for step in (-2, -1, 1))
-    more = view.among(union(*around, [turn for _, turn in stated]))
-    more = more[~held(meaning.numbers, more)]
+    """Adds the turns that state the facts, and the turns around the leading candidates."""
+    around = (context.index.beside(leading, step) for step in (-2, -1, 1))
+    more = context.among(union(*around, [turn for _, turn in stated]))
+    more = more[~is_in(meaning.numbers, more)]
     numbers = np.concatenate([meaning.numbers, more])
-    cosines = view.similarity(view.embedder.embed(query.voiced), more)
+    cosines = context.similarity(context.embedder.embed(query.voiced), more)
     order = np.argsort(numbers)
     return Ranking(numbers[order], {Signal.MEANING: np.append(meaning.scores, cosines)[order]})
 
 
-class _Lender:
-    """Gives each turn the best of its own value and those of the facts that it states."""
+class _FactScores:
+    """Raises each turn's value to the highest of those of the facts that it states."""
 
     def __init__(self, numbers: Numbers, stated: list[tuple[int, int]]) -> None:
         pairs = np.array(stated, np.int64).reshape(-1, 2)
-        self._facts, self._turns = np.searchsorted(numbers, pairs[held(numbers, pairs[:, 1])]).T
+        self._facts, self._turns = np.searchsorted(numbers, pairs[is_in(numbers, pairs[:, 1])]).T
 
     def __call__(self, values: Scores) -> Scores:
-        lent = values.copy()
-        np.maximum.at(lent, self._turns, values[self._facts])
-        return lent
+        raised = values.copy()
+        np.maximum.at(raised, self._turns, values[self._facts])
+        return raised
 
 
-def _neighbours(catalogue: VectorIndex, numbers: Numbers) -> list[_Neighbour]:
-    """Turns belong together in an exchange. One voice going on may be a list of unrelated notes."""
-    row = {step: catalogue.beside(numbers, step) for step in _WORDS_NEARBY} | {0: numbers}
-    speaker, asks = catalogue.traits["speaker"], catalogue.traits["asks"]
+def _neighbours(index: VectorIndex, numbers: Numbers) -> list[_Neighbour]:
+    """The turns up to two steps from each candidate, and how closely they belong to it.
+
+    An exchange counts in full. One voice going on counts less: it may be unrelated notes.
+    """
+    row = {step: index.beside(numbers, step) for step in _WORDS_NEARBY} | {0: numbers}
+    speaker, asks = index.traits["speaker"], index.traits["asks"]
     link = {}
     for step in (-2, -1, 0, 1):
         first, second = row[step], row[step + 1]
         exchange = (speaker[first] != speaker[second]) | asks[first]
         link[step] = np.where(exchange, 1, _MONOLOGUE) * (first > 0) * (second > 0)
-    ties = {-2: link[-2] * link[-1], -1: link[-1], 1: link[0], 2: link[0] * link[1]}
-    return [_Neighbour(step, row[step], tie.astype(np.float32)) for step, tie in ties.items()]
+    affinities = {-2: link[-2] * link[-1], -1: link[-1], 1: link[0], 2: link[0] * link[1]}
+    return [
+        _Neighbour(step, row[step], affinity.astype(np.float32))
+        for step, affinity in affinities.items()
+    ]
 
 
-def _from_neighbours(view: SearchContext, own: Ranking, neighbours: list[_Neighbour]) -> Scores:
+def _from_neighbours(context: SearchContext, own: Ranking, neighbours: list[_Neighbour]) -> Scores:
     scores = own.scores
     background = np.sort(scores)[-min(_BACKGROUND, len(scores) // 2 + 1)]
     excess = np.maximum(scores - background, 0)
     gained: Scores = np.zeros_like(scores)
     for each in neighbours:
-        answers = view.catalogue.traits["asks"][each.numbers] & (each.step == -1)
+        answers = context.index.traits["asks"][each.numbers] & (each.step == -1)
         weight = np.where(answers, _ANSWER, _SCORE_NEARBY[each.step])
-        gained += weight * each.tie * own.of(each.numbers, excess)
+        gained += weight * each.affinity * own.of(each.numbers, excess)
     return gained
 
 
 def _boosts(
-    catalogue: VectorIndex, query: Query, numbers: Numbers, about: Numbers
+    index: VectorIndex, query: Query, numbers: Numbers, about: Numbers
 ) -> dict[Signal, Scores]:
-    named = catalogue.said_by(query.speakers, numbers) | held(about, numbers)
-    wearer = catalogue.said_by((ME, UNKNOWN), numbers) & query.first_person
+    named = index.said_by(query.speakers, numbers) | is_in(about, numbers)
+    wearer = index.said_by((ME, UNKNOWN), numbers) & query.first_person
     # In "What did I promise Ana?" the wearer's words must keep up with Ana's.
     for_wearer = _SPEAKER - _WEARER if query.speakers else _WEARER
-    closeness = _closeness(catalogue.traits["at"][numbers], query.periods)
+    closeness = _closeness(index.traits["at"][numbers], query.periods)
     return {
         Signal.SPEAKER: np.where(named, _SPEAKER, wearer * for_wearer).astype(np.float32),
         Signal.DATE: date_weight(query) * closeness,
-        Signal.KIND: _for_kinds(catalogue, query, numbers),
+        Signal.KIND: _for_kinds(index, query, numbers),
     }
 
 
 def _closeness(times: Numbers, periods: tuple[Period, ...]) -> Scores:
-    """What happened is often told in the days after, and sometimes announced before."""
+    """From 0 to 1: how near each time is to one of the periods.
+
+    Events are often told in the days after, and sometimes announced before.
+    """
     closeness = np.zeros(len(times), np.float32)
     for period in periods:
         early, late = micros(period.since) - times, times - micros(period.until)
@@ -232,10 +254,13 @@ def _closeness(times: Numbers, periods: tuple[Period, ...]) -> Scores:
     return closeness.astype(np.float32)
 
 
-def _for_kinds(catalogue: VectorIndex, query: Query, numbers: Numbers) -> Scores:
-    """Summaries and how-tos repeat several turns, which answer better unless steps are wanted."""
-    traits = catalogue.traits[numbers]
+def _for_kinds(index: VectorIndex, query: Query, numbers: Numbers) -> Scores:
+    """Penalises summaries, questions and how-tos, or favours how-tos if steps are wanted.
+
+    Summaries and how-tos only repeat turns, which answer better.
+    """
+    traits = index.traits[numbers]
     steps = traits["kind"] == code(Kind.PROCEDURAL)
-    summary = catalogue.summaries(numbers)
+    summary = index.summaries(numbers)
     scores = steps * (_STEPS if query.wants_steps else _DIGEST / 4) + summary * _DIGEST
     return np.asarray(scores + traits["asks"] * _QUESTION, np.float32)

@@ -1,4 +1,4 @@
-"""The signs of every picture's vector, held in memory. They pick the few worth decrypting."""
+"""An in-memory index of the sign bits of picture vectors, to shortlist those worth decrypting."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ _LATEST = (_SHORTLIST, 10 * _SHORTLIST, 100 * _SHORTLIST)
 @dataclass(frozen=True, slots=True)
 class Matches:
     numbers: Numbers
-    """In order."""
+    """Row numbers, sorted."""
     scores: Scores
 
 
@@ -31,7 +31,7 @@ _NONE = Matches(np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
 class ImageIndex:
-    """It needs the image model only once there is a picture to compare a text with."""
+    """Loads the image model only once there is a picture to compare a text with."""
 
     def __init__(self, store: Store, model: str | None) -> None:
         self._store = store
@@ -48,12 +48,15 @@ class ImageIndex:
         return self._matches(text, allowed, (), lambda _, asked, pictures: pictures @ asked)
 
     def showing(self, text: str, allowed: Mask) -> Matches:
-        """With how far the text stands out in each. The latest pictures get places of their own."""
+        """Pictures scored by how clearly they show the text.
 
-        def standing(model: str, asked: Vector, pictures: Vector) -> Scores:
-            return load_vocabulary(model).standing(asked, pictures)
+        The latest get their own shortlists.
+        """
 
-        return self._matches(text, allowed, _LATEST, standing)
+        def prominence(model: str, asked: Vector, pictures: Vector) -> Scores:
+            return load_vocabulary(model).prominence(asked, pictures)
+
+        return self._matches(text, allowed, _LATEST, prominence)
 
     def _matches(
         self,
@@ -78,7 +81,7 @@ class ImageIndex:
         return Matches(numbers, score(model, asked, np.array([vectors[n] for n in numbers])))
 
     def _current(self, model: str) -> tuple[Numbers, NDArray[np.uint8]]:
-        """A vector is stored with its record, so those that are new have the highest numbers."""
+        """Loads the new pictures' signs. Each is stored with its record, so has a higher number."""
         with self._lock:
             pictures = self._store.pictures
             while rows := pictures.signs_after(int(self._numbers.max(initial=0)), model, _BATCH):

@@ -1,4 +1,8 @@
-"""Ranking sightings by their pictures, and finding the latest one that shows a thing."""
+"""Ranks sightings by their pictures, and finds the latest one that shows a thing.
+
+A sighting ranks by its picture, unless the query matches text that was read in it. A day brings
+hundreds of sightings with the same few labels, which must not bury what was said.
+"""
 
 import re
 
@@ -14,9 +18,6 @@ from lapel.recall.ranking import Ranking, SearchContext, Signal
 from lapel.types.records import Hit, Reason
 from lapel.types.sightings import labels_in, words_read
 
-# How sightings rank among other records: by their picture, unless their words are the point.
-# A day brings hundreds of sightings with the same few labels, which must not bury what was said.
-
 _CANDIDATES = 20
 _UNRELATED = 0.03  # SigLIP's cosine; a caption and its own photo have about 0.11
 _TO_TEXT_SCALE = 5.0
@@ -30,20 +31,26 @@ _ASKS = re.compile(r"[?？]\s*$|^\W*(?:wh(?:at|ere|om?|en|y|ich)|how)\b", re.IGN
 _OF_SIGHT = re.compile(r"\b(?:see|seen|saw|look\w*|photos?|pictures?)\b", re.IGNORECASE)
 
 
-def fuse_with_sightings(view: SearchContext, query: Query, k: int, album: ImageIndex) -> Ranking:
-    if not view.catalogue.has_sightings:
-        return fuse(view, query, k)
-    matches = album.resembling(query.text, view.allowed & (not query.only_time))
-    ranking = fuse(view, query, k, best(matches.numbers, matches.scores, _CANDIDATES + k))
+CLEARLY = 3.5  # the prominence from which a picture clearly shows a thing
+_LABELLED = 500  # the latest records with the thing's name, among which its label is sought
+
+
+def fuse_with_sightings(
+    context: SearchContext, query: Query, k: int, images: ImageIndex
+) -> Ranking:
+    if not context.index.has_sightings:
+        return fuse(context, query, k)
+    matches = images.resembling(query.text, context.allowed & (not query.only_time))
+    ranking = fuse(context, query, k, best(matches.numbers, matches.scores, _CANDIDATES + k))
     numbers = ranking.numbers
-    sightings = view.catalogue.sightings[numbers]
+    sightings = context.index.sightings[numbers]
     if not sightings.any():
         return ranking
-    texts = view.store.texts(numbers[sightings].tolist())
+    texts = context.store.texts(numbers[sightings].tolist())
     by_sight = np.array([n in texts and not _by_words(texts[n], query) for n in numbers.tolist()])
 
     for_labels = _LABELS_WITH_PICTURE if len(matches.numbers) else _LABELS_ALONE
-    weights = np.where(album.holds(numbers), for_labels, _LABELS_ALONE).astype(np.float32)
+    weights = np.where(images.holds(numbers), for_labels, _LABELS_ALONE).astype(np.float32)
     text = sum(ranking.parts[each] for each in _OF_TEXT)
     picture = _points(matches, query, ranking)
     # Where the words count in full, the picture adds only what it has beyond them.
@@ -57,8 +64,23 @@ def fuse_with_sightings(view: SearchContext, query: Query, k: int, album: ImageI
     return Ranking(numbers, parts, shared=True)
 
 
+def last_seen(context: SearchContext, images: ImageIndex, thing: str) -> list[Hit]:
+    """The latest sighting with a thing's picture or label, and the latest clear one."""
+    if not context.allowed.any():
+        return []
+    matches = images.showing(prompt(thing), context.allowed)
+    shown = matches.scores >= IN_VIEW
+    found = dict.fromkeys(_labelled(context, thing), IN_VIEW)
+    found |= zip(matches.numbers[shown].tolist(), matches.scores[shown].tolist(), strict=True)
+    times = context.index.traits["at"]
+    ordered = sorted(found, key=lambda n: (times[n], n), reverse=True)
+    clear = [n for n in ordered if found[n] >= CLEARLY]
+    records = reversed(context.load([*{*ordered[:1], *clear[:1]}]).items())
+    return [Hit.of(record, found[n], (Reason(Signal.PICTURE, found[n]),)) for n, record in records]
+
+
 def _by_words(text: str, query: Query) -> bool:
-    """Whether its text's score is owed to what was read in the frame, rather than to its labels."""
+    """Whether a sighting should rank by the text read in its frame, rather than by its labels."""
     read = words_read(text)
     return len(read) > len(", ".join(labels_in(text))) or not {*keywords(read)}.isdisjoint(
         query.words
@@ -66,7 +88,10 @@ def _by_words(text: str, query: Query) -> bool:
 
 
 def _points(matches: Matches, query: Query, ranking: Ranking) -> Scores:
-    """On the scale of the other signals. Few questions are answered by a picture."""
+    """The pictures' cosines, scaled like the other signals.
+
+    They count less for a question, since pictures answer few of those.
+    """
     if not len(matches.numbers):
         return np.zeros(len(ranking.numbers), np.float32)
     cosines = Ranking(matches.numbers).of(ranking.numbers, matches.scores)
@@ -76,30 +101,9 @@ def _points(matches: Matches, query: Query, ranking: Ranking) -> Scores:
     return points
 
 
-# Finds the latest sighting that shows a thing: by its picture, or else by its labels.
-
-CLEARLY = 3.5
-_LABELLED = 500  # the latest records with the thing's name, among which its label is sought
-
-
-def last_seen(view: SearchContext, album: ImageIndex, thing: str) -> list[Hit]:
-    """The latest; and if that one is in doubt, also the latest that shows it `CLEARLY`."""
-    if not view.allowed.any():
-        return []
-    matches = album.showing(prompt(thing), view.allowed)
-    shown = matches.scores >= IN_VIEW
-    found = dict.fromkeys(_labelled(view, thing), IN_VIEW)
-    found |= zip(matches.numbers[shown].tolist(), matches.scores[shown].tolist(), strict=True)
-    times = view.catalogue.traits["at"]
-    ordered = sorted(found, key=lambda n: (times[n], n), reverse=True)
-    clear = [n for n in ordered if found[n] >= CLEARLY]
-    records = reversed(view.load([*{*ordered[:1], *clear[:1]}]).items())
-    return [Hit.of(record, found[n], (Reason(Signal.PICTURE, found[n]),)) for n, record in records]
-
-
-def _labelled(view: SearchContext, thing: str) -> list[int]:
-    """A replica has nothing else to go by."""
-    allowed = view.allowed.nonzero()[0]
-    holders = view.among(view.store.words.holders([thing], int(allowed.max()) + 1, _LABELLED))
-    wanted, texts = terms(thing), view.store.texts(holders.tolist())
+def _labelled(context: SearchContext, thing: str) -> list[int]:
+    """Rows of the sightings that have the thing as a label. A replica has no pictures to go by."""
+    allowed = context.allowed.nonzero()[0]
+    holders = context.among(context.store.words.holders([thing], int(allowed.max()) + 1, _LABELLED))
+    wanted, texts = terms(thing), context.store.texts(holders.tolist())
     return [n for n, text in texts.items() if wanted in map(terms, labels_in(text))]

@@ -6,12 +6,12 @@ from math import log
 
 import numpy as np
 
-from lapel.recall.arrays import Mask, Scores, best, held, union
+from lapel.recall.arrays import Mask, Scores, best, is_in, union
 from lapel.recall.vector_index import VectorIndex
 from lapel.store import Store
 from lapel.store.sketches import Numbers
 
-_MOST_HOLDERS = 20_000  # a commoner word is looked for in its latest records alone
+_MOST_HOLDERS = 20_000  # a word in more records than this is looked for only in the latest
 _USUAL_LENGTH = 150  # characters
 _LENGTH_MATTERS = 0.1
 
@@ -19,7 +19,7 @@ _LENGTH_MATTERS = 0.1
 @dataclass(frozen=True, slots=True)
 class Keyword:
     holders: Numbers
-    """In order."""
+    """The sorted row numbers of the records that contain it."""
     weight: float
 
 
@@ -30,15 +30,13 @@ class Keywords:
     the lists of row numbers, and its scale, from 0 to about 1, is the same for every query.
     """
 
-    def __init__(
-        self, store: Store, catalogue: VectorIndex, words: Iterable[Sequence[str]]
-    ) -> None:
+    def __init__(self, store: Store, index: VectorIndex, words: Iterable[Sequence[str]]) -> None:
         """Each of `words` is a choice of spellings."""
-        self._catalogue = catalogue
+        self._index = index
         self.found: list[Keyword] = []
         self.missing = 0
         for spellings in words:
-            holders = store.words.holders(spellings, len(catalogue), _MOST_HOLDERS)
+            holders = store.words.holders(spellings, len(index), _MOST_HOLDERS)
             if len(holders):
                 self.found.append(Keyword(holders, self._weight(holders)))
             else:
@@ -48,11 +46,11 @@ class Keywords:
     @property
     def rarity(self) -> float:
         """1 if all the words together are enough to single out a record."""
-        return min(1.0, self._total / log(self._catalogue.count + 2))
+        return min(1.0, self._total / log(self._index.count + 2))
 
     def best(self, wanted: list[tuple[Mask, int]]) -> Numbers:
-        """So many of the records that hold most, under each mask."""
-        sums = np.zeros(len(self._catalogue), np.float32)
+        """For each (mask, count), the `count` rows under the mask that hold most of the words."""
+        sums = np.zeros(len(self._index), np.float32)
         for word in self.found:
             sums[word.holders] += word.weight
         numbers = np.flatnonzero(sums > 0)
@@ -61,21 +59,21 @@ class Keywords:
         return union(*chosen)
 
     def share(self, numbers: Numbers, nearby: Sequence[tuple[Numbers, Scores]] = ()) -> Scores:
-        """Of the words' weight. A word that only a `nearby` record holds counts in part."""
+        """Each row's share of the words' total weight. A word in a `nearby` row counts in part."""
         rows = np.stack([numbers, *(others for others, _ in nearby)])
         parts = np.stack([np.ones(len(numbers), np.float32), *(part for _, part in nearby)])
         shares = np.zeros(len(numbers), np.float32)
         for word in self.found:
-            shares += word.weight / self._total * (held(word.holders, rows) * parts).max(axis=0)
+            shares += word.weight / self._total * (is_in(word.holders, rows) * parts).max(axis=0)
         return shares
 
     def brevity(self, numbers: Numbers) -> Scores:
-        """A long text holds many words by chance."""
-        lengths = np.minimum(self._catalogue.traits["length"][numbers] / _USUAL_LENGTH, 4)
+        """A factor that discounts long texts, which hold many words by chance."""
+        lengths = np.minimum(self._index.traits["length"][numbers] / _USUAL_LENGTH, 4)
         return np.asarray(1 / (1 + _LENGTH_MATTERS * (lengths - 1)), np.float32)
 
     def _weight(self, holders: Numbers) -> float:
-        count, uses = self._catalogue.count, float(len(holders))
+        count, uses = self._index.count, float(len(holders))
         if uses == _MOST_HOLDERS:
-            uses *= len(self._catalogue) / (len(self._catalogue) - holders[0])
+            uses *= len(self._index) / (len(self._index) - holders[0])
         return log(1 + (max(count - uses, 0) + 0.5) / (uses + 0.5))

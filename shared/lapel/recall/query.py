@@ -37,13 +37,13 @@ class Period:
 class Query:
     given: str
     text: str
-    """With the wearer's name as the store has it: `[me]`."""
+    """The query with the wearer's name replaced by `[me]`, as in the store."""
     voiced: str
-    """As the speakers whom it names would put it: "my job" for "Ana's job"."""
+    """The query as a speaker whom it names would put it: "my job" for "Ana's job"."""
     words: tuple[str, ...]
     speakers: tuple[str, ...]
     names: tuple[str, ...]
-    """What others call those speakers."""
+    """The names of those speakers, as the query spells them."""
     periods: tuple[Period, ...]
     only_time: bool
     """It names a time and no topic."""
@@ -52,7 +52,7 @@ class Query:
     wants_earlier: bool
     """It asks what held before: "Where did I use to live?", but not "Where did I park?"."""
     wants_occasions: bool
-    """It asks about a time, so that what has changed since still answers it."""
+    """It asks about a past time, so outdated facts are valid answers."""
 
     @classmethod
     def read(
@@ -106,7 +106,7 @@ def _whole(name: str, ending: str = "") -> re.Pattern[str]:
 
 
 def _named(text: str, speakers: Iterable[str], wearer_names: Iterable[str]) -> dict[str, str]:
-    """The speaker behind each name, as the text spells it."""
+    """Maps each name in the text, as it is spelled there, to the speaker that it means."""
     folded, named = text.casefold(), dict[str, str]()
     known = [(each, each) for each in speakers if each.lower() not in (ME, UNKNOWN, ASSISTANT)]
     # Whole names come first, and claim their parts: "Ana Silva" does not name Ana Costa.

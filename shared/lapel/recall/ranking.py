@@ -13,10 +13,10 @@ from lapel.store.sketches import Numbers
 from lapel.types.records import Record
 from lapel.types.vectors import Vector
 
-# The scores of the candidates, kept in parts so that a hit can say why it ranks where it does.
-
 
 class Signal(StrEnum):
+    """A part of a score. The parts are kept so that a hit can say why it ranks where it does."""
+
     MEANING = "meaning"
     KEYWORDS = "keywords"
     EXACT = "exact"
@@ -36,17 +36,17 @@ class Signal(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Ranking:
     numbers: Numbers
-    """In order."""
+    """The candidates' row numbers, sorted."""
     parts: dict[Signal, Scores] = field(default_factory=dict)
     shared: bool = False
-    """Whether each turn's score has had its share of its facts' already."""
+    """Whether each turn's score already includes those of the facts that it states."""
 
     @property
     def scores(self) -> Scores:
         return sum(self.parts.values(), np.zeros(len(self.numbers), np.float32))
 
     def of(self, numbers: Numbers, scores: Scores) -> Scores:
-        """Picks from `scores`, which has one for each candidate. Other records get 0."""
+        """Looks `numbers` up in `scores`, which has one for each candidate. Other rows get 0."""
         at = np.minimum(np.searchsorted(self.numbers, numbers), len(self.numbers) - 1)
         return np.where(self.numbers[at] == numbers, scores[at], np.float32(0))
 
@@ -57,25 +57,16 @@ class Ranking:
         return {signal: float(part[at]) for signal, part in self.parts.items() if part[at]}
 
 
-def ranked_by(signal: Signal, scores: dict[int, float]) -> Ranking:
-    numbers = sorted(scores)
-    values = np.array([scores[n] for n in numbers], np.float32)
-    return Ranking(np.array(numbers, np.int64), {signal: values})
-
-
-# What the steps of one search share.
-
-
 @dataclass(frozen=True, slots=True)
 class SearchContext:
     store: Store
     embedder: Embedder
-    catalogue: VectorIndex
+    index: VectorIndex
     selection: Selection
     allowed: Mask
 
     def among(self, numbers: Numbers | list[int]) -> Numbers:
-        """Those that may be shown, in order. What was written during the search is left out."""
+        """The allowed ones of `numbers`, sorted. Rows written during the search are left out."""
         unique = union(numbers)
         known = unique[unique < len(self.allowed)]
         return known[self.allowed[known]]
@@ -84,10 +75,16 @@ class SearchContext:
         return n < len(self.allowed) and bool(self.allowed[n])
 
     def load(self, numbers: list[int]) -> dict[int, Record]:
-        """The store applies the selection again, so that no stale sketch lets a record through."""
+        """Loads records. The store applies the selection again, in case the index is stale."""
         return self.store.numbered(numbers, self.selection) if numbers else {}
 
     def similarity(self, vector: Vector, numbers: Numbers) -> Scores:
         listed = numbers.tolist()
         cosines = self.store.vectors.similarity(vector, listed, self.embedder.model)
         return np.array([cosines.get(n) or 0.0 for n in listed], np.float32)
+
+
+def ranked_by(signal: Signal, scores: dict[int, float]) -> Ranking:
+    numbers = sorted(scores)
+    values = np.array([scores[n] for n in numbers], np.float32)
+    return Ranking(np.array(numbers, np.int64), {signal: values})

@@ -1,4 +1,4 @@
-"""One day of the wearer's, looked back on."""
+"""A recap of one day: its conversations, people, commitments and facts."""
 
 import re
 from dataclasses import dataclass

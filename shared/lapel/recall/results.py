@@ -1,4 +1,4 @@
-"""From scored records to places in the results: a turn and the facts that it states share one."""
+"""Turns scored rows into results. A turn and the facts that it states make one result."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ class Result:
     record: Record
     why: dict[Signal, float]
     lead: Derivation | None = None
-    """For a turn, the fact in it that the query is after."""
+    """For a turn, the fact in it that best matches the query."""
 
     @property
     def score(self) -> float:
@@ -38,89 +38,98 @@ class Result:
             self.why[signal] = self.why.get(signal, 0.0) + score - self.score
 
 
-def in_order(places: Iterable[Result]) -> list[Result]:
-    return sorted(places, key=lambda place: (place.score, place.record.at, place.n), reverse=True)
+def in_order(results: Iterable[Result]) -> list[Result]:
+    return sorted(
+        results, key=lambda result: (result.score, result.record.at, result.n), reverse=True
+    )
 
 
-def fill(view: SearchContext, query: Query, ranking: Ranking, count: int) -> list[Result]:
-    """The best places, of which there are `count` if the candidates allow."""
+def top_results(context: SearchContext, query: Query, ranking: Ranking, count: int) -> list[Result]:
+    """The best `count` results, or fewer if the candidates run out."""
     scores = dict(zip(ranking.numbers.tolist(), ranking.scores.tolist(), strict=True))
     order = best(ranking.numbers, ranking.scores, len(scores)).tolist()
-    places: list[Result] = []
+    results: list[Result] = []
     seen: set[int] = set()
-    while order and len(places) < count:
+    while order and len(results) < count:
         batch, order = order[: 3 * count], order[3 * count :]
-        scorers: dict[int, int] = {}  # for each place, the record whose score it takes
-        for n, home in homes_of(view, batch).items():
-            if home not in seen:
-                scorers.setdefault(home, home if ranking.shared and home in scores else n)
-        new = sorted(scorers, key=lambda home: -scores[scorers[home]])
-        if len(new) > (room := count - len(places)):
+        scorers: dict[int, int] = {}  # for each result's row, the row whose score it takes
+        for n, row in result_rows(context, batch).items():
+            if row not in seen:
+                scorers.setdefault(row, row if ranking.shared and row in scores else n)
+        new = sorted(scorers, key=lambda row: -scores[scorers[row]])
+        if len(new) > (room := count - len(results)):
             new, order = new[:room], batch + order
         seen.update(new)
-        why = {home: ranking.why(scorers[home]) for home in new}
-        places = _distinct(query, [*places, *placed(view, why, scores)])
-    return in_order(places)
+        why = {row: ranking.why(scorers[row]) for row in new}
+        results = _distinct(query, [*results, *load_results(context, why, scores)])
+    return in_order(results)
 
 
-def homes_of(view: SearchContext, numbers: list[int]) -> dict[int, int]:
-    """For a fact, the turn that first stated it, if that may be shown; else the record itself."""
-    homes = {n: n for n in numbers}
-    for fact, turn in reversed(view.store.derivations.sources_of(numbers)):
-        if view.allows(turn):
-            homes[fact] = turn
-    return homes
+def result_rows(context: SearchContext, numbers: list[int]) -> dict[int, int]:
+    """Maps each row to the row of its result.
+
+    For a fact that is the turn that first stated it, if allowed. Other rows map to themselves.
+    """
+    rows = {n: n for n in numbers}
+    for fact, turn in reversed(context.store.derivations.sources_of(numbers)):
+        if context.allows(turn):
+            rows[fact] = turn
+    return rows
 
 
-def placed(
-    view: SearchContext, why: dict[int, dict[Signal, float]], scores: dict[int, float]
+def load_results(
+    context: SearchContext, why: dict[int, dict[Signal, float]], scores: dict[int, float]
 ) -> list[Result]:
-    records = view.load(list(why))
+    """Loads a result for each row in `why`. Facts that were merged into another are left out."""
+    records = context.load(list(why))
     stated = defaultdict(list)
-    for each in view.store.derivations.stated_in(list(records)):
+    for each in context.store.derivations.stated_in(list(records)):
         stated[each.turn].append(each)
     return [
-        Result(n, records[n], why[n], _lead(records[n], stated[n], scores, scores.get(n, 0.0)))
+        Result(n, records[n], why[n], _lead_fact(records[n], stated[n], scores, scores.get(n, 0.0)))
         for n in why
         if n in records and not is_twin(records[n])
     ]
 
 
 def mark_outdated(
-    view: SearchContext, query: Query, places: list[Result], *, succeed: bool
+    context: SearchContext, query: Query, results: list[Result], *, promote_successors: bool
 ) -> list[Result]:
-    """Marks what no longer holds. With `succeed`, what took its place goes ahead of it."""
-    by_number = {place.n: place for place in places}
-    for place in places:
-        stale = _stale(view, place)
+    """Marks and rescores outdated results.
+
+    With `promote_successors`, each one's replacement goes ahead of it.
+    """
+    by_number = {result.n: result for result in results}
+    for result in results:
+        stale = _outdated_fact(context, result)
         if stale is None:
             continue
-        place.record = replace(place.record, valid_until=stale.valid_until)
+        result.record = replace(result.record, valid_until=stale.valid_until)
         if query.wants_earlier:
-            place.why[Signal.OUTDATED] = _WANTED_EARLIER
+            result.why[Signal.OUTDATED] = _WANTED_EARLIER
         elif not query.wants_occasions:
-            successor = _successor(view, stale, by_number) if succeed else None
-            if successor and successor is not place:
-                successor.raise_to(place.score + _MARGIN, Signal.REPLACES)
+            successor = _successor(context, stale, by_number) if promote_successors else None
+            if successor and successor is not result:
+                successor.raise_to(result.score + _MARGIN, Signal.REPLACES)
                 by_number[successor.n] = successor
-            place.why[Signal.OUTDATED] = _OUTDATED
+            result.why[Signal.OUTDATED] = _OUTDATED
     return in_order(by_number.values())
 
 
-def hits(view: SearchContext, places: list[Result]) -> list[Hit]:
-    """A turn is shown whole. Its fact stands in for it only if that says all the same, or more."""
-    leads = {p.n: p.lead.fact for p in places if p.lead and _is_all_of(p.lead, p.record)}
-    facts = view.load([fact for fact in leads.values() if view.allows(fact)])
+def hits(context: SearchContext, results: list[Result]) -> list[Hit]:
+    """Makes hits of the results. A fact is shown in place of its turn only if it says as much."""
+    leads = {p.n: p.lead.fact for p in results if p.lead and _is_all_of(p.lead, p.record)}
+    facts = context.load([fact for fact in leads.values() if context.allows(fact)])
     shown: dict[str, Hit] = {}
-    for place in places:
-        fact = facts.get(leads.get(place.n, 0))
-        record = fact if fact and _stands_in(fact, place.record) else place.record
-        why = tuple(Reason(signal, points) for signal, points in place.why.items() if points)
-        shown.setdefault(record.id, Hit.of(record, place.score, why))
+    for result in results:
+        fact = facts.get(leads.get(result.n, 0))
+        record = fact if fact and _stands_in(fact, result.record) else result.record
+        why = tuple(Reason(signal, points) for signal, points in result.why.items() if points)
+        shown.setdefault(record.id, Hit.of(record, result.score, why))
     return list(shown.values())
 
 
-def _lead(
+def _lead_fact(
     turn: Record, stated: list[Derivation], scores: dict[int, float], own: float
 ) -> Derivation | None:
     if not stated:
@@ -144,45 +153,47 @@ def _stands_in(fact: Record, turn: Record) -> bool:
     return as_it_stands and len(told) == 1 and turn.text.strip() in fact.text
 
 
-def _distinct(query: Query, places: list[Result]) -> list[Result]:
-    """Without the turns that only repeat a fact, and the summaries that only quote a place."""
-    ids, facts, kept = {place.record.id for place in places}, set[int](), []
-    for place in places:
-        if is_summary(place.record) and any(each.id in ids for each in place.record.sources):
+def _distinct(query: Query, results: list[Result]) -> list[Result]:
+    """Drops turns that only repeat a fact, and summaries of turns that are already results."""
+    ids, facts, kept = {result.record.id for result in results}, set[int](), []
+    for result in results:
+        if is_summary(result.record) and any(each.id in ids for each in result.record.sources):
             continue
-        if place.lead and _is_all_of(place.lead, place.record) and not query.wants_occasions:
-            if place.lead.fact in facts:
+        if result.lead and _is_all_of(result.lead, result.record) and not query.wants_occasions:
+            if result.lead.fact in facts:
                 continue
-            facts.add(place.lead.fact)
-        kept.append(place)
+            facts.add(result.lead.fact)
+        kept.append(result)
     return kept
 
 
-def _stale(view: SearchContext, place: Result) -> Record | None:
-    """The fact by which a place is outdated. For an edited one, its wording before the edit."""
-    if place.record.outdated:
-        return place.record
-    if not (place.lead and place.lead.superseded):
+def _outdated_fact(context: SearchContext, result: Result) -> Record | None:
+    """The fact that makes a result outdated, if any. An edited fact counts as replacing itself."""
+    if result.record.outdated:
+        return result.record
+    if not (result.lead and result.lead.superseded):
         return None
-    for fact in view.store.numbered([place.lead.fact]).values():
+    for fact in context.store.numbered([result.lead.fact]).values():
         if fact.outdated:
             return fact
         if isinstance(fact.fields, Fact):
-            edits = (step.at for step in view.store.history.of(fact) if step.author is Author.USER)
+            edits = (
+                step.at for step in context.store.history.of(fact) if step.author is Author.USER
+            )
             return replace(fact, valid_until=next(edits, fact.at), replaced_by=fact.id)
     return None
 
 
-def _successor(view: SearchContext, stale: Record, places: dict[int, Result]) -> Result | None:
+def _successor(context: SearchContext, stale: Record, results: dict[int, Result]) -> Result | None:
     id = stale.replaced_by
     for _ in range(_MOST_SUCCESSORS):
-        fact = view.store.get(id) if id else None
+        fact = context.store.get(id) if id else None
         if fact is None:
             return None
         if not fact.outdated:
-            n = view.store.derivations.number(fact.id)
-            home = homes_of(view, [n])[n]
-            new = placed(view, {home: {}}, {})
-            return places.get(home) or next(iter(new), None)
+            n = context.store.derivations.number(fact.id)
+            row = result_rows(context, [n])[n]
+            new = load_results(context, {row: {}}, {})
+            return results.get(row) or next(iter(new), None)
         id = fact.replaced_by
     return None

@@ -1,4 +1,4 @@
-"""The read path of a search."""
+"""Runs a search: ranks the candidates, reranks the best, and makes hits of them."""
 
 from datetime import datetime
 
@@ -17,8 +17,8 @@ from lapel.store.keywords import terms
 from lapel.types.choices import NamedChoice
 from lapel.types.records import Hit
 
-_SPARE = 5  # places beyond those asked for, since later steps change the order
-_LOOKED_AT_TWICE = 20
+_SPARE = 5  # results beyond those asked for, since later steps change the order
+_RERANKED = 20
 
 
 class Method(NamedChoice):
@@ -32,12 +32,12 @@ class Searcher:
     def __init__(self, store: Store, embedder: Embedder, image_model: str | None = None) -> None:
         self._store = store
         self._embedder = embedder
-        self._cataloguer = VectorIndexLoader(store)
-        self._album = ImageIndex(store, image_model)
+        self._index_loader = VectorIndexLoader(store)
+        self._images = ImageIndex(store, image_model)
 
     @property
     def embedder(self) -> Embedder:
-        """That of the store's vectors, which a process with newer settings may have changed."""
+        """The embedder of the store's vectors. Another process may have changed their model."""
         model = self._store.vector_model
         if model is None or model == self._store.vectors.model:
             return self._embedder
@@ -53,64 +53,64 @@ class Searcher:
         thorough: bool = False,
         method: Method = Method.FUSED,
     ) -> list[Hit]:
-        view = self._view(selection)
-        if not text.strip() or not view.allowed.any():
+        context = self._context(selection)
+        if not text.strip() or not context.allowed.any():
             return []
-        query = Query.read(text, now, view.catalogue.speakers.values(), wearer_names(self._store))
+        query = Query.read(text, now, context.index.speakers.values(), wearer_names(self._store))
         if method is Method.FUSED:
-            ranking = fuse_with_sightings(view, query, k, self._album)
+            ranking = fuse_with_sightings(context, query, k, self._images)
         else:
-            ranking = _RANKERS[method](view, query, k)
+            ranking = _RANKERS[method](context, query, k)
         if thorough and method is Method.FUSED:
-            ranking = with_related(view, ranking)
-        found = results.fill(view, query, ranking, max(k + _SPARE, _LOOKED_AT_TWICE * thorough))
+            ranking = with_related(context, ranking)
+        found = results.top_results(context, query, ranking, max(k + _SPARE, _RERANKED * thorough))
         if method is Method.FUSED:
-            found = rerank.for_dates(query, found)
+            found = rerank.boost_dates(query, found)
         if thorough:
-            found = rerank.rerank(query, found, _LOOKED_AT_TWICE)
+            found = rerank.rerank(query, found, _RERANKED)
         if method is Method.FUSED:
-            found = chains.follow(view, query, found, *((4, 3) if thorough else (2, 1)))
-        found = results.mark_outdated(view, query, found, succeed=method is Method.FUSED)
-        return results.hits(view, found[:k])
+            found = chains.follow_chains(context, query, found, *((4, 3) if thorough else (2, 1)))
+        found = results.mark_outdated(
+            context, query, found, promote_successors=method is Method.FUSED
+        )
+        return results.hits(context, found[:k])
 
     def last_seen(self, thing: str, selection: Selection) -> list[Hit]:
         """The latest sightings that show the thing. Their scores say how clearly."""
-        return last_seen(self._view(selection), self._album, thing)
+        return last_seen(self._context(selection), self._images, thing)
 
     def rest(self) -> None:
-        """Drop what is held in memory. A search that is running keeps its own."""
-        self._cataloguer = VectorIndexLoader(self._store)
+        """Drops the vector index to free memory. A running search keeps its own reference."""
+        self._index_loader = VectorIndexLoader(self._store)
 
-    def _view(self, selection: Selection) -> SearchContext:
+    def _context(self, selection: Selection) -> SearchContext:
         embedder = self.embedder
-        catalogue = self._cataloguer.current(embedder.model)
-        return SearchContext(
-            self._store, embedder, catalogue, selection, catalogue.allowed(selection)
-        )
+        index = self._index_loader.current(embedder.model)
+        return SearchContext(self._store, embedder, index, selection, index.allowed(selection))
 
 
-def nearest(view: SearchContext, text: str, k: int) -> Ranking:
+def nearest(context: SearchContext, text: str, k: int) -> Ranking:
     """The candidates by meaning, as many as a fused search takes."""
-    vector = view.embedder.embed(text)
-    numbers = view.catalogue.nearest(vector, [(view.allowed, breadth(view, k))])
-    return Ranking(numbers, {Signal.MEANING: view.similarity(vector, numbers)})
+    vector = context.embedder.embed(text)
+    numbers = context.index.nearest(vector, [(context.allowed, breadth(context, k))])
+    return Ranking(numbers, {Signal.MEANING: context.similarity(vector, numbers)})
 
 
-def _by_embedding(view: SearchContext, query: Query, k: int) -> Ranking:
-    return nearest(view, query.text, k)
+def _by_embedding(context: SearchContext, query: Query, k: int) -> Ranking:
+    return nearest(context, query.text, k)
 
 
-def _by_bm25(view: SearchContext, query: Query, k: int) -> Ranking:
+def _by_bm25(context: SearchContext, query: Query, k: int) -> Ranking:
     words = [*(keywords(query.text) or terms(query.text)), *query.names]
-    scores = view.store.words.best(words, view.selection, 4 * (k + _SPARE))
+    scores = context.store.words.best(words, context.selection, 4 * (k + _SPARE))
     # In a small store BM25 gives a word next to no weight, and a fixed penalty would swamp it.
     highest = max(scores.values(), default=1.0)
     return ranked_by(Signal.KEYWORDS, {n: score / highest for n, score in scores.items()})
 
 
-def _by_string(view: SearchContext, query: Query, k: int) -> Ranking:
+def _by_string(context: SearchContext, query: Query, k: int) -> Ranking:
     spellings = {query.text.strip(), query.given.strip()}
-    numbers = view.store.words.containing(spellings, view.selection, 4 * (k + _SPARE))
+    numbers = context.store.words.containing(spellings, context.selection, 4 * (k + _SPARE))
     return ranked_by(Signal.EXACT, dict.fromkeys(numbers, 1.0))
 
 

@@ -9,7 +9,7 @@ from lapel.sync import Outbox, Pairing
 from lapel.types.records import Record
 
 LOOKED_AT = 1000
-"""Rows for each page. Where few of them qualify, the page is short, and still goes on."""
+"""Rows scanned for each page. If few qualify, the page is short but still has a `next`."""
 
 
 class SentState(StrEnum):
@@ -36,7 +36,7 @@ def has_sent(store: Store) -> bool:
 def departures(
     store: Store, state: SentState, limit: int, cursor: str | None = None
 ) -> Listed[SentRecord]:
-    """Newest first: what waits by the time of its change, and the rest by that of its capture."""
+    """A page of the log, newest first: waiting records by change time, others by capture time."""
     outbox, before = Outbox(store), position(cursor)
     if state is SentState.WAITING and Pairing.load(store) is None:
         return Listed([], None)

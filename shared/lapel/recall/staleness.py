@@ -1,4 +1,4 @@
-"""How far each sentence of a record still stands, given what became of the facts in it."""
+"""Splits records into sentences, and marks those whose facts were since replaced or edited."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from lapel.types.records import Author, Record, Role
 class Sentence:
     text: str
     record: Record
-    """Whose words these are: the user's edit, if that took the place of what was said."""
+    """The record that the words are from: the turn, or a fact that is shown in its place."""
     derived: tuple[Record, ...] = ()
     """The facts and commitments that it states."""
     outdated: bool = False
@@ -26,32 +26,34 @@ class Sentence:
         return [each for each in self.derived if isinstance(each.fields, Fact)]
 
 
-def standing(
+def current_sentences(
     store: Store, records: Sequence[Record], audience: Audience
 ) -> dict[str, list[Sentence]]:
     """The sentences of each record, by its id. None is of a record hidden from the audience."""
-    resting = defaultdict(list)
+    dependents = defaultdict(list)
     quoted = [source.id for record in records if is_summary(record) for source in record.sources]
     for derived in store.dependents(*(record.id for record in records), *quoted):
         if derived.kind is not Kind.VAULT and not is_summary(derived):
             for id in {source.id for source in derived.sources}:
-                resting[id].append(derived)
+                dependents[id].append(derived)
     return {
-        record.id: _summary(store, record, resting)
+        record.id: _summary(store, record, dependents)
         if is_summary(record)
-        else _sentences(record, resting[record.id], audience)
+        else _sentences(record, dependents[record.id], audience)
         for record in records
     }
 
 
-def _summary(store: Store, summary: Record, resting: Mapping[str, list[Record]]) -> list[Sentence]:
-    """It quotes its turns, and loses the quotations that no longer stand."""
+def _summary(
+    store: Store, summary: Record, dependents: Mapping[str, list[Record]]
+) -> list[Sentence]:
+    """A summary's text, with "…" for each quotation whose fact was since replaced or edited."""
     changed = [
         source
         for source in summary.sources
-        for each in resting[source.id]
+        for each in dependents[source.id]
         if (each.outdated or each.author is Author.USER)
-        and _rests_on(each, source.id, source.start, source.end)
+        and _derives_from(each, source.id, source.start, source.end)
     ]
     turns = {turn.id: turn for turn in store.get_all(source.id for source in changed)}
     stale = [turns[s.id].text[s.start : s.end] for s in changed if s.id in turns]
@@ -61,16 +63,16 @@ def _summary(store: Store, summary: Record, resting: Mapping[str, list[Record]])
     return [Sentence(text, summary)]
 
 
-def _sentences(record: Record, resting: Sequence[Record], audience: Audience) -> list[Sentence]:
+def _sentences(record: Record, dependents: Sequence[Record], audience: Audience) -> list[Sentence]:
     if record.sources and record.kind is not Kind.RESOURCE:
         return [Sentence(record.text, record, (record,), record.outdated)]
     found: list[Sentence] = []
     for start, end in sentences(record.text):
-        stated = [each for each in resting if _rests_on(each, record.id, start, end)]
+        stated = [each for each in dependents if _derives_from(each, record.id, start, end)]
         visible = audience.filter(stated)
         retired = sum(each.outdated for each in stated)
         if any(each.author is Author.USER for each in stated) or 0 < retired < len(stated):
-            # It no longer holds as it was said, so what was made of it speaks for it.
+            # The sentence is edited or partly outdated, so its facts are shown instead.
             shown = {sentence.record.id for sentence in found}
             found += [Sentence(r.text, r, (r,), r.outdated) for r in visible if r.id not in shown]
         else:
@@ -78,6 +80,6 @@ def _sentences(record: Record, resting: Sequence[Record], audience: Audience) ->
     return found
 
 
-def _rests_on(derived: Record, id: str, start: int, end: int) -> bool:
+def _derives_from(derived: Record, id: str, start: int, end: int) -> bool:
     told = (source for source in derived.sources if source.role is not Role.EXPLAINS)
     return any(source.id == id and source.overlaps(start, end) for source in told)

@@ -1,4 +1,4 @@
-"""Every record's sketch, held in memory. It picks the few records that are worth decrypting."""
+"""An in-memory index of records' traits and vector signs, to shortlist those to decrypt."""
 
 import threading
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.recall.arrays import Mask, best, held, sign_products, union
+from lapel.recall.arrays import Mask, best, is_in, sign_products, union
 from lapel.store import Selection, Store
 from lapel.store.rows import micros
 from lapel.store.sketches import TRAITS, Numbers, SketchBatch, code, name_code, signs
@@ -58,7 +58,7 @@ class VectorIndex:
         return mask
 
     def nearest(self, vector: Vector, wanted: list[tuple[Mask, int]]) -> Numbers:
-        """So many likely neighbours under each mask, judged by the signs of their vectors."""
+        """For each (mask, count), about the `count` nearest rows under the mask, by sign bits."""
         if len(signs(vector)) != 8 * len(self.bits):
             return np.zeros(0, np.int64)
         distances = self._distances(vector)
@@ -66,7 +66,7 @@ class VectorIndex:
         return union(*found)
 
     def beside(self, numbers: Numbers, step: int) -> Numbers:
-        """The turn that is `step` turns on from each in its conversation, or 0."""
+        """The row of the turn `step` turns away from each row in its conversation, or 0."""
         turns = self._turns
         at = np.minimum(np.searchsorted(turns, numbers), len(turns) - 1)
         others = turns[np.clip(at + step, 0, len(turns) - 1)]
@@ -75,7 +75,7 @@ class VectorIndex:
         return np.where(together, others, 0)
 
     def said_by(self, speakers: Iterable[str], numbers: Numbers) -> Mask:
-        return held(union([name_code(each) for each in speakers]), self.traits["speaker"][numbers])
+        return is_in(union([name_code(each) for each in speakers]), self.traits["speaker"][numbers])
 
     def summaries(self, numbers: Numbers) -> Mask:
         mask: Mask = self.traits["event_type"][numbers] == code(EventType.CONVERSATION)
@@ -120,13 +120,13 @@ class VectorIndex:
         near = distances[numbers]
         reach = np.searchsorted(np.bincount(near).cumsum(), _SHORTLIST * count)
         numbers = numbers[near <= reach][-2 * _SHORTLIST * count :]
-        # Counting signs treats all dimensions alike. The query's own values tell them apart.
+        # Hamming distance weighs all dimensions alike, so rescore with the query's real values.
         octets = np.ascontiguousarray(self.bits[:, numbers].T).view(np.uint8)
         return best(numbers, sign_products(vector, octets), count)
 
 
 class VectorIndexLoader:
-    """Keeps a catalogue up to date with whatever any process writes."""
+    """Keeps a `VectorIndex` up to date with whatever any process writes."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -139,13 +139,13 @@ class VectorIndexLoader:
                 self._start(model)
             for batch in self._store.sketches.after(self._seq):
                 self._take(batch)
-            return self._catalogue
+            return self._index
 
     def _start(self, model: str | None) -> None:
         self._model, self._seq, self._size = model, 0, 2
         self._traits, self._signed = np.zeros(2, TRAITS), np.zeros(2, bool)
         self._bits = np.zeros((0, 2), np.uint64)
-        self._catalogue = VectorIndex(self._traits, self._bits, self._signed, {})
+        self._index = VectorIndex(self._traits, self._bits, self._signed, {})
 
     def _take(self, batch: SketchBatch) -> None:
         # The last row stays empty, as the first does.
@@ -159,23 +159,23 @@ class VectorIndexLoader:
         self._bits[:, batch.numbers] = 0
         if bits:
             self._bits[:, batch.numbers[signed]] = np.frombuffer(bits, "u8").reshape(-1, width).T
-        speakers = self._catalogue.speakers | self._new_speakers(batch)
-        self._catalogue = VectorIndex(
+        speakers = self._index.speakers | self._new_speakers(batch)
+        self._index = VectorIndex(
             self._traits[:size], self._bits[:, :size], self._signed[:size], speakers
         )
         self._seq = batch.last_seq
 
     def _grow(self, room: int, width: int) -> None:
-        held = len(self._traits)
-        room = max(room, held, self._size)
+        old_size = len(self._traits)
+        room = max(room, old_size, self._size)
         traits, signed = np.zeros(room, TRAITS), np.zeros(room, bool)
         bits = np.zeros((width, room), np.uint64)
-        traits[:held], signed[:held] = self._traits, self._signed
-        bits[: len(self._bits), :held] = self._bits
+        traits[:old_size], signed[:old_size] = self._traits, self._signed
+        bits[: len(self._bits), :old_size] = self._bits
         self._traits, self._signed, self._bits = traits, signed, bits
 
     def _new_speakers(self, batch: SketchBatch) -> dict[int, str]:
         codes, first = np.unique(batch.traits["speaker"], return_index=True)
-        new = batch.numbers[first[~np.isin(codes, list(self._catalogue.speakers))]]
+        new = batch.numbers[first[~np.isin(codes, list(self._index.speakers))]]
         records = self._store.numbered(new.tolist()).values() if len(new) else ()
         return {name_code(record.speaker): record.speaker for record in records}

@@ -1,10 +1,10 @@
 """Finds secrets in speech, typed text and text read from frames. Pure: no I/O and no model.
 
-Each line is cut into tokens, numbers and cues (`reading`). Finders then claim spans of it: `keys`
-by their form, `addresses` by their parts, `passwords` and `codes` by their place beside a cue, and
-`repeats` by what the vault knows. `dialogue` carries cues between lines, `split_addresses`
-and `garbled_repeats` make up for what hearing loses, and `layout` knows the rows of a frame. The
-vocabulary is in `words`.
+Each line is cut into tokens, numbers and cues (`parsed_line`). A cue is a word that announces a
+secret, such as "PIN". Finders then claim spans of the line: `keys` by their form, `addresses` by
+their parts, `passwords` and `codes` by their position beside a cue, and `repeats` by what the vault
+knows. `dialogue` carries cues between lines, `receipts` knows the rows of a frame, and `detector`
+runs them all. The vocabulary is in `words`.
 """
 
 from lapel.privacy.secrets.detector import Opinion, find_secrets

@@ -67,7 +67,7 @@ def find_cues(tokens: Sequence[Token], origin: Origin) -> list[Cue]:
 
 
 def _completes(earlier: Cue, cue: Cue) -> bool:
-    """The "code" of "CVV code" adds nothing to the word before it."""
+    """Whether `cue` only extends the one before, as "code" does in "CVV code"."""
     named = earlier.strength is Strength.NAMED and not earlier.implied
     return (
         named
@@ -99,7 +99,7 @@ def _named(tokens: Sequence[Token], first: int, origin: Origin) -> Cue | None:
 
 
 def _has_another_sense(tokens: Sequence[Token], index: int) -> bool:
-    """The talk is of shopping, faults or food, and of nothing that a code could open."""
+    """Whether a word such as "code" or "pin" is used of shopping, faults or food, not of a lock."""
     if tokens[index].word not in _EVERYDAY or tokens[index].text == "PIN":
         return False
     if tokens[index - 1].word in _OWNED or cues.NAMES.before(tokens, index):
@@ -142,7 +142,7 @@ def _misspelled(tokens: Sequence[Token], index: int) -> tuple[int, Label] | None
 
 
 def _by_sound(tokens: Sequence[Token], first: int) -> tuple[int, Label] | None:
-    """It must be somebody's, as in "my email past what"."""
+    """Matches a misheard cue by its sound, after a determiner only: "my email past what"."""
     if not tokens[first].word.startswith(("pa", "ba", "fa")):
         return None
     if not any(token.word in grammar.DETERMINERS for token in tokens[max(first - 3, 0) : first]):
@@ -174,7 +174,7 @@ def _sharpen(tokens: Sequence[Token], first: int, stop: int, label: Label) -> La
 
 
 def _locked_thing(tokens: Sequence[Token], first: int, stop: int) -> Label | None:
-    """The nearest thing with a lock, first in the cue itself or right before it."""
+    """The label of the nearest thing with a lock: in the cue or just before it, else nearby."""
     if found := cues.LOCKED.ending(tokens, first) or cues.LOCKED.ending(tokens, first + 1):
         return found[1]
     for index in range(stop, min(stop + _QUALIFIER_REACH, len(tokens))):
@@ -215,7 +215,7 @@ def _implied(tokens: Sequence[Token], first: int, origin: Origin) -> Cue | None:
 
 
 def _is_qualified(tokens: Sequence[Token], index: int) -> bool:
-    """The word before it gives an everyday word its everyday sense: "job id", "season pass"."""
+    """Whether the word before gives this one an everyday sense: "job id", "season pass"."""
     before = tokens[index - 1].word
     if tokens[index].after_pause:
         return False

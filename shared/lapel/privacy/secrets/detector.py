@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, filterfalse
 
-from lapel.privacy.secrets.addresses import asks_for_address, find_addresses
+from lapel.privacy.secrets.addresses import asks_for_address, find_addresses, find_split_addresses
 from lapel.privacy.secrets.codes import find_codes
 from lapel.privacy.secrets.cues import Cue
 from lapel.privacy.secrets.dialogue import (
-    PATIENCE,
+    ANSWER_WITHIN_LINES,
     Unfinished,
     named_later,
     open_cues,
@@ -20,19 +20,21 @@ from lapel.privacy.secrets.dialogue import (
     with_run_ons,
 )
 from lapel.privacy.secrets.east_asian import find_east_asian_addresses, find_east_asian_passwords
-from lapel.privacy.secrets.garbled_repeats import find_garbled_repeats
 from lapel.privacy.secrets.keys import find_keys
 from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.passwords import find_passwords
-from lapel.privacy.secrets.repeats import canonical, find_repeats
-from lapel.privacy.secrets.split_addresses import find_split_addresses
+from lapel.privacy.secrets.repeats import canonical, find_garbled_repeats, find_repeats
 from lapel.privacy.secrets.tokens import Shape
 from lapel.types.secret_labels import Background, Finding, Label, Line, RecentSecret
 
-# Turns the finders' overlapping claims into findings that lie apart.
+_MOST_RECENT = 4
+_NOTHING_KNOWN = Background()
+
+Opinion = Callable[[Sequence[ParsedLine], int, list[list[Finding]]], list[list[Finding]]]
+"""Revises the rules' findings of each line, given the lines and the index of the first new one."""
 
 
-def settle(reading: ParsedLine, claims: Iterable[Finding]) -> list[Finding]:
+def merge_overlaps(line: ParsedLine, claims: Iterable[Finding]) -> list[Finding]:
     """Merges claims that overlap, so that no part of any is left showing.
 
     The claim that came first names the result, unless it only says "number".
@@ -53,7 +55,7 @@ def settle(reading: ParsedLine, claims: Iterable[Finding]) -> list[Finding]:
         if outranks or held.label is Label.NUMBER:
             held = replace(held, label=claim.label)
         merged[-1] = min(rank, held_rank), held
-    masks = [token for token in reading.tokens if token.shape in (Shape.MASK, Shape.ME)]
+    masks = [token for token in line.tokens if token.shape in (Shape.MASK, Shape.ME)]
     ends = [mask.end for mask in masks]
     settled = []
     for _, found in merged:
@@ -61,17 +63,8 @@ def settle(reading: ParsedLine, claims: Iterable[Finding]) -> list[Finding]:
         if following < len(masks) and masks[following].start < found.end:
             found = replace(found, end=masks[following].start, value="")
         if found.start < found.end:
-            settled.append(
-                replace(found, value=found.value or reading.text[found.start : found.end])
-            )
+            settled.append(replace(found, value=found.value or line.text[found.start : found.end]))
     return settled
-
-
-_MOST_RECENT = 4
-_NOTHING_KNOWN = Background()
-
-Opinion = Callable[[Sequence[ParsedLine], int, list[list[Finding]]], list[list[Finding]]]
-"""Revises the rules' findings of each line, given the lines and the index of the first new one."""
 
 
 def find_secrets(
@@ -86,39 +79,39 @@ def find_secrets(
     Lines before `first_new` are stored and masked already. They give context, and hold a finding
     only when a new line reveals it: "4821", then "that's my PIN".
     """
-    readings = [ParsedLine.of(index, line) for index, line in enumerate(lines)]
-    by_line = _by_context(readings)
+    parsed = [ParsedLine.of(index, each) for index, each in enumerate(lines)]
+    by_line = _by_context(parsed)
     if opinion:
-        by_line = opinion(readings, first_new, by_line)
+        by_line = opinion(parsed, first_new, by_line)
     if any(by_line[:first_new]):
         # What shows without the new lines was judged when it was stored, or has been unmasked.
-        stored = readings[:first_new]
+        stored = parsed[:first_new]
         ruled = _by_context(stored)
         for index, judged in enumerate(opinion(stored, first_new, ruled) if opinion else ruled):
             by_line[index] = [f for f in by_line[index] if not any(_holds(j, f) for j in judged)]
     by_line = [list(filterfalse(background.is_dismissed, own)) for own in by_line]
 
-    # What this call finds is not in the vault yet, and may be repeated in it all the same.
+    # A secret found in this call is not in the vault yet, but may be repeated in these lines.
     fresh = {canonical(f.value): f.label for f in chain.from_iterable(by_line) if not f.continues}
 
     def recognise(form: str) -> Label | None:
         return (background.known(form) if background.known else None) or fresh.get(form)
 
-    for reading in readings:
-        index, is_new = reading.index, reading.index >= first_new
-        before = chain.from_iterable(by_line[max(index - PATIENCE, 0) : index])
-        given = [*background.recent] * (first_new <= index < first_new + PATIENCE)
+    for line in parsed:
+        index, is_new = line.index, line.index >= first_new
+        before = chain.from_iterable(by_line[max(index - ANSWER_WITHIN_LINES, 0) : index])
+        given = [*background.recent] * (first_new <= index < first_new + ANSWER_WITHIN_LINES)
         given += [RecentSecret(each.label, each.value) for each in before]
         repeats: list[Finding] = []
         if fresh or (background.known and is_new):
             just_given = {canonical(each.value) for each in given}
             just_given |= {canonical(each.value) for each in by_line[index]}
             known = recognise if is_new else fresh.get
-            repeats += find_repeats(reading, known, just_given, background.is_common)
+            repeats += find_repeats(line, known, just_given, background.is_common)
         if is_new:
-            repeats += find_garbled_repeats(reading, given[-_MOST_RECENT:])
+            repeats += find_garbled_repeats(line, given[-_MOST_RECENT:])
         wanted = filterfalse(background.is_dismissed, repeats)
-        by_line[index] = settle(reading, chain(by_line[index], wanted))
+        by_line[index] = merge_overlaps(line, chain(by_line[index], wanted))
     return list(chain.from_iterable(by_line))
 
 
@@ -126,40 +119,40 @@ def _holds(outer: Finding, inner: Finding) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
 
 
-def _by_context(readings: Sequence[ParsedLine]) -> list[list[Finding]]:
+def _by_context(parsed: Sequence[ParsedLine]) -> list[list[Finding]]:
     """The findings of each line that rest on cues and shapes."""
     by_line = []
-    questions: deque[list[Cue]] = deque(maxlen=PATIENCE)
+    questions: deque[list[Cue]] = deque(maxlen=ANSWER_WITHIN_LINES)
     unfinished: Unfinished | None = None
-    parts: list[list[Finding]] = [[] for _ in readings]
-    for part in find_split_addresses(readings):
+    parts: list[list[Finding]] = [[] for _ in parsed]
+    for part in find_split_addresses(parsed):
         parts[part.line].append(part)
-    for reading in with_run_ons(readings):
+    for line in with_run_ons(parsed):
         awaited = sorted(chain.from_iterable(reversed(questions)), key=lambda cue: -cue.strength)
-        next_part = unfinished.next_part(reading) if unfinished else None
-        own_parts = parts[reading.index]
-        candidates = _candidates(readings, reading, awaited)
-        found = settle(reading, chain(filter(None, [next_part]), own_parts, candidates))
+        next_part = unfinished.next_part(line) if unfinished else None
+        own_parts = parts[line.index]
+        candidates = _candidates(parsed, line, awaited)
+        found = merge_overlaps(line, chain(filter(None, [next_part]), own_parts, candidates))
         by_line.append(found)
 
-        if found or any(token.shape is Shape.MASK for token in reading.tokens):
+        if found or any(token.shape is Shape.MASK for token in line.tokens):
             questions.clear()
-        questions.append(open_cues(reading, found))
-        unfinished = unfinished_after(reading, found, unfinished)
+        questions.append(open_cues(line, found))
+        unfinished = unfinished_after(line, found, unfinished)
     return by_line
 
 
 def _candidates(
-    readings: Sequence[ParsedLine], reading: ParsedLine, awaited: Sequence[Cue]
+    parsed: Sequence[ParsedLine], line: ParsedLine, awaited: Sequence[Cue]
 ) -> Iterable[Finding]:
     """Every finder's findings, from the finder that is surest of its label to the least."""
-    recent = readings[max(reading.index - 2, 0) : reading.index]
-    named_next = named_later(readings, reading.index)
+    recent = parsed[max(line.index - 2, 0) : line.index]
+    named_next = named_later(parsed, line.index)
     asked = any(map(asks_for_address, recent))
-    public = max([*map(public_digits_asked, recent), public_digits_named(readings, reading.index)])
-    yield from find_keys(reading)
-    yield from find_addresses(reading, asked=asked)
-    yield from find_east_asian_addresses(reading, asked=asked)
-    yield from find_passwords(reading, awaited, named_next)
-    yield from find_east_asian_passwords(reading)
-    yield from find_codes(reading, awaited, named_next, public=public)
+    public = max([*map(public_digits_asked, recent), public_digits_named(parsed, line.index)])
+    yield from find_keys(line)
+    yield from find_addresses(line, asked=asked)
+    yield from find_east_asian_addresses(line, asked=asked)
+    yield from find_passwords(line, awaited, named_next)
+    yield from find_east_asian_passwords(line)
+    yield from find_codes(line, awaited, named_next, public=public)

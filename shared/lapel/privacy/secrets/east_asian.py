@@ -1,4 +1,7 @@
-"""Finds addresses and passwords in Chinese, Japanese and Korean."""
+"""Finds addresses and passwords in Chinese, Japanese and Korean.
+
+Their addresses run from the region down to the door, and no space marks the end of a password.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +10,6 @@ from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.tokens import UNSPACED, Shape
 from lapel.privacy.secrets.words import remarks
 from lapel.types.secret_labels import Finding, Label
-
-# Finds Chinese, Japanese and Korean addresses, which run from the region down to the door.
 
 _NUMBER = r"[\d〇零一二三四五六七八九十百千]{1,6}"
 # A name is any few characters but those of the words that lead up to an address: 住在, 寄到.
@@ -43,21 +44,6 @@ _KOREAN_EVIDENCE = re.compile(r"[시군구] |\d[동호]|번지|번?길 ?\d|대�
 _KOREAN_CUES = ("주소", "살아", "살고", "삽니다", "사는", "집", "배송", "보내", "이사")
 
 
-def find_east_asian_addresses(reading: ParsedLine, *, asked: bool) -> Iterator[Finding]:
-    text = reading.text
-    if text.isascii() or not _POSSIBLE.search(text):
-        return
-    for match in _ADDRESS.finditer(text):
-        # 로 is also the particle "to", so a bare "…로 3" needs talk of an address.
-        if match["korean"] and not (asked or _KOREAN_EVIDENCE.search(match[0])):
-            nearby = text[max(match.start() - 20, 0) : match.end() + 20]
-            if not any(cue in nearby for cue in _KOREAN_CUES):
-                continue
-        yield Finding(reading.index, *match.span(), Label.ADDRESS, match[0])
-
-
-# Finds passwords that are themselves in Chinese, Japanese or Korean, where no space ends them.
-
 _VALUE = rf"[A-Za-z\d]{{0,20}}[{UNSPACED}][{UNSPACED}A-Za-z\d!@#]{{1,15}}?"
 _STATED = re.compile(
     rf"(?:就是|是|改成了?|设成了?|[:：] ?)({_VALUE})[啊呀哦]?(?=[，。；,.\s]|$)"
@@ -66,21 +52,34 @@ _STATED = re.compile(
 )
 
 
-def find_east_asian_passwords(reading: ParsedLine) -> Iterator[Finding]:
-    for cue in reading.cues:
-        last = reading.tokens[cue.stop - 1]
+def find_east_asian_addresses(line: ParsedLine, *, asked: bool) -> Iterator[Finding]:
+    text = line.text
+    if text.isascii() or not _POSSIBLE.search(text):
+        return
+    for match in _ADDRESS.finditer(text):
+        # 로 is also the particle "to", so a bare "…로 3" needs talk of an address.
+        if match["korean"] and not (asked or _KOREAN_EVIDENCE.search(match[0])):
+            nearby = text[max(match.start() - 20, 0) : match.end() + 20]
+            if not any(cue in nearby for cue in _KOREAN_CUES):
+                continue
+        yield Finding(line.index, *match.span(), Label.ADDRESS, match[0])
+
+
+def find_east_asian_passwords(line: ParsedLine) -> Iterator[Finding]:
+    for cue in line.cues:
+        last = line.tokens[cue.stop - 1]
         if not cue.wordy or cue.implied or last.shape is not Shape.CHARACTER:
             continue
-        match = _STATED.match(reading.text, last.end)
+        match = _STATED.match(line.text, last.end)
         if match is None:
             continue
         group = match.lastindex or 0
-        # A number is for the finder of codes, which knows where one ends.
-        following = range(cue.stop, min(cue.stop + 4, reading.size))
+        # Numbers are left to `codes`, which knows where one ends.
+        following = range(cue.stop, min(cue.stop + 4, line.size))
         is_number = any(
-            reading.tokens[index].start == match.start(group) and index in reading.numerals
+            line.tokens[index].start == match.start(group) and index in line.numerals
             for index in following
         )
         is_remark = any(word in match[group] for word in remarks.EAST_ASIAN)
         if len(match[group]) >= 3 and not is_remark and not is_number:
-            yield Finding(reading.index, *match.span(group), cue.label, match[group])
+            yield Finding(line.index, *match.span(group), cue.label, match[group])

@@ -36,11 +36,11 @@ _STAND_IN = re.compile(
 _OPAQUE = re.compile(r"(?<![\w+/=.:%?&#@-])[A-Za-z0-9+/_-]{24,}+={0,2}(?![\w@]|\.\w)", re.ASCII)
 
 
-def find_keys(reading: ParsedLine) -> Iterator[Finding]:
-    text = reading.text
+def find_keys(line: ParsedLine) -> Iterator[Finding]:
+    text = line.text
 
     def found(match: re.Match[str], group: int, label: Label) -> Finding:
-        return Finding(reading.index, *match.span(group), label, match[group])
+        return Finding(line.index, *match.span(group), label, match[group])
 
     for match in _KEY_BLOCK.finditer(text):
         yield found(match, 0, Label.PRIVATE_KEY)
@@ -54,7 +54,7 @@ def find_keys(reading: ParsedLine) -> Iterator[Finding]:
         if label := _assigned_label(match[1], match[2], match[group], quoted=group < 5):
             start = match.start(group)
             value = match[group] if group < 5 else match[group].rstrip(".,;)")
-            yield Finding(reading.index, start, start + len(value), label, value)
+            yield Finding(line.index, start, start + len(value), label, value)
     for match in _OPAQUE.finditer(text):
         if _looks_random(match[0]):
             yield found(match, 0, Label.API_KEY)

@@ -26,29 +26,29 @@ _NOTATION = re.compile(
 _TIMES_AND_PLACES = frozenset({"at", "for", "gate", "a", "an", "las", "um"})
 
 
-def is_measure(reading: ParsedLine, run: DigitRun) -> bool:
-    """Its sign or unit makes it an amount or a time, whatever cue is near."""
-    before, after = reading.tokens[run.first], reading.tokens[run.stop]
+def is_measure(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether its sign or unit makes it an amount or a time, whatever cue is near."""
+    before, after = line.tokens[run.first], line.tokens[run.stop]
     if not measures.CURRENCY_SIGNS.isdisjoint(before.gap[-2:] + after.gap[:2]):
         return True
     if after.gap.startswith(("%", "°")):
         return True
-    if after.word in ("by", "x") and reading.tokens[run.stop + 1].shape is Shape.DIGITS:
+    if after.word in ("by", "x") and line.tokens[run.stop + 1].shape is Shape.DIGITS:
         return run.digits <= 4 and len(run.groups) == 1
     last = run.groups[-1]
     if run.digits <= 4 and len(run.groups) == 2 and last.characters.lower() in measures.SUFFIXES:
         return not last.characters.isupper() or len(last.characters) > 1
     if run.sizes[:2] == (4, 1) and run.groups[1].characters == "s":
         return True
-    if after.after_pause or not measures.UNITS.at(reading.tokens, run.stop):
+    if after.after_pause or not measures.UNITS.at(line.tokens, run.stop):
         return False
     # Nobody counts days digit by digit.
     return len(run.groups) < 4 and not (run.characters[0] == "0" and run.digits > 4)
 
 
-def is_numbered(reading: ParsedLine, run: DigitRun) -> bool:
-    """It is the public number or the amount of the thing named before it: "the rent is 1200"."""
-    tokens = reading.tokens
+def is_numbered(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether it is the public number or amount of the thing named before: "the rent is 1200"."""
+    tokens = line.tokens
     if tokens[run.first].after_stop or (
         tokens[run.first].gap == ", " and tokens[run.first - 1].word not in ("number", "is")
     ):
@@ -61,33 +61,33 @@ def is_numbered(reading: ParsedLine, run: DigitRun) -> bool:
     return thing is not None and run.digits <= thing[1]
 
 
-def is_everyday(reading: ParsedLine, run: DigitRun) -> bool:
-    """It has an everyday reading, which only a cue right beside it can overrule."""
-    written = reading.written(run.first, run.stop)
+def is_everyday(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether it has an everyday meaning, which only a cue right beside it can overrule."""
+    written = line.written(run.first, run.stop)
     return (
-        is_measure(reading, run)
-        or is_numbered(reading, run)
-        or is_dated(reading, run)
-        or _is_counted(reading, run)
-        or (is_quantity(run) and measures.AMOUNTING.before(reading.tokens, run.first))
-        or (len(run.groups) <= 2 and _is_a_place(reading, run))
+        is_measure(line, run)
+        or is_numbered(line, run)
+        or is_dated(line, run)
+        or _is_counted(line, run)
+        or (is_quantity(run) and measures.AMOUNTING.before(line.tokens, run.first))
+        or (len(run.groups) <= 2 and _is_a_place(line, run))
         or _NOTATION.fullmatch(written) is not None
-        or (run.digits <= 6 and _follows_preposition(reading, run))
-        or is_dotted(reading, run)
+        or (run.digits <= 6 and _follows_preposition(line, run))
+        or is_dotted(line, run)
     )
 
 
-def is_dotted(reading: ParsedLine, run: DigitRun) -> bool:
-    """A version or an IP address."""
-    written, tokens = reading.written(run.first, run.stop), reading.tokens
+def is_dotted(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether it looks like a version or an IP address."""
+    written, tokens = line.written(run.first, run.stop), line.tokens
     bare = tokens[run.first].after_pause or grammar.COPULAS.before(tokens, run.first)
-    if reading.heard and bare and run.digits <= 6:
+    if line.heard and bare and run.digits <= 6:
         return False  # Whisper puts dots between dictated digits
-    return _DOTTED.fullmatch(written) is not None and not is_phone_shaped(reading, run)
+    return _DOTTED.fullmatch(written) is not None and not is_phone_shaped(line, run)
 
 
-def is_dated(reading: ParsedLine, run: DigitRun) -> bool:
-    tokens, written = reading.tokens, reading.written(run.first, run.stop)
+def is_dated(line: ParsedLine, run: DigitRun) -> bool:
+    tokens, written = line.tokens, line.written(run.first, run.stop)
     if _CLOCK.search(written) or _DATE.match(written):
         return True
     before = tokens[run.first - 1].word
@@ -102,7 +102,7 @@ def is_dated(reading: ParsedLine, run: DigitRun) -> bool:
 
 
 def is_quantity(run: DigitRun) -> bool:
-    """It is said or written as one number, not dictated."""
+    """Whether it is said or written as one number, and not dictated."""
     # Three groups of three are as often an ID number.
     thousands = run.sizes[0] <= 3 and set(run.sizes[1:]) == {3} and run.digits < 9
     whole = len(run.groups) == 1 or thousands
@@ -114,7 +114,7 @@ def is_year(run: DigitRun) -> bool:
 
 
 def is_recent_year(run: DigitRun) -> bool:
-    """An earlier one is seldom said with nothing to show that it is a year."""
+    """Whether it is a year from 1800 to 2060. An earlier one is seldom said without context."""
     return is_year(run) and 1800 <= int(run.characters) <= 2060
 
 
@@ -130,9 +130,9 @@ def could_be_a_time(run: DigitRun) -> bool:
     return hours < 24 and minutes < 60 and minutes % 5 == 0
 
 
-def is_amount(reading: ParsedLine, run: DigitRun) -> bool:
+def is_amount(line: ParsedLine, run: DigitRun) -> bool:
     """It is written as amounts are, with a decimal point or thousands separators."""
-    written = reading.written(run.first, run.stop)
+    written = line.written(run.first, run.stop)
     return bool(_AMOUNT.fullmatch(written) or _PRICE.search(written))
 
 
@@ -159,7 +159,7 @@ def is_series(run: DigitRun) -> bool:
 
 
 def _is_rising_list(values: list[int]) -> bool:
-    """Lottery numbers and sequences are given in order; the pairs of a secret seldom are."""
+    """Whether the values rise, as lottery numbers do and the digit pairs of a secret seldom do."""
     return len(values) >= 5 and values == sorted(values) and 10 < values[-1] < 100
 
 
@@ -187,22 +187,22 @@ def is_isbn(run: DigitRun) -> bool:
     return run.numeric and run.digits == 13 and run.characters.startswith(("978", "979"))
 
 
-def is_phone_shaped(reading: ParsedLine, run: DigitRun) -> bool:
+def is_phone_shaped(line: ParsedLine, run: DigitRun) -> bool:
     if not run.numeric or not 7 <= run.digits <= 15:
         return False
-    if reading.tokens[run.first].gap.endswith(("+", "+(")) or (
-        reading.tokens[run.first - 1].word == "plus" and run.digits >= 10
+    if line.tokens[run.first].gap.endswith(("+", "+(")) or (
+        line.tokens[run.first - 1].word == "plus" and run.digits >= 10
     ):
         return True
     if run.sizes in ((3, 3, 4), (1, 3, 3, 4), (3, 4, 4)):
         return True
     if run.sizes == (3, 4):
-        return reading.tokens[run.groups[1].first].gap == "-" and not run.characters.endswith("00")
+        return line.tokens[run.groups[1].first].gap == "-" and not run.characters.endswith("00")
     return run.characters[0] == "0" and 10 <= run.digits <= 12
 
 
-def _follows_preposition(reading: ParsedLine, run: DigitRun) -> bool:
-    tokens = reading.tokens
+def _follows_preposition(line: ParsedLine, run: DigitRun) -> bool:
+    tokens = line.tokens
     if tokens[run.first].after_pause:
         return False
     before = tokens[run.first - 1].word
@@ -211,30 +211,30 @@ def _follows_preposition(reading: ParsedLine, run: DigitRun) -> bool:
         "in",
     ):
         return False
-    if reading.heard and before in ("for", "to") and _is_no_sum(run):
+    if line.heard and before in ("for", "to") and _is_no_sum(run):
         return False  # the first digit, taken for a word
     return before in _TIMES_AND_PLACES or measures.ROUGHLY.before(tokens, run.first)
 
 
 def _is_no_sum(run: DigitRun) -> bool:
-    """It is too long for a time or a year, and nobody gives a price so exactly."""
+    """Whether it is too long for a time or a year, and too exact for a price."""
     return run.digits >= 5 and run.characters[-1] not in "05" and not ends_like_a_price(run)
 
 
-def _is_a_place(reading: ParsedLine, run: DigitRun) -> bool:
+def _is_a_place(line: ParsedLine, run: DigitRun) -> bool:
     """Such as "locker 1142"."""
-    tokens = reading.tokens
+    tokens = line.tokens
     return tokens[run.first - 1].word in cues.PLACES and not tokens[run.first].after_pause
 
 
-def _is_counted(reading: ParsedLine, run: DigitRun) -> bool:
-    """A plural follows: "300 chairs"."""
+def _is_counted(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether a plural follows: "300 chairs"."""
     short = run.digits <= 6 and len(run.groups) <= 2
-    return (short or is_quantity(run)) and is_plural(reading.tokens, run.stop)
+    return (short or is_quantity(run)) and is_plural(line.tokens, run.stop)
 
 
 def is_plural(tokens: Sequence[Token], index: int) -> bool:
-    """The token goes on from a number, and names what it counts."""
+    """Whether the token is a plural that names what the number before it counts."""
     token = tokens[index]
     return (
         token.shape is Shape.WORD

@@ -35,10 +35,10 @@ class _Language:
     def __init__(self, code: str, listing: str) -> None:
         self.code = code
         self.values: dict[str, int] = {}
-        for place, entry in enumerate(listing.split()):
+        for position, entry in enumerate(listing.split()):
             names, _, value = entry.partition("=")
             for name in names.split("/") if names != "-" else ():
-                self.values[fold(name)] = int(value) if value else numbers.VALUES[place]
+                self.values[fold(name)] = int(value) if value else numbers.VALUES[position]
         self.openers = {tokenise(name)[0].word for name in self.values}
         if code in numbers.AND:
             self.values[numbers.AND[code]] = _AND
@@ -79,7 +79,10 @@ class _Language:
 
 
 def _is_copula(tokens: Sequence[Token], index: int, digits: int) -> bool:
-    """Korean 이 is "two" and also "is". It is a digit if a code or a phone number lacks one."""
+    """Whether a Korean 이 means "is" here, and not "two".
+
+    It counts as a digit if a code or a phone number would otherwise be one short.
+    """
     if tokens[index].word != "이" or tokens[index].gap or tokens[index + 1].gap:
         return False
     return tokens[index + 1].word in numbers.KOREAN_COPULA_ENDINGS and digits not in (3, 5, 10)
@@ -124,8 +127,8 @@ def _spoken_row(tokens: Sequence[Token], first: int) -> list[Numeral]:
         if len(word) < 6 or not _COMPOUND_OPENER.match(word):
             return []
         candidates = _COMPOUNDING
-    readings = [(language.terms(tokens, first), language.code) for language in candidates]
-    terms, code = max(readings, key=lambda reading: len(reading[0]))
+    parses = [(language.terms(tokens, first), language.code) for language in candidates]
+    terms, code = max(parses, key=lambda parse: len(parse[0]))
     can_stand_alone = (
         code in numbers.AND.keys() | numbers.COMPOUNDING and word not in numbers.AMBIGUOUS
     )
@@ -143,7 +146,7 @@ def _spoken_row(tokens: Sequence[Token], first: int) -> list[Numeral]:
 
 
 def _inside_a_word(tokens: Sequence[Token], first: int, terms: list[_Term]) -> bool:
-    """Korean digits are common syllables too: 회사 일이 is "company work", not 4 1 2."""
+    """Whether the digits are syllables of a Korean word: 회사 일이 is "company work", not 4 1 2."""
     return first > 0 and not tokens[first].gap and len(terms) < 4
 
 
@@ -196,5 +199,5 @@ def _join(total: int, value: int, code: str, *, linked: bool) -> int | None:
 
 
 def _add(total: int, value: int) -> int | None:
-    """A round number takes a smaller one into its zeros."""
+    """Adds `value` if it fits in the trailing zeros of `total`: 21 does in 300, not in 320."""
     return total + value if total % 10 ** len(str(value)) == 0 else None

@@ -48,7 +48,10 @@ class ParsedLine:
         return self.origin is Origin.SEEN
 
     def may_be_by(self, speaker: str) -> bool:
-        """A few words are too few to know a voice by, so an unknown one may be anyone's."""
+        """Whether `speaker` may have said it.
+
+        Short turns often get no speaker, so unknown matches.
+        """
         return self.speaker == speaker or (self.heard and UNKNOWN in (self.speaker, speaker))
 
     def written(self, first: int, stop: int) -> str:
@@ -61,7 +64,7 @@ class ParsedLine:
 
 
 def _restore_hesitations(tokens: list[Token], runs: list[DigitRun]) -> None:
-    """Whisper writes "uh" as "a". Before a number that names nothing, that is no article."""
+    """Changes "a" to "uh" before a number with no noun after it, as Whisper confuses the two."""
     for run in runs:
         before, after = tokens[run.first - 1], tokens[run.stop]
         if before.word in ("a", "an") and run.digits >= 3 and after.after_pause:

@@ -15,7 +15,7 @@ def word_set(listing: str) -> frozenset[str]:
     return frozenset(fold(word) for word in listing.split())
 
 
-class Glossary(Generic[Meaning]):
+class PhraseTable(Generic[Meaning]):
     """Phrases in any script, each with a meaning.
 
     A listing separates its phrases with commas or line breaks. `парол*` stands for every word
@@ -86,7 +86,7 @@ class Glossary(Generic[Meaning]):
         return None
 
 
-class Phrases(Glossary[bool]):
+class Phrases(PhraseTable[bool]):
     """A glossary whose phrases all mean the same."""
 
     def __init__(self, *listings: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 
 from lapel.privacy.secrets import lookalikes
 from lapel.privacy.secrets.codes import finding_for
@@ -10,7 +11,7 @@ from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.runs import DigitRun
 from lapel.privacy.secrets.tokens import Shape, Token, tokenise
 from lapel.privacy.secrets.words import cues, grammar, numbers, remarks, streets
-from lapel.types.secret_labels import Finding, Known
+from lapel.types.secret_labels import Finding, Known, RecentSecret
 
 _SHORTEST = 3
 _MOST_WORDS = 12
@@ -23,6 +24,14 @@ _EVERYDAY_WORDS = frozenset(
 )
 _LONG = 7
 """No price or year is mistaken for a secret of this many digits."""
+
+
+_ALIKE = 0.75
+_FEWEST_DIGITS = 4
+_FEWEST_CHARACTERS = 8
+_LONGEST_VALUE = 60
+_LONGEST_LINE = 200  # tokens
+_MOST_GARBLED_WORDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,20 +73,21 @@ def atoms_of(tokens: Sequence[Token], numerals: Mapping[int, Numeral]) -> list[A
 
 
 def find_repeats(
-    reading: ParsedLine, known: Known, just_given: Container[str], is_common: Callable[[str], bool]
+    line: ParsedLine, known: Known, just_given: Container[str], is_common: Callable[[str], bool]
 ) -> Iterator[Finding]:
-    """The findings may overlap. A value that is not distinctive counts only while it is read back.
+    """Finds known secrets in the line. The findings may overlap.
 
-    Masking it wherever it comes would wreck the text, and give the value away.
+    A value that is not distinctive counts only if it was `just_given`. Masking it everywhere would
+    wreck the text, and give the value away.
     """
-    for found in _matches(reading, known):
-        written = found.value if found.value.isdigit() else reading.text[found.start : found.end]
+    for found in _matches(line, known):
+        written = found.value if found.value.isdigit() else line.text[found.start : found.end]
         if canonical(found.value) in just_given or is_distinctive(written, is_common):
             yield found
 
 
 def is_distinctive(value: str, is_common: Callable[[str], bool]) -> bool:
-    """Whether it is unlikely to be said by chance, as "999", "she's" and "two or three" are not."""
+    """Whether it is unlikely to be said by chance, unlike "999", "she's" or "two or three"."""
     tokens = tokenise(value)
     atoms = atoms_of(tokens, read_numerals(tokens))
     form = "".join(atom.form for atom in atoms)
@@ -93,41 +103,74 @@ def is_distinctive(value: str, is_common: Callable[[str], bool]) -> bool:
     return bool(telling) or digits > _TELLING_DIGITS or len(atoms) > _TELLING_DIGITS
 
 
+def is_coincidence(line: ParsedLine, run: DigitRun, form: str) -> bool:
+    """Whether it is a price or a year that merely equals a code.
+
+    Masking it would reveal the code.
+    """
+    if len(form) >= _LONG or not form.isdigit():
+        return False
+    if len(form) < run.digits and (len(form) == _SHORTEST or lookalikes.is_series(run)):
+        return True
+    if len(run.groups) >= 4 and not lookalikes.is_dated(line, run):
+        return False
+    return (
+        lookalikes.is_measure(line, run)
+        or lookalikes.is_dated(line, run)
+        or lookalikes.is_numbered(line, run)
+    )
+
+
+def find_garbled_repeats(line: ParsedLine, recent: Sequence[RecentSecret]) -> Iterator[Finding]:
+    """Finds a secret that is repeated a moment later, and garbled differently by Whisper.
+
+    The vault's keyed hash matches only an exact value, so this compares with the `recent` ones.
+    """
+    if not line.heard or line.size > _LONGEST_LINE:
+        return
+    for given in recent:
+        form = canonical(given.value)
+        if len(form) <= _LONGEST_VALUE:
+            yield from _its_digits(line, given, "".join(filter(str.isdigit, form)))
+            if len(form) >= _FEWEST_CHARACTERS and not form.isdigit():
+                yield from _its_words(line, given, form)
+
+
 def _is_everyday(word: str) -> bool:
     return len(word) < _SHORTEST or word in _EVERYDAY_WORDS
 
 
-def _matches(reading: ParsedLine, known: Known) -> Iterator[Finding]:
-    run_at = {group.first: run for run in reading.runs for group in run.groups}
-    atoms = atoms_of(reading.tokens, reading.numerals)
+def _matches(line: ParsedLine, known: Known) -> Iterator[Finding]:
+    run_at = {group.first: run for run in line.runs for group in run.groups}
+    atoms = atoms_of(line.tokens, line.numerals)
     start = 0
     while start < len(atoms):
-        match = _longest_from(reading, atoms, start, run_at, known)
+        match = _longest_from(line, atoms, start, run_at, known)
         if match is None:
             start += 1
         else:
             start, finding = match
             yield finding
     # Radio letters and hesitations are not part of a value, so runs are tried whole as well.
-    for run in reading.runs:
+    for run in line.runs:
         if len(run.groups) > 1 and len(run.characters) > _SHORTEST:
             label = known(run.characters.lower())
-            if label is not None and not is_coincidence(reading, run, run.characters):
-                yield finding_for(reading, run, label)
-        if reading.heard:
-            yield from _with_a_misheard_digit(reading, run, known)
+            if label is not None and not is_coincidence(line, run, run.characters):
+                yield finding_for(line, run, label)
+        if line.heard:
+            yield from _with_a_misheard_digit(line, run, known)
 
 
-def _with_a_misheard_digit(reading: ParsedLine, run: DigitRun, known: Known) -> Iterator[Finding]:
-    """ "For 821" is 4821 again."""
-    digit = numbers.SOUND_ALIKES.get(reading.tokens[run.first - 1].word)
+def _with_a_misheard_digit(line: ParsedLine, run: DigitRun, known: Known) -> Iterator[Finding]:
+    """Finds a known secret whose first digit was heard as a word: "for 821" is 4821."""
+    digit = numbers.SOUND_ALIKES.get(line.tokens[run.first - 1].word)
     label = known(digit + run.characters) if digit and run.digits >= _SHORTEST else None
-    if digit and label is not None and not is_coincidence(reading, run, run.characters):
-        yield reading.finding(run.first - 1, run.stop, label, digit + run.characters)
+    if digit and label is not None and not is_coincidence(line, run, run.characters):
+        yield line.finding(run.first - 1, run.stop, label, digit + run.characters)
 
 
 def _longest_from(
-    reading: ParsedLine,
+    line: ParsedLine,
     atoms: Sequence[Atom],
     start: int,
     run_at: Mapping[int, DigitRun],
@@ -135,30 +178,30 @@ def _longest_from(
 ) -> tuple[int, Finding] | None:
     """The longest known secret that starts with this atom, and the atom after it."""
     first = atoms[start].first
-    if not atoms[start].form or _is_inside_a_word(reading.tokens, first):
+    if not atoms[start].form or _is_inside_a_word(line.tokens, first):
         return None
     best = None
     for stop, form in _windows(atoms, start):
         label = known(form)
-        if label is not None and not _is_inside_a_word(reading.tokens, atoms[stop - 1].stop):
+        if label is not None and not _is_inside_a_word(line.tokens, atoms[stop - 1].stop):
             best = stop, form, label
     if best is None:
         return None
     stop, form, label = best
-    if form in _EVERYDAY_WORDS or (stop == start + 1 and cues.NAMES.at(reading.tokens, first)):
+    if form in _EVERYDAY_WORDS or (stop == start + 1 and cues.NAMES.at(line.tokens, first)):
         return None
     if not form.isdigit():
-        return stop, _with_symbols(reading, reading.finding(first, atoms[stop - 1].stop, label))
+        return stop, _with_symbols(line, line.finding(first, atoms[stop - 1].stop, label))
     run = run_at.get(first)
-    if run is not None and is_coincidence(reading, run, form):
+    if run is not None and is_coincidence(line, run, form):
         return None
     if run is not None and (run.first, run.stop) == (first, atoms[stop - 1].stop):
-        return stop, finding_for(reading, run, label)
-    return stop, reading.finding(first, atoms[stop - 1].stop, label, form)
+        return stop, finding_for(line, run, label)
+    return stop, line.finding(first, atoms[stop - 1].stop, label, form)
 
 
 def _is_inside_a_word(tokens: Sequence[Token], index: int) -> bool:
-    """Letters or digits touch just before the token, as in "A4821" and "4821st"."""
+    """Whether letters or digits touch just before the token, as in "A4821" and "4821st"."""
     pair = tokens[index - 1].shape, tokens[index].shape
     joined = not tokens[index].gap and tokens[index].text[:1].isalnum()
     return joined and {*pair} <= {Shape.WORD, Shape.DIGITS}
@@ -180,25 +223,36 @@ def _windows(atoms: Sequence[Atom], start: int) -> Iterator[tuple[int, str]]:
             yield stop, form
 
 
-def _with_symbols(reading: ParsedLine, found: Finding) -> Finding:
-    """The comparison ignores symbols, but those that end a password are part of it."""
-    tail = reading.text[found.end : found.end + 8]
+def _with_symbols(line: ParsedLine, found: Finding) -> Finding:
+    """Extends a finding over the symbols that end a password, which the comparison ignores."""
+    tail = line.text[found.end : found.end + 8]
     symbols = tail[: len(tail) - len(tail.lstrip("!@#$%^&*"))]
     if found.value.replace(" ", "").isalpha() or tail[len(symbols) :][:1].isalnum():
         return found
     return replace(found, end=found.end + len(symbols), value=found.value + symbols)
 
 
-def is_coincidence(reading: ParsedLine, run: DigitRun, form: str) -> bool:
-    """A price or a year that equals a code. Masking it would give the code away, not hide it."""
-    if len(form) >= _LONG or not form.isdigit():
-        return False
-    if len(form) < run.digits and (len(form) == _SHORTEST or lookalikes.is_series(run)):
-        return True
-    if len(run.groups) >= 4 and not lookalikes.is_dated(reading, run):
-        return False
-    return (
-        lookalikes.is_measure(reading, run)
-        or lookalikes.is_dated(reading, run)
-        or lookalikes.is_numbered(reading, run)
-    )
+def _its_digits(line: ParsedLine, given: RecentSecret, digits: str) -> Iterator[Finding]:
+    """Finds runs that nearly match the secret's digits, or are a part of them."""
+    for run in line.runs if len(digits) >= _FEWEST_DIGITS else ():
+        own = "".join(filter(str.isdigit, run.characters))
+        part = len(own) >= _FEWEST_DIGITS and own in digits
+        alike = part or SequenceMatcher(None, own, digits).ratio() >= _ALIKE
+        if alike and not is_coincidence(line, run, own):
+            yield finding_for(line, run, given.label)
+
+
+def _its_words(line: ParsedLine, given: RecentSecret, form: str) -> Iterator[Finding]:
+    atoms = atoms_of(line.tokens, line.numerals)
+    matcher = SequenceMatcher(None, b=form, autojunk=False)
+    best: tuple[float, int, int] | None = None
+    for start, first in enumerate(atoms):
+        said, telling = "", False
+        for last in atoms[start : start + _MOST_GARBLED_WORDS]:
+            said += last.form
+            telling = telling or last.form not in grammar.FUNCTION_WORDS
+            matcher.set_seq1(said)
+            if telling and matcher.quick_ratio() >= _ALIKE and (ratio := matcher.ratio()) >= _ALIKE:
+                best = max(best or (0, 0, 0), (ratio, first.first, last.stop))
+    if best:
+        yield line.finding(best[1], best[2], given.label)

@@ -116,12 +116,12 @@ def _group_at(
 
 
 def _attached(tokens: Sequence[Token], index: int) -> bool:
-    """A digit and a letter touch just before `index`."""
+    """Whether a digit and a letter touch just before `index`."""
     return not tokens[index].gap and Shape.DIGITS in (tokens[index].shape, tokens[index - 1].shape)
 
 
 def _is_a_word(tokens: Sequence[Token], index: int) -> bool:
-    """Signs shout ordinary words too."""
+    """Whether a token in capitals is an ordinary word, as on signs, and not part of a code."""
     return (
         tokens[index].word in grammar.FUNCTION_WORDS
         or measures.NUMBERED.at(tokens, index)
@@ -209,10 +209,10 @@ def _with_misheard_ends(tokens: Sequence[Token], row: list[DigitGroup]) -> list[
     first, stop = row[0].first, row[-1].stop
     alike = [numbers.SOUND_ALIKES.get(token.word) for token in tokens[max(first - 2, 0) : first]]
     half = size == 2 and len(alike) == 2 and all(alike) and all(group.numeric for group in row)
-    # "For for eight two" is no grammar, though "to for" may be.
+    # "For for eight two" is not English, so both words are digits. "To for" may be English.
     if half and (alike[0] == alike[1] or first == 2 or grammar.LEAD_INS.before(tokens, first - 2)):
         return [DigitGroup(first - 2, first, "".join(map(str, alike)), spoken=True), *row]
-    # A longer one may be whole, so it takes a cue, and not "the pass is for 2026".
+    # A run of over three digits may be complete, so it needs a cue: not "the pass is for 2026".
     last = tokens[stop].after_pause or tokens[stop].word in grammar.FUNCTION_WORDS
     cued = size > 3 and last and cues.NAMES.within(tokens, first - 5, first)
     dated = size == 4 and row[0].characters.startswith(("19", "20"))

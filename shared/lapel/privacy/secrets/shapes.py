@@ -43,27 +43,27 @@ _UNEXPLAINED = 8
 """So many digits are masked even with no cue."""
 
 
-def fits(reading: ParsedLine, run: DigitRun, cue: Cue, *, afar: bool = False) -> bool:
+def fits(line: ParsedLine, run: DigitRun, cue: Cue, *, afar: bool = False) -> bool:
     """Has the run the length and the look of what the cue announces?"""
     size = len(run.characters)
     # What ends a turn may go on in the next one.
-    open_ended = run.stop == reading.size and cue.strength is Strength.NAMED
+    open_ended = run.stop == line.size and cue.strength is Strength.NAMED
     if cue.label is Label.RECOVERY_PHRASE:
         return False
-    garbled = run.stop == reading.size and reading.heard and cue.label in CODES
-    if (open_ended or garbled) and reading.runs_on and not cue.implied:
+    garbled = run.stop == line.size and line.heard and cue.label in CODES
+    if (open_ended or garbled) and line.runs_on and not cue.implied:
         return True
     if cue.label is Label.API_KEY:
         return size >= 8
     if cue.label is Label.CARD_SECURITY_CODE:
         return run.numeric and 3 <= size <= 6
     if cue.label not in CODES:
-        return _fits_a_long_number(reading, run, cue, afar=afar, open_ended=open_ended)
+        return _fits_a_long_number(line, run, cue, afar=afar, open_ended=open_ended)
     if size == 2:
         return open_ended and not afar and len(run.groups) == 2 and run.numeric
     # "The lock is 917", but not "the lock is 12.99".
-    lock = not afar and reading.tokens[cue.stop - 1].word.endswith("lock")
-    priced = lookalikes.ends_like_a_price(run) or (len(run.groups) > 1 and not reading.heard)
+    lock = not afar and line.tokens[cue.stop - 1].word.endswith("lock")
+    priced = lookalikes.ends_like_a_price(run) or (len(run.groups) > 1 and not line.heard)
     return _fits_a_code(run, cue, on_a_dial=lock and not priced)
 
 
@@ -79,16 +79,16 @@ def _fits_a_code(run: DigitRun, cue: Cue, *, on_a_dial: bool) -> bool:
 
 
 def _fits_a_long_number(
-    reading: ParsedLine, run: DigitRun, cue: Cue, *, afar: bool, open_ended: bool
+    line: ParsedLine, run: DigitRun, cue: Cue, *, afar: bool, open_ended: bool
 ) -> bool:
     terse = cue.strength is Strength.TERSE
     if terse and lookalikes.is_quantity(run) and run.digits < _UNEXPLAINED and len(run.groups) == 1:
         # "Wire 250000 by noon" and "the account is 482913 in the red" are sums.
-        return run.digits >= 6 and reading.tokens[run.stop].after_pause
+        return run.digits >= 6 and line.tokens[run.stop].after_pause
     lettered = len(run.characters) >= 7 and run.digits >= 3 and cue.label is not Label.PHONE_NUMBER
     if run.digits >= 6 or lettered:
-        return not lookalikes.is_amount(reading, run) or not run.characters.endswith("00")
-    if not afar and cue.label is not Label.NUMBER and _is_called_a_number(reading, cue):
+        return not lookalikes.is_amount(line, run) or not run.characters.endswith("00")
+    if not afar and cue.label is not Label.NUMBER and _is_called_a_number(line, cue):
         return is_distinctive(run) or (open_ended and run.digits == 3)
     if not afar and not terse and cue.label is Label.ID_NUMBER and is_distinctive(run):
         return True
@@ -98,12 +98,12 @@ def _fits_a_long_number(
 
 
 def _holds_a_word(run: DigitRun) -> bool:
-    """Shops make codes of words: "FREESHIP50". Locks do not."""
+    """Whether the run has a word in it, as shops' codes do ("FREESHIP50") and locks' do not."""
     return any(not group.numeric and len(group.characters) > 3 for group in run.groups)
 
 
 def is_distinctive(run: DigitRun) -> bool:
-    """It has the look of a code: dictated, or neither round nor a year."""
+    """Whether it looks like a code: dictated, or neither round nor a year."""
     if not 4 <= run.digits <= 20 or len(run.characters) > run.digits + 2:
         return False
     if not run.numeric and not (run.spoken or run.characters.isupper()):
@@ -113,49 +113,49 @@ def is_distinctive(run: DigitRun) -> bool:
     return dictated or not (lookalikes.is_recent_year(run) or rounded)
 
 
-def _is_called_a_number(reading: ParsedLine, cue: Cue) -> bool:
-    tokens = reading.tokens
+def _is_called_a_number(line: ParsedLine, cue: Cue) -> bool:
+    tokens = line.tokens
     return measures.NUMBER_SIGNS.before(tokens, cue.stop) or measures.NUMBER_SIGNS.at(
         tokens, cue.stop
     )
 
 
-def label_by_shape(reading: ParsedLine, run: DigitRun) -> Label | None:
+def label_by_shape(line: ParsedLine, run: DigitRun) -> Label | None:
     """What a run is when no cue says so. Speech recognition loses cues more often than digits."""
     if _is_iban(run):
         return Label.BANK_ACCOUNT
-    if run.digits < 4 or lookalikes.is_everyday(reading, run) or lookalikes.is_isbn(run):
+    if run.digits < 4 or lookalikes.is_everyday(line, run) or lookalikes.is_isbn(run):
         return None
-    if lookalikes.is_phone_shaped(reading, run) and not _is_listed(reading, run, reach=2):
+    if lookalikes.is_phone_shaped(line, run) and not _is_listed(line, run, reach=2):
         return Label.PHONE_NUMBER
     if run.numeric and run.sizes == (3, 2, 4):
         return Label.ID_NUMBER
     card = run.numeric and 15 <= run.digits <= 16 and run.characters[0] in "3456"
     reach = 9 if run.digits > 6 and not card else 4
-    if lookalikes.is_series(run) or _is_listed(reading, run, reach=reach):
+    if lookalikes.is_series(run) or _is_listed(line, run, reach=reach):
         return None
     if card:
         return Label.CARD_NUMBER
     if run.digits >= _UNEXPLAINED:
-        return Label.NUMBER if _is_one_number(reading, run) else None
+        return Label.NUMBER if _is_one_number(line, run) else None
     dictated = run.numeric and set(run.sizes) <= {1, 2} and run.sizes.count(1) >= 4
-    doubled = reading.tokens[run.first].word in ("double", "triple") and run.numeric
+    doubled = line.tokens[run.first].word in ("double", "triple") and run.numeric
     # "United four four one seven" belongs to the word before it, unless that is a garbled cue.
-    free = reading.heard or _leads_up(reading, run)
-    if doubled or (dictated and free and _is_evenly_parted(reading, run)):
+    free = line.heard or _leads_up(line, run)
+    if doubled or (dictated and free and _is_evenly_parted(line, run)):
         return Label.NUMBER
-    lost = reading.heard and is_distinctive(run) and _is_evenly_parted(reading, run)
-    return Label.NUMBER if lost and is_unexplained(reading, run) else None
+    lost = line.heard and is_distinctive(run) and _is_evenly_parted(line, run)
+    return Label.NUMBER if lost and is_unexplained(line, run) else None
 
 
-def _leads_up(reading: ParsedLine, run: DigitRun) -> bool:
-    """What comes before the run hands it over, and does not name it."""
-    before = reading.tokens[run.first - 1]
+def _leads_up(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether what comes before the run only introduces it, without saying what it is."""
+    before = line.tokens[run.first - 1]
     return (
-        reading.tokens[run.first].after_pause
+        line.tokens[run.first].after_pause
         or not before.word.isascii()
         or before.word in grammar.FUNCTION_WORDS
-        or any(each.before(reading.tokens, run.first) for each in _LEADING_UP)
+        or any(each.before(line.tokens, run.first) for each in _LEADING_UP)
     )
 
 
@@ -166,24 +166,24 @@ def _is_iban(run: DigitRun) -> bool:
     return 15 <= len(text) <= 34 and text[:2].isalpha() and text[2:4].isdigit() and run.digits >= 12
 
 
-def _is_listed(reading: ParsedLine, run: DigitRun, *, reach: int) -> bool:
-    """Something with a public number was named just before: "the tracking number for it is…"."""
+def _is_listed(line: ParsedLine, run: DigitRun, *, reach: int) -> bool:
+    """Whether a thing with a public number was just named: "the tracking number for it is…"."""
     first = run.first
-    while run.first - first < reach and first > 0 and not reading.tokens[first].after_stop:
+    while run.first - first < reach and first > 0 and not line.tokens[first].after_stop:
         first -= 1
-    return run.digits <= public_digits(reading, first, run.first)
+    return run.digits <= public_digits(line, first, run.first)
 
 
-def public_digits(reading: ParsedLine, first: int, stop: int) -> int:
+def public_digits(line: ParsedLine, first: int, stop: int) -> int:
     """The most digits in the public number of a thing named in `tokens[first:stop]`, or 0."""
-    things = (measures.NUMBERED.starting(reading.tokens, i) for i in range(max(first, 0), stop))
+    things = (measures.NUMBERED.starting(line.tokens, i) for i in range(max(first, 0), stop))
     return max((thing[1] for thing in things if thing), default=0)
 
 
-def _is_evenly_parted(reading: ParsedLine, run: DigitRun) -> bool:
-    """Scores come in pairs ("6-4, 6-3") and ranges have a "to"; dictated digits have neither."""
-    gaps = [reading.tokens[group.first].gap for group in run.groups[1:]]
-    words = {reading.tokens[group.first].word for group in run.groups}
+def _is_evenly_parted(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether the groups are spaced as dictation is, and not as scores ("6-4, 6-3") or ranges."""
+    gaps = [line.tokens[group.first].gap for group in run.groups[1:]]
+    words = {line.tokens[group.first].word for group in run.groups}
     paired = (
         len(gaps) > 2
         and len(set(gaps)) > 1
@@ -194,34 +194,34 @@ def _is_evenly_parted(reading: ParsedLine, run: DigitRun) -> bool:
     return not paired and "to" not in words and "/" not in gaps
 
 
-def _is_one_number(reading: ParsedLine, run: DigitRun) -> bool:
-    """It is not an amount, a list, or part of a name or a link."""
-    opening = reading.tokens[run.first]
+def _is_one_number(line: ParsedLine, run: DigitRun) -> bool:
+    """Whether the run is not an amount, a list, or part of a name or a link."""
+    opening = line.tokens[run.first]
     in_a_name = opening.glued and opening.gap not in (":", "=", "")
     if in_a_name or len(run.characters) > run.digits + 4:
         return False
-    if lookalikes.is_amount(reading, run):
-        return reading.heard and run.digits >= 10 and not run.characters.endswith("000")
+    if lookalikes.is_amount(line, run):
+        return line.heard and run.digits >= 10 and not run.characters.endswith("000")
     if len(run.groups) == 1:
         return not run.characters.endswith("000" if lookalikes.is_quantity(run) else "0000")
-    gaps = {reading.tokens[group.first].gap for group in run.groups[1:]}
-    if lookalikes.is_a_draw(run) and "-" not in gaps and not reading.heard:
+    gaps = {line.tokens[group.first].gap for group in run.groups[1:]}
+    if lookalikes.is_a_draw(run) and "-" not in gaps and not line.heard:
         return False
     if max(run.sizes) == 1:
-        return run.digits >= 10 or _is_evenly_parted(reading, run)
-    return ", " not in gaps or max(run.sizes) >= 4 or (reading.heard and run.digits >= 10)
+        return run.digits >= 10 or _is_evenly_parted(line, run)
+    return ", " not in gaps or max(run.sizes) >= 4 or (line.heard and run.digits >= 10)
 
 
-def value_of(reading: ParsedLine, run: DigitRun, label: Label) -> str:
-    """Typed numbers keep their form, and so do the stops of a dial: 36-24-8. Others are joined."""
+def value_of(line: ParsedLine, run: DigitRun, label: Label) -> str:
+    """The value for the vault. Typed numbers and dial stops (36-24-8) keep their separators."""
     characters = run.characters
     half = len(characters) // 2
     said_twice = half >= 4 and characters[:half] == characters[half:] and len(run.groups) > 1
     if label in CODES and said_twice:
         return characters[:half]
-    if reading.heard or run.spoken:
+    if line.heard or run.spoken:
         return characters
     grouped = len(run.groups) < 3 or max(run.sizes) == 1
     if label in CODES and run.numeric and grouped:
         return characters
-    return reading.written(run.first, run.stop)
+    return line.written(run.first, run.stop)

@@ -20,7 +20,7 @@ _MEASURE = re.compile(r"[$€£]?\d[\d.,:/-]*([^\W\d_]*)%?")
 _ADDRESS = re.compile(r"://|^www\.|\.(?:com|org|net|io|edu|gov|co|de|fr|uk|txt|pdf|md)\b|^[ap]\.m$")
 
 
-class Sort(Enum):
+class PieceKind(Enum):
     WORD = auto()
     NUMBER = auto()
     LETTER = auto()
@@ -37,50 +37,50 @@ class SpelledPiece:
     stop: int
     start: int
     end: int
-    sort: Sort
+    sort: PieceKind
     text: str
     word: str
     """The folded word, if the piece is a single token."""
 
 
-def piece_at(reading: ParsedLine, first: int) -> SpelledPiece | None:
-    tokens = reading.tokens
+def piece_at(line: ParsedLine, first: int) -> SpelledPiece | None:
+    tokens = line.tokens
     token = tokens[first]
 
-    def piece(stop: int, sort: Sort, text: str) -> SpelledPiece:
+    def piece(stop: int, sort: PieceKind, text: str) -> SpelledPiece:
         word = token.word if stop == first + 1 else ""
         return SpelledPiece(first, stop, token.start, tokens[stop - 1].end, sort, text, word)
 
-    numeral = reading.numerals.get(first)
+    numeral = line.numerals.get(first)
     if token.shape not in (Shape.WORD, Shape.DIGITS):
-        return piece(numeral.stop, Sort.NUMBER, numeral.digits) if numeral else None
-    written = _written_piece(reading, first)
-    if written.sort is Sort.OPAQUE:
+        return piece(numeral.stop, PieceKind.NUMBER, numeral.digits) if numeral else None
+    written = _written_piece(line, first)
+    if written.sort is PieceKind.OPAQUE:
         return written
     if numeral:
-        return piece(numeral.stop, Sort.NUMBER, numeral.digits)
+        return piece(numeral.stop, PieceKind.NUMBER, numeral.digits)
     if symbol := numbers.SYMBOLS.starting(tokens, first):
-        return piece(symbol[0], Sort.SYMBOL, symbol[1])
+        return piece(symbol[0], PieceKind.SYMBOL, symbol[1])
     if letter := letter_at(tokens, first):
-        return piece(letter.stop, Sort.LETTER, letter.characters)
+        return piece(letter.stop, PieceKind.LETTER, letter.characters)
     return written
 
 
-def _written_piece(reading: ParsedLine, first: int) -> SpelledPiece:
+def _written_piece(line: ParsedLine, first: int) -> SpelledPiece:
     """Everything up to the next space, less the sentence's own punctuation."""
-    tokens, token = reading.tokens, reading.tokens[first]
-    match = _CHUNK.match(reading.text, token.start)
+    tokens, token = line.tokens, line.tokens[first]
+    match = _CHUNK.match(line.text, token.start)
     text = (match[0] if match else token.text).rstrip(".,;:?)]}\"'’`…") or token.text
-    if text.rstrip("!").isalpha() and (reading.heard or text.islower()):
+    if text.rstrip("!").isalpha() and (line.heard or text.islower()):
         text = text.rstrip("!")
     stop = first + 1
     while tokens[stop].start < token.start + len(text):
         stop += 1
     lead = found[0] if (found := _LEADING_SYMBOLS.search(token.gap[-8:])) else ""
-    sort = Sort.OPAQUE if _is_opaque(text, lead) else Sort.WORD
-    lead = lead if sort is Sort.OPAQUE else ""
+    sort = PieceKind.OPAQUE if _is_opaque(text, lead) else PieceKind.WORD
+    lead = lead if sort is PieceKind.OPAQUE else ""
     word = token.word if stop == first + 1 or tokens[first + 1].word == "'s" else ""
-    if sort is Sort.WORD and stop == first + 2 and not word:
+    if sort is PieceKind.WORD and stop == first + 2 and not word:
         # "case-sensitive" and "auto-generated" are judged by their last word.
         word = tokens[first + 1].word
     end = token.start + len(text)
@@ -99,15 +99,15 @@ def _is_opaque(text: str, lead: str) -> bool:
     return _ADDRESS.search(bare) is None and any(map(str.isalpha, bare))
 
 
-def spelled_out(reading: ParsedLine, pieces: Sequence[SpelledPiece]) -> str:
+def spelled_out(line: ParsedLine, pieces: Sequence[SpelledPiece]) -> str:
     """The password that the pieces stand for. What was typed as words is kept as it was typed."""
-    dictated = any(piece.sort is Sort.SYMBOL for piece in pieces) or (
-        sum(piece.sort is Sort.WORD for piece in pieces) * 2 < len(pieces)
+    dictated = any(piece.sort is PieceKind.SYMBOL for piece in pieces) or (
+        sum(piece.sort is PieceKind.WORD for piece in pieces) * 2 < len(pieces)
     )
-    if not (dictated or reading.heard):
-        return reading.text[pieces[0].start : pieces[-1].end]
+    if not (dictated or line.heard):
+        return line.text[pieces[0].start : pieces[-1].end]
     value = pieces[0].text
     for previous, piece in pairwise(pieces):
-        spaced = not dictated and Sort.WORD in (previous.sort, piece.sort)
+        spaced = not dictated and PieceKind.WORD in (previous.sort, piece.sort)
         value += " " * spaced + piece.text
     return value

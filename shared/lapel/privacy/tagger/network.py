@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ADAPTER = Path(__file__).parent / "adapter.npz"
 TAGS = (None, *Label)
-"""What a character may be part of; first, of no secret."""
+"""The model's classes for a character. The first, None, means no secret."""
 TAG_NAMES = [tag or "" for tag in TAGS]
 BETWEEN_TURNS = " [SEP] "
 BEFORE, AT_ONCE, AFTER = 200, 200, 100
@@ -29,7 +29,7 @@ _MAX_PIECES = 512
 
 
 def prefix(*, heard: bool) -> str:
-    """Opens what the model is shown, so that it expects garbled words only of speech."""
+    """The start of the model's input, which tells it whether to expect garbled speech."""
     return f"{'heard' if heard else 'typed'}{BETWEEN_TURNS}"
 
 

@@ -20,11 +20,10 @@ from lapel.reasoning.local.labels import (
     WordRole,
 )
 from lapel.reasoning.local.rewrite import as_name, dated
-from lapel.reasoning.local.slots import DIETS
+from lapel.reasoning.local.slots import DIETS, units_in
 from lapel.reasoning.local.stance import belongs_in_core, is_asserted
-from lapel.reasoning.local.subjects import ENTITY_TYPES, PlacedClause, Subject, owned
+from lapel.reasoning.local.subjects import ENTITY_TYPES, PlacedClause, Subject, canonical_name
 from lapel.reasoning.local.terms import terms
-from lapel.reasoning.local.times import units_in
 from lapel.text.dates import Prefer
 from lapel.types.inputs import ME
 from lapel.types.kinds import Block, CoreFact, EntityType, Fact
@@ -59,7 +58,7 @@ _RETIRING = {
         "married|dating|engaged|(?:boy|girl)friend|partner|wife|husband"
     ),
 }
-"""Predicates that retire others readily, and the words that bear out a doubtful one."""
+"""Predicates that readily retire older facts, and words that confirm a doubtful prediction."""
 _VEHICLE = cues.any_of(r"\w*bike|bicycle|scooter|van|truck|motorcycle")
 _PARKING = cues.any_of(r"park\w*|car|bay|spot|space|level|garage|lot|row")
 _NEED_NO_OBJECT = frozenset(
@@ -72,7 +71,7 @@ _OTHER_DOERS = re.compile(
     r"(?:we|let's|they|he|she|everyone|agreed|decided)\b(?!.*\b(?:want|like|need) you to\b)",
     re.IGNORECASE,
 )
-"""At the start of a sentence, before any word that opens an order or its condition."""
+"""Matches a sentence whose subject is other people, which is then no order to the assistant."""
 _ONGOING = re.compile(r"(?!going forward|starting)\w{3,}ing\b", re.IGNORECASE)
 _MONEY = re.compile(r"[$€£]|\b(?:dollars|euros|pounds|bucks)\b")
 _CHARGE = cues.any_of("rent|mortgage|fares?|fees?|bill|price|subscription|premium|tuition")
@@ -118,14 +117,12 @@ def stated(clause: Clause) -> ClauseLabel | None:
     label = max(sorted(FACTS), key=chances.__getitem__)
     chance = sum(chances[each] for each in FACTS)
     if label in PERSONAL and chances[label] >= PLAUSIBLE:
-        chance += chances[
-            ClauseLabel.SENSITIVE
-        ]  # the line between a mention and a statement is thin
+        chance += chances[ClauseLabel.SENSITIVE]  # the two labels are easily confused
     return label if chance >= SURE else None
 
 
 def _corrected(label: ClauseLabel, clause: Clause) -> ClauseLabel:
-    """Where the network is in doubt, the words or the kind of value may settle it."""
+    """Corrects the network's label where the wording or the kind of value shows a better one."""
     value, doubtful = clause.part(WordRole.OBJECT), clause.chances[label] < SURE
     if label is ClauseLabel.SCHEDULED and re.search(r"\broom\b", value) and not units_in(value):
         return ClauseLabel.LOCATED_AT
@@ -144,7 +141,7 @@ def _corrected(label: ClauseLabel, clause: Clause) -> ClauseLabel:
         for each, words in _RETIRING.items()
         if clause.chances[each] >= PLAUSIBLE and words.search(clause.text)
     )
-    # What the words do not bear out is worth keeping, but too doubtful to retire anything.
+    # Without such words, keep the fact as IS, which retires nothing.
     return next(borne_out, ClauseLabel.IS if label in _RETIRING else label)
 
 
@@ -172,7 +169,7 @@ def _instruction(statement: PlacedClause) -> Claim | None:
 
 
 def _is_an_order(clause: Clause) -> bool:
-    """Rather than the report of one, or of what some people have decided to do."""
+    """Whether the clause gives an order, and does not just report one or a decision."""
     sentence = cues.SENTENCE_END.split(clause.turn[: clause.span.start])[-1]
     starts = (sentence + clause.text).lstrip(), clause.text
     reported = any(map(_OTHER_DOERS.match, starts)) or cues.REPORTING.search(sentence)
@@ -233,11 +230,11 @@ def _completed(fact: Fact, label: ClauseLabel, clause: Clause) -> Fact:
 
 
 def _in_usual_form(fact: Fact, label: ClauseLabel) -> Fact:
-    """Wordings that mean the same get the same subject and predicate, so that they can meet."""
+    """Normalises subject and predicate, so that facts which mean the same can be compared."""
     if label is ClauseLabel.PARKED_AT:
         vehicle = fact.aspect or "car"
         if fact.subject_type is EntityType.PERSON:
-            name = owned(f"my {vehicle}", fact.subject, person=False) or vehicle
+            name = canonical_name(f"my {vehicle}", fact.subject, person=False) or vehicle
             fact = replace(fact, subject=name, subject_type=EntityType.THING, alias="")
         return replace(fact, predicate=ClauseLabel.LOCATED_AT.value, aspect="")
     if label is ClauseLabel.WORKS_AT and fact.aspect and not fact.object:
@@ -252,8 +249,8 @@ def _in_usual_form(fact: Fact, label: ClauseLabel) -> Fact:
     ):
         return replace(fact, predicate=ClauseLabel.COSTS.value, topic=_TOPICS[ClauseLabel.COSTS])
     if label is ClauseLabel.RELATIVE and _names_a_relative(fact):
-        # Said of Ana, with an alias, so that "my sister moved" meets what is known of her.
-        alias = owned(f"my {fact.aspect}", fact.subject, person=True) or ""
+        # File it under the relative's name with an alias, so "my sister moved" finds her.
+        alias = canonical_name(f"my {fact.aspect}", fact.subject, person=True) or ""
         return replace(fact, subject=fact.object, object=fact.subject, alias=alias)
     if label is ClauseLabel.NAME and fact.aspect:
         return replace(fact, predicate=ClauseLabel.IDENTITY.value)  # a nickname is not the name

@@ -17,8 +17,8 @@ from lapel.reasoning.local.labels import (
     HEALTH,
     LABELS,
     OF_THINGS,
+    PERSON_RELATIONS,
     PERSONAL,
-    TIES,
     TOPICS,
     WORD_HEADS,
     About,
@@ -40,9 +40,12 @@ SURELY_SETTLED, SURELY_HARMLESS = 0.8, 0.96
 """A clause that is less sure than these is encoded again by itself, which is more accurate."""
 TOPIC_LIKENESS = 0.12
 _SOMEONES = re.compile(r"(?P<owner>(?:(?:my|our) )?\w+)['’]s ", re.IGNORECASE)
-_TIE = re.compile(r"(?:(?!(?:with|an?|my|our|the|seeing|visiting)\b)[\w-]+,? ){1,2}")
+_RELATION = re.compile(r"(?:(?!(?:with|an?|my|our|the|seeing|visiting)\b)[\w-]+,? ){1,2}")
 _NEED_NO_CLOSER_LOOK = (ClauseLabel.CHAT, ClauseLabel.STEP, ClauseLabel.DID)
-"""These retire nothing, and a step is known by its company: alone, "wait a minute" is chat."""
+"""Labels that are not judged again in isolation.
+
+They retire nothing, and a step needs its context: alone, "wait a minute" is chat.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +96,7 @@ class Parser:
     def __init__(self, embedder: Embedder, network: Network) -> None:
         self._embedder, self._network = embedder, network
         self._threads = ThreadpoolController()
-        # The gate asks first, then the managers, then each later scene for its earlier turns.
+        # Cached: the gate, the managers and later scenes all parse the same turn.
         self.parse = lru_cache(maxsize=1024)(self._parse)
 
     def _parse(self, turn: str) -> tuple[Clause, ...]:
@@ -142,7 +145,7 @@ class Parser:
         inputs = network.inputs(vectors, network.spell(text, own))
         states = network.states(inputs, np.zeros(len(words), np.intp))[-1]
         openings, mentions = chances(network.layer("word", states), WORD_HEADS)
-        # The network must manage without case, so it makes too little of a capital letter.
+        # The network also handles caseless text, so it gives too little weight to a capital.
         capitals = [word.of(text).istitle() and word.of(text) != "I" for word in own]
         mentions[capitals, MentionType.NONE] *= 0.1
         return _Window(words, vectors, states, openings, mentions)
@@ -168,11 +171,11 @@ class Parser:
             window.states[start:end],
             window.vectors[start:end],
         )
-        gist = network.gists(pool(states, vectors, whole))
+        clause_state = network.gists(pool(states, vectors, whole))
         labels, about, exposes, stance = (
-            head[0] for head in chances(network.layer("clause", gist), CLAUSE_HEADS)
+            head[0] for head in chances(network.layer("clause", clause_state), CLAUSE_HEADS)
         )
-        scores = network.layer("role", network.role_states(states, gist, whole))
+        scores = network.layer("role", network.role_states(states, clause_state, whole))
         mentions = list(runs(window.mentions[start:end].argmax(axis=1).tolist()))
         likeness = network.weights["topics"] @ vectors.mean(axis=0) / vectors.shape[1] ** 0.5
         odds = dict(zip(LABELS, labels.tolist(), strict=True))
@@ -194,11 +197,14 @@ class Parser:
             ),
             topic=TOPICS[likeness.argmax()] if likeness.max() > TOPIC_LIKENESS else "other",
         )
-        return _about_a_thing(clause) if clause.label in OF_THINGS else _past_its_owner(clause)
+        return _about_a_thing(clause) if clause.label in OF_THINGS else _after_possessive(clause)
 
 
 def _reconciled(exposes: Vector, about: Vector, odds: dict[ClauseLabel, float]) -> Vector:
-    """On a sentence unlike any example the heads stray, but seldom all the same way."""
+    """Adjusts the chances of exposure to agree with the other heads.
+
+    On an unfamiliar sentence each head may err, but seldom all in the same way.
+    """
     personal = sum(odds[each] for each in (*PERSONAL, ClauseLabel.SENSITIVE))
     exposes = np.minimum(exposes, 2 * personal)
     likeliest = max(odds, key=odds.__getitem__)
@@ -211,7 +217,7 @@ def _reconciled(exposes: Vector, about: Vector, odds: dict[ClauseLabel, float]) 
 
 
 def _about_a_thing(clause: Clause) -> Clause:
-    """ "I left my glasses upstairs" tells where the glasses are, not where the speaker is."""
+    """Makes the thing the subject: "I left my glasses upstairs" is about the glasses."""
     roles = dict(clause.roles)
     if WordRole.SUBJECT not in roles and WordRole.ASPECT in roles:
         roles[WordRole.SUBJECT] = roles.pop(WordRole.ASPECT)
@@ -219,33 +225,42 @@ def _about_a_thing(clause: Clause) -> Clause:
     return replace(clause, about=about, roles=roles)
 
 
-def _past_its_owner(clause: Clause) -> Clause:
-    """ "Ben's sister Mia lives in Oslo" is about Mia, and "my boss's wife is Jo" about the boss."""
-    tie = _SOMEONES.match(clause.turn, *clause.span)
-    owners = (kind for kind, span in clause.mentions if tie and span.end == tie.end("owner"))
-    if tie is None or next(owners, None) not in (MentionType.NAME, MentionType.KIN):
+def _after_possessive(clause: Clause) -> Clause:
+    """Corrects the subject of a clause that opens with a possessive.
+
+    "Ben's sister Mia lives in Oslo" is about Mia, and "my boss's wife is Jo" about the boss.
+    """
+    possessive = _SOMEONES.match(clause.turn, *clause.span)
+    owners = (
+        kind for kind, span in clause.mentions if possessive and span.end == possessive.end("owner")
+    )
+    if possessive is None or next(owners, None) not in (MentionType.NAME, MentionType.KIN):
         return clause
     names = (span for kind, span in clause.mentions if kind is MentionType.NAME)
-    name = next((span for span in names if _is_apposed(clause, tie.end(), span)), None)
+    name = next((span for span in names if _is_apposed(clause, possessive.end(), span)), None)
     if name is not None:
         roles = {role: span for role, span in clause.roles.items() if span.start >= name.end}
-        alias = WordSpan(tie.start(), len(clause.turn[: name.start].rstrip(", ")))
+        alias = WordSpan(possessive.start(), len(clause.turn[: name.start].rstrip(", ")))
         roles |= {WordRole.SUBJECT: name, WordRole.ALIAS: alias}
         return replace(clause, about=About.PERSON, roles=roles)
-    if clause.about is About.SPEAKER and clause.label in TIES and WordRole.ASPECT in clause.roles:
-        roles = clause.roles | {WordRole.SUBJECT: WordSpan(*tie.span("owner"))}
+    if (
+        clause.about is About.SPEAKER
+        and clause.label in PERSON_RELATIONS
+        and WordRole.ASPECT in clause.roles
+    ):
+        roles = clause.roles | {WordRole.SUBJECT: WordSpan(*possessive.span("owner"))}
         return replace(clause, about=About.PERSON, roles=roles)
     return clause
 
 
 def _is_apposed(clause: Clause, start: int, name: WordSpan) -> bool:
-    """Only a tie lies between `start` and the name, and something is then said of them."""
+    """Whether only a word such as "sister" lies between `start` and a name that is a subject."""
     kin = any(
         kind is MentionType.KIN and 0 < name.start - s.end <= 2 for kind, s in clause.mentions
     )
     value = clause.roles.get(WordRole.OBJECT, name)
-    tied = kin and _TIE.fullmatch(clause.turn, start, name.start)
-    return bool(tied) and value.start > name.end
+    related = kin and _RELATION.fullmatch(clause.turn, start, name.start)
+    return bool(related) and value.start > name.end
 
 
 def _lacks_subject(clause: Clause, before: Clause) -> bool:
@@ -259,7 +274,10 @@ def _lacks_subject(clause: Clause, before: Clause) -> bool:
 
 
 def _weigh(alone: float, in_company: float) -> float:
-    """A miss is a leak, so the first look may raise the chance, though never lower it."""
+    """Combines the chances of exposure alone and in context.
+
+    A miss is a leak, so the context may raise the chance but never lower it.
+    """
     return max(alone, (alone + in_company) / 2)
 
 

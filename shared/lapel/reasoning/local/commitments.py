@@ -13,7 +13,7 @@ from lapel.text.dates import Prefer, find_dates
 from lapel.types.inputs import UNKNOWN
 
 LIKELY, POSSIBLE = 0.4, 0.1
-"""The chance that a promise needs; the lesser serves for "I'll" with a date."""
+"""The chance needed to count as a promise. `POSSIBLE` is enough for "I'll" with a date."""
 _HEDGED = cues.any_of("might|maybe|perhaps|won't|will not|wish|sometime|someday|one day")
 _WILL = cues.any_of(r"i(?:'ll| will)(?! (?:be|see|never)\b)")
 _GAVE_WORD = cues.any_of(r"i(?:'ve)? (?:promised? to|(?:said|promised?|told)(?: \w+)? i'(?:d|ll))")
@@ -27,7 +27,7 @@ _DEADLINE = re.compile(r"(?i)\b(?:by|before|until|no later than) (?:the )?$")
 
 
 def commitments(statements: Sequence[PlacedClause]) -> Iterator[Commitment]:
-    """The first source of each is the clause in which it was made."""
+    """Yields the commitments. The first source of each is the clause in which it was made."""
     last: Commitment | None = None
     request: PlacedClause | None = None
     for before, statement in zip([None, *statements], statements, strict=False):
@@ -67,7 +67,7 @@ def _promised(statement: PlacedClause) -> Commitment | None:
 
 
 def _granted(request: PlacedClause, reply: PlacedClause) -> Commitment | None:
-    """ "Can you send it by Friday?" "Sure": the reply commits, and the request says to what."""
+    """The commitment in an accepted request: "Can you send it by Friday?" "Sure." """
     speaker, asked = reply.turn.speaker, request.clause.text
     if not _REQUEST.search(asked):
         return None

@@ -48,14 +48,14 @@ QUALIFIER = any_of(
     "|(?:pero )?s[oó]lo (?:si|cuando|los)|a menos que|(?:aber )?nur wenn|außer|sauf",
     "除非|但只",
 )
-"""It limits what was said just before, and must stay with it."""
+"""Words that limit what was said just before, and so must stay in its clause."""
 CIRCUMSTANCE = any_of(
     "if|when|whenever|while|unless|except|only|as|provided|on|in|at|after|before|during|every|each"
     "|with|for|until|once|twice|times|daily|weekly|most|\\w+(?:days|ends|ings|nights)"
     "|si|cuando|los|cada|wenn|jeden|am|quand|les?|chaque",
     f"[{DENSE}]",
 )
-"""A condition has one of these."""
+"""A span counts as a condition only if it has one of these words."""
 SUBORDINATE = any_of("if|when|whenever|unless|as long as|si|cuando|wenn|quand", "如果|要是")
 
 _REPORTING = (
@@ -104,7 +104,10 @@ CALLS_LAPEL = re.compile(
     r"(?!['’]s| (?:always |never )?(?!always)\w*[^\Wsu]s\b)",
     re.IGNORECASE,
 )
-"""Not "Lapel is…" or "Lapel always crashes". Whisper often leaves out the comma of an address."""
+"""Matches Lapel being addressed, but not "Lapel is…" or "Lapel always crashes".
+
+It needs no comma after the name, which Whisper often leaves out.
+"""
 ORDER = any_of(
     "first(?:ly)?|second(?:ly)?|third|then|next|after that|afterwards|finally|lastly|step \\w+"
     "|primero|luego|después|zuerst|dann|danach|d'abord|ensuite|puis",

@@ -19,7 +19,7 @@ _PERSON_WEIGHT = 0.15  # beside a unit vector
 
 
 class HealthChances(NamedTuple):
-    """What is left of 1 is the chance that it is about nobody's."""
+    """The chance that a turn is about each one's health. The rest of 1 is nobody's."""
 
     speaker: float
     listener: float
@@ -31,13 +31,16 @@ def weights_of(edition: Edition) -> Path:
 
 
 def has_a_topic(text: str) -> bool:
-    """ "Yes, a bit" could belong to any conversation."""
+    """Whether the text is long enough to classify.
+
+    "Yes, a bit" could belong to any conversation.
+    """
     unspaced = not text.isascii() and len(text) >= _FEWEST_DENSE_CHARACTERS
     return unspaced or len(text.split()) >= _FEWEST_WORDS
 
 
 def features(text: str, vector: Vector) -> Vector:
-    """A sentence's vector says what it is about, and hardly whom. Its pronouns do."""
+    """The sentence vector plus pronoun flags, since the vector hardly says whom it is about."""
     persons = [_PERSON_WEIGHT * bool(pattern.search(text)) for pattern in _PERSONS]
     return np.concatenate([vector, persons], dtype=np.float32)
 

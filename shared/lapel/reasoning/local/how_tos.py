@@ -12,7 +12,7 @@ from lapel.types.kinds import Procedure
 
 LIKELY_STEP = 0.12
 """Inside a how-to, a clause needs no more than this chance to count as its next step."""
-PATIENCE = 3
+MOST_IDLE_CLAUSES = 3
 """A how-to is over after this many clauses that are not steps."""
 _STEP_OPENING = re.compile(
     r"(?:(?:first of all|first(?:ly)?|second(?:ly)?|third(?:ly)?|then|next|after that|afterwards"
@@ -25,11 +25,11 @@ _NEXT_STEP = re.compile(
     r"(?=(?:you )?(?!(?:the|an?|of|if|when|so|but|i|it)\b)[a-z]+ "
     r"(?:the|it|them|an?|your|some|everything|in|on|up|off|out|down|for|to|until|with)\b)"
 )
-"""A break before what reads as a command, for where the network made no cut."""
+"""A break before what looks like a command, to split steps that the network left joined."""
 
 
 @dataclass(slots=True)
-class _Lesson:
+class _Draft:
     opening: PlacedClause | None
     steps: list[PlacedClause] = field(default_factory=list)
     idle: int = 0
@@ -47,7 +47,7 @@ class _Lesson:
         return bool(ordered) or (not self.idle and clause.chances[ClauseLabel.STEP] >= LIKELY_STEP)
 
     @property
-    def wording(self) -> tuple[str, ...]:
+    def step_texts(self) -> tuple[str, ...]:
         """The steps, with any that were run into the opening or into each other."""
         early = _NEXT_STEP.split(self.opening.clause.text)[1:] if self.opening else []
         later = (part for each in self.steps for part in _NEXT_STEP.split(each.clause.text))
@@ -55,12 +55,12 @@ class _Lesson:
 
     @property
     def is_whole(self) -> bool:
-        """Two bare commands are more often chores than a method."""
+        """Whether there are enough steps. Two bare commands are more often chores than a method."""
         signalled = self.opening or any(cues.ORDER.match(step.clause.text) for step in self.steps)
-        return len(self.wording) >= (2 if signalled else 3)
+        return len(self.step_texts) >= (2 if signalled else 3)
 
     def how_to(self) -> HowTo:
-        steps = self.wording
+        steps = self.step_texts
         told = [self.opening, *self.steps] if self.opening else self.steps
         description = _goal(self.opening) if self.opening else f"Steps that begin: {steps[0]}"
         return HowTo(Procedure("how-to", description, steps), tuple(each.source for each in told))
@@ -68,27 +68,27 @@ class _Lesson:
 
 def how_tos(statements: Sequence[PlacedClause]) -> Iterator[tuple[HowTo, list[PlacedClause]]]:
     """Each how-to, with the statements that it is made of."""
-    lessons = [_Lesson(None)]
+    drafts = [_Draft(None)]
     for statement in statements:
-        lesson = lessons[-1]
+        draft = drafts[-1]
         if statement.clause.label is ClauseLabel.HOW_TO:
             # "How do I reset it?" "Oh, that's easy": the first of two openings names the goal.
-            if lesson.steps or not lesson.opening or WordRole.OBJECT in statement.clause.roles:
-                lessons.append(_Lesson(statement))
-        elif lesson.takes(statement):
-            lesson.steps.append(statement)
-            lesson.idle = 0
-        elif lesson.opening or lesson.steps:
-            lesson.idle += 1
-            if lesson.idle > PATIENCE:
-                lessons.append(_Lesson(None))
-    for lesson in lessons:
-        if lesson.is_whole:
-            yield lesson.how_to(), [*filter(None, [lesson.opening]), *lesson.steps]
+            if draft.steps or not draft.opening or WordRole.OBJECT in statement.clause.roles:
+                drafts.append(_Draft(statement))
+        elif draft.takes(statement):
+            draft.steps.append(statement)
+            draft.idle = 0
+        elif draft.opening or draft.steps:
+            draft.idle += 1
+            if draft.idle > MOST_IDLE_CLAUSES:
+                drafts.append(_Draft(None))
+    for draft in drafts:
+        if draft.is_whole:
+            yield draft.how_to(), [*filter(None, [draft.opening]), *draft.steps]
 
 
 def _step(text: str) -> str:
-    """Empty for a word such as "First" that was cut off from its step."""
+    """The step without its opening, such as "First". Empty if there is nothing else."""
     opening = _STEP_OPENING.match(text)
     return text[opening.end() if opening else 0 :].rstrip(".!。")
 

@@ -51,7 +51,10 @@ def own_name(clause: Clause, *, overheard: bool) -> str | None:
 
 
 def _opens_a_longer_clause(clause: Clause, span: WordSpan) -> bool:
-    """The network labels "I'm Ana and I run the shop" by its longer half, if it fails to cut it."""
+    """Whether the name opens a clause such as "I'm Ana and I run the shop".
+
+    If the network fails to cut that in two, it labels it by the longer half.
+    """
     named = (MentionType.NAME, span) in clause.mentions and clause.turn[span.start].isupper()
     return named and clause.turn.startswith((" and I", ", and I", ", I"), span.end, clause.span.end)
 
@@ -65,7 +68,7 @@ def _is_whole(turn: str, span: WordSpan) -> bool:
 
 
 def _is_introduced(clause: Clause, span: WordSpan, overheard: bool) -> bool:
-    """A bare name is more often somebody being greeted."""
+    """Whether words such as "my name is" go with the name. A bare one is usually a greeting."""
     turn = clause.turn
     before = turn[clause.span.start : span.start]
     if _IN_OTHER_LANGUAGES.search(before) or _KOREAN_COPULA.match(turn, span.end):

@@ -63,7 +63,7 @@ FACTS = frozenset(LABELS[LABELS.index(ClauseLabel.INSTRUCTION) :])
 HEALTH = frozenset(LABELS[LABELS.index(ClauseLabel.ALLERGY) : LABELS.index(ClauseLabel.LIVES_IN)])
 PERSONAL = frozenset(LABELS[LABELS.index(ClauseLabel.NAME) : LABELS.index(ClauseLabel.LIVES_IN)])
 """Identity and health: core memory, when they are the wearer's."""
-TIES = frozenset({ClauseLabel.RELATIVE, ClauseLabel.PARTNER, ClauseLabel.CONTACT})
+PERSON_RELATIONS = frozenset({ClauseLabel.RELATIVE, ClauseLabel.PARTNER, ClauseLabel.CONTACT})
 OF_THINGS = frozenset({ClauseLabel.LOCATED_AT, ClauseLabel.SCHEDULED, ClauseLabel.COSTS})
 
 
@@ -110,7 +110,7 @@ class MentionType(IntEnum):
     NONE = 0
     NAME = 1
     KIN = 2
-    """A person who is known by a tie to another: "sister", "boss"."""
+    """A person who is known by their relation to another: "sister", "boss"."""
     PLACE = 3
     ORGANISATION = 4
 

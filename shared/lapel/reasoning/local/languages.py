@@ -16,7 +16,7 @@ from lapel.text.word_lists import word_lists
 
 @dataclass(frozen=True, slots=True)
 class Edition:
-    """A set of trained weights, which only makes sense of the vectors of its own text model."""
+    """A set of trained weights, and the one text model whose vectors they were trained on."""
 
     name: str
     model: str
@@ -41,7 +41,7 @@ def model_for(language: str) -> str:
     return ENGLISH_TEXT_MODEL if english else MULTILINGUAL_TEXT_MODEL
 
 
-def edition_for(model: str) -> Edition:
+def weight_set_for(model: str) -> Edition:
     for edition in EDITIONS:
         if edition.model == model:
             return edition
@@ -62,10 +62,10 @@ _LATIN = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff-]+")
 
 
 def is_written_in(text: str, languages: frozenset[str], knows: Callable[[str], bool]) -> bool:
-    """Tells by script, and for Latin letters by common words and those that the model `knows`.
+    """Whether every sentence is in one of `languages`.
 
-    It takes any one sentence in another language to say no. A few words that could be names
-    belong to every language.
+    It goes by script, and for Latin letters by common words and those that the model `knows`. A few
+    words that could be names belong to every language.
     """
     sentences = re.split(r"[.!?。！？\n]", _PLACEHOLDER.sub(" ", text))
     return all(

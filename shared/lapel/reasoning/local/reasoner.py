@@ -10,9 +10,9 @@ from lapel.reasoning.local.commitments import commitments
 from lapel.reasoning.local.disclosure import disclose
 from lapel.reasoning.local.health import HealthChances, HealthClassifier
 from lapel.reasoning.local.how_tos import how_tos
-from lapel.reasoning.local.languages import edition_for, is_written_in
+from lapel.reasoning.local.languages import is_written_in, weight_set_for
 from lapel.reasoning.local.network import Network
-from lapel.reasoning.local.subjects import follow
+from lapel.reasoning.local.subjects import resolve_subjects
 
 ASSISTANT = "assistant"
 
@@ -22,12 +22,12 @@ class LocalReasoner:
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._edition = edition_for(embedder.model)
+        self._edition = weight_set_for(embedder.model)
         self.languages = self._edition.languages
 
     def read(self, scene: Scene) -> Reading:
         turns = [turn for turn in (*scene.earlier, *scene.turns) if turn.speaker != ASSISTANT]
-        statements = follow([(turn, self._parser.parse(turn.text)) for turn in turns])
+        statements = resolve_subjects([(turn, self._parser.parse(turn.text)) for turn in turns])
         new = {turn.id for turn in scene.turns}
         taught = list(how_tos(statements))
         steps = {each.source for _, told in taught for each in told}
@@ -54,7 +54,7 @@ class LocalReasoner:
         return is_written_in(text, self.languages, self._knows)
 
     def _knows(self, word: str) -> bool:
-        # A multilingual text model knows words of many languages that the heads never saw.
+        # A multilingual text model also knows words of languages that the heads never saw.
         return self._network.knows(word) or (
             len(self.languages) == 1 and self._embedder.knows(word)
         )

@@ -38,12 +38,26 @@ _GIVEN_UP = frozenset(
         ClauseLabel.OWNS,
     }
 )
-"""The network cannot tell from "I quit X" which of these X was."""
+"""Predicates that can end one another, since "I quit X" does not show which of them X was."""
 _WORDS_FOR: dict[str, str] = word_lists(__file__, "words")["relations"]
 
 
+_LIMITED = any_of(
+    r"without|with|for|when|if|unless|in the|at the|on (?:my|a|the)|from"
+    r"|(?:like|love|hate) my \w+'s"
+)
+_PART_OF_THE_DAY = any_of(
+    r"(?:after|before|with) (?:breakfast|lunch|dinner|meals|bed|dark|noon|\d\d? ?[ap]m)|at night"
+    r"|(?:in|on|at|during) (?:the )?(?:mornings?|afternoons?|evenings?|week(?:day|end)?s)"
+)
+"""Giving up coffee after lunch is not giving up coffee."""
+_WHOLE_SLOT = frozenset(
+    {ClauseLabel.WORKS_AT, WORKS_AS, ClauseLabel.DRIVES, ClauseLabel.PARTNER, ClauseLabel.SCHEDULED}
+)
+
+
 def relate(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> Relation:
-    """Both facts have the same subject."""
+    """How `later` relates to `earlier`. Both must have the same subject."""
     if _plain(earlier_text) == _plain(later_text):
         return Relation.REPEATS
     if not same_field(earlier, later):
@@ -73,7 +87,7 @@ def _value(fact: Fact) -> Terms:
 
 
 def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> bool:
-    """The later fact denies or ends the very thing that the earlier one said, or the reverse."""
+    """Whether the later fact denies or ends just what the earlier one said, or the reverse."""
     if terms(later.condition) and terms(later.condition) != terms(earlier.condition):
         return False
     same = bool(_value(later)) and _value(later) == _value(earlier)
@@ -104,22 +118,8 @@ def _contradicts(earlier: Fact, later: Fact, earlier_text: str, later_text: str)
     return _ends(earlier, later, earlier_text) or _gives_up(earlier, later_text)
 
 
-_LIMITED = any_of(
-    r"without|with|for|when|if|unless|in the|at the|on (?:my|a|the)|from"
-    r"|(?:like|love|hate) my \w+'s"
-)
-_PART_OF_THE_DAY = any_of(
-    r"(?:after|before|with) (?:breakfast|lunch|dinner|meals|bed|dark|noon|\d\d? ?[ap]m)|at night"
-    r"|(?:in|on|at|during) (?:the )?(?:mornings?|afternoons?|evenings?|week(?:day|end)?s)"
-)
-"""Giving up coffee after lunch is not giving up coffee."""
-_WHOLE_SLOT = frozenset(
-    {ClauseLabel.WORKS_AT, WORKS_AS, ClauseLabel.DRIVES, ClauseLabel.PARTNER, ClauseLabel.SCHEDULED}
-)
-
-
 def _ends(earlier: Fact, later: Fact, earlier_text: str) -> bool:
-    """ "I quit" ends any job; "I left Acme" only the one at Acme."""
+    """Whether `later` ends `earlier`. "I quit" ends any job; "I left Acme" only the one at Acme."""
     value = _value(later) - terms("job work car")
     if not value:
         return earlier.predicate in _WHOLE_SLOT and later.predicate in _WHOLE_SLOT
@@ -129,7 +129,7 @@ def _ends(earlier: Fact, later: Fact, earlier_text: str) -> bool:
 
 
 def _gives_up(earlier: Fact, later_text: str) -> bool:
-    """ "I left Acme for Initech" ends Acme, though its object is what came next."""
+    """Whether the text gives up the earlier value for another: "I left Acme for Initech"."""
     given_up = re.search(r"(?i)\b(?:left|quit|sold) (.+?) (?:for|and) ", later_text)
     old = terms(given_up[1]) if given_up else None
     return bool(old and old <= _value(earlier))

@@ -35,7 +35,7 @@ def third_person(verb: str) -> str:
 
 
 def attributed(text: str, speaker: str) -> str:
-    """ "Ana lives in Porto" where one word does it; otherwise "Ana: I live with my cat"."""
+    """Attributes a text: "Ana lives in Porto" if that is easy, else "Ana: I live with my cat"."""
     opening = _OPENING.match(text)
     rest = text[opening.end() :] if opening else text
     if not opening or cues.FIRST_PERSON.search(rest) or re.search(r"\b(and|but|or)\b", rest):

@@ -57,7 +57,7 @@ def find_roles(
 def _whole(
     turn: str, clause: WordSpan, role: WordRole, roles: dict[WordRole, WordSpan]
 ) -> WordSpan:
-    """Half a phrase names another thing: "the shed key" is not "the key", nor "the shed"."""
+    """Extends a role's span to its whole phrase: "the shed key" is not "the key" or "the shed"."""
     start, end = roles[role]
     resumed = _RESUMED.search(turn, start, end)  # "my brother, he moved"
     if resumed and role is WordRole.SUBJECT:

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
-from lapel.reasoning.local.cues import IS_DENSE, any_of
+from lapel.reasoning.local.cues import FIRST_PERSON, IS_DENSE, any_of
 from lapel.reasoning.local.labels import WORKS_AS, ClauseLabel
-from lapel.reasoning.local.places import size_indoors, size_on_the_map
-from lapel.reasoning.local.qualifiers import is_narrower
 from lapel.reasoning.local.terms import Terms, terms
-from lapel.reasoning.local.times import TimeUnit, units_in
 from lapel.text.word_lists import word_lists
 from lapel.types.kinds import EntityType, Fact
 
@@ -54,7 +52,7 @@ _PASSING = any_of(
     r"|staying|visiting|this week\w*|today|tonight|for (?:a few|the|a|\w+) (?:days?|week\w*|summer)"
 )
 _BUSY = any_of(r"(?:\w+'m|am|is|are|\w+'re) (?!living|residing|renting|lodging)[\w-]+ing")
-"""To be house-sitting or filming somewhere is not to live there."""
+"""Matches temporary activities: to be house-sitting or filming somewhere is not to live there."""
 _NOT_YET = any_of(
     r"offered|offer from|interview\w*|appl(?:y|ied|ying)|thinking|considering|hoping|planning|dream"
     r"|wants? to|looking (?:at|for|to)|next (?:week|month|year|spring|summer|autumn|fall|winter)"
@@ -98,12 +96,96 @@ _SEVERAL = terms(
     "friend mate colleague coworker neighbour neighbor cousin client teacher student goal hobby"
 )
 """People have several of these, so "my friend" need not be the same one twice."""
-_IDLE = terms("new different current regular usual family")
-"""These make no other thing of "doctor" or "phone"."""
+_IGNORED_ADJECTIVES = terms("new different current regular usual family")
+"""Adjectives that are ignored: "my regular doctor" is "my doctor"."""
 _ONE_EACH = terms("phone laptop bank gym browser carrier provider insurer work commute")
 DIETS = terms("vegan vegetarian pescatarian")
 _MEAT = terms("meat beef chicken pork steak everything")
 _SETTINGS = tuple(map(terms, word_lists(__file__, "words")["slots"]["settings"]))
+
+
+_QUALIFIERS = word_lists(__file__, "words")["qualifiers"]
+_PLAIN: dict[str, Terms] = {
+    predicate: terms(f"{_QUALIFIERS['anywhere']} {words}")
+    for predicate, words in _QUALIFIERS["by_predicate"].items()
+}
+_ENDS = any_of(
+    "ends?|finish(?:es)?|clos(?:es?|ing)|shuts?|arriv(?:es?|al)|lands?|returns?"
+    "|(?:comes?|gets?) (?:back|in)"
+)
+_NOT_NOW = any_of(r"(?:will|\w+'ll|going to) (?:be|turn)|turning|nearly|almost|was|when")
+_PURPOSE = any_of(
+    r"(?:for|with|without|to) (?!(?:an?|the|each|per|now|me|us)\b)[a-z]+|overnight|extra|off-peak"
+    r"|return|round trip|one way"
+)
+
+
+class PlaceSize(Enum):
+    """Places of different sizes may be one place, as Berlin and Kreuzberg are."""
+
+    COUNTRY = auto()
+    REGION = auto()
+    CITY = auto()
+    """Large enough for people to name the district that they live in."""
+    BOROUGH = auto()
+    ROOM = auto()
+    FLOOR = auto()
+    COMPARTMENT = auto()
+    SPOT = auto()
+    """A town, a district, a drawer: whatever is not known to be larger."""
+
+
+def _listed(names: str, dense: str = "") -> re.Pattern[str]:
+    return any_of("|".join(names.split()).replace("_", " "), "|".join(dense.split()))
+
+
+class TimeUnit(Enum):
+    """Times in different units may be one time: "in June", "on a Saturday" and "at two"."""
+
+    MONTH = auto()
+    DATE = auto()
+    WEEKDAY = auto()
+    HOUR = auto()
+
+
+_ON_THE_MAP = {
+    PlaceSize[size]: _listed(**lists)
+    for size, lists in word_lists(__file__, "words")["places"].items()
+}
+_INDOORS = {
+    PlaceSize.ROOM: re.compile(
+        r"(?i)\b(?:\w*room|garage|kitchen|attic|loft|basement|cellar|shed|study|office|hall(?:way)?"
+        r"|garden|house|home|car|car park|lot|building|upstairs|downstairs)$"
+    ),
+    PlaceSize.FLOOR: any_of("floor|level|deck|storey"),
+    PlaceSize.COMPARTMENT: any_of(
+        "the (?:in\\w+|front|side|back|top|zip\\w*) (?:pocket|compartment)"
+    ),
+}
+
+
+_UNIT_WORDS = {
+    TimeUnit.MONTH: any_of(
+        r"week|month|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?"
+        r"|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?",
+        r"\d[月월]",
+    ),
+    TimeUnit.DATE: any_of(
+        r"\d+(?:st|nd|rd|th)|(?!month)\w+(?:teen|ie|[rfxn]|eigh)th|first|second|third",
+        r"\d[일号日]",
+    ),
+    TimeUnit.WEEKDAY: any_of(
+        r"\w+days?|tomorrow|tonight|weekends?|lunes|martes|miércoles|jueves|viernes|sábados?"
+        r"|domingos?|\w+tags?|mittwochs?|(?:lun|mar|mercre|jeu|vendre|same)di|dimanche",
+        r"요일|내일|周.|星期.|明天",
+    ),
+    TimeUnit.HOUR: re.compile(
+        r"\d:\d\d|\d ?[ap]\.?m|noon|midnight|o.clock|\bhalf |quarter|[点시]|uhr|\dh"
+        r"|(?:^|\b(?:at|las) )(?:\d\d?|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
+        r"|twelve)\b(?! (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))",
+        re.IGNORECASE,
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +197,7 @@ class _Pair:
 
     @property
     def changed(self) -> bool:
-        # The "new" of New York announces nothing.
+        # Leave the value out, so that the "new" of New York does not count as a change.
         name = re.escape(self.later.object) if self.later.object_type else "$^"
         return bool(_CHANGE.search(re.sub(name, "", self.later_text, flags=re.IGNORECASE)))
 
@@ -125,7 +207,7 @@ class _Pair:
 
     @property
     def aspects(self) -> tuple[Terms, Terms]:
-        old, new = (terms(each.aspect) - _IDLE for each in (self.earlier, self.later))
+        old, new = (terms(each.aspect) - _IGNORED_ADJECTIVES for each in (self.earlier, self.later))
         named = terms(self.earlier.aspect.rpartition(" ")[2]) <= terms(self.later_text)
         measured = self.later.predicate == ClauseLabel.MEASURE and self.values[0] & self.values[1]
         unmarked = not new and self.changed and (named or measured)
@@ -137,7 +219,7 @@ class _Pair:
 
     @property
     def names_the_old(self) -> bool:
-        """As in "I switched from tea to coffee"."""
+        """Whether the text names the old value as replaced: "I switched from tea to coffee"."""
         old, (before, _, after) = self.values[0], self.later_text.partition(" instead of ")
         if old and old <= terms(after) - terms(before):
             return True
@@ -149,7 +231,7 @@ class _Pair:
         return self.earlier_text, self.later_text
 
     def agree(self, pattern: re.Pattern[str]) -> bool:
-        """Both texts hold the same words of this kind, or neither holds any."""
+        """Whether both texts hold the same words of this kind, or neither holds any."""
         old, new = (terms(" ".join(pattern.findall(text))) for text in self.texts)
         return old == new
 
@@ -170,7 +252,7 @@ def compete(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> b
         return False
     if pair.names_the_old:
         return True
-    if not _same_occasion(pair) or is_narrower(later, pair.texts, changed=pair.changed):
+    if not _same_occasion(pair) or _is_narrower(later, pair.texts, changed=pair.changed):
         return False
     rule = _RULES.get(later.predicate)
     kindred = {earlier.predicate, later.predicate} <= {ClauseLabel.WORKS_AT, WORKS_AS}
@@ -179,8 +261,44 @@ def compete(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> b
     return rule is not None and rule(pair)
 
 
+def _size_on_the_map(place: str) -> PlaceSize:
+    return next(
+        (size for size, names in _ON_THE_MAP.items() if names.search(place)), PlaceSize.SPOT
+    )
+
+
+def _size_indoors(place: str) -> PlaceSize:
+    return next((size for size, words in _INDOORS.items() if words.search(place)), PlaceSize.SPOT)
+
+
+def _is_narrower(later: Fact, texts: tuple[str, str], *, changed: bool) -> bool:
+    """Whether the two texts are about different sides of one matter, so that both can hold.
+
+    A qualifier makes a slot of its own: a favourite drink "in summer", a price "for kids".
+    """
+    if later.predicate == ClauseLabel.SCHEDULED and len({bool(_ENDS.search(t)) for t in texts}) > 1:
+        return True
+    if later.predicate == ClauseLabel.AGE and _NOT_NOW.search(texts[1]):
+        return True
+    # The words are English, and so is the order in which they lead up to a value.
+    if changed or later.predicate not in _PLAIN or not _is_english(texts[1]):
+        return False
+    if later.predicate == ClauseLabel.COSTS and _purposes(texts[0]) != _purposes(texts[1]):
+        return True
+    lead = re.split(re.escape(later.object), texts[1], maxsplit=1, flags=re.IGNORECASE)[0]
+    known = terms(f"{texts[0]} {later.subject} {later.alias} {later.aspect} {later.condition}")
+    return bool(terms(lead) - known - _PLAIN[later.predicate])
+
+
+def units_in(time: str) -> frozenset[TimeUnit]:
+    return frozenset(unit for unit, words in _UNIT_WORDS.items() if words.search(time))
+
+
 def _same_occasion(pair: _Pair) -> bool:
-    """A job on Saturdays, or one that is only on offer, leaves the present one alone."""
+    """Whether both facts apply at the same times.
+
+    A job on Saturdays, or one that is only on offer, does not replace the present one.
+    """
     earlier, later = pair.earlier, pair.later
     if terms(earlier.condition) != terms(later.condition):
         return later.predicate == ClauseLabel.MEDICATION and pair.changed and not later.condition
@@ -193,7 +311,10 @@ def _same_occasion(pair: _Pair) -> bool:
 
 
 def _differ(old: Terms, new: Terms, changed: bool) -> bool:
-    """One value within the other is the same one in more detail, unless a change is announced."""
+    """Whether two values differ.
+
+    One that only adds detail does not, unless a change is announced.
+    """
     if not old or not new or old == new:
         return False
     return (changed and old < new) or not (old < new or new < old)
@@ -210,7 +331,7 @@ def _named_aspect(pair: _Pair) -> bool:
 
 def _home(pair: _Pair) -> bool:
     places = [each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)]
-    sizes = {size_on_the_map(each.object) for each in (pair.earlier, pair.later)}
+    sizes = {_size_on_the_map(each.object) for each in (pair.earlier, pair.later)}
     if not pair.agree(_SECOND_HOME) or _MOVED_A_THING.search(pair.later_text):
         return False
     if _PASSING.search(pair.later_text) and not re.search("(?i)mov|reloc", pair.later_text):
@@ -271,11 +392,11 @@ def _price(pair: _Pair) -> bool:
 
 
 def _whereabouts(pair: _Pair) -> bool:
-    """Keys can be in the kitchen, in the bowl and on a lanyard all at once."""
+    """Whether a thing has moved. Keys can be in the kitchen, the bowl and on a lanyard at once."""
     places = pair.earlier.object, pair.later.object
     described = any(re.match(r"\w+ an? ", place) for place in places)
     towns = {each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)}
-    comparable = len(set(map(size_indoors, places))) == len(towns) == 1 and not described
+    comparable = len(set(map(_size_indoors, places))) == len(towns) == 1 and not described
     placed = _PLACED.search(pair.later_text) and not _NEARBY.search(pair.later_text)
     moved = pair.changed or bool(placed)
     return _same_thing(pair) and pair.differs and (moved or comparable)
@@ -342,6 +463,18 @@ def _instruction(pair: _Pair) -> bool:
     if (old & brief and new & brief) or re.search(r"(?i)\b(?:never|not|don.t)\b", pair.later_text):
         return False
     return any(old & each and new & each and not old & new & each for each in _SETTINGS)
+
+
+def _is_english(text: str) -> bool:
+    return bool(
+        FIRST_PERSON.search(text) or re.search(r"(?i)\b(?:the|is|are|on|at|costs?)\b", text)
+    )
+
+
+def _purposes(text: str) -> Terms:
+    """What follows the amount, and says what it is paid for."""
+    after = re.split(r"\d", text)[-1] if re.search(r"\d", text) else ""
+    return terms(" ".join(_PURPOSE.findall(after)))
 
 
 _RULES: dict[str, Callable[[_Pair], bool]] = {

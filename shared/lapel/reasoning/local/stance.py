@@ -1,4 +1,8 @@
-"""Whether a speaker stands behind a clause, and the stronger evidence that core asks of talk."""
+"""Checks that a speaker asserts a clause, and does not only ask, suppose or report it.
+
+Overheard talk needs stronger evidence to enter core memory. The network learned from whole
+sentences, and is overconfident about the fragments that real talk is full of.
+"""
 
 import re
 from collections.abc import Callable
@@ -8,34 +12,9 @@ from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.health import HealthChances
 from lapel.reasoning.local.labels import HEALTH, ClauseLabel, Stance, WordRole
 
-# Whether a speaker stands behind a clause, or only asks, supposes or passes it on.
-
 _RETELLING = cues.any_of("said|says|(?:he|she|they) (?:goes|go|went)|(?:'s|was|were|'re) like")
 _RETOLD_WITHIN = 150  # characters
 
-
-def is_asserted(clause: Clause, firmly: bool) -> bool:
-    """Not asked or supposed; and, `firmly`, not quoted or put in someone else's mouth either."""
-    text = clause.text
-    if cues.QUESTION.search(text) or cues.UNREAL.search(text):
-        return False
-    if not firmly:
-        return True
-    value = clause.roles.get(WordRole.OBJECT, clause.span)
-    reported = cues.REPORTING.search(clause.turn, clause.span.start, value.end)
-    quoted = any(cues.FIRST_PERSON.search(each) for each in cues.QUOTATION.findall(text))
-    return not reported and not quoted
-
-
-def is_retold(clause: Clause) -> bool:
-    """Speech has no quotation marks: after "she says", any "I" may be hers."""
-    since = max(clause.span.start - _RETOLD_WITHIN, 0)
-    return _RETELLING.search(clause.turn, since, clause.span.end) is not None
-
-
-# The stronger evidence that core asks of words which were not addressed to Lapel.
-# The network learned from whole sentences. Real talk is full of fragments that it reads too
-# surely.
 
 _SURE = 0.8
 _OF_OWN_HEALTH = 0.6
@@ -53,15 +32,40 @@ _UNSURE = cues.any_of("think|guess|either|probably|or|if|gonna|gotta|going to|mu
 _MATTER_IF_DENIED = (ClauseLabel.ALLERGY, ClauseLabel.MEDICATION)
 
 
+def is_asserted(clause: Clause, firmly: bool) -> bool:
+    """Whether it is neither asked nor supposed; with `firmly`, nor quoted or reported."""
+    text = clause.text
+    if cues.QUESTION.search(text) or cues.UNREAL.search(text):
+        return False
+    if not firmly:
+        return True
+    value = clause.roles.get(WordRole.OBJECT, clause.span)
+    reported = cues.REPORTING.search(clause.turn, clause.span.start, value.end)
+    quoted = any(cues.FIRST_PERSON.search(each) for each in cues.QUOTATION.findall(text))
+    return not reported and not quoted
+
+
+def is_retold(clause: Clause) -> bool:
+    """Whether it closely follows "she says" or the like.
+
+    Speech has no quotes, so "I" may be her.
+    """
+    since = max(clause.span.start - _RETOLD_WITHIN, 0)
+    return _RETELLING.search(clause.turn, since, clause.span.end) is not None
+
+
 def belongs_in_core(
     clause: Clause, label: ClauseLabel, health: Callable[[str], HealthChances]
 ) -> bool:
-    """For a clause that seems to state the wearer's identity or health, other than their name."""
+    """Whether an overheard clause on the wearer's identity or health is sure enough for core.
+
+    Names are judged by `introductions` instead.
+    """
     text = clause.text
     if clause.chances[label] < _SURE or WordRole.OBJECT not in clause.roles or is_retold(clause):
         return False
     if clause.stance is Stance.NEGATED and label not in _MATTER_IF_DENIED:
-        return False  # a doctor's list of questions gets a list of noes
+        return False  # a patient says no to many of a doctor's routine questions
     if _ENGLISH.search(clause.turn) or clause.turn.isascii():
         whole = len(text.split()) <= _LONGEST_CLAUSE and not _BROKEN_OFF.search(text)
         lead = clause.turn[clause.span.start : clause.roles[WordRole.OBJECT].start]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.clauses import Clause
-from lapel.reasoning.local.labels import TIES, About, ClauseLabel, MentionType, WordRole
+from lapel.reasoning.local.labels import PERSON_RELATIONS, About, ClauseLabel, MentionType, WordRole
 from lapel.reasoning.local.rewrite import as_name, attributed
 from lapel.reasoning.local.word_vectors import WordSpan
 from lapel.types.inputs import ME, UNKNOWN
@@ -44,7 +44,7 @@ class Subject:
 
 @dataclass(frozen=True, slots=True)
 class PlacedClause:
-    """A clause in its place in the conversation."""
+    """A clause with its turn and its resolved subject."""
 
     turn: Record
     clause: Clause
@@ -63,7 +63,7 @@ class PlacedClause:
 
     @property
     def text(self) -> str:
-        """The words, such that nobody takes another speaker's "I" for the wearer."""
+        """The words, attributed so that another speaker's "I" is not taken for the wearer."""
         words, speaker = cues.HESITATION.sub("", self.words), self.turn.speaker
         own = self.subject is not None and self.subject.name.startswith(speaker)
         if speaker != ME and (cues.FIRST_PERSON.search(words) or (own and speaker not in words)):
@@ -71,7 +71,8 @@ class PlacedClause:
         return words
 
 
-def follow(turns: Sequence[tuple[Record, Sequence[Clause]]]) -> list[PlacedClause]:
+def resolve_subjects(turns: Sequence[tuple[Record, Sequence[Clause]]]) -> list[PlacedClause]:
+    """Resolves the subject of each clause, following pronouns across turns."""
     statements: list[PlacedClause] = []
     for turn, clauses in turns:
         for clause in clauses:
@@ -105,12 +106,14 @@ def _is_about_the_speaker(clause: Clause) -> bool:
     # "Our doctor is Dr Ruiz" names a person, but tells whom the speaker has.
     own, aspect = cues.OWN.match(clause.turn, clause.span.start), clause.roles.get(WordRole.ASPECT)
     mine = own and aspect and own.end() == aspect.start and WordRole.SUBJECT not in clause.roles
-    return bool(mine) and clause.label in TIES
+    return bool(mine) and clause.label in PERSON_RELATIONS
 
 
 def _speaks_for_self(turn: Record, clause: Clause, before: Sequence[PlacedClause]) -> bool:
     if not cues.FIRST_PERSON.search(clause.text):
-        theirs = clause.label in TIES and re.search(r"\w['’]s? ", _before_the_aspect(clause))
+        theirs = clause.label in PERSON_RELATIONS and re.search(
+            r"\w['’]s? ", _before_the_aspect(clause)
+        )
         return clause.label is ClauseLabel.PARKED_AT or not (theirs or _ANOTHER.match(clause.text))
     last = before[-1].clause if before and before[-1].turn is turn else None
     # "Imagine I'm rich and I live in Monaco": the second half is no truer than the first.
@@ -162,17 +165,17 @@ def _named(turn: Record, clause: Clause) -> Subject | None:
     kind = EntityType.PERSON if person else ENTITY_TYPES.get(mention, EntityType.THING)
     if not person and kind is EntityType.PERSON:
         kind = EntityType.THING  # "Ana's passport"
-    name = owned(said, turn.speaker, person)
+    name = canonical_name(said, turn.speaker, person)
     if name is None:
         return None
     if name == said and (mention is MentionType.NAME if person else kind is not EntityType.THING):
         name = as_name(name)
-    alias = owned(clause.part(WordRole.ALIAS), turn.speaker, person) or ""
+    alias = canonical_name(clause.part(WordRole.ALIAS), turn.speaker, person) or ""
     return Subject(name, kind, alias, said if cues.OWN.match(said) or not person else name)
 
 
-def owned(said: str, speaker: str, person: bool) -> str | None:
-    """One name for a thing however it is referred to, and another for someone else's.
+def canonical_name(said: str, speaker: str, person: bool) -> str | None:
+    """The name under which a thing or person is filed, given who said it.
 
     The wearer's "my keys" and "the keys" are both "keys", and Ana's are "Ana's keys". People keep
     their "my". None if the owner is an unknown speaker.
@@ -189,7 +192,7 @@ def owned(said: str, speaker: str, person: bool) -> str | None:
 
 
 def _person_meant(pronoun: str, turn: Record, before: Sequence[PlacedClause]) -> Subject | None:
-    """The one person whom the latest talk of people can mean. Two candidates make it unclear."""
+    """The person whom "she" or "he" refers to, or None if there are two candidates."""
     other = cues.MALE if cues.FEMALE.match(pronoun) else cues.FEMALE
     present = {turn.speaker, *(each.turn.speaker for each in before)}
     for statement in reversed(before):
@@ -213,14 +216,14 @@ def _people(statement: PlacedClause) -> list[Subject]:
     if cues.SHE_OR_HE.fullmatch(clause.part(WordRole.SUBJECT)) and statement.subject:
         people.append(statement.subject)
     names = [span for kind, span in clause.mentions if kind is MentionType.NAME]
-    introduces = clause.label in TIES and names
+    introduces = clause.label in PERSON_RELATIONS and names
     alias = ""
     for kind, span in clause.mentions:
         if kind is MentionType.KIN and not introduces:
             own = _OWN_BEFORE.search(turn.text, max(0, span.start - 8), span.start)
             span = WordSpan(own.start() if own else span.start, span.end)
             said = span.of(turn.text)
-            name = owned(said, turn.speaker, person=True) or said
+            name = canonical_name(said, turn.speaker, person=True) or said
             if any(0 <= each.start - span.end <= 2 for each in names):
                 alias = name if own else ""
                 continue
@@ -234,6 +237,6 @@ def _people(statement: PlacedClause) -> list[Subject]:
 
 
 def _is_a_name(kind: MentionType, span: WordSpan, names: Sequence[WordSpan], text: str) -> bool:
-    """Whatever is joined to a person by "and" is a person too."""
+    """Whether the span names a person. Whatever "and" joins to a person's name counts as one."""
     between = {text[min(span.end, each.end) : max(span.start, each.start)] for each in names}
     return (kind is MentionType.NAME or " and " in between) and span.of(text) != "[me]"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from lapel.privacy.policy import OWNER
 from lapel.privacy.redaction import is_summary
 from lapel.recall.answers.questions import Question, content
-from lapel.recall.staleness import Sentence, standing
+from lapel.recall.staleness import Sentence, current_sentences
 from lapel.store import Store
 from lapel.store.graph import names_for
 from lapel.store.turns import adjacent_turn
@@ -18,8 +18,8 @@ from lapel.types.records import Hit, Record, Role
 from lapel.types.sightings import labels_in
 from lapel.write.managers.facts import latest
 
-_LENGTH = 450
-_PER_RECORD = 2
+_LENGTH = 450  # characters in a passage
+_PER_RECORD = 2  # passages
 _PRONOUN_FIRST = re.compile(r"(?:she|he|it)(?= )", re.IGNORECASE)
 
 
@@ -32,9 +32,9 @@ class Passage:
     rank: int = 0
     listener: str = UNKNOWN
     before: Record | None = None
-    """The turn that it follows."""
+    """The previous turn of the conversation."""
     aliases: frozenset[str] = frozenset()
-    """Other names of those whom it is about: "sister", for Emily."""
+    """Other names for the subjects of its facts: "sister", for Emily."""
 
     @property
     def speaker(self) -> str:
@@ -50,24 +50,27 @@ class Passage:
 
 
 def passages(store: Store, question: Question, hits: Sequence[Hit]) -> list[Passage]:
-    """In the order of the hits."""
-    told = _as_told(store, hits)
-    by_id = standing(store, told, OWNER)
+    """Cuts each hit into passages and keeps those closest to the question, in the hits' order."""
+    told = _source_turns(store, hits)
+    by_id = current_sentences(store, told, OWNER)
     found = []
     for rank, hit in enumerate(told):
-        before = _beside(store, hit, after=False)
-        other = before or _beside(store, hit, after=True)
+        before = _adjacent(store, hit, after=False)
+        other = before or _adjacent(store, hit, after=True)
         listener = other.speaker if other and other.speaker != hit.speaker else ME
         listener = UNKNOWN if hit.speaker in (listener, UNKNOWN) else listener
-        runs = list(_runs([_resolved(s) for s in by_id[hit.id] if not _only_labels(s)]))
+        runs = list(_sentence_groups([_resolved(s) for s in by_id[hit.id] if not _only_labels(s)]))
         runs.sort(key=lambda run: -len(question.terms & content(" ".join(s.text for s in run))))
         for run in runs[:_PER_RECORD]:
             found.append(Passage(hit, run, rank, listener, before, _aliases(store, run)))
     return found
 
 
-def _as_told(store: Store, hits: Sequence[Hit]) -> list[Hit]:
-    """A fact gives way to its turn, which says more, and brings the fact that replaced it."""
+def _source_turns(store: Store, hits: Sequence[Hit]) -> list[Hit]:
+    """Replaces each fact among the hits with the turn that stated it, which says more.
+
+    If a fact in such a turn is outdated, the turn of the fact that replaced it is added.
+    """
     told: dict[str, Hit] = {}
     for hit in hits:
         if hit.kind is Kind.VAULT or is_summary(hit) or hit.speaker == ASSISTANT:
@@ -88,7 +91,7 @@ def _turn_of(store: Store, record: Record) -> Record:
     return next((turn for turn in store.get_all(stating)[::-1] if not turn.sources), record)
 
 
-def _beside(store: Store, turn: Record, *, after: bool) -> Record | None:
+def _adjacent(store: Store, turn: Record, *, after: bool) -> Record | None:
     if turn.event_type is not EventType.UTTERANCE:
         return None
     return adjacent_turn(store, turn, after=after)
@@ -102,12 +105,15 @@ def _aliases(store: Store, run: Sequence[Sentence]) -> frozenset[str]:
 
 
 def _only_labels(sentence: Sentence) -> bool:
-    """That a dog was in view does not make it the wearer's, nor answer anything else."""
+    """Whether the sentence is just a sighting's labels.
+
+    Those answer nothing: that a dog was in view does not make it the wearer's.
+    """
     return sentence.record.event_type is EventType.SIGHTING and bool(labels_in(sentence.text))
 
 
 def _resolved(sentence: Sentence) -> Sentence:
-    """A fact has the name where its sentence has only "she"."""
+    """Replaces a leading "she", "he" or "it" with the name that the sentence's fact has for it."""
     pronoun = _PRONOUN_FIRST.match(sentence.text)
     for fact in sentence.facts[:1]:
         if pronoun and any(source.role is Role.EXPLAINS for source in fact.sources):
@@ -115,7 +121,7 @@ def _resolved(sentence: Sentence) -> Sentence:
     return sentence
 
 
-def _runs(all_sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, ...]]:
+def _sentence_groups(all_sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, ...]]:
     run: list[Sentence] = []
     for sentence in (piece for each in all_sentences for piece in _cut(each)):
         if run and sum(len(each.text) for each in (*run, sentence)) > _LENGTH:
@@ -127,6 +133,6 @@ def _runs(all_sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, ...]]:
 
 
 def _cut(sentence: Sentence) -> Iterator[Sentence]:
-    """A transcript may run on without a full stop."""
+    """Splits an overlong sentence, since a transcript may run on without a full stop."""
     for match in re.finditer(rf"\S.{{0,{_LENGTH}}}(?!\S)|\S{{{_LENGTH}}}", sentence.text, re.S):
         yield replace(sentence, text=match[0])

@@ -1,4 +1,4 @@
-"""Asking only a part of the memory."""
+"""Restricts a question to the kinds, speaker and period that the caller chose."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -48,7 +48,10 @@ class Narrowed:
         return self.last_seen_of_all(thing, within)
 
     def checked(self, answer: Answer) -> Answer:
-        """Promises, secrets and later facts are looked up without a search, and may lie outside."""
+        """Returns "I don't know" if none of the answer's sources passes the filter.
+
+        Promises, secrets and newer facts are looked up without a search, and so are not filtered.
+        """
         inside = not answer.sources or any(map(self._holds, answer.sources))
         return answer if inside else unknown().answer
 

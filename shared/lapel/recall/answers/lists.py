@@ -1,4 +1,4 @@
-"""Answers that have several parts: facts that hold side by side, or that were said apart."""
+"""Answers that are lists: facts that hold side by side, or items that were said separately."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _CLOSE = 3.5  # how far an item's score may fall short of the best
 _MOST = 12
 _LATEST = 200
 _COEXISTING = ("allergy", "condition", "medication", "speaks", "pet", "diet")
-"""To give one of these and keep silent on the rest would mislead."""
+"""Predicates whose values are always listed in full, since giving only one would mislead."""
 _TASTES = ("likes", "dislikes")
 _PROMISING = re.compile(
     r"\b(?:promised?|promises|commit(?:ted|ments?)?|agreed? to do|(?:have|need) to do|to-?dos?)\b",
@@ -27,7 +27,7 @@ _PROMISING = re.compile(
 
 
 def listed(store: Store, question: Question, found: Sequence[AnswerCandidate]) -> Answer | None:
-    """None if the answer has only one part."""
+    """The answer as a list of items, or None if there is only one."""
     if question.form not in (Form.THING, Form.PERSON) or question.about_the_past:
         return None
     best = found[0]
@@ -47,7 +47,10 @@ def listed(store: Store, question: Question, found: Sequence[AnswerCandidate]) -
 
 
 def promised(store: Store, question: Question) -> Answer | None:
-    """The open commitments that fit. A promise seldom has the word "promise" in it."""
+    """Answers "What did I promise?" with the matching open commitments.
+
+    They are selected, not searched for, since a promise seldom contains the word "promise".
+    """
     if question.form is not Form.THING or question.dated or not _PROMISING.search(question.text):
         return None
     owners = {*question.people, *[UNKNOWN] * (ME in question.people)}
@@ -62,7 +65,7 @@ def promised(store: Store, question: Question) -> Answer | None:
 
 
 def item(question: Question, fact: Record) -> str:
-    """What a fact fills its slot with."""
+    """The fact's object as a short answer, or its whole text if the object is not in it."""
     start = fact.text.find(fact.object) if fact.object else -1
     if start < 0:
         return quoted(stated(fact))
@@ -78,7 +81,7 @@ def _joined(items: dict[str, Hit]) -> Answer:
 
 
 def _concerns(store: Store, commitment: Record) -> frozenset[str]:
-    """Its words, and the names of those who were there, if it was made to a "you"."""
+    """The commitment's terms. If it was made to a "you", also the conversation's speakers."""
     words = [commitment.text]
     if re.search(r"\byour?\b", commitment.text, re.IGNORECASE) and commitment.conversation:
         words += [r.speaker for r in store.select(Selection(conversation=commitment.conversation))]
@@ -86,7 +89,10 @@ def _concerns(store: Store, commitment: Record) -> frozenset[str]:
 
 
 def _siblings(store: Store, question: Question, record: Record) -> list[Record]:
-    """The current facts that fill the same slot, if the question asks for no more than the slot."""
+    """The other current facts with the same subject and predicate as `record`.
+
+    Empty if the question asks for something narrower than that.
+    """
     fact = record.fields
     if not isinstance(fact, Fact) or fact.predicate not in (*_COEXISTING, *_TASTES):
         return []

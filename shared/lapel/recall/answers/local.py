@@ -1,4 +1,4 @@
-"""Answers with no LLM. Each form of question has its own way from the candidates to the words."""
+"""Answers without an LLM: ranks the passages, then builds the answer for the question's form."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ from lapel.types.kinds import Kind
 from lapel.types.records import Answer, Hit, Record
 from lapel.write.managers.facts import latest
 
-_GUESSING = 0.0  # below this, the reader has marked words only because it must
+# A lower certainty means that the reader found no real answer: it always marks something.
+_GUESSING = 0.0
 _STEPS_BONUS = 6.0
 _DATED_BONUS = 1.0
 _QUOTES = 3
@@ -84,7 +85,7 @@ def _time(store: Store, question: Question, candidates: Sequence[AnswerCandidate
 
 
 def _about(question: Question, candidates: Sequence[AnswerCandidate]) -> AnswerOutcome:
-    """Nothing in particular is asked, so the best few sentences are the answer."""
+    """Answers "What about X?" by quoting the best few sentences."""
     named = {*question.people, *question.names}
     if not (named or question.terms):
         return unknown()
@@ -109,9 +110,9 @@ def _extracted(
     if not found:
         return unknown()
     best = found[0]
-    for place in secrets.PLACEHOLDER.finditer(best.sentence.text):
-        if place.start() < best.end and best.start < place.end():
-            answer = secrets.answer_in(store, question, best.passage.hit, place[1])
+    for placeholder in secrets.PLACEHOLDER.finditer(best.sentence.text):
+        if placeholder.start() < best.end and best.start < placeholder.end():
+            answer = secrets.answer_in(store, question, best.passage.hit, placeholder[1])
             return AnswerOutcome(answer) if answer else unknown()
     if successor := _successor(store, question, best):
         text = lists.item(question, successor)
@@ -125,7 +126,7 @@ def _extracted(
 
 
 def _successor(store: Store, question: Question, best: AnswerCandidate) -> Record | None:
-    """The current fact, if the answer lies in one that it replaced and the question is of today."""
+    """The fact that replaced the one with the answer, if the question is about the present."""
     if question.about_the_past or (question.dated and question.past_tense):
         return None
     for fact in best.sentence.facts:

@@ -1,13 +1,13 @@
-"""A passage as the models see it: worded as if it were all about the person who is asked about.
+"""The text that the reranker and the reader are given for a passage.
 
-Worded so, two people's passages differ only in how well they answer. Whose each really is can
-then be weighed apart from that.
+Every passage is reworded as if the person who is asked about had said it. Two people's passages
+then differ only in how well they answer, and `subjects` checks separately whose each really is.
 """
 
 from dataclasses import dataclass
 
 from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.pronouns import Voiced, vocative, voiced
+from lapel.recall.answers.pronouns import Reworded, vocative, voiced
 from lapel.recall.answers.questions import Question, content
 from lapel.recall.staleness import Sentence
 from lapel.types.inputs import ME, UNKNOWN
@@ -17,8 +17,8 @@ from lapel.types.inputs import ME, UNKNOWN
 class InputSentence:
     sentence: Sentence
     start: int
-    """Where it begins in the script."""
-    voiced: Voiced
+    """Its offset in `ModelInput.text`."""
+    voiced: Reworded
 
     @property
     def end(self) -> int:
@@ -32,7 +32,7 @@ class ModelInput:
     lines: tuple[InputSentence, ...]
 
 
-def script(passage: Passage, question: Question) -> ModelInput:
+def model_input_for(passage: Passage, question: Question) -> ModelInput:
     speaker, listener = passage.speaker, passage.listener
     if question.people and speaker not in question.people:
         speaker = listener = question.people[0]
@@ -43,7 +43,7 @@ def script(passage: Passage, question: Question) -> ModelInput:
         text += f"{speaker}: "
     lines = []
     for sentence in passage.sentences:
-        # Blanks keep every other character in its place.
+        # Replace with spaces, so that the offsets of the other characters do not change.
         said = vocative(passage.listener).sub(lambda match: " " * len(match[0]), sentence.text)
         if content(said) or len(passage.sentences) == 1:
             words = voiced(said, speaker, listener)

@@ -1,4 +1,4 @@
-"""What answering gives besides the answer: what a chat needs in order to go on from it."""
+"""An answer, with the details that a chat needs for follow-up questions."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,10 @@ def unknown() -> AnswerOutcome:
 
 
 def cite(passage: Passage, sentence: Sentence, words: str = "") -> Hit:
-    """The narrowest record that holds the words, so that correcting or erasing it takes no more."""
+    """The source to cite for `words`: the fact that holds them, or else the whole turn.
+
+    Correcting or erasing the cited record then affects as little as possible.
+    """
     holding = [each for each in sentence.derived if words in each.text]
     narrowest = holding[0] if len(holding) == 1 or (holding and words) else sentence.record
     return Hit.of(narrowest, passage.hit.score)

@@ -29,17 +29,20 @@ _WEARERS_VERBS = _VERBS | {"m": " am", "re": " am", "ve": " have"}
 
 
 @dataclass(frozen=True, slots=True)
-class Voiced:
+class Reworded:
     text: str
     origins: tuple[tuple[int, int], ...]
-    """For each character, those of the original that it stands for."""
+    """For each character of `text`, the span of the original that it stands for."""
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         return self.origins[start][0], self.origins[end - 1][1]
 
 
-def voiced(text: str, speaker: str, listener: str) -> Voiced:
-    """The wearer stays "I", as in the wearer's questions. Whoever is unknown stays as said."""
+def voiced(text: str, speaker: str, listener: str) -> Reworded:
+    """Replaces "I" and "you" with the names of the speaker and the listener.
+
+    The wearer becomes "I", as in the wearer's questions. Pronouns for unknown people are kept.
+    """
     parts, origins, at = [], list[tuple[int, int]](), 0
     for match in _PRONOUN.finditer(text):
         person = ME if match["wearer"] else speaker if match["first"] else listener
@@ -55,11 +58,11 @@ def voiced(text: str, speaker: str, listener: str) -> Voiced:
         origins += [match.span()] * len(words)
         at = match.end()
     origins += [(each, each + 1) for each in range(at, len(text))]
-    return Voiced("".join(parts) + text[at:], tuple(origins))
+    return Reworded("".join(parts) + text[at:], tuple(origins))
 
 
 def reported(words: str, speaker: str) -> str:
-    """A few of another speaker's words, for the wearer to read: "my aunt" is "Ana's aunt"."""
+    """Puts another speaker's words in the third person: "my aunt" becomes "Ana's aunt"."""
     first = _OWN.search(words)
     if speaker in (ME, UNKNOWN) or first is None:
         return words
@@ -76,7 +79,7 @@ def reported(words: str, speaker: str) -> str:
 
 
 def vocative(name: str) -> re.Pattern[str]:
-    """The name where it only addresses its bearer: "Thanks, Ana!"."""
+    """A pattern for the name where it only addresses someone, as in "Thanks, Ana!"."""
     called = re.escape(name)
     return re.compile(
         rf", {called}(?=[,.!?]| [-–—]|$)|^{called}[,!]"

@@ -1,4 +1,4 @@
-"""What a question asks for, and about whom. English only: other languages are quoted to."""
+"""Parses what a question asks for, and about whom. English only: `quote` serves other languages."""
 
 import re
 from collections.abc import Iterable
@@ -75,7 +75,7 @@ class Question:
     text: str
     form: Form
     people: tuple[str, ...]
-    """The speakers whom it asks about, in its own order. The wearer is "me"."""
+    """The speakers whom it asks about, in the order it names them. The wearer is "me"."""
     names: tuple[str, ...]
     """The other people, places and titles that it names."""
     terms: Terms
@@ -92,7 +92,7 @@ class Question:
 
     @property
     def is_short(self) -> bool:
-        """Then each word counts; a longer question has more ways to say what it means."""
+        """Whether it has so few terms that each must match. A longer one may match in part."""
         return len(self.terms) <= 3
 
 
@@ -100,7 +100,7 @@ def parse(text: str, speakers: Iterable[str]) -> Question:
     asking = _asking(text)
     form = next((form for form, cue in _FORMS if re.search(cue, asking, re.I)), Form.ABOUT)
     undated = text
-    dates = find_dates(text, date(2000, 1, 1))  # only their places matter here
+    dates = find_dates(text, date(2000, 1, 1))  # only their offsets matter here
     for mention in dates[::-1]:
         undated = f"{undated[: mention.start]},{undated[mention.end :]}"
     undated = undated.removeprefix(_courtesy(undated)).replace("for a living", "for a job")
@@ -126,7 +126,7 @@ def parse(text: str, speakers: Iterable[str]) -> Question:
 
 
 def is_english(text: str, language: str) -> bool:
-    """A few bare words are taken to be in the hub's `language`."""
+    """Whether the text has English function words, or is ASCII on a hub set to English."""
     return bool(_ENGLISH.search(text)) or (language == "en" and text.isascii())
 
 
@@ -136,7 +136,7 @@ def content(text: str) -> Terms:
 
 
 def names_in(text: str) -> list[str]:
-    """Runs of capitalised words. A sentence's first word has its capital anyway."""
+    """The runs of capitalised words, ignoring the capital that starts a sentence."""
     starts = {start for start, _ in sentences(text)}
     names = []
     for match in _NAME.finditer(text):
@@ -165,7 +165,7 @@ def _courtesy(text: str) -> str:
 
 
 def _asking(text: str) -> str:
-    """The words that ask, without what leads up to them."""
+    """The question itself, without earlier sentences and openers such as "can you tell me"."""
     parts = [text[start:end] for start, end in sentences(text)] or [text]
     last = next((part for part in parts[::-1] if part.endswith("?")), parts[-1])
     last = last.removeprefix(_courtesy(last))
@@ -175,18 +175,18 @@ def _asking(text: str) -> str:
 
 
 def _people(text: str, speakers: Iterable[str]) -> tuple[str, ...]:
-    places = {}
+    offsets = {}
     for speaker in set(speakers) - {ME, UNKNOWN, ASSISTANT, NAME_MASK}:
         first, *rest = map(re.escape, speaker.split())
         # "Ana Lee" is not the speaker "Ana Silva", though "Ana" may be.
         called = rf"{first}(?: {' '.join(rest)}|(?! (?-i:[A-Z])))" if rest else first
         if match := re.search(rf"\b{called}\b", text, re.IGNORECASE):
-            places[speaker] = match.start()
+            offsets[speaker] = match.start()
     if match := _FIRST_PERSON.search(text):
         # In "What should I get Ana?", the wearer only wants advice.
-        advice = places and re.search(r"\b(?:should|can|could) i\b", text, re.IGNORECASE)
-        places |= {} if advice else {ME: match.start()}
-    people = sorted(places, key=places.__getitem__)
-    between = text[places[people[0]] : places[people[-1]]] if people else ""
+        advice = offsets and re.search(r"\b(?:should|can|could) i\b", text, re.IGNORECASE)
+        offsets |= {} if advice else {ME: match.start()}
+    people = sorted(offsets, key=offsets.__getitem__)
+    between = text[offsets[people[0]] : offsets[people[-1]]] if people else ""
     # In "What did Ana give Ben?", it is Ana who is asked about.
     return tuple(people if re.fullmatch(r"[\w ,'’]{1,25} (?:and|or) ", between) else people[:1])

@@ -1,4 +1,4 @@
-"""The answer of last resort: the closest sentence, where the reader cannot be used."""
+"""The fallback when the reader cannot be used: quotes the sentence closest to the question."""
 
 from collections.abc import Sequence
 

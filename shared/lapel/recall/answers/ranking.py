@@ -9,7 +9,7 @@ from lapel.models.reader import Extract, Reader
 from lapel.models.reranker import Reranker
 from lapel.recall.answers import subjects
 from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.model_input import InputSentence, ModelInput, script
+from lapel.recall.answers.model_input import InputSentence, ModelInput, model_input_for
 from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.answers.trim import NEGATION
 from lapel.recall.staleness import Sentence
@@ -36,20 +36,20 @@ _TEMPERATURE = 1.5
 
 @dataclass(frozen=True, slots=True)
 class AnswerCandidate:
-    script: ModelInput
+    model_input: ModelInput
     sentence: Sentence
     relevance: float
-    """What the reranker made of the passage."""
+    """The reranker's score for the passage."""
     score: float
     start: int = 0
     end: int = 0
-    """The answer's place in the sentence, once the passage has been read."""
+    """The answer's span in the sentence, set by `read`."""
     certainty: float = 0.0
-    """What the reader made of those words."""
+    """The reader's score for that span."""
 
     @property
     def passage(self) -> Passage:
-        return self.script.passage
+        return self.model_input.passage
 
     @property
     def words(self) -> str:
@@ -59,17 +59,20 @@ class AnswerCandidate:
 def ranked(
     question: Question, passages: Sequence[Passage], reranker: Reranker, now: datetime
 ) -> list[AnswerCandidate]:
-    """Best first. If what fits best is about someone else, only an outright statement is left."""
+    """Reranks the passages that are about the person asked about, best first.
+
+    If someone else's passage fits clearly better, only outright statements are kept.
+    """
     theirs, others = list[AnswerCandidate](), list[AnswerCandidate]()
     named = [each for each in passages if subjects.names_its_subject(question, each)]
     for passage in named[:_RERANKED]:
-        worded = script(passage, question)
-        if not worded.lines:
+        model_input = model_input_for(passage, question)
+        if not model_input.lines:
             continue
-        focus = max(worded.lines, key=lambda line: _focus(question, line.sentence)).sentence
-        relevance = reranker.score(question.text, worded.text)
+        focus = max(model_input.lines, key=lambda line: _focus(question, line.sentence)).sentence
+        relevance = reranker.score(question.text, model_input.text)
         candidate = AnswerCandidate(
-            worded, focus, relevance, relevance + _prior(question, passage, now)
+            model_input, focus, relevance, relevance + _prior(question, passage, now)
         )
         if not subjects.is_theirs(question, passage, focus):
             others.append(candidate)
@@ -85,13 +88,13 @@ def ranked(
 def read(
     question: Question, candidates: Sequence[AnswerCandidate], reader: Reader
 ) -> list[AnswerCandidate]:
-    """Those in which the reader finds an answer, best first."""
+    """Runs the reader on the best candidates. Returns those with an answer in them, best first."""
     found, length = [], 0
     for candidate in candidates[:_READ]:
         if length > _READ_LENGTH:
             break
-        length += len(candidate.script.text)
-        extracts = reader.read(question.text, candidate.script.text)
+        length += len(candidate.model_input.text)
+        extracts = reader.read(question.text, candidate.model_input.text)
         if options := list(_options(question, candidate, extracts)):
             best = _most_agreed(options)
             change = _fit(question, best.sentence) - _fit(question, candidate.sentence)
@@ -102,7 +105,7 @@ def read(
 
 
 def is_relevant(question: Question, candidate: AnswerCandidate) -> bool:
-    """Either the passage has the question's words, or the reranker vouches for it."""
+    """Whether the passage has the question's words, or else a high enough reranker score."""
     predicates = {fact.predicate for fact in candidate.sentence.facts}
     fond = question.terms & subjects.LIKING and not NEGATION.search(question.text)
     if fond and predicates == {"dislikes"} and question.form is Form.THING:
@@ -114,6 +117,7 @@ def is_relevant(question: Question, candidate: AnswerCandidate) -> bool:
 
 
 def shared(question: Question, text: str) -> float:
+    """The fraction of the question's terms that are in the text."""
     return len(question.terms & content(text)) / max(1, len(question.terms))
 
 
@@ -165,10 +169,10 @@ def _fit(question: Question, sentence: Sentence) -> float:
 def _options(
     question: Question, candidate: AnswerCandidate, extracts: Sequence[Extract]
 ) -> Iterator[AnswerCandidate]:
-    """The extracts that could be an answer, placed in the words as they were said."""
+    """The reader's extracts that could be an answer, as spans of the original sentences."""
     asked = content(question.text)
     for extract in extracts:
-        line = _line_at(candidate.script, extract.start)
+        line = _line_at(candidate.model_input, extract.start)
         if line is None or line.sentence.text.endswith("?"):
             continue
         start, end = extract.start - line.start, min(extract.end, line.end) - line.start
@@ -179,12 +183,15 @@ def _options(
             )
 
 
-def _line_at(worded: ModelInput, position: int) -> InputSentence | None:
-    return next((line for line in worded.lines if line.start <= position < line.end), None)
+def _line_at(model_input: ModelInput, position: int) -> InputSentence | None:
+    return next((line for line in model_input.lines if line.start <= position < line.end), None)
 
 
 def _most_agreed(options: Sequence[AnswerCandidate]) -> AnswerCandidate:
-    """The reader wavers over where an answer ends, and its likeliest is often a word short."""
+    """The option that overlaps most with the others, weighted by their certainty.
+
+    The reader is unsure where an answer ends, and its top choice is often a word short.
+    """
     top = options[0].certainty
     weights = [math.exp((o.certainty - top) / _TEMPERATURE) * len(o.words.split()) for o in options]
 

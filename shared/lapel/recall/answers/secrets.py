@@ -1,4 +1,4 @@
-"""Answers a question about a secret with its vault entry. No value is ever read here."""
+"""Lists vault entries, and answers questions with them. No value is ever read here."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,16 +14,25 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Answer, Hit, Record
 
-# Where each secret was given, and what was said around it. No value is ever read here.
-
 PLACEHOLDER = re.compile(rf"\[vault: ({'|'.join(Label)})\]")
 CODE_TERMS = terms("code pin combination passcode password passphrase")
 ASKING_TERMS = terms("show give need use remind again new current secret please open unlock vault")
 
 _CHANGING = terms("change changed set reset update updated switch switched make made today number")
 _ONE_OF_MANY = (Label.CODE, Label.NUMBER, Label.PASSWORD, Label.ADDRESS, Label.PHONE_NUMBER)
-"""Two of these that nothing describes are not the same thing's, as two wifi passwords are."""
+"""Labels that many things can have, so an undescribed one never replaces an earlier one.
+
+By contrast, a new wifi password is taken to replace the last.
+"""
 _SHOWN_AROUND = 80  # characters
+
+
+_NAMES_A_SECRET = re.compile(
+    r"\b(?:pass(?:word|phrase|code)|pin|code|combination|number|address|iban|cvv|account"
+    r"|(?:api|private) key|recovery phrase)s?\b",
+    re.IGNORECASE,
+)
+_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +41,11 @@ class SecretMention:
     entry: Record | None
     """None on a replica, which has no vault."""
     turn: Record
-    """The entry itself, if it was put in the vault by hand."""
+    """The turn that holds the placeholder, or the entry itself if it was added by hand."""
     words: str = ""
     """What was said around it, which tells one door's code from another's."""
     sentence: str = ""
-    """The same as a person reads it, with the placeholder."""
+    """The sentence for display, with the placeholder in it."""
 
     @property
     def terms(self) -> Terms:
@@ -52,9 +61,14 @@ class SecretMention:
 
 @dataclass(frozen=True, slots=True)
 class VaultEntry:
+    """A vault entry as it is listed: with its context, and without its value."""
+
     record: Record
     sentence: str
-    """In which it was first given, masked. Empty if it was put in the vault by hand."""
+    """The masked sentence in which it was first given.
+
+    Empty if it was added to the vault by hand.
+    """
     replaced_by: str | None
     """The id of the entry that was last given for the same thing, unless that is this one."""
 
@@ -68,7 +82,7 @@ class VaultEntry:
 
 
 def vault_entries(store: Store) -> list[VaultEntry]:
-    """Oldest first."""
+    """Every vault entry, oldest first, with the entry that replaced it, if any."""
     entries = store.select(Selection(kinds=[Kind.VAULT]))
     turns = store.get_all(source.id for entry in entries for source in entry.sources)
     first: dict[str, SecretMention] = {}
@@ -82,7 +96,7 @@ def vault_entries(store: Store) -> list[VaultEntry]:
                 things[mention.entry.id].add(thing)
 
     def successor(id: str) -> str | None:
-        """It holds while it is the last word on anything."""
+        """The entry that replaced this one. None while it is the latest for any one thing."""
         last = sorted({latest[thing] for thing in things[id]})
         return None if id in last else next(iter(last), None)
 
@@ -95,64 +109,22 @@ def vault_entries(store: Store) -> list[VaultEntry]:
 
 
 def mentions_in(store: Store, turn: Record) -> Iterator[SecretMention]:
-    places = list(PLACEHOLDER.finditer(turn.text))
+    placeholders = list(PLACEHOLDER.finditer(turn.text))
     entries = [each for each in store.dependents(turn.id) if each.kind is Kind.VAULT]
     noted = {mask.start: mask.entry for mask in store.masks.in_record(turn.id)} if entries else {}
-    for at, place in enumerate(places):
-        before = turn.text[places[at - 1].end() if at else 0 : place.start()]
+    for at, placeholder in enumerate(placeholders):
+        before = turn.text[placeholders[at - 1].end() if at else 0 : placeholder.start()]
         words, lead = re.split(r"[.!?]\s+(?=\S)", before)[-1], ""
-        if at == len(places) - 1:
-            words += re.split(r"[.!?]", turn.text[place.end() :])[0]
+        if at == len(placeholders) - 1:
+            words += re.split(r"[.!?]", turn.text[placeholder.end() :])[0]
         if not content(words) - ASKING_TERMS:
             lead = _asked_before(store, turn)
             words += " " + PLACEHOLDER.sub("", f"{before} {lead}")
-        entry = next((each for each in entries if each.id == noted.get(place.start())), None)
-        entry = entry or _in_order(entries, places, at)
-        yield SecretMention(place[1], entry, turn, words, _around(lead, turn.text, place))
-
-
-def _in_order(entries: Sequence[Record], places: Sequence[re.Match[str]], at: int) -> Record | None:
-    labelled = [entry for entry in entries if entry.text == places[at][1]]
-    nth = sum(each[1] == places[at][1] for each in places[:at])
-    return labelled[min(nth, len(labelled) - 1)] if labelled else None
-
-
-def _asked_before(store: Store, turn: Record) -> str:
-    """A bare "it's 4821" takes its meaning from the turn before."""
-    if turn.event_type is not EventType.UTTERANCE:
-        return ""
-    talk = store.select(Selection(conversation=turn.conversation, event_type=turn.event_type))
-    ids = [each.id for each in talk]
-    return talk[ids.index(turn.id) - 1].text if turn.id in ids[1:] else ""
-
-
-def _around(lead: str, text: str, place: re.Match[str]) -> str:
-    """The placeholder's sentence, after the `lead` that explains it. Other secrets are left out."""
-    before, after = text[: place.start()], re.split(r"(?<=[.!?])\s", text[place.end() :])[0]
-    before = f"{lead} — {before}" if lead else re.split(r"[.!?]\s+(?=\S)", before)[-1]
-    if len(before) > _SHOWN_AROUND:
-        before = "… " + before[-_SHOWN_AROUND:].partition(" ")[2]
-    if len(after) > _SHOWN_AROUND:
-        after = after[:_SHOWN_AROUND].rpartition(" ")[0] + " …"
-    before, after = PLACEHOLDER.sub("…", before), PLACEHOLDER.sub("…", after)
-    return " ".join(f"{before}{place[0]}{after}".split())
-
-
-def _thing(mention: SecretMention) -> tuple[str, Terms, str] | None:
-    """What the secret is for. None if the words do not say."""
-    details = mention.details - _CHANGING
-    whose = mention.turn.speaker if re.search(r"(?i)\b(?:my|our)\b", mention.words) else ""
-    if not details and not whose and mention.label in _ONE_OF_MANY:
-        return None
-    return mention.label, details, "" if whose == ME else whose
-
-
-_NAMES_A_SECRET = re.compile(
-    r"\b(?:pass(?:word|phrase|code)|pin|code|combination|number|address|iban|cvv|account"
-    r"|(?:api|private) key|recovery phrase)s?\b",
-    re.IGNORECASE,
-)
-_SHOWN = 5
+        entry = next((each for each in entries if each.id == noted.get(placeholder.start())), None)
+        entry = entry or _in_order(entries, placeholders, at)
+        yield SecretMention(
+            placeholder[1], entry, turn, words, _around(lead, turn.text, placeholder)
+        )
 
 
 def asks_for_one(question: Question) -> bool:
@@ -177,12 +149,56 @@ def secret_answer(store: Store, question: Question, hits: Sequence[Hit]) -> Answ
 
 
 def answer_in(store: Store, question: Question, turn: Record, label: str) -> Answer | None:
-    """For when the reader's answer is a placeholder, as with "Where does Ana live?"."""
+    """The vault entry to answer with when the reader has picked a placeholder.
+
+    That happens for "Where does Ana live?", since addresses are masked.
+    """
     if asks_for_one(question):
-        return None  # then `secret_answer` has been tried, and it is the better judge
+        return None  # `secret_answer`, which matches more strictly, has already found nothing
     found = [each for each in mentions_in(store, turn) if each.label == label]
     best = max(found, key=lambda each: len(question.terms & each.terms), default=None)
     return _answer([best], question.terms) if best else None
+
+
+def _in_order(
+    entries: Sequence[Record], placeholders: Sequence[re.Match[str]], at: int
+) -> Record | None:
+    labelled = [entry for entry in entries if entry.text == placeholders[at][1]]
+    nth = sum(each[1] == placeholders[at][1] for each in placeholders[:at])
+    return labelled[min(nth, len(labelled) - 1)] if labelled else None
+
+
+def _asked_before(store: Store, turn: Record) -> str:
+    """The text of the previous turn, from which a bare "it's 4821" takes its meaning."""
+    if turn.event_type is not EventType.UTTERANCE:
+        return ""
+    talk = store.select(Selection(conversation=turn.conversation, event_type=turn.event_type))
+    ids = [each.id for each in talk]
+    return talk[ids.index(turn.id) - 1].text if turn.id in ids[1:] else ""
+
+
+def _around(lead: str, text: str, placeholder: re.Match[str]) -> str:
+    """The placeholder's sentence, after the `lead` that explains it. Other secrets are left out."""
+    before, after = (
+        text[: placeholder.start()],
+        re.split(r"(?<=[.!?])\s", text[placeholder.end() :])[0],
+    )
+    before = f"{lead} — {before}" if lead else re.split(r"[.!?]\s+(?=\S)", before)[-1]
+    if len(before) > _SHOWN_AROUND:
+        before = "… " + before[-_SHOWN_AROUND:].partition(" ")[2]
+    if len(after) > _SHOWN_AROUND:
+        after = after[:_SHOWN_AROUND].rpartition(" ")[0] + " …"
+    before, after = PLACEHOLDER.sub("…", before), PLACEHOLDER.sub("…", after)
+    return " ".join(f"{before}{placeholder[0]}{after}".split())
+
+
+def _thing(mention: SecretMention) -> tuple[str, Terms, str] | None:
+    """A key for what the secret belongs to: its label, details and owner. None if unknown."""
+    details = mention.details - _CHANGING
+    whose = mention.turn.speaker if re.search(r"(?i)\b(?:my|our)\b", mention.words) else ""
+    if not details and not whose and mention.label in _ONE_OF_MANY:
+        return None
+    return mention.label, details, "" if whose == ME else whose
 
 
 def _mentions(store: Store, hits: Sequence[Hit]) -> Iterator[SecretMention]:
@@ -204,7 +220,10 @@ def _may_be_theirs(mention: SecretMention, question: Question) -> bool:
 
 
 def _answer(fitting: Sequence[SecretMention], wanted: Terms) -> Answer:
-    """Of those that were described alike, the latest holds: a code gets changed."""
+    """Says how to reveal each entry.
+
+    Of those described alike only the latest: codes get changed.
+    """
     labelled = [each for each in fitting if terms(each.label) & wanted] or fitting
     by_time = sorted(labelled, key=lambda each: each.turn.at)
     distinct = {(each.label, each.details - wanted): each for each in by_time}

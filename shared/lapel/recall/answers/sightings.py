@@ -51,7 +51,7 @@ class _Sought:
 def with_sighting(
     question: str, told: AnswerOutcome, last_seen: LastSeen, now: datetime
 ) -> AnswerOutcome:
-    """What was `told` stands, unless it is unknown or a picture is later."""
+    """Answers from a sighting if the spoken answer is unknown, or older than the picture."""
     sought = _sought(question)
     if sought is None or (told.answer.found and not (sought.seen and "last" in question.lower())):
         return told

@@ -16,11 +16,11 @@ from lapel.types.records import Record
 
 LIKING = content("like love enjoy fond prefer fan")
 
-_TIES = ("partner", "relative", "contact", "pet")
+_RELATIONS = ("partner", "relative", "contact", "pet")
 _ONESELF = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
 _VAGUE = terms("name new old current next last first best kind usual own")
 _THEIR_OWN = terms("home house flat place family job office work car hobby")
-"""What is said of these is said of their owner."""
+"""Things that stand for their owner: a fact about "Ben's house" also answers about Ben."""
 _ASKED_BY = {
     "age": "old",
     "allergy": "allergic avoid eat",
@@ -49,11 +49,13 @@ _ASKED_BY = {
 
 
 def by_name(store: Store, question: Question) -> str | None:
-    """The question with "Priya" for "my wife", if it asks for more than who that is."""
+    """The question with "my wife" replaced by "Priya". None if it only asks who that is."""
     role = re.search(r"\b(?:my|our) (\w+)", question.text, re.IGNORECASE)
     if role is None or not question.terms - terms(role[1]):
         return None
-    numbers = [n for tie in _TIES for n in store.mentions.of(ME, MentionPart.SUBJECT, tie)]
+    numbers = [
+        n for relation in _RELATIONS for n in store.mentions.of(ME, MentionPart.SUBJECT, relation)
+    ]
     facts = [fact for fact in store.numbered(numbers).values() if not (fact.outdated or fact.ended)]
     names = {fact.object for fact in facts if terms(fact.aspect) == terms(role[1]) and fact.object}
     names = names or {
@@ -68,7 +70,7 @@ def by_name(store: Store, question: Question) -> str | None:
 
 
 def names_its_subject(question: Question, passage: Passage) -> bool:
-    """A question about somebody who never spoke needs evidence that names them."""
+    """Whether the passage names the person asked about. Needed only if they never spoke."""
     if not question.names or set(question.people) - {ME}:
         return True
     facts = (fact.text for sentence in passage.sentences for fact in sentence.facts)
@@ -101,13 +103,16 @@ def is_theirs(question: Question, passage: Passage, sentence: Sentence) -> bool:
         return not _of_a_third_person(question, sentence)
     if second and not _ONESELF.search(text):
         return passage.listener in question.people
-    # What somebody says of no one, such as the time of a meeting, is the wearer's business.
+    # A statement about nobody, such as the time of a meeting, counts as about the wearer.
     impersonal = not any(_ONESELF.search(each.text) for each in passage.sentences)
     return wearer and impersonal and not _of_a_third_person(question, sentence)
 
 
 def of_another_thing(question: Question, passage: Passage, sentence: Sentence) -> bool:
-    """Models take "my dentist" for "my doctor" and one door for another, so code checks."""
+    """Whether the sentence is about a different thing from the one asked about.
+
+    The models take "my dentist" for "my doctor" and one door for another, so code checks.
+    """
     wanted = (content(question.thing) & question.terms) - _VAGUE
     if question.thing.lower().startswith("my "):
         for owner, owned in re.findall(r"(\w+)['’]s (\w+)", sentence.text):
@@ -124,7 +129,7 @@ def of_another_thing(question: Question, passage: Passage, sentence: Sentence) -
 
 
 def unsupported(question: Question, passage: Passage) -> Terms:
-    """The words of the question that the passage has nothing for."""
+    """The question's terms that do not occur in the passage."""
     present = said_in(passage) | terms(f"{passage.speaker} {passage.listener}")
     return question.terms - content(question.category) - present
 
@@ -137,7 +142,7 @@ def said_in(passage: Passage) -> Terms:
 
 
 def stated_in(sentence: Sentence) -> Terms:
-    """With the slots of its facts, by which "my dog" is also "my pet"."""
+    """The terms of the sentence and of its facts' fields, so that "my dog" matches "my pet"."""
     words = [sentence.text]
     for fact in sentence.facts:
         words += [fact.subject, fact.alias, fact.aspect, fact.predicate.replace("_", " ")]
@@ -146,7 +151,7 @@ def stated_in(sentence: Sentence) -> Terms:
 
 
 def _of_their_relation(question: Question, sentence: Sentence) -> bool:
-    """Where Ben's sister lives is not where Ben does."""
+    """Whether the sentence is about "Ben's sister" while the question is about Ben himself."""
     asked = next((name for name in (*question.people, *question.names) if name != ME), None)
     if asked is None or question.form in (Form.PERSON, Form.ABOUT) or not sentence.facts:
         return False
@@ -158,11 +163,13 @@ def _of_their_relation(question: Question, sentence: Sentence) -> bool:
 
 
 def _is_relation(name: str, fact: Record, question: Question) -> bool:
-    """The fact is about someone known as that person's, and holds for them alone."""
-    ties = (re.fullmatch(rf"(?i){name}['’]s (.+)", each) for each in (fact.subject, fact.alias))
-    tie = next((found[1] for found in ties if found), "")
+    """Whether the fact is about someone such as "Ben's sister", and holds for them alone."""
+    relations = (
+        re.fullmatch(rf"(?i){name}['’]s (.+)", each) for each in (fact.subject, fact.alias)
+    )
+    relation = next((found[1] for found in relations if found), "")
     unshared = fact.subject_type is EntityType.PERSON and fact.predicate not in ("did", "plans")
-    return bool(tie) and unshared and not content(tie) & (question.terms | _THEIR_OWN)
+    return bool(relation) and unshared and not content(relation) & (question.terms | _THEIR_OWN)
 
 
 def _of_a_third_person(question: Question, sentence: Sentence) -> bool:

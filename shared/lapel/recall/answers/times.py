@@ -43,13 +43,18 @@ def is_dated(sentence: Sentence) -> bool:
 
 
 def when(question: Question, passage: Passage, focus: Sentence) -> TimeAnswer | None:
-    """None if the passage gives no time."""
+    """The time that the passage gives, from the sentence nearest to `focus`.
+
+    None if it has none.
+    """
     said = passage.hit.at.date()
     habit = _RECURS.search(focus.text) and not question.past_tense
     if habit or (is_dated(focus) and CONDITION.search(focus.text) and not question.past_tense):
         return TimeAnswer(quoted(focus), focus)
-    place = passage.sentences.index(focus)
-    for _, sentence in sorted(enumerate(passage.sentences), key=lambda each: abs(each[0] - place)):
+    position = passage.sentences.index(focus)
+    for _, sentence in sorted(
+        enumerate(passage.sentences), key=lambda each: abs(each[0] - position)
+    ):
         clock = _CLOCK.search(sentence.text)
         if mention := _mention(question, sentence, said):
             words = sentence.text[mention.start : mention.end]
@@ -73,11 +78,14 @@ def _mention(question: Question, sentence: Sentence, said: date) -> DateMention 
     mentions = [
         each for each in mentions if not re.search(r"\([\d -]*(?:to )?$", text[: each.start])
     ]
-    places = [m.start() for m in re.finditer(r"\w+", text) if content(m[0]) & question.terms]
+    positions = [m.start() for m in re.finditer(r"\w+", text) if content(m[0]) & question.terms]
 
     def distance(mention: DateMention) -> float:
         moved_from = text[: mention.start].endswith("from ")
-        return sum(abs(mention.start - place) for place in places) + len(text) ** 2 * moved_from
+        return (
+            sum(abs(mention.start - position) for position in positions)
+            + len(text) ** 2 * moved_from
+        )
 
     return min(mentions, key=distance, default=None)
 
@@ -104,7 +112,7 @@ def _spelled(question: Question, mention: DateMention, words: str, said: date) -
 
 
 def _week(unit: str, first: date, last: date, said: date) -> str:
-    """People's "last week" is not the calendar's, so the day on which it was said is kept."""
+    """Words a week or weekend relative to the day `said`: "last week" is seldom a calendar week."""
     if timedelta(0) < said - last <= timedelta(7):
         return f"the {unit} before {_day(said)}"
     if timedelta(0) < first - said <= timedelta(7) and unit == "week":

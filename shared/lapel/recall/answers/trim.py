@@ -1,4 +1,4 @@
-"""How much of a sentence an answer has to keep, and whose "I" it is."""
+"""Trims a sentence to a short answer without losing its meaning or its speaker."""
 
 import re
 
@@ -48,7 +48,7 @@ def stated(record: Record) -> Sentence:
 
 
 def quoted(sentence: Sentence, part: str = "") -> str:
-    """So that nobody takes another speaker's "I" for the wearer."""
+    """The sentence, or `part` of it, attributed to its speaker if it has someone else's "I"."""
     text, speaker = part or sentence.text, sentence.record.speaker
     if speaker in (ME, UNKNOWN) or text.startswith(speaker) or not FIRST_PERSON.search(text):
         return text

@@ -14,7 +14,7 @@ from lapel.types.records import Answer, Hit
 from lapel.write.managers.facts import latest
 
 _ONE_AT_A_TIME = ("lives_in", "works_at", "located_at", "parked_at", "favourite", "scheduled")
-"""Whoever lives in Porto does not live in Oslo, so such a fact is worth quoting either way."""
+"""Predicates with one value at a time. "Lives in Porto" also answers "Does she live in Oslo?"."""
 _REFERS_BACK = re.compile(
     r"\b(?:it|that|this|those|these)\b.{0,30}\b(?:when|usually|after|during|happens)\b", re.I
 )
@@ -44,13 +44,13 @@ def yes_or_no(
 
 
 def _limits(other: Sentence, sentence: Sentence) -> bool:
-    """A habit's condition may come some sentences later: "That is usually when she's tired"."""
+    """Whether `other` puts a condition on `sentence`: "That is usually when she's tired"."""
     limiting = CONDITION.search(other.text) or _REFERS_BACK.search(other.text)
     return other is not sentence and bool(limiting) and not CONDITION.search(sentence.text)
 
 
 def _verdict(question: Question, sentence: Sentence) -> str:
-    """Only a plain statement that has every word of the question gets one."""
+    """Returns "Yes" or "No" for a plain statement with all of the question's terms, or else ""."""
     text = sentence.text
     if question.terms - subjects.stated_in(sentence) or not sentence.facts:
         return ""

@@ -2,15 +2,15 @@
 
 from itertools import product
 
-from lapel.privacy.secrets.phrases import Glossary, Phrases, word_set
+from lapel.privacy.secrets.phrases import Phrases, PhraseTable, word_set
 from lapel.text.word_lists import word_lists
 from lapel.types.secret_labels import Label
 
 _LISTS = word_lists(__file__, "cues")
 
 
-def _labelled(listings: dict[str, str]) -> Glossary[Label]:
-    return Glossary({Label[name]: words for name, words in listings.items()})
+def _labelled(listings: dict[str, str]) -> PhraseTable[Label]:
+    return PhraseTable({Label[name]: words for name, words in listings.items()})
 
 
 NAMES = _labelled(_LISTS["names"])

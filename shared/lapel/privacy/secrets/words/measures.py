@@ -1,13 +1,13 @@
 """Words that give a number an everyday meaning."""
 
-from lapel.privacy.secrets.phrases import Glossary, Phrases, word_set
+from lapel.privacy.secrets.phrases import Phrases, PhraseTable, word_set
 from lapel.text.word_lists import word_lists
 
 _LISTS = word_lists(__file__, "measures")
 
 UNITS = Phrases(_LISTS["units"])
 SUFFIXES = word_set(_LISTS["suffixes"])
-NUMBERED = Glossary({int(most): words for most, words in _LISTS["numbered"].items()})
+NUMBERED = PhraseTable({int(most): words for most, words in _LISTS["numbered"].items()})
 NUMBER_SIGNS = Phrases(_LISTS["number_signs"])
 ROUGHLY = Phrases(_LISTS["roughly"])
 AMOUNTING = Phrases(_LISTS["amounting"])

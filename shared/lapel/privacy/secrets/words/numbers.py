@@ -1,6 +1,6 @@
 """Number words, and the names of letters and symbols."""
 
-from lapel.privacy.secrets.phrases import Glossary, Phrases, word_set
+from lapel.privacy.secrets.phrases import Phrases, PhraseTable, word_set
 from lapel.text.word_lists import word_lists
 
 _LISTS = word_lists(__file__, "numbers")
@@ -9,8 +9,8 @@ NUMBER_WORDS: dict[str, str] = _LISTS["number_words"]
 SOUND_ALIKES: dict[str, str] = _LISTS["sound_alikes"]
 KOREAN_COPULA_ENDINGS = word_set(_LISTS["korean_copula_endings"])
 RADIO_ALPHABET = word_set(_LISTS["radio_alphabet"])
-CASE_WORDS: Glossary[str] = Glossary(_LISTS["case_words"])
-SYMBOLS: Glossary[str] = Glossary(_LISTS["symbols"])
+CASE_WORDS: PhraseTable[str] = PhraseTable(_LISTS["case_words"])
+SYMBOLS: PhraseTable[str] = PhraseTable(_LISTS["symbols"])
 BETWEEN_GROUPS = Phrases(_LISTS["between_groups"])
 AMBIGUOUS = word_set(_LISTS["ambiguous"])
 
