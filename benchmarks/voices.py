@@ -30,9 +30,9 @@ from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.utterances import Segmenter
 from lapel_edge.hearing.vad import Samples
 from lapel_edge.intake import Intake
-from lapel_edge.voices.enrolment import lesson_in
-from lapel_edge.voices.known import Known
-from lapel_edge.voices.prints import pooled, sounds_of
+from lapel_edge.voices.enrolment import sample_of_audio
+from lapel_edge.voices.known import KnownVoices
+from lapel_edge.voices.prints import encode_voices, pooled
 from lapel_edge.voices.roster import Roster
 
 _LONG = 2 * SAMPLE_RATE
@@ -61,8 +61,8 @@ def audio_of(clips: list[Samples]) -> Iterator[Audio]:
         yield Audio(at=datetime.fromtimestamp(3600 * hour, UTC), pcm=pcm)
 
 
-def enrolled(clips: list[Samples]) -> Known:
-    return Known(lesson_in(audio_of(clips)).prints, {})
+def enrolled(clips: list[Samples]) -> KnownVoices:
+    return KnownVoices(sample_of_audio(audio_of(clips)).prints, {})
 
 
 def turns_in(clip: Said) -> list[Said]:
@@ -91,9 +91,9 @@ def in_noise(turns: list[Said], noises: list[Samples], decibels: int) -> list[Sa
     return mixed
 
 
-def score(title: str, wearers: dict[str, Known], turns: list[Said]) -> None:
+def score(title: str, wearers: dict[str, KnownVoices], turns: list[Said]) -> None:
     began = time.process_time()
-    sounds = sounds_of([turn.samples for turn in turns])
+    sounds = encode_voices([turn.samples for turn in turns])
     cost = (time.process_time() - began) * SAMPLE_RATE / sum(len(t.samples) for t in turns)
     rooms, tried, taken = {t.speaker: t.room for t in turns}, Counter[str](), Counter[str]()
     for turn, sound in zip(turns, sounds, strict=True):
@@ -115,16 +115,18 @@ def as_by_telephone(turns: list[Said]) -> list[Said]:
     return narrowed
 
 
-def enrolled_by_telephone(clips: list[Samples]) -> Known:
+def enrolled_by_telephone(clips: list[Samples]) -> KnownVoices:
     """The turns are found first, since the speech detector misses many in so narrow a band."""
     turns = as_by_telephone([turn for clip in clips for turn in turns_in(Said("", clip))])
-    return Known([pooled([each.print for each in sounds_of([t.samples for t in turns])])], {})
+    return KnownVoices(
+        [pooled([each.print for each in encode_voices([t.samples for t in turns])])], {}
+    )
 
 
 def hear(talk: Talk, lesson: list[Samples]) -> Iterator[tuple[str, Counter[str]]]:
     """Each stored turn's speaker, and the seconds for which each person truly speaks in it."""
     with tempfile.TemporaryDirectory() as home, Memory.open(home) as memory:
-        Roster(memory).enrol(lesson_in(audio_of(lesson)))
+        Roster(memory).enrol(sample_of_audio(audio_of(lesson)))
         intake, (audio,) = Intake(memory), audio_of([talk.samples])
         for heard in [*intake.listener.hear(audio), *intake.listener.flush()]:
             spoken = intake.speakers.attribute(heard.speech)

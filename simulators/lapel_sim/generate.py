@@ -13,14 +13,13 @@ from piper import PiperVoice, SynthesisConfig
 from lapel.errors import InputError, LapelError
 from lapel.models.cache import fetch
 from lapel_sim import pictures
-from lapel_sim.demo.cast import Cast
-from lapel_sim.scenario import DAY, Scenario, ScenarioScene
+from lapel_sim.scenario import DAY, Cast, Scenario, ScenarioScene
 
 _VOICES = "rhasspy/piper-voices"
 _PAUSE = 1.3
 _ROOM_TONE = 0.001
 # With its random variation off, Piper speaks a line the same way each time.
-_MANNER = SynthesisConfig(length_scale=1.05, noise_scale=0.0, noise_w_scale=0.0, volume=0.7)
+_SYNTHESIS = SynthesisConfig(length_scale=1.05, noise_scale=0.0, noise_w_scale=0.0, volume=0.7)
 
 
 def generate(scenario: Scenario) -> None:
@@ -65,7 +64,7 @@ def speak(
         if speaker.config.sample_rate != rate:
             raise InputError("A scene's voices must have one sample rate: pick one quality for all")
         parts.append(np.zeros(round(_PAUSE * rate)))
-        parts += [sentence.audio_float_array for sentence in speaker.synthesize(line, _MANNER)]
+        parts += [sentence.audio_float_array for sentence in speaker.synthesize(line, _SYNTHESIS)]
     samples = np.concatenate([*parts, np.zeros(round(scene.silence * rate))])
     samples += np.random.default_rng(0).normal(0, _ROOM_TONE, len(samples))
     frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[np.newaxis], "flt", "mono")

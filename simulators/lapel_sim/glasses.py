@@ -76,7 +76,10 @@ def audio_notifications(frame: bytes, counter: int, mtu: int) -> list[bytes]:
 
 
 def photo_notifications(jpeg: bytes, quarter_turns: int | None) -> list[bytes]:
-    """Firmware before 2.1.1 does not give the turns."""
+    """The packets of one photo.
+
+    `quarter_turns` is None for firmware before 2.1.1, which omits it.
+    """
     body = jpeg if quarter_turns is None else bytes([quarter_turns]) + jpeg
     chunks = [
         struct.pack("<H", index) + body[start : start + _PHOTO_CHUNK]

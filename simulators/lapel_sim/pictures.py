@@ -10,18 +10,18 @@ SIZE = (640, 480)
 
 def room(seed: str) -> Image.Image:
     """A window and shelves of books. Each seed gives another room."""
-    chance = random.Random(seed)
-    image = Image.new("RGB", SIZE, _colour(chance, 170, 220))
+    rng = random.Random(seed)
+    image = Image.new("RGB", SIZE, _colour(rng, 170, 220))
     draw = ImageDraw.Draw(image)
-    draw.rectangle((0, 410, *SIZE), _colour(chance, 80, 130))
-    window, shelves = chance.choice([(40, 260), (440, 40)])
+    draw.rectangle((0, 410, *SIZE), _colour(rng, 80, 130))
+    window, shelves = rng.choice([(40, 260), (440, 40)])
     draw.rectangle((window, 70, window + 160, 260), "lightblue", "white", width=8)
-    for floor in range(chance.randint(110, 140), 410, 85):
+    for floor in range(rng.randint(110, 140), 410, 85):
         left = shelves
         while left < shelves + 320:
-            width, height = chance.randint(9, 26), chance.randint(35, 68)
-            draw.rectangle((left, floor - height, left + width, floor), _colour(chance, 20, 200))
-            left += width + chance.randint(1, 9)
+            width, height = rng.randint(9, 26), rng.randint(35, 68)
+            draw.rectangle((left, floor - height, left + width, floor), _colour(rng, 20, 200))
+            left += width + rng.randint(1, 9)
         draw.rectangle((shelves - 10, floor, shelves + 350, floor + 8), "saddlebrown")
     return image
 
@@ -37,20 +37,20 @@ def notice(lines: Sequence[str]) -> Image.Image:
     return image
 
 
-def shaken(image: Image.Image, chance: random.Random) -> Image.Image:
+def shaken(image: Image.Image, rng: random.Random) -> Image.Image:
     """The view as a camera on a moving head takes it: tilted, shifted, softened, re-exposed."""
     moved = image.rotate(
-        chance.uniform(-3, 3),
+        rng.uniform(-3, 3),
         Image.Resampling.BICUBIC,
-        translate=(chance.randint(-14, 14), chance.randint(-10, 10)),
+        translate=(rng.randint(-14, 14), rng.randint(-10, 10)),
     )
     # Zooming in hides the corners that the tilt left empty.
     width, height = image.size
     box = (width * 0.06, height * 0.06, width * 0.94, height * 0.94)
     framed = moved.resize(image.size, Image.Resampling.BICUBIC, box)
-    soft = framed.filter(ImageFilter.GaussianBlur(chance.uniform(0, 0.8)))
-    return ImageEnhance.Brightness(soft).enhance(chance.uniform(0.75, 1.15))
+    soft = framed.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.8)))
+    return ImageEnhance.Brightness(soft).enhance(rng.uniform(0.75, 1.15))
 
 
-def _colour(chance: random.Random, low: int, high: int) -> tuple[int, int, int]:
-    return chance.randint(low, high), chance.randint(low, high), chance.randint(low, high)
+def _colour(rng: random.Random, low: int, high: int) -> tuple[int, int, int]:
+    return rng.randint(low, high), rng.randint(low, high), rng.randint(low, high)

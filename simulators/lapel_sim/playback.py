@@ -31,6 +31,8 @@ PAUSE = 5.0
 
 _ZERO = datetime.fromtimestamp(0, UTC)
 
+_SAME_TAKE = 0.1
+
 
 @dataclass(frozen=True, slots=True)
 class Sound:
@@ -81,6 +83,30 @@ def paced(
 def check_speed(speed: float) -> None:
     if not speed > 0:
         raise InputError("The speed must be above 0: 1 is real time")
+
+
+def joined(played: Iterable[Cue], seconds: float, quiet: float = 0.0) -> Iterator[Cue]:
+    """Adjoining sounds in pieces of about `seconds`. Up to `quiet` of a pause becomes silence."""
+    start, pcm = 0.0, bytearray()
+    for cue in played:
+        if not isinstance(cue, Sound):
+            yield cue
+            continue
+        length = len(pcm) / 2 / SAMPLE_RATE
+        pause = cue.offset - start - length
+        if pcm and pause > _SAME_TAKE:
+            pcm += silence(min(pause, quiet))
+        if pcm and (pause > _SAME_TAKE or length >= seconds):
+            yield Sound(start, bytes(pcm))
+            pcm.clear()
+        start = start if pcm else cue.offset
+        pcm += cue.pcm
+    if pcm:
+        yield Sound(start, bytes(pcm + silence(quiet)))
+
+
+def silence(seconds: float) -> bytes:
+    return bytes(2 * round(seconds * SAMPLE_RATE))
 
 
 def _paced(played: Iterable[Cue], speed: float, sleep: Callable[[float], object]) -> Iterator[Cue]:

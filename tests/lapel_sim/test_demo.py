@@ -13,7 +13,7 @@ from lapel import Kind
 from lapel.store.keys import KeyFile
 from lapel_edge import uplink
 from lapel_sim.demo.checks import spelled, verify
-from lapel_sim.demo.system import ACCOUNT, staged
+from lapel_sim.demo.system import ACCOUNT, running_demo
 from lapel_sim.glasses import Glasses
 from lapel_sim.scenario import Scenario
 from tests.support.forensics import decrypted, files_under
@@ -38,7 +38,7 @@ def logs():
 @pytest.fixture(scope="module")
 def day(tmp_path_factory, logs):
     glasses = Glasses(SCENARIO)
-    with staged(tmp_path_factory.mktemp("day")) as stage:
+    with running_demo(tmp_path_factory.mktemp("day")) as stage:
         packets = glasses.notifications(datetime(2026, 3, 10, tzinfo=UTC))
         for _ in stage.play(glasses.codec, packets):
             uplink.sync(stage.hub)  # as early as it could, not only at the end of the day

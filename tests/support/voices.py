@@ -11,7 +11,7 @@ from lapel.types.inputs import Origin
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.utterances import Segmenter
-from lapel_edge.voices.enrolment import lesson_in_files
+from lapel_edge.voices.enrolment import sample_of_files
 from lapel_edge.voices.roster import Roster
 from lapel_edge.voices.speakers import Speakers
 from lapel_sim.scenario import DAY
@@ -41,7 +41,7 @@ STRANGER = [_slowed(samples, 0.7) for samples in (np.concatenate(FRIEND), *FRIEN
 
 @cache
 def lesson():
-    return lesson_in_files([ENROLMENT])
+    return sample_of_files([ENROLMENT])
 
 
 def enrol(memory):

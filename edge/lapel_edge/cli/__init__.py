@@ -57,7 +57,7 @@ class _Commands(TyperGroup):
 app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False)
 _HUB = (setup, status, doctor, backups, run, mute, tokens)
 _MEMORY = (ingest, recall, chat, knowledge, corrections, export, mcp)
-for module in (*_HUB, *_MEMORY, sync, sync):
+for module in (*_HUB, *_MEMORY, sync):
     app.add_typer(module.app)
 app.add_typer(keys.locking)
 for group in (devices, voices, vault, keys, config, models, service):

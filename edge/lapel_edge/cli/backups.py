@@ -9,7 +9,6 @@ import typer
 from rich.filesize import decimal
 
 from lapel import InputError, LockedError, Memory
-from lapel.maintenance.backup import restore as restoring
 from lapel.maintenance.backup import state
 from lapel.maintenance.backup.create import (
     Made,
@@ -20,6 +19,9 @@ from lapel.maintenance.backup.create import (
     scheduled_folder,
 )
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
+from lapel.maintenance.backup.restore import Restored, check_vacant
+from lapel.maintenance.backup.restore import check as check_backup
+from lapel.maintenance.backup.restore import restore as restore_backup
 from lapel.maintenance.backup.retention import SPARED, backups_at, newest_checked
 from lapel.maintenance.backup.state import SAME_DISK
 from lapel.settings import default_home
@@ -101,16 +103,16 @@ def restore(
     """Bring a hub back from a backup. It needs only the recovery key."""
     home, groups = default_home(), backups_at(source.expanduser(), "hub")
     if not check:
-        restoring.check_vacant(home, replace)
+        check_vacant(home, replace)
     key = _recovery_key(given)
-    path, manifest = newest_checked(key, groups, restoring.check)
+    path, manifest = newest_checked(key, groups, check_backup)
     if check:
         _show_check(path, manifest, as_json)
         return
     passphrase = None if no_passphrase else os.environ.get("LAPEL_PASSPHRASE")
     if with_passphrase or (at_a_terminal() and not no_passphrase):
         passphrase = new_passphrase()
-    restored = restoring.restore(path, key, home, passphrase, replace)
+    restored = restore_backup(path, key, home, passphrase, replace)
     after_new_key_file(passphrase)
     _show_restore(path, restored, bool(passphrase), as_json)
 
@@ -197,7 +199,7 @@ def _show_check(path: Path, manifest: Manifest, as_json: bool) -> None:
         say(f"{_described(path, manifest)} is whole, and this key opens it.")
 
 
-def _show_restore(path: Path, restored: restoring.Restored, wrapped: bool, as_json: bool) -> None:
+def _show_restore(path: Path, restored: Restored, wrapped: bool, as_json: bool) -> None:
     manifest, home = restored.manifest, default_home()
     unwrapped = "The key had a passphrase, and now has none: run `lapel init --passphrase`"
     warnings = [unwrapped] * (manifest.had_passphrase and not wrapped)

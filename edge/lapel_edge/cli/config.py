@@ -65,7 +65,10 @@ def _change(key: str, value: str | None, as_json: bool) -> None:
 
 
 def _trust_in(changed: Settings, as_json: bool) -> dict[str, str | None]:
-    """What was granted to one endpoint does not pass to the next."""
+    """The changes to `llm.trusted` and `llm.share_private` that go with a new `llm.url`.
+
+    Trust in one endpoint does not pass to the next.
+    """
     question = (
         f"May {changed.llm.url} read your private memories? Say no unless the model runs on a "
         "machine of yours: a proxy, or Ollama with a :cloud model, passes them on"

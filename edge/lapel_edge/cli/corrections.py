@@ -110,7 +110,7 @@ def forget(
             )
 
         if person and not dry_run:
-            registry.note_storing(memory)  # an earlier release may have added them
+            registry.note_storing(memory)  # an earlier release may have added the devices
         erasure = erase(dry_run=True)
         if dry_run or not yes:
             _preview(erasure, err=as_json)
@@ -211,6 +211,7 @@ def _report(erasure: Erasure, as_json: bool, dry_run: bool) -> None:
 
 
 def _out_of_reach(memory: Memory, erasure: Erasure) -> list[str]:
+    """Warnings about the copies that an erasure cannot reach, such as backups."""
     if not (erasure.erased or erasure.blanked):
         return []
     backups = "Earlier backups may keep it: `lapel backup --to FOLDER --keep 1` removes them"
@@ -228,7 +229,11 @@ def _preview(erasure: Erasure, err: bool) -> None:
 
 
 def _confirmed(unattended: bool) -> bool:
-    """With nobody to answer, an id is taken at its word; anything wider needs `--yes`."""
+    """Ask whether to erase.
+
+    With nobody to answer, it goes ahead only if `unattended`, which is for a single id. Anything
+    wider needs `--yes`.
+    """
     print("Erase for good? [y/N] ", end="", file=sys.stderr, flush=True)
     if reply := sys.stdin.readline() if sys.stdin else "":
         return reply.strip().lower() in ("y", "yes")

@@ -11,11 +11,12 @@ from lapel.maintenance.repair.repair import Losses, Repair, repair
 from lapel.settings import Settings, default_home
 from lapel_edge.cli.options import AsJson, open_memory, passphrase, require_store
 from lapel_edge.cli.output import complain, counted, plain, print_json, say, show_pairs
-from lapel_edge.doctor.checks import describe_reach
 
-# `lapel doctor --repair`, and its account of what was lost.
+if TYPE_CHECKING:
+    from lapel_edge.doctor.speed import Outlook
 
-_HELD_IN = {
+
+_TABLE_CONTENTS = {
     "records": "memories",
     "sources": "links from facts to their turns, which `forget` follows",
     "echoes": "links from facts to private turns, which `forget` follows",
@@ -39,16 +40,47 @@ _HELD_IN = {
 }
 
 
-def repair_store(as_json: bool) -> None:
+app = typer.Typer()
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@app.command()
+def doctor(
+    speed: Annotated[
+        bool, typer.Option("--speed", help="Measure the board instead, and recommend a profile.")
+    ] = False,
+    fetch: Annotated[
+        bool, typer.Option("--fetch", help="First download the models that are missing.")
+    ] = False,
+    repair: Annotated[
+        bool,
+        typer.Option("--repair", help="Rebuild the indexes instead, and salvage a damaged store."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check the key, store, models, LLM, Bluetooth, clock and cloud. Exits with 1 on a failure."""
+    if repair:
+        if speed or fetch:
+            raise InputError("--repair goes with neither --speed nor --fetch: run it by itself")
+        _repair_store(as_json)
+        return
+    fetched = _fetch(Settings.load(default_home())) if fetch or speed else True
+    passed = _measure(as_json) if speed else _check(as_json)
+    if not (passed and (fetched or speed)):
+        raise typer.Exit(1)
+
+
+def _repair_store(as_json: bool) -> None:
     done = repair(require_store(default_home()), passphrase())
     if as_json:
         print_json(_repair_as_json(done))
     else:
-        for line in _account(done):
+        for line in _repair_report(done):
             say(line)
 
 
-def _account(done: Repair) -> Iterator[str]:
+def _repair_report(done: Repair) -> Iterator[str]:
     yield f"Found: {'; '.join(done.found) or 'no damage'}."
     if done.original is None:
         yield f"The indexes of {counted(done.records, 'record')} were made anew. Nothing was lost."
@@ -79,8 +111,10 @@ def _losses(lost: Losses) -> Iterator[str]:
         yield f"Lost: the value of a vault entry. Give it again with `lapel vault set {id}`."
     if lost.tables:
         yield "Some of these may be missing:"
-        yield from (f"  {_HELD_IN[table]}" for table in lost.tables if table in _HELD_IN)
-        if others := [table for table in lost.tables if table not in _HELD_IN]:
+        yield from (
+            f"  {_TABLE_CONTENTS[table]}" for table in lost.tables if table in _TABLE_CONTENTS
+        )
+        if others := [table for table in lost.tables if table not in _TABLE_CONTENTS]:
             yield f"  bookkeeping ({', '.join(others)})"
 
 
@@ -92,44 +126,6 @@ def _repair_as_json(done: Repair) -> dict[str, object]:
         "original": done.original and str(done.original),
         "backup": done.backup and str(done.backup),
     }
-
-
-# Checking the hub's parts, and measuring its board.
-
-if TYPE_CHECKING:
-    from lapel_edge.doctor.speed import Outlook
-
-__all__ = ["app", "describe_reach"]
-
-app = typer.Typer()
-
-_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
-
-
-@app.command()
-def doctor(
-    speed: Annotated[
-        bool, typer.Option("--speed", help="Measure the board instead, and recommend a profile.")
-    ] = False,
-    fetch: Annotated[
-        bool, typer.Option("--fetch", help="First download the models that are missing.")
-    ] = False,
-    repair: Annotated[
-        bool,
-        typer.Option("--repair", help="Rebuild the indexes instead, and salvage a damaged store."),
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Check the key, store, models, LLM, Bluetooth, clock and cloud. Exits with 1 on a failure."""
-    if repair:
-        if speed or fetch:
-            raise InputError("--repair goes with neither --speed nor --fetch: run it by itself")
-        repair_store(as_json)
-        return
-    fetched = _fetch(Settings.load(default_home())) if fetch or speed else True
-    passed = _measure(as_json) if speed else _check(as_json)
-    if not (passed and (fetched or speed)):
-        raise typer.Exit(1)
 
 
 def _fetch(settings: Settings) -> bool:
@@ -150,10 +146,10 @@ def _fetch(settings: Settings) -> bool:
 
 
 def _check(as_json: bool) -> bool:
-    from lapel_edge.doctor.checks import CheckState, check_up
+    from lapel_edge.doctor.checks import CheckState, run_checks
 
     checks = []
-    for check in check_up(passphrase, open_memory):
+    for check in run_checks(passphrase, open_memory):
         checks.append({**asdict(check), "ok": check.state is not CheckState.FAILED})
         if not as_json:
             say(plain(check.state.ljust(7), _COLOURS[check.state]), f"{check.name}: {check.detail}")

@@ -23,11 +23,19 @@ if TYPE_CHECKING:  # these load the models' runtimes, which `lapel --help` must 
     from lapel_edge.ingest import Advance, Outcome
     from lapel_edge.ingest.outcome import ItemCounts
 
-# The progress bar of `lapel ingest`.
+
+app = typer.Typer()
+
+At = Annotated[str | None, typer.Option(help=f"When it was captured. {TIME_HELP}")]
+
+_INTERRUPTED = 130
 
 
-class Bar:
-    """Drawn on standard error if that is a terminal, and gone afterwards."""
+class ProgressBar:
+    """The progress bar.
+
+    It is drawn on standard error if that is a terminal, and erased afterwards.
+    """
 
     def __init__(self) -> None:
         columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
@@ -68,7 +76,7 @@ class Bar:
 
     @contextmanager
     def hidden(self) -> Iterator[None]:
-        """For printing a line above it."""
+        """Hide the bar while a line is printed above it."""
         shown = self._live.is_started
         self._live.stop()
         yield
@@ -79,24 +87,6 @@ class Bar:
         heading = plain(self._heading)
         heading.no_wrap, heading.overflow = True, "ellipsis"
         return Group(heading, self._progress)
-
-
-def _where(advance: "Advance") -> str:
-    parts = [f"file {advance.files_read + 1:,} of {advance.files:,}"] if advance.files > 1 else []
-    if advance.seconds:
-        times = (each for each in (advance.seconds, advance.length) if each)
-        parts.append(" of ".join(str(timedelta(seconds=int(each))) for each in times))
-    return ", ".join(parts)
-
-
-# Taking in text and files.
-
-
-app = typer.Typer()
-
-At = Annotated[str | None, typer.Option(help=f"When it was captured. {TIME_HELP}")]
-
-_INTERRUPTED = 130
 
 
 @app.command()
@@ -142,7 +132,7 @@ def ingest(
 
     reports, status = [], 0
     try:
-        with open_memory() as memory, Bar() as bar:
+        with open_memory() as memory, ProgressBar() as bar:
             time = parse_time(at, memory)
             taken = ingest(
                 memory,
@@ -185,6 +175,14 @@ def refile(
         say(f"Read {count - backlog.waiting:,} of {counted(count, 'record')} again.")
     if backlog.waiting:
         raise typer.Exit(1)
+
+
+def _where(advance: "Advance") -> str:
+    parts = [f"file {advance.files_read + 1:,} of {advance.files:,}"] if advance.files > 1 else []
+    if advance.seconds:
+        times = (each for each in (advance.seconds, advance.length) if each)
+        parts.append(" of ".join(str(timedelta(seconds=int(each))) for each in times))
+    return ", ".join(parts)
 
 
 def _derived(memory: Memory, records: list[Record]) -> list[Record]:

@@ -156,7 +156,10 @@ def rotate(
 
 
 def _unlocked() -> tuple[Path, str | None]:
-    """A wrong passphrase, or another store's key, has to stop it before a new one is asked for."""
+    """The hub's folder and its passphrase, checked by opening the store.
+
+    A wrong passphrase, or another store's key, must stop the command before a new one is asked for.
+    """
     home = require_store(default_home())
     given = actual_passphrase()
     Memory.open(home, passphrase=given).close()

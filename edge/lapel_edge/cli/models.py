@@ -11,7 +11,7 @@ from lapel_edge.cli.options import AsJson
 from lapel_edge.cli.output import plain, print_json, say
 
 if TYPE_CHECKING:
-    from lapel_edge.doctor.models import NeededModel, Stock
+    from lapel_edge.doctor.models import ModelStatus, NeededModel
 
 app = typer.Typer(help="Fetch and verify the models that the settings need.", no_args_is_help=True)
 
@@ -23,7 +23,7 @@ def fetch(as_json: AsJson = False) -> None:
 
     found = []
     for model in _needed():
-        if not models.glance(model).ok:
+        if not models.status_of(model).ok:
             say(f"Fetching the {model.role} model, {model.name}.", err=True)
         found.append(models.fetch(model))
     _report([*found, *models.packaged(thorough=True)], as_json)
@@ -34,7 +34,7 @@ def list_(as_json: AsJson = False) -> None:
     """Show which are here, and the room that they take."""
     from lapel_edge.doctor import models
 
-    _show([*map(models.glance, _needed()), *models.packaged(thorough=False)], as_json)
+    _show([*map(models.status_of, _needed()), *models.packaged(thorough=False)], as_json)
 
 
 @app.command()
@@ -51,7 +51,7 @@ def _needed() -> list["NeededModel"]:
     return models_for(Settings.load(default_home()))
 
 
-def _report(models: list["Stock"], as_json: bool) -> None:
+def _report(models: list["ModelStatus"], as_json: bool) -> None:
     _show(models, as_json)
     if not all(model.ok for model in models):
         raise typer.Exit(1)
@@ -59,7 +59,7 @@ def _report(models: list["Stock"], as_json: bool) -> None:
         say("With these settings, the hub needs no network.")
 
 
-def _show(models: list["Stock"], as_json: bool) -> None:
+def _show(models: list["ModelStatus"], as_json: bool) -> None:
     if as_json:
         print_json([{**asdict(model), "ok": model.ok} for model in models])
         return

@@ -77,14 +77,17 @@ def unmute(since: Since = None, until: Until = None, as_json: AsJson = False) ->
 @dataclass(frozen=True, slots=True)
 class _Mutes:
     memory: Memory
-    """A stand-in, if the hub is locked."""
+    """The hub's memory, or a stand-in if the hub is locked."""
     order: Callable[["MuteOrder"], None]
     locked: bool = False
 
 
 @contextmanager
 def _mutes() -> Iterator[_Mutes]:
-    """Muting must not wait for a passphrase, so a locked hub is left an order."""
+    """Open the mutes.
+
+    Muting must not wait for a passphrase, so a locked hub gets a `MuteOrder` to carry out.
+    """
     from lapel_edge.spool import standby
     from lapel_edge.spool.clock import Clock
     from lapel_edge.spool.purge import purge

@@ -27,7 +27,7 @@ def at_a_terminal() -> bool:
 
 
 def passphrase() -> str | None:
-    """From the environment, or else asked for: for a new hub, and for a key that is locked."""
+    """The passphrase from the environment. Without one, it asks if the hub is new or is locked."""
     if (given := os.environ.get("LAPEL_PASSPHRASE")) or not at_a_terminal():
         return given
     if is_new_hub():
@@ -36,20 +36,20 @@ def passphrase() -> str | None:
 
 
 def ask_passphrase() -> str:
-    """It unlocks the key for the commands that follow."""
+    """Ask for the passphrase, and unlock the key for the commands that follow."""
     given = str(typer.prompt("Passphrase", hide_input=True, err=True))
     key_file().unlock(given)
     return given
 
 
 def actual_passphrase() -> str | None:
-    """For wrapping keys anew, which an earlier unlock does not allow."""
+    """The passphrase itself, even if the key is unlocked: wrapping keys anew needs it."""
     given = os.environ.get("LAPEL_PASSPHRASE")
     return given or (ask_passphrase() if at_a_terminal() and key_file().has_passphrase else None)
 
 
 def after_new_key_file(new: str | None) -> None:
-    """An earlier unlock ends, but who has just typed the passphrase is not asked again."""
+    """End any earlier unlock, and unlock again if the user has just typed the new passphrase."""
     key_file().lock()
     if new and at_a_terminal() and not os.environ.get("LAPEL_PASSPHRASE"):
         key_file().unlock(new)
@@ -100,7 +100,10 @@ def key_file() -> KeyFile:
 
 class _HubMemory(Memory):
     def close(self) -> None:
-        """The command may have changed the devices or the mutes, which a locked hub must know."""
+        """Run `_catch_up`, then close.
+
+        The command may have changed the devices or the mutes, which a locked hub must know.
+        """
         try:
             _catch_up(self)
         finally:
@@ -124,7 +127,10 @@ def _catch_up(memory: Memory) -> None:
 
 
 def require_store(home: Path) -> Path:
-    """For a command that would mean nothing on a store that a mistyped LAPEL_HOME made just now."""
+    """Return `home`, or raise if it has no store.
+
+    Otherwise a mistyped LAPEL_HOME would make an empty store, on which the command means nothing.
+    """
     finish_swap(home)
     refuse_if_lost(home)
     if not is_in_use(home):

@@ -37,11 +37,15 @@ def run(
     ] = False,
 ) -> None:
     """Capture from the added devices, and serve the pages and REST, until it is interrupted."""
-    from lapel_edge.cli.startup import Door, serve
+    from lapel_edge.cli.startup import ServerOptions, serve
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("lapel_edge").setLevel(logging.INFO)
-    serve(Door.of(host, port, lan, allow_host or [], cert, key, allow_plain_text=allow_plain_text))
+    serve(
+        ServerOptions.of(
+            host, port, lan, allow_host or [], cert, key, allow_plain_text=allow_plain_text
+        )
+    )
 
 
 @spool.command()

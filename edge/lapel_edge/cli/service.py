@@ -86,7 +86,7 @@ def install(
     backups = Settings.load(home).backup.to
     others = [*([Path(backups)] if backups else []), *(writable or [])]
     needs = [home, models, *([] if key.path.is_relative_to(home) else [key.path.parent])]
-    may_use = [_for(owner, each) for each in others]
+    may_use = [_resolved_for(owner, each) for each in others]
     credentials, sealed = named_credentials(credential or []), into.absolute() / _SEALED
     port = parsed(run, "lapel run", options or [])["port"]
     notes = []
@@ -140,10 +140,15 @@ def _bind(key: KeyFile, file: Path, printed: bool) -> tuple[bool, str]:
 
 
 def _folders(owner: "struct_passwd", home: Path | None, models: Path | None) -> tuple[Path, Path]:
-    """Under sudo the defaults would be root's."""
+    """The hub's folder and the models' for `owner`.
+
+    Under sudo the usual defaults would be root's.
+    """
     own = owner.pw_uid == os.geteuid()
-    home = _for(owner, home or (default_home() if own else Path("~/.local/share/lapel")))
-    models = _for(owner, models or (cache_folder() if own else Path("~/.cache/lapel/models")))
+    home = _resolved_for(owner, home or (default_home() if own else Path("~/.local/share/lapel")))
+    models = _resolved_for(
+        owner, models or (cache_folder() if own else Path("~/.cache/lapel/models"))
+    )
     for folder, command, option in (home, "init", "--home"), (models, "models fetch", "--models"):
         if not os.access(folder, os.X_OK):
             raise InputError(
@@ -153,13 +158,14 @@ def _folders(owner: "struct_passwd", home: Path | None, models: Path | None) -> 
     return home, models
 
 
-def _for(owner: "struct_passwd", path: Path) -> Path:
+def _resolved_for(owner: "struct_passwd", path: Path) -> Path:
+    """Resolve the path, with `~` as the home of `owner`."""
     theirs = Path(owner.pw_dir, *path.parts[1:]) if path.parts[:1] == ("~",) else path
     return theirs.expanduser().resolve()
 
 
 def _device_groups() -> list[str]:
-    """systemd refuses to start a service with a group that the machine lacks."""
+    """The device groups that exist here: systemd refuses to start a service with a missing one."""
     import grp
 
     known = {group.gr_name for group in grp.getgrall()}

@@ -102,7 +102,10 @@ def asked_name() -> str | None:
 
 
 def _confirmed_zone(settings: Settings, home: Path) -> str:
-    """A fresh Pi is on UTC or London time, which would shift every reminder and every day."""
+    """Ask for the time zone.
+
+    A fresh Pi is on UTC or London time, which would shift every reminder and every day.
+    """
     while True:
         name = str(typer.prompt("Your time zone", default=str(settings.zone), err=True)).strip()
         try:

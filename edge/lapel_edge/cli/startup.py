@@ -31,7 +31,7 @@ _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 @dataclass(frozen=True, slots=True)
-class Door:
+class ServerOptions:
     """Where and how the hub is served."""
 
     host: str
@@ -69,7 +69,7 @@ class Door:
         return listen(self.host, self.port, "--port", allow_plain_text=allowed, tls=self.tls)
 
 
-def serve(door: Door) -> None:
+def serve(server: ServerOptions) -> None:
     """Returns when it is interrupted. Until then it goes between locked and unlocked."""
     home = default_home()
     _drop_stale_credential()
@@ -79,18 +79,21 @@ def serve(door: Door) -> None:
         memory = None if is_locked() else unlocked.enter_context(open_memory())
         stopping = _catch_signals()
         with sole_hub(home):  # a second hub is told so, rather than that its port is in use
-            confirm_locked(home)  # a request that an earlier hub never saw
-            listener = stack.enter_context(door.listen())
+            confirm_locked(home)  # answers a request to lock that an earlier hub never saw
+            listener = stack.enter_context(server.listen())
         if memory:
-            _run(door, listener, memory, stopping)
+            _run(server, listener, memory, stopping)
             unlocked.close()
         while not stopping():
             os.environ.pop("LAPEL_PASSPHRASE", None)
-            _run_from_locked(door, listener, home, stopping)
+            _run_from_locked(server, listener, home, stopping)
 
 
 def _drop_stale_credential() -> None:
-    """A service whose passphrase has been changed must capture, not fail at each start."""
+    """Ignore systemd's passphrase if it is out of date, so that the hub starts locked and captures.
+
+    It would otherwise fail at each start.
+    """
     given, key = os.environ.get("LAPEL_PASSPHRASE"), key_file()
     if given and os.environ.get("CREDENTIALS_DIRECTORY") and key.has_passphrase:
         try:
@@ -101,18 +104,22 @@ def _drop_stale_credential() -> None:
 
 
 def _run_from_locked(
-    door: Door, listener: socket.socket, home: Path, stopping: Callable[[], bool]
+    server: ServerOptions, listener: socket.socket, home: Path, stopping: Callable[[], bool]
 ) -> None:
     with ExitStack() as stack:
-        capture, meanwhile = _start_locked(stack, home)
-        passphrase = _await_unlock(door, listener, home, capture, meanwhile, stopping)
+        capture, activity = _start_locked(stack, home)
+        passphrase = _await_unlock(server, listener, home, capture, activity, stopping)
         if not stopping():
             with open_memory(passphrase) as memory:
-                _run(door, listener, memory, stopping, capture)
+                _run(server, listener, memory, stopping, capture)
 
 
 def _start_locked(stack: ExitStack, home: Path) -> tuple[LockedCapture | None, str]:
-    """Whatever keeps it from capturing, it can still be unlocked."""
+    """Start locked capture.
+
+    Returns it, or None, with a phrase that says what it captures. A failure is not raised, so that
+    the hub can still be unlocked.
+    """
     if (public_key := KeyFile.for_home(home).public_key) is None:
         return None, "captures nothing, as its key file gets a public key only at the next unlock"
     try:
@@ -124,18 +131,18 @@ def _start_locked(stack: ExitStack, home: Path) -> tuple[LockedCapture | None, s
 
 
 def _await_unlock(
-    door: Door,
+    server: ServerOptions,
     listener: socket.socket,
     home: Path,
     capture: LockedCapture | None,
-    meanwhile: str,
+    activity: str,
     stopping: Callable[[], bool],
 ) -> str | None:
     """Returns the passphrase, if it came by the page and not by `lapel unlock`."""
     key = KeyFile.for_home(home)
     latch = Latch(key)
-    tls = unlock_tls(home, door.lan_names) if door.lan_names else door.tls
-    if capture and door.lan_names:
+    tls = unlock_tls(home, server.lan_names) if server.lan_names else server.tls
+    if capture and server.lan_names:
         capture.has_other_certificate = True
 
     def is_over() -> bool:
@@ -145,10 +152,10 @@ def _await_unlock(
         return stopping()
 
     # The server closes its copy. The port stays open, so a request waits for the hub to start.
-    with listener.dup() as copy, serving(copy, unlock_app(latch, capture), tls, hosts=door.hosts):
+    with listener.dup() as copy, serving(copy, unlock_app(latch, capture), tls, hosts=server.hosts):
         url = http_url(listener, tls)
-        _tell(f"The hub is locked, and {meanwhile}. Run `lapel unlock`, or open {url}/unlock")
-        if tls and door.lan_names:
+        _tell(f"The hub is locked, and {activity}. Run `lapel unlock`, or open {url}/unlock")
+        if tls and server.lan_names:
             _tell(
                 f"That page has a certificate of its own, since its key must be readable before "
                 f"the store is: it is in {home / UNLOCK_NAME}. {_fingerprint(tls)}"
@@ -160,20 +167,20 @@ def _await_unlock(
 
 
 def _run(
-    door: Door,
+    server: ServerOptions,
     listener: socket.socket,
     memory: Memory,
     stopping: Callable[[], bool],
     locked: LockedCapture | None = None,
 ) -> None:
-    """Until it is interrupted, or asked to lock."""
-    tls = lan_tls(memory, door.lan_names) if door.lan_names else door.tls
+    """Run the unlocked hub until it is interrupted, or asked to lock."""
+    tls = lan_tls(memory, server.lan_names) if server.lan_names else server.tls
     with (
         listener.dup() as copy,
-        running_hub(memory, listener=copy, tls=tls, hosts=door.hosts, locked=locked) as hub,
+        running_hub(memory, listener=copy, tls=tls, hosts=server.hosts, locked=locked) as hub,
     ):
         _tell(f"The hub is at {hub.url}. `lapel login-link` opens its pages.")
-        if tls and door.lan_names:
+        if tls and server.lan_names:
             _tell(f"It signed its own certificate, so a browser will warn. {_fingerprint(tls)}")
         if not registry.added(memory):
             _tell("It has no devices yet: see `lapel devices add --help`.")

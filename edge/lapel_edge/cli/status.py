@@ -1,4 +1,4 @@
-"""`lapel status`: how the hub stands, for people and for programs."""
+"""`lapel status`: the hub's state, for people and for programs."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -15,10 +15,10 @@ from lapel.store.keys import KeyFile
 from lapel.store.quarantine import aside_warnings
 from lapel.types.kinds import SYNCED_KINDS
 from lapel_edge.cli.corrections import requests_as_json, requests_notice
-from lapel_edge.cli.doctor import describe_reach
 from lapel_edge.cli.mute import describe_mute, mute_as_json
 from lapel_edge.cli.options import AsJson, local_time, open_memory
 from lapel_edge.cli.output import counted, print_json, show_pairs
+from lapel_edge.doctor.checks import describe_reach
 
 if TYPE_CHECKING:
     from lapel_edge.spool.status import CaptureStatus, DeviceCaptureStatus

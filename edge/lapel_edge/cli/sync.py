@@ -13,12 +13,11 @@ from lapel_edge.cli.options import AsJson, at_a_terminal, local_time, open_memor
 from lapel_edge.cli.output import counted, list_records, print_json, say
 from lapel_edge.cli.setup import asked_name
 
-# Syncing with the cloud by hand, and seeing what would go.
-
 if TYPE_CHECKING:
     from lapel import Memory
     from lapel.sync.health import Health
     from lapel.sync.messages import Change, Silences
+
 
 app = typer.Typer()
 
@@ -47,6 +46,40 @@ def sync(
         print_json({"sent": report.sent, "received": report.received})
     else:
         say(f"In sync: sent {counted(report.sent, 'change')}, and received {report.received:,}.")
+
+
+@app.command()
+def pair(
+    url: Annotated[str, typer.Argument(help="The manager's address.")],
+    code: Annotated[str, typer.Argument(help="The code from `lapel cloud invite`.")],
+    ca: Annotated[
+        Path | None, typer.Option(help="The PEM certificate of the cloud's private CA.")
+    ] = None,
+    allow_plain_text: Annotated[
+        bool, typer.Option("--allow-plain-text", help="Pair and sync off loopback, without TLS.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Pair this hub with an account of a cloud manager."""
+    from lapel.sync import what_leaves
+    from lapel_edge import uplink
+
+    with open_memory() as memory:
+        if (
+            at_a_terminal()
+            and not (as_json or memory.privacy.wearer_names())
+            and (name := asked_name())
+        ):
+            memory.set_name(name)
+        pairing = uplink.pair(memory, url, code, ca=ca, allow_plain_text=allow_plain_text)
+        pending, leaving = uplink.pending(memory), what_leaves(memory.settings)
+    if as_json:
+        print_json({"cloud": pairing.url, "unsynced": pending})
+        return
+    say(f"Paired with {pairing.url} as the hub {pairing.hub}.")
+    say(f"`lapel sync` will send {counted(pending, 'change')}.")
+    for line in leaving.splitlines():
+        say(line)
 
 
 def _show_what_would_leave(memory: "Memory", as_json: bool) -> None:
@@ -107,40 +140,3 @@ def _show_health(health: "Health", memory: "Memory") -> None:
     for each in health.devices:
         battery = "" if each.battery is None else f", battery {each.battery}%"
         say(f"Device: {each.name}, {each.state}{battery}, last seen {when(each.last_seen)}")
-
-
-# Pairing with a cloud manager.
-
-
-@app.command()
-def pair(
-    url: Annotated[str, typer.Argument(help="The manager's address.")],
-    code: Annotated[str, typer.Argument(help="The code from `lapel cloud invite`.")],
-    ca: Annotated[
-        Path | None, typer.Option(help="The PEM certificate of the cloud's private CA.")
-    ] = None,
-    allow_plain_text: Annotated[
-        bool, typer.Option("--allow-plain-text", help="Pair and sync off loopback, without TLS.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Pair this hub with an account of a cloud manager."""
-    from lapel.sync import what_leaves
-    from lapel_edge import uplink
-
-    with open_memory() as memory:
-        if (
-            at_a_terminal()
-            and not (as_json or memory.privacy.wearer_names())
-            and (name := asked_name())
-        ):
-            memory.set_name(name)
-        pairing = uplink.pair(memory, url, code, ca=ca, allow_plain_text=allow_plain_text)
-        pending, leaving = uplink.pending(memory), what_leaves(memory.settings)
-    if as_json:
-        print_json({"cloud": pairing.url, "unsynced": pending})
-        return
-    say(f"Paired with {pairing.url} as the hub {pairing.hub}.")
-    say(f"`lapel sync` will send {counted(pending, 'change')}.")
-    for line in leaving.splitlines():
-        say(line)

@@ -50,7 +50,7 @@ def enroll(
     as_json: AsJson = False,
 ) -> None:
     """Learn the wearer's voice. Each further enrolment adds to what is known."""
-    from lapel_edge.voices.enrolment import ENOUGH_SECONDS, lesson_in_files
+    from lapel_edge.voices.enrolment import ENOUGH_SECONDS, sample_of_files
     from lapel_edge.voices.live_enrolment import listen
     from lapel_edge.voices.roster import Naming
 
@@ -64,7 +64,7 @@ def enroll(
             heard = listen(memory, device, seconds, lambda line: say(line, err=True))
             learned = roster.enrol(*heard, anyway=anyway)
         elif files:
-            learned = roster.enrol(lesson_in_files(files), anyway=anyway)
+            learned = roster.enrol(sample_of_files(files), anyway=anyway)
         else:
             learned = Naming(ME, 0, 0.0)
         if earlier:

@@ -25,14 +25,6 @@ from lapel_edge.devices import registry
 from lapel_edge.doctor.models import models_for, text_models
 from lapel_edge.spool import clock
 
-# How far an LLM endpoint is from the hub, in words.
-
-
-def describe_reach(llm: LlmSettings) -> str:
-    where = "remote" if llm.remote else f"local ({'trusted' if llm.trusted else 'on loopback'})"
-    return f"{where}; it {'reads' if llm.may_read_private else 'is not shown'} private records"
-
-
 _SAMPLE = "My sister Ana lives in Porto."
 _FETCH = "`lapel doctor --fetch` downloads what is missing now"
 _REPAIR = "With the hub stopped, `lapel doctor --repair`"
@@ -58,10 +50,16 @@ class Check:
 _Finding = tuple[CheckState, str]
 
 
-def check_up(
+def describe_reach(llm: LlmSettings) -> str:
+    """Say whether the LLM endpoint is local or remote, and whether it reads private records."""
+    where = "remote" if llm.remote else f"local ({'trusted' if llm.trusted else 'on loopback'})"
+    return f"{where}; it {'reads' if llm.may_read_private else 'is not shown'} private records"
+
+
+def run_checks(
     passphrase: Callable[[], str | None], open_memory: Callable[[str | None], Memory]
 ) -> Iterator[Check]:
-    """Without a sound store, the reason is told, with the checks that need none."""
+    """Run every check. If the store cannot be opened, say why, and run those that need no store."""
     home = default_home()
     try:
         given = passphrase()
@@ -178,13 +176,13 @@ def _sample(memory: Memory) -> Record:
 def _bluetooth(memory: Memory) -> _Finding:
     if (fault := _bluetooth_fault()) is None:
         return CheckState.OK, "it is on, and can scan"
-    mend = (
+    advice = (
         "Run `sudo apt install bluez`, `sudo rfkill unblock bluetooth` and `bluetoothctl power on`,"
         " and add this user to the group bluetooth"
     )
     if any(device.kind == "omi" for device in registry.added(memory)):
-        return CheckState.FAILED, f"{fault}. {mend}"
-    return CheckState.WARNING, f"{fault}. Only pendants and glasses need it. {mend}"
+        return CheckState.FAILED, f"{fault}. {advice}"
+    return CheckState.WARNING, f"{fault}. Only pendants and glasses need it. {advice}"
 
 
 def _bluetooth_fault() -> str | None:

@@ -22,10 +22,12 @@ from lapel.privacy.tagger.network import BASE_MODEL, load_tagger
 from lapel.reasoning.local import model_for
 from lapel.settings import Settings
 
-# The models that a hub's settings call for.
-
 _VOICE_MODEL = "resemblyzer-0.1.4"
 _TEXT = "A sample."
+
+
+_PACKAGED = {"voice activity": "faster-whisper", "OCR": "rapidocr"}
+"""The models that come inside a package, by role."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +42,32 @@ class NeededModel:
         unload_idle(0)
 
 
+class ModelState(StrEnum):
+    PRESENT = "present"
+    """Its weights are here, and were not read."""
+    READY = "ready"
+    """Its checksums are right, and it needs no download."""
+    MISSING = "missing"
+    DAMAGED = "damaged"
+
+
+@dataclass(frozen=True, slots=True)
+class ModelStatus:
+    """Whether one model is on this machine, and its size."""
+
+    role: str
+    name: str
+    state: ModelState
+    bytes: int
+    detail: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.state in (ModelState.PRESENT, ModelState.READY)
+
+
 def text_models(settings: Settings) -> list[str]:
-    """The reasoner keeps its own when the settings name another for search."""
+    """The text models needed: the reasoner's, and another if the settings name one for search."""
     own = model_for(settings.language)
     return list(dict.fromkeys([own, settings.models.text or own]))
 
@@ -62,80 +88,57 @@ def models_for(settings: Settings) -> list[NeededModel]:
     ]
 
 
-# Whether this machine has all that a hub needs to work offline, and getting what it lacks.
-
-_PACKAGED = {"voice activity": "faster-whisper", "OCR": "rapidocr"}
-"""The models that come inside a package, by role."""
-
-
-class ModelState(StrEnum):
-    PRESENT = "present"
-    """Its weights are here, and were not read."""
-    READY = "ready"
-    """Its checksums are right, and it needs no download."""
-    MISSING = "missing"
-    DAMAGED = "damaged"
+def status_of(model: NeededModel) -> ModelStatus:
+    """The model's status by whether its files exist, without reading them."""
+    return _status(
+        model, ModelState.PRESENT if cache.is_present(model.name) else ModelState.MISSING
+    )
 
 
-@dataclass(frozen=True, slots=True)
-class Stock:
-    role: str
-    name: str
-    state: ModelState
-    bytes: int
-    detail: str = ""
-
-    @property
-    def ok(self) -> bool:
-        return self.state in (ModelState.PRESENT, ModelState.READY)
-
-
-def glance(model: NeededModel) -> Stock:
-    return _stock(model, ModelState.PRESENT if cache.is_present(model.name) else ModelState.MISSING)
-
-
-def verify(model: NeededModel) -> Stock:
-    """Uses no network."""
+def verify(model: NeededModel) -> ModelStatus:
+    """The model's status by its checksums and a trial run. It uses no network."""
     if damaged := cache.damage_in(model.name):
-        return _stock(
+        return _status(
             model, ModelState.DAMAGED, f"{damaged[0]} is damaged: run `lapel models fetch`"
         )
     if not cache.is_present(model.name):
-        return _stock(model, ModelState.MISSING, "Run `lapel models fetch`")
+        return _status(model, ModelState.MISSING, "Run `lapel models fetch`")
     with cache.without_downloads():
         return _prepared(model)
 
 
-def fetch(model: NeededModel) -> Stock:
+def fetch(model: NeededModel) -> ModelStatus:
     damaged = cache.discard_doubtful(model.name)
     return _prepared(model, "It was damaged, and is mended" if damaged else "")
 
 
-def packaged(*, thorough: bool) -> list[Stock]:
+def packaged(*, thorough: bool) -> list[ModelStatus]:
     return [_in_package(role, package, thorough) for role, package in _PACKAGED.items()]
 
 
-def _prepared(model: NeededModel, detail: str = "") -> Stock:
+def _prepared(model: NeededModel, detail: str = "") -> ModelStatus:
     try:
         model.fetch()
     except ModelError as error:
-        return _stock(model, ModelState.MISSING, str(error))
-    return _stock(model, ModelState.READY, detail)
+        return _status(model, ModelState.MISSING, str(error))
+    return _status(model, ModelState.READY, detail)
 
 
-def _stock(model: NeededModel, state: ModelState, detail: str = "") -> Stock:
-    return Stock(model.role, model.name, state, cache.size_of(model.name), detail)
+def _status(model: NeededModel, state: ModelState, detail: str = "") -> ModelStatus:
+    return ModelStatus(model.role, model.name, state, cache.size_of(model.name), detail)
 
 
-def _in_package(role: str, package: str, thorough: bool) -> Stock:
+def _in_package(role: str, package: str, thorough: bool) -> ModelStatus:
     installed = distribution(package)
     files = [each for each in installed.files or () if each.suffix == ".onnx"]
     size = sum(each.size or 0 for each in files)
     if files and all(_is_as_installed(each, thorough) for each in files):
-        return Stock(role, package, ModelState.READY if thorough else ModelState.PRESENT, size)
+        return ModelStatus(
+            role, package, ModelState.READY if thorough else ModelState.PRESENT, size
+        )
     again = ["install", "--force-reinstall", "--no-deps", f"{package}=={installed.version}"]
     advice = f"Run `{shlex.join([sys.executable, '-m', 'pip', *again])}`"
-    return Stock(role, package, ModelState.DAMAGED, size, advice)
+    return ModelStatus(role, package, ModelState.DAMAGED, size, advice)
 
 
 def _is_as_installed(file: PackagePath, thorough: bool) -> bool:

@@ -25,13 +25,90 @@ from lapel_edge.hearing.listener import Listener
 from lapel_edge.intake import Intake
 from lapel_edge.media.files import RecordingFile, read_file
 
-# A little of a day to measure with: a window's worth of speech, and views with a sign in them.
-
 SPEECH = Path(__file__).with_name("sample.opus")
-"""English lines of the demo's day, spoken by Piper."""
+"""A window's worth of English lines from the demo's day, spoken by Piper."""
 
 _SIZE = (640, 480)
 _SIGNS = ("Platform 9 to the coast", "Bakery open until six", "Library, second floor", "Way out")
+
+
+_QUIET_SECONDS = 60
+_VIEWS = 3
+_REPEATS = 10
+
+
+HOURS = 16
+SPEECH_HOURS = 4
+FRAMES = HOURS * 120
+NEW_VIEWS = 600
+DAY = (
+    f"{HOURS} hours with {SPEECH_HOURS} of speech, "
+    f"and a frame every 30 s of which {NEW_VIEWS} are new views"
+)
+SYSTEM_MEGABYTES = 300
+"""Left for the system, and for a command beside the service."""
+
+_COMFORTABLE = 0.6  # a board slows down when it is hot, and live speech leaves windows part full
+_IMAGE_MODEL_FACTOR = 1.9
+_IMAGE_MODEL_MEGABYTES = 125
+
+
+@dataclass(frozen=True, slots=True)
+class Costs:
+    """The seconds of work that each kind of input takes."""
+
+    speech_second: float
+    quiet_second: float
+    new_view: float
+    repeated_frame: float
+    megabytes: float
+    """The peak of resident memory, with everything loaded."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Weight:
+    """A profile's cost relative to the standard one, as this trial measured it on one machine."""
+
+    speech: float
+    speech_megabytes: float
+
+
+_WEIGHTS = {
+    Profile.SMALL: _Weight(0.58, -50),
+    Profile.STANDARD: _Weight(1.0, 0),
+    Profile.LARGE: _Weight(3.3, 300),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    """How one profile would cope with `DAY` on this board."""
+
+    profile: Profile
+    costs: Costs
+    measured: bool
+    board_megabytes: float
+
+    @property
+    def hours(self) -> float:
+        """The hours of work that `DAY` takes."""
+        costs = self.costs
+        hearing = SPEECH_HOURS * costs.speech_second + (HOURS - SPEECH_HOURS) * costs.quiet_second
+        seeing = NEW_VIEWS * costs.new_view + (FRAMES - NEW_VIEWS) * costs.repeated_frame
+        return hearing + seeing / 3600
+
+    @property
+    def load(self) -> float:
+        """Past 1, the day or a conversation comes in faster than it is dealt with."""
+        return max(self.hours / HOURS, self.costs.speech_second)
+
+    @property
+    def keeps_up(self) -> bool:
+        return self.load <= 1
+
+    @property
+    def fits(self) -> bool:
+        return self.costs.megabytes + SYSTEM_MEGABYTES <= self.board_megabytes
 
 
 def speech(at: datetime) -> list[Audio]:
@@ -42,23 +119,23 @@ def speech(at: datetime) -> list[Audio]:
 
 def quiet(at: datetime, seconds: int) -> list[Audio]:
     """A faint hiss, as a microphone gives in an empty room."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     pcm = b"".join(
-        chance.randint(-40, 40).to_bytes(2, "little", signed=True) for _ in range(SAMPLE_RATE)
+        rng.randint(-40, 40).to_bytes(2, "little", signed=True) for _ in range(SAMPLE_RATE)
     )
     return [Audio(at + timedelta(seconds=second), pcm) for second in range(seconds)]
 
 
 def view(number: int, at: datetime) -> Frame:
-    """Each number gives another view, and always the same one."""
-    chance = random.Random(number)
+    """A drawn frame with a sign in it. Each `number` gives another, and always the same one."""
+    rng = random.Random(number)
     image = Image.new("RGB", _SIZE, "gray")
     draw = ImageDraw.Draw(image)
     for _ in range(60):
-        x, y = (chance.randrange(side) for side in _SIZE)
-        box = (x, y, x + chance.randint(10, 150), y + chance.randint(10, 150))
-        draw.rectangle(box, tuple(chance.randbytes(3)), "black")
-    top = chance.randrange(300)
+        x, y = (rng.randrange(side) for side in _SIZE)
+        box = (x, y, x + rng.randint(10, 150), y + rng.randint(10, 150))
+        draw.rectangle(box, tuple(rng.randbytes(3)), "black")
+    top = rng.randrange(300)
     draw.rectangle((90, top, 550, top + 110), "white")
     sign = f"{_SIGNS[number % len(_SIGNS)]}\nNext stop in {number + 2} minutes"
     draw.text((110, top + 12), sign, "black", ImageFont.load_default(36))
@@ -66,27 +143,8 @@ def view(number: int, at: datetime) -> Frame:
     return Frame(at, jpeg.getvalue())
 
 
-# Measures this board: the sample goes into a memory of its own, through the real models.
-
-_QUIET_SECONDS = 60
-_VIEWS = 3
-_REPEATS = 10
-
-
-@dataclass(frozen=True, slots=True)
-class Costs:
-    """Seconds of work for one of each."""
-
-    speech_second: float
-    quiet_second: float
-    new_view: float
-    repeated_frame: float
-    megabytes: float
-    """The peak of resident memory, with everything loaded."""
-
-
 def measure(settings: Settings) -> Costs:
-    """In a fresh process, so that nothing done before counts towards its memory."""
+    """Run the sample through the real models, in a fresh process so that only their RAM counts."""
     try:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             return pool.submit(measure_here, settings).result()
@@ -137,89 +195,15 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 10**6  # bytes, on macOS
 
 
-def _scratch(folder: Path, settings: Settings) -> Memory:
-    """With keys of its own, so that the owner's key file is neither needed nor made."""
-    keys = Keys.of(secrets.token_bytes(3 * KEY_BYTES))
-    return Memory.open_file(folder / "trial.db", keys.database, settings, keys)
-
-
-def _seconds(intake: Intake, events: Iterable[Audio | Frame]) -> float:
-    """Time on the clock, unless other programs made it longer than the time on all the cores."""
-    began, used = time.perf_counter(), time.process_time()
-    for event in events:
-        intake.take(event)
-    intake.finish()
-    return min(time.perf_counter() - began, time.process_time() - used)
-
-
-# What the costs of one profile mean for a whole day, and which profile suits the board.
-
-HOURS = 16
-SPEECH_HOURS = 4
-FRAMES = HOURS * 120
-NEW_VIEWS = 600
-DAY = (
-    f"{HOURS} hours with {SPEECH_HOURS} of speech, "
-    f"and a frame every 30 s of which {NEW_VIEWS} are new views"
-)
-SYSTEM_MEGABYTES = 300
-"""Left for the system, and for a command beside the service."""
-
-_COMFORTABLE = 0.6  # a board slows down when it is hot, and live speech leaves windows part full
-
-
-@dataclass(frozen=True, slots=True)
-class _Weight:
-    """Against the standard profile, from this trial on one machine."""
-
-    speech: float
-    speech_megabytes: float
-
-
-_WEIGHTS = {
-    Profile.SMALL: _Weight(0.58, -50),
-    Profile.STANDARD: _Weight(1.0, 0),
-    Profile.LARGE: _Weight(3.3, 300),
-}
-_IMAGE_MODEL_FACTOR = 1.9
-_IMAGE_MODEL_MEGABYTES = 125
-
-
-@dataclass(frozen=True, slots=True)
-class Outlook:
-    profile: Profile
-    costs: Costs
-    measured: bool
-    board_megabytes: float
-
-    @property
-    def hours(self) -> float:
-        """Of work, for the day."""
-        costs = self.costs
-        hearing = SPEECH_HOURS * costs.speech_second + (HOURS - SPEECH_HOURS) * costs.quiet_second
-        seeing = NEW_VIEWS * costs.new_view + (FRAMES - NEW_VIEWS) * costs.repeated_frame
-        return hearing + seeing / 3600
-
-    @property
-    def load(self) -> float:
-        """Past 1, the day or a conversation comes in faster than it is dealt with."""
-        return max(self.hours / HOURS, self.costs.speech_second)
-
-    @property
-    def keeps_up(self) -> bool:
-        return self.load <= 1
-
-    @property
-    def fits(self) -> bool:
-        return self.costs.megabytes + SYSTEM_MEGABYTES <= self.board_megabytes
-
-
 def board_megabytes() -> float:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 10**6
 
 
 def outlooks(settings: Settings, costs: Costs, megabytes: float) -> list[Outlook]:
-    """For each profile, smallest first. All but the one in the settings are estimates."""
+    """An outlook for each profile, smallest first.
+
+    All but the one in the settings are estimates.
+    """
     return [
         Outlook(each, _estimated(settings, costs, each), each is settings.profile, megabytes)
         for each in Profile
@@ -227,14 +211,32 @@ def outlooks(settings: Settings, costs: Costs, megabytes: float) -> list[Outlook
 
 
 def recommended(every: list[Outlook]) -> Outlook:
-    """The largest with room to spare, or else the smallest. Of equals, the one that is set."""
+    """The largest profile with room to spare, or else the smallest. The current one wins a tie."""
     roomy = [each for each in every if each.fits and each.load <= _COMFORTABLE]
     best = roomy[-1] if roomy else every[0]
     return next((each for each in every if each.measured and each.costs == best.costs), best)
 
 
+def _scratch(folder: Path, settings: Settings) -> Memory:
+    """A throwaway memory with its own keys, so the owner's key file is neither needed nor made."""
+    keys = Keys.of(secrets.token_bytes(3 * KEY_BYTES))
+    return Memory.open_file(folder / "trial.db", keys.database, settings, keys)
+
+
+def _seconds(intake: Intake, events: Iterable[Audio | Frame]) -> float:
+    """How long the events take: wall time, or CPU time if other programs made that the shorter."""
+    began, used = time.perf_counter(), time.process_time()
+    for event in events:
+        intake.take(event)
+    intake.finish()
+    return min(time.perf_counter() - began, time.process_time() - used)
+
+
 def _estimated(settings: Settings, costs: Costs, profile: Profile) -> Costs:
-    """A model that the settings name stays the same in every profile."""
+    """Scale `costs` to another profile.
+
+    A model that the settings name is the same in all of them.
+    """
     other = settings.model_copy(update={"profile": profile})
     if other.speech_model != settings.speech_model:
         old, new = _WEIGHTS[settings.profile], _WEIGHTS[profile]

@@ -50,12 +50,12 @@ _UNITS = {"second": 1, "sec": 1, "minute": 60, "min": 60, "hour": 3600, "day": 8
 
 
 def may_be_call(text: str) -> bool:
-    """Whether it begins as Whisper writes the name without a hint: "The pill", "LaPelle"."""
+    """Whether the text begins like "Lapel" as Whisper writes it unaided: "The pill", "LaPelle"."""
     return _NEAR.match(text) is not None
 
 
 def is_unfinished(text: str) -> bool:
-    """Whether it may be a call whose order, or whose thing to remember, follows a pause."""
+    """Whether the text may be the wake word, or "Lapel, remember", with the rest after a pause."""
     return _UNFINISHED.match(text) is not None
 
 

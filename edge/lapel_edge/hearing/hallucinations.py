@@ -5,17 +5,17 @@ import zlib
 from collections.abc import Sequence
 from statistics import fmean
 
+from lapel_edge.hearing.speech import WordedUtterance
 from lapel_edge.hearing.transcriber import Transcript, Word, text_of
 from lapel_edge.hearing.utterances import Utterance
-from lapel_edge.hearing.worded_utterance import Said
 
-_CLEAR = 0.9  # noise that passes the detector seldom convinces it this much
+_CLEAR = 0.9  # noise that passes the voice detector seldom scores this high
 # Mean log probabilities of the words. Unclear speech scores near -1, and noise near -3.
 _CONFIDENT, _UNSURE, _GUESSING = -0.7, -1.0, -2.0
 _MAYBE_SILENT, _LIKELY_SILENT = 0.4, 0.6
 _LOOPING = 2.4  # text that compresses better than this repeats itself; OpenAI's threshold
 _MOST_DIGITS_A_SECOND = 5
-_COMPANY = 30.0  # seconds within which other speech makes a conversation
+_NEARBY_SECONDS = 30.0  # seconds within which other speech counts as nearby
 
 # Whisper learned from subtitles, and writes their sign-offs and credits for any sound.
 _CREDITS = re.compile(
@@ -37,7 +37,10 @@ def is_confident(words: Sequence[Word]) -> bool:
 
 
 def loops(utterance: Utterance, words: Sequence[Word]) -> bool:
-    """A number may well repeat its digits, as long as there was time to say them."""
+    """Whether Whisper got stuck repeating itself.
+
+    A number may repeat its digits, as long as there was time to say them.
+    """
     text = text_of(words)
     if sum(map(str.isdigit, text)) > _MOST_DIGITS_A_SECOND * (utterance.seconds + 1):
         return True
@@ -60,33 +63,34 @@ def believed(utterance: Utterance, transcript: Transcript) -> list[Word]:
     return transcript.words if _confidence(transcript.words) >= floor else []
 
 
-class StockPhrases:
+class FillerFilter:
     """Drops a "Thank you" that was barely heard and that nobody speaks around."""
 
     def __init__(self) -> None:
         self._last_talk: list[tuple[float, float]] = []
 
-    def sift(self, batch: list[Said]) -> list[Said]:
-        talk = self._last_talk + [_span(said) for said in batch if _stands_alone(said)]
+    def sift(self, batch: list[WordedUtterance]) -> list[WordedUtterance]:
+        talk = self._last_talk + [_span(said) for said in batch if _is_credible(said)]
         self._last_talk = talk[-1:]
-        return [said for said in batch if _stands_alone(said) or _has_company(said, talk)]
+        return [said for said in batch if _is_credible(said) or _has_speech_nearby(said, talk)]
 
 
-def _stands_alone(said: Said) -> bool:
+def _is_credible(said: WordedUtterance) -> bool:
+    """Whether it is kept even with no speech nearby: it is no filler, or was heard clearly."""
     text = _plain(said.text)
     if len(text) > 80 or not (_SMALL_WORDS.fullmatch(text) or _CREDITS.search(text)):
         return True
     return not may_be_noise(said.utterance) and is_confident(said.words)
 
 
-def _has_company(said: Said, talk: list[tuple[float, float]]) -> bool:
+def _has_speech_nearby(said: WordedUtterance, talk: list[tuple[float, float]]) -> bool:
     if _CREDITS.search(_plain(said.text)) and may_be_noise(said.utterance):
         return False
     start, end = _span(said)
-    return any(max(start - until, since - end) <= _COMPANY for since, until in talk)
+    return any(max(start - until, since - end) <= _NEARBY_SECONDS for since, until in talk)
 
 
-def _span(said: Said) -> tuple[float, float]:
+def _span(said: WordedUtterance) -> tuple[float, float]:
     return said.utterance.at.timestamp(), said.utterance.end.timestamp()
 
 

@@ -1,11 +1,15 @@
-"""What hearing gives: speech with its text, in batches."""
+"""Transcribed speech: as hearing works on it, and as it gives it out in batches."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
-from lapel_edge.hearing.transcriber import Word
+from lapel_edge.hearing.transcriber import Word, text_of
+from lapel_edge.hearing.utterances import Utterance
 from lapel_edge.hearing.vad import Samples
+
+_SLACK = 0.25  # seconds by which a word's time may be off
 
 
 class Order(StrEnum):
@@ -42,3 +46,47 @@ class Heard:
     speech: list[Speech]
     through: datetime
     """All the audio before this time is accounted for, here or in an earlier batch."""
+
+
+@dataclass(frozen=True, slots=True)
+class WordedUtterance:
+    """An utterance with its words, while hearing may still split it or join it to another."""
+
+    utterance: Utterance
+    words: Sequence[Word]
+    language: str
+    command: Command | None = None
+
+    @property
+    def text(self) -> str:
+        return text_of(self.words)
+
+    def split(self, words: int) -> tuple["WordedUtterance", "WordedUtterance"]:
+        """Split it after that many words, at the quietest moment between the two parts."""
+        between = (self.words[words - 1].end + self.words[words].start) / 2
+        breath = self.utterance.longest_breath(between - _SLACK, between + _SLACK)
+        head, tail = self.utterance.split(breath)
+        return (
+            WordedUtterance(head, timed_within(self.words[:words], 0, head.seconds), self.language),
+            WordedUtterance(
+                tail, timed_within(self.words[words:], head.seconds, tail.seconds), self.language
+            ),
+        )
+
+    def joined(self, later: "WordedUtterance") -> "WordedUtterance":
+        whole = self.utterance.joined(later.utterance)
+        moved = timed_within(later.words, later.utterance.seconds - whole.seconds, whole.seconds)
+        return WordedUtterance(whole, [*self.words, *moved], self.language)
+
+    def as_speech(self) -> Speech:
+        utterance = self.utterance
+        return Speech(utterance.at, self.text, utterance.samples, (*self.words,), self.command)
+
+
+def timed_within(words: Sequence[Word], start: float, seconds: float) -> list[Word]:
+    """The words, with their times counted in a stretch that has this start and length."""
+
+    def within(time: float) -> float:
+        return min(max(time - start, 0.0), seconds)
+
+    return [replace(word, start=within(word.start), end=within(word.end)) for word in words]

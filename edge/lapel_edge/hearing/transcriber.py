@@ -51,7 +51,7 @@ class Transcript:
 
 
 @dataclass(frozen=True, slots=True)
-class Manner:
+class DecodeOptions:
     """How to transcribe."""
 
     language: str | None = None
@@ -88,17 +88,17 @@ class Transcriber:
         self._pools = ThreadpoolController()
         self._silence = self._encoded_silence(model)
 
-    def transcribe(self, windows: Sequence[Samples], manner: Manner) -> list[Transcript]:
+    def transcribe(self, windows: Sequence[Samples], options: DecodeOptions) -> list[Transcript]:
         transcripts = []
         for first in range(0, len(windows), AT_ONCE):
-            transcripts += self._together(windows[first : first + AT_ONCE], manner)
+            transcripts += self._transcribe_batch(windows[first : first + AT_ONCE], options)
         return transcripts
 
-    def glimpse(self, samples: Samples, manner: Manner) -> str:
+    def glimpse(self, samples: Samples, options: DecodeOptions) -> str:
         """A rough guess at the first word or two of a short sound, for a tenth of the cost."""
         encoding = self._encode(samples, len(samples) / SAMPLE_RATE + ENDING)
-        (result,) = self._generate(encoding[np.newaxis], manner, _GLIMPSE_TOKENS)
-        return str(self._tokenizer(manner).decode(result.sequences_ids[0]))
+        (result,) = self._generate(encoding[np.newaxis], options, _GLIMPSE_TOKENS)
+        return str(self._tokenizer(options).decode(result.sequences_ids[0]))
 
     def language_of(self, samples: Samples) -> tuple[str, float]:
         """The likeliest language of a few seconds of speech, and its probability."""
@@ -108,19 +108,25 @@ class Transcriber:
         token, chance = self._model.detect_language(_view(encoding[np.newaxis]))[0][0]
         return token.strip("<|>"), chance
 
-    def _together(self, windows: Sequence[Samples], manner: Manner) -> list[Transcript]:
-        """A step of the decoder mostly reads its weights, and reads them once for all windows."""
+    def _transcribe_batch(
+        self, windows: Sequence[Samples], options: DecodeOptions
+    ) -> list[Transcript]:
+        """Transcribe the windows as one batch.
+
+        A decoder step mostly reads the weights, and a batch reads them once for all windows.
+        """
         lengths = [len(window) / SAMPLE_RATE for window in windows]
-        # The decoder loops unless it is given all 30 s, but what is silent needs no encoding anew.
+        # The decoder loops unless it is given all 30 s, so each encoding is padded with that of
+        # silence, which is computed only once.
         encodings = np.stack([self._silence] * len(windows))
         for encoding, window, seconds in zip(encodings, windows, lengths, strict=True):
             own = self._encode(window, min(WINDOW, max(_SHORTEST_WINDOW, seconds + ENDING)))
             encoding[: len(own)] = own
         most = min(_MOST_TOKENS, math.ceil(_MOST_TOKENS_A_SECOND * (max(lengths) + ENDING)))
-        results = self._generate(encodings, manner, most)
+        results = self._generate(encodings, options, most)
         transcripts = []
         for result, encoding, seconds in zip(results, encodings, lengths, strict=True):
-            words = self._timed(result.sequences_ids[0], encoding, seconds, manner)
+            words = self._timed_words(result.sequences_ids[0], encoding, seconds, options)
             transcripts.append(Transcript(words, result.no_speech_prob))
         return transcripts
 
@@ -144,9 +150,9 @@ class Transcriber:
             raise ModelError(f"{folder} is damaged; delete it, and it is made anew") from error
         return silence
 
-    def _generate(self, encodings: _Encoding, manner: Manner, most_tokens: int) -> Any:
-        tokenizer = self._tokenizer(manner)
-        prompt = [*self._hinted(manner), *tokenizer.sot_sequence, tokenizer.no_timestamps]
+    def _generate(self, encodings: _Encoding, options: DecodeOptions, most_tokens: int) -> Any:
+        tokenizer = self._tokenizer(options)
+        prompt = [*self._hint_tokens(options), *tokenizer.sot_sequence, tokenizer.no_timestamps]
         return self._model.generate(
             _view(encodings),
             [prompt] * len(encodings),
@@ -154,29 +160,29 @@ class Transcriber:
             # CTranslate2 writes at most half of this, and counts the prompt as well.
             max_length=most_tokens + max(most_tokens, len(prompt) - 1),
             return_no_speech_prob=True,
-            no_repeat_ngram_size=4 if manner.forbid_repeats else 0,
+            no_repeat_ngram_size=4 if options.forbid_repeats else 0,
         )
 
-    def _hinted(self, manner: Manner) -> list[int]:
-        """Hints go where Whisper expects the text of the window before."""
-        tokenizer = self._tokenizer(manner)
+    def _hint_tokens(self, options: DecodeOptions) -> list[int]:
+        """The hints as prompt tokens, placed where Whisper expects the previous window's text."""
+        tokenizer = self._tokenizer(options)
         tokens: list[int] = []
-        for hint in manner.hints:
+        for hint in options.hints:
             own = tokenizer.encode(f" {hint},")
             if len(tokens) + len(own) <= _MOST_HINT_TOKENS:
                 tokens += own
         return [tokenizer.sot_prev, *tokens[:-1], *tokenizer.encode(".")] if tokens else []
 
-    def _tokenizer(self, manner: Manner) -> Any:
+    def _tokenizer(self, options: DecodeOptions) -> Any:
         from faster_whisper.tokenizer import Tokenizer
 
-        language = manner.language or self._language
+        language = options.language or self._language
         return Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
 
-    def _timed(
-        self, written: list[int], encoding: _Encoding, seconds: float, manner: Manner
+    def _timed_words(
+        self, written: list[int], encoding: _Encoding, seconds: float, options: DecodeOptions
     ) -> list[Word]:
-        tokenizer = self._tokenizer(manner)
+        tokenizer = self._tokenizer(options)
         tokens = [token for token in written if token < tokenizer.eot]
         if not tokens:
             return []
@@ -193,8 +199,8 @@ class Transcriber:
         for text, own in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
             after = first + len(own)
             score = float(certainty[first:after].mean())
-            if words and _is_trailing_mark(text):
-                # A mark's time is the pause after its word, so the word keeps its own.
+            if words and _is_trailing_punctuation(text):
+                # Punctuation is timed in the pause after its word, so the word keeps its own times.
                 last = words.pop()
                 words.append(Word(last.text + text, last.start, last.end, last.log_probability))
             else:
@@ -203,7 +209,7 @@ class Transcriber:
         return words
 
 
-def _is_trailing_mark(text: str) -> bool:
+def _is_trailing_punctuation(text: str) -> bool:
     return not text.startswith(" ") and not any(character.isalnum() for character in text)
 
 

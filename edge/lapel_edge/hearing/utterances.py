@@ -24,7 +24,7 @@ _MARGIN_STEPS = 8  # the detector is late for soft first sounds, and early for l
 _FEWEST_VOICED_STEPS = 5
 _BATCH_BYTES = 16 * STEP * 2  # one call of the detector for each half second
 _ROUNDING = 0.005  # seconds by which the times of adjoining audio may disagree
-_JITTER = 0.1  # seconds by which audio may come early before its clock is believed
+_JITTER = 0.1  # seconds by which audio may come early before the timeline is shifted
 _SHORTEST_PIECE = 12.0  # seconds, of speech that has to be cut
 
 
@@ -51,7 +51,10 @@ class Utterance:
 
     @property
     def clarity(self) -> float:
-        """How sure the detector was at its surest. Speech gives nearly 1, even in noise."""
+        """The mean of the detector's highest probabilities.
+
+        Speech gives nearly 1, even in noise.
+        """
         return fmean(sorted(self.chances)[-_FEWEST_VOICED_STEPS:])
 
     def split(self, seconds: float) -> tuple["Utterance", "Utterance"]:
@@ -61,7 +64,7 @@ class Utterance:
         return head, Utterance(head.end, rest, self.chances[step:], self.cut_short)
 
     def joined(self, later: "Utterance") -> "Utterance":
-        """With silence for the pause between the two, so that every word keeps its time."""
+        """Both as one, with the pause filled with silence so that every word keeps its time."""
         pause = max(0, round((later.at.timestamp() - self.end.timestamp()) * SAMPLE_RATE))
         samples = np.concatenate([self.samples, np.zeros(pause, np.float32), later.samples])
         chances = [*self.chances, *[0.0] * (pause // STEP), *later.chances]
@@ -148,7 +151,7 @@ class _Run:
         self._unread += bytes(-len(self._unread) % (2 * STEP))
         found = self._read(len(self._unread)) if self._unread else []
         found += self._end_utterance() if self._speaking else []
-        # The last step was filled up, and nothing may claim time that is still to be heard.
+        # The last step was padded. Trim that, so that no utterance overlaps audio yet to come.
         return [
             replace(each, samples=each.samples[: round((end - each.at.timestamp()) * SAMPLE_RATE)])
             for each in found
@@ -199,5 +202,5 @@ def _voiced_steps(chances: Sequence[float]) -> int:
 
 
 def _after(moment: datetime, seconds: float) -> datetime:
-    """Adding a timedelta would go wrong on the night that the clocks change."""
+    """Add seconds by timestamp: a timedelta would go wrong on the night that the clocks change."""
     return datetime.fromtimestamp(moment.timestamp() + seconds, moment.tzinfo)

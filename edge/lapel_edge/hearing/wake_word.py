@@ -9,9 +9,9 @@ from itertools import accumulate
 
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.commands import NAME, is_unfinished, may_be_call, read_command
-from lapel_edge.hearing.transcriber import WINDOW, Manner, Transcriber, text_of
+from lapel_edge.hearing.speech import WordedUtterance
+from lapel_edge.hearing.transcriber import WINDOW, DecodeOptions, Transcriber, text_of
 from lapel_edge.hearing.utterances import Utterance
-from lapel_edge.hearing.worded_utterance import Said
 
 LONGEST_PAUSE = 2.5
 """Seconds between the name and the rest of a command."""
@@ -21,17 +21,22 @@ _NAME_WORDS = 4
 
 
 def sounds_like_call(transcriber: Transcriber, utterance: Utterance) -> bool:
-    """A cheap look at how it begins. It only decides whether to transcribe now or later."""
+    """Whether the utterance seems to begin with the wake word.
+
+    This check is cheap and rough. It only decides whether to transcribe now or later.
+    """
     beginning = utterance.samples[: round(_GLIMPSE * SAMPLE_RATE)]
-    return may_be_call(transcriber.glimpse(beginning, Manner(hints=[NAME])))
+    return may_be_call(transcriber.glimpse(beginning, DecodeOptions(hints=[NAME])))
 
 
 def may_continue(first: Utterance, second: Utterance) -> bool:
+    """Whether `second` follows `first` closely enough to be the rest of a command."""
     pause = second.at.timestamp() - first.end.timestamp()
     return pause <= LONGEST_PAUSE and first.seconds + pause + second.seconds <= WINDOW
 
 
-def with_commands(transcriber: Transcriber, batch: list[Said]) -> list[Said]:
+def with_commands(transcriber: Transcriber, batch: list[WordedUtterance]) -> list[WordedUtterance]:
+    """The batch, split or joined so that each command is an item of its own."""
     waiting, done = batch[::-1], []
     while waiting:
         said = waiting.pop()
@@ -48,7 +53,7 @@ def with_commands(transcriber: Transcriber, batch: list[Said]) -> list[Said]:
     return done
 
 
-def _from_any_clause(transcriber: Transcriber, said: Said) -> list[Said]:
+def _from_any_clause(transcriber: Transcriber, said: WordedUtterance) -> list[WordedUtterance]:
     for index in range(len(said.words)):
         begins_clause = index == 0 or said.words[index - 1].text.endswith((".", "!", "?", ","))
         if not begins_clause or not may_be_call(text_of(said.words[index : index + _NAME_WORDS])):
@@ -59,11 +64,11 @@ def _from_any_clause(transcriber: Transcriber, said: Said) -> list[Said]:
     return [said]
 
 
-def _from_call(transcriber: Transcriber, said: Said) -> list[Said]:
-    """The command that it begins with, and what follows that. Nothing if it is no command."""
+def _from_call(transcriber: Transcriber, said: WordedUtterance) -> list[WordedUtterance]:
+    """Split `said` into the command that it begins with and the rest. Empty if it has none."""
     if not read_command(said.text):
-        manner = Manner(said.language, hints=[NAME])
-        (hinted,) = transcriber.transcribe([said.utterance.samples], manner)
+        options = DecodeOptions(said.language, hints=[NAME])
+        (hinted,) = transcriber.transcribe([said.utterance.samples], options)
         said = replace(said, words=hinted.words)
     if not (found := read_command("".join(word.text for word in said.words))):
         return []

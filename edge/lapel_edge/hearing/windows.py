@@ -1,6 +1,6 @@
 """Transcribes several utterances in one of Whisper's windows, and gives each its own words back.
 
-Even a window that holds one word is dear, so packing is most of the speed. An utterance
+Even a window that holds one word is expensive, so packing gives most of the speed. An utterance
 whose share of the words is in doubt is transcribed again by itself.
 """
 
@@ -12,20 +12,20 @@ import numpy as np
 
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing import hallucinations
+from lapel_edge.hearing.speech import timed_within
 from lapel_edge.hearing.transcriber import (
     AT_ONCE,
     ENDING,
-    Manner,
+    DecodeOptions,
     Transcriber,
     Word,
     text_of,
 )
 from lapel_edge.hearing.utterances import Utterance
 from lapel_edge.hearing.vad import Samples
-from lapel_edge.hearing.worded_utterance import timed_within
 
-_FULL = 20.0
-"""Seconds to fill a window to. They cost the encoder about a third as much as 30."""
+_FILL_SECONDS = 20.0
+"""Seconds to fill a window to. Encoding this many costs about a third as much as encoding 30."""
 _SPACER = 0.6
 """Seconds of silence between utterances, which keep a word's time clear of its neighbours'."""
 _FEWEST_BYTES_A_SECOND = 6  # speech gives about 16 bytes of text; fewer, and some was skipped
@@ -37,44 +37,49 @@ def fits(utterances: Sequence[Utterance]) -> bool:
 
 
 def transcribe_packed(
-    transcriber: Transcriber, utterances: Sequence[Utterance], manner: Manner
+    transcriber: Transcriber, utterances: Sequence[Utterance], options: DecodeOptions
 ) -> list[list[Word]]:
     """The words of each utterance, timed from its start; none for one that is not speech."""
     # Among speech, or given hints, Whisper finds words in any sound.
     doubted = [each for each in utterances if hallucinations.may_be_noise(each)]
     windows = _windows([each for each in utterances if each not in doubted])
-    transcripts = transcriber.transcribe([_sound(window) for window in windows], manner)
+    transcripts = transcriber.transcribe([_samples_of(window) for window in windows], options)
     words: dict[Utterance, list[Word]] = {}
     for window, transcript in zip(windows, transcripts, strict=True):
         shares = _share_out(transcript.words, window)
-        if len(window) == 1 and not manner.hints and not hallucinations.loops(window[0], shares[0]):
+        if (
+            len(window) == 1
+            and not options.hints
+            and not hallucinations.loops(window[0], shares[0])
+        ):
             words[window[0]] = hallucinations.believed(window[0], transcript)
         else:
             words.update(zip(window, shares, strict=True))
             doubted += _doubted(window, shares)
-    words |= _alone(transcriber, doubted, replace(manner, hints=()))
+    words |= _alone(transcriber, doubted, replace(options, hints=()))
     return [words[each] for each in utterances]
 
 
 def _windows(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
-    """An utterance is never cut to fit: one that is too long has a longer window to itself."""
+    """Pack the utterances into windows. None is cut: one that is too long gets a longer window."""
     windows: list[list[Utterance]] = []
     room = 0.0
     for utterance in utterances:
         if utterance.seconds > room:
             windows.append([])
-            room = _FULL - ENDING
+            room = _FILL_SECONDS - ENDING
         windows[-1].append(utterance)
         room -= utterance.seconds + _SPACER
     return windows
 
 
-def _sound(window: list[Utterance]) -> Samples:
+def _samples_of(window: list[Utterance]) -> Samples:
     spacer = np.zeros(round(_SPACER * SAMPLE_RATE), np.float32)
     return np.concatenate([part for each in window for part in (spacer, each.samples)][1:])
 
 
 def _share_out(words: list[Word], window: list[Utterance]) -> list[list[Word]]:
+    """Give each word to the utterance that it overlaps most."""
     ends = np.cumsum([each.seconds + _SPACER for each in window]) - _SPACER
     starts = ends - [each.seconds for each in window]
     shares: list[list[Word]] = [[] for _ in window]
@@ -105,18 +110,22 @@ def _is_poor(utterance: Utterance, words: list[Word]) -> bool:
 
 
 def _may_be_fused(before: list[Word], after: list[Word]) -> bool:
-    """Whisper runs digits together across a pause, and may credit them all to either side."""
+    """Whether a digit lies at the boundary between two utterances' words.
+
+    Whisper runs digits together across a pause, and may credit them all to either side.
+    """
     return any(character.isdigit() for character in text_of(before[-1:] + after[:1]))
 
 
 def _alone(
-    transcriber: Transcriber, utterances: list[Utterance], manner: Manner
+    transcriber: Transcriber, utterances: list[Utterance], options: DecodeOptions
 ) -> dict[Utterance, list[Word]]:
-    transcripts = transcriber.transcribe([each.samples for each in utterances], manner)
+    """Transcribe each utterance in a window of its own."""
+    transcripts = transcriber.transcribe([each.samples for each in utterances], options)
     words = {}
     for utterance, transcript in zip(utterances, transcripts, strict=True):
         if hallucinations.loops(utterance, transcript.words):
-            unlooped = replace(manner, forbid_repeats=True)
+            unlooped = replace(options, forbid_repeats=True)
             (transcript,) = transcriber.transcribe([utterance.samples], unlooped)
         words[utterance] = hallucinations.believed(utterance, transcript)
     return words

@@ -20,8 +20,8 @@ _ENCRYPTED = 0x1
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
 
-class _Guarded(io.BufferedReader):
-    """`zipfile` reads the whole list of members at once, before they can be counted."""
+class _LimitedReader(io.BufferedReader):
+    """Refuses a huge read: `zipfile` reads the whole list of members before they can be counted."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is not None and size > _MAX_DIRECTORY_BYTES:
@@ -35,7 +35,7 @@ def is_archive(head: bytes) -> bool:
 
 @contextmanager
 def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
-    with _Guarded(io.FileIO(path)) as file:
+    with _LimitedReader(io.FileIO(path)) as file:
         try:
             archive = zipfile.ZipFile(file)
         except (*DAMAGE, ValueError):
@@ -51,7 +51,7 @@ def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """
     if len(archive.infolist()) > MAX_MEMBERS:
         raise InputError(_TOO_MANY)
-    files = [each for each in archive.infolist() if not _is_litter(each.filename)]
+    files = [each for each in archive.infolist() if not _is_junk(each.filename)]
     if sum(each.file_size for each in files if not is_media(each)) > MAX_UNPACKED_BYTES:
         limit = f"{MAX_UNPACKED_BYTES >> 20:,} MB"
         raise InputError(f"the archive unpacks to more than the {limit} allowed: split it")
@@ -59,14 +59,14 @@ def members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 
 def is_media(member: zipfile.ZipInfo) -> bool:
-    """An export's recordings are large, and hold the speech that its text has already."""
+    """Whether to skip it as media: an export's recordings are large, and repeat its text."""
     return bool(MEDIA_NAMES.fullmatch(PurePosixPath(member.filename).suffix))
 
 
 def check_member(member: zipfile.ZipInfo) -> None:
     if member.flag_bits & _ENCRYPTED:
         raise InputError("it needs a password; unpack the archive first")
-    # Python cannot hold the other methods to a size.
+    # `zipfile` cannot limit how much the other methods unpack.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InputError("its compression is not Deflate; unpack the archive first")
     if member.file_size > MAX_MEMBER_BYTES:
@@ -75,6 +75,6 @@ def check_member(member: zipfile.ZipInfo) -> None:
         raise InputError("an archive within an archive is not opened; unpack the outer one")
 
 
-def _is_litter(name: str) -> bool:
+def _is_junk(name: str) -> bool:
     parts = name.replace("\\", "/").split("/")
     return not parts[-1] or parts[-1].startswith(".") or "__MACOSX" in parts

@@ -31,7 +31,7 @@ _EMPTY_LIST = re.compile(r"# (?:Facts|Todos)(?:\s+## \w+\s+- \(none\))+")
 
 
 def read_bee(text: str, zone: tzinfo) -> Iterator[Item] | None:
-    """None if Bee did not write it."""
+    """The file's items, or None if Bee did not write it."""
     text = text.lstrip()
     if _DAILY.match(text):
         return iter([Skipped("daily digest")])
@@ -41,12 +41,13 @@ def read_bee(text: str, zone: tzinfo) -> Iterator[Item] | None:
         return None
     if "- start_time:" in text and (_TITLE.match(text) or _TRANSCRIPTION.search(text)):
         return _conversation(text)
-    if _lists(_TO_DO, text):
+    if _is_list_of(_TO_DO, text):
         return _to_dos(text, zone)
-    return _facts(text) if _lists(_FACT, text) else None
+    return _facts(text) if _is_list_of(_FACT, text) else None
 
 
-def _lists(ending: re.Pattern[str], text: str) -> bool:
+def _is_list_of(ending: re.Pattern[str], text: str) -> bool:
+    """Whether at least half of the text's bullets end in the pattern."""
     found = len(ending.findall(text))
     return found > 0 and 2 * found >= sum(1 for _ in _bullets(text))
 
@@ -60,7 +61,9 @@ def _conversation(text: str) -> Iterator[Item]:
         for each in transcriptions
     ]
     final = {word for live, lines in parts if not live for word in _words(lines)}
-    said = [line for live, lines in parts if not (live and _drafts(lines, final)) for line in lines]
+    said = [
+        line for live, lines in parts if not (live and _is_draft(lines, final)) for line in lines
+    ]
     title = _TITLE.search(heading)
     name = title[1] if title else start and start.timestamp()
     yield ImportedConversation(said, f"bee/{name}" if name else None, start, times.get("end_time"))
@@ -71,8 +74,8 @@ def _is_live(transcription: str) -> bool:
     return realtime is not None and realtime[1].lower() == "true"
 
 
-def _drafts(live: Sequence[ImportedLine], final: set[str]) -> bool:
-    """A live transcription is mostly a draft of the final one, but may hold other speech."""
+def _is_draft(live: Sequence[ImportedLine], final: set[str]) -> bool:
+    """Whether a live transcription is only a draft of the final one, and not other speech."""
     words = _words(live)
     words = words - STOPWORDS or words
     return 2 * len(words & final) >= len(words)
@@ -114,7 +117,7 @@ def _to_dos(text: str, zone: tzinfo) -> Iterator[Item]:
 
 
 def _bullets(text: str) -> Iterator[tuple[int, str, str]]:
-    """Each one's line number, section and words, which may run over several lines."""
+    """Each bullet's line number, section and words, which may run over several lines."""
     section, number = "", 1
     for block in re.split(r"\n(?=- |#)", text):
         if block.startswith("#"):

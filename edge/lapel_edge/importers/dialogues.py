@@ -41,8 +41,8 @@ _PERSONAL = re.compile(
 )
 _SENTENCE = re.compile(r"\w[^\w\s]*[.。…][\"'”’)]*$")
 _NO_STATEMENT = re.compile(r"(?:An?|To) |\S+ (?:the|an?) |[a-z\d]|[!-~]+(?: \S+)?$")
-"""As after a label in a list: "A red fruit.", "Mow the lawn." or "200 g."."""
-_MOST_SPEAKERS = 6  # among whom nobody speaks twice
+"""Text that reads as a list's entry, not speech: "A red fruit.", "Mow the lawn.", "200 g."."""
+_MOST_SPEAKERS = 6  # in a dialogue in which nobody speaks twice
 _LONGEST_HEADING = 500  # characters
 _LATEST_OFFSET = 5
 """A first stamp from 5:00 on is a time of day, as a recording begins near zero."""
@@ -61,7 +61,7 @@ class _Entry:
 
 
 def read_dialogue(text: str, zone: tzinfo) -> Iterator[Item] | None:
-    """None if it does not read as people talking."""
+    """The transcript's items, or None if it does not read as people talking."""
     heading, entries = _entries(text)
     above = "\n".join(heading)
     if len(above) > _LONGEST_HEADING or _MAIL.search(above) or not _is_talk(entries):
@@ -124,7 +124,7 @@ def _is_speech(text: str) -> bool:
 
 
 def _is_wordy(text: str) -> bool:
-    """Speech recognition may leave out the punctuation. An amount or a setting is still shorter."""
+    """Whether it has four words or more, as unpunctuated speech does and a setting does not."""
     return sum(word.isalpha() for word in text.split(maxsplit=20)) >= 4
 
 
@@ -155,7 +155,7 @@ def _conversation(
 
 
 def _moment(stamp: str | None, zone: tzinfo) -> datetime | None:
-    """Of a stamp that has a date."""
+    """The time of a stamp that includes a date, or else None."""
     try:
         at = datetime.fromisoformat(stamp or "")
     except ValueError:

@@ -108,18 +108,19 @@ def _json(opening: str, open_bytes: Opener, size: int, zone: tzinfo) -> Import |
         raise InputError(f"over the {MAX_JSON_BYTES >> 20:,} MB allowed for an export")
     alone = opening.startswith("{") and keys.isdisjoint(_LISTS)
     if is_omi(keys):
-        return Import("Omi export", _some(read_omi(open_text, zone, alone=alone)))
-    return Import("Limitless export", _some(read_lifelog_json(open_text, alone=alone)))
+        return Import("Omi export", _at_least_one(read_omi(open_text, zone, alone=alone)))
+    return Import("Limitless export", _at_least_one(read_lifelog_json(open_text, alone=alone)))
 
 
 def _later_lists(open_text: Callable[[], TextIO]) -> set[str]:
-    """A long list of facts may put the rest of an Omi export out of sight."""
+    """The Omi lists that the whole file has: a long list of facts may push them past its head."""
     with open_text() as text:
         blocks = iter(partial(text.read, _HEAD_BYTES), "")
         return {key for block in blocks for key in _OMI_LIST.findall(block)}
 
 
-def _some(items: Iterator[Item]) -> Iterator[Item]:
+def _at_least_one(items: Iterator[Item]) -> Iterator[Item]:
+    """Pass the items on, but raise if there are none."""
     if (first := next(items, None)) is None:
         raise InputError("it looks like an export, but lists no conversation, fact or to-do")
     yield first
@@ -133,7 +134,7 @@ def _lines(open_text: Callable[[], TextIO]) -> Iterator[str]:
 
 
 def _decoded(open_bytes: Opener) -> TextIO:
-    """ASCII says nothing of the encoding, so the first block with anything else decides."""
+    """Open it as text. ASCII fits many encodings, so the first block that is not ASCII decides."""
     with open_bytes() as file:
         blocks = iter(partial(file.read, _HEAD_BYTES), b"")
         telling = next((each for each in blocks if not each.isascii() or b"\0" in each), b"")
@@ -177,7 +178,7 @@ def _member(
 
 
 def _check_text(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
-    """Or a spoiled transcript would be skipped as just another file."""
+    """Raise for a transcript with stray control bytes, which would be skipped as "other file"."""
     with archive.open(member) as file:
         head = file.read(_HEAD_BYTES)
     if plain_text(head) is None:
@@ -185,7 +186,7 @@ def _check_text(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
 
 
 def _undamaged(lines: Iterator[str]) -> Iterator[str]:
-    """These are read later, by the caller."""
+    """Turn archive damage into `InputError`, for lines that the caller reads only later."""
     try:
         yield from lines
     except archives.DAMAGE:

@@ -27,7 +27,7 @@ class ImportedLine:
 class ImportedConversation:
     lines: Sequence[ImportedLine]
     key: str | None = None
-    """What it is called in every export. Without one, it is known by its words."""
+    """An identifier that is the same in every export. Without one, it is known by its words."""
     start: datetime | None = None
     end: datetime | None = None
     from_midnight: bool = False
@@ -35,7 +35,7 @@ class ImportedConversation:
     may_be_elapsed: bool = False
     """Its stamps, read as hours and minutes, could also be minutes and seconds from the start."""
     member: str | None = None
-    """Set if it is all of a file that people edit: that file's path in its archive, or else ""."""
+    """Set if it is the whole of a file that people edit: the path in its archive, or else ""."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ Item = ImportedConversation | ImportedNote | ToDo | OwnExport | Skipped | Proble
 
 
 def tidied(text: str) -> str:
-    """Without the differences that copying makes and nobody sees."""
+    """Remove the invisible differences that copying makes: colour codes, NBSP and Unicode forms."""
     return unicodedata.normalize("NFC", _COLOUR.sub("", text).replace("\xa0", " "))
 
 

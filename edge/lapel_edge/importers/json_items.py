@@ -30,11 +30,11 @@ Moment = Annotated[
     Annotated[datetime, AfterValidator(_capture_time)] | None,
     BeforeValidator(lambda given: None if given == "" else given),
 ]
-"""A server's time, so in UTC unless it says otherwise. None if it is null or empty."""
+"""A time from a server, read as UTC unless it has an offset. None if it is null or empty."""
 
 
-class _Rationed:
-    """Gives the parser UTF-8, and only so much for one item."""
+class _LimitedReader:
+    """Gives the parser UTF-8, and raises once one item has taken more than `MAX_ITEM_BYTES`."""
 
     def __init__(self, text: TextIO) -> None:
         self._text = text
@@ -55,8 +55,11 @@ class _Rationed:
 
 
 def items_at(text: TextIO, places: Collection[Place]) -> Iterator[tuple[Place, Any]]:
-    """Raises `InputError` where the JSON breaks, after all that comes before."""
-    source, path = _Rationed(text), list[str]()
+    """Yield each value at one of `places`.
+
+    Where the JSON breaks, it raises `InputError` after yielding all that came before.
+    """
+    source, path = _LimitedReader(text), list[str]()
     builder, depth, values = None, 0, 0
     for event, value in _events(source):
         source.pending, values = 0, values + 1
@@ -75,7 +78,7 @@ def items_at(text: TextIO, places: Collection[Place]) -> Iterator[tuple[Place, A
 
 
 def invalid(what: str, error: ValidationError) -> Problem:
-    """Pydantic's own message quotes the value."""
+    """Describe a validation error without the value, which Pydantic's own message would quote."""
     first = error.errors()[0]
     if not first["loc"]:
         return Problem(f"{what} is not an object")
@@ -83,7 +86,7 @@ def invalid(what: str, error: ValidationError) -> Problem:
     return Problem(f"{what}: `{first['loc'][0]}` is {state}")
 
 
-def _events(source: _Rationed) -> Iterator[tuple[str, Any]]:
+def _events(source: _LimitedReader) -> Iterator[tuple[str, Any]]:
     try:
         # Without `use_float`, an integer of thousands of digits crashes ijson's C parser.
         yield from ijson.basic_parse(source, buf_size=4096, multiple_values=True, use_float=True)

@@ -13,7 +13,10 @@ _MOST_WORDS = 4
 
 
 def is_field(label: str) -> bool:
-    """Such as `Subject`, `Step 2` or `Prep time`. A lone letter may be either."""
+    """Whether it names a field, as `Subject`, `Step 2` or `Prep time` do.
+
+    A lone `A` does not, since it may be a speaker.
+    """
     words = [word for word in label.lower().split() if not word.isdigit()]
     if words == ["a"]:
         return False
@@ -21,7 +24,7 @@ def is_field(label: str) -> bool:
 
 
 def is_name(label: str) -> bool:
-    """Such as `Ana`, `Dr. de Wit (guest)`, `SPEAKER_01` or `ana`."""
+    """Whether it looks like a name: `Ana`, `Dr. de Wit (guest)`, `SPEAKER_01` or `ana`."""
     words = _ASIDE.sub("", label).split()
     if not 0 < len(words) <= _MOST_WORDS or is_field(label) or words[0][0].isdigit():
         return False

@@ -53,7 +53,7 @@ class _Said:
 
 
 def is_lifelog(text: str) -> bool:
-    """Headings and turns, and next to nothing else: a note may quote a turn."""
+    """Whether at least half of the lines, headings aside, are turns. A note may quote a few."""
     lines = [line for line in map(str.strip, text.split("\n")) if line and line[0] != "#"]
     turns = sum(bool(_TURN.match(line)) for line in lines)
     return turns > 0 and 2 * turns >= len(lines)
@@ -64,7 +64,7 @@ def is_lifelog_json(keys: set[str]) -> bool:
 
 
 def beside_lifelogs(top: Path, files: Sequence[Path]) -> set[Path]:
-    """The other folders of an unpacked export. Its audio would give every conversation twice."""
+    """The folders to skip in an unpacked export, whose audio would repeat every conversation."""
     lifelogs = {
         folder
         for file in files
@@ -132,7 +132,10 @@ def _speaker(label: str | None) -> str:
 
 
 def _conversation(said: Sequence[_Said], start: datetime | None) -> ImportedConversation:
-    """Known by the second of its first turn, which the two forms share and a new title leaves."""
+    """Build a conversation whose key is the second of its first turn.
+
+    That is the same in the Markdown and the JSON, and does not change with the title.
+    """
     start = min((each.at for each in said if each.at), default=start)
     if start is None:
         return ImportedConversation(())

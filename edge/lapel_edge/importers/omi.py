@@ -81,7 +81,8 @@ class _Memory(_Shape):
 
 
 def is_omi(keys: set[str]) -> bool:
-    # Photos may put a conversation's segments out of sight, and an export may have none.
+    # `keys` come from the file's beginning only. Photos may push `transcript_segments` past that,
+    # and an export may have none.
     others = (
         {"conversations", "structured", "started_at"},
         {"conversations", "memories", "content"},
@@ -94,7 +95,8 @@ def read_omi(open_text: Callable[[], TextIO], zone: tzinfo, *, alone: bool) -> I
     """With `alone`, the file is one conversation rather than lists."""
     places = [()] if alone else [*_CONVERSATIONS, _MEMORIES, _ACTIONS]
     export, numbers = _Export(zone), Counter[Place]()
-    # People and to-dos follow the conversations that need them. Damage is told on the next pass.
+    # People and to-dos come after the conversations that need them, so they are read first. The
+    # second pass reports any damage.
     with open_text() as text, suppress(InputError):
         for place, value in items_at(text, (_PEOPLE, _ACTIONS)):
             export.preview(place, value)

@@ -69,7 +69,7 @@ class _Piece:
     speaker: str | None
     text: str
     opens: bool
-    """A dash says that the speaker has changed."""
+    """Whether it began with a dash, which marks a change of speaker."""
 
 
 def is_subtitles(text: str) -> bool:
@@ -118,7 +118,10 @@ def _cues(lines: list[str]) -> Iterator[_Cue | Problem]:
 
 
 def _without_identifier(body: list[str], own: str) -> list[str]:
-    """The next cue's number or id stands just above its time."""
+    """A cue's `body` without the next cue's number or id, which stands just above that one's time.
+
+    `own` is the line above this cue's time.
+    """
     if own.isdecimal() and len(own) < 10:
         last = max((n for n, line in enumerate(body) if line), default=0)
         if body[last : last + 1] == [str(int(own) + 1)]:
@@ -143,12 +146,12 @@ def _rows(markup: str) -> Iterator[_Row]:
 
 
 def _unescaped(text: str) -> str:
-    """Whole entities only: `html.unescape` alone would turn a link's `&copy=1` into `©=1`."""
+    """Unescape whole entities only: `html.unescape` would turn a link's `&copy=1` into `©=1`."""
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text.replace("\\h", " "))
 
 
 def _unrolled(cues: list[_Cue]) -> list[_Cue]:
-    """Rolling captions show each line again, above the next."""
+    """Drop the lines that rolling captions show again, above the next line."""
     pairs = [(_repeated(before, cue), before, cue) for before, cue in pairwise(cues)]
     # Unless some cue scrolls, one that equals the last is somebody saying it again.
     if not any(count and before.rows != cue.rows for count, before, cue in pairs) and not any(
@@ -159,6 +162,7 @@ def _unrolled(cues: list[_Cue]) -> list[_Cue]:
 
 
 def _repeated(before: _Cue, cue: _Cue) -> int:
+    """How many of the first rows of `cue` repeat the last rows of `before`."""
     if cue.start - before.end > _ADJOINING:
         return 0
     counts = range(min(len(before.rows), len(cue.rows), _MOST_LINES_ROLLED), 0, -1)
@@ -166,9 +170,9 @@ def _repeated(before: _Cue, cue: _Cue) -> int:
 
 
 def _speaker_labels(cues: Sequence[_Cue]) -> set[str]:
-    """Those of the words before a colon that name a speaker."""
+    """The labels, of all that stand before a colon, that name a speaker."""
     rows = [row for cue in cues for row in cue.rows if not row.voice]
-    counts = Counter(label for row in rows if (label := _label(row)) and _may_speak(label))
+    counts = Counter(label for row in rows if (label := _label(row)) and _may_be_speaker(label))
     firsts = [cue.rows[0] for cue in cues if cue.rows]
     opening = [label for row in firsts if not row.voice and (label := _label(row)) in counts]
     names = {label for label in counts if is_name(label)}
@@ -183,8 +187,8 @@ def _speaker_labels(cues: Sequence[_Cue]) -> set[str]:
     return {n for n in names if n.isupper() or (counts[n] >= least and not n.islower())}
 
 
-def _may_speak(label: str) -> bool:
-    """`Page Turner` may, but neither `Page 2` nor `Action Items`."""
+def _may_be_speaker(label: str) -> bool:
+    """Whether the label could be a speaker's: `Page Turner`, but not `Page 2` or `Action Items`."""
     words = [word for word in label.split() if not word.isdigit()]
     return not is_field(label) or (label.istitle() and not all(map(is_field, words)))
 
@@ -216,12 +220,12 @@ def _pieces(cue: _Cue, labels: set[str]) -> list[_Piece]:
 
 
 def _joined(pieces: Sequence[_Piece]) -> list[_Piece]:
-    """A sentence that is cut across cues, even by another's interjection, is one turn."""
+    """Join the pieces of a sentence that is cut across cues, even by another's interjection."""
     turns: list[_Piece] = []
     # Where full stops are left out, a capital is all that shows a new sentence.
     punctuated = any(_FINISHED.search(piece.text) for piece in pieces)
     for piece in pieces:
-        turn = _begun(piece, turns[-3:])
+        turn = _turn_continued_by(piece, turns[-3:])
         if turn and (punctuated or not _opens_sentence(piece.text, turn.text)):
             turn.text, turn.end = _continued(turn.text, piece.text), piece.end
         else:
@@ -229,7 +233,8 @@ def _joined(pieces: Sequence[_Piece]) -> list[_Piece]:
     return turns
 
 
-def _begun(piece: _Piece, recent: Sequence[_Piece]) -> _Piece | None:
+def _turn_continued_by(piece: _Piece, recent: Sequence[_Piece]) -> _Piece | None:
+    """The unfinished turn among `recent` that `piece` continues, if any."""
     if piece.opens or not recent:
         return None
     turn = recent[-1]

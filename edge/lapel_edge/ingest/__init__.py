@@ -1,4 +1,4 @@
-"""Takes a user's own files into a memory, by the same way as a device's audio and frames."""
+"""Takes a user's own files into a memory, through the same pipeline as a device's capture."""
 
 from lapel_edge.ingest.job import Advance, ingest
 from lapel_edge.ingest.outcome import Outcome

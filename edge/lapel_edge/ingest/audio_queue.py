@@ -1,7 +1,7 @@
-"""The sound of many files, laid end to end for one listener.
+"""Queues the audio of many files on one timeline, for one `Listener`.
 
-Whisper charges for a whole window however little it holds, so short clips must share one. Each
-piece of speech goes back to its own file, with its own time.
+Whisper takes as long over a window however little it holds, so short clips must share one. Each
+piece of speech is then given back to its own file, with its own time.
 """
 
 import math
@@ -14,122 +14,124 @@ from lapel import Memory
 from lapel_bridge import Audio
 from lapel_edge.hearing.speech import Heard
 from lapel_edge.ingest.fingerprints import Fingerprint, Track
-from lapel_edge.ingest.outcome import UPDATED, Outcome
-from lapel_edge.ingest.reingest import LEFT_OUT
-from lapel_edge.ingest.turn_spans import Transcribed
+from lapel_edge.ingest.outcome import LEFT_OUT_OF_MEDIA, UPDATED, Outcome
+from lapel_edge.ingest.turn_spans import TurnSpans
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
 from lapel_edge.media.recordings import after
 from lapel_edge.voices.speakers import Spoken
 
-_LEADER = 6.0
-"""Seconds between two splices, which no utterance reaches across."""
+_GAP = 6.0
+"""Seconds of silence between two clips, so that no utterance reaches across them."""
 _ADJOINING = 0.05
-_SILENCE_MARKED_EVERY = 300.0
+_CHECKPOINT_EVERY = 300.0
 
 
 class FileAudio(Progress):
-    """One file's sound. It has its own voices, ref and bookmark."""
+    """Stores the speech of one file, which has its own voices, ref and checkpoint."""
 
-    def __init__(self, mark: Fingerprint, outcome: Outcome, speaker: str | None) -> None:
+    def __init__(self, fingerprint: Fingerprint, outcome: Outcome, speaker: str | None) -> None:
         self.outcome = outcome
-        self.began = mark.captured.at
-        self.marked = mark.before.get(Track.HEARD, 0.0)
+        self.began = fingerprint.captured.at
+        self.checkpointed = fingerprint.before.get(Track.HEARD, 0.0)
         ref = printable(outcome.path.name)
-        self.intake = Intake(mark.memory, speaker, ref, progress=self, a_file=True)
+        self.intake = Intake(fingerprint.memory, speaker, ref, progress=self, a_file=True)
         assert self.intake.conversations
-        self.intake.conversations.reach(after(self.began, self.marked))
-        self._mark = mark
-        self._transcribed = Transcribed(mark, ref, speaker)
+        self.intake.conversations.reach(after(self.began, self.checkpointed))
+        self._fingerprint = fingerprint
+        self._turn_spans = TurnSpans(fingerprint, ref, speaker)
 
     def store(self, heard: Heard) -> None:
         spoken = self.intake.speakers.attribute(heard.speech)
-        if self._mark.before != self._mark.reached:
-            count, spoken = len(spoken), self._transcribed.unheard(spoken)
+        if self._fingerprint.before != self._fingerprint.reached:
+            count, spoken = len(spoken), self._turn_spans.unheard(spoken)
             self.outcome.tally.turns_known += count - len(spoken)
-        wanted = [each for each in spoken if not self._transcribed.is_overruled_in_a_twin(each)]
-        if len(wanted) < len(spoken) and LEFT_OUT not in self.outcome.notes:
-            self.outcome.notes.append(LEFT_OUT)
+        wanted = [each for each in spoken if not self._turn_spans.is_overruled_in_a_duplicate(each)]
+        if len(wanted) < len(spoken) and LEFT_OUT_OF_MEDIA not in self.outcome.notes:
+            self.outcome.notes.append(LEFT_OUT_OF_MEDIA)
         self.outcome.add(self.intake.store_turns(wanted, heard.through))
-        if self._transcribed.updated and UPDATED not in self.outcome.notes:
+        if self._turn_spans.updated and UPDATED not in self.outcome.notes:
             self.outcome.notes.append(UPDATED)
 
     def spoken(self, turns: Sequence[Spoken], ids: Sequence[str | None]) -> None:
-        self._transcribed.keep(turns, ids)
+        self._turn_spans.keep(turns, ids)
 
     def heard(self, through: datetime, ids: Sequence[str | None] = ()) -> None:
-        self.marked = through.timestamp() - self.began.timestamp()
-        with self._mark.memory.transaction():
-            self._transcribed.keep([], [])
-            self._mark.advance(Track.HEARD, self.marked)
+        self.checkpointed = through.timestamp() - self.began.timestamp()
+        with self._fingerprint.memory.transaction():
+            self._turn_spans.keep([], [])
+            self._fingerprint.advance(Track.HEARD, self.checkpointed)
 
 
 @dataclass(slots=True)
-class _Splice:
-    """Unbroken sound from `offset` seconds into its file, at `start` to `end` on the tape."""
+class _Clip:
+    """Unbroken audio from `offset` seconds into its file, at `start` to `end` on the timeline."""
 
-    sound: FileAudio
+    file: FileAudio
     offset: float
     start: float
     end: float
 
-    def in_file(self, on_tape: float) -> float:
-        return round(self.offset + min(on_tape, self.end) - self.start, 3)
+    def in_file(self, position: float) -> float:
+        return round(self.offset + min(position, self.end) - self.start, 3)
 
-    def time(self, on_tape: float) -> datetime:
-        return after(self.sound.began, self.in_file(on_tape))
+    def time(self, position: float) -> datetime:
+        return after(self.file.began, self.in_file(position))
 
     def holds(self, at: datetime) -> bool:
-        return self.start - _LEADER / 2 <= at.timestamp() < self.end + _LEADER / 2
+        return self.start - _GAP / 2 <= at.timestamp() < self.end + _GAP / 2
 
 
 class AudioQueue:
     def __init__(self, memory: Memory) -> None:
         self._listener = Intake(memory).listener
-        self._splices: deque[_Splice] = deque()
+        self._clips: deque[_Clip] = deque()
         self._end = 10.0**6
 
     def holds(self, outcome: Outcome) -> bool:
-        return any(splice.sound.outcome is outcome for splice in self._splices)
+        return any(clip.file.outcome is outcome for clip in self._clips)
 
-    def hear(self, sound: FileAudio, audio: Audio) -> None:
-        sound.outcome.tally.seconds_heard += audio.seconds
-        splice = self._splice(sound, audio.at.timestamp() - sound.began.timestamp())
-        on_tape = datetime.fromtimestamp(splice.end, UTC)
-        self._end = splice.end = splice.end + audio.seconds
-        self._store(self._listener.hear(Audio(on_tape, audio.pcm)))
+    def hear(self, file: FileAudio, audio: Audio) -> None:
+        file.outcome.tally.seconds_heard += audio.seconds
+        clip = self._clip_for(file, audio.at.timestamp() - file.began.timestamp())
+        position = datetime.fromtimestamp(clip.end, UTC)
+        self._end = clip.end = clip.end + audio.seconds
+        self._store(self._listener.hear(Audio(position, audio.pcm)))
         held = self._listener.held_since
-        self._pass(held.timestamp() if held else self._end)
+        self._checkpoint(held.timestamp() if held else self._end)
 
     def flush(self) -> None:
-        if self._splices:
+        if self._clips:
             self._store(self._listener.flush())
-            self._pass(math.inf)
+            self._checkpoint(math.inf)
 
-    def _splice(self, sound: FileAudio, offset: float) -> _Splice:
-        last = self._splices[-1] if self._splices else None
-        if not last or last.sound is not sound or abs(last.in_file(last.end) - offset) > _ADJOINING:
-            start = math.ceil(self._end + _LEADER)
-            self._splices.append(_Splice(sound, offset, start, start))
-        return self._splices[-1]
+    def _clip_for(self, file: FileAudio, offset: float) -> _Clip:
+        last = self._clips[-1] if self._clips else None
+        if not last or last.file is not file or abs(last.in_file(last.end) - offset) > _ADJOINING:
+            start = math.ceil(self._end + _GAP)
+            self._clips.append(_Clip(file, offset, start, start))
+        return self._clips[-1]
 
     def _store(self, batches: Iterable[Heard]) -> None:
         for heard in batches:
-            for splice in self._splices:
+            for clip in self._clips:
                 speech = [
-                    replace(each, at=splice.time(each.at.timestamp()))
+                    replace(each, at=clip.time(each.at.timestamp()))
                     for each in heard.speech
-                    if splice.holds(each.at)
+                    if clip.holds(each.at)
                 ]
                 if speech:
-                    splice.sound.store(Heard(speech, splice.time(heard.through.timestamp())))
+                    clip.file.store(Heard(speech, clip.time(heard.through.timestamp())))
 
-    def _pass(self, on_tape: float) -> None:
-        """All speech before that point is stored, so the bookmarks may move over the silence."""
-        while self._splices and self._splices[0].end < on_tape:
-            splice = self._splices.popleft()
-            splice.sound.heard(splice.time(splice.end))
-        if self._splices and (splice := self._splices[0]).start < on_tape:
-            unmarked = splice.in_file(on_tape) - splice.sound.marked
-            if unmarked >= _SILENCE_MARKED_EVERY:
-                splice.sound.heard(splice.time(on_tape))
+    def _checkpoint(self, position: float) -> None:
+        """Move the files' checkpoints over the silence up to `position`.
+
+        The caller has stored all speech before that point.
+        """
+        while self._clips and self._clips[0].end < position:
+            clip = self._clips.popleft()
+            clip.file.heard(clip.time(clip.end))
+        if self._clips and (clip := self._clips[0]).start < position:
+            since_checkpoint = clip.in_file(position) - clip.file.checkpointed
+            if since_checkpoint >= _CHECKPOINT_EVERY:
+                clip.file.heard(clip.time(position))

@@ -1,4 +1,4 @@
-"""The frames of a video, or the pictures of a folder, for one watcher."""
+"""Passes the frames of a video, or the pictures of a folder, through one `FrameWatcher`."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,8 @@ from datetime import datetime
 
 from lapel import Memory
 from lapel.errors import InputError
-from lapel_edge.ingest.fingerprints import Fingerprint, Track
-from lapel_edge.ingest.outcome import Outcome
-from lapel_edge.ingest.reingest import LEFT_OUT, note_sighting, shows_overruled_view
+from lapel_edge.ingest.fingerprints import Fingerprint, Track, note_sighting, shows_overruled_view
+from lapel_edge.ingest.outcome import LEFT_OUT_OF_MEDIA, Outcome
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import TextFile, printable, read_file
 from lapel_edge.media.recordings import FRAME_PERIOD
@@ -20,7 +19,7 @@ from lapel_edge.seeing.watcher import Seen
 
 @dataclass(frozen=True, slots=True)
 class _Frame:
-    mark: Fingerprint
+    fingerprint: Fingerprint
     outcome: Outcome
     at: datetime
 
@@ -29,13 +28,16 @@ class _Frame:
         return printable(self.outcome.path.name)
 
     def advance(self, track: Track, at: datetime) -> None:
-        """To where the frame after the one of that time is due."""
-        offset = at.timestamp() - self.mark.captured.at.timestamp()
-        self.mark.advance(track, offset + FRAME_PERIOD - 0.001)
+        """Move the track's checkpoint to just before the frame that is due after `at`."""
+        offset = at.timestamp() - self.fingerprint.captured.at.timestamp()
+        self.fingerprint.advance(track, offset + FRAME_PERIOD - 0.001)
 
 
 class FrameSequence(Progress):
-    """The watcher holds frames back, so a file's sightings may come while later ones are read."""
+    """Stores the sightings of one video or folder.
+
+    The watcher holds frames back, so a file's sightings may be stored while later files are read.
+    """
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -48,21 +50,21 @@ class FrameSequence(Progress):
     def holds(self, outcome: Outcome) -> bool:
         return any(frame.outcome is outcome for frame in self._waiting)
 
-    def pass_over(self, mark: Fingerprint, outcome: Outcome) -> None:
-        """Note what an earlier run kept of this file, so that the view is not kept again."""
-        if Track.KEPT in mark.before:
-            self._last_kept_before = mark, outcome
+    def note_earlier_run(self, fingerprint: Fingerprint, outcome: Outcome) -> None:
+        """If an earlier run kept a frame of this file, note that, so its view is not kept twice."""
+        if Track.KEPT in fingerprint.before:
+            self._last_kept_before = fingerprint, outcome
 
-    def look(self, mark: Fingerprint, outcome: Outcome, picture: Picture) -> None:
-        if shows_overruled_view(mark, picture.at):
-            if LEFT_OUT not in outcome.notes:
-                outcome.notes.append(LEFT_OUT)
+    def look(self, fingerprint: Fingerprint, outcome: Outcome, picture: Picture) -> None:
+        if shows_overruled_view(fingerprint, picture.at):
+            if LEFT_OUT_OF_MEDIA not in outcome.notes:
+                outcome.notes.append(LEFT_OUT_OF_MEDIA)
             return
         if self._last_kept_before:
-            self._remind(*self._last_kept_before)
+            self._replay_last_kept(*self._last_kept_before)
             self._last_kept_before = None
         outcome.tally.frames_seen += 1
-        self._waiting.append(frame := _Frame(mark, outcome, picture.at))
+        self._waiting.append(frame := _Frame(fingerprint, outcome, picture.at))
         self._store(self._intake.watcher.look(picture, frame.ref))
 
     def flush(self) -> None:
@@ -74,7 +76,7 @@ class FrameSequence(Progress):
         for (frame, at), id in zip(self._kept, ids, strict=True):
             frame.advance(Track.KEPT, at)
             if id:
-                note_sighting(frame.mark, id, at)
+                note_sighting(frame.fingerprint, id, at)
         for frame in [self._waiting.popleft() for _ in range(frames)]:
             frame.advance(Track.SEEN, frame.at)
 
@@ -88,13 +90,17 @@ class FrameSequence(Progress):
                 frame.outcome.tally.frames_kept += 1
                 frame.outcome.add([record for record in records if record.id == id])
 
-    def _remind(self, mark: Fingerprint, outcome: Outcome) -> None:
+    def _replay_last_kept(self, fingerprint: Fingerprint, outcome: Outcome) -> None:
+        """Show the watcher the last frame that an earlier run kept, so it drops repeats of it."""
         self.flush()
         picture, zone = None, self._memory.settings.zone
         # If the file has gone meanwhile, the worst is that its view is kept once more.
-        with suppress(InputError, OSError), read_file(outcome.path, zone, mark.captured.at) as file:
+        with (
+            suppress(InputError, OSError),
+            read_file(outcome.path, zone, fingerprint.captured.at) as file,
+        ):
             if not isinstance(file, TextFile):
-                picture = file.picture(mark.before[Track.KEPT] - FRAME_PERIOD)
+                picture = file.picture(fingerprint.before[Track.KEPT] - FRAME_PERIOD)
         if picture is not None:
             self._intake.watcher.look(picture)
             self._intake.watcher.flush()

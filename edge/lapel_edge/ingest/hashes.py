@@ -20,7 +20,7 @@ REWORDED = 0.4
 
 _GRAM = 4  # characters
 _HASHES = 64
-_CHANCE = 1 / 16  # that two hex digits of unrelated sketches agree
+_CHANCE = 1 / 16  # the probability that two hex digits of unrelated sketches agree
 _REACH = 100  # sentences within which a reworded one is sought
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _STAMP_AND_LABEL = re.compile(
@@ -34,7 +34,7 @@ _MOST_RESPELLED = 200  # sentences
 
 
 @dataclass(frozen=True, slots=True)
-class Hashed:
+class HashedUnit:
     digest: str
     size: int
     sketch: str
@@ -42,9 +42,9 @@ class Hashed:
     speaker: str = ""
     """The digest of a transcript line's label."""
     phrases: str = ""
-    """`COUNT:DIGEST` of the bare words of each sentence, which are the same in any form of file."""
+    """`COUNT:DIGEST` for each sentence's bare words, which are the same in any file format."""
 
-    def likeness(self, other: "Hashed") -> float:
+    def likeness(self, other: "HashedUnit") -> float:
         """About the share of 4-grams that the two have in common."""
         if self.digest == other.digest:
             return 1.0
@@ -62,19 +62,21 @@ class Hasher:
         data = text.encode(errors="surrogatepass")
         return hashlib.blake2b(data, key=self._key, digest_size=8, person=b"version").hexdigest()
 
-    def hashed(self, text: str, speaker: str | None = None) -> Hashed:
+    def hashed(self, text: str, speaker: str | None = None) -> HashedUnit:
         text = " ".join(text.split())
         label = self.digest(speaker) if speaker else ""
         phrases = " ".join(self._phrase(words) for words in _phrases(text))
-        return Hashed(self.digest(text), len(text), self._sketch(text.casefold()), label, phrases)
+        return HashedUnit(
+            self.digest(text), len(text), self._sketch(text.casefold()), label, phrases
+        )
 
     def quoting(
-        self, sought: Sequence[Hashed], texts: Sequence[str], units: Sequence[Hashed]
+        self, sought: Sequence[HashedUnit], texts: Sequence[str], units: Sequence[HashedUnit]
     ) -> set[int]:
-        """The units that hold a sentence of the sought ones, word for word or but for a typo.
+        """The indexes of the `units` that hold a sentence of `sought`, exactly or with one typo.
 
-        The sentence may be joined to another or wrapped anew. One that differs by a word or a
-        number is another sentence, as in the next file that is made from the same template.
+        The sentence may be joined to another or rewrapped. One that differs by a word or a number
+        counts as another sentence, as in the next file that is made from the same template.
         """
         phrases = {phrase for each in sought for phrase in each.phrases.split()}
         found = {n for n, unit in enumerate(units) if not phrases.isdisjoint(unit.phrases.split())}
@@ -90,7 +92,7 @@ class Hasher:
         return found | {n for n in alike[:_MOST_RESPELLED] if self._is_typo(texts[n], missing)}
 
     def running_across(self, phrases: set[str], texts: Sequence[str]) -> dict[str, set[int]]:
-        """The phrases whose words follow each other somewhere, each with the texts it spans."""
+        """Map each of `phrases` that occurs in the joined `texts` to the indexes that it spans."""
         placed = [(n, word) for n, text in enumerate(texts) for word in _words(text)]
         words, found = [word for _, word in placed], defaultdict[str, set[int]](set)
         counts = {int(phrase.partition(":")[0]) for phrase in phrases}
@@ -116,7 +118,7 @@ class Hasher:
         for shift in range(_GRAM):
             grams = grams * np.uint64(0x110001) + letters[shift : shift + len(grams)]
         mixed = grams ^ self._salts
-        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's
+        for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's constants
             mixed = mixed * np.uint64(factor)
             mixed ^= mixed >> np.uint64(31)
         return "".join(f"{least & 15:x}" for least in mixed.min(axis=1).tolist())
@@ -134,7 +136,10 @@ def _phrases(text: str) -> list[list[str]]:
 
 
 def _typos(text: str) -> Iterator[str]:
-    """With one letter or space dropped, added, changed or swapped. Digits stay as they are."""
+    """Each variant of `text` with one letter or space dropped, added, changed or swapped.
+
+    Digits stay as they are.
+    """
     letters = {*ascii_lowercase, " ", *filter(str.isalpha, text)}
     for at in range(len(text) + 1):
         head, tail = text[:at], text[at:]
@@ -147,12 +152,12 @@ def _typos(text: str) -> Iterator[str]:
 @dataclass(frozen=True, slots=True)
 class Alignment:
     pairs: dict[int, int]
-    """From the index of a new sentence to that of the old one which it is, or rewords."""
+    """Maps the index of a new sentence to that of the old one which it equals or rewords."""
     gaps: list[tuple[range, range]]
     """Each stretch that differs, as old indexes and new ones."""
 
 
-def align(old: Sequence[Hashed], new: Sequence[Hashed]) -> Alignment:
+def align(old: Sequence[HashedUnit], new: Sequence[HashedUnit]) -> Alignment:
     pairs, gaps = dict[int, int](), []
     matcher = SequenceMatcher(None, [each.digest for each in old], [each.digest for each in new])
     for tag, start, end, first, last in matcher.get_opcodes():
@@ -166,14 +171,14 @@ def align(old: Sequence[Hashed], new: Sequence[Hashed]) -> Alignment:
 
 
 def near(index: int, olds: range, news: range) -> range:
-    """The old sentences of a gap that are worth comparing with this new one."""
+    """The indexes in a gap's `olds` that are near enough to compare with the new one at `index`."""
     place = (index - news.start) * len(olds) // len(news)
     return olds[max(place - _REACH, 0) : place + _REACH]
 
 
 def _pair_moved(
-    old: Sequence[Hashed],
-    new: Sequence[Hashed],
+    old: Sequence[HashedUnit],
+    new: Sequence[HashedUnit],
     gaps: Sequence[tuple[range, range]],
     pairs: dict[int, int],
 ) -> None:
@@ -186,8 +191,8 @@ def _pair_moved(
 
 
 def _pair_reworded(
-    old: Sequence[Hashed],
-    new: Sequence[Hashed],
+    old: Sequence[HashedUnit],
+    new: Sequence[HashedUnit],
     gaps: Iterable[tuple[range, range]],
     pairs: dict[int, int],
 ) -> None:

@@ -34,10 +34,10 @@ from lapel_edge.importers.items import (
 )
 from lapel_edge.ingest.documents import take_text
 from lapel_edge.ingest.line_times import counted_from, start_of, times_of
-from lapel_edge.ingest.outcome import LEFT_OUT, ItemCounts, Outcome
+from lapel_edge.ingest.outcome import LEFT_OUT_OF_TEXT, ItemCounts, Outcome
 from lapel_edge.ingest.receipts import LineReceipt, Receipts
-from lapel_edge.ingest.transcripts import joined_name, revise
-from lapel_edge.ingest.units import LONGEST_CONVERSATION, Form, part_of
+from lapel_edge.ingest.transcripts import joined_checkpoint, revise
+from lapel_edge.ingest.units import LONGEST_CONVERSATION, TextForm, conversation_of_line
 from lapel_edge.ingest.versions import Version, Versions
 from lapel_edge.media.capture_time import CaptureTime, TimeSource, time_in_name
 from lapel_edge.media.files import one_line, printable
@@ -51,8 +51,8 @@ _OPEN, _DONE = 1.0, 2.0
 
 
 @dataclass(frozen=True, slots=True)
-class Who:
-    """What the user says of the speakers."""
+class SpeakerOptions:
+    """What `--speaker` and `--me` say about a transcript's speakers."""
 
     unlabelled: str | None = None
     """Who says the lines that name nobody."""
@@ -69,14 +69,19 @@ class Who:
 
 
 def take_document(memory: Memory, document: Document) -> None:
-    """For a device. A watched folder hands over each text file with its whole path as the ref."""
+    """Store a document that a device hands over.
+
+    A watched folder gives the file's absolute path as the ref, which marks it as a file.
+    """
     data, zone = document.text.encode(), memory.settings.zone
     outcome = Outcome(Path(document.ref or document.title))
     source = TimeSource.NAME if time_in_name(document.title, zone) else TimeSource.MODIFIED
     dated = CaptureTime(document.at or memory.now(), source)
     is_file = outcome.path.is_absolute()
     if found := recognise(partial(io.BytesIO, data), len(data), zone):
-        Importer(memory, outcome, dated, Who(document.speaker), is_file=is_file).take(found)
+        Importer(memory, outcome, dated, SpeakerOptions(document.speaker), is_file=is_file).take(
+            found
+        )
         if outcome.error:
             _log.warning("Part of a watched %s was not read; `lapel ingest` says why", found.format)
     elif is_file:
@@ -87,19 +92,19 @@ def take_document(memory: Memory, document: Document) -> None:
 
 @dataclass(slots=True)
 class Importer:
-    """For one file. `dated` is the file's own time, for whatever in it has none."""
+    """Stores the items of one file. `dated` is the time for those that have none of their own."""
 
     memory: Memory
     outcome: Outcome
     dated: CaptureTime
-    who: Who
+    who: SpeakerOptions
     on_stored: Callable[[], None] = lambda: None
     is_file: bool = True
-    """Whether the outcome's path is a file's, by which its next version can be known."""
+    """Whether `outcome.path` is a real file's, by which its next version can be recognised."""
     _counts: ItemCounts = field(init=False)
     _receipts: Receipts = field(init=False)
     _labels: Counter[bool] = field(default_factory=Counter)
-    """How many lines have one of the wearer's labels, and how many another."""
+    """How many lines have one of the wearer's labels (True), and how many another (False)."""
 
     def take(self, found: Import) -> None:
         self._counts = self.outcome.imported = ItemCounts(found.format)
@@ -144,30 +149,36 @@ class Importer:
             self._store(talk, *self._identity(talk))
 
     def _transcript(self, talk: ImportedConversation, member: str) -> None:
-        """A file that is one conversation, and replaces its earlier version."""
+        """Store a file that is one conversation, replacing its earlier version if it has one."""
         stated = talk.start and (talk.key or self.dated.source is not TimeSource.GIVEN)
         dated = CaptureTime(talk.start, TimeSource.CONTENT) if talk.start and stated else self.dated
         lines = [(line.text, line.speaker) for line in talk.lines]
         versions = Versions(
-            self.memory, self.outcome.path, Form.TRANSCRIPT, lines, dated, member=member
+            self.memory, self.outcome.path, TextForm.TRANSCRIPT, lines, dated, member=member
         )
         earlier = versions.earlier()
         if earlier and (earlier.is_own or versions.is_copy_of(earlier.version)):
-            version = self._follow(talk, earlier.version, versions)
+            version = self._update(talk, earlier.version, versions)
         else:
             id, start = self._identity(talk)
             version, withheld = versions.version(id, start), set[int]()
             if not self._receipts.kept_for(id):
                 withheld, overruled = versions.withheld(earlier)
-                withheld |= versions.barred_by(self._namesakes(talk, versions))
+                withheld |= versions.excluded_by(self._same_name_versions(talk, versions))
                 version = replace(version, overruled=overruled)
             self._store(talk, id, start, withheld)
         if version.units == versions.units:
             version = replace(version, skipped=self._skipped(talk, version.conversation))
         versions.keep(version)
 
-    def _namesakes(self, talk: ImportedConversation, versions: Versions) -> Iterator[Version]:
-        """Of each conversation with this file's name and no version, the lines that it took in."""
+    def _same_name_versions(
+        self, talk: ImportedConversation, versions: Versions
+    ) -> Iterator[Version]:
+        """Stand-in versions for the stored conversations that have this file's name but no
+        `Version`.
+
+        Each holds the lines of this file for which that conversation has receipts.
+        """
         if self.dated.source is TimeSource.GIVEN:
             return
         for id in conversations_from(self.memory, self._ref):
@@ -178,13 +189,15 @@ class Importer:
                     yield replace(versions.version(id, self.dated.at), units=had)
 
     def _skipped(self, talk: ImportedConversation, id: str) -> list[int]:
+        """The indexes of the lines that `hearing.only_wearer` has kept out."""
         if not self.memory.settings.hearing.only_wearer:
             return []
         kept, receipts = self._receipts.kept_for(id), self._receipts.for_lines(id, talk.lines)
         others = (n for n, line in enumerate(talk.lines) if self.who.says(line) != ME)
         return [n for n in others if receipts[n].name not in kept]
 
-    def _follow(self, talk: ImportedConversation, last: Version, versions: Versions) -> Version:
+    def _update(self, talk: ImportedConversation, last: Version, versions: Versions) -> Version:
+        """Bring the conversation of `last` up to date, and return the version to keep."""
         start = datetime.fromtimestamp(last.start, (talk.start or self.dated.at).tzinfo)
         if self.dated.source is not TimeSource.GIVEN and not talk.start:
             self.outcome.captured = self.outcome.captured or CaptureTime(start, TimeSource.EARLIER)
@@ -202,9 +215,9 @@ class Importer:
     ) -> Version:
         id, units, had = last.conversation, versions.units, {unit.digest for unit in last.units}
         turns, receipts = self._turns(talk, id, start), self._receipts.for_lines(id, talk.lines)
-        revised = revise(self.memory, last, turns, units, versions.barred(last))
+        revised = revise(self.memory, last, turns, units, versions.excluded(last))
         kept, keepable = self._receipts.kept_for(id), set(self._keepable(turns, range(len(turns))))
-        # A longer copy may have brought a line, which has been forgotten since.
+        # A new line with a receipt came from a longer copy, and may have been forgotten since.
         added = {n for n in revised.added if receipts[n].name not in kept or units[n].digest in had}
         added |= revised.split_off
         with self.memory.transaction():
@@ -214,17 +227,20 @@ class Importer:
         for batch in _batches(sorted(added & keepable)):
             private = {turns[n].at for n in revised.merge.private.intersection(batch)}
             keep = partial(self._keep, [receipts[n] for n in batch], private=private)
-            stored = self._add([turns[n] for n in batch], part_of(self.memory, id, batch[0]), keep)
+            stored = self._add(
+                [turns[n] for n in batch], conversation_of_line(self.memory, id, batch[0]), keep
+            )
             self._counts.new += Counter(turn=stored)
         for n in revised.split_off:
-            self.memory.checkpoints.drop(joined_name(last, units[n]))
-        self._claim(id, len(turns))
+            self.memory.checkpoints.drop(joined_checkpoint(last, units[n]))
+        self._relabel_wearer(id, len(turns))
         self._counts.changed += Counter(turn=revised.changed)
         self._counts.known["conversation"] += 1
-        self.outcome.notes += [LEFT_OUT] * bool(revised.merge.withheld)
+        self.outcome.notes += [LEFT_OUT_OF_TEXT] * bool(revised.merge.withheld)
         return last.followed_by(units, revised.merge)
 
     def _alias(self, talk: ImportedConversation, id: str, start: datetime) -> None:
+        """Make the id that this text hashes to resolve to the stored conversation `id`."""
         name, earlier = self._receipts.starts(talk.lines)
         if talk.key:
             self._receipts.keep_alias(self._receipts.digest(talk.key), id)
@@ -238,20 +254,23 @@ class Importer:
         """Adds the lines that have no receipt."""
         turns, receipts = self._turns(talk, id, start), self._receipts.for_lines(id, talk.lines)
         kept = self._receipts.kept_for(id)
-        wanted = self._keepable(turns, [n for n in _unknown(receipts, kept) if n not in withheld])
+        wanted = self._keepable(turns, [n for n in _new_lines(receipts, kept) if n not in withheld])
         if kept:
-            self._claim(id, len(turns))
+            self._relabel_wearer(id, len(turns))
         if wanted and kept and self._is_forgotten(id):
             self._counts.skipped["forgotten conversation"] += 1
             return
         stored, left_out = 0, [receipts[n] for n in withheld]
         for batch in _batches(wanted):
-            # With the first turns, or a run after a crash would let those lines in.
+            # The receipts of the withheld lines are committed with the first batch. Otherwise a run
+            # after a crash would store those lines.
             keep = partial(self._keep, [*left_out, *(receipts[n] for n in batch)])
-            stored += self._add([turns[n] for n in batch], part_of(self.memory, id, batch[0]), keep)
+            stored += self._add(
+                [turns[n] for n in batch], conversation_of_line(self.memory, id, batch[0]), keep
+            )
             left_out = []
         self._keep(left_out, ())
-        self.outcome.notes += [LEFT_OUT] * bool(withheld)
+        self.outcome.notes += [LEFT_OUT_OF_TEXT] * bool(withheld)
         if stored:
             self._counts.new.update(conversation=1, turn=stored)
         elif kept:
@@ -264,9 +283,16 @@ class Importer:
         elif self.outcome.captured is None:
             by_stamp = talk.from_midnight and self.dated.source is TimeSource.MODIFIED
             self.outcome.captured = replace(self.dated, at=times[0] if by_stamp else start)
-        anyone = ME not in map(self.who.says, talk.lines)
+        maybe_wearer = ME not in map(self.who.says, talk.lines)
         return [
-            Turn(line.text, self.who.says(line), at, self._ref, Origin.HEARD, maybe_wearer=anyone)
+            Turn(
+                line.text,
+                self.who.says(line),
+                at,
+                self._ref,
+                Origin.HEARD,
+                maybe_wearer=maybe_wearer,
+            )
             for line, at in zip(talk.lines, times, strict=True)
         ]
 
@@ -285,7 +311,7 @@ class Importer:
                 yield replace(line, text=text)
 
     def _identity(self, talk: ImportedConversation) -> tuple[str, datetime]:
-        """Its id here, and its start. One with no key keeps the time that it first had."""
+        """The conversation's id and start. One with no key keeps the start of its first import."""
         given = self.dated.source is TimeSource.GIVEN
         if talk.key:
             id = self._receipts.resolved(self._receipts.digest(talk.key))
@@ -306,7 +332,7 @@ class Importer:
         return self._receipts.resolved(self._receipts.digest(f"{name} {start.timestamp()}")), start
 
     def _timed(self, talk: ImportedConversation, id: str, start: datetime) -> ImportedConversation:
-        """Stamps that once counted from `--at` still do when the file comes without it."""
+        """Read ambiguous stamps as elapsed time if the first import did so, because of `--at`."""
         if not talk.may_be_elapsed:
             return talk
         noted = LineReceipt(f"import/{self._receipts.digest(f'given {id}')}/{start.timestamp()}", 1)
@@ -315,16 +341,17 @@ class Importer:
         return counted_from(talk, start) if self.memory.checkpoints.get(noted.name) else talk
 
     def _keepable(self, turns: Sequence[Turn], indexes: Sequence[int]) -> Sequence[int]:
+        """The `indexes` of the turns that `hearing.only_wearer` allows. The rest are counted."""
         if not self.memory.settings.hearing.only_wearer:
             return indexes
         own = [n for n in indexes if turns[n].speaker == ME]
         self._counts.skipped += Counter({"non-wearer turn": len(indexes) - len(own)})
         return own
 
-    def _claim(self, conversation: str, length: int) -> None:
-        """`--me`, given only now, also holds for the turns that are stored already."""
+    def _relabel_wearer(self, conversation: str, length: int) -> None:
+        """Relabel as the wearer's the stored turns whose speaker is named by `--me`."""
         for first in range(0, length if self.who.me else 0, LONGEST_CONVERSATION):
-            part = part_of(self.memory, conversation, first)
+            part = conversation_of_line(self.memory, conversation, first)
             turns = Selection(conversation=part, event_type=EventType.UTTERANCE)
             ids = [t.id for t in self.memory.select(turns) if self.who.is_me(t.speaker)]
             if changed := relabel(self.memory, ids, ME):
@@ -335,7 +362,8 @@ class Importer:
         if self.memory.checkpoints.get(receipt.name):
             self._counts.known["fact"] += 1
             return
-        # A guess that the wearer never confirmed can be found, but says nothing on their behalf.
+        # An unconfirmed fact is stored as said by nobody known: it can be searched, but is not the
+        # wearer's own statement.
         speaker = ME if note.confirmed else UNKNOWN
         text = in_first_person(note.text.strip())
         self._add_alone(note, text, speaker, partial(self._keep, [receipt]))
@@ -377,7 +405,7 @@ class Importer:
         speaker: str,
         also: Callable[[Sequence[Record]], None],
     ) -> None:
-        """As a conversation of its own, since it continues nothing that was said around then."""
+        """Store a fact or a to-do as a conversation of its own, since it continues no talk."""
         at = item.at.astimezone(self.memory.settings.zone) if item.at else self.dated.at
         self._date(at, stated=bool(item.at))
         turn = Turn(text, speaker, at, self._ref, Origin.HEARD, told=True)
@@ -403,7 +431,7 @@ class Importer:
         turns: Sequence[Record],
         private: Collection[datetime | None] = (),
     ) -> None:
-        """The turns of the `private` times are marked so."""
+        """Save the receipts, and make private the `turns` whose time is in `private`."""
         for receipt in receipts:
             self._receipts.keep(receipt)
         for turn in turns:
@@ -411,7 +439,7 @@ class Importer:
                 keep_private(self.memory, turn.id)
 
     def _date(self, at: datetime, *, stated: bool) -> None:
-        """The outcome has the time of the file's first item."""
+        """Set the outcome's capture time, unless an earlier item of the file has set it."""
         if self.outcome.captured is None:
             self.outcome.captured = CaptureTime(at, TimeSource.CONTENT) if stated else self.dated
 
@@ -427,8 +455,11 @@ def _until_broken(items: Iterator[Item]) -> Iterator[Item]:
         yield Problem(str(error))
 
 
-def _unknown(receipts: Sequence[LineReceipt], kept: dict[str, float]) -> list[int]:
-    """A line in the place of one that is gone from the file is that line, reworded."""
+def _new_lines(receipts: Sequence[LineReceipt], kept: dict[str, float]) -> list[int]:
+    """The indexes of the lines that have no receipt in `kept`.
+
+    A line in the place of one that is gone from the file counts as that line, reworded.
+    """
     vacated = {kept[name] for name in kept.keys() - {each.name for each in receipts}}
     return [n for n, r in enumerate(receipts) if r.name not in kept and r.place not in vacated]
 

@@ -18,9 +18,8 @@ from lapel_edge.ingest.audio_queue import AudioQueue, FileAudio
 from lapel_edge.ingest.documents import take_text
 from lapel_edge.ingest.fingerprints import Fingerprint, Fingerprints, Track
 from lapel_edge.ingest.frames import FrameSequence
-from lapel_edge.ingest.importer import Importer, Who
-from lapel_edge.ingest.outcome import TAKEN_BEFORE, UPDATED, Outcome
-from lapel_edge.ingest.reingest import LEFT_OUT
+from lapel_edge.ingest.importer import Importer, SpeakerOptions
+from lapel_edge.ingest.outcome import LEFT_OUT_OF_MEDIA, TAKEN_BEFORE, UPDATED, Outcome
 from lapel_edge.media.capture_time import capture_time
 from lapel_edge.media.files import (
     PictureFile,
@@ -36,21 +35,21 @@ from lapel_edge.seeing.similarity import ViewSignature
 _MOST_UNREPORTED = 200
 _UNCLEAR = "too dark or blurred to keep"
 _NOT_ENROLLED = "hearing.only_wearer is on, so run `lapel voices enroll` or add `--speaker me`"
-_ANOTHERS = "hearing.only_wearer is on: turn it off to keep what somebody else says"
+_OTHER_SPEAKER = "hearing.only_wearer is on: turn it off to keep what somebody else says"
 _BESIDE_LIFELOGS = "left out, as the lifelogs beside it hold the speech; name it to take it in"
 _REPEAT = "another frame of the same view is kept"
 
 
 @dataclass(frozen=True, slots=True)
 class Advance:
-    """Where the reading is."""
+    """How far `ingest` has got, for a progress bar."""
 
     outcome: Outcome
     files_read: int
     files: int
     seconds: float = 0.0
     length: float | None = None
-    """Of a recording, if it states one."""
+    """The recording's length in seconds, if it states one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +80,7 @@ def ingest(
         speaker = checked_speaker(speaker)
     files = [each for path in paths for each in _listed(Path(path))]
     labels = [checked_speaker(label) for label in ([me] if isinstance(me, str) else me)]
-    job = _Job(memory, Who(speaker or None, labels), at, again, on_advance)
+    job = _Job(memory, SpeakerOptions(speaker or None, labels), at, again, on_advance)
     memory.catch_up()
     for index, file in enumerate(files):
         job.take(file, Advance(Outcome(file.path), index, len(files)))
@@ -94,19 +93,19 @@ def _listed(path: Path) -> list[_Listed]:
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
         return [_Listed(path)]
     entries = list(files_under(path))
-    spare = beside_lifelogs(path, [each for each in entries if isinstance(each, Path)])
+    skipped_folders = beside_lifelogs(path, [each for each in entries if isinstance(each, Path)])
     listed = [
         _Listed(each.path, error=each.error) if isinstance(each, Unlisted) else _Listed(each, True)
         for each in entries
-        if isinstance(each, Unlisted) or spare.isdisjoint(each.parents)
+        if isinstance(each, Unlisted) or skipped_folders.isdisjoint(each.parents)
     ]
-    listed += [_Listed(folder, left_out=_BESIDE_LIFELOGS) for folder in sorted(spare)]
+    listed += [_Listed(folder, left_out=_BESIDE_LIFELOGS) for folder in sorted(skipped_folders)]
     return listed or [_Listed(path, error=InputError("the folder has no files"))]
 
 
 def _why_nothing(outcome: Outcome) -> str | None:
     tally = outcome.tally
-    if UPDATED in outcome.notes or LEFT_OUT in outcome.notes:
+    if UPDATED in outcome.notes or LEFT_OUT_OF_MEDIA in outcome.notes:
         return None
     if tally.frames_kept:
         return TAKEN_BEFORE
@@ -121,7 +120,7 @@ class _Job:
     def __init__(
         self,
         memory: Memory,
-        who: Who,
+        who: SpeakerOptions,
         at: datetime | None,
         again: bool,
         on_advance: Callable[[Advance], None],
@@ -132,9 +131,9 @@ class _Job:
         self._at = at
         self._again = again
         self._on_advance = on_advance
-        self._marks = Fingerprints(memory)
-        self._met: set[str] = set()
-        self._tape = AudioQueue(memory)
+        self._fingerprints = Fingerprints(memory)
+        self._seen_names: set[str] = set()
+        self._audio = AudioQueue(memory)
         self._folders: dict[Path, FrameSequence] = {}
         self._sequence = FrameSequence(memory)
         self.unreported: deque[Outcome] = deque()
@@ -155,12 +154,13 @@ class _Job:
             outcome.error = one_line(file.path, error)
 
     def flush(self) -> None:
-        self._tape.flush()
+        self._audio.flush()
         self._sequence.flush()
 
     def settled(self) -> Iterator[Outcome]:
+        """Yield, in order, the outcomes of the files that have no audio or frames still queued."""
         while self.unreported and not (
-            self._tape.holds(self.unreported[0]) or self._sequence.holds(self.unreported[0])
+            self._audio.holds(self.unreported[0]) or self._sequence.holds(self.unreported[0])
         ):
             outcome = self.unreported.popleft()
             if not outcome.records and (reason := _why_nothing(outcome)):
@@ -192,71 +192,80 @@ class _Job:
         take_text(self._memory, document, file.captured, outcome)
 
     def _take_picture(self, file: PictureFile, outcome: Outcome, in_folder: bool) -> None:
-        self._tape.flush()
-        self._turn_to(self._folder(outcome.path) if in_folder else FrameSequence(self._memory))
-        mark = self._mark(file, outcome, None)
-        self._sequence.pass_over(mark, outcome)
-        # One that was dropped from a folder, as a repeat, is wanted if it is named by itself.
-        if (Track.SEEN if in_folder else Track.KEPT) in mark.before:
+        self._audio.flush()
+        self._switch_to(self._folder(outcome.path) if in_folder else FrameSequence(self._memory))
+        fingerprint = self._fingerprint(file, outcome, None)
+        self._sequence.note_earlier_run(fingerprint, outcome)
+        # A picture that was dropped from a folder as a repeat is kept if it is named by itself.
+        if (Track.SEEN if in_folder else Track.KEPT) in fingerprint.before:
             outcome.notes.append(TAKEN_BEFORE)
             return
-        picture = replace(file, captured=mark.captured).picture()
+        picture = replace(file, captured=fingerprint.captured).picture()
         if not ViewSignature(picture.pixels).clarity.usable:
             outcome.notes.append(_UNCLEAR)
-        self._sequence.look(mark, outcome, picture)
+        self._sequence.look(fingerprint, outcome, picture)
 
     def _take_recording(self, file: RecordingFile, advance: Advance) -> None:
         outcome, tally = advance.outcome, advance.outcome.tally
         self._check_speech_may_be_kept()
-        self._turn_to(FrameSequence(self._memory))
-        mark = self._mark(file, outcome, self._speaker)
-        self._sequence.pass_over(mark, outcome)
-        sound, began = FileAudio(mark, outcome, self._speaker), mark.captured.at
-        heard, seen = (mark.before.get(track, 0.0) for track in (Track.HEARD, Track.SEEN))
+        self._switch_to(FrameSequence(self._memory))
+        fingerprint = self._fingerprint(file, outcome, self._speaker)
+        self._sequence.note_earlier_run(fingerprint, outcome)
+        file_audio, began = FileAudio(fingerprint, outcome, self._speaker), fingerprint.captured.at
+        heard, seen = (fingerprint.before.get(track, 0.0) for track in (Track.HEARD, Track.SEEN))
         try:
             for event in file.recording.events(began, heard, seen):
                 seconds = event.at.timestamp() - began.timestamp()
                 self._on_advance(replace(advance, seconds=seconds, length=file.recording.length))
                 if isinstance(event, Audio):
-                    self._tape.hear(sound, event)
+                    self._audio.hear(file_audio, event)
                 else:
-                    self._sequence.look(mark, outcome, event)
+                    self._sequence.look(fingerprint, outcome, event)
         except InputError as error:
             outcome.error = one_line(outcome.path, error)
         if tally.frames_seen:
             self.flush()  # the speech first, for the frames to be linked to
-        if mark.before:
+        if fingerprint.before:
             resumed = f"resumed at {timedelta(seconds=int(heard or seen))}"
             is_new = tally.seconds_heard or tally.frames_seen
             outcome.notes.append(resumed if is_new else TAKEN_BEFORE)
 
     def _check_speech_may_be_kept(self) -> None:
-        """Or all of it would be dropped, and the file still count as taken in."""
+        """Raise if `hearing.only_wearer` would drop all the speech.
+
+        The file would otherwise count as taken in, with nothing stored.
+        """
         if not self._memory.settings.hearing.only_wearer or self._speaker == ME:
             return
         if self._speaker:
-            raise InputError(_ANOTHERS)
+            raise InputError(_OTHER_SPEAKER)
         if not self._memory.voices.has_wearer:
             raise InputError(_NOT_ENROLLED)
 
-    def _mark(
+    def _fingerprint(
         self, file: PictureFile | RecordingFile, outcome: Outcome, speaker: str | None
     ) -> Fingerprint:
         name = printable(outcome.path.name)
-        mark = self._marks.find(file.payload(), name, file.captured, speaker, again=self._again)
-        if mark.name in self._met:  # twice in one call, and perhaps not stored yet
+        fingerprint = self._fingerprints.find(
+            file.payload(), name, file.captured, speaker, again=self._again
+        )
+        if (
+            fingerprint.name in self._seen_names
+        ):  # given twice in one call, and the first may not be stored yet
             self.flush()
-            mark = self._marks.find(file.payload(), name, file.captured, speaker, again=self._again)
-        self._met.add(mark.name)
-        outcome.captured = mark.captured
-        if mark.twins and not mark.earlier:
-            began = mark.twins[0].began
-            other = "another speaker" if began == mark.captured.at else "another time"
+            fingerprint = self._fingerprints.find(
+                file.payload(), name, file.captured, speaker, again=self._again
+            )
+        self._seen_names.add(fingerprint.name)
+        outcome.captured = fingerprint.captured
+        if fingerprint.duplicates and not fingerprint.earlier:
+            began = fingerprint.duplicates[0].began
+            other = "another speaker" if began == fingerprint.captured.at else "another time"
             outcome.notes.append(
                 f"also taken in before with {other}, as of {began:%Y-%m-%d %H:%M}; "
                 "`lapel forget` removes either"
             )
-        return mark
+        return fingerprint
 
     def _folder(self, path: Path) -> FrameSequence:
         self._folders = {at: each for at, each in self._folders.items() if at in path.parents}
@@ -264,7 +273,7 @@ class _Job:
             self._folders[path.parent] = FrameSequence(self._memory)
         return self._folders[path.parent]
 
-    def _turn_to(self, sequence: FrameSequence) -> None:
+    def _switch_to(self, sequence: FrameSequence) -> None:
         if sequence is not self._sequence:
             self._sequence.flush()
             self._sequence = sequence

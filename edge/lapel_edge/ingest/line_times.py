@@ -15,7 +15,7 @@ _TICK = 0.001
 
 
 def start_of(talk: ImportedConversation, dated: CaptureTime) -> datetime:
-    """By its file's time. A modification time is when it ended."""
+    """The conversation's start, from its file's time. A modification time is taken as its end."""
     if dated.source is not TimeSource.MODIFIED:
         return dated.at
     last = max(_offsets(talk.lines, None))
@@ -25,9 +25,10 @@ def start_of(talk: ImportedConversation, dated: CaptureTime) -> datetime:
 
 
 def counted_from(talk: ImportedConversation, given: datetime) -> ImportedConversation:
-    """With a given start, `05:10` is minutes and seconds.
+    """Read ambiguous stamps such as `05:10` as minutes and seconds from the `given` start.
 
-    It stays a time of day if only a date is given, or the very time that the first stamp names.
+    They stay times of day if `given` is midnight, as when only a date was given, or is the very
+    time that the first stamp names.
     """
     first = next((line.offset for line in talk.lines if line.offset is not None), None)
     if not talk.may_be_elapsed or given.hour * 3600 + given.minute * 60 in (0, first):
@@ -43,7 +44,7 @@ def times_of(talk: ImportedConversation, start: datetime, zone: tzinfo) -> list[
         midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)
         times = [midnight + timedelta(seconds=offset) for offset in offsets]
     else:
-        # UTC tells how a server keeps time; any other offset tells where the wearer was.
+        # UTC is only how a server keeps time; any other offset is where the wearer was.
         local = start.tzinfo if start.utcoffset() else zone
         times = [datetime.fromtimestamp(start.timestamp() + offset, local) for offset in offsets]
     if any(at.year not in CAPTURE_YEARS for at in times):
@@ -52,7 +53,10 @@ def times_of(talk: ImportedConversation, start: datetime, zone: tzinfo) -> list[
 
 
 def _offsets(lines: Sequence[ImportedLine], length: float | None) -> list[float]:
-    """Lines with no time follow at the pace of speech, or faster if they must to fit."""
+    """Each line's seconds from the start.
+
+    Lines with no time follow at the pace of speech, or faster if they must to fit.
+    """
     timed = [index for index, line in enumerate(lines) if line.offset is not None]
     bounds = sorted({0, *timed, len(lines)})
     offsets: list[float] = []

@@ -1,4 +1,4 @@
-"""What came of a file."""
+"""The result of ingesting one file."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,7 +11,8 @@ from lapel_edge.media.capture_time import CaptureTime
 
 TAKEN_BEFORE = "taken in before"
 UPDATED = "what was taken in before is updated"
-LEFT_OUT = "what you edited or forgot stays so"
+LEFT_OUT_OF_TEXT = "what you edited or forgot stays so"
+LEFT_OUT_OF_MEDIA = "what you had forgotten, edited or made private of it is left out"
 
 _MOST_PROBLEMS_NAMED = 5
 
@@ -43,20 +44,23 @@ class ItemCounts:
 
 @dataclass(slots=True)
 class Outcome:
-    """A recording that breaks off, or an export with a bad item, has both records and an error."""
+    """The result for one file.
+
+    A recording that breaks off, or an export with a bad item, has both records and an error.
+    """
 
     path: Path
     records: list[Record] = field(default_factory=list)
     captured: CaptureTime | None = None
     """None if the file was not read far enough to tell."""
     tally: IntakeCounts = field(default_factory=IntakeCounts)
-    """Of this run alone, without what an earlier one took in."""
+    """The counts of this run alone, without what an earlier run took in."""
     notes: list[str] = field(default_factory=list)
     """What the records do not show: where it resumed, or why nothing was kept."""
     error: str | None = None
     """One line, which begins with the path."""
     imported: ItemCounts | None = None
-    """Of an export or a transcript. It counts all, while `records` lists only so many."""
+    """The counts for an export or a transcript. They are complete, while `records` is capped."""
 
     @property
     def at(self) -> datetime | None:

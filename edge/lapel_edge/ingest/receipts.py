@@ -14,12 +14,18 @@ from lapel import Memory
 from lapel_edge.importers.items import ImportedLine
 
 _SHORTEST_BEGINNING = 3
-"""Fewer lines, such as two greetings, may open another conversation too."""
+"""The lines needed to recognise a conversation.
+
+Fewer, such as two greetings, may open another one too.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class LineReceipt:
-    """For one line, which is known again by its words, or, if reworded, by its place."""
+    """Proof that one line was imported.
+
+    The line is recognised by `name`, a hash of its words, or if it was reworded by `place`.
+    """
 
     name: str
     place: float
@@ -34,9 +40,9 @@ class Receipts:
         return hashlib.blake2b(data, key=key, digest_size=8, person=b"import").hexdigest()
 
     def starts(self, lines: Sequence[ImportedLine]) -> tuple[str, list[datetime]]:
-        """The name of a conversation that has no key, and the times at which it was taken in.
+        """For a conversation with no key, return a hash that names it and its earlier start times.
 
-        One that begins with all of an earlier one has that one's name.
+        A conversation that begins with all the lines of an earlier one gets that one's name.
         """
         name, zone = "", self.memory.settings.zone
         for count, line in enumerate(lines, 1):
@@ -51,7 +57,10 @@ class Receipts:
         self.keep(LineReceipt(f"import/{name}/{start.timestamp()}", start.timestamp()))
 
     def keep_alias(self, id: str, conversation: str) -> None:
-        """A changed transcript's words give another id, by which a copy of it will be sought."""
+        """Record that `id` stands for the stored `conversation`.
+
+        A changed transcript hashes to a new id, and a copy of it will be looked up by that id.
+        """
         if id != conversation:
             self.memory.state.set(f"file/alias/{id}", conversation)
 
@@ -59,10 +68,10 @@ class Receipts:
         return self.memory.state.get(f"file/alias/{id}") or id
 
     def for_lines(self, conversation: str, lines: Sequence[ImportedLine]) -> list[LineReceipt]:
-        said, receipts = Counter[str](), []
+        repeats, receipts = Counter[str](), []
         for index, line in enumerate(lines):
-            said[line.text] += 1
-            name = self.digest(f"{conversation} {said[line.text]} {line.text}")
+            repeats[line.text] += 1
+            name = self.digest(f"{conversation} {repeats[line.text]} {line.text}")
             place = -1 - index if line.offset is None else round(line.offset, 3)
             receipts.append(LineReceipt(f"import/{conversation}/{name}", place))
         return receipts

@@ -1,4 +1,4 @@
-"""Makes a stored conversation follow its changed transcript."""
+"""Updates a stored conversation when its transcript file has changed."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from lapel.maintenance.file_updates import atomically, is_relabelled, remove, re
 from lapel.revising import relabel
 from lapel.types.inputs import Turn
 from lapel.types.records import Record
-from lapel_edge.ingest.hashes import Hashed
+from lapel_edge.ingest.hashes import HashedUnit
 from lapel_edge.ingest.merge import Merge
 from lapel_edge.ingest.units import as_stored, stored_turns
 from lapel_edge.ingest.versions import Version
@@ -22,9 +22,9 @@ _TICK = timedelta(microseconds=1)
 class Revised:
     merge: Merge
     added: dict[int, Turn]
-    """Still to be stored, by their lines' indexes."""
+    """The turns that the caller still has to store, by the index of their line."""
     split_off: set[int]
-    """Those of them that were stored before, and then joined to another line."""
+    """The indexes in `added` of lines that were stored once, then joined to another line."""
     changed: int
     """How many stored turns were reworded, relabelled or removed."""
 
@@ -33,19 +33,22 @@ def revise(
     memory: Memory,
     last: Version,
     turns: Sequence[Turn],
-    units: Sequence[Hashed],
-    barred: Collection[int],
+    units: Sequence[HashedUnit],
+    excluded: Collection[int],
 ) -> Revised:
-    """Running it again, after a crash, changes nothing more."""
+    """Reword, remove and relabel the stored turns to match the new `turns`.
+
+    It is idempotent, so it can be run again after a crash.
+    """
     with atomically(memory):
         stored = stored_turns(memory, last.conversation, len(last.units))
         hashed = as_stored(memory, stored)
-        merged = last.merged(hashed, units, barred)
+        merged = last.merged(hashed, units, excluded)
         for place, index in merged.reworded.items():
             reword(memory, stored[place].id, turns[index].text)
         removed = [n for n in merged.removed if remove(memory, stored[n].id)]
         for n in removed:
-            memory.checkpoints.set(joined_name(last, hashed[n].hashed), 1)
+            memory.checkpoints.set(joined_checkpoint(last, hashed[n].hashed), 1)
         changed = {*merged.reworded, *removed}
     for index, place in merged.same.items():
         turn = (
@@ -59,19 +62,24 @@ def revise(
             and relabel(memory, [turn.id], turns[index].speaker)
         ):
             changed.add(place)
-    added = _in_place(merged, stored, turns)
-    split = {n for n in added if memory.checkpoints.get(joined_name(last, units[n]))}
+    added = _timed_between_neighbours(merged, stored, turns)
+    split = {n for n in added if memory.checkpoints.get(joined_checkpoint(last, units[n]))}
     added |= {n: with_free_id(memory, added[n]) for n in split}
     return Revised(merged, added, split, len(changed))
 
 
-def joined_name(version: Version, line: Hashed) -> str:
-    """The bookmark of a line whose turn was erased only because another line took its words."""
+def joined_checkpoint(version: Version, line: HashedUnit) -> str:
+    """The name of the checkpoint that says that a line was joined to another, not forgotten."""
     return f"joined/{version.conversation}/{line.digest}"
 
 
-def _in_place(merged: Merge, stored: Sequence[Record], turns: Sequence[Turn]) -> dict[int, Turn]:
-    """Lines with no stamp are timed by all before them, so a new one may not fit its neighbours."""
+def _timed_between_neighbours(
+    merged: Merge, stored: Sequence[Record], turns: Sequence[Turn]
+) -> dict[int, Turn]:
+    """The added turns, with their times moved to lie between those of their stored neighbours.
+
+    A line with no time stamp is timed from all the lines before it, so a new one may not fit.
+    """
     added = {}
     for after, run in groupby(merged.added, merged.added.__getitem__):
         later = range(0 if after is None else after + 1, len(stored))

@@ -15,7 +15,7 @@ from lapel.text.spans import Span, sentences
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
 from lapel_edge.ingest.hashes import Hasher
-from lapel_edge.ingest.merge import Stored
+from lapel_edge.ingest.merge import StoredUnit
 from lapel_edge.ingest.receipts import Receipts
 
 LONGEST_CONVERSATION = 5000  # turns; its summary is made anew with each batch
@@ -25,14 +25,14 @@ _LONGEST_UNIT = 400  # characters
 _WORDS_A_UNIT = 16
 
 
-class Form(StrEnum):
+class TextForm(StrEnum):
     DOCUMENT = "document"
     TRANSCRIPT = "transcript"
 
 
 @dataclass(frozen=True, slots=True)
-class Sentence:
-    """Of a stored passage."""
+class StoredSentence:
+    """One sentence of a stored passage."""
 
     passage: Record
     span: Span
@@ -43,8 +43,12 @@ class Sentence:
 
 
 def sentence_spans(text: str) -> Iterator[Span]:
-    """Sentences. A long one is cut before certain words, so that an edit moves no other cut."""
-    # A blank may have taken its sentence's full stop.
+    """The span of each sentence.
+
+    A long sentence is cut before words that are chosen by their hash, so that an edit moves no
+    other cut.
+    """
+    # A blank left by `forget` may have replaced its sentence's full stop.
     for start, end in sentences(_BLANK_SENTENCE.sub(BLANK[:-1] + ".", text)):
         if end - start <= _LONGEST_UNIT:
             yield start, end
@@ -55,8 +59,8 @@ def sentence_spans(text: str) -> Iterator[Span]:
             yield first, first + len(text[first:last].rstrip())
 
 
-def sentences_of(passages: Sequence[Record]) -> list[Sentence]:
-    return [Sentence(each, span) for each in passages for span in sentence_spans(each.text)]
+def sentences_of(passages: Sequence[Record]) -> list[StoredSentence]:
+    return [StoredSentence(each, span) for each in passages for span in sentence_spans(each.text)]
 
 
 def stored_passages(memory: Memory, conversation: str) -> list[Record]:
@@ -64,25 +68,27 @@ def stored_passages(memory: Memory, conversation: str) -> list[Record]:
     return sorted((part for part in parts if not part.sources), key=lambda part: part.passage)
 
 
-def part_of(memory: Memory, conversation: str, line: int) -> str:
-    """A long transcript is stored as several conversations. This is the id of that line's."""
+def conversation_of_line(memory: Memory, conversation: str, line: int) -> str:
+    """The id of the conversation that holds `line`: a long transcript is stored as several."""
     part = line // LONGEST_CONVERSATION
     return Receipts(memory).digest(f"{conversation} {part}") if part else conversation
 
 
 def stored_turns(memory: Memory, conversation: str, lines: int) -> list[Record]:
     firsts = range(0, lines + LONGEST_CONVERSATION, LONGEST_CONVERSATION)
-    parts = (part_of(memory, conversation, first) for first in firsts)
+    parts = (conversation_of_line(memory, conversation, first) for first in firsts)
     selections = (Selection(conversation=id, event_type=EventType.UTTERANCE) for id in parts)
     return [turn for selection in selections for turn in select_whole(memory, selection)]
 
 
-def as_stored(memory: Memory, units: Sequence[Sentence | Record]) -> list[Stored]:
-    """Of sentences, or of whole turns."""
+def as_stored(memory: Memory, units: Sequence[StoredSentence | Record]) -> list[StoredUnit]:
+    """Hash stored sentences or turns for `merge`."""
     hasher = Hasher(memory.keys.fingerprint)
-    parts = (u if isinstance(u, Sentence) else Sentence(u, (0, len(u.text))) for u in units)
+    parts = (
+        u if isinstance(u, StoredSentence) else StoredSentence(u, (0, len(u.text))) for u in units
+    )
     return [
-        Stored(
+        StoredUnit(
             hasher.hashed(each.text),
             is_only_masked(memory, each.passage, each.span),
             each.passage.private,
@@ -91,8 +97,8 @@ def as_stored(memory: Memory, units: Sequence[Sentence | Record]) -> list[Stored
     ]
 
 
-def stored_units(memory: Memory, form: Form, conversation: str, count: int) -> list[Stored]:
+def stored_units(memory: Memory, form: TextForm, conversation: str, count: int) -> list[StoredUnit]:
     """What the store has of a version that had `count` units."""
-    if form is Form.TRANSCRIPT:
+    if form is TextForm.TRANSCRIPT:
         return as_stored(memory, stored_turns(memory, conversation, count))
     return as_stored(memory, sentences_of(stored_passages(memory, conversation)))

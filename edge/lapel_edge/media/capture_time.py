@@ -59,7 +59,7 @@ class CaptureTime:
             raise InputError(f"{self.at.date()} is not a capture time: give one with --at")
 
     def counted_back(self, seconds: float) -> "CaptureTime":
-        """A file is last written when its content ends, so that began this much earlier."""
+        """The start of content that lasts `seconds`, given that the file was written at its end."""
         began = max(self.at.timestamp() - seconds, 0)
         return CaptureTime(datetime.fromtimestamp(began, self.at.tzinfo), self.source, self.at)
 
@@ -70,7 +70,7 @@ class CaptureTime:
 def capture_time(
     path: Path, zone: tzinfo, given: datetime | None, in_metadata: datetime | None = None
 ) -> CaptureTime:
-    """The best that is known, with the file's last change as the last resort."""
+    """The first that is known of: `given`, the metadata's time, the name's, the last change."""
     for at, source in (
         (given, TimeSource.GIVEN),
         (in_metadata, TimeSource.METADATA),

@@ -52,7 +52,7 @@ class PictureFile:
             return Picture(self.captured.at, decode(file))
 
     def payload(self) -> Iterator[bytes]:
-        """What tells this picture from others: a digest, as many have the same beginning."""
+        """The bytes to fingerprint it by: a digest, as many pictures have the same beginning."""
         with open_file(self.path) as file:
             yield hashlib.file_digest(file, "sha256").digest()
 
@@ -73,7 +73,7 @@ class RecordingFile:
         return next((event for event in events if isinstance(event, Picture)), None)
 
     def payload(self) -> Iterator[bytes]:
-        """What tells this recording from others. One that grows only adds to it."""
+        """The bytes to fingerprint it by. A recording that grows only appends to them."""
         with open_file(self.path) as file:
             if (recording := Recording.open(file)) is not None:
                 with closing(recording):
@@ -118,7 +118,7 @@ def one_line(path: Path, error: InputError | OSError) -> str:
 
 
 def printable(name: str) -> str:
-    """File names may hold line breaks, terminal escapes and bytes that are not text."""
+    """Replace what a file name may hold but a terminal must not get: controls and stray bytes."""
     return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", name)
 
 

@@ -15,7 +15,10 @@ class Unlisted:
 
 
 def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path | Unlisted]:
-    """Recursively and in name order, without hidden entries. Links are followed, but not round."""
+    """Yield the files recursively and in name order, without hidden entries.
+
+    Links are followed, except those that loop back to a folder in `above`.
+    """
     try:
         real = folder.resolve()
         if real in above:

@@ -45,7 +45,7 @@ def read_pdf(file: BinaryIO) -> str | None:
 
 
 def _text(reader: "pypdf.PdfReader") -> str:
-    # Counting the pages parses each of them, so the file's own word comes first.
+    # Counting the pages parses each of them, so the stated count is checked first.
     stated = reader.root_object["/Pages"].get_object()
     count = stated.get("/Count") if isinstance(stated, dict) else None
     if (isinstance(count, int) and count > MAX_PAGES) or len(reader.pages) > MAX_PAGES:
@@ -64,7 +64,10 @@ def _text(reader: "pypdf.PdfReader") -> str:
 
 
 def _lacks_its_end(file: BinaryIO) -> bool:
-    """The parser would search backwards through all of a large download that broke off."""
+    """Whether a large file has no `%%EOF` near its end, as when a download broke off.
+
+    The parser would search backwards through all of it.
+    """
     file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
     tail = file.read()
     file.seek(0)

@@ -15,15 +15,36 @@ from lapel.errors import InputError
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.seeing.pictures import MAX_PIXELS, Picture, check_size, upright_pixels
 
-# A recording's sound, as the samples that a device would send.
-
 MAX_DRIFT = 0.5
-"""Seconds by which timestamps may differ from counted samples before they are believed."""
+"""Seconds by which timestamps may differ from the count of samples before they override it."""
 _BLOCK_SECONDS = 1.0  # converting each packet by itself would cost more than hearing the silence
 _LEAST_SAMPLES = SAMPLE_RATE // 100
 
 Block = tuple[float, bytes]
 """Seconds from the recording's start, and the samples from there."""
+
+
+_OGG_HEADER = 27
+_OGG_LONGEST_PAGE = 65_307
+_OPEN_ENDED = 0x7FFF0000
+"""A recorder that writes to a pipe cannot go back for the length, and gives about 2 or 4 GB."""
+
+
+FRAME_PERIOD = 2.0
+"""Seconds between the frames taken from a video."""
+
+# Playlists and concat scripts name other files and URLs. No such demuxer is listed, and no protocol
+# is allowed, so FFmpeg reads the open file and nothing else.
+_OPTIONS = {
+    "format_whitelist": "wav,w64,aiff,caf,flac,mp3,aac,ogg,amr,asf,mov,matroska,avi,mpegts",
+    "protocol_whitelist": "none",
+    "max_pixels": str(MAX_PIXELS),
+}
+_STILL_IMAGE_BRANDS = ("heic", "heix", "mif1", "msf1")
+_HARMLESS_FAILURES = 2  # tags after the last MP3 frame look like a bad packet
+_RUN_UP = 1.0  # seconds that a decoder is given to settle
+_MOST_HELD_BYTES = 32 * 2**20
+_READ_FAILURES = (av.FFmpegError, IndexError)  # PyAV trips over a stream that begins midway
 
 
 class Converter:
@@ -75,69 +96,19 @@ class Converter:
             yield start + skipped / SAMPLE_RATE, pcm[2 * skipped :]
 
 
-def _mono(block: av.AudioFrame) -> bytes:
-    channels = np.nan_to_num(block.to_ndarray().reshape(-1, block.layout.nb_channels)).clip(-1, 1)
-    mono = np.einsum("ij->i", channels) / block.layout.nb_channels
-    return bytes((mono * 32767).round().astype("<i2").tobytes())
-
-
-# Signs that a recording lost its end, for the containers where FFmpeg gives none.
-
-_OGG_HEADER = 27
-_OGG_LONGEST_PAGE = 65_307
-_OPEN_ENDED = 0x7FFF0000
-"""A recorder that writes to a pipe cannot go back for the length, and gives about 2 or 4 GB."""
-
-
-def is_cut_short(file: BinaryIO) -> bool:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    head = file.read(8)
-    if head.startswith((b"RIFF", b"FORM")):
-        order: Literal["little", "big"] = "little" if head.startswith(b"RIFF") else "big"
-        # The length should leave out these eight bytes, but some writers count them.
-        return size < int.from_bytes(head[4:], order) < _OPEN_ENDED
-    if head.startswith(b"OggS"):
-        file.seek(max(0, size - _OGG_LONGEST_PAGE))
-        page = file.read().rpartition(b"OggS\0")[2]
-        header = _OGG_HEADER - len(b"OggS\0")
-        if len(page) < header:
-            return True
-        segments = page[header - 1]
-        return len(page) < header + segments + sum(page[header : header + segments])
-    return False
-
-
-FRAME_PERIOD = 2.0
-"""Seconds between the frames taken from a video."""
-
-# Playlists and concat scripts name other files and URLs. No such demuxer is listed, and no protocol
-# is allowed, so FFmpeg reads the open file and nothing else.
-_OPTIONS = {
-    "format_whitelist": "wav,w64,aiff,caf,flac,mp3,aac,ogg,amr,asf,mov,matroska,avi,mpegts",
-    "protocol_whitelist": "none",
-    "max_pixels": str(MAX_PIXELS),
-}
-_STILL_IMAGE_BRANDS = ("heic", "heix", "mif1", "msf1")
-_HARMLESS_FAILURES = 2  # tags after the last MP3 frame look like a bad packet
-_RUN_UP = 1.0  # seconds that a decoder is given to settle
-_MOST_HELD_BYTES = 32 * 2**20
-_READ_FAILURES = (av.FFmpegError, IndexError)  # PyAV trips over a stream that begins midway
-
-
 class Recording:
     def __init__(self, container: InputContainer, cut_short: bool) -> None:
         self._container = container
         self._cut_short = cut_short
         sounds = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
         # Cover art is a video stream of one frame.
-        films = [
+        videos = [
             stream
             for stream in container.streams.video
             if stream.codec_context and not stream.disposition & Disposition.attached_pic
         ]
-        self._streams: list[Stream] = [*sounds[:1], *films[:1]]
-        self._film = films[0] if films else None
+        self._streams: list[Stream] = [*sounds[:1], *videos[:1]]
+        self._video = videos[0] if videos else None
         self._origin = (container.start_time or 0) / av.time_base
         self._reached = 0.0
         self._failures = 0
@@ -167,12 +138,15 @@ class Recording:
         self._container.close()
 
     def payload(self) -> Iterator[bytes]:
-        """The coded sound and frames, without the headers. It uses the recording up."""
+        """The encoded audio and frames, without the headers. Nothing can be read afterwards."""
         with suppress(*_READ_FAILURES):
             yield from map(bytes, self._container.demux(self._streams))
 
     def measure(self) -> float:
-        """Its length in seconds, since a stated one may be a guess. It uses the recording up."""
+        """Measure its length in seconds, as a stated one may be a guess.
+
+        Nothing can be read afterwards.
+        """
         end = self._origin
         with suppress(*_READ_FAILURES):
             for packet in self._container.demux(self._streams):
@@ -187,8 +161,8 @@ class Recording:
 
         The sound begins `heard` seconds in, and the frames `seen` seconds in.
         """
-        if self._film is not None:
-            check_size(self._film.width, self._film.height)
+        if self._video is not None:
+            check_size(self._video.width, self._video.height)
         sound, next_frame = Converter(heard), seen
         for frame in self._decoded({"audio": heard, "video": seen}):
             offset = None if frame.time is None else frame.time - self._origin
@@ -220,7 +194,10 @@ class Recording:
             yield from (f for f in frames if isinstance(f, av.AudioFrame | av.VideoFrame))
 
     def _packets(self, since: dict[str, float]) -> Iterator["av.Packet[Any]"]:
-        """Each stream from its last key frame before `since`. Seeking can be inexact."""
+        """Yield each stream's packets from its last key frame before `since`.
+
+        It reads from the start, because seeking can be inexact.
+        """
         starts = {kind: at - _RUN_UP + self._origin for kind, at in since.items() if at > _RUN_UP}
         held: dict[str, list[av.Packet[Any]]] = {kind: [] for kind in starts}
         sizes = dict.fromkeys(starts, 0)
@@ -256,9 +233,35 @@ class Recording:
         return declared - self._reached > MAX_DRIFT
 
 
+def is_cut_short(file: BinaryIO) -> bool:
+    """Whether a WAV, AIFF or Ogg file has lost its end, of which FFmpeg gives no sign."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    head = file.read(8)
+    if head.startswith((b"RIFF", b"FORM")):
+        order: Literal["little", "big"] = "little" if head.startswith(b"RIFF") else "big"
+        # The length should leave out these eight bytes, but some writers count them.
+        return size < int.from_bytes(head[4:], order) < _OPEN_ENDED
+    if head.startswith(b"OggS"):
+        file.seek(max(0, size - _OGG_LONGEST_PAGE))
+        page = file.read().rpartition(b"OggS\0")[2]
+        header = _OGG_HEADER - len(b"OggS\0")
+        if len(page) < header:
+            return True
+        segments = page[header - 1]
+        return len(page) < header + segments + sum(page[header : header + segments])
+    return False
+
+
 def after(began: datetime, seconds: float) -> datetime:
     # Adding a timedelta would go wrong across a change of the clocks.
     try:
         return datetime.fromtimestamp(began.timestamp() + seconds, began.tzinfo)
     except (OverflowError, ValueError, OSError):
         raise InputError("the recording's timestamps are damaged") from None
+
+
+def _mono(block: av.AudioFrame) -> bytes:
+    channels = np.nan_to_num(block.to_ndarray().reshape(-1, block.layout.nb_channels)).clip(-1, 1)
+    mono = np.einsum("ij->i", channels) / block.layout.nb_channels
+    return bytes((mono * 32767).round().astype("<i2").tobytes())

@@ -39,7 +39,7 @@ def read_plain_text(file: BinaryIO) -> str | None:
 
 
 def refuse_spoiled_text(data: bytes) -> None:
-    """Names the cause if it would be text but for a few control bytes."""
+    """Raise `InputError`, naming the line, if it would be text but for a few control bytes."""
     bare = data.rstrip(b"\0")  # a crash pads a file with these
     clean, strays = _CONTROL_BYTE.subn(b"", bare)
     found = _CONTROL_BYTE.search(data)
@@ -59,7 +59,7 @@ def plain_text(data: bytes) -> str | None:
 
 
 def encoding_of(data: bytes) -> str | None:
-    """Of a file or its beginning; None if it is not text."""
+    """The encoding of a file or of its beginning, or None if it is not text."""
     matches = from_bytes(
         _whole(data), cp_isolation=_USUAL + _RARE, threshold=math.inf, preemptive_behaviour=False
     )
@@ -76,12 +76,12 @@ def _preference(match: CharsetMatch) -> tuple[int, CharsetMatch]:
 
 
 def _known_as(match: CharsetMatch) -> str:
-    """Encodings that give the same text share one match."""
+    """The match's encoding, preferring a usual one: those that give the same text share a match."""
     return next((each for each in _USUAL if each in match.could_be_from_charset), match.encoding)
 
 
 def _whole(data: bytes) -> bytes:
-    """A file's beginning may stop inside a character, which would rule out its real encoding."""
+    """Trim a long prefix to a character boundary: a cut character would rule out its encoding."""
     if len(data) < _MAY_BE_CUT:
         return data
     ends = range(len(data) // 4 * 4 - 4, 0, -4)

@@ -1,1 +1,1 @@
-"""Frames in, sightings out: `views` drops repeats, and `watcher` reads and labels the rest."""
+"""Frames in, sightings out: `dedup` drops repeats, and `watcher` reads and labels the rest."""

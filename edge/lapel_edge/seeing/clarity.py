@@ -24,11 +24,11 @@ _LEAST_CRISPNESS = 1.27  # that of an edge which is blurred over some eight pixe
 class Clarity:
     usable: bool
     sharpness: float
-    """Means something only beside that of another frame of the same view."""
+    """A relative figure, comparable only with that of another frame of the same view."""
 
 
 def clarity(small: Pixels) -> Clarity:
-    """`small` is at most 640 pixels long."""
+    """Judge a frame. `small` is at most 640 pixels long."""
     brightest = cv2.blur(np.maximum.reduce(cv2.split(small)), (3, 3))
     if _best(brightest) < _DARKEST:
         return Clarity(False, 0.0)

@@ -33,7 +33,7 @@ class _Run:
     """The sharpest frame so far, and its ref. None once it has been handed on."""
     text: str | None = None
     altered: ViewSignature | None = None
-    """How it last looked, so that a change which has come to stay is examined only once."""
+    """Its last changed look, so that a lasting change is examined only once."""
 
 
 class RecentViews:
@@ -46,7 +46,7 @@ class RecentViews:
         self._open: _Run | None = None
 
     def look(self, picture: Picture, ref: str | None = None) -> tuple[bool, Kept | None]:
-        """Whether the frame opens a run; and if so, the best frame of the run that it ends."""
+        """Whether the frame starts a new run, and if so the best frame of the run before it."""
         now, view = picture.at.timestamp(), ViewSignature(picture.pixels)
         # The newest stays whatever its age: a camera that never looked away saw nothing new.
         self._runs[1:] = [r for r in self._runs[1:] if abs(now - r.last_seen) < _FORGOTTEN_AFTER]
@@ -75,11 +75,12 @@ class RecentViews:
         return kept
 
     def _repeated(self, view: ViewSignature, picture: Picture, ref: str | None) -> _Run | None:
+        """The recent run whose view this frame repeats, if any."""
         closest: tuple[_Run, Mask] | None = None
         for run in self._runs:
             comparison = view.compare(run.view)
             if comparison.likeness is Likeness.SAME:
-                _offer(run, view, (picture, ref), _SHARPER)
+                _keep_if_sharper(run, view, (picture, ref), _SHARPER)
                 return run
             if (changed := comparison.changed) is not None:
                 if run.altered and view.compare(run.altered).likeness is Likeness.SAME:
@@ -94,7 +95,7 @@ class RecentViews:
         if any(line.strip() and line not in _words(self._text_of(run)) for line in lines):
             return None
         run.altered = view
-        _offer(run, view, (picture, ref), _FAR_SHARPER)
+        _keep_if_sharper(run, view, (picture, ref), _FAR_SHARPER)
         return run
 
     def _text_of(self, run: _Run) -> str:
@@ -108,9 +109,10 @@ class RecentViews:
             self._runs = [run, *(other for other in self._runs if other is not run)][:_REMEMBERED]
 
 
-def _offer(
+def _keep_if_sharper(
     run: _Run, view: ViewSignature, frame: tuple[Picture, str | None], margin: float
 ) -> None:
+    """Make the frame the run's best, if it is sharper by the factor `margin`."""
     if run.best and view.clarity.sharpness > margin * run.view.clarity.sharpness:
         run.view, run.best, run.text = view, frame, None
 

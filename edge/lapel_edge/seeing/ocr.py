@@ -1,9 +1,11 @@
-"""Reads the text in a picture, using only the models inside RapidOCR's wheel.
+"""Reads the text and the QR codes in a picture.
 
-RapidOCR's own pipeline enlarges every frame, pads every word to the width of a line and keeps its
-threads spinning. Running its three models from here does without all that.
+Text is read with only the models inside RapidOCR's wheel. RapidOCR's own pipeline enlarges every
+frame, pads every word to the width of a line and keeps its threads spinning. Running its three
+models from here does without all that.
 """
 
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -21,6 +23,7 @@ from lapel_edge.seeing.pictures import Mask, Pixels, resized
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
+
 _LEAST_SCORE = 0.7
 _SEARCHED_PIXELS = 300_000, 950_000  # a frame is scaled to within these, to find its lines
 _LONGEST_SEARCHED = 2000
@@ -34,6 +37,9 @@ _MARGIN = 0.06  # of the height, so that a line is not cut along its length
 
 _Box = NDArray[np.float32]
 """Four corners, clockwise from the top left."""
+
+_SMALLEST_CODE = 21  # pixels: a code has that many modules a side
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +71,19 @@ def read_text(pixels: Pixels, where: Mask | None = None) -> str:
     )
     # A lone character is nearly always a window frame or a shadow.
     return text if where is not None or sum(each.isalnum() for each in text) > 1 else ""
+
+
+def read_codes(pixels: Pixels) -> list[str]:
+    """The text of each code, as one line. Codes that hold bytes rather than text are left out."""
+    if min(pixels.shape[:2]) < _SMALLEST_CODE:
+        return []
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    try:
+        held = cv2.QRCodeDetectorAruco().detectAndDecodeMulti(grey)[1]
+    except (cv2.error, UnicodeDecodeError):  # it raises on some patterns that only resemble a code
+        return []
+    lines = (" ".join(each.splitlines()).replace("\t", " ").strip() for each in held)
+    return sorted({line for line in lines if line and not _CONTROL.search(line)})
 
 
 def _boxes(bgr: Pixels, top: int = 0, bottom: int | None = None) -> list[_Box]:

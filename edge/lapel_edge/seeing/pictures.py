@@ -23,7 +23,7 @@ LONGEST_SIDE = 2000
 
 THUMBNAIL_BYTES = 7000
 
-_FEWEST_BYTES = 1950  # two of which share a page of the store
+_FEWEST_BYTES = 1950  # two thumbnails of this size share a page of the store
 _BYTES_A_CHARACTER = 8  # a text is stored twice, and indexed
 _THUMBNAILS = (
     (400, 50),
@@ -98,7 +98,10 @@ def resized(pixels: Pixels, width: int, height: int) -> Pixels:
 
 
 def thumbnail(pixels: Pixels, text: str = "") -> bytes:
-    """The best WebP that fits. It makes room for the frame's `text`, which then says more."""
+    """The best WebP that fits the byte budget.
+
+    The frame's `text` is taken out of that budget, since it says more than the picture.
+    """
     room = max(_FEWEST_BYTES, THUMBNAIL_BYTES - _BYTES_A_CHARACTER * len(text))
     image = Image.fromarray(pixels)
     for side, quality in _THUMBNAILS:
@@ -125,26 +128,26 @@ def pillow_errors() -> Iterator[None]:
 
 
 def _reduced(image: Image.Image, factor: int) -> Image.Image:
-    """A band at a time, since each turn or change of mode copies all that it is given."""
+    """Shrink it a band at a time, since each rotation or change of mode copies its whole input."""
     image.load()  # which turns a TIFF upright
     mode = "RGBA" if image.has_transparency_data else "RGB"
     small = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
     for row in range(0, small.height, _BAND):
         bottom = min((row + _BAND) * factor, image.height)
-        band = _shallow(image.crop((0, row * factor, image.width, bottom)))
+        band = _eight_bit(image.crop((0, row * factor, image.width, bottom)))
         small.paste(band.convert(mode).reduce(factor), (0, row))
     small.getexif()[_ORIENTATION] = image.getexif().get(_ORIENTATION, 1)
     return small
 
 
-def _shallow(image: Image.Image) -> Image.Image:
+def _eight_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # converting would clip it to white
         return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return image
 
 
 def _rgb(image: Image.Image) -> Image.Image:
-    image = _shallow(image)
+    image = _eight_bit(image)
     if not image.has_transparency_data:
         return image if image.mode == "RGB" else image.convert("RGB")
     # Dropping the alpha would leave dark text on black.

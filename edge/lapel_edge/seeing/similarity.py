@@ -19,7 +19,7 @@ _MOST_CHANGE = 0.03  # of the shared area; beyond this it is another picture in 
 _BEYOND_BLUR = 0.25  # so much change is not worth trying to explain
 _GREY_LEVELS = 28  # the least difference that is not noise
 _STILL_LEVELS = 12
-_SMALLEST_MARK = 6  # pixels: less than one changed character of small print
+_SMALLEST_REGION = 6  # pixels: less than one changed character of small print
 _SLACK = np.ones((3, 3), np.uint8)
 _GAMMAS = (1.0, 0.85, 0.7, 0.55, 1.2)
 _REACH = 6  # pixels, of the widest blur that is undone
@@ -107,7 +107,7 @@ class ViewSignature:
 
 
 def _changes(one: MatLike, other: MatLike, shared: Mask) -> Mask:
-    """Where either frame has a shade that the other lacks, even a pixel away, less specks."""
+    """Mask where either frame has a shade that the other lacks within a pixel, ignoring specks."""
     excess = np.maximum.reduce(
         [
             cv2.subtract(one, cv2.dilate(other, _SLACK)),
@@ -118,14 +118,14 @@ def _changes(one: MatLike, other: MatLike, shared: Mask) -> Mask:
     )
     changed: Mask = (excess > _GREY_LEVELS) & shared
     if changed.any():
-        _, marks, sizes, _ = cv2.connectedComponentsWithStats(changed.astype(np.uint8))
+        _, regions, sizes, _ = cv2.connectedComponentsWithStats(changed.astype(np.uint8))
         areas = sizes[:, cv2.CC_STAT_AREA]
-        changed[changed] = areas[np.asarray(marks[changed], np.intp)] >= _SMALLEST_MARK
+        changed[changed] = areas[np.asarray(regions[changed], np.intp)] >= _SMALLEST_REGION
     return changed
 
 
 def _exposed_alike(one: MatLike, other: MatLike, shared: Mask) -> tuple[MatLike, MatLike]:
-    """Exposure is undone on the darker frame, since burnt-out highlights cannot be restored."""
+    """Brighten the darker frame to match the other: burnt-out highlights cannot be restored."""
     some = np.flatnonzero(shared)[::37]
     dark, bright = sorted((one, other), key=lambda grey: float(grey.take(some).mean()))
     low, high = np.asarray(dark.take(some), np.intp), bright.take(some) + 1.0

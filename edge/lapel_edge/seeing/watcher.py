@@ -8,9 +8,8 @@ from lapel.models.siglip import if_available, picture_vector
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.settings import Settings
 from lapel.types.inputs import ImageVector, Sighting
-from lapel_edge.seeing.codes import read_codes
 from lapel_edge.seeing.dedup import Kept, RecentViews
-from lapel_edge.seeing.ocr import read_text
+from lapel_edge.seeing.ocr import read_codes, read_text
 from lapel_edge.seeing.pictures import Mask, Picture, Pixels, thumbnail
 
 _BATCH = 20
@@ -33,7 +32,7 @@ class _Start:
 
 
 class FrameWatcher:
-    """One camera or frame sequence. A look analyses one frame at most."""
+    """Makes sightings of one camera or frame sequence. Each `look` analyses one frame at most."""
 
     def __init__(self, settings: Settings) -> None:
         self._model = settings.image_model

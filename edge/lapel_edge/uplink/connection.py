@@ -28,7 +28,7 @@ class LoginError(SyncError):
 
 
 class _Client(Client):
-    """Paho 2, mended for large batches over WebSockets, and for a broker that has gone silent."""
+    """Paho 2, patched for large batches over WebSockets, and for a broker that has gone silent."""
 
     _abandoned = False
 
@@ -36,7 +36,7 @@ class _Client(Client):
         self.disconnect()
         self._abandoned = True
         self.loop_stop()
-        self._reset_sockets()  # or two would stay open until the garbage collector came
+        self._reset_sockets()  # otherwise two sockets stay open until garbage collection
 
     def loop_misc(self) -> MQTTErrorCode:
         # Paho's thread would go on until the batch is written, or the keepalive has run out.
@@ -46,7 +46,7 @@ class _Client(Client):
         # Paho would make one frame of a whole batch, which the cloud would have to hold unread.
         if sent := super()._sock_send(buf[:_FRAME_BYTES]):
             return sent
-        raise BlockingIOError  # or paho would drop the rest of a frame that left only in part
+        raise BlockingIOError  # on 0, paho would drop the rest of a partly sent frame
 
     def _create_socket(self) -> Any:
         self._keepalive = _CONNECT_SECONDS  # paho also takes it for its handshakes' timeout
@@ -56,14 +56,17 @@ class _Client(Client):
             self._keepalive = _KEEPALIVE_SECONDS
 
     def _create_socket_connection(self) -> socket.socket:
-        # Or the end of a batch could wait for the delayed ACK of the packet before it.
+        # Without TCP_NODELAY, a batch's end could wait for the delayed ACK of the packet before.
         made = super()._create_socket_connection()
         made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return made
 
 
 class MqttConnection:
-    """Paho's thread keeps it alive while the hub works, and only fills a queue."""
+    """A logged-in connection.
+
+    Paho's thread keeps it alive while the hub works, and does nothing with a message but queue it.
+    """
 
     def __init__(self, pairing: Pairing, timeout: float) -> None:
         """Returns once it is logged in and subscribed."""
@@ -90,11 +93,12 @@ class MqttConnection:
         self._client.close()
 
     def send(self, payload: bytes) -> None:
-        """Unless the same is still on its way to the broker, as over a slow link."""
+        """Publish the payload, unless the same one is still on its way, as over a slow link."""
         if not (self._sending and self._sending[0] == payload and self._is_sending()):
             topic = Direction.UP.topic(self._pairing.hub)
             self._sending = payload, self._client.publish(topic, payload, qos=1)
-            # Paho's thread could hardly write it once this one is busy building the next.
+            # Give Paho's thread a moment to write: it hardly runs while this thread builds the next
+            # batch.
             with suppress(RuntimeError):  # `receive` tells of a connection that has ended
                 self._sending[1].wait_for_publish(_HEAD_START_SECONDS)
 

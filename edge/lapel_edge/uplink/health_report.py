@@ -1,4 +1,4 @@
-"""What the hub tells its cloud of how capture stands."""
+"""The report on capture and devices that the hub sends to its cloud."""
 
 from datetime import UTC, datetime
 
@@ -13,7 +13,7 @@ from lapel_edge.spool.status import DeviceCaptureStatus, standing
 
 
 def health_of(memory: Memory) -> Health:
-    """A device's errors are left out: a plug-in may put anything in them."""
+    """Build the report. A device's errors are left out: a plug-in may put anything in them."""
     hub, backup = standing(memory), backup_standing(memory).at
     return Health(
         running=hub.running,
@@ -36,7 +36,8 @@ def _device(device: DeviceCaptureStatus) -> DeviceReport:
 
 
 def _taken_in_until(memory: Memory) -> datetime:
-    reckoning = ClockState.load(memory)
+    """The start of the oldest capture that is still in the spool, or now if there is none."""
+    clock = ClockState.load(memory)
     waiting = SpoolFolder.of(memory).segments(Medium.AUDIO, Medium.FRAME)
-    starts = (reckoning.span(segment).start for segment in waiting)
+    starts = (clock.span(segment).start for segment in waiting)
     return datetime.fromtimestamp(int(min([memory.now().timestamp(), *starts])), UTC)

@@ -1,4 +1,4 @@
-"""The hub's way to its cloud, which outlasts a connection, a worker and a broker's address."""
+"""The hub's link to its cloud, which survives a lost connection or worker and a moved broker."""
 
 import math
 import random
@@ -20,9 +20,10 @@ _LONGEST_PAUSE_SECONDS = 2.0
 
 
 class Link:
-    """Entering fails at once if the cloud is away. After that, it has `timeout` to come back.
+    """Connects on entering, and fails at once if the cloud is unreachable.
 
-    The batch last sent goes again on each new connection, and whenever the cloud asks for that.
+    A connection that is lost later is retried for `timeout` seconds. The last batch is resent on
+    each new connection, and whenever the cloud asks for that.
     """
 
     def __init__(
@@ -43,7 +44,7 @@ class Link:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._hang_up()
+        self._disconnect()
 
     def send(self, payload: bytes) -> None:
         if payload == self._batch:
@@ -69,7 +70,7 @@ class Link:
         try:
             payload = connection.receive(until)
         except SyncError:
-            self._lose()
+            self._reconnect_soon()
             return None
         if payload == SEND_AGAIN:
             self._retry_soon()
@@ -87,13 +88,17 @@ class Link:
             self._connection.send(self._batch)
 
     def _retry_soon(self) -> None:
-        """At a random moment, so that a fleet does not come back all at once."""
+        """Schedule a retry, with backoff and jitter so that a fleet does not return all at once."""
         if self._retry_at == math.inf:
             self._retry_at = time.monotonic() + self._pause * random.uniform(0.5, 1)
             self._pause = min(2 * self._pause, _LONGEST_PAUSE_SECONDS)
 
     def _connect(self) -> MqttConnection:
-        """Only the cloud knows whether a broker that fails has moved, or has lost the login."""
+        """Connect to the broker.
+
+        If that fails, ask the cloud over HTTP and try again: only it knows whether the broker has
+        moved or has lost the login.
+        """
         try:
             return MqttConnection(self._pairing, self._timeout)
         except SyncError as error:
@@ -105,10 +110,10 @@ class Link:
         return connection
 
     def _leave_if_moved(self) -> None:
-        """The old broker may still be running, with no worker behind it."""
+        """Disconnect if the broker has moved: the old one may still run, but with no worker."""
         if self._connection and (found := self._locate()) and found.broker != self._pairing.broker:
             self._keep(found)
-            self._lose()
+            self._reconnect_soon()
 
     def _locate(self) -> Pairing | None:
         try:
@@ -123,12 +128,12 @@ class Link:
             self._on_move(found)
         self._pairing = found
 
-    def _lose(self) -> None:
-        self._hang_up()
+    def _reconnect_soon(self) -> None:
+        self._disconnect()
         self._lost_at = time.monotonic()
         self._retry_soon()
 
-    def _hang_up(self) -> None:
+    def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
             self._connection = None

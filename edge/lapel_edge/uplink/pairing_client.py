@@ -37,12 +37,12 @@ def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pai
             "use https://, or add --allow-plain-text if a VPN protects it"
         )
     try:
-        application = PairingRequest(
+        request = PairingRequest(
             code=code, format=FORMAT, needs_tls=needs_tls, allow_plain_text=allow_plain_text
         )
     except ValidationError:
         raise InputError("That is not a pairing code: get one with `lapel cloud invite`") from None
-    grant = _answer(Grant, url, _post(url, PAIR_PATH, application, ca, _PAIR_TIMEOUT))
+    grant = _answer(Grant, url, _post(url, PAIR_PATH, request, ca, _PAIR_TIMEOUT))
     if not (grant.mqtt_tls or allow_plain_text or is_loopback(grant.mqtt_host)):
         raise SyncError(PLAIN_BROKER)
     return Pairing(**dict(grant), url=url, ca=ca, allow_plain_text=allow_plain_text)
@@ -50,8 +50,8 @@ def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pai
 
 def locate(pairing: Pairing, timeout: float) -> Pairing:
     """The pairing, with the broker where the cloud says that it is now."""
-    enquiry = BrokerQuery.of(pairing.channel)
-    response = _post(pairing.url, BROKER_PATH, enquiry, pairing.ca, httpx.Timeout(timeout))
+    query = BrokerQuery.of(pairing.channel)
+    response = _post(pairing.url, BROKER_PATH, query, pairing.ca, httpx.Timeout(timeout))
     if response.status_code == httpx.codes.GONE:
         raise RefusedError(REVOKED)
     broker = _answer(BrokerAddress, pairing.url, response)

@@ -22,8 +22,6 @@ from lapel_edge.uplink.health_report import health_of
 from lapel_edge.uplink.link import Link
 from lapel_edge.uplink.pairing_client import apply
 
-# Syncing until nothing is pending, and seeing what is.
-
 _log = logging.getLogger(__name__)
 
 _SENDS = 3
@@ -37,7 +35,7 @@ _CLONED = (
 
 
 class HeldBackError(SyncError):
-    """Sync worked, but for some changes, which stay queued."""
+    """Sync worked except for some changes, which stay queued."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +51,7 @@ def pairing(memory: Memory) -> Pairing | None:
 
 
 def follow_settings(memory: Memory) -> None:
-    """From the file, so that a process which has long been open sends no kind that is now off."""
+    """Reload the sync settings from their file, so that a long-running process obeys changes."""
     memory.sync.choose(Settings.load(memory.home).sync)
 
 
@@ -92,10 +90,13 @@ def sync(
     stopping: Callable[[], bool] = lambda: False,
     on_mutes: Callable[[], None] = lambda: None,
 ) -> SyncReport:
-    """Sync both ways until nothing is pending. A second call waits for the first.
+    """Sync both ways until nothing is pending.
+
+    A second call waits for the first.
 
     `timeout` is how many seconds to wait for each reply, so a long backlog does not run into it.
-    `hold_after` is as for `Outbox`. `on_mutes` is called whenever the hub has all the cloud's.
+    `hold_after` is as for `Outbox`. `on_mutes` is called whenever the hub has received all of the
+    cloud's mutes.
     """
     with sole_sync(memory):
         paired = pairing(memory)
@@ -112,6 +113,26 @@ def sync(
         return SyncReport(hub.sent, hub.received)
 
 
+def note_settled(memory: Memory) -> None:
+    memory.state.set(_LAST_SETTLED, str(memory.now().timestamp()))
+
+
+def sole_sync(memory: Memory) -> FileLock:
+    return FileLock(memory.home / f"{STORE_NAME}.sync.lock", mode=0o600)
+
+
+def pair(
+    memory: Memory, url: str, code: str, *, ca: Path | None = None, allow_plain_text: bool = False
+) -> Pairing:
+    """Trade a one-time code for this hub's credentials, and queue all that may sync."""
+    trusted = read_ca(ca) if ca else None
+    granted = apply(url.strip().rstrip("/"), code, trusted, allow_plain_text=allow_plain_text)
+    with sole_sync(memory):
+        memory.sync.adopt(granted)
+        note_settled(memory)
+    return granted
+
+
 @dataclass(frozen=True, slots=True)
 class _Run:
     memory: Memory
@@ -122,7 +143,10 @@ class _Run:
     on_mutes: Callable[[], None]
 
     def finish(self, *, all: bool) -> None:
-        """With `all`, it also waits for turns that are being filed."""
+        """Exchange batches until both sides are settled.
+
+        With `all`, it also waits for turns that are being filed.
+        """
         hub, outbox = self.hub, self.memory.sync.outbox()
         follow_backups(self.memory)
         self.memory.catch_up()
@@ -131,7 +155,7 @@ class _Run:
                 self._step()
             follow_receipts(self.memory)
             follow_backups(self.memory)
-            # Not between batches: the next may bring what another hub has already derived.
+            # File only once settled: the next batch may bring what another hub has already derived.
             self.memory.catch_up()
             if hub.settled and hub.limited and hub.limited.limit == "rate":
                 self._wait(hub.limited)
@@ -148,7 +172,10 @@ class _Run:
             self.on_mutes()
 
     def _exchange(self) -> None:
-        """A broker's PUBACK proves nothing, so the batch goes again until the manager replies."""
+        """Send one batch, and resend it until the cloud replies.
+
+        A broker's PUBACK proves nothing.
+        """
         request = self.hub.request()
         for _ in range(_SENDS):
             self.link.send(request)
@@ -211,26 +238,3 @@ def _named(ids: set[str]) -> str:
 def _note_held_back(memory: Memory, reason: str | None) -> None:
     if (memory.state.get(_HELD_BACK) or None) != reason:
         memory.state.set(_HELD_BACK, reason or "")
-
-
-def note_settled(memory: Memory) -> None:
-    memory.state.set(_LAST_SETTLED, str(memory.now().timestamp()))
-
-
-def sole_sync(memory: Memory) -> FileLock:
-    return FileLock(memory.home / f"{STORE_NAME}.sync.lock", mode=0o600)
-
-
-# Pairing this hub with a cloud.
-
-
-def pair(
-    memory: Memory, url: str, code: str, *, ca: Path | None = None, allow_plain_text: bool = False
-) -> Pairing:
-    """Trade a one-time code for this hub's credentials, and queue all that may sync."""
-    trusted = read_ca(ca) if ca else None
-    granted = apply(url.strip().rstrip("/"), code, trusted, allow_plain_text=allow_plain_text)
-    with sole_sync(memory):
-        memory.sync.adopt(granted)
-        note_settled(memory)
-    return granted

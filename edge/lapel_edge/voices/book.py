@@ -14,7 +14,7 @@ from lapel.privacy.gate import SILENCE
 from lapel.privacy.names import mask_names
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record
-from lapel_edge.voices.known import Known
+from lapel_edge.voices.known import KnownVoices
 from lapel_edge.voices.prints import Print, pooled
 
 KEPT_FOR = timedelta(days=14)
@@ -38,14 +38,14 @@ class TurnPrint:
 
 
 class VoiceBook:
-    """Holds nothing itself, so it shows at once what another process has changed."""
+    """Reads and writes prints. It caches nothing, so another process's changes show at once."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._prints = memory.voices
 
-    def known(self) -> Known:
-        return Known(self.wearer(), self.named())
+    def known(self) -> KnownVoices:
+        return KnownVoices(self.wearer(), self.named())
 
     def wearer(self) -> list[Print]:
         return [_print(*r) for r in self._prints.of_wearer()]
@@ -55,7 +55,11 @@ class VoiceBook:
         return self._voices(t for t in taught if t.speaker != ME and not is_unnamed(t.speaker))
 
     def present_at(self, turn: Record) -> dict[str, Print]:
-        """The other voices of a turn's conversation. A very long one is stored as several."""
+        """The prints, by speaker, of the others who spoke in the turn's conversation or just
+        before.
+
+        A very long conversation is stored as several.
+        """
         turns = _turns(self._prints.around(turn, turn.at - SILENCE))
         return self._voices(each for each in turns if each.speaker not in (ME, UNKNOWN))
 
@@ -70,7 +74,7 @@ class VoiceBook:
         return _turns(self._prints.heard_by(ref, since, until))
 
     def speakers(self) -> list[tuple[str, int, str]]:
-        """Each whose turns have prints, with their number and the last one's id; latest first."""
+        """Each speaker who has prints, with how many turns and the last turn's id; latest first."""
         return self._prints.speakers()
 
     def add_wearer(self, prints: Sequence[Print]) -> None:
@@ -95,13 +99,19 @@ class VoiceBook:
         return self._prints.delete(ids, wearer=wearer)
 
     def new_label(self) -> str:
-        """No number is given twice, or the facts of two strangers would pass for one person's."""
+        """The next `voice-N`.
+
+        No number is reused, or two strangers' facts would pass for one person's.
+        """
         number = int(self._memory.state.get(_LAST_LABEL) or 0) + 1
         self._memory.state.set(_LAST_LABEL, str(number))
         return f"voice-{number}"
 
     def as_speaker(self, name: str) -> str:
-        """A relative's surname may be the wearer's, which no turn that syncs may hold."""
+        """`name` as turns store it, with the wearer's names masked.
+
+        A relative may share the wearer's surname, which no turn that syncs may hold.
+        """
         return mask_names(name, self._memory.privacy.wearer_names())
 
     def _voices(self, turns: Iterable[TurnPrint]) -> dict[str, Print]:

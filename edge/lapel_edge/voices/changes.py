@@ -8,8 +8,8 @@ from itertools import islice, pairwise
 
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Speech
-from lapel_edge.voices.known import Known
-from lapel_edge.voices.prints import DIFFERENT, VoiceFrames, sounds_of
+from lapel_edge.voices.known import KnownVoices
+from lapel_edge.voices.prints import DIFFERENT, VoiceFrames, encode_voices
 
 _SENTENCE_END = re.compile(r"""[.?!…。？！]["'”’»)]*$""")
 _PAUSE = 0.4
@@ -29,11 +29,11 @@ class _Part:
     sound: VoiceFrames
 
 
-def by_voice(batch: Sequence[Speech], known: Known) -> list[tuple[Speech, VoiceFrames]]:
+def by_voice(batch: Sequence[Speech], known: KnownVoices) -> list[tuple[Speech, VoiceFrames]]:
     """All the speech, in order, in pieces of one voice each."""
     spans = [list(pairwise(_cuts(speech))) for speech in batch]
     pieces = [_between(s, *span) for s, own in zip(batch, spans, strict=True) for span in own]
-    sounds = iter(sounds_of([piece.samples for piece in pieces]))
+    sounds = iter(encode_voices([piece.samples for piece in pieces]))
     found = []
     for speech, own in zip(batch, spans, strict=True):
         parts = [_Part(*s, sound) for s, sound in zip(own, islice(sounds, len(own)), strict=True)]
@@ -52,7 +52,7 @@ def _cuts(speech: Speech) -> list[_Cut]:
     return [*cuts, last]
 
 
-def _joined(parts: list[_Part], known: Known) -> list[_Part]:
+def _joined(parts: list[_Part], known: KnownVoices) -> list[_Part]:
     """Join neighbours of one voice, the most alike first."""
 
     def likeness(at: int) -> float:

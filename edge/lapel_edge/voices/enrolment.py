@@ -12,7 +12,7 @@ from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.utterances import Segmenter, Utterance
 from lapel_edge.hearing.vad import Samples
 from lapel_edge.media.files import RecordingFile, one_line, read_file
-from lapel_edge.voices.prints import Print, main_voice, pooled, sounds_of
+from lapel_edge.voices.prints import Print, encode_voices, main_voice, pooled
 
 LEAST_SECONDS = 1.5
 ENOUGH_SECONDS = 10.0
@@ -26,34 +26,40 @@ _RUMBLE = 160  # Hz, below which the noise grows no louder
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
-    """What some speech teaches of a voice."""
+class VoiceSample:
+    """The prints that are made of a sample of one person's speech."""
 
     voice: Print
     in_noise: Print | None = None
-    """Noise moves a print so far that the quiet one would miss the wearer in a street."""
+    """A print with noise added.
+
+    Noise moves a print so far that `voice` alone would miss the wearer in a street.
+    """
 
     @property
     def prints(self) -> list[Print]:
         return [self.voice, self.in_noise] if self.in_noise else [self.voice]
 
 
-def lesson_in_files(paths: Sequence[Path]) -> Lesson:
-    return lesson_in(audio for path in paths for audio in _audio_of(path))
+def sample_of_files(paths: Sequence[Path]) -> VoiceSample:
+    return sample_of_audio(audio for path in paths for audio in _audio_of(path))
 
 
-def lesson_in(audio: Iterable[Audio]) -> Lesson:
-    """Of the main voice in the first two minutes of speech."""
+def sample_of_audio(audio: Iterable[Audio]) -> VoiceSample:
+    """The prints of the main voice in the first two minutes of speech."""
     pieces = list(_pieces(audio))
-    prints = [sound.print for sound in sounds_of(pieces)]
+    prints = [sound.print for sound in encode_voices(pieces)]
     own = one_voice(prints)
     noisy = [_in_noise(piece) for piece, each in zip(pieces, prints, strict=True) if each in own]
-    voice, in_noise = pooled(own), pooled([sound.print for sound in sounds_of(noisy)])
-    return Lesson(voice, Print(pooled([voice, in_noise]).vector, voice.seconds))
+    voice, in_noise = pooled(own), pooled([sound.print for sound in encode_voices(noisy)])
+    return VoiceSample(voice, Print(pooled([voice, in_noise]).vector, voice.seconds))
 
 
 def one_voice(prints: Sequence[Print]) -> list[Print]:
-    """Leaves out a few words by somebody else, and refuses more than that."""
+    """The main voice's prints.
+
+    A few words by somebody else are left out, and more than that raises `InputError`.
+    """
     own = main_voice(prints)
     seconds = sum(each.seconds for each in own)
     if seconds < LEAST_SECONDS:
@@ -91,7 +97,7 @@ def _utterances(audio: Iterable[Audio]) -> Iterator[Utterance]:
 
 
 def _in_noise(samples: Samples) -> Samples:
-    """Pink noise, which is about what streets, rooms and wind have in common."""
+    """Add pink noise, which is about what streets, rooms and wind have in common."""
     white = np.fft.rfft(np.random.default_rng(len(samples)).normal(size=len(samples)))
     hertz = np.fft.rfftfreq(len(samples), 1 / SAMPLE_RATE)
     noise = np.fft.irfft(white / np.sqrt(np.maximum(hertz, _RUMBLE)), len(samples))

@@ -7,14 +7,14 @@ from lapel_edge.voices.prints import DIFFERENT, SAME, Print, VoiceFrames, pooled
 SHORTEST = 0.7
 """Seconds. Nobody is recognised by less."""
 
-_LEAD = 0.03  # over the next most likely voice
+_LEAD = 0.03  # the margin needed over the next most likely voice
 _SAME_AMONG_MANY = 0.87  # each named voice is one more chance of a wrong match
 _NEWCOMER = 0.80  # laxer than DIFFERENT: a second label for one guest does little harm
 _STANDS_ALONE = 8.0  # seconds
 _INTRUDER = 0.71  # for a single run, which strays more than a stretch does
 
 
-class Known:
+class KnownVoices:
     def __init__(self, wearer: Sequence[Print], named: Mapping[str, Print]) -> None:
         # The wearer sounds otherwise in each microphone, so a long enrolment also counts by itself.
         alone = [each for each in wearer if each.seconds >= _STANDS_ALONE]
@@ -29,7 +29,10 @@ class Known:
         return max(map(heard.likeness, self._wearer), default=0.0)
 
     def is_wearer(self, sound: VoiceFrames) -> bool:
-        """Whether all of it is the wearer's: a stretch in another voice would pass for theirs."""
+        """Whether all of the speech is the wearer's.
+
+        Each stretch is checked, or one in another voice would pass for theirs.
+        """
         heard = sound.print
         rival = max(map(heard.likeness, self._named.values()), default=0.0)
         return (
@@ -39,7 +42,7 @@ class Known:
         )
 
     def passes_for_wearer(self, heard: Print) -> bool:
-        """All that can be told of a stored turn, whose one print hides a second voice."""
+        """`is_wearer` for a stored turn, whose single print cannot show a second voice."""
         return self.is_wearer(VoiceFrames((heard,)))
 
     def holds_another(self, sound: VoiceFrames) -> bool:
@@ -53,7 +56,7 @@ class Known:
         return self._surely(heard, self._named, _SAME_AMONG_MANY)
 
     def one_of(self, heard: Print, present: Mapping[str, Print]) -> str | None:
-        """Who it is among those who have just spoken, for which less likeness is enough."""
+        """The speaker among those `present`, for whom less likeness is needed than in `name_of`."""
         return self._surely(heard, present, SAME)
 
     def is_new(self, heard: Print, present: Mapping[str, Print]) -> bool:

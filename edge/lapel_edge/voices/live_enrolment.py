@@ -13,7 +13,7 @@ from lapel_edge.devices import registry
 from lapel_edge.devices.interface import Device, DeviceError
 from lapel_edge.spool.lock import is_running
 from lapel_edge.voices.book import TurnPrint, VoiceBook
-from lapel_edge.voices.enrolment import Lesson, lesson_in, one_voice
+from lapel_edge.voices.enrolment import VoiceSample, one_voice, sample_of_audio
 from lapel_edge.voices.prints import pooled
 
 _CONNECTING_SECONDS = 45.0
@@ -24,8 +24,11 @@ _LOOK_SECONDS = 0.5
 
 def listen(
     memory: Memory, name: str, seconds: float, tell: Callable[[str], None]
-) -> tuple[Lesson, list[str]]:
-    """The voice that speaks next, and the ids of its turns if a running hub has stored any."""
+) -> tuple[VoiceSample, list[str]]:
+    """Learn the voice that speaks next.
+
+    Also returns its turns' ids, if a running hub stored any.
+    """
     added = next((each for each in registry.added(memory) if each.name == name), None)
     if added is None:
         raise NotFoundError(f"No device is named {name!r}: see `lapel devices list`")
@@ -34,7 +37,7 @@ def listen(
         raise InputError(f"{name} does not listen live: give one of its recordings instead")
     prompt = f"Talk or read aloud for {seconds:.0f} seconds, with nobody else speaking."
     if not is_running(memory.home):
-        return lesson_in(record(device, seconds, lambda: tell(prompt))), []
+        return sample_of_audio(record(device, seconds, lambda: tell(prompt))), []
     if added.speaker or memory.settings.hearing.only_wearer:
         why = f"{name} has a fixed speaker" if added.speaker else "hearing.only_wearer is on"
         raise InputError(f"The running hub keeps no new voice, since {why}: stop it first")
@@ -42,7 +45,7 @@ def listen(
     tell(prompt)
     turns = _next_turns(memory, name, since, since + timedelta(seconds=seconds), tell)
     own = one_voice([turn.print for turn in turns])
-    return Lesson(pooled(own)), [turn.id for turn in turns if turn.print in own]
+    return VoiceSample(pooled(own)), [turn.id for turn in turns if turn.print in own]
 
 
 def record(device: Device, seconds: float, begin: Callable[[], None]) -> list[Audio]:
@@ -78,7 +81,7 @@ def _next_turns(
 class _Recorder:
     """A `Feed` that takes live audio for a while, and leaves all else to the hub."""
 
-    # A device with no trusted clock keeps what it has stored, and the hub collects that later.
+    # While the clock is not set, a device keeps what it has stored, for the hub to collect later.
     clock_is_set = False
     muted = False
 
@@ -129,7 +132,7 @@ class _Recorder:
         *,
         recording: str | None = None,
     ) -> None:
-        """Taking it quietly would let the device release what nobody has kept."""
+        """Refuse stored capture, or the device would delete what nobody has kept."""
         raise DeviceError("That device has stored audio to hand over: start `lapel run` first")
 
     def commit(self) -> None: ...

@@ -8,8 +8,6 @@ import numpy as np
 
 from lapel.models.voice import HOP, RUN, SAMPLE_RATE, Floats, load_voice_encoder, spectrum, unit
 
-# Voice prints, and how alike two of them are.
-
 SAME = 0.84
 """The likeness from which two prints are surely of one voice."""
 DIFFERENT = 0.76
@@ -19,37 +17,6 @@ _BLUR_SECONDS = 0.5
 _STEADY_SECONDS = 2.0
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Print:
-    vector: Floats = field(repr=False)
-    seconds: float
-    """Of the speech that it was made from, without its pauses."""
-
-    def likeness(self, other: "Print") -> float:
-        """About the cosine that the two voices would have, had each been heard for long."""
-        return float(np.sum(self.vector * other.vector)) / (self._sharpness * other._sharpness)
-
-    @property
-    def _sharpness(self) -> float:
-        # A short print is part chance, which lowers its cosine with every voice. The shortest get
-        # no more allowance for that, as they also stray more.
-        seconds = max(self.seconds, _STEADY_SECONDS)
-        return float(np.sqrt(seconds / (seconds + _BLUR_SECONDS)))
-
-
-def pooled(prints: Sequence[Print]) -> Print:
-    total = np.sum([each.vector * each.seconds for each in prints], axis=0)
-    return Print(unit(total), sum(each.seconds for each in prints))
-
-
-def main_voice(prints: Sequence[Print]) -> list[Print]:
-    """Those of the voice that speaks longest."""
-    groups = ([other for other in prints if one.likeness(other) >= DIFFERENT] for one in prints)
-    return max(groups, key=lambda group: sum(each.seconds for each in group), default=[])
-
-
-# Makes prints of speech.
-
 _FRAMES_A_SECOND = SAMPLE_RATE / HOP
 _STRIDE = 130  # frames, at most; the cost of a second of speech is inverse to it
 _RUNS_AT_ONCE = 16
@@ -58,9 +25,27 @@ _PAUSE_BELOW = 1e-3  # of a loud frame's power
 _MARGIN = 10  # frames
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Print:
+    vector: Floats = field(repr=False)
+    seconds: float
+    """The length of the speech that it was made from, without its pauses."""
+
+    def likeness(self, other: "Print") -> float:
+        """About the cosine that the two voices would have, had each been heard for long."""
+        return float(np.sum(self.vector * other.vector)) / (self._sharpness * other._sharpness)
+
+    @property
+    def _sharpness(self) -> float:
+        # A short print is noisy, which lowers its cosine with every voice. This corrects for that,
+        # but no further below `_STEADY_SECONDS`, since the shortest also stray more.
+        seconds = max(self.seconds, _STEADY_SECONDS)
+        return float(np.sqrt(seconds / (seconds + _BLUR_SECONDS)))
+
+
 @dataclass(frozen=True, slots=True)
 class VoiceFrames:
-    """How some speech sounds, from moment to moment."""
+    """The prints of a piece of speech, one for each run of the encoder."""
 
     runs: tuple[Print, ...]
     """In order. Their seconds add up to those of the speech."""
@@ -70,12 +55,23 @@ class VoiceFrames:
         return pooled(self.runs)
 
     def stretches(self) -> list[Print]:
-        """Every two runs in a row, which is about the least that tells a voice."""
+        """A print of every two runs in a row, which is about the least that identifies a voice."""
         return [pooled(self.runs[at : at + 2]) for at in range(max(len(self.runs) - 1, 1))]
 
 
-def sounds_of(speech: Sequence[Floats]) -> list[VoiceFrames]:
-    """Give it all that is at hand: the encoder takes half the time over several runs at once."""
+def pooled(prints: Sequence[Print]) -> Print:
+    total = np.sum([each.vector * each.seconds for each in prints], axis=0)
+    return Print(unit(total), sum(each.seconds for each in prints))
+
+
+def main_voice(prints: Sequence[Print]) -> list[Print]:
+    """The prints of the voice that speaks longest."""
+    groups = ([other for other in prints if one.likeness(other) >= DIFFERENT] for one in prints)
+    return max(groups, key=lambda group: sum(each.seconds for each in group), default=[])
+
+
+def encode_voices(speech: Sequence[Floats]) -> list[VoiceFrames]:
+    """Encode each piece of speech. Pass all that is at hand: batching halves the encoder's time."""
     spectra = [_voiced(samples) for samples in speech]
     cut = [_runs(frames) for frames in spectra]
     runs = [run for each in cut for run in each]
@@ -106,7 +102,7 @@ def _voiced(samples: Floats) -> Floats:
 
 
 def _runs(frames: Floats) -> list[Floats]:
-    """Speech that is too short for one run is repeated."""
+    """Cut the frames into overlapping runs. Speech that is too short for one run is repeated."""
     if len(frames) <= RUN:
         return [np.resize(frames, (RUN, frames.shape[1]))]
     spare = len(frames) - RUN

@@ -10,7 +10,7 @@ from lapel.revising import checked_speaker, relabel
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType
 from lapel_edge.voices.book import TurnPrint, VoiceBook, is_unnamed
-from lapel_edge.voices.enrolment import LEAST_SECONDS, Lesson
+from lapel_edge.voices.enrolment import LEAST_SECONDS, VoiceSample
 from lapel_edge.voices.known import SHORTEST
 from lapel_edge.voices.prints import DIFFERENT, SAME, Print, pooled
 
@@ -21,7 +21,7 @@ class Voice:
     recognised: bool
     """Whether it will be known in later conversations."""
     turns: int
-    """Those whose prints are still kept."""
+    """How many of its turns still have prints."""
     last: Record | None
 
     def to_json(self) -> dict[str, object]:
@@ -34,7 +34,7 @@ class Naming:
     name: str
     relabelled: int
     seconds: float
-    """Of the speech from which the voice was learned. With none, it was not."""
+    """The seconds of speech from which the voice was learned, or 0 if it was not learned."""
 
 
 class Roster:
@@ -55,19 +55,21 @@ class Roster:
             voices.append(Voice(ME, True, 0, None))
         return sorted(voices, key=lambda voice: (voice.name != ME, is_unnamed(voice.name)))
 
-    def enrol(self, lesson: Lesson, turns: Sequence[str] = (), *, anyway: bool = False) -> Naming:
+    def enrol(
+        self, sample: VoiceSample, turns: Sequence[str] = (), *, anyway: bool = False
+    ) -> Naming:
         """Add to what is known of the wearer's voice. `turns` become theirs."""
         known = self._book.known()
-        if known.has_wearer and not anyway and known.like_wearer(lesson.voice) < DIFFERENT:
+        if known.has_wearer and not anyway and known.like_wearer(sample.voice) < DIFFERENT:
             raise InputError(
                 "That does not sound like the voice that is enrolled: run `lapel voices delete me` "
                 "to start afresh, or `lapel voices enroll --anyway` if both are yours"
             )
-        self._book.add_wearer(lesson.prints)
-        return Naming(ME, self._relabel(turns, ME), lesson.voice.seconds)
+        self._book.add_wearer(sample.prints)
+        return Naming(ME, self._relabel(turns, ME), sample.voice.seconds)
 
     def enrol_turn(self, id: str, *, anyway: bool = False) -> Naming:
-        """The wearer said it, and so the unnamed turns of its conversation that sound alike."""
+        """Enrol the wearer from a turn, and the unnamed ones in its conversation that match it."""
         turn = self._turn(id)
         if not (own := self._book.of([id])):
             raise InputError(
@@ -77,8 +79,8 @@ class Roster:
         if own[0].print.seconds < LEAST_SECONDS:
             raise InputError("That turn is too short to learn a voice from: pick a longer one")
         alike = self._sounding_like(turn)
-        lesson = Lesson(pooled([each.print for each in alike]))
-        return self.enrol(lesson, [each.id for each in alike], anyway=anyway)
+        sample = VoiceSample(pooled([each.print for each in alike]))
+        return self.enrol(sample, [each.id for each in alike], anyway=anyway)
 
     def unclaimed(self) -> list[str]:
         """The ids of the unnamed turns that are surely the wearer's."""
@@ -91,14 +93,14 @@ class Roster:
         return self._relabel(self.unclaimed(), ME)
 
     def name(self, who: str, name: str) -> Naming:
-        """`who` is a speaker, or the id of a turn."""
+        """Relabel turns as `name`, and learn the voice. `who` is a speaker, or the id of a turn."""
         name = self._checked(name)
-        ids = self._meant(who, name)
+        ids = self._turns_to_relabel(who, name)
         heard = [each for each in self._book.of(ids) if each.print.seconds >= SHORTEST]
         seconds = sum(each.print.seconds for each in heard)
         learns = seconds >= LEAST_SECONDS and name != UNKNOWN
         if name == ME and learns:
-            return self.enrol(Lesson(pooled([each.print for each in heard])), ids, anyway=True)
+            return self.enrol(VoiceSample(pooled([each.print for each in heard])), ids, anyway=True)
         relabelled = self._relabel(ids, name)
         if learns:
             self._book.recognise_by(heard)
@@ -132,7 +134,8 @@ class Roster:
         # "ana" is the Ana who is known already.
         return next((n for n in self._book.named() if n.casefold() == name.casefold()), name)
 
-    def _meant(self, who: str, name: str) -> list[str]:
+    def _turns_to_relabel(self, who: str, name: str) -> list[str]:
+        """The ids of the turns that naming `who` relabels."""
         who = checked_speaker(who)
         if self._memory.find(who):
             turn = self._turn(who)

@@ -16,8 +16,8 @@ from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.vad import Samples
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.changes import by_voice
-from lapel_edge.voices.known import Known
-from lapel_edge.voices.prints import Print, sounds_of
+from lapel_edge.voices.known import KnownVoices
+from lapel_edge.voices.prints import Print, encode_voices
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _RETRY_SECONDS = 600
 class Spoken:
     speech: Speech
     speaker: str
-    """Whom the gate is to take it for: the given speaker, the wearer, or else `unknown`.
+    """The speaker that the gate sees: the given speaker, the wearer, or else `unknown`.
 
     Other voices get their names in `keep`, after the gate. So the wearer's health stays on the hub
     even when a cold makes them sound like somebody else.
@@ -55,7 +55,7 @@ class Speakers:
         if self._speaker:
             return self._speaker == ME
         known = self._book.known()
-        return known.has_wearer and self._has_model() and known.is_wearer(*sounds_of([samples]))
+        return known.has_wearer and self._has_model() and known.is_wearer(*encode_voices([samples]))
 
     def attribute(self, batch: Sequence[Speech]) -> list[Spoken]:
         """The turns to store, in order."""
@@ -68,7 +68,10 @@ class Speakers:
         return _matched(batch, self._book.known())
 
     def keep(self, spoken: Sequence[Spoken], ids: Sequence[str | None]) -> None:
-        """Runs inside the transaction that stores the turns, which have these ids."""
+        """Store the turns' prints, and name the voices that are not the wearer's.
+
+        It runs inside the transaction that stores the turns, which have these `ids`.
+        """
         memory = self._memory
         self._book.drop_expired()
         new = [(id, s.print) for s, id in zip(spoken, ids, strict=True) if id and s.print]
@@ -82,16 +85,21 @@ class Speakers:
                 if who := self._other(turn, heard, known):
                     memory.voices.attribute(turn, who)
                 elif known.passes_for_wearer(heard):
-                    continue  # another voice is in it, and by its print it would be claimed later
+                    # Keep no print: the turn holds a second voice, but its print would later pass
+                    # for the wearer's.
+                    continue
             self._book.add_turn(id, heard)
 
-    def _other(self, turn: Record, heard: Print, known: Known) -> str | None:
+    def _other(self, turn: Record, heard: Print, known: KnownVoices) -> str | None:
         present = self._book.present_at(turn)
         who = known.name_of(heard) or known.one_of(heard, present)
         return self._book.new_label() if not who and known.is_new(heard, present) else who
 
     def _wearers_own(self, batch: Sequence[Speech]) -> list[Spoken]:
-        """Without the model this raises: the speech can be neither kept nor given up yet."""
+        """Only the wearer's speech.
+
+        Without the voice model this raises, since the speech can be neither kept nor dropped yet.
+        """
         if self._speaker == ME:
             return [Spoken(speech, ME) for speech in batch]
         if not self._speaker and (known := self._book.known()).has_wearer:
@@ -115,7 +123,7 @@ class Speakers:
         return True
 
 
-def _matched(batch: Sequence[Speech], known: Known) -> list[Spoken]:
+def _matched(batch: Sequence[Speech], known: KnownVoices) -> list[Spoken]:
     return [
         Spoken(speech, ME if known.is_wearer(sound) else UNKNOWN, sound.print)
         for speech, sound in by_voice(batch, known)

@@ -20,13 +20,16 @@ class DemoCheck:
     ok: bool
 
 
-def verify(stage: DemoSystem, expect: Expectations) -> list[DemoCheck]:
-    hub = [*_on_the_hub(stage, expect), *_of_the_voices(stage)]
-    return [*hub, *_in_the_cloud(stage, expect), *_at_rest(stage)]
+def verify(system: DemoSystem, expect: Expectations) -> list[DemoCheck]:
+    hub = [*_on_the_hub(system, expect), *_of_the_voices(system)]
+    return [*hub, *_in_the_cloud(system, expect), *_at_rest(system)]
 
 
 def spelled(word: str) -> re.Pattern[str]:
-    """A word in any case, or a number however it is grouped; not inside an id, time or vector."""
+    """A pattern for a word in any case, or a number however it is grouped.
+
+    It does not match inside an id, a time or a vector.
+    """
     body = r"[\s,.-]{0,2}".join(word) if word.isdigit() else re.escape(word)
     return re.compile(rf"(?<![\w+/])(?<!\d[-:.]){body}(?![\w+/]|[-:.]\d)", re.IGNORECASE)
 
@@ -35,8 +38,8 @@ def _holds(records: Iterable[Record], word: str) -> bool:
     return any(word.lower() in record.text.lower() for record in records)
 
 
-def _on_the_hub(stage: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
-    hub = stage.hub
+def _on_the_hub(system: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
+    hub = system.hub
     for kind, words in expect.keywords.items():
         filed = all(_holds(hub.records(kind), word) for word in words)
         yield DemoCheck(f"{kind} memory holds: {', '.join(words)}", filed)
@@ -60,49 +63,49 @@ def _on_the_hub(stage: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
         yield DemoCheck(f"{question.ask} {question.answer_holds}", right and bool(answer.sources))
 
 
-def _of_the_voices(stage: DemoSystem) -> Iterator[DemoCheck]:
-    lines = [line for scene in Scenario.load(stage.cast.folder).scenes for line in scene.say]
+def _of_the_voices(system: DemoSystem) -> Iterator[DemoCheck]:
+    lines = [line for scene in Scenario.load(system.cast.folder).scenes for line in scene.say]
     own, others = list[Record](), list[Record]()
-    for turn in stage.hub.records(Kind.EPISODIC):
+    for turn in system.hub.records(Kind.EPISODIC):
         if turn.event_type is EventType.UTTERANCE:
             (line,) = get_close_matches(turn.text, lines, 1, cutoff=0)
-            (others if stage.cast.voice_of(line) else own).append(turn)
+            (others if system.cast.voice_of(line) else own).append(turn)
     # A word or two may be too little to be sure of.
     known = all(t.speaker == ME or (t.speaker == UNKNOWN and len(t.text.split()) < 5) for t in own)
     yield DemoCheck("the wearer's voice was recognised", bool(own) and known)
     labels = {turn.speaker for turn in others}
-    apart = len(labels) == len(stage.cast.others) and not labels & {ME, UNKNOWN}
-    derived = stage.hub.dependents(*(turn.id for turn in others))
+    apart = len(labels) == len(system.cast.others) and not labels & {ME, UNKNOWN}
+    derived = system.hub.dependents(*(turn.id for turn in others))
     in_core = any(record.kind is Kind.CORE for record in derived)
     yield DemoCheck("the friend's was told apart, and none of it is in core", apart and not in_core)
 
 
-def _in_the_cloud(stage: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
-    headers = {"Authorization": f"Bearer {stage.token}"}
-    with httpx.Client(base_url=stage.cloud.url, headers=headers, trust_env=False) as client:
+def _in_the_cloud(system: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
+    headers = {"Authorization": f"Bearer {system.token}"}
+    with httpx.Client(base_url=system.cloud.url, headers=headers, trust_env=False) as client:
         listed = client.get("/api/v1/memories", params={"limit": 1000}).json()["items"]
         found = client.get("/api/v1/search", params={"q": expect.questions[0].ask, "k": 3}).text
-    shared = {(record.id, record.text) for record in stage.hub.records() if record.may_sync}
+    shared = {(record.id, record.text) for record in system.hub.records() if record.may_sync}
     same = {(item["id"], item["text"]) for item in listed} == shared
     kinds = {item["kind"] for item in listed} == set(SYNCED_KINDS)
     yield DemoCheck("the cloud has the four kinds, and all of them that may sync", same and kinds)
     yield DemoCheck("the cloud's search works", expect.questions[0].answer_holds in found)
 
-    wire = "\n".join(stage.unsealed())
+    wire = "\n".join(system.unsealed())
     leaked = any(spelled(word).search(wire) for word in expect.stays_on_hub)
     carried = expect.change.current in wire
     yield DemoCheck("the name, the allergy and the code are in no message", carried and not leaked)
 
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
-        page = browser.get(stage.cloud.login_link(ACCOUNT))
+        page = browser.get(system.cloud.login_link(ACCOUNT))
     yield DemoCheck("the link logs in to the dashboard", expect.change.current in page.text)
 
 
-def _at_rest(stage: DemoSystem) -> Iterator[DemoCheck]:
+def _at_rest(system: DemoSystem) -> Iterator[DemoCheck]:
     # Shorter words turn up in random bytes by chance.
     words = {
-        word for record in stage.hub.records() for word in record.text.split() if len(word) > 5
+        word for record in system.hub.records() for word in record.text.split() if len(word) > 5
     }
-    files = [path.read_bytes() for path in stage.folder.rglob("*") if path.is_file()]
+    files = [path.read_bytes() for path in system.folder.rglob("*") if path.is_file()]
     readable = any(word.encode() in content for word in words for content in files)
     yield DemoCheck("no file of the hub or the cloud holds a memory in plain text", not readable)

@@ -13,10 +13,10 @@ from lapel_bridge import OmiLink
 from lapel_cloud.service.manager import Cloud, running_cloud
 from lapel_edge import uplink
 from lapel_edge.intake import Intake
-from lapel_edge.voices.enrolment import lesson_in_files
+from lapel_edge.voices.enrolment import sample_of_files
 from lapel_edge.voices.roster import Roster
-from lapel_sim.demo.cast import Cast
 from lapel_sim.glasses import Notification
+from lapel_sim.scenario import Cast
 
 ACCOUNT = "demo"
 
@@ -54,8 +54,8 @@ class DemoSystem:
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[DemoSystem]:
-    """The wearer is enrolled, and has said nothing yet."""
+def running_demo(folder: Path) -> Iterator[DemoSystem]:
+    """Start a cloud and a paired hub, on which the wearer is enrolled and has said nothing yet."""
     messages: list[tuple[str, bytes]] = []
     cast, home = Cast.load(), folder / "hub"
     home.mkdir(mode=0o700, parents=True)
@@ -67,5 +67,5 @@ def staged(folder: Path) -> Iterator[DemoSystem]:
     ):
         token = cloud.directory.add_account(ACCOUNT)
         pairing = uplink.pair(hub, cloud.url, cloud.directory.invite(ACCOUNT))
-        Roster(hub).enrol(lesson_in_files([cast.enrolment_sound]))
+        Roster(hub).enrol(sample_of_files([cast.enrolment_sound]))
         yield DemoSystem(folder, cast, hub, Intake(hub), cloud, token, pairing.channel, messages)

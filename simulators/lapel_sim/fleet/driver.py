@@ -20,14 +20,14 @@ from lapel.store.keys import KEY_BYTES, Keys
 from lapel.system.tls import read_ca, trusting
 from lapel.types.kinds import EventType
 from lapel_cloud.accounts.directory import Directory
-from lapel_sim.fleet.hubs import Squad, Trip
+from lapel_sim.fleet.hubs import HubGroup, HubResult
 from lapel_sim.fleet.plan import Faults, FleetPlan
 
 SYNCING = "The hubs are talking and syncing."
 
 # A hub has up to ten files and sockets open, and the MQTT client cannot wait on one past 1,023.
-_SQUAD = 50
-_LEAD_SECONDS = 0.02  # for each hub of a squad, to open its store
+_HUBS_A_PROCESS = 50
+_LEAD_SECONDS = 0.02  # for each hub of a group, to open its store
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class FleetReport:
     hubs: int
     accounts: int
     records: int
-    """Those that the cloud acknowledged."""
+    """How many records the cloud acknowledged."""
     seconds: float
     records_per_second: float
     lag_seconds: Lag | None
@@ -65,25 +65,29 @@ def drive(
 ) -> FleetReport:
     """`directory` is that of the cloud at `url`, and `folder` is for the hubs' stores."""
     keys, every = Keys.of(secrets.token_bytes(3 * KEY_BYTES)), range(plan.hubs)
-    squads = [Squad(plan, every[at : at + _SQUAD], folder, keys) for at in every[::_SQUAD]]
-    deaf = (signal.SIGINT, signal.SIG_IGN)  # this process ends them, and then tidies up
+    groups = [
+        HubGroup(plan, every[at : at + _HUBS_A_PROCESS], folder, keys)
+        for at in every[::_HUBS_A_PROCESS]
+    ]
+    # the workers ignore Ctrl-C: this process ends them, and then tidies up
+    ignore_sigint = (signal.SIGINT, signal.SIG_IGN)
     with (
         _accounts(directory, plan) as tokens,
-        get_context("spawn").Pool(len(squads), signal.signal, deaf) as pool,
+        get_context("spawn").Pool(len(groups), signal.signal, ignore_sigint) as pool,
     ):
         note(f"Pairing {plan.hubs:,} hubs with {len(tokens):,} new accounts, named {plan.name}-N.")
         codes = [directory.invite(plan.account(hub)) for hub in every]
-        pool.map(partial(Squad.pair, url=url, codes=codes, ca=ca), squads, 1)
+        pool.map(partial(HubGroup.pair, url=url, codes=codes, ca=ca), groups, 1)
         note(SYNCING)
-        start = time.time() + _LEAD_SECONDS * len(squads[0].hubs)
-        trips = list(chain(*pool.map(partial(Squad.talk, start=start), squads, 1)))
+        start = time.time() + _LEAD_SECONDS * len(groups[0].hubs)
+        results = list(chain(*pool.map(partial(HubGroup.talk, start=start), groups, 1)))
         note("Checking each hub, and each account through REST.")
-        faults = sum(chain(*pool.map(Squad.check, squads, 1)), Faults())
+        faults = sum(chain(*pool.map(HubGroup.check, groups, 1)), Faults())
         trust = trusting(read_ca(ca) if ca else None)
         with httpx.Client(base_url=url, verify=trust, timeout=60, trust_env=False) as client:
             for account, token in tokens.items():
                 faults += plan.faults(account, _turns(client, token))
-    return _report(plan, trips, start, faults)
+    return _report(plan, results, start, faults)
 
 
 @contextmanager
@@ -116,10 +120,10 @@ def _turns(client: httpx.Client, token: str) -> Iterator[tuple[str, str]]:
         cursor = page["next"]
 
 
-def _report(plan: FleetPlan, trips: list[Trip], start: float, faults: Faults) -> FleetReport:
-    lags = [lag for trip in trips for lag in trip.lags]
-    seconds = max(0.0, *(trip.finished - start for trip in trips))
-    errors = sorted({trip.error for trip in trips if trip.error})
+def _report(plan: FleetPlan, results: list[HubResult], start: float, faults: Faults) -> FleetReport:
+    lags = [lag for result in results for lag in result.lags]
+    seconds = max(0.0, *(result.finished - start for result in results))
+    errors = sorted({result.error for result in results if result.error})
     return FleetReport(
         ok=not (faults or errors),
         hubs=plan.hubs,
@@ -128,7 +132,7 @@ def _report(plan: FleetPlan, trips: list[Trip], start: float, faults: Faults) ->
         seconds=round(seconds, 2),
         records_per_second=round(len(lags) / seconds, 1) if lags else 0,
         lag_seconds=Lag(*np.percentile(lags, [50, 95, 100]).round(3).tolist()) if lags else None,
-        retries=sum(trip.retries for trip in trips),
+        retries=sum(result.retries for result in results),
         faults=faults,
         errors=errors,
     )

@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Trip:
+class HubResult:
     """How one hub fared."""
 
     lags: list[float] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Trip:
 
 
 @dataclass(frozen=True, slots=True)
-class Squad:
+class HubGroup:
     """The hubs of one process."""
 
     plan: FleetPlan
@@ -57,7 +57,7 @@ class Squad:
             with self._opened(hub) as memory:
                 uplink.pair(memory, url, codes[hub], ca=ca)
 
-    def talk(self, start: float) -> list[Trip]:
+    def talk(self, start: float) -> list[HubResult]:
         return self._together(lambda hub: hub.talk(start))
 
     def check(self) -> list[Faults]:
@@ -71,7 +71,7 @@ class Squad:
 
     @contextmanager
     def _opened(self, hub: int) -> Iterator[Memory]:
-        """Not by `Memory.open`, which would use the key file of the user's own hub."""
+        """Open a hub's store, not by `Memory.open`, which would use the user's own key file."""
         home = self.folder / str(hub)
         home.mkdir(exist_ok=True)
         with Memory.open_file(
@@ -85,10 +85,13 @@ class _Hub:
         self._plan = plan
         self._number = number
         self._memory = memory
-        self._trip = Trip()
+        self._result = HubResult()
 
-    def talk(self, start: float) -> Trip:
-        """What falls due during a sync goes with the next, and the wait counts as its lag."""
+    def talk(self, start: float) -> HubResult:
+        """Store and sync each turn when it is due.
+
+        A turn that falls due during a sync goes with the next, and the wait counts as its lag.
+        """
         due, said = self._timetable(start), 0
         while said < len(due):
             time.sleep(max(0.0, due[said] - time.time()))
@@ -97,25 +100,28 @@ class _Hub:
             self._say(ready)
             if not self._sync():
                 break
-            self._trip.finished = time.time()
-            self._trip.lags += [self._trip.finished - due[number] for number in ready]
+            self._result.finished = time.time()
+            self._result.lags += [self._result.finished - due[number] for number in ready]
             said = ready.stop
-        return self._trip
+        return self._result
 
     def check(self) -> Faults:
-        """Once all have talked, so that it gets what the account's other hubs said."""
+        """Sync once more and count the faults.
+
+        Call it once all hubs have talked, so that it gets what the account's other hubs said.
+        """
         self._sync()
         turns = [r for r in self._memory.records() if r.event_type is EventType.UTTERANCE]
         return self._plan.faults(self._plan.account(self._number), ((r.id, r.text) for r in turns))
 
     def _timetable(self, start: float) -> list[float]:
-        """Each hub has its own phase, as hubs do not act in step."""
+        """When each turn is due. Each hub has its own phase, as real hubs do not act in step."""
         pace = self._plan.seconds / -(-self._plan.records // BURST)
         phase = random.Random(self._number).random()
         return [start + (number // BURST + phase) * pace for number in range(self._plan.records)]
 
     def _say(self, numbers: range) -> None:
-        memory, chance = self._memory, np.random.default_rng([self._number, numbers.start])
+        memory, rng = self._memory, np.random.default_rng([self._number, numbers.start])
         with memory.transaction():
             for number in numbers:
                 id, text = self._plan.turn(self._number, number)
@@ -128,7 +134,7 @@ class _Hub:
                     speaker=ME,
                     author=Author.USER,
                 )
-                plant(memory, turn, chance.standard_normal(_DIMENSIONS, dtype=np.float32))
+                plant(memory, turn, rng.standard_normal(_DIMENSIONS, dtype=np.float32))
 
     def _sync(self) -> bool:
         deadline = time.monotonic() + self._plan.patience
@@ -137,9 +143,9 @@ class _Hub:
                 uplink.sync(self._memory, timeout=min(30, self._plan.patience))
             except SyncError as error:
                 if time.monotonic() > deadline:
-                    self._trip.error = str(error)
+                    self._result.error = str(error)
                     return False
-                self._trip.retries += 1
+                self._result.retries += 1
                 time.sleep(_RETRY_SECONDS)
             else:
                 return True

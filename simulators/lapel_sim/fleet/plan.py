@@ -38,9 +38,9 @@ class FleetPlan:
     hubs: int
     per_account: int
     records: int
-    """Of each hub."""
+    """How many turns each hub says."""
     seconds: float
-    """Over which they are said."""
+    """The time over which they are said."""
     patience: float
 
     @property
@@ -51,13 +51,16 @@ class FleetPlan:
         return f"{self.name}-{hub // self.per_account}"
 
     def turn(self, hub: int, number: int) -> tuple[str, str]:
-        """Its id and text. Every account uses the same ids, so a lookup by id alone would cross."""
+        """A turn's id and text.
+
+        Every account uses the same ids, so that a lookup by id alone shows up as a crossed record.
+        """
         id = hashlib.sha256(f"{hub % self.per_account}/{number}".encode()).hexdigest()[:16]
         words = random.Random(f"{hub}/{number}").choices(_WORDS, k=_WORDS_IN_A_TURN)
         return id, f"{self.account(hub)} {hub}.{number} {' '.join(words)}"
 
     def faults(self, account: str, found: Iterable[tuple[str, str]]) -> Faults:
-        """Of a replica of the account, given the id and text of each turn in it."""
+        """The faults in one copy of the account, given the id and text of each turn in it."""
         hubs = [hub for hub in range(self.hubs) if self.account(hub) == account]
         said = {self.turn(hub, number) for hub in hubs for number in range(self.records)}
         held = list(found)

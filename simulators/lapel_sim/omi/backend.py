@@ -15,7 +15,7 @@ from bumble.device import Device, Peer
 from bumble.hci import Address
 from bumble.host import Host
 
-from lapel_sim.omi.radio import ADDRESS, HOST, TICK, Air
+from lapel_sim.omi.radio import ADDRESS, HOST, TICK, Radio
 
 _T = TypeVar("_T")
 _HUB_ADDRESS = "F0:00:00:00:00:01"
@@ -23,22 +23,22 @@ _MTU = 517
 
 
 class Adapter:
-    """The hub's end of the air."""
+    """The hub's Bluetooth adapter: a Bumble host at one end of the simulated radio."""
 
     def __init__(self, on_time: Callable[[float], None], lost: Callable[[], None]) -> None:
         self._on_time = on_time
-        self.air = Air(lambda: 0.0, self._on_packet, lost=lambda _: lost())
-        self._host = Host(controller_sink=self.air)
+        self.radio = Radio(lambda: 0.0, self._on_packet, lost=lambda _: lost())
+        self._host = Host(controller_sink=self.radio)
         self.device = Device("hub", Address(_HUB_ADDRESS), host=self._host)
 
     async def power_on(self, port: int) -> None:
-        await asyncio.get_running_loop().create_connection(lambda: self.air, HOST, port)
+        await asyncio.get_running_loop().create_connection(lambda: self.radio, HOST, port)
         await self.device.power_on()
 
     def _on_packet(self, now: float, packet: bytes) -> None:
         self._on_time(now)
         if packet == TICK:
-            self.air.on_packet(TICK)
+            self.radio.on_packet(TICK)
         else:
             self._host.on_packet(packet)
 
@@ -66,14 +66,14 @@ class BumbleBackend(BaseBleakClient):
             async with asyncio.timeout(self._timeout):
                 await self._unless_lost(self._connect())
         except BaseException as error:
-            self._adapter.air.close()
+            self._adapter.radio.close()
             if isinstance(error, OSError | BleakError):
                 raise BleakDeviceNotFoundError(self.address) from error
             raise
 
     async def disconnect(self) -> None:
-        self._adapter.air.close()
-        await self._adapter.air.closed.wait()
+        self._adapter.radio.close()
+        await self._adapter.radio.closed.wait()
 
     async def read_gatt_char(self, characteristic: BleakGATTCharacteristic, **_: Any) -> bytearray:
         return bytearray(await self._unless_lost(self._connected.read_value(characteristic.obj)))
@@ -114,19 +114,22 @@ class BumbleBackend(BaseBleakClient):
         room = await peer.request_mtu(_MTU) - 3
         self.services = BleakGATTServiceCollection()
         for found in await peer.discover_services():
-            service = BleakGATTService(found, found.handle, _spelled(found.uuid))
+            service = BleakGATTService(found, found.handle, _uuid_text(found.uuid))
             self.services.add_service(service)
             for each in await found.discover_characteristics():
                 access = cast(Any, str(each.properties).lower().split("|"))
                 self.services.add_characteristic(
                     BleakGATTCharacteristic(
-                        each, each.handle, _spelled(each.uuid), access, lambda: room, service
+                        each, each.handle, _uuid_text(each.uuid), access, lambda: room, service
                     )
                 )
         self._peer = peer
 
     async def _unless_lost(self, request: Awaitable[_T]) -> _T:
-        """Bumble cancels a request when the link ends, where bleak's callers expect an error."""
+        """Await the request, and raise `BleakError` if the link ends first.
+
+        Bumble only cancels it, where bleak's callers expect an error.
+        """
         task = asyncio.ensure_future(request)
         try:
             await asyncio.wait([task, self._lost], return_when=asyncio.FIRST_COMPLETED)
@@ -145,5 +148,5 @@ class BumbleBackend(BaseBleakClient):
                 self._disconnected_callback()
 
 
-def _spelled(uuid: UUID) -> str:
+def _uuid_text(uuid: UUID) -> str:
     return normalize_uuid_str(uuid.to_hex_str("-"))

@@ -28,7 +28,7 @@ class SimulatedOmi(Omi):
             from lapel_sim.omi.backend import BumbleBackend
         self._backend = BumbleBackend
         self.time: float | None = None
-        """The simulation's, as of the latest packet."""
+        """The simulation's time, as of the latest packet."""
 
     @classmethod
     def checked_address(cls, address: str) -> str:

@@ -87,22 +87,25 @@ class Firmware:
         """None while it is disconnected."""
         self.camera_on = False
         self.settled = False
-        """Whether this connection has no more need of setting a clock."""
+        """Whether the hub has set the clock on this connection. Glasses have no clock to set."""
         self.written: deque[Packet] = deque(maxlen=1000)
         """The latest writes of the hub."""
         self._switched_on = now
         self._clock: tuple[float, float] | None = None
         self._saved_time: float | None = None
         self._counter = 0
-        self._chance = random.Random(0)
+        self._rng = random.Random(0)
 
     def set_clock(self, shown: float | None, now: float) -> None:
-        """None is a clock that was never set, or lost with the battery."""
+        """Set the clock to `shown`.
+
+        None is a clock that was never set, or lost with the battery.
+        """
         self._clock = None if shown is None else (shown, now)
         self._saved_time = shown
 
     def restart(self, now: float) -> None:
-        """Its clock goes back to the time that it was last set to."""
+        """Reboot, which takes the clock back to the time that it was last set to."""
         self.set_clock(self._saved_time, now)
 
     def clock(self, now: float) -> int:
@@ -171,5 +174,5 @@ class Firmware:
             yield from self._surviving(STORAGE, [data]) if data[0] == 3 else [(STORAGE, data)]
 
     def _surviving(self, characteristic: str, packets: list[bytes]) -> list[Packet]:
-        kept = (data for data in packets if self._chance.random() >= self.model.loss)
+        kept = (data for data in packets if self._rng.random() >= self.model.loss)
         return [(characteristic, data) for data in kept]

@@ -15,7 +15,7 @@ from bumble.transport.common import AsyncPipeSink
 
 from lapel_sim.glasses import AUDIO
 from lapel_sim.omi.firmware import SERVICE, Firmware, Packet
-from lapel_sim.omi.radio import ADDRESS, Air
+from lapel_sim.omi.radio import ADDRESS, Radio
 
 _ACL_BYTES = 1021  # so that no notification is split
 _ADVERTISING_MS = 20
@@ -25,7 +25,11 @@ class GattServer:
     """Lives as long as the hub's TCP connection does."""
 
     def __init__(
-        self, firmware: Firmware, air: Air, now: Callable[[], float], on_request: Callable[[], None]
+        self,
+        firmware: Firmware,
+        radio: Radio,
+        now: Callable[[], float],
+        on_request: Callable[[], None],
     ) -> None:
         self.streaming = False
         """Whether the hub has subscribed to the audio."""
@@ -37,7 +41,7 @@ class GattServer:
         self._answering: asyncio.Task[None] | None = None
         self._characteristics: dict[str, Characteristic[bytes]] = {}
         link = LocalLink()  # type: ignore[no-untyped-call]
-        self.hub_controller = Controller("hub", host_sink=air, link=link)
+        self.hub_controller = Controller("hub", host_sink=radio, link=link)
         own = Controller("omi", link=link)
         own.le_acl_data_packet_length = _ACL_BYTES
         self._device = Device.with_hci(

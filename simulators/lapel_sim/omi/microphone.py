@@ -55,7 +55,7 @@ class FirmwareMicrophone:
         self._sleeps_at = 0.0
 
     def hear(self, cues: Iterable[Cue]) -> Iterator[EncodedFrame | Photo]:
-        """Photos pass through in their turn."""
+        """Encode the sounds into frames. Photos pass through in their turn."""
         for cue in cues:
             if isinstance(cue, Photo):
                 yield cue

@@ -18,13 +18,15 @@ TICK = b""
 _HEADER = struct.Struct("<dH")
 
 
-class Air(asyncio.Protocol):
+class Radio(asyncio.Protocol):
+    """One end of the TCP connection that carries the HCI packets."""
+
     def __init__(
         self,
         now: Callable[[], float],
         receive: Callable[[float, bytes], None],
-        opened: Callable[["Air"], None] = lambda _: None,
-        lost: Callable[["Air"], None] = lambda _: None,
+        opened: Callable[["Radio"], None] = lambda _: None,
+        lost: Callable[["Radio"], None] = lambda _: None,
     ) -> None:
         self.closed = asyncio.Event()
         self._now = now
@@ -53,7 +55,7 @@ class Air(asyncio.Protocol):
             self._receive(now, packet)
 
     def on_packet(self, packet: bytes) -> None:
-        """Send one. Bumble knows a sink by this name."""
+        """Send a packet. Bumble requires this name of a sink."""
         if self._transport and not self._transport.is_closing():
             self._transport.write(_HEADER.pack(self._now(), len(packet)) + packet)
 

@@ -14,7 +14,7 @@ _CHECKPOINT = 20
 
 class Ring:
     def __init__(self, capacity: int, releases: bool = False) -> None:
-        """If it `releases`, it frees what it has sent: during a read, after it, and on a break."""
+        """With `releases`, sent records are freed during a read, after it, and on a disconnect."""
         self.records: deque[bytes] = deque(maxlen=capacity)
         self.written = 0
         self.dropped = 0
@@ -48,7 +48,7 @@ class Ring:
         return struct.pack("<4I", unread * _RECORD, unread, free * _RECORD, clock_valid)
 
     def answer(self, command: bytes, room: int) -> Iterator[bytes]:
-        """Notifications of at most `room` bytes."""
+        """The notifications that answer a command, each of at most `room` bytes."""
         operation, argument = command[:1], command[1:]
         if operation == b"\x10":
             sizes = (self.oldest, self.written, self._capacity, self.dropped, _RECORD)

@@ -18,7 +18,7 @@ from lapel_sim.playback import Cue, Photo
 _IN_FLIGHT = 0.2  # seconds
 
 
-class Deed(Enum):
+class WearerAction(Enum):
     LEAVE = auto()
     RETURN = auto()
     DROP = auto()
@@ -26,44 +26,44 @@ class Deed(Enum):
     DOUBLE_TAP = auto()
 
 
-class Incident(NamedTuple):
+class TimedAction(NamedTuple):
     end: float
-    deed: Deed
+    action: WearerAction
 
 
 @dataclass(frozen=True, slots=True)
 class WearerPlan:
-    """All in seconds from the start of the playing."""
+    """What the wearer does, and when. Times are seconds from the start of the playback."""
 
     away: tuple[tuple[float, float], ...] = ()
     drop_every: float | None = None
     taps: tuple[float, ...] = ()
     double_taps: tuple[float, ...] = ()
 
-    def incidents(self) -> Iterator[Incident]:
+    def actions(self) -> Iterator[TimedAction]:
         listed = [
-            *(Incident(since, Deed.LEAVE) for since, _ in self.away),
-            *(Incident(until, Deed.RETURN) for _, until in self.away),
-            *(Incident(at, Deed.TAP) for at in self.taps),
-            *(Incident(at, Deed.DOUBLE_TAP) for at in self.double_taps),
+            *(TimedAction(since, WearerAction.LEAVE) for since, _ in self.away),
+            *(TimedAction(until, WearerAction.RETURN) for _, until in self.away),
+            *(TimedAction(at, WearerAction.TAP) for at in self.taps),
+            *(TimedAction(at, WearerAction.DOUBLE_TAP) for at in self.double_taps),
         ]
         times = itertools.count(self.drop_every, self.drop_every) if self.drop_every else ()
-        drops = (Incident(at, Deed.DROP) for at in times)
+        drops = (TimedAction(at, WearerAction.DROP) for at in times)
         return heapq.merge(sorted(listed, key=lambda each: each.end), drops, key=lambda e: e.end)
 
 
 async def wear(
     wearable: Wearable, cues: Iterable[Cue], plan: WearerPlan | None = None, awake: float = AWAKE
 ) -> None:
-    """From now until the last cue. What is planned for later does not happen."""
-    began, incidents = wearable.now, (plan or WearerPlan()).incidents()
-    never = Incident(math.inf, Deed.RETURN)
-    incident = next(incidents, never)
+    """Play the cues from now on. What is planned for after the last cue does not happen."""
+    began, actions = wearable.now, (plan or WearerPlan()).actions()
+    never = TimedAction(math.inf, WearerAction.RETURN)
+    planned = next(actions, never)
     for item in FirmwareMicrophone(wearable.firmware.model.codec, awake).hear(cues):
-        while incident.end <= item.end:
-            await wearable.advance(began + incident.end)
-            await _do(wearable, incident.deed)
-            incident = next(incidents, never)
+        while planned.end <= item.end:
+            await wearable.advance(began + planned.end)
+            await _perform(wearable, planned.action)
+            planned = next(actions, never)
         await wearable.advance(began + item.end)
         await _capture(wearable, item)
 
@@ -72,14 +72,14 @@ async def _capture(wearable: Wearable, item: EncodedFrame | Photo) -> None:
     await (wearable.see(item.jpeg) if isinstance(item, Photo) else wearable.hear(item.data))
 
 
-async def _do(wearable: Wearable, deed: Deed) -> None:
-    match deed:
-        case Deed.LEAVE | Deed.RETURN:
-            await wearable.walk(in_range=deed is Deed.RETURN)
-        case Deed.DROP:
+async def _perform(wearable: Wearable, action: WearerAction) -> None:
+    match action:
+        case WearerAction.LEAVE | WearerAction.RETURN:
+            await wearable.walk(in_range=action is WearerAction.RETURN)
+        case WearerAction.DROP:
             await wearable.drop_link()
-        case Deed.TAP | Deed.DOUBLE_TAP:
-            await wearable.press(TAP if deed is Deed.TAP else DOUBLE_TAP)
+        case WearerAction.TAP | WearerAction.DOUBLE_TAP:
+            await wearable.press(TAP if action is WearerAction.TAP else DOUBLE_TAP)
 
 
 async def meet_hub(wearable: Wearable) -> None:

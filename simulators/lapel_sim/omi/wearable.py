@@ -1,4 +1,4 @@
-"""A simulated device in a world whose time it moves on, and which a hub can connect to."""
+"""A simulated device that a hub can connect to, with the simulation's clock."""
 
 import asyncio
 import math
@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from lapel import InputError
 from lapel_sim.omi.firmware import DeviceModel, Firmware
 from lapel_sim.omi.gatt_server import GattServer
-from lapel_sim.omi.radio import HOST, TICK, Air
+from lapel_sim.omi.radio import HOST, TICK, Radio
 
 _STRIDE = 0.25
 """Simulated seconds by which the device may be ahead of a hub that has yet to set its clock."""
@@ -20,10 +20,10 @@ _BUSY_SECONDS = 0.15
 
 
 class Wearable:
-    """Time runs at `speed` while the hub listens or the device is away.
+    """A device whose time runs at `speed` while the hub listens or the device is away.
 
-    It runs no faster than life while the hub has yet to connect, or is talking to the device,
-    since those things take the hub real time. Call its methods one at a time.
+    It runs no faster than life while the hub has yet to connect, or is talking to the device, since
+    those things take the hub real time. Call its methods one at a time.
     """
 
     def __init__(self, model: DeviceModel, now: float, speed: float = 1.0) -> None:
@@ -34,7 +34,7 @@ class Wearable:
         self.on_time: Callable[[float], None] = lambda _: None
         """Told of each advance, for a hub whose own clock is to follow."""
         self.in_range = True
-        self._air: Air | None = None
+        self._radio: Radio | None = None
         self._server: GattServer | None = None
         self._echoed = asyncio.Event()
         self._ticked = now
@@ -44,7 +44,7 @@ class Wearable:
     @asynccontextmanager
     async def listening(self, port: int = 0) -> AsyncIterator["Wearable"]:
         try:
-            listener = await asyncio.get_running_loop().create_server(self._new_air, HOST, port)
+            listener = await asyncio.get_running_loop().create_server(self._new_radio, HOST, port)
         except OSError as error:
             reason = os.strerror(error.errno or 0).lower()
             raise InputError(f"Port {port} cannot be used ({reason}): give another") from None
@@ -53,9 +53,9 @@ class Wearable:
             yield self
         finally:
             listener.close()
-            if self._air:
-                self._air.close()
-                await self._air.closed.wait()
+            if self._radio:
+                self._radio.close()
+                await self._radio.closed.wait()
 
     @property
     def streaming(self) -> bool:
@@ -117,31 +117,31 @@ class Wearable:
 
     async def _tick(self) -> None:
         self._ticked = self.now
-        if self._air and not self._air.closed.is_set():
+        if self._radio and not self._radio.closed.is_set():
             self._echoed.clear()
-            self._air.on_packet(TICK)
+            self._radio.on_packet(TICK)
             await self._echoed.wait()
 
     async def _keep_link(self) -> None:
-        if self._air and self._air.closed.is_set():
+        if self._radio and self._radio.closed.is_set():
             if self._server:
                 await self._server.set_reachable(False)
-            self._air = self._server = None
+            self._radio = self._server = None
         if self._server:
             await self._server.set_reachable(self.in_range)
 
-    def _new_air(self) -> Air:
-        return Air(lambda: self.now, self._on_packet, self._on_hub, self._on_hub_gone)
+    def _new_radio(self) -> Radio:
+        return Radio(lambda: self.now, self._on_packet, self._on_hub, self._on_hub_gone)
 
-    def _on_hub(self, air: Air) -> None:
-        if self._air:
-            air.close()  # it takes one connection
+    def _on_hub(self, radio: Radio) -> None:
+        if self._radio:
+            radio.close()  # it takes one connection
             return
-        self._air = air
-        self._server = GattServer(self.firmware, air, lambda: self.now, self._on_request)
+        self._radio = radio
+        self._server = GattServer(self.firmware, radio, lambda: self.now, self._on_request)
 
-    def _on_hub_gone(self, air: Air) -> None:
-        if air is self._air:
+    def _on_hub_gone(self, radio: Radio) -> None:
+        if radio is self._radio:
             self._echoed.set()
 
     def _on_packet(self, _: float, packet: bytes) -> None:

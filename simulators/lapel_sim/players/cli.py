@@ -96,11 +96,11 @@ def folder(
 ) -> None:
     """Play as a recorder that copies WAV files and photos into a folder."""
     from lapel_sim.playback import cues
-    from lapel_sim.players.file_sync import drop
+    from lapel_sim.players.file_sync import write_files
 
     link, played, began = LossyLink(0, drop_every, drop_for), cues(paths or ()), _began(at)
     _how_to_add("folder", str(into.absolute()))
-    files = drop(played, into, began, speed, link)
+    files = write_files(played, into, began, speed, link)
     _done({"files": files}, f"Wrote {counted(files, 'file')}.", as_json)
 
 

@@ -10,17 +10,19 @@ from pathlib import Path
 
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE
-from lapel_sim.playback import Cue, Sound, paced
+from lapel_sim.playback import Cue, Sound, joined, paced
 from lapel_sim.players.link import LossyLink
-from lapel_sim.players.sounds import joined
 
 _LONGEST_TAKE = 600.0
 
 
-def drop(
+def write_files(
     played: Iterable[Cue], folder: Path, began: datetime, speed: float, link: LossyLink
 ) -> int:
-    """Each file's name gives its time. A link drop stalls a copy half way. Returns how many."""
+    """Write the cues into `folder` as files named by their time, and return how many.
+
+    A link drop stalls a copy half way.
+    """
     files, since_drop = 0, 0.0
     try:
         folder.mkdir(parents=True, exist_ok=True)

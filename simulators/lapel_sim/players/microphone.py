@@ -6,14 +6,16 @@ from pathlib import Path
 
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE
-from lapel_sim.playback import Cue, Sound
-from lapel_sim.players.sounds import silence
+from lapel_sim.playback import Cue, Sound, silence
 
 _CLOSING_QUIET = 2.0
 
 
 def alsa_name(path: Path) -> str:
-    """A whole definition, so that no `.asoundrc` is needed. Open it at 16 kHz."""
+    """An ALSA device name that reads from `path`, to be opened at 16 kHz.
+
+    It is a whole definition, so that no `.asoundrc` is needed.
+    """
     if {"'", '"', "\\"} & set(name := str(path.absolute())):
         raise InputError("Choose a path with no quotation mark or backslash")
     return f'plug:{{SLAVE{{type file slave.pcm null file "/dev/null" infile "{name}"}}}}'

@@ -10,9 +10,8 @@ import httpx
 
 from lapel import InputError, LapelError
 from lapel_bridge import SAMPLE_RATE
-from lapel_sim.playback import Cue, Sound, paced
+from lapel_sim.playback import Cue, Sound, joined, paced
 from lapel_sim.players.link import LossyLink
-from lapel_sim.players.sounds import joined
 
 _PIECE_SECONDS = 1.0
 _QUIET = 1.0

@@ -26,7 +26,7 @@ from lapel_edge.spool import mutes, standby
 from lapel_edge.spool.queue import SpoolFolder
 from lapel_edge.spool.segments import Medium
 from lapel_edge.spool.standby import MuteOrder
-from lapel_edge.voices.enrolment import lesson_in_files
+from lapel_edge.voices.enrolment import sample_of_files
 from lapel_edge.voices.roster import Roster
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.unlock import Latch, unlock_app
@@ -210,7 +210,7 @@ def test_a_damaged_list_of_orders_counts_as_a_mute(card, home):
 @pytest.mark.parametrize("unmuted", [False, True])
 def test_a_spoken_mute_erases_what_it_covers_from_every_device(card, home, plug_in, unmuted):
     plug_in(Quiet)
-    Roster(card.memory).enrol(lesson_in_files([DAY / "enrolment.opus"]))
+    Roster(card.memory).enrol(sample_of_files([DAY / "enrolment.opus"]))
     for name in ("desk", "pin"):
         registry.add(card.memory, DeviceEntry(name, "quiet", name, speaker="me"))
     card.upkeep.tick()

@@ -423,7 +423,7 @@ class BumbleScanner(BaseBleakScanner):
         await heard.wait()
 
     async def stop(self):
-        self.adapter.air.close()
+        self.adapter.radio.close()
 
     def see(self, heard):
         listed = heard.data.get(AdvertisingData.COMPLETE_LIST_OF_128_BIT_SERVICE_CLASS_UUIDS)

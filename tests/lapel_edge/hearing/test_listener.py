@@ -13,10 +13,16 @@ from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing import hallucinations
 from lapel_edge.hearing.hints import known_names
 from lapel_edge.hearing.listener import Listener
-from lapel_edge.hearing.transcriber import Manner, Transcriber, Word, load_transcriber, text_of
+from lapel_edge.hearing.speech import WordedUtterance
+from lapel_edge.hearing.transcriber import (
+    DecodeOptions,
+    Transcriber,
+    Word,
+    load_transcriber,
+    text_of,
+)
 from lapel_edge.hearing.utterances import Utterance
 from lapel_edge.hearing.windows import transcribe_packed
-from lapel_edge.hearing.worded_utterance import Said
 from tests.support.spoken import T0, audio, line, offset, talk
 
 WHISPER = Settings().speech_model
@@ -29,7 +35,7 @@ def speech_in(listener, *events):
 
 def said(text, seconds=0, chance=0.7):
     sound = Utterance(T0 + timedelta(seconds=seconds), np.zeros(3 * SAMPLE_RATE), [chance] * 94)
-    return Said(sound, [Word(text, 0, 1, -0.3)], "en")
+    return WordedUtterance(sound, [Word(text, 0, 1, -0.3)], "en")
 
 
 def test_each_turn_has_its_own_words_and_time():
@@ -100,14 +106,14 @@ def test_nothing_private_is_a_hint(memory):
 def test_noise_that_passes_the_detector_gives_no_words_even_among_speech_and_with_hints():
     hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
     sounds = [Utterance(T0, each, [1.0] * (len(each) // 512)) for each in (line("torn"), hiss)]
-    manner = Manner(hints=["Lapel", "Emily"])
-    spoken, invented = transcribe_packed(load_transcriber(WHISPER, "en"), sounds, manner)
+    options = DecodeOptions(hints=["Lapel", "Emily"])
+    spoken, invented = transcribe_packed(load_transcriber(WHISPER, "en"), sounds, options)
     assert "torn" in text_of(spoken).lower()
     assert invented == []
 
 
 def test_a_faint_stock_phrase_needs_a_conversation():
-    phrases = hallucinations.StockPhrases()
+    phrases = hallucinations.FillerFilter()
     talking, clear = said("Here is your coffee.", 100), said("Thank you.", 900, chance=1)
     assert phrases.sift([said("Thank you."), talking]) == [talking]
     answer = said("Thank you.", 105)

@@ -6,7 +6,7 @@ import pytest
 from faster_whisper import decode_audio
 
 from lapel_edge.spool.status import standing
-from lapel_edge.voices.enrolment import lesson_in_files
+from lapel_edge.voices.enrolment import sample_of_files
 from lapel_edge.voices.roster import Roster
 from tests.support.hubs import DAY, hum, moment, pcm, said, turns
 
@@ -20,7 +20,7 @@ def speech(*names):
 
 @pytest.fixture
 def enrolled(hub):
-    Roster(hub.memory).enrol(lesson_in_files([DAY / "enrolment.opus"]))
+    Roster(hub.memory).enrol(sample_of_files([DAY / "enrolment.opus"]))
 
 
 @pytest.mark.usefixtures("enrolled")

@@ -13,9 +13,8 @@ from lapel import InputError
 from lapel.settings import ModelSettings, Settings
 from lapel.types.sightings import THUMBNAIL_TYPE
 from lapel_bridge import Frame
-from lapel_edge.seeing.codes import read_codes
 from lapel_edge.seeing.dedup import RecentViews
-from lapel_edge.seeing.ocr import read_text
+from lapel_edge.seeing.ocr import read_codes, read_text
 from lapel_edge.seeing.pictures import (
     THUMBNAIL_BYTES,
     Picture,

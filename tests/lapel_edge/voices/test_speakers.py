@@ -13,7 +13,7 @@ from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Command, Order, Speech
 from lapel_edge.hearing.transcriber import Word
 from lapel_edge.voices.book import KEPT_FOR, VoiceBook
-from lapel_edge.voices.enrolment import lesson_in
+from lapel_edge.voices.enrolment import sample_of_audio
 from lapel_edge.voices.roster import Roster
 from lapel_edge.voices.speakers import Speakers
 from tests.support.forensics import decrypted
@@ -258,12 +258,12 @@ def test_enrolment_wants_one_voice_and_the_same_one(memory, roster):
         return [as_audio(samples, NOON + n * MINUTE) for n, samples in enumerate(lines)]
 
     with pytest.raises(InputError, match="too little"):
-        lesson_in(heard(np.zeros(SAMPLE_RATE * 3, np.float32)))
+        sample_of_audio(heard(np.zeros(SAMPLE_RATE * 3, np.float32)))
     with pytest.raises(InputError, match="More than one voice"):
-        lesson_in(heard(*WEARER[:2], *FRIEND))
-    roster.enrol(lesson_in(heard(*WEARER, FRIEND[0])))
+        sample_of_audio(heard(*WEARER[:2], *FRIEND))
+    roster.enrol(sample_of_audio(heard(*WEARER, FRIEND[0])))
     with pytest.raises(InputError, match="does not sound like"):
-        roster.enrol(lesson_in(heard(*FRIEND)))
+        roster.enrol(sample_of_audio(heard(*FRIEND)))
     assert len(VoiceBook(memory).wearer()) == 4
     assert not Speakers(memory).is_wearer(FRIEND[0])
 
