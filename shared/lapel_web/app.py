@@ -1,4 +1,4 @@
-"""Puts the routes and their guards together."""
+"""Building the web app from its routers and middleware."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -10,11 +10,24 @@ from starlette.types import Lifespan
 from lapel_web import rest
 from lapel_web.errors import handle_failures
 from lapel_web.logins import Logins
-from lapel_web.pages import devices, routes, sessions, settings
+from lapel_web.pages import (
+    commitments,
+    days,
+    devices,
+    knowledge,
+    memories,
+    poll,
+    search,
+    sessions,
+    settings,
+    today,
+)
 from lapel_web.rest import management
 from lapel_web.server.middleware import BodyLimit, SafeHeaders
 from lapel_web.server.rate_limit import RateLimit
 from lapel_web.views.backend import Backend
+
+_PAGES = (sessions, today, commitments, days, poll, search, knowledge, memories)
 
 
 def create_app(
@@ -28,18 +41,20 @@ def create_app(
     ready: Callable[[], bool] = lambda: True,
     lifespan: Lifespan[FastAPI] | None = None,
 ) -> FastAPI:
-    """`routers` get the headers, the body limit and the error format, but check their own logins.
+    """Build the dashboard, REST, MCP and Mem0's API.
 
-    Without `premises` there is no Devices or Settings page.
+    `routers` get the headers, the body limit and the error format, but check their own logins.
+    `premises` is the hub's or the cloud's `Backend`: without it there is no Devices or Settings
+    page.
 
     Serve it without an access log: addresses hold login codes and what was searched for.
     """
     app = bare_app(on_hub=on_hub, ready=ready, body_limits=body_limits, lifespan=lifespan)
     app.state.logins = logins
-    app.state.premises = premises
+    app.state.backend = premises
     app.state.rate_limit = rate_limit
-    managing = (devices.router, settings.router, management.router) if premises else ()
-    for router in (*routers, *managing, sessions.router, *routes.ROUTERS):
+    backend_routers = (devices.router, settings.router, management.router) if premises else ()
+    for router in (*routers, *backend_routers, *(page.router for page in _PAGES)):
         app.include_router(router)
     rest.mount(app)
     return app
@@ -52,7 +67,7 @@ def bare_app(
     body_limits: Mapping[str, int] | None = None,
     lifespan: Lifespan[FastAPI] | None = None,
 ) -> FastAPI:
-    """The guards, `/healthz` and the pages' files: all that needs no memory."""
+    """An app with only what needs no `Memory`: the middleware, `/healthz` and static files."""
     app = FastAPI(title="Lapel", openapi_url=None, lifespan=lifespan)
     app.state.on_hub = on_hub
     app.add_middleware(BodyLimit, limits=body_limits or {})

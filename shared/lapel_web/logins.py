@@ -27,7 +27,7 @@ class Account:
     private: bool = False
     """Whether its token was made to see private records."""
     health: Callable[[], Sequence[Health]] = tuple
-    """How each of its hubs stands, or last said that it did."""
+    """Gives each hub's health: the present one on a hub, the last reported one in the cloud."""
 
     @property
     def audience(self) -> Audience:
@@ -39,7 +39,10 @@ class Account:
         return self.memory if self.private else public_memory(self.memory)
 
     def require_private(self) -> None:
-        """For a request that asks for private records outright, and would be wrong without."""
+        """Answer 403 on a hub if the token gets no private records.
+
+        For requests that ask for them outright, where leaving them out would give a wrong answer.
+        """
         if self.memory.has_vault and not self.private:
             raise HTTPException(
                 403, "This token gets no private records: use `lapel token --private`"
@@ -66,25 +69,25 @@ class Logins(Protocol):
     def log_out(self, session: str) -> None: ...
 
 
-class PassLogins(ABC):
-    """The part of `Logins` that is kept as passes and passwords."""
+class BaseLogins(ABC):
+    """The part of `Logins` that a hub and a cloud share: sessions, links and passwords."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
-        self.passes = SessionTokens(database, clock)
-        self.passwords = Passwords(database, self.passes, clock)
+        self.session_tokens = SessionTokens(database, clock)
+        self.passwords = Passwords(database, self.session_tokens, clock)
 
     @abstractmethod
     def account(self, id: str) -> Account: ...
 
     def by_session(self, session: str) -> Account | None:
-        id = self.passes.holder(Purpose.SESSION, session)
+        id = self.session_tokens.holder(Purpose.SESSION, session)
         return self.account(id) if id else None
 
     def redeem(self, link_code: str) -> str | None:
-        return self.passes.trade(link_code)
+        return self.session_tokens.trade(link_code)
 
     def log_out(self, session: str) -> None:
-        self.passes.spend(Purpose.SESSION, session)
+        self.session_tokens.spend(Purpose.SESSION, session)
 
 
 def login_url(base_url: str, link_code: str) -> str:
@@ -116,13 +119,12 @@ def token_holder(request: Request, look_up: Callable[[str], Holder | None]) -> H
 
 def _bearer(request: Request) -> Account:
     account = token_holder(request, logins_of(request).by_token)
-    # By method rather than by route, so that no new route can forget it.
+    # Write access is checked by method rather than by route, so that no new route can forget it.
     reads = request.method in ("GET", "HEAD")
     if not account.may_write and not reads:
         raise HTTPException(403, "This token only reads: use one with the scope `write`")
-    if (
-        limit := request.app.state.rate_limit
-    ) and request.method != "DELETE":  # erasing never waits
+    limit = request.app.state.rate_limit
+    if limit and request.method != "DELETE":  # erasing is never rate limited
         limit.spend(account.name, account.memory)
     return replace(account, memory=account.view) if reads else account
 

@@ -248,6 +248,6 @@ def test_old_backups_are_restored_whole(name, tmp_path):
     with Memory.open(tmp_path / "new hub") as hub:
         assert_holds(hub, expected["hub"])
         assert [hub.vault.reveal(id) for id in expected["hub"]["vault"]] == ["4821"]
-    cloud_restoring.restore(files["cloud"], key, tmp_path / "new cloud")
+    cloud_restoring.restore_backup(files["cloud"], key, tmp_path / "new cloud")
     with Directory(tmp_path / "new cloud") as directory:
         assert_holds(directory.memory(story.ACCOUNT), expected["cloud"])

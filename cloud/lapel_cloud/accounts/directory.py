@@ -27,7 +27,7 @@ from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
 from lapel_web import Account, login_url
 from lapel_web.auth.login_links import password_url
 from lapel_web.auth.session_tokens import Purpose
-from lapel_web.logins import PassLogins
+from lapel_web.logins import BaseLogins
 
 __all__ = ["KEY_FILE_VARIABLE", "PASSPHRASE_VARIABLE", "Directory", "Usage"]
 
@@ -45,8 +45,11 @@ class Usage:
     last_sync: datetime | None
 
 
-class Directory(PassLogins):
-    """Also the `Logins` of the web app. Threads may share it, and processes may share its data."""
+class Directory(BaseLogins):
+    """The cloud's accounts, and the web app's `Logins`.
+
+    Threads may share it, and processes may share its data.
+    """
 
     def __init__(
         self,
@@ -69,16 +72,16 @@ class Directory(PassLogins):
         self._storage = open_storage(self.data, database)
         self.database = self._storage.directory
         super().__init__(self.database, clock)
-        self.hubs = Hubs(self.database, self.passes, self._storage, clock)
+        self.hubs = Hubs(self.database, self.session_tokens, self._storage, clock)
         self.tokens = Tokens(self.database)
-        self._open = OpenReplicas(self._opened)
+        self._replicas = OpenReplicas(self._open_account)
         self.erase_deleted()
 
     def close(self) -> None:
-        with suppress(LapelError):  # the next process catches up
+        with suppress(LapelError):  # the next process writes what is left
             self.keep_ledgers()
-        for id in self._open.ids():
-            self._open.close(id)
+        for id in self._replicas.ids():
+            self._replicas.close(id)
         self._storage.close()
 
     def __enter__(self) -> Self:
@@ -113,14 +116,14 @@ class Directory(PassLogins):
         self._erase(id)
 
     def erase_deleted(self) -> None:
-        """Let go of the replicas that another process has deleted, or died while deleting."""
+        """Erase the replicas of accounts that another process deleted, or died while deleting."""
         if deleted := set(self.database.column("SELECT id FROM deleted_accounts")):
-            for id in deleted & (self._open.ids() | self._storage.accounts()):
+            for id in deleted & (self._replicas.ids() | self._storage.accounts()):
                 self._erase(id)
 
     def keep_ledgers(self) -> None:
         """Write beside the backups what has been deleted, revoked or erased since the last call."""
-        keep_ledgers(self._storage, self._open.recent())
+        keep_ledgers(self._storage, self._replicas.recent())
 
     def names(self) -> dict[str, str]:
         """Each account's name by its id, in the order of the names."""
@@ -160,15 +163,15 @@ class Directory(PassLogins):
 
     def invite(self, name: str) -> str:
         """A code that pairs one hub with the account."""
-        return self.passes.issue(Purpose.PAIRING, self.id_of(name))
+        return self.session_tokens.issue(Purpose.PAIRING, self.id_of(name))
 
     def password_link(self, name: str, base_url: str) -> str:
         """A link that sets the account's password once. `lapel cloud login-link` prints it."""
-        return password_url(base_url, self.passes.issue(Purpose.PASSWORD, self.id_of(name)))
+        return password_url(base_url, self.session_tokens.issue(Purpose.PASSWORD, self.id_of(name)))
 
     def login_link(self, name: str, base_url: str) -> str:
         """A link that logs one browser in as soon as it is opened, with no password."""
-        return login_url(base_url, self.passes.issue(Purpose.LINK, self.id_of(name)))
+        return login_url(base_url, self.session_tokens.issue(Purpose.LINK, self.id_of(name)))
 
     def memory(self, name: str) -> Memory:
         """The account's replica. The directory closes it."""
@@ -176,7 +179,7 @@ class Directory(PassLogins):
 
     def account(self, id: str) -> Account:
         self._storage.refuse_if_lost(id)  # one that is open would go on writing to a deleted file
-        return replace(self._open.get(id), health=partial(self._health, id))
+        return replace(self._replicas.get(id), health=partial(self._health, id))
 
     @property
     def url(self) -> str | None:
@@ -205,14 +208,14 @@ class Directory(PassLogins):
         return id
 
     def _health(self, id: str) -> list[Health]:
-        reports = self._open.get(id).memory.sync.reports()
+        reports = self._replicas.get(id).memory.sync.reports()
         return [reports.get(hub.channel.hub, Health()) for hub in self.hubs.of(id)]
 
-    def _opened(self, id: str) -> Account:
-        name, replica = self._replica(id)
+    def _open_account(self, id: str) -> Account:
+        name, replica = self._open_replica(id)
         return Account(name, Memory.on(replica, self.settings, clock=self._clock))
 
-    def _replica(self, id: str) -> tuple[str, Database]:
+    def _open_replica(self, id: str) -> tuple[str, Database]:
         for name, key in self.database.rows("SELECT name, key FROM accounts WHERE id = ?", id):
             return name, self._storage.replica(id, self._storage.unseal(key, id))
         raise NotFoundError("That account has just been deleted")
@@ -220,14 +223,16 @@ class Directory(PassLogins):
     def _usage(self, id: str, name: str, *, stored: bool) -> Usage:
         records = 0
         if stored:
-            with closing(self._replica(id)[1]) as replica:  # not kept open: there may be thousands
+            with closing(
+                self._open_replica(id)[1]
+            ) as replica:  # not kept open: there may be thousands
                 records = current_records(replica)
         hubs = self.hubs.of(id)
         last_sync = max((hub.last_sync for hub in hubs if hub.last_sync), default=None)
         return Usage(name, records, self.size(id), len(hubs), last_sync)
 
     def _erase(self, id: str) -> None:
-        self._open.close(id)
+        self._replicas.close(id)
         self._storage.erase(id)
 
 

@@ -1,4 +1,4 @@
-"""The hubs that are paired with this cloud, and how one comes to be."""
+"""The hubs that are paired with this cloud, and pairing a new one."""
 
 import hmac
 import secrets
@@ -39,10 +39,10 @@ class PairedHub:
 
 class Hubs:
     def __init__(
-        self, database: Database, passes: SessionTokens, sealer: Sealer, clock: Clock
+        self, database: Database, session_tokens: SessionTokens, sealer: Sealer, clock: Clock
     ) -> None:
         self._database = database
-        self._passes = passes
+        self._session_tokens = session_tokens
         self._sealer = sealer
         self._clock = clock
 
@@ -50,7 +50,7 @@ class Hubs:
         now = self._clock()
         with self._database.transaction():
             self._check_rate(address, now)
-            if account := self._passes.spend(Purpose.PAIRING, code):
+            if account := self._session_tokens.spend(Purpose.PAIRING, code):
                 return self._enrol(account, mqtt_port)
             sql = "INSERT INTO wrong_codes (address, at) VALUES (?, ?)"
             self._database.run(sql, address, micros(now))
@@ -68,7 +68,7 @@ class Hubs:
         return set(self._database.column("SELECT id FROM hubs"))
 
     def revoke(self, id: str) -> None:
-        """Its login and its key end. What it has sent stays in the account."""
+        """Delete a hub's login and key. What it has sent stays in the account."""
         if id not in self.ids():
             raise NotFoundError(f"No hub has the id {id!r}: see `lapel cloud hubs`")
         with self._database.transaction():
@@ -76,8 +76,8 @@ class Hubs:
             note_revoked(self._database, id)
 
     def has_password(self, id: str, password: str) -> bool:
-        kept = self._database.value("SELECT password_hash FROM hubs WHERE id = ?", id)
-        return hmac.compare_digest(kept or b"", hashed(password))
+        stored = self._database.value("SELECT password_hash FROM hubs WHERE id = ?", id)
+        return hmac.compare_digest(stored or b"", hashed(password))
 
     def note_sync(self, id: str) -> None:
         self._database.run("UPDATE hubs SET last_sync = ? WHERE id = ?", micros(self._clock()), id)

@@ -7,7 +7,7 @@ from lapel import NotFoundError
 from lapel.store.database import Database
 from lapel_cloud.accounts.scopes import CloudTokenScope
 from lapel_cloud.storage.revocations import note_revoked
-from lapel_web.auth.api_tokens import Makers
+from lapel_web.auth.api_tokens import TokenMakers
 from lapel_web.auth.session_tokens import hashed, token_name
 
 
@@ -29,7 +29,7 @@ class Tokens:
         name: str | None = None,
         maker: str | None = None,
     ) -> tuple[AccountToken, str]:
-        """Returns it with its secret, which cannot be shown again."""
+        """Returns the new token and its secret, which cannot be shown again."""
         secret = secrets.token_hex(24)
         with self._database.transaction():
             name = token_name(name, {token.name for token in self.of(account)})
@@ -37,7 +37,7 @@ class Tokens:
             sql = "INSERT INTO tokens (hash, account, name, scope) VALUES (?, ?, ?, ?)"
             self._database.run(sql, *row)
             if maker:
-                Makers(self._database).note(secret, maker)
+                TokenMakers(self._database).note(secret, maker)
         return AccountToken(account, name, scope), secret
 
     def of(self, account: str) -> list[AccountToken]:
@@ -52,11 +52,11 @@ class Tokens:
         sql = "SELECT hash FROM tokens WHERE account = ? AND name = ?"
         with self._database.transaction():
             for named in self._database.column(sql, account, name):
-                for hash in Makers(self._database).revoke(named):
+                for hash in TokenMakers(self._database).revoke(named):
                     note_revoked(self._database, hash)
 
     def renew_for_metrics(self) -> str:
-        """The new token, which ends the one before."""
+        """Make the token for `/metrics`, and revoke the one before."""
         secret = secrets.token_hex(24)
         with self._database.transaction():
             sql = "DELETE FROM meta WHERE key = 'metrics_token' RETURNING value"

@@ -21,21 +21,21 @@ _NAMES = re.compile(
 )
 _RECOVERY_KEY = "recovery_key"
 _SERIES = "backup_series"
-_KEEP = "INSERT INTO meta (key, value) VALUES (?, ?) ON CONFLICT (key) DO"
+_UPSERT = "INSERT INTO meta (key, value) VALUES (?, ?) ON CONFLICT (key) DO"
 
 Stream = tuple[str, Iterator[bytes]]
 """A file's name in the cloud's folder, and its pieces."""
 
 
 class CloudManifest(BaseModel):
-    """The first stream."""
+    """The first file in a backup."""
 
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
 
     format: Literal[1]
     at: AwareDatetime
     directory_key: Annotated[bytes, Field(min_length=KEY_BYTES, max_length=KEY_BYTES, repr=False)]
-    """The directory holds the keys of the replicas."""
+    """Opens the directory's file, which holds the keys of the replicas."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +56,11 @@ def is_cloud_file(name: str) -> bool:
 
 def recipient_of(directory: Database) -> Recipient | None:
     sql = "SELECT key, value FROM meta WHERE key IN (?, ?)"
-    kept: dict[str, str] = dict(directory.rows(sql, _RECOVERY_KEY, _SERIES))
-    return Recipient(bytes.fromhex(kept[_RECOVERY_KEY]), kept[_SERIES]) if kept else None
+    stored: dict[str, str] = dict(directory.rows(sql, _RECOVERY_KEY, _SERIES))
+    return Recipient(bytes.fromhex(stored[_RECOVERY_KEY]), stored[_SERIES]) if stored else None
 
 
 def keep_recovery_key(directory: Database, public: bytes) -> None:
     with directory.transaction():
-        directory.run(f"{_KEEP} UPDATE SET value = excluded.value", _RECOVERY_KEY, public.hex())
-        directory.run(f"{_KEEP} NOTHING", _SERIES, new_id()[:8])
+        directory.run(f"{_UPSERT} UPDATE SET value = excluded.value", _RECOVERY_KEY, public.hex())
+        directory.run(f"{_UPSERT} NOTHING", _SERIES, new_id()[:8])

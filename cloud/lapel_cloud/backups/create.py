@@ -33,7 +33,7 @@ class CloudBackup:
     bytes: int
     removed: list[Path]
     spared: list[Path]
-    """Each is the last that an earlier recovery key opens."""
+    """Old backups that were kept: each is the last that an earlier recovery key opens."""
     same_disk: bool
     """Whether one failing disk would take both the backup and an embedded cloud."""
 
@@ -81,7 +81,7 @@ def _write(path: Path, public: bytes, data: Path, url: str | None, storage: Stor
 def _embedded_streams(
     data: Path, storage: Storage, key: bytes, scratch: Path
 ) -> Generator[Stream, None, None]:
-    """Each file is of one moment. All that sync relies on is within an account's own file.
+    """Snapshot each file by itself. That is enough, since sync relies only on an account's own.
 
     The directory comes last, so that it lacks whatever was revoked or deleted meanwhile.
     """

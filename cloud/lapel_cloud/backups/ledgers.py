@@ -26,13 +26,13 @@ from lapel.store.database import Database
 from lapel.system.files import write_private
 from lapel_cloud.backups.contents import recipient_of
 from lapel_cloud.storage import Storage
-from lapel_cloud.storage.folder import InFolder
+from lapel_cloud.storage.folder import FolderStorage
 from lapel_cloud.storage.revocations import keep_revoked, revoked
 
 _DIRECTORY = "directory.json"
 _FOLDER = "ledger_folder"
 _WRITTEN = "ledger_written"
-"""In `meta`, of the directory: its state when its ledger was written."""
+"""A key in the directory's `meta`: the hash of the ledger as it was last written."""
 
 
 class DirectoryLedger(BaseModel):
@@ -40,11 +40,11 @@ class DirectoryLedger(BaseModel):
     deleted: list[str]
     revoked: list[str]
     passwords: dict[str, str]
-    """The hash of the hash of each account's."""
+    """For each account, a digest of its password hash, which only tells whether that changed."""
 
 
 def begin_ledgers(storage: Storage, backups: Path) -> None:
-    """For a backup: write them all beside it, where they are kept up to date from now on."""
+    """Write every ledger beside the backups, and note the folder for `keep_ledgers`."""
     directory = storage.directory
     folder = _folder_in(backups, directory)
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -59,25 +59,32 @@ def begin_ledgers(storage: Storage, backups: Path) -> None:
 
 
 def keep_ledgers(storage: Storage, replicas: Mapping[str, Memory]) -> None:
-    """Write those that have changed. Only a replica that is open can have."""
+    """Write the ledgers that have changed. Only the open `replicas` can have any changes."""
     directory = storage.directory
     if (path := _meta(directory, _FOLDER)) is None:
         return
     folder = Path(path)
     with writing_in(folder):
-        if is_dropped(folder):  # this cloud was restored as a trial
+        if is_dropped(
+            folder
+        ):  # this is a trial restore, and the original cloud has removed its folder
             return
         drop_later(folder)
-        if _meta(directory, _WRITTEN) != _state(_ledger_of(directory)):
-            _write_directory(directory, _plugged_in(folder))
+        if _meta(directory, _WRITTEN) != _digest(_ledger_of(directory)):
+            _write_directory(directory, _existing(folder))
         for id, memory in replicas.items():
             key = _key_of(storage, id)
             if key and not (ledger := ReplicaLedger(memory, key)).is_written:
-                ledger.write(_plugged_in(folder) / id)
+                ledger.write(_existing(folder) / id)
 
 
-def replay_ledgers(restored: InFolder, made: datetime, backups: Path, old: Storage | None) -> bool:
-    """`old` is the cloud that is being replaced. Returns whether there was any ledger."""
+def replay_ledgers(
+    restored: FolderStorage, made: datetime, backups: Path, old: Storage | None
+) -> bool:
+    """Redo in `restored` the deletions, revocations and erasures that came after the backup.
+
+    `old` is the cloud that is being replaced, if any. Returns whether there was any ledger.
+    """
     directory = restored.directory
     folders = _folders_for(_folder_in(backups.absolute(), directory), old)
     ledgers = [ledger for folder in folders for ledger in _read_directory(folder)]
@@ -105,7 +112,7 @@ def replay_ledgers(restored: InFolder, made: datetime, backups: Path, old: Stora
 
 
 def _folders_for(original: Path, old: Storage | None) -> list[Path]:
-    """Any after the one that `old` keeps is a trial's."""
+    """The ledger folders to replay. Any later than the one `old` uses are from trial restores."""
     folders = lineage(original)
     with suppress(LapelError, ValueError):
         if old and (kept := _meta(old.directory, _FOLDER)):
@@ -139,18 +146,19 @@ def _ledger_of(directory: Database) -> DirectoryLedger:
     )
 
 
-def _state(ledger: DirectoryLedger) -> str:
+def _digest(ledger: DirectoryLedger) -> str:
     return login_name(ledger.model_dump_json(exclude={"at"}))
 
 
 def _write_directory(directory: Database, folder: Path) -> None:
     """No transaction is open while the backups' disk is written, since it may be slow.
 
-    A process that puts an older ledger over a newer one notes the older state, so it is redone.
+    If one process overwrites a newer ledger with an older one, it also stores the older hash in
+    `_WRITTEN`, so the next `keep_ledgers` writes it again.
     """
     ledger = _ledger_of(directory)
     write_private(folder / _DIRECTORY, ledger.model_dump_json().encode())
-    _set_meta(directory, _WRITTEN, _state(ledger))
+    _set_meta(directory, _WRITTEN, _digest(ledger))
     for id in ledger.deleted:
         (folder / id).unlink(missing_ok=True)
 
@@ -170,8 +178,8 @@ def _folder_in(backups: Path, directory: Database) -> Path:
     return backups / f"cloud-{recipient.series}{SUFFIX}"
 
 
-def _plugged_in(folder: Path) -> Path:
-    """Raises rather than let it be made anew under a mount point."""
+def _existing(folder: Path) -> Path:
+    """Raise if the folder is missing, so that it is not made anew under an empty mount point."""
     folder.stat()
     return folder
 

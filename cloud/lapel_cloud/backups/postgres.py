@@ -31,8 +31,11 @@ SELECT id, key, tenant FROM {DIRECTORY}.accounts JOIN {ROWS}.tenants ON account 
 def postgres_streams(
     url: str, sealer: Sealer, key: bytes, scratch: Path
 ) -> Generator[Stream, None, None]:
-    """One encrypted file at a time lies in the folder `scratch`. `key` is for the directory's."""
-    with _one_moment(url) as source:
+    """Yield the cloud's files, building one at a time, encrypted, in the folder `scratch`.
+
+    `key` encrypts the directory's file.
+    """
+    with _snapshot(url) as source:
         for id, sealed, tenant in source.execute(_REPLICAS).fetchall():
             with _fresh_file(scratch) as file:
                 with closing(replica_file(file, sealer.unseal(sealed, id))) as to:
@@ -76,12 +79,12 @@ def _batches(source: Connection, sql: str) -> Iterator[list[Row]]:
 
 
 @contextmanager
-def _one_moment(url: str) -> Iterator[Connection]:
-    """It holds up no writer."""
+def _snapshot(url: str) -> Iterator[Connection]:
+    """A connection in a read-only snapshot transaction, which blocks no writer."""
     try:
         with Address(url).connect() as connection, connection.transaction():
             connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            # It is idle for as long as an account takes to index and to seal.
+            # The transaction is idle for as long as an account takes to index and to encrypt.
             connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             ((halfvec,),) = connection.execute(_HALFVEC).fetchall()
             dialect.adapt(connection, halfvec)

@@ -33,15 +33,15 @@ from lapel_cloud.storage.folder import (
     MOVED_NAME,
     SCHEMA,
     STORE_NAME,
-    InFolder,
+    FolderStorage,
     cloud_key,
     locked,
     mark_moved,
     was_moved,
 )
 
-_RESTORED = (ACCOUNTS_NAME, STORE_NAME)
-_OF_A_CLOUD = (*_RESTORED, f"{STORE_NAME}-wal", f"{STORE_NAME}-shm", MOVED_NAME)
+_RESTORED_FILES = (ACCOUNTS_NAME, STORE_NAME)
+_CLOUD_FILES = (*_RESTORED_FILES, f"{STORE_NAME}-wal", f"{STORE_NAME}-shm", MOVED_NAME)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,31 +50,31 @@ class RestoredCloud:
     hubs: int
     records: int
     aside: Path | None
-    """Where the embedded cloud from before now is."""
+    """The folder to which the replaced cloud's files were moved."""
     ledger: bool
     """Whether a ledger, or the cloud from before, told what had ended since the backup."""
 
 
-def check(path: Path, key: RecoveryKey) -> datetime:
-    """Read it through, and write nothing. Returns when it was made."""
+def check_backup(path: Path, key: RecoveryKey) -> datetime:
+    """Read a backup through, writing nothing. Returns when it was made."""
     manifest, streams = _opened(path, key)
     for _ in streams:
         pass
     return manifest.at
 
 
-def restore(
+def restore_backup(
     path: Path, key: RecoveryKey, data: Path, url: str | None = None, *, replace: bool = False
 ) -> RestoredCloud:
-    """Into the folder `data`, or with `url` into a PostgreSQL database that has no accounts."""
+    """Restore into the folder `data`, or with `url` into a PostgreSQL database with no accounts."""
     manifest, streams = _opened(path, key)
-    with _sole_use(data) as draft:
+    with _locked_draft(data) as draft:
         if not replace:
             _refuse_to_replace(data, url)
         _unpack(streams, draft)
-        _adopt(draft, manifest, key, data)
+        _rekey(draft, manifest, key, data)
         had_ledger = _replay(draft, manifest, path.parent, data)
-        accounts, hubs, records = _opened_whole(draft)
+        accounts, hubs, records = _open_and_count(draft)
         if (draft / FILE_NAME).exists() and not (data / FILE_NAME).exists():
             write_private(data / FILE_NAME, (draft / FILE_NAME).read_bytes())
         aside = None
@@ -93,7 +93,7 @@ def _opened(path: Path, key: RecoveryKey) -> tuple[CloudManifest, Iterator[Strea
             b"".join(pieces) if name == MANIFEST_NAME else b""
         )
     except ValidationError:
-        raise _of_a_later_release(path) from None
+        raise _newer_version_error(path) from None
     return manifest, _checked(streams, path)
 
 
@@ -101,20 +101,20 @@ def _checked(streams: Iterator[Stream], path: Path) -> Iterator[Stream]:
     has_directory = False
     for name, pieces in streams:
         if not is_cloud_file(name):
-            raise _of_a_later_release(path)
+            raise _newer_version_error(path)
         has_directory |= name == STORE_NAME
         yield name, pieces
     if not has_directory:
         raise BackupError(f"The backup {path} has no list of accounts: use another backup")
 
 
-def _of_a_later_release(path: Path) -> NewerVersionError:
+def _newer_version_error(path: Path) -> NewerVersionError:
     return NewerVersionError(f"{path} holds what this Lapel cannot restore: upgrade Lapel")
 
 
 @contextmanager
-def _sole_use(data: Path) -> Iterator[Path]:
-    """Gives an empty folder to unpack in."""
+def _locked_draft(data: Path) -> Iterator[Path]:
+    """Lock `data` against every other process, and give an empty folder in it to unpack in."""
     draft = data / DRAFT_NAME
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -139,7 +139,7 @@ def _refuse_to_replace(data: Path, url: str | None) -> None:
             f"The cloud in {data} uses PostgreSQL: add --database with an empty database, "
             "or --replace to make it an embedded cloud"
         )
-    if _present(data) and not was_moved(data):
+    if _cloud_files_in(data) and not was_moved(data):
         raise InputError(
             f"{data} already holds a cloud: restore into another folder, "
             "or add --replace, which keeps the old files"
@@ -153,8 +153,8 @@ def _unpack(streams: Iterator[Stream], draft: Path) -> None:
     sync_folder(draft / ACCOUNTS_NAME)
 
 
-def _adopt(draft: Path, manifest: CloudManifest, key: RecoveryKey, data: Path) -> None:
-    """Put the directory under the key of `data`, so that no key file is ever overwritten."""
+def _rekey(draft: Path, manifest: CloudManifest, key: RecoveryKey, data: Path) -> None:
+    """Re-encrypt the directory with the key of `data`, so that no key file is overwritten."""
     with closing(SqliteDatabase(draft / STORE_NAME, manifest.directory_key, SCHEMA)) as directory:
         keep_recovery_key(directory, key.public)
         # A link or a pairing code may have been spent since, and a session logged out.
@@ -167,16 +167,16 @@ def _adopt(draft: Path, manifest: CloudManifest, key: RecoveryKey, data: Path) -
 
 def _replay(draft: Path, manifest: CloudManifest, backups: Path, data: Path) -> bool:
     with ExitStack() as stack:
-        restored, old = stack.enter_context(closing(InFolder(draft))), None
+        restored, old = stack.enter_context(closing(FolderStorage(draft))), None
         with suppress(LapelError):  # damage may be why it is being replaced
             if (file := data / STORE_NAME).exists() and file.stat().st_size:
-                old = stack.enter_context(closing(InFolder(data, to_replace=True)))
+                old = stack.enter_context(closing(FolderStorage(data, to_replace=True)))
         return replay_ledgers(restored, manifest.at, backups, old)
 
 
-def _opened_whole(draft: Path) -> tuple[int, int, int]:
+def _open_and_count(draft: Path) -> tuple[int, int, int]:
     """Open each file, which migrates it. Returns the numbers of accounts, hubs and records."""
-    with closing(InFolder(draft)) as storage:
+    with closing(FolderStorage(draft)) as storage:
         keys: dict[str, bytes] = dict(storage.directory.rows("SELECT id, key FROM accounts"))
         records = 0
         for id in storage.accounts() - keys.keys():
@@ -184,18 +184,18 @@ def _opened_whole(draft: Path) -> tuple[int, int, int]:
         for id, key in keys.items():
             with closing(storage.replica(id, key)) as replica:
                 records += current_records(replica)
-        storage.directory.empty_log()  # its log is not moved, and closing would not tell of a fault
+        storage.directory.empty_log()  # the log is not moved, and `close` would hide a failure
         return len(keys), storage.directory.value("SELECT count(*) FROM hubs"), records
 
 
 def _into_folder(draft: Path, data: Path) -> Path | None:
-    """File by file, since `data` may be a mount point. Returns where the old cloud went."""
+    """Swap the files in one by one, as `data` may be a mount point. Returns where the old went."""
     aside = next(path for n in count(1) if not (path := data / f"replaced-{n}").exists())
-    leaving = [(data / name, aside / name) for name in _present(data)]
+    leaving = [(data / name, aside / name) for name in _cloud_files_in(data)]
     if leaving and (draft / KEY_NAME).exists():
-        leaving.append((draft / KEY_NAME, aside / KEY_NAME))  # so that it opens where it lies
+        leaving.append((draft / KEY_NAME, aside / KEY_NAME))  # so that the old cloud still opens
     sync_folder(draft)
-    swap(data, [*leaving, *((draft / name, data / name) for name in _RESTORED)])
+    swap(data, [*leaving, *((draft / name, data / name) for name in _RESTORED_FILES)])
     return aside if leaving else None
 
 
@@ -206,5 +206,5 @@ def _into_postgres(draft: Path, data: Path, url: str) -> None:
     mark_moved(data)
 
 
-def _present(data: Path) -> list[str]:
-    return [name for name in _OF_A_CLOUD if (data / name).exists()]
+def _cloud_files_in(data: Path) -> list[str]:
+    return [name for name in _CLOUD_FILES if (data / name).exists()]

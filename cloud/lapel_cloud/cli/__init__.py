@@ -21,6 +21,5 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_DATA = (move, backups, export)
-for module in (serve, service, accounts, hubs, tokens, refinement, limits, *_DATA):
+for module in (serve, service, accounts, hubs, tokens, refinement, limits, move, backups, export):
     app.add_typer(module.app)

@@ -110,18 +110,18 @@ def restore(
 ) -> None:
     """Bring a cloud back, into a folder or an empty database. It needs only the recovery key."""
     from lapel.maintenance.backup.retention import backups_at, newest_checked
-    from lapel_cloud.backups import restore as restoring
+    from lapel_cloud.backups.restore import check_backup, restore_backup
 
     if not (data or check):
         raise InputError("Name the folder to restore into: add --data DIR")
-    groups, key = backups_at(source.expanduser(), "cloud"), _asked_for(given)
-    path, made = newest_checked(key, groups, restoring.check)
+    groups, key = backups_at(source.expanduser(), "cloud"), _read_recovery_key(given)
+    path, made = newest_checked(key, groups, check_backup)
     described = f"{path} (of {made.astimezone():%Y-%m-%d %H:%M %Z})"
     if check or data is None:
         outcome = {"path": str(path), "at": made.isoformat(), "whole": True}
         print(json.dumps(outcome) if as_json else f"{described} is whole, and this key opens it.")
         return
-    restored = restoring.restore(path, key, data.expanduser(), database, replace=replace)
+    restored = restore_backup(path, key, data.expanduser(), database, replace=replace)
     if as_json:
         details = {"path": path, "at": made.isoformat(), **asdict(restored)}
         print(json.dumps(details, default=str))
@@ -129,7 +129,7 @@ def restore(
         _show_restore(described, restored)
 
 
-def _asked_for(given: str | None) -> "RecoveryKey":
+def _read_recovery_key(given: str | None) -> "RecoveryKey":
     from lapel.maintenance.backup.recovery_key import RecoveryKey
 
     text = given or os.environ.get(KEY_VARIABLE)
@@ -144,7 +144,7 @@ def _check_key(current: bytes | None, given: str | None, as_json: bool) -> None:
     if current is None:
         raise InputError("This cloud has no recovery key yet: run `lapel cloud recovery-key`")
     id = key_id(current)
-    if (public := _asked_for(given).public) != current:
+    if (public := _read_recovery_key(given).public) != current:
         raise LockedError(
             f"That key (id {key_id(public)}) is not this cloud's (id {id}): "
             "if yours is lost, run `lapel cloud recovery-key` and back up again"

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-# What the `lapel cloud` commands have in common.
-
 if TYPE_CHECKING:
     from lapel_cloud.accounts.directory import Directory
 
@@ -29,16 +27,13 @@ DatabaseUrl = Annotated[
 Name = Annotated[str, typer.Argument(help="The account's name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
+Row = Mapping[str, str | int | datetime | None]
+
 
 def opened(data: Path, database: str | None = None) -> "Directory":
     from lapel_cloud.accounts.directory import Directory
 
     return Directory(data, database=database)
-
-
-# How the `lapel cloud` commands print, for people and for programs.
-
-Row = Mapping[str, str | int | datetime | None]
 
 
 def show_secret(key: str, value: str, as_json: bool, advice: str) -> None:

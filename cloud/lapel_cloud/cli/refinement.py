@@ -1,4 +1,4 @@
-"""The command that shows how refinement stands, and runs it."""
+"""The command that shows the status of refinement, and runs it."""
 
 from dataclasses import asdict
 from typing import Annotated

@@ -146,13 +146,13 @@ def worker(
         port=port,
         allow_plain_text=allow_plain_text,
         webhook=webhook,
-    ) as brokerage:
-        print(f"The worker takes batches from {brokerage.login}.", flush=True)
+    ) as broker_service:
+        print(f"The worker takes batches from {broker_service.login}.", flush=True)
         wait_for_stop()
 
 
 def _catch_signals() -> Callable[[], None]:
-    """What it returns waits for SIGINT or SIGTERM, counting one that has come already."""
+    """Catch SIGINT and SIGTERM from now on. Returns a function that waits until one has come."""
     stops: list[int] = []  # a signal handler may take no lock, so this is not an Event
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _: stops.append(caught))

@@ -63,7 +63,8 @@ def install(
     credentials = named_credentials(credential or [])
     command = serve.worker if worker else serve.serve
     given = ["--data", str(data), *(options or [])]
-    # A credential is read only at the start, so a stand-in lets the other options be checked.
+    # The service reads a credential only as it starts. A stand-in for the broker's lets the other
+    # options be checked now.
     broker = ["--broker", "mqtts://broker"] if "LAPEL_CLOUD_BROKER" in credentials else []
     values = parsed(command, f"lapel cloud {command.__name__}", [*broker, *given])
     may_use = [each.expanduser().resolve() for each in writable or []]

@@ -24,7 +24,7 @@ class Access:
         return self.is_hub(user, password)
 
     def is_hub(self, user: str, password: str) -> bool:
-        """A hub has the password that its key gives, or one that it was handed at pairing."""
+        """Whether this is a hub's login. Its password is derived from its key, or from pairing."""
         hub = self.hubs.get(user) if user.isalnum() else None
         if hub is None:
             return False
@@ -32,7 +32,7 @@ class Access:
         return hmac.compare_digest(given, derived) or self.hubs.has_password(user, password)
 
     def revoked(self, users: set[str]) -> set[str]:
-        """Those whose login has ended."""
+        """Those of `users` that are no longer paired."""
         hubs = users - {MANAGER}
         return hubs and hubs - self.hubs.ids()
 

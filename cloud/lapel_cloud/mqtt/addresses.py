@@ -17,7 +17,7 @@ from lapel.types.records import new_id
 
 MQTT_PATH = "/mqtt"
 KEEPALIVE_SECONDS = 10
-"""Short, since it is how long the broker takes to miss a worker whose machine has gone."""
+"""Short, since it is how long the broker takes to notice that a worker's machine has gone."""
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443, "http": 80, "https": 443}
 _WITH_TLS = ("mqtts", "wss", "https")
@@ -63,7 +63,7 @@ class BrokerLogin:
         return replace(self, user=user, password=password)
 
     def client(self, *, reconnect: bool) -> Client:
-        """Not yet connected."""
+        """A client with this login, not yet connected."""
         client = Client(
             CallbackAPIVersion.VERSION2,
             client_id=f"{self.user}-{new_id()}",
@@ -78,7 +78,7 @@ class BrokerLogin:
 
 
 def _send_without_delay(client: Client, _: Any, opened: Any) -> None:
-    """Or a reply could wait for the delayed ACK of the PUBACK before it."""
+    """Turn Nagle off, or a reply could wait for the delayed ACK of the PUBACK before it."""
     opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 

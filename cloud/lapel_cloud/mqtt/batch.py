@@ -48,7 +48,7 @@ def answer(directory: Directory, id: str, payload: bytes) -> Answered | None:
         _log.warning("Could not store the record %s from hub %s", record, id, extra={"hub": id})
     if response.limited:
         _log.info("Hub %s is at its %s limit", id, response.limited.limit, extra={"hub": id})
-    memory.sync.scrub()  # first, so that a finished sync means that erased words are gone
+    memory.sync.scrub()  # before replying: a finished sync means erased words are gone
     return Answered(
         BatchOutcome.REJECTED if response.refusal else BatchOutcome.COMMITTED, response.payload
     )

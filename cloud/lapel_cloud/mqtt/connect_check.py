@@ -1,4 +1,7 @@
-"""Reading a client's first MQTT packets within limits, and checking its CONNECT before a broker."""
+"""Reading a client's MQTT packets within limits of size and idle time, which amqtt does not set.
+
+Its CONNECT is checked before a broker sees it, so that one which fails disturbs no other client.
+"""
 
 import asyncio
 import struct
@@ -18,12 +21,14 @@ from amqtt.mqtt.connect import ConnectPacket
 from lapel import StoreError
 from lapel.sync import MAX_SEALED_BYTES
 
-# Reading a client's MQTT packets within limits of size and silence, which amqtt does not set.
-
 CONNECT_BYTES = 1024
 CONNECT_SECONDS = 10.0
+MAX_PACKET_BYTES = MAX_SEALED_BYTES + 1024
+MAX_KEEPALIVE_SECONDS = 600
 
 _CHUNK = 64 * 1024
+_CONNECT = b"\x10"
+_UNREADABLE = (AMQTTError, CodecError, MQTTError, NoDataError, ValueError, struct.error)
 
 
 class ByteStream(Protocol):
@@ -91,15 +96,6 @@ class PacketReader(ReaderAdapter):  # type: ignore[misc]
         return data
 
 
-# Checking a client's CONNECT before a broker sees it, so that one which fails disturbs nobody.
-
-MAX_PACKET_BYTES = MAX_SEALED_BYTES + 1024
-MAX_KEEPALIVE_SECONDS = 600
-
-_CONNECT = b"\x10"
-_UNREADABLE = (AMQTTError, CodecError, MQTTError, NoDataError, ValueError, struct.error)
-
-
 def user_of(client_id: str) -> str:
     return client_id.partition("-")[0]
 
@@ -111,7 +107,11 @@ def refusal(code: int = SERVER_UNAVAILABLE) -> bytes:
 async def admit(
     reader: PacketReader, may_log_in: Callable[[str, str], bool]
 ) -> ConnectPacket | bytes:
-    """The CONNECT, left unread and with the reader's limits widened, or else what to answer."""
+    """Check a client's CONNECT, leaving it unread for the broker.
+
+    If it passes, this widens the reader's limits and returns it. Otherwise it returns the bytes to
+    answer with, which may be none.
+    """
     packet = await reader.peek()
     if not packet.startswith(_CONNECT):
         return b""

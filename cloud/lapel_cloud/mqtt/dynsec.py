@@ -37,17 +37,17 @@ class DynamicSecurity:
     def __init__(self, admin: BrokerLogin) -> None:
         self._admin = admin
         self._events: SimpleQueue[bytes | BrokerError] = SimpleQueue()
-        self._turn = threading.Lock()
-        self._mark = new_id()
+        self._lock = threading.Lock()
+        self._correlation_id = new_id()
         self._client = admin.client(reconnect=False)
         self._client.on_connect = self._connected
         self._client.on_subscribe = self._subscribed
         self._client.on_message = self._message
         self._client.on_disconnect = self._disconnected
-        self._dial()
+        self._connect()
         self._client.loop_start()
         try:
-            self._next()
+            self._next_event()
         except BaseException:
             self.close()
             raise
@@ -61,26 +61,29 @@ class DynamicSecurity:
         self._client.loop_stop()
 
     def names(self) -> tuple[set[str], set[str]]:
-        """Those of the broker's clients, and those of its roles."""
+        """The names of the broker's clients, and those of its roles."""
         clients, roles = self.run([{"command": "listClients"}, {"command": "listRoles"}])
         return set(clients["data"]["clients"]), set(roles["data"]["roles"])
 
     def run(self, commands: Sequence[Command]) -> list[Any]:
-        """Making what exists is no error, nor removing what does not: others do the same work."""
-        with self._turn:
+        """Send commands and return their responses.
+
+        "Already exists" and "not found" are no errors, since other processes do the same work.
+        """
+        with self._lock:
             if not self.is_connected:
                 raise BrokerError(f"Lost the connection to the broker at {self._admin}")
-            self._mark = new_id()
-            marked = [{**command, "correlationData": self._mark} for command in commands]
+            self._correlation_id = new_id()
+            marked = [{**command, "correlationData": self._correlation_id} for command in commands]
             self._client.publish(_COMMANDS, json.dumps({"commands": marked}))
-            answer = self._next()
+            answer = self._next_event()
         responses: list[Any] = json.loads(answer)["responses"]
         for response in responses:
             if (error := response.get("error")) and not error.endswith(_DONE_ALREADY):
                 raise BrokerError(f"The broker refused {response.get('command')}: {error}")
         return responses
 
-    def _next(self) -> bytes:
+    def _next_event(self) -> bytes:
         try:
             event = self._events.get(timeout=_ANSWER_SECONDS)
         except Empty:
@@ -93,7 +96,7 @@ class DynamicSecurity:
             raise event
         return event
 
-    def _dial(self) -> None:
+    def _connect(self) -> None:
         try:
             self._client.connect(self._admin.host, self._admin.port, KEEPALIVE_SECONDS)
         except OSError as error:
@@ -125,7 +128,9 @@ class DynamicSecurity:
             self._events.put(b"")
 
     def _message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        if self._mark.encode() in message.payload:  # every administrator hears every response
+        if (
+            self._correlation_id.encode() in message.payload
+        ):  # every administrator hears every response
             self._events.put(bytes(message.payload))
 
     def _disconnected(self, *details: Any) -> None:

@@ -35,7 +35,7 @@ _LISTENER = "default"
 
 class _Writer(StreamWriterAdapter):  # type: ignore[misc]
     async def close(self) -> None:
-        """Without waiting: under TLS, that would be for a goodbye that may never come."""
+        """Do not wait for the close: under TLS, the client's close_notify may never come."""
         self.is_closed = True
         self._writer.close()
 
@@ -70,7 +70,7 @@ class GuardedBroker(Broker):  # type: ignore[misc]
             await self.shutdown()
 
     async def _cut_off_revoked(self) -> None:
-        """It has to look, since a hub is revoked by a command in another process."""
+        """Hang up on revoked hubs. It polls, since a command in another process revokes them."""
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
             clients = dict(self._by_client)

@@ -35,22 +35,22 @@ class Mosquitto:
         self._directory = directory
         self._role_prefix = f"{name}-hub-"
         self._plugin: DynamicSecurity | None = None
-        self._in_step = threading.Event()
+        self._reconciled = threading.Event()
         self._hubs: set[str] = set()
         self._stale = threading.Event()
         self._audit_at = 0.0
 
     def close(self) -> None:
-        self._in_step.clear()
+        self._reconciled.clear()
         if plugin := self._plugin:
             self._plugin = None
             plugin.close()
 
     def is_ready(self) -> bool:
-        return self._in_step.is_set() and bool((plugin := self._plugin) and plugin.is_connected)
+        return self._reconciled.is_set() and bool((plugin := self._plugin) and plugin.is_connected)
 
     def await_broker(self) -> None:
-        """Gives one that has just come back the time to be noticed."""
+        """Wait briefly for a broker that has just come back. Raises `BrokerError` if it is away."""
         deadline = time.monotonic() + _RETURN_SECONDS
         while not self.is_ready():
             if time.monotonic() > deadline:
@@ -81,11 +81,12 @@ class Mosquitto:
                 self._stale.set()
                 raise
             self._audit_at = time.monotonic() + _AUDIT_SECONDS
-            self._in_step.set()
+            self._reconciled.set()
 
     def _reconcile(self, plugin: DynamicSecurity) -> None:
         clients, roles = plugin.names()
-        # After the broker, and in turn with pairing: a login that was listed is then either
+        # Read the hubs after the broker's list, and in a transaction, which waits for any pairing
+        # in progress. A login that was listed is then either paired for good, or never will be.
         # paired for good, or never will be.
         with self._directory.database.transaction():
             paired = self._directory.hubs.ids()
@@ -108,8 +109,8 @@ class Mosquitto:
         self._hubs = paired
 
     def _hub_login(self, hub: Channel) -> list[Command]:
-        heard = [Direction.DOWN.topic(hub.hub), EVERY_HUB]
-        allowed = {_SEND: [Direction.UP.topic(hub.hub)], _RECEIVE: heard, _SUBSCRIBE: heard}
+        inbound = [Direction.DOWN.topic(hub.hub), EVERY_HUB]
+        allowed = {_SEND: [Direction.UP.topic(hub.hub)], _RECEIVE: inbound, _SUBSCRIBE: inbound}
         return _login(hub.hub, broker_password(hub), self._role_prefix + hub.hub, allowed)
 
     def _worker_login(self) -> list[Command]:
@@ -125,7 +126,7 @@ class Mosquitto:
 def _login(
     user: str, password: str, role: str, allowed: Mapping[str, Iterable[str]]
 ) -> list[Command]:
-    """All else is denied in so many words, whatever the broker's defaults are."""
+    """The commands that create a login. All but `allowed` is denied, whatever the defaults."""
     rules = [
         {"acltype": action, "topic": topic, "allow": True, "priority": 1}
         for action, topics in allowed.items()
@@ -142,7 +143,7 @@ def _login(
 
 
 def _secret(directory: Directory) -> str:
-    """The same in all of a cloud's processes."""
+    """The workers' password, made on first use and the same in all of a cloud's processes."""
     with directory.database.transaction():
         directory.database.run(
             "INSERT INTO meta (key, value) VALUES ('broker_secret', ?) ON CONFLICT DO NOTHING",

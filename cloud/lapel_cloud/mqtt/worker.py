@@ -36,11 +36,11 @@ class SyncWorker:
         self._batches: SimpleQueue[tuple[str, bytes] | None] = SimpleQueue()
         self._waiting: dict[str, list[bytes]] = {}
         """Each hub's batches, from their arrival until they are done."""
-        self._counting = threading.Lock()
+        self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="lapel-sync-worker", daemon=True)
         self._client = login.client(reconnect=True)
-        if shared:  # if this process dies, the hubs hand what it held to the others
+        if shared:  # if this process dies, the hubs send their batches again to other workers
             self._client.will_set(EVERY_HUB, SEND_AGAIN)
         self._client.reconnect_delay_set(_RECONNECT_SECONDS, _RECONNECT_SECONDS)
         self._client.max_inflight_messages = 0  # any number: there is a reply for each hub at most
@@ -69,7 +69,7 @@ class SyncWorker:
 
     @property
     def found_disk_full(self) -> bool:
-        """Lately, and no batch has been committed since."""
+        """Whether a batch lately failed on a full disk, with none committed since."""
         return time.monotonic() < self._full_until
 
     def _connected(
@@ -91,7 +91,7 @@ class SyncWorker:
         hub, payload = Direction.UP.hub_in(message.topic), bytes(message.payload)
         if hub is None:
             return
-        with self._counting:
+        with self._lock:
             waiting = self._waiting.setdefault(hub, [])
             if len(waiting) < _WAITING_PER_HUB and payload not in waiting:
                 waiting.append(payload)
@@ -103,7 +103,7 @@ class SyncWorker:
             began = time.monotonic()
             reply = self._reply(hub, payload)
             self.busy_seconds += time.monotonic() - began
-            with self._counting:
+            with self._lock:
                 self._waiting[hub].remove(payload)
                 if not self._waiting[hub]:
                     del self._waiting[hub]

@@ -32,7 +32,7 @@ _PAUSE_SECONDS = 10
 _REPORTS_READ_EVERY = timedelta(minutes=1)
 _TIMEOUT_SECONDS = 10
 _FIRST_RETRY = timedelta(minutes=1)
-"""Also how long a notice is one process's to send, so it is longer than a request can take."""
+"""Also how long one process has a notice to itself, so it must exceed a request's timeout."""
 _MOST_DOUBLINGS = 6
 _GIVEN_UP_AFTER = 78  # attempts, which is three days
 
@@ -51,7 +51,7 @@ _CLEARED = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Vitals:
+class _HubHealth:
     hub: str
     account: str
     paired: datetime
@@ -98,7 +98,7 @@ class _Vitals:
 
 
 def checked_url(url: str, *, allow_plain_text: bool = True) -> httpx.URL:
-    """The error does not quote it, since a webhook's address is often its password."""
+    """Parse the webhook's URL. No error quotes it, since it often holds a password."""
     try:
         parsed = httpx.URL(url)
     except httpx.InvalidURL:
@@ -114,7 +114,7 @@ def checked_url(url: str, *, allow_plain_text: bool = True) -> httpx.URL:
 
 
 def watch(directory: Directory, url: str, stop: threading.Event) -> None:
-    """Until `stop` is set."""
+    """Check the hubs and send the notices that are due, until `stop` is set."""
     watcher, pause = AlertWatcher(directory, url), 0
     while not stop.wait(pause):
         pause = _PAUSE_SECONDS
@@ -133,18 +133,22 @@ class AlertWatcher:
         self._url = checked_url(url)
         self._clock = clock
         self._read: dict[str, tuple[int, datetime]] = {}
-        """For each account, its syncs when its reports were last read, and when that was."""
+        """For each account: the sum of `last_sync` when its reports were last read, and when."""
 
     def look(self) -> None:
         """Queue a notice for each warning that has begun or ended."""
         self._read_new_reports()
-        if self._news():
+        if self._changes():
             with self._database.transaction():
-                for vitals, trouble, raised in self._news():  # another process may have been first
-                    self._announce(vitals, trouble, raised)
+                for (
+                    health,
+                    trouble,
+                    raised,
+                ) in self._changes():  # another process may have been first
+                    self._announce(health, trouble, raised)
 
     def send_next(self) -> bool:
-        """Whether a notice was delivered. A hub's notices keep their order."""
+        """Send the next notice that is due, in order for each hub. True if one was delivered."""
         if not self._next_due():
             return False
         with self._database.transaction():
@@ -156,8 +160,8 @@ class AlertWatcher:
             self._database.run(sql, micros(retry), id)
         failure, last = self._post(body), attempts + 1 >= _GIVEN_UP_AFTER
         if failure:
-            fate = "its notice is given up" if last else "it will be tried again"
-            _log.warning("The webhook %s, so %s", failure, fate)
+            consequence = "its notice is given up" if last else "it will be tried again"
+            _log.warning("The webhook %s, so %s", failure, consequence)
         if last or not failure:
             self._database.run("DELETE FROM notices WHERE id = ?", id)
         return not failure
@@ -190,23 +194,24 @@ class AlertWatcher:
                 *(backlog, backlog, backup, hub),
             )
 
-    def _news(self) -> list[tuple[_Vitals, Trouble, bool]]:
-        now, standing = self._clock(), set(self._database.rows("SELECT hub, trouble FROM warnings"))
-        news = []
-        for vitals in self._vitals():
+    def _changes(self) -> list[tuple[_HubHealth, Trouble, bool]]:
+        """Each warning that has begun (True) or ended (False) since it was last announced."""
+        now, active = self._clock(), set(self._database.rows("SELECT hub, trouble FROM warnings"))
+        changes = []
+        for health in self._hub_healths():
             for trouble in Trouble:
-                had = (vitals.hub, trouble.value) in standing
-                if vitals.has(trouble, now, had=had) != had:
-                    news.append((vitals, trouble, not had))
-        return news
+                had = (health.hub, trouble.value) in active
+                if health.has(trouble, now, had=had) != had:
+                    changes.append((health, trouble, not had))
+        return changes
 
-    def _vitals(self) -> Iterator[_Vitals]:
+    def _hub_healths(self) -> Iterator[_HubHealth]:
         for hub, account, paired, synced, backlog, before, backup in self._database.rows(
             "SELECT hubs.id, name, paired, last_sync, coalesce(backlog, 0), "
             "coalesce(backlog_before, 0), last_backup FROM hubs "
             "JOIN accounts ON accounts.id = hubs.account LEFT JOIN vitals ON vitals.hub = hubs.id"
         ):
-            yield _Vitals(
+            yield _HubHealth(
                 *(hub, account, moment(paired)),
                 last_sync=None if synced is None else moment(synced),
                 backlog=timedelta(seconds=backlog),
@@ -214,15 +219,15 @@ class AlertWatcher:
                 last_backup=None if backup is None else moment(backup),
             )
 
-    def _announce(self, vitals: _Vitals, trouble: Trouble, raised: bool) -> None:
+    def _announce(self, health: _HubHealth, trouble: Trouble, raised: bool) -> None:
         begin = "INSERT INTO warnings (hub, trouble) VALUES (?, ?)"
         end = "DELETE FROM warnings WHERE hub = ? AND trouble = ?"
-        self._database.run(begin if raised else end, vitals.hub, trouble)
-        notice = vitals.notice(trouble, self._clock(), raised=raised)
+        self._database.run(begin if raised else end, health.hub, trouble)
+        notice = health.notice(trouble, self._clock(), raised=raised)
         place = self._database.value("SELECT coalesce(max(place), 0) + 1 FROM notices")
         self._database.run(
             "INSERT INTO notices (place, id, hub, body) VALUES (?, ?, ?, ?)",
-            *(place, notice["id"], vitals.hub, json.dumps(notice)),
+            *(place, notice["id"], health.hub, json.dumps(notice)),
         )
 
     def _next_due(self) -> tuple[str, str, int] | None:
@@ -237,7 +242,7 @@ class AlertWatcher:
         return rows[0] if rows else None
 
     def _post(self, body: str) -> str | None:
-        """What went wrong, if anything, in words that do not give the address away."""
+        """Send a notice. Returns what went wrong, if anything, without the URL."""
         request = httpx.stream(
             "POST",
             self._url,
@@ -256,7 +261,7 @@ class AlertWatcher:
 
 @contextmanager
 def _unlogged(url: httpx.URL) -> Iterator[None]:
-    """httpx logs the address of each request, wherever its level is let through."""
+    """Keep the URL out of the log. httpx logs that of each request, if its level allows."""
 
     def allowed(record: logging.LogRecord) -> bool:
         return url.host not in record.getMessage()

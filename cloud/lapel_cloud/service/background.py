@@ -30,24 +30,24 @@ def in_background(name: str, work: Callable[[threading.Event], None]) -> Iterato
         thread.join()
 
 
-def repeat(chore: str, work: Callable[[], None], seconds: float, stop: threading.Event) -> None:
-    """A failure is logged when it begins or changes, and not each time that it recurs."""
+def repeat(name: str, work: Callable[[], None], seconds: float, stop: threading.Event) -> None:
+    """Run `work` every `seconds`. A failure is logged when it begins or changes, not each time."""
     failure = None
     while not stop.wait(seconds):
         try:
             work()
         except LapelError as error:
             if str(error) != failure:
-                _log.error("%s failed, and will be tried again: %s", chore, error)
+                _log.error("%s failed, and will be tried again: %s", name, error)
             failure = str(error)
         else:
             if failure:
-                _log.warning("%s works again", chore)
+                _log.warning("%s works again", name)
             failure = None
 
 
 @contextmanager
-def upkeep(directory: Directory, *, refining: bool, webhook: str | None) -> Iterator[None]:
+def background_jobs(directory: Directory, *, refining: bool, webhook: str | None) -> Iterator[None]:
     tidy = partial(repeat, "Erasing deleted accounts", directory.erase_deleted, _TIDY_SECONDS)
     check = partial(repeat, "Checking the storage", directory.check_storage, _CHECK_SECONDS)
     ledgers = partial(repeat, "Writing the ledger", directory.keep_ledgers, _CHECK_SECONDS)

@@ -49,10 +49,13 @@ class BrokerService:
 
 
 @contextmanager
-def embedded(
+def embedded_broker(
     directory: Directory, outer: socket.socket | None, tls: Tls | None, tap: Tap | None
 ) -> Iterator[BrokerService]:
-    """`outer` is the hubs' port, unless they all come through the web port."""
+    """Run the embedded broker and a worker.
+
+    `outer` is the hubs' port, or None if they all come through the web port.
+    """
     with ExitStack() as stack:
         inner = outer
         if inner is None or tls:  # the certificate need not be good for loopback
@@ -68,8 +71,13 @@ def embedded(
 
 
 @contextmanager
-def outside(directory: Directory, admin: BrokerLogin, *, working: bool) -> Iterator[BrokerService]:
-    """It starts even while the broker is away, but not with a login or a CA that is wrong."""
+def outside_broker(
+    directory: Directory, admin: BrokerLogin, *, with_worker: bool
+) -> Iterator[BrokerService]:
+    """Keep an outside broker's logins up to date, and run a worker if `with_worker`.
+
+    It starts even while the broker is away, but not with a login or a CA that is wrong.
+    """
     with ExitStack() as stack:
         mosquitto = stack.enter_context(closing(Mosquitto(directory, admin)))
         try:
@@ -81,7 +89,7 @@ def outside(directory: Directory, admin: BrokerLogin, *, working: bool) -> Itera
         keep = partial(repeat, "Keeping the broker's logins", mosquitto.keep_in_step, LOOK_SECONDS)
         stack.enter_context(in_background("logins", keep))
         worker = None
-        if working:
+        if with_worker:
             worker = SyncWorker(directory, mosquitto.worker, mosquitto.subscription)
             stack.enter_context(worker)
             if mosquitto.is_ready():

@@ -20,9 +20,9 @@ from lapel_cloud.mqtt.acl import Access
 from lapel_cloud.mqtt.addresses import BrokerLogin, PublicUrl, hub_broker_address
 from lapel_cloud.mqtt.embedded import Tap
 from lapel_cloud.service.alerts import checked_url
-from lapel_cloud.service.background import upkeep
-from lapel_cloud.service.broker_startup import BrokerService, embedded, outside
-from lapel_cloud.web.backend import CloudBackend, premises_router
+from lapel_cloud.service.background import background_jobs
+from lapel_cloud.service.broker_startup import BrokerService, embedded_broker, outside_broker
+from lapel_cloud.web.backend import CloudBackend, backend_router
 from lapel_cloud.web.metrics import metrics_router
 from lapel_cloud.web.pairing import pairing_router
 from lapel_cloud.web.proxy import Https, MqttOverWebSockets
@@ -38,11 +38,11 @@ from lapel_web.server.tls import Tls
 @dataclass(frozen=True, slots=True)
 class Cloud:
     url: str
-    """The public one, if there is a proxy."""
+    """The public URL if there is a proxy, or else the server's own."""
     port: int
     """Where the web server listens."""
     broker: BrokerAddress
-    """As hubs are told."""
+    """The broker's address as it is given to hubs."""
     directory: Directory
 
     @property
@@ -84,32 +84,32 @@ def running_cloud(
         checked_url(webhook, allow_plain_text=allow_plain_text)
     admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=plain) if broker else None
     public = PublicUrl.parse(public_url, allow_plain_text=plain) if public_url else None
-    told = hub_broker_address(hub_broker, allow_plain_text=plain) if hub_broker else None
+    hubs_broker = hub_broker_address(hub_broker, allow_plain_text=plain) if hub_broker else None
     proxies = _networks(trusted_proxies or (LOOPBACK if public else ()))
     hosts = [host, *allowed_hosts(allow_hosts), *([public.broker.mqtt_host] if public else [])]
     with ExitStack() as stack:
-        take = partial(listen, host, allow_plain_text=plain, tls=tls)
-        web, mqtt = stack.enter_context(take(port, "--port")), None
+        listen_on = partial(listen, host, allow_plain_text=plain, tls=tls)
+        web, mqtt = stack.enter_context(listen_on(port, "--port")), None
         if mqtt_port is not None or not (admin or public):
-            mqtt = stack.enter_context(take(mqtt_port or 0, "--mqtt-port"))
+            mqtt = stack.enter_context(listen_on(mqtt_port or 0, "--mqtt-port"))
         url = public.url if public else http_url(web, tls)
         directory = stack.enter_context(Directory(data, database=database))
-        stack.enter_context(upkeep(directory, refining=worker, webhook=webhook))
-        brokerage = stack.enter_context(
-            outside(directory, admin, working=worker)
+        stack.enter_context(background_jobs(directory, refining=worker, webhook=webhook))
+        broker_service = stack.enter_context(
+            outside_broker(directory, admin, with_worker=worker)
             if admin
-            else embedded(directory, mqtt, tls, tap)
+            else embedded_broker(directory, mqtt, tls, tap)
         )
         directory.note_url(url)
-        if told:
-            address = told.model_copy(update={"mqtt_ca": brokerage.login.ca})
+        if hubs_broker:
+            address = hubs_broker.model_copy(update={"mqtt_ca": broker_service.login.ca})
         elif public:
             address = public.broker
         elif mqtt:
             address = BrokerAddress(mqtt_port=local_address(mqtt)[1], mqtt_tls=bool(tls))
         else:
-            address = _seen_from_hubs(brokerage.login, urlsplit(url).hostname or "", host)
-        app = _web_app(brokerage, address, public, rate_limit)
+            address = _seen_from_hubs(broker_service.login, urlsplit(url).hostname or "", host)
+        app = _web_app(broker_service, address, public, rate_limit)
         stack.enter_context(
             serving(web, app, tls, proxies=proxies, websockets=bool(public), hosts=hosts)
         )
@@ -138,11 +138,11 @@ def running_worker(
             web = listen(host, port, "--port", allow_plain_text=allow_plain_text)
             stack.enter_context(web)
         directory = stack.enter_context(Directory(data, database=database))
-        stack.enter_context(upkeep(directory, refining=True, webhook=webhook))
-        brokerage = stack.enter_context(outside(directory, admin, working=True))
+        stack.enter_context(background_jobs(directory, refining=True, webhook=webhook))
+        broker_service = stack.enter_context(outside_broker(directory, admin, with_worker=True))
         if web:
-            stack.enter_context(serving(web, _worker_app(brokerage), proxies=()))
-        yield brokerage
+            stack.enter_context(serving(web, _worker_app(broker_service), proxies=()))
+        yield broker_service
 
 
 def _check_options(
@@ -164,36 +164,41 @@ def _networks(proxies: Sequence[str]) -> list[str]:
 
 
 def _seen_from_hubs(broker: BrokerLogin, *web_hosts: str) -> BrokerAddress:
-    """A broker on this machine is wherever a hub on another machine finds the cloud."""
+    """The broker's address for hubs.
+
+    If it is on loopback and the cloud is not, its host is left empty: hubs then use the cloud's.
+    """
     if is_loopback(broker.host) and not all(map(is_loopback, web_hosts)):
         return broker.address.model_copy(update={"mqtt_host": ""})
     return broker.address
 
 
 def _web_app(
-    brokerage: BrokerService, broker: BrokerAddress, public: PublicUrl | None, rate_limit: int
+    broker_service: BrokerService, broker: BrokerAddress, public: PublicUrl | None, rate_limit: int
 ) -> ASGIApp:
-    directory, ready = brokerage.directory, brokerage.is_ready
+    directory, ready = broker_service.directory, broker_service.is_ready
     app: ASGIApp = create_app(
         directory,
         premises=CloudBackend(directory, rate_limit),
         routers=[
-            premises_router(directory, public.url if public else None),
-            pairing_router(directory, broker, brokerage.mosquitto),
-            metrics_router(directory, brokerage.worker, ready, accounts=True),
+            backend_router(directory, public.url if public else None),
+            pairing_router(directory, broker, broker_service.mosquitto),
+            metrics_router(directory, broker_service.worker, ready, accounts=True),
         ],
         rate_limit=RateLimit(rate_limit),
         ready=ready,
     )
     if public is None:
         return app
-    app = MqttOverWebSockets(app, Access(directory.hubs), brokerage.login)
+    app = MqttOverWebSockets(app, Access(directory.hubs), broker_service.login)
     return Https(app) if public.broker.mqtt_tls else app
 
 
-def _worker_app(brokerage: BrokerService) -> FastAPI:
-    app, ready = FastAPI(openapi_url=None), brokerage.is_ready
+def _worker_app(broker_service: BrokerService) -> FastAPI:
+    app, ready = FastAPI(openapi_url=None), broker_service.is_ready
     handle_failures(app)
     app.include_router(health_router(ready))
-    app.include_router(metrics_router(brokerage.directory, brokerage.worker, ready, accounts=False))
+    app.include_router(
+        metrics_router(broker_service.directory, broker_service.worker, ready, accounts=False)
+    )
     return app

@@ -6,11 +6,11 @@ from typing import Protocol
 
 from lapel import InputError, StoreError
 from lapel.store.database import Database
-from lapel_cloud.storage.folder import STORE_NAME, InFolder, mark_moved, was_moved
+from lapel_cloud.storage.folder import STORE_NAME, FolderStorage, mark_moved, was_moved
 
 
 class Sealer(Protocol):
-    """Keeps the directory's secrets from resting readable. Each is bound to its `owner`'s id."""
+    """Encrypts the keys that the directory stores. Each is bound to its `owner`'s id."""
 
     def seal(self, secret: bytes, owner: str) -> bytes: ...
 
@@ -22,13 +22,13 @@ class Storage(Sealer, Protocol):
     def directory(self) -> Database: ...
 
     def replica(self, account: str, key: bytes) -> Database:
-        """Empty on first use."""
+        """Open an account's replica, which is empty on first use."""
 
     def accounts(self) -> set[str]:
-        """The ids of those that have a replica."""
+        """The ids of the accounts that have a replica."""
 
     def refuse_if_lost(self, account: str | None = None) -> None:
-        """Raises `DamagedError` if the replica that it once had is gone. By default, for any."""
+        """Raises `DamagedError` if `account`, or by default any account, has lost its replica."""
 
     def refuse_if_damaged(self) -> None:
         """Raises `DamagedError` if a replica does not open."""
@@ -44,18 +44,21 @@ class Storage(Sealer, Protocol):
 
 
 def open_storage(data: Path, url: str | None) -> Storage:
-    """Refuses whichever of the two would show a stale or an empty cloud in place of this one."""
+    """Open the embedded cloud in `data`, or with `url` the one in PostgreSQL.
+
+    It refuses the one that is not in use, which would show a stale or an empty cloud.
+    """
     if not url:
-        return InFolder(data)
+        return FolderStorage(data)
     if (data / STORE_NAME).exists() and not was_moved(data):
         raise InputError(
             f"{data} holds an embedded cloud: move it with `lapel cloud migrate`, "
             "or leave out --database"
         )
-    from lapel_cloud.storage.postgres import InPostgres
+    from lapel_cloud.storage.postgres import PostgresStorage
 
     with ExitStack() as undo:
-        storage = InPostgres(data, url)
+        storage = PostgresStorage(data, url)
         undo.callback(storage.close)
         if storage.is_half_moved:
             raise StoreError(

@@ -28,7 +28,7 @@ SCHEMA = {3: [SQL / "accounts.sql", SQL / "logins.sql", SQL / "alerts.sql"]}
 
 _HAS_REPLICA = "has replica "
 """In the directory's `meta`, before the id of each account whose file has been made."""
-# A sync shows that there was a file, also where no release noted it.
+# A hub that has synced also proves that there was a file, even if no `meta` row notes it.
 _WITH_REPLICAS = f"""
 SELECT id, name FROM accounts WHERE (?1 IS NULL OR id = ?1) AND (
     '{_HAS_REPLICA}' || id IN (SELECT key FROM meta)
@@ -39,14 +39,15 @@ _ROOM_NEEDED = 32 * 2**20  # bytes
 _TRIAL_WRITE = 64 * 1024  # bytes
 
 
-class InFolder:
+class FolderStorage:
     def __init__(self, data: Path, *, to_move: bool = False, to_replace: bool = False) -> None:
-        """Any number of processes may have it open, or one alone that is `to_move` it.
+        """Open the folder under a lock that other processes may share.
 
-        One that is `to_replace` it has locked the folder already, and has its draft there.
+        `to_move` takes the lock alone, for a move to PostgreSQL. `to_replace` takes none and leaves
+        the draft alone, for a restore, which holds the lock already.
         """
         self._data, self._accounts = data, data / "accounts"
-        self._found_whole: dict[str, tuple[int, int, int]] = {}
+        self._last_checked: dict[str, tuple[int, int, int]] = {}
         with ExitStack() as undo:
             if not to_replace:
                 undo.enter_context(locked(data, alone=to_move))
@@ -72,7 +73,7 @@ class InFolder:
         return self.open_or_create(account, key)
 
     def open_or_create(self, account: str, key: bytes) -> SqliteDatabase:
-        """Even in place of a file that is lost."""
+        """Like `replica`, but a lost file is made anew rather than refused."""
         try:
             self._accounts.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
@@ -95,12 +96,12 @@ class InFolder:
             with suppress(OSError):  # it was never used, or has just been deleted
                 stat = (file := self._files(id)[0]).stat()
                 state = (stat.st_ino, stat.st_size, stat.st_ctime_ns)
-                if self._found_whole.get(id) != state and not opens(file, key) and file.exists():
+                if self._last_checked.get(id) != state and not opens(file, key) and file.exists():
                     raise self._damaged(id, name, "damaged")
-                self._found_whole[id] = state
+                self._last_checked[id] = state
 
     def refuse_if_full(self) -> None:
-        """The trial finds what the free space does not show, such as a quota."""
+        """Checks the free space, and also tries a write, which finds limits such as a quota."""
         folder = self._accounts if self._accounts.is_dir() else self._data
         try:
             free = shutil.disk_usage(folder).free
@@ -131,7 +132,7 @@ class InFolder:
                 raise StoreError(f"Cannot remove {file}: {error.strerror}") from None
 
     def seal(self, secret: bytes, owner: str) -> bytes:
-        """The whole file is encrypted."""
+        """Nothing to do: the directory's whole file is encrypted."""
         return secret
 
     def unseal(self, sealed: bytes, owner: str) -> bytes:
@@ -144,7 +145,7 @@ class InFolder:
         )
 
     def _refuse_without_directory(self, directory: Path) -> None:
-        """An empty one in its place would tell every hub that its account is gone."""
+        """Refuse replicas with no directory: a new one would tell each hub its account is gone."""
         if self.accounts() and not (directory.exists() and directory.stat().st_size):
             raise StoreError(
                 f"{directory} is empty or gone, and {self._accounts} cannot be read without it: "
@@ -171,7 +172,10 @@ class InFolder:
 
 
 def cloud_key(data: Path, *, in_use: bool) -> bytes:
-    """Made anew unless one is `in_use`. A hub on the same machine has variables of its own."""
+    """Load the cloud's key, creating it if it is missing and not `in_use`.
+
+    The variables differ from a hub's, since both may run on one machine.
+    """
     file = KeyFile(Path(os.environ.get(KEY_FILE_VARIABLE) or data / KEY_NAME).expanduser())
     unlock = file.load if in_use else file.load_or_create
     try:

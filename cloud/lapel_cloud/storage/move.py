@@ -9,11 +9,11 @@ from lapel import InputError, StoreError
 from lapel.store.database import Database, Quantised, Row
 from lapel.store.replica_copies import index_words
 from lapel.store.sqlite import SqliteDatabase
-from lapel_cloud.storage.folder import MOVED_NAME, STORE_NAME, InFolder, mark_moved, was_moved
-from lapel_cloud.storage.postgres import HALF_MOVED, KEY_CHECK, InPostgres
+from lapel_cloud.storage.folder import MOVED_NAME, STORE_NAME, FolderStorage, mark_moved, was_moved
+from lapel_cloud.storage.postgres import HALF_MOVED, KEY_CHECK, PostgresStorage
 
 _AT_ONCE = 250  # rows
-_OF_THE_MOVE = f"key IN ('{KEY_CHECK}', '{HALF_MOVED}')"
+_TARGETS_OWN_META = f"key IN ('{KEY_CHECK}', '{HALF_MOVED}')"
 
 Convert = Callable[[dict[str, object]], dict[str, object]]
 
@@ -26,12 +26,15 @@ class Moved:
 
 
 def move(data: Path, url: str, done: Callable[[str], None] = lambda name: None) -> Moved:
-    """`done` hears each account's name. Until the end, only the embedded cloud can be opened."""
+    """Copy the cloud in `data` to the database at `url`, calling `done` with each account's name.
+
+    Until the move is finished, only the embedded cloud can be opened.
+    """
     if not (data / STORE_NAME).exists():
         raise InputError(f"{data} holds no embedded cloud to move: check --data")
     with (
-        closing(InFolder(data, to_move=True)) as source,
-        closing(InPostgres(data, url)) as target,
+        closing(FolderStorage(data, to_move=True)) as source,
+        closing(PostgresStorage(data, url)) as target,
         target.cluster.moving(),
     ):
         source.refuse_if_lost()
@@ -50,8 +53,11 @@ def move(data: Path, url: str, done: Callable[[str], None] = lambda name: None) 
     return Moved(len(accounts), hubs, records)
 
 
-def _begin(data: Path, target: InPostgres) -> None:
-    """What an earlier try left is dropped: the embedded cloud may have run since."""
+def _begin(data: Path, target: PostgresStorage) -> None:
+    """Mark the target as half moved, and empty it.
+
+    What an earlier try left is stale, since the embedded cloud may have run since.
+    """
     directory = target.directory
     if not target.is_half_moved:
         if _count(directory, "accounts"):
@@ -66,7 +72,7 @@ def _begin(data: Path, target: InPostgres) -> None:
         target.erase(account)
     with directory.transaction():
         for table in directory.tables():
-            directory.run(f"DELETE FROM {table} WHERE {_copied(table)}")
+            directory.run(f"DELETE FROM {table} WHERE {_copied_rows(table)}")
 
 
 def _copy_replica(source: SqliteDatabase, target: Database) -> int:
@@ -95,7 +101,7 @@ def _values(columns: list[str], rows: list[Row], convert: Convert) -> Iterator[o
         yield from convert(dict(zip(columns, row, strict=True))).values()
 
 
-def _sealing(target: InPostgres) -> Convert:
+def _sealing(target: PostgresStorage) -> Convert:
     def convert(row: dict[str, object]) -> dict[str, object]:
         key = row.get("key")
         return row | {"key": target.seal(key, str(row["id"]))} if isinstance(key, bytes) else row
@@ -108,9 +114,9 @@ def _quantised(row: dict[str, object]) -> dict[str, object]:
     return row | {"vector": Quantised(vector)} if isinstance(vector, bytes) else row
 
 
-def _copied(table: str) -> str:
-    return f"NOT {_OF_THE_MOVE}" if table == "meta" else "TRUE"
+def _copied_rows(table: str) -> str:
+    return f"NOT {_TARGETS_OWN_META}" if table == "meta" else "TRUE"
 
 
 def _count(database: Database, table: str) -> int:
-    return int(database.value(f"SELECT count(*) FROM {table} WHERE {_copied(table)}"))
+    return int(database.value(f"SELECT count(*) FROM {table} WHERE {_copied_rows(table)}"))

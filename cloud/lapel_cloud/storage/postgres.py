@@ -17,7 +17,7 @@ KEY_CHECK = "key_check"
 HALF_MOVED = "half_moved"
 
 _ALWAYS_MEASURED = 4 * 2**20  # bytes
-_RESTS = 50  # times as long as measuring took, before a larger account is measured again
+_CACHE_FACTOR = 50  # a large account's size is cached for this many times as long as measuring took
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class _Measured:
     good_until: float
 
 
-class InPostgres:
+class PostgresStorage:
     def __init__(self, data: Path, url: str) -> None:
         self.cluster = Cluster(url, SCHEMA)
         self.directory = self.cluster.directory
@@ -60,13 +60,15 @@ class InPostgres:
         """Only a write that fails shows that the server's disk is full."""
 
     def size(self, account: str) -> int:
-        """Every scrape of the metrics asks, and measuring reads every record."""
+        """Cached for large accounts: each scrape of the metrics asks, and it reads every record."""
         start = time.monotonic()
         if (last := self._measured.get(account)) and start < last.good_until:
             return last.size
         size = self.cluster.size(account)
         if size > _ALWAYS_MEASURED:
-            self._measured[account] = _Measured(size, start + _RESTS * (time.monotonic() - start))
+            self._measured[account] = _Measured(
+                size, start + _CACHE_FACTOR * (time.monotonic() - start)
+            )
         return size
 
     def erase(self, account: str) -> None:
@@ -86,7 +88,7 @@ class InPostgres:
             ) from None
 
     def _unlock(self, data: Path) -> None:
-        """The first process to come leaves a proof of its key, against which all are checked."""
+        """Load the key and check it against `KEY_CHECK`, which the first process writes."""
         with self.directory.transaction():
             check = self._meta(KEY_CHECK)
             self._key = cloud_key(data, in_use=check is not None)

@@ -19,12 +19,18 @@ from lapel_cloud.accounts.hubs import PairedHub
 from lapel_web import Account
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.logins import Bearer
-from lapel_web.pages.csrf import Text
+from lapel_web.pages.csrf import FormText
 from lapel_web.pages.devices import Invitation, devices_page
-from lapel_web.pages.form_errors import REFUSALS, refused
-from lapel_web.pages.sessions import Posted, confirm, logged_out
+from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
+from lapel_web.pages.sessions import CsrfChecked, confirm_password, logged_out_redirect
 from lapel_web.pages.settings import settings_page
-from lapel_web.views.backend import DeviceStatus, Figure, Here, HubStatus, size_in_words
+from lapel_web.views.backend import (
+    CurrentBackend,
+    DeviceStatus,
+    HubStatus,
+    UsageLine,
+    size_in_words,
+)
 
 _SILENT_AFTER = timedelta(hours=1)
 
@@ -66,22 +72,22 @@ class CloudBackend:
         reports, paired = memory.sync.reports(), self._directory.hubs.of(self._id(account))
         return [_status(hub, reports.get(hub.channel.hub), memory.now()) for hub in paired]
 
-    def usage(self, account: Account) -> list[Figure]:
+    def usage(self, account: Account) -> list[UsageLine]:
         limits = account.memory.quota.limits()
         own = limits.requests_a_minute
         size = size_in_words(limits.megabytes * MEGABYTE) if limits.megabytes else "No limit"
         return [
-            Figure("Used", f"About {size_in_words(account.memory.quota.estimated_size())}"),
-            Figure("Size limit", size),
-            Figure("Records a minute", _limit(limits.records_a_minute)),
-            Figure("Requests a minute", _limit(self._rate_limit if own is None else own)),
+            UsageLine("Used", f"About {size_in_words(account.memory.quota.estimated_size())}"),
+            UsageLine("Size limit", size),
+            UsageLine("Records a minute", _limit(limits.records_a_minute)),
+            UsageLine("Requests a minute", _limit(self._rate_limit if own is None else own)),
         ]
 
     def _id(self, account: Account) -> str:
         return self._directory.id_of(account.name)
 
 
-def premises_router(directory: Directory, public_url: str | None) -> APIRouter:
+def backend_router(directory: Directory, public_url: str | None) -> APIRouter:
     router = APIRouter()
 
     @router.post("/api/v1/pairing-codes", tags=["devices"], status_code=201)
@@ -97,27 +103,31 @@ def premises_router(directory: Directory, public_url: str | None) -> APIRouter:
         directory.hubs.revoke(id)
 
     @router.post("/devices/invite")
-    def invite_by_form(request: Request, visitor: Posted, premises: Here) -> Response:
-        return devices_page(visitor, premises, invitation=invite(request, visitor.account))
+    def invite_by_form(request: Request, user: CsrfChecked, backend: CurrentBackend) -> Response:
+        return devices_page(user, backend, invitation=invite(request, user.account))
 
     @router.post("/devices/revoke")
-    def revoke_by_form(visitor: Posted, id: Text = "") -> Response:
-        revoke_hub(visitor.account, id)
+    def revoke_by_form(user: CsrfChecked, id: FormText = "") -> Response:
+        revoke_hub(user.account, id)
         return RedirectResponse("/devices?done=revoked", 303)
 
     @router.post("/settings/delete")
     def delete_account(
-        request: Request, visitor: Posted, premises: Here, name: Text = "", password: Text = ""
+        request: Request,
+        user: CsrfChecked,
+        backend: CurrentBackend,
+        name: FormText = "",
+        password: FormText = "",
     ) -> Response:
         try:
-            if name.strip() != visitor.account.name:
+            if name.strip() != user.account.name:
                 raise InputError("That is not this account's name, so nothing was erased")
-            confirm(request, visitor, password)
-        except REFUSALS as error:
-            page = partial(settings_page, request, visitor, premises, typed={"account": name})
-            return refused(error, partial(page, form="delete"))
-        directory.delete_account(visitor.account.name)
-        return logged_out(request, "/login?done=deleted")
+            confirm_password(request, user, password)
+        except FORM_ERRORS as error:
+            page = partial(settings_page, request, user, backend, typed={"account": name})
+            return form_with_error(error, partial(page, form="delete"))
+        directory.delete_account(user.account.name)
+        return logged_out_redirect(request, "/login?done=deleted")
 
     return router
 

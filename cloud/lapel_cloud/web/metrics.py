@@ -29,13 +29,13 @@ class _Collector:
 def metrics_router(
     directory: Directory, worker: SyncWorker | None, ready: Callable[[], bool], *, accounts: bool
 ) -> APIRouter:
-    """Without `accounts` it tells only of this process, so that workers do not all repeat them."""
+    """`/metrics`. Workers pass `accounts=False`, so that each reports only its own figures."""
     router = APIRouter()
     collector = _Collector(ready, worker, directory if accounts else None)
 
     @router.get("/metrics")
     def metrics(request: Request) -> Response:
-        # They tell of every account, so no account's token will do.
+        # The metrics cover every account, so they need a token of their own.
         token_holder(request, lambda secret: directory.tokens.opens_metrics(secret) or None)
         return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

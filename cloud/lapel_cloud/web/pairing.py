@@ -21,11 +21,11 @@ def pairing_router(
     router = APIRouter()
 
     @router.post(PAIR_PATH)
-    def pair(request: Request, application: PairingRequest) -> Response:
-        _check(application, broker)
+    def pair(request: Request, pairing: PairingRequest) -> Response:
+        _check(pairing, broker)
         address = request.client.host if request.client else ""
         try:
-            grant = _enrol(directory, mosquitto, application.code, address, broker.mqtt_port)
+            grant = _enrol(directory, mosquitto, pairing.code, address, broker.mqtt_port)
         except WrongCodeError as error:
             raise HTTPException(403, str(error)) from None
         except TooManyCodesError as error:
@@ -36,9 +36,9 @@ def pairing_router(
         return Response(grant.at(broker).encode(), media_type="application/json")
 
     @router.post(BROKER_PATH)
-    def locate(enquiry: BrokerQuery) -> Response:
-        hub = directory.hubs.get(enquiry.hub)
-        if not (hub and hmac.compare_digest(enquiry.proof, BrokerQuery.of(hub.channel).proof)):
+    def locate(query: BrokerQuery) -> Response:
+        hub = directory.hubs.get(query.hub)
+        if not (hub and hmac.compare_digest(query.proof, BrokerQuery.of(hub.channel).proof)):
             raise HTTPException(410, REVOKED)
         if mosquitto:
             try:
@@ -51,11 +51,11 @@ def pairing_router(
     return router
 
 
-def _check(application: PairingRequest, broker: BrokerAddress) -> None:
-    if application.format != FORMAT:
-        raise FormatError(hub=application.format, cloud=FORMAT)
+def _check(pairing: PairingRequest, broker: BrokerAddress) -> None:
+    if pairing.format != FORMAT:
+        raise FormatError(hub=pairing.format, cloud=FORMAT)
     elsewhere = broker.mqtt_host and not is_loopback(broker.mqtt_host)
-    needs_tls = application.needs_tls or (elsewhere and not application.allow_plain_text)
+    needs_tls = pairing.needs_tls or (elsewhere and not pairing.allow_plain_text)
     if needs_tls and not broker.mqtt_tls:
         raise HTTPException(409, PLAIN_BROKER)
 
@@ -63,7 +63,7 @@ def _check(application: PairingRequest, broker: BrokerAddress) -> None:
 def _enrol(
     directory: Directory, mosquitto: Mosquitto | None, code: str, address: str, port: int
 ) -> Grant:
-    """The code is spent only if the broker has taken the login."""
+    """Pair a hub. With Mosquitto, the code is spent only if the broker has taken the login."""
     if mosquitto is None:
         return directory.hubs.pair(code, address, port)
     mosquitto.await_broker()

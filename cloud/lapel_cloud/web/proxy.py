@@ -48,12 +48,12 @@ class MqttOverWebSockets:
         with suppress(*_GONE):
             if scope["path"] == MQTT_PATH and "mqtt" in scope["subprotocols"]:
                 await hub.accept("mqtt")
-                if last_words := await self._relay(hub):
-                    await hub.send_bytes(last_words)
+                if connack := await self._relay(hub):
+                    await hub.send_bytes(connack)
             await hub.close()
 
     async def _relay(self, hub: WebSocket) -> bytes:
-        """Until either side hangs up. Returns the refusal, if it never began."""
+        """Relay packets until either side hangs up. Returns the CONNACK to send if refused."""
         packets = PacketReader(_Frames(hub))
         if isinstance(verdict := await admit(packets, self._access.is_hub), bytes):
             return verdict
@@ -64,12 +64,15 @@ class MqttOverWebSockets:
                 )
         except OSError:
             return refusal()
-        ways = [asyncio.create_task(way) for way in (_up(packets, writer), _down(reader, hub))]
+        tasks = [
+            asyncio.create_task(task)
+            for task in (_to_broker(packets, writer), _to_hub(reader, hub))
+        ]
         try:
-            await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for way in ways:
-                way.cancel()
+            for task in tasks:
+                task.cancel()
             writer.transport.abort()
         return b""
 
@@ -89,14 +92,14 @@ class _Frames:
         return data
 
 
-async def _up(packets: PacketReader, broker: asyncio.StreamWriter) -> None:
+async def _to_broker(packets: PacketReader, broker: asyncio.StreamWriter) -> None:
     with suppress(*_GONE):
         while packet := await packets.peek():
             broker.write(await packets.read(len(packet)))
             await broker.drain()
 
 
-async def _down(broker: asyncio.StreamReader, hub: WebSocket) -> None:
+async def _to_hub(broker: asyncio.StreamReader, hub: WebSocket) -> None:
     with suppress(*_GONE):
         while data := await broker.read(_CHUNK):
             await hub.send_bytes(data)

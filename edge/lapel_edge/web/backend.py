@@ -15,14 +15,23 @@ from lapel_edge.web.logins import HubLogins
 from lapel_web import Account
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.logins import Bearer
-from lapel_web.pages.csrf import Text
+from lapel_web.pages.csrf import FormText
 from lapel_web.pages.devices import devices_page
-from lapel_web.pages.form_errors import REFUSALS, refused
-from lapel_web.pages.sessions import LoggedIn, Posted
-from lapel_web.views.backend import DeviceStatus, Figure, Here, HubStatus, size_in_words
+from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
+from lapel_web.pages.sessions import CsrfChecked, LoggedIn
+from lapel_web.views.backend import (
+    CurrentBackend,
+    DeviceStatus,
+    HubStatus,
+    UsageLine,
+    size_in_words,
+)
 
 _KINDS_BY_FORM = ("omi", "microphone", "camera", "stream")
-"""A folder or a screen would let a browser read what else is on the hub's machine."""
+"""The kinds of device that the dashboard may add.
+
+A folder or a screen would let a browser read what else is on the hub's machine.
+"""
 
 router = APIRouter()
 
@@ -69,12 +78,14 @@ class HubBackend:
         )
         return [status]
 
-    def usage(self, account: Account) -> list[Figure]:
+    def usage(self, account: Account) -> list[UsageLine]:
         disk = standing(self._memory).disk
         return [
-            Figure("Memories", size_in_words(disk.store)),
-            Figure("Waiting in the spool", size_in_words(disk.spool)),
-            Figure("Free on the disk", size_in_words(disk.free) + ", so capture waits" * disk.full),
+            UsageLine("Memories", size_in_words(disk.store)),
+            UsageLine("Waiting in the spool", size_in_words(disk.spool)),
+            UsageLine(
+                "Free on the disk", size_in_words(disk.free) + ", so capture waits" * disk.full
+            ),
         ]
 
 
@@ -92,41 +103,49 @@ def _status(device: DeviceCaptureStatus) -> DeviceStatus:
 
 @router.post("/devices/add")
 def add_device(
-    visitor: Posted, premises: Here, kind: Text = "", name: Text = "", address: Text = ""
+    user: CsrfChecked,
+    backend: CurrentBackend,
+    kind: FormText = "",
+    name: FormText = "",
+    address: FormText = "",
 ) -> Response:
     try:
         if kind not in _KINDS_BY_FORM:
             raise InputError("Add that kind on the hub itself, with `lapel devices add`")
         device = registry.device_class(kind)(address.strip(), {})
         new = registry.DeviceEntry(name.strip(), kind, device.address)
-        registry.add(visitor.account.memory, new)
-    except REFUSALS as error:
+        registry.add(user.account.memory, new)
+    except FORM_ERRORS as error:
         typed = {"kind": kind, "name": name, "address": address}
-        return refused(error, partial(devices_page, visitor, premises, form="add", typed=typed))
+        return form_with_error(error, partial(devices_page, user, backend, form="add", typed=typed))
     return RedirectResponse(f"/devices/added?kind={kind}", 303)
 
 
 @router.get("/devices/added")
-def added(visitor: LoggedIn, premises: Here, kind: str = "") -> Response:
-    """Each kind has something that its owner should know, such as who else it records."""
+def added(user: LoggedIn, backend: CurrentBackend, kind: str = "") -> Response:
+    """Confirm the new device with its kind's notice, such as who else it records."""
     caution = registry.device_class(kind).notice
     notice = f"Added. A running hub starts it within a few seconds. {caution}"
-    return devices_page(visitor, premises, notice=notice)
+    return devices_page(user, backend, notice=notice)
 
 
 @router.post("/devices/remove")
-def remove_device_by_form(visitor: Posted, name: Text = "") -> Response:
-    registry.remove(visitor.account.memory, name)
+def remove_device_by_form(user: CsrfChecked, name: FormText = "") -> Response:
+    registry.remove(user.account.memory, name)
     return RedirectResponse("/devices?done=removed", 303)
 
 
 @router.post("/devices/pair")
-def pair(visitor: Posted, premises: Here, url: Text = "", code: Text = "") -> Response:
+def pair(
+    user: CsrfChecked, backend: CurrentBackend, url: FormText = "", code: FormText = ""
+) -> Response:
     try:
-        uplink.pair(visitor.account.memory, url, code.strip())
-    except REFUSALS as error:
+        uplink.pair(user.account.memory, url, code.strip())
+    except FORM_ERRORS as error:
         typed = {"url": url, "code": code}
-        return refused(error, partial(devices_page, visitor, premises, form="pair", typed=typed))
+        return form_with_error(
+            error, partial(devices_page, user, backend, form="pair", typed=typed)
+        )
     return RedirectResponse("/devices?done=paired#main", 303)
 
 

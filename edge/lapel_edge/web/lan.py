@@ -21,7 +21,7 @@ CERTIFICATE_NAME = "lan.pem"
 """A copy without the key, in the hub's folder, for clients to trust."""
 UNLOCK_NAME = "unlock.pem"
 
-_KEPT = "lan_certificate"
+_STATE_KEY = "lan_certificate"
 _LIFETIME = timedelta(days=820)  # Apple's devices take none above 825
 _RENEWED_BEFORE = timedelta(days=180)  # a hub may run for months, and renews only as it starts
 _VIRTUAL = ("docker", "br-", "veth", "virbr", "tun", "tap", "wg", "tailscale")
@@ -29,7 +29,7 @@ _PEM = serialization.Encoding.PEM
 
 
 def own_names(host: str | None) -> list[str]:
-    """The first is the one for links: `host`, if the hub listens on that alone."""
+    """The hub's names and addresses. The first goes in links: `host`, if it is a specific one."""
     machine = socket.gethostname().partition(".")[0].lower()
     named = [f"{machine}.local", machine] if re.fullmatch(r"[a-z0-9-]{1,63}", machine) else []
     chosen = _addresses() if host in (None, "", "0.0.0.0", "::") else [host or ""]
@@ -37,19 +37,19 @@ def own_names(host: str | None) -> list[str]:
 
 
 def lan_tls(memory: Memory, names: Sequence[str]) -> Tls:
-    """Its key rests in the encrypted store."""
-    kept = (memory.state.get(_KEPT) or "").encode()
-    pem = _good_for(names, kept, "Lapel hub")
-    if pem != kept:
-        memory.state.set(_KEPT, pem.decode())
+    """The running hub's certificate, whose key is kept in the encrypted store."""
+    stored = (memory.state.get(_STATE_KEY) or "").encode()
+    pem = _reuse_or_renew(names, stored, "Lapel hub")
+    if pem != stored:
+        memory.state.set(_STATE_KEY, pem.decode())
     _write(memory.home / CERTIFICATE_NAME, x509.load_pem_x509_certificate(pem).public_bytes(_PEM))
     return Tls.from_pem(pem, names[0])
 
 
 def unlock_tls(home: Path, names: Sequence[str]) -> Tls:
-    """Its key has to be readable while the store is not, so it is another, for that page alone."""
+    """The unlock page's certificate. It has its own key, readable while the store is locked."""
     path = home / UNLOCK_NAME
-    pem = _good_for(names, _read(path), "Lapel hub, locked")
+    pem = _reuse_or_renew(names, _read(path), "Lapel hub, locked")
     _write(path, pem)
     return Tls.from_pem(pem, names[0])
 
@@ -66,19 +66,22 @@ def _addresses() -> list[str]:
     return [str(ip) for _, ip in found if not (ip.is_loopback or ip.is_link_local)]
 
 
-def _good_for(names: Sequence[str], kept: bytes, title: str) -> bytes:
-    """A certificate and its key. A new one means a new warning on each phone, so it is rare."""
+def _reuse_or_renew(names: Sequence[str], stored: bytes, title: str) -> bytes:
+    """A certificate and its key as PEM: `stored` if it is still good for `names`, else a new one.
+
+    A new certificate means a new warning on each phone, so one is made as rarely as possible.
+    """
     now = datetime.now(UTC)
     try:
         old, key = (
-            x509.load_pem_x509_certificate(kept),
-            serialization.load_pem_private_key(kept, None),
+            x509.load_pem_x509_certificate(stored),
+            serialization.load_pem_private_key(stored, None),
         )
     except ValueError:
         return _signed(ec.generate_private_key(ec.SECP256R1()), names, title, now)
-    # Of the other addresses, a container's or a VPN's come and go.
+    # Only the first name is checked, since a container's or a VPN's addresses come and go.
     if names[0] in names_in(old) and now < old.not_valid_after_utc - _RENEWED_BEFORE:
-        return kept
+        return stored
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     return _signed(key, names, title, now)
 
@@ -98,7 +101,7 @@ def _signed(
             since + _LIFETIME,
         )
         .add_extension(x509.SubjectAlternativeName(map(_general_name, names)), critical=False)
-        # Whoever installs it trusts it for these names alone.
+        # Not a CA, so whoever installs it trusts it for these names alone.
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .sign(key, hashes.SHA256())

@@ -6,16 +6,16 @@ from dataclasses import replace
 from lapel import InputError, Memory, NotFoundError
 from lapel_edge.uplink.health_report import health_of
 from lapel_web import Account, login_url
-from lapel_web.auth.api_tokens import Makers, TokenInfo, TokenScope
+from lapel_web.auth.api_tokens import TokenInfo, TokenMakers, TokenScope
 from lapel_web.auth.login_links import password_url
 from lapel_web.auth.session_tokens import Purpose, hashed, token_name
-from lapel_web.logins import PassLogins
+from lapel_web.logins import BaseLogins
 
 BROWSERS = "browsers"
 """The name under which the password, login links and sessions are kept."""
 
 
-class HubLogins(PassLogins):
+class HubLogins(BaseLogins):
     """Read from the store at each request, so a running hub sees what a command has changed."""
 
     def __init__(self, memory: Memory) -> None:
@@ -51,7 +51,7 @@ class HubLogins(PassLogins):
         private: bool = False,
         maker: str | None = None,
     ) -> tuple[TokenInfo, str]:
-        """Returns it with its secret, which cannot be shown again."""
+        """Returns the new token and its secret, which cannot be shown again."""
         if private and scope is TokenScope.PUSH:
             raise InputError(
                 "A token that only pushes reads nothing, so it gets no private records"
@@ -62,13 +62,13 @@ class HubLogins(PassLogins):
             sql = "INSERT INTO tokens (hash, name, scope, private) VALUES (?, ?, ?, ?)"
             self._database.run(sql, hashed(secret), name, scope, private)
             if maker:
-                Makers(self._database).note(secret, maker)
+                TokenMakers(self._database).note(secret, maker)
         return TokenInfo(name, scope, private), secret
 
     def revoke(self, name: str) -> None:
-        """A token, or with `BROWSERS` every session and unused link."""
+        """Revoke the token `name`. With `BROWSERS`, end every session and unused link."""
         if name == BROWSERS:
-            self.passes.revoke(BROWSERS, list(Purpose))
+            self.session_tokens.revoke(BROWSERS, list(Purpose))
         else:
             self.revoke_token(name)
 
@@ -76,15 +76,15 @@ class HubLogins(PassLogins):
         hashes: dict[str, bytes] = dict(self._database.rows("SELECT name, hash FROM tokens"))
         if name not in hashes:
             raise NotFoundError(f"No token is named {name!r}: see `lapel token list`")
-        Makers(self._database).revoke(hashes[name])
+        TokenMakers(self._database).revoke(hashes[name])
 
     def password_link(self, base_url: str) -> str:
         """A link that sets the password once. It is what `lapel login-link` prints."""
-        return password_url(base_url, self.passes.issue(Purpose.PASSWORD, BROWSERS))
+        return password_url(base_url, self.session_tokens.issue(Purpose.PASSWORD, BROWSERS))
 
     def login_link(self, base_url: str) -> str:
         """A link that logs one browser in as soon as it is opened, with no password."""
-        return login_url(base_url, self.passes.issue(Purpose.LINK, BROWSERS))
+        return login_url(base_url, self.session_tokens.issue(Purpose.LINK, BROWSERS))
 
     def _tokens(self, condition: str, *values: object) -> list[TokenInfo]:
         sql = f"SELECT name, scope, private FROM tokens WHERE {condition} ORDER BY name"

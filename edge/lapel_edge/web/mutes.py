@@ -14,9 +14,9 @@ from lapel_edge.spool.mutes import ExcludedTime, mute_anew, unmute, unmute_range
 from lapel_edge.spool.purge import purge
 from lapel_web.logins import Bearer
 from lapel_web.pages.render import render
-from lapel_web.pages.sessions import LoggedIn, Posted
-from lapel_web.rest.inputs import Given, body
-from lapel_web.views.gaps import Uncaptured, silences
+from lapel_web.pages.sessions import CsrfChecked, LoggedIn
+from lapel_web.rest.inputs import RequestModel, body
+from lapel_web.views.gaps import Uncaptured, uncaptured_times
 
 _YEAR = 365 * 24 * 60 * 60
 _AHEAD_SHOWN = 20
@@ -32,7 +32,7 @@ class MuteState:
     quiet_hours: str | None
 
 
-class MuteOrder(Given):
+class MuteRequest(RequestModel):
     seconds: Annotated[float, Field(ge=1, le=_YEAR)] | None = None
     """Without it, until the hub is unmuted."""
 
@@ -49,20 +49,19 @@ def _mute(memory: Memory, seconds: float | None) -> None:
 
 
 def _mutes(memory: Memory, now: datetime) -> list[Uncaptured]:
-    """Those that have not ended, soonest first."""
-    return [each for each in silences(memory, now, FOREVER) if each.kind is IntervalKind.MUTED][
-        ::-1
-    ]
+    """The mutes that have not ended, soonest first."""
+    soonest_first = reversed(uncaptured_times(memory, now, FOREVER))
+    return [each for each in soonest_first if each.kind is IntervalKind.MUTED]
 
 
 @router.get("/mute")
-def mute_page(visitor: LoggedIn) -> Response:
-    memory = visitor.account.memory
+def mute_page(user: LoggedIn) -> Response:
+    memory = user.account.memory
     now = memory.now()
     mutes = _mutes(memory, now)
     return render(
         "mute",
-        visitor=visitor,
+        user=user,
         state=_state(memory),
         by_hand=any(each.since <= now for each in mutes),
         ahead=[each for each in mutes if each.since > now][:_AHEAD_SHOWN],
@@ -71,16 +70,18 @@ def mute_page(visitor: LoggedIn) -> Response:
 
 @router.post("/mute")
 def mute_form(
-    visitor: Posted, minutes: Annotated[int | None, Form(ge=1, le=_YEAR // 60)] = None
+    user: CsrfChecked, minutes: Annotated[int | None, Form(ge=1, le=_YEAR // 60)] = None
 ) -> Response:
-    _mute(visitor.account.memory, minutes and minutes * 60)
+    _mute(user.account.memory, minutes and minutes * 60)
     return RedirectResponse("/mute", 303)
 
 
 @router.post("/unmute")
-def unmute_form(visitor: Posted, since: Annotated[AwareDatetime | None, Form()] = None) -> Response:
+def unmute_form(
+    user: CsrfChecked, since: Annotated[AwareDatetime | None, Form()] = None
+) -> Response:
     """With `since`, it cancels the range that begins then."""
-    memory = visitor.account.memory
+    memory = user.account.memory
     now = memory.now()
     if since is None:
         unmute(memory, now)
@@ -97,9 +98,9 @@ def mute_state(account: Bearer) -> MuteState:
 
 
 @router.put("/api/v1/mute", tags=["hub"])
-def mute_now(account: Bearer, order: Annotated[MuteOrder, body(MuteOrder)]) -> MuteState:
+def mute_now(account: Bearer, request: Annotated[MuteRequest, body(MuteRequest)]) -> MuteState:
     """Store nothing from any device, from now. It takes the place of an earlier such mute."""
-    _mute(account.memory, order.seconds)
+    _mute(account.memory, request.seconds)
     return _state(account.memory)
 
 

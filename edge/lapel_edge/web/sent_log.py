@@ -10,7 +10,7 @@ from lapel_web.logins import Bearer
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn
 from lapel_web.rest.inputs import Count, Cursor
-from lapel_web.rest.records import AnyRecord, Shown, shown
+from lapel_web.rest.records import AnyRecord, Shown, record_model
 
 PAGE_SIZE = 50
 
@@ -36,13 +36,13 @@ class SharedPage(Shown):
 
 
 @router.get("/shared")
-def shared_page(visitor: LoggedIn, state: SentState = SentState.SENT, cursor: str = "") -> Response:
-    memory = visitor.account.memory
+def shared_page(user: LoggedIn, state: SentState = SentState.SENT, cursor: str = "") -> Response:
+    memory = user.account.memory
     pairing, settings = uplink.pairing(memory), Settings.load(memory.home)
     listed = pairing or memory.sync.has_sent()
     return render(
         "shared",
-        visitor=visitor,
+        user=user,
         cloud=pairing and pairing.url,
         llm=settings.llm
         if settings.llm.url and not (settings.llm.on_loopback and settings.llm.trusted)
@@ -70,7 +70,9 @@ def list_shared(
         policy=what_leaves(Settings.load(memory.home)),
         items=[
             SharedRecord(
-                id=each.id, record=shown(each.record) if each.record else None, waiting=each.waiting
+                id=each.id,
+                record=record_model(each.record) if each.record else None,
+                waiting=each.waiting,
             )
             for each in page.items
         ],

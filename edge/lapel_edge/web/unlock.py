@@ -16,13 +16,13 @@ from lapel_edge.capture.locked import LockedCapture
 from lapel_edge.web.push import BODY_LIMITS, push_router
 from lapel_web.app import bare_app
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
-from lapel_web.auth.hashes import place_in_line
+from lapel_web.auth.hashes import hashing_slot
 from lapel_web.auth.passwords import WrongPasswordError
 from lapel_web.auth.session_tokens import hashed
 from lapel_web.auth.throttle import ThrottledError, network_of
 from lapel_web.logins import bearer_token
-from lapel_web.pages.csrf import Stranger, Text, render_form
-from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.csrf import AnonymousAddress, FormText, render_form
+from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
 from lapel_web.pages.render import render
 
 _WINDOW_SECONDS = 60
@@ -32,29 +32,29 @@ _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
 _LOCKED = "This hub is locked: open /unlock or run `lapel unlock`, then send this again"
 
 
-afterwards = APIRouter()
+unlocked_router = APIRouter()
 
 
-@afterwards.api_route("/unlock", methods=["GET", "POST"])
+@unlocked_router.api_route("/unlock", methods=["GET", "POST"])
 def unlocked_already() -> Response:
     """The running hub's answer to a bookmark, or to a form in another tab."""
     return RedirectResponse("/", 303)
 
 
 class Latch:
-    """Tries passphrases, one at a time. It counts the wrong ones in memory: the store is shut."""
+    """Tries passphrases one at a time. Wrong ones are counted in RAM: the store is locked."""
 
     def __init__(self, key_file: KeyFile, clock: Callable[[], float] = time.monotonic) -> None:
         self.passphrase: str | None = None
         """The right one, once it has been given."""
         self._key_file = key_file
         self._clock = clock
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._wrong: deque[tuple[float, str]] = deque(maxlen=_FROM_ALL)
 
-    def lift(self, passphrase: str, address: str) -> None:
+    def unlock(self, passphrase: str, address: str) -> None:
         network = network_of(address)
-        with place_in_line(), self._turn:
+        with hashing_slot(), self._lock:
             self._check_rate(network)
             try:
                 self._key_file.load(passphrase)
@@ -75,18 +75,18 @@ class Latch:
 def unlock_app(latch: Latch, capture: LockedCapture | None = None) -> FastAPI:
     app = bare_app(on_hub=True, ready=lambda: False, body_limits=BODY_LIMITS if capture else {})
     if capture:
-        _take_pushes(app, capture)
+        _add_push_routes(app, capture)
 
     @app.get("/unlock")
     def ask(request: Request) -> Response:
         return _unlocked() if latch.passphrase else _form(request, "")
 
     @app.post("/unlock")
-    def unlock(request: Request, address: Stranger, passphrase: Text = "") -> Response:
+    def unlock(request: Request, address: AnonymousAddress, passphrase: FormText = "") -> Response:
         try:
-            latch.lift(passphrase, address)
-        except REFUSALS as error:
-            return refused(error, partial(_form, request))
+            latch.unlock(passphrase, address)
+        except FORM_ERRORS as error:
+            return form_with_error(error, partial(_form, request))
         return _unlocked()
 
     @app.api_route("/{path:path}", methods=_METHODS)
@@ -99,13 +99,13 @@ def unlock_app(latch: Latch, capture: LockedCapture | None = None) -> FastAPI:
     return app
 
 
-def _take_pushes(app: FastAPI, capture: LockedCapture) -> None:
+def _add_push_routes(app: FastAPI, capture: LockedCapture) -> None:
     def look_up(secret: str) -> TokenInfo | None:
         sender = capture.admit(hashed(secret).hex())
         return TokenInfo(sender.name, TokenScope(sender.scope)) if sender else None
 
     def require_sender(request: Request) -> None:
-        """Not 401: only the store can say that a token is wrong."""
+        """Answer an unknown token with 503, not 401: only the locked store can say it is wrong."""
         if not look_up(bearer_token(request) or ""):
             raise HTTPException(503, _LOCKED, {"Retry-After": "60"})
 
@@ -118,7 +118,10 @@ def _form(request: Request, problem: str) -> Response:
 
 
 def _unlocked() -> Response:
-    """Not a redirect, which this server might still get. The next waits for the hub to start."""
+    """A page that opens the dashboard after two seconds, while the hub starts.
+
+    A redirect might still reach this server rather than the running hub.
+    """
     page = render("unlock", unlocked=True)
     page.headers["Refresh"] = "2; url=/"
     return page

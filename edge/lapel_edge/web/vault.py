@@ -6,13 +6,15 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError, Kind, Memory, NotFoundError, Record
+from lapel.memory import Selection
 from lapel_edge.web.logins import BROWSERS, HubLogins
 from lapel_web.auth.session_tokens import Purpose
-from lapel_web.pages.csrf import Text
-from lapel_web.pages.form_errors import REFUSALS, refused
-from lapel_web.pages.pagination import page_of
+from lapel_web.pages.csrf import FormText
+from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
 from lapel_web.pages.render import render
-from lapel_web.pages.sessions import LoggedIn, Posted, Visitor, confirm
+from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser, confirm_password
+
+PAGE_SIZE = 100
 
 _SHOWN_SECONDS = 60
 _NOTICES = {"unmasked": "The words are back, and will not be masked again."}
@@ -21,60 +23,60 @@ _NOTICES = {"unmasked": "The words are back, and will not be masked again."}
 def vault_router(memory: Memory, logins: HubLogins) -> APIRouter:
     router = APIRouter()
 
-    def asking(visitor: Visitor, entry: Record, problem: str) -> Response:
-        """A browser sends a form again on reload, password and all, so each has a ticket."""
-        ticket = logins.passes.issue(Purpose.REVEAL, BROWSERS)
-        return render("reveal", visitor=visitor, entry=entry, ticket=ticket, problem=problem)
+    def reveal_form(user: WebUser, entry: Record, problem: str) -> Response:
+        """The password form. Its ticket works once, since a reload sends the password again."""
+        ticket = logins.session_tokens.issue(Purpose.REVEAL, BROWSERS)
+        return render("reveal", user=user, entry=entry, ticket=ticket, problem=problem)
 
     @router.get("/vault")
-    def entries(visitor: LoggedIn, cursor: str = "", done: str = "") -> Response:
+    def entries(user: LoggedIn, cursor: str = "", done: str = "") -> Response:
         return render(
             "vault",
-            visitor=visitor,
-            page=page_of(visitor, Kind.VAULT, cursor),
+            user=user,
+            page=memory.page(Selection(kinds=[Kind.VAULT]), PAGE_SIZE, cursor),
             cursor=cursor,
             entries={each.record.id: each for each in memory.vault_entries()},
             names=memory.privacy.name_facts(),
             notice=_NOTICES.get(done, ""),
         )
 
-    def confirming(visitor: Visitor, id: str, problem: str) -> Response:
+    def unmask_form(user: WebUser, id: str, problem: str) -> Response:
         sentences = {each.record.id: each.sentence for each in memory.vault_entries()}
         record = next((fact for fact in memory.privacy.name_facts() if fact.id == id), None)
         record = record or _entry(memory, id)
         sentence = sentences.get(id, record.text)
-        return render("unmask", visitor=visitor, record=record, sentence=sentence, problem=problem)
+        return render("unmask", user=user, record=record, sentence=sentence, problem=problem)
 
     @router.get("/vault/{id}/unmask")
-    def ask_before_unmasking(visitor: LoggedIn, id: str) -> Response:
-        return confirming(visitor, id, "")
+    def ask_before_unmasking(user: LoggedIn, id: str) -> Response:
+        return unmask_form(user, id, "")
 
     @router.post("/vault/{id}/unmask")
-    def unmask(request: Request, visitor: Posted, id: str, password: Text = "") -> Response:
+    def unmask(request: Request, user: CsrfChecked, id: str, password: FormText = "") -> Response:
         """It shows the value in the memories, so it takes the password, as a reveal does."""
         try:
-            confirm(request, visitor, password)
+            confirm_password(request, user, password)
             memory.unmask(id)
-        except REFUSALS as error:
-            return refused(error, partial(confirming, visitor, id))
+        except FORM_ERRORS as error:
+            return form_with_error(error, partial(unmask_form, user, id))
         return RedirectResponse("/vault?done=unmasked", 303)
 
     @router.get("/vault/{id}")
-    def ask_for_password(visitor: LoggedIn, id: str) -> Response:
-        return asking(visitor, _entry(memory, id), "")
+    def ask_for_password(user: LoggedIn, id: str) -> Response:
+        return reveal_form(user, _entry(memory, id), "")
 
     @router.post("/vault/{id}")
     def reveal(
-        request: Request, visitor: Posted, id: str, ticket: Text = "", password: Text = ""
+        request: Request, user: CsrfChecked, id: str, ticket: FormText = "", password: FormText = ""
     ) -> Response:
         entry = _entry(memory, id)
         try:
-            if not logins.passes.spend(Purpose.REVEAL, ticket):
+            if not logins.session_tokens.spend(Purpose.REVEAL, ticket):
                 raise InputError("A secret is shown once: type your password again")
-            confirm(request, visitor, password)
-        except REFUSALS as error:
-            return refused(error, partial(asking, visitor, entry))
-        page = render("reveal", visitor=visitor, entry=entry, value=memory.vault.reveal(id))
+            confirm_password(request, user, password)
+        except FORM_ERRORS as error:
+            return form_with_error(error, partial(reveal_form, user, entry))
+        page = render("reveal", user=user, entry=entry, value=memory.vault.reveal(id))
         page.headers["Refresh"] = f"{_SHOWN_SECONDS}; url=/vault"
         return page
 

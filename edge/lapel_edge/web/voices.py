@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError, Memory, NotFoundError, Record
@@ -15,9 +15,10 @@ from lapel_edge.voices.book import is_unnamed
 from lapel_edge.voices.roster import Naming, Roster, Voice
 from lapel_web.logins import Bearer
 from lapel_web.pages import filters
+from lapel_web.pages.csrf import FormText
 from lapel_web.pages.render import render
-from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
-from lapel_web.rest.inputs import Given, Name, body
+from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser
+from lapel_web.rest.inputs import Name, RequestModel, body
 
 PAGE_SIZE = 10
 _QUOTES = 3
@@ -28,13 +29,11 @@ _NOTICES = {
     "erased": "The voice print was erased. What was said stays.",
 }
 
-Typed = Annotated[str, Form()]
-
 router = APIRouter()
 
 
 @dataclass(frozen=True, slots=True)
-class _Stranger:
+class _UnnamedVoice:
     who: str
     """What `Roster.name` takes."""
     label: str
@@ -43,14 +42,12 @@ class _Stranger:
 
 
 @router.get("/voices")
-def voices_page(
-    visitor: LoggedIn, page: Annotated[int, Query(ge=0)] = 0, did: str = ""
-) -> Response:
-    return _page(visitor, page, notice=_NOTICES.get(did, ""))
+def voices_page(user: LoggedIn, page: Annotated[int, Query(ge=0)] = 0, did: str = "") -> Response:
+    return _render_voices(user, page, notice=_NOTICES.get(did, ""))
 
 
-def _page(
-    visitor: Visitor,
+def _render_voices(
+    user: WebUser,
     page: int = 0,
     *,
     notice: str = "",
@@ -58,7 +55,7 @@ def _page(
     tried: str = "",
     typed: str = "",
 ) -> Response:
-    memory = visitor.account.memory
+    memory = user.account.memory
     voices = Roster(memory).voices()
     unnamed = [voice for voice in voices if is_unnamed(voice.name)]
     if tried in (names := [voice.name for voice in unnamed]):
@@ -67,12 +64,12 @@ def _page(
     return render(
         "voices",
         400 if problem else 200,
-        visitor=visitor,
+        user=user,
         enrolled=memory.voices.has_wearer,
         named=[voice for voice in voices if not is_unnamed(voice.name)],
-        unnamed=[each for voice in shown for each in _strangers(memory, voice)],
+        unnamed=[each for voice in shown for each in _cards_for(memory, voice)],
         page=page,
-        goes_on=len(unnamed) > (page + 1) * PAGE_SIZE,
+        has_more=len(unnamed) > (page + 1) * PAGE_SIZE,
         notice=notice,
         problem=problem,
         tried=tried,
@@ -80,8 +77,8 @@ def _page(
     )
 
 
-def _strangers(memory: Memory, voice: Voice) -> list[_Stranger]:
-    """Turns by `unknown` may be anybody's, so each is named by itself."""
+def _cards_for(memory: Memory, voice: Voice) -> list[_UnnamedVoice]:
+    """A card with quotes for the voice. `unknown` may be anybody, so it gets one for each turn."""
     if voice.last is None:
         return []
     selection = Selection(
@@ -94,27 +91,27 @@ def _strangers(memory: Memory, voice: Voice) -> list[_Stranger]:
     fullest = sorted(recent, key=lambda turn: -len(turn.text))[:_QUOTES]
     turns = sorted(fullest, key=lambda turn: turn.at)
     if voice.name == UNKNOWN:
-        return [_Stranger(turn.id, "Someone", 1, [turn]) for turn in turns]
-    return [_Stranger(voice.name, filters.who(voice.name), voice.turns, turns)]
+        return [_UnnamedVoice(turn.id, "Someone", 1, [turn]) for turn in turns]
+    return [_UnnamedVoice(voice.name, filters.who(voice.name), voice.turns, turns)]
 
 
 @router.post("/voices/name")
-def name_form(visitor: Posted, who: Typed = "", name: Typed = "") -> Response:
+def name_form(user: CsrfChecked, who: FormText = "", name: FormText = "") -> Response:
     try:
-        naming = Roster(visitor.account.memory).name(who, name)
+        naming = Roster(user.account.memory).name(who, name)
     except InputError as error:
-        return _page(visitor, problem=str(error), tried=who, typed=name)
+        return _render_voices(user, problem=str(error), tried=who, typed=name)
     except NotFoundError:
-        return _page(visitor, problem="That voice has been named or forgotten meanwhile.")
+        return _render_voices(user, problem="That voice has been named or forgotten meanwhile.")
     return RedirectResponse(f"/voices?did={'learned' if naming.seconds else 'named'}", 303)
 
 
 @router.post("/voices/delete")
-def delete_form(visitor: Posted, who: Typed = "") -> Response:
+def delete_form(user: CsrfChecked, who: FormText = "") -> Response:
     try:
-        Roster(visitor.account.memory).delete(who)
+        Roster(user.account.memory).delete(who)
     except NotFoundError:
-        return _page(visitor, problem="That voice has no print any more.")
+        return _render_voices(user, problem="That voice has no print any more.")
     return RedirectResponse("/voices?did=erased", 303)
 
 
@@ -132,7 +129,7 @@ class HeardVoices:
     items: list[HeardVoice]
 
 
-class NewName(Given):
+class NewName(RequestModel):
     who: Name
     """A speaker, such as voice-3, or a turn's id."""
     name: Name

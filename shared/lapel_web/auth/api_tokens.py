@@ -1,4 +1,4 @@
-"""What an API token may do, as a hub and a cloud both tell it."""
+"""API tokens, as far as a hub and a cloud share them: scopes, and which token made which."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -17,7 +17,7 @@ class TokenScope(StrEnum):
     """On a hub: it sends audio and frames, and reads nothing."""
 
 
-POWERS = {
+SCOPE_DESCRIPTIONS = {
     TokenScope.READ: "only reads memories",
     TokenScope.WRITE: "reads, adds, edits and erases memories",
     TokenScope.PUSH: "only sends audio and frames",
@@ -33,30 +33,33 @@ class TokenInfo:
 
     @property
     def power(self) -> str:
-        return POWERS[self.scope] + ", private ones included" * self.private
+        return SCOPE_DESCRIPTIONS[self.scope] + ", private ones included" * self.private
 
 
-class Makers:
-    """Which token made which, by their hashes, so that a stolen one leaves none behind."""
+class TokenMakers:
+    """Records which token made which, so that revoking a stolen one also ends those it made."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def note(self, secret: str, maker: str) -> None:
-        """Call it in the transaction that stores the token, since the maker may just be revoked."""
+        """Record that the token `maker` made the token `secret`. Only their hashes are stored.
+
+        Call it in the transaction that stores the new token: `maker` may just have been revoked.
+        """
         if not self._database.value("SELECT 1 FROM tokens WHERE hash = ?", hashed(maker)):
             raise InputError("This token has been revoked")
         row = _MADE_BY + hashed(secret).hex(), hashed(maker).hex()
         self._database.run("INSERT INTO meta (key, value) VALUES (?, ?)", *row)
 
     def revoke(self, hash: bytes) -> list[bytes]:
-        """The token, those that it made, and so on. Returns their hashes."""
-        doomed = [bytes(hash).hex()]
+        """Delete a token and, recursively, those that it made. Returns the hashes of them all."""
+        revoked = [bytes(hash).hex()]
         sql = f"SELECT key FROM meta WHERE value = ? AND substr(key, 1, {len(_MADE_BY)}) = ?"
         with self._database.transaction():
-            for token in doomed:  # which grows
+            for token in revoked:  # the list grows as the loop runs
                 made = self._database.column(sql, token, _MADE_BY)
-                doomed += [key.removeprefix(_MADE_BY) for key in made]
+                revoked += [key.removeprefix(_MADE_BY) for key in made]
                 self._database.run("DELETE FROM meta WHERE key = ?", _MADE_BY + token)
                 self._database.run("DELETE FROM tokens WHERE hash = ?", bytes.fromhex(token))
-        return list(map(bytes.fromhex, doomed))
+        return list(map(bytes.fromhex, revoked))

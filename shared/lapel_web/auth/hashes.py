@@ -12,44 +12,53 @@ from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 from lapel_web.auth.throttle import ThrottledError
 
 MOST_WAITING = 8
-"""Each holds one of the web server's threads, which the pages and pushed capture need too."""
+"""How many requests may wait to hash.
 
-_places = threading.BoundedSemaphore(MOST_WAITING)
-_turn = threading.Lock()
+Each holds one of the web server's threads, which the pages and pushed capture need too.
+"""
+
+_slots = threading.BoundedSemaphore(MOST_WAITING)
+_hashing_lock = threading.Lock()
 
 
 @contextmanager
-def place_in_line() -> Iterator[None]:
-    """Hold one around any hashing that a stranger can ask for."""
-    if not _places.acquire(blocking=False):
+def hashing_slot() -> Iterator[None]:
+    """Take one of the `MOST_WAITING` slots, or raise `ThrottledError`.
+
+    Wrap any hashing in this that a client can ask for without being logged in.
+    """
+    if not _slots.acquire(blocking=False):
         raise ThrottledError("Too many passwords are being checked at once", 1)
     try:
         yield
     finally:
-        _places.release()
+        _slots.release()
 
 
 def hash_password(password: str) -> str:
-    """The result names its own costs, so these can be raised without ending any password."""
+    """Returns a PHC string. It names its costs, so raising them breaks no stored password."""
     salt = secrets.token_bytes(16)
     argon2id = Argon2id(salt=salt, length=32, iterations=3, lanes=1, memory_cost=32 * 1024)
-    with _turn:
-        return argon2id.derive_phc_encoded(_bytes(password))
+    with _hashing_lock:
+        return argon2id.derive_phc_encoded(_normalised(password))
 
 
-def is_password(password: str, kept: str | None) -> bool:
-    """It takes as long when none is kept, so the time does not tell which accounts exist."""
-    if kept is None:
+def verify_password(password: str, stored: str | None) -> bool:
+    """Whether `password` matches the hash `stored`.
+
+    It takes as long when `stored` is None, so the time does not tell which accounts exist.
+    """
+    if stored is None:
         hash_password(password)
         return False
     try:
-        with _turn:
-            Argon2id.verify_phc_encoded(_bytes(password), kept)
+        with _hashing_lock:
+            Argon2id.verify_phc_encoded(_normalised(password), stored)
     except InvalidKey:
         return False
     return True
 
 
-def _bytes(password: str) -> bytes:
+def _normalised(password: str) -> bytes:
     """A phone and a laptop may encode the same accent differently."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")

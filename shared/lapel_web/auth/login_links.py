@@ -26,10 +26,10 @@ def password_url(base_url: str, link_code: str) -> str:
 def print_link(link: str, advice: str) -> None:
     """Standard output gets the link alone, so that a script can take it."""
     print(link, flush=True)
-    drawing = io.StringIO()
-    segno.make_qr(link).terminal(drawing, compact=True)
-    lines = drawing.getvalue().splitlines()
-    if sys.stderr.isatty():  # the blocks are the light modules, whatever the terminal's colours
+    qr_code = io.StringIO()
+    segno.make_qr(link).terminal(qr_code, compact=True)
+    lines = qr_code.getvalue().splitlines()
+    if sys.stderr.isatty():  # the blocks are the QR code's light squares, so fix the colours
         lines = [f"{_WHITE_ON_BLACK}{line}{_PLAIN}" for line in lines]
     can_draw = sys.stderr.encoding.lower().startswith("utf")
     print(*(lines if can_draw else ()), advice, sep="\n", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Random secrets that stand for an account. Only their hashes are kept."""
+"""Expiring secrets for sessions, login links and pairing codes. Only their hashes are stored."""
 
 import hashlib
 import re
@@ -42,7 +42,7 @@ LIFETIMES = {
 
 
 def hashed(secret: str) -> bytes:
-    """A fast hash is enough: these are random, not chosen by people."""
+    """The SHA-256 of a token. A fast hash is enough: tokens are random, not chosen by people."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
@@ -74,16 +74,16 @@ class SessionTokens:
         return secret
 
     def holder(self, purpose: Purpose, secret: str) -> str | None:
-        """The id of the account that it stands for."""
+        """The id of the account that `secret` was issued for. None if it is unknown or expired."""
         return self._account(f"SELECT account FROM passes WHERE {_VALID}", purpose, secret)
 
     def spend(self, purpose: Purpose, secret: str) -> str | None:
-        """As `holder`, but it works only once, however many ask at the same time."""
+        """Like `holder`, but it deletes the secret, so only one of several callers gets the id."""
         sql = f"DELETE FROM passes WHERE {_VALID} RETURNING account"
         return self._account(sql, purpose, secret)
 
     def trade(self, link_code: str) -> str | None:
-        """A session in return for a login link."""
+        """Spend a login link and return a new session, or None if the link is not valid."""
         with self._database.transaction():
             account = self.spend(Purpose.LINK, link_code)
             return self.issue(Purpose.SESSION, account) if account else None

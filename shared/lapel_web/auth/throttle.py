@@ -25,7 +25,7 @@ class ThrottledError(LapelError):
 
 @dataclass(frozen=True, slots=True)
 class Guesser:
-    """Whoever shares a number of wrong guesses in each `WINDOW`."""
+    """An address, account or cookie that is `allowed` so many wrong guesses in each `WINDOW`."""
 
     name: str = field(repr=False)
     allowed: int
@@ -36,7 +36,7 @@ class Guesser:
 
     @classmethod
     def of_account(cls, account: str) -> Self:
-        """More than one address gets, so that one stranger cannot use them all."""
+        """An account allows more than an address, so that one client cannot lock it."""
         return cls(f"account {account}", 30)
 
     @classmethod
@@ -45,7 +45,7 @@ class Guesser:
 
 
 def network_of(address: str) -> str:
-    """One IPv6 client can take any address of its /64."""
+    """What to throttle an address by: itself, or for IPv6 its /64, which one client may hold."""
     try:
         parsed = ip_address(address)
     except ValueError:
@@ -61,15 +61,19 @@ class Throttle:
         self._clock = clock
 
     def charge(self, guessers: Sequence[Guesser]) -> str:
-        """Count a guess before it is checked, or many at once would all get through.
+        """Count a guess against each guesser, and return an id for `refund`.
 
-        One that is refused does not count, so a wait never grows. Returns the id for `refund`.
+        Call it before the password is checked, or many guesses at once would all get through. It
+        raises `ThrottledError` if a guesser has none left. That guess does not count, so a wait
+        never grows.
         """
         id = new_id()
         with self._database.transaction():
             now = self._clock()
             window = micros(now - WINDOW), micros(now + WINDOW)  # a clock may have been set back
-            if waits := [until for each in guessers if (until := self._barred(each, *window))]:
+            if waits := [
+                until for each in guessers if (until := self._blocking_guess(each, *window))
+            ]:
                 left = moment(max(waits)) + WINDOW - now
                 raise ThrottledError("Too many wrong passwords", left.total_seconds())
             self._database.run("DELETE FROM guesses WHERE at NOT BETWEEN ? AND ?", *window)
@@ -85,8 +89,8 @@ class Throttle:
     def pardon(self, guesser: Guesser) -> None:
         self._database.run("DELETE FROM guesses WHERE guesser = ?", hashed(guesser.name))
 
-    def _barred(self, guesser: Guesser, since: int, until: int) -> int | None:
-        """If it has no guess left, the time of the one that has to lapse."""
+    def _blocking_guess(self, guesser: Guesser, since: int, until: int) -> int | None:
+        """If `guesser` has no guess left, the time of the one that must expire first. Else None."""
         times: list[int] = self._database.column(
             "SELECT at FROM guesses WHERE guesser = ? AND at > ? AND at <= ? ORDER BY at",
             *(hashed(guesser.name), since, until),

@@ -16,9 +16,10 @@ router = APIRouter()
 async def exchange(request: Request) -> Response:
     account = await run_in_threadpool(_caller, request)
     message = await whole_body(request)
-    # On first use, so that a hub which never speaks MCP does not hold the SDK; off the event loop.
+    # Import the SDK on first use, so that a hub which never speaks MCP does not hold it in memory.
+    # The import is slow, so it runs off the event loop.
     await run_in_threadpool(import_module, "lapel_web.mcp.server")
-    return _Exchange(account, message)
+    return _SdkResponse(account, message)
 
 
 def _caller(request: Request) -> Account:
@@ -37,7 +38,7 @@ def _is_from_another_site(request: Request) -> bool:
     return scheme in ("http", "https") and host != request.headers.get("host", "").lower()
 
 
-class _Exchange(Response):
+class _SdkResponse(Response):
     """Lets the SDK answer a message that was read already, within the limit on bodies."""
 
     def __init__(self, account: Account, message: bytes) -> None:

@@ -20,13 +20,13 @@ _LONGEST = 4000  # characters, since one turn may be longer than a model's whole
 _POINTS_AT_THE_VAULT = re.compile(r": lapel vault (?:list|reveal)\b")
 
 
-class Result(BaseModel):
+class ToolResult(BaseModel):
     """A tool's result, or a part of one. Its fields' docstrings go into the output schema."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class Mention(Result):
+class Mention(ToolResult):
     id: str
     kind: Kind
     at: str
@@ -46,7 +46,7 @@ class Remembered(Mention):
     """Whether a commitment is ticked off."""
 
 
-class Reply(Result):
+class AskResult(ToolResult):
     found: bool
     """False if the memory does not hold the answer."""
     answer: str
@@ -58,34 +58,36 @@ def mention(record: Record) -> Mention:
 
 
 def disclosed(records: Iterable[Record], private: bool) -> list[Remembered]:
+    """Those of the records that a remote model may see, in the form of a result."""
     return [_remembered(record) for record in Audience.model(private).filter(records)]
 
 
-def reply(answer: Answer, private: bool) -> Reply:
-    """An answer's words come from its sources, so it is given only if they all may be."""
+def ask_result(answer: Answer, private: bool) -> AskResult:
+    """The result of `ask`. An answer quotes its sources, so it is withheld if any of them is."""
     sources = disclosed(answer.sources, private)
     if _POINTS_AT_THE_VAULT.search(answer.text):  # such an answer names the secret's label
-        return Reply(found=False, answer=IN_THE_VAULT, sources=[])
+        return AskResult(found=False, answer=IN_THE_VAULT, sources=[])
     if len(sources) < len(answer.sources):
-        return Reply(found=False, answer="That is not in what Lapel shares.", sources=[])
-    return Reply(found=answer.found, answer=words(answer.text), sources=sources)
+        return AskResult(found=False, answer="That is not in what Lapel shares.", sources=[])
+    return AskResult(found=answer.found, answer=safe_text(answer.text), sources=sources)
 
 
-def words(text: str) -> str:
+def safe_text(text: str) -> str:
+    """The text without sensitive vault labels, cut to `_LONGEST` characters."""
     text = without_sensitive_labels(text)
     return text if len(text) <= _LONGEST else text[slice(*opening(text, _LONGEST))] + " …"
 
 
 def _remembered(record: Record) -> Remembered:
-    promise = record.event_type is EventType.COMMITMENT
+    is_commitment = record.event_type is EventType.COMMITMENT
     title = record.fields.title if isinstance(record.fields, Episode | Resource) else ""
     return Remembered(
         **dict(mention(record)),
-        text=words(record.text),
+        text=safe_text(record.text),
         speaker=record.speaker,
         outdated=record.outdated,
         event_type=record.event_type,
-        title=words(title) or None,
-        due=record.due if promise else None,
-        done=record.done if promise else None,
+        title=safe_text(title) or None,
+        due=record.due if is_commitment else None,
+        done=record.done if is_commitment else None,
     )

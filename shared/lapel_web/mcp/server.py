@@ -36,7 +36,7 @@ def server_for(account: Account) -> Server[Any]:
     async def list_tools(
         _: ServerRequestContext[Any], __: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_described(name) for name in offered])
+        return types.ListToolsResult(tools=[_tool_definition(name) for name in offered])
 
     async def call_tool(
         _: ServerRequestContext[Any], call: types.CallToolRequestParams
@@ -59,7 +59,7 @@ def server_for(account: Account) -> Server[Any]:
 
 
 def serve_stdio(account: Account) -> None:
-    """Until the client closes standard input. Meanwhile, stray output goes to standard error."""
+    """Serve until the client closes standard input. Stray output goes to standard error."""
 
     async def serve() -> None:
         server = server_for(account)
@@ -70,14 +70,17 @@ def serve_stdio(account: Account) -> None:
 
 
 async def serve_request(account: Account, scope: Scope, receive: Receive, send: Send) -> None:
-    """Nothing outlives the request, so any process can answer, and a revoked token ends at once."""
+    """Answer one HTTP request with a server of its own.
+
+    No state outlives the request, so any process can answer, and a revoked token ends at once.
+    """
     manager = StreamableHTTPSessionManager(server_for(account), json_response=True, stateless=True)
     async with manager.run():
         await manager.handle_request(scope, receive, send)
 
 
 @cache
-def _described(name: str) -> types.Tool:
+def _tool_definition(name: str) -> types.Tool:
     tool = TOOLS[name]
     arguments = tool.model_json_schema()
     return types.Tool(
@@ -113,5 +116,5 @@ def _run(call: types.CallToolRequestParams, account: Account) -> types.CallToolR
 
 
 def _failed(message: str) -> types.CallToolResult:
-    """As a result rather than a protocol error, so that the model can read it and try again."""
+    """A tool error. It is a result, not a protocol error, so the model can read it and retry."""
     return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)

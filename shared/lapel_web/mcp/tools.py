@@ -13,14 +13,14 @@ from lapel.recall import context
 from lapel.types.inputs import CAPTURE_YEARS, ME, Turn
 from lapel_web.logins import Account
 from lapel_web.mcp.results import (
+    AskResult,
     Mention,
     Remembered,
-    Reply,
-    Result,
+    ToolResult,
+    ask_result,
     disclosed,
     mention,
-    reply,
-    words,
+    safe_text,
 )
 
 _MOST_HITS = 50
@@ -35,7 +35,7 @@ class Tool(BaseModel):
     writes: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, account: Account) -> Result: ...
+    def run(self, account: Account) -> ToolResult: ...
 
 
 class _Filtered(Tool):
@@ -47,10 +47,12 @@ class _Filtered(Tool):
     """The last day, which is included, or a time."""
 
     def _period(self, zone: tzinfo) -> tuple[datetime | None, datetime | None]:
-        return _moment(self.since, "since", zone), _moment(self.until, "until", zone, end=True)
+        return _parse_time(self.since, "since", zone), _parse_time(
+            self.until, "until", zone, end=True
+        )
 
 
-class Hits(Result):
+class Hits(ToolResult):
     memories: list[Remembered]
     """Best first."""
 
@@ -92,7 +94,7 @@ class AskTool(_Filtered):
     question: str
     """Whole, and as the wearer would put it: "Where did I leave my passport?"."""
 
-    def run(self, account: Account) -> Reply:
+    def run(self, account: Account) -> AskResult:
         since, until = self._period(account.memory.zone)
         answer = account.view.ask(
             self.question,
@@ -100,10 +102,10 @@ class AskTool(_Filtered):
             since=since,
             until=until,
         )
-        return reply(answer, account.private)
+        return ask_result(answer, account.private)
 
 
-class Briefing(Result):
+class Briefing(ToolResult):
     text: str
     """A dated line for each memory, within tags such as <semantic_memory>."""
     sources: list[Mention]
@@ -127,7 +129,7 @@ class ContextTool(Tool):
         return Briefing(text=context.tagged(entries), sources=[mention(e.hit) for e in entries])
 
 
-class Day(Result):
+class Day(ToolResult):
     day: date
     conversations: list[Remembered]
     """Each one's summary, or its first turn."""
@@ -158,14 +160,14 @@ class RecapTool(Tool):
         return Day(
             day=recap.day,
             conversations=conversations[:_MOST_IN_A_RECAP],
-            people=[words(name) for name in recap.people],
+            people=[safe_text(name) for name in recap.people],
             commitments=commitments[:_MOST_IN_A_RECAP],
             facts=facts[:_MOST_IN_A_RECAP],
             more=any(len(each) > _MOST_IN_A_RECAP for each in lists),
         )
 
 
-class Receipt(Result):
+class Receipt(ToolResult):
     stored: list[Mention]
     secrets_vaulted: int
     """How many secrets were taken out of the text and kept in the hub's vault."""
@@ -210,7 +212,7 @@ TOOLS: dict[str, type[Tool]] = {
 }
 
 
-def _moment(text: str | None, name: str, zone: tzinfo, *, end: bool = False) -> datetime | None:
+def _parse_time(text: str | None, name: str, zone: tzinfo, *, end: bool = False) -> datetime | None:
     if not text:
         return None
     try:

@@ -1,4 +1,4 @@
-"""Who may call. Mem0 names its scheme `Token`, and reads by POST."""
+"""Checking tokens and bodies. Mem0 names its scheme `Token`, and reads by POST."""
 
 from typing import Annotated, Any
 
@@ -9,19 +9,19 @@ from lapel.errors import InputError
 from lapel_web.logins import Account, logins_of
 from lapel_web.server.middleware import whole_body
 
-_SHOWN = 40  # characters of a name that the client made up
+_MOST_QUOTED = 40  # characters of a name that the client made up
 
 
 def _reader(request: Request) -> Account:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    named = scheme.lower() in ("token", "bearer") and token.strip()
-    account = logins_of(request).by_token(token.strip()) if named else None
+    has_token = scheme.lower() in ("token", "bearer") and token.strip()
+    account = logins_of(request).by_token(token.strip()) if has_token else None
     if account is None:
         raise HTTPException(
             401, "Send a valid token as `Authorization: Token KEY`", {"WWW-Authenticate": "Token"}
         )
     limit = request.app.state.rate_limit
-    if limit and request.method != "DELETE":  # erasing never waits
+    if limit and request.method != "DELETE":  # erasing is never rate limited
         limit.spend(account.name, account.memory)
     return account
 
@@ -39,14 +39,14 @@ Writer = Annotated[Account, Depends(_writer)]
 
 
 def body(model: type[BaseModel]) -> Any:
-    """FastAPI would parse a body before the token is checked, and so for anybody."""
+    """A dependency that parses the body once the token is checked. FastAPI's own would not wait."""
 
     async def parsed(request: Request, _: Reader) -> BaseModel:
         try:
             return model.model_validate_json(await whole_body(request) or b"{}")
         except ValidationError as error:
             problem = error.errors()[0]
-            name = shown(next((p for p in problem["loc"][::-1] if isinstance(p, str)), "body"))
+            name = quotable(next((p for p in problem["loc"][::-1] if isinstance(p, str)), "body"))
             if problem["type"] == "extra_forbidden":
                 raise unsupported("option", name) from None
             raise InputError(f"{name}: {problem['msg']}") from None
@@ -55,8 +55,9 @@ def body(model: type[BaseModel]) -> Any:
 
 
 def unsupported(what: str, name: object) -> InputError:
-    return InputError(f"Lapel does not support the {what} `{shown(name)}`: leave it out")
+    return InputError(f"Lapel does not support the {what} `{quotable(name)}`: leave it out")
 
 
-def shown(name: object) -> str:
-    return ascii(str(name)[:_SHOWN])[1:-1]
+def quotable(name: object) -> str:
+    """A name from the client, shortened and escaped so that an error can quote it."""
+    return ascii(str(name)[:_MOST_QUOTED])[1:-1]

@@ -79,7 +79,7 @@ def delete_all(account: Account, filter: Filter) -> None:
 
 
 def delete_entity(account: Account, field: str, id: str) -> None:
-    """Every agent's scope that has this `user_id`, `agent_id` or `run_id`."""
+    """Delete the memories of each agent scope with this `user_id`, `agent_id` or `run_id`."""
     agents = account.memory.agents
 
     def chosen() -> list[Scope]:

@@ -11,7 +11,7 @@ from lapel.errors import InputError
 from lapel.memory.agents import AgentMemory
 from lapel.types.inputs import ME
 from lapel.types.scopes import WEARER, Scope
-from lapel_web.mem0.auth import shown, unsupported
+from lapel_web.mem0.auth import quotable, unsupported
 from lapel_web.mem0.items import item_of
 
 IDS = ("user_id", "agent_id", "run_id")
@@ -37,7 +37,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Test:
+class _Condition:
     field: str
     operator: str
     wanted: Any
@@ -45,7 +45,7 @@ class _Test:
     """Within the metadata."""
 
     def holds(self, item: Mapping[str, Any]) -> bool | None:
-        """None if that cannot be told from as much of the item as is given."""
+        """Whether the item passes. None if `item` is partial and lacks the field."""
         if self.field not in item:
             return None
         value = item[self.field] if self.key is None else item[self.field].get(self.key)
@@ -58,20 +58,20 @@ class _Test:
         except TypeError:  # metadata that is missing, or of another type
             return False
 
-    def tests(self) -> Iterator["_Test"]:
+    def conditions(self) -> Iterator["_Condition"]:
         yield self
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
     join: str
-    parts: tuple["Filter | _Test", ...]
+    parts: tuple["Filter | _Condition", ...]
 
     @classmethod
     def read(cls, *given: Mapping[str, Any]) -> "Filter":
-        """All of them must hold, and one must name an id."""
+        """Parse filters that must all hold. At least one must name an id."""
         filter = cls("AND", tuple(_read(each, 0) for each in given if each))
-        if not any(test.field in IDS for test in filter.tests()):
+        if not any(condition.field in IDS for condition in filter.conditions()):
             raise InputError("Name a `user_id`, an `agent_id` or a `run_id` in `filters`")
         return filter
 
@@ -85,30 +85,30 @@ class Filter:
     def matches(self, each: AgentMemory) -> bool | None:
         return self.holds(item_of(each))
 
-    def tests(self) -> Iterator[_Test]:
+    def conditions(self) -> Iterator[_Condition]:
         for part in self.parts:
-            yield from part.tests()
+            yield from part.conditions()
 
     @property
     def by_ids_alone(self) -> bool:
-        return all(test.field in IDS for test in self.tests())
+        return all(condition.field in IDS for condition in self.conditions())
 
     def scopes(self, memory: Memory) -> list[Scope]:
-        """The wearer's is among them only when it is asked for by name, never by a wildcard."""
+        """The scopes that may match. The wearer's counts only if named, never by a wildcard."""
         named = any(
-            test.field == "user_id"
+            condition.field == "user_id"
             and (
-                test.wanted == ME
-                if test.operator == "eq"
-                else test.operator == "in" and ME in test.wanted
+                condition.wanted == ME
+                if condition.operator == "eq"
+                else condition.operator == "in" and ME in condition.wanted
             )
-            for test in self.tests()
+            for condition in self.conditions()
         )
         known = [*memory.agents.scopes(self._only_user()), *[WEARER] * named]
         return [scope for scope in known if self.holds(asdict(scope)) is not False]
 
     def _only_user(self) -> str | None:
-        """The user whom every match must have, which spares a look at all the others."""
+        """The `user_id` that every match must have, if any. Only its scopes need to be listed."""
         for part in self.parts if self.join == "AND" else ():
             if isinstance(part, Filter):
                 if user := part._only_user():
@@ -121,7 +121,7 @@ class Filter:
 def _read(given: object, depth: int) -> Filter:
     if not isinstance(given, Mapping) or not given or depth > _DEEPEST:
         raise InputError(f"A filter must be an object with a field, at most {_DEEPEST} deep")
-    parts: list[Filter | _Test] = []
+    parts: list[Filter | _Condition] = []
     for name, value in given.items():
         if name in _JOINS:
             listed = value if isinstance(value, list) and value else [value]
@@ -129,26 +129,30 @@ def _read(given: object, depth: int) -> Filter:
         elif name == "metadata":
             if not isinstance(value, Mapping) or not value:
                 raise InputError('Filter on metadata as {"metadata": {"key": "value"}}')
-            parts += [test for key, each in value.items() for test in _tests(name, each, key)]
+            parts += [
+                condition
+                for key, each in value.items()
+                for condition in _conditions(name, each, key)
+            ]
         elif name == "memory_ids":
-            parts += _tests("id", value)
+            parts += _conditions("id", value)
         elif name in (*IDS, *_TIMES):
-            parts += _tests(name, value)
+            parts += _conditions(name, value)
         else:
             raise InputError(
-                f"Lapel does not support the filter `{shown(name)}`: use "
+                f"Lapel does not support the filter `{quotable(name)}`: use "
                 f"{', '.join((*IDS, *_TIMES))}, memory_ids or metadata"
             )
     return Filter("AND", tuple(parts))
 
 
-def _tests(field: str, given: object, key: str | None = None) -> list[_Test]:
+def _conditions(field: str, given: object, key: str | None = None) -> list[_Condition]:
     if not (isinstance(given, Mapping) and given):
         given = {"in" if isinstance(given, list) and key is None else "eq": given}
-    return [_test(field, name, wanted, key) for name, wanted in given.items()]
+    return [_condition(field, name, wanted, key) for name, wanted in given.items()]
 
 
-def _test(field: str, name: str, wanted: Any, key: str | None) -> _Test:
+def _condition(field: str, name: str, wanted: Any, key: str | None) -> _Condition:
     if name not in _OPERATORS or (field in _TIMES and name not in _ORDERINGS):
         raise unsupported("operator", f"{name} on {field}")
     if name in ("in", "nin") and not isinstance(wanted, list):
@@ -156,11 +160,11 @@ def _test(field: str, name: str, wanted: Any, key: str | None) -> _Test:
     listed = wanted if name in ("in", "nin") else [wanted]
     if (key is None or name == "icontains") and not all(isinstance(s, str) and s for s in listed):
         raise InputError(f"Compare `{field}` with text that is not empty")
-    return _Test(field, name, _time(wanted, name) if field in _TIMES else wanted, key)
+    return _Condition(field, name, _time(wanted, name) if field in _TIMES else wanted, key)
 
 
 def _time(given: str, comparison: str) -> datetime:
-    """A bare date is the whole of that day, in UTC."""
+    """Parse the operand of a comparison. A bare date is the whole of that day, in UTC."""
     try:
         at = datetime.fromisoformat(given)
         if len(given) <= _DATE_LENGTH and comparison in ("gt", "lte"):

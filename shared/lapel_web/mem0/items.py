@@ -23,12 +23,12 @@ FIELDS = frozenset(
 
 
 def selection_of(account: Account, scopes: Sequence[Scope], latest_only: bool) -> Selection:
-    """Clients are usually remote models, so private records need the token's opt-in."""
+    """What to read. Private records need the token's opt-in: clients are usually remote models."""
     keys = tuple(scope.key for scope in scopes)
     return Selection(scope=keys, private=account.private, outdated=not latest_only)
 
 
-def reachable(account: Account, id: str) -> Record:
+def visible_record(account: Account, id: str) -> Record:
     try:
         record = account.memory.get(id)
     except NotFoundError:
@@ -43,7 +43,7 @@ def items_of(memory: Memory, records: Sequence[Record]) -> list[Item]:
 
 
 def history_of(account: Account, record: Record) -> list[Item]:
-    """A change of mind reads as an update, though the fact that it replaced has another id."""
+    """Mem0's history of a record. It includes the facts that it replaced, as earlier updates."""
     memory, steps, before = account.memory, list[Item](), None
     older = account.audience.filter(memory.agents.predecessors(record))
     for each in (*older, record):

@@ -17,10 +17,10 @@ Json = dict[str, Any]
 _MOST_AT_ONCE = 1000
 
 
-class _Call(BaseModel):
+class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    # What older examples pass, and is how every call is answered.
+    # Mem0's older examples pass these. They are accepted, and change nothing.
     version: Literal["v2", "v3"] = "v3"
     output_format: Literal["v1.1"] = "v1.1"
 
@@ -41,7 +41,7 @@ class ChatMessage(BaseModel):
         return "\n".join(map(str, texts))
 
 
-class AddRequest(_Call):
+class AddRequest(_Request):
     messages: Annotated[list[ChatMessage], Field(max_length=_MOST_AT_ONCE)]
     user_id: str | None = None
     agent_id: str | None = None
@@ -52,7 +52,7 @@ class AddRequest(_Call):
     timestamp: Any = None
     keep_in_cloud: bool = False
     async_mode: bool = False
-    """It permits a later result, and asks for none."""
+    """Ignored: it allows the result to come later, and it always comes at once."""
 
     @property
     def scope(self) -> Scope:
@@ -65,7 +65,7 @@ class AddRequest(_Call):
         return Scope(**ids)
 
     def turns(self, zone: tzinfo) -> list[Turn]:
-        """A system prompt is the application's, and nothing that was said."""
+        """The messages as turns. System prompts are left out, since nobody said them."""
         at = None if self.timestamp is None else capture_time(self.timestamp, zone)
         said = [each for each in self.messages if each.role not in ("system", "developer")]
         turns = [
@@ -78,7 +78,7 @@ class AddRequest(_Call):
         return turns
 
 
-class _Reading(_Call):
+class _ReadRequest(_Request):
     filters: Json = {}
     fields: list[str] | None = None
     latest_only: bool = True
@@ -86,7 +86,7 @@ class _Reading(_Call):
     """Nothing expires, so either way gives the same."""
 
 
-class SearchRequest(_Reading):
+class SearchRequest(_ReadRequest):
     query: Annotated[str, Field(max_length=10_000)]
     metadata: Json = {}
     top_k: int = Field(10, ge=1, le=MAX_RESULTS, validation_alias=AliasChoices("top_k", "limit"))
@@ -95,24 +95,24 @@ class SearchRequest(_Reading):
     keyword_search: bool = True
 
 
-class ListRequest(_Reading):
+class ListRequest(_ReadRequest):
     start_date: str | None = None
     end_date: str | None = None
 
 
-class UpdateRequest(_Call):
+class UpdateRequest(_Request):
     text: str | None = None
     metadata: Json | None = None
     keep_in_cloud: bool = False
     timestamp: Any = None
 
 
-class Named(UpdateRequest):
+class BatchItem(UpdateRequest):
     memory_id: str
 
 
-class BatchRequest(_Call):
-    memories: Annotated[list[Named], Field(max_length=_MOST_AT_ONCE)]
+class BatchRequest(_Request):
+    memories: Annotated[list[BatchItem], Field(max_length=_MOST_AT_ONCE)]
 
 
 def capture_time(given: object, zone: tzinfo) -> datetime:

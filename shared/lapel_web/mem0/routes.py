@@ -12,7 +12,7 @@ from lapel.memory import MAX_RESULTS
 from lapel_web.mem0 import changes
 from lapel_web.mem0.auth import Reader, Writer, body, unsupported
 from lapel_web.mem0.filters import IDS, Filter
-from lapel_web.mem0.items import history_of, items_of, reachable
+from lapel_web.mem0.items import history_of, items_of, visible_record
 from lapel_web.mem0.requests import (
     AddRequest,
     BatchRequest,
@@ -21,14 +21,16 @@ from lapel_web.mem0.requests import (
     SearchRequest,
     UpdateRequest,
 )
-from lapel_web.mem0.search import found, listed
+from lapel_web.mem0.search import list_items, search_items
 
 router = APIRouter(include_in_schema=False)
 
 _LONGEST_FILTER = 4000
 
 
-def _only(*names: str) -> list[Any]:
+def _accepting(*names: str) -> list[Any]:
+    """Route dependencies that refuse any query parameter but `names`."""
+
     def check(request: Request, _: Reader) -> None:
         for name in request.query_params.keys() - {*names}:
             raise unsupported("option", name)
@@ -46,17 +48,17 @@ def ping(account: Reader) -> Json:
     }
 
 
-@router.post("/v3/memories/add/", dependencies=_only())
+@router.post("/v3/memories/add/", dependencies=_accepting())
 def add(account: Writer, call: Annotated[AddRequest, body(AddRequest)]) -> Json:
     return changes.add(account, call)
 
 
-@router.post("/v3/memories/search/", dependencies=_only())
+@router.post("/v3/memories/search/", dependencies=_accepting())
 def search(account: Reader, call: Annotated[SearchRequest, body(SearchRequest)]) -> Json:
-    return {"results": found(account, call)}
+    return {"results": search_items(account, call)}
 
 
-@router.post("/v3/memories/", dependencies=_only("page", "page_size"))
+@router.post("/v3/memories/", dependencies=_accepting("page", "page_size"))
 def get_all(
     request: Request,
     account: Reader,
@@ -67,7 +69,7 @@ def get_all(
     def address(number: int) -> str:
         return str(request.url.include_query_params(page=number, page_size=page_size))
 
-    count, items = listed(account, call, (page - 1) * page_size, page_size)
+    count, items = list_items(account, call, (page - 1) * page_size, page_size)
     return {
         "count": count,
         "next": address(page + 1) if page * page_size < count else None,
@@ -76,29 +78,29 @@ def get_all(
     }
 
 
-@router.get("/v1/memories/{id}/", dependencies=_only())
+@router.get("/v1/memories/{id}/", dependencies=_accepting())
 def get(account: Reader, id: str) -> Json:
-    return items_of(account.memory, [reachable(account, id)])[0]
+    return items_of(account.memory, [visible_record(account, id)])[0]
 
 
-@router.get("/v1/memories/{id}/history/", dependencies=_only())
+@router.get("/v1/memories/{id}/history/", dependencies=_accepting())
 def history(account: Reader, id: str) -> list[Json]:
-    return history_of(account, reachable(account, id))
+    return history_of(account, visible_record(account, id))
 
 
-@router.put("/v1/memories/{id}/", dependencies=_only())
+@router.put("/v1/memories/{id}/", dependencies=_accepting())
 def update(account: Writer, id: str, call: Annotated[UpdateRequest, body(UpdateRequest)]) -> Json:
-    return changes.update(account, [(reachable(account, id), call)])[0]
+    return changes.update(account, [(visible_record(account, id), call)])[0]
 
 
-@router.delete("/v1/memories/{id}/", dependencies=_only("delete_linked"))
+@router.delete("/v1/memories/{id}/", dependencies=_accepting("delete_linked"))
 def delete(account: Writer, id: str, delete_linked: bool = False) -> Json:
-    record = reachable(account, id)
+    record = visible_record(account, id)
     account.memory.agents.delete([record], account.audience, linked=delete_linked)
     return {"message": "Memory deleted successfully!", **changes.hub_notice(account, [record])}
 
 
-@router.delete("/v1/memories/", dependencies=_only(*IDS, "filters", "metadata"))
+@router.delete("/v1/memories/", dependencies=_accepting(*IDS, "filters", "metadata"))
 def delete_all(request: Request, account: Writer) -> Json:
     given = [
         _decoded(value) if name == "filters" else {name: value if name in IDS else _decoded(value)}
@@ -108,22 +110,22 @@ def delete_all(request: Request, account: Writer) -> Json:
     return {"message": "Memories deleted successfully!"}
 
 
-@router.put("/v1/batch/", dependencies=_only())
+@router.put("/v1/batch/", dependencies=_accepting())
 def update_batch(account: Writer, call: Annotated[BatchRequest, body(BatchRequest)]) -> Json:
-    records = [reachable(account, each.memory_id) for each in call.memories]
+    records = [visible_record(account, each.memory_id) for each in call.memories]
     results = changes.update(account, list(zip(records, call.memories, strict=True)))
     return {"message": f"Successfully updated {len(results)} memories", "results": results}
 
 
-@router.delete("/v1/batch/", dependencies=_only())
+@router.delete("/v1/batch/", dependencies=_accepting())
 def delete_batch(account: Writer, call: Annotated[BatchRequest, body(BatchRequest)]) -> Json:
-    records = [reachable(account, each.memory_id) for each in call.memories]
+    records = [visible_record(account, each.memory_id) for each in call.memories]
     account.memory.agents.delete(records, account.audience, linked=False)
     message = f"Successfully deleted {len(records)} memories"
     return {"message": message, **changes.hub_notice(account, records)}
 
 
-@router.get("/v1/entities/", dependencies=_only())
+@router.get("/v1/entities/", dependencies=_accepting())
 def entities(account: Reader) -> Json:
     scopes = account.memory.agents.scopes()
     named = {(name, id) for scope in scopes for name, id in asdict(scope).items() if id}
@@ -133,7 +135,7 @@ def entities(account: Reader) -> Json:
     return {"count": len(results), "next": None, "previous": None, "results": results}
 
 
-@router.delete("/v2/entities/{type}/{name:path}/", dependencies=_only())
+@router.delete("/v2/entities/{type}/{name:path}/", dependencies=_accepting())
 def delete_entity(account: Writer, type: str, name: str) -> Json:
     if f"{type}_id" not in IDS:
         raise unsupported("type", type)

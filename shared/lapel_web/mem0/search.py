@@ -8,7 +8,9 @@ from lapel_web.mem0.items import FIELDS, Item, item_of, selection_of
 from lapel_web.mem0.requests import ListRequest, SearchRequest
 
 
-def listed(account: Account, call: ListRequest, start: int, size: int) -> tuple[int, list[Item]]:
+def list_items(
+    account: Account, call: ListRequest, start: int, size: int
+) -> tuple[int, list[Item]]:
     """How many memories there are, and `size` of them from `start` on."""
     memory = account.memory
     dates = {"gte": call.start_date, "lte": call.end_date}
@@ -20,7 +22,7 @@ def listed(account: Account, call: ListRequest, start: int, size: int) -> tuple[
     return count, _with_fields(list(map(item_of, page)), call.fields)
 
 
-def found(account: Account, call: SearchRequest) -> list[Item]:
+def search_items(account: Account, call: SearchRequest) -> list[Item]:
     if call.rerank or not call.keyword_search:
         raise unsupported("option", "rerank=True" if call.rerank else "keyword_search=False")
     query = call.query.replace("\0", " ").strip()

@@ -1,1 +1,1 @@
-"""The dashboard: pages rendered on the server, with no script and nothing from other hosts."""
+"""The dashboard: pages rendered on the server, which load nothing from other hosts."""

@@ -13,7 +13,7 @@ from lapel.memory import Selection
 from lapel.types.kinds import EventType
 from lapel.types.records import WEARER_SCOPE, Page, Record
 from lapel_web.pages.render import render
-from lapel_web.pages.sessions import LoggedIn, Posted
+from lapel_web.pages.sessions import CsrfChecked, LoggedIn
 from lapel_web.views.calendar import Calendar
 
 PAGE_SIZE = 30
@@ -24,15 +24,13 @@ router = APIRouter()
 
 
 @router.get("/commitments")
-def commitments(
-    visitor: LoggedIn, done: bool = False, cursor: str = "", ticked: str = ""
-) -> Response:
-    memory = visitor.account.memory
+def commitments(user: LoggedIn, done: bool = False, cursor: str = "", ticked: str = "") -> Response:
+    memory = user.account.memory
     page = _page(memory, done, cursor)
-    shown = _with(memory, page.items, ticked)
+    shown = _with_ticked(memory, page.items, ticked)
     return render(
-        "commitment_list",
-        visitor=visitor,
+        "commitments",
+        user=user,
         today=Calendar(memory).today,
         commitments=sorted(shown, key=lambda each: each.at, reverse=True),
         older=page.next,
@@ -43,21 +41,21 @@ def commitments(
 
 @router.post("/commitments/{id}")
 def tick(
-    visitor: Posted,
+    user: CsrfChecked,
     id: str,
     done: Annotated[bool, Form()] = True,
     back: Annotated[str, Form()] = "/",
 ) -> Response:
-    visitor.account.memory.complete(id, done)
+    user.account.memory.complete(id, done)
     path, _, query = back.partition("?")
-    kept = urlencode(dict(parse_qsl(query), ticked=id))
+    new_query = urlencode(dict(parse_qsl(query), ticked=id))
     path = path if _OWN_PAGE.fullmatch(path) else "/"
-    return RedirectResponse(f"{path}?{kept}#tick-{quote(id, safe='')}", 303)
+    return RedirectResponse(f"{path}?{new_query}#tick-{quote(id, safe='')}", 303)
 
 
 def most_pressing(memory: Memory, count: int, ticked: str = "") -> list[Record]:
-    """Of the latest page of open ones, those that are due soonest, and then the newest."""
-    latest = _with(memory, _page(memory, done=False).items, ticked)
+    """`count` of the latest open commitments: those due soonest first, and then the newest."""
+    latest = _with_ticked(memory, _page(memory, done=False).items, ticked)
     latest.sort(key=lambda each: (each.due or date.max, -each.at.timestamp()))
     return [each for place, each in enumerate(latest) if place < count or each.id == ticked]
 
@@ -66,8 +64,8 @@ def _page(memory: Memory, done: bool, cursor: str = "") -> Page:
     return memory.page(Selection(event_type=EventType.COMMITMENT, done=done), PAGE_SIZE, cursor)
 
 
-def _with(memory: Memory, listed: list[Record], ticked: str) -> list[Record]:
-    """One that was just ticked stays in view, so that a slip can be undone."""
+def _with_ticked(memory: Memory, listed: list[Record], ticked: str) -> list[Record]:
+    """Add the commitment that was just ticked to a list, so that a slip can be undone."""
     if not ticked.isalnum() or any(each.id == ticked for each in listed):
         return listed
     found = memory.find(ticked)

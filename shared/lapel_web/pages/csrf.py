@@ -1,4 +1,4 @@
-"""Forms for those who have no session yet. Their CSRF token rests on a cookie of its own."""
+"""Cookies and CSRF tokens. Before login, a form's token comes from a cookie of its own."""
 
 import hmac
 import secrets
@@ -10,24 +10,28 @@ from fastapi import Depends, Form, HTTPException, Request, Response
 from lapel_web.logins import on_hub
 from lapel_web.pages.render import render
 
-Text = Annotated[str, Form()]
+FormText = Annotated[str, Form()]
 
 
-def cookie_name(request: Request, what: str) -> str:
+def cookie_name(request: Request, purpose: str) -> str:
     """Cookies ignore the port, so a hub and a cloud on one machine need names of their own."""
-    return f"lapel_hub_{what}" if on_hub(request) else f"lapel_{what}"
+    return f"lapel_hub_{purpose}" if on_hub(request) else f"lapel_{purpose}"
 
 
-def cookie(request: Request, what: str) -> str:
-    return request.cookies.get(cookie_name(request, what), "")
+def cookie(request: Request, purpose: str) -> str:
+    return request.cookies.get(cookie_name(request, purpose), "")
 
 
 def set_cookie(
-    request: Request, response: Response, what: str, value: str, lifetime: timedelta | None = None
+    request: Request,
+    response: Response,
+    purpose: str,
+    value: str,
+    lifetime: timedelta | None = None,
 ) -> None:
     # A Strict cookie would be left out when a link is opened from a mail or a chat.
     response.set_cookie(
-        cookie_name(request, what),
+        cookie_name(request, purpose),
         value,
         max_age=int(lifetime.total_seconds()) if lifetime else None,
         httponly=True,
@@ -43,24 +47,29 @@ def csrf_token(secret: str) -> str:
 
 def check_csrf(request: Request, secret: str, csrf: str) -> None:
     # A site on another port of this host could have set the cookie, but cannot set this header.
-    ours = request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
-    if not (ours and secret and csrf.isascii() and hmac.compare_digest(csrf, csrf_token(secret))):
+    same_origin = request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+    if not (
+        same_origin and secret and csrf.isascii() and hmac.compare_digest(csrf, csrf_token(secret))
+    ):
         raise HTTPException(403, "That form is out of date: reload the page and try again")
 
 
 def render_form(request: Request, template: str, **values: object) -> Response:
-    """The template gets `stranger`, which `forms.form` takes in place of a visitor."""
+    """Render a form for someone who is not logged in.
+
+    The template gets `anonymous`, which `forms.form` takes in place of `user`.
+    """
     secret = cookie(request, "form") or secrets.token_hex(24)
-    values |= {"stranger": {"csrf": csrf_token(secret)}, "on_hub": on_hub(request)}
+    values |= {"anonymous": {"csrf": csrf_token(secret)}, "on_hub": on_hub(request)}
     response = render(template, 200, **values)
     set_cookie(request, response, "form", secret)
     return response
 
 
-def _address(request: Request, csrf: Text = "") -> str:
+def _checked_address(request: Request, csrf: FormText = "") -> str:
     check_csrf(request, cookie(request, "form"), csrf)
     return request.client.host if request.client else ""
 
 
-Stranger = Annotated[str, Depends(_address)]
-"""The address of someone who sent a form that `render_form` made."""
+AnonymousAddress = Annotated[str, Depends(_checked_address)]
+"""The IP address of whoever sent a form from `render_form`. Its CSRF token has been checked."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 
 from lapel_web.pages.render import render, templates
-from lapel_web.pages.sessions import LoggedIn, Visitor
-from lapel_web.views.backend import Backend, Here
+from lapel_web.pages.sessions import LoggedIn, WebUser
+from lapel_web.views.backend import Backend, CurrentBackend
 
-_DONE = {
+_NOTICES = {
     "removed": "The device is removed. What it captured stays in memory.",
     "paired": "This hub is paired, and will sync by itself while it runs.",
     "revoked": "The hub is cut off. What it sent stays here, and it keeps its own memories.",
@@ -27,13 +27,13 @@ class Invitation:
 
 
 @router.get("/devices")
-def devices(visitor: LoggedIn, premises: Here, done: str = "") -> Response:
-    return devices_page(visitor, premises, notice=_DONE.get(done, ""))
+def devices(user: LoggedIn, backend: CurrentBackend, done: str = "") -> Response:
+    return devices_page(user, backend, notice=_NOTICES.get(done, ""))
 
 
 def devices_page(
-    visitor: Visitor,
-    premises: Backend,
+    user: WebUser,
+    backend: Backend,
     problem: str = "",
     *,
     form: str = "",
@@ -41,12 +41,12 @@ def devices_page(
     typed: dict[str, str] | None = None,
     invitation: Invitation | None = None,
 ) -> Response:
-    """`form` names the one that has the `problem`, and `typed` holds its fields."""
-    memory = visitor.account.memory
+    """Render the page. `form` names the form with the `problem`, and `typed` has its fields."""
+    memory = user.account.memory
     return render(
         "devices",
-        visitor=visitor,
-        hubs=premises.hubs(visitor.account),
+        user=user,
+        hubs=backend.hubs(user.account),
         now=memory.now(),
         zone=memory.zone,
         problems={form: problem},
@@ -56,11 +56,11 @@ def devices_page(
     )
 
 
-def _span(seconds: float) -> str:
+def _time_span(seconds: float) -> str:
     for unit, length in _UNITS:
         if (count := math.floor(seconds / length)) >= (1 if unit == "minute" else 2):
             return f"{count:,} {unit}{'s' * (count > 1)}"
     return "under a minute"
 
 
-templates.filters.update(time_span=_span)
+templates.filters.update(time_span=_time_span)

@@ -1,4 +1,4 @@
-"""How the engine's values read on a page. Times stay in the offset that they were captured in."""
+"""The templates' filters. Times stay in the UTC offset that they were captured in."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,11 @@ from lapel_web.views.gaps import Uncaptured
 
 _PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
 _NUMBERED_VOICE = re.compile(r"voice[- ](\d+)", re.IGNORECASE)
-_SPOKEN_OF = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
+_SPEAKER_NAMES = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class KindSection:
     """A kind of memory, as the dashboard presents it."""
 
     name: str
@@ -28,29 +28,29 @@ class Shelf:
     command: str
 
 
-SHELVES = {
-    Kind.EPISODIC: Shelf(
+KIND_SECTIONS = {
+    Kind.EPISODIC: KindSection(
         "Timeline",
         "/timeline",
         "What was said, seen and promised",
         "Give your hub a recording, a video or a picture.",
         "lapel ingest recording.wav",
     ),
-    Kind.SEMANTIC: Shelf(
+    Kind.SEMANTIC: KindSection(
         "Facts",
         "/knowledge",
         "People, places and preferences",
         "Tell your hub something worth knowing.",
         'lapel remember "Ana lives in Lisbon"',
     ),
-    Kind.PROCEDURAL: Shelf(
+    Kind.PROCEDURAL: KindSection(
         "How-tos",
         "/procedures",
         "Ways to do things, step by step",
         "Talk your hub through something that you do.",
         'lapel remember "To make tea, first boil the water. Then add the leaves."',
     ),
-    Kind.RESOURCE: Shelf(
+    Kind.RESOURCE: KindSection(
         "Resources",
         "/resources",
         "Documents, and text read from pictures",
@@ -70,7 +70,7 @@ AUTHORS = {Author.USER: "you", Author.LOCAL: "Lapel", Author.LLM: "a language mo
 
 @dataclass(frozen=True, slots=True)
 class Chip:
-    """What a page shows in place of words that it does not have."""
+    """The badge that a page shows for a placeholder, such as `[vault: door code]`."""
 
     style: str
     label: str
@@ -139,14 +139,16 @@ def is_numbered(speaker: str) -> bool:
 def who(speaker: str) -> str:
     if is_numbered(speaker):
         return speaker.replace("-", " ").capitalize()
-    return _SPOKEN_OF.get(speaker, speaker)
+    return _SPEAKER_NAMES.get(speaker, speaker)
 
 
 def speaker_shown_as(name: str) -> str:
     """The inverse of `who`, since people type what they read."""
     if voice := _NUMBERED_VOICE.fullmatch(name):
         return f"voice-{voice[1]}"
-    matches = (each for each, shown in _SPOKEN_OF.items() if shown.casefold() == name.casefold())
+    matches = (
+        each for each, shown in _SPEAKER_NAMES.items() if shown.casefold() == name.casefold()
+    )
     return next(matches, name)
 
 
@@ -159,7 +161,7 @@ def short_day(day: date) -> str:
 
 
 def near_day(day: date, today: date) -> str:
-    """As one would say it."""
+    """ "yesterday", "today", "tomorrow", or else the date, with its year only if that differs."""
     if word := {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((day - today).days):
         return word
     return f"{day:%a} {day.day} {day:%b}" if day.year == today.year else short_day(day)
@@ -182,8 +184,8 @@ def clock(at: datetime) -> str:
     return f"{at:%H:%M}"
 
 
-def lasting(silence: Uncaptured) -> str:
-    since, until = silence.since, silence.until
+def lasting(gap: Uncaptured) -> str:
+    since, until = gap.since, gap.until
     if until is None:
         return "until you unmute"
     if (seconds := until.timestamp() - since.timestamp()) < 60:

@@ -48,11 +48,11 @@ class Spoke:
     box: Box
     path: str
     arrow: str
-    """The path of a head, which points from subject to object."""
+    """The path of an arrowhead, which points from subject to object."""
     labels: list[TextLine]
     anchor: str
     outdated: bool
-    spoken: str
+    description: str
     """All that it shows, unabridged, for a screen reader and a tooltip."""
 
 
@@ -76,17 +76,17 @@ def wide(centre: EntityProfile, neighbours: Sequence[Neighbour]) -> Drawing:
     split = len(neighbours) // 2
     height = max(len(neighbours) - split, 2) * row + 2 * _GAP
     middle = width / 2 - (0 if split else width / 5)  # a lone neighbour leaves the left empty
-    hub = _box(named(centre), _CENTRE_SIZE, middle, height / 2, 150)
+    centre_box = _box(named(centre), _CENTRE_SIZE, middle, height / 2, 150)
     spokes = []
     for side, column in ((-1, neighbours[:split]), (1, neighbours[split:])):
-        start = middle + side * hub.width / 2
+        start = middle + side * centre_box.width / 2
         end = middle + side * (width / 2 - node_width - _GAP)
         bend = end - side * run
         for place, neighbour in enumerate(column):
             y = height / 2 + (place - (len(column) - 1) / 2) * row
             box = _box(named(neighbour.entity), _NAME_SIZE, end, y, node_width, side)
-            half = (start + bend) / 2
-            path = f"M{start} {hub.middle}C{half} {hub.middle} {half} {y} {bend} {y}H{end}"
+            half, start_y = (start + bend) / 2, centre_box.middle
+            path = f"M{start} {start_y}C{half} {start_y} {half} {y} {bend} {y}H{end}"
             texts = _labels(neighbour, run - _GAP)
             labels = [
                 TextLine(text, end - side * _GAP, y + (-7, _LABEL_LINE + 1)[at])
@@ -95,13 +95,13 @@ def wide(centre: EntityProfile, neighbours: Sequence[Neighbour]) -> Drawing:
             arrow = _arrow(centre, neighbour, bend, end, y)
             anchor = "end" if side > 0 else "start"
             spokes.append(_spoke(neighbour, box, path, arrow, labels, anchor))
-    return Drawing(width, height, hub, spokes)
+    return Drawing(width, height, centre_box, spokes)
 
 
 def tall(centre: EntityProfile, neighbours: Sequence[Neighbour]) -> Drawing:
     """The centre on top, and a branch from its trunk to each neighbour."""
     width, row, trunk, end = 326, 72, 32, 178
-    hub = _box(named(centre), _CENTRE_SIZE, 12, 44, width - 24, 1)
+    centre_box = _box(named(centre), _CENTRE_SIZE, 12, 44, width - 24, 1)
     spokes = []
     for place, neighbour in enumerate(neighbours):
         y = 120 + place * row
@@ -114,19 +114,22 @@ def tall(centre: EntityProfile, neighbours: Sequence[Neighbour]) -> Drawing:
         arrow = _arrow(centre, neighbour, trunk + 12, end, y)
         spokes.append(_spoke(neighbour, box, path, arrow, labels, "start"))
     last = 120 + (len(neighbours) - 1) * row
-    return Drawing(width, last + 44, hub, spokes, f"M{trunk} {hub.middle}V{last - 12}")
+    return Drawing(
+        width, last + 44, centre_box, spokes, f"M{trunk} {centre_box.middle}V{last - 12}"
+    )
 
 
 def _spoke(
     neighbour: Neighbour, box: Box, path: str, arrow: str, labels: list[TextLine], anchor: str
 ) -> Spoke:
-    told = "; ".join(
-        f"{named(each.tie.subject)}, {each.tie.label}, {named(each.tie.object)}, {_dated(each)}"
+    relations = "; ".join(
+        f"{named(each.tie.subject)}, {each.tie.label}, {named(each.tie.object)}, "
+        f"{_date_label(each)}"
         for each in neighbour.relations
     )
     outdated = neighbour.shown.outdated
-    spoken = f"{named(neighbour.entity)}: {told}"
-    return Spoke(neighbour.entity, box, path, arrow, labels, anchor, outdated, spoken)
+    description = f"{named(neighbour.entity)}: {relations}"
+    return Spoke(neighbour.entity, box, path, arrow, labels, anchor, outdated, description)
 
 
 def _labels(neighbour: Neighbour, room: float) -> list[str]:
@@ -134,10 +137,10 @@ def _labels(neighbour: Neighbour, room: float) -> list[str]:
     shown, others = neighbour.shown, len(neighbour.relations) - 1
     more = f" +{others}" if others else ""
     label = _cut(shown.tie.label, _LABEL_SIZE, room - text_width(more, _LABEL_SIZE))
-    return [label + more, _dated(shown)]
+    return [label + more, _date_label(shown)]
 
 
-def _dated(relation: GraphRelation) -> str:
+def _date_label(relation: GraphRelation) -> str:
     fact = relation.fact
     if relation.outdated and fact.valid_until:
         return f"until {short_day(fact.valid_until)}"

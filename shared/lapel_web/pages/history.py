@@ -14,12 +14,12 @@ _TOKEN = re.compile(
     rf"\[(?:vault: [^\[\]\n]{{1,40}}|me|forgotten)\]|\s+|[^\W{_UNSPACED}]+(?:['\u2019]\w+)?|.", re.S
 )
 _CONTEXT = 40  # tokens on either side of a change
-_MOST_COMPARED = 2000  # tokens, since comparing takes their square
+_MOST_COMPARED = 2000  # tokens, since comparing takes quadratic time
 
 
 @dataclass(frozen=True, slots=True)
 class DiffRun:
-    fate: Literal["kept", "removed", "added"]
+    change: Literal["kept", "removed", "added"]
     text: str
 
 
@@ -29,13 +29,13 @@ class HistoryRow:
     """Its place in the record's history."""
     revision: Revision
     runs: list[DiffRun]
-    """Empty if it left the text alone."""
+    """The differences from the text before. Empty if this step left the text alone."""
     times: int = 1
-    """Confirmations that follow each other are one step, the last of them."""
+    """How many confirmations in a row this stands for. `revision` is the last of them."""
 
 
-def steps(history: Sequence[Revision]) -> list[HistoryRow]:
-    """Newest first."""
+def history_rows(history: Sequence[Revision]) -> list[HistoryRow]:
+    """The rows that the page shows, newest first."""
     found: list[HistoryRow] = []
     ever_changed = len({each.text for each in history}) > 1
     for number, revision in enumerate(history):
@@ -55,7 +55,7 @@ def steps(history: Sequence[Revision]) -> list[HistoryRow]:
 
 
 def difference(old: str, new: str) -> list[DiffRun]:
-    """Word by word. Long stretches that did not change lose their middle."""
+    """Compare two texts word by word. Long unchanged stretches lose their middle."""
     runs = []
     for same, before, after in _stretches(_TOKEN.findall(old), _TOKEN.findall(new)):
         if not same:
@@ -68,14 +68,15 @@ def difference(old: str, new: str) -> list[DiffRun]:
 
 
 def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str], list[str]]]:
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    """Yields (unchanged, old tokens, new tokens). An unchanged stretch has no new tokens."""
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
     yield True, old[:head], []
     start = first = 0
     if max(len(before), len(after)) <= _MOST_COMPARED:
         for at, there, size in SequenceMatcher(None, before, after).get_matching_blocks():
-            # A space that two rewritten phrases share would only chop them up.
+            # Ignore a match of only spaces: it would chop a rewritten phrase into single words.
             if "".join(kept := before[at : at + size]).strip():
                 yield False, before[start:at], after[first:there]
                 yield True, kept, []
@@ -84,6 +85,6 @@ def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[bool, list[str]
     yield True, old[len(old) - tail :], []
 
 
-def _shared(one: list[str], other: list[str]) -> int:
+def _common_prefix_length(one: list[str], other: list[str]) -> int:
     unlike = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(unlike, min(len(one), len(other)))

@@ -15,11 +15,11 @@ from lapel.types.kinds import EntityType, Kind
 from lapel.types.records import Page
 from lapel_web.pages import graph_layout
 from lapel_web.pages.render import render, templates
-from lapel_web.pages.sessions import LoggedIn, Visitor
+from lapel_web.pages.sessions import LoggedIn, WebUser
 
 PAGE_SIZE = 30
 NEIGHBOURS = 12
-_GLIMPSE = 5
+_PREVIEW = 5
 
 Part = Literal["now", "before", "conversations", "commitments"]
 
@@ -28,7 +28,8 @@ router = APIRouter()
 
 def address(entity: Node | EntityProfile) -> str:
     name = " ".join(entity.name.split())
-    # A browser resolves a segment of dots away, even an escaped one. A space is no part of a key.
+    # A browser resolves a path segment of dots away, even an escaped one. So add a space, which
+    # `entity_key` drops again.
     segment = quote(f"{name} " if name in (".", "..") else name, safe="")
     return f"/{'people' if entity.type is EntityType.PERSON else 'entities'}/{segment}"
 
@@ -36,43 +37,43 @@ def address(entity: Node | EntityProfile) -> str:
 templates.filters.update(address=address, named=graph_layout.named, subject=subject_of)
 
 
-def _browser(visitor: Visitor) -> Browser:
-    return visitor.account.memory.browse
+def _browser(user: WebUser) -> Browser:
+    return user.account.memory.browse
 
 
 @router.get("/knowledge")
-def tree(visitor: LoggedIn, topic: str = "", entity: str = "", cursor: str = "") -> Response:
-    browser = _browser(visitor)
-    shared = {"visitor": visitor, "topic": topic, "entity": entity, "cursor": cursor}
+def tree(user: LoggedIn, topic: str = "", entity: str = "", cursor: str = "") -> Response:
+    browser = _browser(user)
+    shared = {"user": user, "topic": topic, "entity": entity, "cursor": cursor}
     if topic and entity:
         return render("topic", 200, page=browser.branch(topic, entity, PAGE_SIZE, cursor), **shared)
     if topic:
-        page = browser.branches(topic, PAGE_SIZE, cursor, facts=_GLIMPSE)
+        page = browser.branches(topic, PAGE_SIZE, cursor, facts=_PREVIEW)
         return render("topic", 200, page=page, **shared)
     topics = browser.topics(PAGE_SIZE, cursor)
-    glimpses = {each: browser.branches(each, 3, facts=1) for each in topics.items}
-    return render("knowledge", 200, page=topics, glimpses=glimpses, **shared)
+    previews = {each: browser.branches(each, 3, facts=1) for each in topics.items}
+    return render("knowledge", 200, page=topics, previews=previews, **shared)
 
 
 @router.get("/people")
-def people(visitor: LoggedIn, cursor: str = "", start: str = "") -> Response:
-    browser = _browser(visitor)
+def people(user: LoggedIn, cursor: str = "", start: str = "") -> Response:
+    browser = _browser(user)
     page = browser.people(PAGE_SIZE, cursor or entity_key(start))
     latest = {person: browser.facts(person, 1).items for person in page.items}
-    return render("people", visitor=visitor, page=page, cursor=cursor, start=start, latest=latest)
+    return render("people", user=user, page=page, cursor=cursor, start=start, latest=latest)
 
 
 @router.get("/people/{name:path}")
 @router.get("/entities/{name:path}")
-def entity(visitor: LoggedIn, name: str, part: Part | None = None, cursor: str = "") -> Response:
+def entity(user: LoggedIn, name: str, part: Part | None = None, cursor: str = "") -> Response:
     if not name.strip():
         return RedirectResponse("/people", 303)
-    browser = _browser(visitor)
+    browser = _browser(user)
     profile = browser.profile(name)
     lists = _lists(browser, profile, part, cursor)
     return render(
         "entity",
-        visitor=visitor,
+        user=user,
         profile=profile,
         part=part,
         cursor=cursor,
@@ -81,31 +82,33 @@ def entity(visitor: LoggedIn, name: str, part: Part | None = None, cursor: str =
     )
 
 
-def _lists(browser: Browser, of: EntityProfile, only: Part | None, cursor: str) -> dict[Part, Page]:
-    """One list of an entity's, or the beginning of each."""
-    limit, start = (PAGE_SIZE, cursor) if only else (2 * _GLIMPSE, None)
+def _lists(
+    browser: Browser, profile: EntityProfile, only: Part | None, cursor: str
+) -> dict[Part, Page]:
+    """A page of the list `only`, or without it the beginning of each of the entity's lists."""
+    limit, start = (PAGE_SIZE, cursor) if only else (2 * _PREVIEW, None)
     readers = {
-        "now": lambda: browser.facts(of, limit, start),
-        "commitments": lambda: browser.commitments(of, limit, start),
-        "conversations": lambda: browser.conversations(of, limit, start),
-        "before": lambda: browser.facts(of, limit, start, outdated=True),
+        "now": lambda: browser.facts(profile, limit, start),
+        "commitments": lambda: browser.commitments(profile, limit, start),
+        "conversations": lambda: browser.conversations(profile, limit, start),
+        "before": lambda: browser.facts(profile, limit, start, outdated=True),
     }
     parts: tuple[Part, ...] = (only,) if only else ("now", "commitments", "conversations", "before")
     return {part: readers[part]() for part in parts}
 
 
 @router.get("/graph")
-def graph(visitor: LoggedIn, name: str = "", cursor: str = "") -> Response:
-    browser, name = _browser(visitor), name.strip()
+def graph(user: LoggedIn, name: str = "", cursor: str = "") -> Response:
+    browser, name = _browser(user), name.strip()
     try:
         centre = browser.profile(name) if name else _first_centre(browser)
     except NotFoundError:
-        alike = browser.linked(NEIGHBOURS, name) or browser.linked(NEIGHBOURS, name[:1])
-        return render("graph", visitor=visitor, name=name, centre=None, alike=alike)
+        similar = browser.linked(NEIGHBOURS, name) or browser.linked(NEIGHBOURS, name[:1])
+        return render("graph", user=user, name=name, centre=None, similar=similar)
     page = browser.neighbours(centre, NEIGHBOURS, cursor)
     return render(
         "graph",
-        visitor=visitor,
+        user=user,
         name=name,
         centre=centre,
         page=page,
@@ -125,12 +128,12 @@ def _first_centre(browser: Browser) -> EntityProfile:
 
 
 @router.get("/procedures")
-def procedures(visitor: LoggedIn, cursor: str = "") -> Response:
-    page = visitor.account.memory.page(Selection(kinds=[Kind.PROCEDURAL]), PAGE_SIZE, cursor)
-    return render("procedures", visitor=visitor, page=page, cursor=cursor)
+def procedures(user: LoggedIn, cursor: str = "") -> Response:
+    page = user.account.memory.page(Selection(kinds=[Kind.PROCEDURAL]), PAGE_SIZE, cursor)
+    return render("procedures", user=user, page=page, cursor=cursor)
 
 
 @router.get("/resources")
-def resources(visitor: LoggedIn, cursor: str = "") -> Response:
-    page = _browser(visitor).resources(PAGE_SIZE, cursor)
-    return render("resources", visitor=visitor, page=page, cursor=cursor)
+def resources(user: LoggedIn, cursor: str = "") -> Response:
+    page = _browser(user).resources(PAGE_SIZE, cursor)
+    return render("resources", user=user, page=page, cursor=cursor)

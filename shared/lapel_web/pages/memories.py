@@ -15,12 +15,12 @@ from lapel.sync.messages import ForgetRequest
 from lapel.types.inputs import ME
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
+from lapel_web.pages.csrf import FormText
 from lapel_web.pages.memory_detail import MemoryDetail
 from lapel_web.pages.render import render
-from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
-from lapel_web.views.forget_requests import progress
-from lapel_web.views.thumbnails import thumbnail
-from lapel_web.views.timeline import pictured
+from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser
+from lapel_web.views.forget_requests import request_statuses
+from lapel_web.views.timeline import pictured, thumbnail
 
 _SECRET = "[vault: "
 _NOTICES = {
@@ -30,32 +30,33 @@ _NOTICES = {
     "restored": "Restored.",
     "released": "It is no longer private, and goes with the next sync.",
 }
-_OVERTAKEN = "This memory changed while you were editing. Save again to replace what it says now."
+_EDIT_CONFLICT = (
+    "This memory changed while you were editing. Save again to replace what it says now."
+)
 
 Count = Annotated[int, Query(ge=0, le=10**9)]
-Typed = Annotated[str, Form()]
 
 router = APIRouter()
 
 
 @router.get("/memories/{id}")
-def one_memory(visitor: LoggedIn, id: str, page: Count = 0, did: str = "") -> Response:
-    return _story(visitor, id, page, notice=_NOTICES.get(did, ""))
+def one_memory(user: LoggedIn, id: str, page: Count = 0, did: str = "") -> Response:
+    return _render_memory(user, id, page, notice=_NOTICES.get(did, ""))
 
 
-def _story(
-    visitor: Visitor, id: str, page: int = 0, *, notice: str = "", problem: str = ""
+def _render_memory(
+    user: WebUser, id: str, page: int = 0, *, notice: str = "", problem: str = ""
 ) -> Response:
-    memory = visitor.account.memory
-    story = MemoryDetail.of(memory, id, page)
-    shown = [story.record, *(cited.record for cited in story.sources)]
+    memory = user.account.memory
+    detail = MemoryDetail.of(memory, id, page)
+    shown = [detail.record, *(cited.record for cited in detail.sources)]
     return render(
         "memory",
         400 if problem else 200,
-        visitor=visitor,
-        story=story,
+        user=user,
+        detail=detail,
         page=page,
-        editable=_editable(story.record),
+        editable=_editable(detail.record),
         pictured=pictured(memory, shown),
         notice=notice,
         problem=problem,
@@ -63,7 +64,7 @@ def _story(
 
 
 def _editable(record: Record) -> bool:
-    """A summary is shown by its parts, and a vault entry has a page of its own."""
+    """Not a summary, whose page shows its parts, nor a vault entry, which has its own page."""
     return record.kind is not Kind.VAULT and not is_summary(record)
 
 
@@ -72,45 +73,45 @@ def _back_to(id: str, did: str) -> Response:
 
 
 @router.get("/memories/{id}/thumbnail")
-def picture(visitor: LoggedIn, id: str) -> Response:
-    return thumbnail(visitor.account.memory, id)
+def picture(user: LoggedIn, id: str) -> Response:
+    return thumbnail(user.account.memory, id)
 
 
 @router.get("/memories/{id}/edit")
-def edit_form(visitor: LoggedIn, id: str) -> Response:
-    record = visitor.account.memory.get(id)
-    return _form(visitor, record, record.text) if _editable(record) else _back_to(id, "")
+def edit_form(user: LoggedIn, id: str) -> Response:
+    record = user.account.memory.get(id)
+    return _render_edit_form(user, record, record.text) if _editable(record) else _back_to(id, "")
 
 
 @router.post("/memories/{id}/edit")
 def edit(
-    visitor: Posted,
+    user: CsrfChecked,
     id: str,
-    text: Typed = "",
-    version: Typed = "",
+    text: FormText = "",
+    version: FormText = "",
     keep_in_cloud: Annotated[bool, Form()] = False,
 ) -> Response:
-    memory = visitor.account.memory
+    memory = user.account.memory
     old, text = memory.get(id), text.replace("\r\n", "\n").strip()
     if text == old.text.replace("\r\n", "\n").strip():
         return _back_to(id, "")
     if version != str(old.version):
-        return _form(visitor, old, text, _OVERTAKEN, 409)
+        return _render_edit_form(user, old, text, _EDIT_CONFLICT, 409)
     try:
         if not keep_in_cloud:
             memory.check_edit_for_cloud(old, text)
         new = memory.edit(id, text)
     except ConsentError as error:
-        return _form(visitor, old, text, status=409, sensitive=error.topic)
+        return _render_edit_form(user, old, text, status=409, sensitive=error.topic)
     except InputError as error:
-        return _form(visitor, old, text, str(error), 400)
+        return _render_edit_form(user, old, text, str(error), 400)
     if new.text.count(_SECRET) > text.count(_SECRET):
-        return _back_to(id, "vaulted" if visitor.on_hub else "dropped")
+        return _back_to(id, "vaulted" if user.on_hub else "dropped")
     return _back_to(id, "edited")
 
 
-def _form(
-    visitor: Visitor,
+def _render_edit_form(
+    user: WebUser,
     record: Record,
     text: str,
     problem: str = "",
@@ -120,44 +121,47 @@ def _form(
     return render(
         "edit",
         status,
-        visitor=visitor,
+        user=user,
         record=record,
         text=text,
         problem=problem,
         sensitive=sensitive,
-        overtaken=problem == _OVERTAKEN,
+        overtaken=problem == _EDIT_CONFLICT,
     )
 
 
 @router.post("/memories/{id}/restore")
-def restore(visitor: Posted, id: str, step: Annotated[int | None, Form()] = None) -> Response:
+def restore(user: CsrfChecked, id: str, step: Annotated[int | None, Form()] = None) -> Response:
     try:
-        restored = visitor.account.memory.restore(id, step)
+        restored = user.account.memory.restore(id, step)
     except InputError as error:
-        return _story(visitor, id, problem=str(error))
+        return _render_memory(user, id, problem=str(error))
     return _back_to(restored.id, "restored")
 
 
 @router.get("/memories/{id}/forget")
-def what_would_go(visitor: LoggedIn, id: str) -> Response:
-    memory = visitor.account.memory
+def preview_forget(user: LoggedIn, id: str) -> Response:
+    memory = user.account.memory
     record, erasure = memory.get(id), memory.forget(id, dry_run=True)
-    return rehearsal(visitor, erasure, record=record)
+    return erasure_preview(user, erasure, record=record)
 
 
-def rehearsal(
-    visitor: Visitor,
+def erasure_preview(
+    user: WebUser,
     erasure: Erasure,
     *,
     record: Record | None = None,
     person: str = "",
     request: ForgetRequest | None = None,
 ) -> Response:
-    """A summary goes with any of its parts and is made again, so it is no loss to list."""
-    memory = visitor.account.memory
+    """The page that previews an erasure.
+
+    Summaries are counted but not listed: each goes with any of its parts and is made again.
+    """
+    memory = user.account.memory
     return render(
         "forget",
-        visitor=visitor,
+        user=user,
         record=record,
         whole=record and is_summary(record),
         person=person,
@@ -171,47 +175,47 @@ def rehearsal(
 
 
 @router.post("/memories/{id}/forget")
-def forget(visitor: Posted, id: str) -> Response:
-    erasure = visitor.account.memory.forget(id)
-    return done(erasure)
+def forget(user: CsrfChecked, id: str) -> Response:
+    erasure = user.account.memory.forget(id)
+    return forgotten_redirect(erasure)
 
 
 @router.get("/forget")
-def ask_about_person(visitor: LoggedIn, person: str) -> Response:
-    return render("forget_person", visitor=visitor, person=_another(person))
+def ask_about_person(user: LoggedIn, person: str) -> Response:
+    return render("forget_person", user=user, person=_not_the_wearer(person))
 
 
 @router.post("/forget/rehearsal")
-def what_would_go_with(visitor: Posted, person: Typed = "") -> Response:
-    """It reads every record while other writers wait, so no mere link may set it off."""
-    erasure = visitor.account.memory.forget(person=_another(person), dry_run=True)
-    return rehearsal(visitor, erasure, person=person)
+def preview_forget_person(user: CsrfChecked, person: FormText = "") -> Response:
+    """A POST, not a link: the dry run reads every record while other writers wait."""
+    erasure = user.account.memory.forget(person=_not_the_wearer(person), dry_run=True)
+    return erasure_preview(user, erasure, person=person)
 
 
 @router.post("/forget")
-def forget_person(visitor: Posted, person: Typed = "") -> Response:
-    erasure = visitor.account.memory.forget(person=_another(person))
-    return done(erasure)
+def forget_person(user: CsrfChecked, person: FormText = "") -> Response:
+    erasure = user.account.memory.forget(person=_not_the_wearer(person))
+    return forgotten_redirect(erasure)
 
 
-def _another(person: str) -> str:
+def _not_the_wearer(person: str) -> str:
     if entity_key(person) == ME:
         raise InputError("That is you: forget single memories or conversations instead")
     return person
 
 
-def done(erasure: Erasure) -> Response:
+def forgotten_redirect(erasure: Erasure) -> Response:
     erased, blanked = sum(not is_summary(each) for each in erasure.erased), len(erasure.blanked)
     return RedirectResponse(f"/forgotten?erased={erased}&blanked={blanked}", 303)
 
 
 @router.get("/forget-requests")
-def forget_requests(visitor: LoggedIn, declined: bool = False) -> Response:
-    memory = visitor.account.memory
-    shown = {"requests": progress(memory)[::-1], "zone": memory.zone, "declined": declined}
-    return render("forget_requests", 200, visitor=visitor, **shown)
+def forget_requests(user: LoggedIn, declined: bool = False) -> Response:
+    memory = user.account.memory
+    shown = {"requests": request_statuses(memory)[::-1], "zone": memory.zone, "declined": declined}
+    return render("forget_requests", 200, user=user, **shown)
 
 
 @router.get("/forgotten")
-def forgotten(visitor: LoggedIn, erased: Count = 0, blanked: Count = 0) -> Response:
-    return render("forgotten", visitor=visitor, erased=erased, blanked=blanked)
+def forgotten(user: LoggedIn, erased: Count = 0, blanked: Count = 0) -> Response:
+    return render("forgotten", user=user, erased=erased, blanked=blanked)

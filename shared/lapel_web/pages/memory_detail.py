@@ -8,7 +8,7 @@ from lapel.privacy.redaction import is_summary
 from lapel.types.edges import Node, ties
 from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Record, Role
-from lapel_web.pages.history import HistoryRow, steps
+from lapel_web.pages.history import HistoryRow, history_rows
 
 PAGE_SIZE = 50
 
@@ -24,7 +24,7 @@ class Citation:
 
 @dataclass(frozen=True, slots=True)
 class MemoryDetail:
-    """Its parts, sources and history are paged together, since few records have many of two."""
+    """Parts, sources and history share one page number: a record rarely has two long ones."""
 
     record: Record
     history: list[HistoryRow]
@@ -33,7 +33,7 @@ class MemoryDetail:
     sources: list[Citation]
     parts: list[Record]
     """The turns or passages, if the record stands for a conversation or a document."""
-    goes_on: bool
+    has_more: bool
     whole: Record | None
     """The conversation or document that the record belongs to."""
     entities: list[Node]
@@ -46,10 +46,10 @@ class MemoryDetail:
         record = memory.get(id)
         summary, start = is_summary(record), page * PAGE_SIZE
         shown = slice(start, start + PAGE_SIZE)
-        # One more than a page, to tell whether it goes on.
+        # One more than a page, to tell whether there are more.
         parts = memory.timeline.parts_of(record, start, PAGE_SIZE + 1) if summary else []
         cited = [] if summary else list(dict.fromkeys(each.id for each in record.sources))
-        history = steps(memory.history(id))
+        history = history_rows(memory.history(id))
         causes = (step.revision.source for step in history[shown])
         dependents = memory.dependents(id, *(part.id for part in parts[:PAGE_SIZE]))
         return cls(
@@ -58,8 +58,8 @@ class MemoryDetail:
             causes={each.id for each in memory.get_all(filter(None, causes))},
             sources=[_citation(record, each) for each in memory.get_all(cited[shown])],
             parts=parts[:PAGE_SIZE],
-            goes_on=max(start + len(parts), len(cited), len(history)) > shown.stop,
-            whole=None if summary else _whole(memory, record),
+            has_more=max(start + len(parts), len(cited), len(history)) > shown.stop,
+            whole=None if summary else _parent_summary(memory, record),
             entities=_entities(record),
             derived=[each for each in dependents if not is_summary(each)],
             replaced=memory.replaced_by(id),
@@ -67,7 +67,7 @@ class MemoryDetail:
         )
 
 
-def _whole(memory: Memory, record: Record) -> Record | None:
+def _parent_summary(memory: Memory, record: Record) -> Record | None:
     if record.conversation is None:
         return None
     if record.kind is Kind.RESOURCE:
@@ -78,7 +78,7 @@ def _whole(memory: Memory, record: Record) -> Record | None:
 def _entities(record: Record) -> list[Node]:
     if not isinstance(fact := record.fields, Fact) or record.scope:
         return []
-    others = (tie.object for tie in ties(fact))
+    others = (edge.object for edge in ties(fact))
     nodes = dict.fromkeys([Node(fact.subject, fact.subject_type), *others])
     return [node for node in nodes if node.name.strip()]
 

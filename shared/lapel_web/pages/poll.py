@@ -12,10 +12,10 @@ from lapel import Memory
 from lapel.memory import IntervalKind
 from lapel.sync.health import Health
 from lapel_web.pages.filters import clock, counted, short_day
-from lapel_web.pages.sessions import LoggedIn, Visitor
+from lapel_web.pages.sessions import LoggedIn, WebUser
 
 _LAG = timedelta(minutes=5)
-"""More than a healthy hub leaves between its reports."""
+"""A hub that is this late counts as behind. A healthy one reports more often."""
 
 router = APIRouter()
 
@@ -25,28 +25,27 @@ class Poll:
     stamp: str
     """Changes whenever a record, a gap, a mute or the date does."""
     standing: str
+    """The status line, such as "Complete up to 20:00"."""
     behind: bool
 
     @classmethod
-    def of(cls, visitor: Visitor, now: datetime) -> Self:
-        """Take it before reading the page's records, so that no change falls between the two."""
-        stamp, hubs = (
-            _stamp(visitor.account.memory, now),
-            visitor.account.health(),
-        )
+    def of(cls, user: WebUser, now: datetime) -> Self:
+        """Call this before reading the page's records, so that no change falls between the two."""
+        stamp = _stamp(user.account.memory, now)
+        hubs = user.account.health()
         until = complete_until(hubs)
         behind = until is None or now - until > _LAG
-        return cls(stamp, " · ".join(_standing(hubs, now, on_hub=visitor.on_hub)), behind)
+        return cls(stamp, " · ".join(_status_phrases(hubs, now, on_hub=user.on_hub)), behind)
 
 
 @router.get("/pulse")
-def pulse(visitor: LoggedIn) -> Poll:
-    memory = visitor.account.memory
-    return Poll.of(visitor, memory.now().astimezone(memory.zone))
+def poll(user: LoggedIn) -> Poll:
+    memory = user.account.memory
+    return Poll.of(user, memory.now().astimezone(memory.zone))
 
 
 def complete_until(hubs: Sequence[Health]) -> datetime | None:
-    """The hub that is furthest behind decides. None if one has yet to say."""
+    """The time up to which every hub is complete. None if one has yet to report it."""
     times = [hub.complete_until for hub in hubs if hub.complete_until]
     return min(times) if times and len(times) == len(hubs) else None
 
@@ -57,7 +56,7 @@ def _stamp(memory: Memory, now: datetime) -> str:
     return hashlib.blake2s(repr(state).encode(), digest_size=8).hexdigest()
 
 
-def _standing(hubs: Sequence[Health], now: datetime, *, on_hub: bool) -> list[str]:
+def _status_phrases(hubs: Sequence[Health], now: datetime, *, on_hub: bool) -> list[str]:
     if not hubs:
         return ["Waiting for the hub" if on_hub else "No hub is paired"]
     if (until := complete_until(hubs)) is None:

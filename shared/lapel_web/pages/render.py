@@ -13,7 +13,7 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.globals.update(
-    SHELVES=filters.SHELVES, OPERATIONS=filters.OPERATIONS, AUTHORS=filters.AUTHORS
+    KIND_SECTIONS=filters.KIND_SECTIONS, OPERATIONS=filters.OPERATIONS, AUTHORS=filters.AUTHORS
 )
 templates.tests.update(numbered=filters.is_numbered)
 templates.filters.update(

@@ -11,7 +11,7 @@ from lapel.types.records import Answer, Hit
 from lapel_web.pages.filters import speaker_shown_as
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn
-from lapel_web.views.calendar import Calendar, named_day
+from lapel_web.views.calendar import Calendar, parse_day
 from lapel_web.views.timeline import pictured
 
 _HITS = 10
@@ -37,8 +37,8 @@ class SearchForm:
 
 
 @router.get("/search")
-def search(visitor: LoggedIn, form: Annotated[SearchForm, Depends()], page: int = 1) -> Response:
-    memory, page = visitor.account.memory, min(max(page, 1), _LAST_PAGE)
+def search(user: LoggedIn, form: Annotated[SearchForm, Depends()], page: int = 1) -> Response:
+    memory, page = user.account.memory, min(max(page, 1), _LAST_PAGE)
     try:
         answer, hits = _look_up(memory, form, page)
         problem = ""
@@ -48,7 +48,7 @@ def search(visitor: LoggedIn, form: Annotated[SearchForm, Depends()], page: int 
     return render(
         "search",
         400 if problem else 200,
-        visitor=visitor,
+        user=user,
         form=form,
         problem=problem,
         answer=answer,
@@ -64,8 +64,8 @@ def _look_up(memory: Memory, form: SearchForm, page: int) -> tuple[Answer | None
         return None, []
     calendar, kinds = Calendar(memory), form.kind or None
     speaker = speaker_shown_as(form.speaker.strip()) or None
-    since = calendar.day(named_day(form.since)).since if form.since else None
-    until = calendar.day(named_day(form.until)).until if form.until else None
+    since = calendar.day(parse_day(form.since)).since if form.since else None
+    until = calendar.day(parse_day(form.until)).until if form.until else None
     if since and until and since >= until:
         raise InputError("The last day is before the first")
     count = page * _HITS + 1

@@ -9,12 +9,12 @@ from fastapi.responses import RedirectResponse
 
 from lapel import InputError
 from lapel_web.auth.login_links import PASSWORD_PATH
-from lapel_web.auth.passwords import SHORTEST, Welcome, WrongPasswordError
+from lapel_web.auth.passwords import MIN_PASSWORD_LENGTH, LoginCookies, WrongPasswordError
 from lapel_web.auth.session_tokens import LIFETIMES, Purpose
 from lapel_web.logins import Account, logins_of, on_hub
 from lapel_web.pages.csrf import (
-    Stranger,
-    Text,
+    AnonymousAddress,
+    FormText,
     check_csrf,
     cookie,
     cookie_name,
@@ -22,7 +22,7 @@ from lapel_web.pages.csrf import (
     render_form,
     set_cookie,
 )
-from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
 from lapel_web.pages.render import render
 from lapel_web.views.forget_requests import count_waiting
 
@@ -30,7 +30,7 @@ router = APIRouter()
 
 
 @dataclass(frozen=True, slots=True)
-class Visitor:
+class WebUser:
     account: Account
     session: str = field(repr=False)
     on_hub: bool
@@ -45,34 +45,35 @@ class Visitor:
         return count_waiting(self.account.memory)
 
 
-def _visitor(request: Request) -> Visitor:
+def _logged_in(request: Request) -> WebUser:
     session = cookie(request, "session")
     if session and (account := logins_of(request).by_session(session)):
-        return Visitor(account, session, on_hub(request))
+        return WebUser(account, session, on_hub(request))
     raise HTTPException(303, "Log in first", {"Location": "/login"})
 
 
-LoggedIn = Annotated[Visitor, Depends(_visitor)]
+LoggedIn = Annotated[WebUser, Depends(_logged_in)]
+"""The user whose session cookie the request carries. Anyone else is sent to the login page."""
 
 
-def _poster(request: Request, visitor: LoggedIn, csrf: Text = "") -> Visitor:
-    check_csrf(request, visitor.session, csrf)
-    return visitor
+def _csrf_checked(request: Request, user: LoggedIn, csrf: FormText = "") -> WebUser:
+    check_csrf(request, user.session, csrf)
+    return user
 
 
-Posted = Annotated[Visitor, Depends(_poster)]
-"""A visitor who sent one of our own forms. Every page that changes something takes this."""
+CsrfChecked = Annotated[WebUser, Depends(_csrf_checked)]
+"""`LoggedIn`, with the form's CSRF token checked. Every page that changes something takes this."""
 
 
-def id_of(request: Request, visitor: Visitor) -> str:
-    if id := logins_of(request).id_named(visitor.account.name):
+def account_id(request: Request, user: WebUser) -> str:
+    if id := logins_of(request).id_named(user.account.name):
         return id
     raise HTTPException(303, "Log in first", {"Location": "/login"})
 
 
-def confirm(request: Request, visitor: Visitor, password: str) -> None:
-    """Ask for the password again. Raises one of `REFUSALS`."""
-    logins_of(request).passwords.confirm(id_of(request, visitor), password, visitor.session)
+def confirm_password(request: Request, user: WebUser, password: str) -> None:
+    """Check the password that a sensitive form asks for again. Raises one of `FORM_ERRORS`."""
+    logins_of(request).passwords.confirm(account_id(request, user), password, user.session)
 
 
 def typed_twice(password: str, again: str) -> str:
@@ -81,14 +82,14 @@ def typed_twice(password: str, again: str) -> str:
     return password
 
 
-def let_in(request: Request, welcome: Welcome, address: str = "/") -> Response:
+def logged_in_redirect(request: Request, cookies: LoginCookies, address: str = "/") -> Response:
     response = RedirectResponse(address, 303)
-    set_cookie(request, response, "session", welcome.session, LIFETIMES[Purpose.SESSION])
-    set_cookie(request, response, "browser", welcome.browser, LIFETIMES[Purpose.BROWSER])
+    set_cookie(request, response, "session", cookies.session, LIFETIMES[Purpose.SESSION])
+    set_cookie(request, response, "browser", cookies.browser, LIFETIMES[Purpose.BROWSER])
     return response
 
 
-def logged_out(request: Request, address: str = "/login") -> Response:
+def logged_out_redirect(request: Request, address: str = "/login") -> Response:
     response = RedirectResponse(address, 303)
     response.delete_cookie(cookie_name(request, "session"))
     return response
@@ -100,38 +101,44 @@ def login_form(request: Request, done: str = "") -> Response:
 
 
 @router.post("/login")
-def log_in(request: Request, address: Stranger, name: Text = "", password: Text = "") -> Response:
+def log_in(
+    request: Request, address: AnonymousAddress, name: FormText = "", password: FormText = ""
+) -> Response:
     logins, name, browser = logins_of(request), name.strip(), cookie(request, "browser")
     try:
-        welcome = logins.passwords.log_in(logins.id_named(name), name, password, address, browser)
-        if welcome is None:
+        cookies = logins.passwords.log_in(logins.id_named(name), name, password, address, browser)
+        if cookies is None:
             wrong = "password" if on_hub(request) else "name or password"
             raise WrongPasswordError(f"Wrong {wrong}")
-    except REFUSALS as error:
-        return refused(error, partial(_login_form, request, name))
-    return let_in(request, welcome)
+    except FORM_ERRORS as error:
+        return form_with_error(error, partial(_login_form, request, name))
+    return logged_in_redirect(request, cookies)
 
 
 @router.api_route(PASSWORD_PATH + "/{link_code}", methods=["GET", "HEAD"])
 def password_form(request: Request, link_code: str) -> Response:
-    """It spends nothing, since chat apps fetch a link to show a preview."""
+    """It does not use the link up, since chat apps fetch a link to show a preview."""
     return _password_form(request, link_code, "")
 
 
 @router.post(PASSWORD_PATH + "/{link_code}")
 def set_password(
-    request: Request, _: Stranger, link_code: str, password: Text = "", again: Text = ""
+    request: Request,
+    _: AnonymousAddress,
+    link_code: str,
+    password: FormText = "",
+    again: FormText = "",
 ) -> Response:
     try:
-        welcome = logins_of(request).passwords.accept(link_code, typed_twice(password, again))
-    except REFUSALS as error:
-        return refused(error, partial(_password_form, request, link_code))
-    return let_in(request, welcome) if welcome else _dead_link(request)
+        cookies = logins_of(request).passwords.accept(link_code, typed_twice(password, again))
+    except FORM_ERRORS as error:
+        return form_with_error(error, partial(_password_form, request, link_code))
+    return logged_in_redirect(request, cookies) if cookies else _dead_link(request)
 
 
 @router.get("/login/{link_code}")
-def walk_in(request: Request, link_code: str) -> Response:
-    """The demo's link, which asks for nothing."""
+def log_in_by_link(request: Request, link_code: str) -> Response:
+    """Log in by a link that needs no password, as the demo does."""
     session = logins_of(request).redeem(link_code)
     if session is None:
         return _dead_link(request)
@@ -141,9 +148,9 @@ def walk_in(request: Request, link_code: str) -> Response:
 
 
 @router.post("/logout")
-def log_out(request: Request, visitor: Posted) -> Response:
-    logins_of(request).log_out(visitor.session)
-    return logged_out(request)
+def log_out(request: Request, user: CsrfChecked) -> Response:
+    logins_of(request).log_out(user.session)
+    return logged_out_redirect(request)
 
 
 def _login_form(request: Request, name: str, problem: str, *, deleted: bool = False) -> Response:
@@ -161,7 +168,7 @@ def _password_form(request: Request, link_code: str, problem: str) -> Response:
         action=request.url.path,
         name=logins.account(id).name,
         resetting=logins.passwords.is_set(id),
-        shortest=SHORTEST,
+        shortest=MIN_PASSWORD_LENGTH,
         problem=problem,
     )
 

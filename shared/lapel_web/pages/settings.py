@@ -10,25 +10,25 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 from lapel import InputError
 from lapel.exports import FORMATS, export
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
-from lapel_web.auth.passwords import SHORTEST
+from lapel_web.auth.passwords import MIN_PASSWORD_LENGTH
 from lapel_web.logins import logins_of
-from lapel_web.pages.csrf import Text
-from lapel_web.pages.form_errors import REFUSALS, refused
+from lapel_web.pages.csrf import FormText
+from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import (
+    CsrfChecked,
     LoggedIn,
-    Posted,
-    Visitor,
-    confirm,
-    id_of,
-    let_in,
+    WebUser,
+    account_id,
+    confirm_password,
+    logged_in_redirect,
     typed_twice,
 )
-from lapel_web.views.backend import Backend, Here
+from lapel_web.views.backend import Backend, CurrentBackend
 
-Ticked = Annotated[bool, Form()]
+Checkbox = Annotated[bool, Form()]
 
-_DONE = {
+_NOTICES = {
     "named": "Your name is saved, and masked in all that may sync.",
     "revoked": "The token is revoked, and no longer works.",
     "changed": "Your password is changed, and every other browser is logged out.",
@@ -38,14 +38,14 @@ router = APIRouter()
 
 
 @router.get("/settings")
-def settings(request: Request, visitor: LoggedIn, premises: Here, done: str = "") -> Response:
-    return settings_page(request, visitor, premises, notice=_DONE.get(done, ""))
+def settings(request: Request, user: LoggedIn, backend: CurrentBackend, done: str = "") -> Response:
+    return settings_page(request, user, backend, notice=_NOTICES.get(done, ""))
 
 
 def settings_page(
     request: Request,
-    visitor: Visitor,
-    premises: Backend,
+    user: WebUser,
+    backend: Backend,
     problem: str = "",
     *,
     form: str = "",
@@ -53,18 +53,18 @@ def settings_page(
     typed: dict[str, object] | None = None,
     made: tuple[TokenInfo, str] | None = None,
 ) -> Response:
-    """`form` names the one that has the `problem`, and `typed` holds its fields."""
+    """Render the page. `form` names the form with the `problem`, and `typed` has its fields."""
     return render(
         "settings",
-        visitor=visitor,
+        user=user,
         names=[
-            fact.object for fact in visitor.account.memory.privacy.name_facts() if not fact.outdated
+            fact.object for fact in user.account.memory.privacy.name_facts() if not fact.outdated
         ],
-        tokens=premises.tokens(visitor.account),
-        scopes=premises.scopes,
-        usage=premises.usage(visitor.account),
-        has_password=logins_of(request).passwords.is_set(id_of(request, visitor)),
-        shortest=SHORTEST,
+        tokens=backend.tokens(user.account),
+        scopes=backend.scopes,
+        usage=backend.usage(user.account),
+        has_password=logins_of(request).passwords.is_set(account_id(request, user)),
+        shortest=MIN_PASSWORD_LENGTH,
         problems={form: problem},
         notice=notice,
         typed=typed or {},
@@ -75,67 +75,69 @@ def settings_page(
 @router.post("/settings/tokens")
 def add_token(
     request: Request,
-    visitor: Posted,
-    premises: Here,
+    user: CsrfChecked,
+    backend: CurrentBackend,
     scope: Annotated[TokenScope, Form()],
-    name: Text = "",
-    private: Ticked = False,
+    name: FormText = "",
+    private: Checkbox = False,
 ) -> Response:
     """A name is required, so sending the form again makes no second token and shows none."""
-    page = partial(settings_page, request, visitor, premises)
+    page = partial(settings_page, request, user, backend)
     try:
-        made = premises.add_token(visitor.account, name.strip(), scope, private=private)
-    except REFUSALS as error:
+        made = backend.add_token(user.account, name.strip(), scope, private=private)
+    except FORM_ERRORS as error:
         typed: dict[str, object] = {"name": name, "scope": scope, "token_private": private}
-        return refused(error, partial(page, form="token", typed=typed))
+        return form_with_error(error, partial(page, form="token", typed=typed))
     return page(made=made)
 
 
 @router.post("/settings/tokens/revoke")
-def revoke_token(visitor: Posted, premises: Here, name: Text = "") -> Response:
-    premises.revoke_token(visitor.account, name)
+def revoke_token(user: CsrfChecked, backend: CurrentBackend, name: FormText = "") -> Response:
+    backend.revoke_token(user.account, name)
     return RedirectResponse("/settings?done=revoked#main", 303)
 
 
 @router.post("/settings/password")
 def change_password(
     request: Request,
-    visitor: Posted,
-    premises: Here,
-    current: Text = "",
-    password: Text = "",
-    again: Text = "",
+    user: CsrfChecked,
+    backend: CurrentBackend,
+    current: FormText = "",
+    password: FormText = "",
+    again: FormText = "",
 ) -> Response:
     try:
         new = typed_twice(password, again)
-        confirm(request, visitor, current)
-        welcome = logins_of(request).passwords.set(id_of(request, visitor), new)
-    except REFUSALS as error:
-        return refused(error, partial(settings_page, request, visitor, premises, form="password"))
-    return let_in(request, welcome, "/settings?done=changed#main")
+        confirm_password(request, user, current)
+        cookies = logins_of(request).passwords.set(account_id(request, user), new)
+    except FORM_ERRORS as error:
+        return form_with_error(
+            error, partial(settings_page, request, user, backend, form="password")
+        )
+    return logged_in_redirect(request, cookies, "/settings?done=changed#main")
 
 
 @router.post("/settings/export")
 def download(
     request: Request,
-    visitor: Posted,
-    premises: Here,
-    format: Text = "",
-    private: Ticked = False,
-    vault: Ticked = False,
-    password: Text = "",
+    user: CsrfChecked,
+    backend: CurrentBackend,
+    format: FormText = "",
+    private: Checkbox = False,
+    vault: Checkbox = False,
+    password: FormText = "",
 ) -> Response:
     try:
         if format not in FORMATS:
             raise InputError("Choose a format")
         if vault:
-            confirm(request, visitor, password)
-        pieces = export(visitor.account.memory, format, private=private, vault=vault)
-        first = next(pieces, b"")  # once the answer has begun, it can no longer be a refusal
-    except REFUSALS as error:
+            confirm_password(request, user, password)
+        pieces = export(user.account.memory, format, private=private, vault=vault)
+        first = next(pieces, b"")  # now, since no error can be shown once streaming begins
+    except FORM_ERRORS as error:
         typed: dict[str, object] = {"format": format, "private": private, "vault": vault}
-        page = partial(settings_page, request, visitor, premises, form="export", typed=typed)
-        return refused(error, page)
+        page = partial(settings_page, request, user, backend, form="export", typed=typed)
+        return form_with_error(error, page)
     chosen = FORMATS[format]
     headers = {"Content-Disposition": f'attachment; filename="{chosen.file_name}"'}
     return StreamingResponse(chain([first], pieces), 200, headers, chosen.media_type)

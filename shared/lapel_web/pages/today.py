@@ -15,7 +15,7 @@ from lapel.types.records import Record
 from lapel_web.pages.commitments import most_pressing
 from lapel_web.pages.poll import Poll
 from lapel_web.pages.render import render
-from lapel_web.pages.sessions import LoggedIn, Posted, Visitor
+from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser
 from lapel_web.views.calendar import Calendar
 from lapel_web.views.day_summary import DaySummary
 from lapel_web.views.timeline import moments, pictured
@@ -23,43 +23,43 @@ from lapel_web.views.timeline import moments, pictured
 _COMMITMENTS = 6
 _MOMENTS = 3
 _RECORDS = 16
-"""That are read to find the latest moments."""
+"""How many records are read to find the latest moments."""
 
 router = APIRouter()
 
 
 @router.get("/")
-def today(visitor: LoggedIn, ticked: str = "", noted: str = "") -> Response:
-    note = visitor.account.memory.find(noted) if noted.isalnum() else None
-    return _today(visitor, ticked=ticked, note=note)
+def today(user: LoggedIn, ticked: str = "", noted: str = "") -> Response:
+    note = user.account.memory.find(noted) if noted.isalnum() else None
+    return _render_today(user, ticked=ticked, note=note)
 
 
 @router.post("/notes")
 def add_note(
-    visitor: Posted,
+    user: CsrfChecked,
     text: Annotated[str, Form()] = "",
     keep_in_cloud: Annotated[bool, Form()] = False,
 ) -> Response:
     text = text.replace("\r\n", "\n")
     if not text.strip():
-        return _today(visitor, 400, problem="Write something first.")
+        return _render_today(user, 400, problem="Write something first.")
     try:
         if not keep_in_cloud:
-            visitor.account.memory.check_for_cloud([Turn(text.strip())])
-        added = visitor.account.memory.note(text.strip())
+            user.account.memory.check_for_cloud([Turn(text.strip())])
+        added = user.account.memory.note(text.strip())
     except ConsentError as error:
-        return _today(visitor, 409, sensitive=error.topic, typed=text)
+        return _render_today(user, 409, sensitive=error.topic, typed=text)
     except (StoreError, ModelError):
         problem = "The memory cannot be reached just now: try again in a moment."
-        return _today(visitor, 503, problem=problem, typed=text)
+        return _render_today(user, 503, problem=problem, typed=text)
     except LapelError as error:
         status = 400 if isinstance(error, InputError) else 409
-        return _today(visitor, status, problem=str(error), typed=text)
+        return _render_today(user, status, problem=str(error), typed=text)
     return RedirectResponse("/?" + "".join(f"noted={turn.id}" for turn in added.turns[:1]), 303)
 
 
-def _today(
-    visitor: Visitor,
+def _render_today(
+    user: WebUser,
     status: int = 200,
     *,
     ticked: str = "",
@@ -68,9 +68,9 @@ def _today(
     typed: str = "",
     sensitive: str = "",
 ) -> Response:
-    memory = visitor.account.memory
+    memory = user.account.memory
     calendar = Calendar(memory)
-    pulse, day = Poll.of(visitor, calendar.now), calendar.latest()
+    poll, day = Poll.of(user, calendar.now), calendar.latest()
     episodes = memory.page(day.narrow(Selection(kinds=[Kind.EPISODIC])), _RECORDS).items
     # Commitments have a list of their own.
     episodes = [each for each in episodes if each.event_type is not EventType.COMMITMENT]
@@ -78,11 +78,11 @@ def _today(
     return render(
         "today",
         status,
-        visitor=visitor,
-        pulse=pulse,
+        user=user,
+        poll=poll,
         today=calendar.today,
         day=day,
-        glance=DaySummary.of(memory, day),
+        day_summary=DaySummary.of(memory, day),
         commitments=most_pressing(memory, _COMMITMENTS, ticked),
         moments=latest,
         pictured=pictured(memory, (moment.record for moment in latest)),

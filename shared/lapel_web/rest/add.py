@@ -9,7 +9,7 @@ from pydantic import Field
 from lapel.privacy.secrets import Label
 from lapel.types.inputs import ME, Turn
 from lapel_web.logins import Account, Bearer
-from lapel_web.rest.inputs import Given, KeepInCloud, Moment, Name, Text, body
+from lapel_web.rest.inputs import KeepInCloud, Moment, Name, RequestModel, Text, body
 from lapel_web.rest.records import AnyRecord, Shown
 
 MAX_TURNS = 500
@@ -17,7 +17,7 @@ MAX_TURNS = 500
 router = APIRouter(tags=["memories"])
 
 
-class NewTurn(Given):
+class NewTurn(RequestModel):
     text: Text
     speaker: Name = Field(ME, description="A name, `me` for the wearer, or `unknown`.")
     at: Moment | None = Field(
@@ -34,7 +34,7 @@ class NewNote(NewTurn):
     keep_in_cloud: KeepInCloud = False
 
 
-class NewConversation(Given):
+class NewConversation(RequestModel):
     turns: list[NewTurn] = Field(min_length=1, max_length=MAX_TURNS)
     keep_in_cloud: KeepInCloud = False
 
@@ -67,7 +67,10 @@ def add_conversation(
 
 
 def _add(account: Account, turns: list[Turn], keep_in_cloud: bool) -> Added:
-    """The turns are the token's own words. A private fact may hold earlier ones."""
+    """Store the turns, and return them with the derived records that the token may see.
+
+    The turns need no filter, since the token sent them. A private fact may quote earlier turns.
+    """
     if not keep_in_cloud:
         account.memory.check_for_cloud(turns)
     added = account.memory.note(turns)

@@ -6,9 +6,9 @@ from fastapi import APIRouter
 
 from lapel.memory import EPOCH, FOREVER, IntervalKind
 from lapel_web.logins import Bearer
-from lapel_web.rest.inputs import Given, Moment, body
+from lapel_web.rest.inputs import Moment, RequestModel, body
 from lapel_web.rest.records import Shown, Stamp
-from lapel_web.views.gaps import silences
+from lapel_web.views.gaps import uncaptured_times
 
 router = APIRouter(tags=["capture"])
 
@@ -27,7 +27,7 @@ class Gaps(Shown):
     items: list[Gap]
 
 
-class Mute(Given):
+class Mute(RequestModel):
     since: Moment
     until: Moment
 
@@ -40,7 +40,7 @@ class Range(Shown):
 @router.get("/gaps")
 def list_gaps(account: Bearer, since: Moment | None = None, until: Moment | None = None) -> Gaps:
     """The missed and muted times that overlap a range, newest first."""
-    found = silences(account.memory, since or EPOCH, until or FOREVER)
+    found = uncaptured_times(account.memory, since or EPOCH, until or FOREVER)
     return Gaps.model_validate({"items": [each.to_json() for each in found]})
 
 

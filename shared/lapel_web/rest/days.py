@@ -11,8 +11,15 @@ from lapel.memory import Selection
 from lapel.types.kinds import EventType
 from lapel_web.logins import Bearer
 from lapel_web.rest.capture import Gap
-from lapel_web.rest.inputs import Count, Cursor, Day, Given, Since, Until, body
-from lapel_web.rest.records import AnyRecord, RecordPage, Shown, Stamp, all_shown, shown
+from lapel_web.rest.inputs import Count, Cursor, Day, RequestModel, Since, Until, body
+from lapel_web.rest.records import (
+    AnyRecord,
+    RecordPage,
+    Shown,
+    Stamp,
+    record_model,
+    record_models,
+)
 from lapel_web.views.calendar import PARTS, Calendar
 from lapel_web.views.timeline import day_page
 
@@ -55,7 +62,7 @@ class Conversation(Shown):
     turns: list[AnyRecord]
 
 
-class Tick(Given):
+class Tick(RequestModel):
     done: bool
 
 
@@ -75,8 +82,8 @@ def get_timeline(
         until=span.until.isoformat(),
         items=[
             Happening(
-                record=shown(each.record),
-                turns=all_shown(each.turns),
+                record=record_model(each.record),
+                turns=record_models(each.turns),
                 has_thumbnail=each.record.id in page.pictured,
             )
             for each in moments
@@ -115,8 +122,8 @@ def get_conversation(account: Bearer, id: str) -> Conversation:
         raise NotFoundError("No conversation has that id: use a record's `conversation`")
     summaries = (each for each in found if each.event_type is EventType.CONVERSATION)
     return Conversation(
-        summary=next(map(shown, summaries), None),
-        turns=all_shown(each for each in found if each.event_type is EventType.UTTERANCE),
+        summary=next(map(record_model, summaries), None),
+        turns=record_models(each for each in found if each.event_type is EventType.UTTERANCE),
     )
 
 
@@ -137,4 +144,4 @@ def tick_commitment(account: Bearer, id: str, tick: Annotated[Tick, body(Tick)])
     """Tick off a commitment, or open it again."""
     if account.view.get(id).event_type is not EventType.COMMITMENT:
         raise NotFoundError("That memory is not a commitment")
-    return shown(account.memory.complete(id, tick.done))
+    return record_model(account.memory.complete(id, tick.done))

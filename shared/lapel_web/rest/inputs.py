@@ -1,4 +1,4 @@
-"""What requests may hold: bodies that wait for the token, and parameters that routes share."""
+"""Request bodies, parsed only after the token is checked, and parameters that routes share."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ _LOST_PLUS = re.compile(r"(:[\d.]+) (\d\d:\d\d)$")
 _NOT_BLANK = {"pattern": r"[^\s\x00\x1c-\x1f\x85]"}
 
 
-class Given(BaseModel):
+class RequestModel(BaseModel):
     """A JSON body. A misspelt field is refused, since ignoring it would change the meaning."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
@@ -38,7 +38,7 @@ class Given(BaseModel):
 
 @dataclass(frozen=True)
 class JsonBody:
-    """FastAPI would parse a body before the token is checked, and so for anybody."""
+    """A dependency that parses the body once the token is checked. FastAPI's own would not wait."""
 
     model: type[BaseModel]
 
@@ -85,12 +85,12 @@ def _at_most(count: int) -> int:
     return min(count, MAX_RESULTS)
 
 
-# Pydantic's own would take any number for seconds since 1970.
+# Pydantic's own `datetime` and `date` would take any number as seconds since 1970.
 Moment = Annotated[
     datetime, PlainValidator(_moment), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 Day = Annotated[date, PlainValidator(_day), WithJsonSchema({"type": "string", "format": "date"})]
-# The engine refuses blank text, in better words than a pattern's.
+# `_NOT_BLANK` is only documented here: the engine refuses blank text with a clearer message.
 Text = Annotated[str, Field(max_length=MAX_TURN_LENGTH, json_schema_extra=dict(_NOT_BLANK))]
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH, json_schema_extra=dict(_NOT_BLANK))]
 KeepInCloud = Annotated[

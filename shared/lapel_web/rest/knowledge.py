@@ -11,14 +11,14 @@ from lapel.types.inputs import ME
 from lapel.types.kinds import Block, EntityType
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Cursor, Name
-from lapel_web.rest.records import AnyRecord, RecordPage, Shown, shown
+from lapel_web.rest.records import AnyRecord, RecordPage, Shown, record_model
 
 _MOST = 100  # since each item costs a few queries
 
 router = APIRouter(tags=["knowledge"])
 hub_router = APIRouter(tags=["knowledge"])
 
-Few = Annotated[
+SmallLimit = Annotated[
     int,
     Query(ge=1, description=f"More than {_MOST} counts as {_MOST}."),
     AfterValidator(lambda count: min(count, _MOST)),
@@ -83,14 +83,16 @@ class Core(Shown):
 
 
 @router.get("/tree")
-def list_topics(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> Topics:
+def list_topics(account: Bearer, limit: SmallLimit = 50, cursor: Cursor = "") -> Topics:
     """The topics of the current facts."""
     topics = account.memory.browse.topics(limit, cursor)
     return Topics(items=topics.items, next=topics.next)
 
 
 @router.get("/tree/branches")
-def list_branches(account: Bearer, topic: str, limit: Few = 50, cursor: Cursor = "") -> Branches:
+def list_branches(
+    account: Bearer, topic: str, limit: SmallLimit = 50, cursor: Cursor = ""
+) -> Branches:
     """The entities within a topic: the wearer first, then by name."""
     found = account.memory.browse.branches(topic, limit, cursor)
     items = [Branch(entity=each.entity, facts=RecordPage.of(each.facts)) for each in found.items]
@@ -99,14 +101,14 @@ def list_branches(account: Bearer, topic: str, limit: Few = 50, cursor: Cursor =
 
 @router.get("/tree/facts")
 def list_branch(
-    account: Bearer, topic: str, name: str, limit: Few = 50, cursor: Cursor = ""
+    account: Bearer, topic: str, name: str, limit: SmallLimit = 50, cursor: Cursor = ""
 ) -> RecordPage:
     """An entity's current facts within a topic, newest first."""
     return RecordPage.of(account.memory.browse.branch(topic, name, limit, cursor))
 
 
 @router.get("/people")
-def list_people(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> People:
+def list_people(account: Bearer, limit: SmallLimit = 50, cursor: Cursor = "") -> People:
     """Those who spoke or were spoken of, by name, without the wearer."""
     found = account.memory.browse.people(limit, cursor)
     return People(items=[_entity(each) for each in found.items], next=found.next)
@@ -117,7 +119,7 @@ def list_facts_about(
     account: Bearer,
     name: Who,
     outdated: Annotated[bool, Query(description="The retired facts, not the current.")] = False,
-    limit: Few = 50,
+    limit: SmallLimit = 50,
     cursor: Cursor = "",
 ) -> RecordPage:
     """The facts about a person, or about any other entity, newest first."""
@@ -127,7 +129,7 @@ def list_facts_about(
 
 @router.get("/people/conversations", responses={404: {}})
 def list_conversations_with(
-    account: Bearer, name: Who, limit: Few = 50, cursor: Cursor = ""
+    account: Bearer, name: Who, limit: SmallLimit = 50, cursor: Cursor = ""
 ) -> RecordPage:
     """The summaries of the conversations in which a person spoke, newest first."""
     browser = account.memory.browse
@@ -136,7 +138,7 @@ def list_conversations_with(
 
 @router.get("/people/commitments", responses={404: {}})
 def list_commitments_with(
-    account: Bearer, name: Who, limit: Few = 50, cursor: Cursor = ""
+    account: Bearer, name: Who, limit: SmallLimit = 50, cursor: Cursor = ""
 ) -> RecordPage:
     """Those that a person made, or that name them. A page may be short and still go on."""
     browser = account.memory.browse
@@ -145,7 +147,7 @@ def list_commitments_with(
 
 @router.get("/graph", responses={404: {}})
 def get_neighbourhood(
-    account: Bearer, name: Who = ME, limit: Few = 50, cursor: Cursor = ""
+    account: Bearer, name: Who = ME, limit: SmallLimit = 50, cursor: Cursor = ""
 ) -> Neighbourhood:
     """A person, place or thing, and those that facts relate it to, retired facts included."""
     browser = account.memory.browse
@@ -159,7 +161,7 @@ def get_neighbourhood(
 
 
 @router.get("/resources")
-def list_resources(account: Bearer, limit: Few = 50, cursor: Cursor = "") -> RecordPage:
+def list_resources(account: Bearer, limit: SmallLimit = 50, cursor: Cursor = "") -> RecordPage:
     """One record for each document, newest first: its summary, or its only passage."""
     return RecordPage.of(account.memory.browse.resources(limit, cursor))
 
@@ -177,11 +179,11 @@ def _entity(profile: browse.EntityProfile) -> Entity:
 
 
 def _edge(relation: browse.GraphRelation) -> Edge:
-    tie = relation.tie
+    edge = relation.tie
     return Edge(
-        subject=tie.subject.name,
-        label=tie.label,
-        object=tie.object.name,
+        subject=edge.subject.name,
+        label=edge.label,
+        object=edge.object.name,
         outdated=relation.outdated,
-        fact=shown(relation.fact),
+        fact=record_model(relation.fact),
     )

@@ -15,31 +15,31 @@ from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import (
     Count,
     Cursor,
-    Given,
     KeepInCloud,
     KindName,
     Moment,
     Name,
     Private,
+    RequestModel,
     Since,
     Speaker,
     Text,
     Until,
     body,
 )
-from lapel_web.rest.records import AnyRecord, RecordPage, Shown, Stamp, shown
-from lapel_web.views.forget_requests import CLOUD_NOTICE, State, progress
-from lapel_web.views.thumbnails import thumbnail
+from lapel_web.rest.records import AnyRecord, RecordPage, Shown, Stamp, record_model
+from lapel_web.views.forget_requests import CLOUD_NOTICE, RequestState, request_statuses
+from lapel_web.views.timeline import thumbnail
 
 router = APIRouter(tags=["memories"])
 
 
-class Change(Given):
+class Change(RequestModel):
     text: Text
     keep_in_cloud: KeepInCloud = False
 
 
-class Restoring(Given):
+class Restoring(RequestModel):
     step: int | None = Field(None, ge=0, description="A place in the history, from 0.")
 
 
@@ -88,7 +88,7 @@ class Erased(Shown):
 class ForgetRequest(Shown):
     id: str
     what: Literal["record", "conversation", "person", "time"]
-    state: State
+    state: RequestState
     """`undelivered` until a hub has synced, then `waiting` for its owner to confirm or decline."""
     asked: Stamp
     answered: Stamp | None
@@ -141,7 +141,7 @@ def list_forget_requests(account: Bearer) -> ForgetRequests:
             "asked": each.asked.isoformat(),
             "answered": each.answered and each.answered.isoformat(),
         }
-        for each in progress(account.memory)
+        for each in request_statuses(account.memory)
         # A hub asks about a single record only if something private rests on it.
         if account.private or each.request.what != "record"
     ]
@@ -151,7 +151,7 @@ def list_forget_requests(account: Bearer) -> ForgetRequests:
 @router.get("/memories/{id}")
 def get_memory(account: Bearer, id: str) -> AnyRecord:
     """One record, even if it is retired."""
-    return shown(account.memory.get(id))
+    return record_model(account.memory.get(id))
 
 
 @router.patch("/memories/{id}", responses={409: {}, 507: {}})
@@ -160,7 +160,7 @@ def edit_memory(account: Bearer, id: str, change: Annotated[Change, body(Change)
     record = account.view.get(id)
     if not change.keep_in_cloud:
         account.memory.check_edit_for_cloud(record, change.text)
-    return shown(account.memory.edit(record.id, change.text))
+    return record_model(account.memory.edit(record.id, change.text))
 
 
 @router.delete("/memories/{id}")
@@ -180,7 +180,7 @@ def restore_memory(
     account: Bearer, id: str, to: Annotated[Restoring, body(Restoring)]
 ) -> AnyRecord:
     """Bring back a retired fact, or the text after a step, or else the text before this one."""
-    return shown(account.memory.restore(account.view.get(id).id, to.step))
+    return record_model(account.memory.restore(account.view.get(id).id, to.step))
 
 
 @router.get(
@@ -194,7 +194,7 @@ def get_thumbnail(account: Bearer, id: str) -> Response:
 
 
 def _erased(account: Account, erasure: Erasure) -> Erased:
-    """A dry run would otherwise tell whether a private record holds a word."""
+    """List only records that the token may see, or a dry run would reveal private words."""
     return Erased(
         erased=[record.id for record in account.audience.filter(erasure.erased)],
         blanked=[record.id for record in account.audience.filter(erasure.blanked)],

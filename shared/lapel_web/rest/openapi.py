@@ -50,7 +50,7 @@ def served(request: Request, _: Bearer) -> JSONResponse:
 
 
 def document(app: FastAPI) -> Json:
-    """Pages, the hubs' own protocol, MCP and Mem0's API are not in it."""
+    """Build the document. It leaves out pages, the hubs' own protocol, MCP and Mem0's API."""
     routes = [each for each in iter_route_contexts(app.routes) if _is_rest(each)]
     whole = get_openapi(title="Lapel", version=version("lapel"), description=_ABOUT, routes=routes)
     schemas = whole["components"]["schemas"]
@@ -111,7 +111,7 @@ def _add_errors(operation: Json, method: str, path: str) -> None:
 
 
 def _not_null(schema: Json) -> Json:
-    """A parameter can be left out, but a query has no way to say null."""
+    """Drop null from an optional parameter's schema, since a query has no way to say it."""
     others = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
     if len(others) != 1:
         return schema

@@ -157,12 +157,12 @@ AnyHit = Annotated[
 _RECORD: TypeAdapter[AnyRecord] = TypeAdapter(AnyRecord)
 
 
-def shown(record: records.Record) -> AnyRecord:
+def record_model(record: records.Record) -> AnyRecord:
     return _RECORD.validate_python(record.to_json())
 
 
-def all_shown(found: Iterable[records.Record]) -> list[AnyRecord]:
-    return [shown(record) for record in found]
+def record_models(found: Iterable[records.Record]) -> list[AnyRecord]:
+    return [record_model(record) for record in found]
 
 
 class RecordPage(Shown):
@@ -172,4 +172,4 @@ class RecordPage(Shown):
 
     @classmethod
     def of(cls, page: records.Page) -> Self:
-        return cls(items=all_shown(page.items), next=page.next)
+        return cls(items=record_models(page.items), next=page.next)

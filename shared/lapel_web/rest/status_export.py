@@ -1,4 +1,4 @@
-"""The memory as a whole: how it stands, and a copy to take away."""
+"""The routes for the memory as a whole: its status, and its export."""
 
 from importlib.metadata import version
 from typing import Annotated, Literal

@@ -14,18 +14,21 @@ from lapel import InputError
 from lapel.sync.pairing import BROKER_PATH
 from lapel_web.server.middleware import SAFE_HEADERS
 
-_UNDER_ANY_NAME = ("/healthz", "/metrics", BROKER_PATH)
-"""Probes and paired hubs use names of their own, and get nothing here without a secret."""
+_UNCHECKED_PATHS = ("/healthz", "/metrics", BROKER_PATH)
+"""Paths with no Host check. Probes and paired hubs use names of their own.
+
+None of these paths gives anything away without a secret.
+"""
 _NAME = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _HEADER = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]{1,254}))(?::\d{0,5})?")
 
 
 def allowed_hosts(names: Iterable[str]) -> list[str]:
-    """From the option `--allow-host`, as browsers will send them."""
-    return [_allowed(name) for name in names]
+    """The names from `--allow-host`, checked and spelt as browsers will send them."""
+    return [_normalised(name) for name in names]
 
 
-def _allowed(name: str) -> str:
+def _normalised(name: str) -> str:
     try:
         sent = name.strip().rstrip(".").encode("idna").decode().lower()
     except UnicodeError:
@@ -38,14 +41,17 @@ def _allowed(name: str) -> str:
 
 
 class KnownHosts:
-    """Loopback's names and all IP addresses are known, since no site can be rebound to them."""
+    """Middleware that answers 421 unless the Host header is one of `names`.
+
+    Loopback's names and all IP addresses pass too, since no site can be rebound to them.
+    """
 
     def __init__(self, app: ASGIApp, names: Iterable[str]) -> None:
         self._app = app
         self._names = {"localhost", *(name.lower().rstrip(".") for name in names)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in _UNDER_ANY_NAME:
+        if scope["type"] != "http" or scope["path"] in _UNCHECKED_PATHS:
             return await self._app(scope, receive, send)
         match = _HEADER.fullmatch(Headers(scope=scope).get("host", "").lower())
         host = (match[1] or match[2]).rstrip(".") if match else ""

@@ -57,25 +57,23 @@ class BodyLimit:
         async def receive_within_limit() -> Message:
             nonlocal received
             if declared.isdecimal():
-                _check(int(declared), limit)
+                _check_size(int(declared), limit)
             message = await receive()
             received += len(message.get("body", b""))
-            _check(received, limit)
+            _check_size(received, limit)
             return message
 
         await self.app(scope, receive_within_limit, send)
 
 
-def _check(size: int, limit: int) -> None:
-    if size > limit:
-        raise HTTPException(413, f"Send a body of at most {limit} bytes")
-
-
-# A request's body, for routes that read it only once the token has been checked.
-
-
 async def whole_body(request: Request) -> bytes:
+    """Read the body, for routes that do so only after the token has been checked."""
     try:
         return await request.body()
     except ClientDisconnect:
         raise InputError("The body broke off: send it again") from None
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise HTTPException(413, f"Send a body of at most {limit} bytes")

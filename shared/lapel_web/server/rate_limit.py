@@ -13,9 +13,9 @@ _DRAWS_A_MINUTE = 120
 
 
 class RateLimit:
-    """The count is in the account's replica, so it holds across processes.
+    """A token bucket for each account. It is stored in the replica, so it holds across processes.
 
-    Each draws a few requests at a time, which spares most requests a write.
+    Each process draws a few requests from it at a time, so that most requests need no write.
     """
 
     def __init__(self, per_minute: int, clock: Callable[[], float] = time.time) -> None:
@@ -23,8 +23,8 @@ class RateLimit:
         self._per_minute = per_minute
         self._clock = clock
         self._drawn: dict[str, tuple[int, int]] = {}
-        """For each account, the limit under which it drew, and how many requests it has left."""
-        self._counting = threading.Lock()
+        """For each account: the limit in force at this process's last draw, and what is left."""
+        self._lock = threading.Lock()
 
     def spend(self, account: str, memory: Memory) -> None:
         """If the account has no request left, the answer is 429."""
@@ -43,12 +43,12 @@ class RateLimit:
                 f"This account may make {per_minute:,} requests a minute: try again in {wait} s",
                 {"Retry-After": str(wait)},
             )
-        with self._counting:
+        with self._lock:
             limit, left = self._drawn.get(account, (0, 0))
             self._drawn[account] = per_minute, drawn - 1 + left * (limit == per_minute)
 
     def _spend_drawn(self, account: str, per_minute: int) -> bool:
-        with self._counting:
+        with self._lock:
             limit, left = self._drawn.get(account, (0, 0))
             if spent := limit == per_minute and left > 0:
                 self._drawn[account] = limit, left - 1

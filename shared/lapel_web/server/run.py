@@ -25,7 +25,7 @@ _STOP_SECONDS = 5
 def listen(
     host: str, port: int, option: str, *, allow_plain_text: bool, tls: Tls | None = None
 ) -> socket.socket:
-    """Port 0 takes any that is free. `option` is how the user chooses another."""
+    """Bind a socket, on any free port if `port` is 0. Errors name the command-line `option`."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if not (tls or allow_plain_text or ip_address(address[0]).is_loopback):
@@ -78,9 +78,10 @@ def serving(
     websockets: bool = False,
     hosts: Sequence[str] = (),
 ) -> Iterator[None]:
-    """Only `proxies`, which are addresses or networks, may say on whose behalf they ask.
+    """Serve `app` in a thread for the length of the block.
 
-    It answers to IP addresses, loopback's names, those of the certificate, and `hosts`.
+    Forwarded headers are trusted only from `proxies`, which are addresses or networks. The Host
+    header must be an IP address, a name of loopback or of the certificate, or one of `hosts`.
     """
     # An access log would hold login links and searches, and so would WebSocket refusals.
     config = uvicorn.Config(

@@ -31,8 +31,11 @@ class Tls:
 
     @classmethod
     def from_pem(cls, pem: bytes, host: str) -> Self:
-        """From a certificate and its key. OpenSSL reads only files, so it gets a sealed one."""
-        own, password = x509.load_pem_x509_certificate(pem), secrets.token_hex(32).encode()
+        """From a certificate and its key in memory.
+
+        OpenSSL reads only files, so the key goes to a temporary one, under a throwaway password.
+        """
+        certificate, password = x509.load_pem_x509_certificate(pem), secrets.token_hex(32).encode()
         sealed = serialization.load_pem_private_key(pem, None).private_bytes(
             serialization.Encoding.PEM,
             serialization.PrivateFormat.PKCS8,
@@ -40,9 +43,9 @@ class Tls:
         )
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         with tempfile.NamedTemporaryFile(buffering=0) as file:
-            file.write(own.public_bytes(serialization.Encoding.PEM) + sealed)
+            file.write(certificate.public_bytes(serialization.Encoding.PEM) + sealed)
             context.load_cert_chain(file.name, password=password)
-        return cls(context, own, host)
+        return cls(context, certificate, host)
 
     @classmethod
     def load(cls, cert: Path | None, key: Path | None) -> Self | None:
@@ -53,7 +56,7 @@ class Tls:
             raise InputError("TLS needs both --cert and --key")
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         try:
-            own = x509.load_pem_x509_certificates(cert.read_bytes())[0]
+            certificate = x509.load_pem_x509_certificates(cert.read_bytes())[0]
             key.open().close()  # OpenSSL's error would not name the file
             context.load_cert_chain(cert, key, password=_refuse_to_ask)
         except InputError:
@@ -67,11 +70,15 @@ class Tls:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}") from None
         except ValueError:
             raise InputError(f"{cert} holds no PEM certificate: check --cert") from None
-        return cls(context, own, next((name for name in names_in(own) if "*" not in name), None))
+        return cls(
+            context,
+            certificate,
+            next((name for name in names_in(certificate) if "*" not in name), None),
+        )
 
 
 def _refuse_to_ask() -> NoReturn:
-    """A service has no terminal at which OpenSSL could ask."""
+    """Keep OpenSSL from prompting for the key's passphrase: a service has no terminal."""
     raise InputError("The TLS key has a passphrase: remove it with `openssl pkey`")
 
 

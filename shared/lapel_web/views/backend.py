@@ -19,7 +19,7 @@ class DeviceStatus:
     """In percent."""
     last_seen: datetime | None
     kind: str | None = None
-    """Only the hub knows this, and the problem."""
+    """None in the cloud, as is `problem`: only the hub knows them."""
     problem: str | None = None
 
 
@@ -35,7 +35,7 @@ class HubStatus:
     pending: int
     """The changes that the hub still has to send."""
     backlog_seconds: float
-    """Of audio that is not yet in memory."""
+    """The length of the audio that is not yet in memory."""
     devices: list[DeviceStatus]
     cloud: str | None = None
     """On a hub, the address of the cloud that it is paired with."""
@@ -43,7 +43,7 @@ class HubStatus:
 
 
 @dataclass(frozen=True, slots=True)
-class Figure:
+class UsageLine:
     """One line of limits and usage."""
 
     label: str
@@ -67,22 +67,22 @@ class Backend(Protocol):
         private: bool,
         maker: str | None = None,
     ) -> tuple[TokenInfo, str]:
-        """Returns it with its secret, which cannot be shown again."""
+        """Returns the new token and its secret, which cannot be shown again."""
 
     def revoke_token(self, account: Account, name: str) -> None: ...
 
     def hubs(self, account: Account) -> list[HubStatus]:
         """A hub gives only itself."""
 
-    def usage(self, account: Account) -> list[Figure]: ...
+    def usage(self, account: Account) -> list[UsageLine]: ...
 
 
-def _premises(request: Request) -> Backend:
-    premises: Backend = request.app.state.premises
-    return premises
+def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
 
 
-Here = Annotated[Backend, Depends(_premises)]
+CurrentBackend = Annotated[Backend, Depends(_backend)]
 
 
 def size_in_words(size: int) -> str:

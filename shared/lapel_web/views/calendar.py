@@ -39,15 +39,15 @@ class Month:
 
     @property
     def previous(self) -> date | None:
-        return _possible(self.first - _DAY)
+        return _if_in_range(self.first - _DAY)
 
     @property
     def next(self) -> date | None:
-        return _possible(max(self.activity) + _DAY)
+        return _if_in_range(max(self.activity) + _DAY)
 
 
 class Calendar:
-    """Each answer takes a few steps down an index, however full the days are."""
+    """Finds days and their bounds. Each call is a few index look-ups, however full the days are."""
 
     def __init__(self, memory: Memory) -> None:
         self._timeline = memory.timeline
@@ -58,23 +58,23 @@ class Calendar:
     def today(self) -> date:
         return self.now.date()
 
-    def local(self, on_the_clock: datetime) -> datetime:
-        """When the wearer's clock showed that, going by the nearest record within a day of it."""
-        guess = on_the_clock.replace(tzinfo=self._zone)
+    def local(self, wall_time: datetime) -> datetime:
+        """Give a naive time the wearer's UTC offset: that of the nearest record within a day."""
+        guess = wall_time.replace(tzinfo=self._zone)
         if (nearest := self._timeline.nearest_time(guess, _DAY)) is None:
             return guess
         offset = nearest.utcoffset() or timedelta()
-        # The zone also knows when the clocks change.
+        # At home, prefer the zone to a fixed offset, since it knows when the clocks change.
         at_home = nearest.astimezone(self._zone).utcoffset() == offset
         return guess if at_home else guess.replace(tzinfo=timezone(offset))
 
     def day(self, day: date) -> CalendarDay:
-        if not _possible(day):
+        if not _if_in_range(day):
             raise InputError(f"Give a day from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
         return CalendarDay(day, self._midnight(day), self._midnight(day + _DAY))
 
     def day_of(self, record: Record) -> CalendarDay:
-        """The record's own date, unless its neighbours were captured at another offset."""
+        """The day that holds a record: its own date, or the one beside it if the offset changed."""
         day = self.day(record.at.date())
         step = (micros(record.at) >= micros(day.until)) - (micros(record.at) < micros(day.since))
         return self.day(day.date + step * _DAY) if step else day
@@ -85,7 +85,7 @@ class Calendar:
         return self._day_or_none(self._timeline.last_before(today.until)) or today
 
     def before(self, day: CalendarDay) -> CalendarDay | None:
-        """The nearest that is not empty."""
+        """The nearest earlier day on which anything was remembered."""
         return self._day_or_none(self._timeline.last_before(day.since))
 
     def after(self, day: CalendarDay) -> CalendarDay | None:
@@ -94,7 +94,7 @@ class Calendar:
     def month(self, day: date) -> Month:
         first, length = day.replace(day=1), calendar.monthrange(day.year, day.month)[1]
         midnights = [self._midnight(first + n * _DAY) for n in range(length + 1)]
-        return Month(first, {a.date(): self._active(a, b) for a, b in pairwise(midnights)})
+        return Month(first, {a.date(): self._active_parts(a, b) for a, b in pairwise(midnights)})
 
     def _midnight(self, day: date) -> datetime:
         return self.local(datetime.combine(day, time()))
@@ -102,18 +102,18 @@ class Calendar:
     def _day_or_none(self, record: Record | None) -> CalendarDay | None:
         return self.day_of(record) if record else None
 
-    def _active(self, since: datetime, until: datetime) -> list[str]:
+    def _active_parts(self, since: datetime, until: datetime) -> list[str]:
         edges = [*(since + timedelta(hours=hour) for hour in PARTS.values()), until]
         found = self._timeline.any_between(edges)
         return [part for part, has_any in zip(PARTS, found, strict=True) if has_any]
 
 
-def named_day(text: str) -> date:
+def parse_day(text: str) -> date:
     try:
         return date.fromisoformat(text.strip())
     except ValueError:
         raise InputError("Write a day as year, month and day, such as 2026-03-14") from None
 
 
-def _possible(day: date) -> date | None:
+def _if_in_range(day: date) -> date | None:
     return day if day.year in CAPTURE_YEARS else None

@@ -1,4 +1,4 @@
-"""A day at a glance. Unlike `Memory.recap`, it reads as little of a busy day as of a quiet one."""
+"""A day's summary. Unlike `Memory.recap`, it reads no more of a busy day than of a quiet one."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ from lapel_web.views.calendar import CalendarDay
 
 _LISTED = 4
 _MOST_COUNTED = 99
-_NOBODY = (ME, UNKNOWN, ASSISTANT, f"[{ME}]")
+_NOT_LISTED_AS_PEOPLE = (ME, UNKNOWN, ASSISTANT, f"[{ME}]")
 _FACTS = Selection(kinds=[Kind.SEMANTIC])
 _CONVERSATIONS = Selection(event_type=EventType.CONVERSATION)
 _COUNTED = {
@@ -42,7 +42,7 @@ class DaySummary:
         return cls(
             [_tally(count, noun) for noun, count in counts.items() if count],
             conversations,
-            [name for name in speakers if name not in _NOBODY],
+            [name for name in speakers if name not in _NOT_LISTED_AS_PEOPLE],
             memory.page(day.narrow(_FACTS), _LISTED).items,
         )
 

@@ -29,8 +29,11 @@ class Uncaptured:
         }
 
 
-def silences(memory: Memory, since: datetime, until: datetime) -> list[Uncaptured]:
-    """Those that overlap a time, whole and newest first. The cloud has those of all its hubs."""
+def uncaptured_times(memory: Memory, since: datetime, until: datetime) -> list[Uncaptured]:
+    """The gaps and mutes that overlap a range, uncut and newest first.
+
+    The cloud has those of all its hubs.
+    """
     zone = memory.zone
     found = [
         Uncaptured(
@@ -47,7 +50,10 @@ def silences(memory: Memory, since: datetime, until: datetime) -> list[Uncapture
 
 
 def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Uncaptured]:
-    """As they are set now, since no record is kept of them. A hub does not tell its cloud."""
+    """The quiet hours within a range, by today's settings, since no record is kept of them.
+
+    The cloud yields none: a hub does not report them.
+    """
     zone = memory.settings.zone
     day = since.astimezone(zone).date() - timedelta(days=1)
     while memory.coverage.kept and day <= until.astimezone(zone).date():
@@ -60,15 +66,18 @@ def quiet_hours(memory: Memory, since: datetime, until: datetime) -> Iterator[Un
 
 
 def _distinct(found: list[Uncaptured]) -> list[Uncaptured]:
-    """In order, less those that lie within a like one: each hub tells of the cloud's own mutes."""
+    """Oldest first, without those that lie within another of the same kind, source and reason.
+
+    Such copies arise because each hub reports the cloud's own mutes back to it.
+    """
 
     def end(each: Uncaptured) -> float:
         return (each.until or FOREVER).timestamp()
 
     kept, covered = [], dict[tuple[IntervalKind, str, str], float]()
     for each in sorted(found, key=lambda each: (each.since.timestamp(), -end(each))):
-        like = each.kind, each.source, each.reason
-        if end(each) > covered.get(like, -math.inf):
+        key = each.kind, each.source, each.reason
+        if end(each) > covered.get(key, -math.inf):
             kept.append(each)
-            covered[like] = end(each)
+            covered[key] = end(each)
     return kept

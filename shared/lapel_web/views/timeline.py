@@ -4,11 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from fastapi import Response
+
+from lapel.errors import NotFoundError
 from lapel.memory import Memory, Selection, micros
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
+from lapel.types.sightings import THUMBNAIL_TYPE
 from lapel_web.views.calendar import CalendarDay
-from lapel_web.views.gaps import Uncaptured, quiet_hours, silences
+from lapel_web.views.gaps import Uncaptured, quiet_hours, uncaptured_times
 
 PAGE_SIZE = 40
 
@@ -30,7 +34,7 @@ class Moment:
 
 
 Entry = Moment | list[Uncaptured]
-"""Gaps with nothing between them stay together, since a weak link makes hundreds."""
+"""An item of a day's page. Consecutive gaps are one item, since a weak link makes hundreds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,7 @@ class DayPage:
     earlier: str | None
     """The cursor of the next page, if there is one."""
     later: str | None
-    """Of the page before, which is "" for the first."""
+    """The cursor of the page before: "" if that is the first, and None on the first itself."""
 
 
 def day_page(
@@ -51,10 +55,10 @@ def day_page(
     page = memory.page(selection, PAGE_SIZE, cursor)
     since = micros(page.items[-1].at if page.next else day.since)
     until = _position(cursor)[0] if cursor else micros(day.until)
-    silent = [] if only else silences_of(memory, day)
-    silent = [each for each in silent if since <= micros(each.since) < until]
+    gaps = [] if only else uncaptured_on(memory, day)
+    gaps = [each for each in gaps if since <= micros(each.since) < until]
     return DayPage(
-        _interleaved(moments(memory, page.items), silent),
+        _interleaved(moments(memory, page.items), gaps),
         pictured(memory, page.items),
         earlier=page.next,
         later=memory.timeline.cursor_above(selection, _position(cursor), PAGE_SIZE)
@@ -64,7 +68,7 @@ def day_page(
 
 
 def cursor_to(memory: Memory, day: CalendarDay, record: Record) -> str:
-    """Of a page that has the record: the first, or else one with the record in its middle."""
+    """The cursor of a page that shows the record: the first, or one with it in the middle."""
     position = memory.timeline.position(record)
     selection = _selection(day, None)
     on_first_page = not memory.timeline.cursor_above(selection, position, PAGE_SIZE)
@@ -97,9 +101,12 @@ def moments(memory: Memory, newest_first: Iterable[Record]) -> list[Moment]:
     return [_moment(memory, group) for group in reversed(groups.values())]
 
 
-def silences_of(memory: Memory, day: CalendarDay) -> list[Uncaptured]:
-    """With the hub's quiet hours. One that began on an earlier day is cut at midnight."""
-    found = [*silences(memory, day.since, day.until), *quiet_hours(memory, day.since, day.until)]
+def uncaptured_on(memory: Memory, day: CalendarDay) -> list[Uncaptured]:
+    """A day's gaps, mutes and quiet hours. One that began on an earlier day is cut at midnight."""
+    found = [
+        *uncaptured_times(memory, day.since, day.until),
+        *quiet_hours(memory, day.since, day.until),
+    ]
     return [
         replace(
             each,
@@ -116,17 +123,24 @@ def pictured(memory: Memory, records: Iterable[Record]) -> set[str]:
     return set(filter(memory.thumbnail, sightings))
 
 
+def thumbnail(memory: Memory, id: str) -> Response:
+    """A sighting's picture, for REST or for a page."""
+    if (picture := memory.thumbnail(id)) is None:
+        raise NotFoundError("No memory with that id has a picture")
+    return Response(picture, media_type=THUMBNAIL_TYPE)
+
+
 def _selection(day: CalendarDay, only: EventType | None) -> Selection:
     return day.narrow(Selection(event_type=only) if only else Selection(kinds=[Kind.EPISODIC]))
 
 
 def _position(cursor: str) -> tuple[int, ...]:
-    """Of a cursor that the store has accepted."""
+    """Parse a cursor. It needs no check, since the store has accepted it already."""
     return tuple(map(int, cursor.split("_")))
 
 
-def _interleaved(newest_first: Iterable[Moment], silent: Iterable[Uncaptured]) -> list[Entry]:
-    every: list[Moment | Uncaptured] = [*newest_first, *silent]
+def _interleaved(newest_first: Iterable[Moment], gaps: Iterable[Uncaptured]) -> list[Entry]:
+    every: list[Moment | Uncaptured] = [*newest_first, *gaps]
     entries: list[Entry] = []
     for each in sorted(every, key=lambda each: micros(_start(each)), reverse=True):
         if isinstance(each, Moment):

@@ -13,7 +13,7 @@ from lapel.sync.mutes import mute_range
 from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.prints import Print
-from lapel_edge.web.core import private_router
+from lapel_edge.web.hub_pages import hub_pages_router
 from lapel_web import Account, create_app, login_url
 from tests.support.browsers import DESKTOP, PHONE, follow, tab_to
 
@@ -22,7 +22,7 @@ PAGES = ["/core", "/voices", "/mute", "/shared"]
 
 @pytest.fixture
 def app(logins, memory):
-    return create_app(logins, on_hub=True, routers=[private_router(memory)])
+    return create_app(logins, on_hub=True, routers=[hub_pages_router(memory)])
 
 
 @pytest.fixture

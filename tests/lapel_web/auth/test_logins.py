@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 
 from lapel import Memory
 from lapel_cloud.accounts.directory import Directory
-from lapel_cloud.web.backend import CloudBackend, premises_router
+from lapel_cloud.web.backend import CloudBackend, backend_router
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web import create_app
@@ -75,7 +75,7 @@ def server(request, home, tmp_path):
         ]
         both[0].add_account("ana")
         apps = [
-            create_app(d, premises=CloudBackend(d, 6000), routers=[premises_router(d, None)])
+            create_app(d, premises=CloudBackend(d, 6000), routers=[backend_router(d, None)])
             for d in both
         ]
         yield Server(apps, both[0], clock)
@@ -84,8 +84,10 @@ def server(request, home, tmp_path):
 @pytest.fixture
 def quick_refusals(monkeypatch):
     """Spares the dozens of hashes of one wrong guess, "wrong". The rest are really checked."""
-    real = passwords.is_password
-    monkeypatch.setattr(passwords, "is_password", lambda p, kept: p != "wrong" and real(p, kept))
+    real = passwords.verify_password
+    monkeypatch.setattr(
+        passwords, "verify_password", lambda p, kept: p != "wrong" and real(p, kept)
+    )
 
 
 def log_in(client, password=PASSWORD, name="ana"):
@@ -188,7 +190,7 @@ def test_an_ipv6_network_counts_as_one_address():
 def test_guesses_at_once_wait_in_a_short_line_and_all_count(server, monkeypatch):
     server.owner()
     entered, go = threading.Semaphore(0), threading.Event()
-    monkeypatch.setattr(passwords, "is_password", lambda *_: entered.release() or not go.wait())
+    monkeypatch.setattr(passwords, "verify_password", lambda *_: entered.release() or not go.wait())
 
     def guess():
         return server.logins.passwords.log_in("browsers", "", "wrong", "10.0.0.2", "")

@@ -246,6 +246,6 @@ def test_every_link_leads_somewhere_in_a_cloud_on_postgresql(visit, logins, post
 def test_a_difference_holds_both_texts_and_splits_no_placeholder(old, new):
     old, new = "".join(old[:50]), "".join(new[:50])
     runs = difference(old, new)
-    assert "".join(run.text for run in runs if run.fate != "added") == old
-    assert "".join(run.text for run in runs if run.fate != "removed") == new
+    assert "".join(run.text for run in runs if run.change != "added") == old
+    assert "".join(run.text for run in runs if run.change != "removed") == new
     assert all(run.text.count("[") == run.text.count("]") for run in runs)

@@ -153,7 +153,7 @@ def test_the_documented_fields_are_those_of_every_kind(memory, day):
     one_of_each = {record.kind: record for record in memory.records()}
     assert len(one_of_each) == 6
     for record in one_of_each.values():
-        assert set(type(records.shown(record)).model_fields) == set(record.to_json())
+        assert set(type(records.record_model(record)).model_fields) == set(record.to_json())
 
 
 def test_an_export_has_core_on_request_and_never_the_vault(logins, day):

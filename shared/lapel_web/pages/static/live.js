@@ -1,9 +1,9 @@
 // Keeps a page current. It asks /pulse whether anything has changed, and if so gets the page again
-// and mends each [data-live] part in place, so that focus, open transcripts and typed text stay.
+// and updates each [data-live] part in place, so that focus, open transcripts and typed text stay.
 
 const EVERY = 4000;
 const LONGEST = 60000;
-const standing = document.getElementById("standing");
+const statusLine = document.getElementById("standing");
 let timer, wait = EVERY, busy = false, loggedOut = false;
 
 async function get(address) {
@@ -49,11 +49,11 @@ function mend(old, fresh) {
 }
 
 async function refresh() {
-  const text = await (await get(standing.dataset.page)).text();
+  const text = await (await get(statusLine.dataset.page)).text();
   const page = new DOMParser().parseFromString(text, "text/html");
   const focused = document.activeElement;
   for (const part of document.querySelectorAll("[data-live]")) mend(part, page.getElementById(part.id));
-  standing.dataset.stamp = page.getElementById(standing.id).dataset.stamp;
+  statusLine.dataset.stamp = page.getElementById(statusLine.id).dataset.stamp;
   if (document.activeElement === focused) return;
   // A turn may have moved among the earlier ones.
   const again = focused.isConnected ? focused : document.getElementById(focused.id);
@@ -62,8 +62,8 @@ async function refresh() {
 }
 
 function say(text, behind) {
-  if (standing.textContent !== text) standing.textContent = text;
-  standing.classList.toggle("behind", behind);
+  if (statusLine.textContent !== text) statusLine.textContent = text;
+  statusLine.classList.toggle("behind", behind);
 }
 
 async function poll() {
@@ -71,9 +71,9 @@ async function poll() {
   if (document.hidden || busy || loggedOut) return;
   busy = true;
   try {
-    const pulse = await (await get("/pulse")).json();
-    if (pulse.stamp !== standing.dataset.stamp) await refresh();
-    say(pulse.standing, pulse.behind);
+    const latest = await (await get("/pulse")).json();
+    if (latest.stamp !== statusLine.dataset.stamp) await refresh();
+    say(latest.standing, latest.behind);
     wait = EVERY;
   } catch {
     say(loggedOut ? "Logged out: reload to log in" : "Not connected: trying again", true);
