@@ -60,7 +60,7 @@ def fill(memory: Memory, records: int, until: datetime) -> None:
                 made += _Scene(number, at, random).records()
                 if number % 10 == 0:
                     gap = Interval(at + step / 2, at + step * 0.6, "pendant", "out of reach")
-                    store.stretches.add(IntervalKind.MISSED, gap)
+                    store.intervals.add(IntervalKind.MISSED, gap)
         vectors = random.standard_normal((len(made), width), np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         numbered = enumerate(zip(made, vectors, strict=True), store.sketches.highest() + 1)

@@ -106,7 +106,7 @@ def write_in_bulk(store: Store, made: dict[int, tuple[Record, Vector]]) -> None:
             store.mentions.replace(n, record)
             store.listings.replace(n, None, record)
         for n, record in records.items():
-            store.words.replace(n, None, record)
+            store.keywords.replace(n, None, record)
 
 
 def _halves(text: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from lapel.models.embedder import Embedder
 from lapel.reasoning.local.labels import LABELS, TOPICS, ClauseLabel
-from lapel.reasoning.local.languages import EDITIONS, Edition
+from lapel.reasoning.local.languages import WEIGHT_SETS, WeightSet
 from lapel.reasoning.local.network import Network, chances, pool
 from lapel.reasoning.local.word_vectors import spellings, word_vectors
 from lapel.types.vectors import Vector
@@ -30,7 +30,7 @@ RARE = 10
 """A spelling that is seen less often than this is left to the text model."""
 
 
-def train(edition: Edition, held_out: float) -> Network:
+def train(edition: WeightSet, held_out: float) -> Network:
     chance = random.Random(0)
     taught: list[Sample] = []
     unseen: list[Sample] = []
@@ -92,7 +92,7 @@ def _report(network: Network, embedder: Embedder, unseen: Sequence[Sample]) -> N
 
 
 def main() -> None:
-    editions = {edition.name: edition for edition in EDITIONS}
+    editions = {edition.name: edition for edition in WEIGHT_SETS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("edition", choices=editions)
     parser.add_argument(

@@ -16,10 +16,10 @@ from lapel.types.records import Record, new_id
 from lapel_bridge import Audio, Frame
 from lapel_edge.hearing.hints import known_names
 from lapel_edge.hearing.listener import Listener
-from lapel_edge.hearing.speech import Heard
+from lapel_edge.hearing.speech import SpeechBatch
 from lapel_edge.seeing.pictures import Picture, decode_frame
-from lapel_edge.seeing.watcher import FrameWatcher, Seen
-from lapel_edge.voices.speakers import Speakers, Spoken
+from lapel_edge.seeing.watcher import FrameWatcher, SightingBatch
+from lapel_edge.voices.speakers import AttributedSpeech, SpeakerIdentifier
 
 _INSTANT = timedelta(microseconds=1)
 
@@ -83,7 +83,7 @@ class Progress:
     def heard(self, through: datetime, ids: Sequence[str | None]) -> None:
         """All audio before `through` is in memory."""
 
-    def spoken(self, turns: Sequence[Spoken], ids: Sequence[str | None]) -> None:
+    def spoken(self, turns: Sequence[AttributedSpeech], ids: Sequence[str | None]) -> None:
         """These are the turns that have those ids."""
 
     def seen(self, frames: int, ids: Sequence[str | None]) -> None:
@@ -112,7 +112,7 @@ class Intake:
         """The ref of what is stored from here on; a frame keeps the one that it came with."""
         self.tally = IntakeCounts()
         self.progress = progress or Progress()
-        self.speakers = Speakers(memory, speaker)
+        self.speakers = SpeakerIdentifier(memory, speaker)
         is_wearer = self.speakers.is_wearer if live else None
         self.listener = Listener(memory.settings, partial(known_names, memory), is_wearer)
         self.watcher = FrameWatcher(memory.settings)
@@ -131,14 +131,14 @@ class Intake:
         """Store all that is still waiting. More events may follow."""
         return self.store_speech(self.listener.flush()) + self.store_sightings(self.watcher.flush())
 
-    def store_speech(self, batches: Iterable[Heard]) -> list[Record]:
+    def store_speech(self, batches: Iterable[SpeechBatch]) -> list[Record]:
         stored: list[Record] = []
         for heard in batches:
             stored += self.store_turns(self.speakers.attribute(heard.speech), heard.through)
         self.tally.records += len(stored)
         return stored
 
-    def store_sightings(self, batches: Iterable[Seen]) -> list[Record]:
+    def store_sightings(self, batches: Iterable[SightingBatch]) -> list[Record]:
         stored: list[Record] = []
         for seen in batches:
             progress = partial(self.progress.seen, seen.frames)
@@ -148,7 +148,7 @@ class Intake:
         return stored
 
     def store_turns(
-        self, spoken: Sequence[Spoken], through: datetime, *, told: bool = False
+        self, spoken: Sequence[AttributedSpeech], through: datetime, *, told: bool = False
     ) -> list[Record]:
         """`told` means that the turns were addressed to Lapel."""
 

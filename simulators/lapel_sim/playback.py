@@ -19,7 +19,7 @@ from PIL import Image
 
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE, Audio
-from lapel_edge.media.folders import Unlisted, files_under
+from lapel_edge.media.folders import UnreadableFolder, files_under
 from lapel_edge.media.recordings import FRAME_PERIOD, Recording
 from lapel_edge.seeing.pictures import open_image, upright_pixels
 from lapel_sim import pictures
@@ -130,7 +130,7 @@ def _parts(path: Path, pause: float | None) -> list[Iterator[Cue]]:
         return [_file(path)]
     parts = []
     for entry in files_under(path):
-        if isinstance(entry, Unlisted):
+        if isinstance(entry, UnreadableFolder):
             raise InputError(f"{entry.path}: {entry.error.strerror}")
         parts.append(_file(entry))
     if not parts:

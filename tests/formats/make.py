@@ -89,7 +89,7 @@ def _furnish(memory):
     Image.new("RGB", (8, 8), "teal").save(picture, "WEBP")
     saturday, hour = story.MONDAY + timedelta(days=5), timedelta(hours=1)
     (sighting,) = memory.see([Sighting("BAKERY", saturday, thumbnail=picture.getvalue())])
-    memory.store.stretches.add(
+    memory.store.intervals.add(
         IntervalKind.MUTED, Interval(story.MONDAY - 2 * hour, story.MONDAY - hour)
     )
     spooling.fill(memory)
@@ -99,7 +99,7 @@ def _furnish(memory):
         "spool": spooling.spooled(memory),
         "thumbnails": {sighting.id: picture.getvalue().hex()},
         "muted": [
-            each.since.isoformat() for each in memory.store.stretches.within(IntervalKind.MUTED)
+            each.since.isoformat() for each in memory.store.intervals.within(IntervalKind.MUTED)
         ],
     }
 

@@ -189,7 +189,7 @@ def test_an_old_hub_opens_whole(old, tmp_path):
             assert HubLogins(hub).token(secret).scope == scope
         for id, picture in expected["thumbnails"].items():
             assert hub.thumbnail(id).hex() == picture
-        muted = [each.since.isoformat() for each in hub.store.stretches.within(IntervalKind.MUTED)]
+        muted = [each.since.isoformat() for each in hub.store.intervals.within(IntervalKind.MUTED)]
         assert muted == expected["muted"]
         assert spooling.spooled(hub) == expected["spool"]
         assert hub.vault.known()("4821") == "door code"

@@ -282,7 +282,7 @@ def test_one_turn_takes_its_vault_entry_along(memory, replica, hub, directory, v
     assert memory.records("vault") == forget_requests.asked(replica.store) == []
     assert memory.records("core") and not memory.store.is_erased(entry.id)
     memory.confirm_request(only_request(memory))
-    assert memory.store.is_erased(entry.id) and not forget_holds.untold_answers(memory.store)
+    assert memory.store.is_erased(entry.id) and not forget_holds.unreported_answers(memory.store)
 
 
 def test_a_fact_takes_its_words_from_private_turns(memory, replica, hub, directory):

@@ -53,4 +53,4 @@ def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, 
     # Each opens its scene. Uncorrected, the drift would put them 11 s further apart.
     assert abs(stored.at - live.at - timedelta(hours=1)) < timedelta(seconds=1)
     assert len(turns) == 5
-    assert not memory.store.stretches.within(IntervalKind.MISSED, live.at, stored.at)
+    assert not memory.store.intervals.within(IntervalKind.MISSED, live.at, stored.at)

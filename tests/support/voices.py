@@ -13,7 +13,7 @@ from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.utterances import Segmenter
 from lapel_edge.voices.enrolment import sample_of_files
 from lapel_edge.voices.roster import Roster
-from lapel_edge.voices.speakers import Speakers
+from lapel_edge.voices.speakers import SpeakerIdentifier
 from lapel_sim.scenario import DAY
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -59,7 +59,7 @@ def speeches(lines, at=NOON):
 
 
 def hear(memory, *lines, at=NOON, speakers=None, ref=None):
-    speakers = speakers or Speakers(memory)
+    speakers = speakers or SpeakerIdentifier(memory)
     spoken = speakers.attribute(speeches(lines, at))
     turns = [Turn(s.speech.text, s.speaker, s.speech.at, ref, Origin.HEARD) for s in spoken]
     return memory.add(turns, alongside=lambda ids: speakers.keep(spoken, ids))

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from lapel.models.embedder import Embedder
 from lapel.reasoning.local.health import HealthChances, features, has_a_topic, weights_of
-from lapel.reasoning.local.languages import EDITIONS, Edition
+from lapel.reasoning.local.languages import WEIGHT_SETS, WeightSet
 from training import corpora
 
 CLASSES = ("none", *HealthChances._fields)
@@ -44,7 +44,7 @@ def examples(data: Path) -> Iterator[Example]:
         yield from (Example(corpora.rejoined(t.text), "none", _OF_OTHER_TALK) for t in talk.turns)
 
 
-def train(edition: Edition, taught: list[Example]) -> None:
+def train(edition: WeightSet, taught: list[Example]) -> None:
     """A visit's greetings and small talk would teach that all talk of you and me is of health.
 
     So a first classifier learns without the visits, and picks their turns for the second.
@@ -78,7 +78,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that training/corpora.py describes")
     taught = [each for each in examples(parser.parse_args().data) if has_a_topic(each.text)]
-    for edition in EDITIONS:
+    for edition in WEIGHT_SETS:
         train(edition, taught)
 
 

@@ -13,7 +13,7 @@ from lapel.sync import Channel, Grant
 from lapel.types.records import new_id
 from lapel_cloud.storage import Sealer
 from lapel_cloud.storage.revocations import note_revoked
-from lapel_web.auth.session_tokens import Purpose, SessionTokens, hashed
+from lapel_web.auth.session_tokens import Purpose, SessionTokens, hash_secret
 
 WRONG_CODES = 10
 WRONG_CODE_WINDOW = timedelta(minutes=1)
@@ -77,7 +77,7 @@ class Hubs:
 
     def has_password(self, id: str, password: str) -> bool:
         stored = self._database.value("SELECT password_hash FROM hubs WHERE id = ?", id)
-        return hmac.compare_digest(stored or b"", hashed(password))
+        return hmac.compare_digest(stored or b"", hash_secret(password))
 
     def note_sync(self, id: str) -> None:
         self._database.run("UPDATE hubs SET last_sync = ? WHERE id = ?", micros(self._clock()), id)
@@ -120,6 +120,6 @@ class Hubs:
         key = self._sealer.seal(grant.key, grant.hub)
         self._database.run(
             "INSERT INTO hubs (id, account, password_hash, key, paired) VALUES (?, ?, ?, ?, ?)",
-            *(grant.hub, account, hashed(grant.password), key, micros(self._clock())),
+            *(grant.hub, account, hash_secret(grant.password), key, micros(self._clock())),
         )
         return grant

@@ -8,7 +8,7 @@ from lapel.store.database import Database
 from lapel_cloud.accounts.scopes import CloudTokenScope
 from lapel_cloud.storage.revocations import note_revoked
 from lapel_web.auth.api_tokens import TokenMakers
-from lapel_web.auth.session_tokens import hashed, token_name
+from lapel_web.auth.session_tokens import hash_secret, token_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Tokens:
         secret = secrets.token_hex(24)
         with self._database.transaction():
             name = token_name(name, {token.name for token in self.of(account)})
-            row = (hashed(secret), account, name, scope)
+            row = (hash_secret(secret), account, name, scope)
             sql = "INSERT INTO tokens (hash, account, name, scope) VALUES (?, ?, ?, ?)"
             self._database.run(sql, *row)
             if maker:
@@ -44,7 +44,7 @@ class Tokens:
         return self._where("account = ?", account)
 
     def find(self, secret: str) -> AccountToken | None:
-        return next(iter(self._where("hash = ?", hashed(secret))), None)
+        return next(iter(self._where("hash = ?", hash_secret(secret))), None)
 
     def revoke(self, account: str, name: str) -> None:
         if name not in {token.name for token in self.of(account)}:
@@ -63,12 +63,12 @@ class Tokens:
             for old in self._database.column(sql):
                 note_revoked(self._database, old)
             sql = "INSERT INTO meta (key, value) VALUES ('metrics_token', ?)"
-            self._database.run(sql, hashed(secret).hex())
+            self._database.run(sql, hash_secret(secret).hex())
         return secret
 
     def opens_metrics(self, secret: str) -> bool:
         sql = "SELECT 1 FROM meta WHERE key = 'metrics_token' AND value = ?"
-        return bool(self._database.value(sql, hashed(secret).hex()))
+        return bool(self._database.value(sql, hash_secret(secret).hex()))
 
     def _where(self, condition: str, value: object) -> list[AccountToken]:
         sql = f"SELECT account, name, scope FROM tokens WHERE {condition} ORDER BY name"

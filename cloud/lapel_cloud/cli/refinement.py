@@ -21,7 +21,7 @@ def refinement(
     as_json: AsJson = False,
 ) -> None:
     """Show what waits to be merged or read by the LLM, and what has failed."""
-    from lapel_cloud.refinement import refine_now, standing
+    from lapel_cloud.refinement import refine_now, refinement_status
 
     rows: list[Row] = []
     with opened(data, database) as directory:
@@ -29,7 +29,7 @@ def refinement(
         for id, account in names.items():
             if now:
                 refine_now(directory, id)
-            rows.append({"account": account, **asdict(standing(directory, id))})
+            rows.append({"account": account, **asdict(refinement_status(directory, id))})
     show_table(rows, as_json, "No accounts yet: make one with `lapel cloud add-account`.")
     if now and any(row["error"] for row in rows):
         raise typer.Exit(1)

@@ -12,7 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from lapel import InputError
 from lapel.sync.pairing import BrokerAddress
 from lapel.system.loopback import is_loopback
-from lapel.system.tls import read_ca, trusting
+from lapel.system.tls import client_context, read_ca
 from lapel.types.records import new_id
 
 MQTT_PATH = "/mqtt"
@@ -73,7 +73,7 @@ class BrokerLogin:
         client.username_pw_set(self.user, self.password)
         client.on_socket_open = _send_without_delay
         if self.tls:
-            client.tls_set_context(trusting(self.ca))
+            client.tls_set_context(client_context(self.ca))
         return client
 
 

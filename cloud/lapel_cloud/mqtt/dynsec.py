@@ -10,7 +10,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from lapel import LapelError
-from lapel.system.tls import distrust
+from lapel.system.tls import certificate_error
 from lapel.types.records import new_id
 from lapel_cloud.mqtt.addresses import KEEPALIVE_SECONDS, BrokerLogin
 
@@ -100,7 +100,7 @@ class DynamicSecurity:
         try:
             self._client.connect(self._admin.host, self._admin.port, KEEPALIVE_SECONDS)
         except OSError as error:
-            if reason := distrust(error):
+            if reason := certificate_error(error):
                 raise BrokerSetupError(
                     f"The certificate of the broker at {self._admin} is not trusted ({reason}): "
                     "give a private CA with --broker-ca"

@@ -95,7 +95,7 @@ def refine_now(directory: Directory, id: str, transport: BaseTransport | None = 
         _exhaust(memory, reconcile)
 
 
-def standing(directory: Directory, id: str) -> RefinementStatus:
+def refinement_status(directory: Directory, id: str) -> RefinementStatus:
     return steps.status(directory.account(id).memory, has_llm=bool(directory.settings.llm.url))
 
 

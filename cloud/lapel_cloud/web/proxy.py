@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from lapel.system.tls import trusting
+from lapel.system.tls import client_context
 from lapel_cloud.mqtt.acl import Access
 from lapel_cloud.mqtt.addresses import MQTT_PATH, BrokerLogin
 from lapel_cloud.mqtt.connect_check import CONNECT_SECONDS, PacketReader, admit, refusal
@@ -39,7 +39,7 @@ class MqttOverWebSockets:
         self._app = app
         self._access = access
         self._broker = broker
-        self._tls: ssl.SSLContext | None = trusting(broker.ca) if broker.tls else None
+        self._tls: ssl.SSLContext | None = client_context(broker.ca) if broker.tls else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "websocket":

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from lapel import InputError, LockedError, Memory
 from lapel.maintenance.backup import state
 from lapel.maintenance.backup.create import (
-    Made,
+    BackupResult,
     Manifest,
     back_up,
     make_folder,
@@ -129,7 +129,7 @@ def recovery_key(
     """Replace the recovery key, and show the new one once. Older backups still need the old one."""
     require_store(default_home())
     with open_memory() as memory:
-        old = state.backup_standing(memory).key_id
+        old = state.backup_status(memory).key_id
         if check or given:
             _check_key(memory, given, as_json)
             return
@@ -159,7 +159,7 @@ def _recovery_key(given: str | None) -> RecoveryKey:
 
 
 def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
-    if not (current := state.backup_standing(memory).key_id):
+    if not (current := state.backup_status(memory).key_id):
         raise InputError("This hub has no recovery key yet: run `lapel recovery-key`")
     if not state.is_recovery_key(memory, key := _recovery_key(given)):
         raise LockedError(
@@ -172,7 +172,7 @@ def _check_key(memory: Memory, given: str | None, as_json: bool) -> None:
         say(f"That is this hub's recovery key (id {current}).")
 
 
-def _show_backup(made: Made, as_json: bool) -> None:
+def _show_backup(made: BackupResult, as_json: bool) -> None:
     warnings = [f"The backup is {SAME_DISK}"] * made.backup.same_disk
     warnings += [f"{path} {SPARED}" for path in made.rotation.spared]
     warn(warnings)

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from lapel import Erasure, InputError, Kind, Memory
-from lapel.maintenance.backup.state import backup_standing
+from lapel.maintenance.backup.state import backup_status
 from lapel.memory import moment
 from lapel.memory.erasures import Target
 from lapel.privacy.drafts import checked_text
-from lapel.store.quarantine import aside_warnings
+from lapel.store.quarantine import quarantine_warnings
 from lapel_edge.cli.options import (
     TIME_HELP,
     AsJson,
@@ -215,7 +215,7 @@ def _out_of_reach(memory: Memory, erasure: Erasure) -> list[str]:
     if not (erasure.erased or erasure.blanked):
         return []
     backups = "Earlier backups may keep it: `lapel backup --to FOLDER --keep 1` removes them"
-    return [backups] * bool(backup_standing(memory).at) + aside_warnings(memory.home)
+    return [backups] * bool(backup_status(memory).at) + quarantine_warnings(memory.home)
 
 
 def _preview(erasure: Erasure, err: bool) -> None:

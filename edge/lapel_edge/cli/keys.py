@@ -8,9 +8,9 @@ import typer
 
 from lapel import InputError, LockedError, Memory
 from lapel.settings import default_home
-from lapel.store.home import among_others
+from lapel.store.home import shared_lock
 from lapel.store.keys import KeyFile
-from lapel.store.quarantine import aside_warnings
+from lapel.store.quarantine import quarantine_warnings
 from lapel_edge.cli.options import (
     AsJson,
     actual_passphrase,
@@ -100,13 +100,13 @@ def change_passphrase(
     home, old = _unlocked()
     key_file = KeyFile.for_home(home)
     new, had_one = None if remove else new_passphrase(_NEW), key_file.has_passphrase
-    with among_others(home):
+    with shared_lock(home):
         if new:
             key_file.set_passphrase(new, old)
         elif had_one:
             key_file.remove_passphrase(old)
     after_new_key_file(new)
-    warn(aside_warnings(home))
+    warn(quarantine_warnings(home))
     if as_json:
         print_json({"key_file": str(key_file.path), "passphrase": bool(new)})
     elif new:
@@ -132,7 +132,7 @@ def rotate(
     done = rekey(home, old, new)
     after_new_key_file(new or old)
     key_file = KeyFile.for_home(home)
-    warn(aside_warnings(home))
+    warn(quarantine_warnings(home))
     if as_json:
         print_json(
             {

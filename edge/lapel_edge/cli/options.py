@@ -12,7 +12,7 @@ import typer
 
 from lapel import InputError, LapelError, Memory
 from lapel.settings import default_home
-from lapel.store.home import is_in_use, refuse_if_lost
+from lapel.store.home import refuse_if_lost, store_exists
 from lapel.store.keys import KeyFile
 from lapel.system.atomic_rename import finish_swap
 from lapel.types.inputs import CAPTURE_YEARS
@@ -61,7 +61,7 @@ def is_new_hub() -> bool:
     if key_file().path.exists():
         return False
     refuse_if_lost(home := default_home())
-    return not is_in_use(home)
+    return not store_exists(home)
 
 
 def create_key() -> str:
@@ -133,7 +133,7 @@ def require_store(home: Path) -> Path:
     """
     finish_swap(home)
     refuse_if_lost(home)
-    if not is_in_use(home):
+    if not store_exists(home):
         raise InputError(f"There is no store in {home}: run `lapel init`, or set LAPEL_HOME")
     return home
 

@@ -20,7 +20,7 @@ from lapel_edge.devices import registry
 from lapel_edge.service.hub import locked_hub, running_hub
 from lapel_edge.spool.lock import confirm_locked, is_asked_to_lock, sole_hub
 from lapel_edge.web.lan import UNLOCK_NAME, lan_tls, own_names, unlock_tls
-from lapel_edge.web.unlock import Latch, unlock_app
+from lapel_edge.web.unlock import Unlocker, unlock_app
 from lapel_web.server.allowed_hosts import allowed_hosts
 from lapel_web.server.run import http_url, listen, serving
 from lapel_web.server.tls import Tls
@@ -140,7 +140,7 @@ def _await_unlock(
 ) -> str | None:
     """Returns the passphrase, if it came by the page and not by `lapel unlock`."""
     key = KeyFile.for_home(home)
-    latch = Latch(key)
+    latch = Unlocker(key)
     tls = unlock_tls(home, server.lan_names) if server.lan_names else server.tls
     if capture and server.lan_names:
         capture.has_other_certificate = True

@@ -9,10 +9,10 @@ import typer
 from rich.filesize import decimal
 
 from lapel import Memory
-from lapel.maintenance.backup.state import BackupStatus, backup_standing
+from lapel.maintenance.backup.state import BackupStatus, backup_status
 from lapel.memory import FOREVER, Interval
 from lapel.store.keys import KeyFile
-from lapel.store.quarantine import aside_warnings
+from lapel.store.quarantine import quarantine_warnings
 from lapel.types.kinds import SYNCED_KINDS
 from lapel_edge.cli.corrections import requests_as_json, requests_notice
 from lapel_edge.cli.mute import describe_mute, mute_as_json
@@ -46,7 +46,7 @@ def status(as_json: AsJson = False) -> None:
 def show_status(memory: Memory, as_json: bool, **more_json: object) -> None:
     from lapel_edge.spool.status import capture_status
 
-    hub, backups = capture_status(memory), backup_standing(memory)
+    hub, backups = capture_status(memory), backup_status(memory)
     if as_json:
         shown = _store_as_json(memory) | _capture_as_json(memory, hub)
         print_json(shown | _backups_as_json(memory, backups) | more_json)
@@ -62,7 +62,7 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
     return {
         "home": str(memory.home),
         "key": {"path": str(KeyFile.for_home(memory.home).path), "protection": _protection(memory)},
-        "old_store_warnings": aside_warnings(memory.home),
+        "old_store_warnings": quarantine_warnings(memory.home),
         "language": settings.language,
         "timezone": str(settings.zone),
         "profile": settings.profile,
@@ -227,7 +227,7 @@ def _warnings(memory: Memory, hub: "CaptureStatus") -> Pairs:
     if hub.backlog.set_aside:
         aside = f"{counted(hub.backlog.set_aside, 'item')} kept failing, and lie aside"
         yield "Warning", f"{aside}: run `lapel spool retry`, or `lapel spool discard`"
-    for warning in aside_warnings(memory.home):
+    for warning in quarantine_warnings(memory.home):
         yield "Warning", warning
 
 

@@ -15,7 +15,7 @@ from lapel_edge.cli.options import AsJson, open_memory
 from lapel_edge.cli.output import counted, plain, print_json, say
 
 if TYPE_CHECKING:
-    from lapel_edge.voices.roster import Naming, Roster, Voice
+    from lapel_edge.voices.roster import NamingResult, Roster, Voice
 
 app = typer.Typer(no_args_is_help=True, help="Teach the hub whose voices it hears.")
 
@@ -52,7 +52,7 @@ def enroll(
     """Learn the wearer's voice. Each further enrolment adds to what is known."""
     from lapel_edge.voices.enrolment import ENOUGH_SECONDS, sample_of_files
     from lapel_edge.voices.live_enrolment import listen
-    from lapel_edge.voices.roster import Naming
+    from lapel_edge.voices.roster import NamingResult
 
     sources = sum(map(bool, (files, device, turn)))
     if sources > 1 or not (sources or earlier):
@@ -66,7 +66,7 @@ def enroll(
         elif files:
             learned = roster.enrol(sample_of_files(files), anyway=anyway)
         else:
-            learned = Naming(ME, 0, 0.0)
+            learned = NamingResult(ME, 0, 0.0)
         if earlier:
             learned = replace(learned, relabelled=learned.relabelled + roster.claim_earlier())
         unclaimed = len(roster.unclaimed())
@@ -123,7 +123,7 @@ def delete(
         say(f"Erased {counted(count, 'voice print')}.")
 
 
-def _show(naming: "Naming", as_json: bool) -> None:
+def _show(naming: "NamingResult", as_json: bool) -> None:
     if as_json:
         print_json(asdict(naming) | {"seconds": round(naming.seconds, 1)})
         return

@@ -22,8 +22,15 @@ from lapel.settings import default_home
 from lapel_bridge import Audio, Frame
 from lapel_edge.devices.interface import Device, DeviceError, Feed, allow_options, number_option
 from lapel_edge.devices.jpegs import to_jpeg
-from lapel_edge.media.files import Contents, RecordingFile, TextFile, one_line, printable, read_file
-from lapel_edge.media.folders import Unlisted, files_under
+from lapel_edge.media.files import (
+    FileContents,
+    RecordingFile,
+    TextFile,
+    file_error_line,
+    printable,
+    read_file,
+)
+from lapel_edge.media.folders import UnreadableFolder, files_under
 
 _UNFINISHED = re.compile(r"(\.(part|partial|filepart|tmp|temp|crdownload|download)|~)$", re.I)
 _RETRY_SECONDS = 60.0
@@ -222,9 +229,9 @@ class Folder(Device):
             rest = _REST_FACTOR * (time.monotonic() - began)
             feed.connected()
             problems.keep_only(
-                {each.path if isinstance(each, Unlisted) else each for each in entries}
+                {each.path if isinstance(each, UnreadableFolder) else each for each in entries}
             )
-            for unlisted in (each for each in entries if isinstance(each, Unlisted)):
+            for unlisted in (each for each in entries if isinstance(each, UnreadableFolder)):
                 problems.note(unlisted.path, unlisted.error)
             for path, version in complete:
                 if feed.stopping:
@@ -238,10 +245,10 @@ class Folder(Device):
                 feed.collected(scans.popleft()[1])
             feed.wait(max(rest, min(_SCAN_SECONDS, self._settle / 2), 0.05))
 
-    def _entries(self) -> list[Path | Unlisted]:
+    def _entries(self) -> list[Path | UnreadableFolder]:
         entries = list(files_under(self._path))
         for each in entries[:1]:
-            if isinstance(each, Unlisted) and each.path == self._path:
+            if isinstance(each, UnreadableFolder) and each.path == self._path:
                 raise DeviceError(f"The folder cannot be read: {each.error.strerror}")
         return entries
 
@@ -289,7 +296,9 @@ class _Problems:
         if error is None:
             self.keep_only(self._lines.keys() - {path})
         else:
-            self._show({**self._lines, path: one_line(path.relative_to(self._folder), error)})
+            self._show(
+                {**self._lines, path: file_error_line(path.relative_to(self._folder), error)}
+            )
 
     def keep_only(self, paths: set[Path]) -> None:
         self._show({path: line for path, line in self._lines.items() if path in paths})
@@ -301,7 +310,7 @@ class _Problems:
             self._feed.report(warning=next(reversed(lines.values()), "") + more)
 
 
-def _events(contents: Contents, path: Path) -> Iterator[Audio | Frame | Document]:
+def _events(contents: FileContents, path: Path) -> Iterator[Audio | Frame | Document]:
     if isinstance(contents, TextFile):
         # The hub knows a changed text by its path, and stores only the name.
         yield replace(contents.document, ref=printable(str(path)))

@@ -16,9 +16,9 @@ from lapel.maintenance.repair.check import Findings, examine
 from lapel.models.cache import is_present
 from lapel.reasoning.interface import Scene
 from lapel.settings import LlmSettings, default_home
-from lapel.store.home import among_others, is_in_use, unlock
+from lapel.store.home import shared_lock, store_exists, unlock
 from lapel.store.keys import KeyFile
-from lapel.store.quarantine import aside_warnings
+from lapel.store.quarantine import quarantine_warnings
 from lapel.types.inputs import ME
 from lapel.types.kinds import Episode, EventType
 from lapel_edge.devices import registry
@@ -83,9 +83,9 @@ def run_checks(
 
 
 def _examined(home: Path, passphrase: str | None) -> Findings:
-    with among_others(home):
+    with shared_lock(home):
         keys = unlock(home, passphrase)
-        return examine(home, keys) if is_in_use(home) else Findings([])
+        return examine(home, keys) if store_exists(home) else Findings([])
 
 
 def _run(name: str, check: Callable[[], _Finding]) -> Check:
@@ -110,7 +110,7 @@ def _store(home: Path, findings: Findings) -> _Finding:
             "a new file, and keeps this one. Or run `lapel restore BACKUPS --replace`"
         )
     whole = f"it is whole; records: {findings.records:,}"
-    if warnings := aside_warnings(home):
+    if warnings := quarantine_warnings(home):
         return CheckState.WARNING, ". ".join([whole, *warnings])
     return CheckState.OK, whole
 

@@ -3,7 +3,7 @@
 import re
 
 from lapel.privacy.secrets.words.numbers import NUMBER_WORDS, VALUES
-from lapel_edge.hearing.speech import Command, Order
+from lapel_edge.hearing.speech import Command, CommandKind
 
 NAME = "Lapel"
 
@@ -22,15 +22,15 @@ def _pattern(*parts: str) -> re.Pattern[str]:
 _NEAR = _pattern(_NEAR_NAME)
 _UNFINISHED = _pattern(_NEAR_NAME, rf"(?:{_PLEASE}{_REMEMBER})?\W*$")
 _ORDERS = {
-    Order.REMEMBER: _pattern(_NAME, _PLEASE, _REMEMBER, r"(?P<rest>(?:\s.*)?)$"),
+    CommandKind.REMEMBER: _pattern(_NAME, _PLEASE, _REMEMBER, r"(?P<rest>(?:\s.*)?)$"),
     # "Forget that I live in Boston" must not erase whatever happened to be said last.
-    Order.FORGET: _pattern(
+    CommandKind.FORGET: _pattern(
         _NAME,
         _PLEASE,
         r"forg[eo]t\W+(?:about\s)?(?:that|this|it|what I (?:just )?said)",
         _SENTENCE_END,
     ),
-    Order.MUTE: _pattern(
+    CommandKind.MUTE: _pattern(
         _NAME,
         _PLEASE,
         r"[mn](?:ue?|ew|eu|oo)[td]e?d?(?:\s(?:yourself|it|me|the mic\w*))?",
@@ -65,7 +65,7 @@ def read_command(text: str) -> tuple[Command, int] | None:
         if not (match := pattern.match(text)):
             continue
         rest = (match.groupdict().get("rest") or "").strip()
-        if order is not Order.REMEMBER:
+        if order is not CommandKind.REMEMBER:
             return Command(order, seconds=_duration(rest)), match.end()
         if any(character.isalnum() for character in rest):
             return Command(order, _as_sentence(rest)), match.end()

@@ -10,7 +10,7 @@ from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing import wake_word
 from lapel_edge.hearing.commands import is_unfinished
 from lapel_edge.hearing.hallucinations import FillerFilter
-from lapel_edge.hearing.speech import Heard, WordedUtterance
+from lapel_edge.hearing.speech import SpeechBatch, WordedUtterance
 from lapel_edge.hearing.transcriber import DecodeOptions, Transcriber, Word, load_transcriber
 from lapel_edge.hearing.utterances import LONGEST, PAUSE, Segmenter, Utterance
 from lapel_edge.hearing.vad import Samples
@@ -54,7 +54,7 @@ class Listener:
         self._waiting: list[Utterance] = []
         self._heard_until: float | None = None
 
-    def hear(self, audio: Audio) -> list[Heard]:
+    def hear(self, audio: Audio) -> list[SpeechBatch]:
         start = audio.at.timestamp()
         set_back = self._heard_until is not None and start <= self._heard_until - PAUSE
         batches = self.flush() if set_back else self.wait_until(audio.at)
@@ -67,7 +67,7 @@ class Listener:
             batches += self._transcribe()
         return batches
 
-    def wait_until(self, now: datetime) -> list[Heard]:
+    def wait_until(self, now: datetime) -> list[SpeechBatch]:
         """Note that time passed without audio. If the conversation is over, flush what is held."""
         return self.flush() if self._heard_until and _apart(self._heard_until, now) else []
 
@@ -81,7 +81,7 @@ class Listener:
         """The start of the oldest audio that may yet become speech. None if it holds none."""
         return self._sentences.held_since or self.waiting_since or self._segmenter.held_since
 
-    def release(self) -> list[Heard]:
+    def release(self) -> list[SpeechBatch]:
         """Transcribe the finished utterances now.
 
         One that is still being spoken is held back, and so is a command whose speaker has just
@@ -89,11 +89,11 @@ class Listener:
         """
         return self._transcribe(more_may_follow=self._is_wearer is not None)
 
-    def flush(self) -> list[Heard]:
+    def flush(self) -> list[SpeechBatch]:
         batches = [batch for last in self._segmenter.flush() for batch in self._queue(last)]
         return batches + self._transcribe()
 
-    def _queue(self, utterance: Utterance) -> list[Heard]:
+    def _queue(self, utterance: Utterance) -> list[SpeechBatch]:
         apart = self._waiting and _apart(self._waiting[-1].at.timestamp(), utterance.at)
         batches = self._transcribe() if apart or not fits([*self._waiting, utterance]) else []
         self._waiting.append(utterance)
@@ -116,7 +116,7 @@ class Listener:
             for each in candidates
         )
 
-    def _transcribe(self, *, more_may_follow: bool = False) -> list[Heard]:
+    def _transcribe(self, *, more_may_follow: bool = False) -> list[SpeechBatch]:
         if not self._waiting:
             return []
         transcriber = self._transcriber()
@@ -127,7 +127,7 @@ class Listener:
         if more_may_follow and batch and self._awaits_command(batch[-1], newest):
             self._waiting.append(batch.pop().utterance)
         through = self._sentences.held_since or self.waiting_since or newest.end
-        return [Heard([said.as_speech() for said in batch], through)]
+        return [SpeechBatch([said.as_speech() for said in batch], through)]
 
     def _with_words(self, transcriber: Transcriber) -> list[WordedUtterance]:
         """What the waiting utterances say, in order. A window holds one language."""

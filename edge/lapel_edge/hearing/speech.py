@@ -12,7 +12,7 @@ from lapel_edge.hearing.vad import Samples
 _SLACK = 0.25  # seconds by which a word's time may be off
 
 
-class Order(StrEnum):
+class CommandKind(StrEnum):
     REMEMBER = "remember"
     FORGET = "forget"
     MUTE = "mute"
@@ -22,7 +22,7 @@ class Order(StrEnum):
 class Command:
     """Speech that is addressed to Lapel. Only the wearer's is obeyed."""
 
-    order: Order
+    order: CommandKind
     text: str = field(default="", repr=False)
     """What to remember."""
     seconds: float | None = None
@@ -40,7 +40,7 @@ class Speech:
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class SpeechBatch:
     """Speech of one conversation, in order; perhaps none."""
 
     speech: list[Speech]

@@ -12,14 +12,14 @@ from datetime import UTC, datetime
 
 from lapel import Memory
 from lapel_bridge import Audio
-from lapel_edge.hearing.speech import Heard
+from lapel_edge.hearing.speech import SpeechBatch
 from lapel_edge.ingest.fingerprints import Fingerprint, Track
 from lapel_edge.ingest.outcome import LEFT_OUT_OF_MEDIA, UPDATED, Outcome
 from lapel_edge.ingest.turn_spans import TurnSpans
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
 from lapel_edge.media.recordings import after
-from lapel_edge.voices.speakers import Spoken
+from lapel_edge.voices.speakers import AttributedSpeech
 
 _GAP = 6.0
 """Seconds of silence between two clips, so that no utterance reaches across them."""
@@ -41,7 +41,7 @@ class FileAudio(Progress):
         self._fingerprint = fingerprint
         self._turn_spans = TurnSpans(fingerprint, ref, speaker)
 
-    def store(self, heard: Heard) -> None:
+    def store(self, heard: SpeechBatch) -> None:
         spoken = self.intake.speakers.attribute(heard.speech)
         if self._fingerprint.before != self._fingerprint.reached:
             count, spoken = len(spoken), self._turn_spans.unheard(spoken)
@@ -53,7 +53,7 @@ class FileAudio(Progress):
         if self._turn_spans.updated and UPDATED not in self.outcome.notes:
             self.outcome.notes.append(UPDATED)
 
-    def spoken(self, turns: Sequence[Spoken], ids: Sequence[str | None]) -> None:
+    def spoken(self, turns: Sequence[AttributedSpeech], ids: Sequence[str | None]) -> None:
         self._turn_spans.keep(turns, ids)
 
     def heard(self, through: datetime, ids: Sequence[str | None] = ()) -> None:
@@ -112,7 +112,7 @@ class AudioQueue:
             self._clips.append(_Clip(file, offset, start, start))
         return self._clips[-1]
 
-    def _store(self, batches: Iterable[Heard]) -> None:
+    def _store(self, batches: Iterable[SpeechBatch]) -> None:
         for heard in batches:
             for clip in self._clips:
                 speech = [
@@ -121,7 +121,7 @@ class AudioQueue:
                     if clip.holds(each.at)
                 ]
                 if speech:
-                    clip.file.store(Heard(speech, clip.time(heard.through.timestamp())))
+                    clip.file.store(SpeechBatch(speech, clip.time(heard.through.timestamp())))
 
     def _checkpoint(self, position: float) -> None:
         """Move the files' checkpoints over the silence up to `position`.

@@ -14,7 +14,7 @@ from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import TextFile, printable, read_file
 from lapel_edge.media.recordings import FRAME_PERIOD
 from lapel_edge.seeing.pictures import Picture
-from lapel_edge.seeing.watcher import Seen
+from lapel_edge.seeing.watcher import SightingBatch
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ class FrameSequence(Progress):
         for frame in [self._waiting.popleft() for _ in range(frames)]:
             frame.advance(Track.SEEN, frame.at)
 
-    def _store(self, batches: Iterable[Seen]) -> None:
+    def _store(self, batches: Iterable[SightingBatch]) -> None:
         for seen in batches:
             by_ref: dict[str | None, _Frame] = {frame.ref: frame for frame in self._waiting}
             frames = [by_ref[sighting.ref] for sighting in seen.sightings]

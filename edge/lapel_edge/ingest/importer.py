@@ -40,7 +40,7 @@ from lapel_edge.ingest.transcripts import joined_checkpoint, revise
 from lapel_edge.ingest.units import LONGEST_CONVERSATION, TextForm, conversation_of_line
 from lapel_edge.ingest.versions import Version, Versions
 from lapel_edge.media.capture_time import CaptureTime, TimeSource, time_in_name
-from lapel_edge.media.files import one_line, printable
+from lapel_edge.media.files import file_error_line, printable
 
 _log = logging.getLogger(__name__)
 
@@ -120,7 +120,9 @@ class Importer:
         if self.who.me and self._labels[False] and not self._labels[True]:
             self.outcome.notes.append("no speaker has the label given with --me")
         if self._counts.failed:
-            self.outcome.error = one_line(self.outcome.path, InputError(self._counts.faults()))
+            self.outcome.error = file_error_line(
+                self.outcome.path, InputError(self._counts.faults())
+            )
 
     def _take(self, item: Item) -> None:
         match item:

@@ -25,11 +25,11 @@ from lapel_edge.media.files import (
     PictureFile,
     RecordingFile,
     TextFile,
-    one_line,
+    file_error_line,
     printable,
     read_file,
 )
-from lapel_edge.media.folders import Unlisted, files_under
+from lapel_edge.media.folders import UnreadableFolder, files_under
 from lapel_edge.seeing.similarity import ViewSignature
 
 _MOST_UNREPORTED = 200
@@ -95,9 +95,11 @@ def _listed(path: Path) -> list[_Listed]:
     entries = list(files_under(path))
     skipped_folders = beside_lifelogs(path, [each for each in entries if isinstance(each, Path)])
     listed = [
-        _Listed(each.path, error=each.error) if isinstance(each, Unlisted) else _Listed(each, True)
+        _Listed(each.path, error=each.error)
+        if isinstance(each, UnreadableFolder)
+        else _Listed(each, True)
         for each in entries
-        if isinstance(each, Unlisted) or skipped_folders.isdisjoint(each.parents)
+        if isinstance(each, UnreadableFolder) or skipped_folders.isdisjoint(each.parents)
     ]
     listed += [_Listed(folder, left_out=_BESIDE_LIFELOGS) for folder in sorted(skipped_folders)]
     return listed or [_Listed(path, error=InputError("the folder has no files"))]
@@ -151,7 +153,7 @@ class _Job:
             else:
                 self._take_media(file, advance)
         except (InputError, OSError) as error:
-            outcome.error = one_line(file.path, error)
+            outcome.error = file_error_line(file.path, error)
 
     def flush(self) -> None:
         self._audio.flush()
@@ -222,7 +224,7 @@ class _Job:
                 else:
                     self._sequence.look(fingerprint, outcome, event)
         except InputError as error:
-            outcome.error = one_line(outcome.path, error)
+            outcome.error = file_error_line(outcome.path, error)
         if tally.frames_seen:
             self.flush()  # the speech first, for the frames to be linked to
         if fingerprint.before:

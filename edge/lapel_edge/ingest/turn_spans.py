@@ -29,7 +29,7 @@ from lapel_bridge import SAMPLE_RATE
 from lapel_edge.ingest.fingerprints import Duplicate, Fingerprint, Track, has_intact_turn
 from lapel_edge.media.recordings import after
 from lapel_edge.voices.book import is_unnamed
-from lapel_edge.voices.speakers import Spoken
+from lapel_edge.voices.speakers import AttributedSpeech
 
 _SLACK = 0.15  # seconds by which two hearings may differ on where a turn begins or ends
 _LISTED_FROM = "from"
@@ -79,7 +79,7 @@ class TurnSpans:
                 else:
                     self._spans[id], self._names[id] = _Span(position, float(end)), name
 
-    def keep(self, spoken: Sequence[Spoken], ids: Sequence[str | None]) -> None:
+    def keep(self, spoken: Sequence[AttributedSpeech], ids: Sequence[str | None]) -> None:
         """Record the spans of new turns. It runs inside the transaction that stores them."""
         self._memory.checkpoints.set(self._prefix + _LISTED_FROM, self._listed_from)
         for each, id in zip(spoken, ids, strict=True):
@@ -92,12 +92,12 @@ class TurnSpans:
             self._memory.checkpoints.drop(self._names[id])
             del self._replaced[id]
 
-    def unheard(self, spoken: Sequence[Spoken]) -> list[Spoken]:
+    def unheard(self, spoken: Sequence[AttributedSpeech]) -> list[AttributedSpeech]:
         """Update the stored turns that are heard again, and return the speech that is new."""
         spans = [self._span(each) for each in spoken]
         olds = [[id for id, old in self._spans.items() if old.overlaps(at)] for at in spans]
         joined = {id for ids in olds if len(ids) > 1 for id in ids}
-        new, parts = [], dict[str, list[Spoken]]()
+        new, parts = [], dict[str, list[AttributedSpeech]]()
         for each, span, ids in zip(spoken, spans, olds, strict=True):
             if len(ids) == 1 and ids[0] not in joined:
                 parts.setdefault(ids[0], []).append(each)
@@ -109,7 +109,7 @@ class TurnSpans:
             new += self._update(id, heard)
         return sorted(new, key=lambda each: each.speech.at)
 
-    def is_overruled_in_a_duplicate(self, spoken: Spoken) -> bool:
+    def is_overruled_in_a_duplicate(self, spoken: AttributedSpeech) -> bool:
         """Whether the user forgot, edited or made private this speech in a duplicate ingest."""
         span, memory = self._span(spoken), self._memory
         for duplicate, spans, listed_from in self._duplicates:
@@ -132,7 +132,7 @@ class TurnSpans:
             spans[id] = _Span(start, float(end))
         return spans, listed_from
 
-    def _update(self, id: str, heard: Sequence[Spoken]) -> Sequence[Spoken]:
+    def _update(self, id: str, heard: Sequence[AttributedSpeech]) -> Sequence[AttributedSpeech]:
         """Update a turn that is heard again.
 
         If it is now heard as several, return those to store.
@@ -149,7 +149,7 @@ class TurnSpans:
         self.updated += self._update_speaker(turn, heard[0]) or reworded
         return []
 
-    def _split(self, turn: Record, heard: Sequence[Spoken]) -> Sequence[Spoken]:
+    def _split(self, turn: Record, heard: Sequence[AttributedSpeech]) -> Sequence[AttributedSpeech]:
         """Return the parts that replace `turn`.
 
         There are none if splitting would lose a mask, a correction or the turn's privacy.
@@ -164,7 +164,7 @@ class TurnSpans:
         changed = PLACEHOLDER.search(turn.text) or is_edited(self._memory, turn)
         return not (changed or is_erased(self._memory, turn.id))
 
-    def _update_unlisted_speaker(self, heard: Spoken, span: _Span) -> None:
+    def _update_unlisted_speaker(self, heard: AttributedSpeech, span: _Span) -> None:
         """Update the speaker of a turn from before `_listed_from`, found by its time and text.
 
         Speech with no turn there may have been forgotten, so nothing is added.
@@ -175,7 +175,7 @@ class TurnSpans:
             if (turn.ref, turn.text) == (self._ref, heard.speech.text):
                 self.updated += self._update_speaker(turn, heard)
 
-    def _update_speaker(self, turn: Record, heard: Spoken) -> bool:
+    def _update_speaker(self, turn: Record, heard: AttributedSpeech) -> bool:
         """Relabel `turn` with the speaker now heard, and return whether it changed.
 
         `--speaker` overrides the user's correction, which overrides voice recognition.
@@ -185,7 +185,7 @@ class TurnSpans:
             return False
         return bool(self._memory.find(turn.id) and relabel(self._memory, [turn.id], heard.speaker))
 
-    def _span(self, spoken: Spoken) -> _Span:
+    def _span(self, spoken: AttributedSpeech) -> _Span:
         start = spoken.speech.at.timestamp() - self._began.timestamp()
         return _Span(round(start, 3), round(start + len(spoken.speech.samples) / SAMPLE_RATE, 3))
 

@@ -86,11 +86,11 @@ class TextFile:
     document: Document = field(repr=False)
 
 
-Contents = PictureFile | RecordingFile | TextFile
+FileContents = PictureFile | RecordingFile | TextFile
 
 
 @contextmanager
-def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[Contents]:
+def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[FileContents]:
     """Open a file, whose events are decoded as they are asked for, inside the `with` block.
 
     Raises `InputError` for one that Lapel does not read, and `OSError` for one that it cannot.
@@ -112,7 +112,7 @@ def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[
             yield TextFile(captured, Document(text, title, at=captured.at, ref=ref))
 
 
-def one_line(path: Path, error: InputError | OSError) -> str:
+def file_error_line(path: Path, error: InputError | OSError) -> str:
     reason = error.strerror.lower() if isinstance(error, OSError) and error.strerror else error
     return printable(f"{path}: {reason}")
 

@@ -7,14 +7,16 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Unlisted:
+class UnreadableFolder:
     """A folder that could not be gone through."""
 
     path: Path
     error: OSError
 
 
-def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path | Unlisted]:
+def files_under(
+    folder: Path, above: frozenset[Path] = frozenset()
+) -> Iterator[Path | UnreadableFolder]:
     """Yield the files recursively and in name order, without hidden entries.
 
     Links are followed, except those that loop back to a folder in `above`.
@@ -26,7 +28,7 @@ def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
         entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
         folders = {entry for entry in entries if entry.is_dir()}
     except OSError as error:
-        yield Unlisted(folder, error)
+        yield UnreadableFolder(folder, error)
         return
     for entry in sorted(entries, key=_name_order):
         if entry in folders:

@@ -29,7 +29,7 @@ from lapel_edge.spool.recorder import delivery
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
 from lapel_edge.spool.spans import Span
 from lapel_edge.voices.book import VoiceBook
-from lapel_edge.voices.prints import Print, pooled
+from lapel_edge.voices.prints import VoicePrint, pooled
 
 FRAMES_WAIT = 60.0
 
@@ -263,7 +263,7 @@ def _spoken_by(memory: Memory, person: Person, ids: Collection[str]) -> list[str
         return []
     book = VoiceBook(memory)
     prints = [
-        Print(np.frombuffer(bytes.fromhex(vector), "<f2").astype(np.float32), seconds)
+        VoicePrint(np.frombuffer(bytes.fromhex(vector), "<f2").astype(np.float32), seconds)
         for vector, seconds in person.voice
     ]
     known, voices = book.known(), book.named() | {person.name: pooled(prints)}

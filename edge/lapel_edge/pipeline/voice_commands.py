@@ -12,12 +12,12 @@ from lapel.types.inputs import ME
 from lapel.types.kinds import EventType
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.devices import registry
-from lapel_edge.hearing.speech import Command, Order
+from lapel_edge.hearing.speech import Command, CommandKind
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.spool import mutes
 from lapel_edge.spool.purge import purge
 from lapel_edge.spool.segments import CaptureChannel
-from lapel_edge.voices.speakers import Spoken
+from lapel_edge.voices.speakers import AttributedSpeech
 
 
 class CommandIntake(Intake):
@@ -36,10 +36,10 @@ class CommandIntake(Intake):
         self._arrival = arrival
 
     def store_turns(
-        self, spoken: Sequence[Spoken], through: datetime, *, told: bool = False
+        self, spoken: Sequence[AttributedSpeech], through: datetime, *, told: bool = False
     ) -> list[Record]:
         stored: list[Record] = []
-        plain: list[Spoken] = []
+        plain: list[AttributedSpeech] = []
         for each in spoken:
             if each.speaker != ME or each.speech.command is None:
                 plain.append(each)
@@ -49,25 +49,25 @@ class CommandIntake(Intake):
             plain = []
         return stored + super().store_turns(plain, through, told=told)
 
-    def _obey(self, spoken: Spoken, command: Command) -> list[Record]:
+    def _obey(self, spoken: AttributedSpeech, command: Command) -> list[Record]:
         speech, memory = spoken.speech, self.memory
         seconds = len(speech.samples) / SAMPLE_RATE
         end = datetime.fromtimestamp(speech.at.timestamp() + seconds, speech.at.tzinfo)
-        if command.order is Order.REMEMBER and command.text:
+        if command.order is CommandKind.REMEMBER and command.text:
             words = replace(speech, text=command.text, words=())
             return super().store_turns([replace(spoken, speech=words)], end, told=True)
 
         def alongside(_: Sequence[str | None]) -> None:
-            marks = [memory.mark(speech.at).id] if command.order is Order.REMEMBER else []
+            marks = [memory.mark(speech.at).id] if command.order is CommandKind.REMEMBER else []
             self.progress.heard(end, marks)
-            if command.order is Order.MUTE:
+            if command.order is CommandKind.MUTE:
                 muted = mutes.mute_as_spoken(memory, self._arrival(end), command.seconds)
                 self._erase_captured(end, muted.until)
-            elif command.order is Order.FORGET:
+            elif command.order is CommandKind.FORGET:
                 self._forget_last_turn(speech.at)
 
         stored = self.memory.add([], alongside=alongside)
-        if command.order is Order.FORGET:
+        if command.order is CommandKind.FORGET:
             purge(self.memory)
         return stored
 

@@ -46,13 +46,13 @@ class _Trouble:
 
 class PipelineWorker:
     def __init__(
-        self, parts: HubContext, free: Callable[[Collection[Lane]], list[Lane]] = list
+        self, context: HubContext, free: Callable[[Collection[Lane]], list[Lane]] = list
     ) -> None:
         """`free` picks the lanes that need not wait for anything."""
         self.hurry = threading.Event()
         """While this is set, a stream stores what it holds without waiting for more."""
-        self._parts = parts
-        self._spool = parts.spool
+        self._context = context
+        self._spool = context.spool
         self._free = free
         self._streams: dict[Lane, SpoolStream] = {}
         self._troubles: dict[Lane, _Trouble] = {}
@@ -87,8 +87,8 @@ class PipelineWorker:
     def _catch_up(self) -> None:
         """Filing that a kill cut off, or that failed, must not wait for somebody to speak."""
         try:
-            if self._parts.memory.filing.is_behind:
-                self._parts.memory.catch_up()
+            if self._context.memory.filing.is_behind:
+                self._context.memory.catch_up()
         except Exception as error:  # noqa: BLE001 (the turns are safe, and capture goes on)
             _log.warning("Filing will be tried again: %s", described(error))
         self._next_catch_up = time.monotonic() + _CATCH_UP_SECONDS
@@ -111,7 +111,7 @@ class PipelineWorker:
 
     def _work_on(self, lane: Lane) -> None:
         if lane not in self._streams:
-            self._streams[lane] = _STREAMS[lane[0]](self._parts, lane)
+            self._streams[lane] = _STREAMS[lane[0]](self._context, lane)
         stream, trouble = self._streams[lane], self._troubles.get(lane)
         if trouble and trouble.suspects:
             self._spool.close(lane[1])
@@ -158,9 +158,9 @@ class PipelineWorker:
     def _set_aside(self, trouble: _Trouble) -> None:
         segment = trouble.suspects[0]
         source = segment.header.channel.source
-        gap = self._parts.clock_corrector.clock_state.span(segment).interval(source, SET_ASIDE)
+        gap = self._context.clock_corrector.clock_state.span(segment).interval(source, SET_ASIDE)
         try:
-            self._parts.memory.coverage.add(IntervalKind.MISSED, gap)
+            self._context.memory.coverage.add(IntervalKind.MISSED, gap)
             self._spool.remove([segment], aside=True)
         except (StoreError, OSError) as error:
             trouble.reason = described(error)

@@ -17,7 +17,7 @@ _LONGEST_WAIT = timedelta(minutes=1)
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class SightingBatch:
     """The sightings from some frames; perhaps none."""
 
     sightings: list[Sighting]
@@ -44,7 +44,7 @@ class FrameWatcher:
         self._run: _Start | None = None
         """The first frame of the view that may yet get a sharper one."""
 
-    def look(self, picture: Picture, ref: str | None = None) -> list[Seen]:
+    def look(self, picture: Picture, ref: str | None = None) -> list[SightingBatch]:
         opens, ended = self._views.look(picture, ref)
         self._describe(ended)
         here = _Start(self._frames, picture.at)
@@ -57,16 +57,18 @@ class FrameWatcher:
             return self._account(self._run)
         return self.flush()
 
-    def flush(self) -> list[Seen]:
+    def flush(self) -> list[SightingBatch]:
         """Account for every frame. More may follow, and are still compared with these."""
         self._describe(self._views.close())
         self._run = None
         return self._account(None)
 
-    def _account(self, until: _Start | None) -> list[Seen]:
+    def _account(self, until: _Start | None) -> list[SightingBatch]:
         if self._batch is None:
             return []
-        seen = Seen(self._sightings, (until.frame if until else self._frames) - self._batch.frame)
+        seen = SightingBatch(
+            self._sightings, (until.frame if until else self._frames) - self._batch.frame
+        )
         self._sightings, self._batch = [], until
         return [seen]
 

@@ -52,7 +52,7 @@ class BackupSchedule:
                 _log.warning("%s %s", path, SPARED)
 
     def _is_due(self, folder: Path) -> bool:
-        status = state.backup_standing(self._memory)
+        status = state.backup_status(self._memory)
         if not status.key_id:
             return False  # nobody is here to be shown a new key; `status` asks for one
         last = status.book.last_in(folder)
@@ -64,6 +64,6 @@ class BackupSchedule:
     def _fail(self, error: str) -> None:
         self._look_at = self._uptime() + self._delay
         self._delay = min(2 * self._delay, _LONGEST_DELAY)
-        if error != state.backup_standing(self._memory).book.error:
+        if error != state.backup_status(self._memory).book.error:
             _log.warning("The backup failed, and will be tried again: %s", error)
             state.note_failure(self._memory, error)

@@ -14,10 +14,10 @@ LONGEST_WAIT = 20.0
 class MuteWait:
     """Holds back recordings, and what was spooled before the start. Live capture never waits."""
 
-    def __init__(self, parts: HubContext, syncer: Syncer) -> None:
-        self._parts = parts
+    def __init__(self, context: HubContext, syncer: Syncer) -> None:
+        self._context = context
         self._syncer = syncer
-        self._left_over = set(parts.spool.lanes())
+        self._left_over = set(context.spool.lanes())
         self._asked: dict[Lane, tuple[int, float]] = {}
         """For each lane with a backlog: its `hurry` call, and the uptime to give up at."""
 
@@ -30,9 +30,9 @@ class MuteWait:
     def _waits(self, lane: Lane) -> bool:
         if lane[0] is Medium.DOCUMENT or not (lane[1].recorded or lane in self._left_over):
             return False
-        now = self._parts.clock_corrector.clock.uptime()
+        now = self._context.clock_corrector.clock.uptime()
         if lane not in self._asked:
-            paired = uplink.pairing(self._parts.memory)
+            paired = uplink.pairing(self._context.memory)
             self._asked[lane] = (
                 self._syncer.hurry(LONGEST_WAIT) if paired else 0,
                 now + LONGEST_WAIT,

@@ -29,9 +29,9 @@ def ask_for_retry(memory: Memory) -> None:
 
 class Housekeeping(CaptureUpkeep):
     def __init__(
-        self, parts: HubContext, supervisor: Supervisor, worker: PipelineWorker, syncer: Syncer
+        self, context: HubContext, supervisor: Supervisor, worker: PipelineWorker, syncer: Syncer
     ) -> None:
-        super().__init__(parts, supervisor)
+        super().__init__(context, supervisor)
         self.url: str | None = None
         self._worker = worker
         self._syncer = syncer

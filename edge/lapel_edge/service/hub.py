@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from lapel import LapelError, Memory
-from lapel.store.home import among_others
+from lapel.store.home import shared_lock
 from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import LockedCapture, merge_sessions
 from lapel_edge.capture.supervisor import Supervisor
@@ -39,7 +39,7 @@ _FLUSH_SECONDS = 1.0
 
 @dataclass(frozen=True, slots=True)
 class Hub:
-    parts: HubContext
+    context: HubContext
     pushes: HttpFeeds
     _supervisor: Supervisor
     _worker: PipelineWorker
@@ -58,7 +58,7 @@ class Hub:
 
         It waits for the LLM too, until that has read it or has failed.
         """
-        spool, deadline = self.parts.spool, time.monotonic() + timeout
+        spool, deadline = self.context.spool, time.monotonic() + timeout
         self._supervisor.flush()
         waiting = [segment for lane in spool.lanes() for segment in spool.waiting(lane)]
         self._worker.hurry.set()
@@ -70,7 +70,7 @@ class Hub:
                 time.sleep(0.05)
         finally:
             self._worker.hurry.clear()
-        if not self.parts.memory.filing.wait_for_background(deadline - time.monotonic()):
+        if not self.context.memory.filing.wait_for_background(deadline - time.monotonic()):
             raise LapelError("Capture is in memory, but the LLM is still reading it")
         self._upkeep.report(at_once=True)
 
@@ -101,23 +101,23 @@ def running_hub(
         if port is not None:
             listener = listen(host, port, "--port", allow_plain_text=allow_plain_text, tls=tls)
             stack.enter_context(listener)
-        parts, supervisor = stack.enter_context(taken_over(memory, clock or Clock(), locked))
-        syncer = Syncer(parts)
-        worker = PipelineWorker(parts, MuteWait(parts, syncer).free)
-        upkeep = Housekeeping(parts, supervisor, worker, syncer)
+        context, supervisor = stack.enter_context(taken_over(memory, clock or Clock(), locked))
+        syncer = Syncer(context)
+        worker = PipelineWorker(context, MuteWait(context, syncer).free)
+        upkeep = Housekeeping(context, supervisor, worker, syncer)
         upkeep.url = http_url(listener, tls) if listener else None
-        hub = Hub(parts, HttpFeeds(parts), supervisor, worker, upkeep)
+        hub = Hub(context, HttpFeeds(context), supervisor, worker, upkeep)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
         stack.enter_context(memory.filing.in_background())
-        working = stack.enter_context(_thread("worker", worker.run, wake=parts.spool.grown))
+        working = stack.enter_context(_thread("worker", worker.run, wake=context.spool.grown))
         stack.callback(_survive, partial(upkeep.report, at_once=True))
         stack.enter_context(_thread("spool", partial(_each_second, supervisor.flush)))
         stack.callback(supervisor.stop)
         upkeep.tick()
         stack.enter_context(_thread("upkeep", partial(_each_second, upkeep.tick)))
         stack.enter_context(_thread("sync", partial(_until_stopped, syncer.tick)))
-        schedule = BackupSchedule(memory, parts.clock_corrector.clock)
+        schedule = BackupSchedule(memory, context.clock_corrector.clock)
         stack.enter_context(_thread("backup", partial(_until_stopped, schedule.tick)))
         if listener:
             app = hub_app(memory, hub.pushes, working.is_alive)
@@ -132,7 +132,7 @@ def locked_hub(
     """Capture in background threads, with the store shut."""
     with (
         sole_hub(home),
-        among_others(home),  # so that the keys are not replaced meanwhile
+        shared_lock(home),  # so that the keys are not replaced meanwhile
         closing(LockedCapture(home, public_key, clock or Clock())) as capture,
         _thread("locked-spool", partial(_each_second, capture.flush)),
     ):
@@ -145,16 +145,16 @@ def locked_hub(
 def taken_over(
     memory: Memory, clock: Clock, locked: LockedCapture | None
 ) -> Iterator[tuple[HubContext, Supervisor]]:
-    """A hub's parts, with all that was captured and asked while it was locked."""
+    """A hub's context, with all that was captured and asked while it was locked."""
     with ExitStack() as stack:
         with locked.handing_over() if locked else nullcontext() as running:
-            parts = stack.enter_context(open_context(memory, clock))
-            merge_sessions(parts)
+            context = stack.enter_context(open_context(memory, clock))
+            merge_sessions(context)
             standby.catch_up(memory, clock)
             last = ServiceHealth.load(memory).devices
             if running:
-                running.move_to(parts, last)
-        yield parts, running or Supervisor(parts, last)
+                running.move_to(context, last)
+        yield context, running or Supervisor(context, last)
 
 
 @contextmanager

@@ -14,9 +14,9 @@ from lapel.maintenance.rekey import copy_under_keys
 from lapel.maintenance.repair.check import damage_to_file
 from lapel.memory.erasures import SPOOL
 from lapel.store import key_rotation
-from lapel.store.home import STORE_NAME, alone_in, unlock
+from lapel.store.home import STORE_NAME, exclusive_lock, unlock
 from lapel.store.keys import KeyFile, Keys
-from lapel.store.quarantine import DAMAGED, set_aside
+from lapel.store.quarantine import DAMAGED, quarantined_folders
 from lapel.system.files import sync_folder, write_private
 from lapel_edge.spool.queue import SessionKeys, SpoolFolder
 
@@ -34,7 +34,7 @@ class Rekeyed:
 def rekey(home: Path, passphrase: str | None, new_passphrase: str | None = None) -> Rekeyed:
     """The new keys are wrapped by `new_passphrase`, or else as the old ones were."""
     key_file, passphrase = KeyFile.for_home(home), passphrase or os.environ.get("LAPEL_PASSPHRASE")
-    with alone_in(home):
+    with exclusive_lock(home):
         old = unlock(home, passphrase)
         if key_file.has_passphrase and not passphrase:
             raise LockedError("New keys need the passphrase itself: set LAPEL_PASSPHRASE")
@@ -51,12 +51,12 @@ def rekey(home: Path, passphrase: str | None, new_passphrase: str | None = None)
             sync_folder(home)
             kept = _keep_if_shared(key_file, home)
         key_file.save(new, wrapping)
-        key_rotation.settle(home, new)
+        key_rotation.finish_rotation(home, new)
     return Rekeyed(values, files, kept)
 
 
 def _check_fit(home: Path, keys: Keys) -> None:
-    if kept := set_aside(home, DAMAGED):
+    if kept := quarantined_folders(home, DAMAGED):
         raise StoreError(
             f"{kept[0]} opens only with the present keys: "
             "delete it, or move it elsewhere with a copy of the key, and try again"

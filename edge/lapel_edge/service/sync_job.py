@@ -23,9 +23,9 @@ _HURRIED_DELAY = 2.0
 
 
 class Syncer:
-    def __init__(self, parts: HubContext) -> None:
+    def __init__(self, context: HubContext) -> None:
         self.error: str | None = None
-        self._parts = parts
+        self._context = context
         self._backoff = Backoff(_LONGEST_DELAY)
         self._look_at = self._ask_at = 0.0
         self._rows: deque[tuple[float, int]] = deque()
@@ -45,13 +45,13 @@ class Syncer:
         """
         known_away = self.error is not None and not self._is_held_back
         self._hurry_until = (
-            0.0 if known_away else self._parts.clock_corrector.clock.uptime() + seconds
+            0.0 if known_away else self._context.clock_corrector.clock.uptime() + seconds
         )
         self._calls += 1
         return self._calls
 
     def tick(self, stopping: Callable[[], bool] = lambda: False) -> None:
-        memory, uptime = self._parts.memory, self._parts.clock_corrector.clock.uptime
+        memory, uptime = self._context.memory, self._context.clock_corrector.clock.uptime
         if uptime() < self._look_at and self._serving == self._calls:
             return
         self._serving, self._look_at = self._calls, uptime() + _LOOK_SECONDS
@@ -65,8 +65,8 @@ class Syncer:
             self._fail(error, stopping)
 
     def _has_ready(self) -> bool:
-        uplink.follow_settings(self._parts.memory)
-        outbox = self._parts.memory.sync.outbox(self._last_old_row)
+        uplink.follow_settings(self._context.memory)
+        outbox = self._context.memory.sync.outbox(self._last_old_row)
         outbox.limited = self._is_held_back
         return outbox.has_ready
 
@@ -74,7 +74,7 @@ class Syncer:
         """No backing off when the cloud holds records back: erasures still pass both ways."""
         try:
             uplink.sync(
-                self._parts.memory,
+                self._context.memory,
                 hold_after=self._last_old_row,
                 stopping=stopping,
                 on_mutes=self._answer,
@@ -86,19 +86,19 @@ class Syncer:
         else:
             self.error, self._is_held_back = None, False
         self._backoff = Backoff(_LONGEST_DELAY)
-        self._ask_at = self._parts.clock_corrector.clock.uptime() + _ASK_SECONDS
+        self._ask_at = self._context.clock_corrector.clock.uptime() + _ASK_SECONDS
 
     def _answer(self) -> None:
         """The cloud's mutes have come. A `hurry` call made during this sync waits for the next."""
         if self.answered < self._serving:
             self.answered = self._serving
-            self._parts.spool.grown.set()
+            self._context.spool.grown.set()
         self._serving = self._calls
         if self.answered < self._serving:
             self._look_at = 0.0
 
     def _fail(self, error: Exception, stopping: Callable[[], bool]) -> None:
-        now = self._parts.clock_corrector.clock.uptime()
+        now = self._context.clock_corrector.clock.uptime()
         if self.answered < self._serving and now < self._hurry_until:
             self._look_at = now + _HURRIED_DELAY
         else:
@@ -109,7 +109,7 @@ class Syncer:
             self.error, self._is_held_back = str(error), False
 
     def _age(self, now: float) -> None:
-        last = self._parts.memory.sync.last_row()
+        last = self._context.memory.sync.last_row()
         if self._is_behind():  # the next turn may be in the spool
             self._rows.clear()
         self._rows.append((now, last))
@@ -117,7 +117,7 @@ class Syncer:
             self._last_old_row = self._rows.popleft()[1]
 
     def _is_behind(self) -> bool:
-        spool, dating = self._parts.spool, self._parts.clock_corrector
+        spool, dating = self._context.spool, self._context.clock_corrector
         oldest = (spool.after(lane, None) for lane in spool.lanes() if lane[0] is Medium.AUDIO)
         ends = (dating.clock_state.span(segment).end for segment in oldest if segment)
         return any(dating.seconds() - end > HOLD_SECONDS / 2 for end in ends)

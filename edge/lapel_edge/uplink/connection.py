@@ -14,7 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from lapel import SyncError
 from lapel.sync import Direction, Pairing
 from lapel.sync.pairing import EVERY_HUB
-from lapel.system.tls import distrust, trusting
+from lapel.system.tls import certificate_error, client_context
 
 _CONNECT_SECONDS = 5
 _KEEPALIVE_SECONDS = 60
@@ -124,7 +124,7 @@ class MqttConnection:
                 self._pairing.mqtt_host, self._pairing.mqtt_port, _KEEPALIVE_SECONDS
             )
         except (OSError, UnicodeError) as error:
-            if reason := distrust(error):
+            if reason := certificate_error(error):
                 raise SyncError(
                     f"The certificate of {self._where} is not trusted ({reason}): check this "
                     "hub's clock, renew the certificate, or pair again with its CA"
@@ -176,7 +176,7 @@ def _client(pairing: Pairing) -> _Client:
     if pairing.mqtt_path:
         client.ws_set_options(pairing.mqtt_path)
     if pairing.mqtt_tls:
-        context = trusting(pairing.ca)
+        context = client_context(pairing.ca)
         if pairing.mqtt_ca:
             context.load_verify_locations(cadata=pairing.mqtt_ca)
         client.tls_set_context(context)

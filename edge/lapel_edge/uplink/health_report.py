@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from lapel import Memory
-from lapel.maintenance.backup.state import backup_standing
+from lapel.maintenance.backup.state import backup_status
 from lapel.sync.base import label
 from lapel.sync.health import MAX_DEVICES, DeviceReport, Health
 from lapel_edge.spool.clock_correction import ClockState
@@ -12,9 +12,9 @@ from lapel_edge.spool.segments import Medium
 from lapel_edge.spool.status import DeviceCaptureStatus, capture_status
 
 
-def health_of(memory: Memory) -> Health:
+def build_health_report(memory: Memory) -> Health:
     """Build the report. A device's errors are left out: a plug-in may put anything in them."""
-    hub, backup = capture_status(memory), backup_standing(memory).at
+    hub, backup = capture_status(memory), backup_status(memory).at
     return Health(
         running=hub.running,
         backlog_seconds=round(max(0.0, hub.backlog.seconds), 1),

@@ -10,7 +10,7 @@ from lapel import InputError, SyncError
 from lapel.sync import FORMAT, PAIR_PATH, Grant, Pairing, PairingRequest
 from lapel.sync.pairing import BROKER_PATH, PLAIN_BROKER, REVOKED, BrokerAddress, BrokerQuery
 from lapel.system.loopback import is_loopback
-from lapel.system.tls import distrust, trusting
+from lapel.system.tls import certificate_error, client_context
 
 _PAIR_TIMEOUT = httpx.Timeout(30, connect=5)
 _LONGEST_REASON = 200
@@ -74,7 +74,9 @@ def _post(
 ) -> httpx.Response:
     parsed = _parsed(url)
     # Loading the system's CAs costs more than the request. Without TLS it trusts nobody.
-    trust = trusting(ca) if parsed.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust = (
+        client_context(ca) if parsed.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    )
     try:
         return httpx.post(
             url + path,
@@ -84,7 +86,7 @@ def _post(
             trust_env=not is_loopback(parsed.host),  # a proxy's loopback is not ours
         )
     except (httpx.HTTPError, UnicodeError) as error:
-        if reason := distrust(error):
+        if reason := certificate_error(error):
             raise SyncError(
                 f"The certificate of {url} is not trusted ({reason}): check the URL and this "
                 "hub's clock, and give a private CA with --ca"

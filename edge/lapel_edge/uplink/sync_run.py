@@ -18,7 +18,7 @@ from lapel.sync import BatchError, HubSide, Pairing
 from lapel.sync.messages import Limited
 from lapel.system.tls import read_ca
 from lapel_edge.spool.purge import purge
-from lapel_edge.uplink.health_report import health_of
+from lapel_edge.uplink.health_report import build_health_report
 from lapel_edge.uplink.link import Link
 from lapel_edge.uplink.pairing_client import apply
 
@@ -79,7 +79,7 @@ def preview(memory: Memory) -> Preview:
     follow_backups(memory)
     memory.catch_up()
     follow_settings(memory)
-    return memory.sync.preview(partial(health_of, memory))
+    return memory.sync.preview(partial(build_health_report, memory))
 
 
 def sync(
@@ -102,7 +102,7 @@ def sync(
         paired = pairing(memory)
         if paired is None:
             raise SyncError("This hub is not paired with a cloud: run `lapel pair URL CODE`")
-        hub = memory.sync.hub_side(paired, hold_after, partial(health_of, memory))
+        hub = memory.sync.hub_side(paired, hold_after, partial(build_health_report, memory))
         with Link(paired, timeout, memory.sync.amend) as link:
             _Run(memory, hub, link, timeout, stopping, on_mutes).finish(all=hold_after is None)
         trouble = _trouble(hub)

@@ -15,7 +15,7 @@ from lapel.privacy.names import mask_names
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record
 from lapel_edge.voices.known import KnownVoices
-from lapel_edge.voices.prints import Print, pooled
+from lapel_edge.voices.prints import VoicePrint, pooled
 
 KEPT_FOR = timedelta(days=14)
 """How long a turn's print lasts, unless a named voice is recognised by it."""
@@ -34,7 +34,7 @@ def is_unnamed(speaker: str) -> bool:
 class TurnPrint:
     id: str
     speaker: str
-    print: Print
+    print: VoicePrint
 
 
 class VoiceBook:
@@ -47,14 +47,14 @@ class VoiceBook:
     def known(self) -> KnownVoices:
         return KnownVoices(self.wearer(), self.named())
 
-    def wearer(self) -> list[Print]:
+    def wearer(self) -> list[VoicePrint]:
         return [_print(*r) for r in self._prints.of_wearer()]
 
-    def named(self) -> dict[str, Print]:
+    def named(self) -> dict[str, VoicePrint]:
         taught = _turns(self._prints.lasting())
         return self._voices(t for t in taught if t.speaker != ME and not is_unnamed(t.speaker))
 
-    def present_at(self, turn: Record) -> dict[str, Print]:
+    def present_at(self, turn: Record) -> dict[str, VoicePrint]:
         """The prints, by speaker, of the others who spoke in the turn's conversation or just
         before.
 
@@ -77,10 +77,10 @@ class VoiceBook:
         """Each speaker who has prints, with how many turns and the last turn's id; latest first."""
         return self._prints.speakers()
 
-    def add_wearer(self, prints: Sequence[Print]) -> None:
+    def add_wearer(self, prints: Sequence[VoicePrint]) -> None:
         self._prints.add_wearer(map(_row, prints), _WEARER_PRINTS)
 
-    def add_turn(self, id: str, heard: Print) -> None:
+    def add_turn(self, id: str, heard: VoicePrint) -> None:
         self._prints.add_turn(id, _row(heard), self._expiry())
 
     def recognise_by(self, turns: Sequence[TurnPrint]) -> None:
@@ -114,9 +114,9 @@ class VoiceBook:
         """
         return mask_names(name, self._memory.privacy.wearer_names())
 
-    def _voices(self, turns: Iterable[TurnPrint]) -> dict[str, Print]:
-        spoken: dict[str, list[Print]] = defaultdict(list)
-        voices: dict[str, list[Print]] = defaultdict(list)
+    def _voices(self, turns: Iterable[TurnPrint]) -> dict[str, VoicePrint]:
+        spoken: dict[str, list[VoicePrint]] = defaultdict(list)
+        voices: dict[str, list[VoicePrint]] = defaultdict(list)
         for turn in turns:
             spoken[turn.speaker].append(turn.print)
         for speaker, prints in spoken.items():
@@ -131,9 +131,9 @@ def _turns(found: Iterable[PrintedTurn]) -> list[TurnPrint]:
     return [TurnPrint(each.id, each.speaker, _print(each.vector, each.seconds)) for each in found]
 
 
-def _row(heard: Print) -> tuple[bytes, float]:
+def _row(heard: VoicePrint) -> tuple[bytes, float]:
     return heard.vector.astype("<f2").tobytes(), heard.seconds
 
 
-def _print(blob: bytes, seconds: float) -> Print:
-    return Print(np.frombuffer(blob, "<f2").astype(np.float32), seconds)
+def _print(blob: bytes, seconds: float) -> VoicePrint:
+    return VoicePrint(np.frombuffer(blob, "<f2").astype(np.float32), seconds)

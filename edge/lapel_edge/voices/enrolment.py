@@ -11,8 +11,8 @@ from lapel import InputError
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.utterances import Segmenter, Utterance
 from lapel_edge.hearing.vad import Samples
-from lapel_edge.media.files import RecordingFile, one_line, read_file
-from lapel_edge.voices.prints import Print, encode_voices, main_voice, pooled
+from lapel_edge.media.files import RecordingFile, file_error_line, read_file
+from lapel_edge.voices.prints import VoicePrint, encode_voices, main_voice, pooled
 
 LEAST_SECONDS = 1.5
 ENOUGH_SECONDS = 10.0
@@ -29,15 +29,15 @@ _RUMBLE = 160  # Hz, below which the noise grows no louder
 class VoiceSample:
     """The prints that are made of a sample of one person's speech."""
 
-    voice: Print
-    in_noise: Print | None = None
+    voice: VoicePrint
+    in_noise: VoicePrint | None = None
     """A print with noise added.
 
     Noise moves a print so far that `voice` alone would miss the wearer in a street.
     """
 
     @property
-    def prints(self) -> list[Print]:
+    def prints(self) -> list[VoicePrint]:
         return [self.voice, self.in_noise] if self.in_noise else [self.voice]
 
 
@@ -52,10 +52,10 @@ def sample_of_audio(audio: Iterable[Audio]) -> VoiceSample:
     own = one_voice(prints)
     noisy = [_in_noise(piece) for piece, each in zip(pieces, prints, strict=True) if each in own]
     voice, in_noise = pooled(own), pooled([sound.print for sound in encode_voices(noisy)])
-    return VoiceSample(voice, Print(pooled([voice, in_noise]).vector, voice.seconds))
+    return VoiceSample(voice, VoicePrint(pooled([voice, in_noise]).vector, voice.seconds))
 
 
-def one_voice(prints: Sequence[Print]) -> list[Print]:
+def one_voice(prints: Sequence[VoicePrint]) -> list[VoicePrint]:
     """The main voice's prints.
 
     A few words by somebody else are left out, and more than that raises `InputError`.
@@ -76,7 +76,7 @@ def _audio_of(path: Path) -> Iterator[Audio]:
                 raise InputError("not a recording: give an audio or video file")
             yield from (event for event in contents.events() if isinstance(event, Audio))
     except (InputError, OSError) as error:
-        raise InputError(one_line(path, error)) from None
+        raise InputError(file_error_line(path, error)) from None
 
 
 def _pieces(audio: Iterable[Audio]) -> Iterator[Samples]:

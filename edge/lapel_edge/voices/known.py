@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lapel_edge.voices.prints import DIFFERENT, SAME, Print, VoiceFrames, pooled
+from lapel_edge.voices.prints import DIFFERENT, SAME, VoiceFrames, VoicePrint, pooled
 
 SHORTEST = 0.7
 """Seconds. Nobody is recognised by less."""
@@ -15,7 +15,7 @@ _INTRUDER = 0.71  # for a single run, which strays more than a stretch does
 
 
 class KnownVoices:
-    def __init__(self, wearer: Sequence[Print], named: Mapping[str, Print]) -> None:
+    def __init__(self, wearer: Sequence[VoicePrint], named: Mapping[str, VoicePrint]) -> None:
         # The wearer sounds otherwise in each microphone, so a long enrolment also counts by itself.
         alone = [each for each in wearer if each.seconds >= _STANDS_ALONE]
         self._wearer = [pooled(wearer), *alone] if wearer else []
@@ -25,7 +25,7 @@ class KnownVoices:
     def has_wearer(self) -> bool:
         return bool(self._wearer)
 
-    def like_wearer(self, heard: Print) -> float:
+    def like_wearer(self, heard: VoicePrint) -> float:
         return max(map(heard.likeness, self._wearer), default=0.0)
 
     def is_wearer(self, sound: VoiceFrames) -> bool:
@@ -41,7 +41,7 @@ class KnownVoices:
             and not self.holds_another(sound)
         )
 
-    def passes_for_wearer(self, heard: Print) -> bool:
+    def passes_for_wearer(self, heard: VoicePrint) -> bool:
         """`is_wearer` for a stored turn, whose single print cannot show a second voice."""
         return self.is_wearer(VoiceFrames((heard,)))
 
@@ -52,20 +52,22 @@ class KnownVoices:
             or min(map(self.like_wearer, sound.runs)) < _INTRUDER
         )
 
-    def name_of(self, heard: Print) -> str | None:
+    def name_of(self, heard: VoicePrint) -> str | None:
         return self._surely(heard, self._named, _SAME_AMONG_MANY)
 
-    def one_of(self, heard: Print, present: Mapping[str, Print]) -> str | None:
+    def one_of(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> str | None:
         """The speaker among those `present`, for whom less likeness is needed than in `name_of`."""
         return self._surely(heard, present, SAME)
 
-    def is_new(self, heard: Print, present: Mapping[str, Print]) -> bool:
+    def is_new(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> bool:
         """Whether it is surely neither the wearer's voice nor one that has just spoken."""
         others = max(map(heard.likeness, present.values()), default=0.0)
         unlike = self.like_wearer(heard) < DIFFERENT and others < _NEWCOMER
         return self.has_wearer and heard.seconds >= 2 * SHORTEST and unlike
 
-    def _surely(self, heard: Print, voices: Mapping[str, Print], least: float) -> str | None:
+    def _surely(
+        self, heard: VoicePrint, voices: Mapping[str, VoicePrint], least: float
+    ) -> str | None:
         if not voices or heard.seconds < SHORTEST:
             return None
         (best, name), *rest = sorted(

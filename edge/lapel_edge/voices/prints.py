@@ -26,12 +26,12 @@ _MARGIN = 10  # frames
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Print:
+class VoicePrint:
     vector: Floats = field(repr=False)
     seconds: float
     """The length of the speech that it was made from, without its pauses."""
 
-    def likeness(self, other: "Print") -> float:
+    def likeness(self, other: "VoicePrint") -> float:
         """About the cosine that the two voices would have, had each been heard for long."""
         return float(np.sum(self.vector * other.vector)) / (self._sharpness * other._sharpness)
 
@@ -47,24 +47,24 @@ class Print:
 class VoiceFrames:
     """The prints of a piece of speech, one for each run of the encoder."""
 
-    runs: tuple[Print, ...]
+    runs: tuple[VoicePrint, ...]
     """In order. Their seconds add up to those of the speech."""
 
     @property
-    def print(self) -> Print:
+    def print(self) -> VoicePrint:
         return pooled(self.runs)
 
-    def stretches(self) -> list[Print]:
+    def stretches(self) -> list[VoicePrint]:
         """A print of every two runs in a row, which is about the least that identifies a voice."""
         return [pooled(self.runs[at : at + 2]) for at in range(max(len(self.runs) - 1, 1))]
 
 
-def pooled(prints: Sequence[Print]) -> Print:
+def pooled(prints: Sequence[VoicePrint]) -> VoicePrint:
     total = np.sum([each.vector * each.seconds for each in prints], axis=0)
-    return Print(unit(total), sum(each.seconds for each in prints))
+    return VoicePrint(unit(total), sum(each.seconds for each in prints))
 
 
-def main_voice(prints: Sequence[Print]) -> list[Print]:
+def main_voice(prints: Sequence[VoicePrint]) -> list[VoicePrint]:
     """The prints of the voice that speaks longest."""
     groups = ([other for other in prints if one.likeness(other) >= DIFFERENT] for one in prints)
     return max(groups, key=lambda group: sum(each.seconds for each in group), default=[])
@@ -84,7 +84,7 @@ def encode_voices(speech: Sequence[Floats]) -> list[VoiceFrames]:
     for frames, own in zip(spectra, cut, strict=True):
         seconds = len(frames) / _FRAMES_A_SECOND / len(own)
         sounds.append(
-            VoiceFrames(tuple(Print(each, seconds) for each in islice(vectors, len(own))))
+            VoiceFrames(tuple(VoicePrint(each, seconds) for each in islice(vectors, len(own))))
         )
     return sounds
 

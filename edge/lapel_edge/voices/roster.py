@@ -12,7 +12,7 @@ from lapel.types.kinds import EventType
 from lapel_edge.voices.book import TurnPrint, VoiceBook, is_unnamed
 from lapel_edge.voices.enrolment import LEAST_SECONDS, VoiceSample
 from lapel_edge.voices.known import SHORTEST
-from lapel_edge.voices.prints import DIFFERENT, SAME, Print, pooled
+from lapel_edge.voices.prints import DIFFERENT, SAME, VoicePrint, pooled
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Voice:
 
 
 @dataclass(frozen=True, slots=True)
-class Naming:
+class NamingResult:
     name: str
     relabelled: int
     seconds: float
@@ -57,7 +57,7 @@ class Roster:
 
     def enrol(
         self, sample: VoiceSample, turns: Sequence[str] = (), *, anyway: bool = False
-    ) -> Naming:
+    ) -> NamingResult:
         """Add to what is known of the wearer's voice. `turns` become theirs."""
         known = self._book.known()
         if known.has_wearer and not anyway and known.like_wearer(sample.voice) < DIFFERENT:
@@ -66,9 +66,9 @@ class Roster:
                 "to start afresh, or `lapel voices enroll --anyway` if both are yours"
             )
         self._book.add_wearer(sample.prints)
-        return Naming(ME, self._relabel(turns, ME), sample.voice.seconds)
+        return NamingResult(ME, self._relabel(turns, ME), sample.voice.seconds)
 
-    def enrol_turn(self, id: str, *, anyway: bool = False) -> Naming:
+    def enrol_turn(self, id: str, *, anyway: bool = False) -> NamingResult:
         """Enrol the wearer from a turn, and the unnamed ones in its conversation that match it."""
         turn = self._turn(id)
         if not (own := self._book.of([id])):
@@ -92,7 +92,7 @@ class Roster:
             raise InputError("The wearer is not enrolled: give a recording, --device or --turn")
         return self._relabel(self.unclaimed(), ME)
 
-    def name(self, who: str, name: str) -> Naming:
+    def name(self, who: str, name: str) -> NamingResult:
         """Relabel turns as `name`, and learn the voice. `who` is a speaker, or the id of a turn."""
         name = self._checked(name)
         ids = self._turns_to_relabel(who, name)
@@ -106,7 +106,7 @@ class Roster:
             self._book.recognise_by(heard)
         if name == UNKNOWN:  # or `claim_earlier` would undo the correction
             self._book.drop({*ids} & {*self.unclaimed()}, wearer=False)
-        return Naming(name, relabelled, seconds if learns else 0.0)
+        return NamingResult(name, relabelled, seconds if learns else 0.0)
 
     def delete(self, who: str) -> int:
         """Erase a speaker's prints, and those of unnamed turns in that voice. Returns how many."""
@@ -176,5 +176,5 @@ class Roster:
         return turn
 
 
-def _is_surely(heard: Print, voice: Print) -> bool:
+def _is_surely(heard: VoicePrint, voice: VoicePrint) -> bool:
     return heard.seconds >= SHORTEST and heard.likeness(voice) >= SAME

@@ -17,7 +17,7 @@ from lapel_edge.hearing.vad import Samples
 from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.changes import by_voice
 from lapel_edge.voices.known import KnownVoices
-from lapel_edge.voices.prints import Print, encode_voices
+from lapel_edge.voices.prints import VoicePrint, encode_voices
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _RETRY_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
-class Spoken:
+class AttributedSpeech:
     speech: Speech
     speaker: str
     """The speaker that the gate sees: the given speaker, the wearer, or else `unknown`.
@@ -33,10 +33,10 @@ class Spoken:
     Other voices get their names in `keep`, after the gate. So the wearer's health stays on the hub
     even when a cold makes them sound like somebody else.
     """
-    print: Print | None = None
+    print: VoicePrint | None = None
 
 
-class Speakers:
+class SpeakerIdentifier:
     """The voices of one stream of audio. With a `speaker`, all of it is that person's.
 
     All that it knows is in the store, so a new one carries on where another left off.
@@ -57,17 +57,17 @@ class Speakers:
         known = self._book.known()
         return known.has_wearer and self._has_model() and known.is_wearer(*encode_voices([samples]))
 
-    def attribute(self, batch: Sequence[Speech]) -> list[Spoken]:
+    def attribute(self, batch: Sequence[Speech]) -> list[AttributedSpeech]:
         """The turns to store, in order."""
         if not batch:
             return []
         if self._memory.settings.hearing.only_wearer:
             return self._wearers_own(batch)
         if self._speaker or not self._has_model():
-            return [Spoken(speech, self._speaker or UNKNOWN) for speech in batch]
+            return [AttributedSpeech(speech, self._speaker or UNKNOWN) for speech in batch]
         return _matched(batch, self._book.known())
 
-    def keep(self, spoken: Sequence[Spoken], ids: Sequence[str | None]) -> None:
+    def keep(self, spoken: Sequence[AttributedSpeech], ids: Sequence[str | None]) -> None:
         """Store the turns' prints, and name the voices that are not the wearer's.
 
         It runs inside the transaction that stores the turns, which have these `ids`.
@@ -90,18 +90,18 @@ class Speakers:
                     continue
             self._book.add_turn(id, heard)
 
-    def _other(self, turn: Record, heard: Print, known: KnownVoices) -> str | None:
+    def _other(self, turn: Record, heard: VoicePrint, known: KnownVoices) -> str | None:
         present = self._book.present_at(turn)
         who = known.name_of(heard) or known.one_of(heard, present)
         return self._book.new_label() if not who and known.is_new(heard, present) else who
 
-    def _wearers_own(self, batch: Sequence[Speech]) -> list[Spoken]:
+    def _wearers_own(self, batch: Sequence[Speech]) -> list[AttributedSpeech]:
         """Only the wearer's speech.
 
         Without the voice model this raises, since the speech can be neither kept nor dropped yet.
         """
         if self._speaker == ME:
-            return [Spoken(speech, ME) for speech in batch]
+            return [AttributedSpeech(speech, ME) for speech in batch]
         if not self._speaker and (known := self._book.known()).has_wearer:
             return [each for each in _matched(batch, known) if each.speaker == ME]
         if not self._warned:
@@ -112,19 +112,19 @@ class Speakers:
 
     @staticmethod
     def _has_model() -> bool:
-        if time.monotonic() < Speakers._next_try:
+        if time.monotonic() < SpeakerIdentifier._next_try:
             return False
         try:
             load_voice_encoder()
         except ModelError as error:
-            Speakers._next_try = time.monotonic() + _RETRY_SECONDS
+            SpeakerIdentifier._next_try = time.monotonic() + _RETRY_SECONDS
             _log.warning("%s. Meanwhile, every speaker is stored as unknown", error)
             return False
         return True
 
 
-def _matched(batch: Sequence[Speech], known: KnownVoices) -> list[Spoken]:
+def _matched(batch: Sequence[Speech], known: KnownVoices) -> list[AttributedSpeech]:
     return [
-        Spoken(speech, ME if known.is_wearer(sound) else UNKNOWN, sound.print)
+        AttributedSpeech(speech, ME if known.is_wearer(sound) else UNKNOWN, sound.print)
         for speech, sound in by_voice(batch, known)
     ]

@@ -4,11 +4,11 @@ import secrets
 from dataclasses import replace
 
 from lapel import InputError, Memory, NotFoundError
-from lapel_edge.uplink.health_report import health_of
+from lapel_edge.uplink.health_report import build_health_report
 from lapel_web import Account, login_url
 from lapel_web.auth.api_tokens import TokenInfo, TokenMakers, TokenScope
 from lapel_web.auth.login_links import password_url
-from lapel_web.auth.session_tokens import Purpose, hashed, token_name
+from lapel_web.auth.session_tokens import Purpose, hash_secret, token_name
 from lapel_web.logins import BaseLogins
 
 BROWSERS = "browsers"
@@ -21,7 +21,7 @@ class HubLogins(BaseLogins):
     def __init__(self, memory: Memory) -> None:
         self._database = memory.login_tables
         super().__init__(self._database, memory.now)
-        self._account = Account("Your hub", memory, health=lambda: [health_of(memory)])
+        self._account = Account("Your hub", memory, health=lambda: [build_health_report(memory)])
 
     def account(self, id: str) -> Account:
         return self._account
@@ -38,7 +38,7 @@ class HubLogins(BaseLogins):
         )
 
     def token(self, secret: str) -> TokenInfo | None:
-        return next(iter(self._tokens("hash = ?", hashed(secret))), None)
+        return next(iter(self._tokens("hash = ?", hash_secret(secret))), None)
 
     def tokens(self) -> list[TokenInfo]:
         return self._tokens("TRUE")
@@ -60,7 +60,7 @@ class HubLogins(BaseLogins):
         with self._database.transaction():
             name = token_name(name, {BROWSERS, *(token.name for token in self.tokens())})
             sql = "INSERT INTO tokens (hash, name, scope, private) VALUES (?, ?, ?, ?)"
-            self._database.run(sql, hashed(secret), name, scope, private)
+            self._database.run(sql, hash_secret(secret), name, scope, private)
             if maker:
                 TokenMakers(self._database).note(secret, maker)
         return TokenInfo(name, scope, private), secret

@@ -21,10 +21,10 @@ from lapel_edge.capture.source import PushResult
 from lapel_edge.devices.jpegs import check_jpeg
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
-from lapel_web.auth.session_tokens import hashed
+from lapel_web.auth.session_tokens import hash_secret
 from lapel_web.logins import token_holder
 from lapel_web.rest.inputs import raw_body
-from lapel_web.rest.records import Shown
+from lapel_web.rest.records import ResponseModel
 
 AUDIO_PATH = "/api/v1/audio"
 FRAMES_PATH = "/api/v1/frames"
@@ -69,7 +69,7 @@ class Resampler:
         return b"".join(blocks)
 
 
-class Accepted(Shown):
+class Accepted(ResponseModel):
     source: str
     at: datetime
     """The capture time that it was given."""
@@ -111,7 +111,7 @@ def push_router(
 
     def origin(request: Request, source: _Source = "", uid: _Uid = "", at: _At = "") -> _Origin:
         token = token_holder(request, look_up)
-        sender = token_holder(request, hashed).hex()[:16]
+        sender = token_holder(request, hash_secret).hex()[:16]
         if token.scope is TokenScope.READ:
             raise HTTPException(403, "This token only reads: use one with the scope `push`")
         name = source or uid or (token.name if token.scope is TokenScope.PUSH else _DEFAULT_SOURCE)

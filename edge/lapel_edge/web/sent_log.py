@@ -10,14 +10,14 @@ from lapel_web.logins import Bearer
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn
 from lapel_web.rest.inputs import Count, Cursor
-from lapel_web.rest.records import AnyRecord, Shown, record_model
+from lapel_web.rest.records import AnyRecord, ResponseModel, record_model
 
 PAGE_SIZE = 50
 
 router = APIRouter()
 
 
-class SharedRecord(Shown):
+class SharedRecord(ResponseModel):
     id: str
     record: AnyRecord | None
     """As it stands on the hub. Null for an erasure."""
@@ -25,7 +25,7 @@ class SharedRecord(Shown):
     """Whether the cloud has yet to hear of its latest change."""
 
 
-class SharedPage(Shown):
+class SharedPage(ResponseModel):
     cloud: str | None
     """The address of the cloud with which the hub is paired."""
     policy: str

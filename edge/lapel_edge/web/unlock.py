@@ -18,7 +18,7 @@ from lapel_web.app import bare_app
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.auth.hashes import hashing_slot
 from lapel_web.auth.passwords import WrongPasswordError
-from lapel_web.auth.session_tokens import hashed
+from lapel_web.auth.session_tokens import hash_secret
 from lapel_web.auth.throttle import ThrottledError, network_of
 from lapel_web.logins import bearer_token
 from lapel_web.pages.csrf import AnonymousAddress, FormText, render_form
@@ -41,7 +41,7 @@ def unlocked_already() -> Response:
     return RedirectResponse("/", 303)
 
 
-class Latch:
+class Unlocker:
     """Tries passphrases one at a time. Wrong ones are counted in RAM: the store is locked."""
 
     def __init__(self, key_file: KeyFile, clock: Callable[[], float] = time.monotonic) -> None:
@@ -72,7 +72,7 @@ class Latch:
                 raise ThrottledError("Too many wrong passphrases", times[-allowed] - start)
 
 
-def unlock_app(latch: Latch, capture: LockedCapture | None = None) -> FastAPI:
+def unlock_app(latch: Unlocker, capture: LockedCapture | None = None) -> FastAPI:
     app = bare_app(on_hub=True, ready=lambda: False, body_limits=BODY_LIMITS if capture else {})
     if capture:
         _add_push_routes(app, capture)
@@ -101,7 +101,7 @@ def unlock_app(latch: Latch, capture: LockedCapture | None = None) -> FastAPI:
 
 def _add_push_routes(app: FastAPI, capture: LockedCapture) -> None:
     def look_up(secret: str) -> TokenInfo | None:
-        sender = capture.admit(hashed(secret).hex())
+        sender = capture.admit(hash_secret(secret).hex())
         return TokenInfo(sender.name, TokenScope(sender.scope)) if sender else None
 
     def require_sender(request: Request) -> None:

@@ -12,7 +12,7 @@ from lapel.memory import Selection
 from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import EventType
 from lapel_edge.voices.book import is_unnamed
-from lapel_edge.voices.roster import Naming, Roster, Voice
+from lapel_edge.voices.roster import NamingResult, Roster, Voice
 from lapel_web.logins import Bearer
 from lapel_web.pages import filters
 from lapel_web.pages.csrf import FormText
@@ -153,7 +153,7 @@ def _heard(voice: Voice) -> HeardVoice:
 
 
 @router.post("/api/v1/voices/name", tags=["hub"], responses={404: {}})
-def name_voice(account: Bearer, new: Annotated[NewName, body(NewName)]) -> Naming:
+def name_voice(account: Bearer, new: Annotated[NewName, body(NewName)]) -> NamingResult:
     """Name a voice. Its turns are relabelled and filed again, and it is known from now on."""
     return Roster(account.memory).name(new.who, new.name)
 

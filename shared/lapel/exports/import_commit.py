@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from lapel.exports.import_staging import Fate, Staged, Staging
-from lapel.exports.schema import Bookmark, PictureVector, RecordLine, StretchLine
+from lapel.exports.schema import CheckpointLine, IntervalLine, PictureVector, RecordLine
 from lapel.memory import Memory
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.privacy.masks import mask_ref, written
@@ -62,10 +62,10 @@ class ImportCommit:
         for others in chain(staging.others("stretch"), staging.others("bookmark")):
             with self._store.transaction():
                 for line in others:
-                    if isinstance(line, StretchLine):
+                    if isinstance(line, IntervalLine):
                         self._store_interval(line)
-                    elif isinstance(line, Bookmark):
-                        self._store.bookmarks.set_if_missing(line.name, line.position)
+                    elif isinstance(line, CheckpointLine):
+                        self._store.checkpoints.set_if_missing(line.name, line.position)
 
     def _store_passed(self, staging: Staging, secrets: Mapping[str, Sequence[Screened]]) -> None:
         values = {
@@ -97,7 +97,7 @@ class ImportCommit:
         store.pictures.keep(line.id, line.thumbnail, self._usable(line.picture_vector))
         if line.annotation:
             metadata = self._memory.agents.screen().masked(line.annotation.metadata)
-            store.annotations.keep(line.id, line.annotation.batch, metadata)
+            store.metadata.keep(line.id, line.annotation.batch, metadata)
         if line.value is not None:
             self._vault.adopt(line.id, line.value)
         if line.fields.get("via_cloud"):
@@ -138,7 +138,7 @@ class ImportCommit:
         fits = width in (None, len(given.values))
         return ImageVector(given.model, restore(given.values)) if fits else None
 
-    def _store_interval(self, line: StretchLine) -> None:
+    def _store_interval(self, line: IntervalLine) -> None:
         until = min(line.until, self._store.clock())  # no file may mute what is still to come
         interval = Interval(line.since, until, mask_ref(line.source), mask_ref(line.reason))
-        self._store.stretches.add(line.kind, interval)
+        self._store.intervals.add(line.kind, interval)

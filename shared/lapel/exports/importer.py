@@ -141,5 +141,5 @@ def _with_fate(store: Store, staging: Staging, staged: Staged) -> Staged:
 
 def _in_forgotten_time(store: Store, line: RecordLine) -> bool:
     return bool(
-        store.stretches.within(IntervalKind.FORGOTTEN, line.at, line.at + line.at.resolution)
+        store.intervals.within(IntervalKind.FORGOTTEN, line.at, line.at + line.at.resolution)
     )

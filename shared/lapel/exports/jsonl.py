@@ -41,7 +41,7 @@ def _batches(source: ExportSource) -> Iterator[Sequence[StrictModel]]:
     yield from _tombstones(source)
     for kind in (IntervalKind.MISSED, IntervalKind.MUTED, IntervalKind.FORGOTTEN):
         yield [
-            schema.StretchLine(
+            schema.IntervalLine(
                 type="stretch",
                 kind=kind,
                 since=each.since,
@@ -93,10 +93,10 @@ def _side_fields(source: ExportSource, records: Sequence[Record]) -> dict[str, d
     return found
 
 
-def _bookmarks(source: ExportSource) -> Iterator[list[schema.Bookmark]]:
+def _bookmarks(source: ExportSource) -> Iterator[list[schema.CheckpointLine]]:
     for rows in source.queries.checkpoint_batches():
         yield [
-            schema.Bookmark(type="bookmark", name=name, position=position)
+            schema.CheckpointLine(type="bookmark", name=name, position=position)
             for name, position in rows
             if re.match(schema.BOOKMARK, name) and abs(position) < schema.LATEST_POSITION
         ]

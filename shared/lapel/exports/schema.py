@@ -227,7 +227,7 @@ class Tombstone(StrictModel):
     id: Id
 
 
-class StretchLine(StrictModel):
+class IntervalLine(StrictModel):
     type: Literal["stretch"]
     kind: Literal[IntervalKind.MISSED, IntervalKind.MUTED, IntervalKind.FORGOTTEN]
     since: Moment
@@ -236,7 +236,7 @@ class StretchLine(StrictModel):
     reason: Name = ""
 
 
-class Bookmark(StrictModel):
+class CheckpointLine(StrictModel):
     type: Literal["bookmark"]
     name: Annotated[str, Field(pattern=BOOKMARK, max_length=200)]
     position: Annotated[float, Field(gt=-LATEST_POSITION, lt=LATEST_POSITION)]
@@ -248,7 +248,7 @@ class End(StrictModel):
     """How many stand between the header and this one."""
 
 
-Line = RecordLine | Tombstone | StretchLine | Bookmark | End
+Line = RecordLine | Tombstone | IntervalLine | CheckpointLine | End
 LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
 
 

@@ -66,7 +66,7 @@ class ExportSource:
     def intervals(self, kind: IntervalKind) -> list[Interval]:
         """The intervals up to now. The rest of a running mute is hub state, and no memory."""
         now = self.store.clock()
-        past = self.store.stretches.within(kind, until=now)
+        past = self.store.intervals.within(kind, until=now)
         ended = {replace(each, until=min(each.until, now)) for each in past}
         return sorted(ended, key=lambda each: (each.since, each.until, each.source, each.reason))
 

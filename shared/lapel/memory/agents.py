@@ -19,7 +19,7 @@ from lapel.recall.context import Search
 from lapel.recall.query import keywords
 from lapel.store import Selection, Store
 from lapel.store.agent_queries import findable_rows, last_changed, stated_rows
-from lapel.store.checkpoints import Alongside
+from lapel.store.checkpoints import InTransaction
 from lapel.store.history import Cause
 from lapel.store.lookups import replaced_by
 from lapel.store.metadata import Metadata
@@ -131,14 +131,14 @@ class Agents:
         """The screen that all metadata must pass. `turns` are those that it comes with."""
         return MetadataScreen.of(self._gate.vault, turns)
 
-    def annotating(self, metadata: Metadata, scope: Scope, *, verbatim: bool) -> Alongside:
+    def annotating(self, metadata: Metadata, scope: Scope, *, verbatim: bool) -> InTransaction:
         """For `Memory.note`: gives its turns screened metadata. `verbatim` ones are not read."""
         batch, private = new_id(), scope == WEARER and self._is_private(metadata)
 
         def alongside(ids: Sequence[str | None]) -> None:
             new = [id for id in ids if id]
             for id in new:
-                self._store.annotations.keep(id, batch, metadata)
+                self._store.metadata.keep(id, batch, metadata)
                 if private:
                     Redactor(self._store).withdraw(id, _PRIVATE_METADATA)
             if verbatim:
@@ -157,7 +157,7 @@ class Agents:
             if at:
                 record = store.put(replace(record, at=at, valid_from=None), _RETIMED)
             if metadata is not None:
-                store.annotations.keep(record.id, record.id, metadata)
+                store.metadata.keep(record.id, record.id, metadata)
         return record
 
     # Erasing.
@@ -196,7 +196,7 @@ class Agents:
     def _answers_echoing(self, record: Record) -> list[Record]:
         if record.scope == WEARER_SCOPE:
             return []
-        call = self._store.get_all(self._store.annotations.batched_with(told_in(record)))
+        call = self._store.get_all(self._store.metadata.batched_with(told_in(record)))
         return [each for each in call if each.speaker == ASSISTANT and self._echoes(each, record)]
 
     def _echoes(self, answer: Record, stated: Record) -> bool:
@@ -212,7 +212,7 @@ class Agents:
     def _metadata(self, records: Sequence[Record]) -> list[Metadata]:
         """A memory has its turns' metadata, the later over the earlier, until it gets its own."""
         ids = {id for record in records for id in (record.id, *told_in(record))}
-        kept = self.as_shown(self._store.annotations.of(ids))
+        kept = self.as_shown(self._store.metadata.of(ids))
         return [
             kept[record.id]
             if record.id in kept
@@ -242,7 +242,7 @@ class Agents:
         model = store.vector_model
         assert model
         cosines = store.vectors.similarity(load_embedder(model).embed(query), rows, model)
-        worded = rows.intersection(store.words.best(keywords(query), selection, 3 * count))
+        worded = rows.intersection(store.keywords.best(keywords(query), selection, 3 * count))
         order = sorted(rows, key=lambda n: (n in worded, cosines.get(n, 0.0), n), reverse=True)
         asked, ranked = content(query), list[Scored]()
         for n, each in self._matching(order, matches):
@@ -277,7 +277,7 @@ class Agents:
 
     def _is_spent(self, answer: Record, shown: set[str]) -> bool:
         """Whether an answer only echoes a memory that is shown already, or has changed since."""
-        made = self._store.dependents(*self._store.annotations.batched_with([answer.id]))
+        made = self._store.dependents(*self._store.metadata.batched_with([answer.id]))
         return any(
             (each.id in shown or each.outdated or each.author is Author.USER)
             and self._echoes(answer, each)

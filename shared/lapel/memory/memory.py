@@ -32,7 +32,7 @@ from lapel.privacy.unmask import Unmasked, Unmasker
 from lapel.privacy.vault import Vault, label_named
 from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
-from lapel.recall.answers.filters import Narrowed
+from lapel.recall.answers.filters import FilteredSearch
 from lapel.recall.answers.secrets import VaultEntry, vault_entries
 from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS, PromptLine, context, retrieve
@@ -41,7 +41,7 @@ from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.settings import Settings, default_home
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store, graph, lookups
-from lapel.store.checkpoints import Alongside, Checkpoints
+from lapel.store.checkpoints import Checkpoints, InTransaction
 from lapel.store.graph import Entity, Tree
 from lapel.store.home import open_store
 from lapel.store.host_state import HostState
@@ -210,7 +210,7 @@ class Memory:
         self,
         turns: str | Turn | Sequence[str | Turn],
         *,
-        alongside: Alongside | None = None,
+        alongside: InTransaction | None = None,
         conversation: str | None = None,
     ) -> list[Record]:
         """Remember turns of one conversation; a `str` is a turn by the wearer, now.
@@ -229,7 +229,7 @@ class Memory:
         at: datetime | None = None,
         ref: str | None = None,
         scope: Scope = WEARER,
-        alongside: Alongside | None = None,
+        alongside: InTransaction | None = None,
     ) -> Added:
         """Like `add`, and says what came of it. Turns bring their own speaker, time and ref."""
         given = (
@@ -266,7 +266,7 @@ class Memory:
         self.check_for_cloud(turns, metadata, Scope.keyed(record.scope))
 
     def see(
-        self, sightings: Iterable[Sighting], *, alongside: Alongside | None = None
+        self, sightings: Iterable[Sighting], *, alongside: InTransaction | None = None
     ) -> list[Record]:
         return self._filed(self.writer.see(sightings, alongside))
 
@@ -355,7 +355,7 @@ class Memory:
         """
         part = checked_selection(kinds, speaker, since, until, private)
         now = self.store.clock().astimezone(self.zone) if now is None else now
-        narrowed = Narrowed(part, self.search, self._searcher.last_seen)
+        narrowed = FilteredSearch(part, self.search, self._searcher.last_seen)
         answerer = self.answerer.within(
             Audience.token(private).view(self.store), narrowed.search, narrowed.last_seen
         )
@@ -564,7 +564,7 @@ class Memory:
 
     @property
     def checkpoints(self) -> Checkpoints:
-        return self.store.bookmarks
+        return self.store.checkpoints
 
     @property
     def coverage(self) -> Coverage:

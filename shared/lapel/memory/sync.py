@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lapel.errors import FullError
 from lapel.recall import sent_log
-from lapel.recall.browse import Listed
+from lapel.recall.browse import ListPage
 from lapel.recall.sent_log import SentRecord, SentState
 from lapel.settings import SyncSettings
 from lapel.store import Store
@@ -20,7 +20,7 @@ from lapel.sync import (
     forget_requests,
     hub,
 )
-from lapel.sync.gaps import Untold
+from lapel.sync.gaps import UnsentGaps
 from lapel.sync.health import Health, HealthReport, reported
 from lapel.sync.messages import Change, Silences
 from lapel.sync.quota import Bucket, Limits, Quota, estimated_size, size_of
@@ -80,14 +80,14 @@ class Sync:
             else:
                 Outbox(store).refill()
                 changes = [each.change for each in Outbox(store).entries("unpaired") if each.change]
-            silences = Untold.of(store.database, every=True).message(Serializer(store).masked)
-            return Preview(changes, hub.completed(store, health(), len(changes)), silences)
+            silences = UnsentGaps.of(store.database, every=True).message(Serializer(store).masked)
+            return Preview(changes, hub.with_sync_state(store, health(), len(changes)), silences)
 
     def has_sent(self) -> bool:
         return sent_log.has_sent(self._store)
 
-    def sent_log(self, state: SentState, limit: int, cursor: str | None) -> Listed[SentRecord]:
-        return sent_log.departures(self._store, state, limit, cursor)
+    def sent_log(self, state: SentState, limit: int, cursor: str | None) -> ListPage[SentRecord]:
+        return sent_log.sent_page(self._store, state, limit, cursor)
 
     # In the cloud.
 

@@ -15,7 +15,7 @@ from lapel.privacy.names import NAME_MASK
 from lapel.privacy.secrets import Background, Known, Label, Line, canonical
 from lapel.privacy.vault import Vault
 from lapel.store import Store
-from lapel.store.metadata import Metadata, reworded
+from lapel.store.metadata import Metadata, map_strings
 from lapel.types.inputs import ME, Origin, Turn
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Record
@@ -114,7 +114,7 @@ def as_shown(
     names = gate.names
     syncing = {each.id for each in store.get_all(kept) if each.may_sync} if names else ()
     return {
-        id: reworded(each, partial(names.sub, NAME_MASK)) if names and id in syncing else each
+        id: map_strings(each, partial(names.sub, NAME_MASK)) if names and id in syncing else each
         for id, each in kept.items()
     }
 

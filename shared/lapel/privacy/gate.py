@@ -23,7 +23,7 @@ from lapel.privacy.secrets import LANGUAGES
 from lapel.privacy.sighting_links import link_sightings
 from lapel.privacy.vault import Vault
 from lapel.store import Selection, Store
-from lapel.store.checkpoints import Alongside
+from lapel.store.checkpoints import InTransaction
 from lapel.store.circumstances import Circumstance
 from lapel.store.jobs import Stage
 from lapel.text.spans import passages
@@ -91,7 +91,9 @@ class Gate:
         """Matches the wearer's names. None while none is known."""
         return name_pattern(wearer_names(self._store))
 
-    def admit_turns(self, drafts: Sequence[Draft], alongside: Alongside | None = None) -> list[str]:
+    def admit_turns(
+        self, drafts: Sequence[Draft], alongside: InTransaction | None = None
+    ) -> list[str]:
         """Returns the ids of those that were new."""
         in_commit = _reporter(alongside, drafts)
         with self.lock:
@@ -111,7 +113,7 @@ class Gate:
             return self._admit(new, screened[: len(earlier)], in_commit, how)
 
     def admit_sightings(
-        self, drafts: Sequence[Draft], alongside: Alongside | None = None
+        self, drafts: Sequence[Draft], alongside: InTransaction | None = None
     ) -> list[str]:
         def in_commit(new: set[str]) -> None:
             for id, draft in unseen.items():
@@ -325,7 +327,9 @@ class Gate:
         return new_id()
 
 
-def _reporter(alongside: Alongside | None, drafts: Sequence[Draft]) -> Callable[[set[str]], None]:
+def _reporter(
+    alongside: InTransaction | None, drafts: Sequence[Draft]
+) -> Callable[[set[str]], None]:
     """Tells `alongside` which of the drafts were stored."""
     ids = [draft.record.id for draft in drafts]
     return lambda new: alongside([id if id in new else None for id in ids]) if alongside else None

@@ -15,10 +15,10 @@ from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.store.keywords import terms
-from lapel.store.listings import END, UNLISTED, Listing, ListingPlace, document_of, entry_for
+from lapel.store.listings import END, UNLISTED, Listing, ListingKey, document_of, entry_for
 from lapel.store.lookups import rows_without_turns
 from lapel.store.mentions import entity_key
-from lapel.types.edges import GraphEdge, Node, ties
+from lapel.types.edges import GraphEdge, Node, edges_of
 from lapel.types.inputs import ME
 from lapel.types.kinds import EntityType, Episode, EventType, Fact
 from lapel.types.records import Page, Record
@@ -33,7 +33,7 @@ _POSITION = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
 
 
 @dataclass(frozen=True)
-class Listed(Generic[Item]):
+class ListPage(Generic[Item]):
     items: list[Item]
     next: str | None
 
@@ -57,12 +57,12 @@ class Branch:
 
 @dataclass(frozen=True, slots=True)
 class GraphRelation:
-    tie: GraphEdge
+    edge: GraphEdge
     fact: Record
 
     @property
     def outdated(self) -> bool:
-        return self.fact.outdated and not self.tie.in_passing
+        return self.fact.outdated and not self.edge.in_passing
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,29 +86,29 @@ class Browser:
         if store.meta(UNLISTED):
             _list_earlier_records(store)
 
-    def topics(self, limit: int, cursor: str | None = None) -> Listed[str]:
+    def topics(self, limit: int, cursor: str | None = None) -> ListPage[str]:
         return _first(self._listings.headings(Listing.TREE, _clean(cursor)), limit)
 
     def branches(
         self, topic: str, limit: int, cursor: str | None = None, *, facts: int = 5
-    ) -> Listed[Branch]:
+    ) -> ListPage[Branch]:
         """The entities that have facts in a topic: the wearer first, then by name."""
         topic = _clean(topic)
         keys = _first(self._listings.entries(Listing.TREE, topic, _clean(cursor)), limit)
-        pages = (self._page([ListingPlace(Listing.TREE, topic, key)], facts) for key in keys.items)
+        pages = (self._page([ListingKey(Listing.TREE, topic, key)], facts) for key in keys.items)
         found = [Branch(subject_of(page.items[0]), page) for page in pages if page.items]
-        return Listed(found, keys.next)
+        return ListPage(found, keys.next)
 
     def branch(self, topic: str, name: str, limit: int, cursor: str | None = None) -> Page:
         """An entity's current facts within a topic."""
-        listing_place = ListingPlace(Listing.TREE, _clean(topic), entry_for(_clean(name)))
+        listing_place = ListingKey(Listing.TREE, _clean(topic), entry_for(_clean(name)))
         return self._page([listing_place], limit, cursor)
 
-    def people(self, limit: int, cursor: str | None = None) -> Listed[EntityProfile]:
+    def people(self, limit: int, cursor: str | None = None) -> ListPage[EntityProfile]:
         """People by name, without the wearer. Any text will do as a cursor, to start from there."""
         every = self._listings.entries(Listing.PEOPLE, "", _clean(cursor))
         keys = _first((key for key in every if self._resolve_alias(key) == key), limit)
-        return Listed(list(filter(None, map(self._profile, keys.items))), keys.next)
+        return ListPage(list(filter(None, map(self._profile, keys.items))), keys.next)
 
     def profile(self, name: str) -> EntityProfile:
         """An entity, by its name or an alias."""
@@ -122,18 +122,18 @@ class Browser:
     ) -> Page:
         """The entity's current facts, or with `outdated` its retired ones."""
         listing = Listing.BEFORE if outdated else Listing.NOW
-        return self._page([ListingPlace(listing, key) for key in of.keys], limit, cursor)
+        return self._page([ListingKey(listing, key) for key in of.keys], limit, cursor)
 
     def conversations(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
         """The summaries of the conversations in which a person spoke."""
-        return self._page([ListingPlace(Listing.TALKS, key) for key in of.keys], limit, cursor)
+        return self._page([ListingKey(Listing.TALKS, key) for key in of.keys], limit, cursor)
 
     def commitments(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
         """Commitments made by a person, or naming them. A short page may still have a `next`."""
         key = of.keys[0]
         words = [] if key == ME else terms(of.name)
         listing_places = [
-            ListingPlace(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])
+            ListingKey(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])
         ]
         page = self._page(listing_places, limit, cursor)
 
@@ -144,13 +144,13 @@ class Browser:
 
     def neighbours(
         self, of: EntityProfile, limit: int, cursor: str | None = None
-    ) -> Listed[Neighbour]:
+    ) -> ListPage[Neighbour]:
         """Linked entities, also through retired facts: the wearer first, then by name."""
         each = (self._listings.entries(Listing.LINKS, key, _clean(cursor)) for key in of.keys)
         own = set(map(entry_for, of.keys))
         keys = _first((key for key, _ in groupby(heapq.merge(*each)) if key not in own), limit)
         found = (self._neighbour(of, key) for key in keys.items)
-        return Listed(list(filter(None, found)), keys.next)
+        return ListPage(list(filter(None, found)), keys.next)
 
     def linked(self, limit: int, beginning: str = "") -> list[EntityProfile]:
         """The entities of the graph whose names start with `beginning`."""
@@ -168,19 +168,19 @@ class Browser:
 
     def _document(self, key: str) -> list[Record]:
         """The document's latest record, which is its summary if it has one."""
-        return self._page([ListingPlace(Listing.RESOURCES, "", key)], 1).items
+        return self._page([ListingKey(Listing.RESOURCES, "", key)], 1).items
 
     def _neighbour(self, of: EntityProfile, entry: str) -> Neighbour | None:
-        facts = self._page([ListingPlace(Listing.LINKS, key, entry) for key in of.keys], _RELATIONS)
+        facts = self._page([ListingKey(Listing.LINKS, key, entry) for key in of.keys], _RELATIONS)
         entity, relations = None, dict[tuple[str, bool], GraphRelation]()
         for fact in facts.items:
             assert isinstance(fact.fields, Fact)
-            for tie in ties(fact.fields):
-                for near, far in ((tie.subject, tie.object), (tie.object, tie.subject)):
+            for edge in edges_of(fact.fields):
+                for near, far in ((edge.subject, edge.object), (edge.object, edge.subject)):
                     if entity_key(near.name) in of.keys and entry_for(far.name) == entry:
                         entity = entity or far
                         relations.setdefault(
-                            (tie.label, far is tie.object), GraphRelation(tie, fact)
+                            (edge.label, far is edge.object), GraphRelation(edge, fact)
                         )
         return Neighbour(entity, list(relations.values())) if entity else None
 
@@ -201,20 +201,18 @@ class Browser:
         # "Thing" is what an entity is taken for until something says more.
         type = next((n.type for n in nodes if n.type is not EntityType.THING), EntityType.THING)
         aliases = list(islice(self._listings.entries(Listing.ALIASES, key), _MOST_ALIASES))
-        said = (
-            self._page([ListingPlace(Listing.ALIASES, key, alias)], 1).items for alias in aliases
-        )
+        said = (self._page([ListingKey(Listing.ALIASES, key, alias)], 1).items for alias in aliases)
         own = (alias for alias in aliases if self._resolve_alias(alias) == key)
         spelt = tuple(fact.alias for facts in said for fact in facts)
         return EntityProfile(nodes[0].name, type, spelt, (key, *own))
 
     def _nodes(self, key: str) -> Iterator[Node]:
         """The entities named in a few records about `key`, which give its spelling and type."""
-        records = self._page([ListingPlace(Listing.PEOPLE, "", key)], 1).items
+        records = self._page([ListingKey(Listing.PEOPLE, "", key)], 1).items
         if not records:
-            listing_places = [ListingPlace(Listing.NOW, key), ListingPlace(Listing.BEFORE, key)]
+            listing_places = [ListingKey(Listing.NOW, key), ListingKey(Listing.BEFORE, key)]
             first = islice(self._listings.entries(Listing.LINKS, key), 1)
-            listing_places += [ListingPlace(Listing.LINKS, key, entry) for entry in first]
+            listing_places += [ListingKey(Listing.LINKS, key, entry) for entry in first]
             records = self._page(listing_places, _SAMPLE).items
         for record in records:
             match fields := record.fields:
@@ -222,10 +220,12 @@ class Browser:
                     yield from (Node(name, EntityType.PERSON) for name in fields.participants)
                 case Fact():
                     yield Node(fields.subject, fields.subject_type)
-                    yield from (end for tie in ties(fields) for end in (tie.subject, tie.object))
+                    yield from (
+                        end for edge in edges_of(fields) for end in (edge.subject, edge.object)
+                    )
 
     def _page(
-        self, listing_places: Sequence[ListingPlace], limit: int, cursor: str | None = None
+        self, listing_places: Sequence[ListingKey], limit: int, cursor: str | None = None
     ) -> Page:
         found = self._listings.latest(listing_places, limit + 1, position(cursor))
         records = self._store.numbered(each.n for each in found[:limit])
@@ -250,9 +250,9 @@ def _clean(text: str | None) -> str:
     return (text or "").replace("\0", " ").encode(errors="replace").decode()
 
 
-def _first(keys: Iterable[str], limit: int) -> Listed[str]:
+def _first(keys: Iterable[str], limit: int) -> ListPage[str]:
     found = list(islice(keys, limit + 1))
-    return Listed(found[:limit], found[limit] if len(found) > limit else None)
+    return ListPage(found[:limit], found[limit] if len(found) > limit else None)
 
 
 def _list_earlier_records(store: Store) -> None:

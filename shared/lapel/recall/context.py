@@ -83,19 +83,19 @@ def retrieve(
     ranked = [search(topic, _PER_KIND, kind, now, private=audience.private) for kind in kinds]
     hits = [hit for row in zip_longest(*ranked) for hit in row if hit]
     # Core is not ranked, and must leave room for what the topic is about.
-    first = within(entries(store, core, audience), tokens // 2)
-    rest = sorted(entries(store, [*hits, *core], audience), key=lambda entry: entry.outdated)
-    return within([*first, *rest], tokens)
+    first = within_budget(prompt_lines(store, core, audience), tokens // 2)
+    rest = sorted(prompt_lines(store, [*hits, *core], audience), key=lambda entry: entry.outdated)
+    return within_budget([*first, *rest], tokens)
 
 
-def entries(store: Store, hits: Sequence[Hit], audience: Audience) -> list[PromptLine]:
+def prompt_lines(store: Store, hits: Sequence[Hit], audience: Audience) -> list[PromptLine]:
     """Prompt lines for the hits that `audience` may see, reflecting edits and later facts."""
     allowed = audience.filter(hits)
     by_id = current_sentences(store, allowed, audience)
     return [_entry(hit, by_id[hit.id]) for hit in allowed if by_id[hit.id]]
 
 
-def within(candidates: Iterable[PromptLine], tokens: int) -> list[PromptLine]:
+def within_budget(candidates: Iterable[PromptLine], tokens: int) -> list[PromptLine]:
     """The lines that fit into `tokens`, without duplicates."""
     kept: dict[str, PromptLine] = {}
     kinds: set[Kind] = set()

@@ -147,7 +147,7 @@ def _about_speakers(
     if not query.names:
         return near[:0]
     holders = context.among(
-        context.store.words.holders(query.names, len(context.allowed), _NAME_LOOKUPS)
+        context.store.keywords.holders(query.names, len(context.allowed), _NAME_LOOKUPS)
     )
     holders = holders[~context.index.said_by(query.speakers, holders)]
     holders = best(holders, keywords.share(holders) + is_in(near, holders), _ABOUT)

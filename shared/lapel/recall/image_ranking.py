@@ -104,6 +104,8 @@ def _points(matches: Matches, query: Query, ranking: Ranking) -> Scores:
 def _labelled(context: SearchContext, thing: str) -> list[int]:
     """Rows of the sightings that have the thing as a label. A replica has no pictures to go by."""
     allowed = context.allowed.nonzero()[0]
-    holders = context.among(context.store.words.holders([thing], int(allowed.max()) + 1, _LABELLED))
+    holders = context.among(
+        context.store.keywords.holders([thing], int(allowed.max()) + 1, _LABELLED)
+    )
     wanted, texts = terms(thing), context.store.texts(holders.tolist())
     return [n for n, text in texts.items() if wanted in map(terms, labels_in(text))]

@@ -36,7 +36,7 @@ class Keywords:
         self.found: list[Keyword] = []
         self.missing = 0
         for spellings in words:
-            holders = store.words.holders(spellings, len(index), _MOST_HOLDERS)
+            holders = store.keywords.holders(spellings, len(index), _MOST_HOLDERS)
             if len(holders):
                 self.found.append(Keyword(holders, self._weight(holders)))
             else:

@@ -102,7 +102,7 @@ def _by_embedding(context: SearchContext, query: Query, k: int) -> Ranking:
 
 def _by_bm25(context: SearchContext, query: Query, k: int) -> Ranking:
     words = [*(keywords(query.text) or terms(query.text)), *query.names]
-    scores = context.store.words.best(words, context.selection, 4 * (k + _SPARE))
+    scores = context.store.keywords.best(words, context.selection, 4 * (k + _SPARE))
     # In a small store BM25 gives a word next to no weight, and a fixed penalty would swamp it.
     highest = max(scores.values(), default=1.0)
     return ranked_by(Signal.KEYWORDS, {n: score / highest for n, score in scores.items()})
@@ -110,7 +110,7 @@ def _by_bm25(context: SearchContext, query: Query, k: int) -> Ranking:
 
 def _by_string(context: SearchContext, query: Query, k: int) -> Ranking:
     spellings = {query.text.strip(), query.given.strip()}
-    numbers = context.store.words.containing(spellings, context.selection, 4 * (k + _SPARE))
+    numbers = context.store.keywords.containing(spellings, context.selection, 4 * (k + _SPARE))
     return ranked_by(Signal.EXACT, dict.fromkeys(numbers, 1.0))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lapel.recall.browse import Listed, position
+from lapel.recall.browse import ListPage, position
 from lapel.store import Store
 from lapel.sync import Outbox, Pairing
 from lapel.types.records import Record
@@ -33,13 +33,13 @@ def has_sent(store: Store) -> bool:
     return store.outbox.any_known()
 
 
-def departures(
+def sent_page(
     store: Store, state: SentState, limit: int, cursor: str | None = None
-) -> Listed[SentRecord]:
+) -> ListPage[SentRecord]:
     """A page of the log, newest first: waiting records by change time, others by capture time."""
     outbox, before = Outbox(store), position(cursor)
     if state is SentState.WAITING and Pairing.load(store) is None:
-        return Listed([], None)
+        return ListPage([], None)
     if state is SentState.WAITING:
         rows = [(seq, 0, id) for seq, id in store.outbox.latest_changes(before[0], LOOKED_AT)]
         wanted = outbox.queued([id for *_, id in rows])
@@ -51,4 +51,4 @@ def departures(
     shown = [id for *_, id in found[:limit]]
     records, queued = {each.id: each for each in store.get_all(shown)}, outbox.queued(shown)
     items = [SentRecord(id, records.get(id), id in queued) for id in shown]
-    return Listed(items, f"{last[0]}_{last[1]}" if last else None)
+    return ListPage(items, f"{last[0]}_{last[1]}" if last else None)

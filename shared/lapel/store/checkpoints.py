@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from lapel.store.database import Database
 
-Alongside = Callable[[Sequence[str | None]], None]
+InTransaction = Callable[[Sequence[str | None]], None]
 """A callback inside the transaction that stores some inputs: its writes commit with theirs.
 
 It gets the id of each input in order, or None for one that was already stored.

@@ -15,7 +15,7 @@ from filelock import FileLock
 from lapel.errors import BusyError, DamagedError, StoreError
 from lapel.store import HUB_SCHEMA
 from lapel.store.key_rotation import STORE_NAME as STORE_NAME
-from lapel.store.key_rotation import settle
+from lapel.store.key_rotation import finish_rotation
 from lapel.store.keys import KeyFile, Keys
 from lapel.store.sqlite import PAGE_BYTES, SqliteDatabase
 from lapel.system.atomic_rename import finish_swap
@@ -35,9 +35,9 @@ def open_store(home: Path, passphrase: str | None) -> tuple[Keys, SqliteDatabase
     The folder's shared lock is held until the store is closed.
     """
     with ExitStack() as held:
-        held.enter_context(among_others(home))
+        held.enter_context(shared_lock(home))
         keys = unlock(home, passphrase)
-        if not is_in_use(home):
+        if not store_exists(home):
             _create(home, keys)
         database = connect(home, keys)
         KeyFile.for_home(home).check_public_key(keys)
@@ -55,9 +55,9 @@ def unlock(home: Path, passphrase: str | None) -> Keys:
     drop_drafts(home)
     refuse_if_lost(home)
     key_file = KeyFile.for_home(home)
-    load = key_file.load if is_in_use(home) else key_file.load_or_create
+    load = key_file.load if store_exists(home) else key_file.load_or_create
     keys = load(passphrase or os.environ.get("LAPEL_PASSPHRASE"))
-    settle(home, keys)
+    finish_rotation(home, keys)
     return keys
 
 
@@ -85,14 +85,14 @@ def drop_drafts(home: Path) -> None:
 def refuse_if_lost(home: Path) -> None:
     """Raise if the folder once had a store and has none: a new, empty one would hide the loss."""
     # In this order, since another process may be making the first store.
-    if (home / _HAS_STORE).exists() and not is_in_use(home):
+    if (home / _HAS_STORE).exists() and not store_exists(home):
         raise DamagedError(
             f"The store {home / STORE_NAME} is gone: put it back, or run `lapel restore BACKUPS`. "
             f"To begin with an empty one, delete {home / _HAS_STORE}"
         )
 
 
-def is_in_use(home: Path) -> bool:
+def store_exists(home: Path) -> bool:
     """Whether the folder has a store. A lone write-ahead log counts: it may be all that is left."""
     log = home / f"{STORE_NAME}-wal"
     return (log.exists() and log.stat().st_size > 0) or (home / STORE_NAME).exists()
@@ -107,7 +107,7 @@ def connect(home: Path, keys: Keys) -> SqliteDatabase:
 
 
 @contextmanager
-def among_others(home: Path) -> Iterator[None]:
+def shared_lock(home: Path) -> Iterator[None]:
     """Hold the folder's shared lock, as each program that opens the store does."""
     refusal = f"The store in {home} is being repaired, restored or given new keys: try again later"
     with _folder_lock(home, fcntl.LOCK_SH, _SHARED_WAIT, refusal):
@@ -115,7 +115,7 @@ def among_others(home: Path) -> Iterator[None]:
 
 
 @contextmanager
-def alone_in(home: Path) -> Iterator[None]:
+def exclusive_lock(home: Path) -> Iterator[None]:
     """Hold the folder's exclusive lock, in order to replace the store's file.
 
     A program that had the old file open would go on writing to it.
@@ -166,7 +166,7 @@ def _create(home: Path, keys: Keys) -> None:
     draft = home / ".new.db"
     try:
         with FileLock(home / "creating.lock", mode=0o600):
-            if is_in_use(home):
+            if store_exists(home):
                 return
             for left in home.glob(f"{draft.name}*"):
                 left.unlink()

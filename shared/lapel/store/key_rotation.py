@@ -22,7 +22,7 @@ def waiting_folder(home: Path, old: Keys, new: Keys) -> Path:
     return home / f"{_WAITING}-{_name(old)}-{_name(new)}"
 
 
-def settle(home: Path, keys: Keys) -> None:
+def finish_rotation(home: Path, keys: Keys) -> None:
     """Finish an interrupted rotation if `keys` are its new keys, or undo it if they are its old.
 
     A rotation between other keys is left alone.
@@ -44,8 +44,8 @@ def settle(home: Path, keys: Keys) -> None:
 
 
 def _move_in(folder: Path, home: Path) -> None:
-    # This marker stops `settle` from undoing a half-done move if it is given a stray copy of the
-    # old keys.
+    # This marker stops `finish_rotation` from undoing a half-done move if it is given a stray
+    # copy of the old keys.
     begun = folder / _WAITING
     begun.touch(mode=0o600)
     sync_folder(folder)

@@ -14,7 +14,7 @@ from lapel.store.keywords import terms
 from lapel.store.mentions import entity_key
 from lapel.store.rows import micros
 from lapel.types.duplicates import is_twin
-from lapel.types.edges import ties
+from lapel.types.edges import edges_of
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
 from lapel.types.records import WEARER_SCOPE, Record
@@ -55,7 +55,7 @@ class Listing(StrEnum):
     """No heading, document: its passages and summary. The newest document comes first."""
 
 
-class ListingPlace(NamedTuple):
+class ListingKey(NamedTuple):
     listing: Listing
     heading: str = ""
     entry: str = ""
@@ -102,7 +102,7 @@ class Listings:
         return self._distinct("entry", "listing = ? AND heading = ?", [listing, heading], start)
 
     def latest(
-        self, places: Collection[ListingPlace], limit: int, before: tuple[int, int] = END
+        self, places: Collection[ListingKey], limit: int, before: tuple[int, int] = END
     ) -> list[Position]:
         """The records in any of the places, newest first."""
         sql = (
@@ -127,42 +127,42 @@ def rows_of(record: Record) -> set[tuple[Listing, str, str, int]]:
     return {(*place, micros(record.at)) for place in _places(record)}
 
 
-def _places(record: Record) -> Iterator[ListingPlace]:
+def _places(record: Record) -> Iterator[ListingKey]:
     match fields := record.fields:
         case Fact():
             yield from _of_fact(record, fields)
         case Resource() if not record.outdated:
-            yield ListingPlace(Listing.RESOURCES, "", document_of(record))
+            yield ListingKey(Listing.RESOURCES, "", document_of(record))
         case Episode(event_type=EventType.CONVERSATION):
             for key in map(entity_key, fields.participants):
-                yield ListingPlace(Listing.TALKS, key)
+                yield ListingKey(Listing.TALKS, key)
                 yield from _person(key)
         case Episode(event_type=EventType.COMMITMENT) if not record.outdated:
             names = " ".join(word for word in _WORD.findall(record.text) if not word.islower())
             for key in (entity_key(record.speaker), *terms(names)[:_MOST_TERMS]):
-                yield ListingPlace(Listing.PROMISES, entity_key(key))
+                yield ListingKey(Listing.PROMISES, entity_key(key))
 
 
-def _of_fact(record: Record, fact: Fact) -> Iterator[ListingPlace]:
+def _of_fact(record: Record, fact: Fact) -> Iterator[ListingKey]:
     subject, alias = entity_key(fact.subject), entity_key(fact.alias)
     other = entity_key(fact.object) if fact.object_type else ""
     if record.kind is Kind.SEMANTIC and not record.outdated:
-        yield ListingPlace(Listing.TREE, fact.topic[:_LONGEST_TOPIC], entry_for(fact.subject))
+        yield ListingKey(Listing.TREE, fact.topic[:_LONGEST_TOPIC], entry_for(fact.subject))
     for key, type in ((subject, fact.subject_type), (other, fact.object_type)):
         if key:
-            yield ListingPlace(Listing.BEFORE if record.outdated else Listing.NOW, key)
+            yield ListingKey(Listing.BEFORE if record.outdated else Listing.NOW, key)
         if type is EntityType.PERSON:
             yield from _person(key)
-    for edge in ties(fact):
+    for edge in edges_of(fact):
         one, another = entity_key(edge.subject.name), entity_key(edge.object.name)
         if one and another and one != another:
-            yield ListingPlace(Listing.LINKS, one, entry_for(edge.object.name))
-            yield ListingPlace(Listing.LINKS, another, entry_for(edge.subject.name))
+            yield ListingKey(Listing.LINKS, one, entry_for(edge.object.name))
+            yield ListingKey(Listing.LINKS, another, entry_for(edge.subject.name))
     if subject and alias and subject != alias:
-        yield ListingPlace(Listing.ALIASES, subject, alias)
-        yield ListingPlace(Listing.BEARERS, alias, subject)
+        yield ListingKey(Listing.ALIASES, subject, alias)
+        yield ListingKey(Listing.BEARERS, alias, subject)
 
 
-def _person(key: str) -> Iterator[ListingPlace]:
+def _person(key: str) -> Iterator[ListingKey]:
     if not _NOBODY.fullmatch(key):
-        yield ListingPlace(Listing.PEOPLE, "", key)
+        yield ListingKey(Listing.PEOPLE, "", key)

@@ -24,12 +24,12 @@ def texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
         yield key, str(value)
 
 
-def reworded(value: Any, change: Callable[[str], str]) -> Any:
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     """A copy of a JSON value, with `change` applied to each string and key."""
     if isinstance(value, dict):
-        return {change(key): reworded(each, change) for key, each in value.items()}
+        return {change(key): map_strings(each, change) for key, each in value.items()}
     if isinstance(value, list):
-        return [reworded(each, change) for each in value]
+        return [map_strings(each, change) for each in value]
     return change(value) if isinstance(value, str) else value
 
 
@@ -50,7 +50,7 @@ class MetadataTable:
         changed = []
         for id, text in self._database.rows("SELECT id, metadata FROM annotations"):
             old = json.loads(text)
-            if (new := reworded(old, lambda words: pattern.sub(mask, words))) != old:
+            if (new := map_strings(old, lambda words: pattern.sub(mask, words))) != old:
                 self.keep(id, "", new)
                 changed.append(id)
         counts = self.maskings()

@@ -95,7 +95,7 @@ _OWN_GAPS = (
 )
 _SENT_GAPS = f"SELECT {_GAP_COLUMNS} FROM told_stretches"
 
-SilenceRow = tuple[str, str, int, int, str]
+GapRow = tuple[str, str, int, int, str]
 """A gap or a muted time: its kind, source, start, end and reason."""
 
 
@@ -276,11 +276,11 @@ class OutboxTables:
 
     # Gaps and muted times
 
-    def removed_silences(self, limit: int) -> list[SilenceRow]:
+    def removed_silences(self, limit: int) -> list[GapRow]:
         """Those that the cloud may have, and the hub no longer has. -1 is no limit."""
         return self._database.rows(f"{_SENT_GAPS} EXCEPT {_OWN_GAPS} LIMIT ?", limit)
 
-    def added_silences(self, limit: int) -> list[SilenceRow]:
+    def added_silences(self, limit: int) -> list[GapRow]:
         """Those that the cloud has not acknowledged. -1 is no limit."""
         sql = f"{_OWN_GAPS} EXCEPT {_SENT_GAPS} WHERE acknowledged LIMIT ?"
         return self._database.rows(sql, limit)
@@ -288,11 +288,11 @@ class OutboxTables:
     def has_acknowledged_silences(self) -> bool:
         return bool(self._database.value(f"{_SENT_GAPS} WHERE acknowledged LIMIT 1"))
 
-    def note_told_silences(self, rows: Iterable[SilenceRow], *, acknowledged: bool) -> None:
+    def note_told_silences(self, rows: Iterable[GapRow], *, acknowledged: bool) -> None:
         sql = f"INSERT OR REPLACE INTO told_stretches ({_GAP_COLUMNS}, acknowledged)"
         self._database.run_many(f"{sql} VALUES (?, ?, ?, ?, ?, {acknowledged:d})", rows)
 
-    def drop_told_silences(self, rows: Iterable[SilenceRow]) -> None:
+    def drop_told_silences(self, rows: Iterable[GapRow]) -> None:
         sql = f"DELETE FROM told_stretches WHERE ({_GAP_COLUMNS}) = (?, ?, ?, ?, ?)"
         self._database.run_many(sql, rows)
 

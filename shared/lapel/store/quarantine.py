@@ -20,13 +20,13 @@ def free_folders(home: Path, prefix: str) -> Iterator[Path]:
     return (folder for folder in folders if not folder.exists())
 
 
-def set_aside(home: Path, prefix: str) -> list[Path]:
+def quarantined_folders(home: Path, prefix: str) -> list[Path]:
     """The existing folders with this prefix, except those that hold only a settings file."""
     return sorted({path.parent for path in home.glob(f"{prefix}-*/*") if path.name != FILE_NAME})
 
 
-def aside_warnings(home: Path) -> list[str]:
-    folders = [*set_aside(home, REPLACED), *set_aside(home, DAMAGED)]
+def quarantine_warnings(home: Path) -> list[str]:
+    folders = [*quarantined_folders(home, REPLACED), *quarantined_folders(home, DAMAGED)]
     return [
         f"{folder} keeps forgotten text{_unprotected_key_warning(folder, home)}: "
         "delete it when you are sure"

@@ -15,7 +15,7 @@ _COLUMNS = "twin, roles, survivor, turn, redactions"
 
 
 @dataclass(frozen=True, slots=True)
-class QueuedChange:
+class LoggedChange:
     seq: int
     id: str
     hub: str
@@ -56,14 +56,14 @@ class TaskRow:
     def waiting(self) -> int:
         return int(self._database.value("SELECT count(*) FROM changes WHERE seq > ?", self.seq))
 
-    def next_entries(self, limit: int) -> list[QueuedChange]:
+    def next_entries(self, limit: int) -> list[LoggedChange]:
         rows = self._database.rows(
             "SELECT seq, changes.id, origin, kind, event_type FROM changes "
             "LEFT JOIN records ON records.id = changes.id WHERE seq > ? ORDER BY seq LIMIT ?",
             *(self.seq, limit),
         )
         return [
-            QueuedChange(seq, id, (origin or "").partition("/")[0], kind, event_type)
+            LoggedChange(seq, id, (origin or "").partition("/")[0], kind, event_type)
             for seq, id, origin, kind, event_type in rows
         ]
 
@@ -121,7 +121,7 @@ def makers_of(store: Store, ids: Sequence[str]) -> dict[str, str]:
     return dict(store.database.rows(f"SELECT id, hub FROM makers WHERE id IN {_slots(ids)}", *ids))
 
 
-def note_maker(store: Store, entry: QueuedChange) -> None:
+def note_maker(store: Store, entry: LoggedChange) -> None:
     sql = "INSERT INTO makers (id, hub) SELECT id, ? FROM records WHERE id = ? "
     store.database.run(sql + "ON CONFLICT DO NOTHING", entry.hub, entry.id)
     if entry.hub:

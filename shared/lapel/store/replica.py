@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lapel.store.database import LISTED, Database
-from lapel.store.outbox import SilenceRow
+from lapel.store.outbox import GapRow
 
 _CITATION = "id, turn, span_start, span_end, span_digest, turn_digest, redactions"
 
@@ -148,14 +148,14 @@ class ReplicaTables:
 
     # Gaps and muted times
 
-    def add_silences(self, hub: str, rows: Iterable[SilenceRow]) -> None:
+    def add_silences(self, hub: str, rows: Iterable[GapRow]) -> None:
         self._database.run_many(
             "INSERT INTO stretches (hub, kind, source, since, until, reason) "
             "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             ((hub, *row) for row in rows),
         )
 
-    def drop_silences(self, hub: str, rows: Iterable[SilenceRow]) -> None:
+    def drop_silences(self, hub: str, rows: Iterable[GapRow]) -> None:
         """Delete a hub's gaps and muted times by kind, source and ends, ignoring the reason."""
         self._database.run_many(
             "DELETE FROM stretches WHERE hub = ? AND kind = ? AND source = ? AND since = ? "

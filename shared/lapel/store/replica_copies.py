@@ -26,7 +26,7 @@ def index_words(source: Database, copy: Database) -> int:
     while numbers := source.column(following, last, _AT_ONCE):
         with new.transaction():
             for n, record in old.numbered(numbers).items():
-                new.words.replace(n, None, record)
+                new.keywords.replace(n, None, record)
         last, count = numbers[-1], count + len(numbers)
     return count
 

@@ -66,17 +66,17 @@ class Store:
     def __init__(self, database: Database, clock: Clock = system_clock) -> None:
         self.database = database
         self.clock = clock
-        self.words = KeywordTable(database)
+        self.keywords = KeywordTable(database)
         self.sketches = Sketches(database)
         self.vectors = Vectors(database, self.sketches)
         self.mentions = Mentions(database)
         self.derivations = Derivations(database)
         self.history = History(database)
         self.jobs = Jobs(database)
-        self.annotations = MetadataTable(database)
+        self.metadata = MetadataTable(database)
         self.listings = Listings(database)
-        self.bookmarks = Checkpoints(database)
-        self.stretches = Intervals(database)
+        self.checkpoints = Checkpoints(database)
+        self.intervals = Intervals(database)
         self.pictures = Pictures(database)
         self.masks = Masks(database)
         self.circumstances = Circumstances(database)
@@ -133,7 +133,7 @@ class Store:
         with self.transaction():
             n, old = self._find(id)
             if old:
-                self.words.replace(n, old, None)
+                self.keywords.replace(n, old, None)
                 self.sketches.erase(n)
                 self.database.run("DELETE FROM records WHERE n = ?", n)
                 self.note_erased_words()
@@ -214,7 +214,7 @@ class Store:
         if self.meta(_UNSCRUBBED) is None:
             return True
         with self.transaction():
-            self.words.rewrite()
+            self.keywords.rewrite()
             self.set_meta(_UNSCRUBBED, "log")
         if not self.database.empty_log():
             return False
@@ -306,7 +306,7 @@ class Store:
         self, pattern: re.Pattern[str], id: str | None = None, *, refs: bool = False
     ) -> list[Record]:
         """The records, or the one with `id`, whose words or earlier words hold a match."""
-        return list(self.numbered(self.words.matching(pattern, id, refs=refs)).values())
+        return list(self.numbered(self.keywords.matching(pattern, id, refs=refs)).values())
 
     def is_erased(self, id: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM tombstones WHERE id = ?", id))
@@ -369,7 +369,7 @@ class Store:
                 "VALUES (?, ?, ?, ?, ?, ?)",
                 ((n, at, s.id, s.start, s.end, s.role) for at, s in enumerate(new.sources)),
             )
-        self.words.replace(n, old, new)
+        self.keywords.replace(n, old, new)
         if old and old.scope == WEARER_SCOPE != new.scope:
             self.database.run("DELETE FROM mentions WHERE n = ?", n)
         elif new.scope == WEARER_SCOPE and (

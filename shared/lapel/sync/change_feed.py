@@ -14,8 +14,8 @@ from lapel.sync.messages import (
     FULL_BYTES,
     MAX_CHANGES,
     Change,
+    EncodedChanges,
     Erase,
-    Load,
     Part,
     Put,
     SyncRequest,
@@ -31,7 +31,7 @@ _LOADED_AT_ONCE = 64
 
 @dataclass(frozen=True, slots=True)
 class ChangePage:
-    load: Load
+    load: EncodedChanges
     cursor: int
     more: bool
     part: Part | None = None
@@ -45,7 +45,7 @@ class ChangeFeed:
         self._serializer = Serializer(store)
 
     def page(self) -> ChangePage:
-        load, cursor = Load(), self._request.cursor
+        load, cursor = EncodedChanges(), self._request.cursor
         rows = self._store.replica.changes_after(cursor, self._origin, MAX_CHANGES)
         for (seq, _), change in zip(rows, self._changes([id for _, id in rows]), strict=True):
             encoded = change.encode() if change else b""

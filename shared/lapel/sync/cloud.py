@@ -16,14 +16,14 @@ from lapel.sync.change_feed import ChangeFeed, ChangePage
 from lapel.sync.chunks import gather
 from lapel.sync.cloud_apply import CloudApplier
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
-from lapel.sync.gaps import keep_silences
+from lapel.sync.gaps import store_gaps
 from lapel.sync.health import keep_report
 from lapel.sync.messages import (
     MAX_FORGET_REQUESTS,
     MAX_MUTES,
     Change,
+    EncodedChanges,
     Limited,
-    Load,
     Put,
     SyncReply,
     SyncRequest,
@@ -93,14 +93,14 @@ class _Exchange:
         # it does get, since it may have been restored from a backup that lacks them.
         self._origin = f"{hub}/{stamp.epoch.hex()}"
 
-    def commit(self, declined: tuple[str, ...] = ()) -> tuple[SyncReply, Load]:
+    def commit(self, declined: tuple[str, ...] = ()) -> tuple[SyncReply, EncodedChanges]:
         with self._store.transaction():
             stream = StreamState(self._store, self._hub, self._stamp, self._request)
             if refusal := stream.refusal():
-                return refusal, Load()
+                return refusal, EncodedChanges()
             ticket = stream.advance()
             if self._request.silences:
-                keep_silences(self._store, self._hub, self._request.silences)
+                store_gaps(self._store, self._hub, self._request.silences)
             gathered, whole = gather(self._store, self._hub, self._request.part)
             self._changes = [*self._request.changes, *filter(None, [whole])]
             applied = self._apply([change for change in self._changes if change.id not in declined])
@@ -138,7 +138,7 @@ class _Exchange:
         which the hub finds its private records that match.
         """
         if held_back:
-            return ChangePage(Load(), self._request.cursor, more=True)
+            return ChangePage(EncodedChanges(), self._request.cursor, more=True)
         return ChangeFeed(self._store, self._request, self._origin).page()
 
     def _apply(self, changes: Sequence[Change]) -> CloudApplier:

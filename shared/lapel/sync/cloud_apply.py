@@ -9,7 +9,7 @@ from lapel.store.history import Cause
 from lapel.store.redaction_ids import RedactionIds
 from lapel.store.replica import Receipt
 from lapel.sync.cascade import ErasureCascade
-from lapel.sync.conflicts import Resolution, intersection, settle
+from lapel.sync.conflicts import Resolution, intersection, resolve_conflict
 from lapel.sync.messages import Blank, Change, Erase, Limited, Put, SyncRequest, Withdraw
 from lapel.sync.quota import Quota, weight
 from lapel.sync.serialize import Attachments, Serializer, cause_of, record_of
@@ -141,7 +141,7 @@ class CloudApplier:
         if rebased is None or held.kind is not put.record.kind:
             self._store.note_change(put.id)
             return None
-        resolution = settle(held, rebased, marks)
+        resolution = resolve_conflict(held, rebased, marks)
         if resolution is Resolution.TAKE:
             if {*put.marks} - {*marks}:
                 self._blanked.append((held, record_of(put.record), put.refill))

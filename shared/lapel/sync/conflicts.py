@@ -25,7 +25,7 @@ class Resolution(Enum):
     """Each side erased words that the other still has: see `intersection`."""
 
 
-def settle(held: Record, put: Put, marks: Collection[str]) -> Resolution:
+def resolve_conflict(held: Record, put: Put, marks: Collection[str]) -> Resolution:
     """What the cloud does with a change to a record that it holds. Timestamps play no part.
 
     `marks` are the redaction ids of `held`.

@@ -74,8 +74,8 @@ def take(store: Store, requests: Iterable[ForgetRequest], just_sent: Collection[
     Call it before the reply's erasures are applied: they remove the facts that the requests match.
     """
     for request in requests:
-        if store.bookmarks.get(_ANSWERED + request.id):
-            store.bookmarks.set(_ANSWERED + request.id, _UNREPORTED)
+        if store.checkpoints.get(_ANSWERED + request.id):
+            store.checkpoints.set(_ANSWERED + request.id, _UNREPORTED)
         elif store.meta(META + request.id) is None:
             _take(store, request, just_sent)
 
@@ -103,14 +103,14 @@ def holding(store: Store) -> tuple[str, ...]:
     return tuple(hold.request.id for hold in waiting(store) if hold.request.what != "record")
 
 
-def untold_answers(store: Store) -> tuple[str, ...]:
-    answers = store.bookmarks.under(_ANSWERED)
+def unreported_answers(store: Store) -> tuple[str, ...]:
+    answers = store.checkpoints.under(_ANSWERED)
     return tuple(name.removeprefix(_ANSWERED) for name in answers if answers[name] == _UNREPORTED)
 
 
-def note_told(store: Store, ids: Iterable[str]) -> None:
+def note_reported(store: Store, ids: Iterable[str]) -> None:
     for id in ids:
-        store.bookmarks.set(_ANSWERED + id, _REPORTED)
+        store.checkpoints.set(_ANSWERED + id, _REPORTED)
 
 
 def confirm(store: Store, id: str, *, dry_run: bool) -> Erasure:
@@ -158,7 +158,7 @@ def _take(store: Store, request: ForgetRequest, just_sent: Collection[str]) -> N
     with store.transaction():
         if request.what == "record":
             # Answered at once, since a delay would tell the cloud that something matched.
-            store.bookmarks.set(_ANSWERED + request.id, _UNREPORTED)
+            store.checkpoints.set(_ANSWERED + request.id, _UNREPORTED)
         if hold.ids or request.what != "record":
             _save_and_hide(store, hold)
         for record in matched:
@@ -211,7 +211,7 @@ def _release(store: Store, id: str) -> Hold:
     store.drop_meta(META + id)
     store.note_erased_words()  # the person's name in the request
     if hold.request.what != "record":
-        store.bookmarks.set(_ANSWERED + id, _UNREPORTED)
+        store.checkpoints.set(_ANSWERED + id, _UNREPORTED)
     shown = store.unhide(hold.ids.difference(*(other.ids for other in waiting(store))))
     # Their jobs were dropped, and the gate may have learned a name or a secret meanwhile.
     store.jobs.add((r.id for r in shown if r.kind is not Kind.VAULT), Stage.GATE)

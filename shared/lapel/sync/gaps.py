@@ -8,21 +8,21 @@ from dataclasses import dataclass
 
 from lapel.store import Database, Store
 from lapel.store.intervals import IntervalKind
-from lapel.store.outbox import OutboxTables, SilenceRow
+from lapel.store.outbox import GapRow, OutboxTables
 from lapel.sync.base import label
 from lapel.sync.messages import MAX_CHANGES, Silence, Silences
 
 
 @dataclass(frozen=True, slots=True)
-class Untold:
+class UnsentGaps:
     """On the hub: how its gaps and muted times differ from what the cloud has acknowledged."""
 
     afresh: bool
-    removed: list[SilenceRow]
-    added: list[SilenceRow]
+    removed: list[GapRow]
+    added: list[GapRow]
 
     @classmethod
-    def of(cls, database: Database, *, every: bool = False) -> "Untold":
+    def of(cls, database: Database, *, every: bool = False) -> "UnsentGaps":
         """A batch's worth, unless `every`."""
         outbox, limit = OutboxTables(database), -1 if every else MAX_CHANGES
         removed, added = outbox.removed_silences(limit), outbox.added_silences(limit)
@@ -37,7 +37,7 @@ class Untold:
         return max(len(self.removed), len(self.added)) < MAX_CHANGES
 
     def message(self, masked: Callable[[str], str]) -> Silences:
-        def sent(rows: Iterable[SilenceRow]) -> tuple[Silence, ...]:
+        def sent(rows: Iterable[GapRow]) -> tuple[Silence, ...]:
             return tuple(
                 Silence(
                     kind=IntervalKind.MISSED if kind == IntervalKind.MISSED else IntervalKind.MUTED,
@@ -60,10 +60,10 @@ class Untold:
         store.outbox.note_told_silences(self.added, acknowledged=True)
 
 
-def keep_silences(store: Store, hub: str, silences: Silences) -> None:
+def store_gaps(store: Store, hub: str, silences: Silences) -> None:
     """In the cloud: apply the changes to a hub's gaps and muted times."""
 
-    def row(each: Silence) -> SilenceRow:
+    def row(each: Silence) -> GapRow:
         return str(each.kind), each.source, each.since, each.until, each.reason
 
     if silences.afresh:

@@ -13,7 +13,7 @@ from lapel.sync.base import Count, Id, Message, label
 from lapel.sync.bisect import failing
 from lapel.sync.chunks import Download, Upload
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
-from lapel.sync.gaps import Untold
+from lapel.sync.gaps import UnsentGaps
 from lapel.sync.health import Health
 from lapel.sync.hub_apply import HubApplier
 from lapel.sync.messages import (
@@ -22,13 +22,13 @@ from lapel.sync.messages import (
     MAX_MUTES,
     MAX_RECORD_BYTES,
     Change,
+    EncodedChanges,
     Limited,
-    Load,
     SyncReply,
     SyncRequest,
     Verdict,
 )
-from lapel.sync.mutes import obey
+from lapel.sync.mutes import apply_cloud_mutes
 from lapel.sync.outages import NOTICE_SEQUENCE, outage_error
 from lapel.sync.outbox import Outbox, OutgoingChange
 from lapel.sync.pairing import Pairing
@@ -57,7 +57,7 @@ class Large:
 @dataclass(slots=True)
 class Packed:
     entries: list[OutgoingChange] = field(default_factory=list)
-    load: Load = field(default_factory=Load)
+    load: EncodedChanges = field(default_factory=EncodedChanges)
     large: Large | None = None
     unsendable: list[OutgoingChange] = field(default_factory=list)
     is_last: bool = True
@@ -84,7 +84,7 @@ class _Progress(Message):
 class _InFlight:
     stamp: Stamp
     packed: Packed
-    untold: Untold | None
+    untold: UnsentGaps | None
     answered: tuple[str, ...]
 
 
@@ -148,7 +148,7 @@ def seems_cloned(store: Store) -> bool:
     return _progress(store).restarts >= _CLONE_RESTARTS
 
 
-def completed(store: Store, health: Health, sending: int) -> Health:
+def with_sync_state(store: Store, health: Health, sending: int) -> Health:
     """`health`, with what will be pending once `sending` of the queued changes have arrived."""
     outbox, serializer = Outbox(store), Serializer(store)
     pending = max(0, len(outbox) - sending)
@@ -247,7 +247,7 @@ class HubSide:
                 health=self._report(packed),
                 silences=untold.message(Serializer(self._store).masked) if untold else None,
                 holding=forget_holds.holding(self._store),
-                answered=forget_holds.untold_answers(self._store),
+                answered=forget_holds.unreported_answers(self._store),
             )
         self._in_flight = _InFlight(stamp, packed, untold, request.answered)
         self._requests += 1
@@ -324,10 +324,10 @@ class HubSide:
         self._outbox.known_to_cloud(entry.id for entry in (*packed.entries, *large))
         return packed
 
-    def _unsent_gaps(self) -> Untold | None:
+    def _unsent_gaps(self) -> UnsentGaps | None:
         if not self._has_unsent_gaps:
             return None
-        untold = Untold.of(self._store.database)
+        untold = UnsentGaps.of(self._store.database)
         untold.sent(self._store)
         return untold
 
@@ -338,7 +338,7 @@ class HubSide:
         """
         is_last = packed.is_last and (packed.entries or not self._cloud_has_more)
         if self._health and (is_last or self._requests % _REPORT_EVERY == 0):
-            return completed(self._store, self._health(), len(packed.entries))
+            return with_sync_state(self._store, self._health(), len(packed.entries))
         return None
 
     def _apply_reply(self, in_flight: _InFlight, reply: SyncReply) -> None:
@@ -379,9 +379,9 @@ class HubSide:
             received = self._apply(reply, changes)
             if in_flight.untold:
                 in_flight.untold.acknowledged(self._store)
-            forget_holds.note_told(self._store, in_flight.answered)
+            forget_holds.note_reported(self._store, in_flight.answered)
             if reply.mutes:
-                self.newly_muted |= obey(self._store, reply.mutes)
+                self.newly_muted |= apply_cloud_mutes(self._store, reply.mutes)
                 _update_progress(self._store, last_mute=reply.mutes[-1].id)
             is_full = any(each and each.limit == "size" for each in (self.limited, reply.limited))
             _update_progress(

@@ -75,7 +75,7 @@ class HubApplier:
         held = self._store.get(change.id)
         is_ours = isinstance(change, Withdraw) and change.hub in self._own_ids
         if is_ours and held is None:
-            self._store.bookmarks.set(WITHDRAWN_NOT_HELD + change.id, 1)
+            self._store.checkpoints.set(WITHDRAWN_NOT_HELD + change.id, 1)
         if is_ours and held:
             self._redactor.withdraw(change.id, _WITHDRAWN)
         elif held is None or held.may_sync:

@@ -266,7 +266,7 @@ class SyncReply(Batch):
 
 
 @dataclass(slots=True)
-class Load:
+class EncodedChanges:
     """The changes of one batch, each encoded once."""
 
     encoded: list[bytes] = field(default_factory=list)

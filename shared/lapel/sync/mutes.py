@@ -32,7 +32,7 @@ def mutes_after(store: Store, id: str | None) -> tuple[Mute, ...]:
     return tuple(Mute(id=id, since=a, until=b, lifted=bool(lifted)) for id, a, b, lifted in rows)
 
 
-def obey(store: Store, mutes: Iterable[Mute]) -> bool:
+def apply_cloud_mutes(store: Store, mutes: Iterable[Mute]) -> bool:
     """On a hub: apply the cloud's mutes that it has not applied before.
 
     Returns whether any was new.
@@ -56,5 +56,5 @@ def _set_range(store: Store, since: datetime, until: datetime, *, lifted: bool) 
 
 
 def _apply(store: Store, mute: Mute) -> None:
-    change = store.stretches.remove if mute.lifted else store.stretches.add
+    change = store.intervals.remove if mute.lifted else store.intervals.add
     change(IntervalKind.MUTED, Interval(moment(mute.since), moment(mute.until), RANGE))

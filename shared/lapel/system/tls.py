@@ -20,12 +20,12 @@ def read_ca(file: Path) -> str:
     return "".join(each.public_bytes(Encoding.PEM).decode() for each in certificates)
 
 
-def trusting(ca: str | None) -> ssl.SSLContext:
+def client_context(ca: str | None) -> ssl.SSLContext:
     """Verifies the chain and the host name: against `ca` alone, or else the system's CAs."""
     return ssl.create_default_context(cadata=ca)
 
 
-def distrust(error: BaseException | None) -> str | None:
+def certificate_error(error: BaseException | None) -> str | None:
     """Why the certificate was refused, if that is what lies behind the error."""
     while error:
         if isinstance(error, ssl.SSLCertVerificationError):

@@ -28,7 +28,7 @@ class GraphEdge:
     """It comes from the subject's alias ("my sister"), and so holds after the fact is retired."""
 
 
-def ties(fact: Fact) -> list[GraphEdge]:
+def edges_of(fact: Fact) -> list[GraphEdge]:
     """A fact's edges. "My sister Ana lives in Porto" gives Ana to Porto, and the wearer to Ana."""
     subject, found = Node(fact.subject, fact.subject_type), []
     if fact.object and fact.object_type:

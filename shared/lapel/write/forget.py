@@ -148,7 +148,7 @@ def forget_listed(store: Store, record: Record, answers: Iterable[Record]) -> No
         if record.scope != WEARER_SCOPE and not resting:
             redactor.erase(turn.id)
         elif not any(turn.id in told_in(each) for each in resting if is_listed(each)):
-            store.annotations.drop(turn.id)
+            store.metadata.drop(turn.id)
 
 
 def clear_scopes(store: Store, scopes: Iterable[Scope]) -> None:
@@ -165,10 +165,10 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
     # A conversation that the cloud does not know may be a private one on a hub.
     if target.conversation is not None and not records and is_hub(store.database):
         raise NotFoundError(f"No conversation has the id {target.conversation!r}")
-    if target.conversation is None and store.stretches.kept:
+    if target.conversation is None and store.intervals.kept:
         # Some of that time may still wait in the spool, or on a device that is out of range.
         until = min(target.until or FOREVER, store.clock())
-        store.stretches.add(
+        store.intervals.add(
             IntervalKind.FORGOTTEN, Interval(max(target.since or EPOCH, EPOCH), until)
         )
     _forget_what_stands_alone(store, redactor, records)
@@ -197,7 +197,7 @@ def _forget_person(store: Store, redactor: Redactor, person: Person, facts: list
         if store.get(id):
             redactor.erase(id)
     redactor.mask(store.containing(pattern, refs=True), pattern, BLANK, refs=True)
-    if annotated := store.annotations.mask(pattern, BLANK):
+    if annotated := store.metadata.mask(pattern, BLANK):
         redactor.rewritten += store.get_all(annotated)
         store.note_erased_words()
 

@@ -62,7 +62,7 @@ def may_wait(store: Store) -> bool:
 
 def spooled(store: Store) -> dict[str, int]:
     """The name and size of each file of capture, those that were set aside included."""
-    if not store.stretches.kept:  # a replica captures nothing
+    if not store.intervals.kept:  # a replica captures nothing
         return {}
     sizes, folder = {}, _folder(store)
     # Twice, so that a file which is being set aside or put back is seen in one place or the other.

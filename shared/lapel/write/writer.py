@@ -17,7 +17,7 @@ from lapel.privacy.review import review_waiting
 from lapel.privacy.vault import Vault
 from lapel.reasoning.interface import Reasoner
 from lapel.store import Selection, Store
-from lapel.store.checkpoints import Alongside
+from lapel.store.checkpoints import InTransaction
 from lapel.store.jobs import Stage
 from lapel.store.keys import Keys
 from lapel.store.turns import underived_ids
@@ -78,7 +78,7 @@ class Writer:
     def add(
         self,
         turns: str | Turn | Sequence[str | Turn],
-        alongside: Alongside | None = None,
+        alongside: InTransaction | None = None,
         scope: str = WEARER_SCOPE,
         conversation: str | None = None,
     ) -> list[str]:
@@ -86,7 +86,9 @@ class Writer:
         drafts = self.drafter.turns(turns, scope, conversation=conversation, fresh_ids=fresh_ids)
         return self._then_file(self.gate.admit_turns(self.policy.accept_turns(drafts), alongside))
 
-    def see(self, sightings: Iterable[Sighting], alongside: Alongside | None = None) -> list[str]:
+    def see(
+        self, sightings: Iterable[Sighting], alongside: InTransaction | None = None
+    ) -> list[str]:
         drafts = [self.drafter.sighting(sighting) for sighting in sightings]
         return self._then_file(self.gate.admit_sightings(drafts, alongside))
 

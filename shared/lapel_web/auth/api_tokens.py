@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from lapel.errors import InputError
 from lapel.store.database import Database
-from lapel_web.auth.session_tokens import hashed
+from lapel_web.auth.session_tokens import hash_secret
 
 _MADE_BY = "token_maker/"
 
@@ -47,9 +47,9 @@ class TokenMakers:
 
         Call it in the transaction that stores the new token: `maker` may just have been revoked.
         """
-        if not self._database.value("SELECT 1 FROM tokens WHERE hash = ?", hashed(maker)):
+        if not self._database.value("SELECT 1 FROM tokens WHERE hash = ?", hash_secret(maker)):
             raise InputError("This token has been revoked")
-        row = _MADE_BY + hashed(secret).hex(), hashed(maker).hex()
+        row = _MADE_BY + hash_secret(secret).hex(), hash_secret(maker).hex()
         self._database.run("INSERT INTO meta (key, value) VALUES (?, ?)", *row)
 
     def revoke(self, hash: bytes) -> list[bytes]:

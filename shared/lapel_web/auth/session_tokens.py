@@ -41,7 +41,7 @@ LIFETIMES = {
 }
 
 
-def hashed(secret: str) -> bytes:
+def hash_secret(secret: str) -> bytes:
     """The SHA-256 of a token. A fast hash is enough: tokens are random, not chosen by people."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
@@ -105,4 +105,6 @@ def _pairing_code() -> str:
 
 
 def _hash(purpose: Purpose, secret: str) -> bytes:
-    return hashed(secret.upper().translate(_MISREADINGS) if purpose is Purpose.PAIRING else secret)
+    return hash_secret(
+        secret.upper().translate(_MISREADINGS) if purpose is Purpose.PAIRING else secret
+    )

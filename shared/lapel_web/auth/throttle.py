@@ -11,7 +11,7 @@ from lapel import LapelError
 from lapel.memory import Clock, micros, moment
 from lapel.store.database import Database
 from lapel.types.records import new_id
-from lapel_web.auth.session_tokens import hashed
+from lapel_web.auth.session_tokens import hash_secret
 
 WINDOW = timedelta(minutes=15)
 
@@ -79,7 +79,7 @@ class Throttle:
             self._database.run("DELETE FROM guesses WHERE at NOT BETWEEN ? AND ?", *window)
             self._database.run_many(
                 "INSERT INTO guesses (id, guesser, at) VALUES (?, ?, ?)",
-                [(id, hashed(each.name), micros(now)) for each in guessers],
+                [(id, hash_secret(each.name), micros(now)) for each in guessers],
             )
         return id
 
@@ -87,12 +87,12 @@ class Throttle:
         self._database.run("DELETE FROM guesses WHERE id = ?", id)
 
     def pardon(self, guesser: Guesser) -> None:
-        self._database.run("DELETE FROM guesses WHERE guesser = ?", hashed(guesser.name))
+        self._database.run("DELETE FROM guesses WHERE guesser = ?", hash_secret(guesser.name))
 
     def _blocking_guess(self, guesser: Guesser, since: int, until: int) -> int | None:
         """If `guesser` has no guess left, the time of the one that must expire first. Else None."""
         times: list[int] = self._database.column(
             "SELECT at FROM guesses WHERE guesser = ? AND at > ? AND at <= ? ORDER BY at",
-            *(hashed(guesser.name), since, until),
+            *(hash_secret(guesser.name), since, until),
         )
         return times[-guesser.allowed] if len(times) >= guesser.allowed else None

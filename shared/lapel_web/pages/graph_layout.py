@@ -123,7 +123,7 @@ def _spoke(
     neighbour: Neighbour, box: Box, path: str, arrow: str, labels: list[TextLine], anchor: str
 ) -> Spoke:
     relations = "; ".join(
-        f"{named(each.tie.subject)}, {each.tie.label}, {named(each.tie.object)}, "
+        f"{named(each.edge.subject)}, {each.edge.label}, {named(each.edge.object)}, "
         f"{_date_label(each)}"
         for each in neighbour.relations
     )
@@ -136,7 +136,7 @@ def _labels(neighbour: Neighbour, room: float) -> list[str]:
     """What the relation is, to go above its line, and when, to go below."""
     shown, others = neighbour.shown, len(neighbour.relations) - 1
     more = f" +{others}" if others else ""
-    label = _cut(shown.tie.label, _LABEL_SIZE, room - text_width(more, _LABEL_SIZE))
+    label = _cut(shown.edge.label, _LABEL_SIZE, room - text_width(more, _LABEL_SIZE))
     return [label + more, _date_label(shown)]
 
 
@@ -150,7 +150,7 @@ def _date_label(relation: GraphRelation) -> str:
 def _arrow(
     centre: EntityProfile, neighbour: Neighbour, inner: float, outer: float, y: float
 ) -> str:
-    outward = entity_key(neighbour.shown.tie.subject.name) in centre.keys
+    outward = entity_key(neighbour.shown.edge.subject.name) in centre.keys
     tip, tail = (outer, inner) if outward else (inner, outer)
     back = _ARROW if tail > tip else -_ARROW
     return f"M{tip} {y}l{back} -4v8z"

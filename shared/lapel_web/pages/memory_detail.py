@@ -5,7 +5,7 @@ from typing import Self
 
 from lapel.memory import Memory
 from lapel.privacy.redaction import is_summary
-from lapel.types.edges import Node, ties
+from lapel.types.edges import Node, edges_of
 from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Record, Role
 from lapel_web.pages.history import HistoryRow, history_rows
@@ -78,7 +78,7 @@ def _parent_summary(memory: Memory, record: Record) -> Record | None:
 def _entities(record: Record) -> list[Node]:
     if not isinstance(fact := record.fields, Fact) or record.scope:
         return []
-    others = (edge.object for edge in ties(fact))
+    others = (edge.object for edge in edges_of(fact))
     nodes = dict.fromkeys([Node(fact.subject, fact.subject_type), *others])
     return [node for node in nodes if node.name.strip()]
 

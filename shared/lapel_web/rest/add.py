@@ -10,7 +10,7 @@ from lapel.privacy.secrets import Label
 from lapel.types.inputs import ME, Turn
 from lapel_web.logins import Account, Bearer
 from lapel_web.rest.inputs import KeepInCloud, Moment, Name, RequestModel, Text, body
-from lapel_web.rest.records import AnyRecord, Shown
+from lapel_web.rest.records import AnyRecord, ResponseModel
 
 MAX_TURNS = 500
 
@@ -39,7 +39,7 @@ class NewConversation(RequestModel):
     keep_in_cloud: KeepInCloud = False
 
 
-class Added(Shown):
+class Added(ResponseModel):
     turns: list[AnyRecord]
     """As they were stored, without those that had been taken in before."""
     derived: list[AnyRecord]

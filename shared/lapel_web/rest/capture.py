@@ -7,13 +7,13 @@ from fastapi import APIRouter
 from lapel.memory import EPOCH, FOREVER, IntervalKind
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Moment, RequestModel, body
-from lapel_web.rest.records import Shown, Stamp
+from lapel_web.rest.records import ResponseModel, Stamp
 from lapel_web.views.gaps import uncaptured_times
 
 router = APIRouter(tags=["capture"])
 
 
-class Gap(Shown):
+class Gap(ResponseModel):
     kind: Literal[IntervalKind.MISSED, IntervalKind.MUTED]
     since: Stamp
     until: Stamp | None
@@ -23,7 +23,7 @@ class Gap(Shown):
     reason: str
 
 
-class Gaps(Shown):
+class Gaps(ResponseModel):
     items: list[Gap]
 
 
@@ -32,7 +32,7 @@ class Mute(RequestModel):
     until: Moment
 
 
-class Range(Shown):
+class Range(ResponseModel):
     since: Stamp
     until: Stamp
 

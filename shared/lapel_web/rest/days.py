@@ -15,7 +15,7 @@ from lapel_web.rest.inputs import Count, Cursor, Day, RequestModel, Since, Until
 from lapel_web.rest.records import (
     AnyRecord,
     RecordPage,
-    Shown,
+    ResponseModel,
     Stamp,
     record_model,
     record_models,
@@ -28,7 +28,7 @@ router = APIRouter(tags=["days"])
 AnyDay = Annotated[Day | None, Query(description="In the wearer's zone. Without it, today.")]
 
 
-class Happening(Shown):
+class Happening(ResponseModel):
     record: AnyRecord
     """A conversation's summary, or a lone turn, sighting, mark or commitment."""
     turns: list[AnyRecord]
@@ -36,7 +36,7 @@ class Happening(Shown):
     has_thumbnail: bool
 
 
-class Timeline(Shown):
+class Timeline(ResponseModel):
     day: date
     since: Stamp
     until: Stamp
@@ -46,17 +46,17 @@ class Timeline(Shown):
     next: str | None
 
 
-class ActiveDay(Shown):
+class ActiveDay(ResponseModel):
     day: date
     parts: list[Annotated[str, Field(json_schema_extra={"enum": [*PARTS]})]]
     """Those in which anything was remembered."""
 
 
-class Activity(Shown):
+class Activity(ResponseModel):
     items: list[ActiveDay]
 
 
-class Conversation(Shown):
+class Conversation(ResponseModel):
     summary: AnyRecord | None
     """Null if it was too short or too private to get one."""
     turns: list[AnyRecord]

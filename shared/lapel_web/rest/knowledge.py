@@ -11,7 +11,7 @@ from lapel.types.inputs import ME
 from lapel.types.kinds import Block, EntityType
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Cursor, Name
-from lapel_web.rest.records import AnyRecord, RecordPage, Shown, record_model
+from lapel_web.rest.records import AnyRecord, RecordPage, ResponseModel, record_model
 
 _MOST = 100  # since each item costs a few queries
 
@@ -27,34 +27,34 @@ SmallLimit = Annotated[
 Who = Annotated[Name, Query(description="A name or an alias; `me` for the wearer.")]
 
 
-class Topics(Shown):
+class Topics(ResponseModel):
     items: list[str]
     next: str | None
 
 
-class Branch(Shown):
+class Branch(ResponseModel):
     entity: Node
     facts: RecordPage
     """Its latest few in the topic. `/tree/facts` takes the cursor."""
 
 
-class Branches(Shown):
+class Branches(ResponseModel):
     items: list[Branch]
     next: str | None
 
 
-class Entity(Shown):
+class Entity(ResponseModel):
     name: str
     type: EntityType
     aliases: list[str]
 
 
-class People(Shown):
+class People(ResponseModel):
     items: list[Entity]
     next: str | None
 
 
-class Edge(Shown):
+class Edge(ResponseModel):
     subject: str
     label: str
     """Such as "lives in", or "sister" if the object is the subject's."""
@@ -63,19 +63,19 @@ class Edge(Shown):
     fact: AnyRecord
 
 
-class Neighbour(Shown):
+class Neighbour(ResponseModel):
     entity: Node
     edges: list[Edge]
     """The latest few, newest first."""
 
 
-class Neighbourhood(Shown):
+class Neighbourhood(ResponseModel):
     entity: Entity
     items: list[Neighbour]
     next: str | None
 
 
-class Core(Shown):
+class Core(ResponseModel):
     human: str
     """The wearer's identity and health."""
     persona: str
@@ -179,7 +179,7 @@ def _entity(profile: browse.EntityProfile) -> Entity:
 
 
 def _edge(relation: browse.GraphRelation) -> Edge:
-    edge = relation.tie
+    edge = relation.edge
     return Edge(
         subject=edge.subject.name,
         label=edge.label,

@@ -27,7 +27,7 @@ from lapel_web.rest.inputs import (
     Until,
     body,
 )
-from lapel_web.rest.records import AnyRecord, RecordPage, Shown, Stamp, record_model
+from lapel_web.rest.records import AnyRecord, RecordPage, ResponseModel, Stamp, record_model
 from lapel_web.views.forget_requests import CLOUD_NOTICE, RequestState, request_statuses
 from lapel_web.views.timeline import thumbnail
 
@@ -43,7 +43,7 @@ class Restoring(RequestModel):
     step: int | None = Field(None, ge=0, description="A place in the history, from 0.")
 
 
-class Step(Shown):
+class Step(ResponseModel):
     id: str
     operation: Operation
     text: str
@@ -55,7 +55,7 @@ class Step(Shown):
     """The id of the turn that caused the step."""
 
 
-class History(Shown):
+class History(ResponseModel):
     items: list[Step]
 
 
@@ -74,7 +74,7 @@ class Target(Forgetting):
     until: Moment | None = None
 
 
-class Erased(Shown):
+class Erased(ResponseModel):
     erased: list[str]
     """The ids of the records that are gone for good."""
     blanked: list[str]
@@ -85,7 +85,7 @@ class Erased(Shown):
     """In the cloud, what still waits for the hub, to show to the user. Empty on a hub."""
 
 
-class ForgetRequest(Shown):
+class ForgetRequest(ResponseModel):
     id: str
     what: Literal["record", "conversation", "person", "time"]
     state: RequestState
@@ -94,7 +94,7 @@ class ForgetRequest(Shown):
     answered: Stamp | None
 
 
-class ForgetRequests(Shown):
+class ForgetRequests(ResponseModel):
     items: list[ForgetRequest]
 
 

@@ -8,28 +8,28 @@ from fastapi import APIRouter, Query
 from lapel.recall.context import DEFAULT_TOKENS
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Count, KindName, Private, Since, Speaker, Until
-from lapel_web.rest.records import AnyHit, AnyRecord, Shown
+from lapel_web.rest.records import AnyHit, AnyRecord, ResponseModel
 
 router = APIRouter(tags=["recall"])
 
 
-class Hits(Shown):
+class Hits(ResponseModel):
     items: list[AnyHit]
 
 
-class Answer(Shown):
+class Answer(ResponseModel):
     found: bool
     """False if the memory does not hold the answer."""
     text: str
     sources: list[AnyHit]
 
 
-class Context(Shown):
+class Context(ResponseModel):
     text: str
     """A line for each memory, within tags such as `<semantic_memory>`."""
 
 
-class Recap(Shown):
+class Recap(ResponseModel):
     day: date
     conversations: list[AnyRecord]
     """Each one's summary, or its first turn if it has none."""

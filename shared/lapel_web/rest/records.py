@@ -15,13 +15,13 @@ Stamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})
 """A time as the engine wrote it, with the UTC offset that held then."""
 
 
-class Shown(BaseModel):
+class ResponseModel(BaseModel):
     """A reply, or a part of one. Its fields' docstrings go into the OpenAPI document."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
 
-class _Common(Shown):
+class _Common(ResponseModel):
     model_config = ConfigDict(extra="allow")
 
     id: str
@@ -120,7 +120,7 @@ class VaultRecord(_Common):
     """False for a value that was only heard or seen."""
 
 
-class _Scored(Shown):
+class _Scored(ResponseModel):
     score: float
     """It orders the hits of one search, and means nothing more."""
     why: dict[str, float]
@@ -165,7 +165,7 @@ def record_models(found: Iterable[records.Record]) -> list[AnyRecord]:
     return [record_model(record) for record in found]
 
 
-class RecordPage(Shown):
+class RecordPage(ResponseModel):
     items: list[AnyRecord]
     next: str | None
     """The `cursor` of the following page, or null on the last."""

@@ -11,12 +11,12 @@ from lapel.types.kinds import Kind
 from lapel_web.logins import Bearer, on_hub
 from lapel_web.pages.poll import complete_until
 from lapel_web.rest.inputs import Private
-from lapel_web.rest.records import Shown, Stamp
+from lapel_web.rest.records import ResponseModel, Stamp
 
 router = APIRouter(tags=["memories"])
 
 
-class Status(Shown):
+class Status(ResponseModel):
     server: Literal["hub", "cloud"]
     version: str
     account: str

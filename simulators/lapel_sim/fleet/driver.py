@@ -17,7 +17,7 @@ import numpy as np
 from lapel import SyncError
 from lapel.memory import MAX_RESULTS
 from lapel.store.keys import KEY_BYTES, Keys
-from lapel.system.tls import read_ca, trusting
+from lapel.system.tls import client_context, read_ca
 from lapel.types.kinds import EventType
 from lapel_cloud.accounts.directory import Directory
 from lapel_sim.fleet.hubs import HubGroup, HubResult
@@ -83,7 +83,7 @@ def drive(
         results = list(chain(*pool.map(partial(HubGroup.talk, start=start), groups, 1)))
         note("Checking each hub, and each account through REST.")
         faults = sum(chain(*pool.map(HubGroup.check, groups, 1)), Faults())
-        trust = trusting(read_ca(ca) if ca else None)
+        trust = client_context(read_ca(ca) if ca else None)
         with httpx.Client(base_url=url, verify=trust, timeout=60, trust_env=False) as client:
             for account, token in tokens.items():
                 faults += plan.faults(account, _turns(client, token))

@@ -54,11 +54,11 @@ def live(memory):
     memory.add_document(Document("Descale it monthly.\n\nUse citric acid.", "Kettle", at=MORNING))
     mark(memory.store, MORNING)
     (told,) = memory.note("I prefer aisle seats.", at=MORNING, scope=Scope("u1", "travel")).turns
-    memory.store.annotations.keep(told.id, "call", {"trip": ["Oslo", 2, None]})
+    memory.store.metadata.keep(told.id, "call", {"trip": ["Oslo", 2, None]})
     gap = Interval(
         MORNING + timedelta(hours=7), MORNING + timedelta(hours=8), "pin", "out of range"
     )
-    memory.store.stretches.add(IntervalKind.MISSED, gap)
+    memory.store.intervals.add(IntervalKind.MISSED, gap)
     memory.catch_up()
 
 

@@ -115,7 +115,7 @@ def test_an_import_erases_and_mutes_nothing(memory):
     lines = file_of({"type": "tombstone", "id": kept.id}, mute | {"until": FOREVER.isoformat()})
     assert import_export(memory, lines).still_held == 1
     assert memory.get(kept.id) == kept and not memory.store.is_erased(kept.id)
-    assert memory.store.stretches.within(IntervalKind.MUTED, memory.store.clock()) == []
+    assert memory.store.intervals.within(IntervalKind.MUTED, memory.store.clock()) == []
 
 
 def test_a_later_export_retires_what_it_replaces(lived, memory):
@@ -205,7 +205,7 @@ def test_a_newer_format_is_refused(memory):
 
 def test_odd_characters_and_an_open_mute_survive(memory, tmp_path):
     memory.add('One\u2028two\x85three \U0001f600 \\n "four"\r\nfive')
-    memory.store.stretches.add(IntervalKind.MUTED, Interval(MORNING, FOREVER))
+    memory.store.intervals.add(IntervalKind.MUTED, Interval(MORNING, FOREVER))
     lines = whole(memory)
     with Memory.open(tmp_path / "other") as other:
         import_export(other, lines)
@@ -213,20 +213,20 @@ def test_odd_characters_and_an_open_mute_survive(memory, tmp_path):
 
 
 def test_with_the_old_key_the_originals_are_known_again(lived, tmp_path):
-    lived.store.bookmarks.set("file/0123456789abcdef/1772422200.0", 1772422200.0)
+    lived.store.checkpoints.set("file/0123456789abcdef/1772422200.0", 1772422200.0)
     (tmp_path / "new").mkdir()
     shutil.copy(lived.home / "key", tmp_path / "new")
     with Memory.open(tmp_path / "new") as new:
         import_export(new, whole(lived))
         assert new.add(Turn("My name is Nora Lind.", at=MORNING)) == []
-        assert new.store.bookmarks.under("file/") == lived.store.bookmarks.under("file/")
+        assert new.store.checkpoints.under("file/") == lived.store.checkpoints.under("file/")
 
 
 def test_metadata_keeps_no_secret_on_its_way_in_or_out(memory):
     metadata = {"password": "hunter2!x", "note": "zebra7714x", "app": "chat"}
     annotated = turn("a", "I like jazz.", annotation={"batch": "b", "metadata": metadata})
     import_export(memory, file_of(annotated))
-    assert memory.store.annotations.of(["a"])["a"] == metadata | {"password": "[vault: password]"}
+    assert memory.store.metadata.of(["a"])["a"] == metadata | {"password": "[vault: password]"}
     memory.add("The wifi password is zebra7714x.")
     text = "".join(exported(memory, private=True))
     assert '"app":"chat"' in text and "zebra7714x" not in text

@@ -83,7 +83,7 @@ def test_keys_are_not_replaced_under_an_open_store_nor_the_reverse(hub, monkeypa
     with Memory.open(hub) as memory, pytest.raises(BusyError, match="stop the hub"):
         memory.rest()
         rekey(hub, None)
-    with folder.alone_in(hub), pytest.raises(BusyError, match="try again"):
+    with folder.exclusive_lock(hub), pytest.raises(BusyError, match="try again"):
         Memory.open(hub)
 
 

@@ -6,12 +6,12 @@ from lapel.models.embedder import Embedder, load_embedder
 from lapel.privacy.secrets import Label, find_secrets
 from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.tagger import SecondOpinion
-from lapel.reasoning.local.languages import EDITIONS
+from lapel.reasoning.local.languages import WEIGHT_SETS
 from lapel.types.inputs import Origin
 from tests.lapel.privacy.secrets.marked import assert_marked, is_covered, lines_of
 
 
-@pytest.fixture(scope="module", params=EDITIONS, ids=lambda edition: edition.name)
+@pytest.fixture(scope="module", params=WEIGHT_SETS, ids=lambda edition: edition.name)
 def opinion(request):
     return SecondOpinion(load_embedder(request.param.model))
 

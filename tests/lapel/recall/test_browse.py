@@ -75,7 +75,8 @@ def test_a_person_is_known_by_facts_aliases_conversations_and_commitments(store)
     assert texts(every(browser.commitments, ana)) == ["She will cook.", "I will call Ana."]
     assert texts(every(browser.commitments, browser.profile("山田"))) == ["明日山田に電話する"]
     around = [
-        (n.entity.name, n.shown.tie.label, n.shown.outdated) for n in every(browser.neighbours, ana)
+        (n.entity.name, n.shown.edge.label, n.shown.outdated)
+        for n in every(browser.neighbours, ana)
     ]
     assert around == [
         ("me", "sister", False),
@@ -129,7 +130,7 @@ def test_departures_follow_the_sync(tmp_path, monkeypatch, looked_at):
     hub = Hub(tmp_path / "hub.db", cloud)
 
     def listed(state):
-        return [(e.id, e.waiting) for e in every(sent_log.departures, hub.store, state)]
+        return [(e.id, e.waiting) for e in every(sent_log.sent_page, hub.store, state)]
 
     ids = [hub.put(turn(f"Turn {number}")).id for number in range(5)][::-1]
     for _ in range(4):

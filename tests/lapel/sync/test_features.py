@@ -52,7 +52,7 @@ def see(hub, text):
 
 
 def times(replica, kind):
-    return [(each.since, each.until) for each in replica.store.stretches.within(kind)]
+    return [(each.since, each.until) for each in replica.store.intervals.within(kind)]
 
 
 def test_only_the_four_kinds_can_be_chosen(home):
@@ -298,7 +298,7 @@ def test_health_is_as_it_stands_after_the_sync(hub, cloud):
 
 
 def test_gaps_and_mutes_are_mirrored_through_lost_replies_and_restores(hub, cloud):
-    stretches, backup = hub.store.stretches, cloud.backup()
+    stretches, backup = hub.store.intervals, cloud.backup()
     with hub.store.transaction():
         for number in range(1, MAX_CHANGES + 5):
             since = NOON - 2 * number * HOUR
@@ -323,7 +323,7 @@ def test_a_range_muted_in_the_cloud_reaches_each_hub_once(hub, cloud, other):
     for each in hub, other:
         each.sync()
         assert times(each, IntervalKind.MUTED) == [(NOON + HOUR, NOON + 3 * HOUR)]
-    hub.store.stretches.remove(IntervalKind.MUTED, Interval(NOON, FOREVER, RANGE))
+    hub.store.intervals.remove(IntervalKind.MUTED, Interval(NOON, FOREVER, RANGE))
     hub.pair()
     hub.sync()
     assert not times(hub, IntervalKind.MUTED)

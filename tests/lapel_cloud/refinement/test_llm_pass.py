@@ -16,7 +16,7 @@ from lapel.reasoning.llm.client import Llm
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.terms import terms
 from lapel.settings import LlmSettings, Settings
-from lapel_cloud.refinement import refine, standing
+from lapel_cloud.refinement import refine, refinement_status
 from tests.lapel.reasoning.test_llm import Endpoint
 from tests.support.refinement import Household, facts, say
 
@@ -127,7 +127,7 @@ def test_nothing_is_made_of_a_turn_that_belongs_in_core(house, endpoint, hubs_mi
     endpoint.replies["Statements"]["facts"].append(stated | {"predicate": "dislikes"})
     house.settle()
     assert endpoint.requests and facts(house.cloud) == []
-    assert standing(house.directory, house.id).error is None
+    assert refinement_status(house.directory, house.id).error is None
 
 
 def test_a_failure_backs_off_is_shown_and_loses_nothing(any_house, endpoint, hubs_miss_it):
@@ -136,7 +136,7 @@ def test_a_failure_backs_off_is_shown_and_loses_nothing(any_house, endpoint, hub
     say(house.a, PORTO)
     house.sync(house.a)
     house.refine()
-    failed = standing(house.directory, house.id)
+    failed = refinement_status(house.directory, house.id)
     assert (failed.turns, failed.failing, failed.error) == (1, 1, "The LLM answered HTTP 503")
     endpoint.fault, store = None, house.cloud.store
     with closing(Llm(house.directory.settings.llm, None, house.transport)) as llm:
@@ -144,7 +144,9 @@ def test_a_failure_backs_off_is_shown_and_loses_nothing(any_house, endpoint, hub
         later = store.clock() + timedelta(seconds=31)
         store.clock = lambda: later
         assert llm_pass.reread_next(store, llm)
-    assert facts(house.cloud) == [PORTO] and standing(house.directory, house.id).error is None
+    assert (
+        facts(house.cloud) == [PORTO] and refinement_status(house.directory, house.id).error is None
+    )
 
 
 def test_one_process_reads_at_a_time_until_its_lease_runs_out(any_house, endpoint, hubs_miss_it):
@@ -195,7 +197,7 @@ def test_a_real_server_is_asked_and_its_rambling_model_does_no_harm(tmp_path, un
         say(house.a, *said)
         house.sync(house.a)
         house.refine()
-        after = standing(house.directory, house.id)
+        after = refinement_status(house.directory, house.id)
         assert after.turns == 0 or "cut short" in after.error
         house.sync(house.a, house.b)
         assert house.sync(house.a, house.b) == 0

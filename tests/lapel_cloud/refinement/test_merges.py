@@ -13,7 +13,7 @@ import pytest
 
 from lapel.maintenance.refinement import merges, reconcile
 from lapel.store.store import system_clock
-from lapel_cloud.refinement import refine, refine_now, standing
+from lapel_cloud.refinement import refine, refine_now, refinement_status
 from lapel_cloud.refinement.scheduler import DueAccounts
 from tests.support.refinement import MONDAY, Household, facts, say, synced
 
@@ -57,7 +57,7 @@ def test_what_two_hubs_heard_becomes_one_record_with_both_sources(any_house):
         merged = [*memory.records("semantic"), *memory.commitments(), *memory.records("procedural")]
         assert [set(record.refs) for record in merged] == [{"a", "b"}] * 3
         assert sum(record.event_type == "utterance" for record in memory.records()) == 10
-    assert standing(house.directory, house.id).merged == 3
+    assert refinement_status(house.directory, house.id).merged == 3
     assert "Porto" in house.b.ask("Where does Ana live?").text
 
 

@@ -72,7 +72,7 @@ def test_both_rank_alike(directory, embedded):
                 memory.store.put(each)
         memory.edit(said[1].id, "Book club at the café")
         memory.store.remove(said[2].id)
-    ours, theirs = (memory.store.words for memory in memories)
+    ours, theirs = (memory.store.keywords for memory in memories)
     for text in ("running", "the cafe école", "北京大学", "서울", "it's 3.5", "[a]", "none", "?"):
         phrases = [*terms(text), "book club", "the the", "!"]
         for selection in (Selection(), Selection(kinds=["semantic"])):
@@ -88,7 +88,7 @@ def test_text_that_postgresql_cannot_hold_comes_back_whole(directory):
     memory = directory.memory("ana")
     said = memory.store.put(turn("half \ud83d a pair, nul\0 ladder"))
     assert memory.store.get(said.id).text == said.text
-    assert list(memory.store.words.holders(["ladders"], 9, 9)) == [1]
+    assert list(memory.store.keywords.holders(["ladders"], 9, 9)) == [1]
 
 
 def test_a_failure_that_is_caught_still_spoils_its_transaction(directory):

@@ -26,7 +26,7 @@ def gaps(hub):
     hub.upkeep.report(at_once=True)
     return [
         (round(each.since.timestamp() - T0), round(each.until.timestamp() - T0), each.reason)
-        for each in hub.memory.store.stretches.within(IntervalKind.MISSED)
+        for each in hub.memory.store.intervals.within(IntervalKind.MISSED)
     ]
 
 

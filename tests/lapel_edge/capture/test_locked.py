@@ -29,9 +29,9 @@ from lapel_edge.spool.standby import MuteOrder
 from lapel_edge.voices.enrolment import sample_of_files
 from lapel_edge.voices.roster import Roster
 from lapel_edge.web.logins import HubLogins
-from lapel_edge.web.unlock import Latch, unlock_app
+from lapel_edge.web.unlock import Unlocker, unlock_app
 from lapel_web.auth.api_tokens import TokenScope
-from lapel_web.auth.session_tokens import hashed
+from lapel_web.auth.session_tokens import hash_secret
 from tests.lapel_edge.pipeline.test_voice_commands import speech
 from tests.lapel_edge.service.test_run import eventually
 from tests.support.forensics import files_under
@@ -86,7 +86,7 @@ class Card(SteppedHub):
         )
 
     def gaps(self):
-        stretches = self.memory.store.stretches.within(IntervalKind.MISSED)
+        stretches = self.memory.store.intervals.within(IntervalKind.MISSED)
         return [(each.since, each.until, each.reason) for each in stretches]
 
 
@@ -162,7 +162,7 @@ def test_a_device_runs_on_through_the_unlock_with_no_gap_and_nothing_doubled(hom
                 eventually(lambda: len(recalled) > 5)
             segments = list(SpoolFolder.of(memory).segments())
             assert b"".join(s.read(c) for s in segments for c in s.chunks()) == b"".join(sent)
-            assert len(segments) >= 2 and not memory.store.stretches.within(IntervalKind.MISSED)
+            assert len(segments) >= 2 and not memory.store.intervals.within(IntervalKind.MISSED)
     assert starts == [False] and set(recalled) == {7}
 
 
@@ -191,7 +191,7 @@ def test_an_open_mute_outlasts_the_power_and_the_button_ends_and_begins_one(card
     assert card.feed().muted
     card.unlock()
     assert card.captured() == [13, 14]
-    muted = card.memory.store.stretches.within(IntervalKind.MUTED)
+    muted = card.memory.store.intervals.within(IntervalKind.MUTED)
     assert [(m.since, m.until) for m in muted] == [(moment(0), moment(13)), (moment(15), FOREVER)]
 
 
@@ -208,7 +208,7 @@ def test_the_stores_mutes_hold_even_if_the_readable_copy_was_changed(card, home)
 def test_a_damaged_list_of_orders_counts_as_a_mute(card, home):
     (home / standby.ORDERS).write_text("[{")
     card.upkeep.tick()
-    assert card.memory.store.stretches.within(IntervalKind.MUTED)[0].until == FOREVER
+    assert card.memory.store.intervals.within(IntervalKind.MUTED)[0].until == FOREVER
 
 
 @pytest.mark.parametrize("unmuted", [False, True])
@@ -255,7 +255,7 @@ def test_a_clock_that_is_set_while_locked_corrects_audio_marks_and_mutes(card, c
     card.unlock()
     assert card.captured() == [5000, 5001]
     assert [each.at for each in card.memory.records("episodic")] == [moment(5002)]
-    assert [m.since for m in card.memory.store.stretches.within(IntervalKind.MUTED)] == [
+    assert [m.since for m in card.memory.store.intervals.within(IntervalKind.MUTED)] == [
         moment(5003)
     ]
 
@@ -352,7 +352,7 @@ def tokens(card, **scopes):
 
 
 def push(card, token, seconds=2, **query):
-    client = TestClient(unlock_app(Latch(KeyFile.for_home(card.home)), card.locked))
+    client = TestClient(unlock_app(Unlocker(KeyFile.for_home(card.home)), card.locked))
     return client.post(
         "/api/v1/audio",
         params={"sample_rate": 16000, **query},
@@ -385,7 +385,7 @@ def test_a_locked_hub_takes_pushes_from_the_tokens_that_may_push(card, home):
 
 def test_a_recording_that_is_pushed_again_while_locked_is_kept_once(card):
     (token,) = tokens(card, phone=TokenScope.PUSH)
-    HttpFeeds(card.context).audio("phone", hum(2), moment(-60), hashed(token).hex()[:16])
+    HttpFeeds(card.context).audio("phone", hum(2), moment(-60), hash_secret(token).hex()[:16])
     for seconds in (4, 60):
         card.cut_power(off=100)
         assert push(card, token, seconds, at=T0 - 60) == 202
@@ -401,5 +401,5 @@ def test_a_sender_that_may_not_trust_the_locked_hubs_certificate_gets_a_gap(card
     card.locked.tick()
     push(card, phone)
     card.unlock()
-    (gap,) = card.memory.store.stretches.within(IntervalKind.MISSED)
+    (gap,) = card.memory.store.intervals.within(IntervalKind.MISSED)
     assert gap.source == "pinned" and card.gaps() == [(moment(100), moment(190), UNTRUSTED)]

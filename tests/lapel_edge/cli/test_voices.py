@@ -12,7 +12,7 @@ from lapel_edge.devices.interface import Device, DeviceError
 from lapel_edge.spool.lock import sole_hub
 from lapel_edge.voices import live_enrolment
 from lapel_edge.voices.roster import Roster
-from lapel_edge.voices.speakers import Speakers
+from lapel_edge.voices.speakers import SpeakerIdentifier
 from lapel_sim.scenario import DAY
 from tests.lapel_edge.cli.test_commands import lapel, one_line  # noqa: F401
 from tests.support.voices import ENROLMENT, FRIEND, WEARER, as_audio, hear, who
@@ -86,7 +86,7 @@ def test_mistakes_get_one_line(lapel, memory):
 def test_enrol_through_a_device_that_no_hub_holds(lapel, memory, pendant):
     run = lapel("voices", "enroll", "--device", "pendant", "--seconds", 8, "--json")
     assert run.json["seconds"] > 5 and "read aloud for 8 seconds" in run.err
-    assert Speakers(memory).is_wearer(WEARER[3]) and memory.records() == []
+    assert SpeakerIdentifier(memory).is_wearer(WEARER[3]) and memory.records() == []
 
 
 def test_a_device_releases_nothing_to_an_enrolment():

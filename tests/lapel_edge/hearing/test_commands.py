@@ -3,25 +3,28 @@ import pytest
 from lapel.settings import Settings
 from lapel_edge.hearing.commands import read_command
 from lapel_edge.hearing.listener import Listener
-from lapel_edge.hearing.speech import Command, Order
+from lapel_edge.hearing.speech import Command, CommandKind
 from tests.support.spoken import audio, offset, pieces, talk
 
-FORGET = Command(Order.FORGET)
+FORGET = Command(CommandKind.FORGET)
 
 
 def mute(minutes=None):
-    return Command(Order.MUTE, seconds=minutes and minutes * 60)
+    return Command(CommandKind.MUTE, seconds=minutes and minutes * 60)
 
 
 @pytest.mark.parametrize(
     ("text", "command"),
     [
-        ("Lapel, remember that my bike is red.", Command(Order.REMEMBER, "My bike is red.")),
-        ("LaPelle remember: Ana likes tea", Command(Order.REMEMBER, "Ana likes tea")),
-        ("Lapel, remember this. Bay 4.", Command(Order.REMEMBER, "Bay 4.")),
-        ("Lapel, remember this shop is shut.", Command(Order.REMEMBER, "This shop is shut.")),
-        ("Lapel, remember that's Ana's.", Command(Order.REMEMBER, "That's Ana's.")),
-        ("Hey Lapel, remember to call Ana.", Command(Order.REMEMBER, "Remember to call Ana.")),
+        ("Lapel, remember that my bike is red.", Command(CommandKind.REMEMBER, "My bike is red.")),
+        ("LaPelle remember: Ana likes tea", Command(CommandKind.REMEMBER, "Ana likes tea")),
+        ("Lapel, remember this. Bay 4.", Command(CommandKind.REMEMBER, "Bay 4.")),
+        ("Lapel, remember this shop is shut.", Command(CommandKind.REMEMBER, "This shop is shut.")),
+        ("Lapel, remember that's Ana's.", Command(CommandKind.REMEMBER, "That's Ana's.")),
+        (
+            "Hey Lapel, remember to call Ana.",
+            Command(CommandKind.REMEMBER, "Remember to call Ana."),
+        ),
         ("Lapel, forget that.", FORGET),
         ("La Pell. Please forget what I just said", FORGET),
         ("lapel mute", mute()),
@@ -70,7 +73,7 @@ def test_the_wearers_commands_come_at_once_and_after_what_was_said_before():
             assert offset(piece.at) + piece.seconds - offset(heard.through) < 2.5
     assert listener.flush() == []
     orders = [speech.command and speech.command.order for speech in given]
-    assert orders == [None, None, Order.FORGET, Order.REMEMBER]
+    assert orders == [None, None, CommandKind.FORGET, CommandKind.REMEMBER]
     assert "second floor" in given[-1].command.text.lower()
 
 

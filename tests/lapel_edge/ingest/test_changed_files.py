@@ -12,7 +12,7 @@ from lapel import Document, Memory
 from lapel_edge.devices.folder import Folder
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.ingest import documents, ingest
-from lapel_edge.voices.speakers import Speakers, Spoken
+from lapel_edge.voices.speakers import AttributedSpeech, SpeakerIdentifier
 from lapel_sim.pictures import room
 from lapel_sim.scenario import DAY
 from tests.lapel_edge.ingest.test_resume import write_film, write_wav
@@ -397,8 +397,8 @@ def test_hearing_again_after_enrolling_doubles_and_revives_nothing(memory, place
     forgotten, *rest = take(memory, DAY / "lunch.opus", at=T0).records
     assert rest and "me" not in {turn.speaker for turn in rest}
     memory.forget(forgotten.id)
-    for name in memory.store.bookmarks.under("turns/") if places == "not noted" else ():
-        memory.store.bookmarks.drop(name)
+    for name in memory.store.checkpoints.under("turns/") if places == "not noted" else ():
+        memory.store.checkpoints.drop(name)
     enrol(memory)
 
     outcome = take(memory, DAY / "lunch.opus", at=T0, again=True)
@@ -422,10 +422,10 @@ def test_a_turn_that_is_heard_again_in_two_parts_gives_way_to_them(memory, tmp_p
         (speech,) = batch
         samples, later = speech.samples[:12_000], speech.at + timedelta(seconds=0.8)
         parts = Speech(speech.at, "What a", samples), Speech(later, "long day.", samples)
-        return [Spoken(parts[0], "me"), Spoken(parts[1], "unknown")]
+        return [AttributedSpeech(parts[0], "me"), AttributedSpeech(parts[1], "unknown")]
 
     take(memory, path := write_wav(tmp_path / "memo.wav", 4, [1]))
-    monkeypatch.setattr(Speakers, "attribute", halves)
+    monkeypatch.setattr(SpeakerIdentifier, "attribute", halves)
     for _ in range(2):
         take(memory, path, again=True)
         assert lines(memory) == ["me: What a", "unknown: long day."]
@@ -441,8 +441,8 @@ def test_forgotten_speech_stays_out_with_another_speaker_or_time(memory, tmp_pat
     forgotten, private, _ = take(memory, path, speaker="Ana").records
     memory.forget(forgotten.id)
     memory.make_private(private.id)
-    for name in memory.store.bookmarks.under("turns/") if places == "not noted" else ():
-        memory.store.bookmarks.drop(name)
+    for name in memory.store.checkpoints.under("turns/") if places == "not noted" else ():
+        memory.store.checkpoints.drop(name)
     outcome = take(memory, path, **options)
     assert [(each.at - outcome.at).seconds // 6 for each in outcome.records] == [2]
     assert "left out" in outcome.notes[-1]

@@ -133,7 +133,7 @@ def test_another_time_speaker_or_content_is_another_recording(memory, tmp_path):
     assert take() == (3, "no speech to keep")
     twice = ingest(memory, [write_wav(path, 2), path])
     assert [outcome.notes[-1] for outcome in twice] == ["no speech to keep", "taken in before"]
-    assert "quiet" not in str(memory.store.bookmarks.under("file/"))
+    assert "quiet" not in str(memory.store.checkpoints.under("file/"))
 
 
 def test_clips_that_share_a_window_keep_their_own_names_and_times(memory, tmp_path):

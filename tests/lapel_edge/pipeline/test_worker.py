@@ -57,7 +57,7 @@ def test_live_speech_is_stored_within_45_seconds_and_then_leaves_the_spool(hub):
     hub.machine.uptime += 11
     hub.work()
     assert hub.context.spool.folder.files() == []
-    assert hub.memory.store.bookmarks.under("spool/") == {}
+    assert hub.memory.store.checkpoints.under("spool/") == {}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_kill_at_each_step_loses_and_doubles_nothing(hub, monkeypatch, owner, 
         raise Killed
 
     hub.play(recording("evening"))
-    owner = {"memory": hub.memory, "bookmarks": hub.memory.store.bookmarks}.get(owner, owner)
+    owner = {"memory": hub.memory, "bookmarks": hub.memory.store.checkpoints}.get(owner, owner)
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(owner, step, kill)
         hub.drain()
@@ -216,7 +216,7 @@ def test_setting_the_clock_corrects_what_it_dated(memory, running):
     assert at["lunch was good"] == typed.at.timestamp() - T0
     assert 0 <= next(seconds for text, seconds in at.items() if "chicago" in text) < 8
     assert 100 <= next(seconds for text, seconds in at.items() if "jazz" in text) < 103
-    assert [each.since for each in memory.store.stretches.within(IntervalKind.MUTED)] == [
+    assert [each.since for each in memory.store.intervals.within(IntervalKind.MUTED)] == [
         moment(103)
     ]
 

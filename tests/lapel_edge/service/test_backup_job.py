@@ -4,10 +4,10 @@ import pytest
 
 from lapel.maintenance.backup import create
 from lapel.maintenance.backup.recovery_key import RecoveryKey
-from lapel.maintenance.backup.state import backup_standing, first_recovery_key, set_recovery_key
+from lapel.maintenance.backup.state import backup_status, first_recovery_key, set_recovery_key
 from lapel_edge.service.backup_job import BackupSchedule
 from lapel_edge.service.hub import running_hub
-from lapel_edge.uplink.health_report import health_of
+from lapel_edge.uplink.health_report import build_health_report
 from tests.support.clouds import until
 from tests.support.hubs import Machine
 
@@ -30,12 +30,12 @@ def after(memory, usb, home):
 
 
 def warned(memory, words):
-    return any(words in warning for warning in backup_standing(memory).warnings)
+    return any(words in warning for warning in backup_status(memory).warnings)
 
 
 def test_it_backs_up_daily_and_rotates(memory, key, after):
     assert [after(hours) for hours in (0, 23, 1, 24)] == [[1], [1], [1, 2], [2, 3]]
-    assert health_of(memory).last_backup == memory.store.clock()
+    assert build_health_report(memory).last_backup == memory.store.clock()
 
 
 def test_it_waits_for_a_key_and_follows_a_new_one(memory, after):
@@ -51,14 +51,14 @@ def test_it_waits_for_a_key_and_follows_a_new_one(memory, after):
 def test_an_unplugged_disk_is_a_warning_until_it_is_back(memory, key, after, usb, monkeypatch):
     monkeypatch.setattr(create, "on_same_disk", lambda *_: not (usb / "mounted").exists())
     (usb / "mounted").touch()
-    assert after(0) == [1] and not backup_standing(memory).warnings
+    assert after(0) == [1] and not backup_status(memory).warnings
     away = usb.rename(usb.with_name("away"))
     usb.mkdir()  # its mount point stays
     assert after(24) == [] and not list(usb.iterdir())
     assert warned(memory, "unplugged") and not warned(memory, "no recent backup")
     assert after(7 * 24) == [] and warned(memory, "no recent backup")
     away.replace(usb)
-    assert after(1) == [1, 2] and not backup_standing(memory).warnings
+    assert after(1) == [1, 2] and not backup_status(memory).warnings
 
 
 def test_a_running_hub_starts_a_schedule_that_is_set_meanwhile(memory, key, usb, home):

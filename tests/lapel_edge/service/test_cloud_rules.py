@@ -72,7 +72,7 @@ def test_the_cloud_shows_thumbnails_gaps_and_health_as_a_dry_run_did(cloud, api,
     Image.new("RGB", (32, 24)).save(webp := io.BytesIO(), "WEBP")
     (seen,) = memory.see([Sighting("Pool closed", THEN, thumbnail=webp.getvalue())])
     gap = Interval(THEN - timedelta(hours=1), THEN, "pin", "out of reach")
-    memory.store.stretches.add(IntervalKind.MISSED, gap)
+    memory.store.intervals.add(IntervalKind.MISSED, gap)
     memory.store.set_meta("last_backup", THEN.isoformat())
     uplink.sync(memory)
     assert api.get(f"/memories/{seen.id}/thumbnail").status_code == 404
@@ -111,7 +111,7 @@ def test_stored_audio_waits_for_the_clouds_mutes(cloud, api, hub):
     assert len(api.get("/gaps").json()["items"]) == 1
     operate(cloud, limits, "unmute", "ana", "--since", range["since"], "--until", range["until"])
     uplink.sync(hub.memory)
-    assert not hub.memory.store.stretches.within(IntervalKind.MUTED)
+    assert not hub.memory.store.intervals.within(IntervalKind.MUTED)
 
 
 def test_it_does_not_wait_long_for_a_cloud_that_is_away(hub, tmp_path):

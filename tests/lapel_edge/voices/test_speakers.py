@@ -10,12 +10,12 @@ from lapel.models.residency import unload_idle
 from lapel.settings import HearingSettings
 from lapel.types.inputs import ME, UNKNOWN
 from lapel_bridge import SAMPLE_RATE
-from lapel_edge.hearing.speech import Command, Order, Speech
+from lapel_edge.hearing.speech import Command, CommandKind, Speech
 from lapel_edge.hearing.transcriber import Word
 from lapel_edge.voices.book import KEPT_FOR, VoiceBook
 from lapel_edge.voices.enrolment import sample_of_audio
 from lapel_edge.voices.roster import Roster
-from lapel_edge.voices.speakers import Speakers
+from lapel_edge.voices.speakers import SpeakerIdentifier
 from tests.support.forensics import decrypted
 from tests.support.voices import (
     FRIEND,
@@ -62,7 +62,7 @@ def run_together(*sentences):
 
 def test_voices_are_told_apart_within_a_conversation(memory, roster):
     first = hear(memory, WEARER[0], FRIEND[0], WEARER[1])
-    # Each call has its own `Speakers`, as after a crash.
+    # Each call has its own `SpeakerIdentifier`, as after a crash.
     then = hear(memory, STRANGER[0], FRIEND[1], WEARER[2], at=NOON + MINUTE)
     assert who(first + then) == [ME, "voice-1", ME, "voice-2", "voice-1", ME]
     assert who(hear(memory, FRIEND[0], at=NOON + DAY)) == ["voice-3"]
@@ -73,13 +73,13 @@ def test_an_unsure_voice_is_unknown(memory, roster):
     mixed = np.concatenate([*WEARER, *FRIEND])
     unsure = [WEARER[0][8000:14000], FRIEND[0][8000:14000], np.zeros(100, np.float32), mixed]
     assert who(hear(memory, *unsure)) == [UNKNOWN] * 4
-    assert not Speakers(memory).is_wearer(hiss)
+    assert not SpeakerIdentifier(memory).is_wearer(hiss)
 
 
 def test_the_wearer_is_known_in_noise_and_at_any_loudness(memory, roster):
     hiss = np.random.default_rng(0).normal(0, WEARER[2].std() / 5, len(WEARER[2]))
     for samples in (WEARER[2] / 50, (WEARER[2] + hiss).astype(np.float32)):
-        assert Speakers(memory).is_wearer(samples)
+        assert SpeakerIdentifier(memory).is_wearer(samples)
 
 
 def test_television_is_not_taken_for_the_wearer(memory, roster):
@@ -115,7 +115,7 @@ def test_this_is_me(memory):
 
 
 def test_another_process_enrols_and_deletes(memory, home):
-    speakers = Speakers(memory)
+    speakers = SpeakerIdentifier(memory)
     with Memory.open(home) as other:
         assert not speakers.is_wearer(WEARER[0])
         enrol(other)
@@ -208,8 +208,8 @@ def test_speech_is_cut_where_the_voice_changes(memory, roster):
         (FRIEND[0], "I have diabetes."),
         (WEARER[2], "That is news to me."),
     )
-    command = Command(Order.REMEMBER, speech.text.removeprefix("Lapel, remember "))
-    own, other, last = Speakers(memory).attribute([replace(speech, command=command)])
+    command = Command(CommandKind.REMEMBER, speech.text.removeprefix("Lapel, remember "))
+    own, other, last = SpeakerIdentifier(memory).attribute([replace(speech, command=command)])
     assert who([own, other, last]) == [ME, UNKNOWN, ME]
     assert own.speech.command.text == "the soup. It needs onions."
     assert (other.speech.text, other.speech.command) == ("I have diabetes.", None)
@@ -226,15 +226,15 @@ def test_only_the_wearers_speech_is_kept_if_so_set(memory, caplog):
     enrolled = len(stored_prints(memory))
     assert who(hear(memory, FRIEND[0], WEARER[0], WEARER[1][8000:14000])) == [ME]
     assert len(stored_prints(memory)) == enrolled + 1
-    assert hear(memory, FRIEND[0], speakers=Speakers(memory, "Ana")) == []
+    assert hear(memory, FRIEND[0], speakers=SpeakerIdentifier(memory, "Ana")) == []
 
 
 def test_without_the_model_speech_is_stored_as_unknown(
     memory, roster, monkeypatch, tmp_path, caplog
 ):
-    speakers = Speakers(memory)
+    speakers = SpeakerIdentifier(memory)
     with monkeypatch.context() as patch:
-        patch.setattr(Speakers, "_next_try", 0.0)
+        patch.setattr(SpeakerIdentifier, "_next_try", 0.0)
         for name, value in [
             ("LAPEL_MODELS", tmp_path),
             ("PIP_NO_INDEX", 1),
@@ -242,7 +242,7 @@ def test_without_the_model_speech_is_stored_as_unknown(
         ]:
             patch.setenv(name, str(value))
         unload_idle(0)
-        assert who(Speakers(memory, "Me").attribute(speeches(FRIEND))) == [ME, ME]
+        assert who(SpeakerIdentifier(memory, "Me").attribute(speeches(FRIEND))) == [ME, ME]
         assert not caplog.text
         assert who(speakers.attribute(speeches(WEARER[:1]))) == [UNKNOWN]
         assert not speakers.is_wearer(WEARER[0])
@@ -265,7 +265,7 @@ def test_enrolment_wants_one_voice_and_the_same_one(memory, roster):
     with pytest.raises(InputError, match="does not sound like"):
         roster.enrol(sample_of_audio(heard(*FRIEND)))
     assert len(VoiceBook(memory).wearer()) == 4
-    assert not Speakers(memory).is_wearer(FRIEND[0])
+    assert not SpeakerIdentifier(memory).is_wearer(FRIEND[0])
 
 
 def test_a_hidden_turn_names_no_voice_and_its_print_can_be_deleted(memory, roster):

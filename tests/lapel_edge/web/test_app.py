@@ -177,7 +177,7 @@ def minutes(start, end, *about):
 
 def test_each_gap_and_mute_is_on_one_page_in_its_place(api, browser, memory, monkeypatch):
     monkeypatch.setattr(timeline, "PAGE_SIZE", 1)
-    add = memory.store.stretches.add
+    add = memory.store.intervals.add
     add(IntervalKind.MISSED, minutes(-30, -20, "pendant", "out of reach"))
     memory.add(Turn("Good morning", at=NOON))
     add(IntervalKind.MISSED, minutes(10, 25, "door", "the spool is full"))

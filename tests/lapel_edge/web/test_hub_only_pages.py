@@ -12,7 +12,7 @@ from lapel.sync import Outbox, Pairing, adopt
 from lapel.sync.mutes import mute_range
 from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.voices.book import VoiceBook
-from lapel_edge.voices.prints import Print
+from lapel_edge.voices.prints import VoicePrint
 from lapel_edge.web.hub_pages import hub_pages_router
 from lapel_web import Account, create_app, login_url
 from tests.support.browsers import DESKTOP, PHONE, follow, tab_to
@@ -39,7 +39,7 @@ def enter(open_page, site, logins):
 def stranger(memory):
     said = memory.add([Turn("I live in Berlin.", "voice-1"), Turn("It is cold there.", "voice-1")])
     for turn in said:
-        VoiceBook(memory).add_turn(turn.id, Print(np.full(256, 1 / 16, np.float32), 5))
+        VoiceBook(memory).add_turn(turn.id, VoicePrint(np.full(256, 1 / 16, np.float32), 5))
     return said
 
 

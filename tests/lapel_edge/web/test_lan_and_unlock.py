@@ -19,7 +19,7 @@ from lapel.store.keys import KeyFile
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import cli
 from lapel_edge.web.lan import lan_tls, own_names
-from lapel_edge.web.unlock import Latch, unlock_app
+from lapel_edge.web.unlock import Unlocker, unlock_app
 from lapel_web.app import bare_app
 from lapel_web.server.allowed_hosts import allowed_hosts
 from lapel_web.server.run import listen, serving
@@ -88,7 +88,7 @@ def test_the_link_comes_with_its_qr_code():
 def test_wrong_passphrases_are_throttled_for_a_minute(home):
     key_file, now = KeyFile.for_home(home), 0
     key_file.load_or_create(PASSPHRASE)
-    latch = Latch(key_file, lambda: now)
+    latch = Unlocker(key_file, lambda: now)
     client = TestClient(unlock_app(latch))
     assert client.post("/unlock", data={"passphrase": PASSPHRASE}).status_code == 403
     tries = [submit(client, "/unlock", passphrase=each) for each in ["no", *[""] * 4, PASSPHRASE]]

@@ -13,7 +13,7 @@ from lapel_edge import uplink
 from lapel_edge.spool.health import DeviceHealth, ServiceHealth
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
-from lapel_edge.web.unlock import Latch, unlock_app
+from lapel_edge.web.unlock import Unlocker, unlock_app
 from tests.support.browsers import DESKTOP, PHONE, fits, follow, tab_to
 from tests.support.forms import PASSWORD
 
@@ -127,7 +127,7 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
 def test_unlocking(home, serve_app, open_page):
     key_file = KeyFile.for_home(home)
     key_file.load_or_create("a long walk home")
-    page = open_page(serve_app(unlock_app(latch := Latch(key_file))), PHONE)
+    page = open_page(serve_app(unlock_app(latch := Unlocker(key_file))), PHONE)
     assert fits(page)
     type_in(page, "a long walk home")
     expect(page.get_by_role("heading")).to_have_text("Your hub is unlocked")

@@ -61,7 +61,7 @@ def test_asking_and_muting_on_a_phone_without_scripts(day, memory, log_in):
     page.get_by_label("Until").fill("2026-03-20T10:30")
     follow(page, "Mute", "button")
     expect(page.locator(".silence")).to_have_text("Muted until 10:30")
-    assert [each.seconds for each in memory.store.stretches.within(IntervalKind.MUTED)] == [90 * 60]
+    assert [each.seconds for each in memory.store.intervals.within(IntervalKind.MUTED)] == [90 * 60]
 
 
 def test_new_memories_arrive_and_disturb_nothing(memory, log_in, logins):

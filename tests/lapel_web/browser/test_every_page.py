@@ -90,7 +90,7 @@ def test_a_day_is_paged_from_a_picture_past_a_gap(memory, log_in, monkeypatch):
     Image.new("RGB", (32, 24)).save(webp := io.BytesIO(), "WEBP")
     memory.add(Turn("Good morning", at=NOON))
     gap = Interval(NOON + timedelta(minutes=10), NOON + timedelta(minutes=25), "pendant", "away")
-    memory.store.stretches.add(IntervalKind.MISSED, gap)
+    memory.store.intervals.add(IntervalKind.MISSED, gap)
     memory.see([Sighting("Pool closed", NOON + timedelta(hours=1), thumbnail=webp.getvalue())])
     page = log_in(PHONE)
     follow(page, "Timeline")

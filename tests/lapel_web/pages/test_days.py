@@ -157,7 +157,7 @@ def test_a_range_is_muted_in_local_time_and_erases_nothing(ana, replica):
     assert "00:00 Muted until 09:00" in words(page)
     ends = dict(re.findall(r'"hidden" name="(since|until)" value="([^"]+)', page.text))
     assert "11:00 Muted until 20:00" in words(send(ana, "/timeline/unmute", **ends))
-    assert replica.store.stretches.within(IntervalKind.MUTED) == [
+    assert replica.store.intervals.within(IntervalKind.MUTED) == [
         Interval(NOON - timedelta(hours=1), NOW, "range")
     ]
     assert [each.lifted for each in mutes_after(replica.store, None)] == [False, True]
@@ -171,7 +171,7 @@ def test_bad_input_is_explained_and_kept(ana, replica):
     ):
         refusal = send(ana, "/timeline/mute", since="2026-03-03T11:00", until=until)
         assert advice in words(refusal, 400) and 'value="2026-03-03T11:00"' in refusal.text
-    assert replica.store.stretches.within(IntervalKind.MUTED) == []
+    assert replica.store.intervals.within(IntervalKind.MUTED) == []
     for path, advice in {
         "/timeline?day=soon": "such as 2026-03-14",
         "/timeline?day=0001-01-01": "from 1900",
@@ -208,7 +208,7 @@ def test_the_pulse_follows_each_change_and_the_slowest_hub(ana, replica, hubs):
     for change in (
         lambda: None,
         lambda: replica.store.put(replace(turn, text="Hullo")),
-        lambda: replica.store.stretches.add(IntervalKind.MISSED, Interval(NOON, NOW, "pin")),
+        lambda: replica.store.intervals.add(IntervalKind.MISSED, Interval(NOON, NOW, "pin")),
         lambda: put(replica, "Bye", NOON),
         lambda: replica.store.remove(turn.id),
     ):

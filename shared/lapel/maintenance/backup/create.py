@@ -37,7 +37,7 @@ class Manifest(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Made:
+class BackupResult:
     backup: Backup
     size: int
     rotation: Rotation
@@ -47,7 +47,7 @@ class Made:
 
 def back_up(
     memory: Memory, to: Path, keep: int | None = None, stopping: Callable[[], bool] = lambda: False
-) -> Made:
+) -> BackupResult:
     """Write a backup into the folder `to`, or to that new file if it has a suffix.
 
     With `keep`, only that many backups stay in the folder.
@@ -74,7 +74,7 @@ def back_up(
                 state.set_recovery_key(memory.store, new_key)
         memory.keep_ledger()
         rotation = series.rotate(keep) if keep and path.parent == to else Rotation()
-    return Made(backup, size, rotation, None if public else new_key)
+    return BackupResult(backup, size, rotation, None if public else new_key)
 
 
 def scheduled_folder(memory: Memory) -> Path | None:

@@ -34,7 +34,7 @@ def note_backed_up(store: Store) -> None:
         store.set_meta(BACKED_UP_THROUGH, str(store.sketches.highest()))
         _note_private_rows(store)
         for name in logins_in(store.database):
-            store.bookmarks.set(_LOGIN + name, 1)
+            store.checkpoints.set(_LOGIN + name, 1)
 
 
 def follow_backups(memory: Memory) -> None:
@@ -113,12 +113,12 @@ def _events(store: Store) -> Iterator[tuple[str, str]]:
         yield from ((_LOST_WORDS, f"{id} {count + 1}") for count in range(redactions))
     # Found by row number: a record that is no longer private keeps its row, but may get a new id.
     for name in queries.bookmarks_of_gone_rows(_RECORD):
-        store.bookmarks.drop(name)
+        store.checkpoints.drop(name)
         if store.is_erased(id := name.removeprefix(_RECORD)):  # rather than lost to damage
             yield _ERASED, id
-    for name in store.bookmarks.under(_LOGIN):
+    for name in store.checkpoints.under(_LOGIN):
         if name.removeprefix(_LOGIN) not in logins:
-            store.bookmarks.drop(name)
+            store.checkpoints.drop(name)
             yield _REVOKED, name.removeprefix(_LOGIN)
 
 

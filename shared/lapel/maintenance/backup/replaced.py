@@ -87,7 +87,7 @@ def _read(store: Store, keys: Keys) -> Replaced:
         meta = {_ERASURES + id: each for id, each in store.meta_by_prefix(_ERASURES).items()}
         if clock := store.meta(_CLOCK):
             meta[_CLOCK] = clock
-        found.progress = _SpoolProgress(store.bookmarks.under(_CHECKPOINTS), list(meta.items()))
+        found.progress = _SpoolProgress(store.checkpoints.under(_CHECKPOINTS), list(meta.items()))
     with suppress(LapelError):
         found.names = name_facts(store)
     with suppress(LapelError):
@@ -120,10 +120,10 @@ def _keep_devices(store: Store, devices: str) -> None:
 
 
 def _keep_progress(store: Store, progress: _SpoolProgress) -> None:
-    for name in store.bookmarks.under(_CHECKPOINTS):
-        store.bookmarks.drop(name)
+    for name in store.checkpoints.under(_CHECKPOINTS):
+        store.checkpoints.drop(name)
     for name, position in progress.checkpoints.items():
-        store.bookmarks.set(name, position)
+        store.checkpoints.set(name, position)
     if store.meta(_CLOCK) != dict(progress.meta).get(_CLOCK):
         Undated(store.database).clear()  # another clock must not move these records
     for key, value in progress.meta:

@@ -123,7 +123,7 @@ def _mask_metadata(store: Store, key: bytes, ledger: Ledger) -> int:
 
     Metadata that was also replaced since is emptied, because the masked name may be in it.
     """
-    annotations, own = store.annotations, store.annotations.maskings()
+    annotations, own = store.metadata, store.metadata.maskings()
     missed = {id: each for id, each in ledger.metadata.items() if each.count > own.get(id, 0)}
     held = annotations.of(missed)
     for id, metadata in held.items():
@@ -251,7 +251,7 @@ def _redact(
     # The same marks, or other replicas would take this for another erasure than theirs.
     marks.set(record.id, dict.fromkeys([*own, *redaction.marks]))
     if metadata_hash(store, record.id, key) != redaction.metadata:
-        store.annotations.drop(record.id)
+        store.metadata.drop(record.id)
     return new
 
 
@@ -285,7 +285,7 @@ def _keep_capture_rules(store: Store, ledger: Ledger) -> None:
         (IntervalKind.MUTED, ledger.muted_times),
     ):
         for since, until in times:
-            store.stretches.add(kind, Interval(since, until))
+            store.intervals.add(kind, Interval(since, until))
     if ledger.phrases:
         phrases = json.loads(store.meta(PHRASES) or "{}") | ledger.phrases
         store.set_meta(PHRASES, json.dumps(phrases))

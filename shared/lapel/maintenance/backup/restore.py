@@ -20,7 +20,14 @@ from lapel.memory.ledger.contents import Ledger, merged
 from lapel.memory.ledger.copies import inherit_copies, ledgers_for
 from lapel.settings import FILE_NAME
 from lapel.store import HUB_SCHEMA, Selection, Store
-from lapel.store.home import RESTORING, STORE_NAME, alone_in, draft_key, drop_drafts, is_in_use
+from lapel.store.home import (
+    RESTORING,
+    STORE_NAME,
+    draft_key,
+    drop_drafts,
+    exclusive_lock,
+    store_exists,
+)
 from lapel.store.keys import KEY_NAME, KeyFile, Keys
 from lapel.store.ledger_queries import LedgerQueries
 from lapel.store.outbox import LAST_BACKUP
@@ -65,7 +72,7 @@ def restore(
     path: Path, key: RecoveryKey, home: Path, passphrase: str | None = None, replace: bool = False
 ) -> Restored:
     """Restore a backup into `home`, which is untouched until it is all read and its store opens."""
-    with alone_in(home), _restoring_into(home):
+    with exclusive_lock(home), _restoring_into(home):
         check_vacant(home, replace)
         drop_drafts(home)
         home, key_path = home.resolve(), KeyFile.for_home(home).path.resolve()  # a link stays one
@@ -107,7 +114,7 @@ def check_vacant(home: Path, replace: bool) -> None:
     """Raise if a store or a key is in the way. Call it before asking for the recovery key."""
     with _restoring_into(home):
         finish_swap(home)
-        has_store, key_path = is_in_use(home), KeyFile.for_home(home).path.resolve()
+        has_store, key_path = store_exists(home), KeyFile.for_home(home).path.resolve()
         has_key_elsewhere = key_path.exists() and key_path.parent != home.resolve()
     if not replace and has_store:
         raise BackupError(

@@ -73,12 +73,12 @@ def is_recovery_key(memory: Memory, key: RecoveryKey) -> bool:
 
 
 def note_failure(memory: Memory, error: str) -> None:
-    """Note why a scheduled backup failed, for `backup_standing` to report."""
+    """Note why a scheduled backup failed, for `backup_status` to report."""
     with editing(memory.store) as state:
         state.error = error
 
 
-def backup_standing(memory: Memory) -> BackupStatus:
+def backup_status(memory: Memory) -> BackupStatus:
     store, settings = memory.store, memory.settings.backup
     at, key_id, state = last_backup(store), current_key_id(store), BackupState.load(store)
     allowed = max(_RECENT, 2 * settings.interval) if settings.to else _RECENT

@@ -12,7 +12,7 @@ from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 from lapel.store.lookups import replaced_by
 from lapel.store.refinement import (
-    QueuedChange,
+    LoggedChange,
     is_withdrawn,
     makers_of,
     note_maker,
@@ -61,12 +61,12 @@ def reconcile_next(store: Store, *, llm_follows: bool) -> bool:
     return True
 
 
-def _is_compared(entry: QueuedChange) -> bool:
+def _is_compared(entry: LoggedChange) -> bool:
     kinds = (Kind.SEMANTIC, Kind.PROCEDURAL)
     return entry.kind in kinds or entry.event_type == EventType.COMMITMENT
 
 
-def _first_few(entries: list[QueuedChange]) -> list[QueuedChange]:
+def _first_few(entries: list[LoggedChange]) -> list[LoggedChange]:
     places = [place for place, entry in enumerate(entries) if _is_compared(entry)]
     return entries[: places[_COMPARED]] if len(places) > _COMPARED else entries
 
@@ -79,7 +79,7 @@ def _vectors(store: Store, ids: list[str]) -> dict[str, Vector]:
     return vectors
 
 
-def _follow_changes(store: Store, entries: Sequence[QueuedChange]) -> None:
+def _follow_changes(store: Store, entries: Sequence[LoggedChange]) -> None:
     """Apply a hub's changes to what the cloud has made or merged, which that hub did not know."""
     ids = [entry.id for entry in entries]
     follow_turns(store, ids)

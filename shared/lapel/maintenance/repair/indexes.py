@@ -81,7 +81,7 @@ def rebuild(store: Store) -> None:
             vectors = _vectors(store, batch)
             database.run(f"DELETE FROM vectors WHERE {_SPAN}", min(batch), max(batch))
             for n, record in batch.items():
-                store.words.replace(n, None, record)
+                store.keywords.replace(n, None, record)
                 store.listings.replace(n, None, record)
                 store.vectors.add(n, record, vectors.get(n))
                 if record.scope == WEARER_SCOPE:

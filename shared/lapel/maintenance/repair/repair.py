@@ -20,7 +20,7 @@ from lapel.memory.ledger.copies import ledger_in
 from lapel.privacy.vault import mark_lost_values
 from lapel.store import HUB_SCHEMA, Selection, Store
 from lapel.store.database import LISTED, Database
-from lapel.store.home import REPAIRING, STORE_NAME, alone_in, connect, drop_drafts, unlock
+from lapel.store.home import REPAIRING, STORE_NAME, connect, drop_drafts, exclusive_lock, unlock
 from lapel.store.keys import Keys
 from lapel.store.quarantine import DAMAGED, free_folders
 from lapel.store.rows import moment
@@ -58,7 +58,7 @@ class Repair:
 
 
 def repair(home: Path, passphrase: str | None) -> Repair:
-    with alone_in(home):
+    with exclusive_lock(home):
         keys = unlock(home, passphrase)
         findings = examine(home, keys)
         if findings.file or findings.vault:

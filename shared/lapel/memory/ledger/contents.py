@@ -198,7 +198,7 @@ def state_of(store: Store) -> str:
         state += LedgerQueries(database).privacy_totals((_DELETED_PRINTS,), (PHRASES, UNAPPLIED))
         state += [
             sorted(logins_in(database)),
-            store.stretches.summary(IntervalKind.FORGOTTEN, IntervalKind.MUTED),
+            store.intervals.summary(IntervalKind.FORGOTTEN, IntervalKind.MUTED),
         ]
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
@@ -214,7 +214,7 @@ def login_name(hash: bytes | str) -> str:
 
 
 def metadata_hash(store: Store, id: str, key: bytes) -> str:
-    metadata = store.annotations.of([id]).get(id)
+    metadata = store.metadata.of([id]).get(id)
     return short_hash(json.dumps(metadata, sort_keys=True), key) if metadata else ""
 
 
@@ -266,8 +266,8 @@ def _redactions(store: Store, key: bytes) -> dict[str, Redaction]:
 
 
 def _masked_metadata(store: Store, key: bytes) -> dict[str, MaskedMetadata]:
-    counts = store.annotations.maskings()
-    kept = store.annotations.of(counts)
+    counts = store.metadata.maskings()
+    kept = store.metadata.of(counts)
     return {
         id: MaskedMetadata(
             count=count,
@@ -296,7 +296,8 @@ def _vaulted(store: Store, record: Record) -> list[int]:
 def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     database, queries = store.database, LedgerQueries(store.database)
     withdrawn = {
-        name.removeprefix(WITHDRAWN_NOT_HELD) for name in store.bookmarks.under(WITHDRAWN_NOT_HELD)
+        name.removeprefix(WITHDRAWN_NOT_HELD)
+        for name in store.checkpoints.under(WITHDRAWN_NOT_HELD)
     }
     ledger.erased -= withdrawn
     ledger.private = {*queries.made_private(), *withdrawn}
@@ -305,8 +306,8 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     ledger.prints = DeletedPrints.load(store)
     ledger.phrases = json.loads(store.meta(PHRASES) or "{}")
     ledger.forgotten_times = [
-        (s.since, s.until) for s in store.stretches.within(IntervalKind.FORGOTTEN)
+        (s.since, s.until) for s in store.intervals.within(IntervalKind.FORGOTTEN)
     ]
-    ledger.muted_times = [(s.since, s.until) for s in store.stretches.within(IntervalKind.MUTED)]
+    ledger.muted_times = [(s.since, s.until) for s in store.intervals.within(IntervalKind.MUTED)]
     ledger.forget_requests = forget_holds.for_ledger(store)
     ledger.logins = set(logins_in(database))

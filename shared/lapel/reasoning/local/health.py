@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lapel.reasoning.local.languages import Edition
+from lapel.reasoning.local.languages import WeightSet
 from lapel.reasoning.local.network import chances
 from lapel.types.vectors import Vector
 
@@ -26,7 +26,7 @@ class HealthChances(NamedTuple):
     other: float
 
 
-def weights_of(edition: Edition) -> Path:
+def weights_of(edition: WeightSet) -> Path:
     return Path(__file__).parent / "weights" / f"{edition.name}_health.npz"
 
 
@@ -46,7 +46,7 @@ def features(text: str, vector: Vector) -> Vector:
 
 
 class HealthClassifier:
-    def __init__(self, edition: Edition) -> None:
+    def __init__(self, edition: WeightSet) -> None:
         with np.load(weights_of(edition), allow_pickle=False) as stored:
             self._weights, self._bias = stored["weights"], stored["bias"]
 

@@ -15,7 +15,7 @@ from lapel.text.word_lists import word_lists
 
 
 @dataclass(frozen=True, slots=True)
-class Edition:
+class WeightSet:
     """A set of trained weights, and the one text model whose vectors they were trained on."""
 
     name: str
@@ -27,9 +27,9 @@ class Edition:
         return Path(__file__).parent / "weights" / f"{self.name}.npz"
 
 
-EDITIONS = (
-    Edition("english", ENGLISH_TEXT_MODEL, frozenset({"en"})),
-    Edition(
+WEIGHT_SETS = (
+    WeightSet("english", ENGLISH_TEXT_MODEL, frozenset({"en"})),
+    WeightSet(
         "multilingual", MULTILINGUAL_TEXT_MODEL, frozenset({"en", "ko", "zh", "es", "de", "fr"})
     ),
 )
@@ -41,11 +41,11 @@ def model_for(language: str) -> str:
     return ENGLISH_TEXT_MODEL if english else MULTILINGUAL_TEXT_MODEL
 
 
-def weight_set_for(model: str) -> Edition:
-    for edition in EDITIONS:
+def weight_set_for(model: str) -> WeightSet:
+    for edition in WEIGHT_SETS:
         if edition.model == model:
             return edition
-    known = " or ".join(edition.model for edition in EDITIONS)
+    known = " or ".join(edition.model for edition in WEIGHT_SETS)
     raise ModelError(f"The local reasoner has no weights for {model}; it needs {known}")
 
 

@@ -182,10 +182,14 @@ class Answerer:
 
         def search(query: str) -> list[PromptLine]:
             found = self._search(query, now=now, private=audience.private)
-            return context.within(context.entries(store, found, audience), _TOKENS_PER_SEARCH)
+            return context.within_budget(
+                context.prompt_lines(store, found, audience), _TOKENS_PER_SEARCH
+            )
 
         if earlier is None:
-            shown = context.within(context.entries(store, hits, audience), _PROMPT_TOKENS)
+            shown = context.within_budget(
+                context.prompt_lines(store, hits, audience), _PROMPT_TOKENS
+            )
             return write(for_llm, now, shown) if shown else unknown().answer
         shown = context.retrieve(store, self._search, text, audience, _PROMPT_TOKENS, now)
         return write(for_llm, now, shown, earlier, search)

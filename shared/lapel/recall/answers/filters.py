@@ -11,7 +11,7 @@ from lapel.types.records import Answer, Hit
 
 
 @dataclass(frozen=True, slots=True)
-class Narrowed:
+class FilteredSearch:
     part: Selection
     search_all: Callable[..., list[Hit]]
     """`Memory.search`."""

@@ -73,7 +73,7 @@ def _occasions(builder: RecordBuilder, turn: Record) -> list[Record]:
         scope=turn.scope,
     )
     words = [word for word in terms(turn.text) if word not in STOPWORDS]
-    similarity = store.vectors.similarity(vector, store.words.best(words, nearby, _CANDIDATES))
+    similarity = store.vectors.similarity(vector, store.keywords.best(words, nearby, _CANDIDATES))
     alike = store.numbered(n for n, score in similarity.items() if score >= _ALIKE).values()
     return [
         other

@@ -148,7 +148,7 @@ def test_masked_words_stay_masked_and_their_secrets_are_not_lost(home, usb):
         assert [memory.get(each.id).text for each in said] == texts
         assert [memory.vault.reveal(each.id) for each in memory.records("vault")] == ["marzipan"]
         assert not [word for word in (b"tove", b"marzipan", b"quinces") if word in hub_pages(home)]
-        assert memory.store.stretches.within(IntervalKind.FORGOTTEN)
+        assert memory.store.intervals.within(IntervalKind.FORGOTTEN)
 
 
 @pytest.mark.parametrize("from_cloud", [False, True])
@@ -333,7 +333,7 @@ def test_a_repeated_fact_keeps_a_later_edit_that_the_cloud_has(home, usb, cloud)
 def test_a_name_that_was_forgotten_in_metadata_stays_forgotten(replaced, home, usb):
     metadata = {"with": ["Zoë Quill", "Ben"], "Zoë Quill's note": "Ask. Then wait.", "rank": 3}
     with Memory.open(home) as memory:
-        key, annotations = first_recovery_key(memory), memory.store.annotations
+        key, annotations = first_recovery_key(memory), memory.store.metadata
         ids = [turn.id for turn in say(memory, CLINIC, PASSPORT)]
         annotations.keep(ids[0], "a", metadata)
         annotations.keep(ids[1], "b", {"app": "chat"})
@@ -346,4 +346,4 @@ def test_a_name_that_was_forgotten_in_metadata_stays_forgotten(replaced, home, u
             expected[ids[0]] = {}
     shutil.rmtree(home)
     with restored(path, key, home) as memory:
-        assert memory.store.annotations.of(ids) == expected and b"quill" not in hub_pages(home)
+        assert memory.store.metadata.of(ids) == expected and b"quill" not in hub_pages(home)

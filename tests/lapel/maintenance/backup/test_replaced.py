@@ -11,13 +11,13 @@ from lapel.maintenance.backup.restore import restore
 from lapel_edge.devices import registry
 from lapel_edge.service.key_rotation import rekey
 from lapel_edge.voices.book import VoiceBook
-from lapel_edge.voices.prints import Print
+from lapel_edge.voices.prints import VoicePrint
 from tests.lapel_edge.cli.test_commands import lapel
 from tests.support.hubs import SteppedHub, moment
 
 __all__ = ["lapel"]
 
-VOICE = Print(np.ones(256, "f4") / 16, 5.0)
+VOICE = VoicePrint(np.ones(256, "f4") / 16, 5.0)
 
 
 @pytest.fixture
@@ -116,14 +116,14 @@ def accept_and_forget_emily(home):
             feed.put_recorded(Document(text, "Note", at=moment(-9)), f"note-{n}.txt")
         feed.commit()
         memory.forget(person="Emily")
-        memory.store.bookmarks.set("spool/half-heard", 320)
+        memory.store.checkpoints.set("spool/half-heard", 320)
 
 
 def test_the_spool_stays_with_its_bookmarks_and_erasures(backup, home):
     accept_and_forget_emily(home)
     assert restore(*backup, home, replace=True).capture_aside == 0
     with Memory.open(home) as memory:
-        assert memory.store.bookmarks.get("spool/half-heard") == 320
+        assert memory.store.checkpoints.get("spool/half-heard") == 320
         with closing(SteppedHub(memory)) as hub:
             hub.drain()
         assert any("ladder" in each.text for each in memory.records())
