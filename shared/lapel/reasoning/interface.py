@@ -1,7 +1,7 @@
 """What a reasoner is shown, and what it reports. It proposes; the managers decide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from enum import Enum, auto
 from typing import Protocol
@@ -97,3 +97,29 @@ class Relation(Enum):
 
 class Reasoner(Protocol):
     def read(self, scene: Scene) -> Reading: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Cited:
+    """Generated words, with a span of every turn that they were made from."""
+
+    text: str
+    sources: tuple[Source, ...]
+    """The first is the span that states it."""
+
+
+@dataclass(frozen=True, slots=True)
+class ConversationReading:
+    """What a whole conversation holds. An item that was said twice appears once."""
+
+    title: Cited | None = None
+    summary: Sequence[Cited] = ()
+    """Its sentences, in order."""
+    decisions: Sequence[Cited] = ()
+    reading: Reading = field(default_factory=Reading)
+    """Its facts, how-tos and to-dos. A to-do's `owner` is who is to do it."""
+
+
+class ConversationReader(Protocol):
+    def read(self, turns: Sequence[Record]) -> ConversationReading:
+        """`turns` have passed the gate, and are in order. It may take many seconds."""
