@@ -1,0 +1,1 @@
+"""Reads a whole overheard conversation on the hub."""
