@@ -1,0 +1,1 @@
+"""Trains the selector of the sentences that hold a to-do, a decision, a fact or a how-to."""
