@@ -79,6 +79,8 @@ def refine(
         # On a thread of its own that nobody joins, since a model may take minutes to answer.
         reading = partial(_keep_rereading, directory, stop, transport)
         threading.Thread(target=reading, name="rereading", daemon=True).start()
+    talk = partial(_go_round, directory, steps.CONSOLIDATE, steps.consolidate, stop)
+    threading.Thread(target=talk, name="consolidating", daemon=True).start()
     step = partial(steps.reconcile, llm_follows=bool(directory.settings.llm.url))
     _go_round(directory, steps.RECONCILE, step, stop)
 
@@ -87,6 +89,8 @@ def refine_now(directory: Directory, id: str, transport: BaseTransport | None = 
     """Do all that waits in one account, and try again what has failed."""
     memory, llm_follows = directory.account(id).memory, bool(directory.settings.llm.url)
     reconcile = partial(steps.reconcile, llm_follows=llm_follows)
+    if memory.filing.talk_backlog().waiting:
+        memory.consolidate()
     _exhaust(memory, reconcile)
     if llm_follows:
         steps.retry_now(memory)

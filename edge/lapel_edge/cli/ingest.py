@@ -1,4 +1,4 @@
-"""`lapel remember` and `lapel ingest`, with its progress bar."""
+"""`lapel remember`, `ingest`, `consolidate` and `refile`, with their progress bar."""
 
 import sys
 from collections import Counter
@@ -74,6 +74,13 @@ class ProgressBar:
             self._moving = True
         self._progress.update(self._task, total=advance.files, completed=done, description=where)
 
+    def show_consolidating(self, done: int, total: int) -> None:
+        self._heading = "Reading each conversation as a whole"
+        if not done:
+            self._progress.reset(self._task, total=total)
+        where = f"{done:,} of {total:,}"
+        self._progress.update(self._task, total=total, completed=done, description=where)
+
     @contextmanager
     def hidden(self) -> Iterator[None]:
         """Hide the bar while a line is printed above it."""
@@ -142,6 +149,7 @@ def ingest(
                 at=time,
                 again=again,
                 on_advance=bar.show,
+                on_consolidating=bar.show_consolidating,
             )
             for outcome in taken:
                 status = 1 if outcome.error else status
@@ -152,6 +160,8 @@ def ingest(
                         complain(outcome.error)
                     if not as_json and (not outcome.error or _took_some(outcome)):
                         say(_described(memory, outcome))
+            with bar.hidden():
+                _complain_of_waiting_talk(memory)
     except KeyboardInterrupt:
         complain("Stopped, with nothing lost. The same command goes on from here.")
         status = _INTERRUPTED
@@ -161,20 +171,67 @@ def ingest(
 
 
 @app.command()
+def consolidate(as_json: AsJson = False) -> None:
+    """Read the conversations that wait, for their titles, summaries, decisions, to-dos and facts.
+
+    `lapel ingest` does so before it ends, and `lapel run` once a conversation is over.
+    """
+    with open_memory() as memory:
+        with ProgressBar() as bar:
+            count = memory.consolidate(on_progress=bar.show_consolidating)
+        backlog = memory.filing.talk_backlog()
+        if as_json:
+            print_json({"consolidated": count, "waiting": backlog.waiting, "error": backlog.error})
+        else:
+            say(f"Read {counted(count, 'conversation')}.")
+            _complain_of_waiting_talk(memory)
+    if backlog.failing:
+        raise typer.Exit(1)
+
+
+@app.command()
 def refile(
     since: Annotated[str | None, typer.Option(help=f"Turns from this time on. {TIME_HELP}")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run stored turns through the current reasoner, and retry what failed. Your edits stay."""
+    """Run stored turns through the current reasoner, and retry what failed. Your edits stay.
+
+    What an earlier release filed from conversations is replaced.
+    """
+    totals = [0]
+
+    def show(done: int, total: int) -> None:
+        totals.append(total)
+        bar.show_consolidating(done, total)
+
     with open_memory() as memory:
-        count = memory.refile(parse_time(since, memory))
-        backlog = memory.filing.backlog()
+        with ProgressBar() as bar:
+            count = memory.refile(parse_time(since, memory), on_progress=show)
+        backlog, talk = memory.filing.backlog(), memory.filing.talk_backlog()
+        _complain_of_waiting_talk(memory)
+    read = max(totals[-1] - talk.waiting, 0)
     if as_json:
-        print_json({"queued": count, "waiting": backlog.waiting, "error": backlog.error})
+        print_json(
+            {
+                "queued": count,
+                "consolidated": read,
+                "waiting": backlog.waiting,
+                "error": backlog.error or talk.error,
+            }
+        )
     else:
-        say(f"Read {count - backlog.waiting:,} of {counted(count, 'record')} again.")
-    if backlog.waiting:
+        also = f", and {counted(read, 'conversation')} as a whole" * bool(read)
+        say(f"Read {count - backlog.waiting:,} of {counted(count, 'record')} again{also}.")
+    if backlog.waiting or talk.failing:
         raise typer.Exit(1)
+
+
+def _complain_of_waiting_talk(memory: Memory) -> None:
+    if (backlog := memory.filing.talk_backlog()).failing:
+        complain(
+            f"{counted(backlog.failing, 'conversation')} could not be read ({backlog.error}). "
+            "Every turn is stored and can be searched; `lapel consolidate` tries again."
+        )
 
 
 def _where(advance: "Advance") -> str:

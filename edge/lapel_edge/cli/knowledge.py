@@ -28,11 +28,15 @@ def core(as_json: AsJson = False) -> None:
 @app.command()
 def commitments(
     everything: Annotated[bool, typer.Option("--all", help="Those that are done too.")] = False,
+    owner: Annotated[
+        str | None, typer.Option(help="Only those that this person is to do; `me` for yours.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List who promised what, the soonest due first. `lapel done` ticks one off."""
+    """List who is to do what, the soonest due first. `lapel done` ticks one off."""
     with open_memory() as memory:
-        show_records(memory.commitments(done=everything), as_json, "No commitment is open.")
+        found = memory.commitments(done=everything, owner=owner)
+        show_records(found, as_json, "No commitment is open.")
 
 
 @app.command()

@@ -99,5 +99,8 @@ def _notes(record: Record) -> str:
     if isinstance(fields, Episode | Resource) and fields.title:
         notes.append(fields.title)
     if isinstance(fields, Episode) and fields.event_type is EventType.COMMITMENT:
+        notes += [f"to be done by {fields.owner}"] * bool(fields.owner)
         notes += [f"due {fields.due}"] * bool(fields.due) + ["done"] * fields.done
+    if isinstance(fields, Episode) and fields.waiting:
+        notes.append("waiting to be consolidated")
     return f"({'; '.join(notes)})" if notes else ""

@@ -59,6 +59,7 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
     from lapel_edge import uplink
 
     settings, filing, pairing = memory.settings, memory.filing.backlog(), uplink.pairing(memory)
+    talk = memory.filing.talk_backlog()
     return {
         "home": str(memory.home),
         "key": {"path": str(KeyFile.for_home(memory.home).path), "protection": _protection(memory)},
@@ -68,6 +69,7 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
         "profile": settings.profile,
         "records": memory.counts(),
         "filing": {"waiting": filing.waiting, "error": filing.error},
+        "consolidation": {"waiting": talk.waiting, "error": talk.error},
         "llm": settings.llm.url and {"url": settings.llm.url, "remote": settings.llm.remote},
         "language_judged": memory.privacy.can_judge(settings.language),
         "unjudged_turns": memory.privacy.unjudged_turns(),
@@ -149,6 +151,10 @@ def _store(memory: Memory) -> Pairs:
     if filing.waiting:
         failure = f"; the last try failed, and will be repeated: {filing.error}"
         yield "Filing", f"{filing.waiting:,} waiting{failure if filing.error else ''}"
+    if (talk := memory.filing.talk_backlog()).waiting:
+        failure = f"; the last try failed: {talk.error}" * bool(talk.error)
+        waiting = counted(talk.waiting, "conversation")
+        yield "Talk", f"{waiting} to be read by `lapel run` or `lapel consolidate`{failure}"
 
 
 def _capture(memory: Memory, hub: "CaptureStatus") -> Pairs:

@@ -69,12 +69,16 @@ def ingest(
     at: datetime | None = None,
     again: bool = False,
     on_advance: Callable[[Advance], None] = lambda advance: None,
+    on_consolidating: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Outcome]:
     """Take in the files as the iterator advances, each from where an earlier call stopped.
 
     `me` is the wearer's label, or labels, in transcripts. With `again`, each recording is read
     from its start. A bad file is an outcome with an error. A fault of the store, a model or the
     settings would fail every file alike, and is raised.
+
+    After the last outcome it consolidates the conversations that wait, and tells
+    `on_consolidating` how many of them are done.
     """
     if speaker:
         speaker = checked_speaker(speaker)
@@ -87,6 +91,7 @@ def ingest(
         if index + 1 == len(files) or len(job.unreported) >= _MOST_UNREPORTED:
             job.flush()
         yield from job.settled()
+    memory.consolidate(on_progress=on_consolidating)
 
 
 def _listed(path: Path) -> list[_Listed]:

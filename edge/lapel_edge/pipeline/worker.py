@@ -51,6 +51,8 @@ class PipelineWorker:
         """`free` picks the lanes that need not wait for anything."""
         self.hurry = threading.Event()
         """While this is set, a stream stores what it holds without waiting for more."""
+        self.is_idle = False
+        """Whether it found nothing to do when it last looked."""
         self._context = context
         self._spool = context.spool
         self._free = free
@@ -74,6 +76,7 @@ class PipelineWorker:
             self._catch_up()
         lanes = self._free(self._spool.lanes())
         lane = min(filter(self._has_work, lanes), key=self._rank, default=None)
+        self.is_idle = lane is None
         if lane is None:
             return False
         if lane not in self._streams and len(self._streams) >= _MOST_STREAMS:

@@ -71,7 +71,7 @@ class Hub:
         finally:
             self._worker.hurry.clear()
         if not self.context.memory.filing.wait_for_background(deadline - time.monotonic()):
-            raise LapelError("Capture is in memory, but the LLM is still reading it")
+            raise LapelError("Capture is in memory, but a model is still reading it")
         self._upkeep.report(at_once=True)
 
 
@@ -109,7 +109,7 @@ def running_hub(
         hub = Hub(context, HttpFeeds(context), supervisor, worker, upkeep)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
-        stack.enter_context(memory.filing.in_background())
+        stack.enter_context(memory.filing.in_background(lambda: worker.is_idle))
         working = stack.enter_context(_thread("worker", worker.run, wake=context.spool.grown))
         stack.callback(_survive, partial(upkeep.report, at_once=True))
         stack.enter_context(_thread("spool", partial(_each_second, supervisor.flush)))

@@ -58,7 +58,7 @@ def _components(commitment: Record, history: list[Revision]) -> Iterator["Compon
 def _described(
     component: "Component", uid: str, commitment: Record, history: list[Revision], tick: str = ""
 ) -> "Component":
-    owner = "" if commitment.speaker in (ME, UNKNOWN) else f"{commitment.speaker}: "
+    owner = "" if commitment.owner in (ME, UNKNOWN) else f"{commitment.owner}: "
     changed = history[-1].at.astimezone(UTC)
     component.add("uid", uid)
     component.add("dtstamp", changed)

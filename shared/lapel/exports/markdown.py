@@ -161,6 +161,8 @@ class _NoteWriter:
         yield f"{self._index.day_link(note.at.date())} · {people}\n"
         summaries = (f"{escaped(each.text)}\n" for each in records(EventType.CONVERSATION))
         yield from _section("Summary", summaries)
+        decisions = (f"- {inline(each.text)}" for each in records(EventType.DECISION))
+        yield from _section("Decisions", decisions)
         yield from _section("Transcript", map(_turn, records(EventType.UTTERANCE)))
 
     def _entity(self, key: str, note: EntityNote) -> Lines:
@@ -219,8 +221,8 @@ class _NoteWriter:
         yield from _section("Done", tasks(done=True))
 
     def _task_text(self, commitment: Record) -> str:
-        is_own = commitment.speaker in (ME, UNKNOWN)
-        owner = "" if is_own else f"{self._index.entity_link(commitment.speaker)}: "
+        is_own = commitment.owner in (ME, UNKNOWN)
+        owner = "" if is_own else f"{self._index.entity_link(commitment.owner)}: "
         return owner + inline(commitment.text)
 
     def _core(self) -> Lines:

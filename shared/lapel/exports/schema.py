@@ -34,7 +34,7 @@ from lapel.types.records import Author, Operation, Record, Role, Source
 from lapel.types.scopes import WEARER, Scope
 
 NAME: Literal["lapel-export"] = "lapel-export"
-VERSION = 1
+VERSION = 2
 MAX_LINE_LENGTH = 16 * 2**20
 LATEST_POSITION = 1e10  # seconds, since some bookmarks are read as times
 _HASH = "[0-9a-f]{16}"

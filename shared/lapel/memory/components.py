@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from lapel.reasoning.interface import Reasoner
+from lapel.reasoning.interface import ConversationReader, Reasoner
+from lapel.reasoning.local import LocalReasoner
 from lapel.recall.answers import AnswerWriter
-from lapel.settings import LlmSettings
+from lapel.settings import LlmSettings, Settings
 from lapel.store import Store
 from lapel.write.managers.summaries import Summariser
 
@@ -29,9 +30,17 @@ class Components:
     reasoner: Reasoner | None = None
     """Proposes facts, how-tos and commitments. By default, the local reasoner."""
     summariser: Summariser | None = None
-    """Writes titles and summaries. By default they are quotations."""
+    """Writes titles and summaries, except those of consolidated talk. By default, quotations."""
     answer_writer: AnswerWriter | None = None
     """Answers from what a search found. By default a hub's LLM, or else the local reader."""
+    conversation_reader: ConversationReader | None = None
+    """Reads overheard talk once it has ended. By default, the local models."""
+
+
+def local_reader(reasoner: LocalReasoner, settings: Settings) -> ConversationReader:
+    from lapel.reasoning.talk.reader import LocalConversationReader  # it is slow to import
+
+    return LocalConversationReader(reasoner, settings)
 
 
 def configured_llm(

@@ -32,17 +32,30 @@ class Filing:
     def backlog(self) -> JobBacklog:
         return self._store.jobs.backlog()
 
+    def talk_backlog(self) -> JobBacklog:
+        """The conversations that wait to be consolidated."""
+        return self._store.jobs.talk_backlog()
+
+    def consolidate_next(self) -> bool:
+        """Consolidate one conversation that has ended. False if there is none."""
+        if worked := self._writer.consolidate_next():
+            self._catch_up()
+        return worked
+
     def file_waiting(self) -> None:
         """Derive the facts of new turns now. It may be part of their transaction."""
         self._writer.file_waiting()
 
-    def in_background(self) -> AbstractContextManager[None]:
+    def in_background(
+        self, is_idle: Callable[[], bool] = lambda: True
+    ) -> AbstractContextManager[None]:
         """For a long-running host: meanwhile no write waits for the LLM, but for `refile`.
 
-        A thread of its own has the LLM read what is queued. Leaving does not wait for the
-        endpoint, and what is unread stays queued.
+        A thread of its own has the LLM read what is queued. Whenever the host `is_idle`, it also
+        consolidates the conversations that have ended. Leaving does not wait for a model, and what
+        is unread stays queued.
         """
-        return self._writer.in_background(self._catch_up)
+        return self._writer.in_background(self._catch_up, is_idle)
 
     def wait_for_background(self, timeout: float) -> bool:
         """Until that thread has nothing that is due. False if it takes over `timeout` seconds."""

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import date, datetime, tzinfo
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from lapel.errors import InputError, LapelError
 from lapel.memory.agents import Agents
-from lapel.memory.components import Components, configured_llm, llm_answer_writer
+from lapel.memory.components import Components, configured_llm, llm_answer_writer, local_reader
 from lapel.memory.coverage import Coverage
 from lapel.memory.erasures import Erasures, PendingCleanup
 from lapel.memory.filing import Filing
@@ -26,7 +27,7 @@ from lapel.models.embedder import load_embedder
 from lapel.privacy import corrections, release, wearer_name
 from lapel.privacy.classifier import PrivacyClassifier
 from lapel.privacy.cloud_consent import require_consent
-from lapel.privacy.drafts import checked_text
+from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.policy import Audience
 from lapel.privacy.unmask import Unmasked, Unmasker
 from lapel.privacy.vault import Vault, label_named
@@ -57,6 +58,7 @@ from lapel.types.kinds import Block, EventType, Kind
 from lapel.types.records import Answer, Hit, Page, Record, Revision
 from lapel.types.scopes import WEARER, Scope
 from lapel.write.add_result import Added, added, labels_masked
+from lapel.write.consolidation import OnProgress
 from lapel.write.edit import Editor, existing
 from lapel.write.forget import Erasure, Target
 from lapel.write.managers import core
@@ -71,6 +73,10 @@ if TYPE_CHECKING:
 _LOOK_BACK = 4
 _SMALL_EDIT = 1000  # bytes by which a record may still grow in a full account
 _DEFAULTS = Components()
+
+
+def _unreported(done: int, total: int) -> None:
+    pass
 
 
 class Memory:
@@ -103,7 +109,10 @@ class Memory:
         classifier = PrivacyClassifier(local, settings.sync_unjudged, policy.filing.accepts_name)
         reasoner = components.reasoner or local
         summariser = components.summariser or QuotingSummariser()
-        self._writer = Writer(store, policy, classifier, embedder, reasoner, summariser, self._llm)
+        reader = cache(lambda: components.conversation_reader or local_reader(local, settings))
+        self._writer = Writer(
+            store, policy, classifier, embedder, reasoner, summariser, reader, self._llm
+        )
         self.editor = Editor(store, reasoner, self._writer.gate)
         self.answerer = Answerer(
             store,
@@ -218,6 +227,7 @@ class Memory:
         Returns the turns as stored, leaving out those that were taken in before. They go on
         with a conversation that is running at their time, unless `conversation` gives them an id.
         It waits for the LLM, if there is one, except during `filing.in_background`.
+        Overheard talk, unless it is short, is searchable at once and filed by `consolidate`.
         """
         return self._filed(self._writer.add(turns, alongside, conversation=conversation))
 
@@ -278,12 +288,25 @@ class Memory:
         """A moment that the wearer wants to find again. It may be part of a transaction."""
         return mark(self.store, at)
 
-    def refile(self, since: datetime | None = None) -> int:
+    def consolidate(self, *, on_progress: OnProgress = _unreported) -> int:
+        """Read every conversation that waits, now. Returns how many were read.
+
+        Each gets its title, summary, decisions, to-dos, facts and how-tos. One whose reading fails
+        goes on waiting, and `filing.talk_backlog` has the reason.
+        """
+        count = self._writer.consolidate(on_progress)
+        self.catch_up()
+        return count
+
+    def refile(
+        self, since: datetime | None = None, *, on_progress: OnProgress = _unreported
+    ) -> int:
         """Read again the turns from `since` on, and all that are waiting. Returns how many.
 
-        It adds what the current reasoner finds. It erases nothing, and keeps the user's edits.
+        It also consolidates all talk that never was, which replaces what had been filed from it.
+        To what was told it only adds. The user's edits stay.
         """
-        count = self.writer.refile(aware(since, "since"))
+        count = self.writer.refile(aware(since, "since"), on_progress)
         self.catch_up()
         return count
 
@@ -408,10 +431,11 @@ class Memory:
     def core_facts(self, block: Block) -> list[Record]:
         return core.block_facts(self.store, block)
 
-    def commitments(self, *, done: bool = False) -> list[Record]:
-        """Those that are open, or all if `done`; the soonest due first."""
+    def commitments(self, *, done: bool = False, owner: str | None = None) -> list[Record]:
+        """Those that are open, or all if `done`; the soonest due first. `owner` is to do them."""
+        owner = None if owner is None else checked_text(owner, "owner", MAX_NAME_LENGTH).strip()
         every = self.store.select(
-            Selection(event_type=EventType.COMMITMENT, done=None if done else False)
+            Selection(event_type=EventType.COMMITMENT, done=None if done else False, owner=owner)
         )
         return sorted(every, key=lambda c: c.due or date.max)
 

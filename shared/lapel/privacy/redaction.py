@@ -25,6 +25,7 @@ from lapel.text.spans import (
     shifted,
 )
 from lapel.types.duplicates import is_twin
+from lapel.types.generated import is_generated
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind, Resource
 from lapel.types.records import Author, Operation, Record, Role, Source
@@ -35,6 +36,9 @@ BLANK = "[forgotten]"
 _TERMS = frozenset({"predicate", "topic", "entry_type", "resource_type"})
 _LEAD_LENGTH = 160
 _LONGEST_ID = 64
+_REASONED_EVENTS = (EventType.COMMITMENT, EventType.DECISION)
+_QUOTED = Cause(Operation.UPDATE, "a turn that it was made from has changed")
+_HISTORY_ERASED = Cause(Operation.UPDATE, "its first wording went with a turn that has changed")
 
 
 def with_text(record: Record, text: str) -> Record:
@@ -132,10 +136,16 @@ class Redactor:
         """
         for dependent in self._dependents(id):
             spared = keep_edited and dependent.author is Author.USER
-            if not spared and any(_touched(s, edits) for s in dependent.sources if s.id == id):
+            touched = {s.role for s in dependent.sources if s.id == id and _touched(s, edits)}
+            if touched and _is_edited_and_generated(dependent):
+                # The words that it states are still there, though the model saw others too.
+                spared = spared or touched == {Role.EXPLAINS}
+            if touched and not spared:
                 self._detach(dependent, id)
-            else:
-                self._shift(dependent, id, edits)
+                continue
+            self._shift(dependent, id, edits)
+            if touched:
+                self._drop_generated_words(dependent, edits, id)
         self._read_again([id])
 
     def follow_rewording(self, record: Record, text: str) -> None:
@@ -157,7 +167,8 @@ class Redactor:
     def unfile(self, id: str) -> None:
         """Undo what a reasoner made of a record, and queue it to be read again."""
         for dependent in self._dependents(id):
-            if dependent.author is not Author.USER and _is_reasoned(dependent):
+            is_made = _is_reasoned(dependent) or is_generated(dependent)
+            if dependent.author is not Author.USER and is_made:
                 self._detach(dependent, id)
         self._store.drop_echoes(id)
         self._read_again([id])
@@ -227,9 +238,32 @@ class Redactor:
     def _detach(self, dependent: Record, source_id: str) -> None:
         if sources := _sources_without(dependent, source_id):
             self._store.put(replace(dependent, sources=sources))
+            if any(s.id == source_id and s.role is not Role.REPEATS for s in dependent.sources):
+                self._drop_generated_words(dependent)
         else:
             self.erase(dependent.id)
             self._read_again(source.id for source in dependent.sources)
+
+    def _drop_generated_words(
+        self, old: Record, edits: Sequence[Edit] = (), edited: str = ""
+    ) -> None:
+        """A generated record that stays for the user's sake may hold words that are about to go.
+
+        If they reworded it, its history loses its texts. If they only ticked it off, it becomes a
+        quotation of its span. `edits` are those that the turn `edited` has yet to get.
+        """
+        record = self._store.get(old.id) if _is_edited_and_generated(old) else None
+        if record is None:
+            return
+        steps = self._store.history.of(record)
+        turn = self._store.get(record.sources[0].id)
+        if len({step.text for step in steps}) > 1:
+            self._redact(record, _HISTORY_ERASED)
+        elif turn and all(step.reason != _HISTORY_ERASED.reason for step in steps):
+            text = apply_edits(turn.text, edits if turn.id == edited else ())
+            quotation = text[record.sources[0].start : record.sources[0].end].strip() or BLANK
+            if record.event_type is EventType.COMMITMENT and quotation != record.text:
+                self._redact(replace(record, text=quotation), _QUOTED)
 
     def _shift(self, dependent: Record, source_id: str, edits: Sequence[Edit]) -> None:
         def moved(source: Source) -> Source:
@@ -265,7 +299,11 @@ class Redactor:
 
 def _is_reasoned(record: Record) -> bool:
     reasoned = (Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL)
-    return record.kind in reasoned or record.event_type is EventType.COMMITMENT
+    return record.kind in reasoned or record.event_type in _REASONED_EVENTS
+
+
+def _is_edited_and_generated(record: Record) -> bool:
+    return record.author is Author.USER and is_generated(record) and not is_summary(record)
 
 
 def _touched(source: Source, edits: Iterable[Edit]) -> bool:

@@ -129,6 +129,10 @@ def _entry(hit: Hit, sentences: Sequence[Sentence]) -> PromptLine:
         text = text[slice(*opening(text, _LONGEST_ENTRY))] + " …"
     if hit.event_type is EventType.COMMITMENT:
         text += " (done)" if hit.done else f" (due {hit.due})" if hit.due else ""
+    if hit.event_type is EventType.DECISION:
+        text += " (decided)"
+    elif hit.owner not in ("", hit.speaker):
+        text += f" (to be done by {hit.owner})"
     who = "summary" if is_summary(hit) else hit.speaker
     line = for_prompt(f"{hit.at:%a %Y-%m-%d %H:%M} {who}: {text}")
     return PromptLine(hit, line, all(each.outdated for each in sentences))

@@ -1,7 +1,7 @@
-"""A recap of one day: its conversations, people, commitments and facts."""
+"""A recap of one day: its conversations, people, decisions, commitments and facts."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
 
@@ -30,6 +30,7 @@ class Recap:
     """Those that were made on the day, or fall due on it."""
     facts: list[Record]
     """First stated on the day. Those that were replaced since are `outdated`."""
+    decisions: list[Record] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -37,6 +38,7 @@ class Recap:
             "conversations": [each.to_json() for each in self.conversations],
             "people": self.people,
             "commitments": [each.to_json() for each in self.commitments],
+            "decisions": [each.to_json() for each in self.decisions],
             "facts": [each.to_json() for each in self.facts],
         }
 
@@ -51,7 +53,9 @@ def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
     )
     facts = [fact for fact in facts if not is_twin(fact)]
     commitments = _commitments(store, day, since, until)
-    return Recap(day, _conversations(store, turns), _people(turns, facts), commitments, facts)
+    decisions = store.select(Selection(event_type=EventType.DECISION, since=since, until=until))
+    conversations = _conversations(store, turns)
+    return Recap(day, conversations, _people(turns, facts), commitments, facts, decisions)
 
 
 def _day(named: date | str | None, today: date, zone: tzinfo) -> date:

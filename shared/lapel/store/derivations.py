@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from lapel.store.database import LISTED, Database
 
-# Facts, commitments and text read from frames restate a turn. Summaries, how-tos and vault
-# entries rest on turns too, but are something else.
+# Facts, commitments, decisions and text read from frames restate a turn. Summaries, how-tos and
+# vault entries rest on turns too, but are something else.
 _RESTATES = (
-    "role != 'explains' AND (fact.kind IN ('semantic', 'core') OR fact.event_type = 'commitment' "
+    "role != 'explains' AND (fact.kind IN ('semantic', 'core') "
+    "OR fact.event_type IN ('commitment', 'decision') "
     "OR (fact.kind = 'resource' AND turn.event_type = 'sighting'))"
 )
 _EDITED = "(fact.author = 'user' AND fact.kind IN ('semantic', 'core'))"

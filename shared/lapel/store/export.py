@@ -129,7 +129,7 @@ class ExportQueries:
 
     def unfiled(self, ids: Iterable[str]) -> list[str]:
         rows = self._of(ids, "stage", "records JOIN jobs USING (n)")
-        return [id for id, stage in rows if stage == Stage.LOCAL]
+        return [id for id, stage in rows if stage in (Stage.LOCAL, Stage.CONVERSATION)]
 
     def _of(
         self, ids: Iterable[str], columns: str, tables: str, key: str = "id", order: str = "1"

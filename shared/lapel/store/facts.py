@@ -3,7 +3,6 @@
 import json
 from datetime import date
 
-from lapel.store.database import LISTED
 from lapel.store.jobs import Stage
 from lapel.store.selection import Selection
 from lapel.store.store import Store
@@ -48,5 +47,5 @@ def commitments_due(store: Store, day: date) -> list[Record]:
     It compares the stored JSON of their fields, which is what the index `commitments_by_due` holds.
     """
     due = f'{{"event_type":"commitment","due":"{day}"'
-    wanted = json.dumps([f"{due}}}", f'{due},"done":true}}'])
-    return store.where(f"event_type = 'commitment' AND fields {LISTED} AND +scope = ''", wanted)
+    condition = "event_type = 'commitment' AND fields > ? AND fields < ? AND +scope = ''"
+    return store.where(condition, due, f"{due}~")

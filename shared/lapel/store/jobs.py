@@ -25,6 +25,8 @@ _OWN = (
 class Stage(StrEnum):
     GATE = "gate"
     LOCAL = "local"
+    CONVERSATION = "conversation"
+    """The turn is talk, and waits to be read with the rest of its conversation."""
     LLM = "llm"
 
 
@@ -68,6 +70,31 @@ class Jobs:
             *(*when, *first[0], limit),
         )
 
+    def await_end(self, ids: Iterable[str], not_before: datetime) -> None:
+        """Queue turns for consolidation, and put off their conversation until that time."""
+        listed = list(ids)
+        self.add(listed, Stage.CONVERSATION)
+        sql = f"UPDATE jobs SET not_before = ? WHERE stage = ? AND n IN ({_NUMBERS})"
+        self._database.run(sql, micros(not_before), Stage.CONVERSATION, json.dumps(listed))
+
+    def conversations(self, due_at: datetime | None = None) -> list[str]:
+        """Those that wait to be consolidated, oldest first; or those of them that are due."""
+        sql = "SELECT conversation FROM jobs CROSS JOIN records USING (n) WHERE stage = ? "
+        sql += "GROUP BY conversation"
+        if due_at is None:
+            return self._database.column(f"{sql} ORDER BY min(at)", Stage.CONVERSATION)
+        return self._database.column(
+            f"{sql} HAVING max(not_before) NOT BETWEEN ? AND ? ORDER BY min(at)",
+            *(Stage.CONVERSATION, micros(due_at) + 1, micros(due_at + _LONGEST_WAIT)),
+        )
+
+    def waiting_in(self, conversation: str) -> list[str]:
+        """The ids of its turns that wait to be consolidated."""
+        sql = (
+            "SELECT id FROM records CROSS JOIN jobs USING (n) WHERE conversation = ? AND stage = ?"
+        )
+        return self._database.column(sql, conversation, Stage.CONVERSATION)
+
     def finish(self, ids: Iterable[str], stage: Stage) -> int:
         """Delete these jobs, and return how many there were: another process may have done some."""
         sql = f"DELETE FROM jobs WHERE stage = ? AND n IN ({_NUMBERS}) RETURNING n"
@@ -96,5 +123,15 @@ class Jobs:
         self._database.run(sql, stage)
 
     def backlog(self) -> JobBacklog:
-        sql = "SELECT count(DISTINCT n), count(error), max(error) FROM jobs"
-        return JobBacklog(*self._database.rows(sql)[0])
+        """In records, and without those that wait to be consolidated."""
+        sql = "SELECT count(DISTINCT n), count(error), max(error) FROM jobs WHERE stage != ?"
+        return JobBacklog(*self._database.rows(sql, Stage.CONVERSATION)[0])
+
+    def talk_backlog(self) -> JobBacklog:
+        """In conversations that wait to be consolidated."""
+        sql = (
+            "SELECT count(DISTINCT conversation), "
+            "count(DISTINCT CASE WHEN error IS NOT NULL THEN conversation END), max(error) "
+            "FROM jobs CROSS JOIN records USING (n) WHERE stage = ?"
+        )
+        return JobBacklog(*self._database.rows(sql, Stage.CONVERSATION)[0])

@@ -128,8 +128,9 @@ class LedgerQueries:
 
 
 def edited_or_later_facts(store: Store, after: int) -> list[Record]:
-    """The facts, how-tos and commitments that the user has edited, or that lie after a row."""
+    """What a reasoner filed, if the user has edited it or it lies after a row."""
     return store.where(
-        "(kind IN (?, ?, ?) OR event_type = ?) AND (author = ? OR n > ?)",
-        *(Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, Author.USER, after),
+        "(kind IN (?, ?, ?) OR event_type IN (?, ?)) AND (author = ? OR n > ?)",
+        *(Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION),
+        *(Author.USER, after),
     )

@@ -139,7 +139,7 @@ def _places(record: Record) -> Iterator[ListingKey]:
                 yield from _person(key)
         case Episode(event_type=EventType.COMMITMENT) if not record.outdated:
             names = " ".join(word for word in _WORD.findall(record.text) if not word.islower())
-            for key in (entity_key(record.speaker), *terms(names)[:_MOST_TERMS]):
+            for key in (entity_key(record.owner), *terms(names)[:_MOST_TERMS]):
                 yield ListingKey(Listing.PROMISES, entity_key(key))
 
 

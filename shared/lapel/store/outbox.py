@@ -42,7 +42,8 @@ IN_A_BACKUP = f"n <= {_LAST_BACKED_UP}"
 # A record waits until it is filed, since filing may show it to be private. After one failed attempt
 # it waits no longer.
 _BEING_FILED = (
-    f"EXISTS (SELECT 1 FROM jobs WHERE n = records.n AND stage != '{Stage.LLM}' AND attempts = 0)"
+    "EXISTS (SELECT 1 FROM jobs WHERE n = records.n "
+    f"AND stage IN ('{Stage.GATE}', '{Stage.LOCAL}') AND attempts = 0)"
 )
 # The last three turns of each conversation after row ?3, and what rests on them. A record is not
 # held if words have been erased from it, which the cloud should lose at once.

@@ -1,6 +1,7 @@
 """Which records a listing or a search is about."""
 
 import json
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +14,10 @@ from lapel.types.records import WEARER_SCOPE
 
 # Word for word as in the partial index `open_commitments`, or the planner would not use it.
 _DONE = """event_type = 'commitment' AND substr(fields, length(fields) - 11) {} '"done":true}}'"""
+_OWNED = (
+    "event_type = 'commitment' "
+    "AND (lower(fields) LIKE ? ESCAPE '!' OR (lower(speaker) = ? AND fields NOT LIKE ?))"
+)
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 
 
@@ -27,6 +32,8 @@ class Selection:
     """Exclusive."""
     done: bool | None = None
     """If given, only commitments: those that are ticked off, or those that are open."""
+    owner: str | None = None
+    """If given, only the commitments that this person is to do."""
     outdated: bool = False
     """Whether retired facts are included."""
     private: bool = True
@@ -57,6 +64,11 @@ class Selection:
             parameters.extend(self.kinds)
         if self.done is not None:
             conditions.append(_DONE.format("=" if self.done else "!="))
+        if self.owner is not None:
+            conditions.append(_OWNED)
+            named = json.dumps(self.owner, ensure_ascii=False).translate(_ASCII_LOWER)
+            escaped = re.sub(r"[!%_]", r"!\g<0>", named)
+            parameters += [f'%"owner":{escaped}%', self.owner.translate(_ASCII_LOWER), '%"owner":%']
         if not self.outdated:
             conditions.append("valid_until IS NULL")
         return " AND ".join(conditions), parameters

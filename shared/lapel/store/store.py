@@ -199,9 +199,9 @@ class Store:
         """Whether jobs, embedding or scrubbing are pending, which should run before a read."""
         return bool(
             self.database.value(
-                "SELECT EXISTS (SELECT 1 FROM jobs WHERE stage != ?) "
+                "SELECT EXISTS (SELECT 1 FROM jobs WHERE stage IN (?, ?)) "
                 "OR EXISTS (SELECT 1 FROM unembedded) OR EXISTS (SELECT 1 FROM meta WHERE key = ?)",
-                *(Stage.LLM, _UNSCRUBBED),
+                *(Stage.GATE, Stage.LOCAL, _UNSCRUBBED),
             )
         )
 

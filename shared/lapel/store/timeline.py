@@ -78,6 +78,11 @@ class Timeline:
             *(record.conversation, record.scope, EventType.CONVERSATION),
         )
 
+    def outcomes_of(self, record: Record, event_type: EventType) -> list[Record]:
+        """The decisions or the commitments of the conversation that the record is in."""
+        condition = "conversation = ? AND +scope = ? AND +event_type = ? AND valid_until IS NULL"
+        return self._store.where(condition, record.conversation, record.scope, event_type)
+
     def parts_of(self, summary: Record, start: int, limit: int) -> list[Record]:
         """The turns or passages that a summary stands for."""
         return self._store.where(

@@ -40,6 +40,11 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[at:]
 
 
+def plain_words(text: str) -> list[str]:
+    """The words in order, without case or punctuation."""
+    return re.findall(r"\w+", text.casefold())
+
+
 def shifted(span: Span, edits: Sequence[Edit]) -> Span:
     """Where a span of the old text lies in the edited one. Text put in beside it stays outside."""
 

@@ -26,6 +26,7 @@ class EventType(StrEnum):
     CONVERSATION = "conversation"
     COMMITMENT = "commitment"
     MARK = "mark"
+    DECISION = "decision"
 
 
 class EntityType(StrEnum):
@@ -48,16 +49,20 @@ class Sensitivity(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """Episodic memory. The text is the turn, the sighting, the summary or the promise."""
+    """Episodic memory. The text is the turn, sighting, summary, to-do or decision."""
 
     event_type: EventType
     title: str = ""
     participants: tuple[str, ...] = ()
     ended: datetime | None = None
     due: date | None = None
+    owner: str = ""
+    """Who is to do a commitment, if that is not its speaker. `Record.owner` gives either."""
     done: bool = False
     via_cloud: bool = False
     """The turn entered through the cloud, so a hub that gets it has yet to judge it."""
+    waiting: bool = False
+    """The conversation has yet to be consolidated, so its title and summary are provisional."""
 
 
 @dataclass(frozen=True, slots=True)

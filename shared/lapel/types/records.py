@@ -84,6 +84,13 @@ class Record:
         return self.fields.event_type if isinstance(self.fields, Episode) else None
 
     @property
+    def owner(self) -> str:
+        """Who is to do a commitment. Empty for any other record."""
+        if isinstance(self.fields, Episode) and self.event_type is EventType.COMMITMENT:
+            return self.fields.owner or self.speaker
+        return ""
+
+    @property
     def may_sync(self) -> bool:
         return self.kind in SYNCED_KINDS and not self.private and self.scope == WEARER_SCOPE
 
@@ -114,7 +121,7 @@ class Record:
                 **to_jsonable_python(self.fields),
             }
         )
-        return flat
+        return flat | ({"owner": self.owner} if self.event_type else {})
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from lapel.privacy.classifier import PrivacyClassifier
 from lapel.privacy.gate import Gate
 from lapel.privacy.review import review_waiting
 from lapel.privacy.vault import Vault
-from lapel.reasoning.interface import Reasoner
+from lapel.reasoning.interface import ConversationReader, Reasoner
 from lapel.store import Selection, Store
 from lapel.store.checkpoints import InTransaction
 from lapel.store.jobs import Stage
@@ -25,6 +25,7 @@ from lapel.types.inputs import Document, Sighting, Turn
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE
 from lapel.write.background import BackgroundWorker
+from lapel.write.consolidation import Consolidator, OnProgress
 from lapel.write.managers.meta import MetaManager
 from lapel.write.managers.summaries import Summariser
 from lapel.write.policies import WritePolicy
@@ -45,9 +46,13 @@ class Writer:
         embedder: Embedder,
         reasoner: Reasoner,
         summariser: Summariser,
+        reader: Callable[[], ConversationReader],
         llm: "Llm | None" = None,
     ) -> None:
-        """`reasoner` reads each turn as it is added. `llm` reads it again afterwards."""
+        """`reasoner` reads each turn as it is added, and `reader` talk that has ended.
+
+        `llm` reads each turn again after either.
+        """
         self._store = store
         self.policy = policy
         self.drafter = policy.drafter
@@ -57,6 +62,7 @@ class Writer:
         )
         self._worker: BackgroundWorker | None = None
         self._stopping = threading.Event()
+        self._consolidator = Consolidator(self._meta, reader, self._stopping)
         self._refiner: Refiner | None = None
         if llm:
             from lapel.write.managers import refiner  # httpx is slow to import
@@ -95,7 +101,18 @@ class Writer:
     def add_document(self, document: Document) -> list[str]:
         return self._then_file(self.gate.admit_document(self.drafter.document(document)))
 
-    def refile(self, since: datetime | None) -> int:
+    def consolidate(self, on_progress: OnProgress) -> int:
+        self.file_waiting()
+        count = self._consolidator.consolidate_all(on_progress)
+        if count:
+            self._then_file([])
+        return count
+
+    def consolidate_next(self) -> bool:
+        """Read one conversation that has ended. False if there is none."""
+        return self._consolidator.consolidate_next()
+
+    def refile(self, since: datetime | None, on_progress: OnProgress) -> int:
         """It waits for the LLM, even where other writes leave that to the background."""
         ids: list[str] = []
         if since:
@@ -107,6 +124,9 @@ class Writer:
             self._store.jobs.add(ids)
             self._store.jobs.hasten()
             waiting = self._store.jobs.backlog().waiting
+        self._consolidator.queue_unread()
+        self.file_waiting()
+        self._consolidator.consolidate_all(on_progress)
         self.file_waiting()
         if self._refiner:
             self._refiner.refine_waiting(at_once=True)
@@ -125,14 +145,18 @@ class Writer:
             worker.wake()
 
     @contextmanager
-    def in_background(self, after_batch: Callable[[], None]) -> Iterator[None]:
-        """Meanwhile a thread of its own has the LLM read what is filed, and no write waits."""
-        if self._worker or not (refiner := self._refiner):
+    def in_background(
+        self, after_batch: Callable[[], None], is_idle: Callable[[], bool]
+    ) -> Iterator[None]:
+        """Meanwhile a thread of its own runs the LLM, and consolidates while the host `is_idle`."""
+        if self._worker:
             yield
             return
 
         def step() -> bool:
-            if worked := refiner.rested and refiner.refine_next():
+            refiner = self._refiner
+            refined = refiner is not None and refiner.rested and refiner.refine_next()
+            if worked := (is_idle() and self.consolidate_next()) or refined:
                 after_batch()
             return worked
 
@@ -143,7 +167,7 @@ class Writer:
             self.stop_background()
 
     def wait_for_background(self, timeout: float) -> bool:
-        """False if the LLM is still reading after so many seconds."""
+        """False if a model is still reading after so many seconds."""
         worker = self._worker
         return worker is None or worker.wait_until_idle(timeout)
 

@@ -41,6 +41,10 @@ class Remembered(Mention):
     """True if it no longer holds."""
     event_type: EventType | None = None
     title: str | None = None
+    waiting: bool | None = None
+    """True if a conversation has yet to get its summary, decisions and commitments."""
+    owner: str | None = None
+    """Who is to do a commitment."""
     due: date | None = None
     done: bool | None = None
     """Whether a commitment is ticked off."""
@@ -88,6 +92,8 @@ def _remembered(record: Record) -> Remembered:
         outdated=record.outdated,
         event_type=record.event_type,
         title=safe_text(title) or None,
+        waiting=(record.event_type is EventType.CONVERSATION and record.waiting) or None,
+        owner=record.owner or None,
         due=record.due if is_commitment else None,
         done=record.done if is_commitment else None,
     )

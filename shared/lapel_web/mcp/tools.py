@@ -134,6 +134,7 @@ class Day(ToolResult):
     conversations: list[Remembered]
     """Each one's summary, or its first turn."""
     people: list[str]
+    decisions: list[Remembered]
     commitments: list[Remembered]
     """Made on the day, or due on it."""
     facts: list[Remembered]
@@ -144,7 +145,7 @@ class Day(ToolResult):
 
 class RecapTool(Tool):
     """Look back on one of the wearer's days: its conversations, the people in it, the
-    commitments made or due, and the facts that were learned."""
+    decisions, the commitments made or due, and the facts that were learned."""
 
     title = "Recap a day"
 
@@ -153,14 +154,15 @@ class RecapTool(Tool):
 
     def run(self, account: Account) -> Day:
         recap = account.view.recap(self.day or None)
-        conversations, commitments, facts = lists = [
+        conversations, decisions, commitments, facts = lists = [
             disclosed(records, account.private)
-            for records in (recap.conversations, recap.commitments, recap.facts)
+            for records in (recap.conversations, recap.decisions, recap.commitments, recap.facts)
         ]
         return Day(
             day=recap.day,
             conversations=conversations[:_MOST_IN_A_RECAP],
             people=[safe_text(name) for name in recap.people],
+            decisions=decisions[:_MOST_IN_A_RECAP],
             commitments=commitments[:_MOST_IN_A_RECAP],
             facts=facts[:_MOST_IN_A_RECAP],
             more=any(len(each) > _MOST_IN_A_RECAP for each in lists),

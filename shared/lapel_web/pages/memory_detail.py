@@ -6,7 +6,7 @@ from typing import Self
 from lapel.memory import Memory
 from lapel.privacy.redaction import is_summary
 from lapel.types.edges import Node, edges_of
-from lapel.types.kinds import Fact, Kind
+from lapel.types.kinds import EventType, Fact, Kind
 from lapel.types.records import Record, Role
 from lapel_web.pages.history import HistoryRow, history_rows
 
@@ -37,6 +37,9 @@ class MemoryDetail:
     whole: Record | None
     """The conversation or document that the record belongs to."""
     entities: list[Node]
+    decisions: list[Record]
+    commitments: list[Record]
+    """These two are those of a whole conversation, if the record stands for one."""
     derived: list[Record]
     replaced: list[Record]
     replacement: Record | None
@@ -52,6 +55,11 @@ class MemoryDetail:
         history = history_rows(memory.history(id))
         causes = (step.revision.source for step in history[shown])
         dependents = memory.dependents(id, *(part.id for part in parts[:PAGE_SIZE]))
+        decisions, commitments = (
+            memory.timeline.outcomes_of(record, each) if summary else []
+            for each in (EventType.DECISION, EventType.COMMITMENT)
+        )
+        listed = {each.id for each in (*decisions, *commitments)}
         return cls(
             record,
             history=history[shown],
@@ -61,7 +69,9 @@ class MemoryDetail:
             has_more=max(start + len(parts), len(cited), len(history)) > shown.stop,
             whole=None if summary else _parent_summary(memory, record),
             entities=_entities(record),
-            derived=[each for each in dependents if not is_summary(each)],
+            decisions=decisions,
+            commitments=commitments,
+            derived=[each for each in dependents if not is_summary(each) and each.id not in listed],
             replaced=memory.replaced_by(id),
             replacement=memory.find(record.replaced_by) if record.replaced_by else None,
         )

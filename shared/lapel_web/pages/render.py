@@ -3,6 +3,7 @@
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lapel.types.generated import is_generated
 from lapel_web.pages import filters
 
 templates = Environment(
@@ -15,7 +16,7 @@ templates = Environment(
 templates.globals.update(
     KIND_SECTIONS=filters.KIND_SECTIONS, OPERATIONS=filters.OPERATIONS, AUTHORS=filters.AUTHORS
 )
-templates.tests.update(numbered=filters.is_numbered)
+templates.tests.update(numbered=filters.is_numbered, generated=is_generated)
 templates.filters.update(
     pieces=filters.pieces,
     chips=filters.chips,

@@ -21,6 +21,7 @@ from lapel_web.views.day_summary import DaySummary
 from lapel_web.views.timeline import moments, pictured
 
 _COMMITMENTS = 6
+_LISTED_APART = (EventType.COMMITMENT, EventType.DECISION)
 _MOMENTS = 3
 _RECORDS = 16
 """How many records are read to find the latest moments."""
@@ -72,8 +73,7 @@ def _render_today(
     calendar = Calendar(memory)
     poll, day = Poll.of(user, calendar.now), calendar.latest()
     episodes = memory.page(day.narrow(Selection(kinds=[Kind.EPISODIC])), _RECORDS).items
-    # Commitments have a list of their own.
-    episodes = [each for each in episodes if each.event_type is not EventType.COMMITMENT]
+    episodes = [each for each in episodes if each.event_type not in _LISTED_APART]
     latest = moments(memory, episodes)[:_MOMENTS]
     return render(
         "today",

@@ -11,7 +11,7 @@ from lapel.memory import Selection
 from lapel.types.kinds import EventType
 from lapel_web.logins import Bearer
 from lapel_web.rest.capture import Gap
-from lapel_web.rest.inputs import Count, Cursor, Day, RequestModel, Since, Until, body
+from lapel_web.rest.inputs import Count, Cursor, Day, Name, RequestModel, Since, Until, body
 from lapel_web.rest.records import (
     AnyRecord,
     RecordPage,
@@ -30,7 +30,7 @@ AnyDay = Annotated[Day | None, Query(description="In the wearer's zone. Without 
 
 class Happening(ResponseModel):
     record: AnyRecord
-    """A conversation's summary, or a lone turn, sighting, mark or commitment."""
+    """A conversation's summary, or a lone turn, sighting, mark, commitment or decision."""
     turns: list[AnyRecord]
     """Those of the conversation's turns that fall on this page, oldest first."""
     has_thumbnail: bool
@@ -59,6 +59,8 @@ class Activity(ResponseModel):
 class Conversation(ResponseModel):
     summary: AnyRecord | None
     """Null if it was too short or too private to get one."""
+    decisions: list[AnyRecord]
+    commitments: list[AnyRecord]
     turns: list[AnyRecord]
 
 
@@ -123,6 +125,8 @@ def get_conversation(account: Bearer, id: str) -> Conversation:
     summaries = (each for each in found if each.event_type is EventType.CONVERSATION)
     return Conversation(
         summary=next(map(record_model, summaries), None),
+        decisions=record_models(r for r in found if r.event_type is EventType.DECISION),
+        commitments=record_models(r for r in found if r.event_type is EventType.COMMITMENT),
         turns=record_models(each for each in found if each.event_type is EventType.UTTERANCE),
     )
 
@@ -131,11 +135,12 @@ def get_conversation(account: Bearer, id: str) -> Conversation:
 def list_commitments(
     account: Bearer,
     done: Annotated[bool, Query(description="Those that are done, not the open ones.")] = False,
+    owner: Annotated[Name | None, Query(description="Who is to do them: `me` or a name.")] = None,
     limit: Count = 50,
     cursor: Cursor = "",
 ) -> RecordPage:
-    """Who promised what, newest first."""
-    selection = Selection(event_type=EventType.COMMITMENT, done=done)
+    """Who is to do what, newest first."""
+    selection = Selection(event_type=EventType.COMMITMENT, done=done, owner=owner)
     return RecordPage.of(account.memory.page(selection, limit, cursor))
 
 

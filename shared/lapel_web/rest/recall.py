@@ -34,6 +34,7 @@ class Recap(ResponseModel):
     conversations: list[AnyRecord]
     """Each one's summary, or its first turn if it has none."""
     people: list[str]
+    decisions: list[AnyRecord]
     commitments: list[AnyRecord]
     """Those that were made on the day, or fall due on it."""
     facts: list[AnyRecord]

@@ -64,7 +64,7 @@ class _Fact(_Common):
 
 
 class EpisodicRecord(_Common):
-    """A turn, a sighting, a conversation's summary, a commitment or a marked moment."""
+    """A turn, a sighting, a conversation's summary, a commitment, a decision or a mark."""
 
     kind: Literal[Kind.EPISODIC]
     event_type: EventType
@@ -72,9 +72,13 @@ class EpisodicRecord(_Common):
     participants: list[str]
     ended: Stamp | None
     due: date | None
+    owner: str
+    """Who is to do a commitment: `me` or a name. `speaker` is who said it."""
     done: bool
     via_cloud: bool
     """Whether it was added in the cloud."""
+    waiting: bool
+    """Whether a conversation has yet to be consolidated. Its title and summary will change."""
 
 
 class SemanticRecord(_Fact):

@@ -15,10 +15,12 @@ _MOST_COUNTED = 99
 _NOT_LISTED_AS_PEOPLE = (ME, UNKNOWN, ASSISTANT, f"[{ME}]")
 _FACTS = Selection(kinds=[Kind.SEMANTIC])
 _CONVERSATIONS = Selection(event_type=EventType.CONVERSATION)
+_DECISIONS = Selection(event_type=EventType.DECISION)
 _COUNTED = {
     "conversation": _CONVERSATIONS,
     "sighting": Selection(event_type=EventType.SIGHTING),
     "mark": Selection(event_type=EventType.MARK),
+    "decision": _DECISIONS,
     "commitment": Selection(event_type=EventType.COMMITMENT),
     "new fact": _FACTS,
     "how-to": Selection(kinds=[Kind.PROCEDURAL]),
@@ -33,6 +35,7 @@ class DaySummary:
     people: list[str]
     """Those who spoke in these conversations."""
     facts: list[Record]
+    decisions: list[Record]
 
     @classmethod
     def of(cls, memory: Memory, day: CalendarDay) -> Self:
@@ -44,6 +47,7 @@ class DaySummary:
             conversations,
             [name for name in speakers if name not in _NOT_LISTED_AS_PEOPLE],
             memory.page(day.narrow(_FACTS), _LISTED).items,
+            memory.page(day.narrow(_DECISIONS), _LISTED).items,
         )
 
 

@@ -7,7 +7,7 @@ from lapel.reasoning.interface import Relation
 from lapel.reasoning.llm.grounding import keeps_the_sense
 from lapel.reasoning.local.terms import terms
 from lapel.store import Selection, Store
-from lapel.types.kinds import EventType, Fact, Kind, Procedure
+from lapel.types.kinds import Fact, Kind, Procedure
 from lapel.types.records import Record
 from lapel.types.vectors import Vector
 from lapel.write.managers.fact_comparison import relation
@@ -26,7 +26,7 @@ def candidates(store: Store, record: Record, vector: Vector | None) -> list[Reco
     if record.kind is Kind.PROCEDURAL:
         return store.select(Selection(kinds=[Kind.PROCEDURAL]))
     since, until = record.at - _PROMISED_AGAIN, record.at + _PROMISED_AGAIN
-    return store.select(Selection(event_type=EventType.COMMITMENT, since=since, until=until))
+    return store.select(Selection(event_type=record.event_type, since=since, until=until))
 
 
 def covers(record: Record, other: Record) -> bool:
@@ -40,7 +40,7 @@ def covers(record: Record, other: Record) -> bool:
     # Without a date, or once it is kept, the same words on another day are another promise.
     open_and_dated = record.due and not (record.done or other.done)
     return (
-        (record.speaker, record.due) == (other.speaker, other.due)
+        (record.owner, record.due) == (other.owner, other.due)
         and bool(open_and_dated or abs(record.at - other.at) <= _ONE_OCCASION)
         and _words(record.text) == _words(other.text)
     )

@@ -63,7 +63,7 @@ def reconcile_next(store: Store, *, llm_follows: bool) -> bool:
 
 def _is_compared(entry: LoggedChange) -> bool:
     kinds = (Kind.SEMANTIC, Kind.PROCEDURAL)
-    return entry.kind in kinds or entry.event_type == EventType.COMMITMENT
+    return entry.kind in kinds or entry.event_type in (EventType.COMMITMENT, EventType.DECISION)
 
 
 def _first_few(entries: list[LoggedChange]) -> list[LoggedChange]:

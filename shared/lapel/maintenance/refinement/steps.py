@@ -11,8 +11,8 @@ from lapel.reasoning.llm.client import Llm
 from lapel.store.jobs import Stage
 from lapel.store.refinement import has_jobs, merge_count
 
-RECONCILE, REREAD = TASK, llm_pass.TASK
-"""The names of the two tasks."""
+RECONCILE, REREAD, CONSOLIDATE = TASK, llm_pass.TASK, "consolidate"
+"""The names of the tasks."""
 AT_ONCE = timedelta()
 
 _RETRIES_LOOKED_AT = timedelta(seconds=30)
@@ -42,6 +42,16 @@ def reread(memory: Memory, llm: Llm) -> timedelta | None:
     return _RETRIES_LOOKED_AT if has_jobs(store, Stage.LLM) else None
 
 
+def consolidate(memory: Memory) -> timedelta | None:
+    """Only talk that was added in the cloud waits here. The hubs consolidate their own."""
+    if memory.store.jobs.due(Stage.LOCAL, memory.now(), 1, own=True):
+        memory.catch_up()
+    if not memory.filing.talk_backlog().waiting:
+        return None
+    with Task(memory.store, CONSOLIDATE).lease() as held:
+        return AT_ONCE if held and memory.filing.consolidate_next() else _RETRIES_LOOKED_AT
+
+
 def retry_now(memory: Memory) -> None:
     """Make the turns due that the LLM has failed to read."""
     memory.store.jobs.hasten()
@@ -63,5 +73,7 @@ def status(memory: Memory, *, has_llm: bool) -> RefinementStatus:
         turns=rereading.unread_turns() if has_llm else 0,
         failing=backlog.failing if has_llm else 0,
         merged=merge_count(store),
-        error=reconciling.error or ((rereading.error or backlog.error) if has_llm else None),
+        error=reconciling.error
+        or store.jobs.talk_backlog().error
+        or ((rereading.error or backlog.error) if has_llm else None),
     )

@@ -59,7 +59,7 @@ def promised(store: Store, question: Question) -> Answer | None:
     fitting = [
         each
         for each in sorted(every, key=lambda each: each.due or date.max)
-        if each.speaker in owners and not each.done and wanted <= _concerns(store, each)
+        if each.owner in owners and not each.done and wanted <= _concerns(store, each)
     ]
     return _joined({quoted(stated(each)): Hit.of(each, 1) for each in fitting}) if fitting else None
 

@@ -17,6 +17,8 @@ BLOCK_LENGTH = 5000
 DIGEST = "digest"
 """The predicate of a line that an LLM condensed from facts that had to leave core."""
 
+MOVED_OUT = "moved out of core to make room"
+
 _COMPACT_AT = 0.9 * BLOCK_LENGTH
 _COMPACT_TO = 0.7 * BLOCK_LENGTH
 _DIGESTS_UP_TO = 0.8 * BLOCK_LENGTH
@@ -81,7 +83,7 @@ def _worth(fact: Record) -> tuple[bool, int, float]:
 def _move_out(store: Store, fact: Record) -> None:
     assert isinstance(fact.fields, Fact)
     moved = replace(fact, kind=Kind.SEMANTIC, fields=as_ordinary(fact.fields), private=True)
-    store.put(moved, Cause(Operation.UPDATE, "moved out of core to make room"))
+    store.put(moved, Cause(Operation.UPDATE, MOVED_OUT))
 
 
 def _verify(store: Store, before: Sequence[Record]) -> None:

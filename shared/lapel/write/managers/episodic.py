@@ -1,44 +1,122 @@
-"""The episodic manager: conversations and commitments. The gate has stored the turns."""
+"""The episodic manager: conversations, commitments and decisions. The gate has stored the turns."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
-from lapel.reasoning.interface import Commitment
+from lapel.privacy.names import NAME_MASK
+from lapel.reasoning.interface import Cited, Commitment, ConversationReading
 from lapel.store import Selection, Store
+from lapel.text.spans import plain_words
+from lapel.types.generated import is_generated
+from lapel.types.inputs import ME
 from lapel.types.kinds import Episode, EventType, Kind
-from lapel.types.records import WEARER_SCOPE, Operation, Record
+from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role, Source
 from lapel.write.managers.record_builder import RecordBuilder
-from lapel.write.managers.summaries import Summariser, SummarySubject
+from lapel.write.managers.summaries import Summariser, Summary, SummarySubject
+
+_SAID_AGAIN = timedelta(days=30)
+_ONE_OCCASION = timedelta(hours=12)
 
 
 def file_commitment(builder: RecordBuilder, commitment: Commitment) -> None:
     stated = commitment.sources[0]
-    if any(r.event_type is EventType.COMMITMENT for r in builder.resting_on(stated, Episode)):
+    if _is_filed(builder, stated, EventType.COMMITMENT):
         return
-    fields = Episode(EventType.COMMITMENT, due=commitment.due)
+    owner = ME if commitment.owner == NAME_MASK else commitment.owner
+    other = "" if owner == builder.turns[stated.id].speaker else owner
+    fields = Episode(EventType.COMMITMENT, due=commitment.due, owner=other)
     new = builder.draft(Kind.EPISODIC, commitment.text, fields, commitment.sources)
-    new = replace(new, speaker=commitment.owner)
     if same := _promised_before(builder.store, new):
         builder.repeat(same[0], new)
     else:
         builder.put(new, Operation.ADD, "a commitment", stated)
 
 
+def file_decision(builder: RecordBuilder, decision: Cited) -> None:
+    stated, fields = decision.sources[0], Episode(EventType.DECISION)
+    if not _is_filed(builder, stated, EventType.DECISION):
+        new = builder.draft(Kind.EPISODIC, decision.text, fields, decision.sources)
+        builder.put(new, Operation.ADD, "a decision", stated)
+
+
+def _is_filed(builder: RecordBuilder, stated: Source, event_type: EventType) -> bool:
+    return any(each.event_type is event_type for each in builder.resting_on(stated, Episode))
+
+
 def _promised_before(store: Store, new: Record) -> list[Record]:
-    """Only for an agent, which resends its messages. The wearer's same words are a new promise."""
+    """The open commitments with the same words, owner and due date.
+
+    Without a date, the wearer's same words on another day are a new promise. An agent resends its
+    messages, so for one they never are.
+    """
+    still_open = Selection(done=False, owner=new.owner, scope=new.scope)
     if new.scope == WEARER_SCOPE:
-        return []
-    still_open = store.select(Selection(done=False, speaker=new.speaker, scope=new.scope))
-    return [each for each in still_open if (each.text, each.due) == (new.text, new.due)]
+        within = _SAID_AGAIN if new.due else _ONE_OCCASION
+        still_open = replace(still_open, since=new.at - within, until=new.at + within)
+    return [
+        each
+        for each in store.select(still_open)
+        if (plain_words(each.text), each.due) == (plain_words(new.text), new.due)
+        and (new.private or not each.private)
+        and not _are_to_different_people(each, new)
+    ]
 
 
-def summarise_conversation(store: Store, summariser: Summariser, turn: Record) -> None:
+def _are_to_different_people(known: Record, new: Record) -> bool:
+    """ "I'll call you tomorrow" is another promise in another conversation."""
+    elsewhere = new.scope == WEARER_SCOPE and known.conversation != new.conversation
+    return elsewhere and not {"you", "your"}.isdisjoint(plain_words(new.text))
+
+
+def summarise_conversation(
+    store: Store, summariser: Summariser, turn: Record, *, waiting: bool = False
+) -> None:
+    """With `waiting`, talk has yet to be consolidated. A generated summary stays until then."""
+    subject = _subject(store, turn)
+    old = subject.current
+    if old and is_generated(old):
+        summary = Summary(old.title, old.text, old.sources)
+    else:
+        summary = subject.summarised(store, summariser)
+    _keep(store, subject, summary, waiting)
+
+
+def summarise_talk(
+    store: Store, summariser: Summariser, turn: Record, found: ConversationReading
+) -> None:
+    """`found` was read from `turn` and the turns like it. The summariser fills in what it lacks."""
+    subject = _subject(store, turn)
+    if turn.private != subject.parts[0].private:
+        found = ConversationReading()  # only a note may sync, so the summary is the note's
+    title, text = found.title.text if found.title else "", " ".join(s.text for s in found.summary)
+    sources = _together([*([found.title] if found.title else []), *found.summary])
+    if not (title and text):
+        quoted = subject.summarised(store, summariser)
+        title, text, sources = title or quoted.title, text or quoted.text, sources + quoted.sources
+    _keep(store, subject, Summary(title, text, sources), waiting=False)
+
+
+def _together(sentences: Sequence[Cited]) -> tuple[Source, ...]:
+    sources = (source for each in sentences for source in each.sources)
+    return tuple(dict.fromkeys(source for source in sources if source.role is not Role.REPEATS))
+
+
+def _subject(store: Store, turn: Record) -> SummarySubject:
     assert turn.conversation
-    subject = SummarySubject.load(store, turn.conversation, turn.scope)
-    summary = subject.summarised(store, summariser)
+    return SummarySubject.load(store, turn.conversation, turn.scope)
+
+
+def _keep(store: Store, subject: SummarySubject, summary: Summary, waiting: bool) -> None:
     fields = Episode(
         EventType.CONVERSATION,
         title=summary.title,
         participants=tuple(dict.fromkeys(part.speaker for part in subject.parts)),
         ended=subject.parts[-1].at,
+        waiting=waiting,
     )
+    old = subject.current
+    if old and old.author is Author.USER and old.waiting != waiting:
+        assert isinstance(old.fields, Episode)
+        store.put(replace(old, fields=replace(old.fields, waiting=waiting)))
     subject.keep(store, Kind.EPISODIC, summary, fields)

@@ -1,18 +1,21 @@
 """The second commit of a write: read the waiting turns, and route what they hold."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from lapel.errors import LapelError, attempt, reason_for
 from lapel.models.embedder import Embedder
+from lapel.privacy.gate import SILENCE
 from lapel.privacy.names import NAME_PREDICATE
 from lapel.privacy.redaction import Redactor
 from lapel.reasoning.interface import Claim, Reading, Reasoner, Scene
 from lapel.reasoning.local.cues import CALLS_LAPEL
-from lapel.store import Store
+from lapel.store import Selection, Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
+from lapel.store.talk import talk_ids
 from lapel.store.turns import earlier_turns
 from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Block, CoreFact, EventType, Kind
@@ -25,6 +28,10 @@ _log = logging.getLogger(__name__)
 
 _BATCH = 100
 _EARLIER = 10
+_STILL_ARRIVING = timedelta(seconds=30)
+"""The wait after a turn of an old recording, of which more may follow."""
+_CLOUD_FIRST = timedelta(minutes=30)
+"""A hub waits this much longer with talk from the cloud, so that the two do not file it twice."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,14 +77,22 @@ class MetaManager:
         try:
             self.policy.before_filing(waiting)
             if waiting := self.store.get_all(record.id for record in waiting):
-                scene = self.scene(waiting)
-                self.commit(Stage.LOCAL, waiting, scene.earlier, self._read_or_retry_alone(scene))
+                scene, talk = self.scene(waiting), self._talk_among(waiting)
+                reading = _less_talk(self._read_or_retry_alone(scene), talk)
+                self.commit(Stage.LOCAL, waiting, scene.earlier, reading, talk)
         except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
             if len(waiting) == 1 or isinstance(error, LapelError):
                 self.postpone(Stage.LOCAL, waiting, error)
             else:
                 self._file(waiting[: len(waiting) // 2])
                 self._file(waiting[len(waiting) // 2 :])
+
+    def _talk_among(self, waiting: Sequence[Record]) -> set[str]:
+        """The ids of those that are left to consolidation."""
+        turns = [record for record in waiting if record.event_type is EventType.UTTERANCE]
+        if not turns or turns[0].scope != WEARER_SCOPE:
+            return set()
+        return talk_ids(self.store, turns[0].conversation) & {turn.id for turn in turns}
 
     def _read_or_retry_alone(self, scene: Scene) -> Reading:
         """After a failure, try without the earlier turns: one of those may be at fault."""
@@ -115,8 +130,10 @@ class MetaManager:
         )
 
     def read(self, reasoner: Reasoner, scene: Scene) -> Reading:
-        """What the reasoner finds, less what the guards on speakers forbid."""
-        reading = reasoner.read(scene) if scene.turns else Reading()
+        return self.guarded(reasoner.read(scene) if scene.turns else Reading(), scene)
+
+    def guarded(self, reading: Reading, scene: Scene) -> Reading:
+        """The reading, less what the guards on speakers forbid."""
         speakers = {turn.id: turn.speaker for turn in (*scene.earlier, *scene.turns)}
         claims = (facts.admissible(each, speakers[each.sources[0].id]) for each in reading.claims)
         allowed = [each for each in claims if each and self._may_enter_core(each, scene)]
@@ -149,8 +166,14 @@ class MetaManager:
         return True
 
     def commit(
-        self, stage: Stage, waiting: Sequence[Record], earlier: Sequence[Record], reading: Reading
+        self,
+        stage: Stage,
+        waiting: Sequence[Record],
+        earlier: Sequence[Record],
+        reading: Reading,
+        talk: Collection[str] = (),
     ) -> None:
+        """`talk` has the ids of the waiting turns that are left to consolidation."""
         vectors = {text: self.embedder.embed(text) for text in _texts(reading)}
         seen = [*earlier, *waiting]
         with self.store.transaction():
@@ -171,8 +194,29 @@ class MetaManager:
             self._route_reading(builder, reading, waiting[0].scope)
             # An agent's turns were not judged for privacy, and no list shows their summary.
             if stage is Stage.LOCAL and waiting[0].scope == WEARER_SCOPE:
-                self._route_records(builder, [builder.turns[record.id] for record in waiting])
-                self._queue_for_llm([record for record in waiting if _is_speech(record)])
+                records = [builder.turns[record.id] for record in waiting]
+                self._await_end([record for record in records if record.id in talk])
+                self._route_records(builder, records, talk)
+                self.queue_for_llm([r for r in waiting if _is_speech(r) and r.id not in talk])
+
+    def _await_end(self, talk: Sequence[Record]) -> None:
+        """A conversation has ended once nothing was said in it, or added to it, for a while."""
+        if talk:
+            now = self.store.clock()
+            ends = max(min(talk[-1].at, now) + SILENCE, now + _STILL_ARRIVING)
+            ends += _CLOUD_FIRST if self._is_the_clouds(talk[0]) else timedelta()
+            self.store.jobs.await_end((turn.id for turn in talk), ends)
+
+    def _is_the_clouds(self, turn: Record) -> bool:
+        """Whether this is a hub, and the turn was added in the cloud, which consolidates it too."""
+        return turn.via_cloud and turn.may_sync and not self.policy.own_turns_only
+
+    def _summarise(self, turn: Record) -> None:
+        assert turn.conversation
+        waiting = bool(self.store.jobs.waiting_in(turn.conversation))
+        summary = Selection(conversation=turn.conversation, event_type=EventType.CONVERSATION)
+        if not (waiting and self._is_the_clouds(turn) and self.store.select(summary)):
+            episodic.summarise_conversation(self.store, self.summariser, turn, waiting=waiting)
 
     def unchanged(self, records: Sequence[Record]) -> bool:
         versions = {each.id: each.version for each in self.store.get_all(r.id for r in records)}
@@ -183,25 +227,27 @@ class MetaManager:
             file = facts.file_claim if claim.fact.subject else verbatim.file_remark
             file(builder, claim)
         if any(isinstance(claim.fact, CoreFact) for claim in reading.claims):
-            self._queue_for_llm(core.compact(self.store, scope))
+            self.queue_for_llm(core.compact(self.store, scope))
         for how_to in reading.how_tos:
             procedural.file_how_to(builder, how_to)
         for commitment in reading.commitments:
             episodic.file_commitment(builder, commitment)
 
-    def _route_records(self, builder: RecordBuilder, waiting: Sequence[Record]) -> None:
+    def _route_records(
+        self, builder: RecordBuilder, waiting: Sequence[Record], talk: Collection[str]
+    ) -> None:
         """What follows from the records themselves, and needs no reasoner."""
         for record in waiting:
             if record.event_type is EventType.SIGHTING:
                 resource.file_frame_text(builder, record)
-            else:
+            elif record.id not in talk:
                 routines.notice_routine(builder, record)
         if turns := [record for record in waiting if record.event_type is EventType.UTTERANCE]:
-            episodic.summarise_conversation(self.store, self.summariser, turns[0])
+            self._summarise(turns[0])
         elif waiting[0].kind is Kind.RESOURCE:
             resource.summarise_document(self.store, self.summariser, waiting[0])
 
-    def _queue_for_llm(self, records: Sequence[Record]) -> None:
+    def queue_for_llm(self, records: Sequence[Record]) -> None:
         if self.llm_follows:
             self.store.jobs.add((record.id for record in records), Stage.LLM)
 
@@ -211,6 +257,15 @@ class MetaManager:
             if isinstance(claim.fact, CoreFact):
                 cause = Cause(Operation.UPDATE, "it states something that core holds")
                 Redactor(self.store).withdraw(claim.sources[0].id, cause)
+
+
+def _less_talk(reading: Reading, talk: Collection[str]) -> Reading:
+    """Of talk, only what core holds is filed at once, since that makes its turn private."""
+    return Reading(
+        [c for c in reading.claims if c.sources[0].id not in talk or isinstance(c.fact, CoreFact)],
+        [each for each in reading.how_tos if each.sources[-1].id not in talk],
+        [each for each in reading.commitments if each.sources[0].id not in talk],
+    )
 
 
 def _without_core_turns(reading: Reading) -> Reading:

@@ -3,12 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from lapel.reasoning.local.cues import any_of
 from lapel.store import Store
 from lapel.store.history import Cause
+from lapel.store.mentions import entity_key
+from lapel.types.generated import is_generated
+from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import Fields, Kind
 from lapel.types.records import Author, Operation, Record, Role, Source
 from lapel.types.vectors import Vector
 from lapel.write.managers.citations import note_citations
+
+_CHANGE = any_of("now|nowadays|these days|no longer|any ?more|moved|switched|changed")
 
 
 class RecordBuilder:
@@ -23,8 +29,10 @@ class RecordBuilder:
         *,
         notes_citations: bool = False,
         spares_edits: bool = False,
+        overheard: bool = False,
     ) -> None:
-        """`FilingPolicy` explains the last two."""
+        """`FilingPolicy` explains two of the options. `overheard` is for consolidation."""
+        self._overheard = overheard
         self._notes_citations = notes_citations
         self._spares_edits = spares_edits
         self.store = store
@@ -51,6 +59,8 @@ class RecordBuilder:
         )
 
     def put(self, record: Record, how: Operation, why: str, source: Source) -> Record:
+        if how is Operation.DELETE and not self._may_retire(record, source):
+            return self.store.get(record.id) or record
         old = self.store.get(record.id) if self._notes_citations or self._spares_edits else None
         if self._spares_edits and old and old.author is Author.USER and how is not Operation.NOOP:
             return old
@@ -61,9 +71,27 @@ class RecordBuilder:
             note_citations(self.store, record.id, added)
         return written
 
+    def _may_retire(self, retired: Record, source: Source) -> bool:
+        """Talk is full of stories and slips, so it takes more than a contradiction.
+
+        The speaker has to say it of themselves, and say that something has changed.
+        """
+        successor = self.store.get(retired.replaced_by) if retired.replaced_by else None
+        if successor is None or not (self._overheard or is_generated(successor)):
+            return True
+        if retired.sources[:1] == (source,) and not is_generated(successor):
+            return True  # the new fact yields to one that was told later
+        stated = successor.sources[0] if retired.sources[:1] == (source,) else source
+        turn = self.store.get(stated.id)
+        if turn is None or turn.speaker == UNKNOWN:
+            return False
+        first_hand = entity_key(successor.subject) == entity_key(turn.speaker)
+        return first_hand and bool(_CHANGE.search(turn.text, stated.start, stated.end))
+
     def repeat(self, known: Record, new: Record) -> None:
         """A repeat adds a source, not a record; a private one adds nothing to what syncs."""
-        sources = [replace(s, role=Role.REPEATS) for s in new.sources if s.role is Role.STATES]
+        said = (source for source in new.sources if source.role is not Role.EXPLAINS)
+        sources = [replace(source, role=Role.REPEATS) for source in said]
         if new.private and not known.private:
             self.store.note_echoes(known.id, sources)
         elif unseen := [source for source in sources if not _covered(source, known.sources)]:

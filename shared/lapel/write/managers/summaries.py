@@ -67,6 +67,11 @@ class SummarySubject:
         public = [part for part in parts if not part.private]
         return cls(public or parts, [record for record in records if is_summary(record)])
 
+    @property
+    def current(self) -> Record | None:
+        """The summary that a new one would replace."""
+        return next((s for s in self.summaries if s.private == self.parts[0].private), None)
+
     def summarised(self, store: Store, summariser: Summariser) -> Summary:
         summary = summariser.summarise(self.parts, store.vectors.of(part.id for part in self.parts))
         if not summary.sources:
@@ -87,14 +92,16 @@ class SummarySubject:
             sources=summary.sources,
             scope=first.scope,
         )
-        old = next((each for each in self.summaries if each.private == new.private), None)
+        old = self.current
         for other in self.summaries:
             if other is not old:
                 Redactor(store).erase(other.id)
         if old is None:
             store.put(new)
-        elif old.author is new.author and (old.text, old.fields, old.at) != (text, fields, new.at):
-            store.put(replace(old, text=text, fields=fields, at=new.at, sources=new.sources))
+        elif old.author is new.author:
+            renewed = replace(old, text=text, fields=fields, at=new.at, sources=new.sources)
+            if renewed != old:
+                store.put(renewed)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,54 @@
+"""Queries on overheard talk: which turns are read as a whole conversation, not one by one."""
+
+from dataclasses import dataclass
+
+from lapel.store.database import is_hub
+from lapel.store.store import Store
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EventType
+from lapel.types.records import WEARER_SCOPE
+
+_LONG = 600
+"""Characters, about a hundred words. Less than this is filed at once, like a note."""
+_LONG_ALONE = 1500
+"""The same if only the wearer speaks, who may be dictating."""
+_TURNS = f"+event_type = '{EventType.UTTERANCE}' AND +scope = '{WEARER_SCOPE}'"
+
+
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    id: str
+    speaker: str
+    length: int
+    overheard: bool | None
+
+
+def talk_ids(store: Store, conversation: str | None) -> set[str]:
+    """The ids of a conversation's overheard turns, or none if those are short.
+
+    A turn of unknown circumstances was overheard if several people speak, or its speaker is not
+    known. A chat with an assistant is never talk.
+    """
+    turns = _turns(store, conversation) if conversation else []
+    speakers = {turn.speaker for turn in turns} - {ASSISTANT}
+    in_company = len(speakers) > 1 or speakers == {UNKNOWN}
+    talk = [t for t in turns if (in_company if t.overheard is None else t.overheard)]
+    talk = [turn for turn in talk if turn.speaker != ASSISTANT]
+    least = _LONG_ALONE if all(turn.speaker == ME for turn in talk) else _LONG
+    return {turn.id for turn in talk} if sum(turn.length for turn in talk) >= least else set()
+
+
+def long_conversations(store: Store) -> list[str]:
+    """Those of the wearer's conversations that have enough text to be talk."""
+    return store.database.column(
+        f"SELECT conversation FROM records WHERE conversation IS NOT NULL AND {_TURNS} "
+        "GROUP BY conversation HAVING sum(length(text)) >= ?",
+        _LONG,
+    )
+
+
+def _turns(store: Store, conversation: str) -> list[_Turn]:
+    known = "overheard FROM records LEFT JOIN circumstances USING (n)"
+    rest = known if is_hub(store.database) else "NULL FROM records"
+    sql = f"SELECT id, lower(speaker), length(text), {rest} WHERE conversation = ? AND {_TURNS}"
+    return [_Turn(*row) for row in store.database.rows(sql, conversation)]

@@ -1,0 +1,191 @@
+"""Files what a reader found in a whole conversation, in place of what was filed from it before."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from lapel.privacy.redaction import BLANK, Redactor, is_summary
+from lapel.reasoning.interface import Cited, Claim, Commitment, ConversationReading, HowTo, Reading
+from lapel.reasoning.local.terms import terms
+from lapel.store import Store
+from lapel.types.kinds import CoreFact, EventType, Kind
+from lapel.types.records import Author, Record, Revision, Role, Source
+from lapel.write.managers import core, episodic, facts, procedural
+from lapel.write.managers.record_builder import RecordBuilder
+
+_Item = TypeVar("_Item", Cited, Claim, Commitment, HowTo)
+_Sort = Kind | EventType
+_FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What tells one item of a reading from another, and from a record."""
+
+    sort: _Sort
+    text: str
+    sources: tuple[Source, ...]
+
+
+def checked(found: ConversationReading, turns: Sequence[Record]) -> ConversationReading:
+    """The reading with its sources completed, less what cites a turn that was not read."""
+    texts = {turn.id: turn.text for turn in turns}
+
+    def cited(items: Iterable[_Item]) -> list[_Item]:
+        sound = (each for each in items if _is_sound(_text(each), each.sources, texts))
+        return [replace(each, sources=_completed(each, texts)) for each in sound]
+
+    reading = found.reading
+    return ConversationReading(
+        next(iter(cited([found.title] if found.title else [])), None),
+        cited(found.summary),
+        cited(found.decisions),
+        Reading(cited(reading.claims), cited(reading.how_tos), cited(reading.commitments)),
+    )
+
+
+def texts_of(found: ConversationReading) -> list[str]:
+    return [finding.text for finding in _findings(found)]
+
+
+def clear_earlier(store: Store, turns: Sequence[Record], found: ConversationReading) -> set[str]:
+    """Erases what was filed from these turns and is not in `found`. Runs in a transaction.
+
+    The facts that it had retired hold again. Returns the ids of the turns that it rested on.
+    """
+    ids, again = {turn.id for turn in turns}, set[str]()
+    wanted = {(each.sort, each.text, each.sources[0]) for each in _findings(found)}
+    for listed in store.dependents(*ids):
+        record = store.get(listed.id)
+        if record is None or record.sources[0].id not in ids or not _is_replaceable(store, record):
+            continue
+        if record.private != turns[0].private or not _is_found_again(record, wanted, found):
+            Redactor(store).erase(record.id)
+            again |= {source.id for source in record.sources}
+    store.jobs.add(each.id for each in store.get_all(again - ids) if not each.sources)
+    return again & ids
+
+
+def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
+    """Adds what is not there yet, and is not something that the user has dealt with."""
+    settled = list(_settled(builder.store, builder.turns))
+
+    def fresh(items: Sequence[_Item]) -> list[_Item]:
+        return [item for item in items if not any(_is_same(_finding(item), s) for s in settled)]
+
+    for claim in fresh(found.reading.claims):
+        if not isinstance(claim.fact, CoreFact):  # core is filed as each turn arrives
+            _file_claim(builder, claim)
+    for how_to in fresh(found.reading.how_tos):
+        procedural.file_how_to(builder, how_to)
+    for commitment in fresh(found.reading.commitments):
+        episodic.file_commitment(builder, commitment)
+    for decision in fresh(found.decisions):
+        episodic.file_decision(builder, decision)
+
+
+def _file_claim(builder: RecordBuilder, claim: Claim) -> None:
+    """Each repeat is filed as a claim too, so that forgetting the fact blanks it."""
+    facts.file_claim(builder, claim)
+    for source in claim.sources:
+        speaker = builder.turns[source.id].speaker
+        again = replace(claim, sources=(replace(source, role=Role.STATES), *claim.sources))
+        if source.role is Role.REPEATS and facts.admissible(again, speaker):
+            facts.file_claim(builder, again)
+
+
+def _is_sound(text: str, sources: Sequence[Source], texts: Mapping[str, str]) -> bool:
+    if not (text.strip() and sources) or BLANK in text:
+        return False
+    return all(s.id in texts and 0 <= s.start <= s.end <= len(texts[s.id]) for s in sources)
+
+
+def _completed(item: _Item, texts: Mapping[str, str]) -> tuple[Source, ...]:
+    """The span that states it, those that say it too, and the whole of each turn that was seen.
+
+    Forgetting the item blanks the first two sorts, so that no later reading finds it again.
+    """
+    stated, *rest = item.sources
+    said = terms(_text(item))
+
+    def says_it(source: Source) -> bool:
+        shared = said & terms(texts[source.id][source.start : source.end])
+        return source.role is Role.REPEATS or 2 * len(shared) > len(said)
+
+    if isinstance(item, HowTo):
+        others = [each for each in rest if each.role is not Role.EXPLAINS]
+    else:
+        others = [replace(each, role=Role.REPEATS) for each in rest if says_it(each)]
+    others = [s for s in others if not (s.id == stated.id and s.overlaps(stated.start, stated.end))]
+    seen = (Source(s.id, 0, len(texts[s.id]), Role.EXPLAINS) for s in item.sources)
+    return tuple(dict.fromkeys((replace(stated, role=Role.STATES), *others, *seen)))
+
+
+def _text(item: _Item) -> str:
+    return procedural.procedure_text(item.procedure) if isinstance(item, HowTo) else item.text
+
+
+def _finding(item: _Item) -> Finding:
+    sorts: dict[type, _Sort] = {
+        Claim: Kind.SEMANTIC,
+        HowTo: Kind.PROCEDURAL,
+        Commitment: EventType.COMMITMENT,
+        Cited: EventType.DECISION,
+    }
+    return Finding(sorts[type(item)], _text(item), item.sources)
+
+
+def _findings(found: ConversationReading) -> list[Finding]:
+    return [
+        *map(_finding, found.reading.claims),
+        *map(_finding, found.reading.how_tos),
+        *map(_finding, found.reading.commitments),
+        *map(_finding, found.decisions),
+    ]
+
+
+def _sort(record: Record) -> _Sort:
+    return record.event_type or record.kind
+
+
+def _is_found_again(
+    record: Record, wanted: set[tuple[_Sort, str, Source]], found: ConversationReading
+) -> bool:
+    if (_sort(record), record.text, record.sources[0]) not in wanted:
+        return False
+    return record.event_type is not EventType.COMMITMENT or any(
+        (each.text, each.owner, each.due) == (record.text, record.owner, record.due)
+        for each in found.reading.commitments
+    )
+
+
+def _is_replaceable(store: Store, record: Record) -> bool:
+    """Not what the user or an LLM has had a hand in, nor a fact that had to leave core."""
+    if _sort(record) not in _FILED or record.author is not Author.LOCAL:
+        return False
+    steps = store.history.of(record)
+    return not (_is_the_users(record, steps) or any(s.reason == core.MOVED_OUT for s in steps))
+
+
+def _is_the_users(record: Record, steps: Sequence[Revision]) -> bool:
+    return Author.USER in (record.author, *(step.author for step in steps))
+
+
+def _settled(store: Store, ids: Iterable[str]) -> Iterator[Finding]:
+    """What the user edited, ticked off or asked to have forgotten, in each wording that it had."""
+    shown = {record.id for record in store.dependents(*ids)}
+    for record in store.with_hidden.dependents(*ids):
+        steps = [] if is_summary(record) else store.history.of(record)
+        if steps and (record.id not in shown or _is_the_users(record, steps)):
+            yield from (Finding(_sort(record), step.text, record.sources) for step in steps)
+
+
+def _is_same(new: Finding, settled: Finding) -> bool:
+    if new.sort is not settled.sort:
+        return False
+    return terms(new.text) == terms(settled.text) or any(
+        ours.id == theirs.id and (ours.overlaps(theirs.start, theirs.end) or not theirs.end)
+        for ours in new.sources
+        for theirs in settled.sources
+        if Role.EXPLAINS not in (ours.role, theirs.role)
+    )
