@@ -96,7 +96,7 @@ class _Weights:
         self._stack(encoder, "encoder")
 
     def fill_decoder(self, decoder: Any) -> None:
-        _quantise(decoder.embeddings, self._get("decoder.embed_tokens.weight"))
+        quantise(decoder.embeddings, self._get("decoder.embed_tokens.weight"))
         decoder.projection.weight = decoder.embeddings.weight
         self._stack(decoder, "decoder")
         for index, layer in enumerate(decoder.layer):
@@ -118,12 +118,12 @@ class _Weights:
         bias = {part: self._get(f"{name}.{part}_proj.bias") for part in "qv"}
         bias["k"] = np.zeros_like(bias["q"])  # Whisper's keys have none
         for linear, parts in zip(attention.linear, fused, strict=False):
-            _quantise(linear, np.concatenate([self._get(f"{name}.{p}_proj.weight") for p in parts]))
+            quantise(linear, np.concatenate([self._get(f"{name}.{p}_proj.weight") for p in parts]))
             linear.bias = np.concatenate([bias[part] for part in parts])
         self._affine(attention.linear[-1], f"{name}.out_proj")
 
     def _affine(self, layer: Any, name: str) -> None:
-        _quantise(layer, self._get(f"{name}.weight"))
+        quantise(layer, self._get(f"{name}.weight"))
         layer.bias = self._get(f"{name}.bias")
 
     def _norm(self, norm: Any, name: str) -> None:
@@ -137,7 +137,7 @@ class _Weights:
             return np.asarray(tensors.get_tensor(f"model.{name}"), dtype=np.float32)
 
 
-def _quantise(layer: Any, weight: NDArray[np.float32]) -> None:
+def quantise(layer: Any, weight: NDArray[np.float32]) -> None:
     """To int8 with a scale for each output, as CTranslate2 expects. It overwrites `weight`."""
     rows = weight.reshape(len(weight), -1)
     largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))

@@ -1,0 +1,170 @@
+"""The writer: FLAN-T5 with Lapel's adapter merged in, on CTranslate2, converted without PyTorch."""
+
+import hashlib
+import json
+import math
+import shutil
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lapel.errors import ModelError
+from lapel.models.cache import converted, fetch
+from lapel.models.residency import resident
+from lapel.models.whisper import quantise
+
+WRITER_MODEL = "google/flan-t5-base"
+ADAPTER = Path(__file__).with_name("writer_adapter.npz")
+
+_AT_ONCE = 4
+_LONGEST_PROMPT, _LONGEST_ANSWER = 320, 48  # word pieces
+
+
+class Writer:
+    """Uses one core, so that hearing keeps the others. Safe to share between threads."""
+
+    def __init__(self, folder: Path) -> None:
+        from ctranslate2 import Translator
+        from tokenizers import Tokenizer
+
+        try:
+            self._model = Translator(str(folder), compute_type="int8", intra_threads=1)
+        except (RuntimeError, ValueError) as error:
+            raise ModelError(f"Could not load the writer in {folder}: {error}") from error
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+
+    def chances_of(self, word: str, prompts: Sequence[str]) -> list[float]:
+        """For each prompt, the chance that its answer begins with `word`."""
+        scored = self._model.score_batch(
+            self._pieces(prompts), [self._first_piece(word)] * len(prompts), max_batch_size=_AT_ONCE
+        )
+        return [math.exp(each.log_probs[0]) for each in scored]
+
+    def write(self, prompts: Sequence[str], without: str) -> list[tuple[str, float]]:
+        """Each answer, free of the word `without`, and the geometric mean of its pieces' chances."""
+        results = self._model.translate_batch(
+            self._pieces(prompts),
+            max_batch_size=_AT_ONCE,
+            beam_size=1,
+            max_decoding_length=_LONGEST_ANSWER,
+            suppress_sequences=[self._first_piece(without)],
+            return_scores=True,
+        )
+        return [(self._text(each.hypotheses[0]), math.exp(each.scores[0])) for each in results]
+
+    def _pieces(self, prompts: Sequence[str]) -> list[list[str]]:
+        encoded = (self._tokenizer.encode(prompt).ids[-_LONGEST_PROMPT:] for prompt in prompts)
+        return [[self._tokenizer.id_to_token(each) for each in ids] for ids in encoded]
+
+    def _first_piece(self, word: str) -> list[str]:
+        return self._pieces([word])[0][:1]
+
+    def _text(self, pieces: Sequence[str]) -> str:
+        """Empty if it was cut off, or has a character that the vocabulary lacks."""
+        if len(pieces) >= _LONGEST_ANSWER or "<unk>" in pieces:
+            return ""
+        return "".join(pieces).replace("▁", " ").strip()
+
+
+@resident
+def load_writer() -> Writer:
+    return Writer(writer_folder())
+
+
+def writer_folder() -> Path:
+    try:
+        return converted(WRITER_MODEL, _form(), _convert)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"Could not prepare the writer {WRITER_MODEL}: {error!r}") from error
+
+
+@cache
+def _form() -> str:
+    return f"ct2-int8-{hashlib.sha256(ADAPTER.read_bytes()).hexdigest()[:8]}"
+
+
+def _convert(folder: Path) -> None:
+    from ctranslate2.specs import Activation, TransformerSpec
+    from safetensors import SafetensorError
+
+    config = json.loads(fetch(WRITER_MODEL, "config.json").read_bytes())
+    tokenizer = fetch(WRITER_MODEL, "tokenizer.json")
+    spec = TransformerSpec.from_config(
+        (config["num_layers"], config["num_decoder_layers"]),
+        config["num_heads"],
+        activation=Activation.GELUTanh,
+        ffn_glu=True,
+        relative_attention_bias=True,
+        rms_norm=True,
+    )
+    try:
+        with np.load(ADAPTER) as adapter:
+            weights = _Weights(fetch(WRITER_MODEL, "model.safetensors"), dict(adapter))
+        weights.fill(spec, config["relative_attention_max_distance"])
+    except SafetensorError as error:
+        raise ModelError(f"The weights of {WRITER_MODEL} cannot be read: {error}") from error
+    spec.config.bos_token = spec.config.decoder_start_token = "<pad>"  # noqa: S105
+    vocabulary = [piece for piece, _ in json.loads(tokenizer.read_bytes())["model"]["vocab"]]
+    vocabulary += [f"<unused_{each}>" for each in range(config["vocab_size"] - len(vocabulary))]
+    spec.register_source_vocabulary(vocabulary)
+    spec.register_target_vocabulary(vocabulary)
+    spec.validate()
+    spec.optimize()
+    spec.save(str(folder))
+    shutil.copyfile(tokenizer, folder / "tokenizer.json")
+
+
+class _Weights:
+    """Copies tensors into CTranslate2's untyped specification, quantising each as it is read."""
+
+    def __init__(self, checkpoint: Path, adapter: dict[str, NDArray[np.float16]]) -> None:
+        self._checkpoint = checkpoint
+        self._adapter = adapter
+
+    def fill(self, spec: Any, farthest: int) -> None:
+        embeddings = spec.decoder.embeddings
+        quantise(embeddings, self._get("shared"))
+        spec.encoder.embeddings[0].weight = embeddings.weight
+        spec.encoder.embeddings[0].weight_scale = embeddings.weight_scale
+        quantise(spec.decoder.projection, self._get("lm_head"))  # FLAN does not tie it
+        for side, stack in (("encoder", spec.encoder), ("decoder", spec.decoder)):
+            stack.scale_embeddings = False
+            stack.layer_norm.gamma = self._get(f"{side}.final_layer_norm")
+            bias = self._get(f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias")
+            for index, layer in enumerate(stack.layer):
+                layer.self_attention.relative_attention_bias = bias
+                layer.self_attention.relative_attention_max_distance = np.int32(farthest)
+                self._layer(layer, f"{side}.block.{index}.layer", crosses=side == "decoder")
+
+    def _layer(self, layer: Any, name: str, crosses: bool) -> None:
+        self._attention(layer.self_attention, f"{name}.0", "SelfAttention", ("qkv", "o"))
+        if crosses:
+            self._attention(layer.attention, f"{name}.1", "EncDecAttention", ("q", "kv", "o"))
+        ffn, last = layer.ffn, f"{name}.{1 + crosses}"
+        ffn.layer_norm.gamma = self._get(f"{last}.layer_norm")
+        for part, linear in (
+            ("i_0", ffn.linear_0),
+            ("i_1", ffn.linear_0_noact),
+            ("o", ffn.linear_1),
+        ):
+            quantise(linear, self._get(f"{last}.DenseReluDense.w{part}"))
+
+    def _attention(self, attention: Any, name: str, kind: str, fused: tuple[str, ...]) -> None:
+        attention.queries_scale = 1.0
+        attention.layer_norm.gamma = self._get(f"{name}.layer_norm")
+        for linear, parts in zip(attention.linear, fused, strict=True):
+            quantise(linear, np.concatenate([self._get(f"{name}.{kind}.{p}") for p in parts]))
+
+    def _get(self, name: str) -> NDArray[np.float32]:
+        from safetensors import safe_open
+
+        # Opened anew each time, since the pages of a file that stays mapped stay resident.
+        with safe_open(self._checkpoint, framework="numpy") as tensors:
+            weight = np.asarray(tensors.get_tensor(f"{name}.weight"), dtype=np.float32)
+        if (up := self._adapter.get(f"{name}.weight.up")) is not None:
+            weight += up.astype(np.float32) @ self._adapter[f"{name}.weight.down"]
+        return weight

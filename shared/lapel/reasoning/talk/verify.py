@@ -1,0 +1,118 @@
+"""Checks a written sentence against what was said, and whether it is clear by itself."""
+
+import re
+
+from lapel.reasoning.local import cues
+from lapel.reasoning.local.terms import terms
+from lapel.reasoning.talk import vocabulary
+from lapel.reasoning.talk.vocabulary import content, words_of
+from lapel.text.spans import PLACEHOLDER
+
+_MOST_NEW_WORDS = 1
+"""It may take a verb of its own, as when "we're out of milk" becomes "Buy milk"."""
+VALUE = cues.any_of(
+    r"\d\w*|\w+(?:teen|teenth|tieth)|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|two|three|four|five"
+    "|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|million|half|first|second|third"
+    "|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
+    "|today|tonight|tomorrow|yesterday|(?:week|month|year|hour|minute|day)s?|weekend|morning"
+    "|afternoon|evening|next|last|january|february|march|april|june|july|august|september|october"
+    "|november|december|pounds?|dollars?|euros?"
+)
+"""Numbers, dates and units."""
+_NEGATION = cues.any_of(
+    r"not|no(?![,.!]| (?:i|we|no)\b)|never|nobody|nothing|without|cannot|\w+n't"
+)
+_TAG_QUESTION = re.compile(r"(?i),? \w+n['’]t (?:i|you|he|she|it|we|they)\W*$")
+_NEGATION_REACH = 4  # words
+_PERSON = cues.any_of("he|she|him|his|her|hers")
+_POINTER = cues.any_of(
+    "it|its|them|they|their|these|those|here|there(?!'s| (?:is|are|will))|ones"
+    r"|this(?! (?:morning|afternoon|evening|week\w*|month|year|summer|winter|\w+day))|that"
+)
+_VAGUE = cues.any_of(
+    "you|your|things?|stuff|something|somebody|someone|whatever|thingy?|(?:the|that|this|other|new"
+    r"|another|an? \w+|the \w+) ones?|one(?=\W*$| (?:of|for|in|on|at|to|from)\b)"
+)
+_UNFINISHED = re.compile(
+    r"(?i)\b(?:the|an?|my|our|to|and|or|but|of|for|with|if|is|are|was|be|have|some|at|from|because"
+    r"|just|like)\W*$"
+)
+_LONGEST = 28  # words
+
+
+def is_faithful(written: str, sentence: str, around: str) -> bool:
+    """Whether its names, values and negation are those of `sentence`, or else of `around` it."""
+    said = {word.lower() for word in words_of(around)}
+    words = words_of(written)
+    names = [w for at, w in enumerate(words) if w[0].isupper() and not (_opens(at, w) or w == "I")]
+    pronouns = _PERSON.findall(written)
+    new = content(written) - terms(around)
+    return (
+        all(word.lower() in said for word in (*names, *pronouns))
+        and all(each in around for each in PLACEHOLDER.findall(written))
+        and not re.search(r"[\[\]*]", PLACEHOLDER.sub("", written))
+        and _keeps_values(written, sentence, around)
+        and _keeps_negation(written, sentence)
+        and len(new) <= _MOST_NEW_WORDS
+        and (len(content(sentence)) < 2 or bool(content(sentence) & content(written)))
+    )
+
+
+def is_clear(text: str) -> bool:
+    """Whether it is whole, and each pronoun has something before it to stand for."""
+    plain = PLACEHOLDER.sub("Name", text)
+    words = words_of(plain)
+    if len(words) > _LONGEST or _VAGUE.search(plain) or _UNFINISHED.search(plain):
+        return False
+    for pronoun in _PERSON.finditer(plain):
+        if not _names_a_person(plain[: pronoun.start()]):
+            return False
+    for pointer in _POINTER.finditer(plain):
+        before = words_of(plain[: pointer.start()])[1:]
+        is_loose = pointer[0].lower() in ("this", "these", "those", "here")
+        if is_loose or not any(map(_is_a_thing, before)):
+            return False
+    telling = [word.lower() for word in words if vocabulary.is_telling(word) and not word.isdigit()]
+    stutters = len(telling) - len(set(telling)) > len(words) // 12
+    return not stutters and any(map(_is_a_thing, words[1:]))
+
+
+def _opens(at: int, word: str) -> bool:
+    return not at and vocabulary.is_common(word)
+
+
+def _keeps_values(written: str, sentence: str, around: str) -> bool:
+    """Each run of values stands as it was said, and is the sentence's own if that has any."""
+    own = _values(sentence)
+    return all(any(run <= each for each in own or _values(around)) for run in _values(written))
+
+
+def _values(text: str) -> list[frozenset[str]]:
+    runs = re.finditer(rf"(?i)(?:{VALUE.pattern})(?:[ .,:-](?:{VALUE.pattern}))*", text)
+    return [terms(run[0]) for run in runs]
+
+
+def _keeps_negation(written: str, sentence: str) -> bool:
+    sentence = _TAG_QUESTION.sub("", sentence)
+    denied = [
+        content(" ".join(words_of(sentence[each.end() :])[:_NEGATION_REACH]))
+        for each in _NEGATION.finditer(sentence)
+    ]
+    if negation := _NEGATION.search(written):
+        return any(not each or each & content(written[negation.end() :]) for each in denied)
+    return not any(each & content(written) for each in denied)
+
+
+def _is_a_thing(word: str) -> bool:
+    named = word[0].isupper() and vocabulary.is_telling(word)
+    is_noun = vocabulary.is_telling(word) and vocabulary.is_noun(word)
+    return (named or is_noun) and not VALUE.fullmatch(word)
+
+
+def _names_a_person(text: str) -> bool:
+    words = words_of(text)
+    named = any(
+        w[0].isupper() and _is_a_thing(w) and not _opens(at, w) for at, w in enumerate(words)
+    )
+    others = _PERSON.sub("", text)
+    return named or bool(cues.FEMALE.search(others) or cues.MALE.search(others))

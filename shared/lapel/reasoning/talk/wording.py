@@ -1,0 +1,211 @@
+"""Words a selected sentence so that it stands alone: as the writer has it, or else as a quotation."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lapel.reasoning.local import cues
+from lapel.reasoning.local.rewrite import ADVERBS, attributed
+from lapel.reasoning.talk import verify
+from lapel.reasoning.talk.prompts import TAGS, Excerpt, Item
+from lapel.reasoning.talk.tidy import TalkSentence
+from lapel.reasoning.talk.vocabulary import words_of
+from lapel.types.inputs import ME, UNKNOWN
+
+Shown = Excerpt[TalkSentence]
+
+_UNNAMED = re.compile(rf"voice-\d+|{UNKNOWN}|\[forgotten\]|", re.IGNORECASE)
+_TAG = re.compile(rf"(?<![\w-])([{TAGS}])(['’]s)?(?![\w-])")
+_OWNED = re.compile(r"([^:]{1,30}): (.+)")
+_UNDERTAKES = re.compile(
+    r"(?i)\b(?:i|we)(?:['’]ll| will| shall| can| must| should|(?:['’](?:m|re)| am| are) (?:going to"
+    r"|gonna)|(?:['’]ve| have)? (?:got to|gotta)| (?:still |really |also )?(?:need|have) to"
+    r"|['’]d better) (?:(?:just|also|probably|have to|go and|try (?:to|and)) )*(?=[a-z])"
+)
+_ASKS = re.compile(
+    r"(?i)\b(?:(?:can|could|will|would) you|you(?:['’]ll| will|['’]re (?:going to|gonna)| need to"
+    r"| have to| must)) (?:(?:please|just|also|have to) )*(?=[a-z])"
+)
+_REMINDER = re.compile(
+    r"(?i)(?:\bremind me to|\bto-? ?do:|\bnote to self[:,]|(?P<you>^(?:\w+, )?(?:please )?"
+    r"(?:don['’]t forget|remember) to)) (?P<task>.+)"
+)
+_LIST = re.compile(r"(?i)\b(?:shopping|grocery) list(?: is|:|,) (.+)")
+_CONDITION = re.compile(
+    r"(?i)(?<!see )(?<!ask )(?<!know )(?<!check )(?<!wonder )\b(?:(?:only )?if|unless|as long as)"
+    r" (?!you (?:could|can|would|want|like)\b)[^,.;?!]+"
+)
+_LONGEST_CONDITION = 9  # words
+_VERB_OF_I = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "hasn't": "haven't"}
+_VERB_OF_I |= {"isn't": "am not", "was": "was"}
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    text: str
+    owner: str = ""
+    """Who is to do a to-do."""
+
+
+def name_for(speaker: str) -> str | None:
+    """None for a voice that has no name yet."""
+    return None if _UNNAMED.fullmatch(speaker) else speaker
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def quotation(sentence: TalkSentence) -> str:
+    who = "Me" if sentence.speaker == ME else name_for(sentence.speaker) or "Someone"
+    return f"{who}: “{capitalised(_bare(sentence.text))}”"
+
+
+def reminder(shown: Shown) -> Wording | None:
+    """A to-do that says that it is one: "remind me to…", "todo: …" or a shopping list."""
+    line = shown.line
+    if listed := _LIST.search(line.text):
+        return Wording(f"Buy {listed[1].rstrip('.!')}", line.speaker)
+    if asked := _REMINDER.search(line.text):
+        owner = _addressee(shown) if asked["you"] else line.speaker
+        return _task(_with_tags(asked["task"], shown), owner, shown)
+    return None
+
+
+def written(item: Item, answer: str, shown: Shown) -> Wording | None:
+    """The writer's answer with the speakers' names put back, if it is faithful and clear."""
+    owned = _OWNED.fullmatch(answer) if item is Item.TODO else None
+    if item is Item.TODO and not owned:
+        return None
+    text = _without_guessed_gender((owned[2] if owned else answer).rstrip(" ."), shown)
+    around = " ".join(each.text for each in shown.lines)
+    if not verify.is_faithful(_TAG.sub("I", text), shown.line.text, around):
+        return None
+    text = _with_tags(text, shown)
+    if owned:
+        return _task(text, _owner(owned[1], shown), shown)
+    dropped = _CONDITION.search(shown.line.text) and not cues.SUBORDINATE.search(text)
+    return None if dropped else _finished(text, shown)
+
+
+def quoted(item: Item, shown: Shown) -> Wording | None:
+    """The sentence itself with the fewest changes, if that is clear."""
+    line = shown.line
+    text = _bare(line.text)
+    if item is Item.TODO:
+        if own := _UNDERTAKES.search(text):
+            return _task(_with_tags(text[own.end() :], shown), line.speaker, shown)
+        if asked := _ASKS.search(text):
+            return _task(_with_tags(text[asked.end() :], shown), _addressee(shown), shown)
+        return None
+    if cues.QUESTION.search(line.text) or not verify.is_clear(text):
+        return None
+    if item is Item.FACT and line.speaker != ME and cues.FIRST_PERSON.search(text):
+        name = name_for(line.speaker)
+        return Wording(attributed(text, name)) if name else None
+    return Wording(capitalised(text))
+
+
+def _bare(text: str) -> str:
+    opening = cues.LEADING.match(text)
+    rest = text[opening.end() if opening else 0 :] or text
+    return cues.TRAILING.sub("", rest).rstrip(".!")
+
+
+def _task(text: str, owner: str, shown: Shown) -> Wording | None:
+    """With the sentence's condition, if the words have lost it."""
+    text = re.sub(r"(?i),? please$", "", text.rstrip(" .!?"))
+    condition = _CONDITION.search(shown.line.text)
+    if condition and not cues.SUBORDINATE.search(text):
+        if len(condition[0].split()) > _LONGEST_CONDITION:
+            return None
+        text += f" {_with_tags(condition[0][0].lower() + condition[0][1:], shown)}"
+    finished = _finished(text, shown)
+    return finished and Wording(finished.text, owner)
+
+
+def _finished(text: str, shown: Shown) -> Wording | None:
+    named = _with_names(text, _speakers(shown))
+    return Wording(capitalised(named)) if named and verify.is_clear(named) else None
+
+
+def _speakers(shown: Shown) -> dict[str, str]:
+    """The speaker behind each letter that stands for only one."""
+    letters = list(shown.tags.values())
+    return {tag: who for who, tag in shown.tags.items() if letters.count(tag) == 1}
+
+
+def _with_tags(text: str, shown: Shown) -> str:
+    """Puts letters for "me" and "my", and for "you" where only one other person is near."""
+    pronouns = {"my": "X's", "me": "X"} if shown.line.speaker != ME else {}
+    if len(shown.tags) == 2:
+        pronouns |= {"your": "Y's"} | ({"you": "Y"} if not cues.SUBORDINATE.search(text) else {})
+    text = re.sub(r"(?<![\w\[])\w+(?![\w'’\]])", lambda w: pronouns.get(w[0].lower(), w[0]), text)
+    return attributed(text, "X") if pronouns.get("me") and re.match(r"I\b", text) else text
+
+
+def _without_guessed_gender(text: str, shown: Shown) -> str:
+    """The writer turns "my mum" into "her mum", with no means of knowing."""
+    own = " ".join(e.text for e in shown.lines if e.speaker == shown.line.speaker).lower()
+    neutral = "their" if text.startswith("X ") and shown.line.speaker != ME else "X's"
+
+    def possessive(found: re.Match[str]) -> str:
+        return f"{neutral} {found[1]}" if f"my {found[1].lower()}" in own else found[0]
+
+    return re.sub(r"\b(?:his|her) (\w+)", possessive, text)
+
+
+def _with_names(text: str, speakers: Mapping[str, str]) -> str | None:
+    """None if a letter stands for nobody whom a reader would know."""
+    names = {tag[1]: name_for(speakers.get(tag[1], UNKNOWN)) for tag in _TAG.finditer(text)}
+    if None in names.values():
+        return None
+    if (wearer := next((tag for tag, name in names.items() if name == ME), None)) is not None:
+        text = _in_first_person(text, wearer)
+    return _TAG.sub(lambda tag: f"{names[tag[1]]}{tag[2] or ''}", text)
+
+
+def _in_first_person(text: str, tag: str) -> str:
+    def verb(found: re.Match[str]) -> str:
+        word = found[2]
+        plain = re.sub(r"(?<=[^aeiou])ies$", "y", word)
+        plain = re.sub(r"(?:(?<=ch|sh|ss)|(?<=[ox]))es$|(?<=[^s])s$", "", plain)
+        return f"{found[1]}{_VERB_OF_I.get(word, plain)}"
+
+    text = re.sub(rf"\b{tag}['’]s\b", "my", text)
+    subject = rf"(?:^|(?<=if )|(?<=when )|(?<=because )){tag} "
+    if re.search(subject, text):
+        text = re.sub(rf"({subject}(?:(?:{ADVERBS}) )*)([a-z']+)", verb, text)
+        if text.startswith(tag):
+            second = r"( (?:and|but) )(is|has|does|doesn't|\w+s(?= (?:an?|the|in|at|to|my)\b))\b"
+            text = re.sub(second, verb, text)
+        text = re.sub(subject, "I ", text)
+    return re.sub(rf"(?<![\w-]){tag}(?![\w-])", "me", text)
+
+
+def _owner(tag: str, shown: Shown) -> str:
+    line = shown.line
+    own, asked = _UNDERTAKES.search(line.text), _ASKS.search(line.text)
+    if own and not asked and own[0][0] in "Ii":
+        return line.speaker
+    if tag not in TAGS and tag in words_of(" ".join(each.text for each in shown.lines)):
+        return next((who for who in shown.people if tag in who.split()), tag)
+    return line.speaker if tag == "X" and (own or not asked) else _addressee(shown)
+
+
+def _addressee(shown: Shown) -> str:
+    """Who was named last in these words, or else who answers."""
+    line = shown.line
+    said = " ".join(each.text for each in (*shown.before[-1:], line) if each.turn == line.turn)
+    others = [who for who in shown.people if who != line.speaker]
+    places = {who: _last_mention(who, said) for who in others}
+    named = max(places, key=places.__getitem__, default=None)
+    if named and places[named] >= 0:
+        return named
+    return _speakers(shown).get("Y", others[0] if len(others) == 1 else UNKNOWN)
+
+
+def _last_mention(speaker: str, text: str) -> int:
+    name = "[me]" if speaker == ME else (speaker.split() or [UNKNOWN])[0]
+    found = re.finditer(rf"(?<!\w){re.escape(name)}(?![\w'’])", text)
+    return max((each.start() for each in found), default=-1)

@@ -1,0 +1,1 @@
+"""Adapts the writer to real talk."""
