@@ -14,6 +14,7 @@ from lapel.reasoning.interface import Cited
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.reasoning.talk import vocabulary
 from lapel.reasoning.talk.tidy import TalkSentence
+from lapel.reasoning.talk.verify import VALUE
 from lapel.text.spans import PLACEHOLDER
 from lapel.types.vectors import Vector
 
@@ -22,12 +23,13 @@ _PASSAGES_OF_A_TOPIC, _MOST_TOPICS = 12, 5
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*(?:['’][^\W\d_]+)?|\S")
 _CANDIDATES = 30
 _TITLE_WORDS = 7
-_WEAKEST = 0.35
-"""A title's further phrases score at least this share of its first."""
+_WEAKEST = 3.0
+"""How far a title's further phrases may score below its first."""
 _EVERYWHERE = 2000
 """The rate, in a million words, at which a word is worth nothing."""
-_CLOSENESS = 1.5
-_PAIR, _NAME = 1.0, 0.5
+_PAIR, _NAME = 1.5, 0.5
+_BY_CHANCE = 0.85
+"""Taken from the count of a pair, since two words that meet once need not be a phrase."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,12 +96,11 @@ def name_of(
     vectors = {each.text: embedder.embed(each.text) for each in likeliest}
 
     def score(phrase: _Phrase) -> float:
-        closeness = max(float(vectors[phrase.text] @ topic.vector), 0.0) + 0.05
-        return float(phrase.worth * closeness**_CLOSENESS)
+        return _log_odds(phrase, float(vectors[phrase.text] @ topic.vector))
 
     chosen: list[_Phrase] = []
     for phrase in sorted(likeliest, key=score, reverse=True):
-        if len(chosen) == most or (chosen and score(phrase) < _WEAKEST * score(chosen[0])):
+        if len(chosen) == most or (chosen and score(phrase) < score(chosen[0]) - _WEAKEST):
             break
         is_new = not any(phrase.terms & each.terms for each in chosen)
         if is_new and sum(len(each.terms) for each in (*chosen, phrase)) < _TITLE_WORDS:
@@ -109,6 +110,19 @@ def name_of(
     *first, last = (each.text for each in chosen)
     text = f"{', '.join(first)} and {last}" if first else last
     return Cited(text, tuple(dict.fromkeys(each.sentence.source for each in chosen)))
+
+
+def _log_odds(phrase: _Phrase, likeness: float) -> float:
+    """That it names the topic: a logistic regression on model-labelled titles of everyday talk."""
+    closeness, words = max(likeness, 0.0) + 0.05, phrase.text.split()
+    return (
+        0.84 * math.log(phrase.worth)
+        + 1.68 * math.log(closeness)
+        + 5.0 * closeness
+        + 0.44 * phrase.text.istitle()
+        + 0.82 * (len(words) > 1)
+        + 0.3 * math.log(min(map(vocabulary.rate, words)))
+    )
 
 
 def _phrases(sentences: Sequence[TalkSentence]) -> Iterator[_Phrase]:
@@ -122,11 +136,10 @@ def _phrases(sentences: Sequence[TalkSentence]) -> Iterator[_Phrase]:
         text, sentence = max(said, key=lambda use: spellings.count(use[0]))
         words = text.split()
         rarity = max(math.log(_EVERYWHERE / vocabulary.rate(word)) for word in words)
-        # Two words that are said together once need not be a phrase.
-        count = len(said) - 0.6 if len(words) > 1 else len(said)
-        weight = _NAME if text.istitle() else 1 + _PAIR * (len(words) > 1) / 2
-        if not any(map(str.isdigit, key)):
-            yield _Phrase(text, key, sentence, count**0.6 * rarity * weight)
+        count = len(said) - _BY_CHANCE if len(words) > 1 else len(said)
+        weight = _NAME if text.istitle() else _PAIR if len(words) > 1 else 1
+        if not VALUE.search(text) and rarity > 0:
+            yield _Phrase(text, key, sentence, count**0.8 * rarity * weight)
 
 
 def _noun_phrases(text: str) -> Iterator[str]:
@@ -138,9 +151,10 @@ def _noun_phrases(text: str) -> Iterator[str]:
         if not (plain.isalpha() and vocabulary.is_telling(word) and (word[2:] or word.isupper())):
             before = ""
             continue
-        is_noun = vocabulary.is_noun(word) or (word[0].isupper() and not vocabulary.is_common(word))
+        is_name = word[0].isupper() and not vocabulary.is_common(word)
+        is_noun = is_name or vocabulary.is_noun(word)
         if is_noun:
             yield word
-            if before:
+            if before and (before.istitle() or word.islower()):
                 yield f"{before} {word}"
         before = word if is_noun or vocabulary.rate(word) < _EVERYWHERE / 20 else ""

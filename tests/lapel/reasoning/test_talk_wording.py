@@ -1,0 +1,106 @@
+"""The guards between the writer and the store. The writer's answers are given, so no model runs."""
+
+import pytest
+
+from lapel.reasoning.talk import verify, wording
+from lapel.reasoning.talk.prompts import Item, excerpt
+from lapel.reasoning.talk.tidy import TalkSentence
+from lapel.reasoning.talk.wording import Wording
+from lapel.types.records import Source
+
+
+def shown(script):
+    """Lines are parted by `|`, and the selected one begins with `*`."""
+    lines = [line.strip() for line in script.split("|")]
+    said = [line.lstrip("*").split(": ", 1) for line in lines]
+    sentences = [TalkSentence(text, Source(str(n)), who, n) for n, (who, text) in enumerate(said)]
+    at = next(n for n, line in enumerate(lines) if line.startswith("*"))
+    return excerpt(sentences, at, tuple(dict.fromkeys(who for who, _ in said)))
+
+
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("It's her seventieth in February", "Her seventh birthday is in February"),
+        ("The rent is nine hundred and the deposit is fifty", "The rent is nine hundred fifty"),
+        ("We'll book the hall on Friday", "Book the hall on Monday"),
+        ("Ana sold the boat", "Maria sold the boat"),
+        ("We won't buy the sofa", "We will buy the sofa"),
+        ("We'll buy the sofa", "We will not buy the sofa"),
+        ("Ana has a boat", "Ana has a boat moored in a harbour"),
+        ("Change the [vault: PIN] at the bank", "Change the [vault PIN at the bank"),
+    ],
+)
+def test_what_was_not_said_is_unfaithful(said, written):
+    assert not verify.is_faithful(written, said, said)
+    assert verify.is_faithful(said, said, said)
+
+
+@pytest.mark.parametrize(
+    "text", ["Take it to the garage", "She works at the bank", "Send the", "Get that stuff"]
+)
+def test_loose_pronouns_and_fragments_are_not_clear(text):
+    assert not verify.is_clear(text)
+
+
+@pytest.mark.parametrize(
+    ("script", "answer", "expected"),
+    [
+        (
+            "Ana: The car rattles. | *me: I'll take it to the garage on Saturday.",
+            "Y: Take the car to the garage on Saturday",
+            Wording("Take the car to the garage on Saturday", "me"),
+        ),
+        (
+            "Tom Lee: Hello. | *me: Tom, can you order the tiles? | Ana: Good idea.",
+            "Y: Order the tiles",
+            Wording("Order the tiles", "Tom Lee"),
+        ),
+        (
+            "me: Hello. | *Ana: [me], could you order the tiles? | Tom: Good idea.",
+            "Y: Order the tiles",
+            Wording("Order the tiles", "me"),
+        ),
+        (
+            "*Ana: I'll paint the fence if the weather holds.",
+            "X: Paint the fence",
+            Wording("Paint the fence if the weather holds", "Ana"),
+        ),
+        ("*me: I'll send the photos. | voice-1: Lovely.", "X: Send Y the photos", None),
+        ("*me: I'll send the photos.", "Send the photos", None),
+    ],
+)
+def test_a_to_do_has_its_owner_and_condition(script, answer, expected):
+    assert wording.written(Item.TODO, answer, shown(script)) == expected
+
+
+@pytest.mark.parametrize(
+    ("speaker", "expected"),
+    [
+        ("me", Wording("I teach piano with my sister")),
+        ("Tom", Wording("Tom teaches piano with their sister")),
+        ("voice-1", None),
+    ],
+)
+def test_the_speaker_is_put_back_without_a_guessed_gender(speaker, expected):
+    said = shown(f"*{speaker}: I teach piano with my sister.")
+    assert wording.written(Item.FACT, "X teaches piano with her sister", said) == expected
+
+
+def test_a_quotation_stands_in_only_if_it_is_clear():
+    assert wording.quoted(Item.TODO, shown("*Ana: So I'll ring the plumber tomorrow.")) == Wording(
+        "Ring the plumber tomorrow", "Ana"
+    )
+    assert wording.quoted(Item.TODO, shown("*Ana: I'll do that tomorrow.")) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ("Remind me to water the ferns.", "Water the ferns"),
+        ("Todo: change the [vault: PIN] at the bank", "Change the [vault: PIN] at the bank"),
+        ("Shopping list: eggs, salt and garlic.", "Buy eggs, salt and garlic"),
+    ],
+)
+def test_reminders_and_lists_need_no_model(said, text):
+    assert wording.reminder(shown(f"*me: {said}")) == Wording(text, "me")
