@@ -8,7 +8,7 @@ from functools import partial
 from lapel import Memory
 from lapel.errors import InputError
 from lapel.memory import Selection
-from lapel.privacy.gate import LONGEST_CONVERSATION, SILENCE
+from lapel.privacy.gate import LONGEST_TALK, SILENCE
 from lapel.privacy.masks import mask_ref
 from lapel.types.inputs import Origin, Turn
 from lapel.types.kinds import EventType
@@ -58,7 +58,7 @@ class FileConversations:
 
         selection = Selection(event_type=EventType.UTTERANCE, conversation=conversation)
         turns = self._memory.select(selection)
-        return len(turns) < LONGEST_CONVERSATION and not any(map(overlaps_this_file, turns))
+        return len(turns) < LONGEST_TALK and not any(map(overlaps_this_file, turns))
 
 
 @dataclass(slots=True)

@@ -19,6 +19,11 @@ from lapel_edge.importers.items import (
 
 _PLACEHOLDERS = ("(none)", "(empty)", "(no utterances)")
 _TITLE = re.compile(r"^# Conversation (\S+) *$", re.MULTILINE)
+_SUMMARY = re.compile(
+    r"^## (Short Summary|Summary) *\n((?s:.*?))(?=^## (?:Summary|Primary Location|Transcriptions))",
+    re.MULTILINE,
+)
+_HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 _TIME = re.compile(r"^- (start_time|end_time|created_at): *(\S+)", re.MULTILINE)
 _TRANSCRIPTION = re.compile(r"^### Transcription \S+ *$", re.MULTILINE)
 _REALTIME = re.compile(r"^- realtime: *(\w+) *$", re.MULTILINE)
@@ -66,7 +71,16 @@ def _conversation(text: str) -> Iterator[Item]:
     ]
     title = _TITLE.search(heading)
     name = title[1] if title else start and start.timestamp()
-    yield ImportedConversation(said, f"bee/{name}" if name else None, start, times.get("end_time"))
+    sections = ((k, _HEADING.sub("", v).strip()) for k, v in reversed(_SUMMARY.findall(heading)))
+    about = {section: body for section, body in sections if body and body not in _PLACEHOLDERS}
+    yield ImportedConversation(
+        said,
+        f"bee/{name}" if name else None,
+        start,
+        times.get("end_time"),
+        title=about.get("Short Summary", ""),
+        summary=about.get("Summary", ""),
+    )
 
 
 def _is_live(transcription: str) -> bool:

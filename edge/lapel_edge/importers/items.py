@@ -36,6 +36,9 @@ class ImportedConversation:
     """Its stamps, read as hours and minutes, could also be minutes and seconds from the start."""
     member: str | None = None
     """Set if it is the whole of a file that people edit: the path in its archive, or else ""."""
+    title: str = field(default="", repr=False)
+    summary: str = field(default="", repr=False)
+    """Both as the other product wrote them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,3 +106,8 @@ def _follow(path: list[str], event: str, value: Any) -> None:
         path[-1] = value
     elif event in ("end_map", "end_array"):
         path.pop()
+
+
+def text_or_nothing(value: object) -> str:
+    """For a field that is no reason to refuse its item, whatever it holds."""
+    return value if isinstance(value, str) else ""

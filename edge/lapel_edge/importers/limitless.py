@@ -18,9 +18,10 @@ from lapel_edge.importers.items import (
     Problem,
     speaker_named,
 )
-from lapel_edge.importers.json_items import EACH, Moment, invalid, items_at
+from lapel_edge.importers.json_items import EACH, Moment, invalid, items_at, text_or_nothing
 
 _TURN = re.compile(r">\s*\[([^\]]{0,200})\]\(#startMs=(\d{1,13})(?:&[^)]{0,60})?\):?(.*)")
+_TITLE = re.compile(r"\s*# (.*)")
 _LISTS = (("data", "lifelogs", EACH), ("data", "lifelog"), ("lifelogs", EACH), (EACH,))
 _OTHER_FOLDERS = ("audio", "chats", "meetings", "pendants", "persons", "reminders", "user")
 _LIFELOG_NAME = re.compile(r"\d{4}-\d\d-\d\d_\d\dh\d\dm\d\ds.*\.md")
@@ -41,6 +42,7 @@ class _Node(_Shape):
 
 
 class _Lifelog(_Shape):
+    title: Any = None
     start_time: Moment = None
     contents: list[Any] | None = None
 
@@ -86,7 +88,8 @@ def read_lifelog(text: str) -> Iterator[Item]:
             yield Problem(f"line {number}: the turn's time is not valid")
         elif turns and line and line[0] != "#":
             turns[-1][2].append(line.lstrip("> "))
-    yield _conversation([_Said(at, who, " ".join(rows)) for at, who, rows in turns], None)
+    said, heading = [_Said(at, who, " ".join(rows)) for at, who, rows in turns], _TITLE.match(text)
+    yield _conversation(said, None, heading[1] if heading else "")
 
 
 def read_lifelog_json(open_text: Callable[[], TextIO], *, alone: bool) -> Iterator[Item]:
@@ -106,7 +109,7 @@ def _lifelog(value: Any, what: str) -> Iterator[Item]:
     yield from (part for part in parts if isinstance(part, Problem))
     said = [part for part in parts if isinstance(part, _Said)]
     if lifelog.start_time or any(each.at for each in said):
-        yield _conversation(said, lifelog.start_time)
+        yield _conversation(said, lifelog.start_time, text_or_nothing(lifelog.title))
     else:
         yield Problem(f"{what}: `startTime` is missing")
 
@@ -131,7 +134,9 @@ def _speaker(label: str | None) -> str:
     return ME if label == "You" else speaker_named(label or UNKNOWN)
 
 
-def _conversation(said: Sequence[_Said], start: datetime | None) -> ImportedConversation:
+def _conversation(
+    said: Sequence[_Said], start: datetime | None, title: str
+) -> ImportedConversation:
     """Build a conversation whose key is the second of its first turn.
 
     That is the same in the Markdown and the JSON, and does not change with the title.
@@ -145,4 +150,4 @@ def _conversation(said: Sequence[_Said], start: datetime | None) -> ImportedConv
         )
         for each in said
     ]
-    return ImportedConversation(lines, f"limitless/{int(start.timestamp())}", start)
+    return ImportedConversation(lines, f"limitless/{int(start.timestamp())}", start, title=title)

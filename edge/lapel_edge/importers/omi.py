@@ -22,7 +22,7 @@ from lapel_edge.importers.items import (
     ToDo,
     speaker_named,
 )
-from lapel_edge.importers.json_items import EACH, Moment, Place, invalid, items_at
+from lapel_edge.importers.json_items import EACH, Moment, Place, invalid, items_at, text_or_nothing
 
 _PEOPLE, _ACTIONS, _MEMORIES = (("people", EACH), ("action_items", EACH), ("memories", EACH))
 _CONVERSATIONS = (("conversations", EACH), (EACH,))
@@ -58,6 +58,8 @@ class _Action(_Shape):
 
 
 class _Structured(_Shape):
+    title: Any = None
+    overview: Any = None
     action_items: list[Any] | None = None
 
 
@@ -155,10 +157,12 @@ class _Export:
                 lines.append(
                     ImportedLine(segment.text or "", self._speaker(segment), segment.start)
                 )
+        key, about = f"omi/{talk.id or start.timestamp()}", talk.structured or _Structured()
+        title, summary = text_or_nothing(about.title), text_or_nothing(about.overview)
         yield ImportedConversation(
-            lines, f"omi/{talk.id or start.timestamp()}", start, talk.finished_at
+            lines, key, start, talk.finished_at, title=title, summary=summary
         )
-        for index, value in enumerate((talk.structured or _Structured()).action_items or (), 1):
+        for index, value in enumerate(about.action_items or (), 1):
             given = {"description": value} if isinstance(value, str) else value
             try:
                 action = _Action.model_validate(given)

@@ -12,7 +12,7 @@ from pathlib import Path
 from lapel import Memory
 from lapel.errors import InputError, NewerVersionError
 from lapel.exports import import_export
-from lapel.maintenance.file_updates import add_to_do, conversations_from, keep_private
+from lapel.maintenance.file_updates import add_to_do, conversations_from, keep_private, keep_summary
 from lapel.memory import Selection
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
 from lapel.revising import relabel
@@ -273,6 +273,8 @@ class Importer:
             left_out = []
         self._keep(left_out, ())
         self.outcome.notes += [LEFT_OUT_OF_TEXT] * bool(withheld)
+        if stored == len(turns) <= LONGEST_CONVERSATION:  # or it may tell of lines left out
+            keep_summary(self.memory, id, talk.title, talk.summary)
         if stored:
             self._counts.new.update(conversation=1, turn=stored)
         elif kept:

@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from lapel.errors import InputError
 from lapel.memory import Memory
+from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH, Draft, checked_text
+from lapel.privacy.gate import Gate
 from lapel.privacy.masks import mask_ref
 from lapel.privacy.names import NAME_MASK
 from lapel.privacy.redaction import Redactor, is_summary
@@ -16,10 +18,11 @@ from lapel.store import Selection, lookups
 from lapel.store.history import Cause
 from lapel.store.rows import HIDDEN
 from lapel.text.spans import PLACEHOLDER, Span
-from lapel.types.inputs import Document, Turn
+from lapel.types.inputs import UNKNOWN, Document, Origin, Turn
 from lapel.types.kinds import Episode, EventType, Kind, Resource
 from lapel.types.records import Author, Operation, Record, Source, new_id
 from lapel.write.edit import EDITED, RESTORED
+from lapel.write.managers import episodic
 
 _REREAD = Cause(Operation.UPDATE, "its file was read again")
 _OF_A_PRIVATE_PART = Cause(Operation.UPDATE, "it continues a private part of its file")
@@ -132,6 +135,38 @@ def add_to_do(memory: Memory, id: str, turn: Record, due: date | None, *, done: 
         version=1,
     )
     memory.store.put(commitment, replace(_IMPORTED, source=turn.id))
+
+
+def keep_summary(memory: Memory, conversation: str, title: str, text: str) -> None:
+    """Give a conversation the title and the summary that another product wrote. Either may be "".
+
+    They may retell any turn, so they are dropped if a turn is private or held a secret, or if
+    the gate finds either in them.
+    """
+    store, gate = memory.store, memory.writer.gate
+    title, text = (" ".join(each.replace("\0", " ").split()) for each in (title, text))
+    if not (title or text) or len(title) > MAX_NAME_LENGTH or len(text) > MAX_TURN_LENGTH:
+        return
+    with gate.lock:
+        turns = lookups.turns_of(store, conversation)
+        if not turns or any(turn.private or "[vault: " in turn.text for turn in turns):
+            return
+        title_passed, text_passed = (_passed(gate, turns[0], each) for each in (title, text))
+        with store.transaction():
+            is_unchanged = lookups.turns_of(store, conversation) == turns
+            if is_unchanged and title_passed is not None and text_passed is not None:
+                episodic.keep_imported(store, turns, title_passed, text_passed)
+    memory.catch_up()
+
+
+def _passed(gate: Gate, turn: Record, text: str) -> str | None:
+    """The text with the wearer's name masked, or None if it may not sync."""
+    if not text:
+        return ""
+    said = replace(turn, id=new_id(), text=checked_text(text), speaker=UNKNOWN)
+    (screened,) = gate.screen([Draft(said, Origin.TYPED)])
+    judged = gate.judge_edited(screened.record)
+    return None if screened.caught or screened.failure or judged.private else judged.text
 
 
 def is_erased(memory: Memory, id: str) -> bool:

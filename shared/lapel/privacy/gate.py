@@ -43,6 +43,8 @@ UNJUDGED = "unjudged"
 _LOOK_BACK = 4
 _OF_HEALTH = 0.3
 LONGEST_CONVERSATION = 200  # turns; its summary is made anew with each call
+LONGEST_TALK = 1000
+"""The same for overheard turns, so that a meeting of an hour or two is one conversation."""
 _BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
 
 
@@ -101,7 +103,9 @@ class Gate:
             if not drafts:
                 return self._admit([], in_commit=in_commit)
             earlier = self._turns_before(drafts[0].record)
-            conversation = drafts[0].record.conversation or self._conversation_after(earlier)
+            conversation = drafts[0].record.conversation or self._conversation_after(
+                earlier, drafts[0]
+            )
             how = {draft.record.id: draft.circumstance for draft in drafts}
             # The earlier turns most likely came the same way.
             drafts = [*(Draft(turn, drafts[0].origin) for turn in earlier), *drafts]
@@ -318,11 +322,13 @@ class Gate:
         latest = self._store.page(recent, _LOOK_BACK).items
         return [each for each in reversed(latest) if self._policy.may_continue(each)]
 
-    def _conversation_after(self, earlier: Sequence[Record]) -> str:
+    def _conversation_after(self, earlier: Sequence[Record], new: Draft) -> str:
         if earlier and (running := earlier[-1].conversation):
             turns = Selection(conversation=running, event_type=EventType.UTTERANCE)
             turns = replace(turns, scope=earlier[-1].scope)
-            if self._store.counts(turns)[Kind.EPISODIC] < LONGEST_CONVERSATION:
+            is_talk = new.circumstance.overheard or self._store.jobs.waiting_in(running)
+            longest = LONGEST_TALK if is_talk else LONGEST_CONVERSATION
+            if self._store.counts(turns)[Kind.EPISODIC] < longest:
                 return running
         return new_id()
 

@@ -50,7 +50,7 @@ def withdraw_health_talk(store: Store, reasoner: LocalReasoner, waiting: Sequenc
         scores.put(new)
         talk = scores.of_conversation(turns[0].conversation)
         redactor = Redactor(store)
-        for turn in (*about_health(talk), *_continued(store, scores, talk)):
+        for turn in (*about_health(talk), *_in_last_part(talk), *_continued(store, scores, talk)):
             if not (turn.private or turn.not_private or turn.from_another_hub):
                 redactor.withdraw(turn.id, _ABOUT_HEALTH)
 
@@ -74,6 +74,14 @@ def about_health(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
     for last in np.flatnonzero(about).tolist():
         inside[bounds[max(last - _WINDOW + 1, 0)] : bounds[min(last + 1, len(indices))]] = True
     return [turn for turn, is_inside in zip(talk, inside, strict=True) if is_inside]
+
+
+def _in_last_part(talk: Sequence[ScoredTurn]) -> Sequence[ScoredTurn]:
+    """A long conversation is also judged in parts, or hours of other talk would hide a visit."""
+    start = (len(talk) - 1) // LONGEST_CONVERSATION * LONGEST_CONVERSATION
+    if start <= 0:
+        return []
+    return [*about_health(talk[start:]), *about_health(talk[start - LONGEST_CONVERSATION :])]
 
 
 def _are_notes(talk: Sequence[ScoredTurn]) -> bool:

@@ -40,7 +40,12 @@ class DaySummary:
     @classmethod
     def of(cls, memory: Memory, day: CalendarDay) -> Self:
         counts = {noun: _count(memory, day.narrow(each)) for noun, each in _COUNTED.items()}
-        conversations = memory.page(day.narrow(_CONVERSATIONS), _LISTED).items
+        summaries = memory.page(day.narrow(_CONVERSATIONS), _MOST_COUNTED + 1).items
+        notes = {each.id for each in summaries if _is_a_note(each)}
+        if counts["conversation"] <= _MOST_COUNTED:
+            counts = {"conversation": 0, "note": len(notes)} | counts
+            counts["conversation"] -= len(notes)
+        conversations = [each for each in summaries if each.id not in notes][:_LISTED]
         speakers = dict.fromkeys(name for each in conversations for name in each.participants)
         return cls(
             [_tally(count, noun) for noun, count in counts.items() if count],
@@ -49,6 +54,11 @@ class DaySummary:
             memory.page(day.narrow(_FACTS), _LISTED).items,
             memory.page(day.narrow(_DECISIONS), _LISTED).items,
         )
+
+
+def _is_a_note(summary: Record) -> bool:
+    """The wearer alone, at one moment."""
+    return bool(summary.participants == (ME,) and summary.ended == summary.at)
 
 
 def _count(memory: Memory, selection: Selection) -> int:

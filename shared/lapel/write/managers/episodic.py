@@ -7,6 +7,7 @@ from datetime import timedelta
 from lapel.privacy.names import NAME_MASK
 from lapel.reasoning.interface import Cited, Commitment, ConversationReading
 from lapel.store import Selection, Store
+from lapel.store.history import Cause
 from lapel.text.spans import plain_words
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ME
@@ -17,6 +18,8 @@ from lapel.write.managers.summaries import Summariser, Summary, SummarySubject
 
 _SAID_AGAIN = timedelta(days=30)
 _ONE_OCCASION = timedelta(hours=12)
+_IMPORTED_TITLE = Cause(Operation.UPDATE, "its title came with the import")
+_IMPORTED_TEXT = Cause(Operation.UPDATE, "its summary came with the import")
 
 
 def file_commitment(builder: RecordBuilder, commitment: Commitment) -> None:
@@ -97,6 +100,36 @@ def summarise_talk(
     _keep(store, subject, Summary(title, text, sources), waiting=False)
 
 
+def keep_imported(store: Store, turns: Sequence[Record], title: str, text: str) -> None:
+    """Another product's title or summary stays until one of the turns changes."""
+    summary = _subject(store, turns[0]).current
+    if summary is None or not isinstance(summary.fields, Episode):
+        return
+    seen = (Source(turn.id, 0, len(turn.text), Role.EXPLAINS) for turn in turns)
+    summary = replace(
+        summary,
+        text=text or summary.text,
+        fields=replace(summary.fields, title=title or summary.title),
+        sources=(*summary.sources, *seen),
+    )
+    for given, cause in ((title, _IMPORTED_TITLE), (text, _IMPORTED_TEXT)):
+        if given:
+            store.put(summary, cause)
+    store.history.drop_texts(store.derivations.number(summary.id))
+
+
+def _with_imported(store: Store, old: Record | None, new: Summary) -> Summary:
+    reasons = {step.reason for step in store.history.of(old)} if old else set()
+    has_title, has_text = _IMPORTED_TITLE.reason in reasons, _IMPORTED_TEXT.reason in reasons
+    if old is None or not (has_title or has_text):
+        return new
+    return Summary(
+        old.title if has_title else new.title,
+        old.text if has_text else new.text,
+        tuple(dict.fromkeys((*old.sources, *new.sources))),
+    )
+
+
 def _together(sentences: Sequence[Cited]) -> tuple[Source, ...]:
     sources = (source for each in sentences for source in each.sources)
     return tuple(dict.fromkeys(source for source in sources if source.role is not Role.REPEATS))
@@ -108,6 +141,8 @@ def _subject(store: Store, turn: Record) -> SummarySubject:
 
 
 def _keep(store: Store, subject: SummarySubject, summary: Summary, waiting: bool) -> None:
+    old = subject.current
+    summary = _with_imported(store, old, summary)
     fields = Episode(
         EventType.CONVERSATION,
         title=summary.title,
@@ -115,7 +150,6 @@ def _keep(store: Store, subject: SummarySubject, summary: Summary, waiting: bool
         ended=subject.parts[-1].at,
         waiting=waiting,
     )
-    old = subject.current
     if old and old.author is Author.USER and old.waiting != waiting:
         assert isinstance(old.fields, Episode)
         store.put(replace(old, fields=replace(old.fields, waiting=waiting)))
