@@ -39,9 +39,9 @@ IMPORTED = {
     "lapel.InputError": "",
     "lapel.LapelError": "",
     "lapel.Memory": """
-        add add_document ask commitments complete context core edit forget get graph history
-        make_not_private make_private move_to_vault note open page recap records restore search
-        see set_name thumbnail tree unmask vault vault_entries""",
+        add add_document ask commitments complete consolidate context core edit forget get graph
+        history make_not_private make_private move_to_vault note open page recap records restore
+        search see set_name thumbnail tree unmask vault vault_entries""",
     "lapel.Sighting": "__init__",
     "lapel.Turn": "__init__",
     "lapel.chat.Chat": "__init__ send",

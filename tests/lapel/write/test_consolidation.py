@@ -10,10 +10,11 @@ import pytest
 from lapel import Memory, Turn
 from lapel.exports import export, import_export
 from lapel.maintenance.refinement import steps
-from lapel.reasoning.interface import Cited
+from lapel.reasoning.interface import Cited, Claim, ConversationReading, Reading
 from lapel.settings import Settings
 from lapel.store import talk as talk_queries
 from lapel.types.inputs import Origin
+from lapel.types.kinds import Fact
 from tests.support.forensics import hub_pages
 from tests.support.talk import LINES, SATURDAY, START, ScriptedReader, of_type, talk, whole
 
@@ -236,3 +237,22 @@ def test_an_export_keeps_what_was_found_and_what_waits(memory, tmp_path):
         assert of_type(other, "decision") == of_type(memory, "decision")
         assert other.consolidate() == 1
         assert len(of_type(other, "decision")) == 2
+
+
+def test_a_fact_without_a_subject_is_kept_and_retires_nothing(memory, reader):
+    def read(turns):
+        claims = [Claim(turn.text, Fact("", "note"), (whole(turn),)) for turn in turns[7:9]]
+        return ConversationReading(reading=Reading(claims))
+
+    reader.read = read
+    memory.add(talk())
+    memory.consolidate()
+    assert texts(memory.tree()["other"]["Overheard"]) == [text for _, text in LINES[7:9]]
+    assert not of_type(memory, "conversation")[0].waiting
+
+
+def test_a_long_meeting_is_one_conversation(memory):
+    turns = talk([(("me", "Ana")[n % 2], f"Point {n}.") for n in range(240)])
+    for first in range(0, len(turns), 110):
+        memory.add(turns[first : first + 110])
+    assert len(of_type(memory, "conversation")) == 1

@@ -225,3 +225,35 @@ def test_a_file_of_junk_is_given_up(memory, tmp_path, monkeypatch):
     (tmp_path / "junk.json").write_text(json.dumps([{"transcript_segments": []}, *range(99)]))
     outcome = take(memory, tmp_path / "junk.json")
     assert outcome.imported.failed == 20 and "the rest was not read" in outcome.error
+
+
+def summaries(memory):
+    return [each for each in memory.records("episodic") if each.event_type == "conversation"]
+
+
+def test_an_exports_title_and_summary_stay_until_a_turn_is_forgotten(memory):
+    first = take(memory, SAMPLES / "omi.json").records[0]
+    memory.refile(NINE)
+    (kept,) = (each for each in summaries(memory) if each.conversation == first.conversation)
+    assert (kept.title, kept.text) == ("Coffee", "Two friends plan a trip.")
+    memory.forget(first.id)
+    assert not any("trip" in each.text or each.title == "Coffee" for each in summaries(memory))
+
+
+@pytest.mark.parametrize("overview", ["The door code is 58213.", "I have diabetes."])
+def test_an_exports_summary_passes_the_gate(memory, tmp_path, overview):
+    export = json.loads((SAMPLES / "omi.json").read_text("utf-8"))
+    export["conversations"][0]["structured"]["overview"] = overview
+    (tmp_path / "omi.json").write_text(json.dumps(export))
+    take(memory, tmp_path / "omi.json")
+    assert not any(overview[-8:] in each.text for each in memory.records())
+
+
+def test_limitless_and_bee_keep_their_titles(memory, tmp_path):
+    (bee,) = SAMPLES.glob("bee/conversations/*/*.md")
+    about = "## Short Summary\n\nCafé plans\n\n## Summary\n\n# Gist\nIt is shut.\n\n## Primary"
+    (tmp_path / "71.md").write_text(bee.read_text("utf-8").replace("## Primary", about), "utf-8")
+    take(memory, tmp_path / "71.md")
+    assert [(each.title, each.text) for each in summaries(memory)] == [("Café plans", "It is shut.")]
+    take(memory, SAMPLES / "lifelog.md")
+    assert "A walk by the river" in [each.title for each in summaries(memory)]

@@ -8,14 +8,16 @@ from lapel.privacy.redaction import BLANK, Redactor, is_summary
 from lapel.reasoning.interface import Cited, Claim, Commitment, ConversationReading, HowTo, Reading
 from lapel.reasoning.local.terms import terms
 from lapel.store import Store
-from lapel.types.kinds import CoreFact, EventType, Kind
-from lapel.types.records import Author, Record, Revision, Role, Source
+from lapel.types.kinds import CoreFact, EventType, Fact, Kind
+from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 from lapel.write.managers import core, episodic, facts, procedural
 from lapel.write.managers.record_builder import RecordBuilder
 
 _Item = TypeVar("_Item", Cited, Claim, Commitment, HowTo)
 _Sort = Kind | EventType
 _FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
+_STATEMENT = Fact("Overheard", "note")
+"""A fact whose subject the reader could not tell. It never replaces another, nor is replaced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +38,12 @@ def checked(found: ConversationReading, turns: Sequence[Record]) -> Conversation
         return [replace(each, sources=_completed(each, texts)) for each in sound]
 
     reading = found.reading
+    claims = (c if c.fact.subject.strip() else replace(c, fact=_STATEMENT) for c in reading.claims)
     return ConversationReading(
         next(iter(cited([found.title] if found.title else [])), None),
         cited(found.summary),
         cited(found.decisions),
-        Reading(cited(reading.claims), cited(reading.how_tos), cited(reading.commitments)),
+        Reading(cited(claims), cited(reading.how_tos), cited(reading.commitments)),
     )
 
 
@@ -74,7 +77,9 @@ def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
         return [item for item in items if not any(_is_same(_finding(item), s) for s in settled)]
 
     for claim in fresh(found.reading.claims):
-        if not isinstance(claim.fact, CoreFact):  # core is filed as each turn arrives
+        if claim.fact == _STATEMENT:
+            _file_statement(builder, claim)
+        elif not isinstance(claim.fact, CoreFact):  # core is filed as each turn arrives
             _file_claim(builder, claim)
     for how_to in fresh(found.reading.how_tos):
         procedural.file_how_to(builder, how_to)
@@ -92,6 +97,12 @@ def _file_claim(builder: RecordBuilder, claim: Claim) -> None:
         again = replace(claim, sources=(replace(source, role=Role.STATES), *claim.sources))
         if source.role is Role.REPEATS and facts.admissible(again, speaker):
             facts.file_claim(builder, again)
+
+
+def _file_statement(builder: RecordBuilder, claim: Claim) -> None:
+    if not builder.resting_on(claim.sources[0], Fact):
+        new = builder.draft(Kind.SEMANTIC, claim.text, claim.fact, claim.sources)
+        builder.put(new, Operation.ADD, "a new fact", claim.sources[0])
 
 
 def _is_sound(text: str, sources: Sequence[Source], texts: Mapping[str, str]) -> bool:

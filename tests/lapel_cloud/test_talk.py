@@ -1,0 +1,48 @@
+"""What consolidation finds reaches every replica once, wherever the talk was added."""
+
+import pytest
+
+from tests.support.refinement import Household
+from tests.support.talk import ScriptedReader, of_type, talk
+
+
+@pytest.fixture
+def house(tmp_path, monkeypatch):
+    monkeypatch.setattr("lapel.memory.memory.local_reader", lambda *given: ScriptedReader())
+    house = Household(tmp_path)
+    yield house
+    house.close()
+
+
+def found(memory):
+    (summary,) = of_type(memory, "conversation")
+    owners = [each.owner for each in memory.commitments(owner="Ana")]
+    return summary.waiting, owners, len(of_type(memory, "decision"))
+
+
+def test_a_hubs_talk_syncs_while_it_waits_and_follows_forgetting_in_the_cloud(house):
+    turns = house.a.add(talk())
+    house.settle()
+    assert found(house.cloud) == (True, [], 0)
+    assert len(of_type(house.cloud, "utterance")) == len(turns)
+    house.a.consolidate()
+    house.settle()
+    assert found(house.cloud) == found(house.b) == (False, ["Ana"], 1)
+
+    house.cloud.forget(next(turn.id for turn in turns if "green" in turn.text))
+    house.settle()
+    assert house.holders("green") == set()
+    for hub in house.hubs:
+        hub.consolidate()
+        house.settle()
+    assert found(house.cloud) == (False, ["Ana"], 0)
+
+
+def test_talk_that_is_added_in_the_cloud_is_filed_once(house):
+    house.cloud.add(talk())
+    house.settle()
+    assert found(house.a) == (False, ["Ana"], 1)
+    for hub in house.hubs:
+        hub.consolidate()
+    house.settle()
+    assert found(house.cloud) == (False, ["Ana"], 1)

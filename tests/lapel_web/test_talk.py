@@ -1,0 +1,41 @@
+"""A conversation's title, summary, decisions and to-dos, in the API and on the pages."""
+
+import pytest
+from fastapi.testclient import TestClient
+
+from lapel import Memory, Turn
+from lapel_web import login_url
+from tests.support.talk import START, ScriptedReader, of_type, talk
+
+
+@pytest.fixture
+def memory(home):
+    with Memory.open(home, components=ScriptedReader().components) as opened:
+        opened.add(talk())
+        yield opened
+
+
+def test_the_api_gives_decisions_and_owners(memory, api):
+    (summary,) = api.get("/conversations").json()["items"]
+    assert summary["waiting"]
+    memory.consolidate()
+    whole = api.get(f"/conversations/{summary['conversation']}").json()
+    assert not whole["summary"]["waiting"]
+    assert whole["decisions"] == api.get("/recap?day=2026-03-10").json()["decisions"] != []
+    assert whole["commitments"] == api.get("/commitments?owner=ana").json()["items"] != []
+    assert api.get("/commitments?owner=me").json()["items"] == []
+
+
+def test_the_pages_say_that_it_waits_and_then_what_was_found(memory, app, logins):
+    memory.add(Turn("I parked on level three", at=START.replace(hour=8)))
+    browser = TestClient(app, "https://testserver")
+    browser.get(login_url("https://testserver", logins.link("sam")))
+    summary = of_type(memory, "conversation")[1]
+    addresses = "/", f"/memories/{summary.id}"
+    assert all("Waiting to be read" in browser.get(each).text for each in addresses)
+    memory.consolidate()
+    shown = memory.get(summary.id), *of_type(memory, "decision"), *memory.commitments()
+    for page in (browser.get(each).text for each in addresses):
+        assert "Waiting to be read" not in page
+        assert all(each.text in page and each.title in page for each in shown)
+    assert "<span>1</span> conversation<" in browser.get("/").text
