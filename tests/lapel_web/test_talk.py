@@ -28,8 +28,8 @@ def test_the_api_gives_decisions_and_owners(memory, api):
 
 def test_the_pages_say_that_it_waits_and_then_what_was_found(memory, app, logins):
     memory.add(Turn("I parked on level three", at=START.replace(hour=8)))
-    browser = TestClient(app, "https://testserver")
-    browser.get(login_url("https://testserver", logins.link("sam")))
+    browser = TestClient(app)
+    browser.get(login_url("", logins.link("sam")))
     summary = of_type(memory, "conversation")[1]
     addresses = "/", f"/memories/{summary.id}"
     assert all("Waiting to be read" in browser.get(each).text for each in addresses)

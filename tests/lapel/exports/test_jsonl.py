@@ -197,7 +197,7 @@ def test_a_mangled_export_is_not_taken_for_a_document(lived):
 
 
 def test_a_newer_format_is_refused(memory):
-    header = '{"version": 2, "format": "lapel-export", "more": 1}'
+    header = '{"version": 3, "format": "lapel-export", "more": 1}'
     assert is_export(header.encode())
     with pytest.raises(NewerVersionError, match="upgrade"):
         import_export(memory, [header])

@@ -18,6 +18,7 @@ from lapel_cloud.accounts.hubs import WrongCodeError
 from lapel_cloud.mqtt.batch import BatchOutcome, answer
 from tests.support.direct_sync import DirectHub
 from tests.support.replicas import NOON, fact, turn
+from tests.support.talk import SATURDAY, ScriptedReader, talk
 
 
 @pytest.fixture(params=["sqlite", "postgresql", "postgresql as its owner"])
@@ -249,3 +250,15 @@ def test_a_replica_that_is_put_to_rest_still_serves_whoever_holds_it(directory, 
         assert all(threads.map(work, names))
     directory.memory("ana")
     assert len(list(directory.data.glob("accounts/*-wal"))) <= 1
+
+
+@both
+def test_talk_is_consolidated_and_its_to_dos_are_found_by_owner_and_day(ana, monkeypatch):
+    monkeypatch.setattr("lapel.memory.memory.local_reader", lambda *given: ScriptedReader())
+    ana.add(talk())
+    assert ana.filing.talk_backlog().waiting == 1
+    assert not ana.filing.consolidate_next()
+    ana.store.jobs.hasten()
+    assert ana.filing.consolidate_next()
+    assert ana.commitments(owner="ANA") == ana.recap(SATURDAY).commitments != []
+    assert ana.commitments(owner="me") == []

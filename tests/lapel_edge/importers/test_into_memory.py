@@ -254,6 +254,8 @@ def test_limitless_and_bee_keep_their_titles(memory, tmp_path):
     about = "## Short Summary\n\nCafé plans\n\n## Summary\n\n# Gist\nIt is shut.\n\n## Primary"
     (tmp_path / "71.md").write_text(bee.read_text("utf-8").replace("## Primary", about), "utf-8")
     take(memory, tmp_path / "71.md")
-    assert [(each.title, each.text) for each in summaries(memory)] == [("Café plans", "It is shut.")]
+    assert [(each.title, each.text) for each in summaries(memory)] == [
+        ("Café plans", "It is shut.")
+    ]
     take(memory, SAMPLES / "lifelog.md")
     assert "A walk by the river" in [each.title for each in summaries(memory)]

@@ -123,12 +123,13 @@ def _completed(item: _Item, texts: Mapping[str, str]) -> tuple[Source, ...]:
         shared = said & terms(texts[source.id][source.start : source.end])
         return source.role is Role.REPEATS or 2 * len(shared) > len(said)
 
+    others: list[Source]
     if isinstance(item, HowTo):
         others = [each for each in rest if each.role is not Role.EXPLAINS]
     else:
         others = [replace(each, role=Role.REPEATS) for each in rest if says_it(each)]
     others = [s for s in others if not (s.id == stated.id and s.overlaps(stated.start, stated.end))]
-    seen = (Source(s.id, 0, len(texts[s.id]), Role.EXPLAINS) for s in item.sources)
+    seen: list[Source] = [Source(s.id, 0, len(texts[s.id]), Role.EXPLAINS) for s in item.sources]
     return tuple(dict.fromkeys((replace(stated, role=Role.STATES), *others, *seen)))
 
 
