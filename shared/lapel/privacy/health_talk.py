@@ -113,7 +113,8 @@ def _continued(store: Store, scores: HealthScores, talk: list[ScoredTurn]) -> Se
     earlier = scores.of_conversation(last.conversation)
     if len(earlier) >= LONGEST_CONVERSATION and first.at - last.at <= SILENCE:
         # The earlier conversation was ended only by its length.
-        return about_health([*earlier, *talk])
+        last_part = earlier[-LONGEST_CONVERSATION:]
+        return [*about_health([*earlier, *talk]), *about_health([*last_part, *talk])]
     if not any(turn.chances and sum(turn.chances) >= 0.5 for turn in talk):
         return []
     return list({*talk} & {*about_health([*earlier[-2 * _WINDOW :], *talk])})

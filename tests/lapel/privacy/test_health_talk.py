@@ -74,11 +74,20 @@ def test_a_long_conversation_keeps_only_the_stretch_that_turns_to_health(memory)
     assert not any(turn.private for turn in (*stored[:30], *stored[-30:]))
 
 
-def test_a_visit_goes_on_past_the_end_of_a_full_conversation(memory):
+def test_a_visit_goes_on_past_the_end_of_a_full_conversation(memory, monkeypatch):
+    monkeypatch.setattr("lapel.privacy.gate.LONGEST_TALK", 200)
     said = turns([*VISIT * 19, *CHAT[:2]])
     memory.add(said[:-2])
     after = memory.add(said[-2:])
     assert after[0].conversation != utterances(memory)[0].conversation
+    assert all(turn.private for turn in after)
+
+
+def test_a_visit_is_judged_apart_from_the_long_talk_before_it(memory):
+    said = turns([*CHAT * 50, *VISIT, *CHAT * 2])
+    memory.add(said[:200])
+    after = memory.add(said[200:])
+    assert after[0].conversation == utterances(memory)[0].conversation
     assert all(turn.private for turn in after)
 
 
