@@ -45,7 +45,7 @@ class Writer:
         return [math.exp(each.log_probs[0]) for each in scored]
 
     def write(self, prompts: Sequence[str], without: str) -> list[tuple[str, float]]:
-        """Each answer, free of the word `without`, and the geometric mean of its pieces' chances."""
+        """Each answer, free of the word `without`, and the typical chance of its pieces."""
         results = self._model.translate_batch(
             self._pieces(prompts),
             max_batch_size=_AT_ONCE,
@@ -107,7 +107,7 @@ def _convert(folder: Path) -> None:
         weights.fill(spec, config["relative_attention_max_distance"])
     except SafetensorError as error:
         raise ModelError(f"The weights of {WRITER_MODEL} cannot be read: {error}") from error
-    spec.config.bos_token = spec.config.decoder_start_token = "<pad>"  # noqa: S105
+    spec.config.bos_token = spec.config.decoder_start_token = "<pad>"
     vocabulary = [piece for piece, _ in json.loads(tokenizer.read_bytes())["model"]["vocab"]]
     vocabulary += [f"<unused_{each}>" for each in range(config["vocab_size"] - len(vocabulary))]
     spec.register_source_vocabulary(vocabulary)

@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 _HOLDS = {Item.TODO: Holds.TODO, Item.DECISION: Holds.DECISION, Item.FACT: Holds.FACT}
 _LOOKED_AT = {Item.TODO: 5, Item.DECISION: 3, Item.FACT: 8}
-"""The most sentences in 1,000 words that the writer is shown. It bounds the time that talk takes."""
+"""The most sentences in 1,000 words that the writer is shown. It bounds the CPU time."""
 _ALWAYS_LOOKED_AT = 10
 _FACTS_IN_1000_WORDS, _FEWEST_FACTS = 3.8, 2
 _SHARE_OF_THRESHOLD = 0.4
@@ -197,7 +197,7 @@ def _last_words(decisions: Sequence[Finding], embedder: Embedder) -> list[Findin
         if old and _replaces(new, old, _likeness(old, new, embedder)):
             kept.remove(old)
             if content(new.text) < content(old.text) and not _is_reversal(new, old):
-                new = old  # noqa: PLW2901  (it was only said again, in fewer words)
+                new = old  # it was only said again, in fewer words
         kept.append(new)
     return kept
 

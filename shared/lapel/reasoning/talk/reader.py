@@ -39,17 +39,15 @@ _STATEMENT = Fact("", "note")
 """With no subject, it never replaces a fact and is never replaced."""
 _AHEAD = cues.any_of("will|going|coming|next|due")
 _GOAL = re.compile(
-    r"(?i)\b(?:how (?:to|(?:do |can |should )?(?:i|you|we))|the way to|^to) (?P<goal>[^,.?!:]{8,60})"
+    r"(?i)\b(?:how (?:to|(?:do |can |should )?(?:i|you|we))|the way to|^to)"
+    r" (?P<goal>[^,.?!:]{8,60})"
 )
 _STEP_GAP = 3  # sentences
 
 
 def uses_writer(settings: Settings) -> bool:
-    return settings.profile is not Profile.SMALL and _speaks_english(settings)
-
-
-def _speaks_english(settings: Settings) -> bool:
-    return model_for(settings.language) == ENGLISH_TEXT_MODEL
+    english = model_for(settings.language) == ENGLISH_TEXT_MODEL
+    return english and settings.profile is not Profile.SMALL
 
 
 class LocalConversationReader:
@@ -65,7 +63,7 @@ class LocalConversationReader:
         english = is_english(" ".join(turn.text for turn in turns))
         if not (sentences := talk_sentences(turns, english=english)):
             return ConversationReading()
-        if english and _speaks_english(self._settings):
+        if english:
             findings, reading = self._selected(sentences, turns)
         else:
             findings, reading = [], self._sentence_by_sentence(turns)

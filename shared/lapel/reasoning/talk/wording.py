@@ -1,4 +1,4 @@
-"""Words a selected sentence so that it stands alone: as the writer has it, or else as a quotation."""
+"""Makes a selected sentence stand alone: as the writer has it, or else as a quotation."""
 
 import re
 from collections.abc import Mapping
