@@ -41,7 +41,17 @@ _ONE_PER_ASPECT = frozenset(
 def relation(earlier: Record, later: Record) -> Relation:
     # The caller knows that both are about one entity, though perhaps under two names.
     before = replace(_fact(earlier), subject=later.subject)
-    return relate(before, _fact(later), earlier.text, later.text)
+    how = relate(before, _fact(later), earlier.text, later.text)
+    if how is Relation.REPEATS and _adds_a_surname(earlier, later):
+        return Relation.REFINES
+    return how
+
+
+def _adds_a_surname(earlier: Record, later: Record) -> bool:
+    """Keeping the full name is what tells this person from the next who shares the first."""
+    return later.subject.startswith(f"{earlier.subject} ") and terms(earlier.text) < terms(
+        later.text
+    )
 
 
 @dataclass(frozen=True, slots=True)

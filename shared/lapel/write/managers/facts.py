@@ -12,12 +12,19 @@ from lapel.store.graph import names_for
 from lapel.store.mentions import MentionPart, entity_key
 from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, is_numbered
-from lapel.types.kinds import CoreFact, Episode, Fact, Kind
+from lapel.types.kinds import CoreFact, EntityType, Episode, Fact, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role
 from lapel.types.vectors import Vector
 from lapel.write.managers.core import DIGEST
 from lapel.write.managers.fact_comparison import Checked, Judge, relation
 from lapel.write.managers.record_builder import RecordBuilder
+from lapel.write.managers.same_person import (
+    People,
+    introductions,
+    is_named_person,
+    same_names,
+    spellings,
+)
 
 SIMILAR = 10
 _RECENT = 300
@@ -69,19 +76,28 @@ def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[
     Those with the same predicate are ranked apart, so that no crowd of others hides them.
     """
     numbers: set[int] = set()
-    for about in (
+    groups, people = (
         _about(store, fact) if scope == WEARER_SCOPE else _about_in_scope(store, fact, scope)
-    ):
+    )
+    for about in groups:
         scores = store.vectors.similarity(vector, about)
         numbers.update(sorted(about, key=lambda n: -scores.get(n, 1.0))[:SIMILAR])
     found = (each for each in store.numbered(numbers).values() if not is_twin(each))
-    return [each for each in found if each.scope == scope and each.predicate != DIGEST]
-
-
-def _about(store: Store, fact: Fact) -> list[list[int]]:
-    """The row numbers of the subject's facts with the same predicate, and with any."""
-    names = names_for(store, fact.subject)
     return [
+        each
+        for each in found
+        if each.scope == scope
+        and each.predicate != DIGEST
+        and isinstance(each.fields, Fact)
+        and people.are_one(fact, each.fields)
+    ]
+
+
+def _about(store: Store, fact: Fact) -> tuple[list[list[int]], People]:
+    """The row numbers of the subject's facts with the same predicate, and with any."""
+    names = names_for(store, fact.subject) | spellings(store, fact)
+    another_person = fact.subject_type is EntityType.PERSON and names != {ME}
+    groups = [
         [
             n
             for name in names
@@ -89,16 +105,21 @@ def _about(store: Store, fact: Fact) -> list[list[int]]:
         ]
         for predicate in (fact.predicate, None)
     ]
+    return groups, People(names, introductions(store, names) if another_person else ())
 
 
-def _about_in_scope(store: Store, fact: Fact, scope: str) -> list[list[int]]:
+def _about_in_scope(store: Store, fact: Fact, scope: str) -> tuple[list[list[int]], People]:
     """The same in an agent's scope, which is not in the graph's index."""
     facts = latest_fields(store, scope, _RECENT_IN_A_SCOPE)
     key = entity_key(fact.subject)
     bearers = {entity_key(f.subject) for f in facts.values() if entity_key(f.alias) == key}
     names = {key, *(bearers if len(bearers) == 1 else ())}
+    if is_named_person(fact):
+        people = {f.subject for f in facts.values() if is_named_person(f)}
+        names |= same_names(key, map(entity_key, people))
     about = [n for n, other in facts.items() if entity_key(other.subject) in names]
-    return [[n for n in about if facts[n].predicate == fact.predicate], about]
+    groups = [[n for n in about if facts[n].predicate == fact.predicate], about]
+    return groups, People(names, facts.values())
 
 
 def _came_via_cloud(turn: Record) -> bool:
