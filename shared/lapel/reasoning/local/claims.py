@@ -75,7 +75,7 @@ _OTHER_DOERS = re.compile(
 _ONGOING = re.compile(r"(?!going forward|starting)\w{3,}ing\b", re.IGNORECASE)
 _MONEY = re.compile(r"[$€£]|\b(?:dollars|euros|pounds|bucks)\b")
 _CHARGE = cues.any_of("rent|mortgage|fares?|fees?|bill|price|subscription|premium|tuition")
-_RESUMES = cues.any_of("(?:went|gone|moved|am|i'm|is) back to")
+_RESUMES = cues.any_of("(?:went|gone|moved|am|i'm|is) back to|(?:took|taken) up")
 _HOME = re.compile(r"\b(?:moved (?:in)?to|lives? in) ([^,.!]+)")
 _SECRET = re.compile(r"\[vault: [^\]]*\]")
 

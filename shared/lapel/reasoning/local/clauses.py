@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from lapel.models.embedder import Embedder
 from lapel.reasoning.local import cues
+from lapel.reasoning.local.amounts import AMOUNT
 from lapel.reasoning.local.labels import (
     CLAUSE_HEADS,
     FACTS,
@@ -288,12 +289,7 @@ def _deserves_a_closer_look(clause: Clause) -> bool:
 
 
 def _sentence_starts(turn: str) -> set[int]:
-    return {
-        end.end()
-        for end in cues.SENTENCE_END.finditer(turn)
-        if end[0].rstrip(" ") != "."
-        or not cues.ABBREVIATION.search(turn, max(0, end.start() - 8), end.start())
-    }
+    return {end.end() for end in cues.sentence_ends(turn)}
 
 
 def _begins_sentence(turn: str, word: WordSpan, sentences: set[int]) -> bool:
@@ -304,7 +300,10 @@ def _clause_starts(turn: str, window: _Window, sentences: set[int]) -> list[int]
     """Where the network would cut, unless that parts a statement from what limits it."""
     words, starts = window.words, [0]
     punctuated = len(re.findall("[,.!?] ", turn[words[0].start : words[-1].end])) > 1
-    quotations = [each.span() for each in cues.QUOTATION.finditer(turn, 0, words[-1].end)]
+    unbroken = [
+        *(each.span() for each in cues.QUOTATION.finditer(turn, 0, words[-1].end)),
+        *(each.span() for each in AMOUNT.finditer(turn, words[0].start, words[-1].end)),
+    ]
     for index, word in enumerate(words[1:], start=1):
         # A writer who punctuates would have marked most breaks.
         unmarked = punctuated and words[index - 1].of(turn).isalnum()
@@ -315,7 +314,7 @@ def _clause_starts(turn: str, window: _Window, sentences: set[int]) -> list[int]
             doubt = 0.9
         if word.start in sentences or window.openings[index, Opening.NO] < doubt:
             before = _trimmed(turn, WordSpan(words[starts[-1]].start, word.start)).of(turn)
-            if any(start < word.start < end for start, end in quotations):
+            if any(start < word.start < end for start, end in unbroken):
                 continue
             if _begins_sentence(turn, word, sentences) or _may_cut(before, turn, word):
                 starts.append(index)

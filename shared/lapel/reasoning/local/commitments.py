@@ -7,7 +7,9 @@ from datetime import date, datetime
 
 from lapel.reasoning.interface import Commitment
 from lapel.reasoning.local import cues
-from lapel.reasoning.local.labels import About, ClauseLabel
+from lapel.reasoning.local.clauses import Clause
+from lapel.reasoning.local.labels import About, ClauseLabel, WordRole
+from lapel.reasoning.local.rewrite import ADVERBS, PAST
 from lapel.reasoning.local.subjects import PlacedClause
 from lapel.text.dates import Prefer, find_dates
 from lapel.types.inputs import UNKNOWN
@@ -23,6 +25,27 @@ _CONSENT = re.compile(
     r"|will do|absolutely|on it)\b(?!.*(?:\bbut\b|\bnot\b|n['’]t|\?))"
 )
 _REFERS_BACK = cues.any_of("(?:will|can) do|(?:'ll|will|can) do (?:it|that)|on it")
+_DOER = re.compile(
+    r"(?:(?:yesterday|today|earlier|then|finally|(?:this|last|on|at) [\w:]+|\w+ \w+ ago),? )*"
+    r"(?:i|we|s?he|they)\b",
+    re.IGNORECASE,
+)
+"""A pronoun, perhaps after a time such as "this morning"."""
+_DID = re.compile(
+    rf"(?:['’]ve| have| has)?(?: (?:{ADVERBS}))* (?:{PAST}|done|given|taken|written)\b", re.I
+)
+_DID_WITHOUT_SUBJECT = re.compile(
+    rf"(?:(?:just|already|finally) )?(?!(?:put|set|let|read|cut|hit|split|quit|shred|embed)\b)"
+    rf"(?:{PAST})\b(?! (?:to|is)\b)",
+    re.IGNORECASE,
+)
+_STILL_OWED = cues.any_of(
+    r"promised?|agreed|said|told|swore|offered|volunteered|committed|asked|supposed|forgot\w*|owes?"
+    r"|word|will|would|shall|should|must|better|\w+'(?:ll|d)|needs?|gotta|gonna|due|deadline|yet"
+    r"|(?:have|has|got|going|meant|decided|arranged|want|wanted) to|remind\w*|by \w+day"
+)
+"""Words by which a sentence in the past tense may leave something to be done."""
+_NO_REMINDER = cues.any_of(r"(?:\w+n't|not|no|never)(?: need| have)?(?: to)? remind me")
 _DEADLINE = re.compile(r"(?i)\b(?:by|before|until|no later than) (?:the )?$")
 
 
@@ -52,7 +75,12 @@ def commitments(statements: Sequence[PlacedClause]) -> Iterator[Commitment]:
 
 def _promised(statement: PlacedClause) -> Commitment | None:
     clause = statement.clause
+    if statement.marked:
+        due = _due(clause.text, statement.turn.at)
+        return Commitment(statement.text, statement.turn.speaker, due, statement.sources)
     if cues.QUESTION.search(clause.text) or _HEDGED.search(clause.text):
+        return None
+    if _is_done(clause) or _NO_REMINDER.search(clause.text):
         return None
     chance = clause.chances[ClauseLabel.PROMISE]
     sure = clause.label is ClauseLabel.PROMISE and chance >= LIKELY
@@ -64,6 +92,20 @@ def _promised(statement: PlacedClause) -> Commitment | None:
         return None
     owner = statement.subject.name if statement.subject else UNKNOWN
     return Commitment(statement.text, owner, due, statement.sources)
+
+
+def _is_done(clause: Clause) -> bool:
+    """Whether it reports a deed. The network knows "send Noor the invoice" in any tense."""
+    subject = clause.roles.get(WordRole.SUBJECT)
+    named = subject and subject.start == clause.span.start and clause.about is About.PERSON
+    pronoun = _DOER.match(clause.text)
+    if pronoun:
+        done = _DID.match(clause.text, pronoun.end())
+    elif subject and named:
+        done = _DID.match(clause.turn, subject.end, clause.span.end)
+    else:
+        done = _DID_WITHOUT_SUBJECT.match(clause.text)
+    return bool(done) and not _STILL_OWED.search(clause.text)
 
 
 def _granted(request: PlacedClause, reply: PlacedClause) -> Commitment | None:
@@ -82,7 +124,7 @@ def _granted(request: PlacedClause, reply: PlacedClause) -> Commitment | None:
 
 def _only_adds_a_date(before: PlacedClause, statement: PlacedClause) -> bool:
     clause = statement.clause
-    if before.turn is not statement.turn:
+    if before.turn is not statement.turn or statement.marked:
         return False
     dates = find_dates(clause.text, statement.turn.at, Prefer.FUTURE)
     bare = clause.label in {ClauseLabel.CHAT, ClauseLabel.PROMISE} and len(clause.text.split()) <= 4

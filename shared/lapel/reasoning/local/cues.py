@@ -1,8 +1,9 @@
 """The small closed classes of words that code checks, whatever the network says."""
 
 import re
+from itertools import pairwise
 
-from lapel.reasoning.local.word_vectors import DENSE
+from lapel.reasoning.local.word_vectors import DENSE, WordSpan
 
 
 def any_of(spaced: str, dense: str = "") -> re.Pattern[str]:
@@ -19,6 +20,7 @@ _FILLERS = (
     r"|(?:please )?(?:remember|note|don['’]t forget)(?: that|(?=[,:]| (?:i|my|the|we|our)\b))"
     r"|(?:no|look|listen|now|sorry|wait|update|correction)(?=[,:])"
     r"|(?:quick )?update(?= (?:i|we)\b)|(?:big|good|bad) news|turns out"
+    r"|(?:just|only) (?:kidding|joking)(?=,| (?:i|we|my)\b)"
     r"|y|pero|pues|bueno|oye|por cierto|und|aber|ähm?|übrigens|et|mais|euh|alors|au fait"
     r"|음|어|아|그리고|근데|참|그런데"
 )
@@ -31,6 +33,7 @@ TRAILING = re.compile(
     r"|(?<=, )(?:you know|remember|honestly|actually)){1,12}[.!]?$",
     re.IGNORECASE,
 )
+_MOST_FILLERS = 200  # characters
 HESITATION = re.compile(r",? (?:u+[mh]+|erm?)\b,?(?= )")
 
 SENTENCE_END = re.compile(r"""[.!?…]+["”')]*\s+|[。！？]+\s*|\s*\n\s*""")
@@ -114,3 +117,24 @@ ORDER = any_of(
     "先|然后|再|最后|먼저|다음|마지막",
 )
 IS_DENSE = re.compile(f"[{DENSE}]")
+
+
+def after_fillers(text: str, start: int = 0) -> int:
+    fillers = LEADING.match(text, start, start + _MOST_FILLERS)
+    return fillers.end() if fillers else start
+
+
+def sentence_ends(text: str) -> list[re.Match[str]]:
+    return [
+        end
+        for end in SENTENCE_END.finditer(text)
+        if end[0].rstrip(" ") != "."
+        or not ABBREVIATION.search(text, max(0, end.start() - 8), end.start())
+    ]
+
+
+def sentences(text: str) -> list[WordSpan]:
+    """Each with its closing mark, and without the space after it."""
+    cuts = [0, *(end.end() for end in sentence_ends(text)), len(text)]
+    spans = (WordSpan(a, a + len(text[a:b].rstrip())) for a, b in pairwise(cuts))
+    return [span for span in spans if span.start < span.end]

@@ -12,7 +12,9 @@ from lapel.reasoning.local.health import HealthChances, HealthClassifier
 from lapel.reasoning.local.how_tos import how_tos
 from lapel.reasoning.local.languages import is_written_in, weight_set_for
 from lapel.reasoning.local.network import Network
-from lapel.reasoning.local.subjects import resolve_subjects
+from lapel.reasoning.local.stance import meant
+from lapel.reasoning.local.subjects import PlacedClause, resolve_subjects
+from lapel.reasoning.local.to_dos import is_a_reminder, marked_to_dos
 
 ASSISTANT = "assistant"
 
@@ -29,12 +31,13 @@ class LocalReasoner:
         turns = [turn for turn in (*scene.earlier, *scene.turns) if turn.speaker != ASSISTANT]
         statements = resolve_subjects([(turn, self._parser.parse(turn.text)) for turn in turns])
         new = {turn.id for turn in scene.turns}
-        taught = list(how_tos(statements))
+        joined = marked_to_dos(statements)
+        taught = list(how_tos([each for each in joined if not each.marked]))
         steps = {each.source for _, told in taught for each in told}
-        rest = [each for each in statements if each.source not in steps]
+        rest = [each for each in meant(joined) if each.source not in steps]
         claims = (
             claim(each, self.health, overheard=each.turn.id in scene.overheard)
-            for each in rest
+            for each in _may_state_facts(meant(statements), rest)
             if each.turn.id in new
         )
         return Reading(
@@ -70,3 +73,15 @@ class LocalReasoner:
     @cached_property
     def _parser(self) -> Parser:
         return Parser(self._embedder, self._network)
+
+
+def _may_state_facts(said: list[PlacedClause], rest: list[PlacedClause]) -> list[PlacedClause]:
+    """The clauses as they were said that are among `rest`, or are part of a reminder in it."""
+    plain = {each.source for each in rest if not each.marked}
+    reminders = [each.source for each in rest if each.marked and is_a_reminder(each)]
+    return [
+        each
+        for each in said
+        if each.source in plain
+        or any(r.id == each.turn.id and r.overlaps(*each.clause.span) for r in reminders)
+    ]

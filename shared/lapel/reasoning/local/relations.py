@@ -36,9 +36,12 @@ _GIVEN_UP = frozenset(
         ClauseLabel.DIET,
         ClauseLabel.MEDICATION,
         ClauseLabel.OWNS,
+        ClauseLabel.STUDIES,
     }
 )
 """Predicates that can end one another, since "I quit X" does not show which of them X was."""
+_DOING = re.compile(r"(?i)(?:\b(?:am|is|are|been|started)|['’](?:m|s|re)) (\w+ing)\b")
+_STOPPED = re.compile(r"(?i)\b(?:stopped|quit|finished|gave up|given up|no longer) (\w+ing)\b")
 _WORDS_FOR: dict[str, str] = word_lists(__file__, "words")["relations"]
 
 
@@ -62,6 +65,7 @@ def relate(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> Re
         return Relation.REPEATS
     if not same_field(earlier, later):
         quits = later.ended and {earlier.predicate, later.predicate} <= _GIVEN_UP
+        quits = quits or (later.ended and _same_activity(earlier_text, later_text))
         named = quits and _value(later) and _value(later) <= _value(earlier)
         ended = named and _contradicts(earlier, later, earlier_text, later_text)
         return Relation.REPLACES if ended else Relation.UNRELATED
@@ -72,6 +76,12 @@ def relate(earlier: Fact, later: Fact, earlier_text: str, later_text: str) -> Re
     if current and compete(earlier, later, earlier_text, later_text):
         return Relation.REPLACES
     return _overlap(earlier, later, earlier_text, later_text)
+
+
+def _same_activity(earlier_text: str, later_text: str) -> bool:
+    """Whether "is reading" is followed by "stopped reading", whatever their predicates."""
+    doing, stopped = _DOING.search(earlier_text), _STOPPED.search(later_text)
+    return bool(doing and stopped and doing[1].lower() == stopped[1].lower())
 
 
 def _plain(text: str) -> list[str]:

@@ -14,13 +14,14 @@ ADVERBS = (
 _OPENING = re.compile(
     rf"(?:I(?:['’](m|ve|d|ll)| ((?:(?:{ADVERBS}) )*)([a-z'’]+))|my)(?= )", re.IGNORECASE
 )
-_UNCHANGED = re.compile(
-    r".*[^e]ed|.*n't|can|cannot|will|must|should|would|could|might|may|had|got|took|went|left|quit"
+PAST = (
+    r"\w*[^\We]ed|had|got|took|went|left|quit"
     r"|sold|bought|gave|grew|broke|lost|found|met|ran|won|made|came|began|became|did|was|put|saw"
     r"|spent|wrote|built|fell|tore|threw|drove|flew|taught|kept|paid|swam|sang|hurt|caught|split"
     r"|cut|lent|sent|told|said|felt|thought|brought|read|ate|drank|drew|rode|wore|chose|held|led"
-    r"|heard|knew|set|shot|spoke|hid|hit|let|slept|stood|sat|woke|forgot|agreed|learnt|gotta"
+    r"|heard|knew|set|shot|spoke|hid|hit|let|slept|stood|sat|woke|forgot|agreed|learnt"
 )
+_UNCHANGED = re.compile(rf"{PAST}|.*n't|can|cannot|will|must|should|would|could|might|may|gotta")
 _IRREGULAR = {"am": "is", "have": "has", "don't": "doesn't", "haven't": "hasn't"}
 _CONTRACTED = {"m": "is", "ve": "has", "d": "would", "ll": "will"}
 _NAME_PARTICLES = frozenset({"and", "of", "the", "de", "da", "van", "von", "bin", "al"})

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from lapel.reasoning.local import cues
+from lapel.reasoning.local.amounts import AMOUNT
 from lapel.reasoning.local.labels import WordRole
 from lapel.reasoning.local.word_vectors import WordSpan
 from lapel.types.vectors import Vector
@@ -65,6 +66,9 @@ def _whole(
     others = [span for each, span in roles.items() if each is not role]
     before = max([clause.start, *(each.end for each in others if each.end <= start)])
     after = min([clause.end, *(each.start for each in others if each.start >= end)])
+    for amount in AMOUNT.finditer(turn, before, after):
+        if amount.start() < end and start < amount.end():
+            start, end = min(start, amount.start()), max(end, amount.end())
     determined = cues.OWN.match(turn, start) or cues.ARTICLE.match(turn, start)
     lead = _OF_A_TASTE if role is WordRole.OBJECT else _MODIFIERS
     modifiers = None if determined else lead.search(turn, before, start)

@@ -113,6 +113,9 @@ _ENDS = any_of(
     "ends?|finish(?:es)?|clos(?:es?|ing)|shuts?|arriv(?:es?|al)|lands?|returns?"
     "|(?:comes?|gets?) (?:back|in)"
 )
+_RANKED = any_of("(?:least|second|third|former|old|childhood|previous)(?=[ -]favou?rite)")
+_OF_ALL_TIME = any_of("all[- ]time|ever")
+_AT_PRESENT = any_of("current|present|latest|lately|moment")
 _NOT_NOW = any_of(r"(?:will|\w+'ll|going to) (?:be|turn)|turning|nearly|almost|was|when")
 _PURPOSE = any_of(
     r"(?:for|with|without|to) (?!(?:an?|the|each|per|now|me|us)\b)[a-z]+|overnight|extra|off-peak"
@@ -329,6 +332,12 @@ def _named_aspect(pair: _Pair) -> bool:
     return all(pair.aspects) and _by_aspect(pair)
 
 
+def _favourite(pair: _Pair) -> bool:
+    """A favourite of the moment leaves the favourite of all time as it is."""
+    passing = _OF_ALL_TIME.search(pair.earlier_text) and _AT_PRESENT.search(pair.later_text)
+    return _named_aspect(pair) and pair.agree(_RANKED) and not passing
+
+
 def _home(pair: _Pair) -> bool:
     places = [each.object_type is EntityType.PLACE for each in (pair.earlier, pair.later)]
     sizes = {_size_on_the_map(each.object) for each in (pair.earlier, pair.later)}
@@ -442,7 +451,7 @@ def _uses(pair: _Pair) -> bool:
 def _dose(pair: _Pair) -> bool:
     old, new = pair.values
     doses = [
-        {term for term in terms(" ".join(_DOSE.findall(text))) if re.match(r"\d|hundr", term)}
+        {term for term in terms(" ".join(_DOSE.findall(text))) if re.match(r"\d", term)}
         for text in pair.texts
     ]
     return bool(old) and old == new and all(doses) and doses[0] != doses[1]
@@ -504,7 +513,7 @@ _RULES: dict[str, Callable[[_Pair], bool]] = {
     ClauseLabel.SCHEDULED: _schedule,
     ClauseLabel.COSTS: _price,
     ClauseLabel.DRIVES: _car,
-    ClauseLabel.FAVOURITE: _named_aspect,
+    ClauseLabel.FAVOURITE: _favourite,
     ClauseLabel.PARTNER: _partner,
     ClauseLabel.CONTACT: _by_aspect,
     ClauseLabel.USES: _uses,

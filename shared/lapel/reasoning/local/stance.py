@@ -5,12 +5,14 @@ sentences, and is overconfident about the fragments that real talk is full of.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
-from lapel.reasoning.local import cues
+from lapel.reasoning.local import cues, framing
 from lapel.reasoning.local.clauses import Clause
 from lapel.reasoning.local.health import HealthChances
 from lapel.reasoning.local.labels import HEALTH, ClauseLabel, Stance, WordRole
+from lapel.reasoning.local.subjects import PlacedClause
 
 _RETELLING = cues.any_of("said|says|(?:he|she|they) (?:goes|go|went)|(?:'s|was|were|'re) like")
 _RETOLD_WITHIN = 150  # characters
@@ -37,12 +39,47 @@ def is_asserted(clause: Clause, firmly: bool) -> bool:
     text = clause.text
     if cues.QUESTION.search(text) or cues.UNREAL.search(text):
         return False
+    if framing.is_made_up(clause.turn, clause.span):
+        return False
     if not firmly:
         return True
+    if framing.is_retold(clause.turn, clause.span):
+        return False
     value = clause.roles.get(WordRole.OBJECT, clause.span)
     reported = cues.REPORTING.search(clause.turn, clause.span.start, value.end)
     quoted = any(cues.FIRST_PERSON.search(each) for each in cues.QUOTATION.findall(text))
     return not reported and not quoted
+
+
+def meant(statements: Sequence[PlacedClause]) -> list[PlacedClause]:
+    """The statements, less jokes, stories, and retold speech that would pass for the speaker's."""
+    turns = list({each.turn.id: each.turn for each in statements}.values())
+    retracted = {
+        turn.id: cues.sentences(turn.text)[-1:]
+        for turn, following in pairwise(turns)
+        if turn.speaker == following.speaker and framing.opens_by_retracting(following.text)
+    }
+    return [
+        each
+        for each in statements
+        if not framing.is_made_up(each.turn.text, each.clause.span)
+        and not framing.overlaps(each.clause.span, retracted.get(each.turn.id, ()))
+        and not _is_anothers_i(each)
+    ]
+
+
+def _is_anothers_i(statement: PlacedClause) -> bool:
+    clause, subject = statement.clause, statement.subject
+    speech = framing.retold(clause.turn)
+    if not framing.overlaps(clause.span, speech):
+        return False
+    own = subject is None or subject.said == "I"
+    named = clause.roles.get(WordRole.SUBJECT)
+    if not own and named and not framing.overlaps(named, speech):
+        return False  # "Omar goes, I live in Quito" was understood to be about Omar
+    implied = own and clause.label is not ClauseLabel.PROMISE
+    borrowed = clause.shares_subject and framing.OWN_WORDS.match(statement.words)
+    return bool(implied or borrowed) or framing.is_retold(clause.turn, clause.span)
 
 
 def is_retold(clause: Clause) -> bool:

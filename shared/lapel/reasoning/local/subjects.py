@@ -28,6 +28,9 @@ _VAGUE = cues.any_of(
 )
 _ANOTHER = cues.any_of("he|she|they|his|her|their|you|your|its|here|there")
 _FRAMED = re.compile(rf"(?:{cues.REPORTING.pattern})[\s,:]*(?:that )?(?:i|we|my)\b", re.IGNORECASE)
+_FROM_WORK = re.compile(r" (?:from|at) (?:work|the office)\b")
+_CURRENT = re.compile(r"^current (?!accounts?\b|affairs|events)")
+"""The current rent is the rent."""
 _OWN_BEFORE = re.compile(f"{cues.OWN.pattern}$", re.IGNORECASE)
 
 
@@ -52,6 +55,8 @@ class PlacedClause:
     """None if it is unclear, or is the person spoken to."""
     words: str
     """The clause, with the subject put in where a pronoun or nothing stood for it."""
+    marked: bool = False
+    """It is a to-do that says so, as "remind me to" does."""
 
     @property
     def source(self) -> Source:
@@ -170,8 +175,14 @@ def _named(turn: Record, clause: Clause) -> Subject | None:
         return None
     if name == said and (mention is MentionType.NAME if person else kind is not EntityType.THING):
         name = as_name(name)
-    alias = canonical_name(clause.part(WordRole.ALIAS), turn.speaker, person) or ""
+    alias = canonical_name(_alias(clause, person), turn.speaker, person) or ""
+    name = name if person else _CURRENT.sub("", name)
     return Subject(name, kind, alias, said if cues.OWN.match(said) or not person else name)
+
+
+def _alias(clause: Clause, person: bool) -> str:
+    at_work = person and _FROM_WORK.match(clause.turn, clause.roles[WordRole.SUBJECT].end)
+    return clause.part(WordRole.ALIAS) or ("my colleague" if at_work else "")
 
 
 def canonical_name(said: str, speaker: str, person: bool) -> str | None:

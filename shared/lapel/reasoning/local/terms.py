@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from lapel.reasoning.local.amounts import NUMBERS, in_figures
 from lapel.reasoning.local.word_vectors import DENSE
 from lapel.text.word_lists import word_lists
 
@@ -11,10 +12,7 @@ Terms = frozenset[str]
 _TOKEN = re.compile(rf"[{DENSE}]|\d+(?:[.:]\d+)?|[^\W\d_{DENSE}]+|[$€£]")
 _LISTS = word_lists(__file__, "words")["terms"]
 _GRAMMAR = frozenset(_LISTS["grammar"].split())
-_NUMBERS = {
-    **{word: str(n) for n, word in enumerate(_LISTS["units"].split())},
-    **{word: str(n * 10) for n, word in enumerate(_LISTS["tens"].split(), start=2)},
-}
+_NUMBERS = {word: str(n) for word, n in NUMBERS.items()}
 _SYNONYMS = {word: row[0] for row in map(str.split, _LISTS["synonyms"]) for word in row}
 
 
@@ -22,7 +20,8 @@ _SYNONYMS = {word: row[0] for row in map(str.split, _LISTS["synonyms"]) for word
 def terms(phrase: str) -> Terms:
     # "A" is an article, except in "row A" and "A positive".
     plain = re.sub(r"\ba (?=(?!positive|negative)\w)", "", phrase.casefold())
-    plain = re.sub(r"(?<=\d)(?:,(?=\d{3})|st\b|nd\b|rd\b|th\b|:00)", "", plain)
+    plain = re.sub(r"(?<=\d)(?:,(?=\d{3})|st\b|nd\b|rd\b|th\b|:00|\.00\b)", "", plain)
+    plain = in_figures(plain)
     plain = re.sub(
         r"\b(row|bay|spot|section|level|gate|vitamin|type|size) ([dimost])\b", r"\1 x\2", plain
     )
