@@ -18,8 +18,10 @@ from lapel.models.reader import READER_MODEL, load_reader
 from lapel.models.reranker import RERANKER_MODEL, load_reranker
 from lapel.models.residency import unload_idle
 from lapel.models.whisper import whisper_folder
+from lapel.models.writer import WRITER_MODEL, load_writer
 from lapel.privacy.tagger.network import BASE_MODEL, load_tagger
 from lapel.reasoning.local import model_for
+from lapel.reasoning.talk.reader import uses_writer
 from lapel.settings import Settings
 
 _VOICE_MODEL = "resemblyzer-0.1.4"
@@ -84,6 +86,7 @@ def models_for(settings: Settings) -> list[NeededModel]:
         NeededModel("secrets", BASE_MODEL, partial(load_tagger().tag, (), _TEXT, (), heard=False)),
         NeededModel("reranker", RERANKER_MODEL, partial(load_reranker().score, _TEXT, _TEXT)),
         NeededModel("reader", READER_MODEL, partial(load_reader().read, _TEXT, _TEXT)),
+        *([NeededModel("writer", WRITER_MODEL, load_writer)] if uses_writer(settings) else []),
         *([NeededModel("pictures", image, partial(siglip.prepare, image))] if image else []),
     ]
 

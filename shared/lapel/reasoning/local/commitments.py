@@ -56,7 +56,7 @@ def commitments(statements: Sequence[PlacedClause]) -> Iterator[Commitment]:
     for before, statement in zip([None, *statements], statements, strict=False):
         if last and before and last.due is None and _only_adds_a_date(before, statement):
             words = statement.turn.text[before.clause.span.end : statement.clause.span.end]
-            due, sources = _due(words, statement.turn.at), (*last.sources, statement.source)
+            due, sources = due_date(words, statement.turn.at), (*last.sources, statement.source)
             last = replace(last, text=last.text + words, due=due, sources=sources)
             continue
         found = _promised(statement)
@@ -76,7 +76,7 @@ def commitments(statements: Sequence[PlacedClause]) -> Iterator[Commitment]:
 def _promised(statement: PlacedClause) -> Commitment | None:
     clause = statement.clause
     if statement.marked:
-        due = _due(clause.text, statement.turn.at)
+        due = due_date(clause.text, statement.turn.at)
         return Commitment(statement.text, statement.turn.speaker, due, statement.sources)
     if cues.QUESTION.search(clause.text) or _HEDGED.search(clause.text):
         return None
@@ -87,7 +87,7 @@ def _promised(statement: PlacedClause) -> Commitment | None:
     worded = _GAVE_WORD.search(clause.text) or (chance >= POSSIBLE and _WILL.search(clause.text))
     if not (sure or worded) or (statement.subject is None and clause.about is not About.SPEAKER):
         return None
-    due = _due(clause.text, statement.turn.at)
+    due = due_date(clause.text, statement.turn.at)
     if not (sure or due):
         return None
     owner = statement.subject.name if statement.subject else UNKNOWN
@@ -113,9 +113,9 @@ def _granted(request: PlacedClause, reply: PlacedClause) -> Commitment | None:
     speaker, asked = reply.turn.speaker, request.clause.text
     if not _REQUEST.search(asked):
         return None
-    if not _CONSENT.match(reply.turn.text) or not (due := _due(asked, request.turn.at)):
+    if not _CONSENT.match(reply.turn.text) or not (due := due_date(asked, request.turn.at)):
         return None
-    due = _due(reply.turn.text, reply.turn.at) or due
+    due = due_date(reply.turn.text, reply.turn.at) or due
     own = _promised(reply)
     if own and not _REFERS_BACK.search(reply.clause.text):
         return replace(own, due=due, sources=(*own.sources, request.source))
@@ -131,7 +131,7 @@ def _only_adds_a_date(before: PlacedClause, statement: PlacedClause) -> bool:
     return bool(dates) and (bare or bool(_REFERS_BACK.search(clause.text)))
 
 
-def _due(text: str, at: datetime) -> date | None:
+def due_date(text: str, at: datetime) -> date | None:
     """The date after "by", or else the last one that lies ahead."""
     ahead = [each for each in find_dates(text, at, Prefer.FUTURE) if each.last >= at.date()]
     deadlines = [each for each in ahead if _DEADLINE.search(text, 0, each.start)]

@@ -18,10 +18,11 @@ from lapel.reasoning.interface import (
     Reading,
     Scene,
 )
-from lapel.reasoning.local import LocalReasoner, cues, model_for
-from lapel.reasoning.local.commitments import _due as due_date
+from lapel.reasoning.local import LocalReasoner, cues, framing, model_for
+from lapel.reasoning.local.commitments import due_date
 from lapel.reasoning.local.rewrite import dated
 from lapel.reasoning.local.terms import terms
+from lapel.reasoning.local.word_vectors import WordSpan
 from lapel.reasoning.talk import summary, topics
 from lapel.reasoning.talk.findings import Finding, find
 from lapel.reasoning.talk.prompts import Item
@@ -84,10 +85,11 @@ class LocalConversationReader:
     def _selected(
         self, sentences: Sequence[TalkSentence], turns: Sequence[Record]
     ) -> tuple[list[Finding], Reading]:
+        by_id = {turn.id: turn for turn in turns}
         chances = self._selector.chances(sentences)
+        chances[[_is_framed(each, by_id[each.source.id]) for each in sentences]] = 0
         writer = load_writer if uses_writer(self._settings) else None
         findings = find(sentences, chances, self._embedder, writer)
-        by_id = {turn.id: turn for turn in turns}
         claims = (self._claim(each, by_id) for each in findings if each.item is Item.FACT)
         return findings, Reading(
             tuple(filter(None, claims)),
@@ -137,6 +139,12 @@ class LocalConversationReader:
         asked = () if opening in told else (replace(opening.source, role=Role.EXPLAINS),)
         procedure = Procedure("how-to", f"How to {goal.strip()}", steps)
         return HowTo(procedure, (*(each.source for each in told), *asked))
+
+
+def _is_framed(sentence: TalkSentence, turn: Record) -> bool:
+    """Whether it lies in a story, a joke or somebody else's speech."""
+    span = WordSpan(sentence.source.start, sentence.source.end)
+    return framing.is_made_up(turn.text, span) or framing.is_retold(turn.text, span)
 
 
 def _commitment(finding: Finding, turns: Mapping[str, Record]) -> Commitment:
