@@ -39,6 +39,9 @@ _LONGEST_ID = 64
 _REASONED_EVENTS = (EventType.COMMITMENT, EventType.DECISION)
 _QUOTED = Cause(Operation.UPDATE, "a turn that it was made from has changed")
 _HISTORY_ERASED = Cause(Operation.UPDATE, "its first wording went with a turn that has changed")
+EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
+_REWORDED = (EDITED.reason, _HISTORY_ERASED.reason)
+"""The steps that show a rewording even after the history has lost its texts."""
 
 
 def with_text(record: Record, text: str) -> Record:
@@ -259,7 +262,7 @@ class Redactor:
         turn = self._store.get(record.sources[0].id)
         if len({step.text for step in steps}) > 1:
             self._redact(record, _HISTORY_ERASED)
-        elif turn and all(step.reason != _HISTORY_ERASED.reason for step in steps):
+        elif turn and not any(step.reason in _REWORDED for step in steps):
             text = apply_edits(turn.text, edits if turn.id == edited else ())
             quotation = text[record.sources[0].start : record.sources[0].end].strip() or BLANK
             if record.event_type is EventType.COMMITMENT and quotation != record.text:

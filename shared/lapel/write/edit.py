@@ -8,6 +8,7 @@ from lapel.errors import InputError, NotFoundError
 from lapel.privacy.drafts import checked_text
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import NAME_PREDICATE
+from lapel.privacy.redaction import EDITED as EDITED
 from lapel.privacy.redaction import Redactor, with_text
 from lapel.reasoning.interface import Reasoner, Scene
 from lapel.store import Store
@@ -19,7 +20,6 @@ from lapel.types.records import Author, Operation, Record
 from lapel.write.managers import core
 from lapel.write.managers.facts import latest
 
-EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
 RESTORED = Cause(Operation.UPDATE, "restored", Author.USER)
 _DISPLACED = Cause(Operation.DELETE, "the fact that it had replaced was restored", Author.USER)
 _LONGEST_NAME = 4  # words

@@ -118,7 +118,7 @@ def _mark(turn):
     return found and found[0]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 54])
 def test_generated_text_follows_its_turns(home, seed):
     with Memory.open(home, components=ScriptedReader().components) as memory:
         story = Story(memory, seed)
