@@ -27,6 +27,7 @@ SLOW = """
     lapel/sync/test_schedules.py
     lapel/privacy/test_health_talk.py
     lapel/write/test_any_text.py
+    lapel/write/test_generated_text.py
     lapel_cloud/backups
     lapel_cloud/cli/test_serve.py
     lapel_cloud/mqtt/test_mosquitto.py
