@@ -109,6 +109,7 @@ def _extracted(
     found = [each for each in read if each.certainty > _GUESSING]
     if not found:
         return unknown()
+    found = _ongoing_first(store, question, found)
     best = found[0]
     for placeholder in secrets.PLACEHOLDER.finditer(best.sentence.text):
         if placeholder.start() < best.end and best.start < placeholder.end():
@@ -123,6 +124,25 @@ def _extracted(
     return AnswerOutcome(
         Answer(True, text, [cite(best.passage, best.sentence, best.words)]), best.words
     )
+
+
+def _ongoing_first(
+    store: Store, question: Question, found: list[AnswerCandidate]
+) -> list[AnswerCandidate]:
+    """If the best answer has ended, prefer one that goes on: she gave up the cello for drums."""
+    if question.form is not Form.THING or question.past_tense or question.about_the_past:
+        return found
+    now = [latest(store, fact) or fact for fact in found[0].sentence.facts]
+    ended = {fact.subject for fact in now if fact.ended}
+    if not now or not all(fact.ended for fact in now):
+        return found
+    ongoing = [
+        each
+        for each in found
+        if not subjects.unsupported(question, each.passage)
+        and any(f.subject in ended and not (f.ended or f.outdated) for f in each.sentence.facts)
+    ]
+    return ongoing or found
 
 
 def _successor(store: Store, question: Question, best: AnswerCandidate) -> Record | None:

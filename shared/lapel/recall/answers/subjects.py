@@ -2,6 +2,7 @@
 
 import re
 
+from lapel.reasoning.local.framing import is_not_meant
 from lapel.reasoning.local.labels import PERSONAL
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.recall.answers.evidence import Passage
@@ -19,6 +20,7 @@ LIKING = content("like love enjoy fond prefer fan")
 _RELATIONS = ("partner", "relative", "contact", "pet")
 _ONESELF = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
 _VAGUE = terms("name new old current next last first best kind usual own")
+_TELLING = terms("joke dream nightmare story novel game play film character pretend say")
 _THEIR_OWN = terms("home house flat place family job office work car hobby")
 """Things that stand for their owner: a fact about "Ben's house" also answers about Ben."""
 _ASKED_BY = {
@@ -92,6 +94,8 @@ def is_theirs(question: Question, passage: Passage, sentence: Sentence) -> bool:
         return False
     if not question.people:
         return True
+    if _is_not_meant(question, passage, sentence):
+        return False
     text = vocative(passage.listener).sub("", sentence.text)
     second = SECOND_PERSON.search(text)
     wearer = ME in question.people
@@ -148,6 +152,14 @@ def stated_in(sentence: Sentence) -> Terms:
         words += [fact.subject, fact.alias, fact.aspect, fact.predicate.replace("_", " ")]
         words.append(_ASKED_BY.get(fact.predicate, ""))
     return content(" ".join(words))
+
+
+def _is_not_meant(question: Question, passage: Passage, sentence: Sentence) -> bool:
+    """A joke, a dream or someone else's "I" does not tell how things are with the speaker."""
+    asked_for = question.past_tense or question.terms & _TELLING
+    if asked_for or sentence.derived or passage.speaker not in question.people:
+        return False
+    return is_not_meant(sentence.record.text, sentence.text)
 
 
 def _of_their_relation(question: Question, sentence: Sentence) -> bool:
