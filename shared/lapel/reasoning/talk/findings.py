@@ -28,10 +28,13 @@ _LOOKED_AT = {Item.TODO: 5, Item.DECISION: 3, Item.FACT: 8}
 """The most sentences in 1,000 words that the writer is shown. It bounds the CPU time."""
 _ALWAYS_LOOKED_AT = 10
 _FACTS_IN_1000_WORDS, _FEWEST_FACTS = 3.8, 2
-_SHARE_OF_THRESHOLD = 0.4
+_SHARE_OF_THRESHOLD = 0.3
 """With the writer's second opinion to come, the selector may be less sure."""
-_SURE = {Item.TODO: 0.6, Item.DECISION: 0.6, Item.FACT: 0.6}
-_FLUENT = 0.5
+_SURE = {Item.TODO: 0.75, Item.DECISION: 0.65, Item.FACT: 0.75}
+"""The least score on which the selector and the writer agree."""
+_QUOTABLE = 1.2
+"""The same for a sentence that has to be filed as it was said."""
+_FLUENT = 0.55
 """The writer's least confidence in its own words."""
 _RETELLING = cues.any_of(
     "said|says|(?:he|she|they) (?:goes|went)(?! to| in| on)|(?:i|he|she|they)(?:'s| was| were) like"
@@ -43,6 +46,7 @@ _REVERSAL = cues.any_of(
     "actually|instead|after all|second thoughts?|scratch that|forget (?:that|it|the)"
     "|change[ds]? (?:of plan|(?:my|our) minds?)"
 )
+_TOGETHER = cues.any_of("we|let's")
 _NEAR = 8  # sentences
 _ALIKE, _RELATED = 0.85, 0.45
 
@@ -88,6 +92,8 @@ def find(
     found = [*stated, *(_rewritten(likely, writer) if writer else _quoted(likely))]
     todos, decisions, facts = ([each for each in found if each.item is item] for item in Item)
     todos, decisions = _once(todos, embedder), _last_words(decisions, embedder)
+    tasks = {each.at for each in todos}
+    decisions = [e for e in decisions if e.at not in tasks or _TOGETHER.search(e.shown.line.text)]
     plans = {each.at for each in (*todos, *decisions)}
     facts = _once([each for each in facts if each.at not in plans], embedder)
     few = max(int(_FACTS_IN_1000_WORDS * thousands), _FEWEST_FACTS)
@@ -163,7 +169,9 @@ def _rewritten(likely: Sequence[Finding], writer: Writer) -> Iterator[Finding]:
     answers = writer.write([each.shown.prompt(each.item) for each in sure], NONE) if sure else []
     for each, (answer, confidence) in zip(sure, answers, strict=True):
         said = wording.written(each.item, answer, each.shown) if confidence >= _FLUENT else None
-        if said := said or wording.quoted(each.item, each.shown):
+        if not said and each.score >= _QUOTABLE:
+            said = wording.quoted(each.item, each.shown)
+        if said:
             yield replace(each, text=said.text, owner=said.owner, score=each.score * confidence)
 
 

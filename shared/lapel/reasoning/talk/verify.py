@@ -1,6 +1,7 @@
 """Checks a written sentence against what was said, and whether it is clear by itself."""
 
 import re
+from itertools import pairwise
 
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.terms import terms
@@ -37,7 +38,9 @@ _UNFINISHED = re.compile(
     r"(?i)\b(?:the|an?|my|our|to|and|or|but|of|for|with|if|is|are|was|be|have|some|at|from|because"
     r"|just|like)\W*$"
 )
+_BEFORE_A_VERB = re.compile(r"I|We|will|not|(?!The$|An$|My$)[A-Z][a-z]+")
 _LONGEST = 28  # words
+_SPECIFIC = 200  # uses in a million words
 
 
 def is_faithful(written: str, sentence: str, around: str) -> bool:
@@ -54,6 +57,7 @@ def is_faithful(written: str, sentence: str, around: str) -> bool:
         and _keeps_values(written, sentence, around)
         and _keeps_negation(written, sentence)
         and len(new) <= _MOST_NEW_WORDS
+        and not new & _things(words)
         and (len(content(sentence)) < 2 or bool(content(sentence) & content(written)))
     )
 
@@ -74,7 +78,14 @@ def is_clear(text: str) -> bool:
             return False
     telling = [word.lower() for word in words if vocabulary.is_telling(word) and not word.isdigit()]
     stutters = len(telling) - len(set(telling)) > len(words) // 12
-    return not stutters and any(map(_is_a_thing, words[1:]))
+    rare = (w for w in telling[1:] if vocabulary.rate(w) < _SPECIFIC and not VALUE.fullmatch(w))
+    return not stutters and (any(map(_is_a_thing, words[1:])) or any(rare))
+
+
+def _things(words: list[str]) -> frozenset[str]:
+    """The terms that stand where no verb would. A to-do begins with its verb."""
+    things = (word for before, word in pairwise(words) if not _BEFORE_A_VERB.fullmatch(before))
+    return content(" ".join(things))
 
 
 def _opens(at: int, word: str) -> bool:

@@ -35,7 +35,7 @@ _CONDITION = re.compile(
     r"(?i)(?<!see )(?<!ask )(?<!know )(?<!check )(?<!wonder )\b(?:(?:only )?if|unless|as long as)"
     r" (?!you (?:could|can|would|want|like)\b)[^,.;?!]+"
 )
-_LONGEST_CONDITION = 9  # words
+_LONGEST, _LONGEST_CONDITION = 16, 9  # words
 _VERB_OF_I = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "hasn't": "haven't"}
 _VERB_OF_I |= {"isn't": "am not", "was": "was"}
 
@@ -98,7 +98,7 @@ def quoted(item: Item, shown: Shown) -> Wording | None:
         if asked := _ASKS.search(text):
             return _task(_with_tags(text[asked.end() :], shown), _addressee(shown), shown)
         return None
-    if cues.QUESTION.search(line.text) or not verify.is_clear(text):
+    if cues.QUESTION.search(line.text) or len(text.split()) > _LONGEST or not verify.is_clear(text):
         return None
     if item is Item.FACT and line.speaker != ME and cues.FIRST_PERSON.search(text):
         name = name_for(line.speaker)
@@ -186,9 +186,10 @@ def _in_first_person(text: str, tag: str) -> str:
 def _owner(tag: str, shown: Shown) -> str:
     line = shown.line
     own, asked = _UNDERTAKES.search(line.text), _ASKS.search(line.text)
-    if own and not asked and own[0][0] in "Ii":
+    if own and not asked:
         return line.speaker
-    if tag not in TAGS and tag in words_of(" ".join(each.text for each in shown.lines)):
+    said = words_of(" ".join(each.text for each in shown.lines))
+    if tag not in TAGS and tag in said and tag.lower() not in said:
         return next((who for who in shown.people if tag in who.split()), tag)
     return line.speaker if tag == "X" and (own or not asked) else _addressee(shown)
 
