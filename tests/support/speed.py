@@ -24,6 +24,7 @@ SLOW = """
     lapel/models/test_whisper.py
     lapel/privacy/test_properties.py
     lapel/privacy/test_unmask.py
+    lapel/reasoning/test_talk_reader.py
     lapel/sync/test_schedules.py
     lapel/privacy/test_health_talk.py
     lapel/write/test_any_text.py

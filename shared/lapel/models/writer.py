@@ -44,10 +44,16 @@ class Writer:
         )
         return [math.exp(each.log_probs[0]) for each in scored]
 
-    def write(self, prompts: Sequence[str], without: str) -> list[tuple[str, float]]:
-        """Each answer, free of the word `without`, and the typical chance of its pieces."""
+    def write(
+        self, prompts: Sequence[str], openings: Sequence[str], without: str
+    ) -> list[tuple[str, float]]:
+        """Each answer, and the typical chance of its pieces.
+
+        It begins with its opening, which may be empty, and lacks the word `without`.
+        """
         results = self._model.translate_batch(
             self._pieces(prompts),
+            [pieces[:-1] or None for pieces in self._pieces(openings)],
             max_batch_size=_AT_ONCE,
             beam_size=1,
             max_decoding_length=_LONGEST_ANSWER,

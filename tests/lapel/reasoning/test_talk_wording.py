@@ -28,6 +28,7 @@ def shown(script):
         ("We won't buy the sofa", "We will buy the sofa"),
         ("We'll buy the sofa", "We will not buy the sofa"),
         ("Ana has a boat", "Ana has a boat moored in a harbour"),
+        ("Put the brush in the bin", "The remote will go in the bin"),
         ("Change the [vault: PIN] at the bank", "Change the [vault PIN at the bank"),
     ],
 )
@@ -85,6 +86,17 @@ def test_a_to_do_has_its_owner_and_condition(script, answer, expected):
 def test_the_speaker_is_put_back_without_a_guessed_gender(speaker, expected):
     said = shown(f"*{speaker}: I teach piano with my sister.")
     assert wording.written(Item.FACT, "X teaches piano with her sister", said) == expected
+
+
+def test_a_name_or_a_speaker_from_nearby_does_not_take_the_place_of_another():
+    call = shown("Ana: I saw Marion. | *me: We need to phone Mayfair.")
+    assert wording.written(Item.TODO, "X: Phone Marion", call) is None
+    assert wording.written(Item.FACT, "X has a kayak", shown("*me: He has a kayak.")) is None
+
+
+def test_a_decision_that_is_clear_stays_as_it_was_said():
+    said = shown("*Ana: Okay, so we agreed we're doubling the disk.")
+    assert wording.agreed(said) == Wording("We're doubling the disk")
 
 
 def test_a_quotation_stands_in_only_if_it_is_clear():

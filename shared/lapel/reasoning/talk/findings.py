@@ -46,7 +46,6 @@ _REVERSAL = cues.any_of(
     "actually|instead|after all|second thoughts?|scratch that|forget (?:that|it|the)"
     "|change[ds]? (?:of plan|(?:my|our) minds?)"
 )
-_TOGETHER = cues.any_of("we|let's")
 _NEAR = 8  # sentences
 _ALIKE, _RELATED = 0.85, 0.45
 
@@ -93,7 +92,7 @@ def find(
     todos, decisions, facts = ([each for each in found if each.item is item] for item in Item)
     todos, decisions = _once(todos, embedder), _last_words(decisions, embedder)
     tasks = {each.at for each in todos}
-    decisions = [e for e in decisions if e.at not in tasks or _TOGETHER.search(e.shown.line.text)]
+    decisions = [e for e in decisions if e.at not in tasks or wording.is_joint(e.shown)]
     plans = {each.at for each in (*todos, *decisions)}
     facts = _once([each for each in facts if each.at not in plans], embedder)
     few = max(int(_FACTS_IN_1000_WORDS * thousands), _FEWEST_FACTS)
@@ -166,9 +165,14 @@ def _rewritten(likely: Sequence[Finding], writer: Writer) -> Iterator[Finding]:
         for each, doubt in zip(likely, doubts, strict=True)
     )
     sure = [each for each in judged if each.score >= _SURE[each.item]]
-    answers = writer.write([each.shown.prompt(each.item) for each in sure], NONE) if sure else []
+    prompts = [each.shown.prompt(each.item) for each in sure]
+    # Left to itself, the writer makes a thing the subject of what "we" will do.
+    openings = ["We" * (e.item is Item.DECISION and wording.is_joint(e.shown)) for e in sure]
+    answers = writer.write(prompts, openings, NONE) if sure else []
     for each, (answer, confidence) in zip(sure, answers, strict=True):
-        said = wording.written(each.item, answer, each.shown) if confidence >= _FLUENT else None
+        said = wording.agreed(each.shown) if each.item is Item.DECISION else None
+        if not said and confidence >= _FLUENT:
+            said = wording.written(each.item, answer, each.shown)
         if not said and each.score >= _QUOTABLE:
             said = wording.quoted(each.item, each.shown)
         if said:

@@ -39,6 +39,7 @@ from lapel.types.vectors import Vector
 _STATEMENT = Fact("", "note")
 """With no subject, it never replaces a fact and is never replaced."""
 _AHEAD = cues.any_of("will|going|coming|next|due")
+_TODAY = cues.any_of("today")
 _GOAL = re.compile(
     r"(?i)\b(?:how (?:to|(?:do |can |should )?(?:i|you|we))|the way to|^to)"
     r" (?P<goal>[^,.?!:]{8,60})"
@@ -62,7 +63,10 @@ class LocalConversationReader:
     def read(self, turns: Sequence[Record]) -> ConversationReading:
         turns = [turn for turn in turns if turn.speaker != ASSISTANT]
         english = is_english(" ".join(turn.text for turn in turns))
-        if not (sentences := talk_sentences(turns, english=english)):
+        sentences = talk_sentences(turns, english=english)
+        if not (
+            sentences and talk_sentences(turns)
+        ):  # "mm-hmm" is too little to tell a language by
             return ConversationReading()
         if english:
             findings, reading = self._selected(sentences, turns)
@@ -152,7 +156,8 @@ def _commitment(finding: Finding, turns: Mapping[str, Record]) -> Commitment:
     lines = sorted((e.line for e in (finding.shown, *finding.repeats)), key=lambda e: -e.turn)
     at = turns[finding.shown.line.source.id].at
     dues = (due_date(text, at) for text in (finding.text, *(line.text for line in lines)))
-    return Commitment(finding.text, finding.owner, next(filter(None, dues), None), finding.sources)
+    today = at.date() if _TODAY.search(lines[0].text) else None
+    return Commitment(finding.text, finding.owner, next(filter(None, dues), today), finding.sources)
 
 
 def _agrees(fact: Fact, text: str) -> bool:

@@ -56,6 +56,7 @@ def is_faithful(written: str, sentence: str, around: str) -> bool:
         and not re.search(r"[\[\]*]", PLACEHOLDER.sub("", written))
         and _keeps_values(written, sentence, around)
         and _keeps_negation(written, sentence)
+        and not _swaps_a_name(names, words, sentence)
         and len(new) <= _MOST_NEW_WORDS
         and not new & _things(words)
         and (len(content(sentence)) < 2 or bool(content(sentence) & content(written)))
@@ -90,6 +91,13 @@ def _things(words: list[str]) -> frozenset[str]:
 
 def _opens(at: int, word: str) -> bool:
     return not at and vocabulary.is_common(word)
+
+
+def _swaps_a_name(names: list[str], words: list[str], sentence: str) -> bool:
+    """Whether it has a name from elsewhere, and none of those that the sentence has."""
+    own = {word for word in words_of(sentence)[1:] if word.istitle() and _is_a_thing(word)}
+    borrowed = set(names) - set(words_of(sentence))
+    return bool(own and borrowed) and not own & set(words) and not _PERSON.search(sentence)
 
 
 def _keeps_values(written: str, sentence: str, around: str) -> bool:

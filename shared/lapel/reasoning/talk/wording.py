@@ -26,6 +26,11 @@ _ASKS = re.compile(
     r"(?i)\b(?:(?:can|could|will|would) you|you(?:['’]ll| will|['’]re (?:going to|gonna)| need to"
     r"| have to| must)) (?:(?:please|just|also|have to) )*(?=[a-z])"
 )
+_JOINT = cues.any_of("we|let's")
+_SETTLES = re.compile(
+    r"(?i)(?:(?:then|we(?:['’]ve)? (?:agreed|decided)(?: that)?|you know what),? )*"
+    r"(?=we(?:['’]ll|['’]re| will| are)\b|let['’]s)"
+)
 _REMINDER = re.compile(
     r"(?i)(?:\bremind me to|\bto-? ?do:|\bnote to self[:,]|(?P<you>^(?:\w+, )?(?:please )?"
     r"(?:don['’]t forget|remember) to)) (?P<task>.+)"
@@ -81,11 +86,31 @@ def written(item: Item, answer: str, shown: Shown) -> Wording | None:
     around = " ".join(each.text for each in shown.lines)
     if not verify.is_faithful(_TAG.sub("I", text), shown.line.text, around):
         return None
+    if (
+        item is Item.FACT
+        and "X" in words_of(text)
+        and not cues.FIRST_PERSON.search(shown.line.text)
+    ):
+        return None  # the speaker was talking of somebody else
     text = _with_tags(text, shown)
     if owned:
         return _task(text, _owner(owned[1], shown), shown)
     dropped = _CONDITION.search(shown.line.text) and not cues.SUBORDINATE.search(text)
     return None if dropped else _finished(text, shown)
+
+
+def is_joint(shown: Shown) -> bool:
+    return _JOINT.search(shown.line.text) is not None
+
+
+def agreed(shown: Shown) -> Wording | None:
+    """A decision that is clear as it was said, such as "we'll go on the thirteenth"."""
+    text = _bare(shown.line.text)
+    opening = _SETTLES.match(text)
+    if not opening or text.endswith("?") or len(text.split()) > _LONGEST:
+        return None
+    text = re.sub(r"(?i)^let['’]s(?: just)?", "We will", text[opening.end() :])
+    return _finished(_with_tags(text, shown), shown)
 
 
 def quoted(item: Item, shown: Shown) -> Wording | None:

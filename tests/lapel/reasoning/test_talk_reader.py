@@ -1,0 +1,138 @@
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pytest
+
+from lapel.errors import ModelError
+from lapel.models import residency
+from lapel.reasoning.interface import ConversationReading
+from lapel.reasoning.local import LocalReasoner
+from lapel.reasoning.talk import reader
+from lapel.reasoning.talk.findings import find
+from lapel.reasoning.talk.reader import LocalConversationReader
+from lapel.reasoning.talk.selector import Holds
+from lapel.reasoning.talk.tidy import talk_sentences
+from lapel.settings import Profile, Settings
+from lapel.types.kinds import CoreFact, Episode, EventType, Kind
+from lapel.types.records import Record, Role
+
+MONDAY = datetime(2026, 3, 2, 10, tzinfo=UTC)
+KITCHEN = """
+    Ana: So, um, the kitchen. The builder wants an answer about the tiles this week.
+    me: Yeah, I looked at the tiles again, and the kitchen is, uh, pretty dark already.
+    Ana: The green tiles would brighten the kitchen up.
+    me: Okay, let's go with the green tiles then.
+    Ana: Good. I'll order the tiles on Friday.
+    me: The dishwasher is still leaking, by the way.
+    Ana: Again? That dishwasher is only two years old.
+    me: I know. I'll take it back to the shop tomorrow.
+    voice-1: My sister Marta works at the hospital in Leeds.
+    me: I'm allergic to penicillin, so I know that hospital well.
+"""
+
+
+def turns_of(script):
+    said = (line.strip().split(": ", 1) for line in script.strip().splitlines())
+    fields = Episode(EventType.UTTERANCE)
+    return [
+        Record(kind=Kind.EPISODIC, text=text, fields=fields, at=MONDAY, speaker=who)
+        for who, text in said
+    ]
+
+
+def read(embedder, turns, **settings):
+    return LocalConversationReader(LocalReasoner(embedder), Settings(**settings)).read(turns)
+
+
+def worded(found):
+    reading = found.reading
+    return [found.title, *found.summary, *found.decisions, *reading.claims, *reading.commitments]
+
+
+def selected(embedder, script, holds):
+    """What is found if the selector picks every sentence, and there is no writer."""
+    sentences = talk_sentences(turns_of(script))
+    chances = np.zeros((len(sentences), len(Holds)), np.float32)
+    chances[:, holds] = 1
+    return find(sentences, chances, embedder, None)
+
+
+def test_making_a_reader_loads_no_model(embedder):
+    residency.unload_idle(0)
+    LocalConversationReader(LocalReasoner(embedder), Settings())
+    assert residency.unload_idle(0) == 0
+
+
+@pytest.mark.parametrize("profile", [Profile.STANDARD, Profile.SMALL])
+def test_a_conversation_is_read_whole(embedder, profile):
+    turns = turns_of(KITCHEN)
+    found = read(embedder, turns, profile=profile)
+    assert "tiles" in found.title.text.lower() or "kitchen" in found.title.text.lower()
+    order = next(each for each in found.reading.commitments if "tiles" in each.text)
+    assert (order.owner, order.due) == ("Ana", date(2026, 3, 6))
+    assert not any(isinstance(each.fact, CoreFact) for each in found.reading.claims)
+    for each in worded(found):
+        assert "voice-1" not in each.text
+        assert each.sources and {source.id for source in each.sources} <= {t.id for t in turns}
+
+
+def test_the_writer_resolves_a_pronoun_and_cites_what_it_saw(embedder):
+    turns = turns_of(KITCHEN)
+    todos = read(embedder, turns).reading.commitments
+    back = next(each for each in todos if each.sources[0].id == turns[7].id)
+    assert "dishwasher" in back.text and (back.owner, back.due) == ("me", date(2026, 3, 3))
+    assert {turns[5].id, turns[6].id} <= {source.id for source in back.sources}
+
+
+def test_quotations_stand_in_for_a_writer_that_cannot_be_had(embedder, monkeypatch):
+    def absent():
+        raise ModelError("no network")
+
+    monkeypatch.setattr(reader, "load_writer", absent)
+    todos = read(embedder, turns_of(KITCHEN)).reading.commitments
+    assert [each.text for each in todos] == ["Order the tiles on Friday"]
+
+
+def test_another_language_is_quoted(embedder):
+    turns = turns_of("""
+        Jonas: Der Vermieter will die Heizung erst im Frühling reparieren.
+        me: Dann wird er uns die Miete für den Winter kürzen müssen.
+    """)
+    found = read(embedder, turns)
+    assert any(found.title.text.rstrip("…") in turn.text for turn in turns)
+    assert found.summary and not found.decisions
+
+
+@pytest.mark.parametrize(
+    "script", ["me: Mm-hmm. Yeah.", "me: …", "assistant: The tiles are green."]
+)
+def test_nothing_is_made_of_nothing(embedder, script):
+    assert read(embedder, turns_of(script)) == ConversationReading()
+
+
+def test_a_to_do_that_is_said_twice_is_one(embedder):
+    script = "me: I'll buy milk.\nme: I'll buy bread.\nAna: Thanks.\nme: I'll buy the milk tonight."
+    milk, bread = sorted(selected(embedder, script, Holds.TODO), key=lambda e: "bread" in e.text)
+    assert sum(source.role is Role.REPEATS for source in milk.sources) == 1 and not bread.repeats
+
+
+def test_the_last_word_on_a_decision_wins(embedder):
+    script = """
+        Ana: We'll hold the party on Friday.
+        me: We'll paint the hallway white.
+        Ana: Actually, we'll hold the party on Saturday instead.
+    """
+    hallway, party = selected(embedder, script, Holds.DECISION)
+    assert "hallway" in hallway.text and "Saturday" in party.text
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "me: And then she said, I live in Lisbon.",
+        "me: I own a castle in Scotland.\nme: Just kidding.",
+        "me: Imagine I have a yacht in Monaco.",
+    ],
+)
+def test_quoted_speech_and_jokes_say_nothing_of_the_wearer(embedder, script):
+    assert selected(embedder, script, Holds.FACT) == []
