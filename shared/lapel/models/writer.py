@@ -64,7 +64,7 @@ class Writer:
 
     def _pieces(self, prompts: Sequence[str]) -> list[list[str]]:
         encoded = (self._tokenizer.encode(prompt).ids[-_LONGEST_PROMPT:] for prompt in prompts)
-        return [[self._tokenizer.id_to_token(each) for each in ids] for ids in encoded]
+        return [[self._tokenizer.id_to_token(each) or "<unk>" for each in ids] for ids in encoded]
 
     def _first_piece(self, word: str) -> list[str]:
         return self._pieces([word])[0][:1]

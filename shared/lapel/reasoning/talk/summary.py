@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from lapel.models.embedder import Embedder
-from lapel.privacy.redaction import BLANK
 from lapel.reasoning.interface import Cited
 from lapel.reasoning.talk import verify
 from lapel.reasoning.talk.findings import Finding
@@ -17,6 +16,7 @@ from lapel.types.inputs import ME
 
 _OF_A_SHORT_TALK, _OF_A_TOPIC = 4, 2
 """How many sentences a summary has."""
+_FORGOTTEN = "[forgotten]"
 _FEWEST = 2
 _QUOTABLE = 25
 """How many sentences of a topic are compared with it."""
@@ -85,7 +85,7 @@ def _most_typical(
     topic: Topic, sentences: Sequence[TalkSentence], embedder: Embedder, *, english: bool
 ) -> list[TalkSentence]:
     """Best first. In English, those that are clear by themselves come before the rest."""
-    whole = [each for each in sentences[topic.start : topic.end] if BLANK not in each.text]
+    whole = [each for each in sentences[topic.start : topic.end] if _FORGOTTEN not in each.text]
 
     def substance(each: TalkSentence) -> tuple[bool, int]:
         return english and verify.is_clear(each.text), min(len(content(each.text)), 6)
