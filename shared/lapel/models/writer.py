@@ -44,10 +44,16 @@ class Writer:
         )
         return [math.exp(each.log_probs[0]) for each in scored]
 
-    def write(self, prompts: Sequence[str], without: str) -> list[tuple[str, float]]:
-        """Each answer, free of the word `without`, and the typical chance of its pieces."""
+    def write(
+        self, prompts: Sequence[str], openings: Sequence[str], without: str
+    ) -> list[tuple[str, float]]:
+        """Each answer, and the typical chance of its pieces.
+
+        It begins with its opening, which may be empty, and lacks the word `without`.
+        """
         results = self._model.translate_batch(
             self._pieces(prompts),
+            [pieces[:-1] or None for pieces in self._pieces(openings)],
             max_batch_size=_AT_ONCE,
             beam_size=1,
             max_decoding_length=_LONGEST_ANSWER,
@@ -58,7 +64,7 @@ class Writer:
 
     def _pieces(self, prompts: Sequence[str]) -> list[list[str]]:
         encoded = (self._tokenizer.encode(prompt).ids[-_LONGEST_PROMPT:] for prompt in prompts)
-        return [[self._tokenizer.id_to_token(each) for each in ids] for ids in encoded]
+        return [[self._tokenizer.id_to_token(each) or "<unk>" for each in ids] for ids in encoded]
 
     def _first_piece(self, word: str) -> list[str]:
         return self._pieces([word])[0][:1]

@@ -26,6 +26,11 @@ _ASKS = re.compile(
     r"(?i)\b(?:(?:can|could|will|would) you|you(?:['’]ll| will|['’]re (?:going to|gonna)| need to"
     r"| have to| must)) (?:(?:please|just|also|have to) )*(?=[a-z])"
 )
+_JOINT = cues.any_of("we|let's")
+_SETTLES = re.compile(
+    r"(?i)(?:(?:then|we(?:['’]ve)? (?:agreed|decided)(?: that)?|you know what),? )*"
+    r"(?=we(?:['’]ll|['’]re| will| are)\b|let['’]s)"
+)
 _REMINDER = re.compile(
     r"(?i)(?:\bremind me to|\bto-? ?do:|\bnote to self[:,]|(?P<you>^(?:\w+, )?(?:please )?"
     r"(?:don['’]t forget|remember) to)) (?P<task>.+)"
@@ -35,7 +40,7 @@ _CONDITION = re.compile(
     r"(?i)(?<!see )(?<!ask )(?<!know )(?<!check )(?<!wonder )\b(?:(?:only )?if|unless|as long as)"
     r" (?!you (?:could|can|would|want|like)\b)[^,.;?!]+"
 )
-_LONGEST_CONDITION = 9  # words
+_LONGEST, _LONGEST_CONDITION = 16, 9  # words
 _VERB_OF_I = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "hasn't": "haven't"}
 _VERB_OF_I |= {"isn't": "am not", "was": "was"}
 
@@ -81,11 +86,31 @@ def written(item: Item, answer: str, shown: Shown) -> Wording | None:
     around = " ".join(each.text for each in shown.lines)
     if not verify.is_faithful(_TAG.sub("I", text), shown.line.text, around):
         return None
+    if (
+        item is Item.FACT
+        and "X" in words_of(text)
+        and not cues.FIRST_PERSON.search(shown.line.text)
+    ):
+        return None  # the speaker was talking of somebody else
     text = _with_tags(text, shown)
     if owned:
         return _task(text, _owner(owned[1], shown), shown)
     dropped = _CONDITION.search(shown.line.text) and not cues.SUBORDINATE.search(text)
     return None if dropped else _finished(text, shown)
+
+
+def is_joint(shown: Shown) -> bool:
+    return _JOINT.search(shown.line.text) is not None
+
+
+def agreed(shown: Shown) -> Wording | None:
+    """A decision that is clear as it was said, such as "we'll go on the thirteenth"."""
+    text = _bare(shown.line.text)
+    opening = _SETTLES.match(text)
+    if not opening or text.endswith("?") or len(text.split()) > _LONGEST:
+        return None
+    text = re.sub(r"(?i)^let['’]s(?: just)?", "We will", text[opening.end() :])
+    return _finished(_with_tags(text, shown), shown)
 
 
 def quoted(item: Item, shown: Shown) -> Wording | None:
@@ -98,7 +123,7 @@ def quoted(item: Item, shown: Shown) -> Wording | None:
         if asked := _ASKS.search(text):
             return _task(_with_tags(text[asked.end() :], shown), _addressee(shown), shown)
         return None
-    if cues.QUESTION.search(line.text) or not verify.is_clear(text):
+    if cues.QUESTION.search(line.text) or len(text.split()) > _LONGEST or not verify.is_clear(text):
         return None
     if item is Item.FACT and line.speaker != ME and cues.FIRST_PERSON.search(text):
         name = name_for(line.speaker)
@@ -186,9 +211,10 @@ def _in_first_person(text: str, tag: str) -> str:
 def _owner(tag: str, shown: Shown) -> str:
     line = shown.line
     own, asked = _UNDERTAKES.search(line.text), _ASKS.search(line.text)
-    if own and not asked and own[0][0] in "Ii":
+    if own and not asked:
         return line.speaker
-    if tag not in TAGS and tag in words_of(" ".join(each.text for each in shown.lines)):
+    said = words_of(" ".join(each.text for each in shown.lines))
+    if tag not in TAGS and tag in said and tag.lower() not in said:
         return next((who for who in shown.people if tag in who.split()), tag)
     return line.speaker if tag == "X" and (own or not asked) else _addressee(shown)
 
