@@ -24,7 +24,7 @@ from benchmarks.speed_fill import SPAN, START, Filler
 from benchmarks.speed_mem0 import Stopwatch, kilobytes
 from lapel import Memory
 from lapel.models.embedder import load_embedder
-from lapel.recall.ranking import SearchContext
+from lapel.recall.scores import SearchContext
 from lapel.recall.search import nearest
 from lapel.recall.vector_index import VectorIndexLoader
 from lapel.settings import ENGLISH_TEXT_MODEL

@@ -31,7 +31,7 @@ from lapel_edge.hearing.utterances import Segmenter
 from lapel_edge.hearing.vad import Samples
 from lapel_edge.intake import Intake
 from lapel_edge.voices.enrolment import sample_of_audio
-from lapel_edge.voices.known import KnownVoices
+from lapel_edge.voices.matching import KnownVoices
 from lapel_edge.voices.prints import encode_voices, pooled
 from lapel_edge.voices.roster import Roster
 

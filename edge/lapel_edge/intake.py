@@ -77,7 +77,7 @@ class IntakeCounts:
 class Progress:
     """Is told how far an intake has got, inside the transaction that stores the memories.
 
-    A subclass that sets a bookmark there can resume after any crash, with nothing lost or doubled.
+    A subclass that sets a checkpoint there resumes after any crash, with nothing lost or doubled.
     """
 
     def heard(self, through: datetime, ids: Sequence[str | None]) -> None:

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from fastapi import Depends, HTTPException, Request
 
 from lapel.memory import Clock, Memory
-from lapel.memory.public import public_memory
-from lapel.privacy.policy import Audience
+from lapel.memory.public_view import public_memory
+from lapel.privacy.audiences import Audience
 from lapel.store.database import Database
 from lapel.sync.health import Health
 from lapel_web.auth.passwords import Passwords

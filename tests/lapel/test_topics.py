@@ -8,8 +8,8 @@ from lapel import Kind, NotFoundError, Turn
 from lapel.maintenance.file_updates import atomically, remove
 from lapel.memory import Selection
 from lapel.memory.erasures import Person, Target
-from lapel.memory.public import public_memory
-from lapel.privacy.policy import OWNER
+from lapel.memory.public_view import public_memory
+from lapel.privacy.audiences import OWNER
 from lapel.types.scopes import Scope
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)

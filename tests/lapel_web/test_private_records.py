@@ -14,7 +14,7 @@ from PIL import Image
 from lapel import Document, Memory, Sighting, Turn
 from lapel.chat import Chat
 from lapel.exports import FORMATS, export
-from lapel.privacy.policy import CLOUD
+from lapel.privacy.audiences import CLOUD
 from lapel.settings import Settings
 from lapel.types.scopes import Scope as AgentScope
 from lapel_cloud.accounts.directory import Directory

@@ -130,7 +130,7 @@ class CaptureSource:
         start = arrived - seconds
         if previous_end is not None and abs(start - previous_end) <= _NETWORK_DELAY:
             return previous_end
-        # It does not continue the previous piece, so nothing shows that it began during a mute.
+        # A new stream's start is a guess, so it is put after any mute rather than cut by it.
         muted = self._context.excluded.within(Span(start, arrived))
         return max(start, previous_end or start, *(each.end for each in muted))
 

@@ -28,7 +28,7 @@ from lapel.types.records import Record
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.ingest.fingerprints import Duplicate, Fingerprint, Track, has_intact_turn
 from lapel_edge.media.recordings import after
-from lapel_edge.voices.book import is_unnamed
+from lapel_edge.voices.print_store import is_unnamed
 from lapel_edge.voices.speakers import AttributedSpeech
 
 _SLACK = 0.15  # seconds by which two hearings may differ on where a turn begins or ends

@@ -1,4 +1,4 @@
-"""A lane of audio. Its bookmarks are exact to the sample, so a replay repeats no word."""
+"""A lane of audio. Its checkpoints are exact to the sample, so a replay repeats no word."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,7 +10,7 @@ from lapel_edge.intake import Intake
 from lapel_edge.pipeline.streams import SegmentPart, SpoolStream
 from lapel_edge.pipeline.voice_commands import CommandIntake
 from lapel_edge.spool.context import HubContext
-from lapel_edge.spool.queue import BOOKMARKS, Lane
+from lapel_edge.spool.queue import CHECKPOINTS, Lane
 from lapel_edge.spool.segments import BYTES_A_SECOND, Segment
 from lapel_edge.spool.spans import silenced
 
@@ -53,7 +53,7 @@ class SpooledAudioStream(SpoolStream):
 
     def read(self, segment: Segment) -> None:
         if segment is not self._reading:
-            self._reading, self._position = segment, self._bookmark(segment)
+            self._reading, self._position = segment, self._checkpoint(segment)
             self._done[segment] = self._position
         # `_burst` decays faster than sound plays, so that it stays near zero for a steady stream.
         self._burst = max(0.0, min(self._burst, SPEECH_WAITS) - 2 * self._idle())
@@ -92,12 +92,12 @@ class SpooledAudioStream(SpoolStream):
         self._erase_forgotten(self._held, ids)
         self._advance(through.timestamp())
         for segment, position in self._done.items():
-            self._memory.checkpoints.set(BOOKMARKS + segment.name, position)
+            self._memory.checkpoints.set(CHECKPOINTS + segment.name, position)
 
     def _arrival(self, moment: datetime) -> datetime:
         """When the audio from `moment` on arrived, if that was earlier than it is dated.
 
-        Audio that is dated ahead is muted by its arrival, so a spoken mute has to begin by then.
+        Audio dated in the future is muted by its arrival time, so a spoken mute begins by then.
         """
         clock_state, at = self._context.clock_corrector.clock_state, moment.timestamp()
         rest = (s for s in self._context.spool.waiting(self.lane) if clock_state.span(s).end >= at)

@@ -1,6 +1,6 @@
 """One lane of the spool on its way into memory. A segment is removed once all of it is stored.
 
-A stream that has raised is thrown away. The next one starts from the bookmarks, as after a crash.
+A stream that has raised is thrown away. The next one starts from the checkpoints, as after a crash.
 A person who was forgotten while their capture was in the spool is erased as it is stored.
 """
 
@@ -24,11 +24,11 @@ from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.files import printable
 from lapel_edge.spool.clock_correction import RECORDED
 from lapel_edge.spool.context import HubContext
-from lapel_edge.spool.queue import BOOKMARKS, Lane
+from lapel_edge.spool.queue import CHECKPOINTS, Lane
 from lapel_edge.spool.recorder import delivery
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
 from lapel_edge.spool.spans import Span
-from lapel_edge.voices.book import VoiceBook
+from lapel_edge.voices.print_store import VoiceBook
 from lapel_edge.voices.prints import VoicePrint, pooled
 
 FRAMES_WAIT = 60.0
@@ -100,8 +100,8 @@ class SpoolStream(Progress, ABC):
     def _idle_timeout(self) -> float:
         return _IDLE_RECORDED if self._channel.recorded else _IDLE
 
-    def _bookmark(self, segment: Segment) -> int:
-        return int(self._memory.checkpoints.get(BOOKMARKS + segment.name))
+    def _checkpoint(self, segment: Segment) -> int:
+        return int(self._memory.checkpoints.get(CHECKPOINTS + segment.name))
 
     def _dated(self, segment: Segment, start: int, end: int) -> tuple[Span, list[Span]]:
         """When those bytes were captured, and what of that time is excluded."""
@@ -139,7 +139,7 @@ class SpoolStream(Progress, ABC):
             _erase_from(self._context.memory, erasure.person, earlier)
 
     def _remove(self, segments: Sequence[Segment]) -> None:
-        """Note the delivery, delete the files, then drop the bookmarks.
+        """Note the delivery, delete the files, then drop the checkpoints.
 
         In that order, a crash between two steps neither loses capture nor stores it twice.
         """
@@ -156,7 +156,7 @@ class SpoolStream(Progress, ABC):
         self.has_stored = True
         with self._memory.transaction():
             for segment in segments:
-                self._memory.checkpoints.drop(BOOKMARKS + segment.name)
+                self._memory.checkpoints.drop(CHECKPOINTS + segment.name)
         self._memory.erasures.drop_finished()
 
 
@@ -172,7 +172,7 @@ class FrameStream(SpoolStream):
 
     def read(self, segment: Segment) -> None:
         dated, cuts = self._dated(segment, 0, segment.size)
-        jpeg = None if cuts or self._bookmark(segment) else segment.content()
+        jpeg = None if cuts or self._checkpoint(segment) else segment.content()
         if jpeg is None:
             self._done.append(segment)
         else:
@@ -199,7 +199,7 @@ class FrameStream(SpoolStream):
         parts = [self._held.popleft() for _ in range(frames)]
         for part in parts:
             self._check_unchanged(part)
-            self._memory.checkpoints.set(BOOKMARKS + part.segment.name, part.end)
+            self._memory.checkpoints.set(CHECKPOINTS + part.segment.name, part.end)
             self._done.append(part.segment)
         self._erase_forgotten(parts, ids)
         self._holding_from = self._context.clock_corrector.clock.uptime()
@@ -214,17 +214,17 @@ class DocumentStream(SpoolStream):
         return self._context.spool.after(self.lane, None)
 
     def read(self, segment: Segment) -> None:
-        """A replay gives the same ids, so the bookmark only tells an erasure where to start."""
+        """A replay gives the same ids, so the checkpoint only tells an erasure where to start."""
         header, text = segment.header, segment.content()
         if text is None:
             raise InputError("A file of the spool is damaged")
         speaker = self._channel.speaker
         document = Document(text.decode(), header.title, speaker, header.at, self._ref)
-        memory, bookmark = self._memory, BOOKMARKS + segment.name
+        memory, checkpoint = self._memory, CHECKPOINTS + segment.name
         first = memory.filing.next_row()
-        began, first_tried = memory.now().timestamp(), self._bookmark(segment)
+        began, first_tried = memory.now().timestamp(), self._checkpoint(segment)
         if not first_tried and self._erasures(segment):
-            memory.checkpoints.set(bookmark, first)
+            memory.checkpoints.set(checkpoint, first)
         take_document(self._context.memory, document)
         for erasure in self._erasures(segment):
             written = memory.filing.written_since(first, began)

@@ -21,7 +21,7 @@ from lapel_edge.voices.speakers import AttributedSpeech
 
 
 class CommandIntake(Intake):
-    """A command is obeyed in the transaction that bookmarks it, and so exactly once."""
+    """A command is obeyed in the transaction that checkpoints it, and so exactly once."""
 
     def __init__(
         self,

@@ -34,7 +34,7 @@ _STREAMS: dict[Medium, Callable[[HubContext, Lane], SpoolStream]] = {
 
 @dataclass(slots=True)
 class _Trouble:
-    """A lane's failures. They are not stored, so that kills never get a segment set aside."""
+    """A lane's failures. Kept in memory only, so a killed process does not count as one."""
 
     reason: str = ""
     not_before: float = 0.0

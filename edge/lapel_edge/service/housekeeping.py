@@ -12,8 +12,8 @@ from lapel_edge.spool import standby
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.health import DeviceHealth, ServiceHealth
 from lapel_edge.spool.purge import purge
-from lapel_edge.spool.queue import BOOKMARKS
-from lapel_edge.voices.book import VoiceBook
+from lapel_edge.spool.queue import CHECKPOINTS
+from lapel_edge.voices.print_store import VoiceBook
 
 IDLE_SECONDS = 600.0
 """A model that has not been used for this long is unloaded."""
@@ -77,6 +77,6 @@ class Housekeeping(CaptureUpkeep):
 
     def _drop_stale_bookmarks(self) -> None:
         folder = self._context.spool.folder
-        names = {BOOKMARKS + path.stem for path in [*folder.files(), *folder.aside.files()]}
-        for name in self._memory.checkpoints.under(BOOKMARKS).keys() - names:
+        names = {CHECKPOINTS + path.stem for path in [*folder.files(), *folder.aside.files()]}
+        for name in self._memory.checkpoints.under(CHECKPOINTS).keys() - names:
             self._memory.checkpoints.drop(name)

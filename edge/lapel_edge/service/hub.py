@@ -43,11 +43,11 @@ class Hub:
     pushes: HttpFeeds
     _supervisor: Supervisor
     _worker: PipelineWorker
-    _upkeep: Housekeeping
+    _housekeeping: Housekeeping
 
     @property
     def url(self) -> str | None:
-        return self._upkeep.url
+        return self._housekeeping.url
 
     def feed(self, name: str, speaker: str | None = None) -> Feed:
         """A way in for a source that the caller drives itself."""
@@ -72,7 +72,7 @@ class Hub:
             self._worker.hurry.clear()
         if not self.context.memory.filing.wait_for_background(deadline - time.monotonic()):
             raise LapelError("Capture is in memory, but the LLM is still reading it")
-        self._upkeep.report(at_once=True)
+        self._housekeeping.report(at_once=True)
 
 
 @contextmanager
@@ -104,18 +104,18 @@ def running_hub(
         context, supervisor = stack.enter_context(taken_over(memory, clock or Clock(), locked))
         syncer = Syncer(context)
         worker = PipelineWorker(context, MuteWait(context, syncer).free)
-        upkeep = Housekeeping(context, supervisor, worker, syncer)
-        upkeep.url = http_url(listener, tls) if listener else None
-        hub = Hub(context, HttpFeeds(context), supervisor, worker, upkeep)
+        housekeeping = Housekeeping(context, supervisor, worker, syncer)
+        housekeeping.url = http_url(listener, tls) if listener else None
+        hub = Hub(context, HttpFeeds(context), supervisor, worker, housekeeping)
 
         # They stop in the opposite order: what brings capture first, what takes it in last.
         stack.enter_context(memory.filing.in_background())
         working = stack.enter_context(_thread("worker", worker.run, wake=context.spool.grown))
-        stack.callback(_survive, partial(upkeep.report, at_once=True))
+        stack.callback(_survive, partial(housekeeping.report, at_once=True))
         stack.enter_context(_thread("spool", partial(_each_second, supervisor.flush)))
         stack.callback(supervisor.stop)
-        upkeep.tick()
-        stack.enter_context(_thread("upkeep", partial(_each_second, upkeep.tick)))
+        housekeeping.tick()
+        stack.enter_context(_thread("housekeeping", partial(_each_second, housekeeping.tick)))
         stack.enter_context(_thread("sync", partial(_until_stopped, syncer.tick)))
         schedule = BackupSchedule(memory, context.clock_corrector.clock)
         stack.enter_context(_thread("backup", partial(_until_stopped, schedule.tick)))
@@ -137,7 +137,7 @@ def locked_hub(
         _thread("locked-spool", partial(_each_second, capture.flush)),
     ):
         _survive(capture.tick)
-        with _thread("locked-upkeep", partial(_each_second, capture.tick)):
+        with _thread("locked-housekeeping", partial(_each_second, capture.tick)):
             yield capture
 
 

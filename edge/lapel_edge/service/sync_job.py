@@ -34,14 +34,14 @@ class Syncer:
         """The last row that was stored at least `HOLD_SECONDS` ago."""
         self._is_held_back = False
         self.answered = 0
-        """The last call of `hurry` for which the cloud's mutes have come, or are not coming."""
+        """The number of the last `hurry` call that ended, with the cloud's mutes or without."""
         self._calls = self._serving = 0
         self._hurry_until = 0.0
 
     def hurry(self, seconds: float) -> int:
         """Sync at once, and keep trying for that long. Returns the number of this call.
 
-        A cloud that is known to be away gets one try.
+        If the last sync failed, it tries only once.
         """
         known_away = self.error is not None and not self._is_held_back
         self._hurry_until = (

@@ -5,7 +5,7 @@ from contextlib import suppress
 from lapel import Memory
 from lapel_edge.spool.clock_correction import ClockState
 from lapel_edge.spool.mutes import ExcludedTime
-from lapel_edge.spool.queue import BOOKMARKS, SpoolFolder
+from lapel_edge.spool.queue import CHECKPOINTS, SpoolFolder
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium, Segment
 from lapel_edge.spool.spans import Span, silenced
 
@@ -14,14 +14,14 @@ def purge(memory: Memory) -> None:
     """It also blanks audio that is in memory already, whose turn may be what was forgotten."""
     folder = SpoolFolder.of(memory)
     excluded, clock_state = ExcludedTime(memory.coverage, memory.settings), ClockState.load(memory)
-    bookmarks = memory.checkpoints.under(BOOKMARKS)
+    checkpoints = memory.checkpoints.under(CHECKPOINTS)
     for each in (folder, folder.aside):
         for segment in each.segments(Medium.AUDIO, Medium.FRAME):
             if segment.header.boot not in (None, *clock_state.booted):
                 continue  # a locked session's, whose true time the hub learns when it starts
             span = clock_state.span(segment)
             cuts = excluded.cuts(span, clock_state.arrival(segment.header))
-            if done := bookmarks.get(BOOKMARKS + segment.name):
+            if done := checkpoints.get(CHECKPOINTS + segment.name):
                 cuts.append(Span.of_audio(span.start, int(done)))
             if cuts:
                 with suppress(FileNotFoundError):  # the hub has finished with it meanwhile

@@ -19,7 +19,7 @@ from lapel.store.keys import Keys, seal_to
 from lapel.system.files import sync_folder, write_private
 from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
 
-BOOKMARKS = "spool/"
+CHECKPOINTS = "spool/"
 """The prefix of each segment's checkpoint, which counts the bytes of it that are in memory."""
 
 _SEGMENT_BYTES = 30 * BYTES_A_SECOND
@@ -203,7 +203,7 @@ class Spool:
             self._open.pop(channel, None)
 
     def remove(self, segments: Sequence[Segment], *, aside: bool = False) -> None:
-        """Remove them durably. Only after that may their bookmarks be dropped."""
+        """Remove them durably. Only after that may their checkpoints be dropped."""
         for segment in segments:
             if aside and segment.path.exists():
                 self.folder.aside.take(segment.path)
@@ -221,7 +221,7 @@ class Spool:
         self._number = max(self._number, int(number) if number.isdecimal() else 0)
 
     def _stem(self) -> str:
-        # Numbers start again in an empty spool, and an old bookmark must not fit a new file.
+        # Numbers start again in an empty spool, and an old checkpoint must not fit a new file.
         return f"{self._number:012}-{secrets.token_hex(6)}"
 
     def _check_room(self, item: SpoolItem) -> None:

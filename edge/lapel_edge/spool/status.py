@@ -12,7 +12,7 @@ from lapel_edge.devices import registry
 from lapel_edge.spool.health import DeviceHealth, DeviceState, ServiceHealth
 from lapel_edge.spool.lock import is_running
 from lapel_edge.spool.mutes import ExcludedTime
-from lapel_edge.spool.queue import BOOKMARKS, SpoolFolder, disk_is_full
+from lapel_edge.spool.queue import CHECKPOINTS, SpoolFolder, disk_is_full
 from lapel_edge.spool.segments import BYTES_A_SECOND, Medium
 
 GAP_DAYS = 7
@@ -91,9 +91,9 @@ def capture_status(memory: Memory) -> CaptureStatus:
 def backlog(memory: Memory) -> SpoolBacklog:
     folder = SpoolFolder.of(memory)
     # Read before the files, so that a segment which the hub finishes meanwhile is not recounted.
-    done = memory.checkpoints.under(BOOKMARKS)
+    done = memory.checkpoints.under(CHECKPOINTS)
     left = (
-        each.size - done.get(BOOKMARKS + each.name, 0) for each in folder.segments(Medium.AUDIO)
+        each.size - done.get(CHECKPOINTS + each.name, 0) for each in folder.segments(Medium.AUDIO)
     )
     return SpoolBacklog(
         sum(left) / BYTES_A_SECOND,

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Speech
-from lapel_edge.voices.known import KnownVoices
+from lapel_edge.voices.matching import KnownVoices
 from lapel_edge.voices.prints import DIFFERENT, VoiceFrames, encode_voices
 
 _SENTENCE_END = re.compile(r"""[.?!…。？！]["'”’»)]*$""")

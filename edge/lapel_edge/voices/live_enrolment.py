@@ -12,8 +12,8 @@ from lapel_bridge import Audio, Frame
 from lapel_edge.devices import registry
 from lapel_edge.devices.interface import Device, DeviceError
 from lapel_edge.spool.lock import is_running
-from lapel_edge.voices.book import TurnPrint, VoiceBook
 from lapel_edge.voices.enrolment import VoiceSample, one_voice, sample_of_audio
+from lapel_edge.voices.print_store import TurnPrint, VoiceBook
 from lapel_edge.voices.prints import pooled
 
 _CONNECTING_SECONDS = 45.0

@@ -9,9 +9,9 @@ from lapel.privacy.names import NAME_MASK
 from lapel.revising import checked_speaker, relabel
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType
-from lapel_edge.voices.book import TurnPrint, VoiceBook, is_unnamed
 from lapel_edge.voices.enrolment import LEAST_SECONDS, VoiceSample
-from lapel_edge.voices.known import SHORTEST
+from lapel_edge.voices.matching import SHORTEST
+from lapel_edge.voices.print_store import TurnPrint, VoiceBook, is_unnamed
 from lapel_edge.voices.prints import DIFFERENT, SAME, VoicePrint, pooled
 
 

@@ -14,9 +14,9 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.vad import Samples
-from lapel_edge.voices.book import VoiceBook
 from lapel_edge.voices.changes import by_voice
-from lapel_edge.voices.known import KnownVoices
+from lapel_edge.voices.matching import KnownVoices
+from lapel_edge.voices.print_store import VoiceBook
 from lapel_edge.voices.prints import VoicePrint, encode_voices
 
 _log = logging.getLogger(__name__)

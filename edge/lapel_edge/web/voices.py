@@ -11,7 +11,7 @@ from lapel import InputError, Memory, NotFoundError, Record
 from lapel.memory import Selection
 from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import EventType
-from lapel_edge.voices.book import is_unnamed
+from lapel_edge.voices.print_store import is_unnamed
 from lapel_edge.voices.roster import NamingResult, Roster, Voice
 from lapel_web.logins import Bearer
 from lapel_web.pages import filters

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lapel.memory import Memory
-from lapel.privacy.policy import Audience
+from lapel.privacy.audiences import Audience
 from lapel.store.export import BATCH, ExportQueries
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.types.kinds import EventType, Kind

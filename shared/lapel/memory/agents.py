@@ -10,9 +10,9 @@ from datetime import datetime
 from lapel.errors import InputError
 from lapel.memory.erasures import Erasures
 from lapel.models.embedder import load_embedder
+from lapel.privacy.audiences import Audience
 from lapel.privacy.client_metadata import MetadataScreen, as_shown, is_private
 from lapel.privacy.gate import Gate
-from lapel.privacy.policy import Audience
 from lapel.privacy.redaction import Redactor, is_summary
 from lapel.recall.answers.questions import content
 from lapel.recall.context import Search
@@ -30,8 +30,8 @@ from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, new_id
 from lapel.types.scopes import WEARER, Scope
 from lapel.write.add_result import Added as Added
 from lapel.write.add_result import labels_masked as labels_masked
+from lapel.write.agent_memories import is_listed, keep_verbatim, told_in
 from lapel.write.edit import existing
-from lapel.write.listed import is_listed, keep_verbatim, told_in
 from lapel.write.managers.verbatim import ASIDE
 
 _BATCH = 200

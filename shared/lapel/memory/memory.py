@@ -24,10 +24,10 @@ from lapel.memory.sync import AccountQuota, ForgetRequests, Sync
 from lapel.memory.voices import Voices
 from lapel.models.embedder import load_embedder
 from lapel.privacy import corrections, release, wearer_name
+from lapel.privacy.audiences import Audience
 from lapel.privacy.classifier import PrivacyClassifier
 from lapel.privacy.cloud_consent import require_consent
 from lapel.privacy.drafts import checked_text
-from lapel.privacy.policy import Audience
 from lapel.privacy.unmask import Unmasked, Unmasker
 from lapel.privacy.vault import Vault, label_named
 from lapel.reasoning.local import LocalReasoner, model_for
@@ -47,10 +47,10 @@ from lapel.store.home import open_store
 from lapel.store.host_state import HostState
 from lapel.store.keys import Keys
 from lapel.store.metadata import Metadata
+from lapel.store.provisional_times import Undated
 from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import Clock, system_clock
 from lapel.store.timeline import Timeline
-from lapel.store.undated import Undated
 from lapel.sync import forget_holds
 from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn
 from lapel.types.kinds import Block, EventType, Kind

@@ -10,8 +10,8 @@ import numpy as np
 from lapel.recall.arrays import best
 from lapel.recall.keywords import Keywords
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, SearchContext, Signal
 from lapel.recall.results import Result, in_order, load_results, result_rows
+from lapel.recall.scores import Ranking, SearchContext, Signal
 
 _LONGEST = 120  # characters; a longer text shares words with others by chance
 _MOST_NEW_WORDS = 6

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Protocol
 
 from lapel.errors import InputError
-from lapel.privacy.policy import Audience
+from lapel.privacy.audiences import Audience
 from lapel.privacy.redaction import is_summary
 from lapel.reasoning.prompt_safety import for_prompt
 from lapel.recall.staleness import Sentence, current_sentences

@@ -11,10 +11,10 @@ import numpy as np
 from lapel.models.siglip_labels import IN_VIEW, prompt
 from lapel.reasoning.local.terms import terms
 from lapel.recall.arrays import Scores, best
-from lapel.recall.fusion import fuse
 from lapel.recall.image_index import ImageIndex, Matches
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, SearchContext, Signal
+from lapel.recall.ranking import fuse
+from lapel.recall.scores import Ranking, SearchContext, Signal
 from lapel.types.records import Hit, Reason
 from lapel.types.sightings import labels_in, words_read
 

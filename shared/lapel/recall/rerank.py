@@ -1,10 +1,10 @@
 """Signals that need a record's text, and so are computed only for the best results."""
 
 from lapel.models.reranker import load_reranker
-from lapel.recall.fusion import date_weight
 from lapel.recall.query import Query
-from lapel.recall.ranking import Signal
+from lapel.recall.ranking import date_weight
 from lapel.recall.results import Result, in_order
+from lapel.recall.scores import Signal
 from lapel.text.dates import Prefer, find_dates
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record

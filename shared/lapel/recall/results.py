@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from lapel.privacy.redaction import is_summary
 from lapel.recall.arrays import best
 from lapel.recall.query import Query
-from lapel.recall.ranking import Ranking, SearchContext, Signal
+from lapel.recall.scores import Ranking, SearchContext, Signal
 from lapel.store.derivations import Derivation
 from lapel.types.duplicates import is_twin
 from lapel.types.kinds import Fact

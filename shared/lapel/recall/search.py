@@ -6,11 +6,11 @@ from lapel.models.embedder import Embedder, load_embedder
 from lapel.privacy.names import wearer_names
 from lapel.recall import chains, rerank, results
 from lapel.recall.chains import with_related
-from lapel.recall.fusion import breadth
 from lapel.recall.image_index import ImageIndex
 from lapel.recall.image_ranking import fuse_with_sightings, last_seen
 from lapel.recall.query import Query, keywords
-from lapel.recall.ranking import Ranking, SearchContext, Signal, ranked_by
+from lapel.recall.ranking import breadth
+from lapel.recall.scores import Ranking, SearchContext, Signal, ranked_by
 from lapel.recall.vector_index import VectorIndexLoader
 from lapel.store import Selection, Store
 from lapel.store.keywords import terms

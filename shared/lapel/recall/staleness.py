@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lapel.privacy.policy import Audience
+from lapel.privacy.audiences import Audience
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.text.spans import sentences

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from lapel.privacy.policy import CLOUD
+from lapel.privacy.audiences import CLOUD
 from lapel.store import Store
 from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.chunks import part_to_send_down

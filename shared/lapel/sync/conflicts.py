@@ -13,7 +13,7 @@ from lapel.text.spans import PLACEHOLDER, Edit, apply_edits, edits_between
 from lapel.types.records import Author, Record
 
 _BLANKS = re.compile(rf"{re.escape(BLANK)}\s*")
-_UNLIKE_ANY = "[vault: \0]"  # one token, which no text holds
+_UNLIKE_ANY = "[vault: \0]"  # a sentinel token that never matches real text
 
 
 class Resolution(Enum):

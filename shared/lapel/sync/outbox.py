@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from lapel.privacy.policy import CLOUD
+from lapel.privacy.audiences import CLOUD
 from lapel.settings import SyncSettings
 from lapel.store import Store
 from lapel.store.outbox import QueuedChange

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from pydantic import TypeAdapter
 
+from lapel.privacy.audiences import CLOUD
 from lapel.privacy.names import NAME_MASK, name_pattern, wearer_names
-from lapel.privacy.policy import CLOUD
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.store.history import Cause

@@ -28,8 +28,8 @@ from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
 from lapel.types.scopes import Scope
 from lapel.write import pending_erasures
+from lapel.write.agent_memories import is_listed, told_in
 from lapel.write.edit import existing
-from lapel.write.listed import is_listed, told_in
 from lapel.write.pending_erasures import Person
 
 _PRINTS_KEPT = 10

@@ -6,7 +6,7 @@ from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
-from lapel.privacy.policy import Audience
+from lapel.privacy.audiences import Audience
 from lapel.reasoning.prompt_safety import without_sensitive_labels
 from lapel.text.spans import opening
 from lapel.types.kinds import Episode, EventType, Kind, Resource

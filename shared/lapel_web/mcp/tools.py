@@ -7,8 +7,8 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from lapel.errors import InputError
+from lapel.privacy.audiences import Audience
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
-from lapel.privacy.policy import Audience
 from lapel.recall import context
 from lapel.types.inputs import CAPTURE_YEARS, ME, Turn
 from lapel_web.logins import Account

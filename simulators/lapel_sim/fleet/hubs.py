@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from lapel import Memory, Record, SyncError
-from lapel.maintenance.load import plant
+from lapel.maintenance.load_testing import plant
 from lapel.memory import STORE_NAME
 from lapel.settings import Settings
 from lapel.store.keys import Keys

@@ -12,8 +12,8 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.speech import Command, CommandKind, Speech
 from lapel_edge.hearing.transcriber import Word
-from lapel_edge.voices.book import KEPT_FOR, VoiceBook
 from lapel_edge.voices.enrolment import sample_of_audio
+from lapel_edge.voices.print_store import KEPT_FOR, VoiceBook
 from lapel_edge.voices.roster import Roster
 from lapel_edge.voices.speakers import SpeakerIdentifier
 from tests.support.forensics import decrypted

@@ -11,7 +11,7 @@ from lapel import Turn
 from lapel.sync import Outbox, Pairing, adopt
 from lapel.sync.mutes import mute_range
 from lapel_edge.spool.mutes import ExcludedTime
-from lapel_edge.voices.book import VoiceBook
+from lapel_edge.voices.print_store import VoiceBook
 from lapel_edge.voices.prints import VoicePrint
 from lapel_edge.web.hub_pages import hub_pages_router
 from lapel_web import Account, create_app, login_url

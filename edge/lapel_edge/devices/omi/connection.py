@@ -55,7 +55,7 @@ class OmiConnection:
         codec = await self._codec()
         link = OmiLink(codec)
         try:
-            # Until now a pendant neither sends its audio nor stores it.
+            # First, since a pendant drops its audio between connecting and this subscription.
             await self._device.subscribe(gatt.AUDIO_UUID, partial(self._on_audio, link))
             await self._device.subscribe(gatt.BUTTON_UUID, self._on_button)
             if self._photo_period:

@@ -16,7 +16,7 @@ from lapel.store.home import connect
 from lapel.store.host_state import HostState
 from lapel.store.keys import KeyFile, Keys
 from lapel.store.lookups import vault_records
-from lapel.store.undated import Undated
+from lapel.store.provisional_times import Undated
 from lapel.types.records import Operation, Record
 from lapel.write.pending_erasures import SPOOL
 

@@ -1,4 +1,4 @@
-"""Each step does a little, and says how soon there will be more to do, if there will."""
+"""Refinement's steps. Each does a small batch, and returns the delay until its next, if any."""
 
 from dataclasses import dataclass
 from datetime import timedelta

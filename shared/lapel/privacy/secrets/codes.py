@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lapel.privacy.secrets import lookalikes, receipts
+from lapel.privacy.secrets import frame_text, lookalikes
 from lapel.privacy.secrets.cues import Cue, Strength
 from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.runs import DigitRun
@@ -33,7 +33,7 @@ def find_codes(
     Up to `public` digits may answer a question for a number that is no secret.
     """
     stops = [cue.stop for cue in line.cues]
-    on_a_bill = receipts.is_a_bill(line)
+    on_a_bill = frame_text.is_a_bill(line)
     for run in line.runs:
         if len(run.characters) < 2 and not line.runs_on:
             continue
@@ -42,7 +42,7 @@ def find_codes(
         after = line.cues[following : following + _CUES_TRIED]
         if line.seen:
             before, after = (
-                [cue for cue in side if receipts.is_beside(line, cue, run, on_a_bill=on_a_bill)]
+                [cue for cue in side if frame_text.is_beside(line, cue, run, on_a_bill=on_a_bill)]
                 for side in (before, after)
             )
         elsewhere = [*awaited] if run.first <= _FAR else []
@@ -85,13 +85,13 @@ def _is_written_out(line: ParsedLine, run: DigitRun) -> bool:
 
 def _is_of_the_sale(line: ParsedLine, run: DigitRun, label: Label, before: Sequence[Cue]) -> bool:
     """Whether a run on a bill is an amount, barcode or tax number that only looks like a secret."""
-    if label is Label.NUMBER or receipts.holds_a_price(line, run):
+    if label is Label.NUMBER or frame_text.holds_a_price(line, run):
         return True
     named = any(cue.strength is Strength.NAMED and not cue.implied for cue in before)
     if named or (label is Label.CARD_NUMBER and len(run.groups) > 2):
         return False
     unbroken = label is Label.PHONE_NUMBER and sum(group.numeric for group in run.groups) == 1
-    return unbroken or receipts.is_captioned_as_public(line, run)
+    return unbroken or frame_text.is_captioned_as_public(line, run)
 
 
 def _nearby_cues(run: DigitRun, before: Sequence[Cue], after: Sequence[Cue]) -> list[Cue]:

@@ -9,10 +9,10 @@ from typing import Protocol
 
 from lapel.errors import InputError, LlmError, ModelError
 from lapel.models.embedder import Embedder
+from lapel.privacy.audiences import Audience
 from lapel.privacy.drafts import checked_text
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import mask_names, wearer_names
-from lapel.privacy.policy import Audience
 from lapel.recall import context
 from lapel.recall.answers import question_gate, secrets, subjects
 from lapel.recall.answers.evidence import passages

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lapel.privacy.policy import OWNER
+from lapel.privacy.audiences import OWNER
 from lapel.privacy.redaction import is_summary
 from lapel.recall.answers.questions import Question, content
 from lapel.recall.staleness import Sentence, current_sentences

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from lapel.privacy.audiences import Audience
 from lapel.privacy.gate import Gate
 from lapel.privacy.masks import mask_secrets
-from lapel.privacy.policy import Audience
 from lapel.privacy.secrets import Line
 from lapel.types.inputs import ME, Origin
 from lapel.types.kinds import Episode, EventType, Kind

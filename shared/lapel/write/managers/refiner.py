@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from lapel.errors import LlmUnavailableError
-from lapel.privacy.policy import Audience
+from lapel.privacy.audiences import Audience
 from lapel.reasoning.interface import Claim, Scene
 from lapel.reasoning.llm.client import Llm, LlmStoppedError
 from lapel.reasoning.llm.condense import condense

@@ -10,7 +10,7 @@ from lapel.maintenance.backup.create import back_up
 from lapel.maintenance.backup.restore import restore
 from lapel_edge.devices import registry
 from lapel_edge.service.key_rotation import rekey
-from lapel_edge.voices.book import VoiceBook
+from lapel_edge.voices.print_store import VoiceBook
 from lapel_edge.voices.prints import VoicePrint
 from tests.lapel_edge.cli.test_commands import lapel
 from tests.support.hubs import SteppedHub, moment

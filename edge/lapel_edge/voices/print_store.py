@@ -14,7 +14,7 @@ from lapel.privacy.gate import SILENCE
 from lapel.privacy.names import mask_names
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record
-from lapel_edge.voices.known import KnownVoices
+from lapel_edge.voices.matching import KnownVoices
 from lapel_edge.voices.prints import VoicePrint, pooled
 
 KEPT_FOR = timedelta(days=14)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lapel.memory.memory import Memory
-from lapel.privacy.policy import PUBLIC
+from lapel.privacy.audiences import PUBLIC
 from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS
 from lapel.types.records import Answer, Hit
