@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 OUTER = ("shared/lapel_web", "edge/lapel_edge", "cloud/lapel_cloud", "simulators/lapel_sim")
 INTERNALS = {"store", "writer", "editor", "answerer"}
-NOT_A_MEMORY = {"disk", "ring", "sound"}
+NOT_A_MEMORY = {"disk", "ring"}
 """These have an attribute of such a name too."""
 SQL_ON_RECORDS = re.compile(
     r"\b(?:FROM|JOIN|INTO|UPDATE) (?:records|sources|history|jobs|changes|sketches|annotations"

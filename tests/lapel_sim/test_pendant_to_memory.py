@@ -36,9 +36,7 @@ def test_live_and_stored_speech_is_remembered_once_and_muted_time_never(memory, 
     ) as sim:
         try:
             address = re.search(r"add omi-sim (\S+)`", sim.stderr.readline())[1]
-            registry.add(
-                memory.store, registry.DeviceEntry("pendant", "omi-sim", address, speaker="me")
-            )
+            registry.add(memory, registry.DeviceEntry("pendant", "omi-sim", address, speaker="me"))
             with running_hub(memory) as hub:
                 assert sim.stderr.readline().startswith("Connected")
                 outcome = json.loads(sim.communicate(timeout=600)[0])

@@ -41,7 +41,7 @@ class FileAudio(Progress):
         self._fingerprint = fingerprint
         self._turn_spans = TurnSpans(fingerprint, ref, speaker)
 
-    def store(self, heard: SpeechBatch) -> None:
+    def add_speech(self, heard: SpeechBatch) -> None:
         spoken = self.intake.speakers.attribute(heard.speech)
         if self._fingerprint.before != self._fingerprint.reached:
             count, spoken = len(spoken), self._turn_spans.unheard(spoken)
@@ -121,7 +121,8 @@ class AudioQueue:
                     if clip.holds(each.at)
                 ]
                 if speech:
-                    clip.file.store(SpeechBatch(speech, clip.time(heard.through.timestamp())))
+                    through = clip.time(heard.through.timestamp())
+                    clip.file.add_speech(SpeechBatch(speech, through))
 
     def _checkpoint(self, position: float) -> None:
         """Move the files' checkpoints over the silence up to `position`.

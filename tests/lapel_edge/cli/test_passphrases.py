@@ -98,7 +98,7 @@ def test_the_environment_unlocks_only_its_own_command(hub, key, lapel, monkeypat
 def test_a_service_shares_the_unlock_and_another_user_does_not(hub, key):
     """systemd gives a service a session keyring of its own, with no link to the user's."""
     script = (
-        "import os, sys; from lapel import keyring; "
+        "import os, sys; from lapel.system import keyring; "
         "keyring._call(keyring._KEYCTL, 1, 0); os.setuid(int(sys.argv[2])); "
         "sys.exit(keyring.get(sys.argv[1]) is None)"
     )

@@ -28,14 +28,14 @@ KILLED_WHILE_STORING = """
 import os, sys
 from lapel import Memory
 from lapel_edge.cli import app
-from lapel_edge.ingest import ingest, marks
+from lapel_edge.ingest import fingerprints, ingest
 
-def advance(mark, track, seconds, advance=marks.Mark.advance):
+def advance(mark, track, seconds, advance=fingerprints.Fingerprint.advance):
     advance(mark, track, seconds)
     if seconds > 320:
         os.kill(os.getpid(), 9)
 
-marks.Mark.advance = advance
+fingerprints.Fingerprint.advance = advance
 list(ingest(Memory.open(sys.argv[1]), sys.argv[2:], speaker="me"))
 """
 
