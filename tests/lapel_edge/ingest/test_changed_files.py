@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from lapel import Document, Memory
+from lapel.store.keys import KeyFile, Keys
 from lapel_edge.devices.folder import Folder
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.ingest import documents, ingest
@@ -32,6 +33,12 @@ LONG = [
     for thing in ("kettle", "walrus", "violin")
 ]
 _minutes = count()
+
+
+@pytest.fixture(autouse=True)
+def seeded_key(home):
+    """Likeness is estimated from keyed hashes, so a borderline rewording depends on the key."""
+    KeyFile.for_home(home).save(Keys.of(bytes(range(96))), None)
 
 
 def write(path, text):
