@@ -382,7 +382,6 @@ def test_a_line_that_was_forgotten_after_it_left_its_transcript_stays_out(memory
 
 
 def test_the_lines_of_others_that_were_not_kept_are_not_taken_for_forgotten(home, tmp_path):
-    home.mkdir()
     for only_wearer, word, expected in (("true", "libary", 2), ("false", "library", 4)):
         (home / "settings.toml").write_text(f"[hearing]\nonly_wearer = {only_wearer}")
         with Memory.open(home) as memory:
