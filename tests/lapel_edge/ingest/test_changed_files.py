@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from lapel import Document, Memory
+from lapel.store.keys import KeyFile, Keys
 from lapel_edge.devices.folder import Folder
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.ingest import documents, ingest
@@ -32,6 +33,12 @@ LONG = [
     for thing in ("kettle", "walrus", "violin")
 ]
 _minutes = count()
+
+
+@pytest.fixture(autouse=True)
+def seeded_key(home):
+    """Likeness is estimated from keyed hashes, so a borderline rewording depends on the key."""
+    KeyFile.for_home(home).save(Keys.of(bytes(range(96))), None)
 
 
 def write(path, text):
@@ -375,7 +382,6 @@ def test_a_line_that_was_forgotten_after_it_left_its_transcript_stays_out(memory
 
 
 def test_the_lines_of_others_that_were_not_kept_are_not_taken_for_forgotten(home, tmp_path):
-    home.mkdir()
     for only_wearer, word, expected in (("true", "libary", 2), ("false", "library", 4)):
         (home / "settings.toml").write_text(f"[hearing]\nonly_wearer = {only_wearer}")
         with Memory.open(home) as memory:
