@@ -102,7 +102,7 @@ def name_of(
     for phrase in sorted(likeliest, key=score, reverse=True):
         if len(chosen) == most or (chosen and score(phrase) < score(chosen[0]) - _WEAKEST):
             break
-        is_new = not any(phrase.terms & each.terms for each in chosen)
+        is_new = not any(_overlap(phrase, each) for each in chosen)
         if is_new and sum(len(each.terms) for each in (*chosen, phrase)) < _TITLE_WORDS:
             chosen.append(phrase)
     if not chosen:
@@ -110,6 +110,12 @@ def name_of(
     *first, last = (each.text for each in chosen)
     text = f"{', '.join(first)} and {last}" if first else last
     return Cited(text, tuple(dict.fromkeys(each.sentence.source for each in chosen)))
+
+
+def _overlap(one: _Phrase, other: _Phrase) -> bool:
+    """Stems alone miss "meeting" and "meetings"."""
+    ours, theirs = ({w.rstrip("s") for w in each.text.lower().split()} for each in (one, other))
+    return bool(one.terms & other.terms or ours & theirs)
 
 
 def _log_odds(phrase: _Phrase, likeness: float) -> float:
