@@ -80,6 +80,7 @@ def filled(stores: Path, name: str, sessions: Iterable[Sequence[Turn]]) -> Memor
             with Memory.open(home) as memory:
                 for session in sessions:
                     memory.add(session)
+                memory.consolidate()
             (home / "filled").touch()
     return Memory.open(home)
 

@@ -1,4 +1,4 @@
-"""Prompts and answers for the writer, from `wordings.tsv` and from AMI's own summaries.
+"""Prompts and answers for the writer, from `DATA/wordings.tsv` and from AMI's own summaries.
 
 `wordings.tsv` is model-labelled. A row is a conversation of CABNC, a kind, a turn's number, the
 characters of that turn that state the item, a to-do's owner, and a wording that stands alone.
@@ -55,17 +55,17 @@ class Example:
     answer: str
 
 
-def labels() -> dict[str, list[list[str]]]:
+def labels(data: Path) -> dict[str, list[list[str]]]:
     """The rows of each conversation, without its name."""
     rows = defaultdict(list)
-    for row in Path(__file__).with_name("wordings.tsv").read_text("utf-8").splitlines():
+    for row in (data / "wordings.tsv").read_text("utf-8").splitlines():
         name, *rest = row.split("\t")
         rows[name].append(rest)
     return rows
 
 
 def everyday(data: Path, *, held_out: bool) -> list[Example]:
-    rows, found, others = labels(), [], []
+    rows, found, others = labels(data), [], []
     talks = [each for each in corpora.everyday(data, held_out=held_out) if each.name in rows]
     counts = Counter(word for talk in talks for turn in talk.turns for word in turn.text.split())
     for talk in talks:
