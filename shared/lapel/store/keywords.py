@@ -29,6 +29,7 @@ _TEXT_FIELDS = {
     "aspect",
     "object",
     "condition",
+    "owner",
 }
 _NOT_NAMES = ("me", "unknown")
 _ALL_WORDS = f"""

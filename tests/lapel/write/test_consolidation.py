@@ -274,3 +274,12 @@ def test_an_llm_reads_talk_after_it_has_been_consolidated(home, reader):
         memory.consolidate()
         assert b"garage" in sent[0]
         assert memory.commitments()
+
+
+@pytest.mark.parametrize("is_the_wearer", [False, True])
+def test_a_name_that_is_forgotten_or_masked_leaves_a_to_dos_owner(memory, is_the_wearer):
+    memory.add(talk())
+    memory.consolidate()
+    to_do = memory.complete(memory.commitments()[0].id)
+    memory.set_name("Ana") if is_the_wearer else memory.forget(person="Ana")
+    assert memory.get(to_do.id).owner == ("[me]" if is_the_wearer else "[forgotten]")
