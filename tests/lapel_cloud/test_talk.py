@@ -46,3 +46,13 @@ def test_talk_that_is_added_in_the_cloud_is_filed_once(house):
         hub.consolidate()
     house.settle()
     assert found(house.cloud) == (False, ["Ana"], 1)
+
+
+def test_a_to_do_that_arrives_reworded_keeps_its_wording(house):
+    turns = house.a.add(talk())
+    house.a.consolidate()
+    to_do = house.a.edit(house.a.commitments()[0].id, "Have the bearing seen to")
+    house.settle()
+    house.cloud.forget(turns[3].id)
+    house.settle()
+    assert house.a.get(to_do.id).text == to_do.text

@@ -28,7 +28,7 @@ from lapel.types.duplicates import is_twin
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind, Resource
-from lapel.types.records import Author, Operation, Record, Role, Source
+from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 
 BLANK = "[forgotten]"
 
@@ -253,7 +253,8 @@ class Redactor:
         """A generated record that stays for the user's sake may hold words that are about to go.
 
         If they reworded it, its history loses its texts. If they only ticked it off, it becomes a
-        quotation of its span. `edits` are those that the turn `edited` has yet to get.
+        quotation of its span, for as long as it has one. `edits` are those that the turn `edited`
+        has yet to get.
         """
         record = self._store.get(old.id) if _is_edited_and_generated(old) else None
         if record is None:
@@ -262,7 +263,7 @@ class Redactor:
         turn = self._store.get(record.sources[0].id)
         if len({step.text for step in steps}) > 1:
             self._redact(record, _HISTORY_ERASED)
-        elif turn and not any(step.reason in _REWORDED for step in steps):
+        elif turn and record.sources[0].end and not _may_be_reworded(record, steps):
             text = apply_edits(turn.text, edits if turn.id == edited else ())
             quotation = text[record.sources[0].start : record.sources[0].end].strip() or BLANK
             if record.event_type is EventType.COMMITMENT and quotation != record.text:
@@ -307,6 +308,12 @@ def _is_reasoned(record: Record) -> bool:
 
 def _is_edited_and_generated(record: Record) -> bool:
     return record.author is Author.USER and is_generated(record) and not is_summary(record)
+
+
+def _may_be_reworded(record: Record, steps: Sequence[Revision]) -> bool:
+    """One that came from another replica as the user's, and is not ticked off, was edited there."""
+    came_edited = steps[0].author is Author.USER and not getattr(record.fields, "done", False)
+    return came_edited or any(step.reason in _REWORDED for step in steps)
 
 
 def _touched(source: Source, edits: Iterable[Edit]) -> bool:

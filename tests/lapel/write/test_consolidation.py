@@ -283,3 +283,12 @@ def test_a_name_that_is_forgotten_or_masked_leaves_a_to_dos_owner(memory, is_the
     to_do = memory.complete(memory.commitments()[0].id)
     memory.set_name("Ana") if is_the_wearer else memory.forget(person="Ana")
     assert memory.get(to_do.id).owner == ("[me]" if is_the_wearer else "[forgotten]")
+
+
+def test_a_ticked_to_do_keeps_its_words_once_its_turn_is_reworded(memory):
+    turns = memory.add(talk())
+    memory.consolidate()
+    to_do = memory.complete(memory.commitments()[0].id)
+    memory.edit(turns[2].id, "Would you mind having the van seen to?")
+    memory.forget(turns[3].id)
+    assert "garage" in memory.get(to_do.id).text
