@@ -86,7 +86,7 @@ def _revise(store: Store, new: Record, cause: Cause) -> None:
     store.put(new, cause)
     for kept in store.get_all(dependents):
         followed = _with_change(kept, old, new) if kept.sources[0].id == new.id else kept
-        followed = _first_said(store, followed)
+        followed = _first_said(store, _with_owner(followed, old.speaker, new.speaker))
         if followed != kept:
             store.put(followed, cause)
             _move_retirements(store, kept, followed)
@@ -104,6 +104,13 @@ def _with_change(record: Record, old: Record, new: Record) -> Record:
         record = replace(record, fields=replace(record.fields, due=due))
     if record.speaker == old.speaker != new.speaker and record.kind is not Kind.CORE:
         record = _said_by(record, new.speaker)
+    return record
+
+
+def _with_owner(record: Record, old: str, new: str) -> Record:
+    """A to-do follows the speaker who took it on, who need not be the one who stated it."""
+    if isinstance(record.fields, Episode) and record.fields.owner == old:
+        return replace(record, fields=replace(record.fields, owner=new))
     return record
 
 

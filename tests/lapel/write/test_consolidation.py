@@ -12,6 +12,7 @@ from lapel import Memory, Turn
 from lapel.exports import export, import_export
 from lapel.maintenance.refinement import steps
 from lapel.reasoning.interface import Cited, Claim, ConversationReading, Reading
+from lapel.revising import relabel
 from lapel.settings import LlmSettings, Settings
 from lapel.store import talk as talk_queries
 from lapel.types.inputs import Origin
@@ -292,3 +293,12 @@ def test_a_ticked_to_do_keeps_its_words_once_its_turn_is_reworded(memory):
     memory.edit(turns[2].id, "Would you mind having the van seen to?")
     memory.forget(turns[3].id)
     assert "garage" in memory.get(to_do.id).text
+
+
+def test_the_owner_of_a_ticked_to_do_follows_a_corrected_speaker(memory):
+    turns = memory.add(talk())
+    memory.consolidate()
+    memory.complete(memory.commitments()[0].id)
+    relabel(memory, [turn.id for turn in turns if turn.speaker == "Ana"], "Bea")
+    memory.consolidate()
+    assert [each.owner for each in memory.commitments(done=True)] == ["Bea"]
