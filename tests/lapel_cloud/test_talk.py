@@ -1,9 +1,12 @@
 """What consolidation finds reaches every replica once, wherever the talk was added."""
 
+from datetime import timedelta
+
 import pytest
 
+from lapel import Turn
 from tests.support.refinement import Household
-from tests.support.talk import ScriptedReader, of_type, talk
+from tests.support.talk import START, ScriptedReader, of_type, talk
 
 
 @pytest.fixture
@@ -56,3 +59,15 @@ def test_a_to_do_that_arrives_reworded_keeps_its_wording(house):
     house.cloud.forget(turns[3].id)
     house.settle()
     assert house.a.get(to_do.id).text == to_do.text
+
+
+@pytest.mark.parametrize("ref", [None, "phone"])
+def test_another_hub_keeps_the_facts_of_a_note_in_the_middle_of_talk(house, ref):
+    turns = house.a.add(talk())
+    house.a.add(Turn("I parked on level three", at=START + timedelta(minutes=2), ref=ref))
+    house.a.consolidate()
+    house.settle()
+    house.b.forget(turns[-1].id)
+    assert house.b.consolidate() == 1
+    house.settle()
+    assert [fact.text for fact in house.a.records("semantic")] == ["I parked on level three"]

@@ -20,6 +20,7 @@ class _Turn:
     id: str
     speaker: str
     length: int
+    has_ref: bool
     overheard: bool | None
 
 
@@ -27,13 +28,19 @@ def talk_ids(store: Store, conversation: str | None) -> set[str]:
     """The ids of a conversation's overheard turns, or none if those are short.
 
     A turn of unknown circumstances was overheard if several people speak, or its speaker is not
-    known. A chat with an assistant is never talk.
+    known. But the wearer's turn without a ref, among turns that have one, is a note that was typed
+    during a recording. A chat with an assistant is never talk.
     """
     turns = _turns(store, conversation) if conversation else []
     speakers = {turn.speaker for turn in turns} - {ASSISTANT}
     in_company = len(speakers) > 1 or speakers == {UNKNOWN}
-    talk = [t for t in turns if (in_company if t.overheard is None else t.overheard)]
-    talk = [turn for turn in talk if turn.speaker != ASSISTANT]
+    is_recorded = any(turn.has_ref for turn in turns)
+
+    def is_overheard(turn: _Turn) -> bool:
+        is_note = is_recorded and turn.speaker == ME and not turn.has_ref
+        return in_company and not is_note if turn.overheard is None else turn.overheard
+
+    talk = [turn for turn in turns if turn.speaker != ASSISTANT and is_overheard(turn)]
     least = _LONG_ALONE if all(turn.speaker == ME for turn in talk) else _LONG
     return {turn.id for turn in talk} if sum(turn.length for turn in talk) >= least else set()
 
@@ -50,5 +57,6 @@ def long_conversations(store: Store) -> list[str]:
 def _turns(store: Store, conversation: str) -> list[_Turn]:
     known = "overheard FROM records LEFT JOIN circumstances USING (n)"
     rest = known if is_hub(store.database) else "NULL FROM records"
-    sql = f"SELECT id, lower(speaker), length(text), {rest} WHERE conversation = ? AND {_TURNS}"
+    sql = f"SELECT id, lower(speaker), length(text), ref IS NOT NULL, {rest}"
+    sql += f" WHERE conversation = ? AND {_TURNS}"
     return [_Turn(*row) for row in store.database.rows(sql, conversation)]

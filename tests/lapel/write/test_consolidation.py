@@ -302,3 +302,15 @@ def test_the_owner_of_a_ticked_to_do_follows_a_corrected_speaker(memory):
     relabel(memory, [turn.id for turn in turns if turn.speaker == "Ana"], "Bea")
     memory.consolidate()
     assert [each.owner for each in memory.commitments(done=True)] == ["Bea"]
+
+
+def test_refile_keeps_the_facts_of_an_earlier_releases_note_in_the_middle_of_talk(
+    memory, monkeypatch
+):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(talk_queries, "_LONG", 10**9)
+        memory.add(talk())
+        memory.add(Turn("I parked on level three", at=START + timedelta(minutes=2)))
+    memory.store.database.run("DELETE FROM circumstances")
+    memory.refile()
+    assert texts(memory.records("semantic")) == ["I parked on level three"]

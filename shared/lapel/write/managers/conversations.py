@@ -8,6 +8,7 @@ from lapel.privacy.redaction import BLANK, Redactor, is_summary
 from lapel.reasoning.interface import Cited, Claim, Commitment, ConversationReading, HowTo, Reading
 from lapel.reasoning.local.terms import terms
 from lapel.store import Store
+from lapel.types.generated import is_generated
 from lapel.types.kinds import CoreFact, EventType, Fact, Kind
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 from lapel.write.managers import core, episodic, facts, procedural
@@ -172,8 +173,14 @@ def _is_found_again(
 
 
 def _is_replaceable(store: Store, record: Record) -> bool:
-    """Not what the user or an LLM has had a hand in, nor a fact that had to leave core."""
+    """Not what the user or an LLM has had a hand in, nor a fact that had to leave core.
+
+    Nor what another hub filed at once: only that hub knows whether the turn was told to it.
+    """
     if _sort(record) not in _FILED or record.author is not Author.LOCAL:
+        return False
+    stated = record.sources[0].id
+    if not is_generated(record) and store.circumstances.of([stated])[stated].from_another_hub:
         return False
     steps = store.history.of(record)
     return not (_is_the_users(record, steps) or any(s.reason == core.MOVED_OUT for s in steps))
