@@ -71,3 +71,23 @@ def test_another_hub_keeps_the_facts_of_a_note_in_the_middle_of_talk(house, ref)
     assert house.b.consolidate() == 1
     house.settle()
     assert [fact.text for fact in house.a.records("semantic")] == ["I parked on level three"]
+
+
+def test_talk_that_the_cloud_and_a_hub_read_at_once_is_filed_once(house):
+    house.cloud.add(talk())
+    house.sync(house.a)
+    assert house.a.consolidate() == house.cloud.consolidate() == 1
+    house.settle()
+    assert found(house.cloud) == (False, ["Ana"], 1)
+
+
+def test_talk_that_two_hubs_read_again_at_once_is_filed_once(house):
+    turns = house.a.add(talk())
+    house.a.consolidate()
+    house.settle()
+    for turn in (turns[3], turns[6]):
+        house.cloud.edit(turn.id, f"Well. {turn.text}")
+    house.settle()
+    assert house.a.consolidate() == house.b.consolidate() == 1
+    house.settle()
+    assert found(house.cloud) == (False, ["Ana"], 1)
