@@ -1,9 +1,12 @@
 """What consolidation finds reaches every replica once, wherever the talk was added."""
 
+from datetime import timedelta
+
 import pytest
 
+from lapel import Turn
 from tests.support.refinement import Household
-from tests.support.talk import ScriptedReader, of_type, talk
+from tests.support.talk import START, ScriptedReader, of_type, talk
 
 
 @pytest.fixture
@@ -44,5 +47,47 @@ def test_talk_that_is_added_in_the_cloud_is_filed_once(house):
     assert found(house.a) == (False, ["Ana"], 1)
     for hub in house.hubs:
         hub.consolidate()
+    house.settle()
+    assert found(house.cloud) == (False, ["Ana"], 1)
+
+
+def test_a_to_do_that_arrives_reworded_keeps_its_wording(house):
+    turns = house.a.add(talk())
+    house.a.consolidate()
+    to_do = house.a.edit(house.a.commitments()[0].id, "Have the bearing seen to")
+    house.settle()
+    house.cloud.forget(turns[3].id)
+    house.settle()
+    assert house.a.get(to_do.id).text == to_do.text
+
+
+@pytest.mark.parametrize("ref", [None, "phone"])
+def test_another_hub_keeps_the_facts_of_a_note_in_the_middle_of_talk(house, ref):
+    turns = house.a.add(talk())
+    house.a.add(Turn("I parked on level three", at=START + timedelta(minutes=2), ref=ref))
+    house.a.consolidate()
+    house.settle()
+    house.b.forget(turns[-1].id)
+    assert house.b.consolidate() == 1
+    house.settle()
+    assert [fact.text for fact in house.a.records("semantic")] == ["I parked on level three"]
+
+
+def test_talk_that_the_cloud_and_a_hub_read_at_once_is_filed_once(house):
+    house.cloud.add(talk())
+    house.sync(house.a)
+    assert house.a.consolidate() == house.cloud.consolidate() == 1
+    house.settle()
+    assert found(house.cloud) == (False, ["Ana"], 1)
+
+
+def test_talk_that_two_hubs_read_again_at_once_is_filed_once(house):
+    turns = house.a.add(talk())
+    house.a.consolidate()
+    house.settle()
+    for turn in (turns[3], turns[6]):
+        house.cloud.edit(turn.id, f"Well. {turn.text}")
+    house.settle()
+    assert house.a.consolidate() == house.b.consolidate() == 1
     house.settle()
     assert found(house.cloud) == (False, ["Ana"], 1)

@@ -12,6 +12,7 @@ from lapel import Memory, Turn
 from lapel.exports import export, import_export
 from lapel.maintenance.refinement import steps
 from lapel.reasoning.interface import Cited, Claim, ConversationReading, Reading
+from lapel.revising import relabel
 from lapel.settings import LlmSettings, Settings
 from lapel.store import talk as talk_queries
 from lapel.types.inputs import Origin
@@ -274,3 +275,42 @@ def test_an_llm_reads_talk_after_it_has_been_consolidated(home, reader):
         memory.consolidate()
         assert b"garage" in sent[0]
         assert memory.commitments()
+
+
+@pytest.mark.parametrize("is_the_wearer", [False, True])
+def test_a_name_that_is_forgotten_or_masked_leaves_a_to_dos_owner(memory, is_the_wearer):
+    memory.add(talk())
+    memory.consolidate()
+    to_do = memory.complete(memory.commitments()[0].id)
+    memory.set_name("Ana") if is_the_wearer else memory.forget(person="Ana")
+    assert memory.get(to_do.id).owner == ("[me]" if is_the_wearer else "[forgotten]")
+
+
+def test_a_ticked_to_do_keeps_its_words_once_its_turn_is_reworded(memory):
+    turns = memory.add(talk())
+    memory.consolidate()
+    to_do = memory.complete(memory.commitments()[0].id)
+    memory.edit(turns[2].id, "Would you mind having the van seen to?")
+    memory.forget(turns[3].id)
+    assert "garage" in memory.get(to_do.id).text
+
+
+def test_the_owner_of_a_ticked_to_do_follows_a_corrected_speaker(memory):
+    turns = memory.add(talk())
+    memory.consolidate()
+    memory.complete(memory.commitments()[0].id)
+    relabel(memory, [turn.id for turn in turns if turn.speaker == "Ana"], "Bea")
+    memory.consolidate()
+    assert [each.owner for each in memory.commitments(done=True)] == ["Bea"]
+
+
+def test_refile_keeps_the_facts_of_an_earlier_releases_note_in_the_middle_of_talk(
+    memory, monkeypatch
+):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(talk_queries, "_LONG", 10**9)
+        memory.add(talk())
+        memory.add(Turn("I parked on level three", at=START + timedelta(minutes=2)))
+    memory.store.database.run("DELETE FROM circumstances")
+    memory.refile()
+    assert texts(memory.records("semantic")) == ["I parked on level three"]
