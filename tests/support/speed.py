@@ -20,25 +20,35 @@ SLOW = """
     lapel/maintenance/test_repair.py
     lapel/models/test_cache.py
     lapel/models/test_siglip.py
+    lapel/models/test_text.py
     lapel/models/test_voice.py
     lapel/models/test_whisper.py
+    lapel/privacy/test_health_talk.py
     lapel/privacy/test_properties.py
     lapel/privacy/test_unmask.py
     lapel/reasoning/test_talk_reader.py
+    lapel/recall/test_ask.py
     lapel/sync/test_schedules.py
-    lapel/privacy/test_health_talk.py
+    lapel/test_chat_llm.py
     lapel/write/test_any_text.py
+    lapel/write/test_core.py
     lapel/write/test_generated_text.py
+    lapel/write/test_updates.py
     lapel_cloud/backups
+    lapel_cloud/cli/test_administration.py
     lapel_cloud/cli/test_serve.py
+    lapel_cloud/mqtt/test_embedded.py
     lapel_cloud/mqtt/test_mosquitto.py
+    lapel_cloud/refinement/test_llm_pass.py
     lapel_cloud/refinement/test_merges.py
     lapel_cloud/service/test_outages.py
     lapel_cloud/test_deployment.py
     lapel_cloud/test_forget_requests.py
+    lapel_cloud/test_talk.py
     lapel_cloud/test_tls.py
     lapel_edge/capture/test_locked.py
     lapel_edge/cli/test_backups.py
+    lapel_edge/cli/test_commands.py
     lapel_edge/cli/test_devices.py
     lapel_edge/cli/test_passphrases.py
     lapel_edge/cli/test_voices.py
@@ -51,10 +61,12 @@ SLOW = """
     lapel_edge/ingest
     lapel_edge/pipeline
     lapel_edge/seeing
+    lapel_edge/service/test_background_llm.py
     lapel_edge/service/test_cloud_rules.py
     lapel_edge/service/test_run.py
     lapel_edge/service/test_sync_job.py
     lapel_edge/spool/test_purge.py
+    lapel_edge/uplink/test_sync_run.py
     lapel_edge/voices
     lapel_edge/web/test_lan_and_unlock.py
     lapel_sim/test_demo.py
@@ -63,6 +75,7 @@ SLOW = """
     lapel_sim/test_pendant_to_memory.py
     lapel_web/auth
     lapel_web/browser
+    lapel_web/pages/test_knowledge.py
     lapel_web/pages/test_pages.py
     lapel_web/rest/test_openapi.py
     lapel_web/rest/test_views.py
