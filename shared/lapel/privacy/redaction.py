@@ -11,8 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from lapel.store import Store
-from lapel.store.facts import retired_by
 from lapel.store.history import Cause
+from lapel.store.lookups import replaced_by
 from lapel.store.outbox import WORDS_OF
 from lapel.store.redaction_ids import RedactionIds
 from lapel.store.turns import any_turn_id
@@ -290,7 +290,7 @@ class Redactor:
     def _reinstate(self, erased: Record) -> None:
         """Restores the facts that the erased one had retired, with its end date and successor."""
         cause = Cause(Operation.UPDATE, "the fact that replaced it was erased")
-        for older in retired_by(self._store, erased.id):
+        for older in replaced_by(self._store, [erased.id]):
             if not (self._spare_private and older.private):
                 until, successor = erased.valid_until, erased.replaced_by
                 self._store.put(replace(older, valid_until=until, replaced_by=successor), cause)

@@ -10,11 +10,6 @@ from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Record
 
 
-def retired_by(store: Store, id: str) -> list[Record]:
-    """The facts whose place this one took."""
-    return store.where("replaced_by = ?", id)
-
-
 def latest_fields(store: Store, scope: str, limit: int) -> dict[int, Fact]:
     """The fields of a scope's latest semantic facts, retired ones included, by row number."""
     condition, parameters = Selection(kinds=[Kind.SEMANTIC], outdated=True, scope=scope).sql()
