@@ -13,6 +13,7 @@ from lapel.errors import (
 )
 from lapel.memory import Memory
 from lapel.store.graph import Entity
+from lapel.store.people import Person
 from lapel.types.inputs import Document, Origin, Sighting, Turn
 from lapel.types.kinds import Kind
 from lapel.types.records import Answer, Hit, Page, Record, Revision
@@ -34,6 +35,7 @@ __all__ = [
     "NotFoundError",
     "Origin",
     "Page",
+    "Person",
     "Record",
     "Revision",
     "SettingsError",

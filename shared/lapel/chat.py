@@ -14,8 +14,9 @@ from lapel.reasoning.local import cues
 from lapel.recall.answers import AnswerOutcome, ChatExchange
 from lapel.recall.answers.questions import content, names_in, thing_in
 from lapel.recall.answers.trim import NEGATION
-from lapel.text.dates import Prefer, find_dates
+from lapel.text.dates import SPELLED_OUT, Prefer, find_dates
 from lapel.text.spans import sentences
+from lapel.types.display import shown
 from lapel.types.inputs import ME
 from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Answer, Hit, Record
@@ -159,7 +160,6 @@ def _person(asked: str, answered: str) -> str:
 
 # Works out which record an order is about, and its new text.
 
-_SPELLED_DATE = re.compile(r" \(\d{4}[\d-]*(?: to [\d-]+)?\)")
 _PREPOSITION = r"(?:in|on|at|under|behind|near|by|inside|next to|to|with|from)"
 
 
@@ -190,7 +190,7 @@ def corrected(record: Record, words: str, order: Correct, now: datetime) -> str 
     if start < 0:
         return None
     new, end = new.rstrip(".!"), start + len(words)
-    if spelled := _SPELLED_DATE.match(text, end):
+    if spelled := SPELLED_OUT.match(text, end):
         end = spelled.end()
     # One preposition and one article must be left: the user's, or else the ones that were there.
     lead = re.search(rf"(?:\b({_PREPOSITION}) )?(?:\b(?:the|an?|my) )?$", text[:start], re.I)
@@ -340,7 +340,7 @@ class Chat:
         self._last = AnswerOutcome(
             Answer(True, "", edited), "" if order.whole else order.text.rstrip(".")
         )
-        return Reply(Action.CORRECTED, f"Corrected: {edited[0].text}", edited)
+        return Reply(Action.CORRECTED, f"Corrected: {shown(edited[0])}", edited)
 
     def _forget(self, statement: str) -> Reply:
         meant = records_stating(self._memory, statement) if statement else self._meant()[0]
@@ -359,7 +359,7 @@ class Chat:
         # What was erased must not live on in this chat's prompts.
         self._messages, self._exchanges = [], []
         self._topic, self._last = ChatExchange("", ""), None
-        return Reply(Action.FORGOT, f"Forgotten: {record.text}")
+        return Reply(Action.FORGOT, f"Forgotten: {shown(record)}")
 
     def _meant(self) -> tuple[list[Record], str]:
         """What "that" refers to, as it is now, and the words that were the answer."""

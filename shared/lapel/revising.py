@@ -17,7 +17,7 @@ from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Store, lookups
 from lapel.store.history import Cause
 from lapel.text.dates import Prefer, find_dates
-from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME, UNKNOWN, readable_voices, speaker_id
 from lapel.types.kinds import Episode, EventType, Fact, Kind
 from lapel.types.records import Author, Operation, Record, Role, new_id
 from lapel.write.edit import existing
@@ -69,7 +69,7 @@ def retime(memory: Memory, shifts: Mapping[str, timedelta]) -> None:
 
 def checked_speaker(name: str) -> str:
     name = " ".join(checked_text(name, "speaker", MAX_NAME_LENGTH).split())
-    return name.lower() if name.lower() in (ME, UNKNOWN) else name
+    return name.lower() if name.lower() in (ME, UNKNOWN) else speaker_id(name)
 
 
 def _turn(store: Store, id: str) -> Record:
@@ -119,10 +119,9 @@ def _said_by(record: Record, speaker: str) -> Record:
     if isinstance(fields, Fact) and fields.subject == record.speaker and speaker != UNKNOWN:
         fields = replace(fields, subject=speaker)
     named = not {record.speaker, speaker} & {ME, UNKNOWN}
-    if named and text.startswith(
-        f"{record.speaker} "
-    ):  # the reasoner put the name in: "Ana will call"
-        text = speaker + text.removeprefix(record.speaker)
+    for old in {record.speaker, readable_voices(record.speaker)} if named else ():
+        if text.startswith((f"{old} ", f"{old}'s ", f"{old}: ")):  # as in "Ana will call"
+            text = readable_voices(speaker) + record.text.removeprefix(old)
     return replace(record, speaker=speaker, text=text, fields=fields)
 
 

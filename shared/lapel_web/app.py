@@ -14,6 +14,7 @@ from lapel_web.pages import (
     commitments,
     days,
     devices,
+    identity,
     knowledge,
     memories,
     poll,
@@ -27,7 +28,7 @@ from lapel_web.server.middleware import BodyLimit, SafeHeaders
 from lapel_web.server.rate_limit import RateLimit
 from lapel_web.views.backend import Backend
 
-_PAGES = (sessions, today, commitments, days, poll, search, knowledge, memories)
+_PAGES = (sessions, today, commitments, days, poll, search, knowledge, identity, memories)
 
 
 def create_app(

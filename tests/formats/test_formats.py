@@ -15,7 +15,6 @@ from lapel.exports import import_export
 from lapel.maintenance.backup import archive
 from lapel.maintenance.backup import restore as hub_restoring
 from lapel.maintenance.backup.recovery_key import RecoveryKey
-from lapel.recall.browse import Browser
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Store
 from lapel.store.intervals import IntervalKind
 from lapel.store.sqlite import SqliteDatabase
@@ -92,7 +91,6 @@ def assert_searchable(memory):
 
 def assert_as_if_new(memory, schema, scratch):
     """Its indexes, and the schema of a file, are what today's code makes of the same records."""
-    Browser(memory.store)
     migrated = memory.store.database
     with closing(SqliteDatabase(scratch, bytes(32), schema)) as new:
         for record in memory.records(outdated=True):

@@ -7,7 +7,7 @@ import pytest
 from lapel import Kind, NotFoundError, Turn
 from lapel.maintenance.file_updates import atomically, remove
 from lapel.memory import Selection
-from lapel.memory.erasures import Person, Target
+from lapel.memory.erasures import ForgottenPerson, Target
 from lapel.memory.public_view import public_memory
 from lapel.privacy.audiences import OWNER
 from lapel.types.scopes import Scope
@@ -33,7 +33,9 @@ def as_its_file_changes(memory, turn):
         (Scope("me"), alongside_a_write(lambda erasures, id: erasures.forget(Target(id)))),
         (
             Scope("me"),
-            alongside_a_write(lambda e, id: e.forget_among(Person(name="Emily"), [id], ())),
+            alongside_a_write(
+                lambda e, id: e.forget_among(ForgottenPerson(name="Emily"), [id], ())
+            ),
         ),
         (Scope("me"), as_its_file_changes),
         (AGENT, lambda memory, turn: memory.agents.delete([turn], OWNER, linked=False)),

@@ -529,3 +529,23 @@ def test_what_an_agent_deletes_meanwhile_stays_deleted(path, memory, replica, hu
     assert client.delete(path).is_success
     memory.decline_request(only_request(memory))
     assert b"oxbow" not in hub_pages(memory.home)
+
+
+def test_what_the_cloud_kept_as_a_namesakes_stays_on_the_hub_too(memory, hub, replica, directory):
+    said = (
+        "My sister Ana lives in Porto.",
+        "My colleague Ana works at Bosch.",
+        "Ana loves jazz.",
+        "My sister Ana owns a kayak.",
+        "My colleague Ana owns a canoe.",
+        "Ana plays chess.",
+    )
+    turns = [memory.add(Turn(t, at=NOON + n * HOUR))[0].id for n, t in enumerate(said)]
+    for id in turns[3:]:
+        memory.make_private(id)
+    hub.sync(directory)
+    replica.forget(person=replica.people.get("my sister").id, keep=[turns[2]])
+    hub.sync(directory)
+    memory.confirm_request(only_request(memory), keep=[turns[5]])
+    assert [each.text for each in memory.get_all(turns)] == [said[n] for n in (1, 2, 4, 5)]
+    assert sum("Ana" in each.text for each in memory.records("semantic")) == 4

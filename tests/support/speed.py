@@ -30,6 +30,7 @@ SLOW = """
     lapel/recall/test_ask.py
     lapel/sync/test_schedules.py
     lapel/test_chat_llm.py
+    lapel/test_people.py
     lapel/write/test_any_text.py
     lapel/write/test_core.py
     lapel/write/test_generated_text.py
@@ -77,6 +78,7 @@ SLOW = """
     lapel_web/browser
     lapel_web/pages/test_knowledge.py
     lapel_web/pages/test_pages.py
+    lapel_web/pages/test_people.py
     lapel_web/rest/test_openapi.py
     lapel_web/rest/test_views.py
     lapel_web/test_cloud_consent.py

@@ -23,6 +23,7 @@ from lapel_edge.cli import (
     mcp,
     models,
     mute,
+    people,
     recall,
     run,
     service,
@@ -60,7 +61,7 @@ _MEMORY = (ingest, recall, chat, knowledge, corrections, export, mcp)
 for module in (*_HUB, *_MEMORY, sync):
     app.add_typer(module.app)
 app.add_typer(keys.locking)
-for group in (devices, voices, vault, keys, config, models, service):
+for group in (people, devices, voices, vault, keys, config, models, service):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

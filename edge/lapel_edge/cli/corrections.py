@@ -33,6 +33,13 @@ from lapel_edge.devices import registry
 
 app = typer.Typer()
 
+_Keep = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ID", help="With a person: a memory that is someone else's. May be repeated."
+    ),
+]
+
 
 @app.command()
 def edit(
@@ -87,8 +94,10 @@ def forget(
     id: Annotated[str | None, typer.Argument(help="A memory's id.")] = None,
     conversation: Annotated[str | None, typer.Option(help="A conversation's id.")] = None,
     person: Annotated[
-        str | None, typer.Option(help="All by them, and all that names them.")
+        str | None,
+        typer.Option(help="A name or an id: all by them, and all that has any of their names."),
     ] = None,
+    keep: _Keep = None,
     since: Annotated[str | None, typer.Option(help=f"All from this time. {TIME_HELP}")] = None,
     until: Annotated[str | None, typer.Option(help="All before this time.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
@@ -106,6 +115,7 @@ def forget(
                 person=person,
                 since=start,
                 until=end,
+                keep=keep or (),
                 dry_run=dry_run,
             )
 
@@ -113,7 +123,7 @@ def forget(
             registry.note_storing(memory)  # an earlier release may have added the devices
         erasure = erase(dry_run=True)
         if dry_run or not yes:
-            _preview(erasure, err=as_json)
+            _preview(erasure, err=as_json, of_a_person=person is not None)
         waiting = memory.erasures.may_cover_capture(Target(id, conversation, person, start, end))
         if (erasure.erased or erasure.blanked or waiting) and not dry_run:
             if not yes and not _confirmed(unattended=id is not None):
@@ -129,6 +139,7 @@ def requests(
     id: Annotated[str | None, typer.Argument(help="A request's id: show what would go.")] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="Erase it for good.")] = False,
     decline: Annotated[bool, typer.Option("--decline", help="Keep it, and show it again.")] = False,
+    keep: _Keep = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="With --confirm, do not ask.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -145,7 +156,8 @@ def requests(
             else:
                 say("Kept. What was hidden is shown again.")
         else:
-            _report(_review(memory, id, confirm, yes, as_json), as_json, dry_run=not confirm)
+            erasure = _review(memory, id, keep or [], confirm, yes, as_json)
+            _report(erasure, as_json, dry_run=not confirm)
 
 
 def requests_as_json(memory: Memory) -> list[dict[str, object]]:
@@ -184,13 +196,15 @@ def _list_requests(memory: Memory, as_json: bool) -> None:
     say(answer if waiting else "Nothing is waiting.")
 
 
-def _review(memory: Memory, id: str, confirm: bool, yes: bool, as_json: bool) -> Erasure:
+def _review(
+    memory: Memory, id: str, keep: list[str], confirm: bool, yes: bool, as_json: bool
+) -> Erasure:
     request = memory.forget_requests.named(id).request
     if request.what == "person" and not request.subject:
         warn(["The name is no longer kept: to be sure, also run `lapel forget --person NAME`"])
-    erasure = memory.confirm_request(id, dry_run=True)
+    erasure = memory.confirm_request(id, keep=keep, dry_run=True)
     if not (confirm and yes):
-        _preview(erasure, err=as_json)
+        _preview(erasure, err=as_json, of_a_person=request.what == "person")
         if not (erasure.erased or erasure.blanked):
             say("No memory on this hub matches.", err=as_json)
     if not confirm:
@@ -198,7 +212,7 @@ def _review(memory: Memory, id: str, confirm: bool, yes: bool, as_json: bool) ->
     if not yes and not _confirmed(unattended=False):
         say("Nothing was erased.", err=True)
         raise typer.Exit(1)
-    erasure = memory.confirm_request(id)
+    erasure = memory.confirm_request(id, keep=keep)
     warn(_out_of_reach(memory, erasure))
     return erasure
 
@@ -218,12 +232,23 @@ def _out_of_reach(memory: Memory, erasure: Erasure) -> list[str]:
     return [backups] * bool(backup_status(memory).at) + quarantine_warnings(memory.home)
 
 
-def _preview(erasure: Erasure, err: bool) -> None:
-    changes = ("To be erased:", erasure.erased), ("To be left as:", erasure.blanked)
+def _preview(erasure: Erasure, err: bool, of_a_person: bool) -> None:
+    changes = (
+        ("To be erased:", [each for each in erasure.erased if each.id not in erasure.doubtful]),
+        (
+            "To be erased, though it may be about someone else of that name:",
+            [each for each in erasure.erased if each.id in erasure.doubtful],
+        ),
+        ("To be left as:", erasure.blanked),
+    )
     for heading, records in changes:
         if records:
             say(heading, err=err)
             list_records(records, err=err)
+    if erasure.kept:
+        say(f"Kept as someone else's: {counted(len(erasure.kept), 'record')}.", err=err)
+    if of_a_person and erasure.erased:
+        say("To keep what belongs to someone else, add `--keep ID` for each.", err=err)
     if len(erasure.erased) == 1 and (entry := erasure.erased[0]).kind is Kind.VAULT:
         say(f"Its mask stays. If it is no secret, run `lapel vault unmask {entry.id}`.", err=err)
 

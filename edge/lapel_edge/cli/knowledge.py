@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from lapel import Record
+from lapel.text.dates import spelled_day, spelled_range
+from lapel.types.display import readable, shown
 from lapel_edge.cli.options import AsJson, open_memory
 from lapel_edge.cli.output import plain, print_json, say, show_records
 
@@ -53,9 +55,9 @@ def graph(
     aliases = "".join(f"; {alias}" for alias in entity.aliases)
     say(plain(entity.name, "bold"), f"({entity.type}{aliases})")
     for fact in entity.relations:
-        since = f"{fact.valid_from or fact.at:%Y-%m-%d}"
-        when = f"{since} to {fact.valid_until:%Y-%m-%d}" if fact.outdated else f"since {since}"
-        triple = plain(f"  {_triple(fact)}", "strike" if fact.outdated else "")
+        since, until = (fact.valid_from or fact.at).date(), fact.valid_until
+        when = spelled_range(since, until.date()) if until else f"since {spelled_day(since)}"
+        triple = plain(f"  {readable(_triple(fact))}", "strike" if fact.outdated else "")
         say(triple, plain(f" {when}  {fact.id}", "dim"))
 
 
@@ -77,7 +79,7 @@ def tree(as_json: AsJson = False) -> None:
         for name, facts in about.items():
             say(f"  {name}")
             for fact in facts:
-                say(f"    {fact.text}", plain(fact.id, "dim"))
+                say(f"    {shown(fact)}", plain(fact.id, "dim"))
     if not topics:
         say("No facts yet.")
 

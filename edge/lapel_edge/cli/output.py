@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from lapel import Answer, Kind, Record
+from lapel.types.display import readable, shown
 from lapel.types.kinds import Episode, EventType, Resource, Secret
 
 # Remembered text comes from strangers and signs too, and must not steer the terminal.
@@ -72,9 +73,9 @@ def show_records(records: Sequence[Record], as_json: bool, if_none: str = "Nothi
 
 def list_records(records: Iterable[Record], *, err: bool = False) -> None:
     for record in records:
-        about = f"{record.at:%Y-%m-%d %H:%M}  {record.speaker}  {_notes(record)}".rstrip()
+        about = f"{record.at:%Y-%m-%d %H:%M}  {readable(record.speaker)}  {_notes(record)}".rstrip()
         say(Text(record.id, "dim"), kind_name(record), plain(about, "dim"), err=err)
-        for line in record.text.splitlines():
+        for line in shown(record).splitlines():
             say(f"  {line}", err=err)
 
 
@@ -99,7 +100,7 @@ def _notes(record: Record) -> str:
     if isinstance(fields, Episode | Resource) and fields.title:
         notes.append(fields.title)
     if isinstance(fields, Episode) and fields.event_type is EventType.COMMITMENT:
-        notes += [f"to be done by {fields.owner}"] * bool(fields.owner)
+        notes += [f"to be done by {readable(fields.owner)}"] * bool(fields.owner)
         notes += [f"due {fields.due}"] * bool(fields.due) + ["done"] * fields.done
     if isinstance(fields, Episode) and fields.waiting:
         notes.append("waiting to be consolidated")

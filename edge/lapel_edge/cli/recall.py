@@ -7,6 +7,7 @@ import typer
 
 from lapel import InputError, NotFoundError
 from lapel.system.files import write_private
+from lapel.types.display import shown
 from lapel.types.sightings import THUMBNAIL_TYPE
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, open_memory, parse_time
 from lapel_edge.cli.output import list_records, plain, print_json, say, show_answer, show_records
@@ -122,7 +123,7 @@ def list_(
 def history(id: Id, as_json: AsJson = False) -> None:
     """Show what happened to a memory, and why."""
     with open_memory() as memory:
-        steps = memory.history(id)
+        record, steps = memory.get(id), memory.history(id)
     if as_json:
         print_json([step.to_json() for step in steps])
         return
@@ -130,4 +131,4 @@ def history(id: Id, as_json: AsJson = False) -> None:
         source = f", from {step.source}" if step.source else ""
         about = f"{step.at:%Y-%m-%d %H:%M}  {step.reason} ({step.author}{source})"
         say(plain(f"{step.operation:6}", "bold"), plain(about, "dim"))
-        say(f"  {step.text}")
+        say(f"  {shown(record, step.text)}")

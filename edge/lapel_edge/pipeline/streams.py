@@ -15,7 +15,7 @@ import numpy as np
 
 from lapel import Document, InputError, Memory
 from lapel.memory import IntervalKind
-from lapel.memory.erasures import PendingErasure, Person
+from lapel.memory.erasures import ForgottenPerson, PendingErasure
 from lapel.privacy.masks import mask_ref
 from lapel.types.inputs import ME
 from lapel_bridge import Frame
@@ -250,14 +250,14 @@ def _bytes_covered(erasure: PendingErasure, segment: Segment) -> int:
     return max((each.end for each in segment.chunks() if each.next_offset <= size), default=0)
 
 
-def _erase_from(memory: Memory, person: Person, ids: Collection[str]) -> None:
+def _erase_from(memory: Memory, person: ForgottenPerson, ids: Collection[str]) -> None:
     """Call it in the transaction that stores these records, so that no reader sees the erased."""
     if ids:
         memory.filing.file_waiting()  # their facts show whom "she" or "my sister" stands for
         memory.erasures.forget_among(person, ids, _spoken_by(memory, person, ids))
 
 
-def _spoken_by(memory: Memory, person: Person, ids: Collection[str]) -> list[str]:
+def _spoken_by(memory: Memory, person: ForgottenPerson, ids: Collection[str]) -> list[str]:
     """Find their turns by the erasure's voice prints: the hub no longer knows their voice."""
     if not person.voice:
         return []

@@ -16,7 +16,7 @@ from lapel.types.kinds import Block
 from lapel_edge.web import mutes, sent_log, voices
 from lapel_web.pages.csrf import FormText
 from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
-from lapel_web.pages.memories import erasure_preview, forgotten_redirect
+from lapel_web.pages.memories import Unticked, erasure_preview, forgotten_redirect
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import CsrfChecked, LoggedIn
 from lapel_web.pages.settings import settings_page
@@ -70,8 +70,8 @@ def hub_pages_router(memory: Memory) -> APIRouter:
         return erasure_preview(user, memory.confirm_request(id, dry_run=True), request=request)
 
     @router.post("/forget-requests/{id}/confirm")
-    def confirm_request(user: CsrfChecked, id: str) -> Response:
-        return forgotten_redirect(memory.confirm_request(id))
+    def confirm_request(user: CsrfChecked, id: str, keep: Unticked) -> Response:
+        return forgotten_redirect(memory.confirm_request(id, keep=keep))
 
     @router.post("/forget-requests/{id}/decline")
     def decline_request(user: CsrfChecked, id: str) -> Response:

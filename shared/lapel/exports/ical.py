@@ -9,6 +9,7 @@ from datetime import UTC, date, timedelta
 from typing import TYPE_CHECKING
 
 from lapel.exports.source import ExportSource
+from lapel.types.display import readable, shown
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record, Revision
 
@@ -58,13 +59,13 @@ def _components(commitment: Record, history: list[Revision]) -> Iterator["Compon
 def _described(
     component: "Component", uid: str, commitment: Record, history: list[Revision], tick: str = ""
 ) -> "Component":
-    owner = "" if commitment.owner in (ME, UNKNOWN) else f"{commitment.owner}: "
+    owner = "" if commitment.owner in (ME, UNKNOWN) else f"{readable(commitment.owner)}: "
     changed = history[-1].at.astimezone(UTC)
     component.add("uid", uid)
     component.add("dtstamp", changed)
     component.add("last-modified", changed)
     component.add("sequence", commitment.version - 1)
-    component.add("summary", " ".join(_CONTROLS.sub(" ", tick + owner + commitment.text).split()))
+    component.add("summary", " ".join(_CONTROLS.sub(" ", tick + owner + shown(commitment)).split()))
     component.add("description", f"Said on {commitment.at:%Y-%m-%d at %H:%M}.")
     if commitment.private:
         component.add("class", "PRIVATE")

@@ -5,6 +5,7 @@ saw the records derived from them, so of those it screens only what goes beyond 
 sources.
 """
 
+import calendar
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,8 +35,11 @@ _LOOK_BACK = 4
 _WORD = re.compile(r"[^\W_]+")
 _FILLER_WORDS = frozenset({ME, "someone", "how", "to", "is", "has", "would", "will"})
 _DATE = r"(?:19|2[0-2])\d\d(?:-[01]\d(?:-[0-3]\d)?)?"
+_MONTH = f"(?:{'|'.join(calendar.month_name[1:])})"
+_DAY = rf"(?:[1-3]?\d )?(?:{_MONTH} )?(?:(?:19|2[0-2])\d\d )?"
 _ADDITIONS = re.compile(
     rf"^\d\d?\. | \({_DATE}(?: to {_DATE})?\)"
+    rf"| \({_DAY}to (?:[1-3]?\d )?{_MONTH} {_DATE}\)"
     r"| \(a routine, (?:on [A-Z][a-z]{2,5}days )?around \d\d:\d\d\)",
     re.MULTILINE,
 )

@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 
+from lapel.errors import InputError
 from lapel.exports.import_commit import ImportCommit
 from lapel.exports.import_gate import ImportGate
 from lapel.exports.import_staging import Fate, Staged, Staging, staging_in
-from lapel.exports.schema import RecordLine, Tombstone, bad_line, read_lines
+from lapel.exports.schema import PersonLine, RecordLine, Tombstone, bad_line, read_lines
 from lapel.memory import Memory
+from lapel.privacy.names import NAME_MASK
 from lapel.store import Store
 from lapel.store.intervals import IntervalKind
+from lapel.store.person_choices import Choice
 from lapel.types.kinds import Kind
 from lapel.types.records import Role
+from lapel.write.people import screened_name
 
 _SHORT_VOICE = re.compile(r"voice-(\d{1,9})", re.IGNORECASE)
 _LAST_VOICE = "last_voice_label"
@@ -64,6 +70,7 @@ def import_export(memory: Memory, lines: Iterable[str | bytes]) -> Imported:
         gate = ImportGate(memory, staging)
         gate.run()
         commit.store_the_rest(staging, gate.results.secrets)
+        _add_people(memory, staging)
         memory.catch_up()
         return Imported(
             added=commit.added,
@@ -107,6 +114,24 @@ def _add_tombstones(store: Store, staging: Staging) -> int:
             store.add_tombstones(ids - held)
         still_held += len(held)
     return still_held
+
+
+def _add_people(memory: Memory, staging: Staging) -> None:
+    """Add the export's merges, splits and renames. The hub's own choices take precedence."""
+    store, gate = memory.store, memory.writer.gate
+    for line in chain.from_iterable(staging.others("person")):
+        assert isinstance(line, PersonLine)
+        choice = Choice(**line.model_dump(exclude={"type", "name", "since"}), since=line.since)
+        with suppress(InputError):  # no name, or one that the gate refuses
+            name = screened_name(store, gate, line.name)
+            named = {"name": name.text, "private": name.private or line.private}
+            choice = choice.model_copy(update=named)
+        with store.transaction():
+            store.person_choices.adopt(choice)
+            if names := gate.names:
+                store.person_choices.mask(names, NAME_MASK)
+            store.person_choices.drop_erased()
+            store.note_erased_words()
 
 
 def _decide_fates(store: Store, staging: Staging) -> None:

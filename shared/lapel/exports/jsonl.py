@@ -19,6 +19,7 @@ from lapel.exports.schema import (
 )
 from lapel.exports.source import ExportSource
 from lapel.store.intervals import IntervalKind
+from lapel.store.people import Directory
 from lapel.store.rows import moment
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
@@ -37,6 +38,8 @@ def json_lines(source: ExportSource) -> Iterator[bytes]:
 def _batches(source: ExportSource) -> Iterator[Sequence[StrictModel]]:
     for records in source.everything():
         yield list(_record_lines(source, records))
+    choices = Directory.of(source.audience.view(source.store)).shown_choices()
+    yield [schema.PersonLine(type="person", **dict(each)) for each in choices]
     # After the records, so that one which is forgotten meanwhile is not imported again.
     yield from _tombstones(source)
     for kind in (IntervalKind.MISSED, IntervalKind.MUTED, IntervalKind.FORGOTTEN):

@@ -4,7 +4,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from itertools import chain
+from itertools import chain, starmap
 from time import localtime
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -14,7 +14,7 @@ from lapel.exports.markdown_text import escaped, fenced, front_matter, inline, p
 from lapel.exports.source import ExportSource
 from lapel.privacy.redaction import is_summary
 from lapel.store.intervals import IntervalKind
-from lapel.store.mentions import entity_key
+from lapel.types.display import readable, shown
 from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Block, EventType, Fact, Kind
@@ -150,24 +150,29 @@ class _NoteWriter:
         def records(event: EventType) -> Iterator[Record]:
             return self._load(self._queries.conversation(id, event))
 
-        speakers = dict.fromkeys(turn.speaker for turn in records(EventType.UTTERANCE))
+        speakers = {turn.speaker: turn for turn in records(EventType.UTTERANCE)}
         yield front_matter(
             type="conversation",
             date=note.at.date(),
             started=note.at.isoformat(timespec="seconds"),
-            participants=[plain_name(name) for name in speakers],
+            participants=[plain_name(readable(name)) for name in speakers],
         )
-        people = ", ".join(map(self._index.entity_link, speakers))
+        people = ", ".join(starmap(self._index.speaker_link, speakers.items()))
         yield f"{self._index.day_link(note.at.date())} · {people}\n"
-        summaries = (f"{escaped(each.text)}\n" for each in records(EventType.CONVERSATION))
+        summaries = (f"{escaped(shown(each))}\n" for each in records(EventType.CONVERSATION))
         yield from _section("Summary", summaries)
-        decisions = (f"- {inline(each.text)}" for each in records(EventType.DECISION))
+        decisions = (f"- {inline(shown(each))}\n" for each in records(EventType.DECISION))
         yield from _section("Decisions", decisions)
         yield from _section("Transcript", map(_turn, records(EventType.UTTERANCE)))
 
     def _entity(self, key: str, note: EntityNote) -> Lines:
         def facts(outdated: bool) -> Lines:
-            found = self._load(self._queries.facts_about(key, outdated=outdated))
+            if note.person:
+                listed = self._index.people.records(note.person)
+                found = [e for e in listed if not e.event_type and e.outdated == outdated]
+            else:
+                listed = list(self._load(self._queries.facts_about(key, outdated=outdated)))
+                found = [each for each in listed if key in self._index.keys_of(each)]
             return (self._fact(each, about=key) for each in found if not is_twin(each))
 
         yield front_matter(type=str(note.type), aliases=sorted(note.aliases))
@@ -179,13 +184,12 @@ class _NoteWriter:
 
     def _fact(self, fact: Record, about: str = "") -> str:
         index = self._index
-        names = [fact.subject, fact.object if fact.object_type else ""]
-        others = {entity_key(name) for name in names} - {about}
-        links = [index.entities[key].link for key in sorted(others) if key in index.entities]
+        others = index.keys_of(fact) - {about}
+        links = sorted(index.entities[key].link for key in others if key in index.entities)
         until = [f"until {fact.valid_until.date()}"] if fact.valid_until else []
         notes = ", ".join([*links, index.origin_link(fact), *until])
-        said = "" if fact.speaker in (ME, UNKNOWN) else f"{inline(fact.speaker)}: "
-        return f"- {said}{inline(fact.text)} ({notes})\n"
+        said = "" if fact.speaker in (ME, UNKNOWN) else f"{inline(readable(fact.speaker))}: "
+        return f"- {said}{inline(shown(fact))} ({notes})\n"
 
     def _how_to(self, id: str, note: NoteFile) -> Lines:
         yield front_matter(type="how-to", date=note.at.date())
@@ -204,7 +208,7 @@ class _NoteWriter:
     def _agent(self, scope: str) -> Lines:
         yield front_matter(type="agent")
         memories = self._load(self._queries.agent(scope, turns=False))
-        yield from _section("Memories", (f"- {inline(each.text)}\n" for each in memories))
+        yield from _section("Memories", (f"- {inline(shown(each))}\n" for each in memories))
         turns = self._load(self._queries.agent(scope, turns=True))
         yield from _section("Messages", map(_turn, turns))
 
@@ -222,8 +226,8 @@ class _NoteWriter:
 
     def _task_text(self, commitment: Record) -> str:
         is_own = commitment.owner in (ME, UNKNOWN)
-        owner = "" if is_own else f"{self._index.entity_link(commitment.owner)}: "
-        return owner + inline(commitment.text)
+        owner = "" if is_own else f"{self._index.speaker_link(commitment.owner, commitment)}: "
+        return owner + inline(shown(commitment))
 
     def _core(self) -> Lines:
         yield front_matter(type="core")
@@ -262,7 +266,7 @@ class _ZipBuffer:
 
 
 def _turn(turn: Record) -> str:
-    who = {ME: "Me", UNKNOWN: "Someone"}.get(turn.speaker) or inline(turn.speaker)
+    who = {ME: "Me", UNKNOWN: "Someone"}.get(turn.speaker) or inline(readable(turn.speaker))
     return f"- {turn.at:%H:%M} **{who}**: {escaped(turn.text, _IN_ITEM)}\n"
 
 

@@ -1,19 +1,21 @@
 """Which notes a Markdown export has. A link can only be made to one of these, so all resolve."""
 
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field
 from datetime import date, datetime
 
 from lapel.exports.markdown_text import Paths, inline, plain_name
 from lapel.exports.source import ExportSource
-from lapel.privacy.redaction import BLANK
 from lapel.store.intervals import IntervalKind
 from lapel.store.mentions import entity_key
-from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.store.people import Directory, Identity
+from lapel.types.display import readable
+from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EntityType, EventType, Fact, Kind
 from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.references import is_label, reference_to, speaker_reference
 from lapel.types.scopes import Scope
 
-_NOBODY = frozenset({UNKNOWN, ASSISTANT, BLANK, ""})
 _FOLDERS = {
     EntityType.PERSON: "People",
     EntityType.PLACE: "Places",
@@ -38,16 +40,19 @@ class EntityNote(NoteFile):
     type: EntityType = EntityType.THING
     aliases: set[str] = field(default_factory=set)
     conversations: dict[str, None] = field(default_factory=dict)
+    person: Identity | None = None
 
 
 class NoteIndex:
     """It holds a name for each note, and none of their text."""
 
     def __init__(self, source: ExportSource) -> None:
+        self.people = Directory.of(source.audience.view(source.store))
         self.paths = Paths()
         self.days: set[date] = set()
         self.conversations: dict[str, NoteFile] = {}
         self.entities: dict[str, EntityNote] = {}
+        """By a person's id, or another entity's key."""
         self.how_tos: dict[str, NoteFile] = {}
         self.resources: dict[str, NoteFile] = {}
         """By `resource_key`."""
@@ -63,9 +68,15 @@ class NoteIndex:
     def day_link(self, day: date) -> str:
         return f"[[Days/{day}|{day}]]" if day in self.days else str(day)
 
-    def entity_link(self, name: str) -> str:
-        note = self.entities.get(entity_key(name))
-        return note.link if note else inline("Someone" if name == UNKNOWN else name)
+    def speaker_link(self, name: str, record: Record) -> str:
+        person = self.people.meant(speaker_reference(name), record)
+        note = self.entities.get(self.people.id_of(person) if person else entity_key(name))
+        return note.link if note else inline("Someone" if name == UNKNOWN else readable(name))
+
+    def keys_of(self, fact: Record) -> set[str]:
+        """The keys in `entities` of those whom a fact is about."""
+        people = {self.people.id_of(each) for each in self.people.referred_to(fact)}
+        return people | {entity_key(name) for name, _ in self._other_entities(fact)}
 
     def origin_link(self, record: Record) -> str:
         """A link to the note of the conversation, document or day that a record comes from."""
@@ -82,36 +93,63 @@ class NoteIndex:
         if record.kind is not Kind.VAULT:
             self.days.add(record.at.date())
         if isinstance(record.fields, Fact):
-            self._add_fact(record.fields, record.at)
+            self._add_fact(record)
         elif record.kind is Kind.PROCEDURAL and not record.outdated:
             self.how_tos[record.id] = NoteFile(record.description, record.at)
         elif record.kind is Kind.RESOURCE:
             self.resources.setdefault(resource_key(record), NoteFile(record.title, record.at))
+        elif record.event_type is EventType.COMMITMENT:
+            for person in self.people.referred_to(record):
+                self._person(person, record.at)
         elif record.event_type in (EventType.UTTERANCE, EventType.CONVERSATION):
             self._add_conversation(record, str(record.conversation))
 
-    def _add_fact(self, fact: Fact, at: datetime) -> None:
-        subject = self._entity(fact.subject, fact.subject_type, at)
-        if subject and fact.alias:
-            subject.aliases.add(plain_name(fact.alias))
-        if fact.object_type:
-            self._entity(fact.object, fact.object_type, at)
+    def _add_fact(self, fact: Record) -> None:
+        for person in sorted(self.people.referred_to(fact), key=self.people.sort_key):
+            self._person(person, fact.at)
+        for name, type in self._other_entities(fact):
+            note = self._entity(name, type, fact.at)
+            if note and fact.alias and name == fact.subject:
+                note.aliases.add(plain_name(readable(fact.alias)))
+
+    def _other_entities(self, fact: Record) -> Iterator[tuple[str, EntityType]]:
+        """Its subject and its object, unless they are among the people."""
+        assert isinstance(fact.fields, Fact)
+        if not self.people.subject_of(fact.fields, fact):
+            yield fact.subject, fact.subject_type
+        is_person = fact.object_type is EntityType.PERSON
+        if fact.object_type and not (
+            is_person and self.people.meant(reference_to(fact.object), fact)
+        ):
+            yield fact.object, fact.object_type
 
     def _add_conversation(self, record: Record, conversation: str) -> None:
         note = self.conversations.setdefault(conversation, NoteFile("Conversation", record.at))
         note.at = min(note.at, record.at)
         if record.event_type is EventType.CONVERSATION:
             note.title = record.title or note.title
-        elif speaker := self._entity(record.speaker, EntityType.PERSON, record.at):
-            speaker.conversations[conversation] = None
+        else:
+            speakers = [self._person(each, record.at) for each in self.people.referred_to(record)]
+            if entity_key(record.speaker) == ME:
+                speakers += filter(None, [self._entity(ME, EntityType.PERSON, record.at)])
+            for speaker in speakers:
+                speaker.conversations[conversation] = None
+
+    def _person(self, identity: Identity, at: datetime) -> EntityNote:
+        if (id := self.people.id_of(identity)) not in self.entities:
+            person = self.people.person(identity)
+            aliases = set(map(plain_name, person.aliases))
+            self.entities[id] = EntityNote(person.label, at, "", EntityType.PERSON, aliases)
+            self.entities[id].person = identity
+        return self.entities[id]
 
     def _entity(self, name: str, type: EntityType, at: datetime) -> EntityNote | None:
-        if (key := entity_key(name)) in _NOBODY:
+        if (key := entity_key(name)) != ME and is_label(key):
             return None
-        note = self.entities.setdefault(key, EntityNote("Me" if key == ME else name, at))
-        if key == ME or type is EntityType.PERSON:
+        note = self.entities.setdefault(key, EntityNote("Me" if key == ME else readable(name), at))
+        if key == ME:
             note.type = EntityType.PERSON
-        elif note.type is EntityType.THING:
+        elif note.type is EntityType.THING and type is not EntityType.PERSON:
             note.type = type
         return note
 

@@ -15,8 +15,9 @@ from lapel.write import forget, pending_erasures
 from lapel.write.forget import Erasure as Erasure
 from lapel.write.forget import Target as Target
 from lapel.write.pending_erasures import SPOOL as SPOOL
+from lapel.write.pending_erasures import ForgottenPerson as ForgottenPerson
 from lapel.write.pending_erasures import PendingErasure as PendingErasure
-from lapel.write.pending_erasures import Person as Person
+from lapel.write.person_traces import Asker as Asker
 
 
 class PendingCleanup(threading.local):
@@ -46,18 +47,22 @@ class Erasures:
             for_hubs = None if self._on_hub else forget.target_for_hubs(self._store, target)
             erasure = forget.forget(self._store, target, dry_run=dry_run)
             if for_hubs and not dry_run:
-                request = ask_hubs(self._store, for_hubs)
+                request = ask_hubs(self._store, replace(for_hubs, keep=erasure.kept))
                 erasure = replace(erasure, request=None if for_hubs.id else request.id)
         self._cleanup.is_due |= not dry_run
         return erasure
 
-    def confirm_request(self, id: str, *, dry_run: bool = False) -> Erasure:
+    def confirm_request(
+        self, id: str, *, keep: tuple[str, ...] = (), dry_run: bool = False
+    ) -> Erasure:
         """As `Memory.confirm_request`."""
-        erasure = forget_holds.confirm(self._store, id, dry_run=dry_run)
+        erasure = forget_holds.confirm(self._store, id, keep, dry_run=dry_run)
         self._cleanup.is_due |= not dry_run
         return erasure
 
-    def forget_among(self, person: Person, ids: Collection[str], spoken: Iterable[str]) -> None:
+    def forget_among(
+        self, person: ForgottenPerson, ids: Collection[str], spoken: Iterable[str]
+    ) -> None:
         """Erase from these records a person who was forgotten while they were still spooled."""
         self._cleanup.is_due |= forget.forget_among(self._store, person, ids, spoken)
 

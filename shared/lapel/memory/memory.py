@@ -20,6 +20,7 @@ from lapel.memory.coverage import Coverage
 from lapel.memory.erasures import Erasures, PendingCleanup
 from lapel.memory.filing import Filing
 from lapel.memory.ledger.copies import keep_ledger
+from lapel.memory.people import People
 from lapel.memory.privacy import Privacy
 from lapel.memory.sync import AccountQuota, ForgetRequests, Sync
 from lapel.memory.voices import Voices
@@ -37,7 +38,13 @@ from lapel.recall.answers.filters import FilteredSearch
 from lapel.recall.answers.secrets import VaultEntry, vault_entries
 from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS, PromptLine, context, retrieve
-from lapel.recall.filters import aware, checked_kinds, checked_limit, checked_selection
+from lapel.recall.filters import (
+    aware,
+    checked_ids,
+    checked_kinds,
+    checked_limit,
+    checked_selection,
+)
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.settings import Settings, default_home
@@ -53,7 +60,7 @@ from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import Clock, system_clock
 from lapel.store.timeline import Timeline
 from lapel.sync import forget_holds
-from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn
+from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn, speaker_id
 from lapel.types.kinds import Block, EventType, Kind
 from lapel.types.records import Answer, Hit, Page, Record, Revision
 from lapel.types.scopes import WEARER, Scope
@@ -96,6 +103,7 @@ class Memory:
         self.after_erasing: list[Callable[[], None]] = []
         """Run after each erasure, for what holds capture outside the store, as a spool does."""
         self._cleanup = PendingCleanup()
+        store.update_listings()
         language_model = model_for(settings.language)
         self._local_reasoner = local = LocalReasoner(load_embedder(language_model))
         embedder = load_embedder(settings.models.text or language_model)
@@ -433,10 +441,12 @@ class Memory:
 
     def commitments(self, *, done: bool = False, owner: str | None = None) -> list[Record]:
         """Those that are open, or all if `done`; the soonest due first. `owner` is to do them."""
-        owner = None if owner is None else checked_text(owner, "owner", MAX_NAME_LENGTH).strip()
-        every = self.store.select(
-            Selection(event_type=EventType.COMMITMENT, done=None if done else False, owner=owner)
-        )
+        selection = Selection(event_type=EventType.COMMITMENT, done=None if done else False)
+        if owner is None:
+            every = self.store.select(selection)
+        else:
+            owner = speaker_id(checked_text(owner, "owner", MAX_NAME_LENGTH).strip())
+            every = self.people.owning(selection, owner)
         return sorted(every, key=lambda c: c.due or date.max)
 
     def graph(self, name: str) -> Entity:
@@ -445,7 +455,7 @@ class Memory:
 
     def tree(self) -> Tree:
         """The current semantic facts, by topic and then by entity."""
-        return graph.tree(self.records(Kind.SEMANTIC))
+        return graph.tree(self.store, self.records(Kind.SEMANTIC))
 
     def get(self, id: str) -> Record:
         return existing(self.store, id)
@@ -505,21 +515,27 @@ class Memory:
         person: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
+        keep: str | Iterable[str] = (),
         dry_run: bool = False,
     ) -> Erasure:
         """Erase for good, with all that derives from it. `dry_run` only says what would go.
 
+        A `person`, given by a name or an id, goes under all their names. `keep` has the ids of the
+        records that would go with them, and belong to someone else.
         In the cloud it also asks the hubs, which hide what only they hold: see `confirm_request`.
         """
-        target = Target(id, conversation, person, aware(since, "since"), aware(until, "until"))
+        since, until = aware(since, "since"), aware(until, "until")
+        target = Target(id, conversation, person, since, until, checked_ids(keep))
         erasure = self.erasures.forget(target, dry_run=dry_run)
         self.catch_up()
         return erasure
 
-    def confirm_request(self, id: str, *, dry_run: bool = False) -> Erasure:
+    def confirm_request(
+        self, id: str, *, keep: str | Iterable[str] = (), dry_run: bool = False
+    ) -> Erasure:
         """Erase what the hub has hidden because it was forgotten in the cloud."""
         with self.writer.gate.lock:
-            erasure = self.erasures.confirm_request(id, dry_run=dry_run)
+            erasure = self.erasures.confirm_request(id, keep=checked_ids(keep), dry_run=dry_run)
         self.catch_up()
         return erasure
 
@@ -612,6 +628,10 @@ class Memory:
     @property
     def forget_requests(self) -> ForgetRequests:
         return ForgetRequests(self.store)
+
+    @property
+    def people(self) -> People:
+        return People(self.store, self._writer.gate)
 
     @property
     def privacy(self) -> Privacy:

@@ -6,7 +6,6 @@ from typing import Any
 
 from lapel.memory.memory import Memory
 from lapel.privacy.audiences import PUBLIC
-from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS
 from lapel.types.records import Answer, Hit
 
@@ -21,7 +20,6 @@ class _PublicMemory(Memory):
     """It shares the models and indexes of the whole. Its topics read through its own `store`."""
 
     def __init__(self, whole: Memory) -> None:
-        Browser(whole.store)  # which completes the listings of an upgraded store
         vars(self).update(vars(whole), store=PUBLIC.view(whole.store))
         self._whole = whole
 

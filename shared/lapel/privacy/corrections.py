@@ -61,7 +61,8 @@ def make_private(store: Store, phrases: PrivatePhrases, id_or_text: str) -> list
     with store.transaction():
         record = store.get(wanted)
         records = [record] if record else store.containing(written(wanted), refs=True)
-        if not records:
+        is_chosen_name = not is_id and store.person_choices.make_private(written(wanted))
+        if not (records or is_chosen_name):
             raise NotFoundError("No memory has that id" if is_id else _NOT_SAID_YET)
         # Turns first: a summary that merely quotes one is then made again without it.
         for each in sorted(records, key=lambda each: bool(each.sources)):

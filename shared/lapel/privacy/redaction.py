@@ -187,6 +187,8 @@ class Redactor:
         def masked(text: str) -> str:
             return apply_edits(text, edits(text))
 
+        if mask != BLANK:  # a forgotten person's namesake keeps the name
+            self._store.person_choices.mask(pattern, mask)
         for id in [record.id for record in records]:
             if (record := self._store.get(id)) is None:
                 continue

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from lapel.privacy.drafts import Draft, Drafter
 from lapel.privacy.gate import Gate
-from lapel.privacy.names import name_pattern, wearer_names
+from lapel.privacy.names import NAME_MASK, name_pattern, wearer_names
 from lapel.privacy.redaction import Redactor
 from lapel.privacy.screener import Spared
 from lapel.privacy.secrets import Finding, canonical
@@ -32,6 +32,8 @@ def review_waiting(store: Store, gate: Gate, vault: Vault, drafter: Drafter) -> 
         with store.transaction():  # a name that has just been learned may have been said before
             named = store.containing(pattern) if pattern else []
             store.jobs.add([record.id for record in named if not record.private], Stage.GATE)
+            if pattern:
+                store.person_choices.mask(pattern, NAME_MASK)
             _drop_forgotten_names(store, vault, pattern)
             store.set_meta(_NAMES_SEEN, digest)
     while waiting := store.numbered(store.jobs.due(Stage.GATE, store.clock(), _BATCH)):

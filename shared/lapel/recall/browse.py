@@ -1,12 +1,14 @@
 """What is known, a page at a time: the tree, people, an entity's neighbours, and resources.
 
-Each `cursor` is the `next` of the page before. No read grows with the size of the memory.
+Each `cursor` is the `next` of the page before. No read grows with the size of the memory,
+except with the number of names in it.
 """
 
 import heapq
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, islice
 from typing import Generic, TypeVar
 
@@ -15,20 +17,21 @@ from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.store.keywords import terms
-from lapel.store.listings import END, UNLISTED, Listing, ListingKey, document_of, entry_for
-from lapel.store.lookups import rows_without_turns
+from lapel.store.listings import END, Listing, ListingKey, document_of, entry_for
 from lapel.store.mentions import entity_key
+from lapel.store.people import Directory, Identity, Person, phrase_of
 from lapel.types.edges import GraphEdge, Node, edges_of
-from lapel.types.inputs import ME
-from lapel.types.kinds import EntityType, Episode, EventType, Fact
+from lapel.types.inputs import ME, speaker_id
+from lapel.types.kinds import EntityType, Fact
 from lapel.types.records import Page, Record
+from lapel.types.references import Reference, is_label, plain_words
 
 Item = TypeVar("Item")
 
 _MOST_ALIASES = 10
 _SAMPLE = 10  # facts that are read to learn an entity's spelling and type
 _RELATIONS = 4  # the latest facts that are read for each neighbour
-_LISTED_AT_ONCE = 1000
+_PAGES_SKIPPED = 20  # that hold nothing but a namesake's records
 _POSITION = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
 
 
@@ -45,6 +48,11 @@ class EntityProfile:
     aliases: tuple[str, ...]
     keys: tuple[str, ...]
     """The entity keys under which its facts are filed: its name's first, then its aliases'."""
+    person: Person | None = None
+    bearers: tuple[Person, ...] = ()
+    """The people who share the name, if there are several."""
+    id: str = ""
+    """What finds a person whose name alone would not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +91,10 @@ class Browser:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._listings = store.listings
-        if store.meta(UNLISTED):
-            _list_earlier_records(store)
+
+    @cached_property
+    def _people(self) -> Directory:
+        return Directory.of(self._store)
 
     def topics(self, limit: int, cursor: str | None = None) -> ListPage[str]:
         return _first(self._listings.headings(Listing.TREE, _clean(cursor)), limit)
@@ -106,39 +116,61 @@ class Browser:
 
     def people(self, limit: int, cursor: str | None = None) -> ListPage[EntityProfile]:
         """People by name, without the wearer. Any text will do as a cursor, to start from there."""
-        every = self._listings.entries(Listing.PEOPLE, "", _clean(cursor))
-        keys = _first((key for key in every if self._resolve_alias(key) == key), limit)
-        return ListPage(list(filter(None, map(self._profile, keys.items))), keys.next)
+        start = " ".join(plain_words(_clean(cursor)))
+        by_key = {self._people.sort_key(each): each for each in self._people.everybody()}
+        keys = _first((key for key in by_key if key >= start), limit)
+        return ListPage([self._profile_of(by_key[key]) for key in keys.items], keys.next)
 
     def profile(self, name: str) -> EntityProfile:
-        """An entity, by its name or an alias."""
-        key = entity_key(checked_text(name, "name", MAX_NAME_LENGTH))
-        if found := self._profile(self._resolve_alias(key)):
-            return found
+        """A person, by an id or any of their names; or another entity, by its name or an alias.
+
+        A name that several people have gives all that is filed under it, and its `bearers`.
+        """
+        name = speaker_id(checked_text(name, "name", MAX_NAME_LENGTH))
+        bearers = self._people.matching(name)
+        entity = self._profile(self._resolve_alias(entity_key(name)))
+        if bearers and entity and entity.type in (EntityType.PLACE, EntityType.ORGANISATION):
+            # Paris is the city, though a Paris Lee is known.
+            bearers = [each for each in bearers if phrase_of(each.name) == phrase_of(name)]
+        if len(bearers) == 1:
+            return self._profile_of(bearers[0])
+        if bearers:
+            keys = (key for each in bearers for key in self._people.entity_keys(each))
+            people = tuple(map(self._people.person, bearers))
+            return EntityProfile(name, EntityType.PERSON, (), (*dict.fromkeys(keys),), None, people)
+        if entity:
+            return entity
         raise NotFoundError(f"Nothing is known about {name!r}")
 
     def facts(
         self, of: EntityProfile, limit: int, cursor: str | None = None, *, outdated: bool = False
     ) -> Page:
         """The entity's current facts, or with `outdated` its retired ones."""
-        listing = Listing.BEFORE if outdated else Listing.NOW
-        return self._page([ListingKey(listing, key) for key in of.keys], limit, cursor)
+        return self._listed(of, Listing.BEFORE if outdated else Listing.NOW, limit, cursor)
 
     def conversations(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
         """The summaries of the conversations in which a person spoke."""
-        return self._page([ListingKey(Listing.TALKS, key) for key in of.keys], limit, cursor)
+        return self._listed(of, Listing.TALKS, limit, cursor)
 
     def commitments(self, of: EntityProfile, limit: int, cursor: str | None = None) -> Page:
-        """Commitments made by a person, or naming them. A short page may still have a `next`."""
-        key = of.keys[0]
-        words = [] if key == ME else terms(of.name)
-        listing_places = [
-            ListingKey(Listing.PROMISES, entity_key(each)) for each in (key, *words[-1:])
-        ]
-        page = self._page(listing_places, limit, cursor)
+        """Commitments that a person is to do, or that name them. A short page may have a `next`."""
+        identity = self._identity(of)
+        names = [*of.person.names] if of.person else [] if of.keys[0] == ME else [of.name]
+        if identity:
+            names += [each.called for each in identity.full_names]
+        words = (word for name in names for word in terms(name)[-1:])
+        places = [ListingKey(Listing.PROMISES, entity_key(each)) for each in (*of.keys, *words)]
+        places += self._people.places(identity, Listing.PROMISES) if identity else []
+        page = self._page(list(dict.fromkeys(places)), limit, cursor)
 
         def concerns(promise: Record) -> bool:
-            return entity_key(promise.speaker) == key or key in promise.text.casefold()
+            named = [name for name in names if name.casefold() in promise.text.casefold()]
+            if identity is None:
+                return entity_key(promise.owner) in of.keys or bool(named)
+            meant = (self._people.meant(Reference(name), promise) for name in named)
+            return self._people.is_about(identity, promise) or any(
+                each and (each is identity or identity in each.could_be) for each in meant
+            )
 
         return Page(list(filter(concerns, page.items)), page.next)
 
@@ -170,11 +202,36 @@ class Browser:
         """The document's latest record, which is its summary if it has one."""
         return self._page([ListingKey(Listing.RESOURCES, "", key)], 1).items
 
+    def _profile_of(self, identity: Identity) -> EntityProfile:
+        person, keys = self._people.person(identity), self._people.entity_keys(identity)
+        is_plain = not (identity.choice or identity.could_be or self._people.namesakes(identity))
+        id = "" if is_plain else person.id
+        return EntityProfile(
+            person.name, EntityType.PERSON, person.aliases, (*keys,), person, id=id
+        )
+
+    def _identity(self, of: EntityProfile) -> Identity | None:
+        return self._people.find(of.person.id) if of.person else None
+
+    def _listed(self, of: EntityProfile, part: Listing, limit: int, cursor: str | None) -> Page:
+        if (identity := self._identity(of)) is None:
+            return self._page([ListingKey(part, key) for key in of.keys], limit, cursor)
+        places, found = self._people.places(identity, part), list[Record]()
+        for _ in range(_PAGES_SKIPPED):
+            page = self._page(places, limit - len(found), cursor)
+            found += [each for each in page.items if self._people.is_about(identity, each)]
+            if not (cursor := page.next) or len(found) == limit:
+                break
+        return Page(found, cursor)
+
     def _neighbour(self, of: EntityProfile, entry: str) -> Neighbour | None:
         facts = self._page([ListingKey(Listing.LINKS, key, entry) for key in of.keys], _RELATIONS)
         entity, relations = None, dict[tuple[str, bool], GraphRelation]()
+        identity = self._identity(of)
         for fact in facts.items:
             assert isinstance(fact.fields, Fact)
+            if identity and not self._people.is_about(identity, fact):
+                continue
             for edge in edges_of(fact.fields):
                 for near, far in ((edge.subject, edge.object), (edge.object, edge.subject)):
                     if entity_key(near.name) in of.keys and entry_for(far.name) == entry:
@@ -200,6 +257,8 @@ class Browser:
             return None
         # "Thing" is what an entity is taken for until something says more.
         type = next((n.type for n in nodes if n.type is not EntityType.THING), EntityType.THING)
+        if type is EntityType.PERSON and not (is_label(key) or self._people.matching(key)):
+            type = EntityType.THING  # as "Tom's birthday" is, whatever the reasoner took it for
         aliases = list(islice(self._listings.entries(Listing.ALIASES, key), _MOST_ALIASES))
         said = (self._page([ListingKey(Listing.ALIASES, key, alias)], 1).items for alias in aliases)
         own = (alias for alias in aliases if self._resolve_alias(alias) == key)
@@ -208,21 +267,13 @@ class Browser:
 
     def _nodes(self, key: str) -> Iterator[Node]:
         """The entities named in a few records about `key`, which give its spelling and type."""
-        records = self._page([ListingKey(Listing.PEOPLE, "", key)], 1).items
-        if not records:
-            listing_places = [ListingKey(Listing.NOW, key), ListingKey(Listing.BEFORE, key)]
-            first = islice(self._listings.entries(Listing.LINKS, key), 1)
-            listing_places += [ListingKey(Listing.LINKS, key, entry) for entry in first]
-            records = self._page(listing_places, _SAMPLE).items
-        for record in records:
-            match fields := record.fields:
-                case Episode(event_type=EventType.CONVERSATION):
-                    yield from (Node(name, EntityType.PERSON) for name in fields.participants)
-                case Fact():
-                    yield Node(fields.subject, fields.subject_type)
-                    yield from (
-                        end for edge in edges_of(fields) for end in (edge.subject, edge.object)
-                    )
+        listing_places = [ListingKey(Listing.NOW, key), ListingKey(Listing.BEFORE, key)]
+        first = islice(self._listings.entries(Listing.LINKS, key), 1)
+        listing_places += [ListingKey(Listing.LINKS, key, entry) for entry in first]
+        for record in self._page(listing_places, _SAMPLE).items:
+            assert isinstance(record.fields, Fact)
+            yield subject_of(record)
+            yield from (end for e in edges_of(record.fields) for end in (e.subject, e.object))
 
     def _page(
         self, listing_places: Sequence[ListingKey], limit: int, cursor: str | None = None
@@ -253,17 +304,3 @@ def _clean(text: str | None) -> str:
 def _first(keys: Iterable[str], limit: int) -> ListPage[str]:
     found = list(islice(keys, limit + 1))
     return ListPage(found[:limit], found[limit] if len(found) > limit else None)
-
-
-def _list_earlier_records(store: Store) -> None:
-    """Adds the records of an older store to the listings.
-
-    It uses short transactions, so that capture goes on, and is safe to restart.
-    """
-    last = 0
-    while numbers := rows_without_turns(store, last, _LISTED_AT_ONCE):
-        with store.transaction():
-            for n, record in store.numbered(numbers).items():
-                store.listings.replace(n, None, record)
-        last = numbers[-1]
-    store.drop_meta(UNLISTED)

@@ -14,6 +14,8 @@ from lapel.reasoning.prompt_safety import for_prompt
 from lapel.recall.staleness import Sentence, current_sentences
 from lapel.store import Store
 from lapel.text.spans import opening
+from lapel.types.display import shown
+from lapel.types.inputs import readable_voices
 from lapel.types.kinds import Block, EventType, Kind
 from lapel.types.records import Hit
 from lapel.write.managers.core import block_facts
@@ -134,5 +136,5 @@ def _entry(hit: Hit, sentences: Sequence[Sentence]) -> PromptLine:
     elif hit.owner not in ("", hit.speaker):
         text += f" (to be done by {hit.owner})"
     who = "summary" if is_summary(hit) else hit.speaker
-    line = for_prompt(f"{hit.at:%a %Y-%m-%d %H:%M} {who}: {text}")
+    line = for_prompt(f"{hit.at:%a %Y-%m-%d %H:%M} {readable_voices(who)}: {shown(hit, text)}")
     return PromptLine(hit, line, all(each.outdated for each in sentences))

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from lapel.errors import InputError
-from lapel.privacy.drafts import checked_text
+from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.store import Selection
+from lapel.types.inputs import speaker_id
 from lapel.types.kinds import Kind
 
 MAX_RESULTS = 1000
@@ -20,7 +21,7 @@ def checked_selection(
 ) -> Selection:
     return Selection(
         kinds=checked_kinds(kinds),
-        speaker=None if speaker is None else checked_text(speaker, "speaker").strip(),
+        speaker=None if speaker is None else speaker_id(checked_text(speaker, "speaker").strip()),
         since=aware(since, "since"),
         until=aware(until, "until"),
         private=private,
@@ -31,6 +32,13 @@ def checked_kinds(names: str | Iterable[str] | None) -> list[Kind] | None:
     if names is None:
         return None
     return [Kind.named(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def checked_ids(ids: str | Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(ids, Iterable):
+        raise InputError(f"Give the ids as a list, not as {type(ids).__name__}")
+    given = [ids] if isinstance(ids, str) else ids
+    return tuple(checked_text(each, "id", MAX_NAME_LENGTH) for each in given)
 
 
 def aware(moment: datetime | None, name: str) -> datetime | None:

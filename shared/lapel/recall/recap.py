@@ -1,22 +1,17 @@
 """A recap of one day: its conversations, people, decisions, commitments and facts."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
 
 from lapel.errors import InputError
-from lapel.privacy.names import NAME_MASK
 from lapel.store import Selection, Store
 from lapel.store.facts import commitments_due
-from lapel.store.mentions import entity_key
+from lapel.store.people import Directory
 from lapel.text.dates import find_dates
 from lapel.types.duplicates import is_twin
-from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.types.kinds import EntityType, EventType, Kind
+from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
-
-_NOBODY = (ME, UNKNOWN, ASSISTANT, NAME_MASK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +50,8 @@ def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
     commitments = _commitments(store, day, since, until)
     decisions = store.select(Selection(event_type=EventType.DECISION, since=since, until=until))
     conversations = _conversations(store, turns)
-    return Recap(day, conversations, _people(turns, facts), commitments, facts, decisions)
+    people = _people(store, [*turns, *facts])
+    return Recap(day, conversations, people, commitments, facts, decisions)
 
 
 def _day(named: date | str | None, today: date, zone: tzinfo) -> date:
@@ -86,16 +82,13 @@ def _conversations(store: Store, turns: list[Record]) -> list[Record]:
     return list(found.values())
 
 
-def _people(turns: list[Record], facts: list[Record]) -> list[str]:
-    names = [turn.speaker for turn in turns]
-    for fact in facts:
-        names += [fact.subject] * (fact.subject_type is EntityType.PERSON)
-        names += [fact.object] * (
-            fact.object_type is EntityType.PERSON and fact.kind is not Kind.CORE
-        )
-    spellings: dict[str, str] = {}
-    # Of "Dana's wedding" or "Dana's sister", only Dana has a name.
-    for name in (re.split(r"['’]s ", each)[0] for each in names):
-        if name not in _NOBODY:
-            spellings.setdefault(entity_key(name), name)
-    return list(spellings.values())
+def _people(store: Store, records: list[Record]) -> list[str]:
+    people = Directory.of(store)
+    found = [
+        each
+        for record in records
+        for each in sorted(people.referred_to(record), key=lambda each: each.name)
+    ]
+    certain = [each for each in found if not each.could_be]
+    listed = [each for each in found if not {*each.could_be} & {*certain}]
+    return list(dict.fromkeys(map(people.label, listed)))

@@ -8,9 +8,10 @@ from typing import Any
 from lapel.errors import NotFoundError
 from lapel.store import Store
 from lapel.store.mentions import MentionPart, entity_key
+from lapel.store.people import Directory
 from lapel.types.duplicates import is_twin
-from lapel.types.inputs import ME
-from lapel.types.kinds import EntityType
+from lapel.types.inputs import ME, readable_voices, speaker_id
+from lapel.types.kinds import EntityType, Fact
 from lapel.types.records import WEARER_SCOPE, Record
 
 Tree = dict[str, dict[str, list[Record]]]
@@ -36,10 +37,15 @@ class Entity:
 
 
 def entity(store: Store, name: str) -> Entity:
-    names = names_for(store, name)
+    people = Directory.of(store)
+    if len(found := people.matching(name)) == 1:
+        facts = [each for each in people.records(found[0]) if isinstance(each.fields, Fact)]
+        person = people.person(found[0])
+        return Entity(person.name, EntityType.PERSON, person.aliases, facts)
+    names = names_for(store, speaker_id(name)).union(*map(people.entity_keys, found))
     numbers = [n for each in names for part in MentionPart for n in store.mentions.of(each, part)]
-    found = store.numbered(numbers).values()
-    relations = [each for each in found if each.scope == WEARER_SCOPE and not is_twin(each)]
+    records = store.numbered(numbers).values()
+    relations = [each for each in records if each.scope == WEARER_SCOPE and not is_twin(each)]
     if not relations:
         raise NotFoundError(f"Nothing is known about {name!r}")
     spellings: Counter[str] = Counter()
@@ -56,18 +62,23 @@ def entity(store: Store, name: str) -> Entity:
     # "Thing" is what an entity is taken for until something says more.
     known = [type for type, _ in types.most_common() if type is not EntityType.THING]
     return Entity(
-        next(iter(proper), name),
+        readable_voices(next(iter(proper), name)),
         next(iter(known), EntityType.THING),
         (*aliases.values(),),
         relations,
     )
 
 
-def tree(facts: Iterable[Record]) -> Tree:
+def tree(store: Store, facts: Iterable[Record]) -> Tree:
+    people = Directory.of(store)
     topics: Tree = defaultdict(lambda: defaultdict(list))
     spellings: dict[str, str] = {}
     for fact in facts:
-        name = spellings.setdefault(entity_key(fact.subject), fact.subject)
+        assert isinstance(fact.fields, Fact)
+        if person := people.subject_of(fact.fields, fact):
+            name = people.label(person)
+        else:
+            name = spellings.setdefault(entity_key(fact.subject), readable_voices(fact.subject))
         topics[fact.topic][name].append(fact)
     return {topic: dict(sorted(topics[topic].items())) for topic in sorted(topics)}
 

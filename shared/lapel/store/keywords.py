@@ -32,7 +32,7 @@ _TEXT_FIELDS = {
     "owner",
 }
 _NOT_NAMES = ("me", "unknown")
-_ALL_WORDS = f"""
+_ALL_WORDS = f"""\
 SELECT n, concat_ws(
     '\n',
     text,

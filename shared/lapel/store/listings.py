@@ -5,7 +5,7 @@ read is a few seeks, so a page costs the same however much is remembered.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -15,19 +15,29 @@ from lapel.store.mentions import entity_key
 from lapel.store.rows import micros
 from lapel.types.duplicates import is_twin
 from lapel.types.edges import edges_of
-from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.types.kinds import EntityType, Episode, EventType, Fact, Kind, Resource
+from lapel.types.inputs import ME
+from lapel.types.kinds import Episode, EventType, Fact, Kind, Resource
 from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.references import Evidence, Reference, references_in
 
-UNLISTED = "unlisted"
-"""A `meta` key: the first release migrated this store, and never indexed its older records."""
+LISTINGS_VERSION = "2"
+"""It rises whenever `rows_of` changes. A store with another is listed again when it is opened."""
+LISTED_AS = "listings_version"
+"""Its key in `meta`."""
 END = 2**62, 0
 """A position that is later than any record's."""
 
 _LONGEST_TOPIC = 50
 _MOST_TERMS = 30
-_NOBODY = re.compile(rf"{ME}|{UNKNOWN}|{ASSISTANT}|voice-\d+|\[forgotten\]|")
 _WORD = re.compile(r"\w+")
+_UNDER_HEADING = "FROM listings WHERE listing = ?1 AND heading = ?2"
+# One seek for each entry, however many records it has.
+_ENTRIES_WITH_TIMES = (
+    f"SELECT name, (SELECT at {_UNDER_HEADING} AND entry = name ORDER BY at LIMIT 1) FROM ("
+    f"WITH RECURSIVE found (name) AS (SELECT (SELECT entry {_UNDER_HEADING} ORDER BY 1 LIMIT 1) "
+    f"UNION ALL SELECT (SELECT entry {_UNDER_HEADING} AND entry > name ORDER BY 1 LIMIT 1) "
+    "FROM found WHERE name IS NOT NULL) SELECT name FROM found) AS names WHERE name IS NOT NULL"
+)
 
 
 class Listing(StrEnum):
@@ -46,7 +56,7 @@ class Listing(StrEnum):
     BEARERS = "bearers"
     """Alias, entity."""
     PEOPLE = "people"
-    """No heading, person: the facts and conversations that show them to be one."""
+    """`NOW`, `BEFORE`, `TALKS` or `PROMISES`, and a reference: those records that have it."""
     TALKS = "talks"
     """Person: the conversations in which they spoke."""
     PROMISES = "promises"
@@ -59,6 +69,25 @@ class ListingKey(NamedTuple):
     listing: Listing
     heading: str = ""
     entry: str = ""
+
+
+class ListedReference(NamedTuple):
+    """An entry of `PEOPLE`."""
+
+    reference: Reference
+    evidence: Evidence = Evidence.PERSON
+    part: Listing = Listing.NOW
+    at: int = END[0]
+    """The time of its first record."""
+
+    @classmethod
+    def of(cls, part: str, entry: str, at: int) -> "ListedReference":
+        name, role, evidence = entry.split("\t")
+        return cls(Reference(name, role), Evidence(evidence), Listing(part), at)
+
+    @property
+    def place(self) -> ListingKey:
+        return ListingKey(Listing.PEOPLE, self.part, "\t".join((*self.reference, self.evidence)))
 
 
 class Position(NamedTuple):
@@ -87,12 +116,31 @@ class Listings:
         if before == after:
             return
         if before:
-            self._database.run("DELETE FROM listings WHERE n = ?", n)
+            self.drop([n])
         self._database.run_many(
             "INSERT INTO listings (listing, heading, entry, at, n) VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT DO NOTHING",
             ((*row, n) for row in after),
         )
+
+    def drop(self, numbers: Iterable[int]) -> None:
+        self._database.run_many("DELETE FROM listings WHERE n = ?", zip(numbers))
+
+    def references(self) -> list[ListedReference]:
+        """Every way in which the records refer to people."""
+        return [
+            ListedReference.of(part, *row)
+            for part in (Listing.NOW, Listing.BEFORE, Listing.TALKS, Listing.PROMISES)
+            for row in self._database.rows(_ENTRIES_WITH_TIMES, Listing.PEOPLE, part)
+        ]
+
+    def references_in(self, conversation: str) -> list[Reference]:
+        rows = self._database.rows(
+            "SELECT DISTINCT heading, entry FROM records CROSS JOIN listings USING (n) "
+            "WHERE conversation = ? AND +listing = ?",
+            *(conversation, Listing.PEOPLE),
+        )
+        return [ListedReference.of(part, entry, 0).reference for part, entry in rows]
 
     def headings(self, listing: Listing, start: str = "") -> Iterator[str]:
         """In order, from `start` on."""
@@ -102,7 +150,7 @@ class Listings:
         return self._distinct("entry", "listing = ? AND heading = ?", [listing, heading], start)
 
     def latest(
-        self, places: Collection[ListingKey], limit: int, before: tuple[int, int] = END
+        self, places: Collection[ListingKey], limit: int = END[0], before: tuple[int, int] = END
     ) -> list[Position]:
         """The records in any of the places, newest first."""
         sql = (
@@ -124,7 +172,7 @@ class Listings:
 def rows_of(record: Record) -> set[tuple[Listing, str, str, int]]:
     if record.scope != WEARER_SCOPE or is_twin(record):
         return set()
-    return {(*place, micros(record.at)) for place in _places(record)}
+    return {(*place, micros(record.at)) for place in (*_places(record), *_people(record))}
 
 
 def _places(record: Record) -> Iterator[ListingKey]:
@@ -136,7 +184,6 @@ def _places(record: Record) -> Iterator[ListingKey]:
         case Episode(event_type=EventType.CONVERSATION):
             for key in map(entity_key, fields.participants):
                 yield ListingKey(Listing.TALKS, key)
-                yield from _person(key)
         case Episode(event_type=EventType.COMMITMENT) if not record.outdated:
             names = " ".join(word for word in _WORD.findall(record.text) if not word.islower())
             for key in (entity_key(record.owner), *terms(names)[:_MOST_TERMS]):
@@ -148,11 +195,8 @@ def _of_fact(record: Record, fact: Fact) -> Iterator[ListingKey]:
     other = entity_key(fact.object) if fact.object_type else ""
     if record.kind is Kind.SEMANTIC and not record.outdated:
         yield ListingKey(Listing.TREE, fact.topic[:_LONGEST_TOPIC], entry_for(fact.subject))
-    for key, type in ((subject, fact.subject_type), (other, fact.object_type)):
-        if key:
-            yield ListingKey(Listing.BEFORE if record.outdated else Listing.NOW, key)
-        if type is EntityType.PERSON:
-            yield from _person(key)
+    for key in filter(None, (subject, other)):
+        yield ListingKey(Listing.BEFORE if record.outdated else Listing.NOW, key)
     for edge in edges_of(fact):
         one, another = entity_key(edge.subject.name), entity_key(edge.object.name)
         if one and another and one != another:
@@ -163,6 +207,9 @@ def _of_fact(record: Record, fact: Fact) -> Iterator[ListingKey]:
         yield ListingKey(Listing.BEARERS, alias, subject)
 
 
-def _person(key: str) -> Iterator[ListingKey]:
-    if not _NOBODY.fullmatch(key):
-        yield ListingKey(Listing.PEOPLE, "", key)
+def _people(record: Record) -> Iterator[ListingKey]:
+    if record.event_type:
+        part = Listing.TALKS if record.event_type is EventType.CONVERSATION else Listing.PROMISES
+    else:
+        part = Listing.BEFORE if record.outdated else Listing.NOW
+    return (ListedReference(*each, part).place for each in references_in(record))

@@ -50,6 +50,9 @@ def written_since(store: Store, row: int, timestamp: float) -> list[Record]:
     return store.where(f"(n >= ? OR n IN ({changed}))", *values)
 
 
-def rows_without_turns(store: Store, after: int, limit: int) -> list[int]:
-    sql = "SELECT n FROM records WHERE n > ? AND event_type IS DISTINCT FROM ? ORDER BY n LIMIT ?"
-    return store.database.column(sql, after, EventType.UTTERANCE, limit)
+def derived_in(store: Store, conversation: str) -> list[str]:
+    """The ids of all that was made from a conversation or a document."""
+    derived = "EXISTS (SELECT 1 FROM sources WHERE n = records.n)"
+    return store.database.column(
+        f"SELECT id FROM records WHERE conversation = ? AND {derived}", conversation
+    )

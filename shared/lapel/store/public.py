@@ -12,11 +12,15 @@ _FILTERED_TABLES = ", ".join(
 
 def public_view(store: Store) -> Store:
     """A read-only `Store` without private records. A replica has none, and is its own view."""
-    if isinstance(store.database, _PublicDatabase) or not is_hub(store.database):
+    if is_public_view(store) or not is_hub(store.database):
         return store
     view = Store(_PublicDatabase(store.database), store.clock)
     view.vectors = store.vectors
     return view
+
+
+def is_public_view(store: Store) -> bool:
+    return isinstance(store.database, _PublicDatabase)
 
 
 class _PublicDatabase(Database):

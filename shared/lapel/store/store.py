@@ -20,18 +20,19 @@ from lapel.store.history import Cause, History
 from lapel.store.intervals import Intervals
 from lapel.store.jobs import Jobs, Stage
 from lapel.store.keywords import KeywordTable
-from lapel.store.listings import Listings
+from lapel.store.listings import LISTED_AS, LISTINGS_VERSION, Listings
 from lapel.store.masks import Masks
 from lapel.store.mentions import Mentions
 from lapel.store.metadata import MetadataTable
 from lapel.store.outbox import OutboxTables
+from lapel.store.person_choices import PersonChoices
 from lapel.store.pictures import Pictures
 from lapel.store.replica import ReplicaTables
 from lapel.store.rows import COLUMNS, HIDDEN, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
 from lapel.store.vectors import VECTOR_MODEL, Vectors
-from lapel.types.kinds import Kind
+from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Page, Record, Role, Source
 from lapel.types.scopes import Scope
 from lapel.types.vectors import Vector
@@ -54,6 +55,7 @@ REPLICA_SCHEMA: Schema = {
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
 _SCOPE = COLUMNS.split(", ").index("scope") + 1  # in a row that starts with `n`
 _UNSCRUBBED = "unscrubbed"
+_LISTED_AT_ONCE = 1000
 _ID_COLUMNS = (
     *(("records", "id"), ("records", "replaced_by"), ("sources", "source"), ("history", "source")),
     *(("echoes", "id"), ("echoes", "turn"), ("annotations", "id"), ("undated", "id")),
@@ -75,6 +77,7 @@ class Store:
         self.jobs = Jobs(database)
         self.metadata = MetadataTable(database)
         self.listings = Listings(database)
+        self.person_choices = PersonChoices(database)
         self.checkpoints = Checkpoints(database)
         self.intervals = Intervals(database)
         self.pictures = Pictures(database)
@@ -152,6 +155,7 @@ class Store:
             self.database.run("PRAGMA defer_foreign_keys = ON")
             for table, column in _ID_COLUMNS:
                 self.database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, id)
+            self.person_choices.follow_id(id, new)
             self.add_tombstones([id])
 
     def hide(self, ids: Iterable[str]) -> None:
@@ -214,6 +218,7 @@ class Store:
         if self.meta(_UNSCRUBBED) is None:
             return True
         with self.transaction():
+            self.person_choices.drop_erased()
             self.keywords.rewrite()
             self.set_meta(_UNSCRUBBED, "log")
         if not self.database.empty_log():
@@ -352,6 +357,25 @@ class Store:
                 if self.vector_model != model:  # another process may have got here first
                     self.vectors.clear()
                     self.set_meta(VECTOR_MODEL, model)
+
+    def update_listings(self) -> None:
+        """List the records again if an earlier release listed them.
+
+        It uses short transactions, so that other processes go on, and is safe to restart.
+        """
+        if self.meta(LISTED_AS) == LISTINGS_VERSION:
+            return
+        sql = (
+            "SELECT n FROM records WHERE n > ? AND event_type IS DISTINCT FROM ? ORDER BY n LIMIT ?"
+        )
+        last = 0
+        while numbers := self.database.column(sql, last, EventType.UTTERANCE, _LISTED_AT_ONCE):
+            with self.transaction():
+                self.listings.drop(numbers)
+                for n, record in self.numbered(numbers).items():
+                    self.listings.replace(n, None, record)
+            last = numbers[-1]
+        self.set_meta(LISTED_AS, LISTINGS_VERSION)
 
     def _set_scope(self, n: int, record: Record, scope: str) -> Record:
         moved = replace(record, scope=scope)

@@ -23,6 +23,11 @@ def earlier_turns(store: Store, turn: Record, limit: int) -> list[Record]:
     return list(store.numbered(numbers).values())
 
 
+def speakers_of(store: Store, conversation: str) -> list[str]:
+    sql = "SELECT DISTINCT speaker FROM records WHERE conversation = ? AND event_type || '' = ?"
+    return store.database.column(sql, conversation, EventType.UTTERANCE)
+
+
 def adjacent_turn(store: Store, turn: Record, *, after: bool) -> Record | None:
     """The one that was stored just before or after it in its conversation."""
     nearest, side = ("min", ">") if after else ("max", "<")

@@ -6,6 +6,7 @@ in a hold, until the owner confirms or declines it on the hub.
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import BaseModel
 
@@ -25,6 +26,7 @@ from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Author, Operation, Record, Role
 from lapel.write import forget
 from lapel.write.forget import Erasure, Target
+from lapel.write.person_traces import Asker, turns_behind
 
 _ANSWERED = "answered forget request/"
 """Before a request's id, a checkpoint that says whether the cloud knows it was answered."""
@@ -113,15 +115,19 @@ def note_reported(store: Store, ids: Iterable[str]) -> None:
         store.checkpoints.set(_ANSWERED + id, _REPORTED)
 
 
-def confirm(store: Store, id: str, *, dry_run: bool) -> Erasure:
+def confirm(store: Store, id: str, keep: tuple[str, ...], *, dry_run: bool) -> Erasure:
     """Erase what is held, and whatever forgetting the same thing on the hub would erase now."""
     with store.transaction(keep=not dry_run):
         hold = _release(store, id)
         with store.unhidden():
-            forgotten = _forget(store, hold.request, dry_run=dry_run)
+            if keep and hold.request.what != "person":
+                raise InputError("Records can be kept only when a person is forgotten")
+            kept = turns_behind(store, keep)
+            hold.erases -= {*kept, *(each.id for each in store.dependents(*kept))}
+            forgotten = _forget(store, hold.request, kept, dry_run=dry_run)
             redactor = _erase_held(store, hold)
             blanked = store.get_all(each.id for each in (*forgotten.blanked, *redactor.rewritten))
-        return Erasure([*forgotten.erased, *redactor.erased], blanked)
+        return replace(forgotten, erased=[*forgotten.erased, *redactor.erased], blanked=blanked)
 
 
 def decline(store: Store, id: str) -> None:
@@ -236,22 +242,24 @@ def _file_again(store: Store, fact: Record) -> None:
             Redactor(store).unfile(turn.id)
 
 
-def _forget(store: Store, request: ForgetRequest, *, dry_run: bool) -> Erasure:
+def _forget(
+    store: Store, request: ForgetRequest, keep: Iterable[str] = (), *, dry_run: bool
+) -> Erasure:
     # The target may be gone, the request may have lost its name, or a cloud may send an invalid
     # one.
     with suppress(NotFoundError, InputError):
-        return forget.forget(store, _target(request), dry_run=dry_run)
+        return forget.forget(store, _target(request, keep), dry_run=dry_run)
     return Erasure([], [])
 
 
-def _target(request: ForgetRequest) -> Target:
+def _target(request: ForgetRequest, keep: Iterable[str]) -> Target:
     match request.what:
         case "record":
             return Target(id=request.subject)
         case "conversation":
             return Target(conversation=request.subject)
         case "person":
-            return Target(person=request.subject)
+            return Target(person=request.subject, keep=(*keep, *request.keep), asker=Asker.CLOUD)
     since, until = (None if t is None else moment(t) for t in (request.since, request.until))
     return Target(since=since, until=until)
 

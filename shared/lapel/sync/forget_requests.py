@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from lapel.store import Store
 from lapel.store.rows import micros, moment
-from lapel.sync.messages import MAX_FORGET_REQUESTS, ForgetRequest, SyncRequest
+from lapel.sync.messages import MAX_FORGET_REQUESTS, MAX_KEPT, ForgetRequest, SyncRequest
 from lapel.types.records import new_id
 from lapel.write.forget import Target
 
@@ -40,6 +40,7 @@ def ask_hubs(store: Store, target: Target) -> ForgetRequest:
         subject=target.id or target.conversation or target.person,
         since=_clamped(micros(target.since), now=micros(now)) if target.since else None,
         until=_clamped(micros(until), now=micros(now)) if until else None,
+        keep=target.keep[:MAX_KEPT],
     )
     _save(store, Asked(request=request))
     return request

@@ -25,6 +25,7 @@ FULL_BYTES = 256 * 1024
 MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_MUTES = 1000
 MAX_FORGET_REQUESTS = 100
+MAX_KEPT = 1000
 
 Marks = tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...]
 """Which erasures of words a record has had: see `lapel.store.redaction_ids`."""
@@ -178,6 +179,8 @@ class ForgetRequest(Message):
     """The record's or the conversation's id, or the person's name while that is kept."""
     since: Moment | None = None
     until: Moment | None = None
+    keep: Annotated[tuple[Id, ...], Field(max_length=MAX_KEPT)] = ()
+    """The records that have the person's name, and that the cloud kept as someone else's."""
 
     @property
     def nameless(self) -> "ForgetRequest":

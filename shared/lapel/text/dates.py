@@ -50,6 +50,29 @@ def find_dates(text: str, now: datetime | date, prefer: Prefer = Prefer.PAST) ->
     return sorted(found, key=lambda mention: mention.start)
 
 
+def spelled_day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def spelled_range(first: date, last: date) -> str:
+    """As in "21 to 27 December 2026", or for whole months "June to August 2027"."""
+    months = first.day == 1 and last == _months(last.year, last.month)[1]
+    start, end = (f"{each:%B %Y}" if months else spelled_day(each) for each in (first, last))
+    if start == end:
+        return end
+    if (first.year, first.month) == (last.year, last.month):
+        return f"{first.day} to {end}"
+    return f"{start.rpartition(' ')[0] if first.year == last.year else start} to {end}"
+
+
+SPELLED_OUT = re.compile(
+    rf" \((?:\d{{4}}[\d-]*(?: to [\d-]+)?"
+    rf"|(?:(?:\d{{1,4}}|{'|'.join(calendar.month_name[1:])}) ){{1,3}}"
+    rf"to (?:\d\d? )?(?:{'|'.join(calendar.month_name[1:])}) \d{{4}})\)"
+)
+"""What a fact has in brackets after "yesterday" or "next week", in this release or an earlier."""
+
+
 def _table(rows: str, start: int = 0) -> dict[str, int]:
     """Words by the number of their row. Semicolons separate rows, and `_` stands for a space."""
     numbered = enumerate(rows.split(";"), start)

@@ -23,6 +23,20 @@ CAPTURE_YEARS = range(1900, 2201)
 """Near the ends of the calendar, a time could be stored and then not be read back."""
 
 
+_VOICE = re.compile(r"(?<![\w/-])voice-(\d+)(?![\w-]|\.\w)")
+
+
+def readable_voices(text: str) -> str:
+    """With "Voice 1" for `voice-1`, which is the speaker id of a voice that has no name yet."""
+    return _VOICE.sub(r"Voice \1", text)
+
+
+def speaker_id(name: str) -> str:
+    """The inverse of `readable_voices`, since people type what they read."""
+    voice = re.fullmatch(r"voice[- ](\d+)", name, re.IGNORECASE)
+    return f"voice-{voice[1]}" if voice else name
+
+
 def is_numbered(speaker: str) -> bool:
     """Whether it is a transcript's "Speaker 1", who is someone else in each conversation."""
     return bool(re.fullmatch(r"Speaker \d+", speaker))

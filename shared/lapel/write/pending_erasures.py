@@ -18,6 +18,7 @@ from lapel.errors import StoreError
 from lapel.store import Store
 from lapel.store.keys import seal, unseal
 from lapel.system.files import sync_folder, write_private
+from lapel.types.references import Reference
 
 SPOOL = "spool"
 """The spool's folder, in the hub's."""
@@ -29,19 +30,20 @@ _META = "pending_erasure/"
 _KEY_SUFFIX = ".erasure"
 
 
-class Person(BaseModel):
+class ForgottenPerson(BaseModel):
     """What they were known by. The facts that showed it are erased with them."""
 
     name: str
     spellings: set[str] = set()
     entities: set[str] = set()
     """The names under which facts about them are filed, such as "my sister"."""
+    references: set[Reference] = set()
     voice: list[tuple[str, float]] = []
     """Their voice prints as stored, in hex, each with its seconds."""
 
 
 class PendingErasure(BaseModel):
-    person: Person
+    person: ForgottenPerson
     files: dict[str, int]
     """The spool's files at the time, with their sizes. What was added later is not covered."""
     before: float
@@ -72,7 +74,7 @@ def spooled(store: Store) -> dict[str, int]:
     return sizes
 
 
-def add(store: Store, person: Person) -> None:
+def add(store: Store, person: ForgottenPerson) -> None:
     """Call it in the transaction that forgets them."""
     now = store.clock().timestamp()
     erasure = PendingErasure(

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from lapel.privacy.audiences import Audience
 from lapel.reasoning.prompt_safety import without_sensitive_labels
 from lapel.text.spans import opening
+from lapel.types.display import readable, shown
 from lapel.types.kinds import Episode, EventType, Kind, Resource
 from lapel.types.records import Answer, Record
 
@@ -87,13 +88,13 @@ def _remembered(record: Record) -> Remembered:
     title = record.fields.title if isinstance(record.fields, Episode | Resource) else ""
     return Remembered(
         **dict(mention(record)),
-        text=safe_text(record.text),
-        speaker=record.speaker,
+        text=safe_text(shown(record)),
+        speaker=readable(record.speaker),
         outdated=record.outdated,
         event_type=record.event_type,
         title=safe_text(title) or None,
         waiting=(record.event_type is EventType.CONVERSATION and record.waiting) or None,
-        owner=record.owner or None,
+        owner=readable(record.owner) or None,
         due=record.due if is_commitment else None,
         done=record.done if is_commitment else None,
     )

@@ -7,13 +7,13 @@ from datetime import date, datetime
 
 from lapel.privacy.drafts import SIGHTING_PREFIX
 from lapel.privacy.redaction import BLANK
-from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.display import shown
+from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, readable_voices, speaker_id
 from lapel.types.kinds import Episode, EventType, Kind, Procedure, Resource
 from lapel.types.records import Author, Operation, Record
 from lapel_web.views.gaps import Uncaptured
 
 _PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
-_NUMBERED_VOICE = re.compile(r"voice[- ](\d+)", re.IGNORECASE)
 _SPEAKER_NAMES = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
 
 
@@ -103,7 +103,7 @@ def headline(record: Record) -> str:
         case Episode(title=title) | Resource(title=title) | Procedure(description=title) if title:
             return title
         case _:
-            return record.text
+            return shown(record)
 
 
 def lead(record: Record) -> str:
@@ -112,7 +112,7 @@ def lead(record: Record) -> str:
         case Procedure(steps=steps):
             return " → ".join(steps)
         case Episode(title=title) | Resource(title=title) if title:
-            return "" if record.text == title else record.text.removeprefix(f"{title}\n")
+            return "" if record.text == title else shown(record).removeprefix(f"{title}\n")
         case _:
             return ""
 
@@ -133,23 +133,17 @@ def what(record: Record) -> str:
 
 def is_numbered(speaker: str) -> bool:
     """A voice that was told apart, and has no name yet."""
-    return "-" in speaker and bool(_NUMBERED_VOICE.fullmatch(speaker))
+    return bool(re.fullmatch(r"voice-\d+", speaker))
 
 
 def who(speaker: str) -> str:
-    if is_numbered(speaker):
-        return speaker.replace("-", " ").capitalize()
-    return _SPEAKER_NAMES.get(speaker, speaker)
+    return _SPEAKER_NAMES.get(speaker) or readable_voices(speaker)
 
 
 def speaker_shown_as(name: str) -> str:
     """The inverse of `who`, since people type what they read."""
-    if voice := _NUMBERED_VOICE.fullmatch(name):
-        return f"voice-{voice[1]}"
-    matches = (
-        each for each, shown in _SPEAKER_NAMES.items() if shown.casefold() == name.casefold()
-    )
-    return next(matches, name)
+    matches = (each for each, said in _SPEAKER_NAMES.items() if said.casefold() == name.casefold())
+    return next(matches, speaker_id(name))
 
 
 def long_day(day: date) -> str:

@@ -20,21 +20,33 @@ from lapel_web.pages.sessions import LoggedIn, WebUser
 PAGE_SIZE = 30
 NEIGHBOURS = 12
 _PREVIEW = 5
+_NOTICES = {
+    "renamed": "Renamed. Their other names still mean them.",
+    "merged": "Merged. You can split them again.",
+    "split": "Done. This is the other person.",
+}
 
 Part = Literal["now", "before", "conversations", "commitments"]
 
 router = APIRouter()
 
 
+def handle(entity: Node | EntityProfile) -> str:
+    """What a link finds it by."""
+    return (entity.id if isinstance(entity, EntityProfile) else "") or entity.name
+
+
 def address(entity: Node | EntityProfile) -> str:
-    name = " ".join(entity.name.split())
+    name = " ".join(handle(entity).split())
     # A browser resolves a path segment of dots away, even an escaped one. So add a space, which
     # `entity_key` drops again.
     segment = quote(f"{name} " if name in (".", "..") else name, safe="")
     return f"/{'people' if entity.type is EntityType.PERSON else 'entities'}/{segment}"
 
 
-templates.filters.update(address=address, named=graph_layout.named, subject=subject_of)
+templates.filters.update(
+    handle=handle, address=address, named=graph_layout.named, subject=subject_of
+)
 
 
 def _browser(user: WebUser) -> Browser:
@@ -65,7 +77,9 @@ def people(user: LoggedIn, cursor: str = "", start: str = "") -> Response:
 
 @router.get("/people/{name:path}")
 @router.get("/entities/{name:path}")
-def entity(user: LoggedIn, name: str, part: Part | None = None, cursor: str = "") -> Response:
+def entity(
+    user: LoggedIn, name: str, part: Part | None = None, cursor: str = "", did: str = ""
+) -> Response:
     if not name.strip():
         return RedirectResponse("/people", 303)
     browser = _browser(user)
@@ -78,6 +92,7 @@ def entity(user: LoggedIn, name: str, part: Part | None = None, cursor: str = ""
         part=part,
         cursor=cursor,
         lists=lists,
+        notice=_NOTICES.get(did, ""),
         neighbours=None if part else browser.neighbours(profile, NEIGHBOURS),
     )
 

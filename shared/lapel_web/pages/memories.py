@@ -3,7 +3,7 @@
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Depends, Form, Query, Response
 from fastapi.responses import RedirectResponse
 
 from lapel.errors import InputError
@@ -12,6 +12,7 @@ from lapel.memory.erasures import Erasure, Target
 from lapel.privacy.cloud_consent import ConsentError
 from lapel.privacy.redaction import is_summary
 from lapel.sync.messages import ForgetRequest
+from lapel.types.display import shown
 from lapel.types.inputs import ME
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
@@ -23,6 +24,7 @@ from lapel_web.views.forget_requests import request_statuses
 from lapel_web.views.timeline import pictured, thumbnail
 
 _SECRET = "[vault: "
+_MOST_TICKS = 900  # a form may have 1,000 fields
 _NOTICES = {
     "edited": "Saved. The earlier words are in its history.",
     "vaulted": "Saved. A secret in it was moved to the vault.",
@@ -39,6 +41,17 @@ Count = Annotated[int, Query(ge=0, le=10**9)]
 router = APIRouter()
 
 
+def _unticked(
+    offered: FormText = "", erase: Annotated[list[str] | None, Form()] = None
+) -> list[str]:
+    ticked = set(erase or ())
+    return [id for id in offered.split() if id not in ticked]
+
+
+Unticked = Annotated[list[str], Depends(_unticked)]
+"""The ids of the records that the user unticked in a preview, and so keeps."""
+
+
 @router.get("/memories/{id}")
 def one_memory(user: LoggedIn, id: str, page: Count = 0, did: str = "") -> Response:
     return _render_memory(user, id, page, notice=_NOTICES.get(did, ""))
@@ -49,7 +62,7 @@ def _render_memory(
 ) -> Response:
     memory = user.account.memory
     detail = MemoryDetail.of(memory, id, page)
-    shown = [detail.record, *(cited.record for cited in detail.sources)]
+    records = [detail.record, *(cited.record for cited in detail.sources)]
     return render(
         "memory",
         400 if problem else 200,
@@ -57,7 +70,7 @@ def _render_memory(
         detail=detail,
         page=page,
         editable=_editable(detail.record),
-        pictured=pictured(memory, shown),
+        pictured=pictured(memory, records),
         notice=notice,
         problem=problem,
     )
@@ -80,7 +93,7 @@ def picture(user: LoggedIn, id: str) -> Response:
 @router.get("/memories/{id}/edit")
 def edit_form(user: LoggedIn, id: str) -> Response:
     record = user.account.memory.get(id)
-    return _render_edit_form(user, record, record.text) if _editable(record) else _back_to(id, "")
+    return _render_edit_form(user, record, shown(record)) if _editable(record) else _back_to(id, "")
 
 
 @router.post("/memories/{id}/edit")
@@ -93,7 +106,7 @@ def edit(
 ) -> Response:
     memory = user.account.memory
     old, text = memory.get(id), text.replace("\r\n", "\n").strip()
-    if text == old.text.replace("\r\n", "\n").strip():
+    if text == shown(old).replace("\r\n", "\n").strip():
         return _back_to(id, "")
     if version != str(old.version):
         return _render_edit_form(user, old, text, _EDIT_CONFLICT, 409)
@@ -152,6 +165,7 @@ def erasure_preview(
     *,
     record: Record | None = None,
     person: str = "",
+    label: str = "",
     request: ForgetRequest | None = None,
 ) -> Response:
     """The page that previews an erasure.
@@ -159,6 +173,11 @@ def erasure_preview(
     Summaries are counted but not listed: each goes with any of its parts and is made again.
     """
     memory = user.account.memory
+    erased = [each for each in erasure.erased if not is_summary(each)]
+    of_a_person = person or (request and request.what == "person")
+    told = [each for each in erased if of_a_person and not each.sources]
+    tickable = sorted(told, key=lambda each: each.id not in erasure.doubtful)[:_MOST_TICKS]
+    ticked = {each.id for each in tickable}
     return render(
         "forget",
         user=user,
@@ -168,7 +187,11 @@ def erasure_preview(
         request=request,
         zone=memory.zone,
         spooled=person and memory.erasures.may_cover_capture(Target(person=person)),
-        erased=[each for each in erasure.erased if not is_summary(each)],
+        label=label,
+        tickable=tickable,
+        doubtful=erasure.doubtful,
+        kept=len(erasure.kept),
+        erased=[each for each in erased if each.id not in ticked],
         blanked=erasure.blanked,
         summaries=sum(map(is_summary, erasure.erased)),
     )
@@ -182,19 +205,21 @@ def forget(user: CsrfChecked, id: str) -> Response:
 
 @router.get("/forget")
 def ask_about_person(user: LoggedIn, person: str) -> Response:
-    return render("forget_person", user=user, person=_not_the_wearer(person))
+    found = user.account.memory.people.matching(_not_the_wearer(person))
+    return render("forget_person", user=user, person=person, found=found)
 
 
 @router.post("/forget/rehearsal")
 def preview_forget_person(user: CsrfChecked, person: FormText = "") -> Response:
     """A POST, not a link: the dry run reads every record while other writers wait."""
     erasure = user.account.memory.forget(person=_not_the_wearer(person), dry_run=True)
-    return erasure_preview(user, erasure, person=person)
+    found = user.account.memory.people.matching(person)
+    return erasure_preview(user, erasure, person=person, label=found[0].label if found else person)
 
 
 @router.post("/forget")
-def forget_person(user: CsrfChecked, person: FormText = "") -> Response:
-    erasure = user.account.memory.forget(person=_not_the_wearer(person))
+def forget_person(user: CsrfChecked, keep: Unticked, person: FormText = "") -> Response:
+    erasure = user.account.memory.forget(person=_not_the_wearer(person), keep=keep)
     return forgotten_redirect(erasure)
 
 
@@ -212,8 +237,8 @@ def forgotten_redirect(erasure: Erasure) -> Response:
 @router.get("/forget-requests")
 def forget_requests(user: LoggedIn, declined: bool = False) -> Response:
     memory = user.account.memory
-    shown = {"requests": request_statuses(memory)[::-1], "zone": memory.zone, "declined": declined}
-    return render("forget_requests", 200, user=user, **shown)
+    values = {"requests": request_statuses(memory)[::-1], "zone": memory.zone, "declined": declined}
+    return render("forget_requests", 200, user=user, **values)
 
 
 @router.get("/forgotten")

@@ -1,10 +1,11 @@
 """One memory with all that surrounds it: where it came from and what became of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from lapel.memory import Memory
 from lapel.privacy.redaction import is_summary
+from lapel.types import display
 from lapel.types.edges import Node, edges_of
 from lapel.types.kinds import EventType, Fact, Kind
 from lapel.types.records import Record, Role
@@ -52,7 +53,10 @@ class MemoryDetail:
         # One more than a page, to tell whether there are more.
         parts = memory.timeline.parts_of(record, start, PAGE_SIZE + 1) if summary else []
         cited = [] if summary else list(dict.fromkeys(each.id for each in record.sources))
-        history = history_rows(memory.history(id))
+        steps = [
+            replace(each, text=display.shown(record, each.text)) for each in memory.history(id)
+        ]
+        history = history_rows(steps)
         causes = (step.revision.source for step in history[shown])
         dependents = memory.dependents(id, *(part.id for part in parts[:PAGE_SIZE]))
         decisions, commitments = (

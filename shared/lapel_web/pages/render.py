@@ -3,6 +3,7 @@
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lapel.types.display import readable, shown
 from lapel.types.generated import is_generated
 from lapel_web.pages import filters
 
@@ -18,6 +19,8 @@ templates.globals.update(
 )
 templates.tests.update(numbered=filters.is_numbered, generated=is_generated)
 templates.filters.update(
+    shown=shown,
+    readable=readable,
     pieces=filters.pieces,
     chips=filters.chips,
     headline=filters.headline,

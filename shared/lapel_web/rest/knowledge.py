@@ -24,7 +24,7 @@ SmallLimit = Annotated[
     AfterValidator(lambda count: min(count, _MOST)),
 ]
 # In the query rather than the path, since a name may hold a slash.
-Who = Annotated[Name, Query(description="A name or an alias; `me` for the wearer.")]
+Who = Annotated[Name, Query(description="A name, an alias or a person's id; `me` for the wearer.")]
 
 
 class Topics(ResponseModel):
@@ -49,8 +49,17 @@ class Entity(ResponseModel):
     aliases: list[str]
 
 
+class Person(Entity):
+    id: str
+    """It may be given wherever a name is asked for."""
+    names: list[str]
+    roles: list[str]
+    could_be: list[str]
+    """If this stands for the unclear mentions of a shared name, the ids of those who share it."""
+
+
 class People(ResponseModel):
-    items: list[Entity]
+    items: list[Person]
     next: str | None
 
 
@@ -111,7 +120,8 @@ def list_branch(
 def list_people(account: Bearer, limit: SmallLimit = 50, cursor: Cursor = "") -> People:
     """Those who spoke or were spoken of, by name, without the wearer."""
     found = account.memory.browse.people(limit, cursor)
-    return People(items=[_entity(each) for each in found.items], next=found.next)
+    people = (dict(_entity(each)) | each.person.to_json() for each in found.items if each.person)
+    return People(items=list(map(Person.model_validate, people)), next=found.next)
 
 
 @router.get("/people/facts", responses={404: {}})

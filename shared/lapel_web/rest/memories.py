@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from lapel.memory import Selection
+from lapel.memory import Selection, erasures
 from lapel.memory.erasures import Erasure
 from lapel.privacy.drafts import checked_text
+from lapel.recall.filters import aware
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Author, Operation
 from lapel.types.sightings import THUMBNAIL_TYPE
@@ -69,7 +70,10 @@ class Forgetting(BaseModel):
 
 class Target(Forgetting):
     conversation: Name | None = Field(None, description="A conversation's id.")
-    person: Name | None = Field(None, description="What they said, and all that names them.")
+    person: Name | None = Field(
+        None, description="A name or an id: what they said, and all that has any of their names."
+    )
+    keep: list[Name] = Field([], description="With `person`: ids of records that are another's.")
     since: Moment | None = None
     until: Moment | None = None
 
@@ -79,6 +83,8 @@ class Erased(ResponseModel):
     """The ids of the records that are gone for good."""
     blanked: list[str]
     """The ids of those that stay, and lost some words."""
+    doubtful: list[str]
+    """Those of `erased` that may be about someone else of the person's name."""
     request: str | None
     """In the cloud, for a conversation, a person or a time: its id in `/forget-requests`."""
     notice: str
@@ -127,7 +133,17 @@ def list_memories(
 @router.delete("/memories", responses={404: {}})
 def forget_memories(account: Bearer, target: Annotated[Target, Query()]) -> Erased:
     """Erase for good one of these: a conversation, a person, or the time `since` and `until`."""
-    return _erased(account, account.memory.forget(**dict(target)))
+    asked = erasures.Target(
+        conversation=target.conversation,
+        person=target.person,
+        since=aware(target.since, "since"),
+        until=aware(target.until, "until"),
+        keep=tuple(account.view.get(id).id for id in target.keep),
+        asker=erasures.Asker.OWNER if account.private else erasures.Asker.TOKEN,
+    )
+    erasure = account.memory.erasures.forget(asked, dry_run=target.dry_run)
+    account.memory.catch_up()
+    return _erased(account, erasure)
 
 
 @router.get("/forget-requests")
@@ -195,8 +211,10 @@ def get_thumbnail(account: Bearer, id: str) -> Response:
 
 def _erased(account: Account, erasure: Erasure) -> Erased:
     """List only records that the token may see, or a dry run would reveal private words."""
+    erased = [record.id for record in account.audience.filter(erasure.erased)]
     return Erased(
-        erased=[record.id for record in account.audience.filter(erasure.erased)],
+        erased=erased,
+        doubtful=[id for id in erased if id in erasure.doubtful],
         blanked=[record.id for record in account.audience.filter(erasure.blanked)],
         request=erasure.request,
         notice="" if account.memory.has_vault else CLOUD_NOTICE,

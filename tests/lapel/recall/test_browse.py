@@ -86,6 +86,7 @@ def test_a_person_is_known_by_facts_aliases_conversations_and_commitments(store)
     ]
 
     store.put(fact("Eva", "likes", "tea", alias="my sister"))
+    browser = Browser(store)
     assert len(every(browser.facts, browser.profile("Ana"))) == 2  # it may be either sister now
     store.remove(porto.id)
     with pytest.raises(NotFoundError):
@@ -114,11 +115,14 @@ def test_the_tree_and_the_resources_page_without_loss(store):
         browser.branch("home", "me", 2, "9" * 30 + "_1")
 
 
-def test_records_from_before_the_index_are_listed(tmp_path):
+def test_records_that_an_earlier_release_listed_are_listed_again(tmp_path):
     store = Store(SqliteDatabase(tmp_path / "hub.db", KEY, HUB_SCHEMA))
     store.put(fact("Ana", "lives_in", "Porto", PLACE))
-    store.database.run("DELETE FROM listings")
-    store.set_meta("unlisted", "yes")  # as the first release left a store that it migrated
+    store.database.run("UPDATE listings SET heading = '', entry = 'ana' WHERE listing = 'people'")
+    store.update_listings()
+    assert not store.database.rows(
+        "SELECT 1 FROM listings WHERE listing = 'people' AND heading = ''"
+    )
     assert [each.name for each in every(Browser(store).people)] == ["Ana"]
     store.database.close()
 

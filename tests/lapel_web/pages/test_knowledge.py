@@ -121,7 +121,7 @@ def test_the_graph_is_legible_and_recentres_by_keyboard(enter, crowd, width):
     assert page.evaluate(STRAYS) == []
     press(page, "all that is known")
     expect(page.locator("h1")).to_have_text(NAMES[6])
-    for name in NAMES[:3:2] if width == PHONE else ():
+    for name in NAMES[1:3] if width == PHONE else ():
         page.goto(re.sub("/people.*", "/people", page.url))
         page.locator(".portrait", has=page.get_by_text(name, exact=True)).click()
         expect(page.locator("h1")).to_have_text(name)
@@ -194,13 +194,15 @@ def test_a_document_is_listed_once_and_read_in_pages(visit, memory, monkeypatch)
     assert f'href="{path}"' in sam.get(f"/memories/{passages[0].id}").text
 
 
-def test_any_name_has_a_page_and_stays_text(visit, crowd):
+def test_any_name_has_a_page_and_stays_text(visit, crowd, memory):
     sam = visit()
     paths = re.findall(r'portrait" href="([^"]+)"', sam.get("/people").text)
     # Unlike a server, the test client decodes a path twice.
     pages = [sam.get(html.unescape(path).replace("%25", "%2525")).text for path in paths]
     headings = (re.search("<h1.*><bdi>(.*)</bdi>", page)[1] for page in pages)
-    assert sorted(map(html.unescape, headings)) == sorted(NAMES)
+    assert sorted(map(html.unescape, headings)) == sorted(NAMES[1:])
+    assert "<bdi>..</bdi>" in sam.get("/entities/..%20").text
+    pages += [sam.get(f"/identity/{each.id}").text for each in memory.people.matching(NAMES[3])]
     pages += [sam.get(path).text for path in (*LISTS, "/knowledge?topic=other", "/people/me")]
     pages += [sam.get(path + NAMES[3]).text for path in ("/graph?name=", "/forget?person=")]
     pages += [sam.post("/forget/rehearsal", data={"csrf": sam.csrf, "person": NAMES[3]}).text]
@@ -227,7 +229,9 @@ def test_every_link_leads_somewhere_in_a_cloud_on_postgresql(visit, logins, post
         memory.add(["My sister Ana lives in Porto.", Turn("I will call Ana tomorrow.", "Ben")])
         memory.add("Ana moved to Lisbon.")
         lee, seen, waiting = visit("lee"), set(), set(LISTS)
-        ours = r'href="(/(?:knowledge|people|entities|graph|memories|forget)[^"]*|\?[^"]+)"'
+        ours = (
+            r'href="(/(?:knowledge|people|identity|entities|graph|memories|forget)[^"]*|\?[^"]+)"'
+        )
         while waiting:
             seen.add(path := waiting.pop())
             response = lee.get(path)

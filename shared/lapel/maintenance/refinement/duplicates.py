@@ -22,7 +22,7 @@ _WILL = re.compile(r"['’]ll\b")
 def candidates(store: Store, record: Record, vector: Vector | None) -> list[Record]:
     """Only a fact needs its vector."""
     if isinstance(record.fields, Fact):
-        return [] if vector is None else similar_facts(store, record.fields, vector, record.scope)
+        return [] if vector is None else similar_facts(store, record.fields, vector, record)
     if record.kind is Kind.PROCEDURAL:
         return store.select(Selection(kinds=[Kind.PROCEDURAL]))
     since, until = record.at - _PROMISED_AGAIN, record.at + _PROMISED_AGAIN

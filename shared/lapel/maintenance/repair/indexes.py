@@ -46,7 +46,7 @@ def unreadable_records(store: Store) -> list[int]:
 def disagreements(store: Store) -> Counter[str]:
     """For each index, at least how many records it has wrong. The store is only read."""
     wrong = Counter({index: store.database.value(sql) for index, sql in _ORPHANS.items()})
-    is_listed = not store.meta(listings.UNLISTED)
+    is_listed = store.meta(listings.LISTED_AS) == listings.LISTINGS_VERSION
     words = Counter[str]()
     for table in _SCRATCH:
         store.database.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}")
@@ -75,7 +75,7 @@ def rebuild(store: Store) -> None:
         database.run("INSERT INTO words (words) VALUES ('delete-all')")
         for table in TABLES[1:]:
             database.run(f"DELETE FROM {table}")
-        database.run("DELETE FROM meta WHERE key = ?", listings.UNLISTED)
+        store.set_meta(listings.LISTED_AS, listings.LISTINGS_VERSION)
         store.vectors.model = store.vector_model
         for batch in _batches(store):
             vectors = _vectors(store, batch)

@@ -4,7 +4,8 @@ import re
 from datetime import datetime
 
 from lapel.reasoning.local import cues
-from lapel.text.dates import DateMention, Prefer, find_dates
+from lapel.text.dates import DateMention, Prefer, find_dates, spelled_range
+from lapel.types.inputs import readable_voices
 
 ADVERBS = (
     "just|really|also|still|now|always|never|usually|only|actually|absolutely|finally|recently"
@@ -37,7 +38,7 @@ def third_person(verb: str) -> str:
 
 def attributed(text: str, speaker: str) -> str:
     """Attributes a text: "Ana lives in Porto" if that is easy, else "Ana: I live with my cat"."""
-    opening = _OPENING.match(text)
+    opening, speaker = _OPENING.match(text), readable_voices(speaker)
     rest = text[opening.end() :] if opening else text
     if not opening or cues.FIRST_PERSON.search(rest) or re.search(r"\b(and|but|or)\b", rest):
         return f"{speaker}: {text}"
@@ -70,4 +71,4 @@ def _spelled(mention: DateMention) -> str:
         return str(first.year)
     if first.day == 1 and last.day >= 28 and first.month == last.month:
         return first.isoformat()[:7]
-    return f"{first} to {last}"
+    return spelled_range(first, last)

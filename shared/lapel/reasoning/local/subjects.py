@@ -29,6 +29,9 @@ _VAGUE = cues.any_of(
 _ANOTHER = cues.any_of("he|she|they|his|her|their|you|your|its|here|there")
 _FRAMED = re.compile(rf"(?:{cues.REPORTING.pattern})[\s,:]*(?:that )?(?:i|we|my)\b", re.IGNORECASE)
 _FROM_WORK = re.compile(r" (?:from|at) (?:work|the office)\b")
+_IN_LAW = re.compile(
+    r"(?P<suffix>[- ]in[- ]law)\b(?!['’]s)(?:,? (?P<name>[A-Z]\w+(?: [A-Z]\w+)?))?"
+)
 _CURRENT = re.compile(r"^current (?!accounts?\b|affairs|events)")
 """The current rent is the rent."""
 _OWN_BEFORE = re.compile(f"{cues.OWN.pattern}$", re.IGNORECASE)
@@ -170,6 +173,8 @@ def _named(turn: Record, clause: Clause) -> Subject | None:
     kind = EntityType.PERSON if person else ENTITY_TYPES.get(mention, EntityType.THING)
     if not person and kind is EntityType.PERSON:
         kind = EntityType.THING  # "Ana's passport"
+    if person and (in_law := _in_law(turn, clause.roles[WordRole.SUBJECT])):
+        return in_law
     name = canonical_name(said, turn.speaker, person)
     if name is None:
         return None
@@ -178,6 +183,16 @@ def _named(turn: Record, clause: Clause) -> Subject | None:
     alias = canonical_name(_alias(clause, person), turn.speaker, person) or ""
     name = name if person else _CURRENT.sub("", name)
     return Subject(name, kind, alias, said if cues.OWN.match(said) or not person else name)
+
+
+def _in_law(turn: Record, subject: WordSpan) -> Subject | None:
+    """The network may end the subject at "my sister", who is not "my sister-in-law"."""
+    found = _IN_LAW.search(turn.text, subject.start)
+    if found is None or not found.start() <= subject.end < found.end("suffix"):
+        return None
+    role = canonical_name(f"{turn.text[subject.start : found.start()]}-in-law", turn.speaker, True)
+    name = found["name"] or role
+    return Subject(name, EntityType.PERSON, role * (name != role), name) if name and role else None
 
 
 def _alias(clause: Clause, person: bool) -> str:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Protocol
 
@@ -25,6 +25,7 @@ from lapel.recall.answers.sightings import LastSeen, with_sighting
 from lapel.recall.context import PromptLine, Search
 from lapel.settings import Settings
 from lapel.store import Store
+from lapel.types.display import readable
 from lapel.types.inputs import UNKNOWN
 from lapel.types.records import Answer, Hit
 
@@ -118,9 +119,9 @@ class Answerer:
         now: datetime,
         earlier: Sequence[ChatExchange] | None = None,
     ) -> AnswerOutcome:
-        return with_sighting(
-            text, self._answer_in_words(text, for_llm, now, earlier), self._last_seen, now
-        )
+        in_words = self._answer_in_words(text, for_llm, now, earlier)
+        outcome = with_sighting(text, in_words, self._last_seen, now)
+        return replace(outcome, answer=replace(outcome.answer, text=readable(outcome.answer.text)))
 
     def _answer_in_words(
         self, text: str, for_llm: str | None, now: datetime, earlier: Sequence[ChatExchange] | None
@@ -153,6 +154,12 @@ class Answerer:
         outcome = self._read_or_quote(question, hits, now)
         if not outcome.answer.found and (named := subjects.by_name(self._store, question)):
             return self._answer_in_words(named, None, now, None)
+        for reworded in (
+            () if outcome.answer.found else subjects.by_other_names(self._store, question)
+        ):
+            other = self._read_or_quote(*self._look_up(reworded, now), now)
+            if other.answer.found:
+                return other
         return outcome
 
     def _read_or_quote(

@@ -11,9 +11,11 @@ from lapel.recall.answers.questions import Form, Question, content, thing_in
 from lapel.recall.staleness import Sentence
 from lapel.store import Store
 from lapel.store.mentions import MentionPart, entity_key
+from lapel.store.people import Directory
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EntityType
 from lapel.types.records import Record
+from lapel.types.references import Reference
 
 LIKING = content("like love enjoy fond prefer fan")
 
@@ -23,6 +25,7 @@ _VAGUE = terms("name new old current next last first best kind usual own")
 _TELLING = terms("joke dream nightmare story novel game play film character pretend say")
 _THEIR_OWN = terms("home house flat place family job office work car hobby")
 """Things that stand for their owner: a fact about "Ben's house" also answers about Ben."""
+_OTHER_NAMES = 3
 _ASKED_BY = {
     "age": "old",
     "allergy": "allergic avoid eat",
@@ -69,6 +72,20 @@ def by_name(store: Store, question: Question) -> str | None:
     if len(names) != 1 or FIRST_PERSON.search(name := names.pop()):
         return None
     return question.text.replace(role[0], name)
+
+
+def by_other_names(store: Store, question: Question) -> list[str]:
+    """The question under each other name that the user has said its person to have."""
+    name = next((each for each in (*question.people, *question.names) if each != ME), None)
+    if name is None or not store.person_choices.all():
+        return []
+    people = Directory.of(store)
+    found = people.matching(name)
+    if len(found) != 1 or found[0].choice is None:
+        return []
+    said = {each.first_name: each.name or each.role for each in found[0].references}
+    said.pop(Reference(name).first_name, None)
+    return [question.text.replace(name, each) for each in said.values()][:_OTHER_NAMES]
 
 
 def names_its_subject(question: Question, passage: Passage) -> bool:

@@ -8,7 +8,7 @@ from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.questions import Question, content
 from lapel.recall.answers.trim import CONDITION, quoted
 from lapel.recall.staleness import Sentence
-from lapel.text.dates import DateMention, Prefer, find_dates
+from lapel.text.dates import SPELLED_OUT, DateMention, Prefer, find_dates, spelled_day
 from lapel.types.kinds import EventType
 
 _HOUR = r"(?:\d\d?(?:[:.]\d\d)?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
@@ -62,7 +62,7 @@ def when(question: Question, passage: Passage, focus: Sentence) -> TimeAnswer | 
             denied = any(fact.negated and words in fact.text for fact in sentence.facts)
             return TimeAnswer(f"{quoted(sentence)} ({text})" if denied else text, sentence, words)
         if clock:
-            return TimeAnswer(f"{clock[0]} (said on {_day(said)})", sentence, clock[0])
+            return TimeAnswer(f"{clock[0]} (said on {spelled_day(said)})", sentence, clock[0])
     if not question.past_tense:
         return None
     return TimeAnswer(_spelled(question, DateMention(0, 0, said, said, False), "", said), focus)
@@ -75,9 +75,8 @@ def _mention(question: Question, sentence: Sentence, said: date) -> DateMention 
     promised = any(each.event_type is EventType.COMMITMENT for each in sentence.derived)
     mentions = find_dates(text, said, Prefer.PAST if past and not promised else Prefer.FUTURE)
     # A fact spells out its dates in brackets, after the words that were said.
-    mentions = [
-        each for each in mentions if not re.search(r"\([\d -]*(?:to )?$", text[: each.start])
-    ]
+    brackets = [range(*each.span()) for each in SPELLED_OUT.finditer(text)]
+    mentions = [each for each in mentions if not any(each.start in span for span in brackets)]
     positions = [m.start() for m in re.finditer(r"\w+", text) if content(m[0]) & question.terms]
 
     def distance(mention: DateMention) -> float:
@@ -99,7 +98,11 @@ def _spelled(question: Question, mention: DateMention, words: str, said: date) -
         return f"{first:%B %Y}"
     if days == 1:
         weekday = f"{first:%A}"
-        return f"{weekday} {_day(first)}" if weekday.lower() in words.lower() else _day(first)
+        return (
+            f"{weekday} {spelled_day(first)}"
+            if weekday.lower() in words.lower()
+            else spelled_day(first)
+        )
     if days in (2, 7) and last.weekday() == 6:
         return _week("weekend" if days == 2 else "week", first, last, said)
     if days > 31:
@@ -108,17 +111,15 @@ def _spelled(question: Question, mention: DateMention, words: str, said: date) -
             if first.year == last.year
             else f"{first:%B %Y} to {last:%B %Y}"
         )
-    return f"{first.day if first.month == last.month else _day(first)} to {_day(last)}"
+    return (
+        f"{first.day if first.month == last.month else spelled_day(first)} to {spelled_day(last)}"
+    )
 
 
 def _week(unit: str, first: date, last: date, said: date) -> str:
     """Words a week or weekend relative to the day `said`: "last week" is seldom a calendar week."""
     if timedelta(0) < said - last <= timedelta(7):
-        return f"the {unit} before {_day(said)}"
+        return f"the {unit} before {spelled_day(said)}"
     if timedelta(0) < first - said <= timedelta(7) and unit == "week":
-        return f"the week after {_day(said)}"
-    return f"the {unit} of {_day(said if first <= said <= last else first)}"
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"
+        return f"the week after {spelled_day(said)}"
+    return f"the {unit} of {spelled_day(said if first <= said <= last else first)}"

@@ -7,7 +7,7 @@ from lapel.reasoning.local.rewrite import attributed
 from lapel.recall.answers.pronouns import FIRST_PERSON, reported
 from lapel.recall.answers.questions import Question, content
 from lapel.recall.staleness import Sentence
-from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME, UNKNOWN, readable_voices
 from lapel.types.records import Record
 
 NEGATION = re.compile(r"\b(?:not|never|no longer|cannot|neither|nor)\b|n['’]t\b", re.IGNORECASE)
@@ -50,7 +50,8 @@ def stated(record: Record) -> Sentence:
 def quoted(sentence: Sentence, part: str = "") -> str:
     """The sentence, or `part` of it, attributed to its speaker if it has someone else's "I"."""
     text, speaker = part or sentence.text, sentence.record.speaker
-    if speaker in (ME, UNKNOWN) or text.startswith(speaker) or not FIRST_PERSON.search(text):
+    is_attributed = text.startswith((speaker, readable_voices(speaker)))
+    if speaker in (ME, UNKNOWN) or is_attributed or not FIRST_PERSON.search(text):
         return text
     return attributed(text, speaker)
 

@@ -9,22 +9,18 @@ from lapel.reasoning.local.terms import terms
 from lapel.store import Store
 from lapel.store.facts import latest_fields
 from lapel.store.graph import names_for
+from lapel.store.listings import ListedReference
 from lapel.store.mentions import MentionPart, entity_key
+from lapel.store.people import Directory
 from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, is_numbered
-from lapel.types.kinds import CoreFact, EntityType, Episode, Fact, Kind
+from lapel.types.kinds import CoreFact, Episode, Fact, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Role
+from lapel.types.references import references_in_fact, subject_reference
 from lapel.types.vectors import Vector
 from lapel.write.managers.core import DIGEST
 from lapel.write.managers.fact_comparison import Checked, Judge, relation
 from lapel.write.managers.record_builder import RecordBuilder
-from lapel.write.managers.same_person import (
-    People,
-    introductions,
-    is_named_person,
-    same_names,
-    spellings,
-)
 
 SIMILAR = 10
 _RECENT = 300
@@ -60,7 +56,7 @@ def file_claim(builder: RecordBuilder, claim: Claim) -> None:
     kind = Kind.CORE if isinstance(claim.fact, CoreFact) else Kind.SEMANTIC
     sources = [stated, *(replace(source, role=Role.EXPLAINS) for source in context)]
     new = builder.draft(kind, claim.text, claim.fact, sources)
-    similar = similar_facts(builder.store, claim.fact, builder.vectors[claim.text], new.scope)
+    similar = similar_facts(builder.store, claim.fact, builder.vectors[claim.text], new)
     judge = Checked(claim.decision, new, resting).relation if claim.decision else relation
 
     kept = _merge(builder, new, similar, judge) or _from_same_words(builder, new, resting)
@@ -70,34 +66,57 @@ def file_claim(builder: RecordBuilder, claim: Claim) -> None:
             kept = _resolve_conflict(builder, kept, other, new, judge)
 
 
-def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[Record]:
+def similar_facts(store: Store, fact: Fact, vector: Vector, said: Record) -> list[Record]:
     """The facts about the same subject that are most like this one, retired ones included.
 
     Those with the same predicate are ranked apart, so that no crowd of others hides them.
+    `said` is the fact's record, or its turn.
     """
+    # An agent's scope is not in the indexes of the graph and of people.
+    is_indexed = said.scope == WEARER_SCOPE
+    in_scope = None if is_indexed else latest_fields(store, said.scope, _RECENT_IN_A_SCOPE)
+    people = _directory(store, fact, said, in_scope)
+    person = people.subject_of(fact, said)
+    names = set(people.entity_keys(person)) if person else set()
+    groups = _about(store, fact, names) if in_scope is None else _among(in_scope, fact, names)
     numbers: set[int] = set()
-    groups, people = (
-        _about(store, fact) if scope == WEARER_SCOPE else _about_in_scope(store, fact, scope)
-    )
     for about in groups:
         scores = store.vectors.similarity(vector, about)
         numbers.update(sorted(about, key=lambda n: -scores.get(n, 1.0))[:SIMILAR])
+
+    def has_the_subject(other: Record) -> bool:
+        assert isinstance(other.fields, Fact)
+        theirs = people.subject_of(other.fields, other)
+        if person and theirs and person.could_be:  # it may repeat a fact, and replaces none
+            return theirs is person and _stance(other.fields) == _stance(fact)
+        return person is None or theirs in (None, person)
+
     found = (each for each in store.numbered(numbers).values() if not is_twin(each))
-    return [
-        each
-        for each in found
-        if each.scope == scope
-        and each.predicate != DIGEST
-        and isinstance(each.fields, Fact)
-        and people.are_one(fact, each.fields)
-    ]
+    comparable = (e for e in found if e.scope == said.scope and e.predicate != DIGEST)
+    return list(filter(has_the_subject, comparable))
 
 
-def _about(store: Store, fact: Fact) -> tuple[list[list[int]], People]:
+def _stance(fact: Fact) -> object:
+    return terms(fact.object), fact.predicate, fact.negated, fact.ended
+
+
+def _directory(
+    store: Store, fact: Fact, said: Record, in_scope: dict[int, Fact] | None
+) -> Directory:
+    """The people who are known once the fact is. Empty if its subject cannot be one of them."""
+    if subject_reference(fact, said.text) is None:
+        return Directory(store, ())
+    referrals = {*references_in_fact(fact, said.text)}
+    for other in (in_scope or {}).values():
+        referrals.update(references_in_fact(other, ""))
+    listed = [ListedReference(*each) for each in referrals]
+    return Directory.of(store, listed) if in_scope is None else Directory(store, listed)
+
+
+def _about(store: Store, fact: Fact, names: set[str]) -> list[list[int]]:
     """The row numbers of the subject's facts with the same predicate, and with any."""
-    names = names_for(store, fact.subject) | spellings(store, fact)
-    another_person = fact.subject_type is EntityType.PERSON and names != {ME}
-    groups = [
+    names = names | names_for(store, fact.subject)
+    return [
         [
             n
             for name in names
@@ -105,21 +124,15 @@ def _about(store: Store, fact: Fact) -> tuple[list[list[int]], People]:
         ]
         for predicate in (fact.predicate, None)
     ]
-    return groups, People(names, introductions(store, names) if another_person else ())
 
 
-def _about_in_scope(store: Store, fact: Fact, scope: str) -> tuple[list[list[int]], People]:
-    """The same in an agent's scope, which is not in the graph's index."""
-    facts = latest_fields(store, scope, _RECENT_IN_A_SCOPE)
+def _among(facts: dict[int, Fact], fact: Fact, names: set[str]) -> list[list[int]]:
+    """As `_about`, among the facts of a scope."""
     key = entity_key(fact.subject)
     bearers = {entity_key(f.subject) for f in facts.values() if entity_key(f.alias) == key}
-    names = {key, *(bearers if len(bearers) == 1 else ())}
-    if is_named_person(fact):
-        people = {f.subject for f in facts.values() if is_named_person(f)}
-        names |= same_names(key, map(entity_key, people))
+    names = {key, *names, *(bearers if len(bearers) == 1 else ())}
     about = [n for n, other in facts.items() if entity_key(other.subject) in names]
-    groups = [[n for n in about if facts[n].predicate == fact.predicate], about]
-    return groups, People(names, facts.values())
+    return [[n for n in about if facts[n].predicate == fact.predicate], about]
 
 
 def _came_via_cloud(turn: Record) -> bool:

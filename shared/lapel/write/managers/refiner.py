@@ -104,7 +104,7 @@ class Refiner:
 
     def _decided(self, turn: Record, claim: Claim) -> Claim:
         vector = self._meta.embedder.embed(claim.text)
-        similar = facts.similar_facts(self._store, claim.fact, vector, turn.scope)
+        similar = facts.similar_facts(self._store, claim.fact, vector, turn)
         shown = [each for each in _audience_for(turn).filter(similar) if not each.outdated]
         # A fact of the same predicate is the likeliest to matter.
         shown.sort(key=lambda each: each.predicate != claim.fact.predicate)

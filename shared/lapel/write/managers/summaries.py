@@ -12,7 +12,7 @@ from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Selection, Store
 from lapel.text.spans import PLACEHOLDER, opening, sentences
 from lapel.text.stopwords import STOPWORDS
-from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME, UNKNOWN, readable_voices
 from lapel.types.kinds import EventType, Fields, Kind
 from lapel.types.records import Record, Source
 from lapel.types.vectors import Vector
@@ -116,7 +116,7 @@ class Quote:
     @property
     def attributed(self) -> str:
         who = {ME: "Me", UNKNOWN: "Someone"}.get(self.part.speaker, self.part.speaker)
-        return f"{who}: {self.text}"
+        return f"{readable_voices(who)}: {self.text}"
 
 
 class QuotingSummariser:
