@@ -17,8 +17,9 @@ from pathlib import Path
 import typer
 from fastapi.routing import iter_route_contexts
 
-from lapel import Answer, Hit, Memory, Record, Revision
+from lapel import Answer, Hit, Memory, Person, Record, Revision
 from lapel.chat import Reply
+from lapel.memory.people import People
 from lapel.privacy.vault import Vault
 from lapel.sync.pairing import BrokerAddress
 from lapel_cloud.accounts.directory import Directory
@@ -40,8 +41,8 @@ IMPORTED = {
     "lapel.LapelError": "",
     "lapel.Memory": """
         add add_document ask commitments complete consolidate context core edit forget get graph
-        history make_not_private make_private move_to_vault note open page recap records restore
-        search see set_name thumbnail tree unmask vault vault_entries""",
+        history make_not_private make_private move_to_vault note open page people recap records
+        restore search see set_name thumbnail tree unmask vault vault_entries""",
     "lapel.Sighting": "__init__",
     "lapel.Turn": "__init__",
     "lapel.chat.Chat": "__init__ send",
@@ -74,6 +75,8 @@ RETURNED = {
     Answer: "found sources text",
     Hit: "score why",
     Outcome: "at error path records",
+    People: "all get merge records rename split",
+    Person: "could_be id label name names roles",
     Record: """
         at author conversation id kind outdated private refs sources speaker text valid_from
         valid_until version""",

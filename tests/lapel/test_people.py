@@ -1,5 +1,6 @@
 """Who is who, the user's corrections of it, and forgetting someone under all their names."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -77,6 +78,8 @@ def test_only_people_are_listed(memory):
     for speaker in ("voice-1", "Speaker 2", "unknown", "assistant", "kwame"):
         say(memory, "I live in Graz. My sister lives in Linz.", speaker=speaker)
     assert labels(memory) == ["Bea", "Dr Rao", "Lena", "Mom", "Tom", "kwame", "kwame's sister"]
+    assert memory.graph("Tom's birthday").type == "thing"
+    assert memory.browse.conversations(memory.browse.profile("Speaker 2"), 5).items
     assert len(facts(memory, "my mum")) == 2 and len(facts(memory, "my dentist")) == 2
 
 
@@ -292,9 +295,11 @@ def test_forgetting_by_a_full_name_that_no_fact_has(memory):
 
 def test_forgetting_one_namesake_leaves_the_other_whole(memory):
     say(memory, *ANAS, "My sister drives a Volvo.", "Where is my colleague Ana?")
+    later = MONDAY + timedelta(days=30)
+    memory.add([Turn(t, at=later) for t in ("My colleague Ana likes tea.", "She lives in Hull.")])
     unclear, kept = say(memory, "Ana loves jazz.", "Ana plays chess.")
     memory.people.rename("my colleague", "Ana Reis")
-    hers = [r for r in memory.records() if "colleague" in r.text or "chess" in r.text]
+    hers = [r for r in memory.records() if re.search("colleague|chess|Hull", r.text)]
     preview = memory.forget(person="my sister Ana", dry_run=True)
     assert set(preview.doubtful) == {unclear.id, kept.id}
 

@@ -41,13 +41,13 @@ class People:
         directory = Directory.of(self._store)
         return [directory.person(each) for each in directory.matching(_checked(who))]
 
-    def records(self, who: str, *, limit: int = END[0]) -> list[Record]:
+    def records(self, who: str, *, limit: int | None = None) -> list[Record]:
         """Their facts, retired ones too, their to-dos and their conversations, oldest first.
 
         With a `limit`, only those among the latest so many under their names.
         """
         directory = Directory.of(self._store)
-        return directory.records(directory.find(_checked(who), stand_in=True), limit)
+        return directory.records(directory.find(_checked(who), stand_in=True), limit or END[0])
 
     def owning(self, commitments: Selection, owner: str) -> list[Record]:
         """Those of the commitments that `owner` is to do, under any of their names."""

@@ -19,7 +19,7 @@ from lapel.store import Store
 from lapel.store.keywords import terms
 from lapel.store.listings import END, Listing, ListingKey, document_of, entry_for
 from lapel.store.mentions import entity_key
-from lapel.store.people import Directory, Identity, Person, phrase_of
+from lapel.store.people import Directory, Identity, Person
 from lapel.types.edges import GraphEdge, Node, edges_of
 from lapel.types.inputs import ME, speaker_id
 from lapel.types.kinds import EntityType, Fact
@@ -131,7 +131,7 @@ class Browser:
         entity = self._profile(self._resolve_alias(entity_key(name)))
         if bearers and entity and entity.type in (EntityType.PLACE, EntityType.ORGANISATION):
             # Paris is the city, though a Paris Lee is known.
-            bearers = [each for each in bearers if phrase_of(each.name) == phrase_of(name)]
+            bearers = [each for each in bearers if self._people.goes_by(each, name)]
         if len(bearers) == 1:
             return self._profile_of(bearers[0])
         if bearers:
@@ -267,6 +267,8 @@ class Browser:
 
     def _nodes(self, key: str) -> Iterator[Node]:
         """The entities named in a few records about `key`, which give its spelling and type."""
+        for summary in self._page([ListingKey(Listing.TALKS, key)], 1).items:
+            yield from (Node(name, EntityType.PERSON) for name in summary.participants)
         listing_places = [ListingKey(Listing.NOW, key), ListingKey(Listing.BEFORE, key)]
         first = islice(self._listings.entries(Listing.LINKS, key), 1)
         listing_places += [ListingKey(Listing.LINKS, key, entry) for entry in first]

@@ -13,6 +13,7 @@ from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ME, readable_voices, speaker_id
 from lapel.types.kinds import EntityType, Fact
 from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.references import is_label
 
 Tree = dict[str, dict[str, list[Record]]]
 """Facts by topic, then by entity."""
@@ -38,7 +39,10 @@ class Entity:
 
 def entity(store: Store, name: str) -> Entity:
     people = Directory.of(store)
-    if len(found := people.matching(name)) == 1:
+    found = people.matching(name)
+    if store.mentions.known([entity_key(name)]):  # Paris is the city, though a Paris Lee is known
+        found = [each for each in found if people.goes_by(each, name)]
+    if len(found) == 1:
         facts = [each for each in people.records(found[0]) if isinstance(each.fields, Fact)]
         person = people.person(found[0])
         return Entity(person.name, EntityType.PERSON, person.aliases, facts)
@@ -61,6 +65,8 @@ def entity(store: Store, name: str) -> Entity:
     proper = [each for each, _ in spellings.most_common() if entity_key(each) not in aliases]
     # "Thing" is what an entity is taken for until something says more.
     known = [type for type, _ in types.most_common() if type is not EntityType.THING]
+    if not (found or is_label(name)):  # "Tom's birthday" is no person, whatever the reasoner said
+        known = [type for type in known if type is not EntityType.PERSON]
     return Entity(
         readable_voices(next(iter(proper), name)),
         next(iter(known), EntityType.THING),

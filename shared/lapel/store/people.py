@@ -35,6 +35,7 @@ from lapel.types.references import (
 
 PERSON_ID = re.compile(r"p[0-9a-f]{11}")
 
+_NO_CHOICE = Choice()
 _SAMPLE = 50  # records that are read to learn whether a shared name is ever unsettled
 
 
@@ -74,14 +75,14 @@ class Identity:
     """Those that mean this person, unless the user has said otherwise of a turn."""
     choice: Choice | None = None
     """As it is stored."""
-    chosen: Choice = field(default_factory=Choice)
+    chosen: Choice = _NO_CHOICE
     """As much of `choice` as this view of the store may show."""
     could_be: tuple["Identity", ...] = ()
 
     @property
     def known_as(self) -> list[Reference]:
-        chosen = speaker_reference(self.chosen.name)
-        return [*self.references, *filter(None, [chosen])]
+        chosen = speaker_reference(self.chosen.name) if self.chosen.name else None
+        return [*self.references, chosen] if chosen else self.references
 
     @property
     def full_names(self) -> list[Reference]:
@@ -116,6 +117,7 @@ class Directory:
         self._listed = sorted(listed, key=lambda each: (each.at, each.reference))
         self._identities: list[Identity] = []
         self._namesakes: dict[str, list[Identity]] = defaultdict(list)
+        self._bearers: dict[Relationship, dict[Identity, None]] = defaultdict(dict)
         self._owners: dict[ReferenceKey, Identity] = {}
         self._doubts: dict[ReferenceKey, Identity] = {}
         """For each reference that fits several people, the stand-in that has them as `could_be`."""
@@ -188,10 +190,14 @@ class Directory:
         for each in self._stand_ins:
             if wanted in _phrases(each.references):
                 return [each] if stand_in and self._is_needed(each) else list(each.could_be)
-        found = [each for each in self._identities if wanted in _phrases(each.known_as)]
+        found = [each for each in self._identities if self.goes_by(each, who)]
         if not found and (said := speaker_reference(who)):  # "Ingrid", of "Ingrid Larsen"
             found = self._fitting(said)
         return found
+
+    def goes_by(self, identity: Identity, words: str) -> bool:
+        """Whether they have been called that, or it joins a name and a role of theirs."""
+        return phrase_of(words) in _phrases(identity.known_as)
 
     def find(self, who: str, *, stand_in: bool = False) -> Identity:
         found = self.matching(who, stand_in=stand_in)
@@ -249,15 +255,7 @@ class Directory:
 
     def possible_references(self, identity: Identity) -> list[ListedReference]:
         """Those that mean the person in some record, or may."""
-        shared = {each.key for each in identity.chosen.shared}
-        own = {each.key for each in identity.references}
-        own |= shared | {Reference(e.called).key for e in identity.references if e.name}
-        return [
-            each
-            for each in self._listed
-            if each.evidence is not Evidence.NOBODY
-            if each.reference.key in own or identity in self.candidates(each.reference)
-        ]
+        return self._possible.get(identity, [])
 
     def entity_keys(self, identity: Identity) -> list[str]:
         """The keys under which facts about them may be filed, along with their namesakes'."""
@@ -322,6 +320,18 @@ class Directory:
         return dict(found)
 
     @cached_property
+    def _possible(self) -> dict[Identity, list[ListedReference]]:
+        found = defaultdict(list)
+        for each in self._listed:
+            said = each.reference
+            meant = {*self.candidates(said), *self._sharing.get(said.key, ()), self._doubt(said)}
+            if self._is_a_default(said):
+                meant.update(self._namesakes[said.first_name])
+            for identity in filter(None, meant) if each.evidence is not Evidence.NOBODY else ():
+                found[identity].append(each)
+        return dict(found)
+
+    @cached_property
     def _stand_ins(self) -> list[Identity]:
         doubts = filter(None, (self._doubt(each.reference) for each in self._evident))
         return list(dict.fromkeys(doubts))
@@ -354,8 +364,8 @@ class Directory:
         )
         identity = Identity([], choice, visible)
         self._identities.append(identity)
-        for each in (*identity.known_as, *shared):
-            self._note_namesake(identity, each)
+        for each in (*identity.known_as, *(Reference(e.name) for e in shared)):
+            self._index(identity, each)
         for each in own:
             self._give(identity, each)
 
@@ -374,7 +384,7 @@ class Directory:
         """The people whom a reference fits, by its name and its role alone."""
         role = reference.relationship
         if not reference.name:
-            return [each for each in self._identities if role in each.relationships]
+            return list(self._bearers.get(role, ())) if role else []
         found = self._namesakes.get(reference.first_name, [])
         if reference.is_full_name:
             return [each for each in found if _has_the_name(each, reference)]
@@ -389,17 +399,21 @@ class Directory:
                 if not (other.choice or both_named or (kept.relationships and other.relationships)):
                     pair.remove(other)
                     self._identities.remove(other)
+                    for role in other.relationships:
+                        self._bearers[role].pop(other, None)
                     for each in other.references:
                         self._give(kept, each)
 
     def _give(self, identity: Identity, reference: Reference) -> None:
         identity.references.append(reference)
         self._owners[reference.key] = identity
-        self._note_namesake(identity, reference)
+        self._index(identity, reference)
 
-    def _note_namesake(self, identity: Identity, reference: Reference) -> None:
+    def _index(self, identity: Identity, reference: Reference) -> None:
         if reference.name and identity not in self._namesakes[reference.first_name]:
             self._namesakes[reference.first_name].append(identity)
+        if role := reference.relationship:
+            self._bearers[role][identity] = None
 
     def _doubt(self, reference: Reference) -> Identity | None:
         """The stand-in for a reference that may mean several people."""

@@ -22,6 +22,7 @@ from lapel.store.mentions import MentionPart, entity_key
 from lapel.store.people import PERSON_ID, Directory, Identity
 from lapel.store.public import public_view
 from lapel.text.dates import find_dates
+from lapel.text.stopwords import STOPWORDS
 from lapel.types.inputs import may_be_wearer, speaker_id
 from lapel.types.records import Record, Role
 from lapel.types.references import (
@@ -112,7 +113,7 @@ class Traces:
         return record.id in self._spared
 
     def _filed(self, person: ForgottenPerson) -> list[Record]:
-        """The facts and to-dos that are filed under them, or may be."""
+        """The facts that are filed under them, or may be."""
         if not self._identities:  # not known as a person, though perhaps as some other entity
             written = _written(self._store, person.name)
             names = person.entities.union(*(graph.names_for(self._store, e) for e in written))
@@ -121,12 +122,8 @@ class Traces:
             return list(self._store.numbered(about).values())
         places = [place for each in self._identities for place in self._people.places(each)]
         listed = self._store.numbered(each.n for each in self._store.listings.latest(places))
-        return [
-            each
-            for each in listed.values()
-            if not is_summary(each)
-            and self._best(self._people.referred_to(each)) is not _Whose.ANOTHERS
-        ]
+        facts = (each for each in listed.values() if not each.event_type)
+        return [e for e in facts if self._best(self._people.referred_to(e)) is not _Whose.ANOTHERS]
 
     def _with_all_names(self, person: ForgottenPerson) -> ForgottenPerson:
         references = {r for e in self._identities for r in (*e.known_as, *e.chosen.shared)}
@@ -146,7 +143,7 @@ class Traces:
         }
         return person.model_copy(update=known)
 
-    def _sort_out(self, holders: Iterable[Record], kept: Collection[str]) -> None:
+    def _sort_out(self, holders: Sequence[Record], kept: Collection[str]) -> None:
         naming = {r.id: r for r in holders if self.pattern.search(f"{r.speaker}\n{r.text}")}
         told = {id: fact for fact in self._facts for id in _telling(self._store, fact)}
         turns = {r.id: r for r in (*naming.values(), *self._store.get_all(told)) if not r.sources}
@@ -161,6 +158,7 @@ class Traces:
         self.spared = tuple(dict.fromkeys((*kept, *by_verdict[_Whose.ANOTHERS])))
         erased = [*by_verdict[_Whose.THEIRS], *self.doubtful]
         self._spare_what_follows({turns[id].conversation for id in erased})
+        self._spared.update(each.id for each in holders if self._is_a_namesakes(each))
         rest = (each.id for each in (*naming.values(), *self._facts) if each.sources)
         self.going = [*erased, *(id for id in (*rest, *told) if id not in self._spared)]
         staying = {turn.speaker for turn in self._store.get_all(self.spared)}
@@ -174,6 +172,14 @@ class Traces:
         whole = {each.conversation for each in self._store.get_all(self.spared)} - losing
         for conversation in filter(None, whole):
             self._spared.update(lookups.derived_in(self._store, conversation))
+
+    def _is_a_namesakes(self, derived: Record) -> bool:
+        """A fact or a to-do may have the name, though its turn has only "she" or "you"."""
+        if not derived.sources or is_summary(derived):
+            return False
+        meant = self._people.referred_to(derived)
+        has_the_name = any(self.pattern.search(r.name) for e in meant for r in e.references)
+        return has_the_name and self._best(meant) is _Whose.ANOTHERS
 
     def _whose(self, turn: Record, fact: Record | None) -> _Whose:
         """By its speaker, by the words around each name in it, and by the fact that it states."""
@@ -212,9 +218,10 @@ class Traces:
         if word == NAME_MASK:
             return True
         name = reference_to(word.rpartition(" ")[2])
-        if not (name and name.name) or word.isupper() or turn.text.istitle():
+        if not (name and name.name) or word.isupper() or word.lower() in STOPWORDS:
             return False
-        return not (find_dates(f"in {word}", turn.at) or self._people.candidates(name))
+        is_a_date = find_dates(f"in {word}", turn.at)
+        return not (is_a_date or turn.text.istitle() or self._people.candidates(name))
 
     def _of(self, said: Reference | None, turn: Record) -> _Whose:
         if found := self._people.meant(said, turn):

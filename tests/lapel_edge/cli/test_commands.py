@@ -134,7 +134,7 @@ def test_edit_history_graph_tree_core_and_commitments(lapel):
     assert [step["operation"] for step in steps] == ["ADD", "UPDATE"]
     graph = lapel("graph", "my sister").out
     assert "Ana (person; my sister)" in graph.replace("My sister", "my sister")
-    assert "Porto  2026-03-01 to 2026-03-09" in graph and "Seville  since 2026-03-09" in graph
+    assert "Porto  1 to 9 March 2026" in graph and "Seville  since 9 March 2026" in graph
     assert "Seville" in lapel("tree", "--json").json["home"]["Ana"][0]["text"]
 
     lapel("remember", "I am allergic to wasps")
