@@ -172,12 +172,17 @@ class LlmSettings(_Section):
         return is_loopback(urlsplit(self.url or "").hostname or "")
 
     @property
+    def is_forwarded(self) -> bool:
+        """Ollama runs a model of such a name in its own cloud, whoever owns the endpoint."""
+        return self.model.lower().endswith((":cloud", "-cloud"))
+
+    @property
     def remote(self) -> bool:
-        return not (self.on_loopback or self.trusted)
+        return self.is_forwarded or not (self.on_loopback or self.trusted)
 
     @property
     def may_read_private(self) -> bool:
-        return self.trusted or self.share_private
+        return (self.trusted and not self.is_forwarded) or self.share_private
 
 
 class Settings(_Section):

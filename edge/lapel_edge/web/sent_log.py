@@ -39,14 +39,12 @@ class SharedPage(ResponseModel):
 def shared_page(user: LoggedIn, state: SentState = SentState.SENT, cursor: str = "") -> Response:
     memory = user.account.memory
     pairing, settings = uplink.pairing(memory), Settings.load(memory.home)
-    listed = pairing or memory.sync.has_sent()
+    listed, llm = pairing or memory.sync.has_sent(), settings.llm
     return render(
         "shared",
         user=user,
         cloud=pairing and pairing.url,
-        llm=settings.llm
-        if settings.llm.url and not (settings.llm.on_loopback and settings.llm.trusted)
-        else None,
+        llm=llm if llm.url and (llm.remote or not (llm.on_loopback and llm.trusted)) else None,
         policy=what_leaves(settings),
         held_back=uplink.held_back(memory),
         state=state,

@@ -1,21 +1,49 @@
 """Chat completions that must come back as JSON of a given shape."""
 
+import re
 import threading
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from copy import copy
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
 
 import httpx
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
 
 from lapel.errors import LlmError, LlmUnavailableError
+from lapel.reasoning.llm.dialect import Dialect
 from lapel.settings import LlmSettings
 
 _STOP_LOOK_SECONDS = 0.1
+_REFUSALS = (400, 413, 422)
+_OVERFLOW = re.compile(r"context.(?:length|size|window)|too long|too many tokens|input token count")
+_THOUGHTS = re.compile(r"(?s).*</(?:think|thought)>|\s*<(?:think|thought)>.*")
+"""A template may have opened the block, and a reply that was cut does not close it."""
 
 
 class LlmStoppedError(Exception):
     """A request was abandoned because its host is stopping. The endpoint is not at fault."""
+
+
+class LlmLengthError(LlmError):
+    """The prompt or the reply did not fit. Asking about less may work."""
+
+
+class LlmBusyError(LlmUnavailableError):
+    """The endpoint asks for a pause."""
+
+    def __init__(self, message: str, retry_after: timedelta | None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
 class LlmReply(BaseModel):
@@ -25,7 +53,19 @@ class LlmReply(BaseModel):
     2,000 characters, past which llama.cpp cannot build its grammar.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(frozen=True, json_schema_extra={"additionalProperties": False})
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _usable_items(cls, value: Any, validated: ValidatorFunctionWrapHandler) -> Any:
+        """Where no server enforces the schema, one bad item should not cost the whole reply."""
+        if not isinstance(value, list):
+            return validated(value)
+        kept = validated([])
+        for item in value:
+            with suppress(ValidationError):
+                kept = validated([*kept, item])
+        return kept
 
 
 R = TypeVar("R", bound=LlmReply)
@@ -33,6 +73,18 @@ R = TypeVar("R", bound=LlmReply)
 
 class _Message(BaseModel):
     content: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+
+    @property
+    def answer(self) -> str:
+        content = self.content or ""
+        thoughts = _THOUGHTS.match(content)
+        return content[thoughts.end() if thoughts else 0 :].strip()
+
+    @property
+    def has_thoughts(self) -> bool:
+        return bool(self.reasoning or self.reasoning_content or _THOUGHTS.match(self.content or ""))
 
 
 class _Choice(BaseModel):
@@ -44,6 +96,13 @@ class _Completion(BaseModel):
     choices: list[_Choice]
 
 
+@dataclass(slots=True)
+class _Learnt:
+    """Shared by a client and its copies."""
+
+    dialect: Dialect
+
+
 class Llm:
     def __init__(
         self,
@@ -53,7 +112,7 @@ class Llm:
     ) -> None:
         self.settings = settings
         self._stopping: threading.Event | None = None
-        self._options: dict[str, Any] = {"temperature": 0, "max_tokens": settings.max_tokens}
+        self._learnt = _Learnt(Dialect.of(settings))
         self._client = httpx.Client(
             base_url=settings.url or "",
             headers={b"Authorization": f"Bearer {api_key}".encode(errors="replace")}
@@ -61,7 +120,8 @@ class Llm:
             else None,
             timeout=settings.timeout,
             transport=transport,
-            trust_env=settings.remote,  # no proxy may come between the hub and its own endpoint
+            # No proxy may come between the hub and its own endpoint.
+            trust_env=not (settings.on_loopback or settings.trusted),
         )
 
     def close(self) -> None:
@@ -73,32 +133,32 @@ class Llm:
         stoppable._stopping = stopping
         return stoppable
 
+    def pause(self, length: timedelta) -> None:
+        if (self._stopping or threading.Event()).wait(length.total_seconds()):
+            raise LlmStoppedError
+
     def ask(self, instructions: str, data: str, shape: type[R]) -> R:
         """No error quotes the reply, which may quote memories."""
-        schema = {"name": shape.__name__, "strict": True, "schema": shape.model_json_schema()}
-        response = self._post(
-            {
-                "model": self.settings.model,
-                "messages": [
-                    {"role": "system", "content": instructions},
-                    {"role": "user", "content": data},
-                ],
-                "response_format": {"type": "json_schema", "json_schema": schema},
-            }
-        )
-        try:
-            choice = _Completion.model_validate_json(response.content).choices[0]
-        except (ValidationError, IndexError):
-            raise LlmUnavailableError(
-                "The LLM's reply is no chat completion: check llm.url"
-            ) from None
-        if choice.finish_reason == "length":
-            raise LlmError("The LLM's reply was cut short (llm.max_tokens)")
-        content = (choice.message.content or "").strip()
-        try:
-            return shape.model_validate_json(content.removeprefix("```json").strip("`"))
-        except ValidationError:
-            raise LlmError("The LLM's reply was not the JSON that was asked for") from None
+        dialect = self._learnt.dialect
+        while True:
+            response = self._post(dialect.request(self.settings, instructions, data, shape))
+            error: LlmError
+            if response.status_code in _REFUSALS:
+                error, mended = _refusal(response, dialect)
+            elif (choice := _choice(response)).finish_reason == "length":
+                error = LlmLengthError("The LLM's reply was cut short (llm.max_tokens)")
+                thought = choice.message.has_thoughts or not choice.message.answer
+                mended = dialect.thinking_less() if thought else dialect
+            elif (reply := _parsed(choice.message.answer, shape)) is None:
+                error = LlmError("The LLM's reply was not the JSON that was asked for")
+                mended = replace(dialect, schema_in_prompt=True)
+            else:
+                if choice.message.has_thoughts:
+                    self._learnt.dialect = replace(dialect, thinks=True)
+                return reply
+            if mended == dialect:
+                raise error
+            dialect = self._learnt.dialect = mended
 
     def _send(self, body: dict[str, Any]) -> httpx.Response:
         client, stopping = self._client, self._stopping
@@ -120,10 +180,10 @@ class Llm:
                 return response.result()
         raise LlmStoppedError
 
-    def _post(self, request: dict[str, Any]) -> httpx.Response:
-        options = self._options
+    def _post(self, body: dict[str, Any]) -> httpx.Response:
+        """A success, or a refusal of this one request."""
         try:
-            response = self._send(request | options)
+            response = self._send(body)
         except httpx.TimeoutException:
             seconds = f"{self.settings.timeout:g}"
             raise LlmUnavailableError(
@@ -131,14 +191,48 @@ class Llm:
             ) from None
         except httpx.HTTPError:
             raise LlmUnavailableError(f"The LLM at {self.settings.url} cannot be reached") from None
-        if response.status_code == httpx.codes.BAD_REQUEST:
-            # OpenAI's reasoning models refuse both options, and say so by name.
-            if any(f"'{name}'" in response.text for name in options):
-                self._options = {}
-                return self._post(request)
-            raise LlmError("The LLM refused the request (HTTP 400): is its context long enough?")
-        if not response.is_success:
-            hints = {401: "llm.api_key", 403: "llm.api_key", 404: "llm.url and llm.model"}
-            hint = f": check {hints[response.status_code]}" if response.status_code in hints else ""
-            raise LlmUnavailableError(f"The LLM answered HTTP {response.status_code}{hint}")
-        return response
+        status = response.status_code
+        if response.is_success or status in _REFUSALS:
+            return response
+        hints = {401: "llm.api_key", 403: "llm.api_key", 404: "llm.url and llm.model"}
+        message = f"The LLM answered HTTP {status}" + (
+            f": check {hints[status]}" if status in hints else ""
+        )
+        retry_after = _retry_after(response.headers.get("Retry-After", ""))
+        if status == httpx.codes.TOO_MANY_REQUESTS or retry_after is not None:
+            raise LlmBusyError(message, retry_after)
+        raise LlmUnavailableError(message)
+
+
+def _choice(response: httpx.Response) -> _Choice:
+    try:
+        return _Completion.model_validate_json(response.content).choices[0]
+    except (ValidationError, IndexError):
+        raise LlmUnavailableError("The LLM's reply is no chat completion: check llm.url") from None
+
+
+def _parsed(answer: str, shape: type[R]) -> R | None:
+    """A model that no grammar holds may put a fence or a remark around its JSON."""
+    try:
+        return shape.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
+    except ValidationError:
+        return None
+
+
+def _refusal(response: httpx.Response, dialect: Dialect) -> tuple[LlmError, Dialect]:
+    """What went wrong, and the dialect that might mend it."""
+    complaint = response.text.lower()
+    refused = f"The LLM refused the request (HTTP {response.status_code})"
+    if response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE or _OVERFLOW.search(complaint):
+        return LlmLengthError(f"{refused}: its context is too short"), dialect
+    error = LlmError(f"{refused}: check llm.model and llm.api_key, and the server's log")
+    return error, dialect.without(complaint)
+
+
+def _retry_after(header: str) -> timedelta | None:
+    """The header has seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        return max(timedelta(seconds=float(header)), timedelta())
+    with suppress(ValueError, TypeError, OverflowError):
+        return max(parsedate_to_datetime(header) - datetime.now(UTC), timedelta())
+    return None
