@@ -6,7 +6,7 @@ import pytest
 
 from lapel import Turn
 from tests.support.refinement import Household
-from tests.support.talk import START, ScriptedReader, of_type, talk
+from tests.support.talk import LINES, START, ScriptedReader, of_type, talk
 
 
 @pytest.fixture
@@ -89,5 +89,27 @@ def test_talk_that_two_hubs_read_again_at_once_is_filed_once(house):
         house.cloud.edit(turn.id, f"Well. {turn.text}")
     house.settle()
     assert house.a.consolidate() == house.b.consolidate() == 1
+    house.settle()
+    assert found(house.cloud) == (False, ["Ana"], 1)
+
+
+@pytest.mark.parametrize("change", ["edit", "mask"])
+@pytest.mark.parametrize("hub_has_the_summary", [False, True])
+def test_the_clouds_summary_loses_a_word_that_a_hub_takes_back(house, change, hub_has_the_summary):
+    house.cloud.add(talk((*LINES[:3], ("Ana", "Fine, marmalade"), *LINES[3:])))
+    house.sync(house.a)
+    house.cloud.consolidate()
+    assert "marmalade" in of_type(house.cloud, "conversation")[0].text
+    if hub_has_the_summary:
+        house.sync(house.a)
+    if change == "edit":
+        turn = next(each for each in of_type(house.a, "utterance") if "marmalade" in each.text)
+        house.a.edit(turn.id, "Fine")
+    else:
+        house.a.move_to_vault("marmalade")
+    house.sync(house.a)
+    for memory in (house.cloud, house.a):
+        assert not any("marmalade" in each.text for each in of_type(memory, "conversation"))
+    house.a.consolidate()
     house.settle()
     assert found(house.cloud) == (False, ["Ana"], 1)

@@ -33,6 +33,7 @@ SLOW = """
     lapel/write/test_any_text.py
     lapel/write/test_core.py
     lapel/write/test_generated_text.py
+    lapel/write/test_llm_consolidation.py
     lapel/write/test_updates.py
     lapel_cloud/backups
     lapel_cloud/cli/test_administration.py
@@ -40,6 +41,7 @@ SLOW = """
     lapel_cloud/mqtt/test_embedded.py
     lapel_cloud/mqtt/test_mosquitto.py
     lapel_cloud/refinement/test_llm_pass.py
+    lapel_cloud/refinement/test_llm_talk.py
     lapel_cloud/refinement/test_merges.py
     lapel_cloud/service/test_outages.py
     lapel_cloud/test_deployment.py

@@ -118,6 +118,8 @@ class ConversationReading:
     decisions: Sequence[Cited] = ()
     reading: Reading = field(default_factory=Reading)
     """Its facts, how-tos and to-dos. A to-do's `owner` is who is to do it."""
+    unverified: Sequence[Source] = ()
+    """Where it found something that failed its checks. An earlier reading of these spans stands."""
 
 
 class ConversationReader(Protocol):

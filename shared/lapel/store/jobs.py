@@ -11,7 +11,7 @@ from lapel.store.rows import HIDDEN, micros
 
 _FIRST_RETRY = timedelta(seconds=30)
 _MOST_DOUBLINGS = 7
-_LONGEST_WAIT = _FIRST_RETRY * 2**_MOST_DOUBLINGS
+LONGEST_WAIT = _FIRST_RETRY * 2**_MOST_DOUBLINGS
 _CAPPED = f"CASE WHEN attempts < {_MOST_DOUBLINGS} THEN attempts ELSE {_MOST_DOUBLINGS} END"
 _NUMBERS = f"SELECT n FROM records WHERE id {LISTED}"
 # The records that a replica files itself: an agent's, and turns that were added in the cloud and
@@ -28,6 +28,8 @@ class Stage(StrEnum):
     CONVERSATION = "conversation"
     """The turn is talk, and waits to be read with the rest of its conversation."""
     LLM = "llm"
+    LLM_CONVERSATION = "llm_conversation"
+    """Its conversation has been consolidated, and waits for the LLM to read it as a whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ class Jobs:
         # Also ready: a retry that is further off than the longest back-off, since a clock that ran
         # ahead must have set it.
         ready = "stage = ? AND not_before NOT BETWEEN ? AND ?" + f" AND {_OWN}" * own
-        when = (stage, micros(now) + 1, micros(now + _LONGEST_WAIT))
+        when = (stage, micros(now) + 1, micros(now + LONGEST_WAIT))
         tables = "jobs CROSS JOIN records USING (n)"
         first = self._database.rows(
             f"SELECT conversation, scope FROM {tables} WHERE {ready} ORDER BY n LIMIT 1", *when
@@ -70,30 +72,34 @@ class Jobs:
             *(*when, *first[0], limit),
         )
 
-    def await_end(self, ids: Iterable[str], not_before: datetime) -> None:
-        """Queue turns for consolidation, and put off their conversation until that time."""
+    def await_end(
+        self, ids: Iterable[str], not_before: datetime, stage: Stage = Stage.CONVERSATION
+    ) -> None:
+        """Queue turns that are not to be read before their conversation may have ended."""
         listed = list(ids)
-        self.add(listed, Stage.CONVERSATION)
+        self.add(listed, stage)
         sql = f"UPDATE jobs SET not_before = ? WHERE stage = ? AND n IN ({_NUMBERS})"
-        self._database.run(sql, micros(not_before), Stage.CONVERSATION, json.dumps(listed))
+        self._database.run(sql, micros(not_before), stage, json.dumps(listed))
 
-    def conversations(self, due_at: datetime | None = None) -> list[str]:
+    def conversations(
+        self, due_at: datetime | None = None, stage: Stage = Stage.CONVERSATION
+    ) -> list[str]:
         """Those that wait to be consolidated, oldest first; or those of them that are due."""
         sql = "SELECT conversation FROM jobs CROSS JOIN records USING (n) WHERE stage = ? "
         sql += "GROUP BY conversation"
         if due_at is None:
-            return self._database.column(f"{sql} ORDER BY min(at)", Stage.CONVERSATION)
+            return self._database.column(f"{sql} ORDER BY min(at)", stage)
         return self._database.column(
             f"{sql} HAVING max(not_before) NOT BETWEEN ? AND ? ORDER BY min(at)",
-            *(Stage.CONVERSATION, micros(due_at) + 1, micros(due_at + _LONGEST_WAIT)),
+            *(stage, micros(due_at) + 1, micros(due_at + LONGEST_WAIT)),
         )
 
-    def waiting_in(self, conversation: str) -> list[str]:
-        """The ids of its turns that wait to be consolidated."""
+    def waiting_in(self, conversation: str, stage: Stage = Stage.CONVERSATION) -> list[str]:
+        """The ids of its turns that wait for that stage."""
         sql = (
             "SELECT id FROM records CROSS JOIN jobs USING (n) WHERE conversation = ? AND stage = ?"
         )
-        return self._database.column(sql, conversation, Stage.CONVERSATION)
+        return self._database.column(sql, conversation, stage)
 
     def finish(self, ids: Iterable[str], stage: Stage) -> int:
         """Delete these jobs, and return how many there were: another process may have done some."""
@@ -111,6 +117,12 @@ class Jobs:
     def postpone_all(self, stage: Stage, now: datetime, error: str) -> None:
         sql = "SELECT id FROM jobs JOIN records USING (n) WHERE stage = ? AND not_before <= ?"
         self.postpone(self._database.column(sql, stage, micros(now)), stage, now, error)
+
+    def hold_off(self, stage: Stage, now: datetime, pause: timedelta) -> None:
+        """None of a stage's jobs is due for so long, which is at most `LONGEST_WAIT`."""
+        until = micros(now + pause)
+        sql = "UPDATE jobs SET not_before = ? WHERE stage = ? AND not_before < ?"
+        self._database.run(sql, until, stage, until)
 
     def hasten(self) -> None:
         """Make every postponed job due."""

@@ -72,9 +72,9 @@ class TaskRow:
         return int(
             self._database.value(
                 "SELECT count(*) FROM records WHERE event_type = ? AND ("
-                "n IN (SELECT n FROM jobs WHERE stage = ?) "
+                "n IN (SELECT n FROM jobs WHERE stage IN (?, ?)) "
                 "OR id IN (SELECT id FROM changes WHERE seq > ?))",
-                *(EventType.UTTERANCE, Stage.LLM, self.seq),
+                *(EventType.UTTERANCE, Stage.LLM, Stage.LLM_CONVERSATION, self.seq),
             )
         )
 

@@ -36,7 +36,7 @@ class _StoppedError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class Part:
     """A conversation's public turns or its private ones, with what was found in them."""
 
     turns: Sequence[Record]
@@ -92,7 +92,7 @@ class Consolidator:
                     if not self._store.jobs.waiting_in(conversation):
                         return False  # another thread or process has done it
                     turns = self._talk(conversation)
-                    parts = [_Part(each, read(each)) for each in _by_privacy(turns)]
+                    parts = [Part(each, read(each)) for each in by_privacy(turns)]
                     if self._commit(conversation, turns, parts):
                         return True
             except _StoppedError:
@@ -108,7 +108,7 @@ class Consolidator:
         return [turn for turn in turns if turn.via_cloud or not self._meta.policy.own_turns_only]
 
     def _read(self, turns: Sequence[Record]) -> ConversationReading:
-        return self._guarded(self._reader().read(turns), turns)
+        return guarded(self._meta, self._reader().read(turns), turns)
 
     def _read_until_stopped(self, turns: Sequence[Record]) -> ConversationReading:
         """A reader cannot be interrupted, so it runs on a thread that can be left behind."""
@@ -124,14 +124,9 @@ class Consolidator:
         while not wait([result], _STOP_SECONDS).done:
             if self._stopping.is_set():
                 raise _StoppedError
-        return self._guarded(result.result(), turns)
+        return guarded(self._meta, result.result(), turns)
 
-    def _guarded(self, found: ConversationReading, turns: Sequence[Record]) -> ConversationReading:
-        found = conversations.checked(found, turns)
-        scene = Scene(turns, overheard=frozenset(turn.id for turn in turns))
-        return replace(found, reading=self._meta.guarded(found.reading, scene))
-
-    def _commit(self, conversation: str, turns: Sequence[Record], parts: Sequence[_Part]) -> bool:
+    def _commit(self, conversation: str, turns: Sequence[Record], parts: Sequence[Part]) -> bool:
         """False if the conversation has changed since it was read."""
         store, meta = self._store, self._meta
         texts = (text for part in parts for text in conversations.texts_of(part.found))
@@ -139,10 +134,9 @@ class Consolidator:
         with store.transaction():
             if self._talk(conversation) != turns:
                 return False
-            unread = set(store.jobs.waiting_in(conversation))
-            store.jobs.finish(unread, Stage.CONVERSATION)
+            store.jobs.finish(store.jobs.waiting_in(conversation), Stage.CONVERSATION)
             for part in parts:
-                unread |= conversations.clear_earlier(store, part.turns, part.found)
+                conversations.clear_earlier(store, part.turns, part.found)
                 builder = RecordBuilder(
                     store,
                     part.turns,
@@ -153,8 +147,15 @@ class Consolidator:
                 )
                 conversations.file_findings(builder, part.found)
             if parts:
-                episodic.summarise_talk(store, meta.summariser, parts[0].turns[0], parts[0].found)
-            meta.queue_for_llm([turn for turn in turns if turn.id in unread])
+                episodic.summarise_talk(
+                    store,
+                    meta.summariser,
+                    parts[0].turns[0],
+                    parts[0].found,
+                    notes_citations=meta.policy.notes_citations,
+                )
+            if meta.llm_follows:
+                store.jobs.add((turn.id for turn in turns), Stage.LLM_CONVERSATION)
         return True
 
     def _postpone(self, conversation: str, reason: str) -> None:
@@ -165,7 +166,16 @@ class Consolidator:
         )
 
 
-def _by_privacy(turns: Sequence[Record]) -> list[list[Record]]:
+def guarded(
+    meta: MetaManager, found: ConversationReading, turns: Sequence[Record]
+) -> ConversationReading:
+    """What any reader found, less what the managers' guards forbid."""
+    found = conversations.checked(found, turns)
+    scene = Scene(turns, overheard=frozenset(turn.id for turn in turns))
+    return replace(found, reading=meta.guarded(found.reading, scene))
+
+
+def by_privacy(turns: Sequence[Record]) -> list[list[Record]]:
     """The public turns, then the private ones. Read apart, they lend each other no words."""
     parts = ([turn for turn in turns if turn.private is private] for private in (False, True))
     return [part for part in parts if part]

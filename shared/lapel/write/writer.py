@@ -32,6 +32,7 @@ from lapel.write.policies import WritePolicy
 
 if TYPE_CHECKING:
     from lapel.reasoning.llm.client import Llm
+    from lapel.write.llm_consolidation import LlmConsolidator
     from lapel.write.managers.refiner import Refiner
 
 HUB_ONLY = "This is a replica of a memory: do that on the hub"
@@ -51,23 +52,33 @@ class Writer:
     ) -> None:
         """`reasoner` reads each turn as it is added, and `reader` talk that has ended.
 
-        `llm` reads each turn again after either.
+        `llm` reads again after either: notes a few at a time, and talk a conversation at a time.
         """
         self._store = store
         self.policy = policy
         self.drafter = policy.drafter
         self.gate = Gate(store, policy.gate, classifier, embedder, self.drafter)
         self._meta = MetaManager(
-            store, reasoner, embedder, policy.filing, summariser, llm_follows=llm is not None
+            store,
+            reasoner,
+            embedder,
+            policy.filing,
+            summariser,
+            llm_follows=llm is not None,
+            in_background=lambda: self._worker is not None,
         )
         self._worker: BackgroundWorker | None = None
         self._stopping = threading.Event()
         self._consolidator = Consolidator(self._meta, reader, self._stopping)
         self._refiner: Refiner | None = None
+        self._llm_consolidator: LlmConsolidator | None = None
         if llm:
-            from lapel.write.managers import refiner  # httpx is slow to import
+            from lapel.write import llm_consolidation  # httpx is slow to import
+            from lapel.write.managers import refiner
 
-            self._refiner = refiner.Refiner(self._meta, llm.until(self._stopping))
+            llm, rest = llm.until(self._stopping), refiner.Rest(store)
+            self._refiner = refiner.Refiner(self._meta, llm, rest)
+            self._llm_consolidator = llm_consolidation.LlmConsolidator(self._meta, llm, rest)
 
     @property
     def keys(self) -> Keys:
@@ -106,6 +117,8 @@ class Writer:
         count = self._consolidator.consolidate_all(on_progress)
         if count:
             self._then_file([])
+        if not self._worker:
+            self._have_llm_consolidate()
         return count
 
     def consolidate_next(self) -> bool:
@@ -121,6 +134,7 @@ class Writer:
         with self._store.transaction():
             if not self._refiner:
                 self._store.jobs.drop(Stage.LLM)
+                self._store.jobs.drop(Stage.LLM_CONVERSATION)
             self._store.jobs.add(ids)
             self._store.jobs.hasten()
             waiting = self._store.jobs.backlog().waiting
@@ -130,6 +144,7 @@ class Writer:
         self.file_waiting()
         if self._refiner:
             self._refiner.refine_waiting(at_once=True)
+        self._have_llm_consolidate()
         return waiting
 
     def file_waiting(self) -> None:
@@ -156,7 +171,10 @@ class Writer:
         def step() -> bool:
             refiner = self._refiner
             refined = refiner is not None and refiner.rested and refiner.refine_next()
-            if worked := (is_idle() and self.consolidate_next()) or refined:
+            worked = (is_idle() and self.consolidate_next()) or refined
+            if not worked and refiner and refiner.rested and self._llm_consolidator:
+                worked = self._llm_consolidator.consolidate_next()  # last, as it may take minutes
+            if worked:
                 after_batch()
             return worked
 
@@ -177,6 +195,15 @@ class Writer:
             worker.stop()
             self._worker = None
             self._stopping.clear()
+
+    def _have_llm_consolidate(self) -> None:
+        """If it makes a turn private, that conversation is read once more."""
+        if llm := self._llm_consolidator:
+            llm.consolidate_all()
+            if self._store.jobs.due(Stage.LOCAL, self._store.clock(), 1):
+                self.file_waiting()
+                self._consolidator.consolidate_all(lambda done, total: None)
+                llm.consolidate_all()
 
     def _then_file(self, ids: list[str]) -> list[str]:
         self.file_waiting()

@@ -1,62 +1,15 @@
 """The LLM reasoner against a scripted endpoint: its decisions, its faults and what it is shown."""
 
-import json
 import re
 import threading
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import httpx
 import pytest
 
 from lapel import Memory, Turn
 from lapel.settings import LlmSettings, Settings
-
-MONDAY = datetime(2026, 3, 9, 12, tzinfo=UTC)
-NOTHING = {
-    "Routes": {"core": False, "semantic": True, "procedural": True, "commitments": True},
-    "Statements": {"facts": []},
-    "HowTos": {"how_tos": []},
-    "Promises": {"commitments": []},
-    "Choice": {"operation": "ADD", "memory": 0},
-    "Lines": {"lines": []},
-}
-
-
-def completion(content, finish_reason="stop"):
-    choice = {"message": {"content": content}, "finish_reason": finish_reason}
-    return httpx.Response(200, json={"choices": [choice]})
-
-
-class Endpoint:
-    """Replies by the name of the schema. A reply may be a function of the prompt."""
-
-    def __init__(self):
-        self.replies, self.prompts, self.requests = dict(NOTHING), [], []
-        self.fault = None
-        self.now = MONDAY
-
-    def __call__(self, request):
-        body = json.loads(request.content)
-        prompt = body["messages"][-1]["content"]
-        self.requests.append(request)
-        self.prompts.append(prompt)
-        if self.fault:
-            return self.fault(request)
-        reply = self.replies[body["response_format"]["json_schema"]["name"]]
-        return completion(json.dumps(reply(prompt) if callable(reply) else reply))
-
-    def extracts(self, text, subject, predicate, object, **more):
-        fact = {"turn": 1, "text": text, "subject": subject, "predicate": predicate}
-        fact |= {"object": object, "aspect": "", "negated": False}
-        fact |= {"subject_type": "person", "object_type": "place", **more}
-        self.replies["Statements"] = {"facts": [fact]}
-
-    def decides(self, operation, about):
-        def choose(prompt):
-            line = re.search(rf"^(\d+)\. .*{about}", prompt, re.MULTILINE)
-            return {"operation": operation, "memory": int(line[1]) if line else 0}
-
-        self.replies["Choice"] = choose
+from tests.support.llms import MONDAY, NOTHING, Endpoint, completion
 
 
 @pytest.fixture
@@ -263,6 +216,8 @@ def test_no_transaction_is_open_while_the_model_is_asked(memory, endpoint, home)
         ({}, False),
         ({"trusted": True}, True),
         ({"url": "https://llm.example/v1"}, False),
+        ({"trusted": True, "model": "gpt-oss:120b-cloud"}, False),
+        ({"trusted": True, "model": "glm:cloud"}, False),
         ({"url": "https://localhost.example/v1"}, False),
         ({"url": "https://llm.example/v1", "trusted": True}, True),
         ({"url": "https://llm.example/v1", "share_private": True}, True),
@@ -330,18 +285,29 @@ def test_it_condenses_what_had_to_leave_core(connect, endpoint, monkeypatch):
     assert "kiwis" not in repr(memory.records()) and "wasps" in repr(memory.records("semantic"))
 
 
-def test_the_key_is_sent_and_options_that_a_model_refuses_are_left_out(
-    connect, endpoint, monkeypatch
-):
+def test_the_key_is_sent(connect, endpoint, monkeypatch):
     monkeypatch.setenv("LAPEL_LLM_API_KEY", "not-a-real-key")
-
-    def refuse_once(request):
-        endpoint.fault = None
-        return httpx.Response(400, json={"error": {"message": "Unsupported: 'max_tokens'"}})
-
-    endpoint.fault = refuse_once
     say(connect(), "Ana lives in Porto")
-    first, second = endpoint.requests[:2]
-    assert first.url.path == "/v1/chat/completions"
-    assert first.headers["Authorization"] == "Bearer not-a-real-key"
-    assert b"max_tokens" in first.content and b"max_tokens" not in second.content
+    assert endpoint.requests[0].url.path == "/v1/chat/completions"
+    assert endpoint.requests[0].headers["Authorization"] == "Bearer not-a-real-key"
+
+
+def test_long_notes_are_read_in_prompts_that_fit_a_small_context(memory, endpoint):
+    memory.add([Turn(f"Parcel {n} came. " + "It was heavy. " * 100, at=MONDAY) for n in range(6)])
+    assert max(map(len, endpoint.prompts)) < 4200
+    assert all(
+        any(f"Parcel {n}" in e.partition("<turns>")[2] for e in endpoint.prompts) for n in range(6)
+    )
+
+
+def test_a_pause_that_the_endpoint_asks_for_is_kept_by_other_processes_too(connect, endpoint):
+    endpoint.fault = lambda request: httpx.Response(429, headers={"Retry-After": "600"})
+    memory = connect()
+    memory.add("Ana lives in Porto")
+    endpoint.fault, endpoint.now = None, MONDAY + timedelta(seconds=590)
+    connect().add([])
+    memory.add("Ana loves rowing")
+    assert len(endpoint.requests) == 1
+    endpoint.now += timedelta(seconds=20)
+    memory.add([])
+    assert memory.filing.backlog().waiting == 0

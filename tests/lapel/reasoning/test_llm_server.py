@@ -11,7 +11,15 @@ import pytest
 
 from lapel import Memory, Turn
 from lapel.errors import LlmError
-from lapel.reasoning.llm import condense, facts, reasoner, tasks, update_decision
+from lapel.reasoning.llm import (
+    condense,
+    conversation,
+    facts,
+    reasoner,
+    talk_findings,
+    tasks,
+    update_decision,
+)
 from lapel.reasoning.llm.client import Llm
 from lapel.reasoning.local.terms import terms
 from lapel.settings import LlmSettings, Settings
@@ -38,6 +46,9 @@ def settings(home, unavailable):
         update_decision.Choice,
         condense.Lines,
         facts.Statements,
+        talk_findings.TalkNotes,
+        conversation.Reversals,
+        conversation.Overview,
     ],
 )
 def test_the_server_takes_each_schema(settings, shape):

@@ -5,7 +5,6 @@ import threading
 from dataclasses import replace
 from datetime import timedelta
 
-import httpx
 import pytest
 
 from lapel import Memory, Turn
@@ -13,7 +12,7 @@ from lapel.exports import export, import_export
 from lapel.maintenance.refinement import steps
 from lapel.reasoning.interface import Cited, Claim, ConversationReading, Reading
 from lapel.revising import relabel
-from lapel.settings import LlmSettings, Settings
+from lapel.settings import Settings
 from lapel.store import talk as talk_queries
 from lapel.types.inputs import Origin
 from lapel.types.kinds import Fact
@@ -258,23 +257,6 @@ def test_a_long_meeting_is_one_conversation(memory):
     for first in range(0, len(turns), 110):
         memory.add(turns[first : first + 110])
     assert len(of_type(memory, "conversation")) == 1
-
-
-def test_an_llm_reads_talk_after_it_has_been_consolidated(home, reader):
-    sent = []
-
-    def endpoint(request):
-        sent.append(request.content)
-        return httpx.Response(503)
-
-    Settings(llm=LlmSettings(url="http://127.0.0.1:9/v1")).save(home)
-    transport = httpx.MockTransport(endpoint)
-    with Memory.open(home, llm_transport=transport, components=reader.components) as memory:
-        memory.add(talk())
-        assert not sent
-        memory.consolidate()
-        assert b"garage" in sent[0]
-        assert memory.commitments()
 
 
 @pytest.mark.parametrize("is_the_wearer", [False, True])

@@ -17,7 +17,7 @@ from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.local.terms import terms
 from lapel.settings import LlmSettings, Settings
 from lapel_cloud.refinement import refine, refinement_status
-from tests.lapel.reasoning.test_llm import Endpoint
+from tests.support.llms import Endpoint
 from tests.support.refinement import Household, facts, say
 
 PORTO, LISBON = "Ana lives in Porto.", "Ana lives in Lisbon."

@@ -14,9 +14,10 @@ from lapel.settings import LlmSettings, Settings
 from lapel.write import background
 from lapel_bridge import Audio
 from lapel_edge.service.hub import running_hub
-from tests.lapel.reasoning.test_llm import Endpoint, llm_alone  # noqa: F401
+from tests.lapel.reasoning.test_llm import llm_alone  # noqa: F401
 from tests.lapel_edge.service.test_run import hub_process
 from tests.support.hubs import recording, said
+from tests.support.llms import Endpoint
 
 pytestmark = pytest.mark.usefixtures("llm_alone")
 

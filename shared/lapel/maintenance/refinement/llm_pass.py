@@ -1,4 +1,6 @@
-"""Having an LLM read the synced turns, with the hub's own reasoner, managers and guards."""
+"""Having an LLM read the synced turns, with the hub's own readers, managers and guards."""
+
+from collections.abc import Sequence
 
 from lapel.maintenance.refinement.tasks import Task
 from lapel.models.embedder import load_embedder
@@ -6,34 +8,59 @@ from lapel.reasoning.llm.client import Llm
 from lapel.reasoning.llm.reasoner import LlmReasoner
 from lapel.store import Store
 from lapel.store.jobs import Stage
+from lapel.store.refinement import LoggedChange
+from lapel.store.talk import synced_talk_ids
 from lapel.types.kinds import EventType
-from lapel.write.managers.meta import FilingPolicy, MetaManager
-from lapel.write.managers.refiner import Refiner
+from lapel.types.records import Author
+from lapel.write.llm_consolidation import LlmConsolidator
+from lapel.write.managers.conversations import set_aside_doubles
+from lapel.write.managers.meta import FilingPolicy, MetaManager, hold_openings
+from lapel.write.managers.refiner import Refiner, Rest
 
 TASK = "reread"
+STAGES = (Stage.LLM, Stage.LLM_CONVERSATION)
 
 _ENTRIES = 500
-_POLICY = FilingPolicy(drops_core_turns=True, notes_citations=True, spares_edits=True)
+_POLICY = FilingPolicy(follows_hubs=True, notes_citations=True, spares_edits=True)
 
 
 def reread_next(store: Store, llm: Llm) -> bool:
-    """Read one batch of turns, or queue the next. Says if there may be more to do at once."""
-    task = Task(store, TASK)
-    if not store.jobs.due(Stage.LLM, store.clock(), 1):
-        return _queue_turns(store, task)
+    """Read a batch of notes, queue more, or read a conversation. Says if more may be due."""
+    now = store.clock()
+    has_notes = bool(store.jobs.due(Stage.LLM, now, 1))
+    if not has_notes and queue_next(store):
+        return True
+    if not (has_notes or store.jobs.conversations(now, Stage.LLM_CONVERSATION)):
+        return False
     assert store.vectors.model
     meta = MetaManager(store, LlmReasoner(llm), load_embedder(store.vectors.model), _POLICY)
-    with task.lease() as held:
-        return held and Refiner(meta, llm).refine_next()
+    with Task(store, TASK).lease() as held:
+        if has_notes:
+            return held and Refiner(meta, llm, Rest(store)).refine_next()
+        return held and LlmConsolidator(meta, llm, Rest(store)).consolidate_next()
 
 
-def _queue_turns(store: Store, task: Task) -> bool:
-    """Refinement never writes a turn, so its own results cannot set it off again."""
+def queue_next(store: Store) -> bool:
+    """Queue what the next stretch of the change log calls for. False at its end."""
+    task = Task(store, TASK)
     if not task.next_entries(1):
         return False
     with store.transaction():
         if entries := task.next_entries(_ENTRIES):
-            turns = (entry.id for entry in entries if entry.event_type == EventType.UTTERANCE)
-            store.jobs.add(turns, Stage.LLM)
+            _follow(store, entries)
             task.advance(entries[-1].seq)
     return True
+
+
+def _follow(store: Store, entries: Sequence[LoggedChange]) -> None:
+    """A local reading shows in the log as a summary. The LLM's own results set nothing off."""
+    from_hubs = {entry.id for entry in entries if entry.hub}
+    records = store.get_all(entry.id for entry in entries if entry.kind)
+    turns = [each for each in records if each.event_type is EventType.UTTERANCE]
+    store.jobs.add((turn.id for turn in turns), Stage.LLM)
+    hold_openings(store, turns)
+    for record in records:
+        if record.event_type is not EventType.CONVERSATION:
+            set_aside_doubles(store, record)
+        elif record.conversation and (record.id in from_hubs or record.author is not Author.LLM):
+            store.jobs.add(synced_talk_ids(store, record.conversation), Stage.LLM_CONVERSATION)

@@ -39,7 +39,7 @@ def reread(memory: Memory, llm: Llm) -> timedelta | None:
     # Merging goes first, so that the model sees no duplicates and its own results are merged too.
     if reconcile_next(store, llm_follows=True) or llm_pass.reread_next(store, llm):
         return AT_ONCE
-    return _RETRIES_LOOKED_AT if has_jobs(store, Stage.LLM) else None
+    return _RETRIES_LOOKED_AT if any(has_jobs(store, each) for each in llm_pass.STAGES) else None
 
 
 def consolidate(memory: Memory) -> timedelta | None:
@@ -53,7 +53,9 @@ def consolidate(memory: Memory) -> timedelta | None:
 
 
 def retry_now(memory: Memory) -> None:
-    """Make the turns due that the LLM has failed to read."""
+    """Make every turn due that the LLM has yet to read, or has failed to."""
+    while llm_pass.queue_next(memory.store):
+        pass
     memory.store.jobs.hasten()
 
 

@@ -1,1 +1,1 @@
-"""The reasoner that asks an OpenAI-compatible endpoint: one module for each thing that it asks."""
+"""The reasoner and the conversation reader that ask an OpenAI-compatible endpoint."""

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from lapel.reasoning.llm import grounding
 from lapel.reasoning.llm.client import Llm, LlmReply
-from lapel.reasoning.llm.transcript import PREAMBLE, tagged
+from lapel.reasoning.llm.transcript import PREAMBLE, numbered
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.prompt_safety import for_prompt
 from lapel.types.records import Record
@@ -34,9 +34,9 @@ class Digest:
 
 
 def condense(llm: Llm, facts: Sequence[Record]) -> list[Digest]:
-    listed = (f"{number}. {for_prompt(fact.text)}" for number, fact in enumerate(facts, 1))
+    listed = numbered("facts", (for_prompt(fact.text) for fact in facts))
     digests = []
-    for line in llm.ask(_INSTRUCTIONS, tagged("facts", listed), Lines).lines:
+    for line in llm.ask(_INSTRUCTIONS, listed, Lines).lines:
         covered = [fact for number, fact in enumerate(facts, 1) if number in line.covers]
         texts = [fact.text for fact in covered]
         faithful = grounding.supported(line.text, texts) and all(

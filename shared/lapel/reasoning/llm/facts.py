@@ -9,6 +9,7 @@ from pydantic import Field
 from lapel.reasoning.interface import Claim, Scene
 from lapel.reasoning.llm import grounding
 from lapel.reasoning.llm.client import Llm, LlmReply
+from lapel.reasoning.llm.tasks import Quote
 from lapel.reasoning.llm.transcript import PREAMBLE, cited, transcript
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.labels import FACTS, PERSONAL, ClauseLabel
@@ -44,9 +45,7 @@ _CORE = (
 _Name = Annotated[str, Field(max_length=80)]
 
 
-class Statement(LlmReply):
-    turn: int
-    text: Annotated[str, Field(max_length=300)]
+class Triple(LlmReply):
     subject: _Name
     subject_type: EntityType
     predicate: Predicate
@@ -54,6 +53,10 @@ class Statement(LlmReply):
     object: _Name
     object_type: EntityType
     negated: bool
+
+
+class Statement(Triple, Quote):
+    pass
 
 
 class Statements(LlmReply):
@@ -70,7 +73,7 @@ def _grounded(statement: Statement, scene: Scene) -> Claim | None:
     source = turn and grounding.locate(f"{statement.text} {statement.object}", turn)
     if not turn or not source:
         return None
-    said, fact = grounding.words_of(source, turn), _fact(statement)
+    said, fact = grounding.words_of(source, turn), fact_of(statement, statement.text)
     if not _may_state(fact, said, turn):
         return None
     # The subject may come from before; what is said of it has to be in the sentence itself.
@@ -86,18 +89,20 @@ def _grounded(statement: Statement, scene: Scene) -> Claim | None:
     return Claim(text, fact, (source, *context))
 
 
-def _fact(statement: Statement) -> Fact:
-    mine = statement.subject.strip().lower() in _WEARER
+def is_wearer(name: str) -> bool:
+    return name.strip().lower() in _WEARER
+
+
+def fact_of(triple: Triple, text: str) -> Fact:
+    mine = is_wearer(triple.subject)
     fact = Fact(
-        subject=ME if mine else statement.subject.strip(),
-        predicate=str(statement.predicate),
-        object=statement.object.strip(),
-        aspect=statement.aspect.strip().lower()
-        if terms(statement.aspect) <= terms(statement.text)
-        else "",
-        negated=statement.negated,
-        subject_type=EntityType.PERSON if mine else statement.subject_type,
-        object_type=None if statement.object_type is EntityType.THING else statement.object_type,
+        subject=ME if mine else triple.subject.strip(),
+        predicate=str(triple.predicate),
+        object=triple.object.strip(),
+        aspect=triple.aspect.strip().lower() if terms(triple.aspect) <= terms(text) else "",
+        negated=triple.negated,
+        subject_type=EntityType.PERSON if mine else triple.subject_type,
+        object_type=None if triple.object_type is EntityType.THING else triple.object_type,
     )
     if mine and fact.predicate in _CORE_PREDICATES:
         block = Block.PERSONA if fact.predicate == ClauseLabel.INSTRUCTION else Block.HUMAN

@@ -27,8 +27,15 @@ def supported(text: str, by: Iterable[str]) -> bool:
 
 def keeps_the_sense(text: str, said: str) -> bool:
     """No negation has come or gone, and no condition or degree has been dropped."""
-    same_polarity = bool(_NEGATION.search(text)) == bool(_NEGATION.search(said))
-    return same_polarity and terms(said) & _QUALIFIERS <= terms(text)
+    return is_negated(text) == is_negated(said) and keeps_qualifiers(text, said)
+
+
+def is_negated(text: str) -> bool:
+    return _NEGATION.search(text) is not None
+
+
+def keeps_qualifiers(text: str, said: str) -> bool:
+    return terms(said) & _QUALIFIERS <= terms(text)
 
 
 def locate(text: str, turn: Record) -> Source | None:

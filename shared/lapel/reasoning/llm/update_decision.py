@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lapel.reasoning.interface import Claim, Decision
 from lapel.reasoning.llm.client import Llm, LlmReply
-from lapel.reasoning.llm.transcript import PREAMBLE, tagged
+from lapel.reasoning.llm.transcript import PREAMBLE, numbered, tagged
 from lapel.reasoning.prompt_safety import for_prompt
 from lapel.types.records import Operation, Record
 
@@ -24,8 +24,8 @@ class Choice(LlmReply):
 def decide(llm: Llm, claim: Claim, similar: Sequence[Record]) -> Decision:
     if not similar:
         return Decision(Operation.ADD)
-    memories = (f"{number}. {for_prompt(each.text)}" for number, each in enumerate(similar, 1))
-    data = f"{tagged('memories', memories)}\n{tagged('new_fact', [for_prompt(claim.text)])}"
+    memories = numbered("memories", (for_prompt(each.text) for each in similar))
+    data = f"{memories}\n{tagged('new_fact', [for_prompt(claim.text)])}"
     choice = llm.ask(_INSTRUCTIONS, data, Choice)
     if choice.operation is Operation.ADD or not 1 <= choice.memory <= len(similar):
         return Decision(Operation.ADD)

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from lapel.privacy.redaction import Redactor
+from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Store
 from lapel.store.replica import Citation
 from lapel.store.rows import micros
@@ -40,6 +40,8 @@ def _follow(store: Store, record: Record, citation: Citation, turn: Record | Non
     stale = [s for s in record.sources if (s.id, s.start, s.end) == cited]
     if not stale or place == cited[1:]:
         return  # a hub that knew of it has seen to it, or its words have not moved
+    if is_summary(record) and _has_one_last_writer(store, record.id, citation.turn):
+        return  # that hub has summarised the conversation anew
     if not place and all(source.role is Role.REPEATS for source in stale):
         store.put(replace(record, sources=tuple(s for s in record.sources if s not in stale)))
     elif place or (turn and record.author is Author.USER):
@@ -49,6 +51,12 @@ def _follow(store: Store, record: Record, citation: Citation, turn: Record | Non
     else:
         Redactor(store).erase(record.id)
         store.jobs.add(source.id for source in record.sources)
+
+
+def _has_one_last_writer(store: Store, *ids: str) -> bool:
+    """Whether the same hub made the last change to each of these records."""
+    origins = {store.replica.last_change(id)[1] for id in ids}
+    return len(origins) == 1 and None not in origins
 
 
 def _place_in(cited: Citation, turn: Record | None) -> tuple[int, int] | None:

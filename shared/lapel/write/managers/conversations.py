@@ -8,6 +8,9 @@ from lapel.privacy.redaction import BLANK, Redactor, is_summary
 from lapel.reasoning.interface import Cited, Claim, Commitment, ConversationReading, HowTo, Reading
 from lapel.reasoning.local.terms import terms
 from lapel.store import Store
+from lapel.store.history import Cause
+from lapel.store.refinement import retired_at
+from lapel.types.duplicates import as_twin
 from lapel.types.generated import is_generated
 from lapel.types.kinds import CoreFact, EventType, Fact, Kind
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
@@ -19,6 +22,9 @@ _Sort = Kind | EventType
 _FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
 _STATEMENT = Fact("Overheard", "note")
 """A fact whose subject the reader could not tell. It never replaces another, nor is replaced."""
+_SET_ASIDE = Cause(
+    Operation.DELETE, "another reading of its conversation took its place", Author.LLM
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +51,7 @@ def checked(found: ConversationReading, turns: Sequence[Record]) -> Conversation
         cited(found.summary),
         cited(found.decisions),
         Reading(cited(claims), cited(reading.how_tos), cited(reading.commitments)),
+        found.unverified,
     )
 
 
@@ -52,22 +59,78 @@ def texts_of(found: ConversationReading) -> list[str]:
     return [finding.text for finding in _findings(found)]
 
 
-def clear_earlier(store: Store, turns: Sequence[Record], found: ConversationReading) -> set[str]:
-    """Erases what was filed from these turns and is not in `found`. Runs in a transaction.
+def clear_earlier(store: Store, turns: Sequence[Record], found: ConversationReading) -> None:
+    """Erases what the local models filed from these turns, and is not in `found`.
 
-    The facts that it had retired hold again. Returns the ids of the turns that it rested on.
+    The facts that it had retired hold again. What an LLM filed stays, unless a turn that it saw has
+    made it private. Runs in a transaction.
     """
     ids, again = {turn.id for turn in turns}, set[str]()
+    for record in _superseded(store, turns, found):
+        if record.author is Author.LOCAL or record.private != turns[0].private:
+            Redactor(store).erase(record.id)
+            again |= {source.id for source in record.sources}
+    store.jobs.add(each.id for each in store.get_all(again - ids) if not each.sources)
+
+
+def clear_for_llm(store: Store, turns: Sequence[Record], found: ConversationReading) -> None:
+    """The same before an LLM's findings are filed, which replace its earlier ones too."""
+    for record in _outdone(store, turns, found):
+        Redactor(store).erase(record.id)
+
+
+def set_aside_earlier(store: Store, turns: Sequence[Record], found: ConversationReading) -> None:
+    """The same in the cloud, where an erasure would win against an edit on an offline hub.
+
+    What a hub filed at once stays, and so does a fact that has retired another.
+    """
+    for record in _outdone(store, turns, found):
+        is_from_talk = is_generated(record) and not record.outdated
+        if is_from_talk and not (record.kind is Kind.SEMANTIC and retired_at(store, record)):
+            store.put(as_twin(record), _SET_ASIDE)
+
+
+def set_aside_doubles(store: Store, edited: Record) -> None:
+    """In the cloud: an offline hub's edit has brought back what the LLM had replaced."""
+    if not (edited.sources and edited.author is Author.USER) or edited.outdated:
+        return
+    if any(step.reason == _SET_ASIDE.reason for step in store.history.of(edited)):
+        theirs = Finding(_sort(edited), edited.text, edited.sources)
+        for each in store.dependents(edited.sources[0].id):
+            ours = Finding(_sort(each), each.text, each.sources)
+            if each.author is Author.LLM and not each.outdated and _is_same(ours, theirs):
+                store.put(as_twin(each), _SET_ASIDE)
+
+
+def _superseded(
+    store: Store, turns: Sequence[Record], found: ConversationReading
+) -> Iterator[Record]:
+    ids = {turn.id for turn in turns}
     wanted = {(each.sort, each.text, each.sources[0]) for each in _findings(found)}
     for listed in store.dependents(*ids):
         record = store.get(listed.id)
         if record is None or record.sources[0].id not in ids or not _is_replaceable(store, record):
             continue
         if record.private != turns[0].private or not _is_found_again(record, wanted, found):
-            Redactor(store).erase(record.id)
-            again |= {source.id for source in record.sources}
-    store.jobs.add(each.id for each in store.get_all(again - ids) if not each.sources)
-    return again & ids
+            yield record
+
+
+def _outdone(store: Store, turns: Sequence[Record], found: ConversationReading) -> Iterator[Record]:
+    """An LLM's silence replaces nothing, and nor does an item that failed its checks.
+
+    What was also said outside this talk stays too.
+    """
+    ids = {turn.id for turn in turns}
+    sorts = {each.sort for each in _findings(found)}
+    for record in _superseded(store, turns, found):
+        stated = record.sources[0]
+        in_doubt = any(
+            each.id == stated.id and each.overlaps(stated.start, stated.end)
+            for each in found.unverified
+        )
+        is_only_here = all(source.id in ids for source in record.sources)
+        if _sort(record) in sorts and is_only_here and not in_doubt:
+            yield record
 
 
 def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
@@ -150,7 +213,7 @@ def _finding(item: _Item) -> Finding:
 
 def _findings(found: ConversationReading) -> list[Finding]:
     return [
-        *map(_finding, found.reading.claims),
+        *(_finding(each) for each in found.reading.claims if not isinstance(each.fact, CoreFact)),
         *map(_finding, found.reading.how_tos),
         *map(_finding, found.reading.commitments),
         *map(_finding, found.decisions),
@@ -173,11 +236,11 @@ def _is_found_again(
 
 
 def _is_replaceable(store: Store, record: Record) -> bool:
-    """Not what the user or an LLM has had a hand in, nor a fact that had to leave core.
+    """Not what the user has had a hand in, nor a fact that had to leave core.
 
     Nor what another hub filed at once: only that hub knows whether the turn was told to it.
     """
-    if _sort(record) not in _FILED or record.author is not Author.LOCAL:
+    if _sort(record) not in _FILED or record.author is Author.USER:
         return False
     stated = record.sources[0].id
     if not is_generated(record) and store.circumstances.of([stated])[stated].from_another_hub:

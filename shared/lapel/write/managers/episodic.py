@@ -73,31 +73,62 @@ def _are_to_different_people(known: Record, new: Record) -> bool:
 
 
 def summarise_conversation(
-    store: Store, summariser: Summariser, turn: Record, *, waiting: bool = False
+    store: Store,
+    summariser: Summariser,
+    turn: Record,
+    *,
+    waiting: bool = False,
+    notes_citations: bool = False,
 ) -> None:
     """With `waiting`, talk has yet to be consolidated. A generated summary stays until then."""
     subject = _subject(store, turn)
     old = subject.current
     if old and is_generated(old):
-        summary = Summary(old.title, old.text, old.sources)
+        summary = Summary(old.title, old.text, old.sources, old.author)
     else:
         summary = subject.summarised(store, summariser)
-    _keep(store, subject, summary, waiting)
+    _keep(store, subject, summary, waiting, notes_citations)
 
 
 def summarise_talk(
-    store: Store, summariser: Summariser, turn: Record, found: ConversationReading
+    store: Store,
+    summariser: Summariser,
+    turn: Record,
+    found: ConversationReading,
+    *,
+    notes_citations: bool,
 ) -> None:
     """`found` was read from `turn` and the turns like it. The summariser fills in what it lacks."""
     subject = _subject(store, turn)
     if turn.private != subject.parts[0].private:
         found = ConversationReading()  # only a note may sync, so the summary is the note's
+    summary = _summary_in(found, Author.LOCAL)
+    if not (summary.title and summary.text):
+        summary = _filled_in(summary, subject.summarised(store, summariser))
+    _keep(store, subject, summary, False, notes_citations)
+
+
+def improve_summary(
+    store: Store, turn: Record, found: ConversationReading, *, notes_citations: bool
+) -> None:
+    """The same for an LLM's reading. The summary that is there fills in what it lacks."""
+    subject, summary = _subject(store, turn), _summary_in(found, Author.LLM)
+    if (old := subject.current) and old.private == turn.private and summary.sources:
+        if not (summary.title and summary.text):
+            summary = _filled_in(summary, Summary(old.title, old.text, old.sources))
+        _keep(store, subject, summary, False, notes_citations)
+
+
+def _summary_in(found: ConversationReading, author: Author) -> Summary:
     title, text = found.title.text if found.title else "", " ".join(s.text for s in found.summary)
     sources = _together([*([found.title] if found.title else []), *found.summary])
-    if not (title and text):
-        quoted = subject.summarised(store, summariser)
-        title, text, sources = title or quoted.title, text or quoted.text, sources + quoted.sources
-    _keep(store, subject, Summary(title, text, sources), waiting=False)
+    return Summary(title, text, sources, author)
+
+
+def _filled_in(summary: Summary, other: Summary) -> Summary:
+    sources = tuple(dict.fromkeys((*summary.sources, *other.sources)))
+    title, text = summary.title or other.title, summary.text or other.text
+    return Summary(title, text, sources, summary.author)
 
 
 def keep_imported(store: Store, turns: Sequence[Record], title: str, text: str) -> None:
@@ -127,6 +158,7 @@ def _with_imported(store: Store, old: Record | None, new: Summary) -> Summary:
         old.title if has_title else new.title,
         old.text if has_text else new.text,
         tuple(dict.fromkeys((*old.sources, *new.sources))),
+        new.author,
     )
 
 
@@ -140,7 +172,9 @@ def _subject(store: Store, turn: Record) -> SummarySubject:
     return SummarySubject.load(store, turn.conversation, turn.scope)
 
 
-def _keep(store: Store, subject: SummarySubject, summary: Summary, waiting: bool) -> None:
+def _keep(
+    store: Store, subject: SummarySubject, summary: Summary, waiting: bool, notes_citations: bool
+) -> None:
     old = subject.current
     summary = _with_imported(store, old, summary)
     fields = Episode(
@@ -153,4 +187,4 @@ def _keep(store: Store, subject: SummarySubject, summary: Summary, waiting: bool
     if old and old.author is Author.USER and old.waiting != waiting:
         assert isinstance(old.fields, Episode)
         store.put(replace(old, fields=replace(old.fields, waiting=waiting)))
-    subject.keep(store, Kind.EPISODIC, summary, fields)
+    subject.keep(store, Kind.EPISODIC, summary, fields, notes_citations=notes_citations)

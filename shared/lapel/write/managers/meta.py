@@ -12,10 +12,10 @@ from lapel.privacy.names import NAME_PREDICATE
 from lapel.privacy.redaction import Redactor
 from lapel.reasoning.interface import Claim, Reading, Reasoner, Scene
 from lapel.reasoning.local.cues import CALLS_LAPEL
-from lapel.store import Selection, Store
+from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.store.talk import talk_ids
+from lapel.store.talk import opening_ids, summary_of, synced_talk_ids, talk_ids
 from lapel.store.turns import earlier_turns
 from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Block, CoreFact, EventType, Kind
@@ -40,8 +40,11 @@ class FilingPolicy:
 
     has_core: bool = True
     """Otherwise a claim for core is filed as an ordinary fact."""
-    drops_core_turns: bool = False
-    """File nothing from a turn that states a core fact. A hub makes that turn private instead."""
+    follows_hubs: bool = False
+    """It is the cloud's LLM, which can neither make a turn private nor see an offline edit.
+
+    It files nothing from a turn that states a core fact, and erases nothing that it replaces.
+    """
     own_turns_only: bool = False
     """File only the turns that entered at this replica. The hubs file the others."""
     notes_citations: bool = False
@@ -63,6 +66,8 @@ class MetaManager:
     summariser: Summariser = field(default_factory=QuotingSummariser)
     llm_follows: bool = False
     """Whether what has been filed is queued again, for an LLM to read."""
+    in_background: Callable[[], bool] = lambda: False
+    """Whether a thread reads that queue. Otherwise a write waits for it, and cannot put it off."""
 
     def file_waiting(self) -> bool:
         """File all that is due, and say if anything was. What fails is tried again later."""
@@ -77,7 +82,7 @@ class MetaManager:
         try:
             self.policy.before_filing(waiting)
             if waiting := self.store.get_all(record.id for record in waiting):
-                scene, talk = self.scene(waiting), self._talk_among(waiting)
+                scene, talk = self.scene(waiting), self.talk_among(waiting)
                 reading = _less_talk(self._read_or_retry_alone(scene), talk)
                 self.commit(Stage.LOCAL, waiting, scene.earlier, reading, talk)
         except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
@@ -87,12 +92,17 @@ class MetaManager:
                 self._file(waiting[: len(waiting) // 2])
                 self._file(waiting[len(waiting) // 2 :])
 
-    def _talk_among(self, waiting: Sequence[Record]) -> set[str]:
+    def talk_among(self, waiting: Sequence[Record]) -> set[str]:
         """The ids of those that are left to consolidation."""
         turns = [record for record in waiting if record.event_type is EventType.UTTERANCE]
         if not turns or turns[0].scope != WEARER_SCOPE:
             return set()
-        return talk_ids(self.store, turns[0].conversation) & {turn.id for turn in turns}
+        return self.talk_of(turns[0].conversation) & {turn.id for turn in turns}
+
+    def talk_of(self, conversation: str | None) -> set[str]:
+        if conversation and self.policy.follows_hubs:
+            return synced_talk_ids(self.store, conversation)
+        return talk_ids(self.store, conversation)
 
     def _read_or_retry_alone(self, scene: Scene) -> Reading:
         """After a failure, try without the earlier turns: one of those may be at fault."""
@@ -130,7 +140,8 @@ class MetaManager:
         )
 
     def read(self, reasoner: Reasoner, scene: Scene) -> Reading:
-        return self.guarded(reasoner.read(scene) if scene.turns else Reading(), scene)
+        reading = self.guarded(reasoner.read(scene) if scene.turns else Reading(), scene)
+        return _without_core_turns(reading) if self.policy.follows_hubs else reading
 
     def guarded(self, reading: Reading, scene: Scene) -> Reading:
         """The reading, less what the guards on speakers forbid."""
@@ -148,7 +159,7 @@ class MetaManager:
         )
         rest = verbatim.remarks(self.store, self.embedder, scene.turns, reading) if agents else ()
         reading = replace(reading, claims=[*reading.claims, *rest])
-        return _without_core_turns(reading) if self.policy.drops_core_turns else reading
+        return reading
 
     def _may_enter_core(self, claim: Claim, scene: Scene) -> bool:
         """Always true for a claim that is not meant for core."""
@@ -181,7 +192,7 @@ class MetaManager:
                 return  # erased, edited or made private meanwhile: it will be read afresh
             if not self.store.jobs.finish((record.id for record in waiting), stage):
                 return  # another process has filed them
-            self._keep_core_sources_private(reading)
+            self.keep_core_sources_private(reading)
             author = Author.LLM if stage is Stage.LLM else Author.LOCAL
             builder = RecordBuilder(
                 self.store,
@@ -214,9 +225,16 @@ class MetaManager:
     def _summarise(self, turn: Record) -> None:
         assert turn.conversation
         waiting = bool(self.store.jobs.waiting_in(turn.conversation))
-        summary = Selection(conversation=turn.conversation, event_type=EventType.CONVERSATION)
-        if not (waiting and self._is_the_clouds(turn) and self.store.select(summary)):
-            episodic.summarise_conversation(self.store, self.summariser, turn, waiting=waiting)
+        if not (
+            waiting and self._is_the_clouds(turn) and summary_of(self.store, turn.conversation)
+        ):
+            episodic.summarise_conversation(
+                self.store,
+                self.summariser,
+                turn,
+                waiting=waiting,
+                notes_citations=self.policy.notes_citations,
+            )
 
     def unchanged(self, records: Sequence[Record]) -> bool:
         versions = {each.id: each.version for each in self.store.get_all(r.id for r in records)}
@@ -250,13 +268,24 @@ class MetaManager:
     def queue_for_llm(self, records: Sequence[Record]) -> None:
         if self.llm_follows:
             self.store.jobs.add((record.id for record in records), Stage.LLM)
+            if self.in_background():
+                hold_openings(self.store, records)
 
-    def _keep_core_sources_private(self, reading: Reading) -> None:
+    def keep_core_sources_private(self, reading: Reading) -> None:
         """Core never syncs, so neither may a turn that says the same."""
         for claim in reading.claims:
             if isinstance(claim.fact, CoreFact):
                 cause = Cause(Operation.UPDATE, "it states something that core holds")
                 Redactor(self.store).withdraw(claim.sources[0].id, cause)
+
+
+def hold_openings(store: Store, records: Sequence[Record]) -> None:
+    """The LLM waits with the first turns of live talk, to read them with the rest if it goes on."""
+    now = store.clock()
+    live = [record for record in records if now - SILENCE < record.at]
+    for conversation in {record.conversation for record in live if record.conversation}:
+        held = opening_ids(store, conversation) & {record.id for record in live}
+        store.jobs.await_end(held, now + SILENCE, Stage.LLM)
 
 
 def _less_talk(reading: Reading, talk: Collection[str]) -> Reading:

@@ -1,4 +1,4 @@
-"""A second reading by an LLM. The local result stands until, and unless, this improves on it."""
+"""An LLM's second reading of notes. The local result stands unless this improves on it."""
 
 import threading
 from collections.abc import Sequence
@@ -10,13 +10,14 @@ from functools import partial
 from lapel.errors import LlmUnavailableError
 from lapel.privacy.audiences import Audience
 from lapel.reasoning.interface import Claim, Scene
-from lapel.reasoning.llm.client import Llm, LlmStoppedError
+from lapel.reasoning.llm.client import Llm, LlmBusyError, LlmStoppedError
 from lapel.reasoning.llm.condense import condense
 from lapel.reasoning.llm.reasoner import SIDE_BY_SIDE, LlmReasoner
+from lapel.reasoning.llm.transcript import first_batch
 from lapel.reasoning.llm.update_decision import decide
-from lapel.store import Selection
+from lapel.store import Selection, Store
 from lapel.store.facts import queued_with
-from lapel.store.jobs import Stage
+from lapel.store.jobs import LONGEST_WAIT, Stage
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import Record
 from lapel.write.managers import core, facts
@@ -27,20 +28,42 @@ _CONDENSED_AT_ONCE = 30
 _REST = timedelta(seconds=30)
 
 
+class Rest:
+    """The time for which an endpoint that has failed is left alone."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._began: datetime | None = None
+        self._length = _REST
+
+    @property
+    def is_over(self) -> bool:
+        return not self._began or abs(self._store.clock() - self._began) >= self._length
+
+    def begin(self, error: LlmUnavailableError) -> None:
+        """A pause that the endpoint asks for is kept with the jobs, for other processes too."""
+        asked = error.retry_after if isinstance(error, LlmBusyError) else None
+        self._began = self._store.clock()
+        self._length = min(max(asked or _REST, _REST), LONGEST_WAIT)
+        if asked:
+            for stage in (Stage.LLM, Stage.LLM_CONVERSATION):
+                self._store.jobs.hold_off(stage, self._began, self._length)
+
+
 class Refiner:
     """No transaction is open while the model is asked."""
 
-    def __init__(self, meta: MetaManager, llm: Llm) -> None:
+    def __init__(self, meta: MetaManager, llm: Llm, rest: Rest) -> None:
         self._llm = llm
         self._meta = meta
         self._store = meta.store
         self._alone = threading.Lock()
-        self._failed_at: datetime | None = None
+        self._rest = rest
 
     @property
     def rested(self) -> bool:
         """False for a while after the endpoint has failed."""
-        return not self._failed_at or abs(self._store.clock() - self._failed_at) >= _REST
+        return self._rest.is_over
 
     def refine_waiting(self, *, at_once: bool = False) -> None:
         """After the endpoint fails, writes do not wait on it for a while, unless `at_once`."""
@@ -53,10 +76,15 @@ class Refiner:
         with self._alone:
             if not (due := self._meta.due(Stage.LLM, _BATCH)):
                 return False
+            if self._meta.talk_among(due):
+                self._leave_to_consolidation(due[0].conversation)
+                return True
             # What is made by reading a private record is private, so the two are read apart.
             waiting = [each for each in due if _batch_key(each) == _batch_key(due[0])]
             if due[0].kind is Kind.SEMANTIC:
                 waiting = self._moved_out_of_core(due[0])
+            else:
+                waiting = list(first_batch(waiting))
             try:
                 self._refine(waiting)
             except LlmStoppedError:
@@ -64,10 +92,16 @@ class Refiner:
             except Exception as error:  # noqa: BLE001  (the turns are safe, and are read again)
                 self._meta.postpone(Stage.LLM, waiting, error)
                 if isinstance(error, LlmUnavailableError):
-                    self._failed_at = self._store.clock()
-                    self._store.jobs.postpone_all(Stage.LLM, self._failed_at, str(error))
+                    self._store.jobs.postpone_all(Stage.LLM, self._store.clock(), str(error))
+                    self._rest.begin(error)
                     return False
             return True
+
+    def _leave_to_consolidation(self, conversation: str | None) -> None:
+        with self._store.transaction():
+            talk = self._meta.talk_of(conversation)
+            self._store.jobs.finish(talk, Stage.LLM)
+            self._store.jobs.add(talk, Stage.LLM_CONVERSATION)
 
     def _moved_out_of_core(self, first: Record) -> list[Record]:
         """The facts that had to leave core are condensed together, across conversations."""

@@ -14,8 +14,9 @@ from lapel.text.spans import PLACEHOLDER, opening, sentences
 from lapel.text.stopwords import STOPWORDS
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType, Fields, Kind
-from lapel.types.records import Record, Source
+from lapel.types.records import Author, Record, Source
 from lapel.types.vectors import Vector
+from lapel.write.managers.citations import note_citations
 
 _QUOTES = 3
 _QUOTE_LENGTH = 200
@@ -41,6 +42,7 @@ class Summary:
     text: str
     sources: tuple[Source, ...]
     """Every span that it draws on. Masking, privacy and erasure reach it through these."""
+    author: Author = Author.LOCAL
 
 
 class Summariser(Protocol):
@@ -78,7 +80,15 @@ class SummarySubject:
             raise ModelError("A summary must cite its sources, or it could not be erased with them")
         return summary
 
-    def keep(self, store: Store, kind: Kind, summary: Summary, fields: Fields) -> None:
+    def keep(
+        self,
+        store: Store,
+        kind: Kind,
+        summary: Summary,
+        fields: Fields,
+        *,
+        notes_citations: bool = False,
+    ) -> None:
         """Write the summary, in place of the one before. Summaries keep no history."""
         text = summary.text
         first = self.parts[0]
@@ -90,6 +100,7 @@ class SummarySubject:
             private=first.private,
             conversation=first.conversation,
             sources=summary.sources,
+            author=summary.author,
             scope=first.scope,
         )
         old = self.current
@@ -97,11 +108,17 @@ class SummarySubject:
             if other is not old:
                 Redactor(store).erase(other.id)
         if old is None:
-            store.put(new)
-        elif old.author is new.author:
-            renewed = replace(old, text=text, fields=fields, at=new.at, sources=new.sources)
-            if renewed != old:
-                store.put(renewed)
+            renewed = new
+        elif old.author is not Author.USER:
+            renewed = replace(
+                old, text=text, fields=fields, at=new.at, sources=new.sources, author=new.author
+            )
+        else:
+            return
+        if renewed != old:
+            store.put(renewed)
+            if notes_citations and renewed.may_sync:
+                note_citations(store, renewed.id, renewed.sources)
 
 
 @dataclass(frozen=True, slots=True)
