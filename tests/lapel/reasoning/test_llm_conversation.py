@@ -215,3 +215,16 @@ def test_a_short_pause_is_waited_out_in_the_middle_of_a_reading(endpoint, monkey
         assert (seconds, pauses) == (3600, [])
     else:
         assert pauses == [timedelta(seconds=7)]
+
+
+def test_a_negation_does_not_reach_into_the_next_line(endpoint):
+    lines = [("me", "The question is whether we go ahead or not."), ("Ana", "Launch in spring.")]
+    endpoint.notes(decisions=[note("Launch in spring", "question", "Launch")])
+    assert texts(read(endpoint, [*lines, *LINES]).decisions) == ["Launch in spring"]
+
+
+def test_a_to_do_belongs_to_whoever_takes_it_on(endpoint):
+    lines = [("Ana", "Somebody should email the plumber."), ("me", "I'll email him.")]
+    endpoint.notes(to_dos=[to_do("Email the plumber", "plumber", "him.", owner="Ana")])
+    (task,) = read(endpoint, [*lines, *LINES]).reading.commitments
+    assert (task.owner, task.sources[0].id) == ("me", "t1")

@@ -33,6 +33,8 @@ _TOGETHER = cues.any_of("we|us|let's|everyone|everybody|all|both|someone|unknown
 _HEDGE = cues.any_of("might|maybe|perhaps|someday|what if")
 _TODAY = cues.any_of("today")
 _CORRECTION = re.compile(r"(?i)(\w+),? (?:no,? (?:sorry|wait|i mean)|sorry|i mean),? (?=(\w+))")
+_BETWEEN_LINES = " and so it is that "
+"""Words of no substance, so that a negation at the end of a line does not reach into the next."""
 _RETELLING = "talked discussed mentioned asked offered suggested agreed decided someone"
 """A summary needs these words, though nobody says them."""
 
@@ -117,7 +119,7 @@ def is_true(found: Evidence, also_allowed: str = "") -> bool:
         return False
     if found.english:
         # Inside one sentence, a line's first capital would pass for a name.
-        as_one = " ".join(line.text[:1].lower() + line.text[1:] for line in found.cited)
+        as_one = _BETWEEN_LINES.join(line.text[:1].lower() + line.text[1:] for line in found.cited)
         return is_faithful(text, as_one, around)
     return grounding.supported(text, [around]) and grounding.keeps_the_sense(text, found.said)
 
@@ -151,6 +153,13 @@ def names_a_topic(title: str, lines: Sequence[Line]) -> bool:
         and not grounding.is_negated(title)
         and _has_only_masks_of(title, said)
     )
+
+
+def as_undertaken(found: Evidence) -> Evidence:
+    """A to-do is stated where somebody takes it on, though the request may have more words."""
+    words = terms(found.text)
+    taken = [e for e in found.cited if _UNDERTAKES.search(e.text) and words & terms(e.text)]
+    return replace(found, stated=taken[-1]) if taken and found.stated not in taken else found
 
 
 def owner_of(found: Evidence, proposed: str) -> str | None:

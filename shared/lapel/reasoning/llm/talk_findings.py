@@ -188,6 +188,7 @@ class Findings:
         return True
 
     def _add_to_do(self, found: Evidence, note: ToDoNote) -> bool:
+        found = talk_checks.as_undertaken(found)
         if not self._holds(found) or not (owner := talk_checks.owner_of(found, note.owner)):
             return False
         text, due = found.text.rstrip("."), talk_checks.due_of(found, note.due)
