@@ -44,6 +44,26 @@ def edit(
 
 
 @app.command()
+def reinstate(
+    id: Id,
+    both: Annotated[
+        bool, typer.Option("--both", help="Both are true: keep the fact that replaced it too.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Restore a retired fact, which retires the one that replaced it."""
+    with open_memory() as memory:
+        if not memory.get(id).outdated:
+            raise InputError("That memory is not retired: `lapel list --outdated` shows which are")
+        before = {each.id for each in memory.replaced_by(id)}
+        show_record(memory.restore(id, both=both), as_json)
+        for rival in memory.replaced_by(id):
+            if rival.id not in before and not as_json:
+                say(f"\nThis is now retired. If both are true: lapel reinstate {rival.id} --both")
+                list_records([rival])
+
+
+@app.command()
 def done(
     id: Id,
     undo: Annotated[bool, typer.Option("--undo", help="Open it again.")] = False,

@@ -484,12 +484,12 @@ class Memory:
         self.editor.edit(id, text)
         return self._filed([id])[0]
 
-    def restore(self, id: str, step: int | None = None) -> Record:
+    def restore(self, id: str, step: int | None = None, *, both: bool = False) -> Record:
         """Bring back a retired fact, or the text after `history(id)[step]`, or else the last one.
 
-        The fact that had replaced it is retired in its turn.
+        The fact that had replaced it is retired in its turn, unless `both` are true.
         """
-        self.editor.restore(id, step)
+        self.editor.restore(id, step, both)
         return self._filed([id])[0]
 
     def complete(self, id: str, done: bool = True) -> Record:

@@ -252,9 +252,9 @@ class Redactor:
     ) -> None:
         """A generated record that stays for the user's sake may hold words that are about to go.
 
-        If they reworded it, its history loses its texts. If they only ticked it off, it becomes a
-        quotation of its span, for as long as it has one. `edits` are those that the turn `edited`
-        has yet to get.
+        If they reworded it, its history loses its texts. If they only ticked it off or restored it,
+        it becomes a quotation of its span, for as long as it has one. `edits` are those that the
+        turn `edited` has yet to get.
         """
         record = self._store.get(old.id) if _is_edited_and_generated(old) else None
         if record is None:
@@ -266,7 +266,10 @@ class Redactor:
         elif turn and record.sources[0].end and not _may_be_reworded(record, steps):
             text = apply_edits(turn.text, edits if turn.id == edited else ())
             quotation = text[record.sources[0].start : record.sources[0].end].strip() or BLANK
-            if record.event_type is EventType.COMMITMENT and quotation != record.text:
+            is_a_sentence = (
+                record.event_type is EventType.COMMITMENT or record.kind is Kind.SEMANTIC
+            )
+            if is_a_sentence and quotation != record.text:
                 self._redact(replace(record, text=quotation), _QUOTED)
 
     def _shift(self, dependent: Record, source_id: str, edits: Sequence[Edit]) -> None:

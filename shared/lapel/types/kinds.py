@@ -88,6 +88,8 @@ class Fact:
     object_type: EntityType | None = None
     """Set when the object is an entity in its own right, and so a node of the graph."""
     topic: str = "other"
+    coexists: bool = False
+    """The user said that it holds beside a fact which contradicts it, and which has this too."""
 
 
 @dataclass(frozen=True, slots=True)

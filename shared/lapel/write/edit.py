@@ -22,6 +22,7 @@ from lapel.write.managers.facts import latest
 
 RESTORED = Cause(Operation.UPDATE, "restored", Author.USER)
 _DISPLACED = Cause(Operation.DELETE, "the fact that it had replaced was restored", Author.USER)
+_BOTH_HOLD = Cause(Operation.UPDATE, "both facts are true", Author.USER)
 _LONGEST_NAME = 4  # words
 _STEP_NUMBER = re.compile(r"^\s*(?:\d+(?:\)|\.(?!\d))\s*|[-*]\s+)")
 
@@ -53,11 +54,13 @@ class Editor:
                 self._gate.keep_secrets([screened])
                 self._gate.note_names([unnamed.record])
 
-    def restore(self, id: str, step: int | None) -> None:
+    def restore(self, id: str, step: int | None, both: bool) -> None:
         record = existing(self._store, id)
         texts = [each.text for each in self._store.history.of(record)]
         if is_twin(record):
             raise InputError("That is a second copy of a memory which still holds: use that one")
+        if both and not record.outdated:
+            raise InputError("That memory is current: only a retired fact can hold beside another")
         if step is None and not record.outdated:
             step = max((at for at, text in enumerate(texts) if text != record.text), default=None)
             if step is None:
@@ -66,7 +69,7 @@ class Editor:
             raise InputError(f"That memory's history has the steps 0 to {len(texts) - 1}")
         if step is not None and texts[step] != record.text:
             self.edit(id, texts[step], RESTORED)
-        self._reinstate(id)
+        self._reinstate(id, both)
 
     def complete(self, id: str, done: bool) -> None:
         with self._store.transaction():
@@ -77,17 +80,21 @@ class Editor:
             ticked = replace(record, fields=replace(record.fields, done=done), author=Author.USER)
             self._store.put(ticked, replace(EDITED, reason="ticked off" if done else "reopened"))
 
-    def _reinstate(self, id: str) -> None:
-        """The two cannot both hold, so the fact that took its place is retired in its turn."""
+    def _reinstate(self, id: str, both: bool) -> None:
+        """Unless `both` hold, the fact that took its place is retired in its turn."""
         with self._store.transaction():
             record = existing(self._store, id)
             if not record.outdated:
                 return
-            if rival := latest(self._store, record):
+            rival = latest(self._store, record)
+            if rival and both:
+                self._store.put(_coexisting(rival), _BOTH_HOLD)
+                record = _coexisting(record)
+            elif rival:
                 until = max(self._store.clock(), rival.at)
                 self._store.put(replace(rival, valid_until=until, replaced_by=id), _DISPLACED)
             current = replace(record, valid_until=None, replaced_by=None, author=Author.USER)
-            self._store.put(current, RESTORED)
+            self._store.put(current, _BOTH_HOLD if rival and both else RESTORED)
             if record.kind is Kind.CORE:
                 core.compact(self._store, record.scope)
 
@@ -124,8 +131,13 @@ class Editor:
         turn = replace(record, kind=Kind.EPISODIC, fields=Episode(EventType.UTTERANCE))
         for claim in self._reasoner.read(Scene([turn])).claims:
             shared = {each.name: getattr(claim.fact, each.name) for each in dataclass_fields(Fact)}
-            return replace(fields, **shared)
+            return replace(replace(fields, **shared), coexists=fields.coexists)
         return None
+
+
+def _coexisting(fact: Record) -> Record:
+    assert isinstance(fact.fields, Fact)
+    return replace(fact, fields=replace(fact.fields, coexists=True), author=Author.USER)
 
 
 def _renamed(old: Fact, read: Fact | None, text: str) -> Fact:

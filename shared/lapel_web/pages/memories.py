@@ -28,6 +28,7 @@ _NOTICES = {
     "vaulted": "Saved. A secret in it was moved to the vault.",
     "dropped": "Saved. A secret in it was masked and not kept, since the cloud has no vault.",
     "restored": "Restored.",
+    "both": "Restored. Both facts hold.",
     "released": "It is no longer private, and goes with the next sync.",
 }
 _EDIT_CONFLICT = (
@@ -131,12 +132,17 @@ def _render_edit_form(
 
 
 @router.post("/memories/{id}/restore")
-def restore(user: CsrfChecked, id: str, step: Annotated[int | None, Form()] = None) -> Response:
+def restore(
+    user: CsrfChecked,
+    id: str,
+    step: Annotated[int | None, Form()] = None,
+    both: Annotated[bool, Form()] = False,
+) -> Response:
     try:
-        restored = user.account.memory.restore(id, step)
+        restored = user.account.memory.restore(id, step, both=both)
     except InputError as error:
         return _render_memory(user, id, problem=str(error))
-    return _back_to(restored.id, "restored")
+    return _back_to(restored.id, "both" if both else "restored")
 
 
 @router.get("/memories/{id}/forget")

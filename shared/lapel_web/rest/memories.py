@@ -41,6 +41,7 @@ class Change(RequestModel):
 
 class Restoring(RequestModel):
     step: int | None = Field(None, ge=0, description="A place in the history, from 0.")
+    both: bool = Field(False, description="The fact that replaced this one stays current too.")
 
 
 class Step(ResponseModel):
@@ -180,7 +181,7 @@ def restore_memory(
     account: Bearer, id: str, to: Annotated[Restoring, body(Restoring)]
 ) -> AnyRecord:
     """Bring back a retired fact, or the text after a step, or else the text before this one."""
-    return record_model(account.memory.restore(account.view.get(id).id, to.step))
+    return record_model(account.memory.restore(account.view.get(id).id, to.step, both=to.both))
 
 
 @router.get(

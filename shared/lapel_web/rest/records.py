@@ -61,6 +61,8 @@ class _Fact(_Common):
     object_type: EntityType | None
     """Set when the object is a node of the graph."""
     topic: str
+    coexists: bool
+    """The user said that it holds beside a fact which contradicts it."""
 
 
 class EpisodicRecord(_Common):

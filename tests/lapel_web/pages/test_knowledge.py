@@ -159,6 +159,14 @@ def test_a_retired_fact_is_restored_and_a_commitment_ticked_off(enter, day, memo
     assert memory.commitments() == []
 
 
+def test_both_facts_are_true(enter, day, memory):
+    page = enter("/people/Ana", PHONE, java_script_enabled=False)
+    page.get_by_role("link", name="Ana lives in Porto.").click()
+    page.get_by_role("button", name="Both are true").click()
+    expect(page.get_by_role("status")).to_have_text("Restored. Both facts hold.")
+    assert len([f for f in memory.records("semantic") if f.subject == "Ana"]) == 2
+
+
 def test_a_refused_edit_keeps_what_was_typed(visit, day, memory):
     sam, (recipe,) = visit(), memory.records("procedural")
     path = f"/memories/{recipe.id}"

@@ -141,8 +141,11 @@ def test_filters_and_restoring(logins, day):
 
     facts = got(api, "/memories", kind="semantic", outdated=True)["items"]
     (porto,) = (each for each in facts if each["outdated"])
+    (lisbon,) = (each for each in facts if each["subject"] == "Ana" and not each["outdated"])
     one = f"/memories/{porto['id']}"
     assert not api.post(f"{one}/restore").json()["outdated"]
+    assert api.post(f"/memories/{lisbon['id']}/restore", json={"both": True}).json()["coexists"]
+    assert not got(api, one)["outdated"]
     api.patch(one, json={"text": "Ana lives in Braga."})
     assert api.post(f"{one}/restore", json={"step": 0}).json()["text"] == porto["text"]
     assert api.post(f"{one}/restore", json={"step": 99}).status_code == 400

@@ -61,13 +61,21 @@ def file_claim(builder: RecordBuilder, claim: Claim) -> None:
     sources = [stated, *(replace(source, role=Role.EXPLAINS) for source in context)]
     new = builder.draft(kind, claim.text, claim.fact, sources)
     similar = similar_facts(builder.store, claim.fact, builder.vectors[claim.text], new.scope)
+    if any(_restates_coexisting(new, known) for known in similar):
+        new = replace(new, fields=replace(claim.fact, coexists=True))
     judge = Checked(claim.decision, new, resting).relation if claim.decision else relation
 
     kept = _merge(builder, new, similar, judge) or _from_same_words(builder, new, resting)
     kept = kept or builder.put(new, Operation.ADD, "a new fact", stated)
     for other in similar:
-        if other.id != kept.id:
+        if other.id != kept.id and not (new.coexists and other.coexists):
             kept = _resolve_conflict(builder, kept, other, new, judge)
+
+
+def _restates_coexisting(new: Record, known: Record) -> bool:
+    """Whether it says again, perhaps with more, one of the facts that the user said both hold."""
+    is_marked = known.coexists and not known.outdated
+    return is_marked and relation(known, new) in (Relation.REPEATS, Relation.REFINES)
 
 
 def similar_facts(store: Store, fact: Fact, vector: Vector, scope: str) -> list[Record]:
