@@ -81,6 +81,7 @@ def _turn(store: Store, id: str) -> Record:
 
 def _revise(store: Store, new: Record, cause: Cause) -> None:
     old = existing(store, new.id)
+    Redactor(store).untick(new.id)
     dependents = [each.id for each in store.dependents(new.id) if not is_summary(each)]
     Redactor(store).unfile(new.id)
     store.put(new, cause)

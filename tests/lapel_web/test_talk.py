@@ -30,7 +30,7 @@ def test_the_pages_say_that_it_waits_and_then_what_was_found(memory, app, logins
     memory.add(Turn("I parked on level three", at=START.replace(hour=8)))
     browser = TestClient(app)
     browser.get(login_url("", logins.link("sam")))
-    summary = of_type(memory, "conversation")[1]
+    (summary,) = of_type(memory, "conversation")
     addresses = "/", f"/memories/{summary.id}"
     assert all("Waiting to be read" in browser.get(each).text for each in addresses)
     memory.consolidate()
@@ -39,3 +39,19 @@ def test_the_pages_say_that_it_waits_and_then_what_was_found(memory, app, logins
         assert "Waiting to be read" not in page
         assert all(each.text in page and each.title in page for each in shown)
     assert "<span>1</span> conversation<" in browser.get("/").text
+
+
+def test_notes_are_shown_and_counted_as_notes(memory, app, api, logins):
+    notes = ["I parked on level three", "The bins go out on Monday"]
+    for minute, text in enumerate(notes):
+        memory.add(Turn(text, at=START.replace(hour=11, minute=minute)))
+    assert len(api.get("/conversations").json()["items"]) == 1
+    recap = api.get("/recap?day=2026-03-10").json()
+    assert [each["text"] for each in recap["notes"]] == notes
+    assert len(recap["conversations"]) == 1
+    browser = TestClient(app)
+    browser.get(login_url("", logins.link("sam")))
+    today = browser.get("/").text
+    assert "<span>1</span> conversation<" in today and "<span>2</span> notes<" in today
+    for page in (today, browser.get("/timeline?day=2026-03-10").text):
+        assert page.count('"what">Note<') == 2 and page.count('"what">Conversation<') == 1

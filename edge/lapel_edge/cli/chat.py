@@ -45,7 +45,7 @@ def recap(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List a day's conversations, people, decisions, commitments and new facts."""
+    """List a day's conversations, notes, people, decisions, commitments and new facts."""
     with open_memory() as memory:
         found = memory.recap(day)
     if as_json:
@@ -57,6 +57,7 @@ def recap(
         say(f"  {', '.join(found.people)}")
     sections = {
         "Conversations": found.conversations,
+        "Notes": found.notes,
         "Decisions": found.decisions,
         "Commitments": found.commitments,
         "New facts": found.facts,

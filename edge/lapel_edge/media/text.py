@@ -15,6 +15,8 @@ MAX_BYTES = 10 * 2**20
 _USUAL = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _RARE = ["utf_16_le", "utf_16_be", "cp932", "cp949", "cp950", "gb18030"]
 _RARE += [f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256)]
+# Text in these reads well as Windows-1252 too. They win if the library names their language in it.
+_LIKE_WESTERN = {("cp1250", "Polish"), ("cp1254", "Turkish")}
 _GARBLED = 0.5  # on the library's scale of mess
 _MAY_BE_CUT = 2**16  # bytes; the importers read more than this of a file's beginning
 _INSIDE_A_CHARACTER = re.compile(rb"[\x80-\xbf]|.?[\xdc-\xdf]", re.DOTALL)  # UTF-8, UTF-16
@@ -64,6 +66,9 @@ def encoding_of(data: bytes) -> str | None:
         _whole(data), cp_isolation=_USUAL + _RARE, threshold=math.inf, preemptive_behaviour=False
     )
     best = min(filter(_reads_well, matches), key=_preference, default=None)
+    if best and _known_as(best) == "cp1252":
+        rivals = (each for each in matches if (each.encoding, each.language) in _LIKE_WESTERN)
+        best = next((each for each in rivals if not best < each), best)
     return _known_as(best).replace("utf_8", "utf_8_sig") if best else None
 
 

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from lapel.exports.import_commit import ImportCommit
 from lapel.exports.import_gate import ImportGate
 from lapel.exports.import_staging import Fate, Staged, Staging, staging_in
-from lapel.exports.schema import RecordLine, Tombstone, bad_line, read_lines
+from lapel.exports.schema import PhraseLine, RecordLine, Tombstone, bad_line, read_lines
 from lapel.memory import Memory
+from lapel.privacy.private_phrases import HashedPhrase
 from lapel.store import Store
 from lapel.store.intervals import IntervalKind
 from lapel.types.kinds import Kind
@@ -60,6 +61,7 @@ def import_export(memory: Memory, lines: Iterable[str | bytes]) -> Imported:
         still_held = _add_tombstones(memory.store, staging)
         _decide_fates(memory.store, staging)
         _reserve_voices(memory.store, last_voice)
+        _adopt_phrases(memory, staging)
         commit.store_secrets(staging, lone_words=False)  # so that the gate knows them
         gate = ImportGate(memory, staging)
         gate.run()
@@ -92,6 +94,13 @@ def _reserve_voices(store: Store, last: int) -> None:
     with store.transaction():
         if last > int(store.meta(_LAST_VOICE) or 0):
             store.set_meta(_LAST_VOICE, str(last))
+
+
+def _adopt_phrases(memory: Memory, staging: Staging) -> None:
+    """Words that were made private on the other hub are so here too."""
+    for batch in staging.others("phrase"):
+        lines = (line for line in batch if isinstance(line, PhraseLine))
+        memory.writer.gate.phrases.adopt(HashedPhrase(e.salt, e.hash, e.length) for e in lines)
 
 
 def _add_tombstones(store: Store, staging: Staging) -> int:

@@ -54,6 +54,8 @@ def _batches(source: ExportSource) -> Iterator[Sequence[StrictModel]]:
     # A checkpoint says that all of a recording was read, which is true only of a full export.
     if source.private and source.memory.has_vault:
         yield from _bookmarks(source)
+        phrases = source.memory.writer.gate.phrases.hashed()
+        yield [schema.PhraseLine(type="phrase", **each._asdict()) for each in phrases]
 
 
 def _record_lines(source: ExportSource, records: Sequence[Record]) -> Iterator[RecordLine]:

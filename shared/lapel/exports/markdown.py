@@ -114,6 +114,8 @@ class _NoteWriter:
         if record.event_type is EventType.UTTERANCE:
             if note := index.conversations.get(str(record.conversation)):
                 yield "Timeline", note.path, f"{when} {note.link}\n"
+            else:
+                yield "Timeline", record.id, f"{when} {escaped(record.text, _IN_ITEM)}\n"
         elif record.event_type in (EventType.SIGHTING, EventType.MARK):
             text = escaped(record.text, _IN_ITEM)
             yield "Timeline", record.id, f"{when} {text}\n{self._picture(record)}"

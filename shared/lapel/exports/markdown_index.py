@@ -47,6 +47,7 @@ class NoteIndex:
         self.paths = Paths()
         self.days: set[date] = set()
         self.conversations: dict[str, NoteFile] = {}
+        self._not_notes: set[str] = set()
         self.entities: dict[str, EntityNote] = {}
         self.how_tos: dict[str, NoteFile] = {}
         self.resources: dict[str, NoteFile] = {}
@@ -58,6 +59,7 @@ class NoteIndex:
         self.gaps = {
             kind: source.intervals(kind) for kind in (IntervalKind.MISSED, IntervalKind.MUTED)
         }
+        self._drop_notes()
         self._name_files()
 
     def day_link(self, day: date) -> str:
@@ -99,6 +101,8 @@ class NoteIndex:
 
     def _add_conversation(self, record: Record, conversation: str) -> None:
         note = self.conversations.setdefault(conversation, NoteFile("Conversation", record.at))
+        if record.event_type is EventType.CONVERSATION or record.speaker != ME:
+            self._not_notes.add(conversation)
         note.at = min(note.at, record.at)
         if record.event_type is EventType.CONVERSATION:
             note.title = record.title or note.title
@@ -114,6 +118,13 @@ class NoteIndex:
         elif note.type is EntityType.THING:
             note.type = type
         return note
+
+    def _drop_notes(self) -> None:
+        """The wearer's notes stand in their days, and get no file."""
+        for id in self.conversations.keys() - self._not_notes:
+            del self.conversations[id]
+            if wearer := self.entities.get(ME):
+                wearer.conversations.pop(id, None)
 
     def _name_files(self) -> None:
         for note in self.conversations.values():

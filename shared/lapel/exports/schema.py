@@ -242,13 +242,20 @@ class CheckpointLine(StrictModel):
     position: Annotated[float, Field(gt=-LATEST_POSITION, lt=LATEST_POSITION)]
 
 
+class PhraseLine(StrictModel):
+    type: Literal["phrase"]
+    salt: Annotated[str, Field(pattern=f"^{_HASH}$")]
+    hash: Annotated[str, Field(pattern=f"^{_HASH}$")]
+    length: Annotated[int, Field(ge=1, lt=2**31)]
+
+
 class End(StrictModel):
     type: Literal["end"]
     lines: Annotated[int, Field(ge=0)]
     """How many stand between the header and this one."""
 
 
-Line = RecordLine | Tombstone | IntervalLine | CheckpointLine | End
+Line = RecordLine | Tombstone | IntervalLine | CheckpointLine | PhraseLine | End
 LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
 
 
@@ -325,7 +332,7 @@ def _reason(error: ValidationError) -> str:
     if first["type"] == "json_invalid":
         return "it is not valid JSON"
     if first["type"].startswith("union_tag"):
-        return "its `type` must be record, tombstone, stretch, bookmark or end"
+        return "its `type` must be record, tombstone, stretch, bookmark, phrase or end"
     path = ".".join(part for part in map(str, first["loc"][1:]) if _FIELD.fullmatch(part))
     message = first["msg"].removeprefix("Value error, ")
     return (f"in `{path}`, " if path else "") + message[:1].lower() + message[1:]

@@ -1,14 +1,17 @@
 """The parts of a `Memory` that a caller may replace, and the LLM that its settings name."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from lapel.reasoning.interface import ConversationReader, Reasoner
+from lapel.models.cache import is_present
+from lapel.reasoning.interface import ConversationReader, ConversationReading, Reasoner
 from lapel.reasoning.local import LocalReasoner
 from lapel.recall.answers import AnswerWriter
 from lapel.settings import LlmSettings, Settings
 from lapel.store import Store
+from lapel.types.records import Record
 from lapel.write.managers.summaries import Summariser
 
 if TYPE_CHECKING:
@@ -37,10 +40,24 @@ class Components:
     """Reads overheard talk once it has ended. By default, the local models."""
 
 
-def local_reader(reasoner: LocalReasoner, settings: Settings) -> ConversationReader:
-    from lapel.reasoning.talk.reader import LocalConversationReader  # it is slow to import
+@dataclass(frozen=True, slots=True)
+class _ReaderWithModel:
+    """Says so when a reader had to do without its model."""
 
-    return LocalConversationReader(reasoner, settings)
+    reader: ConversationReader
+    model: str
+
+    def read(self, turns: Sequence[Record]) -> ConversationReading:
+        found = self.reader.read(turns)
+        return found if is_present(self.model) else replace(found, lacked_model=self.model)
+
+
+def local_reader(reasoner: LocalReasoner, settings: Settings) -> ConversationReader:
+    from lapel.models.writer import WRITER_MODEL  # these are slow to import
+    from lapel.reasoning.talk.reader import LocalConversationReader, uses_writer
+
+    reader = LocalConversationReader(reasoner, settings)
+    return _ReaderWithModel(reader, WRITER_MODEL) if uses_writer(settings) else reader
 
 
 def configured_llm(

@@ -227,7 +227,7 @@ class Memory:
         Returns the turns as stored, leaving out those that were taken in before. They go on
         with a conversation that is running at their time, unless `conversation` gives them an id.
         It waits for the LLM, if there is one, except during `filing.in_background`.
-        Overheard talk, unless it is short, is searchable at once and filed by `consolidate`.
+        Overheard talk is searchable at once. `consolidate` files it, or improves it if it is short.
         """
         return self._filed(self._writer.add(turns, alongside, conversation=conversation))
 
@@ -304,7 +304,7 @@ class Memory:
         """Read again the turns from `since` on, and all that are waiting. Returns how many.
 
         It also consolidates all talk that never was, which replaces what had been filed from it.
-        To what was told it only adds. The user's edits stay.
+        To what was told it only adds, and it removes the summaries of notes. The user's edits stay.
         """
         count = self.writer.refile(aware(since, "since"), on_progress)
         self.catch_up()

@@ -26,6 +26,7 @@ from lapel.store import Selection, Store
 from lapel.store.checkpoints import InTransaction
 from lapel.store.circumstances import Circumstance
 from lapel.store.jobs import Stage
+from lapel.store.talk import mark_monologue
 from lapel.text.spans import passages
 from lapel.types.inputs import ME, UNKNOWN, Origin
 from lapel.types.kinds import EventType, Kind, Resource
@@ -106,6 +107,8 @@ class Gate:
             conversation = drafts[0].record.conversation or self._conversation_after(
                 earlier, drafts[0]
             )
+            if len(drafts) > 1 and all(map(_is_told_by_the_wearer, drafts)):
+                mark_monologue(self._store, conversation)
             how = {draft.record.id: draft.circumstance for draft in drafts}
             # The earlier turns most likely came the same way.
             drafts = [*(Draft(turn, drafts[0].origin) for turn in earlier), *drafts]
@@ -331,6 +334,11 @@ class Gate:
             if self._store.counts(turns)[Kind.EPISODIC] < longest:
                 return running
         return new_id()
+
+
+def _is_told_by_the_wearer(draft: Draft) -> bool:
+    is_own = (draft.record.speaker, draft.record.scope) == (ME, WEARER_SCOPE)
+    return is_own and not draft.circumstance.overheard
 
 
 def _reporter(

@@ -27,7 +27,7 @@ from lapel.text.spans import (
 from lapel.types.duplicates import is_twin
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ME, UNKNOWN
-from lapel.types.kinds import EventType, Kind, Resource
+from lapel.types.kinds import Episode, EventType, Kind, Resource
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 
 BLANK = "[forgotten]"
@@ -40,6 +40,8 @@ _REASONED_EVENTS = (EventType.COMMITMENT, EventType.DECISION)
 _QUOTED = Cause(Operation.UPDATE, "a turn that it was made from has changed")
 _HISTORY_ERASED = Cause(Operation.UPDATE, "its first wording went with a turn that has changed")
 EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
+SAID_DONE = "it was said to be done"
+_REOPENED = Cause(Operation.UPDATE, "the turn that ticked it off has changed")
 _REWORDED = (EDITED.reason, _HISTORY_ERASED.reason)
 """The steps that show a rewording even after the history has lost its texts."""
 
@@ -156,6 +158,7 @@ class Redactor:
 
         Facts that the user has edited are kept, and their spans are moved.
         """
+        self.untick(record.id)
         self.follow_edits(record.id, [Edit(0, len(record.text), record.text)], keep_edited=True)
         edited = [each for each in self._dependents(record.id) if each.kind is not Kind.VAULT]
         edits = edits_between(record.text, text) if edited else []
@@ -166,6 +169,12 @@ class Redactor:
                 for s in dependent.sources
             )
             self._shift(self._store.put(replace(dependent, sources=sources)), record.id, edits)
+
+    def untick(self, id: str) -> None:
+        """Opens the to-dos that this turn ticked off, edited ones too, before the turn changes."""
+        for dependent in self._dependents(id):
+            if self._was_ticked_by(dependent, id):
+                self._detach(dependent, id)
 
     def unfile(self, id: str) -> None:
         """Undo what a reasoner made of a record, and queue it to be read again."""
@@ -240,12 +249,23 @@ class Redactor:
 
     def _detach(self, dependent: Record, source_id: str) -> None:
         if sources := _sources_without(dependent, source_id):
-            self._store.put(replace(dependent, sources=sources))
+            self._put_without(replace(dependent, sources=sources), source_id)
             if any(s.id == source_id and s.role is not Role.REPEATS for s in dependent.sources):
                 self._drop_generated_words(dependent)
         else:
             self.erase(dependent.id)
             self._read_again(source.id for source in dependent.sources)
+
+    def _put_without(self, record: Record, source_id: str) -> None:
+        """A to-do that this source had ticked off is open again."""
+        if isinstance(record.fields, Episode) and self._was_ticked_by(record, source_id):
+            self._store.put(replace(record, fields=replace(record.fields, done=False)), _REOPENED)
+        else:
+            self._store.put(record)
+
+    def _was_ticked_by(self, record: Record, id: str) -> bool:
+        steps = self._store.history.of(record) if record.owner and record.done else []
+        return any((step.reason, step.source) == (SAID_DONE, id) for step in steps[-1:])
 
     def _drop_generated_words(
         self, old: Record, edits: Sequence[Edit] = (), edited: str = ""

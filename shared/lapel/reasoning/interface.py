@@ -118,6 +118,8 @@ class ConversationReading:
     decisions: Sequence[Cited] = ()
     reading: Reading = field(default_factory=Reading)
     """Its facts, how-tos and to-dos. A to-do's `owner` is who is to do it."""
+    lacked_model: str = ""
+    """A model that could not be downloaded. The conversation is read again once it is here."""
 
 
 class ConversationReader(Protocol):

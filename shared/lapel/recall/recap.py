@@ -1,4 +1,4 @@
-"""A recap of one day: its conversations, people, decisions, commitments and facts."""
+"""A recap of one day: its conversations, notes, people, decisions, commitments and facts."""
 
 import re
 from dataclasses import dataclass, field
@@ -31,11 +31,14 @@ class Recap:
     facts: list[Record]
     """First stated on the day. Those that were replaced since are `outdated`."""
     decisions: list[Record] = field(default_factory=list)
+    notes: list[Record] = field(default_factory=list)
+    """What the wearer typed or told Lapel outside any conversation."""
 
     def to_json(self) -> dict[str, Any]:
         return {
             "day": self.day.isoformat(),
             "conversations": [each.to_json() for each in self.conversations],
+            "notes": [each.to_json() for each in self.notes],
             "people": self.people,
             "commitments": [each.to_json() for each in self.commitments],
             "decisions": [each.to_json() for each in self.decisions],
@@ -54,8 +57,8 @@ def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
     facts = [fact for fact in facts if not is_twin(fact)]
     commitments = _commitments(store, day, since, until)
     decisions = store.select(Selection(event_type=EventType.DECISION, since=since, until=until))
-    conversations = _conversations(store, turns)
-    return Recap(day, conversations, _people(turns, facts), commitments, facts, decisions)
+    conversations, notes = _conversations_and_notes(store, turns)
+    return Recap(day, conversations, _people(turns, facts), commitments, facts, decisions, notes)
 
 
 def _day(named: date | str | None, today: date, zone: tzinfo) -> date:
@@ -77,13 +80,20 @@ def _commitments(store: Store, day: date, since: datetime, until: datetime) -> l
     return sorted({each.id: each for each in (*made, *falling)}.values(), key=lambda each: each.at)
 
 
-def _conversations(store: Store, turns: list[Record]) -> list[Record]:
-    found: dict[str | None, Record] = {}
+def _conversations_and_notes(
+    store: Store, turns: list[Record]
+) -> tuple[list[Record], list[Record]]:
+    groups: dict[str | None, list[Record]] = {}
     for turn in turns:
-        if turn.conversation not in found:
-            summary = Selection(event_type=EventType.CONVERSATION, conversation=turn.conversation)
-            found[turn.conversation] = next(iter(store.select(summary)), turn)
-    return list(found.values())
+        groups.setdefault(turn.conversation, []).append(turn)
+    conversations, notes = list[Record](), list[Record]()
+    for id, group in groups.items():
+        summaries = store.select(Selection(event_type=EventType.CONVERSATION, conversation=id))
+        if summaries or any(turn.speaker != ME for turn in group):
+            conversations.append((summaries or group)[0])
+        else:
+            notes += group
+    return conversations, notes
 
 
 def _people(turns: list[Record], facts: list[Record]) -> list[str]:

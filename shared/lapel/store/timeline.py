@@ -7,6 +7,7 @@ from itertools import pairwise
 from lapel.store.rows import micros, moment
 from lapel.store.selection import Selection
 from lapel.store.store import Store
+from lapel.types.inputs import ME
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record
 
@@ -20,7 +21,7 @@ _NEIGHBOURS = " UNION ALL ".join(
 
 
 class Timeline:
-    """Each answer takes a few steps down an index, however full the days are."""
+    """Each answer but `count_notes` takes a few steps down an index, however full the days are."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -54,6 +55,17 @@ class Timeline:
         condition, parameters = selection.sql()
         sql = f"SELECT count(*) FROM (SELECT 1 FROM records WHERE {condition} LIMIT ?) AS counted"
         return int(self._database.value(sql, *parameters, most))
+
+    def count_notes(self, since: datetime, until: datetime, most: int) -> int:
+        """As `count`, for the wearer's turns that are in no conversation with a summary."""
+        sql = (
+            "SELECT count(*) FROM (SELECT 1 FROM records AS turn WHERE event_type = ? "
+            "AND at >= ? AND at < ? AND +speaker = ? AND +scope = ? AND NOT EXISTS (SELECT 1 "
+            "FROM records WHERE conversation = turn.conversation AND +event_type = ?) LIMIT ?) "
+            "AS counted"
+        )
+        turns = EventType.UTTERANCE, micros(since), micros(until), ME, WEARER_SCOPE
+        return int(self._database.value(sql, *turns, EventType.CONVERSATION, most))
 
     def position(self, record: Record) -> tuple[int, ...]:
         """Its time and row number, of which a page's cursor is made."""

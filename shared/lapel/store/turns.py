@@ -23,6 +23,16 @@ def earlier_turns(store: Store, turn: Record, limit: int) -> list[Record]:
     return list(store.numbered(numbers).values())
 
 
+def turns_by(
+    store: Store, speaker: str, since: datetime, until: datetime, limit: int
+) -> list[Record]:
+    """The first `limit` turns of a speaker in this time."""
+    selection = Selection(event_type=EventType.UTTERANCE, speaker=speaker, since=since, until=until)
+    condition, parameters = selection.sql()
+    sql = f"SELECT n FROM records WHERE {condition} ORDER BY at LIMIT ?"
+    return list(store.numbered(store.database.column(sql, *parameters, limit)).values())
+
+
 def adjacent_turn(store: Store, turn: Record, *, after: bool) -> Record | None:
     """The one that was stored just before or after it in its conversation."""
     nearest, side = ("min", ">") if after else ("max", "<")

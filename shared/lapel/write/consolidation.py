@@ -10,14 +10,15 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 
 from lapel.errors import reason_for
+from lapel.models.cache import is_present
 from lapel.reasoning.interface import ConversationReader, ConversationReading, Scene
 from lapel.store import Selection, lookups
 from lapel.store.jobs import Stage
-from lapel.store.talk import long_conversations, talk_ids
+from lapel.store.talk import possible_talk, talk_in
 from lapel.types.generated import is_generated
 from lapel.types.kinds import EventType
 from lapel.types.records import Author, Record
-from lapel.write.managers import conversations, episodic
+from lapel.write.managers import completion, conversations, episodic
 from lapel.write.managers.meta import MetaManager
 from lapel.write.managers.record_builder import RecordBuilder
 
@@ -29,6 +30,8 @@ OnProgress = Callable[[int, int], None]
 _TRIES = 2
 """For a conversation that changes while it is read. After that it goes on waiting."""
 _STOP_SECONDS = 0.2
+_READ_WITHOUT = "read_without/"
+"""In `meta`, before a conversation's id: the model that its reading lacked."""
 
 
 class _StoppedError(Exception):
@@ -58,6 +61,7 @@ class Consolidator:
 
     def consolidate_all(self, on_progress: OnProgress) -> int:
         """Those that wait, whether or not they have ended or failed before. Returns how many."""
+        self._queue_for_new_models()
         waiting, done = self._store.jobs.conversations(), 0
         for index, conversation in enumerate(waiting):
             on_progress(index, len(waiting))
@@ -68,6 +72,7 @@ class Consolidator:
 
     def consolidate_next(self) -> bool:
         """One that has ended, if there is one. It returns soon after `stopping` is set."""
+        self._queue_for_new_models()
         ended = self._store.jobs.conversations(due_at=self._store.clock())
         try:
             for conversation in ended[:1]:
@@ -78,10 +83,20 @@ class Consolidator:
 
     def queue_unread(self) -> None:
         """Queues the talk that was filed sentence by sentence, as earlier releases did."""
-        for conversation in long_conversations(self._store):
+        for conversation in possible_talk(self._store):
             selection = Selection(conversation=conversation, event_type=EventType.CONVERSATION)
             if not any(map(is_generated, self._store.select(selection))):
-                self._store.jobs.add(talk_ids(self._store, conversation), Stage.CONVERSATION)
+                self._store.jobs.add(talk_in(self._store, conversation).ids, Stage.CONVERSATION)
+
+    def _queue_for_new_models(self) -> None:
+        """Queues the talk that was read without a model which is here now."""
+        store = self._store
+        lacking = store.meta_by_prefix(_READ_WITHOUT)
+        here = set(filter(is_present, set(lacking.values())))
+        for conversation in (each for each, model in lacking.items() if model in here):
+            with store.transaction():
+                store.jobs.add(talk_in(store, conversation).ids, Stage.CONVERSATION)
+                store.drop_meta(_READ_WITHOUT + conversation)
 
     def _consolidate(
         self, conversation: str, read: Callable[[Sequence[Record]], ConversationReading]
@@ -103,7 +118,7 @@ class Consolidator:
 
     def _talk(self, conversation: str) -> list[Record]:
         """The turns that wait count too: forgetting may have made the conversation short."""
-        ids = talk_ids(self._store, conversation) | {*self._store.jobs.waiting_in(conversation)}
+        ids = {*talk_in(self._store, conversation).ids, *self._store.jobs.waiting_in(conversation)}
         turns = [turn for turn in lookups.turns_of(self._store, conversation) if turn.id in ids]
         return [turn for turn in turns if turn.via_cloud or not self._meta.policy.own_turns_only]
 
@@ -141,8 +156,9 @@ class Consolidator:
                 return False
             unread = set(store.jobs.waiting_in(conversation))
             store.jobs.finish(unread, Stage.CONVERSATION)
+            is_short = not talk_in(store, conversation).is_long
             for part in parts:
-                unread |= conversations.clear_earlier(store, part.turns, part.found)
+                unread |= conversations.clear_earlier(store, part.turns, part.found, is_short)
                 builder = RecordBuilder(
                     store,
                     part.turns,
@@ -152,9 +168,13 @@ class Consolidator:
                     overheard=True,
                 )
                 conversations.file_findings(builder, part.found)
+                completion.tick_off_since(builder, part.turns)
+                if part.found.lacked_model:
+                    store.set_meta(_READ_WITHOUT + conversation, part.found.lacked_model)
             if parts:
                 episodic.summarise_talk(store, meta.summariser, parts[0].turns[0], parts[0].found)
-            meta.queue_for_llm([turn for turn in turns if turn.id in unread])
+            if not is_short:  # which was queued when it was filed
+                meta.queue_for_llm([turn for turn in turns if turn.id in unread])
         return True
 
     def _postpone(self, conversation: str, reason: str) -> None:

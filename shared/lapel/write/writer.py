@@ -26,6 +26,7 @@ from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE
 from lapel.write.background import BackgroundWorker
 from lapel.write.consolidation import Consolidator, OnProgress
+from lapel.write.managers.episodic import drop_summaries_of_notes
 from lapel.write.managers.meta import MetaManager
 from lapel.write.managers.summaries import Summariser
 from lapel.write.policies import WritePolicy
@@ -121,6 +122,7 @@ class Writer:
         with self._store.transaction():
             if not self._refiner:
                 self._store.jobs.drop(Stage.LLM)
+            drop_summaries_of_notes(self._store)
             self._store.jobs.add(ids)
             self._store.jobs.hasten()
             waiting = self._store.jobs.backlog().waiting

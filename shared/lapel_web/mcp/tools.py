@@ -133,6 +133,7 @@ class Day(ToolResult):
     day: date
     conversations: list[Remembered]
     """Each one's summary, or its first turn."""
+    notes: list[Remembered]
     people: list[str]
     decisions: list[Remembered]
     commitments: list[Remembered]
@@ -144,7 +145,7 @@ class Day(ToolResult):
 
 
 class RecapTool(Tool):
-    """Look back on one of the wearer's days: its conversations, the people in it, the
+    """Look back on one of the wearer's days: its conversations and notes, the people in it, the
     decisions, the commitments made or due, and the facts that were learned."""
 
     title = "Recap a day"
@@ -154,13 +155,13 @@ class RecapTool(Tool):
 
     def run(self, account: Account) -> Day:
         recap = account.view.recap(self.day or None)
-        conversations, decisions, commitments, facts = lists = [
-            disclosed(records, account.private)
-            for records in (recap.conversations, recap.decisions, recap.commitments, recap.facts)
-        ]
+        parts = recap.conversations, recap.notes, recap.decisions, recap.commitments, recap.facts
+        lists = [disclosed(records, account.private) for records in parts]
+        conversations, notes, decisions, commitments, facts = lists
         return Day(
             day=recap.day,
             conversations=conversations[:_MOST_IN_A_RECAP],
+            notes=notes[:_MOST_IN_A_RECAP],
             people=[safe_text(name) for name in recap.people],
             decisions=decisions[:_MOST_IN_A_RECAP],
             commitments=commitments[:_MOST_IN_A_RECAP],

@@ -30,7 +30,7 @@ AnyDay = Annotated[Day | None, Query(description="In the wearer's zone. Without 
 
 class Happening(ResponseModel):
     record: AnyRecord
-    """A conversation's summary, or a lone turn, sighting, mark, commitment or decision."""
+    """A conversation's summary, or a note, lone turn, sighting, mark, commitment or decision."""
     turns: list[AnyRecord]
     """Those of the conversation's turns that fall on this page, oldest first."""
     has_thumbnail: bool
@@ -58,7 +58,7 @@ class Activity(ResponseModel):
 
 class Conversation(ResponseModel):
     summary: AnyRecord | None
-    """Null if it was too short or too private to get one."""
+    """Null for notes, and if it was too private to get one."""
     decisions: list[AnyRecord]
     commitments: list[AnyRecord]
     turns: list[AnyRecord]

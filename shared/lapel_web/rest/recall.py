@@ -33,6 +33,8 @@ class Recap(ResponseModel):
     day: date
     conversations: list[AnyRecord]
     """Each one's summary, or its first turn if it has none."""
+    notes: list[AnyRecord]
+    """What the wearer typed or told Lapel outside any conversation."""
     people: list[str]
     decisions: list[AnyRecord]
     commitments: list[AnyRecord]

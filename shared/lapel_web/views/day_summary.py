@@ -1,4 +1,4 @@
-"""A day's summary. Unlike `Memory.recap`, it reads no more of a busy day than of a quiet one."""
+"""A day's summary. Unlike `Memory.recap`, it loads no more of a busy day than of a quiet one."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -40,12 +40,9 @@ class DaySummary:
     @classmethod
     def of(cls, memory: Memory, day: CalendarDay) -> Self:
         counts = {noun: _count(memory, day.narrow(each)) for noun, each in _COUNTED.items()}
-        summaries = memory.page(day.narrow(_CONVERSATIONS), _MOST_COUNTED + 1).items
-        notes = {each.id for each in summaries if _is_a_note(each)}
-        if counts["conversation"] <= _MOST_COUNTED:
-            counts = {"conversation": 0, "note": len(notes)} | counts
-            counts["conversation"] -= len(notes)
-        conversations = [each for each in summaries if each.id not in notes][:_LISTED]
+        notes = memory.timeline.count_notes(day.since, day.until, _MOST_COUNTED + 1)
+        counts = {"conversation": 0, "note": notes} | counts
+        conversations = memory.page(day.narrow(_CONVERSATIONS), _LISTED).items
         speakers = dict.fromkeys(name for each in conversations for name in each.participants)
         return cls(
             [_tally(count, noun) for noun, count in counts.items() if count],
@@ -54,11 +51,6 @@ class DaySummary:
             memory.page(day.narrow(_FACTS), _LISTED).items,
             memory.page(day.narrow(_DECISIONS), _LISTED).items,
         )
-
-
-def _is_a_note(summary: Record) -> bool:
-    """The wearer alone, at one moment."""
-    return bool(summary.participants == (ME,) and summary.ended == summary.at)
 
 
 def _count(memory: Memory, selection: Selection) -> int:

@@ -8,6 +8,7 @@ from fastapi import Response
 
 from lapel.errors import NotFoundError
 from lapel.memory import Memory, Selection, micros
+from lapel.types.inputs import ME
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
 from lapel.types.sightings import THUMBNAIL_TYPE
@@ -22,10 +23,11 @@ _MOST_HOPS = 4
 
 @dataclass(frozen=True, slots=True)
 class Moment:
-    """A conversation with some of its turns, or a lone turn, sighting, mark or commitment."""
+    """A conversation with some of its turns, or a note, lone turn, sighting, mark or to-do."""
 
     record: Record
     turns: list[Record]
+    is_note: bool = False
 
     @property
     def start(self) -> Record:
@@ -98,7 +100,8 @@ def moments(memory: Memory, newest_first: Iterable[Record]) -> list[Moment]:
         if record.event_type is not EventType.CONVERSATION:
             shared = record.conversation if record.event_type is EventType.UTTERANCE else None
             groups.setdefault(shared or record.id, []).append(record)
-    return [_moment(memory, group) for group in reversed(groups.values())]
+    found = [each for group in groups.values() for each in _moments(memory, group)]
+    return sorted(found, key=lambda each: micros(each.start.at))[::-1]
 
 
 def uncaptured_on(memory: Memory, day: CalendarDay) -> list[Uncaptured]:
@@ -156,10 +159,12 @@ def _start(entry: Moment | Uncaptured) -> datetime:
     return entry.start.at if isinstance(entry, Moment) else entry.since
 
 
-def _moment(memory: Memory, group: list[Record]) -> Moment:
+def _moments(memory: Memory, group: list[Record]) -> list[Moment]:
     first = group[0]
-    if len(group) == 1:
-        return Moment(first, [])
-
+    if first.event_type is not EventType.UTTERANCE:
+        return [Moment(first, [])]
+    summary = memory.timeline.summary_of(first)
+    if summary is None and all(turn.speaker == ME for turn in group):
+        return [Moment(turn, [], is_note=True) for turn in group]
     # A replica may get the turns before their summary.
-    return Moment(memory.timeline.summary_of(first) or first, group)
+    return [Moment(summary or first, group) if len(group) > 1 else Moment(first, [])]

@@ -230,3 +230,19 @@ def test_metadata_keeps_no_secret_on_its_way_in_or_out(memory):
     memory.add("The wifi password is zebra7714x.")
     text = "".join(exported(memory, private=True))
     assert '"app":"chat"' in text and "zebra7714x" not in text
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_only_a_private_export_carries_the_words_that_were_made_private(memory, tmp_path, private):
+    memory.add("We talked about the Harbour Street mediation.")
+    memory.make_private("harbour street")
+    memory.forget(memory.records("episodic")[0].id)
+    lines = exported(memory, private=private)
+    assert "harbour" not in str(lines).lower()
+    with Memory.open(tmp_path / "second") as second, Memory.open(tmp_path / "third") as third:
+        import_export(second, lines)
+        import_export(third, exported(second, private=True))
+        for hub in (second, third):
+            assert hub.add("Harbour Street is on Friday.")[0].private == private
+        assert third.privacy.lift_phrase("Harbour Street") == private
+        assert not third.add("Harbour Street is closed.")[0].private

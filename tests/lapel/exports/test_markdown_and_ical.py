@@ -44,6 +44,13 @@ def test_the_notes_hold_the_memory(lived):
     assert b"penicillin" in files["Core.md"] and b"\ntangerine-42\n" in files["Vault.md"]
 
 
+def test_a_note_stands_in_its_day_and_is_no_conversation(memory):
+    memory.add(Turn("What a long day.", at=MORNING))
+    files = notes(memory)
+    assert b"What a long day." in files[f"Days/{MORNING.date()}.md"]
+    assert not any(name.startswith("Conversations/") for name in files)
+
+
 def test_links_resolve_and_words_stay_words(lived):
     for n, name in enumerate(("CON", "con", "a/b|c#d^[e]", "..", "Ben?", "é" * 300)):
         at = MORNING + timedelta(days=3, hours=n)

@@ -28,7 +28,8 @@ def week(home):
 
 def test_a_day_has_its_conversations_people_commitments_and_facts(week):
     recap = week.recap("yesterday")
-    assert recap.day == MONDAY.date() and len(recap.conversations) == 2
+    assert recap.day == MONDAY.date() and len(recap.conversations) == 1
+    assert [each.text for each in recap.notes] == ["What a long day."]
     assert recap.people == ["Ana", "Emily"]
     assert [each.due for each in recap.commitments] == [date(2026, 3, 6)]
     assert ["Boston" in fact.text for fact in recap.facts] == [True]

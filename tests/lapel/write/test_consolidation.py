@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from lapel import Memory, Turn
+from lapel.errors import ModelError
 from lapel.exports import export, import_export
 from lapel.maintenance.refinement import steps
 from lapel.reasoning.interface import Cited, Claim, ConversationReading, Reading
@@ -314,3 +315,24 @@ def test_refile_keeps_the_facts_of_an_earlier_releases_note_in_the_middle_of_tal
     memory.store.database.run("DELETE FROM circumstances")
     memory.refile()
     assert texts(memory.records("semantic")) == ["I parked on level three"]
+
+
+@pytest.mark.parametrize("read_on", [Memory.consolidate, lambda m: m.filing.consolidate_next()])
+def test_talk_that_was_read_without_the_writer_is_read_again_once_it_is_here(
+    home, tmp_path, monkeypatch, read_on
+):
+    folder = tmp_path / "writer"
+
+    def offline():
+        raise ModelError("There is no network")
+
+    monkeypatch.setattr("lapel.models.writer.WRITER_MODEL", str(folder))
+    monkeypatch.setattr("lapel.reasoning.talk.reader.load_writer", offline)
+    with Memory.open(home) as memory:
+        memory.add(talk())
+        assert memory.consolidate() == 1
+        assert not read_on(memory)
+        folder.mkdir()
+        (folder / "model.safetensors").touch()
+        assert read_on(memory)
+        assert not read_on(memory)

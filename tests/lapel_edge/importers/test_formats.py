@@ -94,6 +94,19 @@ def test_every_way_of_saving_reads_the_same(path):
         ("café", "cp1252"),
         ("Завтра мы идём в театр, а потом будем ужинать у бабушки дома.", "cp1251"),
         ("Ana: ¿Qué tal?\nBen: ¡Bien! ¿Y tú?", "cp1252"),
+        ("Mañana vamos al teatro, y el niño cumple años en otoño. Está muy contento.", "cp1252"),
+        ("Domani andrò a teatro, perché è lunedì e la città è più tranquilla.", "cp1252"),
+        ("Paszport leży w szufladzie biurka. Michał mieszka w Gdańsku.", "cp1250"),
+        (
+            "Dziękuję za pomoc w sobotę. Będziemy w Gdańsku we wtorek wieczorem, "
+            "więc zadzwonię do ciebie z dworca i powiem, kiedy przyjedziemy.",
+            "cp1250",
+        ),
+        (
+            "Yarın tiyatroya gideceğiz, sonra büyükannemin evinde akşam yemeği yiyeceğiz. "
+            "İstanbul'da, ırmağın yanında yaşıyor.",
+            "cp1254",
+        ),
         ("¿Qué? ¡Sí!", "utf-8"),
         ("Thanks so much ✅✅✅", "utf-8"),
         ("✅", "utf-16"),

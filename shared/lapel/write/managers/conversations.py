@@ -45,6 +45,7 @@ def checked(found: ConversationReading, turns: Sequence[Record]) -> Conversation
         cited(found.summary),
         cited(found.decisions),
         Reading(cited(claims), cited(reading.how_tos), cited(reading.commitments)),
+        found.lacked_model,
     )
 
 
@@ -52,16 +53,21 @@ def texts_of(found: ConversationReading) -> list[str]:
     return [finding.text for finding in _findings(found)]
 
 
-def clear_earlier(store: Store, turns: Sequence[Record], found: ConversationReading) -> set[str]:
+def clear_earlier(
+    store: Store, turns: Sequence[Record], found: ConversationReading, is_short: bool
+) -> set[str]:
     """Erases what was filed from these turns and is not in `found`. Runs in a transaction.
 
-    The facts that it had retired hold again. Returns the ids of the turns that it rested on.
+    What was filed at once from talk that `is_short` stays, but for a to-do that `found` improves.
+    The facts that an erased one had retired hold again. Returns the ids of the turns it rested on.
     """
     ids, again = {turn.id for turn in turns}, set[str]()
     wanted = {(each.sort, each.text, each.sources[0]) for each in _findings(found)}
     for listed in store.dependents(*ids):
         record = store.get(listed.id)
         if record is None or record.sources[0].id not in ids or not _is_replaceable(store, record):
+            continue
+        if is_short and not is_generated(record) and not _is_improved(record, found):
             continue
         if record.private != turns[0].private or not _is_found_again(record, wanted, found):
             Redactor(store).erase(record.id)
@@ -72,7 +78,10 @@ def clear_earlier(store: Store, turns: Sequence[Record], found: ConversationRead
 
 def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
     """Adds what is not there yet, and is not something that the user has dealt with."""
-    settled = list(_settled(builder.store, builder.turns))
+    # A to-do that was filed at once and has stayed may be stated by another of its sentences.
+    stayed = (r for r in builder.filed if r.owner and not is_generated(r))
+    settled = [Finding(_sort(record), record.text, record.sources) for record in stayed]
+    settled += _settled(builder.store, builder.turns)
 
     def fresh(items: Sequence[_Item]) -> list[_Item]:
         return [item for item in items if not any(_is_same(_finding(item), s) for s in settled)]
@@ -170,6 +179,13 @@ def _is_found_again(
         (each.text, each.owner, each.due) == (record.text, record.owner, record.due)
         for each in found.reading.commitments
     )
+
+
+def _is_improved(record: Record, found: ConversationReading) -> bool:
+    """Whether it is a to-do that was found again, and keeps its due date."""
+    filed = Finding(_sort(record), record.text, record.sources)
+    same = [each for each in found.reading.commitments if _is_same(_finding(each), filed)]
+    return any(each.due or not record.due for each in same)
 
 
 def _is_replaceable(store: Store, record: Record) -> bool:

@@ -5,9 +5,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 from lapel.privacy.names import NAME_MASK
+from lapel.privacy.redaction import Redactor
 from lapel.reasoning.interface import Cited, Commitment, ConversationReading
 from lapel.store import Selection, Store
 from lapel.store.history import Cause
+from lapel.store.talk import holds_only_notes, summaries_of_the_wearer_alone
 from lapel.text.spans import plain_words
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ME
@@ -98,6 +100,17 @@ def summarise_talk(
         quoted = subject.summarised(store, summariser)
         title, text, sources = title or quoted.title, text or quoted.text, sources + quoted.sources
     _keep(store, subject, Summary(title, text, sources), waiting=False)
+
+
+def drop_summaries_of_notes(store: Store) -> None:
+    """Earlier releases gave each note a summary. One that the user has edited stays."""
+    for summary in summaries_of_the_wearer_alone(store):
+        if summary.author is Author.USER or is_generated(summary) or not summary.conversation:
+            continue
+        how = store.circumstances.of(source.id for source in summary.sources).values()
+        is_own = not any(each.from_another_hub for each in how)
+        if is_own and holds_only_notes(store, summary.conversation):
+            Redactor(store).erase(summary.id)
 
 
 def keep_imported(store: Store, turns: Sequence[Record], title: str, text: str) -> None:

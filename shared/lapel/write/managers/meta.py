@@ -15,12 +15,21 @@ from lapel.reasoning.local.cues import CALLS_LAPEL
 from lapel.store import Selection, Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.store.talk import talk_ids
+from lapel.store.talk import Talk, holds_only_notes, talk_in
 from lapel.store.turns import earlier_turns
 from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Block, CoreFact, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Operation, Record, Source
-from lapel.write.managers import core, episodic, facts, procedural, resource, routines, verbatim
+from lapel.write.managers import (
+    completion,
+    core,
+    episodic,
+    facts,
+    procedural,
+    resource,
+    routines,
+    verbatim,
+)
 from lapel.write.managers.record_builder import RecordBuilder
 from lapel.write.managers.summaries import QuotingSummariser, Summariser
 
@@ -28,6 +37,7 @@ _log = logging.getLogger(__name__)
 
 _BATCH = 100
 _EARLIER = 10
+_NO_TALK = Talk()
 _STILL_ARRIVING = timedelta(seconds=30)
 """The wait after a turn of an old recording, of which more may follow."""
 _CLOUD_FIRST = timedelta(minutes=30)
@@ -78,7 +88,7 @@ class MetaManager:
             self.policy.before_filing(waiting)
             if waiting := self.store.get_all(record.id for record in waiting):
                 scene, talk = self.scene(waiting), self._talk_among(waiting)
-                reading = _less_talk(self._read_or_retry_alone(scene), talk)
+                reading = _less_talk(self._read_or_retry_alone(scene), _deferred(talk))
                 self.commit(Stage.LOCAL, waiting, scene.earlier, reading, talk)
         except Exception as error:  # noqa: BLE001  (the turns are safe; one must not block all)
             if len(waiting) == 1 or isinstance(error, LapelError):
@@ -87,12 +97,12 @@ class MetaManager:
                 self._file(waiting[: len(waiting) // 2])
                 self._file(waiting[len(waiting) // 2 :])
 
-    def _talk_among(self, waiting: Sequence[Record]) -> set[str]:
-        """The ids of those that are left to consolidation."""
+    def _talk_among(self, waiting: Sequence[Record]) -> Talk:
+        """That of their conversation."""
         turns = [record for record in waiting if record.event_type is EventType.UTTERANCE]
         if not turns or turns[0].scope != WEARER_SCOPE:
-            return set()
-        return talk_ids(self.store, turns[0].conversation) & {turn.id for turn in turns}
+            return _NO_TALK
+        return talk_in(self.store, turns[0].conversation)
 
     def _read_or_retry_alone(self, scene: Scene) -> Reading:
         """After a failure, try without the earlier turns: one of those may be at fault."""
@@ -171,9 +181,9 @@ class MetaManager:
         waiting: Sequence[Record],
         earlier: Sequence[Record],
         reading: Reading,
-        talk: Collection[str] = (),
+        talk: Talk = _NO_TALK,
     ) -> None:
-        """`talk` has the ids of the waiting turns that are left to consolidation."""
+        """The waiting turns that are in `talk` are queued for consolidation."""
         vectors = {text: self.embedder.embed(text) for text in _texts(reading)}
         seen = [*earlier, *waiting]
         with self.store.transaction():
@@ -195,9 +205,10 @@ class MetaManager:
             # An agent's turns were not judged for privacy, and no list shows their summary.
             if stage is Stage.LOCAL and waiting[0].scope == WEARER_SCOPE:
                 records = [builder.turns[record.id] for record in waiting]
-                self._await_end([record for record in records if record.id in talk])
-                self._route_records(builder, records, talk)
-                self.queue_for_llm([r for r in waiting if _is_speech(r) and r.id not in talk])
+                self._await_end([record for record in records if record.id in talk.ids])
+                deferred = _deferred(talk)
+                self._route_records(builder, records, deferred)
+                self.queue_for_llm([r for r in waiting if _is_speech(r) and r.id not in deferred])
 
     def _await_end(self, talk: Sequence[Record]) -> None:
         """A conversation has ended once nothing was said in it, or added to it, for a while."""
@@ -215,7 +226,10 @@ class MetaManager:
         assert turn.conversation
         waiting = bool(self.store.jobs.waiting_in(turn.conversation))
         summary = Selection(conversation=turn.conversation, event_type=EventType.CONVERSATION)
-        if not (waiting and self._is_the_clouds(turn) and self.store.select(summary)):
+        has_one = bool(self.store.select(summary))
+        if not has_one and holds_only_notes(self.store, turn.conversation):
+            return
+        if not (waiting and self._is_the_clouds(turn) and has_one):
             episodic.summarise_conversation(self.store, self.summariser, turn, waiting=waiting)
 
     def unchanged(self, records: Sequence[Record]) -> bool:
@@ -243,6 +257,7 @@ class MetaManager:
             elif record.id not in talk:
                 routines.notice_routine(builder, record)
         if turns := [record for record in waiting if record.event_type is EventType.UTTERANCE]:
+            completion.tick_off(builder, turns)
             self._summarise(turns[0])
         elif waiting[0].kind is Kind.RESOURCE:
             resource.summarise_document(self.store, self.summariser, waiting[0])
@@ -257,6 +272,11 @@ class MetaManager:
             if isinstance(claim.fact, CoreFact):
                 cause = Cause(Operation.UPDATE, "it states something that core holds")
                 Redactor(self.store).withdraw(claim.sources[0].id, cause)
+
+
+def _deferred(talk: Talk) -> Collection[str]:
+    """The ids of the turns that only consolidation files."""
+    return talk.ids if talk.is_long else ()
 
 
 def _less_talk(reading: Reading, talk: Collection[str]) -> Reading:
