@@ -57,6 +57,8 @@ class Expectations(_Table):
     """Digits only. Whisper may write marks between them."""
     change: ExpectedChange
     frames_kept: int
+    talk: str = ""
+    """The name of a scene in which something is decided, and the wearer takes on a to-do."""
     questions: tuple[ExpectedAnswer, ...]
 
     @property

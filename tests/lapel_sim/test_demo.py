@@ -42,6 +42,8 @@ def day(tmp_path_factory, logs):
         packets = glasses.notifications(datetime(2026, 3, 10, tzinfo=UTC))
         for _ in stage.play(glasses.codec, packets):
             uplink.sync(stage.hub)  # as early as it could, not only at the end of the day
+        stage.hub.consolidate()
+        uplink.sync(stage.hub)
         yield stage
 
 
@@ -66,9 +68,9 @@ def test_the_day_comes_out_as_expected(day):
 
 def test_the_checks_notice_a_day_that_came_out_otherwise(day):
     other = SCENARIO.expect.model_copy(
-        update={"code": "9999", "allergen": "jazz", "frames_kept": 9}
+        update={"code": "9999", "allergen": "jazz", "frames_kept": 9, "talk": "lunch"}
     )
-    assert sum(not check.ok for check in verify(day, other)) == 3
+    assert sum(not check.ok for check in verify(day, other)) == 6
 
 
 def test_the_checks_notice_speakers_who_were_mixed_up(day):

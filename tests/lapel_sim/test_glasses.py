@@ -36,7 +36,7 @@ def test_the_bridge_gets_the_whole_day_in_other_framings(codec, mtu):
     scenario = Scenario.load()
     events = list(events_of(Glasses(scenario, codec, mtu)))
     assert sum(isinstance(event, Frame) for event in events) == len(list(DAY.glob("*.jpg")))
-    assert 60 < sum(event.seconds for event in events if isinstance(event, Audio)) < 90
+    assert 110 < sum(event.seconds for event in events if isinstance(event, Audio)) < 170
 
 
 def test_the_day_is_heard_line_by_line_at_its_times(home):
@@ -49,7 +49,7 @@ def test_the_day_is_heard_line_by_line_at_its_times(home):
     lines = [(scene.at, line) for scene in scenario.scenes for line in scene.say]
     assert len(turns) == len(lines)
     for turn, (began, line) in zip(turns, lines, strict=True):
-        assert 0 <= (turn.at - datetime.combine(DATE, began, DATE.tzinfo)).total_seconds() < 20
+        assert 0 <= (turn.at - datetime.combine(DATE, began, DATE.tzinfo)).total_seconds() < 90
         assert re.findall(r"\w+", turn.text.lower())[0] == re.findall(r"\w+", line.lower())[0]
     assert intake.tally.frames_kept == scenario.expect.frames_kept
     assert "FIRE DRILL\nThursday at 10 am" in "".join(record.text for record in stored)

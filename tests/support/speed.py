@@ -31,8 +31,11 @@ SLOW = """
     lapel/sync/test_schedules.py
     lapel/test_chat_llm.py
     lapel/write/test_any_text.py
+    lapel/write/test_both_true.py
+    lapel/write/test_completion.py
     lapel/write/test_core.py
     lapel/write/test_generated_text.py
+    lapel/write/test_short_talk.py
     lapel/write/test_updates.py
     lapel_cloud/backups
     lapel_cloud/cli/test_administration.py

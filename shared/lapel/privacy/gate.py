@@ -44,8 +44,8 @@ UNJUDGED = "unjudged"
 _LOOK_BACK = 4
 _OF_HEALTH = 0.3
 LONGEST_CONVERSATION = 200  # turns; its summary is made anew with each call
-LONGEST_TALK = 1000
-"""The same for overheard turns, so that a meeting of an hour or two is one conversation."""
+LONGEST_TALK = 2000
+"""The same for overheard turns, so that an hour with a turn every 2 s is one conversation."""
 _BATCH = 100  # the embedder remembers this many, so the gate and the index share their work
 
 

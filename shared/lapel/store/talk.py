@@ -56,7 +56,8 @@ def talk_in(store: Store, conversation: str | None) -> Talk:
     talk = [turn for turn in turns if turn.speaker != ASSISTANT and is_overheard(turn)]
     least = _LONG_ALONE if _speakers(talk) == {ME} else _LONG
     is_long = sum(turn.length for turn in talk) >= least
-    if is_long or len(_speakers(talk)) > 1:
+    people = {ME if each == UNKNOWN else each for each in _speakers(talk)}  # it may be the wearer
+    if is_long or len(people) > 1:
         return Talk(frozenset(turn.id for turn in talk), is_long)
     return Talk()
 

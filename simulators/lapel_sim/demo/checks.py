@@ -8,6 +8,8 @@ from difflib import get_close_matches
 import httpx
 
 from lapel import Kind, Record
+from lapel.memory import Selection
+from lapel.types.generated import is_generated
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import SYNCED_KINDS, EventType
 from lapel_sim.demo.system import ACCOUNT, DemoSystem
@@ -21,7 +23,7 @@ class DemoCheck:
 
 
 def verify(system: DemoSystem, expect: Expectations) -> list[DemoCheck]:
-    hub = [*_on_the_hub(system, expect), *_of_the_voices(system)]
+    hub = [*_on_the_hub(system, expect), *_of_the_voices(system), *_of_the_talk(system, expect)]
     return [*hub, *_in_the_cloud(system, expect), *_at_rest(system)]
 
 
@@ -73,11 +75,26 @@ def _of_the_voices(system: DemoSystem) -> Iterator[DemoCheck]:
     # A word or two may be too little to be sure of.
     known = all(t.speaker == ME or (t.speaker == UNKNOWN and len(t.text.split()) < 5) for t in own)
     yield DemoCheck("the wearer's voice was recognised", bool(own) and known)
-    labels = {turn.speaker for turn in others}
-    apart = len(labels) == len(system.cast.others) and not labels & {ME, UNKNOWN}
+    labels = {turn.speaker for turn in others}  # each lasts for one conversation
+    meetings = {turn.conversation for turn in others}
+    apart = len(labels) == len(system.cast.others) * len(meetings) and not labels & {ME, UNKNOWN}
     derived = system.hub.dependents(*(turn.id for turn in others))
     in_core = any(record.kind is Kind.CORE for record in derived)
     yield DemoCheck("the friend's was told apart, and none of it is in core", apart and not in_core)
+
+
+def _of_the_talk(system: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:
+    """A model words these, so no word of theirs is checked."""
+    hub, scenes = system.hub, Scenario.load(system.cast.folder).scenes
+    summaries = hub.select(Selection(event_type=EventType.CONVERSATION))
+    for scene in (each for each in scenes if each.name == expect.talk):
+        talk = next(each for each in summaries if each.at.time() >= scene.at)
+        yield DemoCheck(f"the {scene.name} talk has a title of its own", is_generated(talk))
+        decisions = hub.timeline.outcomes_of(talk, EventType.DECISION)
+        yield DemoCheck("its decision was found", bool(decisions))
+        to_dos = hub.timeline.outcomes_of(talk, EventType.COMMITMENT)
+        is_found = any(each.owner == ME and each.due for each in to_dos)
+        yield DemoCheck("its to-do is the wearer's, and has a date", is_found)
 
 
 def _in_the_cloud(system: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]:

@@ -15,8 +15,10 @@ from rich.console import Console
 from rich.text import Text
 
 from lapel import Kind, Record
+from lapel.memory import Selection
 from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
+from lapel.models.writer import writer_folder
 from lapel.privacy.redaction import is_summary
 from lapel.types.kinds import SYNCED_KINDS, EventType
 from lapel_cloud.accounts.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
@@ -38,13 +40,14 @@ def run(*, check: bool, as_json: bool) -> bool:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its folder is removed
     scenario = Scenario.load()
     out = Console(highlight=False, soft_wrap=True, quiet=as_json)
-    out.print("Loading the models. The first time, they are downloaded: about 690 MB.")
+    out.print("Loading the models. The first time, they are downloaded: about 1.7 GB.")
     with (
         tempfile.TemporaryDirectory(prefix="lapel-demo-") as folder,
         running_demo(Path(folder)) as system,
     ):
         _fetch_models(system)
         _play(out, system, scenario)
+        _consolidate(out, system)
         _sync(out, system)
         _ask(out, system, scenario)
         if not check:
@@ -64,6 +67,7 @@ def _fetch_models(system: DemoSystem) -> None:
     system.hub.search("anything")
     load_reranker().score("Anything?", "Something.")
     load_reader().read("Anything?", "Something.")
+    writer_folder()
     load_transcriber(system.hub.settings.speech_model, system.hub.settings.language)
 
 
@@ -93,8 +97,27 @@ def _show_record(out: Console, system: DemoSystem, record: Record) -> None:
         out.print("        ->", kind_name(derived), plain("; ".join(notes), "dim"))
 
 
+def _consolidate(out: Console, system: DemoSystem) -> None:
+    _heading(out, "2. Once a conversation has ended, the hub reads it as a whole")
+    hub = system.hub
+    waiting = [
+        each for each in hub.select(Selection(event_type=EventType.CONVERSATION)) if each.waiting
+    ]
+    hub.consolidate()
+    for summary in filter(None, map(hub.timeline.summary_of, waiting)):
+        out.print(Text(f"  {summary.at:%H:%M}", "dim"), plain(summary.title, "bold"))
+        out.print("       ", plain(summary.text))
+        for event_type in (EventType.DECISION, EventType.COMMITMENT):
+            for each in hub.timeline.outcomes_of(summary, event_type):
+                notes = [f"owner: {each.owner}"] * bool(each.owner)
+                notes += [f"due {each.due}"] * bool(each.due)
+                out.print(
+                    "        ->", kind_name(each), plain(each.text), plain("; ".join(notes), "dim")
+                )
+
+
 def _sync(out: Console, system: DemoSystem) -> None:
-    _heading(out, "2. The hub syncs with the cloud, in sealed batches over MQTT")
+    _heading(out, "3. The hub syncs with the cloud, in sealed batches over MQTT")
     uplink.sync(system.hub)
     counts = system.cloud.directory.memory(ACCOUNT).counts()
     out.print("  In the cloud:", ", ".join(f"{counts[kind]} {kind}" for kind in SYNCED_KINDS))
@@ -106,7 +129,7 @@ def _sync(out: Console, system: DemoSystem) -> None:
 
 
 def _ask(out: Console, system: DemoSystem, scenario: Scenario) -> None:
-    _heading(out, "3. The hub answers, with no network and no LLM")
+    _heading(out, "4. The hub answers, with no network and no LLM")
     for question in scenario.expect.questions:
         answer = system.hub.ask(question.ask)
         when = "".join(f"({source.at:%H:%M})" for source in answer.sources[:1])
@@ -117,7 +140,7 @@ def _ask(out: Console, system: DemoSystem, scenario: Scenario) -> None:
 def _serve(out: Console, system: DemoSystem) -> None:
     directory, password = system.cloud.directory, secrets.token_hex(6)
     directory.passwords.set(directory.id_of(ACCOUNT), password)
-    _heading(out, "4. Open the dashboard. This link logs in once:")
+    _heading(out, "5. Open the dashboard. This link logs in once:")
     out.print(f"\n  {system.cloud.login_link(ACCOUNT)}\n")
     out.print(f"To log in again, the account is {ACCOUNT} and its password is {password}")
     out.print("Press Ctrl-C to end the demo, which then removes its folder.")
@@ -126,7 +149,7 @@ def _serve(out: Console, system: DemoSystem) -> None:
 
 
 def _report(out: Console, checks: list[DemoCheck]) -> bool:
-    _heading(out, "4. Checks")
+    _heading(out, "5. Checks")
     for check in checks:
         out.print(
             Text("  ok    ", "green") if check.ok else Text("  WRONG ", "red"), plain(check.what)

@@ -34,7 +34,10 @@ class DemoSystem:
     """The topic and the sealed payload of each message that the broker carried."""
 
     def play(self, codec: int, notifications: Iterable[Notification]) -> Iterator[Record]:
-        """Feed the hub a device's packets, and nothing else. Yields what it stores, as it does."""
+        """Feed the hub a device's packets, and nothing else. Yields what it stores, as it does.
+
+        The conversations then wait for `hub.consolidate`.
+        """
         link = OmiLink(codec)
         for each in notifications:
             for event in link.receive(each.characteristic, each.data, each.at):

@@ -1,5 +1,6 @@
 """Short talk is filed at once, and improved later. A note is no conversation at all."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -73,8 +74,24 @@ def test_it_keeps_its_edit_or_its_date(memory, reader, edited):
     assert memory.commitments() == before
 
 
-def test_a_few_words_of_one_person_wait_for_nothing(memory):
-    memory.add(talk(SHORT[1:3]))
+def test_a_to_do_that_took_two_sentences_is_one_and_its_neighbour_stays(memory, reader):
+    words = "I'll take the drill tomorrow. I'll call Hamid on Friday. I'll return it on Saturday."
+
+    def read(turns):
+        stated = replace(whole(turns[1]), start=words.index("I'll return"))
+        to_do = Commitment("Return Hamid's drill", "Ana", SATURDAY, (stated,))
+        return ConversationReading(reading=Reading(commitments=[to_do]))
+
+    reader.read = read
+    memory.add(talk((SHORT[0], ("Ana", words))))
+    call = next(each.text for each in memory.commitments() if "call" in each.text)
+    memory.consolidate()
+    assert [each.text for each in memory.commitments()] == [call, "Return Hamid's drill"]
+
+
+@pytest.mark.parametrize("lines", [SHORT[1:3], (("unknown", "Good morning."), SHORT[0])])
+def test_a_few_words_of_one_person_wait_for_nothing(memory, lines):
+    memory.add(talk(lines))
     assert memory.consolidate() == 0
 
 

@@ -17,6 +17,7 @@ from lapel.write.managers.record_builder import RecordBuilder
 _Item = TypeVar("_Item", Cited, Claim, Commitment, HowTo)
 _Sort = Kind | EventType
 _FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
+_TAKING_ON = terms("can will take get done handle")
 _STATEMENT = Fact("Overheard", "note")
 """A fact whose subject the reader could not tell. It never replaces another, nor is replaced."""
 
@@ -184,8 +185,19 @@ def _is_found_again(
 def _is_improved(record: Record, found: ConversationReading) -> bool:
     """Whether it is a to-do that was found again, and keeps its due date."""
     filed = Finding(_sort(record), record.text, record.sources)
-    same = [each for each in found.reading.commitments if _is_same(_finding(each), filed)]
+    same = [
+        each
+        for each in found.reading.commitments
+        if _is_same(_finding(each), filed) or _sums_up(each, record)
+    ]
     return any(each.due or not record.due for each in same)
+
+
+def _sums_up(found: Commitment, filed: Record) -> bool:
+    """ "I can take the alert. I'll get that done today" is filed at once as two, and is one."""
+    task = terms(filed.text) - terms(filed.owner) - _TAKING_ON
+    is_near = (found.owner, found.sources[0].id) == (filed.owner, filed.sources[0].id)
+    return is_near and task <= terms(found.text)
 
 
 def _is_replaceable(store: Store, record: Record) -> bool:
