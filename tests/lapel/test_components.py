@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import httpx
 import pytest
 
-from lapel import Document, Memory
+from lapel import Document, Memory, Turn
 from lapel.errors import LlmError
 from lapel.memory import Components, Selection
 from lapel.reasoning.interface import Commitment, Reading
@@ -97,7 +97,7 @@ def test_it_summarises_documents_too(home):
 
 def test_a_summary_without_sources_is_not_stored(open_with):
     memory = open_with(summariser=Counting(cites=False))
-    memory.add(PASSPORT)
+    memory.add(Turn(PASSPORT, "Ana"))
     assert [each.text for each in memory.records()] == [PASSPORT]
     assert "must cite its sources" in memory.filing.backlog().error
 

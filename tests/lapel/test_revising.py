@@ -153,8 +153,8 @@ def test_the_true_order_decides_which_fact_holds(memory):
 
 
 def test_talks_that_a_stopped_clock_joined_are_parted(memory):
-    said(memory, "The garden needs more roses this spring.")
-    later = [said(memory, f"The train leaves from platform {n}.") for n in ("two", "three")]
+    said(memory, "The garden needs more roses this spring.", "Ana")
+    later = [said(memory, f"The train leaves from platform {n}.", "Ana") for n in ("two", "three")]
     assert len(summaries(memory)) == 1
     retime(memory, dict.fromkeys(later, timedelta(hours=9)))
     memory.catch_up()

@@ -19,7 +19,7 @@ def test_a_note_and_its_facts_arrive_once_and_follow_an_edit(house):
     house.settle()
     assert facts(house.a) == facts(house.b) == ["Ana lives in Porto."]
     assert len(house.a.commitments()) == 1
-    assert len(house.a.records(outdated=True)) == 4
+    assert len(house.a.records(outdated=True)) == 3
     assert not house.a.store.where("scope != ''")
     for memory, town in ((house.cloud, "Faro"), (house.a, "Braga")):
         memory.edit(turn.id, f"Ana lives in {town}.")

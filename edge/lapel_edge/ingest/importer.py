@@ -398,6 +398,7 @@ class Importer:
             result = import_export(self.memory, export.lines)
         except NewerVersionError as error:  # the fault is this file's, not the store's
             raise InputError(str(error)) from None
+        self._counts.is_own_export = True
         self._counts.new += Counter(record=result.added)
         self._counts.known += Counter(record=result.known)
         self.outcome.notes += [note.rstrip(".").lower() for note in replace(result, known=0).notes]

@@ -78,7 +78,7 @@ def ingest(
     settings would fail every file alike, and is raised.
 
     After the last outcome it consolidates the conversations that wait, and tells
-    `on_consolidating` how many of them are done.
+    `on_consolidating` how many of them are done. Lapel's own exports alone are left as they were.
     """
     if speaker:
         speaker = checked_speaker(speaker)
@@ -86,12 +86,16 @@ def ingest(
     labels = [checked_speaker(label) for label in ([me] if isinstance(me, str) else me)]
     job = _Job(memory, SpeakerOptions(speaker or None, labels), at, again, on_advance)
     memory.catch_up()
+    only_exports = bool(files)
     for index, file in enumerate(files):
         job.take(file, Advance(Outcome(file.path), index, len(files)))
         if index + 1 == len(files) or len(job.unreported) >= _MOST_UNREPORTED:
             job.flush()
-        yield from job.settled()
-    memory.consolidate(on_progress=on_consolidating)
+        for outcome in job.settled():
+            only_exports &= bool(outcome.imported and outcome.imported.is_own_export)
+            yield outcome
+    if not only_exports:
+        memory.consolidate(on_progress=on_consolidating)
 
 
 def _listed(path: Path) -> list[_Listed]:

@@ -28,6 +28,7 @@ class ItemCounts:
     changed: Counter[str] = field(default_factory=Counter)
     """Taken in before, and now ticked off, given to the wearer, reworded or removed."""
     skipped: Counter[str] = field(default_factory=Counter)
+    is_own_export: bool = False
     failed: int = 0
     problems: list[str] = field(default_factory=list)
     """What was wrong with the first few that failed."""

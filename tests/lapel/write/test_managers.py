@@ -178,14 +178,14 @@ def test_silence_ends_a_conversation(memory):
     minute = 1 / 24 / 60
     say(memory, "Shall we repaint the kitchen this spring?", 0, "Ana")
     say(memory, "The kitchen would look good in yellow", 4 * minute)
-    say(memory, "The ferry is late again", 10 * minute)
+    say(memory, "The ferry is late again", 10 * minute, "Ben")
     first, second = conversations(memory)
-    assert first.participants == ("Ana", "me") and second.participants == ("me",)
+    assert first.participants == ("Ana", "me") and second.participants == ("Ben",)
     assert "kitchen" in first.title.lower() and "yellow" in first.text and "ferry" in second.text
 
 
 def test_a_conversation_of_private_turns_has_a_private_summary(memory):
-    say(memory, "I have asthma")
+    memory.add([Turn("I have asthma", at=MONDAY), Turn("I have diabetes", at=MONDAY)])
     assert [each.private for each in conversations(memory)] == [True]
     say(memory, "The ferry is late again", 0.001)
     (summary,) = conversations(memory)

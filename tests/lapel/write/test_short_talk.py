@@ -75,7 +75,7 @@ def test_it_keeps_its_edit_or_its_date(memory, reader, edited):
 
 
 def test_a_to_do_that_took_two_sentences_is_one_and_its_neighbour_stays(memory, reader):
-    words = "I'll take the drill tomorrow. I'll call Hamid on Friday. I'll return it on Saturday."
+    words = "I'll take the drill. I'll call Hamid on Friday. I'll return it on Saturday."
 
     def read(turns):
         stated = replace(whole(turns[1]), start=words.index("I'll return"))
@@ -84,6 +84,7 @@ def test_a_to_do_that_took_two_sentences_is_one_and_its_neighbour_stays(memory, 
 
     reader.read = read
     memory.add(talk((SHORT[0], ("Ana", words))))
+    assert len(memory.commitments()) == 3
     call = next(each.text for each in memory.commitments() if "call" in each.text)
     memory.consolidate()
     assert [each.text for each in memory.commitments()] == [call, "Return Hamid's drill"]

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import Sighting, Turn
+from lapel.types.inputs import Origin
 from tests.support.forensics import outbox
 
 T0 = datetime(2025, 3, 1, 9, tzinfo=UTC)
@@ -20,7 +21,7 @@ def test_sightings_join_the_talk_whenever_they_are_stored(memory, place):
         if step == place:
             memory.see(frames)
         for seconds, text in list(SAID.items())[step : step + 1]:
-            (turn,) = memory.add(Turn(text, at=at(seconds)))
+            (turn,) = memory.add(Turn(text, at=at(seconds), origin=Origin.HEARD))
     talk = turn.conversation
     for event_type in ("sighting", None):  # and the resources that were read from them
         linked = [r for r in outbox(memory) if "ZEBRA" in r.text and r.event_type == event_type]

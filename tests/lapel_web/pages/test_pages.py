@@ -88,7 +88,7 @@ def test_the_timeline_is_in_local_time(visit, day):
     sam = visit("sam")
     text = words(sam.get("/timeline"))
     assert re.search("Tuesday 3 March 2026 .* 16:30 Pool closed.* 14:30 To make tea", text)
-    assert "Conversation You, Ben You I keep my passport in the desk drawer. Ben Ana" in text
+    assert "You, Ben Waiting to be read You I keep my passport in the desk drawer. Ben Ana" in text
     promised = words(sam.get("/timeline?only=commitment"))
     assert re.search("Commitment You Was due .*4 Mar", promised) and "passport" not in promised
 

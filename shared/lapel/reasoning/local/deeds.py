@@ -67,10 +67,8 @@ def deeds(turn: Record, previous: Record | None, *, told: bool) -> Iterator[Deed
     for sentence in cues.sentences(text):
         start = sentence.start + cues.after_fillers(sentence.of(text))
         words = text[start : sentence.end]
-        reports = [*_REPORT.finditer(words)] or [
-            *filter(None, [told and _BARE_REPORT.match(words)])
-        ]
-        for report in reports:
+        bare = _BARE_REPORT.match(words) if told else None
+        for report in [*_REPORT.finditer(words)] or ([bare] if bare else []):
             end = _CLAUSE_END.search(words, report.end())
             rest = words[report.end() : end.start() if end else None]
             span = WordSpan(start + report.start(), start + report.end() + len(rest))
