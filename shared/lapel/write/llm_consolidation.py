@@ -16,7 +16,7 @@ from lapel.store.talk import summary_of
 from lapel.types.kinds import CoreFact
 from lapel.types.records import Author, Record
 from lapel.write.consolidation import Part, by_privacy, guarded
-from lapel.write.managers import conversations, episodic
+from lapel.write.managers import completion, conversations, episodic
 from lapel.write.managers.meta import MetaManager
 from lapel.write.managers.record_builder import RecordBuilder
 from lapel.write.managers.refiner import Rest
@@ -70,7 +70,7 @@ class LlmConsolidator:
         with store.transaction():
             if not (queued := jobs.waiting_in(conversation, _STAGE)):
                 return []  # another thread or process has done it
-            ids, summary = self._meta.talk_of(conversation), summary_of(store, conversation)
+            ids, summary = self._meta.read_whole(conversation), summary_of(store, conversation)
             if not (ids and summary) or summary.waiting or jobs.waiting_in(conversation):
                 jobs.finish(queued, _STAGE)  # the local reading comes first, and queues it again
                 return []
@@ -116,6 +116,7 @@ class LlmConsolidator:
                     overheard=True,
                 )
                 conversations.file_findings(builder, part.found)
+                completion.tick_off_since(builder, part.turns)
                 episodic.improve_summary(
                     store, part.turns[0], part.found, notes_citations=meta.policy.notes_citations
                 )

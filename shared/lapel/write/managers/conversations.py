@@ -20,6 +20,7 @@ from lapel.write.managers.record_builder import RecordBuilder
 _Item = TypeVar("_Item", Cited, Claim, Commitment, HowTo)
 _Sort = Kind | EventType
 _FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
+_TAKING_ON = terms("can will take get done handle")
 _STATEMENT = Fact("Overheard", "note")
 """A fact whose subject the reader could not tell. It never replaces another, nor is replaced."""
 _SET_ASIDE = Cause(
@@ -52,6 +53,7 @@ def checked(found: ConversationReading, turns: Sequence[Record]) -> Conversation
         cited(found.decisions),
         Reading(cited(claims), cited(reading.how_tos), cited(reading.commitments)),
         found.unverified,
+        found.lacked_model,
     )
 
 
@@ -59,14 +61,19 @@ def texts_of(found: ConversationReading) -> list[str]:
     return [finding.text for finding in _findings(found)]
 
 
-def clear_earlier(store: Store, turns: Sequence[Record], found: ConversationReading) -> None:
+def clear_earlier(
+    store: Store, turns: Sequence[Record], found: ConversationReading, is_short: bool
+) -> None:
     """Erases what the local models filed from these turns, and is not in `found`.
 
     The facts that it had retired hold again. What an LLM filed stays, unless a turn that it saw has
-    made it private. Runs in a transaction.
+    made it private. So does what was filed at once from talk that `is_short`, but for a to-do that
+    `found` improves. Runs in a transaction.
     """
     ids, again = {turn.id for turn in turns}, set[str]()
     for record in _superseded(store, turns, found):
+        if is_short and not is_generated(record) and not _is_improved(record, found):
+            continue
         if record.author is Author.LOCAL or record.private != turns[0].private:
             Redactor(store).erase(record.id)
             again |= {source.id for source in record.sources}
@@ -135,7 +142,10 @@ def _outdone(store: Store, turns: Sequence[Record], found: ConversationReading) 
 
 def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
     """Adds what is not there yet, and is not something that the user has dealt with."""
-    settled = list(_settled(builder.store, builder.turns))
+    # A to-do that was filed at once and has stayed may be stated by another of its sentences.
+    stayed = (r for r in builder.filed if r.owner and not is_generated(r))
+    settled = [Finding(_sort(record), record.text, record.sources) for record in stayed]
+    settled += _settled(builder.store, builder.turns)
 
     def fresh(items: Sequence[_Item]) -> list[_Item]:
         return [item for item in items if not any(_is_same(_finding(item), s) for s in settled)]
@@ -233,6 +243,24 @@ def _is_found_again(
         (each.text, each.owner, each.due) == (record.text, record.owner, record.due)
         for each in found.reading.commitments
     )
+
+
+def _is_improved(record: Record, found: ConversationReading) -> bool:
+    """Whether it is a to-do that was found again, and keeps its due date."""
+    filed = Finding(_sort(record), record.text, record.sources)
+    same = [
+        each
+        for each in found.reading.commitments
+        if _is_same(_finding(each), filed) or _sums_up(each, record)
+    ]
+    return any(each.due or not record.due for each in same)
+
+
+def _sums_up(found: Commitment, filed: Record) -> bool:
+    """ "I can take the alert. I'll get that done today" is filed at once as two, and is one."""
+    task = terms(filed.text) - terms(filed.owner) - _TAKING_ON
+    is_near = (found.owner, found.sources[0].id) == (filed.owner, filed.sources[0].id)
+    return is_near and task <= terms(found.text)
 
 
 def _is_replaceable(store: Store, record: Record) -> bool:

@@ -76,8 +76,9 @@ class Refiner:
         with self._alone:
             if not (due := self._meta.due(Stage.LLM, _BATCH)):
                 return False
-            if self._meta.talk_among(due):
-                self._leave_to_consolidation(due[0].conversation)
+            talk = self._meta.read_whole(due[0].conversation)
+            if any(each.id in talk for each in due):
+                self._leave_to_consolidation(talk)
                 return True
             # What is made by reading a private record is private, so the two are read apart.
             waiting = [each for each in due if _batch_key(each) == _batch_key(due[0])]
@@ -97,9 +98,8 @@ class Refiner:
                     return False
             return True
 
-    def _leave_to_consolidation(self, conversation: str | None) -> None:
+    def _leave_to_consolidation(self, talk: frozenset[str]) -> None:
         with self._store.transaction():
-            talk = self._meta.talk_of(conversation)
             self._store.jobs.finish(talk, Stage.LLM)
             self._store.jobs.add(talk, Stage.LLM_CONVERSATION)
 
