@@ -32,8 +32,12 @@ SLOW = """
     lapel/test_chat_llm.py
     lapel/test_people.py
     lapel/write/test_any_text.py
+    lapel/write/test_both_true.py
+    lapel/write/test_completion.py
     lapel/write/test_core.py
     lapel/write/test_generated_text.py
+    lapel/write/test_llm_consolidation.py
+    lapel/write/test_short_talk.py
     lapel/write/test_updates.py
     lapel_cloud/backups
     lapel_cloud/cli/test_administration.py
@@ -41,6 +45,7 @@ SLOW = """
     lapel_cloud/mqtt/test_embedded.py
     lapel_cloud/mqtt/test_mosquitto.py
     lapel_cloud/refinement/test_llm_pass.py
+    lapel_cloud/refinement/test_llm_talk.py
     lapel_cloud/refinement/test_merges.py
     lapel_cloud/service/test_outages.py
     lapel_cloud/test_deployment.py

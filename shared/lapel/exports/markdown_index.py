@@ -51,6 +51,7 @@ class NoteIndex:
         self.paths = Paths()
         self.days: set[date] = set()
         self.conversations: dict[str, NoteFile] = {}
+        self._not_notes: set[str] = set()
         self.entities: dict[str, EntityNote] = {}
         """By a person's id, or another entity's key."""
         self.how_tos: dict[str, NoteFile] = {}
@@ -63,6 +64,7 @@ class NoteIndex:
         self.gaps = {
             kind: source.intervals(kind) for kind in (IntervalKind.MISSED, IntervalKind.MUTED)
         }
+        self._drop_notes()
         self._name_files()
 
     def day_link(self, day: date) -> str:
@@ -125,6 +127,8 @@ class NoteIndex:
 
     def _add_conversation(self, record: Record, conversation: str) -> None:
         note = self.conversations.setdefault(conversation, NoteFile("Conversation", record.at))
+        if record.event_type is EventType.CONVERSATION or record.speaker != ME:
+            self._not_notes.add(conversation)
         note.at = min(note.at, record.at)
         if record.event_type is EventType.CONVERSATION:
             note.title = record.title or note.title
@@ -152,6 +156,13 @@ class NoteIndex:
         elif note.type is EntityType.THING and type is not EntityType.PERSON:
             note.type = type
         return note
+
+    def _drop_notes(self) -> None:
+        """The wearer's notes stand in their days, and get no file."""
+        for id in self.conversations.keys() - self._not_notes:
+            del self.conversations[id]
+            if wearer := self.entities.get(ME):
+                wearer.conversations.pop(id, None)
 
     def _name_files(self) -> None:
         for note in self.conversations.values():

@@ -242,6 +242,13 @@ class CheckpointLine(StrictModel):
     position: Annotated[float, Field(gt=-LATEST_POSITION, lt=LATEST_POSITION)]
 
 
+class PhraseLine(StrictModel):
+    type: Literal["phrase"]
+    salt: Annotated[str, Field(pattern=f"^{_HASH}$")]
+    hash: Annotated[str, Field(pattern=f"^{_HASH}$")]
+    length: Annotated[int, Field(ge=1, lt=2**31)]
+
+
 class PersonLine(StrictModel):
     """A merge, split or rename. `Choice` explains the fields."""
 
@@ -260,7 +267,7 @@ class End(StrictModel):
     """How many stand between the header and this one."""
 
 
-Line = RecordLine | Tombstone | IntervalLine | CheckpointLine | PersonLine | End
+Line = RecordLine | Tombstone | IntervalLine | CheckpointLine | PhraseLine | PersonLine | End
 LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
 
 
@@ -337,7 +344,7 @@ def _reason(error: ValidationError) -> str:
     if first["type"] == "json_invalid":
         return "it is not valid JSON"
     if first["type"].startswith("union_tag"):
-        return "its `type` must be record, tombstone, stretch, bookmark, person or end"
+        return "its `type` must be record, tombstone, stretch, bookmark, phrase, person or end"
     path = ".".join(part for part in map(str, first["loc"][1:]) if _FIELD.fullmatch(part))
     message = first["msg"].removeprefix("Value error, ")
     return (f"in `{path}`, " if path else "") + message[:1].lower() + message[1:]

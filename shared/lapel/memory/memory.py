@@ -235,7 +235,7 @@ class Memory:
         Returns the turns as stored, leaving out those that were taken in before. They go on
         with a conversation that is running at their time, unless `conversation` gives them an id.
         It waits for the LLM, if there is one, except during `filing.in_background`.
-        Overheard talk, unless it is short, is searchable at once and filed by `consolidate`.
+        Overheard talk is searchable at once. `consolidate` files it, or improves it if it is short.
         """
         return self._filed(self._writer.add(turns, alongside, conversation=conversation))
 
@@ -312,7 +312,7 @@ class Memory:
         """Read again the turns from `since` on, and all that are waiting. Returns how many.
 
         It also consolidates all talk that never was, which replaces what had been filed from it.
-        To what was told it only adds. The user's edits stay.
+        To what was told it only adds, and it removes the summaries of notes. The user's edits stay.
         """
         count = self.writer.refile(aware(since, "since"), on_progress)
         self.catch_up()
@@ -494,12 +494,12 @@ class Memory:
         self.editor.edit(id, text)
         return self._filed([id])[0]
 
-    def restore(self, id: str, step: int | None = None) -> Record:
+    def restore(self, id: str, step: int | None = None, *, both: bool = False) -> Record:
         """Bring back a retired fact, or the text after `history(id)[step]`, or else the last one.
 
-        The fact that had replaced it is retired in its turn.
+        The fact that had replaced it is retired in its turn, unless `both` are true.
         """
-        self.editor.restore(id, step)
+        self.editor.restore(id, step, both)
         return self._filed([id])[0]
 
     def complete(self, id: str, done: bool = True) -> Record:

@@ -10,14 +10,15 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 
 from lapel.errors import reason_for
+from lapel.models.cache import is_present
 from lapel.reasoning.interface import ConversationReader, ConversationReading, Scene
 from lapel.store import Selection, lookups
 from lapel.store.jobs import Stage
-from lapel.store.talk import long_conversations, talk_ids
+from lapel.store.talk import possible_talk, talk_in
 from lapel.types.generated import is_generated
 from lapel.types.kinds import EventType
 from lapel.types.records import Author, Record
-from lapel.write.managers import conversations, episodic
+from lapel.write.managers import completion, conversations, episodic
 from lapel.write.managers.meta import MetaManager
 from lapel.write.managers.record_builder import RecordBuilder
 
@@ -29,6 +30,8 @@ OnProgress = Callable[[int, int], None]
 _TRIES = 2
 """For a conversation that changes while it is read. After that it goes on waiting."""
 _STOP_SECONDS = 0.2
+_READ_WITHOUT = "read_without/"
+"""In `meta`, before a conversation's id: the model that its reading lacked."""
 
 
 class _StoppedError(Exception):
@@ -36,7 +39,7 @@ class _StoppedError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class Part:
     """A conversation's public turns or its private ones, with what was found in them."""
 
     turns: Sequence[Record]
@@ -58,6 +61,7 @@ class Consolidator:
 
     def consolidate_all(self, on_progress: OnProgress) -> int:
         """Those that wait, whether or not they have ended or failed before. Returns how many."""
+        self._queue_for_new_models()
         waiting, done = self._store.jobs.conversations(), 0
         for index, conversation in enumerate(waiting):
             on_progress(index, len(waiting))
@@ -68,6 +72,7 @@ class Consolidator:
 
     def consolidate_next(self) -> bool:
         """One that has ended, if there is one. It returns soon after `stopping` is set."""
+        self._queue_for_new_models()
         ended = self._store.jobs.conversations(due_at=self._store.clock())
         try:
             for conversation in ended[:1]:
@@ -78,10 +83,20 @@ class Consolidator:
 
     def queue_unread(self) -> None:
         """Queues the talk that was filed sentence by sentence, as earlier releases did."""
-        for conversation in long_conversations(self._store):
+        for conversation in possible_talk(self._store):
             selection = Selection(conversation=conversation, event_type=EventType.CONVERSATION)
             if not any(map(is_generated, self._store.select(selection))):
-                self._store.jobs.add(talk_ids(self._store, conversation), Stage.CONVERSATION)
+                self._store.jobs.add(talk_in(self._store, conversation).ids, Stage.CONVERSATION)
+
+    def _queue_for_new_models(self) -> None:
+        """Queues the talk that was read without a model which is here now."""
+        store = self._store
+        lacking = store.meta_by_prefix(_READ_WITHOUT)
+        here = set(filter(is_present, set(lacking.values())))
+        for conversation in (each for each, model in lacking.items() if model in here):
+            with store.transaction():
+                store.jobs.add(talk_in(store, conversation).ids, Stage.CONVERSATION)
+                store.drop_meta(_READ_WITHOUT + conversation)
 
     def _consolidate(
         self, conversation: str, read: Callable[[Sequence[Record]], ConversationReading]
@@ -92,7 +107,7 @@ class Consolidator:
                     if not self._store.jobs.waiting_in(conversation):
                         return False  # another thread or process has done it
                     turns = self._talk(conversation)
-                    parts = [_Part(each, read(each)) for each in _by_privacy(turns)]
+                    parts = [Part(each, read(each)) for each in by_privacy(turns)]
                     if self._commit(conversation, turns, parts):
                         return True
             except _StoppedError:
@@ -103,12 +118,12 @@ class Consolidator:
 
     def _talk(self, conversation: str) -> list[Record]:
         """The turns that wait count too: forgetting may have made the conversation short."""
-        ids = talk_ids(self._store, conversation) | {*self._store.jobs.waiting_in(conversation)}
+        ids = {*talk_in(self._store, conversation).ids, *self._store.jobs.waiting_in(conversation)}
         turns = [turn for turn in lookups.turns_of(self._store, conversation) if turn.id in ids]
         return [turn for turn in turns if turn.via_cloud or not self._meta.policy.own_turns_only]
 
     def _read(self, turns: Sequence[Record]) -> ConversationReading:
-        return self._guarded(self._reader().read(turns), turns)
+        return guarded(self._meta, self._reader().read(turns), turns)
 
     def _read_until_stopped(self, turns: Sequence[Record]) -> ConversationReading:
         """A reader cannot be interrupted, so it runs on a thread that can be left behind."""
@@ -124,14 +139,9 @@ class Consolidator:
         while not wait([result], _STOP_SECONDS).done:
             if self._stopping.is_set():
                 raise _StoppedError
-        return self._guarded(result.result(), turns)
+        return guarded(self._meta, result.result(), turns)
 
-    def _guarded(self, found: ConversationReading, turns: Sequence[Record]) -> ConversationReading:
-        found = conversations.checked(found, turns)
-        scene = Scene(turns, overheard=frozenset(turn.id for turn in turns))
-        return replace(found, reading=self._meta.guarded(found.reading, scene))
-
-    def _commit(self, conversation: str, turns: Sequence[Record], parts: Sequence[_Part]) -> bool:
+    def _commit(self, conversation: str, turns: Sequence[Record], parts: Sequence[Part]) -> bool:
         """False if the conversation has changed since it was read."""
         store, meta = self._store, self._meta
         texts = (text for part in parts for text in conversations.texts_of(part.found))
@@ -139,10 +149,10 @@ class Consolidator:
         with store.transaction():
             if self._talk(conversation) != turns:
                 return False
-            unread = set(store.jobs.waiting_in(conversation))
-            store.jobs.finish(unread, Stage.CONVERSATION)
+            store.jobs.finish(store.jobs.waiting_in(conversation), Stage.CONVERSATION)
+            is_short = not talk_in(store, conversation).is_long
             for part in parts:
-                unread |= conversations.clear_earlier(store, part.turns, part.found)
+                conversations.clear_earlier(store, part.turns, part.found, is_short)
                 builder = RecordBuilder(
                     store,
                     part.turns,
@@ -152,9 +162,19 @@ class Consolidator:
                     overheard=True,
                 )
                 conversations.file_findings(builder, part.found)
+                completion.tick_off_since(builder, part.turns)
+                if part.found.lacked_model:
+                    store.set_meta(_READ_WITHOUT + conversation, part.found.lacked_model)
             if parts:
-                episodic.summarise_talk(store, meta.summariser, parts[0].turns[0], parts[0].found)
-            meta.queue_for_llm([turn for turn in turns if turn.id in unread])
+                episodic.summarise_talk(
+                    store,
+                    meta.summariser,
+                    parts[0].turns[0],
+                    parts[0].found,
+                    notes_citations=meta.policy.notes_citations,
+                )
+            if meta.llm_follows and not is_short:  # it reads short talk like notes
+                store.jobs.add((turn.id for turn in turns), Stage.LLM_CONVERSATION)
         return True
 
     def _postpone(self, conversation: str, reason: str) -> None:
@@ -165,7 +185,16 @@ class Consolidator:
         )
 
 
-def _by_privacy(turns: Sequence[Record]) -> list[list[Record]]:
+def guarded(
+    meta: MetaManager, found: ConversationReading, turns: Sequence[Record]
+) -> ConversationReading:
+    """What any reader found, less what the managers' guards forbid."""
+    found = conversations.checked(found, turns)
+    scene = Scene(turns, overheard=frozenset(turn.id for turn in turns))
+    return replace(found, reading=meta.guarded(found.reading, scene))
+
+
+def by_privacy(turns: Sequence[Record]) -> list[list[Record]]:
     """The public turns, then the private ones. Read apart, they lend each other no words."""
     parts = ([turn for turn in turns if turn.private is private] for private in (False, True))
     return [part for part in parts if part]

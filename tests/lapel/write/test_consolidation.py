@@ -5,15 +5,15 @@ import threading
 from dataclasses import replace
 from datetime import timedelta
 
-import httpx
 import pytest
 
 from lapel import Memory, Turn
+from lapel.errors import ModelError
 from lapel.exports import export, import_export
 from lapel.maintenance.refinement import steps
 from lapel.reasoning.interface import Cited, Claim, ConversationReading, Reading
 from lapel.revising import relabel
-from lapel.settings import LlmSettings, Settings
+from lapel.settings import Settings
 from lapel.store import talk as talk_queries
 from lapel.types.inputs import Origin
 from lapel.types.kinds import Fact
@@ -260,23 +260,6 @@ def test_a_long_meeting_is_one_conversation(memory):
     assert len(of_type(memory, "conversation")) == 1
 
 
-def test_an_llm_reads_talk_after_it_has_been_consolidated(home, reader):
-    sent = []
-
-    def endpoint(request):
-        sent.append(request.content)
-        return httpx.Response(503)
-
-    Settings(llm=LlmSettings(url="http://127.0.0.1:9/v1")).save(home)
-    transport = httpx.MockTransport(endpoint)
-    with Memory.open(home, llm_transport=transport, components=reader.components) as memory:
-        memory.add(talk())
-        assert not sent
-        memory.consolidate()
-        assert b"garage" in sent[0]
-        assert memory.commitments()
-
-
 @pytest.mark.parametrize("is_the_wearer", [False, True])
 def test_a_name_that_is_forgotten_or_masked_leaves_a_to_dos_owner(memory, is_the_wearer):
     memory.add(talk())
@@ -314,3 +297,24 @@ def test_refile_keeps_the_facts_of_an_earlier_releases_note_in_the_middle_of_tal
     memory.store.database.run("DELETE FROM circumstances")
     memory.refile()
     assert texts(memory.records("semantic")) == ["I parked on level three"]
+
+
+@pytest.mark.parametrize("read_on", [Memory.consolidate, lambda m: m.filing.consolidate_next()])
+def test_talk_that_was_read_without_the_writer_is_read_again_once_it_is_here(
+    home, tmp_path, monkeypatch, read_on
+):
+    folder = tmp_path / "writer"
+
+    def offline():
+        raise ModelError("There is no network")
+
+    monkeypatch.setattr("lapel.models.writer.WRITER_MODEL", str(folder))
+    monkeypatch.setattr("lapel.reasoning.talk.reader.load_writer", offline)
+    with Memory.open(home) as memory:
+        memory.add(talk())
+        assert memory.consolidate() == 1
+        assert not read_on(memory)
+        folder.mkdir()
+        (folder / "model.safetensors").touch()
+        assert read_on(memory)
+        assert not read_on(memory)
