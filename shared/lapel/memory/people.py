@@ -13,6 +13,7 @@ from lapel.store.people import Directory
 from lapel.store.people import Person as Person
 from lapel.store.person_choices import Choice
 from lapel.types.records import Record
+from lapel.types.references import owners_of
 from lapel.write import people
 
 
@@ -57,7 +58,7 @@ class People:
         return [
             each
             for each in self._store.select(commitments)
-            for meant in [directory.referred_to(each)]
+            for meant in [list(filter(None, (directory.meant(r, each) for r in owners_of(each))))]
             if any(m in found or (m.could_be and {*m.could_be} <= {*found}) for m in meant)
         ]
 

@@ -5,14 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
-from lapel.store import Store
-from lapel.store.mentions import MentionPart
-from lapel.types.inputs import ME
-from lapel.types.kinds import CoreFact
-from lapel.types.records import Record
-
-NAME_MASK = "[me]"
-NAME_PREDICATE = "name"
+from lapel.store.facts import NAME_PREDICATE as NAME_PREDICATE
+from lapel.store.facts import name_facts as name_facts
+from lapel.store.facts import wearer_names as wearer_names
+from lapel.types.inputs import NAME_MASK as NAME_MASK
 
 _LETTER = r"[^\W\d_\u3040-\u9fff\uac00-\ud7af]"  # CJK text runs on without spaces
 _UNSPACED_NAME = re.compile(r"[\u4e00-\u9fff\uac00-\ud7af]{3}")
@@ -56,16 +52,6 @@ def name_forms(names: Iterable[str]) -> list[str]:
     forms = {form for name in names for form in (name, *_parts(name)) if form != NAME_MASK}
     forms = {form for form in forms if len(form) > 1 and form.lower().rstrip(".") not in _NOT_NAMES}
     return sorted(forms, key=lambda form: (-len(form), form))
-
-
-def name_facts(store: Store) -> list[Record]:
-    """Core's records of the wearer's names, former ones included."""
-    records = store.numbered(store.mentions.of(ME, MentionPart.SUBJECT, NAME_PREDICATE)).values()
-    return [record for record in records if isinstance(record.fields, CoreFact)]
-
-
-def wearer_names(store: Store) -> set[str]:
-    return {name for fact in name_facts(store) for name in (fact.object, fact.alias) if name}
 
 
 def mask_names(text: str, names: Iterable[str]) -> str:

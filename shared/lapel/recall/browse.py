@@ -6,9 +6,9 @@ except with the number of names in it.
 
 import heapq
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import groupby, islice
 from typing import Generic, TypeVar
 
@@ -31,7 +31,7 @@ Item = TypeVar("Item")
 _MOST_ALIASES = 10
 _SAMPLE = 10  # facts that are read to learn an entity's spelling and type
 _RELATIONS = 4  # the latest facts that are read for each neighbour
-_PAGES_SKIPPED = 20  # that hold nothing but a namesake's records
+_REACH = 500  # records of a namesake that one page may have to skip
 _POSITION = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
 
 
@@ -104,15 +104,26 @@ class Browser:
     ) -> ListPage[Branch]:
         """The entities that have facts in a topic: the wearer first, then by name."""
         topic = _clean(topic)
-        keys = _first(self._listings.entries(Listing.TREE, topic, _clean(cursor)), limit)
-        pages = (self._page([ListingKey(Listing.TREE, topic, key)], facts) for key in keys.items)
-        found = [Branch(subject_of(page.items[0]), page) for page in pages if page.items]
-        return ListPage(found, keys.next)
+
+        def branch(key: str, identity: Identity | None) -> Branch | None:
+            page = self._branch(topic, key, identity, facts)
+            return Branch(self.subject(page.items[0]), page) if page.items else None
+
+        return self._by_person([(Listing.TREE, topic)], branch, limit, cursor)
 
     def branch(self, topic: str, name: str, limit: int, cursor: str | None = None) -> Page:
-        """An entity's current facts within a topic."""
-        listing_place = ListingKey(Listing.TREE, _clean(topic), entry_for(_clean(name)))
-        return self._page([listing_place], limit, cursor)
+        """An entity's current facts within a topic. A person's are found by any name, or the id."""
+        topic, name = _clean(topic), _clean(name)
+        people, place = self._people, ListingKey(Listing.TREE, topic, entry_for(name))
+        found = people.matching(name, stand_in=True)
+        is_another = any(not self._subject(each) for each in self._page([place], 1).items)
+        if len(found) == 1 and not is_another:
+            return self._branch(topic, place.entry, found[0], limit, cursor)
+        return self._page([place], limit, cursor)
+
+    def subject(self, fact: Record) -> Node:
+        """What a fact is about. A person has their own name, however the fact spells it."""
+        return self._node(self._subject(fact), subject_of(fact))
 
     def people(self, limit: int, cursor: str | None = None) -> ListPage[EntityProfile]:
         """People by name, without the wearer. Any text will do as a cursor, to start from there."""
@@ -178,11 +189,8 @@ class Browser:
         self, of: EntityProfile, limit: int, cursor: str | None = None
     ) -> ListPage[Neighbour]:
         """Linked entities, also through retired facts: the wearer first, then by name."""
-        each = (self._listings.entries(Listing.LINKS, key, _clean(cursor)) for key in of.keys)
-        own = set(map(entry_for, of.keys))
-        keys = _first((key for key, _ in groupby(heapq.merge(*each)) if key not in own), limit)
-        found = (self._neighbour(of, key) for key in keys.items)
-        return ListPage(list(filter(None, found)), keys.next)
+        headings = [(Listing.LINKS, key) for key in of.keys]
+        return self._by_person(headings, partial(self._neighbour, of), limit, cursor)
 
     def linked(self, limit: int, beginning: str = "") -> list[EntityProfile]:
         """The entities of the graph whose names start with `beginning`."""
@@ -204,10 +212,65 @@ class Browser:
 
     def _profile_of(self, identity: Identity) -> EntityProfile:
         person, keys = self._people.person(identity), self._people.entity_keys(identity)
-        is_plain = not (identity.choice or identity.could_be or self._people.namesakes(identity))
-        id = "" if is_plain else person.id
         return EntityProfile(
-            person.name, EntityType.PERSON, person.aliases, (*keys,), person, id=id
+            person.name, EntityType.PERSON, person.aliases, (*keys,), person, id=self._id(identity)
+        )
+
+    def _id(self, identity: Identity) -> str:
+        is_plain = not (identity.choice or identity.could_be or self._people.namesakes(identity))
+        return "" if is_plain else self._people.id_of(identity)
+
+    def _node(self, identity: Identity | None, said: Node) -> Node:
+        if identity is None:
+            return said
+        return Node(self._people.label(identity), EntityType.PERSON, self._id(identity))
+
+    def _subject(self, fact: Record) -> Identity | None:
+        return self._people.at_end(subject_of(fact), fact)
+
+    def _entries_of(self, key: str, identity: Identity | None) -> list[str]:
+        return self._people.entity_keys(identity) if identity else [key]
+
+    def _by_person(
+        self,
+        headings: Sequence[tuple[Listing, str]],
+        make: Callable[[str, Identity | None], Item | None],
+        limit: int,
+        cursor: str | None,
+    ) -> ListPage[Item]:
+        """An item for each entry under the headings, but one for each person.
+
+        An entry is a spelling, which several people may share. Each comes at their first one.
+        """
+        start, _, skipped = _clean(cursor).partition("\t")
+
+        def is_listed(key: str) -> bool:
+            return bool(self._listings.latest([ListingKey(*each, key) for each in headings], 1))
+
+        def items() -> Iterator[tuple[str, Item]]:
+            entries = heapq.merge(*(self._listings.entries(*each, start) for each in headings))
+            for key, _ in groupby(entries):
+                people = {self._people.id_of(e): e for e in self._people.filed_under(key)}
+                for id, identity in (("", None), *sorted(people.items())):
+                    earlier = (each for each in self._entries_of(key, identity) if each < key)
+                    if (key, id) < (start, skipped) or any(map(is_listed, earlier)):
+                        continue
+                    if item := make(key, identity):
+                        yield f"{key}\t{id}" if id else key, item
+
+        found = list(islice(items(), limit + 1))
+        following = found[limit][0] if len(found) > limit else None
+        return ListPage([item for _, item in found[:limit]], following)
+
+    def _branch(
+        self, topic: str, key: str, identity: Identity | None, limit: int, cursor: str | None = None
+    ) -> Page:
+        """A person's facts. For None, those under `key` that are no person's."""
+        places = [ListingKey(Listing.TREE, topic, e) for e in self._entries_of(key, identity)]
+        if identity is None and not self._people.filed_under(key):
+            return self._page(places, limit, cursor)
+        return self._sifted(
+            places, lambda fact: self._subject(fact) is identity, limit, cursor, _reach(identity)
         )
 
     def _identity(self, of: EntityProfile) -> Identity | None:
@@ -216,29 +279,59 @@ class Browser:
     def _listed(self, of: EntityProfile, part: Listing, limit: int, cursor: str | None) -> Page:
         if (identity := self._identity(of)) is None:
             return self._page([ListingKey(part, key) for key in of.keys], limit, cursor)
-        places, found = self._people.places(identity, part), list[Record]()
-        for _ in range(_PAGES_SKIPPED):
-            page = self._page(places, limit - len(found), cursor)
-            found += [each for each in page.items if self._people.is_about(identity, each)]
-            if not (cursor := page.next) or len(found) == limit:
-                break
-        return Page(found, cursor)
+        is_theirs = partial(self._people.is_about, identity)
+        return self._sifted(self._people.places(identity, part), is_theirs, limit, cursor)
 
-    def _neighbour(self, of: EntityProfile, entry: str) -> Neighbour | None:
-        facts = self._page([ListingKey(Listing.LINKS, key, entry) for key in of.keys], _RELATIONS)
-        entity, relations = None, dict[tuple[str, bool], GraphRelation]()
-        identity = self._identity(of)
-        for fact in facts.items:
+    def _sifted(
+        self,
+        places: Sequence[ListingKey],
+        wanted: Callable[[Record], object],
+        limit: int,
+        cursor: str | None = None,
+        reach: int = _REACH,
+    ) -> Page:
+        """A page of the wanted records. It may be short, as it skips only about `reach` others."""
+        found, before, size, skipped = list[Record](), position(cursor), limit + 1, 0
+        while skipped < reach and (listed := self._listings.latest(places, size, before)):
+            records = self._store.numbered(each.n for each in listed)
+            for each in listed:
+                if each.n not in records or not wanted(records[each.n]):
+                    skipped += 1
+                elif len(found) == limit:
+                    return Page(found, "{}_{}".format(*before))
+                else:
+                    found.append(records[each.n])
+                before = each
+            if len(listed) < size:
+                break
+            size = min(2 * size, max(_REACH, limit))
+        return Page(found, "{}_{}".format(*before) if skipped >= reach else None)
+
+    def _neighbour(self, of: EntityProfile, key: str, person: Identity | None) -> Neighbour | None:
+        """A person. For None, what is under `key` and is no person."""
+        centre, entries = self._identity(of), self._entries_of(key, person)
+        if (person and person is centre) or (not person and key in map(entry_for, of.keys)):
+            return None
+
+        def links(fact: Record) -> list[tuple[GraphEdge, Node]]:
             assert isinstance(fact.fields, Fact)
-            if identity and not self._people.is_about(identity, fact):
-                continue
-            for edge in edges_of(fact.fields):
-                for near, far in ((edge.subject, edge.object), (edge.object, edge.subject)):
-                    if entity_key(near.name) in of.keys and entry_for(far.name) == entry:
-                        entity = entity or far
-                        relations.setdefault(
-                            (edge.label, far is edge.object), GraphRelation(edge, fact)
-                        )
+            return [
+                (edge, far)
+                for edge in edges_of(fact.fields)
+                for near, far in ((edge.subject, edge.object), (edge.object, edge.subject))
+                if entity_key(near.name) in of.keys and entry_for(far.name) in entries
+                if self._people.at_end(far, fact) is person
+                if centre is None or self._people.is_about(centre, fact)
+            ]
+
+        places = [ListingKey(Listing.LINKS, own, each) for own in of.keys for each in entries]
+        entity, relations = None, dict[tuple[str, bool], GraphRelation]()
+        for fact in self._sifted(places, links, _RELATIONS, None, _reach(person or centre)).items:
+            for edge, far in links(fact):
+                entity = entity or self._node(person, far)
+                is_object = far is edge.object
+                named = replace(edge, object=entity) if is_object else replace(edge, subject=entity)
+                relations.setdefault((edge.label, is_object), GraphRelation(named, fact))
         return Neighbour(entity, list(relations.values())) if entity else None
 
     def _resolve_alias(self, key: str) -> str:
@@ -288,6 +381,11 @@ class Browser:
 
 def subject_of(fact: Record) -> Node:
     return Node(fact.subject, fact.subject_type)
+
+
+def _reach(identity: Identity | None) -> int:
+    """What is no person seldom lies under a person's name, so it is not sought far."""
+    return _REACH if identity else _SAMPLE
 
 
 def position(cursor: str | None) -> tuple[int, int]:

@@ -4,10 +4,24 @@ import json
 from datetime import date
 
 from lapel.store.jobs import Stage
+from lapel.store.mentions import MentionPart
 from lapel.store.selection import Selection
 from lapel.store.store import Store
-from lapel.types.kinds import Fact, Kind
+from lapel.types.inputs import ME
+from lapel.types.kinds import CoreFact, Fact, Kind
 from lapel.types.records import Record
+
+NAME_PREDICATE = "name"
+
+
+def name_facts(store: Store) -> list[Record]:
+    """Core's records of the wearer's names, former ones included."""
+    records = store.numbered(store.mentions.of(ME, MentionPart.SUBJECT, NAME_PREDICATE)).values()
+    return [record for record in records if isinstance(record.fields, CoreFact)]
+
+
+def wearer_names(store: Store) -> set[str]:
+    return {name for fact in name_facts(store) for name in (fact.object, fact.alias) if name}
 
 
 def latest_fields(store: Store, scope: str, limit: int) -> dict[int, Fact]:

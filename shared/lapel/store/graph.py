@@ -10,6 +10,7 @@ from lapel.store import Store
 from lapel.store.mentions import MentionPart, entity_key
 from lapel.store.people import Directory
 from lapel.types.duplicates import is_twin
+from lapel.types.edges import Node
 from lapel.types.inputs import ME, readable_voices, speaker_id
 from lapel.types.kinds import EntityType, Fact
 from lapel.types.records import WEARER_SCOPE, Record
@@ -80,8 +81,7 @@ def tree(store: Store, facts: Iterable[Record]) -> Tree:
     topics: Tree = defaultdict(lambda: defaultdict(list))
     spellings: dict[str, str] = {}
     for fact in facts:
-        assert isinstance(fact.fields, Fact)
-        if person := people.subject_of(fact.fields, fact):
+        if person := people.at_end(Node(fact.subject, fact.subject_type), fact):
             name = people.label(person)
         else:
             name = spellings.setdefault(entity_key(fact.subject), readable_voices(fact.subject))

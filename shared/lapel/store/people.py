@@ -14,13 +14,15 @@ from typing import Any, Self
 
 from lapel.errors import InputError, NotFoundError
 from lapel.store import Store
+from lapel.store.facts import wearer_names
 from lapel.store.listings import END, ListedReference, Listing, ListingKey
 from lapel.store.mentions import entity_key
 from lapel.store.person_choices import Choice
 from lapel.store.public import is_public_view
 from lapel.store.turns import speakers_of
-from lapel.types.inputs import readable_voices
-from lapel.types.kinds import EventType, Fact
+from lapel.types.edges import Node
+from lapel.types.inputs import NAME_MASK, readable_voices
+from lapel.types.kinds import EntityType, EventType, Fact
 from lapel.types.records import Record
 from lapel.types.references import (
     Evidence,
@@ -28,6 +30,7 @@ from lapel.types.references import (
     ReferenceKey,
     Relationship,
     plain_words,
+    reference_to,
     references_in,
     speaker_reference,
     subject_reference,
@@ -85,6 +88,11 @@ class Identity:
         return [*self.references, chosen] if chosen else self.references
 
     @property
+    def known_by(self) -> list[Reference]:
+        """What finds them, and no namesake, in a directory that has lost their records."""
+        return anchors(self.known_as)
+
+    @property
     def full_names(self) -> list[Reference]:
         return [each for each in self.known_as if each.is_full_name]
 
@@ -96,8 +104,9 @@ class Identity:
     def said_name(self) -> str:
         """The fullest spelling, and of those the one with accents."""
 
-        def fullness(each: Reference) -> tuple[int, bool, bool]:
-            return len(each.words), not each.name.isascii(), not each.name.islower()
+        def fullness(each: Reference) -> tuple[int, bool, bool, bool]:
+            name = each.name
+            return len(each.words), NAME_MASK not in name, not name.isascii(), not name.islower()
 
         best = max((*self.references, *self.chosen.shared), key=fullness, default=Reference())
         return best.name or readable_voices(best.role)
@@ -160,6 +169,18 @@ class Directory:
     def subject_of(self, fact: Fact, record: Record) -> Identity | None:
         """`record` is the fact's, or its turn."""
         return self.meant(subject_reference(fact, record.text), record)
+
+    def at_end(self, node: Node, record: Record) -> Identity | None:
+        """Who an end of a fact's edge is. Paris is the city, though a Paris Lee is known."""
+        assert isinstance(record.fields, Fact)
+        if node.type in (EntityType.PLACE, EntityType.ORGANISATION):
+            return None
+        if node.name == record.subject:
+            return self.subject_of(record.fields, record)
+        said = (each for each, how in references_in(record) if how is not Evidence.NOBODY)
+        named = reference_to(node.name) or Reference(node.name)
+        fitting = sorted(e for e in said if e == named or (e.name and e.name == named.name))
+        return self.meant(fitting[-1], record) if fitting else None
 
     def referred_to(self, record: Record) -> set[Identity]:
         """The people of a fact, a conversation or a to-do, or the speaker of a turn."""
@@ -261,7 +282,11 @@ class Directory:
         """The keys under which facts about them may be filed, along with their namesakes'."""
         said = (each.reference for each in self.possible_references(identity))
         forms = (form for each in said for form in _subjects(each))
-        return list(dict.fromkeys(map(entity_key, forms)))
+        return list(dict.fromkeys(entity_key(form) for form in forms if form != NAME_MASK))
+
+    def filed_under(self, key: str) -> list[Identity]:
+        """Those who have it among their `entity_keys`, stand-ins included."""
+        return sorted(self._by_entity_key.get(key, ()), key=self.sort_key)
 
     def places(self, identity: Identity, part: Listing | None = None) -> list[ListingKey]:
         """Where their records are listed, along with their namesakes'. `is_about` tells which."""
@@ -332,6 +357,14 @@ class Directory:
         return dict(found)
 
     @cached_property
+    def _by_entity_key(self) -> dict[str, list[Identity]]:
+        found = defaultdict(list)
+        for identity in self._possible:
+            for key in self.entity_keys(identity):
+                found[key].append(identity)
+        return dict(found)
+
+    @cached_property
     def _stand_ins(self) -> list[Identity]:
         doubts = filter(None, (self._doubt(each.reference) for each in self._evident))
         return list(dict.fromkeys(doubts))
@@ -387,8 +420,30 @@ class Directory:
             return list(self._bearers.get(role, ())) if role else []
         found = self._namesakes.get(reference.first_name, [])
         if reference.is_full_name:
-            return [each for each in found if _has_the_name(each, reference)]
+            alike = self._written_alike(reference.first_name)
+            found = list(dict.fromkeys(e for name in alike for e in self._namesakes.get(name, ())))
+            return [each for each in found if self._has_the_name(each, reference)]
         return [each for each in found if role is None or _has_the_role(each, role)]
+
+    def _has_the_name(self, identity: Identity, reference: Reference) -> bool:
+        """It must fit all their full names with that first name, or it would join two people."""
+        alike = self._written_alike(reference.first_name)
+        own = [each for each in identity.full_names if each.first_name in alike]
+        is_masked = any(NAME_MASK in each.words for each in (reference, *own))
+        fit = [reference.has_the_name_of(e, self._wearers if is_masked else ()) for e in own]
+        return any(fit) if identity.choice else bool(fit) and all(fit)
+
+    def _written_alike(self, first_name: str) -> list[str]:
+        """A friend who has the wearer's first name is "[me] Berg" in records that may sync."""
+        if first_name == NAME_MASK:
+            return [first_name, *sorted(self._wearers)]
+        is_masked = NAME_MASK in self._namesakes and first_name in self._wearers
+        return [first_name, NAME_MASK] if is_masked else [first_name]
+
+    @cached_property
+    def _wearers(self) -> set[str]:
+        """A relative who is "Ana Quinn" in private records is "Ana [me]" in the others."""
+        return {word for name in wearer_names(self._store) for word in plain_words(name)}
 
     def _join_name_and_role(self) -> None:
         """ "Marit Olsen" is "my sister Marit", as long as no other Marit is known."""
@@ -471,15 +526,17 @@ def place_of(record: Record) -> str:
     return record.sources[0].id if record.sources else record.id
 
 
+def anchors(references: Sequence[Reference]) -> list[Reference]:
+    """Less the first names and roles that follow from the rest, and may yet come into doubt."""
+    fuller = [each for each in references if _is_specific(each)]
+    implied = {Reference(e.called).key for e in fuller} | {
+        Reference(role=e.role).key for e in fuller
+    }
+    return [each for each in references if each.key not in implied]
+
+
 def _is_specific(reference: Reference) -> bool:
     return bool(reference.name) and not reference.is_first_name
-
-
-def _has_the_name(identity: Identity, reference: Reference) -> bool:
-    """It must fit all their full names with that first name, or it would join two people."""
-    own = [each for each in identity.full_names if each.first_name == reference.first_name]
-    fit = [reference.has_the_name_of(each) for each in own]
-    return any(fit) if identity.choice else bool(fit) and all(fit)
 
 
 def _has_the_role(identity: Identity, role: Relationship) -> bool:

@@ -14,6 +14,8 @@ _ROLES = ("relative", "contact", "partner", "pet")
 class Node:
     name: str
     type: EntityType
+    id: str = ""
+    """What finds a person whose name alone would not."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,9 +12,11 @@ if TYPE_CHECKING:
 ME = "me"
 """The speaker who wears the device."""
 
+NAME_MASK = "[me]"
+"""What stands for their name in the records that may sync."""
+
 UNKNOWN = "unknown"
 """A speaker who has not been identified, and so may be the wearer."""
-
 
 ASSISTANT = "assistant"
 """A model that talks with the wearer. Its words are kept, and never become facts."""

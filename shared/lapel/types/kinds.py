@@ -92,6 +92,10 @@ class Fact:
     """The user said that it holds beside a fact which contradicts it, and which has this too."""
 
 
+OVERHEARD = Fact("Overheard", "note")
+"""A fact whose subject the reader could not tell. It never replaces another, nor is replaced."""
+
+
 @dataclass(frozen=True, slots=True)
 class CoreFact(Fact):
     """Core memory: the wearer's identity and health, or an instruction to the assistant."""

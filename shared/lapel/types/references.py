@@ -6,14 +6,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
 from lapel.text.word_lists import word_lists
-from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.types.kinds import EntityType, Episode, EventType, Fact
+from lapel.types.inputs import ASSISTANT, ME, NAME_MASK, UNKNOWN
+from lapel.types.kinds import OVERHEARD, EntityType, Episode, EventType, Fact
 from lapel.types.records import Record
 
 _LISTS = word_lists(__file__, "references")
@@ -31,6 +31,11 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _AT_A_PLACE = re.compile(r"\b(?:at|in|near|from|en|à|nach|(?<!talked )(?<!spoke )to) $")
+_PROPER = r"[A-ZÀ-ÖØ-Þ](?:['’][A-Z])?[^\W\d_A-Z][^\W\d_]*(?:-[^\W\d_]+)?\b"
+_PROPER_RUN = re.compile(rf"\b{_PROPER}(?:(?:(?<=\bDr|\bMr|\bMs)\.|(?<=\bMrs)\.)? {_PROPER})*")
+_ROLE_BEFORE = re.compile(r"\b(?:my|our) (?:[\w-]+ ){1,2}$", re.IGNORECASE)
+_WHAT_IS_GIVEN = re.compile(r" (?:an?|the|my|our|his|her|some|that|about|to|how|what)\b")
+_AFTER_A_SURNAME = re.compile(r"$|[.,;:!?]| [a-z(]")
 _RELATIONS = ("relative", "partner", "contact")
 _MEETINGS = ("did", "plans")
 
@@ -53,6 +58,8 @@ _ADDRESSES, _TITLES = _listed("forms_of_address"), _listed("titles")
 _PARTICLES, _SUFFIXES = _listed("particles"), _listed("suffixes")
 _NOT_NAMES, _VENUE_NAMES = _listed("not_names"), _listed("venue_names")
 _VENUE_NOUNS, _PLURAL_VERBS = _listed("venue_nouns"), _listed("plural_verbs")
+_GIVEN_NAMES, _BEFORE_A_THING = _listed("given_names"), _listed("before_a_thing")
+_BEFORE_A_PERSON, _BEFORE_A_RECIPIENT = _listed("before_a_person"), _listed("before_a_recipient")
 _REST_OF_NAME = re.compile(rf"(?:['’-][A-Z]\w+| (?:(?:{'|'.join(_PARTICLES)}) )+[A-Z]\w+)+")
 _OF_A_VENUE = re.compile(
     rf" (?:{'|'.join(_LISTS['venue_verbs'].split()).replace('_', ' ')})\b"
@@ -124,9 +131,13 @@ class Reference(NamedTuple):
             return bool(self.name)
         return role.noun in _ROLES and (role.owner == ME or not is_label(role.owner))
 
-    def has_the_name_of(self, other: "Reference") -> bool:
-        """For full names. "José Martínez" has that of "José Martínez López"."""
-        shorter, longer = sorted((self.words, other.words), key=len)
+    def has_the_name_of(self, other: "Reference", masked: Collection[str] = ()) -> bool:
+        """For full names. "José Martínez" has that of "José Martínez López".
+
+        `masked` are the words for which "[me]" may stand.
+        """
+        names = ([NAME_MASK if w in masked else w for w in each.words] for each in (self, other))
+        shorter, longer = sorted(names, key=len)
         rest = iter(longer[1:])
         same_generation = _SUFFIXES.intersection(shorter) == _SUFFIXES.intersection(longer)
         return shorter[0] == longer[0] and all(w in rest for w in shorter[1:]) and same_generation
@@ -153,17 +164,24 @@ def is_label(speaker: str) -> bool:
 
 
 def references_in(record: Record) -> set[Referral]:
-    """The people of a fact, the speakers of a conversation, or the owner of a to-do."""
+    """The people of a fact or a to-do, or the speakers of a conversation."""
     found: Iterable[Reference | None] = ()
     match fields := record.fields:
+        case Fact() if fields.subject == OVERHEARD.subject:
+            return set(_named_in(record.text))
         case Fact():
             return set(references_in_fact(fields, record.text, outdated=record.outdated))
         case Episode(event_type=EventType.CONVERSATION):
             found = map(speaker_reference, fields.participants)
         case Episode(event_type=EventType.COMMITMENT) if not record.outdated:
-            owners = map(reference_to, _AND.split(fields.owner))
-            found = owners if fields.owner else [speaker_reference(record.speaker)]
+            return {*((e, Evidence.PERSON) for e in owners_of(record)), *_named_in(record.text)}
     return {(each, Evidence.PERSON) for each in found if each}
+
+
+def owners_of(to_do: Record) -> list[Reference]:
+    assert isinstance(to_do.fields, Episode)
+    owners = map(reference_to, _AND.split(to_do.fields.owner))
+    return list(filter(None, owners if to_do.fields.owner else [speaker_reference(to_do.speaker)]))
 
 
 def references_in_fact(fact: Fact, text: str, *, outdated: bool = False) -> Iterator[Referral]:
@@ -233,6 +251,45 @@ def reference_to(said: str) -> Reference | None:
         if _is_a_name(rest) and word != "ma":
             return Reference(rest, f"my {first.lower()}")
     return Reference(said) if _is_a_name(said) else None
+
+
+def _named_in(text: str) -> Iterator[Referral]:
+    """The people in a sentence that no reasoner has parsed: "Send Dana the roadmap".
+
+    A firm is called or written to as a person is, so it takes a given name, a title or a role.
+    """
+    for run in _PROPER_RUN.finditer(text):
+        words, start = run[0].split(), run.start()
+        opens = not text[:start].strip() or text[:start].endswith((". ", ": "))
+        if opens and words[1:] and not _starts_a_name(words[0]):  # "Send Dana"
+            start += len(words.pop(0)) + 1
+        before = text[max(start - _LONGEST, 0) : start]
+        previous = "".join(plain_words(before)[-1:])
+        is_addressed = previous in _BEFORE_A_PERSON or previous in _BEFORE_A_RECIPIENT
+        role = _ROLE_BEFORE.search(before)
+        introduced = reference_to(f"{role[0]}{words[0]}") if role else None
+        has_a_role = bool(introduced and introduced.name)
+        if previous in _BEFORE_A_THING or not (
+            is_addressed or has_a_role or _starts_a_name(words[0])
+        ):
+            continue
+        if words[1:] and not _is_a_title(words[0]):
+            if not (is_addressed or has_a_role or start == 0):
+                continue
+            ending = _WHAT_IS_GIVEN if previous in _BEFORE_A_RECIPIENT else _AFTER_A_SURNAME
+            rest = {*plain_words(" ".join(words[1:]))}
+            if not ending.match(text, run.end()) or rest & _NOT_NAMES or rest & _GIVEN_NAMES:
+                words = words[:1]
+        if found := reference_to(f"{role[0] if role and has_a_role else ''}{' '.join(words)}"):
+            is_a_person = has_a_role or found.role or _starts_a_name(words[0])
+            if is_a_person or previous not in ("to", "for"):  # or each place would be indexed
+                yield found, Evidence.PERSON if is_a_person else Evidence.PASSING
+
+
+def _starts_a_name(word: str) -> bool:
+    plain = "".join(plain_words(word))
+    is_an_address = _SAME_ROLE.get(plain, plain) in _ADDRESSES
+    return plain in _GIVEN_NAMES or (plain in _TITLES and plain != "miss") or is_an_address
 
 
 def _by_its_verb(subject: str, text: str) -> Evidence:

@@ -9,7 +9,7 @@ from lapel.privacy.drafts import checked_text
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import NAME_MASK
 from lapel.store import Store
-from lapel.store.people import Directory, Identity, phrase_of, place_of
+from lapel.store.people import Directory, Identity, anchors, phrase_of, place_of
 from lapel.store.person_choices import Choice
 from lapel.types.inputs import ME
 from lapel.types.kinds import Episode, EventType, Kind
@@ -93,10 +93,10 @@ def split_names(store: Store, who: str, names: Collection[str], name: ChosenName
             "apart, give the ids of the other's memories"
         )
     rest = _pinned(identity)
-    kept = _joined([(e for e in rest.references if e.key not in keys), _anchors(staying)])
+    kept = _joined([(e for e in rest.references if e.key not in keys), anchors(staying)])
     name_leaves = Reference(rest.name).words in {e.words for e in leaving} - {e.words for e in kept}
     rest = rest.model_copy(update={"references": kept, "name": "" if name_leaves else rest.name})
-    other = Choice(references=_joined([_anchors(leaving)]))
+    other = Choice(references=_joined([anchors(leaving)]))
     if name:
         _check_free(people, name, None)
         other = other.model_copy(update={"name": name.text, "private": name.private})
@@ -136,17 +136,8 @@ def split_records(store: Store, who: str, ids: Collection[str], to: ChosenName) 
 def _pinned(identity: Identity) -> Choice:
     """Their choice, holding all that they are known by now."""
     choice = identity.choice or Choice()
-    references = _joined([choice.references, _anchors(identity.references)])
+    references = _joined([choice.references, anchors(identity.references)])
     return choice.model_copy(update={"references": references})
-
-
-def _anchors(references: Sequence[Reference]) -> list[Reference]:
-    """Less the first names and roles that follow from the rest, and may yet come into doubt."""
-    fuller = [each for each in references if each.name and not each.is_first_name]
-    implied = {Reference(e.called).key for e in fuller} | {
-        Reference(role=e.role).key for e in fuller
-    }
-    return [each for each in references if each.key not in implied]
 
 
 def _joined(lists: Iterable[Iterable[Reference]]) -> tuple[Reference, ...]:

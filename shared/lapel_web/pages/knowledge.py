@@ -33,7 +33,7 @@ router = APIRouter()
 
 def handle(entity: Node | EntityProfile) -> str:
     """What a link finds it by."""
-    return (entity.id if isinstance(entity, EntityProfile) else "") or entity.name
+    return entity.id or entity.name
 
 
 def address(entity: Node | EntityProfile) -> str:
@@ -58,7 +58,10 @@ def tree(user: LoggedIn, topic: str = "", entity: str = "", cursor: str = "") ->
     browser = _browser(user)
     shared = {"user": user, "topic": topic, "entity": entity, "cursor": cursor}
     if topic and entity:
-        return render("topic", 200, page=browser.branch(topic, entity, PAGE_SIZE, cursor), **shared)
+        facts = browser.branch(topic, entity, PAGE_SIZE, cursor)
+        subjects = {browser.subject(each) for each in facts.items}
+        node = subjects.pop() if len(subjects) == 1 else next(map(subject_of, facts.items), None)
+        return render("topic", 200, page=facts, node=node, **shared)
     if topic:
         page = browser.branches(topic, PAGE_SIZE, cursor, facts=_PREVIEW)
         return render("topic", 200, page=page, **shared)

@@ -151,3 +151,41 @@ def test_departures_follow_the_sync(tmp_path, monkeypatch, looked_at):
     assert {id for id, _ in listed(SentState.SENT)} == set(cloud.shared()) == set(ids[2:])
     hub.close()
     cloud.close()
+
+
+def test_the_tree_and_the_graph_have_each_person_once_and_namesakes_apart(store):
+    for record in (
+        fact("Jose", "lives_in", "Porto", PLACE),
+        fact("José Martínez", "visited", "Porto", PLACE, day=1),
+        fact("Ana", "lives_in", "Porto", PLACE, alias="my sister"),
+        *(fact("Ana", "owns", f"boat {n}", alias="my colleague", day=n) for n in range(30)),
+        fact("Ana", "visited", "Porto", PLACE, alias="my colleague"),
+        fact("Ana", "likes", "Porto", PLACE),
+        fact("Porto Lee", "likes", "tea"),
+        fact("Ben", "visited", "Porto", PLACE),
+    ):
+        store.put(record)
+    browser = Browser(store)
+    anas = ["Ana", "Ana (my colleague)", "Ana (my sister)"]
+    branches = every(browser.branches, "home")
+    assert sorted(e.entity.name for e in branches) == [*anas, "Ben", "José Martínez", "Porto Lee"]
+    counts = {
+        each.entity.name: [len(every(browser.branch, "home", by)) for by in handles if by]
+        for each in branches
+        for handles in [(each.entity.name, each.entity.id)]
+    }
+    assert [counts[each] for each in (*anas, "José Martínez")] == [[1, 1], [31, 31], [1, 1], [2]]
+
+    around = every(browser.neighbours, browser.profile("Porto"))
+    assert sorted((n.entity.name, *(r.edge.label for r in n.relations)) for n in around) == [
+        ("Ana", "likes"),
+        ("Ana (my colleague)", "visited"),
+        ("Ana (my sister)", "lives in"),
+        ("Ben", "visited"),
+        ("José Martínez", "visited", "lives in"),
+    ]
+    mine = every(browser.neighbours, browser.profile("me"))
+    assert sorted(browser.profile(n.entity.id).aliases for n in mine) == [
+        ("my colleague",),
+        ("my sister",),
+    ]

@@ -12,7 +12,7 @@ from lapel.store.history import Cause
 from lapel.store.refinement import retired_at
 from lapel.types.duplicates import as_twin
 from lapel.types.generated import is_generated
-from lapel.types.kinds import CoreFact, EventType, Fact, Kind
+from lapel.types.kinds import OVERHEARD, CoreFact, EventType, Fact, Kind
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 from lapel.write.managers import core, episodic, facts, procedural
 from lapel.write.managers.record_builder import RecordBuilder
@@ -21,8 +21,6 @@ _Item = TypeVar("_Item", Cited, Claim, Commitment, HowTo)
 _Sort = Kind | EventType
 _FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
 _TAKING_ON = terms("can will take get done handle")
-_STATEMENT = Fact("Overheard", "note")
-"""A fact whose subject the reader could not tell. It never replaces another, nor is replaced."""
 _SET_ASIDE = Cause(
     Operation.DELETE, "another reading of its conversation took its place", Author.LLM
 )
@@ -46,7 +44,7 @@ def checked(found: ConversationReading, turns: Sequence[Record]) -> Conversation
         return [replace(each, sources=_completed(each, texts)) for each in sound]
 
     reading = found.reading
-    claims = (c if c.fact.subject.strip() else replace(c, fact=_STATEMENT) for c in reading.claims)
+    claims = (c if c.fact.subject.strip() else replace(c, fact=OVERHEARD) for c in reading.claims)
     return ConversationReading(
         next(iter(cited([found.title] if found.title else [])), None),
         cited(found.summary),
@@ -151,7 +149,7 @@ def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
         return [item for item in items if not any(_is_same(_finding(item), s) for s in settled)]
 
     for claim in fresh(found.reading.claims):
-        if claim.fact == _STATEMENT:
+        if claim.fact == OVERHEARD:
             _file_statement(builder, claim)
         elif not isinstance(claim.fact, CoreFact):  # core is filed as each turn arrives
             _file_claim(builder, claim)
