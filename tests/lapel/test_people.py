@@ -13,6 +13,7 @@ from lapel.maintenance.backup.create import back_up
 from lapel.maintenance.backup.restore import restore
 from lapel.maintenance.backup.state import first_recovery_key
 from lapel.maintenance.repair import indexes
+from lapel.memory.erasures import Asker, Target
 from lapel.memory.public_view import public_memory
 from lapel.types.scopes import Scope
 from tests.support.forensics import hub_pages
@@ -314,3 +315,65 @@ def test_forgetting_someone_known_by_a_role_leaves_other_peoples(memory):
     say(memory, "Oh, my mom called.", speaker="Elena")
     memory.forget(person="Mom")
     assert turns(memory) == ["How is your mom?", "Oh, my mom called."]
+
+
+@pytest.mark.parametrize("name", ["Ana Quinn", "Nora Oxbow"])
+def test_someone_who_shares_part_of_the_wearers_name_is_forgotten_whole(memory, name):
+    memory.set_name("Nora Quinn")
+    say(memory, f"{name} lives in Porto.", f"{name} has diabetes.", f"Where is {name}?")
+    (own,) = say(memory, "The doctor said: Nora, you have asthma.")
+    memory.make_private(own.id)
+    say(memory, "I sold the boat.", speaker=name)
+    before = [each.text for each in memory.get_all([own.id])]
+    assert any("[me]" in each for each in turns(memory))
+    memory.forget(person=name)
+    assert turns(memory) == before and "Nora Quinn" in memory.core()["human"]
+
+
+def test_learning_the_wearers_name_keeps_a_relative_one_person_as_chosen(memory):
+    (private,) = say(memory, "Ana Quinn likes jazz.")
+    memory.make_private(private.id)
+    memory.people.rename("Ana Quinn", "Anabela")
+    memory.set_name("Nora Quinn")
+    say(memory, "Hello!", speaker="Ana Quinn")
+    say(memory, "Hello!", speaker="Tom Quinn")
+    say(memory, "Tom Quinn has diabetes.")
+    assert labels(memory) == ["Anabela", "Tom Quinn"]
+    assert labels(public_memory(memory)) == ["Ana [me]", "Tom [me]"]
+
+
+def test_a_forgotten_name_leaves_other_peoples_names_and_roles(memory, home):
+    say(memory, "Quillon likes tea.", "Bea likes rum.", "Quillon's sister Mia lives in Hull.")
+    say(memory, "Mia likes her sister.")
+    memory.people.rename("Bea", "Quillon's wife")
+    memory.people.rename("Mia", "Mia Reis")
+    memory.forget(person="Quillon")
+    assert labels(memory) == ["Bea", "Mia Reis"] and b"quillon" not in hub_pages(home)
+
+
+def test_a_token_learns_no_private_role_by_forgetting_and_leaves_no_private_name(memory, home):
+    said = say(memory, "Jan likes tea.", "My therapist Jan lives in Oxbow.", *BOBS, "Hi, Robert!")
+    for each in said[1:3]:
+        memory.make_private(each.id)
+    memory.people.merge("Robert Quillon", "Bobby")
+    guess = memory.erasures.forget(Target(person="my therapist", asker=Asker.TOKEN), dry_run=True)
+    assert guess.erased and all(each.private for each in (*guess.erased, *guess.blanked))
+
+    memory.erasures.forget(Target(person="Bobby", asker=Asker.TOKEN))
+    memory.catch_up()
+    assert turns(memory) == [said[n].text for n in (0, 1, 4)] and b"quillon" not in hub_pages(home)
+
+
+@pytest.mark.parametrize("namesake", [False, True])
+def test_a_merge_outlives_the_record_that_had_the_surname(memory, home, namesake):
+    robert, *_ = say(memory, *BOBS, "Robert plays chess.", *["Robert Hale likes rum."] * namesake)
+    memory.people.merge("Robert Quillon", "Bobby")
+    memory.forget(robert.id)
+    assert ("Robert" in memory.people.get("Bobby").names) != namesake
+    assert b"quillon" not in hub_pages(home)
+
+
+def test_someone_who_is_only_named_in_a_to_do_is_listed_and_does_not_own_it(memory):
+    say(memory, "I will send Dana the roadmap.", "Remind me to call Vodafone.")
+    assert len(memory.commitments()) == 2 and labels(memory) == ["Dana"]
+    assert len(memory.people.records("Dana")) == 1 and not memory.commitments(owner="Dana")

@@ -549,3 +549,44 @@ def test_what_the_cloud_kept_as_a_namesakes_stays_on_the_hub_too(memory, hub, re
     memory.confirm_request(only_request(memory), keep=[turns[5]])
     assert [each.text for each in memory.get_all(turns)] == [said[n] for n in (1, 2, 4, 5)]
     assert sum("Ana" in each.text for each in memory.records("semantic")) == 4
+
+
+@pytest.mark.parametrize("merged_on", ["hub", "cloud"])
+def test_a_request_follows_a_merge_that_either_side_made(
+    merged_on, memory, hub, replica, directory
+):
+    said = (
+        "Robert Quillon lives in Leeds.",
+        "Bobby likes fishing.",
+        "Bobby owns a kayak.",
+        "Robert Hale owns a canoe.",
+    )
+    turns = [memory.add(Turn(t, at=NOON + n * HOUR))[0].id for n, t in enumerate(said)]
+    for id in turns[2:]:
+        memory.make_private(id)
+    hub.sync(directory)
+    (memory if merged_on == "hub" else replica).people.merge("Robert Quillon", "Bobby")
+    replica.forget(person="Robert Quillon")
+    hub.sync(directory)
+    hub.sync(directory)
+    assert not memory.get_all([turns[2]])
+    # Until the owner confirms, the cloud must not learn of the hub's merge.
+    assert bool(replica.get_all([turns[1]])) == (merged_on == "hub")
+    assert "obby" not in str(forget_holds.for_ledger(memory.store))
+    assert "obby" not in str(forget_requests.asked(replica.store))
+
+    memory.confirm_request(only_request(memory))
+    hub.sync(directory)
+    assert [each.text for each in memory.get_all(turns)] == [said[3]] and not replica.records()
+    assert not any(name in hub_pages(memory.home) for name in (b"bobby", b"quillon"))
+
+
+def test_a_request_spares_a_namesake_whom_only_the_hub_knows(memory, hub, replica, directory):
+    said = ("My sister Ana lives in Porto.", "My therapist Ana owns a canoe.")
+    turns = [memory.add(Turn(t, at=NOON + n * HOUR))[0].id for n, t in enumerate(said)]
+    memory.make_private(turns[1])
+    hub.sync(directory)
+    replica.forget(person="Ana")
+    hub.sync(directory)
+    memory.confirm_request(only_request(memory))
+    assert [each.text for each in memory.get_all(turns)] == [said[1]]

@@ -143,7 +143,7 @@ def forget(
             registry.note_storing(memory)  # an earlier release may have added the devices
         erasure = erase(dry_run=True)
         if dry_run or not yes:
-            _preview(erasure, err=as_json, of_a_person=person is not None)
+            _preview(memory, erasure, err=as_json, of_a_person=person is not None)
         waiting = memory.erasures.may_cover_capture(Target(id, conversation, person, start, end))
         if (erasure.erased or erasure.blanked or waiting) and not dry_run:
             if not yes and not _confirmed(unattended=id is not None):
@@ -224,7 +224,7 @@ def _review(
         warn(["The name is no longer kept: to be sure, also run `lapel forget --person NAME`"])
     erasure = memory.confirm_request(id, keep=keep, dry_run=True)
     if not (confirm and yes):
-        _preview(erasure, err=as_json, of_a_person=request.what == "person")
+        _preview(memory, erasure, err=as_json, of_a_person=request.what == "person")
         if not (erasure.erased or erasure.blanked):
             say("No memory on this hub matches.", err=as_json)
     if not confirm:
@@ -252,7 +252,7 @@ def _out_of_reach(memory: Memory, erasure: Erasure) -> list[str]:
     return [backups] * bool(backup_status(memory).at) + quarantine_warnings(memory.home)
 
 
-def _preview(erasure: Erasure, err: bool, of_a_person: bool) -> None:
+def _preview(memory: Memory, erasure: Erasure, err: bool, of_a_person: bool) -> None:
     changes = (
         ("To be erased:", [each for each in erasure.erased if each.id not in erasure.doubtful]),
         (
@@ -260,13 +260,12 @@ def _preview(erasure: Erasure, err: bool, of_a_person: bool) -> None:
             [each for each in erasure.erased if each.id in erasure.doubtful],
         ),
         ("To be left as:", erasure.blanked),
+        ("To be kept as someone else's:", memory.get_all(erasure.kept)),
     )
     for heading, records in changes:
         if records:
             say(heading, err=err)
             list_records(records, err=err)
-    if erasure.kept:
-        say(f"Kept as someone else's: {counted(len(erasure.kept), 'record')}.", err=err)
     if of_a_person and erasure.erased:
         say("To keep what belongs to someone else, add `--keep ID` for each.", err=err)
     if len(erasure.erased) == 1 and (entry := erasure.erased[0]).kind is Kind.VAULT:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from lapel.store.database import LISTED, Database
@@ -45,13 +45,13 @@ class MetadataTable:
             *(id, batch, json.dumps(metadata)),
         )
 
-    def mask(self, pattern: re.Pattern[str], mask: str, but: Collection[str] = ()) -> list[str]:
-        """Replace each match, in all records' metadata `but` some. Returns the ids that had one."""
+    def mask(self, pattern: re.Pattern[str], mask: str, but: Callable[[str], bool]) -> list[str]:
+        """Replace each match in the metadata of all `but` some ids. Returns those that had one."""
         changed = []
         for id, text in self._database.rows("SELECT id, metadata FROM annotations"):
             old = json.loads(text)
             new = map_strings(old, lambda words: pattern.sub(mask, words))
-            if new != old and id not in but:
+            if new != old and not but(id):
                 self.keep(id, "", new)
                 changed.append(id)
         counts = self.maskings()

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 from lapel.store.database import LISTED, Database
 from lapel.store.keywords import KeywordTable
 from lapel.store.listings import END, Listings
+from lapel.types.inputs import NAME_MASK
 from lapel.types.references import Reference, ReferenceKey
 
 _KEY = "people"
@@ -70,8 +71,10 @@ class PersonChoices:
     def mask(self, pattern: re.Pattern[str], mask: str) -> None:
         """Follow a mask that is put over the records' words."""
 
-        def masked(references: Iterable[Reference]) -> tuple[Reference, ...]:
-            return tuple(Reference(*(pattern.sub(mask, s) for s in each)) for each in references)
+        def masked(references: Sequence[Reference]) -> tuple[Reference, ...]:
+            new = [Reference(*(pattern.sub(mask, s) for s in each)) for each in references]
+            # Private records keep the wearer's name. `drop_erased` takes what none of them has.
+            return tuple(dict.fromkeys([*references, *new] if mask == NAME_MASK else new))
 
         before = self.all()
         after = [
@@ -86,6 +89,37 @@ class PersonChoices:
         ]
         if after != before:
             self._save(after)
+
+    def drop_name(self, pattern: re.Pattern[str]) -> bool:
+        """Take a forgotten name out of other people's: "Tom's wife". Returns whether any had it.
+
+        A name that merely starts with it is a namesake's own.
+        """
+
+        def has_it(name: str) -> bool:
+            owned = ("'", "’")
+            return any(m.start() or name.startswith(owned, m.end()) for m in pattern.finditer(name))
+
+        listed = {each.reference.key for each in Listings(self._database).references()}
+
+        def without(references: Sequence[Reference]) -> tuple[Reference, ...]:
+            gone = [e for e in references if e.key not in listed and has_it(e.role)]
+            return tuple(each for each in references if each not in gone)
+
+        before = self.all()
+        after = [
+            each.model_copy(
+                update={
+                    "name": "" if has_it(each.name) else each.name,
+                    "references": without(each.references),
+                    "shared": without(each.shared),
+                }
+            )
+            for each in before
+        ]
+        if after != before:
+            self._save(after)
+        return after != before
 
     def make_private(self, pattern: re.Pattern[str]) -> bool:
         """Keep the chosen names that match on the hub. Returns whether there were any."""
@@ -111,6 +145,29 @@ class PersonChoices:
             )
         }
         return tuple(id for id in places if id in found)
+
+    def keep_on_shorter_names(self) -> None:
+        """Call it when the user has erased records, so that a choice outlives a surname or a role.
+
+        It passes to the name that is left, unless someone else may be meant by that.
+        """
+        listed = [e.reference for e in Listings(self._database).references()] if self.all() else []
+        keys = {each.key for each in listed}
+        for choice in self.all():
+            own = {each.key for each in choice.references}
+            taken = {each.key for other in self.all() for each in other.references}
+            others = {e.first_name for e in listed if e.key not in own and not e.is_first_name}
+            left = [
+                shorter
+                for each in choice.references
+                if each.name and each.key not in keys
+                for shorter in dict.fromkeys((Reference(each.name), Reference(each.called)))
+                if shorter.key in keys - taken
+                and (shorter.is_full_name or shorter.first_name not in others)
+            ]
+            if left:
+                references = (*choice.references, *left)
+                self.replace([choice], [choice.model_copy(update={"references": references})])
 
     def drop_erased(self) -> None:
         """Drop the names and roles that no record has any more. It follows every erasure."""

@@ -19,14 +19,16 @@ from lapel.store.jobs import Stage
 from lapel.store.mentions import MentionPart
 from lapel.store.rows import micros, moment
 from lapel.store.turns import has_late_arrival
+from lapel.sync.base import label
 from lapel.sync.forget_requests import META
-from lapel.sync.messages import ForgetRequest
+from lapel.sync.messages import MAX_KNOWN_AS, ForgetRequest
 from lapel.text.spans import Edit, edits_between
 from lapel.types.kinds import Fact, Kind
 from lapel.types.records import Author, Operation, Record, Role
+from lapel.types.references import Reference
 from lapel.write import forget
 from lapel.write.forget import Erasure, Target
-from lapel.write.person_traces import Asker, turns_behind
+from lapel.write.person_traces import Asker, known_by, turns_behind
 
 _ANSWERED = "answered forget request/"
 """Before a request's id, a checkpoint that says whether the cloud knows it was answered."""
@@ -159,7 +161,7 @@ def restore(store: Store, kept: Mapping[str, str]) -> None:
 
 
 def _take(store: Store, request: ForgetRequest, just_sent: Collection[str]) -> None:
-    hold = Hold(request=request, taken_after=store.sketches.highest())
+    hold = Hold(request=_widened(store, request), taken_after=store.sketches.highest())
     matched = _match(store, hold)
     with store.transaction():
         if request.what == "record":
@@ -170,6 +172,24 @@ def _take(store: Store, request: ForgetRequest, just_sent: Collection[str]) -> N
         for record in matched:
             if record.id in just_sent and _cloud_would_have_erased(request, record):
                 Redactor(store, spare_private=True).erase(record.id)
+
+
+def _widened(store: Store, request: ForgetRequest) -> ForgetRequest:
+    """With the names that only this hub knows to be the person's.
+
+    The cloud's erasures are about to take the records that show it.
+    """
+    if request.what == "person" and request.subject:
+        with suppress(NotFoundError), store.transaction(keep=False), store.unhidden():
+            known = known_by(store, request.subject, _references(request))[:MAX_KNOWN_AS]
+            pairs = tuple((label(name), label(role)) for name, role in known)
+            return request.model_copy(update={"known_as": pairs})
+    return request
+
+
+def _references(request: ForgetRequest) -> tuple[Reference, ...]:
+    given = (Reference(*each) for each in request.known_as)
+    return tuple(each for each in given if each.words or (each.role.strip() and not each.name))
 
 
 def _cloud_would_have_erased(request: ForgetRequest, record: Record) -> bool:
@@ -259,7 +279,8 @@ def _target(request: ForgetRequest, keep: Iterable[str]) -> Target:
         case "conversation":
             return Target(conversation=request.subject)
         case "person":
-            return Target(person=request.subject, keep=(*keep, *request.keep), asker=Asker.CLOUD)
+            keep, known_as = (*keep, *request.keep), _references(request)
+            return Target(person=request.subject, keep=keep, asker=Asker.CLOUD, known_as=known_as)
     since, until = (None if t is None else moment(t) for t in (request.since, request.until))
     return Target(since=since, until=until)
 

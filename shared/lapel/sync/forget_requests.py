@@ -11,7 +11,14 @@ from pydantic import BaseModel
 
 from lapel.store import Store
 from lapel.store.rows import micros, moment
-from lapel.sync.messages import MAX_FORGET_REQUESTS, MAX_KEPT, ForgetRequest, SyncRequest
+from lapel.sync.base import label
+from lapel.sync.messages import (
+    MAX_FORGET_REQUESTS,
+    MAX_KEPT,
+    MAX_KNOWN_AS,
+    ForgetRequest,
+    SyncRequest,
+)
 from lapel.types.records import new_id
 from lapel.write.forget import Target
 
@@ -41,6 +48,7 @@ def ask_hubs(store: Store, target: Target) -> ForgetRequest:
         since=_clamped(micros(target.since), now=micros(now)) if target.since else None,
         until=_clamped(micros(until), now=micros(now)) if until else None,
         keep=target.keep[:MAX_KEPT],
+        known_as=tuple((label(name), label(role)) for name, role in target.known_as[:MAX_KNOWN_AS]),
     )
     _save(store, Asked(request=request))
     return request

@@ -26,6 +26,7 @@ MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_MUTES = 1000
 MAX_FORGET_REQUESTS = 100
 MAX_KEPT = 1000
+MAX_KNOWN_AS = 100
 
 Marks = tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...]
 """Which erasures of words a record has had: see `lapel.store.redaction_ids`."""
@@ -181,10 +182,13 @@ class ForgetRequest(Message):
     until: Moment | None = None
     keep: Annotated[tuple[Id, ...], Field(max_length=MAX_KEPT)] = ()
     """The records that have the person's name, and that the cloud kept as someone else's."""
+    known_as: Annotated[tuple[tuple[Label, Label], ...], Field(max_length=MAX_KNOWN_AS)] = ()
+    """The person's names, each with a role. Either may be empty. They go when `subject` does."""
 
     @property
     def nameless(self) -> "ForgetRequest":
-        return self.model_copy(update={"subject": None}) if self.what == "person" else self
+        without = {"subject": None, "known_as": ()}
+        return self.model_copy(update=without) if self.what == "person" else self
 
     def describe(self, zone: tzinfo) -> str:
         if self.what == "person":

@@ -17,12 +17,13 @@ from lapel.store.rows import EPOCH
 from lapel.store.voice_prints import VoicePrints
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.references import Reference
 from lapel.types.scopes import Scope
 from lapel.write import pending_erasures
 from lapel.write.agent_memories import is_listed, told_in
 from lapel.write.edit import existing
 from lapel.write.pending_erasures import ForgottenPerson
-from lapel.write.person_traces import Asker, Traces, name_for_hubs
+from lapel.write.person_traces import Asker, Traces, known_by, name_for_hubs
 
 _PRINTS_KEPT = 10
 _ID = re.compile(rf"[ -~]{{1,{MAX_NAME_LENGTH}}}")
@@ -51,6 +52,8 @@ class Target:
     keep: tuple[str, ...] = ()
     """The ids of the records that stay, though they seem to be the person's."""
     asker: Asker = Asker.OWNER
+    known_as: tuple[Reference, ...] = ()
+    """The person's names and roles, in a request from the cloud."""
 
     def __post_init__(self) -> None:
         given = (self.id, self.conversation, self.person, self.since or self.until)
@@ -74,16 +77,18 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
     redactor, traces = Redactor(store), None
     with store.transaction(keep=not dry_run), store.unhidden():
         if target.person is not None:
-            traces = Traces.of(store, _name(target), target.keep, target.asker)
-            if not dry_run:
-                _cover_spool(store, traces)
-            _forget_person(store, redactor, traces)
+            traces = Traces.of(store, _name(target), target.keep, target.asker, target.known_as)
+            for each in filter(None, [traces, traces.in_private()]):
+                if not dry_run:
+                    _cover_spool(store, each)
+                _forget_person(store, redactor, each)
         elif target.id is None:
             _forget_all(store, redactor, target)
         elif is_summary(record := existing(store, target.id)):
             _forget_all(store, redactor, Target(conversation=record.conversation))
         else:
             redactor.forget(record.id)
+        store.person_choices.keep_on_shorter_names()
         erasure = Erasure(redactor.erased, store.get_all(each.id for each in redactor.rewritten))
         return replace(erasure, kept=traces.spared, doubtful=traces.doubtful) if traces else erasure
 
@@ -92,7 +97,8 @@ def target_for_hubs(store: Store, target: Target) -> Target | None:
     """What a replica asks its hubs to forget as well. An agent's records are on no hub."""
     if target.id is None:
         if target.person is not None:
-            return Target(person=name_for_hubs(store, _name(target)))
+            who = _name(target)
+            return Target(person=name_for_hubs(store, who), known_as=known_by(store, who))
         if target.conversation is not None and not _ID.fullmatch(target.conversation):
             raise NotFoundError(f"No conversation has the id {target.conversation!r}")
         return target
@@ -199,11 +205,13 @@ def _forget_person(store: Store, redactor: Redactor, traces: Traces) -> None:
             redactor.erase(id)
     left = (each for each in store.containing(pattern, refs=True) if not traces.spares(each))
     redactor.mask(left, pattern, BLANK, refs=True)
-    if annotated := store.metadata.mask(pattern, BLANK, but=traces.spared):
+    if annotated := store.metadata.mask(pattern, BLANK, but=traces.spares_metadata):
         redactor.rewritten += store.get_all(annotated)
         store.note_erased_words()
     if traces.choices:
         store.person_choices.replace(traces.choices, ())
+    store.person_choices.keep_on_shorter_names()  # before a role is taken from it
+    if store.person_choices.drop_name(pattern) or traces.choices:
         store.note_erased_words()
 
 

@@ -63,8 +63,11 @@ class Traces:
         people: Directory,
         identities: Sequence[Identity],
         person: ForgottenPerson,
+        view: Store | None = None,
     ) -> None:
+        """`view` is the part of the store that may say what else they are called."""
         self._store, self._people, self._identities = store, people, set(identities)
+        self._view = view or store
         self._role_words: set[str] = set()
         self._facts = self._filed(person)
         self.person = self._with_all_names(person)
@@ -78,25 +81,51 @@ class Traces:
         self.speakers: set[str] = set()
         """Their names as a speaker, less those that someone else has spoken under."""
         self._spared: set[str] = set()
+        self._kept: Collection[str] = ()
+        self._is_private = False
 
     @classmethod
-    def of(cls, store: Store, who: str, keep: Collection[str], asker: Asker) -> Self:
-        """`who` is an id, a name or a role. A name that nobody is known by is sought as it is."""
+    def of(
+        cls,
+        store: Store,
+        who: str,
+        keep: Collection[str],
+        asker: Asker,
+        known_as: Sequence[Reference] = (),
+    ) -> Self:
+        """`who` is an id, a name or a role. A name that nobody is known by is sought as it is.
+
+        `known_as` is what another replica, or this one earlier, knew them by.
+        """
         if asker is Asker.CLOUD:  # it may have kept records that this hub never had
             keep = [each.id for each in store.get_all(keep)]
         kept = turns_behind(store, keep)
         view = public_view(store) if asker is Asker.TOKEN else store
-        people, found = _identified(view, speaker_id(who), _written(store, who))
+        people, found = _identified(view, speaker_id(who), _written(store, who), known_as)
         if len(found) > 1 and asker is not Asker.CLOUD:
             raise people.ambiguity(who, found)
         name = found[0].name if found and PERSON_ID.fullmatch(who) else speaker_id(who)
-        traces = cls(store, people, found, ForgottenPerson(name=name))
-        # `containing` does not look into a mask, so such a name is sought by its parts.
-        masked = [each for each in traces.person.spellings if NAME_MASK in each]
-        holders = store.containing(traces.pattern)
-        if parts := name_pattern(masked):
-            holders += store.containing(parts)
-        traces._sort_out(holders, kept)
+        traces = cls(store, people, found, ForgottenPerson(name=name), view)
+        traces._sort_out(traces._holders(), kept)
+        return traces
+
+    def in_private(self) -> Self | None:
+        """A token's request, under the other names that only private records give the person.
+
+        It leaves all other records, or the token would learn of those names from what goes.
+        """
+        if self._view is self._store:
+            return None
+        people = Directory.of(self._store)
+        fitting = (people.candidates(r) for each in self._identities for r in each.known_by)
+        found = [each[0] for each in fitting if len(each) == 1]
+        traces = type(self)(self._store, people, found, ForgottenPerson(name=self.person.name))
+        if not found or traces.person.references <= self.person.references:
+            return None
+        traces._sort_out(traces._holders(), self._kept)
+        traces._is_private = True
+        private = {each.id for each in self._store.get_all(traces.going) if each.private}
+        traces.going = [id for id in traces.going if id in private]
         return traces
 
     @classmethod
@@ -109,14 +138,22 @@ class Traces:
         return traces
 
     def spares(self, record: Record) -> bool:
-        """Whether the name in it is someone else's."""
-        return record.id in self._spared
+        """Whether the name in it stays, as someone else's does."""
+        return record.id in self._spared or (self._is_private and not record.private)
+
+    def spares_metadata(self, id: str) -> bool:
+        return id in self.spared or (self._is_private and bool(public_view(self._store).get(id)))
+
+    def _holders(self) -> list[Record]:
+        # `containing` does not look into a mask, so such a name is sought by its parts.
+        parts = name_pattern(each for each in self.person.spellings if NAME_MASK in each)
+        return [r for each in (self.pattern, parts) if each for r in self._store.containing(each)]
 
     def _filed(self, person: ForgottenPerson) -> list[Record]:
         """The facts that are filed under them, or may be."""
         if not self._identities:  # not known as a person, though perhaps as some other entity
             written = _written(self._store, person.name)
-            names = person.entities.union(*(graph.names_for(self._store, e) for e in written))
+            names = person.entities.union(*(graph.names_for(self._view, e) for e in written))
             mentions = self._store.mentions
             about = [n for each in names for part in MentionPart for n in mentions.of(each, part)]
             return list(self._store.numbered(about).values())
@@ -129,21 +166,27 @@ class Traces:
         references = {r for e in self._identities for r in (*e.known_as, *e.chosen.shared)}
         names = {each.name for each in references if each.name}
         names |= {each.called for each in references if each.is_full_name}
+        # Of a friend who has the wearer's first name, that alone would find the wearer.
+        wearers = wearer_names(self._store)
+        masked = {name: mask_names(name, wearers) for name in names}
+        names = {form for pair in masked.items() if pair[1] != NAME_MASK for form in pair}
         # A role is searched for only where it serves as a name: "Mom", or the user's own words.
         roles = {e.role for e in references if not e.name and (not names or e.role.istitle())}
         given = _written(self._store, person.name)
         if not self._identities:
             key = entity_key(person.name)
-            names = {fact.subject for fact in self._facts if entity_key(fact.alias) == key}
+            aliased = [fact.id for fact in self._facts if entity_key(fact.alias) == key]
+            names = {fact.subject for fact in self._view.get_all(aliased)}
         self._role_words = {*roles, *(e for e in given if self._identities and _is_a_role(e))}
         known = {
             "spellings": person.spellings | given | names | roles,
             "references": person.references | references,
-            "entities": person.entities.union(*(graph.names_for(self._store, e) for e in given)),
+            "entities": person.entities.union(*(graph.names_for(self._view, e) for e in given)),
         }
         return person.model_copy(update=known)
 
     def _sort_out(self, holders: Sequence[Record], kept: Collection[str]) -> None:
+        self._kept = kept
         naming = {r.id: r for r in holders if self.pattern.search(f"{r.speaker}\n{r.text}")}
         told = {id: fact for fact in self._facts for id in _telling(self._store, fact)}
         turns = {r.id: r for r in (*naming.values(), *self._store.get_all(told)) if not r.sources}
@@ -224,6 +267,8 @@ class Traces:
         return not (is_a_date or turn.text.istitle() or self._people.candidates(name))
 
     def _of(self, said: Reference | None, turn: Record) -> _Whose:
+        if said and said.first_name == NAME_MASK:  # only their own full name is sought so
+            return _Whose.THEIRS
         if found := self._people.meant(said, turn):
             return self._best([found])
         if said is None:
@@ -251,6 +296,12 @@ def turns_behind(store: Store, ids: Collection[str]) -> list[str]:
     return [id for each in records for id in _telling(store, each) or [each.id]]
 
 
+def known_by(store: Store, who: str, known_as: Sequence[Reference] = ()) -> tuple[Reference, ...]:
+    """All that tells the person from others here, to find them by once their records are gone."""
+    _, found = _identified(store, speaker_id(who), _written(store, who), known_as)
+    return tuple(dict.fromkeys((*known_as, *(r for each in found for r in each.known_by))))
+
+
 def name_for_hubs(store: Store, who: str) -> str:
     """Words by which a hub finds the person. It has neither this replica's ids nor its choices."""
     people = Directory.of(store)
@@ -262,8 +313,12 @@ def name_for_hubs(store: Store, who: str) -> str:
     return name if Reference(name).is_full_name or not roles else f"{roles[0]} {name}"
 
 
-def _identified(store: Store, who: str, written: set[str]) -> tuple[Directory, list[Identity]]:
-    people = Directory.of(store)
+def _identified(
+    store: Store, who: str, written: set[str], known_as: Sequence[Reference]
+) -> tuple[Directory, list[Identity]]:
+    people = Directory.of(store, map(ListedReference, known_as))
+    if found := [each for said in known_as for each in people.candidates(said)]:
+        return people, list(dict.fromkeys(found))
     for each in sorted(written, key=lambda each: NAME_MASK not in each):
         if found := people.matching(each):
             return people, found

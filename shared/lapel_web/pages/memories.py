@@ -196,7 +196,7 @@ def erasure_preview(
         label=label,
         tickable=tickable,
         doubtful=erasure.doubtful,
-        kept=len(erasure.kept),
+        kept=memory.get_all(erasure.kept),
         erased=[each for each in erased if each.id not in ticked],
         blanked=erasure.blanked,
         summaries=sum(map(is_summary, erasure.erased)),
