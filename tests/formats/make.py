@@ -92,10 +92,12 @@ def _furnish(memory):
     memory.store.intervals.add(
         IntervalKind.MUTED, Interval(story.MONDAY - 2 * hour, story.MONDAY - hour)
     )
+    memory.people.rename("Dora", "Dora Lindt")
     spooling.fill(memory)
     logins = HubLogins(memory)
     return {
         "tokens": {logins.add_token(scope=scope)[1]: scope for scope in TokenScope},
+        "people": story.people(memory),
         "spool": spooling.spooled(memory),
         "thumbnails": {sighting.id: picture.getvalue().hex()},
         "muted": [

@@ -64,6 +64,10 @@ def contents(memory):
     }
 
 
+def people(memory):
+    return [each.name for each in memory.people.all()]
+
+
 def hub_contents(memory):
     vault = {entry.id: memory.vault.reveal(entry.id) for entry in memory.records("vault")}
     return contents(memory) | {"vault": vault, "pending": uplink.pending(memory)}

@@ -28,6 +28,8 @@ from tests.formats import packing, sealed, spooling, story, versions
 from tests.support.forensics import files_under
 
 EXPECTED = packing.expectations()
+FIRST_PEOPLE = ["Dora", "Tomas"]
+"""The first release could not rename them, and its fixtures do not list them."""
 FIRST_RELEASE = "hub3-replica2-directory3"
 MAKE = "run `python -m tests.formats.make`"
 
@@ -178,6 +180,7 @@ def test_an_old_hub_opens_whole(old, tmp_path):
         Memory.open(old.root / "hub")
     with old.hub() as hub:
         assert_holds(hub, expected)
+        assert story.people(hub) == expected.get("people", FIRST_PEOPLE)
         assert all(hub.counts()[kind] for kind in Kind)
         assert {id: hub.vault.reveal(id) for id in expected["vault"]} == expected["vault"]
         assert uplink.pending(hub) == expected["pending"] > 0
@@ -227,6 +230,7 @@ def test_an_old_export_comes_back_whole(name, memory):
     files = {member.name: content for member, content in packing.members(name)}
     import_export(memory, files["export.jsonl"].splitlines(keepends=True))
     assert_holds(memory, expected)
+    assert story.people(memory) == expected.get("people", FIRST_PEOPLE)
     assert {id: memory.vault.reveal(id) for id in expected["vault"]} == expected["vault"]
     assert_searchable(memory)
 
