@@ -27,6 +27,8 @@ def test_people_are_listed_corrected_and_forgotten(memory, lapel):
     refused = lapel("forget", "--person", "Ana", "--yes")
     assert refused.status == 1 and memory.people.get("my sister").id in refused.err
     preview = lapel("forget", "--person", "my sister", "--dry-run").out
-    assert SAID[2] in preview.partition("may be about someone else")[2] and SAID[1] not in preview
+    going, _, kept = preview.partition("To be kept")
+    assert SAID[2] in going.partition("may be about someone else")[2]
+    assert SAID[1] in kept and SAID[1] not in going
     lapel("forget", "--person", "my sister", "--keep", turns[2].id, "--yes")
     assert memory.get_all(turn.id for turn in turns) == turns[1:]
