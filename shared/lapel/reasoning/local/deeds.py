@@ -19,22 +19,35 @@ _PLAIN_FORMS = {form: row[0] for row in map(str.split, _LISTS["irregular"]) for 
 _IDIOMATIC = frozenset(_LISTS["idiomatic"].split())
 _FILLERS = terms(_LISTS["fillers"])
 
-_PAST = rf"[a-z]{{2,}}ed|{'|'.join(_PLAIN_FORMS)}"
+_PAST = rf"[a-z]+[a-df-z]ed|{'|'.join(_PLAIN_FORMS)}"
+"""Not "need" or "feed"."""
+_ALSO_PRESENT = "|".join(form for form, plain in _PLAIN_FORMS.items() if form == plain)
 _AUXILIARIES = r"(?:['’](?:ve|s)| have| has)?(?: (?:just|already|finally|also|now|actually))*"
 _REPORT = re.compile(
     rf"(?:^|(?<=, )|(?<=\band ))(?P<doer>i|we|(?-i:[A-Z])\w+){_AUXILIARIES} (?P<verb>{_PAST})\b",
     re.IGNORECASE,
 )
 _BARE_REPORT = re.compile(
-    rf"(?:(?:just|already|finally) )?(?!(?:put|set|cut|read|shut|run)\b)(?P<verb>{_PAST})\b", re.I
+    rf"(?:(?:just|already|finally) )?(?!(?:{_ALSO_PRESENT})\b)(?P<verb>{_PAST})\b", re.I
 )
 """A note may leave out the "I". A verb whose past is its plain form would be a command."""
 _CLAUSE_END = re.compile(r"(?:,? and|,) (?:i|we|s?he|they|it|now|then|so)\b| so\b|[.!;:]", re.I)
-_NOT_QUITE = cues.any_of(r"\w+n't|not|no|never|nothing|but|half|part|some of|wrong|nearly|almost")
+_NOT_QUITE = cues.any_of(
+    r"\w+n't|not|no|never|nothing|but|half|part|some of|wrong|nearly|almost|i think|i guess"
+)
+_NOT_PAST = cues.any_of(
+    rf"^got t[oa]|^(?:{_ALSO_PRESENT})\b.*\b(?:every|each|\w+days|tomorrow|tonight|later|next)"
+)
 _PRONOUN = cues.any_of("it|them|that(?! \\w)")
 _AFTER_THE_TASK = cues.any_of("so|because|if|when|once|before|after|unless|by|about")
 _DETERMINER = r"(?<!\bthe )(?<!\ba )(?<!\bmy )(?<!\byour )(?<!\bhis )(?<!\bher )(?<!\bour )"
 _WORD = re.compile(rf"{_DETERMINER}\b[a-z]+", re.IGNORECASE)
+_BEFORE_A_TASK = re.compile(
+    r"(?:^\W*|[,:.] |(?:['’]ll|\b(?:to|will|shall|must|should|can|could|gonna|gotta|better|please"
+    r"|let['’]s|let me|(?:can|could|will|would) you)) )(?:(?:just|also|still|\w+ly) )*$",
+    re.IGNORECASE,
+)
+"""What leads up to a to-do's own verb. In "Buy paint and call Ana" that is only "buy"."""
 _NAME = re.compile(r"\b[A-Z][^\W\d_]+")
 _POSSESSIVE = re.compile(r"(?<=\w)['’]s\b")
 _THING = cues.any_of("the|an?|my|your|his|her|our|their")
@@ -73,7 +86,7 @@ def deeds(turn: Record, previous: Record | None, *, told: bool) -> Iterator[Deed
             rest = words[report.end() : end.start() if end else None]
             span = WordSpan(start + report.start(), start + report.end() + len(rest))
             lead, verb = words[: report.start()], report["verb"].lower()
-            if _is_asserted(text, span, words, lead):
+            if _is_asserted(text, span, words, lead) and not _NOT_PAST.match(verb + rest):
                 doer = report.groupdict().get("doer", "I")
                 doer = turn.speaker if doer.lower() in ("i", "we") else doer
                 context = (lead, True) if _THING.search(lead) else (before, follows_on)
@@ -104,14 +117,17 @@ def _is_asserted(turn: str, span: WordSpan, sentence: str, lead: str) -> bool:
 
 
 def _task(to_do: Record, verb: str) -> str | None:
-    """What follows the verb in the to-do, without its dates. None if it lacks the verb."""
-    found = _find_verb(to_do.text, verb)
-    return _undated(to_do.text[found.end() :], to_do) if found else None
+    """What follows the verb in the to-do, without its dates. None if its verb is another."""
+    for word in _forms_of(verb, to_do.text):
+        is_past = re.fullmatch(rf"(?!(?:{_ALSO_PRESENT})$)(?:{_PAST})", word[0].lower())
+        if not is_past and _BEFORE_A_TASK.search(to_do.text[: word.start()]):
+            return _undated(to_do.text[word.end() :], to_do)
+    return None
 
 
-def _find_verb(text: str, verb: str) -> re.Match[str] | None:
+def _forms_of(verb: str, text: str) -> list[re.Match[str]]:
     wanted = _stem(verb)
-    return next((word for word in _WORD.finditer(text) if _stem(word[0]) == wanted), None)
+    return [word for word in _WORD.finditer(text) if _stem(word[0]) == wanted]
 
 
 def _stem(verb: str) -> str:
@@ -133,16 +149,15 @@ def _fits(deed: Deed, task: str, is_in_view: bool) -> bool:
     names, named = _names(task), _names(rest)
     if names and not named <= asked:
         return False  # it was done for somebody else
-    cut = _AFTER_THE_TASK.search(task)
-    core = _things(task[: cut.start() if cut else None]) or asked
+    core = _main_things(task)
     needed = core - names or core
     if not _PRONOUN.search(rest):
-        return bool(needed) and needed <= said
+        return bool(needed) and needed <= _main_things(rest)
     if needed and needed <= said | _things(deed.before):
         return True
     if said:
         return said <= asked
-    is_elsewhere = deed.follows_on or "?" in deed.before or _find_verb(deed.before, deed.verb)
+    is_elsewhere = deed.follows_on or "?" in deed.before or _forms_of(deed.verb, deed.before)
     points_away = is_elsewhere and _THING.search(deed.before)
     return is_in_view and not points_away and deed.verb not in _IDIOMATIC
 
@@ -150,6 +165,11 @@ def _fits(deed: Deed, task: str, is_in_view: bool) -> bool:
 def _things(words: str) -> Terms:
     """A possessive is a term of its own: to call Ana's mother is not to call Ana."""
     return terms(_POSSESSIVE.sub("own", words)) - _FILLERS
+
+
+def _main_things(words: str) -> Terms:
+    """Of "a reminder about the invoice", only the reminder."""
+    return _things(_AFTER_THE_TASK.split(words)[0]) or _things(words)
 
 
 def _names(words: str) -> Terms:
