@@ -76,6 +76,13 @@ def is_summary(record: Record) -> bool:
     return record.event_type is EventType.CONVERSATION
 
 
+def tick_of(record: Record) -> Source | None:
+    """The words that ticked off a to-do which the user has not touched, on whichever replica."""
+    is_ticked = record.owner and record.done and record.author is not Author.USER
+    has_tick = is_ticked and record.sources and record.sources[-1].role is Role.REPEATS
+    return record.sources[-1] if has_tick else None
+
+
 class Redactor:
     def __init__(self, store: Store, *, spare_private: bool = False) -> None:
         """`spare_private` is for another replica's changes, which must leave private records."""
@@ -248,22 +255,27 @@ class Redactor:
                 yield dependent
 
     def _detach(self, dependent: Record, source_id: str) -> None:
-        if sources := _sources_without(dependent, source_id):
-            self._put_without(replace(dependent, sources=sources), source_id)
+        steps = self._store.history.of(dependent) if dependent.owner else []
+        ticks = {step.source for step in steps if step.reason == SAID_DONE}
+        if sources := _sources_without(dependent, source_id, ticks):
+            self._put_without(dependent, source_id, sources)
             if any(s.id == source_id and s.role is not Role.REPEATS for s in dependent.sources):
                 self._drop_generated_words(dependent)
         else:
             self.erase(dependent.id)
             self._read_again(source.id for source in dependent.sources)
 
-    def _put_without(self, record: Record, source_id: str) -> None:
+    def _put_without(self, old: Record, source_id: str, sources: tuple[Source, ...]) -> None:
         """A to-do that this source had ticked off is open again."""
-        if isinstance(record.fields, Episode) and self._was_ticked_by(record, source_id):
+        record = replace(old, sources=sources)
+        if isinstance(record.fields, Episode) and self._was_ticked_by(old, source_id):
             self._store.put(replace(record, fields=replace(record.fields, done=False)), _REOPENED)
         else:
             self._store.put(record)
 
     def _was_ticked_by(self, record: Record, id: str) -> bool:
+        if tick := tick_of(record):
+            return tick.id == id
         steps = self._store.history.of(record) if record.owner and record.done else []
         return any((step.reason, step.source) == (SAID_DONE, id) for step in steps[-1:])
 
@@ -343,8 +355,13 @@ def _touched(source: Source, edits: Iterable[Edit]) -> bool:
     return any(source.overlaps(edit.start, edit.end) for edit in edits)
 
 
-def _sources_without(dependent: Record, source_id: str) -> tuple[Source, ...]:
-    """The record's sources once `source_id` is gone. Empty if the record must be erased."""
+def _sources_without(
+    dependent: Record, source_id: str, ticks: Collection[str | None]
+) -> tuple[Source, ...]:
+    """The record's sources once `source_id` is gone. Empty if the record must be erased.
+
+    `ticks` are the turns that said it was done, none of which can stand in for the one that goes.
+    """
     others = [source for source in dependent.sources if source.id != source_id]
     lost = {source.role for source in dependent.sources if source.id == source_id}
     if lost == {Role.REPEATS}:
@@ -355,7 +372,7 @@ def _sources_without(dependent: Record, source_id: str) -> tuple[Source, ...]:
         return ()
     if Role.STATES not in lost:
         return tuple(others)
-    repeats = [source for source in others if source.role is Role.REPEATS]
+    repeats = [each for each in others if each.role is Role.REPEATS and each.id not in ticks]
     if not repeats or any(source.role is Role.STATES for source in others):
         return ()
     return (replace(repeats[0], role=Role.STATES), *(s for s in others if s is not repeats[0]))

@@ -63,6 +63,9 @@ class Episode:
     """The turn entered through the cloud, so a hub that gets it has yet to judge it."""
     waiting: bool = False
     """The conversation has yet to be consolidated, so its title and summary are provisional."""
+    imported_title: bool = False
+    imported_text: bool = False
+    """Another product wrote the conversation's title, or its summary. No reading replaces that."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,6 +81,9 @@ class EpisodicRecord(_Common):
     """Whether it was added in the cloud."""
     waiting: bool
     """Whether a conversation has yet to be consolidated. Its title and summary will change."""
+    imported_title: bool
+    imported_text: bool
+    """Whether another product wrote a conversation's title, or its summary."""
 
 
 class SemanticRecord(_Fact):

@@ -6,12 +6,13 @@ from datetime import timedelta
 import pytest
 
 from lapel import Memory, Turn
+from lapel.reasoning.interface import Commitment, ConversationReading, Reading
 from lapel.reasoning.local.deeds import deeds, fulfilled
 from lapel.revising import relabel
 from lapel.types.inputs import Origin
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Record
-from tests.support.talk import LINES, START, ScriptedReader, talk
+from tests.support.talk import LINES, START, ScriptedReader, talk, whole
 
 LATER = START + timedelta(hours=3)
 INVOICE, CAR = "Send Noor the invoice by Friday", "Take the car to the garage"
@@ -33,6 +34,9 @@ DONE = [
     ("I need to file the taxes", "I filed my taxes."),
     ("Call Ana about the tickets", "I called Ana."),
     ("Buy milk, eggs and bread", "I bought the bread, milk and eggs."),
+    ("I've got to get the tickets", "I've got the tickets."),
+    ("Okay, I will definitely feed the cat", "I fed the cat."),
+    ("Could you put the bins out?", "I put the bins out."),
 ]
 NOT_DONE = [
     *((INVOICE, f"I {words} it.") for words in ("haven't sent", "never sent", "nearly sent")),
@@ -55,6 +59,19 @@ NOT_DONE = [
     ("Call Ana", "I called Ana's mother."),
     ("Buy milk, eggs and bread", "I bought milk."),
     ("Put the bins out", "Put the bins out."),
+    ("Put the bins out", "I put the bins out every Tuesday."),
+    ("Put the bins out", "I put the bins out tomorrow."),
+    *(
+        (words, words)
+        for words in ("I need to buy milk.", "I've got to call Bob.", "Feed the cat.")
+    ),
+    ("I promised to send Noor the invoice", "I promised to send Noor the invoice."),
+    ("I need to get milk", "I've got to get milk."),
+    ("Pay Tom after I send the invoice", "I sent the invoice."),
+    ("Buy milk and call Ana", "I called Ana."),
+    ("Buy paint", "I painted it."),
+    (INVOICE, "I sent a reminder about the invoice."),
+    (INVOICE, "I sent it, I think."),
 ]
 
 
@@ -67,8 +84,13 @@ def test_which_words_report_a_task_as_done(task, words):
 
 
 @pytest.fixture
-def memory(home):
-    with Memory.open(home, components=ScriptedReader().components) as opened:
+def reader():
+    return ScriptedReader()
+
+
+@pytest.fixture
+def memory(home, reader):
+    with Memory.open(home, components=reader.components) as opened:
         yield opened
         assert opened.filing.backlog().error is opened.filing.talk_backlog().error is None
 
@@ -148,3 +170,32 @@ def test_the_tick_goes_with_the_words(memory, to_do, undo):
     assert memory.commitments() == []
     undo(memory, turn.id)
     assert [each.id for each in memory.commitments()] == [to_do.id]
+
+
+def test_the_tick_survives_a_reading_in_other_words(memory, to_do, reader):
+    memory.add(talk((*ASKED, ("Ana", "There, I sent it.")))[-1:])
+    memory.consolidate()
+    reworded = Commitment("Email the invoice", "Ana", None, to_do.sources)
+    reader.read = lambda turns: ConversationReading(reading=Reading(commitments=[reworded]))
+    memory.refile(START)
+    assert [(each.id, each.done) for each in memory.commitments(done=True)] == [(to_do.id, True)]
+
+
+def test_a_sentence_may_end_one_to_do_and_begin_another(memory, to_do, reader):
+    def read(turns):
+        call = Commitment("Call the bank", "Ana", None, (whole(turns[0]),))
+        return ConversationReading(reading=Reading(commitments=[call]))
+
+    reader.read = read
+    memory.add(talk((("Ana", "I sent the invoice and I'll call the bank."), *LINES), LATER))
+    memory.consolidate()
+    assert [each.text for each in memory.commitments()] == ["Call the bank"]
+
+
+def test_the_words_that_ticked_it_off_do_not_keep_it_from_being_forgotten(memory):
+    (promise,) = memory.note("I'll send Noor the invoice tomorrow.", at=START).turns
+    (to_do,) = memory.commitments()
+    memory.note("I sent it.", at=LATER)
+    memory.complete(to_do.id, False)
+    memory.forget(promise.id)
+    assert not any("Noor" in each.text for each in memory.records())

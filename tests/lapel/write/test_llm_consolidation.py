@@ -222,3 +222,18 @@ def test_reading_again_keeps_its_records(memory):
     before = memory.commitments()
     memory.refile(since=START)
     assert memory.commitments() == before and filed(memory) == LLMS
+
+
+def test_a_to_do_that_only_it_finds_may_have_been_done(memory, endpoint):
+    endpoint.notes(TITLE, to_dos=[to_do("Book the ferry", "I'll book")])
+    memory.add(talk((("Ana", "I'll book the ferry."), *LINES, ("Ana", "I booked the ferry."))))
+    memory.consolidate()
+    assert [each.done for each in memory.commitments(done=True) if "ferry" in each.text] == [True]
+
+
+def test_short_talk_is_read_once_like_notes(memory, endpoint):
+    memory.add(talk(LINES[2:6]))
+    asked = endpoint.asked
+    assert memory.consolidate() == 1 and filed(memory)[0] == LOCAL[0]
+    assert endpoint.asked == asked and asked.count("Routes") == 1
+    assert memory.filing.backlog().waiting == 0

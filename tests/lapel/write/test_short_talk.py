@@ -88,6 +88,9 @@ def test_a_to_do_that_took_two_sentences_is_one_and_its_neighbour_stays(memory, 
     call = next(each.text for each in memory.commitments() if "call" in each.text)
     memory.consolidate()
     assert [each.text for each in memory.commitments()] == [call, "Return Hamid's drill"]
+    memory.store.jobs.add(each.id for each in of_type(memory, "utterance"))
+    memory.add([])  # reads each sentence again, as an LLM does that was down
+    assert len(memory.commitments()) == 2
 
 
 @pytest.mark.parametrize("lines", [SHORT[1:3], (("unknown", "Good morning."), SHORT[0])])

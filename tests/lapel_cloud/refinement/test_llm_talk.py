@@ -1,13 +1,16 @@
 """The cloud's LLM reads a conversation once a hub, or the cloud itself, has consolidated it."""
 
+from datetime import timedelta
+
 import httpx
 import pytest
 
+from lapel.maintenance.file_updates import keep_summary
 from lapel_cloud.refinement import refinement_status
 from tests.lapel.write.test_llm_consolidation import GARAGE, GREEN, LLMS, LOCAL, NOTES, TITLE, filed
 from tests.lapel_cloud.refinement.test_llm_pass import household
 from tests.support.llms import Endpoint, fact, note
-from tests.support.talk import LINES, ScriptedReader, of_type, talk
+from tests.support.talk import LINES, START, ScriptedReader, of_type, talk
 
 
 @pytest.fixture
@@ -103,3 +106,39 @@ def test_a_failure_is_shown_and_the_hubs_reading_stands(house, endpoint):
     endpoint.fault = None
     house.settle()
     assert filed(house.a) == LLMS and refinement_status(house.directory, house.id).error is None
+
+
+def test_short_talk_is_read_once_as_a_whole_too(house, endpoint):
+    read_while_a_is_offline(house, LINES[1:6])
+    house.settle()
+    assert endpoint.asked == ["TalkNotes"] and filed(house.b) == LLMS
+
+
+def test_what_an_offline_hub_hears_to_be_done_is_not_doubled(house):
+    read_while_a_is_offline(house)
+    house.a.note("Ana took the car to the garage.", at=START + timedelta(hours=3))
+    house.settle()
+    assert [each.done for each in house.b.commitments(done=True)] == [True]
+
+
+def test_an_imported_title_stays(house):
+    turns = house.a.add(talk())
+    keep_summary(house.a, turns[0].conversation, "Morning chat", "")
+    house.a.consolidate()
+    house.settle()
+    (summary,) = of_type(house.a, "conversation")
+    assert (summary.title, summary.text) == ("Morning chat", NOTES["summary"][0]["text"])
+
+
+@pytest.mark.parametrize("where", ["a", "cloud"])
+def test_a_tick_goes_with_its_words_on_a_hub_that_did_not_make_it(house, where):
+    read_while_a_is_offline(house)
+    house.settle()
+    added = getattr(house, where).note(
+        "Ana took the car to the garage.", at=START + timedelta(hours=3)
+    )
+    house.settle()
+    assert house.b.commitments() == []
+    house.b.forget(added.turns[0].id)
+    house.settle()
+    assert [each.text for each in house.a.commitments()] == [GARAGE]

@@ -8,10 +8,11 @@ import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from lapel.privacy.redaction import Redactor, is_summary
+from lapel.privacy.redaction import Redactor, is_summary, tick_of
 from lapel.store import Store
 from lapel.store.replica import Citation
 from lapel.store.rows import micros
+from lapel.types.kinds import Episode
 from lapel.types.records import Author, Record, Role, Source
 
 
@@ -43,6 +44,8 @@ def _follow(store: Store, record: Record, citation: Citation, turn: Record | Non
     if is_summary(record) and _has_one_last_writer(store, record.id, citation.turn):
         return  # that hub has summarised the conversation anew
     if not place and all(source.role is Role.REPEATS for source in stale):
+        if isinstance(record.fields, Episode) and tick_of(record) in stale:
+            record = replace(record, fields=replace(record.fields, done=False))
         store.put(replace(record, sources=tuple(s for s in record.sources if s not in stale)))
     elif place or (turn and record.author is Author.USER):
         start, end = place or (0, 0)  # the user's wording claims none of the turn's new words

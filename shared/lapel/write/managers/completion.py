@@ -10,7 +10,7 @@ from lapel.store import Selection, Store
 from lapel.store.turns import earlier_turns, turns_by
 from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Episode
-from lapel.types.records import Operation, Record, Role
+from lapel.types.records import Author, Operation, Record, Role
 from lapel.write.managers.record_builder import RecordBuilder
 
 _REMEMBERED = timedelta(days=30)
@@ -57,7 +57,8 @@ def _open_to_dos(store: Store, deed: Deed) -> list[Record]:
     A private turn changes nothing that syncs.
     """
     turn = deed.turn
-    cited = (s for each in store.dependents(turn.id) if each.owner for s in each.sources)
+    to_dos = (each for each in store.dependents(turn.id) if each.owner)
+    cited = (s for each in to_dos if each.done or each.author is Author.USER for s in each.sources)
     if any(s.id == turn.id and s.role is Role.REPEATS and s.overlaps(*deed.span) for s in cited):
         return []
     since = (turn.at - _REMEMBERED).date()
@@ -71,5 +72,6 @@ def _open_to_dos(store: Store, deed: Deed) -> list[Record]:
 def _tick(builder: RecordBuilder, to_do: Record, deed: Deed) -> None:
     assert isinstance(to_do.fields, Episode)
     source = replace(deed.source, role=Role.REPEATS)
-    done = replace(to_do, fields=replace(to_do.fields, done=True), sources=(*to_do.sources, source))
+    sources = (*(each for each in to_do.sources if each != source), source)  # last, for `tick_of`
+    done = replace(to_do, fields=replace(to_do.fields, done=True), sources=sources)
     builder.put(done, Operation.UPDATE, SAID_DONE, source)

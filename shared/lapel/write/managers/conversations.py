@@ -15,12 +15,11 @@ from lapel.types.generated import is_generated
 from lapel.types.kinds import CoreFact, EventType, Fact, Kind
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 from lapel.write.managers import core, episodic, facts, procedural
-from lapel.write.managers.record_builder import RecordBuilder
+from lapel.write.managers.record_builder import RecordBuilder, less_tick
 
 _Item = TypeVar("_Item", Cited, Claim, Commitment, HowTo)
 _Sort = Kind | EventType
 _FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
-_TAKING_ON = terms("can will take get done handle")
 _STATEMENT = Fact("Overheard", "note")
 """A fact whose subject the reader could not tell. It never replaces another, nor is replaced."""
 _SET_ASIDE = Cause(
@@ -98,14 +97,15 @@ def set_aside_earlier(store: Store, turns: Sequence[Record], found: Conversation
 
 
 def set_aside_doubles(store: Store, edited: Record) -> None:
-    """In the cloud: an offline hub's edit has brought back what the LLM had replaced."""
-    if not (edited.sources and edited.author is Author.USER) or edited.outdated:
+    """In the cloud: an offline hub's edit or tick has brought back what the LLM had replaced."""
+    if not (edited.sources and _is_the_users(edited, ())) or edited.outdated:
         return
     if any(step.reason == _SET_ASIDE.reason for step in store.history.of(edited)):
-        theirs = Finding(_sort(edited), edited.text, edited.sources)
+        theirs = Finding(_sort(edited), edited.text, less_tick(edited))
         for each in store.dependents(edited.sources[0].id):
             ours = Finding(_sort(each), each.text, each.sources)
-            if each.author is Author.LLM and not each.outdated and _is_same(ours, theirs):
+            is_another = each.id != edited.id and each.author is Author.LLM and not each.outdated
+            if is_another and _is_same(ours, theirs):
                 store.put(as_twin(each), _SET_ASIDE)
 
 
@@ -144,7 +144,7 @@ def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
     """Adds what is not there yet, and is not something that the user has dealt with."""
     # A to-do that was filed at once and has stayed may be stated by another of its sentences.
     stayed = (r for r in builder.filed if r.owner and not is_generated(r))
-    settled = [Finding(_sort(record), record.text, record.sources) for record in stayed]
+    settled = [Finding(_sort(record), record.text, less_tick(record)) for record in stayed]
     settled += _settled(builder.store, builder.turns)
 
     def fresh(items: Sequence[_Item]) -> list[_Item]:
@@ -251,16 +251,9 @@ def _is_improved(record: Record, found: ConversationReading) -> bool:
     same = [
         each
         for each in found.reading.commitments
-        if _is_same(_finding(each), filed) or _sums_up(each, record)
+        if _is_same(_finding(each), filed) or episodic.sums_up(each, record)
     ]
     return any(each.due or not record.due for each in same)
-
-
-def _sums_up(found: Commitment, filed: Record) -> bool:
-    """ "I can take the alert. I'll get that done today" is filed at once as two, and is one."""
-    task = terms(filed.text) - terms(filed.owner) - _TAKING_ON
-    is_near = (found.owner, found.sources[0].id) == (filed.owner, filed.sources[0].id)
-    return is_near and task <= terms(found.text)
 
 
 def _is_replaceable(store: Store, record: Record) -> bool:
@@ -278,7 +271,9 @@ def _is_replaceable(store: Store, record: Record) -> bool:
 
 
 def _is_the_users(record: Record, steps: Sequence[Revision]) -> bool:
-    return Author.USER in (record.author, *(step.author for step in steps))
+    """That includes a to-do that was said to be done."""
+    is_done = bool(record.owner and record.done)
+    return is_done or Author.USER in (record.author, *(step.author for step in steps))
 
 
 def _settled(store: Store, ids: Iterable[str]) -> Iterator[Finding]:
@@ -287,7 +282,7 @@ def _settled(store: Store, ids: Iterable[str]) -> Iterator[Finding]:
     for record in store.with_hidden.dependents(*ids):
         steps = [] if is_summary(record) else store.history.of(record)
         if steps and (record.id not in shown or _is_the_users(record, steps)):
-            yield from (Finding(_sort(record), step.text, record.sources) for step in steps)
+            yield from (Finding(_sort(record), step.text, less_tick(record)) for step in steps)
 
 
 def _is_same(new: Finding, settled: Finding) -> bool:

@@ -7,8 +7,8 @@ from datetime import timedelta
 from lapel.privacy.names import NAME_MASK
 from lapel.privacy.redaction import Redactor
 from lapel.reasoning.interface import Cited, Commitment, ConversationReading
+from lapel.reasoning.local.terms import terms
 from lapel.store import Selection, Store
-from lapel.store.history import Cause
 from lapel.store.talk import holds_only_notes, summaries_of_the_wearer_alone
 from lapel.text.spans import plain_words
 from lapel.types.generated import is_generated
@@ -20,13 +20,15 @@ from lapel.write.managers.summaries import Summariser, Summary, SummarySubject
 
 _SAID_AGAIN = timedelta(days=30)
 _ONE_OCCASION = timedelta(hours=12)
-_IMPORTED_TITLE = Cause(Operation.UPDATE, "its title came with the import")
-_IMPORTED_TEXT = Cause(Operation.UPDATE, "its summary came with the import")
+_TAKING_ON = terms("can will take get done handle")
 
 
 def file_commitment(builder: RecordBuilder, commitment: Commitment) -> None:
     stated = commitment.sources[0]
     if _is_filed(builder, stated, EventType.COMMITMENT):
+        return
+    generated = (each for each in builder.filed if each.owner and is_generated(each))
+    if any(sums_up(each, commitment) for each in generated if not each.outdated):
         return
     owner = ME if commitment.owner == NAME_MASK else commitment.owner
     other = "" if owner == builder.turns[stated.id].speaker else owner
@@ -36,6 +38,13 @@ def file_commitment(builder: RecordBuilder, commitment: Commitment) -> None:
         builder.repeat(same[0], new)
     else:
         builder.put(new, Operation.ADD, "a commitment", stated)
+
+
+def sums_up(whole: Commitment | Record, part: Commitment | Record) -> bool:
+    """ "I can take the alert. I'll get that done today" is filed at once as two, and is one."""
+    task = terms(part.text) - terms(part.owner) - _TAKING_ON
+    is_near = (whole.owner, whole.sources[0].id) == (part.owner, part.sources[0].id)
+    return is_near and task <= terms(whole.text)
 
 
 def file_decision(builder: RecordBuilder, decision: Cited) -> None:
@@ -150,26 +159,22 @@ def keep_imported(store: Store, turns: Sequence[Record], title: str, text: str) 
     if summary is None or not isinstance(summary.fields, Episode):
         return
     seen = (Source(turn.id, 0, len(turn.text), Role.EXPLAINS) for turn in turns)
-    summary = replace(
-        summary,
-        text=text or summary.text,
-        fields=replace(summary.fields, title=title or summary.title),
-        sources=(*summary.sources, *seen),
+    fields = replace(
+        summary.fields,
+        title=title or summary.title,
+        imported_title=bool(title) or summary.imported_title,
+        imported_text=bool(text) or summary.imported_text,
     )
-    for given, cause in ((title, _IMPORTED_TITLE), (text, _IMPORTED_TEXT)):
-        if given:
-            store.put(summary, cause)
-    store.history.drop_texts(store.derivations.number(summary.id))
+    sources = (*summary.sources, *seen)
+    store.put(replace(summary, text=text or summary.text, fields=fields, sources=sources))
 
 
-def _with_imported(store: Store, old: Record | None, new: Summary) -> Summary:
-    reasons = {step.reason for step in store.history.of(old)} if old else set()
-    has_title, has_text = _IMPORTED_TITLE.reason in reasons, _IMPORTED_TEXT.reason in reasons
-    if old is None or not (has_title or has_text):
+def _with_imported(old: Record | None, new: Summary) -> Summary:
+    if old is None or not (old.imported_title or old.imported_text):
         return new
     return Summary(
-        old.title if has_title else new.title,
-        old.text if has_text else new.text,
+        old.title if old.imported_title else new.title,
+        old.text if old.imported_text else new.text,
         tuple(dict.fromkeys((*old.sources, *new.sources))),
         new.author,
     )
@@ -189,13 +194,15 @@ def _keep(
     store: Store, subject: SummarySubject, summary: Summary, waiting: bool, notes_citations: bool
 ) -> None:
     old = subject.current
-    summary = _with_imported(store, old, summary)
+    summary = _with_imported(old, summary)
     fields = Episode(
         EventType.CONVERSATION,
         title=summary.title,
         participants=tuple(dict.fromkeys(part.speaker for part in subject.parts)),
         ended=subject.parts[-1].at,
         waiting=waiting,
+        imported_title=bool(old and old.imported_title),
+        imported_text=bool(old and old.imported_text),
     )
     if old and old.author is Author.USER and old.waiting != waiting:
         assert isinstance(old.fields, Episode)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from lapel.privacy.redaction import tick_of
 from lapel.reasoning.local.cues import any_of
 from lapel.store import Store
 from lapel.store.history import Cause
@@ -104,8 +105,13 @@ class RecordBuilder:
         return [
             record
             for record in self.filed
-            if isinstance(record.fields, fields) and _covered(source, record.sources)
+            if isinstance(record.fields, fields) and _covered(source, less_tick(record))
         ]
+
+
+def less_tick(record: Record) -> tuple[Source, ...]:
+    """Its sources but for the words that ticked it off, whose sentence may hold another to-do."""
+    return record.sources[:-1] if tick_of(record) else record.sources
 
 
 def _covered(source: Source, by: Iterable[Source]) -> bool:
