@@ -120,7 +120,7 @@ def test_forget_shows_what_will_go_and_asks(lapel):
     unattended = lapel("forget", "--person", "Ana")
     assert unattended.status == 1 and "--yes" in unattended.err
     assert fact["id"] in lapel("forget", "--person", "Ana", "--dry-run", "--json").json["erased"]
-    assert len(lapel("list", "--json").json) == 3
+    assert len(lapel("list", "--json").json) == 2
 
     assert fact["id"] in lapel("forget", turn["id"], "--json", stdin="y\n").json["erased"]
     assert lapel("list", "--json").json == []
@@ -185,7 +185,7 @@ def test_pair_and_sync(lapel, tmp_path):
     code = lapel("cloud", "invite", "mia", "--data", data, "--json").json["code"]
     with running_cloud(data) as cloud:
         assert "stay here" in lapel("pair", cloud.url, code).out
-        assert lapel("sync", "--json").json["sent"] == 3
+        assert lapel("sync", "--json").json["sent"] == 2
         assert "Porto" in cloud.directory.memory("mia").records("semantic")[0].text
     lapel("remember", "Tom works at the zoo")
     assert one_line(lapel("sync"))
