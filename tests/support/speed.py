@@ -26,7 +26,7 @@ SLOW = """
     lapel/privacy/test_health_talk.py
     lapel/privacy/test_properties.py
     lapel/privacy/test_unmask.py
-    lapel/reasoning/test_talk_reader.py
+    lapel/reasoning/talk/test_reader.py
     lapel/recall/test_ask.py
     lapel/sync/test_schedules.py
     lapel/test_chat_llm.py

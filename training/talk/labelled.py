@@ -1,13 +1,17 @@
-"""Talk as the selector sees it, with what each sentence holds."""
+"""Tidied talk with its labels, whose formats training/README.md gives."""
 
 import gzip
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from enum import Enum, auto
+from functools import cache
 from itertools import groupby
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +26,15 @@ from training.corpora import Said
 
 _FOLDER = Path(__file__).parent
 _ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)
-_AMI_KINDS = {"actions": Holds.TODO, "decisions": Holds.DECISION}
-_MARK = re.compile(r"\{(\w+)\} ")
+WORD = re.compile(r"[^\W_]+")
+_POSITION = re.compile(r"\{(-?\d+)\}")
+_HOLDS = {"todo": Holds.TODO, "decision": Holds.DECISION, "fact": Holds.FACT, "step": Holds.HOW_TO}
+
+
+class Setting(Enum):
+    MEETING = auto()
+    EVERYDAY = auto()
+    WRITTEN = auto()
 
 
 class Span(NamedTuple):
@@ -32,13 +43,31 @@ class Span(NamedTuple):
     end: int
 
 
+class Label(NamedTuple):
+    kind: Holds
+    at: int
+    """The number of its sentence."""
+    grade: int = 2
+    """2 if the wearer would be glad to have it; 1 if it is true and clear, but minor."""
+    wording: str = ""
+    owner: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Labelled:
+    """Speakers are `A`, `B`… in order of appearance, and `@A`, `@B`… in a wording."""
+
     name: str
+    setting: Setting
     sentences: list[TalkSentence]
-    marks: list[tuple[Holds, Span]]
+    labels: Sequence[Label] = ()
+    title: str = ""
+    topics: Sequence[tuple[int, str]] = ()
+    """Each one's first sentence, and its title."""
     acts: Sequence[Span] = ()
-    """A meeting's dialogue acts, for scoring only."""
+    """A meeting's dialogue acts."""
+    actions: frozenset[Span] = frozenset()
+    """The acts that AMI's annotators linked to the meeting's action items."""
 
     def sentence_at(self, spans: Iterable[Span]) -> list[int | None]:
         """The sentence that has most of each span, unless all of it was tidied away."""
@@ -54,14 +83,12 @@ class Labelled:
 
         return [best(span) for span in spans]
 
-    def answers(self) -> NDArray[np.bool_]:
+    def grades(self) -> NDArray[np.int8]:
         """A row for each sentence, and a column for each of `Holds`."""
-        answers = np.zeros((len(self.sentences), len(Holds)), bool)
-        places = self.sentence_at(span for _, span in self.marks)
-        for (kind, _), place in zip(self.marks, places, strict=True):
-            if place is not None:
-                answers[place, kind] = True
-        return answers
+        grades = np.zeros((len(self.sentences), len(Holds)), np.int8)
+        for label in self.labels:
+            grades[label.at, label.kind] = max(grades[label.at, label.kind], label.grade)
+        return grades
 
 
 class Score(NamedTuple):
@@ -86,40 +113,48 @@ def score(picked: NDArray[np.bool_], marked: NDArray[np.bool_]) -> Score:
 
 
 def meetings(data: Path, *, held_out: bool) -> list[Labelled]:
-    """Marked are the acts that AMI's annotators linked to a meeting's actions and decisions."""
     with gzip.open(data / "ami" / f"{'test' if held_out else 'train'}.jsonl.gz", "rt") as file:
         return [_meeting(json.loads(line)) for line in file]
 
 
 def everyday(data: Path, *, held_out: bool) -> list[Labelled]:
-    """The conversations that `everyday_labels.txt` lists, as far as they were labelled."""
-    transcripts = {each.name: each for each in corpora.everyday(data, held_out=held_out)}
-    found = []
-    for block in (_FOLDER / "everyday_labels.txt").read_text("utf-8").split("# ")[1:]:
-        (name, length), *rows = map(str.split, block.splitlines())
-        if name in transcripts:
-            turns = transcripts[name].turns[: int(length)]
-            said = [Said(turn.speaker, corpora.rejoined(turn.text)) for turn in turns]
-            marks = [(Holds[kind.upper()], Span(*map(int, span))) for kind, *span in rows]
-            found.append(Labelled(name, _tidied(said), marks))
-    return found
+    """CABNC, and the visits to a doctor that have labels."""
+    talks = [*corpora.everyday(data, held_out=held_out), *corpora.visits(data, held_out=held_out)]
+    return [
+        _labelled(
+            talk.name,
+            Setting.EVERYDAY,
+            [Said(turn.speaker, corpora.rejoined(turn.text)) for turn in talk.turns],
+            _rows()[talk.name],
+        )
+        for talk in talks
+        if talk.name in _rows()
+    ]
 
 
-def written() -> Iterator[Labelled]:
-    """The short dialogues of `examples.txt`."""
-    for number, line in enumerate((_FOLDER / "examples.txt").read_text("utf-8").splitlines()):
-        if not line or line.startswith("#"):
-            continue
-        said, marks = [], []
-        for turn, marked in enumerate(line.split(" | ")):
-            text, *parts = _MARK.split(marked)
-            for kind, words in zip(parts[::2], parts[1::2], strict=True):
-                first_sentence = re.split(r"(?<=[.?!]) ", words)[0]
-                span = Span(turn, len(text), len(text) + len(first_sentence))
-                marks.append((Holds[kind.upper()], span))
-                text += words
-            said.append(Said("AB"[turn % 2], text))
-        yield Labelled(f"example {number}", _tidied(said), marks)
+def written() -> list[Labelled]:
+    """The invented dialogues of `examples/`."""
+    return [e for path in sorted((_FOLDER / "examples").glob("*.txt")) for e in dialogues(path)]
+
+
+def dialogues(path: Path) -> Iterator[Labelled]:
+    for block in path.read_text("utf-8").split("=== ")[1:]:
+        title, *lines = filter(None, block.splitlines())
+        said: list[Said] = []
+        rows = [f"title 0 0 0 | {title}"]
+        for line in lines:
+            if line.startswith(" "):
+                kind, bar, rest = line.strip().partition(" | ")
+                rows.append(f"{kind} {len(said) - 1} 0 {len(said[-1].text)}{bar}{rest}")
+            else:
+                said.append(Said(*line.split(": ", 1)))
+        yield _labelled(title, Setting.WRITTEN, said, rows)
+
+
+@cache
+def _rows() -> dict[str, list[str]]:
+    blocks = (_FOLDER / "labels.txt").read_text("utf-8").split("=== ")[1:]
+    return {name: rows for name, *rows in map(str.splitlines, blocks)}
 
 
 def _meeting(meeting: dict[str, Any]) -> Labelled:
@@ -131,20 +166,46 @@ def _meeting(meeting: dict[str, Any]) -> Labelled:
             acts.append(Span(len(said), len(text), len(text) + len(act["text"])))
             text += act["text"] + " "
         said.append(Said(speaker, text))
-    marks = {
-        (kind, acts[act])
-        for key, kind in _AMI_KINDS.items()
-        for item in meeting[key]
-        for act in item["acts"]
-    }
-    return Labelled(meeting["meeting"], _tidied(said), sorted(marks), acts)
+    talk = _labelled(meeting["meeting"], Setting.MEETING, said, _rows()[meeting["meeting"]])
+    actions = frozenset(acts[act] for item in meeting["actions"] for act in item["acts"])
+    return replace(talk, acts=acts, actions=actions)
 
 
-def _tidied(turns: Sequence[Said]) -> list[TalkSentence]:
+def _labelled(name: str, setting: Setting, said: Sequence[Said], rows: Sequence[str]) -> Labelled:
+    talk = Labelled(name, setting, _tidied(said, relettered=setting is not Setting.WRITTEN))
+    words = [(n, word) for n, turn in enumerate(said) for word in WORD.finditer(turn.text)]
+    starts = [(n, word.start()) for n, word in words]
+    parsed = [row.split(" | ") for row in rows]
+    spans = [Span(*map(int, head.split()[1:])) for head, *_ in parsed]
+    labels, topics, title = [], [], ""
+    for (head, *fields), span, at in zip(parsed, spans, talk.sentence_at(spans), strict=True):
+        here = bisect_left(starts, span[:2])
+        kind = head.split()[0]
+        texts = [_spelled(each, lambda n, here=here: words[here + n][1][0]) for each in fields]
+        if kind == "title":
+            title = texts[0]
+        elif at is not None and kind == "topic":
+            topics.append((at, texts[0]))
+        elif at is not None:
+            grade, *rest = texts or ["2"]
+            labels.append(Label(_HOLDS[kind], at, int(grade), *reversed(rest)))
+    return replace(talk, labels=labels, title=title, topics=topics)
+
+
+def _spelled(text: str, word_at: Callable[[int], str]) -> str:
+    spelled = _POSITION.sub(lambda position: word_at(int(position[1])), text)
+    return spelled[:1].upper() + spelled[1:]
+
+
+def _tidied(turns: Sequence[Said], *, relettered: bool) -> list[TalkSentence]:
     fields = Episode(event_type=EventType.UTTERANCE)
-    return talk_sentences(
+    sentences = talk_sentences(
         [
             Record(kind=Kind.EPISODIC, text=t.text, fields=fields, at=_ANY_TIME, speaker=t.speaker)
             for t in turns
         ]
     )
+    if not relettered:
+        return sentences
+    letters = dict(zip(dict.fromkeys(e.speaker for e in sentences), ascii_uppercase, strict=False))
+    return [replace(each, speaker=letters[each.speaker]) for each in sentences]

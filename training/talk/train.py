@@ -1,17 +1,15 @@
 """Trains the selector: `python -m training.talk.train DATA`.
 
 Each stage is fitted to scores of talk that the stages before it have not seen, so the training talk
-is cut into folds. The adapter never sees one fold, which sets the blend and the thresholds.
+is cut into folds.
 """
 
 import argparse
-import logging
 import random
 import warnings
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -28,27 +26,17 @@ from lapel.reasoning.talk.tidy import TalkSentence
 from lapel.settings import ENGLISH_TEXT_MODEL
 from lapel.types.vectors import Vector
 from training.talk import labelled
-from training.talk.adapt import Example, SecondReading
-from training.talk.labelled import Labelled
+from training.talk.labelled import Labelled, Setting
 
-FOLDS, _KEPT_FOLD, ROUNDS = 4, 3, 4
+FOLDS = 4
 VECTOR_DECAY, NGRAM_DECAY, STEPS = 0.4, 1.0, 40
 HIDDEN, EPOCHS, BATCH, RATE, DECAY = 24, 10, 512, 1e-2, 0.05
-_MARKED = 3.0
-"""The weight of a marked sentence in the first stage, where there are 50 others to each."""
-_WRITTEN, _DECISION_ELSEWHERE = 3.0, 4.0
-_UNLABELLED = 0.2
-"""The weight of "no fact" and "no how-to" in meetings, where nobody marked them."""
+_OF_A_GRADE = np.array([1, 1.5, 3], np.float32)
+"""The weight of a sentence with no label, a minor one, and one that matters."""
+_WRITTEN = 2.0
 _PLANTED_AMONG = 20
-_BLEND_DECAY = 20
 
 Weights = dict[str, Vector]
-
-
-class Setting(Enum):
-    MEETING = auto()
-    EVERYDAY = auto()
-    WRITTEN = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,22 +49,24 @@ class Talk:
     """Of each answer."""
 
 
-def talks(data: Path) -> list[Talk]:
-    """A team's meetings share a fold, as do the conversations of one recorder."""
+def talks(data: Path) -> list[Labelled]:
     return [
-        *(_talk(m, Setting.MEETING, m.name[:6]) for m in labelled.meetings(data, held_out=False)),
-        *(_talk(t, Setting.EVERYDAY, t.name[:3]) for t in labelled.everyday(data, held_out=False)),
-        *(_talk(each, Setting.WRITTEN, each.name) for each in labelled.written()),
+        *labelled.meetings(data, held_out=False),
+        *labelled.everyday(data, held_out=False),
+        *labelled.written(),
     ]
 
 
-def _talk(talk: Labelled, setting: Setting, group: str) -> Talk:
-    answers = talk.answers()
-    weights = np.full(answers.shape, _WRITTEN if setting is Setting.WRITTEN else 1, np.float32)
-    if setting is Setting.MEETING:
-        weights[:, [Holds.FACT, Holds.HOW_TO]] = _UNLABELLED
+def _talk(talk: Labelled) -> Talk:
+    """A team's meetings share a fold, as do the conversations of one recorder."""
+    group = talk.name[: {Setting.MEETING: 6, Setting.EVERYDAY: 3}.get(talk.setting)]
+    grades = talk.grades()
+    grades[[at for at in talk.sentence_at(talk.actions) if at is not None], Holds.TODO] = 2
+    weights = _OF_A_GRADE[grades] * (_WRITTEN if talk.setting is Setting.WRITTEN else 1)
     weights[[not selector.is_long_enough(selector.plain(s.text)) for s in talk.sentences]] = 0
-    return Talk(setting, zlib.crc32(group.encode()) % FOLDS, talk.sentences, answers, weights)
+    return Talk(
+        talk.setting, zlib.crc32(group.encode()) % FOLDS, talk.sentences, grades > 0, weights
+    )
 
 
 class FirstStage:
@@ -92,7 +82,7 @@ class FirstStage:
         self._transposed = self._ngrams.t().to_sparse_csr()
         answers = np.vstack([talk.answers for talk in taught])[self._is_read]
         self._answers = torch.tensor(answers).float()
-        self._weights = torch.tensor(weights[self._is_read] * np.where(answers, _MARKED, 1)).float()
+        self._weights = torch.tensor(weights[self._is_read]).float()
         self._folds = _folds(taught)
 
     def unseen_scores(self) -> Vector:
@@ -210,57 +200,6 @@ def _answers(taught: Sequence[Talk]) -> tuple[NDArray[np.bool_], Vector]:
     return np.vstack([t.answers for t in taught]), np.vstack([t.weights for t in taught])
 
 
-def examples(taught: Sequence[Talk]) -> list[Example]:
-    found = []
-    for talk in taught:
-        texts = [selector.plain(each.text) for each in talk.sentences]
-        found += map(Example, selector.lead_ins(texts), texts, talk.answers, talk.weights)
-    return found
-
-
-def second_reading(taught: Sequence[Talk], chances: Vector) -> SecondReading:
-    """Learns from the marked sentences, and from others by how much they tempt the first stages.
-
-    Meetings are thinned, being most of the talk, and their decisions are the noisiest marks.
-    """
-    answers, weights = _answers(taught)
-    settings = _settings(taught)
-    shares = np.where(answers.any(axis=1), 1, np.minimum(0.03 + 4 * chances.max(axis=1), 0.8))
-    shares[(settings == Setting.MEETING.value) & ~answers[:, Holds.TODO]] *= 0.4
-    shares[settings == Setting.WRITTEN.value] = 1
-    shares[~weights.any(axis=1) | (_folds(taught) == _KEPT_FOLD)] = 0
-    chance, every = random.Random(0), examples(taught)
-    every = [each._replace(weights=np.minimum(each.weights, 1.5)) for each in every]
-    rounds = [
-        [each for each, share in zip(every, shares, strict=True) if chance.random() < share]
-        for _ in range(ROUNDS)
-    ]
-    reading = SecondReading()
-    reading.fit([chance.sample(some, len(some)) for some in rounds], chance)
-    return reading
-
-
-def blend(chances: Vector, again: Vector, answers: NDArray[np.bool_], weights: Vector) -> Vector:
-    """Logistic regression on the two opinions, pulled towards their mean since marks are few."""
-    even = torch.tensor([[0.5], [0.5], [0.0]])
-    learned = even.repeat(1, len(Holds)).requires_grad_()
-    opinions = torch.tensor(np.array([selector.log_odds(chances), again, np.ones_like(again)]))
-    wanted, weighed = torch.tensor(answers).float(), torch.tensor(weights)
-
-    def loss() -> Tensor:
-        learned.grad = None
-        scores = (opinions * learned[:, None]).sum(0)
-        total = functional.binary_cross_entropy_with_logits(
-            scores, wanted, weighed, reduction="sum"
-        )
-        total += _BLEND_DECAY * (learned - even)[:2].square().sum()
-        total.backward()
-        return total
-
-    torch.optim.LBFGS([learned], max_iter=100, line_search_fn="strong_wolfe").step(loss)
-    return learned.detach().numpy()
-
-
 def _settings(taught: Sequence[Talk]) -> NDArray[np.int_]:
     return np.repeat([t.setting.value for t in taught], [len(t.sentences) for t in taught])
 
@@ -279,7 +218,7 @@ def report(taught: Sequence[Talk], chances: Vector) -> None:
         judges = judges if kind is not Holds.HOW_TO else list(parts.values())
         _, threshold = max(
             (sum(labelled.score(chances[r, kind] >= t, answers[r, kind]).f1 for r in judges), t)
-            for t in np.arange(0.04, 0.6, 0.02)
+            for t in np.arange(0.04, 0.8, 0.02)
         )
         print(f"{kind.name}: {threshold:.2f}")
         for setting, rows in parts.items():
@@ -287,48 +226,29 @@ def report(taught: Sequence[Talk], chances: Vector) -> None:
             print(f"  {setting.name.lower():9} {found}")
 
 
-def with_weightier_decisions(talk: Talk) -> Talk:
-    """Meetings have most of the decisions, and would teach that other talk has none."""
-    weights = talk.weights.copy()
-    if talk.setting is not Setting.MEETING:
-        weights[talk.answers[:, Holds.DECISION], Holds.DECISION] *= _DECISION_ELSEWHERE
-    return replace(talk, weights=weights)
-
-
-def calibrated(taught: Sequence[Talk], chances: Vector, reading: SecondReading) -> Vector:
-    """The blend that suits the kept fold. It reports the thresholds that go with it."""
-    kept = [talk for talk in taught if talk.fold == _KEPT_FOLD]
-    chances = chances[_folds(taught) == _KEPT_FOLD]
-    rows = np.flatnonzero(chances.max(axis=1) >= selector.CANDIDATE)
-    every, (answers, weights) = examples(kept), _answers(kept)
-    again = reading.scores([every[row] for row in rows])
-    fitted = blend(chances[rows], again, answers[rows], weights[rows])
-    chances[rows] = selector.blended(fitted, chances[rows], again)
-    report(kept, chances)
-    return fitted
-
-
-def train(taught: Sequence[Talk], embed: Callable[[str], Vector]) -> None:
+def fitted(
+    marked: Sequence[Labelled], embed: Callable[[str], Vector]
+) -> tuple[Weights, list[Vector]]:
+    """The weights, and the chances that each talk gets from weights that were fitted without it."""
+    taught = [_talk(each) for each in marked]
     first = FirstStage(taught, embed)
     context = contexts(taught, first.unseen_scores())
-    reading = second_reading(taught, unseen_chances(taught, context))
-    taught = [with_weightier_decisions(talk) for talk in taught]
     chances = unseen_chances(taught, context)
-    weights = first.weights() | second_stage(context, *_answers(taught))
-    _save(selector.WEIGHTS, weights | {"blend": calibrated(taught, chances, reading)})
-    _save(selector.ADAPTER, reading.arrays())
+    report(taught, chances)
+    ends = np.cumsum([len(talk.sentences) for talk in taught])
+    return first.weights() | second_stage(context, *_answers(taught)), np.split(chances, ends[:-1])
 
 
-def _save(path: Path, weights: Weights) -> None:
+def save(weights: Weights) -> None:
     halved = {name: each.astype(np.float16) for name, each in weights.items()}
-    np.savez_compressed(path, allow_pickle=False, **halved)
+    np.savez_compressed(selector.WEIGHTS, allow_pickle=False, **halved)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that training/corpora.py describes")
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    train(talks(parser.parse_args().data), cache(Embedder(ENGLISH_TEXT_MODEL).embed))
+    weights, _ = fitted(talks(parser.parse_args().data), cache(Embedder(ENGLISH_TEXT_MODEL).embed))
+    save(weights)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,14 @@ from lapel.models.whisper import quantise
 WRITER_MODEL = "google/flan-t5-base"
 ADAPTER = Path(__file__).with_name("writer_adapter.npz")
 
-_AT_ONCE = 4
+_AT_ONCE, _SCORED_AT_ONCE, _ANSWERS = 6, 48, 3
 _LONGEST_PROMPT, _LONGEST_ANSWER = 320, 48  # word pieces
+
+
+class Answer(NamedTuple):
+    text: str
+    confidence: float
+    """The geometric mean of its pieces' chances."""
 
 
 class Writer:
@@ -37,43 +43,54 @@ class Writer:
             raise ModelError(f"Could not load the writer in {folder}: {error}") from error
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
-    def chances_of(self, word: str, prompts: Sequence[str]) -> list[float]:
-        """For each prompt, the chance that its answer begins with `word`."""
-        scored = self._model.score_batch(
-            self._pieces(prompts), [self._first_piece(word)] * len(prompts), max_batch_size=_AT_ONCE
-        )
-        return [math.exp(each.log_probs[0]) for each in scored]
+    def chances_of(self, words: Sequence[str], prompts: Sequence[str]) -> NDArray[np.float32]:
+        """A row for each prompt: the chance that its answer begins with each word, of these."""
+        pieces = [self._tokenizer.encode(word).ids[0] for word in words]
+        scores = np.zeros((len(prompts), len(words)), np.float32)
+        for start in range(0, len(prompts), _SCORED_AT_ONCE):
+            results = self._model.translate_batch(
+                self._pieces(prompts[start : start + _SCORED_AT_ONCE]),
+                max_batch_size=_AT_ONCE,
+                beam_size=1,
+                max_decoding_length=1,
+                return_logits_vocab=True,
+            )
+            for row, each in enumerate(results, start):
+                scores[row] = np.asarray(each.logits[0][0]).ravel()[pieces]
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        chances: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
+        return chances
 
-    def write(
-        self, prompts: Sequence[str], openings: Sequence[str], without: str
-    ) -> list[tuple[str, float]]:
-        """Each answer, and the typical chance of its pieces.
-
-        It begins with its opening, which may be empty, and lacks the word `without`.
-        """
+    def write(self, prompts: Sequence[str], openings: Sequence[str] = ()) -> list[list[Answer]]:
+        """A few answers to each prompt, best first. Each goes on from the prompt's opening."""
+        prefixes = [pieces[:-1] for pieces in self._pieces(openings)] or [[] for _ in prompts]
         results = self._model.translate_batch(
             self._pieces(prompts),
-            [pieces[:-1] or None for pieces in self._pieces(openings)],
+            prefixes if openings else None,
             max_batch_size=_AT_ONCE,
-            beam_size=1,
+            beam_size=_ANSWERS,
+            num_hypotheses=_ANSWERS,
             max_decoding_length=_LONGEST_ANSWER,
-            suppress_sequences=[self._first_piece(without)],
             return_scores=True,
         )
-        return [(self._text(each.hypotheses[0]), math.exp(each.scores[0])) for each in results]
+        return [
+            [
+                Answer(text, math.exp(score))
+                for pieces, score in zip(result.hypotheses, result.scores, strict=True)
+                if (text := self._text(pieces, len(prefix)))
+            ]
+            for result, prefix in zip(results, prefixes, strict=True)
+        ]
 
     def _pieces(self, prompts: Sequence[str]) -> list[list[str]]:
         encoded = (self._tokenizer.encode(prompt).ids[-_LONGEST_PROMPT:] for prompt in prompts)
         return [[self._tokenizer.id_to_token(each) or "<unk>" for each in ids] for ids in encoded]
 
-    def _first_piece(self, word: str) -> list[str]:
-        return self._pieces([word])[0][:1]
-
-    def _text(self, pieces: Sequence[str]) -> str:
+    def _text(self, pieces: Sequence[str], start: int) -> str:
         """Empty if it was cut off, or has a character that the vocabulary lacks."""
         if len(pieces) >= _LONGEST_ANSWER or "<unk>" in pieces:
             return ""
-        return "".join(pieces).replace("▁", " ").strip()
+        return "".join(pieces[start:]).replace("▁", " ").strip()
 
 
 @resident

@@ -1,5 +1,6 @@
 """Reads a whole conversation with the hub's own models: tidy, select, rewrite, verify."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from lapel.errors import ModelError, reason_for
 from lapel.models.embedder import load_embedder
-from lapel.models.writer import load_writer
+from lapel.models.writer import Writer, load_writer
 from lapel.reasoning.interface import (
     Cited,
     Claim,
@@ -23,11 +25,12 @@ from lapel.reasoning.local.commitments import due_date
 from lapel.reasoning.local.rewrite import dated
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.local.word_vectors import WordSpan
-from lapel.reasoning.talk import summary, topics
+from lapel.reasoning.talk import repeats, summary, topics
 from lapel.reasoning.talk.findings import Finding, find
 from lapel.reasoning.talk.prompts import Item
-from lapel.reasoning.talk.selector import THRESHOLDS, Holds, Selector
+from lapel.reasoning.talk.selector import THRESHOLDS, Holds, Selector, salience
 from lapel.reasoning.talk.tidy import TalkSentence, talk_sentences
+from lapel.reasoning.talk.titles import Titler
 from lapel.reasoning.talk.vocabulary import content, is_english
 from lapel.settings import ENGLISH_TEXT_MODEL, Profile, Settings
 from lapel.text.dates import Prefer
@@ -35,6 +38,8 @@ from lapel.types.inputs import ASSISTANT, ME
 from lapel.types.kinds import CoreFact, Fact, Procedure
 from lapel.types.records import Record, Role
 from lapel.types.vectors import Vector
+
+_log = logging.getLogger(__name__)
 
 _STATEMENT = Fact("", "note")
 """With no subject, it never replaces a fact and is never replaced."""
@@ -69,15 +74,16 @@ class LocalConversationReader:
         ):  # "mm-hmm" is too little to tell a language by
             return ConversationReading()
         if english:
-            findings, reading = self._selected(sentences, turns)
+            chances = self._chances(sentences, turns)
+            findings, reading = self._selected(sentences, turns, chances)
+            titler = Titler(sentences, salience(chances), self._embedder)
         else:
-            findings, reading = [], self._sentence_by_sentence(turns)
-        embedder = self._embedder
-        passages = topics.passages(sentences, embedder)
-        by_topic = topics.topics(passages)
+            findings, reading, titler = [], self._sentence_by_sentence(turns), None
+        passages = topics.passages(sentences, self._embedder)
+        summariser = summary.Summariser(sentences, self._embedder, titler)
         return ConversationReading(
-            summary.title(topics.joined(passages), sentences, embedder, english=english),
-            tuple(summary.summary(by_topic, sentences, findings, embedder, english=english)),
+            summariser.title(topics.joined(passages)),
+            tuple(summariser.summary(topics.topics(passages), findings)),
             tuple(Cited(e.text, e.sources) for e in findings if e.item is Item.DECISION),
             reading,
         )
@@ -86,14 +92,25 @@ class LocalConversationReader:
     def _selector(self) -> Selector:
         return Selector(self._embedder)
 
+    def _writer(self) -> Writer | None:
+        try:
+            return load_writer() if uses_writer(self._settings) else None
+        except ModelError as error:
+            _log.warning("Without the writer, talk is filed as quotations (%s)", reason_for(error))
+            return None
+
+    def _chances(self, sentences: Sequence[TalkSentence], turns: Sequence[Record]) -> Vector:
+        chances = self._selector.chances(sentences)
+        chances[[_is_framed(each, turns[each.turn]) for each in sentences]] = 0
+        return chances
+
     def _selected(
-        self, sentences: Sequence[TalkSentence], turns: Sequence[Record]
+        self, sentences: Sequence[TalkSentence], turns: Sequence[Record], chances: Vector
     ) -> tuple[list[Finding], Reading]:
         by_id = {turn.id: turn for turn in turns}
-        chances = self._selector.chances(sentences)
-        chances[[_is_framed(each, by_id[each.source.id]) for each in sentences]] = 0
-        writer = load_writer if uses_writer(self._settings) else None
-        findings = find(sentences, chances, self._embedder, writer)
+        found = find(sentences, chances, self._embedder, self._writer())
+        words = sum(len(each.text.split()) for each in sentences)
+        findings = repeats.distinct(found, words, self._embedder)
         claims = (self._claim(each, by_id) for each in findings if each.item is Item.FACT)
         return findings, Reading(
             tuple(filter(None, claims)),

@@ -1,24 +1,20 @@
 """Picks the few sentences of English talk that hold a to-do, a decision, a fact or a how-to.
 
 A linear layer scores each sentence by its vector and its word n-grams. A small network then revises
-the scores by those of the sentences around. The text model, with an adapter, reads the likely ones
-again, and the two opinions are blended. `training/talk` trains all of it.
+the scores by those of the sentences around. It is lenient, as the writer judges what it picks.
+`training/talk` trains it.
 """
 
-import hashlib
 import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.models.cache import converted
-from lapel.models.embedder import MAX_PIECES, Embedder, load_embedder
-from lapel.models.runner import Runner
+from lapel.models.embedder import Embedder, load_embedder
 from lapel.reasoning.talk.tidy import TalkSentence
 from lapel.settings import ENGLISH_TEXT_MODEL
 from lapel.types.vectors import Vector
@@ -32,23 +28,18 @@ class Holds(IntEnum):
 
 
 THRESHOLDS: Mapping[Holds, float] = {
-    Holds.TODO: 0.2,
-    Holds.DECISION: 0.16,
-    Holds.FACT: 0.12,
+    Holds.TODO: 0.38,
+    Holds.DECISION: 0.34,
+    Holds.FACT: 0.32,
     Holds.HOW_TO: 0.3,
 }
 """The chance from which a sentence is picked. training/README.md says how they are chosen."""
 
 WEIGHTS = Path(__file__).parent / "selector.npz"
-ADAPTER = Path(__file__).parent / "selector_adapter.npz"
-BASE_MODEL, HEAD = "sentence-transformers/all-MiniLM-L6-v2", "holds"
 BUCKETS = 2**17
 UNREAD = -9.0
 """The score of a sentence too short to hold anything, and the least score of any."""
-CANDIDATE = 0.01
-"""The chance of any kind from which a sentence is read again."""
 _FEWEST_WORDS = 3
-_WORDS_BEFORE, _CHARACTERS_BEFORE = 7, 80
 _REACHES = (2, 6, 20)  # sentences to each side
 _CLOSING, _LONG_TALK = 40, 200  # sentences
 
@@ -88,27 +79,19 @@ class Selector:
         scores = np.array([own_scores(self._weights, text, self._embedder.embed) for text in texts])
         chances = revised(self._weights, in_context(sentences, scores))
         chances[[not is_long_enough(text) for text in texts]] = 0
-        before = lead_ins(texts)
-        for row in np.flatnonzero(chances.max(axis=1) >= CANDIDATE):
-            again = adapted_scores(before[row], texts[row])
-            chances[row] = blended(self._weights["blend"], chances[row], again)
         return chances
+
+
+def salience(chances: Vector) -> Vector:
+    """For each sentence, about the chance that it holds a to-do, a decision or a fact."""
+    summed: Vector = chances[:, [Holds.TODO, Holds.DECISION, Holds.FACT]].sum(axis=1)
+    return summed
 
 
 def plain(text: str) -> str:
     """Without case and punctuation, in which transcripts differ."""
     words = _WORD.findall(text.lower().replace("’", "'"))
     return " ".join(_SPELLED_OUT.get(word, word) for word in words)
-
-
-def lead_ins(texts: Sequence[str]) -> list[str]:
-    """The last words before each plain text, where "and she said" would be."""
-    words: list[str] = []
-    found = []
-    for text in texts:
-        found.append(" ".join(words)[-_CHARACTERS_BEFORE:])
-        words = [*words, *text.split()][-_WORDS_BEFORE:]
-    return found
 
 
 def is_long_enough(text: str) -> bool:
@@ -150,41 +133,6 @@ def revised(weights: Mapping[str, Vector], context: Vector) -> Vector:
     hidden = np.maximum(context @ weights["hidden"] + weights["hidden_bias"], 0)
     direct = context @ weights["direct"] + weights["direct_bias"]
     return _sigmoid(direct + hidden @ weights["out"])
-
-
-def adapted_scores(before: str, text: str) -> Vector:
-    """The mean of the scores that the adapted model gives to the pieces of a plain text."""
-    pieces, scores = _adapted_model().run(f"{before} [SEP] {text}")
-    mean: Vector = scores[pieces.tokens.index("[SEP]") + 1 :].mean(axis=0)
-    return mean
-
-
-def blended(blend: Vector, chances: Vector, again: Vector) -> Vector:
-    """`blend` has the weights of `chances`, those of the scores `again`, and a bias."""
-    return _sigmoid(blend[0] * log_odds(chances) + blend[1] * again + blend[2])
-
-
-def log_odds(chances: Vector) -> Vector:
-    odds: Vector = (chances + 1e-6) / (1 - chances + 1e-6)
-    return np.log(odds)
-
-
-@cache
-def _adapted_model() -> Runner:
-    return Runner(BASE_MODEL, _onnx_file, MAX_PIECES)
-
-
-def _onnx_file() -> Path:
-    version = hashlib.sha256(ADAPTER.read_bytes()).hexdigest()[:8]
-    return converted(BASE_MODEL, f"selector-{version}", _convert) / "model.onnx"
-
-
-def _convert(folder: Path) -> None:
-    from lapel.models import bert  # onnx is slow to import, and needed only this once
-
-    with np.load(ADAPTER, allow_pickle=False) as stored:
-        adapter = dict(stored)
-    bert.convert(BASE_MODEL, folder, lambda graph, states: [graph.linear(states, HEAD)], adapter)
 
 
 def _mean_around(values: Vector, reach: int) -> Vector:

@@ -1,6 +1,7 @@
-"""A conversation's title and summary, built from keyphrases, verified findings and quotations."""
+"""A conversation's title, and its summary: topics' names, verified findings and quotations."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from lapel.models.embedder import Embedder
 from lapel.reasoning.interface import Cited
@@ -8,7 +9,8 @@ from lapel.reasoning.talk import verify
 from lapel.reasoning.talk.findings import Finding
 from lapel.reasoning.talk.prompts import Item
 from lapel.reasoning.talk.tidy import TalkSentence
-from lapel.reasoning.talk.topics import Topic, name_of
+from lapel.reasoning.talk.titles import Titler
+from lapel.reasoning.talk.topics import Topic
 from lapel.reasoning.talk.vocabulary import content
 from lapel.reasoning.talk.wording import capitalised, name_for, quotation
 from lapel.text.spans import opening
@@ -21,57 +23,72 @@ _FEWEST = 2
 _QUOTABLE = 25
 """How many sentences of a topic are compared with it."""
 _TITLE_LENGTH = 60
-_WEIGHTS = {Item.DECISION: 1.5, Item.TODO: 1.0, Item.FACT: 1.0}
+_LONGEST_QUOTATION = 16  # words
+_WEIGHTS = {Item.DECISION: 1.2, Item.TODO: 1.0, Item.FACT: 1.0}
 
 
-def title(
-    whole: Topic, sentences: Sequence[TalkSentence], embedder: Embedder, *, english: bool
-) -> Cited | None:
-    if english and (name := name_of(whole, sentences, embedder)):
-        return Cited(capitalised(name.text), name.sources)
-    for best in _most_typical(whole, sentences, embedder, english=False)[:1]:
-        text = best.text.rstrip(".。")
-        line = text[slice(*opening(text, _TITLE_LENGTH))].rstrip(",;:")
-        return Cited(line + "…" * (line != text), (best.source,))
-    return None
+@dataclass(frozen=True, slots=True)
+class Summariser:
+    sentences: Sequence[TalkSentence]
+    embedder: Embedder
+    titler: Titler | None
+    """None unless the talk is in English."""
+
+    def title(self, whole: Topic) -> Cited | None:
+        if self.titler and (name := self.titler.name(whole, most=3)):
+            return Cited(capitalised(name.text), name.sources)
+        for best in self._most_typical(whole)[:1]:
+            text = best.text.rstrip(".。")
+            line = text[slice(*opening(text, _TITLE_LENGTH))].rstrip(",;:")
+            return Cited(line + "…" * (line != text), (best.source,))
+        return None
+
+    def summary(self, topics: Sequence[Topic], findings: Sequence[Finding]) -> Iterator[Cited]:
+        """A long conversation's topics are each named, and followed by what was found in them."""
+        is_long = len(topics) > 1
+        most, fewest = (_OF_A_TOPIC, 1) if is_long else (_OF_A_SHORT_TALK, _FEWEST)
+        for number, topic in enumerate(topics):
+            if is_long and self.titler and (name := self.titler.name(topic, most=2)):
+                lead = "Then came" if number else "The talk began with"
+                yield Cited(f"{lead} {name.text}.", name.sources)
+            found = self._best(
+                [e for e in findings if topic.start <= e.at < topic.end], topic, most
+            )
+            yield from (Cited(_sentence(each), each.sources) for each in found)
+            if len(found) < fewest:
+                told = [each.shown.line for each in found]
+                quoted = [each for each in self._most_typical(topic) if each not in told]
+                if self.titler and (is_long or found):  # then no quotation is better than a ramble
+                    quoted = [each for each in quoted if _is_quotable(each)]
+                for each in sorted(quoted[: fewest - len(found)], key=self.sentences.index):
+                    yield Cited(f"{quotation(each)}.", (each.source,))
+
+    def _best(self, found: Sequence[Finding], topic: Topic, most: int) -> list[Finding]:
+        def worth(each: Finding) -> float:
+            closeness = float(self.embedder.embed(each.text) @ topic.vector)
+            return each.score**2 * _WEIGHTS[each.item] * (1 + closeness)
+
+        return sorted(sorted(found, key=worth, reverse=True)[:most], key=lambda each: each.at)
+
+    def _most_typical(self, topic: Topic) -> list[TalkSentence]:
+        """Best first. In English, those that are clear by themselves come before the rest."""
+        whole = [e for e in self.sentences[topic.start : topic.end] if _FORGOTTEN not in e.text]
+
+        def substance(each: TalkSentence) -> tuple[bool, int]:
+            return bool(self.titler) and verify.is_clear(each.text), min(len(content(each.text)), 6)
+
+        def worth(each: TalkSentence) -> float:
+            clear, words = substance(each)
+            return (
+                (0.2 + float(self.embedder.embed(each.text) @ topic.vector)) * words * (1 + clear)
+            )
+
+        likeliest = sorted(whole, key=substance, reverse=True)[:_QUOTABLE]
+        return sorted(likeliest, key=worth, reverse=True)
 
 
-def summary(
-    topics: Sequence[Topic],
-    sentences: Sequence[TalkSentence],
-    findings: Sequence[Finding],
-    embedder: Embedder,
-    *,
-    english: bool,
-) -> Iterator[Cited]:
-    """A long conversation's topics are each named, and followed by what was found in them."""
-    is_long = len(topics) > 1
-    most, fewest = (_OF_A_TOPIC, 1) if is_long else (_OF_A_SHORT_TALK, _FEWEST)
-    for number, topic in enumerate(topics):
-        if is_long and english and (name := name_of(topic, sentences, embedder, most=2)):
-            lead = "Then came" if number else "The talk began with"
-            yield Cited(f"{lead} {name.text}.", name.sources)
-        found = _best(
-            [e for e in findings if topic.start <= e.at < topic.end], topic, embedder, most
-        )
-        yield from (Cited(_sentence(each), each.sources) for each in found)
-        if len(found) < fewest:
-            told = [each.shown.line for each in found]
-            typical = _most_typical(topic, sentences, embedder, english=english)
-            quoted = [each for each in typical if each not in told][: fewest - len(found)]
-            for each in sorted(quoted, key=sentences.index):
-                yield Cited(f"{quotation(each)}.", (each.source,))
-
-
-def _best(found: Sequence[Finding], topic: Topic, embedder: Embedder, most: int) -> list[Finding]:
-    def worth(each: Finding) -> float:
-        return (
-            each.score * _WEIGHTS[each.item] * (1 + float(embedder.embed(each.text) @ topic.vector))
-        )
-
-    by_sentence = {each.at: each for each in sorted(found, key=worth)}
-    best = sorted(by_sentence.values(), key=worth, reverse=True)[:most]
-    return sorted(best, key=lambda each: each.at)
+def _is_quotable(sentence: TalkSentence) -> bool:
+    return len(sentence.text.split()) <= _LONGEST_QUOTATION and verify.is_clear(sentence.text)
 
 
 def _sentence(finding: Finding) -> str:
@@ -79,19 +96,3 @@ def _sentence(finding: Finding) -> str:
         return f"{finding.text}."
     who = "I am" if finding.owner == ME else f"{name_for(finding.owner) or 'Someone'} is"
     return f"{who} to {finding.text[0].lower()}{finding.text[1:]}."
-
-
-def _most_typical(
-    topic: Topic, sentences: Sequence[TalkSentence], embedder: Embedder, *, english: bool
-) -> list[TalkSentence]:
-    """Best first. In English, those that are clear by themselves come before the rest."""
-    whole = [each for each in sentences[topic.start : topic.end] if _FORGOTTEN not in each.text]
-
-    def substance(each: TalkSentence) -> tuple[bool, int]:
-        return english and verify.is_clear(each.text), min(len(content(each.text)), 6)
-
-    def worth(each: TalkSentence) -> float:
-        clear, words = substance(each)
-        return (0.2 + float(embedder.embed(each.text) @ topic.vector)) * words * (1 + clear)
-
-    return sorted(sorted(whole, key=substance, reverse=True)[:_QUOTABLE], key=worth, reverse=True)

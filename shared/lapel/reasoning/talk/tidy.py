@@ -24,10 +24,10 @@ def _words(text: str) -> frozenset[str]:
 
 
 _BACK_CHANNELS = _words(
-    "yeah yep yup yes aye okay ok kay alright right sure mm-hmm uh-huh mhm huh aha ha wow well so"
-    " and but cool great good fine exactly"
+    "yeah yep yup yes aye okay ok kay alright right sure mm-hmm uh-huh uhhuh unhunh mhm huh aha"
+    " ha wow well so and but cool great good fine exactly"
 )
-_LEAD_INS = _words("yeah yep okay ok kay alright mm-hmm uh-huh")
+_LEAD_INS = _words("yeah yep okay ok kay alright mm-hmm uh-huh uhhuh unhunh")
 _CONJUNCTIONS = _words("and but so because cos cause then")
 _SUBJECTS = _words("i we you he she they it there that")
 _OPENERS = ((_CONJUNCTIONS | _SUBJECTS | _LEAD_INS) - {"i"}) | _words(

@@ -23,14 +23,18 @@ VALUE = cues.any_of(
 _NEGATION = cues.any_of(
     r"not|no(?![,.!]| (?:i|we|no)\b)|never|nobody|nothing|without|cannot|\w+n't"
 )
-_TAG_QUESTION = re.compile(r"(?i),? \w+n['’]t (?:i|you|he|she|it|we|they)\W*$")
+_NOT_A_DENIAL = re.compile(
+    r"(?i)\b\w+n['’]t (?:(?:i|you|he|she|it|we|they)(?=,|\W*$)|forget\b)|^(?:no\b\W*)+(?=but|well)"
+)
+"""A tag question, "don't forget", and a "no" that answers somebody."""
 _NEGATION_REACH = 4  # words
 _PERSON = cues.any_of("he|she|him|his|her|hers")
 _POINTER = cues.any_of(
     "it|its|them|they|their|these|those|here|there(?!'s| (?:is|are|will))|ones"
-    r"|this(?! (?:morning|afternoon|evening|week\w*|month|year|summer|winter|\w+day))|that"
+    r"|this(?! (?:morning|afternoon|evening|week\w*|month|quarter|year|spring|summer|fall|autumn"
+    r"|winter|\w+day|(?-i:[A-Z])\w+))|that(?! (?:the|an?|\w+ (?:is|are|was|were|has|have|will))\b)"
 )
-_VAGUE = cues.any_of(
+VAGUE = cues.any_of(
     "you|your|things?|stuff|something|somebody|someone|whatever|thingy?|(?:the|that|this|other|new"
     r"|another|an? \w+|the \w+) ones?|one(?=\W*$| (?:of|for|in|on|at|to|from)\b)"
 )
@@ -38,36 +42,60 @@ _UNFINISHED = re.compile(
     r"(?i)\b(?:the|an?|my|our|to|and|or|but|of|for|with|if|is|are|was|be|have|some|at|from|because"
     r"|just|like)\W*$"
 )
-_BEFORE_A_VERB = re.compile(r"I|We|will|not|(?!The$|An$|My$)[A-Z][a-z]+")
+_BEFORE_A_VERB = re.compile(r"[IXYZ]|We|will|not|to|and|(?!The$|An$|My$)[A-Z][a-z]+")
 _LONGEST = 28  # words
 _SPECIFIC = 200  # uses in a million words
+
+
+def has_only_words_of(written: str, said: str) -> bool:
+    """Whether its names and nouns were said, and all but one of its other words of substance."""
+    words, known = words_of(written), terms(said)
+    new = {each for each in content(written) - known if not _has_a_form_in(each, known)}
+    spelled = {word.lower() for word in words_of(said)}
+    return (
+        all(name.lower() in spelled for name in _names(words))
+        and len(new) <= _MOST_NEW_WORDS
+        and not new & _things(words)
+    )
+
+
+def _has_a_form_in(term: str, known: frozenset[str]) -> bool:
+    """The stems of "shopping" and "shop" differ, as do those of "uses" and "used"."""
+    stems = (sorted((term, each), key=len) for each in known if term.isalpha())
+    return any(
+        len(short) > 2
+        and len(long) - len(short) <= 1 + long.startswith(short)
+        and long.startswith(short[: max(len(short) - 1, 3)])
+        for short, long in stems
+    )
+
+
+def _names(words: list[str]) -> list[str]:
+    """A single capital is "I", or a speaker's letter."""
+    return [w for at, w in enumerate(words) if w[0].isupper() and w[1:] and not _opens(at, w)]
 
 
 def is_faithful(written: str, sentence: str, around: str) -> bool:
     """Whether its names, values and negation are those of `sentence`, or else of `around` it."""
     said = {word.lower() for word in words_of(around)}
     words = words_of(written)
-    names = [w for at, w in enumerate(words) if w[0].isupper() and not (_opens(at, w) or w == "I")]
-    pronouns = _PERSON.findall(written)
-    new = content(written) - terms(around)
     return (
-        all(word.lower() in said for word in (*names, *pronouns))
+        has_only_words_of(written, around)
+        and all(word.lower() in said for word in _PERSON.findall(written))
         and all(each in around for each in PLACEHOLDER.findall(written))
         and not re.search(r"[\[\]*]", PLACEHOLDER.sub("", written))
         and _keeps_values(written, sentence, around)
         and _keeps_negation(written, sentence)
-        and not _swaps_a_name(names, words, sentence)
-        and len(new) <= _MOST_NEW_WORDS
-        and not new & _things(words)
+        and not _swaps_a_name(_names(words), words, sentence)
         and (len(content(sentence)) < 2 or bool(content(sentence) & content(written)))
     )
 
 
-def is_clear(text: str) -> bool:
+def stands_alone(text: str) -> bool:
     """Whether it is whole, and each pronoun has something before it to stand for."""
     plain = PLACEHOLDER.sub("Name", text)
     words = words_of(plain)
-    if len(words) > _LONGEST or _VAGUE.search(plain) or _UNFINISHED.search(plain):
+    if len(words) > _LONGEST or VAGUE.search(plain) or _UNFINISHED.search(plain):
         return False
     for pronoun in _PERSON.finditer(plain):
         if not _names_a_person(plain[: pronoun.start()]):
@@ -77,10 +105,20 @@ def is_clear(text: str) -> bool:
         is_loose = pointer[0].lower() in ("this", "these", "those", "here")
         if is_loose or not any(map(_is_a_thing, before)):
             return False
-    telling = [word.lower() for word in words if vocabulary.is_telling(word) and not word.isdigit()]
-    stutters = len(telling) - len(set(telling)) > len(words) // 12
-    rare = (w for w in telling[1:] if vocabulary.rate(w) < _SPECIFIC and not VALUE.fullmatch(w))
-    return not stutters and (any(map(_is_a_thing, words[1:])) or any(rare))
+    telling = _telling(words)
+    return len(telling) - len(set(telling)) <= len(words) // 12
+
+
+def is_clear(text: str) -> bool:
+    """Whether it stands alone, and names something in particular."""
+    words = words_of(PLACEHOLDER.sub("Name", text))
+    rare = (w for w in _telling(words)[1:] if vocabulary.rate(w) < _SPECIFIC)
+    is_particular = any(map(_is_a_thing, words[1:])) or not all(map(VALUE.fullmatch, rare))
+    return is_particular and stands_alone(text)
+
+
+def _telling(words: list[str]) -> list[str]:
+    return [word.lower() for word in words if vocabulary.is_telling(word) and word.isalpha()]
 
 
 def _things(words: list[str]) -> frozenset[str]:
@@ -112,9 +150,9 @@ def _values(text: str) -> list[frozenset[str]]:
 
 
 def _keeps_negation(written: str, sentence: str) -> bool:
-    sentence = _TAG_QUESTION.sub("", sentence)
+    sentence = _NOT_A_DENIAL.sub("", sentence)
     denied = [
-        content(" ".join(words_of(sentence[each.end() :])[:_NEGATION_REACH]))
+        content(" ".join(words_of(sentence[each.end() :].split(",")[0])[:_NEGATION_REACH]))
         for each in _NEGATION.finditer(sentence)
     ]
     if negation := _NEGATION.search(written):

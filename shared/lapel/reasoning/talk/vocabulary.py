@@ -1,5 +1,6 @@
 """How common English words are in talk, and which of them are nouns."""
 
+import math
 import re
 from functools import cache
 from pathlib import Path
@@ -17,16 +18,22 @@ _RARE = 3
 """The rate of a word that the table lacks."""
 _CHATTY = 1000
 """A word that is at least this common says nothing of a topic: "think", "got", "really"."""
+_EVERYWHERE = 2000
 _ENGLISH_SHARE = 0.25
 
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", PLACEHOLDER.sub(" ", text))
+    return re.findall(r"\d+(?:[,.:]\d+)+|[^\W_]+", PLACEHOLDER.sub(" ", text))
 
 
 def rate(word: str) -> int:
     """Its uses in a million words."""
     return _table().get(word.lower(), (_RARE, False))[0]
+
+
+def rarity(word: str) -> float:
+    """Zero or less for a word that is said everywhere."""
+    return math.log(_EVERYWHERE / rate(word))
 
 
 def is_common(word: str) -> bool:
@@ -47,7 +54,7 @@ def is_telling(word: str) -> bool:
 
 def content(text: str) -> Terms:
     """The terms of its words that mean something by themselves."""
-    return terms(" ".join(word for word in words_of(text) if is_telling(word) or word.isdigit()))
+    return terms(" ".join(word for word in words_of(text) if is_telling(word) or word[0].isdigit()))
 
 
 def is_english(text: str) -> bool:

@@ -12,12 +12,10 @@ from lapel.reasoning.talk.tidy import TalkSentence
 from lapel.reasoning.talk.vocabulary import words_of
 from lapel.types.inputs import ME, UNKNOWN
 
-Shown = Excerpt[TalkSentence]
-
 _UNNAMED = re.compile(rf"voice-\d+|{UNKNOWN}|\[forgotten\]|", re.IGNORECASE)
 _TAG = re.compile(rf"(?<![\w-])([{TAGS}])(['’]s)?(?![\w-])")
 _OWNED = re.compile(r"([^:]{1,30}): (.+)")
-_UNDERTAKES = re.compile(
+UNDERTAKES = re.compile(
     r"(?i)\b(?:i|we)(?:['’]ll| will| shall| can| must| should|(?:['’](?:m|re)| am| are) (?:going to"
     r"|gonna)|(?:['’]ve| have)? (?:got to|gotta)| (?:still |really |also )?(?:need|have) to"
     r"|['’]d better) (?:(?:just|also|probably|have to|go and|try (?:to|and)) )*(?=[a-z])"
@@ -26,7 +24,7 @@ _ASKS = re.compile(
     r"(?i)\b(?:(?:can|could|will|would) you|you(?:['’]ll| will|['’]re (?:going to|gonna)| need to"
     r"| have to| must)) (?:(?:please|just|also|have to) )*(?=[a-z])"
 )
-_JOINT = cues.any_of("we|let's")
+_LISTENER = cues.any_of("you(?! (?:know|see)\\b)|your|we|our")
 _SETTLES = re.compile(
     r"(?i)(?:(?:then|we(?:['’]ve)? (?:agreed|decided)(?: that)?|you know what),? )*"
     r"(?=we(?:['’]ll|['’]re| will| are)\b|let['’]s)"
@@ -41,6 +39,9 @@ _CONDITION = re.compile(
     r" (?!you (?:could|can|would|want|like)\b)[^,.;?!]+"
 )
 _LONGEST, _LONGEST_CONDITION = 16, 9  # words
+_AUXILIARY = "(?:is|was|has|had|does|did|would|could|should)(?:n't)?|will|won't|can|can't|cannot"
+_PLURAL_VERB = r"(?:are|were|have|had|will|both|went|go|live|met|\w+ed)"
+_BEFORE_A_CLAUSE = "if|when|because|until|unless|while|that|where|what|so|but|thinks|says?|said"
 _VERB_OF_I = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "hasn't": "haven't"}
 _VERB_OF_I |= {"isn't": "am not", "was": "was"}
 
@@ -66,7 +67,7 @@ def quotation(sentence: TalkSentence) -> str:
     return f"{who}: “{capitalised(_bare(sentence.text))}”"
 
 
-def reminder(shown: Shown) -> Wording | None:
+def reminder(shown: Excerpt) -> Wording | None:
     """A to-do that says that it is one: "remind me to…", "todo: …" or a shopping list."""
     line = shown.line
     if listed := _LIST.search(line.text):
@@ -77,52 +78,47 @@ def reminder(shown: Shown) -> Wording | None:
     return None
 
 
-def written(item: Item, answer: str, shown: Shown) -> Wording | None:
+def written(item: Item, answer: str, shown: Excerpt) -> Wording | None:
     """The writer's answer with the speakers' names put back, if it is faithful and clear."""
     owned = _OWNED.fullmatch(answer) if item is Item.TODO else None
     if item is Item.TODO and not owned:
         return None
     text = _without_guessed_gender((owned[2] if owned else answer).rstrip(" ."), shown)
-    around = " ".join(each.text for each in shown.lines)
-    if not verify.is_faithful(_TAG.sub("I", text), shown.line.text, around):
+    if not verify.is_faithful(text, shown.line.text, shown.words):
         return None
-    if (
-        item is Item.FACT
-        and "X" in words_of(text)
-        and not cues.FIRST_PERSON.search(shown.line.text)
-    ):
-        return None  # the speaker was talking of somebody else
+    if item is Item.FACT and not _is_of_the_right_speaker(text, shown):
+        return None
     text = _with_tags(text, shown)
     if owned:
-        return _task(text, _owner(owned[1], shown), shown)
+        return _task(text, _owner(owned[1], text, shown), shown)
     dropped = _CONDITION.search(shown.line.text) and not cues.SUBORDINATE.search(text)
     return None if dropped else _finished(text, shown)
 
 
-def is_joint(shown: Shown) -> bool:
-    return _JOINT.search(shown.line.text) is not None
+def _is_of_the_right_speaker(text: str, shown: Excerpt) -> bool:
+    """The writer may take "he" or "she" for one of the speakers."""
+    line, tags = shown.line, set(words_of(text)) & set(TAGS)
+    asked = [each.text for each in shown.before[-1:] if each.speaker != line.speaker]
+    is_an_answer = any(cues.SECOND_PERSON.search(each) and each[-1] == "?" for each in asked)
+    is_own = cues.FIRST_PERSON.search(line.text) or (
+        is_an_answer and not cues.SHE_OR_HE.search(line.text)
+    )
+    is_listeners = _LISTENER.search(line.text)
+    return bool(("X" not in tags or is_own) and (tags <= {"X"} or is_listeners))
 
 
-def agreed(shown: Shown) -> Wording | None:
-    """A decision that is clear as it was said, such as "we'll go on the thirteenth"."""
-    text = _bare(shown.line.text)
-    opening = _SETTLES.match(text)
-    if not opening or text.endswith("?") or len(text.split()) > _LONGEST:
-        return None
-    text = re.sub(r"(?i)^let['’]s(?: just)?", "We will", text[opening.end() :])
-    return _finished(_with_tags(text, shown), shown)
-
-
-def quoted(item: Item, shown: Shown) -> Wording | None:
+def quoted(item: Item, shown: Excerpt) -> Wording | None:
     """The sentence itself with the fewest changes, if that is clear."""
     line = shown.line
     text = _bare(line.text)
     if item is Item.TODO:
-        if own := _UNDERTAKES.search(text):
-            return _task(_with_tags(text[own.end() :], shown), line.speaker, shown)
-        if asked := _ASKS.search(text):
-            return _task(_with_tags(text[asked.end() :], shown), _addressee(shown), shown)
-        return None
+        own = UNDERTAKES.search(text)
+        opening = own or _ASKS.search(text)
+        if not opening or not verify.is_clear(task := text[opening.end() :]):
+            return None
+        return _task(_with_tags(task, shown), line.speaker if own else _addressee(shown), shown)
+    if item is Item.DECISION and (opening := _SETTLES.match(text)):
+        text = re.sub(r"(?i)^let['’]s(?: just)?", "We will", text[opening.end() :])
     if cues.QUESTION.search(line.text) or len(text.split()) > _LONGEST or not verify.is_clear(text):
         return None
     if item is Item.FACT and line.speaker != ME and cues.FIRST_PERSON.search(text):
@@ -137,7 +133,7 @@ def _bare(text: str) -> str:
     return cues.TRAILING.sub("", rest).rstrip(".!")
 
 
-def _task(text: str, owner: str, shown: Shown) -> Wording | None:
+def _task(text: str, owner: str, shown: Excerpt) -> Wording | None:
     """With the sentence's condition, if the words have lost it."""
     text = re.sub(r"(?i),? please$", "", text.rstrip(" .!?"))
     condition = _CONDITION.search(shown.line.text)
@@ -149,18 +145,18 @@ def _task(text: str, owner: str, shown: Shown) -> Wording | None:
     return finished and Wording(finished.text, owner)
 
 
-def _finished(text: str, shown: Shown) -> Wording | None:
+def _finished(text: str, shown: Excerpt) -> Wording | None:
     named = _with_names(text, _speakers(shown))
-    return Wording(capitalised(named)) if named and verify.is_clear(named) else None
+    return Wording(capitalised(named)) if named and verify.stands_alone(named) else None
 
 
-def _speakers(shown: Shown) -> dict[str, str]:
+def _speakers(shown: Excerpt) -> dict[str, str]:
     """The speaker behind each letter that stands for only one."""
     letters = list(shown.tags.values())
     return {tag: who for who, tag in shown.tags.items() if letters.count(tag) == 1}
 
 
-def _with_tags(text: str, shown: Shown) -> str:
+def _with_tags(text: str, shown: Excerpt) -> str:
     """Puts letters for "me" and "my", and for "you" where only one other person is near."""
     pronouns = {"my": "X's", "me": "X"} if shown.line.speaker != ME else {}
     if len(shown.tags) == 2:
@@ -169,7 +165,7 @@ def _with_tags(text: str, shown: Shown) -> str:
     return attributed(text, "X") if pronouns.get("me") and re.match(r"I\b", text) else text
 
 
-def _without_guessed_gender(text: str, shown: Shown) -> str:
+def _without_guessed_gender(text: str, shown: Excerpt) -> str:
     """The writer turns "my mum" into "her mum", with no means of knowing."""
     own = " ".join(e.text for e in shown.lines if e.speaker == shown.line.speaker).lower()
     neutral = "their" if text.startswith("X ") and shown.line.speaker != ME else "X's"
@@ -187,39 +183,58 @@ def _with_names(text: str, speakers: Mapping[str, str]) -> str | None:
         return None
     if (wearer := next((tag for tag, name in names.items() if name == ME), None)) is not None:
         text = _in_first_person(text, wearer)
+    if (first := _TAG.match(text)) and not first[2]:
+        text = re.sub(rf"\b{first[1]}['’]s\b", "their", text)
     return _TAG.sub(lambda tag: f"{names[tag[1]]}{tag[2] or ''}", text)
 
 
 def _in_first_person(text: str, tag: str) -> str:
-    def verb(found: re.Match[str]) -> str:
-        word = found[2]
-        plain = re.sub(r"(?<=[^aeiou])ies$", "y", word)
-        plain = re.sub(r"(?:(?<=ch|sh|ss)|(?<=[ox]))es$|(?<=[^s])s$", "", plain)
-        return f"{found[1]}{_VERB_OF_I.get(word, plain)}"
+    def with_i(found: re.Match[str]) -> str:
+        return f"{found['lead']}I{found['adverbs']}{_verb_of_i(found['verb'])}"
 
     text = re.sub(rf"\b{tag}['’]s\b", "my", text)
-    subject = rf"(?:^|(?<=if )|(?<=when )|(?<=because )){tag} "
-    if re.search(subject, text):
-        text = re.sub(rf"({subject}(?:(?:{ADVERBS}) )*)([a-z']+)", verb, text)
-        if text.startswith(tag):
-            second = r"( (?:and|but) )(is|has|does|doesn't|\w+s(?= (?:an?|the|in|at|to|my)\b))\b"
-            text = re.sub(second, verb, text)
-        text = re.sub(subject, "I ", text)
+    text = re.sub(rf"^{tag} and (.+?) (?={_PLURAL_VERB}\b)", r"\1 and I ", text)
+    text = re.sub(rf"(?<= and ){tag} (?={_PLURAL_VERB}\b)", "I ", text)
+    opens = text.startswith(f"{tag} ")
+    subject = rf"(?P<lead>^|\b(?:{_BEFORE_A_CLAUSE}) |\b(?={tag} (?:{_AUXILIARY})\b)){tag}"
+    text = re.sub(rf"{subject}(?P<adverbs> (?:(?:{ADVERBS}) )*)(?P<verb>[a-z']+)", with_i, text)
+    if opens:
+        second = rf"(?<= and | but )(?:{_AUXILIARY}|\w+s(?= (?:an?|the|in|at|to|my)\b))\b"
+        text = re.sub(second, lambda found: _verb_of_i(found[0]), text)
     return re.sub(rf"(?<![\w-]){tag}(?![\w-])", "me", text)
 
 
-def _owner(tag: str, shown: Shown) -> str:
+def _verb_of_i(verb: str) -> str:
+    plain = re.sub(r"(?<=.[^aeiou])ies$", "y", verb)
+    plain = re.sub(r"(?:(?<=ch|sh|ss)|(?<=[ox]))es$|(?<=[^s])s$", "", plain)
+    return _VERB_OF_I.get(verb, plain)
+
+
+def _owner(tag: str, task: str, shown: Excerpt) -> str:
     line = shown.line
-    own, asked = _UNDERTAKES.search(line.text), _ASKS.search(line.text)
+    own = UNDERTAKES.search(line.text)
+    is_an_order = _bare(line.text).lower().split()[:1] == task.lower().split()[:1]
+    asked = _ASKS.search(line.text) or (is_an_order and len(shown.people) > 1)
     if own and not asked:
         return line.speaker
-    said = words_of(" ".join(each.text for each in shown.lines))
-    if tag not in TAGS and tag in said and tag.lower() not in said:
-        return next((who for who in shown.people if tag in who.split()), tag)
+    if tag not in TAGS and (called := _called(tag, shown)):
+        return called
     return line.speaker if tag == "X" and (own or not asked) else _addressee(shown)
 
 
-def _addressee(shown: Shown) -> str:
+def _called(name: str, shown: Excerpt) -> str | None:
+    """The speaker with this name or role, or else a name or role that was said."""
+    if name == "[me]":
+        return ME
+    wanted = set(name.lower().split())
+    speakers = [who for who in shown.people if who != ME and wanted <= set(who.lower().split())]
+    said = " ".join(each.text for each in shown.lines)
+    is_a_name = name.istitle() and name in said and name.lower() not in said
+    is_a_role = re.search(rf"(?i)\b(?:the|our) {re.escape(name)}\b", said)
+    return speakers[0] if speakers else capitalised(name) if is_a_name or is_a_role else None
+
+
+def _addressee(shown: Excerpt) -> str:
     """Who was named last in these words, or else who answers."""
     line = shown.line
     said = " ".join(each.text for each in (*shown.before[-1:], line) if each.turn == line.turn)

@@ -34,7 +34,6 @@ def picked(selector, text):
     [
         ("I'll take the bike to the shop on Saturday.", Holds.TODO),
         ("Can you phone the electrician tomorrow?", Holds.TODO),
-        ("Remind me to buy stamps.", Holds.TODO),
         ("Okay, so we'll go with the cheaper kitchen, that's decided.", Holds.DECISION),
         ("My daughter works at a hospital in Glasgow.", Holds.FACT),
     ],

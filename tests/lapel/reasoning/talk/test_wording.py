@@ -3,7 +3,7 @@
 import pytest
 
 from lapel.reasoning.talk import verify, wording
-from lapel.reasoning.talk.prompts import Item, excerpt
+from lapel.reasoning.talk.prompts import Excerpts, Item
 from lapel.reasoning.talk.tidy import TalkSentence
 from lapel.reasoning.talk.wording import Wording
 from lapel.types.records import Source
@@ -15,7 +15,7 @@ def shown(script):
     said = [line.lstrip("*").split(": ", 1) for line in lines]
     sentences = [TalkSentence(text, Source(str(n)), who, n) for n, (who, text) in enumerate(said)]
     at = next(n for n, line in enumerate(lines) if line.startswith("*"))
-    return excerpt(sentences, at, tuple(dict.fromkeys(who for who, _ in said)))
+    return Excerpts(sentences)[at]
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,16 @@ def test_loose_pronouns_and_fragments_are_not_clear(text):
         ),
         ("*me: I'll send the photos. | voice-1: Lovely.", "X: Send Y the photos", None),
         ("*me: I'll send the photos.", "Send the photos", None),
+        (
+            "Tom: It was an email. | *me: Dig up the receipt by Friday. | Tom: Okay.",
+            "X: Dig up the receipt by Friday",
+            Wording("Dig up the receipt by Friday", "Tom"),
+        ),
+        (
+            "Site Manager: Hello. | Ana: Hello. | *me: The site manager will order the tiles.",
+            "site manager: Order the tiles",
+            Wording("Order the tiles", "Site Manager"),
+        ),
     ],
 )
 def test_a_to_do_has_its_owner_and_condition(script, answer, expected):
@@ -96,7 +106,7 @@ def test_a_name_or_a_speaker_from_nearby_does_not_take_the_place_of_another():
 
 def test_a_decision_that_is_clear_stays_as_it_was_said():
     said = shown("*Ana: Okay, so we agreed we're doubling the disk.")
-    assert wording.agreed(said) == Wording("We're doubling the disk")
+    assert wording.quoted(Item.DECISION, said) == Wording("We're doubling the disk")
 
 
 def test_a_quotation_stands_in_only_if_it_is_clear():
@@ -116,3 +126,56 @@ def test_a_quotation_stands_in_only_if_it_is_clear():
 )
 def test_reminders_and_lists_need_no_model(said, text):
     assert wording.reminder(shown(f"*me: {said}")) == Wording(text, "me")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "The budget is 11,400 dollars",
+        "You know Ana, don't you, she sold the boat",
+        "Don't forget the budget is eighty dollars",
+    ],
+)
+def test_separators_and_tag_questions_do_not_fail_a_true_wording(said):
+    written = "Ana sold the boat" if "Ana" in said else said.replace("Don't forget t", "T")
+    assert verify.is_faithful(written, said, said)
+
+
+def test_another_amount_with_the_same_digits_is_unfaithful():
+    said = "The roof is 11,400 and the gutter is 900"
+    assert not verify.is_faithful("The roof is 11,900", said, said)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("X takes X's dog to work", "I take my dog to work"),
+        ("X and X's wife are selling the boat", "My wife and I are selling the boat"),
+        ("Ana thinks X has a boat", "Ana thinks I have a boat"),
+        ("X carries the boat and has a dog", "I carry the boat and have a dog"),
+        ("Ana is selling X the boat", "Ana is selling me the boat"),
+    ],
+)
+def test_the_wearer_speaks_in_the_first_person(answer, expected):
+    said = shown("*me: Ana thinks my wife and I take the dog to work, carry and are selling a boat")
+    assert wording.written(Item.FACT, answer, said) == Wording(expected)
+
+
+def test_he_or_she_is_not_the_listener():
+    said = shown("me: How is the dog? | *Vet: He has an ear infection. | me: Poor boy.")
+    assert wording.written(Item.FACT, "Y has an ear infection", said) is None
+    assert wording.written(Item.FACT, "The dog has an ear infection", said)
+
+
+def test_a_short_answer_is_about_who_was_asked():
+    said = shown("me: Where do you live? | *Ana: In Tucson.")
+    assert wording.written(Item.FACT, "X lives in Tucson", said) == Wording("Ana lives in Tucson")
+
+
+def test_a_recurring_word_from_far_away_is_cited():
+    early = "Ana: The kayak leaks. | me: That kayak again? | Ana: Yes, the kayak. | "
+    said = shown(early + "Ana: We went on and on about it. | " * 12 + "*me: I'll patch it tonight.")
+    assert [each.text for each in said.lines_of_subjects_in("Patch the kayak")] == [
+        "The kayak leaks."
+    ]
+    assert not said.lines_of_subjects_in("Patch it tonight")

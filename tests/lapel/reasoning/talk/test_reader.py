@@ -5,13 +5,17 @@ import pytest
 
 from lapel.errors import ModelError
 from lapel.models import residency
+from lapel.models.writer import Answer
 from lapel.reasoning.interface import ConversationReading
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.talk import reader
 from lapel.reasoning.talk.findings import find
+from lapel.reasoning.talk.prompts import Excerpts
 from lapel.reasoning.talk.reader import LocalConversationReader
+from lapel.reasoning.talk.repeats import distinct
 from lapel.reasoning.talk.selector import Holds
 from lapel.reasoning.talk.tidy import talk_sentences
+from lapel.reasoning.talk.trust import closeness
 from lapel.settings import Profile, Settings
 from lapel.types.kinds import CoreFact, Episode, EventType, Kind
 from lapel.types.records import Record, Role
@@ -54,7 +58,7 @@ def selected(embedder, script, holds):
     sentences = talk_sentences(turns_of(script))
     chances = np.zeros((len(sentences), len(Holds)), np.float32)
     chances[:, holds] = 1
-    return find(sentences, chances, embedder, None)
+    return distinct(find(sentences, chances, embedder, None), 1000, embedder)
 
 
 def test_making_a_reader_loads_no_model(embedder):
@@ -68,7 +72,7 @@ def test_a_conversation_is_read_whole(embedder, profile):
     turns = turns_of(KITCHEN)
     found = read(embedder, turns, profile=profile)
     assert "tiles" in found.title.text.lower() or "kitchen" in found.title.text.lower()
-    order = next(each for each in found.reading.commitments if "tiles" in each.text)
+    order = next(each for each in found.reading.commitments if each.sources[0].id == turns[4].id)
     assert (order.owner, order.due) == ("Ana", date(2026, 3, 6))
     assert not any(isinstance(each.fact, CoreFact) for each in found.reading.claims)
     for each in worded(found):
@@ -136,3 +140,53 @@ def test_the_last_word_on_a_decision_wins(embedder):
 )
 def test_quoted_speech_and_jokes_say_nothing_of_the_wearer(embedder, script):
     assert selected(embedder, script, Holds.FACT) == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "We'll see whether we hold the party on Friday.",
+        "We'll either rent the hall or use the garden.",
+        "We rent the hall, or we use the garden.",
+    ],
+)
+def test_a_choice_that_is_open_is_no_decision(embedder, said):
+    assert selected(embedder, f"Ana: {said}", Holds.DECISION) == []
+
+
+def test_decisions_that_share_only_the_subject_both_stand(embedder):
+    script = """
+        Ana: The kayak will have a rudder.
+        me: The kayak is the big job this year.
+        Ana: Actually, the kayak will have a carbon seat.
+    """
+    found = " ".join(each.text for each in selected(embedder, script, Holds.DECISION))
+    assert "rudder" in found and "seat" in found
+
+
+def test_whoever_takes_a_to_do_on_has_it(embedder):
+    script = (
+        "Leo: Can you sign the aquarium slip for school?\nme: I'll sign the aquarium slip tonight."
+    )
+    assert [each.owner for each in selected(embedder, script, Holds.TODO)] == ["me"]
+
+
+def test_of_two_wordings_the_one_with_the_nearer_noun_wins(embedder):
+    script = """
+        Leo: I need the slip signed for the aquarium, it is due when school starts next week.
+        Ana: And the car is making that noise again.
+        me: I'll take it to the garage on Saturday.
+    """
+    shown = Excerpts(talk_sentences(turns_of(script)))[2]
+    far, near = (Answer(f"X: Take the {it} to the garage", 0.87) for it in ("aquarium", "car"))
+    assert closeness(near, shown, embedder) > closeness(far, shown, embedder)
+
+
+def test_a_number_of_things_does_not_replace_what_they_are_made_of(embedder):
+    script = "Ana: The shed will have oak shelves.\nme: The shed will have five shelves."
+    assert len(selected(embedder, script, Holds.DECISION)) == 2
+
+
+def test_a_later_value_replaces_an_earlier_one(embedder):
+    script = "Ana: The shed will have three shelves.\nme: The shed will have five shelves."
+    assert ["five" in each.text for each in selected(embedder, script, Holds.DECISION)] == [True]
