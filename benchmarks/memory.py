@@ -18,7 +18,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from lapel import Memory
+from lapel import Memory, Turn
 from lapel.models.cache import cache_folder
 from lapel.models.residency import unload_idle
 from lapel_bridge import SAMPLE_RATE
@@ -29,6 +29,10 @@ CLIPS = 8
 PICTURES_A_FOLDER = 4
 SHORT_MINUTES = 10
 QUESTIONS = ("What was the total on the receipt?", "Where did I last see a bicycle?")
+TALK = (
+    ("Ana", "The gutter is leaking again, right over the back door, and it will only get worse."),
+    ("me", "Okay, we'll replace the whole gutter. I'll ring the roofer about it on Monday."),
+)
 
 Figures = dict[str, float]
 
@@ -82,6 +86,9 @@ def everything(home: str, clips: list[Path], pictures: list[Path]) -> Figures:
         figures["after hearing"] = peak_megabytes()
         take(memory, pictures)
         figures["after seeing"] = peak_megabytes()
+        memory.add([Turn(text, speaker=who) for who, text in TALK * 8])
+        memory.consolidate()
+        figures["after consolidating"] = peak_megabytes()
         for question in QUESTIONS:
             memory.search(question, thorough=True)
             memory.ask(question)
