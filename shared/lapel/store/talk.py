@@ -7,7 +7,7 @@ from lapel.store.database import is_hub
 from lapel.store.store import Store
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
-from lapel.types.kinds import EventType
+from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record
 
 _LONG = 600
@@ -109,6 +109,13 @@ def holds_only_notes(store: Store, conversation: str) -> bool:
 def mark_monologue(store: Store, conversation: str) -> None:
     """Turns that are added in one call are a conversation, even if all are the wearer's."""
     store.set_meta(_MONOLOGUE + conversation, "yes")
+
+
+def facts_opening_with(store: Store, words: str) -> list[str]:
+    """The texts of the current facts that may sync."""
+    condition = "kind = ? AND +scope = ? AND substr(text, 1, ?) = ?"
+    found = store.where(condition, Kind.SEMANTIC, WEARER_SCOPE, len(words), words)
+    return [each.text for each in found if not (each.private or each.outdated)]
 
 
 def summaries_of_the_wearer_alone(store: Store) -> list[Record]:

@@ -20,6 +20,7 @@ from lapel.types.kinds import EventType
 from lapel.types.records import Author, Record
 from lapel.write.managers import completion, conversations, episodic
 from lapel.write.managers.meta import MetaManager
+from lapel.write.managers.owners import with_owners
 from lapel.write.managers.record_builder import RecordBuilder
 
 _log = logging.getLogger(__name__)
@@ -189,7 +190,7 @@ def guarded(
     meta: MetaManager, found: ConversationReading, turns: Sequence[Record]
 ) -> ConversationReading:
     """What any reader found, less what the managers' guards forbid."""
-    found = conversations.checked(found, turns)
+    found = with_owners(meta.store, conversations.checked(found, turns), turns)
     scene = Scene(turns, overheard=frozenset(turn.id for turn in turns))
     return replace(found, reading=meta.guarded(found.reading, scene))
 
