@@ -23,14 +23,14 @@ _STEP_OPENING = re.compile(
     r"|\d+[.)] )*",
     re.IGNORECASE,
 )
-_NEXT_STEP = re.compile(
+NEXT_STEP = re.compile(
     r"(?:,? (?:and then|and|then|is to)|[,:]) "
     r"(?=(?:you )?(?!(?:the|an?|of|if|when|so|but|i|it)\b)[a-z]+ "
     r"(?:the|it|them|an?|your|some|everything|in|on|up|off|out|down|for|to|until|with)\b)"
 )
 """A break before what looks like a command, to split steps that the network left joined."""
 _VERBS = "|".join(word_lists(__file__, "words")["how_tos"]["verbs"].split())
-_COMMAND = re.compile(
+COMMAND = re.compile(
     rf"(?:(?:\w+ly|just) )?(?:{_VERBS}|you|don['’]t|never|always|if|when|once|while|after|before"
     r"|(?!(?:of|in|on|with|for|to|from|into|not|or|half)\b)\w+ "
     r"(?:the|it|them|an?|your|some|everything))\b",
@@ -42,7 +42,7 @@ _CORRECTION = (
     r"(?:no|oh|oops),? (?:sorry|wait|hang on)|sorry|i meant?|make that|scratch that|or rather"
     r"|correction|wait,? no|actually,? no"
 )
-_CORRECTS = cues.any_of(_CORRECTION)
+CORRECTS = cues.any_of(_CORRECTION)
 _AWAITS_CORRECTION = re.compile(rf"\b(?:{_CORRECTION})\W*$", re.IGNORECASE)
 _MAY_CORRECT = re.compile(r"\W*(?:actually|no|wait,)\W", re.IGNORECASE)
 
@@ -81,7 +81,7 @@ class _Draft:
         text = statement.clause.text
         if gap is None or cues.QUESTION.search(text):
             return False
-        personal = cues.SUBJECT_PRONOUN.match(text) and not _CORRECTS.match(text)
+        personal = cues.SUBJECT_PRONOUN.match(text) and not CORRECTS.match(text)
         conditional = self.opening is not None and _CONDITION.match(text)
         return bool(conditional and not cues.FIRST_PERSON.search(text)) or (
             not personal and _continues(self.steps[-1].clause.text, gap, text)
@@ -160,8 +160,8 @@ def how_tos(statements: Sequence[PlacedClause]) -> Iterator[tuple[HowTo, list[Pl
 
 
 def _split(text: str, gap: str | None) -> list[_Piece]:
-    gaps = [gap, *_NEXT_STEP.findall(text)]
-    return list(map(_Piece, gaps, _NEXT_STEP.split(text)))
+    gaps = [gap, *NEXT_STEP.findall(text)]
+    return list(map(_Piece, gaps, NEXT_STEP.split(text)))
 
 
 def _gap(before: PlacedClause, after: PlacedClause) -> str | None:
@@ -189,11 +189,11 @@ def _continues(step: str, gap: str, text: str) -> bool:
     if _CONDITION.match(text):
         return text.endswith((".", "!")) and "," not in text and gap.strip() != "and"
     listed = gap.strip(" ,") == "and" or (gap.strip() == "," and _IN_ENGLISH.search(step))
-    return bool(listed) and not _COMMAND.match(text)
+    return bool(listed) and not COMMAND.match(text)
 
 
 def _corrects(step: str, gap: str, text: str) -> bool:
-    if _AWAITS_CORRECTION.search(step) or _CORRECTS.search(gap) or _CORRECTS.match(text):
+    if _AWAITS_CORRECTION.search(step) or CORRECTS.search(gap) or CORRECTS.match(text):
         return not cues.ORDER.match(text)
     has_a_number = any(term[0].isdigit() for term in terms(text))
     return has_a_number and _MAY_CORRECT.match(gap + text) is not None
@@ -201,7 +201,7 @@ def _corrects(step: str, gap: str, text: str) -> bool:
 
 def _awaits_its_command(text: str, gap: str) -> bool:
     """Whether the text is a bare condition, and its sentence goes on."""
-    bare = _CONDITION.match(text) and "," not in text and not _NEXT_STEP.search(text)
+    bare = _CONDITION.match(text) and "," not in text and not NEXT_STEP.search(text)
     return bool(bare) and not cues.SENTENCE_END.search(text[-1:] + gap)
 
 
@@ -216,7 +216,7 @@ def _goal(opening: PlacedClause) -> str:
     if goal := clause.roles.get(WordRole.OBJECT):
         lead = clause.turn[clause.span.start : goal.start]
         if re.search(r"\b(?:to|how (?:do |can )?(?:i|you|we)) $", lead, re.IGNORECASE):
-            rest = _NEXT_STEP.split(clause.turn[goal.end : clause.span.end])[0].rstrip(".!?:")
+            rest = NEXT_STEP.split(clause.turn[goal.end : clause.span.end])[0].rstrip(".!?:")
             return f"How to {goal.of(clause.turn)}{rest if _CONDITION.search(rest) else ''}"
-    text = _NEXT_STEP.split(clause.text)[0].rstrip(".!?:。？")
+    text = NEXT_STEP.split(clause.text)[0].rstrip(".!?:。？")
     return text[:1].upper() + text[1:]

@@ -113,7 +113,8 @@ def _quoted(likely: dict[int, Excerpt], chances: Vector) -> Iterator[Finding]:
 
 def _reminders(excerpts: Excerpts) -> Iterator[Finding]:
     for at, shown in enumerate(excerpts):
-        if (said := wording.reminder(shown)) and not _is_retold(shown):
+        said = wording.reminder(shown)
+        if said and not (_is_retold(shown) or _is_unsettled(Item.TODO, shown)):
             yield Finding(Item.TODO, at, shown, 1.0, said.text, said.owner)
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from lapel.reasoning.local.terms import terms
 from lapel.reasoning.talk.tidy import TalkSentence
 from lapel.reasoning.talk.topics import Subject, recurring
+from lapel.reasoning.talk.verify import has_a_form_in
 
 NONE = "none"
 """The writer's answer for a sentence that holds no item, or none that the excerpt makes clear."""
@@ -51,7 +52,11 @@ class Excerpt:
     def lines_of_subjects_in(self, text: str) -> list[TalkSentence]:
         """Where the subjects were said that `text` has, and that the lines here lack."""
         borrowed = terms(text) - terms(" ".join(each.text for each in self.lines))
-        return [each.sentence for each in self.subjects if each.terms & borrowed]
+        return [
+            each.sentence
+            for each in self.subjects
+            if each.terms & borrowed or any(has_a_form_in(term, each.terms) for term in borrowed)
+        ]
 
     @property
     def tags(self) -> dict[str, str]:

@@ -1,12 +1,9 @@
 """Reads a whole conversation with the hub's own models: tidy, select, rewrite, verify."""
 
 import logging
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-
-import numpy as np
 
 from lapel.errors import ModelError, reason_for
 from lapel.models.embedder import load_embedder
@@ -16,7 +13,6 @@ from lapel.reasoning.interface import (
     Claim,
     Commitment,
     ConversationReading,
-    HowTo,
     Reading,
     Scene,
 )
@@ -27,16 +23,17 @@ from lapel.reasoning.local.terms import terms
 from lapel.reasoning.local.word_vectors import WordSpan
 from lapel.reasoning.talk import repeats, summary, topics
 from lapel.reasoning.talk.findings import Finding, find
+from lapel.reasoning.talk.how_tos import how_tos
 from lapel.reasoning.talk.prompts import Item
-from lapel.reasoning.talk.selector import THRESHOLDS, Holds, Selector, salience
+from lapel.reasoning.talk.selector import Holds, Selector, salience
 from lapel.reasoning.talk.tidy import TalkSentence, talk_sentences
 from lapel.reasoning.talk.titles import Titler
 from lapel.reasoning.talk.vocabulary import content, is_english
 from lapel.settings import ENGLISH_TEXT_MODEL, Profile, Settings
 from lapel.text.dates import Prefer
 from lapel.types.inputs import ASSISTANT, ME
-from lapel.types.kinds import CoreFact, Fact, Procedure
-from lapel.types.records import Record, Role
+from lapel.types.kinds import CoreFact, Fact
+from lapel.types.records import Record
 from lapel.types.vectors import Vector
 
 _log = logging.getLogger(__name__)
@@ -45,11 +42,6 @@ _STATEMENT = Fact("", "note")
 """With no subject, it never replaces a fact and is never replaced."""
 _AHEAD = cues.any_of("will|going|coming|next|due")
 _TODAY = cues.any_of("today")
-_GOAL = re.compile(
-    r"(?i)\b(?:how (?:to|(?:do |can |should )?(?:i|you|we))|the way to|^to)"
-    r" (?P<goal>[^,.?!:]{8,60})"
-)
-_STEP_GAP = 3  # sentences
 
 
 def uses_writer(settings: Settings) -> bool:
@@ -80,7 +72,8 @@ class LocalConversationReader:
         else:
             findings, reading, titler = [], self._sentence_by_sentence(turns), None
         passages = topics.passages(sentences, self._embedder)
-        summariser = summary.Summariser(sentences, self._embedder, titler)
+        framed = frozenset(each for each in sentences if _is_framed(each, turns[each.turn]))
+        summariser = summary.Summariser(sentences, self._embedder, titler, framed)
         return ConversationReading(
             summariser.title(topics.joined(passages)),
             tuple(summariser.summary(topics.topics(passages), findings)),
@@ -109,12 +102,15 @@ class LocalConversationReader:
     ) -> tuple[list[Finding], Reading]:
         by_id = {turn.id: turn for turn in turns}
         found = find(sentences, chances, self._embedder, self._writer())
+        found = [e for e in found if not _is_made_up(e.shown.line, turns[e.shown.line.turn])]
         words = sum(len(each.text.split()) for each in sentences)
-        findings = repeats.distinct(found, words, self._embedder)
+        findings = repeats.distinct(
+            repeats.with_days_moved(found, sentences), words, self._embedder
+        )
         claims = (self._claim(each, by_id) for each in findings if each.item is Item.FACT)
         return findings, Reading(
             tuple(filter(None, claims)),
-            tuple(self._how_tos(sentences, chances[:, Holds.HOW_TO])),
+            tuple(how_tos(sentences, chances[:, Holds.HOW_TO])),
             tuple(_commitment(each, by_id) for each in findings if each.item is Item.TODO),
         )
 
@@ -138,34 +134,15 @@ class LocalConversationReader:
         prefer = Prefer.FUTURE if _AHEAD.search(finding.text) else Prefer.PAST
         return Claim(dated(finding.text, turn.at, prefer), fact, finding.sources)
 
-    def _how_tos(self, sentences: Sequence[TalkSentence], chances: Vector) -> Iterator[HowTo]:
-        """Each step is a whole tidied sentence, so it keeps its conditions and corrections."""
-        chosen = np.flatnonzero(chances >= THRESHOLDS[Holds.HOW_TO])
-        for run in np.split(chosen, np.flatnonzero(np.diff(chosen) > _STEP_GAP) + 1):
-            if len(run) > 1 and (how_to := self._how_to(sentences, int(run[0]), int(run[-1]) + 1)):
-                yield how_to
-
-    def _how_to(self, sentences: Sequence[TalkSentence], start: int, end: int) -> HowTo | None:
-        """None unless somebody says what the steps are for."""
-        openings = sentences[max(start - _STEP_GAP, 0) : start + 1][::-1]
-        goals = ((each, _GOAL.search(each.text)) for each in openings)
-        opening, goal = next(
-            ((e, g["goal"]) for e, g in goals if g and content(g["goal"])), (None, "")
-        )
-        teacher = sentences[end - 1].speaker
-        told = [e for e in sentences[start:end] if e.speaker == teacher and e.text[-1] != "?"]
-        if opening is None or len(told) < 2:
-            return None
-        steps = tuple(each.text.rstrip(".!") for each in told)
-        asked = () if opening in told else (replace(opening.source, role=Role.EXPLAINS),)
-        procedure = Procedure("how-to", f"How to {goal.strip()}", steps)
-        return HowTo(procedure, (*(each.source for each in told), *asked))
-
 
 def _is_framed(sentence: TalkSentence, turn: Record) -> bool:
     """Whether it lies in a story, a joke or somebody else's speech."""
     span = WordSpan(sentence.source.start, sentence.source.end)
-    return framing.is_made_up(turn.text, span) or framing.is_retold(turn.text, span)
+    return _is_made_up(sentence, turn) or framing.is_retold(turn.text, span)
+
+
+def _is_made_up(sentence: TalkSentence, turn: Record) -> bool:
+    return framing.is_made_up(turn.text, WordSpan(sentence.source.start, sentence.source.end))
 
 
 def _commitment(finding: Finding, turns: Mapping[str, Record]) -> Commitment:

@@ -1,5 +1,6 @@
 """Keeps each finding once, the last word on each decision, and only the best few facts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,17 +8,23 @@ from lapel.models.embedder import Embedder
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.terms import Terms, terms
 from lapel.reasoning.talk.findings import Finding
-from lapel.reasoning.talk.prompts import Item
+from lapel.reasoning.talk.prompts import Excerpts, Item
+from lapel.reasoning.talk.tidy import TalkSentence
 from lapel.reasoning.talk.verify import VALUE
 from lapel.reasoning.talk.vocabulary import content
 from lapel.reasoning.talk.wording import UNDERTAKES
 
 _FACTS_OF_A_WORD, _FEWEST_FACTS = 0.004, 4
 _REVERSAL = cues.any_of(
-    "^(?:\\w+,? ){0,2}actually|instead|after all|second thoughts?|scratch that|forget (?:that|it|the)"
-    "|change[ds]? (?:of plan|(?:my|our) minds?)"
+    "^(?:\\w+,? ){0,2}actually|instead|after all|second thoughts?|scratch that"
+    "|forget (?:that|it|the)|change[ds]? (?:of plan|(?:my|our) minds?)"
 )
 _NEGATION = cues.any_of(r"not|no|\w+n't")
+_DAY = cues.any_of("(?:mon|tues|wednes|thurs|fri|satur|sun)day")
+_ANOTHER_DAY = re.compile(
+    r"(?i)\b(?:let['’]s|we['’]ll|we will|make|move) (?:(?:just|do|say|make|move|have|hold|go|it"
+    rf"|that|with|for|to|on) )*(?P<day>{_DAY.pattern})(?: instead| then)?(?=[,.!]|$)"
+)
 _NEAR = 8  # sentences
 _SIMILAR, _RELATED = 0.7, 0.45
 
@@ -29,6 +36,26 @@ def distinct(found: Sequence[Finding], words: int, embedder: Embedder) -> list[F
     few = max(int(_FACTS_OF_A_WORD * words), _FEWEST_FACTS)
     kept = (*_once(todos, embedder), *_last_words(decisions, embedder))
     return sorted([*kept, *_once(facts, embedder)[:few]], key=lambda each: each.at)
+
+
+def with_days_moved(found: Sequence[Finding], sentences: Sequence[TalkSentence]) -> list[Finding]:
+    """The writer turns down "actually, make it Saturday", which would leave Friday standing."""
+    excerpts = Excerpts(sentences)
+
+    def moved(finding: Finding) -> Finding:
+        for at in range(finding.at + 1, min(finding.at + 1 + _NEAR, len(sentences))):
+            days, text = _DAY.findall(finding.text), sentences[at].text
+            if len(days) != 1:
+                break
+            offer = _ANOTHER_DAY.search(text)
+            if offer and any(_REVERSAL.search(each.text) for each in sentences[at - 1 : at + 1]):
+                worded = _DAY.sub(offer["day"].capitalize(), finding.text)
+                finding = replace(finding, text=worded, repeats=(*finding.repeats, excerpts[at]))
+            elif terms(" ".join(_DAY.findall(text))) - terms(days[0]):
+                break  # "it" may now be what happens on that other day
+        return finding
+
+    return [moved(each) if each.item is Item.DECISION else each for each in found]
 
 
 def _once(found: Sequence[Finding], embedder: Embedder) -> list[Finding]:

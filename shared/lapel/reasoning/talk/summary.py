@@ -33,6 +33,8 @@ class Summariser:
     embedder: Embedder
     titler: Titler | None
     """None unless the talk is in English."""
+    framed: frozenset[TalkSentence]
+    """Jokes, stories and retold speech, which would pass for the speaker's own if quoted."""
 
     def title(self, whole: Topic) -> Cited | None:
         if self.titler and (name := self.titler.name(whole, most=3)):
@@ -72,7 +74,9 @@ class Summariser:
 
     def _most_typical(self, topic: Topic) -> list[TalkSentence]:
         """Best first. In English, those that are clear by themselves come before the rest."""
-        whole = [e for e in self.sentences[topic.start : topic.end] if _FORGOTTEN not in e.text]
+        said = self.sentences[topic.start : topic.end]
+        meant = (each for each in said if _FORGOTTEN not in each.text and each not in self.framed)
+        whole = {each.text: each for each in meant}.values()
 
         def substance(each: TalkSentence) -> tuple[bool, int]:
             return bool(self.titler) and verify.is_clear(each.text), min(len(content(each.text)), 6)
@@ -94,5 +98,6 @@ def _is_quotable(sentence: TalkSentence) -> bool:
 def _sentence(finding: Finding) -> str:
     if finding.item is not Item.TODO:
         return f"{finding.text}."
-    who = "I am" if finding.owner == ME else f"{name_for(finding.owner) or 'Someone'} is"
+    name = capitalised(name_for(finding.owner) or "someone")
+    who = "I am" if finding.owner == ME else f"{name} is"
     return f"{who} to {finding.text[0].lower()}{finding.text[1:]}."

@@ -72,6 +72,8 @@ class Titler:
             is_new = not any(_overlap(phrase, each) for each in chosen)
             if is_new and sum(len(each.terms) for each in (*chosen, phrase)) <= _TITLE_WORDS:
                 chosen.append(phrase)
+        if not chosen:
+            return None
         *first, last = (each.text for each in chosen)
         text = f"{', '.join(first)} and {last}" if first else last
         return Cited(text, tuple(dict.fromkeys(self.sentences[e.uses[0]].source for e in chosen)))

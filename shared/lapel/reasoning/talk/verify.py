@@ -27,6 +27,9 @@ _NOT_A_DENIAL = re.compile(
     r"(?i)\b\w+n['’]t (?:(?:i|you|he|she|it|we|they)(?=,|\W*$)|forget\b)|^(?:no\b\W*)+(?=but|well)"
 )
 """A tag question, "don't forget", and a "no" that answers somebody."""
+_NEXT_ERRAND = re.compile(
+    r"(?i)\b(?:and|but|then) (?=(?:can|could|will) you\b|(?:i|we|you)(?:['’]ll| will)\b)"
+)
 _NEGATION_REACH = 4  # words
 _PERSON = cues.any_of("he|she|him|his|her|hers")
 _POINTER = cues.any_of(
@@ -50,7 +53,7 @@ _SPECIFIC = 200  # uses in a million words
 def has_only_words_of(written: str, said: str) -> bool:
     """Whether its names and nouns were said, and all but one of its other words of substance."""
     words, known = words_of(written), terms(said)
-    new = {each for each in content(written) - known if not _has_a_form_in(each, known)}
+    new = {each for each in content(written) - known if not has_a_form_in(each, known)}
     spelled = {word.lower() for word in words_of(said)}
     return (
         all(name.lower() in spelled for name in _names(words))
@@ -59,7 +62,7 @@ def has_only_words_of(written: str, said: str) -> bool:
     )
 
 
-def _has_a_form_in(term: str, known: frozenset[str]) -> bool:
+def has_a_form_in(term: str, known: frozenset[str]) -> bool:
     """The stems of "shopping" and "shop" differ, as do those of "uses" and "used"."""
     stems = (sorted((term, each), key=len) for each in known if term.isalpha())
     return any(
@@ -140,8 +143,14 @@ def _swaps_a_name(names: list[str], words: list[str], sentence: str) -> bool:
 
 def _keeps_values(written: str, sentence: str, around: str) -> bool:
     """Each run of values stands as it was said, and is the sentence's own if that has any."""
-    own = _values(sentence)
+    own = _values(_clause_of(written, sentence)) or _values(sentence)
     return all(any(run <= each for each in own or _values(around)) for run in _values(written))
+
+
+def _clause_of(written: str, sentence: str) -> str:
+    """The sentence without any other promise or request in it, which has dates of its own."""
+    clauses, words = _NEXT_ERRAND.split(sentence), content(VALUE.sub(" ", written))
+    return " and ".join(each for each in clauses if words & content(each))
 
 
 def _values(text: str) -> list[frozenset[str]]:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
-from lapel.reasoning.local import cues
+from lapel.reasoning.local import cues, framing
 from lapel.reasoning.local.rewrite import ADVERBS, attributed
 from lapel.reasoning.talk import verify
 from lapel.reasoning.talk.prompts import TAGS, Excerpt, Item
@@ -14,6 +15,9 @@ from lapel.types.inputs import ME, UNKNOWN
 
 _UNNAMED = re.compile(rf"voice-\d+|{UNKNOWN}|\[forgotten\]|", re.IGNORECASE)
 _TAG = re.compile(rf"(?<![\w-])([{TAGS}])(['’]s)?(?![\w-])")
+_LOOK_ALIKES = "".join(chr(ord(tag) + 0xFEE0) for tag in TAGS)
+"""Full-width letters, which hold the place of an X, Y or Z that was really said."""
+_MARKS = ".,;:!?"
 _OWNED = re.compile(r"([^:]{1,30}): (.+)")
 UNDERTAKES = re.compile(
     r"(?i)\b(?:i|we)(?:['’]ll| will| shall| can| must| should|(?:['’](?:m|re)| am| are) (?:going to"
@@ -33,14 +37,37 @@ _REMINDER = re.compile(
     r"(?i)(?:\bremind me to|\bto-? ?do:|\bnote to self[:,]|(?P<you>^(?:\w+, )?(?:please )?"
     r"(?:don['’]t forget|remember) to)) (?P<task>.+)"
 )
-_LIST = re.compile(r"(?i)\b(?:shopping|grocery) list(?: is|:|,) (.+)")
+_CALLED_OFF = re.compile(
+    r"(?i)\b(?:not|never|no need|(?<!why )\w+n['’]t|used|forgot|had|was|were)"
+    r"(?: (?:need|have|ever|going|meant|supposed|to))* $"
+)
+"""Before "remind me to", it makes no request."""
+_LIST = re.compile(
+    r"(?i)\b(?:shopping|grocery) list(?::|(?: is:?|,)(?= [^?]+(?:,| and) \w)"
+    r"(?! (?:on|in|at|by|under|with|and|but|so|which|it|i|you|we|not|too|still)\b)) ([^?]+)$"
+)
+"""Without a colon, only several things make a list: "the shopping list is long" is none."""
+_ADDS_TO_LIST = re.compile(
+    r"(?i)(?:(?:please|(?:can|could) you) )*(?:add|put) (.+) (?:to|on|onto) (?:the|my|our)"
+    r" (?:shopping|grocery) list\b"
+)
+_AFTERTHOUGHT = re.compile(
+    r"(?i),? (?:and then|and|but|so|because|cos) (?:i|we|you)(?:['’]\w+| (?:can|could|will))\b.*"
+)
 _CONDITION = re.compile(
     r"(?i)(?<!see )(?<!ask )(?<!know )(?<!check )(?<!wonder )\b(?:(?:only )?if|unless|as long as)"
     r" (?!you (?:could|can|would|want|like)\b)[^,.;?!]+"
 )
+_PREREQUISITE = re.compile(
+    r"(?i)(?<!at )\b(?P<opening>once|as soon as|provided(?: that)?)"
+    r" (?:the|my|your|our|i|we|you)\b(?! can\W*$)[^,.;?!]+"
+)
 _LONGEST, _LONGEST_CONDITION = 16, 9  # words
 _AUXILIARY = "(?:is|was|has|had|does|did|would|could|should)(?:n't)?|will|won't|can|can't|cannot"
 _PLURAL_VERB = r"(?:are|were|have|had|will|both|went|go|live|met|\w+ed)"
+_COMPANION = (
+    r"(?:[Mm]y (?:(?:best|old|big|little|older|younger|twin) )?[\w-]+|[A-Z]\w+)(?: [A-Z]\w+)*"
+)
 _BEFORE_A_CLAUSE = "if|when|because|until|unless|while|that|where|what|so|but|thinks|says?|said"
 _VERB_OF_I = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "hasn't": "haven't"}
 _VERB_OF_I |= {"isn't": "am not", "was": "was"}
@@ -71,11 +98,16 @@ def reminder(shown: Excerpt) -> Wording | None:
     """A to-do that says that it is one: "remind me to…", "todo: …" or a shopping list."""
     line = shown.line
     if listed := _LIST.search(line.text):
-        return Wording(f"Buy {listed[1].rstrip('.!')}", line.speaker)
-    if asked := _REMINDER.search(line.text):
-        owner = _addressee(shown) if asked["you"] else line.speaker
-        return _task(_with_tags(asked["task"], shown), owner, shown)
-    return None
+        return Wording(f"Buy {_AFTERTHOUGHT.sub('', listed[1]).rstrip('.!')}", line.speaker)
+    if (added := _ADDS_TO_LIST.match(_bare(line.text))) and verify.stands_alone(added[1]):
+        return Wording(f"Buy {added[1]}", line.speaker)
+    asked = _REMINDER.search(line.text)
+    if not asked or _CALLED_OFF.search(line.text[: asked.start()]):
+        return None
+    if any(start <= asked.start() < end for start, end in framing.retold(line.text)):
+        return None
+    owner = _addressee(shown) if asked["you"] else line.speaker
+    return _task(_with_tags(_AFTERTHOUGHT.sub("", asked["task"]), shown), owner, shown)
 
 
 def written(item: Item, answer: str, shown: Excerpt) -> Wording | None:
@@ -83,7 +115,8 @@ def written(item: Item, answer: str, shown: Excerpt) -> Wording | None:
     owned = _OWNED.fullmatch(answer) if item is Item.TODO else None
     if item is Item.TODO and not owned:
         return None
-    text = _without_guessed_gender((owned[2] if owned else answer).rstrip(" ."), shown)
+    text = _with_said_letters_hidden((owned[2] if owned else answer).rstrip(" ."), shown)
+    text = _without_guessed_gender(text, shown)
     if not verify.is_faithful(text, shown.line.text, shown.words):
         return None
     if item is Item.FACT and not _is_of_the_right_speaker(text, shown):
@@ -135,8 +168,9 @@ def _bare(text: str) -> str:
 
 def _task(text: str, owner: str, shown: Excerpt) -> Wording | None:
     """With the sentence's condition, if the words have lost it."""
-    text = re.sub(r"(?i),? please$", "", text.rstrip(" .!?"))
-    condition = _CONDITION.search(shown.line.text)
+    called = re.escape(owner.partition(" ")[0])
+    text = re.sub(rf"(?i)(?:,? please|, {called}|, \[me\])+$", "", text.rstrip(" .!?"))
+    condition = _CONDITION.search(shown.line.text) or _lost_prerequisite(text, shown)
     if condition and not cues.SUBORDINATE.search(text):
         if len(condition[0].split()) > _LONGEST_CONDITION:
             return None
@@ -145,9 +179,33 @@ def _task(text: str, owner: str, shown: Excerpt) -> Wording | None:
     return finished and Wording(finished.text, owner)
 
 
+def _lost_prerequisite(text: str, shown: Excerpt) -> re.Match[str] | None:
+    """Such as "once the visa arrives", if it is short and can stand in the to-do."""
+    found = _PREREQUISITE.search(shown.line.text)
+    if not found or found["opening"].lower() in text.lower():
+        return None
+    is_short = len(found[0].split()) <= _LONGEST_CONDITION
+    return found if is_short and verify.stands_alone(f"{text} {found[0]}") else None
+
+
 def _finished(text: str, shown: Excerpt) -> Wording | None:
     named = _with_names(text, _speakers(shown))
+    named = named and named.translate(str.maketrans(_LOOK_ALIKES, TAGS))
     return Wording(capitalised(named)) if named and verify.stands_alone(named) else None
+
+
+def _with_said_letters_hidden(text: str, shown: Excerpt) -> str:
+    """A letter next to a word that it was said with is no speaker: "Model Y", "post it on X"."""
+    said = {pair for each in shown.lines for pair in pairwise(each.text.lower().split())}
+    pairs = {(one.strip(_MARKS), other.strip(_MARKS)) for one, other in said}
+
+    def hidden(tag: re.Match[str]) -> str:
+        before, after = text[: tag.start()].split()[-1:], text[tag.end() :].split()[:1]
+        words = [word.lower().strip(_MARKS) for word in (*before, tag[0], *after)]
+        is_said = not pairs.isdisjoint(pairwise(words))
+        return tag[0].translate(str.maketrans(TAGS, _LOOK_ALIKES)) if is_said else tag[0]
+
+    return _TAG.sub(hidden, text)
 
 
 def _speakers(shown: Excerpt) -> dict[str, str]:
@@ -157,12 +215,18 @@ def _speakers(shown: Excerpt) -> dict[str, str]:
 
 
 def _with_tags(text: str, shown: Excerpt) -> str:
-    """Puts letters for "me" and "my", and for "you" where only one other person is near."""
+    """Puts letters for "I", "me" and "my", and for "you" where only one other person is near."""
+    text = _with_said_letters_hidden(text, shown)
     pronouns = {"my": "X's", "me": "X"} if shown.line.speaker != ME else {}
     if len(shown.tags) == 2:
         pronouns |= {"your": "Y's"} | ({"you": "Y"} if not cues.SUBORDINATE.search(text) else {})
     text = re.sub(r"(?<![\w\[])\w+(?![\w'’\]])", lambda w: pronouns.get(w[0].lower(), w[0]), text)
-    return attributed(text, "X") if pronouns.get("me") and re.match(r"I\b", text) else text
+    own = re.search(r"\bI\b(?![.-])", text) if pronouns.get("me") else None
+    if not own:
+        return text
+    rest = attributed(text[own.start() :], "X")
+    is_easy = name_for(shown.line.speaker) and not rest.startswith("X:")
+    return text[: own.start()] + rest if is_easy or not own.start() else text
 
 
 def _without_guessed_gender(text: str, shown: Excerpt) -> str:
@@ -193,7 +257,8 @@ def _in_first_person(text: str, tag: str) -> str:
         return f"{found['lead']}I{found['adverbs']}{_verb_of_i(found['verb'])}"
 
     text = re.sub(rf"\b{tag}['’]s\b", "my", text)
-    text = re.sub(rf"^{tag} and (.+?) (?={_PLURAL_VERB}\b)", r"\1 and I ", text)
+    text = re.sub(rf"^{tag} and ({_COMPANION}|.+?(?= {_PLURAL_VERB}\b)) ", r"\1 and I ", text)
+    text = re.sub(rf"^((?:{_COMPANION}) and ){tag} ", r"\1I ", text)
     text = re.sub(rf"(?<= and ){tag} (?={_PLURAL_VERB}\b)", "I ", text)
     opens = text.startswith(f"{tag} ")
     subject = rf"(?P<lead>^|\b(?:{_BEFORE_A_CLAUSE}) |\b(?={tag} (?:{_AUXILIARY})\b)){tag}"

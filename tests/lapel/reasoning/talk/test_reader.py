@@ -9,10 +9,10 @@ from lapel.models.writer import Answer
 from lapel.reasoning.interface import ConversationReading
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.talk import reader
-from lapel.reasoning.talk.findings import find
-from lapel.reasoning.talk.prompts import Excerpts
+from lapel.reasoning.talk.findings import Finding, find
+from lapel.reasoning.talk.prompts import Excerpts, Item
 from lapel.reasoning.talk.reader import LocalConversationReader
-from lapel.reasoning.talk.repeats import distinct
+from lapel.reasoning.talk.repeats import distinct, with_days_moved
 from lapel.reasoning.talk.selector import Holds
 from lapel.reasoning.talk.tidy import talk_sentences
 from lapel.reasoning.talk.trust import closeness
@@ -190,3 +190,33 @@ def test_a_number_of_things_does_not_replace_what_they_are_made_of(embedder):
 def test_a_later_value_replaces_an_earlier_one(embedder):
     script = "Ana: The shed will have three shelves.\nme: The shed will have five shelves."
     assert ["five" in each.text for each in selected(embedder, script, Holds.DECISION)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("later", "day"),
+    [
+        ("Ana: Actually, no, let's do Saturday instead, Tom is away.", "Saturday"),
+        ("Ana: Actually, let's do the shopping on Saturday.", "Friday"),
+        ("Ana: The dentist is on Monday.\nme: Actually, let's make it Tuesday.", "Friday"),
+    ],
+)
+def test_a_decision_moves_to_the_day_that_was_said_last(embedder, later, day):
+    first = "me: We'll hold the party on Friday."
+    sentences = talk_sentences(turns_of(f"{first}\n{later}"))
+    decided = Finding(Item.DECISION, 0, Excerpts(sentences)[0], 1, "The party is on Friday")
+    (moved,) = with_days_moved([decided], sentences)
+    assert moved.text == f"The party is on {day}"
+    assert day == "Friday" or sentences[-1].source.id in {each.id for each in moved.sources}
+
+
+def test_a_joke_is_no_to_do_and_is_not_quoted(embedder):
+    said = "Remind me to buy a yacht. Just kidding."
+    found = read(embedder, turns_of(f"me: {said}\nAna: The fence is down."), profile=Profile.SMALL)
+    assert found.summary and not any("yacht" in each.text for each in found.summary)
+    assert not found.reading.commitments
+
+
+def test_a_summary_quotes_a_sentence_once(embedder):
+    turns = turns_of("me: It is the fence.\nAna: What?\nme: It is the fence.")
+    texts = [each.text for each in read(embedder, turns, profile=Profile.SMALL).summary]
+    assert len(texts) == len(set(texts)) == 2

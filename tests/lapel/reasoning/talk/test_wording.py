@@ -179,3 +179,57 @@ def test_a_recurring_word_from_far_away_is_cited():
         "The kayak leaks."
     ]
     assert not said.lines_of_subjects_in("Patch it tonight")
+
+
+@pytest.mark.parametrize(
+    ("script", "answer", "text"),
+    [
+        ("*me: I'll post the advert on X tomorrow.", "X: Post the advert on X", None),
+        ("*Ana: I'll sell my Model Y. | me: Good.", "X: Sell the Model Y", None),
+        ("*Ana: I'll paint the shed if I have time.", "X: Paint the shed", " if Ana has time"),
+        ("*me: I'll paint the shed if I have time.", "X: Paint the shed", " if I have time"),
+        ("*me: Once the visa arrives, I'll book a van.", "X: Book a van", " once the visa arrives"),
+        ("*me: I'll book a van as soon as I can.", "X: Book a van", None),
+    ],
+)
+def test_letters_and_conditions_that_were_said_stay(script, answer, text):
+    assert wording.written(Item.TODO, answer, shown(script)).text == answer[3:] + (text or "")
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("*me: Remind me to cancel my X account.", Wording("Cancel my X account", "me")),
+        ("*Ana: Remind me to tell Bob I am late.", Wording("Tell Bob Ana is late", "Ana")),
+        ("*me: Don't forget to lock the shed, Ana. | Ana: Fine.", Wording("Lock the shed", "Ana")),
+        ("*me: Remind me to buy milk and then we can go out", Wording("Buy milk", "me")),
+        ("*me: Add bread to the shopping list. | Ana: Fine.", Wording("Buy bread", "me")),
+        ("*me: The shopping list is eggs and rice.", Wording("Buy eggs and rice", "me")),
+        ("*me: The shopping list is on the fridge.", None),
+        ("*me: I lost the shopping list, and the keys, and my hat.", None),
+        ("*me: You don't need to remind me to feed the cat.", None),
+        ("*me: You forgot to remind me to feed the cat.", None),
+        ("*Tom: My mother told me, remind me to sell the house.", None),
+    ],
+)
+def test_a_reminder_is_only_what_was_asked_for(script, expected):
+    assert wording.reminder(shown(script)) == expected
+
+
+def test_a_date_stays_with_its_own_errand():
+    said = "I'll call the plumber tomorrow and can you pay the gas bill on Friday"
+    assert not verify.is_faithful("Pay the gas bill tomorrow", said, said)
+    assert verify.is_faithful("Pay the gas bill on Friday", said, said)
+
+
+@pytest.mark.parametrize("answer", ["X and X's brother own a flat", "X's brother and X own a flat"])
+def test_the_wearer_comes_last_whatever_the_verb(answer):
+    said = shown("*me: My brother and I own a flat.")
+    assert wording.written(Item.FACT, answer, said) == Wording("My brother and I own a flat")
+
+
+def test_another_form_of_a_recurring_word_is_cited():
+    early = "Ana: The thermostat leaks. | " * 3
+    said = shown(early + "Ana: We went on and on about it. | " * 12 + "*me: I'll patch it tonight.")
+    assert wording.written(Item.TODO, "X: Patch the thermostatic", said)
+    assert said.lines_of_subjects_in("Patch the thermostatic")
