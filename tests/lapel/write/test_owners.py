@@ -3,7 +3,7 @@
 import pytest
 
 from lapel import Turn
-from lapel.reasoning.interface import Commitment, ConversationReading, Reading
+from lapel.reasoning.interface import Cited, Commitment, ConversationReading, Reading
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Record, Source
 from lapel.write.managers.owners import with_owners
@@ -11,14 +11,19 @@ from tests.support.talk import START
 
 
 def owner(memory, said, to_do, guessed):
+    return read(memory, said, to_do, guessed).reading.commitments[0].owner
+
+
+def read(memory, said, to_do, guessed):
     fields = Episode(EventType.UTTERANCE)
     turns = [
         Record(kind=Kind.EPISODIC, text=text, fields=fields, at=START, speaker=who)
         for who, text in (("me", said), ("Tom", "Okay."), ("Ana", "Fine."))
     ]
     commitment = Commitment(to_do, guessed, None, (Source(turns[0].id, 0, len(said)),))
-    found = ConversationReading(reading=Reading(commitments=[commitment]))
-    return with_owners(memory.store, found, turns).reading.commitments[0].owner
+    summary = [Cited(f"{guessed} is to {to_do.lower()}.", commitment.sources)]
+    found = ConversationReading(summary=summary, reading=Reading(commitments=[commitment]))
+    return with_owners(memory.store, found, turns)
 
 
 @pytest.mark.parametrize(
@@ -29,12 +34,19 @@ def owner(memory, said, to_do, guessed):
         ("Can you tell marketing about the survey?", "Tell marketing", "Tom", "Tom"),
         ("Tom, as marketing is busy, run the survey.", "Run the survey", "Tom", "Tom"),
         ("Marketing is busy, so I'll run the survey.", "Run the survey", "me", "me"),
+        ("Marketing is waiting, so remind me to send the bill.", "Send the bill", "me", "me"),
         ("The plumber will fix the tap.", "Fix the tap", "Tom", "Tom"),
     ],
 )
 def test_a_role_means_the_speaker_who_has_it(memory, said, to_do, guessed, expected):
     memory.add([Turn("Ana is a marketing manager."), Turn("Bob is a plumber.")])
     assert owner(memory, said, to_do, guessed) == expected
+
+
+def test_the_summary_names_the_same_owner(memory):
+    memory.add("Ana is a marketing manager.")
+    found = read(memory, "Marketing will run the survey.", "Run the survey", "Tom")
+    assert [each.text for each in found.summary] == ["Ana is to run the survey."]
 
 
 def test_a_private_fact_decides_nothing(memory):

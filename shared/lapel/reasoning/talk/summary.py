@@ -98,6 +98,9 @@ def _is_quotable(sentence: TalkSentence) -> bool:
 def _sentence(finding: Finding) -> str:
     if finding.item is not Item.TODO:
         return f"{finding.text}."
-    name = capitalised(name_for(finding.owner) or "someone")
-    who = "I am" if finding.owner == ME else f"{name} is"
-    return f"{who} to {finding.text[0].lower()}{finding.text[1:]}."
+    return to_do_sentence(finding.text, finding.owner)
+
+
+def to_do_sentence(text: str, owner: str) -> str:
+    who = "I am" if owner == ME else f"{capitalised(name_for(owner) or 'someone')} is"
+    return f"{who} to {text[:1].lower()}{text[1:]}."

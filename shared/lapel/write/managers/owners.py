@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lapel.reasoning.interface import Commitment, ConversationReading
 from lapel.reasoning.local.terms import Terms, terms
+from lapel.reasoning.talk.summary import to_do_sentence
 from lapel.store import Store
 from lapel.store.talk import facts_opening_with
 from lapel.types.inputs import ME
@@ -15,7 +16,10 @@ _ROLE = (
     r"(?:\w+ to be )?(?:the|an?|our) (?P<role>[\w-]+(?: [\w-]+){0,3}?)(?: (?:at|of|in|for|on) .*)?"
 )
 _LEAD = 60  # characters before the sentence, in which somebody may have been addressed
-_TAKES_IT_ON = re.compile(r"(?i)\bI(?:['’](?:ll|m)| will| can| am| need| have)\b")
+_TAKES_IT_ON = re.compile(
+    r"(?i)\b(?:I(?:['’](?:ll|m|d|ve)| will| can| am| need| have| must| should)|(?:remind|let) me"
+    r"|note to self|shopping list)\b"
+)
 
 
 def with_owners(
@@ -31,7 +35,12 @@ def with_owners(
     }
     by_id = {turn.id: turn for turn in turns}
     owned = [_owned(each, by_id[each.sources[0].id], roles) for each in found.reading.commitments]
-    return replace(found, reading=replace(found.reading, commitments=owned))
+    reworded = {
+        to_do_sentence(old.text, old.owner): to_do_sentence(new.text, new.owner)
+        for old, new in zip(found.reading.commitments, owned, strict=True)
+    }
+    summary = [replace(each, text=reworded.get(each.text, each.text)) for each in found.summary]
+    return replace(found, summary=summary, reading=replace(found.reading, commitments=owned))
 
 
 def _opening(who: str) -> str:
