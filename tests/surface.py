@@ -40,16 +40,17 @@ IMPORTED = {
     "lapel.InputError": "",
     "lapel.LapelError": "",
     "lapel.Memory": """
-        add add_document ask commitments complete consolidate context core edit forget get graph
-        history make_not_private make_private move_to_vault note open page people recap records
-        restore search see set_name thumbnail tree unmask vault vault_entries""",
+        add add_document ask brief commitments complete consolidate context core edit forget get
+        graph history make_not_private make_private move_to_vault note open page people recap
+        records restore search see set_name thumbnail tree unmask vault vault_entries""",
     "lapel.Sighting": "__init__",
     "lapel.Turn": "__init__",
     "lapel.chat.Chat": "__init__ send",
     "lapel.exports.export": "",
     "lapel.exports.import_export": "",
     "lapel.memfail.MemFailAdapter": """
-        __init__ get_all_memories retrieve_memories store_conversation""",
+        __init__ finalize_conversation get_all_memories get_memories retrieve_memories
+        store_conversation update_memory""",
     "lapel.models.residency.unload_idle": "",
     "lapel.revising.relabel": "",
     "lapel_bridge.Audio": "__init__",

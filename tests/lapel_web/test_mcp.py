@@ -30,7 +30,7 @@ from lapel_web.server.rate_limit import RateLimit
 from lapel_web.server.run import http_url, listen, serving
 
 NOON = datetime(2026, 3, 3, 12, 30, tzinfo=timezone(timedelta(hours=1)))
-READING = ["search", "ask", "context", "recap"]
+READING = ["search", "ask", "context", "recap", "brief"]
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 HEADERS = {"Authorization": "Bearer sam", "Accept": "application/json, text/event-stream"}
 
@@ -85,12 +85,13 @@ def test_a_hub_serves_every_tool_over_http(memory, day, mode):
         serving(listener, hub_app(memory, None, lambda: True)),
     ):
         url = http_url(listener)
-        tools, hits, answer, context, recap, refusal = talk(
+        tools, hits, answer, context, recap, brief, refusal = talk(
             over_http(url, reader, mode),
             ("search", {"query": "passport", "limit": 1}),
             ("ask", {"question": "Where is my passport?"}),
             ("context", {"topic": "Ana"}),
             ("recap", {"day": "2026-03-03"}),
+            ("brief", {"name": "Ben"}),
             note,
         )
         assert list(tools) == READING and "only reads" in refusal
@@ -104,6 +105,8 @@ def test_a_hub_serves_every_tool_over_http(memory, day, mode):
     assert answer["found"] and "desk drawer" in answer["answer"] and answer["sources"]
     assert "Lisbon" in context["text"] and all(memory.get(s["id"]) for s in context["sources"])
     assert "Ben" in recap["people"] and recap["commitments"][0]["due"] == "2026-03-04"
+    assert brief["last_met"].startswith("2026-03-03")
+    assert brief["overdue"] == [each["id"] for each in brief["my_commitments"]] != []
     assert memory.get(receipt["stored"][0]["id"]).text == "My bike is in the shed."
 
 

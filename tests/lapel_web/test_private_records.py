@@ -28,6 +28,7 @@ from tests.support.forensics import hub_pages
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
 PLANTED = ("zephyrine", "epilepsy", "quillon", "marlow", "oxbow")
 QUESTIONS = ("What is my name?", "What do I suffer from?", "Where does my doctor live?", "clinic")
+PEOPLE = ("my doctor", "Ana")
 
 
 def picture():
@@ -42,8 +43,9 @@ def planted(memory):
     memory.set_name("Zephyrine")
     memory.add(Turn("Ana lives in Porto.", at=NOON))
     said = ["I have epilepsy.", "The door code is 4821.", "My doctor Quillon lives in Oxbow."]
-    for hours, text in enumerate(said, 1):
-        memory.add(Turn(text, at=NOON + timedelta(hours=hours)))
+    said += ["Ana works at Marlow.", "I will drive Ana to Marlow on Friday."]
+    for n, text in enumerate(said, 1):
+        memory.add(Turn(text, at=NOON + timedelta(minutes=45 * n)))
     visit = [
         Turn("I will call the Marlow clinic on Friday."),
         Turn("See you at Marlow.", "Quillon"),
@@ -74,7 +76,7 @@ def readable(response):
 def walked(api, ids):
     """What every GET route, tool and Mem0 listing answers. No request names a planted word."""
     variants = [{"q": q} for q in QUESTIONS] + [{"format": name} for name in FORMATS]
-    variants += [{"private": "true", "q": "my health"}, {"name": "my doctor"}]
+    variants += [{"private": "true", "q": "my health"}, *({"name": name} for name in PEOPLE)]
     usual = {"q": "me", "day": "2026-03-03", "name": "me", "topic": "home"}
     for route in iter_route_contexts(api.app.routes):
         if route.path.startswith("/api/v1/") and "GET" in (route.methods or ()):
@@ -87,7 +89,8 @@ def walked(api, ids):
                     yield readable(response)
     for name, tool in TOOLS.items():
         field = next(iter({"query", "question", "topic"} & tool.model_fields.keys()), None)
-        for arguments in [{field: q} for q in QUESTIONS] if field else [{"day": "2026-03-03"}]:
+        calls = [{field: q} for q in QUESTIONS] if field else [{"day": "2026-03-03"}]
+        for arguments in [{"name": each} for each in PEOPLE] if name == "brief" else calls:
             call = {"name": name, "arguments": arguments}
             message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
             if not tool.writes:
@@ -103,6 +106,17 @@ def test_only_a_private_token_gets_a_private_word_by_any_way(memory, planted):
     assert all(word in told for word in PLANTED)
     told = " ".join(walked(client(memory, TokenScope.READ), planted)).lower()
     assert "porto" in told and [word for word in PLANTED if word in told] == []
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_brief_has_private_records_only_for_a_private_token(memory, planted, private):
+    api = client(memory, private=private)
+    for name, word in zip(PEOPLE, ("Oxbow", "Marlow"), strict=True):
+        call = {"name": "brief", "arguments": {"name": name}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        assert (word in api.post("/mcp", json=message).text) == private
+        assert (word in api.get("/api/v1/brief", params={"name": name}).text) == private
+        assert word not in api.get("/api/v1/brief", params={"name": name, "private": False}).text
 
 
 def prompted(home, trusted):

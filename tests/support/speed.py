@@ -28,6 +28,7 @@ SLOW = """
     lapel/privacy/test_unmask.py
     lapel/reasoning/talk/test_reader.py
     lapel/recall/test_ask.py
+    lapel/recall/test_brief.py
     lapel/sync/test_schedules.py
     lapel/test_chat_llm.py
     lapel/test_people.py

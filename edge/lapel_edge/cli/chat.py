@@ -1,4 +1,4 @@
-"""Talking with the memory, and looking back on a day."""
+"""Talking with the memory, and looking back on a day or a person."""
 
 import sys
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import typer
 
 from lapel import InputError
 from lapel.chat import Action, Chat, Reply
+from lapel.types.display import readable
 from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
 from lapel_edge.cli.output import list_records, plain, print_json, say
 
@@ -68,6 +69,42 @@ def recap(
             list_records(records)
     if not any(sections.values()):
         say("Nothing was remembered on that day.")
+
+
+@app.command()
+def brief(
+    name: Annotated[str, typer.Argument(help='A name, a role such as "my sister", or an id.')],
+    as_json: AsJson = False,
+) -> None:
+    """Show when you last met a person, what about, what is open, and what you know of them."""
+    with open_memory() as memory:
+        found = memory.brief(name)
+    if as_json:
+        print_json(found.to_json())
+        return
+    person, met = found.person, found.last_met
+    aliases = f" ({', '.join(person.aliases)})" if person.aliases else ""
+    say(plain(person.name + aliases, "bold"))
+    if met:
+        say(plain(f"\nLast met on {met:%A} {met.day} {met:%B %Y}", "bold"))
+        list_records(found.conversations[:1])
+    else:
+        say("No conversation with them is remembered.")
+    if earlier := found.conversations[1:]:
+        say(plain("\nEarlier", "bold"))
+        for each in earlier:
+            about = readable(each.title) or each.text
+            say(plain(f"{each.id} {each.at:%Y-%m-%d}", "dim"), about)
+    sections = {
+        "They are to do": found.their_commitments,
+        "You are to do": found.my_commitments,
+        "Decisions": found.decisions,
+        "Facts": found.facts,
+    }
+    for heading, records in sections.items():
+        if records:
+            say(plain(f"\n{heading}", "bold"))
+            list_records(records, overdue=found.overdue)
 
 
 def _messages() -> Iterator[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -71,10 +71,14 @@ def show_records(records: Sequence[Record], as_json: bool, if_none: str = "Nothi
         say(if_none)
 
 
-def list_records(records: Iterable[Record], *, err: bool = False) -> None:
+def list_records(
+    records: Iterable[Record], *, err: bool = False, overdue: Container[str] = ()
+) -> None:
+    """`overdue` has the ids of the commitments that are to be marked so."""
     for record in records:
+        late = [Text("overdue", "bold red")] * (record.id in overdue)
         about = f"{record.at:%Y-%m-%d %H:%M}  {readable(record.speaker)}  {_notes(record)}".rstrip()
-        say(Text(record.id, "dim"), kind_name(record), plain(about, "dim"), err=err)
+        say(Text(record.id, "dim"), kind_name(record), plain(about, "dim"), *late, err=err)
         for line in shown(record).splitlines():
             say(f"  {line}", err=err)
 

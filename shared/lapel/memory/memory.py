@@ -36,6 +36,7 @@ from lapel.reasoning.local import LocalReasoner, model_for
 from lapel.recall.answers import Answerer
 from lapel.recall.answers.filters import FilteredSearch
 from lapel.recall.answers.secrets import VaultEntry, vault_entries
+from lapel.recall.brief import Brief, brief
 from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS, PromptLine, context, retrieve
 from lapel.recall.filters import (
@@ -405,6 +406,14 @@ class Memory:
         """A day in the wearer's time zone: today, a date, or words such as "yesterday"."""
         self.catch_up()
         return recap(Audience.token(private).view(self.store), self.zone, day)
+
+    def brief(self, name: str, *, private: bool = True) -> Brief:
+        """When the wearer last met a person, what is open between them, and what is known.
+
+        `name` is a name, a role such as "my sister", or an id, and must mean one person.
+        """
+        self.catch_up()
+        return brief(Audience.token(private).view(self.store), self.zone, name)
 
     # Reading records.
 

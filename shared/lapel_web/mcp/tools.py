@@ -25,7 +25,7 @@ from lapel_web.mcp.results import (
 
 _MOST_HITS = 50
 _MOST_TOKENS = 20_000
-_MOST_IN_A_RECAP = 100
+_MOST_IN_A_LIST = 100
 
 
 class Tool(BaseModel):
@@ -160,13 +160,63 @@ class RecapTool(Tool):
         conversations, notes, decisions, commitments, facts = lists
         return Day(
             day=recap.day,
-            conversations=conversations[:_MOST_IN_A_RECAP],
-            notes=notes[:_MOST_IN_A_RECAP],
+            conversations=conversations[:_MOST_IN_A_LIST],
+            notes=notes[:_MOST_IN_A_LIST],
             people=[safe_text(name) for name in recap.people],
-            decisions=decisions[:_MOST_IN_A_RECAP],
-            commitments=commitments[:_MOST_IN_A_RECAP],
-            facts=facts[:_MOST_IN_A_RECAP],
-            more=any(len(each) > _MOST_IN_A_RECAP for each in lists),
+            decisions=decisions[:_MOST_IN_A_LIST],
+            commitments=commitments[:_MOST_IN_A_LIST],
+            facts=facts[:_MOST_IN_A_LIST],
+            more=any(len(each) > _MOST_IN_A_LIST for each in lists),
+        )
+
+
+class Brief(ToolResult):
+    name: str
+    roles: list[str]
+    last_met: str | None = None
+    """ISO 8601, in the wearer's local time. Absent if they have spoken in no conversation."""
+    conversations: list[Remembered]
+    """The latest five in which they spoke, newest first: each one's summary, or else a turn."""
+    their_commitments: list[Remembered]
+    """The open ones that they are to do."""
+    my_commitments: list[Remembered]
+    """The wearer's open ones that concern them."""
+    overdue: list[str]
+    """The ids of those commitments whose day has passed."""
+    decisions: list[Remembered]
+    """The latest ten from conversations with them."""
+    facts: list[Remembered]
+    """The current ones, newest first."""
+    more: bool
+    """True if the commitments or the facts were cut short. `search` reaches the rest."""
+
+
+class BriefTool(Tool):
+    """Get a brief on one person: when the wearer last met them and what about, what is open
+    between them, what they decided, and what is known of them. Use it before a meeting or a
+    message. If the name fits several people, the error lists their ids: ask which is meant."""
+
+    title = "Brief on a person"
+
+    name: str = Field(max_length=MAX_NAME_LENGTH)
+    """A first name, a full name, a role such as "my sister", or an id."""
+
+    def run(self, account: Account) -> Brief:
+        brief = account.view.brief(self.name)
+        parts = brief.their_commitments, brief.my_commitments, brief.facts
+        lists = [disclosed(records, account.private) for records in parts]
+        theirs, mine, facts = (each[:_MOST_IN_A_LIST] for each in lists)
+        return Brief(
+            name=safe_text(brief.person.name),
+            roles=[safe_text(role) for role in brief.person.roles],
+            last_met=brief.last_met.isoformat(timespec="seconds") if brief.last_met else None,
+            conversations=disclosed(brief.conversations, account.private),
+            their_commitments=theirs,
+            my_commitments=mine,
+            overdue=[each.id for each in (*theirs, *mine) if each.id in brief.overdue],
+            decisions=disclosed(brief.decisions, account.private),
+            facts=facts,
+            more=any(len(each) > _MOST_IN_A_LIST for each in lists),
         )
 
 
@@ -211,6 +261,7 @@ TOOLS: dict[str, type[Tool]] = {
     "ask": AskTool,
     "context": ContextTool,
     "recap": RecapTool,
+    "brief": BriefTool,
     "remember": RememberTool,
 }
 

@@ -1,13 +1,13 @@
-"""Finding things out: search, questions, context for a prompt, and a day's recap."""
+"""Finding things out: search, questions, context for a prompt, a recap and a brief."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from lapel.recall.context import DEFAULT_TOKENS
 from lapel_web.logins import Bearer
-from lapel_web.rest.inputs import Count, KindName, Private, Since, Speaker, Until
+from lapel_web.rest.inputs import Count, KindName, Name, Private, Since, Speaker, Until
 from lapel_web.rest.records import AnyHit, AnyRecord, ResponseModel
 
 router = APIRouter(tags=["recall"])
@@ -40,6 +40,32 @@ class Recap(ResponseModel):
     commitments: list[AnyRecord]
     """Those that were made on the day, or fall due on it."""
     facts: list[AnyRecord]
+
+
+class BriefedPerson(ResponseModel):
+    id: str
+    name: str
+    names: list[str]
+    roles: list[str]
+    could_be: list[str]
+    """Empty, since a name that fits several people is refused."""
+
+
+class Brief(ResponseModel):
+    person: BriefedPerson
+    last_met: datetime | None
+    conversations: list[AnyRecord]
+    """The latest five in which they spoke, newest first: each one's summary, or else a turn."""
+    their_commitments: list[AnyRecord]
+    """The open ones that they are to do, the soonest due first."""
+    my_commitments: list[AnyRecord]
+    """The wearer's open ones that concern them."""
+    overdue: list[str]
+    """The ids of those commitments whose day has passed."""
+    decisions: list[AnyRecord]
+    """The latest ten from conversations with them, newest first."""
+    facts: list[AnyRecord]
+    """The current ones, newest first."""
 
 
 @router.get("/search")
@@ -108,3 +134,13 @@ def recap(
 ) -> Recap:
     """One day in the wearer's time zone, looked back on."""
     return Recap.model_validate(account.memory.recap(day or None, private=private).to_json())
+
+
+@router.get("/brief", responses={404: {}})
+def brief(
+    account: Bearer,
+    name: Annotated[Name, Query(description="A name, a role such as `my sister`, or an id.")],
+    private: Private = True,
+) -> Brief:
+    """When the wearer last met a person, what is open between them, and what is known of them."""
+    return Brief.model_validate(account.memory.brief(name, private=private).to_json())

@@ -26,3 +26,15 @@ def test_recap():
     assert (recap["day"], recap["people"]) == ("2026-03-02", ["Ana", "Emily"])
     assert "New facts" in lapel("recap", "2 March 2026")
     assert "Nothing was remembered" in lapel("recap", "2020-01-01")
+
+
+def test_brief():
+    for day, text in ((2, "The garden looks lovely"), (3, "I will book the hall tomorrow")):
+        lapel("remember", text, "--speaker", "Ana Lind", "--at", f"2020-03-0{day}T09:00")
+    brief = json.loads(lapel("brief", "Ana", "--json"))
+    assert brief["last_met"].startswith("2020-03-03T09:00")
+    shown = lapel("brief", "Ana")
+    assert "Last met on Tuesday 3 March 2020" in shown
+    assert all(each["id"] in shown for each in brief["conversations"])
+    (line,) = [each for each in shown.splitlines() if each.endswith("overdue")]
+    assert line.startswith(*brief["overdue"]) and "due 2020-03-04" in line

@@ -86,6 +86,10 @@ def test_days_people_and_the_graph(either):
 
     (promise,) = got(either, "/commitments")["items"]
     assert got(either, "/people/commitments", name="ben")["items"] == [promise]
+    brief = got(either, "/brief", name="ben")
+    assert brief["conversations"] == [summary] and brief["overdue"] == [promise["id"]]
+    assert brief["their_commitments"] + brief["my_commitments"] == [promise]
+    assert either.get("/brief", params={"name": "Zed"}).status_code == 404
     ticked = either.patch(f"/commitments/{promise['id']}", json={"done": True}).json()
     assert ticked["done"] and got(either, "/commitments")["items"] == []
     assert got(either, "/commitments", done=True)["items"] == [ticked]
