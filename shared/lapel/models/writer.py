@@ -3,7 +3,9 @@
 import hashlib
 import json
 import math
+import re
 import shutil
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -21,6 +23,7 @@ WRITER_MODEL = "google/flan-t5-base"
 ADAPTER = Path(__file__).with_name("writer_adapter.npz")
 
 _AT_ONCE, _SCORED_AT_ONCE, _ANSWERS = 6, 48, 3
+_WORD = re.compile(r"\w+")
 _LONGEST_PROMPT, _LONGEST_ANSWER = 320, 48  # word pieces
 
 
@@ -75,16 +78,30 @@ class Writer:
         )
         return [
             [
-                Answer(text, math.exp(score))
+                Answer(self._respelled(text, prompt), math.exp(score))
                 for pieces, score in zip(result.hypotheses, result.scores, strict=True)
                 if (text := self._text(pieces, len(prefix)))
             ]
-            for result, prefix in zip(results, prefixes, strict=True)
+            for result, prefix, prompt in zip(results, prefixes, prompts, strict=True)
         ]
 
     def _pieces(self, prompts: Sequence[str]) -> list[list[str]]:
-        encoded = (self._tokenizer.encode(prompt).ids[-_LONGEST_PROMPT:] for prompt in prompts)
+        spelled = (_WORD.sub(lambda word: self._spellable(word[0]), each) for each in prompts)
+        encoded = (self._tokenizer.encode(each).ids[-_LONGEST_PROMPT:] for each in spelled)
         return [[self._tokenizer.id_to_token(each) or "<unk>" for each in ids] for ids in encoded]
+
+    def _spellable(self, word: str) -> str:
+        """The vocabulary lacks letters such as "ø", so "Søren" is shown without."""
+        if word.isascii() or "<unk>" not in map(
+            self._tokenizer.id_to_token, self._tokenizer.encode(word).ids
+        ):
+            return word
+        plain = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
+        return (plain.capitalize() if word[0].isupper() else plain) or word
+
+    def _respelled(self, answer: str, prompt: str) -> str:
+        said = {self._spellable(word): word for word in _WORD.findall(prompt)}
+        return _WORD.sub(lambda word: said.get(word[0], word[0]), answer)
 
     def _text(self, pieces: Sequence[str], start: int) -> str:
         """Empty if it was cut off, or has a character that the vocabulary lacks."""

@@ -5,7 +5,7 @@ import pytest
 
 from lapel.errors import ModelError
 from lapel.models import residency
-from lapel.models.writer import Answer
+from lapel.models.writer import Answer, load_writer
 from lapel.reasoning.interface import ConversationReading
 from lapel.reasoning.local import LocalReasoner
 from lapel.reasoning.talk import reader
@@ -220,3 +220,10 @@ def test_a_summary_quotes_a_sentence_once(embedder):
     turns = turns_of("me: It is the fence.\nAna: What?\nme: It is the fence.")
     texts = [each.text for each in read(embedder, turns, profile=Profile.SMALL).summary]
     assert len(texts) == len(set(texts)) == 2
+
+
+@pytest.mark.parametrize("name", ["Søren", "Łukasz", "Nguyễn"])
+def test_a_name_keeps_letters_that_the_writer_lacks(name):
+    prompt = f"() X: ** I'll send {name} the contract on Monday. ** Write a note."
+    (answers,) = load_writer().write([prompt], [Item.TODO])
+    assert any(name in each.text for each in answers)
