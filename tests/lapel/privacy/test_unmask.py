@@ -62,7 +62,8 @@ def test_each_record_gets_back_its_own_spelling_and_keeps_its_other_secrets(memo
         "Four eight two one, I said.",
         "Try 48-21 again.",
     ]
-    for turn in apart(*said, origin=Origin.HEARD):
+    # Another's words keep their summary: the wearer's lone turn in store 3 passes for a note.
+    for turn in apart(*said, speaker="Ana", origin=Origin.HEARD):
         memory.add(turn)
     assert all("[vault" in text for text in texts(memory))
     age(memory)

@@ -89,6 +89,7 @@ def test_a_day_is_paged_from_a_picture_past_a_gap(memory, log_in, monkeypatch):
     monkeypatch.setattr(timeline, "PAGE_SIZE", 2)
     Image.new("RGB", (32, 24)).save(webp := io.BytesIO(), "WEBP")
     memory.add(Turn("Good morning", at=NOON))
+    memory.add(Turn("Off for a swim", at=NOON + timedelta(minutes=5)))
     gap = Interval(NOON + timedelta(minutes=10), NOON + timedelta(minutes=25), "pendant", "away")
     memory.store.intervals.add(IntervalKind.MISSED, gap)
     memory.see([Sighting("Pool closed", NOON + timedelta(hours=1), thumbnail=webp.getvalue())])
@@ -98,7 +99,7 @@ def test_a_day_is_paged_from_a_picture_past_a_gap(memory, log_in, monkeypatch):
     follow(page, "Earlier that day")
     expect(page.locator(".moments > li")).to_contain_text(["Good morning"])
     follow(page, "Later that day")
-    expect(page.locator(".moments > li")).to_contain_text(["Pool closed", "pendant: away"])
+    expect(page.locator(".moments > li")).to_contain_text(["Pool closed", "pendant: away", "swim"])
 
 
 def test_an_empty_cloud_fills_as_its_hub_syncs_and_takes_a_note(memory, open_page, tmp_path):
