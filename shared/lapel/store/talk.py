@@ -113,8 +113,8 @@ def mark_monologue(store: Store, conversation: str) -> None:
 
 def facts_opening_with(store: Store, words: str) -> list[str]:
     """The texts of the current facts that may sync."""
-    condition = "kind = ? AND +scope = ? AND substr(text, 1, ?) = ?"
-    found = store.where(condition, Kind.SEMANTIC, WEARER_SCOPE, len(words), words)
+    condition = f"kind = ? AND +scope = ? AND substr(text, 1, {len(words)}) = ?"
+    found = store.where(condition, Kind.SEMANTIC, WEARER_SCOPE, words)
     return [each.text for each in found if not (each.private or each.outdated)]
 
 
