@@ -55,3 +55,12 @@ def test_notes_are_shown_and_counted_as_notes(memory, app, api, logins):
     assert "<span>1</span> conversation<" in today and "<span>2</span> notes<" in today
     for page in (today, browser.get("/timeline?day=2026-03-10").text):
         assert page.count('"what">Note<') == 2 and page.count('"what">Conversation<') == 1
+
+
+def test_today_says_when_it_lists_only_some_conversations(memory, app, logins):
+    browser = TestClient(app)
+    browser.get(login_url("", logins.link("sam")))
+    for hour in (1, 2, 3, 4):
+        assert "More conversations" not in browser.get("/").text
+        memory.add(Turn("Hello there.", "Ana", START.replace(hour=hour)))
+    assert 'href="/timeline?day=2026-03-10">More conversations' in browser.get("/").text

@@ -36,6 +36,8 @@ class DaySummary:
     """Those who spoke in these conversations."""
     facts: list[Record]
     decisions: list[Record]
+    cut_short: set[str]
+    """The nouns of which the day has more than a list holds."""
 
     @classmethod
     def of(cls, memory: Memory, day: CalendarDay) -> Self:
@@ -50,6 +52,7 @@ class DaySummary:
             [name for name in speakers if name not in _NOT_LISTED_AS_PEOPLE],
             memory.page(day.narrow(_FACTS), _LISTED).items,
             memory.page(day.narrow(_DECISIONS), _LISTED).items,
+            {noun for noun, count in counts.items() if count > _LISTED},
         )
 
 
