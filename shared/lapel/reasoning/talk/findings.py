@@ -24,7 +24,7 @@ _CANDIDATE = 0.08
 _SHOWN_ALWAYS, _SHOWN_OF_A_WORD = 60, 0.04
 """They bound the CPU time."""
 _WORTH_WORDING = 0.25
-LEAST_TRUST = {Item.TODO: 0.42, Item.DECISION: 0.5, Item.FACT: 0.4}
+LEAST_TRUST = {Item.TODO: 0.42, Item.DECISION: 0.55, Item.FACT: 0.5}
 _SPEAKER = re.compile(r"\bX\b")
 _JOKE = cues.any_of("(?:just|only|i'm) (?:kidding|joking)|no promises|nice try|yeah right")
 _RETELLING = cues.any_of(

@@ -59,9 +59,9 @@ def with_days_moved(found: Sequence[Finding], sentences: Sequence[TalkSentence])
 
 
 def _once(found: Sequence[Finding], embedder: Embedder) -> list[Finding]:
-    """The best wording of each, best first. Whoever says "I'll do it" has the to-do."""
+    """The best wording of each, best first."""
     kept: list[Finding] = []
-    for new in sorted(found, key=lambda each: (not _is_taken_on(each), -each.score)):
+    for new in sorted(found, key=lambda each: -each.score):
         same = next((at for at, old in enumerate(kept) if _is_same(old, new, embedder)), None)
         if same is None:
             kept.append(new)
@@ -70,13 +70,16 @@ def _once(found: Sequence[Finding], embedder: Embedder) -> list[Finding]:
     return kept
 
 
-def _is_taken_on(finding: Finding) -> bool:
-    return finding.item is Item.TODO and bool(UNDERTAKES.search(finding.shown.line.text))
+def _takes_on(answer: Finding, asked: Finding) -> bool:
+    """Whether its speaker says "I'll do it" to what somebody has just asked for."""
+    undertakes = [bool(UNDERTAKES.search(each.shown.line.text)) for each in (answer, asked)]
+    return answer.item is Item.TODO and undertakes == [True, False] and 0 < answer.at - asked.at < 3
 
 
 def _with_repeat(best: Finding, other: Finding) -> Finding:
-    """The fuller wording stands, if it has all that the best one has."""
-    if _substance(best) < _substance(other) and best.owner == other.owner:
+    """The other stands if it says all that the best says and more, or takes the to-do on."""
+    is_fuller = _substance(best) < _substance(other)
+    if is_fuller if best.owner == other.owner else _takes_on(other, best):
         return replace(other, score=best.score, repeats=(*best.repeats, best.shown))
     return replace(best, repeats=(*best.repeats, other.shown))
 
@@ -86,8 +89,7 @@ def _is_same(one: Finding, other: Finding, embedder: Embedder) -> bool:
         return False
     smaller, larger = sorted((_substance(one), _substance(other)), key=len)
     if one.owner != other.owner:
-        asked, taken = sorted((one, other), key=lambda each: each.at)
-        is_answered = _is_taken_on(taken) and not _is_taken_on(asked) and taken.at - asked.at < 3
+        is_answered = _takes_on(one, other) or _takes_on(other, one)
         return smaller <= larger or (is_answered and 2 * len(smaller & larger) > len(smaller))
     if one.item is Item.FACT:
         return smaller <= larger and not _are_opposed(one, other)

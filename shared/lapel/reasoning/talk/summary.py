@@ -24,6 +24,8 @@ _QUOTABLE = 25
 """How many sentences of a topic are compared with it."""
 _TITLE_LENGTH = 60
 _LONGEST_QUOTATION = 16  # words
+_SURE = 0.62
+"""The least trust in a finding of a summary, which is read without its turns."""
 _WEIGHTS = {Item.DECISION: 1.2, Item.TODO: 1.0, Item.FACT: 1.0}
 
 
@@ -70,7 +72,8 @@ class Summariser:
             closeness = float(self.embedder.embed(each.text) @ topic.vector)
             return each.score**2 * _WEIGHTS[each.item] * (1 + closeness)
 
-        return sorted(sorted(found, key=worth, reverse=True)[:most], key=lambda each: each.at)
+        sure = (each for each in found if each.score >= _SURE)
+        return sorted(sorted(sure, key=worth, reverse=True)[:most], key=lambda each: each.at)
 
     def _most_typical(self, topic: Topic) -> list[TalkSentence]:
         """Best first. In English, those that are clear by themselves come before the rest."""

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lapel.reasoning.local import cues, framing
 from lapel.reasoning.local.rewrite import ADVERBS, attributed
+from lapel.reasoning.local.terms import terms
 from lapel.reasoning.talk import verify
 from lapel.reasoning.talk.prompts import TAGS, Excerpt, Item
 from lapel.reasoning.talk.tidy import TalkSentence
-from lapel.reasoning.talk.vocabulary import words_of
+from lapel.reasoning.talk.vocabulary import content, words_of
 from lapel.types.inputs import ME, UNKNOWN
 
 _UNNAMED = re.compile(rf"voice-\d+|{UNKNOWN}|\[forgotten\]|", re.IGNORECASE)
@@ -117,7 +118,7 @@ def written(item: Item, answer: str, shown: Excerpt) -> Wording | None:
         return None
     text = _with_said_letters_hidden((owned[2] if owned else answer).rstrip(" ."), shown)
     text = _without_guessed_gender(text, shown)
-    if not verify.is_faithful(text, shown.line.text, shown.words):
+    if not verify.is_faithful(text, shown.line.text, shown.words) or _looks_ahead(text, shown):
         return None
     if item is Item.FACT and not _is_of_the_right_speaker(text, shown):
         return None
@@ -126,6 +127,14 @@ def written(item: Item, answer: str, shown: Excerpt) -> Wording | None:
         return _task(text, _owner(owned[1], text, shown), shown)
     dropped = _CONDITION.search(shown.line.text) and not cues.SUBORDINATE.search(text)
     return None if dropped else _finished(text, shown)
+
+
+def _looks_ahead(text: str, shown: Excerpt) -> bool:
+    """Whether it has words that only somebody else said, afterwards."""
+    later = [each for each in shown.after if each.speaker != shown.line.speaker]
+    known = replace(shown, after=[each for each in shown.after if each not in later])
+    unknown = content(text) - terms(known.words)
+    return bool(unknown & terms(" ".join(each.text for each in later)))
 
 
 def _is_of_the_right_speaker(text: str, shown: Excerpt) -> bool:

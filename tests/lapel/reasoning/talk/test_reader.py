@@ -227,3 +227,18 @@ def test_a_name_keeps_letters_that_the_writer_lacks(name):
     prompt = f"() X: ** I'll send {name} the contract on Monday. ** Write a note."
     (answers,) = load_writer().write([prompt], [Item.TODO])
     assert any(name in each.text for each in answers)
+
+
+def test_a_doubtful_later_wording_does_not_take_a_to_do_from_its_owner(embedder):
+    script = """
+        me: Marcus, can you write the test plan?
+        Marcus: Sure, will do.
+        Ana: Somebody should tell the supplier.
+        me: I'll do that.
+    """
+    excerpts = Excerpts(talk_sentences(turns_of(script)))
+    found = [
+        Finding(Item.TODO, at, excerpts[at], score, "Write the test plan", owner)
+        for at, score, owner in ((0, 0.9, "Marcus"), (3, 0.6, "me"))
+    ]
+    assert [each.owner for each in distinct(found, 100, embedder)] == ["Marcus"]

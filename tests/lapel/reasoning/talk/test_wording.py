@@ -233,3 +233,9 @@ def test_another_form_of_a_recurring_word_is_cited():
     said = shown(early + "Ana: We went on and on about it. | " * 12 + "*me: I'll patch it tonight.")
     assert wording.written(Item.TODO, "X: Patch the thermostatic", said)
     assert said.lines_of_subjects_in("Patch the thermostatic")
+
+
+def test_a_speaker_did_not_mean_what_another_says_afterwards():
+    said = shown("*Ana: I'll ring Marta tonight and tell her. | Leo: I need the slip signed.")
+    assert wording.written(Item.TODO, "X: Ring Marta tonight about the slip", said) is None
+    assert wording.written(Item.TODO, "X: Ring Marta tonight", said)
