@@ -5,8 +5,9 @@ from datetime import timedelta
 import pytest
 
 from lapel import Turn
+from lapel.reasoning.interface import Commitment, ConversationReading, Reading
 from tests.support.refinement import Household
-from tests.support.talk import LINES, START, ScriptedReader, of_type, talk
+from tests.support.talk import LINES, SATURDAY, START, ScriptedReader, of_type, talk, whole
 
 
 @pytest.fixture
@@ -113,3 +114,19 @@ def test_the_clouds_summary_loses_a_word_that_a_hub_takes_back(house, change, hu
     house.a.consolidate()
     house.settle()
     assert found(house.cloud) == (False, ["Ana"], 1)
+
+
+def test_a_tick_in_the_cloud_survives_the_reading_of_short_talk(house, monkeypatch):
+    def read(self, turns):
+        to_do = Commitment("Return the drill", "Ana", SATURDAY, (whole(turns[1]),))
+        return ConversationReading(reading=Reading(commitments=[to_do]))
+
+    monkeypatch.setattr(ScriptedReader, "read", read)
+    house.a.add(talk((("me", "Nice day."), ("Ana", "I'll return Hamid's drill on Saturday."))))
+    house.settle()
+    (to_do,) = house.cloud.commitments()
+    house.cloud.complete(to_do.id)
+    house.a.consolidate()
+    house.settle()
+    assert house.a.commitments() == house.cloud.commitments() == []
+    assert house.a.get(to_do.id).fields.done

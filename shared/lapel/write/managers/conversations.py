@@ -8,6 +8,7 @@ from lapel.privacy.redaction import BLANK, Redactor, is_summary
 from lapel.reasoning.interface import Cited, Claim, Commitment, ConversationReading, HowTo, Reading
 from lapel.reasoning.local.terms import terms
 from lapel.store import Store
+from lapel.store.database import is_hub
 from lapel.store.history import Cause
 from lapel.store.refinement import retired_at
 from lapel.types.duplicates import as_twin
@@ -65,11 +66,12 @@ def clear_earlier(
 
     The facts that it had retired hold again. What an LLM filed stays, unless a turn that it saw has
     made it private. So does what was filed at once from talk that `is_short`, but for a to-do that
-    `found` improves. Runs in a transaction.
+    `found` improves before it has synced. Runs in a transaction.
     """
     ids, again = {turn.id for turn in turns}, set[str]()
     for record in _superseded(store, turns, found):
-        if is_short and not is_generated(record) and not _is_improved(record, found):
+        was_filed_at_once = is_short and not is_generated(record)
+        if was_filed_at_once and (not _is_improved(record, found) or _has_left(store, record)):
             continue
         if record.author is Author.LOCAL or record.private != turns[0].private:
             Redactor(store).erase(record.id)
@@ -241,6 +243,11 @@ def _is_found_again(
         (each.text, each.owner, each.due) == (record.text, record.owner, record.due)
         for each in found.reading.commitments
     )
+
+
+def _has_left(store: Store, record: Record) -> bool:
+    """Whether another replica may hold it, where a tick or an edit would lose to its erasure."""
+    return not is_hub(store.database) or bool(store.outbox.known_among([record.id]))
 
 
 def _is_improved(record: Record, found: ConversationReading) -> bool:
