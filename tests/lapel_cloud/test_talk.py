@@ -1,13 +1,14 @@
 """What consolidation finds reaches every replica once, wherever the talk was added."""
 
-from datetime import timedelta
+from dataclasses import replace
+from datetime import date, timedelta
 
 import pytest
 
 from lapel import Turn
 from lapel.reasoning.interface import Commitment, ConversationReading, Reading
 from tests.support.refinement import Household
-from tests.support.talk import LINES, SATURDAY, START, ScriptedReader, of_type, talk, whole
+from tests.support.talk import LINES, START, ScriptedReader, of_type, talk, whole
 
 
 @pytest.fixture
@@ -116,16 +117,23 @@ def test_the_clouds_summary_loses_a_word_that_a_hub_takes_back(house, change, hu
     assert found(house.cloud) == (False, ["Ana"], 1)
 
 
-def test_a_tick_in_the_cloud_survives_the_reading_of_short_talk(house, monkeypatch):
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_tick_in_the_cloud_survives_the_reading_of_its_talk(house, monkeypatch, goes_on):
     def read(self, turns):
-        to_do = Commitment("Return the drill", "Ana", SATURDAY, (whole(turns[1]),))
+        to_do = Commitment("Return the drill", "Ana", date.max, (whole(turns[1]),))
         return ConversationReading(reading=Reading(commitments=[to_do]))
 
     monkeypatch.setattr(ScriptedReader, "read", read)
-    house.a.add(talk((("me", "Nice day."), ("Ana", "I'll return Hamid's drill on Saturday."))))
+    opening = (("me", "Nice day."), ("Ana", "I'll return Hamid's drill on Saturday."))
+    turns = talk((*opening, *LINES * goes_on))
+    late = house.a.store.clock() - timedelta(hours=1) - turns[-1].at
+    turns = [replace(turn, at=turn.at + late) for turn in turns]
+    house.a.add(turns[:2])
     house.settle()
     (to_do,) = house.cloud.commitments()
     house.cloud.complete(to_do.id)
+    if goes_on:
+        house.a.add(turns[2:])
     house.a.consolidate()
     house.settle()
     assert house.a.commitments() == house.cloud.commitments() == []

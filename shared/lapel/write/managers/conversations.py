@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import TypeVar
 
 from lapel.privacy.redaction import BLANK, Redactor, is_summary
@@ -20,6 +21,7 @@ from lapel.write.managers.record_builder import RecordBuilder, less_tick
 
 _Item = TypeVar("_Item", Cited, Claim, Commitment, HowTo)
 _Sort = Kind | EventType
+_RECENT = timedelta(days=1)
 _FILED = (Kind.SEMANTIC, Kind.PROCEDURAL, EventType.COMMITMENT, EventType.DECISION)
 _SET_ASIDE = Cause(
     Operation.DELETE, "another reading of its conversation took its place", Author.LLM
@@ -70,8 +72,7 @@ def clear_earlier(
     """
     ids, again = {turn.id for turn in turns}, set[str]()
     for record in _superseded(store, turns, found):
-        was_filed_at_once = is_short and not is_generated(record)
-        if was_filed_at_once and (not _is_improved(record, found) or _has_left(store, record)):
+        if not is_generated(record) and _stays(store, record, found, is_short):
             continue
         if record.author is Author.LOCAL or record.private != turns[0].private:
             Redactor(store).erase(record.id)
@@ -245,9 +246,15 @@ def _is_found_again(
     )
 
 
-def _has_left(store: Store, record: Record) -> bool:
-    """Whether another replica may hold it, where a tick or an edit would lose to its erasure."""
-    return not is_hub(store.database) or bool(store.outbox.known_among([record.id]))
+def _stays(store: Store, record: Record, found: ConversationReading, is_short: bool) -> bool:
+    """Of what was filed at once. On another replica, a tick or an edit would lose to its erasure.
+
+    An old to-do of long talk is replaced all the same, since the user has asked for a refile.
+    """
+    if not _is_improved(record, found):
+        return is_short
+    has_left = not is_hub(store.database) or bool(store.outbox.known_among([record.id]))
+    return has_left and (is_short or store.clock() - record.at < _RECENT)
 
 
 def _is_improved(record: Record, found: ConversationReading) -> bool:
