@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from lapel.reasoning.talk import verify
-from lapel.reasoning.talk.prompts import NONE, Excerpt, Excerpts, Item, fitting
+from lapel.reasoning.talk.findings import HOLDS
+from lapel.reasoning.talk.prompts import NONE, Excerpt, Excerpts, fitting
 from lapel.reasoning.talk.selector import Holds
 from lapel.reasoning.talk.vocabulary import words_of
 from lapel.types.vectors import Vector
 from training.talk.labelled import Label, Labelled, Setting
 
-ITEMS = {Holds.TODO: Item.TODO, Holds.DECISION: Item.DECISION, Holds.FACT: Item.FACT}
+ITEMS = {holds: item for item, holds in HOLDS.items()}
 _SPEAKER = re.compile(r"@([A-Z])\b")
 _OF_A_GRADE = {1: 0.7, 2: 1.0}
 """The chance that the writer should give to an item of each grade."""

@@ -64,12 +64,12 @@ class Writer:
         chances: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
         return chances
 
-    def write(self, prompts: Sequence[str], openings: Sequence[str] = ()) -> list[list[Answer]]:
+    def write(self, prompts: Sequence[str], openings: Sequence[str]) -> list[list[Answer]]:
         """A few answers to each prompt, best first. Each goes on from the prompt's opening."""
-        prefixes = [pieces[:-1] for pieces in self._pieces(openings)] or [[] for _ in prompts]
+        prefixes = [pieces[:-1] for pieces in self._pieces(openings)]
         results = self._model.translate_batch(
             self._pieces(prompts),
-            prefixes if openings else None,
+            prefixes,
             max_batch_size=_AT_ONCE,
             beam_size=_ANSWERS,
             num_hypotheses=_ANSWERS,
