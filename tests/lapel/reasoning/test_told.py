@@ -31,6 +31,8 @@ RETOLD = [
     "Mona told me, quote, I work at Pixar.",
 ]
 JOKES = [
+    "Oh great, I just love waiting in the rain.",
+    "Oh wonderful. I do love a cancelled train.",
     "I live in Buckingham Palace. Only joking.",
     "I drive a Ferrari now, just kidding!",
     "I moved to Mars. Haha, I'm kidding.",
@@ -58,6 +60,7 @@ STORIES = [
     "For example, say I live in Berlin.",
 ]
 MEANT = [
+    ("Oh great, olives. I just love olives.", "olives"),
     ("I moved to Lyon. No kidding.", "Lyon"),
     ("I moved to Lyon. I'm not joking.", "Lyon"),
     ("As Tom said, I was late. I live in Leeds.", "Leeds"),

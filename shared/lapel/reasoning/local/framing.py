@@ -68,6 +68,12 @@ _SCOFFS = _pattern(
     r"|(?:only )?in my dreams|(?:just a )?joke|psych|not)(?:[.!]|$)"
 )
 """These retract only within a turn. At the start of one they answer someone else."""
+_SARCASM = _pattern(
+    r"\b(?:oh,? (?:great|wonderful|brilliant|fantastic|marvell?ous|perfect|joy|goody)|yeah,? right"
+    r"|(?:oh|yeah),? sure|gee,? thanks)[,.!…]* (?:because |'?cause )?"
+    r"(?:(?:how )?i (?:just|so|do|really do|absolutely) (?:love|adore)|how i love"
+    r"|i love (?:it when|being)|just what i)\b[^.!?]*"
+)
 _LAUGHS = _pattern(
     r"(?:\W|\b(?:(?:ha)+|lol|no+|nah|oh|ok|okay|sorry|well|wait|relax|of course|not really"
     r"|i (?:don't|didn't|haven't)|i'm not)\b)*"
@@ -131,9 +137,10 @@ def retold(turn: str) -> tuple[WordSpan, ...]:
 
 @lru_cache(maxsize=256)
 def made_up(turn: str) -> tuple[WordSpan, ...]:
-    """The spans of jokes, dreams and stories."""
+    """The spans of jokes, sarcasm, dreams and stories."""
     sentences = cues.sentences(turn)
-    return (*_jokes(turn, sentences), *_stories(turn, sentences))
+    sarcasm = (WordSpan(*each.span()) for each in _SARCASM.finditer(turn))
+    return (*_jokes(turn, sentences), *sarcasm, *_stories(turn, sentences))
 
 
 def _opens_speech(verb: re.Match[str], sentence: WordSpan) -> bool:
