@@ -99,12 +99,12 @@ def _commitments(
     for to_do in sorted(to_dos, key=lambda each: each.due or date.max):
         if any(people.meant(owner, to_do) is who for owner in owners_of(to_do)):
             theirs.append(to_do)
-        elif to_do.owner == ME and who in _concerned(store, people, to_do):
+        elif to_do.owner == ME and who in concerned(store, people, to_do):
             mine.append(to_do)
     return theirs, mine
 
 
-def _concerned(store: Store, people: Directory, to_do: Record) -> Iterator[Identity | None]:
+def concerned(store: Store, people: Directory, to_do: Record) -> Iterator[Identity | None]:
     """Those whom the wearer's to-do names, who asked for it, and the "you" of a talk of two."""
     yield from people.referred_to(to_do)
     yield people.meant(speaker_reference(to_do.speaker), to_do)

@@ -1,0 +1,40 @@
+"""From a question to the query that answers it."""
+
+from datetime import datetime
+
+from lapel.errors import ModelError
+from lapel.models.embedder import Embedder
+from lapel.recall.answers.record.conversations import about_conversations
+from lapel.recall.answers.record.query import query_for
+from lapel.recall.answers.record.router import Intent, route
+from lapel.recall.answers.record.to_dos import about_to_dos, briefing
+from lapel.store import Selection, Store
+from lapel.store.public import public_view
+from lapel.types.kinds import Kind
+from lapel.types.records import Answer
+
+_LONGEST = 300  # characters
+
+
+def from_record(
+    store: Store, embedder: Embedder, question: str, now: datetime, within: Selection
+) -> Answer | None:
+    """The answer from the records `within`, or None if it is for a search to find."""
+    if len(question) > _LONGEST or not (within.kinds is None or Kind.EPISODIC in within.kinds):
+        return None
+    try:
+        intent = route(question, embedder)
+    except ModelError:
+        return None
+    if intent is Intent.NONE:
+        return None
+    # One speaker's turns show neither whom they were with nor a conversation's summary.
+    if within.speaker and not intent.is_of_tasks:
+        return None
+    store = store if within.private else public_view(store)
+    query = query_for(store, intent, question, now if now.tzinfo else now.astimezone(), within)
+    if query is None:
+        return None
+    if intent is Intent.BRIEF:
+        return briefing(query)
+    return about_to_dos(query) if intent.is_of_tasks else about_conversations(query)

@@ -1,0 +1,1 @@
+"""Trains the router of questions about the record."""
