@@ -364,7 +364,7 @@ class Chat:
     def _meant(self) -> tuple[list[Record], str]:
         """What "that" refers to, as it is now, and the words that were the answer."""
         last = self._last
-        if last is None:
+        if last is None or not last.answer.found:  # the closest moments are only guesses
             return [], ""
         ids = [source.id for source in last.answer.sources]
         if last.by_llm:

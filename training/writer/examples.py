@@ -2,8 +2,8 @@
 
 import random
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from lapel.reasoning.talk import verify
 from lapel.reasoning.talk.findings import HOLDS
@@ -11,6 +11,7 @@ from lapel.reasoning.talk.prompts import NONE, Excerpt, Excerpts, fitting
 from lapel.reasoning.talk.selector import Holds
 from lapel.reasoning.talk.vocabulary import words_of
 from lapel.types.vectors import Vector
+from training.t5 import Example
 from training.talk.labelled import Label, Labelled, Setting
 
 ITEMS = {holds: item for item, holds in HOLDS.items()}
@@ -24,15 +25,6 @@ _MINOR_OF_MEETINGS = {Holds.TODO: 1.0, Holds.DECISION: 0.5, Holds.FACT: 0.25}
 _TEMPTING = {Setting.MEETING: 0.45, Setting.EVERYDAY: 0.8, Setting.WRITTEN: 1.5}
 """A sentence with no label is used with the selector's chance for it, times this."""
 _WORDS_BEFORE = (22, 28, 34, 44, 99)
-
-
-@dataclass(frozen=True, slots=True)
-class Example:
-    prompt: str
-    answer: str = ""
-    """Empty if only its first word is taught."""
-    first_words: Mapping[str, float] = field(default_factory=dict)
-    """The chance of each."""
 
 
 def items(talk: Labelled, chances: Vector, chance: random.Random) -> Iterator[Example]:

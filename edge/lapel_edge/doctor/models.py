@@ -14,11 +14,12 @@ from pathlib import Path
 from lapel.errors import ModelError
 from lapel.models import cache, siglip, voice
 from lapel.models.embedder import load_embedder
-from lapel.models.reader import READER_MODEL, load_reader
+from lapel.models.reader import load_reader
 from lapel.models.reranker import RERANKER_MODEL, load_reranker
 from lapel.models.residency import unload_idle
+from lapel.models.t5 import T5_MODEL
 from lapel.models.whisper import whisper_folder
-from lapel.models.writer import WRITER_MODEL, load_writer
+from lapel.models.writer import load_writer
 from lapel.privacy.tagger.network import BASE_MODEL, load_tagger
 from lapel.reasoning.local import model_for
 from lapel.reasoning.talk.reader import uses_writer
@@ -85,8 +86,8 @@ def models_for(settings: Settings) -> list[NeededModel]:
         ),
         NeededModel("secrets", BASE_MODEL, partial(load_tagger().tag, (), _TEXT, (), heard=False)),
         NeededModel("reranker", RERANKER_MODEL, partial(load_reranker().score, _TEXT, _TEXT)),
-        NeededModel("reader", READER_MODEL, partial(load_reader().read, _TEXT, _TEXT)),
-        *([NeededModel("writer", WRITER_MODEL, load_writer)] if uses_writer(settings) else []),
+        NeededModel("reader", T5_MODEL, load_reader),
+        *([NeededModel("writer", T5_MODEL, load_writer)] if uses_writer(settings) else []),
         *([NeededModel("pictures", image, partial(siglip.prepare, image))] if image else []),
     ]
 

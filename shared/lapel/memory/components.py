@@ -53,11 +53,11 @@ class _ReaderWithModel:
 
 
 def local_reader(reasoner: LocalReasoner, settings: Settings) -> ConversationReader:
-    from lapel.models.writer import WRITER_MODEL  # these are slow to import
+    from lapel.models.t5 import T5_MODEL  # these are slow to import
     from lapel.reasoning.talk.reader import LocalConversationReader, uses_writer
 
     reader = LocalConversationReader(reasoner, settings)
-    return _ReaderWithModel(reader, WRITER_MODEL) if uses_writer(settings) else reader
+    return _ReaderWithModel(reader, T5_MODEL) if uses_writer(settings) else reader
 
 
 def configured_llm(

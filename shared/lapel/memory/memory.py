@@ -125,8 +125,7 @@ class Memory:
         self.editor = Editor(store, reasoner, self._writer.gate)
         self.answerer = Answerer(
             store,
-            self.search,
-            self._searcher.last_seen,
+            FilteredSearch(Selection(), self.search, self._searcher),
             embedder,
             settings,
             self._writer.gate,
@@ -387,10 +386,8 @@ class Memory:
         """
         part = checked_selection(kinds, speaker, since, until, private)
         now = self.store.clock().astimezone(self.zone) if now is None else now
-        narrowed = FilteredSearch(part, self.search, self._searcher.last_seen)
-        answerer = self.answerer.within(
-            Audience.token(private).view(self.store), narrowed.search, narrowed.last_seen
-        )
+        narrowed = FilteredSearch(part, self.search, self._searcher)
+        answerer = self.answerer.within(Audience.token(private).view(self.store), narrowed)
         return narrowed.checked(answerer.ask(question, now))
 
     def context(self, topic: str, private: bool = False, tokens: int = DEFAULT_TOKENS) -> str:

@@ -23,40 +23,9 @@ _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _FUSED = "com.microsoft"
 _ROWS_AT_ONCE = 8192
 _LEVELS = 64  # seven bits, since eight overflow on x86 processors without VNNI
-# A DistilBERT is a BERT with no token types, under other names.
-_RENAMED = {
-    "distilbert.": "",
-    "transformer.": "encoder.",
-    "q_lin": "self.query",
-    "k_lin": "self.key",
-    "v_lin": "self.value",
-    "out_lin": "output.dense",
-    "sa_layer_norm": "attention.output.LayerNorm",
-    "ffn.lin1": "intermediate.dense",
-    "ffn.lin2": "output.dense",
-    "output_layer_norm": "output.LayerNorm",
-}
 
 Adapter = Mapping[str, NDArray[np.floating[Any]]]
 """`NAME.up @ NAME.down` is added to the publisher's tensor `NAME`. Other tensors are a head's."""
-
-
-def _bert_name(name: str) -> str:
-    for theirs, ours in _RENAMED.items():
-        name = name.replace(theirs, ours)
-    return name.removeprefix("bert.")  # where a checkpoint with a head keeps its encoder
-
-
-def _bert_config(config: dict[str, Any]) -> dict[str, Any]:
-    if config.get("model_type") != "distilbert":
-        return config
-    return {
-        "model_type": "bert",
-        "hidden_act": config["activation"],
-        "layer_norm_eps": 1e-12,
-        "num_hidden_layers": config["n_layers"],
-        "num_attention_heads": config["n_heads"],
-    }
 
 
 class Graph:
@@ -68,7 +37,8 @@ class Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
         with self._open() as tensors:
-            self._names = {_bert_name(name): name for name in tensors.keys()}  # noqa: SIM118
+            # A checkpoint with a head keeps its encoder under "bert.".
+            self._names = {e.removeprefix("bert."): e for e in tensors.keys()}  # noqa: SIM118
 
     def _open(self) -> Any:
         # Opened anew for each read, so that the pages of a large file do not stay mapped.
@@ -155,7 +125,7 @@ def convert(
     model: str, folder: Path, head: Head = states_only, adapter: Adapter | None = None
 ) -> None:
     """Writes `FILE_NAME` into `folder`. Pass it to `cache.converted`, which calls it once."""
-    config = _bert_config(json.loads(fetch(model, "config.json").read_text("utf-8")))
+    config = json.loads(fetch(model, "config.json").read_text("utf-8"))
     if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
         raise ModelError(f"The model {model} is not a plain BERT; name one that comes as ONNX")
     graph = Graph(fetch(model, "model.safetensors"), folder, adapter)
@@ -183,9 +153,8 @@ def _encoder(graph: Graph, config: dict[str, Any]) -> str:
     embeddings = [
         graph.looked_up(ids, "embeddings.word_embeddings.weight"),
         graph.looked_up(positions, "embeddings.position_embeddings.weight"),
+        graph.looked_up(types, "embeddings.token_type_embeddings.weight"),
     ]
-    if "type_vocab_size" in config:
-        embeddings.append(graph.looked_up(types, "embeddings.token_type_embeddings.weight"))
     states = graph.node("Sum", *embeddings)
     states = graph.normalised(states, "embeddings.LayerNorm", epsilon)
     mask = graph.node("Cast", mask, to=TensorProto.INT32)

@@ -1,80 +1,62 @@
-"""An extractive reader: given a question and a text, it marks the words that answer it."""
+"""The reader, which answers a question from one passage, or says that it cannot."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lapel.models.cache import converted
-from lapel.models.runner import Runner
+from lapel.models.t5 import LONGEST_ANSWER, T5, load_t5
 
-if TYPE_CHECKING:
-    from tokenizers import Encoding
+ADAPTER = Path(__file__).with_name("reader_adapter.npz")
+UNANSWERABLE = "unanswerable"
 
-    from lapel.models.bert import Graph
-
-READER_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
-
-_MAX_PIECES = 384
-_LONGEST_ANSWER = 24  # word pieces
-_SPANS = 12
+_AT_ONCE = 8
+_LEAST = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
-class Extract:
-    """The characters `start:end` of the text."""
-
-    start: int
-    end: int
-    score: float
-    """Comparable between texts, for one question. Past 10 or so the reader is sure."""
+class Reading(NamedTuple):
+    text: str
+    """Empty if it refused, or the answer could not be written."""
+    fluency: float
+    """The mean log chance of its pieces."""
+    answerable: float
+    """The log odds against a refusal."""
+    yes: float
+    """The log odds of "yes" against "no"."""
 
 
 class Reader:
-    """Loads its model when it is needed. Safe to share between threads."""
+    def __init__(self, t5: T5) -> None:
+        self._t5 = t5
 
-    def __init__(self, model: str) -> None:
-        self.model = model
-        self._runner = Runner(model, self._onnx_file, _MAX_PIECES)
+    def read(self, prompts: Sequence[str], *, may_refuse: bool = True) -> list[Reading]:
+        t5 = self._t5
+        results = t5.model.translate_batch(
+            t5.pieces(prompts),
+            max_batch_size=_AT_ONCE,
+            beam_size=1,
+            max_decoding_length=LONGEST_ANSWER,
+            return_scores=True,
+            return_logits_vocab=True,
+            suppress_sequences=None if may_refuse else [t5.pieces([UNANSWERABLE])[0][:1]],
+        )
+        return [self._reading(*each) for each in zip(results, prompts, strict=True)]
 
-    def read(self, question: str, text: str) -> list[Extract]:
-        """The likeliest answers, best first. There always are some, even if none is right."""
-        return _best_spans(*self._runner.run(question, text))
-
-    def _onnx_file(self) -> Path:
-        return converted(self.model, "onnx-int8", self._convert) / "model.onnx"
-
-    def _convert(self, folder: Path) -> None:
-        from lapel.models import bert  # onnx is slow to import, and needed only this once
-
-        bert.convert(self.model, folder, _starts_and_ends)
-
-
-def _starts_and_ends(graph: "Graph", states: str) -> Sequence[str]:
-    return [graph.linear(states, "qa_outputs")]
-
-
-def _best_spans(tokens: "Encoding", logits: NDArray[np.float32]) -> list[Extract]:
-    """The best spans that lie in the text, not the question, and are made of whole words."""
-    words, offsets = tokens.word_ids, tokens.offsets
-    inside = [at for at, part in enumerate(tokens.sequence_ids) if part == 1]
-    firsts = np.array([at for at in inside if words[at] != words[at - 1]], dtype=int)
-    lasts = np.array([at for at in inside if words[at] != words[at + 1]], dtype=int)
-    lengths = lasts[None, :] - firsts[:, None]
-    rows, columns = np.nonzero((lengths >= 0) & (lengths < _LONGEST_ANSWER))
-    starts, ends = firsts[rows], lasts[columns]
-    scores = logits[starts, 0] + logits[ends, 1]
-    return [
-        Extract(offsets[starts[at]][0], offsets[ends[at]][1], float(scores[at]))
-        for at in np.argsort(-scores)[:_SPANS]
-    ]
+    def _reading(self, result: Any, prompt: str) -> Reading:
+        t5 = self._t5
+        logits = np.asarray(result.logits[0][0]).ravel()
+        refusal, yes, no = (logits[t5.first_piece(word)] for word in (UNANSWERABLE, "yes", "no"))
+        refused = min(max(math.exp(refusal - np.logaddexp.reduce(logits)), _LEAST), 1 - _LEAST)
+        text = t5.respelled(t5.text(result.hypotheses[0]), prompt)
+        return Reading(
+            "" if text == UNANSWERABLE else text,
+            result.scores[0],
+            math.log((1 - refused) / refused),
+            float(yes - no),
+        )
 
 
-@cache
-def load_reader(model: str = READER_MODEL) -> Reader:
-    """The process's one reader for this model."""
-    return Reader(model)
+def load_reader() -> Reader:
+    return Reader(load_t5(ADAPTER))

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import inspect
 import sys
 import threading
 import time
@@ -23,7 +24,7 @@ class _Loaded:
     last_used: float
 
 
-_loaded: dict[Hashable, _Loaded] = {}
+_loaded: dict[tuple[Hashable, ...], _Loaded] = {}
 
 
 def resident(load: Callable[_Arguments, _Model]) -> Callable[_Arguments, _Model]:
@@ -58,6 +59,13 @@ def unload_idle(seconds: float) -> int:
             gc.collect()
         return_free_memory()
     return len(idle)
+
+
+def unload_others(load: Callable[..., object]) -> None:
+    """Let go of what a `resident` function has loaded so far."""
+    for key in list(_loaded):
+        if key[0] is inspect.unwrap(load):
+            _loaded.pop(key, None)
 
 
 def return_free_memory() -> None:

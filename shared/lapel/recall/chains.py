@@ -16,7 +16,7 @@ from lapel.recall.scores import Ranking, SearchContext, Signal
 _LONGEST = 120  # characters; a longer text shares words with others by chance
 _MOST_NEW_WORDS = 6
 _CANDIDATES = 12
-_BRANCHES = 2
+_BRANCHES, _MOST_LINKS = 2, 4
 _CLOSE_START = 0.15
 _LEAST_START = 0.12
 _LEAST_SHARE = 0.3
@@ -65,6 +65,16 @@ def follow_chains(
     return in_order(by_number.values())
 
 
+def strongest_chain(context: SearchContext, query: Query, first: Result) -> list[Result]:
+    """The statements that lead on from `first`, by the strongest link at each step."""
+    end = _ChainEnd(first, frozenset(keywords(query.text)), frozenset({first.n}))
+    chain: list[Result] = []
+    while len(chain) < _MOST_LINKS and (longer := _extend(context, end, {}, 0.0)):
+        end = longer[0]
+        chain.append(end.result)
+    return chain
+
+
 def with_related(context: SearchContext, ranking: Ranking) -> Ranking:
     """Adds a score for each candidate's similarity to the best ones, after centring the vectors.
 
@@ -85,7 +95,8 @@ def _extend(
     context: SearchContext, end: _ChainEnd, results: dict[int, Result], floor: float
 ) -> list[_ChainEnd]:
     text = end.result.record.text
-    new = [word for word in keywords(text) if word not in end.used]
+    stems = tuple(word for word in end.used if len(word) > 3)  # "skip" uses up "skipping"
+    new = [word for word in keywords(text) if word not in end.used and not word.startswith(stems)]
     if len(text) > _LONGEST or not 0 < len(new) <= _MOST_NEW_WORDS or end.result.record.outdated:
         return []
     strengths = _links(context, end, new)

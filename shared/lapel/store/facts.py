@@ -1,6 +1,7 @@
 """Queries on what is made from turns: facts, how-tos and commitments."""
 
 import json
+from collections.abc import Collection
 from datetime import date
 
 from lapel.store.jobs import Stage
@@ -58,3 +59,17 @@ def commitments_due(store: Store, day: date) -> list[Record]:
     due = f'{{"event_type":"commitment","due":"{day}"'
     condition = "event_type = 'commitment' AND fields > ? AND fields < ? AND +scope = ''"
     return store.where(condition, due, f"{due}~")
+
+
+def facts_with(
+    store: Store, predicates: Collection[str], selection: Selection, limit: int
+) -> list[Record]:
+    """The latest selected facts that have one of these predicates, in the order of capture."""
+    condition, parameters = selection.sql()
+    either = " OR ".join(["fields LIKE ?"] * len(predicates))
+    numbers = store.database.column(
+        f"SELECT n FROM records WHERE kind = ? AND ({either}) AND {condition} "
+        "ORDER BY at DESC LIMIT ?",
+        *(Kind.SEMANTIC, *(f'%"predicate":"{each}"%' for each in predicates), *parameters, limit),
+    )
+    return list(store.numbered(numbers).values())

@@ -38,15 +38,20 @@ def turns_by(
     return list(store.numbered(store.database.column(sql, *parameters, limit)).values())
 
 
-def adjacent_turn(store: Store, turn: Record, *, after: bool) -> Record | None:
-    """The one that was stored just before or after it in its conversation."""
-    nearest, side = ("min", ">") if after else ("max", "<")
-    found = store.where(
-        f"n = (SELECT {nearest}(n) FROM records WHERE conversation = ? "
-        f"AND event_type = 'utterance' AND n {side} (SELECT n FROM records WHERE id = ?))",
-        *(turn.conversation, turn.id),
+def turns_around(store: Store, turn: Record, limit: int) -> list[tuple[int, int, bool]]:
+    """The row numbers and lengths of up to `limit` turns to each side of one, and of itself.
+
+    They are in order, and the flag marks the turn itself.
+    """
+    sql = (
+        "SELECT n, length(text), id = ? FROM records WHERE conversation = ? "
+        "AND event_type || '' = ? AND (at, n) {} (?, (SELECT n FROM records WHERE id = ?)) "
+        "ORDER BY at {order}, n {order} LIMIT ?"
     )
-    return next(iter(found), None)
+    given = (turn.id, turn.conversation, EventType.UTTERANCE, micros(turn.at), turn.id)
+    before = store.database.rows(sql.format("<", order="DESC"), *given, limit)
+    rest = store.database.rows(sql.format(">=", order="ASC"), *given, limit + 1)
+    return [(n, length, bool(itself)) for n, length, itself in (*before[::-1], *rest)]
 
 
 def has_same_turn(store: Store, turn: Record) -> bool:

@@ -53,7 +53,7 @@ class Remembered(Mention):
 
 class AskResult(ToolResult):
     found: bool
-    """False if the memory does not hold the answer."""
+    """False if Lapel has no answer that it is sure of. Any `sources` then only come close."""
     answer: str
     sources: list[Remembered]
 

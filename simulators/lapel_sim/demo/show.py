@@ -16,9 +16,8 @@ from rich.text import Text
 
 from lapel import Kind, Record
 from lapel.memory import Selection
-from lapel.models.reader import load_reader
+from lapel.models import reader, t5, writer
 from lapel.models.reranker import load_reranker
-from lapel.models.writer import writer_folder
 from lapel.privacy.redaction import is_summary
 from lapel.types.kinds import SYNCED_KINDS, EventType
 from lapel_cloud.accounts.directory import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
@@ -66,8 +65,8 @@ def _heading(out: Console, text: str) -> None:
 def _fetch_models(system: DemoSystem) -> None:
     system.hub.search("anything")
     load_reranker().score("Anything?", "Something.")
-    load_reader().read("Anything?", "Something.")
-    writer_folder()
+    for adapter in (writer.ADAPTER, reader.ADAPTER):
+        t5.folder_for(adapter)
     load_transcriber(system.hub.settings.speech_model, system.hub.settings.language)
 
 

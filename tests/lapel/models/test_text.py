@@ -9,7 +9,6 @@ from lapel.errors import ModelError
 from lapel.models import bert
 from lapel.models.cache import converted, fetch, is_present
 from lapel.models.embedder import MULTILINGUAL_TEXT_MODEL, Embedder, load_embedder
-from lapel.models.reader import READER_MODEL, load_reader
 from lapel.models.reranker import load_reranker
 from lapel.models.residency import unload_idle
 from lapel.settings import ENGLISH_TEXT_MODEL
@@ -81,22 +80,6 @@ def test_the_reranker_agrees_with_its_publisher(published):
     assert scores == pytest.approx(published["scores"].tolist(), abs=0.6)
 
 
-@pytest.mark.parametrize("index", range(len(reference.ANSWERED)))
-def test_the_reader_agrees_with_its_publisher(published, index):
-    question, text = reference.ANSWERED[index]
-    logits = published[f"logits{index}"]
-    tokens = Tokenizer.from_file(str(fetch(READER_MODEL, "tokenizer.json"))).encode(question, text)
-    extracts = load_reader().read(question, text)
-    for extract in extracts[:4]:
-        first, last = (tokens.char_to_token(at, 1) for at in (extract.start, extract.end - 1))
-        assert extract.score == pytest.approx(logits[first, 0] + logits[last, 1], abs=2.5)
-    first, last = logits.argmax(axis=0)
-    assert (extracts[0].start, extracts[0].end) == (
-        tokens.offsets[first][0],
-        tokens.offsets[last][1],
-    )
-
-
 def test_idle_models_are_let_go_and_come_back(embedder):
     def sessions():
         return {id(each) for each in gc.get_objects() if type(each) is onnxruntime.InferenceSession}
@@ -104,12 +87,12 @@ def test_idle_models_are_let_go_and_come_back(embedder):
     def results():
         pair = reference.PAIRS[0]
         vector = embedder.embed(pair[1]).tolist()
-        return vector, load_reranker().score(*pair), load_reader().read(*pair)
+        return vector, load_reranker().score(*pair)
 
     unload_idle(0)
     others, before = sessions(), results()
     assert unload_idle(3600) == 0
-    assert len(sessions() - others) == 3
+    assert len(sessions() - others) == 2
     assert unload_idle(0) > 0
     assert sessions() <= others
     assert results() == before

@@ -4,7 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lapel import Document, InputError, Memory, ModelError, Turn
+from lapel.chat import Chat
 from lapel.models.reader import Reader, load_reader
+from lapel.recall.answers import confidence
+from lapel.recall.answers.prompts import Line, prompt_for
 from lapel.settings import Settings
 
 MONDAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -100,7 +103,7 @@ def test_it_answers(life, question, holds, lacks):
 )
 def test_it_says_so_when_evidence_is_missing_or_about_someone_else(life, question):
     answer = life.ask(question)
-    assert (answer.found, answer.text, answer.sources) == (False, "I don't know.", [])
+    assert not answer.found, answer.text
 
 
 def test_a_source_says_who_and_when(life):
@@ -154,7 +157,7 @@ def test_another_language_is_quoted(memory):
 
 
 def test_it_quotes_when_the_reader_cannot_be_had(memory, monkeypatch, caplog):
-    def fail(*_):
+    def fail(*_, **__):
         raise ModelError("Could not download the reader")
 
     monkeypatch.setattr(Reader, "read", fail)
@@ -179,7 +182,109 @@ def test_a_question_must_be_text(life):
         life.ask(None)
 
 
-def test_the_reader_marks_whole_words_and_takes_a_long_text():
-    text = "The spare key is with Wojciechowski. " + "Nothing else happened. " * 500
-    best = load_reader().read("Who has the spare key?", text)[0]
-    assert text[best.start : best.end] == "Wojciechowski"
+def test_the_reader_spells_names_as_said_and_takes_a_long_text():
+    text = "Nothing else happened. " * 500 + "The spare key is with Søren Wojciechowski."
+    prompts = [
+        prompt_for(question, [Line("me", text)]).text
+        for question in ("Who has the spare key?", "What colour is the van?")
+    ]
+    who, colour = load_reader().read(prompts)
+    assert "Søren" in who.text and who.answerable > 0
+    assert colour.text == "" and colour.answerable < 0
+
+
+@pytest.mark.parametrize(
+    ("said", "question"),
+    [
+        ('Marta said, "I am allergic to shellfish."', "What am I allergic to?"),
+        ("Ana's husband Rui is allergic to shellfish", "Which food am I allergic to?"),
+        ("Flight LH452 leaves at 9 am.", "When does flight LH454 leave?"),
+        ("Ben's sister is a vet in Leeds.", "What is Ben's job?"),
+        ("The fair is on Saturday.", "What time does the fair open?"),
+    ],
+)
+def test_evidence_about_another_person_number_or_detail_is_no_answer(memory, said, question):
+    memory.add(said)
+    answer = memory.ask(question)
+    assert not answer.found, answer.text
+
+
+@pytest.mark.parametrize(
+    ("said", "question", "verdict"),
+    [
+        (
+            ["I hate queues.", "Oh great, I just love standing in queues."],
+            "Do I like queues?",
+            "No",
+        ),
+        (["So we're not going with Brightmove, we hire a van."], "Are we using Brightmove?", "No"),
+        (["Ben only cycles when it is dry."], "It’s pouring — will Ben cycle?", "No"),
+        (["Ben only cycles when it is dry."], "It’s dry and sunny — will Ben cycle?", "Yes"),
+    ],
+)
+def test_a_verdict_follows_denials_and_conditions(memory, said, question, verdict):
+    for hours, text in enumerate(said):
+        memory.add(Turn(text, at=MONDAY + timedelta(hours=hours)))
+    assert memory.ask(question).text.startswith(f"{verdict}: ")
+
+
+def test_what_goes_on_is_given_rather_than_what_ended(memory):
+    for days, said in enumerate(
+        ["is learning Greek", "stopped learning Greek", "started learning Dutch"]
+    ):
+        memory.add(Turn(f"Ben {said}.", at=MONDAY + timedelta(days=days)))
+    assert "Dutch" in memory.ask("What is Ben learning now?").text
+
+
+def test_it_follows_a_chain_of_notes(memory):
+    chain = [
+        "Skipping lunch gives me a headache.",
+        "A headache makes me close the blinds.",
+        "When I close the blinds I fall asleep.",
+    ]
+    for hours, text in enumerate([chain[2], *SAID[1:12], chain[0], chain[1]]):
+        memory.add(Turn(text, at=MONDAY + timedelta(hours=hours)))
+    answer = memory.ask("When I skip lunch, what do I end up doing?")
+    assert "asleep" in answer.text and len(answer.sources) == 3
+
+
+ROOF = [
+    ("me", "Did you get up there and have a look at the roof?"),
+    ("Ana", "Yeah, um, yeah I did."),
+    ("me", "And?"),
+    ("Ana", "Well the flashing round the chimney has, has rusted right through."),
+    ("me", "Oh no."),
+    ("me", "What'll that set us back?"),
+    ("Ana", "About four hundred pounds, I'd think."),
+]
+
+
+@pytest.fixture(scope="module")
+def roof(tmp_path_factory):
+    with Memory.open(tmp_path_factory.mktemp("roof")) as memory:
+        at = (MONDAY + timedelta(seconds=5 * n) for n in range(len(ROOF)))
+        memory.add([Turn(text, speaker, next(at)) for speaker, text in ROOF])
+        yield memory
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("How much will the roof cost?", "four hundred"),
+        ("What did Ana say about the chimney?", "rusted"),
+    ],
+)
+def test_an_answer_is_read_across_short_turns(roof, question, words):
+    answer = roof.ask(question)
+    assert answer.found and words in answer.text
+    assert answer.sources[0].speaker == "Ana"
+
+
+def test_when_unsure_it_shows_the_closest_moments_which_a_chat_does_not_erase(roof, monkeypatch):
+    monkeypatch.setattr(confidence, "SURE", 1.0)
+    answer = roof.ask("How much will the roof cost?")
+    assert not answer.found and "four hundred" not in answer.text
+    assert "four hundred" in answer.sources[0].text
+    chat, before = Chat(roof), roof.records()
+    assert chat.send("How much will the roof cost?").sources
+    assert chat.send("Forget that").action == "nothing" and roof.records() == before

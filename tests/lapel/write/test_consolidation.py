@@ -308,7 +308,7 @@ def test_talk_that_was_read_without_the_writer_is_read_again_once_it_is_here(
     def offline():
         raise ModelError("There is no network")
 
-    monkeypatch.setattr("lapel.models.writer.WRITER_MODEL", str(folder))
+    monkeypatch.setattr("lapel.models.t5.T5_MODEL", str(folder))
     monkeypatch.setattr("lapel.reasoning.talk.reader.load_writer", offline)
     with Memory.open(home) as memory:
         memory.add(talk())

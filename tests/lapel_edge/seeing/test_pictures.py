@@ -91,6 +91,22 @@ def test_ask_gives_the_latest_sighting_or_says_that_there_is_none(memory, seen):
     assert not unseen.found and "no picture" in unseen.text
 
 
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "blue bicycle",
+        "Show me the bike",
+        "Is there a photo of a bicycle?",
+        "Where was the bicycle?",
+    ],
+)
+def test_a_picture_that_matches_is_an_answer(memory, seen, asked):
+    bike, _ = memory.see([replace(each, labels=()) for each in seen])
+    answer = memory.ask(asked)
+    assert answer.found and [source.id for source in answer.sources] == [bike.id]
+    assert not memory.ask(asked.replace("bicycle", "piano").replace("bike", "piano")).found
+
+
 def test_a_doubtful_sighting_comes_with_the_last_clear_one(memory, seen):
     clear, doubtful = memory.see([seen[0], Sighting(at=T0 + HOUR, labels=("street", "bicycle"))])
     answer = memory.ask("When did I last see the bicycle?")

@@ -13,7 +13,6 @@ EMBEDDERS = {
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-READER = "distilbert/distilbert-base-cased-distilled-squad"
 
 TEXTS = [
     "The spare key is under the blue flowerpot.",
@@ -21,12 +20,12 @@ TEXTS = [
     "우산을 사무실에 두고 왔어요",
     "We walked along the river until the rain began, and then took the tram home. " * 6,
 ]
-ANSWERED = [
+PAIRS = [
     ("Where is my passport?", "I keep my passport in the desk drawer, under the bills."),
     ("When does the train leave?", "The café opens at nine. Our train to Porto leaves at 14:35."),
     ("Who repaired the bicycle?", "It rained all day. " * 30 + "Renée repaired the bicycle."),
+    ("Where is my passport?", "The soup needs a little more salt."),
 ]
-PAIRS = [*ANSWERED, ("Where is my passport?", "The soup needs a little more salt.")]
 
 
 def main() -> None:
@@ -44,8 +43,6 @@ def main() -> None:
         outputs[key] = np.array([each.last_hidden_state[0].mean(0).numpy() for each in made])
     made = run(published.AutoModelForSequenceClassification, RERANKER, PAIRS)
     outputs["scores"] = np.array([each.logits.item() for each in made])
-    for index, each in enumerate(run(published.AutoModelForQuestionAnswering, READER, ANSWERED)):
-        outputs[f"logits{index}"] = torch.cat([each.start_logits, each.end_logits]).T.numpy()
     np.savez_compressed(OUTPUTS, **{key: each.astype(np.float16) for key, each in outputs.items()})
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import zip_longest
 from typing import Protocol
 
 from lapel.errors import InputError, LlmError, ModelError
@@ -15,23 +16,24 @@ from lapel.privacy.gate import Gate
 from lapel.privacy.names import mask_names, wearer_names
 from lapel.recall import context
 from lapel.recall.answers import question_gate, secrets, subjects
-from lapel.recall.answers.evidence import passages
+from lapel.recall.answers.filters import FilteredSearch
 from lapel.recall.answers.local import answer_locally
 from lapel.recall.answers.outcome import AnswerOutcome, ChatExchange, unknown
-from lapel.recall.answers.pronouns import voiced
+from lapel.recall.answers.passages import Passage, passages, with_chain, with_filed
+from lapel.recall.answers.pronouns import as_asked_by_the_wearer
 from lapel.recall.answers.questions import Question, is_english, parse
 from lapel.recall.answers.quote import quote
-from lapel.recall.answers.sightings import LastSeen, with_sighting
-from lapel.recall.context import PromptLine, Search
+from lapel.recall.answers.record import from_record
+from lapel.recall.answers.sightings import with_sighting
+from lapel.recall.context import PromptLine
 from lapel.settings import Settings
 from lapel.store import Store
 from lapel.types.display import readable
-from lapel.types.inputs import UNKNOWN
 from lapel.types.records import Answer, Hit
 
 _log = logging.getLogger(__name__)
 
-_HITS = 20
+_HITS, _STRETCHES, _FILED = 20, 10, 3
 _PROMPT_TOKENS = 2500
 _TOKENS_PER_SEARCH = 400
 _RETRY_AFTER = timedelta(minutes=10)
@@ -64,8 +66,7 @@ class Answerer:
     def __init__(
         self,
         store: Store,
-        search: Search,
-        last_seen: LastSeen,
+        finder: FilteredSearch,
         embedder: Embedder,
         settings: Settings,
         gate: Gate,
@@ -73,8 +74,7 @@ class Answerer:
     ) -> None:
         """Without a `writer`, the local reader gives every answer."""
         self._store = store
-        self._search = search
-        self._last_seen = last_seen
+        self._finder = finder
         self._embedder = embedder
         self._settings = settings
         self._gate = gate
@@ -82,10 +82,10 @@ class Answerer:
         self._llm_audience = Audience.model(bool(writer and writer.may_read_private))
         self._reader = _ReaderHealth()
 
-    def within(self, store: Store, search: Search, last_seen: LastSeen) -> "Answerer":
+    def within(self, store: Store, finder: FilteredSearch) -> "Answerer":
         """A copy that answers from only a part of the memory."""
         narrowed = copy(self)
-        narrowed._store, narrowed._search, narrowed._last_seen = store, search, last_seen
+        narrowed._store, narrowed._finder = store, finder
         return narrowed
 
     def ask(self, question: str, now: datetime | None = None) -> Answer:
@@ -104,6 +104,11 @@ class Answerer:
         """Answer a screened question with no LLM, even if there is one."""
         return self._answer(question, None, self._now())
 
+    def passages_for(self, text: str, now: datetime) -> tuple[Question, list[Passage]]:
+        """What the local models would be given, for training."""
+        question, hits = self._look_up(text, now)
+        return question, self._passages(question, hits, now)
+
     def screen(self, message: str, earlier: Sequence[str] = ()) -> question_gate.ScreenedQuestion:
         audience = self._llm_audience if self._writer else None
         return question_gate.screen(message, self._gate, audience, self._now(), earlier)
@@ -120,14 +125,18 @@ class Answerer:
         earlier: Sequence[ChatExchange] | None = None,
     ) -> AnswerOutcome:
         in_words = self._answer_in_words(text, for_llm, now, earlier)
-        outcome = with_sighting(text, in_words, self._last_seen, now)
+        outcome = with_sighting(text, in_words, self._finder.last_seen, now)
         return replace(outcome, answer=replace(outcome.answer, text=readable(outcome.answer.text)))
 
     def _answer_in_words(
         self, text: str, for_llm: str | None, now: datetime, earlier: Sequence[ChatExchange] | None
     ) -> AnswerOutcome:
         # The wearer's own name means the same as "I".
-        text = voiced(mask_names(text, wearer_names(self._store)), UNKNOWN, UNKNOWN).text
+        text = as_asked_by_the_wearer(mask_names(text, wearer_names(self._store)))
+        if is_english(text, self._settings.language) and (
+            known := from_record(self._store, self._embedder, text, now, self._finder.part)
+        ):
+            return AnswerOutcome(known)
         question, hits = self._look_up(text, now)
         if secrets.asks_for_one(question) and (
             entry := secrets.secret_answer(self._store, question, hits)
@@ -147,8 +156,18 @@ class Answerer:
             return local or self._without_llm(question, hits, now)
 
     def _look_up(self, text: str, now: datetime) -> tuple[Question, list[Hit]]:
-        hits = self._search(text, _HITS, now=now)
+        hits = self._finder.search(text, _HITS, now=now)
         return parse(text, {hit.speaker for hit in hits}), hits
+
+    def _passages(self, question: Question, hits: Sequence[Hit], now: datetime) -> list[Passage]:
+        stretches = self._finder.stretches(question.text, _STRETCHES, now)
+        in_turn = [hit for pair in zip_longest(hits, stretches) for hit in pair if hit]
+        english = is_english(question.text, self._settings.language)
+        found = passages(self._store, question, in_turn, english=english)
+        if found and found[0].is_a_statement:
+            links = self._finder.chain(question.text, found[0].hit, now)
+            found = with_chain(found, passages(self._store, question, links, english=english))
+        return with_filed(found, self._finder.filed(question.text, _FILED, now))
 
     def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> AnswerOutcome:
         outcome = self._read_or_quote(question, hits, now)
@@ -165,8 +184,8 @@ class Answerer:
     def _read_or_quote(
         self, question: Question, hits: Sequence[Hit], now: datetime
     ) -> AnswerOutcome:
-        found = passages(self._store, question, hits)
         english = is_english(question.text, self._settings.language)
+        found = self._passages(question, hits, now)
         failed, clock = self._reader.failed, self._store.clock()
         if found and english and not (failed and failed <= clock < failed + _RETRY_AFTER):
             try:
@@ -188,7 +207,7 @@ class Answerer:
         write, store, audience = self._writer.write, self._store, self._llm_audience
 
         def search(query: str) -> list[PromptLine]:
-            found = self._search(query, now=now, private=audience.private)
+            found = self._finder.search(query, now=now, private=audience.private)
             return context.within_budget(
                 context.prompt_lines(store, found, audience), _TOKENS_PER_SEARCH
             )
@@ -198,7 +217,7 @@ class Answerer:
                 context.prompt_lines(store, hits, audience), _PROMPT_TOKENS
             )
             return write(for_llm, now, shown) if shown else unknown().answer
-        shown = context.retrieve(store, self._search, text, audience, _PROMPT_TOKENS, now)
+        shown = context.retrieve(store, self._finder.search, text, audience, _PROMPT_TOKENS, now)
         return write(for_llm, now, shown, earlier, search)
 
     def _now(self, given: datetime | None = None) -> datetime:

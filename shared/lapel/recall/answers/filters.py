@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from lapel.recall.answers.outcome import unknown
-from lapel.recall.answers.sightings import LastSeen
+from lapel.recall.search import Searcher
 from lapel.store import Selection
-from lapel.types.records import Answer, Hit
+from lapel.types.kinds import EventType
+from lapel.types.records import Answer, Hit, Record
+
+_FILED = (EventType.DECISION, EventType.COMMITMENT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +18,7 @@ class FilteredSearch:
     part: Selection
     search_all: Callable[..., list[Hit]]
     """`Memory.search`."""
-    last_seen_of_all: LastSeen
+    searcher: Searcher
 
     def search(
         self,
@@ -35,6 +38,17 @@ class FilteredSearch:
             private=private and part.private,
         )
 
+    def stretches(self, query: str, k: int, now: datetime) -> list[Hit]:
+        return self.searcher.stretches(query, self.part, k, now)
+
+    def filed(self, query: str, k: int, now: datetime) -> list[Hit]:
+        """The best `k` decisions, and the best `k` to-dos."""
+        sorts = (replace(self.part, event_type=each) for each in _FILED)
+        return [hit for each in sorts for hit in self.searcher.filed(query, each, k, now)]
+
+    def chain(self, query: str, first: Record, now: datetime) -> list[Hit]:
+        return self.searcher.chain(query, self.part, first, now)
+
     def last_seen(self, thing: str, selection: Selection) -> list[Hit]:
         part = self.part
         within = replace(
@@ -45,12 +59,12 @@ class FilteredSearch:
             until=min(filter(None, (selection.until, part.until)), default=None),
             private=part.private,
         )
-        return self.last_seen_of_all(thing, within)
+        return self.searcher.last_seen(thing, within)
 
     def checked(self, answer: Answer) -> Answer:
         """Returns "I don't know" if none of the answer's sources passes the filter.
 
-        Promises, secrets and newer facts are looked up without a search, and so are not filtered.
+        Secrets and newer facts are looked up without a search, and so are not filtered.
         """
         inside = not answer.sources or any(map(self._holds, answer.sources))
         return answer if inside else unknown().answer

@@ -1,27 +1,30 @@
-"""Answers without an LLM: ranks the passages, then builds the answer for the question's form."""
+"""Answers without an LLM: reads the best passages, then words the answer."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
-from lapel.recall.answers import lists, ranking, secrets, subjects, times, yes_no
-from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.outcome import AnswerOutcome, cite, unknown
+from lapel.reasoning.local.rewrite import attributed
+from lapel.recall.answers import candidates, confidence, lists, secrets, subjects, times, yes_no
+from lapel.recall.answers.candidates import Candidate, Ranked, focus
+from lapel.recall.answers.outcome import AnswerOutcome, cite, unknown, unsure
+from lapel.recall.answers.passages import Passage
 from lapel.recall.answers.questions import Form, Question, content
-from lapel.recall.answers.ranking import AnswerCandidate, is_relevant
 from lapel.recall.answers.trim import CONDITION, quoted, short_answer, stated
+from lapel.recall.staleness import Sentence
 from lapel.store import Store
+from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Kind
 from lapel.types.records import Answer, Hit, Record
 from lapel.write.managers.facts import latest
 
-# A lower certainty means that the reader found no real answer: it always marks something.
-_GUESSING = 0.0
-_STEPS_BONUS = 6.0
-_DATED_BONUS = 1.0
-_QUOTES = 3
+_STEPS_BONUS = 6.0  # in the reranker's logits
+# Added to a confidence.
+_ON_THE_DATE, _SAYS_WHEN, _OF_ITS_SORT, _OUT_OF_ITS_TIME, _OUTDATED = 0.25, 0.15, 0.4, 0.5, 0.05
+_QUOTES, _QUOTED_WORDS = 3, 45
 _DOING = content("make cook prepare bake steps recipe instructions procedure")
 _OCCASION = re.compile(r"\b(?:when|after|before|during|in the)\b", re.IGNORECASE)
 
@@ -29,123 +32,174 @@ _OCCASION = re.compile(r"\b(?:when|after|before|during|in the)\b", re.IGNORECASE
 def answer_locally(
     store: Store, question: Question, passages: Sequence[Passage], now: datetime
 ) -> AnswerOutcome:
-    if promises := lists.promised(store, question):
-        return AnswerOutcome(promises)
-    ranked = ranking.ranked(question, passages, load_reranker(), now)
-    candidates = [each for each in ranked if is_relevant(question, each)]
-    if not candidates:
+    ranked = candidates.ranked(question, passages, load_reranker(), now)
+    if not ranked:
         return unknown()
+    if question.form is Form.ABOUT:
+        return _about(question, ranked)
+    if question.form is Form.STEPS and (steps := _steps(question, ranked)):
+        return steps
+    found = confidence.weighed(question, candidates.read(question, ranked, load_reader()), ranked)
+    sure = [each for each in found if confidence.is_sure(question, each)]
+    if not sure and (rule := yes_no.rule_for(question, ranked[0])):
+        return _quoting(ranked[0].passage, rule)
+    if not sure:
+        close = [each for each in found if each.confidence >= confidence.CLOSE][:_QUOTES]
+        return unsure([cite(e.passage, e.sentence) for e in close]) if close else unknown()
+    sure.sort(key=lambda each: each.confidence + _preference(question, each), reverse=True)
     match question.form:
-        case Form.STEPS:
-            return _steps(question, candidates)
         case Form.TIME:
-            return _time(store, question, candidates)
+            outcome = _time(store, question, sure[0])
         case Form.YES_OR_NO:
-            return yes_no.yes_or_no(store, question, candidates)
-        case Form.ABOUT:
-            return _about(question, candidates)
+            outcome = yes_no.yes_or_no(store, question, sure)
+        case Form.SAID:
+            outcome = _said(sure[0])
+        case _ if question.seeks and sure[0].passage.is_filed:
+            outcome = _quoting(sure[0].passage, sure[0].evidence)
+        case _ if question.wants_the_outcome and sure[0].passage.is_chain:
+            outcome = _quoting(sure[0].passage, sure[0].passage.sentences)
         case _:
-            return _extracted(store, question, candidates)
+            outcome = _worded(store, question, sure, ranked)
+    return _with_private_sources(outcome, sure)
 
 
-def _steps(question: Question, candidates: Sequence[AnswerCandidate]) -> AnswerOutcome:
-    best, goal = candidates[0], question.terms - _DOING
-    for candidate in candidates:
-        derived = (each for s in candidate.passage.sentences for each in s.derived)
-        how_to = next((each for each in derived if each.kind is Kind.PROCEDURAL), None)
-        if how_to and candidate.score + _STEPS_BONUS > best.score:
+def _preference(question: Question, candidate: Candidate) -> float:
+    sentence = candidate.sentence
+    over = sentence.outdated or any(fact.ended for fact in sentence.facts)
+    return (
+        _ON_THE_DATE * candidate.ranked.on_the_date
+        + _SAYS_WHEN * (question.form is Form.TIME and times.is_dated(sentence))
+        + _OF_ITS_SORT * (candidate.passage.hit.event_type is question.seeks is not None)
+        + over * (_OUT_OF_ITS_TIME if question.about_the_past else -_OUTDATED)
+    )
+
+
+def _with_private_sources(outcome: AnswerOutcome, read: Sequence[Candidate]) -> AnswerOutcome:
+    """An answer counts as private if the reader saw a private turn beside those that it cites."""
+    sources = outcome.answer.sources
+    cited = {id for hit in sources for id in (hit.id, *(each.id for each in hit.sources))}
+    seen = (e.passage.sentences for e in read if any(s.record.id in cited for s in e.evidence))
+    private = [each.record for sentences in seen for each in sentences if each.record.private]
+    if not private or any(hit.private for hit in sources):
+        return outcome
+    answer = replace(outcome.answer, sources=[*sources, Hit.of(private[0], 0)])
+    return replace(outcome, answer=answer)
+
+
+def _steps(question: Question, ranked: Sequence[Ranked]) -> AnswerOutcome | None:
+    """None if no how-to was filed among the best passages."""
+    goal = question.terms - _DOING
+    for each in ranked:
+        derived = (record for sentence in each.passage.own for record in sentence.derived)
+        how_to = next((record for record in derived if record.kind is Kind.PROCEDURAL), None)
+        if how_to and each.score + _STEPS_BONUS > ranked[0].score:
             title = content(how_to.description) - _DOING
             # Onion soup is not tomato soup, though one takes onions.
             rival = goal & title and goal - title and title - goal
-            if not rival or len(goal & title) > len(goal) / 2:
-                return AnswerOutcome(Answer(True, how_to.text, [Hit.of(how_to, candidate.score)]))
-            return unknown()
-    if len(goal & subjects.said_in(best.passage)) <= len(goal) / 2 and best.relevance < 0:
-        return unknown()
-    told = [each for each in best.passage.sentences if not each.outdated] or [best.sentence]
-    return AnswerOutcome(Answer(True, " ".join(map(quoted, told)), [best.passage.hit]))
+            if (rival and len(goal & title) <= len(goal) / 2) or not (
+                goal & content(how_to.text) | goal & title or each.relevance > 0
+            ):
+                return unknown()
+            return AnswerOutcome(Answer(True, how_to.text, [Hit.of(how_to, each.score)]))
+    return None
 
 
-def _time(store: Store, question: Question, candidates: Sequence[AnswerCandidate]) -> AnswerOutcome:
-    def score(each: AnswerCandidate) -> float:
-        dated = times.is_dated(each.sentence) + any(map(times.is_dated, each.passage.sentences))
-        return each.score + _DATED_BONUS * dated
-
-    best = max(candidates, key=score)
+def _time(store: Store, question: Question, best: Candidate) -> AnswerOutcome:
     passage, sentence = best.passage, best.sentence
     if successor := _successor(store, question, best):
         sentence = stated(successor)
-        passage = Passage(Hit.of(successor, best.score), (sentence,))
+        passage = Passage(Hit.of(successor, passage.hit.score), (sentence,))
     if found := times.when(question, passage, sentence):
         source = cite(passage, found.sentence, found.words)
         return AnswerOutcome(Answer(True, found.text, [source]), found.words)
-    if _OCCASION.search(sentence.text) or CONDITION.search(sentence.text):
+    if (
+        times.may_be_one(question, best.words)
+        or _OCCASION.search(sentence.text)
+        or CONDITION.search(sentence.text)
+    ):
         return AnswerOutcome(Answer(True, quoted(sentence), [cite(passage, sentence)]))
-    return unknown()
+    return unsure([cite(passage, sentence)])
 
 
-def _about(question: Question, candidates: Sequence[AnswerCandidate]) -> AnswerOutcome:
+def _about(question: Question, ranked: Sequence[Ranked]) -> AnswerOutcome:
     """Answers "What about X?" by quoting the best few sentences."""
     named = {*question.people, *question.names}
     if not (named or question.terms):
         return unknown()
-    theirs_first = sorted(
-        candidates, key=lambda c: not named & {f.subject for f in c.sentence.facts}
-    )
+    best = [
+        (each.passage, focus(question, each.passage))
+        for each in ranked
+        if question.terms <= each.passage.terms
+    ]
+    best.sort(key=lambda each: not named & {fact.subject for fact in each[1].facts})
     quotes = {
-        quoted(each.sentence): cite(each.passage, each.sentence)
-        for each in theirs_first
-        if not each.sentence.outdated and not subjects.unsupported(question, each.passage)
+        quoted(sentence): cite(passage, sentence)
+        for passage, sentence in best
+        if not (sentence.outdated or subjects.is_someone_elses(question, sentence))
     }
     if not quotes:
         return unknown()
     return AnswerOutcome(Answer(True, "\n".join([*quotes][:_QUOTES]), [*quotes.values()][:_QUOTES]))
 
 
-def _extracted(
-    store: Store, question: Question, candidates: Sequence[AnswerCandidate]
+def _quoting(passage: Passage, sentences: Sequence[Sentence]) -> AnswerOutcome:
+    text = " ".join(map(quoted, sentences))
+    return AnswerOutcome(Answer(True, text, [cite(passage, each) for each in sentences]))
+
+
+def _said(best: Candidate) -> AnswerOutcome:
+    """The speaker's own sentences: those that the reader drew on, and how they went on."""
+    speaker, passage = best.sentence.record.speaker, best.passage
+    own = [each for each in passage.sentences if each.record.speaker == speaker]
+    kept = [each for each in own if each in best.evidence]
+    for each in own[own.index(kept[0]) :]:
+        if each not in kept and sum(len(e.text.split()) for e in (*kept, each)) > _QUOTED_WORDS:
+            break
+        kept = [e for e in own if e in kept or e is each]
+    words = " ".join(each.text for each in kept)
+    sources = {hit.id: hit for hit in (cite(passage, each) for each in kept)}
+    text = words if speaker in (ME, UNKNOWN) else attributed(words, speaker)
+    return AnswerOutcome(Answer(True, text, [*sources.values()]))
+
+
+def _worded(
+    store: Store, question: Question, sure: list[Candidate], ranked: Sequence[Ranked]
 ) -> AnswerOutcome:
-    read = ranking.read(question, candidates, load_reader())
-    found = [each for each in read if each.certainty > _GUESSING]
-    if not found:
-        return unknown()
-    found = _ongoing_first(store, question, found)
-    best = found[0]
+    best = sure[0]
     for placeholder in secrets.PLACEHOLDER.finditer(best.sentence.text):
-        if placeholder.start() < best.end and best.start < placeholder.end():
-            answer = secrets.answer_in(store, question, best.passage.hit, placeholder[1])
+        if content(placeholder[0]) & content(best.words):
+            answer = secrets.answer_in(store, question, best.sentence.record, placeholder[1])
             return AnswerOutcome(answer) if answer else unknown()
-    if successor := _successor(store, question, best):
-        text = lists.item(question, successor)
-        return AnswerOutcome(Answer(True, text, [Hit.of(successor, best.score)]), successor.object)
-    if listed := lists.listed(store, question, found):
+    successor = _successor(store, question, best)
+    for fact in [successor] if successor else best.sentence.facts[:1]:
+        successor = _ongoing(question, fact, ranked) or successor
+    if successor:
+        source = Hit.of(successor, best.passage.hit.score)
+        return AnswerOutcome(
+            Answer(True, lists.item(question, successor), [source]), successor.object
+        )
+    if listed := lists.listed(store, question, sure):
         return AnswerOutcome(listed)
-    text = short_answer(question, best.sentence, best.start, best.end)
-    return AnswerOutcome(
-        Answer(True, text, [cite(best.passage, best.sentence, best.words)]), best.words
+    text = short_answer(question, best.sentence, best.words)
+    if question.wants_advice:  # which needs its reason
+        text = " ".join(map(quoted, best.evidence))
+    return AnswerOutcome(Answer(True, text, best.sources), best.words)
+
+
+def _ongoing(question: Question, ended: Record, ranked: Sequence[Ranked]) -> Record | None:
+    """What goes on in place of a fact that has ended: she gave up the cello for the drums."""
+    facts = (fact for each in ranked for s in each.passage.sentences for fact in s.facts)
+    alike = (
+        fact
+        for fact in facts
+        if (fact.subject, fact.predicate) == (ended.subject, ended.predicate)
+        and not (fact.ended or fact.outdated or fact.negated)
+        and question.terms & content(ended.text) <= content(fact.text)
     )
+    return next(alike, None) if ended.ended and not question.past_tense else None
 
 
-def _ongoing_first(
-    store: Store, question: Question, found: list[AnswerCandidate]
-) -> list[AnswerCandidate]:
-    """If the best answer has ended, prefer one that goes on: she gave up the cello for drums."""
-    if question.form is not Form.THING or question.past_tense or question.about_the_past:
-        return found
-    now = [latest(store, fact) or fact for fact in found[0].sentence.facts]
-    ended = {fact.subject for fact in now if fact.ended}
-    if not now or not all(fact.ended for fact in now):
-        return found
-    ongoing = [
-        each
-        for each in found
-        if not subjects.unsupported(question, each.passage)
-        and any(f.subject in ended and not (f.ended or f.outdated) for f in each.sentence.facts)
-    ]
-    return ongoing or found
-
-
-def _successor(store: Store, question: Question, best: AnswerCandidate) -> Record | None:
+def _successor(store: Store, question: Question, best: Candidate) -> Record | None:
     """The fact that replaced the one with the answer, if the question is about the present."""
     if question.about_the_past or (question.dated and question.past_tense):
         return None

@@ -1,12 +1,14 @@
 """An answer, with the details that a chat needs for follow-up questions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lapel.recall.answers.evidence import Passage
+from lapel.recall.answers.passages import Passage
 from lapel.recall.staleness import Sentence
 from lapel.types.records import Answer, Hit
 
 UNKNOWN_ANSWER = "I don't know."
+UNSURE_ANSWER = "I'm not sure. These moments come closest."
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,10 @@ class ChatExchange:
 
 def unknown() -> AnswerOutcome:
     return AnswerOutcome(Answer(False, UNKNOWN_ANSWER, []))
+
+
+def unsure(closest: Sequence[Hit]) -> AnswerOutcome:
+    return AnswerOutcome(Answer(False, UNSURE_ANSWER, list({e.id: e for e in closest}.values())))
 
 
 def cite(passage: Passage, sentence: Sentence, words: str = "") -> Hit:

@@ -13,6 +13,7 @@ from lapel.text.spans import sentences
 from lapel.text.stopwords import STOPWORDS
 from lapel.text.word_lists import word_lists
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
+from lapel.types.kinds import EventType
 
 
 class Form(Enum):
@@ -23,15 +24,19 @@ class Form(Enum):
     REASON = auto()
     STEPS = auto()
     YES_OR_NO = auto()
+    SAID = auto()
+    """What someone said or thinks about something."""
     ABOUT = auto()
     """A topic, rather than a question."""
 
 
 _AUXILIARY = r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)"
 _PERIOD = r"(?:year|month|week|day|date|time)"
+_SAYING = r"(?:say|said|tell|told|think|reckon|warn|mention)(?:ed|ing)?(?: me| us)? (?:about|of)\b"
 _FORMS = [
     (Form.ABOUT, r"^about\b"),
     (Form.ABOUT, r"^what (?:did|has) \w+ (?:say|said|tell me|told me)\W*$"),
+    (Form.SAID, rf"^what {_AUXILIARY} (?:\w+ ){{1,3}}{_SAYING}"),
     (Form.STEPS, r"^how (?:(?:do|can|should|would) (?:i|you|we|one)|to)\b(?! feel| know| like)"),
     (Form.STEPS, r"\b(?:steps|recipe|instructions|procedure) (?:for|to)\b"),
     (Form.TIME, rf"^(?:since |until |by |around )?when\b(?: {_AUXILIARY}\b|['’]s|[^,]*$)"),
@@ -49,6 +54,7 @@ _COURTESY = re.compile(
     re.IGNORECASE,
 )
 _NAME = re.compile(r"(?<![\w'’])[^\W\d_a-z][^\W\d_]+(?:[ -][^\W\d_a-z][^\W\d_]+)*")
+_OPENS_WITH_A_NAME = re.compile(r"[A-Z][a-z]+(?= .*[.;—].*\b(?:he|she|him|her)\b)")
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine|myself|we|our)\b", re.IGNORECASE)
 _PAST = re.compile(
     r"\b(?:before|previous(?:ly)?|former(?:ly)?|originally|used to|did .* use to|earlier"
@@ -56,6 +62,20 @@ _PAST = re.compile(
     re.IGNORECASE,
 )
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|had|has|have)\b", re.IGNORECASE)
+_SEEKS = {
+    EventType.DECISION: re.compile(
+        r"\b(?:deci(?:de|ded|sion)|agreed?|settled?|verdict|final|in the end"
+        r"|we (?:end(?:ed)? up|land|go(?:ing)? (?:with|for)|cho+se|pick|opt))\b",
+        re.IGNORECASE,
+    ),
+    EventType.COMMITMENT: re.compile(
+        r"\b(?:(?:needs?|ha(?:ve|s)|got|supposed|meant?|want(?:ed)?) to|promised?|owes?"
+        r"|to-?dos?|tasks?|action items?)\b",
+        re.IGNORECASE,
+    ),
+}
+_ADVICE = re.compile(r"\b(?:should|can|could) (?:i|we)\b|\bwould (?:be|make)\b", re.IGNORECASE)
+_OUTCOME = re.compile(r"\b(?:ends? up|in the end|eventually|finally|ultimately)\b", re.IGNORECASE)
 _ASKED_FOR = re.compile(
     rf"^(?:what|which) (?:are (?:some |all |the |my |of |\w+['’]s )*(\w+(?: \w+)?)"
     rf"|(?:(?:kinds?|types?|sorts?) of )?(?!{_AUXILIARY}\b)((?:[\w-]+ ){{1,3}}?){_AUXILIARY}\b)",
@@ -73,6 +93,8 @@ _FRAMING = terms(word_lists(__file__, "questions")["framing"])
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
+    undated: str
+    """With a comma in place of each date."""
     form: Form
     people: tuple[str, ...]
     """The speakers whom it asks about, in the order it names them. The wearer is "me"."""
@@ -89,11 +111,11 @@ class Question:
     """It asks what used to hold."""
     past_tense: bool
     dated: bool
-
-    @property
-    def is_short(self) -> bool:
-        """Whether it has so few terms that each must match. A longer one may match in part."""
-        return len(self.terms) <= 3
+    seeks: EventType | None
+    """Set if it asks for a decision or a to-do."""
+    wants_advice: bool
+    wants_the_outcome: bool
+    """It asks where something leads in the end."""
 
 
 def parse(text: str, speakers: Iterable[str]) -> Question:
@@ -103,18 +125,22 @@ def parse(text: str, speakers: Iterable[str]) -> Question:
     dates = find_dates(text, date(2000, 1, 1))  # only their offsets matter here
     for mention in dates[::-1]:
         undated = f"{undated[: mention.start]},{undated[mention.end :]}"
-    undated = undated.removeprefix(_courtesy(undated)).replace("for a living", "for a job")
+    undated = undated.removeprefix(_courtesy(undated))
     people = _people(undated, speakers)
+    names = [name for name in names_in(undated) if not terms(name) & terms(" ".join(people))]
+    # In "Rex has been fed. Will he sleep?", the first word is a name.
+    if not names and (opening := _OPENS_WITH_A_NAME.match(undated)) and content(opening[0]):
+        names = [opening[0]] * (opening[0] not in " ".join(people))
     asked_for = _ASKED_FOR.match(asking)
     category = (asked_for[1] or asked_for[2]).strip() if asked_for else ""
     plural = any(re.search(r"[^sui]s$", word) and word.islower() for word in category.split())
+    seeks = next((sort for sort, cue in _SEEKS.items() if cue.search(asking)), None)
     return Question(
         text=text,
+        undated=undated,
         form=form,
         people=people,
-        names=tuple(
-            name for name in names_in(undated) if not terms(name) & terms(" ".join(people))
-        ),
+        names=tuple(names),
         terms=content(undated) - terms(" ".join(people)) - _FRAMING,
         category=category,
         thing=thing_in(undated),
@@ -122,17 +148,26 @@ def parse(text: str, speakers: Iterable[str]) -> Question:
         about_the_past=bool(_PAST.search(text)),
         past_tense=bool(_PAST_TENSE.search(asking)),
         dated=bool(dates),
+        seeks=None if form is Form.YES_OR_NO else seeks,
+        wants_advice=bool(_ADVICE.search(asking)),
+        wants_the_outcome=bool(_OUTCOME.search(asking)),
     )
 
 
 def is_english(text: str, language: str) -> bool:
-    """Whether the text has English function words, or is ASCII on a hub set to English."""
-    return bool(_ENGLISH.search(text)) or (language == "en" and text.isascii())
+    """Whether the text has English function words, or English letters on a hub set to English."""
+    letters = "".join(filter(str.isalpha, text))
+    return bool(_ENGLISH.search(text)) or (language == "en" and letters.isascii())
 
 
 def content(text: str) -> Terms:
     words = re.findall(r"\w+", text)
     return terms(" ".join(word for word in words if word.lower() not in STOPWORDS))
+
+
+def shared(question: Question, text: str) -> float:
+    """The fraction of the question's terms that are in the text."""
+    return len(question.terms & content(text)) / max(1, len(question.terms))
 
 
 def names_in(text: str) -> list[str]:
@@ -184,7 +219,7 @@ def _people(text: str, speakers: Iterable[str]) -> tuple[str, ...]:
             offsets[speaker] = match.start()
     if match := _FIRST_PERSON.search(text):
         # In "What should I get Ana?", the wearer only wants advice.
-        advice = offsets and re.search(r"\b(?:should|can|could) i\b", text, re.IGNORECASE)
+        advice = offsets and _ADVICE.search(text)
         offsets |= {} if advice else {ME: match.start()}
     people = sorted(offsets, key=offsets.__getitem__)
     between = text[offsets[people[0]] : offsets[people[-1]]] if people else ""

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from lapel.models.embedder import Embedder
 from lapel.recall.answers import subjects
-from lapel.recall.answers.evidence import Passage
 from lapel.recall.answers.outcome import AnswerOutcome, cite, unknown
-from lapel.recall.answers.questions import Question
-from lapel.recall.answers.ranking import shared
+from lapel.recall.answers.passages import Passage
+from lapel.recall.answers.questions import Question, shared
 from lapel.recall.answers.trim import quoted
 from lapel.types.kinds import Kind
 from lapel.types.records import Answer
@@ -36,9 +35,10 @@ def quote(
         for passage in passages[:_PASSAGES]
         # Capitals mark a name in English, and every noun in German.
         if not english or subjects.names_its_subject(question, passage)
-        for sentence in passage.sentences
+        for sentence in passage.own
         if not sentence.text.endswith(("?", "？"))
-        and (not english or subjects.is_theirs(question, passage, sentence))
+        and not (english and subjects.is_someone_elses(question, sentence))
+        and not (english and subjects.cannot_answer(question, sentence))
     ]
     if not scored:
         return unknown()

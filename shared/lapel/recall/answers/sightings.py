@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lapel.recall.answers.outcome import UNKNOWN_ANSWER, AnswerOutcome
-from lapel.recall.answers.questions import content, names_in
+from lapel.recall.answers.questions import Form, content, names_in, parse
 from lapel.recall.image_ranking import CLEARLY
 from lapel.recall.query import Query
 from lapel.store import Selection
@@ -26,10 +26,12 @@ _SEEN = [
     rf"\b(?:i|we|you)(?: last| ever)? (?:see|seen|saw) {_THING}",
     rf"\b(?:where|when) (?:was|were) {_THING} last seen",
 ]
+_PICTURED = [rf"\b(?:photo(?:graph)?|picture|image|shot)s? of {_THING}"]
 _MISLAID = [
-    rf"\bwhere(?: is| are|['’]s) (?=my|our){_THING}",
+    rf"\bwhere(?: is| are| was| were|['’]s) (?=my|our|the|that){_THING}",
     rf"\bwhere (?:did|have) (?:i|we)(?: last)? (?:leave|left|put|park|parked) {_THING}",
 ]
+_TOPIC = [rf"^(?:.*\babout |(?:please )?(?:show|find)(?: me)? )?{_THING}"]
 _OF_PLACE_OR_TIME = re.compile(r"\b(?:where|when|last time)\b|^\W*(?:did|have)\b", re.IGNORECASE)
 # A picture can show a woman, but not that she is the wearer's sister.
 _SOMEONE = re.compile(
@@ -68,12 +70,15 @@ def with_sighting(
 
 
 def _sought(question: str) -> _Sought | None:
-    for pattern in (*_SEEN, *_MISLAID) if _OF_PLACE_OR_TIME.search(question) else ():
-        if match := re.search(pattern, question, re.IGNORECASE):
+    patterns = [*_PICTURED, *(*_SEEN, *_MISLAID) * bool(_OF_PLACE_OR_TIME.search(question))]
+    if parse(question, ()).form is Form.ABOUT or question.lower().startswith("show"):
+        patterns += _TOPIC
+    for pattern in patterns:
+        if match := re.search(pattern, question.strip(), re.IGNORECASE):
             thing = match["thing"]
             named = any(name in thing for name in names_in(question))
             fit = content(thing) and not named and not _SOMEONE.search(thing)
-            return _Sought(thing, pattern in _SEEN) if fit else None
+            return _Sought(thing, pattern in (*_SEEN, *_PICTURED)) if fit else None
     return None
 
 

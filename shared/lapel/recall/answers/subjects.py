@@ -1,13 +1,12 @@
-"""Whether evidence is about the person and the thing that the question is about."""
+"""Whether evidence is about the person and the number that the question is about."""
 
 import re
 
 from lapel.reasoning.local.framing import is_not_meant
-from lapel.reasoning.local.labels import PERSONAL
-from lapel.reasoning.local.terms import Terms, terms
-from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.pronouns import FIRST_PERSON, SECOND_PERSON, vocative
-from lapel.recall.answers.questions import Form, Question, content, thing_in
+from lapel.reasoning.local.terms import terms
+from lapel.recall.answers.passages import Passage
+from lapel.recall.answers.pronouns import FIRST_PERSON, ONESELF, SECOND_PERSON, THIRD_PERSON
+from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.staleness import Sentence
 from lapel.store import Store
 from lapel.store.mentions import MentionPart, entity_key
@@ -17,40 +16,16 @@ from lapel.types.kinds import EntityType
 from lapel.types.records import Record
 from lapel.types.references import Reference
 
-LIKING = content("like love enjoy fond prefer fan")
-
 _RELATIONS = ("partner", "relative", "contact", "pet")
-_ONESELF = re.compile(r"\b(?:I|my)\b", re.IGNORECASE)
-_VAGUE = terms("name new old current next last first best kind usual own")
 _TELLING = terms("joke dream nightmare story novel game play film character pretend say")
 _THEIR_OWN = terms("home house flat place family job office work car hobby")
 """Things that stand for their owner: a fact about "Ben's house" also answers about Ben."""
+_ASIDES = re.compile(r"\b(?:I (?:mean|think|guess|suppose|says?|said)|you know)\b", re.IGNORECASE)
+_OF_ONESELF = re.compile(
+    r"\b(?:did|do|am|was|have) i\b(?! say| hear| learn| tell| know)", re.IGNORECASE
+)
 _OTHER_NAMES = 3
-_ASKED_BY = {
-    "age": "old",
-    "allergy": "allergic avoid eat",
-    "birthday": "born",
-    "comes_from": "born grow grew hometown",
-    "condition": "health medical illness suffer",
-    "costs": "price pay charge spend",
-    "diet": "eat",
-    "dislikes": "hate like love enjoy",
-    "does": "hobby habit",
-    "drives": "car vehicle",
-    "likes": "love enjoy fond prefer fan hobby interest",
-    "lives_in": "home move city town stay",
-    "located_at": "keep put leave left find store",
-    "medication": "medicine pill drug take",
-    "owns": "buy bought",
-    "parked_at": "car leave left",
-    "partner": "married spouse",
-    "pet": "animal",
-    "speaks": "language",
-    "studies": "school university learn",
-    "works_as": "job profession occupation career",
-    "works_at": "job profession occupation employer company",
-}
-"""The words by which a question may mean a fact's predicate."""
+_NUMBERED = re.compile(r"\b([^\W\d]+) ?#?(\d+[a-z]?)\b", re.IGNORECASE)
 
 
 def by_name(store: Store, question: Question) -> str | None:
@@ -89,92 +64,80 @@ def by_other_names(store: Store, question: Question) -> list[str]:
 
 
 def names_its_subject(question: Question, passage: Passage) -> bool:
-    """Whether the passage names the person asked about. Needed only if they never spoke."""
-    if not question.names or set(question.people) - {ME}:
+    """Whether the person asked about speaks in the passage, or is named in it."""
+    speakers = {each.record.speaker for each in passage.sentences}
+    if others := set(question.people) - {ME}:
+        first_names = terms(" ".join(name.split()[0] for name in others))
+        return bool(others & speakers or first_names & passage.terms)
+    if not question.names or terms(name := question.names[0]) <= passage.terms:
         return True
-    facts = (fact.text for sentence in passage.sentences for fact in sentence.facts)
-    nearby = [passage.speaker, passage.hit.text, passage.before.text if passage.before else ""]
-    text = "\n".join([*nearby, passage.listener, getattr(passage.hit, "title", ""), *facts])
-    name = question.names[0]
-    if terms(name) <= terms(text):
+    if passage.is_talk:  # a name is said once, and is "she" from then on
         return True
     # "Ana" may be Ana Lee, unless the text speaks of an Ana Silva.
+    text = "\n".join([passage.hit.text, *map(": ".join, passage.lines)])
     parts = [re.escape(part) for part in name.split() if len(part) > 3 or part == name.split()[0]]
     named = any(re.search(rf"\b{part}\b", text) for part in parts)
     namesake = any(re.search(rf"\b{part} [A-Z]|[A-Z]\w+ {part}\b", text) for part in parts)
     return named and not namesake
 
 
-def is_theirs(question: Question, passage: Passage, sentence: Sentence) -> bool:
-    """False if the sentence is about someone other than the person who is asked about."""
-    if _of_their_relation(question, sentence):
-        return False
-    if not question.people:
-        return True
-    if _is_not_meant(question, passage, sentence):
-        return False
-    text = vocative(passage.listener).sub("", sentence.text)
-    second = SECOND_PERSON.search(text)
-    wearer = ME in question.people
-    if any(name != ME and terms(name.split()[0]) <= terms(text) for name in question.people):
-        return True
-    if wearer and ("[me]" in text or (question.names and not _ONESELF.search(text))):
-        return True
-    if passage.speaker in question.people or (wearer and passage.speaker == UNKNOWN):
-        return not _of_a_third_person(question, sentence)
-    if second and not _ONESELF.search(text):
-        return passage.listener in question.people
-    # A statement about nobody, such as the time of a meeting, counts as about the wearer.
-    impersonal = not any(_ONESELF.search(each.text) for each in passage.sentences)
-    return wearer and impersonal and not _of_a_third_person(question, sentence)
-
-
-def of_another_thing(question: Question, passage: Passage, sentence: Sentence) -> bool:
-    """Whether the sentence is about a different thing from the one asked about.
-
-    The models take "my dentist" for "my doctor" and one door for another, so code checks.
-    """
-    wanted = (content(question.thing) & question.terms) - _VAGUE
-    if question.thing.lower().startswith("my "):
-        for owner, owned in re.findall(r"(\w+)['’]s (\w+)", sentence.text):
-            if wanted & terms(owned) and content(owner) - content(question.text):
-                return True
-    if not question.is_short or wanted <= said_in(passage):
-        return False
-    theirs = content(thing_in(sentence.text))
-    if wanted & theirs:
-        return bool(theirs - wanted - _VAGUE)
-    own = re.match(r"(?:my|our|the)\b|\w+['’]s\b", sentence.text, re.IGNORECASE)
-    personal = any(fact.predicate in PERSONAL for fact in sentence.facts)
-    return personal or bool(sentence.facts and own and theirs)
-
-
-def unsupported(question: Question, passage: Passage) -> Terms:
-    """The question's terms that do not occur in the passage."""
-    present = said_in(passage) | terms(f"{passage.speaker} {passage.listener}")
-    return question.terms - content(question.category) - present
-
-
-def said_in(passage: Passage) -> Terms:
-    context = content(
-        " ".join([passage.prompt, getattr(passage.hit, "title", ""), *passage.aliases])
+def has_another_number(question: Question, passage: Passage) -> bool:
+    """Whether it speaks of flight LH452 or room 12, while the question is about LH454 or 14."""
+    said = " ".join(each.text for each in passage.sentences).lower()
+    numbered = set(_NUMBERED.findall(said))
+    return any(
+        content(word) and any(word == other for other, _ in numbered) and (word, n) not in numbered
+        for word, n in _NUMBERED.findall(question.undated.lower())
     )
-    return context.union(*map(stated_in, passage.sentences))
 
 
-def stated_in(sentence: Sentence) -> Terms:
-    """The terms of the sentence and of its facts' fields, so that "my dog" matches "my pet"."""
-    words = [sentence.text]
-    for fact in sentence.facts:
-        words += [fact.subject, fact.alias, fact.aspect, fact.predicate.replace("_", " ")]
-        words.append(_ASKED_BY.get(fact.predicate, ""))
-    return content(" ".join(words))
+def is_theirs(question: Question, sentence: Sentence) -> bool:
+    """Whether the person asked about says it, or is named in it."""
+    speaker = ME if sentence.record.speaker == UNKNOWN else sentence.record.speaker
+    first_names = " ".join(name.split()[0] for name in question.people if name != ME)
+    named = terms(first_names) & terms(sentence.text)
+    return speaker in question.people or bool(named and not ONESELF.search(sentence.text))
 
 
-def _is_not_meant(question: Question, passage: Passage, sentence: Sentence) -> bool:
-    """A joke, a dream or someone else's "I" does not tell how things are with the speaker."""
+def leaves_them_out(question: Question, sentence: Sentence) -> bool:
+    """Whether the person asked about neither says it, nor is named or spoken to in it."""
+    addressed = SECOND_PERSON.search(_ASIDES.sub("", sentence.text))
+    is_to_them = addressed and not ONESELF.search(sentence.text)
+    return bool(question.people) and not (is_theirs(question, sentence) or is_to_them)
+
+
+def is_someone_elses(question: Question, sentence: Sentence) -> bool:
+    """Whether another speaker says it of themselves, or the one asked about says it of "you"."""
+    if not question.people:
+        return False
+    own, addressed = ONESELF.search(sentence.text), SECOND_PERSON.search(sentence.text)
+    if is_theirs(question, sentence):
+        return bool(addressed) and not FIRST_PERSON.search(sentence.text)
+    return bool(own) and not addressed
+
+
+def is_about_a_third(question: Question, sentence: Sentence) -> bool:
+    """Whether a speaker is asked about, and the sentence tells only of somebody else."""
+    text = _ASIDES.sub("", sentence.text)
+    names_another = question.names and not _OF_ONESELF.search(question.text)
+    if names_another or "'s" in question.text or not question.people:
+        return False
+    people = {fact.subject for fact in sentence.facts if fact.subject_type is EntityType.PERSON}
+    of_another = THIRD_PERSON.search(text) or (people and people.isdisjoint(question.people))
+    return bool(of_another) and not (FIRST_PERSON.search(text) or SECOND_PERSON.search(text))
+
+
+def cannot_answer(question: Question, sentence: Sentence) -> bool:
+    """Whether it is about a relative or a third person, or is a joke, a dream or a quoted "I"."""
+    if _of_their_relation(question, sentence):
+        return True
+    is_of_oneself = _OF_ONESELF.search(question.text) and question.form is not Form.PERSON
+    if is_of_oneself and not question.wants_advice and is_about_a_third(question, sentence):
+        return True
+    if question.form is Form.SAID:
+        return bool(question.people) and not is_theirs(question, sentence)
     asked_for = question.past_tense or question.terms & _TELLING
-    if asked_for or sentence.derived or passage.speaker not in question.people:
+    if asked_for or sentence.facts or sentence.record.speaker not in question.people:
         return False
     return is_not_meant(sentence.record.text, sentence.text)
 
@@ -199,15 +162,3 @@ def _is_relation(name: str, fact: Record, question: Question) -> bool:
     relation = next((found[1] for found in relations if found), "")
     unshared = fact.subject_type is EntityType.PERSON and fact.predicate not in ("did", "plans")
     return bool(relation) and unshared and not content(relation) & (question.terms | _THEIR_OWN)
-
-
-def _of_a_third_person(question: Question, sentence: Sentence) -> bool:
-    facts = sentence.facts
-    if not facts or question.form is Form.PERSON or re.search(r"\b(?:I|[Ww]e|me)\b", sentence.text):
-        return False
-    return not question.thing and all(
-        fact.subject_type is EntityType.PERSON
-        and fact.subject not in question.people
-        and not content(f"{fact.subject} {fact.alias}") & question.terms
-        for fact in facts
-    )

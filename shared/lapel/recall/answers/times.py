@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from lapel.recall.answers.evidence import Passage
-from lapel.recall.answers.questions import Question, content
+from lapel.recall.answers.passages import Passage
+from lapel.recall.answers.questions import Question, content, shared
 from lapel.recall.answers.trim import CONDITION, quoted
 from lapel.recall.staleness import Sentence
 from lapel.text.dates import SPELLED_OUT, DateMention, Prefer, find_dates, spelled_day
 from lapel.types.kinds import EventType
 
+_OF_THE_SAME = 0.3  # of a question's terms, in a sentence that tells of the same event
 _HOUR = r"(?:\d\d?(?:[:.]\d\d)?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _CLOCK = re.compile(
     rf"\b(?:at (?:noon|midnight|(?:half|quarter) (?:past|to) {_HOUR}"
@@ -19,6 +20,7 @@ _CLOCK = re.compile(
     r"|\d\d?(?::\d\d)? ?[ap]\.?m\b|\d\d?:\d\d)",
     re.IGNORECASE,
 )
+_WHAT_TIME = re.compile(r"\bwhat time\b", re.IGNORECASE)
 _RECURS = re.compile(
     r"\b(?:every|each|daily|weekly|usually|always|\w{3,6}days|weekends"
     r"|(?:birthday|anniversary) is)\b",
@@ -42,20 +44,25 @@ def is_dated(sentence: Sentence) -> bool:
     return bool(find_dates(sentence.text, sentence.record.at) or _CLOCK.search(sentence.text))
 
 
-def when(question: Question, passage: Passage, focus: Sentence) -> TimeAnswer | None:
-    """The time that the passage gives, from the sentence nearest to `focus`.
+def may_be_one(question: Question, words: str) -> bool:
+    """Whether words that are no date may yet be the time asked for: "seven forty", "as a child"."""
+    return bool(re.search(rf"\b{_HOUR}", words) if _WHAT_TIME.search(question.text) else words)
 
-    None if it has none.
-    """
-    said = passage.hit.at.date()
+
+def when(question: Question, passage: Passage, focus: Sentence) -> TimeAnswer | None:
+    """The time that the passage gives, in the turn of `focus` or else on the same event."""
+    said = focus.record.at.date()
+    wants_the_hour = _WHAT_TIME.search(question.text)
     habit = _RECURS.search(focus.text) and not question.past_tense
     if habit or (is_dated(focus) and CONDITION.search(focus.text) and not question.past_tense):
         return TimeAnswer(quoted(focus), focus)
     position = passage.sentences.index(focus)
-    for _, sentence in sorted(
-        enumerate(passage.sentences), key=lambda each: abs(each[0] - position)
-    ):
+    near = sorted(enumerate(passage.sentences), key=lambda each: abs(each[0] - position))
+    own = [each for _, each in near if each.record.id == focus.record.id]
+    for sentence in own + [each for _, each in near if shared(question, each.text) > _OF_THE_SAME]:
         clock = _CLOCK.search(sentence.text)
+        if wants_the_hour and not clock:
+            continue
         if mention := _mention(question, sentence, said):
             words = sentence.text[mention.start : mention.end]
             text = _spelled(question, mention, words, said) + (f" {clock[0]}" if clock else "")
@@ -63,7 +70,7 @@ def when(question: Question, passage: Passage, focus: Sentence) -> TimeAnswer | 
             return TimeAnswer(f"{quoted(sentence)} ({text})" if denied else text, sentence, words)
         if clock:
             return TimeAnswer(f"{clock[0]} (said on {spelled_day(said)})", sentence, clock[0])
-    if not question.past_tense:
+    if wants_the_hour or not question.past_tense:
         return None
     return TimeAnswer(_spelled(question, DateMention(0, 0, said, said, False), "", said), focus)
 

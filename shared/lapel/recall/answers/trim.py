@@ -5,16 +5,18 @@ import re
 from lapel.reasoning.local import cues
 from lapel.reasoning.local.rewrite import attributed
 from lapel.recall.answers.pronouns import FIRST_PERSON, reported
-from lapel.recall.answers.questions import Question, content
+from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.staleness import Sentence
 from lapel.types.inputs import ME, UNKNOWN, readable_voices
 from lapel.types.records import Record
 
 NEGATION = re.compile(r"\b(?:not|never|no longer|cannot|neither|nor)\b|n['’]t\b", re.IGNORECASE)
+DENIAL = re.compile(rf"{NEGATION.pattern}|\bno(?:pe|ne|body|thing)?\b", re.IGNORECASE)
 CONDITION = re.compile(
     r"(?<!not )(?<!the )\bonly\b|\b(?:unless|except|as long as|provided|if|whenever)\b", re.I
 )
 
+_SHORT_OBJECT = 4  # words; "the bedroom safe" is not "the bedroom"
 _DEGREE = re.compile(
     r"\b(?:deathly|severely|seriously|dangerously|violently|highly|mildly|slightly|somewhat|barely"
     r"|hardly|rarely|seldom|occasionally|sometimes|almost|probably|maybe|might|used to)\b",
@@ -24,20 +26,17 @@ _CLAUSE_BREAK = re.compile(
     r"(?:[;:]| [-–—]|,(?= (?:and|but|so|I|it|we|which)\b)| (?=(?:and|but|so) (?:I|it|we|my)\b)) *"
     r"(?!(?:\w+ )?(?:only|unless|except|if|not|never)\b)(?=\w)"
 )
-_REST_OF_NAME = re.compile(r"(?: (?!I\b)[A-Z0-9]\w*)+")
-_MORE_ITEMS = re.compile(
-    r"(?:, [\w'’-]+(?: [\w'’-]+)?)*,? (?:and|or) [\w'’-]+(?: [\w'’-]+)?(?=[.,!]|$)"
-)
 
 
-def short_answer(question: Question, sentence: Sentence, start: int, end: int) -> str:
-    """The words `start:end`, or their whole clause if they would mislead without it."""
-    text = sentence.text
-    if rest := _REST_OF_NAME.match(text, end):
-        end = rest.end()
-    if more := _MORE_ITEMS.match(text, end):
-        end = more.end() if not FIRST_PERSON.search(more[0]) else end
-    words, clause = text[start:end], _clause(text, start, end)
+def short_answer(question: Question, sentence: Sentence, words: str) -> str:
+    """The `words`, or their whole clause if they would mislead without it."""
+    facts = sentence.facts if question.form is Form.THING else ()
+    whole = (each.object for each in facts if content(words) < content(each.object))
+    words = next((each for each in whole if len(each.split()) <= _SHORT_OBJECT), words)
+    found = re.search(re.escape(words), sentence.text, re.IGNORECASE)
+    if found is None:
+        return reported(words, sentence.record.speaker)
+    words, clause = found[0], _clause(sentence.text, *found.span())
     if _loses_a_limit(question, sentence, words, clause):
         return quoted(sentence, clause)
     return reported(words, sentence.record.speaker).strip(" ,.!;")

@@ -1,0 +1,1 @@
+"""The reader's adapter, and the confidence in its answers."""
