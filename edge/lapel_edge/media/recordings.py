@@ -1,28 +1,29 @@
 """Audio and video files, read as a stream of the events that a device would send."""
 
+import heapq
+import io
+import math
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from datetime import datetime
 from typing import Any, BinaryIO, Literal
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition, Stream
+from av.stream import Discard, Disposition, Stream
 
 from lapel.errors import InputError
 from lapel_bridge import SAMPLE_RATE, Audio
+from lapel_edge.media.channels import SILENT, Block, Samples, side_by_side, to_mono
 from lapel_edge.seeing.pictures import MAX_PIXELS, Picture, check_size, upright_pixels
 
 MAX_DRIFT = 0.5
 """Seconds by which timestamps may differ from the count of samples before they override it."""
 _BLOCK_SECONDS = 1.0  # converting each packet by itself would cost more than hearing the silence
 _LEAST_SAMPLES = SAMPLE_RATE // 100
-
-Block = tuple[float, bytes]
-"""Seconds from the recording's start, and the samples from there."""
-
 
 _OGG_HEADER = 27
 _OGG_LONGEST_PAGE = 65_307
@@ -44,29 +45,31 @@ _STILL_IMAGE_BRANDS = ("heic", "heix", "mif1", "msf1")
 _HARMLESS_FAILURES = 2  # tags after the last MP3 frame look like a bad packet
 _RUN_UP = 1.0  # seconds that a decoder is given to settle
 _MOST_HELD_BYTES = 32 * 2**20
+_AMR_FRAME = 0.02  # seconds
+_AMR_SILENCE = {"amrnb": (8, 9, 10, 11, 15), "amrwb": (9, 14, 15)}
+"""The types of frame that stand for silence or comfort noise, which FFmpeg cannot decode."""
 _READ_FAILURES = (av.FFmpegError, IndexError)  # PyAV trips over a stream that begins midway
 
 
 class Converter:
-    """Any rate, channel count and sample format as 16 kHz mono, even if they change midway."""
+    """Any rate and sample format as floats at 16 kHz, even if they change midway."""
 
-    def __init__(self, since: float = 0.0) -> None:
-        """The sound before `since` is left out."""
-        self._since = since
+    def __init__(self, *, resumed: bool) -> None:
+        self._resumed = resumed
         self._form: tuple[str, str, int] | None = None
         self._waiting = av.AudioFifo()
         self._resampler = av.AudioResampler()
-        self._given = 0.0
+        self._given = 0
         self.position = 0.0
         """The end of the frames so far."""
 
     def add(self, frame: av.AudioFrame, offset: float | None) -> Iterator[Block]:
         form = (frame.format.name, frame.layout.name, frame.sample_rate)
         # A recording that is resumed has no samples to count from.
-        tolerance = 0.0 if self._since and self._form is None else MAX_DRIFT
+        tolerance = 0.0 if self._resumed and self._form is None else MAX_DRIFT
         if offset is not None and abs(offset - self.position) > tolerance:
             yield from self.finish()
-            self._given = self.position = offset
+            self.position, self._given = offset, round(offset * SAMPLE_RATE)
         elif form != self._form:
             yield from self.finish()
         self._form = form
@@ -80,38 +83,61 @@ class Converter:
         if self._form is not None:
             rest = self._waiting.read()
             yield from self._converted([None] if rest is None else [rest, None])
-        # Channels are mixed afterwards, since FFmpeg will not mix a layout that it cannot name.
         self._waiting, self._resampler = av.AudioFifo(), av.AudioResampler("flt", rate=SAMPLE_RATE)
 
     def _converted(self, frames: list[av.AudioFrame | None]) -> Iterator[Block]:
         try:
-            blocks = [_mono(block) for each in frames for block in self._resampler.resample(each)]
+            parts = [_channels(part) for each in frames for part in self._resampler.resample(each)]
         except (av.FFmpegError, ValueError) as error:
             raise InputError("the sound is in a form that cannot be converted") from error
-        pcm, start = b"".join(blocks), self._given
-        self._given += len(pcm) / 2 / SAMPLE_RATE
-        skipped = round(min(max(0.0, self._since - start) * SAMPLE_RATE, len(pcm) / 2))
-        if len(pcm) // 2 - skipped >= (_LEAST_SAMPLES if self._since else 1):
-            self._since = 0.0
-            yield start + skipped / SAMPLE_RATE, pcm[2 * skipped :]
+        if parts:
+            block = Block(self._given, np.hstack(parts))
+            self._given = block.end
+            yield block
+
+
+class _FileView(io.RawIOBase):
+    """An open file with a position of its own, so that several demuxers can share the file."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        self._file.seek(self._position)
+        data = self._file.read(size)
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._file.seek(self._position)
+        self._position = self._file.seek(offset, whence)
+        return self._position
 
 
 class Recording:
-    def __init__(self, container: InputContainer, cut_short: bool) -> None:
+    def __init__(self, file: BinaryIO, container: InputContainer, cut_short: bool) -> None:
+        self._file = file
         self._container = container
         self._cut_short = cut_short
-        sounds = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
+        self._sounds = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
         # Cover art is a video stream of one frame.
         videos = [
             stream
             for stream in container.streams.video
             if stream.codec_context and not stream.disposition & Disposition.attached_pic
         ]
-        self._streams: list[Stream] = [*sounds[:1], *videos[:1]]
+        self._streams: list[Stream] = [*self._sounds, *videos[:1]]
         self._video = videos[0] if videos else None
         self._origin = (container.start_time or 0) / av.time_base
         self._reached = 0.0
-        self._failures = 0
+        self._failures = Counter[int]()
+        """The packets that could not be decoded, by the index of their stream."""
         self.length = container.duration / av.time_base if container.duration else None
         """In seconds, if the file states it."""
 
@@ -119,12 +145,11 @@ class Recording:
     def open(cls, file: BinaryIO) -> "Recording | None":
         """None if the file is not audio or video."""
         cut_short = is_cut_short(file)
-        file.seek(0)
         try:
-            container = av.open(file, "r", options=_OPTIONS, metadata_errors="replace")
+            container = _open(file)
         except (av.FFmpegError, OSError):
             return None
-        recording = cls(container, cut_short)
+        recording = cls(file, container, cut_short)
         if not recording._streams or container.metadata.get("major_brand") in _STILL_IMAGE_BRANDS:
             container.close()
             return None
@@ -138,9 +163,18 @@ class Recording:
         self._container.close()
 
     def payload(self) -> Iterator[bytes]:
-        """The encoded audio and frames, without the headers. Nothing can be read afterwards."""
+        """The encoded audio and frames, without the headers. Nothing can be read afterwards.
+
+        Stored fingerprints cover only the first track of sound. The others count if it is silent,
+        since it then cannot tell two recordings apart.
+        """
+        others = self._sounds[1:]
+        if others and self._is_silent(self._sounds[0]):
+            others = []
         with suppress(*_READ_FAILURES):
-            yield from map(bytes, self._container.demux(self._streams))
+            yield from map(
+                bytes, self._container.demux([s for s in self._streams if s not in others])
+            )
 
     def measure(self) -> float:
         """Measure its length in seconds, as a stated one may be a guess.
@@ -163,58 +197,97 @@ class Recording:
         """
         if self._video is not None:
             check_size(self._video.width, self._video.height)
-        sound, next_frame = Converter(heard), seen
-        for frame in self._decoded({"audio": heard, "video": seen}):
-            offset = None if frame.time is None else frame.time - self._origin
-            if isinstance(frame, av.AudioFrame):
-                for start, pcm in sound.add(frame, offset):
-                    yield Audio(after(began, start), pcm)
-                self._reached = max(self._reached, sound.position)
-            elif offset is not None:
-                self._reached = max(
-                    self._reached, offset + float(frame.duration * (frame.time_base or 0)), 1e-3
-                )
-                if offset >= next_frame:
-                    next_frame = offset + FRAME_PERIOD
-                    pixels = upright_pixels(frame.to_image(), -round(frame.rotation / 90))  # type: ignore[no-untyped-call]
-                    yield Picture(after(began, offset), pixels)
-        yield from (Audio(after(began, start), pcm) for start, pcm in sound.finish())
+        streams: list[Iterator[Audio | Picture]]
+        streams = [self._sound(began, heard), self._pictures(began, seen)]
+        yield from heapq.merge(*streams, key=lambda event: event.at.timestamp())
         if not self._reached:
             raise InputError("the recording is empty or damaged")
-        if self._cut_short or self._failures > _HARMLESS_FAILURES or self._ends_early():
+        failures = max(self._failures.values(), default=0)
+        if self._cut_short or failures > _HARMLESS_FAILURES or self._ends_early():
             raise InputError("the recording is damaged or cut short; what was whole is taken in")
 
-    def _decoded(self, since: dict[str, float]) -> Iterator[av.AudioFrame | av.VideoFrame]:
-        for packet in self._packets(since):
-            try:
-                frames = packet.decode()
-            except av.FFmpegError:
-                self._failures += 1
-                continue
-            yield from (f for f in frames if isinstance(f, av.AudioFrame | av.VideoFrame))
+    def _sound(self, began: datetime, since: float) -> Iterator[Audio]:
+        if since == math.inf:
+            return
+        # `to_mono` may have delayed the speech of several channels, by what came before.
+        is_mono = [stream.channels for stream in self._sounds] == [1]
+        tracks = [self._track(stream, since if is_mono else 0.0) for stream in self._sounds]
+        first = round(since * SAMPLE_RATE)
+        for whole in to_mono(side_by_side(tracks)):
+            block = whole.since(first) if first else whole
+            if block.samples.size >= (_LEAST_SAMPLES if first else 1):
+                first, pcm = 0, (block.samples.clip(-1, 1) * 32767).round().astype("<i2")
+                yield Audio(after(began, block.start / SAMPLE_RATE), pcm.tobytes())
 
-    def _packets(self, since: dict[str, float]) -> Iterator["av.Packet[Any]"]:
-        """Yield each stream's packets from its last key frame before `since`.
+    def _track(self, stream: Stream, since: float) -> Generator[Block, None, None]:
+        sound = Converter(resumed=since > 0)
+        for frame in self._decoded(stream, since):
+            yield from sound.add(frame, None if frame.time is None else frame.time - self._origin)
+            self._reached = max(self._reached, sound.position)
+        yield from sound.finish()
+
+    def _is_silent(self, stream: Stream) -> bool:
+        with closing(self._track(stream, 0.0)) as blocks, suppress(InputError):
+            return all(np.abs(block.samples).max() <= SILENT for block in blocks)
+        return False
+
+    def _pictures(self, began: datetime, since: float) -> Iterator[Picture]:
+        next_frame = since
+        for frame in self._decoded(self._video, since) if self._video else ():
+            if frame.time is None:
+                continue
+            offset = frame.time - self._origin
+            self._reached = max(
+                self._reached, offset + float(frame.duration * (frame.time_base or 0)), 1e-3
+            )
+            if offset >= next_frame:
+                next_frame = offset + FRAME_PERIOD
+                pixels = upright_pixels(frame.to_image(), -round(frame.rotation / 90))
+                yield Picture(after(began, offset), pixels)
+
+    def _decoded(self, stream: Stream, since: float) -> Iterator[Any]:
+        """A stream's frames.
+
+        Each stream has its own demuxer, so none waits in memory for another that lies far ahead.
+        """
+        try:
+            container = _open(self._file)
+        except av.FFmpegError:
+            raise InputError("the file changed while it was read") from None
+        with container:
+            for other in container.streams:
+                if other.index != stream.index:
+                    other.discard = Discard.all
+            for packet in self._packets(container, stream.index, since):
+                try:
+                    yield from _amr_silence(packet) or packet.decode()
+                except av.FFmpegError:
+                    self._failures[stream.index] += 1
+
+    def _packets(
+        self, container: InputContainer, index: int, since: float
+    ) -> Iterator["av.Packet[Any]"]:
+        """Yield a stream's packets from its last key frame before `since`.
 
         It reads from the start, because seeking can be inexact.
         """
-        starts = {kind: at - _RUN_UP + self._origin for kind, at in since.items() if at > _RUN_UP}
-        held: dict[str, list[av.Packet[Any]]] = {kind: [] for kind in starts}
-        sizes = dict.fromkeys(starts, 0)
+        start, skipping = since - _RUN_UP + self._origin, since > _RUN_UP
+        held: list[av.Packet[Any]] = []
+        size = 0
         try:
-            for packet in self._container.demux(self._streams):
-                if not starts or (kind := packet.stream.type) not in starts:
+            for packet in container.demux(container.streams[index]):
+                if not skipping:
                     yield packet
                     continue
-                if packet.pts is None or packet.pts * (packet.time_base or 0) >= starts[kind]:
-                    del starts[kind]
+                if packet.pts is None or packet.pts * (packet.time_base or 0) >= start:
+                    skipping = False
                 elif packet.is_keyframe:
-                    held[kind], sizes[kind] = [], 0
-                held[kind].append(packet)
-                sizes[kind] += packet.size
-                if kind not in starts or sizes[kind] > _MOST_HELD_BYTES:
-                    yield from held[kind]
-                    held[kind], sizes[kind] = [], 0
+                    held, size = [], 0
+                held.append(packet)
+                size += packet.size
+                if not skipping or size > _MOST_HELD_BYTES:
+                    yield from held
+                    held, size = [], 0
         except _READ_FAILURES:
             self._cut_short = True
 
@@ -261,7 +334,22 @@ def after(began: datetime, seconds: float) -> datetime:
         raise InputError("the recording's timestamps are damaged") from None
 
 
-def _mono(block: av.AudioFrame) -> bytes:
-    channels = np.nan_to_num(block.to_ndarray().reshape(-1, block.layout.nb_channels)).clip(-1, 1)
-    mono = np.einsum("ij->i", channels) / block.layout.nb_channels
-    return bytes((mono * 32767).round().astype("<i2").tobytes())
+def _open(file: BinaryIO) -> InputContainer:
+    return av.open(_FileView(file), "r", options=_OPTIONS, metadata_errors="replace")
+
+
+def _amr_silence(packet: "av.Packet[Any]") -> list[av.AudioFrame]:
+    """A frame of silence, if the packet is AMR's way to say that nobody speaks."""
+    codec = packet.stream.codec_context
+    types = _AMR_SILENCE.get(codec.name)
+    if not (types and packet.size and bytes(packet)[0] >> 3 & 0xF in types):
+        return []
+    zeros = np.zeros((codec.channels, round(_AMR_FRAME * codec.sample_rate)), np.float32)
+    frame = av.AudioFrame.from_ndarray(zeros, "fltp", codec.layout.name)
+    frame.sample_rate, frame.pts, frame.time_base = codec.sample_rate, packet.pts, packet.time_base
+    return [frame]
+
+
+def _channels(frame: av.AudioFrame) -> Samples:
+    samples = np.nan_to_num(frame.to_ndarray().reshape(-1, frame.layout.nb_channels))
+    return samples.clip(-1, 1).T.astype(np.float32)
