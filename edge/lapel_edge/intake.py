@@ -14,7 +14,7 @@ from lapel.types.inputs import Origin, Turn
 from lapel.types.kinds import EventType
 from lapel.types.records import Record, new_id
 from lapel_bridge import Audio, Frame
-from lapel_edge.hearing.hints import known_names
+from lapel_edge.hearing.hints import hints
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.speech import SpeechBatch
 from lapel_edge.seeing.pictures import Picture, decode_frame
@@ -114,7 +114,7 @@ class Intake:
         self.progress = progress or Progress()
         self.speakers = SpeakerIdentifier(memory, speaker)
         is_wearer = self.speakers.is_wearer if live else None
-        self.listener = Listener(memory.settings, partial(known_names, memory), is_wearer)
+        self.listener = Listener(memory.settings, partial(hints, memory), is_wearer)
         self.watcher = FrameWatcher(memory.settings)
         self.conversations = FileConversations(memory) if a_file else None
 

@@ -1,5 +1,6 @@
 """The hub's folders and its `settings.toml`."""
 
+import json
 import os
 import re
 import tomllib
@@ -24,6 +25,7 @@ from lapel.types.kinds import SYNCED_KINDS, Kind
 FILE_NAME = "settings.toml"
 ENGLISH_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 IMAGE_MODEL = "google/siglip-base-patch16-224"
+_LONGEST_TERM = 60
 
 
 def default_home() -> Path:
@@ -54,6 +56,31 @@ class HearingSettings(_Section):
     """Transcribe each stretch of speech in the language that it is in, rather than `language`."""
     only_wearer: bool = False
     """Keep only speech that is recognised as the wearer's."""
+    vocabulary: tuple[str, ...] = ()
+    """Names and terms that Whisper is offered, the most important first."""
+
+    @field_validator("vocabulary", mode="before")
+    @classmethod
+    def _short_terms(cls, given: object) -> tuple[str, ...]:
+        listed = _listed_terms(given) if isinstance(given, str) else given
+        if not isinstance(listed, list | tuple) or not all(isinstance(t, str) for t in listed):
+            raise ValueError('give names and terms parted by commas, such as "Siobhan, Grafana"')
+        terms = [" ".join(term.split()) for term in listed if term.strip()]
+        if any(len(term) > _LONGEST_TERM for term in terms):
+            raise ValueError(f"a term has at most {_LONGEST_TERM} characters; commas part several")
+        if any(re.search(r"<\||[\x00-\x1f\x7f\ud800-\udfff]", term) for term in terms):
+            raise ValueError("a term may hold no control character, and no <|")
+        return tuple(dict.fromkeys(terms))
+
+
+def _listed_terms(text: str) -> object:
+    """`lapel config set` hands in one string, which may be a list as `show` prints it."""
+    if not text.lstrip().startswith("["):
+        return re.split(r"[,，、\n]", text)
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
 
 
 class CaptureSettings(_Section):

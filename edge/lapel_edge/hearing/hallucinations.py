@@ -3,8 +3,10 @@
 import re
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
+from lapel.privacy.secrets.words.numbers import NUMBER_WORDS
 from lapel_edge.hearing.speech import WordedUtterance
 from lapel_edge.hearing.transcriber import Transcript, Word, text_of
 from lapel_edge.hearing.utterances import Utterance
@@ -15,6 +17,11 @@ _CONFIDENT, _UNSURE, _GUESSING = -0.7, -1.0, -2.0
 _MAYBE_SILENT, _LIKELY_SILENT = 0.4, 0.6
 _LOOPING = 2.4  # text that compresses better than this repeats itself; OpenAI's threshold
 _MOST_DIGITS_A_SECOND = 5
+_MOST_REPEATS_OF_A_WORD, _MOST_REPEATS_OF_A_PHRASE = 5, 3
+_LOOP_IN_A_WORD = re.compile(r"(.{1,12}?)\1{7,}")
+_NUMBER_WORDS = frozenset(
+    word for words in NUMBER_WORDS.values() for word in re.findall(r"\w+", words)
+) - {"o", "oh", "um"}
 _NEARBY_SECONDS = 30.0  # seconds within which other speech counts as nearby
 
 # Whisper learned from subtitles, and writes their sign-offs and credits for any sound.
@@ -41,11 +48,58 @@ def loops(utterance: Utterance, words: Sequence[Word]) -> bool:
 
     A number may repeat its digits, as long as there was time to say them.
     """
-    text = text_of(words)
-    if sum(map(str.isdigit, text)) > _MOST_DIGITS_A_SECOND * (utterance.seconds + 1):
+    if _has_too_many_digits(utterance, words):
         return True
-    others = re.sub(r"\d\W*", "", text).encode()
+    spelt = [word for word in words if _plain(word.text) not in _NUMBER_WORDS]
+    others = re.sub(r"\d\W*", "", text_of(spelt)).encode()
     return len(others) > _LOOPING * len(zlib.compress(others))
+
+
+def without_loops(utterance: Utterance, words: Sequence[Word]) -> list[Word]:
+    """The words, with one copy of whatever is repeated more often than people do."""
+    spare_numbers = not _has_too_many_digits(utterance, words)
+
+    def once(loop: re.Match[str]) -> str:
+        return loop[0] if spare_numbers and _is_number(_plain(loop[1])) else loop[1]
+
+    kept = [replace(word, text=_LOOP_IN_A_WORD.sub(once, word.text)) for word in words]
+    plain = [_plain(word.text) for word in kept]
+    start = 0
+    while start < len(kept):
+        size, end = _loop_at(plain, start)
+        if size and not (spare_numbers and _is_number(" ".join(plain[start : start + size]))):
+            last = start + size - 1
+            ending = kept[end - 1].text[len(_without_ending(kept[end - 1].text)) :]
+            kept[last] = replace(kept[last], text=_without_ending(kept[last].text) + ending)
+            del kept[last + 1 : end], plain[last + 1 : end]
+        start += 1
+    return kept
+
+
+def _loop_at(plain: list[str], start: int) -> tuple[int, int]:
+    """The length of the shortest phrase that loops from `start`, or 0, and where the loop ends."""
+    for size in range(1, (len(plain) - start) // (_MOST_REPEATS_OF_A_PHRASE + 1) + 1):
+        phrase, end = plain[start : start + size], start + size
+        while plain[end : end + size] == phrase:
+            end += size
+        most = _MOST_REPEATS_OF_A_WORD if size == 1 else _MOST_REPEATS_OF_A_PHRASE
+        if end - start > most * size:
+            return size, end
+    return 0, start
+
+
+def _without_ending(text: str) -> str:
+    return re.sub(r"(?<=\w)\W+$", "", text)
+
+
+def _is_number(plain: str) -> bool:
+    return bool(plain) and all(word.isnumeric() or word in _NUMBER_WORDS for word in plain.split())
+
+
+def _has_too_many_digits(utterance: Utterance, words: Sequence[Word]) -> bool:
+    digits = sum(map(str.isdigit, text_of(words)))
+    digits += sum(_plain(word.text) in _NUMBER_WORDS for word in words)
+    return digits > _MOST_DIGITS_A_SECOND * (utterance.seconds + 1)
 
 
 def believed(utterance: Utterance, transcript: Transcript) -> list[Word]:

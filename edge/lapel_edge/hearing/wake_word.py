@@ -9,6 +9,7 @@ from itertools import accumulate
 
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.commands import NAME, is_unfinished, may_be_call, read_command
+from lapel_edge.hearing.hallucinations import without_loops
 from lapel_edge.hearing.speech import WordedUtterance
 from lapel_edge.hearing.transcriber import WINDOW, DecodeOptions, Transcriber, text_of
 from lapel_edge.hearing.utterances import Utterance
@@ -69,7 +70,7 @@ def _from_call(transcriber: Transcriber, said: WordedUtterance) -> list[WordedUt
     if not read_command(said.text):
         options = DecodeOptions(said.language, hints=[NAME])
         (hinted,) = transcriber.transcribe([said.utterance.samples], options)
-        said = replace(said, words=hinted.words)
+        said = replace(said, words=without_loops(said.utterance, hinted.words))
     if not (found := read_command("".join(word.text for word in said.words))):
         return []
     command, length = found

@@ -29,6 +29,10 @@ _FILL_SECONDS = 20.0
 _SPACER = 0.6
 """Seconds of silence between utterances, which keep a word's time clear of its neighbours'."""
 _FEWEST_BYTES_A_SECOND = 6  # speech gives about 16 bytes of text; fewer, and some was skipped
+_SPARSE_BYTES_A_SECOND = 13
+_UNRELATED = 5.0  # seconds of pause that no sentence reaches across, as between two files
+_LONGEST_WORD = 1.0  # seconds
+_SENTENCE_ENDS = tuple('.!?。！？"”؟।')
 
 
 def fits(utterances: Sequence[Utterance]) -> bool:
@@ -57,7 +61,7 @@ def transcribe_packed(
             words.update(zip(window, shares, strict=True))
             doubted += _doubted(window, shares)
     words |= _alone(transcriber, doubted, replace(options, hints=()))
-    return [words[each] for each in utterances]
+    return [hallucinations.without_loops(each, words[each]) for each in utterances]
 
 
 def _windows(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
@@ -96,17 +100,22 @@ def _share_out(words: list[Word], window: list[Utterance]) -> list[list[Word]]:
 def _doubted(window: list[Utterance], shares: list[list[Word]]) -> list[Utterance]:
     doubted = {index for index, each in enumerate(window) if _is_poor(each, shares[index])}
     for index, (before, after) in enumerate(pairwise(shares)):
-        if _may_be_fused(before, after):
+        pair = window[index], window[index + 1]
+        if _may_be_fused(before, after) or _may_be_shared(*pair, before, after):
             doubted |= {index, index + 1}
     return [window[index] for index in sorted(doubted)]
 
 
 def _is_poor(utterance: Utterance, words: list[Word]) -> bool:
     return (
-        len(text_of(words).encode()) < _FEWEST_BYTES_A_SECOND * utterance.voiced_seconds
+        _is_sparse(utterance, words, _FEWEST_BYTES_A_SECOND)
         or hallucinations.loops(utterance, words)
         or not hallucinations.is_confident(words)
     )
+
+
+def _is_sparse(utterance: Utterance, words: list[Word], bytes_a_second: int) -> bool:
+    return len(text_of(words).encode()) < bytes_a_second * utterance.voiced_seconds
 
 
 def _may_be_fused(before: list[Word], after: list[Word]) -> bool:
@@ -115,6 +124,25 @@ def _may_be_fused(before: list[Word], after: list[Word]) -> bool:
     Whisper runs digits together across a pause, and may credit them all to either side.
     """
     return any(character.isdigit() for character in text_of(before[-1:] + after[:1]))
+
+
+def _may_be_shared(
+    first: Utterance, second: Utterance, before: list[Word], after: list[Word]
+) -> bool:
+    """Whether the words of one utterance seem to be spread over two.
+
+    Whisper skips speech that repeats what came before, and stretches other words over its time.
+    """
+    pause, rate = second.at.timestamp() - first.end.timestamp(), _SPARSE_BYTES_A_SECOND
+    if pause < _UNRELATED or not (
+        _is_sparse(first, before, rate) or _is_sparse(second, after, rate)
+    ):
+        return False
+    return not text_of(before).endswith(_SENTENCE_ENDS) or any(
+        word.end - earlier.end > _LONGEST_WORD
+        for words in (before, after)
+        for earlier, word in pairwise(words)
+    )
 
 
 def _alone(

@@ -11,18 +11,20 @@ from lapel.models.residency import unload_idle
 from lapel.settings import Settings
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing import hallucinations
-from lapel_edge.hearing.hints import known_names
+from lapel_edge.hearing.hints import hints, known_names
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.speech import WordedUtterance
 from lapel_edge.hearing.transcriber import (
     DecodeOptions,
     Transcriber,
+    Transcript,
     Word,
     load_transcriber,
     text_of,
 )
 from lapel_edge.hearing.utterances import Utterance
 from lapel_edge.hearing.windows import transcribe_packed
+from lapel_edge.intake import Intake
 from tests.support.spoken import T0, audio, line, offset, talk
 
 WHISPER = Settings().speech_model
@@ -103,6 +105,37 @@ def test_nothing_private_is_a_hint(memory):
     assert sorted(known_names(memory)) == ["Boston", "Emily"]
 
 
+def test_the_vocabulary_comes_before_known_names_and_holds_no_secret(memory):
+    memory.add("My sister Emily lives in Boston.")
+    memory.add("My wifi password is Marigold.")
+    listed = "Siobhan, marigold, boston, Project Marigold"
+    memory.settings = memory.settings.changed({"hearing.vocabulary": listed}, memory.home)
+    assert hints(memory) == ["Siobhan", "boston", "Emily"]
+    intake = Intake(memory, "me")
+    (turn,) = intake.take(audio(talk(1, "friend", 1))) + intake.finish()
+    assert "Siobhan" in turn.text
+
+
+@pytest.mark.parametrize("given", ["Zoë,  Van  An,,Zoë", '["Zoë", "Van An"]', ["Zoë", "Van An"]])
+def test_the_vocabulary_is_a_list_or_is_parted_by_commas(tmp_path, given):
+    Settings().changed({"hearing.vocabulary": given}, tmp_path).save(tmp_path)
+    assert Settings.load(tmp_path).hearing.vocabulary == ("Zoë", "Van An")
+
+
+@pytest.mark.parametrize("given", ['["Zoë"', [1], 1, "word " * 20, "<|de|>", "a\0"])
+def test_a_bad_vocabulary_is_refused(tmp_path, given):
+    with pytest.raises(SettingsError, match=r"hearing\.vocabulary"):
+        Settings().changed({"hearing.vocabulary": given}, tmp_path)
+
+
+@pytest.mark.parametrize("lines", [["passport"], ["sister", 0.2, "torn"]])
+def test_clips_that_repeat_each_other_keep_all_their_words(lines):
+    clips = [audio(talk(0.5, *lines, 0.5), 20 * n) for n in range(6)]
+    counts = [len(turn.words) for turn in speech_in(Listener(Settings()), *clips)]
+    assert len(counts) == 6
+    assert max(counts) - min(counts) <= 1
+
+
 def test_noise_that_passes_the_detector_gives_no_words_even_among_speech_and_with_hints():
     hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
     sounds = [Utterance(T0, each, [1.0] * (len(each) // 512)) for each in (line("torn"), hiss)]
@@ -127,6 +160,39 @@ def test_a_faint_stock_phrase_needs_a_conversation():
 )
 def test_a_loop_is_told_from_repeated_digits(text, loops):
     assert hallucinations.loops(said(text).utterance, said(text).words) is loops
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Yeah, " * 15 + "yeah.", "Yeah."),
+        ("We could, " + "yeah, " * 16 + "meet on Friday.", "We could, yeah, meet on Friday."),
+        ("Yeah yeah, yeah. Yeah! Yeah, yeah... yeah? Good.", "Yeah? Good."),
+        ("So " + "I mean, " * 5 + "it works.", "So I mean, it works."),
+        ("Right, " + "yeah-" * 15 + "yeah.", "Right, yeah-yeah."),
+        ("Oh, " * 16 + "fine.", "Oh, fine."),
+        ("Room " + "1, " * 60 + "please.", "Room 1, please."),
+        ("No, no, no, no, that is very, very wrong.", None),
+        ("Come on, come on, come on!", None),
+        ("It is 4, 0, 0, 0, 0, 0, 0, 0, 1.", None),
+        ("It is 1000000000 or 12 12 12 12.", None),
+        ("It is " + "zero " * 12 + "one.", None),
+    ],
+)
+def test_a_loop_is_kept_once_and_ordinary_repeats_stay(text, left):
+    words = [Word(f" {word}", 0, 1, -0.3) for word in text.split()]
+    utterance = said(text).utterance
+    assert text_of(hallucinations.without_loops(utterance, words)) == (left or text)
+    assert left or not hallucinations.loops(utterance, words)
+
+
+def test_a_loop_that_outlasts_the_retry_does_not_survive():
+    class Stuck:
+        def transcribe(self, windows, options):
+            return [Transcript([Word(" Yeah.", 0, 1, -0.1)] * 16, 0) for _ in windows]
+
+    (words,) = transcribe_packed(Stuck(), [said("", chance=1).utterance], DecodeOptions())
+    assert text_of(words) == "Yeah."
 
 
 def test_silence_loads_no_whisper_and_is_not_kept():
