@@ -133,15 +133,15 @@ def _may_be_shared(
 
     Whisper skips speech that repeats what came before, and stretches other words over its time.
     """
-    pause, rate = second.at.timestamp() - first.end.timestamp(), _SPARSE_BYTES_A_SECOND
-    if pause < _UNRELATED or not (
-        _is_sparse(first, before, rate) or _is_sparse(second, after, rate)
-    ):
+    if second.at.timestamp() - first.end.timestamp() < _UNRELATED:
         return False
-    return not text_of(before).endswith(_SENTENCE_ENDS) or any(
-        word.end - earlier.end > _LONGEST_WORD
-        for words in (before, after)
-        for earlier, word in pairwise(words)
+    is_unfinished = bool(before and after) and not text_of(before).endswith(_SENTENCE_ENDS)
+    return is_unfinished or _is_stretched(first, before) or _is_stretched(second, after)
+
+
+def _is_stretched(utterance: Utterance, words: list[Word]) -> bool:
+    return _is_sparse(utterance, words, _SPARSE_BYTES_A_SECOND) and any(
+        word.end - earlier.end > _LONGEST_WORD for earlier, word in pairwise(words)
     )
 
 

@@ -136,6 +136,18 @@ def test_clips_that_repeat_each_other_keep_all_their_words(lines):
     assert max(counts) - min(counts) <= 1
 
 
+def test_a_word_does_not_pass_from_one_clip_to_the_next():
+    class Shifted:
+        def transcribe(self, windows, options):
+            packed = [(" call", 0), (" the", 1), (" dentist", 2), (" call", 2.8), (" the", 4)]
+            texts = [packed if len(w) > 4 * SAMPLE_RATE else packed[:3] for w in windows]
+            return [Transcript([Word(t, at, at + 0.2, -0.1) for t, at in x], 0) for x in texts]
+
+    clips = [said("", seconds, chance=1).utterance for seconds in (0, 20)]
+    shares = transcribe_packed(Shifted(), clips, DecodeOptions())
+    assert [text_of(words) for words in shares] == ["call the dentist"] * 2
+
+
 def test_noise_that_passes_the_detector_gives_no_words_even_among_speech_and_with_hints():
     hiss = np.random.default_rng(0).normal(0, 0.1, 2 * SAMPLE_RATE).astype(np.float32)
     sounds = [Utterance(T0, each, [1.0] * (len(each) // 512)) for each in (line("torn"), hiss)]
