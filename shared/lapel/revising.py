@@ -23,6 +23,7 @@ from lapel.types.records import Author, Operation, Record, Role, new_id
 from lapel.write.edit import existing
 
 RELABELLED = Cause(Operation.UPDATE, "its speaker was corrected", Author.USER)
+_RECOGNISED = Cause(Operation.UPDATE, "its voice was recognised")
 _RETIMED = Cause(Operation.UPDATE, "its time was corrected")
 _DISCLOSES = Cause(Operation.UPDATE, "from this speaker it is private")
 
@@ -47,6 +48,18 @@ def relabel(memory: Memory, ids: Iterable[str], speaker: str) -> list[Record]:
             _update_edited_summaries(store, turns)
     memory.catch_up()
     return store.get_all(turn.id for turn in turns)
+
+
+def recognise(memory: Memory, id: str, speaker: str) -> None:
+    """Give an `unknown` turn to a named voice, under the name that its other turns have.
+
+    It runs no model, so it may be part of a larger transaction: `catch_up` does the filing.
+    """
+    store = memory.store
+    with store.transaction():
+        turn = _turn(store, id)
+        _revise(store, replace(turn, speaker=speaker), _RECOGNISED)
+        _update_edited_summaries(store, [turn])
 
 
 def retime(memory: Memory, shifts: Mapping[str, timedelta]) -> None:

@@ -37,6 +37,8 @@ _TABLE_CONTENTS = {
     "picture_vectors": "what pictures are found by",
     "wearer_prints": "the wearer's voice (see `lapel voices`)",
     "turn_prints": "other people's voices",
+    "namings": "what `lapel voices undo` could undo",
+    "named_turns": "what `lapel voices undo` could undo",
 }
 
 

@@ -8,8 +8,6 @@ SHORTEST = 0.7
 """Seconds. Nobody is recognised by less."""
 
 _LEAD = 0.03  # the margin needed over the next most likely voice
-_SAME_AMONG_MANY = 0.87  # each named voice is one more chance of a wrong match
-_NEWCOMER = 0.80  # laxer than DIFFERENT: a second label for one guest does little harm
 _STANDS_ALONE = 8.0  # seconds
 _INTRUDER = 0.71  # for a single run, which strays more than a stretch does
 
@@ -52,18 +50,9 @@ class KnownVoices:
             or min(map(self.like_wearer, sound.runs)) < _INTRUDER
         )
 
-    def name_of(self, heard: VoicePrint) -> str | None:
-        return self._surely(heard, self._named, _SAME_AMONG_MANY)
-
     def one_of(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> str | None:
-        """The speaker among those `present`, for whom less likeness is needed than in `name_of`."""
+        """The speaker whom it surely is, among those `present`."""
         return self._surely(heard, present, SAME)
-
-    def is_new(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> bool:
-        """Whether it is surely neither the wearer's voice nor one that has just spoken."""
-        others = max(map(heard.likeness, present.values()), default=0.0)
-        unlike = self.like_wearer(heard) < DIFFERENT and others < _NEWCOMER
-        return self.has_wearer and heard.seconds >= 2 * SHORTEST and unlike
 
     def _surely(
         self, heard: VoicePrint, voices: Mapping[str, VoicePrint], least: float

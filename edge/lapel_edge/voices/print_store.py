@@ -34,7 +34,16 @@ def is_unnamed(speaker: str) -> bool:
 class TurnPrint:
     id: str
     speaker: str
+    """Its speaker if that has a name, or else the voice that it is in."""
     print: VoicePrint
+    conversation: str | None = None
+    is_detached: bool = False
+    """The user has said that it is not in the voice that it sounds like."""
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether its voice is yet to be found."""
+        return self.speaker == UNKNOWN and not self.is_detached
 
 
 class VoiceBook:
@@ -47,12 +56,31 @@ class VoiceBook:
     def known(self) -> KnownVoices:
         return KnownVoices(self.wearer(), self.named())
 
-    def wearer(self) -> list[VoicePrint]:
-        return [_print(*r) for r in self._prints.of_wearer()]
+    def wearer(self, *, without: int | None = None) -> list[VoicePrint]:
+        """The enrolment, or what it would be `without` the naming of that number."""
+        return [_print(*each) for each in self._prints.of_wearer(_WEARER_PRINTS, without=without)]
+
+    def enrolled_by(self, naming: int) -> list[VoicePrint]:
+        return [_print(*each) for each in self._prints.enrolled_by(naming)]
+
+    def lasting(self) -> list[TurnPrint]:
+        """The turns by which named voices are recognised."""
+        taught = _turns(self._prints.lasting())
+        return [each for each in taught if each.speaker != ME and not is_unnamed(each.speaker)]
 
     def named(self) -> dict[str, VoicePrint]:
-        taught = _turns(self._prints.lasting())
-        return self._voices(t for t in taught if t.speaker != ME and not is_unnamed(t.speaker))
+        return self.by_speaker(self.lasting())
+
+    def unnamed_voices(self) -> dict[str, VoicePrint]:
+        return self.by_speaker(_turns(self._prints.exemplars(_PRINTS_A_NAME)))
+
+    def usual_names(self, speakers: Iterable[str]) -> dict[str, str]:
+        """For each speaker who is a known person, the one name that their new turns get."""
+        first: dict[str, str] = {}
+        return {
+            name: self.as_speaker(each.chosen_name) or first.setdefault(each.person.id, name)
+            for name, each in self._memory.people.speakers(speakers).items()
+        }
 
     def present_at(self, turn: Record) -> dict[str, VoicePrint]:
         """The prints, by speaker, of the others who spoke in the turn's conversation or just
@@ -61,14 +89,19 @@ class VoiceBook:
         A very long conversation is stored as several.
         """
         turns = _turns(self._prints.around(turn, turn.at - SILENCE))
-        return self._voices(each for each in turns if each.speaker not in (ME, UNKNOWN))
+        return self.by_speaker(each for each in turns if each.speaker not in (ME, UNKNOWN))
 
     def of(self, ids: Iterable[str]) -> list[TurnPrint]:
         return _turns(self._prints.of_turns(ids))
 
+    def all(self, conversation: str | None = None) -> list[TurnPrint]:
+        return _turns(self._prints.of_conversation(conversation))
+
+    def spoken_by(self, speaker: str) -> list[TurnPrint]:
+        return _turns(self._prints.spoken_by(speaker))
+
     def unnamed(self, conversation: str | None = None) -> list[TurnPrint]:
-        found = _turns(self._prints.of_conversation(conversation))
-        return [each for each in found if is_unnamed(each.speaker)]
+        return [each for each in self.all(conversation) if is_unnamed(each.speaker)]
 
     def heard_by(self, ref: str, since: datetime, until: datetime) -> list[TurnPrint]:
         return _turns(self._prints.heard_by(ref, since, until))
@@ -77,8 +110,16 @@ class VoiceBook:
         """Each speaker who has prints, with how many turns and the last turn's id; latest first."""
         return self._prints.speakers()
 
-    def add_wearer(self, prints: Sequence[VoicePrint]) -> None:
-        self._prints.add_wearer(map(_row, prints), _WEARER_PRINTS)
+    def add_wearer(self, prints: Sequence[VoicePrint], naming: int | None = None) -> None:
+        # More are stored than used, so that undoing a naming brings back those that it displaced.
+        self._prints.add_wearer(map(_row, prints), 2 * _WEARER_PRINTS, naming)
+
+    def set_voice(self, ids: Iterable[str], voice: str | None) -> None:
+        """Put turns in an unnamed voice. `unknown` keeps them out of all, and None lets them in."""
+        self._prints.set_voice(ids, voice)
+
+    def merge_voice(self, voice: str, into: str) -> None:
+        self._prints.merge_voice(voice, into)
 
     def add_turn(self, id: str, heard: VoicePrint) -> None:
         self._prints.add_turn(id, _row(heard), self._expiry())
@@ -114,13 +155,13 @@ class VoiceBook:
         """
         return mask_names(name, self._memory.privacy.wearer_names())
 
-    def _voices(self, turns: Iterable[TurnPrint]) -> dict[str, VoicePrint]:
+    def by_speaker(self, turns: Iterable[TurnPrint]) -> dict[str, VoicePrint]:
         spoken: dict[str, list[VoicePrint]] = defaultdict(list)
         voices: dict[str, list[VoicePrint]] = defaultdict(list)
         for turn in turns:
             spoken[turn.speaker].append(turn.print)
         for speaker, prints in spoken.items():
-            voices[self.as_speaker(speaker)] += prints
+            voices[speaker if is_unnamed(speaker) else self.as_speaker(speaker)] += prints
         return {name: pooled(prints) for name, prints in voices.items()}
 
     def _expiry(self) -> datetime:
@@ -128,7 +169,10 @@ class VoiceBook:
 
 
 def _turns(found: Iterable[PrintedTurn]) -> list[TurnPrint]:
-    return [TurnPrint(each.id, each.speaker, _print(each.vector, each.seconds)) for each in found]
+    return [
+        TurnPrint(id, speaker, _print(vector, seconds), conversation, bool(is_detached))
+        for id, speaker, vector, seconds, conversation, is_detached in found
+    ]
 
 
 def _row(heard: VoicePrint) -> tuple[bytes, float]:

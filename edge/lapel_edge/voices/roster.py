@@ -1,18 +1,25 @@
 """What the owner does with voices: enrol the wearer's, name others, list and delete them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from lapel import InputError, Memory, NotFoundError, Record
+from lapel import InputError, Memory, NotFoundError, Person, Record
 from lapel.memory import Selection
 from lapel.privacy.names import NAME_MASK
 from lapel.revising import checked_speaker, relabel
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType
+from lapel_edge.voices.clusters import VoiceClusters
 from lapel_edge.voices.enrolment import LEAST_SECONDS, VoiceSample
 from lapel_edge.voices.matching import SHORTEST
 from lapel_edge.voices.print_store import TurnPrint, VoiceBook, is_unnamed
 from lapel_edge.voices.prints import DIFFERENT, SAME, VoicePrint, pooled
+from lapel_edge.voices.suggestions import Suggestion, suggest
+
+
+class UnlikeWearerError(InputError):
+    """A voice was given as the wearer's, and does not sound like the enrolment."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +30,17 @@ class Voice:
     turns: int
     """How many of its turns still have prints."""
     last: Record | None
+    person: Person | None = None
 
     def to_json(self) -> dict[str, object]:
         last = self.last and self.last.to_json()
-        return {"name": self.name, "recognised": self.recognised, "turns": self.turns, "last": last}
+        return {
+            "name": self.name,
+            "recognised": self.recognised,
+            "turns": self.turns,
+            "last": last,
+            "person": self.person and self.person.id,
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,28 +58,56 @@ class Roster:
         self._book.drop_expired()
 
     def voices(self) -> list[Voice]:
-        """The wearer, the named voices, then those with no name, the latest first."""
+        """The wearer, the named voices, then those with no name, the latest first.
+
+        A person has one voice, under whichever names they have spoken.
+        """
+        self._sort_turns()
         recognised = {*self._book.named(), *[ME] * bool(self._book.wearer())}
         heard = self._book.speakers()
-        voices = [
-            Voice(name, self._book.as_speaker(name) in recognised, turns, self._memory.find(last))
-            for name, turns, last in heard
-        ]
-        if ME in recognised and all(voice.name != ME for voice in voices):
-            voices.append(Voice(ME, True, 0, None))
-        return sorted(voices, key=lambda voice: (voice.name != ME, is_unnamed(voice.name)))
+        people = self._memory.people.speakers(name for name, _, _ in heard)
+        voices: dict[str, Voice] = {}
+        for name, turns, last in heard:
+            is_known = not is_unnamed(name) and self._book.as_speaker(name) in recognised
+            person = people[name].person if name in people else None
+            key = person.id if person else name
+            shown = (people[name].chosen_name if person else "") or name
+            own = voices.get(key) or Voice(shown, False, 0, self._memory.find(last), person)
+            voices[key] = replace(
+                own, recognised=own.recognised or is_known, turns=own.turns + turns
+            )
+        if ME in recognised:
+            voices.setdefault(ME, Voice(ME, True, 0, None))
+        return sorted(voices.values(), key=lambda voice: (voice.name != ME, is_unnamed(voice.name)))
+
+    def suggestion(self, voice: Voice) -> Suggestion | None:
+        """A likely name for a voice that has none. Only the user applies it."""
+        if voice.name == UNKNOWN or not is_unnamed(voice.name):
+            return None
+        alike = self._clusters.sounds_like(voice.name)
+        heard = suggest(self._memory, self._book, voice.name)
+        return heard or (Suggestion(alike, "likeness") if alike else None)
+
+    def samples(self, voice: Voice, count: int) -> list[Record]:
+        """The longest of its recent turns, in the order in which they were said."""
+        recent = self._book.spoken_by(voice.name)[-4 * count :]
+        longest = sorted(recent, key=lambda each: -each.print.seconds)[:count]
+        return sorted(self._memory.get_all(each.id for each in longest), key=lambda turn: turn.at)
 
     def enrol(
         self, sample: VoiceSample, turns: Sequence[str] = (), *, anyway: bool = False
     ) -> NamingResult:
         """Add to what is known of the wearer's voice. `turns` become theirs."""
-        known = self._book.known()
-        if known.has_wearer and not anyway and known.like_wearer(sample.voice) < DIFFERENT:
-            raise InputError(
+        is_unlike = self._is_unlike_wearer(sample.voice, DIFFERENT)
+        if is_unlike and not anyway:
+            raise UnlikeWearerError(
                 "That does not sound like the voice that is enrolled: run `lapel voices delete me` "
                 "to start afresh, or `lapel voices enroll --anyway` if both are yours"
             )
-        self._book.add_wearer(sample.prints)
+        with self._memory.transaction():
+            self._book.add_wearer(
+                sample.prints, self._log(turns, ME) if turns or is_unlike else None
+            )
         return NamingResult(ME, self._relabel(turns, ME), sample.voice.seconds)
 
     def enrol_turn(self, id: str, *, anyway: bool = False) -> NamingResult:
@@ -85,27 +127,46 @@ class Roster:
     def unclaimed(self) -> list[str]:
         """The ids of the unnamed turns that are surely the wearer's."""
         known = self._book.known()
-        return [each.id for each in self._book.unnamed() if known.passes_for_wearer(each.print)]
+        unnamed = (each for each in self._book.unnamed() if not each.is_detached)
+        return [each.id for each in unnamed if known.passes_for_wearer(each.print)]
 
     def claim_earlier(self) -> int:
         if not self._book.wearer():
             raise InputError("The wearer is not enrolled: give a recording, --device or --turn")
-        return self._relabel(self.unclaimed(), ME)
+        if ids := self.unclaimed():
+            self._log(ids, ME)
+        return self._relabel(ids, ME)
 
-    def name(self, who: str, name: str) -> NamingResult:
-        """Relabel turns as `name`, and learn the voice. `who` is a speaker, or the id of a turn."""
+    def name(
+        self, who: str, name: str, *, anyway: bool = False, only: bool = False
+    ) -> NamingResult:
+        """Relabel turns as `name`, and learn the voice. `who` is a speaker, or the id of a turn.
+
+        With `only`, it is that turn alone, and nothing is learned from it.
+        """
         name = self._checked(name)
-        ids = self._turns_to_relabel(who, name)
+        ids = [self._turn(who).id] if only else self._turns_to_relabel(who, name)
         heard = [each for each in self._book.of(ids) if each.print.seconds >= SHORTEST]
         seconds = sum(each.print.seconds for each in heard)
-        learns = seconds >= LEAST_SECONDS and name != UNKNOWN
-        if name == ME and learns:
-            return self.enrol(VoiceSample(pooled([each.print for each in heard])), ids, anyway=True)
+        learns = seconds >= LEAST_SECONDS and name != UNKNOWN and not only
+        if name == ME and heard:
+            voice = pooled([each.print for each in heard])
+            # What joins the enrolment decides whose commands are obeyed, so it has to be sure.
+            if not anyway and self._is_unlike_wearer(voice, SAME if learns else DIFFERENT):
+                raise UnlikeWearerError(
+                    "That does not sound like your enrolled voice. As yours, its words could reach "
+                    "core and become your promises: add --anyway if it is you"
+                )
+            if learns:
+                return self.enrol(VoiceSample(voice), ids, anyway=True)
+        self._log(ids, name)
         relabelled = self._relabel(ids, name)
         if learns:
             self._book.recognise_by(heard)
-        if name == UNKNOWN:  # or `claim_earlier` would undo the correction
-            self._book.drop({*ids} & {*self.unclaimed()}, wearer=False)
+        elif relabelled:
+            self._book.let_expire(ids)
+        if name == UNKNOWN:  # or the turn would be given back to the voice that it sounds like
+            self._book.set_voice(ids, UNKNOWN)
         return NamingResult(name, relabelled, seconds if learns else 0.0)
 
     def delete(self, who: str) -> int:
@@ -125,6 +186,23 @@ class Roster:
     def delete_all(self) -> int:
         return self._book.drop(None, wearer=True)
 
+    @cached_property
+    def _clusters(self) -> VoiceClusters:
+        with self._memory.transaction():
+            return VoiceClusters(self._book)
+
+    def _sort_turns(self) -> None:
+        with self._memory.transaction():
+            VoiceClusters(self._book).sort_all()
+            self._clusters = VoiceClusters(self._book)  # which merges the voices that grew alike
+
+    def _is_unlike_wearer(self, voice: VoicePrint, least: float) -> bool:
+        known = self._book.known()
+        return known.has_wearer and known.like_wearer(voice) < least
+
+    def _log(self, ids: Sequence[str], name: str) -> int:
+        return self._memory.voices.namings.add(ids, self._book.as_speaker(name), self._memory.now())
+
     def _checked(self, name: str) -> str:
         name = checked_speaker(name)
         if name.lower() == ASSISTANT or (is_unnamed(name) and name != UNKNOWN):
@@ -137,12 +215,15 @@ class Roster:
     def _turns_to_relabel(self, who: str, name: str) -> list[str]:
         """The ids of the turns that naming `who` relabels."""
         who = checked_speaker(who)
+        self._sort_turns()
         if self._memory.find(who):
             turn = self._turn(who)
             if not is_unnamed(turn.speaker) or name == UNKNOWN:
                 return [turn.id]  # a correction, which says nothing of that speaker's other turns
-            labelled = [] if turn.speaker == UNKNOWN else self._said_by(turn.speaker)
-            return [turn.id, *labelled, *(each.id for each in self._sounding_like(turn))]
+            voice = next((each.speaker for each in self._book.of([turn.id])), turn.speaker)
+            if voice != UNKNOWN:
+                return self._said_by(voice)
+            return [turn.id, *(each.id for each in self._sounding_like(turn) if each.is_loose)]
         if who in (ME, UNKNOWN):
             raise InputError(f"Not all turns by {who!r} can be renamed at once: give a turn's id")
         if not (ids := self._said_by(who)):
@@ -153,15 +234,35 @@ class Roster:
         own = self._book.of([turn.id])
         if not own or own[0].print.seconds < LEAST_SECONDS:
             return own
-        others = [each for each in self._book.unnamed(turn.conversation) if each.id != turn.id]
+        unnamed = self._book.unnamed(turn.conversation)
+        others = [each for each in unnamed if each.id != turn.id and not each.is_detached]
         alike = [each for each in others if _is_surely(each.print, own[0].print)]
         voice = pooled([each.print for each in (*own, *alike)])  # which is sharper than one turn
         return own + [each for each in others if _is_surely(each.print, voice)]
 
     def _said_by(self, speaker: str) -> list[str]:
-        names = dict.fromkeys((speaker, self._book.as_speaker(speaker)))
-        selections = (Selection(event_type=EventType.UTTERANCE, speaker=name) for name in names)
-        return [turn.id for selection in selections for turn in self._memory.select(selection)]
+        """The turns of a speaker under any of their names, or of an unnamed voice."""
+        if speaker in (ME, UNKNOWN):
+            return [each.id for each in self._book.spoken_by(speaker)]
+        if not is_unnamed(speaker):
+            return [turn.id for turn in self._stored_as(self._names_of(speaker))]
+        # Its turns may be stored as `unknown`, or under the labels of voices that have joined it.
+        stored = self._book.of(turn.id for turn in self._stored_as([speaker]))
+        voices = {speaker, *(each.speaker for each in stored)} - {UNKNOWN}
+        ids = [each.id for voice in sorted(voices) for each in self._book.spoken_by(voice)]
+        labels = {speaker, *(turn.speaker for turn in self._memory.get_all(ids))} - {UNKNOWN}
+        return list(dict.fromkeys((*ids, *(turn.id for turn in self._stored_as(labels)))))
+
+    def _names_of(self, speaker: str) -> set[str]:
+        names = {speaker, self._book.as_speaker(speaker)}
+        heard = [name for name, _, _ in self._book.speakers()]
+        people = self._memory.people.speakers([*names, *heard])
+        own = {people[name].person.id for name in names & people.keys()}
+        return names | {name for name, each in people.items() if each.person.id in own}
+
+    def _stored_as(self, speakers: Iterable[str]) -> list[Record]:
+        selections = (Selection(event_type=EventType.UTTERANCE, speaker=each) for each in speakers)
+        return [turn for selection in selections for turn in self._memory.select(selection)]
 
     def _relabel(self, ids: Sequence[str], name: str) -> int:
         changed = relabel(self._memory, ids, name)

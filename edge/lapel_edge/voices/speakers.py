@@ -2,21 +2,22 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from lapel import Memory
 from lapel.errors import ModelError
 from lapel.models.voice import load_voice_encoder
-from lapel.revising import checked_speaker
+from lapel.revising import checked_speaker, recognise
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.vad import Samples
 from lapel_edge.voices.changes import by_voice
+from lapel_edge.voices.clusters import VoiceClusters
 from lapel_edge.voices.matching import KnownVoices
-from lapel_edge.voices.print_store import VoiceBook
+from lapel_edge.voices.print_store import VoiceBook, is_unnamed
 from lapel_edge.voices.prints import VoicePrint, encode_voices
 
 _log = logging.getLogger(__name__)
@@ -72,28 +73,29 @@ class SpeakerIdentifier:
 
         It runs inside the transaction that stores the turns, which have these `ids`.
         """
-        memory = self._memory
         self._book.drop_expired()
-        new = [(id, s.print) for s, id in zip(spoken, ids, strict=True) if id and s.print]
-        if not new:
+        heard = {id: s.print for s, id in zip(spoken, ids, strict=True) if id and s.print}
+        if not heard:
             return
-        known = self._book.known()
-        # The longest first: short turns can join a voice, but not start one.
-        for id, heard in sorted(new, key=lambda pair: -pair[1].seconds):
-            turn = memory.find(id)
-            if turn and turn.speaker == UNKNOWN:
-                if who := self._other(turn, heard, known):
-                    memory.voices.attribute(turn, who)
-                elif known.passes_for_wearer(heard):
-                    # Keep no print: the turn holds a second voice, but its print would later pass
-                    # for the wearer's.
-                    continue
-            self._book.add_turn(id, heard)
+        known, turns = self._book.known(), self._memory.get_all(heard)
+        for turn in turns:
+            # An unknown turn that passes for the wearer's holds a second voice, which its print
+            # would not show later.
+            if turn.speaker != UNKNOWN or not known.passes_for_wearer(heard[turn.id]):
+                self._book.add_turn(turn.id, heard[turn.id])
+        if unknown := {turn.id: turn for turn in turns if turn.speaker == UNKNOWN}:
+            self._name_others(unknown)
 
-    def _other(self, turn: Record, heard: VoicePrint, known: KnownVoices) -> str | None:
-        present = self._book.present_at(turn)
-        who = known.name_of(heard) or known.one_of(heard, present)
-        return self._book.new_label() if not who and known.is_new(heard, present) else who
+    def _name_others(self, new: Mapping[str, Record]) -> None:
+        """Find the voices of new turns, and of the earlier ones that these may now settle."""
+        clusters = VoiceClusters(self._book)
+        for first in {turn.conversation: turn for turn in reversed([*new.values()])}.values():
+            loose = [each for each in self._book.all(first.conversation) if each.is_loose]
+            for id, voice in clusters.sort(loose, self._book.present_at(first)).items():
+                if id in new and not clusters.may_be_wearer(voice):
+                    self._memory.voices.attribute(new[id], voice)
+                elif not is_unnamed(voice):
+                    recognise(self._memory, id, voice)
 
     def _wearers_own(self, batch: Sequence[Speech]) -> list[AttributedSpeech]:
         """Only the wearer's speech.

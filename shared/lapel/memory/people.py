@@ -1,7 +1,7 @@
 """`memory.people`: who is known, and the user's corrections of who is who."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from lapel.errors import InputError
 from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
@@ -9,12 +9,22 @@ from lapel.privacy.gate import Gate
 from lapel.recall.filters import checked_ids
 from lapel.store import Selection, Store
 from lapel.store.listings import END
-from lapel.store.people import Directory
+from lapel.store.people import Directory, Identity
 from lapel.store.people import Person as Person
 from lapel.store.person_choices import Choice
+from lapel.store.public import public_view
 from lapel.types.records import Record
-from lapel.types.references import owners_of
+from lapel.types.references import owners_of, speaker_reference
 from lapel.write import people
+
+
+@dataclass(frozen=True, slots=True)
+class Speaker:
+    """The person whom a speaker's name means."""
+
+    person: Person
+    chosen_name: str
+    """The name that the user gave them, if it is theirs alone and a turn that syncs may hold it."""
 
 
 class People:
@@ -41,6 +51,20 @@ class People:
         """All who go by these words."""
         directory = Directory.of(self._store)
         return [directory.person(each) for each in directory.matching(_checked(who))]
+
+    def speakers(self, names: Iterable[str]) -> dict[str, Speaker]:
+        """Who each of these speakers is. One who is nobody, or may be several, is left out."""
+        if not (said := [name for name in names if speaker_reference(name)]):
+            return {}
+        directory = Directory.of(self._store)
+        public = Directory.of(public_view(self._store)) if directory.shown_choices() else directory
+        found = {}
+        for name in said:
+            if identity := _meant(directory, name):
+                chosen = shown.chosen.name if (shown := _meant(public, name)) else ""
+                is_theirs = _meant(directory, chosen) is identity
+                found[name] = Speaker(directory.person(identity), chosen if is_theirs else "")
+        return found
 
     def records(self, who: str, *, limit: int | None = None) -> list[Record]:
         """Their facts, retired ones too, their to-dos and their conversations, oldest first.
@@ -110,6 +134,12 @@ class People:
     def _made(self, choice: Choice) -> Person:
         directory = Directory.of(self._store)
         return directory.person(next(e for e in directory.everybody() if e.choice == choice))
+
+
+def _meant(directory: Directory, speaker: str) -> Identity | None:
+    reference = speaker_reference(speaker)
+    found = directory.candidates(reference) if reference else []
+    return found[0] if len(found) == 1 else None
 
 
 def _checked(who: str) -> str:

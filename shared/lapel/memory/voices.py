@@ -5,6 +5,9 @@ from dataclasses import replace
 
 from lapel.memory.ledger.contents import DeletedPrints
 from lapel.store import Store
+from lapel.store.namings import LoggedNaming as LoggedNaming
+from lapel.store.namings import NamedTurn as NamedTurn
+from lapel.store.namings import Namings
 from lapel.store.voice_prints import PrintedTurn as PrintedTurn
 from lapel.store.voice_prints import VoicePrints, delete_turn_prints, delete_wearer_prints
 from lapel.types.records import Record
@@ -14,6 +17,7 @@ class Voices(VoicePrints):
     def __init__(self, store: Store) -> None:
         super().__init__(store.database)
         self._store = store
+        self.namings = Namings(store.database)
 
     def attribute(self, turn: Record, speaker: str) -> None:
         """Name the voice of a turn that is being stored. For a filed one, `revising.relabel`."""

@@ -46,7 +46,7 @@ _FIRST, _LAST = ("records", "search"), ("scopes", "listings", "commitments")
 _HUB = ("vault", "synced", "capture", "voices", "pictures", "sessions", "hub_sync", "logins")
 HUB_SCHEMA: Schema = {
     3: [_SQL / f"{topic}.sql" for topic in (*_FIRST, *_HUB, *_LAST)],
-    4: [_SQL / "hub_4.sql"],
+    4: [_SQL / "hub_4.sql", _SQL / "namings.sql"],
 }
 REPLICA_SCHEMA: Schema = {
     2: [_SQL / f"{topic}.sql" for topic in (*_FIRST, "replica", "refinement", *_LAST)],

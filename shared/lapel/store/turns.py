@@ -28,6 +28,10 @@ def speakers_of(store: Store, conversation: str) -> list[str]:
     return store.database.column(sql, conversation, EventType.UTTERANCE)
 
 
+def has_spoken(store: Store, speaker: str) -> bool:
+    return bool(store.database.value("SELECT 1 FROM records WHERE speaker = ? LIMIT 1", speaker))
+
+
 def turns_by(
     store: Store, speaker: str, since: datetime, until: datetime, limit: int
 ) -> list[Record]:

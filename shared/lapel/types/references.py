@@ -292,6 +292,11 @@ def _starts_a_name(word: str) -> bool:
     return plain in _GIVEN_NAMES or (plain in _TITLES and plain != "miss") or is_an_address
 
 
+def is_given_name(name: str) -> bool:
+    """Whether it starts with a common given name or a title."""
+    return _starts_a_name(name.partition(" ")[0])
+
+
 def _by_its_verb(subject: str, text: str) -> Evidence:
     after = text.partition(subject)[2]
     if _OF_A_VENUE.match(after):

@@ -13,7 +13,9 @@ from lapel.store import Selection, Store
 from lapel.store.agent_queries import ids_in_scopes
 from lapel.store.database import is_hub
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
+from lapel.store.namings import forget_speakers
 from lapel.store.rows import EPOCH
+from lapel.store.turns import has_spoken
 from lapel.store.voice_prints import VoicePrints
 from lapel.types.kinds import Kind
 from lapel.types.records import WEARER_SCOPE, Record
@@ -208,11 +210,18 @@ def _forget_person(store: Store, redactor: Redactor, traces: Traces) -> None:
     if annotated := store.metadata.mask(pattern, BLANK, but=traces.spares_metadata):
         redactor.rewritten += store.get_all(annotated)
         store.note_erased_words()
+    if forget_speakers(store.database, lambda name: _is_theirs(name, traces, store)):
+        store.note_erased_words()
     if traces.choices:
         store.person_choices.replace(traces.choices, ())
     store.person_choices.keep_on_shorter_names()  # before a role is taken from it
     if store.person_choices.drop_name(pattern) or traces.choices:
         store.note_erased_words()
+
+
+def _is_theirs(speaker: str, traces: Traces, store: Store) -> bool:
+    """Call it once their turns are erased: whoever still speaks under the name is a namesake."""
+    return bool(traces.pattern.search(speaker)) and not has_spoken(store, speaker)
 
 
 def _cover_spool(store: Store, traces: Traces) -> None:

@@ -95,9 +95,18 @@ def entity(
         part=part,
         cursor=cursor,
         lists=lists,
+        has_voice=user.on_hub and not part and _has_voice(user, profile),
         notice=_NOTICES.get(did, ""),
         neighbours=None if part else browser.neighbours(profile, NEIGHBOURS),
     )
+
+
+def _has_voice(user: WebUser, profile: EntityProfile) -> bool:
+    if profile.person is None:
+        return False
+    memory = user.account.memory
+    heard = memory.people.speakers(name for name, _, _ in memory.voices.speakers())
+    return any(each.person.id == profile.person.id for each in heard.values())
 
 
 def _lists(

@@ -29,6 +29,7 @@ _NOTICES = {
     "edited": "Saved. The earlier words are in its history.",
     "vaulted": "Saved. A secret in it was moved to the vault.",
     "dropped": "Saved. A secret in it was masked and not kept, since the cloud has no vault.",
+    "relabelled": "The speaker was changed, and the turn filed again. The Voices page can undo it.",
     "restored": "Restored.",
     "both": "Restored. Both facts hold.",
     "released": "It is no longer private, and goes with the next sync.",
@@ -55,10 +56,10 @@ Unticked = Annotated[list[str], Depends(_unticked)]
 
 @router.get("/memories/{id}")
 def one_memory(user: LoggedIn, id: str, page: Count = 0, did: str = "") -> Response:
-    return _render_memory(user, id, page, notice=_NOTICES.get(did, ""))
+    return render_memory(user, id, page, notice=_NOTICES.get(did, ""))
 
 
-def _render_memory(
+def render_memory(
     user: WebUser, id: str, page: int = 0, *, notice: str = "", problem: str = ""
 ) -> Response:
     memory = user.account.memory
@@ -154,7 +155,7 @@ def restore(
     try:
         restored = user.account.memory.restore(id, step, both=both)
     except InputError as error:
-        return _render_memory(user, id, problem=str(error))
+        return render_memory(user, id, problem=str(error))
     return _back_to(restored.id, "both" if both else "restored")
 
 

@@ -5,8 +5,10 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+import typer
 
 from lapel.types.inputs import ME
+from lapel_edge.cli import voices as voices_cli
 from lapel_edge.devices import registry
 from lapel_edge.devices.interface import Device, DeviceError
 from lapel_edge.spool.lock import sole_hub
@@ -59,6 +61,29 @@ def test_enrol_name_list_and_delete(lapel, memory):
     assert len([turn for turn in memory.records() if turn.speaker == "Ana"]) >= 2
 
 
+def test_a_name_is_suggested_and_a_wrong_me_is_refused_then_undone(lapel, memory):
+    lapel("voices", "enroll", ENROLMENT)
+    (turn,) = hear(memory, (FRIEND[0], "Hello, this is Ana speaking."))
+    assert "lapel voices name voice-1 Ana" in lapel("voices", "list").out
+    assert lapel("voices", "list", "--json").json[1]["suggestion"]["turn"] == turn.id
+    assert "--anyway" in one_line(lapel("voices", "name", "voice-1", "me"))
+    assert lapel("voices", "name", "voice-1", "me", "--anyway").status == 0
+    assert "voice-1 as me (1 turn)" in lapel("voices", "undo", "--list").out
+    assert lapel("voices", "undo", "--json").json["relabelled"] == 1
+    assert memory.get(turn.id).speaker == "voice-1"
+
+
+def test_a_terminal_is_asked_before_a_print_is_erased(lapel, memory, monkeypatch):
+    def decline(*_, **__):
+        raise typer.Abort
+
+    lapel("voices", "enroll", ENROLMENT)
+    monkeypatch.setattr(voices_cli, "at_a_terminal", lambda: True)
+    monkeypatch.setattr(typer, "confirm", decline)
+    assert lapel("voices", "delete", "me").status != 0 and memory.voices.has_wearer
+    assert lapel("voices", "delete", "me", "--yes").status == 0 and not memory.voices.has_wearer
+
+
 def test_mistakes_get_one_line(lapel, memory):
     (typed,) = memory.add("Typed words have no voice.")
     (short,) = hear(memory, WEARER[0][8000:20000])
@@ -76,6 +101,10 @@ def test_mistakes_get_one_line(lapel, memory):
         (["name", "unknown", "Ana"], "give a turn's id"),
         (["name", short.id, "voice-2"], "own labels"),
         (["name", short.id, " "], "empty"),
+        (["name", "voice-1", "Ana", "--only"], "No memory has the id"),
+        (["undo"], "No naming can be undone"),
+        (["undo", "9" * 30], "No naming with the number"),
+        (["undo", "1", "--list"], "not both"),
         (["delete"], "or --all"),
         (["delete", "Ana"], "no voice print"),
     ]:

@@ -60,12 +60,12 @@ def run_together(*sentences):
     return Speech(NOON, text, np.concatenate([s for s, _ in sentences]), tuple(words))
 
 
-def test_voices_are_told_apart_within_a_conversation(memory, roster):
+def test_voices_are_told_apart_and_known_again(memory, roster):
     first = hear(memory, WEARER[0], FRIEND[0], WEARER[1])
     # Each call has its own `SpeakerIdentifier`, as after a crash.
     then = hear(memory, STRANGER[0], FRIEND[1], WEARER[2], at=NOON + MINUTE)
     assert who(first + then) == [ME, "voice-1", ME, "voice-2", "voice-1", ME]
-    assert who(hear(memory, FRIEND[0], at=NOON + DAY)) == ["voice-3"]
+    assert who(hear(memory, FRIEND[0], at=NOON + DAY)) == ["voice-1"]
 
 
 def test_an_unsure_voice_is_unknown(memory, roster):

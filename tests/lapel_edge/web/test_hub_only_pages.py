@@ -68,8 +68,39 @@ def test_core_is_edited_and_a_voice_named(enter, memory, stranger):
     expect(page.get_by_role("status")).to_contain_text("known from now on")
     assert [fact.subject for fact in memory.records("semantic")] == ["Ben"]
     page.locator("summary", has_text="Ben").click()
-    follow(page, "Erase the voice print", "button")
+    page.get_by_role("button", name="Erase the voice print…").click()
+    assert VoiceBook(memory).speakers()
+    follow(page, "Yes, erase it", "button")
     assert VoiceBook(memory).speakers() == []
+
+
+def test_a_suggested_name_is_taken_and_undone(enter, memory, stranger):
+    memory.add([Turn("Thanks, Ana.", "me")])
+    page = enter("/voices", PHONE)
+    expect(page.get_by_role("article", name="Voice 1")).to_contain_text("Addressed as Ana")
+    follow(page, "This is Ana", "button")
+    page.locator("summary", has_text="Ana").click()
+    follow(page, "About Ana")
+    follow(page, "Their voice")
+    expect(page.get_by_label("Another name")).to_be_visible()
+    follow(page, "Undo", "button")
+    assert memory.get(stranger[0].id).speaker == "voice-1"
+
+
+def test_a_turn_is_corrected_on_its_page_and_an_unlike_me_is_warned_of(enter, memory, stranger):
+    VoiceBook(memory).add_wearer([VoicePrint(np.eye(256, dtype=np.float32)[0], 30)])
+    page = enter(f"/memories/{stranger[0].id}", DESKTOP, statuses=[400])
+    page.get_by_text("Change who said this").click()
+    page.get_by_label("Said by").fill("voice-2")
+    follow(page, "Change", "button")
+    expect(page.get_by_role("alert")).to_contain_text("give a person's name")
+    page.get_by_label("Said by").fill("me")
+    follow(page, "Change", "button")
+    expect(page.get_by_role("alert")).to_contain_text("does not sound like")
+    assert memory.get(stranger[0].id).speaker == "voice-1"
+    follow(page, "Yes, that is me", "button")
+    assert [memory.get(turn.id).speaker for turn in stranger] == ["me", "voice-1"]
+    assert len(VoiceBook(memory).wearer()) == 1
 
 
 def test_muting_by_keyboard(enter, memory):
@@ -123,6 +154,11 @@ def test_voices_and_mute_over_rest(api, logins, memory, stranger):
     assert api.post("/voices/name", json={"who": "voice-7", "name": "Ben"}).status_code == 404
     named = api.post("/voices/name", json={"who": "voice-1", "name": "Ben"}).json()
     assert named == {"name": "Ben", "relabelled": 2, "seconds": 10}
+    (naming,) = api.get("/voices/namings").json()["items"]
+    assert api.delete(f"/voices/namings/{naming['number']}").json()["relabelled"] == 2
+    assert api.delete(f"/voices/namings/{naming['number']}").status_code == 404
+    api.post("/voices/name", json={"who": "voice-1", "name": "Ben"})
+    assert api.get("/voices").json()["items"][0]["person"] == memory.people.get("Ben").id
     assert api.delete("/voices?who=Ben").json() == {"deleted": 2}
 
     assert api.put("/mute", json={"seconds": -1}).status_code == 400
@@ -147,5 +183,12 @@ def test_they_need_a_login_and_a_cloud_has_none_of_them(app, logins):
             cloud.get(f"/api/v1{path}", headers={"Authorization": "Bearer sam"}).status_code == 404
         )
     hub.get(login_url("", logins.link("sam")))
-    for path in ("/mute", "/unmute", "/voices/name", "/voices/delete"):
+    for path in (
+        "/mute",
+        "/unmute",
+        "/voices/name",
+        "/voices/delete",
+        "/voices/turn",
+        "/voices/undo",
+    ):
         assert hub.post(path).status_code == 403

@@ -27,14 +27,17 @@ from lapel.store.history import Cause
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.store.keys import Keys
 from lapel.store.ledger_queries import LedgerQueries
+from lapel.store.namings import forget_speakers
 from lapel.store.outbox import WORDS_OF
 from lapel.store.redaction_ids import RedactionIds
+from lapel.store.turns import has_spoken
 from lapel.store.voice_prints import delete_turn_prints, delete_wearer_prints
 from lapel.sync import forget_holds, forget_requests
 from lapel.text.spans import Edit, apply_edits, shifted
 from lapel.types.inputs import Origin
 from lapel.types.kinds import Kind
 from lapel.types.records import Operation, Record
+from lapel.types.references import is_label
 
 _MADE_PRIVATE = Cause(Operation.UPDATE, "it was made private before a restore")
 _LOST_WORDS = Cause(Operation.UPDATE, "it had lost words before a restore")
@@ -296,6 +299,11 @@ def _delete_prints(store: Store, deleted: DeletedPrints) -> None:
         delete_wearer_prints(store.database)
     delete_turn_prints(store.database, deleted.turns)
     deleted.add_to(store)
+    # The ledger has no names, so one that only the log of namings still has may be a forgotten one.
+    if forget_speakers(
+        store.database, lambda name: not (is_label(name) or has_spoken(store, name))
+    ):
+        store.note_erased_words()
 
 
 def _revoke(store: Store, valid: set[str] | None) -> int:

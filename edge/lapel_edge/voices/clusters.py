@@ -1,0 +1,151 @@
+"""Sorting turns into voices, across recordings. A turn that is in doubt is left out of all."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from lapel.models.voice import Floats
+from lapel.types.inputs import ME, UNKNOWN
+from lapel_edge.voices.matching import SHORTEST
+from lapel_edge.voices.print_store import TurnPrint, VoiceBook, is_unnamed
+from lapel_edge.voices.prints import DIFFERENT, SAME, VoicePrint, pooled
+
+_MARGIN = 0.03  # over the next most likely voice
+_PRESENT = SAME + 0.02  # for a voice that speaks in the same conversation
+_ABSENT = SAME + 0.06  # for any other: each of them is one more chance of a wrong match
+_ONE_VOICE = SAME + 0.08  # for two whole voices, where a mistake would misname many turns
+_NEWCOMER = DIFFERENT + 0.04  # a second label for one guest does little harm
+
+
+class VoiceClusters:
+    """The named voices and the unnamed ones, as of the moment at which it is made.
+
+    Call it in a transaction: it notes in the store which unnamed voice each turn is in.
+    """
+
+    def __init__(self, book: VoiceBook) -> None:
+        self._book = book
+        self._known = book.known()
+        named = book.named()
+        self._names = book.usual_names(named)
+        """For another name of a person, or a label that is surely theirs, the one name to use."""
+        self._named = self._by_name(named)
+        self._unnamed = book.unnamed_voices()
+        self._merge()
+        self._index()
+
+    def sounds_like(self, label: str) -> str | None:
+        """The named voice that an unnamed one resembles most, if any is like it."""
+        voice = self._unnamed.get(label)
+        scores = {name: voice.likeness(each) for name, each in self._named.items()} if voice else {}
+        return _clear_best(scores, SAME)
+
+    def may_be_wearer(self, voice: str) -> bool:
+        """Whether it is an unnamed voice that has not been told from the wearer's."""
+        if voice not in self._unnamed:
+            return False
+        return not self._known.has_wearer or self._known.like_wearer(self._unnamed[voice]) >= SAME
+
+    def sort(self, turns: Iterable[TurnPrint], present: Mapping[str, VoicePrint]) -> dict[str, str]:
+        """Find the voices of one conversation's turns. Returns a name or a label for each id.
+
+        `present` are the voices that are known to speak in it.
+        """
+        speaking, found = self._by_name(present), {}
+        # The longest first: short turns can join a voice, but not start one.
+        for turn in sorted(turns, key=lambda each: -each.print.seconds):
+            heard = turn.print
+            voice = self._voice_of(heard, speaking) or self._new_voice(heard, speaking)
+            if voice:
+                found[turn.id] = voice
+                speaking[voice] = pooled([speaking[voice], heard]) if voice in speaking else heard
+                if is_unnamed(voice):
+                    self._book.set_voice([turn.id], voice)
+        return found
+
+    def sort_all(self) -> None:
+        """Look again at each turn that has no voice, since more may be known by now."""
+        conversations = defaultdict(list)
+        for turn in self._book.all():
+            conversations[turn.conversation].append(turn)
+        for turns in conversations.values():
+            if loose := [each for each in turns if each.is_loose]:
+                others = (each for each in turns if each.speaker not in (ME, UNKNOWN))
+                self.sort(loose, self._book.by_speaker(others))
+
+    def _voice_of(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> str | None:
+        if heard.seconds < SHORTEST:
+            return None
+        scores = {ME: self._known.like_wearer(heard)}
+        likenesses = self._matrix @ _scaled(heard) if self._rows else np.zeros(0)
+        close = ((self._rows[at], float(likenesses[at])) for at in np.argsort(-likenesses)[:5])
+        for voice, likeness in (*close, *((v, heard.likeness(p)) for v, p in present.items())):
+            scores[voice] = max(likeness, scores.get(voice, 0.0))
+        best = _clear_best(scores, _PRESENT)
+        return (
+            best if best and best != ME and (best in present or scores[best] >= _ABSENT) else None
+        )
+
+    def _new_voice(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> str | None:
+        """A label, if it is neither the wearer's voice nor one that has just spoken."""
+        if (
+            heard.seconds < 2 * SHORTEST
+            or self._known.like_wearer(heard) >= DIFFERENT
+            or any(heard.likeness(each) >= _NEWCOMER for each in present.values())
+        ):
+            return None
+        label = self._book.new_label()
+        self._unnamed[label] = heard
+        self._matrix = np.vstack([*([self._matrix] if self._rows else []), _scaled(heard)])
+        self._rows.append(label)
+        return label
+
+    def _merge(self) -> None:
+        """Join the unnamed voices that have turned out to be one, the most alike first."""
+        while len(labels := sorted(self._unnamed, key=_number)) > 1:
+            matrix = _stacked([self._unnamed[each] for each in labels])
+            alike = np.triu(matrix @ matrix.T, 1)
+            first, second = np.unravel_index(alike.argmax(), alike.shape)
+            if alike[first, second] < _ONE_VOICE:
+                return
+            kept, gone = labels[first], labels[second]
+            self._unnamed[kept] = pooled([self._unnamed[kept], self._unnamed.pop(gone)])
+            self._book.merge_voice(gone, kept)
+
+    def _index(self) -> None:
+        # A label that is surely a named voice would otherwise take that person's later turns.
+        for label, voice in self._unnamed.items():
+            scores = {name: voice.likeness(each) for name, each in self._named.items()}
+            if name := _clear_best(scores, _ONE_VOICE):
+                self._names[label] = name
+        voices = self._named | self._unnamed
+        self._rows = [self._names.get(each, each) for each in voices]
+        self._matrix = _stacked(list(voices.values()))
+
+    def _by_name(self, voices: Mapping[str, VoicePrint]) -> dict[str, VoicePrint]:
+        groups = defaultdict(list)
+        for speaker, voice in voices.items():
+            groups[self._names.get(speaker, speaker)].append(voice)
+        return {name: pooled(each) for name, each in groups.items()}
+
+
+def _clear_best(scores: Mapping[str, float], least: float) -> str | None:
+    if not scores:
+        return None
+    best, *rest = sorted(scores, key=lambda each: -scores[each])
+    rival = scores[rest[0]] if rest else 0.0
+    return best if scores[best] >= max(least, rival + _MARGIN) else None
+
+
+def _scaled(voice: VoicePrint) -> Floats:
+    """Its vector, at the length for which the product of two is their `likeness`."""
+    return voice.vector * np.float32(np.sqrt(voice.likeness(voice)))
+
+
+def _stacked(voices: Sequence[VoicePrint]) -> Floats:
+    return np.array([_scaled(each) for each in voices], np.float32)
+
+
+def _number(label: str) -> int:
+    return int(label.rpartition("-")[2])
