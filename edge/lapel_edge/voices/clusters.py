@@ -14,7 +14,10 @@ from lapel_edge.voices.prints import DIFFERENT, SAME, VoicePrint, pooled
 _MARGIN = 0.03  # over the next most likely voice
 _PRESENT = SAME + 0.02  # for a voice that speaks in the same conversation
 _ABSENT = SAME + 0.06  # for any other: each of them is one more chance of a wrong match
-_ONE_VOICE = SAME + 0.08  # for two whole voices, where a mistake would misname many turns
+_ONE_VOICE = SAME + 0.11  # for two whole voices, where a mistake would misname many turns
+_TELLING = 3.0  # seconds, from which a turn can tell two like voices in one room apart
+_ONE_ROOM = SAME + 0.09  # what such a turn needs, since a room makes all its voices alike
+_RIVALS = 5  # the most alike; several may be labels of one named voice
 _NEWCOMER = DIFFERENT + 0.04  # a second label for one guest does little harm
 
 
@@ -33,7 +36,10 @@ class VoiceClusters:
         self._named = self._by_name(named)
         self._unnamed = book.unnamed_voices()
         self._merge()
-        self._index()
+        self._find_named_labels()
+        voices = self._named | self._unnamed
+        self._rows = [self._names.get(each, each) for each in voices]
+        self._matrix: Floats = _stacked(list(voices.values()))
 
     def sounds_like(self, label: str) -> str | None:
         """The named voice that an unnamed one resembles most, if any is like it."""
@@ -79,20 +85,25 @@ class VoiceClusters:
             return None
         scores = {ME: self._known.like_wearer(heard)}
         likenesses = self._matrix @ _scaled(heard) if self._rows else np.zeros(0)
-        close = ((self._rows[at], float(likenesses[at])) for at in np.argsort(-likenesses)[:5])
+        close = (
+            (self._rows[at], float(likenesses[at])) for at in np.argsort(-likenesses)[:_RIVALS]
+        )
         for voice, likeness in (*close, *((v, heard.likeness(p)) for v, p in present.items())):
             scores[voice] = max(likeness, scores.get(voice, 0.0))
         best = _clear_best(scores, _PRESENT)
-        return (
-            best if best and best != ME and (best in present or scores[best] >= _ABSENT) else None
-        )
+        if best is None or best == ME:
+            return None
+        if best not in present:
+            return best if scores[best] >= _ABSENT else None
+        return best if heard.seconds < _TELLING or scores[best] >= _ONE_ROOM else None
 
     def _new_voice(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> str | None:
         """A label, if it is neither the wearer's voice nor one that has just spoken."""
+        apart = _NEWCOMER if heard.seconds < _TELLING else _ONE_ROOM
         if (
             heard.seconds < 2 * SHORTEST
             or self._known.like_wearer(heard) >= DIFFERENT
-            or any(heard.likeness(each) >= _NEWCOMER for each in present.values())
+            or any(heard.likeness(each) >= apart for each in present.values())
         ):
             return None
         label = self._book.new_label()
@@ -103,25 +114,28 @@ class VoiceClusters:
 
     def _merge(self) -> None:
         """Join the unnamed voices that have turned out to be one, the most alike first."""
-        while len(labels := sorted(self._unnamed, key=_number)) > 1:
-            matrix = _stacked([self._unnamed[each] for each in labels])
-            alike = np.triu(matrix @ matrix.T, 1)
-            first, second = np.unravel_index(alike.argmax(), alike.shape)
-            if alike[first, second] < _ONE_VOICE:
-                return
-            kept, gone = labels[first], labels[second]
-            self._unnamed[kept] = pooled([self._unnamed[kept], self._unnamed.pop(gone)])
-            self._book.merge_voice(gone, kept)
+        labels = sorted(self._unnamed, key=_number)
+        if len(labels) < 2:
+            return
+        matrix = _stacked([self._unnamed[each] for each in labels])
+        alike = matrix @ matrix.T
+        np.fill_diagonal(alike, 0)
+        while alike.max() >= _ONE_VOICE:
+            kept, gone = sorted(divmod(int(alike.argmax()), len(labels)))
+            voice = pooled([self._unnamed[labels[kept]], self._unnamed.pop(labels[gone])])
+            self._unnamed[labels[kept]] = voice
+            self._book.merge_voice(labels[gone], labels[kept])
+            matrix[kept], matrix[gone] = _scaled(voice), 0
+            alike[kept] = alike[:, kept] = matrix @ matrix[kept]
+            alike[gone] = alike[:, gone] = alike[kept, kept] = 0
 
-    def _index(self) -> None:
-        # A label that is surely a named voice would otherwise take that person's later turns.
-        for label, voice in self._unnamed.items():
-            scores = {name: voice.likeness(each) for name, each in self._named.items()}
+    def _find_named_labels(self) -> None:
+        """A label that is surely a named voice would otherwise take that person's later turns."""
+        named = _stacked(list(self._named.values()))
+        for label, voice in self._unnamed.items() if self._named else ():
+            scores = dict(zip(self._named, (named @ _scaled(voice)).tolist(), strict=True))
             if name := _clear_best(scores, _ONE_VOICE):
                 self._names[label] = name
-        voices = self._named | self._unnamed
-        self._rows = [self._names.get(each, each) for each in voices]
-        self._matrix = _stacked(list(voices.values()))
 
     def _by_name(self, voices: Mapping[str, VoicePrint]) -> dict[str, VoicePrint]:
         groups = defaultdict(list)

@@ -10,7 +10,7 @@ import pytest
 from lapel import Kind, NotFoundError, Turn
 from lapel.types.inputs import ME, UNKNOWN
 from lapel_edge.voices.print_store import VoiceBook
-from lapel_edge.voices.prints import VoicePrint
+from lapel_edge.voices.prints import SAME, VoicePrint
 from lapel_edge.voices.roster import Roster, UnlikeWearerError
 from lapel_edge.voices.speakers import SpeakerIdentifier
 from lapel_edge.voices.undo import namings, undo
@@ -73,6 +73,14 @@ def test_labels_that_are_one_voice_are_named_together(memory):
     assert now(memory, turns) == ["Ana", "Ana", "voice-3"]
     undo(memory)
     assert now(memory, turns) == speakers
+
+
+def test_two_like_voices_in_one_room_are_kept_apart(memory):
+    prints = [made_up(1, seconds=9), made_up(0.85, 0.53, seconds=9)]
+    assert prints[0].likeness(prints[1]) > SAME
+    for turn, heard in zip(memory.add([Turn(each, UNKNOWN) for each in "ab"]), prints, strict=True):
+        VoiceBook(memory).add_turn(turn.id, heard)
+    assert cards(memory) == {"voice-1": 1, "voice-2": 1}
 
 
 def test_a_turn_between_two_voices_is_in_neither(memory):
