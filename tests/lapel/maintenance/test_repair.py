@@ -104,7 +104,7 @@ def test_a_lost_page_of_records_is_found_counted_and_gone_round(hub):
         rekey(hub, None)
 
 
-@pytest.mark.parametrize("share", [0, 0.001, 0.7])
+@pytest.mark.parametrize("share", [0, 0.001, 0.85])
 def test_a_file_that_was_cut_short_is_never_taken_for_a_new_one(hub, share):
     before, path = contents(hub)["records"], hub / "memory.db"
     os.truncate(path, int(path.stat().st_size * share))

@@ -12,6 +12,8 @@ from lapel_edge.devices import registry
 from lapel_edge.service.key_rotation import rekey
 from lapel_edge.voices.print_store import VoiceBook
 from lapel_edge.voices.prints import VoicePrint
+from lapel_edge.voices.roster import Roster
+from lapel_edge.voices.undo import undo
 from tests.lapel_edge.cli.test_commands import lapel
 from tests.support.hubs import SteppedHub, moment
 
@@ -107,6 +109,18 @@ def test_deleted_voice_prints_stay_deleted(backup, home, usb, tmp_path):
     restore(later, backup[1], tmp_path / "newer")
     with Memory.open(tmp_path / "newer") as memory:
         assert VoiceBook(memory).wearer()
+
+
+def test_no_undoing_brings_back_a_name_that_was_forgotten_after_the_backup(
+    backup, home, usb, tmp_path
+):
+    with Memory.open(home) as memory:
+        Roster(memory).name("Ana", "Bea")
+        later = back_up(memory, usb).backup.path
+        memory.forget(person="Ana")
+    restore(later, backup[1], tmp_path / "new")
+    with Memory.open(tmp_path / "new") as memory:
+        assert undo(memory).naming.was == "unknown"
 
 
 def accept_and_forget_emily(home):
