@@ -14,6 +14,7 @@ from lapel.types.inputs import Origin, Turn
 from lapel.types.kinds import EventType
 from lapel.types.records import Record, new_id
 from lapel_bridge import Audio, Frame
+from lapel_edge.hearing import opus
 from lapel_edge.hearing.hints import hints
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.speech import SpeechBatch
@@ -151,8 +152,11 @@ class Intake:
         self, spoken: Sequence[AttributedSpeech], through: datetime, *, told: bool = False
     ) -> list[Record]:
         """`told` means that the turns were addressed to Lapel."""
+        audio = self.memory.audio
+        clips = [opus.encode(s.speech.samples) if audio.is_on else None for s in spoken]
 
         def alongside(ids: Sequence[str | None]) -> None:
+            audio.keep(ids, clips)  # first, since what follows may erase a turn or some words of it
             self.speakers.keep(spoken, ids)
             self.progress.spoken(spoken, ids)
             self.progress.heard(through, ids)

@@ -56,6 +56,8 @@ class HearingSettings(_Section):
     """Transcribe each stretch of speech in the language that it is in, rather than `language`."""
     only_wearer: bool = False
     """Keep only speech that is recognised as the wearer's."""
+    keep_audio_days: Annotated[int, Field(ge=0, le=3650)] = 0
+    """How long the speech behind each turn stays on the hub, to be played. 0 keeps none."""
     vocabulary: tuple[str, ...] = ()
     """Names and terms that Whisper is offered, the most important first."""
 

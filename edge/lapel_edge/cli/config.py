@@ -8,13 +8,15 @@ import typer
 
 from lapel import InputError, LapelError
 from lapel.settings import Settings, default_home
+from lapel.store.home import store_exists
 from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory, secret_input
-from lapel_edge.cli.output import print_json, show_pairs, show_record
+from lapel_edge.cli.output import print_json, say, show_pairs, show_record
 
 app = typer.Typer(help="Show and change settings.", no_args_is_help=True)
 
 Key = Annotated[str, typer.Argument(help="A setting, such as llm.url; `config show` lists them.")]
 _API_KEY, _LLM_URL, _NAME = "llm.api_key", "llm.url", "name"
+_OF_AUDIO = ("hearing", "hearing.keep_audio_days")
 
 
 @app.command()
@@ -61,7 +63,17 @@ def _change(key: str, value: str | None, as_json: bool) -> None:
         if key == _LLM_URL:
             changed = Settings.load_changed({key: value, **_trust_in(changed, as_json)}, home)
         changed.save(home)
+        if key in _OF_AUDIO and store_exists(home):
+            _drop_expired_audio()
     show(as_json)
+
+
+def _drop_expired_audio() -> None:
+    try:
+        with open_memory() as memory:
+            memory.audio.drop_expired()
+    except LapelError as error:
+        say(f"Audio that is past its days is erased when the store next opens. {error}", err=True)
 
 
 def _trust_in(changed: Settings, as_json: bool) -> dict[str, str | None]:

@@ -115,6 +115,9 @@ def open_memory(given: str | None = None) -> Memory:
     memory = _HubMemory.open(passphrase=given or passphrase())
     memory.after_erasing.append(partial(_purge_spool, memory))
     _catch_up(memory)
+    # Not on closing too: by then the settings that this process read may be out of date.
+    with suppress(LapelError):
+        memory.audio.drop_expired()
     return memory
 
 

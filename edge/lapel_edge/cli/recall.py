@@ -1,16 +1,26 @@
 """Reading the memory."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lapel import InputError, NotFoundError
+from lapel import InputError, Kind, Memory, NotFoundError, Record
+from lapel.memory.audio import AUDIO_TYPE, says_a_secret
 from lapel.system.files import write_private
 from lapel.types.display import shown
 from lapel.types.sightings import THUMBNAIL_TYPE
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, open_memory, parse_time
-from lapel_edge.cli.output import list_records, plain, print_json, say, show_answer, show_records
+from lapel_edge.cli.output import (
+    counted,
+    list_records,
+    plain,
+    print_json,
+    say,
+    show_answer,
+    show_records,
+)
 
 app = typer.Typer()
 
@@ -86,16 +96,62 @@ def picture(
     if image is None:
         raise NotFoundError(f"The memory {id} has no picture on this hub; only sightings have one")
     to = to or Path(f"{id}.webp")
-    try:
-        if to.is_symlink() or to.exists():
-            raise InputError(f"{to} exists already: name a new file with --to")
-        write_private(to, image)
-    except OSError as error:
-        raise InputError(f"Cannot write {to}: {error.strerror}") from None
+    _save_new(to, lambda: image)
     if as_json:
         print_json({"id": id, "path": str(to), "type": THUMBNAIL_TYPE, "private": record.private})
     else:
         say(f"Saved {to}." + " It is private." * record.private)
+
+
+@app.command()
+def audio(
+    id: Id,
+    to: Annotated[Path | None, typer.Option(help="A new file; ID.opus by default.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save the speech behind a memory, unencrypted, as an Ogg Opus file.
+
+    For a vault entry, or a turn that says a secret, that is recorded as a reveal.
+    """
+    from lapel_edge.hearing.opus import joined
+
+    to = to or Path(f"{id}.opus")
+    with open_memory() as memory:
+        turns, left_out = _turns_to_save(memory, memory.get(id))
+        _save_new(to, lambda: joined(memory.audio.reveal([turn.id for turn in turns])))
+    secret = any(map(says_a_secret, turns))
+    private = secret or any(turn.private for turn in turns)
+    if as_json:
+        saved = {"id": id, "path": str(to), "type": AUDIO_TYPE, "private": private}
+        print_json(saved | {"turns": [t.id for t in turns], "left_out": [t.id for t in left_out]})
+        return
+    warning = " It says a secret, and is recorded as a reveal." if secret else " It is private."
+    say(f"Saved {to}." + warning * private)
+    if left_out:
+        say(f"Left out: {counted(len(left_out), 'turn')} with a secret.", err=True)
+
+
+def _turns_to_save(memory: Memory, record: Record) -> tuple[list[Record], list[Record]]:
+    """Those to save, and those to leave out: a secret has to be asked for by its own id."""
+    turns = memory.audio.turns_behind(record)
+    if not turns:
+        why = "only turns that this hub heard have any, until it expires or their words change"
+        off = "`lapel config set hearing.keep_audio_days 7` keeps what is heard from now on"
+        raise NotFoundError(f"{record.id} has no audio: {why if memory.audio.is_on else off}")
+    is_reveal = record.kind is Kind.VAULT or turns == [record]
+    left_out = [] if is_reveal else [turn for turn in turns if says_a_secret(turn)]
+    if left_out == turns:
+        raise InputError(f"Its audio says a secret: `lapel audio {turns[0].id}` reveals it")
+    return [turn for turn in turns if turn not in left_out], left_out
+
+
+def _save_new(to: Path, content: Callable[[], bytes]) -> None:
+    try:
+        if to.is_symlink() or to.exists():
+            raise InputError(f"{to} exists already: name a new file with --to")
+        write_private(to, content())
+    except OSError as error:
+        raise InputError(f"Cannot write {to}: {error.strerror}") from None
 
 
 @app.command("list")

@@ -43,11 +43,16 @@ class Housekeeping(CaptureUpkeep):
     def tick(self) -> None:
         if self._follow_clock():
             self._context.memory.catch_up()
+        hearing = self._memory.settings.hearing
         self._follow_settings()
+        if self._memory.settings.hearing != hearing:
+            self._next_sweep = 0.0
         standby.catch_up(self._context.memory, self._context.clock_corrector.clock)
         self._supervisor.follow_registry()
         if (excluded := self._context.excluded.summary()) != self._excluded:
             purge(self._context.memory)
+            if self._memory.audio.is_on:
+                self._memory.catch_up()  # clears the log of the audio that a mute has erased
             self._excluded = excluded
         if self._memory.state.get(_RETRY):
             self._retry_aside()
@@ -58,6 +63,7 @@ class Housekeeping(CaptureUpkeep):
         unload_idle(IDLE_SECONDS)
         if (uptime := self._context.clock_corrector.clock.uptime()) >= self._next_sweep:
             VoiceBook(self._memory).drop_expired()
+            self._memory.audio.drop_expired()
             self._next_sweep = uptime + _SWEEP_SECONDS
 
     def _health(self, devices: dict[str, DeviceHealth]) -> ServiceHealth:

@@ -9,7 +9,7 @@ from lapel.sync.mutes import lift_range, mute_range
 
 class Coverage(Intervals):
     def __init__(self, store: Store) -> None:
-        super().__init__(store.database)
+        super().__init__(store.database, store.erase_audio_within)
         self._store = store
 
     def mute_range(self, since: datetime, until: datetime) -> None:

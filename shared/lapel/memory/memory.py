@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Self
 
 from lapel.errors import InputError, LapelError
 from lapel.memory.agents import Agents
+from lapel.memory.audio import KeptAudio
 from lapel.memory.components import Components, configured_llm, llm_answer_writer, local_reader
 from lapel.memory.coverage import Coverage
 from lapel.memory.erasures import Erasures, PendingCleanup
@@ -603,6 +604,10 @@ class Memory:
     @property
     def agents(self) -> Agents:
         return Agents(self.store, self._writer.gate, self.erasures, self.search, self.catch_up)
+
+    @property
+    def audio(self) -> KeptAudio:
+        return KeptAudio(self.store, self.settings.hearing.keep_audio_days)
 
     @property
     def browse(self) -> Browser:

@@ -213,7 +213,8 @@ class Redactor:
                 self.mask(self._store.containing(pattern, dependent.id), pattern, mask)
             ref = masked(record.ref) if refs and record.ref else record.ref
             cause = Cause(Operation.UPDATE, "words in it were masked")
-            self._redact(replace(with_words_replaced(record, masked), ref=ref), cause)
+            new = replace(with_words_replaced(record, masked), ref=ref)
+            self._redact(new, cause, only_masks=mask != BLANK)
 
     def withdraw(self, id: str, cause: Cause) -> None:
         """Makes a record private, along with everything derived from it."""
@@ -318,9 +319,9 @@ class Redactor:
     def _read_again(self, ids: Iterable[str]) -> None:
         self._store.jobs.add(each.id for each in self._store.get_all(ids) if not each.sources)
 
-    def _redact(self, record: Record, cause: Cause) -> None:
+    def _redact(self, record: Record, cause: Cause, *, only_masks: bool = False) -> None:
         redacted = replace(record, redactions=record.redactions + 1)
-        self.rewritten.append(self._store.put(redacted, cause))
+        self.rewritten.append(self._store.put(redacted, cause, only_masks=only_masks))
         # Assign its id now, so no backup has one without the other.
         RedactionIds(self._store.database).of(redacted)
 

@@ -45,7 +45,9 @@ def review_waiting(store: Store, gate: Gate, vault: Vault, drafter: Drafter) -> 
 
 def _drop_forgotten_names(store: Store, vault: Vault, names: re.Pattern[str] | None) -> None:
     masks = store.masks.of_entry(None)
-    store.masks.remove(m for m in masks if not (names and names.search(vault.words_under(m) or "")))
+    forgotten = [m for m in masks if not (names and names.search(vault.words_under(m) or ""))]
+    store.masks.remove(forgotten)
+    store.erase_audio(mask.id for mask in forgotten)
 
 
 def _review(

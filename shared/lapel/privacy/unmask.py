@@ -148,7 +148,7 @@ class Unmasker:
         if new.speaker != record.speaker:
             Redactor(self._store).unfile(record.id)
         how = self._store.circumstances.of([record.id])[record.id]
-        self._store.put(new, _UNMASKED)
+        self._store.put(new, _UNMASKED, only_masks=True)
         self._store.circumstances.put(record.id, how)  # new words would otherwise be judged anew
         self._store.jobs.add([record.id], Stage.GATE)  # the words may be a name or an illness
         return True

@@ -1,5 +1,6 @@
 """Sets of time intervals. Those of one kind, source and reason merge when they touch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -35,8 +36,10 @@ class Interval:
 class Intervals:
     """The table is called `stretches`."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, on_excluded: Callable[[Interval], None]) -> None:
+        """`on_excluded` is told of each time that is muted or forgotten, in its transaction."""
         self._database = database
+        self._on_excluded = on_excluded
 
     @property
     def kept(self) -> bool:
@@ -82,6 +85,8 @@ class Intervals:
             ):
                 since, until = min(since, start), max(until, end)
             self._insert(kind, new.source, since, until, new.reason)
+            if kind in (IntervalKind.MUTED, IntervalKind.FORGOTTEN):
+                self._on_excluded(new)
 
     def remove(self, kind: IntervalKind, cut: Interval) -> None:
         """Cut a range out of the intervals of one source, keeping what lies on either side."""

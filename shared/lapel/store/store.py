@@ -12,12 +12,13 @@ from functools import partial
 from pathlib import Path
 
 from lapel.errors import InputError
+from lapel.store.audio import AudioTable
 from lapel.store.checkpoints import Checkpoints
 from lapel.store.circumstances import Circumstances
 from lapel.store.database import LISTED, Database, Schema, is_hub
 from lapel.store.derivations import Derivations
 from lapel.store.history import Cause, History
-from lapel.store.intervals import Intervals
+from lapel.store.intervals import Interval, Intervals
 from lapel.store.jobs import Jobs, Stage
 from lapel.store.keywords import KeywordTable
 from lapel.store.listings import LISTED_AS, LISTINGS_VERSION, Listings
@@ -46,7 +47,7 @@ _FIRST, _LAST = ("records", "search"), ("scopes", "listings", "commitments")
 _HUB = ("vault", "synced", "capture", "voices", "pictures", "sessions", "hub_sync", "logins")
 HUB_SCHEMA: Schema = {
     3: [_SQL / f"{topic}.sql" for topic in (*_FIRST, *_HUB, *_LAST)],
-    4: [_SQL / "hub_4.sql", _SQL / "namings.sql"],
+    4: [_SQL / "hub_4.sql", _SQL / "namings.sql", _SQL / "audio.sql"],
 }
 REPLICA_SCHEMA: Schema = {
     2: [_SQL / f"{topic}.sql" for topic in (*_FIRST, "replica", "refinement", *_LAST)],
@@ -79,8 +80,9 @@ class Store:
         self.listings = Listings(database)
         self.person_choices = PersonChoices(database)
         self.checkpoints = Checkpoints(database)
-        self.intervals = Intervals(database)
+        self.intervals = Intervals(database, self.erase_audio_within)
         self.pictures = Pictures(database)
+        self.audio = AudioTable(database)
         self.masks = Masks(database)
         self.circumstances = Circumstances(database)
         self.outbox = OutboxTables(database)
@@ -104,11 +106,13 @@ class Store:
         *,
         vector: Vector | None = None,
         origin: str | None = None,
+        only_masks: bool = False,
     ) -> Record:
         """Add a record, or write the next version of one. Returns it with its version.
 
         New text without a `vector` is embedded later, outside the transaction. `origin` names
-        the replica that the change came from, so that it is not sent back there.
+        the replica that the change came from, so that it is not sent back there. A turn whose
+        words change loses its audio, unless `only_masks` were put on or taken off.
         """
         with self.transaction():
             n, old = self._find(record.id)
@@ -127,6 +131,8 @@ class Store:
             if old and record.redactions > old.redactions:
                 self.history.drop_texts(n)
                 self.note_erased_words()
+            if old and not only_masks and _words_differ(old, record):
+                self.erase_audio([record.id])
             if record.may_sync or (old and old.may_sync):
                 self.note_change(record.id, origin)
         return record
@@ -143,6 +149,15 @@ class Store:
             self.add_tombstones([id])
             if old is None or old.may_sync:
                 self.note_change(id, origin)
+
+    def erase_audio(self, ids: Iterable[str]) -> None:
+        if self.audio.drop(ids):
+            self.note_erased_words()
+
+    def erase_audio_within(self, time: Interval) -> None:
+        """A turn that began before it may stay, but not the sound that reaches into it."""
+        if self.audio.drop_between(time.since, time.until):
+            self.note_erased_words()
 
     def add_tombstones(self, ids: Iterable[str]) -> None:
         """No record may have these ids again. Unlike `remove`, this erases and syncs nothing."""
@@ -429,6 +444,10 @@ class Store:
             if ref is not None:
                 refs[n].append(ref)
         return {row[0]: from_row(row[1:], tuple(sources[row[0]]), refs[row[0]]) for row in rows}
+
+
+def _words_differ(old: Record, new: Record) -> bool:
+    return (old.text, old.redactions) != (new.text, new.redactions)
 
 
 def _position(cursor: str) -> list[int]:

@@ -134,7 +134,8 @@ def _write(memory: Memory, path: Path, public: bytes, stopping: Callable[[], boo
     with writing(path, public, "hub") as archive:
         archive.add(MANIFEST, manifest.model_dump_json().encode())
         archive.add(SETTINGS, _settings(memory.home))
-        with snapshot(store, keys.database, scratch, stopping) as pieces:
+        # Audio would outlive its days in a backup.
+        with snapshot(store, keys.database, scratch, stopping, without="audio") as pieces:
             archive.add(STORE, pieces)
     return Backup(path=path, at=at, key_id=key_id(public), same_disk=on_same_disk(path, store))
 

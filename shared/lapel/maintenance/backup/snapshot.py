@@ -17,10 +17,16 @@ _DISK_ERRORS = ("disk is full", "disk I/O error", "unable to open", "readonly da
 
 @contextmanager
 def snapshot(
-    path: Path, key: bytes, scratch: Path, stopping: Callable[[], bool] = lambda: False
+    path: Path,
+    key: bytes,
+    scratch: Path,
+    stopping: Callable[[], bool] = lambda: False,
+    *,
+    without: str | None = None,
 ) -> Iterator[Iterator[bytes]]:
     """The bytes of a checked copy, which lies at `scratch` meanwhile, encrypted by the same key.
 
+    `without` names a table that is emptied in the copy.
     Reading the file itself would not do: closing it drops this process's SQLite locks.
     """
 
@@ -38,6 +44,8 @@ def snapshot(
         scratch.touch(mode=0o600)
         try:
             _copy(path, key, scratch, check_stop)
+            if without:
+                _empty(scratch, key, without)
             _check(scratch, key, stopping)
         except (sqlcipher3.Error, MemoryError) as error:  # SQLCipher's, for a bad first page
             check_stop()
@@ -66,6 +74,18 @@ def _copy(path: Path, key: bytes, scratch: Path, check_stop: Callable[..., None]
         source.execute("BEGIN")
         source.execute("SELECT count(*) FROM sqlite_schema").fetchall()
         source.backup(copy, pages=_PAGES_AT_ONCE, progress=check_stop)
+
+
+def _empty(scratch: Path, key: bytes, table: str) -> None:
+    """Its pages are overwritten, and stay in the file: a VACUUM would need room for another."""
+    with _connected(scratch, key, "immutable=1") as copy:
+        if not copy.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall():
+            return
+    # The copy is in WAL mode, as its source is, and `nolock` opens no such file for writing.
+    with _connected(scratch, key, "vfs=unix-none") as copy:
+        for pragma in ("locking_mode = EXCLUSIVE", "journal_mode = OFF", "secure_delete = ON"):
+            copy.execute(f"PRAGMA {pragma}")
+        copy.execute(f"DELETE FROM {table}")
 
 
 def _check(scratch: Path, key: bytes, stopping: Callable[[], bool]) -> None:
