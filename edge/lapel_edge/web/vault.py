@@ -1,5 +1,6 @@
-"""The vault's page. A value is shown only in the answer to a form with the password."""
+"""The vault's page. A value, or audio that says one, is only in the answer to a password form."""
 
+from base64 import b64encode
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -7,6 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from lapel import InputError, Kind, Memory, NotFoundError, Record
 from lapel.memory import Selection
+from lapel.memory.audio import AUDIO_TYPE, says_a_secret
 from lapel_edge.web.logins import BROWSERS, HubLogins
 from lapel_web.auth.session_tokens import Purpose
 from lapel_web.pages.csrf import FormText
@@ -17,6 +19,8 @@ from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser, confirm_pas
 PAGE_SIZE = 100
 
 _SHOWN_SECONDS = 60
+_PLAYED_MINUTES = 3
+_MOST_PLAYED = 5
 _NOTICES = {"unmasked": "The words are back, and will not be masked again."}
 
 
@@ -71,16 +75,75 @@ def vault_router(memory: Memory, logins: HubLogins) -> APIRouter:
     ) -> Response:
         entry = _entry(memory, id)
         try:
-            if not logins.session_tokens.spend(Purpose.REVEAL, ticket):
-                raise InputError("A secret is shown once: type your password again")
-            confirm_password(request, user, password)
+            _check_reveal(logins, request, user, ticket, password)
         except FORM_ERRORS as error:
             return form_with_error(error, partial(reveal_form, user, entry))
         page = render("reveal", user=user, entry=entry, value=memory.vault.reveal(id))
         page.headers["Refresh"] = f"{_SHOWN_SECONDS}; url=/vault"
         return page
 
+    router.include_router(_listen_router(memory, logins))
     return router
+
+
+def _listen_router(memory: Memory, logins: HubLogins) -> APIRouter:
+    router = APIRouter()
+
+    def listen_form(user: WebUser, record: Record, problem: str) -> Response:
+        ticket = logins.session_tokens.issue(Purpose.REVEAL, BROWSERS)
+        return render("listen", user=user, record=record, ticket=ticket, problem=problem)
+
+    @router.get("/vault/{id}/listen")
+    def ask_before_listening(user: LoggedIn, id: str) -> Response:
+        """`id` is that of an entry, or of a turn that says one."""
+        record, _ = _heard(memory, id)
+        return listen_form(user, record, "")
+
+    @router.post("/vault/{id}/listen")
+    def listen(
+        request: Request, user: CsrfChecked, id: str, ticket: FormText = "", password: FormText = ""
+    ) -> Response:
+        record, turns = _heard(memory, id)
+        try:
+            _check_reveal(logins, request, user, ticket, password)
+        except FORM_ERRORS as error:
+            return form_with_error(error, partial(listen_form, user, record))
+        return _played_once(user, memory, record, turns)
+
+    return router
+
+
+def _check_reveal(
+    logins: HubLogins, request: Request, user: WebUser, ticket: str, password: str
+) -> None:
+    if not logins.session_tokens.spend(Purpose.REVEAL, ticket):
+        raise InputError("A secret is shown once: type your password again")
+    confirm_password(request, user, password)
+
+
+def _heard(memory: Memory, id: str) -> tuple[Record, list[Record]]:
+    record = memory.get(id)
+    turns = memory.audio.turns_behind(record)
+    is_secret = record.kind is Kind.VAULT or (turns == [record] and says_a_secret(record))
+    if not (turns and is_secret):
+        raise NotFoundError("No audio of such a secret is kept")
+    return record, turns[:_MOST_PLAYED]
+
+
+def _played_once(user: WebUser, memory: Memory, record: Record, turns: list[Record]) -> Response:
+    """The audio is in the page, so that it has no address from which to get it again."""
+    files = memory.audio.reveal([turn.id for turn in turns])
+    page = render(
+        "listen",
+        user=user,
+        record=record,
+        turns=turns,
+        sounds=[f"data:{AUDIO_TYPE};base64,{b64encode(file).decode()}" for file in files],
+        value=memory.vault.reveal(record.id) if record.kind is Kind.VAULT else None,
+        minutes=_PLAYED_MINUTES,
+    )
+    page.headers["Refresh"] = f"{60 * _PLAYED_MINUTES}; url=/vault"
+    return page
 
 
 def _entry(memory: Memory, id: str) -> Record:

@@ -3,6 +3,7 @@
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lapel.memory.audio import says_a_secret
 from lapel.types.display import readable, shown
 from lapel.types.generated import is_generated
 from lapel_web.pages import filters
@@ -17,7 +18,12 @@ templates = Environment(
 templates.globals.update(
     KIND_SECTIONS=filters.KIND_SECTIONS, OPERATIONS=filters.OPERATIONS, AUTHORS=filters.AUTHORS
 )
-templates.tests.update(numbered=filters.is_numbered, generated=is_generated)
+templates.tests.update(
+    numbered=filters.is_numbered,
+    generated=is_generated,
+    saying_a_secret=says_a_secret,
+    heard_by=lambda turn, user: user.can_hear(turn),
+)
 templates.filters.update(
     shown=shown,
     readable=readable,

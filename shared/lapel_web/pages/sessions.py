@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from lapel import InputError
+from lapel import InputError, Record
 from lapel_web.auth.login_links import PASSWORD_PATH
 from lapel_web.auth.passwords import MIN_PASSWORD_LENGTH, LoginCookies, WrongPasswordError
 from lapel_web.auth.session_tokens import LIFETIMES, Purpose
@@ -43,6 +43,11 @@ class WebUser:
     def forget_requests(self) -> int:
         """How many wait for an answer on a hub."""
         return count_waiting(self.account.memory)
+
+    def can_hear(self, record: Record) -> bool:
+        """Whether this hub keeps audio of the turn, or of a turn that states the record."""
+        audio = self.account.memory.audio
+        return self.on_hub and audio.is_on and bool(audio.turns_behind(record))
 
 
 def _logged_in(request: Request) -> WebUser:
