@@ -1,18 +1,16 @@
 """How often the wearer is recognised, and how often somebody else is taken for them.
 
-    python benchmarks/voices.py SPEECH [--noise DIR] [--meetings DIR] [--enrol CLIPS] [--whisper]
+    python benchmarks/voices.py SPEECH [--noise DIR] [--meetings DIR] [--enrol CLIPS]
 
 SPEECH is a folder with a `manifest.jsonl`, each line of which has a clip's `file` and `speaker`.
 Each speaker is the wearer in turn, enrolled from their first clips; the other clips are cut into
 turns as the hub cuts them. A meeting is a WAV file with an RTTM file, whose turns are used as they
 are. Its wearer is enrolled from their longest turns, which are then left out.
-With --whisper, the meetings and a dialogue of clips with no pauses between them also go through
-all of hearing, which has to find the turns by itself.
+`benchmarks.diarization` measures all of hearing, which has to find the turns by itself.
 """
 
 import argparse
 import json
-import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -23,20 +21,15 @@ from pathlib import Path
 import numpy as np
 from faster_whisper import decode_audio
 
-from lapel import Memory
 from lapel.models.voice import load_voice_encoder
-from lapel.types.inputs import ME, UNKNOWN
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.utterances import Segmenter
 from lapel_edge.hearing.vad import Samples
-from lapel_edge.intake import Intake
 from lapel_edge.voices.enrolment import sample_of_audio
 from lapel_edge.voices.matching import KnownVoices
 from lapel_edge.voices.prints import encode_voices, pooled
-from lapel_edge.voices.roster import Roster
 
 _LONG = 2 * SAMPLE_RATE
-_MARGIN = SAMPLE_RATE // 6
 _MEETING_ENROLMENT = 6 * SAMPLE_RATE
 
 
@@ -48,11 +41,8 @@ class Said:
     """Only the voices of one room are compared, since other rooms are too easy to tell apart."""
 
 
-@dataclass(frozen=True)
-class Talk:
-    samples: Samples
-    turns: list[tuple[str, int, int]]
-    """Each one's speaker, first sample and end."""
+def recording_of(labels: Path) -> Path:
+    return next(p for end in (".wav", ".flac") if (p := labels.with_suffix(end)).exists())
 
 
 def audio_of(clips: list[Samples]) -> Iterator[Audio]:
@@ -123,52 +113,7 @@ def enrolled_by_telephone(clips: list[Samples]) -> KnownVoices:
     )
 
 
-def hear(talk: Talk, lesson: list[Samples]) -> Iterator[tuple[str, Counter[str]]]:
-    """Each stored turn's speaker, and the seconds for which each person truly speaks in it."""
-    with tempfile.TemporaryDirectory() as home, Memory.open(home) as memory:
-        Roster(memory).enrol(sample_of_audio(audio_of(lesson)))
-        intake, (audio,) = Intake(memory), audio_of([talk.samples])
-        for heard in [*intake.listener.hear(audio), *intake.listener.flush()]:
-            spoken = intake.speakers.attribute(heard.speech)
-            for each, turn in zip(spoken, intake.store_turns(spoken, heard.through), strict=True):
-                first = round(each.speech.at.timestamp() * SAMPLE_RATE)
-                last, truth = first + len(each.speech.samples), Counter[str]()
-                for who, start, end in talk.turns:
-                    truth[who] += max(min(last, end) - max(first, start), 0) / SAMPLE_RATE
-                yield turn.speaker, truth
-
-
-def score_heard(title: str, talks: list[Talk], lessons: dict[str, list[Samples]]) -> None:
-    seconds, labels = Counter[tuple[bool, str]](), set()
-    for wearer, lesson in lessons.items():
-        for number, talk in enumerate(talks):
-            for speaker, truth in hear(talk, lesson):
-                labels.add((wearer, number, speaker))
-                for who, spoken in truth.items():
-                    seconds[who == wearer, speaker if speaker in (ME, UNKNOWN) else "other"] += (
-                        spoken
-                    )
-    given = sum(speaker not in (ME, UNKNOWN) for *_, speaker in labels) / len(lessons) / len(talks)
-    print(f"{title}, through Whisper, with {given:.1f} labels for other voices in each:")
-    for own, whose in ((True, "own"), (False, "others'")):
-        parts = {label: seconds[own, label] for label in (ME, "other", UNKNOWN)}
-        total = sum(parts.values())
-        print(f"  {whose} {total:.0f} s:", *(f"{k} {v / total:.1%}" for k, v in parts.items()))
-
-
-def dialogue(turns: list[Said], each: int) -> Talk:
-    """Every speaker's first few short turns, taken in rotation."""
-    own: dict[str, list[Said]] = defaultdict(list)
-    for turn in sorted(turns, key=lambda turn: len(turn.samples)):
-        own[turn.speaker] += [turn] * (len(turn.samples) > _LONG)
-    order = [said[n] for n in range(each) for said in own.values() if n < len(said)]
-    tight = [turn.samples[_MARGIN:-_MARGIN] for turn in order]
-    ends = np.cumsum([len(samples) for samples in tight]).tolist()
-    spans = zip((turn.speaker for turn in order), [0, *ends[:-1]], ends, strict=True)
-    return Talk(np.concatenate(tight), list(spans))
-
-
-def measure_speech(folder: Path, enrol: int, noise: Path | None, whisper: bool) -> None:
+def measure_speech(folder: Path, enrol: int, noise: Path | None) -> None:
     clips = defaultdict(list)
     for clip in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines()):
         clips[clip["speaker"]].append(decode_audio(str(folder / clip["file"])))
@@ -180,25 +125,21 @@ def measure_speech(folder: Path, enrol: int, noise: Path | None, whisper: bool) 
     lessons = {who: own[:enrol] for who, own in clips.items()}
     phoned = {who: enrolled_by_telephone(own) for who, own in lessons.items()}
     score("all by telephone, enrolment too", phoned, as_by_telephone(turns))
-    if whisper:
-        score_heard("dialogue with no pauses", [dialogue(turns, 3)], lessons)
     if noise:
         noises = [decode_audio(str(path)) for path in sorted(noise.rglob("*.ogg"))]
         for decibels in (10, 0):
             score(f"{decibels} dB above noise", wearers, in_noise(turns, noises, decibels))
 
 
-def measure_meetings(folder: Path, whisper: bool) -> None:
-    turns, talks = [], defaultdict(list)
+def measure_meetings(folder: Path) -> None:
+    turns = []
     for path in sorted(folder.glob("*.rttm")):
-        samples = decode_audio(str(path.with_suffix(".wav")))
+        samples = decode_audio(str(recording_of(path)))
         rows = [line.split() for line in path.read_text().splitlines()]
         room = " and ".join(sorted({row[7] for row in rows}))
-        talks[room].append(talk := Talk(samples, []))
         for row in rows:
             start, length = (round(float(each) * SAMPLE_RATE) for each in row[3:5])
             turns.append(Said(row[7], samples[start : start + length], room))
-            talk.turns.append((row[7], start, start + length))
     for room in dict.fromkeys(turn.room for turn in turns):
         here = sorted((t for t in turns if t.room == room), key=lambda turn: -len(turn.samples))
         lessons: dict[str, list[Samples]] = defaultdict(list)
@@ -209,8 +150,6 @@ def measure_meetings(folder: Path, whisper: bool) -> None:
             else:
                 tried.append(turn)
         score(f"meeting of {room}", {who: enrolled(own) for who, own in lessons.items()}, tried)
-        if whisper:
-            score_heard("all of it, the enrolment included", talks[room], lessons)
 
 
 def main() -> None:
@@ -219,13 +158,12 @@ def main() -> None:
     parser.add_argument("--noise", type=Path)
     parser.add_argument("--meetings", type=Path)
     parser.add_argument("--enrol", type=int, default=2, help="clips to enrol from (default 2)")
-    parser.add_argument("--whisper", action="store_true")
     arguments = parser.parse_args()
     load_voice_encoder()
     print("Turns that are labelled as the wearer's")
-    measure_speech(arguments.speech, arguments.enrol, arguments.noise, arguments.whisper)
+    measure_speech(arguments.speech, arguments.enrol, arguments.noise)
     if arguments.meetings:
-        measure_meetings(arguments.meetings, arguments.whisper)
+        measure_meetings(arguments.meetings)
 
 
 if __name__ == "__main__":

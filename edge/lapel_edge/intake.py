@@ -162,7 +162,15 @@ class Intake:
             self.progress.heard(through, ids)
 
         turns = [
-            Turn(s.speech.text, s.speaker, s.speech.at, self.ref, Origin.HEARD, told)
+            Turn(
+                s.speech.text,
+                s.speaker,
+                s.speech.at,
+                self.ref,
+                Origin.HEARD,
+                told,
+                ended=s.speech.ended,
+            )
             for s in spoken
         ]
         if not (self.conversations and turns):

@@ -185,5 +185,5 @@ def _update_edited_summaries(store: Store, revised: Sequence[Record]) -> None:
             ]
             if turns:
                 people = tuple(dict.fromkeys(turn.speaker for turn in turns))
-                fields = replace(summary.fields, participants=people, ended=turns[-1].at)
+                fields = replace(summary.fields, participants=people, ended=turns[-1].until)
                 store.put(replace(summary, at=turns[0].at, fields=fields))

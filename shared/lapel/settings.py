@@ -171,6 +171,8 @@ class ModelSettings(_Section):
     """By default, the profile's. "none" switches image vectors off."""
     text: str | None = None
     """By default, the one that suits the language."""
+    voice: str | None = None
+    """An ONNX voice model in WeSpeaker's form. By default, the GE2E encoder."""
 
 
 class LlmSettings(_Section):

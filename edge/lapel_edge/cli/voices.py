@@ -72,7 +72,9 @@ def enroll(
             heard = listen(memory, device, seconds, lambda line: say(line, err=True))
             learned = roster.enrol(*heard, anyway=anyway)
         elif files:
-            learned = roster.enrol(sample_of_files(files), anyway=anyway)
+            learned = roster.enrol(
+                sample_of_files(files, memory.settings.models.voice), anyway=anyway
+            )
         else:
             learned = NamingResult(ME, 0, 0.0)
         if earlier:

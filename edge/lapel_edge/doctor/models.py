@@ -12,11 +12,12 @@ from importlib.metadata import PackagePath, distribution
 from pathlib import Path
 
 from lapel.errors import ModelError
-from lapel.models import cache, siglip, voice
+from lapel.models import cache, siglip
 from lapel.models.embedder import load_embedder
 from lapel.models.reader import load_reader
 from lapel.models.reranker import RERANKER_MODEL, load_reranker
 from lapel.models.residency import unload_idle
+from lapel.models.segmentation import SEGMENTATION_MODEL, load_segmentation
 from lapel.models.t5 import T5_MODEL
 from lapel.models.whisper import whisper_folder
 from lapel.models.writer import load_writer
@@ -24,6 +25,7 @@ from lapel.privacy.tagger.network import BASE_MODEL, load_tagger
 from lapel.reasoning.local import model_for
 from lapel.reasoning.talk.reader import uses_writer
 from lapel.settings import Settings
+from lapel_edge.voices.prints import encoder_for
 
 _VOICE_MODEL = "resemblyzer-0.1.4"
 _TEXT = "A sample."
@@ -76,10 +78,11 @@ def text_models(settings: Settings) -> list[str]:
 
 
 def models_for(settings: Settings) -> list[NeededModel]:
-    speech, image = settings.speech_model, settings.image_model
+    speech, image, voice = settings.speech_model, settings.image_model, settings.models.voice
     return [
         NeededModel("speech", speech, partial(whisper_folder, speech)),
-        NeededModel("voices", _VOICE_MODEL, voice.load_voice_encoder),
+        NeededModel("voices", voice or _VOICE_MODEL, partial(encoder_for, voice)),
+        NeededModel("speakers", SEGMENTATION_MODEL, load_segmentation),
         *(
             NeededModel("text", n, partial(load_embedder(n).embed, _TEXT))
             for n in text_models(settings)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.transcriber import Word, text_of
-from lapel_edge.hearing.utterances import Utterance
+from lapel_edge.hearing.utterances import Utterance, after
 from lapel_edge.hearing.vad import Samples
 
 _SLACK = 0.25  # seconds by which a word's time may be off
@@ -37,6 +38,14 @@ class Speech:
     words: tuple[Word, ...] = field(default=(), repr=False)
     """They join to `text`, and their times are seconds from `at`."""
     command: Command | None = None
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / SAMPLE_RATE
+
+    @property
+    def ended(self) -> datetime:
+        return after(self.at, self.seconds)
 
 
 @dataclass(frozen=True, slots=True)

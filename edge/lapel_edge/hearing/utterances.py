@@ -43,7 +43,7 @@ class Utterance:
 
     @property
     def end(self) -> datetime:
-        return _after(self.at, self.seconds)
+        return after(self.at, self.seconds)
 
     @property
     def voiced_seconds(self) -> float:
@@ -134,10 +134,10 @@ class _Run:
 
     @property
     def held_since(self) -> datetime:
-        return _after(self._began, (self._steps_read - len(self._held)) / _STEPS_A_SECOND)
+        return after(self._began, (self._steps_read - len(self._held)) / _STEPS_A_SECOND)
 
     def shift(self, seconds: float) -> None:
-        self._began = _after(self._began, seconds)
+        self._began = after(self._began, seconds)
 
     def feed(self, pcm: bytes) -> list[Utterance]:
         self._unread += pcm
@@ -201,6 +201,6 @@ def _voiced_steps(chances: Sequence[float]) -> int:
     return sum(chance >= _STARTS for chance in chances)
 
 
-def _after(moment: datetime, seconds: float) -> datetime:
+def after(moment: datetime, seconds: float) -> datetime:
     """Add seconds by timestamp: a timedelta would go wrong on the night that the clocks change."""
     return datetime.fromtimestamp(moment.timestamp() + seconds, moment.tzinfo)

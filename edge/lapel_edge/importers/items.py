@@ -21,6 +21,14 @@ class ImportedLine:
     """None if the file gives no label at all."""
     offset: float | None = None
     """Seconds from the conversation's start, if the file says."""
+    until: float | None = None
+    """The same, for its end."""
+
+    def ended(self, began: datetime) -> datetime | None:
+        """None too if the file gives an end that cannot be right."""
+        if self.offset is None or self.until is None or not 0 < self.until - self.offset < 3600:
+            return None
+        return datetime.fromtimestamp(began.timestamp() + self.until - self.offset, began.tzinfo)
 
 
 @dataclass(frozen=True, slots=True)

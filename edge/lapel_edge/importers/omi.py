@@ -45,6 +45,7 @@ class _Segment(_Shape):
     is_user: bool | None = None
     person_id: str | None = None
     start: Annotated[float, Field(gt=-1e7, lt=1e7)] | None = None
+    end: float | None = None
 
 
 class _Action(_Shape):
@@ -155,7 +156,9 @@ class _Export:
                 yield invalid(f"conversation {number}, segment {index}", error)
             else:
                 lines.append(
-                    ImportedLine(segment.text or "", self._speaker(segment), segment.start)
+                    ImportedLine(
+                        segment.text or "", self._speaker(segment), segment.start, segment.end
+                    )
                 )
         key, about = f"omi/{talk.id or start.timestamp()}", talk.structured or _Structured()
         title, summary = text_or_nothing(about.title), text_or_nothing(about.overview)

@@ -96,7 +96,9 @@ def read_subtitles(text: str) -> Iterator[Item]:
         elif piece.text:
             spoken.append(piece)
     spoken.sort(key=lambda piece: piece.start)
-    lines = [ImportedLine(each.text, each.speaker, each.start) for each in _joined(spoken)]
+    lines = [
+        ImportedLine(each.text, each.speaker, each.start, each.end) for each in _joined(spoken)
+    ]
     yield ImportedConversation(lines, member="")
 
 

@@ -296,6 +296,7 @@ class Importer:
                 self._ref,
                 Origin.HEARD,
                 maybe_wearer=maybe_wearer,
+                ended=line.ended(at),
             )
             for line, at in zip(talk.lines, times, strict=True)
         ]

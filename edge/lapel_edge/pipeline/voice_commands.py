@@ -10,7 +10,6 @@ from lapel.memory.erasures import Target
 from lapel.privacy.gate import SILENCE
 from lapel.types.inputs import ME
 from lapel.types.kinds import EventType
-from lapel_bridge import SAMPLE_RATE
 from lapel_edge.devices import registry
 from lapel_edge.hearing.speech import Command, CommandKind
 from lapel_edge.intake import Intake, Progress
@@ -50,9 +49,7 @@ class CommandIntake(Intake):
         return stored + super().store_turns(plain, through, told=told)
 
     def _obey(self, spoken: AttributedSpeech, command: Command) -> list[Record]:
-        speech, memory = spoken.speech, self.memory
-        seconds = len(speech.samples) / SAMPLE_RATE
-        end = datetime.fromtimestamp(speech.at.timestamp() + seconds, speech.at.tzinfo)
+        speech, end, memory = spoken.speech, spoken.speech.ended, self.memory
         if command.order is CommandKind.REMEMBER and command.text:
             words = replace(speech, text=command.text, words=())
             return super().store_turns([replace(spoken, speech=words)], end, told=True)

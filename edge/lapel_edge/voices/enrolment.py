@@ -22,6 +22,7 @@ _MOST_SECONDS = 120.0
 _PIECE_SECONDS = 3
 _MAIN_SHARE = 0.6
 _NOISE = 10 ** (-10 / 20)  # of the speech's amplitude
+_REVERBERATION, _ECHO = 0.5, 0.5  # seconds to fade by 60 dB; of the direct sound
 _RUMBLE = 160  # Hz, below which the noise grows no louder
 
 
@@ -30,29 +31,34 @@ class VoiceSample:
     """The prints that are made of a sample of one person's speech."""
 
     voice: VoicePrint
-    in_noise: VoicePrint | None = None
-    """A print with noise added.
+    elsewhere: tuple[VoicePrint, ...] = ()
+    """The same with noise added, and with a room's echo.
 
-    Noise moves a print so far that `voice` alone would miss the wearer in a street.
+    Either moves a print so far that `voice` alone would miss the wearer in a street or a hall.
     """
 
     @property
     def prints(self) -> list[VoicePrint]:
-        return [self.voice, self.in_noise] if self.in_noise else [self.voice]
+        return [self.voice, *self.elsewhere]
 
 
-def sample_of_files(paths: Sequence[Path]) -> VoiceSample:
-    return sample_of_audio(audio for path in paths for audio in _audio_of(path))
+def sample_of_files(paths: Sequence[Path], model: str | None = None) -> VoiceSample:
+    return sample_of_audio((audio for path in paths for audio in _audio_of(path)), model)
 
 
-def sample_of_audio(audio: Iterable[Audio]) -> VoiceSample:
+def sample_of_audio(audio: Iterable[Audio], model: str | None = None) -> VoiceSample:
     """The prints of the main voice in the first two minutes of speech."""
     pieces = list(_pieces(audio))
-    prints = [sound.print for sound in encode_voices(pieces)]
+    prints = [sound.print for sound in encode_voices(pieces, model)]
     own = one_voice(prints)
-    noisy = [_in_noise(piece) for piece, each in zip(pieces, prints, strict=True) if each in own]
-    voice, in_noise = pooled(own), pooled([sound.print for sound in encode_voices(noisy)])
-    return VoiceSample(voice, VoicePrint(pooled([voice, in_noise]).vector, voice.seconds))
+    spoken = [piece for piece, each in zip(pieces, prints, strict=True) if each in own]
+    voice = pooled(own)
+    in_noise, in_a_room = (
+        pooled([sound.print for sound in encode_voices([*map(change, spoken)], model)])
+        for change in (_in_noise, _in_a_room)
+    )
+    elsewhere = (pooled([voice, in_noise]), in_a_room)
+    return VoiceSample(voice, tuple(VoicePrint(each.vector, voice.seconds) for each in elsewhere))
 
 
 def one_voice(prints: Sequence[VoicePrint]) -> list[VoicePrint]:
@@ -102,3 +108,14 @@ def _in_noise(samples: Samples) -> Samples:
     hertz = np.fft.rfftfreq(len(samples), 1 / SAMPLE_RATE)
     noise = np.fft.irfft(white / np.sqrt(np.maximum(hertz, _RUMBLE)), len(samples))
     return np.asarray(samples + noise * _NOISE * samples.std() / noise.std(), np.float32)
+
+
+def _in_a_room(samples: Samples) -> Samples:
+    """Add reverberation, as noise that dies away."""
+    times = np.arange(round(_REVERBERATION * SAMPLE_RATE)) / SAMPLE_RATE
+    room = np.random.default_rng(len(samples)).normal(size=len(times))
+    room *= 10 ** (-3 * times / _REVERBERATION)
+    room *= _ECHO / np.linalg.norm(room)
+    room[0], size = 1, len(samples) + len(room)
+    echoing = np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(room, size), size)
+    return np.asarray(echoing[: len(samples)], np.float32)

@@ -37,7 +37,8 @@ def listen(
         raise InputError(f"{name} does not listen live: give one of its recordings instead")
     prompt = f"Talk or read aloud for {seconds:.0f} seconds, with nobody else speaking."
     if not is_running(memory.home):
-        return sample_of_audio(record(device, seconds, lambda: tell(prompt))), []
+        audio = record(device, seconds, lambda: tell(prompt))
+        return sample_of_audio(audio, memory.settings.models.voice), []
     if added.speaker or memory.settings.hearing.only_wearer:
         why = f"{name} has a fixed speaker" if added.speaker else "hearing.only_wearer is on"
         raise InputError(f"The running hub keeps no new voice, since {why}: stop it first")

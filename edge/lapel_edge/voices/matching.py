@@ -2,12 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from lapel_edge.voices.prints import DIFFERENT, SAME, VoiceFrames, VoicePrint, pooled
 
 SHORTEST = 0.7
 """Seconds. Nobody is recognised by less."""
+STEADY = 1.5
+"""Seconds. A print of less strays far from its speaker's."""
 
 _LEAD = 0.03  # the margin needed over the next most likely voice
+_LEADS, _NEEDED = (0.03, 0.15), (0.93, 0.87)
+"""The likeness to the wearer that a voice needs, by its lead over the conversation's others."""
+_STRAY = 0.13  # by which a stretch may be less like the wearer than its voice is
 _STANDS_ALONE = 8.0  # seconds
 _INTRUDER = 0.71  # for a single run, which strays more than a stretch does
 
@@ -31,13 +38,25 @@ class KnownVoices:
 
         Each stretch is checked, or one in another voice would pass for theirs.
         """
-        heard = sound.print
-        rival = max(map(heard.likeness, self._named.values()), default=0.0)
-        return (
-            heard.seconds >= SHORTEST
-            and self.like_wearer(heard) >= max(SAME, rival + _LEAD)
-            and not self.holds_another(sound)
-        )
+        return self.is_wearer_among(sound.print, ()) and not self.strays(sound, sound.print)
+
+    def is_wearer_among(self, heard: VoicePrint, rivals: Sequence[VoicePrint]) -> bool:
+        """Whether one voice of a conversation is the wearer's, given its other voices.
+
+        The nearer that one of those comes to the wearer too, the less a likeness says.
+        """
+        own = self.like_wearer(heard)
+        lead = own - max(map(self.like_wearer, rivals), default=0.0)
+        named = max(map(heard.likeness, self._named.values()), default=0.0)
+        needed = float(np.interp(lead, _LEADS, _NEEDED))
+        return heard.seconds >= SHORTEST and lead >= _LEADS[0] and own >= max(needed, named + _LEAD)
+
+    def strays(self, sound: VoiceFrames, voice: VoicePrint) -> bool:
+        """Whether some of a piece is much less like the wearer than its whole voice is."""
+        if sound.print.seconds < STEADY:
+            return sound.print.seconds >= SHORTEST and self.holds_another(sound)
+        least = min(self.like_wearer(voice), 1) - _STRAY
+        return self.holds_another(sound) or min(map(self.like_wearer, sound.stretches())) < least
 
     def passes_for_wearer(self, heard: VoicePrint) -> bool:
         """`is_wearer` for a stored turn, whose single print cannot show a second voice."""

@@ -6,7 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from lapel.models.voice import HOP, RUN, SAMPLE_RATE, Floats, load_voice_encoder, spectrum, unit
+from lapel.models.voice import HOP, RUN, SAMPLE_RATE, Floats, VoiceEncoder, load_voice_encoder, unit
+from lapel.models.wespeaker import load_wespeaker
 
 SAME = 0.84
 """The likeness from which two prints are surely of one voice."""
@@ -15,6 +16,8 @@ DIFFERENT = 0.76
 
 _BLUR_SECONDS = 0.5
 _STEADY_SECONDS = 2.0
+_STRANGERS, _WESPEAKER_SCALE = 0.67, 0.37
+"""They put the cosines of WeSpeaker's models, which are near 0 for strangers, on GE2E's scale."""
 
 
 _FRAMES_A_SECOND = SAMPLE_RATE / HOP
@@ -33,7 +36,9 @@ class VoicePrint:
 
     def likeness(self, other: "VoicePrint") -> float:
         """About the cosine that the two voices would have, had each been heard for long."""
-        return float(np.sum(self.vector * other.vector)) / (self._sharpness * other._sharpness)
+        cosine = float(np.sum(self.vector * other.vector)) / (self._sharpness * other._sharpness)
+        is_ge2e = min(self.vector.min(), other.vector.min()) >= 0  # only its prints have no sign
+        return cosine if is_ge2e else _STRANGERS + _WESPEAKER_SCALE * cosine
 
     @property
     def _sharpness(self) -> float:
@@ -70,15 +75,21 @@ def main_voice(prints: Sequence[VoicePrint]) -> list[VoicePrint]:
     return max(groups, key=lambda group: sum(each.seconds for each in group), default=[])
 
 
-def encode_voices(speech: Sequence[Floats]) -> list[VoiceFrames]:
+def encoder_for(model: str | None) -> VoiceEncoder:
+    """`model` is the setting `models.voice`."""
+    return load_wespeaker(model) if model else load_voice_encoder()
+
+
+def encode_voices(speech: Sequence[Floats], model: str | None = None) -> list[VoiceFrames]:
     """Encode each piece of speech. Pass all that is at hand: batching halves the encoder's time."""
-    spectra = [_voiced(samples) for samples in speech]
+    encoder = encoder_for(model)
+    spectra = [_voiced(encoder.spectrum(samples)) for samples in speech]
     cut = [_runs(frames) for frames in spectra]
     runs = [run for each in cut for run in each]
     vectors = (
         vector
         for start in range(0, len(runs), _RUNS_AT_ONCE)
-        for vector in load_voice_encoder().encode(np.stack(runs[start : start + _RUNS_AT_ONCE]))
+        for vector in encoder.encode(np.stack(runs[start : start + _RUNS_AT_ONCE]))
     )
     sounds = []
     for frames, own in zip(spectra, cut, strict=True):
@@ -89,9 +100,8 @@ def encode_voices(speech: Sequence[Floats]) -> list[VoiceFrames]:
     return sounds
 
 
-def _voiced(samples: Floats) -> Floats:
+def _voiced(frames: Floats) -> Floats:
     """The spectrum without its pauses, at one loudness. It has at least one frame."""
-    frames = spectrum(samples)
     power = frames.sum(axis=1)
     loud = power > _PAUSE_BELOW * np.percentile(power, 90)
     if not loud.any():

@@ -8,17 +8,17 @@ from typing import ClassVar
 
 from lapel import Memory
 from lapel.errors import ModelError
-from lapel.models.voice import load_voice_encoder
+from lapel.models.segmentation import load_segmentation
 from lapel.revising import checked_speaker, recognise
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.records import Record
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.vad import Samples
-from lapel_edge.voices.changes import by_voice
 from lapel_edge.voices.clusters import VoiceClusters
+from lapel_edge.voices.diarization import Company, diarize
 from lapel_edge.voices.matching import KnownVoices
 from lapel_edge.voices.print_store import VoiceBook, is_unnamed
-from lapel_edge.voices.prints import VoicePrint, encode_voices
+from lapel_edge.voices.prints import VoicePrint, encode_voices, encoder_for
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class AttributedSpeech:
 class SpeakerIdentifier:
     """The voices of one stream of audio. With a `speaker`, all of it is that person's.
 
-    All that it knows is in the store, so a new one carries on where another left off.
+    All that it needs is in the store, so a new one carries on where another left off.
     """
 
     # Shared by all streams, or each file of a folder would wait for a download of its own.
@@ -50,13 +50,16 @@ class SpeakerIdentifier:
         self._memory = memory
         self._speaker = checked_speaker(speaker) if speaker else None
         self._book = VoiceBook(memory)
+        self._model = memory.settings.models.voice
+        self._company = Company()
         self._warned = False
 
     def is_wearer(self, samples: Samples) -> bool:
         if self._speaker:
             return self._speaker == ME
         known = self._book.known()
-        return known.has_wearer and self._has_model() and known.is_wearer(*encode_voices([samples]))
+        can_tell = known.has_wearer and self._has_model()
+        return can_tell and known.is_wearer(*encode_voices([samples], self._model))
 
     def attribute(self, batch: Sequence[Speech]) -> list[AttributedSpeech]:
         """The turns to store, in order."""
@@ -66,7 +69,7 @@ class SpeakerIdentifier:
             return self._wearers_own(batch)
         if self._speaker or not self._has_model():
             return [AttributedSpeech(speech, self._speaker or UNKNOWN) for speech in batch]
-        return _matched(batch, self._book.known())
+        return self._matched(batch, self._book.known())
 
     def keep(self, spoken: Sequence[AttributedSpeech], ids: Sequence[str | None]) -> None:
         """Store the turns' prints, and name the voices that are not the wearer's.
@@ -105,28 +108,27 @@ class SpeakerIdentifier:
         if self._speaker == ME:
             return [AttributedSpeech(speech, ME) for speech in batch]
         if not self._speaker and (known := self._book.known()).has_wearer:
-            return [each for each in _matched(batch, known) if each.speaker == ME]
+            return [each for each in self._matched(batch, known) if each.speaker == ME]
         if not self._warned:
             self._warned = True
             why = "it is another's" if self._speaker else "`lapel voices enroll` has not been run"
             _log.warning("No speech is kept: hearing.only_wearer is on, and %s", why)
         return []
 
-    @staticmethod
-    def _has_model() -> bool:
+    def _has_model(self) -> bool:
         if time.monotonic() < SpeakerIdentifier._next_try:
             return False
         try:
-            load_voice_encoder()
+            encoder_for(self._model)
+            load_segmentation()
         except ModelError as error:
             SpeakerIdentifier._next_try = time.monotonic() + _RETRY_SECONDS
             _log.warning("%s. Meanwhile, every speaker is stored as unknown", error)
             return False
         return True
 
-
-def _matched(batch: Sequence[Speech], known: KnownVoices) -> list[AttributedSpeech]:
-    return [
-        AttributedSpeech(speech, ME if known.is_wearer(sound) else UNKNOWN, sound.print)
-        for speech, sound in by_voice(batch, known)
-    ]
+    def _matched(self, batch: Sequence[Speech], known: KnownVoices) -> list[AttributedSpeech]:
+        return [
+            AttributedSpeech(turn.speech, ME if turn.is_wearers else UNKNOWN, turn.print)
+            for turn in diarize(batch, known, self._company, self._model)
+        ]

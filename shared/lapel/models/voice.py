@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ HOP = 160
 """Samples from one frame of a spectrum to the next: 10 ms."""
 RUN = 160
 """The frames that the encoder was trained to take at once."""
+PRINT_SIZE = 256
 
 _MODEL = "resemblyzer-0.1.4"
 _FILE_NAME = "model.onnx"
@@ -24,26 +26,40 @@ _WINDOW = 400
 _BANDS = 40
 
 
-class VoiceEncoder:
-    def __init__(self, path: Path) -> None:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # its steps are too small to share out
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # the runtime's errors share no narrower class
-            raise ModelError(f"The voice model is damaged: delete {path.parent}") from error
+class VoiceEncoder(Protocol):
+    def spectrum(self, samples: Floats) -> Floats:
+        """The power in each band of each frame. There is at least one frame."""
 
     def encode(self, runs: Floats) -> Floats:
         """A voice print for each of several spectra of equal length."""
+
+
+class Ge2e:
+    def __init__(self, path: Path) -> None:
+        self._session = session_for(path, f"The voice model is damaged: delete {path.parent}")
+
+    def spectrum(self, samples: Floats) -> Floats:
+        return spectrum(samples)
+
+    def encode(self, runs: Floats) -> Floats:
         return unit(self._session.run(None, {"x0": np.ascontiguousarray(runs.swapaxes(0, 1))})[0])
 
 
 @resident
-def load_voice_encoder() -> VoiceEncoder:
-    return VoiceEncoder(converted(_MODEL, "onnx", _convert) / _FILE_NAME)
+def load_voice_encoder() -> Ge2e:
+    return Ge2e(converted(_MODEL, "onnx", _convert) / _FILE_NAME)
+
+
+def session_for(path: Path, if_unreadable: str) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the steps of these models are too small to share out
+    try:
+        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # the runtime's errors share no narrower class
+        raise ModelError(if_unreadable) from error
 
 
 def _convert(folder: Path) -> None:

@@ -34,6 +34,7 @@ MAX_TURN_LENGTH = 100_000
 MAX_DOCUMENT_LENGTH = 5_000_000
 MAX_NAME_LENGTH = 500
 MAX_THUMBNAIL_BYTES = 100_000
+_LONGEST_TURN = 86_400  # seconds
 _ID = re.compile(r"[0-9A-Za-z_-]{1,64}")
 _TOLD = Circumstance(overheard=False)
 _LABEL = re.compile(r"(?:[^\W\d_]|[ '-]){1,40}")
@@ -90,7 +91,12 @@ class Drafter:
         for turn in turns:
             fields, text = Episode(EventType.UTTERANCE), checked_text(turn.text)
             record = self._record(Kind.EPISODIC, fields, text, turn.speaker, turn, seen)
-            record = replace(record, id=new_id() if fresh_ids else record.id, scope=scope)
+            record = replace(
+                record,
+                id=new_id() if fresh_ids else record.id,
+                scope=scope,
+                fields=replace(fields, ended=_end_of(turn, record.at)),
+            )
             overheard = (in_company or turn.origin is Origin.HEARD) and not turn.told
             how = Circumstance(overheard, bool(turn.maybe_wearer))
             drafts.append(Draft(replace(record, conversation=conversation), turn.origin, None, how))
@@ -195,6 +201,16 @@ def _check_picture(sighting: Sighting) -> None:
         isinstance(vector, ImageVector) and 0 < np.linalg.norm(vector.values) < np.inf
     ):
         raise InputError("A sighting's vector must be an ImageVector, finite and not zero")
+
+
+def _end_of(turn: Turn, began: datetime) -> datetime | None:
+    if turn.ended is None:
+        return None
+    if not isinstance(turn.ended, datetime) or turn.ended.utcoffset() is None:
+        raise InputError("`ended` must be a datetime with a time zone")
+    if not 0 <= turn.ended.timestamp() - began.timestamp() <= _LONGEST_TURN:
+        raise InputError("A turn's `ended` must be within a day after its `at`")
+    return turn.ended.astimezone(began.tzinfo)
 
 
 def _turn(given: object) -> Turn:

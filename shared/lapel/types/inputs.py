@@ -73,6 +73,8 @@ class Turn:
     """It was addressed to Lapel, though it was heard or came with other people's turns."""
     maybe_wearer: bool = False
     """Nobody has said which of the named speakers is the wearer, so this one may be."""
+    ended: datetime | None = None
+    """When the speaker stopped, if that is known."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -94,6 +94,11 @@ class Record:
     def may_sync(self) -> bool:
         return self.kind in SYNCED_KINDS and not self.private and self.scope == WEARER_SCOPE
 
+    @property
+    def until(self) -> datetime:
+        """When it ended, if that is known, and otherwise when it began."""
+        return (self.fields.ended if isinstance(self.fields, Episode) else None) or self.at
+
     def __getattr__(self, name: str) -> Any:
         own = self.__dict__.get("fields")
         if name.startswith("_") or not hasattr(own, name):

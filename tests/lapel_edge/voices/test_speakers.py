@@ -25,6 +25,7 @@ from tests.support.voices import (
     as_audio,
     enrol,
     hear,
+    lesson,
     speeches,
     who,
 )
@@ -214,9 +215,27 @@ def test_speech_is_cut_where_the_voice_changes(memory, roster):
     assert own.speech.command.text == "the soup. It needs onions."
     assert (other.speech.text, other.speech.command) == ("I have diabetes.", None)
     began = (len(WEARER[0]) + len(WEARER[1])) / SAMPLE_RATE
-    assert (other.speech.at - NOON).total_seconds() == pytest.approx(began, abs=0.01)
-    assert other.speech.words[0].start == pytest.approx(0, abs=0.01)
+    assert (other.speech.at - NOON).total_seconds() == pytest.approx(began, abs=0.3)
+    assert other.speech.words[0].start == pytest.approx(0, abs=0.3)
     assert sum(len(each.speech.samples) for each in (own, other, last)) == len(speech.samples)
+
+
+def test_speech_is_cut_though_no_full_stop_was_written(memory, roster):
+    speech = run_together(
+        (WEARER[0], "the soup needs more onions than that"),
+        (FRIEND[0], "well I am allergic to onions myself"),
+    )
+    own, other = SpeakerIdentifier(memory).attribute([speech])
+    assert who([own, other]) == [ME, UNKNOWN]
+    assert "allergic" in other.speech.text and "soup" in own.speech.text
+
+
+def test_speech_that_another_talks_over_is_not_the_wearers(memory, roster):
+    size = min(len(WEARER[0]), len(FRIEND[0]))
+    both = WEARER[0][:size] + FRIEND[0][:size] * 0.7 * WEARER[0].std() / FRIEND[0].std()
+    turns = hear(memory, WEARER[1], FRIEND[1], (both, "I am allergic to peanuts."))
+    assert turns[0].speaker == ME and turns[-1].speaker != ME
+    assert not memory.records(Kind.CORE)
 
 
 def test_only_the_wearers_speech_is_kept_if_so_set(memory, caplog):
@@ -264,7 +283,7 @@ def test_enrolment_wants_one_voice_and_the_same_one(memory, roster):
     roster.enrol(sample_of_audio(heard(*WEARER, FRIEND[0])))
     with pytest.raises(InputError, match="does not sound like"):
         roster.enrol(sample_of_audio(heard(*FRIEND)))
-    assert len(VoiceBook(memory).wearer()) == 4
+    assert len(VoiceBook(memory).wearer()) == 2 * len(lesson().prints)
     assert not SpeakerIdentifier(memory).is_wearer(FRIEND[0])
 
 

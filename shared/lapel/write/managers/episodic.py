@@ -199,7 +199,7 @@ def _keep(
         EventType.CONVERSATION,
         title=summary.title,
         participants=tuple(dict.fromkeys(part.speaker for part in subject.parts)),
-        ended=subject.parts[-1].at,
+        ended=subject.parts[-1].until,
         waiting=waiting,
         imported_title=bool(old and old.imported_title),
         imported_text=bool(old and old.imported_text),
