@@ -1,7 +1,7 @@
 """Sorting turns into voices, across recordings. A turn that is in doubt is left out of all."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -53,16 +53,25 @@ class VoiceClusters:
             return False
         return not self._known.has_wearer or self._known.like_wearer(self._unnamed[voice]) >= SAME
 
-    def sort(self, turns: Iterable[TurnPrint], present: Mapping[str, VoicePrint]) -> dict[str, str]:
+    def sort(
+        self,
+        turns: Iterable[TurnPrint],
+        present: Mapping[str, VoicePrint],
+        others: Collection[str] = (),
+    ) -> dict[str, str]:
         """Find the voices of one conversation's turns. Returns a name or a label for each id.
 
-        `present` are the voices that are known to speak in it.
+        `present` are the voices that are known to speak in it. `others` are the turns that were
+        told from the wearer's by hearing both, however alike their prints are.
         """
         speaking, found = self._by_name(present), {}
         # The longest first: short turns can join a voice, but not start one.
         for turn in sorted(turns, key=lambda each: -each.print.seconds):
             heard = turn.print
-            voice = self._voice_of(heard, speaking) or self._new_voice(heard, speaking)
+            wearer = 0.0 if turn.id in others else self._known.like_wearer(heard)
+            voice = self._voice_of(heard, speaking, wearer)
+            if voice is None and wearer < DIFFERENT:
+                voice = self._new_voice(heard, speaking)
             if voice:
                 found[turn.id] = voice
                 speaking[voice] = pooled([speaking[voice], heard]) if voice in speaking else heard
@@ -80,11 +89,13 @@ class VoiceClusters:
                 others = (each for each in turns if each.speaker not in (ME, UNKNOWN))
                 self.sort(loose, self._book.by_speaker(others))
 
-    def _voice_of(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> str | None:
+    def _voice_of(
+        self, heard: VoicePrint, present: Mapping[str, VoicePrint], wearer: float
+    ) -> str | None:
         if heard.seconds < SHORTEST:
             return None
-        scores = {ME: self._known.like_wearer(heard)}
-        likenesses = self._matrix @ _scaled(heard) if self._rows else np.zeros(0)
+        scores = {ME: wearer}
+        likenesses = self._matrix @ heard.scaled if self._rows else np.zeros(0)
         close = (
             (self._rows[at], float(likenesses[at])) for at in np.argsort(-likenesses)[:_RIVALS]
         )
@@ -98,17 +109,15 @@ class VoiceClusters:
         return best if heard.seconds < _TELLING or scores[best] >= _ONE_ROOM else None
 
     def _new_voice(self, heard: VoicePrint, present: Mapping[str, VoicePrint]) -> str | None:
-        """A label, if it is neither the wearer's voice nor one that has just spoken."""
+        """A label, unless it may be a voice that has just spoken."""
         apart = _NEWCOMER if heard.seconds < _TELLING else _ONE_ROOM
-        if (
-            heard.seconds < 2 * SHORTEST
-            or self._known.like_wearer(heard) >= DIFFERENT
-            or any(heard.likeness(each) >= apart for each in present.values())
+        if heard.seconds < 2 * SHORTEST or any(
+            heard.likeness(each) >= apart for each in present.values()
         ):
             return None
         label = self._book.new_label()
         self._unnamed[label] = heard
-        self._matrix = np.vstack([*([self._matrix] if self._rows else []), _scaled(heard)])
+        self._matrix = np.vstack([*([self._matrix] if self._rows else []), heard.scaled])
         self._rows.append(label)
         return label
 
@@ -125,7 +134,7 @@ class VoiceClusters:
             voice = pooled([self._unnamed[labels[kept]], self._unnamed.pop(labels[gone])])
             self._unnamed[labels[kept]] = voice
             self._book.merge_voice(labels[gone], labels[kept])
-            matrix[kept], matrix[gone] = _scaled(voice), 0
+            matrix[kept], matrix[gone] = voice.scaled, 0
             alike[kept] = alike[:, kept] = matrix @ matrix[kept]
             alike[gone] = alike[:, gone] = alike[kept, kept] = 0
 
@@ -133,7 +142,7 @@ class VoiceClusters:
         """A label that is surely a named voice would otherwise take that person's later turns."""
         named = _stacked(list(self._named.values()))
         for label, voice in self._unnamed.items() if self._named else ():
-            scores = dict(zip(self._named, (named @ _scaled(voice)).tolist(), strict=True))
+            scores = dict(zip(self._named, (named @ voice.scaled).tolist(), strict=True))
             if name := _clear_best(scores, _ONE_VOICE):
                 self._names[label] = name
 
@@ -152,13 +161,8 @@ def _clear_best(scores: Mapping[str, float], least: float) -> str | None:
     return best if scores[best] >= max(least, rival + _MARGIN) else None
 
 
-def _scaled(voice: VoicePrint) -> Floats:
-    """Its vector, at the length for which the product of two is their `likeness`."""
-    return voice.vector * np.float32(np.sqrt(voice.likeness(voice)))
-
-
 def _stacked(voices: Sequence[VoicePrint]) -> Floats:
-    return np.array([_scaled(each) for each in voices], np.float32)
+    return np.array([each.scaled for each in voices], np.float32)
 
 
 def _number(label: str) -> int:

@@ -28,6 +28,8 @@ _MOST_OVERLAP, _MOST_OVERLAPPED_SHARE = 0.2, 0.05  # seconds, and of a long piec
 class SpeakerTurn:
     speech: Speech
     is_wearers: bool
+    is_anothers: bool
+    """Its voice was told from the wearer's, who speaks too."""
     print: VoicePrint
 
 
@@ -94,7 +96,8 @@ def diarize(
     for (_, voice), (*own,) in groupby(sounds, speaker):
         heard = pooled([sounds[each].print for each in own])
         speech = between(own[0].speech, own[0].start, own[-1].end)
-        turns.append(SpeakerTurn(speech, voice is None and heard.seconds >= SHORTEST, heard))
+        is_wearers = voice is None and heard.seconds >= SHORTEST
+        turns.append(SpeakerTurn(speech, is_wearers, voice in others, heard))
     return turns
 
 

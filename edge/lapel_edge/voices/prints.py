@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -28,7 +29,7 @@ _PAUSE_BELOW = 1e-3  # of a loud frame's power
 _MARGIN = 10  # frames
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class VoicePrint:
     vector: Floats = field(repr=False)
     seconds: float
@@ -36,9 +37,15 @@ class VoicePrint:
 
     def likeness(self, other: "VoicePrint") -> float:
         """About the cosine that the two voices would have, had each been heard for long."""
-        cosine = float(np.sum(self.vector * other.vector)) / (self._sharpness * other._sharpness)
-        is_ge2e = min(self.vector.min(), other.vector.min()) >= 0  # only its prints have no sign
-        return cosine if is_ge2e else _STRANGERS + _WESPEAKER_SCALE * cosine
+        return float(np.sum(self.scaled * other.scaled))
+
+    @cached_property
+    def scaled(self) -> Floats:
+        """A vector whose product with another's is their `likeness`."""
+        vector = self.vector / np.float32(self._sharpness)
+        if self.vector.min() >= 0:  # only GE2E's prints have no negative numbers
+            return np.append(vector, np.float32(0))
+        return np.append(vector * _WESPEAKER_SCALE**0.5, np.float32(_STRANGERS**0.5))
 
     @property
     def _sharpness(self) -> float:

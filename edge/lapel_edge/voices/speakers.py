@@ -35,6 +35,8 @@ class AttributedSpeech:
     even when a cold makes them sound like somebody else.
     """
     print: VoicePrint | None = None
+    is_anothers: bool = False
+    """Its voice was told from the wearer's by hearing both."""
 
 
 class SpeakerIdentifier:
@@ -87,14 +89,15 @@ class SpeakerIdentifier:
             if turn.speaker != UNKNOWN or not known.passes_for_wearer(heard[turn.id]):
                 self._book.add_turn(turn.id, heard[turn.id])
         if unknown := {turn.id: turn for turn in turns if turn.speaker == UNKNOWN}:
-            self._name_others(unknown)
+            others = {id for s, id in zip(spoken, ids, strict=True) if id and s.is_anothers}
+            self._name_others(unknown, others)
 
-    def _name_others(self, new: Mapping[str, Record]) -> None:
+    def _name_others(self, new: Mapping[str, Record], others: set[str]) -> None:
         """Find the voices of new turns, and of the earlier ones that these may now settle."""
         clusters = VoiceClusters(self._book)
         for first in {turn.conversation: turn for turn in reversed([*new.values()])}.values():
             loose = [each for each in self._book.all(first.conversation) if each.is_loose]
-            for id, voice in clusters.sort(loose, self._book.present_at(first)).items():
+            for id, voice in clusters.sort(loose, self._book.present_at(first), others).items():
                 if id in new and not clusters.may_be_wearer(voice):
                     self._memory.voices.attribute(new[id], voice)
                 elif not is_unnamed(voice):
@@ -129,6 +132,8 @@ class SpeakerIdentifier:
 
     def _matched(self, batch: Sequence[Speech], known: KnownVoices) -> list[AttributedSpeech]:
         return [
-            AttributedSpeech(turn.speech, ME if turn.is_wearers else UNKNOWN, turn.print)
+            AttributedSpeech(
+                turn.speech, ME if turn.is_wearers else UNKNOWN, turn.print, turn.is_anothers
+            )
             for turn in diarize(batch, known, self._company, self._model)
         ]
