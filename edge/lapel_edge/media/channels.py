@@ -86,12 +86,12 @@ def side_by_side(tracks: Sequence[Iterator[Block]]) -> Iterator[Block]:
         yield Block(start, np.vstack([*rows.values()]))
 
 
-def to_mono(blocks: Iterable[Block]) -> Iterator[Block]:
-    """One channel, in blocks of about a second."""
+def to_mono(blocks: Iterable[Block], *, in_time: bool) -> Iterator[Block]:
+    """One channel, in blocks of about a second. With `in_time`, speech that overlaps is mixed."""
     late, end = 0, 0
     for stretch in _stretches(blocks):
         late = max(0, late - max(0, stretch.start - end))
-        samples = _merged(stretch.samples, late)
+        samples = _merged(stretch.samples, late, in_time)
         yield from _seconds(Block(stretch.start + late, samples[np.newaxis]))
         late, end = late + len(samples) - stretch.samples.shape[1], stretch.end
 
@@ -134,7 +134,7 @@ def _quietest(channels: Samples) -> int:
     return (earliest + int(level[earliest:-_PAUSE].argmin())) * _STEP
 
 
-def _merged(channels: Samples, late: int) -> Samples:
+def _merged(channels: Samples, late: int, in_time: bool) -> Samples:
     """One channel. It is longer where speech overlaps, and up to `late` shorter in its pauses."""
     if len(channels) == 1 and not late:
         return channels.ravel()
@@ -143,6 +143,8 @@ def _merged(channels: Samples, late: int) -> Samples:
     if (len(steps) == 1 and not late) or steps.shape[1] < _COMPARED:
         return _mixed(steps).ravel()[:length]
     steps = _aligned(steps)
+    if in_time:
+        return _mixed(steps).ravel()[:length]
     mix, chances = _mixed(steps), _chances_of_speech(steps)
     is_pause = _moving_sum(chances.max(axis=0) >= _NO_SPEECH, 2 * _PAUSE + 1) == 0
     parts, position, behind = [], 0, late // _STEP

@@ -64,8 +64,11 @@ class RecordingFile:
     recording: Recording
 
     def events(self) -> Iterator[Audio | Picture]:
-        """Everything that can be decoded. Then raises `InputError` if some of it could not."""
-        return self.recording.events(self.captured.at)
+        """Everything that can be decoded. Then raises `InputError` if some of it could not.
+
+        All sound keeps its time, so that none slips out of a mute.
+        """
+        return self.recording.events(self.captured.at, in_time=True)
 
     def picture(self, offset: float) -> Picture | None:
         """The first frame from that many seconds in."""

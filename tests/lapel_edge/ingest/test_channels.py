@@ -131,6 +131,14 @@ def test_pauses_make_up_for_an_overlap_and_a_resumed_call_is_the_same(tmp_path):
     assert np.array_equal(sound_of(path, 41), sound[41 * SAMPLE_RATE :])
 
 
+def test_what_a_watched_folder_reads_keeps_its_time_for_the_sake_of_mutes(tmp_path):
+    sides = padded(0.5, "passport", seconds=12), padded(0.9, "sister", seconds=12)
+    with read_file(write(tmp_path / "call.wav", list(sides)), UTC, T0) as file:
+        sound = np.frombuffer(b"".join(each.pcm for each in file.events()), "<i2")
+    last_spoken = max(np.flatnonzero(np.abs(each) > 0.01)[-1] for each in sides)
+    assert np.flatnonzero(np.abs(sound) > 330)[-1] <= last_spoken + SAMPLE_RATE // 10
+
+
 def test_recordings_with_the_same_silent_first_track_are_told_apart(tmp_path):
     def payload(*tracks):
         with read_file(write(tmp_path / "a.mkv", *tracks), UTC, T0) as file:
