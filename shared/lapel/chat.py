@@ -366,6 +366,8 @@ class Chat:
         last = self._last
         if last is None or not last.answer.found:  # the closest moments are only guesses
             return [], ""
+        if any(map(is_summary, last.answer.sources)):  # which stands for a whole conversation
+            return [], ""
         ids = [source.id for source in last.answer.sources]
         if last.by_llm:
             # A remembered text could talk the LLM into citing something else, to get that erased.

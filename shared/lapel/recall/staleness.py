@@ -8,7 +8,7 @@ from lapel.privacy.audiences import Audience
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store
 from lapel.text.spans import sentences
-from lapel.types.kinds import Fact, Kind
+from lapel.types.kinds import EventType, Fact, Kind
 from lapel.types.records import Author, Record, Role
 
 
@@ -24,6 +24,10 @@ class Sentence:
     @property
     def facts(self) -> list[Record]:
         return [each for each in self.derived if isinstance(each.fields, Fact)]
+
+    @property
+    def commitments(self) -> list[Record]:
+        return [each for each in self.derived if each.event_type is EventType.COMMITMENT]
 
 
 def current_sentences(
@@ -69,7 +73,7 @@ def _sentences(record: Record, dependents: Sequence[Record], audience: Audience)
     found: list[Sentence] = []
     for start, end in sentences(record.text):
         stated = [each for each in dependents if _derives_from(each, record.id, start, end)]
-        visible = audience.filter(stated)
+        visible = audience.filter([each for each in stated if not is_overruled(each, stated)])
         retired = sum(each.outdated for each in stated)
         if any(each.author is Author.USER for each in stated) or 0 < retired < len(stated):
             # The sentence is edited or partly outdated, so its facts are shown instead.
@@ -78,6 +82,18 @@ def _sentences(record: Record, dependents: Sequence[Record], audience: Audience)
         else:
             found.append(Sentence(record.text[start:end], record, tuple(visible), retired > 0))
     return found
+
+
+def is_overruled(record: Record, others: Sequence[Record]) -> bool:
+    """Whether the user edited another record that was filed from the same words as another kind."""
+    sort = record.kind, record.event_type
+    edited = (e for e in others if e.author is Author.USER and (e.kind, e.event_type) != sort)
+    told = [each for each in record.sources if each.role is not Role.EXPLAINS]
+    return record.author is not Author.USER and any(
+        _derives_from(each, source.id, source.start, source.end)
+        for each in edited
+        for source in told
+    )
 
 
 def _derives_from(derived: Record, id: str, start: int, end: int) -> bool:

@@ -288,3 +288,39 @@ def test_when_unsure_it_shows_the_closest_moments_which_a_chat_does_not_erase(ro
     chat, before = Chat(roof), roof.records()
     assert chat.send("How much will the roof cost?").sources
     assert chat.send("Forget that").action == "nothing" and roof.records() == before
+
+
+@pytest.mark.parametrize(
+    "part", [{"until": MONDAY + timedelta(seconds=28)}, {"speaker": "me"}, {"kinds": ["resource"]}]
+)
+def test_a_filter_holds_for_the_turns_around_a_hit(roof, part):
+    answer = roof.ask("How much will the roof cost?", **part)
+    assert "four hundred" not in json.dumps(answer.to_json())
+
+
+def test_forget_that_does_not_erase_a_conversation_that_an_answer_only_names(memory):
+    at = (MONDAY + timedelta(seconds=5 * n) for n in range(len(ROOF)))
+    memory.add([Turn(text, speaker, next(at)) for speaker, text in ROOF])
+    memory.consolidate()
+    chat, before = Chat(memory), memory.records()
+    assert "Ana" in chat.send("Who did I talk to on 2 March 2026?").text
+    assert chat.send("Forget that").action == "nothing" and memory.records() == before
+
+
+def test_a_private_turn_nearby_is_not_cited(memory):
+    said = [
+        ("me", "I had my chemotherapy session this morning."),
+        ("Tom", "My wife Sara works at the library now."),
+    ]
+    memory.add(
+        [Turn(text, who, MONDAY + timedelta(minutes=n)) for n, (who, text) in enumerate(said)]
+    )
+    answer = memory.ask("Where does Sara work?")
+    assert "library" in answer.text and "chemo" not in json.dumps(answer.to_json())
+
+
+def test_a_promise_is_not_taken_for_the_deed(memory):
+    memory.add(Turn("I need to call the caterer", at=MONDAY))
+    assert not memory.ask("Did I call the caterer?").text.startswith("Yes")
+    memory.complete(memory.commitments()[0].id)
+    assert not memory.ask("Do I still need to call the caterer?").text.startswith("Yes")

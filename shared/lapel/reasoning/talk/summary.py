@@ -1,5 +1,6 @@
 """A conversation's title, and its summary: topics' names, verified findings and quotations."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -105,5 +106,8 @@ def _sentence(finding: Finding) -> str:
 
 
 def to_do_sentence(text: str, owner: str) -> str:
+    if re.search(r"\b(?:I|[Ww]e)(?:['’]ll| will| need| have to| must)|^[Rr]emind me", text):
+        said = f"{text.rstrip('.')}."  # it was filed in the speaker's words
+        return said if owner == ME else f"{capitalised(name_for(owner) or 'someone')}: {said}"
     who = "I am" if owner == ME else f"{capitalised(name_for(owner) or 'someone')} is"
     return f"{who} to {text[:1].lower()}{text[1:]}."

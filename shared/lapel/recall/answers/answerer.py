@@ -163,11 +163,12 @@ class Answerer:
         stretches = self._finder.stretches(question.text, _STRETCHES, now)
         in_turn = [hit for pair in zip_longest(hits, stretches) for hit in pair if hit]
         english = is_english(question.text, self._settings.language)
-        found = passages(self._store, question, in_turn, english=english)
+        part = self._finder.part
+        found = passages(self._store, question, in_turn, part, english=english)
         if found and found[0].is_a_statement:
             links = self._finder.chain(question.text, found[0].hit, now)
-            found = with_chain(found, passages(self._store, question, links, english=english))
-        return with_filed(found, self._finder.filed(question.text, _FILED, now))
+            found = with_chain(found, passages(self._store, question, links, part, english=english))
+        return with_filed(self._store, found, self._finder.filed(question.text, _FILED, now))
 
     def _without_llm(self, question: Question, hits: Sequence[Hit], now: datetime) -> AnswerOutcome:
         outcome = self._read_or_quote(question, hits, now)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 
 from lapel.models.reader import load_reader
 from lapel.models.reranker import load_reranker
@@ -23,9 +23,13 @@ from lapel.write.managers.facts import latest
 
 _STEPS_BONUS = 6.0  # in the reranker's logits
 # Added to a confidence.
-_ON_THE_DATE, _SAYS_WHEN, _OF_ITS_SORT, _OUT_OF_ITS_TIME, _OUTDATED = 0.25, 0.15, 0.4, 0.5, 0.05
-_QUOTES, _QUOTED_WORDS = 3, 45
+_ON_THE_DATE, _OF_ITS_SORT, _OUT_OF_ITS_TIME, _OUTDATED = 0.25, 0.4, 0.5, 0.05
+_SAYS_WHEN = _SAYS_WHERE = 0.15
+_QUOTES = 3
+_QUOTED_WORDS, _INTERJECTION = 45, 4  # words
 _DOING = content("make cook prepare bake steps recipe instructions procedure")
+_WHERE = re.compile(r"\bwhere\b", re.IGNORECASE)
+_PLACE = re.compile(r"\b(?:in|on|at|to|from|with|by|near|under|behind|inside|outside)\b", re.I)
 _OCCASION = re.compile(r"\b(?:when|after|before|during|in the)\b", re.IGNORECASE)
 
 
@@ -49,18 +53,17 @@ def answer_locally(
     sure.sort(key=lambda each: each.confidence + _preference(question, each), reverse=True)
     match question.form:
         case Form.TIME:
-            outcome = _time(store, question, sure[0])
+            return _time(store, question, sure[0])
         case Form.YES_OR_NO:
-            outcome = yes_no.yes_or_no(store, question, sure)
+            return yes_no.yes_or_no(store, question, sure)
         case Form.SAID:
-            outcome = _said(sure[0])
+            return _said(question, sure[0])
         case _ if question.seeks and sure[0].passage.is_filed:
-            outcome = _quoting(sure[0].passage, sure[0].evidence)
+            return _quoting(sure[0].passage, sure[0].evidence)
         case _ if question.wants_the_outcome and sure[0].passage.is_chain:
-            outcome = _quoting(sure[0].passage, sure[0].passage.sentences)
+            return _quoting(sure[0].passage, sure[0].passage.sentences)
         case _:
-            outcome = _worded(store, question, sure, ranked)
-    return _with_private_sources(outcome, sure)
+            return _worded(store, question, sure, ranked)
 
 
 def _preference(question: Question, candidate: Candidate) -> float:
@@ -69,21 +72,10 @@ def _preference(question: Question, candidate: Candidate) -> float:
     return (
         _ON_THE_DATE * candidate.ranked.on_the_date
         + _SAYS_WHEN * (question.form is Form.TIME and times.is_dated(sentence))
+        + _SAYS_WHERE * bool(_WHERE.search(question.text) and _PLACE.search(sentence.text))
         + _OF_ITS_SORT * (candidate.passage.hit.event_type is question.seeks is not None)
         + over * (_OUT_OF_ITS_TIME if question.about_the_past else -_OUTDATED)
     )
-
-
-def _with_private_sources(outcome: AnswerOutcome, read: Sequence[Candidate]) -> AnswerOutcome:
-    """An answer counts as private if the reader saw a private turn beside those that it cites."""
-    sources = outcome.answer.sources
-    cited = {id for hit in sources for id in (hit.id, *(each.id for each in hit.sources))}
-    seen = (e.passage.sentences for e in read if any(s.record.id in cited for s in e.evidence))
-    private = [each.record for sentences in seen for each in sentences if each.record.private]
-    if not private or any(hit.private for hit in sources):
-        return outcome
-    answer = replace(outcome.answer, sources=[*sources, Hit.of(private[0], 0)])
-    return replace(outcome, answer=answer)
 
 
 def _steps(question: Question, ranked: Sequence[Ranked]) -> AnswerOutcome | None:
@@ -147,12 +139,15 @@ def _quoting(passage: Passage, sentences: Sequence[Sentence]) -> AnswerOutcome:
     return AnswerOutcome(Answer(True, text, [cite(passage, each) for each in sentences]))
 
 
-def _said(best: Candidate) -> AnswerOutcome:
-    """The speaker's own sentences: those that the reader drew on, and how they went on."""
+def _said(question: Question, best: Candidate) -> AnswerOutcome:
+    """The speaker's own sentences on the subject, and how they went on until another spoke."""
     speaker, passage = best.sentence.record.speaker, best.passage
     own = [each for each in passage.sentences if each.record.speaker == speaker]
     kept = [each for each in own if each in best.evidence]
-    for each in own[own.index(kept[0]) :]:
+    named = [each for each in own if question.terms & content(each.text)]
+    if named and not any(each in _from(passage, first) for first in named for each in kept):
+        kept = [max(named, key=lambda each: len(question.terms & content(each.text)))]
+    for each in _from(passage, kept[0]):
         if each not in kept and sum(len(e.text.split()) for e in (*kept, each)) > _QUOTED_WORDS:
             break
         kept = [e for e in own if e in kept or e is each]
@@ -160,6 +155,15 @@ def _said(best: Candidate) -> AnswerOutcome:
     sources = {hit.id: hit for hit in (cite(passage, each) for each in kept)}
     text = words if speaker in (ME, UNKNOWN) else attributed(words, speaker)
     return AnswerOutcome(Answer(True, text, [*sources.values()]))
+
+
+def _from(passage: Passage, first: Sentence) -> list[Sentence]:
+    """A sentence and those that its speaker went on to say, past others' interjections."""
+    later, speaker = passage.sentences[passage.sentences.index(first) :], first.record.speaker
+    run = takewhile(
+        lambda e: e.record.speaker == speaker or len(e.text.split()) <= _INTERJECTION, later
+    )
+    return [each for each in run if each.record.speaker == speaker]
 
 
 def _worded(

@@ -16,8 +16,8 @@ from lapel.reasoning.local.terms import Terms
 from lapel.reasoning.talk.tidy import talk_sentences
 from lapel.recall.answers.prompts import Line
 from lapel.recall.answers.questions import Question, content
-from lapel.recall.staleness import Sentence, current_sentences
-from lapel.store import Store
+from lapel.recall.staleness import Sentence, current_sentences, is_overruled
+from lapel.store import Selection, Store
 from lapel.store.graph import names_for
 from lapel.store.turns import turns_around
 from lapel.types.inputs import ASSISTANT
@@ -62,6 +62,9 @@ class Passage:
     @property
     def lines(self) -> list[Line]:
         heading = _HEADINGS.get(self.hit.event_type, "")
+        heading = (
+            "Done: " if self.hit.event_type is EventType.COMMITMENT and self.hit.done else heading
+        )
         return [Line(_label(each.record), heading + each.text) for each in self.sentences]
 
     @property
@@ -90,11 +93,11 @@ class Passage:
 
 
 def passages(
-    store: Store, question: Question, hits: Sequence[Hit], *, english: bool = True
+    store: Store, question: Question, hits: Sequence[Hit], within: Selection, *, english: bool
 ) -> list[Passage]:
     """In the hits' order. A hit in the middle of an earlier passage gets none of its own."""
     told = _source_turns(store, hits)
-    around = _around(store, told)
+    around = _around(store, told, within)
     records = {each.id: each for turns in around.values() for each in turns}
     by_id = current_sentences(store, list(records.values()), OWNER)
     found: list[Passage] = []
@@ -114,7 +117,11 @@ def passages(
 
 def with_chain(found: Sequence[Passage], links: Sequence[Passage]) -> list[Passage]:
     """Joins the first passage to the statements that lead on from it."""
-    chain = [found[0], *takewhile(lambda each: each.is_a_statement, links)]
+    first = found[0]
+    chain = [
+        first,
+        *takewhile(lambda e: e.is_a_statement and e.hit.private == first.hit.private, links),
+    ]
     if len(chain) == 1:
         return list(found)
     sentences = tuple(dict.fromkeys(each for link in chain for each in link.sentences))
@@ -123,9 +130,10 @@ def with_chain(found: Sequence[Passage], links: Sequence[Passage]) -> list[Passa
     return [replace(found[0], sentences=sentences, is_chain=True), *others]
 
 
-def with_filed(found: Sequence[Passage], filed: Sequence[Hit]) -> list[Passage]:
+def with_filed(store: Store, found: Sequence[Passage], filed: Sequence[Hit]) -> list[Passage]:
     """Adds a passage for each decision and to-do that was worded anew, and so says more."""
     said = [sentence.text for each in found for sentence in each.sentences]
+    siblings = store.dependents(*{source.id for hit in filed for source in hit.sources})
     ranks = {id: each.rank for each in found[::-1] for id in _origins(each.hit)}
     own = [
         Passage(
@@ -134,13 +142,16 @@ def with_filed(found: Sequence[Passage], filed: Sequence[Hit]) -> list[Passage]:
             min(ranks.get(id, _UNRANKED) for id in _origins(hit)),
         )
         for hit in filed
-        if hit.text not in said
+        if hit.text not in said and not is_overruled(hit, siblings)
     ]
     return [*found[:1], *own, *found[1:]]
 
 
-def _around(store: Store, hits: Sequence[Hit]) -> dict[str, list[Record]]:
-    """Each hit by its id, among enough of the turns to each side."""
+def _around(store: Store, hits: Sequence[Hit], within: Selection) -> dict[str, list[Record]]:
+    """Each hit by its id, among enough of the turns to each side.
+
+    Private and public turns are kept apart, so that an answer is as private as what it cites.
+    """
     numbers: dict[str, list[int]] = {}
     for hit in hits:
         if hit.event_type is EventType.UTTERANCE:
@@ -148,9 +159,13 @@ def _around(store: Store, hits: Sequence[Hit]) -> dict[str, list[Record]]:
             for at in (at for at, (_, _, itself) in enumerate(rows) if itself):
                 before, after = _enough(rows[:at][::-1]), _enough(rows[at + 1 :])
                 numbers[hit.id] = [*before[::-1], rows[at][0], *after]
-    loaded = store.numbered({n for each in numbers.values() for n in each})
-    heard = {n: turn for n, turn in loaded.items() if turn.speaker != ASSISTANT}
-    return {h.id: [heard[n] for n in numbers.get(h.id, ()) if n in heard] or [h] for h in hits}
+    loaded = store.numbered({n for each in numbers.values() for n in each}, within)
+    found: dict[str, list[Record]] = {}
+    for hit in hits:
+        turns = (loaded[n] for n in numbers.get(hit.id, ()) if n in loaded)
+        own = [each for each in turns if each.speaker != ASSISTANT and each.private == hit.private]
+        found[hit.id] = own if any(each.id == hit.id for each in own) else [hit]
+    return found
 
 
 def _enough(rows: Sequence[tuple[int, int, bool]]) -> list[int]:

@@ -44,8 +44,11 @@ class Prompt:
         return f"{self.passage} {self.question} {_OR_REFUSE}"
 
     def addressed(self, answer: str) -> str:
-        """The reader's answer, with "you" for the wearer."""
+        """The reader's answer, with "you" for the wearer, and "my" where it guessed at "her"."""
         answer = re.sub(rf"\b{self.wearer}'s\b", "your", answer)
+        for guessed in re.finditer(r"\b(?:his|her|their) (\w+)", answer):
+            if guessed[0] not in self.passage and f"my {guessed[1]}" in self.passage.lower():
+                answer = answer.replace(guessed[0], f"my {guessed[1]}")
         return re.sub(rf"\b{self.wearer}\b", "you", answer)
 
 

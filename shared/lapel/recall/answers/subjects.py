@@ -12,7 +12,7 @@ from lapel.store import Store
 from lapel.store.mentions import MentionPart, entity_key
 from lapel.store.people import Directory
 from lapel.types.inputs import ME, UNKNOWN
-from lapel.types.kinds import EntityType
+from lapel.types.kinds import EntityType, EventType
 from lapel.types.records import Record
 from lapel.types.references import Reference
 
@@ -130,6 +130,9 @@ def is_about_a_third(question: Question, sentence: Sentence) -> bool:
 def cannot_answer(question: Question, sentence: Sentence) -> bool:
     """Whether it is about a relative or a third person, or is a joke, a dream or a quoted "I"."""
     if _of_their_relation(question, sentence):
+        return True
+    is_done = sentence.commitments and all(each.done for each in sentence.commitments)
+    if is_done and question.seeks is EventType.COMMITMENT and not question.past_tense:
         return True
     is_of_oneself = _OF_ONESELF.search(question.text) and question.form is not Form.PERSON
     if is_of_oneself and not question.wants_advice and is_about_a_third(question, sentence):

@@ -16,6 +16,7 @@ from lapel.types.records import Answer, Hit
 from lapel.write.managers.facts import latest
 
 _CLEAR, _VERY_CLEAR = 0.7, 2.0  # log odds
+_PROMISED = re.compile(r"\b(?:promis|agree|offer|say|said|tell|told|ask|plan|want)", re.IGNORECASE)
 _REFERS_BACK = re.compile(
     r"\b(?:it|that|this|those|these)\b.{0,30}\b(?:when|usually|after|during|happens)\b", re.I
 )
@@ -30,6 +31,11 @@ def yes_or_no(store: Store, question: Question, sure: Sequence[Candidate]) -> An
             denies = content(fact.object) & question.terms - content(successor.text)
             text = "No: " * bool(denies) + quoted(stated(successor))
             return AnswerOutcome(Answer(True, text, [Hit.of(successor, best.passage.hit.score)]))
+    for to_do in sentence.commitments:
+        # That it was promised does not say that it was done, or that it is still to do.
+        if to_do.done or (question.past_tense and not _PROMISED.search(question.text)):
+            text = f"{'Ticked off' if to_do.done else 'Not ticked off'}: {quoted(stated(to_do))}"
+            return AnswerOutcome(Answer(True, text, [Hit.of(to_do, best.passage.hit.score)]))
     shown = [sentence, *_reply_to(sentence, best.passage), *_limits(sentence, best.passage)]
     text, sources = " ".join(map(quoted, shown)), [cite(best.passage, each) for each in shown]
     opposed = any(_rivals(each, best) for each in sure if each.sentence.facts)
@@ -37,7 +43,9 @@ def yes_or_no(store: Store, question: Question, sure: Sequence[Candidate]) -> An
         # In talk, the reader also leans to "no" for what just was not said.
         is_unfounded = best.reading.yes < 0 and best.passage.is_talk and not DENIAL.search(text)
         is_a_rule = _is_conditional(shown) and not best.passage.is_talk
-        if abs(best.reading.yes) >= (_VERY_CLEAR if is_unfounded or is_a_rule else _CLEAR):
+        if best.reading.yes > 0 and not is_a_rule and _states(question, sentence):
+            text = f"Yes: {text}"
+        elif abs(best.reading.yes) >= (_VERY_CLEAR if is_unfounded or is_a_rule else _CLEAR):
             text = f"{'Yes' if best.reading.yes > 0 else 'No'}: {text}"
         elif not is_a_rule:
             return unsure(sources)
@@ -54,6 +62,14 @@ def rule_for(question: Question, best: Ranked) -> list[Sentence]:
     is_theirs = not subjects.cannot_answer(question, sentence)
     is_theirs = is_theirs and not subjects.is_someone_elses(question, sentence)
     return rule if is_on_it and is_theirs and _is_conditional(rule) else []
+
+
+def _states(question: Question, sentence: Sentence) -> bool:
+    """Whether a fact in it has all of the question's words, and denies nothing."""
+    facts = (each for each in sentence.facts if not (each.negated or each.ended))
+    return not DENIAL.search(sentence.text) and any(
+        question.terms <= content(e.text) for e in facts
+    )
 
 
 def _is_conditional(shown: Sequence[Sentence]) -> bool:
