@@ -26,6 +26,11 @@ class Sentence:
         return [each for each in self.derived if isinstance(each.fields, Fact)]
 
     @property
+    def is_edited(self) -> bool:
+        """Whether it is the user's correction of what was filed from a turn."""
+        return self.record in self.derived and self.record.author is Author.USER
+
+    @property
     def commitments(self) -> list[Record]:
         return [each for each in self.derived if each.event_type is EventType.COMMITMENT]
 

@@ -108,7 +108,8 @@ def ranked(
 def read(question: Question, passages: Sequence[Ranked], reader: Reader) -> list[Candidate]:
     """Reads the best passages, and more only if those have no plain answer.
 
-    If none has, the reader must guess at those that it only just refused.
+    If none has, the reader must guess at those that it only just refused, other than
+    short notes, which it reads well.
     """
     if question.form is Form.YES_OR_NO:
         passages = [each for each in passages if each.score > passages[0].score - _FAR_BEHIND]
@@ -122,7 +123,7 @@ def read(question: Question, passages: Sequence[Ranked], reader: Reader) -> list
     if question.form is Form.YES_OR_NO or any(each.answerable >= _PLAIN for each in readings):
         return found
     refused = [at for at, e in enumerate(readings) if not e.text and e.answerable > _HOPELESS]
-    again = refused[:_READ_AGAIN]
+    again = [at for at in refused if not passages[at].passage.is_a_statement][:_READ_AGAIN]
     guesses = reader.read([passages[at].prompt.text for at in again], may_refuse=False)
     for at, guess in zip(again, guesses, strict=True):
         readings[at] = readings[at]._replace(text=guess.text, fluency=guess.fluency)
@@ -204,6 +205,9 @@ def _candidate(question: Question, ranked: Ranked, reading: Reading) -> Candidat
         if question.form is Form.YES_OR_NO and reading.answerable < _PLAIN * is_unfounded:
             return None
         return Candidate(ranked, reading, "", (focus(question, passage),))
+    is_unrelated = question.terms and not question.terms & passage.terms and ranked.relevance < 0
+    if is_unrelated and passage.is_a_statement and reading.answerable < _PLAIN:
+        return None
     words = content(reading.text)
     unsaid = {w for w in words - content(prompt.passage) if not has_a_form_in(w, passage.terms)}
     if not reading.text or unsaid - content(prompt.question) or not _is_new(reading.text, prompt):

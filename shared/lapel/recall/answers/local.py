@@ -24,7 +24,7 @@ from lapel.write.managers.facts import latest
 _STEPS_BONUS = 6.0  # in the reranker's logits
 # Added to a confidence.
 _ON_THE_DATE, _OF_ITS_SORT, _OUT_OF_ITS_TIME, _OUTDATED = 0.25, 0.4, 0.5, 0.05
-_SAYS_WHEN = _SAYS_WHERE = 0.15
+_SAYS_WHEN = _SAYS_WHERE = _EDITED = 0.15
 _QUOTES = 3
 _QUOTED_WORDS, _INTERJECTION = 45, 4  # words
 _DOING = content("make cook prepare bake steps recipe instructions procedure")
@@ -73,6 +73,7 @@ def _preference(question: Question, candidate: Candidate) -> float:
         _ON_THE_DATE * candidate.ranked.on_the_date
         + _SAYS_WHEN * (question.form is Form.TIME and times.is_dated(sentence))
         + _SAYS_WHERE * bool(_WHERE.search(question.text) and _PLACE.search(sentence.text))
+        + _EDITED * sentence.is_edited
         + _OF_ITS_SORT * (candidate.passage.hit.event_type is question.seeks is not None)
         + over * (_OUT_OF_ITS_TIME if question.about_the_past else -_OUTDATED)
     )
@@ -192,15 +193,16 @@ def _worded(
 
 def _ongoing(question: Question, ended: Record, ranked: Sequence[Ranked]) -> Record | None:
     """What goes on in place of a fact that has ended: she gave up the cello for the drums."""
+    activity = question.terms & content(ended.text) - content(ended.subject)
     facts = (fact for each in ranked for s in each.passage.sentences for fact in s.facts)
     alike = (
         fact
         for fact in facts
-        if (fact.subject, fact.predicate) == (ended.subject, ended.predicate)
+        if fact.subject == ended.subject
         and not (fact.ended or fact.outdated or fact.negated)
-        and question.terms & content(ended.text) <= content(fact.text)
+        and activity <= content(fact.text)
     )
-    return next(alike, None) if ended.ended and not question.past_tense else None
+    return next(alike, None) if ended.ended and activity and not question.past_tense else None
 
 
 def _successor(store: Store, question: Question, best: Candidate) -> Record | None:

@@ -117,11 +117,7 @@ def passages(
 
 def with_chain(found: Sequence[Passage], links: Sequence[Passage]) -> list[Passage]:
     """Joins the first passage to the statements that lead on from it."""
-    first = found[0]
-    chain = [
-        first,
-        *takewhile(lambda e: e.is_a_statement and e.hit.private == first.hit.private, links),
-    ]
+    chain = [found[0], *takewhile(lambda each: each.is_a_statement, links)]
     if len(chain) == 1:
         return list(found)
     sentences = tuple(dict.fromkeys(each for link in chain for each in link.sentences))
@@ -131,7 +127,7 @@ def with_chain(found: Sequence[Passage], links: Sequence[Passage]) -> list[Passa
 
 
 def with_filed(store: Store, found: Sequence[Passage], filed: Sequence[Hit]) -> list[Passage]:
-    """Adds a passage for each decision and to-do that was worded anew, and so says more."""
+    """Adds a passage for each decision and to-do that was worded anew, and for each edit."""
     said = [sentence.text for each in found for sentence in each.sentences]
     siblings = store.dependents(*{source.id for hit in filed for source in hit.sources})
     ranks = {id: each.rank for each in found[::-1] for id in _origins(each.hit)}
@@ -144,7 +140,13 @@ def with_filed(store: Store, found: Sequence[Passage], filed: Sequence[Hit]) -> 
         for hit in filed
         if hit.text not in said and not is_overruled(hit, siblings)
     ]
-    return [*found[:1], *own, *found[1:]]
+    edited = {
+        sentence.record.id: Passage(Hit.of(sentence.record, each.hit.score), (sentence,), each.rank)
+        for each in found[::-1]
+        for sentence in each.sentences
+        if sentence.is_edited and len(each.sentences) > 1
+    }
+    return [*found[:1], *edited.values(), *own, *found[1:]]
 
 
 def _around(store: Store, hits: Sequence[Hit], within: Selection) -> dict[str, list[Record]]:
