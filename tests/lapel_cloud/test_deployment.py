@@ -15,7 +15,7 @@ from tests.support.brokers import DEPLOYMENT
 from tests.support.clouds import WAIT, free_port, rest
 
 SPEECH_AND_VISION = {
-    *("av", "ctranslate2", "cv2", "faster_whisper", "rapidocr"),
+    *("av", "cv2", "faster_whisper", "rapidocr"),
     *("lapel_bridge", "lapel_edge"),
 }
 SERVE = """

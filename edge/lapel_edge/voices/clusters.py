@@ -24,10 +24,10 @@ _NEWCOMER = DIFFERENT + 0.04  # a second label for one guest does little harm
 class VoiceClusters:
     """The named voices and the unnamed ones, as of the moment at which it is made.
 
-    Call it in a transaction: it notes in the store which unnamed voice each turn is in.
+    Merging and sorting need a transaction: they note in the store which voice each turn is in.
     """
 
-    def __init__(self, book: VoiceBook) -> None:
+    def __init__(self, book: VoiceBook, *, merging: bool = True) -> None:
         self._book = book
         self._known = book.known()
         named = book.named()
@@ -35,7 +35,8 @@ class VoiceClusters:
         """For another name of a person, or a label that is surely theirs, the one name to use."""
         self._named = self._by_name(named)
         self._unnamed = book.unnamed_voices()
-        self._merge()
+        if merging:
+            self._merge()
         self._find_named_labels()
         voices = self._named | self._unnamed
         self._rows = [self._names.get(each, each) for each in voices]

@@ -14,6 +14,7 @@ STEADY = 1.5
 _LEAD = 0.03  # the margin needed over the next most likely voice
 _LEADS, _NEEDED = (0.03, 0.15), (0.93, 0.87)
 """The likeness to the wearer that a voice needs, by its lead over the conversation's others."""
+_CERTAIN = 0.96  # with no lead, as when the wearer was taken for two voices
 _STRAY = 0.13  # by which a stretch may be less like the wearer than its voice is
 _STANDS_ALONE = 8.0  # seconds
 _INTRUDER = 0.71  # for a single run, which strays more than a stretch does
@@ -49,7 +50,8 @@ class KnownVoices:
         lead = own - max(map(self.like_wearer, rivals), default=0.0)
         named = max(map(heard.likeness, self._named.values()), default=0.0)
         needed = float(np.interp(lead, _LEADS, _NEEDED))
-        return heard.seconds >= SHORTEST and lead >= _LEADS[0] and own >= max(needed, named + _LEAD)
+        stands_out = lead >= _LEADS[0] or own >= _CERTAIN
+        return heard.seconds >= SHORTEST and stands_out and own >= max(needed, named + _LEAD)
 
     def strays(self, sound: VoiceFrames, voice: VoicePrint) -> bool:
         """Whether some of a piece is much less like the wearer than its whole voice is."""

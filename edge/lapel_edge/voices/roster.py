@@ -188,10 +188,11 @@ class Roster:
 
     @cached_property
     def _clusters(self) -> VoiceClusters:
-        with self._memory.transaction():
-            return VoiceClusters(self._book)
+        return VoiceClusters(self._book, merging=False)
 
     def _sort_turns(self) -> None:
+        if self._memory.is_read_only:
+            return
         with self._memory.transaction():
             VoiceClusters(self._book).sort_all()
             self._clusters = VoiceClusters(self._book)  # which merges the voices that grew alike

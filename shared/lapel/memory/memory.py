@@ -91,6 +91,9 @@ def _unreported(done: int, total: int) -> None:
 class Memory:
     """Safe to share between threads, and several processes may open one folder."""
 
+    is_read_only = False
+    """True of the view that a token without private access has."""
+
     def __init__(
         self,
         store: Store,

@@ -75,9 +75,8 @@ def _of_the_voices(system: DemoSystem) -> Iterator[DemoCheck]:
     # A word or two may be too little to be sure of.
     known = all(t.speaker == ME or (t.speaker == UNKNOWN and len(t.text.split()) < 5) for t in own)
     yield DemoCheck("the wearer's voice was recognised", bool(own) and known)
-    labels = {turn.speaker for turn in others}  # each lasts for one conversation
-    meetings = {turn.conversation for turn in others}
-    apart = len(labels) == len(system.cast.others) * len(meetings) and not labels & {ME, UNKNOWN}
+    labels = {turn.speaker for turn in others}
+    apart = len(labels) == len(system.cast.others) and not labels & {ME, UNKNOWN}
     derived = system.hub.dependents(*(turn.id for turn in others))
     in_core = any(record.kind is Kind.CORE for record in derived)
     yield DemoCheck("the friend's was told apart, and none of it is in core", apart and not in_core)

@@ -153,6 +153,6 @@ def test_the_commands_name_what_is_missing(hub, lapel):
     assert (listed.status, here) == (0, {"OCR", "voice activity"})
     roles = {each["role"] for each in listed.json} - here
     for_text = {"text", "secrets", "reranker", "reader", "writer"}
-    assert roles == {"speech", "voices", "pictures", *for_text}
+    assert roles == {"speech", "voices", "speakers", "pictures", *for_text}
     verified = lapel("models", "verify")
     assert (verified.status, "lapel models fetch" in verified.out, hub.asked) == (1, True, [])
