@@ -108,8 +108,7 @@ def ranked(
 def read(question: Question, passages: Sequence[Ranked], reader: Reader) -> list[Candidate]:
     """Reads the best passages, and more only if those have no plain answer.
 
-    If none has, the reader must guess at those that it only just refused, other than
-    short notes, which it reads well.
+    If none has, the reader must guess at those that it only just refused.
     """
     if question.form is Form.YES_OR_NO:
         passages = [each for each in passages if each.score > passages[0].score - _FAR_BEHIND]
@@ -123,7 +122,7 @@ def read(question: Question, passages: Sequence[Ranked], reader: Reader) -> list
     if question.form is Form.YES_OR_NO or any(each.answerable >= _PLAIN for each in readings):
         return found
     refused = [at for at, e in enumerate(readings) if not e.text and e.answerable > _HOPELESS]
-    again = [at for at in refused if not passages[at].passage.is_a_statement][:_READ_AGAIN]
+    again = [at for at in refused if _may_guess(question, passages[at].passage)][:_READ_AGAIN]
     guesses = reader.read([passages[at].prompt.text for at in again], may_refuse=False)
     for at, guess in zip(again, guesses, strict=True):
         readings[at] = readings[at]._replace(text=guess.text, fluency=guess.fluency)
@@ -135,6 +134,11 @@ def _candidates(
 ) -> list[Candidate]:
     found = (_candidate(question, *each) for each in zip(passages, readings, strict=False))
     return [each for each in found if each and not subjects.cannot_answer(question, each.sentence)]
+
+
+def _may_guess(question: Question, passage: Passage) -> bool:
+    """The reader is right to refuse a short note that lacks some of the question's words."""
+    return not passage.is_a_statement or bool(question.terms and question.terms <= passage.terms)
 
 
 def _is_plain(question: Question, candidate: Candidate) -> bool:
