@@ -12,7 +12,7 @@ from lapel.models.t5 import LONGEST_ANSWER, T5, load_t5
 ADAPTER = Path(__file__).with_name("reader_adapter.npz")
 UNANSWERABLE = "unanswerable"
 
-_AT_ONCE = 8
+_AT_ONCE = 2  # more is hardly quicker, and takes memory
 _LEAST = 1e-6
 
 
