@@ -18,6 +18,7 @@ from lapel_edge.hearing import opus
 from lapel_edge.hearing.hints import hints
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.speech import SpeechBatch
+from lapel_edge.hearing.utterances import after
 from lapel_edge.seeing.pictures import Picture, decode_frame
 from lapel_edge.seeing.watcher import FrameWatcher, SightingBatch
 from lapel_edge.voices.speakers import AttributedSpeech, SpeakerIdentifier
@@ -165,17 +166,18 @@ class Intake:
             Turn(
                 s.speech.text,
                 s.speaker,
-                s.speech.at,
+                after(s.speech.at, -s.speech.late),
                 self.ref,
                 Origin.HEARD,
                 told,
-                ended=s.speech.ended,
+                ended=after(s.speech.ended, -s.speech.late),
+                replies_to=s.replies_to,
             )
             for s in spoken
         ]
         if not (self.conversations and turns):
             return self.memory.add(turns, alongside=alongside)
-        conversation = self.conversations.at(spoken[0].speech.at, self.ref)
+        conversation = self.conversations.at(turns[0].at or through, self.ref)
         return self.memory.add(turns, alongside=alongside, conversation=conversation)
 
     def _see(self, event: Frame | Picture) -> list[Record]:

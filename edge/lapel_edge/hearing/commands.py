@@ -67,7 +67,7 @@ def read_command(text: str) -> tuple[Command, int] | None:
         rest = (match.groupdict().get("rest") or "").strip()
         if order is not CommandKind.REMEMBER:
             return Command(order, seconds=_duration(rest)), match.end()
-        if any(character.isalnum() for character in rest):
+        if re.sub(r"\W", "", rest).lower() not in ("", "to", "that"):
             return Command(order, _as_sentence(rest)), match.end()
     return None
 

@@ -38,6 +38,8 @@ class Speech:
     words: tuple[Word, ...] = field(default=(), repr=False)
     """They join to `text`, and their times are seconds from `at`."""
     command: Command | None = None
+    late: float = 0.0
+    """The seconds by which `at` is after it was spoken, if overlapping channels delayed it."""
 
     @property
     def seconds(self) -> float:

@@ -17,6 +17,7 @@ from lapel_edge.ingest.fingerprints import Fingerprint, Track
 from lapel_edge.ingest.outcome import LEFT_OUT_OF_MEDIA, UPDATED, Outcome
 from lapel_edge.ingest.turn_spans import TurnSpans
 from lapel_edge.intake import Intake, Progress
+from lapel_edge.media.channels import Delays
 from lapel_edge.media.files import printable
 from lapel_edge.media.recordings import after
 from lapel_edge.voices.speakers import AttributedSpeech
@@ -24,6 +25,7 @@ from lapel_edge.voices.speakers import AttributedSpeech
 _GAP = 6.0
 """Seconds of silence between two clips, so that no utterance reaches across them."""
 _ADJOINING = 0.05
+_MARGIN = 0.5  # seconds, of which a turn may begin with silence
 _CHECKPOINT_EVERY = 300.0
 
 
@@ -38,11 +40,12 @@ class FileAudio(Progress):
         self.intake = Intake(fingerprint.memory, speaker, ref, progress=self, a_file=True)
         assert self.intake.conversations
         self.intake.conversations.reach(after(self.began, self.checkpointed))
+        self.delays = Delays()
         self._fingerprint = fingerprint
         self._turn_spans = TurnSpans(fingerprint, ref, speaker)
 
     def add_speech(self, heard: SpeechBatch) -> None:
-        spoken = self.intake.speakers.attribute(heard.speech)
+        spoken = list(map(self._with_delay, self.intake.speakers.attribute(heard.speech)))
         if self._fingerprint.before != self._fingerprint.reached:
             count, spoken = len(spoken), self._turn_spans.unheard(spoken)
             self.outcome.tally.turns_known += count - len(spoken)
@@ -52,6 +55,12 @@ class FileAudio(Progress):
         self.outcome.add(self.intake.store_turns(wanted, heard.through))
         if self._turn_spans.updated and UPDATED not in self.outcome.notes:
             self.outcome.notes.append(UPDATED)
+
+    def _with_delay(self, spoken: AttributedSpeech) -> AttributedSpeech:
+        speech = spoken.speech
+        start = speech.at.timestamp() - self.began.timestamp()
+        late = min(self.delays.at(start + min(speech.seconds / 2, _MARGIN)), max(start, 0))
+        return replace(spoken, speech=replace(speech, late=late))
 
     def spoken(self, turns: Sequence[AttributedSpeech], ids: Sequence[str | None]) -> None:
         self._turn_spans.keep(turns, ids)

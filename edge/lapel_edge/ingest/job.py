@@ -225,7 +225,7 @@ class _Job:
         file_audio, began = FileAudio(fingerprint, outcome, self._speaker), fingerprint.captured.at
         heard, seen = (fingerprint.before.get(track, 0.0) for track in (Track.HEARD, Track.SEEN))
         try:
-            for event in file.recording.events(began, heard, seen):
+            for event in file.recording.events(began, heard, seen, file_audio.delays):
                 seconds = event.at.timestamp() - began.timestamp()
                 self._on_advance(replace(advance, seconds=seconds, length=file.recording.length))
                 if isinstance(event, Audio):

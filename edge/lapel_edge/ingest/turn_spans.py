@@ -101,10 +101,13 @@ class TurnSpans:
         for each, span, ids in zip(spoken, spans, olds, strict=True):
             if len(ids) == 1 and ids[0] not in joined:
                 parts.setdefault(ids[0], []).append(each)
-            elif not ids and span.start >= self._listed_from - _SLACK:
+            elif not ids and span.start - each.speech.late >= self._listed_from - _SLACK:
                 new.append(each)
             elif not ids:
                 self._update_unlisted_speaker(each, span)
+            elif self._speaker:  # which leaves speech uncut
+                turns = self._memory.get_all(ids)
+                self.updated += sum(self._update_speaker(turn, each) for turn in turns)
         for id, heard in parts.items():
             new += self._update(id, heard)
         return sorted(new, key=lambda each: each.speech.at)
@@ -116,8 +119,9 @@ class TurnSpans:
             ids = [id for id, each in spans.items() if each.overlaps(span)]
             if any(is_overruled(memory, memory.find(id)) for id in ids):
                 return True
-            is_unlisted = not ids and span.start < listed_from - _SLACK
-            if is_unlisted and not has_intact_turn(memory, duplicate.began, span.start):
+            start = span.start - spoken.speech.late
+            is_unlisted = not ids and start < listed_from - _SLACK
+            if is_unlisted and not has_intact_turn(memory, duplicate.began, start):
                 return True
         return False
 
@@ -152,10 +156,13 @@ class TurnSpans:
     def _split(self, turn: Record, heard: Sequence[AttributedSpeech]) -> Sequence[AttributedSpeech]:
         """Return the parts that replace `turn`.
 
-        There are none if splitting would lose a mask, a correction or the turn's privacy.
+        There are none if splitting would lose a mask, a correction, a name or privacy.
         """
         corrected = is_relabelled(self._memory, turn) or is_needed(self._memory, turn.id)
-        if corrected or turn.private or not self._is_as_heard(turn):
+        loses_its_speaker = not is_unnamed(turn.speaker) and all(
+            each.speaker != turn.speaker for each in heard
+        )
+        if corrected or loses_its_speaker or turn.private or not self._is_as_heard(turn):
             return []
         self._replaced[turn.id] = [each.speech.at for each in heard]
         return heard

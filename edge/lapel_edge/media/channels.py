@@ -2,9 +2,11 @@
 
 An average would cancel an inverted channel, and Whisper follows only one of two people who talk at
 once. So channels are added in phase, and where they hold different speech at the same time, one is
-played after the other. What follows is then late, until pauses have made up for it.
+played after the other. What follows is then late, until pauses have made up for it, and
+`Delays` gives a turn its true time back.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -86,12 +88,32 @@ def side_by_side(tracks: Sequence[Iterator[Block]]) -> Iterator[Block]:
         yield Block(start, np.vstack([*rows.values()]))
 
 
-def to_mono(blocks: Iterable[Block], *, in_time: bool) -> Iterator[Block]:
-    """One channel, in blocks of about a second. With `in_time`, speech that overlaps is mixed."""
+class Delays:
+    """How late each moment of the merged sound is."""
+
+    def __init__(self) -> None:
+        self._from, self._seconds = [0], [0.0]
+
+    def note(self, start: int, source: int, steps: NDArray[np.int64]) -> None:
+        """The sound from `start` on is made of these `steps` of the stretch at `source`."""
+        late = start - source + (np.arange(len(steps)) - steps) * _STEP
+        for at in np.flatnonzero(np.diff(late, prepend=-1)).tolist():
+            self._from.append(start + at * _STEP)
+            self._seconds.append(int(late[at]) / SAMPLE_RATE)
+
+    def at(self, seconds: float) -> float:
+        return self._seconds[max(bisect_right(self._from, seconds * SAMPLE_RATE) - 1, 0)]
+
+
+def to_mono(blocks: Iterable[Block], delays: Delays | None) -> Iterator[Block]:
+    """One channel, in blocks of about a second. Without `delays`, speech that overlaps is mixed."""
     late, end = 0, 0
     for stretch in _stretches(blocks):
-        late = max(0, late - max(0, stretch.start - end))
-        samples = _merged(stretch.samples, late, in_time)
+        was_late, late = late, max(0, late - max(0, stretch.start - end))
+        samples, steps = _merged(stretch.samples, late, in_time=delays is None)
+        if delays and (was_late or steps is not None or delays.at(end / SAMPLE_RATE)):
+            in_order = np.zeros(1, np.int64)
+            delays.note(stretch.start + late, stretch.start, in_order if steps is None else steps)
         yield from _seconds(Block(stretch.start + late, samples[np.newaxis]))
         late, end = late + len(samples) - stretch.samples.shape[1], stretch.end
 
@@ -134,30 +156,37 @@ def _quietest(channels: Samples) -> int:
     return (earliest + int(level[earliest:-_PAUSE].argmin())) * _STEP
 
 
-def _merged(channels: Samples, late: int, in_time: bool) -> Samples:
-    """One channel. It is longer where speech overlaps, and up to `late` shorter in its pauses."""
+def _merged(
+    channels: Samples, late: int, *, in_time: bool
+) -> tuple[Samples, NDArray[np.int64] | None]:
+    """One channel, and the step that each of its steps came from, if any may have moved.
+
+    It is longer where speech overlaps, and up to `late` shorter in its pauses.
+    """
     if len(channels) == 1 and not late:
-        return channels.ravel()
+        return channels.ravel(), None
     length = channels.shape[1]
     steps = _distinct(_in_steps(channels))
     if (len(steps) == 1 and not late) or steps.shape[1] < _COMPARED:
-        return _mixed(steps).ravel()[:length]
+        return _mixed(steps).ravel()[:length], None
     steps = _aligned(steps)
     if in_time:
-        return _mixed(steps).ravel()[:length]
+        return _mixed(steps).ravel()[:length], None
     mix, chances = _mixed(steps), _chances_of_speech(steps)
     is_pause = _moving_sum(chances.max(axis=0) >= _NO_SPEECH, 2 * _PAUSE + 1) == 0
-    parts, position, behind = [], 0, late // _STEP
+    parts, sources, position, behind = [], [], 0, late // _STEP
     for runs in [*_overlaps(_own_speech(steps, chances >= _SPEECH)), []]:
         until = runs[0].start if runs else len(mix)
         skipped = np.flatnonzero(is_pause[position:until])[:behind]
-        parts.append(np.delete(mix[position:until], skipped, axis=0))
+        sources.append(np.delete(np.arange(position, until), skipped))
+        parts.append(mix[sources[-1]])
         position = max((run.end for run in runs), default=until)
         for run in runs:
             parts += [steps[run.channel, run.start : run.end], np.zeros_like(mix[:_PAUSE])]
+            sources.append(np.arange(run.start, run.end + _PAUSE))
         behind = late // _STEP + sum(map(len, parts)) - position
     merged: Samples = np.concatenate(parts).ravel()
-    return merged[: len(merged) - (mix.size - length)]
+    return merged[: len(merged) - (mix.size - length)], np.concatenate(sources)
 
 
 def _in_steps(channels: Samples) -> Samples:

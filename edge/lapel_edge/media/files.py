@@ -68,7 +68,7 @@ class RecordingFile:
 
         All sound keeps its time, so that none slips out of a mute.
         """
-        return self.recording.events(self.captured.at, in_time=True)
+        return self.recording.events(self.captured.at)
 
     def picture(self, offset: float) -> Picture | None:
         """The first frame from that many seconds in."""

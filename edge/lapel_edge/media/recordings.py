@@ -17,7 +17,7 @@ from av.stream import Discard, Disposition, Stream
 
 from lapel.errors import InputError
 from lapel_bridge import SAMPLE_RATE, Audio
-from lapel_edge.media.channels import SILENT, Block, Samples, side_by_side, to_mono
+from lapel_edge.media.channels import SILENT, Block, Delays, Samples, side_by_side, to_mono
 from lapel_edge.seeing.pictures import MAX_PIXELS, Picture, check_size, upright_pixels
 
 MAX_DRIFT = 0.5
@@ -189,17 +189,17 @@ class Recording:
         return round(end - self._origin, 3)
 
     def events(
-        self, began: datetime, heard: float = 0.0, seen: float = 0.0, *, in_time: bool = False
+        self, began: datetime, heard: float = 0.0, seen: float = 0.0, delays: Delays | None = None
     ) -> Iterator[Audio | Picture]:
         """Everything that can be decoded. Then raises `InputError` if some of it could not.
 
-        The sound begins `heard` seconds in, and the frames `seen` seconds in. With `in_time`,
-        channels that talk at once are mixed, so that no sound is dated late.
+        The sound begins `heard` seconds in, and the frames `seen` seconds in. Channels that talk at
+        once are mixed. With `delays` they are given in turn, and it notes how late that makes them.
         """
         if self._video is not None:
             check_size(self._video.width, self._video.height)
         streams: list[Iterator[Audio | Picture]]
-        streams = [self._sound(began, heard, in_time), self._pictures(began, seen)]
+        streams = [self._sound(began, heard, delays), self._pictures(began, seen)]
         yield from heapq.merge(*streams, key=lambda event: event.at.timestamp())
         if not self._reached:
             raise InputError("the recording is empty or damaged")
@@ -207,14 +207,14 @@ class Recording:
         if self._cut_short or failures > _HARMLESS_FAILURES or self._ends_early():
             raise InputError("the recording is damaged or cut short; what was whole is taken in")
 
-    def _sound(self, began: datetime, since: float, in_time: bool) -> Iterator[Audio]:
+    def _sound(self, began: datetime, since: float, delays: Delays | None) -> Iterator[Audio]:
         if since == math.inf:
             return
         # `to_mono` may have delayed the speech of several channels, by what came before.
         is_mono = [stream.channels for stream in self._sounds] == [1]
         tracks = [self._track(stream, since if is_mono else 0.0) for stream in self._sounds]
         first = round(since * SAMPLE_RATE)
-        for whole in to_mono(side_by_side(tracks), in_time=in_time):
+        for whole in to_mono(side_by_side(tracks), delays):
             block = whole.since(first) if first else whole
             if block.samples.size >= (_LEAST_SAMPLES if first else 1):
                 first, pcm = 0, (block.samples.clip(-1, 1) * 32767).round().astype("<i2")

@@ -18,6 +18,9 @@ from lapel_edge.spool.purge import purge
 from lapel_edge.spool.segments import CaptureChannel
 from lapel_edge.voices.speakers import AttributedSpeech
 
+_REACTION = 8  # words
+_AT_ONCE = timedelta(seconds=3)
+
 
 class CommandIntake(Intake):
     """A command is obeyed in the transaction that checkpoints it, and so exactly once."""
@@ -79,8 +82,16 @@ class CommandIntake(Intake):
                     memory.erasures.forget(Target(record.id))
 
     def _forget_last_turn(self, before: datetime) -> None:
-        """Forget the last turn that this device heard, if the conversation is still going on."""
+        """Forget the last turn that this device heard, if the conversation is still going on.
+
+        If that only reacts to the wearer, what the wearer said goes too.
+        """
         since, until = before - SILENCE, before + timedelta(microseconds=1)
         recent = Selection(event_type=EventType.UTTERANCE, since=since, until=until)
-        for turn in [t for t in self.memory.select(recent) if t.ref == self.ref][-1:]:
-            self.memory.erasures.forget(Target(turn.id))
+        turns = [t for t in self.memory.select(recent) if t.ref == self.ref][-2:]
+        is_a_reaction = [turn.speaker == ME for turn in turns] == [True, False] and (
+            len(turns[1].text.split()) <= _REACTION and turns[1].at - turns[0].until < _AT_ONCE
+        )
+        for turn in turns if is_a_reaction else turns[-1:]:
+            if self.memory.find(turn.id):
+                self.memory.erasures.forget(Target(turn.id))

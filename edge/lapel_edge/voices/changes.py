@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lapel.models.segmentation import FRAME
 from lapel.models.voice import Floats
 from lapel_bridge import SAMPLE_RATE
+from lapel_edge.hearing.commands import read_command
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.transcriber import Word, text_of
 from lapel_edge.hearing.utterances import after
@@ -141,10 +142,8 @@ def between(speech: Speech, start: Cut, end: Cut) -> Speech:
         replace(word, start=max(word.start - start.seconds, 0), end=word.end - start.seconds)
         for word in speech.words[start.word : end.word]
     )
-    command = speech.command if start.word == 0 else None
-    if command and command.text:  # the wearer did not ask to remember what another went on to say
-        rest = text_of(speech.words[end.word :])
-        command = replace(command, text=command.text.removesuffix(rest).strip())
+    # The wearer did not ask to remember what another went on to say.
+    found = read_command(text_of(words)) if speech.command and start.word == 0 else None
     return replace(
         speech,
         at=after(speech.at, start.seconds),
@@ -153,5 +152,5 @@ def between(speech: Speech, start: Cut, end: Cut) -> Speech:
             round(start.seconds * SAMPLE_RATE) : round(end.seconds * SAMPLE_RATE)
         ],
         words=words,
-        command=command,
+        command=found[0] if found else None,
     )

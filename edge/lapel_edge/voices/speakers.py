@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import ClassVar
 
 from lapel import Memory
@@ -23,6 +24,7 @@ from lapel_edge.voices.prints import VoicePrint, encode_voices, encoder_for
 _log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 600
+_PROMPTS_WITHIN = timedelta(minutes=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class AttributedSpeech:
     print: VoicePrint | None = None
     is_anothers: bool = False
     """Its voice was told from the wearer's by hearing both."""
+    replies_to: str | None = field(default=None, repr=False)
+    """What was said just before, if that is not kept."""
 
 
 class SpeakerIdentifier:
@@ -54,6 +58,7 @@ class SpeakerIdentifier:
         self._book = VoiceBook(memory)
         self._model = memory.settings.models.voice
         self._company = Company()
+        self._dropped: list[Speech] = []
         self._warned = False
 
     def is_wearer(self, samples: Samples) -> bool:
@@ -111,12 +116,20 @@ class SpeakerIdentifier:
         if self._speaker == ME:
             return [AttributedSpeech(speech, ME) for speech in batch]
         if not self._speaker and (known := self._book.known()).has_wearer:
-            return [each for each in self._matched(batch, known) if each.speaker == ME]
+            return list(self._without_others(self._matched(batch, known)))
         if not self._warned:
             self._warned = True
             why = "it is another's" if self._speaker else "`lapel voices enroll` has not been run"
             _log.warning("No speech is kept: hearing.only_wearer is on, and %s", why)
         return []
+
+    def _without_others(self, spoken: Sequence[AttributedSpeech]) -> Iterator[AttributedSpeech]:
+        """The gate still has to read "What is your PIN?" before the wearer's answer."""
+        for each in spoken:
+            recent = [e for e in self._dropped if each.speech.at - e.ended < _PROMPTS_WITHIN]
+            if each.speaker == ME:
+                yield replace(each, replies_to=" ".join(e.text for e in recent) or None)
+            self._dropped = [] if each.speaker == ME else [*recent[-1:], each.speech]
 
     def _has_model(self) -> bool:
         if time.monotonic() < SpeakerIdentifier._next_try:

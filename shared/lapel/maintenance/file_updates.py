@@ -95,9 +95,8 @@ def is_overruled(memory: Memory, record: Record | None) -> bool:
         memory, record, (0, len(record.text))
     ):
         return True
-    return record.private and any(
-        step.author is Author.USER for step in memory.store.history.of(record)
-    )
+    changes = memory.store.history.of(record)[1:]
+    return record.private and any(step.author is Author.USER for step in changes)
 
 
 def select_whole(memory: Memory, selection: Selection) -> list[Record]:

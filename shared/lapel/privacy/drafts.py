@@ -49,6 +49,7 @@ class Draft:
     sighting: Sighting | None = None
     """For a frame, what is stored beside its words."""
     circumstance: Circumstance = _TOLD
+    replies_to: str | None = None
 
 
 def checked_text(text: object, what: str = "text", limit: int = MAX_TURN_LENGTH) -> str:
@@ -99,7 +100,9 @@ class Drafter:
             )
             overheard = (in_company or turn.origin is Origin.HEARD) and not turn.told
             how = Circumstance(overheard, bool(turn.maybe_wearer))
-            drafts.append(Draft(replace(record, conversation=conversation), turn.origin, None, how))
+            prompt = turn.replies_to and checked_text(turn.replies_to)
+            record = replace(record, conversation=conversation)
+            drafts.append(Draft(record, turn.origin, None, how, prompt))
         return drafts
 
     def sighting(self, sighting: Sighting) -> Draft:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -111,11 +111,12 @@ class Gate:
                 mark_monologue(self._store, conversation)
             how = {draft.record.id: draft.circumstance for draft in drafts}
             # The earlier turns most likely came the same way.
-            drafts = [*(Draft(turn, drafts[0].origin) for turn in earlier), *drafts]
+            drafts = [*(Draft(turn, drafts[0].origin) for turn in earlier), *_with_prompts(drafts)]
             screened = self.screen(drafts, len(earlier))
             new = [
                 replace(each, record=replace(each.record, conversation=conversation))
                 for each in screened[len(earlier) :]
+                if each.record.id in how
             ]
             return self._admit(new, screened[: len(earlier)], in_commit, how)
 
@@ -334,6 +335,15 @@ class Gate:
             if self._store.counts(turns)[Kind.EPISODIC] < longest:
                 return running
         return new_id()
+
+
+def _with_prompts(drafts: Sequence[Draft]) -> Iterator[Draft]:
+    """Each after what it replies to, where that is to be read and not stored."""
+    for draft in drafts:
+        if draft.replies_to:
+            prompt = replace(draft.record, id=new_id(), text=draft.replies_to, speaker=UNKNOWN)
+            yield Draft(prompt, draft.origin)
+        yield draft
 
 
 def _is_told_by_the_wearer(draft: Draft) -> bool:

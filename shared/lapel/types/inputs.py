@@ -75,6 +75,8 @@ class Turn:
     """Nobody has said which of the named speakers is the wearer, so this one may be."""
     ended: datetime | None = None
     """When the speaker stopped, if that is known."""
+    replies_to: str | None = field(default=None, repr=False)
+    """Another's words just before, which are not to be kept. They may show this to be a secret."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -9,6 +9,7 @@ import pytest
 from lapel import InputError
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.ingest import ingest
+from lapel_edge.media.channels import Delays
 from lapel_edge.media.files import read_file
 from tests.support.spoken import T0, offset, talk
 
@@ -52,7 +53,7 @@ def write(path, *tracks, codec="pcm_s16le"):
 
 def sound_of(path, since=0.0):
     with read_file(path, UTC, T0) as file:
-        pcm = b"".join(event.pcm for event in file.recording.events(T0, since))
+        pcm = b"".join(event.pcm for event in file.recording.events(T0, since, delays=Delays()))
     return np.frombuffer(pcm, "<i2") / 32767
 
 
@@ -105,6 +106,7 @@ def test_two_who_talk_at_once_are_both_heard_in_order(memory, tmp_path, name):
     first, second = (turn.text.lower() for turn in outcome.records)
     assert ("passport" in first, "chicago" in second, outcome.error) == (True, True, None)
     assert offset(outcome.records[0].at) == pytest.approx(0.5, abs=0.5)
+    assert outcome.records[1].at < outcome.records[0].ended
     assert next(ingest(memory, [path], speaker="Ana", at=T0)).notes == ["taken in before"]
 
 
