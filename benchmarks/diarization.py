@@ -32,7 +32,7 @@ from benchmarks.hearing import (
     words,
     written,
 )
-from benchmarks.voices import Said, audio_of, recording_of, turns_in
+from benchmarks.voices import Said, audio_of, turns_in
 from lapel import InputError, Memory, Record
 from lapel.settings import Profile, Settings
 from lapel.types.inputs import ME, UNKNOWN
@@ -73,6 +73,10 @@ class Trial:
     talk: Talk
     wearer: str
     enrolment: VoiceSample
+
+
+def recording_of(labels: Path) -> Path:
+    return next(p for end in (".wav", ".flac") if (p := labels.with_suffix(end)).exists())
 
 
 def meeting_trials(folder: Path) -> Iterator[Trial]:

@@ -1,11 +1,10 @@
 """How often the wearer is recognised, and how often somebody else is taken for them.
 
-    python benchmarks/voices.py SPEECH [--noise DIR] [--meetings DIR] [--enrol CLIPS]
+    python benchmarks/voices.py SPEECH [--noise DIR] [--enrol CLIPS]
 
 SPEECH is a folder with a `manifest.jsonl`, each line of which has a clip's `file` and `speaker`.
 Each speaker is the wearer in turn, enrolled from their first clips; the other clips are cut into
-turns as the hub cuts them. A meeting is a WAV file with an RTTM file, whose turns are used as they
-are. Its wearer is enrolled from their longest turns, which are then left out.
+turns as the hub cuts them.
 `benchmarks.diarization` measures all of hearing, which has to find the turns by itself.
 """
 
@@ -30,19 +29,12 @@ from lapel_edge.voices.matching import KnownVoices
 from lapel_edge.voices.prints import encode_voices, pooled
 
 _LONG = 2 * SAMPLE_RATE
-_MEETING_ENROLMENT = 6 * SAMPLE_RATE
 
 
 @dataclass(frozen=True, eq=False)
 class Said:
     speaker: str
     samples: Samples
-    room: str = ""
-    """Only the voices of one room are compared, since other rooms are too easy to tell apart."""
-
-
-def recording_of(labels: Path) -> Path:
-    return next(p for end in (".wav", ".flac") if (p := labels.with_suffix(end)).exists())
 
 
 def audio_of(clips: list[Samples]) -> Iterator[Audio]:
@@ -85,13 +77,12 @@ def score(title: str, wearers: dict[str, KnownVoices], turns: list[Said]) -> Non
     began = time.process_time()
     sounds = encode_voices([turn.samples for turn in turns])
     cost = (time.process_time() - began) * SAMPLE_RATE / sum(len(t.samples) for t in turns)
-    rooms, tried, taken = {t.speaker: t.room for t in turns}, Counter[str](), Counter[str]()
+    tried, taken = Counter[str](), Counter[str]()
     for turn, sound in zip(turns, sounds, strict=True):
         for wearer, known in wearers.items():
             own = "own, over 2 s" if len(turn.samples) > _LONG else "own, shorter"
-            if rooms.get(wearer) == turn.room:
-                tried[which := own if wearer == turn.speaker else "others'"] += 1
-                taken[which] += known.is_wearer(sound)
+            tried[which := own if wearer == turn.speaker else "others'"] += 1
+            taken[which] += known.is_wearer(sound)
     shares = [f"{k} {taken[k] / n:.1%} ({taken[k]}/{n})" for k, n in sorted(tried.items())]
     print(f"{title}: {'; '.join(shares)}; {cost:.4f} CPU s a second", flush=True)
 
@@ -131,39 +122,15 @@ def measure_speech(folder: Path, enrol: int, noise: Path | None) -> None:
             score(f"{decibels} dB above noise", wearers, in_noise(turns, noises, decibels))
 
 
-def measure_meetings(folder: Path) -> None:
-    turns = []
-    for path in sorted(folder.glob("*.rttm")):
-        samples = decode_audio(str(recording_of(path)))
-        rows = [line.split() for line in path.read_text().splitlines()]
-        room = " and ".join(sorted({row[7] for row in rows}))
-        for row in rows:
-            start, length = (round(float(each) * SAMPLE_RATE) for each in row[3:5])
-            turns.append(Said(row[7], samples[start : start + length], room))
-    for room in dict.fromkeys(turn.room for turn in turns):
-        here = sorted((t for t in turns if t.room == room), key=lambda turn: -len(turn.samples))
-        lessons: dict[str, list[Samples]] = defaultdict(list)
-        tried = []
-        for turn in here:
-            if sum(map(len, lessons[turn.speaker])) < _MEETING_ENROLMENT:
-                lessons[turn.speaker].append(turn.samples)
-            else:
-                tried.append(turn)
-        score(f"meeting of {room}", {who: enrolled(own) for who, own in lessons.items()}, tried)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure which turns are taken as the wearer's.")
     parser.add_argument("speech", type=Path)
     parser.add_argument("--noise", type=Path)
-    parser.add_argument("--meetings", type=Path)
     parser.add_argument("--enrol", type=int, default=2, help="clips to enrol from (default 2)")
     arguments = parser.parse_args()
     load_voice_encoder()
     print("Turns that are labelled as the wearer's")
     measure_speech(arguments.speech, arguments.enrol, arguments.noise)
-    if arguments.meetings:
-        measure_meetings(arguments.meetings)
 
 
 if __name__ == "__main__":
