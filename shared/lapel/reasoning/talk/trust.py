@@ -73,7 +73,8 @@ def closeness(answer: Answer, shown: Excerpt, embedder: Embedder) -> float:
 
 
 def _without_owner(text: str) -> str:
-    return text.rpartition(": ")[2]
+    """A mask such as "[vault: door code]" has a colon too."""
+    return re.sub(r"^[^\[]*: ", "", text)
 
 
 def features(draft: Draft, embedder: Embedder) -> Vector:
