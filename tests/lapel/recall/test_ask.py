@@ -321,3 +321,8 @@ def test_a_promise_is_not_taken_for_the_deed(memory):
     assert not memory.ask("Did I call the caterer?").text.startswith("Yes")
     memory.complete(memory.commitments()[0].id)
     assert not memory.ask("Do I still need to call the caterer?").text.startswith("Yes")
+
+
+def test_a_fact_that_has_all_the_words_is_a_yes(memory):
+    memory.add("I speak Portuguese and German")
+    assert memory.ask("Do I speak German?").text.startswith("Yes")

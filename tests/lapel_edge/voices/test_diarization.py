@@ -1,3 +1,4 @@
+import wave
 from datetime import timedelta
 
 import numpy as np
@@ -35,6 +36,18 @@ def test_a_dialogue_with_no_pauses_is_stored_as_its_turns(memory):
     assert [turn.speaker == ME for turn in turns] == [True, False, True, False]
     ends = [(turn.ended - NOON).total_seconds() for turn in turns]
     assert ends == pytest.approx(np.cumsum([len(each) for each in lines]) / SAMPLE_RATE, abs=0.5)
+
+
+@pytest.mark.parametrize("speakers", [("Ana", None), (None, "Ana")])
+def test_a_given_speaker_holds_whichever_time_a_dialogue_is_cut(memory, tmp_path, speakers):
+    lines = [each[MARGIN:-MARGIN] for each in (WEARER[0], FRIEND[0], WEARER[1])]
+    with wave.open(str(path := tmp_path / "talk.wav"), "wb") as file:
+        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+        file.writeframes(as_audio(np.concatenate(lines)).pcm)
+    for speaker in speakers:
+        list(ingest(memory, [path], speaker=speaker, at=NOON, again=True))
+    turns = [each for each in memory.records("episodic") if each.event_type == "utterance"]
+    assert {each.speaker for each in turns} == {"Ana"}
 
 
 def test_a_speaker_keeps_their_track_from_window_to_window():
