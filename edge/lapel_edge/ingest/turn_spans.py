@@ -25,7 +25,6 @@ from lapel.text.spans import PLACEHOLDER
 from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
-from lapel_bridge import SAMPLE_RATE
 from lapel_edge.ingest.fingerprints import Duplicate, Fingerprint, Track, has_intact_turn
 from lapel_edge.media.recordings import after
 from lapel_edge.voices.print_store import is_unnamed
@@ -194,7 +193,7 @@ class TurnSpans:
 
     def _span(self, spoken: AttributedSpeech) -> _Span:
         start = spoken.speech.at.timestamp() - self._began.timestamp()
-        return _Span(round(start, 3), round(start + len(spoken.speech.samples) / SAMPLE_RATE, 3))
+        return _Span(round(start, 3), round(start + spoken.speech.seconds, 3))
 
     def _time(self, seconds: float) -> datetime:
         return after(self._began, seconds)

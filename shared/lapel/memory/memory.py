@@ -58,6 +58,7 @@ from lapel.store.host_state import HostState
 from lapel.store.keys import Keys
 from lapel.store.metadata import Metadata
 from lapel.store.provisional_times import Undated
+from lapel.store.public import is_public_view
 from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import Clock, system_clock
 from lapel.store.timeline import Timeline
@@ -90,9 +91,6 @@ def _unreported(done: int, total: int) -> None:
 
 class Memory:
     """Safe to share between threads, and several processes may open one folder."""
-
-    is_read_only = False
-    """True of the view that a token without private access has."""
 
     def __init__(
         self,
@@ -607,6 +605,11 @@ class Memory:
     @property
     def agents(self) -> Agents:
         return Agents(self.store, self._writer.gate, self.erasures, self.search, self.catch_up)
+
+    @property
+    def is_read_only(self) -> bool:
+        """True of the view that a token without private access has."""
+        return is_public_view(self.store)
 
     @property
     def audio(self) -> KeptAudio:

@@ -19,8 +19,6 @@ def public_memory(memory: Memory) -> Memory:
 class _PublicMemory(Memory):
     """It shares the models and indexes of the whole. Its topics read through its own `store`."""
 
-    is_read_only = True
-
     def __init__(self, whole: Memory) -> None:
         vars(self).update(vars(whole), store=PUBLIC.view(whole.store))
         self._whole = whole

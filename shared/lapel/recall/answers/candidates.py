@@ -11,13 +11,13 @@ from lapel.models.reranker import Reranker
 from lapel.reasoning.local.terms import Terms
 from lapel.reasoning.talk.verify import has_a_form_in
 from lapel.recall.answers import subjects
-from lapel.recall.answers.outcome import cite
+from lapel.recall.answers.outcome import cite, distinct
 from lapel.recall.answers.passages import Passage
 from lapel.recall.answers.prompts import Prompt, prompt_for
 from lapel.recall.answers.questions import Form, Question, content, shared
 from lapel.recall.answers.trim import DENIAL
 from lapel.recall.staleness import Sentence
-from lapel.text.dates import find_dates
+from lapel.text.dates import DateMention, find_dates
 from lapel.types.records import Hit
 
 _RERANKED = 28
@@ -72,8 +72,7 @@ class Candidate:
         """Its evidence, after the earlier links if it ends a chain."""
         sentences = self.passage.sentences
         links = sentences[: sentences.index(self.sentence)] * self.passage.is_chain
-        cited = (cite(self.passage, each, self.words) for each in (*self.evidence, *links))
-        return list({hit.id: hit for hit in cited}.values())
+        return distinct(cite(self.passage, each, self.words) for each in (*self.evidence, *links))
 
 
 def ranked(
@@ -86,19 +85,22 @@ def ranked(
         if subjects.names_its_subject(question, each)
         and not subjects.has_another_number(question, each)
     ]
+    days = find_dates(question.text, now) if question.dated else []
     found: list[Ranked] = []
     for passage in possible[:_RERANKED]:
         is_enough = len(found) >= _RERANKED // 2 and not (question.several or question.dated)
         if is_enough and any(each.relevance >= _RELEVANT for each in found):
             break
-        on_the_date = _is_on_the_date(question, passage, now)
-        prompt = prompt_for(_as_put_to(passage, question, on_the_date, now), passage.lines)
+        on_the_date = _is_on_the_date(passage, days)
+        prompt = prompt_for(
+            _as_put_to(passage, question, days if on_the_date else []), passage.lines
+        )
         relevance = reranker.score(prompt.question, prompt.passage)
         score = (
             relevance
             + _ON_THE_DATE * on_the_date
             + _WORDS_SHARED * len(question.terms & passage.terms) / max(len(question.terms), 1)
-            + _OF_ITS_SORT * (passage.hit.event_type is question.seeks is not None)
+            + _OF_ITS_SORT * passage.is_sought_by(question)
             - _RANK_WEIGHT * math.log1p(passage.rank)
         )
         found.append(Ranked(passage, prompt, relevance, score, on_the_date))
@@ -169,9 +171,8 @@ def _within_budget(passages: Sequence[Ranked], room: int) -> Iterator[Ranked]:
             yield each
 
 
-def _is_on_the_date(question: Question, passage: Passage, now: datetime) -> bool:
+def _is_on_the_date(passage: Passage, days: Sequence[DateMention]) -> bool:
     said = passage.hit.at.date()
-    days = find_dates(question.text, now) if question.dated else []
     ended = [f.valid_until.date() for s in passage.own for f in s.facts if f.valid_until]
     return any(
         each.first <= said <= each.last + _TOLD_WITHIN
@@ -180,14 +181,14 @@ def _is_on_the_date(question: Question, passage: Passage, now: datetime) -> bool
     )
 
 
-def _as_put_to(passage: Passage, question: Question, on_the_date: bool, now: datetime) -> str:
+def _as_put_to(passage: Passage, question: Question, matched: Sequence[DateMention]) -> str:
     """The reader does not know when a passage was said, so it is not asked what only that tells.
 
     It gets no date that the passage's own time matches, no "before" with a fact that is
     outdated, and "Did Ana…?" for "When did Ana…?".
     """
     text = question.text
-    for mention in find_dates(text, now)[::-1] if on_the_date else ():
+    for mention in matched[::-1]:
         if not content(text[mention.start : mention.end]) <= passage.terms:
             text = _PREPOSITION.sub("", text[: mention.start].rstrip(), 1) + text[mention.end :]
     if question.about_the_past and any(each.outdated for each in passage.own):
@@ -201,14 +202,7 @@ def _candidate(question: Question, ranked: Ranked, reading: Reading) -> Candidat
     """None if the answer has words that are not in its passage."""
     passage, prompt = ranked.passage, ranked.prompt
     if question.form is Form.YES_OR_NO or reading.text.lower() in VERDICTS:
-        happened = question.form is Form.TIME and reading.yes > _PLAIN_NO
-        if not (question.form is Form.YES_OR_NO or happened):
-            return None
-        # The reader says "no" of what just was not said, though with less conviction.
-        is_unfounded = reading.yes < 0 and not DENIAL.search(prompt.passage)
-        if question.form is Form.YES_OR_NO and reading.answerable < _PLAIN * is_unfounded:
-            return None
-        return Candidate(ranked, reading, "", (focus(question, passage),))
+        return _verdict(question, ranked, reading)
     is_unrelated = question.terms and not question.terms & passage.terms and ranked.relevance < 0
     if is_unrelated and passage.is_a_statement and reading.answerable < _PLAIN:
         return None
@@ -223,6 +217,16 @@ def _candidate(question: Question, ranked: Ranked, reading: Reading) -> Candidat
         evidence.append(more)
     parts = dict.fromkeys(prompt.addressed(reading.text).strip(" ,.").split(", "))
     return Candidate(ranked, reading, ", ".join(parts), tuple(evidence))
+
+
+def _verdict(question: Question, ranked: Ranked, reading: Reading) -> Candidate | None:
+    if question.form is Form.YES_OR_NO:
+        # The reader says "no" of what just was not said, though with less conviction.
+        is_unfounded = reading.yes < 0 and not DENIAL.search(ranked.prompt.passage)
+        counts = reading.answerable >= _PLAIN * is_unfounded
+    else:
+        counts = question.form is Form.TIME and reading.yes > _PLAIN_NO
+    return Candidate(ranked, reading, "", (focus(question, ranked.passage),)) if counts else None
 
 
 def _is_new(answer: str, prompt: Prompt) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from lapel.recall.answers.candidates import Candidate
+from lapel.recall.answers.outcome import distinct
 from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.answers.trim import quoted, short_answer, stated
 from lapel.store import Store
@@ -30,11 +31,11 @@ def listed(store: Store, question: Question, sure: Sequence[Candidate]) -> Answe
     items += [
         (item(question, f), Hit.of(f, first.score)) for f in _siblings(store, question, first)
     ]
-    distinct: dict[str, Hit] = {}
+    new: dict[str, Hit] = {}
     for text, hit in items:
-        if not content(text) <= content(" ".join(distinct)):
-            distinct[text.rstrip(".")] = hit
-    return _joined(distinct) if len(distinct) > 1 else None
+        if not content(text) <= content(" ".join(new)):
+            new[text.rstrip(".")] = hit
+    return _joined(new) if len(new) > 1 else None
 
 
 def item(question: Question, fact: Record) -> str:
@@ -48,8 +49,7 @@ def _joined(items: dict[str, Hit]) -> Answer:
     shown = [text.rstrip(".") for text in items][:_MOST]
     more = [f"and {len(items) - _MOST} more"] * (len(items) > _MOST)
     gap = "; " if any("," in text or len(text.split()) > 3 for text in shown) else ", "
-    sources = {hit.id: hit for hit in items.values()}
-    return Answer(True, gap.join(shown + more), list(sources.values()))
+    return Answer(True, gap.join(shown + more), distinct(items.values()))
 
 
 def _siblings(store: Store, question: Question, record: Record) -> list[Record]:

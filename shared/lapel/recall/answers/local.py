@@ -10,7 +10,7 @@ from lapel.models.reranker import load_reranker
 from lapel.reasoning.local.rewrite import attributed
 from lapel.recall.answers import candidates, confidence, lists, secrets, subjects, times, yes_no
 from lapel.recall.answers.candidates import Candidate, Ranked, focus
-from lapel.recall.answers.outcome import AnswerOutcome, cite, unknown, unsure
+from lapel.recall.answers.outcome import AnswerOutcome, cite, distinct, unknown, unsure
 from lapel.recall.answers.passages import Passage
 from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.answers.trim import CONDITION, quoted, short_answer, stated
@@ -74,7 +74,7 @@ def _preference(question: Question, candidate: Candidate) -> float:
         + _SAYS_WHEN * (question.form is Form.TIME and times.is_dated(sentence))
         + _SAYS_WHERE * bool(_WHERE.search(question.text) and _PLACE.search(sentence.text))
         + _EDITED * sentence.is_edited
-        + _OF_ITS_SORT * (candidate.passage.hit.event_type is question.seeks is not None)
+        + _OF_ITS_SORT * candidate.passage.is_sought_by(question)
         + over * (_OUT_OF_ITS_TIME if question.about_the_past else -_OUTDATED)
     )
 
@@ -153,9 +153,9 @@ def _said(question: Question, best: Candidate) -> AnswerOutcome:
             break
         kept = [e for e in own if e in kept or e is each]
     words = " ".join(each.text for each in kept)
-    sources = {hit.id: hit for hit in (cite(passage, each) for each in kept)}
+    sources = distinct(cite(passage, each) for each in kept)
     text = words if speaker in (ME, UNKNOWN) else attributed(words, speaker)
-    return AnswerOutcome(Answer(True, text, [*sources.values()]))
+    return AnswerOutcome(Answer(True, text, sources))
 
 
 def _from(passage: Passage, first: Sentence) -> list[Sentence]:

@@ -1,6 +1,6 @@
 """An answer, with the details that a chat needs for follow-up questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lapel.recall.answers.passages import Passage
@@ -32,7 +32,11 @@ def unknown() -> AnswerOutcome:
 
 
 def unsure(closest: Sequence[Hit]) -> AnswerOutcome:
-    return AnswerOutcome(Answer(False, UNSURE_ANSWER, list({e.id: e for e in closest}.values())))
+    return AnswerOutcome(Answer(False, UNSURE_ANSWER, distinct(closest)))
+
+
+def distinct(sources: Iterable[Hit]) -> list[Hit]:
+    return list({hit.id: hit for hit in sources}.values())
 
 
 def cite(passage: Passage, sentence: Sentence, words: str = "") -> Hit:

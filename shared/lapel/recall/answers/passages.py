@@ -72,6 +72,10 @@ class Passage:
         """Whether it is a decision or a to-do, rather than what was said."""
         return self.hit.event_type in _HEADINGS
 
+    def is_sought_by(self, question: Question) -> bool:
+        """Whether it is a decision or a to-do, and the question asks for one of those."""
+        return question.seeks is not None and self.hit.event_type is question.seeks
+
     @property
     def is_a_statement(self) -> bool:
         return not self.is_talk and self.length < _STATEMENT

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lapel.reasoning.local import cues
 from lapel.recall.answers import subjects
 from lapel.recall.answers.candidates import Candidate, Ranked, focus
-from lapel.recall.answers.outcome import AnswerOutcome, cite, unsure
+from lapel.recall.answers.outcome import AnswerOutcome, cite, distinct, unsure
 from lapel.recall.answers.passages import Passage
 from lapel.recall.answers.questions import Form, Question, content
 from lapel.recall.answers.trim import CONDITION, DENIAL, NEGATION, quoted, stated
@@ -49,7 +49,7 @@ def yes_or_no(store: Store, question: Question, sure: Sequence[Candidate]) -> An
             text = f"{'Yes' if best.reading.yes > 0 else 'No'}: {text}"
         elif not is_a_rule:
             return unsure(sources)
-    return AnswerOutcome(Answer(True, text, list({hit.id: hit for hit in sources}.values())))
+    return AnswerOutcome(Answer(True, text, distinct(sources)))
 
 
 def rule_for(question: Question, best: Ranked) -> list[Sentence]:
