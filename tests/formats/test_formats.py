@@ -117,11 +117,11 @@ def definitions(database):
 
 def shared(memory):
     records = [record for record in memory.records(outdated=True) if record.may_sync]
-    return {record.id: (record.text, record.outdated) for record in records}
+    return {record.id: (record.text, record.outdated, record.replaced_by) for record in records}
 
 
 def said(memory):
-    return " ".join(text for text, _ in shared(memory).values())
+    return " ".join(text for text, *_ in shared(memory).values())
 
 
 def test_every_version_of_every_format_has_a_fixture(tmp_path):
@@ -183,7 +183,9 @@ def test_an_old_hub_opens_whole(old, tmp_path):
         assert story.people(hub) == expected.get("people", FIRST_PEOPLE)
         assert all(hub.counts()[kind] for kind in Kind)
         assert {id: hub.vault.reveal(id) for id in expected["vault"]} == expected["vault"]
-        assert uplink.pending(hub) == expected["pending"] > 0
+        # The first release did not send which fact replaced which.
+        retired = sum(bool(each.replaced_by) for each in hub.records("semantic", outdated=True))
+        assert 0 < expected["pending"] <= uplink.pending(hub) <= expected["pending"] + retired
         assert_searchable(hub)
         assert_as_if_new(hub, HUB_SCHEMA, tmp_path / "new.db")
         for secret, scope in expected["tokens"].items():
@@ -222,6 +224,25 @@ def test_an_old_cloud_opens_whole_and_syncs_on_with_its_hub(old, tmp_path):
             assert memory.search("Nordwind Ghent kayaking", method="bm25") == []
         rejected = [each.rejected for each in directory.hubs.of(directory.id_of(story.ACCOUNT))]
         assert rejected == [0], "one side took the other for restored"
+
+
+def test_changes_from_before_an_upgrade_keep_their_order(old):
+    with old.cloud() as cloud, old.hub() as hub:
+        replica = cloud.directory.memory(story.ACCOUNT)
+
+        def order(words):
+            """Whether the hub has seen the cloud's copy, and the cloud the hub's."""
+            (id,) = (r.id for r in hub.records("episodic") if words in r.text and not r.sources)
+            ours, theirs = (each.store.ancestries.of(id) for each in (hub, replica))
+            return (
+                ours.has_seen(theirs.head) and not theirs.has_an_edit_unknown_to(ours),
+                theirs.has_seen(ours.head) and not ours.has_an_edit_unknown_to(theirs),
+                bool(ours.edits or theirs.edits),
+            )
+
+        assert order("hall cupboard") == (True, True, True)
+        assert order("at eleven") == (True, False, True)
+        assert order("ferry") == (False, True, True)
 
 
 @pytest.mark.parametrize("name", having("export"))

@@ -95,4 +95,5 @@ def facts(memory):
 
 def synced(memory):
     records = memory.store.select(Selection(outdated=True, private=False))
-    return {r.id: (r.text, r.fields, r.sources, r.valid_until) for r in records}
+    by = {r.id: r.id for r in records}.get  # a private successor is not named
+    return {r.id: (r.text, r.fields, r.sources, r.valid_until, by(r.replaced_by)) for r in records}

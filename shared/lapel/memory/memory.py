@@ -69,7 +69,7 @@ from lapel.types.records import Answer, Hit, Page, Record, Revision
 from lapel.types.scopes import WEARER, Scope
 from lapel.write.add_result import Added, added, labels_masked
 from lapel.write.consolidation import OnProgress
-from lapel.write.edit import Editor, existing
+from lapel.write.edit import Editor, complete, existing
 from lapel.write.forget import Erasure, Target
 from lapel.write.managers import core
 from lapel.write.managers.summaries import QuotingSummariser
@@ -512,7 +512,7 @@ class Memory:
 
     def complete(self, id: str, done: bool = True) -> Record:
         """Tick off a commitment."""
-        self.editor.complete(id, done)
+        complete(self.store, id, done)
         return self.get(id)
 
     def forget(

@@ -40,6 +40,7 @@ _REASONED_EVENTS = (EventType.COMMITMENT, EventType.DECISION)
 _QUOTED = Cause(Operation.UPDATE, "a turn that it was made from has changed")
 _HISTORY_ERASED = Cause(Operation.UPDATE, "its first wording went with a turn that has changed")
 EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
+REINSTATED = Cause(Operation.UPDATE, "the fact that replaced it was erased")
 SAID_DONE = "it was said to be done"
 _REOPENED = Cause(Operation.UPDATE, "the turn that ticked it off has changed")
 _REWORDED = (EDITED.reason, _HISTORY_ERASED.reason)
@@ -84,8 +85,18 @@ def tick_of(record: Record) -> Source | None:
 
 
 class Redactor:
-    def __init__(self, store: Store, *, spare_private: bool = False) -> None:
-        """`spare_private` is for another replica's changes, which must leave private records."""
+    def __init__(
+        self,
+        store: Store,
+        *,
+        spare_private: bool = False,
+        reinstates: Callable[[Record], bool] = bool,
+    ) -> None:
+        """`spare_private` is for another replica's changes, which must leave private records.
+
+        `reinstates` says of an erased fact whether those that it had retired hold again.
+        """
+        self._reinstates = reinstates
         self._store = store.with_hidden
         self._spare_private = spare_private
         self.erased: list[Record] = []
@@ -123,7 +134,8 @@ class Redactor:
         if record is None:
             return
         self.erased.append(record)
-        self._reinstate(record)
+        if self._reinstates(record):
+            self.reinstate_predecessors(record)
         for dependent in self._dependents(id):
             self._detach(dependent, id)
         if record.conversation and not record.sources:
@@ -159,6 +171,19 @@ class Redactor:
             if touched:
                 self._drop_generated_words(dependent, edits, id)
         self._read_again([id])
+
+    def blank_in_edited(self, id: str, edits: Sequence[Edit], words: set[str]) -> None:
+        """Blank a turn's forgotten words in the user's records, which `follow_edits` spares."""
+
+        def blanked(text: str) -> str:
+            return re.sub(r"\w+", lambda word: BLANK if word[0] in words else word[0], text)
+
+        for kept in self._dependents(id):
+            is_touched = any(s.id == id and _touched(s, edits) for s in kept.sources)
+            if is_touched and kept.author is Author.USER and not is_summary(kept):
+                new = with_words_replaced(kept, blanked)
+                if new != kept:
+                    self._redact(new, _QUOTED)
 
     def follow_rewording(self, record: Record, text: str) -> None:
         """Call before a turn's text changes. Erases its facts, since any new word may alter them.
@@ -325,13 +350,13 @@ class Redactor:
         # Assign its id now, so no backup has one without the other.
         RedactionIds(self._store.database).of(redacted)
 
-    def _reinstate(self, erased: Record) -> None:
+    def reinstate_predecessors(self, erased: Record) -> None:
         """Restores the facts that the erased one had retired, with its end date and successor."""
-        cause = Cause(Operation.UPDATE, "the fact that replaced it was erased")
         for older in replaced_by(self._store, [erased.id]):
             if not (self._spare_private and older.private):
                 until, successor = erased.valid_until, erased.replaced_by
-                self._store.put(replace(older, valid_until=until, replaced_by=successor), cause)
+                again = replace(older, valid_until=until, replaced_by=successor)
+                self._store.put(again, REINSTATED)
 
     def _summarise_again(self, conversation: str) -> None:
         """Queues one turn of the conversation, which renews the summary and the participants."""

@@ -12,7 +12,7 @@ from lapel.store.database import LISTED, Database
 from lapel.store.intervals import IntervalKind
 from lapel.store.jobs import Stage
 from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
-from lapel.types.records import WEARER_SCOPE, Author
+from lapel.types.records import WEARER_SCOPE
 
 FROM_CLOUD = "cloud"
 """The origin of a change that came from the cloud, and so is not sent back to it."""
@@ -61,11 +61,6 @@ _HELD = f"""(
     )
 )"""
 _QUEUE = "changes LEFT JOIN records USING (id) LEFT JOIN synced USING (id)"
-_STEPS = "FROM history WHERE n = records.n"
-_LAST_STEP = f"(SELECT coalesce(max(step), 0) {_STEPS})"
-_BY_USER = (
-    f"EXISTS (SELECT 1 {_STEPS} AND step > coalesce(synced.step, 0) AND author = '{Author.USER}')"
-)
 
 
 def _syncs(kinds: Iterable[Kind]) -> str:
@@ -104,20 +99,14 @@ class QueuedChange(NamedTuple):
     seq: int
     id: str
     refill: int
-    step: int
-    """The number of the last step in the record's history."""
-    by_user: int
-    """Whether the user has changed the record since it was last in sync."""
-    base: int
-    """The cloud's version of the record then, or 0."""
     base_redactions: int
+    """The record's redactions when it was last in sync."""
     own_version: int
     """The hub's version of the record then."""
 
 
 _QUEUED = (
-    f"seq, id, origin IS '{_REFILL}', {_LAST_STEP}, {_BY_USER}, coalesce(synced.version, 0), "
-    "coalesce(synced.redactions, 0), coalesce(own_version, 0)"
+    f"seq, id, origin IS '{_REFILL}', coalesce(synced.redactions, 0), coalesce(own_version, 0)"
 )
 
 
@@ -147,7 +136,7 @@ class OutboxTables:
     def oldest_unsent(self, kinds: Iterable[Kind]) -> int | None:
         """The capture time of the oldest record that the cloud has yet to get."""
         sql = f"SELECT min(at) FROM {_QUEUE} WHERE {_sendable(kinds)} AND NOT {_ERASES}"
-        at: int | None = self._database.value(f"{sql} AND coalesce(synced.version, 0) = 0")
+        at: int | None = self._database.value(f"{sql} AND stored IS NOT TRUE")
         return at
 
     def queued_among(self, ids: Iterable[str], kinds: Iterable[Kind]) -> set[str]:
@@ -174,7 +163,7 @@ class OutboxTables:
         conditions = [_sendable(kinds), "seq NOT IN parked", f"NOT {_BEING_FILED}"]
         parameters = [limit, after]
         if only_known:
-            conditions.append(f"(synced.version > 0 OR {_ERASES})")
+            conditions.append(f"(stored OR {_ERASES})")
         if hold_after is not None:
             conditions.append(f"id NOT IN {_HELD}")
             parameters.append(hold_after)
@@ -248,22 +237,18 @@ class OutboxTables:
     def note_known(self, ids: Iterable[str]) -> None:
         self._database.run_many("INSERT OR IGNORE INTO synced (id) VALUES (?)", zip(ids))
 
-    def note_in_step(self, rows: Iterable[tuple[str, int, int, int, int]]) -> None:
-        """Note the state on which both sides agree.
+    def note_in_step(self, rows: Iterable[tuple[str, int, int]]) -> None:
+        """Note the state on which both sides agree: an id, its redactions and the hub's version."""
+        sql = "INSERT OR REPLACE INTO synced (id, redactions, own_version, stored)"
+        self._database.run_many(f"{sql} VALUES (?, ?, ?, TRUE)", rows)
 
-        Each row is an id, the cloud's version and redactions, and the hub's version and history
-        step.
-        """
-        sql = "INSERT OR REPLACE INTO synced (id, version, redactions, own_version, step)"
-        self._database.run_many(f"{sql} VALUES (?, ?, ?, ?, ?)", rows)
-
-    def note_in_step_now(self, id: str, version: int, redactions: int) -> None:
-        """Note that the hub's current record equals this version in the cloud."""
-        own = self._database.rows(f"SELECT version, {_LAST_STEP} FROM records WHERE id = ?", id)
-        self.note_in_step((id, version, redactions, own_version, step) for own_version, step in own)
+    def note_in_step_now(self, id: str) -> None:
+        """Note that the hub's record now equals the cloud's."""
+        sql = "SELECT id, redactions, version FROM records WHERE id = ?"
+        self.note_in_step(self._database.rows(sql, id))
 
     def forget_versions(self) -> None:
-        self._database.run("UPDATE synced SET version = 0, redactions = 0, own_version = 0")
+        self._database.run("UPDATE synced SET stored = FALSE, redactions = 0, own_version = 0")
 
     def latest_records(
         self, before: tuple[int, int], limit: int, *, private: bool

@@ -9,7 +9,6 @@ from lapel.store.jobs import Stage
 from lapel.store.rows import micros
 from lapel.store.store import Store
 from lapel.types.kinds import EventType
-from lapel.types.records import Record
 
 _COLUMNS = "twin, roles, survivor, turn, redactions"
 
@@ -138,13 +137,12 @@ def note_mixed(store: Store, id: str, unless: str = "") -> None:
 
 
 def add_merge(store: Store, pair: MergedPair) -> None:
-    """The survivor takes over the twin's own twins, and the facts that it had replaced."""
+    """The survivor takes over the twin's own twins."""
     run = store.database.run
     drop_merge(store, pair.twin)
     run(f"INSERT INTO merges ({_COLUMNS}) VALUES (?, ?, ?, ?, ?)", *astuple(pair))
     moved = "UPDATE merges SET survivor = ?, turn = ?, redactions = ? WHERE survivor = ?"
     run(moved, pair.survivor, pair.turn, pair.redactions, pair.twin)
-    run("UPDATE records SET replaced_by = ? WHERE replaced_by = ?", pair.survivor, pair.twin)
 
 
 def drop_merge(store: Store, twin: str) -> None:
@@ -162,16 +160,6 @@ def merge_count(store: Store) -> int:
 
 def is_withdrawn(store: Store, id: str) -> bool:
     return bool(store.database.value("SELECT 1 FROM withdrawals WHERE id = ?", id))
-
-
-def retired_at(store: Store, record: Record) -> list[Record]:
-    """The records of its kind whose `valid_until` is its capture time."""
-    return store.where("kind = ? AND valid_until = ?", record.kind, micros(record.at))
-
-
-def set_replacement(store: Store, id: str, by: str) -> None:
-    """Set `replaced_by` with no new version or change entry, since that column does not sync."""
-    store.database.run("UPDATE records SET replaced_by = ? WHERE id = ?", by, id)
 
 
 def queued_turns(store: Store, stage: Stage) -> list[str]:

@@ -13,20 +13,6 @@ MuteRow = tuple[str, int, int, int]
 """Its id, start and end, and whether it lifts a mute."""
 
 
-class Receipt(NamedTuple):
-    """What the cloud made of the last change to a record that one hub sent."""
-
-    id: str
-    hub: str
-    base: int
-    """The cloud's version on which the change was made."""
-    version: int
-    """The hub's own version."""
-    redactions: int
-    became: int | None
-    """The cloud's version that resulted. None if the change lost a conflict."""
-
-
 class Citation(NamedTuple):
     """The span of a turn that the cloud gave to the record `id`, and the turn's state then."""
 
@@ -60,9 +46,6 @@ class ReplicaTables:
         """Its `seq` and origin. Only for a record that syncs."""
         return self._database.rows("SELECT seq, origin FROM changes WHERE id = ?", id)[0]
 
-    def set_version(self, id: str, version: int) -> None:
-        self._database.run("UPDATE records SET version = ? WHERE id = ?", version, id)
-
     def note_withdrawal(self, id: str, hub: str) -> None:
         self._database.run("INSERT INTO withdrawals (id, hub) VALUES (?, ?)", id, hub)
 
@@ -93,29 +76,6 @@ class ReplicaTables:
             "INSERT INTO streams (hub, epoch, sequence) VALUES (?, ?, ?) "
             "ON CONFLICT (hub) DO UPDATE SET epoch = excluded.epoch, sequence = excluded.sequence",
             *(hub, epoch, sequence),
-        )
-
-    def receipt(self, id: str, hub: str, least_base: int) -> Receipt | None:
-        sql = (
-            "SELECT id, hub, base, version, redactions, became FROM receipts "
-            "WHERE id = ? AND hub = ? AND base >= ?"
-        )
-        return next(map(Receipt._make, self._database.rows(sql, id, hub, least_base)), None)
-
-    def note_receipts(self, receipts: Iterable[Receipt]) -> None:
-        """Store receipts, each in place of that hub's earlier one for the record.
-
-        The exception: a restored or cloned hub may send an older version, which loses its conflict.
-        That receipt does not replace the one for a later version which the cloud accepted.
-        """
-        self._database.run_many(
-            "INSERT INTO receipts (id, hub, base, version, redactions, became) "
-            "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id, hub) DO UPDATE SET base = excluded.base, "
-            "version = excluded.version, redactions = excluded.redactions, "
-            "became = excluded.became "
-            "WHERE excluded.became IS NOT NULL OR receipts.became IS NULL "
-            "OR excluded.version >= receipts.version OR excluded.base > receipts.base",
-            receipts,
         )
 
     def reports(self) -> dict[str, str]:

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from lapel.errors import InputError
+from lapel.store.ancestry import Ancestries
 from lapel.store.audio import AudioTable
 from lapel.store.checkpoints import Checkpoints
 from lapel.store.circumstances import Circumstances
@@ -34,7 +35,7 @@ from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
 from lapel.store.vectors import VECTOR_MODEL, Vectors
 from lapel.types.kinds import EventType, Kind
-from lapel.types.records import WEARER_SCOPE, Page, Record, Role, Source
+from lapel.types.records import WEARER_SCOPE, Author, Page, Record, Role, Source
 from lapel.types.scopes import Scope
 from lapel.types.vectors import Vector
 
@@ -47,10 +48,17 @@ _FIRST, _LAST = ("records", "search"), ("scopes", "listings", "commitments")
 _HUB = ("vault", "synced", "capture", "voices", "pictures", "sessions", "hub_sync", "logins")
 HUB_SCHEMA: Schema = {
     3: [_SQL / f"{topic}.sql" for topic in (*_FIRST, *_HUB, *_LAST)],
-    4: [_SQL / "hub_4.sql", _SQL / "namings.sql", _SQL / "audio.sql"],
+    4: [
+        _SQL / "hub_4.sql",
+        _SQL / "namings.sql",
+        _SQL / "audio.sql",
+        _SQL / "ancestry.sql",
+        _SQL / "hub_ancestry.sql",
+    ],
 }
 REPLICA_SCHEMA: Schema = {
     2: [_SQL / f"{topic}.sql" for topic in (*_FIRST, "replica", "refinement", *_LAST)],
+    3: [_SQL / "ancestry.sql", _SQL / "replica_ancestry.sql"],
 }
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
@@ -75,6 +83,7 @@ class Store:
         self.mentions = Mentions(database)
         self.derivations = Derivations(database)
         self.history = History(database)
+        self.ancestries = Ancestries(database)
         self.jobs = Jobs(database)
         self.metadata = MetadataTable(database)
         self.listings = Listings(database)
@@ -111,8 +120,9 @@ class Store:
         """Add a record, or write the next version of one. Returns it with its version.
 
         New text without a `vector` is embedded later, outside the transaction. `origin` names
-        the replica that the change came from, so that it is not sent back there. A turn whose
-        words change loses its audio, unless `only_masks` were put on or taken off.
+        the replica that the change came from, so that it is not sent back there and keeps its
+        revision. A turn whose words change loses its audio, unless `only_masks` were put on or
+        taken off.
         """
         with self.transaction():
             n, old = self._find(record.id)
@@ -133,6 +143,9 @@ class Store:
                 self.note_erased_words()
             if old and not only_masks and _words_differ(old, record):
                 self.erase_audio([record.id])
+            if old and record.may_sync and origin is None:
+                by_user = cause is not None and cause.author is Author.USER
+                self.ancestries.advance(record.id, by_user=by_user)
             if record.may_sync or (old and old.may_sync):
                 self.note_change(record.id, origin)
         return record

@@ -1,11 +1,13 @@
 """In the cloud: passing a hub's erasures on to derived records that the hub may not have."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from lapel.privacy.redaction import BLANK, Redactor
+from lapel.privacy.redaction import BLANK, REINSTATED, Redactor
 from lapel.store import Store
+from lapel.store.lookups import replaced_by
+from lapel.store.refinement import is_withdrawn
 from lapel.text.spans import PLACEHOLDER, edits_between, shifted
 from lapel.types.kinds import Kind
 from lapel.types.records import Author, Record, Role
@@ -31,6 +33,19 @@ class ErasureCascade:
             )
             if rests_on_it and not survives and dependent.kind not in self._kinds:
                 Redactor(self._store).erase(dependent.id)
+
+    def after_successors_went(self, erased: Sequence[Record], ids: Collection[str]) -> None:
+        """Reinstate the facts that the `erased` records had retired, or a tombstone in `ids`.
+
+        Hubs leave that to the cloud. A fact that has become private still holds, so what it retired
+        stays retired.
+        """
+        for record in erased:
+            Redactor(self._store).reinstate_predecessors(record)
+        gone = self._store.erased_among(ids) if ids else ()
+        for fact in replaced_by(self._store, gone) if gone else ():
+            if not is_withdrawn(self._store, str(fact.replaced_by)):
+                self._store.put(replace(fact, valid_until=None, replaced_by=None), REINSTATED)
 
     def after_intersection(self, id: str) -> None:
         """Erase what a model derived from a record whose two copies were intersected.
@@ -85,7 +100,11 @@ def _still_says(dependent: Record, old: Record, new: Record) -> bool:
         return False
     if new.text == BLANK:  # as after a `Blank`, though the hub's own copy keeps most of its words
         return False
-    return bool((_words(old) - _words(new)) & _words(dependent))
+    return bool(lost_words(old, new) & _words(dependent))
+
+
+def lost_words(old: Record, new: Record) -> set[str]:
+    return _words(old) - _words(new)
 
 
 def _words(record: Record) -> set[str]:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from lapel.privacy.audiences import CLOUD
 from lapel.store import Store
+from lapel.store.ancestry import Ancestry
 from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.chunks import part_to_send_down
 from lapel.sync.messages import (
@@ -70,12 +71,14 @@ class ChangeFeed:
             some = ids[start : start + _LOADED_AT_ONCE]
             records = {record.id: record for record in self._store.get_all(some)}
             vectors = self._store.vectors.quantised(some)
+            ancestries = self._store.ancestries.of_all(records)
             for id in some:
-                yield (
-                    self._put(records[id], vectors.get(id)) if id in records else self._removal(id)
-                )
+                if id in records:
+                    yield self._put(records[id], ancestries[id], vectors.get(id))
+                else:
+                    yield self._removal(id)
 
-    def _put(self, record: Record, vector: bytes | None) -> Put | None:
+    def _put(self, record: Record, ancestry: Ancestry, vector: bytes | None) -> Put | None:
         """The record as a `Put`, or None if it is not to be sent.
 
         A kind that the hub does not sync is sent only if it has lost words: the hub may hold an
@@ -87,7 +90,8 @@ class ChangeFeed:
             return Put(
                 op="put",
                 record=self._serializer.shared(record),
-                version=record.version,
+                revisions=ancestry.revisions,
+                edits=ancestry.edits,
                 vector=vector,
                 thumbnail=CLOUD.thumbnail(self._store, record)
                 if self._request.thumbnails

@@ -111,7 +111,7 @@ class _Exchange:
             reply = SyncReply(
                 verdict=Verdict.COMMITTED,
                 sequence=self._stamp.sequence,
-                versions=applied.versions,
+                taken=tuple(applied.taken),
                 marks=applied.marks,
                 declined=declined,
                 put_off=tuple(applied.put_off),

@@ -8,9 +8,10 @@ from enum import Enum, auto
 from typing import Any
 
 from lapel.privacy.redaction import BLANK
+from lapel.store.ancestry import Ancestry
 from lapel.sync.messages import Put
 from lapel.text.spans import PLACEHOLDER, Edit, apply_edits, edits_between
-from lapel.types.records import Author, Record
+from lapel.types.records import Record
 
 _BLANKS = re.compile(rf"{re.escape(BLANK)}\s*")
 _UNLIKE_ANY = "[vault: \0]"  # a sentinel token that never matches real text
@@ -25,24 +26,34 @@ class Resolution(Enum):
     """Each side erased words that the other still has: see `intersection`."""
 
 
-def resolve_conflict(held: Record, put: Put, marks: Collection[str]) -> Resolution:
+def resolve_conflict(
+    held: Record, ancestry: Ancestry, marks: Collection[str], put: Put
+) -> Resolution:
     """What the cloud does with a change to a record that it holds. Timestamps play no part.
 
-    `marks` are the redaction ids of `held`.
+    `ancestry` and `marks` are those of `held`.
     """
     erased_there, erased_here = bool({*put.marks} - {*marks}), bool({*marks} - {*put.marks})
     if erased_there and erased_here:
         return Resolution.INTERSECT
     if erased_there or erased_here:
         return Resolution.TAKE if erased_there else Resolution.KEEP
-    is_a_models_copy = put.is_mere_copy and put.record.author is not Author.USER
-    if is_a_models_copy and held.author is Author.USER:
-        return Resolution.KEEP  # whatever its base: a restored cloud reuses version numbers
-    if put.base >= held.version or (put.by_user and held.author is not Author.USER):
-        return Resolution.TAKE
-    if put.refill or (held.author is Author.USER and not put.by_user):
-        return Resolution.KEEP
-    return Resolution.TAKE
+    if marks and (held.text == BLANK) != (put.record.text == BLANK):
+        # A `Blank` stood in for the record until its hub could send what was left of it.
+        return Resolution.TAKE if held.text == BLANK else Resolution.KEEP
+    return Resolution.TAKE if _prevails(put, ancestry) else Resolution.KEEP
+
+
+def _prevails(put: Put, held: Ancestry) -> bool:
+    sent = put.ancestry
+    if held.has_seen(sent.head):
+        # Under one revision, a copy differs only in what the hub may now show of it.
+        return sent.head == held.head
+    if sent.has_seen(held.head) or sent.has_an_edit_unknown_to(held):
+        return True
+    if held.has_an_edit_unknown_to(sent):
+        return False
+    return not put.refill or sent.generation > held.generation
 
 
 def intersection(held: Record, arrived: Record) -> Record:

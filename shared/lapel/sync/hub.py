@@ -374,7 +374,7 @@ class HubSide:
         still_queued = {*reply.declined, *reply.put_off}
         done = [entry for entry in entries if entry.id not in still_queued]
         with self._store.transaction():
-            self._outbox.done(done, reply.versions, reply.marks)
+            self._outbox.done(done, set(reply.taken), reply.marks)
             self._outbox.park(entry for entry in entries if entry.id in still_queued)
             received = self._apply(reply, changes)
             if in_flight.untold:
@@ -444,6 +444,7 @@ class HubSide:
             self._has_unsent_gaps = True
             for id, ref in self._store.outbox.known_refs():
                 if names.search(ref):
+                    self._store.ancestries.advance(id)
                     self._store.note_change(id)
 
 

@@ -3,17 +3,19 @@
 from collections.abc import Collection, Sequence
 
 from lapel.privacy.names import name_pattern, wearer_names
-from lapel.privacy.redaction import Redactor
+from lapel.privacy.redaction import BLANK, Redactor
 from lapel.store import Store
 from lapel.store.circumstances import Circumstance
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
 from lapel.store.outbox import FROM_CLOUD
 from lapel.store.redaction_ids import RedactionIds
+from lapel.sync.cascade import lost_words
 from lapel.sync.messages import Change, Erase, Put, Withdraw
 from lapel.sync.outbox import Outbox
 from lapel.sync.serialize import Attachments, Serializer, cause_of, record_of
 from lapel.text.spans import edits_between
+from lapel.text.stopwords import STOPWORDS
 from lapel.types.kinds import Episode
 from lapel.types.records import Author, Operation, Record, Role
 
@@ -36,7 +38,8 @@ class HubApplier:
         self._marks = RedactionIds(store.database)
         self._serializer = Serializer(store)
         self._attachments = Attachments(store, vector_model)
-        self._redactor = Redactor(store, spare_private=True)
+        self._redactor = Redactor(store, spare_private=True, reinstates=self._reinstates)
+        self._withdrawn: set[str] = set()
 
     def apply(self, changes: Sequence[Change], *, restored: bool = False) -> int:
         """Returns how many of the changes were new to the hub."""
@@ -55,7 +58,17 @@ class HubApplier:
         removals = [
             c for c in changes if isinstance(c, Erase | Withdraw) and self._is_new_removal(c.id)
         ]
+        self._withdrawn = {c.id for c in changes if isinstance(c, Withdraw)}
         return sum(map(self._put, puts)) + sum(map(self._remove, removals))
+
+    def _reinstates(self, erased: Record) -> bool:
+        """Whether to bring back the facts that it had retired, or to wait for the cloud's word.
+
+        Only the cloud can tell if it was made private, or if another fact has taken its place.
+        """
+        if not self._store.outbox.known_among([erased.id]):
+            return True
+        return erased.kind not in self._choice.kinds and erased.id not in self._withdrawn
 
     def _erases_words(self, put: Put) -> bool:
         held = self._store.get(put.id)
@@ -134,6 +147,9 @@ class HubApplier:
             return
         if new.redactions > held.redactions:
             edits = edits_between(held.text, new.text)
+            if new.text.count(BLANK) > held.text.count(BLANK):
+                telling = {w for w in lost_words(held, new) if w.lower() not in STOPWORDS}
+                self._redactor.blank_in_edited(held.id, edits, telling)
             self._redactor.follow_edits(held.id, edits, keep_edited=True)
         else:
             self._redactor.follow_rewording(held, new.text)

@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_THUMBNAIL_BYTES
+from lapel.store.ancestry import FIRST, REMEMBERED, Ancestry
 from lapel.store.intervals import IntervalKind
 from lapel.store.keys import KEY_BYTES
 from lapel.store.rows import moment
@@ -30,6 +31,10 @@ MAX_KNOWN_AS = 100
 
 Marks = tuple[Annotated[str, Field(pattern=r"^[0-9]{1,16}-[0-9a-f]{8}$")], ...]
 """Which erasures of words a record has had: see `lapel.store.redaction_ids`."""
+RevisionIds = Annotated[
+    tuple[Annotated[str, Field(pattern=r"^[0-9]{1,30}-[0-9A-Za-z_-]{1,12}$")], ...],
+    Field(max_length=REMEMBERED),
+]
 
 
 class _Shared(Message):
@@ -43,6 +48,7 @@ class _Shared(Message):
     sources: tuple[tuple[Id, Count, Count, Role], ...] = ()
     valid_from: Moment | None = None
     valid_until: Moment | None = None
+    replaced_by: Id | None = None
     redactions: Count = 0
     author: Author
 
@@ -76,26 +82,21 @@ class Put(Message):
 
     op: Literal["put"]
     record: Shared
-    version: Count
-    """The sender's own version number for the record."""
+    revisions: Annotated[RevisionIds, Field(min_length=1)] = (FIRST,)
+    edits: RevisionIds = ()
     vector: Annotated[bytes, Field(max_length=8192)] | None = None
     thumbnail: Annotated[bytes, Field(max_length=MAX_THUMBNAIL_BYTES)] | None = None
     marks: Marks = ()
-    base: Count = 0
-    """Going up: the cloud's version on which this one builds, or 0 for none."""
-    by_user: bool = False
-    """Going up: the user has changed it since `base`."""
     refill: bool = False
-    """Going up: it is sent in case the cloud lacks it, and yields to anything newer."""
+    """Going up: it is sent in case the cloud lacks it, and may be an old copy."""
 
     @property
     def id(self) -> str:
         return self.record.id
 
     @property
-    def is_mere_copy(self) -> bool:
-        """Whether it is sent only for a refill, with no edit by the user."""
-        return self.refill and not self.by_user
+    def ancestry(self) -> Ancestry:
+        return Ancestry(self.revisions, self.edits)
 
 
 class Erase(Message):
@@ -254,8 +255,8 @@ class SyncReply(Batch):
     verdict: Verdict
     sequence: Count = 0
     """The last batch that the cloud has taken from this hub."""
-    versions: dict[Id, Count] = Field(default_factory=dict)
-    """The cloud's version of each record that it took as it was sent."""
+    taken: tuple[Id, ...] = ()
+    """The records that it now has as they were sent."""
     marks: dict[Id, Marks] = Field(default_factory=dict)
     """The redaction ids of those of them that have lost words."""
     declined: tuple[Id, ...] = ()

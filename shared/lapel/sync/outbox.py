@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from lapel.privacy.audiences import CLOUD
 from lapel.settings import SyncSettings
 from lapel.store import Store
+from lapel.store.ancestry import Ancestry
 from lapel.store.outbox import QueuedChange
 from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.messages import MAX_CHANGES, Blank, Change, Erase, Put, Withdraw
@@ -24,7 +25,8 @@ class OutgoingChange:
 
     seq: int
     id: str
-    step: int
+    version: int
+    """The hub's own version of the record, or 0 if the change does not hold the record."""
     change: Change | None
     """None if the wire's format cannot hold the record."""
 
@@ -94,15 +96,15 @@ class Outbox:
     def done(
         self,
         entries: Sequence[OutgoingChange],
-        versions: Mapping[str, int],
+        taken: Collection[str],
         marks: Mapping[str, Sequence[str]],
     ) -> None:
-        """Dequeue acknowledged entries. `versions` are the cloud's, of those taken as sent."""
+        """Dequeue acknowledged entries. The cloud has those in `taken` as they were sent."""
         self._tables.drop(entry.seq for entry in entries)
         self._tables.note_in_step(
-            (entry.id, version, *_counts(entry.change), entry.step)
+            (entry.id, _redactions(entry.change), entry.version)
             for entry in entries
-            if isinstance(entry.change, Put | Blank) and (version := versions.get(entry.id))
+            if isinstance(entry.change, Put | Blank) and entry.id in taken
         )
         for id, new in marks.items():
             self._marks.adopt(id, new)
@@ -111,7 +113,10 @@ class Outbox:
         """Note that the hub's copy now follows this change from the cloud."""
         self._tables.drop_if_from_cloud(change.id)
         if isinstance(change, Put):
-            self._tables.note_in_step_now(change.id, change.version, change.record.redactions)
+            self._tables.note_in_step_now(change.id)
+            own = self._store.ancestries.of(change.id)
+            if (ancestry := change.ancestry.over(own)) != own:
+                self._store.ancestries.set(change.id, ancestry)
             if change.marks:
                 self._marks.set(change.id, change.marks)
 
@@ -126,8 +131,7 @@ class Outbox:
     def refill(self, *, doubt_queued: bool = False) -> None:
         """Queue all that the cloud should have.
 
-        With `doubt_queued`, for a restored hub, what is queued already becomes a refill too, and so
-        yields to anything newer in the cloud.
+        With `doubt_queued`, for a restored hub, what is queued already becomes a refill too.
         """
         if doubt_queued:
             self._tables.mark_all_as_refills()
@@ -148,6 +152,7 @@ class Outbox:
         ids = [row.id for row in rows]
         records = {record.id: record for record in self._store.get_all(ids)}
         vectors = self._store.vectors.quantised(ids)
+        ancestries = self._store.ancestries.of_all(records)
         for row in rows:
             record = records.get(row.id)
             marks = self._marks.of(record) if record else ()
@@ -160,10 +165,12 @@ class Outbox:
                 thumbnail = (
                     CLOUD.thumbnail(self._store, record) if choice.sends_thumbnails else None
                 )
-                change = _put(record, row, serializer, marks, vectors.get(row.id), thumbnail)
+                ancestry, vector = ancestries[row.id], vectors.get(row.id)
+                change = _put(record, ancestry, row, serializer, marks, vector, thumbnail)
             else:
                 change = Blank(op="blank", id=row.id, redactions=record.redactions, marks=marks)
-            yield OutgoingChange(row.seq, row.id, row.step, change)
+            version = record.version if record and isinstance(change, Put) else 0
+            yield OutgoingChange(row.seq, row.id, version, change)
 
 
 def _has_only_lost_words(record: Record, row: QueuedChange) -> bool:
@@ -174,6 +181,7 @@ def _has_only_lost_words(record: Record, row: QueuedChange) -> bool:
 
 def _put(
     record: Record,
+    ancestry: Ancestry,
     row: QueuedChange,
     serializer: Serializer,
     marks: tuple[str, ...],
@@ -184,20 +192,16 @@ def _put(
         return Put(
             op="put",
             record=serializer.shared(record),
-            version=record.version,
+            revisions=ancestry.revisions,
+            edits=ancestry.edits,
             vector=vector,
             thumbnail=thumbnail,
             marks=marks,
-            base=row.base,
-            by_user=bool(row.by_user),
             refill=bool(row.refill),
         )
     except ValidationError:
         return None
 
 
-def _counts(change: Put | Blank) -> tuple[int, int]:
-    """Its redactions, and the hub's version that the cloud now has: none, after a `Blank`."""
-    if isinstance(change, Blank):
-        return change.redactions, 0
-    return change.record.redactions, change.version
+def _redactions(change: Put | Blank) -> int:
+    return change.redactions if isinstance(change, Blank) else change.record.redactions

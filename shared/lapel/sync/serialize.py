@@ -50,6 +50,7 @@ class Serializer:
                 ],
                 "valid_from": record.valid_from and micros(record.valid_from),
                 "valid_until": record.valid_until and micros(record.valid_until),
+                "replaced_by": None if self._has_hidden_successor(record) else record.replaced_by,
                 "redactions": record.redactions,
                 "author": record.author,
             }
@@ -57,12 +58,17 @@ class Serializer:
 
     def over(self, held: Record, arrived: Record) -> Record:
         """`arrived`, with the parts of the hub's copy that never sync, such as private sources."""
+        stays_retired = arrived.outdated and self._has_hidden_successor(held)
         return replace(
             arrived,
             ref=held.ref,
             sources=(*arrived.sources, *self._hidden_sources(held)),
-            replaced_by=held.replaced_by if arrived.outdated else None,
+            replaced_by=arrived.replaced_by or (held.replaced_by if stays_retired else None),
         )
+
+    def _has_hidden_successor(self, record: Record) -> bool:
+        successor = self._store.get(record.replaced_by) if record.replaced_by else None
+        return successor is not None and not CLOUD.sees(successor)
 
     def _hidden_sources(self, record: Record) -> list[Source]:
         if not record.sources:
@@ -88,6 +94,7 @@ def record_of(shared: Shared) -> Record:
         sources=tuple(Source(*source) for source in shared.sources),
         valid_from=when(shared.valid_from),
         valid_until=when(shared.valid_until),
+        replaced_by=shared.replaced_by,
         redactions=shared.redactions,
         author=shared.author,
     )

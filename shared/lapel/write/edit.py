@@ -34,6 +34,35 @@ def existing(store: Store, id: str) -> Record:
     return record
 
 
+def complete(store: Store, id: str, done: bool) -> None:
+    with store.transaction():
+        record = existing(store, id)
+        if record.event_type is not EventType.COMMITMENT:
+            raise InputError(f"{id} is not a commitment")
+        assert isinstance(record.fields, Episode)
+        ticked = replace(record, fields=replace(record.fields, done=done), author=Author.USER)
+        store.put(ticked, replace(EDITED, reason="ticked off" if done else "reopened"))
+
+
+def reinstate(store: Store, id: str, both: bool) -> None:
+    """Unless `both` hold, the fact that took its place is retired in its turn."""
+    with store.transaction():
+        record = existing(store, id)
+        if not record.outdated:
+            return
+        rival = latest(store, record)
+        if rival and both:
+            store.put(_coexisting(rival), _BOTH_HOLD)
+            record = _coexisting(record)
+        elif rival:
+            until = max(store.clock(), rival.at)
+            store.put(replace(rival, valid_until=until, replaced_by=id), _DISPLACED)
+        current = replace(record, valid_until=None, replaced_by=None, author=Author.USER)
+        store.put(current, _BOTH_HOLD if rival and both else RESTORED)
+        if record.kind is Kind.CORE:
+            core.compact(store, record.scope)
+
+
 class Editor:
     def __init__(self, store: Store, reasoner: Reasoner, gate: Gate) -> None:
         self._store = store
@@ -69,34 +98,7 @@ class Editor:
             raise InputError(f"That memory's history has the steps 0 to {len(texts) - 1}")
         if step is not None and texts[step] != record.text:
             self.edit(id, texts[step], RESTORED)
-        self._reinstate(id, both)
-
-    def complete(self, id: str, done: bool) -> None:
-        with self._store.transaction():
-            record = existing(self._store, id)
-            if record.event_type is not EventType.COMMITMENT:
-                raise InputError(f"{id} is not a commitment")
-            assert isinstance(record.fields, Episode)
-            ticked = replace(record, fields=replace(record.fields, done=done), author=Author.USER)
-            self._store.put(ticked, replace(EDITED, reason="ticked off" if done else "reopened"))
-
-    def _reinstate(self, id: str, both: bool) -> None:
-        """Unless `both` hold, the fact that took its place is retired in its turn."""
-        with self._store.transaction():
-            record = existing(self._store, id)
-            if not record.outdated:
-                return
-            rival = latest(self._store, record)
-            if rival and both:
-                self._store.put(_coexisting(rival), _BOTH_HOLD)
-                record = _coexisting(record)
-            elif rival:
-                until = max(self._store.clock(), rival.at)
-                self._store.put(replace(rival, valid_until=until, replaced_by=id), _DISPLACED)
-            current = replace(record, valid_until=None, replaced_by=None, author=Author.USER)
-            self._store.put(current, _BOTH_HOLD if rival and both else RESTORED)
-            if record.kind is Kind.CORE:
-                core.compact(self._store, record.scope)
+        reinstate(self._store, id, both)
 
     def _commit(self, edited: Record, cause: Cause) -> None:
         redactor = Redactor(self._store)

@@ -1,5 +1,6 @@
 """Two copies of one hub's card."""
 
+from lapel.store.ancestry import REMEMBERED
 from lapel.sync.hub import seems_cloned
 from tests.support.replicas import turn
 
@@ -78,3 +79,31 @@ def test_an_older_copy_does_not_cost_the_newer_its_next_edit(hub, other, cloud):
     other.sync()
     hub.sync()
     assert cloud.text(said.id) == hub.text(said.id) == "Ana likes gin"
+
+
+def test_the_last_edit_wins_though_the_other_copy_has_made_more(hub, other, cloud):
+    said = hub.put(turn("Ana likes tea"))
+    hub.sync()
+    clone(hub, other)
+    for drink in ("rum", "port"):
+        hub.edit(said.id, f"Ana likes {drink}")
+    hub.sync()
+    other.edit(said.id, "Ana likes cider")
+    other.sync()
+    hub.sync()
+    assert {each.text(said.id) for each in (hub, other, cloud)} == {"Ana likes cider"}
+    assert "Ana likes port" in cloud.history(said.id)
+
+
+def test_an_old_copy_yields_after_more_changes_than_an_ancestry_names(hub, other, cloud):
+    said = hub.put(turn("Ana likes tea"))
+    hub.edit(said.id, "Ana likes rum")
+    hub.refine(said.id, speaker="Ana")
+    clone(hub, other)
+    hub.edit(said.id, "Ana likes gin")
+    for number in range(REMEMBERED + 1):
+        hub.refine(said.id, speaker=f"Speaker {number}")
+    hub.sync()
+    other.sync()
+    assert other.store.get(said.id).speaker == f"Speaker {REMEMBERED}"
+    assert cloud.text(said.id) == "Ana likes gin"

@@ -48,7 +48,7 @@ def answer(hub, payload):
 
 
 def batch(hub, *records, **more):
-    changes = [{"op": "put", "version": 1, "record": record, **more} for record in records]
+    changes = [{"op": "put", "record": record, **more} for record in records]
     request = {"changes": changes, "vector_model": "model"}
     return hub.pairing.channel.seal(Direction.UP, STAMP, json.dumps(request).encode())
 
@@ -73,7 +73,7 @@ def test_an_empty_vector_or_one_of_another_width_is_left_out(hub, vector):
         {"kind": "vault"},
         {"private": True},
         {"scope": "agent"},
-        {"replaced_by": "a2"},
+        {"replaced_by": "../a"},
         {"fields": {**RECORD["fields"], "block": "human"}},
         {"kind": "episodic"},
         {"id": "../a"},

@@ -6,6 +6,7 @@ from lapel.privacy.redaction import BLANK, Redactor
 from lapel.reasoning.local.terms import terms
 from lapel.store import Store
 from lapel.store.history import Cause
+from lapel.store.lookups import replaced_by
 from lapel.store.refinement import MergedPair, add_merge, drop_merge, is_withdrawn, merges_with
 from lapel.types.duplicates import as_twin, is_twin
 from lapel.types.records import Author, Operation, Record, Role, Source
@@ -20,6 +21,8 @@ def merge(store: Store, survivor: Record, twin: Record) -> Record:
     """Returns the survivor, which keeps its words and gains the twin's sources."""
     survivor = _cite(store, survivor, twin)
     store.put(as_twin(twin), _SET_ASIDE)
+    for retired in replaced_by(store, [twin.id]):  # it holds again if the survivor is forgotten
+        store.put(replace(retired, replaced_by=survivor.id))
     stating = survivor.sources[0].id
     turn = store.get(stating)
     stated_in = (survivor.id, stating, turn.redactions if turn else 0)

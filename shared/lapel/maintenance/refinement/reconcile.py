@@ -10,16 +10,12 @@ from lapel.models.embedder import load_embedder
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.jobs import Stage
-from lapel.store.lookups import replaced_by
 from lapel.store.refinement import (
     LoggedChange,
-    is_withdrawn,
     makers_of,
     note_maker,
     note_mixed,
     queued_turns,
-    retired_at,
-    set_replacement,
     some_makers,
 )
 from lapel.types.duplicates import is_twin
@@ -34,7 +30,6 @@ TASK = "reconcile"
 _ENTRIES = 500
 _COMPARED = 25  # in one transaction, for which the account's hubs have to wait
 _RETIRED = Cause(Operation.DELETE, "a later fact from another hub contradicts it")
-_REINSTATED = Cause(Operation.UPDATE, "the fact that replaced it was erased")
 
 
 def reconcile_next(store: Store, *, llm_follows: bool) -> bool:
@@ -84,11 +79,6 @@ def _follow_changes(store: Store, entries: Sequence[LoggedChange]) -> None:
     ids = [entry.id for entry in entries]
     follow_turns(store, ids)
     merges.review(store, ids)
-    if gone := [entry.id for entry in entries if entry.kind is None]:
-        for older in replaced_by(store, gone):
-            # A fact that has become private still holds, and so does what it retired.
-            if not is_withdrawn(store, str(older.replaced_by)):
-                store.put(replace(older, valid_until=None, replaced_by=None), _REINSTATED)
 
 
 def _hand_over_jobs(store: Store, llm_follows: bool) -> None:
@@ -110,7 +100,6 @@ def _compare(store: Store, id: str, vector: Vector | None) -> None:
         if not (record.outdated or other.outdated) and (pair := _survivor_and_twin(other, record)):
             record = merges.merge(store, *pair)
             note_mixed(store, record.id)
-            _inherit_retirements(store, pair[1], record)
 
 
 def _from_elsewhere(store: Store, record: Record, found: list[Record]) -> list[Record]:
@@ -151,11 +140,3 @@ def _survivor_and_twin(one: Record, other: Record) -> tuple[Record, Record] | No
         if twin.author is not Author.USER and duplicates.covers(survivor, twin):
             return survivor, twin
     return None
-
-
-def _inherit_retirements(store: Store, twin: Record, survivor: Record) -> None:
-    """What the twin retired on its own hub holds again if the survivor is forgotten."""
-    if twin.kind is Kind.SEMANTIC:
-        for retired in retired_at(store, twin):
-            if not is_twin(retired) and duplicates.replaces(twin, retired):
-                set_replacement(store, retired.id, survivor.id)

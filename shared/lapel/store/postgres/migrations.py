@@ -21,7 +21,8 @@ LOCKS = 0x4C41504C
 """The first half of each advisory lock's key. The second is a tenant, or one of these."""
 MIGRATING, MOVING = -1, -2
 
-REPLICA_SCHEMA: Schema = {1: [Path(__file__).parent / "replica.sql"]}
+_SQL = Path(__file__).parent
+REPLICA_SCHEMA: Schema = {1: [_SQL / "replica.sql"], 2: [_SQL / "ancestry.sql"]}
 
 _VERSIONS = "lapel.versions"
 _SHARED = f"""

@@ -11,7 +11,7 @@ from lapel.reasoning.local.terms import terms
 from lapel.store import Store
 from lapel.store.database import is_hub
 from lapel.store.history import Cause
-from lapel.store.refinement import retired_at
+from lapel.store.lookups import replaced_by
 from lapel.types.duplicates import as_twin
 from lapel.types.generated import is_generated
 from lapel.types.kinds import OVERHEARD, CoreFact, EventType, Fact, Kind
@@ -93,7 +93,7 @@ def set_aside_earlier(store: Store, turns: Sequence[Record], found: Conversation
     """
     for record in _outdone(store, turns, found):
         is_from_talk = is_generated(record) and not record.outdated
-        if is_from_talk and not (record.kind is Kind.SEMANTIC and retired_at(store, record)):
+        if is_from_talk and not replaced_by(store, [record.id]):
             store.put(as_twin(record), _SET_ASIDE)
 
 
