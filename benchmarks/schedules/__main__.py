@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks import schedules
+from benchmarks.schedules.facts import FACT_ACTS
 from benchmarks.schedules.ledger import BrokenPromiseError
 from benchmarks.schedules.nodes import disks
 from benchmarks.schedules.world import ACTS, FAULTS, STEPS, World
@@ -67,7 +68,11 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--replay", type=int, metavar="SEED", help="print each step of one")
     parser.add_argument(
-        "--without", nargs="+", default=[], choices=[*ACTS, *FAULTS], metavar="ACT_OR_FAULT"
+        "--without",
+        nargs="+",
+        default=[],
+        choices=[*ACTS, *FACT_ACTS, *FAULTS],
+        metavar="ACT_OR_FAULT",
     )
     given = parser.parse_args()
     if given.replay is not None:

@@ -20,6 +20,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from benchmarks.schedules.nodes import WORD, Held, Node
+from lapel.privacy.redaction import BLANK
 from lapel.types.kinds import SYNCED_KINDS, Kind
 
 
@@ -86,6 +87,8 @@ class Ledger:
     """Words and ids that were private from the start, and the hubs that may hold each."""
     wiped: set[str] = field(default_factory=set)
     """Records that lost words on a hub that may not send them, so the cloud blanks them whole."""
+    restated: set[str] = field(default_factory=set)
+    """Records that the user ticked off or restored, which may win against an edit of their text."""
     history_lost: int = 0
     """How many deeds had been done when the cloud was last restored."""
 
@@ -96,7 +99,7 @@ class Ledger:
         self.deeds.append(deed)
         deed.node.knows.add(deed)
         for found in WORD.finditer(deed.text):
-            is_fact = self.of(deed.id)[0].source is not None
+            is_fact = deed.node.store.get(deed.id).kind is Kind.SEMANTIC
             if found[0] not in self.owners and is_fact and Kind.SEMANTIC not in deed.node.kinds:
                 deed.node.held_back.add(found[0])
             self.owners.setdefault(found[0], deed.id)
@@ -190,6 +193,8 @@ class Audit:
 
     def _check_text(self, id: str) -> None:
         text = self._rows[id].text
+        if BLANK in text and self._ledger.of(self._ledger.of(id)[0].source, Act.BLANK):
+            return  # it was the user's, and has lost a word with its turn
         writes = self._bound(id, Act.ADD, Act.EDIT, Act.BLANK)
         overtaken = set().union(*(deed.follows for deed in writes))
         blanks = self._ledger.of(id, Act.BLANK)
@@ -197,7 +202,7 @@ class Audit:
         # Only where two sides blanked may the text be one that nobody wrote.
         require(authors or len(blanks) > 1, "text invented", f"{id} reads {text!r}")
         stale = authors and overtaken.issuperset(authors) and len(blanks) < 2
-        forgivable = any(deed.may_come_again for deed in authors)
+        forgivable = any(deed.may_come_again for deed in authors) or id in self._ledger.restated
         require(not stale or forgivable, "edit undone", f"{id} is back at {text!r}")
         # A word that was in every text which anybody wrote has no reason to go.
         written = self._ledger.of(id, Act.ADD, Act.EDIT, Act.BLANK)

@@ -21,7 +21,7 @@ SMALL_BATCH = 700
 
 _BY_USER = Cause(Operation.UPDATE, "edited", Author.USER)
 _SAID = Episode(EventType.UTTERANCE)
-_VECTOR = np.ones(8, dtype=np.float32)
+VECTOR = np.ones(8, dtype=np.float32)
 _PRIVATE = [
     {"kind": Kind.EPISODIC, "fields": _SAID, "private": True},
     {"kind": Kind.EPISODIC, "fields": _SAID, "scope": "guest"},
@@ -48,7 +48,7 @@ class Wearer:
             return None
         text = " ".join(next(self._words) for _ in range(4)) + padding
         said = self._record(node, text, kind=Kind.EPISODIC, fields=_SAID, author=Author.USER)
-        node.store.put(said, vector=_VECTOR)
+        node.store.put(said, vector=VECTOR)
         self._ledger.note(Deed(Act.ADD, node, said.id, text))
         return f"{said.id} {text}"
 
@@ -84,16 +84,16 @@ class Wearer:
         sources = (Source(turn.id, start, start + len(quoted)),)
         fields = Fact("Ana", "likes", quoted)
         fact = self._record(node, text, kind=Kind.SEMANTIC, fields=fields, sources=sources)
-        node.store.put(fact, vector=_VECTOR)
+        node.store.put(fact, vector=VECTOR)
         self._ledger.note(Deed(Act.ADD, node, fact.id, text, quoted, turn.id))
         return f"{fact.id} {text} from {turn.id}"
 
     def refine(self, node: Node) -> str | None:
         """A model retires a fact, or finds that it holds after all."""
-        fact = self._pick(node, lambda record: bool(record.sources))
+        fact = self._pick(node, lambda record: record.kind is Kind.SEMANTIC)
         if fact is None:
             return None
-        refined = replace(fact, valid_until=None if fact.outdated else NOON)
+        refined = replace(fact, valid_until=None if fact.outdated else NOON, replaced_by=None)
         node.store.put(refined, Cause(Operation.UPDATE, "refined"))
         return fact.id
 
@@ -107,7 +107,7 @@ class Wearer:
         with node.store.transaction():
             if not old.sources:
                 Redactor(node.store).follow_rewording(old, text)
-            node.store.put(replace(old, text=text, author=Author.USER), _BY_USER, vector=_VECTOR)
+            node.store.put(replace(old, text=text, author=Author.USER), _BY_USER, vector=VECTOR)
         self._ledger.note(Deed(Act.EDIT, node, old.id, text), old.text)
         return f"{old.id} {text}"
 

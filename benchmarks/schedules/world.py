@@ -6,12 +6,14 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from types import SimpleNamespace
 from unittest.mock import patch
 
+from benchmarks.schedules.facts import FACT_ACTS, FactActs, check_meaning
 from benchmarks.schedules.ledger import Audit, BrokenPromiseError, Ledger, require
 from benchmarks.schedules.nodes import Backup, DiedError, Disk, Node, traces
-from benchmarks.schedules.wearer import SMALL_BATCH, Wearer
-from lapel.maintenance.refinement.reconcile import reconcile_next
+from benchmarks.schedules.wearer import SMALL_BATCH, VECTOR, Wearer
+from lapel.maintenance.refinement import reconcile
 from lapel.settings import SyncSettings
 from lapel.store import Selection
 from lapel.sync import (
@@ -38,6 +40,7 @@ FAULTS = {"loss": 2, "repetition": 2, "reordering": 3, "hub crash": 2, "cloud cr
 FAULTS |= {"hub restore": 2, "cloud restore": 2, "clone": 1, "clock skew": 1}
 FAULTS |= {"choice of kinds": 1, "full account": 1, "refinement": 2}
 _TRAFFIC = {"send": 7, "deliver": 10, "sync": 6}
+_EMBEDDER = SimpleNamespace(embed=lambda text: VECTOR)
 _MOST_BATCHES = 60
 _MOST_ROUNDS = 8
 
@@ -69,6 +72,10 @@ class World:
         self._without = without
         self._ledger = Ledger()
         self._wearer = Wearer(self._ledger, self._chance)
+        # With chance of their own, so that a seed does the same as ever without them.
+        self._fact_chance = random.Random(f"facts {seed}")
+        self._facts = FactActs(self._ledger, self._fact_chance, VECTOR)
+        self._fact_rate = self._fact_chance.choice([0, 0.3])
         self.cloud = Node("cloud", disks[0])
         self.hubs = [self._paired(*each) for each in zip("ABC", disks[1:-1], strict=True)]
         self._runs: dict[Node, HubSide] = {}
@@ -85,9 +92,11 @@ class World:
                 self._act("add", hub)
             for name in self._chance.choices([*self._weights], [*self._weights.values()], k=steps):
                 self._step(name)
+                self._act_on_facts()
             self._settle()
         audit = Audit(self._ledger, self.cloud, self.hubs)
         audit.run()
+        check_meaning(self.cloud, self.hubs)
         self.tally["deeds that no replica knew after a restore"] += audit.lost_to_restores
         self.tally["records blanked whole, as their kind was off"] += len(self._ledger.wiped)
 
@@ -117,6 +126,13 @@ class World:
 
     def _act(self, name: str, node: Node) -> None:
         if name not in self._without and (done := getattr(self._wearer, name)(node)):
+            self._happened(name, f"on {node}: {done}")
+
+    def _act_on_facts(self) -> None:
+        chance = self._fact_chance
+        name, node = chance.choice(FACT_ACTS), chance.choice([self.cloud, *self.hubs])
+        is_due = chance.random() < self._fact_rate and name not in self._without
+        if is_due and (done := getattr(self._facts, name.replace(" ", "_"))(node)):
             self._happened(name, f"on {node}: {done}")
 
     # The network.
@@ -299,8 +315,9 @@ class World:
         """Returns whether it changed a record."""
         store, count = self.cloud.store, "SELECT count(*) FROM merges"
         end, merges = store.replica.end_of_log(), store.database.value(count)
-        while reconcile_next(store, llm_follows=False):
-            pass
+        with patch.object(reconcile, "load_embedder", lambda _: _EMBEDDER):
+            while reconcile.reconcile_next(store, llm_follows=False):
+                pass
         if store.database.value(count) > merges:
             self._happened("merge")
         self._trace("refinement")

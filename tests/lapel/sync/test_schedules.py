@@ -4,11 +4,13 @@ from collections import Counter
 
 import pytest
 
+from benchmarks.schedules.facts import FACT_ACTS
 from benchmarks.schedules.ledger import BrokenPromiseError
 from benchmarks.schedules.nodes import disks
 from benchmarks.schedules.world import ACTS, FAULTS, World, shared
 from lapel.store.history import History
 from lapel.sync.hub_apply import HubApplier
+from lapel.sync.serialize import Serializer
 
 SEEDS = range(40)
 
@@ -28,7 +30,12 @@ def test_replicas_converge_with_nothing_lost_revived_or_leaked(stores):
         except BrokenPromiseError as error:
             pytest.fail(f"{error}: see `python -m benchmarks.schedules --replay {seed}`")
         happened += world.tally
-    assert {*ACTS, *FAULTS} - {"refinement"} <= happened.keys()
+    assert {*ACTS, *FACT_ACTS, *FAULTS} - {"refinement"} <= happened.keys()
+
+
+@pytest.mark.parametrize("seed", [24046, 37712, 46683, 51552])
+def test_schedules_in_which_two_copies_of_a_hub_count_alike(stores, seed):
+    World(stores, seed, without=FACT_ACTS).run()
 
 
 def test_a_clock_that_is_years_off_changes_no_outcome(stores):
@@ -50,6 +57,7 @@ def test_a_clock_that_is_years_off_changes_no_outcome(stores):
     ("target", "name", "fault", "promise"),
     [
         (HubApplier, "apply", lambda *_, **__: 0, "diverged"),
+        (Serializer, "_has_hidden_successor", lambda *_: True, "another story"),
         (History, "drop_texts", lambda *_: None, "erased words remain"),
     ],
 )
