@@ -130,6 +130,8 @@ def _replay_directory(directory: Database, ledger: DirectoryLedger, made: dateti
     for table, column in (("tokens", "hash"), ("hubs", "id"), ("meta", "value")):
         held = directory.column(f"SELECT {column} FROM {table}")
         delete(table, column, [each for each in held if login_name(each) in ended])
+    # A copy that was not revoked with its original had been confirmed.
+    directory.run("UPDATE hubs SET copy_of = NULL WHERE copy_of NOT IN (SELECT id FROM hubs)")
     if ledger.at >= made:
         own = _ledger_of(directory).passwords
         changed = [id for id in own if ledger.passwords.get(id, own[id]) != own[id]]

@@ -2,7 +2,7 @@
 
 import json
 import math
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from lapel_cloud.accounts.hubs import PairedHub
 
 app = typer.Typer()
+
+HubId = Annotated[str, typer.Argument(help="The hub's id, from `lapel cloud hubs`.")]
 
 
 @app.command()
@@ -51,7 +53,9 @@ def hubs(
         for id, account in names.items():
             paired = directory.hubs.of(id)
             reports = directory.account(id).memory.sync.reports() if paired else {}
-            listed += ((_row(hub, account), reports.get(hub.channel.hub)) for hub in paired)
+            for hub in paired:
+                report = reports.get(hub.channel.hub)
+                listed.append((_row(hub, account, report), report))
     if as_json:
         rows = [{**row, "health": report and report.model_dump()} for row, report in listed]
         print(json.dumps(rows, default=datetime.isoformat))
@@ -60,25 +64,27 @@ def hubs(
         show_table([{**row, **_health(report)} for row, report in listed], False, if_none)
 
 
-def _row(hub: "PairedHub", account: str) -> Row:
+def _row(hub: "PairedHub", account: str, report: "HealthReport | None") -> Row:
     return {
         "id": hub.channel.hub,
+        "name": hub.name,
         "account": account,
         "paired": hub.paired,
         "last_sync": hub.last_sync,
         "rejected": hub.rejected,
+        "copy_of": hub.copy_of,
+        "state": hub.state(report, datetime.now(UTC)),
     }
 
 
 def _health(report: "HealthReport | None") -> Row:
     if report is None:
-        return dict.fromkeys(["state", "backlog", "pending", "complete_until", "backup", "devices"])
+        return dict.fromkeys(["backlog", "pending", "complete_until", "backup", "devices"])
     devices = (
         f"{each.name} {each.state}" + ("" if each.battery is None else f" {each.battery}%")
         for each in report.devices
     )
     return {
-        "state": "muted" if report.muted else "running" if report.running else "stopped",
         "backlog": f"{math.ceil(report.backlog_seconds / 60):,} min",
         "pending": report.pending,
         "complete_until": report.complete_until,
@@ -88,13 +94,38 @@ def _health(report: "HealthReport | None") -> Row:
 
 
 @app.command()
-def revoke_hub(
-    id: Annotated[str, typer.Argument(help="The hub's id, from `lapel cloud hubs`.")],
+def rename_hub(
+    id: HubId,
+    name: Annotated[str, typer.Argument(help="Its new name, such as Kitchen.")],
     data: Data,
     database: DatabaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """Cut a hub off at once. What it has sent stays in the account."""
+    """Give a hub another name."""
     with opened(data, database) as directory:
-        directory.hubs.revoke(id)
-    show_outcome({"revoked": id}, as_json, f"Revoked the hub {id}.")
+        name = directory.hubs.rename(id, name)
+    show_outcome({"id": id, "name": name}, as_json, f"The hub {id} is now named {name}.")
+
+
+@app.command()
+def confirm_hub(
+    id: HubId, data: Data, database: DatabaseUrl = None, as_json: AsJson = False
+) -> None:
+    """Say that a copy of a hub is the owner's, so that it is not revoked with its original."""
+    with opened(data, database) as directory:
+        directory.hubs.confirm(id)
+    show_outcome({"confirmed": id}, as_json, f"The hub {id} stays until it is revoked itself.")
+
+
+@app.command()
+def revoke_hub(
+    id: HubId, data: Data, database: DatabaseUrl = None, as_json: AsJson = False
+) -> None:
+    """Cut off a hub and its unconfirmed copies at once. What they sent stays in the account."""
+    with opened(data, database) as directory:
+        hub, *copies = directory.hubs.revoke(id)
+    if as_json:
+        print(json.dumps({"revoked": id, "copies": [each.channel.hub for each in copies]}))
+        return
+    for each in (hub, *copies):
+        print(f"Revoked the hub {each.channel.hub}, {each.name}.")

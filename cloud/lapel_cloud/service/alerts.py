@@ -53,6 +53,7 @@ _CLEARED = {
 @dataclass(frozen=True, slots=True)
 class _HubHealth:
     hub: str
+    name: str
     account: str
     paired: datetime
     last_sync: datetime | None
@@ -77,9 +78,10 @@ class _HubHealth:
             "id": new_id(),
             "alert": trouble,
             "state": "warning" if raised else "cleared",
-            "text": f"Lapel: the hub {self.hub} of {self.account} {what}.",
+            "text": f"Lapel: the hub {self.name} of {self.account} {what}.",
             "account": self.account,
             "hub": self.hub,
+            "hub_name": self.name,
             "at": now.isoformat(),
             "last_sync": self.last_sync and self.last_sync.isoformat(),
             "backlog_seconds": int(self.backlog.total_seconds()),
@@ -206,13 +208,13 @@ class AlertWatcher:
         return changes
 
     def _hub_healths(self) -> Iterator[_HubHealth]:
-        for hub, account, paired, synced, backlog, before, backup in self._database.rows(
-            "SELECT hubs.id, name, paired, last_sync, coalesce(backlog, 0), "
+        for hub, name, account, paired, synced, backlog, before, backup in self._database.rows(
+            "SELECT hubs.id, hubs.name, accounts.name, paired, last_sync, coalesce(backlog, 0), "
             "coalesce(backlog_before, 0), last_backup FROM hubs "
             "JOIN accounts ON accounts.id = hubs.account LEFT JOIN vitals ON vitals.hub = hubs.id"
         ):
             yield _HubHealth(
-                *(hub, account, moment(paired)),
+                *(hub, name, account, moment(paired)),
                 last_sync=None if synced is None else moment(synced),
                 backlog=timedelta(seconds=backlog),
                 growing=backlog > before,

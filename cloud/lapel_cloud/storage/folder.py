@@ -24,7 +24,10 @@ DRAFT_NAME = ".restore-draft"
 KEY_FILE_VARIABLE = "LAPEL_CLOUD_KEY_FILE"
 PASSPHRASE_VARIABLE = "LAPEL_CLOUD_PASSPHRASE"
 SQL = Path(__file__).parent.parent / "schema"
-SCHEMA = {3: [SQL / "accounts.sql", SQL / "logins.sql", SQL / "alerts.sql"]}
+SCHEMA = {
+    3: [SQL / "accounts.sql", SQL / "logins.sql", SQL / "alerts.sql"],
+    4: [SQL / "hub_names.sql"],
+}
 
 _HAS_REPLICA = "has replica "
 """In the directory's `meta`, before the id of each account whose file has been made."""

@@ -11,6 +11,10 @@ def note_revoked(database: Database, login: bytes | str) -> None:
     keep_revoked(database, {login_name(login)})
 
 
+def was_revoked(database: Database, login: bytes | str) -> bool:
+    return bool(database.value("SELECT 1 FROM meta WHERE key = ?", _REVOKED + login_name(login)))
+
+
 def keep_revoked(database: Database, names: set[str]) -> None:
     sql = "INSERT INTO meta (key, value) VALUES (?, 'yes') ON CONFLICT DO NOTHING"
     database.run_many(sql, [(_REVOKED + name,) for name in names])

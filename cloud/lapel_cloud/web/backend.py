@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel import InputError, NotFoundError
-from lapel.sync.health import HealthReport
+from lapel.sync.health import Health, HealthReport
 from lapel.sync.quota import MEGABYTE
 from lapel.system.loopback import is_loopback
 from lapel_cloud.accounts import scopes
@@ -31,8 +31,6 @@ from lapel_web.views.backend import (
     UsageLine,
     size_in_words,
 )
-
-_SILENT_AFTER = timedelta(hours=1)
 
 
 class CloudBackend:
@@ -89,27 +87,16 @@ class CloudBackend:
 
 def backend_router(directory: Directory, public_url: str | None) -> APIRouter:
     router = APIRouter()
+    router.include_router(_hubs_router(directory))
 
     @router.post("/api/v1/pairing-codes", tags=["devices"], status_code=201)
     def invite(request: Request, account: Bearer) -> Invitation:
         """A code that pairs one hub with this account, within 15 minutes."""
         return _invitation(public_url or str(request.base_url), directory.invite(account.name))
 
-    @router.delete("/api/v1/hubs/{id}", tags=["devices"], status_code=204)
-    def revoke_hub(account: Bearer, id: str) -> None:
-        """Cut a hub off at once. What it has sent stays in the account."""
-        if id not in {hub.channel.hub for hub in directory.hubs.of(directory.id_of(account.name))}:
-            raise NotFoundError("This account has no hub with that id")
-        directory.hubs.revoke(id)
-
     @router.post("/devices/invite")
     def invite_by_form(request: Request, user: CsrfChecked, backend: CurrentBackend) -> Response:
         return devices_page(user, backend, invitation=invite(request, user.account))
-
-    @router.post("/devices/revoke")
-    def revoke_by_form(user: CsrfChecked, id: FormText = "") -> Response:
-        revoke_hub(user.account, id)
-        return RedirectResponse("/devices?done=revoked", 303)
 
     @router.post("/settings/delete")
     def delete_account(
@@ -132,6 +119,45 @@ def backend_router(directory: Directory, public_url: str | None) -> APIRouter:
     return router
 
 
+def _hubs_router(directory: Directory) -> APIRouter:
+    router = APIRouter()
+
+    def own(account: Account, id: str) -> str:
+        if id not in {hub.channel.hub for hub in directory.hubs.of(directory.id_of(account.name))}:
+            raise NotFoundError("This account has no hub with that id")
+        return id
+
+    @router.delete("/api/v1/hubs/{id}", tags=["devices"], status_code=204)
+    def revoke_hub(account: Bearer, id: str) -> None:
+        """Cut off a hub and its unconfirmed copies. What they have sent stays in the account."""
+        directory.hubs.revoke(own(account, id))
+
+    @router.post("/devices/revoke")
+    def revoke_by_form(user: CsrfChecked, id: FormText = "") -> Response:
+        revoke_hub(user.account, id)
+        return RedirectResponse("/devices?done=revoked", 303)
+
+    @router.post("/devices/rename")
+    def rename_by_form(
+        user: CsrfChecked, backend: CurrentBackend, id: FormText = "", name: FormText = ""
+    ) -> Response:
+        own(user.account, id)
+        try:
+            directory.hubs.rename(id, name)
+        except FORM_ERRORS as error:
+            return form_with_error(
+                error, partial(devices_page, user, backend, form=id, typed={id: name})
+            )
+        return RedirectResponse("/devices?done=renamed", 303)
+
+    @router.post("/devices/confirm")
+    def confirm_by_form(user: CsrfChecked, id: FormText = "") -> Response:
+        directory.hubs.confirm(own(user.account, id))
+        return RedirectResponse("/devices?done=confirmed", 303)
+
+    return router
+
+
 def _invitation(url: str, code: str) -> Invitation:
     parts = urlsplit(url)
     plain = parts.scheme == "http" and not is_loopback(parts.hostname or "")
@@ -140,20 +166,18 @@ def _invitation(url: str, code: str) -> Invitation:
 
 
 def _status(hub: PairedHub, report: HealthReport | None, now: datetime) -> HubStatus:
-    id, seen = hub.channel.hub, hub.last_sync
-    if report is None:
-        return HubStatus(id, "stopped" if seen else "waiting", seen, None, 0, 0, [])
-    seen = max(report.at, seen or report.at)
-    state = "muted" if report.muted else "running" if report.running else "stopped"
-    complete = report.complete_until
+    health = report or Health()
+    complete = health.complete_until
     return HubStatus(
-        id=id,
-        state="silent" if now - seen > _SILENT_AFTER else state,
-        last_seen=seen,
+        id=hub.channel.hub,
+        state=hub.state(report, now),
+        last_seen=hub.last_seen(report),
         sync_lag_seconds=round(max(0.0, (now - complete).total_seconds()), 1) if complete else None,
-        pending=report.pending,
-        backlog_seconds=report.backlog_seconds,
-        devices=[DeviceStatus(d.name, d.state, d.battery, d.last_seen) for d in report.devices],
+        pending=health.pending,
+        backlog_seconds=health.backlog_seconds,
+        devices=[DeviceStatus(d.name, d.state, d.battery, d.last_seen) for d in health.devices],
+        name=hub.name,
+        copy_of=hub.copy_of,
     )
 
 

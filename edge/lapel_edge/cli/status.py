@@ -75,6 +75,7 @@ def _store_as_json(memory: Memory) -> dict[str, object]:
         "unjudged_turns": memory.privacy.unjudged_turns(),
         "voice_enrolled": memory.voices.has_wearer,
         "cloud": pairing and pairing.url,
+        "link": uplink.link_state(memory),
         "unsynced": uplink.pending(memory),
         "sync_lag_seconds": uplink.lag(memory),
         "sync_kinds": settings.sync.kinds,
@@ -136,7 +137,12 @@ def _store(memory: Memory) -> Pairs:
     yield "Key", f"{KeyFile.for_home(memory.home).path}: {_PROTECTION[_protection(memory)]}"
     yield "Language", f"{settings.language}, in {settings.zone}"
     yield "Memories", ", ".join(f"{count:,} {kind}" for kind, count in memory.counts().items())
-    if pairing := uplink.pairing(memory):
+    pairing, link = memory.sync.latest_pairing(), uplink.link_state(memory)
+    if pairing and link is uplink.LinkState.ENDED:
+        yield "Cloud", f"the link with {pairing.url} has ended, so nothing syncs"
+    elif pairing and link is uplink.LinkState.UNPAIRED:
+        yield "Cloud", f"not paired; what it sent to {pairing.url} stays there"
+    elif pairing:
         behind = f", {_duration(lag)} behind" if (lag := uplink.lag(memory)) else ""
         yield "Cloud", f"{pairing.url}, {counted(uplink.pending(memory), 'change')} to send{behind}"
         chosen = [*settings.sync.kinds, *["thumbnails"] * settings.sync.sends_thumbnails]
@@ -226,7 +232,8 @@ def _warnings(memory: Memory, hub: "CaptureStatus") -> Pairs:
         yield "Warning", f"The hub cannot tell your voice yet{fate}: run `lapel voices enroll`"
     if held_back := uplink.held_back(memory):
         yield "Warning", held_back
-    if hub.sync_error and hub.sync_error != held_back:
+    is_paired = uplink.link_state(memory) is uplink.LinkState.PAIRED
+    if is_paired and hub.sync_error and hub.sync_error != held_back:
         yield "Warning", f"Sync failed, and will be tried again: {hub.sync_error}"
     if hub.disk.full:
         yield "Warning", "The disk is full, and capture is paused until you free some space"

@@ -1,4 +1,4 @@
-"""Pairing with a cloud, syncing by hand, and seeing what would go."""
+"""Pairing with a cloud and unpairing, syncing by hand, and seeing what would go."""
 
 import json
 from datetime import datetime
@@ -58,9 +58,12 @@ def pair(
     allow_plain_text: Annotated[
         bool, typer.Option("--allow-plain-text", help="Pair and sync off loopback, without TLS.")
     ] = False,
+    name: Annotated[
+        str | None, typer.Option(help="What the cloud calls this hub, such as Kitchen.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Pair this hub with an account of a cloud manager."""
+    """Pair this hub with an account of a cloud manager, in place of any earlier pairing."""
     from lapel.sync import what_leaves
     from lapel_edge import uplink
 
@@ -68,18 +71,44 @@ def pair(
         if (
             at_a_terminal()
             and not (as_json or memory.privacy.wearer_names())
-            and (name := asked_name())
+            and (wearer := asked_name())
         ):
-            memory.set_name(name)
-        pairing = uplink.pair(memory, url, code, ca=ca, allow_plain_text=allow_plain_text)
+            memory.set_name(wearer)
+        pairing = uplink.pair(
+            memory, url, code, ca=ca, allow_plain_text=allow_plain_text, name=name
+        )
         pending, leaving = uplink.pending(memory), what_leaves(memory.settings)
     if as_json:
-        print_json({"cloud": pairing.url, "unsynced": pending})
+        print_json({"cloud": pairing.url, "name": pairing.name, "unsynced": pending})
         return
-    say(f"Paired with {pairing.url} as the hub {pairing.hub}.")
+    say(f"Paired with {pairing.url} as the hub {pairing.hub}, named {pairing.name}.")
     say(f"`lapel sync` will send {counted(pending, 'change')}.")
     for line in leaving.splitlines():
         say(line)
+
+
+@app.command()
+def unpair(as_json: AsJson = False) -> None:
+    """Stop syncing with the cloud. Nothing is erased, here or there."""
+    from lapel_edge import uplink
+
+    with open_memory() as memory:
+        told, former = uplink.unpair(memory), memory.sync.latest_pairing()
+        pending = uplink.pending(memory)
+    assert former
+    if as_json:
+        print_json({"cloud": former.url, "told": told, "unsynced": pending})
+        return
+    say(f"Unpaired from {former.url}. This hub keeps all its memories.")
+    if not told:
+        say(
+            f"The cloud has not ended the login of the hub {former.hub}: unless a copy of this "
+            "card uses it, run this again later, or revoke it on the cloud's Devices page."
+        )
+    say("What it sent stays in the cloud, until you forget it there or delete the account.")
+    if pending:
+        say(f"{counted(pending, 'change')}, erasures included, had yet to reach the cloud.")
+    say("If you pair with that account again, it gets all changes and erasures made meanwhile.")
 
 
 def _show_what_would_leave(memory: "Memory", as_json: bool) -> None:

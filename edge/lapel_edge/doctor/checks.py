@@ -216,13 +216,16 @@ def _clock(home: Path) -> _Finding:
 
 def _cloud(memory: Memory) -> _Finding:
     from lapel_edge import uplink
-    from lapel_edge.uplink.link import Link
+    from lapel_edge.uplink.identity import noticing_the_end
+    from lapel_edge.uplink.link import Link, RefusedError
 
     if (paired := uplink.pairing(memory)) is None:
         return CheckState.OK, "this hub is not paired, so nothing leaves it"
     try:
-        with Link(paired, _CLOUD_SECONDS):
+        with noticing_the_end(memory), Link(paired, _CLOUD_SECONDS):
             waiting = uplink.pending(memory)
+    except RefusedError as error:
+        return CheckState.FAILED, str(error)
     except LapelError as error:
         return CheckState.FAILED, f"{error}. Check the network, and that {paired.url} is running"
     return (

@@ -37,6 +37,7 @@ class Syncer:
         """The number of the last `hurry` call that ended, with the cloud's mutes or without."""
         self._calls = self._serving = 0
         self._hurry_until = 0.0
+        self._hub: str | None = None
 
     def hurry(self, seconds: float) -> int:
         """Sync at once, and keep trying for that long. Returns the number of this call.
@@ -51,18 +52,27 @@ class Syncer:
         return self._calls
 
     def tick(self, stopping: Callable[[], bool] = lambda: False) -> None:
-        memory, uptime = self._context.memory, self._context.clock_corrector.clock.uptime
+        uptime = self._context.clock_corrector.clock.uptime
+        self._follow_pairing()
         if uptime() < self._look_at and self._serving == self._calls:
             return
         self._serving, self._look_at = self._calls, uptime() + _LOOK_SECONDS
         self._age(uptime())
-        if uplink.pairing(memory) is None:
+        if self._hub is None:
             return
         try:
             if self.answered < self._serving or uptime() >= self._ask_at or self._has_ready():
                 self._sync(stopping)
         except (SyncError, SettingsError) as error:
             self._fail(error, stopping)
+
+    def _follow_pairing(self) -> None:
+        """An earlier pairing's error and delay say nothing of the present one."""
+        paired = uplink.pairing(self._context.memory)
+        if (hub := paired.hub if paired else None) != self._hub:
+            self._hub, self.error, self._is_held_back = hub, None, False
+            self._backoff = Backoff(_LONGEST_DELAY)
+            self._look_at = self._ask_at = 0.0
 
     def _has_ready(self) -> bool:
         uplink.follow_settings(self._context.memory)

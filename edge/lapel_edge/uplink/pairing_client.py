@@ -1,4 +1,4 @@
-"""What the hub asks of its cloud over HTTP: to be paired, and where the broker is now."""
+"""What the hub asks of its cloud over HTTP: the routes of `lapel.sync.pairing`."""
 
 import ssl
 from typing import TypeVar
@@ -8,11 +8,25 @@ from pydantic import BaseModel, ValidationError
 
 from lapel import InputError, SyncError
 from lapel.sync import FORMAT, PAIR_PATH, Grant, Pairing, PairingRequest
-from lapel.sync.pairing import BROKER_PATH, PLAIN_BROKER, REVOKED, BrokerAddress, BrokerQuery
+from lapel.sync.pairing import (
+    BROKER_PATH,
+    COPY,
+    COPY_PATH,
+    LOCATE,
+    PLAIN_BROKER,
+    REVOKED,
+    UNPAIR,
+    UNPAIR_PATH,
+    BrokerAddress,
+    CopyRequest,
+    Proof,
+    replacing,
+)
 from lapel.system.loopback import is_loopback
 from lapel.system.tls import certificate_error, client_context
 
 _PAIR_TIMEOUT = httpx.Timeout(30, connect=5)
+_UNPAIR_TIMEOUT = httpx.Timeout(10, connect=5)
 _LONGEST_REASON = 200
 
 Answer = TypeVar("Answer", bound=BrokerAddress)
@@ -22,11 +36,27 @@ class RefusedError(SyncError):
     """The cloud does not know this hub, or cannot be used safely. Trying again will not help."""
 
 
+class LinkEndedError(RefusedError):
+    """The cloud itself has said that it does not know this hub."""
+
+
+class NoCopyError(SyncError):
+    """The cloud will not give this clone an identity of its own."""
+
+
 class _Refusal(BaseModel):
     detail: str
 
 
-def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pairing:
+def apply(
+    url: str,
+    code: str,
+    ca: str | None,
+    *,
+    allow_plain_text: bool,
+    name: str | None = None,
+    former: Pairing | None = None,
+) -> Pairing:
     parsed = _parsed(url)
     needs_tls = not (allow_plain_text or is_loopback(parsed.host))
     if parsed.scheme == "http" and ca:
@@ -38,7 +68,12 @@ def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pai
         )
     try:
         request = PairingRequest(
-            code=code, format=FORMAT, needs_tls=needs_tls, allow_plain_text=allow_plain_text
+            code=code,
+            format=FORMAT,
+            needs_tls=needs_tls,
+            allow_plain_text=allow_plain_text,
+            name=name,
+            former=Proof.of(former.channel, replacing(code)) if former else None,
         )
     except ValidationError:
         raise InputError("That is not a pairing code: get one with `lapel cloud invite`") from None
@@ -50,11 +85,47 @@ def apply(url: str, code: str, ca: str | None, *, allow_plain_text: bool) -> Pai
 
 def locate(pairing: Pairing, timeout: float) -> Pairing:
     """The pairing, with the broker where the cloud says that it is now."""
-    query = BrokerQuery.of(pairing.channel)
-    response = _post(pairing.url, BROKER_PATH, query, pairing.ca, httpx.Timeout(timeout))
-    if response.status_code == httpx.codes.GONE:
-        raise RefusedError(REVOKED)
-    broker = _answer(BrokerAddress, pairing.url, response)
+    response = _ask(pairing, BROKER_PATH, Proof.of(pairing.channel, LOCATE), httpx.Timeout(timeout))
+    return _moved(pairing, _answer(BrokerAddress, pairing.url, response))
+
+
+def leave(pairing: Pairing) -> bool:
+    """Ask the cloud to end this hub's login. Returns whether that is known to have ended."""
+    try:
+        response = _ask(pairing, UNPAIR_PATH, Proof.of(pairing.channel, UNPAIR), _UNPAIR_TIMEOUT)
+    except SyncError as error:
+        return isinstance(error, LinkEndedError)
+    return response.status_code == httpx.codes.NO_CONTENT
+
+
+def ask_for_copy(pairing: Pairing, nonce: str, position: str) -> Pairing | None:
+    """A clone's own identity. None if this card synced last, and so keeps the one that it has."""
+    request = CopyRequest(**dict(Proof.of(pairing.channel, COPY)), nonce=nonce, position=position)
+    response = _ask(pairing, COPY_PATH, request, _PAIR_TIMEOUT)
+    if response.status_code == httpx.codes.NO_CONTENT:
+        return None
+    if response.status_code == httpx.codes.CONFLICT and (reason := _reason(response)):
+        raise NoCopyError(reason)
+    grant = _answer(Grant, pairing.url, response)
+    own = pairing.model_copy(update={"hub": grant.hub, "key": grant.key, "name": grant.name})
+    return _moved(own, grant.broker)
+
+
+def _ask(pairing: Pairing, path: str, proof: Proof, timeout: httpx.Timeout) -> httpx.Response:
+    response = _post(pairing.url, path, proof, pairing.ca, timeout)
+    if response.status_code == httpx.codes.GONE and _reason(response):  # and not a proxy's page
+        raise LinkEndedError(REVOKED)
+    return response
+
+
+def _reason(response: httpx.Response) -> str | None:
+    try:
+        return _one_line(_Refusal.model_validate_json(response.content).detail)
+    except ValidationError:
+        return None
+
+
+def _moved(pairing: Pairing, broker: BrokerAddress) -> Pairing:
     if not (broker.mqtt_tls or _may_be_plain(pairing, broker.mqtt_host)):
         raise RefusedError(
             f"The cloud's broker has moved to {broker.broker_url}, which has no TLS: give it "
@@ -99,9 +170,9 @@ def _post(
 
 def _answer(kind: type[Answer], url: str, response: httpx.Response) -> Answer:
     status = response.status_code
+    if response.is_error and status not in (404, 405) and (reason := _reason(response)):
+        raise SyncError(reason)
     try:
-        if response.is_error and status not in (404, 405):
-            raise SyncError(_one_line(_Refusal.model_validate_json(response.content).detail))
         answer = kind.model_validate_json(response.content)
     except ValidationError:
         if response.is_server_error:

@@ -1,37 +1,39 @@
-"""Pairing, syncing until nothing is pending, and seeing what is."""
+"""Syncing until nothing is pending, and seeing what is."""
 
 import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-
-from filelock import FileLock
 
 from lapel import Memory, SyncError
 from lapel.maintenance.backup.receipts import follow_backups, follow_receipts
-from lapel.memory import STORE_NAME
 from lapel.memory.sync import Preview
 from lapel.settings import Settings
-from lapel.sync import BatchError, HubSide, Pairing
+from lapel.sync import BatchError, HubSide
 from lapel.sync.messages import Limited
-from lapel.system.tls import read_ca
+from lapel.sync.pairing import REVOKED
 from lapel_edge.spool.purge import purge
 from lapel_edge.uplink.health_report import build_health_report
+from lapel_edge.uplink.identity import (
+    HELD_BACK,
+    LAST_SETTLED,
+    LinkState,
+    clone_warning,
+    link_state,
+    note_accepted,
+    note_settled,
+    noticing_the_end,
+    own_pairing,
+    pairing,
+    sole_sync,
+)
 from lapel_edge.uplink.link import Link
-from lapel_edge.uplink.pairing_client import apply
 
 _log = logging.getLogger(__name__)
 
 _SENDS = 3
-_LAST_SETTLED = "last_settled"
-_HELD_BACK = "sync_held_back"
 _IDS_NAMED = 3
-_CLONED = (
-    "Another hub seems to sync under this one's id, as a copy of its card would, so every sync "
-    "sends everything: pair one of the two again"
-)
 
 
 class HeldBackError(SyncError):
@@ -46,10 +48,6 @@ class SyncReport:
     """The changes from the cloud that altered something on the hub."""
 
 
-def pairing(memory: Memory) -> Pairing | None:
-    return memory.sync.pairing()
-
-
 def follow_settings(memory: Memory) -> None:
     """Reload the sync settings from their file, so that a long-running process obeys changes."""
     memory.sync.choose(Settings.load(memory.home).sync)
@@ -62,16 +60,18 @@ def pending(memory: Memory) -> int:
 
 
 def lag(memory: Memory) -> float | None:
-    """Seconds since the cloud last had everything, or 0 if it has. None if not paired."""
-    if pairing(memory) is None:
+    """Seconds since the cloud last had everything, or 0 if it has. None with no link."""
+    if link_state(memory) is not LinkState.PAIRED:
         return None
-    now, settled = memory.now().timestamp(), memory.state.get(_LAST_SETTLED)
+    now, settled = memory.now().timestamp(), memory.state.get(LAST_SETTLED)
     return round(max(0.0, now - float(settled or now)), 1) if pending(memory) else 0.0
 
 
 def held_back(memory: Memory) -> str | None:
     """Why the last sync left changes behind, or why this one waits."""
-    return memory.state.get(_HELD_BACK) or (_CLONED if memory.sync.seems_cloned() else None)
+    if (link := link_state(memory)) is LinkState.PAIRED:
+        return memory.state.get(HELD_BACK) or clone_warning(memory)
+    return REVOKED if link is LinkState.ENDED else None
 
 
 def preview(memory: Memory) -> Preview:
@@ -98,12 +98,14 @@ def sync(
     `hold_after` is as for `Outbox`. `on_mutes` is called whenever the hub has received all of the
     cloud's mutes.
     """
-    with sole_sync(memory):
+    with sole_sync(memory), noticing_the_end(memory):
         paired = pairing(memory)
         if paired is None:
             raise SyncError("This hub is not paired with a cloud: run `lapel pair URL CODE`")
+        paired = own_pairing(memory, paired)
         hub = memory.sync.hub_side(paired, hold_after, partial(build_health_report, memory))
         with Link(paired, timeout, memory.sync.amend) as link:
+            note_accepted(memory)
             _Run(memory, hub, link, timeout, stopping, on_mutes).finish(all=hold_after is None)
         trouble = _trouble(hub)
         _note_held_back(memory, trouble)
@@ -111,26 +113,6 @@ def sync(
             raise HeldBackError(trouble)
         note_settled(memory)
         return SyncReport(hub.sent, hub.received)
-
-
-def note_settled(memory: Memory) -> None:
-    memory.state.set(_LAST_SETTLED, str(memory.now().timestamp()))
-
-
-def sole_sync(memory: Memory) -> FileLock:
-    return FileLock(memory.home / f"{STORE_NAME}.sync.lock", mode=0o600)
-
-
-def pair(
-    memory: Memory, url: str, code: str, *, ca: Path | None = None, allow_plain_text: bool = False
-) -> Pairing:
-    """Trade a one-time code for this hub's credentials, and queue all that may sync."""
-    trusted = read_ca(ca) if ca else None
-    granted = apply(url.strip().rstrip("/"), code, trusted, allow_plain_text=allow_plain_text)
-    with sole_sync(memory):
-        memory.sync.adopt(granted)
-        note_settled(memory)
-    return granted
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,7 +178,7 @@ class _Run:
             f"The account's rate limit is {limited.allowed:,} records a minute, so sync waits and "
             "goes on: its operator can raise that with `lapel cloud limit`"
         )
-        if self.memory.state.get(_HELD_BACK) != reason:
+        if self.memory.state.get(HELD_BACK) != reason:
             _log.warning("%s", reason)
             _note_held_back(self.memory, reason)
         until = time.monotonic() + limited.wait
@@ -236,5 +218,5 @@ def _named(ids: set[str]) -> str:
 
 
 def _note_held_back(memory: Memory, reason: str | None) -> None:
-    if (memory.state.get(_HELD_BACK) or None) != reason:
-        memory.state.set(_HELD_BACK, reason or "")
+    if (memory.state.get(HELD_BACK) or None) != reason:
+        memory.state.set(HELD_BACK, reason or "")

@@ -65,16 +65,19 @@ class HubBackend:
     def hubs(self, account: Account) -> list[HubStatus]:
         memory = self._memory
         hub, pairing = capture_status(memory), uplink.pairing(memory)
+        link = uplink.link_state(memory)
+        syncs = link is uplink.LinkState.PAIRED
         status = HubStatus(
             id=pairing.hub if pairing else None,
             state="muted" if hub.muted_until else "running" if hub.running else "stopped",
             last_seen=memory.now(),
             sync_lag_seconds=uplink.lag(memory),
-            pending=uplink.pending(memory) if pairing else 0,
+            pending=uplink.pending(memory) if syncs else 0,
             backlog_seconds=round(max(0.0, hub.backlog.seconds), 1),
             devices=[_status(each) for each in hub.devices],
             cloud=pairing.url if pairing else None,
-            problem=hub.sync_error or uplink.held_back(memory),
+            problem=(hub.sync_error if syncs else None) or uplink.held_back(memory),
+            link=link,
         )
         return [status]
 
@@ -137,16 +140,26 @@ def remove_device_by_form(user: CsrfChecked, name: FormText = "") -> Response:
 
 @router.post("/devices/pair")
 def pair(
-    user: CsrfChecked, backend: CurrentBackend, url: FormText = "", code: FormText = ""
+    user: CsrfChecked,
+    backend: CurrentBackend,
+    url: FormText = "",
+    code: FormText = "",
+    hub: FormText = "",
 ) -> Response:
     try:
-        uplink.pair(user.account.memory, url, code.strip())
+        uplink.pair(user.account.memory, url, code.strip(), name=hub.strip() or None)
     except FORM_ERRORS as error:
-        typed = {"url": url, "code": code}
+        typed = {"url": url, "code": code, "hub": hub}
         return form_with_error(
             error, partial(devices_page, user, backend, form="pair", typed=typed)
         )
     return RedirectResponse("/devices?done=paired#main", 303)
+
+
+@router.post("/devices/unpair")
+def unpair(user: CsrfChecked) -> Response:
+    done = "unpaired" if uplink.unpair(user.account.memory) else "unpaired-alone"
+    return RedirectResponse(f"/devices?done={done}#main", 303)
 
 
 @router.delete("/api/v1/devices/{name}", tags=["devices"], status_code=204)

@@ -28,6 +28,8 @@ class SharedRecord(ResponseModel):
 class SharedPage(ResponseModel):
     cloud: str | None
     """The address of the cloud with which the hub is paired."""
+    link: uplink.LinkState | None
+    """Null if it has never been paired."""
     policy: str
     """What leaves and what stays, in words."""
     items: list[SharedRecord]
@@ -44,6 +46,7 @@ def shared_page(user: LoggedIn, state: SentState = SentState.SENT, cursor: str =
         "shared",
         user=user,
         cloud=pairing and pairing.url,
+        link=uplink.link_state(memory),
         llm=llm if llm.url and (llm.remote or not (llm.on_loopback and llm.trusted)) else None,
         policy=what_leaves(settings),
         held_back=uplink.held_back(memory),
@@ -65,6 +68,7 @@ def list_shared(
     pairing, page = uplink.pairing(memory), memory.sync.sent_log(state, limit, cursor)
     return SharedPage(
         cloud=pairing.url if pairing else None,
+        link=uplink.link_state(memory),
         policy=what_leaves(Settings.load(memory.home)),
         items=[
             SharedRecord(

@@ -25,6 +25,7 @@ from lapel.sync.health import Health, HealthReport, reported
 from lapel.sync.messages import Change, Silences
 from lapel.sync.quota import Bucket, Limits, Quota, estimated_size, size_of
 from lapel.sync.serialize import Serializer
+from lapel.sync.stream_state import synced_last
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,17 @@ class Sync:
     def adopt(self, pairing: Pairing) -> None:
         """Take a new pairing, and queue all that may sync."""
         hub.adopt(self._store, pairing)
+
+    def latest_pairing(self) -> Pairing | None:
+        """The present pairing, or the one that `unpair` ended."""
+        return Pairing.latest(self._store)
+
+    def unpair(self) -> None:
+        hub.unpair(self._store)
+
+    def masked(self, name: str) -> str:
+        """A name that is to leave the hub, without the wearer's."""
+        return Serializer(self._store).masked(name)
 
     def amend(self, pairing: Pairing) -> None:
         """Keep a change to the present pairing, such as a broker that has moved."""
@@ -71,6 +83,10 @@ class Sync:
         """Whether another hub seems to sync under this one's id."""
         return hub.seems_cloned(self._store)
 
+    def position(self) -> str:
+        """How far this hub has synced, for the cloud's `synced_last`."""
+        return hub.position(self._store)
+
     def preview(self, health: Callable[[], Health]) -> Preview:
         """Exactly what would be sent now. It needs no pairing, and changes nothing."""
         store, paired = self._store, self.pairing()
@@ -94,6 +110,14 @@ class Sync:
     def cloud_side(self, channel: Channel, hubs: Callable[[], list[str]]) -> CloudSide:
         """Call `scrub` before replying, so that erased words are gone when a sync ends."""
         return CloudSide(self._store, channel, hubs)
+
+    def synced_last(self, hub: str, position: str) -> bool:
+        """Whether the card at that position was the last to sync under the hub's id."""
+        return synced_last(self._store, hub, position)
+
+    def drop_silences(self, hub: str) -> None:
+        """Drop the gaps and muted times of a hub that will send them again under a new id."""
+        self._store.replica.clear_silences(hub)
 
     def scrub(self) -> None:
         self._store.scrub()

@@ -115,7 +115,7 @@ def adopt(store: Store, pairing: Pairing) -> None:
     """Keep a new pairing, in place of any other, and queue all that may sync."""
     outbox = Outbox(store)
     with store.transaction():
-        earlier = Pairing.load(store)
+        earlier = Pairing.latest(store)
         if earlier and earlier.account != pairing.account:
             store.outbox.forget_versions()  # those of one account mean nothing in another
         if earlier:
@@ -124,6 +124,13 @@ def adopt(store: Store, pairing: Pairing) -> None:
         store.set_meta(_PROGRESS, _Progress().model_dump_json())
         outbox.refill()
         store.outbox.clear_told_silences()
+
+
+def unpair(store: Store) -> None:
+    """Sync no more. What the cloud has is still noted, so a later pairing tells it of erasures."""
+    with store.transaction():
+        if pairing := Pairing.load(store):
+            pairing.put_aside(store)
 
 
 def choose(store: Store, choice: SyncSettings) -> None:
@@ -145,7 +152,13 @@ def seems_cloned(store: Store) -> bool:
 
     The cloud tells a restored hub once that it is behind, but a cloned one at every sync.
     """
-    return _progress(store).restarts >= _CLONE_RESTARTS
+    return _progress(store).restarts >= _CLONE_RESTARTS and not store.meta(_READS_FIRST)
+
+
+def position(store: Store) -> str:
+    """The last batch that the cloud acknowledged, for `stream_state.synced_last`."""
+    progress = _progress(store)
+    return f"{progress.acknowledged_epoch}/{progress.acknowledged}"
 
 
 def with_sync_state(store: Store, health: Health, sending: int) -> Health:

@@ -13,6 +13,16 @@ A hub that applied an earlier reply is refilled, needlessly.
 """
 
 
+def synced_last(store: Store, hub: str, position: str) -> bool:
+    """Whether the card at this `hub.position` was the last to sync under that hub's id."""
+    epoch, sequence = store.replica.last_batch(hub)
+    return position in (f"{epoch}/{sequence}", store.meta(_acknowledged_key(hub)))
+
+
+def _acknowledged_key(hub: str) -> str:
+    return f"footing of {hub}"
+
+
 class StreamState:
     """Runs inside the caller's transaction."""
 
@@ -24,7 +34,7 @@ class StreamState:
         self._epoch, self._sequence = store.replica.last_batch(hub)
         self._is_resent = self._batch == (self._epoch, self._sequence)
         self._acknowledged = f"{request.acknowledged_epoch}/{request.acknowledged}"
-        self._acknowledged_key, self._tickets_key = f"footing of {hub}", f"tickets of {hub}"
+        self._acknowledged_key, self._tickets_key = _acknowledged_key(hub), f"tickets of {hub}"
         self._tickets = (store.meta(self._tickets_key) or "").split()
 
     def refusal(self) -> SyncReply | None:

@@ -12,6 +12,10 @@ from lapel_web.views.backend import Backend, CurrentBackend
 _NOTICES = {
     "removed": "The device is removed. What it captured stays in memory.",
     "paired": "This hub is paired, and will sync by itself while it runs.",
+    "unpaired": "This hub is unpaired, and the cloud has ended its login.",
+    "unpaired-alone": "This hub is unpaired. The cloud could not be told, so revoke the hub there.",
+    "renamed": "The hub is renamed.",
+    "confirmed": "The copy is now a hub like any other, and stays if its original is revoked.",
     "revoked": "The hub is cut off. What it sent stays here, and it keeps its own memories.",
 }
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))

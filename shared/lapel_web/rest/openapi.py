@@ -9,7 +9,7 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.responses import JSONResponse
 from fastapi.routing import RouteContext, iter_route_contexts
 
-from lapel.sync.pairing import BROKER_PATH, PAIR_PATH
+from lapel.sync.pairing import PAIR_PATH, PROVEN_PATHS
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import JsonBody
 
@@ -71,7 +71,7 @@ def document(app: FastAPI) -> Json:
 
 def _is_rest(route: RouteContext) -> bool:
     path = route.path or ""
-    ours = path == _HEALTH or (path.startswith(PREFIX) and path not in (PAIR_PATH, BROKER_PATH))
+    ours = path == _HEALTH or (path.startswith(PREFIX) and path not in (PAIR_PATH, *PROVEN_PATHS))
     return ours and getattr(route, "include_in_schema", False)
 
 

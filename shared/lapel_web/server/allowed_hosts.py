@@ -11,10 +11,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lapel import InputError
-from lapel.sync.pairing import BROKER_PATH
+from lapel.sync.pairing import PROVEN_PATHS
 from lapel_web.server.middleware import SAFE_HEADERS
 
-_UNCHECKED_PATHS = ("/healthz", "/metrics", BROKER_PATH)
+_UNCHECKED_PATHS = ("/healthz", "/metrics", *PROVEN_PATHS)
 """Paths with no Host check. Probes and paired hubs use names of their own.
 
 None of these paths gives anything away without a secret.

@@ -40,6 +40,12 @@ class HubStatus:
     cloud: str | None = None
     """On a hub, the address of the cloud that it is paired with."""
     problem: str | None = None
+    link: str | None = None
+    """On a hub that has been paired: `paired`, `ended` by the cloud, or `unpaired`."""
+    name: str | None = None
+    """In the cloud."""
+    copy_of: str | None = None
+    """In the cloud, the id of the hub whose card it was copied from, until that is confirmed."""
 
 
 @dataclass(frozen=True, slots=True)

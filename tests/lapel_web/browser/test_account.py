@@ -7,6 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from lapel import SyncError
 from lapel.store.keys import KeyFile
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
@@ -100,6 +101,7 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
         hub.get_by_label("The cloud’s address").fill(cloud.url)
         hub.get_by_label("Pairing code").fill(code)
         ServiceHealth(devices={"pendant": DeviceHealth(battery=17)}).save(memory)
+        hub.get_by_label("What to call this hub").fill("Kitchen")
         follow(hub, "Pair", "button")
         expect(hub.get_by_text("Up to date")).to_be_visible()
 
@@ -111,9 +113,22 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
         follow(hub, "Remove pendant", "button")
         follow(hub, "Yes, remove it", "button")
         expect(hub.get_by_text("No devices yet")).to_be_visible()
+        unfold(account, "Rename")
+        account.get_by_label("Name").fill("<b>Hall")
+        follow(account, "Save the name", "button")
         unfold(account, "Revoke this hub")
-        follow(account, "Revoke hub", "button")
+        follow(account, "Revoke <b>Hall", "button")
         expect(account.get_by_text("No hub is paired yet")).to_be_visible()
+
+        with pytest.raises(SyncError):
+            uplink.sync(memory)
+        for path in ("/shared", "/devices"):
+            hub.goto(site + path)
+            expect(hub.get_by_role("main")).to_contain_text("has ended")
+            assert not re.search("syncs with|Up to date|In the cloud", hub.inner_text("main"))
+        unfold(hub, "Stop syncing")
+        follow(hub, "Unpair this hub", "button")
+        expect(hub.get_by_text("no longer paired")).to_be_visible()
 
         follow(account, "Settings")
         unfold(account, "Delete this account")
