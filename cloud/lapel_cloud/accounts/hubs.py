@@ -55,7 +55,7 @@ class PairedHub:
     """The hub whose card it was copied from, until the owner confirms the copy."""
 
     def last_seen(self, report: HealthReport | None) -> datetime | None:
-        return max(filter(None, [self.last_sync, report and report.at]), default=None)
+        return max(filter(None, [self.last_sync, report.at if report else None]), default=None)
 
     def state(self, report: HealthReport | None, now: datetime) -> str:
         if (seen := self.last_seen(report)) is None:

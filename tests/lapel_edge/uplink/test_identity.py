@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from lapel import InputError, Memory, SyncError
+from lapel.sync.hub import read_first
 from lapel.sync.pairing import COPY, LOCATE, UNPAIR_PATH, Proof
 from lapel_cloud.accounts.hubs import MOST_COPIES, NoCopyError, UnknownHubError
 from lapel_cloud.cli import app as cloud_app
@@ -144,7 +145,7 @@ def test_a_cloud_that_was_away_is_told_later(memory, tmp_path, then):
 
 @in_every_cloud
 def test_pairing_again_leaves_no_ghost(cloud, hub):
-    hub.coverage.mute(hub.now(), hub.now() + timedelta(hours=1))
+    hub.coverage.mute_range(hub.now(), hub.now() + timedelta(hours=1))
     uplink.sync(hub)
     new = pair(cloud, hub)
     uplink.sync(hub)
@@ -247,12 +248,18 @@ def test_copies_are_bounded_and_a_request_makes_one(cloud, hub, copy_card):
     split(*cards)
 
 
-def test_a_hub_that_is_put_back_again_and_again_keeps_its_id(cloud, hub, copy_card):
+@pytest.mark.parametrize(("times", "by_command"), [(3, False), (5, True)])
+def test_a_hub_that_is_restored_again_and_again_keeps_its_id(
+    cloud, hub, copy_card, times, by_command
+):
     card = hub
-    for _ in range(5):
+    for _ in range(times):
         older = copy_card(card)
         uplink.sync(card)
+        uplink.sync(card)
         card = older
+        if by_command:
+            read_first(card.store)
         uplink.sync(card)
     uplink.sync(card)
     assert [*hubs(cloud)] == ["Kitchen"]
