@@ -3,8 +3,8 @@ FROM python:3.11-slim
 
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[postgres]" \
-    && useradd --create-home lapel \
-    && install --directory --owner lapel --mode 700 /data /home/lapel/.cache
+    && useradd --uid 1000 --create-home lapel \
+    && install --directory --owner lapel --mode 700 /data /backups /home/lapel/.cache
 
 USER lapel
 ENV LAPEL_CLOUD_DATA=/data

@@ -12,8 +12,13 @@ x-lapel: &lapel
     LAPEL_CLOUD_BROKER: mqtt://admin:${MOSQUITTO_PASSWORD:?}@mosquitto:1883
     LAPEL_CLOUD_PUBLIC_URL: ${PUBLIC_URL:?}
     LAPEL_CLOUD_WEBHOOK: ${WEBHOOK:-}
+    LAPEL_CLOUD_BACKUP_EVERY_HOURS: ${BACKUP_EVERY_HOURS:-24}
+    LAPEL_CLOUD_BACKUP_KEEP: ${BACKUP_KEEP:-7}
+    LAPEL_CLOUD_BACKUP_TO: /backups
   volumes:
     - data:/data
+    # BACKUPS is a folder of the host, on another disk, that user 1000 owns.
+    - ${BACKUPS:-backups}:/backups
     - models:/home/lapel/.cache
   healthcheck:
     test:
@@ -87,6 +92,7 @@ networks:
         - { subnet: 172.28.86.0/24, gateway: 172.28.86.1 }
 
 volumes:
+  backups:
   data:
   models:
   postgres:

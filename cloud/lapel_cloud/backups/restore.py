@@ -27,6 +27,7 @@ from lapel_cloud.backups.contents import (
     keep_recovery_key,
 )
 from lapel_cloud.backups.ledgers import replay_ledgers
+from lapel_cloud.backups.state import clear_state
 from lapel_cloud.storage.folder import (
     DRAFT_NAME,
     KEY_NAME,
@@ -159,6 +160,7 @@ def _rekey(draft: Path, manifest: CloudManifest, key: RecoveryKey, data: Path) -
         keep_recovery_key(directory, key.public)
         # A link or a pairing code may have been spent since, and a session logged out.
         directory.run("DELETE FROM passes")
+        clear_state(directory)  # it tells of another machine's disks and schedule
         directory.run("PRAGMA journal_mode = DELETE")
         directory.run(f"PRAGMA rekey = \"x'{cloud_key(data, in_use=False).hex()}'\"")
     if (data / KEY_NAME).exists():

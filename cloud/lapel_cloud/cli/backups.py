@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,9 +17,9 @@ from lapel_cloud.cli.options import AsJson, Data, DatabaseUrl, opened, show_outc
 if TYPE_CHECKING:
     from lapel.maintenance.backup.recovery_key import RecoveryKey
     from lapel_cloud.backups.restore import RestoredCloud
+    from lapel_cloud.backups.state import CloudBackupState
 
 KEY_VARIABLE = "LAPEL_CLOUD_RECOVERY_KEY"
-_SAME_DISK = "The backup is on the same disk as the cloud: copy it to another"
 
 app = typer.Typer()
 
@@ -77,19 +78,45 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write an encrypted copy of the cloud, which only the recovery key opens. It may run."""
-    from lapel.maintenance.backup.retention import SPARED
     from lapel_cloud.backups.create import back_up
 
     saved = back_up(data.expanduser(), database, to.expanduser().absolute(), keep)
-    warnings = [_SAME_DISK] * saved.same_disk + [f"{path} {SPARED}" for path in saved.spared]
-    for warning in warnings:
+    for warning in saved.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     if as_json:
-        print(json.dumps(asdict(saved) | {"warnings": warnings}, default=str))
+        print(json.dumps(asdict(saved) | {"warnings": saved.warnings}, default=str))
         return
     print(f"Backed up to {saved.path} ({decimal(saved.bytes)}), and read it back.")
     if saved.removed:
         print(f"Older backups removed: {len(saved.removed):,}.")
+
+
+@app.command()
+def backup_status(data: Data, database: DatabaseUrl = None, as_json: AsJson = False) -> None:
+    """Show the last backup, the schedule, and the last failure."""
+    from lapel.memory import system_clock
+    from lapel_cloud.backups.state import load_state, next_backup, warnings_of
+
+    if not data.expanduser().is_dir():
+        raise InputError(f"{data} holds no cloud: check --data")
+    with opened(data, database) as directory:
+        state = load_state(directory.database)
+        warnings = warnings_of(directory.database, system_clock(), embedded=not database)
+    if as_json:
+        status = {
+            "last_success": state.last and state.last.at,
+            "path": state.last and str(state.last.path),
+            "schedule": state.schedule and state.schedule.model_dump(),
+            "next": next_backup(state),
+            "last_failure": state.failed_at,
+            "error": state.error,
+            "warnings": warnings,
+        }
+        print(json.dumps(status, default=datetime.isoformat))
+        return
+    _show_status(state, next_backup(state))
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 @app.command()
@@ -151,6 +178,21 @@ def _check_key(current: bytes | None, given: str | None, as_json: bool) -> None:
         )
     sentence = f"That is this cloud's recovery key (id {id})."
     show_outcome({"key_id": id, "current": True}, as_json, sentence)
+
+
+def _show_status(state: "CloudBackupState", due: datetime | None) -> None:
+    def when(at: datetime) -> str:
+        return f"{at.astimezone():%Y-%m-%d %H:%M %Z}"
+
+    last, plan = state.last, state.schedule
+    print(f"Last backup: {when(last.at)}, {last.path}" if last else "Last backup: none")
+    if plan:
+        print(f"Schedule: every {plan.every_hours:g} hours to {plan.to}, keeping {plan.keep:,}")
+    else:
+        print("Schedule: none. Give `lapel cloud serve` the option --backup-to FOLDER")
+    if due:
+        print(f"Next due: {when(due)}")
+    print(f"Last failure: {when(state.failed_at) if state.failed_at else 'none'}")
 
 
 def _show_restore(described: str, restored: "RestoredCloud") -> None:

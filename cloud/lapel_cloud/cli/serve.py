@@ -4,12 +4,16 @@ import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lapel import InputError
 from lapel_cloud.cli.options import DEFAULT_PORT, Data, DatabaseUrl
 from lapel_cloud.service.logs import start_logging
+
+if TYPE_CHECKING:
+    from lapel.settings import BackupSettings
 
 app = typer.Typer()
 
@@ -30,6 +34,19 @@ AllowPlainText = Annotated[
 Webhook = Annotated[
     str | None,
     typer.Option(envvar="LAPEL_CLOUD_WEBHOOK", help="The URL to which warnings of hubs are sent."),
+]
+BackupTo = Annotated[
+    Path | None,
+    typer.Option(envvar="LAPEL_CLOUD_BACKUP_TO", help="A folder on another disk, for backups."),
+]
+BackupEveryHours = Annotated[
+    float | None,
+    typer.Option(
+        envvar="LAPEL_CLOUD_BACKUP_EVERY_HOURS", help="The time between them: 24 by default."
+    ),
+]
+BackupKeep = Annotated[
+    int | None, typer.Option(envvar="LAPEL_CLOUD_BACKUP_KEEP", help="How many stay: 7 by default.")
 ]
 LogJson = Annotated[bool, typer.Option("--log-json", help="Log JSON, an object a line.")]
 
@@ -83,6 +100,9 @@ def serve(
             min=0, help="REST requests a minute, for accounts with no limit set; 0 for any."
         ),
     ] = 6000,
+    backup_to: BackupTo = None,
+    backup_every_hours: BackupEveryHours = None,
+    backup_keep: BackupKeep = None,
     log_json: LogJson = False,
 ) -> None:
     """Run the manager until it is interrupted."""
@@ -110,6 +130,7 @@ def serve(
         trusted_proxies=trusted_proxy or (),
         allow_hosts=allow_host or (),
         webhook=webhook,
+        backup=backup_schedule(backup_to, backup_every_hours, backup_keep),
     ) as cloud:
         mqtt = cloud.broker
         where = f"at {mqtt.broker_url}" if mqtt.mqtt_host else f"on port {mqtt.mqtt_port}"
@@ -130,6 +151,9 @@ def worker(
     host: Host = "127.0.0.1",
     allow_plain_text: AllowPlainText = False,
     webhook: Webhook = None,
+    backup_to: BackupTo = None,
+    backup_every_hours: BackupEveryHours = None,
+    backup_keep: BackupKeep = None,
     log_json: LogJson = False,
 ) -> None:
     """Take a share of the hubs' batches from Mosquitto, until it is interrupted."""
@@ -146,9 +170,32 @@ def worker(
         port=port,
         allow_plain_text=allow_plain_text,
         webhook=webhook,
+        backup=backup_schedule(backup_to, backup_every_hours, backup_keep),
     ) as broker_service:
         print(f"The worker takes batches from {broker_service.login}.", flush=True)
         wait_for_stop()
+
+
+def backup_schedule(
+    to: Path | None, every_hours: float | None, keep: int | None
+) -> "BackupSettings | None":
+    """The `--backup-…` options, with the defaults and the limits of a hub's settings."""
+    from pydantic import ValidationError
+
+    from lapel.settings import BackupSettings
+
+    options = {"every_hours": every_hours, "keep": keep}
+    given = {name: value for name, value in options.items() if value is not None}
+    if to is None:
+        if given:
+            raise InputError("Scheduled backups need a folder: add --backup-to FOLDER")
+        return None
+    try:
+        return BackupSettings.model_validate({"to": str(to.expanduser().resolve()), **given})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = str(problem["loc"][0]).replace("_", "-")
+        raise InputError(f"--backup-{option}: {problem['msg']}") from None
 
 
 def _catch_signals() -> Callable[[], None]:

@@ -32,7 +32,11 @@ app = typer.Typer()
 service = typer.Typer(help="Run the cloud as a systemd service.", no_args_is_help=True)
 app.add_typer(service, name="service")
 
-_VARIABLES = (*SECRETS, "LAPEL_CLOUD_PUBLIC_URL", "LAPEL_CLOUD_BROKER_CA")
+_VARIABLES = (
+    *SECRETS,
+    *("LAPEL_CLOUD_PUBLIC_URL", "LAPEL_CLOUD_BROKER_CA"),
+    *("LAPEL_CLOUD_BACKUP_TO", "LAPEL_CLOUD_BACKUP_EVERY_HOURS", "LAPEL_CLOUD_BACKUP_KEEP"),
+)
 
 
 @service.command()
@@ -67,7 +71,11 @@ def install(
     # options be checked now.
     broker = ["--broker", "mqtts://broker"] if "LAPEL_CLOUD_BROKER" in credentials else []
     values = parsed(command, f"lapel cloud {command.__name__}", [*broker, *given])
-    may_use = [each.expanduser().resolve() for each in writable or []]
+    backups = [Path(values["backup_to"])] if values["backup_to"] else []
+    serve.backup_schedule(
+        next(iter(backups), None), values["backup_every_hours"], values["backup_keep"]
+    )
+    may_use = [each.expanduser().resolve() for each in (*backups, *(writable or []))]
     unit_name = "lapel-worker.service" if worker else "lapel-cloud.service"
     unit = render_unit(
         "cloud.service.j2",
@@ -86,5 +94,7 @@ def install(
         for name in _VARIABLES
         if name in os.environ and name not in credentials and name != "LAPEL_PASSPHRASE"
     ]
+    if not backups:
+        notes.append("It makes no backups: after --, add --backup-to FOLDER.")
     notes += warnings_for(owner.pw_name, [data], may_use)
     deliver(unit, None if printed else into.absolute() / unit_name, notes, as_json=as_json)

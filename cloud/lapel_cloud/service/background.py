@@ -7,9 +7,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from lapel import LapelError
+from lapel.settings import BackupSettings
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.refinement import refine
 from lapel_cloud.service.alerts import watch
+from lapel_cloud.service.backup_job import BackupSchedule
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +49,14 @@ def repeat(name: str, work: Callable[[], None], seconds: float, stop: threading.
 
 
 @contextmanager
-def background_jobs(directory: Directory, *, refining: bool, webhook: str | None) -> Iterator[None]:
+def background_jobs(
+    directory: Directory,
+    *,
+    refining: bool,
+    webhook: str | None,
+    database: str | None,
+    backup: BackupSettings | None,
+) -> Iterator[None]:
     tidy = partial(repeat, "Erasing deleted accounts", directory.erase_deleted, _TIDY_SECONDS)
     check = partial(repeat, "Checking the storage", directory.check_storage, _CHECK_SECONDS)
     ledgers = partial(repeat, "Writing the ledger", directory.keep_ledgers, _CHECK_SECONDS)
@@ -59,4 +68,13 @@ def background_jobs(directory: Directory, *, refining: bool, webhook: str | None
             stack.enter_context(in_background("refinement", partial(refine, directory)))
         if webhook:
             stack.enter_context(in_background("alerts", partial(watch, directory, webhook)))
+        if backup:
+            schedule = BackupSchedule(directory, database, backup)
+            stack.enter_context(in_background("backup", partial(_back_up, schedule)))
+        elif directory.settings.backup.to:
+            _log.warning("backup.to in settings.toml is a hub's: give a cloud --backup-to")
         yield
+
+
+def _back_up(schedule: BackupSchedule, stop: threading.Event) -> None:
+    repeat("Noting a failed backup", partial(schedule.tick, stop.is_set), _TIDY_SECONDS, stop)

@@ -11,6 +11,7 @@ def start_logging(*, as_json: bool) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Json() if as_json else _Lines())
     logging.basicConfig(handlers=[handler])
+    logging.getLogger("lapel.maintenance.backup").setLevel(logging.INFO)  # each success too
 
 
 class _Lines(logging.Formatter):

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from lapel import InputError
+from lapel.settings import BackupSettings
 from lapel.sync.pairing import BrokerAddress
 from lapel.system.loopback import is_loopback
 from lapel_cloud.accounts.directory import Directory
@@ -72,6 +73,7 @@ def running_cloud(
     trusted_proxies: Sequence[str] = (),
     allow_hosts: Sequence[str] = (),
     webhook: str | None = None,
+    backup: BackupSettings | None = None,
     tap: Tap | None = None,
 ) -> Iterator[Cloud]:
     """Run a cloud in background threads, ready on entry. By default it takes free ports.
@@ -94,7 +96,11 @@ def running_cloud(
             mqtt = stack.enter_context(listen_on(mqtt_port or 0, "--mqtt-port"))
         url = public.url if public else http_url(web, tls)
         directory = stack.enter_context(Directory(data, database=database))
-        stack.enter_context(background_jobs(directory, refining=worker, webhook=webhook))
+        stack.enter_context(
+            background_jobs(
+                directory, refining=worker, webhook=webhook, database=database, backup=backup
+            )
+        )
         broker_service = stack.enter_context(
             outside_broker(directory, admin, with_worker=worker)
             if admin
@@ -127,6 +133,7 @@ def running_worker(
     port: int | None = None,
     allow_plain_text: bool = False,
     webhook: str | None = None,
+    backup: BackupSettings | None = None,
 ) -> Iterator[BrokerService]:
     """Run one worker in background threads, with `/healthz` and `/metrics` if it has a `port`."""
     admin = BrokerLogin.parse(broker, broker_ca, allow_plain_text=allow_plain_text)
@@ -138,7 +145,11 @@ def running_worker(
             web = listen(host, port, "--port", allow_plain_text=allow_plain_text)
             stack.enter_context(web)
         directory = stack.enter_context(Directory(data, database=database))
-        stack.enter_context(background_jobs(directory, refining=True, webhook=webhook))
+        stack.enter_context(
+            background_jobs(
+                directory, refining=True, webhook=webhook, database=database, backup=backup
+            )
+        )
         broker_service = stack.enter_context(outside_broker(directory, admin, with_worker=True))
         if web:
             stack.enter_context(serving(web, _worker_app(broker_service), proxies=()))

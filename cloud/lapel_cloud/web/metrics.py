@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from lapel_cloud.accounts.directory import Directory
+from lapel_cloud.backups.state import load_state
 from lapel_cloud.mqtt.worker import SyncWorker
 from lapel_web.logins import token_holder
 
@@ -24,6 +25,7 @@ class _Collector:
             yield from _of_worker(self.worker)
         if self.directory:
             yield from _of_accounts(self.directory)
+            yield from _of_backups(self.directory)
 
 
 def metrics_router(
@@ -52,6 +54,21 @@ def _of_worker(worker: SyncWorker) -> list[Metric]:
         "lapel_batch_seconds_total", "Time spent on batches.", worker.busy_seconds
     )
     return [batches, busy]
+
+
+def _of_backups(directory: Directory) -> list[Metric]:
+    state = load_state(directory.database)
+    times = {"success": state.last.at if state.last else None, "failure": state.failed_at}
+    last: list[Metric] = [
+        GaugeMetricFamily(
+            f"lapel_backup_last_{outcome}_timestamp_seconds",
+            "0 if never.",
+            at.timestamp() if at else 0,
+        )
+        for outcome, at in times.items()
+    ]
+    failing = "Whether the last scheduled backup failed."
+    return [*last, GaugeMetricFamily("lapel_backup_failing", failing, int(bool(state.error)))]
 
 
 def _of_accounts(directory: Directory) -> list[Metric]:

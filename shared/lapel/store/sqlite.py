@@ -1,5 +1,6 @@
 """A SQLCipher file: opening it, migrating it, and one transaction at a time."""
 
+import fcntl
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -116,7 +117,8 @@ class SqliteDatabase(Database):
     def empty_log(self) -> bool:
         """Checkpoint and truncate the log. False if a reader still needs its old pages."""
         with self._lock:
-            self.run("PRAGMA busy_timeout = 5000")
+            # Writers wait as long as this does, and a backup may read for minutes.
+            self.run(f"PRAGMA busy_timeout = {0 if _is_being_copied(self._path) else 5000}")
             try:
                 return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
@@ -239,3 +241,25 @@ def _statements(files: Iterable[Path]) -> Iterator[str]:
             if sqlcipher3.complete_statement(statement):
                 yield statement
                 statement = ""
+
+
+@contextmanager
+def being_copied(path: Path) -> Iterator[None]:
+    """Tells `empty_log`, in any process, that a reader of this file is not worth waiting for."""
+    marker = path.with_suffix(".copying")
+    marker.touch(mode=0o600)
+    try:
+        with marker.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+    finally:
+        marker.unlink(missing_ok=True)
+
+
+def _is_being_copied(path: Path) -> bool:
+    try:
+        with path.with_suffix(".copying").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

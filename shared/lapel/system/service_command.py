@@ -40,7 +40,11 @@ def parsed(command: Callable[..., None], name: str, options: Sequence[str]) -> d
     values = real.make_context(name, list(options)).params
     for option in real.params:
         value = values.get(option.name or "")
-        if option.name in ("cert", "key", "broker_ca") and value and not Path(value).is_absolute():
+        if (
+            option.name in ("cert", "key", "broker_ca", "backup_to")
+            and value
+            and not Path(value).is_absolute()
+        ):
             raise InputError(f"A service starts in another folder: give {option.opts[0]} in full")
     return values
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from lapel.maintenance.backup import create
+from lapel.maintenance.backup import create, schedule
 from lapel.maintenance.backup.recovery_key import RecoveryKey
 from lapel.maintenance.backup.state import backup_status, first_recovery_key, set_recovery_key
 from lapel_edge.service.backup_job import BackupSchedule
@@ -19,11 +19,11 @@ def after(memory, usb, home):
     memory.store.clock = lambda: datetime.fromtimestamp(machine.clock.wall(), UTC)
     changes = {"backup.to": str(usb / "lapel"), "backup.keep": 2}
     memory.settings = memory.settings.changed(changes, home)
-    schedule = BackupSchedule(memory, machine.clock)
+    job = BackupSchedule(memory, machine.clock)
 
     def wait(hours):
         machine.uptime += hours * 3600
-        schedule.tick()
+        job.tick()
         return sorted(int(path.name.split("-")[2]) for path in usb.glob("lapel/*.lapel-backup"))
 
     return wait
@@ -49,7 +49,8 @@ def test_it_waits_for_a_key_and_follows_a_new_one(memory, after):
 
 
 def test_an_unplugged_disk_is_a_warning_until_it_is_back(memory, key, after, usb, monkeypatch):
-    monkeypatch.setattr(create, "on_same_disk", lambda *_: not (usb / "mounted").exists())
+    for module in (create, schedule):
+        monkeypatch.setattr(module, "on_same_disk", lambda *_: not (usb / "mounted").exists())
     (usb / "mounted").touch()
     assert after(0) == [1] and not backup_status(memory).warnings
     away = usb.rename(usb.with_name("away"))

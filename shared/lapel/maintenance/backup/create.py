@@ -14,6 +14,7 @@ from lapel.maintenance.backup.archive import scratch_for, writing, writing_in
 from lapel.maintenance.backup.receipts import note_backed_up
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
 from lapel.maintenance.backup.retention import Rotation, Series, on_same_disk
+from lapel.maintenance.backup.schedule import seems_unplugged
 from lapel.maintenance.backup.snapshot import snapshot
 from lapel.memory import Memory
 from lapel.memory.ledger.backup_log import Backup, BackupState
@@ -83,14 +84,10 @@ def scheduled_folder(memory: Memory) -> Path | None:
 
 
 def prepare_scheduled_folder(memory: Memory, folder: Path) -> None:
-    """Make the folder, unless its disk seems to be unplugged.
-
-    An unplugged disk leaves its mount point behind, and backups there would fill the card.
-    """
+    """Make the folder, unless its disk seems to be unplugged."""
     last = BackupState.load(memory.store).last_in(folder)
     with writing_in(folder):
-        nearest = folder if folder.exists() else folder.parent
-        if last and not last.same_disk and on_same_disk(nearest, memory.home):
+        if seems_unplugged(last, folder, memory.home):
             raise BackupError(
                 f"The disk that had {folder} seems to be unplugged: plug it in. "
                 f"If the folder has moved to the hub's disk, run `lapel backup --to {folder}` once"

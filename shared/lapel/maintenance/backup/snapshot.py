@@ -9,6 +9,7 @@ import sqlcipher3
 from lapel.errors import BackupError
 from lapel.maintenance.backup.archive import pieces_of
 from lapel.store.database import WAIT_SECONDS
+from lapel.store.sqlite import being_copied
 
 _PAGES_AT_ONCE = 1024
 _DISK_ERRORS = ("disk is full", "disk I/O error", "unable to open", "readonly database")
@@ -31,8 +32,7 @@ def snapshot(
     """
 
     def check_stop(*_: int) -> None:
-        if stopping():
-            raise BackupError("The backup was stopped before it was complete")
+        refuse_if_stopping(stopping)
 
     def pieces() -> Iterator[bytes]:
         for piece in pieces_of(scratch):
@@ -43,7 +43,8 @@ def snapshot(
     try:
         scratch.touch(mode=0o600)
         try:
-            _copy(path, key, scratch, check_stop)
+            with being_copied(path):
+                _copy(path, key, scratch, check_stop)
             if without:
                 _empty(scratch, key, without)
             _check(scratch, key, stopping)
@@ -53,6 +54,11 @@ def snapshot(
         yield pieces()
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def refuse_if_stopping(stopping: Callable[[], bool]) -> None:
+    if stopping():
+        raise BackupError("The backup was stopped before it was complete")
 
 
 def opens(path: Path, key: bytes) -> bool:

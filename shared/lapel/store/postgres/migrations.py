@@ -19,7 +19,7 @@ Row-level security would not do: it does not hold for a superuser.
 """
 LOCKS = 0x4C41504C
 """The first half of each advisory lock's key. The second is a tenant, or one of these."""
-MIGRATING, MOVING = -1, -2
+MIGRATING, MOVING, BACKING_UP = -1, -2, -3
 
 _SQL = Path(__file__).parent
 REPLICA_SCHEMA: Schema = {1: [_SQL / "replica.sql"], 2: [_SQL / "ancestry.sql"]}
