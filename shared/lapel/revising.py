@@ -17,6 +17,7 @@ from lapel.privacy.redaction import Redactor, is_summary
 from lapel.store import Store, lookups
 from lapel.store.history import Cause
 from lapel.text.dates import Prefer, find_dates
+from lapel.types.duplicates import is_twin
 from lapel.types.inputs import ME, UNKNOWN, readable_voices, speaker_id
 from lapel.types.kinds import Episode, EventType, Fact, Kind
 from lapel.types.records import Author, Operation, Record, Role, new_id
@@ -99,6 +100,8 @@ def _revise(store: Store, new: Record, cause: Cause) -> None:
     Redactor(store).unfile(new.id)
     store.put(new, cause)
     for kept in store.get_all(dependents):
+        if is_twin(kept) and kept.author is not Author.USER:
+            continue  # it is filed again; a change by the user here would beat their edit elsewhere
         followed = _with_change(kept, old, new) if kept.sources[0].id == new.id else kept
         followed = _first_said(store, _with_owner(followed, old.speaker, new.speaker))
         if followed != kept:

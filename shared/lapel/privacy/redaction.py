@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from lapel.store import Store
+from lapel.store.database import is_hub
 from lapel.store.history import Cause
 from lapel.store.lookups import replaced_by
 from lapel.store.outbox import WORDS_OF
@@ -24,7 +25,7 @@ from lapel.text.spans import (
     opening,
     shifted,
 )
-from lapel.types.duplicates import is_twin
+from lapel.types.duplicates import as_twin, is_twin
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Episode, EventType, Kind, Resource
@@ -43,6 +44,7 @@ EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
 REINSTATED = Cause(Operation.UPDATE, "the fact that replaced it was erased")
 SAID_DONE = "it was said to be done"
 _REOPENED = Cause(Operation.UPDATE, "the turn that ticked it off has changed")
+_READ_AGAIN = Cause(Operation.DELETE, "it was set aside when its turns were read again")
 _REWORDED = (EDITED.reason, _HISTORY_ERASED.reason)
 """The steps that show a rewording even after the history has lost its texts."""
 
@@ -82,6 +84,13 @@ def tick_of(record: Record) -> Source | None:
     is_ticked = record.owner and record.done and record.author is not Author.USER
     has_tick = is_ticked and record.sources and record.sources[-1].role is Role.REPEATS
     return record.sources[-1] if has_tick else None
+
+
+def is_shared(store: Store, record: Record) -> bool:
+    """Whether another replica may hold it, and so an edit of it that has not arrived yet."""
+    if not record.may_sync:
+        return False
+    return not is_hub(store.database) or bool(store.outbox.known_among([record.id]))
 
 
 class Redactor:
@@ -140,6 +149,19 @@ class Redactor:
             self._detach(dependent, id)
         if record.conversation and not record.sources:
             self._summarise_again(record.conversation)
+
+    def set_aside(self, record: Record) -> None:
+        """Undo a derived record without erasing it, which would win against an edit elsewhere.
+
+        It becomes a twin. What is next filed from the same words takes its id.
+        """
+        if is_twin(record):
+            return
+        sources = tuple(source for source in record.sources if source.role is not Role.REPEATS)
+        self._store.put(as_twin(replace(record, sources=sources)), _READ_AGAIN)
+        self._reinstate(record)
+        for dependent in self._dependents(record.id):
+            self._detach(dependent, record.id)
 
     def spare_secrets(self, ids: Collection[str]) -> None:
         """Unlinks vault entries from records that are about to be erased, so that they survive."""
@@ -212,8 +234,16 @@ class Redactor:
         """Undo what a reasoner made of a record, and queue it to be read again."""
         for dependent in self._dependents(id):
             is_made = _is_reasoned(dependent) or is_generated(dependent)
-            if dependent.author is not Author.USER and is_made:
+            if dependent.author is Author.USER or not is_made:
+                continue
+            if _only_repeats(dependent, id) or not is_shared(self._store, dependent):
                 self._detach(dependent, id)
+                continue
+            if is_summary(dependent):
+                self._reduce_to_quotation(dependent)
+            else:
+                self.set_aside(dependent)
+            self._read_again(source.id for source in dependent.sources)
         self._store.drop_echoes(id)
         self._read_again([id])
 
@@ -253,6 +283,15 @@ class Redactor:
             else:
                 self.withdraw(dependent.id, replace(cause, reason="its source is private"))
         self._read_again([id])
+
+    def _reduce_to_quotation(self, summary: Record) -> None:
+        """It keeps its id and none of a model's words, until filing renews it."""
+        stated = summary.sources[0]
+        turn = self._store.get(stated.id)
+        assert isinstance(summary.fields, Episode)
+        text = (turn.text[stated.start : stated.end] if turn else "") or BLANK
+        fields = replace(summary.fields, title="", imported_title=False, imported_text=False)
+        self._store.put(replace(summary, text=text, fields=fields, sources=(stated,)))
 
     def _ask_others_to_blank(self, record: Record, told: Iterable[Source]) -> None:
         """Leaves a `WORDS_OF` tombstone, so that other replicas blank the turns missing here.

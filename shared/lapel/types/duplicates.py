@@ -1,4 +1,5 @@
 """A twin is a record that the cloud merged into another, the survivor: two hubs heard the same.
+A record that was set aside, so that its turns can be read again, is a twin too.
 
 It is retired rather than erased, because an erasure would win against an edit that the user is
 making on an offline hub. Its turns become `STATES` sources of the survivor, and `EXPLAINS` sources

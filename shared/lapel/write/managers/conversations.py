@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import TypeVar
 
-from lapel.privacy.redaction import BLANK, Redactor, is_summary
+from lapel.privacy.redaction import BLANK, Redactor, is_shared, is_summary
 from lapel.reasoning.interface import Cited, Claim, Commitment, ConversationReading, HowTo, Reading
 from lapel.reasoning.local.terms import terms
 from lapel.store import Store
-from lapel.store.database import is_hub
 from lapel.store.history import Cause
 from lapel.store.lookups import replaced_by
-from lapel.types.duplicates import as_twin
+from lapel.types.duplicates import as_twin, is_twin
 from lapel.types.generated import is_generated
 from lapel.types.kinds import OVERHEARD, CoreFact, EventType, Fact, Kind
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
@@ -64,7 +63,7 @@ def texts_of(found: ConversationReading) -> list[str]:
 def clear_earlier(
     store: Store, turns: Sequence[Record], found: ConversationReading, is_short: bool
 ) -> None:
-    """Erases what the local models filed from these turns, and is not in `found`.
+    """Sets aside what the local models filed from these turns, and is not in `found`.
 
     The facts that it had retired hold again. What an LLM filed stays, unless a turn that it saw has
     made it private. So does what was filed at once from talk that `is_short`, but for a to-do that
@@ -75,7 +74,7 @@ def clear_earlier(
         if not is_generated(record) and _stays(store, record, found, is_short):
             continue
         if record.author is Author.LOCAL or record.private != turns[0].private:
-            Redactor(store).erase(record.id)
+            _clear(store, record, turns)
             again |= {source.id for source in record.sources}
     store.jobs.add(each.id for each in store.get_all(again - ids) if not each.sources)
 
@@ -83,11 +82,26 @@ def clear_earlier(
 def clear_for_llm(store: Store, turns: Sequence[Record], found: ConversationReading) -> None:
     """The same before an LLM's findings are filed, which replace its earlier ones too."""
     for record in _outdone(store, turns, found):
+        _clear(store, record, turns)
+
+
+def _clear(store: Store, record: Record, turns: Sequence[Record]) -> None:
+    if record.private == turns[0].private:
+        Redactor(store).set_aside(record)
+    else:
         Redactor(store).erase(record.id)
 
 
+def _erase_leftovers(builder: RecordBuilder) -> None:
+    """What was set aside and not filed again stays only if an edit of it may be on its way."""
+    store = builder.store
+    for record in store.get_all(each.id for each in builder.filed if is_twin(each)):
+        if is_twin(record) and record.author is not Author.USER and not is_shared(store, record):
+            Redactor(store).erase(record.id)
+
+
 def set_aside_earlier(store: Store, turns: Sequence[Record], found: ConversationReading) -> None:
-    """The same in the cloud, where an erasure would win against an edit on an offline hub.
+    """The same in the cloud, whose LLM files its findings under ids of their own.
 
     What a hub filed at once stays, and so does a fact that has retired another.
     """
@@ -119,6 +133,8 @@ def _superseded(
         record = store.get(listed.id)
         if record is None or record.sources[0].id not in ids or not _is_replaceable(store, record):
             continue
+        if is_twin(record) and record.private == turns[0].private:
+            continue
         if record.private != turns[0].private or not _is_found_again(record, wanted, found):
             yield record
 
@@ -144,7 +160,7 @@ def _outdone(store: Store, turns: Sequence[Record], found: ConversationReading) 
 def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
     """Adds what is not there yet, and is not something that the user has dealt with."""
     # A to-do that was filed at once and has stayed may be stated by another of its sentences.
-    stayed = (r for r in builder.filed if r.owner and not is_generated(r))
+    stayed = (r for r in builder.filed if r.owner and not (is_generated(r) or is_twin(r)))
     settled = [Finding(_sort(record), record.text, less_tick(record)) for record in stayed]
     settled += _settled(builder.store, builder.turns)
 
@@ -162,6 +178,7 @@ def file_findings(builder: RecordBuilder, found: ConversationReading) -> None:
         episodic.file_commitment(builder, commitment)
     for decision in fresh(found.decisions):
         episodic.file_decision(builder, decision)
+    _erase_leftovers(builder)
 
 
 def _file_claim(builder: RecordBuilder, claim: Claim) -> None:
@@ -247,14 +264,13 @@ def _is_found_again(
 
 
 def _stays(store: Store, record: Record, found: ConversationReading, is_short: bool) -> bool:
-    """Of what was filed at once. On another replica, a tick or an edit would lose to its erasure.
+    """Of what was filed at once. A recent to-do that has synced keeps the words it was seen in.
 
     An old to-do of long talk is replaced all the same, since the user has asked for a refile.
     """
     if not _is_improved(record, found):
         return is_short
-    has_left = not is_hub(store.database) or bool(store.outbox.known_among([record.id]))
-    return has_left and (is_short or store.clock() - record.at < _RECENT)
+    return is_shared(store, record) and (is_short or store.clock() - record.at < _RECENT)
 
 
 def _is_improved(record: Record, found: ConversationReading) -> bool:

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from lapel.privacy.redaction import tick_of
 from lapel.reasoning.local.cues import any_of
+from lapel.reasoning.local.terms import terms
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.mentions import entity_key
+from lapel.types.duplicates import is_twin
 from lapel.types.generated import is_generated
 from lapel.types.inputs import UNKNOWN
-from lapel.types.kinds import Fields, Kind
+from lapel.types.kinds import Fact, Fields, Kind
 from lapel.types.records import Author, Operation, Record, Role, Source
 from lapel.types.vectors import Vector
 from lapel.write.managers.citations import note_citations
@@ -62,6 +64,8 @@ class RecordBuilder:
     def put(self, record: Record, how: Operation, why: str, source: Source) -> Record:
         if how is Operation.DELETE and not self._may_retire(record, source):
             return self.store.get(record.id) or record
+        if how is Operation.ADD and (earlier := self._set_aside_version(record)):
+            record, how, why = _in_place_of(earlier, record), Operation.UPDATE, "filed again"
         old = self.store.get(record.id) if self._notes_citations or self._spares_edits else None
         if self._spares_edits and old and old.author is Author.USER and how is not Operation.NOOP:
             return old
@@ -71,6 +75,14 @@ class RecordBuilder:
             added = (each for each in record.sources if not (old and each in old.sources))
             note_citations(self.store, record.id, added)
         return written
+
+    def _set_aside_version(self, new: Record) -> Record | None:
+        """What an earlier reading made of the same words. The cloud's LLM files beside it."""
+        if self._spares_edits:
+            return None
+        listed = (each.id for each in self.filed if is_twin(each) and _is_version_of(each, new))
+        free = filter(is_twin, self.store.get_all(listed))
+        return max(free, key=lambda each: len(terms(each.text) & terms(new.text)), default=None)
 
     def _may_retire(self, retired: Record, source: Source) -> bool:
         """Talk is full of stories and slips, so it takes more than a contradiction.
@@ -107,6 +119,35 @@ class RecordBuilder:
             for record in self.filed
             if isinstance(record.fields, fields) and _covered(source, less_tick(record))
         ]
+
+
+def _is_version_of(old: Record, new: Record) -> bool:
+    if (old.kind, old.event_type, old.private) != (new.kind, new.event_type, new.private):
+        return False
+    if old.author is Author.USER:
+        return False
+    if terms(old.text) == terms(new.text) and old.conversation == new.conversation:
+        return old.speaker == new.speaker or _covered(old.sources[0], new.sources)
+    return _covered(old.sources[0], new.sources) and not _are_other_facts(old, new)
+
+
+def _are_other_facts(old: Record, new: Record) -> bool:
+    """One sentence may hold several."""
+    if not (isinstance(old.fields, Fact) and old.object and new.object):
+        return False
+    return old.object != new.object and not terms(old.object) & terms(new.text)
+
+
+def _in_place_of(old: Record, new: Record) -> Record:
+    """Its history keeps the old wording, so it goes on citing all that may have lent that words."""
+
+    def is_cited(source: Source) -> bool:
+        spans = (each for each in new.sources if each.id == source.id)
+        lending = (each for each in spans if each.role is not Role.REPEATS)
+        return any(each.start <= source.start and source.end <= each.end for each in lending)
+
+    sources = (*new.sources, *(source for source in old.sources if not is_cited(source)))
+    return replace(new, id=old.id, sources=sources, redactions=old.redactions)
 
 
 def less_tick(record: Record) -> tuple[Source, ...]:
