@@ -85,7 +85,7 @@ class KeptAudio:
         count, oldest = 0, self._oldest()
         while self._store.audio.has_older(oldest):
             count += self._store.audio.drop_older(oldest, _ERASED_AT_ONCE)
-        # Not a scrub, unless a reader is in the way: that also rewrites the keyword index.
+        # Not a scrub, unless a reader is in the way: that also checks the keyword index.
         if count and not self._store.database.empty_log():
             self._store.note_erased_words()
         return count

@@ -43,13 +43,17 @@ class Erasures:
 
     def forget(self, target: Target, *, dry_run: bool = False) -> Erasure:
         """As `Memory.forget`."""
-        with self._store.transaction(keep=not dry_run):
+        if dry_run:
+            if not self._on_hub:
+                forget.target_for_hubs(self._store, target)  # it refuses what cannot be asked
+            return forget.preview(self._store, target)
+        with self._store.transaction():
             for_hubs = None if self._on_hub else forget.target_for_hubs(self._store, target)
-            erasure = forget.forget(self._store, target, dry_run=dry_run)
-            if for_hubs and not dry_run:
+            erasure = forget.forget(self._store, target, dry_run=False)
+            if for_hubs:
                 request = ask_hubs(self._store, replace(for_hubs, keep=erasure.kept))
                 erasure = replace(erasure, request=None if for_hubs.id else request.id)
-        self._cleanup.is_due |= not dry_run
+        self._cleanup.is_due = True
         return erasure
 
     def confirm_request(

@@ -107,6 +107,7 @@ class Memory:
         """Run after each erasure, for what holds capture outside the store, as a spool does."""
         self._cleanup = PendingCleanup()
         store.update_listings()
+        store.update_spellings()
         language_model = model_for(settings.language)
         self._local_reasoner = local = LocalReasoner(load_embedder(language_model))
         embedder = load_embedder(settings.models.text or language_model)
@@ -535,7 +536,8 @@ class Memory:
         since, until = aware(since, "since"), aware(until, "until")
         target = Target(id, conversation, person, since, until, checked_ids(keep))
         erasure = self.erasures.forget(target, dry_run=dry_run)
-        self.catch_up()
+        if not dry_run:
+            self.catch_up()
         return erasure
 
     def confirm_request(

@@ -8,9 +8,9 @@ from functools import cache
 from lapel.store.facts import NAME_PREDICATE as NAME_PREDICATE
 from lapel.store.facts import name_facts as name_facts
 from lapel.store.facts import wearer_names as wearer_names
+from lapel.store.spellings import LETTER
 from lapel.types.inputs import NAME_MASK as NAME_MASK
 
-_LETTER = r"[^\W\d_\u3040-\u9fff\uac00-\ud7af]"  # CJK text runs on without spaces
 _UNSPACED_NAME = re.compile(r"[\u4e00-\u9fff\uac00-\ud7af]{3}")
 _BETWEEN = re.compile(r"[\s-]+")
 _LONG_PART = re.compile(r"[^\s-]{4,}")
@@ -31,11 +31,14 @@ _AS_A_WORD = r"(?!\s+(?:I|you|he|she|it|we|they|the|this|that|\d+(?:st|nd|rd|th)
 
 def whole_words(pattern: str) -> str:
     """The pattern, where it is not part of a longer word."""
-    return f"(?<!{_LETTER})(?:{pattern})(?!{_LETTER})"
+    return f"(?<!{LETTER})(?:{pattern})(?!{LETTER})"
 
 
 def spellings(name: str) -> str:
-    """A pattern for the name in any spacing, with or without its accents."""
+    """A pattern for the name in any spacing, with or without its accents.
+
+    `store/spellings.py` must find all that it matches as whole words.
+    """
     if name.lower() in _ALSO_WORDS:
         return f"(?-i:{name.capitalize()}|{name.upper()}){_AS_A_WORD}"
     return r"[\s_-]+".join("".join(map(_accented, word)) for word in _BETWEEN.split(name))

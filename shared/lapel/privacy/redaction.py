@@ -5,7 +5,8 @@ is erased, and its other sources are queued to be filed again, so nothing else i
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
 from typing import Any
@@ -31,6 +32,9 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Episode, EventType, Kind, Resource
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 
+Edits = Mapping[str, Sequence[Edit]]
+"""By the id of the record whose text they change."""
+
 BLANK = "[forgotten]"
 
 # Fields whose values are Lapel's own terms, rather than anybody's words.
@@ -42,6 +46,7 @@ _QUOTED = Cause(Operation.UPDATE, "a turn that it was made from has changed")
 _HISTORY_ERASED = Cause(Operation.UPDATE, "its first wording went with a turn that has changed")
 EDITED = Cause(Operation.UPDATE, "edited", Author.USER)
 REINSTATED = Cause(Operation.UPDATE, "the fact that replaced it was erased")
+_BLANKED = Cause(Operation.UPDATE, "a fact in it was forgotten", Author.USER)
 SAID_DONE = "it was said to be done"
 _REOPENED = Cause(Operation.UPDATE, "the turn that ticked it off has changed")
 _READ_AGAIN = Cause(Operation.DELETE, "it was set aside when its turns were read again")
@@ -121,15 +126,8 @@ class Redactor:
         told = [span for span in spans if span.role is not Role.EXPLAINS and span.end > span.start]
         self._ask_others_to_blank(record, told)
         self.erase(id)
-        for source_id in dict.fromkeys(source.id for source in told if not is_summary(record)):
-            source = self._store.get(source_id)
-            if source and source.sources:
-                # The source is itself derived, so the words are in its own sources.
-                self.forget(source.id)
-            elif source and not (self._spare_private and source.private):
-                blanks = _blanks((s.start, s.end) for s in told if s.id == source_id)
-                cause = Cause(Operation.UPDATE, "a fact in it was forgotten", Author.USER)
-                self.rewrite(source, blanks, cause)
+        if not is_summary(record):
+            self._blank(told)
 
     def follow_tombstone(self, id: str) -> None:
         """If a synced tombstone is a `WORDS_OF` request, forgets that record and its words."""
@@ -159,9 +157,17 @@ class Redactor:
             return
         sources = tuple(source for source in record.sources if source.role is not Role.REPEATS)
         self._store.put(as_twin(replace(record, sources=sources)), _READ_AGAIN)
-        self._reinstate(record)
+        self.reinstate_predecessors(record)
         for dependent in self._dependents(record.id):
             self._detach(dependent, record.id)
+    def erase_all(self, ids: Collection[str]) -> None:
+        """As `erase` for each that is stored, but what many of them repeat is written once."""
+        going = set(ids)
+        for dependent in self._dependents(*ids):
+            self._drop_repeats(dependent, going)
+        for id in ids:
+            if self._store.get(id):
+                self.erase(id)
 
     def spare_secrets(self, ids: Collection[str]) -> None:
         """Unlinks vault entries from records that are about to be erased, so that they survive."""
@@ -180,19 +186,7 @@ class Redactor:
 
         `keep_edited` spares what the user has edited, which could not be derived again.
         """
-        for dependent in self._dependents(id):
-            spared = keep_edited and dependent.author is Author.USER
-            touched = {s.role for s in dependent.sources if s.id == id and _touched(s, edits)}
-            if touched and _is_edited_and_generated(dependent):
-                # The words that it states are still there, though the model saw others too.
-                spared = spared or touched == {Role.EXPLAINS}
-            if touched and not spared:
-                self._detach(dependent, id)
-                continue
-            self._shift(dependent, id, edits)
-            if touched:
-                self._drop_generated_words(dependent, edits, id)
-        self._read_again([id])
+        self._follow({id: edits}, keep_edited=keep_edited)
 
     def blank_in_edited(self, id: str, edits: Sequence[Edit], words: set[str]) -> None:
         """Blank a turn's forgotten words in the user's records, which `follow_edits` spares."""
@@ -222,7 +216,7 @@ class Redactor:
                 replace(s, start=0, end=0) if s.id == record.id and _touched(s, edits) else s
                 for s in dependent.sources
             )
-            self._shift(self._store.put(replace(dependent, sources=sources)), record.id, edits)
+            self._shift(self._store.put(replace(dependent, sources=sources)), {record.id: edits})
 
     def untick(self, id: str) -> None:
         """Opens the to-dos that this turn ticked off, edited ones too, before the turn changes."""
@@ -292,6 +286,51 @@ class Redactor:
         text = (turn.text[stated.start : stated.end] if turn else "") or BLANK
         fields = replace(summary.fields, title="", imported_title=False, imported_text=False)
         self._store.put(replace(summary, text=text, fields=fields, sources=(stated,)))
+    def _blank(self, told: Iterable[Source]) -> None:
+        spans = defaultdict(list)
+        for each in told:
+            spans[each.id].append((each.start, each.end))
+        for source in self._store.get_all(spans):
+            if source.sources:  # it is itself derived, so the words are in its own sources
+                self.forget(source.id)
+        turns = [e for e in self._store.get_all(spans) if not (self._spare_private and e.private)]
+        blanks = {turn.id: _blanks(spans[turn.id]) for turn in turns}
+        self._follow(blanks)
+        for turn in turns:
+            self._redact(with_text(turn, apply_edits(turn.text, blanks[turn.id])), _BLANKED)
+
+    def _follow(self, edits: Edits, *, keep_edited: bool = False) -> None:
+        """For many texts at once, so that a record which rests on all of them is written once."""
+        for dependent in self._dependents(*edits):
+            touched: dict[str, set[Role]] = defaultdict(set)
+            for source in dependent.sources:
+                if _touched(source, edits.get(source.id, ())):
+                    touched[source.id].add(source.role)
+            lost = [id for id, roles in touched.items() if _loses(dependent, roles, keep_edited)]
+            if staying := self._detach_all(dependent, lost):
+                self._shift(staying, edits)
+                if len(lost) < len(touched):
+                    self._drop_generated_words(staying, edits)
+        self._read_again(edits)
+
+    def _detach_all(self, dependent: Record, ids: Collection[str]) -> Record | None:
+        """Returns the record as it is then, unless it has been erased."""
+        dependent = self._drop_repeats(dependent, set(ids))
+        left = {source.id for source in dependent.sources}
+        record: Record | None = dependent
+        for id in ids:
+            if record and id in left:
+                self._detach(record, id)
+                record = self._store.get(dependent.id)
+        return record
+
+    def _drop_repeats(self, dependent: Record, ids: set[str]) -> Record:
+        """Detach it from those that only repeat it. Not a to-do, which one may have ticked off."""
+        needed = {each.id for each in dependent.sources if each.role is not Role.REPEATS}
+        sources = tuple(e for e in dependent.sources if e.id in needed or e.id not in ids)
+        if dependent.owner or not needed or sources == dependent.sources:
+            return dependent
+        return self._store.put(replace(dependent, sources=sources))
 
     def _ask_others_to_blank(self, record: Record, told: Iterable[Source]) -> None:
         """Leaves a `WORDS_OF` tombstone, so that other replicas blank the turns missing here.
@@ -314,9 +353,9 @@ class Redactor:
         dependents = self._store.dependents(*(source.id for source in told))
         return [each for each in dependents if is_twin(each) and each.sources[0] in told]
 
-    def _dependents(self, id: str) -> Iterable[Record]:
+    def _dependents(self, *ids: str) -> Iterable[Record]:
         """Yields each dependent freshly read, since handling one may change the next."""
-        for listed in self._store.dependents(id):
+        for listed in self._store.dependents(*ids):
             dependent = self._store.get(listed.id)
             if dependent and not (self._spare_private and dependent.private):
                 yield dependent
@@ -327,7 +366,7 @@ class Redactor:
         if sources := _sources_without(dependent, source_id, ticks):
             self._put_without(dependent, source_id, sources)
             if any(s.id == source_id and s.role is not Role.REPEATS for s in dependent.sources):
-                self._drop_generated_words(dependent)
+                self._drop_generated_words(dependent, {})
         else:
             self.erase(dependent.id)
             self._read_again(source.id for source in dependent.sources)
@@ -346,14 +385,12 @@ class Redactor:
         steps = self._store.history.of(record) if record.owner and record.done else []
         return any((step.reason, step.source) == (SAID_DONE, id) for step in steps[-1:])
 
-    def _drop_generated_words(
-        self, old: Record, edits: Sequence[Edit] = (), edited: str = ""
-    ) -> None:
+    def _drop_generated_words(self, old: Record, edits: Edits) -> None:
         """A generated record that stays for the user's sake may hold words that are about to go.
 
         If they reworded it, its history loses its texts. If they only ticked it off or restored it,
         it becomes a quotation of its span, for as long as it has one. `edits` are those that the
-        turn `edited` has yet to get.
+        turns have yet to get.
         """
         record = self._store.get(old.id) if _is_edited_and_generated(old) else None
         if record is None:
@@ -363,7 +400,7 @@ class Redactor:
         if len({step.text for step in steps}) > 1:
             self._redact(record, _HISTORY_ERASED)
         elif turn and record.sources[0].end and not _may_be_reworded(record, steps):
-            text = apply_edits(turn.text, edits if turn.id == edited else ())
+            text = apply_edits(turn.text, edits.get(turn.id, ()))
             quotation = text[record.sources[0].start : record.sources[0].end].strip() or BLANK
             is_a_sentence = (
                 record.event_type is EventType.COMMITMENT or record.kind is Kind.SEMANTIC
@@ -371,12 +408,12 @@ class Redactor:
             if is_a_sentence and quotation != record.text:
                 self._redact(replace(record, text=quotation), _QUOTED)
 
-    def _shift(self, dependent: Record, source_id: str, edits: Sequence[Edit]) -> None:
+    def _shift(self, dependent: Record, edits: Edits) -> None:
         def moved(source: Source) -> Source:
-            start, end = shifted((source.start, source.end), edits)
+            start, end = shifted((source.start, source.end), edits[source.id])
             return replace(source, start=start, end=end)
 
-        sources = tuple(moved(s) if s.id == source_id else s for s in dependent.sources)
+        sources = tuple(moved(s) if s.id in edits else s for s in dependent.sources)
         if sources != dependent.sources:
             self._store.put(replace(dependent, sources=sources))
 
@@ -410,6 +447,14 @@ def _is_reasoned(record: Record) -> bool:
 
 def _is_edited_and_generated(record: Record) -> bool:
     return record.author is Author.USER and is_generated(record) and not is_summary(record)
+
+
+def _loses(dependent: Record, touched: set[Role], keep_edited: bool) -> bool:
+    """Whether it loses a source in which the spans with these roles are about to change."""
+    if keep_edited and dependent.author is Author.USER:
+        return False
+    # The words that it states are still there, though the model saw others too.
+    return not (_is_edited_and_generated(dependent) and touched == {Role.EXPLAINS})
 
 
 def _may_be_reworded(record: Record, steps: Sequence[Revision]) -> bool:

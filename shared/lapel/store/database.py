@@ -40,7 +40,7 @@ class KeywordIndex(Protocol):
     def holders(self, phrases: Sequence[str], below: int, limit: int) -> NDArray[np.int64]:
         """Row numbers, less than `below`, of the latest records with any of the phrases."""
 
-    def rewrite(self) -> None:
+    def scrub(self) -> None:
         """Leave no trace of deleted words."""
 
     def substring(self, places: Iterable[str]) -> tuple[str, str]:

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from lapel.store.database import Database
 
+# As bytes, since a key may end in the middle of a character.
+_NEXT_WORD = "SELECT CAST(term AS BLOB) FROM words_in_use WHERE term >= CAST(? AS TEXT) LIMIT 1"
+
 
 class Fts:
     def __init__(self, database: Database) -> None:
@@ -36,12 +39,25 @@ class Fts:
         )
         return np.fromstring(listed or "", np.int64, sep=",")
 
-    def rewrite(self) -> None:
-        """Merge the index, since the keys of its pages still hold prefixes of deleted words."""
-        # `optimize` leaves a lone segment as it is, so give it a second one to merge.
-        self.insert(0, "0")
-        self._database.run("INSERT INTO words (words) VALUES ('optimize')")
-        self.delete(0, "0")
+    def scrub(self) -> None:
+        """Merge the index if the key of one of its pages is the start of a deleted word alone.
+
+        FTS5's secure deletion clears the pages, but not their keys. Looking takes no write lock.
+        Each key has a "0" before the word.
+        """
+        database = self._database
+        keys = database.column("SELECT DISTINCT substr(term, 2) FROM words_idx WHERE term > x'30'")
+        if all(map(self._starts_a_word, keys)):
+            return
+        with database.transaction():
+            # `optimize` leaves a lone segment as it is, so give it a second one to merge.
+            self.insert(0, "0")
+            database.run("INSERT INTO words (words) VALUES ('optimize')")
+            self.delete(0, "0")
+
+    def _starts_a_word(self, key: bytes) -> bool:
+        word = self._database.value(_NEXT_WORD, key)
+        return word is not None and bool(word.startswith(key))
 
     def substring(self, places: Iterable[str]) -> tuple[str, str]:
         classes = (f"[{each}]" if len(each) > 1 or each in "*?[" else each for each in places)

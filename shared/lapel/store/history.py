@@ -5,6 +5,7 @@ from datetime import datetime
 
 from lapel.store.database import Database
 from lapel.store.rows import micros, moment
+from lapel.store.spellings import Part, Spellings
 from lapel.types.records import Author, Operation, Record, Revision
 
 
@@ -21,6 +22,7 @@ class Cause:
 class History:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._spellings = Spellings(database)
 
     def note(self, n: int, cause: Cause, at: datetime, text_before: str | None) -> None:
         self._database.run(
@@ -29,9 +31,11 @@ class History:
             *(n, cause.operation, micros(at), cause.reason, cause.author, cause.source),
             *(text_before, n),
         )
+        self._spellings.add(n, Part.HISTORY, text_before or "")
 
     def drop_texts(self, n: int) -> None:
         self._database.run("UPDATE history SET text_before = NULL WHERE n = ?", n)
+        self._spellings.drop(n, Part.HISTORY)
 
     def of(self, record: Record) -> list[Revision]:
         """Oldest first. Only changed texts are stored, so it is read from the present backwards."""

@@ -1,4 +1,4 @@
-"""Finding records by their words: through the keyword index, or by reading every record."""
+"""Finding records by their words: through the indexes, or by reading every record."""
 
 import json
 import re
@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from lapel.store.database import Database
+from lapel.store.database import LISTED, Database, Row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Numbers
+from lapel.store.spellings import NOT_NAMES, Spellings, field_texts
 from lapel.text.spans import find_outside_placeholders
 from lapel.types.kinds import Episode, EventType, Fact, Resource
 from lapel.types.records import Record
@@ -18,29 +19,16 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 _CHARACTER = re.compile(f"([{_UNSPACED}])")
 _WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
 
-# The fields that hold somebody's words rather than Lapel's own terms. The items of any list count
-# too.
-_TEXT_FIELDS = {
-    "title",
-    "summary",
-    "description",
-    "subject",
-    "alias",
-    "aspect",
-    "object",
-    "condition",
-    "owner",
-}
-_NOT_NAMES = ("me", "unknown")
+_AT_ONCE = 1000  # records
 _ALL_WORDS = f"""\
 SELECT n, concat_ws(
     '\n',
     text,
     CASE WHEN ? = 1 THEN ref END,
-    CASE WHEN speaker NOT IN {_NOT_NAMES} THEN speaker END,
+    CASE WHEN speaker NOT IN {NOT_NAMES} THEN speaker END,
     (SELECT string_agg(text_before, '\n') FROM history WHERE n = records.n)
 ), CASE WHEN event_type IS DISTINCT FROM '{EventType.UTTERANCE}' THEN fields END
-FROM records WHERE kind != 'vault' AND n > ? AND {{only}} ORDER BY n LIMIT 1000
+FROM records WHERE kind != 'vault' AND {{only}}
 """
 
 
@@ -72,8 +60,11 @@ class KeywordTable:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._index = database.keywords
+        self._spellings = Spellings(database)
 
     def replace(self, n: int, old: Record | None, new: Record | None) -> None:
+        if new:
+            self._spellings.replace(n, old, new)
         before = indexed(old) if old else None
         after = indexed(new) if new else None
         if before == after:
@@ -104,35 +95,40 @@ class KeywordTable:
             *(*parameters, *(pattern for _, pattern in tests), limit),
         )
 
-    def matching(self, pattern: re.Pattern[str], id: str | None, *, refs: bool) -> list[int]:
+    def matching(
+        self, pattern: re.Pattern[str], id: str | None, *, refs: bool, names: Collection[str] = ()
+    ) -> list[int]:
         """Row numbers of the records whose words, present or earlier, match the pattern.
 
-        Without an `id`, it reads every record.
+        It reads every record, unless it has an `id`, or the `names` of which the pattern is made.
         """
-        sql = _ALL_WORDS.format(only="id = ?" if id else "? IS NULL")
-        matching, last = list[int](), 0
-        while rows := self._database.rows(sql, refs, last, id or None):
-            for n, words, fields in rows:
-                if fields:
-                    words = "\n".join([words, *_field_texts(json.loads(fields), False)])
-                if pattern.search(words) and find_outside_placeholders(pattern, words):
-                    matching.append(n)
-            last = rows[-1][0]
+        if id:
+            rows: Iterable[Row] = self._database.rows(_ALL_WORDS.format(only="id = ?"), refs, id)
+        elif names and (numbers := self._spellings.candidates(names)) is not None:
+            rows = self._words_of(numbers, refs)
+        else:
+            rows = self._all_words(refs)
+        matching = []
+        for n, words, fields in rows:
+            if fields:
+                words = "\n".join([words, *field_texts(json.loads(fields))])
+            if pattern.search(words) and find_outside_placeholders(pattern, words):
+                matching.append(n)
         return matching
 
-    def rewrite(self) -> None:
-        self._index.rewrite()
+    def scrub(self) -> None:
+        self._index.scrub()
 
+    def _words_of(self, numbers: list[int], refs: bool) -> Iterator[Row]:
+        sql = _ALL_WORDS.format(only=f"n {LISTED}")
+        for start in range(0, len(numbers), _AT_ONCE):
+            yield from self._database.rows(sql, refs, json.dumps(numbers[start : start + _AT_ONCE]))
 
-def _field_texts(value: object, wanted: bool) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, each in value.items():
-            yield from _field_texts(each, key in _TEXT_FIELDS)
-    elif isinstance(value, list):
-        for each in value:
-            yield from _field_texts(each, True)
-    elif wanted and isinstance(value, str) and value not in _NOT_NAMES:
-        yield value
+    def _all_words(self, refs: bool) -> Iterator[Row]:
+        sql, last = _ALL_WORDS.format(only=f"n > ? ORDER BY n LIMIT {_AT_ONCE}"), 0
+        while rows := self._database.rows(sql, refs, last):
+            yield from rows
+            last = rows[-1][0]
 
 
 def _spaced(text: str) -> str:

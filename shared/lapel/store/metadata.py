@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from lapel.store.database import LISTED, Database
+from lapel.store.spellings import Spellings
 
 Metadata = dict[str, Any]
 MASKINGS = "metadata_maskings"
@@ -36,19 +37,36 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 class MetadataTable:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._spellings = Spellings(database)
 
     def keep(self, id: str, batch: str, metadata: Metadata) -> None:
         """Set a record's metadata. If it already has some, its batch does not change."""
-        self._database.run(
-            "INSERT INTO annotations (id, batch, metadata) VALUES (?, ?, ?) "
-            "ON CONFLICT (id) DO UPDATE SET metadata = excluded.metadata",
-            *(id, batch, json.dumps(metadata)),
-        )
+        with self._database.transaction():
+            self._database.run(
+                "INSERT INTO annotations (id, batch, metadata) VALUES (?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET metadata = excluded.metadata",
+                *(id, batch, json.dumps(metadata)),
+            )
+            self._spellings.set_metadata(id, metadata)
 
-    def mask(self, pattern: re.Pattern[str], mask: str, but: Callable[[str], bool]) -> list[str]:
-        """Replace each match in the metadata of all `but` some ids. Returns those that had one."""
-        changed = []
-        for id, text in self._database.rows("SELECT id, metadata FROM annotations"):
+    def mask(
+        self,
+        pattern: re.Pattern[str],
+        mask: str,
+        but: Callable[[str], bool],
+        names: Collection[str] = (),
+    ) -> list[str]:
+        """Replace each match in the metadata of all `but` some ids. Returns those that had one.
+
+        It reads all metadata, unless it has the `names` of which the pattern is made.
+        """
+        changed, sql = [], "SELECT id, metadata FROM annotations"
+        if names and (numbers := self._spellings.candidates(names)) is not None:
+            only = f"id IN (SELECT id FROM records WHERE n {LISTED})"
+            rows = self._database.rows(f"{sql} WHERE {only}", json.dumps(numbers))
+        else:
+            rows = self._database.rows(sql)
+        for id, text in rows:
             old = json.loads(text)
             new = map_strings(old, lambda words: pattern.sub(mask, words))
             if new != old and not but(id):
@@ -71,7 +89,9 @@ class MetadataTable:
             )
 
     def drop(self, id: str) -> None:
-        self._database.run("DELETE FROM annotations WHERE id = ?", id)
+        with self._database.transaction():
+            self._database.run("DELETE FROM annotations WHERE id = ?", id)
+            self._spellings.set_metadata(id, {})
 
     def of(self, ids: Iterable[str]) -> dict[str, Metadata]:
         sql = f"SELECT id, metadata FROM annotations WHERE id {LISTED}"

@@ -4,7 +4,7 @@ import copy
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -33,6 +33,7 @@ from lapel.store.replica import ReplicaTables
 from lapel.store.rows import COLUMNS, HIDDEN, from_row, micros, to_row
 from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
+from lapel.store.spellings import SPELLED_AS, SPELLINGS_VERSION, Spellings
 from lapel.store.vectors import VECTOR_MODEL, Vectors
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Page, Record, Role, Source
@@ -46,19 +47,14 @@ _SQL = Path(__file__).parent / "schema"
 # Keep this order: a repair looks for each table where a new store has it.
 _FIRST, _LAST = ("records", "search"), ("scopes", "listings", "commitments")
 _HUB = ("vault", "synced", "capture", "voices", "pictures", "sessions", "hub_sync", "logins")
+_HUB_4 = ("hub_4", "namings", "audio", "spellings")
 HUB_SCHEMA: Schema = {
     3: [_SQL / f"{topic}.sql" for topic in (*_FIRST, *_HUB, *_LAST)],
-    4: [
-        _SQL / "hub_4.sql",
-        _SQL / "namings.sql",
-        _SQL / "audio.sql",
-        _SQL / "ancestry.sql",
-        _SQL / "hub_ancestry.sql",
-    ],
+    4: [_SQL / f"{topic}.sql" for topic in (*_HUB_4, "ancestry", "hub_ancestry")],
 }
 REPLICA_SCHEMA: Schema = {
     2: [_SQL / f"{topic}.sql" for topic in (*_FIRST, "replica", "refinement", *_LAST)],
-    3: [_SQL / "ancestry.sql", _SQL / "replica_ancestry.sql"],
+    3: [_SQL / f"{topic}.sql" for topic in ("spellings", "ancestry", "replica_ancestry")],
 }
 
 _SLOTS = ", ".join("?" * len(COLUMNS.split(",")))
@@ -78,6 +74,7 @@ class Store:
         self.database = database
         self.clock = clock
         self.keywords = KeywordTable(database)
+        self.spellings = Spellings(database)
         self.sketches = Sketches(database)
         self.vectors = Vectors(database, self.sketches)
         self.mentions = Mentions(database)
@@ -204,13 +201,15 @@ class Store:
                 if record.scope.startswith(HIDDEN)
             ]
 
+    def hidden_ids(self) -> list[str]:
+        sql = "SELECT id FROM records WHERE scope != '' AND scope GLOB ?"
+        return self.database.column(sql, f"{HIDDEN}*") if is_hub(self.database) else []
+
     @contextmanager
     def unhidden(self) -> Iterator[None]:
         """A transaction in which nothing is hidden, so that an erasure reaches all records."""
-        sql = "SELECT id FROM records WHERE scope != '' AND scope GLOB ?"
         with self.transaction():
-            ids = self.database.column(sql, f"{HIDDEN}*") if is_hub(self.database) else []
-            if not ids:
+            if not (ids := self.hidden_ids()):
                 yield
                 return
             self.unhide(ids)
@@ -247,8 +246,8 @@ class Store:
             return True
         with self.transaction():
             self.person_choices.drop_erased()
-            self.keywords.rewrite()
             self.set_meta(_UNSCRUBBED, "log")
+        self.keywords.scrub()
         if not self.database.empty_log():
             return False
         # Unless something else was erased meanwhile.
@@ -336,10 +335,19 @@ class Store:
         return self.where("instr(text || speaker || fields, ?)", text)
 
     def containing(
-        self, pattern: re.Pattern[str], id: str | None = None, *, refs: bool = False
+        self,
+        pattern: re.Pattern[str],
+        id: str | None = None,
+        *,
+        refs: bool = False,
+        names: Collection[str] = (),
     ) -> list[Record]:
-        """The records, or the one with `id`, whose words or earlier words hold a match."""
-        return list(self.numbered(self.keywords.matching(pattern, id, refs=refs)).values())
+        """The records, or the one with `id`, whose words or earlier words hold a match.
+
+        If the pattern matches only some `names`, as whole words, giving them saves reading all.
+        """
+        numbers = self.keywords.matching(pattern, id, refs=refs, names=names)
+        return list(self.numbered(numbers).values())
 
     def is_erased(self, id: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM tombstones WHERE id = ?", id))
@@ -404,6 +412,17 @@ class Store:
                     self.listings.replace(n, None, record)
             last = numbers[-1]
         self.set_meta(LISTED_AS, LISTINGS_VERSION)
+
+    def update_spellings(self) -> None:
+        """Fill the table of spellings if an earlier release did not. As `update_listings`."""
+        if self.meta(SPELLED_AS) == SPELLINGS_VERSION:
+            return
+        sql, last = "SELECT n FROM records WHERE n > ? ORDER BY n LIMIT ?", 0
+        while numbers := self.database.column(sql, last, _LISTED_AT_ONCE):
+            with self.transaction():
+                self.spellings.rebuild(self.with_hidden.numbered(numbers))
+            last = numbers[-1]
+        self.set_meta(SPELLED_AS, SPELLINGS_VERSION)
 
     def _set_scope(self, n: int, record: Record, scope: str) -> Record:
         moved = replace(record, scope=scope)

@@ -1,9 +1,12 @@
 """Queries on turns and sightings: what was said before, after and around a record."""
 
+import json
 from datetime import datetime
 
+from lapel.store.database import LISTED
 from lapel.store.rows import micros
 from lapel.store.selection import Selection
+from lapel.store.spellings import NOT_NAMES
 from lapel.store.store import Store
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
@@ -29,7 +32,10 @@ def speakers_of(store: Store, conversation: str) -> list[str]:
 
 
 def has_spoken(store: Store, speaker: str) -> bool:
-    return bool(store.database.value("SELECT 1 FROM records WHERE speaker = ? LIMIT 1", speaker))
+    sql = "SELECT 1 FROM records WHERE speaker = ?"
+    if speaker in NOT_NAMES or (numbers := store.spellings.candidates([speaker])) is None:
+        return bool(store.database.value(f"{sql} LIMIT 1", speaker))
+    return bool(store.database.value(f"{sql} AND n {LISTED} LIMIT 1", speaker, json.dumps(numbers)))
 
 
 def turns_by(

@@ -14,6 +14,7 @@ from lapel.store.agent_queries import ids_in_scopes
 from lapel.store.database import is_hub
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.namings import forget_speakers
+from lapel.store.preview import PreviewStore
 from lapel.store.rows import EPOCH
 from lapel.store.turns import has_spoken
 from lapel.store.voice_prints import VoicePrints
@@ -75,6 +76,14 @@ class Target:
         return "time" if self.person is None else "person"
 
 
+def preview(store: Store, target: Target) -> Erasure:
+    """What `forget` would do. It writes nothing, so no writer waits for it.
+
+    Except while a hub hides records for the cloud: only a transaction can show those.
+    """
+    return forget(store if store.hidden_ids() else PreviewStore(store), target, dry_run=True)
+
+
 def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
     redactor, traces = Redactor(store), None
     with store.transaction(keep=not dry_run), store.unhidden():
@@ -84,13 +93,16 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
                 if not dry_run:
                     _cover_spool(store, each)
                 _forget_person(store, redactor, each)
+                if not dry_run:
+                    _forget_names(store, each)
         elif target.id is None:
             _forget_all(store, redactor, target)
         elif is_summary(record := existing(store, target.id)):
             _forget_all(store, redactor, Target(conversation=record.conversation))
         else:
             redactor.forget(record.id)
-        store.person_choices.keep_on_shorter_names()
+        if not dry_run:
+            store.person_choices.keep_on_shorter_names()
         erasure = Erasure(redactor.erased, store.get_all(each.id for each in redactor.rewritten))
         return replace(erasure, kept=traces.spared, doubtful=traces.doubtful) if traces else erasure
 
@@ -186,9 +198,7 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
         )
     _forget_what_stands_alone(store, redactor, records)
     # What derives from them follows; a fact that was also said at another time is made again.
-    for record in records:
-        if not record.sources:
-            redactor.erase(record.id)
+    redactor.erase_all([record.id for record in records if not record.sources])
 
 
 def _forget_what_stands_alone(store: Store, redactor: Redactor, records: list[Record]) -> None:
@@ -200,22 +210,25 @@ def _forget_what_stands_alone(store: Store, redactor: Redactor, records: list[Re
 
 def _forget_person(store: Store, redactor: Redactor, traces: Traces) -> None:
     """What they said, and every turn that names them or states a fact about them."""
-    pattern, going = traces.pattern, traces.going
-    _forget_what_stands_alone(store, redactor, store.get_all(going))
-    for id in going:
-        if store.get(id):
-            redactor.erase(id)
-    left = (each for each in store.containing(pattern, refs=True) if not traces.spares(each))
+    pattern, names = traces.pattern, traces.person.spellings
+    _forget_what_stands_alone(store, redactor, store.get_all(traces.going))
+    redactor.erase_all(traces.going)
+    left = (e for e in store.containing(pattern, refs=True, names=names) if not traces.spares(e))
     redactor.mask(left, pattern, BLANK, refs=True)
-    if annotated := store.metadata.mask(pattern, BLANK, but=traces.spares_metadata):
+    if annotated := store.metadata.mask(pattern, BLANK, traces.spares_metadata, names):
         redactor.rewritten += store.get_all(annotated)
         store.note_erased_words()
+
+
+def _forget_names(store: Store, traces: Traces) -> None:
+    """Take them out of the log of namings, and of the user's choices of who is who."""
     if forget_speakers(store.database, lambda name: _is_theirs(name, traces, store)):
         store.note_erased_words()
     if traces.choices:
         store.person_choices.replace(traces.choices, ())
     store.person_choices.keep_on_shorter_names()  # before a role is taken from it
-    if store.person_choices.drop_name(pattern) or traces.choices:
+    choices = store.person_choices
+    if (choices.all() and choices.drop_name(traces.pattern)) or traces.choices:
         store.note_erased_words()
 
 

@@ -10,7 +10,7 @@ from lapel.errors import NotFoundError
 from lapel.privacy.names import (
     NAME_MASK,
     mask_names,
-    name_pattern,
+    name_forms,
     spellings,
     wearer_names,
     whole_words,
@@ -81,6 +81,7 @@ class Traces:
         self.speakers: set[str] = set()
         """Their names as a speaker, less those that someone else has spoken under."""
         self._spared: set[str] = set()
+        self._stated_in: dict[str, list[Record]] = defaultdict(list)
         self._kept: Collection[str] = ()
         self._is_private = False
 
@@ -146,8 +147,9 @@ class Traces:
 
     def _holders(self) -> list[Record]:
         # `containing` does not look into a mask, so such a name is sought by its parts.
-        parts = name_pattern(each for each in self.person.spellings if NAME_MASK in each)
-        return [r for each in (self.pattern, parts) if each for r in self._store.containing(each)]
+        names = self.person.spellings
+        parts = name_forms(each for each in names if NAME_MASK in each)
+        return [record for each in (names, parts) if each for record in _naming(self._store, each)]
 
     def _filed(self, person: ForgottenPerson) -> list[Record]:
         """The facts that are filed under them, or may be."""
@@ -190,6 +192,9 @@ class Traces:
         naming = {r.id: r for r in holders if self.pattern.search(f"{r.speaker}\n{r.text}")}
         told = {id: fact for fact in self._facts for id in _telling(self._store, fact)}
         turns = {r.id: r for r in (*naming.values(), *self._store.get_all(told)) if not r.sources}
+        for derived in self._store.dependents(*turns):
+            if not is_summary(derived):
+                self._stated_in[derived.sources[0].id].append(derived)
         verdicts = {
             id: _Whose.ANOTHERS if id in kept else self._whose(turn, told.get(id))
             for id, turn in turns.items()
@@ -235,14 +240,14 @@ class Traces:
         return min(verdicts, key=lambda each: each.value, default=_Whose.ANOTHERS)
 
     def _named_in(self, turn: Record) -> Iterator[_Whose]:
-        filed = [each for each in self._store.dependents(turn.id) if not is_summary(each)]
+        filed = self._stated_in[turn.id]
         for match in self.pattern.finditer(turn.text):
             if plain_words(match[0]) in map(plain_words, self._role_words):
                 yield _Whose.THEIRS if _is_the_wearers(turn, match) else _Whose.ANOTHERS
                 continue
             said = self._reference_at(turn, match)
             # A fact knows roles that the words beside the name do not give: "Ana is my sister".
-            fuller = [r for fact in filed for r in _filed_as(fact, said, turn, match)]
+            fuller = [r for fact in filed for r in _filed_as(fact, said, match)]
             yield from (self._of(each, turn) for each in fuller or [said])
 
     def _reference_at(self, turn: Record, match: re.Match[str]) -> Reference:
@@ -326,18 +331,15 @@ def _identified(
         raise NotFoundError(f"Nobody has the id {who!r}: see `lapel people`")
     # No fact has this name, but a turn may, and then its first name is theirs too.
     said = reference_to(who)
-    if said and said.name and not said.is_first_name and store.containing(_pattern([who])):
+    if said and said.name and not said.is_first_name and _naming(store, [who]):
         people = Directory.of(store, [ListedReference(said)])
         return people, people.candidates(said)
     return people, []
 
 
-def _filed_as(
-    fact: Record, said: Reference, turn: Record, match: re.Match[str]
-) -> Iterator[Reference]:
+def _filed_as(fact: Record, said: Reference, match: re.Match[str]) -> Iterator[Reference]:
     """The references with a role that a fact, stated in this part of the turn, has for the name."""
-    stated = fact.sources[0]
-    if said.is_first_name and stated.id == turn.id and stated.overlaps(*match.span()):
+    if said.is_first_name and fact.sources[0].overlaps(*match.span()):
         yield from (r for r, _ in references_in(fact) if r.role and r.words == said.words)
 
 
@@ -362,6 +364,10 @@ def _written(store: Store, name: str) -> set[str]:
 def _pattern(names: Iterable[str]) -> re.Pattern[str]:
     longest_first = sorted(names, key=lambda name: (-len(name), name))
     return re.compile(whole_words("|".join(map(spellings, longest_first))), re.IGNORECASE)
+
+
+def _naming(store: Store, names: Collection[str]) -> list[Record]:
+    return store.containing(_pattern(names), names=names)
 
 
 def _telling(store: Store, record: Record) -> list[str]:

@@ -8,10 +8,11 @@ from lapel.store.database import Row
 from lapel.store.keywords import indexed
 from lapel.store.rows import COLUMNS, from_row
 from lapel.store.sketches import TRAITS, signs, traits_of
+from lapel.store.spellings import SPELLED_AS, SPELLINGS_VERSION
 from lapel.types.records import WEARER_SCOPE, Record
 from lapel.types.vectors import Vector, restore
 
-TABLES = ("vectors", "unembedded", "sketches", "mentions", "listings")
+TABLES = ("vectors", "unembedded", "sketches", "mentions", "listings", "spellings")
 """With the keyword index, all that derives from the records."""
 
 _BATCH = 1000
@@ -47,6 +48,7 @@ def disagreements(store: Store) -> Counter[str]:
     """For each index, at least how many records it has wrong. The store is only read."""
     wrong = Counter({index: store.database.value(sql) for index, sql in _ORPHANS.items()})
     is_listed = store.meta(listings.LISTED_AS) == listings.LISTINGS_VERSION
+    is_spelled = store.meta(SPELLED_AS) == SPELLINGS_VERSION
     words = Counter[str]()
     for table in _SCRATCH:
         store.database.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}")
@@ -56,7 +58,10 @@ def disagreements(store: Store) -> Counter[str]:
         listed = _rows(store, "listing, heading, entry, at", "listings", batch)
         sketches, vectors = _rows(store, "traits, signs", "sketches", batch), _vectors(store, batch)
         waiting = _rows(store, "1", "unembedded", batch)
+        spelled = _rows(store, "word, part", "spellings", batch)
+        spellings = store.spellings.rows_of(batch)
         for n, record in batch.items():
+            wrong["spelling"] += is_spelled and spelled[n] != spellings[n]
             wrong["graph"] += graph[n] != _mentions(record)
             wrong["listing"] += is_listed and listed[n] != listings.rows_of(record)
             wrong["vector"] += (n in vectors) == bool(waiting[n]) or not any(
@@ -76,8 +81,10 @@ def rebuild(store: Store) -> None:
         for table in TABLES[1:]:
             database.run(f"DELETE FROM {table}")
         store.set_meta(listings.LISTED_AS, listings.LISTINGS_VERSION)
+        store.set_meta(SPELLED_AS, SPELLINGS_VERSION)
         store.vectors.model = store.vector_model
         for batch in _batches(store):
+            store.spellings.rebuild(batch)
             vectors = _vectors(store, batch)
             database.run(f"DELETE FROM vectors WHERE {_SPAN}", min(batch), max(batch))
             for n, record in batch.items():

@@ -22,7 +22,10 @@ LOCKS = 0x4C41504C
 MIGRATING, MOVING, BACKING_UP = -1, -2, -3
 
 _SQL = Path(__file__).parent
-REPLICA_SCHEMA: Schema = {1: [_SQL / "replica.sql"], 2: [_SQL / "ancestry.sql"]}
+REPLICA_SCHEMA: Schema = {
+    1: [_SQL / "replica.sql"],
+    2: [_SQL / "spellings.sql", _SQL / "ancestry.sql"],
+}
 
 _VERSIONS = "lapel.versions"
 _SHARED = f"""

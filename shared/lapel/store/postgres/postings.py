@@ -76,7 +76,7 @@ class Postings:
             found.append(self._numbers(["n"], latest, *values, below, limit)[:, 0])
         return np.unique(np.concatenate(found))[-limit:]
 
-    def rewrite(self) -> None:
+    def scrub(self) -> None:
         """Nothing to do: the index holds hashes of words, and never their text."""
 
     def substring(self, places: Iterable[str]) -> tuple[str, str]:
