@@ -3,8 +3,9 @@
     python -m benchmarks.forgetting [--records SMALL LARGE] [--stores FOLDER]
 
 Both hubs get the same few conversations, which are then previewed and forgotten, so only the size
-of the store differs. The times are CPU time: medians for the previews, and one run for each erasure
-with its scrub. FOLDER keeps the fills between runs. Last, a fact that was said 250 and 1,000 times
+of the store differs. The times are CPU time: medians for the previews, and one run for each erasure,
+its scrub, and the filing again of the turns that stay.
+FOLDER keeps the fills between runs. Last, a fact that was said 250 and 1,000 times
 is forgotten. It exits with 1 if the preview for a person has a ratio above 2.
 """
 
@@ -20,6 +21,7 @@ from typing import Any
 
 from benchmarks.pages_fill import fill
 from lapel import Kind, Memory, Turn
+from lapel.memory.erasures import Target
 
 TARGET = 2
 PERSON = "Ingrid Halvorsen"
@@ -77,16 +79,19 @@ def measure(home: Path) -> dict[str, tuple[int, float]]:
             times = [cpu_ms(memory.forget, **target, dry_run=True) for _ in range(_PREVIEWS)]
             figures[f"Preview of {what}"] = counts[what], statistics.median(times)
         for what, target in targets.items():
-            figures[f"Forgetting {what}"] = counts[what], cpu_ms(memory.forget, **target)
+            erasing = cpu_ms(memory.erasures.forget, target=Target(**target))
+            figures[f"Erasing {what}"] = counts[what], erasing
+            figures[f"Scrub after {what}"] = counts[what], cpu_ms(memory.store.scrub)
+            figures[f"Refiling after {what}"] = counts[what], cpu_ms(memory.catch_up)
     return figures
 
 
 def measure_repeats(home: Path, repeats: int) -> tuple[float, float]:
-    """The preview and the erasure of a fact that one conversation says so many times."""
+    """The preview and the whole forgetting of a fact that is said so often, beside another."""
     with Memory.open(home) as memory:
         moments = (_NOW + timedelta(seconds=n) for n in range(repeats))
-        memory.add([Turn("Ana lives in Porto", at=at) for at in moments])
-        (fact,) = memory.records(Kind.SEMANTIC)
+        memory.add([Turn("Ana lives in Porto. Tom works at the zoo.", at=at) for at in moments])
+        (fact,) = (each for each in memory.records(Kind.SEMANTIC) if "Porto" in each.text)
         assert len(fact.sources) == repeats
         return cpu_ms(memory.forget, id=fact.id, dry_run=True), cpu_ms(memory.forget, id=fact.id)
 
@@ -103,7 +108,7 @@ def main() -> int:
         for step, (erased, before) in small.items():
             after = large[step][1]
             print(
-                f"{step:26} {erased:4} erased {before:7.1f} {after:7.1f} ms {after / before:5.1f}"
+                f"{step:30} {erased:4} erased {before:7.1f} {after:7.1f} ms {after / before:5.1f}"
             )
         for repeats in _REPEATS:
             preview, erasure = measure_repeats(scratch / f"said-{repeats}", repeats)

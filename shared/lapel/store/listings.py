@@ -15,12 +15,12 @@ from lapel.store.mentions import entity_key
 from lapel.store.rows import micros
 from lapel.types.duplicates import is_twin
 from lapel.types.edges import edges_of
-from lapel.types.inputs import ME
+from lapel.types.inputs import ME, readable_voices
 from lapel.types.kinds import Episode, EventType, Fact, Kind, Resource
 from lapel.types.records import WEARER_SCOPE, Record
-from lapel.types.references import Evidence, Reference, references_in
+from lapel.types.references import Evidence, Reference, person_id, phrase_of, references_in
 
-LISTINGS_VERSION = "2"
+LISTINGS_VERSION = "3"
 """It rises whenever `rows_of` changes. A store with another is listed again when it is opened."""
 LISTED_AS = "listings_version"
 """Its key in `meta`."""
@@ -57,6 +57,8 @@ class Listing(StrEnum):
     """Alias, entity."""
     PEOPLE = "people"
     """`NOW`, `BEFORE`, `TALKS` or `PROMISES`, and a reference: those records that have it."""
+    NAMES = "names"
+    """Each of a reference's `headings_of`, and its heading and entry in `PEOPLE`."""
     TALKS = "talks"
     """Person: the conversations in which they spoke."""
     PROMISES = "promises"
@@ -100,6 +102,24 @@ def entry_for(name: str) -> str:
     return " " if (key := entity_key(name)) == ME else key
 
 
+def heading_of(reference: Reference) -> str:
+    """What it shares with all who may be meant by it: the first name, or else the role."""
+    role = reference.relationship
+    return reference.first_name if reference.name or not role else f"{role.owner}: {role.noun}"
+
+
+def headings_of(reference: Reference) -> set[str]:
+    """With its role's, its id, and the words with which the user may start to ask for it."""
+    parts = [Reference(reference.name), Reference(role=reference.role)]
+    return {
+        heading_of(reference),
+        *(heading_of(each) for each in parts if any(each)),
+        *phrase_of(reference.name)[:1],
+        *phrase_of(readable_voices(reference.role))[:1],
+        person_id(reference.key),
+    }
+
+
 def document_of(record: Record) -> str:
     """A document's entry in `RESOURCES`. It starts with the inverted time: newest sorts first."""
     assert isinstance(record.fields, Resource)
@@ -133,6 +153,12 @@ class Listings:
             for part in (Listing.NOW, Listing.BEFORE, Listing.TALKS, Listing.PROMISES)
             for row in self._database.rows(_ENTRIES_WITH_TIMES, Listing.PEOPLE, part)
         ]
+
+    def references_under(self, heading: str) -> list[ListedReference]:
+        """Those that have it among their `headings_of`."""
+        rows = self._database.rows(_ENTRIES_WITH_TIMES, Listing.NAMES, heading)
+        parts = ((*entry.split("\t", 1), at) for entry, at in rows)
+        return [ListedReference.of(part, entry, at) for part, entry, at in parts]
 
     def references_in(self, conversation: str) -> list[Reference]:
         rows = self._database.rows(
@@ -212,4 +238,7 @@ def _people(record: Record) -> Iterator[ListingKey]:
         part = Listing.TALKS if record.event_type is EventType.CONVERSATION else Listing.PROMISES
     else:
         part = Listing.BEFORE if record.outdated else Listing.NOW
-    return (ListedReference(*each, part).place for each in references_in(record))
+    for reference, evidence in references_in(record):
+        yield (place := ListedReference(reference, evidence, part).place)
+        for heading in headings_of(reference):
+            yield ListingKey(Listing.NAMES, heading, f"{part}\t{place.entry}")

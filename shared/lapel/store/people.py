@@ -4,7 +4,6 @@ People are worked out from the references in the records and from the user's cho
 stored. So a view without private records has only the names and roles that its own records give.
 """
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +28,8 @@ from lapel.types.references import (
     Reference,
     ReferenceKey,
     Relationship,
+    person_id,
+    phrase_of,
     plain_words,
     reference_to,
     references_in,
@@ -184,10 +185,7 @@ class Directory:
 
     def referred_to(self, record: Record) -> set[Identity]:
         """The people of a fact, a conversation or a to-do, or the speaker of a turn."""
-        said = [each for each, how in references_in(record) if how is not Evidence.NOBODY]
-        if record.event_type is EventType.UTTERANCE:
-            said += filter(None, [speaker_reference(record.speaker)])
-        return set(filter(None, (self.meant(each, record) for each in said)))
+        return set(filter(None, (self.meant(each, record) for each in references_of(record))))
 
     # Finding people.
 
@@ -515,8 +513,14 @@ class Directory:
         """One for each reference, so that an id still finds its person after a merge."""
         keys: list[object] = [each.key for each in identity.references]
         for key in keys or [(identity.chosen.places[0], identity.chosen.shared[0].key)]:
-            digest = hashlib.sha256(ascii((key, bool(identity.could_be))).encode())
-            yield f"p{digest.hexdigest()[:11]}"
+            yield person_id(key, stand_in=bool(identity.could_be))
+
+
+def references_of(record: Record) -> list[Reference]:
+    said = [each for each, how in references_in(record) if how is not Evidence.NOBODY]
+    if record.event_type is EventType.UTTERANCE:
+        said += filter(None, [speaker_reference(record.speaker)])
+    return said
 
 
 def place_of(record: Record) -> str:
@@ -551,11 +555,6 @@ def _subjects(reference: Reference) -> Iterator[str]:
         yield reference.called if reference.is_full_name else reference.name.split()[-1]
     if all(reference):
         yield f"{reference.role} {reference.name}"
-
-
-def phrase_of(words: str) -> tuple[str, ...]:
-    """What is compared when the user types a name or a role."""
-    return tuple(word for word in plain_words(words) if word not in ("my", "our", "the"))
 
 
 def _phrases(references: Sequence[Reference]) -> set[tuple[str, ...]]:

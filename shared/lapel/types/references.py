@@ -4,6 +4,7 @@
 `references_in` returns, so a change to that needs a new `LISTINGS_VERSION`.
 """
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
@@ -45,6 +46,15 @@ def plain_words(text: str) -> tuple[str, ...]:
     letters = unicodedata.normalize("NFD", text.casefold().replace("’", "'"))
     bare = "".join(each for each in letters if not "\u0300" <= each <= "\u036f")
     return tuple(_WORD.findall(unicodedata.normalize("NFC", bare)))
+
+
+def phrase_of(words: str) -> tuple[str, ...]:
+    """What is compared when the user types a name or a role."""
+    return tuple(word for word in plain_words(words) if word not in ("my", "our", "the"))
+
+
+def person_id(key: object, *, stand_in: bool = False) -> str:
+    return f"p{hashlib.sha256(ascii((key, stand_in)).encode()).hexdigest()[:11]}"
 
 
 def _listed(name: str) -> frozenset[str]:

@@ -96,6 +96,8 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
                 if not dry_run:
                     _forget_names(store, each)
         elif target.id is None:
+            if target.what == "time" and not dry_run:
+                _cover_time(store, target)
             _forget_all(store, redactor, target)
         elif is_summary(record := existing(store, target.id)):
             _forget_all(store, redactor, Target(conversation=record.conversation))
@@ -190,12 +192,6 @@ def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
     # A conversation that the cloud does not know may be a private one on a hub.
     if target.conversation is not None and not records and is_hub(store.database):
         raise NotFoundError(f"No conversation has the id {target.conversation!r}")
-    if target.conversation is None and store.intervals.kept:
-        # Some of that time may still wait in the spool, or on a device that is out of range.
-        until = min(target.until or FOREVER, store.clock())
-        store.intervals.add(
-            IntervalKind.FORGOTTEN, Interval(max(target.since or EPOCH, EPOCH), until)
-        )
     _forget_what_stands_alone(store, redactor, records)
     # What derives from them follows; a fact that was also said at another time is made again.
     redactor.erase_all([record.id for record in records if not record.sources])
@@ -235,6 +231,13 @@ def _forget_names(store: Store, traces: Traces) -> None:
 def _is_theirs(speaker: str, traces: Traces, store: Store) -> bool:
     """Call it once their turns are erased: whoever still speaks under the name is a namesake."""
     return bool(traces.pattern.search(speaker)) and not has_spoken(store, speaker)
+
+
+def _cover_time(store: Store, target: Target) -> None:
+    """Some of that time may still wait in the spool, or on a device that is out of range."""
+    if store.intervals.kept:
+        since, until = target.since or EPOCH, min(target.until or FOREVER, store.clock())
+        store.intervals.add(IntervalKind.FORGOTTEN, Interval(max(since, EPOCH), until))
 
 
 def _cover_spool(store: Store, traces: Traces) -> None:

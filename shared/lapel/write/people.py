@@ -9,7 +9,7 @@ from lapel.privacy.drafts import checked_text
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import NAME_MASK
 from lapel.store import Store
-from lapel.store.people import Directory, Identity, anchors, phrase_of, place_of
+from lapel.store.people import Directory, Identity, anchors, place_of
 from lapel.store.person_choices import Choice
 from lapel.types.inputs import ME
 from lapel.types.kinds import Episode, EventType, Kind
@@ -17,6 +17,7 @@ from lapel.types.records import Record
 from lapel.types.references import (
     Reference,
     is_label,
+    phrase_of,
     plain_words,
     references_in,
     speaker_reference,

@@ -17,9 +17,9 @@ from lapel.privacy.names import (
 )
 from lapel.privacy.redaction import is_summary
 from lapel.store import Store, graph, lookups
-from lapel.store.listings import ListedReference
+from lapel.store.lazy_directory import LazyDirectory
 from lapel.store.mentions import MentionPart, entity_key
-from lapel.store.people import PERSON_ID, Directory, Identity
+from lapel.store.people import PERSON_ID, Identity
 from lapel.store.public import public_view
 from lapel.text.dates import find_dates
 from lapel.text.stopwords import STOPWORDS
@@ -60,7 +60,7 @@ class Traces:
     def __init__(
         self,
         store: Store,
-        people: Directory,
+        people: LazyDirectory,
         identities: Sequence[Identity],
         person: ForgottenPerson,
         view: Store | None = None,
@@ -104,7 +104,7 @@ class Traces:
         view = public_view(store) if asker is Asker.TOKEN else store
         people, found = _identified(view, speaker_id(who), _written(store, who), known_as)
         if len(found) > 1 and asker is not Asker.CLOUD:
-            raise people.ambiguity(who, found)
+            raise people.asked.ambiguity(who, found)
         name = found[0].name if found and PERSON_ID.fullmatch(who) else speaker_id(who)
         traces = cls(store, people, found, ForgottenPerson(name=name), view)
         traces._sort_out(traces._holders(), kept)
@@ -117,7 +117,7 @@ class Traces:
         """
         if self._view is self._store:
             return None
-        people = Directory.of(self._store)
+        people = LazyDirectory(self._store)
         fitting = (people.candidates(r) for each in self._identities for r in each.known_by)
         found = [each[0] for each in fitting if len(each) == 1]
         traces = type(self)(self._store, people, found, ForgottenPerson(name=self.person.name))
@@ -132,7 +132,7 @@ class Traces:
     @classmethod
     def among(cls, store: Store, person: ForgottenPerson, ids: Collection[str]) -> Self:
         """In these records alone, of someone whose earlier records are gone."""
-        people = Directory.of(store, map(ListedReference, person.references))
+        people = LazyDirectory(store, person.references)
         fitting = (people.candidates(each) for each in person.references)
         traces = cls(store, people, [each[0] for each in fitting if len(each) == 1], person)
         traces._sort_out(store.get_all(ids), ())
@@ -309,7 +309,7 @@ def known_by(store: Store, who: str, known_as: Sequence[Reference] = ()) -> tupl
 
 def name_for_hubs(store: Store, who: str) -> str:
     """Words by which a hub finds the person. It has neither this replica's ids nor its choices."""
-    people = Directory.of(store)
+    people = LazyDirectory(store, asked=[who]).asked
     found = people.matching(who)
     if len(found) != 1:
         return who
@@ -320,19 +320,19 @@ def name_for_hubs(store: Store, who: str) -> str:
 
 def _identified(
     store: Store, who: str, written: set[str], known_as: Sequence[Reference]
-) -> tuple[Directory, list[Identity]]:
-    people = Directory.of(store, map(ListedReference, known_as))
+) -> tuple[LazyDirectory, list[Identity]]:
+    people = LazyDirectory(store, known_as, written)
     if found := [each for said in known_as for each in people.candidates(said)]:
         return people, list(dict.fromkeys(found))
     for each in sorted(written, key=lambda each: NAME_MASK not in each):
-        if found := people.matching(each):
+        if found := people.asked.matching(each):
             return people, found
     if PERSON_ID.fullmatch(who):
         raise NotFoundError(f"Nobody has the id {who!r}: see `lapel people`")
     # No fact has this name, but a turn may, and then its first name is theirs too.
     said = reference_to(who)
     if said and said.name and not said.is_first_name and _naming(store, [who]):
-        people = Directory.of(store, [ListedReference(said)])
+        people = LazyDirectory(store, [said])
         return people, people.candidates(said)
     return people, []
 
