@@ -3,10 +3,10 @@
     python -m benchmarks.forgetting [--records SMALL LARGE] [--stores FOLDER]
 
 Both hubs get the same few conversations, which are then previewed and forgotten, so only the size
-of the store differs. The times are CPU time: medians for the previews, and one run for each erasure,
-its scrub, and the filing again of the turns that stay.
-FOLDER keeps the fills between runs. Last, a fact that was said 250 and 1,000 times
-is forgotten. It exits with 1 if the preview for a person has a ratio above 2.
+of the store differs. The times are CPU time: medians for the previews, and one run for each
+erasure, its scrub, and the filing again of turns that stay. FOLDER keeps the fills between runs.
+Last, a fact that was said 250 and 1,000 times is forgotten. It exits with 1 if the preview for a
+person has a ratio above 2.
 """
 
 import argparse

@@ -4,8 +4,8 @@
 
 It fills two hubs, and asks their own apps for each page in turn, so that any other load slows
 both. The times are medians of CPU time, after a first visit. FOLDER keeps the fills between runs.
-It exits with 1 if a ratio is above 2. Finding all that would go with a person is no page view: it
-reads every record, so it is timed once, apart.
+It exits with 1 if a ratio is above 2. Finding all that would go with a person is timed once, apart,
+since that person is in ten times the records too.
 """
 
 import argparse

@@ -65,7 +65,7 @@ def hub_pages_router(memory: Memory) -> APIRouter:
 
     @router.post("/forget-requests/{id}/review")
     def review_request(user: CsrfChecked, id: str) -> Response:
-        """A POST, not a link: the dry run may read every record while other writers wait."""
+        """A POST, not a link: other writers wait for this dry run, which shows hidden records."""
         request = memory.forget_requests.named(id).request
         return erasure_preview(user, memory.confirm_request(id, dry_run=True), request=request)
 

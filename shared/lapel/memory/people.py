@@ -8,6 +8,7 @@ from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.gate import Gate
 from lapel.recall.filters import checked_ids
 from lapel.store import Selection, Store
+from lapel.store.lazy_directory import LazyDirectory
 from lapel.store.listings import END
 from lapel.store.people import Directory, Identity
 from lapel.store.people import Person as Person
@@ -49,8 +50,8 @@ class People:
 
     def matching(self, who: str) -> list[Person]:
         """All who go by these words."""
-        directory = Directory.of(self._store)
-        return [directory.person(each) for each in directory.matching(_checked(who))]
+        directory = LazyDirectory(self._store, asked=[who := _checked(who)]).asked
+        return [directory.person(each) for each in directory.matching(who)]
 
     def speakers(self, names: Iterable[str]) -> dict[str, Speaker]:
         """Who each of these speakers is. One who is nobody, or may be several, is left out."""

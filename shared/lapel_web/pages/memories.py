@@ -218,7 +218,7 @@ def ask_about_person(user: LoggedIn, person: str) -> Response:
 
 @router.post("/forget/rehearsal")
 def preview_forget_person(user: CsrfChecked, person: FormText = "") -> Response:
-    """A POST, not a link: the dry run reads every record while other writers wait."""
+    """A POST, not a link: the dry run takes a while for someone who is in many records."""
     erasure = user.account.memory.forget(person=_not_the_wearer(person), dry_run=True)
     found = user.account.memory.people.matching(person)
     return erasure_preview(user, erasure, person=person, label=found[0].label if found else person)
