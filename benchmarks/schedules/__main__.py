@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from benchmarks import schedules
+from benchmarks.schedules import meaning
 from benchmarks.schedules.facts import FACT_ACTS
 from benchmarks.schedules.ledger import BrokenPromiseError
 from benchmarks.schedules.nodes import disks
@@ -71,7 +72,7 @@ def main() -> int:
         "--without",
         nargs="+",
         default=[],
-        choices=[*ACTS, *FACT_ACTS, *FAULTS],
+        choices=[*ACTS, *FACT_ACTS, *FAULTS, *meaning.ACTS],
         metavar="ACT_OR_FAULT",
     )
     given = parser.parse_args()

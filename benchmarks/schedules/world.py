@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 from benchmarks.schedules.facts import FACT_ACTS, FactActs, check_meaning
 from benchmarks.schedules.ledger import Audit, BrokenPromiseError, Ledger, require
+from benchmarks.schedules.meaning import Meaning, cloud_state
 from benchmarks.schedules.nodes import Backup, DiedError, Disk, Node, traces
 from benchmarks.schedules.wearer import SMALL_BATCH, VECTOR, Wearer
 from lapel.maintenance.refinement import reconcile
@@ -76,6 +77,7 @@ class World:
         self._fact_chance = random.Random(f"facts {seed}")
         self._facts = FactActs(self._ledger, self._fact_chance, VECTOR)
         self._fact_rate = self._fact_chance.choice([0, 0.3])
+        self._meaning = Meaning(seed)
         self.cloud = Node("cloud", disks[0])
         self.hubs = [self._paired(*each) for each in zip("ABC", disks[1:-1], strict=True)]
         self._runs: dict[Node, HubSide] = {}
@@ -93,10 +95,12 @@ class World:
             for name in self._chance.choices([*self._weights], [*self._weights.values()], k=steps):
                 self._step(name)
                 self._act_on_facts()
+                self._meaning_act()
             self._settle()
         audit = Audit(self._ledger, self.cloud, self.hubs)
         audit.run()
         check_meaning(self.cloud, self.hubs)
+        self._meaning.audit(self.cloud, self.hubs)
         self.tally["deeds that no replica knew after a restore"] += audit.lost_to_restores
         self.tally["records blanked whole, as their kind was off"] += len(self._ledger.wiped)
 
@@ -135,6 +139,11 @@ class World:
         if is_due and (done := getattr(self._facts, name.replace(" ", "_"))(node)):
             self._happened(name, f"on {node}: {done}")
 
+    def _meaning_act(self) -> None:
+        name, node = self._meaning.next_act([self.cloud, *self.hubs]) or (None, None)
+        if name and name not in self._without and (done := self._meaning.act(name, node)):
+            self._happened(name, f"on {node}: {done}")
+
     # The network.
 
     def _send(self, hub: Node) -> None:
@@ -169,6 +178,7 @@ class World:
         stamp, plain = hub.pairing.channel.open(Direction.UP, payload)
         self._trace(f"  {hub} sends {stamp.sequence}: {plain!r}")
         self._ledger.check_sent(hub, plain, traces(plain))
+        self._meaning.check_sent(hub, plain)
         self.tally["batches"] += 1
         self.tally["batches with part of a split record"] += b'"part":' in plain
         return Packet(Direction.UP, hub.pairing, payload, frozenset(hub.knows))
@@ -215,7 +225,7 @@ class World:
             _choose(hub, SYNCED_KINDS)
         agreeing, state = 0, None
         for hub in self.hubs * _MOST_ROUNDS:
-            before, state = state, (self._sync(hub), self.cloud.held())
+            before, state = state, (self._sync(hub), self.cloud.held(), cloud_state(self.cloud))
             agreeing = agreeing + 1 if state == before else 1
             if self._refines and self._reconcile():
                 agreeing, state = 0, None

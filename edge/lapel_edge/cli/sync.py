@@ -16,7 +16,7 @@ from lapel_edge.cli.setup import asked_name
 if TYPE_CHECKING:
     from lapel import Memory
     from lapel.sync.health import Health
-    from lapel.sync.messages import Change, Silences
+    from lapel.sync.messages import Change, Mute, People, Silences
 
 
 app = typer.Typer()
@@ -121,12 +121,16 @@ def _show_what_would_leave(memory: "Memory", as_json: bool) -> None:
                 "changes": [json.loads(change.encode()) for change in preview.changes],
                 "health": json.loads(preview.health.encode()),
                 "silences": json.loads(preview.silences.encode()),
+                "mutes": [json.loads(mute.encode()) for mute in preview.mutes],
+                "people": json.loads(preview.people.encode()),
             }
         )
         return
     for change in preview.changes:
         _show_change(change)
     _show_silences(preview.silences, memory)
+    _show_mutes(preview.mutes, memory)
+    _show_people(preview.people)
     _show_health(preview.health, memory)
     changes = counted(len(preview.changes), "change")
     say(f"{changes} would leave the hub, with its health. Nothing was sent.")
@@ -154,6 +158,24 @@ def _show_silences(silences: "Silences", memory: "Memory") -> None:
             end = "on" if until == FOREVER else f"to {local_time(until, memory)}"
             cause = f", {each.source}: {each.reason}" if each.source else ""
             say(f"{heading}: {each.kind} from {local_time(since, memory)} {end}{cause}")
+
+
+def _show_mutes(mutes: "tuple[Mute, ...]", memory: "Memory") -> None:
+    for each in mutes:
+        since, until = moment(each.since), moment(each.until)
+        end = "on" if until == FOREVER else f"to {local_time(until, memory)}"
+        heading = "Cancelled mute" if each.lifted else "Muted range"
+        say(f"{heading}: from {local_time(since, memory)} {end}")
+
+
+def _show_people(people: "People") -> None:
+    for each in people.choices:
+        said = [f"{role} {name}".strip() for name, role in each.references]
+        places = counted(len(each.places), "place")
+        said += [f"{role} {name} in {places}".strip() for name, role in each.shared]
+        say(f"One person{f', called {each.name}' if each.name else ''}: {', '.join(said)}")
+    if ended := len(people.replaced) + len(people.unnamed):
+        say(f"People: the ids of {counted(ended, 'correction')}, replaced or with a withheld name")
 
 
 def _show_health(health: "Health", memory: "Memory") -> None:

@@ -167,9 +167,7 @@ def copy_mutes(home: Path, memory: Memory, booted: dict[str, float]) -> None:
     """Copy the mutes of both files into `memory`, which stands in for the locked store."""
     orders = _orders(home)  # first: `catch_up` deletes them only once the copy has them
     with memory.transaction():
-        for kind in _EXCLUDING:
-            for each in memory.coverage.within(kind):
-                memory.coverage.discard(kind, each)
+        memory.coverage.clear(*_EXCLUDING)
         for kind, each in Standby.load(home).barred:
             memory.coverage.add(kind, each)
         _carry_out(orders, memory, booted)

@@ -39,7 +39,11 @@ def _batches(source: ExportSource) -> Iterator[Sequence[StrictModel]]:
     for records in source.everything():
         yield list(_record_lines(source, records))
     choices = Directory.of(source.audience.view(source.store)).shown_choices()
-    yield [schema.PersonLine(type="person", **dict(each)) for each in choices]
+    exported = schema.PersonLine.model_fields.keys() - {"type"}
+    yield [
+        schema.PersonLine(type="person", **{name: getattr(each, name) for name in exported})
+        for each in choices
+    ]
     # After the records, so that one which is forgotten meanwhile is not imported again.
     yield from _tombstones(source)
     for kind in (IntervalKind.MISSED, IntervalKind.MUTED, IntervalKind.FORGOTTEN):

@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from lapel.store import Store
-from lapel.store.intervals import Intervals
-from lapel.sync.mutes import lift_range, mute_range
+from lapel.store.intervals import RANGE, Interval, IntervalKind, Intervals
+from lapel.sync.mutes import cancel, drop_mutes, lift_range, mute_range
 
 
 class Coverage(Intervals):
@@ -13,9 +13,24 @@ class Coverage(Intervals):
         self._store = store
 
     def mute_range(self, since: datetime, until: datetime) -> None:
-        """Store nothing that is captured in that time. In the cloud, it mutes every hub."""
+        """Store nothing that is captured in that time. It mutes every hub of the account."""
         mute_range(self._store, since, until)
 
     def lift_range(self, since: datetime, until: datetime) -> None:
         """Cancel the muted ranges within that time. What was dropped does not come back."""
         lift_range(self._store, since, until)
+
+    def clear(self, *kinds: IntervalKind) -> None:
+        """Delete all intervals of these kinds here, and cancel none elsewhere."""
+        for kind in kinds:
+            for each in self.within(kind):
+                self.discard(kind, each)
+        if IntervalKind.MUTED in kinds:
+            drop_mutes(self._store)
+
+    def remove(self, kind: IntervalKind, cut: Interval) -> None:
+        """A muted range is cancelled on the other replicas too."""
+        if (kind, cut.source) == (IntervalKind.MUTED, RANGE):
+            cancel(self._store, cut)
+        else:
+            super().remove(kind, cut)

@@ -16,13 +16,14 @@ from lapel.sync import (
     HubSide,
     Outbox,
     Pairing,
+    digests,
     forget_holds,
     forget_requests,
     hub,
 )
 from lapel.sync.gaps import UnsentGaps
 from lapel.sync.health import Health, HealthReport, reported
-from lapel.sync.messages import Change, Silences
+from lapel.sync.messages import Change, Mute, People, Silences
 from lapel.sync.quota import Bucket, Limits, Quota, estimated_size, size_of
 from lapel.sync.serialize import Serializer
 from lapel.sync.stream_state import synced_last
@@ -33,6 +34,8 @@ class Preview:
     changes: list[Change]
     health: Health
     silences: Silences
+    mutes: tuple[Mute, ...]
+    people: People
 
 
 class Sync:
@@ -97,7 +100,10 @@ class Sync:
                 Outbox(store).refill()
                 changes = [each.change for each in Outbox(store).entries("unpaired") if each.change]
             silences = UnsentGaps.of(store.database, every=True).message(Serializer(store).masked)
-            return Preview(changes, hub.with_sync_state(store, health(), len(changes)), silences)
+            report = hub.with_sync_state(store, health(), len(changes))
+            store.outbox.note_known(change.id for change in changes)  # people follow their records
+            offer = digests.preview(store)
+            return Preview(changes, report, silences, offer.mutes, offer.people or People())
 
     def has_sent(self) -> bool:
         return sent_log.has_sent(self._store)

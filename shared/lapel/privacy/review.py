@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from lapel.privacy.chosen_names import discloses, holds_a_secret
 from lapel.privacy.drafts import Draft, Drafter
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import NAME_MASK, name_pattern, wearer_names
@@ -20,6 +21,7 @@ from lapel.types.inputs import Origin
 from lapel.types.records import Author, Operation, Record
 
 _NAMES_SEEN = "names_seen"
+_CHOICES_SEEN = "choices_seen"
 _BATCH = 100
 _DISCLOSES = Cause(Operation.UPDATE, "a second look showed it to be private")
 
@@ -36,11 +38,28 @@ def review_waiting(store: Store, gate: Gate, vault: Vault, drafter: Drafter) -> 
                 store.person_choices.mask(pattern, NAME_MASK)
             _drop_forgotten_names(store, vault, pattern)
             store.set_meta(_NAMES_SEEN, digest)
+    _review_chosen_names(store, gate, vault)
     while waiting := store.numbered(store.jobs.due(Stage.GATE, store.clock(), _BATCH)):
         # Turns first, since masking or withdrawing one does the same to what derives from it.
         for listed in sorted(waiting.values(), key=lambda record: bool(record.sources)):
             if record := store.get(listed.id):
                 _review(store, gate, vault, record, pattern)
+
+
+def _review_chosen_names(store: Store, gate: Gate, vault: Vault) -> None:
+    """A name that was chosen elsewhere has not met this hub's vault and private words."""
+    choices = store.person_choices
+    foreign = {each.id: each.name for each in choices.all() if each.named_elsewhere and each.name}
+    if not (new := foreign.keys() - (store.meta(_CHOICES_SEEN) or "").split()):
+        return
+    kept = {
+        id
+        for id in new
+        if holds_a_secret(vault, foreign[id]) or discloses(store, gate, foreign[id])
+    }
+    with store.transaction():
+        choices.withhold_names(kept)
+        store.set_meta(_CHOICES_SEEN, " ".join(foreign))
 
 
 def _drop_forgotten_names(store: Store, vault: Vault, names: re.Pattern[str] | None) -> None:

@@ -9,6 +9,8 @@ from lapel.store.database import Database, is_hub
 from lapel.store.rows import EPOCH, micros, moment
 
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
+RANGE = "range"
+"""The `source` of a muted interval that was given as a start and an end."""
 _OVERLAPS = "kind = ? AND until > ? AND since < ?"
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from lapel.store.database import LISTED, Database
-from lapel.store.intervals import IntervalKind
+from lapel.store.intervals import RANGE, IntervalKind
 from lapel.store.jobs import Stage
 from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.types.records import WEARER_SCOPE
@@ -87,7 +87,8 @@ _ERASES = (
 _GAP_COLUMNS = "kind, source, since, until, reason"
 _OWN_GAPS = (
     f"SELECT {_GAP_COLUMNS} FROM stretches "
-    f"WHERE kind IN ('{IntervalKind.MISSED}', '{IntervalKind.MUTED}')"
+    f"WHERE kind IN ('{IntervalKind.MISSED}', '{IntervalKind.MUTED}') "
+    f"AND (kind, source) != ('{IntervalKind.MUTED}', '{RANGE}')"  # see `sync.mutes`
 )
 _SENT_GAPS = f"SELECT {_GAP_COLUMNS} FROM told_stretches"
 
@@ -285,8 +286,3 @@ class OutboxTables:
     def clear_told_silences(self) -> None:
         """Forget which gaps and muted times were sent, so that the next batches send them all."""
         self._database.run("DELETE FROM told_stretches")
-
-    def note_obeyed_mute(self, id: str) -> bool:
-        """False if the hub has obeyed this mute of the cloud's before."""
-        sql = "INSERT OR IGNORE INTO obeyed_mutes VALUES (?) RETURNING 1"
-        return bool(self._database.value(sql, id))

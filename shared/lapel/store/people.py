@@ -384,8 +384,11 @@ class Directory:
         if is_public_view(self._store) and Reference(name).words not in {e.words for e in seen}:
             # The user may have taken it from what a private record says of them.
             hidden = {e.key for e in (*choice.references, *choice.shared)} - {e.key for e in seen}
+            if choice.named_elsewhere:
+                hidden = {key for key in hidden if key[0] == Reference(name).words}
             name = "" if hidden or choice.private else name
         visible = Choice(
+            id=choice.id,
             references=tuple(own),
             name=name,
             private=choice.private and not is_public_view(self._store),

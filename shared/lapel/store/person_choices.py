@@ -1,23 +1,28 @@
 """What the user has said about who is who, by merging, splitting and renaming people.
 
-It is kept in `meta`, and never syncs. It names references and turns rather than facts, so that it
-still applies when the facts are made again.
+It is kept in `meta`, and `sync.people` exchanges it. It names references and turns rather than
+facts, so that it still applies when the facts are made again.
 """
 
+import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+import secrets
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from lapel.store.database import LISTED, Database
+from lapel.store.database import LISTED, Database, is_hub
 from lapel.store.keywords import KeywordTable
 from lapel.store.listings import END, Listings
 from lapel.types.inputs import NAME_MASK
+from lapel.types.kinds import Kind
 from lapel.types.references import Reference, ReferenceKey
 
-_KEY = "people"
+_KEY, _REPLACED, _UNNAMED = "people", "people_replaced", "people_unnamed"
+_LAST_COUNT = 10**8 - 1
+_SYNCED = f"JOIN synced USING (id) WHERE NOT private AND +kind {LISTED}"
 
 
 class Choice(BaseModel):
@@ -25,11 +30,15 @@ class Choice(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    id: str = ""
+    """A count and a random part. It sorts after the ids of all choices that its maker knew."""
     references: tuple[Reference, ...] = ()
     """These mean the person wherever they are said."""
     name: str = ""
     private: bool = False
     """The gate would keep `name` on the hub."""
+    named_elsewhere: bool = False
+    """`name` came by sync, so it was not taken from a private record here."""
     shared: tuple[Reference, ...] = ()
     """These mean the person only in `places`."""
     places: tuple[str, ...] = ()
@@ -41,6 +50,32 @@ class Choice(BaseModel):
     def is_empty(self) -> bool:
         return not (self.references or self.places)
 
+    @property
+    def claims(self) -> set[object]:
+        """Its references, and each shared one with each of its places."""
+        placed = {(each.key, id) for each in self.shared for id in self.places}
+        return {*(each.key for each in self.references), *placed}
+
+    def within(self, keys: Collection[ReferenceKey], places: tuple[str, ...]) -> "Choice":
+        """With only these references and places. A name goes with the references that spell it."""
+        references = tuple(each for each in self.references if each.key in keys)
+        shared = tuple(each for each in self.shared if places and each.key in keys)
+        gone = {each.words for each in (*self.references, *self.shared) if each.key not in keys}
+        gone -= {each.words for each in (*references, *shared)}
+        return self.model_copy(
+            update={
+                "references": references,
+                "name": "" if Reference(self.name).words in gone else self.name,
+                "shared": shared,
+                "places": places if shared else (),
+            }
+        )
+
+
+def reissued_id(id: str) -> str:
+    """Another id for the same choice, which every replica would give it."""
+    return f"{id[:8]}-{hashlib.sha256(id.encode()).hexdigest()[:16]}"
+
 
 _CHOICES = TypeAdapter(list[Choice])
 
@@ -50,8 +85,22 @@ class PersonChoices:
         self._database = database
 
     def all(self) -> list[Choice]:
-        kept = self._database.value("SELECT value FROM meta WHERE key = ?", _KEY)
-        return _CHOICES.validate_json(kept) if kept else []
+        return _CHOICES.validate_json(self._read(_KEY))
+
+    def revise(self, old: Iterable[Choice | None], new: Sequence[Choice]) -> list[Choice]:
+        """Like `replace`, for what the user does: other replicas follow. Returns `new` with ids."""
+        dropped = [each for each in old if each]
+        count = max((int(each.id[:8] or 0) for each in self.all()), default=0)
+        # Those of one correction sort together, so that they win or lose a conflict as one.
+        stem = f"{min(count + 1, _LAST_COUNT):08}-{secrets.token_hex(7)}"
+        foreign = {each.name for each in dropped if each.named_elsewhere}
+        made = [
+            e.model_copy(update={"id": f"{stem}{at:02x}", "named_elsewhere": e.name in foreign})
+            for at, e in enumerate(new)
+        ]
+        self.note_replaced(each.id for each in dropped)
+        self.replace(dropped, made)
+        return made
 
     def replace(self, old: Iterable[Choice | None], new: Iterable[Choice]) -> None:
         """Call it in a transaction."""
@@ -60,13 +109,8 @@ class PersonChoices:
 
     def adopt(self, new: Choice) -> None:
         """Add a choice from elsewhere, unless one here has any of its references or places."""
-
-        def claims(choice: Choice) -> set[object]:
-            placed = {(each.key, id) for each in choice.shared for id in choice.places}
-            return {*(each.key for each in choice.references), *placed}
-
-        if not any(claims(new) & claims(each) for each in self.all()):
-            self.replace((), [new])
+        if not any(new.claims & each.claims for each in self.all()):
+            self.revise((), [new])
 
     def mask(self, pattern: re.Pattern[str], mask: str) -> None:
         """Follow a mask that is put over the records' words."""
@@ -119,6 +163,7 @@ class PersonChoices:
         ]
         if after != before:
             self._save(after)
+            self.note_unnamed(each.id for each in before if has_it(each.name))
         return after != before
 
     def make_private(self, pattern: re.Pattern[str]) -> bool:
@@ -145,6 +190,51 @@ class PersonChoices:
             )
         }
         return tuple(id for id in places if id in found)
+
+    def synced_places(self, places: Sequence[str], kinds: Iterable[Kind]) -> tuple[str, ...]:
+        """On a hub: those of them that have gone to the cloud, in records of these kinds."""
+        sql = "SELECT 1 FROM records {} AND {} = ? LIMIT 1"
+        queries = [sql.format(_SYNCED, column) for column in ("id", "conversation")]
+        listed = json.dumps([*kinds])
+        return tuple(
+            id for id in places if any(self._database.rows(q, listed, id) for q in queries)
+        )
+
+    def synced_references(
+        self, references: Collection[Reference], kinds: Iterable[Kind]
+    ) -> set[Reference]:
+        """Likewise for references."""
+        sql = (
+            f"SELECT 1 FROM listings CROSS JOIN records USING (n) {_SYNCED} "
+            "AND (listing, heading, entry) = (?, ?, ?) LIMIT 1"
+        )
+        listed = json.dumps([*kinds])
+        return {
+            each.reference
+            for each in Listings(self._database).references()
+            if each.reference in references and self._database.rows(sql, listed, *each.place)
+        }
+
+    def replaced(self) -> set[str]:
+        """The ids of the choices that no longer hold."""
+        return set(json.loads(self._read(_REPLACED)))
+
+    def note_replaced(self, ids: Iterable[str]) -> None:
+        self._add_ids(_REPLACED, ids)
+
+    def unnamed(self) -> set[str]:
+        """The ids of the choices whose name no other replica may keep."""
+        return set(json.loads(self._read(_UNNAMED)))
+
+    def note_unnamed(self, ids: Iterable[str]) -> None:
+        self._add_ids(_UNNAMED, ids)
+
+    def withhold_names(self, ids: Collection[str]) -> None:
+        """After a restore. A hub keeps these choices' names to itself, and a replica drops them."""
+        change = {"private": True} if is_hub(self._database) else {"name": ""}
+        if old := [each for each in self.all() if each.id in ids]:
+            self.replace(old, [each.model_copy(update=change) for each in old])
+        self.note_unnamed(ids)
 
     def keep_on_shorter_names(self) -> None:
         """Call it when the user has erased records, so that a choice outlives a surname or a role.
@@ -180,19 +270,8 @@ class PersonChoices:
 
     def _without_erased(self, choice: Choice, listed: set[ReferenceKey]) -> Choice:
         every = (*choice.references, *choice.shared)
-        gone = [each for each in every if each.key not in listed and not self._is_said(each)]
-        places = self.existing(choice.places)
-        references = tuple(each for each in choice.references if each not in gone)
-        shared = tuple(each for each in choice.shared if places and each not in gone)
-        erased_names = {e.words for e in gone} - {e.words for e in (*references, *shared)}
-        return choice.model_copy(
-            update={
-                "references": references,
-                "name": "" if Reference(choice.name).words in erased_names else choice.name,
-                "shared": shared,
-                "places": places if shared else (),
-            }
-        )
+        left = {each.key for each in every if each.key in listed or self._is_said(each)}
+        return choice.within(left, self.existing(choice.places))
 
     def _is_said(self, reference: Reference) -> bool:
         """Whether a turn has it, whose facts may be waiting to be made again."""
@@ -205,9 +284,21 @@ class PersonChoices:
         return not all(reference) and bool(self._database.value(sql, "".join(reference)))
 
     def _save(self, choices: Iterable[Choice]) -> None:
-        kept = [each for each in choices if not each.is_empty]
+        """The latest first, so that every replica reads them in one order."""
+        kept = sorted((e for e in choices if not e.is_empty), key=lambda e: e.id, reverse=True)
+        self._write(_KEY, _CHOICES.dump_json(kept, exclude_defaults=True).decode())
+
+    def _add_ids(self, key: str, ids: Iterable[str]) -> None:
+        known = set(json.loads(self._read(key)))
+        if new := set(filter(None, ids)) - known:
+            self._write(key, json.dumps(sorted(known | new)))
+
+    def _read(self, key: str) -> str:
+        return str(self._database.value("SELECT value FROM meta WHERE key = ?", key) or "[]")
+
+    def _write(self, key: str, value: str) -> None:
         self._database.run(
             "INSERT INTO meta (key, value) VALUES (?, ?) "
             "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-            *(_KEY, _CHOICES.dump_json(kept, exclude_defaults=True).decode()),
+            *(key, value),
         )

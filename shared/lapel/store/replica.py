@@ -9,9 +9,6 @@ from lapel.store.outbox import GapRow
 
 _CITATION = "id, turn, span_start, span_end, span_digest, turn_digest, redactions"
 
-MuteRow = tuple[str, int, int, int]
-"""Its id, start and end, and whether it lifts a mute."""
-
 
 class Citation(NamedTuple):
     """The span of a turn that the cloud gave to the record `id`, and the turn's state then."""
@@ -125,20 +122,6 @@ class ReplicaTables:
 
     def clear_silences(self, hub: str) -> None:
         self._database.run("DELETE FROM stretches WHERE hub = ?", hub)
-
-    def mutes_after(self, id: str, limit: int) -> list[MuteRow]:
-        """The mutes after the one with this id, or from the first if there is no such mute."""
-        return self._database.rows(
-            "SELECT id, since, until, lifted FROM mutes "
-            "WHERE step > coalesce((SELECT max(step) FROM mutes WHERE id = ?), 0) "
-            "ORDER BY step LIMIT ?",
-            *(id, limit),
-        )
-
-    def add_mute(self, mute: MuteRow) -> None:
-        step = (self._database.value("SELECT max(step) FROM mutes") or 0) + 1
-        sql = "INSERT INTO mutes (step, id, since, until, lifted) VALUES (?, ?, ?, ?, ?)"
-        self._database.run(sql, step, *mute)
 
     # Citations
 

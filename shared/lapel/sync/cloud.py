@@ -15,12 +15,12 @@ from lapel.sync.bisect import failing
 from lapel.sync.change_feed import ChangeFeed, ChangePage
 from lapel.sync.chunks import gather
 from lapel.sync.cloud_apply import CloudApplier
+from lapel.sync.digests import answer_mutes, answer_people
 from lapel.sync.envelope import FORMAT, Channel, Direction, Stamp, parse
 from lapel.sync.gaps import store_gaps
 from lapel.sync.health import keep_report
 from lapel.sync.messages import (
     MAX_FORGET_REQUESTS,
-    MAX_MUTES,
     Change,
     EncodedChanges,
     Limited,
@@ -29,7 +29,6 @@ from lapel.sync.messages import (
     SyncRequest,
     Verdict,
 )
-from lapel.sync.mutes import mutes_after
 from lapel.sync.outages import is_disk_full
 from lapel.sync.stream_state import StreamState
 
@@ -107,7 +106,6 @@ class _Exchange:
             self._keep_health({*declined, *applied.put_off})
             forget = forget_requests.exchange(self._store, self._hub, self._request, self._hubs)
             page = self._page(held_back=len(forget) == MAX_FORGET_REQUESTS)
-            mutes = mutes_after(self._store, self._request.last_mute)
             reply = SyncReply(
                 verdict=Verdict.COMMITTED,
                 sequence=self._stamp.sequence,
@@ -117,13 +115,14 @@ class _Exchange:
                 put_off=tuple(applied.put_off),
                 limited=applied.limited,
                 gathered=gathered,
-                mutes=mutes,
+                mutes=answer_mutes(self._store, self._request),
+                people=answer_people(self._store, self._request, more=page.more),
                 forget_requests=forget,
                 part=page.part,
                 vector_model=self._store.vector_model,
                 cursor=page.cursor,
                 ticket=ticket,
-                more=page.more or len(mutes) == MAX_MUTES or bool(forget),
+                more=page.more or bool(forget),
             )
         return reply, page.load
 

@@ -4,6 +4,9 @@ import hmac
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from lapel.settings import SyncSettings
 from lapel.store import Store
@@ -12,6 +15,7 @@ from lapel.sync import forget_holds
 from lapel.sync.base import Count, Id, Message, label
 from lapel.sync.bisect import failing
 from lapel.sync.chunks import Download, Upload
+from lapel.sync.digests import HubOffers
 from lapel.sync.envelope import EPOCH_BYTES, FORMAT, Direction, FormatError, Stamp, parse
 from lapel.sync.gaps import UnsentGaps
 from lapel.sync.health import Health
@@ -19,7 +23,6 @@ from lapel.sync.hub_apply import HubApplier
 from lapel.sync.messages import (
     FULL_BYTES,
     MAX_CHANGES,
-    MAX_MUTES,
     MAX_RECORD_BYTES,
     Change,
     EncodedChanges,
@@ -28,7 +31,6 @@ from lapel.sync.messages import (
     SyncRequest,
     Verdict,
 )
-from lapel.sync.mutes import apply_cloud_mutes
 from lapel.sync.outages import NOTICE_SEQUENCE, outage_error
 from lapel.sync.outbox import Outbox, OutgoingChange
 from lapel.sync.pairing import Pairing
@@ -71,7 +73,8 @@ class _Progress(Message):
     acknowledged_epoch: Id | None = None
     cursor: Count = 0
     ticket: Id | None = None
-    last_mute: Id | None = None
+    last_mute: Annotated[Id | None, Field(exclude=True)] = None
+    """Unused. The first release stored it."""
     restarts: Count = 0
     """In how many runs in a row the cloud has said that this hub is behind."""
     was_full: bool = False
@@ -210,6 +213,7 @@ class HubSide:
         self._large: Large | None = None
         self._built_with: object = None
         self._download = Download()
+        self._offers = HubOffers(store)
         self._batch_limit = MAX_CHANGES
         self._requests = 0
         self._cloud_has_more = self._has_unsent_gaps = True
@@ -218,6 +222,7 @@ class HubSide:
     def settled(self) -> bool:
         """Whether neither side has anything ready for the other."""
         busy = self._in_flight or self._cloud_has_more or self._has_unsent_gaps
+        busy = busy or self._offers.pending
         return not (busy or _progress(self._store).wants_more or self._outbox.has_ready)
 
     def resume(self) -> None:
@@ -246,6 +251,7 @@ class HubSide:
             stamp = Stamp(self._epoch, progress.sequence + 1)
             _update_progress(self._store, sequence=stamp.sequence, cursor=cursor, wants_more=False)
             packed, untold = self._packed(), self._unsent_gaps()
+            offer = self._offers.next(is_last=packed.is_last)
             request = SyncRequest(
                 part=packed.large.upload.next_part() if packed.large else None,
                 vector_model=self._store.vector_model,
@@ -256,7 +262,9 @@ class HubSide:
                 kinds=self._outbox.choice.kinds,
                 thumbnails=self._outbox.choice.sends_thumbnails,
                 gathered=self._download.gathered,
-                last_mute=progress.last_mute,
+                digests=offer.digests,
+                mutes=offer.mutes,
+                people=offer.people,
                 health=self._report(packed),
                 silences=untold.message(Serializer(self._store).masked) if untold else None,
                 holding=forget_holds.holding(self._store),
@@ -370,7 +378,7 @@ class HubSide:
             )
             self._commit(in_flight, reply, entries, [c for c in changes if c.id not in untaken])
             self.untaken |= untaken
-        self.has_mutes = len(reply.mutes) < MAX_MUTES
+        self.has_mutes = True
         self.unsent.update(reply.declined)
         if in_flight.untold and in_flight.untold.is_all:
             self._has_unsent_gaps = False
@@ -393,9 +401,7 @@ class HubSide:
             if in_flight.untold:
                 in_flight.untold.acknowledged(self._store)
             forget_holds.note_reported(self._store, in_flight.answered)
-            if reply.mutes:
-                self.newly_muted |= apply_cloud_mutes(self._store, reply.mutes)
-                _update_progress(self._store, last_mute=reply.mutes[-1].id)
+            self.newly_muted |= self._offers.take(reply)
             is_full = any(each and each.limit == "size" for each in (self.limited, reply.limited))
             _update_progress(
                 self._store,
@@ -434,11 +440,10 @@ class HubSide:
             self._store.outbox.clear_told_silences()
             if reply.verdict is Verdict.HUB_BEHIND:
                 _update_progress(self._store, restarts=_progress(self._store).restarts + 1)
-            _update_progress(
-                self._store, sequence=sequence, acknowledged=0, cursor=0, last_mute=None
-            )
+            _update_progress(self._store, sequence=sequence, acknowledged=0, cursor=0)
             _update_progress(self._store, acknowledged_epoch=self._epoch.hex(), ticket=None)
         self._next = self._large = None
+        self._offers.start_over()
         self._has_unsent_gaps = True
 
     def _queue_refs_with_new_names(self) -> None:

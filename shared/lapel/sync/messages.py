@@ -24,7 +24,8 @@ MAX_CHANGES = 500
 FULL_BYTES = 256 * 1024
 """A batch takes no further change once it is this large, and a larger change goes in parts."""
 MAX_RECORD_BYTES = 32 * 1024 * 1024
-MAX_MUTES = 1000
+MAX_MUTES = 40_000
+MAX_PERSON_CHOICES = 10_000
 MAX_FORGET_REQUESTS = 100
 MAX_KEPT = 1000
 MAX_KNOWN_AS = 100
@@ -163,12 +164,40 @@ class Silences(Message):
 
 
 class Mute(Message):
-    """A range that was muted in the cloud, or `lifted` there."""
+    """A muted range or, if `lifted`, a cancelled part of the one that has this id."""
 
     id: Id
     since: Moment
     until: Moment
     lifted: bool = False
+
+
+class PersonChoice(Message):
+    """As much of a `lapel.store.person_choices.Choice` as other replicas may know."""
+
+    id: Annotated[str, Field(pattern=r"^[0-9]{8}-[0-9a-f]{16}$")]
+    name: Label = ""
+    references: tuple[tuple[Label, Label], ...] = ()
+    shared: tuple[tuple[Label, Label], ...] = ()
+    places: tuple[Label, ...] = ()
+    since: Moment | None = None
+
+
+class People(Message):
+    """A replica's merges, splits and renames."""
+
+    choices: Annotated[tuple[PersonChoice, ...], Field(max_length=MAX_PERSON_CHOICES)] = ()
+    replaced: tuple[Id, ...] = ()
+    """The choices that no longer hold."""
+    unnamed: tuple[Id, ...] = ()
+    """Those whose name was forgotten, or stays on a hub."""
+
+
+class Digests(Message):
+    """Of a hub's muted ranges and people: see `lapel.sync.digests`."""
+
+    mutes: Id | None = None
+    people: Id | None = None
 
 
 class ForgetRequest(Message):
@@ -232,7 +261,9 @@ class SyncRequest(Batch):
     thumbnails: bool = False
     gathered: tuple[Id, Count] | None = None
     """The tag of the record that is coming down in parts, and how many of its bytes have come."""
-    last_mute: Id | None = None
+    digests: Digests = Digests()
+    mutes: Annotated[tuple[Mute, ...], Field(max_length=MAX_MUTES)] = ()
+    people: People | None = None
     health: Health | None = None
     silences: Silences | None = None
     holding: tuple[Id, ...] = ()
@@ -266,7 +297,9 @@ class SyncReply(Batch):
     limited: Limited | None = None
     gathered: Count = 0
     """How many bytes it has had of the record that is going up in parts."""
-    mutes: Annotated[tuple[Mute, ...], Field(max_length=MAX_MUTES)] = ()
+    mutes: tuple[Mute, ...] | None = None
+    """All of the account's, if their digest is not the hub's. So too `people`."""
+    people: People | None = None
     forget_requests: Annotated[
         tuple[ForgetRequest, ...], Field(max_length=MAX_FORGET_REQUESTS)
     ] = ()

@@ -1,60 +1,143 @@
-"""Muting a range of time, on a hub or in the cloud, from where it reaches every hub."""
+"""Muted ranges, which hold on every replica of an account, wherever they were set or cancelled.
 
-from collections.abc import Iterable
+A replica keeps a set of `Mute` entries that only grows, so two replicas agree by taking the union.
+A cancellation names the mute that it cuts. It therefore spares one that it has not heard of.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+
+from pydantic import TypeAdapter
 
 from lapel.errors import InputError
 from lapel.store import Store
-from lapel.store.database import is_hub
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
+from lapel.store.intervals import RANGE as RANGE
 from lapel.store.rows import micros, moment
 from lapel.sync.messages import MAX_MUTES, Mute
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.records import new_id
 
-RANGE = "range"
-"""The `source` of a muted interval that was given as a start and an end."""
+_KEY = "muted_ranges"
+_MUTES = TypeAdapter(list[Mute])
+
+_Span = tuple[int, int]
 
 
 def mute_range(store: Store, since: datetime, until: datetime) -> None:
     """Store nothing that is captured in that time. What is in memory already stays."""
-    _set_range(store, since, until, lifted=False)
+    _check(since, until)
+    with store.transaction():
+        if len(all_mutes(store)) >= MAX_MUTES // 2:
+            raise InputError("Too many ranges were muted: use quiet hours for those that recur")
+        merge_mutes(store, [Mute(id=new_id(), since=micros(since), until=micros(until))])
+        store.erase_audio_within(Interval(since, until))
 
 
 def lift_range(store: Store, since: datetime, until: datetime) -> None:
     """Cancel the muted ranges within that time. What was dropped does not come back."""
-    _set_range(store, since, until, lifted=True)
+    _check(since, until)
+    cancel(store, Interval(since, until))
 
 
-def mutes_after(store: Store, id: str | None) -> tuple[Mute, ...]:
-    """In the cloud: those that follow the last one a hub has, or all if that one is unknown."""
-    rows = store.replica.mutes_after(id or "", MAX_MUTES)
-    return tuple(Mute(id=id, since=a, until=b, lifted=bool(lifted)) for id, a, b, lifted in rows)
+def cancel(store: Store, time: Interval) -> None:
+    """`lift_range`, for a time that the user did not type."""
+    since, until = micros(time.since), micros(time.until)
+    with store.transaction():
+        lifts = [
+            Mute(id=id, since=max(start, since), until=min(end, until), lifted=True)
+            for id, (start, end) in _in_force(all_mutes(store))
+            if max(start, since) < min(end, until)
+        ]
+        merge_mutes(store, lifts)
 
 
-def apply_cloud_mutes(store: Store, mutes: Iterable[Mute]) -> bool:
-    """On a hub: apply the cloud's mutes that it has not applied before.
+def all_mutes(store: Store) -> set[Mute]:
+    """Call it in a transaction. A range from before entries were kept gets its entry now."""
+    mutes = set(_MUTES.validate_json(store.meta(_KEY) or "[]"))
+    covered = _joined(span for _, span in _in_force(mutes))
+    spans = [part for span in _stored(store) - covered for part in _without(span, covered)]
+    if spans:
+        mutes |= {Mute(id=new_id(), since=since, until=until) for since, until in spans}
+        _save(store, mutes)
+    return mutes
 
-    Returns whether any was new.
-    """
-    new = [each for each in mutes if store.outbox.note_obeyed_mute(each.id)]
-    for each in new:
-        _apply(store, each)
-    return bool(new)
+
+def mutes_digest(store: Store) -> str:
+    """The same on two replicas that have the same entries."""
+    if store.meta(_KEY) is None and _stored(store):
+        with store.transaction():
+            all_mutes(store)
+    return hashlib.sha256((store.meta(_KEY) or "").encode()).hexdigest()[:32]
 
 
-def _set_range(store: Store, since: datetime, until: datetime, *, lifted: bool) -> None:
+def merge_mutes(store: Store, others: Iterable[Mute]) -> bool:
+    """Call it in a transaction. Returns whether the muted time has changed."""
+    own = all_mutes(store)
+    if (mutes := own.union(others)) == own:
+        return False
+    _save(store, mutes)
+    before, after = _stored(store), _joined(span for _, span in _in_force(mutes))
+    for since, until in before - after:
+        store.intervals.discard(IntervalKind.MUTED, Interval(moment(since), moment(until), RANGE))
+    for since, until in after - before:
+        store.intervals.add(IntervalKind.MUTED, Interval(moment(since), moment(until), RANGE))
+    return before != after
+
+
+def drop_mutes(store: Store) -> None:
+    """For a store that only holds a copy of another's muted times, and is to be filled again."""
+    store.drop_meta(_KEY)
+
+
+def in_order(mutes: Iterable[Mute]) -> tuple[Mute, ...]:
+    return tuple(sorted(mutes, key=lambda each: (each.since, each.until, each.id, each.lifted)))
+
+
+def _check(since: datetime, until: datetime) -> None:
     if since.year not in CAPTURE_YEARS or not (until.year in CAPTURE_YEARS or until == FOREVER):
         raise InputError(f"Give times from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
     if since.timestamp() >= until.timestamp():
         raise InputError("The range ends before it starts")
-    mute = Mute(id=new_id(), since=micros(since), until=micros(until), lifted=lifted)
-    with store.transaction():
-        _apply(store, mute)
-        if not is_hub(store.database):
-            store.replica.add_mute((mute.id, mute.since, mute.until, int(lifted)))
 
 
-def _apply(store: Store, mute: Mute) -> None:
-    change = store.intervals.remove if mute.lifted else store.intervals.add
-    change(IntervalKind.MUTED, Interval(moment(mute.since), moment(mute.until), RANGE))
+def _save(store: Store, mutes: Collection[Mute]) -> None:
+    store.set_meta(_KEY, _MUTES.dump_json([*in_order(mutes)], exclude_defaults=True).decode())
+
+
+def _stored(store: Store) -> set[_Span]:
+    ranges = store.intervals.within(IntervalKind.MUTED, source=RANGE)
+    return {(micros(each.since), micros(each.until)) for each in ranges}
+
+
+def _in_force(mutes: Collection[Mute]) -> Iterator[tuple[str, _Span]]:
+    """What is left of each mute, with its id."""
+    lifts = defaultdict(list)
+    for each in mutes:
+        if each.lifted:
+            lifts[each.id].append((each.since, each.until))
+    for each in mutes:
+        if not each.lifted:
+            for span in _without((each.since, each.until), lifts[each.id]):
+                yield each.id, span
+
+
+def _without(span: _Span, cuts: Iterable[_Span]) -> Iterator[_Span]:
+    since, until = span
+    for start, end in [*sorted(cuts), (until, until)]:
+        if since < min(start, until):
+            yield since, min(start, until)
+        since = max(since, end)
+
+
+def _joined(spans: Iterable[_Span]) -> set[_Span]:
+    """Those that touch become one, as in `Intervals`."""
+    joined: list[_Span] = []
+    for since, until in sorted(spans):
+        if joined and since <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(until, joined[-1][1])
+        else:
+            joined.append((since, until))
+    return set(joined)

@@ -22,6 +22,7 @@ def what_leaves(settings: Settings) -> str:
     lines += [
         "The hub also sends its health (devices' names and batteries, backlog, last backup) and "
         "the times of its gaps and mutes, which hold no memory.",
+        "Your merges, splits and renames of people go too, without private names or roles.",
         "Whoever runs the cloud can read all that leaves.",
         f"These stay here: {', '.join(staying)}.",
     ]

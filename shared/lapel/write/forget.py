@@ -221,7 +221,7 @@ def _forget_names(store: Store, traces: Traces) -> None:
     if forget_speakers(store.database, lambda name: _is_theirs(name, traces, store)):
         store.note_erased_words()
     if traces.choices:
-        store.person_choices.replace(traces.choices, ())
+        store.person_choices.revise(traces.choices, ())
     store.person_choices.keep_on_shorter_names()  # before a role is taken from it
     choices = store.person_choices
     if (choices.all() and choices.drop_name(traces.pattern)) or traces.choices:

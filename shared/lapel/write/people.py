@@ -4,15 +4,14 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from lapel.errors import InputError
-from lapel.privacy.client_metadata import MetadataScreen
+from lapel.privacy.chosen_names import discloses, holds_a_secret
 from lapel.privacy.drafts import checked_text
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import NAME_MASK
 from lapel.store import Store
 from lapel.store.people import Directory, Identity, anchors, place_of
 from lapel.store.person_choices import Choice
-from lapel.types.inputs import ME
-from lapel.types.kinds import Episode, EventType, Kind
+from lapel.types.kinds import EventType
 from lapel.types.records import Record
 from lapel.types.references import (
     Reference,
@@ -36,15 +35,13 @@ class ChosenName:
 def screened_name(store: Store, gate: Gate, given: str) -> ChosenName:
     """A typed name, as the gate lets it be stored. Call it outside any transaction."""
     name = " ".join(checked_text(given, "name", _LONGEST_NAME).split())
-    if MetadataScreen.of(gate.vault).masked({"name": name}) != {"name": name}:
+    if holds_a_secret(gate.vault, name):
         raise InputError("That name seems to hold a secret, and a name cannot be masked")
-    said = Episode(EventType.UTTERANCE)
-    turn = Record(kind=Kind.EPISODIC, text=name, fields=said, at=store.clock(), speaker=ME)
     masked = names.sub(NAME_MASK, name) if (names := gate.names) else name
     own_words = [word for word in plain_words(masked) if word != NAME_MASK]
     if is_label(masked) or not any(map(str.isalpha, "".join(own_words))) or not name.isprintable():
         raise InputError(f"{name!r} cannot be another person's name: give it as people say it")
-    return ChosenName(masked, gate.discloses([turn]))
+    return ChosenName(masked, discloses(store, gate, name))
 
 
 def merge(store: Store, who: Sequence[str]) -> Choice:
@@ -67,8 +64,7 @@ def merge(store: Store, who: Sequence[str]) -> Choice:
         places=tuple(dict.fromkeys(id for each in parts for id in each.places)),
         since=min(filter(None, (each.since for each in parts)), default=None),
     )
-    store.person_choices.replace((each.choice for each in found), [merged])
-    return merged
+    return store.person_choices.revise((each.choice for each in found), [merged])[0]
 
 
 def rename(store: Store, who: str, name: ChosenName) -> Choice:
@@ -76,9 +72,8 @@ def rename(store: Store, who: str, name: ChosenName) -> Choice:
     identity = _settled(people, people.find(who))
     _check_free(people, name, identity)
     renamed = _pinned(identity).model_copy(update={"name": name.text, "private": name.private})
-    store.person_choices.replace([identity.choice], [renamed])
     store.note_erased_words()  # the name that it replaces
-    return renamed
+    return store.person_choices.revise([identity.choice], [renamed])[0]
 
 
 def split_names(store: Store, who: str, names: Collection[str], name: ChosenName | None) -> Choice:
@@ -101,8 +96,7 @@ def split_names(store: Store, who: str, names: Collection[str], name: ChosenName
     if name:
         _check_free(people, name, None)
         other = other.model_copy(update={"name": name.text, "private": name.private})
-    store.person_choices.replace([identity.choice], [rest, other])
-    return other
+    return store.person_choices.revise([identity.choice], [other, rest])[0]
 
 
 def split_records(store: Store, who: str, ids: Collection[str], to: ChosenName) -> Choice:
@@ -130,8 +124,8 @@ def split_records(store: Store, who: str, ids: Collection[str], to: ChosenName) 
         own = _joined([rest.references, (e for e in shared if e in identity.references)])
         left = tuple(id for id in rest.places if id not in places)
         changed.append(rest.model_copy(update={"references": own, "places": left}))
-    store.person_choices.replace([identity.choice, target.choice if target else None], changed)
-    return other
+    old = [identity.choice, target.choice if target else None]
+    return store.person_choices.revise(old, changed)[0]
 
 
 def _pinned(identity: Identity) -> Choice:

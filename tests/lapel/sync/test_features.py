@@ -5,13 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from lapel import InputError, SettingsError, StoreError
+from lapel import SettingsError, StoreError
 from lapel.settings import Settings, SyncSettings
 from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.sync import Direction, HubSide, Outbox, choose, what_leaves
 from lapel.sync.health import DeviceReport, Health, reported
 from lapel.sync.messages import FULL_BYTES, MAX_CHANGES
-from lapel.sync.mutes import RANGE, lift_range, mute_range
 from lapel.sync.quota import Limits
 from lapel.types.kinds import Episode, EventType
 from tests.support.forensics import decrypted
@@ -314,21 +313,6 @@ def test_gaps_and_mutes_are_mirrored_through_lost_replies_and_restores(hub, clou
         assert times(cloud, IntervalKind.MUTED) == [(NOON, NOON + HOUR)]
         assert not times(cloud, IntervalKind.FORGOTTEN)
         cloud.restore(backup)
-
-
-def test_a_range_muted_in_the_cloud_reaches_each_hub_once(hub, cloud, other):
-    mute_range(cloud.store, NOON, NOON + 3 * HOUR)
-    assert hub.sync().newly_muted
-    lift_range(cloud.store, NOON, NOON + HOUR)
-    for each in hub, other:
-        each.sync()
-        assert times(each, IntervalKind.MUTED) == [(NOON + HOUR, NOON + 3 * HOUR)]
-    hub.store.intervals.remove(IntervalKind.MUTED, Interval(NOON, FOREVER, RANGE))
-    hub.pair()
-    hub.sync()
-    assert not times(hub, IntervalKind.MUTED)
-    with pytest.raises(InputError, match="ends before"):
-        mute_range(cloud.store, NOON, NOON)
 
 
 @pytest.mark.parametrize("times_blanked", [1, 2])

@@ -4,11 +4,13 @@ from collections import Counter
 
 import pytest
 
+from benchmarks.schedules import meaning
 from benchmarks.schedules.facts import FACT_ACTS
 from benchmarks.schedules.ledger import BrokenPromiseError
 from benchmarks.schedules.nodes import disks
 from benchmarks.schedules.world import ACTS, FAULTS, World, shared
 from lapel.store.history import History
+from lapel.sync import digests
 from lapel.sync.hub_apply import HubApplier
 from lapel.sync.serialize import Serializer
 
@@ -30,12 +32,13 @@ def test_replicas_converge_with_nothing_lost_revived_or_leaked(stores):
         except BrokenPromiseError as error:
             pytest.fail(f"{error}: see `python -m benchmarks.schedules --replay {seed}`")
         happened += world.tally
-    assert {*ACTS, *FACT_ACTS, *FAULTS} - {"refinement"} <= happened.keys()
+    assert {*ACTS, *FACT_ACTS, *FAULTS, *meaning.ACTS} - {"refinement"} <= happened.keys()
 
 
 @pytest.mark.parametrize("seed", [24046, 37712, 46683, 51552])
-def test_schedules_in_which_two_copies_of_a_hub_count_alike(stores, seed):
-    World(stores, seed, without=FACT_ACTS).run()
+@pytest.mark.parametrize("without", [(), (*FACT_ACTS, *meaning.ACTS)])
+def test_schedules_in_which_two_copies_of_a_hub_count_alike(stores, seed, without):
+    World(stores, seed, without=without).run()
 
 
 def test_a_clock_that_is_years_off_changes_no_outcome(stores):
@@ -59,6 +62,8 @@ def test_a_clock_that_is_years_off_changes_no_outcome(stores):
         (HubApplier, "apply", lambda *_, **__: 0, "diverged"),
         (Serializer, "_has_hidden_successor", lambda *_: True, "another story"),
         (History, "drop_texts", lambda *_: None, "erased words remain"),
+        (digests, "merge_mutes", lambda *_: False, "never settles|meanings differ"),
+        (digests, "merge_on_hub", lambda *_: None, "meanings differ"),
     ],
 )
 def test_the_checks_can_fail(stores, monkeypatch, target, name, fault, promise):

@@ -33,6 +33,7 @@ from lapel.store.redaction_ids import RedactionIds
 from lapel.store.turns import has_spoken
 from lapel.store.voice_prints import delete_turn_prints, delete_wearer_prints
 from lapel.sync import forget_holds, forget_requests
+from lapel.sync.mutes import merge_mutes
 from lapel.text.spans import Edit, apply_edits, shifted
 from lapel.types.inputs import Origin
 from lapel.types.kinds import Kind
@@ -67,6 +68,7 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
             redacted = masked + _redact_on_hub(store, keys, ledger)
         forget_holds.restore(store, ledger.forget_requests)
         _keep_capture_rules(store, ledger)
+        _keep_mutes_and_names(store, ledger)
         _delete_prints(store, ledger.prints)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
         return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
@@ -89,6 +91,7 @@ def replay_on_replica(store: Store, key: bytes, ledger: Ledger) -> None:
     Whatever else it erased would sync, and the hubs would erase it too.
     """
     with store.transaction():
+        _keep_mutes_and_names(store, ledger)
         forget_requests.restore(store, ledger.forget_requests)
         for id in ledger.erased - LedgerQueries(store.database).tombstones():
             store.remove(id)
@@ -292,6 +295,13 @@ def _keep_capture_rules(store: Store, ledger: Ledger) -> None:
     if ledger.phrases:
         phrases = json.loads(store.meta(PHRASES) or "{}") | ledger.phrases
         store.set_meta(PHRASES, json.dumps(phrases))
+
+
+def _keep_mutes_and_names(store: Store, ledger: Ledger) -> None:
+    merge_mutes(store, ledger.muted_ranges)
+    if ledger.unnamed_people:
+        store.person_choices.withhold_names(ledger.unnamed_people)
+        store.note_erased_words()
 
 
 def _delete_prints(store: Store, deleted: DeletedPrints) -> None:

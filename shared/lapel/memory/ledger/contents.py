@@ -28,6 +28,8 @@ from lapel.store.metadata import MASKINGS
 from lapel.store.outbox import BACKED_UP_THROUGH
 from lapel.sync import forget_holds, forget_requests
 from lapel.sync.hub_apply import WITHDRAWN_NOT_HELD
+from lapel.sync.messages import Mute
+from lapel.sync.mutes import RANGE, all_mutes, in_order, mutes_digest
 from lapel.system.files import write_private
 from lapel.types.records import Author, Record, Source
 
@@ -112,6 +114,10 @@ class Ledger(BaseModel):
     prints: DeletedPrints = DeletedPrints()
     forgotten_times: list[tuple[datetime, datetime]] = []
     muted_times: list[tuple[datetime, datetime]] = []
+    """Those of the hub alone, which were not given as a range."""
+    muted_ranges: list[Mute] = []
+    unnamed_people: set[str] = set()
+    """The choices about people whose name was forgotten, or must stay on the hub."""
     logins: set[str] | None = None
     """The tokens and the password that still hold. None if that is not known."""
 
@@ -138,6 +144,8 @@ class Ledger(BaseModel):
                 "prints": self.prints.joined(later.prints),
                 "phrases": self.phrases | later.phrases,
                 "forgotten_times": [*self.forgotten_times, *later.forgotten_times],
+                "muted_ranges": [*in_order({*self.muted_ranges, *later.muted_ranges})],
+                "unnamed_people": self.unnamed_people | later.unnamed_people,
                 "logins": set.intersection(*known) if known else None,
             }
         )
@@ -171,6 +179,8 @@ def ledger_of(store: Store, key: bytes) -> Ledger:
             erased=LedgerQueries(database).tombstones(),
             redacted=_redactions(store.with_hidden, key),
             metadata=_masked_metadata(store, key),
+            muted_ranges=[*in_order(all_mutes(store))],
+            unnamed_people=store.person_choices.unnamed(),
         )
         if not is_hub(database):
             ledger.withdrawn = LedgerQueries(database).withdrawals()
@@ -194,6 +204,7 @@ def state_of(store: Store) -> str:
     """A cheap value that changes when the ledger does."""
     database = store.database
     state = LedgerQueries(database).erasure_totals(forget_requests.META, MASKINGS)
+    state += [mutes_digest(store), len(store.person_choices.unnamed())]
     if is_hub(database):
         state += LedgerQueries(database).privacy_totals((_DELETED_PRINTS,), (PHRASES, UNAPPLIED))
         state += [
@@ -308,6 +319,7 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     ledger.forgotten_times = [
         (s.since, s.until) for s in store.intervals.within(IntervalKind.FORGOTTEN)
     ]
-    ledger.muted_times = [(s.since, s.until) for s in store.intervals.within(IntervalKind.MUTED)]
+    muted = store.intervals.within(IntervalKind.MUTED)
+    ledger.muted_times = [(s.since, s.until) for s in muted if s.source != RANGE]
     ledger.forget_requests = forget_holds.for_ledger(store)
     ledger.logins = set(logins_in(database))
