@@ -5,9 +5,11 @@ It has a random generator of its own, so a schedule without these acts is otherw
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
+
+import numpy as np
 
 from benchmarks.schedules.ledger import require
 from benchmarks.schedules.nodes import NOON, Node
@@ -23,10 +25,10 @@ from lapel.types.records import Author, Record
 from lapel.write import people
 
 ACTS = {"mute": 2, "unmute": 2, "meet": 3, "meet in private": 1, "lose touch": 1}
-ACTS |= {"merge people": 3, "split people": 2, "rename": 2, "rename in private": 1}
+ACTS |= {"merge people": 3, "split people": 4, "rename": 2, "rename in private": 1}
 _OFTEN = 0.6
 _HOUR, _HOURS = timedelta(hours=1), 8
-_PRIVATE = "Qx"
+_PRIVATE = "Quixote"
 """Starts each name that must stay on its hub."""
 
 
@@ -94,12 +96,16 @@ class Meaning:
     def _meet(self, node: Node, start: str = "Al") -> str:
         name = self._name(start)
         fields = Fact(name, "likes", "tea", subject_type=EntityType.PERSON)
-        fact = Record(kind=Kind.SEMANTIC, text=f"{name} likes tea", fields=fields, at=NOON)
-        node.store.put(
-            replace(
-                fact, id=f"s{next(self._numbers):03}", private=start == _PRIVATE, author=Author.USER
-            )
+        fact = Record(
+            id=f"s{next(self._numbers):03}",
+            kind=Kind.SEMANTIC,
+            text=f"{name} likes tea",
+            fields=fields,
+            at=NOON,
+            private=start == _PRIVATE,
+            author=Author.USER,
         )
+        node.store.put(fact, vector=np.ones(8, dtype=np.float32))
         return name
 
     def _meet_in_private(self, node: Node) -> str | None:
