@@ -332,7 +332,7 @@ class Chat:
         if record.kind is Kind.VAULT and not re.search(r"[^\W\d]\W* +[^\W\d]", order.text):
             entry = self._memory.vault.correct(record.id, order.text.rstrip("."))
             return Reply(Action.CORRECTED, f"The {entry.text} is corrected.", _hits([entry]))
-        now = self._memory.store.clock().astimezone(self._memory.settings.zone)
+        now = self._memory.store.clock().astimezone(self._memory.zone)
         text = corrected(record, words, order, now)
         if text is None or record.kind is Kind.VAULT:
             return Reply(Action.NOTHING, "I can't tell which words to change.", _hits(meant))

@@ -105,8 +105,8 @@ def test_a_forgotten_name_leaves_every_replica(house, where):
     getattr(house, where).forget(person="Bobby")
     assert agreed(house) == {"Marit Olsen": {"Marit Olsen"}}
     for hub in house.hubs:
-        for request in hub.forget_requests.waiting():
-            hub.confirm_request(request.id)
+        for hold in hub.forget_requests.waiting():
+            hub.confirm_request(hold.request.id)
     assert not any("Hale" in kept_by(each) for each in (house.a, house.b, house.cloud))
 
 

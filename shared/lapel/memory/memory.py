@@ -131,6 +131,7 @@ class Memory:
             FilteredSearch(Selection(), self.search, self._searcher),
             embedder,
             settings,
+            lambda: self.zone,
             self._writer.gate,
             components.answer_writer or llm_answer_writer(self._llm),
         )

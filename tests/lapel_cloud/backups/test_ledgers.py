@@ -1,9 +1,11 @@
 """What was deleted, revoked or erased after a cloud's backup stays so when it is restored."""
 
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
+from lapel.memory import IntervalKind
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.accounts.scopes import CloudTokenScope
 from tests.lapel_cloud.backups.test_backups import back_up, database, names, new_key, restore, run
@@ -83,3 +85,26 @@ def test_a_restored_cloud_keeps_a_ledger_unless_the_original_goes_on(trial, kind
     with Directory(third) as directory:
         assert bool(directory.id_named("ben")) == trial
         assert directory.memory("ana").store.is_erased(said.id) != trial
+
+
+@pytest.mark.parametrize("kind", ["embedded", "postgresql"])
+def test_mutes_and_withdrawn_names_outlast_a_restore(kind, data, database, memory):
+    nine, noon, five = (datetime(2030, 3, 2, hour, tzinfo=UTC) for hour in (9, 12, 17))
+    with Directory(data, database=(url := database(kind))) as directory:
+        directory.add_account("ana")
+        hub = DirectHub(memory, directory, "ana")
+        memory.add("Bobby likes fishing.")
+        memory.people.rename("Bobby", "Sweetpea")
+        hub.sync(directory)
+        assert directory.memory("ana").people.get("Bobby").name == "Sweetpea"
+        key, path = new_key(data, url), back_up(data, url=url)
+        memory.make_private("Sweetpea")
+        memory.coverage.mute_range(nine, five)
+        memory.coverage.lift_range(noon, five)
+        hub.sync(directory)
+    restore(path, data, key, "--replace", url=(url := database(kind)))
+    with Directory(data, database=url) as directory:
+        replica = directory.memory("ana")
+        assert replica.people.get("Bobby").name == "Bobby"
+        (muted,) = replica.coverage.within(IntervalKind.MUTED)
+        assert (muted.since, muted.until) == (nine, noon)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from itertools import zip_longest
 from typing import Protocol
 
@@ -69,6 +69,7 @@ class Answerer:
         finder: FilteredSearch,
         embedder: Embedder,
         settings: Settings,
+        zone: Callable[[], tzinfo],
         gate: Gate,
         writer: AnswerWriter | None = None,
     ) -> None:
@@ -77,6 +78,7 @@ class Answerer:
         self._finder = finder
         self._embedder = embedder
         self._settings = settings
+        self._zone = zone
         self._gate = gate
         self._writer = writer
         self._llm_audience = Audience.model(bool(writer and writer.may_read_private))
@@ -224,4 +226,4 @@ class Answerer:
     def _now(self, given: datetime | None = None) -> datetime:
         if given is not None and not isinstance(given, datetime):
             raise InputError(f"`now` must be a datetime, not {type(given).__name__}")
-        return given or self._store.clock().astimezone(self._settings.zone)
+        return given or self._store.clock().astimezone(self._zone())
