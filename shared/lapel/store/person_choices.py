@@ -77,6 +77,13 @@ def reissued_id(id: str) -> str:
     return f"{id[:8]}-{hashlib.sha256(id.encode()).hexdigest()[:16]}"
 
 
+def _with_an_id(choice: Choice) -> Choice:
+    """One that was stored without an id sorts before all others."""
+    if choice.id:
+        return choice
+    return choice.model_copy(update={"id": reissued_id(f"{0:08}{choice.model_dump_json()}")})
+
+
 _CHOICES = TypeAdapter(list[Choice])
 
 
@@ -85,12 +92,12 @@ class PersonChoices:
         self._database = database
 
     def all(self) -> list[Choice]:
-        return _CHOICES.validate_json(self._read(_KEY))
+        return list(map(_with_an_id, _CHOICES.validate_json(self._read(_KEY))))
 
     def revise(self, old: Iterable[Choice | None], new: Sequence[Choice]) -> list[Choice]:
         """Like `replace`, for what the user does: other replicas follow. Returns `new` with ids."""
         dropped = [each for each in old if each]
-        count = max((int(each.id[:8] or 0) for each in self.all()), default=0)
+        count = max((int(each.id[:8]) for each in self.all()), default=0)
         # Those of one correction sort together, so that they win or lose a conflict as one.
         stem = f"{min(count + 1, _LAST_COUNT):08}-{secrets.token_hex(7)}"
         foreign = {each.name for each in dropped if each.named_elsewhere}
@@ -290,7 +297,7 @@ class PersonChoices:
 
     def _add_ids(self, key: str, ids: Iterable[str]) -> None:
         known = set(json.loads(self._read(key)))
-        if new := set(filter(None, ids)) - known:
+        if new := set(ids) - known:
             self._write(key, json.dumps(sorted(known | new)))
 
     def _read(self, key: str) -> str:

@@ -87,7 +87,7 @@ def _message(choice: Choice) -> PersonChoice:
         references=pairs(choice.references),
         shared=pairs(choice.shared),
         places=tuple(sorted(id for id in choice.places if len(id) <= LONGEST_LABEL)),
-        since=choice.since and micros(choice.since),
+        since=micros(choice.since) if choice.since else None,
     )
 
 

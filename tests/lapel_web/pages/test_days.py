@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 from lapel import Kind, Record, Turn
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.sync.health import Health
-from lapel.sync.mutes import mutes_after
+from lapel.sync.mutes import all_mutes
 from lapel.types.kinds import Episode, EventType
 from lapel_cloud.accounts.directory import Directory
 from lapel_web import Account, create_app, login_url
@@ -160,7 +160,7 @@ def test_a_range_is_muted_in_local_time_and_erases_nothing(ana, replica):
     assert replica.store.intervals.within(IntervalKind.MUTED) == [
         Interval(NOON - timedelta(hours=1), NOW, "range")
     ]
-    assert [each.lifted for each in mutes_after(replica.store, None)] == [False, True]
+    assert sorted(each.lifted for each in all_mutes(replica.store)) == [False, True]
 
 
 def test_bad_input_is_explained_and_kept(ana, replica):
