@@ -5,7 +5,9 @@ from itertools import permutations
 
 import pytest
 
-from lapel import InputError
+from lapel import InputError, Memory
+from lapel.maintenance.backup.replay import replay_on_hub
+from lapel.memory.ledger.contents import ledger_of
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.sync.mutes import RANGE, lift_range, mute_range
 
@@ -72,3 +74,11 @@ def test_ranges_that_the_first_release_stored_sync_too(cloud, hub):
 def test_an_empty_range_is_refused(cloud):
     with pytest.raises(InputError, match="ends before"):
         mute_range(cloud.store, MIDNIGHT, MIDNIGHT)
+
+
+def test_a_range_that_a_restore_brings_back_from_the_ledger_can_be_cancelled(tmp_path):
+    with Memory.open(tmp_path / "lost") as lost, Memory.open(tmp_path / "new") as restored:
+        lost.coverage.mute_range(*hours(9, 17))
+        replay_on_hub(restored.store, lost.keys, ledger_of(lost.store, lost.keys.fingerprint))
+        restored.coverage.lift_range(*hours(12, 17))
+        assert muted(restored) == [(9, 12)]
