@@ -266,5 +266,6 @@ class Audit:
                     for id in (added.id, added.source)
                     for deed in self._ledger.of(id, Act.WITHDRAW)
                 ]
-                own = any(deed.node.pairing == node.pairing for deed in withdrawals)
+                # A clone's name starts with its original's.
+                own = any(deed.node.name[0] == node.name[0] for deed in withdrawals)
                 require(own, "kept by the wrong hub", f"{node} has {added.id}")

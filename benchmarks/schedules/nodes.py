@@ -141,6 +141,7 @@ class Node:
         """Words that it wrote into facts while facts were switched off, as they still are."""
         self.store = Store(self._disk.database, self.now)
         self.store.use_vector_model(_MODEL)
+        self.pairing = Pairing.load(self.store) or self.pairing
 
     @contextmanager
     def dying(self, statements: int) -> Iterator[None]:

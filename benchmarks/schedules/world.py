@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from hashlib import sha256
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -31,6 +32,7 @@ from lapel.sync import (
 from lapel.sync import hub as hub_side
 from lapel.sync.hub import choose
 from lapel.sync.quota import Limits
+from lapel.sync.stream_state import synced_last
 from lapel.types.kinds import SYNCED_KINDS, Kind
 
 STEPS = 30
@@ -201,6 +203,7 @@ class World:
 
     def _sync(self, hub: Node) -> dict[str, tuple]:
         """As `lapel sync` on a sound network. Returns what both then hold, if that is all."""
+        self._part_from_clone(hub)
         run = self._runs[hub] = HubSide(hub.store, hub.pairing)
         self._trace(f"sync {hub}")
         for _ in range(_MOST_BATCHES):
@@ -287,7 +290,7 @@ class World:
         return True
 
     def _clone(self, hub: Node) -> None:
-        """Both cards go on being used, under one login."""
+        """Both cards go on being used, under one login until that is noticed."""
         if len(self.hubs) == 3:
             clone = Node(f"{hub}2", self._spare, hub.pairing)
             clone.restore(hub.backup())
@@ -295,6 +298,16 @@ class World:
             for holders in self._ledger.secrets.values():
                 holders |= {clone} if hub in holders else set()
             self._happened("clone", hub)
+
+    def _part_from_clone(self, hub: Node) -> None:
+        shared, position = hub.pairing, hub_side.position(hub.store)
+        is_a_copy = not synced_last(self.cloud.store, shared.hub, position)
+        if hub_side.seems_cloned(hub.store) and is_a_copy:
+            id = f"{shared.hub}-{self.tally['a clone got its own id']}"
+            key = sha256(shared.key + id.encode()).digest()
+            hub.pairing = shared.model_copy(update={"hub": id, "key": key})
+            adopt(hub.store, hub.pairing)
+            self._happened("a clone got its own id", hub)
 
     def _clock_skew(self, hub: Node) -> None:
         """Without this fault a schedule is otherwise the same, so outcomes can be compared."""

@@ -160,6 +160,7 @@ class Redactor:
         self.reinstate_predecessors(record)
         for dependent in self._dependents(record.id):
             self._detach(dependent, record.id)
+
     def erase_all(self, ids: Collection[str]) -> None:
         """As `erase` for each that is stored, but what many of them repeat is written once."""
         going = set(ids)
@@ -286,6 +287,7 @@ class Redactor:
         text = (turn.text[stated.start : stated.end] if turn else "") or BLANK
         fields = replace(summary.fields, title="", imported_title=False, imported_text=False)
         self._store.put(replace(summary, text=text, fields=fields, sources=(stated,)))
+
     def _blank(self, told: Iterable[Source]) -> None:
         spans = defaultdict(list)
         for each in told:

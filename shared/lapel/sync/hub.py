@@ -4,9 +4,6 @@ import hmac
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
-
-from pydantic import Field
 
 from lapel.settings import SyncSettings
 from lapel.store import Store
@@ -73,8 +70,6 @@ class _Progress(Message):
     acknowledged_epoch: Id | None = None
     cursor: Count = 0
     ticket: Id | None = None
-    last_mute: Annotated[Id | None, Field(exclude=True)] = None
-    """Unused. The first release stored it."""
     restarts: Count = 0
     """In how many runs in a row the cloud has said that this hub is behind."""
     was_full: bool = False

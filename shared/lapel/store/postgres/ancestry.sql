@@ -21,7 +21,7 @@ SELECT tenant, n,
     CASE WHEN author = 'user' AND version > 1 THEN version || '-0' ELSE '' END
 FROM records
 WHERE version > 1 OR (tenant, id) IN (SELECT tenant, id FROM receipts WHERE version > 1);
-DROP TABLE receipts;
+DROP TABLE receipts, mutes;
 
 UPDATE changes SET seq = moved.seq FROM (
     SELECT tenant, id, row_number() OVER (PARTITION BY tenant ORDER BY n)

@@ -31,3 +31,7 @@ ALTER TABLE synced RENAME COLUMN version TO stored;  -- the cloud has acknowledg
 -- Which fact replaced which did not sync before this version.
 INSERT OR IGNORE INTO changes (id)
 SELECT id FROM records JOIN synced USING (id) WHERE replaced_by IS NOT NULL AND NOT private;
+
+-- Muted ranges now sync as a set: see lapel/sync/mutes.py.
+DROP TABLE obeyed_mutes;
+UPDATE meta SET value = json_remove(value, '$.last_mute') WHERE key = 'sync_progress';

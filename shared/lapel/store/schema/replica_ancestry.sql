@@ -12,6 +12,7 @@ SELECT n,
 FROM records WHERE version > 1 OR id IN (SELECT id FROM receipts WHERE version > 1);
 DROP TABLE steps_back;
 DROP TABLE receipts;
+DROP TABLE mutes;  -- `stretches` has what they came to
 
 -- Which fact replaced which did not sync before this version.
 INSERT OR REPLACE INTO changes (id, origin)
