@@ -54,15 +54,15 @@ class FactActs:
         return to_do and to_do.id
 
     def _derive(self, node: Node, kind: Kind, fields) -> Record | None:
-        turn = self._pick(node, lambda record: not record.sources and WORD.search(record.text))
+        turn = self._pick(node, lambda record: not record.sources)
         if turn is None:
             return None
         self._made += 1
         quoted = self._chance.choice(list(WORD.finditer(turn.text)))
         made = Record(
-            id=f"s{self._made:03}",
+            id=f"f{self._made:03}",
             kind=kind,
-            text=f"{quoted[0]} s{self._made}",
+            text=f"{quoted[0]} f{self._made}",
             fields=fields,
             at=NOON,
             sources=(Source(turn.id, *quoted.span()),),
@@ -72,7 +72,8 @@ class FactActs:
         return made
 
     def _pick(self, node: Node, suits) -> Record | None:
-        found = sorted(filter(suits, _synced(node)), key=lambda record: record.id)
+        said = (record for record in _synced(node) if WORD.search(record.text))
+        found = sorted(filter(suits, said), key=lambda record: record.id)
         return self._chance.choice(found) if found else None
 
 
@@ -95,7 +96,7 @@ def meaning(node: Node) -> dict[str, object]:
     }
 
 
-def check_meaning(cloud: Node, hubs: list[Node]) -> None:
+def check_facts(cloud: Node, hubs: list[Node]) -> None:
     """Of replicas that have settled."""
     for hub in hubs:
         require(meaning(hub) == meaning(cloud), "another story", f"{hub}: {meaning(hub)}")

@@ -10,7 +10,7 @@ from hashlib import sha256
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from benchmarks.schedules.facts import FACT_ACTS, FactActs, check_meaning
+from benchmarks.schedules.facts import FACT_ACTS, FactActs, check_facts
 from benchmarks.schedules.ledger import Audit, BrokenPromiseError, Ledger, require
 from benchmarks.schedules.meaning import Meaning, cloud_state
 from benchmarks.schedules.nodes import Backup, DiedError, Disk, Node, traces
@@ -101,7 +101,7 @@ class World:
             self._settle()
         audit = Audit(self._ledger, self.cloud, self.hubs)
         audit.run()
-        check_meaning(self.cloud, self.hubs)
+        check_facts(self.cloud, self.hubs)
         self._meaning.audit(self.cloud, self.hubs)
         self.tally["deeds that no replica knew after a restore"] += audit.lost_to_restores
         self.tally["records blanked whole, as their kind was off"] += len(self._ledger.wiped)
