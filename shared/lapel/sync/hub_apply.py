@@ -147,7 +147,7 @@ class HubApplier:
             return
         if new.redactions > held.redactions:
             edits = edits_between(held.text, new.text)
-            if new.text.count(BLANK) > held.text.count(BLANK):
+            if BLANK in new.text:
                 telling = {w for w in lost_words(held, new) if w.lower() not in STOPWORDS}
                 self._redactor.blank_in_edited(held.id, edits, telling)
             self._redactor.follow_edits(held.id, edits, keep_edited=True)
