@@ -12,7 +12,7 @@ from lapel_edge.spool import standby
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.health import DeviceHealth, ServiceHealth
 from lapel_edge.spool.purge import purge
-from lapel_edge.spool.queue import CHECKPOINTS
+from lapel_edge.spool.queue import drop_stale_checkpoints
 from lapel_edge.voices.print_store import VoiceBook
 
 IDLE_SECONDS = 600.0
@@ -37,7 +37,7 @@ class Housekeeping(CaptureUpkeep):
         self._syncer = syncer
         self._next_sweep = 0.0
         self._excluded: object = None
-        self._drop_stale_bookmarks()
+        drop_stale_checkpoints(self._memory)
         registry.note_storing(self._memory)
 
     def tick(self) -> None:
@@ -80,9 +80,3 @@ class Housekeeping(CaptureUpkeep):
             spool.folder.take(path)
             spool.adopt(spool.folder.path / path.name)
         self._memory.state.drop(_RETRY)
-
-    def _drop_stale_bookmarks(self) -> None:
-        folder = self._context.spool.folder
-        names = {CHECKPOINTS + path.stem for path in [*folder.files(), *folder.aside.files()]}
-        for name in self._memory.checkpoints.under(CHECKPOINTS).keys() - names:
-            self._memory.checkpoints.drop(name)

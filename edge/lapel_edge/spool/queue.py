@@ -275,6 +275,14 @@ class LockedSpool(Spool):
         return f"{self._number:012}-{self._session}"
 
 
+def drop_stale_checkpoints(memory: Memory) -> None:
+    """Drop those that a crash left behind after their segments were removed."""
+    folder = SpoolFolder.of(memory)
+    names = {CHECKPOINTS + path.stem for path in [*folder.files(), *folder.aside.files()]}
+    for name in memory.checkpoints.under(CHECKPOINTS).keys() - names:
+        memory.checkpoints.drop(name)
+
+
 def disk_is_full(folder: Path, wanted: int = 0) -> bool:
     """It keeps a reserve for the store, without which the worker could never empty the spool."""
     disk = shutil.disk_usage(folder)
