@@ -19,8 +19,6 @@ from benchmarks.power_cuts.log import LIBRARY, preloading
 from benchmarks.power_cuts.scenarios import SCENARIOS
 from benchmarks.power_cuts.trials import AFTER_KILL, CUTS, FAILURES, IN_RECOVERY, Trials
 
-_STOPS, _CUTS_IN_RECOVERY = 20, 2
-
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -45,7 +43,7 @@ def _try(name: str, root: Path, arguments: argparse.Namespace) -> Trials:
     if arguments.only in (None, "cuts"):
         trials.cut_power()
     if arguments.only in (None, "recovery"):
-        trials.cut_recovery(arguments.most or _STOPS, _CUTS_IN_RECOVERY)
+        trials.cut_recovery()
     if arguments.only in (None, "writes"):
         trials.fail_writes()
     return trials

@@ -47,11 +47,13 @@ def _rotation(key_file: str | None = None) -> Scenario:
     return Scenario(before, [Hub.rotate_keys, step("hear", 9)], key_file=key_file)
 
 
+_FIRST_START = [Hub.start, step("hear", 0), step("note", _KEPT)]
 _BACKED_UP = [*_FILLED[:2], step("note", _FORGOTTEN), Hub.back_up, step("forget", _FORGOTTEN)]
 _RESTORE = step("restore", _KEPT, "secret 4821")
 
 SCENARIOS = {
-    "first-start": Scenario([], [Hub.start, step("hear", 0), step("note", _KEPT)]),
+    "first-start": Scenario([], _FIRST_START),
+    "first-start-key-apart": Scenario([], _FIRST_START, key_file="usb/keys/key"),
     "spool": Scenario(
         [step("note", _KEPT)],
         [

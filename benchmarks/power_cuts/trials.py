@@ -19,7 +19,9 @@ from lapel import LapelError
 
 CUTS, IN_RECOVERY, AFTER_KILL, FAILURES = "cuts", "in recovery", "after a kill", "failed writes"
 
-_ENDED = "step ended"
+_ENDED = "the step that failed has ended"
+_STOPS = ("mkdir", "rename", "remove")
+_CUTS_IN_RECOVERY = 2
 _AMONG_WRITES = 0.1  # the chance of a cut between two writes, which differs little from the next
 
 
@@ -61,20 +63,18 @@ class Trials:
             for chance in (0, None):
                 self._check(CUTS, f"cut {where}", machine.after_cut(self._random, chance))
 
-    def cut_recovery(self, stops: int, each: int) -> None:
+    def cut_recovery(self) -> None:
         """Stop by a power cut or by a kill, which leaves the cache. Then cut the recovery."""
-        for first, machine in self._moments(self._start, self._scenario.steps, stops):
+        for first, machine in self._moments(self._start, self._scenario.steps, self._most, _STOPS):
             for sort, stopped in (
                 (IN_RECOVERY, machine.after_cut(self._random)),
                 (AFTER_KILL, machine),
             ):
                 with self._noting_faults(f"recovery ({sort}) from {first}"):
-                    for second, later in self._moments(stopped, self._scenario.recovery, each):
-                        where = f"stop {first}, then cut {sort} {second}"
-                        self._check(sort, where, later.after_cut(self._random))
+                    self._cut_recovery(sort, f"stop {first}, then cut {sort}", stopped)
 
     def fail_writes(self) -> None:
-        """Fail each call in turn. Cut the power when its step has ended, and after the last."""
+        """Fail each call in turn. Cut the power after each try of its step, and at the end."""
         calls = self._run(self._start, self._scenario.steps)[1].calls
         for nth in self._sample(range(1, calls + 1), self._most):
             code = self._random.choice([errno.EIO, errno.ENOSPC])
@@ -83,10 +83,20 @@ class Trials:
             with self._noting_faults(where):
                 machine, log = self._run(self._start, self._scenario.steps, nth, code)
                 ends = [at for at, event in enumerate(log.events) if event.kind == _ENDED]
-                after = [at for at in ends if log.events[at].data == b"True"]
                 for number in machine.replay(log.events, self._random):
-                    if number in (*after[:1], ends[-1]):
-                        self._verify(machine.after_cut(self._random))
+                    if number in ends:
+                        chance = None if number == ends[0] else 0
+                        self._verify(machine.after_cut(self._random, chance))
+                self._verify(machine.after_cut(self._random))
+
+    def _cut_recovery(self, sort: str, where: str, stopped: Machine) -> None:
+        machine, log = self._run(stopped, self._scenario.recovery)
+        chosen = self._sample(_moments_in(log.events, self._random), _CUTS_IN_RECOVERY)
+        for number in machine.replay(log.events, self._random):
+            if number in chosen:
+                described = self._described(number, log.events[number])
+                self._check(sort, f"{where} {described}", machine.after_cut(self._random))
+        self._check(sort, f"{where} at the end", machine.after_cut(self._random, 0))
 
     def _prepare(self) -> Machine:
         shutil.rmtree(self._root, ignore_errors=True)
@@ -114,25 +124,21 @@ class Trials:
                     if had_failed or not log.has_failed:
                         raise
                     refused = True
-                log.note(_ENDED, str(log.has_failed))
+                if log.has_failed and not had_failed:
+                    log.note(_ENDED, "")
                 log.free_space()
                 if refused:
                     step(hub)
-                    log.note(_ENDED, "True")
+                    log.note(_ENDED, "")
         return machine, log
 
     def _moments(
-        self, start: Machine, steps: Sequence[Step], most: int | None
+        self, start: Machine, steps: Sequence[Step], most: int | None, only: Sequence[str] = ()
     ) -> list[tuple[str, Machine]]:
-        """The machine at moments of one run: around each call but a write, and at some writes."""
+        """The machine at moments of one run: with `only`, after events of those kinds."""
         machine, log = self._run(start, steps)
-        kinds = [event.kind for event in log.events]
-        numbers = [
-            number
-            for number, kind in enumerate(kinds)
-            if kind != "write" or kinds[number + 1 : number + 2] != ["write"]
-            or self._random.random() < _AMONG_WRITES
-        ]
+        numbers = _moments_in(log.events, self._random)
+        numbers = [each for each in numbers if not only or log.events[each].kind in only]
         chosen = set(self._sample(numbers, most))
         moments = [
             (self._described(number, log.events[number]), copy.deepcopy(machine))
@@ -172,3 +178,13 @@ class Trials:
             yield
         except (BrokenPromiseError, LapelError, OSError) as error:
             self.faults.append(f"{where}: {error}")
+
+
+def _moments_in(events: Sequence[Event], random: Random) -> list[int]:
+    """The events after which to stop: all but most of those in the middle of a run of writes."""
+    kinds = [event.kind for event in events]
+    return [
+        number
+        for number in range(len(kinds))
+        if kinds[number : number + 2] != ["write", "write"] or random.random() < _AMONG_WRITES
+    ]
