@@ -92,6 +92,7 @@ SLOW = """
     lapel_web/test_mem0.py
     lapel_web/test_private_records.py
     test_docs.py
+    test_power_cuts.py
 """.split()  # noqa: SIM905
 # Quick tests among those, so that `--fast` reaches every package.
 KEPT = """

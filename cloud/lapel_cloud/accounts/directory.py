@@ -16,6 +16,7 @@ from lapel.store.database import Database
 from lapel.store.keys import KEY_BYTES
 from lapel.store.replica_copies import current_records
 from lapel.sync.health import Health
+from lapel.system.files import ensure_folder
 from lapel.types.records import new_id
 from lapel_cloud.accounts.hubs import Hubs
 from lapel_cloud.accounts.replicas import OpenReplicas
@@ -64,7 +65,7 @@ class Directory(BaseLogins):
         """
         self.data = Path(data).expanduser()
         try:
-            self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+            ensure_folder(self.data, parents=True)
         except OSError as error:
             raise StoreError(f"Cannot use the folder {self.data}: {error.strerror}") from None
         self.settings = Settings.load(self.data)

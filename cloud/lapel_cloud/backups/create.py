@@ -20,6 +20,7 @@ from lapel.memory.ledger.backup_log import Backup
 from lapel.settings import FILE_NAME, BackupSettings
 from lapel.store.database import Database
 from lapel.store.keys import KEY_BYTES
+from lapel.system.files import ensure_folder
 from lapel_cloud.backups import state
 from lapel_cloud.backups.contents import (
     MANIFEST_NAME,
@@ -110,7 +111,7 @@ def _add(source: _Source, folder: Path, keep: int | None, now: datetime) -> Clou
             "This cloud has no recovery key yet: make one with `lapel cloud recovery-key`"
         )
     # Not its parents: they may be the mount point of a disk that is missing.
-    folder.mkdir(mode=0o700, exist_ok=True)
+    ensure_folder(folder)
     series = Series(folder, "cloud", recipient.series)
     series.sweep()
     path, same_disk = series.next_path(now), on_same_disk(source.data, folder)

@@ -23,7 +23,7 @@ from lapel.memory.ledger.contents import (
 )
 from lapel.memory.ledger.lineage import drop_later, is_dropped, lineage, next_in_line
 from lapel.store.database import Database
-from lapel.system.files import write_private
+from lapel.system.files import ensure_folder, write_private
 from lapel_cloud.backups.contents import recipient_of
 from lapel_cloud.storage import Storage
 from lapel_cloud.storage.folder import FolderStorage
@@ -47,7 +47,7 @@ def begin_ledgers(storage: Storage, backups: Path) -> None:
     """Write every ledger beside the backups, and note the folder for `keep_ledgers`."""
     directory = storage.directory
     folder = _folder_in(backups, directory)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    ensure_folder(folder)
     _set_meta(directory, _FOLDER, str(folder.absolute()))
     _write_directory(directory, folder)
     for id in storage.accounts():

@@ -17,7 +17,7 @@ from lapel.settings import FILE_NAME
 from lapel.store.replica_copies import current_records
 from lapel.store.sqlite import SqliteDatabase
 from lapel.system.atomic_rename import finish_swap, is_swapping, swap
-from lapel.system.files import sync_folder, write_private
+from lapel.system.files import ensure_folder, sync_folder, write_private
 from lapel_cloud.backups.contents import (
     ACCOUNTS_NAME,
     MANIFEST_NAME,
@@ -118,7 +118,7 @@ def _locked_draft(data: Path) -> Iterator[Path]:
     """Lock `data` against every other process, and give an empty folder in it to unpack in."""
     draft = data / DRAFT_NAME
     try:
-        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        ensure_folder(data, parents=True)
         with locked(data, alone=True):
             finish_swap(data)
             shutil.rmtree(draft, ignore_errors=True)

@@ -15,7 +15,7 @@ from lapel.store.keys import KeyFile
 from lapel.store.replica_copies import replica_file
 from lapel.store.sqlite import SqliteDatabase
 from lapel.system.atomic_rename import finish_swap
-from lapel.system.files import write_private
+from lapel.system.files import ensure_folder, write_private
 
 STORE_NAME = "directory.db"
 KEY_NAME = "cloud.key"
@@ -78,7 +78,7 @@ class FolderStorage:
     def open_or_create(self, account: str, key: bytes) -> SqliteDatabase:
         """Like `replica`, but a lost file is made anew rather than refused."""
         try:
-            self._accounts.mkdir(mode=0o700, exist_ok=True)
+            ensure_folder(self._accounts)
         except OSError as error:
             raise StoreError(f"Cannot use the folder {self._accounts}: {error.strerror}") from None
         replica = replica_file(self._files(account)[0], key)

@@ -33,8 +33,9 @@ def blank(segment: Segment, at: float, cuts: list[Span]) -> None:
     for chunk in segment.chunks():
         content = segment.read(chunk)
         left = bytes(chunk.size)
-        if content and segment.medium is Medium.AUDIO:
+        if segment.medium is Medium.AUDIO:
             span = Span.of_audio(at + chunk.start / BYTES_A_SECOND, chunk.size)
-            left = silenced(content, span, cuts)
-        if content and left != content:
+            left = silenced(content or b"\xff" * chunk.size, span, cuts)
+        # A damaged chunk that is cut whole goes too: a power cut may have torn its blanking.
+        if left != content and (content or not any(left)):
             segment.overwrite(chunk, left)

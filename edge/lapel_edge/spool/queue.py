@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import os
 import secrets
 import shutil
 import threading
@@ -16,8 +17,15 @@ from cryptography.exceptions import InvalidTag
 from lapel import LapelError, Memory
 from lapel.memory.erasures import SPOOL
 from lapel.store.keys import Keys, seal_to
-from lapel.system.files import sync_folder, write_private
-from lapel_edge.spool.segments import BYTES_A_SECOND, CaptureChannel, Medium, Segment, SegmentHeader
+from lapel.system.files import ensure_folder, sync_folder, write_private
+from lapel_edge.spool.segments import (
+    BYTES_A_SECOND,
+    CaptureChannel,
+    Medium,
+    Segment,
+    SegmentHeader,
+    drop_orphaned_patches,
+)
 
 CHECKPOINTS = "spool/"
 """The prefix of each segment's checkpoint, which counts the bytes of it that are in memory."""
@@ -119,8 +127,15 @@ class SpoolFolder:
         key = self.sessions and self.sessions.key(path.stem.rpartition("-")[2])
         return Segment.open(path, key) if key else None
 
+    def recover(self) -> None:
+        """Sync what a killed hub left in the cache, before a checkpoint rests on it."""
+        with suppress(OSError):  # a failing disk must not keep the hub from starting
+            drop_orphaned_patches(self.path)
+            for path in (*self.files(), self.path):
+                sync_folder(path)
+
     def take(self, path: Path) -> None:
-        self.path.mkdir(mode=0o700, exist_ok=True)
+        ensure_folder(self.path)
         path.rename(self.path / path.name)
         sync_folder(self.path)
 
@@ -138,7 +153,8 @@ class Spool:
         self._open: dict[CaptureChannel, Segment] = {}
         self._used = 0
         self._number = 0
-        folder.path.mkdir(mode=0o700, exist_ok=True)
+        ensure_folder(folder.path)
+        folder.recover()
         for path in folder.files():
             self.adopt(path)
 
@@ -185,7 +201,7 @@ class Spool:
                     sync_folder(self.folder.path)
             except OSError as error:
                 self._open = {c: segment for c, segment in was_open.items() if segment not in plan}
-                _undo(plan, created)
+                _undo(plan, created, self.folder.path)
                 if error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise SpoolFullError(_DISK_FULL) from None
                 raise SpoolFullError(f"the spool cannot be written: {error.strerror}") from None
@@ -208,6 +224,7 @@ class Spool:
             if aside and segment.path.exists():
                 self.folder.aside.take(segment.path)
             segment.path.unlink(missing_ok=True)
+            segment.patch.unlink(missing_ok=True)
             lane = segment.medium, segment.header.channel
             with self._listing:
                 self._used -= segment.file_size
@@ -296,10 +313,14 @@ def _continues(segment: Segment, planned: list[bytes], header: SegmentHeader) ->
     return alike and size < _SEGMENT_BYTES and abs(header.at.timestamp() - end) < _ADJOINING
 
 
-def _undo(plan: dict[Segment, list[bytes]], created: list[Path]) -> None:
+def _undo(plan: dict[Segment, list[bytes]], created: list[Path], folder: Path) -> None:
+    """Durably, since the sender will try again, and a power cut must not bring both back."""
     for path in created:
         with suppress(OSError):
             path.unlink()
     for segment in plan:
         with suppress(OSError), segment.path.open("r+b") as file:
             file.truncate(segment.file_size)
+            os.fsync(file.fileno())
+    with suppress(OSError):
+        sync_folder(folder)

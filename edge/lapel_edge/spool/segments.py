@@ -2,14 +2,21 @@
 
 A file is `MAGIC` and then chunks: a length, and that many sealed bytes. The first is its
 `SegmentHeader`. Each seal is bound to the file's name and its offset in it.
+
+A chunk that is partly erased is first written to a patch file beside it: its offset, then the
+chunk. If a power cut tears the overwrite, the next reader does it again from there.
 """
 
+import errno
+import fcntl
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,13 +25,16 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from lapel import NewerVersionError
 from lapel.store.keys import seal, unseal
+from lapel.system.files import sync_folder
 from lapel_bridge import SAMPLE_RATE
 
 MAGIC = b"lapel spool \x01"
 BYTES_A_SECOND = 2 * SAMPLE_RATE
 
 _LENGTH = struct.Struct("<I")
+_OFFSET = struct.Struct("<Q")
 _SEAL_BYTES = 28
+_PATCH = "patch"
 
 
 class Medium(StrEnum):
@@ -117,11 +127,18 @@ class Segment:
         except ValidationError:
             return None
         size = chunks[-1].end - chunks[0].end
-        return cls(path, header, key, chunks[0].next_offset, size, chunks[-1].next_offset)
+        segment = cls(path, header, key, chunks[0].next_offset, size, chunks[-1].next_offset)
+        with suppress(OSError):  # `read` tries again
+            segment._finish_overwrite()
+        return segment
 
     @property
     def name(self) -> str:
         return self.path.stem
+
+    @property
+    def patch(self) -> Path:
+        return self.path.with_name(f"{_PATCH}-{self.path.name}.{_PATCH}")
 
     @property
     def medium(self) -> Medium:
@@ -137,10 +154,7 @@ class Segment:
         for content in contents:
             written += _sealed(self.key, self.path, self.file_size + len(written), content)
         with self.path.open("r+b") as file:
-            file.seek(self.file_size)
-            file.write(written)
-            file.flush()
-            os.fsync(file.fileno())
+            _write_at(file, self.file_size, written)
         return self.size + sum(map(len, contents)), self.file_size + len(written)
 
     def chunks(self) -> list[Chunk]:
@@ -149,6 +163,7 @@ class Segment:
 
     def read(self, chunk: Chunk) -> bytes | None:
         """None if it is damaged."""
+        self._finish_overwrite()
         with self.path.open("rb") as file:
             return _opened(file, self.key, self.path, chunk)
 
@@ -158,6 +173,7 @@ class Segment:
 
     def resealed(self, key: bytes) -> bytes:
         """The whole file under another key. What is damaged or torn stays so, in its place."""
+        self._finish_overwrite()
         with self.path.open("rb") as file:
             whole = bytearray(file.read())
             for chunk in _chunks(file, len(MAGIC)):
@@ -169,11 +185,62 @@ class Segment:
     def overwrite(self, chunk: Chunk, content: bytes) -> None:
         """Used only to erase. The size stays, so another process can do it while the hub runs."""
         assert len(content) == chunk.size
+        sealed = _sealed(self.key, self.path, chunk.offset, content)
+        with self._locked() as file:
+            self._apply_patch(file)
+            if any(content):  # otherwise a torn write has nothing to lose
+                self._write_patch(_OFFSET.pack(chunk.offset) + sealed)
+            _write_at(file, chunk.offset, sealed)
+            self._drop_patch()
+
+    @contextmanager
+    def _locked(self) -> Iterator[BinaryIO]:
         with self.path.open("r+b") as file:
-            file.seek(chunk.offset)
-            file.write(_sealed(self.key, self.path, chunk.offset, content))
-            file.flush()
-            os.fsync(file.fileno())
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield file
+
+    def _finish_overwrite(self) -> None:
+        if self.patch.exists():
+            with self._locked() as file:
+                self._apply_patch(file)
+
+    def _write_patch(self, patch: bytes) -> None:
+        try:
+            with open(self.patch, "wb", opener=partial(os.open, mode=0o600)) as file:
+                _write_at(file, 0, patch)
+            sync_folder(self.path.parent)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # erasing must not wait for room
+                raise
+
+    def _apply_patch(self, file: BinaryIO) -> None:
+        """A patch that is torn itself is dropped: its overwrite had not begun."""
+        if not self.patch.exists():
+            return
+        patch = self.patch.read_bytes()
+        offset, sealed = int.from_bytes(patch[: _OFFSET.size], "little"), patch[_OFFSET.size :]
+        with suppress(InvalidTag):
+            content = unseal(self.key, sealed[_LENGTH.size :], _associated_data(self.path, offset))
+            _write_at(file, offset, _sealed(self.key, self.path, offset, content))
+        self._drop_patch()
+
+    def _drop_patch(self) -> None:
+        with suppress(FileNotFoundError):
+            self.patch.unlink()
+            sync_folder(self.path.parent)
+
+
+def drop_orphaned_patches(folder: Path) -> None:
+    for patch in folder.glob(f"{_PATCH}-*.{_PATCH}"):
+        if not patch.with_name(patch.stem.removeprefix(f"{_PATCH}-")).exists():
+            patch.unlink(missing_ok=True)
+
+
+def _write_at(file: BinaryIO, offset: int, content: bytes | bytearray) -> None:
+    file.seek(offset)
+    file.write(content)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _sealed(key: bytes, path: Path, offset: int, content: bytes) -> bytes:

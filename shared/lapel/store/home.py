@@ -19,7 +19,7 @@ from lapel.store.key_rotation import finish_rotation
 from lapel.store.keys import KeyFile, Keys
 from lapel.store.sqlite import PAGE_BYTES, SqliteDatabase
 from lapel.system.atomic_rename import finish_swap
-from lapel.system.files import sync_folder
+from lapel.system.files import ensure_folder, sync_folder, sync_name
 
 REPAIRING, RESTORING = ".repairing", ".restoring"
 """The staging folders in which a repair and a restore build the new store."""
@@ -132,7 +132,7 @@ def exclusive_lock(home: Path) -> Iterator[None]:
 def _folder_lock(home: Path, mode: int, seconds: float, refusal: str) -> Iterator[None]:
     """A lock on the folder itself, which the kernel drops with its process."""
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        ensure_folder(home, parents=True)
         folder = os.open(home, os.O_RDONLY)
     except OSError as error:
         raise StoreError(f"Cannot use the folder {home}: {error.strerror}") from None
@@ -158,6 +158,7 @@ def _try_lock(folder: int, mode: int) -> bool:
 def _note_has_store(home: Path) -> None:
     with suppress(OSError):  # a full disk must not keep anyone from reading
         if not (home / _HAS_STORE).exists():
+            sync_folder(home)  # the marker must not reach the disk before the store's name
             (home / _HAS_STORE).touch(mode=0o600)
 
 
@@ -168,6 +169,8 @@ def _create(home: Path, keys: Keys) -> None:
         with FileLock(home / "creating.lock", mode=0o600):
             if store_exists(home):
                 return
+            for path in (home, KeyFile.for_home(home).path):  # whoever made them may not have
+                sync_name(path)
             for left in home.glob(f"{draft.name}*"):
                 left.unlink()
             with closing(SqliteDatabase(draft, keys.database, HUB_SCHEMA)) as database:

@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from lapel.errors import StoreError
-from lapel.store.keys import Keys
-from lapel.system.files import sync_folder, write_private
+from lapel.store.keys import KeyFile, Keys
+from lapel.system.files import sync_folder, sync_name, write_private
 
 STORE_NAME = "memory.db"
 _WAITING = ".rekeying"
@@ -44,6 +44,8 @@ def finish_rotation(home: Path, keys: Keys) -> None:
 
 
 def _move_in(folder: Path, home: Path) -> None:
+    # After a kill or a failed sync, a power cut could still bring the old key file back.
+    sync_name(KeyFile.for_home(home).path)
     # This marker stops `finish_rotation` from undoing a half-done move if it is given a stray
     # copy of the old keys.
     begun = folder / _WAITING
@@ -52,6 +54,7 @@ def _move_in(folder: Path, home: Path) -> None:
     if (store := folder / STORE_NAME).exists():
         for log in ("wal", "shm"):  # emptied before the copy was made
             (home / f"{STORE_NAME}-{log}").unlink(missing_ok=True)
+        sync_folder(home)  # SQLite would apply the old store's log to the new one
         store.replace(home / STORE_NAME)
     for inner in [path for path in folder.rglob("*") if path.is_dir()]:
         for path in [path for path in inner.iterdir() if path.is_file()]:
@@ -60,6 +63,7 @@ def _move_in(folder: Path, home: Path) -> None:
         sync_folder(home / inner.relative_to(folder))
     sync_folder(home)
     shutil.rmtree(folder)
+    sync_folder(home)  # or a power cut could bring back copies of capture that is stored by then
 
 
 def _replace(source: Path, destination: Path) -> None:

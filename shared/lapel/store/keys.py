@@ -22,7 +22,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lapel.errors import InputError, LockedError
 from lapel.system import keyring
-from lapel.system.files import write_private
+from lapel.system.files import ensure_folder, write_private
 
 _log = logging.getLogger(__name__)
 
@@ -220,7 +220,7 @@ class KeyFile:
     @contextmanager
     def _changing(self, verb: str) -> Iterator[None]:
         try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            ensure_folder(self.path.parent, parents=True)
             with FileLock(f"{self.path}.lock", mode=0o600):
                 # A write that was killed leaves its draft, which may hold the keys unwrapped.
                 real = self.path.resolve()

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from lapel.errors import StoreError
-from lapel.system.files import sync_folder, write_private
+from lapel.system.files import ensure_folder, sync_folder, write_private
 
 _JOURNAL = "restoring.json"
 
@@ -20,6 +20,9 @@ def swap(home: Path, moves: Sequence[Move]) -> None:
     Each destination must be free by then: one that exists counts as done.
     """
     listed = [[_relative_to(home, path) for path in move] for move in moves]
+    # The list must not outlive a file that it names.
+    for folder in {home, *(source.parent for source, _ in moves)}:
+        sync_folder(folder)
     write_private(home / _JOURNAL, json.dumps(listed).encode())
     finish_swap(home)
 
@@ -34,6 +37,7 @@ def finish_swap(home: Path) -> None:
     try:
         with FileLock(home / "restoring.lock", mode=0o600):
             if is_swapping(home):
+                sync_folder(home)  # the list's writer may have been killed before it did so
                 for source, destination in json.loads((home / _JOURNAL).read_bytes()):
                     _move(home / source, home / destination)
                 (home / _JOURNAL).unlink()
@@ -47,7 +51,7 @@ def finish_swap(home: Path) -> None:
 
 def _move(source: Path, destination: Path) -> None:
     if not destination.exists():
-        destination.parent.mkdir(mode=0o700, exist_ok=True)
+        ensure_folder(destination.parent)
         source.rename(destination)
     sync_folder(destination.parent)
 

@@ -119,6 +119,7 @@ def drop_finished(store: Store) -> None:
     for id, each in pending.items():
         if each is None or not (each.devices & storing or waiting & {*each.files, *each.collected}):
             with suppress(FileNotFoundError):
+                sync_folder(_folder(store))  # the files must be gone for good before the key is
                 _key_file(store, id).unlink()
                 sync_folder(_folder(store))
             store.drop_meta(_META + id)

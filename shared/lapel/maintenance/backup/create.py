@@ -22,6 +22,7 @@ from lapel.memory.ledger.copies import write_copy
 from lapel.settings import FILE_NAME
 from lapel.store.keys import KeyFile
 from lapel.store.outbox import LAST_BACKUP
+from lapel.system.files import ensure_folder
 
 MANIFEST = "manifest.json"
 SETTINGS = "settings.toml"
@@ -98,7 +99,7 @@ def prepare_scheduled_folder(memory: Memory, folder: Path) -> None:
 def make_folder(folder: Path) -> None:
     """Make the folder, but not its parents: if they are missing, so is the disk."""
     with writing_in(folder):
-        folder.mkdir(mode=0o700, exist_ok=True)
+        ensure_folder(folder)
 
 
 @contextmanager
