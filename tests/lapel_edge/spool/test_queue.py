@@ -110,6 +110,25 @@ def test_a_write_that_fails_keeps_none_of_itself(folder, monkeypatch, failing_ca
     assert b"".join(contents(folder)) == hum(1, 1) + hum(1, 3)
 
 
+@pytest.mark.parametrize("stopped_at", [1, 3], ids=["in the patch", "in the segment"])
+def test_a_torn_overwrite_leaves_the_old_chunk_or_the_new(folder, monkeypatch, stopped_at):
+    old, new, calls = hum(1), hum(1)[: SECOND // 2] + bytes(SECOND // 2), []
+    Spool(folder, 10**9).append([audio(0, old)])
+    (segment,) = folder.segments()
+
+    def tear(file):
+        calls.append(None)
+        if len(calls) == stopped_at:
+            os.pwrite(file, bytes(512), 1024)
+            raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(os, "fsync", tear)
+    with pytest.raises(OSError, match="Input/output"):
+        segment.overwrite(segment.chunks()[0], new)
+    assert contents(folder) == [old if stopped_at == 1 else new]
+    assert list(files_under(folder.path)) == [segment.path]
+
+
 spans = st.tuples(st.integers(0, 30), st.integers(0, 30)).map(lambda ends: Span(*sorted(ends)))
 
 
