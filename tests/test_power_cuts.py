@@ -34,7 +34,8 @@ def test_a_sample_of_every_scenario_keeps_what_was_accepted(power_cuts):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "only"), [("spool", "cuts"), ("rotation-key-apart", "recovery")]
+    ("scenario", "only"),
+    [("spool", "cuts"), ("rotation-key-apart", "recovery"), ("store", "writes")],
 )
 def test_every_moment_where_faults_were_rare(power_cuts, scenario, only):
     done = power_cuts(scenario, "--only", only)

@@ -12,6 +12,7 @@ import sqlite_vec
 from lapel.errors import DamagedError, LockedError, NewerVersionError, StoreError
 from lapel.store.database import WAIT_SECONDS, Database, Row, Schema
 from lapel.store.fts import Fts
+from lapel.system.files import sync_name
 
 PAGE_BYTES = 4096
 
@@ -93,6 +94,7 @@ class SqliteDatabase(Database):
             try:
                 yield
                 if keep:
+                    self._sync_log_name()
                     self.run("COMMIT")
             finally:
                 if self._in_transaction:
@@ -135,6 +137,16 @@ class SqliteDatabase(Database):
             self._disconnect()
             self.on_close()
 
+    def _sync_log_name(self) -> None:
+        """SQLite syncs the folder of a new log too, but ignores a failure, and commits anyway."""
+        if not self._is_log_name_synced:
+            try:
+                sync_name(self._path)
+            except OSError as error:
+                reason = error.strerror
+                raise StoreError(f"The store {self._path} cannot be used: {reason}") from None
+            self._is_log_name_synced = True
+
     def _disconnect(self) -> None:
         self._connection.close()
         self._open = self._resting = False
@@ -154,7 +166,7 @@ class SqliteDatabase(Database):
             )
         except sqlcipher3.Error as error:
             raise StoreError(f"Cannot open the store {self._path}: {error}") from None
-        self._open, self._resting = True, False
+        self._open, self._resting, self._is_log_name_synced = True, False, False
         try:
             self._unlock(self._key)
             self._configure()
