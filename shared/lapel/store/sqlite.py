@@ -40,6 +40,7 @@ class SqliteDatabase(Database):
         self._path, self._key, self._schema = path, key, schema
         self._lock = threading.RLock()
         self._resting = False
+        self._is_log_name_synced = False
         try:
             if not path.exists():
                 path.touch(mode=0o600)
