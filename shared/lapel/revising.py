@@ -6,7 +6,7 @@ user's edits and vault entries, is corrected where it stands.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 
 from lapel.errors import InputError
@@ -26,6 +26,7 @@ from lapel.write.edit import existing
 RELABELLED = Cause(Operation.UPDATE, "its speaker was corrected", Author.USER)
 _RECOGNISED = Cause(Operation.UPDATE, "its voice was recognised")
 _RETIMED = Cause(Operation.UPDATE, "its time was corrected")
+_RETRACTED = Cause(Operation.UPDATE, "the product that it came from retracted it")
 _DISCLOSES = Cause(Operation.UPDATE, "from this speaker it is private")
 
 
@@ -79,6 +80,17 @@ def retime(memory: Memory, shifts: Mapping[str, timedelta]) -> None:
         for conversation in _conversations(records):
             _split_conversation(store, conversation, shifts)
         _update_edited_summaries(store, records)
+
+
+def retract(memory: Memory, id: str, at: datetime | None) -> None:
+    """Mark an imported turn as outdated, and with it the facts that rest on it alone.
+
+    It runs no model, so it may be part of a larger transaction: `catch_up` does the filing.
+    """
+    store = memory.store
+    with store.transaction():
+        turn = _turn(store, id)
+        _revise(store, replace(turn, valid_until=max(at or turn.at, turn.at)), _RETRACTED)
 
 
 def checked_speaker(name: str) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from itertools import groupby
 
 from lapel.types.inputs import CAPTURE_YEARS
+from lapel_edge.importers.heading_dates import has_ambiguous_date, has_date, time_in_heading
 from lapel_edge.importers.items import (
     ImportedConversation,
     ImportedLine,
@@ -43,15 +44,15 @@ _SENTENCE = re.compile(r"\w[^\w\s]*[.。…][\"'”’)]*$")
 _NO_STATEMENT = re.compile(r"(?:An?|To) |\S+ (?:the|an?) |[a-z\d]|[!-~]+(?: \S+)?$")
 """Text that reads as a list's entry, not speech: "A red fruit.", "Mow the lawn.", "200 g."."""
 _MOST_SPEAKERS = 6  # in a dialogue in which nobody speaks twice
-_LONGEST_HEADING = 500  # characters
+LONGEST_HEADING = 500  # characters
 _LATEST_OFFSET = 5
 """A first stamp from 5:00 on is a time of day, as a recording begins near zero."""
 _DAY = 86_400
 
 
 @dataclass(slots=True)
-class _Entry:
-    name: str
+class Entry:
+    name: str | None
     stamp: str | None
     rows: list[str] = field(default_factory=list)
 
@@ -64,23 +65,28 @@ def read_dialogue(text: str, zone: tzinfo) -> Iterator[Item] | None:
     """The transcript's items, or None if it does not read as people talking."""
     heading, entries = _entries(text)
     above = "\n".join(heading)
-    if len(above) > _LONGEST_HEADING or _MAIL.search(above) or not _is_talk(entries):
+    if len(above) > LONGEST_HEADING or _MAIL.search(above) or not is_talk(entries):
         return None
-    skipped: list[Item] = [Skipped("heading line") for _ in heading]
-    return iter([*skipped, _conversation(entries, time_in_name(above, zone), zone)])
+    start = time_in_heading(heading, zone)
+    return iter([*left_out(heading, start), conversation_of(entries, start, zone)])
 
 
-def _entries(text: str) -> tuple[list[str], list[_Entry]]:
+def left_out(heading: Sequence[str], start: datetime | None) -> list[Item]:
+    unread = start is None and has_ambiguous_date(heading)
+    return [*[Skipped("heading line")] * len(heading), *[Skipped("ambiguous date")] * unread]
+
+
+def _entries(text: str) -> tuple[list[str], list[Entry]]:
     """The lines above the first speaker's, and then what each one says."""
     heading: list[str] = []
-    entries: list[_Entry] = []
+    entries: list[Entry] = []
     stamp = None
     for written in text.split("\n"):
         line = " ".join(_BOLD.sub(r"\1", written).split())
         if lone := _LONE_TIME.fullmatch(line):
             stamp = lone["stamp"]
-        elif said := _said(line):
-            entries.append(_Entry(said["name"], said.groupdict().get("stamp") or stamp))
+        elif (said := _said(line)) and not has_date(said["name"]):
+            entries.append(Entry(said["name"], said.groupdict().get("stamp") or stamp))
             entries[-1].rows.append(said["text"].strip())
             stamp = None
         elif line:
@@ -93,18 +99,19 @@ def _said(line: str) -> re.Match[str] | None:
     return next((match for match in matches if match and is_name(match["name"])), None)
 
 
-def _is_talk(entries: Sequence[_Entry]) -> bool:
+def is_talk(entries: Sequence[Entry]) -> bool:
     said = [entry for entry in entries if entry.text]
     more = [row for entry in entries for row in entry.rows[1:]]
     formal = sum(bool(_STRUCTURE.match(row)) or _is_field_row(row) for row in more)
     if len(said) < 2 or 4 * formal > len(said) or len(more) > 8 * len(said):
         return False
     personal = sum(bool(_PERSONAL.search(each.text)) for each in said) / len(said)
-    spoken = sum(_is_speech(each.text) for each in said) / len(said)
-    order = [name for name, _ in groupby(each.name.casefold() for each in said)]
+    spoken = sum(is_speech(each.text) for each in said) / len(said)
+    names = [each.name or "" for each in said]
+    order = [name for name, _ in groupby(name.casefold() for name in names)]
     stated = sum(not _NO_STATEMENT.match(each.text) for each in said) / len(said)
     if len(order) > len(set(order)):  # somebody speaks again, after another
-        as_keys = all(each.name.islower() and "speaker" not in each.name for each in said)
+        as_keys = all(name.islower() and "speaker" not in name for name in names)
         wordy = 2 * sum(_is_wordy(each.text) for each in said) >= len(said)
         return personal >= 0.25 or (not as_keys and (spoken >= 0.5 or wordy))
     if all(each.stamp for each in said):
@@ -119,7 +126,7 @@ def _is_field_row(row: str) -> bool:
     return bool(colon) and len(label.split()) <= 3 and is_field(label)
 
 
-def _is_speech(text: str) -> bool:
+def is_speech(text: str) -> bool:
     return bool(_PERSONAL.search(text) or _SENTENCE.search(text[-20:]))
 
 
@@ -128,9 +135,10 @@ def _is_wordy(text: str) -> bool:
     return sum(word.isalpha() for word in text.split(maxsplit=20)) >= 4
 
 
-def _conversation(
-    entries: Sequence[_Entry], start: datetime | None, zone: tzinfo
+def conversation_of(
+    entries: Sequence[Entry], start: datetime | None, zone: tzinfo, *, elapsed: bool = False
 ) -> ImportedConversation:
+    """With `elapsed`, the stamps are known to count from the start."""
     moments = [_moment(each.stamp, zone) for each in entries]
     from_midnight = may_be_elapsed = False
     if first := min(filter(None, moments), default=None):
@@ -140,12 +148,12 @@ def _conversation(
         )
     else:
         stamps = [each.stamp if each.stamp and "-" not in each.stamp else None for each in entries]
-        from_midnight = _are_times_of_day([stamp for stamp in stamps if stamp])
+        from_midnight = not elapsed and _are_times_of_day([stamp for stamp in stamps if stamp])
         offsets = list(_offsets(stamps, from_midnight))
         short = all(each.count(":") == 1 and each[-1].isdigit() for each in filter(None, stamps))
         may_be_elapsed = from_midnight and short and max(filter(None, offsets)) < _DAY
     lines = [
-        ImportedLine(each.text, speaker_named(each.name), offset)
+        ImportedLine(each.text, each.name and speaker_named(each.name), offset)
         for each, offset in zip(entries, offsets, strict=True)
     ]
     key = f"dialogue/{first.timestamp()}/{entries[0].text}" if first else None

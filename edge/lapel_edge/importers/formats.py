@@ -26,11 +26,15 @@ from lapel_edge.importers.items import (
 from lapel_edge.importers.limitless import (
     is_lifelog,
     is_lifelog_json,
+    is_obsidian_note,
     read_lifelog,
     read_lifelog_json,
+    read_obsidian_note,
 )
+from lapel_edge.importers.meetings import read_meeting
 from lapel_edge.importers.omi import is_omi, read_omi
 from lapel_edge.importers.subtitles import is_subtitles, read_subtitles
+from lapel_edge.media.docx import is_docx, read_docx
 from lapel_edge.media.files import open_file
 from lapel_edge.media.text import MAX_BYTES, encoding_of, plain_text, refuse_spoiled_text
 
@@ -57,7 +61,7 @@ class Import:
 def find_import(path: Path, zone: tzinfo) -> Import | None:
     """None if the file is something else, such as a recording or a document."""
     with open_file(path) as file:
-        if archives.is_archive(file.read(4)):
+        if archives.is_archive(file.read(4)) and not is_docx(file):
             return Import("ZIP archive", _archived(path, zone))
     return recognise(partial(open_file, path), path.stat().st_size, zone)
 
@@ -65,6 +69,8 @@ def find_import(path: Path, zone: tzinfo) -> Import | None:
 def recognise(open_bytes: Opener, size: int, zone: tzinfo) -> Import | None:
     with open_bytes() as file:
         head = file.read(_HEAD_BYTES)
+        if is_docx(file):
+            return _text(read_docx(file), zone)
     if (encoding := encoding_of(head)) is None:
         return None
     opening = head.decode(encoding, "replace").lstrip("\ufeff \t\r\n")
@@ -85,6 +91,10 @@ def recognise(open_bytes: Opener, size: int, zone: tzinfo) -> Import | None:
 
 def _text(text: str, zone: tzinfo) -> Import | None:
     text = tidied(text)
+    if is_obsidian_note(text):
+        return Import("Limitless note", read_obsidian_note(text, zone))
+    if items := read_meeting(text, zone):
+        return Import("transcript", items)
     if is_subtitles(text):
         return Import("subtitles", read_subtitles(text))
     if is_lifelog(text):
@@ -100,14 +110,14 @@ def _json(opening: str, open_bytes: Opener, size: int, zone: tzinfo) -> Import |
     open_text, keys = partial(_decoded, open_bytes), set(_KEY.findall(opening))
     if is_export(opening.encode()):
         return Import("Lapel export", iter([OwnExport(_lines(open_text))]))
-    if "memories" in keys and _HEAD_BYTES < size <= MAX_JSON_BYTES and not is_omi(keys):
+    if "memories" in keys and _HEAD_BYTES < size <= MAX_JSON_BYTES and not is_omi(keys, opening):
         keys |= _later_lists(open_text)
-    if not (is_omi(keys) or is_lifelog_json(keys)):
+    if not (is_omi(keys, opening) or is_lifelog_json(keys)):
         return None
     if size > MAX_JSON_BYTES:
         raise InputError(f"over the {MAX_JSON_BYTES >> 20:,} MB allowed for an export")
     alone = opening.startswith("{") and keys.isdisjoint(_LISTS)
-    if is_omi(keys):
+    if is_omi(keys, opening):
         return Import("Omi export", _at_least_one(read_omi(open_text, zone, alone=alone)))
     return Import("Limitless export", _at_least_one(read_lifelog_json(open_text, alone=alone)))
 

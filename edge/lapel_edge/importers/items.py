@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
+from lapel.text.word_lists import word_lists
 from lapel.types.inputs import ME, UNKNOWN
 
-_NUMBERED = re.compile(r"(?:(?:unknown[ _])?speaker[ _-]?)?0*(\d{1,6})", re.IGNORECASE)
+_SPEAKER = "|".join(word_lists(__file__, "labels")["speaker"].split())
+_NUMBERED = re.compile(rf"(?:(?:unknown[ _])?(?:{_SPEAKER})[ _-]?)?0*(\d{{1,6}})", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -47,6 +49,8 @@ class ImportedConversation:
     title: str = field(default="", repr=False)
     summary: str = field(default="", repr=False)
     """Both as the other product wrote them."""
+    names_wearer: bool = False
+    """The wearer's turns are marked only by the wearer's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +61,9 @@ class ImportedNote:
     text: str = field(repr=False)
     at: datetime | None = None
     confirmed: bool = True
+    retracted: bool = False
+    until: datetime | None = None
+    """When it was retracted, if the file says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +103,11 @@ Item = ImportedConversation | ImportedNote | ToDo | OwnExport | Skipped | Proble
 def tidied(text: str) -> str:
     """Remove the invisible differences that copying makes: colour codes, NBSP and Unicode forms."""
     return unicodedata.normalize("NFC", _COLOUR.sub("", text).replace("\xa0", " "))
+
+
+def is_numbered(label: str) -> bool:
+    """Whether it is `Speaker 1` or the like. A bare number may be anything."""
+    return not label.isdigit() and bool(_NUMBERED.fullmatch(label))
 
 
 def speaker_named(label: str) -> str:

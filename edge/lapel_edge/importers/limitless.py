@@ -1,26 +1,34 @@
-"""Limitless's lifelogs: the Markdown of its export, and the JSON of its API."""
+"""Limitless's lifelogs: the Markdown of its export, the JSON of its API, and Obsidian's notes."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import groupby, product
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME
 from lapel_edge.importers.items import (
     ImportedConversation,
     ImportedLine,
     Item,
     Problem,
+    Skipped,
     speaker_named,
 )
 from lapel_edge.importers.json_items import EACH, Moment, invalid, items_at, text_or_nothing
 
 _TURN = re.compile(r">\s*\[([^\]]{0,200})\]\(#startMs=(\d{1,13})(?:&[^)]{0,60})?\):?(.*)")
+_NOTED_TURN = re.compile(
+    r"[-*] (?P<name>[^:]{1,100}?) (?:\((?P<at>\d\d?/\d\d?/\d{2,4},?\s\d\d?:\d\d[^()]{0,7})\))?:"
+    r"(?P<text>.*)"
+)
 _TITLE = re.compile(r"\s*# (.*)")
 _LISTS = (("data", "lifelogs", EACH), ("data", "lifelog"), ("lifelogs", EACH), (EACH,))
 _OTHER_FOLDERS = ("audio", "chats", "meetings", "pendants", "persons", "reminders", "user")
@@ -61,6 +69,13 @@ def is_lifelog(text: str) -> bool:
     return turns > 0 and 2 * turns >= len(lines)
 
 
+def is_obsidian_note(text: str) -> bool:
+    """Whether at least half of the lines, headings aside, are turns, and some have a time."""
+    lines = [line for line in map(str.strip, text.split("\n")) if line and line[0] != "#"]
+    turns = list(filter(None, map(_NOTED_TURN.match, lines)))
+    return any(turn["at"] for turn in turns) and 2 * len(turns) >= len(lines)
+
+
 def is_lifelog_json(keys: set[str]) -> bool:
     return "lifelogs" in keys or {"startTime", "contents"} <= keys
 
@@ -90,6 +105,45 @@ def read_lifelog(text: str) -> Iterator[Item]:
             turns[-1][2].append(line.lstrip("> "))
     said, heading = [_Said(at, who, " ".join(rows)) for at, who, rows in turns], _TITLE.match(text)
     yield _conversation(said, None, heading[1] if heading else "")
+
+
+def read_obsidian_note(text: str, zone: tzinfo) -> Iterator[Item]:
+    """A day's lifelogs, each under its title, as the Obsidian plugin and the API write them."""
+    logs: list[tuple[str, list[_Said]]] = [("", [])]
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if title := _TITLE.match(line):
+            logs.append((title[1], []))
+        elif turn := _NOTED_TURN.match(line):
+            if (at := _noted_time(turn["at"] or "", zone)) or not turn["at"]:
+                logs[-1][1].append(_Said(at, _speaker(turn["name"]), turn["text"].strip()))
+            else:
+                yield Problem(f"line {number}: the turn's time is not month/day/year and a time")
+        elif line and line[0] != "#":
+            yield Skipped("other line")
+    starts = Counter[str]()
+    for heading, said in (log for log in logs if log[1]):
+        talk = _conversation(list(_spread(said)), None, heading)
+        if talk.start is None:
+            yield Problem("a lifelog has no time")
+            continue
+        starts[minute := f"{talk.start:%Y-%m-%d %H:%M}"] += 1
+        yield replace(talk, key=f"limitless/note/{minute}/{starts[minute]}")
+
+
+def _noted_time(written: str, zone: tzinfo) -> datetime | None:
+    """The plugin writes the American order, wherever its user lives."""
+    written = " ".join(written.replace(",", " ").split())
+    for year, clock in product("yY", ("%I:%M %p", "%I:%M:%S %p", "%H:%M")):
+        with suppress(ValueError):
+            return datetime.strptime(written, f"%m/%d/%{year} {clock}").replace(tzinfo=zone)
+    return None
+
+
+def _spread(said: Sequence[_Said]) -> Iterator[_Said]:
+    """Only the first turn of a minute keeps its time, so that the others follow it in order."""
+    for _, (first, *others) in groupby(said, key=lambda each: each.at):
+        yield first
+        yield from (replace(each, at=None) for each in others)
 
 
 def read_lifelog_json(open_text: Callable[[], TextIO], *, alone: bool) -> Iterator[Item]:
@@ -131,7 +185,7 @@ def _parts(nodes: Sequence[Any], start: datetime | None, what: str) -> Iterator[
 
 
 def _speaker(label: str | None) -> str:
-    return ME if label == "You" else speaker_named(label or UNKNOWN)
+    return ME if label == "You" else speaker_named(label if label and label != "Speaker" else "")
 
 
 def _conversation(

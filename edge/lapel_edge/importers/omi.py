@@ -1,4 +1,4 @@
-"""Omi's "Export All Data", and the bare list of conversations that its API gives."""
+"""Omi's "Export All Data", and its API's lists of conversations, memories and action items."""
 
 import re
 from collections import Counter
@@ -26,6 +26,8 @@ from lapel_edge.importers.json_items import EACH, Moment, Place, invalid, items_
 
 _PEOPLE, _ACTIONS, _MEMORIES = (("people", EACH), ("action_items", EACH), ("memories", EACH))
 _CONVERSATIONS = (("conversations", EACH), (EACH,))
+_CATEGORY = re.compile(r'"category"\s*:\s*"(?:interesting|system|manual)"')
+_OF_A_MEMORY = {"manually_added", "user_review", "invalid_at", "superseded_by"}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -42,6 +44,7 @@ class _Segment(_Shape):
     text: str | None
     speaker: str | None = None
     speaker_id: str | None = None
+    speaker_name: str | None = None
     is_user: bool | None = None
     person_id: str | None = None
     start: Annotated[float, Field(gt=-1e7, lt=1e7)] | None = None
@@ -81,16 +84,22 @@ class _Memory(_Shape):
     created_at: Moment = None
     deleted: bool | None = None
     user_review: bool | None = None
+    invalid_at: Moment = None
+    superseded_by: str | None = None
 
 
-def is_omi(keys: set[str]) -> bool:
+def is_omi(keys: set[str], opening: str) -> bool:
     # `keys` come from the file's beginning only. Photos may push `transcript_segments` past that,
     # and an export may have none.
     others = (
         {"conversations", "structured", "started_at"},
         {"conversations", "memories", "content"},
         {"memories", "action_items"},
+        {"structured", "started_at", "overview"},
+        {"description", "completed", "due_at", "conversation_id"},
     )
+    if "content" in keys and (keys & _OF_A_MEMORY or _CATEGORY.search(opening)):
+        return True
     return "transcript_segments" in keys or any(each <= keys for each in others)
 
 
@@ -126,15 +135,11 @@ class _Export:
                 self.listed.add((action.conversation_id, hash(action.description)))
 
     def read(self, place: Place, value: Any, number: int) -> Iterator[Item]:
-        # Omi once called its conversations memories.
-        spoken = place not in (_MEMORIES, _ACTIONS) or (
-            isinstance(value, dict) and "transcript_segments" in value
-        )
-        noun = "conversation" if spoken else "memory" if place == _MEMORIES else "action item"
+        noun = _noun(place, value)
         try:
-            if spoken:
+            if noun == "conversation":
                 yield from self._conversation(_Conversation.model_validate(value), number)
-            elif place == _MEMORIES:
+            elif noun == "memory":
                 yield _note(_Memory.model_validate(value))
             else:
                 yield self._to_do(_Action.model_validate(value), value)
@@ -148,13 +153,14 @@ class _Export:
         if (start := talk.started_at or talk.created_at) is None:
             yield Problem(f"conversation {number}: `started_at` is missing")
             return
-        lines = []
+        lines, names_wearer = [], False
         for index, value in enumerate(talk.transcript_segments or (), 1):
             try:
                 segment = _Segment.model_validate(value)
             except ValidationError as error:
                 yield invalid(f"conversation {number}, segment {index}", error)
             else:
+                names_wearer |= bool(segment.speaker_name) and segment.is_user is None
                 lines.append(
                     ImportedLine(
                         segment.text or "", self._speaker(segment), segment.start, segment.end
@@ -163,7 +169,13 @@ class _Export:
         key, about = f"omi/{talk.id or start.timestamp()}", talk.structured or _Structured()
         title, summary = text_or_nothing(about.title), text_or_nothing(about.overview)
         yield ImportedConversation(
-            lines, key, start, talk.finished_at, title=title, summary=summary
+            lines,
+            key,
+            start,
+            talk.finished_at,
+            title=title,
+            summary=summary,
+            names_wearer=names_wearer,
         )
         for index, value in enumerate(about.action_items or (), 1):
             given = {"description": value} if isinstance(value, str) else value
@@ -177,9 +189,10 @@ class _Export:
                 yield self._to_do(action, given)
 
     def _speaker(self, segment: _Segment) -> str:
-        if segment.is_user:
+        # The API calls a wearer who has no profile name "User".
+        if segment.is_user or (segment.is_user is None and segment.speaker_name == "User"):
             return ME
-        name = self.people.get(segment.person_id or "")
+        name = self.people.get(segment.person_id or "") or segment.speaker_name
         return speaker_named(name or segment.speaker or segment.speaker_id or UNKNOWN)
 
     def _to_do(self, action: _Action, given: dict[str, Any]) -> ToDo | Skipped:
@@ -194,9 +207,23 @@ class _Export:
         return ToDo(key, action.description, action.created_at, due, bool(action.completed))
 
 
+def _noun(place: Place, value: Any) -> str:
+    """What an item is. The API's lists are bare, and Omi once called its conversations memories."""
+    keys = value.keys() if isinstance(value, dict) else set()
+    if keys & {"transcript_segments", "structured"}:
+        return "conversation"
+    if place == _ACTIONS or (place != _MEMORIES and "description" in keys):
+        return "action item"
+    return "memory" if place == _MEMORIES or "content" in keys else "conversation"
+
+
 def _note(memory: _Memory) -> ImportedNote | Skipped:
     if memory.deleted or memory.user_review is False:
         return Skipped("rejected fact")
     return ImportedNote(
-        f"omi/fact/{memory.id or memory.content}", memory.content, memory.created_at
+        f"omi/fact/{memory.id or memory.content}",
+        memory.content,
+        memory.created_at,
+        retracted=bool(memory.invalid_at or memory.superseded_by),
+        until=memory.invalid_at,
     )

@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, time
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +15,13 @@ from lapel.exports import import_export
 from lapel.maintenance.file_updates import add_to_do, conversations_from, keep_private, keep_summary
 from lapel.memory import Selection
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
-from lapel.revising import relabel
+from lapel.revising import relabel, retract
 from lapel.types.inputs import ME, UNKNOWN, Document, Origin, Turn
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
 from lapel_edge.importers.first_person import in_first_person
 from lapel_edge.importers.formats import Import, recognise
+from lapel_edge.importers.heading_dates import time_in_heading
 from lapel_edge.importers.items import (
     ImportedConversation,
     ImportedLine,
@@ -142,13 +143,32 @@ class Importer:
                 self._counts.fault(item.reason)
 
     def _conversation(self, talk: ImportedConversation) -> None:
-        talk = replace(talk, lines=list(self._usable(talk.lines)))
+        lines = self._with_wearer(talk.lines) if talk.names_wearer else talk.lines
+        talk = replace(talk, lines=list(self._usable(lines)), start=self._with_clock(talk))
         if not talk.lines:
             self._counts.skipped["empty conversation"] += 1
         elif talk.member is not None and self.is_file:
             self._transcript(talk, talk.member)
         else:
             self._store(talk, *self._identity(talk))
+
+    def _with_wearer(self, lines: Sequence[ImportedLine]) -> list[ImportedLine]:
+        """Give the wearer the lines that bear their name, or their first name alone."""
+        names = {name.casefold() for name in self.memory.privacy.wearer_names()}
+        if names.isdisjoint((line.speaker or "").casefold() for line in lines):
+            names = {name.partition(" ")[0] for name in names}
+        return [
+            replace(line, speaker=ME) if (line.speaker or "").casefold() in names else line
+            for line in lines
+        ]
+
+    def _with_clock(self, talk: ImportedConversation) -> datetime | None:
+        """Its start. Google Meet's heading has only the day, and the file's name the time."""
+        if talk.start and not talk.key and talk.start.time() == time():
+            named = time_in_heading([self.outcome.path.stem], self.memory.settings.zone)
+            if named and named.date() == talk.start.date() and not talk.from_midnight:
+                return named
+        return talk.start
 
     def _transcript(self, talk: ImportedConversation, member: str) -> None:
         """Store a file that is one conversation, replacing its earlier version if it has one."""
@@ -363,15 +383,27 @@ class Importer:
                 self._counts.changed["turn"] += len(changed)
 
     def _note(self, note: ImportedNote) -> None:
-        receipt = LineReceipt(f"import/{self._receipts.digest(note.key)}", _OPEN)
-        if self.memory.checkpoints.get(receipt.name):
-            self._counts.known["fact"] += 1
+        name = f"import/{self._receipts.digest(note.key)}"
+        receipt = LineReceipt(name, _DONE if note.retracted else _OPEN)
+
+        def commit(turns: Sequence[Record]) -> None:
+            self._receipts.keep(receipt)
+            for turn in turns if note.retracted else ():
+                retract(self.memory, turn.id, note.until)
+
+        if before := self.memory.checkpoints.get(name):
+            stored = self._alone(note) if receipt.place > before else []
+            if stored:
+                with self.memory.transaction():
+                    commit(stored)
+                self.memory.catch_up()
+            (self._counts.changed if stored else self._counts.known)["fact"] += 1
             return
         # An unconfirmed fact is stored as said by nobody known: it can be searched, but is not the
         # wearer's own statement.
         speaker = ME if note.confirmed else UNKNOWN
         text = in_first_person(note.text.strip())
-        self._add_alone(note, text, speaker, partial(self._keep, [receipt]))
+        self._add_alone(note, text, speaker, commit)
         self._counts.new["fact"] += 1
 
     def _to_do(self, to_do: ToDo) -> None:
@@ -415,7 +447,15 @@ class Importer:
         at = item.at.astimezone(self.memory.settings.zone) if item.at else self.dated.at
         self._date(at, stated=bool(item.at))
         turn = Turn(text, speaker, at, self._ref, Origin.HEARD, told=True)
-        self._add([turn], self._receipts.digest(f"alone {item.key}"), also)
+        self._add([turn], self._conversation_of(item), also)
+
+    def _conversation_of(self, item: ImportedNote | ToDo) -> str:
+        return self._receipts.digest(f"alone {item.key}")
+
+    def _alone(self, note: ImportedNote) -> list[Record]:
+        """The turn that it was stored as, unless that was forgotten."""
+        id = self._conversation_of(note)
+        return self.memory.select(Selection(conversation=id, event_type=EventType.UTTERANCE))
 
     def _add(
         self, turns: Sequence[Turn], conversation: str, also: Callable[[Sequence[Record]], None]

@@ -23,6 +23,7 @@ from lapel_edge.media.capture_time import (
     time_in_exif,
     time_in_tags,
 )
+from lapel_edge.media.docx import is_docx, read_docx
 from lapel_edge.media.pdf import read_pdf
 from lapel_edge.media.recordings import Recording
 from lapel_edge.media.text import read_plain_text
@@ -144,6 +145,8 @@ def _length(path: Path) -> float:
 
 
 def _text(file: BinaryIO, path: Path) -> str:
+    if is_docx(file):
+        return read_docx(file)
     file.seek(0)
     if file.read(4) == b"PK\x03\x04":
         raise InputError("an archive, which only `lapel ingest` opens")

@@ -4,6 +4,7 @@ import math
 import re
 from typing import BinaryIO
 
+import chardet
 from charset_normalizer import CharsetMatch, from_bytes
 
 from lapel.errors import InputError
@@ -15,8 +16,8 @@ MAX_BYTES = 10 * 2**20
 _USUAL = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _RARE = ["utf_16_le", "utf_16_be", "cp932", "cp949", "cp950", "gb18030"]
 _RARE += [f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256)]
-# Text in these reads well as Windows-1252 too. They win if the library names their language in it.
-_LIKE_WESTERN = {("cp1250", "Polish"), ("cp1254", "Turkish")}
+# Text in any of these reads well as Windows-1252, so it takes chardet's models of their languages.
+_LATIN = ["cp1252", "cp1250", "cp1254"]
 _GARBLED = 0.5  # on the library's scale of mess
 _MAY_BE_CUT = 2**16  # bytes; the importers read more than this of a file's beginning
 _INSIDE_A_CHARACTER = re.compile(rb"[\x80-\xbf]|.?[\xdc-\xdf]", re.DOTALL)  # UTF-8, UTF-16
@@ -67,8 +68,7 @@ def encoding_of(data: bytes) -> str | None:
     )
     best = min(filter(_reads_well, matches), key=_preference, default=None)
     if best and _known_as(best) == "cp1252":
-        rivals = (each for each in matches if (each.encoding, each.language) in _LIKE_WESTERN)
-        best = next((each for each in rivals if not best < each), best)
+        return chardet.detect(data, include_encodings=_LATIN)["encoding"] or "cp1252"
     return _known_as(best).replace("utf_8", "utf_8_sig") if best else None
 
 

@@ -56,6 +56,10 @@ def file_claim(builder: RecordBuilder, claim: Claim) -> None:
     kind = Kind.CORE if isinstance(claim.fact, CoreFact) else Kind.SEMANTIC
     sources = [stated, *(replace(source, role=Role.EXPLAINS) for source in context)]
     new = builder.draft(kind, claim.text, claim.fact, sources)
+    if until := builder.turns[stated.id].valid_until:  # retracted, so it repeats or retires nothing
+        if not _from_same_words(builder, new, resting):
+            builder.put(replace(new, valid_until=until), Operation.ADD, "a retracted fact", stated)
+        return
     similar = similar_facts(builder.store, claim.fact, builder.vectors[claim.text], new)
     if any(_restates_coexisting(new, known) for known in similar):
         new = replace(new, fields=replace(claim.fact, coexists=True))
@@ -101,7 +105,14 @@ def similar_facts(store: Store, fact: Fact, vector: Vector, said: Record) -> lis
 
     found = (each for each in store.numbered(numbers).values() if not is_twin(each))
     comparable = (e for e in found if e.scope == said.scope and e.predicate != DIGEST)
-    return list(filter(has_the_subject, comparable))
+    return [each for each in comparable if has_the_subject(each) and not _retracted(store, each)]
+
+
+def _retracted(store: Store, fact: Record) -> bool:
+    """Whether the product that it was imported from has withdrawn it."""
+    if not fact.outdated or fact.replaced_by:
+        return False
+    return any(turn.outdated for turn in store.get_all(source.id for source in fact.sources))
 
 
 def _stance(fact: Fact) -> object:
