@@ -20,7 +20,7 @@ from lapel_edge.importers.dialogues import (
 )
 from lapel_edge.importers.heading_dates import has_date, time_in_heading
 from lapel_edge.importers.items import Item, is_numbered
-from lapel_edge.importers.labels import is_name
+from lapel_edge.importers.labels import is_field, is_name
 from lapel_edge.media.capture_time import time_in_name
 
 _TRANSCRIPT = "|".join(word_lists(__file__, "labels")["transcript"].split())
@@ -36,6 +36,7 @@ _CUE = re.compile(r"(?P<stamp>\d\d?:\d\d?:\d\d?\.\d{1,3}) --> \d\d?:\d\d?:\d\d?\
 _NAME_AND_WORDS = re.compile(rf"{_NAME}(?:: |:$|：)(?P<text>.*)")
 
 _TEAMS_TITLE = re.compile(r"-(?P<stamp>\d{8}_\d{6})(?P<utc>UTC)?-")
+_TEAMS_LENGTH = re.compile(r"\d+h \d+m(?: \d+s)?|\d+m \d+s")
 _TEAMS_EVENT = re.compile(
     r".{1,80} (?:(?:started|stopped) transcription|(?:joined|left) the meeting)"
 )
@@ -46,6 +47,7 @@ _MEET_NOTICE = re.compile(r"[*_]?This editable transcript was computer generated
 _ABOUT_TRANSCRIPT = re.compile(_TRANSCRIPT, re.IGNORECASE)
 _ENDS_A_SENTENCE = tuple(".?!…。？！,")
 _LONGEST_LABEL = 120  # characters, in a line that is not speech
+_MOST_WORDS = 7  # in a display name
 _LEAST_OFFSET = 25 * 60  # seconds; a smaller difference is no time zone's
 
 Header = Callable[[str], Entry | None]
@@ -122,6 +124,7 @@ def _by_name_and_stamp(lines: Sequence[str]) -> _Meeting:
 def _teams(lines: Sequence[str]) -> _Meeting | None:
     edges = [*lines[:8], lines[-1]]
     is_marked = any(_TEAMS_TITLE.search(line) or _TEAMS_EVENT.fullmatch(line) for line in edges)
+    is_marked = is_marked or any(map(_TEAMS_LENGTH.fullmatch, lines[:4]))
     if not is_marked and not any(map(_is_notice, edges)):
         return None
     meeting = _by_name_and_stamp(lines)
@@ -161,6 +164,7 @@ def _teams_cues(lines: Sequence[str]) -> _Meeting | None:
 
 def _meet(lines: Sequence[str]) -> _Meeting | None:
     ends = [n for n in range(max(len(lines) - 3, 1), len(lines)) if _is_meets_end(lines[n])]
+    ends += [len(lines)] if _MEET_NOTICE.match(lines[-1]) else []
     titles = [n for n, line in enumerate(lines) if _is_meets_title(line)]
     if not ends and not titles:
         return None
@@ -194,9 +198,10 @@ def _meet_line(line: str) -> Entry | None:
     if mark := re.fullmatch(_LONG_STAMP, line):
         return Entry(None, mark["stamp"])
     said = _NAME_AND_WORDS.fullmatch(line)
-    if not said or len(said["name"].split()) > 8 or has_date(said["name"]):
+    if not said or len(said["name"].split()) > _MOST_WORDS or has_date(said["name"]):
         return None
-    return Entry(said["name"], None, [said["text"]])
+    is_a_field = " " not in said["name"] and is_field(said["name"])  # as "Attendees: …" is
+    return None if is_a_field else Entry(said["name"], None, [said["text"]])
 
 
 def _otter(lines: Sequence[str]) -> _Meeting | None:
@@ -206,10 +211,17 @@ def _otter(lines: Sequence[str]) -> _Meeting | None:
         is_otters = "SUMMARY KEYWORDS" in meeting.heading or "SPEAKERS" in meeting.heading
         return meeting if is_otters or _is_recording(meeting.entries) else None
     lines = [line for line in lines if not _OTTER_FOOTER.fullmatch(line)]
-    meeting = _by_name_and_stamp(lines)
-    if not meeting.entries:
-        meeting = _split(lines, _name_alone)
-    return meeting if meeting.entries else _split(lines, lambda line: Entry(None, None, [line]))
+    for meeting in (_by_name_and_stamp(lines), _split(lines, _name_alone)):
+        if meeting.entries:
+            return meeting
+    return _split(lines, _paragraph)
+
+
+def _paragraph(line: str) -> Entry:
+    said = _NAME_AND_WORDS.fullmatch(line)
+    if said and is_name(said["name"]):
+        return Entry(said["name"], None, [said["text"]])
+    return Entry(None, None, [line])
 
 
 def _plaud(lines: Sequence[str]) -> _Meeting | None:
@@ -238,7 +250,11 @@ def _name_alone(line: str) -> Entry | None:
 
 
 def _is_label(text: str) -> bool:
-    return len(text) <= 80 and len(text.split()) <= 6 and not text.endswith(tuple(".?!…。？！"))
+    return (
+        len(text) <= 80
+        and len(text.split()) <= _MOST_WORDS
+        and not text.endswith(tuple(".?!…。？！"))
+    )
 
 
 def _is_recording(entries: Sequence[Entry]) -> bool:

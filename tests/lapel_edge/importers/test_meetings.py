@@ -164,6 +164,8 @@ def test_each_product_as_text_and_as_docx(text, start, lines):
         "Choir (2026-04-21 10:00 GMT+1) - Transcript\nAttendees\nIda, Tom\nTranscript\n"
         "This editable transcript was computer generated and might contain errors.\n"
         "Ida: Hallo.\n00:05:00\nTom: Ja.\nMeeting ended after 00:05:07 👋",
+        "Ida: Hallo.\nTom: Ja.\nTranscribed by https://otter.ai",
+        "Attendees: Ida\nIda: Hallo.\nTom: Ja.\nThis editable transcript was computer generated",
         "Ida\nHallo.\n\nTom\nJa.\n\nTranscribed by https://otter.ai",
     ],
 )
