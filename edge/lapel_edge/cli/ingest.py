@@ -129,6 +129,10 @@ def ingest(
     again: Annotated[
         bool, typer.Option("--again", help="Read from the start what was taken in before.")
     ] = False,
+    date_order: Annotated[
+        str | None,
+        typer.Option(help="`dmy`, `mdy` or `ymd`, for a chat whose dates do not show their order."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Take in files. One that cannot be read is reported, and the rest are still taken in.
@@ -148,6 +152,7 @@ def ingest(
                 me=me or (),
                 at=time,
                 again=again,
+                date_order=date_order,
                 on_advance=bar.show,
                 on_consolidating=bar.show_consolidating,
             )

@@ -13,9 +13,11 @@ from typing import IO, TextIO
 from lapel.errors import InputError
 from lapel.exports import MAX_LINE_LENGTH, is_export
 from lapel_edge.importers import archives
+from lapel_edge.importers.attachments import with_archived_files
 from lapel_edge.importers.bee import read_bee
 from lapel_edge.importers.dialogues import read_dialogue
 from lapel_edge.importers.items import (
+    ImportedChat,
     ImportedConversation,
     Item,
     OwnExport,
@@ -34,6 +36,7 @@ from lapel_edge.importers.limitless import (
 from lapel_edge.importers.meetings import read_meeting
 from lapel_edge.importers.omi import is_omi, read_omi
 from lapel_edge.importers.subtitles import is_subtitles, read_subtitles
+from lapel_edge.importers.whatsapp import CHAT_NAME, read_whatsapp
 from lapel_edge.media.docx import is_docx, read_docx
 from lapel_edge.media.files import open_file
 from lapel_edge.media.text import MAX_BYTES, encoding_of, plain_text, refuse_spoiled_text
@@ -93,6 +96,8 @@ def _text(text: str, zone: tzinfo) -> Import | None:
     text = tidied(text)
     if is_obsidian_note(text):
         return Import("Limitless note", read_obsidian_note(text, zone))
+    if items := read_whatsapp(text):
+        return Import("WhatsApp chat", items)
     if items := read_meeting(text, zone):
         return Import("transcript", items)
     if is_subtitles(text):
@@ -154,8 +159,13 @@ def _decoded(open_bytes: Opener) -> TextIO:
 def _archived(path: Path, zone: tzinfo) -> Iterator[Item]:
     other, useful = Skipped("other file"), False
     with archives.open_archive(path) as archive:
-        for member in archives.members(archive):
+        attached = set[str]()  # to a chat, so chats are read first
+        listed = sorted(archives.members(archive), key=lambda each: not _is_chat_name(each))
+        for member in (each for each in listed if each.filename not in attached):
             for item in _member(archive, member, zone, other):
+                if isinstance(item, ImportedChat):
+                    item, names = with_archived_files(item, archive, member)
+                    attached |= names
                 useful = useful or item is not other
                 yield (
                     Problem(f"{member.filename}: {item.reason}")
@@ -164,6 +174,10 @@ def _archived(path: Path, zone: tzinfo) -> Iterator[Item]:
                 )
     if not useful:
         raise InputError(_NO_EXPORT)
+
+
+def _is_chat_name(member: zipfile.ZipInfo) -> bool:
+    return bool(CHAT_NAME.fullmatch(member.filename.rpartition("/")[2]))
 
 
 def _member(

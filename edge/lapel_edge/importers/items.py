@@ -2,15 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from enum import StrEnum
 
 from lapel.text.word_lists import word_lists
 from lapel.types.inputs import ME, UNKNOWN
 
 _SPEAKER = "|".join(word_lists(__file__, "labels")["speaker"].split())
 _NUMBERED = re.compile(rf"(?:(?:unknown[ _])?(?:{_SPEAKER})[ _-]?)?0*(\d{{1,6}})", re.IGNORECASE)
+_ATTACHMENTS = {
+    "sticker": r"STK-.*|\d+-STICKER-.*",
+    "voice note": r".*\.(?:opus|ogg|m4a|aac|mp3|amr|wav|caf)",
+    "photo": r".*\.(?:jpe?g|png|hei[cf]|webp)",
+    "video": r".*\.(?:mp4|mov|3gp)",
+}
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -51,6 +58,38 @@ class ImportedConversation:
     """Both as the other product wrote them."""
     names_wearer: bool = False
     """The wearer's turns are marked only by the wearer's name."""
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+    YEAR_FIRST = "ymd"
+
+
+@dataclass(frozen=True, slots=True)
+class ChatMessage:
+    sender: str
+    text: str = field(repr=False)
+    """Its words, or its file's caption."""
+    has_file: bool = False
+    file_name: str | None = None
+    """None too if the file was left out of the export."""
+    edited: bool = False
+    line: int = 0
+    written_date: str = ""
+    times: Mapping[DateOrder, datetime] = field(default_factory=dict)
+    """By the phone's clock, for each order in which its date can be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedChat:
+    """A messenger's chat, which may span years."""
+
+    messages: Sequence[ChatMessage]
+    orders: Sequence[DateOrder]
+    """Those that fit all of its dates."""
+    files: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
+    """Reads each file that came with it, by name, or raises `InputError`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +136,12 @@ class Problem:
     reason: str
 
 
-Item = ImportedConversation | ImportedNote | ToDo | OwnExport | Skipped | Problem
+Item = ImportedConversation | ImportedChat | ImportedNote | ToDo | OwnExport | Skipped | Problem
+
+
+def attachment_kind(name: str) -> str:
+    kinds = (kind for kind, form in _ATTACHMENTS.items() if re.fullmatch(form, name, re.I))
+    return next(kinds, "other file")
 
 
 def tidied(text: str) -> str:

@@ -3,7 +3,7 @@
 import io
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from functools import partial
@@ -19,10 +19,13 @@ from lapel.revising import relabel, retract
 from lapel.types.inputs import ME, UNKNOWN, Document, Origin, Turn
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
+from lapel_edge.importers.attachments import read_attachment
 from lapel_edge.importers.first_person import in_first_person
 from lapel_edge.importers.formats import Import, recognise
 from lapel_edge.importers.heading_dates import time_in_heading
 from lapel_edge.importers.items import (
+    DateOrder,
+    ImportedChat,
     ImportedConversation,
     ImportedLine,
     ImportedNote,
@@ -33,6 +36,7 @@ from lapel_edge.importers.items import (
     ToDo,
     speaker_named,
 )
+from lapel_edge.ingest.chats import ChatImporter
 from lapel_edge.ingest.documents import take_text
 from lapel_edge.ingest.line_times import counted_from, start_of, times_of
 from lapel_edge.ingest.outcome import LEFT_OUT_OF_TEXT, ItemCounts, Outcome
@@ -102,6 +106,9 @@ class Importer:
     on_stored: Callable[[], None] = lambda: None
     is_file: bool = True
     """Whether `outcome.path` is a real file's, by which its next version can be recognised."""
+    date_order: DateOrder | None = None
+    beside: Mapping[str, Path] = field(default_factory=dict)
+    """The voice notes and photos of a chat that has been unpacked, by name."""
     _counts: ItemCounts = field(init=False)
     _receipts: Receipts = field(init=False)
     _labels: Counter[bool] = field(default_factory=Counter)
@@ -129,6 +136,8 @@ class Importer:
         match item:
             case ImportedConversation():
                 self._conversation(item)
+            case ImportedChat():
+                self._chat(item)
             case ImportedNote() | ToDo() if not item.text.strip():
                 self._counts.skipped["empty item"] += 1
             case ImportedNote():
@@ -141,6 +150,13 @@ class Importer:
                 self._counts.skipped[item.what] += 1
             case Problem():
                 self._counts.fault(item.reason)
+
+    def _chat(self, chat: ImportedChat) -> None:
+        beside = {name: partial(read_attachment, path) for name, path in self.beside.items()}
+        chat = replace(chat, files={**beside, **chat.files})
+        self._labels.update(self.who.is_me(message.sender) for message in chat.messages)
+        importer = ChatImporter(self.memory, chat, self.who, self._ref, self._counts, self._report)
+        self._date(importer.take(self.date_order), stated=True)
 
     def _conversation(self, talk: ImportedConversation) -> None:
         lines = self._with_wearer(talk.lines) if talk.names_wearer else talk.lines
@@ -467,9 +483,12 @@ class Importer:
             also(memory.get_all(filter(None, ids)))
 
         records = self.memory.add(turns, alongside=alongside, conversation=conversation)
+        self._report(records)
+        return len(records)
+
+    def _report(self, records: list[Record]) -> None:
         self.outcome.add(records[: MOST_RECORDS_LISTED - len(self.outcome.records)])
         self.on_stored()
-        return len(records)
 
     def _keep(
         self,

@@ -2,8 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -12,7 +12,9 @@ from lapel.errors import InputError
 from lapel.revising import checked_speaker
 from lapel.types.inputs import ME
 from lapel_bridge import Audio
+from lapel_edge.importers.attachments import files_beside
 from lapel_edge.importers.formats import Import, find_import
+from lapel_edge.importers.items import DateOrder
 from lapel_edge.importers.limitless import beside_lifelogs
 from lapel_edge.ingest.audio_queue import AudioQueue, FileAudio
 from lapel_edge.ingest.documents import take_text
@@ -58,6 +60,7 @@ class _Listed:
     in_folder: bool = False
     error: InputError | OSError | None = None
     left_out: str | None = None
+    attached: Mapping[str, Path] = field(default_factory=dict)
 
 
 def ingest(
@@ -68,23 +71,28 @@ def ingest(
     me: str | Sequence[str] = (),
     at: datetime | None = None,
     again: bool = False,
+    date_order: str | None = None,
     on_advance: Callable[[Advance], None] = lambda advance: None,
     on_consolidating: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Outcome]:
     """Take in the files as the iterator advances, each from where an earlier call stopped.
 
     `me` is the wearer's label, or labels, in transcripts. With `again`, each recording is read
-    from its start. A bad file is an outcome with an error. A fault of the store, a model or the
-    settings would fail every file alike, and is raised.
+    from its start. `date_order` is "dmy", "mdy" or "ymd", for a chat whose dates do not show it.
+    A bad file is an outcome with an error. A fault of the store, a model or the settings would
+    fail every file alike, and is raised.
 
     After the last outcome it consolidates the conversations that wait, and tells
     `on_consolidating` how many of them are done. Lapel's own exports alone are left as they were.
     """
     if speaker:
         speaker = checked_speaker(speaker)
-    files = [each for path in paths for each in _listed(Path(path))]
+    if date_order and date_order not in list(DateOrder):
+        raise InputError("The order of dates must be dmy, mdy or ymd")
+    order = DateOrder(date_order) if date_order else None
+    files = _with_attachments([each for path in paths for each in _listed(Path(path))])
     labels = [checked_speaker(label) for label in ([me] if isinstance(me, str) else me)]
-    job = _Job(memory, SpeakerOptions(speaker or None, labels), at, again, on_advance)
+    job = _Job(memory, SpeakerOptions(speaker or None, labels), at, again, order, on_advance)
     memory.catch_up()
     only_exports = bool(files)
     for index, file in enumerate(files):
@@ -114,6 +122,14 @@ def _listed(path: Path) -> list[_Listed]:
     return listed or [_Listed(path, error=InputError("the folder has no files"))]
 
 
+def _with_attachments(files: Sequence[_Listed]) -> list[_Listed]:
+    """An unpacked chat's voice notes and photos are taken in with it, not by themselves."""
+    given = {file.path for file in files}
+    files = [replace(file, attached=files_beside(file.path, given)) for file in files]
+    attached = {path for file in files for path in file.attached.values()}
+    return [file for file in files if file.path not in attached]
+
+
 def _why_nothing(outcome: Outcome) -> str | None:
     tally = outcome.tally
     if UPDATED in outcome.notes or LEFT_OUT_OF_MEDIA in outcome.notes:
@@ -134,6 +150,7 @@ class _Job:
         who: SpeakerOptions,
         at: datetime | None,
         again: bool,
+        date_order: DateOrder | None,
         on_advance: Callable[[Advance], None],
     ) -> None:
         self._memory = memory
@@ -141,6 +158,7 @@ class _Job:
         self._speaker = who.unlabelled
         self._at = at
         self._again = again
+        self._date_order = date_order
         self._on_advance = on_advance
         self._fingerprints = Fingerprints(memory)
         self._seen_names: set[str] = set()
@@ -158,7 +176,7 @@ class _Job:
             if file.left_out:
                 outcome.notes.append(file.left_out)
             elif found := find_import(file.path, self._memory.settings.zone):
-                self._take_import(found, advance)
+                self._take_import(found, file, advance)
             else:
                 self._take_media(file, advance)
         except (InputError, OSError) as error:
@@ -178,11 +196,17 @@ class _Job:
                 outcome.notes.append(reason)
             yield outcome
 
-    def _take_import(self, found: Import, advance: Advance) -> None:
+    def _take_import(self, found: Import, file: _Listed, advance: Advance) -> None:
         outcome = advance.outcome
         dated = capture_time(outcome.path, self._memory.settings.zone, self._at)
         importer = Importer(
-            self._memory, outcome, dated, self._who, lambda: self._on_advance(advance)
+            self._memory,
+            outcome,
+            dated,
+            self._who,
+            lambda: self._on_advance(advance),
+            date_order=self._date_order,
+            beside=file.attached,
         )
         importer.take(found)
 

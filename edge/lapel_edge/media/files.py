@@ -33,7 +33,7 @@ from lapel_edge.seeing.pictures import Picture, decode, open_image
 # talk.mp3, from being remembered as a document.
 MEDIA_NAMES = re.compile(
     r"\.(wav|flac|mp3|m4[abv]|aac|opus|og[gav]|aif[fc]?|caf|amr|wm[av]|mp4|mov|mkv|webm|avi|3gp"
-    r"|jpe?g|png|gif|bmp|webp|tiff?|avif|pdf)",
+    r"|jpe?g|png|gif|bmp|webp|tiff?|avif|hei[cf]|hif|pdf)",
     re.IGNORECASE,
 )
 

@@ -28,9 +28,11 @@ def read_pdf(file: BinaryIO) -> str | None:
         raise InputError("the PDF is damaged: its end is missing")
     import pypdf
 
+    from lapel_edge.media.scans import with_scanned_text
+
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
     try:
-        text = _text(pypdf.PdfReader(file))
+        pages = _pages(pypdf.PdfReader(file))
     except InputError:
         raise
     except pypdf.errors.FileNotDecryptedError:
@@ -39,12 +41,13 @@ def read_pdf(file: BinaryIO) -> str | None:
         raise InputError("the PDF is too large to read; split it, or save its text") from None
     except Exception as error:  # a damaged PDF can fail anywhere in the parser
         raise InputError("the PDF is damaged") from error
+    text = "\n\n".join(with_scanned_text(file, pages))
     if not text.strip():
-        raise InputError("the PDF holds no text; if it is a scan, ingest its pages as pictures")
+        raise InputError("the PDF holds no text, and none could be read in its pictures")
     return text
 
 
-def _text(reader: "pypdf.PdfReader") -> str:
+def _pages(reader: "pypdf.PdfReader") -> list[str]:
     # Counting the pages parses each of them, so the stated count is checked first.
     stated = reader.root_object["/Pages"].get_object()
     count = stated.get("/Count") if isinstance(stated, dict) else None
@@ -60,7 +63,7 @@ def _text(reader: "pypdf.PdfReader") -> str:
         length += len(pages[-1])
         if length > MAX_DOCUMENT_LENGTH:
             raise InputError(f"the PDF holds more than {MAX_DOCUMENT_LENGTH:,} characters")
-    return "\n\n".join(pages)
+    return pages
 
 
 def _lacks_its_end(file: BinaryIO) -> bool:

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import cv2
 import numpy as np
+import pi_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
@@ -37,8 +38,10 @@ _THUMBNAILS = (
 )
 _BAND = 128  # rows of the reduced picture
 _ORIENTATION = ExifTags.Base.Orientation
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
+
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 Pixels = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
