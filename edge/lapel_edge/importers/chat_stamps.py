@@ -28,6 +28,7 @@ _FORMS = [
     for form in (r"(?P<bracket>\[)STAMP\] ?", r"STAMP [-–](?: |$)", r"STAMP(?<=\d\d|[AP]M): ")
     for stamp in (rf"{_DATE}[,،]? {_CLOCK}", rf"{_CLOCK},? {_DATE}")
 ]
+_ISO = re.compile(r"\[?\d{4}-\d\d-\d\d,? [\d:]+(?: ?[AP]M)?\W+", re.IGNORECASE)
 _YEARS = range(2009, 2100)
 _BUDDHIST_ERA = 543
 
@@ -43,7 +44,7 @@ class Stamp:
     """What stands between the date's numbers."""
     in_brackets: bool
     has_seconds: bool
-    has_period: bool
+    is_iso: bool
     end: int
 
     def day(self, order: DateOrder) -> date | None:
@@ -75,7 +76,7 @@ def stamp_of(line: str, like: Stamp | None = None) -> Stamp | None:
                 match["mark"],
                 line.startswith("["),
                 bool(match["second"]),
-                bool(period),
+                bool(_ISO.fullmatch(match[0])),
                 match.end(),
             )
     return None

@@ -75,6 +75,8 @@ class ChatMessage:
     file_name: str | None = None
     """None too if the file was left out of the export."""
     edited: bool = False
+    """An earlier export may have other words for it."""
+    has_seconds: bool = False
     line: int = 0
     written_date: str = ""
     times: Mapping[DateOrder, datetime] = field(default_factory=dict)

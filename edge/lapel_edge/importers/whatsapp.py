@@ -32,7 +32,7 @@ _SAID = re.compile(r"(?P<sender>.{1,80}?)(?:: |:$|：|:(?=[^\w\s/]))(?P<body>.*)
 _QUOTING = re.compile(r'\S+ .*(?:["“„«「].*: .*["”“»」]\.?)')
 """A notice that quotes a group's name with a colon in it."""
 _FILE = r"(?P<name>[^<>:/\\]{1,200}\.\w{0,5})"
-_ATTACHED_IOS = re.compile(rf"<[^<>:：]{{1,30}}[:：] ?{_OWN}?{_FILE}>")
+_ATTACHED_IOS = re.compile(rf"<[^<>:：]{{1,30}}[:：] ?{_OWN}?{_FILE} ?>")
 _ATTACHED_ANDROID = re.compile(rf"{_FILE} ?[(<（](?P<words>[^()<>]{{2,40}})[)>）]")
 _OWN_NAME = re.compile(
     r"(?:[A-Z]{3}-(\d{4})(\d\d)(\d\d)-WA\d|(?:\d+-[A-Z]+-)?(\d{4})-(\d\d)-(\d\d)-[\dA-Z])"
@@ -42,8 +42,11 @@ _OMITTED = re.compile(
     r"|(?:image|video|audio|sticker|GIF|Contact card|.*\.\w+ (?:• .* )?document) omitted"
 )
 _REMARK = re.compile(rf"(?P<own>{_OWN}?)<(?P<words>[^<>\n]{{4,60}})>$")
+_VOTES = re.compile(r"\n[^\n:]{2,20}: .*\(\W?\d+ \w+\)$")
+"""The end of a poll, whose counts change."""
 _ENCRYPTED = re.compile(r"Messages (?:and calls|to this \w+).* end-to-end encrypt")
 _SECURITY = re.compile(r"Your security code with .* changed\.")
+_LOGGER = re.compile(r"[a-z]\S*|[A-Z]+")
 _LONGEST_HEADING = 500  # characters
 
 
@@ -107,7 +110,7 @@ def _message(entry: _Entry) -> ChatMessage | None:
     text = _plain(body)
     if _is_notice(text) or (entry.stamp.in_brackets and _is_marked_notice(body)):
         return None
-    return ChatMessage(sender, text, edited=edited)
+    return ChatMessage(sender, text, edited=edited or bool(_VOTES.search(body)))
 
 
 def _without_remark(body: str) -> tuple[str, bool]:
@@ -124,13 +127,18 @@ def _file_in(body: str, entry: _Entry) -> tuple[str | None, str] | None:
     first, _, rest = body.replace(_OWN, "").partition("\n")
     match = _ATTACHED_IOS.search(body)
     if match and (entry.is_marked or re.match(r"\d{8}-", match["name"]) or match[0] == first):
-        return match["name"].strip(), body[: match.start()] + body[match.end() :]
+        return match["name"].strip(), _caption(body[: match.start()]) + body[match.end() :]
     match = _ATTACHED_ANDROID.fullmatch(first)
     if match and (_OWN_NAME.match(first) or match["words"].lower() in _LISTS["attached"]):
         return match["name"], "" if rest == match["name"] else rest
     if entry.is_marked and entry.stamp.in_brackets and _OWN in body and not _is_content(body):
-        return None, body.partition(_OWN)[0].rstrip("• ")
+        return None, _caption(body)
     return (None, rest) if _OMITTED.fullmatch(first[:400]) else None
+
+
+def _caption(body: str) -> str:
+    """What the sender wrote, without the count of pages that follows a document's name."""
+    return body.partition(_OWN)[0].rstrip("• ")
 
 
 def _is_notice(text: str) -> bool:
@@ -160,7 +168,9 @@ def _is_chat(read: Sequence[tuple[_Entry, ChatMessage | None]]) -> bool:
     stamp, senders = read[0][0].stamp, [message.sender for _, message in read if message]
     if 2 * len(senders) < len(read) or 2 * sum(map(is_field, senders)) >= len(senders):
         return False
-    if len(stamp.fields[0]) == 4 and stamp.mark == "-" and not stamp.has_period:
+    if stamp.has_seconds and not stamp.in_brackets and all(map(_LOGGER.fullmatch, senders)):
+        return False
+    if stamp.is_iso:
         # Transcripts are stamped like this too, but have no line without a speaker.
         return not read[0][1] and not stamp.has_seconds
     return len(read) > 1 or len(read[0][0].rows) == 1
@@ -169,7 +179,7 @@ def _is_chat(read: Sequence[tuple[_Entry, ChatMessage | None]]) -> bool:
 def _shows_whatsapp(entry: _Entry, message: ChatMessage | None) -> bool:
     if message:
         is_omitted = "omitted" in entry.rows[0] or _OWN in entry.rows[0]
-        return message.edited or (message.has_file and (is_omitted or bool(message.file_name)))
+        return message.has_file and (is_omitted or bool(message.file_name))
     return _OWN in entry.rows[0] or bool(_ENCRYPTED.search(entry.rows[0][:400]))
 
 
@@ -183,7 +193,15 @@ def _dated(said: Sequence[tuple[_Entry, ChatMessage]], entries: Sequence[_Entry]
         times = {order: at for order in DateOrder if (at := entry.stamp.time(order))}
         if times.keys() >= set(orders):
             written = entry.stamp.mark.join(entry.stamp.fields)
-            timed.append(replace(message, times=times, line=entry.line, written_date=written))
+            timed.append(
+                replace(
+                    message,
+                    times=times,
+                    line=entry.line,
+                    written_date=written,
+                    has_seconds=entry.stamp.has_seconds,
+                )
+            )
         else:
             yield Problem(f"line {entry.line:,} has a date or a time that cannot be read")
     if timed:

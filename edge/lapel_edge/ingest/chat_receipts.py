@@ -55,12 +55,14 @@ def stored_chats(receipts: Receipts) -> list[StoredChat]:
     return [StoredChat(id, openings) for id, openings in chats.items()]
 
 
-def same_chat(chats: Sequence[StoredChat], senders: dict[MessageKey, str]) -> StoredChat | None:
-    """The stored chat that an export continues, given the sender of each of its messages."""
+def same_chats(chats: Sequence[StoredChat], senders: dict[MessageKey, str]) -> list[StoredChat]:
+    """The stored chats that an export overlaps, given the sender of each of its messages.
+
+    There are several if earlier exports of it had nothing in common. The likeliest comes first.
+    """
     shifted = (StoredChat(c.id, c.openings, _shifts(c.openings, senders)) for c in chats)
     shared = [(_shared(chat, senders), chat) for chat in shifted]
-    count, best = max(shared, key=lambda pair: pair[0], default=(0, None))
-    return best if count else None
+    return [chat for count, chat in sorted(shared, key=lambda pair: -pair[0]) if count]
 
 
 def _shifts(stored: Collection[MessageKey], keys: Collection[MessageKey]) -> list[int]:

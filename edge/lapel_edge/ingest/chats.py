@@ -23,7 +23,7 @@ from lapel_bridge import Audio
 from lapel_edge.hearing import opus
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.importers.items import ChatMessage, DateOrder, ImportedChat, attachment_kind
-from lapel_edge.ingest.chat_receipts import FILE, MessageKey, StoredChat, same_chat, stored_chats
+from lapel_edge.ingest.chat_receipts import FILE, MessageKey, StoredChat, same_chats, stored_chats
 from lapel_edge.ingest.outcome import ItemCounts
 from lapel_edge.ingest.receipts import LineReceipt, Receipts
 from lapel_edge.intake import Intake
@@ -60,6 +60,7 @@ class _Part:
 
 @dataclass(slots=True)
 class _Conversation:
+    chat: StoredChat
     opening: int
     last_known: int | None = None
     """The minute of its last message that was taken in before."""
@@ -76,7 +77,6 @@ class ChatImporter:
     counts: ItemCounts
     on_stored: Callable[[list[Record]], None]
     _receipts: Receipts = field(init=False)
-    _stored: StoredChat = field(init=False)
     _has_wearer: bool = field(init=False)
 
     def take(self, given: DateOrder | None) -> datetime:
@@ -88,8 +88,8 @@ class ChatImporter:
         parts = list(self._parts(order))
         if parts:
             id = self._receipts.digest(repr([(part.key, part.message.sender) for part in parts]))
-            self._stored = same_chat(chats, _senders(parts)) or StoredChat(id)
-            for conversation in self._conversations(parts):
+            earlier = same_chats(chats, _senders(parts)) or [StoredChat(id)]
+            for conversation in self._conversations(parts, earlier):
                 self._store(conversation)
         for message in messages:
             if message.has_file and not self._can_read(message):
@@ -109,7 +109,7 @@ class ChatImporter:
             return orders[0]
         tomorrow = self.memory.now().replace(tzinfo=None) + timedelta(days=1)
         past = [o for o in orders if all(each.times[o] <= tomorrow for each in messages)]
-        seen = [o for o in orders if same_chat(chats, _senders(list(self._parts(o))))]
+        seen = [o for o in orders if same_chats(chats, _senders(list(self._parts(o))))]
         if len(past) == 1 or len(seen) == 1:
             return past[0] if len(past) == 1 else seen[0]
         days = " or ".join(f"{unclear.times[o].day} {unclear.times[o]:%B %Y} ({o})" for o in orders)
@@ -137,31 +137,32 @@ class ChatImporter:
         name = message.file_name or ""
         return name in self.chat.files and attachment_kind(name) in ("voice note", "photo")
 
-    def _conversations(self, parts: Sequence[_Part]) -> list[_Conversation]:
-        stored, found = self._stored, [self._stored.find(part.key) for part in parts]
-        gone = {k.minute: k for k in stored.openings.keys() - set(found) if k.words != FILE}
-        conversations: dict[int, _Conversation] = {}
+    def _conversations(
+        self, parts: Sequence[_Part], chats: Sequence[StoredChat]
+    ) -> list[_Conversation]:
+        conversations: dict[tuple[str, int], _Conversation] = {}
         current, previous = None, 0
-        for part, known in zip(parts, found, strict=True):
-            minute = part.key.minute + stored.shifts[0]
-            if not known and part.message.edited and part.key.words != FILE:
-                known = gone.get(minute)  # Its earlier words stay, or stay forgotten.
-            if known:
-                opening = stored.openings[known]
-                current = conversations.setdefault(opening, _Conversation(opening))
+
+        def opened(chat: StoredChat, opening: int) -> _Conversation:
+            return conversations.setdefault((chat.id, opening), _Conversation(chat, opening))
+
+        known = _known(parts, chats)
+        for part in parts:
+            if part.key in known:
+                current = opened(*known[part.key])
                 current.last_known = part.key.minute
                 self.counts.known[part.kind] += 1
             else:
                 is_full = current is not None and current.length >= _LONGEST_CONVERSATION
-                if current is None or is_full or abs(minute - previous) > _PAUSE:
-                    current = conversations.setdefault(minute, _Conversation(minute))
+                if current is None or is_full or abs(part.key.minute - previous) > _PAUSE:
+                    current = opened(chats[0], part.key.minute + chats[0].shifts[0])
                 current.new.append(part)
             current.length += 1
-            previous = minute
+            previous = part.key.minute
         return list(conversations.values())
 
     def _store(self, conversation: _Conversation) -> None:
-        id = self._receipts.digest(f"chat {self._stored.id} {conversation.opening}")
+        id = self._receipts.digest(f"chat {conversation.chat.id} {conversation.opening}")
         parts = self._wanted(conversation, id)
         if conversation.last_known is not None and self.who.me:
             turns = self.memory.select(Selection(conversation=id, event_type=EventType.UTTERANCE))
@@ -169,7 +170,7 @@ class ChatImporter:
             self.counts.changed += Counter(turn=len(changed))
         before = self.counts.new["turn"]
         for batch in _batches(parts):
-            receipts = [self._stored.receipt(part.key, conversation.opening) for part in batch]
+            receipts = [conversation.chat.receipt(part.key, conversation.opening) for part in batch]
             if batch[0].kind == "turn":
                 turns_said = [self._turn(part, part.message.text, part.at) for part in batch]
                 self._add(turns_said, id, partial(self._keep, receipts))
@@ -266,6 +267,33 @@ class ChatImporter:
 
     def _speaker(self, message: ChatMessage) -> str:
         return ME if self.who.is_me(message.sender) else message.sender
+
+
+def _known(
+    parts: Sequence[_Part], chats: Sequence[StoredChat]
+) -> dict[MessageKey, tuple[StoredChat, int]]:
+    """The parts that were taken in before, each with its chat and its conversation's opening."""
+    known = {}
+    for chat in chats:
+        found = {part.key: key for part in parts if (key := chat.find(part.key))}
+        unclaimed = chat.openings.keys() - found.values()
+        for part in parts:
+            if part.key not in found and (key := _earlier_form(part, chat, unclaimed)):
+                found[part.key] = key
+                unclaimed.remove(key)
+        known |= {key: (chat, chat.openings[stored]) for key, stored in found.items()}
+    return known
+
+
+def _earlier_form(part: _Part, chat: StoredChat, unclaimed: set[MessageKey]) -> MessageKey | None:
+    key = part.key.shifted(chat.shifts[0])
+    if part.message.edited and key.words != FILE:  # Its earlier words stay, or stay forgotten.
+        return min(
+            (k for k in unclaimed if k.minute == key.minute and k.words != FILE), default=None
+        )
+    # An iPhone's stamps differ by a second between exports, which may cross a minute.
+    beside = key.shifted({0: -1, 59: 1}.get(part.at.second, 0))
+    return beside if part.message.has_seconds and beside in unclaimed else None
 
 
 def _senders(parts: Sequence[_Part]) -> dict[MessageKey, str]:

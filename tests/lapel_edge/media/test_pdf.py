@@ -1,8 +1,13 @@
+from datetime import UTC
+
 import pytest
-from pypdf import PdfWriter
+from PIL import Image, ImageDraw
+from pypdf import PdfReader, PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from lapel_edge.ingest import ingest
+from lapel_edge.media import scans
+from lapel_edge.media.files import read_file
 
 
 def names(**entries):
@@ -60,3 +65,34 @@ def test_a_pdf_that_cannot_be_read_says_why(memory, tmp_path, make, why, capfd):
     (outcome,) = ingest(memory, [tmp_path / "lease.pdf"])
     assert "lease.pdf" in outcome.error and why in outcome.error
     assert memory.records() == [] and capfd.readouterr().err == ""
+
+
+def scan(path, words, turned=0):
+    page = Image.new("L", (1200, 1600), "white")
+    ImageDraw.Draw(page).text((100, 500), words, fill="black", font_size=44)
+    page.rotate(turned, expand=True).save(path, resolution=144)
+    return PdfReader(path).pages[0]
+
+
+def test_scanned_pages_are_read_in_their_place_and_no_text_twice(tmp_path):
+    writer = PdfWriter(clone_from=pdf(tmp_path / "typed.pdf", ["Typed cover", "Stamped copy"]))
+    writer.insert_page(scan(tmp_path / "a.pdf", "The boiler warranty ends in May", 90), 1).rotate(
+        90
+    )
+    writer.pages[2].merge_page(scan(tmp_path / "b.pdf", "The roof was mended in June"), over=False)
+    writer.write(tmp_path / "mixed.pdf")
+    with read_file(tmp_path / "mixed.pdf", UTC) as file:
+        text = file.document.text
+    words = ["Typed", "warranty", "Stamped", "mended"]
+    assert [text.count(word) for word in words] == [1] * 4
+    assert sorted(words, key=text.index) == words
+
+
+def test_too_many_scanned_pages_are_refused_before_any_is_read(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr(scans, "read_text", None)
+    writer, page = PdfWriter(), scan(tmp_path / "a.pdf", "Hello")
+    for _ in range(scans.MAX_SCANNED_PAGES + 1):
+        writer.add_page(page)
+    writer.write(tmp_path / "book.pdf")
+    (outcome,) = ingest(memory, [tmp_path / "book.pdf"])
+    assert "more than 200 scanned pages" in outcome.error
