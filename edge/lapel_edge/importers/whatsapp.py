@@ -46,6 +46,7 @@ _VOTES = re.compile(r"\n[^\n:]{2,20}: .*\(\W?\d+ \w+\)$")
 """The end of a poll, whose counts change."""
 _ENCRYPTED = re.compile(r"Messages (?:and calls|to this \w+).* end-to-end encrypt")
 _SECURITY = re.compile(r"Your security code with .* changed\.")
+_DATED = re.compile(rf"{_OWN}?\[?\d+[-/.]\d+[-/.]\d+")
 _LOGGER = re.compile(r"[a-z]\S*|[A-Z]+")
 _LONGEST_HEADING = 500  # characters
 
@@ -67,6 +68,11 @@ def read_whatsapp(text: str) -> Iterator[Item] | None:
         return None
     items: list[Item] = [Skipped("heading line") for _ in heading]
     items += [Skipped("system message") for _, message in read if not message]
+    items += [
+        Problem(f"the message after line {entry.line:,} has a date or a time that cannot be read")
+        for entry, message in read
+        if not message and any(map(_DATED.match, entry.rows[1:]))  # it would pass for the notice
+    ]
     if said := [(entry, message) for entry, message in read if message]:
         items += _dated(said, entries)
     return iter(items)

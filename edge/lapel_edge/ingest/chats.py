@@ -273,7 +273,7 @@ def _known(
     parts: Sequence[_Part], chats: Sequence[StoredChat]
 ) -> dict[MessageKey, tuple[StoredChat, int]]:
     """The parts that were taken in before, each with its chat and its conversation's opening."""
-    known = {}
+    known: dict[MessageKey, tuple[StoredChat, int]] = {}
     for chat in chats:
         found = {part.key: key for part in parts if (key := chat.find(part.key))}
         unclaimed = chat.openings.keys() - found.values()

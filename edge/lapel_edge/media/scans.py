@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from lapel.errors import InputError
-from lapel_edge.seeing.ocr import read_text
+from lapel_edge.seeing.ocr import read_page
 from lapel_edge.seeing.pictures import LONGEST_SIDE, Pixels, check_size
 
 MAX_SCANNED_PAGES = 200
@@ -32,7 +32,7 @@ def with_scanned_text(file: BinaryIO, texts: Sequence[str]) -> list[str]:
             for number in _pages_to_read(document, texts):
                 with closing(document[number]) as page:
                     pixels = _drawn(page, has_text=bool(texts[number]))
-                pages[number] = _joined(texts[number], read_text(pixels))
+                pages[number] = _joined(texts[number], read_page(pixels))
     except pdfium.PdfiumError:
         raise InputError("the PDF is damaged") from None
     return pages

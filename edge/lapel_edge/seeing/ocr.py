@@ -8,6 +8,7 @@ models from here does without all that.
 import re
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,9 @@ _WIDEST_LINE = 3200
 _UPSIDE_DOWN = 0.9
 _BEYOND_DOUBT = 0.95
 _MARGIN = 0.06  # of the height, so that a line is not cut along its length
+_SAMPLED_LINES = 7
+_PROSE = 25  # characters in a line
+_SHORTEST_COLUMN = 4  # lines
 
 _Box = NDArray[np.float32]
 """Four corners, clockwise from the top left."""
@@ -46,6 +50,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 class _Piece:
     text: str
     left: float
+    right: float
     middle: float
     height: float
 
@@ -58,19 +63,60 @@ def read_text(pixels: Pixels, where: Mask | None = None) -> str:
     bgr = np.ascontiguousarray(pixels[:, :, ::-1])
     boxes = _boxes(bgr) if where is None else _boxes_on(bgr, where)
     read = [(text, box) for box in boxes if (text := _read(bgr, box))]
+    text = _text(_lines(_levelled(read)))
+    # A lone character is nearly always a window frame or a shadow.
+    return text if where is not None or sum(each.isalnum() for each in text) > 1 else ""
+
+
+def read_page(pixels: Pixels) -> str:
+    """The lines of a scanned page, whichever way up it lay, and a column of prose at a time."""
+    bgr = np.ascontiguousarray(pixels[:, :, ::-1])
+    boxes = _boxes(bgr)
+    if sum(np.ptp(box[:, 1]) - np.ptp(box[:, 0]) for box in boxes) > 0:  # the lines run upwards
+        boxes = _boxes(bgr := np.ascontiguousarray(np.rot90(bgr)))
+    widest = sorted(boxes, key=lambda box: -np.ptp(box[:, 0]))[:_SAMPLED_LINES]
+    if 2 * sum(_is_upside_down(_strip(bgr, box)) for box in widest) > len(widest):
+        boxes = _boxes(bgr := np.ascontiguousarray(np.rot90(bgr, 2)))
+    pieces = _levelled([(text, box) for box in boxes if (text := _read(bgr, box))])
+    text = _text(_by_column(_lines(pieces)))
+    return text if sum(each.isalnum() for each in text) > 1 else ""
+
+
+def _by_column(lines: list[list[_Piece]]) -> list[list[_Piece]]:
+    """Prose on both sides of a gutter is read one side after the other. Tables keep their rows."""
+    prose = [[piece for piece in line if len(piece.text) >= _PROSE] for line in lines]
+    gutters = [(line[0].right + line[1].left) / 2 for line in prose if len(line) > 1]
+    if len(gutters) < _SHORTEST_COLUMN:
+        return lines
+    gutter, ordered = sorted(gutters)[len(gutters) // 2], []
+    for crosses, group in groupby(lines, lambda line: any(p.left < gutter < p.right for p in line)):
+        run = list(group)
+        left = _lines([piece for line in run for piece in line if piece.left < gutter])
+        right = _lines([piece for line in run for piece in line if piece.left >= gutter])
+        if not crosses and _is_column(left) and _is_column(right):
+            run = _by_column(left) + _by_column(right)
+        ordered += run
+    return ordered
+
+
+def _is_column(lines: list[list[_Piece]]) -> bool:
+    long = sum(len(line[0].text) >= _PROSE for line in lines)
+    return long >= max(_SHORTEST_COLUMN, len(lines) / 2)
+
+
+def _lines(pieces: list[_Piece]) -> list[list[_Piece]]:
     lines: list[list[_Piece]] = []
-    for piece in sorted(_levelled(read), key=lambda piece: piece.middle):
+    for piece in sorted(pieces, key=lambda piece: piece.middle):
         first = lines[-1][0] if lines else None
         if first and piece.middle - first.middle < min(piece.height, first.height) / 2:
             lines[-1].append(piece)
         else:
             lines.append([piece])
-    text = "\n".join(
-        " ".join(piece.text for piece in sorted(line, key=lambda piece: piece.left))
-        for line in lines
-    )
-    # A lone character is nearly always a window frame or a shadow.
-    return text if where is not None or sum(each.isalnum() for each in text) > 1 else ""
+    return [sorted(line, key=lambda piece: piece.left) for line in lines]
+
+
+def _text(lines: list[list[_Piece]]) -> str:
+    return "\n".join(" ".join(piece.text for piece in line) for line in lines)
 
 
 def read_codes(pixels: Pixels) -> list[str]:
@@ -112,12 +158,16 @@ def _boxes_on(bgr: Pixels, where: Mask) -> list[_Box]:
     return list(filter(touches, _boxes(bgr, max(0, top - margin), top + tall + margin)))
 
 
-def _read(bgr: Pixels, box: _Box) -> str:
+def _strip(bgr: Pixels, box: _Box) -> Pixels:
     from rapidocr.utils.process_img import get_rotate_crop_image
 
     strip = np.ascontiguousarray(get_rotate_crop_image(bgr, box))
     width = round(_LINE_HEIGHT * strip.shape[1] / strip.shape[0])
-    strip = resized(strip, min(width, _WIDEST_LINE), _LINE_HEIGHT)
+    return resized(strip, min(width, _WIDEST_LINE), _LINE_HEIGHT)
+
+
+def _read(bgr: Pixels, box: _Box) -> str:
+    strip = _strip(bgr, box)
     score, text = _recognised(strip)
     if score < _BEYOND_DOUBT and _is_upside_down(strip):
         score, text = max((score, text), _recognised(strip[::-1, ::-1]))
@@ -145,7 +195,7 @@ def _levelled(read: list[tuple[str, _Box]]) -> list[_Piece]:
     corners = np.array([box[:, 0] + 1j * box[:, 1] for _, box in read]).reshape(-1, 4)
     corners = corners * np.exp(-1j * np.angle((corners[:, 1] - corners[:, 0]).sum()))
     return [
-        _Piece(text, box.real.min(), box.imag.mean(), abs(box[3] - box[0]))
+        _Piece(text, box.real.min(), box.real.max(), box.imag.mean(), abs(box[3] - box[0]))
         for (text, _), box in zip(read, corners, strict=True)
     ]
 

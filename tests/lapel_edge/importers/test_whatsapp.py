@@ -186,6 +186,8 @@ def test_an_unclear_order_is_asked_for_once(memory, take):
 def test_a_bad_date_is_named_and_the_rest_is_kept(memory, take):
     assert "line 7" in take([*CHAT, "31/04/2024, 08:15 - Osric: Never."]).error
     assert len(turns(memory)) == len(CHAT)
+    spoiled = ["24/04/2024, 09:00 - Hedda left", "24/04/2024, 9 - Osric: A pity."]
+    assert "after line 7" in take([*CHAT, *spoiled]).error
 
 
 def test_a_longer_export_adds_only_what_is_new(memory, take):

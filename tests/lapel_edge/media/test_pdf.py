@@ -89,10 +89,24 @@ def test_scanned_pages_are_read_in_their_place_and_no_text_twice(tmp_path):
 
 
 def test_too_many_scanned_pages_are_refused_before_any_is_read(memory, tmp_path, monkeypatch):
-    monkeypatch.setattr(scans, "read_text", None)
+    monkeypatch.setattr(scans, "read_page", None)
     writer, page = PdfWriter(), scan(tmp_path / "a.pdf", "Hello")
     for _ in range(scans.MAX_SCANNED_PAGES + 1):
         writer.add_page(page)
     writer.write(tmp_path / "book.pdf")
     (outcome,) = ingest(memory, [tmp_path / "book.pdf"])
     assert "more than 200 scanned pages" in outcome.error
+
+
+@pytest.mark.parametrize("turned", [0, 90, 180, 270])
+def test_columns_are_read_in_turn_whichever_way_up(tmp_path, turned):
+    words = ["apples", "pears", "plums", "grapes", "leeks", "onions", "carrots", "turnips"]
+    page = Image.new("L", (1200, 900), "white")
+    for n, word in enumerate(words):
+        place = 60 + 580 * (n // 4), 200 + 50 * (n % 4)
+        ImageDraw.Draw(page).text(
+            place, f"We bought some {word} at the market", "black", font_size=28
+        )
+    page.rotate(turned, expand=True).save(tmp_path / "scan.pdf")
+    with read_file(tmp_path / "scan.pdf", UTC) as file:
+        assert sorted(words, key=file.document.text.index) == words
