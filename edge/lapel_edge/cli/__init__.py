@@ -11,6 +11,7 @@ from lapel import LapelError
 from lapel.system.systemd import adopt_credentials
 from lapel_edge.cli import (
     backups,
+    calendar,
     chat,
     config,
     corrections,
@@ -61,7 +62,7 @@ _MEMORY = (ingest, recall, chat, knowledge, corrections, export, mcp)
 for module in (*_HUB, *_MEMORY, sync):
     app.add_typer(module.app)
 app.add_typer(keys.locking)
-for group in (people, devices, voices, vault, keys, config, models, service):
+for group in (people, calendar, devices, voices, vault, keys, config, models, service):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

@@ -12,11 +12,13 @@ from typing import IO, TextIO
 
 from lapel.errors import InputError
 from lapel.exports import MAX_LINE_LENGTH, is_export
+from lapel_edge.calendars import ics
 from lapel_edge.importers import archives
 from lapel_edge.importers.attachments import with_archived_files
 from lapel_edge.importers.bee import read_bee
 from lapel_edge.importers.dialogues import read_dialogue
 from lapel_edge.importers.items import (
+    ImportedCalendar,
     ImportedChat,
     ImportedConversation,
     Item,
@@ -77,6 +79,9 @@ def recognise(open_bytes: Opener, size: int, zone: tzinfo) -> Import | None:
     if (encoding := encoding_of(head)) is None:
         return None
     opening = head.decode(encoding, "replace").lstrip("\ufeff \t\r\n")
+    if ics.is_calendar(opening):
+        with open_bytes() as file:
+            return Import("calendar", iter([ImportedCalendar(file.read(ics.MAX_BYTES + 1))]))
     if opening.startswith(("{", "[")) and (found := _json(opening, open_bytes, size, zone)):
         return found
     if _WRAPPED.match(opening) and _json(opening, open_bytes, size, zone):
@@ -191,7 +196,10 @@ def _member(
             if not found and member.filename.lower().endswith(_TEXT_NAMES):
                 _check_text(archive, member)
         for item in found.items if found else [other]:
-            if isinstance(item, ImportedConversation) and item.member is not None:
+            if (
+                isinstance(item, ImportedConversation | ImportedCalendar)
+                and item.member is not None
+            ):
                 yield replace(item, member=member.filename)
             else:
                 yield OwnExport(_undamaged(item.lines)) if isinstance(item, OwnExport) else item

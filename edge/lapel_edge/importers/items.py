@@ -124,6 +124,15 @@ class OwnExport:
 
 
 @dataclass(frozen=True, slots=True)
+class ImportedCalendar:
+    """An ICS file, which is read once the wearer's names and the time are known."""
+
+    data: bytes = field(repr=False)
+    member: str = ""
+    """Its path in its archive."""
+
+
+@dataclass(frozen=True, slots=True)
 class Skipped:
     """Left out on purpose."""
 
@@ -138,7 +147,16 @@ class Problem:
     reason: str
 
 
-Item = ImportedConversation | ImportedChat | ImportedNote | ToDo | OwnExport | Skipped | Problem
+Item = (
+    ImportedConversation
+    | ImportedChat
+    | ImportedNote
+    | ToDo
+    | OwnExport
+    | ImportedCalendar
+    | Skipped
+    | Problem
+)
 
 
 def attachment_kind(name: str) -> str:

@@ -25,6 +25,7 @@ from lapel_edge.importers.formats import Import, recognise
 from lapel_edge.importers.heading_dates import time_in_heading
 from lapel_edge.importers.items import (
     DateOrder,
+    ImportedCalendar,
     ImportedChat,
     ImportedConversation,
     ImportedLine,
@@ -36,6 +37,7 @@ from lapel_edge.importers.items import (
     ToDo,
     speaker_named,
 )
+from lapel_edge.ingest.calendars import take_calendar
 from lapel_edge.ingest.chats import ChatImporter
 from lapel_edge.ingest.documents import take_text
 from lapel_edge.ingest.line_times import counted_from, start_of, times_of
@@ -146,6 +148,8 @@ class Importer:
                 self._to_do(item)
             case OwnExport():
                 self._own_export(item)
+            case ImportedCalendar():
+                take_calendar(self.memory, item, self.who.me, self.outcome, self._counts)
             case Skipped():
                 self._counts.skipped[item.what] += 1
             case Problem():

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from lapel import LapelError, Memory
 from lapel.store.home import shared_lock
+from lapel_edge.calendars.subscriptions import Subscriptions
 from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import LockedCapture, merge_sessions
 from lapel_edge.capture.supervisor import Supervisor
@@ -119,6 +120,8 @@ def running_hub(
         stack.enter_context(_thread("sync", partial(_until_stopped, syncer.tick)))
         schedule = BackupSchedule(memory, context.clock_corrector.clock)
         stack.enter_context(_thread("backup", partial(_until_stopped, schedule.tick)))
+        calendars = Subscriptions(memory)
+        stack.enter_context(_thread("calendar", partial(_until_stopped, calendars.tick)))
         if listener:
             app = hub_app(memory, hub.pushes, working.is_alive)
             stack.enter_context(serving(listener, app, tls, hosts=hosts))

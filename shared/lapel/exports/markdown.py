@@ -116,7 +116,7 @@ class _NoteWriter:
                 yield "Timeline", note.path, f"{when} {note.link}\n"
             else:
                 yield "Timeline", record.id, f"{when} {escaped(record.text, _IN_ITEM)}\n"
-        elif record.event_type in (EventType.SIGHTING, EventType.MARK):
+        elif record.event_type in (EventType.SIGHTING, EventType.MARK, EventType.EVENT):
             text = escaped(record.text, _IN_ITEM)
             yield "Timeline", record.id, f"{when} {text}\n{self._picture(record)}"
         elif record.event_type is EventType.COMMITMENT and not record.outdated:

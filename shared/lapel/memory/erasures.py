@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
+from lapel.privacy.redaction import Redactor
 from lapel.store import Store
 from lapel.sync import forget_holds
 from lapel.sync.forget_requests import ask_hubs
@@ -73,6 +74,11 @@ class Erasures:
     def erase_superseded(self, id: str) -> None:
         """Erase a turn or passage that its file no longer has."""
         forget.erase_superseded(self._store, id)
+        self._cleanup.is_due = True
+
+    def erase_event(self, id: str) -> None:
+        """Erase an event that its calendar has reworded or removed, with its passcodes."""
+        Redactor(self._store).erase(id)
         self._cleanup.is_due = True
 
     def forget_listed(self, record: Record, answers: Iterable[Record]) -> None:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Self
 from lapel.errors import InputError, LapelError
 from lapel.memory.agents import Agents
 from lapel.memory.audio import KeptAudio
+from lapel.memory.calendar import Calendar
 from lapel.memory.components import Components, configured_llm, llm_answer_writer, local_reader
 from lapel.memory.coverage import Coverage
 from lapel.memory.erasures import Erasures, PendingCleanup
@@ -51,6 +52,7 @@ from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.settings import Settings, default_home
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA, Database, Selection, Store, graph, lookups
+from lapel.store.calendar import events_between
 from lapel.store.checkpoints import Checkpoints, InTransaction
 from lapel.store.graph import Entity, Tree
 from lapel.store.home import open_store
@@ -63,6 +65,7 @@ from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import Clock, system_clock
 from lapel.store.timeline import Timeline
 from lapel.sync import forget_holds
+from lapel.types.calendar import Event
 from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn, speaker_id
 from lapel.types.kinds import Block, EventType, Kind
 from lapel.types.records import Answer, Hit, Page, Record, Revision
@@ -459,6 +462,13 @@ class Memory:
             every = self.people.owning(selection, owner)
         return sorted(every, key=lambda c: c.due or date.max)
 
+    def events(self, since: datetime, until: datetime, *, private: bool = True) -> list[Event]:
+        """The calendar's events that overlap the time, soonest first. Each repeat is one."""
+        start, end = aware(since, "since"), aware(until, "until")
+        if start is None or end is None:
+            raise InputError("Give the times between which to list events")
+        return events_between(Audience.token(private).view(self.store), start, end, self.zone)
+
     def graph(self, name: str) -> Entity:
         """An entity, by its name or an alias, with its relations."""
         return graph.entity(self.store, checked_text(name, "name"))
@@ -621,6 +631,10 @@ class Memory:
     @property
     def browse(self) -> Browser:
         return Browser(self.store)
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.store, self.zone, lambda: self.writer, self.erasures, self.catch_up)
 
     @property
     def checkpoints(self) -> Checkpoints:

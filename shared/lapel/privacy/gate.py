@@ -159,6 +159,12 @@ class Gate:
                 parts.append(Screened(passage, draft.origin, caught, failure=failure))
             return self._admit([p for p in parts if not self._store.has_known(p.record.id)])
 
+    def admit_events(self, drafts: Sequence[Draft], alongside: Callable[[], None]) -> list[str]:
+        """Calendar events are screened one by one, since none is the context of another."""
+        with self.lock:
+            screened = [self.screen([draft])[0] for draft in drafts]
+            return self._admit(screened, in_commit=lambda new: alongside())
+
     def screen(
         self, drafts: Sequence[Draft], first_new: int = 0, spared: Spared | None = None
     ) -> list[Screened]:

@@ -38,6 +38,8 @@ class Selection:
     """Whether retired facts are included."""
     private: bool = True
     """Whether private records are included."""
+    events: bool = True
+    """Whether calendar events are included."""
     scope: str | tuple[str, ...] = WEARER_SCOPE
     """One, or any of several."""
 
@@ -50,6 +52,7 @@ class Selection:
         tests = {
             **self._scope_test(),
             "event_type = ?": self.event_type,
+            "event_type IS DISTINCT FROM ?": None if self.events else EventType.EVENT,
             "conversation = ?": self.conversation,
             "lower(speaker) = ?": self.speaker and self.speaker.translate(_ASCII_LOWER),
             "at >= ?": self.since and micros(self.since),

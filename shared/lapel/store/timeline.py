@@ -11,7 +11,10 @@ from lapel.types.inputs import ME
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record
 
-_EPISODES = f"FROM records WHERE kind = '{Kind.EPISODIC}' AND scope = '{WEARER_SCOPE}'"
+_EPISODES = (
+    f"FROM records WHERE kind = '{Kind.EPISODIC}' AND scope = '{WEARER_SCOPE}' "
+    f"AND event_type != '{EventType.EVENT}'"
+)
 _BETWEEN = f"{_EPISODES} AND at >= ? AND at < ?"
 _NEIGHBOURS = " UNION ALL ".join(
     f"SELECT at, utc_offset FROM (SELECT at, utc_offset {_BETWEEN} ORDER BY at {order} LIMIT 1) "

@@ -1,8 +1,9 @@
 """The six kinds of memory, and the fields that each has besides a record's `text`."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from enum import StrEnum
+from typing import ClassVar
 
 from lapel.types.choices import NamedChoice
 from lapel.types.inputs import Origin
@@ -27,6 +28,8 @@ class EventType(StrEnum):
     COMMITMENT = "commitment"
     MARK = "mark"
     DECISION = "decision"
+    EVENT = "event"
+    """Of a calendar."""
 
 
 class EntityType(StrEnum):
@@ -47,9 +50,29 @@ class Sensitivity(StrEnum):
     HIGH = "high"
 
 
+Occurrence = tuple[int, int]
+"""A start and an end, in seconds since 1970."""
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """When a calendar event takes place."""
+
+    COMPACT: ClassVar[timedelta] = timedelta(days=2)
+
+    key: str
+    """A digest of its UID, which stays the same when it changes."""
+    times: tuple[Occurrence, ...]
+    all_day: bool = False
+    series: str = ""
+    """The key of the series to which it is an exception, if any."""
+    spread: bool = False
+    """It lasts or repeats for longer than `COMPACT`, so its record's time does not find it."""
+
+
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """Episodic memory. The text is the turn, sighting, summary, to-do or decision."""
+    """Episodic memory. The text is the turn, sighting, summary, to-do, decision or event."""
 
     event_type: EventType
     title: str = ""
@@ -66,6 +89,7 @@ class Episode:
     imported_title: bool = False
     imported_text: bool = False
     """Another product wrote the conversation's title, or its summary. No reading replaces that."""
+    schedule: Schedule | None = None
 
 
 @dataclass(frozen=True, slots=True)

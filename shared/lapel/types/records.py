@@ -126,6 +126,7 @@ class Record:
                 **to_jsonable_python(self.fields),
             }
         )
+        flat.pop("schedule", None)  # up to thousands of times: `Memory.events` lists them
         return flat | ({"owner": self.owner} if self.event_type else {})
 
 

@@ -24,6 +24,7 @@ from lapel.types.references import Reference
 from lapel.types.scopes import Scope
 from lapel.write import pending_erasures
 from lapel.write.agent_memories import is_listed, told_in
+from lapel.write.calendar import exceptions_to, forget_times
 from lapel.write.edit import existing
 from lapel.write.pending_erasures import ForgottenPerson
 from lapel.write.person_traces import Asker, Traces, known_by, name_for_hubs
@@ -102,7 +103,8 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
         elif is_summary(record := existing(store, target.id)):
             _forget_all(store, redactor, Target(conversation=record.conversation))
         else:
-            redactor.forget(record.id)
+            for going in (record, *exceptions_to(store, record)):
+                redactor.forget(going.id)
         if not dry_run:
             store.person_choices.keep_on_shorter_names()
         erasure = Erasure(redactor.erased, store.get_all(each.id for each in redactor.rewritten))
@@ -186,12 +188,18 @@ def _name(target: Target) -> str:
 
 def _forget_all(store: Store, redactor: Redactor, target: Target) -> None:
     selection = Selection(
-        conversation=target.conversation, since=target.since, until=target.until, outdated=True
+        conversation=target.conversation,
+        since=target.since,
+        until=target.until,
+        outdated=True,
+        events=False,
     )
     records = store.select(selection) if str(target.conversation).isascii() else []
     # A conversation that the cloud does not know may be a private one on a hub.
     if target.conversation is not None and not records and is_hub(store.database):
         raise NotFoundError(f"No conversation has the id {target.conversation!r}")
+    if target.conversation is None:
+        forget_times(store, redactor, target.since, target.until)
     _forget_what_stands_alone(store, redactor, records)
     # What derives from them follows; a fact that was also said at another time is made again.
     redactor.erase_all([record.id for record in records if not record.sources])

@@ -102,6 +102,8 @@ def headline(record: Record) -> str:
             return record.text.removeprefix(SIGHTING_PREFIX)
         case Episode(title=title) | Resource(title=title) | Procedure(description=title) if title:
             return title
+        case Episode(event_type=EventType.EVENT):
+            return record.text.partition("\n")[0]
         case _:
             return shown(record)
 

@@ -6,6 +6,7 @@ from typing import Self
 from lapel.memory import Memory
 from lapel.privacy.redaction import is_summary
 from lapel.types import display
+from lapel.types.calendar import Event
 from lapel.types.edges import Node, edges_of
 from lapel.types.kinds import EventType, Fact, Kind
 from lapel.types.records import Record, Role
@@ -44,6 +45,7 @@ class MemoryDetail:
     derived: list[Record]
     replaced: list[Record]
     replacement: Record | None
+    likely: Event | None
 
     @classmethod
     def of(cls, memory: Memory, id: str, page: int = 0) -> Self:
@@ -73,6 +75,7 @@ class MemoryDetail:
             has_more=max(start + len(parts), len(cited), len(history)) > shown.stop,
             whole=None if summary else _parent_summary(memory, record),
             entities=_entities(record),
+            likely=memory.calendar.likely(record),
             decisions=decisions,
             commitments=commitments,
             derived=[each for each in dependents if not is_summary(each) and each.id not in listed],

@@ -72,7 +72,9 @@ def _render_today(
     memory = user.account.memory
     calendar = Calendar(memory)
     poll, day = Poll.of(user, calendar.now), calendar.latest()
-    episodes = memory.page(day.narrow(Selection(kinds=[Kind.EPISODIC])), _RECORDS).items
+    episodes = memory.page(
+        day.narrow(Selection(kinds=[Kind.EPISODIC], events=False)), _RECORDS
+    ).items
     episodes = [each for each in episodes if each.event_type not in _LISTED_APART]
     latest = moments(memory, episodes)[:_MOMENTS]
     return render(

@@ -8,6 +8,7 @@ from fastapi import Response
 
 from lapel.errors import NotFoundError
 from lapel.memory import Memory, Selection, micros
+from lapel.types.calendar import Event
 from lapel.types.inputs import ME
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
@@ -28,6 +29,8 @@ class Moment:
     record: Record
     turns: list[Record]
     is_note: bool = False
+    likely: Event | None = None
+    """The calendar event that a conversation probably was."""
 
     @property
     def start(self) -> Record:
@@ -91,7 +94,9 @@ def origin(memory: Memory, record: Record) -> Record | None:
         if record.event_type in _HAPPENINGS or source is None:
             break
         record = source
-    return record if record.event_type not in (None, EventType.CONVERSATION) else None
+    return (
+        record if record.event_type not in (None, EventType.CONVERSATION, EventType.EVENT) else None
+    )
 
 
 def moments(memory: Memory, newest_first: Iterable[Record]) -> list[Moment]:
@@ -134,7 +139,9 @@ def thumbnail(memory: Memory, id: str) -> Response:
 
 
 def _selection(day: CalendarDay, only: EventType | None) -> Selection:
-    return day.narrow(Selection(event_type=only) if only else Selection(kinds=[Kind.EPISODIC]))
+    return day.narrow(
+        Selection(event_type=only) if only else Selection(kinds=[Kind.EPISODIC], events=False)
+    )
 
 
 def _position(cursor: str) -> tuple[int, ...]:
@@ -167,4 +174,6 @@ def _moments(memory: Memory, group: list[Record]) -> list[Moment]:
     if summary is None and all(turn.speaker == ME for turn in group):
         return [Moment(turn, [], is_note=True) for turn in group]
     # A replica may get the turns before their summary.
-    return [Moment(summary or first, group) if len(group) > 1 else Moment(first, [])]
+    if len(group) == 1:
+        return [Moment(first, [])]
+    return [Moment(summary or first, group, likely=summary and memory.calendar.likely(summary))]

@@ -5,6 +5,7 @@ from datetime import datetime
 from lapel.errors import ModelError
 from lapel.models.embedder import Embedder
 from lapel.recall.answers.record.conversations import about_conversations
+from lapel.recall.answers.record.events import about_events
 from lapel.recall.answers.record.query import query_for
 from lapel.recall.answers.record.router import Intent, route
 from lapel.recall.answers.record.to_dos import about_to_dos, briefing
@@ -22,6 +23,10 @@ def from_record(
     """The answer from the records `within`, or None if it is for a search to find."""
     if len(question) > _LONGEST or not (within.kinds is None or Kind.EPISODIC in within.kinds):
         return None
+    now = now if now.tzinfo else now.astimezone()
+    store = store if within.private else public_view(store)
+    if planned := about_events(store, question, now, within):
+        return planned
     try:
         intent = route(question, embedder)
     except ModelError:
@@ -31,8 +36,7 @@ def from_record(
     # One speaker's turns show neither whom they were with nor a conversation's summary.
     if within.speaker and not intent.is_of_tasks:
         return None
-    store = store if within.private else public_view(store)
-    query = query_for(store, intent, question, now if now.tzinfo else now.astimezone(), within)
+    query = query_for(store, intent, question, now, within)
     if query is None:
         return None
     if intent is Intent.BRIEF:

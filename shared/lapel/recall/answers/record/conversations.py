@@ -16,6 +16,7 @@ from lapel.recall.answers.record.meetings import (
     in_period,
     is_named,
     is_note,
+    likely_of,
     meetings,
     others_in,
 )
@@ -24,9 +25,10 @@ from lapel.recall.answers.record.query import Query
 from lapel.recall.answers.record.router import Intent
 from lapel.recall.answers.record.wording import counted, joined, listed, phrase, time_name
 from lapel.store.conversations import Outline, longest_turns, outlines, records_in
-from lapel.types.inputs import ME
+from lapel.types.calendar import Event
+from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind
-from lapel.types.records import Answer, Record
+from lapel.types.records import Answer, Author, Record
 from lapel.types.references import speaker_reference
 
 _MOST_LISTED = 12
@@ -120,7 +122,18 @@ def _who(query: Query, met: Meetings) -> Answer:
         text = phrase("You talked most often", _scope(query), "to", joined(ranks)) + "."
     else:
         text = _people(query, met)
+    if (event := _with_unheard_people(query, met)) is not None:
+        text += f" It was likely “{event.title}”, with {_names(event.people)}."
+        return query.answer(text, [event.record, *met.evidence(query)])
     return query.answer(text, met.evidence(query), found=bool(times))
+
+
+def _with_unheard_people(query: Query, met: Meetings) -> Event | None:
+    """The event behind a single conversation, if it may tell who an unnamed voice was."""
+    if len(met.found) != 1 or all(map(is_named, others_in(met.found[0]) or [UNKNOWN])):
+        return None
+    event = likely_of(query, met.found[0])
+    return event if event and event.people else None
 
 
 def _people(query: Query, met: Meetings) -> str:
@@ -252,7 +265,11 @@ def _contents(query: Query, outline: Outline) -> tuple[str, str, list[Record]]:
     """Its title and its summary, or else its longest turns, and the records that they are from."""
     for summary in query.rows([outline.number]) if outline.is_summarised else ():
         title = "" if summary.title.rstrip("…") in summary.text else summary.title
-        return title and f"{title.rstrip('.')}.", wording.unquoted(summary.text), [summary]
+        title, cited = title and f"{title.rstrip('.')}.", [summary]
+        if summary.author is not Author.USER and (event := likely_of(query, outline)):
+            people = f", with {_names(event.people)}" if event.people else ""
+            title, cited = f"Likely “{event.title}”{people}.", [summary, event.record]
+        return title, wording.unquoted(summary.text), cited
     turns = longest_turns(query.store, outline.id, query.within, _QUOTED_TURNS)
     said = (f"{'You' if e.speaker == ME else _names([e.speaker])}: “{e.text}”" for e in turns)
     return "", " ".join(said), turns

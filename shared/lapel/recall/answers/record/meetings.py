@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, timedelta
 
+from lapel.recall.answers.questions import content
 from lapel.recall.answers.record.query import Query
 from lapel.recall.answers.record.router import Intent
+from lapel.store.calendar import events_between, likely_event
 from lapel.store.conversations import LONGEST, Outline, holding, outlines
 from lapel.store.people import Identity
+from lapel.types.calendar import Event
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, is_numbered
 from lapel.types.records import Record
 from lapel.types.references import speaker_reference
 
+_MOST_TITLED = 100
 _PASSING = 5
 """A conversation with this many times fewer mentions than another only touched on the subject."""
 
@@ -49,6 +54,12 @@ def others_in(outline: Outline) -> list[str]:
     return [each for each in outline.speakers if each not in (ME, ASSISTANT)]
 
 
+def likely_of(query: Query, outline: Outline) -> Event | None:
+    """The calendar event that the conversation probably was."""
+    zone = query.now.tzinfo or UTC
+    return likely_event(query.store, outline.start, outline.end, zone, query.within)
+
+
 def is_named(speaker: str) -> bool:
     return speaker != UNKNOWN and not is_numbered(speaker)
 
@@ -61,7 +72,7 @@ def meetings(query: Query, *, with_people: bool = True) -> Meetings:
         found = list(attended_by(query, who, found))
     mentions: dict[str, int] = {}
     if words := (*slots.label, *slots.topic):
-        mentions = _mentions(query, words, found)
+        mentions = _so_titled(query, found) or _mentions(query, words, found)
         found = [each for each in found if each.id in mentions]
     is_one_meeting = slots.occasion == "meeting" and not (with_people and query.people)
     if is_one_meeting or slots.says("team", "group"):
@@ -81,6 +92,20 @@ def attended_by(query: Query, who: Identity, found: Sequence[Outline]) -> Iterat
             if all(people.meant(theirs[speaker], each) is who for each in records):
                 yield outline
                 break
+
+
+def _so_titled(query: Query, found: Sequence[Outline]) -> dict[str, int]:
+    """Those that the calendar calls what the question does, though nobody may have said so."""
+    label = content(" ".join(query.slots.label))
+    if not (found and label) or query.slots.topic:
+        return {}
+    zone, end = query.now.tzinfo or UTC, max(each.end for each in found) + timedelta(seconds=1)
+    every = events_between(query.store, found[0].start, end, zone, query.within)
+    named = [each for each in every if label <= content(each.title)]
+    near = [o for o in found if any(e.start <= o.end and o.start < e.end for e in named)]
+    return {
+        each.id: each.number for each in near[-_MOST_TITLED:] if likely_of(query, each) in named
+    }
 
 
 def _mentions(query: Query, words: Sequence[str], found: Sequence[Outline]) -> dict[str, int]:

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
 from lapel.recall.answers.questions import content
 from lapel.recall.answers.record.conversations import occasion_name
 from lapel.recall.answers.record.diary import Plan, plans_for
+from lapel.recall.answers.record.events import event_line, events_in
 from lapel.recall.answers.record.meetings import Meetings, meetings, others_in
 from lapel.recall.answers.record.periods import Period, day_name, days
 from lapel.recall.answers.record.query import Query
 from lapel.recall.answers.record.router import Intent
 from lapel.recall.answers.record.wording import (
+    MOST_WORDS,
     joined,
     listed,
     phrase,
@@ -26,6 +28,7 @@ from lapel.recall.brief import brief, concerned
 from lapel.store import Selection
 from lapel.store.people import Identity
 from lapel.text.dates import SPELLED_OUT, find_dates
+from lapel.types.calendar import Event
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType
 from lapel.types.records import Answer, Record
@@ -34,6 +37,8 @@ from lapel.types.references import owners_of
 _SOON = timedelta(days=14)
 _LONGEST_LINE = 30  # words
 _IN_A_BRIEF = 2
+_IN_FULL = 6  # events; more are listed without their places and people
+_AGENDA_WORDS = 300
 _WHEN_MADE = re.compile(
     r"promis\w+|agreed?|commit(?:ted)?|ask(?:ed)?|assign(?:ed)?|offer|volunteer|delegate|sign"
     r"|say|said|tell|told|from|came|given|got|take"
@@ -191,6 +196,7 @@ def _worded(record: Record, *, dated: bool) -> str:
 def _agenda(query: Query, period: Period) -> Answer | None:
     """Plans and to-dos have a day and no hour, so a part of a day gets the whole of it."""
     now, words = query.now, (*query.slots.label, *_subject(query))
+    events = [e for e in _events(query, period) if _has(e.record, words)]
     if period.since and period.until and period.until - period.since < timedelta(hours=20):
         period = days(period.since.date(), period.since.date(), now)
     mine = (each for each in _open(query, query.within) if each.owner == ME)
@@ -200,16 +206,30 @@ def _agenda(query: Query, period: Period) -> Answer | None:
     items += [e for e in plans_for(query, period) if not stated & {s.id for s in e.record.sources}]
     items = [each for each in items if _has(each.record, words)]
     items.sort(key=lambda each: (each.last < now.date(), each.first))
-    if not items:
+    if not (items or events):
         nothing = f"I know of nothing that is planned or due {period.name}."
         return None if words else query.answer(nothing, [], found=False)
-    lines = []
+    lines = _event_lines(events, period, now)
     for first, last, record in items:
         when = days(first, last, now).name
         prefix = "" if when == period.name else f"{when.split(' ', 1)[1]}:"
         lines.append(phrase(prefix, _worded(record, dated=True)))
-    text, _ = listed(f"Planned or due {period.name}", lines)
-    return query.answer(text, [each.record for each in items])
+    text, _ = listed(
+        f"Planned or due {period.name}", lines, room=_AGENDA_WORDS if events else MOST_WORDS
+    )
+    return query.answer(text, [*(each.record for each in events), *(each.record for each in items)])
+
+
+def _events(query: Query, period: Period) -> list[Event]:
+    """None are listed for a question about to-dos or deadlines."""
+    if query.intent is not Intent.AGENDA or query.slots.says("due", "deadlines", "deadline"):
+        return []
+    return events_in(query.store, period, query.now, query.within)
+
+
+def _event_lines(events: Sequence[Event], period: Period, now: datetime) -> list[str]:
+    day = period.since.date() if period.since and period.name.startswith("on ") else None
+    return [event_line(each, now, day=day, brief=len(events) > _IN_FULL) for each in events]
 
 
 def briefing(query: Query) -> Answer | None:

@@ -59,12 +59,14 @@ def unquoted(summary: str) -> str:
     return _QUOTATION.sub("", summary).strip() or summary
 
 
-def listed(heading: str, lines: Sequence[str], total: int = 0) -> tuple[str, int]:
+def listed(
+    heading: str, lines: Sequence[str], total: int = 0, room: int = MOST_WORDS
+) -> tuple[str, int]:
     """The heading with as many of the lines as fit, and how many did.
 
     `total` is the number of items, if there are more than have a line.
     """
-    room, kept = MOST_WORDS - len(heading.split()), list[str]()
+    room, kept = room - len(heading.split()), list[str]()
     for line in lines:
         room -= len(line.split()) + 1
         if room < 0 and kept:

@@ -1,0 +1,1 @@
+"""Calendars: reading ICS, expanding its repeats, and following a calendar at an address."""
