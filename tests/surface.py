@@ -22,6 +22,7 @@ from lapel.chat import Reply
 from lapel.memory.people import People
 from lapel.privacy.vault import Vault
 from lapel.sync.pairing import BrokerAddress
+from lapel.types.calendar import Event
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.service import manager
 from lapel_cloud.service.broker_startup import BrokerService
@@ -40,8 +41,8 @@ IMPORTED = {
     "lapel.InputError": "",
     "lapel.LapelError": "",
     "lapel.Memory": """
-        add add_document ask brief commitments complete consolidate context core edit forget get
-        graph history make_not_private make_private move_to_vault note open page people recap
+        add add_document ask brief commitments complete consolidate context core edit events forget
+        get graph history make_not_private make_private move_to_vault note open page people recap
         records restore search see set_name thumbnail tree unmask vault vault_entries""",
     "lapel.Sighting": "__init__",
     "lapel.Turn": "__init__",
@@ -74,6 +75,7 @@ IMPORTED = {
 # What those hand out. The docs show its members, but not where its class lives.
 RETURNED = {
     Answer: "found sources text",
+    Event: "all_day end people place record start title",
     Hit: "score why",
     Outcome: "at error path records",
     People: "all get merge records rename split",

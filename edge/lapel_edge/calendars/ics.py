@@ -182,7 +182,8 @@ class _Reader:
         return bool(guests) and all(map(_has_declined, own or guests))
 
     def _is_me(self, person: vCalAddress) -> bool:
-        return not self._me.isdisjoint((_address(person), _name(person).casefold()))
+        name = _name(person).casefold()
+        return _address(person) in self._me or name in self._me
 
 
 def _in_every_meeting(calendar: Component) -> list[str]:

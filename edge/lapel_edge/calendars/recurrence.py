@@ -15,6 +15,7 @@ from lapel.types.kinds import Occurrence
 
 YEARS_AHEAD = 2
 MOST_OCCURRENCES = 1500
+_LONGEST = timedelta(days=20_000)
 _MOST_STEPS = 100_000
 _CYCLE = 400  # years, after which dates fall on the same weekdays again
 _TOO_OFTEN = "repeats more often than Lapel follows, which is hourly"
@@ -81,7 +82,7 @@ def occurrences(event: Component, clock: Clock) -> list[Occurrence]:
     }
     middle = clock.month.timestamp()
     nearest = sorted(found, key=lambda start: abs(start - middle))[:MOST_OCCURRENCES]
-    return [(start, max(start, found[start])) for start in sorted(nearest)]
+    return [(e, min(max(e, found[e]), e + int(_LONGEST.total_seconds()))) for e in sorted(nearest)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +96,12 @@ class _Length:
     def of(cls, event: Component, first: datetime, clock: Clock) -> "_Length":
         if "DURATION" in event and "DTEND" not in event:
             length: timedelta = event["DURATION"].dt
+            if length > _LONGEST:
+                raise InputError("lasts too long")
             return cls(length.days, length.seconds)
         end = clock.of(event, "DTEND") if "DTEND" in event else first
-        if end.year > CAPTURE_YEARS.stop:
-            raise InputError("is not in the years 1900 to 2200")
+        if end - first > _LONGEST:
+            raise InputError("lasts too long")
         if is_all_day(event):
             return cls(max((end.date() - first.date()).days, 1), 0)
         return cls(0, int(end.timestamp() - first.timestamp()))

@@ -3,17 +3,19 @@
 import json
 import re
 import sys
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from rich.console import Console
 from rich.text import Text
 
-from lapel import Answer, Kind, Record
+from lapel import Answer, Kind, Memory, Record
+from lapel.types.calendar import Event
 from lapel.types.display import readable, shown
 from lapel.types.kinds import Episode, EventType, Resource, Secret
 
 # Remembered text comes from strangers and signs too, and must not steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NO_EVENTS: Mapping[str, Event] = {}
 _COLOURS = {
     Kind.CORE: "magenta",
     Kind.VAULT: "red",
@@ -62,23 +64,41 @@ def show_record(record: Record, as_json: bool) -> None:
         list_records([record])
 
 
-def show_records(records: Sequence[Record], as_json: bool, if_none: str = "Nothing.") -> None:
+def likely_events(memory: Memory, records: Iterable[Record]) -> dict[str, Event]:
+    """By the id of a conversation's summary, the calendar event that it probably was."""
+    return {each.id: event for each in records if (event := memory.calendar.likely(each))}
+
+
+def show_records(
+    records: Sequence[Record],
+    as_json: bool,
+    if_none: str = "Nothing.",
+    likely: Mapping[str, Event] = _NO_EVENTS,
+) -> None:
     if as_json:
-        print_json([record.to_json() for record in records])
+        extra = {id: {"likely": event.to_json()} for id, event in likely.items()}
+        print_json([record.to_json() | extra.get(record.id, {}) for record in records])
     elif records:
-        list_records(records)
+        list_records(records, likely=likely)
     else:
         say(if_none)
 
 
 def list_records(
-    records: Iterable[Record], *, err: bool = False, overdue: Container[str] = ()
+    records: Iterable[Record],
+    *,
+    err: bool = False,
+    overdue: Container[str] = (),
+    likely: Mapping[str, Event] = _NO_EVENTS,
 ) -> None:
     """`overdue` has the ids of the commitments that are to be marked so."""
     for record in records:
         late = [Text("overdue", "bold red")] * (record.id in overdue)
         about = f"{record.at:%Y-%m-%d %H:%M}  {readable(record.speaker)}  {_notes(record)}".rstrip()
         say(Text(record.id, "dim"), kind_name(record), plain(about, "dim"), *late, err=err)
+        if event := likely.get(record.id):
+            people = f", with {', '.join(event.people)}" if event.people else ""
+            say(plain(f"  Likely “{event.title}”{people}", "dim"), err=err)
         for line in shown(record).splitlines():
             say(f"  {line}", err=err)
 

@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from lapel import InputError, Kind, Memory, NotFoundError, Record
+from lapel.memory import Selection
 from lapel.memory.audio import AUDIO_TYPE, says_a_secret
+from lapel.recall.filters import checked_kinds
 from lapel.system.files import write_private
 from lapel.types.display import shown
 from lapel.types.sightings import THUMBNAIL_TYPE
 from lapel_edge.cli.options import TIME_HELP, AsJson, Id, open_memory, parse_time
 from lapel_edge.cli.output import (
     counted,
+    likely_events,
     list_records,
     plain,
     print_json,
@@ -168,9 +171,12 @@ def list_(
         if as_json or everything or outdated:
             records, more = memory.records(kind, outdated=outdated), None
         else:
-            page = memory.page(kind, _SHOWN)
+            # A calendar's coming events would otherwise always be the latest.
+            page = memory.page(Selection(kinds=checked_kinds(kind), events=False), _SHOWN)
+            page = page if page.items else memory.page(kind, _SHOWN)
             records, more = page.items[::-1], page.next
-    show_records(records, as_json, "Nothing yet. Try `lapel remember` or `lapel ingest`.")
+        likely = likely_events(memory, records)
+    show_records(records, as_json, "Nothing yet. Try `lapel remember` or `lapel ingest`.", likely)
     if more:
         say(plain(f"These are the latest {_SHOWN}; --all lists the rest.", "dim"))
 

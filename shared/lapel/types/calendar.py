@@ -13,7 +13,7 @@ from lapel.types.inputs import NAME_MASK
 from lapel.types.kinds import Episode, Occurrence, Schedule
 from lapel.types.records import Record
 
-_PLACE, _PEOPLE = "Place: ", "With: "
+_PLACE, _PEOPLE = "Where: ", "With: "  # the gate would take "Place: Room 4" for an address
 
 
 @dataclass(frozen=True, slots=True)

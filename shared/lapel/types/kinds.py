@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from enum import StrEnum
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from pydantic import Field
 
 from lapel.types.choices import NamedChoice
 from lapel.types.inputs import Origin
@@ -50,7 +52,8 @@ class Sensitivity(StrEnum):
     HIGH = "high"
 
 
-Occurrence = tuple[int, int]
+_Seconds = Annotated[int, Field(gt=-(10**10), lt=10**10)]
+Occurrence = tuple[_Seconds, _Seconds]
 """A start and an end, in seconds since 1970."""
 
 

@@ -83,14 +83,15 @@ class EventWriter:
     def _write(self, entries: Sequence[CalendarEntry]) -> None:
         with self._store.transaction():
             new = [(each, draft) for each in entries if (draft := self._follow(each))]
+            earlier = [self._held(event_key(entry)) for entry, _ in new]
 
         def replace_earlier() -> None:
-            for entry, _ in new:
-                key = event_key(entry)
-                held = self._held(key)
+            for (entry, draft), held in zip(new, earlier, strict=True):
                 self.counts["changed" if held else "new"] += 1
-                if held:
-                    self._supersede(key, held)
+                if held and not self._store.get(held.id):  # it was forgotten while the gate ran
+                    self._erase(draft.record.id)
+                elif held:
+                    self._supersede(event_key(entry), held)
                 self._note_read(entry)
 
         if new:

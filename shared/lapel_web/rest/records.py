@@ -66,7 +66,7 @@ class _Fact(_Common):
 
 
 class EpisodicRecord(_Common):
-    """A turn, a sighting, a conversation's summary, a commitment, a decision, a mark or an event."""
+    """A turn, sighting, conversation's summary, commitment, decision, mark or calendar event."""
 
     kind: Literal[Kind.EPISODIC]
     event_type: EventType

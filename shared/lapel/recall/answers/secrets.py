@@ -120,6 +120,9 @@ def mentions_in(store: Store, turn: Record) -> Iterator[SecretMention]:
         if not content(words) - ASKING_TERMS:
             lead = _asked_before(store, turn)
             words += " " + PLACEHOLDER.sub("", f"{before} {lead}")
+        if turn.event_type is EventType.EVENT:  # a bare "Passcode:" is that of this meeting
+            title, line = turn.text.partition("\n")[0], words.strip().rpartition("\n")[2]
+            words = PLACEHOLDER.sub("", f"{title} meeting, {line}")
         entry = next((each for each in entries if each.id == noted.get(placeholder.start())), None)
         entry = entry or _in_order(entries, placeholders, at)
         yield SecretMention(
@@ -211,6 +214,8 @@ def _mentions(store: Store, hits: Sequence[Hit]) -> Iterator[SecretMention]:
 
 
 def _may_be_theirs(mention: SecretMention, question: Question) -> bool:
+    if mention.turn.event_type is EventType.EVENT:  # "my PIN" is not a meeting's
+        return bool(question.terms & mention.details)
     if question.people != (ME,) or question.names:
         return True
     owners = re.findall(r"(\w+)['’]s\b", mention.words)

@@ -1,5 +1,6 @@
 """From a question to the query that answers it."""
 
+import re
 from datetime import datetime
 
 from lapel.errors import ModelError
@@ -15,6 +16,7 @@ from lapel.types.kinds import Kind
 from lapel.types.records import Answer
 
 _LONGEST = 300  # characters
+_NO_APOSTROPHE = re.compile(r"\b(what|when|where|who|how|today|tomorrow)s\b", re.IGNORECASE)
 
 
 def from_record(
@@ -23,6 +25,7 @@ def from_record(
     """The answer from the records `within`, or None if it is for a search to find."""
     if len(question) > _LONGEST or not (within.kinds is None or Kind.EPISODIC in within.kinds):
         return None
+    question = _NO_APOSTROPHE.sub(r"\1's", question)
     now = now if now.tzinfo else now.astimezone()
     store = store if within.private else public_view(store)
     if planned := about_events(store, question, now, within):

@@ -29,16 +29,18 @@ _OF_THE_CALENDAR = r"calendar|diary|schedule|agenda"
 _ASKS = re.compile(
     r"\b(?:(?P<when>when|what (?:time|day|date)|which day|how long)|(?P<where>where|wh\w+ room)"
     r"|(?P<who>who)|(?P<whether>(?:do|did) i have|have i got|is there|am i (?:seeing|meeting))"
+    rf"|(?P<which>^is (?:the|my))|(?P<list>(?:how many|list|show)\b.*\b(?:{_NOUN}))"
+    r"|what did i have on"
     rf"|(?:what|which)\b.*\b(?:next|first|last|now|{_OF_THE_CALENDAR})|(?:my )?next (?:{_NOUN}))\b"
 )
 _FRAME = re.compile(
     rf"\b(?:{_NOUN}|{_OF_THE_CALENDAR}|time|day|date|long|room|next|first|last|now|right|upcoming"
     r"|start\w*|begin\w*|ends?|finish\w*|scheduled|booked|planned|happening|coming|going|attending"
     r"|invited|held|see|seeing|meet|got|go|have|need|due|thing|up|s|again|please|tell|remind|know"
-    r"|hey|lapel|anything|any|until|till)\b"
+    r"|hey|lapel|anything|any|until|till|list|show|many|still)\b"
 )
 _PAST = re.compile(r"\b(?:was|were|did i have)\b")
-_OF_WHAT_HAPPENED = re.compile(r"\bdid\b(?! i have)|\b(?:about|why|not|say|said)\b")
+_OF_WHAT_HAPPENED = re.compile(r"\bdid\b(?! i have)|\b(?:about|why|not|say|said|had)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +76,11 @@ def about_events(store: Store, text: str, now: datetime, within: Selection) -> A
     if len(found) == 1:
         said, shown = f"{event_line(found[0], now)}.", 1
     else:
-        said, shown = listed("In your calendar", [event_line(each, now) for each in found])
+        said, shown = listed(
+            f"{len(found)} events in your calendar", [event_line(each, now) for each in found]
+        )
     cited = [*found[:shown], *[each for each in found[shown:] if each.record.private][:1]]
-    yes = "Yes. " * (question.asks == "whether")
+    yes = "Yes. " * (question.asks == "whether" and not question.says("what|which"))
     return Answer(True, yes + said, [Hit.of(each.record, 1) for each in cited])
 
 
@@ -88,7 +92,7 @@ def events_in(store: Store, period: Period, now: datetime, within: Selection) ->
 
 
 def event_line(event: Event, now: datetime, *, day: date | None = None, brief: bool = False) -> str:
-    """As in "Tuesday 3 March, 10:00–11:00: Review, at Room 4, with Ana". `day` goes unsaid."""
+    """As in "Tuesday 3 March, 10:00: Review, at Room 4, with Ana". `day` goes unsaid."""
     names = [*event.people[:_MOST_NAMES], *["others"] * (len(event.people) > _MOST_NAMES)]
     details = [event.place and f"at {shortened(event.place, _LONGEST_PART)}"]
     details += [f"with {joined(names)}"] * bool(names)
@@ -124,8 +128,13 @@ def _parsed(question: str, now: datetime) -> _Question | None:
         period = period_in(undined, now, Prefer.PAST if looks_back else Prefer.FUTURE)
     except UnclearTimeError:
         return None
-    parsed = _Question(text, asks.lastgroup, period, looks_back)
-    if looks_back and not parsed.says(f"appointments?|appts?|{_OF_THE_CALENDAR}"):
+    # "Is the review on Friday?" is answered with its time, whichever day that is.
+    parsed = _Question(text, asks.lastgroup, None if asks["which"] else period, looks_back)
+    is_past = looks_back or (period and period.until and period.until <= now)
+    is_of_plans = parsed.says(f"appointments?|appts?|have on|{_OF_THE_CALENDAR}")
+    if asks["which"] and not (period and content(parsed.subject)):
+        return None
+    if is_past and not (is_of_plans or (asks["when"] and content(parsed.subject))):
         return None  # what was recorded says more of a past meeting than what was planned
     if content(parsed.subject):
         return parsed
@@ -133,9 +142,9 @@ def _parsed(question: str, now: datetime) -> _Question | None:
     is_ordered = parsed.says("next|first|last|now") and (
         parsed.says(f"{_NOUN}|{_OF_THE_CALENDAR}") or (not parsed.asks and parsed.says("next|now"))
     )
-    is_of_a_past_day = looks_back and period and parsed.says(_OF_THE_CALENDAR)
+    is_a_list = period and (asks["list"] or is_past)
     is_whom_i_meet = parsed.asks == "who" and parsed.says("am i (?:meeting|seeing)")
-    return parsed if is_pointed or is_ordered or is_of_a_past_day or is_whom_i_meet else None
+    return parsed if is_pointed or is_ordered or is_a_list or is_whom_i_meet else None
 
 
 def _is_meant(question: _Question, event: Event) -> bool:

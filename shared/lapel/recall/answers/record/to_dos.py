@@ -196,7 +196,7 @@ def _worded(record: Record, *, dated: bool) -> str:
 def _agenda(query: Query, period: Period) -> Answer | None:
     """Plans and to-dos have a day and no hour, so a part of a day gets the whole of it."""
     now, words = query.now, (*query.slots.label, *_subject(query))
-    events = [e for e in _events(query, period) if _has(e.record, words)]
+    asked, events = period, [e for e in _events(query, period) if _has(e.record, words)]
     if period.since and period.until and period.until - period.since < timedelta(hours=20):
         period = days(period.since.date(), period.since.date(), now)
     mine = (each for each in _open(query, query.within) if each.owner == ME)
@@ -206,17 +206,17 @@ def _agenda(query: Query, period: Period) -> Answer | None:
     items += [e for e in plans_for(query, period) if not stated & {s.id for s in e.record.sources}]
     items = [each for each in items if _has(each.record, words)]
     items.sort(key=lambda each: (each.last < now.date(), each.first))
+    has_other_events = asked != period and _events(query, period) != events
+    name = asked.name if has_other_events else period.name
     if not (items or events):
-        nothing = f"I know of nothing that is planned or due {period.name}."
+        nothing = f"I know of nothing that is planned or due {name}."
         return None if words else query.answer(nothing, [], found=False)
     lines = _event_lines(events, period, now)
     for first, last, record in items:
         when = days(first, last, now).name
         prefix = "" if when == period.name else f"{when.split(' ', 1)[1]}:"
         lines.append(phrase(prefix, _worded(record, dated=True)))
-    text, _ = listed(
-        f"Planned or due {period.name}", lines, room=_AGENDA_WORDS if events else MOST_WORDS
-    )
+    text, _ = listed(f"Planned or due {name}", lines, room=_AGENDA_WORDS if events else MOST_WORDS)
     return query.answer(text, [*(each.record for each in events), *(each.record for each in items)])
 
 
