@@ -10,7 +10,7 @@ from lapel import InputError
 from lapel.chat import Action, Chat, Reply
 from lapel.types.display import readable
 from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
-from lapel_edge.cli.output import list_records, plain, print_json, say
+from lapel_edge.cli.output import likely_events, list_records, plain, print_json, say
 
 app = typer.Typer()
 
@@ -49,6 +49,7 @@ def recap(
     """List a day's conversations, notes, people, decisions, commitments and new facts."""
     with open_memory() as memory:
         found = memory.recap(day)
+        likely = likely_events(memory, found.conversations)
     if as_json:
         print_json(found.to_json())
         return
@@ -66,7 +67,7 @@ def recap(
     for heading, records in sections.items():
         if records:
             say(plain(f"\n{heading}", "bold"))
-            list_records(records)
+            list_records(records, likely=likely)
     if not any(sections.values()):
         say("Nothing was remembered on that day.")
 

@@ -28,12 +28,20 @@ router = APIRouter(tags=["days"])
 AnyDay = Annotated[Day | None, Query(description="In the wearer's zone. Without it, today.")]
 
 
+class LikelyEvent(ResponseModel):
+    id: str
+    title: str
+    people: list[str]
+
+
 class Happening(ResponseModel):
     record: AnyRecord
     """A conversation's summary, or a note, lone turn, sighting, mark, commitment or decision."""
     turns: list[AnyRecord]
     """Those of the conversation's turns that fall on this page, oldest first."""
     has_thumbnail: bool
+    likely: LikelyEvent | None
+    """The calendar event that a conversation probably was."""
 
 
 class Timeline(ResponseModel):
@@ -87,6 +95,9 @@ def get_timeline(
                 record=record_model(each.record),
                 turns=record_models(each.turns),
                 has_thumbnail=each.record.id in page.pictured,
+                likely=LikelyEvent(id=event.record.id, title=event.title, people=list(event.people))
+                if (event := each.likely)
+                else None,
             )
             for each in moments
         ],

@@ -7,7 +7,7 @@ from lapel import Memory
 from lapel.memory import Selection
 from lapel.types.inputs import ASSISTANT, ME, UNKNOWN
 from lapel.types.kinds import EventType, Kind
-from lapel.types.records import Record
+from lapel.types.records import Author, Record
 from lapel_web.views.calendar import CalendarDay
 
 _LISTED = 4
@@ -36,6 +36,8 @@ class DaySummary:
     """Those who spoke in these conversations."""
     facts: list[Record]
     decisions: list[Record]
+    likely: dict[str, str]
+    """By a conversation's id, the title of the calendar event that it probably was."""
     cut_short: set[str]
     """The nouns of which the day has more than a list holds."""
 
@@ -52,6 +54,11 @@ class DaySummary:
             [name for name in speakers if name not in _NOT_LISTED_AS_PEOPLE],
             memory.page(day.narrow(_FACTS), _LISTED).items,
             memory.page(day.narrow(_DECISIONS), _LISTED).items,
+            {
+                each.id: event.title
+                for each in conversations
+                if each.author is not Author.USER and (event := memory.calendar.likely(each))
+            },
             {noun for noun, count in counts.items() if count > _LISTED},
         )
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from lapel.errors import ModelError
 from lapel.models.embedder import Embedder
 from lapel.recall.answers.record.conversations import about_conversations
-from lapel.recall.answers.record.events import about_events
+from lapel.recall.answers.record.events import about_events, titled_meeting
 from lapel.recall.answers.record.query import query_for
 from lapel.recall.answers.record.router import Intent, route
 from lapel.recall.answers.record.to_dos import about_to_dos, briefing
@@ -16,6 +16,7 @@ from lapel.types.kinds import Kind
 from lapel.types.records import Answer
 
 _LONGEST = 300  # characters
+_OF_ONE_MEETING = (Intent.ABOUT, Intent.DECIDED, Intent.WHO)
 _NO_APOSTROPHE = re.compile(r"\b(what|when|where|who|how|today|tomorrow)s\b", re.IGNORECASE)
 
 
@@ -32,6 +33,10 @@ def from_record(
         return planned
     try:
         intent = route(question, embedder)
+        if intent is Intent.NONE and (title := titled_meeting(store, question, now, within)):
+            before, after = question[: title.start(1)], question[title.end(1) :]
+            if (meant := route(f"{before}meeting{after}", embedder)) in _OF_ONE_MEETING:
+                intent, question = meant, f"{before}{title[1].lower()} meeting{after}"
     except ModelError:
         return None
     if intent is Intent.NONE:

@@ -130,7 +130,7 @@ def _who(query: Query, met: Meetings) -> Answer:
 
 def _with_unheard_people(query: Query, met: Meetings) -> Event | None:
     """The event behind a single conversation, if it may tell who an unnamed voice was."""
-    if len(met.found) != 1 or all(map(is_named, others_in(met.found[0]) or [UNKNOWN])):
+    if len(met.found) != 1 or all(map(speaker_reference, others_in(met.found[0]) or [UNKNOWN])):
         return None
     event = likely_of(query, met.found[0])
     return event if event and event.people else None

@@ -16,12 +16,14 @@ from lapel.recall.answers.record.periods import (
 )
 from lapel.recall.answers.record.wording import joined, listed, phrase, shortened
 from lapel.store import Selection, Store
-from lapel.store.calendar import events_between
+from lapel.store.calendar import event_records, events_between
 from lapel.text.dates import Prefer
 from lapel.types.calendar import Event
 from lapel.types.records import Answer, Hit
 
 _REACH = timedelta(days=800)
+_RECENT = timedelta(days=90)
+_POINTER = r"(?:\b(?:the|my|our|that)|['’]s) "
 _MOST_NAMES = 6
 _LONGEST_PART = 15  # words
 _NOUN = r"appointments?|appts?|meetings?|events?|calls?|sessions?|bookings?|visit|reservation"
@@ -82,6 +84,19 @@ def about_events(store: Store, text: str, now: datetime, within: Selection) -> A
     cited = [*found[:shown], *[each for each in found[shown:] if each.record.private][:1]]
     yes = "Yes. " * (question.asks == "whether" and not question.says("what|which"))
     return Answer(True, yes + said, [Hit.of(each.record, 1) for each in cited])
+
+
+def titled_meeting(
+    store: Store, text: str, now: datetime, within: Selection
+) -> re.Match[str] | None:
+    """Where a question calls a recent meeting by its title: "the budget review"."""
+    if not re.search(_POINTER, text, re.IGNORECASE):
+        return None
+    recent = event_records(store, now - _RECENT, now, within)
+    titles = sorted({each.text.partition("\n")[0] for each in recent}, key=len, reverse=True)
+    named = (each for each in titles if each.lower() in text.lower())
+    found = (re.search(rf"{_POINTER}({re.escape(e)})(?!\w| meeting)", text, re.I) for e in named)
+    return next(filter(None, found), None)
 
 
 def events_in(store: Store, period: Period, now: datetime, within: Selection) -> list[Event]:
