@@ -76,7 +76,7 @@ def read_calendar(
     return found
 
 
-def _parsed(data: bytes) -> list[Component]:
+def _parsed(data: bytes) -> list[Calendar]:
     if len(data) > MAX_BYTES:
         raise InputError(TOO_LARGE)
     # A fold may split a character, so in all but UTF-16 it is undone before the decoding.
@@ -89,7 +89,7 @@ def _parsed(data: bytes) -> list[Component]:
     if any(map(_ODD_ZONE_RULE.search, _ZONE.findall(text))):
         raise InputError("the calendar defines a time zone that changes more often than yearly")
     try:
-        calendars: list[Component] = Calendar.from_ical(text.encode(), multiple=True)
+        calendars = Calendar.from_ical(text.encode(), multiple=True)
     except _UNREADABLE:  # whose message quotes the file
         calendars = []
     if not calendars or any(each.name != "VCALENDAR" for each in calendars):

@@ -46,12 +46,12 @@ class Clock:
     def of(self, event: Component, name: str) -> datetime:
         if name not in event:
             raise InputError(f"has no {name} that can be read")
-        return self.moment(event[name].dt, event[name].params.get("TZID"))
+        return self.moment(event.get(name).dt, event[name].params.get("TZID"))
 
 
 def is_all_day(event: Component) -> bool:
     by_outlook = str(event.get("X-MICROSOFT-CDO-ALLDAYEVENT", "")).upper() == "TRUE"
-    return by_outlook or not isinstance(event["DTSTART"].dt, datetime)
+    return by_outlook or not isinstance(event.get("DTSTART").dt, datetime)
 
 
 def listed(event: Component, name: str) -> list[Any]:
@@ -95,7 +95,7 @@ class _Length:
     @classmethod
     def of(cls, event: Component, first: datetime, clock: Clock) -> "_Length":
         if "DURATION" in event and "DTEND" not in event:
-            length: timedelta = event["DURATION"].dt
+            length: timedelta = event.get("DURATION").dt
             if length > _LONGEST:
                 raise InputError("lasts too long")
             return cls(length.days, length.seconds)
@@ -149,7 +149,7 @@ def _checked(rule: vRecur) -> str:
     if int(rule.get("INTERVAL", [1])[0]) < 1 or (frequency == "HOURLY" and "BYSETPOS" in rule):
         raise InputError("has a rule for its repeats that cannot be followed")
     parts = {name: value for name, value in rule.items() if name != "UNTIL" and name[:2] != "X-"}
-    text: str = vRecur(parts).to_ical().decode()
+    text: str = vRecur(parts).to_ical().decode()  # type: ignore[no-untyped-call]
     return text
 
 

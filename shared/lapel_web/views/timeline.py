@@ -176,4 +176,4 @@ def _moments(memory: Memory, group: list[Record]) -> list[Moment]:
     # A replica may get the turns before their summary.
     if len(group) == 1:
         return [Moment(first, [])]
-    return [Moment(summary or first, group, likely=summary and memory.calendar.likely(summary))]
+    return [Moment(summary or first, group, likely=memory.calendar.likely(summary or first))]
