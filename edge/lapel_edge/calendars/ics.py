@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
+from unicodedata import normalize
 
 from icalendar import Calendar, Component, vCalAddress
 from icalendar.timezone import tzp
@@ -14,7 +15,6 @@ from icalendar.timezone import tzp
 from lapel.errors import InputError
 from lapel.types.calendar import CalendarEntry
 from lapel_edge.calendars.recurrence import Clock, is_all_day, listed, occurrences
-from lapel_edge.importers.items import tidied
 from lapel_edge.media.text import plain_text
 
 MAX_BYTES = 20 * 2**20
@@ -212,7 +212,7 @@ def _address(person: vCalAddress) -> str:
 def _name(person: vCalAddress) -> str:
     """Both "Silva, Ana" and ana.silva@example.com are "Ana Silva"."""
     given = person.params.get("CN") or _address(person)
-    name = tidied(",".join(given) if isinstance(given, list) else given).strip("'\" ")
+    name = normalize("NFC", ",".join(given) if isinstance(given, list) else given).strip("'\" ")
     if "@" in name:
         name = re.sub(r"[._\d]+", " ", name.partition("@")[0].partition("+")[0]).title()
     return " ".join(" ".join(reversed(name.split(","))).split())[:_LONGEST_LINE]
@@ -225,7 +225,7 @@ def _revision(event: Component) -> int:
 
 def _text(event: Component, name: str) -> str:
     """Without the queries of links, which hold passcodes and tokens under any name."""
-    return _QUERY.sub(r"\1", tidied(str(next(iter(listed(event, name)), ""))))
+    return _QUERY.sub(r"\1", normalize("NFC", str(next(iter(listed(event, name)), ""))))
 
 
 def _line(event: Component, name: str) -> str:

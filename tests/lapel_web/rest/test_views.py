@@ -79,7 +79,8 @@ def test_days_people_and_the_graph(either):
     assert talk["summary"] == summary and talk["turns"] == either.added.json()["turns"]
     timeline = got(either, "/timeline", day="2026-03-03")
     assert timeline["since"] == "2026-03-03T00:00:00+01:00"
-    assert {"record": summary, "turns": talk["turns"], "has_thumbnail": False} in timeline["items"]
+    item = {"record": summary, "turns": talk["turns"], "has_thumbnail": False, "likely": None}
+    assert item in timeline["items"]
     active = [each for each in got(either, "/activity", day="2026-03-20")["items"] if each["parts"]]
     assert active == [{"day": "2026-03-03", "parts": ["afternoon"]}]
     assert "Ben" in got(either, "/recap", day="2026-03-03")["people"]
