@@ -17,6 +17,7 @@ from datetime import datetime
 from lapel import Memory, StoreError
 from lapel.memory import Interval, IntervalKind
 from lapel_bridge import Audio, Frame
+from lapel_edge.spool.arrivals import NETWORK_DELAY
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.spool.recorder import Capture
@@ -31,8 +32,6 @@ SHORTEST_GAP = 2.0
 """Seconds. A shorter outage, or what is left of one, may be only the error of a device's clock."""
 
 _MOST_UNWRITTEN_GAPS = 1000
-_NETWORK_DELAY = 1.5
-"""Seconds by which the network may delay a piece of audio that continues the previous one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +105,24 @@ class CaptureSource:
         self._audio_end = end - booted
         return PushResult(at, muted)
 
+    def add_burst_piece(self, pcm: bytes) -> PushResult:
+        """Add audio from a sender that gathers it, and posts it in a burst of short pieces."""
+        now = self._context.clock_corrector.now()
+        arrived, muted = now.timestamp(), self._context.excluded.at(now)
+        span = Span(arrived - len(pcm) / BYTES_A_SECOND, arrived)
+        # Silence keeps a muted piece's place, by which the rest of its burst is dated.
+        audio = Audio(
+            datetime.fromtimestamp(span.start, now.tzinfo), bytes(len(pcm)) if muted else pcm
+        )
+        try:
+            self._context.recorder.gather(self._channel, audio, arrived)
+        except SpoolFullError as error:
+            self._refuse(span, error)
+            raise
+        if self._dropped_until.pop(Audio, None) and not self._dropped_until:
+            self.paused = None
+        return PushResult(audio.at, muted)
+
     def drop(self, events: Sequence[Audio | Frame], reason: str) -> None:
         """Record a gap for live events of one type that could not be added."""
         last = events[-1]
@@ -128,7 +145,7 @@ class CaptureSource:
     def _start_of(self, seconds: float, arrived: float, previous_end: float | None) -> float:
         """Audio is taken to end on arrival, unless it would then overlap the previous piece."""
         start = arrived - seconds
-        if previous_end is not None and abs(start - previous_end) <= _NETWORK_DELAY:
+        if previous_end is not None and abs(start - previous_end) <= NETWORK_DELAY:
             return previous_end
         # A new stream's start is a guess, so it is put after any mute rather than cut by it.
         muted = self._context.excluded.within(Span(start, arrived))
@@ -139,15 +156,18 @@ class CaptureSource:
         span = Span.of_audio(audio.at.timestamp(), len(audio.pcm))
         was_paused = Audio in self._dropped_until
         try:
-            self.add_live([audio], arrived if span.end > arrived + _NETWORK_DELAY else None)
+            self.add_live([audio], arrived if span.end > arrived + NETWORK_DELAY else None)
         except SpoolFullError as error:
-            self._pause(Audio, Span(span.start, max(span.start, arrived)), str(error))
-            with suppress(StoreError):  # the disk may be full; a later push writes it
-                self.gaps.write()
+            self._refuse(Span(span.start, max(span.start, arrived)), error)
             raise
         if was_paused:
             with suppress(StoreError):
                 self.gaps.remove(span)
+
+    def _refuse(self, span: Span, error: SpoolFullError) -> None:
+        self._pause(Audio, span, str(error))
+        with suppress(StoreError):  # the disk may be full; a later push writes it
+            self.gaps.write()
 
     def _pause(self, medium: type, dropped: Span, reason: str) -> None:
         """The gap runs on from the previous drop, until capture of this medium is added again."""

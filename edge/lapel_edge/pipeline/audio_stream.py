@@ -44,12 +44,17 @@ class SpooledAudioStream(SpoolStream):
     def holds(self) -> bool:
         return self._reading is not None
 
+    @property
+    def awaits_burst(self) -> bool:
+        following = self._context.spool.after(self.lane, self._reading)
+        return following is not None and following.header.gathering
+
     def unread(self) -> Segment | None:
         # Asked first, since a segment has stopped growing once there is one after it.
         following = self._context.spool.after(self.lane, self._reading)
         if self._reading and self._position < self._reading.size:
             return self._reading
-        return following
+        return None if following and following.header.gathering else following
 
     def read(self, segment: Segment) -> None:
         if segment is not self._reading:

@@ -1,6 +1,7 @@
 """The thread that takes in the spool: live speech first, then recordings, documents, pictures."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -11,6 +12,7 @@ from lapel import StoreError
 from lapel.memory import IntervalKind
 from lapel_edge.pipeline.audio_stream import SpooledAudioStream
 from lapel_edge.pipeline.streams import DocumentStream, FrameStream, OvertakenError, SpoolStream
+from lapel_edge.spool.arrivals import MAYBE_MUTED
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import Lane
 from lapel_edge.spool.retry import Backoff, described, is_the_hubs
@@ -74,6 +76,8 @@ class PipelineWorker:
         """Do the most urgent small piece of work. False if there is none."""
         if time.monotonic() >= self._next_catch_up:
             self._catch_up()
+        for each in filter(self._is_gathering, self._spool.lanes()):
+            self._guarded(each, partial(self._date_bursts, each))
         lanes = self._free(self._spool.lanes())
         lane = min(filter(self._has_work, lanes), key=self._rank, default=None)
         self.is_idle = lane is None
@@ -86,6 +90,19 @@ class PipelineWorker:
         else:
             self._guarded(lane, partial(self._work_on, lane))
         return True
+
+    def _is_gathering(self, lane: Lane) -> bool:
+        """Whether its oldest unread segment waits for its burst to be dated."""
+        trouble, stream = self._troubles.get(lane), self._streams.get(lane)
+        if trouble and time.monotonic() < trouble.not_before:
+            return False
+        return isinstance(stream, SpooledAudioStream) and stream.awaits_burst
+
+    def _date_bursts(self, lane: Lane) -> None:
+        now = math.inf if self.hurry.is_set() else self._context.clock_corrector.seconds()
+        for span in self._context.recorder.date_bursts(lane, now):
+            gap = span.interval(lane[1].source, MAYBE_MUTED)
+            self._context.memory.coverage.add(IntervalKind.MISSED, gap)
 
     def _catch_up(self) -> None:
         """Filing that a kill cut off, or that failed, must not wait for somebody to speak."""

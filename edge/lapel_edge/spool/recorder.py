@@ -9,6 +9,7 @@ from itertools import islice
 from lapel import Document
 from lapel.memory import IntervalKind
 from lapel_bridge import Audio, Frame
+from lapel_edge.spool.arrivals import RETRIES, date_burst, finished_burst, place
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.purge import blank
@@ -43,6 +44,27 @@ class Recorder:
         if items:
             self._spool.append(items)
 
+    def gather(self, channel: CaptureChannel, audio: Audio, arrived: float) -> None:
+        """Spool a piece of a burst, which ends at `arrived` until `date_bursts` knows better."""
+        header = SegmentHeader(channel=channel, at=audio.at, arrived=arrived, gathering=True)
+        self._spool.append([SpoolItem(Medium.AUDIO, self._stamp(header), audio.pcm)])
+
+    def date_bursts(self, lane: Lane, now: float) -> list[Span]:
+        """Date those that have ended by `now`. Returns what was cut as it may have been muted."""
+        clock_state, doubtful = self._clock_corrector.clock_state, []
+        gathering = [each for each in self._spool.waiting(lane) if each.header.gathering]
+        while found := finished_burst(gathering, clock_state, now):
+            burst, span = found
+            placed = place(span, self.latest(lane[1], Medium.AUDIO), self._excluded, RETRIES)
+            at = placed.span.start
+            for segment in burst if placed.cuts else ():
+                blank(segment, at, placed.cuts)
+                at += segment.seconds
+            date_burst(burst, placed.span.start, clock_state)
+            doubtful += placed.doubtful
+            del gathering[: len(burst)]
+        return doubtful
+
     def latest(
         self, channel: CaptureChannel, *media: Medium, before: float = math.inf
     ) -> float | None:
@@ -69,7 +91,8 @@ class Recorder:
 
     def _ends(self, lane: Lane, before: float) -> Iterator[float]:
         """The end times of the segments that began before a time, newest first."""
-        spans = map(self._clock_corrector.clock_state.span, reversed(self._spool.waiting(lane)))
+        dated = (each for each in reversed(self._spool.waiting(lane)) if not each.header.gathering)
+        spans = map(self._clock_corrector.clock_state.span, dated)
         return (span.end for span in spans if span.start < before)
 
     def _join(

@@ -72,6 +72,8 @@ class SegmentHeader(BaseModel):
     booted: float = 0.0
     arrived: float | None = None
     """The time of arrival, for audio that came faster than it plays and so is dated ahead."""
+    gathering: bool = False
+    """It is a piece of a burst, and is not read until the whole burst has been dated."""
 
     def later(self, seconds: float) -> "SegmentHeader":
         at = datetime.fromtimestamp(self.at.timestamp() + seconds, self.at.tzinfo)
@@ -182,8 +184,15 @@ class Segment:
                     whole[chunk.offset : chunk.next_offset] = sealed
         return bytes(whole)
 
+    def rewrite_header(self, header: SegmentHeader) -> None:
+        """In place, so the new one must be no longer than the old."""
+        size = self.first_offset - len(MAGIC) - _LENGTH.size - _SEAL_BYTES
+        written = header.model_dump_json(exclude_defaults=True).encode()
+        self.overwrite(Chunk(len(MAGIC), 0, size), written.ljust(size))
+        self.header = header
+
     def overwrite(self, chunk: Chunk, content: bytes) -> None:
-        """Used only to erase. The size stays, so another process can do it while the hub runs."""
+        """The size stays, so another process can erase with it while the hub runs."""
         assert len(content) == chunk.size
         sealed = _sealed(self.key, self.path, chunk.offset, content)
         with self._locked() as file:

@@ -1,5 +1,7 @@
 """The hub behind the Devices and Settings pages, and the forms that only it has."""
 
+import json
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -12,6 +14,7 @@ from lapel_edge import uplink
 from lapel_edge.devices import registry
 from lapel_edge.spool.status import DeviceCaptureStatus, capture_status
 from lapel_edge.web.logins import HubLogins
+from lapel_edge.web.push import RELAY_PATH
 from lapel_web import Account
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
 from lapel_web.logins import Bearer
@@ -130,6 +133,37 @@ def added(user: LoggedIn, backend: CurrentBackend, kind: str = "") -> Response:
     caution = registry.device_class(kind).notice
     notice = f"Added. A running hub starts it within a few seconds. {caution}"
     return devices_page(user, backend, notice=notice)
+
+
+@router.post("/devices/omi-app")
+def add_omi_app(
+    user: CsrfChecked, backend: CurrentBackend, name: FormText = "", url: FormText = ""
+) -> Response:
+    """Make a token that only pushes, and show it once, within the app's settings."""
+    try:
+        address = _relay_address(url)
+        _, token = backend.add_token(user.account, name.strip(), TokenScope.PUSH, private=False)
+    except FORM_ERRORS as error:
+        typed = {"phone": name, "hub_url": url}
+        return form_with_error(
+            error, partial(devices_page, user, backend, form="omi-app", typed=typed)
+        )
+    settings = {
+        "url": address,
+        "request_type": "multipart_form",
+        "audio_field_name": "file",
+        "headers": {"Authorization": f"Bearer {token}"},
+    }
+    return devices_page(user, backend, app_settings=json.dumps(settings, indent=2))
+
+
+def _relay_address(hub: str) -> str:
+    found = re.fullmatch(r"(https?://([^\s/?#@]+))/?", hub.strip())
+    if not found:
+        raise InputError("Give the hub's address with no path, such as https://hub.example:8700")
+    if re.match(r"localhost(:|$)|127\.|\[::1\]", found[2]):
+        raise InputError("On a phone, that address is the phone itself: give the hub's in your VPN")
+    return found[1] + RELAY_PATH
 
 
 @router.post("/devices/remove")

@@ -44,6 +44,7 @@ def devices_page(
     notice: str = "",
     typed: dict[str, str] | None = None,
     invitation: Invitation | None = None,
+    app_settings: str = "",
 ) -> Response:
     """Render the page. `form` names the form with the `problem`, and `typed` has its fields."""
     memory = user.account.memory
@@ -57,6 +58,7 @@ def devices_page(
         notice=notice,
         typed=typed or {},
         invitation=invitation,
+        app_settings=app_settings,
     )
 
 

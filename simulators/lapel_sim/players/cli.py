@@ -59,6 +59,35 @@ def push(
     _done(asdict(pushed), f"Sent {sent}; lost {counted(pushed.lost, 'request')}.", as_json)
 
 
+@app.command("omi-app")
+def omi_app(
+    token: Annotated[str, typer.Option(envvar="LAPEL_TOKEN", help="From `lapel token`.")],
+    paths: Paths = None,
+    url: Annotated[str, typer.Option(help="The hub.")] = f"http://127.0.0.1:{DEFAULT_PORT}",
+    speed: Speed = 1.0,
+    loss: Annotated[float, typer.Option(help="The share of the hub's answers that are lost.")] = 0,
+    drop_every: DropEvery = None,
+    drop_for: DropFor = 60.0,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Play as the Omi phone app, which relays a pendant's audio, with its timeouts and resends."""
+    from lapel_sim.playback import check_speed, cues
+    from lapel_sim.players.omi_app import TIMEOUT, OmiApp
+    from lapel_sim.players.pusher import hub_client
+
+    check_speed(speed)
+    link, began = LossyLink(loss, drop_every, drop_for, random.Random(seed)), time.monotonic()
+
+    def wait_until(offset: float) -> None:
+        time.sleep(max(0.0, began + offset / speed - time.monotonic()))
+
+    with hub_client(url, token, TIMEOUT) as client:
+        sent = OmiApp(client, link, wait_until).play(cues(paths or ()))
+    requests = f"{counted(sent.requests, 'request')}, of which {sent.failed} failed"
+    _done(asdict(sent), f"Relayed {sent.audio_seconds:.0f} s of audio in {requests}.", as_json)
+
+
 @app.command()
 def stream(
     paths: Paths = None,

@@ -27,20 +27,27 @@ class Pushed:
     """Requests that the link lost."""
 
 
+def hub_client(url: str, token: str, timeout: float = _TIMEOUT) -> httpx.Client:
+    if not (url.startswith(("http://", "https://")) and url.isprintable()):
+        raise InputError("The hub's address is a URL such as http://127.0.0.1:8700")
+    if not (token.isascii() and token.isalnum()):
+        raise InputError("That is not a token: `lapel token --push-only` makes one")
+    headers = {"Authorization": f"Bearer {token}"}
+    try:
+        return httpx.Client(base_url=url, headers=headers, timeout=timeout, trust_env=False)
+    except httpx.InvalidURL as error:
+        raise InputError(f"The hub's address cannot be used: {error}") from None
+
+
 class Pusher:
     def __init__(self, url: str, token: str, source: str, began: datetime | None = None) -> None:
         """With `began`, each request says when it was captured; without, the hub decides."""
-        if not (url.startswith(("http://", "https://")) and url.isprintable()):
-            raise InputError("The hub's address is a URL such as http://127.0.0.1:8700")
-        if not (token.isascii() and token.isalnum()):
-            raise InputError("That is not a token: `lapel token --push-only` makes one")
         self._url, self._token, self._source, self._began = url.rstrip("/"), token, source, began
 
     def play(self, played: Iterable[Cue], speed: float, link: LossyLink) -> Pushed:
         """What is captured while the link is down is sent when it is back."""
         pushed, waiting = Pushed(), deque[Cue]()
-        headers = {"Authorization": f"Bearer {self._token}"}
-        with httpx.Client(headers=headers, timeout=_TIMEOUT, trust_env=False) as client:
+        with hub_client(self._url, self._token) as client:
             for cue in paced(joined(played, _PIECE_SECONDS, _QUIET), speed):
                 if link.loses():
                     pushed.lost += 1
@@ -67,9 +74,7 @@ class Pusher:
         for attempt in range(_TRIES):
             time.sleep(0.25 * (2**attempt - 1))
             try:
-                answer = client.post(f"{self._url}/api/v1/{route}", params=query, content=body)
-            except httpx.InvalidURL as error:
-                raise InputError(f"The hub's address cannot be used: {error}") from None
+                answer = client.post(f"/api/v1/{route}", params=query, content=body)
             except httpx.TransportError:
                 problem = f"No hub answers at {self._url}: start one with `lapel run`"
                 continue

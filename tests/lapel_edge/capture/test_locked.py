@@ -28,10 +28,13 @@ from lapel_edge.spool.segments import Medium
 from lapel_edge.spool.standby import MuteOrder
 from lapel_edge.voices.enrolment import sample_of_files
 from lapel_edge.voices.roster import Roster
+from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
+from lapel_edge.web.push import RELAY_PATH
 from lapel_edge.web.unlock import Unlocker, unlock_app
 from lapel_web.auth.api_tokens import TokenScope
 from lapel_web.auth.session_tokens import hash_secret
+from tests.lapel_edge.capture.test_relay import noise, wav
 from tests.lapel_edge.pipeline.test_voice_commands import speech
 from tests.lapel_edge.service.test_run import eventually
 from tests.support.forensics import files_under
@@ -391,6 +394,21 @@ def test_a_recording_that_is_pushed_again_while_locked_is_kept_once(card):
         assert push(card, token, seconds, at=T0 - 60) == 202
     card.unlock()
     assert card.captured() == list(range(-60, 0))
+
+
+def test_a_locked_hub_knows_the_omi_apps_resend_of_what_came_before_a_power_cut(card, home):
+    (token,) = tokens(card, phone=TokenScope.PUSH)
+
+    def relay(app, audio):
+        headers = {"Authorization": f"Bearer {token}"}
+        assert TestClient(app).post(RELAY_PATH, content=wav(audio), headers=headers).is_success
+
+    relay(hub_app(card.memory, HttpFeeds(card.context), lambda: True), noise(10))
+    card.cut_power(off=20)
+    relay(unlock_app(Unlocker(KeyFile.for_home(home)), card.locked), noise(10) + noise(20, 1))
+    assert noise(1)[:64] not in b"".join(files_under(home).values())
+    card.unlock()
+    assert card.captured() == list(range(-10, 20))
 
 
 def test_a_sender_that_may_not_trust_the_locked_hubs_certificate_gets_a_gap(card):

@@ -87,7 +87,9 @@ def test_pieces_at_any_rate_join_with_no_click_and_no_drift(api, tap, rate):
     for start, end in itertools.pairwise(cuts):
         for uid, sign in (("a", 1), ("b", -1)):
             pcm = (sign * tone(rate)[start:end]).astype("<i2").tobytes()
-            assert api.post(f"/audio?sample_rate={rate}&uid={uid}", content=pcm).status_code == 202
+            assert (
+                api.post(f"/audio?sample_rate={rate}&source={uid}", content=pcm).status_code == 202
+            )
     heard = np.frombuffer(b"".join(pcm for source, pcm, _ in tap.calls if source == "a"), "<i2")
     assert 48_000 - 40 <= len(heard) <= 48_000
     assert np.abs(heard - tone(16_000)[: len(heard)])[50:].max() < 50
