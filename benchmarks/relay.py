@@ -18,6 +18,7 @@ from day_speech import Line, Speaker, keywords_in
 from fastapi.testclient import TestClient
 
 from lapel import Memory, Record
+from lapel.memory import IntervalKind
 from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.spool.clock import Clock
@@ -93,9 +94,10 @@ def score(lines: list[Line], turns: list[Record]) -> dict[str, object]:
             counts["muted"] += 1
             counts["muted, but stored"] += bool(found)
             continue
-        counts[("lost", "once", "doubled")[min(len(found), 2)]] += 1
+        counts[("not found whole", "once", "doubled")[min(len(found), 2)]] += 1
         if not found:
-            print(f"Lost at {line.start:.0f} s: {line.keywords}")
+            near = [t.text for t in turns if abs(t.at.timestamp() - START - line.start) < 12]
+            print(f"At {line.start:.0f} s, {line.keywords} is not in {near}")
         # The app waits 10 s for a piece, and up to 35 s for its answer.
         held = any(line.end > start - 45 and line.start < end for start, end in OUTAGES)
         errors["in an outage" if held else "connected"] += [abs(at - line.start) for at in found]
@@ -113,6 +115,8 @@ def main() -> None:
         sent = play(memory, speaker.sounds(lines))
         turns = [each for each in memory.records("episodic") if each.event_type == "utterance"]
         turns.sort(key=lambda each: each.at)
+        for gap in memory.coverage.within(IntervalKind.MISSED):
+            print(f"A gap of {gap.seconds:.0f} s at {gap.since.timestamp() - START:.0f} s")
         print(json.dumps({**asdict(sent), **score(lines, turns)}, indent=2))
 
 

@@ -15,14 +15,16 @@ from lapel_sim.omi.microphone import EncodedFrame, FirmwareMicrophone
 from lapel_sim.playback import Cue
 from lapel_sim.players.link import LossyLink
 
-BUFFER_BYTES = 19_200_000
+TIMEOUT = 10.0
 
+_BUFFER_BYTES = 19_200_000
 _CODEC = Codec.OPUS_20MS
 _FRAME_SECONDS = 0.02
+_FRAME_BYTES = 80
+"""What a frame counts for: 32 kbit/s. A real room is never as small as our digital silence."""
 _TIMER = 5.0
 _LEAST_BYTES = 2 * SAMPLE_RATE
 _TRIES = 3
-TIMEOUT = 10.0
 _LAST_ROUNDS = 20
 _FIELDS = {"model": "whisper-1", "language": "en", "response_format": "verbose_json"}
 
@@ -44,14 +46,11 @@ class OmiApp:
         client: httpx.Client,
         link: LossyLink,
         wait_until: Callable[[float], None],
-        buffer_bytes: int = BUFFER_BYTES,
     ) -> None:
         self._client, self._link, self._wait_until = client, link, wait_until
-        self._buffer_bytes = buffer_bytes
         # One decoder for all requests, as in the app, so a resend does not begin the same.
         self._decoder = Decoder(_CODEC)
         self._frames: deque[bytes] = deque()
-        self._held = 0
         self._now = _TIMER
         self._problem = "The link lost every answer"
         self._sent = Relayed()
@@ -62,7 +61,6 @@ class OmiApp:
                 while frame.end > self._now:
                     self._tick(_LEAST_BYTES)
                 self._frames.append(frame.data)
-                self._held += len(frame.data)
         # The real app would keep a last short piece until more audio came.
         rounds = 0
         while self._frames:
@@ -72,14 +70,17 @@ class OmiApp:
             self._tick(1)
         return self._sent
 
+    @property
+    def _held(self) -> int:
+        return len(self._frames) * _FRAME_BYTES
+
     def _tick(self, least_bytes: int) -> None:
         if self._held >= least_bytes:
             if self._upload():
                 self._sent.audio_seconds += len(self._frames) * _FRAME_SECONDS
                 self._frames.clear()
-                self._held = 0
-            while self._held > self._buffer_bytes:
-                self._held -= len(self._frames.popleft())
+            while self._held > _BUFFER_BYTES:
+                self._frames.popleft()
                 self._sent.dropped_seconds += _FRAME_SECONDS
         self._now += _TIMER
 

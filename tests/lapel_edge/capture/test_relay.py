@@ -1,15 +1,18 @@
 """The Omi app's route and Omi's webhook, through the routes into a real spool."""
 
 import io
+import json
 import random
 import tracemalloc
 import wave
 from contextlib import closing
 from functools import partial
 
+import httpx
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from playwright.sync_api import expect
 
 from lapel.memory import IntervalKind
 from lapel_edge.spool import mutes
@@ -23,6 +26,7 @@ from lapel_sim.playback import Sound
 from lapel_sim.players.link import LossyLink
 from lapel_sim.players.omi_app import OmiApp
 from lapel_web.auth.api_tokens import TokenScope
+from tests.support.browsers import PHONE, follow
 from tests.support.hubs import SECOND, T0, moment, recording, said, turns
 
 
@@ -236,3 +240,20 @@ class TestWebhook:
         assert all(
             moment(100 - len(audio) / SECOND) <= t.at < moment(100) for t in turns(hub.memory)
         )
+
+
+def test_the_devices_page_gives_settings_that_work(hub, open_page, serve_app):
+    site = serve_app(hub_app(hub.memory, hub.pushes, lambda: True))
+    page = open_page(HubLogins(hub.memory).login_link(site), PHONE, statuses=[400])
+    page.goto(f"{site}/devices")
+    page.get_by_text("Connect the Omi app").click()
+    for address in (site, "https://hub.example:8700/"):
+        page.get_by_label("Where the phone reaches this hub").fill(address)
+        follow(page, "Get the settings", "button")
+    expect(page.get_by_role("status")).to_contain_text("Send raw audio to Omi")
+    settings = json.loads(page.locator("#app-settings").inner_text())
+    assert settings["url"] == f"https://hub.example:8700{RELAY_PATH}"
+    with httpx.Client(base_url=site, headers=settings["headers"], trust_env=False) as client:
+        assert client.post(RELAY_PATH, **form(wav(noise(1)))).status_code == 200
+        assert not client.get("/api/v1/memories").is_success
+    assert hub.seconds_spooled() == 1
