@@ -104,6 +104,7 @@ def score(lines: list[Line], turns: list[Record]) -> dict[str, object]:
     return {
         "lines": dict(counts),
         "keywords stored": len(words),
+        "keywords said outside the mute": 3 * (len(lines) - counts["muted"]),
         "largest error": {name: round(max(each), 1) for name, each in errors.items()},
     }
 

@@ -31,6 +31,9 @@ from lapel_edge.spool.spans import Span
 
 _BLOCK = BYTES_A_SECOND // 2
 _AT_ONCE = 60 * _BLOCK
+_SETTLING = 3 * BYTES_A_SECOND
+_SILENT = 8
+"""The widest range of samples that is silence. Opus does not decode it to zeros."""
 _LANDMARK_BYTES = 16
 _MOST_SHIFTS = 8
 _RECEIPTS_KEPT = 8
@@ -156,7 +159,8 @@ def _receipt(pcm: Pcm, parts: list[_Part], ended: float) -> _Receipt:
 
 def _checksum(pcm: Pcm, start: int, size: int = _BLOCK) -> int:
     block = pcm.read_at(start, size)
-    return zlib.crc32(block) if block.strip(b"\0") else 0
+    samples = np.frombuffer(block, "<i2")
+    return zlib.crc32(block) if int(samples.max()) - int(samples.min()) > _SILENT else 0
 
 
 def _resent(pcm: Pcm, receipt: _Receipt) -> tuple[int, list[_Part]]:
@@ -182,17 +186,16 @@ def _shifts(pcm: Pcm, receipt: _Receipt) -> Iterator[int]:
 
 
 def _matches(pcm: Pcm, receipt: _Receipt, shift: int, known: int) -> bool:
-    """Whether over half of the blocks with sound are the same. Silence proves nothing."""
-    blocks = range(math.ceil(shift / _BLOCK), len(receipt.checksums))
-    same = different = 0
-    for index in blocks:
+    """Whether every block is the same once the decoder has settled. Silence proves nothing."""
+    has_sound = False
+    for index in range(math.ceil(shift / _BLOCK), len(receipt.checksums)):
         start = index * _BLOCK - shift
         size = min(_BLOCK, receipt.size - index * _BLOCK)
-        if start + size > known or 2 * max(same, different) > len(blocks):
+        if start + size > known:
             break
         checksum = _checksum(pcm, start, size)
-        if checksum != receipt.checksums[index]:
-            different += 1
-        elif checksum:
-            same += 1
-    return same > different
+        if checksum == receipt.checksums[index]:
+            has_sound = has_sound or bool(checksum)
+        elif start >= _SETTLING:
+            return False
+    return has_sound

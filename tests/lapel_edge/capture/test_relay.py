@@ -27,7 +27,7 @@ from lapel_sim.players.link import LossyLink
 from lapel_sim.players.omi_app import OmiApp
 from lapel_web.auth.api_tokens import TokenScope
 from tests.support.browsers import PHONE, follow
-from tests.support.hubs import SECOND, T0, moment, recording, said, turns
+from tests.support.hubs import SECOND, T0, hum, moment, recording, said, turns
 
 
 def noise(seconds, seed=0):
@@ -125,10 +125,17 @@ class TestApp:
         phone.relay(55, audio[: 10 * SECOND])  # a request that had timed out, and was slow
         assert hub.spooled() == audio and sound_times(hub) == list(range(50))
 
-    def test_silence_is_not_taken_for_a_resend(self, hub, phone):
-        phone.relay(10, bytes(10 * SECOND))
-        phone.relay(20, noise(1) + bytes(9 * SECOND))
-        assert sound_times(hub) == [10]
+    @pytest.mark.parametrize("level", [0, -1])
+    def test_the_same_silence_does_not_make_a_resend(self, hub, phone, level):
+        pieces = [hum(10, level), noise(1) + hum(9, level), hum(6, level) + noise(4, 1)]
+        for index, piece in enumerate(pieces, 1):
+            phone.relay(10 * index, piece)
+        assert hub.spooled() == b"".join(pieces)
+
+    def test_a_sound_that_repeats_does_not_make_a_resend(self, hub, phone):
+        for index in (1, 2):
+            phone.relay(10 * index, noise(8) + noise(2, index))
+        assert hub.seconds_spooled() == 20
 
     def test_a_backlog_that_did_not_fit_is_finished_by_its_resend(self, hub, phone):
         limit, hub.context.spool.limit = hub.context.spool.limit, 40 * SECOND
