@@ -31,7 +31,7 @@ class ScratchFile:
         self.size = 0
         self._folder = folder
         self._key = algorithms.AES(secrets.token_bytes(32))
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=folder)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=str(folder))  # noqa: SIM115
 
     def append(self, content: bytes) -> None:
         if disk_is_full(self._folder, len(content)):
