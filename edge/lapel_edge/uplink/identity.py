@@ -96,6 +96,7 @@ def unpair(memory: Memory) -> bool:
         if former is None:
             raise SyncError("This hub is not paired with a cloud")
         memory.sync.unpair()
+        memory.keep_ledger()
     return not memory.sync.seems_cloned() and leave(former)
 
 
@@ -157,3 +158,4 @@ def _adopt(memory: Memory, new: Pairing) -> None:
     memory.sync.adopt(new)
     for key in (HELD_BACK, _COPY_NONCE, _NO_COPY):
         memory.state.set(key, "")
+    memory.keep_ledger()

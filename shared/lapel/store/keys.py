@@ -46,10 +46,20 @@ def unseal(key: bytes, sealed: bytes, context: bytes) -> bytes:
 
 
 def seal_to(public_key: bytes, plain: bytes, context: bytes) -> bytes:
-    """X25519 with a throwaway key, HKDF and AES-GCM. Only `Keys.unseal` opens the result."""
+    """X25519 with a throwaway key, HKDF and AES-GCM."""
     own = X25519PrivateKey.generate()
     sender = own.public_key().public_bytes_raw()
     return sender + seal(_shared_key(own, public_key, sender + public_key), plain, context)
+
+
+def unseal_with(private: X25519PrivateKey, sealed: bytes, context: bytes) -> bytes:
+    """Opens what `seal_to` made, or raises `InvalidTag`."""
+    sender = sealed[:KEY_BYTES]
+    try:
+        key = _shared_key(private, sender, sender + private.public_key().public_bytes_raw())
+    except ValueError:
+        raise InvalidTag from None
+    return unseal(key, sealed[KEY_BYTES:], context)
 
 
 def _shared_key(own: X25519PrivateKey, other: bytes, both: bytes) -> bytes:
@@ -81,12 +91,7 @@ class Keys:
 
     def unseal(self, sealed: bytes, context: bytes) -> bytes:
         """Opens what `seal_to` gave for `public`, or raises `InvalidTag`."""
-        sender = sealed[:KEY_BYTES]
-        try:
-            key = _shared_key(self._private, sender, sender + self.public)
-        except ValueError:
-            raise InvalidTag from None
-        return unseal(key, sealed[KEY_BYTES:], context)
+        return unseal_with(self._private, sealed, context)
 
     @property
     def _private(self) -> X25519PrivateKey:

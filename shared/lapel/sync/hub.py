@@ -117,7 +117,7 @@ def adopt(store: Store, pairing: Pairing) -> None:
         if earlier and earlier.account != pairing.account:
             store.outbox.forget_versions()  # those of one account mean nothing in another
         if earlier:
-            store.set_meta(_FORMER_IDS, " ".join([*_former_ids(store), earlier.hub]))
+            _add_former_ids(store, {earlier.hub})
         pairing.save(store)
         store.set_meta(_PROGRESS, _Progress().model_dump_json())
         outbox.refill()
@@ -129,6 +129,19 @@ def unpair(store: Store) -> None:
     with store.transaction():
         if pairing := Pairing.load(store):
             pairing.put_aside(store)
+
+
+def ended_ids(store: Store) -> set[str]:
+    """The ids under which this hub has synced, and no longer may."""
+    unpaired = None if Pairing.load(store) else Pairing.latest(store)
+    return {*_former_ids(store), *([unpaired.hub] if unpaired else [])}
+
+
+def end_ids(store: Store, ended: set[str]) -> None:
+    """After a restore: the hub has given up these ids, perhaps the one that its backup has too."""
+    _add_former_ids(store, ended)
+    if (pairing := Pairing.load(store)) and pairing.hub in ended:
+        pairing.put_aside(store)
 
 
 def choose(store: Store, choice: SyncSettings) -> None:
@@ -463,6 +476,11 @@ class HubSide:
 
 def _former_ids(store: Store) -> list[str]:
     return (store.meta(_FORMER_IDS) or "").split()
+
+
+def _add_former_ids(store: Store, ids: set[str]) -> None:
+    if not ids <= (known := {*_former_ids(store)}):
+        store.set_meta(_FORMER_IDS, " ".join(sorted(known | ids)))
 
 
 def _progress(store: Store) -> _Progress:

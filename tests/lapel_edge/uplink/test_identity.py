@@ -9,7 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 from lapel import InputError, Memory, SyncError
-from lapel.sync.hub import read_first
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.backup.restore import restore
+from lapel.maintenance.backup.state import replace_recovery_key
+from lapel.sync.hub import ended_ids, read_first
 from lapel.sync.pairing import COPY, LOCATE, UNPAIR_PATH, Proof
 from lapel_cloud.accounts.hubs import MOST_COPIES, NoCopyError, UnknownHubError
 from lapel_cloud.cli import app as cloud_app
@@ -263,3 +266,50 @@ def test_a_hub_that_is_restored_again_and_again_keeps_its_id(
         uplink.sync(card)
     uplink.sync(card)
     assert [*hubs(cloud)] == ["Kitchen"]
+
+
+def restored(backup, key, home):
+    """Onto a new card, with only the ledger beside the backup."""
+    restore(backup, key, home)
+    return Memory.open(home)
+
+
+@pytest.mark.parametrize("paired_again", [False, True])
+def test_a_restore_does_not_undo_unpairing(cloud, hub, tmp_path, paired_again):
+    key, backup = backed_up(hub, tmp_path)
+    if paired_again:
+        pair(cloud, hub)
+    hub.sync.unpair()  # the cloud is not told, so the login still works
+    hub.keep_ledger()
+    with restored(backup, key, tmp_path / "new") as new:
+        assert uplink.link_state(new) is LinkState.UNPAIRED
+        assert uplink.unpair(new) and hubs(cloud) == {}
+
+
+def test_a_restore_keeps_the_newer_pairing(cloud, hub, tmp_path):
+    key, backup = backed_up(hub, tmp_path)
+    cloud.directory.add_account("ben")
+    pair(cloud, hub, "ben")
+    newer = pair(cloud, hub)
+    hub.store.put(turn("The rake is in the garage"))
+    uplink.sync(hub)
+    with restored(backup, key, tmp_path / "new") as new:
+        assert uplink.pairing(new).channel == newer.channel
+        uplink.sync(new)
+        assert texts(new) == texts(hub)
+        assert ended_ids(new.store) == ended_ids(hub.store)
+    assert len(hubs(cloud)) == 1
+
+
+def test_a_replaced_recovery_key_does_not_open_the_newer_pairing(cloud, hub, tmp_path):
+    key, backup = backed_up(hub, tmp_path)
+    replace_recovery_key(hub)
+    newer = pair(cloud, hub)
+    with restored(backup, key, tmp_path / "new") as new:
+        assert uplink.link_state(new) is LinkState.UNPAIRED
+        assert new.sync.latest_pairing().key != newer.key
+
+
+def backed_up(hub, tmp_path):
+    (tmp_path / "usb").mkdir()
+    return replace_recovery_key(hub), back_up(hub, tmp_path / "usb").backup.path

@@ -17,7 +17,7 @@ from lapel.maintenance.backup.retention import Rotation, Series, on_same_disk
 from lapel.maintenance.backup.schedule import seems_unplugged
 from lapel.maintenance.backup.snapshot import snapshot
 from lapel.memory import Memory
-from lapel.memory.ledger.backup_log import Backup, BackupState
+from lapel.memory.ledger.backup_log import Backup, BackupState, public_key
 from lapel.memory.ledger.copies import write_copy
 from lapel.settings import FILE_NAME
 from lapel.store.keys import KeyFile
@@ -61,7 +61,7 @@ def back_up(
         path = _path_for(series, memory)
         # A new recovery key is saved only once the backup has succeeded, since only then is it
         # shown to the user.
-        public, new_key = state.public_key(memory.store), RecoveryKey.new()
+        public, new_key = public_key(memory.store), RecoveryKey.new()
         note_backed_up(memory.store)
         backup = _write(memory, path, public or new_key.public, stopping)
         note_backed_up(memory.store)  # again, for records stored before the snapshot began

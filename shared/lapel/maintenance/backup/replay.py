@@ -33,6 +33,7 @@ from lapel.store.redaction_ids import RedactionIds
 from lapel.store.turns import has_spoken
 from lapel.store.voice_prints import delete_turn_prints, delete_wearer_prints
 from lapel.sync import forget_holds, forget_requests
+from lapel.sync.hub import end_ids
 from lapel.sync.mutes import merge_mutes
 from lapel.text.spans import Edit, apply_edits, shifted
 from lapel.types.inputs import Origin
@@ -70,6 +71,7 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
         _keep_capture_rules(store, ledger)
         _keep_mutes_and_names(store, ledger)
         _delete_prints(store, ledger.prints)
+        end_ids(store, ledger.pairings.ended)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
         return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
 

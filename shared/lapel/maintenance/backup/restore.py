@@ -162,6 +162,7 @@ def _prepare_store(
             # A link may have been spent since, or a session ended.
             LedgerQueries(database).drop_sessions_and_links()
         old.carry_into(store, keys)
+        ledger.pairings.adopt_latest(store, key.private)
         replayed = replay_on_hub(store, keys, ledger)
         inherit_copies(store, keys, path, ledger, old.ledger_copies)
         store.scrub()

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from lapel.maintenance.backup.recovery_key import RecoveryKey, key_id
 from lapel.memory import Memory
-from lapel.memory.ledger.backup_log import BackupState, last_backup
+from lapel.memory.ledger.backup_log import RECOVERY_KEY, BackupState, last_backup, public_key
 from lapel.store import Store
 
-_RECOVERY_KEY = "recovery_key"
 SAME_DISK = "on the same disk as the hub's memory, and would be lost with it: use another disk"
 _RECENT = timedelta(days=7)
 
@@ -43,17 +42,13 @@ def spare_backups(store: Store) -> Path | None:
     return last.path if last else None
 
 
-def public_key(store: Store) -> bytes | None:
-    return bytes.fromhex(store.meta(_RECOVERY_KEY) or "") or None
-
-
 def current_key_id(store: Store) -> str | None:
     public = public_key(store)
     return key_id(public) if public else None
 
 
 def set_recovery_key(store: Store, key: RecoveryKey) -> None:
-    store.set_meta(_RECOVERY_KEY, key.public.hex())
+    store.set_meta(RECOVERY_KEY, key.public.hex())
 
 
 def replace_recovery_key(memory: Memory) -> RecoveryKey:

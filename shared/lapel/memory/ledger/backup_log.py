@@ -9,6 +9,8 @@ from lapel.store import Store
 from lapel.store.outbox import LAST_BACKUP
 
 SUFFIX = ".lapel-backup"
+RECOVERY_KEY = "recovery_key"
+"""In `meta`: its public half."""
 
 _LOGBOOK = "backups"
 _FOLDERS_KEPT = 8
@@ -52,3 +54,7 @@ class BackupState(BaseModel):
 def last_backup(store: Store) -> datetime | None:
     at = store.meta(LAST_BACKUP)
     return datetime.fromisoformat(at) if at else None
+
+
+def public_key(store: Store) -> bytes | None:
+    return bytes.fromhex(store.meta(RECOVERY_KEY) or "") or None

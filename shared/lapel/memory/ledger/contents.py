@@ -1,6 +1,6 @@
 """The ledger: what a store has erased, made private or revoked, and a restore must not undo.
 
-It holds ids, times and hashes, and no word of any memory.
+It holds ids, times, hashes and a sealed pairing, and no word of any memory.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from lapel.errors import BackupError
 from lapel.memory.ledger.outline import Outline, outline_of, parts_of, short_hash
+from lapel.memory.ledger.pairings import Pairings
 from lapel.privacy.private_phrases import PHRASES
 from lapel.privacy.release import RELEASED
 from lapel.store import Database, Store
@@ -118,6 +119,7 @@ class Ledger(BaseModel):
     muted_ranges: list[Mute] = []
     unnamed_people: set[str] = set()
     """The choices about people whose name was forgotten, or must stay on the hub."""
+    pairings: Pairings = Pairings()
     logins: set[str] | None = None
     """The tokens and the password that still hold. None if that is not known."""
 
@@ -146,6 +148,7 @@ class Ledger(BaseModel):
                 "forgotten_times": [*self.forgotten_times, *later.forgotten_times],
                 "muted_ranges": [*in_order({*self.muted_ranges, *later.muted_ranges})],
                 "unnamed_people": self.unnamed_people | later.unnamed_people,
+                "pairings": self.pairings.followed_by(later.pairings),
                 "logins": set.intersection(*known) if known else None,
             }
         )
@@ -209,6 +212,7 @@ def state_of(store: Store) -> str:
         state += LedgerQueries(database).privacy_totals((_DELETED_PRINTS,), (PHRASES, UNAPPLIED))
         state += [
             sorted(logins_in(database)),
+            Pairings.state_of(store),
             store.intervals.summary(IntervalKind.FORGOTTEN, IntervalKind.MUTED),
         ]
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
@@ -322,4 +326,5 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     muted = store.intervals.within(IntervalKind.MUTED)
     ledger.muted_times = [(s.since, s.until) for s in muted if s.source != RANGE]
     ledger.forget_requests = forget_holds.for_ledger(store)
+    ledger.pairings = Pairings.of(store)
     ledger.logins = set(logins_in(database))
