@@ -17,6 +17,8 @@ FIRST = "1-0"
 """The revision with which every record is created. A record that is still at it has no row."""
 REMEMBERED = 256
 """How many revisions a copy names, and how many edits. An older one passes for a concurrent one."""
+_TICK = "t"
+"""Begins the random part of a revision that only ticks off a to-do, or opens it again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +42,16 @@ class Ancestry:
     def has_an_edit_unknown_to(self, other: Self) -> bool:
         return bool(self.edits) and not other.has_seen(self.edits[0])
 
-    def next(self, *, by_user: bool) -> "Ancestry":
-        new = f"{self.generation + 1}-{secrets.token_hex(6)}"
+    def has_a_tick_unknown_to(self, other: Self) -> bool:
+        return any(_is_tick(each) for each in self.edits if not other.has_seen(each))
+
+    def has_a_rewrite_unknown_to(self, other: Self) -> bool:
+        """Any edit by the user but a tick."""
+        return any(not _is_tick(each) for each in self.edits if not other.has_seen(each))
+
+    def next(self, *, by_user: bool, is_tick: bool = False) -> "Ancestry":
+        random = secrets.token_hex(6)
+        new = f"{self.generation + 1}-{_TICK + random[1:] if is_tick else random}"
         return Ancestry((new,), (new,) if by_user else ()).over(self)
 
     def over(self, earlier: "Ancestry") -> "Ancestry":
@@ -64,9 +74,9 @@ class Ancestries:
             found[id] = Ancestry(tuple(revisions.split()), tuple(edits.split()))
         return found
 
-    def advance(self, id: str, *, by_user: bool = False) -> None:
+    def advance(self, id: str, *, by_user: bool = False, is_tick: bool = False) -> None:
         """Give a change that was made on this replica its revision."""
-        self.set(id, self.of(id).next(by_user=by_user))
+        self.set(id, self.of(id).next(by_user=by_user, is_tick=is_tick))
 
     def set(self, id: str, ancestry: Ancestry) -> None:
         self._database.run(
@@ -75,6 +85,10 @@ class Ancestries:
             "ON CONFLICT (n) DO UPDATE SET revisions = excluded.revisions, edits = excluded.edits",
             *(" ".join(ancestry.revisions), " ".join(ancestry.edits), id),
         )
+
+
+def _is_tick(revision: str) -> bool:
+    return revision.partition("-")[2].startswith(_TICK)
 
 
 def _newest(revisions: Iterable[str]) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ from lapel.store.selection import Selection
 from lapel.store.sketches import Sketches
 from lapel.store.spellings import SPELLED_AS, SPELLINGS_VERSION, Spellings
 from lapel.store.vectors import VECTOR_MODEL, Vectors
-from lapel.types.kinds import EventType, Kind
+from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Author, Page, Record, Role, Source
 from lapel.types.scopes import Scope
 from lapel.types.vectors import Vector
@@ -142,7 +142,7 @@ class Store:
                 self.erase_audio([record.id])
             if old and record.may_sync and origin is None:
                 by_user = cause is not None and cause.author is Author.USER
-                self.ancestries.advance(record.id, by_user=by_user)
+                self.ancestries.advance(record.id, by_user=by_user, is_tick=_is_tick(old, record))
             if record.may_sync or (old and old.may_sync):
                 self.note_change(record.id, origin)
         return record
@@ -480,6 +480,13 @@ class Store:
 
 def _words_differ(old: Record, new: Record) -> bool:
     return (old.text, old.redactions) != (new.text, new.redactions)
+
+
+def _is_tick(old: Record, new: Record) -> bool:
+    if not isinstance(old.fields, Episode) or old.event_type is not EventType.COMMITMENT:
+        return False
+    fields = replace(old.fields, done=bool(new.done))
+    return replace(old, fields=fields, author=new.author, version=new.version) == new
 
 
 def _position(cursor: str) -> list[int]:

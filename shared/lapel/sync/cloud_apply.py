@@ -9,7 +9,7 @@ from lapel.store.ancestry import Ancestry
 from lapel.store.history import Cause
 from lapel.store.redaction_ids import RedactionIds
 from lapel.sync.cascade import ErasureCascade
-from lapel.sync.conflicts import Resolution, intersection, resolve_conflict
+from lapel.sync.conflicts import Resolution, intersection, merged_to_do, resolve_conflict
 from lapel.sync.messages import Blank, Change, Erase, Limited, Put, SyncRequest, Withdraw
 from lapel.sync.quota import Quota, weight
 from lapel.sync.serialize import Attachments, Serializer, cause_of, record_of
@@ -149,6 +149,8 @@ class CloudApplier:
         if resolution is Resolution.TAKE:
             if {*put.marks} - {*marks}:
                 self._blanked.append((held, record_of(put.record), put.refill))
+            elif self._merge_to_do(held, ancestry, put):
+                return None
             return self._take(held, ancestry, put)
         self._store.ancestries.set(put.id, ancestry.over(put.ancestry))
         if resolution is Resolution.INTERSECT:
@@ -163,6 +165,16 @@ class CloudApplier:
                 self._keep_in_history(held, record_of(put.record))
             self._store.note_change(put.id)
         return None
+
+    def _merge_to_do(self, held: Record, ancestry: Ancestry, put: Put) -> bool:
+        """Keep both a tick and a new text. Returns whether the hub's copy lacks one of them."""
+        arrived = record_of(put.record)
+        merged = merged_to_do(held, ancestry, arrived, put.ancestry)
+        if merged == arrived:
+            return False
+        self._store.ancestries.set(put.id, put.ancestry.over(ancestry))
+        self._store.put(merged, cause_of(held, merged, _ON_A_HUB))
+        return True
 
     def _agree(self, ancestry: Ancestry, marks: Sequence[str], put: Put) -> None:
         """Both sides have come to the same record: keep the revisions and redaction ids of both.

@@ -11,6 +11,7 @@ from lapel.privacy.redaction import BLANK
 from lapel.store.ancestry import Ancestry
 from lapel.sync.messages import Put
 from lapel.text.spans import PLACEHOLDER, Edit, apply_edits, edits_between
+from lapel.types.kinds import Episode
 from lapel.types.records import Record
 
 _BLANKS = re.compile(rf"{re.escape(BLANK)}\s*")
@@ -54,6 +55,18 @@ def _prevails(put: Put, held: Ancestry) -> bool:
     if held.has_an_edit_unknown_to(sent):
         return False
     return not put.refill or sent.generation > held.generation
+
+
+def merged_to_do(held: Record, ours: Ancestry, arrived: Record, sent: Ancestry) -> Record:
+    """`arrived`, with the user's tick or text from `held` if only the other changed on the hub."""
+    if not (held.owner and arrived.owner) or sent.has_seen(ours.head):
+        return arrived
+    keeps_tick = ours.has_a_tick_unknown_to(sent) and not sent.has_a_tick_unknown_to(ours)
+    keeps_text = ours.has_a_rewrite_unknown_to(sent) and not sent.has_a_rewrite_unknown_to(ours)
+    worded = held if keeps_text else arrived
+    assert isinstance(worded.fields, Episode)
+    done = bool((held if keeps_tick else arrived).done)
+    return replace(worded, fields=replace(worded.fields, done=done))
 
 
 def intersection(held: Record, arrived: Record) -> Record:
