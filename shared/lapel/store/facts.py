@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection
-from datetime import date
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
 
 from lapel.store.jobs import Stage
 from lapel.store.mentions import MentionPart
@@ -13,6 +14,8 @@ from lapel.types.kinds import CoreFact, Fact, Kind
 from lapel.types.records import Record
 
 NAME_PREDICATE = "name"
+
+_DUE = "event_type = 'commitment' AND fields > ? AND fields < ?"
 
 
 def name_facts(store: Store) -> list[Record]:
@@ -56,9 +59,25 @@ def commitments_due(store: Store, day: date) -> list[Record]:
 
     It compares the stored JSON of their fields, which is what the index `commitments_by_due` holds.
     """
-    due = f'{{"event_type":"commitment","due":"{day}"'
-    condition = "event_type = 'commitment' AND fields > ? AND fields < ? AND +scope = ''"
-    return store.where(condition, due, f"{due}~")
+    return store.where(f"{_DUE} AND +scope = ''", *_due_between(day, day))
+
+
+def open_to_dos(store: Store, owner: str, since: date, until: datetime) -> list[Record]:
+    """Those made before `until` that are due on or after `since`, or have no date and are newer."""
+    theirs = Selection(done=False, owner=owner, until=until)
+    in_any_zone = datetime.combine(since, time(), UTC) - timedelta(days=1)
+    recent = store.select(replace(theirs, since=in_any_zone))
+    condition, parameters = theirs.sql()
+    due = store.where(
+        f"n IN (SELECT n FROM records WHERE {_DUE}) AND {condition}",
+        *(*_due_between(since, date.max), *parameters),
+    )
+    return [*due, *(each for each in recent if not each.due and each.at.date() >= since)]
+
+
+def _due_between(first: date, last: date) -> tuple[str, str]:
+    start = '{"event_type":"commitment","due":"'
+    return f'{start}{first}"', f'{start}{last}"~'
 
 
 def facts_with(

@@ -9,6 +9,7 @@ from lapel import Memory, Turn
 from lapel.reasoning.interface import Commitment, ConversationReading, Reading
 from lapel.reasoning.local.deeds import deeds, fulfilled
 from lapel.revising import relabel
+from lapel.store.facts import open_to_dos
 from lapel.types.inputs import Origin
 from lapel.types.kinds import Episode, EventType, Kind
 from lapel.types.records import Record
@@ -199,3 +200,18 @@ def test_the_words_that_ticked_it_off_do_not_keep_it_from_being_forgotten(memory
     memory.complete(to_do.id, False)
     memory.forget(promise.id)
     assert not any("Noor" in each.text for each in memory.records())
+
+
+def test_only_recent_to_dos_and_those_still_due_are_looked_at(memory):
+    today, old = START.date(), START - timedelta(days=90)
+    for text, at, due in (
+        ("recent", START, None),
+        ("due", old, today),
+        ("due much later", old, today + timedelta(days=400)),
+        ("stale", old, None),
+        ("long overdue", old, old.date()),
+    ):
+        fields = Episode(EventType.COMMITMENT, due=due)
+        memory.store.put(Record(kind=Kind.EPISODIC, text=text, fields=fields, at=at, speaker="me"))
+    found = open_to_dos(memory.store, "me", today, LATER)
+    assert sorted(each.text for each in found) == ["due", "due much later", "recent"]

@@ -7,6 +7,7 @@ from datetime import timedelta
 from lapel.privacy.redaction import SAID_DONE
 from lapel.reasoning.local.deeds import Deed, deeds, fulfilled
 from lapel.store import Selection, Store
+from lapel.store.facts import open_to_dos
 from lapel.store.turns import earlier_turns, turns_by
 from lapel.types.inputs import ASSISTANT, UNKNOWN
 from lapel.types.kinds import Episode
@@ -62,11 +63,8 @@ def _open_to_dos(store: Store, deed: Deed) -> list[Record]:
     if any(s.id == turn.id and s.role is Role.REPEATS and s.overlaps(*deed.span) for s in cited):
         return []
     since = (turn.at - _REMEMBERED).date()
-    return [
-        each
-        for each in store.select(Selection(done=False, owner=deed.doer, until=turn.at))
-        if (each.due or each.at.date()) >= since and (each.private or not turn.private)
-    ]
+    theirs = open_to_dos(store, deed.doer, since, turn.at)
+    return [each for each in theirs if each.private or not turn.private]
 
 
 def _tick(builder: RecordBuilder, to_do: Record, deed: Deed) -> None:
