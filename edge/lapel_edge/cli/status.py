@@ -145,6 +145,8 @@ def _store(memory: Memory) -> Pairs:
     elif pairing:
         behind = f", {_duration(lag)} behind" if (lag := uplink.lag(memory)) else ""
         yield "Cloud", f"{pairing.url}, {counted(uplink.pending(memory), 'change')} to send{behind}"
+        if pairing.name:
+            yield "Paired as", pairing.name
         chosen = [*settings.sync.kinds, *["thumbnails"] * settings.sync.sends_thumbnails]
         off = "; the cloud keeps what it had of the rest" * (settings.sync.kinds != SYNCED_KINDS)
         yield "Syncs", (", ".join(chosen) or "no memories") + off

@@ -81,6 +81,7 @@ class HubBackend:
             cloud=pairing.url if pairing else None,
             problem=(hub.sync_error if syncs else None) or uplink.held_back(memory),
             link=link,
+            name=(pairing.name or None) if pairing else None,
         )
         return [status]
 

@@ -43,7 +43,7 @@ class HubStatus:
     link: str | None = None
     """On a hub that has been paired: `paired`, `ended` by the cloud, or `unpaired`."""
     name: str | None = None
-    """In the cloud."""
+    """On a hub, the one that it was paired under: it is not told when it is renamed."""
     copy_of: str | None = None
     """In the cloud, the id of the hub whose card it was copied from, until that is confirmed."""
 

@@ -191,6 +191,10 @@ def test_names_are_checked_and_lack_the_wearers(cloud, hub, tmp_path):
     assert [each["name"] for each in json.loads(run("hubs", "--json"))] == ["Küche", "[me]'s Pi"]
 
 
+def test_a_hub_shows_its_name(hub, lapel):
+    assert "Kitchen" in lapel("status")
+
+
 def test_a_hub_that_is_long_silent_is_not_running(cloud, hub):
     paired = hubs(cloud)["Kitchen"]
     report = cloud.directory.memory("ana").sync.reports()[paired.channel.hub]

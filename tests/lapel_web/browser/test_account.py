@@ -104,6 +104,7 @@ def test_on_a_phone_a_hub_is_paired_watched_and_revoked(memory, site, open_page,
         hub.get_by_label("What to call this hub").fill("Kitchen")
         follow(hub, "Pair", "button")
         expect(hub.get_by_text("Up to date")).to_be_visible()
+        expect(hub.get_by_role("main")).to_contain_text(f"as {uplink.pairing(memory).name}")
 
         uplink.sync(memory)
         follow(account, "Done")
