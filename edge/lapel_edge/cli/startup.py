@@ -19,7 +19,7 @@ from lapel_edge.cli.options import is_locked, key_file, open_memory
 from lapel_edge.devices import registry
 from lapel_edge.service.hub import locked_hub, running_hub
 from lapel_edge.spool.lock import confirm_locked, is_asked_to_lock, sole_hub
-from lapel_edge.web.lan import UNLOCK_NAME, lan_tls, own_names, unlock_tls
+from lapel_edge.web.lan import changes_at_unlock, lan_tls, own_names, unlock_tls
 from lapel_edge.web.unlock import Unlocker, unlock_app
 from lapel_web.server.allowed_hosts import allowed_hosts
 from lapel_web.server.run import http_url, listen, serving
@@ -143,7 +143,7 @@ def _await_unlock(
     latch = Unlocker(key)
     tls = unlock_tls(home, server.lan_names) if server.lan_names else server.tls
     if capture and server.lan_names:
-        capture.has_other_certificate = True
+        capture.has_other_certificate = changes_at_unlock(home)
 
     def is_over() -> bool:
         confirm_locked(home)
@@ -156,10 +156,7 @@ def _await_unlock(
         url = http_url(listener, tls)
         _tell(f"The hub is locked, and {activity}. Run `lapel unlock`, or open {url}/unlock")
         if tls and server.lan_names:
-            _tell(
-                f"That page has a certificate of its own, since its key must be readable before "
-                f"the store is: it is in {home / UNLOCK_NAME}. {_fingerprint(tls)}"
-            )
+            _tell(_self_signed(tls))
         _wait(is_over)
     if latch.passphrase:
         key.unlock(latch.passphrase)
@@ -181,7 +178,7 @@ def _run(
     ):
         _tell(f"The hub is at {hub.url}. `lapel login-link` opens its pages.")
         if tls and server.lan_names:
-            _tell(f"It signed its own certificate, so a browser will warn. {_fingerprint(tls)}")
+            _tell(_self_signed(tls))
         if not registry.added(memory):
             _tell("It has no devices yet: see `lapel devices add --help`.")
         _wait(lambda: stopping() or is_asked_to_lock(memory.home))
@@ -202,8 +199,11 @@ def _wait(until: Callable[[], bool]) -> None:
         time.sleep(0.25)
 
 
-def _fingerprint(tls: Tls) -> str:
-    return f"Check that it shows this SHA-256 fingerprint:\n{tls.fingerprint}"
+def _self_signed(tls: Tls) -> str:
+    return (
+        "It signed its own certificate, so a browser will warn. "
+        f"Check that it shows this SHA-256 fingerprint:\n{tls.fingerprint}"
+    )
 
 
 def _tell(line: str) -> None:

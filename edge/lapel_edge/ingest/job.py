@@ -90,7 +90,8 @@ def ingest(
     if date_order and date_order not in list(DateOrder):
         raise InputError("The order of dates must be dmy, mdy or ymd")
     order = DateOrder(date_order) if date_order else None
-    files = _with_attachments([each for path in paths for each in _listed(Path(path))])
+    given = (path if isinstance(path, Path) else Path(path) for path in paths)  # keeps a subclass
+    files = _with_attachments([each for path in given for each in _listed(path)])
     labels = [checked_speaker(label) for label in ([me] if isinstance(me, str) else me)]
     job = _Job(memory, SpeakerOptions(speaker or None, labels), at, again, order, on_advance)
     memory.catch_up()

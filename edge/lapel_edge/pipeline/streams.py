@@ -136,7 +136,7 @@ class SpoolStream(Progress, ABC):
                 covered.append(erasure.before)
             records = self._memory.get_all(filter(None, ids))
             earlier = {r.id for r in records if r.at.timestamp() < max(covered, default=0)}
-            _erase_from(self._context.memory, erasure.person, earlier)
+            erase_from(self._context.memory, erasure.person, earlier)
 
     def _remove(self, segments: Sequence[Segment]) -> None:
         """Note the delivery, delete the files, then drop the checkpoints.
@@ -250,7 +250,7 @@ def _bytes_covered(erasure: PendingErasure, segment: Segment) -> int:
     return max((each.end for each in segment.chunks() if each.next_offset <= size), default=0)
 
 
-def _erase_from(memory: Memory, person: ForgottenPerson, ids: Collection[str]) -> None:
+def erase_from(memory: Memory, person: ForgottenPerson, ids: Collection[str]) -> None:
     """Call it in the transaction that stores these records, so that no reader sees the erased."""
     if ids:
         memory.filing.file_waiting()  # their facts show whom "she" or "my sister" stands for

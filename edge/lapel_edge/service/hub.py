@@ -22,6 +22,7 @@ from lapel_edge.service.backup_job import BackupSchedule
 from lapel_edge.service.cloud_mutes import MuteWait
 from lapel_edge.service.housekeeping import Housekeeping
 from lapel_edge.service.sync_job import Syncer
+from lapel_edge.service.upload_job import UploadJob
 from lapel_edge.spool import standby
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.context import HubContext, open_context
@@ -122,8 +123,11 @@ def running_hub(
         stack.enter_context(_thread("backup", partial(_until_stopped, schedule.tick)))
         calendars = Subscriptions(memory)
         stack.enter_context(_thread("calendar", partial(_until_stopped, calendars.tick)))
+        uploads = UploadJob(memory)
+        uploads.uploads.drop_partial()
+        stack.enter_context(_thread("uploads", partial(_until_stopped, uploads.tick)))
         if listener:
-            app = hub_app(memory, hub.pushes, working.is_alive)
+            app = hub_app(memory, hub.pushes, working.is_alive, uploads, context.clock_corrector)
             stack.enter_context(serving(listener, app, tls, hosts=hosts))
         yield hub
 

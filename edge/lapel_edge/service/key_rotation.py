@@ -64,7 +64,7 @@ def _check_fit(home: Path, keys: Keys) -> None:
     if damage := damage_to_file(home, keys):
         raise DamagedError(f"The store is damaged ({damage[0]}): run `lapel doctor`")
     spool = SpoolFolder.at(home, keys)
-    files = [*home.glob(f"{STORE_NAME}*"), *spool.files(), *spool.aside.files()]
+    files = [*home.glob(f"{STORE_NAME}*"), *spool.files(), *spool.aside.files(), *spool.uploads.files()]
     needed = sum(path.stat().st_size for path in files) + _SPARE_BYTES
     if shutil.disk_usage(home).free < needed:
         raise StoreError(
@@ -90,7 +90,7 @@ def _dropped_on_failure(waiting: Path) -> Iterator[None]:
 def _copy_spool(old: SpoolFolder, new: SpoolFolder) -> int:
     """Under the same names, by which the bookmarks know them. Unreadable files stay as they are."""
     count = 0
-    for source, destination in ((old, new), (old.aside, new.aside)):
+    for source, destination in ((old, new), (old.aside, new.aside), (old.uploads, new.uploads)):
         for segment in source.segments():
             new.path.mkdir(mode=0o700, exist_ok=True)
             write_private(destination.path / segment.path.name, segment.resealed(new.key))

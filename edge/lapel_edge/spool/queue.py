@@ -110,6 +110,11 @@ class SpoolFolder:
         """The quarantine: segments that could not be taken in, kept for the owner to retry."""
         return SpoolFolder(self.path / "aside", self.key, self.sessions)
 
+    @property
+    def uploads(self) -> "SpoolFolder":
+        """Whole files from a browser, which go through `ingest` and not through the worker."""
+        return SpoolFolder(self.path / "uploads", self.key)
+
     def files(self, *media: Medium) -> list[Path]:
         """Oldest first."""
         return sorted(path for each in media or Medium for path in self.path.glob(f"*.{each}"))

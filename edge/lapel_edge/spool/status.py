@@ -81,7 +81,7 @@ def capture_status(memory: Memory) -> CaptureStatus:
         gaps=memory.coverage.within(IntervalKind.MISSED, now - timedelta(days=GAP_DAYS)),
         disk=Disk(
             _size(list(memory.home.glob(f"{STORE_NAME}*"))),
-            _size([*folder.files(), *folder.aside.files()]),
+            _size([*folder.files(), *folder.aside.files(), *folder.uploads.files()]),
             shutil.disk_usage(memory.home).free,
             disk_is_full(memory.home),
         ),
@@ -98,7 +98,7 @@ def backlog(memory: Memory) -> SpoolBacklog:
     return SpoolBacklog(
         sum(left) / BYTES_A_SECOND,
         len(folder.files(Medium.FRAME)),
-        len(folder.files(Medium.DOCUMENT)),
+        len(folder.files(Medium.DOCUMENT)) + len(folder.uploads.files()),
         len(folder.aside.files()),
     )
 

@@ -1,4 +1,4 @@
-"""The certificates with which `lapel run --lan` serves a phone. The hub signs them itself."""
+"""The certificate with which `lapel run --lan` serves a phone. The hub signs it itself."""
 
 import re
 import socket
@@ -20,6 +20,7 @@ from lapel_web.server.tls import Tls, names_in
 CERTIFICATE_NAME = "lan.pem"
 """A copy without the key, in the hub's folder, for clients to trust."""
 UNLOCK_NAME = "unlock.pem"
+"""The certificate with its key, which a locked hub must be able to read."""
 
 _STATE_KEY = "lan_certificate"
 _LIFETIME = timedelta(days=820)  # Apple's devices take none above 825
@@ -37,21 +38,46 @@ def own_names(host: str | None) -> list[str]:
 
 
 def lan_tls(memory: Memory, names: Sequence[str]) -> Tls:
-    """The running hub's certificate, whose key is kept in the encrypted store."""
+    """The running hub's certificate, which is the unlock page's too.
+
+    The store has a copy. It wins if the keys differ, as they do after a restore or an upgrade
+    from a release with two certificates, since it is the one that clients trust.
+    """
     stored = (memory.state.get(_STATE_KEY) or "").encode()
-    pem = _reuse_or_renew(names, stored, "Lapel hub")
+    readable = _read(memory.home / UNLOCK_NAME)
+    is_current = not stored or _public_key(stored) == _public_key(readable)
+    pem = _reuse_or_renew(names, readable if is_current else stored)
     if pem != stored:
         memory.state.set(_STATE_KEY, pem.decode())
-    _write(memory.home / CERTIFICATE_NAME, x509.load_pem_x509_certificate(pem).public_bytes(_PEM))
+    _write(memory.home / UNLOCK_NAME, pem)
+    _publish(memory.home, pem)
     return Tls.from_pem(pem, names[0])
 
 
 def unlock_tls(home: Path, names: Sequence[str]) -> Tls:
-    """The unlock page's certificate. It has its own key, readable while the store is locked."""
-    path = home / UNLOCK_NAME
-    pem = _reuse_or_renew(names, _read(path), "Lapel hub, locked")
-    _write(path, pem)
+    """The same certificate, from the file that is readable while the store is locked."""
+    pem = _reuse_or_renew(names, _read(home / UNLOCK_NAME))
+    _write(home / UNLOCK_NAME, pem)
+    if not changes_at_unlock(home):
+        _publish(home, pem)
     return Tls.from_pem(pem, names[0])
+
+
+def changes_at_unlock(home: Path) -> bool:
+    """Whether the store still holds another certificate, as an earlier release left it."""
+    published = _public_key(_read(home / CERTIFICATE_NAME))
+    return published is not None and published != _public_key(_read(home / UNLOCK_NAME))
+
+
+def _publish(home: Path, pem: bytes) -> None:
+    _write(home / CERTIFICATE_NAME, x509.load_pem_x509_certificate(pem).public_bytes(_PEM))
+
+
+def _public_key(pem: bytes) -> object:
+    try:
+        return x509.load_pem_x509_certificate(pem).public_key()
+    except ValueError:
+        return None
 
 
 def _addresses() -> list[str]:
@@ -66,7 +92,7 @@ def _addresses() -> list[str]:
     return [str(ip) for _, ip in found if not (ip.is_loopback or ip.is_link_local)]
 
 
-def _reuse_or_renew(names: Sequence[str], stored: bytes, title: str) -> bytes:
+def _reuse_or_renew(names: Sequence[str], stored: bytes) -> bytes:
     """A certificate and its key as PEM: `stored` if it is still good for `names`, else a new one.
 
     A new certificate means a new warning on each phone, so one is made as rarely as possible.
@@ -78,18 +104,18 @@ def _reuse_or_renew(names: Sequence[str], stored: bytes, title: str) -> bytes:
             serialization.load_pem_private_key(stored, None),
         )
     except ValueError:
-        return _signed(ec.generate_private_key(ec.SECP256R1()), names, title, now)
+        return _signed(ec.generate_private_key(ec.SECP256R1()), names, now)
     # Only the first name is checked, since a container's or a VPN's addresses come and go.
     if names[0] in names_in(old) and now < old.not_valid_after_utc - _RENEWED_BEFORE:
         return stored
     assert isinstance(key, ec.EllipticCurvePrivateKey)
-    return _signed(key, names, title, now)
+    return _signed(key, names, now)
 
 
 def _signed(
-    key: ec.EllipticCurvePrivateKey, names: Sequence[str], title: str, now: datetime
+    key: ec.EllipticCurvePrivateKey, names: Sequence[str], now: datetime
 ) -> bytes:
-    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, title)])
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "Lapel hub")])
     since = now - timedelta(days=1)
     certificate = (
         x509.CertificateBuilder(

@@ -18,7 +18,7 @@ from lapel import InputError, Memory
 from lapel.store.keys import KeyFile
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import cli
-from lapel_edge.web.lan import lan_tls, own_names
+from lapel_edge.web.lan import changes_at_unlock, lan_tls, own_names, unlock_tls
 from lapel_edge.web.unlock import Unlocker, unlock_app
 from lapel_web.app import bare_app
 from lapel_web.server.allowed_hosts import allowed_hosts
@@ -70,6 +70,21 @@ def test_the_certificate_is_kept_until_the_address_changes_and_its_names_are_kno
         for host, status in (("pi.local", 200), ("other.local", 421)):
             answer = httpx.get(url, headers={"Host": host}, verify=trust, trust_env=False)
             assert answer.status_code == status
+
+
+def test_the_certificate_is_the_same_locked_and_running_also_at_a_new_address(memory):
+    for names in (["192.168.1.5"], ["192.168.1.6"]):
+        assert unlock_tls(memory.home, names).fingerprint == lan_tls(memory, names).fingerprint
+        assert not changes_at_unlock(memory.home)
+
+
+def test_of_an_earlier_releases_two_certificates_the_running_hubs_stays(memory):
+    trusted = lan_tls(memory, ["pi.local"]).fingerprint
+    (memory.home / "unlock.pem").unlink()
+    assert unlock_tls(memory.home, ["pi.local"]).fingerprint != trusted
+    assert changes_at_unlock(memory.home)
+    assert lan_tls(memory, ["pi.local"]).fingerprint == trusted
+    assert unlock_tls(memory.home, ["pi.local"]).fingerprint == trusted
 
 
 def test_the_link_comes_with_its_qr_code():
@@ -128,7 +143,8 @@ def phone(output, certificate):
 def test_a_locked_hub_is_unlocked_by_a_phone_and_carries_on(home, monkeypatch):
     Memory.open(home, passphrase=PASSPHRASE).close()
     with lapel_run("--lan", "--host", "127.0.0.1") as output:
-        with phone(output, home / "unlock.pem") as locked:
+        with phone(output, home / "lan.pem") as locked:
+            trusted = (home / "lan.pem").read_bytes()
             assert locked.get("/healthz").status_code == 503
             pushed = locked.post("/api/v1/audio?sample_rate=16000", content=b"\0\0")
             assert pushed.status_code == 503 and "locked" in pushed.json()["detail"]
@@ -137,6 +153,7 @@ def test_a_locked_hub_is_unlocked_by_a_phone_and_carries_on(home, monkeypatch):
         with phone(output, home / "lan.pem") as client:
             KeyFile.for_home(home).lock()  # the page unlocks this user's commands too
             assert client.base_url == locked.base_url
+            assert (home / "lan.pem").read_bytes() == trusted
             assert client.get("/healthz").status_code == 200
             client.cookies = locked.cookies
             assert client.get("/unlock").url.path == "/login"
