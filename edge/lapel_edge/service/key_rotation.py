@@ -64,7 +64,12 @@ def _check_fit(home: Path, keys: Keys) -> None:
     if damage := damage_to_file(home, keys):
         raise DamagedError(f"The store is damaged ({damage[0]}): run `lapel doctor`")
     spool = SpoolFolder.at(home, keys)
-    files = [*home.glob(f"{STORE_NAME}*"), *spool.files(), *spool.aside.files(), *spool.uploads.files()]
+    files = [
+        *home.glob(f"{STORE_NAME}*"),
+        *spool.files(),
+        *spool.aside.files(),
+        *spool.uploads.files(),
+    ]
     needed = sum(path.stat().st_size for path in files) + _SPARE_BYTES
     if shutil.disk_usage(home).free < needed:
         raise StoreError(

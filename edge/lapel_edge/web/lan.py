@@ -112,9 +112,7 @@ def _reuse_or_renew(names: Sequence[str], stored: bytes) -> bytes:
     return _signed(key, names, now)
 
 
-def _signed(
-    key: ec.EllipticCurvePrivateKey, names: Sequence[str], now: datetime
-) -> bytes:
+def _signed(key: ec.EllipticCurvePrivateKey, names: Sequence[str], now: datetime) -> bytes:
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "Lapel hub")])
     since = now - timedelta(days=1)
     certificate = (

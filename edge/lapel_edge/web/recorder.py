@@ -33,6 +33,7 @@ OFFLINE_PAGE = "/record/offline"
 UPLOAD_LIMITS = {"/record/files": MAX_UPLOAD_BYTES}
 
 _INTERRUPTED = "the recorder was interrupted"
+_TIME_SERVICE_SECONDS = 600
 _BLOCK = 1 << 22
 _YEAR_2000, _YEAR_2100 = 946_684_800, 4_102_444_800
 
@@ -47,7 +48,8 @@ def _script_checked(request: Request, user: LoggedIn, csrf: Annotated[str, Heade
 @dataclass(frozen=True, slots=True)
 class RecorderState:
     now: float
-    clock_is_set: bool
+    awaits_time: bool
+    """The machine has just started, and a time service may yet set its clock."""
     muted: bool
     csrf: str
 
@@ -69,8 +71,8 @@ def recorder_router(
     @router.get("/record/state")
     def state(user: LoggedIn) -> RecorderState:
         muted = ExcludedTime(memory.coverage, memory.settings).at(memory.now())
-        is_set = clock is None or clock.is_set
-        return RecorderState(memory.now().timestamp(), is_set, muted, user.csrf)
+        awaits = bool(clock and not clock.is_set and clock.clock.uptime() < _TIME_SERVICE_SECONDS)
+        return RecorderState(memory.now().timestamp(), awaits, muted, user.csrf)
 
     @router.post("/record/audio", status_code=202, dependencies=checked)
     async def add_piece(

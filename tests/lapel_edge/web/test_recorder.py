@@ -77,8 +77,8 @@ def moment(seconds):
 def test_speech_arrives_once_through_an_outage_a_reload_a_resend_and_a_mute(page, hub, memory):
     page.context.set_offline(True)
     page.reload()
-    expect(page.get_by_text("Your hub is out of reach")).to_be_visible()
-    page.get_by_role("button", name="Record").click()
+    expect(page.get_by_text("Your hub is out of reach", exact=True)).to_be_visible()
+    page.get_by_role("button", name="Record", exact=True).click()
     first = wait_until_recorded(page, SECOND_LINE + 4)
     page.reload()
     second = wait_until_recorded(page, SECOND_LINE + 4)
@@ -150,7 +150,8 @@ def test_the_pages_install_and_the_phone_keeps_no_memory(page, hub, memory):
     assert manifest["errors"] == [] and "share_target" in manifest["data"]
     kept = page.evaluate("""async () => {
         const cache = await caches.open((await caches.keys())[0]);
-        const read = async (key) => [new URL(key.url).pathname, await (await cache.match(key)).text()];
+        const text = async (key) => (await cache.match(key)).text();
+        const read = async (key) => [new URL(key.url).pathname, await text(key)];
         return Object.fromEntries(await Promise.all((await cache.keys()).map(read)));
     }""")
     assert [path for path in kept if not path.startswith("/static/")] == ["/record/offline"]
@@ -186,7 +187,8 @@ def test_what_is_shared_waits_for_the_owner_to_confirm_it(page, memory):
     page.evaluate("""() => {
         const form = Object.assign(document.createElement("form"), {
             method: "post", action: "/record/share", enctype: "multipart/form-data" });
-        const input = Object.assign(document.createElement("input"), { type: "file", name: "files" });
+        const input = document.createElement("input");
+        Object.assign(input, { type: "file", name: "files" });
         const chosen = new DataTransfer();
         chosen.items.add(new File(["The boiler is serviced in May."], "boiler.txt"));
         input.files = chosen.files;

@@ -55,7 +55,7 @@ def test_an_accepted_file_is_sealed_and_outlives_a_restart_and_new_keys(home):
         assert b"Zanzibar" not in content and b"quokka" not in content + bytes(path)
     rekey(home, None)
     with Memory.open(home) as memory:
-        assert take_in(job := UploadJob(memory)).message == "3 turns"
+        assert take_in(job := UploadJob(memory)).message == "1 conversation, 3 turns"
         assert said(memory).count("zanzibar") == 1 and not job.uploads.waiting()
         assert {turn.ref for turn in turns(memory)} == {"quokka.txt"}
 

@@ -4,7 +4,8 @@ const KEY = "lapel-clock";
 const SLACK = 1000;
 const LONGEST_TRIP = 2000; // half of it is the most that a reading can be off by
 const page = Math.random();
-let readAt = -Infinity;
+const MOST_SLOW_TRIPS = 3;
+let readAt = -Infinity, slowTrips = 0;
 
 // `offset` is the hub's clock less the phone's, and `at` the hub's time when that was read.
 const reading = () => JSON.parse(localStorage.getItem(KEY)) ?? { offset: 0, at: 0 };
@@ -12,16 +13,16 @@ const reading = () => JSON.parse(localStorage.getItem(KEY)) ?? { offset: 0, at: 
 export const offset = () => reading().offset;
 export const isRead = () => performance.now() - readAt < 10000;
 
-// Asks the hub for its state. A slow answer is not used to set the clock.
+// Asks the hub for its state. A slow answer sets the clock only if the link stays slow.
 export async function read(ask) {
   const before = performance.now();
   const state = await ask();
   const trip = performance.now() - before;
-  if (trip <= LONGEST_TRIP) {
-    const difference = state.now * 1000 + trip / 2 - Date.now();
-    // A hub that started without a network is behind, so a phone that is ahead of it is believed.
-    const offset = state.clock_is_set ? difference : Math.max(difference, 0);
-    localStorage.setItem(KEY, JSON.stringify({ offset, at: Date.now() + offset }));
+  slowTrips = trip > LONGEST_TRIP ? slowTrips + 1 : 0;
+  const difference = state.now * 1000 + trip / 2 - Date.now();
+  const isDoubted = state.awaits_time && Math.abs(difference - offset()) > SLACK;
+  if (!isDoubted && (!slowTrips || slowTrips > MOST_SLOW_TRIPS)) {
+    localStorage.setItem(KEY, JSON.stringify({ offset: difference, at: Date.now() + difference }));
     readAt = performance.now();
   }
   return state;

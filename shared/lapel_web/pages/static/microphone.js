@@ -6,6 +6,7 @@ import { newId, put } from "./outbox.js";
 export const RATE = 16000;
 export const PIECE = RATE / 2; // samples; a reload loses at most this
 const MOST_DRIFT = 750; // ms between the samples and the clock, beyond which a new take begins
+const LONGEST_PAUSE = 24 * 3600e3; // a longer leap is the clock being set
 
 export class Recording {
   take = null;
@@ -73,7 +74,8 @@ export class Recording {
   }
 
   beginTake(began) {
-    const missed = Math.max(0, began - (this.heardUntil ?? began)) / 1000;
+    const pause = began - (this.heardUntil ?? began);
+    const missed = pause > 0 && pause < LONGEST_PAUSE ? pause / 1000 : 0;
     this.take = { id: newId(), began: stamp(began), missed };
     this.samples = 0;
     this.save("takes", this.take);

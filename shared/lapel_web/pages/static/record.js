@@ -80,9 +80,8 @@ function showPiece(level, ended) {
   sessionStorage.setItem(SESSION, JSON.stringify(session));
   say("elapsed", new Date(session.seconds * 1000).toISOString().slice(11, 19).replace(/^00:0?|^0/, ""));
   const bar = part("levels").firstElementChild;
-  bar.style.setProperty("--level", Math.min(1, Math.max(0, 1 + Math.log10(level) / 2.5 + 0.2)));
+  bar.style.setProperty("--level", Math.min(1, Math.max(0, 1.2 + Math.log10(level) / 2.5)));
   part("levels").append(bar);
-  showWaiting();
 }
 
 function showMissed(seconds) {

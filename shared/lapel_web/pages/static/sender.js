@@ -7,6 +7,7 @@ import { all, piecesOf, put, remove } from "./outbox.js";
 const BATCH = (28 * RATE) / PIECE; // pieces, which about fill the hub's window for speech
 const LOOKS_BACK = (10 * RATE) / PIECE;
 const STALLED = 60000;
+const emptied = new Set();
 let csrf = "";
 
 export class Refusal extends Error {
@@ -59,7 +60,9 @@ export async function sendSound(isOpen, onSent) {
   for (const take of takes.filter((each) => each.at)) {
     const open = await isOpen(take);
     while (await sendBatch(take, open)) await onSent();
-    if (!open) await remove("takes", take.id);
+    // It stays for one more round, in case another tab is still saving its last piece.
+    if (!open && emptied.delete(take.id)) await remove("takes", take.id);
+    else if (!open) emptied.add(take.id);
   }
 }
 
