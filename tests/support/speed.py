@@ -76,6 +76,7 @@ SLOW = """
     lapel_edge/uplink/test_sync_run.py
     lapel_edge/voices
     lapel_edge/web/test_lan_and_unlock.py
+    lapel_edge/web/test_uploads.py
     lapel_sim/test_demo.py
     lapel_sim/test_fleet.py
     lapel_sim/test_glasses.py

@@ -2,13 +2,13 @@
 
 import time
 import wave
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from lapel import Memory
+from lapel.memory import IntervalKind
 from lapel_edge.service.hub import running_hub
 from lapel_edge.spool.clock import Clock
 from lapel_edge.web.logins import HubLogins
@@ -17,6 +17,8 @@ from tests.support.hubs import DAY, pcm, said, turns
 from tests.support.spoken import line, talk
 
 HOUR = 3600
+SLOW = 3 * HOUR
+"""By how much the browser's clock is behind the hub's."""
 SECOND_LINE = 1 + len(line("passport")) / 16000 + 4
 """Seconds into the microphone's sound, which starts anew with each recording."""
 WRONG_CLOCK = "{ const now = Date.now; Date.now = () => now() + Number(localStorage.wrong ?? 0); }"
@@ -41,7 +43,8 @@ def memory(home):
 
 @pytest.fixture
 def hub(memory):
-    with running_hub(memory, port=0, clock=replace(Clock(), synchronised=lambda: True)) as hub:
+    memory.store.clock = lambda: moment(true_time())
+    with running_hub(memory, port=0, clock=Clock(wall=true_time, synchronised=lambda: True)) as hub:
         yield hub
 
 
@@ -65,9 +68,13 @@ def page(browser, hub, memory):
 def wait_until_recorded(page, seconds):
     """Returns when the microphone last opened."""
     expect(page.get_by_role("button", name="Stop")).to_be_visible()
-    began = time.time()
+    began = true_time()
     page.wait_for_timeout(seconds * 1000)
     return began
+
+
+def true_time():
+    return time.time() + SLOW
 
 
 def moment(seconds):
@@ -106,7 +113,6 @@ def test_speech_arrives_once_through_an_outage_a_reload_a_resend_and_a_mute(page
     heard = sorted(turns(memory), key=lambda turn: turn.at)
     assert (said(memory).count("passport"), said(memory).count("chicago")) == (1, 2)
     expected = [first + SECOND_LINE, second + 1, second + SECOND_LINE]
-    print([turn.at.timestamp() - at for turn, at in zip(heard, expected, strict=True)])
     assert [turn.at.timestamp() for turn in heard] == pytest.approx(expected, abs=2)
 
 
@@ -134,7 +140,7 @@ def test_a_take_gets_its_true_time_however_the_clock_is_wrong_or_set(
     page.evaluate(read, at_last_contact)
     page.evaluate("hours => localStorage.wrong = hours * 3600e3", while_recording)
     stamp = page.evaluate("import('/static/clock.js').then((clock) => clock.stamp(Date.now()))")
-    truth = time.time()
+    truth = true_time()
     if reloads:
         page.reload()
     page.evaluate(read, when_sending)
@@ -201,3 +207,30 @@ def test_what_is_shared_waits_for_the_owner_to_confirm_it(page, memory):
     page.get_by_role("button", name="Add", exact=True).click()
     expect(page.locator("[data-state=done]")).to_contain_text("boiler.txt", timeout=60_000)
     assert list(memory.records("resource"))
+
+
+def test_a_dropped_file_is_taken_in(page):
+    page.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File(["The boiler is serviced in May."], "boiler.txt"));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }""")
+    expect(page.locator("[data-state=done]")).to_contain_text("boiler.txt", timeout=60_000)
+
+
+def test_an_interruption_as_by_a_locked_screen_is_told_and_becomes_a_gap(page, memory):
+    page.evaluate("""() => { AudioContext = class extends AudioContext {
+        constructor(options) { super(options); window.sound = this; }
+    } }""")
+    page.get_by_role("button", name="Record", exact=True).click()
+    wait_until_recorded(page, 1)
+    page.evaluate("sound.suspend()")
+    since = true_time()
+    page.wait_for_timeout(4000)
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    until = true_time()
+    expect(page.get_by_text("went unrecorded")).to_be_visible()
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_text("All that you recorded is on your hub")).to_be_visible()
+    (gap,) = memory.coverage.within(IntervalKind.MISSED)
+    assert [gap.since.timestamp(), gap.until.timestamp()] == pytest.approx([since, until], abs=2)

@@ -24,10 +24,10 @@ export class Recording {
     // Made first, since Safari allows it only straight after a tap.
     this.context = new AudioContext({ sampleRate: RATE });
     try {
+      await this.context.audioWorklet.addModule("/static/microphone-worklet.js");
       // A call's noise filter would also remove the people across the table.
       const audio = { channelCount: 1, echoCancellation: false, noiseSuppression: false };
       this.stream = await navigator.mediaDevices.getUserMedia({ audio });
-      await this.context.audioWorklet.addModule("/static/microphone-worklet.js");
     } catch (error) {
       this.release();
       throw error;
