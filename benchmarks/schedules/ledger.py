@@ -238,11 +238,17 @@ class Audit:
         yield from (blank.word for blank in blanks if not self._is_in_the_users_own_fact(blank))
 
     def _is_in_the_users_own_fact(self, blank: Deed) -> bool:
-        """A fact that the user edited outlasts a blanking by a replica that had never seen it."""
+        """A fact that the user edited outlasts a blanking by a replica that had never seen it.
+
+        So does one that they ticked off or restored, if they have edited its word out of its turn.
+        """
         return any(
             fact.id in self._rows
             and fact.id not in blank.saw
-            and self._ledger.of(fact.id, Act.EDIT)
+            and (
+                self._ledger.of(fact.id, Act.EDIT)
+                or (fact.id in self._ledger.restated and self._ledger.of(fact.source, Act.EDIT))
+            )
             for fact in self._ledger.deeds
             if fact.source and fact.word == blank.word
         )

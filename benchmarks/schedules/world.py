@@ -10,7 +10,7 @@ from hashlib import sha256
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from benchmarks.schedules.facts import FACT_ACTS, FactActs, check_facts
+from benchmarks.schedules.facts import FACT_ACTS, FactActs, check_facts, meaning
 from benchmarks.schedules.ledger import Audit, BrokenPromiseError, Ledger, require
 from benchmarks.schedules.meaning import Meaning, cloud_state
 from benchmarks.schedules.nodes import Backup, DiedError, Disk, Node, traces
@@ -228,7 +228,10 @@ class World:
             _choose(hub, SYNCED_KINDS)
         agreeing, state = 0, None
         for hub in self.hubs * _MOST_ROUNDS:
-            before, state = state, (self._sync(hub), self.cloud.held(), cloud_state(self.cloud))
+            before, state = (
+                state,
+                (self._sync(hub), self.cloud.held(), cloud_state(self.cloud), meaning(self.cloud)),
+            )
             agreeing = agreeing + 1 if state == before else 1
             if self._refines and self._reconcile():
                 agreeing, state = 0, None

@@ -17,12 +17,12 @@ from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import LockedCapture, merge_sessions
 from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.devices import Feed
+from lapel_edge.pipeline.upload_job import UploadJob
 from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.service.backup_job import BackupSchedule
 from lapel_edge.service.cloud_mutes import MuteWait
 from lapel_edge.service.housekeeping import Housekeeping
 from lapel_edge.service.sync_job import Syncer
-from lapel_edge.service.upload_job import UploadJob
 from lapel_edge.spool import standby
 from lapel_edge.spool.clock import Clock
 from lapel_edge.spool.context import HubContext, open_context

@@ -1,4 +1,4 @@
-"""Files that a browser has sent, sealed in the spool until `service/upload_job.py` takes them in.
+"""Files that a browser has sent, sealed in the spool until `pipeline/upload_job.py` takes them in.
 
 Each is one segment, whose header has the file's name as its title and its modification time.
 """

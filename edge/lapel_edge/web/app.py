@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from lapel import Memory
 from lapel_edge.capture.http_feed import HttpFeeds
-from lapel_edge.service.upload_job import UploadJob
+from lapel_edge.pipeline.upload_job import UploadJob
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.web import backend, installing, unlock
 from lapel_edge.web.hub_pages import hub_pages_router

@@ -16,7 +16,7 @@ from lapel.memory import IntervalKind
 from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.source import SHORTEST_GAP
 from lapel_edge.media.files import printable
-from lapel_edge.service.upload_job import UploadJob, UploadStatus
+from lapel_edge.pipeline.upload_job import UploadJob, UploadStatus
 from lapel_edge.spool.clock_correction import ClockCorrector
 from lapel_edge.spool.mutes import ExcludedTime
 from lapel_edge.spool.queue import SpoolFullError

@@ -12,6 +12,7 @@ from lapel import InputError, Memory, SyncError
 from lapel.maintenance.backup.create import back_up
 from lapel.maintenance.backup.restore import restore
 from lapel.maintenance.backup.state import replace_recovery_key
+from lapel.store.intervals import Interval, IntervalKind
 from lapel.sync.hub import ended_ids, read_first
 from lapel.sync.pairing import COPY, LOCATE, UNPAIR_PATH, Proof
 from lapel_cloud.accounts.hubs import MOST_COPIES, NoCopyError, UnknownHubError
@@ -148,7 +149,8 @@ def test_a_cloud_that_was_away_is_told_later(memory, tmp_path, then):
 
 @in_every_cloud
 def test_pairing_again_leaves_no_ghost(cloud, hub):
-    hub.coverage.mute_range(hub.now(), hub.now() + timedelta(hours=1))
+    gap = Interval(hub.now() - timedelta(hours=1), hub.now(), "pendant", "out of range")
+    hub.store.intervals.add(IntervalKind.MISSED, gap)
     uplink.sync(hub)
     new = pair(cloud, hub)
     uplink.sync(hub)

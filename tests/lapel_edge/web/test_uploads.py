@@ -9,8 +9,8 @@ from fastapi.testclient import TestClient
 
 from lapel import Memory
 from lapel.memory import IntervalKind
+from lapel_edge.pipeline.upload_job import UploadJob
 from lapel_edge.service.key_rotation import rekey
-from lapel_edge.service.upload_job import UploadJob
 from lapel_edge.spool.uploads import MAX_UPLOAD_BYTES
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
