@@ -150,15 +150,13 @@ class VectorIndexLoader:
     def _take(self, batch: SketchBatch) -> None:
         # The last row stays empty, as the first does.
         self._size = size = max(self._size, int(batch.numbers.max()) + 2)
-        width = len(self._bits) or max(len(each or b"") for each in batch.signs) // 8
+        width = len(self._bits) or batch.signs.shape[1]
         if size > len(self._traits) or width != len(self._bits):
             self._grow(self._store.sketches.highest() * 9 // 8 + 1000, width)
-        signed = np.array([bool(each) and len(each or b"") == 8 * width for each in batch.signs])
-        bits = b"".join(each or b"" for each, fits in zip(batch.signs, signed, strict=True) if fits)
-        self._traits[batch.numbers], self._signed[batch.numbers] = batch.traits, signed
-        self._bits[:, batch.numbers] = 0
-        if bits:
-            self._bits[:, batch.numbers[signed]] = np.frombuffer(bits, "u8").reshape(-1, width).T
+        fits = batch.signs.shape[1] == width
+        self._traits[batch.numbers] = batch.traits
+        self._signed[batch.numbers] = fits and batch.signs.any(axis=1)
+        self._bits[:, batch.numbers] = batch.signs.T if fits else 0
         speakers = self._index.speakers | self._new_speakers(batch)
         self._index = VectorIndex(
             self._traits[:size], self._bits[:, :size], self._signed[:size], speakers

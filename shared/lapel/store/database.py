@@ -62,7 +62,8 @@ class Database:
     - `IS NULL` and `IS [NOT] DISTINCT FROM`, but not `IS ?`.
     - Flags are 0 or 1 and are compared: `private = 0`. A `bool` parameter is such a number.
     - `count`, `sum`, `min` and `max` over rows; `coalesce`, `CASE`, `length`, `substr`, `||`,
-      `concat_ws`, `string_agg`, and `lower` for ASCII. No other function, `LIKE` or `rowid`.
+      `concat_ws`, `string_agg`, `CAST` to `TEXT` or `BLOB`, and `lower` for ASCII. No other
+      function, `LIKE` or `rowid`.
     - `GROUP BY` names each plain column, a subquery in `FROM` has an alias, `LIMIT` is not
       negative, and `ORDER BY` a column with NULLs says `NULLS FIRST` or `NULLS LAST`.
     - SQLite's hints are allowed, and are stripped for PostgreSQL: `+column` at the start of a test,

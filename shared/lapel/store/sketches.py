@@ -40,6 +40,12 @@ _PUT = (
     "INSERT INTO sketches (n, traits, signs) VALUES (?, ?, ?) "
     "ON CONFLICT (n) DO UPDATE SET seq = excluded.seq, {}"
 )
+# The database joins each column, since a Python object for each row would take most of the time.
+_JOINED = """
+SELECT string_agg(CAST(n AS TEXT), ','), CAST(string_agg(traits, ?1) AS BLOB),
+    CAST(string_agg(CASE WHEN length(signs) = ?2 THEN signs ELSE ?3 END, ?1) AS BLOB)
+FROM sketches WHERE seq > ?4 AND seq <= ?5
+"""
 
 
 def code(sort: Kind | EventType | None) -> int:
@@ -73,7 +79,8 @@ class SketchBatch:
     numbers: Numbers
     traits: NDArray[np.void]
     """All zero for an erased record."""
-    signs: list[bytes | None]
+    signs: NDArray[np.uint64]
+    """One row for each record, which is all zero if it has no vector."""
 
 
 class Sketches:
@@ -109,10 +116,17 @@ class Sketches:
         return int(self._database.value("SELECT max(n) FROM sketches") or 0)
 
     def after(self, seq: int) -> Iterator[SketchBatch]:
-        sql = "SELECT seq, n, traits, signs FROM sketches WHERE seq > ? ORDER BY seq LIMIT ?"
-        while rows := self._database.rows(sql, seq, _BATCH):
-            seqs, numbers, traits, bits = zip(*rows, strict=True)
-            seq = seqs[-1]
-            yield SketchBatch(
-                seq, np.array(numbers), np.frombuffer(b"".join(traits), TRAITS), [*bits]
+        last = self._database.value("SELECT max(seq) FROM sketches") or 0
+        if seq >= last:
+            return
+        sql = "SELECT length(signs) FROM sketches WHERE signs IS NOT NULL LIMIT 1"
+        width = self._database.value(sql) or 0
+        for start in range(seq, last, _BATCH):
+            end = min(start + _BATCH, last)
+            ((numbers, traits, bits),) = self._database.rows(
+                _JOINED, b"", width, bytes(width), start, end
             )
+            if numbers:
+                rows = np.fromstring(numbers, np.int64, sep=",")
+                words = np.frombuffer(bits or b"", np.uint64).reshape(len(rows), width // 8)
+                yield SketchBatch(end, rows, np.frombuffer(traits, TRAITS), words)

@@ -23,6 +23,7 @@ _PARTS = re.compile(
     | (?P<listed>(?P<negated>NOT\ )?{re.escape(LISTED)})
     | (?P<list>{re.escape(LIST)})
     | (?P<slot>\?(?P<number>\d*)(?P<untyped>(?=\ IS\ (?:NOT\ )?NULL))?)
+    | (?P<blob>\bAS\ BLOB\b)
     | (?P<conflict>ON\ CONFLICT\ ?\()
     | (?P<hint>\bCROSS\ (?=JOIN)|\ INDEXED\ BY\ \w+|(?<=[\s(])\+(?=[a-z(]))""",
     re.VERBOSE,
@@ -75,6 +76,8 @@ def translate(sql: str, shared: bool) -> SqlStatement:
             number = int(part["number"] or slots + 1)
             slots = max(slots, number)
             return f"${number}" if part["untyped"] is None else f"${number}::text"
+        if part["blob"]:
+            return "AS bytea"
         if part["conflict"] and shared:
             return "ON CONFLICT (tenant, "
         return "" if part["hint"] else part[0]
