@@ -14,16 +14,23 @@ from PIL import Image
 from lapel import Document, Memory, Sighting, Turn
 from lapel.chat import Chat
 from lapel.exports import FORMATS, export
+from lapel.memory.calendar import CalendarSource
 from lapel.privacy.audiences import CLOUD
 from lapel.settings import Settings
+from lapel.types.calendar import CalendarEntry
 from lapel.types.scopes import Scope as AgentScope
 from lapel_cloud.accounts.directory import Directory
+from lapel_edge.notifications.addresses import Notifications
+from lapel_edge.notifications.feed import ToDoFeed
+from lapel_edge.notifications.sender import Sender
+from lapel_edge.spool.clock import Clock
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from lapel_web.auth.api_tokens import TokenScope
 from lapel_web.mcp.tools import TOOLS
 from tests.support.direct_sync import DirectHub
 from tests.support.forensics import hub_pages
+from tests.support.inboxes import ntfy_server
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
 PLANTED = ("zephyrine", "epilepsy", "quillon", "marlow", "oxbow")
@@ -158,6 +165,28 @@ def test_no_export_or_sync_has_a_private_word(memory, planted, tmp_path):
     told = " ".join([*map(readable, exports), str(synced)]).lower()
     assert "porto" in told and [word for word in PLANTED if word in told] == []
     assert all(CLOUD.sees(record) == record.may_sync for record in memory.records())
+
+
+def test_no_notification_or_feed_has_a_private_word(memory, planted):
+    memory.store.clock = lambda: NOON
+    memory.add(Turn("I will water the ferns on Friday.", at=NOON - timedelta(hours=2)))
+    monday = NOON + timedelta(days=6)
+    times = [(int(monday.timestamp()) + 300, int(monday.timestamp()) + 900)]
+    events = [
+        CalendarEntry("lunch", times, "Lunch in the park", people=["Ana"]),
+        CalendarEntry("scan", times, "Scan at Oxbow", private=True),
+    ]
+    memory.calendar.take(CalendarSource("work"), events)
+    previews = Notifications(memory).preview()
+    with ntfy_server() as ntfy:
+        Notifications(memory).add(ntfy.address)
+        memory.store.clock = lambda: monday
+        Sender(memory, Clock()).tick()
+    kinds = {each["title"].split()[1] for each in ntfy.messages}
+    assert kinds == {"up", "to-do", "day:", "week,"}
+    feed = TestClient(hub_app(memory, None, lambda: True)).get(ToDoFeed(memory).create("http://h"))
+    for told in (str(ntfy.messages), str([each.body for each in previews]), feed.text):
+        assert "ferns" in told and [word for word in PLANTED if word in told.lower()] == []
 
 
 def test_a_token_changes_no_private_record_and_learns_nothing_by_forgetting(memory, planted):

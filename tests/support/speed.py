@@ -66,6 +66,7 @@ SLOW = """
     lapel_edge/hearing/test_commands.py
     lapel_edge/hearing/test_listener.py
     lapel_edge/ingest
+    lapel_edge/notifications
     lapel_edge/pipeline
     lapel_edge/seeing
     lapel_edge/service/test_background_llm.py

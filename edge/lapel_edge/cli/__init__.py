@@ -24,6 +24,7 @@ from lapel_edge.cli import (
     mcp,
     models,
     mute,
+    notify,
     people,
     recall,
     run,
@@ -62,7 +63,7 @@ _MEMORY = (ingest, recall, chat, knowledge, corrections, export, mcp)
 for module in (*_HUB, *_MEMORY, sync):
     app.add_typer(module.app)
 app.add_typer(keys.locking)
-for group in (people, calendar, devices, voices, vault, keys, config, models, service):
+for group in (people, calendar, notify, devices, voices, vault, keys, config, models, service):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

@@ -17,6 +17,7 @@ from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.capture.locked import LockedCapture, merge_sessions
 from lapel_edge.capture.supervisor import Supervisor
 from lapel_edge.devices import Feed
+from lapel_edge.notifications.sender import Sender
 from lapel_edge.pipeline.upload_job import UploadJob
 from lapel_edge.pipeline.worker import PipelineWorker
 from lapel_edge.service.backup_job import BackupSchedule
@@ -126,6 +127,8 @@ def running_hub(
         uploads = UploadJob(memory)
         uploads.uploads.drop_partial()
         stack.enter_context(_thread("uploads", partial(_until_stopped, uploads.tick)))
+        sender = Sender(memory, context.clock_corrector.clock)
+        stack.enter_context(_thread("notify", partial(_until_stopped, sender.tick)))
         if listener:
             app = hub_app(memory, hub.pushes, working.is_alive, uploads, context.clock_corrector)
             stack.enter_context(serving(listener, app, tls, hosts=hosts))

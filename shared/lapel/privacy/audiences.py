@@ -3,6 +3,7 @@
 | Audience | Private and core | Vault entries | Agents' records |
 |---|---|---|---|
 | `CLOUD` | no | no | no |
+| `PUBLIC`, which notifications use | no | no | yes |
 | `Audience.token` | if the owner said so | with them, never the values | yes |
 | `Audience.model` | if the owner said so | with them, but not the most sensitive | yes |
 | `Audience.export` | if the owner said so | if the owner said so | as private ones, on a hub |

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lapel.errors import LapelError
+from lapel.memory.ledger import notifications
 from lapel.memory.ledger.contents import Ledger, ledger_of
 from lapel.memory.ledger.copies import copies_kept
 from lapel.privacy.names import name_facts
@@ -44,6 +45,7 @@ class Replaced:
     secrets: list[tuple[Record, str]] = field(default_factory=list, repr=False)
     """Those that the user typed, or moved to the vault."""
     devices: str | None = field(default=None, repr=False)
+    notifications: dict[str, str] = field(default_factory=dict, repr=False)
     keeps_spool: bool = False
     progress: _SpoolProgress | None = None
 
@@ -55,6 +57,8 @@ class Replaced:
                     Vault(store, keys).correct(store.put(entry, _KEPT).id, value)
             if self.devices is not None:
                 _keep_devices(store, self.devices)
+            for key, value in self.notifications.items():
+                store.set_meta(notifications.PREFIX + key, value)
             if self.keeps_spool and self.progress:
                 _keep_progress(store, self.progress)
 
@@ -90,6 +94,8 @@ def _read(store: Store, keys: Keys) -> Replaced:
         found.progress = _SpoolProgress(store.checkpoints.under(_CHECKPOINTS), list(meta.items()))
     with suppress(LapelError):
         found.names = name_facts(store)
+    with suppress(LapelError):
+        found.notifications = store.meta_by_prefix(notifications.PREFIX)
     with suppress(LapelError):
         for entry in (each for each in vault_records(store) if each.verified):
             with suppress(LapelError):

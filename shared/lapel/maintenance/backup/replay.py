@@ -72,6 +72,8 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
         _keep_mutes_and_names(store, ledger)
         _delete_prints(store, ledger.prints)
         end_ids(store, ledger.pairings.ended)
+        if ledger.notified:
+            ledger.notified.apply_to(store)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
         return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
 

@@ -15,6 +15,7 @@ from cryptography.exceptions import InvalidTag
 from pydantic import BaseModel, ValidationError
 
 from lapel.errors import BackupError
+from lapel.memory.ledger.notifications import Notified
 from lapel.memory.ledger.outline import Outline, outline_of, parts_of, short_hash
 from lapel.memory.ledger.pairings import Pairings
 from lapel.privacy.private_phrases import PHRASES
@@ -122,6 +123,7 @@ class Ledger(BaseModel):
     pairings: Pairings = Pairings()
     logins: set[str] | None = None
     """The tokens and the password that still hold. None if that is not known."""
+    notified: Notified | None = None
 
     def followed_by(self, later: "Ledger") -> "Ledger":
         known = [each for each in (self.logins, later.logins) if each is not None]
@@ -150,6 +152,7 @@ class Ledger(BaseModel):
                 "unnamed_people": self.unnamed_people | later.unnamed_people,
                 "pairings": self.pairings.followed_by(later.pairings),
                 "logins": set.intersection(*known) if known else None,
+                "notified": later.notified or self.notified,
             }
         )
 
@@ -213,6 +216,7 @@ def state_of(store: Store) -> str:
         state += [
             sorted(logins_in(database)),
             Pairings.state_of(store),
+            Notified.of(store),
             store.intervals.summary(IntervalKind.FORGOTTEN, IntervalKind.MUTED),
         ]
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
@@ -327,4 +331,5 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     ledger.muted_times = [(s.since, s.until) for s in muted if s.source != RANGE]
     ledger.forget_requests = forget_holds.for_ledger(store)
     ledger.pairings = Pairings.of(store)
+    ledger.notified = Notified.of(store)
     ledger.logins = set(logins_in(database))
