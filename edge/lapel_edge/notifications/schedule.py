@@ -39,9 +39,9 @@ class Schedule:
 
     def to_json(self) -> dict[str, str | int | None]:
         return {
-            "digest": self.digest and f"{self.digest:%H:%M}",
+            "digest": f"{self.digest:%H:%M}" if self.digest else None,
             "week": self.week,
-            "reminders": self.reminders and f"{self.reminders:%H:%M}",
+            "reminders": f"{self.reminders:%H:%M}" if self.reminders else None,
             "brief": self.brief,
         }
 
