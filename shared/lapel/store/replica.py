@@ -43,6 +43,14 @@ class ReplicaTables:
         """Its `seq` and origin. Only for a record that syncs."""
         return self._database.rows("SELECT seq, origin FROM changes WHERE id = ?", id)[0]
 
+    def redacted_after(self, ids: Iterable[str], seq: int, except_from: str) -> set[str]:
+        """Those that have lost words, and that a hub at `seq` has yet to get as they now are."""
+        sql = (
+            f"SELECT id FROM records JOIN changes USING (id) WHERE id {LISTED} "
+            "AND redactions > 0 AND seq > ? AND origin IS DISTINCT FROM ?"
+        )
+        return set(self._database.column(sql, json.dumps([*ids]), seq, except_from))
+
     def note_withdrawal(self, id: str, hub: str) -> None:
         self._database.run("INSERT INTO withdrawals (id, hub) VALUES (?, ?)", id, hub)
 

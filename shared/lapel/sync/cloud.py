@@ -103,7 +103,7 @@ class _Exchange:
             gathered, whole = gather(self._store, self._hub, self._request.part)
             self._changes = [*self._request.changes, *filter(None, [whole])]
             applied = self._apply([change for change in self._changes if change.id not in declined])
-            self._keep_health({*declined, *applied.put_off})
+            self._keep_health({*declined, *applied.put_off, *applied.stale})
             forget = forget_requests.exchange(self._store, self._hub, self._request, self._hubs)
             page = self._page(held_back=len(forget) == MAX_FORGET_REQUESTS)
             reply = SyncReply(
@@ -113,6 +113,7 @@ class _Exchange:
                 marks=applied.marks,
                 declined=declined,
                 put_off=tuple(applied.put_off),
+                stale=tuple(applied.stale),
                 limited=applied.limited,
                 gathered=gathered,
                 mutes=answer_mutes(self._store, self._request),

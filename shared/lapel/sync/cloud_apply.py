@@ -1,7 +1,8 @@
 """Applying a hub's changes in the cloud. It runs inside the caller's transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from lapel.privacy.redaction import BLANK, Redactor, is_summary, with_words_replaced
 from lapel.store import Store
@@ -27,9 +28,11 @@ class CloudApplier:
         """The records that the cloud now has as the hub sent them."""
         self.marks: dict[str, tuple[str, ...]] = {}
         self.put_off: list[str] = []
+        self.stale: list[str] = []
         self.limited: Limited | None = None
         self._store = store
         self._hub = hub
+        self._cursor = request.cursor
         self._origin = origin
         self._serializer = Serializer(store)
         self._attachments = Attachments(store, request.vector_model)
@@ -70,7 +73,10 @@ class CloudApplier:
         erased = self._store.erased_among(puts)
         # In one go, which is quicker than between the writes.
         self._unpacked = {id: self._unpack(put) for id, put in puts.items()}
-        for id, put in puts.items():
+        derived = {id for id, put in puts.items() if put.record.sources and id not in records}
+        first = [put for id, put in puts.items() if id not in derived]
+        for put in chain(first, self._up_to_date([p for p in puts.values() if p.id in derived])):
+            id = put.id
             held, ancestry = records.get(id), ancestries.get(id, Ancestry())
             if id in erased:
                 self._store.note_change(id)
@@ -82,6 +88,20 @@ class CloudApplier:
                     self.marks[id] = marks
         quota.save()
         self.limited = quota.limited
+
+    def _up_to_date(self, new: Sequence[Put]) -> Iterator[Put]:
+        """Leaves out the records that may quote words which their turns have lost here.
+
+        Their hub sends what is left of them once it has those turns. It is a generator, so that it
+        looks after the batch's own turns have been applied.
+        """
+        turns = {source[0] for put in new for source in put.record.sources}
+        ahead = turns and self._store.replica.redacted_after(turns, self._cursor, self._origin)
+        for put in new:
+            if any(source[0] in ahead for source in put.record.sources):
+                self.stale.append(put.id)
+            else:
+                yield put
 
     def _unpack(self, put: Put) -> tuple[Record, Vector | None]:
         return record_of(put.record), self._attachments.vector(put)

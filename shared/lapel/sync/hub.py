@@ -400,8 +400,10 @@ class HubSide:
         entries: Sequence[OutgoingChange],
         changes: Sequence[Change],
     ) -> None:
-        still_queued = {*reply.declined, *reply.put_off}
-        done = [entry for entry in entries if entry.id not in still_queued]
+        still_queued, stale = {*reply.declined, *reply.put_off}, {*reply.stale}
+        done = [
+            entry for entry in entries if entry.id not in still_queued and entry.id not in stale
+        ]
         with self._store.transaction():
             self._outbox.done(done, set(reply.taken), reply.marks)
             self._outbox.park(entry for entry in entries if entry.id in still_queued)

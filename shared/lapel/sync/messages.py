@@ -294,6 +294,8 @@ class SyncReply(Batch):
     """The records that it could not store."""
     put_off: tuple[Id, ...] = ()
     """The records that a limit kept out. `limited` says which limit."""
+    stale: tuple[Id, ...] = ()
+    """The records to send again once the hub has their turns, which have lost words."""
     limited: Limited | None = None
     gathered: Count = 0
     """How many bytes it has had of the record that is going up in parts."""

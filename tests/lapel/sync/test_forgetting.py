@@ -78,3 +78,14 @@ def test_a_private_turn_keeps_its_words_and_so_does_one_whose_fact_is_only_erase
     forget(cloud.store, Target(known.id), dry_run=False)
     hub.sync()
     assert (hub.text(said.id), hub.text(private.id)) == (BLANKED, SAID)
+
+
+def test_the_cloud_takes_no_quotation_of_words_that_it_has_forgotten(hub, cloud):
+    said = hub.put(turn("Ana likes tea and Ben likes rum"))
+    hub.sync()
+    cloud.blank(said.id, "tea")
+    gone, kept = hub.put(fact(said, "Ana likes tea")), hub.put(fact(said, "Ben likes rum"))
+    hub.sync_and_lose_the_reply()
+    assert cloud.text(gone.id) is None
+    hub.sync()
+    assert (cloud.text(gone.id), cloud.text(kept.id)) == (None, "Ben likes rum")
