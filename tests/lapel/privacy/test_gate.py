@@ -229,3 +229,10 @@ def test_words_that_no_record_holds_yet_are_private_when_they_come(memory):
     with pytest.raises(NotFoundError, match="it will be private"):
         memory.make_private("Marlow clinic")
     assert memory.add("Park behind the Marlow clinic.")[0].private
+
+
+@pytest.mark.parametrize("day", ["2026-03-29", "29.03.2026", "03-29-2026"])
+def test_the_day_on_which_to_call_is_no_phone_number(memory, day):
+    said = f"Remind me to call the plumber on {day}."
+    assert memory.add(said)[0].text == said
+    assert "[vault" in memory.add("Call the plumber on 0161 496 0132.")[0].text

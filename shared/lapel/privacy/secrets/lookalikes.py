@@ -86,6 +86,10 @@ def is_dotted(line: ParsedLine, run: DigitRun) -> bool:
     return _DOTTED.fullmatch(written) is not None and not is_phone_shaped(line, run)
 
 
+def is_date(written: str) -> bool:
+    return _DATE.fullmatch(written) is not None
+
+
 def is_dated(line: ParsedLine, run: DigitRun) -> bool:
     tokens, written = line.tokens, line.written(run.first, run.stop)
     if _CLOCK.search(written) or _DATE.match(written):

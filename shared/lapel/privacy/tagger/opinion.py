@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from lapel.models.embedder import Embedder
-from lapel.privacy.secrets import Finding
+from lapel.privacy.secrets import Finding, Label
 from lapel.privacy.secrets.cues import WORDY
 from lapel.privacy.secrets.detector import merge_overlaps
+from lapel.privacy.secrets.lookalikes import is_date
 from lapel.privacy.secrets.parsed_line import ParsedLine
 from lapel.privacy.secrets.phrases import word_set
 from lapel.privacy.secrets.spelling import PieceKind, piece_at
@@ -88,7 +89,13 @@ def _merged(
     def is_settled(found: Finding) -> bool:
         return any(each.start < found.end and found.start < each.end for each in kept)
 
-    return merge_overlaps(line, [*kept, *(f for f in tagged if line.heard or not is_settled(f))])
+    added = (f for f in tagged if (line.heard or not is_settled(f)) and not _is_a_date(line, f))
+    return merge_overlaps(line, [*kept, *added])
+
+
+def _is_a_date(line: ParsedLine, found: Finding) -> bool:
+    """The tagger takes the date in "call Ana on 2026-03-29" for her number."""
+    return found.label is Label.PHONE_NUMBER and is_date(line.text[found.start : found.end])
 
 
 def is_worth_asking(line: ParsedLine, neighbours: Sequence[ParsedLine]) -> bool:
