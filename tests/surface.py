@@ -41,8 +41,9 @@ IMPORTED = {
     "lapel.InputError": "",
     "lapel.LapelError": "",
     "lapel.Memory": """
-        add add_document ask brief commitments complete consolidate context core edit events forget
-        get graph history make_not_private make_private move_to_vault note open page people recap
+        add add_document ask brief commitments complete consolidate context core digest edit
+        edit_commitment events forget get
+        graph history make_not_private make_private move_to_vault note open page people recap
         records restore search see set_name thumbnail tree unmask vault vault_entries""",
     "lapel.Sighting": "__init__",
     "lapel.Turn": "__init__",

@@ -130,7 +130,8 @@ def _with_change(record: Record, old: Record, new: Record) -> Record:
     if isinstance(record.fields, Episode) and record.fields.due and new.at.date() != old.at.date():
         dates = find_dates(record.text, record.at, Prefer.FUTURE)
         due = dates[-1].last if dates else record.fields.due
-        record = replace(record, fields=replace(record.fields, due=due))
+        guessed = dates[-1].guessed if dates else record.fields.due_guessed
+        record = replace(record, fields=replace(record.fields, due=due, due_guessed=guessed))
     if record.speaker == old.speaker != new.speaker and record.kind is not Kind.CORE:
         record = _said_by(record, new.speaker)
     return record

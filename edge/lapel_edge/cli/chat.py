@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lapel import InputError
+from lapel import InputError, Memory
 from lapel.chat import Action, Chat, Reply
 from lapel.types.display import readable
 from lapel_edge.cli.options import AsJson, at_a_terminal, open_memory
@@ -44,15 +44,32 @@ def recap(
         str | None,
         typer.Argument(help="Such as 2026-03-14, yesterday or Friday; today by default."),
     ] = None,
+    week: Annotated[bool, typer.Option("--week", help="The seven days up to that day.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Every record of the day, with its id.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List a day's conversations, notes, people, decisions, commitments and new facts."""
+    """Show a day's digest: conversations, decisions, to-dos, people and tomorrow."""
+    if week and full:
+        raise InputError("--full lists one day: leave out --week")
     with open_memory() as memory:
-        found = memory.recap(day)
-        likely = likely_events(memory, found.conversations)
-    if as_json:
-        print_json(found.to_json())
-        return
+        if full and not as_json:
+            _list_day(memory, day)
+            return
+        digest = memory.digest(day, week=week)
+        if as_json:
+            whole = {} if week else memory.recap(digest.day).to_json()
+            print_json(whole | {"digest": digest.to_json()})
+            return
+    headings = {digest.title, *(each.title for each in digest.sections)}
+    for line in digest.text.split("\n"):
+        say(plain(line, "bold" if line in headings else "dim" if line.startswith(" ") else ""))
+
+
+def _list_day(memory: Memory, day: str | None) -> None:
+    found = memory.recap(day)
+    likely = likely_events(memory, found.conversations)
     say(plain(f"{found.day:%A} {found.day.day} {found.day:%B %Y}", "bold"))
     if found.people:
         say(plain("\nPeople", "bold"))

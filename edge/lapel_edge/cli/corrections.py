@@ -11,6 +11,7 @@ from lapel.memory import moment
 from lapel.memory.erasures import Target
 from lapel.privacy.drafts import checked_text
 from lapel.store.quarantine import quarantine_warnings
+from lapel.write.edit import Keep
 from lapel_edge.cli.options import (
     TIME_HELP,
     AsJson,
@@ -43,11 +44,25 @@ _Keep = Annotated[
 
 @app.command()
 def edit(
-    id: Id, text: Annotated[str, typer.Argument(help="Its new text.")], as_json: AsJson = False
+    id: Id,
+    text: Annotated[str | None, typer.Argument(help="Its new text.")] = None,
+    owner: Annotated[
+        str | None, typer.Option(help="Of a commitment: who is to do it, `me` or a name.")
+    ] = None,
+    due: Annotated[
+        str | None, typer.Option(help="Of a commitment: such as 2026-03-14, Friday or none.")
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Change a memory's text. The old text stays in its history."""
+    """Change a memory's text, or a commitment's owner or date. The old text stays in history."""
     with open_memory() as memory:
-        show_record(memory.edit(id, text), as_json)
+        if owner is not None or due is not None:
+            day = Keep.KEEP if due is None else due
+            show_record(memory.edit_commitment(id, text=text, owner=owner, due=day), as_json)
+        elif text is not None:
+            show_record(memory.edit(id, text), as_json)
+        else:
+            raise InputError("Give the new text, --owner or --due")
 
 
 @app.command()

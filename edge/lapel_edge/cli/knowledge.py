@@ -1,12 +1,14 @@
 """Views of what has been filed: core, commitments, the graph and the tree."""
 
+from datetime import date
 from typing import Annotated
 
 import typer
 
 from lapel import Record
 from lapel.text.dates import spelled_day, spelled_range
-from lapel.types.display import readable, shown
+from lapel.types.display import Due, due_label, readable, shown, task, who
+from lapel.types.inputs import ME
 from lapel_edge.cli.options import AsJson, open_memory
 from lapel_edge.cli.output import plain, print_json, say, show_records
 
@@ -33,12 +35,32 @@ def commitments(
     owner: Annotated[
         str | None, typer.Option(help="Only those that this person is to do; `me` for yours.")
     ] = None,
+    theirs: Annotated[bool, typer.Option("--theirs", help="Only those of other people.")] = False,
+    overdue: Annotated[bool, typer.Option("--overdue", help="Those whose day has passed.")] = False,
+    due_today: Annotated[bool, typer.Option("--today", help="Those that are due today.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List who is to do what, the soonest due first. `lapel done` ticks one off."""
     with open_memory() as memory:
         found = memory.commitments(done=everything, owner=owner)
-        show_records(found, as_json, "No commitment is open.")
+        today = memory.now().astimezone(memory.zone).date()
+    groups = [Due.OVERDUE] * overdue + [Due.TODAY] * due_today or list(Due)
+    found = [e for e in found if Due.of(e, today) in groups and not (theirs and e.owner == ME)]
+    if as_json or not found:
+        is_narrowed = owner or theirs or overdue or due_today
+        show_records(found, as_json, f"No {'such ' * bool(is_narrowed)}commitment is open.")
+        return
+    for group in groups:
+        if own := [each for each in found if Due.of(each, today) is group]:
+            say(plain(group, "bold red" if group is Due.OVERDUE else "bold"))
+            for each in own:
+                _show_to_do(each, today)
+
+
+def _show_to_do(to_do: Record, today: date) -> None:
+    notes = "; ".join(filter(None, [due_label(to_do, today), "private" * to_do.private]))
+    words = " ".join(f"{who(to_do.owner)}: {task(to_do)}".split())
+    say(plain(f"  {to_do.id}", "dim"), words, *[plain(f"({notes})", "dim")] * bool(notes))
 
 
 @app.command()

@@ -125,7 +125,8 @@ def _notes(record: Record) -> str:
         notes.append(fields.title)
     if isinstance(fields, Episode) and fields.event_type is EventType.COMMITMENT:
         notes += [f"to be done by {readable(fields.owner)}"] * bool(fields.owner)
-        notes += [f"due {fields.due}"] * bool(fields.due) + ["done"] * fields.done
+        notes += [f"due {fields.due}{', a guess' * fields.due_guessed}"] * bool(fields.due)
+        notes += ["done"] * fields.done
     if isinstance(fields, Episode) and fields.waiting:
         notes.append("waiting to be consolidated")
     return f"({'; '.join(notes)})" if notes else ""

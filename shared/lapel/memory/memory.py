@@ -41,6 +41,7 @@ from lapel.recall.answers.secrets import VaultEntry, vault_entries
 from lapel.recall.brief import Brief, brief
 from lapel.recall.browse import Browser
 from lapel.recall.context import DEFAULT_TOKENS, PromptLine, context, retrieve
+from lapel.recall.digest import Digest, digest
 from lapel.recall.filters import (
     aware,
     checked_ids,
@@ -64,6 +65,7 @@ from lapel.store.public import is_public_view
 from lapel.store.sqlite import SqliteDatabase
 from lapel.store.store import Clock, system_clock
 from lapel.store.timeline import Timeline
+from lapel.store.to_dos import ToDos
 from lapel.sync import forget_holds
 from lapel.types.calendar import Event
 from lapel.types.inputs import ME, UNKNOWN, Document, Sighting, Turn, speaker_id
@@ -72,7 +74,7 @@ from lapel.types.records import Answer, Hit, Page, Record, Revision
 from lapel.types.scopes import WEARER, Scope
 from lapel.write.add_result import Added, added, labels_masked
 from lapel.write.consolidation import OnProgress
-from lapel.write.edit import Editor, complete, existing
+from lapel.write.edit import Editor, Keep, checked_due, complete, existing, to_do_fields
 from lapel.write.forget import Erasure, Target
 from lapel.write.managers import core
 from lapel.write.managers.summaries import QuotingSummariser
@@ -411,6 +413,20 @@ class Memory:
         self.catch_up()
         return recap(Audience.token(private).view(self.store), self.zone, day)
 
+    def digest(
+        self,
+        day: date | str | None = None,
+        *,
+        week: bool = False,
+        private: bool = True,
+        zone: tzinfo | None = None,
+    ) -> Digest:
+        """What mattered on a day, or in the seven days up to it, in at most 30 lines.
+
+        `day` is as for `recap`. `zone` is where the wearer was, if not at home.
+        """
+        return digest(Audience.token(private).view(self.store), zone or self.zone, day, week=week)
+
     def brief(self, name: str, *, private: bool = True) -> Brief:
         """When the wearer last met a person, what is open between them, and what is known.
 
@@ -512,6 +528,25 @@ class Memory:
         if growth > _SMALL_EDIT:
             self.make_room(growth)
         self.editor.edit(id, text)
+        return self._filed([id])[0]
+
+    def edit_commitment(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        owner: str | None = None,
+        due: date | str | Keep | None = Keep.KEEP,
+    ) -> Record:
+        """Change what is given of a to-do. `due` may be words, such as "Friday", or None."""
+        to_do_fields(old := self.get(id))
+        if not isinstance(due, Keep):
+            due = checked_due(due, self.now().astimezone(self.zone).date())
+        if owner is not None:
+            self.editor.screened_owner(old, owner)  # so that a refusal changes nothing
+        if text is not None and text != old.text:
+            self.edit(id, text)
+        self.editor.assign(id, owner, due)
         return self._filed([id])[0]
 
     def restore(self, id: str, step: int | None = None, *, both: bool = False) -> Record:
@@ -686,6 +721,10 @@ class Memory:
     @property
     def timeline(self) -> Timeline:
         return Timeline(self.store)
+
+    @property
+    def to_dos(self) -> ToDos:
+        return ToDos(self.store)
 
     @property
     def undated(self) -> Undated:

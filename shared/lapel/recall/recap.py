@@ -43,7 +43,7 @@ class Recap:
 
 
 def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
-    day = _day(named, store.clock().astimezone(zone).date(), zone)
+    day = named_day(named, store.clock().astimezone(zone).date(), zone)
     since = datetime.combine(day, time(), zone)
     until = since + timedelta(days=1)
     turns = store.select(Selection(event_type=EventType.UTTERANCE, since=since, until=until))
@@ -58,7 +58,7 @@ def recap(store: Store, zone: tzinfo, named: date | str | None) -> Recap:
     return Recap(day, conversations, people, commitments, facts, decisions, notes)
 
 
-def _day(named: date | str | None, today: date, zone: tzinfo) -> date:
+def named_day(named: date | str | None, today: date, zone: tzinfo) -> date:
     if isinstance(named, datetime):
         named = named.astimezone(zone).date() if named.tzinfo else named.date()
     if isinstance(named, str):

@@ -24,7 +24,7 @@ _NEIGHBOURS = " UNION ALL ".join(
 
 
 class Timeline:
-    """Each answer but `count_notes` takes a few steps down an index, however full the days are."""
+    """Each answer but `notes` takes a few steps down an index, however full the days are."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -59,16 +59,16 @@ class Timeline:
         sql = f"SELECT count(*) FROM (SELECT 1 FROM records WHERE {condition} LIMIT ?) AS counted"
         return int(self._database.value(sql, *parameters, most))
 
-    def count_notes(self, since: datetime, until: datetime, most: int) -> int:
-        """As `count`, for the wearer's turns that are in no conversation with a summary."""
-        sql = (
-            "SELECT count(*) FROM (SELECT 1 FROM records AS turn WHERE event_type = ? "
+    def notes(self, since: datetime, until: datetime, most: int) -> list[Record]:
+        """The latest of the wearer's turns that are in no talk with others, oldest first."""
+        return self._store.where(
+            "n IN (SELECT n FROM records AS turn WHERE event_type = ? "
             "AND at >= ? AND at < ? AND +speaker = ? AND +scope = ? AND NOT EXISTS (SELECT 1 "
-            "FROM records WHERE conversation = turn.conversation AND +event_type = ?) LIMIT ?) "
-            "AS counted"
+            "FROM records WHERE conversation = turn.conversation AND (+event_type = ? "
+            "OR (+event_type = ? AND +speaker != ?))) ORDER BY at DESC LIMIT ?)",
+            *(EventType.UTTERANCE, micros(since), micros(until), ME, WEARER_SCOPE),
+            *(EventType.CONVERSATION, EventType.UTTERANCE, ME, most),
         )
-        turns = EventType.UTTERANCE, micros(since), micros(until), ME, WEARER_SCOPE
-        return int(self._database.value(sql, *turns, EventType.CONVERSATION, most))
 
     def position(self, record: Record) -> tuple[int, ...]:
         """Its time and row number, of which a page's cursor is made."""

@@ -6,7 +6,7 @@ the days around today, weekdays, last and next week, month and year, and a day o
 
 import calendar
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from enum import IntEnum
@@ -30,13 +30,15 @@ class DateMention:
     last: date
     relative: bool
     """It would mean other days if it were said a week or a month later, as "yesterday" would."""
+    guessed: bool = False
+    """People also mean another day by these words, as by "next Friday" on a Wednesday."""
 
 
 def find_dates(text: str, now: datetime | date, prefer: Prefer = Prefer.PAST) -> list[DateMention]:
     """The dates in `text`, in order. `now` is when it was said, in the speaker's own time zone."""
     today = now.date() if isinstance(now, datetime) else now
     # Unlike `lower` on the whole text, this keeps every character in its place.
-    lowered = text.replace("İ", "i").lower()
+    lowered = text.replace("İ", "i").replace("’", "'").lower()
     found: list[DateMention] = []
     for rule in _rules() if _hint().search(lowered) else ():
         for match in rule.pattern.finditer(lowered):
@@ -46,8 +48,15 @@ def find_dates(text: str, now: datetime | date, prefer: Prefer = Prefer.PAST) ->
                 first, last = rule.resolve(match, today, prefer)
             except (ValueError, OverflowError):  # "February 30th" is no date
                 continue
-            found.append(DateMention(*match.span(), first, last, rule.relative))
+            guessed = rule.resolve is _weekday and _skips_a_week(match, today)
+            found.append(DateMention(*match.span(), first, last, rule.relative, guessed))
     return sorted(found, key=lambda mention: mention.start)
+
+
+def is_guess(day: date | None, text: str, now: datetime | date) -> bool:
+    """Whether `text` names the day only in words that could mean another."""
+    naming = [each for each in find_dates(text, now, Prefer.FUTURE) if each.last == day]
+    return bool(naming) and all(each.guessed for each in naming)
 
 
 def spelled_day(day: date) -> str:
@@ -134,6 +143,34 @@ _ORDINALS = _table(
 )
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 """As in the northern hemisphere."""
+_HOLIDAYS = {
+    (1, 1): "new year'?s day|neujahr|año nuevo|jour de l'an|元旦",
+    (1, 26): "australia day",
+    (2, 14): "valentine'?s day|valentinstag|san valentín|saint-valentin|발렌타인데이|情人节",
+    (3, 17): r"(?:st\.?|saint) (?:patrick|paddy)'?s day",
+    (4, 1): "april fool'?s'? day",
+    (4, 25): "anzac day",
+    (6, 19): "juneteenth",
+    (7, 1): "canada day",
+    (7, 14): "bastille day",
+    (11, 1): "all saints'? day|allerheiligen",
+    (11, 5): "bonfire night|guy fawkes (?:night|day)",
+    (11, 11): "veterans'? day|remembrance day|armistice day",
+    (12, 24): "christmas eve|xmas eve|heiligabend|nochebuena|크리스마스 ?이브|平安夜",
+    (12, 25): "christmas day|xmas day|성탄절|圣诞节",
+    (12, 26): "boxing day",
+    (12, 31): "new year'?s eve|hogmanay|nochevieja",
+}
+"""Those with one date wherever they are kept, which Independence Day and Mother's Day are not."""
+_SHORT_HOLIDAYS = {
+    (1, 1): "new year'?s|new year",
+    (2, 14): "valentine'?s",
+    (5, 1): "may day",
+    (10, 31): "hallowe'?en",
+    (12, 25): "christmas|xmas|weihnachten|navidad|noël",
+    (12, 31): "silvester",
+}
+"""A date in "by Christmas", but not in "a Christmas card" or "what I got for Christmas"."""
 
 Days = tuple[date, date]
 _Resolver = Callable[[re.Match[str], date, Prefer], Days]
@@ -192,6 +229,20 @@ def _calendar_day(match: re.Match[str], today: date, prefer: Prefer) -> Days:
     return _nearest(_valid(((year, month) for year in years), day), today, prefer)
 
 
+def _holiday(month: int, day: int) -> _Resolver:
+    def resolve(match: re.Match[str], today: date, prefer: Prefer) -> Days:
+        if year := _word(match, "year"):
+            return _one(date(int(year), month, day))
+        if years := _word(match, "years"):
+            return _one(date(today.year + _SHIFTS[years], month, day))
+        options = _valid(((today.year + each, month) for each in (-1, 0, 1)), day)
+        if shift := _SHIFTS.get(_word(match, "shift")):
+            return _nearest((days for days in options if days[0] != today), today, shift)
+        return _nearest(options, today, prefer)
+
+    return resolve
+
+
 def _day_of_month(match: re.Match[str], today: date, prefer: Prefer) -> Days:
     day = _number(match["day"], _ORDINALS)
     if shift := _word(match, "shift"):
@@ -220,7 +271,14 @@ def _weekday(match: re.Match[str], today: date, prefer: Prefer) -> Days:
     way = shift or prefer
     # "On Friday", said on a Friday, means another one: today would be "today".
     days = (weekday - today.weekday()) * way % 7 or (0 if shift == 0 else 7)
-    return _one(today + timedelta(days * way))
+    return _one(today + timedelta(days * way + 7 * _skips_a_week(match, today)))
+
+
+def _skips_a_week(match: re.Match[str], today: date) -> bool:
+    """This week's Friday would be "Friday", and tomorrow "tomorrow": "next" is the one after."""
+    weekday = _WEEKDAYS[match["weekday"]]
+    is_near = weekday > today.weekday() or (weekday - today.weekday()) % 7 == 1
+    return is_near and _word(match, "shift") == "next"
 
 
 def _weekday_of_week(match: re.Match[str], today: date, prefer: Prefer) -> Days:
@@ -295,7 +353,19 @@ def _any(words: Iterable[str]) -> str:
 def _hint() -> re.Pattern[str]:
     """A quick test for any word or digit that a date needs, since most texts hold no date."""
     words = {*_MONTHS, *_WEEKDAYS, *_NEAR_DAYS, *_UNITS, *_SEASONS, *_ORDINALS} - {"an"}
-    return re.compile(rf"\d|[^\x00-\u024f’]|\b(?:{_any(words)})\b")
+    words |= {*_HOLIDAYS.values(), *_SHORT_HOLIDAYS.values()}
+    return re.compile(rf"\d|[^\x00-\u024f]|\b(?:{_any(words)})\b")
+
+
+def _holiday_patterns(year: str, alone: str) -> Iterator[tuple[str, _Resolver]]:
+    which = rf"(?:,? (?:{year}|(?P<years>last|this|next) year))"
+    shift = "(?P<shift>last|this|next) "
+    leads = ("on", "by", "before", "until", "till", "bis", "an", "antes de", "avant")
+    after_a_lead = "|".join(rf"(?<=\b{each} )" for each in leads)
+    for day, names in _HOLIDAYS.items():
+        yield rf"(?:{shift})?(?:{names}){which}?", _holiday(*day)
+    for day, names in _SHORT_HOLIDAYS.items():
+        yield rf"(?:{shift}|{after_a_lead})(?:{names}){which}?{alone}", _holiday(*day)
 
 
 @cache
@@ -311,6 +381,7 @@ def _rules() -> list[_Rule]:
     edge = r"(?P<edge>end|start|beginning) of"
     alone = r"(?= *(?:$|[^\w -])| (?:at|and|or|but|so|i|we|to|for|in|if|by|with|when|then)\b)"
     fixed: list[tuple[str, _Resolver]] = [
+        *_holiday_patterns(year, alone),
         (rf"{year}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)", _calendar_day),
         (rf"(?:{year}[年년] ?)?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日号일]", _calendar_day),
         (

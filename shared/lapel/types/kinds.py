@@ -82,6 +82,8 @@ class Episode:
     participants: tuple[str, ...] = ()
     ended: datetime | None = None
     due: date | None = None
+    due_guessed: bool = False
+    """The words could mean another day, as "next Friday" can, and the user has not set one."""
     owner: str = ""
     """Who is to do a commitment, if that is not its speaker. `Record.owner` gives either."""
     done: bool = False

@@ -3,9 +3,11 @@
 import re
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
+from datetime import date, datetime
+from enum import Enum
 
 from lapel.errors import InputError, NotFoundError
-from lapel.privacy.drafts import checked_text
+from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import NAME_PREDICATE
 from lapel.privacy.redaction import EDITED as EDITED
@@ -15,6 +17,7 @@ from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.text.dates import Prefer, find_dates
 from lapel.types.duplicates import is_twin
+from lapel.types.inputs import ME, NAME_MASK, UNKNOWN, speaker_id
 from lapel.types.kinds import Episode, EventType, Fact, Fields, Kind, Procedure
 from lapel.types.records import Author, Operation, Record
 from lapel.write.managers import core
@@ -25,6 +28,17 @@ _DISPLACED = Cause(Operation.DELETE, "the fact that it had replaced was restored
 _BOTH_HOLD = Cause(Operation.UPDATE, "both facts are true", Author.USER)
 _LONGEST_NAME = 4  # words
 _STEP_NUMBER = re.compile(r"^\s*(?:\d+(?:\)|\.(?!\d))\s*|[-*]\s+)")
+_OWNER_WORDS = {"me": ME, "i": ME, "you": ME, "myself": ME, "someone": UNKNOWN}
+_OWN_NAME = re.compile(rf"{re.escape(NAME_MASK)}(?: {re.escape(NAME_MASK)})*")
+
+
+class Keep(Enum):
+    """An argument's default where None is a value too."""
+
+    KEEP = "keep"
+
+    def __repr__(self) -> str:
+        return self.name
 
 
 def existing(store: Store, id: str) -> Record:
@@ -34,13 +48,29 @@ def existing(store: Store, id: str) -> Record:
     return record
 
 
+def to_do_fields(record: Record) -> Episode:
+    if not isinstance(record.fields, Episode) or record.event_type is not EventType.COMMITMENT:
+        raise InputError(f"{record.id} is not a commitment")
+    return record.fields
+
+
+def checked_due(due: date | str | None, today: date) -> date | None:
+    """A day, or words for one. "" and "none" mean no date."""
+    if due is None or (isinstance(due, str) and due.strip().lower() in ("", "none")):
+        return None
+    if isinstance(due, str) and len(found := find_dates(due, today, Prefer.FUTURE)) == 1:
+        return found[0].last
+    if isinstance(due, date):
+        return due.date() if isinstance(due, datetime) else due
+    raise InputError(f"{due!r} is not one day: try 2026-03-14, tomorrow, Friday or none")
+
+
 def complete(store: Store, id: str, done: bool) -> None:
     with store.transaction():
         record = existing(store, id)
-        if record.event_type is not EventType.COMMITMENT:
-            raise InputError(f"{id} is not a commitment")
-        assert isinstance(record.fields, Episode)
-        ticked = replace(record, fields=replace(record.fields, done=done), author=Author.USER)
+        ticked = replace(
+            record, fields=replace(to_do_fields(record), done=done), author=Author.USER
+        )
         store.put(ticked, replace(EDITED, reason="ticked off" if done else "reopened"))
 
 
@@ -83,6 +113,37 @@ class Editor:
                 self._gate.keep_secrets([screened])
                 self._gate.note_names([unnamed.record])
 
+    def assign(self, id: str, owner: str | None, due: date | Keep | None) -> None:
+        """Set who is to do a to-do, and when. An owner of None stays as it is."""
+        with self._gate.lock:
+            fields = to_do_fields(old := existing(self._store, id))
+            is_private = False
+            if owner is not None and owner != old.owner:
+                owner, is_private = self.screened_owner(old, owner)
+                fields = replace(fields, owner="" if owner == old.speaker else owner)
+            if not isinstance(due, Keep):
+                fields = replace(fields, due=due, due_guessed=False)
+            if fields == old.fields:
+                return
+            with self._store.transaction():
+                if is_private and not old.private:
+                    Redactor(self._store).withdraw(id, replace(EDITED, reason="it is private now"))
+                now = existing(self._store, id)
+                new = replace(now, fields=replace(fields, done=now.done), author=Author.USER)
+                self._store.put(new, replace(EDITED, reason="its owner or due date was set"))
+
+    def screened_owner(self, to_do: Record, owner: str) -> tuple[str, bool]:
+        """An owner syncs with its to-do, so it passes the gate. Also says if it is private."""
+        name = " ".join(checked_text(owner, "owner", MAX_NAME_LENGTH).split())
+        name = _OWNER_WORDS.get(name.casefold()) or speaker_id(name)
+        if name in (ME, UNKNOWN):
+            return name, False
+        screened = self._gate.screen_edit(to_do, replace(to_do, text=name, private=False))
+        if screened.caught:
+            raise InputError("That looks like a secret. An owner is `me` or a person's name")
+        judged = self._gate.judge_edited(screened.record)
+        return _OWN_NAME.sub(ME, judged.text), judged.private
+
     def restore(self, id: str, step: int | None, both: bool) -> None:
         record = existing(self._store, id)
         texts = [each.text for each in self._store.history.of(record)]
@@ -120,8 +181,7 @@ class Editor:
             bare = tuple(_STEP_NUMBER.sub("", step) for step in steps)
             return replace(fields, description=description, steps=bare)
         if isinstance(fields, Episode) and fields.event_type is EventType.COMMITMENT:
-            dates = find_dates(record.text, record.at, Prefer.FUTURE)
-            return replace(fields, due=dates[-1].last if dates else None)
+            return _with_reworded_date(fields, old, record)
         if not isinstance(fields, Fact):
             return fields
         read = self._read(record, fields)
@@ -135,6 +195,14 @@ class Editor:
             shared = {each.name: getattr(claim.fact, each.name) for each in dataclass_fields(Fact)}
             return replace(replace(fields, **shared), coexists=fields.coexists)
         return None
+
+
+def _with_reworded_date(fields: Episode, old: Record, new: Record) -> Episode:
+    """A due date may come from another turn or from the user, so only a new day replaces it."""
+    before, after = (find_dates(each.text, each.at, Prefer.FUTURE)[-1:] for each in (old, new))
+    if not after or (before and before[0].last == after[0].last):
+        return fields
+    return replace(fields, due=after[0].last, due_guessed=after[0].guessed)
 
 
 def _coexisting(fact: Record) -> Record:

@@ -7,14 +7,14 @@ from datetime import date, datetime
 
 from lapel.privacy.drafts import SIGHTING_PREFIX
 from lapel.privacy.redaction import BLANK
-from lapel.types.display import shown
-from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, readable_voices, speaker_id
+from lapel.types.display import SPEAKER_NAMES, shown
+from lapel.types.display import who as who
+from lapel.types.inputs import ME, speaker_id
 from lapel.types.kinds import Episode, EventType, Kind, Procedure, Resource
 from lapel.types.records import Author, Operation, Record
 from lapel_web.views.gaps import Uncaptured
 
 _PLACEHOLDER = re.compile(r"(\[vault: [^\[\]\n]{1,40}\]|\[me\]|\[forgotten\])")
-_SPEAKER_NAMES = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,13 +138,9 @@ def is_numbered(speaker: str) -> bool:
     return bool(re.fullmatch(r"voice-\d+", speaker))
 
 
-def who(speaker: str) -> str:
-    return _SPEAKER_NAMES.get(speaker) or readable_voices(speaker)
-
-
 def speaker_shown_as(name: str) -> str:
     """The inverse of `who`, since people type what they read."""
-    matches = (each for each, said in _SPEAKER_NAMES.items() if said.casefold() == name.casefold())
+    matches = (each for each, said in SPEAKER_NAMES.items() if said.casefold() == name.casefold())
     return next(matches, speaker_id(name))
 
 
@@ -154,13 +150,6 @@ def long_day(day: date) -> str:
 
 def short_day(day: date) -> str:
     return f"{day.day} {day:%b %Y}"
-
-
-def near_day(day: date, today: date) -> str:
-    """ "yesterday", "today", "tomorrow", or else the date, with its year only if that differs."""
-    if word := {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((day - today).days):
-        return word
-    return f"{day:%a} {day.day} {day:%b}" if day.year == today.year else short_day(day)
 
 
 def utc_offset(at: datetime) -> str:

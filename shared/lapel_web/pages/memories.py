@@ -95,6 +95,9 @@ def picture(user: LoggedIn, id: str) -> Response:
 @router.get("/memories/{id}/edit")
 def edit_form(user: LoggedIn, id: str) -> Response:
     record = user.account.memory.get(id)
+    if record.owner:
+        own = quote(id, safe="")
+        return RedirectResponse(f"/commitments/{own}/edit?back=/memories/{own}", 303)
     return _render_edit_form(user, record, shown(record)) if _editable(record) else _back_to(id, "")
 
 

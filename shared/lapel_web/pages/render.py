@@ -4,7 +4,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lapel.memory.audio import says_a_secret
-from lapel.types.display import readable, shown
+from lapel.types.display import due_label, near_day, readable, shown, task, who
 from lapel.types.generated import is_generated
 from lapel_web.pages import filters
 
@@ -33,10 +33,12 @@ templates.filters.update(
     lead=filters.lead,
     one_line=filters.one_line,
     what=filters.what,
-    who=filters.who,
+    who=who,
     long_day=filters.long_day,
     short_day=filters.short_day,
-    near_day=filters.near_day,
+    near_day=near_day,
+    due_label=due_label,
+    task=task,
     utc_offset=filters.utc_offset,
     listed=filters.listed,
     clock=filters.clock,

@@ -1,5 +1,6 @@
 """The first page."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -9,6 +10,7 @@ from lapel import Memory
 from lapel.errors import InputError, LapelError, ModelError, StoreError
 from lapel.memory import Selection
 from lapel.privacy.cloud_consent import ConsentError
+from lapel.recall.digest import Section, event_item
 from lapel.types.inputs import Turn
 from lapel.types.kinds import SYNCED_KINDS, EventType, Kind
 from lapel.types.records import Record
@@ -17,10 +19,11 @@ from lapel_web.pages.poll import Poll
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser
 from lapel_web.views.calendar import Calendar
-from lapel_web.views.day_summary import DaySummary
 from lapel_web.views.timeline import moments, pictured
 
-_COMMITMENTS = 6
+_MINE, _THEIRS, _EVENTS = 5, 3, 8
+_SHOWN_AS_OF_NOW = ("mine", "theirs", "ahead")
+"""The digest may be of an earlier day, but to-dos and the calendar are always today's."""
 _LISTED_APART = (EventType.COMMITMENT, EventType.DECISION)
 _MOMENTS = 3
 _RECORDS = 16
@@ -30,9 +33,9 @@ router = APIRouter()
 
 
 @router.get("/")
-def today(user: LoggedIn, ticked: str = "", noted: str = "") -> Response:
+def today(user: LoggedIn, ticked: str = "", noted: str = "", week: bool = False) -> Response:
     note = user.account.memory.find(noted) if noted.isalnum() else None
-    return _render_today(user, ticked=ticked, note=note)
+    return _render_today(user, ticked=ticked, note=note, week=week)
 
 
 @router.post("/notes")
@@ -64,6 +67,7 @@ def _render_today(
     status: int = 200,
     *,
     ticked: str = "",
+    week: bool = False,
     note: Record | None = None,
     problem: str = "",
     typed: str = "",
@@ -77,6 +81,7 @@ def _render_today(
     ).items
     episodes = [each for each in episodes if each.event_type not in _LISTED_APART]
     latest = moments(memory, episodes)[:_MOMENTS]
+    digest = memory.digest(day.date, week=week, zone=day.zone)
     return render(
         "today",
         status,
@@ -84,8 +89,12 @@ def _render_today(
         poll=poll,
         today=calendar.today,
         day=day,
-        day_summary=DaySummary.of(memory, day),
-        commitments=most_pressing(memory, _COMMITMENTS, ticked),
+        week=week,
+        digest=digest,
+        happened=[each for each in digest.sections if each.key not in _SHOWN_AS_OF_NOW],
+        coming_up=_coming_up(memory, calendar, days=7 if week else 1),
+        mine=most_pressing(memory, calendar.today, _MINE, ticked, mine=True),
+        theirs=most_pressing(memory, calendar.today, _THEIRS, ticked, mine=False),
         moments=latest,
         pictured=pictured(memory, (moment.record for moment in latest)),
         newest={kind: _newest(memory, kind) for kind in SYNCED_KINDS},
@@ -95,6 +104,21 @@ def _render_today(
         typed=typed,
         sensitive=sensitive,
     )
+
+
+def _coming_up(memory: Memory, calendar: Calendar, days: int) -> list[Section]:
+    """The rest of today's events, and those of so many days after it."""
+    today = calendar.day(calendar.today)
+    events = memory.events(calendar.now, today.until + timedelta(days=days))
+    sections = {
+        "Later today": [event_item(each) for each in events if each.start < today.until],
+        "Tomorrow" if days == 1 else "The week ahead": [
+            event_item(each, f"{each.start:%a}" * (days > 1))
+            for each in events
+            if each.start >= today.until
+        ],
+    }
+    return [Section("ahead", name, own).first(_EVENTS) for name, own in sections.items() if own]
 
 
 def _newest(memory: Memory, kind: Kind) -> Record | None:

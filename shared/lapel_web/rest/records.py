@@ -74,6 +74,8 @@ class EpisodicRecord(_Common):
     participants: list[str]
     ended: Stamp | None
     due: date | None
+    due_guessed: bool
+    """Whether the words could mean another day, as "next Friday" can."""
     owner: str
     """Who is to do a commitment: `me` or a name. `speaker` is who said it."""
     done: bool

@@ -79,10 +79,54 @@ def test_looking_ahead(text, expected):
         "February 30th",
         "99999999999 years ago",
         "por la mañana",
+        "what I got for Christmas",
+        "we spent it on Christmas cards",
+        "a Halloween costume",
+        "Happy new year!",
     ],
 )
 def test_look_alikes_are_no_dates(text):
     assert find_dates(text, WEDNESDAY) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "today", "expected", "guessed"),
+    [
+        ("by next Friday", 11, "2026-03-20", True),
+        ("by this Friday", 11, "2026-03-13", False),
+        ("the coming Friday", 11, "2026-03-13", False),
+        ("Friday next week", 11, "2026-03-20", False),
+        ("next Monday", 11, "2026-03-16", False),
+        ("next Wednesday", 11, "2026-03-18", False),
+        ("next Friday", 14, "2026-03-20", False),
+        ("next Monday", 15, "2026-03-23", True),
+    ],
+)
+def test_next_skips_this_weeks_day_and_is_a_guess(text, today, expected, guessed):
+    (found,) = find_dates(text, date(2026, 3, today), Prefer.FUTURE)
+    assert (str(found.last), found.guessed) == (expected, guessed)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I'll call on New Year's Day", "2027-01-01"),
+        ("on New Year’s Eve", "2026-12-31"),
+        ("on new years day at noon", "2027-01-01"),
+        ("by Christmas.", "2026-12-25"),
+        ("on Christmas Eve", "2026-12-24"),
+        ("Boxing Day 2024", "2024-12-26"),
+        ("Christmas Day next year", "2027-12-25"),
+        ("last Christmas", "2025-12-25"),
+        ("before Halloween", "2026-10-31"),
+        ("for Valentine's Day", "2027-02-14"),
+        ("on St. Patrick's Day", "2026-03-17"),
+        ("on May Day", "2026-05-01"),
+        ("bis Weihnachten", "2026-12-25"),
+    ],
+)
+def test_holidays_with_a_fixed_date(text, expected):
+    assert days(text, Prefer.FUTURE) == expected
 
 
 def test_today_is_the_speakers_own():

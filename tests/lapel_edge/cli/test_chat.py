@@ -25,6 +25,9 @@ def test_recap():
     recap = json.loads(lapel("recap", "2026-03-02", "--json"))
     assert (recap["day"], recap["people"]) == ("2026-03-02", ["Ana", "Emily"])
     assert "New facts" in lapel("recap", "2 March 2026")
+    assert recap["digest"]["text"] == lapel("recap", "2026-03-02").strip()
+    assert "Ana" in lapel("recap", "2026-03-05", "--week")
+    assert recap["facts"][0]["id"] in lapel("recap", "2026-03-02", "--full")
     assert "Nothing was remembered" in lapel("recap", "2020-01-01")
 
 

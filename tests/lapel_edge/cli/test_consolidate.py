@@ -32,3 +32,7 @@ def test_ingest_consolidates_before_it_ends(lapel, tmp_path):
     assert (to_do["owner"], to_do["speaker"]) == ("Ana", "me")
     assert lapel("commitments", "--owner", "me", "--json").json == []
     assert "green paint" in lapel("recap", "2026-03-10").out.partition("Decisions")[2]
+    assert lapel("commitments", "--theirs").out.count(to_do["id"]) == 1
+    lapel("edit", to_do["id"], "--owner", "me", "--due", "2020-01-01")
+    assert lapel("commitments", "--owner", "me", "--overdue").out.startswith("Overdue")
+    assert lapel("commitments", "--today", "--json").json == []

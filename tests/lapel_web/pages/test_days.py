@@ -126,7 +126,7 @@ def test_commitments_are_ticked_off_and_opened_again(ana, replica, monkeypatch):
         put(replica, text, NOON + timedelta(minutes=n), EventType.COMMITMENT, due=due)
         for n, (text, due) in enumerate([("Bake", None), ("Pay", date(2026, 3, 2)), ("Ring", None)])
     )
-    assert re.search("Pay .* Was due yesterday Ring", words(ana.get("/")))
+    assert re.search("Pay Was due yesterday .* Ring", words(ana.get("/")))
     assert "Bake" in words(ana.get("/commitments" + link(ana.get("/commitments"), "next")))
     ticked = send(ana, f"/commitments/{late.id}", done="1", back="/")
     assert replica.get(late.id).done and 'aria-checked="true"' in ticked.text
@@ -135,6 +135,44 @@ def test_commitments_are_ticked_off_and_opened_again(ana, replica, monkeypatch):
     for back in ("https://example.com/", "//example.com", "/\\example.com", ""):
         assert send(ana, f"/commitments/{late.id}", done="0", back=back).url.path == "/"
     assert not replica.get(late.id).done
+
+
+@on_both_databases
+def test_the_list_has_mine_theirs_overdue_and_today_however_many_are_newer(ana, replica):
+    def to_do(text, at=NOON, owner="me", **fields):
+        return put(replica, text, at, EventType.COMMITMENT, owner=owner, **fields)
+
+    late = to_do("Pay", NOON - timedelta(days=9), due=date(2026, 3, 2))
+    to_do("Bake", owner="Ben", due=date(2026, 3, 3))
+    for n in range(35):
+        to_do(f"Newer {n}")
+    assert re.search("Your to-dos 31 more Pay .* on others Bake", words(ana.get("/")))
+    assert re.search("Overdue Pay .* Today Bake .* No date Newer", words(ana.get("/commitments")))
+    expected = {"mine": "Pay", "theirs": "Bake", "overdue": "Pay", "today": "Bake"}
+    for show, only in expected.items():
+        assert re.findall("Pay|Bake", words(ana.get(f"/commitments?show={show}"))) == [only]
+    replica.complete(late.id)
+    assert "Done, was due yesterday" in words(ana.get("/commitments?show=done"))
+
+
+def test_a_to_do_is_edited_and_a_bad_edit_keeps_what_was_typed(ana, replica):
+    old = put(replica, "Pay", NOON, EventType.COMMITMENT, due=date(2026, 3, 2), due_guessed=True)
+    path = f"/commitments/{old.id}/edit"
+    assert "is a guess" in words(ana.get(f"/memories/{old.id}/edit"))
+    form = {"text": "Pay <the> rent", "owner": "Ben", "due": "2026-03-09", "version": old.version}
+    assert "Pay <the> rent" in words(send(ana, path, **form | {"due": "soon"}), 400)
+    for _ in range(2):
+        assert "Pay <the> rent Due Mon 9 Mar Ben" in words(send(ana, path, **form))
+    assert "changed while" in words(send(ana, path, **form | {"owner": "Kim"}), 409)
+    send(ana, path, **form | {"due": "", "owner": "Me", "version": replica.get(old.id).version})
+    assert (replica.get(old.id).due, replica.get(old.id).owner) == (None, "me")
+
+
+def test_today_has_a_week_too(ana, replica):
+    for days, title in ((0, "Fence"), (6, "Roof"), (7, "Cellar")):
+        put(replica, "We spoke.", NOON - timedelta(days=days), EventType.CONVERSATION, title=title)
+    assert re.search("Wed 25 Roof Tue 3 Fence", text := words(ana.get("/?week=1")))
+    assert "Cellar" not in text and "Roof" not in words(ana.get("/"))
 
 
 def test_a_note_says_what_became_of_its_secret(ana, replica):

@@ -17,6 +17,7 @@ from lapel.reasoning.talk.wording import capitalised, name_for, quotation
 from lapel.text.spans import opening
 from lapel.types.inputs import ME
 
+FIRST_TOPIC, NEXT_TOPIC = "The talk began with", "Then came"
 _OF_A_SHORT_TALK, _OF_A_TOPIC = 4, 2
 """How many sentences a summary has."""
 _FORGOTTEN = "[forgotten]"
@@ -54,7 +55,7 @@ class Summariser:
         most, fewest = (_OF_A_TOPIC, 1) if is_long else (_OF_A_SHORT_TALK, _FEWEST)
         for number, topic in enumerate(topics):
             if is_long and self.titler and (name := self.titler.name(topic, most=2)):
-                lead = "Then came" if number else "The talk began with"
+                lead = NEXT_TOPIC if number else FIRST_TOPIC
                 yield Cited(f"{lead} {name.text}.", name.sources)
             found = self._best(
                 [e for e in findings if topic.start <= e.at < topic.end], topic, most

@@ -10,6 +10,7 @@ from lapel.reasoning.interface import Cited, Commitment, ConversationReading
 from lapel.reasoning.local.terms import terms
 from lapel.store import Selection, Store
 from lapel.store.talk import holds_only_notes, summaries_of_the_wearer_alone
+from lapel.text.dates import is_guess
 from lapel.text.spans import plain_words
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ME
@@ -32,7 +33,9 @@ def file_commitment(builder: RecordBuilder, commitment: Commitment) -> None:
         return
     owner = ME if commitment.owner == NAME_MASK else commitment.owner
     other = "" if owner == builder.turns[stated.id].speaker else owner
-    fields = Episode(EventType.COMMITMENT, due=commitment.due, owner=other)
+    turns = [builder.turns[each.id] for each in commitment.sources if each.id in builder.turns]
+    guessed = is_guess(commitment.due, "\n".join(each.text for each in turns), turns[0].at)
+    fields = Episode(EventType.COMMITMENT, due=commitment.due, due_guessed=guessed, owner=other)
     new = builder.draft(Kind.EPISODIC, commitment.text, fields, commitment.sources)
     if same := _promised_before(builder.store, new):
         builder.repeat(same[0], new)

@@ -43,14 +43,6 @@ _RECENT = re.compile(r"\b(?:recently|lately|the other day)\b(?<!most recently)")
 _SOON = re.compile(r"\b(?:coming up|upcoming|soon)\b")
 _OWN = re.compile(r"\b(?:my|the) (?P<unit>day|week|weekend|month)\b|\b(?:earlier|later)\b")
 _NEAREST = re.compile(r"\btonight\b|\b(?:this|last|my|at|over|during) (?:" + "|".join(_HOURS) + ")")
-_FEASTS = {
-    "christmas eve": "24 December",
-    "christmas day": "25 December",
-    "boxing day": "26 December",
-    "new year's eve": "31 December",
-    "new year's day": "1 January",
-}
-_FEAST = re.compile("|".join(_FEASTS))
 _BOUND = re.compile(r"\b(since|after|before|by)(?: (?:the|last|this))? $")
 _RANGE = re.compile(r"\b(?:between .* and|to|through|until|till)(?: the)? $")
 
@@ -82,7 +74,7 @@ class Period:
 def time_spans(text: str) -> list[Span]:
     """Where the text names a time."""
     lowered = _lowered(text)
-    patterns = _AGO, _WITHIN, _JUST, _PART, _CLOCK, _RECENT, _OWN, _FEAST
+    patterns = _AGO, _WITHIN, _JUST, _PART, _CLOCK, _RECENT, _OWN
     spans = [match.span() for pattern in patterns for match in pattern.finditer(lowered)]
     return spans + [(e.start, e.end) for e in _dates(lowered, date(2000, 6, 1), Prefer.PAST)]
 
@@ -117,18 +109,12 @@ def _lowered(text: str) -> str:
 
 
 def _dates(lowered: str, today: date, prefer: Prefer) -> list[DateMention]:
-    feasts = [
-        DateMention(*match.span(), day.first, day.last, False)
-        for match in _FEAST.finditer(lowered)
-        for day in find_dates(_FEASTS[match[0]], today, prefer)
-    ]
     # In "Was I the first to speak?" or "the second in May", an ordinal is no day of the month.
-    named = [
+    return [
         each
         for each in find_dates(lowered, today, prefer)
         if lowered[each.start : each.end] not in ("first", "second", "third")
     ]
-    return sorted([*feasts, *named], key=lambda each: each.start)
 
 
 def _named(lowered: str, now: datetime, prefer: Prefer) -> Period | None:

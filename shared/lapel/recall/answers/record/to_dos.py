@@ -27,8 +27,8 @@ from lapel.recall.answers.record.wording import (
 from lapel.recall.brief import brief, concerned
 from lapel.store import Selection
 from lapel.store.people import Identity
-from lapel.text.dates import SPELLED_OUT, find_dates
 from lapel.types.calendar import Event
+from lapel.types.display import listed_text
 from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import EventType
 from lapel.types.records import Answer, Record
@@ -44,8 +44,6 @@ _WHEN_MADE = re.compile(
     r"|say|said|tell|told|from|came|given|got|take"
 )
 _ANY_TASK = re.compile(r"dos?|be|work|follow|take|get|sort|deal|remember|know")
-_BEFORE_A_DATE = re.compile(r"\s*\b(?:on|by|for)?\s*$", re.IGNORECASE)
-_REMINDER = re.compile(r"^(?:please )?(?:remind me|remember|don't forget) to ", re.IGNORECASE)
 
 
 def about_to_dos(query: Query) -> Answer | None:
@@ -180,17 +178,12 @@ def _line(query: Query, to_do: Record, *, with_owner: bool) -> str:
     if to_do.due is None:
         return line
     is_late = to_do.due < query.now.date()
-    return f"{line} ({'was ' * is_late}due {day_name(to_do.due, query.now)})"
+    guess = ", a guess" * to_do.due_guessed
+    return f"{line} ({'was ' * is_late}due {day_name(to_do.due, query.now)}{guess})"
 
 
 def _worded(record: Record, *, dated: bool) -> str:
-    """If `dated`, the answer gives its day, and a "tomorrow" of days ago would mislead."""
-    text = _REMINDER.sub("", SPELLED_OUT.sub("", record.text) if dated else record.text)
-    dates = find_dates(text, record.at) if dated else []
-    if len(dates) == 1 and not text[dates[0].end :].startswith(("'", "’")):
-        before = _BEFORE_A_DATE.sub("", text[: dates[0].start]).rstrip()
-        text = (before + text[dates[0].end :]).strip(" ,")
-    return shortened(text[:1].upper() + text[1:], _LONGEST_LINE).rstrip(".")
+    return shortened(listed_text(record, dated=dated), _LONGEST_LINE).rstrip(".")
 
 
 def _agenda(query: Query, period: Period) -> Answer | None:

@@ -1,0 +1,87 @@
+"""Shortens what is stored for a digest. It only picks and cuts, and so adds no claim."""
+
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from lapel.reasoning.local.terms import terms
+from lapel.reasoning.talk.summary import FIRST_TOPIC, NEXT_TOPIC
+from lapel.text.spans import opening, sentences
+from lapel.types.display import shown
+from lapel.types.records import Author, Record
+
+_GIST_LENGTH = 110
+_TOPICS = 4
+_SAME = 0.6
+"""The share of the shorter one's words that makes two decisions one."""
+_TOPIC = re.compile(rf"(?:{FIRST_TOPIC}|{NEXT_TOPIC}) (.+)\.")
+_QUOTATION = re.compile(r"[^.:“]{1,40}: “.*?”\.?")
+_TO_DO = re.compile(r"(?:I am|.{1,40} is) to \w")
+
+
+def cut(text: str, length: int) -> str:
+    """One line. It ends in "…" if words were left out."""
+    line = " ".join(text.split())
+    if len(line) <= length:
+        return line
+    head = line[slice(*opening(line.replace(".", ","), length - 1))]
+    return line[: len(head)].rstrip(",;:.") + "…"
+
+
+def joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def gist(summary: Record) -> str:
+    """Of long talk, the statement that best fits its title, and the topics that the title lacks."""
+    text = " ".join(shown(summary).split())
+    unquoted = _QUOTATION.sub("", text)
+    said = [unquoted[start:end] for start, end in sentences(unquoted)]
+    topics = [topic[1] for each in said if (topic := _TOPIC.fullmatch(each))]
+    statements = [each for each in said if not (_TOPIC.match(each) or _TO_DO.match(each))]
+    if not topics:
+        whole = " ".join(statements) if statements and summary.author is not Author.USER else text
+        lead = whole[slice(*opening(whole, _GIST_LENGTH))]
+        return lead if lead.endswith((".", "!", "?", "。")) else cut(whole, _GIST_LENGTH)
+    known = terms(summary.title)
+    lead = max(statements, key=lambda each: len(terms(each) & known), default="")
+    others = _new_topics(topics, f"{summary.title} {lead}")
+    while others:
+        line = f"{lead} Also {'about ' * (not lead)}{joined(others)}.".lstrip()
+        if len(line) <= _GIST_LENGTH:
+            return line
+        others.pop()
+    return cut(lead, _GIST_LENGTH)
+
+
+def _new_topics(topics: Sequence[str], said: str) -> list[str]:
+    known, new = terms(said), []
+    for name in (name for topic in topics for name in topic.split(" and ")):
+        if terms(name) and known.isdisjoint(terms(name)):
+            known |= terms(name)
+            new.append(name)
+    return new[:_TOPICS]
+
+
+def main_decisions(decisions: Sequence[Record], summaries: Sequence[Record]) -> list[Record]:
+    """Without repeats, the best first, and from each conversation in turn.
+
+    A summary holds only what the reader was sure of. Otherwise the later one is likelier to stand.
+    """
+    summed_up = " ".join(each.text for each in summaries)
+    ranked = sorted(
+        decisions,
+        key=lambda each: (each.author is Author.USER, each.text in summed_up, each.at),
+        reverse=True,
+    )
+    groups: dict[str | None, list[Record]] = {}
+    for each in ranked:
+        kept = groups.setdefault(each.conversation, [])
+        if not any(_say_the_same(each.text, other.text) for other in kept):
+            kept.append(each)
+    return [each for turn in zip_longest(*groups.values()) for each in turn if each]
+
+
+def _say_the_same(one: str, other: str) -> bool:
+    ours, theirs = terms(one), terms(other)
+    return len(ours & theirs) > _SAME * max(min(len(ours), len(theirs)), 3)
