@@ -6,7 +6,7 @@ Unlike a recap, it loads none of the turns of a conversation.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta, tzinfo
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any
 
 from lapel.errors import InputError
@@ -16,8 +16,8 @@ from lapel.store import Selection, Store
 from lapel.store.calendar import events_between, likely_event
 from lapel.store.people import Directory
 from lapel.store.timeline import Timeline
-from lapel.store.to_dos import ToDoFilter, ToDos
-from lapel.text.dates import spelled_day, spelled_range
+from lapel.store.to_dos import ToDoFilter, ToDos, list_order
+from lapel.text.dates import spelled_range
 from lapel.types.calendar import Event
 from lapel.types.display import due_label, readable, shown, task, who
 from lapel.types.duplicates import is_twin
@@ -36,11 +36,11 @@ _MOST_LOADED = 300
 _MOST_PEOPLE = 8
 _NOBODY = (ME, UNKNOWN, ASSISTANT, NAME_MASK)
 _SHARES = {
-    "conversations": (3, 12),
-    "mine": (3, 8),
+    "conversations": (7, 12),
+    "mine": (4, 8),
     "ahead": (3, 8),
-    "theirs": (1, 5),
-    "decisions": (2, 5),
+    "decisions": (3, 5),
+    "theirs": (2, 5),
     "notes": (1, 5),
     "facts": (1, 3),
 }
@@ -106,10 +106,14 @@ class Digest:
     """Whether anything was captured on these days."""
 
     @property
+    def days(self) -> str:
+        return spelled_range(self.first, self.day)
+
+    @property
     def title(self) -> str:
         if self.first == self.day:
-            return f"{self.day:%A} {spelled_day(self.day)}"
-        return f"The week of {spelled_range(self.first, self.day)}"
+            return f"{self.day:%A} {self.days}"
+        return f"The week of {self.days}"
 
     @property
     def text(self) -> str:
@@ -164,11 +168,13 @@ class _Period:
         made = self._select(Selection(event_type=EventType.COMMITMENT))
         notes = Timeline(self._store).notes(self._since, self._until, _MOST_LOADED)
         conversations = self._conversations(summaries)
+        # A week has no room for these beside its conversations.
+        is_full = self._is_week and summaries
+        details = [] if is_full else [self._notes(notes, made), self._facts(notes)]
         sections = [
             conversations,
             self._decisions(summaries, " ".join(each.gist for each in conversations.items)),
-            self._notes(notes, made),
-            self._facts(notes, conversations),
+            *details,
             self._to_dos(made, mine=True),
             self._to_dos(made, mine=False),
             self._ahead(),
@@ -201,7 +207,7 @@ class _Period:
         if event and summary.author is not Author.USER:
             title, remark = event.title, "likely"
         about = "" if self._is_week and title else gist(summary)
-        if not title or title == about.rstrip(".") or (title[-1] == "…" and title[:-1] in about):
+        if not title or (title[-1] == "…" and title[:-1] in about):
             title, about = about, ""
         return Item(summary, cut(title, _LINE_LENGTH), f"{summary.at:%H:%M}", remark, about)
 
@@ -219,21 +225,18 @@ class _Period:
         kept = [each for each in reversed(notes) if each.text.rstrip(".") not in tasks]
         return Section("notes", "Notes", [_plain(each) for each in kept])
 
-    def _facts(self, notes: Sequence[Record], conversations: Section) -> Section:
-        """Of overheard facts, only those that a summary vouches for. A note says its own."""
+    def _facts(self, notes: Sequence[Record]) -> Section:
+        """Not those of a note, which says them itself, nor the small talk of long conversations."""
         noted = {each.id for each in notes}
-        gists = " ".join(each.gist for each in conversations.items)
-        vouched = " ".join(each.record.text for each in conversations.items)
         items = [
             _plain(each)
             for each in self._select(Selection(kinds=(Kind.SEMANTIC,)))
-            if noted.isdisjoint(source.id for source in each.sources)
-            and (not is_generated(each) or (each.text in vouched and shown(each) not in gists))
+            if not is_generated(each) and noted.isdisjoint(source.id for source in each.sources)
         ]
         return Section("facts", "New facts", items)
 
     def _to_dos(self, made: Sequence[Record], *, mine: bool) -> Section:
-        """Those that are due by the day, the latest first, and then the new ones."""
+        """The day's own come first. Overdue ones take turns with those that were overheard."""
         to_dos = ToDos(self._store)
         pressing = ToDoFilter(mine=mine, due_to=self._day, made_until=self._until)
         count = to_dos.count(pressing)
@@ -245,9 +248,12 @@ class _Period:
             and (each.owner == ME) == mine
             and (not each.due or each.due > self._day + self._length)
         ]
-        # What was typed, or asked for by the wearer, is surer than what was overheard.
-        new.sort(key=lambda each: (not each.due, is_generated(each), each.speaker != ME))
-        items = [self._to_do(each) for each in (*due, *new)]
+        new.sort(key=lambda each: each.speaker != ME)
+        first = [each for each in due if each.due == self._day]
+        first += [each for each in new if each.due or not is_generated(each)]
+        rest = ([each for each in group if each not in first] for group in (due, new))
+        ranked = [*first, *(each for pair in zip_longest(*rest) for each in pair if each)]
+        items = [self._to_do(each) for each in ranked]
         key, heading = ("mine", "Your to-dos") if mine else ("theirs", "Waiting on others")
         return Section(key, heading, items, count - len(due))
 
@@ -317,7 +323,9 @@ def _fitted(sections: Sequence[Section]) -> Iterator[Section]:
 
 
 def _in_order(section: Section) -> Section:
-    """What happened is picked by its worth, and then read by its time."""
-    if section.key in ("mine", "theirs", "ahead"):
+    """Items are picked by their worth, and then read by their time or due date."""
+    if section.key == "ahead":
         return section
+    if section.key in ("mine", "theirs"):
+        return replace(section, items=sorted(section.items, key=lambda e: list_order(e.record)))
     return replace(section, items=sorted(section.items, key=lambda each: each.record.at))

@@ -1,7 +1,9 @@
 """Shortens what is stored for a digest. It only picks and cuts, and so adds no claim."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import zip_longest
 
 from lapel.reasoning.local.terms import terms
@@ -11,7 +13,7 @@ from lapel.types.display import shown
 from lapel.types.records import Author, Record
 
 _GIST_LENGTH = 110
-_TOPICS = 4
+_TOPICS = 3
 _SAME = 0.6
 """The share of the shorter one's words that makes two decisions one."""
 _TOPIC = re.compile(rf"(?:{FIRST_TOPIC}|{NEXT_TOPIC}) (.+)\.")
@@ -38,20 +40,27 @@ def gist(summary: Record) -> str:
     unquoted = _QUOTATION.sub("", text)
     said = [unquoted[start:end] for start, end in sentences(unquoted)]
     topics = [topic[1] for each in said if (topic := _TOPIC.fullmatch(each))]
-    statements = [each for each in said if not (_TOPIC.match(each) or _TO_DO.match(each))]
-    if not topics:
-        whole = " ".join(statements) if statements and summary.author is not Author.USER else text
-        lead = whole[slice(*opening(whole, _GIST_LENGTH))]
-        return lead if lead.endswith((".", "!", "?", "。")) else cut(whole, _GIST_LENGTH)
+    if summary.author is Author.USER or not topics:
+        return _opening(text, summary.title)
     known = terms(summary.title)
-    lead = max(statements, key=lambda each: len(terms(each) & known), default="")
+    statements = [each for each in said if not (_TOPIC.match(each) or _TO_DO.match(each))]
+    quotations = [each.strip() for each in _QUOTATION.findall(text) if terms(each) & known]
+    lead = max(statements or quotations, key=lambda each: len(terms(each) & known), default="")
     others = _new_topics(topics, f"{summary.title} {lead}")
     while others:
-        line = f"{lead} Also {'about ' * (not lead)}{joined(others)}.".lstrip()
+        line = f"{lead} Also about {joined(others)}.".lstrip()
         if len(line) <= _GIST_LENGTH:
             return line
         others.pop()
     return cut(lead, _GIST_LENGTH)
+
+
+def _opening(text: str, title: str) -> str:
+    """Its first sentences, except one that is the title."""
+    said = (text[start:end] for start, end in sentences(text))
+    rest = " ".join(each for each in said if each.rpartition(": ")[2].rstrip(".") != title)
+    lead = rest[slice(*opening(rest, _GIST_LENGTH))]
+    return lead if lead.endswith((".", "!", "?", "。")) else cut(rest, _GIST_LENGTH)
 
 
 def _new_topics(topics: Sequence[str], said: str) -> list[str]:
@@ -66,14 +75,17 @@ def _new_topics(topics: Sequence[str], said: str) -> list[str]:
 def main_decisions(decisions: Sequence[Record], summaries: Sequence[Record]) -> list[Record]:
     """Without repeats, the best first, and from each conversation in turn.
 
-    A summary holds only what the reader was sure of. Otherwise the later one is likelier to stand.
+    The best is in its summary, which holds only what the reader was sure of, and shares words with
+    other decisions, as a stray remark does not. Of equals, the later one is likelier to stand.
     """
     summed_up = " ".join(each.text for each in summaries)
-    ranked = sorted(
-        decisions,
-        key=lambda each: (each.author is Author.USER, each.text in summed_up, each.at),
-        reverse=True,
-    )
+    uses = Counter((each.conversation, term) for each in decisions for term in terms(each.text))
+
+    def worth(each: Record) -> tuple[bool, int, datetime]:
+        shared = sum(uses[each.conversation, term] > 1 for term in terms(each.text))
+        return each.author is Author.USER, min(shared, 2) + (each.text in summed_up), each.at
+
+    ranked = sorted(decisions, key=worth, reverse=True)
     groups: dict[str | None, list[Record]] = {}
     for each in ranked:
         kept = groups.setdefault(each.conversation, [])

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from enum import StrEnum
 
@@ -13,6 +14,8 @@ from lapel.types.records import Record
 _RAW_RANGE = re.compile(r"\((\d{4}-\d\d-\d\d) to (\d{4}-\d\d-\d\d)\)")
 _BEFORE_A_DATE = re.compile(r"\s*\b(?:on|by|for)?\s*$", re.IGNORECASE)
 _REMINDER = re.compile(r"^(?:please )?(?:remind me|remember|don't forget) to ", re.IGNORECASE)
+_NEEDS_ITS_DAY = re.compile(r"\b(?:for|before|until|till|to|of|from|the) $")
+"""As in "Book the table for tomorrow", which would lose its meaning with its day."""
 SPEAKER_NAMES = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
 
 
@@ -59,14 +62,13 @@ def listed_text(record: Record, *, dated: bool) -> str:
 
 def task(to_do: Record) -> str:
     """A to-do's words, for a list that shows its due date beside them."""
-    dates = find_dates(to_do.text, to_do.at, Prefer.FUTURE) if to_do.due else []
-    # "Book the table for Friday" would lose its meaning with its day.
-    dated = any(
-        each.first == each.last == to_do.due
-        and not re.search(r"\b(?:for|before|until|till|to|of|from|the) $", to_do.text[: each.start])
-        for each in dates
-    )
-    return readable(listed_text(to_do, dated=dated)).rstrip(".") or shown(to_do)
+    text = SPELLED_OUT.sub("", to_do.text)
+    dates = find_dates(text, to_do.at, Prefer.FUTURE)
+    is_the_due_date = len(dates) == 1 and dates[0].first == dates[0].last == to_do.due
+    if is_the_due_date and _NEEDS_ITS_DAY.search(text, 0, (day := dates[0]).start):
+        named = f"{text[: day.start]}{day.last:%a} {day.last.day} {day.last:%b}{text[day.end :]}"
+        to_do, is_the_due_date = replace(to_do, text=named if day.relative else text), False
+    return readable(listed_text(to_do, dated=is_the_due_date)).rstrip(".") or shown(to_do)
 
 
 def near_day(day: date, today: date) -> str:

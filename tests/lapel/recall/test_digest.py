@@ -44,6 +44,7 @@ def test_a_day_reads_from_what_happened_to_what_comes(memory):
     put(memory, "commitment", "Buy the paint", owner="Ben")
     put(memory, "commitment", "Sweep", done=True)
     put(memory, "commitment", "Return the ladder", NOON - 5 * DAY, due=date(2026, 3, 12))
+    put(memory, "commitment", "Book a table for tomorrow", due=date(2026, 3, 12))
     put_event(memory, "Dentist", NOON + DAY)
     digest = memory.digest()
     assert digest.text.splitlines()[:5] == [
@@ -58,9 +59,11 @@ def test_a_day_reads_from_what_happened_to_what_comes(memory):
         "Notes": ["• The key is under the pot"],
         "Your to-dos": ["• Pay (was due yesterday)", "• Ring Ana (due Fri 20 Mar, a guess)"],
         "Waiting on others": ["• Ben: Buy the paint"],
-        "Tomorrow": ["• 12:00 Dentist", "• Return the ladder"],
+        "Tomorrow": ["• 12:00 Dentist", "• Book a table for Thu 12 Mar", "• Return the ladder"],
     }
-    assert digest.sections[0].items[0].gist.startswith("The fence will be green. Also weather")
+    assert (
+        digest.sections[0].items[0].gist.startswith("The fence will be green. Also about weather")
+    )
     assert json.loads(json.dumps(digest.to_json()))["text"] == digest.text
 
 
@@ -77,7 +80,7 @@ def test_a_crowded_one_still_fits_and_says_what_it_left_out(memory, week):
     digest = memory.digest(week=week)
     lines = digest.text.splitlines()
     assert len(lines) <= MOST_LINES and max(map(len, lines)) < 130
-    assert len(digest.sections) == 6 and " of 20)" in digest.text
+    assert len(digest.sections) == 6 - week and " of 20)" in digest.text
 
 
 @pytest.mark.parametrize("week", [False, True])
@@ -90,7 +93,7 @@ def test_without_private_it_is_as_if_there_were_none(memory, week):
     for day in (11, 12):
         put(memory, "commitment", "Zebra due", private=True, due=date(2026, 3, day))
         put_event(memory, f"Zebra {day}", NOON.replace(day=day), private=True)
-    assert memory.digest(week=week).text.count("Zebra") >= 8
+    assert memory.digest(week=week).text.count("Zebra") >= 7
     assert memory.digest(week=week, private=False).to_json() == before
 
 

@@ -48,3 +48,10 @@ def test_an_owner_passes_the_gate_and_a_refusal_changes_nothing(memory):
     memory.add("I met Doctor Vance.")
     memory.make_private("Doctor Vance")
     assert memory.edit_commitment(to_do.id, owner="Doctor Vance").private
+
+
+def test_forgetting_a_person_reaches_a_to_do_that_was_given_to_them(memory):
+    (to_do,) = memory.commitments()
+    memory.edit_commitment(to_do.id, owner="Ottoline")
+    memory.forget(person="Ottoline")
+    assert "Ottoline" not in str([each.to_json() for each in memory.records(outdated=True)])

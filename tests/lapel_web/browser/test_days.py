@@ -16,6 +16,18 @@ def log_in(open_page, site, logins):
     return lambda width, **options: open_page(login_url(site, logins.link("sam")), width, **options)
 
 
+def test_the_week_and_editing_a_to_do_on_a_phone(day, memory, log_in):
+    page = log_in(PHONE)
+    follow(page, "Week")
+    expect(page.locator("#recap")).to_contain_text("Tue 3")
+    follow(page, "Edit: I will send Ben")
+    page.get_by_label("Who is to do it").fill("Ben")
+    page.get_by_label("Due").fill("2099-01-05")
+    follow(page, "Save", "button")
+    expect(page.locator("#theirs + ul")).to_contain_text("Due 5 Jan 2099")
+    assert "week=1" in page.url and len(memory.commitments(owner="Ben")) == 1
+
+
 def test_a_day_on_a_laptop_by_keyboard(day, memory, log_in, site):
     page = log_in(DESKTOP)
     slides = page.get_by_role("checkbox", name="slides")

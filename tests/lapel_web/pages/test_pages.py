@@ -108,7 +108,7 @@ def test_earlier_pages_keep_the_filter_and_lose_nothing(visit, day, memory, monk
 def test_today_recaps_the_day_and_leads_to_each_kind(visit, day):
     sam = visit("sam")
     page = sam.get("/")
-    assert re.search("With Ben .* Conversations .* New facts .*Lisbon", words(page))
+    assert re.search("With Ben Conversations .* New facts .*Lisbon", words(page))
     kinds = page.text.partition('id="kinds"')[2].partition("</nav>")[0]
     shown = [words(sam.get(path)) for path in re.findall(r'href="([^"]+)', kinds)]
     for expected, text in zip(("slides", "Lisbon", "leaves", "Pool closed"), shown, strict=True):
