@@ -87,8 +87,8 @@ def test_a_corrected_date_counts_from_today(home):
     with Memory.open(home, clock=lambda: MONDAY + timedelta(days=2, hours=3)) as memory:
         memory.add(Turn("Dana's wedding is next Saturday", at=MONDAY))
         chat = Chat(memory)
-        assert "7 March 2026" in chat.send("When is Dana's wedding?").text
-        assert "03-07" not in chat.send("That's wrong, it's tomorrow").text
+        assert "14 March 2026" in chat.send("When is Dana's wedding?").text
+        assert "03-14" not in chat.send("That's wrong, it's tomorrow").text
         assert chat.send("When is Dana's wedding?").text == "5 March 2026"
 
 

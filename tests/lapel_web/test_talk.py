@@ -38,10 +38,10 @@ def test_the_pages_say_that_it_waits_and_then_what_was_found(memory, app, logins
     for page in (browser.get(each).text for each in addresses):
         assert "Waiting to be read" not in page
         assert all(each.text in page and each.title in page for each in shown)
-    assert "<span>1</span> conversation<" in browser.get("/").text
+    assert browser.get("/").text.count('id="r-conversations-') == 1
 
 
-def test_notes_are_shown_and_counted_as_notes(memory, app, api, logins):
+def test_notes_are_shown_as_notes(memory, app, api, logins):
     notes = ["I parked on level three", "The bins go out on Monday"]
     for minute, text in enumerate(notes):
         memory.add(Turn(text, at=START.replace(hour=11, minute=minute)))
@@ -52,7 +52,7 @@ def test_notes_are_shown_and_counted_as_notes(memory, app, api, logins):
     browser = TestClient(app)
     browser.get(login_url("", logins.link("sam")))
     today = browser.get("/").text
-    assert "<span>1</span> conversation<" in today and "<span>2</span> notes<" in today
+    assert (today.count('id="r-conversations-'), today.count('id="r-notes-')) == (1, 2)
     for page in (today, browser.get("/timeline?day=2026-03-10").text):
         assert page.count('"what">Note<') == 2 and page.count('"what">Conversation<') == 1
 
@@ -60,7 +60,8 @@ def test_notes_are_shown_and_counted_as_notes(memory, app, api, logins):
 def test_today_says_when_it_lists_only_some_conversations(memory, app, logins):
     browser = TestClient(app)
     browser.get(login_url("", logins.link("sam")))
-    for hour in (1, 2, 3, 4):
-        assert "More conversations" not in browser.get("/").text
+    more = 'class="rest" href="/timeline?day=2026-03-10"'
+    assert more not in browser.get("/").text
+    for hour in (*range(1, 8), *range(14, 20)):
         memory.add(Turn("Hello there.", "Ana", START.replace(hour=hour)))
-    assert 'href="/timeline?day=2026-03-10">More conversations' in browser.get("/").text
+    assert more in browser.get("/").text

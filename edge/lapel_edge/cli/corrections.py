@@ -7,11 +7,10 @@ import typer
 
 from lapel import Erasure, InputError, Kind, Memory
 from lapel.maintenance.backup.state import backup_status
-from lapel.memory import moment
+from lapel.memory import Keep, moment
 from lapel.memory.erasures import Target
 from lapel.privacy.drafts import checked_text
 from lapel.store.quarantine import quarantine_warnings
-from lapel.write.edit import Keep
 from lapel_edge.cli.options import (
     TIME_HELP,
     AsJson,

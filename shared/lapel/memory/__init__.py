@@ -12,6 +12,8 @@ from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.mentions import entity_key
 from lapel.store.rows import EPOCH, micros, moment
 from lapel.store.store import Clock, system_clock
+from lapel.store.to_dos import ToDoFilter, list_order
+from lapel.write.edit import Keep, to_do_fields
 from lapel.write.managers.core import BLOCK_LENGTH
 
 __all__ = [
@@ -24,10 +26,14 @@ __all__ = [
     "Components",
     "Interval",
     "IntervalKind",
+    "Keep",
     "Memory",
     "Selection",
+    "ToDoFilter",
     "entity_key",
+    "list_order",
     "micros",
     "moment",
     "system_clock",
+    "to_do_fields",
 ]

@@ -12,13 +12,12 @@ from fastapi.responses import RedirectResponse
 
 from lapel import Memory
 from lapel.errors import InputError
+from lapel.memory import Keep, ToDoFilter, list_order, to_do_fields
 from lapel.privacy.cloud_consent import ConsentError
-from lapel.store.to_dos import ToDoFilter, list_order
 from lapel.types.display import Due, shown, who
 from lapel.types.inputs import ME
 from lapel.types.kinds import EventType
 from lapel.types.records import WEARER_SCOPE, Record
-from lapel.write.edit import Keep, to_do_fields
 from lapel_web.pages.csrf import FormText
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser
