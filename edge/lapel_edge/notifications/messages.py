@@ -112,7 +112,8 @@ class Messages:
         week, name = kind == "week", day_name(day, self._now)
         since = self._at(day - (_WEEK - _DAY) * week, time())
         span = Selection(since=since, until=self._at(day + _DAY, time()))
-        text = _digest_text(self._memory, day, week) if self._memory.page(span, 1).items else ""
+        has_any = self._memory.page(span, 1).items
+        text = self._memory.digest(day, week=week, private=False).text if has_any else ""
         title = f"Your week, to {name}" if week else f"Your day: {name}"
         return Message((f"{kind}/{day}",), title, _body(text.splitlines()))
 
@@ -181,14 +182,6 @@ class Messages:
             met = f"• Last met on {day_name(brief.last_met.date(), self._now)}"
             lines.insert(0, met + (f": {_line(readable(topic))}" if topic else ""))
         return [_line(name), *lines] if lines else []
-
-
-def _digest_text(memory: Memory, day: date, week: bool) -> str:
-    recaps = [memory.recap(day - back * _DAY, private=False) for back in range(7 if week else 1)]
-    records = (
-        e for r in recaps[::-1] for e in (*r.conversations, *r.decisions, *r.commitments, *r.facts)
-    )
-    return "\n".join(dict.fromkeys(f"• {_line(shown(each))}" for each in records))
 
 
 def _to_do_key(to_do: Record) -> str:
