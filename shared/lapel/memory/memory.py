@@ -24,6 +24,7 @@ from lapel.memory.filing import Filing
 from lapel.memory.ledger.copies import keep_ledger
 from lapel.memory.people import People
 from lapel.memory.privacy import Privacy
+from lapel.memory.review import Review
 from lapel.memory.sync import AccountQuota, ForgetRequests, Sync
 from lapel.memory.voices import Voices
 from lapel.models.embedder import load_embedder
@@ -554,6 +555,8 @@ class Memory:
 
         The fact that had replaced it is retired in its turn, unless `both` are true.
         """
+        if self.get(id).is_dismissed:
+            return self.review.keep(id)
         self.editor.restore(id, step, both)
         return self._filed([id])[0]
 
@@ -709,6 +712,10 @@ class Memory:
     @property
     def quota(self) -> AccountQuota:
         return AccountQuota(self.store)
+
+    @property
+    def review(self) -> Review:
+        return Review(self.store)
 
     @property
     def state(self) -> HostState:

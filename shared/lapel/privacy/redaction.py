@@ -29,7 +29,7 @@ from lapel.text.spans import (
 from lapel.types.duplicates import as_twin, is_twin
 from lapel.types.generated import is_generated
 from lapel.types.inputs import ME, UNKNOWN
-from lapel.types.kinds import Episode, EventType, Kind, Resource
+from lapel.types.kinds import OVERHEARD, Episode, EventType, Kind, Resource
 from lapel.types.records import Author, Operation, Record, Revision, Role, Source
 
 Edits = Mapping[str, Sequence[Edit]]
@@ -408,7 +408,7 @@ class Redactor:
                 record.event_type is EventType.COMMITMENT or record.kind is Kind.SEMANTIC
             )
             if is_a_sentence and quotation != record.text:
-                self._redact(replace(record, text=quotation), _QUOTED)
+                self._redact(_quoting(record, quotation), _QUOTED)
 
     def _shift(self, dependent: Record, edits: Edits) -> None:
         def moved(source: Source) -> Source:
@@ -442,6 +442,13 @@ class Redactor:
             self._store.jobs.add([id])
 
 
+def _quoting(record: Record, quotation: str) -> Record:
+    """A suggested fact's fields are a model's words too."""
+    if record.kind is Kind.SEMANTIC and record.verdict:
+        record = replace(record, fields=replace(OVERHEARD, verdict=record.verdict))
+    return replace(record, text=quotation)
+
+
 def _is_reasoned(record: Record) -> bool:
     reasoned = (Kind.CORE, Kind.SEMANTIC, Kind.PROCEDURAL)
     return record.kind in reasoned or record.event_type in _REASONED_EVENTS
@@ -460,8 +467,12 @@ def _loses(dependent: Record, touched: set[Role], keep_edited: bool) -> bool:
 
 
 def _may_be_reworded(record: Record, steps: Sequence[Revision]) -> bool:
-    """One that came from another replica as the user's, and is not ticked off, was edited there."""
-    came_edited = steps[0].author is Author.USER and not getattr(record.fields, "done", False)
+    """One that came from another replica as the user's, and is not ticked off, was edited there.
+
+    Not so one that has a verdict, which an edit takes away.
+    """
+    is_unedited = record.verdict or getattr(record.fields, "done", False)
+    came_edited = steps[0].author is Author.USER and not is_unedited
     return came_edited or any(step.reason in _REWORDED for step in steps)
 
 

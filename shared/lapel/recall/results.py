@@ -149,7 +149,8 @@ def _is_all_of(fact: Derivation, turn: Record) -> bool:
 
 def _stands_in(fact: Record, turn: Record) -> bool:
     told = [source for source in fact.sources if source.role is not Role.EXPLAINS]
-    as_it_stands = fact.author is not Author.USER and fact.outdated == turn.outdated
+    is_edited = fact.author is Author.USER and not fact.verdict
+    as_it_stands = not is_edited and fact.outdated == turn.outdated
     return as_it_stands and len(told) == 1 and turn.text.strip() in fact.text
 
 

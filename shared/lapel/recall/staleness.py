@@ -28,7 +28,7 @@ class Sentence:
     @property
     def is_edited(self) -> bool:
         """Whether it is the user's correction of what was filed from a turn."""
-        return self.record in self.derived and self.record.author is Author.USER
+        return self.record in self.derived and _is_edited(self.record)
 
     @property
     def commitments(self) -> list[Record]:
@@ -61,7 +61,7 @@ def _summary(
         source
         for source in summary.sources
         for each in dependents[source.id]
-        if (each.outdated or each.author is Author.USER)
+        if (each.outdated or _is_edited(each))
         and _derives_from(each, source.id, source.start, source.end)
     ]
     turns = {turn.id: turn for turn in store.get_all(source.id for source in changed)}
@@ -78,9 +78,10 @@ def _sentences(record: Record, dependents: Sequence[Record], audience: Audience)
     found: list[Sentence] = []
     for start, end in sentences(record.text):
         stated = [each for each in dependents if _derives_from(each, record.id, start, end)]
+        stated = [each for each in stated if not each.is_dismissed]  # what was said stands
         visible = audience.filter([each for each in stated if not is_overruled(each, stated)])
         retired = sum(each.outdated for each in stated)
-        if any(each.author is Author.USER for each in stated) or 0 < retired < len(stated):
+        if any(map(_is_edited, stated)) or 0 < retired < len(stated):
             # The sentence is edited or partly outdated, so its facts are shown instead.
             shown = {sentence.record.id for sentence in found}
             found += [Sentence(r.text, r, (r,), r.outdated) for r in visible if r.id not in shown]
@@ -92,13 +93,17 @@ def _sentences(record: Record, dependents: Sequence[Record], audience: Audience)
 def is_overruled(record: Record, others: Sequence[Record]) -> bool:
     """Whether the user edited another record that was filed from the same words as another kind."""
     sort = record.kind, record.event_type
-    edited = (e for e in others if e.author is Author.USER and (e.kind, e.event_type) != sort)
+    edited = (e for e in others if _is_edited(e) and (e.kind, e.event_type) != sort)
     told = [each for each in record.sources if each.role is not Role.EXPLAINS]
     return record.author is not Author.USER and any(
         _derives_from(each, source.id, source.start, source.end)
         for each in edited
         for source in told
     )
+
+
+def _is_edited(record: Record) -> bool:
+    return record.author is Author.USER and not record.verdict
 
 
 def _derives_from(derived: Record, id: str, start: int, end: int) -> bool:

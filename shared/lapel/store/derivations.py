@@ -12,7 +12,11 @@ _RESTATES = (
     "OR fact.event_type IN ('commitment', 'decision') "
     "OR (fact.kind = 'resource' AND turn.event_type = 'sighting'))"
 )
-_EDITED = "(fact.author = 'user' AND fact.kind IN ('semantic', 'core'))"
+_EDITED = (
+    "(fact.author = 'user' AND fact.kind IN ('semantic', 'core') "
+    """AND fact.fields NOT LIKE '%"verdict":"%')"""
+)
+_DISMISSED = """(fact.author = 'user' AND fact.fields LIKE '%"verdict":"dismissed"%')"""
 _FIRST_SOURCES = 4  # a fact may have been repeated any number of times
 
 
@@ -46,7 +50,7 @@ class Derivations:
             f"fact.valid_until IS NOT NULL OR {_EDITED} "
             "FROM records AS turn CROSS JOIN sources ON source = turn.id "
             "CROSS JOIN records AS fact ON fact.n = sources.n "
-            f"WHERE turn.n {LISTED} AND {_RESTATES}",
+            f"WHERE turn.n {LISTED} AND {_RESTATES} AND NOT {_DISMISSED}",
             json.dumps(turns),
         )
         return [Derivation(turn, fact, length, bool(gone)) for turn, fact, length, gone in rows]

@@ -5,6 +5,9 @@ It is retired rather than erased, because an erasure would win against an edit t
 making on an offline hub. Its turns become `STATES` sources of the survivor, and `EXPLAINS` sources
 of the twin. So the twin stands for none of their words, yet is erased when any of them are
 forgotten.
+
+A suggestion that the user dismissed counts as a twin, so that nothing lists it. It keeps the roles
+of its sources, which stops any reading from filing those words again.
 """
 
 from dataclasses import replace
@@ -18,4 +21,6 @@ def as_twin(record: Record) -> Record:
 
 
 def is_twin(record: Record) -> bool:
-    return record.outdated and {source.role for source in record.sources} == {Role.EXPLAINS}
+    if not record.outdated:
+        return False
+    return record.is_dismissed or {source.role for source in record.sources} == {Role.EXPLAINS}

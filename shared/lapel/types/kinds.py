@@ -52,6 +52,13 @@ class Sensitivity(StrEnum):
     HIGH = "high"
 
 
+class Verdict(StrEnum):
+    """What the user said of a suggested to-do or fact, whose words are still Lapel's."""
+
+    KEPT = "kept"
+    DISMISSED = "dismissed"
+
+
 _Seconds = Annotated[int, Field(gt=-(10**10), lt=10**10)]
 Occurrence = tuple[_Seconds, _Seconds]
 """A start and an end, in seconds since 1970."""
@@ -86,6 +93,7 @@ class Episode:
     """The words could mean another day, as "next Friday" can, and the user has not set one."""
     owner: str = ""
     """Who is to do a commitment, if that is not its speaker. `Record.owner` gives either."""
+    verdict: Verdict | None = None
     done: bool = False
     via_cloud: bool = False
     """The turn entered through the cloud, so a hub that gets it has yet to judge it."""
@@ -122,6 +130,7 @@ class Fact:
     topic: str = "other"
     coexists: bool = False
     """The user said that it holds beside a fact which contradicts it, and which has this too."""
+    verdict: Verdict | None = None
 
 
 OVERHEARD = Fact("Overheard", "note")

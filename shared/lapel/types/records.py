@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from lapel.types.inputs import UNKNOWN
-from lapel.types.kinds import SYNCED_KINDS, Episode, EventType, Fields, Kind
+from lapel.types.kinds import SYNCED_KINDS, Episode, EventType, Fact, Fields, Kind, Verdict
 
 WEARER_SCOPE = ""
 
@@ -89,6 +89,14 @@ class Record:
         if isinstance(self.fields, Episode) and self.event_type is EventType.COMMITMENT:
             return self.fields.owner or self.speaker
         return ""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.fields.verdict if isinstance(self.fields, Episode | Fact) else None
+
+    @property
+    def is_dismissed(self) -> bool:
+        return self.verdict == Verdict.DISMISSED
 
     @property
     def may_sync(self) -> bool:

@@ -104,6 +104,8 @@ class Editor:
             old = existing(self._store, id)
             if old.kind is Kind.VAULT:
                 raise InputError("A vault entry's text is its label: use `lapel vault set`")
+            if old.is_dismissed:
+                raise InputError("That suggestion was dismissed: restore it first")
             unnamed = self._gate.screen_edit(old, with_text(old, checked_text(text)))
             screened = replace(unnamed, record=self._gate.judge_edited(unnamed.record))
             fields = self._fields(screened.record, old)
@@ -168,7 +170,10 @@ class Editor:
         old = existing(self._store, edited.id)
         if not old.sources:
             redactor.follow_rewording(old, edited.text)
-        new = replace(old, text=edited.text, fields=edited.fields, author=Author.USER)
+        fields = edited.fields
+        if isinstance(fields, Episode | Fact):
+            fields = replace(fields, verdict=None)  # its words are the user's now
+        new = replace(old, text=edited.text, fields=fields, author=Author.USER)
         self._store.put(new, cause)
         if new.kind is Kind.CORE:
             core.compact(self._store, new.scope)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WithJsonSchema
 
 from lapel.types import records
 from lapel.types.inputs import Origin
-from lapel.types.kinds import Block, EntityType, EventType, Kind, Sensitivity
+from lapel.types.kinds import Block, EntityType, EventType, Kind, Sensitivity, Verdict
 from lapel.types.records import Author
 
 Stamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
@@ -63,6 +63,8 @@ class _Fact(_Common):
     topic: str
     coexists: bool
     """The user said that it holds beside a fact which contradicts it."""
+    verdict: Verdict | None
+    """What the user said of it in the review."""
 
 
 class EpisodicRecord(_Common):
@@ -78,6 +80,7 @@ class EpisodicRecord(_Common):
     """Whether the words could mean another day, as "next Friday" can."""
     owner: str
     """Who is to do a commitment: `me` or a name. `speaker` is who said it."""
+    verdict: Verdict | None
     done: bool
     via_cloud: bool
     """Whether it was added in the cloud."""

@@ -17,6 +17,7 @@ from lapel.memory.ledger.contents import (
     unapplied,
 )
 from lapel.memory.ledger.outline import TEXT, edits_towards, length_of, parts_of, with_parts
+from lapel.memory.ledger.verdicts import add_dismissed_names, replay_verdicts
 from lapel.privacy.names import name_facts
 from lapel.privacy.private_phrases import PHRASES
 from lapel.privacy.redaction import Redactor
@@ -67,6 +68,8 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
             private = _make_private(store, ledger.private)
             erased = _erase(store, ledger.erased - _unmasked(store, keys, ledger.dismissed))
             redacted = masked + _redact_on_hub(store, keys, ledger)
+            replay_verdicts(store, ledger.verdicts)
+        add_dismissed_names(store, ledger.dismissed_names)
         forget_holds.restore(store, ledger.forget_requests)
         _keep_capture_rules(store, ledger)
         _keep_mutes_and_names(store, ledger)
@@ -85,7 +88,7 @@ def replay_on_arrivals(store: Store, keys: Keys) -> None:
     words.
     """
     waiting = unapplied(store)
-    if store.get_all({*waiting.private, *waiting.redacted}):
+    if store.get_all({*waiting.private, *waiting.redacted, *waiting.verdicts}):
         replay_on_hub(store, keys, Ledger())
 
 

@@ -8,9 +8,12 @@ from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.lookups import replaced_by
 from lapel.store.refinement import MergedPair, add_merge, drop_merge, is_withdrawn, merges_with
+from lapel.store.review import is_suggestion
 from lapel.types.duplicates import as_twin, is_twin
+from lapel.types.kinds import Verdict
 from lapel.types.records import Author, Operation, Record, Role, Source
 from lapel.write.managers.citations import note_citations
+from lapel.write.review import apply_verdict
 
 _HEARD_TOO = Cause(Operation.NOOP, "another hub heard it too")
 _SET_ASIDE = Cause(Operation.DELETE, "merged with the same from another hub")
@@ -40,10 +43,12 @@ def review(store: Store, ids: list[str]) -> None:
 def _review(store: Store, merged: MergedPair) -> None:
     twin, survivor = store.get(merged.twin), store.get(merged.survivor)
     roles = [Role(role) for role in merged.roles.split()]
-    if twin is None or not is_twin(twin) or len(roles) != len(twin.sources):
+    if twin is None or twin.is_dismissed or not is_twin(twin) or len(roles) != len(twin.sources):
         drop_merge(store, merged.twin)  # its hub's own change has brought it back
         if twin and survivor and _corrects(store, twin, survivor):
             merge(store, twin, survivor)
+        elif twin and survivor and twin.is_dismissed and is_suggestion(store, survivor.id):
+            apply_verdict(store, survivor, Verdict.DISMISSED)
         return
     sources = tuple(replace(s, role=role) for s, role in zip(twin.sources, roles, strict=True))
     original = replace(twin, sources=sources, valid_until=None)

@@ -18,6 +18,7 @@ from lapel.errors import BackupError
 from lapel.memory.ledger.notifications import Notified
 from lapel.memory.ledger.outline import Outline, outline_of, parts_of, short_hash
 from lapel.memory.ledger.pairings import Pairings
+from lapel.memory.ledger.verdicts import DISMISSED_NAMES, Judged, dismissed_names, verdicts_in
 from lapel.privacy.private_phrases import PHRASES
 from lapel.privacy.release import RELEASED
 from lapel.store import Database, Store
@@ -34,6 +35,7 @@ from lapel.sync.messages import Mute
 from lapel.sync.mutes import RANGE, all_mutes, in_order, mutes_digest
 from lapel.system.files import write_private
 from lapel.types.records import Author, Record, Source
+from lapel.write.review import LAST_VERDICT
 
 SUFFIX = ".lapel-ledger"
 UNAPPLIED = "unapplied_ledger"
@@ -112,6 +114,8 @@ class Ledger(BaseModel):
     """Those that the user has edited, or that were made since the last backup."""
     dismissed: set[str] = set()
     """Fingerprints of what was unmasked. Its entry is erased because the words were put back."""
+    verdicts: dict[str, Judged] = {}
+    dismissed_names: set[str] = set()
     phrases: dict[str, int] = {}
     prints: DeletedPrints = DeletedPrints()
     forgotten_times: list[tuple[datetime, datetime]] = []
@@ -145,6 +149,8 @@ class Ledger(BaseModel):
                 "withdrawn": self.withdrawn | later.withdrawn,
                 "private": self.private | later.private,
                 "released": self.released | later.released,
+                "verdicts": self.verdicts | later.verdicts,
+                "dismissed_names": self.dismissed_names | later.dismissed_names,
                 "prints": self.prints.joined(later.prints),
                 "phrases": self.phrases | later.phrases,
                 "forgotten_times": [*self.forgotten_times, *later.forgotten_times],
@@ -159,13 +165,14 @@ class Ledger(BaseModel):
     def beyond(self, store: Store) -> "Ledger":
         """What it says of records that the store has never known, and another backup may have."""
         ids = [*self.erased, *self.private, *self.redacted, *self.metadata, *self.released]
-        absent = LedgerQueries(store.database).never_known(ids)
+        absent = LedgerQueries(store.database).never_known([*ids, *self.verdicts])
         return Ledger(
             erased=self.erased & absent,
             private=self.private & absent,
             redacted={id: each for id, each in self.redacted.items() if id in absent},
             metadata={id: each for id, each in self.metadata.items() if id in absent},
             released={id: each for id, each in self.released.items() if id in absent},
+            verdicts={id: each for id, each in self.verdicts.items() if id in absent},
         )
 
 
@@ -212,6 +219,7 @@ def state_of(store: Store) -> str:
     state = LedgerQueries(database).erasure_totals(forget_requests.META, MASKINGS)
     state += [mutes_digest(store), len(store.person_choices.unnamed())]
     if is_hub(database):
+        state += [store.meta(LAST_VERDICT), store.meta(DISMISSED_NAMES)]
         state += LedgerQueries(database).privacy_totals((_DELETED_PRINTS,), (PHRASES, UNAPPLIED))
         state += [
             sorted(logins_in(database)),
@@ -322,6 +330,7 @@ def _add_what_only_a_hub_has(ledger: Ledger, store: Store) -> None:
     ledger.private = {*queries.made_private(), *withdrawn}
     ledger.released = queries.changed_because(RELEASED.reason)
     ledger.dismissed = set(queries.dismissed())
+    ledger.verdicts, ledger.dismissed_names = verdicts_in(store), dismissed_names(store)
     ledger.prints = DeletedPrints.load(store)
     ledger.phrases = json.loads(store.meta(PHRASES) or "{}")
     ledger.forgotten_times = [

@@ -112,8 +112,9 @@ def set_aside_earlier(store: Store, turns: Sequence[Record], found: Conversation
 
 
 def set_aside_doubles(store: Store, edited: Record) -> None:
-    """In the cloud: an offline hub's edit or tick has brought back what the LLM had replaced."""
-    if not (edited.sources and _is_the_users(edited, ())) or edited.outdated:
+    """In the cloud: an offline hub's edit, tick or verdict is on what the LLM had replaced."""
+    is_retired = edited.outdated and not edited.is_dismissed
+    if not (edited.sources and _is_the_users(edited, ())) or is_retired:
         return
     if any(step.reason == _SET_ASIDE.reason for step in store.history.of(edited)):
         theirs = Finding(_sort(edited), edited.text, less_tick(edited))
@@ -305,7 +306,7 @@ def _is_the_users(record: Record, steps: Sequence[Revision]) -> bool:
 
 
 def _settled(store: Store, ids: Iterable[str]) -> Iterator[Finding]:
-    """What the user edited, ticked off or asked to have forgotten, in each wording that it had."""
+    """What the user edited, ticked off, reviewed or asked to have forgotten, in each wording."""
     shown = {record.id for record in store.dependents(*ids)}
     for record in store.with_hidden.dependents(*ids):
         steps = [] if is_summary(record) else store.history.of(record)

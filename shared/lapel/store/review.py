@@ -1,0 +1,48 @@
+"""Queries on suggestions: the to-dos and facts from overheard talk that the user has yet to see."""
+
+from lapel.store.store import Store
+from lapel.types.inputs import ME
+from lapel.types.kinds import EventType, Kind
+from lapel.types.records import WEARER_SCOPE, Author, Record, Role
+
+# As `is_generated`.
+_GENERATED = (
+    "EXISTS (SELECT 1 FROM sources AS stated JOIN sources AS seen USING (n, source) "
+    f"WHERE n = records.n AND stated.position = 0 AND seen.position > 0 "
+    f"AND seen.role = '{Role.EXPLAINS}' AND seen.span_start = 0 "
+    "AND seen.span_end >= stated.span_end)"
+)
+_IN_A_CONVERSATION = (
+    "EXISTS (SELECT 1 FROM records AS summary WHERE summary.conversation = records.conversation "
+    f"AND +summary.event_type = '{EventType.CONVERSATION}')"
+)
+_FILED = f"(kind = '{Kind.SEMANTIC}' OR event_type = '{EventType.COMMITMENT}')"
+# It asks only what syncs, so that every replica has the same suggestions.
+_SUGGESTED = (
+    f"{_FILED} AND +scope = '{WEARER_SCOPE}' AND author != '{Author.USER}' "
+    "AND valid_until IS NULL AND fields NOT LIKE ? "
+    f"AND (speaker != '{ME}' OR {_GENERATED}) AND {_IN_A_CONVERSATION}"
+)
+_DONE = '%"done":true%'
+
+
+def latest_suggestions(store: Store, limit: int) -> list[Record]:
+    """In the order of capture."""
+    return list(store.numbered(_latest(store, limit)).values())
+
+
+def count_suggestions(store: Store, most: int) -> int:
+    return len(_latest(store, most))
+
+
+def is_suggestion(store: Store, id: str) -> bool:
+    return bool(store.where(f"id = ? AND {_SUGGESTED}", id, _DONE))
+
+
+def with_verdicts(store: Store) -> list[Record]:
+    return store.where(f"{_FILED} AND fields LIKE ?", '%"verdict":"%')
+
+
+def _latest(store: Store, limit: int) -> list[int]:
+    sql = f"SELECT n FROM records WHERE {_SUGGESTED} ORDER BY at DESC, n DESC LIMIT ?"
+    return store.database.column(sql, _DONE, limit)
