@@ -18,6 +18,7 @@ from lapel_web.pages import (
     knowledge,
     memories,
     poll,
+    review,
     search,
     sessions,
     settings,
@@ -28,7 +29,7 @@ from lapel_web.server.middleware import BodyLimit, SafeHeaders
 from lapel_web.server.rate_limit import RateLimit
 from lapel_web.views.backend import Backend
 
-_PAGES = (sessions, today, commitments, days, poll, search, knowledge, identity, memories)
+_PAGES = (sessions, today, commitments, days, poll, search, knowledge, identity, memories, review)
 
 
 def create_app(

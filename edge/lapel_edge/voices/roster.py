@@ -15,7 +15,7 @@ from lapel_edge.voices.enrolment import LEAST_SECONDS, VoiceSample
 from lapel_edge.voices.matching import SHORTEST
 from lapel_edge.voices.print_store import TurnPrint, VoiceBook, is_unnamed
 from lapel_edge.voices.prints import DIFFERENT, SAME, VoicePrint, pooled
-from lapel_edge.voices.suggestions import Suggestion, suggest
+from lapel_edge.voices.suggestions import DismissedNames, Suggestion, suggest
 
 
 class UnlikeWearerError(InputError):
@@ -85,8 +85,17 @@ class Roster:
         if voice.name == UNKNOWN or not is_unnamed(voice.name):
             return None
         alike = self._clusters.sounds_like(voice.name)
-        heard = suggest(self._memory, self._book, voice.name)
-        return heard or (Suggestion(alike, "likeness") if alike else None)
+        dismissed = DismissedNames(self._memory, self._book, voice.name)
+        if heard := suggest(self._memory, self._book, voice.name, dismissed):
+            return heard
+        return Suggestion(alike, "likeness") if alike and alike not in dismissed else None
+
+    def dismiss_name(self, who: str, name: str) -> None:
+        """Never suggest this name for that voice again."""
+        who, name = checked_speaker(who), checked_speaker(name)
+        if not (is_unnamed(who) and self._book.spoken_by(who)):
+            raise NotFoundError(f"{who!r} is no voice without a name: see `lapel voices list`")
+        DismissedNames(self._memory, self._book, who).add(name)
 
     def samples(self, voice: Voice, count: int) -> list[Record]:
         """The longest of its recent turns, in the order in which they were said."""

@@ -1,5 +1,6 @@
 """Suggesting a name for a voice, from an introduction or from how others address it."""
 
+import hmac
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -52,14 +53,41 @@ class Suggestion:
     """The id of the turn that has the name."""
 
 
-def suggest(memory: Memory, book: VoiceBook, voice: str) -> Suggestion | None:
+class DismissedNames:
+    """The names that the user has turned down for a voice. Only fingerprints are stored.
+
+    Each is tied to the voice's label, which outlasts its prints, and to a turn, which outlasts a
+    merge with another voice.
+    """
+
+    def __init__(self, memory: Memory, book: VoiceBook, voice: str) -> None:
+        self._memory = memory
+        self._anchors = [voice, *(each.id for each in book.spoken_by(voice))]
+        self._stored = memory.review.dismissed_names()
+
+    def add(self, name: str) -> None:
+        ends = self._anchors[0], self._anchors[-1]
+        self._memory.review.dismiss_names([self._fingerprint(each, name) for each in ends])
+
+    def __contains__(self, name: str) -> bool:
+        fingerprints = (self._fingerprint(each, name) for each in self._anchors)
+        return bool(self._stored) and not self._stored.isdisjoint(fingerprints)
+
+    def _fingerprint(self, anchor: str, name: str) -> str:
+        said = f"voice name\0{anchor}\0{_first(name)}".encode()
+        return hmac.digest(self._memory.keys.fingerprint, said, "sha256")[:8].hex()
+
+
+def suggest(
+    memory: Memory, book: VoiceBook, voice: str, dismissed: DismissedNames
+) -> Suggestion | None:
     """The name that is heard most often for an unnamed voice, unless another ties with it."""
     conversations = list(dict.fromkeys(each.conversation for each in book.spoken_by(voice)))
     found = [
         each
         for conversation in filter(None, conversations[-_CONVERSATIONS:])
         for each in _heard_in(memory, book, conversation, voice)
-        if book.as_speaker(each.name) != NAME_MASK
+        if book.as_speaker(each.name) != NAME_MASK and each.name not in dismissed
     ]
     votes = Counter[str]()
     for each in found:

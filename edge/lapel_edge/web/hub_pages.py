@@ -1,6 +1,6 @@
 """The pages that only a hub has: core, the wearer's name, releasing, and forget requests.
 
-Its router also takes in those of voices, audio, calendars, notifications, mutes and the sent log.
+Its router also takes in the hub's other pages.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from fastapi.responses import RedirectResponse
 from lapel import Memory, Record
 from lapel.memory import BLOCK_LENGTH
 from lapel.types.kinds import Block
-from lapel_edge.web import audio, calendars, mutes, notifications, sent_log, voices
+from lapel_edge.web import audio, calendars, mutes, notifications, review, sent_log, voices
 from lapel_web.pages.csrf import FormText
 from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
 from lapel_web.pages.memories import Unticked, erasure_preview, forgotten_redirect
@@ -78,7 +78,7 @@ def hub_pages_router(memory: Memory) -> APIRouter:
         memory.decline_request(id)
         return RedirectResponse("/forget-requests?declined=1", 303)
 
-    for part in (voices, audio, calendars, notifications, mutes, sent_log):
+    for part in (voices, audio, calendars, notifications, mutes, review, sent_log):
         router.include_router(part.router)
     router.include_router(notifications.feed_router(memory))
     return router

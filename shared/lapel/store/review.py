@@ -8,7 +8,7 @@ from lapel.types.records import WEARER_SCOPE, Author, Record, Role
 # As `is_generated`.
 _GENERATED = (
     "EXISTS (SELECT 1 FROM sources AS stated JOIN sources AS seen USING (n, source) "
-    f"WHERE n = records.n AND stated.position = 0 AND seen.position > 0 "
+    "WHERE n = records.n AND stated.position = 0 AND seen.position > 0 "
     f"AND seen.role = '{Role.EXPLAINS}' AND seen.span_start = 0 "
     "AND seen.span_end >= stated.span_end)"
 )
@@ -41,6 +41,12 @@ def is_suggestion(store: Store, id: str) -> bool:
 
 def with_verdicts(store: Store) -> list[Record]:
     return store.where(f"{_FILED} AND fields LIKE ?", '%"verdict":"%')
+
+
+def dismissed_in(store: Store, conversation: str | None) -> list[Record]:
+    condition = "conversation = ? AND author = ? AND valid_until IS NOT NULL"
+    found = store.where(condition, conversation, Author.USER)
+    return [each for each in found if each.is_dismissed]
 
 
 def _latest(store: Store, limit: int) -> list[int]:

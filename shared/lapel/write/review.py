@@ -7,9 +7,11 @@ from lapel.privacy.redaction import Redactor
 from lapel.store import Store
 from lapel.store.history import Cause
 from lapel.store.review import is_suggestion
+from lapel.store.talk import summary_of
 from lapel.types.kinds import Episode, Fact, Verdict
 from lapel.types.records import Author, Operation, Record, new_id
 from lapel.write.edit import existing
+from lapel.write.managers.summaries import less_dismissed
 
 LAST_VERDICT = "last_verdict"
 """In `meta`: a value that changes with each verdict, so that the ledger is written again."""
@@ -39,4 +41,8 @@ def apply_verdict(store: Store, record: Record, verdict: Verdict) -> Record:
     elif record.is_dismissed:
         judged = replace(judged, valid_until=None)
     store.set_meta(LAST_VERDICT, new_id())
-    return store.put(judged, _CAUSES[verdict])
+    judged = store.put(judged, _CAUSES[verdict])
+    summary = summary_of(store, record.conversation) if record.conversation else None
+    if summary and (shorter := less_dismissed(store, summary)) != summary:
+        store.put(shorter)
+    return judged

@@ -16,6 +16,7 @@ from lapel.types.records import Page
 from lapel_web.pages import graph_layout
 from lapel_web.pages.render import render, templates
 from lapel_web.pages.sessions import LoggedIn, WebUser
+from lapel_web.views.calendar import Calendar
 
 PAGE_SIZE = 30
 NEIGHBOURS = 12
@@ -88,9 +89,13 @@ def entity(
     browser = _browser(user)
     profile = browser.profile(name)
     lists = _lists(browser, profile, part, cursor)
+    is_one_person = profile.person and not profile.person.could_be
+    memory = user.account.memory
     return render(
         "entity",
         user=user,
+        brief=memory.brief(handle(profile)) if is_one_person and not part else None,
+        today=Calendar(memory).today,
         profile=profile,
         part=part,
         cursor=cursor,

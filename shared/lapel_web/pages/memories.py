@@ -80,7 +80,7 @@ def render_memory(
 
 def _editable(record: Record) -> bool:
     """Not a summary, whose page shows its parts, nor a vault entry, which has its own page."""
-    return record.kind is not Kind.VAULT and not is_summary(record)
+    return record.kind is not Kind.VAULT and not (is_summary(record) or record.is_dismissed)
 
 
 def _back_to(id: str, did: str) -> Response:

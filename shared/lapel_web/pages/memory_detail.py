@@ -11,6 +11,7 @@ from lapel.types.edges import Node, edges_of
 from lapel.types.kinds import EventType, Fact, Kind
 from lapel.types.records import Record, Role
 from lapel_web.pages.history import HistoryRow, history_rows
+from lapel_web.pages.minutes import Minutes
 
 PAGE_SIZE = 50
 
@@ -39,9 +40,8 @@ class MemoryDetail:
     whole: Record | None
     """The conversation or document that the record belongs to."""
     entities: list[Node]
-    decisions: list[Record]
-    commitments: list[Record]
-    """These two are those of a whole conversation, if the record stands for one."""
+    minutes: Minutes | None
+    """If the record stands for a conversation."""
     derived: list[Record]
     replaced: list[Record]
     replacement: Record | None
@@ -61,23 +61,21 @@ class MemoryDetail:
         history = history_rows(steps)
         causes = (step.revision.source for step in history[shown])
         dependents = memory.dependents(id, *(part.id for part in parts[:PAGE_SIZE]))
-        decisions, commitments = (
-            memory.timeline.outcomes_of(record, each) if summary else []
-            for each in (EventType.DECISION, EventType.COMMITMENT)
-        )
-        listed = {each.id for each in (*decisions, *commitments)}
+        is_conversation = record.event_type is EventType.CONVERSATION
+        minutes = Minutes.of(memory, record) if is_conversation else None
+        outcomes = (*minutes.decisions, *minutes.to_dos) if minutes else ()
+        listed = {each.id for each in outcomes}
         return cls(
             record,
             history=history[shown],
             causes={each.id for each in memory.get_all(filter(None, causes))},
-            sources=[_citation(record, each) for each in memory.get_all(cited[shown])],
+            sources=[citation(record, each) for each in memory.get_all(cited[shown])],
             parts=parts[:PAGE_SIZE],
             has_more=max(start + len(parts), len(cited), len(history)) > shown.stop,
             whole=None if summary else _parent_summary(memory, record),
             entities=_entities(record),
             likely=memory.calendar.likely(record),
-            decisions=decisions,
-            commitments=commitments,
+            minutes=minutes,
             derived=[each for each in dependents if not is_summary(each) and each.id not in listed],
             replaced=memory.replaced_by(id),
             replacement=memory.find(record.replaced_by) if record.replaced_by else None,
@@ -100,7 +98,7 @@ def _entities(record: Record) -> list[Node]:
     return [node for node in nodes if node.name.strip()]
 
 
-def _citation(record: Record, source: Record) -> Citation:
+def citation(record: Record, source: Record) -> Citation:
     spans = [s for s in record.sources if s.id == source.id and s.role is not Role.EXPLAINS]
     start = min((span.start for span in spans), default=0)
     return Citation(source, start, max((span.end for span in spans), default=0))

@@ -17,6 +17,7 @@ from lapel.types.records import Record
 from lapel_web.pages.commitments import most_pressing
 from lapel_web.pages.poll import Poll
 from lapel_web.pages.render import render
+from lapel_web.pages.review import MOST_COUNTED
 from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser
 from lapel_web.views.calendar import Calendar
 from lapel_web.views.timeline import moments, pictured
@@ -98,6 +99,7 @@ def _render_today(
         moments=latest,
         pictured=pictured(memory, (moment.record for moment in latest)),
         newest={kind: _newest(memory, kind) for kind in SYNCED_KINDS},
+        to_review=memory.review.count(MOST_COUNTED),
         ticked=ticked,
         note=note,
         problem=problem,

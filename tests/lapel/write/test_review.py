@@ -54,6 +54,10 @@ def listed(memory):
     return [each.text for each in (*memory.commitments(), *memory.records("semantic"))]
 
 
+def is_summarised(memory, word):
+    return any(word in each.text for each in of_type(memory, "conversation"))
+
+
 def test_only_what_was_overheard_and_is_untouched_waits(memory):
     memory.add(Turn("I will call the bank tomorrow. Ben lives in Porto.", at=START - timedelta(1)))
     to_do, fact = suggested(memory)
@@ -75,11 +79,13 @@ def test_a_verdict_outlasts_reading_again_and_leaves_the_turns_as_they_were(memo
     hits = memory.search("moved to Lisbon, car to the garage")
     assert not any(hit.outdated or hit.is_dismissed for hit in hits)
     assert "outdated" not in memory.context("moved to Lisbon")
+    assert is_summarised(memory, "garage") == (verdict == "keep") and is_summarised(memory, "green")
     read_again(memory)
     relabel(memory, [each.id for each in turns if each.speaker == "Ana"], "Anna")
     read_again(memory)
     assert memory.review.waiting(9) == []
     assert listed(memory) == [each.text for each in found if verdict == "keep"]
+    assert is_summarised(memory, "garage") == (verdict == "keep")
 
 
 def test_a_dismissed_fact_gives_back_the_one_it_had_retired_and_can_be_restored(memory):

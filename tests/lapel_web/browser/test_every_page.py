@@ -21,7 +21,7 @@ MARKUP = f'"><marquee>{"W" * 30}'
 PAGES = [
     *("/", "/commitments", "/timeline", "/search", "/devices", "/settings"),
     *("/knowledge", "/people", "/people/me", "/graph", "/procedures", "/resources"),
-    *("/core", "/vault", "/voices", "/mute", "/shared", "/record", "/notifications"),
+    *("/core", "/vault", "/voices", "/mute", "/shared", "/record", "/notifications", "/review"),
 ]
 
 

@@ -9,9 +9,12 @@ import numpy as np
 
 from lapel.errors import ModelError
 from lapel.privacy.redaction import Redactor, is_summary
+from lapel.reasoning.local.terms import terms
 from lapel.store import Selection, Store
+from lapel.store.review import dismissed_in
 from lapel.text.spans import PLACEHOLDER, opening, sentences
 from lapel.text.stopwords import STOPWORDS
+from lapel.types.generated import is_generated
 from lapel.types.inputs import ME, UNKNOWN, readable_voices
 from lapel.types.kinds import EventType, Fields, Kind
 from lapel.types.records import Author, Record, Source
@@ -22,6 +25,7 @@ _QUOTES = 3
 _QUOTE_LENGTH = 200
 _TITLE_LENGTH = 60
 _SUBSTANCE = 3  # keywords
+_OWNER = 3  # the words that a summary may add to a to-do, to say whose it is
 _LEAD_IN = re.compile(
     r"^(?:(?:ok(?:ay)?|so|well|um+|uh+|oh|and|yeah|anyway|hey)[\s,]+)+", re.IGNORECASE
 )
@@ -115,10 +119,29 @@ class SummarySubject:
             )
         else:
             return
+        renewed = less_dismissed(store, renewed)
         if renewed != old:
             store.put(renewed)
             if notes_citations and renewed.may_sync:
                 note_citations(store, renewed.id, renewed.sources)
+
+
+def less_dismissed(store: Store, summary: Record) -> Record:
+    """A summary that a model wrote, without the sentences that restate a dismissed suggestion."""
+    is_written = summary.event_type and is_generated(summary) and not summary.imported_text
+    if not is_written or summary.author is Author.USER:
+        return summary
+    found = dismissed_in(store, summary.conversation)
+    if not (dismissed := [terms(each.text) for each in found if each.private == summary.private]):
+        return summary
+
+    def is_dismissed(sentence: str) -> bool:
+        words = terms(sentence)
+        return any(each and each <= words and len(words - each) <= _OWNER for each in dismissed)
+
+    every = [summary.text[start:end] for start, end in sentences(summary.text)]
+    left = [each for each in every if not is_dismissed(each)]
+    return summary if left == every else replace(summary, text=" ".join(left) or summary.title)
 
 
 @dataclass(frozen=True, slots=True)
