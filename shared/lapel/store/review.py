@@ -16,10 +16,11 @@ _IN_A_CONVERSATION = (
     "EXISTS (SELECT 1 FROM records AS summary WHERE summary.conversation = records.conversation "
     f"AND +summary.event_type = '{EventType.CONVERSATION}')"
 )
-_FILED = f"(kind = '{Kind.SEMANTIC}' OR event_type = '{EventType.COMMITMENT}')"
+_SORTS = (f"kind = '{Kind.SEMANTIC}'", f"event_type = '{EventType.COMMITMENT}'")
+_FILED = f"({' OR '.join(_SORTS)})"
 # It asks only what syncs, so that every replica has the same suggestions.
 _SUGGESTED = (
-    f"{_FILED} AND +scope = '{WEARER_SCOPE}' AND author != '{Author.USER}' "
+    f"+scope = '{WEARER_SCOPE}' AND author != '{Author.USER}' "
     "AND valid_until IS NULL AND fields NOT LIKE ? "
     f"AND (speaker != '{ME}' OR {_GENERATED}) AND {_IN_A_CONVERSATION}"
 )
@@ -36,7 +37,7 @@ def count_suggestions(store: Store, most: int) -> int:
 
 
 def is_suggestion(store: Store, id: str) -> bool:
-    return bool(store.where(f"id = ? AND {_SUGGESTED}", id, _DONE))
+    return bool(store.where(f"id = ? AND {_FILED} AND {_SUGGESTED}", id, _DONE))
 
 
 def with_verdicts(store: Store) -> list[Record]:
@@ -50,5 +51,8 @@ def dismissed_in(store: Store, conversation: str | None) -> list[Record]:
 
 
 def _latest(store: Store, limit: int) -> list[int]:
-    sql = f"SELECT n FROM records WHERE {_SUGGESTED} ORDER BY at DESC, n DESC LIMIT ?"
-    return store.database.column(sql, _DONE, limit)
+    """Each sort is read apart, down an index by time, so that the walk ends at `limit`."""
+    rest = f"{_SUGGESTED} ORDER BY at DESC, n DESC LIMIT ?"
+    queries = (f"SELECT at, n FROM records WHERE {sort} AND {rest}" for sort in _SORTS)
+    rows = [row for sql in queries for row in store.database.rows(sql, _DONE, limit)]
+    return [n for _, n in sorted(rows, reverse=True)[:limit]]

@@ -103,7 +103,8 @@ def _groups(memory: Memory, records: Sequence[Record]) -> list[_Group]:
         if record.conversation not in groups:
             groups[record.conversation] = _Group(memory.timeline.summary_of(record), [])
         turn = turns.get(record.sources[0].id)
-        groups[record.conversation].items.append(_Item(record, turn and citation(record, turn)))
+        said = citation(record, turn) if turn else None
+        groups[record.conversation].items.append(_Item(record, said))
     return list(groups.values())[::-1]
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from lapel import InputError, Memory, Turn
+from lapel.exports import export, import_export
 from lapel.maintenance.backup.create import back_up
 from lapel.maintenance.backup.restore import restore
 from lapel.maintenance.backup.state import first_recovery_key
@@ -129,6 +130,16 @@ def test_a_verdict_holds_on_every_replica_whenever_the_llm_reads(house, verdict,
     for replica in (house.cloud, *house.hubs):
         assert replica.review.waiting(9) == []
         assert listed(replica) == [to_do.text] * (verdict == "keep")
+
+
+def test_an_export_carries_the_verdicts(memory, tmp_path):
+    to_do, fact = suggested(memory)
+    memory.review.dismiss(to_do.id)
+    memory.review.keep(fact.id)
+    with Memory.open(tmp_path / "other") as other:
+        import_export(other, b"".join(export(memory, "jsonl")).decode().splitlines())
+        read_again(other)
+        assert (listed(other), other.review.waiting(9)) == ([fact.text], [])
 
 
 @pytest.mark.parametrize("read_first", [True, False])
