@@ -8,6 +8,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
 from lapel_web import rest
+from lapel_web.auth.assistants import Assistants
 from lapel_web.errors import handle_failures
 from lapel_web.logins import Logins
 from lapel_web.pages import (
@@ -37,6 +38,7 @@ def create_app(
     *,
     on_hub: bool = False,
     premises: Backend | None = None,
+    assistants: Assistants | None = None,
     routers: Sequence[APIRouter] = (),
     body_limits: Mapping[str, int] | None = None,
     rate_limit: RateLimit | None = None,
@@ -47,13 +49,14 @@ def create_app(
 
     `routers` get the headers, the body limit and the error format, but check their own logins.
     `premises` is the hub's or the cloud's `Backend`: without it there is no Devices or Settings
-    page.
+    page. With `assistants`, /mcp also takes OAuth's access tokens.
 
     Serve it without an access log: addresses hold login codes and what was searched for.
     """
     app = bare_app(on_hub=on_hub, ready=ready, body_limits=body_limits, lifespan=lifespan)
     app.state.logins = logins
     app.state.backend = premises
+    app.state.assistants = assistants
     app.state.rate_limit = rate_limit
     backend_routers = (devices.router, settings.router, management.router) if premises else ()
     for router in (*routers, *backend_routers, *(page.router for page in _PAGES)):

@@ -108,12 +108,14 @@ def bearer_token(request: Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def token_holder(request: Request, look_up: Callable[[str], Holder | None]) -> Holder:
+def token_holder(
+    request: Request, look_up: Callable[[str], Holder | None], challenge: str = "Bearer"
+) -> Holder:
     """Whoever `look_up` finds for the request's token. If nobody, the answer is 401."""
     if (token := bearer_token(request)) and (holder := look_up(token)):
         return holder
     raise HTTPException(
-        401, "Send a valid token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"}
+        401, "Send a valid token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": challenge}
     )
 
 

@@ -18,6 +18,7 @@ from lapel.store.replica_copies import current_records
 from lapel.sync.health import Health
 from lapel.system.files import ensure_folder
 from lapel.types.records import new_id
+from lapel_cloud.accounts.grants import Grants
 from lapel_cloud.accounts.hubs import Hubs
 from lapel_cloud.accounts.replicas import OpenReplicas
 from lapel_cloud.accounts.scopes import CloudTokenScope
@@ -75,6 +76,7 @@ class Directory(BaseLogins):
         super().__init__(self.database, clock)
         self.hubs = Hubs(self.database, self.session_tokens, self._storage, clock)
         self.tokens = Tokens(self.database)
+        self.grants = Grants(self.database, clock)
         self._replicas = OpenReplicas(self._open_account)
         self.erase_deleted()
 

@@ -160,6 +160,8 @@ def _rekey(draft: Path, manifest: CloudManifest, key: RecoveryKey, data: Path) -
         keep_recovery_key(directory, key.public)
         # A link or a pairing code may have been spent since, and a session logged out.
         directory.run("DELETE FROM passes")
+        # A grant may have been revoked since, and the refresh token that it knows has been spent.
+        directory.run("DELETE FROM oauth_grants")
         clear_state(directory)  # it tells of another machine's disks and schedule
         directory.run("PRAGMA journal_mode = DELETE")
         directory.run(f"PRAGMA rekey = \"x'{cloud_key(data, in_use=False).hex()}'\"")

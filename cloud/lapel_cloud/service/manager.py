@@ -23,6 +23,7 @@ from lapel_cloud.mqtt.embedded import Tap
 from lapel_cloud.service.alerts import checked_url
 from lapel_cloud.service.background import background_jobs
 from lapel_cloud.service.broker_startup import BrokerService, embedded_broker, outside_broker
+from lapel_cloud.web import oauth
 from lapel_cloud.web.backend import CloudBackend, backend_router
 from lapel_cloud.web.metrics import metrics_router
 from lapel_cloud.web.pairing import pairing_router
@@ -191,7 +192,9 @@ def _web_app(
     app: ASGIApp = create_app(
         directory,
         premises=CloudBackend(directory, rate_limit),
+        assistants=oauth.CloudAssistants(directory, public.url if public else None),
         routers=[
+            oauth.router,
             backend_router(directory, public.url if public else None),
             pairing_router(directory, broker, broker_service.mosquitto),
             metrics_router(directory, broker_service.worker, ready, accounts=True),

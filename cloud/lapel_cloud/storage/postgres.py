@@ -12,7 +12,10 @@ from lapel.store.keys import seal, unseal
 from lapel.store.postgres import Cluster
 from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, KEY_NAME, SQL, cloud_key
 
-SCHEMA = {1: [SQL / "postgres.sql"], 2: [SQL / "postgres_hub_names.sql"]}
+SCHEMA = {
+    1: [SQL / "postgres.sql"],
+    2: [SQL / "postgres_hub_names.sql", SQL / "postgres_oauth.sql"],
+}
 KEY_CHECK = "key_check"
 HALF_MOVED = "half_moved"
 

@@ -1,4 +1,4 @@
-"""Streamable HTTP at /mcp, behind the same tokens and rate limit as REST."""
+"""Streamable HTTP at /mcp, behind REST's tokens and rate limit, and in the cloud OAuth."""
 
 from importlib import import_module
 
@@ -6,6 +6,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Message, Receive, Scope, Send
 
+from lapel_web.auth.assistants import assistants_of
 from lapel_web.logins import Account, logins_of, token_holder
 from lapel_web.server.middleware import whole_body
 
@@ -24,12 +25,24 @@ async def exchange(request: Request) -> Response:
 
 def _caller(request: Request) -> Account:
     """Unlike `Bearer`, it lets a read-only token POST: the server offers it no tool that writes."""
-    account = token_holder(request, logins_of(request).by_token)
+    account = _token_holder(request)
     if _is_from_another_site(request):
         raise HTTPException(403, "Pages of other sites may not call this server")
     if limit := request.app.state.rate_limit:
         limit.spend(account.name, account.memory)
     return account
+
+
+def _token_holder(request: Request) -> Account:
+    """An assistant's token works only here: over REST it could erase, or make lasting tokens."""
+    by_token = logins_of(request).by_token
+    if (assistants := assistants_of(request)) is None:
+        return token_holder(request, by_token)
+    return token_holder(
+        request,
+        lambda token: by_token(token) or assistants.by_access_token(request, token),
+        assistants.challenge(request),
+    )
 
 
 def _is_from_another_site(request: Request) -> bool:

@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 from lapel import InputError
 from lapel.exports import FORMATS, export
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
+from lapel_web.auth.assistants import assistants_of
 from lapel_web.auth.passwords import MIN_PASSWORD_LENGTH
 from lapel_web.logins import logins_of
 from lapel_web.pages.csrf import FormText
@@ -31,6 +32,7 @@ Checkbox = Annotated[bool, Form()]
 _NOTICES = {
     "named": "Your name is saved, and masked in all that may sync.",
     "revoked": "The token is revoked, and no longer works.",
+    "disconnected": "The assistant is revoked, and gets nothing more.",
     "changed": "Your password is changed, and every other browser is logged out.",
 }
 
@@ -54,6 +56,7 @@ def settings_page(
     made: tuple[TokenInfo, str] | None = None,
 ) -> Response:
     """Render the page. `form` names the form with the `problem`, and `typed` has its fields."""
+    assistants = assistants_of(request)
     return render(
         "settings",
         user=user,
@@ -61,6 +64,8 @@ def settings_page(
             fact.object for fact in user.account.memory.privacy.name_facts() if not fact.outdated
         ],
         tokens=backend.tokens(user.account),
+        assistants=assistants.of(user.account) if assistants else [],
+        mcp_url=assistants.resource(request) if assistants else "",
         scopes=backend.scopes,
         usage=backend.usage(user.account),
         has_password=logins_of(request).passwords.is_set(account_id(request, user)),
