@@ -9,6 +9,7 @@ from starlette.types import Lifespan
 
 from lapel_web import rest
 from lapel_web.auth.assistants import Assistants
+from lapel_web.auth.read_log import LogReads
 from lapel_web.errors import handle_failures
 from lapel_web.logins import Logins
 from lapel_web.pages import (
@@ -19,6 +20,7 @@ from lapel_web.pages import (
     knowledge,
     memories,
     poll,
+    reads,
     review,
     search,
     sessions,
@@ -58,10 +60,13 @@ def create_app(
     app.state.backend = premises
     app.state.assistants = assistants
     app.state.rate_limit = rate_limit
-    backend_routers = (devices.router, settings.router, management.router) if premises else ()
+    backend_routers = (
+        (devices.router, settings.router, reads.router, management.router) if premises else ()
+    )
     for router in (*routers, *backend_routers, *(page.router for page in _PAGES)):
         app.include_router(router)
     rest.mount(app)
+    app.add_middleware(LogReads)
     return app
 
 

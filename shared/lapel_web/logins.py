@@ -1,7 +1,7 @@
 """Who is asking. The server that mounts the app keeps the tokens, sessions and links."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Protocol, TypeVar
 from urllib.parse import quote
@@ -13,7 +13,9 @@ from lapel.memory.public_view import public_memory
 from lapel.privacy.audiences import Audience
 from lapel.store.database import Database
 from lapel.sync.health import Health
+from lapel.types.records import Record
 from lapel_web.auth.passwords import Passwords
+from lapel_web.auth.read_log import Reader, ReadLog
 from lapel_web.auth.session_tokens import Purpose, SessionTokens
 
 Holder = TypeVar("Holder")
@@ -28,6 +30,8 @@ class Account:
     """Whether its token was made to see private records."""
     health: Callable[[], Sequence[Health]] = tuple
     """Gives each hub's health: the present one on a hub, the last reported one in the cloud."""
+    reader: Reader | None = None
+    """The token or assistant that is asking, for the log of reads."""
 
     @property
     def audience(self) -> Audience:
@@ -37,6 +41,11 @@ class Account:
     def view(self) -> Memory:
         """What its token may read."""
         return self.memory if self.private else public_memory(self.memory)
+
+    def note_read(self, records: Iterable[Record]) -> None:
+        """Log records whose words an answer gives without their ids. `LogReads` finds the rest."""
+        if self.reader:
+            self.reader.unlisted.extend(each.id for each in records)
 
     def require_private(self) -> None:
         """Answer 403 on a hub if the token gets no private records.
@@ -53,6 +62,7 @@ class Logins(Protocol):
     """Called from worker threads, with whatever text a client sent."""
 
     passwords: Passwords
+    reads: ReadLog
 
     def id_named(self, name: str) -> str | None:
         """The id of the account with that name. A hub has one, whatever the name."""
@@ -75,6 +85,7 @@ class BaseLogins(ABC):
     def __init__(self, database: Database, clock: Clock) -> None:
         self.session_tokens = SessionTokens(database, clock)
         self.passwords = Passwords(database, self.session_tokens, clock)
+        self.reads = ReadLog(database, clock)
 
     @abstractmethod
     def account(self, id: str) -> Account: ...
@@ -121,6 +132,7 @@ def token_holder(
 
 def _bearer(request: Request) -> Account:
     account = token_holder(request, logins_of(request).by_token)
+    request.state.reader = account.reader
     # Write access is checked by method rather than by route, so that no new route can forget it.
     reads = request.method in ("GET", "HEAD")
     if not account.may_write and not reads:

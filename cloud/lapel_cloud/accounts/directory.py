@@ -162,7 +162,11 @@ class Directory(BaseLogins):
         found = self.tokens.find(token)
         if found is None:
             return None
-        return replace(self.account(found.account), may_write=found.scope is CloudTokenScope.WRITE)
+        return replace(
+            self.account(found.account),
+            may_write=found.scope is CloudTokenScope.WRITE,
+            reader=self.reads.token(found.account, found.name),
+        )
 
     def invite(self, name: str) -> str:
         """A code that pairs one hub with the account."""

@@ -92,7 +92,12 @@ class CloudAssistants:
         grant = self.directory.grants.by_access_token(token)
         if grant is None or grant.consent.resource != self.resource(request):
             return None
-        return replace(self.directory.account(grant.account), may_write=grant.may_write)
+        name = f"{grant.consent.name} ({grant.consent.host})"
+        return replace(
+            self.directory.account(grant.account),
+            may_write=grant.may_write,
+            reader=self.directory.reads.assistant(grant.account, grant.id, name),
+        )
 
     def of(self, account: Account) -> list[AssistantInfo]:
         return list(map(_info, self.directory.grants.of(self.directory.id_of(account.name))))

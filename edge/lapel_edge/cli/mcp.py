@@ -22,7 +22,9 @@ def mcp(
 ) -> None:
     """Serve MCP on standard input and output, for a client that starts this command."""
     with open_memory() as memory, memory.filing.in_background() if write else nullcontext():
+        from lapel_edge.web.logins import BROWSERS, HubLogins
         from lapel_web import Account
         from lapel_web.mcp.server import serve_stdio
 
-        serve_stdio(Account("Your hub", memory, may_write=write, private=private))
+        reader = HubLogins(memory).reads.assistant(BROWSERS, "stdio", "lapel mcp")
+        serve_stdio(Account("Your hub", memory, may_write=write, private=private, reader=reader))

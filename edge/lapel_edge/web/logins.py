@@ -12,7 +12,7 @@ from lapel_web.auth.session_tokens import Purpose, hash_secret, token_name
 from lapel_web.logins import BaseLogins
 
 BROWSERS = "browsers"
-"""The name under which the password, login links and sessions are kept."""
+"""The name under which the password, login links, sessions and the log of reads are kept."""
 
 
 class HubLogins(BaseLogins):
@@ -34,7 +34,10 @@ class HubLogins(BaseLogins):
         if found is None or found.scope is TokenScope.PUSH:
             return None
         return replace(
-            self._account, may_write=found.scope is TokenScope.WRITE, private=found.private
+            self._account,
+            may_write=found.scope is TokenScope.WRITE,
+            private=found.private,
+            reader=self.reads.token(BROWSERS, found.name),
         )
 
     def token(self, secret: str) -> TokenInfo | None:

@@ -18,6 +18,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from lapel.errors import LapelError, ModelError, StoreError
+from lapel_web.auth.read_log import record_ids
 from lapel_web.logins import Account
 from lapel_web.mcp.tools import TOOLS
 
@@ -109,9 +110,12 @@ def _run(call: types.CallToolRequestParams, account: Account) -> types.CallToolR
         return _failed("The memory cannot be reached just now: try again later")
     except LapelError as error:
         return _failed(str(error))
+    structured = result.model_dump(mode="json", exclude_none=True)
+    if account.reader:
+        account.reader.note(f"MCP {call.name}", record_ids(structured))
     return types.CallToolResult(
         content=[types.TextContent(text=result.model_dump_json(exclude_none=True))],
-        structured_content=result.model_dump(mode="json", exclude_none=True),
+        structured_content=structured,
     )
 
 

@@ -20,6 +20,7 @@ def _reader(request: Request) -> Account:
         raise HTTPException(
             401, "Send a valid token as `Authorization: Token KEY`", {"WWW-Authenticate": "Token"}
         )
+    request.state.reader = account.reader
     limit = request.app.state.rate_limit
     if limit and request.method != "DELETE":  # erasing is never rate limited
         limit.spend(account.name, account.memory)

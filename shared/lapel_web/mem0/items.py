@@ -46,6 +46,7 @@ def history_of(account: Account, record: Record) -> list[Item]:
     """Mem0's history of a record. It includes the facts that it replaced, as earlier updates."""
     memory, steps, before = account.memory, list[Item](), None
     older = account.audience.filter(memory.agents.predecessors(record))
+    account.note_read(older)
     for each in (*older, record):
         for step in memory.history(each.id):
             retires = step.operation is Operation.DELETE

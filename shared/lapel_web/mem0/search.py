@@ -19,6 +19,7 @@ def list_items(
     selection = selection_of(account, filter.scopes(memory), call.latest_only)
     matches = None if filter.by_ids_alone else filter.matches
     count, page = memory.agents.page(selection, matches, start, size)
+    account.note_read(each.record for each in page)
     return count, _with_fields(list(map(item_of, page)), call.fields)
 
 
@@ -33,6 +34,7 @@ def search_items(account: Account, call: SearchRequest) -> list[Item]:
     selection = selection_of(account, filter.scopes(memory), call.latest_only)
     ranked = memory.agents.search(query, selection, filter.matches, call.top_k)
     kept = [(each, score) for each, score in ranked if score >= call.threshold]
+    account.note_read(each.record for each, _ in kept[: call.top_k])
     items = [{**item_of(each), "score": score} for each, score in kept[: call.top_k]]
     return _with_fields(items, call.fields)
 

@@ -181,6 +181,7 @@ def get_core(account: Bearer) -> Core:
     """The two blocks of core memory, which never leaves the hub."""
     account.require_private()
     blocks = account.memory.core()
+    account.note_read(fact for block in Block for fact in account.memory.core_facts(block))
     return Core(human=blocks[Block.HUMAN], persona=blocks[Block.PERSONA])
 
 

@@ -189,7 +189,9 @@ def forget_memory(account: Bearer, id: str, how: Annotated[Forgetting, Query()])
 @router.get("/memories/{id}/history")
 def get_history(account: Bearer, id: str) -> History:
     """What changed and why, oldest first."""
-    return History.model_validate({"items": [s.to_json() for s in account.memory.history(id)]})
+    steps = account.memory.history(id)
+    account.note_read(account.memory.get_all([id]))
+    return History.model_validate({"items": [step.to_json() for step in steps]})
 
 
 @router.post("/memories/{id}/restore")
@@ -207,7 +209,9 @@ def restore_memory(
 )
 def get_thumbnail(account: Bearer, id: str) -> Response:
     """A sighting's picture. The cloud has those that were synced."""
-    return thumbnail(account.memory, id)
+    picture = thumbnail(account.memory, id)
+    account.note_read(account.memory.get_all([id]))
+    return picture
 
 
 def _erased(account: Account, erasure: Erasure) -> Erased:

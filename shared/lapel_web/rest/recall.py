@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from lapel.recall.context import DEFAULT_TOKENS
+from lapel.privacy.audiences import Audience
+from lapel.recall.context import DEFAULT_TOKENS, tagged
 from lapel_web.logins import Bearer
 from lapel_web.rest.inputs import Count, KindName, Name, Private, Since, Speaker, Until
 from lapel_web.rest.records import AnyHit, AnyRecord, ResponseModel
@@ -121,7 +122,9 @@ def context(
     """The memories that bear on a topic, as text for a prompt."""
     if private:
         account.require_private()
-    return Context(text=account.memory.context(q, private, tokens))
+    lines = account.memory.context_lines(q, Audience.model(private and account.private), tokens)
+    account.note_read(line.hit for line in lines)
+    return Context(text=tagged(lines))
 
 
 @router.get("/recap")

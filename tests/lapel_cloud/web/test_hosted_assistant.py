@@ -40,7 +40,9 @@ class Assistant:
             self._answers.put(AuthorizationCodeResult(code=code, state=state, iss=iss))
             return PlainTextResponse("Connected")
 
-        metadata = OAuthClientMetadata(client_name="Helper", redirect_uris=[f"{serve_app(app)}/back"])
+        metadata = OAuthClientMetadata(
+            client_name="Helper", redirect_uris=[f"{serve_app(app)}/back"]
+        )
         self._auth = OAuthClientProvider(f"{url}/mcp", metadata, self, self._redirect, self._answer)
 
     async def get_tokens(self):
