@@ -30,7 +30,7 @@ from lapel_web.server.rate_limit import RateLimit
 from lapel_web.server.run import http_url, listen, serving
 
 NOON = datetime(2026, 3, 3, 12, 30, tzinfo=timezone(timedelta(hours=1)))
-READING = ["search", "ask", "context", "recap", "brief"]
+READING = ["search", "ask", "context", "recap", "brief", "conversation", "todos", "digest"]
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 HEADERS = {"Authorization": "Bearer sam", "Accept": "application/json, text/event-stream"}
 

@@ -97,7 +97,13 @@ def walked(api, ids):
     for name, tool in TOOLS.items():
         field = next(iter({"query", "question", "topic"} & tool.model_fields.keys()), None)
         calls = [{field: q} for q in QUESTIONS] if field else [{"day": "2026-03-03"}]
-        for arguments in [{"name": each} for each in PEOPLE] if name == "brief" else calls:
+        own = {
+            "brief": [{"name": each} for each in PEOPLE],
+            "conversation": [{"id": id} for id in ids],
+            "todos": [{"include_done": True}, *({"owner": each} for each in ("me", *PEOPLE))],
+            "digest": [{"day": "2026-03-03", "week": week} for week in (False, True)],
+        }
+        for arguments in own.get(name, calls):
             call = {"name": name, "arguments": arguments}
             message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
             if not tool.writes:

@@ -4,7 +4,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from lapel import Memory, Turn
-from lapel_web import login_url
+from lapel_web import Account, login_url
+from lapel_web.mcp import tools
+from tests.lapel_web.test_mcp import call
 from tests.support.talk import START, ScriptedReader, of_type, talk
 
 
@@ -24,6 +26,32 @@ def test_the_api_gives_decisions_and_owners(memory, api):
     assert whole["decisions"] == api.get("/recap?day=2026-03-10").json()["decisions"] != []
     assert whole["commitments"] == api.get("/commitments?owner=ana").json()["items"] != []
     assert api.get("/commitments?owner=me").json()["items"] == []
+
+
+def test_the_tools_give_a_conversation_its_to_dos_and_a_digest(memory, monkeypatch):
+    memory.consolidate()
+    (summary,), (todo,) = of_type(memory, "conversation"), memory.commitments()
+    turns = [each.id for each in of_type(memory, "utterance")]
+    monkeypatch.setattr(tools, "_MOST_IN_A_LIST", len(turns) - 1)
+    reader = Account("sam", memory)
+    first, rest, unknown, anas, mine, digest = call(
+        reader,
+        ("conversation", {"id": turns[2]}),
+        ("conversation", {"id": summary.conversation, "offset": len(turns) - 1}),
+        ("conversation", {"id": "\0"}),
+        ("todos", {"owner": "ana"}),
+        ("todos", {"owner": "me"}),
+        ("digest", {"day": "2026-03-10"}),
+    )
+    assert (first["summary"]["title"], first["summary"]["text"]) == (summary.title, summary.text)
+    assert [each["id"] for each in first["turns"] + rest["turns"]] == turns
+    assert first["next_offset"] == len(turns) - 1 and "next_offset" not in rest
+    assert first["decisions"] and first["commitments"] == anas["todos"] != mine["todos"] == []
+    assert anas["todos"][0]["conversation"] == summary.conversation and "No conv" in unknown
+    assert "garage" in digest["text"] and todo.id in [each["id"] for each in digest["sources"]]
+    memory.complete(todo.id)
+    still_open, every = call(reader, ("todos", {}), ("todos", {"include_done": True}))
+    assert still_open["todos"] == [] and every["todos"][0]["done"]
 
 
 def test_the_pages_say_that_it_waits_and_then_what_was_found(memory, app, logins):

@@ -42,6 +42,8 @@ class Remembered(Mention):
     """True if it no longer holds."""
     event_type: EventType | None = None
     title: str | None = None
+    conversation: str | None = None
+    """Give it to the tool `conversation`, for the summary and all that was said."""
     waiting: bool | None = None
     """True if a conversation has yet to get its summary, decisions and commitments."""
     owner: str | None = None
@@ -93,6 +95,7 @@ def _remembered(record: Record) -> Remembered:
         outdated=record.outdated,
         event_type=record.event_type,
         title=safe_text(title) or None,
+        conversation=record.conversation,
         waiting=(record.event_type is EventType.CONVERSATION and record.waiting) or None,
         owner=readable(record.owner) or None,
         due=record.due if is_commitment else None,

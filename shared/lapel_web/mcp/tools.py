@@ -1,16 +1,22 @@
 """The tools. Each is a class: its docstring describes it, and its fields are its arguments."""
 
+import json
+import re
 from abc import abstractmethod
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from lapel.errors import InputError
+from lapel.errors import InputError, NotFoundError
+from lapel.memory import Memory, Selection
 from lapel.privacy.audiences import Audience
 from lapel.privacy.drafts import MAX_NAME_LENGTH, MAX_TURN_LENGTH
+from lapel.reasoning.prompt_safety import without_sensitive_labels
 from lapel.recall import context
 from lapel.types.inputs import CAPTURE_YEARS, ME, Turn
+from lapel.types.kinds import EventType
+from lapel.types.records import Record
 from lapel_web.logins import Account
 from lapel_web.mcp.results import (
     AskResult,
@@ -26,6 +32,7 @@ from lapel_web.mcp.results import (
 _MOST_HITS = 50
 _MOST_TOKENS = 20_000
 _MOST_IN_A_LIST = 100
+_ID_IN_JSON = re.compile(r'"id": "([\w-]+)"')
 
 
 class Tool(BaseModel):
@@ -220,6 +227,111 @@ class BriefTool(Tool):
         )
 
 
+class Talk(ToolResult):
+    summary: Remembered | None = None
+    """With the title. Absent for notes, and for talk that was too short to get one."""
+    decisions: list[Remembered]
+    commitments: list[Remembered]
+    turns: list[Remembered]
+    """What was said, oldest first."""
+    next_offset: int | None = None
+    """If there are more turns, the `offset` that gives them."""
+
+
+class ConversationTool(Tool):
+    """Read one conversation: its title and summary, what was decided, who is to do what, and the
+    turns word for word. Find it first with `search`, `recap` or `brief`."""
+
+    title = "Read a conversation"
+
+    id: str = Field(max_length=MAX_NAME_LENGTH)
+    """The `conversation` of a memory, or that memory's `id`."""
+    offset: int = Field(0, ge=0)
+    """How many turns to skip."""
+
+    def run(self, account: Account) -> Talk:
+        found = disclosed(self._records(account.view), account.private)
+        if not found:
+            raise NotFoundError("No conversation has that id: use a memory's `conversation`")
+
+        def of_type(event_type: EventType) -> list[Remembered]:
+            return [each for each in found if each.event_type is event_type]
+
+        turns, next_offset = _page(of_type(EventType.UTTERANCE), self.offset)
+        return Talk(
+            summary=next(iter(of_type(EventType.CONVERSATION)), None),
+            decisions=of_type(EventType.DECISION),
+            commitments=of_type(EventType.COMMITMENT),
+            turns=turns,
+            next_offset=next_offset,
+        )
+
+    def _records(self, memory: Memory) -> list[Record]:
+        if not self.id.isprintable():
+            return []
+        named = memory.find(self.id)
+        id = named.conversation if named else self.id
+        return memory.select(Selection(conversation=id)) if id else []
+
+
+class ToDos(ToolResult):
+    today: date
+    """The wearer's, by which to tell what is overdue."""
+    todos: list[Remembered]
+    """The soonest due first, and those without a day last."""
+    next_offset: int | None = None
+    """If there are more, the `offset` that gives them."""
+
+
+class ToDosTool(Tool):
+    """List the commitments that are still open, the wearer's and other people's, each with who is
+    to do it and when it is due."""
+
+    title = "List to-dos"
+
+    owner: str | None = Field(None, max_length=MAX_NAME_LENGTH)
+    """Only what this person is to do: a name, or `me` for the wearer."""
+    include_done: bool = False
+    offset: int = Field(0, ge=0)
+    """How many to skip."""
+
+    def run(self, account: Account) -> ToDos:
+        memory = account.view
+        found = memory.commitments(done=self.include_done, owner=self.owner or None)
+        todos, next_offset = _page(disclosed(found, account.private), self.offset)
+        today = memory.now().astimezone(memory.zone).date()
+        return ToDos(today=today, todos=todos, next_offset=next_offset)
+
+
+class DigestText(ToolResult):
+    text: str
+    sources: list[Mention]
+
+
+class DigestTool(Tool):
+    """Get a short digest of what mattered on one of the wearer's days, or in a week, ready to be
+    shown to them. For all of a day's records, use `recap`."""
+
+    title = "Digest of a day or a week"
+
+    day: str = Field("today", max_length=100)
+    """A date such as 2026-03-14, or words such as "yesterday" or "last Friday"."""
+    week: bool = False
+    """Cover the seven days up to `day`."""
+
+    def run(self, account: Account) -> DigestText:
+        text, parts = _digest(account.view, self.day or None, week=self.week)
+        cited = account.view.get_all(set(_ID_IN_JSON.findall(json.dumps(parts))))
+        sources = map(mention, Audience.model(account.private).filter(cited))
+        return DigestText(text=without_sensitive_labels(text), sources=list(sources))
+
+
+def _digest(memory: Memory, day: str | None, *, week: bool) -> tuple[str, dict[str, Any]]:
+    recap = memory.recap(day)
+    records = *recap.conversations, *recap.notes, *recap.decisions, *recap.commitments
+    return "\n".join([str(recap.day), *(each.text for each in records)]), recap.to_json()
+
+
 class Receipt(ToolResult):
     stored: list[Mention]
     secrets_vaulted: int
@@ -262,8 +374,16 @@ TOOLS: dict[str, type[Tool]] = {
     "context": ContextTool,
     "recap": RecapTool,
     "brief": BriefTool,
+    "conversation": ConversationTool,
+    "todos": ToDosTool,
+    "digest": DigestTool,
     "remember": RememberTool,
 }
+
+
+def _page(items: list[Remembered], offset: int) -> tuple[list[Remembered], int | None]:
+    end = offset + _MOST_IN_A_LIST
+    return items[offset:end], end if end < len(items) else None
 
 
 def _parse_time(text: str | None, name: str, zone: tzinfo, *, end: bool = False) -> datetime | None:
