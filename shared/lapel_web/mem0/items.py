@@ -71,6 +71,32 @@ def history_of(account: Account, record: Record) -> list[Item]:
     return steps
 
 
+def scopes_by_entity(memory: Memory) -> dict[tuple[str, str], list[Scope]]:
+    """The agents' scopes, under each of their ids, such as `("user_id", "ana")`."""
+    found: dict[tuple[str, str], list[Scope]] = {}
+    for scope in memory.agents.scopes():
+        for field, id in asdict(scope).items():
+            if id:
+                found.setdefault((field, id), []).append(scope)
+    return found
+
+
+def entity_of(account: Account, field: str, id: str, scopes: Sequence[Scope]) -> Item:
+    """A user, an agent or a run. Its times are null if it has only small talk."""
+    agents, selection = account.memory.agents, selection_of(account, scopes, latest_only=True)
+    count, newest = agents.page(selection, None, 0, 1)
+    oldest = agents.page(selection, None, count - 1, 1)[1] if count > 1 else newest
+    return {
+        "id": id,
+        "name": id,
+        "type": field.removesuffix("_id"),
+        "owner": account.name,
+        "total_memories": count,
+        "created_at": oldest[0].record.at.isoformat() if oldest else None,
+        "updated_at": newest[0].updated.isoformat() if newest else None,
+    }
+
+
 def item_of(each: AgentMemory) -> Item:
     record = each.record
     return {

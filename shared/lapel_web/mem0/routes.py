@@ -2,8 +2,9 @@
 
 import ast
 import json
-from dataclasses import asdict
+import string
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request
 
@@ -12,7 +13,7 @@ from lapel.memory import MAX_RESULTS
 from lapel_web.mem0 import changes
 from lapel_web.mem0.auth import Reader, Writer, body, unsupported
 from lapel_web.mem0.filters import IDS, Filter
-from lapel_web.mem0.items import history_of, items_of, visible_record
+from lapel_web.mem0.items import entity_of, history_of, items_of, scopes_by_entity, visible_record
 from lapel_web.mem0.requests import (
     AddRequest,
     BatchRequest,
@@ -26,6 +27,7 @@ from lapel_web.mem0.search import list_items, search_items
 router = APIRouter(include_in_schema=False)
 
 _LONGEST_FILTER = 4000
+_PAGE_SIZE = 100
 
 
 def _accepting(*names: str) -> list[Any]:
@@ -44,7 +46,8 @@ def ping(account: Reader) -> Json:
         "status": "ok",
         "org_id": "lapel",
         "project_id": account.name,
-        "user_email": account.name,
+        # The TypeScript client sends it back in a header, where only ASCII is safe.
+        "user_email": quote(account.name, safe=" " + string.punctuation),
     }
 
 
@@ -64,17 +67,21 @@ def get_all(
     account: Reader,
     call: Annotated[ListRequest, body(ListRequest)],
     page: Annotated[int, Query(ge=1)] = 1,
-    page_size: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = 100,
+    page_size: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = _PAGE_SIZE,
 ) -> Json:
+    count, items = list_items(account, call, (page - 1) * page_size, page_size)
+    return _paged(request, items, count, page, page_size)
+
+
+def _paged(request: Request, results: list[Json], count: int, page: int, page_size: int) -> Json:
     def address(number: int) -> str:
         return str(request.url.include_query_params(page=number, page_size=page_size))
 
-    count, items = list_items(account, call, (page - 1) * page_size, page_size)
     return {
         "count": count,
         "next": address(page + 1) if page * page_size < count else None,
         "previous": address(page - 1) if page > 1 else None,
-        "results": items,
+        "results": results,
     }
 
 
@@ -125,16 +132,22 @@ def delete_batch(account: Writer, call: Annotated[BatchRequest, body(BatchReques
     return {"message": message, **changes.hub_notice(account, records)}
 
 
-@router.get("/v1/entities/", dependencies=_accepting())
-def entities(account: Reader) -> Json:
-    scopes = account.memory.agents.scopes()
-    named = {(name, id) for scope in scopes for name, id in asdict(scope).items() if id}
-    results = [
-        {"id": id, "name": id, "type": name.removesuffix("_id")} for name, id in sorted(named)
-    ]
-    return {"count": len(results), "next": None, "previous": None, "results": results}
+@router.get("/v1/entities/", dependencies=_accepting("page", "page_size"))
+def entities(
+    request: Request,
+    account: Reader,
+    page: Annotated[int | None, Query(ge=1)] = None,
+    page_size: Annotated[int | None, Query(ge=1, le=MAX_RESULTS)] = None,
+) -> Json:
+    """Unless a page is asked for, it lists all: the clients delete "all users" by one such call."""
+    scopes = scopes_by_entity(account.memory)
+    size = page_size or (_PAGE_SIZE if page else len(scopes))
+    chosen = sorted(scopes)[((page or 1) - 1) * size :][:size]
+    results = [entity_of(account, *each, scopes[each]) for each in chosen]
+    return _paged(request, results, len(scopes), page or 1, size)
 
 
+@router.delete("/v1/entities/{type}/{name:path}/", dependencies=_accepting())
 @router.delete("/v2/entities/{type}/{name:path}/", dependencies=_accepting())
 def delete_entity(account: Writer, type: str, name: str) -> Json:
     if f"{type}_id" not in IDS:
