@@ -8,7 +8,6 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Lifespan
 
 from lapel_web import rest
-from lapel_web.auth.assistants import Assistants
 from lapel_web.auth.read_log import LogReads
 from lapel_web.errors import handle_failures
 from lapel_web.logins import Logins
@@ -30,6 +29,7 @@ from lapel_web.pages import (
 from lapel_web.rest import management
 from lapel_web.server.middleware import BodyLimit, SafeHeaders
 from lapel_web.server.rate_limit import RateLimit
+from lapel_web.views.assistants import Assistants
 from lapel_web.views.backend import Backend
 
 _PAGES = (sessions, today, commitments, days, poll, search, knowledge, identity, memories, review)

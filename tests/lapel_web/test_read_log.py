@@ -104,6 +104,7 @@ def test_every_way_in_is_logged_by_ids_and_forgetting_leaves_no_word(server):
 def test_the_log_is_bounded_and_a_busy_reader_pushes_out_only_its_own(server, monkeypatch):
     monkeypatch.setattr(read_log, "MOST_OF_A_READER", 25)
     monkeypatch.setattr(read_log, "MOST_OF_AN_ACCOUNT", 30)
+    monkeypatch.setattr(read_log, "_TRIM_EVERY", 1)
     quiet, busy, third = (server.log.token(server.account, name) for name in "abc")
     quiet.note("MCP search", map(str, range(500)))
     with ThreadPoolExecutor(4) as threads:

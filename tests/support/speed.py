@@ -53,6 +53,7 @@ SLOW = """
     lapel_cloud/test_forget_requests.py
     lapel_cloud/test_talk.py
     lapel_cloud/test_tls.py
+    lapel_cloud/web/test_oauth.py
     lapel_edge/capture/test_locked.py
     lapel_edge/cli/test_backups.py
     lapel_edge/cli/test_commands.py
@@ -93,6 +94,7 @@ SLOW = """
     lapel_web/test_mcp.py
     lapel_web/test_mem0.py
     lapel_web/test_private_records.py
+    lapel_web/test_read_log.py
     test_docs.py
     test_power_cuts.py
 """.split()  # noqa: SIM905

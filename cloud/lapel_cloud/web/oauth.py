@@ -51,12 +51,12 @@ from lapel.system.loopback import is_loopback
 from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.accounts.grants import ACCESS_LIFETIME, Consent, Grant, Grants, TokenPair
 from lapel_web import Account
-from lapel_web.auth.assistants import AssistantInfo
 from lapel_web.pages.csrf import FormText
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import CsrfChecked, LoggedIn, account_id
 from lapel_web.pages.settings import Checkbox
 from lapel_web.server.middleware import whole_body
+from lapel_web.views.assistants import AssistantInfo
 
 SCOPES = ["read", "write"]
 MOST_REDIRECT_URIS = 10

@@ -23,6 +23,7 @@ MOST_IDS = 100
 """Of one request."""
 MOST_OF_A_READER = 1000
 MOST_OF_AN_ACCOUNT = 5000
+_TRIM_EVERY = 50  # rows, since trimming reads all of an account's
 
 # Programs poll these, and they give no memories.
 _NOT_LOGGED = ("/status", "/devices", "/ping/")
@@ -131,11 +132,16 @@ class ReadLog:
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 [(account, n, *row) for n, row in enumerate(rows, last + 1)],
             )
-            for reader in {row[0] for row in rows}:
-                self._trim(MOST_OF_A_READER, "account = ?2 AND reader = ?3", account, reader)
-            self._trim(MOST_OF_AN_ACCOUNT, "account = ?2", account)
+            if last % _TRIM_EVERY + len(rows) >= _TRIM_EVERY:
+                self._trim(account)
 
-    def _trim(self, most: int, condition: str, *values: object) -> None:
+    def _trim(self, account: str) -> None:
+        for reader in self.readers(account):
+            if reader.requests > MOST_OF_A_READER:
+                self._keep(MOST_OF_A_READER, "account = ?2 AND reader = ?3", account, reader.key)
+        self._keep(MOST_OF_AN_ACCOUNT, "account = ?2", account)
+
+    def _keep(self, most: int, condition: str, *values: object) -> None:
         self._database.run(
             f"DELETE FROM reads WHERE {condition} AND n <= "
             f"(SELECT n FROM reads WHERE {condition} ORDER BY n DESC LIMIT 1 OFFSET ?1)",

@@ -6,9 +6,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Message, Receive, Scope, Send
 
-from lapel_web.auth.assistants import assistants_of
 from lapel_web.logins import Account, logins_of, token_holder
 from lapel_web.server.middleware import whole_body
+from lapel_web.views.assistants import assistants_of
 
 router = APIRouter()
 

@@ -10,7 +10,6 @@ from fastapi.responses import RedirectResponse, StreamingResponse
 from lapel import InputError
 from lapel.exports import FORMATS, export
 from lapel_web.auth.api_tokens import TokenInfo, TokenScope
-from lapel_web.auth.assistants import assistants_of
 from lapel_web.auth.passwords import MIN_PASSWORD_LENGTH
 from lapel_web.logins import logins_of
 from lapel_web.pages.csrf import FormText
@@ -25,6 +24,7 @@ from lapel_web.pages.sessions import (
     logged_in_redirect,
     typed_twice,
 )
+from lapel_web.views.assistants import assistants_of
 from lapel_web.views.backend import Backend, CurrentBackend
 
 Checkbox = Annotated[bool, Form()]
