@@ -4,7 +4,7 @@ import json
 import re
 from abc import abstractmethod
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -320,16 +320,10 @@ class DigestTool(Tool):
     """Cover the seven days up to `day`."""
 
     def run(self, account: Account) -> DigestText:
-        text, parts = _digest(account.view, self.day or None, week=self.week)
-        cited = account.view.get_all(set(_ID_IN_JSON.findall(json.dumps(parts))))
+        digest = account.view.digest(self.day or None, week=self.week)
+        cited = account.view.get_all(set(_ID_IN_JSON.findall(json.dumps(digest.to_json()))))
         sources = map(mention, Audience.model(account.private).filter(cited))
-        return DigestText(text=without_sensitive_labels(text), sources=list(sources))
-
-
-def _digest(memory: Memory, day: str | None, *, week: bool) -> tuple[str, dict[str, Any]]:
-    recap = memory.recap(day)
-    records = *recap.conversations, *recap.notes, *recap.decisions, *recap.commitments
-    return "\n".join([str(recap.day), *(each.text for each in records)]), recap.to_json()
+        return DigestText(text=without_sensitive_labels(digest.text), sources=list(sources))
 
 
 class Receipt(ToolResult):
