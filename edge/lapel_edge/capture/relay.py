@@ -24,6 +24,7 @@ from lapel_bridge import Audio
 from lapel_edge.capture.receipts import Receipts
 from lapel_edge.capture.source import SHORTEST_GAP, CaptureSource
 from lapel_edge.spool.arrivals import MAYBE_MUTED, RETRIES, place
+from lapel_edge.spool.clock_correction import ClockState
 from lapel_edge.spool.context import HubContext
 from lapel_edge.spool.queue import SpoolFullError
 from lapel_edge.spool.segments import BYTES_A_SECOND
@@ -72,6 +73,17 @@ class _Receipt(BaseModel):
     landmark: str
     """A few loud samples near the end, in hex, by which to align a resend that lost its start."""
     landmark_offset: int
+    boot: str = ""
+    booted: float = 0.0
+    """When that boot began, by the clock that gave the times."""
+
+    def corrected(self, clock: ClockState) -> "_Receipt":
+        """With its times moved as the spool's were, if the clock has been set since."""
+        booted = clock.booted.get(self.boot, self.booted)
+        shift = booted - self.booted
+        parts = [each._replace(at=each.at + shift) for each in self.parts]
+        moved = {"parts": parts, "ended": self.ended + shift, "booted": booted}
+        return self.model_copy(update=moved)
 
 
 RECEIPTS = TypeAdapter(list[_Receipt])
@@ -87,13 +99,14 @@ class Relay:
 
     def add(self, pcm: Pcm, arrived: float) -> None:
         """Durable on return. After `SpoolFullError`, a resend adds what is missing."""
-        receipts = self.receipts.load()
+        clock = self.context.clock_corrector.clock_state
+        receipts = [each.corrected(clock) for each in self.receipts.load()]
         known, resent = max((_resent(pcm, each) for each in receipts), default=(0, []))
         new: list[_Part] = []
         if known < pcm.size:
             previous_end = receipts[-1].ended if receipts else None
             new, ended = self._date(known, pcm.size, arrived, previous_end)
-            receipt = _receipt(pcm, [*resent, *new], ended)
+            receipt = _receipt(pcm, [*resent, *new], ended, clock)
             self.receipts.save([*receipts, receipt][-_RECEIPTS_KEPT:])
         self._spool(pcm, resent, new)
 
@@ -142,7 +155,7 @@ def _span(part: _Part) -> Span:
     return Span.of_audio(part.at, part.end - part.start)
 
 
-def _receipt(pcm: Pcm, parts: list[_Part], ended: float) -> _Receipt:
+def _receipt(pcm: Pcm, parts: list[_Part], ended: float, clock: ClockState) -> _Receipt:
     checksums = [_checksum(pcm, start) for start in range(0, pcm.size, _BLOCK)]
     tail = _BLOCK * max((index for index, each in enumerate(checksums) if each), default=0)
     loudest = int(np.frombuffer(pcm.read_at(tail, _BLOCK), "<i2").argmax())
@@ -154,6 +167,8 @@ def _receipt(pcm: Pcm, parts: list[_Part], ended: float) -> _Receipt:
         checksums=checksums,
         landmark=pcm.read_at(offset, _LANDMARK_BYTES).hex(),
         landmark_offset=offset,
+        boot=clock.boot,
+        booted=clock.booted[clock.boot],
     )
 
 

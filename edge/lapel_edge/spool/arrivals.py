@@ -16,6 +16,8 @@ RETRIES = 36.0
 """Seconds for which Omi's app and cloud go on trying one request."""
 MAYBE_MUTED = "it came late, and may have been captured while muted"
 
+_UNSEEN_DELAY = 2 * NETWORK_DELAY
+"""Seconds by which every piece may be late. No comparison of two pieces would show it."""
 _BURST_WAITS = 8.0
 """Seconds. The webhook's second retry comes after 1 + 5."""
 _FASTER_THAN_LIFE = 0.9
@@ -26,7 +28,7 @@ class Placement:
     span: Span
     muted: list[Span]
     doubtful: list[Span]
-    """The parts that are dated after a mute, but may have been captured in it."""
+    """The parts that are dated beside a mute, but may have been captured in it."""
 
     @property
     def cuts(self) -> list[Span]:
@@ -41,12 +43,13 @@ def place(
     The two differ if it was delayed, or if the microphone slept, and the audio does not say which.
     """
     late = 0.0 if previous_end is None else span.start - previous_end
+    early = 0.0
     if abs(late) <= NETWORK_DELAY:
-        span, late = Span(span.start - late, span.end - late), 0.0
-    late = min(max(late, 0.0), most_late)
-    mutes = excluded.within(Span(span.start - late, span.end))
-    after = merged(Span(each.end, each.end + late).clipped(span) for each in mutes)
-    return Placement(span, mutes, [part for each in after for part in each.without(mutes)])
+        span, early, late = Span(span.start - late, span.end - late), max(late, 0.0), 0.0
+    late = min(max(late, 0.0) + _UNSEEN_DELAY, most_late)
+    mutes = excluded.within(Span(span.start - late, span.end + early))
+    wider = merged(Span(each.start - early, each.end + late).clipped(span) for each in mutes)
+    return Placement(span, mutes, [part for each in wider for part in each.without(mutes)])
 
 
 def finished_burst(

@@ -7,6 +7,7 @@ import tracemalloc
 import wave
 from contextlib import closing
 from functools import partial
+from itertools import cycle
 
 import httpx
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
+from lapel import Memory
 from lapel.memory import IntervalKind
 from lapel_edge.spool import mutes
 from lapel_edge.spool.arrivals import MAYBE_MUTED
@@ -27,7 +29,7 @@ from lapel_sim.players.link import LossyLink
 from lapel_sim.players.omi_app import OmiApp
 from lapel_web.auth.api_tokens import TokenScope
 from tests.support.browsers import PHONE, follow
-from tests.support.hubs import SECOND, T0, hum, moment, recording, said, turns
+from tests.support.hubs import SECOND, T0, Machine, SteppedHub, hum, moment, recording, said, turns
 
 
 def noise(seconds, seed=0):
@@ -150,20 +152,50 @@ class TestApp:
         phone.relay(10, noise(10))
         for at in (70, 80):
             phone.relay(at, noise(60, 1))
-        assert sound_times(hub) == [*range(30), *range(50, 70)] and not gaps(hub)
+        assert sound_times(hub) == [*range(30), *range(53, 70)]
 
     def test_what_may_have_been_said_in_a_mute_is_a_gap(self, hub, phone):
         mutes.mute(hub.memory, moment(10), 40)
         phone.relay(10, noise(10))
         phone.relay(100, noise(60, 1))  # the microphone slept for 30 s, at some time
-        assert sound_times(hub) == [*range(10), *range(80, 100)]
-        assert gaps(hub) == [(50, 80, MAYBE_MUTED)]
+        assert sound_times(hub) == [*range(10), *range(83, 100)]
+        assert gaps(hub) == [(50, 83, MAYBE_MUTED)]
 
     def test_the_first_piece_long_after_a_mute_is_kept(self, hub, phone):
         mutes.mute(hub.memory, moment(10), 40)
         phone.relay(10, noise(10))
         phone.relay(500, noise(10, 1))
         assert sound_times(hub) == [*range(10), *range(490, 500)]
+
+    @pytest.mark.parametrize(
+        "delays", [[0.6], [1.2, 0.1], [0.1, 1.2], [0.3, 0.3, 12, 2.4], [0.2, 3, 3, 3, 3, 3]]
+    )
+    def test_no_sample_of_a_mute_is_kept_however_the_network_delays(self, hub, phone, delays):
+        mutes.mute(hub.memory, moment(23), 14)
+        audio = np.frombuffer(noise(60), "<i2").copy()
+        audio[23 * 16_000 : 37 * 16_000] += 1000
+        for index, delay in zip(range(6), cycle(delays)):
+            piece = audio[index * 160_000 :][:160_000].tobytes()
+            phone.relay(10 * index + 10 + delay, piece)
+        assert np.count_nonzero(np.frombuffer(hub.spooled(), "<i2") > 1000) == 0
+        assert hub.seconds_spooled() > 46 - max(delays) - 5
+
+    def test_the_start_of_a_mute_is_not_kept_after_frames_were_lost(self, hub, phone):
+        mutes.mute(hub.memory, moment(15), 60)
+        phone.relay(10, noise(10))
+        phone.relay(21, noise(4, 1) + hum(6, 2000))
+        assert hub.seconds_spooled() == 14
+
+    def test_a_resend_after_the_clock_was_set_is_stored_once(self, home):
+        with Memory.open(home / "slow") as memory:
+            hub = SteppedHub(memory, Machine(slow=3600, synchronised=False))
+            phone = Phone(hub)
+            phone.relay(10, noise(10))
+            hub.machine.booted, hub.machine.synchronised = T0, True
+            hub.context.clock_corrector.check()
+            phone.relay(20, noise(10) + noise(10, 1))
+            assert hub.seconds_spooled() == pytest.approx(20, abs=0.01)
+            hub.close()
 
     def test_a_backlog_is_not_held_in_memory(self, hub, phone):
         with closing(ScratchFile(hub.pushes.scratch_folder)) as file:
@@ -228,7 +260,7 @@ class TestWebhook:
         mutes.mute(hub.memory, moment(5), 10)
         phone.burst(20, noise(20))
         date_bursts(hub)
-        assert sound_times(hub) == [*range(5), *range(15, 20)]
+        assert sound_times(hub) == [*range(5), *range(18, 20)]
 
     def test_a_retry_is_stored_once_across_a_restart(self, hub, phone):
         first = phone.burst(5, noise(1), key="a")
