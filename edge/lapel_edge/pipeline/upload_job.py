@@ -130,7 +130,8 @@ class UploadJob:
             with memory.transaction():
                 written = memory.filing.written_since(first, min(began, erasure.before))
                 own = {each.id for each in written if each.ref == ref and not each.sources}
-                erase_from(memory, erasure.person, own)
+                events = {each.id for each in written if each.event_type is EventType.EVENT}
+                erase_from(memory, erasure.person, own | events)  # an event has no `ref`
             memory.catch_up()
         self._next_erasure = time.monotonic() + _ERASE_SECONDS
 

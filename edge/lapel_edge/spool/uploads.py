@@ -79,7 +79,8 @@ def upload_id(path: Path) -> str:
 class _MemoryFile(PosixPath):
     """A path that has the sender's file name, and opens a file that exists only in RAM."""
 
-    descriptor: int
+    descriptor = -1
+    """Paths that are made from this one, such as its parent, name no file."""
 
     def __fspath__(self) -> str:
         return f"/proc/self/fd/{self.descriptor}"

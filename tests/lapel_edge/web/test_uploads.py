@@ -15,6 +15,7 @@ from lapel_edge.spool.uploads import MAX_UPLOAD_BYTES
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
 from tests.support import spoken
+from tests.support.calendars import calendar, event
 from tests.support.forensics import files_under
 from tests.support.hubs import T0, SteppedHub, hum, moment, said, turns
 
@@ -93,6 +94,24 @@ def test_someone_forgotten_while_a_file_waits_is_not_brought_back(memory):
     memory.forget(person="Ben")
     take_in(job)
     assert "ferry" in said(memory) and "zanzibar" not in said(memory)
+
+
+def test_a_calendar_follows_its_next_version_without_someone_forgotten_meanwhile(memory):
+    memory.add("My friend Ben lives in Berlin.")
+    client, job = browser(memory)
+    send(client, calendar(event("l", "Lunch with Ben"), event("r", "Review")), "work.ics")
+    memory.forget(person="Ben")
+    assert take_in(job).message == "2 events"
+    assert [each.text for each in memory.records()] == ["Review"]
+    send(client, calendar(event("s", "Standup")), "work.ics", "b" * 32)
+    take_in(job)
+    assert [each.text for each in memory.records()] == ["Standup"]
+
+
+def test_an_old_or_protected_word_file_is_told_what_to_do(memory):
+    client, job = browser(memory)
+    send(client, bytes.fromhex("d0cf11e0a1b11ae1") + bytes(2000), "lease.docx")
+    assert "without a password" in take_in(job).message
 
 
 def test_bad_files_and_requests_are_refused_clearly(memory):
