@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from lapel import Memory
 from lapel.errors import InputError, NotFoundError
-from lapel.memory.calendar import CalendarSource
+from lapel.memory.calendar import SUBSCRIPTIONS, CalendarSource
 from lapel.types.records import new_id
 from lapel_edge.calendars.fetch import checked_address, fetch
 from lapel_edge.calendars.ics import CalendarFile, read_calendar
@@ -19,7 +19,6 @@ from lapel_edge.calendars.ics import CalendarFile, read_calendar
 _log = logging.getLogger(__name__)
 
 EVERY = timedelta(minutes=30)
-_KEY = "calendar/subscriptions"
 _LONGEST_NAME = 60
 _MOST = 20
 
@@ -57,7 +56,7 @@ class Subscriptions:
         self._memory = memory
 
     def all(self) -> list[Subscription]:
-        return _STORED.validate_json(self._memory.state.get(_KEY) or "[]")
+        return _STORED.validate_json(self._memory.state.get(SUBSCRIPTIONS) or "[]")
 
     def add(self, address: str, name: str = "") -> Subscription:
         """It is kept only if a calendar is fetched from it now."""
@@ -148,4 +147,4 @@ class Subscriptions:
         return new
 
     def _save(self, subscriptions: list[Subscription]) -> None:
-        self._memory.state.set(_KEY, _STORED.dump_json(subscriptions).decode())
+        self._memory.state.set(SUBSCRIPTIONS, _STORED.dump_json(subscriptions).decode())

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from lapel.memory.erasures import Erasures
 from lapel.store import Store
+from lapel.store.calendar import SUBSCRIPTIONS as SUBSCRIPTIONS
 from lapel.store.calendar import likely_event
 from lapel.types.calendar import CalendarEntry, Event
 from lapel.types.kinds import EventType
@@ -93,9 +94,10 @@ class Calendar:
         return CalendarChanges(writer.counts, self._store.get_all(writer.added))
 
     def drop(self, location: str) -> int:
-        """Remove the events that only this calendar has. Returns how many."""
+        """End a subscription, and remove the events that only it has. Returns how many."""
         writer, digest = self._events(), self._writer().drafter.digest(location)
         self._settle(writer, digest, _Reading(), self._readings().get(digest, _Reading()).keys)
+        self._store.add_tombstones([location])  # by which a restore knows that it was removed
         self._store.note_erased_words()  # its address too, which the caller has just dropped
         self._catch_up()
         return writer.counts["removed"]

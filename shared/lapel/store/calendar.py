@@ -10,6 +10,8 @@ from lapel.types.calendar import Event, overlapping
 from lapel.types.kinds import EventType, Schedule
 from lapel.types.records import Record
 
+SUBSCRIPTIONS = "calendar/subscriptions"
+"""In `meta`: the calendars that a hub follows, as a JSON list. Each has an `id`."""
 EVENTS = Selection(event_type=EventType.EVENT)
 _LONGEST_MEETING = timedelta(hours=8)
 _LEAST_SHARE = 0.5

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from lapel import InputError, Memory
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.backup.restore import restore
 from lapel_edge.calendars import fetch
 from lapel_edge.calendars.subscriptions import EVERY, Subscriptions
 from tests.support.calendars import SECRET, calendar, event, publishing
@@ -48,6 +50,21 @@ def test_it_is_fetched_when_due_and_a_failure_changes_nothing(home):
             subscriptions.tick()
             assert (titles(memory), server.requests) == ([expected], before + 1)
             assert bool(subscriptions.all()[0].problem) == body.startswith(b"<")
+
+
+def test_a_restore_does_not_bring_back_one_that_was_removed(home, tmp_path):
+    with publishing(REVIEW) as server, Memory.open(home, clock=lambda: MARCH[0]) as memory:
+        subscriptions = Subscriptions(memory)
+        subscriptions.add(server.address, "work")
+        server.body = calendar(event("l", "Launch"))
+        subscriptions.add(server.address.replace(SECRET, "other"), "club")
+        result = back_up(memory, tmp_path / "backups")
+        subscriptions.remove("work")
+    restore(result.backup.path, result.new_key, home, replace=True)
+    assert SECRET.encode() not in hub_pages(home)
+    with Memory.open(home) as memory:
+        assert [each.name for each in Subscriptions(memory).all()] == ["club"]
+        assert titles(memory) == ["Launch"]
 
 
 def test_webcal_is_https_with_a_checked_certificate(tmp_path, monkeypatch):

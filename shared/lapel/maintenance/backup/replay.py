@@ -24,6 +24,7 @@ from lapel.privacy.redaction import Redactor
 from lapel.privacy.secrets import Finding, Label, canonical
 from lapel.privacy.vault import Vault
 from lapel.store import Store
+from lapel.store.calendar import SUBSCRIPTIONS
 from lapel.store.history import Cause
 from lapel.store.intervals import Interval, IntervalKind
 from lapel.store.keys import Keys
@@ -77,6 +78,7 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
         end_ids(store, ledger.pairings.ended)
         if ledger.notified:
             ledger.notified.apply_to(store)
+        _drop_subscriptions(store, ledger.erased)
         store.set_meta(UNAPPLIED, ledger.beyond(store).model_dump_json(exclude_defaults=True))
         return Replayed(erased, private, redacted, _revoke(store, ledger.logins))
 
@@ -308,6 +310,13 @@ def _keep_mutes_and_names(store: Store, ledger: Ledger) -> None:
     merge_mutes(store, ledger.muted_ranges)
     if ledger.unnamed_people:
         store.person_choices.withhold_names(ledger.unnamed_people)
+        store.note_erased_words()
+
+
+def _drop_subscriptions(store: Store, removed: set[str]) -> None:
+    followed = json.loads(store.meta(SUBSCRIPTIONS) or "[]")
+    if (kept := [each for each in followed if each["id"] not in removed]) != followed:
+        store.set_meta(SUBSCRIPTIONS, json.dumps(kept))
         store.note_erased_words()
 
 
