@@ -246,3 +246,44 @@ def test_an_event_that_was_released_still_follows(memory, take):
     memory.make_not_private(record.id)
     take([each.replace("0312", "0310") for each in DENTIST])
     assert titles(public_memory(memory)) == ["Dentist"]
+
+
+@pytest.mark.parametrize(
+    ("question", "title"),
+    [
+        ("my agenda", "Flight to Lisbon"),
+        ("Show me my calendar", "Flight to Lisbon"),
+        ("My schedule for tomorrow?", "Flight to Lisbon"),
+        ("tomorrow's agenda", "Flight to Lisbon"),
+        ("When do I fly to Lisbon?", "Flight to Lisbon"),
+        ("What time am I leaving for Lisbon?", "Flight to Lisbon"),
+        ("When is my flight to Oslo?", "Fly to Oslo"),
+    ],
+)
+def test_other_words_for_the_agenda_and_a_journey(memory, take, question, title):
+    take(event("l", "Flight to Lisbon"), event("o", "Fly to Oslo", "20260420", ""))
+    assert [each.text for each in memory.ask(question).sources] == [title]
+    assert not memory.ask("When do I fly to Rome?").found
+
+
+def test_a_preview_of_forgetting_changes_nothing_and_tells_what_will_go(memory, take):
+    moved = event(
+        "s",
+        "Late standup",
+        "20260305T110000",
+        "20260305T111500",
+        "RECURRENCE-ID;TZID=Europe/London:20260305T090000",
+    )
+    take(REVIEW, STANDUP, moved, DENTIST)
+    (series,) = (each for each in memory.records() if each.text == "Standup")
+    for target in (
+        {"since": TEN - timedelta(hours=2), "until": TEN + timedelta(hours=2)},
+        {"id": series.id},
+    ):
+        before = memory.records()
+        preview = memory.forget(**target, dry_run=True)
+        assert memory.records() == before
+        done = memory.forget(**target)
+        assert [e.id for e in preview.erased] == [e.id for e in done.erased] != []
+        assert [e.id for e in preview.blanked] == [e.id for e in done.blanked]
+    assert [each.text for each in memory.records()] == ["Dentist"]

@@ -10,6 +10,7 @@ from lapel.recall.answers.record.events import about_events, titled_meeting
 from lapel.recall.answers.record.query import query_for
 from lapel.recall.answers.record.router import Intent, route
 from lapel.recall.answers.record.to_dos import about_to_dos, briefing
+from lapel.recall.answers.record.wording import phrase
 from lapel.store import Selection, Store
 from lapel.store.public import public_view
 from lapel.types.kinds import Kind
@@ -18,6 +19,12 @@ from lapel.types.records import Answer
 _LONGEST = 300  # characters
 _OF_ONE_MEETING = (Intent.ABOUT, Intent.DECIDED, Intent.WHO)
 _NO_APOSTROPHE = re.compile(r"\b(what|when|where|who|how|today|tomorrow)s\b", re.IGNORECASE)
+_MY_AGENDA = re.compile(
+    r"^\s*(?:what(?:['’]s| is)(?: on)? |show (?:me )?)?(?:my |(to(?:day|morrow))['’]s )?"
+    r"(?:agenda|schedule|calendar|diary)"
+    r"(?=\W*$| (?:(?:for|on) )?(?:(?:this|next) week|today|tomorrow|[a-z]+day)\b)",
+    re.IGNORECASE,
+)
 
 
 def from_record(
@@ -27,6 +34,7 @@ def from_record(
     if len(question) > _LONGEST or not (within.kinds is None or Kind.EPISODIC in within.kinds):
         return None
     question = _NO_APOSTROPHE.sub(r"\1's", question)
+    question = _MY_AGENDA.sub(lambda m: phrase("What's on my calendar", m[1]), question)
     now = now if now.tzinfo else now.astimezone()
     store = store if within.private else public_view(store)
     if planned := about_events(store, question, now, within):

@@ -39,8 +39,10 @@ _FRAME = re.compile(
     rf"\b(?:{_NOUN}|{_OF_THE_CALENDAR}|time|day|date|long|room|next|first|last|now|right|upcoming"
     r"|start\w*|begin\w*|ends?|finish\w*|scheduled|booked|planned|happening|coming|going|attending"
     r"|invited|held|see|seeing|meet|got|go|have|need|due|thing|up|s|again|please|tell|remind|know"
-    r"|hey|lapel|anything|any|until|till|list|show|many|still)\b"
+    r"|hey|lapel|anything|any|until|till|list|show|many|still"
+    r"|(?:leav|travel|head|driv)\w*(?= (?:to|for) ))\b"
 )
+_FLYING = re.compile(r"\bfl(?:y|ying|ies)\b")
 _PAST = re.compile(r"\b(?:was|were|did i have)\b")
 _OF_WHAT_HAPPENED = re.compile(r"\bdid\b(?! i have)|\b(?:about|why|not|say|said|had)\b")
 
@@ -58,7 +60,7 @@ class _Question:
 
     @property
     def subject(self) -> str:
-        return _FRAME.sub(" ", self.text)
+        return _subject(self.text)
 
 
 def about_events(store: Store, text: str, now: datetime, within: Selection) -> Answer | None:
@@ -162,8 +164,12 @@ def _parsed(question: str, now: datetime) -> _Question | None:
     return parsed if is_pointed or is_ordered or is_a_list or is_whom_i_meet else None
 
 
+def _subject(text: str) -> str:
+    return _FRAME.sub(" ", _FLYING.sub("flight", text))
+
+
 def _is_meant(question: _Question, event: Event) -> bool:
-    words, title = content(question.subject), content(_FRAME.sub(" ", event.title.lower()))
+    words, title = content(question.subject), content(_subject(event.title.lower()))
     if (question.asks == "where" and not event.place) or (
         question.asks == "who" and not event.people
     ):
