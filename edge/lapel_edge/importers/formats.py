@@ -63,10 +63,16 @@ class Import:
     """Raises `InputError` if the rest cannot be read."""
 
 
-def find_import(path: Path, zone: tzinfo) -> Import | None:
-    """None if the file is something else, such as a recording or a document."""
+def find_import(path: Path, zone: tzinfo) -> Import | str | None:
+    """None if the file is something else, such as a recording or a document.
+
+    A DOCX that is a document gives its text, which took long to read.
+    """
     with open_file(path) as file:
-        if archives.is_archive(file.read(4)) and not is_docx(file):
+        if is_docx(file):
+            return _text(text := read_docx(file), zone) or text
+        file.seek(0)
+        if archives.is_archive(file.read(4)):
             return Import("ZIP archive", _archived(path, zone))
     return recognise(partial(open_file, path), path.stat().st_size, zone)
 

@@ -98,7 +98,8 @@ def is_omi(keys: set[str], opening: str) -> bool:
         {"structured", "started_at", "overview"},
         {"description", "completed", "due_at", "conversation_id"},
     )
-    if "content" in keys and (keys & _OF_A_MEMORY or _CATEGORY.search(opening)):
+    signs = ("content" in keys) + len(keys & _OF_A_MEMORY) + bool(_CATEGORY.search(opening))
+    if signs > 1:
         return True
     return "transcript_segments" in keys or any(each <= keys for each in others)
 
@@ -214,7 +215,8 @@ def _noun(place: Place, value: Any) -> str:
         return "conversation"
     if place == _ACTIONS or (place != _MEMORIES and "description" in keys):
         return "action item"
-    return "memory" if place == _MEMORIES or "content" in keys else "conversation"
+    is_memory = place == _MEMORIES or keys & {"content", *_OF_A_MEMORY}
+    return "memory" if is_memory else "conversation"
 
 
 def _note(memory: _Memory) -> ImportedNote | Skipped:

@@ -24,12 +24,14 @@ from lapel_edge.ingest.importer import Importer, SpeakerOptions
 from lapel_edge.ingest.outcome import LEFT_OUT_OF_MEDIA, TAKEN_BEFORE, UPDATED, Outcome
 from lapel_edge.media.capture_time import capture_time
 from lapel_edge.media.files import (
+    FileContents,
     PictureFile,
     RecordingFile,
     TextFile,
     file_error_line,
     printable,
     read_file,
+    text_file,
 )
 from lapel_edge.media.folders import UnreadableFolder, files_under
 from lapel_edge.seeing.similarity import ViewSignature
@@ -176,10 +178,8 @@ class _Job:
                 raise file.error
             if file.left_out:
                 outcome.notes.append(file.left_out)
-            elif found := find_import(file.path, self._memory.settings.zone):
-                self._take_import(found, file, advance)
             else:
-                self._take_media(file, advance)
+                self._take_file(file, advance)
         except (InputError, OSError) as error:
             outcome.error = file_error_line(file.path, error)
 
@@ -197,6 +197,17 @@ class _Job:
                 outcome.notes.append(reason)
             yield outcome
 
+    def _take_file(self, file: _Listed, advance: Advance) -> None:
+        zone = self._memory.settings.zone
+        match find_import(file.path, zone):
+            case Import() as found:
+                self._take_import(found, file, advance)
+            case str(text):
+                self._take_contents(text_file(file.path, text, zone, self._at), file, advance)
+            case None:
+                with read_file(file.path, zone, self._at) as contents:
+                    self._take_contents(contents, file, advance)
+
     def _take_import(self, found: Import, file: _Listed, advance: Advance) -> None:
         outcome = advance.outcome
         dated = capture_time(outcome.path, self._memory.settings.zone, self._at)
@@ -211,17 +222,16 @@ class _Job:
         )
         importer.take(found)
 
-    def _take_media(self, file: _Listed, advance: Advance) -> None:
+    def _take_contents(self, contents: FileContents, file: _Listed, advance: Advance) -> None:
         outcome = advance.outcome
-        with read_file(file.path, self._memory.settings.zone, self._at) as contents:
-            outcome.captured = contents.captured
-            self._on_advance(advance)
-            if isinstance(contents, TextFile):
-                self._take_text(contents, outcome)
-            elif isinstance(contents, PictureFile):
-                self._take_picture(contents, outcome, file.in_folder)
-            else:
-                self._take_recording(contents, advance)
+        outcome.captured = contents.captured
+        self._on_advance(advance)
+        if isinstance(contents, TextFile):
+            self._take_text(contents, outcome)
+        elif isinstance(contents, PictureFile):
+            self._take_picture(contents, outcome, file.in_folder)
+        else:
+            self._take_recording(contents, advance)
 
     def _take_text(self, file: TextFile, outcome: Outcome) -> None:
         document = replace(file.document, speaker=self._speaker)

@@ -11,8 +11,8 @@ from lapel.errors import InputError
 from lapel.privacy.drafts import MAX_DOCUMENT_LENGTH
 
 MAX_XML_BYTES = 32 * 2**20
-MAX_ELEMENTS = 500_000
-"""The parser holds each in memory twice."""
+MAX_ELEMENTS = 200_000
+"""The parser takes about 1.5 kB for each, on a hub that may have 2 GB."""
 
 _TAIL_BYTES = 2**20
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # `zipfile` cannot limit the others

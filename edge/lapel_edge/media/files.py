@@ -93,6 +93,11 @@ class TextFile:
 FileContents = PictureFile | RecordingFile | TextFile
 
 
+def text_file(path: Path, text: str, zone: tzinfo, at: datetime | None) -> TextFile:
+    captured, title, ref = capture_time(path, zone, at), printable(path.stem), printable(path.name)
+    return TextFile(captured, Document(text, title, at=captured.at, ref=ref))
+
+
 @contextmanager
 def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[FileContents]:
     """Open a file, whose events are decoded as they are asked for, inside the `with` block.
@@ -111,9 +116,7 @@ def read_file(path: Path, zone: tzinfo, at: datetime | None = None) -> Iterator[
                     captured = captured.counted_back(_length(path))
                 yield RecordingFile(captured, path, recording)
         else:
-            text, captured = _text(file, path), capture_time(path, zone, at)
-            title, ref = printable(path.stem), printable(path.name)
-            yield TextFile(captured, Document(text, title, at=captured.at, ref=ref))
+            yield text_file(path, _text(file, path), zone, at)
 
 
 def file_error_line(path: Path, error: InputError | OSError) -> str:
@@ -148,8 +151,13 @@ def _text(file: BinaryIO, path: Path) -> str:
     if is_docx(file):
         return read_docx(file)
     file.seek(0)
-    if file.read(4) == b"PK\x03\x04":
+    if (signature := file.read(4)) == b"PK\x03\x04":
         raise InputError("an archive, which only `lapel ingest` opens")
+    if signature == b"\xd0\xcf\x11\xe0":  # Office's container for both
+        raise InputError(
+            "an old Office file such as .doc, or one with a password: "
+            "save it as DOCX or PDF, without a password"
+        )
     text = read_pdf(file)
     if text is None and not MEDIA_NAMES.fullmatch(path.suffix):
         text = read_plain_text(file)

@@ -1,5 +1,6 @@
 """Plain text and Markdown files."""
 
+import codecs
 import math
 import re
 from typing import BinaryIO
@@ -17,7 +18,8 @@ _USUAL = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _RARE = ["utf_16_le", "utf_16_be", "cp932", "cp949", "cp950", "gb18030"]
 _RARE += [f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256)]
 # Text in any of these reads well as Windows-1252, so it takes chardet's models of their languages.
-_LATIN = ["cp1252", "cp1250", "cp1254"]
+_LATIN = ["cp1252", "cp1250", "cp1254", "cp1257"]
+_CLEAR_LEAD = 0.04  # in chardet's confidence; a few words score near zero in every language
 _GARBLED = 0.5  # on the library's scale of mess
 _MAY_BE_CUT = 2**16  # bytes; the importers read more than this of a file's beginning
 _INSIDE_A_CHARACTER = re.compile(rb"[\x80-\xbf]|.?[\xdc-\xdf]", re.DOTALL)  # UTF-8, UTF-16
@@ -68,8 +70,15 @@ def encoding_of(data: bytes) -> str | None:
     )
     best = min(filter(_reads_well, matches), key=_preference, default=None)
     if best and _known_as(best) == "cp1252":
-        return chardet.detect(data, include_encodings=_LATIN)["encoding"] or "cp1252"
+        return _latin_page(data)
     return _known_as(best).replace("utf_8", "utf_8_sig") if best else None
+
+
+def _latin_page(data: bytes) -> str:
+    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=_LATIN)
+    scores = {codecs.lookup(g["encoding"]).name: g["confidence"] for g in guesses if g["encoding"]}
+    scores["cp1252"] = scores.get("cp1252", 0) + _CLEAR_LEAD
+    return max(scores, key=scores.__getitem__)
 
 
 def _reads_well(match: CharsetMatch) -> bool:

@@ -10,12 +10,15 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lapel import InputError
+from lapel import InputError, Memory
+from lapel.exports import export
+from lapel_cloud.accounts.directory import Directory
 from lapel_edge.importers.formats import recognise
 from lapel_edge.importers.heading_dates import time_in_heading
 from lapel_edge.importers.items import ImportedConversation, Skipped
 from lapel_edge.ingest import ingest
 from lapel_edge.media import docx
+from tests.support.direct_sync import DirectHub
 
 BERLIN = ZoneInfo("Europe/Berlin")
 TEAMS = """Choir-20260421_100041-Meeting Recording
@@ -334,3 +337,29 @@ def test_omis_retracted_memories_are_outdated(memory, tmp_path):
 
 def test_other_json_is_no_list_of_memories():
     assert read('[{"id": 1, "content": "Hi", "category": "news", "created_at": null}]') is None
+
+
+def test_a_memory_without_content_is_an_error(memory, tmp_path):
+    listed = [{"id": "a", "category": "system", "manually_added": False}]
+    (tmp_path / "memories.json").write_text(json.dumps(listed))
+    (outcome,) = ingest(memory, [tmp_path / "memories.json"])
+    assert "memory 1" in outcome.error and not memory.records()
+
+
+def test_a_retraction_reaches_the_cloud_and_an_export(memory, tmp_path):
+    def current(where):
+        assert any("Lyon" in each.text for each in where.search("Lyon"))
+        return [each for each in where.records() if "Lyon" in each.text and not each.outdated]
+
+    fact = {"id": "a", "content": "User lives in Lyon.", "category": "system"}
+    with Directory(tmp_path / "cloud") as directory:
+        directory.add_account("ana")
+        hub, cloud = DirectHub(memory, directory, "ana"), directory.memory("ana")
+        for more in ({}, {"superseded_by": "b"}):
+            take(memory, tmp_path / "memories.json", json.dumps([fact | more]))
+            hub.sync(directory)
+            assert bool(current(cloud)) == (not more)
+    (tmp_path / "out.jsonl").write_bytes(b"".join(export(memory, "jsonl")))
+    with Memory.open(tmp_path / "other") as other:
+        list(ingest(other, [tmp_path / "out.jsonl"]))
+        assert not current(other)
