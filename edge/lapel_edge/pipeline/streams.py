@@ -147,7 +147,7 @@ class SpoolStream(Progress, ABC):
             return
         medium, recorded = self.lane[0], self._channel.recorded
         if medium is Medium.AUDIO or (medium is Medium.FRAME and recorded):
-            source = delivery(*self.lane, self._context.spool.folder.key)
+            source = delivery(*self.lane, self._context.spool.folder.delivery_key)
             with self._memory.transaction():
                 for span in map(self._context.clock_corrector.clock_state.span, segments):
                     delivered = span.interval(source, RECORDED if recorded else "")

@@ -95,6 +95,8 @@ class SpoolFolder:
     path: Path
     key: bytes = field(repr=False)
     sessions: SessionKeys | None = None
+    delivery_key: bytes = field(default=b"", repr=False)
+    """Names what has been delivered. Unlike `key`, it outlasts `lapel rekey`."""
 
     @classmethod
     def of(cls, memory: Memory) -> "SpoolFolder":
@@ -103,7 +105,7 @@ class SpoolFolder:
     @classmethod
     def at(cls, home: Path, keys: Keys) -> "SpoolFolder":
         key = hashlib.blake2b(key=keys.database, digest_size=32, person=b"spool")
-        return cls(home / SPOOL, key.digest(), SessionKeys(home / SPOOL, keys))
+        return cls(home / SPOOL, key.digest(), SessionKeys(home / SPOOL, keys), keys.fingerprint)
 
     @property
     def aside(self) -> "SpoolFolder":

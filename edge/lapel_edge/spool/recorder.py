@@ -76,9 +76,14 @@ class Recorder:
             if lane[0] in media and _origin(lane[1]) == _origin(channel) and not lane[1].recorded
             for end in islice(self._ends(lane, before), 1)
         ]
-        name = delivery(Medium.AUDIO, channel, self._spool.folder.key)
-        stored = self._excluded.coverage.last(IntervalKind.DELIVERED, name)
-        return max([*spooled, *([stored.timestamp()] if stored else [])], default=None)
+        names = self._delivery_names(Medium.AUDIO, channel)
+        stored = (self._excluded.coverage.last(IntervalKind.DELIVERED, name) for name in names)
+        return max([*spooled, *(each.timestamp() for each in stored if each)], default=None)
+
+    def _delivery_names(self, medium: Medium, channel: CaptureChannel) -> list[str]:
+        """Earlier releases named deliveries by the spool's own key."""
+        folder = self._spool.folder
+        return [delivery(medium, channel, key) for key in (folder.delivery_key, folder.key)]
 
     def blank_duplicates(self, session: str) -> None:
         """Deduplicate a locked session's recordings: it could not see what the hub had already."""
@@ -162,10 +167,11 @@ class Recorder:
             for segment in self._spool.waiting(lane)
             if before is None or segment.name < before.name
         ]
-        asked = span.interval(delivery(medium, channel, self._spool.folder.key))
-        stored = self._excluded.coverage.within(
-            IntervalKind.DELIVERED, asked.since, asked.until, asked.source
-        )
+        stored = [
+            each
+            for name in self._delivery_names(medium, channel)
+            for each in self._excluded.coverage.within(IntervalKind.DELIVERED, *span.moments, name)
+        ]
         spans = [
             *map(self._clock_corrector.clock_state.span, spooled),
             *map(Span.of, stored),

@@ -17,6 +17,7 @@ from playwright.sync_api import expect
 
 from lapel import Memory
 from lapel.memory import IntervalKind
+from lapel_edge.service.key_rotation import rekey
 from lapel_edge.spool import mutes
 from lapel_edge.spool.arrivals import MAYBE_MUTED
 from lapel_edge.spool.segments import Medium
@@ -195,6 +196,22 @@ class TestApp:
             hub.context.clock_corrector.check()
             phone.relay(20, noise(10) + noise(10, 1))
             assert hub.seconds_spooled() == pytest.approx(20, abs=0.01)
+            hub.close()
+
+    def test_a_resend_is_known_after_new_keys_and_brings_back_no_forgotten_time(self, home):
+        machine = Machine()
+        with Memory.open(home := home / "rekeyed") as memory:
+            phone = Phone(SteppedHub(memory, machine))
+            phone.relay(10, noise(10))
+            memory.forget(since=moment(0), until=moment(4))
+            phone.hub.drain()
+            phone.hub.close()
+        rekey(home, None)
+        with Memory.open(home) as memory:
+            phone.hub = hub = SteppedHub(memory, machine)
+            phone.restart_hub()
+            phone.relay(20, noise(10) + noise(10, 1))
+            assert sound_times(hub) == list(range(10, 20))
             hub.close()
 
     def test_a_backlog_is_not_held_in_memory(self, hub, phone):

@@ -8,6 +8,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from lapel import Memory
+from lapel.maintenance.backup.create import back_up
+from lapel.maintenance.backup.restore import restore
 from lapel.memory import IntervalKind
 from lapel_edge.pipeline.upload_job import UploadJob
 from lapel_edge.service.key_rotation import rekey
@@ -59,6 +61,18 @@ def test_an_accepted_file_is_sealed_and_outlives_a_restart_and_new_keys(home):
         assert take_in(job := UploadJob(memory)).message == "1 conversation, 3 turns"
         assert said(memory).count("zanzibar") == 1 and not job.uploads.waiting()
         assert {turn.ref for turn in turns(memory)} == {"quokka.txt"}
+
+
+def test_a_waiting_file_and_a_forgetting_outlive_a_restore(home, tmp_path):
+    with Memory.open(home) as memory:
+        memory.add("My friend Ben lives in Berlin.")
+        made = back_up(memory, tmp_path / "backups")
+        send(browser(memory)[0], TALK)
+        memory.forget(person="Ben")
+    restore(made.backup.path, made.new_key, home, replace=True)
+    with Memory.open(home) as memory:
+        take_in(UploadJob(memory))
+        assert "ferry" in said(memory) and "zanzibar" not in said(memory)
 
 
 def test_a_recording_is_dated_by_its_name_goes_on_after_a_stop_and_is_stored_once(memory):
