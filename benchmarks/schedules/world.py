@@ -1,6 +1,7 @@
 """One schedule: three hubs, a cloud, and a network that does its worst."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -44,6 +45,7 @@ FAULTS |= {"hub restore": 2, "cloud restore": 2, "clone": 1, "clock skew": 1}
 FAULTS |= {"choice of kinds": 1, "full account": 1, "refinement": 2}
 _TRAFFIC = {"send": 7, "deliver": 10, "sync": 6}
 _EMBEDDER = SimpleNamespace(embed=lambda text: VECTOR)
+_SEALED = re.compile(rb'"(?:content|key)":"[^"]*"')  # random bytes may spell a word
 _MOST_BATCHES = 60
 _MOST_ROUNDS = 8
 
@@ -179,7 +181,8 @@ class World:
         payload = self._runs[hub].request()
         stamp, plain = hub.pairing.channel.open(Direction.UP, payload)
         self._trace(f"  {hub} sends {stamp.sequence}: {plain!r}")
-        self._ledger.check_sent(hub, plain, traces(plain))
+        unsealed = _SEALED.sub(b'"sealed":0', plain)
+        self._ledger.check_sent(hub, unsealed, traces(unsealed))
         self._meaning.check_sent(hub, plain)
         self.tally["batches"] += 1
         self.tally["batches with part of a split record"] += b'"part":' in plain

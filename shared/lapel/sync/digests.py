@@ -32,6 +32,7 @@ class HubOffers:
         self._unsent_mutes: set[Mute] = set()
         self._cloud_lacks_people = self._mutes_changed = False
         self._sent_people: str | None = None
+        self._is_last = False
 
     @property
     def pending(self) -> bool:
@@ -41,7 +42,7 @@ class HubOffers:
 
     def next(self, *, is_last: bool) -> Offer:
         """People are worked out from the records, so only the last batch of a backlog does that."""
-        people = None
+        people, self._is_last = None, is_last
         if self._offer and not (is_last or self.pending):
             digest = self._offer.digests.people
         else:
@@ -58,7 +59,8 @@ class HubOffers:
         """Returns whether the muted time has changed."""
         assert self._offer
         store, agreed = self._store, self._offer.digests
-        if self._offer.people:
+        # The cloud drops names that its records lack, so an offer counts only after the last one.
+        if self._offer.people and self._is_last and not reply.stale:
             self._sent_people = agreed.people
         self._unsent_mutes, self._cloud_lacks_people, self._mutes_changed = set(), False, False
         if reply.mutes is not None:

@@ -41,6 +41,10 @@ def test_schedules_in_which_two_copies_of_a_hub_count_alike(stores, seed, withou
     World(stores, seed, without=without).run()
 
 
+def test_people_who_go_up_before_their_records_are_sent_again(stores):
+    World(stores, 301689).run()
+
+
 def test_a_clock_that_is_years_off_changes_no_outcome(stores):
     def outcome(seed, *without):
         # Of two duplicates, refinement keeps the one that was captured first.
