@@ -259,7 +259,7 @@ class HubSide:
             stamp = Stamp(self._epoch, progress.sequence + 1)
             _update_progress(self._store, sequence=stamp.sequence, cursor=cursor, wants_more=False)
             packed, untold = self._packed(), self._unsent_gaps()
-            offer = self._offers.next(is_last=packed.is_last)
+            offer = self._offers.next(is_last=packed.is_last and not packed.large)
             request = SyncRequest(
                 part=packed.large.upload.next_part() if packed.large else None,
                 vector_model=self._store.vector_model,
